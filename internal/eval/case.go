@@ -1,0 +1,77 @@
+package eval
+
+import "strings"
+
+// Message is one turn of a conversation.
+type Message struct {
+	Role       string     `json:"role"` // system, user, assistant or tool
+	Content    string     `json:"content"`
+	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string     `json:"tool_call_id,omitempty"`
+}
+
+// Case is one row of a dataset. Build it with NewCase, and treat it as
+// read-only: goroutines share it.
+type Case struct {
+	ID string
+	// Hash identifies the content: every field but id, output, label and the
+	// bookkeeping ones. Two runs share a case when both ID and Hash agree.
+	Hash string
+	// Fields holds every field of the row as JSON has it: string, json.Number,
+	// bool, nil, []any or map[string]any. expected_output appears as expected.
+	Fields map[string]any
+	// Messages is the input when that is a conversation, and otherwise nil.
+	Messages   []Message
+	Context    []string
+	Tags       []string
+	Difficulty string
+	MustPass   bool
+	Position   Position
+}
+
+// Has reports whether the case gives a field. An empty text, 0 and false are
+// given; null is not.
+func (c *Case) Has(field string) bool { return c.Fields[field] != nil }
+
+// Text returns a field as text: a string as it is, anything else as JSON, and
+// an absent field as "".
+func (c *Case) Text(field string) string { return Text(c.Fields[field]) }
+
+// Input returns the input as text; a conversation becomes its transcript.
+func (c *Case) Input() string {
+	if c.Messages == nil {
+		return c.Text("input")
+	}
+	return Transcript(c.Messages)
+}
+
+// Answers returns the acceptable answers: each entry when expected is a list
+// of plain values, and otherwise expected alone. It is nil when there is none.
+func (c *Case) Answers() []string {
+	expected := c.Fields["expected"]
+	if expected == nil {
+		return nil
+	}
+	list, _ := expected.([]any)
+	answers := make([]string, 0, max(1, len(list)))
+	for _, entry := range list {
+		switch entry.(type) {
+		case []any, map[string]any:
+			return []string{Text(expected)}
+		}
+		answers = append(answers, Text(entry))
+	}
+	if len(answers) == 0 {
+		answers = append(answers, Text(expected))
+	}
+	return answers
+}
+
+// Transcript writes a conversation as "role: text" paragraphs.
+func Transcript(messages []Message) string {
+	turns := make([]string, len(messages))
+	for i, m := range messages {
+		turns[i] = m.Role + ": " + m.Content
+	}
+	return strings.Join(turns, "\n\n")
+}

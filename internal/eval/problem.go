@@ -1,0 +1,102 @@
+// Package eval defines the nouns that every other package speaks: cases,
+// samples, scores, runs and the rules that gate them. It holds no behaviour
+// that depends on files, models or the store.
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Position is a place in a user's file. Line counts from 1; 0 means the whole file.
+type Position struct {
+	File string
+	Line int
+}
+
+// String gives file:line, the form that editors and terminals link.
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Problem is a fault in the user's input: a flag, a suite, a dataset or a
+// credential. A command that ends on one exits 2.
+type Problem struct {
+	Position
+	// Key names the option at fault, dotted if nested, for code that knows the
+	// option but not its line. The suite loader turns it into a Position.
+	Key   string
+	Cause string
+	Fix   string
+}
+
+// Error gives the place and cause on one line, and the fix on the next.
+func (p Problem) Error() string {
+	text := p.Cause
+	if p.File != "" {
+		text = p.Position.String() + ": " + text
+	}
+	if p.Fix != "" {
+		text += "\n  fix: " + p.Fix
+	}
+	return text
+}
+
+// Problems is every fault found in one pass, so that the user mends them together.
+type Problems []Problem
+
+// problemsShown keeps one mistake repeated on every row from burying the rest.
+const problemsShown = 50
+
+// Error lists the problems, one under another.
+func (ps Problems) Error() string {
+	lines := make([]string, 0, min(len(ps), problemsShown)+1)
+	for _, p := range ps[:min(len(ps), problemsShown)] {
+		lines = append(lines, p.Error())
+	}
+	if len(ps) > problemsShown {
+		lines = append(lines, fmt.Sprintf("… and %d more problems", len(ps)-problemsShown))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Err returns ps as an error, or nil when it is empty.
+func (ps Problems) Err() error {
+	if len(ps) == 0 {
+		return nil
+	}
+	return ps
+}
+
+// Add appends the problems in err, placing at pos those that have no place
+// yet. Any other error becomes one problem. A nil err adds nothing.
+func (ps *Problems) Add(pos Position, err error) {
+	if err == nil {
+		return
+	}
+	found, ok := AsProblems(err)
+	if !ok {
+		found = Problems{{Cause: err.Error()}}
+	}
+	for _, p := range found {
+		if p.File == "" {
+			p.Position = pos
+		}
+		*ps = append(*ps, p)
+	}
+}
+
+// AsProblems returns the problems that err is or wraps.
+func AsProblems(err error) (Problems, bool) {
+	if many, ok := errors.AsType[Problems](err); ok {
+		return many, true
+	}
+	if one, ok := errors.AsType[Problem](err); ok {
+		return Problems{one}, true
+	}
+	return nil, false
+}

@@ -1,0 +1,69 @@
+package eval
+
+// Result is a scored sample, as a run file and the store keep it.
+type Result struct {
+	CaseID   string `json:"case_id"`
+	CaseHash string `json:"case_hash,omitempty"`
+	Draw     int    `json:"draw"`
+	// Input and Expected are JSON values, as in Case.Fields. Text gives them as text.
+	Input      any      `json:"input,omitzero"`
+	Expected   any      `json:"expected,omitzero"`
+	Tags       []string `json:"tags,omitempty"`
+	Difficulty string   `json:"difficulty,omitempty"`
+	MustPass   bool     `json:"must_pass,omitzero"`
+	// Prompt is the rendered user prompt, where that is not simply the input.
+	Prompt string `json:"prompt,omitempty"`
+	Output
+	// Error says why the target gave no answer. Such a result has no scores.
+	Error  string             `json:"error,omitempty"`
+	Scores map[string]float64 `json:"scores,omitempty"`
+	// Notes has an entry for each score with more to say than "scored".
+	Notes map[string]Note `json:"notes,omitempty"`
+}
+
+// NewResult starts the result of a sample, with no scores yet.
+func NewResult(s *Sample) Result {
+	c := s.Case
+	return Result{
+		CaseID: c.ID, CaseHash: c.Hash, Draw: s.Draw, Input: c.Fields["input"], Expected: c.Fields["expected"],
+		Tags: c.Tags, Difficulty: c.Difficulty, MustPass: c.MustPass, Output: s.Output,
+	}
+}
+
+// Set records a score, replacing any of the same name.
+func (r *Result) Set(s Score) {
+	delete(r.Scores, s.Name)
+	delete(r.Notes, s.Name)
+	if s.Status.HasValue() {
+		if r.Scores == nil {
+			r.Scores = map[string]float64{}
+		}
+		r.Scores[s.Name] = s.Value
+	}
+	if s.Note != (Note{Status: Scored}) {
+		if r.Notes == nil {
+			r.Notes = map[string]Note{}
+		}
+		r.Notes[s.Name] = s.Note
+	}
+}
+
+// Score returns the named score. Its Status is empty when the result has none.
+func (r *Result) Score(name string) Score {
+	value, scored := r.Scores[name]
+	note, noted := r.Notes[name]
+	if scored && !noted {
+		note.Status = Scored
+	}
+	return Score{Name: name, Value: value, Note: note}
+}
+
+// Errored reports whether the target or any metric failed on this sample.
+func (r *Result) Errored() bool {
+	for _, note := range r.Notes {
+		if note.Status == Errored {
+			return true
+		}
+	}
+	return r.Error != ""
+}

@@ -1,0 +1,25 @@
+package eval
+
+// WinRate is the metric of a rule that judges outputs against the baseline's, in pairs.
+const WinRate = "win_rate"
+
+// Gate is a suite's gate section.
+type Gate struct {
+	Confirm        *bool  `json:"confirm,omitempty" doc:"Ask again before blocking (the default). false is the plain threshold."`
+	OnInconclusive string `json:"on_inconclusive,omitempty" enum:"fail,warn" doc:"What a drop that could be chance does. Default: fail."`
+	// MaxExtraRuns is nil for the gate's own default.
+	MaxExtraRuns *float64 `json:"max_extra_runs,omitempty" min:"0" doc:"Budget for extra draws, in passes over the dataset."`
+	Rules        []Rule   `json:"rules,omitempty" doc:"Default: each metric's main value, and p95 latency."`
+}
+
+// Rule is one limit on one value. A nil limit is not checked.
+type Rule struct {
+	Metric  string   `json:"metric" required:"true" doc:"The value to gate."`
+	Tag     string   `json:"tag,omitempty" doc:"Gate only the cases with this tag."`
+	MaxDrop *float64 `json:"max_drop,omitempty" min:"0" doc:"How far the value may fall below the baseline's."`
+	MaxRise *float64 `json:"max_rise,omitempty" min:"0" doc:"How far latency, or a value where lower is better, may rise."`
+	Min     *float64 `json:"min,omitempty" doc:"The lowest value that passes."`
+	Max     *float64 `json:"max,omitempty" doc:"The highest value that passes."`
+	// Position is where the suite has the rule; it is unknown for one read from a run file.
+	Position Position `json:"-"`
+}

@@ -1,0 +1,102 @@
+package eval
+
+import "time"
+
+// Format is the version of run files and reports that this build writes, and the newest it reads.
+const Format = 1
+
+// RunStatus says how far a run got.
+type RunStatus string
+
+// Only a complete run can be gated or serve as a baseline; the others can be resumed.
+const (
+	Running     RunStatus = "running"
+	Complete    RunStatus = "complete"
+	Incomplete  RunStatus = "incomplete" // too many errors, the cost cap, or a provider that stopped it
+	Interrupted RunStatus = "interrupted"
+)
+
+// Run is one pass over a dataset. Any run serves as a baseline.
+type Run struct {
+	Format  int    `json:"format"`
+	ID      string `json:"run_id"`
+	Suite   string `json:"suite"`
+	Variant string `json:"variant,omitempty"`
+	// Model is the model's name, or a description of the target.
+	Model   string    `json:"model"`
+	Dataset string    `json:"dataset"`
+	Status  RunStatus `json:"status"`
+	// Stopped says why a run is not complete.
+	Stopped   string    `json:"stopped,omitempty"`
+	StartedAt time.Time `json:"started_at"`
+	Version   string    `json:"assay_version,omitempty"`
+	Setup     Setup     `json:"setup"`
+
+	// Samples counts the results; Errors, those whose target failed.
+	Samples int `json:"samples"`
+	Errors  int `json:"errors"`
+	CutOff  int `json:"cut_off,omitzero"`
+	Refused int `json:"refused,omitzero"`
+	Summary
+	ByTag        map[string]Summary `json:"by_tag,omitempty"`
+	ByDifficulty map[string]Summary `json:"by_difficulty,omitempty"`
+	Definitions  []Definition       `json:"definitions"`
+	Warnings     []string           `json:"warnings,omitempty"`
+
+	// Gate is the suite's gate section, as written.
+	Gate Gate `json:"gate"`
+	// Best is, in a baseline, each value's best since a change was last accepted.
+	Best map[string]float64 `json:"best,omitempty"`
+	// Accepted is the reason given to --accept.
+	Accepted string `json:"accepted,omitempty"`
+
+	Usage       []Usage  `json:"usage"`
+	Savings     []Saving `json:"savings,omitempty"`
+	TotalTokens int      `json:"total_tokens"`
+	// EstimatedCostUSD is nil where any price is unknown.
+	EstimatedCostUSD *float64 `json:"estimated_cost_usd"`
+	DurationSeconds  float64  `json:"duration_seconds"`
+
+	// Results are in dataset order, a case's draws together. Code that streams
+	// them leaves this nil.
+	Results []Result `json:"per_case_results,omitzero"`
+}
+
+// Definition returns the definition of the named value.
+func (r *Run) Definition(name string) (Definition, bool) {
+	for _, d := range r.Definitions {
+		if d.Name == name {
+			return d, true
+		}
+	}
+	return Definition{}, false
+}
+
+// TargetKind says where a run's outputs came from.
+type TargetKind string
+
+// The kinds of target.
+const (
+	ModelTarget    TargetKind = "model"
+	AppTarget      TargetKind = "application"
+	RecordedTarget TargetKind = "recorded" // the dataset's own output field
+)
+
+// Setup is what was run, in enough detail to say what changed between two runs.
+type Setup struct {
+	Kind         TargetKind     `json:"kind"`
+	SystemPrompt string         `json:"system_prompt,omitempty"`
+	Prompt       string         `json:"prompt,omitempty"`
+	Params       map[string]any `json:"params,omitempty"`
+	// Fingerprint covers the rest of the target: its endpoint, its tools, an application's settings and entry file.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// DatasetHash covers the ids and content of the cases that ran.
+	DatasetHash string   `json:"dataset_hash,omitempty"`
+	Repeats     int      `json:"repeats"`
+	Tags        []string `json:"tags,omitempty"` // --tag
+	Limit       int      `json:"limit,omitzero"` // --limit
+	NoJudge     bool     `json:"no_judge,omitzero"`
+	Batch       bool     `json:"batch,omitzero"`
+	// OutputsOf is the run whose outputs were scored again.
+	OutputsOf string `json:"outputs_of,omitempty"`
+}

@@ -1,0 +1,97 @@
+package eval
+
+// Status says how a score came about.
+type Status string
+
+// Scored and Gated scores have a value and enter the mean; the others are only counted.
+const (
+	Scored  Status = "scored"
+	Gated   Status = "gated"   // failed a required check, so it has the bottom of the scale
+	Skipped Status = "skipped" // does not apply, or was left out on purpose
+	Errored Status = "errored"
+)
+
+// HasValue reports whether a score with this status has a value.
+func (s Status) HasValue() bool { return s == Scored || s == Gated }
+
+// Stratum is a case's group under a prefilter.
+type Stratum string
+
+// Every case of the low stratum is judged; of the high one, a random audit.
+const (
+	StratumLow  Stratum = "low"
+	StratumHigh Stratum = "high"
+)
+
+// Note is all that is known of a score beside its value.
+type Note struct {
+	Status Status `json:"status"`
+	Reason string `json:"reason,omitempty"`
+	// Judge is the model that gave the score, or would have under --no-judge.
+	Judge string `json:"judge,omitempty"`
+	// Raw is a judge's reply that could not be read.
+	Raw string `json:"raw,omitempty"`
+	// NoJudge marks a score that --no-judge skipped.
+	NoJudge bool `json:"no_judge,omitzero"`
+	// Stratum is set under a prefilter, judged or not. Audited marks a case that
+	// the audit picks, whichever stratum it is in.
+	Stratum Stratum `json:"stratum,omitempty"`
+	Audited bool    `json:"audited,omitzero"`
+}
+
+// Score is one value of one metric for one sample.
+type Score struct {
+	Name  string
+	Value float64 // meaningful only when Status.HasValue
+	Note
+}
+
+// Trust is what a calibration says of a judge.
+type Trust string
+
+// An untrusted judge never gates; an uncalibrated or stale one gates with a warning.
+const (
+	Trusted      Trust = "trusted"
+	Untrusted    Trust = "untrusted"
+	Uncalibrated Trust = "uncalibrated"
+	Stale        Trust = "stale" // calibrated for another rubric or model
+)
+
+// Definition describes one value that a metric reports. A run file carries the
+// definitions, so that it can be gated and drawn with no suite at hand.
+type Definition struct {
+	Name string `json:"name"`
+	Type string `json:"type"` // the metric's type
+	// Main marks the metric's first value, the one gated by default.
+	Main bool `json:"main,omitzero"`
+	// Min and Max are the ends of the scale.
+	Min           float64 `json:"min"`
+	Max           float64 `json:"max"`
+	LowerIsBetter bool    `json:"lower_is_better,omitzero"`
+	// AggregateOnly marks a value that no single sample has, such as macro_f1.
+	AggregateOnly bool `json:"aggregate_only,omitzero"`
+	// Fingerprint covers everything that changes the values.
+	Fingerprint string `json:"fingerprint"`
+	// Judge names the judging model. In a run it is empty if no case needed one.
+	Judge string `json:"judge,omitempty"`
+	Trust Trust  `json:"trust,omitempty"`
+	// Audit is the share of the high stratum that a prefilter judges; 0 means no prefilter.
+	Audit float64 `json:"audit,omitzero"`
+}
+
+// Worst returns the bad end of the scale.
+func (d Definition) Worst() float64 {
+	if d.LowerIsBetter {
+		return d.Max
+	}
+	return d.Min
+}
+
+// Goodness places a value on the scale, from 0 at its worst to 1 at its best.
+func (d Definition) Goodness(value float64) float64 {
+	share := (value - d.Min) / (d.Max - d.Min)
+	if d.LowerIsBetter {
+		return 1 - share
+	}
+	return share
+}

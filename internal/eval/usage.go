@@ -1,0 +1,60 @@
+package eval
+
+// Role is the part that a model call plays in a run.
+type Role string
+
+// The roles of model calls.
+const (
+	TargetRole    Role = "target"
+	JudgeRole     Role = "judge"
+	EmbeddingRole Role = "embedding"
+)
+
+// Usage is what a run spent on one model in one role.
+type Usage struct {
+	Role         Role   `json:"role"`
+	Model        string `json:"model"`
+	Calls        int    `json:"calls"`
+	InputTokens  int    `json:"input_tokens"`
+	OutputTokens int    `json:"output_tokens"`
+	// CostUSD is nil where the price is unknown.
+	CostUSD *float64 `json:"cost_usd"`
+}
+
+// Means is a way to spend less.
+type Means string
+
+// The four ways to spend less.
+const (
+	ByCache     Means = "cache"
+	ByPrefilter Means = "prefilter"
+	ByCascade   Means = "cascade"
+	ByBatch     Means = "batch"
+)
+
+// Saving is what one means spared a run.
+type Saving struct {
+	By Means `json:"by"`
+	// Calls counts the calls avoided, or for a batch those at half price.
+	Calls int `json:"calls"`
+	// CostUSD is nil where a price is unknown. For a prefilter or cascade it is
+	// an estimate, since those calls were never made.
+	CostUSD *float64 `json:"cost_usd"`
+}
+
+// Total sums usage. The cost is nil if any part's is.
+func Total(usage []Usage) (tokens int, costUSD *float64) {
+	cost, known := 0.0, true
+	for _, u := range usage {
+		tokens += u.InputTokens + u.OutputTokens
+		if u.CostUSD == nil {
+			known = false
+			continue
+		}
+		cost += *u.CostUSD
+	}
+	if !known {
+		return tokens, nil
+	}
+	return tokens, &cost
+}

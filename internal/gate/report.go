@@ -1,0 +1,102 @@
+package gate
+
+import "github.com/assay/assay/internal/eval"
+
+// Verdict is the outcome of a rule, or of the whole gate.
+type Verdict string
+
+// The verdicts. Only a single rule can be skipped.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
+	Skipped      Verdict = "skipped"
+)
+
+// Report is the gate's answer, as the report file has it.
+type Report struct {
+	Format int `json:"format"`
+	// Passed is the verdict after --accept and on_inconclusive; it decides the exit code.
+	Passed  bool    `json:"passed"`
+	Verdict Verdict `json:"verdict"`
+	// Summary is the report as Markdown. The caller fills it in.
+	Summary  string `json:"summary"`
+	Suite    string `json:"suite"`
+	Accepted string `json:"accepted,omitempty"`
+	// Baseline is nil on a first run.
+	Baseline *Side `json:"baseline,omitempty"`
+	Current  Side  `json:"current"`
+	// Alarms belong at the top: the change itself loosened a rule, or edited or removed cases.
+	Alarms   []string `json:"alarms,omitempty"`
+	Warnings []string `json:"warnings"`
+	// Changes says what differs from the baseline. None means that any drop is drift.
+	Changes    []string `json:"changes"`
+	ExtraCalls int      `json:"extra_calls"`
+	// Rules has an entry for every rule; Regressions repeats those that failed or
+	// are inconclusive, and Improvements those that surely got better.
+	Rules        []Outcome `json:"rules"`
+	Regressions  []Outcome `json:"regressions"`
+	Improvements []Outcome `json:"improvements"`
+	// Broken, Fixed and Flaky list cases, the largest change first.
+	Broken  []CaseChange `json:"broken"`
+	Fixed   []CaseChange `json:"fixed"`
+	Flaky   []CaseChange `json:"flaky"`
+	Dataset Overlap      `json:"dataset"`
+}
+
+// Side names one of the two runs, with its cost and speed.
+type Side struct {
+	RunID        string   `json:"run_id"`
+	Model        string   `json:"model"`
+	Samples      int      `json:"samples"`
+	CostUSD      *float64 `json:"cost_usd"`
+	P95LatencyMS *float64 `json:"p95_latency_ms,omitempty"`
+}
+
+// Outcome is one rule's result. Values are over the cases that both runs
+// share, and nil where undefined.
+type Outcome struct {
+	Metric  string    `json:"metric"`
+	Tag     string    `json:"tag,omitempty"`
+	Rule    eval.Rule `json:"rule"`
+	Verdict Verdict   `json:"verdict"`
+	// Reason is one sentence on how the verdict was reached.
+	Reason        string   `json:"reason"`
+	BaselineValue *float64 `json:"baseline_value"`
+	CurrentValue  *float64 `json:"current_value"`
+	// Delta is current minus baseline, and Low and High are its 95% interval.
+	Delta    *float64 `json:"delta"`
+	DeltaPct *float64 `json:"delta_pct"`
+	Low      *float64 `json:"low"`
+	High     *float64 `json:"high"`
+	// BaselineInterval and CurrentInterval are each value's own 95% interval.
+	BaselineInterval *[2]float64 `json:"baseline_interval,omitempty"`
+	CurrentInterval  *[2]float64 `json:"current_interval,omitempty"`
+	// Detectable is the smallest drop that one look at this suite finds four times in five.
+	Detectable *float64 `json:"smallest_detectable_drop,omitempty"`
+	Compared   int      `json:"compared"`
+	// Cases names the cases that got worse, the worst first.
+	Cases []string `json:"cases"`
+}
+
+// CaseChange is one case before and after.
+type CaseChange struct {
+	CaseID    string    `json:"case_id"`
+	Metric    string    `json:"metric"`
+	Input     string    `json:"input"`
+	Expected  string    `json:"expected,omitempty"`
+	OldOutput string    `json:"old_output"`
+	NewOutput string    `json:"new_output"`
+	OldScores []float64 `json:"old_scores"`
+	NewScores []float64 `json:"new_scores"` // the run's own draws, then any extra ones
+	Reason    string    `json:"reason,omitempty"`
+	MustPass  bool      `json:"must_pass,omitzero"`
+}
+
+// Overlap says which cases the two runs share, and names the others.
+type Overlap struct {
+	Shared  int      `json:"shared"`
+	Added   []string `json:"added,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+	Edited  []string `json:"edited,omitempty"`
+}

@@ -1,0 +1,144 @@
+package metric
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+)
+
+// Built is a metric as a suite configured it, with the common keys applied.
+type Built struct {
+	// Metric is the bare metric, for the optional interfaces.
+	Metric Metric
+	Type   Type
+	Common Common
+	// Definitions are the metric's values under their final names.
+	Definitions []eval.Definition
+	Position    eval.Position
+	perSample   []eval.Definition
+}
+
+// Build makes a metric of type t from its decoded options and env.Common.
+func Build(t Type, options any, env Env, pos eval.Position) (*Built, error) {
+	m, err := t.New(options, env)
+	if err != nil {
+		return nil, err
+	}
+	b := &Built{Metric: m, Type: t, Common: env.Common, Definitions: slices.Clone(m.Values()), Position: pos}
+	main := &b.Definitions[0]
+	main.Main, main.Name = true, env.Name(main.Name)
+	if b.Common.Not {
+		main.Fingerprint = eval.Fingerprint(main.Fingerprint, "not", b.Threshold())
+	}
+	for i := range b.Definitions {
+		b.Definitions[i].Type = t.Name
+		if !b.Definitions[i].AggregateOnly {
+			b.perSample = append(b.perSample, b.Definitions[i])
+		}
+	}
+	return b, nil
+}
+
+// Name returns the main value's final name, given its default one.
+func (e Env) Name(fallback string) string {
+	if e.Common.Name != "" {
+		return e.Common.Name
+	}
+	return fallback
+}
+
+// Name returns the name of the main value.
+func (b *Built) Name() string { return b.Definitions[0].Name }
+
+// Threshold returns the lowest main value that passes. Unless the suite sets
+// min, that is 1, or on a judge's longer scale three quarters of the way up.
+func (b *Built) Threshold() float64 {
+	main := b.Definitions[0]
+	switch {
+	case b.Common.Min != nil:
+		return *b.Common.Min
+	case main.Max > 1:
+		return main.Min + 0.75*(main.Max-main.Min)
+	}
+	return 1
+}
+
+// Passes reports whether a main score from Score counts as a pass.
+func (b *Built) Passes(main eval.Score) bool {
+	if b.Common.Not {
+		return main.Status == eval.Scored && main.Value == b.Definitions[0].Max
+	}
+	return main.Status == eval.Scored && b.reaches(main.Value)
+}
+
+// reaches allows for rounding, so that a share computed as 0.7999… meets a min of 0.8.
+func (b *Built) reaches(value float64) bool { return value >= b.Threshold()-1e-9 }
+
+// Score scores one sample. Its error is only ever one that model.Halts; any
+// other failure comes back as errored scores.
+func (b *Built) Score(ctx context.Context, in *Input) ([]eval.Score, error) {
+	scores, err := b.Metric.Score(ctx, in)
+	return b.Settle(ctx, scores, err)
+}
+
+// Settle turns what the bare metric returned for a sample into final scores.
+func (b *Built) Settle(ctx context.Context, scores []eval.Score, err error) ([]eval.Score, error) {
+	if model.Halts(ctx, err) {
+		return nil, err
+	}
+	if err == nil && len(scores) != len(b.perSample) {
+		err = fmt.Errorf("%s gave %d values, not %d", b.Type.Name, len(scores), len(b.perSample))
+	}
+	if err != nil {
+		return b.All(eval.Note{Status: eval.Errored, Reason: err.Error()}), nil
+	}
+	for i, d := range b.perSample {
+		s := &scores[i]
+		s.Name = d.Name
+		if s.Status == "" {
+			s.Status = eval.Scored
+		}
+		if s.Status == eval.Scored && (math.IsNaN(s.Value) || math.IsInf(s.Value, 0)) {
+			s.Status, s.Reason = eval.Errored, "the score is not a finite number"
+		}
+	}
+	if b.Common.Not && scores[0].Status == eval.Scored {
+		b.negate(&scores[0])
+	}
+	return scores, nil
+}
+
+func (b *Built) negate(main *eval.Score) {
+	d := b.Definitions[0]
+	if !b.reaches(main.Value) {
+		main.Value, main.Reason = d.Max, ""
+		return
+	}
+	reason := b.Type.Name + " holds, and must not"
+	if main.Reason != "" {
+		reason += ": " + main.Reason
+	}
+	main.Value, main.Reason = d.Min, reason
+}
+
+// All gives every value of a sample the same note, and the worst of its scale.
+func (b *Built) All(note eval.Note) []eval.Score {
+	scores := make([]eval.Score, len(b.perSample))
+	for i, d := range b.perSample {
+		scores[i] = eval.Score{Name: d.Name, Value: d.Worst(), Note: note}
+	}
+	return scores
+}
+
+// Close ends whatever the metric started.
+func (b *Built) Close() error {
+	if closer, ok := b.Metric.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}

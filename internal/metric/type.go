@@ -1,0 +1,63 @@
+package metric
+
+import (
+	"io"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+)
+
+// Type is a kind of metric that a suite can name.
+type Type struct {
+	Name    string
+	Summary string // one line, for editors and messages
+	// RunsCode marks a type that runs the suite's or the model's code, which a
+	// worker does only when allowed.
+	RunsCode bool
+	// Options returns a pointer to the type's options, with their defaults. Each
+	// field's json tag is its key; doc, enum, min, max and required tags describe it.
+	Options func() any
+	// New builds a metric from what Options returned, now filled in. Its error is
+	// an eval.Problem or eval.Problems whose Key names the option at fault.
+	New func(options any, env Env) (Metric, error)
+}
+
+// Define makes a Type whose options are an O. defaults must hold no map or slice.
+func Define[O any](name, summary string, defaults O, build func(O, Env) (Metric, error)) Type {
+	return Type{
+		Name: name, Summary: summary,
+		Options: func() any { options := defaults; return &options },
+		New:     func(options any, env Env) (Metric, error) { return build(*options.(*O), env) },
+	}
+}
+
+// Common holds the keys that every metric takes beside its own options.
+type Common struct {
+	Type     string   `json:"type" required:"true"`
+	Name     string   `json:"name,omitempty" doc:"Renames the main value."`
+	Required bool     `json:"required,omitzero" doc:"A sample that fails this metric goes to no judge and gets the bottom of its scale."`
+	Min      *float64 `json:"min,omitempty" doc:"The lowest value that passes, as a required metric or one of a case's checks."`
+	Not      bool     `json:"not,omitzero" doc:"Pass exactly when the metric would fail."`
+}
+
+// Env is what a metric may use of its suite.
+type Env struct {
+	// Common is this metric's own entry.
+	Common Common
+	// Dir is the suite's folder, which relative paths start from.
+	Dir string
+	// ReadFile reads a file that the suite names. Reading through it lets the
+	// suite travel to workers with its files.
+	ReadFile func(path string) ([]byte, error)
+	// Models resolves model names.
+	Models model.Directory
+	// JudgeModel is the suite's default judge.
+	JudgeModel string
+	// Concurrency is the suite's max_concurrency.
+	Concurrency int
+	// Progress takes lines about slow preparation, such as a download. It is never nil.
+	Progress io.Writer
+	// Build makes another metric from an entry as a suite or a case's checks
+	// would write it: a type's name, or a map with "type".
+	Build func(entry any, pos eval.Position) (*Built, error)
+}

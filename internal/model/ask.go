@@ -1,0 +1,107 @@
+// Package model defines how assay asks a model. It holds only the vocabulary:
+// the SDK clients, the prices and the layers around a call are its subpackages,
+// so that code which merely asks links no SDK.
+package model
+
+import (
+	"context"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Asker is the one way to a model. It is safe for concurrent use.
+type Asker interface {
+	Ask(ctx context.Context, request Request) (Reply, error)
+}
+
+// AskerFunc makes an Asker of a function.
+type AskerFunc func(ctx context.Context, request Request) (Reply, error)
+
+// Ask calls f.
+func (f AskerFunc) Ask(ctx context.Context, request Request) (Reply, error) { return f(ctx, request) }
+
+// Tool is a function that a model may ask to call.
+type Tool struct {
+	Name        string         `json:"name" required:"true"`
+	Description string         `json:"description,omitempty"`
+	Parameters  map[string]any `json:"parameters,omitempty" doc:"A JSON Schema for the arguments."`
+}
+
+// Request is one question to one model.
+type Request struct {
+	Model    string // as the suite names it
+	System   string
+	Messages []eval.Message
+	Tools    []Tool
+	// Params are the user's, sent as given. They override MaxTokens and Greedy.
+	Params map[string]any
+	// MaxTokens caps the reply, under whichever name the provider has for that. 0 leaves it open.
+	MaxTokens int
+	// Greedy asks for temperature 0 if the model takes it.
+	Greedy bool
+	// Schema asks for JSON of this shape, where the provider has a mode for it.
+	// It is text so that its properties keep their order.
+	Schema []byte
+	// Embed asks for the embeddings of these texts in place of a chat reply.
+	Embed []string
+
+	// The rest is never sent. It says whether two equal requests are the same call.
+
+	Role eval.Role
+	// CaseID keeps apart the target calls of two cases with the same prompt.
+	// Judges leave it empty, so that an equal question is paid once.
+	CaseID string
+	Draw   int
+	// Attempt counts repeats of a question whose reply was not usable.
+	Attempt int
+	// Fresh keeps the call away from the cache, in both directions.
+	Fresh bool
+	// Redo, when above 0, asks anew if the journal's reply is not usable. Each
+	// resumption of a run has its own number.
+	Redo int
+	// Usable says whether a reply may be cached. nil accepts any that finished.
+	Usable func(Reply) bool
+	// Screening marks a cascade's call to its small model, whose cost counts against the saving.
+	Screening bool
+}
+
+// Finish says why a reply ended.
+type Finish string
+
+// The ways a reply ends.
+const (
+	Finished Finish = "finished"
+	CutOff   Finish = "cut_off"
+	Refused  Finish = "refused"
+)
+
+// Tokens counts a call's tokens. Input includes CacheRead and CacheWrite;
+// Output includes reasoning.
+type Tokens struct {
+	Input      int `json:"input"`
+	CacheRead  int `json:"cache_read,omitzero"`
+	CacheWrite int `json:"cache_write,omitzero"`
+	Output     int `json:"output"`
+}
+
+// Reply is a model's answer.
+type Reply struct {
+	Text      string          `json:"text"`
+	ToolCalls []eval.ToolCall `json:"tool_calls,omitempty"`
+	Vectors   [][]float32     `json:"vectors,omitempty"`
+	Finish    Finish          `json:"finish"`
+	Tokens    Tokens          `json:"tokens"`
+	// CostUSD is the call's list price, or nil where that is unknown.
+	CostUSD *float64 `json:"cost_usd,omitempty"`
+	// Latency is the time of the attempt that succeeded, with no waiting in it.
+	// It is 0 for a reply from the cache or a batch.
+	Latency time.Duration `json:"-"`
+}
+
+// Planned is a call that a run would make, for an estimate.
+type Planned struct {
+	Request Request
+	// Maybe marks a call that depends on a reply or score not yet known.
+	Maybe bool
+}

@@ -1,0 +1,73 @@
+// Package target gets an answer to a case: from a model, from the user's own
+// application, or from the case's recorded output.
+package target
+
+import (
+	"context"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+)
+
+// Settings is what a suite, or one of its variants, says about its target.
+type Settings struct {
+	Model        string         `json:"model,omitempty" doc:"The model under test."`
+	App          *App           `json:"target,omitempty" doc:"Your own application, in place of a model."`
+	SystemPrompt *eval.Source   `json:"system_prompt,omitempty" doc:"A Jinja template, or {file: path}."`
+	Prompt       *eval.Source   `json:"prompt,omitempty" doc:"A Jinja template over the case's fields, or {file: path}. Default: the input."`
+	Params       map[string]any `json:"params,omitempty" doc:"Sent to the model as given."`
+	Tools        []model.Tool   `json:"tools,omitempty" doc:"Functions that the model may call."`
+}
+
+// App is the user's application. Exactly one of Command, Python, Node and HTTP is set.
+type App struct {
+	Command     []string          `json:"command,omitempty" doc:"Run once a case, with no shell: the prompt on stdin, the output on stdout."`
+	Python      string            `json:"python,omitempty" doc:"file:function"`
+	Node        string            `json:"node,omitempty" doc:"file:function"`
+	HTTP        *HTTP             `json:"http,omitempty"`
+	Dir         string            `json:"dir,omitempty" doc:"Default: the suite's folder."`
+	Interpreter string            `json:"interpreter,omitempty"`
+	Env         map[string]string `json:"env,omitempty"`
+	Timeout     eval.Duration     `json:"timeout,omitzero"`
+}
+
+// HTTP is an application behind a URL.
+type HTTP struct {
+	URL     string            `json:"url" required:"true"`
+	Headers map[string]string `json:"headers,omitempty" doc:"${NAME} is read from the environment."`
+	Body    any               `json:"body,omitempty" doc:"JSON whose strings are templates."`
+	Output  string            `json:"output,omitempty" doc:"A path into the reply, such as choices.0.text."`
+}
+
+// Env is what a target may use of its suite.
+type Env struct {
+	Dir         string // the suite's folder
+	Models      model.Directory
+	Concurrency int
+}
+
+// Call is one request for an answer.
+type Call struct {
+	Case  *eval.Case
+	Draw  int
+	Fresh bool // one of the gate's extra draws
+	Asker model.Asker
+}
+
+// Target answers cases. It is safe for concurrent use, and starts nothing
+// before Preflight or the first Answer.
+type Target interface {
+	// Describe returns a name for reports, and the Kind, prompts, Params and Fingerprint of a run's setup.
+	Describe() (name string, setup eval.Setup)
+	// Check returns the faults of this case that can be known before any call.
+	Check(c *eval.Case) eval.Problems
+	// Preflight finds what would fail every case, such as a missing program or
+	// function. Its error is an eval.Problem.
+	Preflight(ctx context.Context) error
+	// Plan lists the model calls that Answer would make.
+	Plan(call Call) []model.Planned
+	// Answer returns the output, and the rendered prompt unless that is simply
+	// the input. An error costs this sample alone, unless model.Halts.
+	Answer(ctx context.Context, call Call) (output eval.Output, prompt string, err error)
+	Close() error
+}
