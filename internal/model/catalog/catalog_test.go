@@ -1,0 +1,96 @@
+package catalog
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+)
+
+var local = map[string]model.Provider{
+	"local":  {API: model.OpenAI, BaseURL: "http://127.0.0.1:8080/v1"},
+	"google": {RequestsPerMinute: 60},
+	"bare":   {API: model.OpenAI},
+	"mute":   {BaseURL: "http://127.0.0.1:8080"},
+	"typo":   {API: model.OpenAI, BaseURL: "user:hunter2@127.0.0.1:8080"},
+}
+
+func TestResolve(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		name, provider, wire, family string
+		builtin                      bool
+	}{
+		{"claude-sonnet-5-5", "anthropic", "claude-sonnet-5-5", "claude", true},
+		{"gpt-6.2-sol", "openai", "gpt-6.2-sol", "gpt", true},
+		{"o4-mini", "openai", "o4-mini", "gpt", true},
+		{"text-embedding-3-small", "openai", "text-embedding-3-small", "text", true},
+		{"gemini-3.8-flash", "google", "gemini-3.8-flash", "gemini", true},
+		{"openai/ft:gpt-4o:acme", "openai", "ft:gpt-4o:acme", "gpt", true},
+		{"local/Qwen/Qwen3-8B", "local", "Qwen/Qwen3-8B", "qwen", false},
+		{"local/us.anthropic.claude-opus-4-6", "local", "us.anthropic.claude-opus-4-6", "claude", false},
+		{"local/acme-2", "local", "acme-2", "acme", false},
+	} {
+		e, err := New(local, nil).Resolve(tc.name)
+		if err != nil || e.ProviderName != tc.provider || e.Model != tc.wire || e.Family != tc.family || e.Builtin != tc.builtin {
+			t.Errorf("%s: %+v, %v", tc.name, e, err)
+		}
+	}
+}
+
+func TestResolveRefuses(t *testing.T) {
+	t.Parallel()
+	for name, want := range map[string]string{
+		"llama3": "no known provider", "": "no known provider", "openai/": "no known provider", "locl/x": "local, mute",
+		"bare/x": "no base_url", "mute/x": "which protocol", "typo/x": "not an http or https URL",
+	} {
+		_, err := New(local, nil).Resolve(name)
+		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q: got %v, want a problem with %q", name, err, want)
+		}
+	}
+}
+
+func TestBaseURLDecidesWhoseServerItIs(t *testing.T) {
+	t.Setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
+	if e, _ := New(nil, nil).Resolve("gpt-5"); !e.Builtin || e.BaseURL != "http://127.0.0.1:1/v1" {
+		t.Errorf("from the environment: %+v", e)
+	}
+	moved := map[string]model.Provider{"openai": {BaseURL: "http://127.0.0.1:2/v1"}}
+	if e, _ := New(moved, nil).Resolve("gpt-5"); e.Builtin || e.API != model.OpenAI || e.BaseURL != "http://127.0.0.1:2/v1" {
+		t.Errorf("from the suite: %+v", e)
+	}
+}
+
+func TestPriceIsOfExactlyThisModel(t *testing.T) {
+	t.Parallel()
+	d := New(local, map[string]model.Price{"local/acme-2": {Input: 7}, "acme-3": {Input: 8}, "openai/gpt-5": {Input: 9}, "gpt-4o": {Input: 10}})
+	for name, want := range map[string]float64{
+		"local/acme-2": 7, "local/acme-3": 8, "gpt-5": 9, "openai/gpt-4o": 10,
+		"claude-opus-4-6": 5, "claude-haiku-4-5": 1, "google/gemini-2.5-flash": 0.3,
+		"local/acme-2-mini": 0, "local/gpt-4o": 0, "local/claude-opus-4-6": 0, "claude-sonnet-5-5": 0, "gpt-4o-2024-05-13": 0,
+	} {
+		if price, ok := d.Price(name); price.Input != want || ok != (want > 0) {
+			t.Errorf("%s: got %v, %v; want %v", name, price.Input, ok, want)
+		}
+	}
+}
+
+func TestCachePricesAreFoundInEitherField(t *testing.T) {
+	t.Parallel()
+	orZero := func(p *float64) float64 {
+		if p == nil {
+			return 0
+		}
+		return *p
+	}
+	for name, want := range map[string][2]float64{
+		"claude-opus-4-6": {0.5, 6.25}, "gpt-5.5": {0.5, 0}, "gpt-4o": {1.25, 0}, "gpt-5.5-pro": {0, 0}, "gemini-3.7-flash": {0.075, 0},
+	} {
+		price, _ := New(nil, nil).Price(name)
+		if got := [2]float64{orZero(price.CachedInput), orZero(price.CacheWrite)}; got != want {
+			t.Errorf("%s: read and write cost %v, want %v", name, got, want)
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package catalog
+
+import (
+	"cmp"
+	"path"
+	"strings"
+	"unicode"
+)
+
+// families maps a word in a model's name to its family, so that a model is
+// recognised behind a gateway's prefix such as "us.anthropic.claude-…".
+var families = map[string]string{
+	"claude": "claude", "gpt": "gpt", "chatgpt": "gpt", "gemini": "gemini", "gemma": "gemma",
+	"llama": "llama", "qwen": "qwen", "qwq": "qwen", "deepseek": "deepseek", "grok": "grok",
+	"mistral": "mistral", "mixtral": "mistral", "codestral": "mistral", "ministral": "mistral",
+}
+
+// family returns a known family that the name mentions, or else its first word.
+func family(wireName string) string {
+	name := strings.ToLower(path.Base(wireName))
+	if len(name) > 1 && name[0] == 'o' && unicode.IsDigit(rune(name[1])) {
+		return "gpt"
+	}
+	first := ""
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		if known, ok := families[word]; ok {
+			return known
+		}
+		first = cmp.Or(first, word)
+	}
+	return cmp.Or(first, name)
+}
