@@ -1,0 +1,62 @@
+package runfile
+
+import (
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// WriteBaseline writes a run, with its Results, in the smaller form of a
+// baseline: a case's own fields stand once, not in every draw, and the reasons
+// for ordinary scores, which change from run to run, are left out.
+func WriteBaseline(path string, run *eval.Run) error {
+	return Write(path, run, func(yield func([]byte, error) bool) {
+		var encoder Encoder
+		var first *eval.Result
+		for i := range run.Results {
+			r := lean(run.Results[i])
+			if first == nil || first.CaseID != r.CaseID {
+				first = &run.Results[i]
+			} else if slices.Equal(r.Context, first.Context) {
+				r.Input, r.Expected, r.Tags, r.Difficulty, r.Context, r.CaseHash = nil, nil, nil, "", nil, ""
+			}
+			if !yield(encoder.Encode(&r)) {
+				return
+			}
+		}
+	})
+}
+
+func lean(r eval.Result) eval.Result {
+	full := r
+	r.Prompt, r.InputTokens, r.OutputTokens, r.Notes = "", 0, 0, nil
+	for name, note := range full.Notes {
+		if note.Status == eval.Scored {
+			note.Reason = ""
+		}
+		if note != (eval.Note{Status: eval.Scored}) {
+			if r.Notes == nil {
+				r.Notes = map[string]eval.Note{}
+			}
+			r.Notes[name] = note
+		}
+	}
+	return r
+}
+
+// restore gives back to each later draw what WriteBaseline left to the first.
+func restore(results []eval.Result) {
+	var first *eval.Result
+	for i := range results {
+		r := &results[i]
+		if first == nil || first.CaseID != r.CaseID {
+			first = r
+		} else if r.Input == nil {
+			r.Input, r.Expected, r.Tags, r.Difficulty = first.Input, first.Expected, first.Tags, first.Difficulty
+			r.CaseHash = first.CaseHash
+			if r.Context == nil {
+				r.Context = first.Context
+			}
+		}
+	}
+}

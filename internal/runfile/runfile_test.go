@@ -1,0 +1,96 @@
+package runfile
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/testkit"
+)
+
+func sampleRun() *eval.Run {
+	run := &eval.Run{Format: 1, ID: "r", Suite: "s", Status: eval.Complete, Usage: []eval.Usage{}}
+	run.Metrics = map[string]float64{"score": 0.5}
+	for draw := range 3 {
+		r := eval.Result{
+			CaseID: "a", CaseHash: "h", Draw: draw, Input: "환불 <b> & co", Expected: json.Number("9007199254740993"),
+			Tags: []string{"t"}, Output: eval.Output{Text: "line\nbreak", Context: []string{"doc"}},
+		}
+		if draw == 2 {
+			r.Context = nil
+		}
+		r.Set(eval.Score{Name: "score", Value: 0.5, Note: eval.Note{Status: eval.Scored}})
+		run.Results = append(run.Results, r)
+	}
+	return run
+}
+
+func TestBaselineReadsBackWhole(t *testing.T) {
+	path, want := filepath.Join(t.TempDir(), "new", "baseline.json"), sampleRun()
+	if err := WriteBaseline(path, want); err != nil {
+		t.Fatal(err)
+	}
+	got, err := Read(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+	text, _ := os.ReadFile(path)
+	if n := strings.Count(string(text), "\n    {\"case_id\""); n != 3 {
+		t.Errorf("%d results have a line of their own, want 3:\n%s", n, text)
+	}
+	if n := strings.Count(string(text), "환불 <b> & co"); n != 2 {
+		t.Errorf("the input stands %d times, want 2 (the first draw, and the one with other context):\n%s", n, text)
+	}
+}
+
+func TestReadNamesTheCause(t *testing.T) {
+	for name, tc := range map[string]struct{ text, want string }{
+		"newer format": {`{"format": 2, "metrics": [], "per_case_results": []}`, "format 2, from a newer assay"},
+		"empty":        {"", "the file is empty"},
+		"cut short":    {`{"format": 1, "per_case_results": [`, "cut short"},
+		"a report":     {`{"format": 1, "passed": true}`, "not a run file"},
+		"a dataset":    {"{\"input\": 1}\n{\"input\": 2}\n", "not a run file"},
+		"conflict":     {"{\n\"format\": 1,\n<<<<<<< HEAD\n", "run.json:3: the file holds a merge conflict"},
+		"wrong type":   {"{\"format\": 1,\n\"metrics\": 3}", `run.json:2: this is not a run file: "`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := Read(testkit.Write(t, t.TempDir(), "run.json", tc.text))
+			if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), tc.want) {
+				t.Errorf("got %v, want a problem with %q", err, tc.want)
+			}
+		})
+	}
+}
+
+func TestReadTakesAByteOrderMark(t *testing.T) {
+	run, err := Read(testkit.Write(t, t.TempDir(), "run.json", "\ufeff{\"format\": 1, \"run_id\": \"r\",\r\n\"per_case_results\": []}\r\n"))
+	if err != nil || run.ID != "r" {
+		t.Errorf("got %+v, %v", run, err)
+	}
+}
+
+func TestAFailedWriteLeavesTheOldFile(t *testing.T) {
+	dir := t.TempDir()
+	path, full := testkit.Write(t, dir, "run.json", "old"), errors.New("no space left on device")
+	err := Replace(path, func(w io.Writer) error {
+		_, _ = io.WriteString(w, "half of the new")
+		if text, _ := os.ReadFile(path); string(text) != "old" {
+			t.Errorf("a kill now would leave %q", text)
+		}
+		return full
+	})
+	text, _ := os.ReadFile(path)
+	entries, _ := os.ReadDir(dir)
+	if !errors.Is(err, full) || string(text) != "old" || len(entries) != 1 {
+		t.Errorf("got error %v, text %q and %d files", err, text, len(entries))
+	}
+}
