@@ -1,7 +1,12 @@
-// Package structured checks outputs that are data: JSON, expressions and tool calls.
+// Package structured scores outputs that are data: JSON, tool calls, and
+// expressions over them.
 package structured
 
 import "github.com/assay/assay/internal/metric"
 
 // Types lists the metrics of this family.
-func Types() []metric.Type { return nil }
+func Types() []metric.Type {
+	return []metric.Type{
+		metric.Define("json_equal", "The output is the expected JSON value.", equalOptions{}, newEqual),
+	}
+}

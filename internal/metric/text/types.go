@@ -1,7 +1,13 @@
-// Package text compares an output's words with the expected ones.
+// Package text compares an output's words with the expected ones. It also
+// holds the rules for text that the other deterministic metrics share: how it
+// is normalised, where its words end, and how a reason quotes it.
 package text
 
 import "github.com/assay/assay/internal/metric"
 
 // Types lists the metrics of this family.
-func Types() []metric.Type { return nil }
+func Types() []metric.Type {
+	return []metric.Type{
+		metric.Define("exact_match", "The output equals an expected answer, after trimming.", exactOptions{}, newExact),
+	}
+}

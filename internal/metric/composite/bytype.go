@@ -1,0 +1,123 @@
+package composite
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/metric/structured"
+	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/model"
+)
+
+type byTypeOptions struct {
+	Unfence bool           `json:"unfence,omitzero" doc:"Let extract cases read JSON inside a Markdown code fence."`
+	Judge   map[string]any `json:"judge,omitempty" doc:"Options of llm_judge, such as rubric and model, for cases of any other type."`
+}
+
+// byType hands each case to the rule for its type.
+type byType struct {
+	unfence bool
+	rules   map[string]*plain.Metric
+	// judge is nil when judgeErr says why. That is a fault only of the cases that need it.
+	judge    *metric.Built
+	judgeErr error
+}
+
+func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
+	for _, key := range []string{"type", "name", "not", "min", "required", "prefilter"} {
+		if _, ok := o.Judge[key]; ok {
+			return nil, eval.Problem{Key: "judge." + key, Cause: fmt.Sprintf("the judge of by_type takes no %q", key), Fix: "remove it, or list llm_judge as a metric of its own"}
+		}
+	}
+	m := &byType{unfence: o.Unfence, rules: map[string]*plain.Metric{
+		"classify": {Fields: plain.Expected(), Grade: func(in *metric.Input) (eval.Score, error) {
+			return text.SameLabel(in.Case.Answers(), in.Text), nil
+		}},
+		"extract": structured.Equal(o.Unfence),
+		"summary": {Grade: gradeSummary, Check: func(c *eval.Case) error { _, err := maxLines(c); return err }},
+	}}
+	entry := map[string]any{"type": "llm_judge"}
+	maps.Copy(entry, o.Judge)
+	m.judge, m.judgeErr = env.Build(entry, eval.Position{})
+	if problems, ok := eval.AsProblems(m.judgeErr); ok && o.Judge != nil {
+		for i := range problems {
+			problems[i].Key = "judge"
+		}
+		return nil, problems
+	}
+	return m, nil
+}
+
+func (m *byType) Values() []eval.Definition {
+	var judge eval.Definition
+	if m.judgeErr == nil {
+		judge = m.judge.Definitions[0]
+	}
+	values := plain.Values([]any{m.unfence, judge.Fingerprint}, "score")
+	values[0].Judge, values[0].Trust = judge.Judge, judge.Trust
+	return values
+}
+
+// rule returns nil for a case that goes to the judge.
+func (m *byType) rule(c *eval.Case) *plain.Metric { return m.rules[text.Label(c.Text("type"))] }
+
+func (m *byType) Needs(c *eval.Case) metric.Needs {
+	if rule := m.rule(c); rule != nil {
+		return rule.Needs(c)
+	}
+	if m.judgeErr == nil {
+		return m.judge.Metric.Needs(c)
+	}
+	needs := metric.Needs{Judge: true}
+	needs.Problems.Add(c.Position, m.judgeErr)
+	return needs
+}
+
+func (m *byType) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	if rule := m.rule(in.Case); rule != nil {
+		return rule.Score(ctx, in)
+	}
+	if m.judgeErr != nil {
+		return nil, m.judgeErr
+	}
+	scores, err := m.judge.Score(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	scores[0].Value = m.judge.Definitions[0].Goodness(scores[0].Value)
+	return scores[:1], nil
+}
+
+// Plan lists the judge's calls for a case that needs it.
+func (m *byType) Plan(in *metric.Input) []model.Planned {
+	if m.rule(in.Case) != nil || m.judgeErr != nil {
+		return nil
+	}
+	return plan(m.judge, in)
+}
+
+// Warnings passes on the judge's.
+func (m *byType) Warnings() []string {
+	if m.judgeErr != nil {
+		return nil
+	}
+	return warnings(m.judge)
+}
+
+func plan(b *metric.Built, in *metric.Input) []model.Planned {
+	if planner, ok := b.Metric.(metric.Planner); ok {
+		return planner.Plan(in)
+	}
+	return nil
+}
+
+func warnings(b *metric.Built) []string {
+	if warner, ok := b.Metric.(metric.Warner); ok {
+		return warner.Warnings()
+	}
+	return nil
+}

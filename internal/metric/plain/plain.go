@@ -1,0 +1,70 @@
+// Package plain is the frame of a metric that calls no model and keeps no
+// state: values from 0 to 1, computed by one function of the sample.
+package plain
+
+import (
+	"context"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+)
+
+// Metric is a metric.Metric made of functions.
+type Metric struct {
+	// Name is the name of the value.
+	Name string
+	// Settings is everything that changes the value. It goes into the fingerprint.
+	Settings any
+	// Fields must be in every case.
+	Fields []string
+	// Check, if not nil, finds the fault of a case that has the Fields.
+	Check func(c *eval.Case) error
+	// Grade scores a sample.
+	Grade func(in *metric.Input) (eval.Score, error)
+}
+
+// Values describes the one value.
+func (m *Metric) Values() []eval.Definition { return Values(m.Settings, m.Name) }
+
+// Needs names the fields, and the case's faults.
+func (m *Metric) Needs(c *eval.Case) metric.Needs {
+	needs := metric.Needs{Fields: m.Fields}
+	for _, field := range m.Fields {
+		if !c.Has(field) {
+			return needs
+		}
+	}
+	if m.Check != nil {
+		needs.Problems.Add(c.Position, m.Check(c))
+	}
+	return needs
+}
+
+// Score grades the sample.
+func (m *Metric) Score(_ context.Context, in *metric.Input) ([]eval.Score, error) {
+	score, err := m.Grade(in)
+	return []eval.Score{score}, err
+}
+
+// Values describes values from 0 to 1 that depend on settings.
+func Values(settings any, names ...string) []eval.Definition {
+	values := make([]eval.Definition, len(names))
+	for i, name := range names {
+		values[i] = eval.Definition{Name: name, Max: 1, Fingerprint: eval.Fingerprint(name, settings)}
+	}
+	return values
+}
+
+// Expected returns the Fields of a metric that compares with the case's answer.
+func Expected() []string { return []string{"expected"} }
+
+// Pass is the top score.
+func Pass() eval.Score { return eval.Score{Value: 1} }
+
+// Fail is the bottom score, with its reason.
+func Fail(reason string) eval.Score { return Partial(0, reason) }
+
+// Partial is a score with the reason why it is no higher.
+func Partial(value float64, reason string) eval.Score {
+	return eval.Score{Value: value, Note: eval.Note{Reason: reason}}
+}

@@ -1,0 +1,66 @@
+package structured
+
+import (
+	"fmt"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+)
+
+type equalOptions struct {
+	Value   any  `json:"value,omitempty" doc:"Compared in place of the case's expected."`
+	Unfence bool `json:"unfence,omitzero" doc:"Also read JSON inside a Markdown code fence."`
+	Subset  bool `json:"subset,omitzero" doc:"Let objects have more keys than the expected ones."`
+}
+
+// Equal returns json_equal, comparing with each case's expected value.
+func Equal(unfence bool) *plain.Metric { return equalOptions{Unfence: unfence}.metric() }
+
+func newEqual(o equalOptions, _ metric.Env) (metric.Metric, error) {
+	if _, err := asData(o.Value); err != nil {
+		return nil, eval.Problem{Key: "value", Cause: "value looks like JSON but is not: " + err.Error(), Fix: "write it as a YAML map or list"}
+	}
+	return o.metric(), nil
+}
+
+func (o equalOptions) metric() *plain.Metric {
+	m := &plain.Metric{Name: "json_equal", Settings: o, Grade: o.grade}
+	if o.Value == nil {
+		m.Fields, m.Check = plain.Expected(), checkExpected
+	}
+	return m
+}
+
+func checkExpected(c *eval.Case) error {
+	if _, err := asData(c.Fields["expected"]); err != nil {
+		return eval.Problem{
+			Cause: fmt.Sprintf(`"expected" of case %q looks like JSON but is not: %v`, c.ID, err),
+			Fix:   "write it as JSON, with double quotes around keys and text",
+		}
+	}
+	return nil
+}
+
+func (o equalOptions) grade(in *metric.Input) (eval.Score, error) {
+	written := o.Value
+	if written == nil {
+		written = in.Case.Fields["expected"]
+	}
+	want, err := asData(written)
+	if err != nil {
+		return eval.Score{}, fmt.Errorf("the expected value is not JSON: %w", err)
+	}
+	got, unreadable := parseOutput(in.Text, o.Unfence)
+	if unreadable != nil {
+		return plain.Fail(unreadable.Error()), nil //nolint:nilerr // an output that is not JSON is a wrong answer
+	}
+	// The text "42" may be a cell's number or a JSON string, so either reading passes.
+	if s, ok := written.(string); ok && got == s {
+		return plain.Pass(), nil
+	}
+	if found := (comparison{subset: o.Subset}).difference("$", want, got); found != "" {
+		return plain.Fail(found), nil
+	}
+	return plain.Pass(), nil
+}

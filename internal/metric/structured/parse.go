@@ -1,0 +1,93 @@
+package structured
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/assay/assay/internal/metric/text"
+)
+
+// parse reads one JSON value, keeping its numbers as they were written.
+func parse(s string) (any, error) {
+	value, end, err := parsePrefix(s)
+	if rest := strings.TrimSpace(s[end:]); err == nil && rest != "" {
+		return nil, fmt.Errorf("%s follows the value", text.Quote(rest))
+	}
+	return value, err
+}
+
+// parsePrefix reads the JSON value that s starts with, and says where it ends.
+func parsePrefix(s string) (value any, end int, err error) {
+	decoder := json.NewDecoder(strings.NewReader(s))
+	decoder.UseNumber()
+	switch err = decoder.Decode(&value); {
+	case errors.Is(err, io.EOF):
+		err = errors.New("it is empty")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		err = errors.New("it ends too soon")
+	}
+	return value, int(decoder.InputOffset()), err
+}
+
+// parseOutput reads an output as JSON. Its error is the reason for a score of 0.
+func parseOutput(output string, unfence bool) (any, error) {
+	value, err := parse(strings.TrimSpace(output))
+	if err == nil {
+		return value, nil
+	}
+	inner, ok := fenced(output)
+	if !ok {
+		return nil, fmt.Errorf("the output is not JSON: %w", err)
+	}
+	if !unfence {
+		return nil, errors.New("the output has a code fence; set unfence: true to read the JSON inside it")
+	}
+	if value, err = parse(inner); err != nil {
+		return nil, fmt.Errorf("the code fence does not hold JSON: %w", err)
+	}
+	return value, nil
+}
+
+// fenced returns what the first Markdown code fence holds.
+func fenced(output string) (string, bool) {
+	const fence = "```"
+	_, body, ok := strings.Cut(output, fence)
+	if !ok {
+		return "", false
+	}
+	body = strings.TrimLeft(body, "`")
+	if language, rest, ok := strings.Cut(body, "\n"); ok && !strings.ContainsAny(language, "{[\"`") {
+		body = rest
+	} else {
+		body = strings.TrimPrefix(body, "json")
+	}
+	// A JSON string may hold backticks but no line break, so a fence that starts a line is the real end.
+	if inner, _, ok := strings.Cut(body, "\n"+fence); ok {
+		return inner, true
+	}
+	if end := strings.LastIndex(body, fence); end >= 0 {
+		body = body[:end]
+	}
+	return strings.TrimRight(body, "`"), true
+}
+
+// asData returns a case's value as JSON data. A spreadsheet's cell can hold
+// JSON only as text, so text that is JSON stands for what it spells.
+func asData(value any) (any, error) {
+	s, ok := value.(string)
+	if !ok {
+		return value, nil
+	}
+	s = strings.TrimSpace(s)
+	parsed, err := parse(s)
+	switch {
+	case err == nil:
+		return parsed, nil
+	case strings.HasPrefix(s, "{"), strings.HasPrefix(s, "["):
+		return nil, err
+	}
+	return value, nil
+}

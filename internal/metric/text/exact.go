@@ -1,0 +1,69 @@
+package text
+
+import (
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+)
+
+// Reference is the option of a metric that compares the output with the case's answer.
+type Reference struct {
+	Value any `json:"value,omitempty" doc:"Compared in place of the case's expected: text, or a list of acceptable texts."`
+}
+
+// Fields returns what a case must have.
+func (r Reference) Fields() []string {
+	if r.Value != nil {
+		return nil
+	}
+	return plain.Expected()
+}
+
+// Answers returns the acceptable answers to a case.
+func (r Reference) Answers(c *eval.Case) []string {
+	if r.Value != nil {
+		c = &eval.Case{Fields: map[string]any{"expected": r.Value}}
+	}
+	return c.Answers()
+}
+
+type exactOptions struct {
+	Reference
+	Normalize  string `json:"normalize,omitempty" enum:"trim,none,squad" doc:"trim (default) drops surrounding space; squad also drops case, punctuation and articles."`
+	IgnoreCase bool   `json:"ignore_case,omitzero"`
+}
+
+func newExact(o exactOptions, _ metric.Env) (metric.Metric, error) {
+	return &plain.Metric{Name: "exact_match", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
+		return match(o.Answers(in.Case), in.Text, o.normal), nil
+	}}, nil
+}
+
+func (o exactOptions) normal(s string) string {
+	switch o.Normalize {
+	case "squad":
+		return strings.Join(squadWords(s), " ")
+	case "none":
+	default:
+		s = strings.TrimSpace(s)
+	}
+	if o.IgnoreCase {
+		return Fold(s)
+	}
+	return NFC(s)
+}
+
+// SameLabel scores whether the output is one of the labels, after trimming and case folding.
+func SameLabel(labels []string, output string) eval.Score { return match(labels, output, Label) }
+
+func match(answers []string, output string, normal func(string) string) eval.Score {
+	got := normal(output)
+	for _, answer := range answers {
+		if normal(answer) == got {
+			return plain.Pass()
+		}
+	}
+	return plain.Fail(Mismatch(answers, output))
+}

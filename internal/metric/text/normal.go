@@ -1,0 +1,106 @@
+package text
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// NFC composes s, so that text which looks the same compares the same.
+func NFC(s string) string { return norm.NFC.String(s) }
+
+// Fold composes s and removes differences of letter case.
+func Fold(s string) string {
+	if isASCII(s) {
+		return strings.ToLower(s)
+	}
+	return NFC(cases.Fold().String(NFC(s)))
+}
+
+// Label is the form in which two class labels are compared.
+func Label(s string) string { return Fold(strings.TrimSpace(s)) }
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
+
+// Solitary reports whether r is a token by itself: a character of a script
+// whose words spaces do not part, or a Hangul syllable, since Korean glues
+// particles and endings to its words.
+func Solitary(r rune) bool {
+	const prolongedSound, halfwidthProlongedSound = 'ー', 'ｰ' // kana in all but Unicode's script table
+	switch {
+	case r < 0xE00:
+		return false
+	case r >= 0xAC00 && r <= 0xD7A3, r >= 0x4E00 && r <= 0x9FFF, r == prolongedSound, r == halfwidthProlongedSound:
+		return true
+	}
+	return unicode.In(r, unicode.Hiragana, unicode.Katakana, unicode.Han, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar) &&
+		unicode.In(r, unicode.L, unicode.M, unicode.N)
+}
+
+// IsSpace is white space as Python has it, which the reference scorers split on.
+func IsSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1C && r <= 0x1F }
+
+// quoted is how many characters of a text, and listed how many texts, a reason shows.
+const (
+	quoted = 60
+	listed = 4
+)
+
+// Clip shortens s to at most limit characters and an ellipsis.
+func Clip(s string, limit int) string {
+	for i := range s {
+		if limit--; limit < 0 {
+			return s[:i] + "…"
+		}
+	}
+	return s
+}
+
+// Quote shows the start of s in a reason.
+func Quote(s string) string { return strconv.Quote(Clip(s, quoted)) }
+
+// QuoteAll shows the first few of some texts in a reason.
+func QuoteAll(texts []string) string {
+	parts := make([]string, 0, listed)
+	for _, s := range texts[:min(len(texts), listed)] {
+		parts = append(parts, Quote(s))
+	}
+	if len(texts) > listed {
+		return strings.Join(parts, ", ") + " and " + strconv.Itoa(len(texts)-listed) + " more"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Mismatch says that an output is none of the answers.
+func Mismatch(answers []string, output string) string {
+	if len(answers) == 1 {
+		return "expected " + Quote(answers[0]) + ", got " + Quote(output)
+	}
+	return "expected one of " + QuoteAll(answers) + ", got " + Quote(output)
+}
+
+// List returns a value that is one text or a list of them as a list.
+func List(value any) []string {
+	entries, ok := value.([]any)
+	if !ok && value != nil {
+		entries = []any{value}
+	}
+	texts := make([]string, len(entries))
+	for i, entry := range entries {
+		texts[i] = eval.Text(entry)
+	}
+	return texts
+}

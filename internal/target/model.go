@@ -1,0 +1,90 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+)
+
+// modelTarget puts each case to a model.
+type modelTarget struct {
+	settings Settings
+	prompts  prompts
+	endpoint model.Endpoint
+}
+
+func newModel(s Settings, env Env, p prompts, problems *eval.Problems) Target {
+	endpoint, err := env.Models.Resolve(s.Model)
+	blame(problems, "model", err)
+	named := map[string]bool{}
+	for _, tool := range s.Tools {
+		if named[tool.Name] {
+			blame(problems, "tools", eval.Problem{Cause: fmt.Sprintf("two tools are named %q", tool.Name), Fix: "rename or remove one"})
+		}
+		named[tool.Name] = true
+	}
+	return &modelTarget{settings: s, prompts: p, endpoint: endpoint}
+}
+
+func (t *modelTarget) Describe() (string, eval.Setup) {
+	setup := t.prompts.setup(eval.ModelTarget)
+	setup.Params = t.settings.Params
+	setup.Fingerprint = eval.Fingerprint(t.endpoint.API, t.endpoint.BaseURL, t.endpoint.Model, t.settings.Tools)
+	return t.settings.Model, setup
+}
+
+func (t *modelTarget) Check(c *eval.Case) eval.Problems { return t.prompts.check(c) }
+
+func (t *modelTarget) Plan(call Call) []model.Planned {
+	q, err := t.prompts.render(call.Case)
+	if err != nil {
+		return nil // Check has reported it, and Answer would make no call.
+	}
+	return []model.Planned{{Request: t.request(call, q)}}
+}
+
+func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, string, error) {
+	q, err := t.prompts.render(call.Case)
+	if err != nil {
+		return eval.Output{}, "", err
+	}
+	reply, err := call.Asker.Ask(ctx, t.request(call, q))
+	if err != nil {
+		return eval.Output{}, q.shown, err
+	}
+	return eval.Output{
+		Text: reply.Text, ToolCalls: reply.ToolCalls, Context: call.Case.Context,
+		CutOff: reply.Finish == model.CutOff, Refused: reply.Finish == model.Refused,
+		Tokens: reply.Tokens.Input + reply.Tokens.Output, InputTokens: reply.Tokens.Input, OutputTokens: reply.Tokens.Output,
+		CostUSD: reply.CostUSD, LatencyMS: milliseconds(reply.Latency),
+	}, q.shown, nil
+}
+
+func (t *modelTarget) request(call Call, q question) model.Request {
+	// Not every provider takes a system message among the turns.
+	for len(q.messages) > 1 && q.messages[0].Role == "system" {
+		if q.system != "" {
+			q.system += "\n\n"
+		}
+		q.system += q.messages[0].Content
+		q.messages = q.messages[1:]
+	}
+	return model.Request{
+		Model: t.settings.Model, System: q.system, Messages: q.messages, Tools: t.settings.Tools, Params: t.settings.Params,
+		Role: eval.TargetRole, CaseID: call.Case.ID, Draw: call.Draw, Fresh: call.Fresh,
+	}
+}
+
+func (*modelTarget) Preflight(context.Context) error { return nil }
+func (*modelTarget) Close() error                    { return nil }
+
+// milliseconds is nil for a reply that was not timed.
+func milliseconds(d time.Duration) *float64 {
+	if d <= 0 {
+		return nil
+	}
+	return new(float64(d.Microseconds()) / 1000)
+}

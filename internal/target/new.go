@@ -1,0 +1,42 @@
+package target
+
+import (
+	"github.com/assay/assay/internal/eval"
+)
+
+// New makes the target that the settings describe: a model, an application,
+// or with neither the recorded outputs. Its error is an eval.Problems, each
+// with the Key of the setting at fault.
+func New(s Settings, env Env) (Target, error) {
+	if s.Model == "" && s.App == nil {
+		return recorded{}, nil
+	}
+	var (
+		problems eval.Problems
+		target   Target
+	)
+	prompts := parsePrompts(s, &problems)
+	switch {
+	case s.App == nil:
+		target = newModel(s, env, prompts, &problems)
+	case s.Model == "":
+		target = newApp(s, env, prompts, &problems)
+	default:
+		problems = append(problems, eval.Problem{Key: "target", Cause: `both "model" and "target" are set`, Fix: "keep one; to run both, make one of them a variant"})
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return target, nil
+}
+
+// blame adds the problems in err, giving key to those that name none.
+func blame(problems *eval.Problems, key string, err error) {
+	from := len(*problems)
+	problems.Add(eval.Position{}, err)
+	for i := from; i < len(*problems); i++ {
+		if p := &(*problems)[i]; p.Key == "" {
+			p.Key = key
+		}
+	}
+}

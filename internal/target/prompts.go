@@ -1,0 +1,101 @@
+package target
+
+import (
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/template"
+)
+
+// prompts are a suite's templates. Either is nil where the suite gives none.
+type prompts struct{ system, user *template.Template }
+
+// question is a case as the prompts put it.
+type question struct {
+	system string
+	// messages ends, unless the case's conversation goes on after it, with the rendered user prompt.
+	messages []eval.Message
+	// prompt is the rendered user prompt, and shown is the same unless that is simply the input.
+	prompt, shown string
+}
+
+func parsePrompts(s Settings, problems *eval.Problems) prompts {
+	parse := func(key string, source *eval.Source) *template.Template {
+		if source == nil {
+			return nil
+		}
+		parsed, err := template.Parse(*source)
+		blame(problems, key, err)
+		return parsed
+	}
+	return prompts{system: parse("system_prompt", s.SystemPrompt), user: parse("prompt", s.Prompt)}
+}
+
+func (p prompts) setup(kind eval.TargetKind) eval.Setup {
+	setup := eval.Setup{Kind: kind}
+	if p.system != nil {
+		setup.SystemPrompt = p.system.Text()
+	}
+	if p.user != nil {
+		setup.Prompt = p.user.Text()
+	}
+	return setup
+}
+
+func (p prompts) check(c *eval.Case) eval.Problems {
+	var problems eval.Problems
+	for _, t := range []*template.Template{p.system, p.user} {
+		if t != nil {
+			problems = append(problems, t.Check(c, provided(c)...)...)
+		}
+	}
+	return problems
+}
+
+// provided names what render gives a template beside the case's fields.
+func provided(c *eval.Case) []string {
+	if c.Messages == nil {
+		return nil
+	}
+	return []string{"input"}
+}
+
+// render applies the prompts. In a conversation the user prompt wraps the last
+// user turn, so that one suite serves single questions and conversations alike.
+func (p prompts) render(c *eval.Case) (q question, err error) {
+	var extra map[string]any
+	if c.Messages == nil {
+		q.messages = []eval.Message{{Role: "user", Content: c.Text("input")}}
+	} else {
+		q.messages = slices.Clone(c.Messages)
+	}
+	turn := lastUserTurn(q.messages)
+	if c.Messages != nil {
+		extra = map[string]any{"input": turn.Content}
+	}
+	if p.system != nil {
+		if q.system, err = p.system.Render(c, extra); err != nil {
+			return q, err
+		}
+	}
+	q.prompt = turn.Content
+	if p.user != nil {
+		if q.prompt, err = p.user.Render(c, extra); err != nil {
+			return q, err
+		}
+	}
+	if q.prompt != turn.Content {
+		turn.Content, q.shown = q.prompt, q.prompt
+	}
+	return q, nil
+}
+
+// lastUserTurn returns a spare message when the user never speaks.
+func lastUserTurn(messages []eval.Message) *eval.Message {
+	for i := len(messages) - 1; i >= 0; i-- {
+		if messages[i].Role == "user" {
+			return &messages[i]
+		}
+	}
+	return &eval.Message{}
+}
