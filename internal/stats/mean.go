@@ -1,0 +1,131 @@
+package stats
+
+import "math"
+
+// Mean accumulates a mean and a variance over cases in constant memory
+// (Welford's method). The zero value is empty and ready to use.
+type Mean struct {
+	n       int
+	sum     float64
+	running float64
+	squares float64
+	graded  bool
+}
+
+// MeanOf returns the accumulator of values, one a case.
+func MeanOf(values []float64) Mean {
+	var m Mean
+	for _, v := range values {
+		m.Add(v)
+	}
+	return m
+}
+
+// Add counts one case, given its draws, which are averaged. With none it does nothing.
+func (m *Mean) Add(draws ...float64) {
+	if len(draws) == 0 {
+		return
+	}
+	m.AddAverage(average(draws), passFail(draws))
+}
+
+// AddAverage counts one case whose draws the caller has averaged. passFail says
+// that each of those draws was 0 or 1.
+func (m *Mean) AddAverage(x float64, passFail bool) {
+	m.graded = m.graded || !passFail
+	m.n++
+	m.sum += x
+	step := x - m.running
+	m.running += step / float64(m.n)
+	m.squares += step * (x - m.running)
+}
+
+// N returns the number of cases.
+func (m Mean) N() int { return m.n }
+
+// PassFail reports whether every draw was 0 or 1.
+func (m Mean) PassFail() bool { return !m.graded }
+
+// Value returns the mean, which is undefined with no case.
+func (m Mean) Value() (float64, bool) {
+	if m.n == 0 {
+		return 0, false
+	}
+	// The plain sum is exact for whole scores: 82 of 100 is 0.82 in any order.
+	return m.sum / float64(m.n), true
+}
+
+// Variance returns the sample variance, which is undefined under two cases.
+func (m Mean) Variance() (float64, bool) {
+	if m.n < 2 {
+		return 0, false
+	}
+	return m.squares / float64(m.n-1), true
+}
+
+// Interval returns Wilson's interval when the scale is 0 to 1 and every draw was
+// 0 or 1, and otherwise Student's. It treats the cases as a random sample.
+func (m Mean) Interval(scale Scale) (Interval, bool) {
+	if mean, ok := m.Value(); ok && !m.graded && scale == Unit() {
+		return Wilson(mean, m.n)
+	}
+	return m.TInterval(scale)
+}
+
+// TInterval returns Student's interval, clipped to the scale. It is undefined
+// under two cases. Where all cases agree, the half-width is the share of the
+// scale that could have gone unseen, so it is undefined on an unbounded scale.
+func (m Mean) TInterval(scale Scale) (Interval, bool) {
+	variance, ok := m.Variance()
+	if !ok {
+		return Interval{}, false
+	}
+	mean, _ := m.Value()
+	n := float64(m.n)
+	if math.Sqrt(variance) > 1e-12*max(1, math.Abs(mean)) {
+		return scale.around(mean, tQuantile(0.975, m.n-1)*math.Sqrt(variance/n)), true
+	}
+	if !scale.Bounded() {
+		return Interval{}, false
+	}
+	return scale.around(mean, (scale.Max-scale.Min)*(1-math.Pow(0.025, 1/n))), true
+}
+
+// Wilson returns the score interval of a share p of n cases. It is undefined with no case.
+func Wilson(p float64, n int) (Interval, bool) {
+	if n <= 0 {
+		return Interval{}, false
+	}
+	size, zz := float64(n), z975*z975
+	shrink := 1 + zz/size
+	in := Unit().around((p+zz/(2*size))/shrink, z975*math.Sqrt(p*(1-p)/size+zz/(4*size*size))/shrink)
+	// At 0 and 1 rounding can leave p a hair outside its own interval.
+	return Interval{min(in.Low, p), max(in.High, p)}, true
+}
+
+// Share returns hits/n with Wilson's interval. It is undefined with no case.
+func Share(hits, n int) (Estimate, bool) {
+	if n <= 0 {
+		return Estimate{}, false
+	}
+	p := float64(hits) / float64(n)
+	in, _ := Wilson(p, n)
+	return Estimate{p, in.Low, in.High}, true
+}
+
+func average(values []float64) float64 {
+	sum := 0.0
+	for _, v := range values {
+		sum += v
+	}
+	return sum / float64(len(values))
+}
+
+func passFail(values []float64) bool {
+	for _, v := range values {
+		if v != 0 && v != 1 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,69 @@
+package stats
+
+import (
+	"math"
+	"slices"
+	"sort"
+)
+
+// Quantile returns the q-quantile of values sorted in ascending order,
+// interpolating linearly between ranks. It is undefined with no value.
+func Quantile(sorted []float64, q float64) (float64, bool) {
+	if len(sorted) == 0 {
+		return 0, false
+	}
+	h := float64(len(sorted)-1) * q
+	below, above := sorted[int(math.Floor(h))], sorted[int(math.Ceil(h))]
+	return below + (h-math.Floor(h))*(above-below), true
+}
+
+// QuantileInterval returns the distribution-free interval of the q-quantile of
+// sorted values. An end that the sample is too small to bound is infinite, and
+// bounded is then false: p50, p95 and p99 need 6, 72 and 368 values.
+func QuantileInterval(sorted []float64, q float64) (in Interval, bounded bool) {
+	n := len(sorted)
+	rank := func(level float64) int {
+		return sort.Search(n, func(k int) bool { return BinomialAtMost(k, n, q) >= level })
+	}
+	in = Interval{math.Inf(-1), math.Inf(1)}
+	low, high := rank(0.025), rank(0.975)+1
+	if low >= 1 {
+		in.Low = sorted[low-1]
+	}
+	if high <= n {
+		in.High = sorted[high-1]
+	}
+	return in, low >= 1 && high <= n
+}
+
+// QuantileRise is the result of testing whether a quantile rose by more than an allowance.
+type QuantileRise struct {
+	Threshold float64 // the quantile of both sides pooled, the allowance taken off
+	Worse     int     // pairs in which only the current value exceeds Threshold
+	Better    int     // pairs in which only the baseline value does
+	P         float64
+}
+
+// QuantileRiseTest tests whether the q-quantile of current exceeds that of baseline
+// by more than allowance. The slices are paired by index. The test is exact for
+// a pure shift, slightly liberal when the shapes differ, and for p95 has no
+// power under 50 pairs.
+func QuantileRiseTest(baseline, current []float64, q, allowance float64) QuantileRise {
+	pooled := slices.Clone(baseline)
+	for _, v := range current {
+		pooled = append(pooled, v-allowance)
+	}
+	slices.Sort(pooled)
+	var r QuantileRise
+	r.Threshold, _ = Quantile(pooled, q)
+	for i := range baseline {
+		before, after := baseline[i] > r.Threshold, current[i]-allowance > r.Threshold
+		if after && !before {
+			r.Worse++
+		} else if before && !after {
+			r.Better++
+		}
+	}
+	r.P = SignTest(r.Worse, r.Better)
+	return r
+}

@@ -1,0 +1,214 @@
+package stats
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+	"testing"
+)
+
+// near checks values against references given to four decimals.
+func near(t *testing.T, what string, got []float64, want ...float64) {
+	t.Helper()
+	for i := range want {
+		if !(math.Abs(got[i]-want[i]) <= 6e-5) {
+			t.Errorf("%s = %.6f, want %v", what, got, want)
+			return
+		}
+	}
+}
+
+func list(values ...float64) []float64 { return values }
+
+func value(v float64, ok bool) []float64 {
+	if !ok {
+		return list(math.NaN())
+	}
+	return list(v)
+}
+
+func ends(in Interval, ok bool) []float64 { return append(value(in.Low, ok), in.High) }
+
+func whole(e Estimate, ok bool) []float64 { return append(value(e.Value, ok), e.Low, e.High) }
+
+func series(n int, step, offset float64) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = float64(i+1)*step + offset
+	}
+	return values
+}
+
+func TestIntervals(t *testing.T) {
+	five := Scale{1, 5}
+	near(t, "Wilson", ends(Wilson(0.8, 10)), 0.4902, 0.9433)
+	near(t, "twenty passes", ends(MeanOf(series(20, 0, 1)).Interval(Unit())), 0.8389, 1)
+	near(t, "t", ends(MeanOf(list(5, 4, 4, 3, 2, 3)).Interval(five)), 2.3993, 4.6007)
+	near(t, "no spread", ends(MeanOf(series(20, 0, 4)).Interval(five)), 3.3263, 4.6737)
+	var repeats Mean
+	for range 10 {
+		repeats.Add(1, 1, 1, 1, 0)
+	}
+	near(t, "averaged repeats keep Wilson", ends(repeats.Interval(Unit())), 0.4902, 0.9433)
+	near(t, "p95", value(Quantile(series(100, 1, 0), 0.95)), 95.05)
+	near(t, "p95 interval", ends(QuantileInterval(series(100, 1, 0), 0.95)), 90, 100)
+	for q, n := range map[float64]int{0.5: 6, 0.95: 72, 0.99: 368} {
+		_, short := QuantileInterval(series(n-1, 1, 0), q)
+		if _, enough := QuantileInterval(series(n, 1, 0), q); short || !enough {
+			t.Errorf("quantile %v is not first bounded at %d values", q, n)
+		}
+	}
+}
+
+func TestPairedComparison(t *testing.T) {
+	d := list(-2, -1, -1, 0, 1, -2)
+	near(t, "sign test", list(SignTest(8, 2), SignTest(0, 0)), 0.0547, 1)
+	near(t, "sign flip", list(SignFlipTest(d)), 0.125)
+	var graded, binary []Draws
+	for _, v := range d {
+		graded = append(graded, Draws{Baseline: list(3), Current: list(3 + v)})
+	}
+	near(t, "graded difference", ends(DifferenceInterval(graded, Scale{1, 5})), -2.0602, 0.3935)
+	binary = slices.Concat(slices.Repeat([]Draws{{Baseline: list(1), Current: list(0)}}, 8),
+		slices.Repeat([]Draws{{Baseline: list(0), Current: list(1)}}, 2),
+		slices.Repeat([]Draws{{Baseline: list(1), Current: list(1)}}, 90))
+	near(t, "pass/fail difference", ends(DifferenceInterval(binary, Unit())), -0.1244, 0.0068)
+	near(t, "graded detectable drop", value(DetectableDrop(1, 100, 0.05)), 0.2506)
+	near(t, "pass/fail detectable drop", value(DetectablePassRateDrop(0.05, 100, 0.05)), 0.1211)
+	rise := QuantileRiseTest(series(100, 10, 0), series(100, 10, 200), 0.95, 50)
+	near(t, "p95 rise", list(rise.Threshold, float64(rise.Worse), float64(rise.Better), rise.P*1000), 1050.5, 10, 0, 0.9766)
+}
+
+func TestWithinCase(t *testing.T) {
+	binary := []Draws{{Baseline: list(1, 1, 1), Current: list(1, 0, 0)}, {Baseline: list(1, 1, 0), Current: list(0, 0, 0)}}
+	graded := []Draws{{Baseline: list(5, 4), Current: list(3, 4)}, {Baseline: list(4, 3), Current: list(2, 2)}}
+	near(t, "p", list(WithinCaseTest(binary), WithinCaseTest(graded), WithinCaseTest(nil)), 0.04, 0.0556, 1)
+	// With k draws a side, the Cochran–Mantel–Haenszel sum is k/2 times the difference of means.
+	sum, variance := WithinCaseStatistic(binary)
+	near(t, "pass/fail statistic", list(sum*1.5, variance*1.5*1.5), -2, 0.8)
+	near(t, "graded statistic", list(WithinCaseStatistic(graded)), -2.5, 1.5833)
+}
+
+func TestTaskMetrics(t *testing.T) {
+	near(t, "pass@5", value(PassAtK(10, 3, 5)), 0.9167)
+	near(t, "one of five", append(value(PassAtK(5, 1, 1)), value(PassAtK(5, 1, 2))...), 0.2, 0.4)
+	var classes Classes
+	for i, truth := range "aaaabc" {
+		classes.Add(string(truth), "aaabbb"[i:i+1])
+	}
+	near(t, "F1", append(value(classes.MacroF1()), value(classes.MicroF1())...), 0.4524, 0.6667)
+}
+
+func TestJudgeAgainstPeople(t *testing.T) {
+	y, f := list(1, 2, 3, 3, 4, 5), list(1, 3, 3, 4, 4, 4)
+	near(t, "kappa", value(Kappa(y, f)), 0.3571)
+	near(t, "quadratic kappa", value(QuadraticKappa(y, f)), 0.8235)
+	near(t, "Spearman", value(Spearman(y, f)), 0.8611)
+	near(t, "Kendall", value(Kendall(y, f)), 0.8058)
+	near(t, "sensitivity", whole(Sensitivity(y, f, 4)), 1, 0.3424, 1)
+	near(t, "specificity", whole(Specificity(y, f, 4)), 0.75)
+	c, ok := CorrectedMean(y, f, list(2, 3, 3, 4, 4, 4, 5, 5, 5, 5), Scale{1, 5})
+	near(t, "PPI++", append(whole(c.Estimate, ok), c.Lambda), 3.5627, 2.4943, 4.6311, 0.6752)
+	in, dropped, ok := Bootstrap(list(1, 1, 1, 0), list(1, 1, 1, 0), Kappa, 1)
+	// A resample holds one class only with chance (3/4)⁴ + (1/4)⁴ = 0.32.
+	if !ok || in != (Interval{1, 1}) || dropped < 570 || dropped > 710 {
+		t.Errorf("bootstrap = %v with %d dropped", in, dropped)
+	}
+}
+
+func matches(a, b int, gap float64, outcomes ...float64) (all []Match) {
+	for i, outcome := range outcomes {
+		all = append(all, Match{Case: i, A: a, B: b, Outcome: outcome, Gap: gap})
+	}
+	return all
+}
+
+func TestPairwise(t *testing.T) {
+	near(t, "win rate", whole(WinRate(6, 2, 2)), 0.7, 0.3968, 0.8922)
+	near(t, "win rate test", list(WinRateTest(list(0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0.5))), 0.0547)
+	fit := func(n int, control bool, all ...[]Match) []float64 {
+		r, err := BradleyTerry(n, slices.Concat(all...), control)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return append(r.Theta, r.Beta)
+	}
+	near(t, "ratings", fit(3, false, matches(0, 1, 0, 1, 1, 1, 1), matches(1, 2, 0, 1, 1, 0.5, 0)), 2.0671, -0.8425, -1.2246, 0)
+	longer, shorter := matches(0, 1, LengthGap(3, 1), 1, 1, 1, 1, 1, 1, 0, 0), matches(0, 1, LengthGap(1, 3), 1, 0, 0, 0)
+	near(t, "length control", fit(2, true, longer, shorter), 0.0277, -0.0277, 1.8456)
+	near(t, "no length control", fit(2, false, longer, shorter), 0.1654)
+	if _, err := BradleyTerry(3, longer, false); !errors.Is(err, ErrDisconnected) {
+		t.Errorf("a candidate with no match: %v", err)
+	}
+}
+
+// spread returns n graded scores with the given mean and standard deviation.
+func spread(n int, mean, sd float64) Mean {
+	d := sd * math.Sqrt(float64(n-1)/float64(n))
+	return MeanOf(slices.Repeat(list(mean-d, mean+d), n/2))
+}
+
+func TestCost(t *testing.T) {
+	strata := []Stratum{{40, spread(40, 3, 1)}, {60, spread(10, 4.5, 0.5)}, {}}
+	near(t, "stratified", whole(StratifiedMean(strata, Scale{1, 5})), 3.9, 3.5931, 4.2069)
+	near(t, "cascade p", list(CascadeP(4, 100, 0.9), CascadeP(5, 100, 0.9)), 0.0237, 0.0576)
+	if i, ok := ChooseCascade([]int{0, 2, 4, 5, 0}, 100, 0.9); i != 2 || !ok {
+		t.Errorf("chose range %d, want the third", i)
+	}
+}
+
+func TestDetectorSurvivesARestartAndMirrors(t *testing.T) {
+	d, err := NewDetector(Scale{1, 5}, 3.5, 100)
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.Observe(3)
+	d.Observe(2)
+	saved, _ := json.Marshal(d)
+	var restored Detector
+	if err := json.Unmarshal(saved, &restored); err != nil {
+		t.Fatal(err)
+	}
+	restored.Observe(4)
+	above := Detector{Min: 1, Max: 5, Threshold: 2.5, Above: true, Limit: 100}
+	for _, score := range list(3, 4, 2) {
+		above.Observe(score)
+	}
+	near(t, "evidence", list(restored.Evidence(), above.Evidence()), 3.4873, 3.4873)
+	restored.Limit = 4
+	if !restored.Observe(1) || restored.Evidence() != 0 {
+		t.Error("no alarm and reset past the limit")
+	}
+	if _, err := NewDetector(Scale{1, 5}, 5, 100); err == nil {
+		t.Error("a threshold at the end of the scale was accepted")
+	}
+}
+
+func defined[T any](_ T, ok bool) bool { return ok }
+
+func TestUndefinedIsNeverZero(t *testing.T) {
+	same, varied := list(3, 3, 3), list(1, 2, 3)
+	for name, ok := range map[string]bool{
+		"mean of nothing":         defined(Mean{}.Value()),
+		"t of one case":           defined(MeanOf(list(0.4)).Interval(Unit())),
+		"no spread and no scale":  defined(MeanOf(same).Interval(Scale{})),
+		"quantile of nothing":     defined(Quantile(nil, 0.5)),
+		"pass@10 of five":         defined(PassAtK(5, 1, 10)),
+		"F1 of nothing":           defined(new(Classes).MacroF1()),
+		"kappa of one score":      defined(Kappa(same, same)),
+		"quadratic of one score":  defined(QuadraticKappa(same, same)),
+		"Spearman of a constant":  defined(Spearman(same, varied)),
+		"Kendall of a constant":   defined(Kendall(varied, same)),
+		"sensitivity, no passes":  defined(Sensitivity(varied, varied, 4)),
+		"few pass/fail labels":    defined(CorrectedMean(list(0, 1, 1), list(0, 1, 1), list(1, 0), Unit())),
+		"win rate of nothing":     defined(WinRate(0, 0, 0)),
+		"an audit of one":         defined(StratifiedMean([]Stratum{{3, MeanOf(varied)}, {9, MeanOf(list(4))}}, Scale{1, 5})),
+		"a drop among four cases": defined(DetectablePassRateDrop(0, 4, 0.05)),
+		"no safe cascade":         defined(ChooseCascade([]int{9, 0}, 100, 0.9)),
+	} {
+		if ok {
+			t.Errorf("%s is defined", name)
+		}
+	}
+}

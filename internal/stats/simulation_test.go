@@ -1,0 +1,111 @@
+package stats
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+)
+
+func randomCases(random *rand.Rand, n int, score func() float64) []Draws {
+	cases := make([]Draws, n)
+	for i := range cases {
+		cases[i].Weight = float64(1 + 2*random.IntN(2))
+		for range 1 + random.IntN(3) {
+			cases[i].Baseline = append(cases[i].Baseline, score())
+		}
+		for range 1 + random.IntN(3) {
+			cases[i].Current = append(cases[i].Current, score())
+		}
+	}
+	return cases
+}
+
+func TestConvolutionEnumerationAndSamplingAgree(t *testing.T) {
+	t.Parallel()
+	random := seeded(2)
+	for range 200 {
+		cases := randomCases(random, 4, func() float64 { return float64(random.IntN(5)) / 4 })
+		urns, observed := toUrns(cases)
+		if _, ok := gridStep(urns); !ok {
+			t.Fatalf("no grid found in %v", cases)
+		}
+		assignments := 1.0
+		for _, u := range urns {
+			assignments *= Choose(len(u.values), u.take)
+		}
+		want, limit := enumerate(urns, observed+tolerance)/assignments, observed+tolerance
+		if got := WithinCaseTest(cases); math.Abs(got-want) > 1e-9 {
+			t.Fatalf("convolved %v, enumerated %v: %v", got, want, cases)
+		}
+		if bound := hoeffding(urns, limit); bound < want {
+			t.Fatalf("bound %v is under the exact %v", bound, want)
+		}
+		if got := sample(urns, limit); math.Abs(got-want) > 0.002+0.2*want {
+			t.Fatalf("sampled %v, enumerated %v", got, want)
+		}
+	}
+}
+
+func TestFractionalWeightedScoresKeepTheLevel(t *testing.T) {
+	t.Parallel()
+	random, alarms := seeded(3), 0
+	for range 600 {
+		if WithinCaseTest(randomCases(random, 15, random.ExpFloat64)) < 0.05 {
+			alarms++
+		}
+	}
+	if alarms < 15 || alarms > 45 {
+		t.Errorf("%d false alarms in 600, want about 30", alarms)
+	}
+}
+
+func TestLargeSuitesMatchTheSignTest(t *testing.T) {
+	t.Parallel()
+	for _, worse := range []int{2450, 2600, 4000} {
+		differences := series(5000, 0, 1)
+		for i := range worse {
+			differences[i] = -1
+		}
+		if got, want := SignFlipTest(differences), SignTest(worse, 5000-worse); math.Abs(got-want) > 1e-9 {
+			t.Errorf("%d worse: p = %v, want %v", worse, got, want)
+		}
+	}
+}
+
+func TestRatingIntervalsCoverTheTruth(t *testing.T) {
+	t.Parallel()
+	random, covered := seeded(4), 0
+	for trial := range 100 {
+		var all []Match
+		for c := range 60 {
+			m := Match{Case: c * 7, B: 1}
+			if random.Float64() < 1/(1+math.Exp(-0.5)) {
+				m.Outcome = 1
+			}
+			all = append(all, m)
+		}
+		fits, err := BootstrapRatings(2, all, false, 200, uint64(trial))
+		if in, ok := fits.Difference(0, 1); err == nil && ok && in.Low < 0.5 && 0.5 < in.High && in.High-in.Low < 1.6 {
+			covered++
+		}
+	}
+	if covered < 87 {
+		t.Errorf("covered %d of 100", covered)
+	}
+}
+
+func TestDetectorKeepsItsFalseAlarmBudget(t *testing.T) {
+	t.Parallel()
+	alarms := func(passRate float64) (n int) {
+		d, random := Detector{Max: 1, Threshold: 0.8, Limit: 1000}, seeded(5)
+		for range 200_000 {
+			if d.Observe(math.Floor(random.Float64() + passRate)) {
+				n++
+			}
+		}
+		return n
+	}
+	if level, fallen := alarms(0.8), alarms(0.6); level > 200 || fallen < 3000 {
+		t.Errorf("%d alarms at the threshold (budget 200), %d well below it", level, fallen)
+	}
+}
