@@ -1,0 +1,219 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"hash/maphash"
+	"strings"
+	"sync"
+	"time"
+)
+
+// journalDelay is the longest that an entry waits to be committed.
+const journalDelay = 50 * time.Millisecond
+
+// Where an entry is, when that is not the id of a block.
+const (
+	inPending int64 = 0
+	inEntries int64 = -1
+)
+
+// Journal keeps one run's model replies by key, for one process. It writes
+// behind, one row a commit, and is safe for concurrent use.
+type Journal struct {
+	store *Store
+	runID string
+	limit int
+
+	// writing orders Put and Flush, and is held through a commit. Get needs only mu.
+	writing   sync.Mutex
+	unflushed int
+	timer     *time.Timer
+
+	mu      sync.Mutex
+	seed    maphash.Seed
+	places  map[uint64]int64 // by the key's hash
+	pending journalBlock
+	// recent saves a resumed run from reading a block again for each of its entries.
+	recent [16]struct {
+		id    int64
+		block journalBlock
+	}
+}
+
+// Journal opens a run's journal, with whatever it already holds. A crash loses
+// at most maxUnflushed entries, none of them older than 50 ms.
+func (s *Store) Journal(ctx context.Context, runID string, maxUnflushed int) (*Journal, error) {
+	j := &Journal{store: s, runID: runID, limit: max(1, maxUnflushed), seed: maphash.MakeSeed(), places: map[uint64]int64{}}
+	err := s.eachEntry(ctx, runID, "", func(key string, _ []byte) error {
+		j.places[maphash.String(j.seed, key)] = inEntries
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = eachBlock(ctx, s.reader, runID, func(id int64, block journalBlock) error {
+		j.place(block, id)
+		return nil
+	})
+	return j, err
+}
+
+func (j *Journal) place(block journalBlock, id int64) {
+	for key := range block.entries() {
+		j.places[maphash.Bytes(j.seed, key)] = id
+	}
+}
+
+// Get returns the value last put under key. A key that was never put costs no query.
+func (j *Journal) Get(ctx context.Context, key string) ([]byte, bool, error) {
+	j.mu.Lock()
+	id, known := j.places[maphash.String(j.seed, key)]
+	block := j.pending
+	slot := &j.recent[uint64(id)%uint64(len(j.recent))]
+	if id != inPending {
+		block = slot.block
+	}
+	held := id == inPending || slot.id == id
+	j.mu.Unlock()
+	if !known {
+		return nil, false, nil
+	}
+	if !held {
+		err := j.store.reader.one(ctx, `SELECT body FROM journal_blocks WHERE id = $1`, []any{id}, (*[]byte)(&block))
+		if errors.Is(err, ErrNotFound) { // A SharedJournal wrote it, or has since unpacked its block.
+			return j.store.entry(ctx, j.runID, key)
+		}
+		if err != nil {
+			return nil, false, doing("reading the journal", err)
+		}
+		j.mu.Lock()
+		slot.id, slot.block = id, block
+		j.mu.Unlock()
+	}
+	value, found := block.find(key)
+	return bytes.Clone(value), found, nil
+}
+
+// Put copies a value into the journal, replacing any under the same key. A
+// cancelled ctx does not stop it: the reply has been paid for.
+func (j *Journal) Put(ctx context.Context, key string, value []byte) error {
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	j.mu.Lock()
+	j.pending = j.pending.add(key, value)
+	j.places[maphash.String(j.seed, key)] = inPending
+	j.mu.Unlock()
+	if j.unflushed++; j.unflushed >= j.limit {
+		return j.commit(ctx)
+	}
+	if j.timer == nil {
+		j.timer = time.AfterFunc(journalDelay, func() {
+			j.writing.Lock()
+			defer j.writing.Unlock()
+			j.timer = nil
+			_ = j.commit(ctx) // The entries stay, so the next commit reports a lasting fault.
+		})
+	}
+	return nil
+}
+
+// Flush commits every entry put so far.
+func (j *Journal) Flush(ctx context.Context) error {
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	return j.commit(ctx)
+}
+
+func (j *Journal) commit(ctx context.Context) error {
+	if j.unflushed == 0 {
+		return nil
+	}
+	id, err := j.store.insertBlock(context.WithoutCancel(ctx), j.runID, j.pending)
+	if err != nil {
+		return doing("writing the journal", err)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.place(j.pending, id)
+	// A Get may still be reading the old buffer.
+	j.pending, j.unflushed = make(journalBlock, 0, len(j.pending)+len(j.pending)/4), 0
+	return nil
+}
+
+func (s *Store) insertBlock(ctx context.Context, runID string, block []byte) (id int64, err error) {
+	const insert = `INSERT INTO journal_blocks (run_id, body) VALUES ($1, $2)`
+	if s.pool != nil {
+		err = s.writer.one(ctx, insert+` RETURNING id`, []any{runID, block}, &id)
+		return id, err
+	}
+	// RETURNING makes SQLite build a temporary table for each insert.
+	stmt, err := s.writer.prepared(ctx, insert)
+	if err != nil {
+		return 0, err
+	}
+	result, err := stmt.ExecContext(ctx, runID, block)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
+}
+
+// Each calls fn once for each key that starts with prefix, with its latest
+// value and in no set order. It stops at fn's first error.
+func (j *Journal) Each(ctx context.Context, prefix string, fn func(key string, value []byte) error) error {
+	if err := j.Flush(ctx); err != nil {
+		return err
+	}
+	visit := func(id int64, key string, value []byte) error {
+		j.mu.Lock()
+		latest := j.places[maphash.String(j.seed, key)] == id
+		j.mu.Unlock()
+		if !latest {
+			return nil
+		}
+		return fn(key, value)
+	}
+	err := j.store.eachEntry(ctx, j.runID, prefix, func(key string, value []byte) error { return visit(inEntries, key, value) })
+	if err != nil {
+		return err
+	}
+	return eachBlock(ctx, j.store.reader, j.runID, func(id int64, block journalBlock) error {
+		values := map[string][]byte{}
+		for key, value := range block.entries() {
+			if key := string(key); strings.HasPrefix(key, prefix) {
+				values[key] = value
+			}
+		}
+		for key, value := range values {
+			if err := visit(id, key, value); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Close commits what is left, even if ctx is cancelled.
+func (j *Journal) Close(ctx context.Context) error {
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	if j.timer != nil {
+		j.timer.Stop()
+		j.timer = nil
+	}
+	return j.commit(ctx)
+}
+
+// DropJournal deletes a run's journal, however it was written.
+func (s *Store) DropJournal(ctx context.Context, runID string) error {
+	return doing("deleting the journal", s.writer.transact(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM journal_blocks WHERE run_id = $1`, runID); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `DELETE FROM journal_entries WHERE run_id = $1`, runID)
+		return err
+	}))
+}

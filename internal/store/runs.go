@@ -1,0 +1,91 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// SaveRun stores or replaces a run's header. Its results go through WriteResults.
+func (s *Store) SaveRun(ctx context.Context, run *eval.Run) error {
+	header := *run
+	header.Results = nil
+	body, err := json.Marshal(&header)
+	if err == nil {
+		_, err = s.writer.exec(ctx, `
+			INSERT INTO runs (id, suite, started_at, header) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (id) DO UPDATE SET suite = excluded.suite, started_at = excluded.started_at, header = excluded.header`,
+			run.ID, run.Suite, run.StartedAt.UnixMicro(), body)
+	}
+	return doing("saving the run", err)
+}
+
+// Run returns a run's header, or ErrNotFound.
+func (s *Store) Run(ctx context.Context, id string) (*eval.Run, error) {
+	runs, err := all(ctx, s.reader, scanRun, `SELECT header FROM runs WHERE id = $1`, id)
+	if err == nil && len(runs) == 0 {
+		err = ErrNotFound
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run %q: %w", id, err)
+	}
+	return runs[0], nil
+}
+
+// RunFilter selects runs. Its zero value selects them all.
+type RunFilter struct {
+	Suite string
+	Limit int
+}
+
+// Runs returns the headers of the selected runs, newest first.
+func (s *Store) Runs(ctx context.Context, filter RunFilter) ([]*eval.Run, error) {
+	runs, err := all(ctx, s.reader, scanRun,
+		`SELECT header FROM runs WHERE $1 = '' OR suite = $1 ORDER BY started_at DESC, id DESC LIMIT $2`,
+		filter.Suite, cmp.Or(filter.Limit, math.MaxInt32))
+	return runs, doing("listing runs", err)
+}
+
+func scanRun(rows *sql.Rows, run **eval.Run) error {
+	var header []byte
+	if err := rows.Scan(&header); err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(header))
+	decoder.UseNumber() // A seed in the parameters may not fit a float.
+	return decoder.Decode(run)
+}
+
+// Suites returns the names of the suites that have runs, the most recently run first.
+func (s *Store) Suites(ctx context.Context) ([]string, error) {
+	names, err := all(ctx, s.reader, column[string], `SELECT suite FROM runs GROUP BY suite ORDER BY max(started_at) DESC, suite`)
+	return names, doing("listing suites", err)
+}
+
+// PruneRuns deletes the runs that started before a time, with their results
+// and journals and the documents of that age. It returns how many runs went.
+func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, err error) {
+	const ofOldRuns = ` WHERE run_id IN (SELECT id FROM runs WHERE started_at < $1)`
+	err = s.writer.transact(ctx, func(tx *sql.Tx) error {
+		for _, query := range []string{
+			`DELETE FROM result_blocks` + ofOldRuns,
+			`DELETE FROM journal_blocks` + ofOldRuns,
+			`DELETE FROM journal_entries` + ofOldRuns,
+			`DELETE FROM documents WHERE created_at < $1`,
+			`DELETE FROM runs WHERE started_at < $1`,
+		} {
+			if pruned, err = affected(tx.ExecContext(ctx, query, before.UnixMicro())); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return pruned, doing("pruning runs", err)
+}
