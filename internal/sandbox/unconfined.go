@@ -1,0 +1,52 @@
+package sandbox
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// unconfined runs a job as the user, in a temporary folder with a bare environment.
+type unconfined struct{}
+
+func (unconfined) prepare(ctx context.Context, env, args []string) ([]byte, error) {
+	return output(ctx, env, args)
+}
+
+func (unconfined) run(ctx context.Context, job Job) (Result, error) {
+	dir, err := os.MkdirTemp("", "assay-code-")
+	if err != nil {
+		return Result{}, err
+	}
+	defer os.RemoveAll(dir)
+	if err := writeFiles(dir, job.Files); err != nil {
+		return Result{}, err
+	}
+	cmd := exec.Command(job.Args[0], job.Args[1:]...) //nolint:noctx // supervise ends it.
+	cmd.Dir = dir
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "LANG=C.UTF-8"}, job.Env...)
+	kill := group(cmd)
+	result, err := process{cmd: cmd, kill: kill}.supervise(ctx, job.Limits)
+	if cmd.Process != nil {
+		kill() // for what the program left running
+	}
+	if err != nil || job.Product == "" {
+		return result, err
+	}
+	result.Stdout, result.Stderr = nil, append(result.Stdout, result.Stderr...)
+	if result.OK() {
+		result.Stdout, err = os.ReadFile(filepath.Join(dir, job.Product))
+	}
+	return result, err
+}
+
+func writeFiles(dir string, files map[string][]byte) error {
+	defer holdForks()()
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o700); err != nil { //nolint:gosec // It may be a program.
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// overLimit adds up a running sandbox through its own /proc. The kernel's limits
+// for an ordinary user hold for each process alone, and do not say when they bite.
+func overLimit(first *os.Process, limits Limits) Limit {
+	if first == nil {
+		return ""
+	}
+	root := "/proc/" + strconv.Itoa(first.Pid) + "/root"
+	statuses, _ := filepath.Glob(root + "/proc/[1-9]*/status")
+	var kibibytes, threads int64
+	for _, path := range statuses {
+		status, _ := os.ReadFile(path) // A process that has just ended uses nothing.
+		for line := range strings.Lines(string(status)) {
+			switch name, value, _ := strings.Cut(line, ":"); name {
+			case "RssAnon", "RssShmem", "VmSwap":
+				kibibytes += number(value)
+			case "Threads":
+				threads += number(value)
+			}
+		}
+	}
+	switch {
+	case threads > int64(limits.Processes):
+		return Processes
+	case kibibytes<<10 > limits.MemoryBytes:
+		return Memory
+	}
+	for _, folder := range writable {
+		var fs syscall.Statfs_t
+		if syscall.Statfs(root+folder, &fs) == nil && int64(fs.Blocks-fs.Bfree)*fs.Bsize >= limits.ScratchBytes { //nolint:gosec // Block counts fit.
+			return Scratch
+		}
+	}
+	return ""
+}
+
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(strings.TrimSpace(strings.TrimSuffix(text, "kB\n")), 10, 64)
+	return n
+}
