@@ -1,0 +1,69 @@
+package judge
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/model"
+)
+
+// Cascade asks a small model first, and the judge's own model only where the
+// small one's score is borderline or cannot be read.
+type Cascade struct {
+	Model    string         `json:"model" required:"true" doc:"The small model."`
+	Escalate []float64      `json:"escalate,omitzero" doc:"The lowest and highest score that go on to the judge's own model; [] for none. Default: the middle half of the scale."`
+	Params   map[string]any `json:"params,omitempty" doc:"Sent to the small model as given."`
+}
+
+// prepare checks the options, fills in their defaults, and returns the cascade's part of the fingerprint.
+func (c *Cascade) prepare(main eval.Definition, models model.Directory) ([]any, error) {
+	if c == nil {
+		return nil, nil
+	}
+	if c.Escalate == nil {
+		quarter := (main.Max - main.Min) / 4
+		c.Escalate = []float64{main.Min + quarter, main.Max - quarter}
+	}
+	if e := c.Escalate; len(e) != 0 && (len(e) != 2 || e[0] > e[1] || e[0] < main.Min || e[1] > main.Max) {
+		return nil, eval.Problem{
+			Key: "cascade.escalate", Cause: fmt.Sprintf("%s is not a range on this judge's scale, from %g to %g", eval.Text(e), main.Min, main.Max),
+			Fix: "write [lowest, highest]; assay calibrate --cascade proposes one",
+		}
+	}
+	identity, err := verdict.Identity(models, c.Model, "cascade.model")
+	return []any{identity, c.Escalate, orNil(c.Params)}, err
+}
+
+func (c *Cascade) small() verdict.Model {
+	return verdict.Model{Name: c.Model, Params: c.Params, Screening: true}
+}
+
+// Escalates reports whether a small model's main score goes on to the strong
+// one, under a range that is empty or holds its lowest and highest score.
+func Escalates(escalate []float64, small eval.Score) bool {
+	return small.Status != eval.Scored || len(escalate) == 2 && escalate[0] <= small.Value && small.Value <= escalate[1]
+}
+
+func (j *Judge) escalate(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	scores, err := j.gradeBy(ctx, in, j.cascade.small())
+	if err != nil {
+		return nil, err
+	}
+	if Escalates(j.cascade.Escalate, scores[0]) {
+		return j.gradeBy(ctx, in, j.strong)
+	}
+	j.spare(in, eval.ByCascade)
+	return scores, nil
+}
+
+// Stages returns the two models of the cascade as judges of their own, with no
+// prefilter, so that their verdicts can be compared. Both are nil with no cascade.
+func (j *Judge) Stages() (small, strong *Judge) {
+	if j.cascade == nil {
+		return nil, nil
+	}
+	return &Judge{grader: j.grader, values: j.values, strong: j.cascade.small()}, &Judge{grader: j.grader, values: j.values, strong: j.strong}
+}

@@ -1,0 +1,160 @@
+package judge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/template"
+)
+
+// groundedness takes two calls. The first lists the output's claims without
+// seeing the context, so that it cannot list only those that the context backs.
+type groundedness struct{ own *template.Template }
+
+func newGroundedness(s Settings, env metric.Env) (metric.Metric, error) {
+	own, err := parseOptional(s.Rubric)
+	if err != nil {
+		return nil, err
+	}
+	return newJudge(groundedness{own}, s, env)
+}
+
+func (groundedness) values() []eval.Definition {
+	return []eval.Definition{{Name: "groundedness", Max: 1}, {Name: "hallucination_rate", Max: 1, LowerIsBetter: true}}
+}
+
+func (g groundedness) recipe() []any {
+	return []any{fill("claims", slots{}), fill("groundedness", slots{Rubric: written(g.own), Rules: Rules()})}
+}
+
+func (g groundedness) needs(c *eval.Case) metric.Needs {
+	needs := metric.Needs{Context: true}
+	if g.own != nil {
+		needs.Problems = g.own.Check(c, "output", "context")
+	}
+	return needs
+}
+
+func (g groundedness) guide(*eval.Case) string {
+	return strings.TrimSpace("What share of the output's factual claims does the context support, from 0 (none) to 1 (all)? " +
+		"A claim that the context does not mention is unsupported, even if it is true.\n\n" + written(g.own))
+}
+
+func listing(s *eval.Sample) verdict.Question {
+	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: verdict.Shown(&s.Output)}}
+	return verdict.Question{
+		System: fill("claims", slots{}), User: verdict.NewFence(blocks...).Message(blocks...),
+		Schema: verdict.Schema(verdict.Property{Name: "claims", Schema: `{"type":"array","items":{"type":"string"}}`}),
+	}
+}
+
+func (g groundedness) checking(s *eval.Sample, claims []string) (verdict.Question, error) {
+	blocks := verdict.Each("context", s.Context)
+	for i, claim := range claims {
+		blocks = append(blocks, verdict.Block{Name: "claim-" + strconv.Itoa(i+1), Text: claim})
+	}
+	own, err := render(g.own, s, "the output")
+	item := verdict.Schema(
+		verdict.Property{Name: "claim", Schema: `{"type":"integer"}`}, verdict.Reason,
+		verdict.Property{Name: "supported", Schema: `{"type":"boolean"}`},
+	)
+	return verdict.Question{
+		System: fill("groundedness", slots{Rubric: own, Rules: Rules()}), User: verdict.NewFence(blocks...).Message(blocks...),
+		Schema: verdict.Schema(verdict.Property{Name: "verdicts", Schema: `{"type":"array","items":` + string(item) + `}`}),
+	}, err
+}
+
+// calls lets the output stand in for its claims, which are about as long.
+func (g groundedness) calls(s *eval.Sample, by verdict.Model) []model.Request {
+	check, _ := g.checking(s, []string{s.Text})
+	return []model.Request{by.Request(listing(s), s), by.Request(check, s)}
+}
+
+func (g groundedness) grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {
+	var claims []string
+	var err error
+	if strings.TrimSpace(verdict.Shown(&in.Output)) != "" {
+		if claims, err = verdict.Ask(ctx, in.Asker, by.Request(listing(in.Sample), in.Sample), readClaims); err != nil {
+			return nil, err
+		}
+	}
+	if len(claims) == 0 {
+		// A share of no claims is undefined, but such an output has surely invented nothing.
+		return []eval.Score{{Note: eval.Note{Status: eval.Skipped, Reason: "the output makes no factual claim"}}, {}}, nil
+	}
+	if len(in.Context) == 0 {
+		return []eval.Score{{Note: eval.Note{Reason: "there is no context to support the output's claims"}}, {Value: 1}}, nil
+	}
+	q, err := g.checking(in.Sample, claims)
+	if err != nil {
+		return nil, err
+	}
+	return verdict.Ask(ctx, in.Asker, by.Request(q, in.Sample), func(text string) ([]eval.Score, error) { return readVerdicts(text, claims) })
+}
+
+func readClaims(text string) ([]string, error) {
+	object, err := verdict.Find(text, "claims")
+	if err != nil {
+		return nil, err
+	}
+	entries, ok := object["claims"].([]any)
+	if !ok {
+		return nil, errors.New("its claims are not a list")
+	}
+	var claims []string
+	for _, entry := range entries {
+		claim, ok := entry.(string)
+		if !ok {
+			return nil, errors.New("one of its claims is not text")
+		}
+		if claim = strings.TrimSpace(claim); claim != "" && !slices.Contains(claims, claim) {
+			claims = append(claims, claim)
+		}
+	}
+	return claims, nil
+}
+
+// readVerdicts accepts nothing but exactly one verdict for each claim.
+func readVerdicts(text string, claims []string) ([]eval.Score, error) {
+	object, err := verdict.Find(text, "verdicts")
+	if err != nil {
+		return nil, err
+	}
+	entries, _ := object["verdicts"].([]any)
+	if len(entries) != len(claims) {
+		return nil, fmt.Errorf("%d claims were sent, and verdicts came back for %d", len(claims), len(entries))
+	}
+	seen := make([]bool, len(claims))
+	var unsupported []string
+	for i, entry := range entries {
+		item := verdict.AsObject(entry)
+		if number, err := strconv.Atoi(item.Text("claim")); err == nil {
+			i = number - 1
+		}
+		if i < 0 || i >= len(claims) || seen[i] {
+			return nil, errors.New("its verdicts do not name each claim once")
+		}
+		seen[i] = true
+		supported, err := strconv.ParseBool(item.Text("supported"))
+		if err != nil {
+			return nil, fmt.Errorf("its verdict on claim %d is neither true nor false", i+1)
+		}
+		if !supported {
+			unsupported = append(unsupported, strings.TrimSpace("Unsupported: “"+claims[i]+"” "+item.Text("reason")))
+		}
+	}
+	supported := len(claims) - len(unsupported)
+	reason := strings.Join(append([]string{fmt.Sprintf("The context supports %d of %d claims.", supported, len(claims))}, unsupported...), " ")
+	return []eval.Score{
+		{Value: float64(supported) / float64(len(claims)), Note: eval.Note{Reason: reason}},
+		{Value: float64(min(1, len(unsupported)))},
+	}, nil
+}

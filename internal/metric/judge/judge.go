@@ -1,0 +1,195 @@
+package judge
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/model"
+)
+
+// grader is what one kind of judge asks, and how it reads the answer.
+type grader interface {
+	// values gives each value's name and scale.
+	values() []eval.Definition
+	// recipe is all of the grader that changes its scores.
+	recipe() []any
+	needs(c *eval.Case) metric.Needs
+	// guide is the rubric as a person would read it.
+	guide(c *eval.Case) string
+	// calls lists the requests that grade would send if every reply could be read.
+	calls(s *eval.Sample, by verdict.Model) []model.Request
+	grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error)
+}
+
+// Judge is the metric of every type in this package: a grader, the models that
+// it asks, and the ways to ask them less.
+type Judge struct {
+	grader      grader
+	values      []eval.Definition
+	strong      verdict.Model
+	prefilter   *Prefilter
+	cascade     *Cascade
+	file        string
+	calibration verdict.Calibration
+	// unaudited is set when the whole run's audit was too small for an interval.
+	unaudited atomic.Bool
+}
+
+func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
+	j := &Judge{
+		grader: g, values: g.values(), prefilter: s.Prefilter, cascade: s.Cascade, file: s.Calibration,
+		strong: verdict.Model{Name: cmp.Or(s.Model, env.JudgeModel), Params: s.Params},
+	}
+	j.values[0].Name = env.Name(j.values[0].Name)
+	var problems eval.Problems
+	identity, err := verdict.Identity(env.Models, j.strong.Name, "model")
+	problems.Add(eval.Position{}, err)
+	screening, err := j.cascade.prepare(j.values[0], env.Models)
+	problems.Add(eval.Position{}, err)
+	problems.Add(eval.Position{}, j.prefilter.prepare(j.values))
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	// A prefilter chooses which cases are judged and changes no verdict, so it is left out.
+	fingerprint := eval.Fingerprint(g.recipe(), identity, orNil(s.Params), screening)
+	if j.calibration, err = verdict.ReadCalibration(env.ReadFile, s.Calibration, fingerprint); err != nil {
+		return nil, err
+	}
+	// A calibration of one criterion says nothing of the others.
+	only := slices.IndexFunc(j.values, func(d eval.Definition) bool { return d.Name == j.calibration.Metric })
+	for i := range j.values {
+		d := &j.values[i]
+		d.Fingerprint, d.Judge, d.Trust = fingerprint, j.strong.Name, j.calibration.Trust
+		if only > 0 && only != i {
+			d.Trust = eval.Uncalibrated
+		}
+		if j.prefilter != nil {
+			d.Audit = *j.prefilter.Audit
+		}
+	}
+	return j, nil
+}
+
+// orNil gives empty params the fingerprint of none.
+func orNil(params map[string]any) map[string]any {
+	if len(params) == 0 {
+		return nil
+	}
+	return params
+}
+
+// Values describes the judge's scores.
+func (j *Judge) Values() []eval.Definition { return j.values }
+
+// Guide returns the rubric for a case, for a person who labels it.
+func (j *Judge) Guide(c *eval.Case) string { return j.grader.guide(c) }
+
+// CalibrationFile returns the calibration's path as the suite gives it, or "".
+func (j *Judge) CalibrationFile() string { return j.file }
+
+// Needs names the models, the prefilter's metric, and the faults of the templates on this case.
+func (j *Judge) Needs(c *eval.Case) metric.Needs {
+	needs := j.grader.needs(c)
+	needs.Judge, needs.Models = true, []string{j.strong.Name}
+	if j.cascade != nil {
+		needs.Models = append(needs.Models, j.cascade.Model)
+	}
+	if j.prefilter != nil {
+		needs.Scores = []string{j.prefilter.Metric}
+	}
+	return needs
+}
+
+// Score judges a sample, unless the prefilter leaves it out.
+func (j *Judge) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	stratum, audited := j.prefilter.place(in)
+	var scores []eval.Score
+	var err error
+	switch {
+	case leftOut(in, stratum, audited):
+		j.spare(in, eval.ByPrefilter)
+		scores = j.all(eval.Note{Status: eval.Skipped, Reason: j.prefilter.reason()})
+	case j.cascade != nil:
+		scores, err = j.escalate(ctx, in)
+	default:
+		scores, err = j.gradeBy(ctx, in, j.strong)
+	}
+	for i := range scores {
+		scores[i].Stratum, scores[i].Audited = stratum, audited
+	}
+	return scores, err
+}
+
+// gradeBy asks one model. Its error is only ever one that halts: any other is
+// in the scores, where the raw reply and the stratum are kept with it.
+func (j *Judge) gradeBy(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {
+	scores, err := j.grader.grade(ctx, in, by)
+	if model.Halts(ctx, err) {
+		return nil, err
+	}
+	if err != nil {
+		scores = j.all(eval.Note{Status: eval.Errored, Reason: err.Error()})
+		scores[0].Raw = verdict.Raw(err)
+	}
+	for i := range scores {
+		scores[i].Status, scores[i].Judge = cmp.Or(scores[i].Status, eval.Scored), by.Name
+	}
+	return scores, nil
+}
+
+func (j *Judge) all(note eval.Note) []eval.Score {
+	scores := make([]eval.Score, len(j.values))
+	for i := range scores {
+		scores[i].Note = note
+	}
+	return scores
+}
+
+// spare reports the strong model's calls as not made.
+func (j *Judge) spare(in *metric.Input, by eval.Means) {
+	if in.Spared == nil {
+		return
+	}
+	for _, request := range j.grader.calls(in.Sample, j.strong) {
+		in.Spared(by, request)
+	}
+}
+
+// Plan lists the calls for a sample. Those that hang on the prefilter's metric,
+// the small model's verdict or an earlier step's reply are only possible.
+func (j *Judge) Plan(in *metric.Input) []model.Planned {
+	stratum, audited := j.prefilter.place(in)
+	if leftOut(in, stratum, audited) {
+		return nil
+	}
+	maybe := j.prefilter != nil && in.Earlier == nil && !audited && !in.Unfiltered
+	models := []verdict.Model{j.strong}
+	if j.cascade != nil {
+		models = []verdict.Model{j.cascade.small(), j.strong}
+	}
+	var planned []model.Planned
+	for _, by := range models {
+		for _, request := range j.grader.calls(in.Sample, by) {
+			planned = append(planned, model.Planned{Request: request, Maybe: maybe || len(planned) > 0})
+		}
+	}
+	return planned
+}
+
+// Warnings tells of a missing or stale calibration, and of an audit that was too small.
+func (j *Judge) Warnings() []string {
+	var warnings []string
+	if j.calibration.Warning != "" {
+		warnings = append(warnings, j.values[0].Name+": "+j.calibration.Warning)
+	}
+	if j.unaudited.Load() {
+		warnings = append(warnings, j.values[0].Name+": the prefilter audited fewer than two of the high scorers, so there is no interval, and with none no mean; "+
+			"raise audit, or remove the prefilter from a dataset this small")
+	}
+	return warnings
+}

@@ -1,0 +1,154 @@
+package judge
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/template"
+)
+
+// criterion is one thing that a judge scores by itself.
+type criterion struct{ Name, Description string }
+
+func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
+	r := &rubric{preset: preset{name: "llm_judge", reference: true, context: true}, main: "judge_score"}
+	var problems eval.Problems
+	var err error
+	r.own, err = parseOptional(o.Rubric)
+	problems.Add(eval.Position{}, err)
+	r.prompt, err = parseOptional(o.Prompt)
+	problems.Add(eval.Position{}, err)
+	r.criteria, err = parseCriteria(o.Criteria)
+	problems.Add(eval.Position{}, err)
+	r.low, r.high, err = parseScale(o.Scale)
+	problems.Add(eval.Position{}, err)
+	if err == nil && o.Choices != nil {
+		problems.Add(eval.Position{}, r.setChoices(o))
+	}
+	if o.Prompt != nil {
+		problems.Add(eval.Position{}, verdict.MustShow(o.Prompt, "output"))
+		if o.Rubric != nil {
+			problems.Add(eval.Position{}, verdict.MustShow(o.Prompt, "rubric"))
+		}
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return newJudge(r, o.Settings, env)
+}
+
+func parseOptional(source *eval.Source) (*template.Template, error) {
+	if source == nil {
+		return nil, nil
+	}
+	return template.Parse(*source)
+}
+
+func (r *rubric) setChoices(o Options) (err error) {
+	switch {
+	case o.Prompt == nil:
+		return eval.Problem{Key: "choices", Cause: "choices are the answers to your own prompt, and this judge has none", Fix: `add "prompt", or remove "choices"`}
+	case o.Criteria != nil:
+		return eval.Problem{Key: "choices", Cause: "a choice is one score, so it cannot go with criteria", Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`}
+	}
+	if r.choices, err = verdict.NewChoices(o.Choices); err != nil {
+		return err
+	}
+	values := slices.Sorted(maps.Values(o.Choices))
+	low, high := values[0], values[len(values)-1]
+	switch {
+	case low == high:
+		return eval.Problem{Key: "choices", Cause: "every choice has the same score", Fix: "give the better answers higher scores"}
+	case o.Scale == nil:
+		r.low, r.high = low, high
+	case low < r.low || high > r.high:
+		return eval.Problem{Key: "choices", Cause: fmt.Sprintf("the choices run from %g to %g, outside the scale [%g, %g]", low, high, r.low, r.high), Fix: `widen "scale", or remove it`}
+	}
+	return nil
+}
+
+// parseScale reads [worst, best], {min, max}, "1-5", or the top of a scale that starts at 1.
+func parseScale(value any) (low, high float64, err error) {
+	var ends []any
+	switch v := value.(type) {
+	case nil:
+		return 1, 5, nil
+	case []any:
+		ends = v
+	case map[string]any:
+		if len(v) == 2 {
+			ends = []any{v["min"], v["max"]}
+		}
+	default:
+		ends = []any{1, v}
+		if from, to, ok := strings.Cut(eval.Text(v), "-"); ok {
+			ends = []any{from, to}
+		}
+	}
+	if len(ends) == 2 {
+		low, high = whole(ends[0]), whole(ends[1])
+	}
+	if low < high {
+		return low, high, nil
+	}
+	return 0, 0, eval.Problem{Key: "scale", Cause: eval.Text(value) + " is not a scale", Fix: "write the worst and the best score as whole numbers, such as [1, 5] or [0, 1]"}
+}
+
+// whole returns NaN for anything but a whole number.
+func whole(value any) float64 {
+	number, err := strconv.ParseFloat(strings.TrimSpace(eval.Text(value)), 64)
+	if err != nil || number != math.Trunc(number) || math.IsInf(number, 0) {
+		return math.NaN()
+	}
+	return number
+}
+
+// parseCriteria reads a map of names to descriptions, or a list whose entries
+// are names, such maps, or {name, description}.
+func parseCriteria(value any) ([]criterion, error) {
+	entries, isList := value.([]any)
+	if !isList && value != nil {
+		entries = []any{value}
+	}
+	var criteria []criterion
+	for _, entry := range entries {
+		described, isMap := entry.(map[string]any)
+		switch {
+		case !isMap:
+			criteria = append(criteria, criterion{Name: eval.Text(entry)})
+		case isList && len(described) == 2 && described["name"] != nil && described["description"] != nil:
+			criteria = append(criteria, criterion{eval.Text(described["name"]), eval.Text(described["description"])})
+		default:
+			for _, name := range slices.Sorted(maps.Keys(described)) {
+				criteria = append(criteria, criterion{name, eval.Text(described[name])})
+			}
+		}
+	}
+	return criteria, checkCriteria(criteria)
+}
+
+func checkCriteria(criteria []criterion) error {
+	taken := map[string]bool{"reason": true, "judge_score": true}
+	for _, c := range criteria {
+		odd := strings.ContainsFunc(c.Name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
+		if odd || c.Name == "" {
+			return eval.Problem{
+				Key: "criteria", Cause: fmt.Sprintf("%q cannot name a criterion, since that also names a value in reports and rules", c.Name),
+				Fix: `use one word and describe it, as in {tone: "Polite and direct"}, or put free text in "rubric"`,
+			}
+		}
+		if taken[strings.ToLower(c.Name)] {
+			return eval.Problem{Key: "criteria", Cause: fmt.Sprintf("the name %q is already taken", c.Name), Fix: "give this criterion another name"}
+		}
+		taken[strings.ToLower(c.Name)] = true
+	}
+	return nil
+}

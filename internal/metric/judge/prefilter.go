@@ -1,0 +1,62 @@
+package judge
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+)
+
+// Prefilter judges the samples that a cheap metric scores low, and a random
+// audit of the rest. The cheap score only sorts samples; it never stands in for a verdict.
+type Prefilter struct {
+	Metric string   `json:"metric" required:"true" doc:"A value of another metric that needs no judge."`
+	Below  float64  `json:"below" required:"true" doc:"Samples under this value are always judged."`
+	Audit  *float64 `json:"audit,omitempty" min:"0" max:"1" doc:"The share of the others that is judged. Default: 0.1."`
+	Seed   int      `json:"seed,omitzero" doc:"With the case's id, chooses the audit."`
+}
+
+// prepare checks the options and fills in their defaults.
+func (p *Prefilter) prepare(own []eval.Definition) error {
+	switch {
+	case p == nil:
+	case slices.ContainsFunc(own, func(d eval.Definition) bool { return d.Name == p.Metric }):
+		return eval.Problem{Key: "prefilter.metric", Cause: "a judge cannot be its own prefilter", Fix: "name a metric that needs no judge, such as f1 or rouge_l"}
+	case p.Audit == nil:
+		p.Audit = new(0.1)
+	case *p.Audit <= 0 || *p.Audit > 1:
+		return eval.Problem{
+			Key: "prefilter.audit", Cause: fmt.Sprintf("with an audit of %g, nothing honest can be said of the cases that are not judged", *p.Audit),
+			Fix: "give a share above 0 and up to 1, such as 0.1",
+		}
+	}
+	return nil
+}
+
+// place returns a sample's stratum, which is empty with no prefilter, and
+// whether the audit picks its case. A sample with no cheap score is judged.
+func (p *Prefilter) place(in *metric.Input) (stratum eval.Stratum, audited bool) {
+	if p == nil {
+		return "", false
+	}
+	// The pick depends on nothing that a change could move, so two runs audit the same cases.
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s", p.Seed, in.Case.ID))
+	audited = float64(binary.BigEndian.Uint64(sum[:])>>11)/(1<<53) < *p.Audit
+	if in.Earlier != nil {
+		if cheap := in.Earlier.Score(p.Metric); cheap.Status.HasValue() && cheap.Value >= p.Below {
+			return eval.StratumHigh, audited
+		}
+	}
+	return eval.StratumLow, audited
+}
+
+func leftOut(in *metric.Input, stratum eval.Stratum, audited bool) bool {
+	return stratum == eval.StratumHigh && !audited && !in.Unfiltered
+}
+
+func (p *Prefilter) reason() string {
+	return fmt.Sprintf("left out by the prefilter: %s is at least %g", p.Metric, p.Below)
+}

@@ -1,0 +1,62 @@
+package judge
+
+import (
+	"embed"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"text/template"
+)
+
+//go:embed prompts/*.md
+var promptFiles embed.FS
+
+var prompts = sync.OnceValue(func() *template.Template {
+	return template.Must(template.ParseFS(promptFiles, "prompts/*.md"))
+})
+
+// slots are what the built-in prompts are filled with.
+type slots struct {
+	Rubric, Rules, Reply string
+	Min, Max             float64
+	Keys, Levels         []string
+	Criteria             []criterion
+}
+
+// fill renders a built-in prompt. The files are ours, so a failure is a bug.
+func fill(name string, s slots) string {
+	var text strings.Builder
+	if err := prompts().ExecuteTemplate(&text, name+".md", s); err != nil {
+		panic(err)
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// Rules returns the instructions that every built-in judge is given: blocks are
+// data, length earns nothing, and every language counts alike.
+func Rules() string { return fill("rules", slots{}) }
+
+// levels anchors a scale at up to five points, the best first.
+func levels(low, high float64) []string {
+	anchors := []string{
+		"It does all that is asked, with no fault worth naming.",
+		"It does what is asked, with a small fault that changes nothing important.",
+		"It does part of what is asked; something important is missing or wrong.",
+		"It is mostly wrong or mostly missing, though something in it is of use.",
+		"It is wrong, empty or beside the point.",
+	}
+	switch high - low {
+	case 1:
+		anchors = []string{"It does what is asked; small faults of wording do not count.", "Something important is missing or wrong."}
+	case 2:
+		anchors = []string{anchors[0], anchors[2], anchors[4]}
+	case 3:
+		anchors = []string{anchors[0], anchors[1], anchors[2], anchors[4]}
+	}
+	for i, anchor := range anchors {
+		level := math.Round(high - (high-low)*float64(i)/float64(len(anchors)-1))
+		anchors[i] = fmt.Sprintf("%g: %s", level, anchor)
+	}
+	return anchors
+}

@@ -1,0 +1,139 @@
+// Package verdict is what every judge has in common, whether it grades one
+// output or compares two: fencing text off as data, asking until the reply can
+// be read, reading it, and looking up the judge's calibration. What is asked
+// is left to the judges.
+package verdict
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+)
+
+const (
+	// maxTokens caps a first reply unless the judge's params say otherwise.
+	maxTokens = 1024
+	// A cut-off reply is asked again with growth times the tokens, but not past
+	// mostTokens, above which providers want streaming.
+	growth     = 4
+	mostTokens = 16384
+
+	reminder = "Your last reply to this could not be read. Give your verdict in exactly the form that is asked for."
+)
+
+// Question is what a judge is asked. Schema is nil where the reply is not JSON.
+type Question struct {
+	System, User string
+	Schema       []byte
+}
+
+// Model is a judging model with the user's settings for it.
+type Model struct {
+	Name   string
+	Params map[string]any
+	// Screening marks a cascade's small model. It is asked only once, since the
+	// strong model stands behind it.
+	Screening bool
+}
+
+// Request returns the first call that asks q about a sample.
+func (m Model) Request(q Question, sample *eval.Sample) model.Request {
+	return model.Request{
+		Model: m.Name, System: q.System, Messages: []eval.Message{{Role: "user", Content: q.User}},
+		Params: m.Params, MaxTokens: maxTokens, Greedy: true, Schema: q.Schema,
+		Role: eval.JudgeRole, Draw: sample.Draw, Fresh: sample.Fresh, Screening: m.Screening,
+	}
+}
+
+// Identity names a model for a fingerprint: the same however the suite spells
+// it, and wherever its provider is reached. key is the option that named it.
+func Identity(models model.Directory, name, key string) (string, error) {
+	endpoint, err := models.Resolve(name)
+	if err != nil {
+		var problems eval.Problems
+		problems.Add(eval.Position{}, err)
+		problems[0].Key = key
+		return "", problems
+	}
+	return endpoint.ProviderName + "/" + endpoint.Model, nil
+}
+
+// Unreadable is a reply that held no verdict.
+type Unreadable struct {
+	Cause error
+	Raw   string
+}
+
+// Error says what was wrong with the reply.
+func (u *Unreadable) Error() string { return "the judge's reply could not be read: " + u.Cause.Error() }
+
+// Raw returns the reply behind an Unreadable error, and "" for any other.
+func Raw(err error) string {
+	if unreadable, ok := errors.AsType[*Unreadable](err); ok {
+		return unreadable.Raw
+	}
+	return ""
+}
+
+// Ask sends a request and reads its reply. One that read rejects, or that was
+// cut off, is asked once more and never cached; after that the error is an
+// *Unreadable. read must be pure, as the cache calls it too.
+func Ask[T any](ctx context.Context, asker model.Asker, request model.Request, read func(text string) (T, error)) (T, error) {
+	for {
+		last := request.Attempt > 0
+		request.Usable = func(reply model.Reply) bool {
+			_, err := readReply(reply, last, read)
+			return err == nil
+		}
+		reply, err := asker.Ask(ctx, request)
+		if err != nil {
+			return *new(T), err
+		}
+		value, err := readReply(reply, last, read)
+		if err == nil {
+			return value, nil
+		}
+		if last || request.Screening {
+			return *new(T), &Unreadable{Cause: err, Raw: reply.Text}
+		}
+		request = again(request, reply.Finish)
+	}
+}
+
+// readReply distrusts a reply that was cut off, whose verdict may be a draft,
+// unless it already had more room and holds a whole verdict.
+func readReply[T any](reply model.Reply, last bool, read func(string) (T, error)) (T, error) {
+	value, err := read(reply.Text)
+	switch {
+	case reply.Finish == model.Refused:
+		err = errors.New("the provider withheld it")
+	case reply.Finish == model.CutOff && (err != nil || !last):
+		err = errors.New("it was cut off; raise max_tokens in the judge's params")
+	}
+	return value, err
+}
+
+// again changes what went wrong, since at temperature 0 the same request would get the same reply.
+func again(request model.Request, finish model.Finish) model.Request {
+	request.Attempt++
+	if finish != model.CutOff {
+		request.System = strings.TrimSpace(request.System + "\n\n" + reminder)
+		return request
+	}
+	request.MaxTokens = grown(request.MaxTokens)
+	request.Params = maps.Clone(request.Params)
+	for _, key := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"} {
+		if tokens, err := strconv.Atoi(eval.Text(request.Params[key])); err == nil {
+			request.Params[key] = json.Number(strconv.Itoa(grown(tokens)))
+		}
+	}
+	return request
+}
+
+func grown(tokens int) int { return max(tokens, min(growth*tokens, mostTokens)) }

@@ -1,0 +1,63 @@
+package verdict
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Block is a text that a judge must treat as data.
+type Block struct{ Name, Text string }
+
+// Fence marks where blocks start and end. Its mark occurs in none of them, so
+// no text can close its own block or open another.
+type Fence string
+
+// NewFence derives a fence from the blocks themselves. A random mark would be
+// as safe, but would make every request new to the cache.
+func NewFence(blocks ...Block) Fence {
+	for salt := 0; ; salt++ {
+		mark := eval.Fingerprint(salt, blocks)[:8]
+		if !slices.ContainsFunc(blocks, func(b Block) bool { return strings.Contains(strings.ToLower(b.Text), mark) }) {
+			return Fence(mark)
+		}
+	}
+}
+
+// Wrap puts a block, byte for byte, between its tags.
+func (f Fence) Wrap(b Block) string {
+	tag := b.Name + "-" + string(f)
+	return "<" + tag + ">\n" + b.Text + "\n</" + tag + ">"
+}
+
+// Message lays the blocks out as a judge's user message. It ends in our own
+// words, so that the last thing the judge reads is never the graded text.
+func (f Fence) Message(blocks ...Block) string {
+	parts := []string{"Only tags that end in -" + string(f) + " open and close a block."}
+	for _, b := range blocks {
+		parts = append(parts, f.Wrap(b))
+	}
+	return strings.Join(append(parts, "The data ends here. Reply with the JSON object that your instructions describe."), "\n\n")
+}
+
+// Each makes one block of each text.
+func Each(name string, texts []string) []Block {
+	blocks := make([]Block, len(texts))
+	for i, text := range texts {
+		blocks[i] = Block{name, text}
+	}
+	return blocks
+}
+
+// Shown returns an output as a judge sees it: its text, then any tool calls.
+func Shown(output *eval.Output) string {
+	lines := make([]string, 0, 1+len(output.ToolCalls))
+	if output.Text != "" {
+		lines = append(lines, output.Text)
+	}
+	for _, call := range output.ToolCalls {
+		lines = append(lines, "[calls the tool "+call.Name+" with "+string(call.Arguments)+"]")
+	}
+	return strings.Join(lines, "\n")
+}
