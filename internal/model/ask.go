@@ -5,6 +5,7 @@ package model
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/assay/assay/internal/eval"
@@ -66,6 +67,25 @@ type Request struct {
 	Screening bool
 }
 
+// DefaultMaxTokens caps a reply that needs a cap and was given none: Anthropic
+// demands one, and so does a run with a cost cap.
+const DefaultMaxTokens = 4096
+
+// TokenCapNames are the names under which Params may cap the reply.
+var TokenCapNames = [...]string{"max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"}
+
+// TokenCap returns the most tokens that the reply may have, or 0 if that is
+// open, and the name under which Params set it, if they did.
+func (r *Request) TokenCap() (limit int, param string) {
+	for _, name := range TokenCapNames {
+		if value := r.Params[name]; value != nil {
+			number, _ := strconv.ParseFloat(eval.Text(value), 64)
+			return max(0, int(number)), name
+		}
+	}
+	return r.MaxTokens, ""
+}
+
 // Finish says why a reply ended.
 type Finish string
 
@@ -92,6 +112,8 @@ type Reply struct {
 	Vectors   [][]float32     `json:"vectors,omitempty"`
 	Finish    Finish          `json:"finish"`
 	Tokens    Tokens          `json:"tokens"`
+	// Uncounted marks a reply whose server did not say how many tokens it took.
+	Uncounted bool `json:"uncounted,omitzero"`
 	// CostUSD is the call's list price, or nil where that is unknown.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 	// Latency is the time of the attempt that succeeded, with no waiting in it.

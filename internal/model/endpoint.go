@@ -1,6 +1,10 @@
 package model
 
-import "github.com/assay/assay/internal/eval"
+import (
+	"cmp"
+
+	"github.com/assay/assay/internal/eval"
+)
 
 // API is a wire protocol.
 type API string
@@ -30,6 +34,13 @@ type Price struct {
 	Output      float64  `json:"output" min:"0"`
 }
 
+// Cost returns the list price of a call in USD.
+func (p Price) Cost(t Tokens) float64 {
+	read, write := *cmp.Or(p.CachedInput, &p.Input), *cmp.Or(p.CacheWrite, &p.Input)
+	plain := max(0, t.Input-t.CacheRead-t.CacheWrite)
+	return (float64(plain)*p.Input + float64(t.CacheRead)*read + float64(t.CacheWrite)*write + float64(t.Output)*p.Output) / 1e6
+}
+
 // Endpoint is where a model's name leads.
 type Endpoint struct {
 	// ProviderName is anthropic, openai, google, or a name from the suite.
@@ -54,4 +65,5 @@ type Directory interface {
 
 // Dial connects to an endpoint, with no traffic yet. A missing credential is an
 // eval.Problem. The command supplies it, which keeps the SDKs out of every other package.
+// The Asker makes one attempt a call, and is also a Batcher where the API has batches.
 type Dial func(Endpoint) (Asker, error)

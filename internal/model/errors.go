@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // ErrPending is a batch's answer to a request that it has queued. Pass it up
@@ -29,4 +30,36 @@ func Halts(ctx context.Context, err error) bool {
 	}
 	_, stop := errors.AsType[*Stop](err)
 	return stop || errors.Is(err, ErrPending) || ctx.Err() != nil
+}
+
+// Setback is the kind of a failure that may pass.
+type Setback int
+
+// The kinds of passing failure.
+const (
+	ServerError Setback = iota // the server answered that it failed
+	RateLimited
+	Unreachable // no connection was made
+	TimedOut    // the request went out, so it may have been billed
+	Dropped     // likewise
+)
+
+// Transient is a provider's failure that another attempt may not meet.
+type Transient struct {
+	Kind Setback
+	// RetryAfter is the wait that the server asked for, or 0.
+	RetryAfter time.Duration
+	Err        error
+}
+
+// Error gives the cause.
+func (t *Transient) Error() string { return t.Err.Error() }
+
+// Unwrap returns the cause.
+func (t *Transient) Unwrap() error { return t.Err }
+
+// MaybeBilled reports whether the provider may have done the work of an attempt that failed with err.
+func MaybeBilled(err error) bool {
+	t, ok := errors.AsType[*Transient](err)
+	return ok && (t.Kind == TimedOut || t.Kind == Dropped)
 }

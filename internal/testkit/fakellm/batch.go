@@ -1,0 +1,199 @@
+package fakellm
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/model"
+)
+
+// BatchFaults scripts what befalls whole batches. Reply scripts single results,
+// which always come back in reverse order.
+type BatchFaults struct {
+	// Hold keeps every batch in progress.
+	Hold bool
+	// Stray adds a result that nobody asked for.
+	Stray bool
+	// Forget answers 404 about every batch submitted so far.
+	Forget bool
+	// Invalid fails each new OpenAI batch as a whole, with this message.
+	Invalid string
+	// OnPoll, if set, is called at each poll, before it is answered.
+	OnPoll func()
+}
+
+type batch struct {
+	id              string
+	api             model.API
+	size            int
+	results, errors string // JSON Lines
+	expired, gone   bool
+	invalid         string
+}
+
+// SetBatchFaults replaces the faults of whole batches.
+func (s *Server) SetBatchFaults(faults BatchFaults) {
+	s.locked(func() {
+		s.faults = faults
+		for _, b := range s.batches {
+			b.gone = faults.Forget
+		}
+	})
+}
+
+// Batches returns the number of requests in each batch so far.
+func (s *Server) Batches() (sizes []int) {
+	s.locked(func() {
+		for _, b := range s.batches {
+			sizes = append(sizes, b.size)
+		}
+	})
+	return sizes
+}
+
+func (s *Server) routeBatches(mux *http.ServeMux) {
+	mux.HandleFunc("POST /v1/messages/batches", func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		s.submit(w, r, model.Anthropic, gjson.GetBytes(body, "requests").Array())
+	})
+	mux.HandleFunc("POST /v1/batches", func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		var entries []gjson.Result
+		for line := range strings.Lines(s.file(gjson.GetBytes(body, "input_file_id").String())) {
+			entries = append(entries, gjson.Parse(line))
+		}
+		s.submit(w, r, model.OpenAI, entries)
+	})
+	mux.HandleFunc("POST /v1/files", s.upload)
+	mux.HandleFunc("GET /v1/messages/batches/{id}", s.poll)
+	mux.HandleFunc("GET /v1/batches/{id}", s.poll)
+	download := func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, s.file(r.PathValue("id"))) }
+	mux.HandleFunc("GET /v1/messages/batches/{id}/results", download)
+	mux.HandleFunc("GET /v1/files/{id}/content", download)
+}
+
+func (s *Server) file(id string) (content string) {
+	s.locked(func() { content = s.files[id] })
+	return content
+}
+
+func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
+	file, _, err := r.FormFile("file")
+	if err != nil || r.FormValue("purpose") != "batch" {
+		http.Error(w, "expected a file whose purpose is batch", http.StatusBadRequest)
+		return
+	}
+	defer file.Close()
+	content, _ := io.ReadAll(file)
+	s.locked(func() {
+		id := fmt.Sprint("file-", len(s.files))
+		s.files[id] = string(content)
+		send(w, http.StatusOK, object{"id": id, "object": "file"})
+	})
+}
+
+// submit answers every entry at once, and keeps the results for later polls.
+func (s *Server) submit(w http.ResponseWriter, r *http.Request, api model.API, entries []gjson.Result) {
+	valid, seen := regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`), map[string]bool{}
+	for _, entry := range entries {
+		id := entry.Get("custom_id").String()
+		if !valid.MatchString(id) || seen[id] {
+			http.Error(w, "bad or repeated custom_id "+id, http.StatusBadRequest)
+			return
+		}
+		seen[id] = true
+	}
+	b := &batch{api: api, size: len(entries)}
+	var faults BatchFaults
+	s.locked(func() {
+		faults, b.id, b.invalid = s.faults, fmt.Sprint("batch_", len(s.batches)), s.faults.Invalid
+		s.batches = append(s.batches, b)
+	})
+	for _, entry := range slices.Backward(entries) {
+		call := openAICall(entry.Get("body"))
+		if api == model.Anthropic {
+			call = anthropicCall(entry.Get("params"))
+		}
+		call.Header, call.Batch = r.Header, b.id
+		b.add(entry.Get("custom_id").String(), call, s.answer(call))
+	}
+	if faults.Stray {
+		b.add("stray", Call{}, Reply{Text: "stray"}.withDefaults(Call{}))
+	}
+	s.locked(func() { s.files[b.id], s.files[b.id+"-errors"] = b.results, b.errors })
+	send(w, http.StatusOK, b.status(false))
+}
+
+func (b *batch) add(id string, call Call, r Reply) {
+	if r.Missing {
+		return
+	}
+	row, file := object{"custom_id": id}, &b.results
+	switch {
+	case b.api == model.Anthropic && r.Expired:
+		row["result"] = object{"type": "expired"}
+	case b.api == model.Anthropic && r.Status != 0:
+		row["result"] = object{"type": "errored", "error": anthropicBody(call, r)}
+	case b.api == model.Anthropic:
+		row["result"] = object{"type": "succeeded", "message": anthropicBody(call, r)}
+	case r.Expired:
+		row["error"], b.expired = object{"code": "batch_expired", "message": "The completion window ended first."}, true
+	default:
+		row["response"], row["error"] = object{"status_code": cmp.Or(r.Status, http.StatusOK), "body": openAIBody(call, r)}, nil
+	}
+	if b.api == model.OpenAI && (r.Expired || r.Status != 0) {
+		file = &b.errors
+	}
+	line, _ := json.Marshal(row)
+	*file += string(line) + "\n"
+	if r.Twice {
+		*file += string(line) + "\n"
+	}
+}
+
+func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
+	var onPoll func()
+	s.locked(func() { onPoll = s.faults.OnPoll })
+	if onPoll != nil {
+		onPoll()
+	}
+	s.locked(func() {
+		for _, b := range s.batches {
+			if b.id == r.PathValue("id") && !b.gone {
+				send(w, http.StatusOK, b.status(!s.faults.Hold))
+				return
+			}
+		}
+		send(w, http.StatusNotFound, object{"error": object{"type": "not_found_error", "message": "no such batch"}})
+	})
+}
+
+func (b *batch) status(ended bool) object {
+	done := 0
+	body := object{"id": b.id, "status": "in_progress", "processing_status": "in_progress"}
+	switch {
+	case ended && b.api == model.OpenAI && b.invalid != "":
+		body["status"], body["errors"] = "failed", object{"data": []object{{"message": b.invalid}}}
+	case ended:
+		done, body["status"], body["processing_status"] = b.size, "completed", "ended"
+		if b.expired {
+			body["status"] = "expired"
+		}
+		if b.results != "" {
+			body["output_file_id"] = b.id
+		}
+		if b.errors != "" {
+			body["error_file_id"] = b.id + "-errors"
+		}
+	}
+	body["request_counts"] = object{"total": b.size, "completed": done, "processing": b.size - done, "succeeded": done}
+	return body
+}

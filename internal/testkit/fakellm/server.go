@@ -1,0 +1,219 @@
+// Package fakellm is a model server for tests, on loopback. It speaks the
+// Anthropic, OpenAI and Gemini formats, with embeddings and both batch APIs,
+// and imports no SDK, so it checks the clients from outside and links quickly.
+//
+//	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: "Paris"} })
+//	cmd.Env = append(cmd.Env, llm.Env()...) // claude-…, gpt-… and gemini-… now reach it
+//
+// A suite's own provider reaches it at llm.URL+"/v1" (api: openai) or llm.URL (api: anthropic).
+package fakellm
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/model"
+)
+
+// The keys that Env sets.
+const (
+	AnthropicKey = "sk-ant-fake-7f3a9c1e5b"
+	OpenAIKey    = "sk-fake-2d8b6e4a0c"
+	GoogleKey    = "AIza-fake-9e1c7a3f5d"
+)
+
+type object = map[string]any
+
+// Server is a running fake.
+type Server struct {
+	URL     string
+	http    *httptest.Server
+	closing chan struct{}
+	close   sync.Once
+
+	mu          sync.Mutex
+	handler     Handler
+	calls       []Call
+	active      int
+	peak        int
+	connections int
+	batches     []*batch
+	files       map[string]string
+	faults      BatchFaults
+}
+
+// New starts a server that closes with the test. A nil handler means Echo.
+func New(tb testing.TB, handler Handler) *Server {
+	s := Start(handler)
+	tb.Cleanup(s.Close)
+	return s
+}
+
+// Start starts a server that the caller must Close. A nil handler means Echo.
+func Start(handler Handler) *Server {
+	s := &Server{closing: make(chan struct{}), files: map[string]string{}}
+	s.Handle(handler)
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/messages", s.serve(anthropicCall, anthropicBody))
+	mux.Handle("POST /v1/chat/completions", s.serve(openAICall, openAIBody))
+	mux.Handle("POST /v1/embeddings", s.serve(openAICall, openAIBody))
+	mux.Handle("POST /v1beta/models/{call}", s.serve(googleCall, googleBody))
+	s.routeBatches(mux)
+	s.http = httptest.NewUnstartedServer(mux)
+	s.http.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			s.locked(func() { s.connections++ })
+		}
+	}
+	s.http.Start()
+	s.URL = s.http.URL
+	return s
+}
+
+// Close stops the server, ending any stalled call.
+func (s *Server) Close() {
+	s.close.Do(func() {
+		close(s.closing)
+		s.http.Close()
+	})
+}
+
+// Handle replaces the handler.
+func (s *Server) Handle(handler Handler) {
+	if handler == nil {
+		handler = Echo
+	}
+	s.locked(func() { s.handler = handler })
+}
+
+// Env returns the NAME=value pairs that send the three built-in providers here.
+func (s *Server) Env() []string {
+	return []string{
+		"ANTHROPIC_BASE_URL=" + s.URL, "ANTHROPIC_API_KEY=" + AnthropicKey,
+		"OPENAI_BASE_URL=" + s.URL + "/v1", "OPENAI_API_KEY=" + OpenAIKey,
+		"GOOGLE_GEMINI_BASE_URL=" + s.URL, "GEMINI_API_KEY=" + GoogleKey, "GOOGLE_API_KEY=",
+	}
+}
+
+// Setenv sets Env in this process for the length of a test, which cannot then be parallel.
+func (s *Server) Setenv(tb testing.TB) {
+	for _, pair := range s.Env() {
+		name, value, _ := strings.Cut(pair, "=")
+		tb.Setenv(name, value)
+	}
+}
+
+// Calls returns every call so far, failed and batched ones included, in order of arrival.
+func (s *Server) Calls() (calls []Call) {
+	s.locked(func() { calls = slices.Clone(s.calls) })
+	return calls
+}
+
+// Count returns the number of calls so far to these models, or with no argument to any.
+func (s *Server) Count(models ...string) int {
+	return len(slices.DeleteFunc(s.Calls(), func(c Call) bool { return len(models) > 0 && !slices.Contains(models, c.Model) }))
+}
+
+// Peak returns the most calls that were in flight at once.
+func (s *Server) Peak() (n int) {
+	s.locked(func() { n = s.peak })
+	return n
+}
+
+// Connections returns the number of connections that clients have opened.
+func (s *Server) Connections() (n int) {
+	s.locked(func() { n = s.connections })
+	return n
+}
+
+func (s *Server) locked(fn func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fn()
+}
+
+// answer records a call and asks the handler about it.
+func (s *Server) answer(call Call) Reply {
+	var handler Handler
+	s.locked(func() { s.calls, handler = append(s.calls, call), s.handler })
+	return handler(call).withDefaults(call)
+}
+
+func (s *Server) serve(parse func(gjson.Result) Call, render func(Call, Reply) object) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil || !gjson.ValidBytes(body) {
+			http.Error(w, "the request is not JSON", http.StatusBadRequest)
+			return
+		}
+		call := parse(gjson.ParseBytes(body))
+		call.Header = r.Header
+		if call.API == model.Google {
+			call.Model, _, _ = strings.Cut(r.PathValue("call"), ":")
+		}
+		s.locked(func() { s.active++; s.peak = max(s.peak, s.active) })
+		reply := s.answer(call)
+		s.dawdle(r, reply)
+		s.locked(func() { s.active-- })
+		if reply.Hangup || reply.Stall {
+			panic(http.ErrAbortHandler)
+		}
+		if reply.RetryAfter != "" {
+			w.Header().Set("Retry-After", reply.RetryAfter)
+		}
+		if reply.Raw != "" {
+			w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
+			_, _ = io.WriteString(w, reply.Raw)
+			return
+		}
+		send(w, cmp.Or(reply.Status, http.StatusOK), render(call, reply))
+	}
+}
+
+func (s *Server) dawdle(r *http.Request, reply Reply) {
+	if !reply.Stall && reply.Delay == 0 {
+		return
+	}
+	var elapsed <-chan time.Time
+	if !reply.Stall {
+		elapsed = time.After(reply.Delay)
+	}
+	select {
+	case <-elapsed:
+	case <-r.Context().Done():
+	case <-s.closing:
+	}
+}
+
+func send(w http.ResponseWriter, status int, body object) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body)
+}
+
+func texts(list gjson.Result) []string {
+	var all []string
+	for _, entry := range list.Array() {
+		all = append(all, entry.String())
+	}
+	return all
+}
+
+// flat returns content that is either a string or a list of text parts.
+func flat(content gjson.Result) string {
+	if content.IsArray() {
+		return strings.Join(texts(content.Get("#.text")), "")
+	}
+	return content.String()
+}
