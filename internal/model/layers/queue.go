@@ -1,0 +1,203 @@
+package layers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/internal/model"
+)
+
+// submitTimeout bounds a submission, which an interrupt does not.
+const submitTimeout = 15 * time.Minute
+
+// item is one request that waits for a batch, or in one.
+type item struct {
+	Key string `json:"key"`
+	// Worst is the request's charge until its result says better.
+	Worst charge `json:"worst"`
+	Redo  int    `json:"redo,omitzero"`
+	// Repeats counts the equal requests that share this one's reply.
+	Repeats int `json:"repeats,omitzero"`
+	encoded []byte
+}
+
+// batch is the journal's record of a submission. Its items are dropped once their results are in.
+type batch struct {
+	ID    string  `json:"id"`
+	Model string  `json:"model"`
+	Items []*item `json:"items"`
+	// done counts the requests that the provider has dealt with, and missedPolls the polls in a row that failed.
+	done, missedPolls int
+}
+
+func (b *batch) key() string { return batchPrefix + b.Model + ":" + b.ID }
+
+// batches is the state of a run's batched requests.
+type batches struct {
+	mu    sync.Mutex
+	queue []*item
+	open  []*batch
+	// waiting has the items of queue and open, by key.
+	waiting map[string]*item
+	// failed and tries last only as long as the process, so a resumed run tries afresh.
+	failed map[string]error
+	tries  map[string]int
+}
+
+// batched reports whether a call goes into a batch. The gate's extra draws come
+// in many short rounds and embeddings cost little, so both go live.
+func (s *Stack) batched(c *call) bool { return s.config.Batch && !c.Fresh && c.Embed == nil }
+
+// outcome returns ErrPending for a request that is waiting, the failure of one
+// that has failed for good, and otherwise nil.
+func (b *batches) outcome(key string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	it := b.waiting[key]
+	if it == nil {
+		return b.failed[key]
+	}
+	// An item that is already out was counted before the run was interrupted.
+	if it.encoded != nil {
+		it.Repeats++
+	}
+	return model.ErrPending
+}
+
+func (s *Stack) enqueue(c *call) error {
+	batcher, err := c.route.batcher()
+	if err != nil {
+		return stop(err)
+	}
+	encoded, err := batcher.BatchEntry(c.key, c.Request)
+	if err != nil {
+		return err
+	}
+	if _, maxBytes := batcher.BatchLimits(); len(encoded) > maxBytes {
+		return fmt.Errorf("the request has %d bytes, and a whole batch may have only %d", len(encoded), maxBytes)
+	}
+	it := &item{Key: c.key, Worst: c.charge(model.Reply{Uncounted: true}, fromBatch), Redo: c.Redo, encoded: encoded}
+	s.batches.mu.Lock()
+	defer s.batches.mu.Unlock()
+	s.batches.queue, s.batches.waiting[c.key] = append(s.batches.queue, it), it
+	return model.ErrPending
+}
+
+// reopen takes up a batch from the journal.
+func (s *Stack) reopen(b *batch) {
+	if len(b.Items) == 0 {
+		return
+	}
+	s.batches.mu.Lock()
+	defer s.batches.mu.Unlock()
+	s.batches.open = append(s.batches.open, b)
+	for _, it := range b.Items {
+		s.batches.waiting[it.Key] = it
+		s.budget.hold(s.bill.atMost(it.Worst), true)
+	}
+}
+
+// Pending returns the number of requests that wait for Settle. After Restore it
+// can be above 0 even in a run that does not batch.
+func (s *Stack) Pending() int {
+	s.batches.mu.Lock()
+	defer s.batches.mu.Unlock()
+	return len(s.batches.waiting)
+}
+
+// admit empties the queue. It returns what fits under the cap, by model, and
+// forgets the rest, which the next round of asking brings back.
+func (s *Stack) admit() (admitted [][]*item, refusal error) {
+	s.batches.mu.Lock()
+	defer s.batches.mu.Unlock()
+	index := map[string]int{}
+	for _, it := range s.batches.queue {
+		if worst := s.bill.atMost(it.Worst); !s.budget.hold(worst, false) {
+			delete(s.batches.waiting, it.Key)
+			if refusal == nil {
+				refusal = s.budget.refuse(worst)
+			}
+			continue
+		}
+		i, ok := index[it.Worst.Account.Model]
+		if !ok {
+			i, admitted = len(admitted), append(admitted, nil)
+			index[it.Worst.Account.Model] = i
+		}
+		admitted[i] = append(admitted[i], it)
+	}
+	s.batches.queue = nil
+	return admitted, refusal
+}
+
+// forget ends the wait of items, whatever became of them.
+func (s *Stack) forget(items []*item) {
+	s.batches.mu.Lock()
+	defer s.batches.mu.Unlock()
+	for _, it := range items {
+		delete(s.batches.waiting, it.Key)
+		s.budget.unhold(s.bill.atMost(it.Worst))
+	}
+}
+
+func (s *Stack) batcher(name string) (*route, model.Batcher, error) {
+	r, err := s.route(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	batcher, err := r.batcher()
+	return r, batcher, err
+}
+
+// submit sends one model's items in as few batches as the provider's limits
+// allow. It returns those that it did not send.
+func (s *Stack) submit(ctx context.Context, items []*item) ([]*item, error) {
+	r, batcher, err := s.batcher(items[0].Worst.Account.Model)
+	if err != nil {
+		return items, err
+	}
+	maxEntries, maxBytes := batcher.BatchLimits()
+	for len(items) > 0 && ctx.Err() == nil {
+		var entries [][]byte
+		for size := 0; len(entries) < min(len(items), maxEntries); {
+			next := items[len(entries)].encoded
+			if size += len(next); size > maxBytes {
+				break
+			}
+			entries = append(entries, next)
+		}
+		b := &batch{Model: r.name, Items: items[:len(entries)]}
+		if err := s.retry(ctx, r, func() (err error) {
+			b.ID, err = submitOnce(ctx, batcher, entries)
+			return err
+		}); err != nil {
+			return items, fmt.Errorf("submitting a batch: %w", err)
+		}
+		items = items[len(entries):]
+		s.batches.mu.Lock()
+		s.batches.open = append(s.batches.open, b)
+		for _, it := range b.Items {
+			it.encoded = nil
+		}
+		s.batches.mu.Unlock()
+		if err := errors.Join(s.put(ctx, b.key(), b), s.flush(ctx)); err != nil {
+			return items, fmt.Errorf("batch %s was submitted but its id could not be stored: %w", b.ID, err)
+		}
+	}
+	return items, ctx.Err()
+}
+
+// submitOnce sees a submission through, because a batch whose id never arrives
+// is paid for and lost. For the same reason one that may have arrived is not repeated.
+func submitOnce(ctx context.Context, batcher model.Batcher, entries [][]byte) (string, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), submitTimeout)
+	defer cancel()
+	id, err := batcher.SubmitBatch(ctx, entries)
+	if model.MaybeBilled(err) {
+		return "", errors.New(err.Error() + "\n  the batch may have been accepted: cancel it in the provider's console before you resume")
+	}
+	return id, err
+}

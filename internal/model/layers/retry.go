@@ -1,0 +1,123 @@
+package layers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/assay/assay/internal/model"
+)
+
+const (
+	firstBackoff = 250 * time.Millisecond
+	maxBackoff   = 20 * time.Second
+	// maxRetryAfter is the longest wait that is sat out. A longer one stops the run.
+	maxRetryAfter = 2 * time.Minute
+)
+
+// send makes a live call, with as many attempts as its failures deserve.
+func (s *Stack) send(ctx context.Context, c *call) (reply model.Reply, err error) {
+	asker, err := c.route.dial()
+	if err != nil {
+		return reply, stop(err)
+	}
+	err = s.retry(ctx, c.route, func() error {
+		reply, err = s.attempt(ctx, c, asker)
+		return err
+	})
+	return reply, err
+}
+
+// attempt makes one attempt within the budget and the rate limit.
+func (s *Stack) attempt(ctx context.Context, c *call, asker model.Asker) (model.Reply, error) {
+	worst := s.worstUSD(c)
+	if err := s.budget.reserve(ctx, worst); err != nil {
+		return model.Reply{}, err
+	}
+	spent := 0.0
+	defer func() { s.budget.release(worst, spent) }()
+	if err := c.route.pace.wait(ctx); err != nil {
+		return model.Reply{}, err
+	}
+	start := time.Now()
+	reply, err := asker.Ask(ctx, c.Request)
+	if err != nil {
+		if model.MaybeBilled(err) || ctx.Err() != nil {
+			spent = worst
+		}
+		return model.Reply{}, err
+	}
+	if reply.Latency == 0 {
+		reply.Latency = time.Since(start)
+	}
+	if s.config.MaxCostUSD != nil {
+		spent = s.bill.atMost(c.charge(reply, live))
+		if beyond := reply.Tokens.Input - c.worstTokens().Input; beyond > 0 {
+			c.route.hiddenTokens.Add(int64(beyond))
+		}
+	}
+	return reply, nil
+}
+
+// retry calls try until it succeeds, fails for good or runs out of attempts.
+func (s *Stack) retry(ctx context.Context, r *route, try func() error) error {
+	for attempt := 1; ; attempt++ {
+		err := try()
+		if err == nil {
+			r.answered.Store(true)
+			r.givenUp.Store(0)
+			return nil
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		failure, transient := errors.AsType[*model.Transient](err)
+		if !transient {
+			return err
+		}
+		if failure.RetryAfter > maxRetryAfter {
+			return stop(fmt.Errorf("%w\n  it asks for a wait of %s; try again then", failure.Err, failure.RetryAfter.Round(time.Second)))
+		}
+		if attempt >= r.attempts(failure.Kind) {
+			return s.giveUp(r, failure, attempt)
+		}
+		if failure.Kind == model.RateLimited {
+			r.pace.pause(failure.RetryAfter)
+		}
+		if err := sleep(ctx, max(failure.RetryAfter, backoff(attempt))); err != nil {
+			return err
+		}
+	}
+}
+
+// attempts returns how many attempts a call gets in the face of this kind of failure.
+func (r *route) attempts(kind model.Setback) int {
+	switch {
+	case kind == model.RateLimited:
+		return 10 // enough to outlast a limit by the minute
+	case kind == model.TimedOut, kind == model.Unreachable && !r.answered.Load():
+		return 3
+	}
+	return 6
+}
+
+// backoff doubles with each attempt, with jitter so that calls which failed together come back apart.
+func backoff(attempt int) time.Duration {
+	full := min(firstBackoff<<(attempt-1), maxBackoff)
+	return full - rand.N(full/4)
+}
+
+// giveUp fails one call, or the run if the other calls can hope for no better.
+func (s *Stack) giveUp(r *route, failure *model.Transient, attempts int) error {
+	err := fmt.Errorf("%w (%d attempts)", failure.Err, attempts)
+	if failure.Kind == model.Unreachable {
+		return stop(err)
+	}
+	// A few bad cases can fill every slot and then fail in a row, so the bar is well above the slots.
+	if inARow := r.givenUp.Add(1); inARow >= int64(max(20, 3*s.config.Concurrency)) {
+		return stop(fmt.Errorf("%d calls in a row failed; the last: %w", inARow, err))
+	}
+	return err
+}

@@ -1,0 +1,169 @@
+package layers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/model"
+)
+
+const (
+	firstPoll = 500 * time.Millisecond
+	maxPoll   = time.Minute
+	// maxMissedPolls lets a batch that takes hours outlast a few minutes without a network.
+	maxMissedPolls = 12
+	// maxBatchTries bounds how often a request is sent while it expires, goes missing or meets a passing failure.
+	maxBatchTries = 3
+)
+
+// Settle runs one round of batches: it submits what Ask has queued, waits for
+// every open batch and puts the results in the journal. The caller then asks
+// again, and settles again while anything is pending; that is also how expired
+// requests, and those that did not fit under the cap, get their next turn.
+// progress may be nil. Only one Settle may run at a time.
+func (s *Stack) Settle(ctx context.Context, progress func(done, total int)) error {
+	admitted, refusal := s.admit()
+	var err error
+	for _, items := range admitted {
+		if err == nil {
+			items, err = s.submit(ctx, items)
+		}
+		s.forget(items)
+	}
+	if err == nil && len(s.batches.open) == 0 {
+		return refusal
+	}
+	if err == nil {
+		err = s.await(ctx, progress)
+	}
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return stop(err)
+}
+
+// await polls, soon at first and then less often, until no batch is open.
+func (s *Stack) await(ctx context.Context, progress func(done, total int)) error {
+	round := slices.Clone(s.batches.open)
+	for wait := firstPoll; ; wait = min(wait*3/2, maxPoll) {
+		done, total := 0, 0
+		for _, b := range round {
+			done, total = done+b.done, total+len(b.Items)
+		}
+		if progress != nil {
+			progress(done, total)
+		}
+		if len(s.batches.open) == 0 {
+			return nil
+		}
+		if err := sleep(ctx, wait); err != nil {
+			return err
+		}
+		for _, b := range slices.Clone(s.batches.open) {
+			err := s.poll(ctx, b)
+			if _, transient := errors.AsType[*model.Transient](err); transient && b.missedPolls < maxMissedPolls {
+				b.missedPolls++
+				continue
+			}
+			if err != nil {
+				return fmt.Errorf("batch %s: %w", b.ID, err)
+			}
+			b.missedPolls = 0
+		}
+	}
+}
+
+// poll asks after a batch, and collects and closes it if it has ended.
+func (s *Stack) poll(ctx context.Context, b *batch) error {
+	r, batcher, err := s.batcher(b.Model)
+	if err != nil {
+		return err
+	}
+	state, err := batcher.PollBatch(ctx, b.ID)
+	if err == nil && !state.Ended {
+		b.done = min(state.Done, len(b.Items))
+		return nil
+	}
+	results := newHarvest(b, state)
+	if err == nil {
+		err = batcher.BatchResults(ctx, state, func(key string, reply model.Reply, failure error) error {
+			return s.collect(ctx, r, results, key, reply, failure)
+		})
+	}
+	if err != nil && !errors.Is(err, model.ErrBatchGone) {
+		return err
+	}
+	return s.close(ctx, results)
+}
+
+// harvest is a batch while its results are being read.
+type harvest struct {
+	*batch
+	// unanswered has the items with no reply so far, and failures says why.
+	unanswered map[string]*item
+	failures   map[string]error
+}
+
+func newHarvest(b *batch, state model.BatchState) *harvest {
+	h := &harvest{batch: b, unanswered: map[string]*item{}, failures: map[string]error{}}
+	var absent error = &model.Transient{Err: fmt.Errorf("%s: batch %s has no result for this request", b.Model, b.ID)}
+	if state.Failure != "" {
+		absent = fmt.Errorf("%s: batch %s: %s", b.Model, b.ID, state.Failure)
+	}
+	for _, it := range b.Items {
+		h.unanswered[it.Key], h.failures[it.Key] = it, absent
+	}
+	return h
+}
+
+// collect takes one result. Unknown ids, and second replies to one request, are ignored.
+func (s *Stack) collect(ctx context.Context, r *route, h *harvest, key string, reply model.Reply, failure error) error {
+	it := h.unanswered[key]
+	if it == nil {
+		return nil
+	}
+	if failure != nil {
+		h.failures[key] = failure
+		return nil
+	}
+	delete(h.unanswered, key)
+	earlier, err := s.recall(ctx, key)
+	// A download that broke off, here or in an earlier process, has billed this reply already.
+	if err != nil || earlier != nil && earlier.Batch == h.ID {
+		return err
+	}
+	paid := it.Worst
+	if !reply.Uncounted {
+		paid.Tokens, paid.Uncounted = reply.Tokens, false
+	}
+	reply.CostUSD = r.listPrice(reply)
+	s.budget.spend(s.bill.atMost(paid))
+	s.repeated(paid, it.Repeats)
+	return s.record(ctx, key, entry{Reply: reply, Redo: it.Redo, Batch: h.ID}, paid, earlier)
+}
+
+// close settles the fate of the requests that got no reply, and marks the batch as done with.
+func (s *Stack) close(ctx context.Context, h *harvest) error {
+	// The replies must be safe before the record that could fetch them again is gone.
+	if err := s.flush(ctx); err != nil {
+		return err
+	}
+	s.batches.mu.Lock()
+	for key := range h.unanswered {
+		s.batches.tries[key]++
+		failure, transient := errors.AsType[*model.Transient](h.failures[key])
+		if !transient {
+			s.batches.failed[key] = h.failures[key]
+		} else if s.batches.tries[key] >= maxBatchTries {
+			s.batches.failed[key] = fmt.Errorf("%w (%d batches)", failure.Err, maxBatchTries)
+		}
+	}
+	s.batches.open = slices.DeleteFunc(s.batches.open, func(b *batch) bool { return b == h.batch })
+	s.batches.mu.Unlock()
+	s.forget(h.Items)
+	h.done = len(h.Items)
+	return errors.Join(s.put(ctx, h.key(), &batch{ID: h.ID, Model: h.Model}), s.flush(ctx))
+}

@@ -1,0 +1,75 @@
+package layers
+
+import (
+	"cmp"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+)
+
+// Providers wrap a request in tokens of their own. These are upper bounds.
+const (
+	requestOverhead = 64
+	messageOverhead = 8
+	schemaOverhead  = 300 // instructions for structured output
+	toolsOverhead   = 800 // instructions for tool use
+)
+
+// texts returns everything in a request that a provider may count as input.
+func texts(r *model.Request) []string {
+	all := append([]string{r.System, string(r.Schema), textOf(r.Tools, len(r.Tools))}, r.Embed...)
+	for _, m := range r.Messages {
+		all = append(all, m.Content, textOf(m.ToolCalls, len(m.ToolCalls)))
+	}
+	return all
+}
+
+func overhead(r *model.Request) int {
+	tokens := requestOverhead + messageOverhead*(len(r.Messages)+len(r.Embed))
+	if len(r.Schema) > 0 {
+		tokens += schemaOverhead
+	}
+	if len(r.Tools) > 0 || r.Params["tools"] != nil {
+		tokens += toolsOverhead
+	}
+	return tokens
+}
+
+// mostOutput returns the most tokens that a request's replies can have, taking
+// an open one to end at the default cap.
+func mostOutput(r *model.Request) int {
+	if r.Embed != nil {
+		return 0
+	}
+	limit, _ := r.TokenCap()
+	replies, _ := strconv.Atoi(eval.Text(cmp.Or(r.Params["n"], r.Params["candidateCount"], r.Params["candidate_count"])))
+	return cmp.Or(limit, model.DefaultMaxTokens) * max(1, replies)
+}
+
+// worstTokens bounds a call with no tokenizer: a token is never less than a byte.
+func (c *call) worstTokens() model.Tokens {
+	input := overhead(&c.Request) + len(textOf(c.Params, len(c.Params))) + int(c.route.hiddenTokens.Load())
+	for _, text := range texts(&c.Request) {
+		input += len(text)
+	}
+	return model.Tokens{Input: input, Output: mostOutput(&c.Request)}
+}
+
+// likelyInput brackets a request's input tokens. ASCII runs from six bytes a
+// token (plain prose) to two (code and numbers); other characters from two a
+// token to half of one.
+func likelyInput(r *model.Request) Range[int] {
+	ascii, other := 0, 0
+	for _, text := range texts(r) {
+		for _, char := range text {
+			if char < utf8.RuneSelf {
+				ascii++
+			} else {
+				other++
+			}
+		}
+	}
+	return Range[int]{Low: max(1, ascii/6+other/2), High: ascii/2 + 2*other + overhead(r)}
+}

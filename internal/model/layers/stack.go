@@ -1,0 +1,262 @@
+// Package layers wraps the providers in everything that a paid call needs:
+//
+//	journal ▸ cache ▸ budget ▸ rate limit ▸ retries ▸ provider or batch
+//
+// The journal keeps every reply of one run, and serves resumption, batches and
+// the bill. The cache spans runs and holds only usable replies. The package
+// knows neither the SDKs nor the store; both are handed to it.
+package layers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+)
+
+// Journal is one run's durable record. Get sees every earlier Put, flushed or
+// not. Put overwrites, and may write behind. Keys that start with "app:" are
+// left to the runner.
+type Journal interface {
+	Get(ctx context.Context, key string) ([]byte, bool, error)
+	Put(ctx context.Context, key string, value []byte) error
+	Flush(ctx context.Context) error
+	Each(ctx context.Context, prefix string, fn func(key string, value []byte) error) error
+}
+
+// Cache keeps replies between runs.
+type Cache interface {
+	Get(ctx context.Context, key string) ([]byte, bool, error)
+	Put(ctx context.Context, key, model string, value []byte) error
+}
+
+// Limiter is a rate limit that several processes share.
+type Limiter interface {
+	Wait(ctx context.Context, key string, perMinute float64) error
+}
+
+// Config is what a Stack is made of. Journal, Cache and Limiter may be nil.
+type Config struct {
+	Models model.Directory
+	Dial   model.Dial
+	// Concurrency bounds the calls in flight, over all models. Below 1 means 1.
+	Concurrency int
+	Journal     Journal
+	Cache       Cache
+	// CacheMode is "none", "judge" (every call but a target's; also "") or "all".
+	CacheMode  string
+	MaxCostUSD *float64
+	// Batch queues calls for Settle in place of making them.
+	Batch   bool
+	Limiter Limiter
+}
+
+// Stack is the Asker of one run. It is safe for concurrent use. Outside batches
+// it keeps nothing in memory about a finished call, so it may live for days.
+type Stack struct {
+	config Config
+	// session tells this process's journal entries from those of an earlier one.
+	session uint32
+	slots   chan struct{}
+	bill    *ledger
+	budget  *budget
+	batches batches
+	plan    plan
+
+	mu      sync.Mutex
+	routes  map[string]*route
+	paces   map[string]*pace
+	flights map[string]*flight
+}
+
+// New returns a stack. It dials a model when that is first checked or asked.
+func New(config Config) *Stack {
+	config.Concurrency = max(1, config.Concurrency)
+	if config.Journal == nil && config.Batch {
+		config.Journal = &memoryJournal{}
+	}
+	return &Stack{
+		config: config, session: rand.Uint32(), slots: make(chan struct{}, config.Concurrency),
+		bill: newLedger(config.Models), budget: newBudget(config.MaxCostUSD),
+		batches: batches{waiting: map[string]*item{}, failed: map[string]error{}, tries: map[string]int{}},
+		routes:  map[string]*route{}, paces: map[string]*pace{}, flights: map[string]*flight{},
+	}
+}
+
+// Check finds, with no call, what would fail every call to these models. Its
+// error is an eval.Problems.
+func (s *Stack) Check(modelNames ...string) error {
+	var problems eval.Problems
+	for _, name := range modelNames {
+		r, err := s.route(name)
+		if err != nil {
+			problems.Add(eval.Position{}, err)
+			continue
+		}
+		_, err = r.dial()
+		problems.Add(eval.Position{}, err)
+		problems.Add(eval.Position{}, s.checkPrice(r))
+		// Embeddings go live even in a batched run, and only the name gives them away here.
+		if err == nil && s.config.Batch && !strings.Contains(r.endpoint.Model, "embed") {
+			_, err = r.batcher()
+			problems.Add(eval.Position{}, err)
+		}
+	}
+	var distinct eval.Problems
+	for _, p := range problems {
+		if !slices.Contains(distinct, p) {
+			distinct = append(distinct, p)
+		}
+	}
+	return distinct.Err()
+}
+
+// call is one request on its way down the layers.
+type call struct {
+	model.Request
+	route *route
+	// key names the call in the journal; cacheKey is "" if the cache is not for it.
+	key, cacheKey string
+}
+
+func (c *call) usable(reply model.Reply) bool {
+	if c.Usable != nil {
+		return c.Usable(reply)
+	}
+	return reply.Finish == model.Finished
+}
+
+func (s *Stack) prepare(request model.Request) (*call, error) {
+	r, err := s.route(request.Model)
+	if err != nil {
+		return nil, err
+	}
+	c := &call{Request: request, route: r}
+	if c.Role == "" {
+		c.Role = eval.JudgeRole
+	}
+	c.key, c.cacheKey = keys(r.identity, &c.Request)
+	mode := s.config.CacheMode
+	if s.config.Cache == nil || c.Fresh || mode == "none" || c.Role == eval.TargetRole && mode != "all" {
+		c.cacheKey = ""
+	}
+	return c, nil
+}
+
+// flight is a call in progress, which equal calls wait for.
+type flight struct {
+	done  chan struct{}
+	reply model.Reply
+	err   error
+	// shared is false when the outcome says nothing about the callers that waited.
+	shared bool
+}
+
+// Ask answers from the first layer that can. Equal requests are one call, also
+// when they come together.
+func (s *Stack) Ask(ctx context.Context, request model.Request) (model.Reply, error) {
+	c, err := s.prepare(request)
+	if err != nil {
+		return model.Reply{}, stop(err)
+	}
+	for {
+		f, first := s.join(c.key)
+		if first {
+			defer s.leave(c.key, f)
+			f.reply, f.err = s.answer(ctx, c)
+			f.shared = ctx.Err() == nil && !errors.Is(f.err, model.ErrPending)
+			return f.reply, f.err
+		}
+		select {
+		case <-f.done:
+		case <-ctx.Done():
+			return model.Reply{}, ctx.Err()
+		}
+		if f.shared {
+			if f.err == nil && !s.config.Batch {
+				s.repeated(c.charge(f.reply, live), 1)
+			}
+			return f.reply, f.err
+		}
+	}
+}
+
+func (s *Stack) join(key string) (f *flight, first bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f, ok := s.flights[key]; ok {
+		return f, false
+	}
+	f = &flight{done: make(chan struct{})}
+	s.flights[key] = f
+	return f, true
+}
+
+func (s *Stack) leave(key string, f *flight) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.flights, key)
+	close(f.done)
+}
+
+func (s *Stack) answer(ctx context.Context, c *call) (model.Reply, error) {
+	earlier, err := s.recall(ctx, c.key)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	if earlier != nil && (c.Redo <= earlier.Redo || c.usable(earlier.Reply)) {
+		return s.replay(ctx, c, earlier)
+	}
+	if err := s.batches.outcome(c.key); err != nil {
+		return model.Reply{}, err
+	}
+	reply, cached, err := s.fromCache(ctx, c)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	if cached {
+		return s.keep(ctx, c, reply, fromCache, earlier)
+	}
+	if err := s.limit(c); err != nil {
+		return model.Reply{}, stop(err)
+	}
+	if s.batched(c) {
+		return model.Reply{}, s.enqueue(c)
+	}
+	// The slot is held until the reply is in the journal, which bounds what a crash can lose.
+	select {
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-ctx.Done():
+		return model.Reply{}, ctx.Err()
+	}
+	if reply, err = s.send(ctx, c); err != nil {
+		return model.Reply{}, err
+	}
+	if reply, err = s.keep(ctx, c, reply, live, earlier); err != nil {
+		return model.Reply{}, err
+	}
+	return reply, s.toCache(ctx, c, reply)
+}
+
+// stop makes err end the run.
+func stop(err error) error {
+	if _, already := errors.AsType[*model.Stop](err); already || err == nil {
+		return err
+	}
+	return &model.Stop{Err: err}
+}
+
+// storeFailure ends the run, since paying for replies that cannot be kept helps nobody.
+func storeFailure(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return stop(fmt.Errorf("%s: %w", doing, err))
+}
