@@ -73,31 +73,44 @@ func (n *Node) Keys() []string {
 	return keys
 }
 
-// At returns the place of a dotted path, such as gate.rules.0.metric, or that
-// of as much of the path as exists.
-func (n *Node) At(path string) eval.Position {
-	if n == nil {
-		return eval.Position{}
+// Find returns the value at a dotted path, such as gate.rules.0.metric, or nil.
+func (n *Node) Find(path string) *Node {
+	for n != nil && path != "" {
+		n, _, path = n.step(path)
 	}
-	return n.at(path, n.Position)
+	return n
 }
 
-func (n *Node) at(path string, found eval.Position) eval.Position {
-	first, rest, _ := strings.Cut(path, ".")
-	if i, err := strconv.Atoi(first); err == nil && i >= 0 && i < len(n.Items) {
-		return n.Items[i].at(rest, n.Items[i].Position)
+// At returns the place of a dotted path, or that of as much of it as exists.
+func (n *Node) At(path string) (found eval.Position) {
+	if n != nil {
+		found = n.Position
 	}
-	// A key may hold dots of its own, as a model's name does.
-	var longest *Entry
-	for i, entry := range n.Entries {
-		if strings.HasPrefix(path+".", entry.Key+".") && (longest == nil || len(entry.Key) > len(longest.Key)) {
-			longest = &n.Entries[i]
+	for n != nil && path != "" {
+		var pos eval.Position
+		if n, pos, path = n.step(path); n != nil {
+			found = pos
 		}
 	}
-	if longest == nil {
-		return found
+	return found
+}
+
+// step follows the first part of a path.
+func (n *Node) step(path string) (next *Node, pos eval.Position, rest string) {
+	first, rest, _ := strings.Cut(path, ".")
+	if i, err := strconv.Atoi(first); err == nil && i >= 0 && i < len(n.Items) {
+		return n.Items[i], n.Items[i].Position, rest
 	}
-	return longest.Value.at(strings.TrimPrefix(path[len(longest.Key):], "."), longest.Position)
+	if first == "0" && n.Kind != List {
+		return n, n.Position, rest // a list of one, without its brackets
+	}
+	// A key may hold dots of its own, as a model's name does, so the longest wins.
+	for _, entry := range n.Entries {
+		if after, ok := strings.CutPrefix(path+".", entry.Key+"."); ok && (next == nil || len(after) <= len(rest)) {
+			next, pos, rest = entry.Value, entry.Position, strings.TrimSuffix(after, ".")
+		}
+	}
+	return next, pos, rest
 }
 
 // Size is about how many bytes the value would take as JSON.

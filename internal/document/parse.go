@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"strings"
 
@@ -223,4 +224,12 @@ func syntaxProblem(file string, err error) eval.Problem {
 		problem.Fix = `check the indentation, and put quotes around a value that holds ": " or starts with {, [, * or a quote`
 	}
 	return problem
+}
+
+// Unreadable words the failure to open or read a user's file. Whoever named the file gives it a place.
+func Unreadable(path string, err error, fix string) eval.Problem {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return eval.Problem{Cause: fmt.Sprintf("cannot read %s: %v", path, err), Fix: fix}
 }

@@ -1,0 +1,191 @@
+package dataset
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/eval"
+)
+
+// emptyText is how a cell says "given, and empty", since an empty cell gives nothing.
+const emptyText = `""`
+
+// cell reads a cell as its column's field. nil means that the field is absent.
+func (t *table) cell(field, cell string, line int) (any, error) {
+	known := slices.Contains(eval.KnownFields(), field)
+	if cell == emptyText || cell == "" && !known {
+		return "", nil
+	}
+	if known && isBlank(cell) {
+		return nil, nil
+	}
+	cell = unguard(cell)
+	switch field {
+	case "id", "output", "type", "test", "max_lines", "must_pass", "difficulty", "added_by", "added_at", "reviewed_at", "notes":
+		return cell, nil
+	case "checks":
+		return t.checks(cell, line)
+	}
+	value, err := t.structured(cell)
+	if errors.Is(err, errTooDeep) {
+		return nil, t.notJSON(err, line)
+	}
+	list, isList := value.([]any)
+	switch field {
+	case "input", "messages":
+		return t.input(cell, list, line)
+	case "tags", "must_include":
+		if isList {
+			return list, nil
+		}
+		return t.list(field, strings.TrimSpace(cell), line)
+	case "expected", "expected_output", "source":
+		if value != nil {
+			return value, nil
+		}
+	}
+	// In other columns a JSON object is most often a document for the prompt, to be left as it is.
+	if isList {
+		return list, nil
+	}
+	if field == "context" {
+		return cell, nil
+	}
+	return typed(cell), nil
+}
+
+// typed takes a number or a boolean only where writing it again gives the same text.
+func typed(cell string) any {
+	switch {
+	case document.IsNumber(cell):
+		return json.Number(cell)
+	case cell == "true", cell == "false":
+		return cell == "true"
+	}
+	return cell
+}
+
+// structured reads a cell that holds a JSON list or map, or a list as Python prints one.
+func (t *table) structured(cell string) (any, error) {
+	cell = strings.TrimSpace(cell)
+	if !strings.HasPrefix(cell, "[") && !strings.HasPrefix(cell, "{") {
+		return nil, nil
+	}
+	value, err := t.parser.parse([]byte(cell))
+	if err == nil {
+		return value, nil
+	}
+	// YAML reads Python's quotes alike, unless they hold escapes.
+	if (strings.HasPrefix(cell, "['") || strings.HasPrefix(cell, "[{'")) && !strings.Contains(cell, `\`) {
+		if node, err := document.Parse("", []byte(cell)); err == nil && node.Kind == document.List {
+			return node.Value(), nil
+		}
+	}
+	return nil, err
+}
+
+// input keeps any text as it is, JSON included, unless it is a conversation.
+func (t *table) input(cell string, list []any, line int) (any, error) {
+	if len(list) > 0 {
+		if first, _ := list[0].(map[string]any); first["role"] != nil && (first["content"] != nil || first["tool_calls"] != nil) {
+			return list, nil
+		}
+		return cell, nil
+	}
+	start := strings.Join(strings.Fields(cell[:min(len(cell), 40)]), "")
+	if strings.HasPrefix(start, `[{"role"`) || strings.HasPrefix(start, `[{'role'`) || strings.HasPrefix(start, `[{“role”`) {
+		return nil, t.problem(line, `write it as [{"role": "user", "content": "…"}], with straight double quotes`, "the input starts as a list of chat messages, but is not valid JSON")
+	}
+	return cell, nil
+}
+
+// list reads a list as people type one: an entry a line, or with one kind of separator.
+func (t *table) list(field, cell string, line int) (any, error) {
+	if inner, ok := strings.CutPrefix(cell, "["); ok && strings.HasSuffix(inner, "]") && !strings.Contains(inner, "[") {
+		if strings.ContainsAny(inner, `"“”‘`) || strings.HasPrefix(inner, "'") {
+			return nil, t.problem(line, `write it as ["a", "b"] with straight double quotes, or as a, b`, "%s looks like a JSON list, but is not valid JSON", field)
+		}
+		cell = strings.TrimSuffix(inner, "]")
+	}
+	if field == "tags" {
+		return cell, nil // eval.NewCase splits them, in every format
+	}
+	entries := splitAtCommas(cell)
+	if i := slices.IndexFunc([]byte("\n;|"), func(b byte) bool { return strings.IndexByte(cell, b) >= 0 }); i >= 0 {
+		entries = strings.Split(cell, "\n;|"[i:i+1])
+	}
+	list := make([]any, len(entries))
+	for i, entry := range entries {
+		list[i] = strings.TrimSpace(entry)
+	}
+	return list, nil
+}
+
+// splitAtCommas leaves the comma of 1,250 alone.
+func splitAtCommas(text string) []string {
+	isDigit := func(i int) bool { return i >= 0 && i < len(text) && '0' <= text[i] && text[i] <= '9' }
+	var entries []string
+	start := 0
+	for i := range len(text) {
+		if text[i] == ',' && (!isDigit(i-1) || !isDigit(i+1)) {
+			entries, start = append(entries, text[start:i]), i+1
+		}
+	}
+	return append(entries, text[start:])
+}
+
+// checks reads JSON, YAML as a suite has it, or the names of types.
+func (t *table) checks(cell string, line int) (any, error) {
+	if value, _ := t.structured(cell); value != nil {
+		return value, nil
+	}
+	if !strings.ContainsAny(cell, ":[") && !strings.HasPrefix(cell, "- ") {
+		return t.list("checks", cell, line)
+	}
+	node, err := document.Parse("", []byte(cell))
+	if problems, failed := eval.AsProblems(err); failed {
+		return nil, t.problem(line, `write a list of metrics, such as [{"type": "contains", "value": "refund"}]`, "checks: %s", problems[0].Cause)
+	}
+	return node.Value(), nil
+}
+
+// guard keeps a spreadsheet from running text as a formula, by an apostrophe before it.
+func guard(text string) string {
+	if !startsFormula(text) || document.IsNumber(text) {
+		return text
+	}
+	if isQuotation("'" + text) {
+		return "''" + text
+	}
+	return "'" + text
+}
+
+// unguard undoes guard, but leaves a quotation such as '-' is a hyphen as it is.
+func unguard(cell string) string {
+	for _, prefix := range []string{"''", "'"} {
+		if text, ok := strings.CutPrefix(cell, prefix); ok && guard(text) == cell {
+			return text
+		}
+	}
+	return cell
+}
+
+func startsFormula(text string) bool {
+	return text != "" && strings.ContainsRune("=+-@\t\r", rune(text[0]))
+}
+
+// isQuotation reports whether the single quotes pair up, not counting those inside words.
+func isQuotation(text string) bool {
+	quotes := 0
+	runes := []rune(text)
+	for i, r := range runes {
+		if r == '\'' && (i == 0 || i == len(runes)-1 || !unicode.In(runes[i-1], unicode.Latin) || !unicode.In(runes[i+1], unicode.Latin)) {
+			quotes++
+		}
+	}
+	return quotes%2 == 0
+}

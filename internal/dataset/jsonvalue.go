@@ -1,0 +1,113 @@
+package dataset
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/eval"
+)
+
+var (
+	errTooDeep  = errors.New("too deep")
+	errTrailing = errors.New("there is more on the line after the case ends")
+)
+
+// jsonParser parses whole values from memory, and keeps its buffers between them.
+type jsonParser struct {
+	buffer  bytes.Buffer
+	decoder jsontext.Decoder
+}
+
+func (p *jsonParser) parse(text []byte) (any, error) {
+	p.buffer = *bytes.NewBuffer(text) // the decoder reads a bytes.Buffer in place
+	p.decoder.Reset(&p.buffer)
+	value, err := readValue(&p.decoder, 0)
+	if err == nil && len(bytes.TrimSpace(text[p.decoder.InputOffset():])) > 0 {
+		err = errTrailing
+	}
+	return value, err
+}
+
+// readValue reads a value with its numbers as they were written.
+func readValue(decoder *jsontext.Decoder, depth int) (any, error) {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	switch kind := token.Kind(); {
+	case kind == '"':
+		return token.String(), nil
+	case kind == '0':
+		return json.Number(token.String()), nil
+	case kind == 't', kind == 'f':
+		return token.Bool(), nil
+	case kind == 'n':
+		return nil, nil
+	case depth > document.MaxDepth:
+		return nil, errTooDeep
+	case kind == '[':
+		return readList(decoder, depth)
+	}
+	return readMap(decoder, depth)
+}
+
+func readList(decoder *jsontext.Decoder, depth int) (any, error) {
+	list := []any{}
+	for decoder.PeekKind() != ']' {
+		value, err := readValue(decoder, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, value)
+	}
+	_, err := decoder.ReadToken()
+	return list, err
+}
+
+func readMap(decoder *jsontext.Decoder, depth int) (any, error) {
+	fields := map[string]any{}
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil || token.Kind() == '}' {
+			return fields, err
+		}
+		key := token.String()
+		if fields[key], err = readValue(decoder, depth+1); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (r *reader) notJSON(err error, line int) error {
+	if errors.Is(err, errTooDeep) {
+		return eval.Problems{document.TooDeep(r.at(line))}
+	}
+	cause := err.Error()
+	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		cause = fault.Err.Error()
+		if key := fault.JSONPointer.LastToken(); errors.Is(err, jsontext.ErrDuplicateName) {
+			return r.problem(line, "keep one of them", "the field %s is given twice", eval.Quote(key))
+		}
+		if fault.JSONPointer != "" {
+			cause += ", at " + eval.Quote(string(fault.JSONPointer)[1:])
+		}
+	}
+	fix := `put names and texts in "double quotes", with a comma between fields and none after the last; JSON has no comments, None or NaN`
+	switch {
+	case errors.Is(err, errTrailing):
+		fix = "write one case a line, with no comma after it"
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		cause, fix = "it ends before its quotes and brackets are closed", `close them; in JSONL a case takes one line, with \n for a line break in a text`
+	case strings.Contains(cause, "surrogate"):
+		fix = "remove the half of an emoji that this escape stands for"
+	case strings.Contains(cause, "in string"):
+		fix = `inside a text, write \\ for a backslash, \t for a tab and \n for a line break`
+	}
+	return r.problem(line, fix, "not valid JSON: %s", cause)
+}

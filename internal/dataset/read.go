@@ -1,0 +1,184 @@
+// Package dataset reads and writes golden sets: JSONL, JSON, CSV, TSV, YAML and
+// xlsx. A file as people really save it gives the same cases as a clean one;
+// where it could mean two things, the row is refused with its line.
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/eval"
+)
+
+// Read streams a dataset's cases in order. The format follows from the path's
+// extension; encoding is "" for UTF-8, and a byte-order mark overrides it.
+//
+// An error is an eval.Problems and comes with a nil case. Reading goes on with
+// the next row where that can be found. A repeated id and a file with no case
+// are errors too.
+func Read(path, encoding string) iter.Seq2[*eval.Case, error] { return ReadAs(path, path, encoding) }
+
+// ReadAs is Read for a copy of a file: name gives the format, and stands in positions.
+func ReadAs(path, name, encoding string) iter.Seq2[*eval.Case, error] {
+	return func(yield func(*eval.Case, error) bool) {
+		r := &reader{path: path, name: name, encoding: encoding, yield: yield, seen: map[string]firstUse{}}
+		err := r.read()
+		if err == nil && !r.yielded {
+			err = r.problem(0, `add a row with an "input"`, "the dataset has no cases")
+		}
+		if err != nil && !r.stopped {
+			var problems eval.Problems
+			problems.Add(eval.Position{}, err)
+			yield(nil, problems)
+		}
+	}
+}
+
+// errStopped unwinds a format's reader once the caller has seen enough.
+var errStopped = errors.New("stopped")
+
+// reader is one pass over a file. A format's method hands each row to row or
+// refuse, and returns an error only when it cannot go on.
+type reader struct {
+	path, name, encoding string
+	yield                func(*eval.Case, error) bool
+	yielded, stopped     bool
+	seen                 map[string]firstUse
+}
+
+type firstUse struct {
+	line   int
+	answer uint64 // a hash of the output and label, for a case with no id of its own
+}
+
+type format int
+
+const (
+	unknownFormat format = iota
+	jsonLines
+	jsonArray
+	delimited
+	yamlStream
+	workbook
+)
+
+func formatOf(path string) format {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".jsonl", ".ndjson":
+		return jsonLines
+	case ".json":
+		return jsonArray
+	case ".csv", ".tsv", ".txt": // .txt is what Excel calls tab-separated and Unicode text
+		return delimited
+	case ".yaml", ".yml":
+		return yamlStream
+	case ".xlsx", ".xlsm":
+		return workbook
+	}
+	return unknownFormat
+}
+
+func unknownFormatProblem(path string) eval.Problem {
+	return eval.Problem{
+		Position: eval.Position{File: path}, Cause: fmt.Sprintf("a dataset cannot be a %q file", filepath.Ext(path)),
+		Fix: "save it as .jsonl, .json, .csv, .tsv, .yaml or .xlsx",
+	}
+}
+
+func (r *reader) read() error {
+	file, err := os.Open(r.path)
+	if err != nil {
+		return r.unreadable(err)
+	}
+	defer file.Close()
+	if formatOf(r.name) == workbook {
+		return r.workbook(file)
+	}
+	text, err := decode(file, r.encoding)
+	if err != nil {
+		return err
+	}
+	if _, err := text.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return r.unreadable(err)
+	}
+	switch formatOf(r.name) {
+	case jsonLines:
+		return r.jsonLines(text)
+	case jsonArray:
+		return r.jsonStream(text)
+	case delimited:
+		return r.delimited(text)
+	case yamlStream:
+		return r.yaml(text)
+	}
+	return unknownFormatProblem(r.name)
+}
+
+func (r *reader) at(line int) eval.Position { return eval.Position{File: r.name, Line: line} }
+
+func (r *reader) problem(line int, fix, format string, args ...any) error {
+	return eval.Problems{{Position: r.at(line), Cause: fmt.Sprintf(format, args...), Fix: fix}}
+}
+
+func (r *reader) unreadable(err error) error {
+	return document.Unreadable(r.name, err, "check the path; in a suite, dataset_path starts from the suite's folder")
+}
+
+func (r *reader) tooLarge(line int) error {
+	return r.problem(line, "shorten the case, or look for a quote or bracket that is never closed", "this case is larger than %d MiB", document.MaxSize>>20)
+}
+
+func (r *reader) emit(c *eval.Case, err error) error {
+	r.yielded = true
+	if r.stopped = !r.yield(c, err); r.stopped {
+		return errStopped
+	}
+	return nil
+}
+
+func (r *reader) refuse(err error) error { return r.emit(nil, err) }
+
+func (r *reader) row(value any, line int) error {
+	fields, ok := value.(map[string]any)
+	if !ok {
+		return r.refuse(r.problem(line, `write it as {"input": "…", "expected": "…"}`, "a case is a map of fields, and this is %s", eval.Quote(eval.Text(value))))
+	}
+	c, err := eval.NewCase(fields, r.at(line))
+	if err == nil {
+		err = r.claimID(c)
+	}
+	if err != nil {
+		return r.refuse(err)
+	}
+	return r.emit(c, nil)
+}
+
+// claimID refuses a repeated id. Rows with no id that give different outputs
+// for one input, as a file of labels does, are told apart by a suffix.
+func (r *reader) claimID(c *eval.Case) error {
+	use := firstUse{line: c.Position.Line}
+	first, taken := r.seen[c.ID]
+	if !c.Has("id") {
+		use.answer = xxhash.Sum64String(c.Text("output")) + xxhash.Sum64String(c.Text("label"))<<1
+		if taken && first.answer != use.answer {
+			c.ID = fmt.Sprintf("%s-%08x", c.ID, uint32(use.answer))
+			first, taken = r.seen[c.ID]
+		}
+	}
+	switch {
+	case !taken:
+		r.seen[strings.Clone(c.ID)] = use // the id may be a slice of its whole row
+		return nil
+	case c.Has("id"):
+		return r.problem(use.line, "give each case an id of its own", "the id %s is used twice, on lines %d and %d", eval.Quote(c.ID), first.line, use.line)
+	}
+	return r.problem(use.line, `remove one, or give each an "id"`, "the same case stands twice, on lines %d and %d", first.line, use.line)
+}

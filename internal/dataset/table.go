@@ -1,0 +1,93 @@
+package dataset
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// headerSearch is how many rows may stand above a table's header, such as a title and a rubric.
+const headerSearch = 50
+
+// table turns the rows of a CSV file or a worksheet into cases.
+type table struct {
+	*reader
+	// columns holds the field of each column, or "" for one with no name.
+	columns []string
+	line    int // of the header
+	parser  jsonParser
+}
+
+func columnName(cell string) string {
+	return eval.FieldName(strings.Trim(strings.TrimSpace(cell), "\ufeff\u200b"))
+}
+
+// isHeader tells a header by the one column that every dataset has.
+func isHeader(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool {
+		return len(cell) < 100 && (columnName(cell) == "input" || eval.Fold(cell) == "messages")
+	})
+}
+
+func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
+
+func allBlank(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return !isBlank(cell) })
+}
+
+func (r *reader) noHeader(first string, line int) error {
+	return r.problem(line, `start the table with a row of column names, and name the one that is put to the model "input"`,
+		`no row names an "input" column; the first is %s`, eval.Quote(first))
+}
+
+func (r *reader) newTable(header []string, line int) (*table, error) {
+	t := &table{reader: r, line: line}
+	for _, cell := range header {
+		name := columnName(cell)
+		if eval.Fold(name) == "messages" {
+			name = "messages"
+		}
+		if name != "" && slices.Contains(t.columns, name) {
+			return nil, r.problem(line, "rename or remove one of them", "two columns are named %s", eval.Quote(name))
+		}
+		t.columns = append(t.columns, name)
+	}
+	return t, nil
+}
+
+// add takes a row below the header. given, where set, overrides the reading of a cell.
+func (t *table) add(cells []string, line int, given map[int]any) error {
+	if allBlank(cells) || t.repeatsHeader(cells) {
+		return nil
+	}
+	fields := make(map[string]any, len(t.columns))
+	for i := range max(len(cells), len(t.columns)) {
+		cell := ""
+		if i < len(cells) {
+			cell = cells[i]
+		}
+		if i >= len(t.columns) || t.columns[i] == "" {
+			if i > 0 && !isBlank(cell) { // a nameless first column is a data frame's index
+				return t.refuse(t.problem(line, "name the column in the header, or empty the cell", "column %d holds %s but has no name on line %d", i+1, eval.Quote(cell), t.line))
+			}
+			continue
+		}
+		value, overridden := given[i]
+		if !overridden {
+			var err error
+			if value, err = t.cell(t.columns[i], cell, line); err != nil {
+				return t.refuse(err)
+			}
+		}
+		if value != nil {
+			fields[t.columns[i]] = value
+		}
+	}
+	return t.row(fields, line)
+}
+
+// repeatsHeader finds the header again where two files were joined.
+func (t *table) repeatsHeader(cells []string) bool {
+	return len(cells) > 1 && slices.EqualFunc(cells, t.columns, func(cell, name string) bool { return len(cell) < 100 && columnName(cell) == name })
+}

@@ -1,0 +1,59 @@
+package metric
+
+import "github.com/assay/assay/internal/eval"
+
+// Prefix puts the main value's name before those of the others, so that a
+// second rouge named stemmed reports stemmed_rouge_1.
+func (b *Built) Prefix() {
+	for _, definitions := range [][]eval.Definition{b.Definitions, b.perSample} {
+		for i, d := range definitions {
+			if !d.Main {
+				definitions[i].Name = b.Name() + "_" + d.Name
+			}
+		}
+	}
+}
+
+// NewAggregate starts the metric's own aggregate, which reports under the
+// values' final names. It returns nil unless the metric is an Aggregator.
+func (b *Built) NewAggregate() Aggregate {
+	aggregator, ok := b.Metric.(Aggregator)
+	if !ok {
+		return nil
+	}
+	return prefixed{Aggregate: aggregator.NewAggregate(), built: b}
+}
+
+// prefixed shows an aggregate the summary under the names that its metric knows.
+type prefixed struct {
+	Aggregate
+	built *Built
+}
+
+func (p prefixed) Finish(summary *eval.Summary) {
+	p.swapNames(summary)
+	p.Aggregate.Finish(summary)
+	p.swapNames(summary)
+}
+
+func (p prefixed) swapNames(summary *eval.Summary) {
+	for i, own := range p.built.Metric.Values() {
+		if final := p.built.Definitions[i]; !final.Main && final.Name != own.Name {
+			swap(summary.Metrics, own.Name, final.Name)
+			swap(summary.Statistics, own.Name, final.Name)
+		}
+	}
+}
+
+func swap[V any](m map[string]V, a, b string) {
+	atA, hasA := m[a]
+	atB, hasB := m[b]
+	delete(m, a)
+	delete(m, b)
+	if hasA {
+		m[b] = atA
+	}
+	if hasB {
+		m[a] = atB
+	}
+}

@@ -1,0 +1,130 @@
+package suite
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/eval"
+)
+
+// Bundle is a suite's text and the files that it has read, enough to build it
+// on another machine. It holds no dataset and nothing from the environment.
+type Bundle struct {
+	Path string `json:"path"`
+	Text string `json:"text"`
+	// Files holds each file's text under the name by which it was asked for.
+	Files map[string]string `json:"files,omitempty"`
+}
+
+// Bundle packs the suite. Files that only a case's checks name are in it once that case has been checked.
+func (s *Suite) Bundle() Bundle {
+	s.files.mu.Lock()
+	defer s.files.mu.Unlock()
+	bundle := s.files.Bundle
+	bundle.Files = maps.Clone(bundle.Files)
+	return bundle
+}
+
+// FromBundle builds the suite that Load did, reading no file of this machine.
+func FromBundle(b Bundle, progress io.Writer) (*Suite, error) {
+	return load(&files{Bundle: b, sealed: true}, progress)
+}
+
+// files reads a suite's files once each and keeps them.
+type files struct {
+	mu sync.Mutex
+	Bundle
+	// sealed means that the bundle is all there is.
+	sealed bool
+}
+
+// resolve takes either slash, so that a suite typed on Windows runs in CI.
+func (f *files) resolve(name string) string {
+	name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/"))
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(f.Path), name)
+}
+
+func (f *files) parseSuite() (*document.Node, error) {
+	whole := eval.Position{File: f.Path}
+	if !f.sealed {
+		var err error
+		if f.Text, err = readText(f.Path, "check the path, or run assay init to write a suite"); err != nil {
+			var problems eval.Problems
+			problems.Add(eval.Position{}, err)
+			return nil, problems
+		}
+	}
+	root, err := document.Parse(f.Path, []byte(f.Text))
+	if err != nil {
+		return nil, err
+	}
+	if root.Kind != document.Map {
+		return nil, eval.Problems{{Position: whole, Cause: "this is not a suite: it has no keys", Fix: "start with dataset_path: and metrics:, or run assay init"}}
+	}
+	// Keys that start with x- are the user's own, to hold anchors.
+	root.Entries = slices.DeleteFunc(root.Entries, func(e document.Entry) bool { return strings.HasPrefix(e.Key, "x-") })
+	root.Position = whole
+	return root, nil
+}
+
+func (f *files) read(name string) ([]byte, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if text, ok := f.Files[name]; ok {
+		return []byte(text), nil
+	}
+	if f.sealed {
+		return nil, eval.Problem{Cause: fmt.Sprintf("%s did not come with the suite", name), Fix: "start the run again from a machine that has it"}
+	}
+	text, err := readText(f.resolve(name), "check the path, which starts from the suite's folder")
+	if err != nil {
+		return nil, err
+	}
+	if f.Files == nil {
+		f.Files = map[string]string{}
+	}
+	f.Files[name] = text
+	return []byte(text), nil
+}
+
+func (f *files) source(name string) (eval.Source, error) {
+	text, err := f.read(name)
+	return eval.Source{Text: string(text), Position: eval.Position{File: f.resolve(name), Line: 1}}, err
+}
+
+// readText gives every platform's checkout the same text, and so the same fingerprints.
+func readText(path, fixIfUnreadable string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", document.Unreadable(path, err, fixIfUnreadable)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), document.MaxSize+1))
+	if err != nil {
+		return "", document.Unreadable(path, err, fixIfUnreadable)
+	}
+	if len(data) > document.MaxSize {
+		return "", eval.Problem{Position: eval.Position{File: path}, Cause: fmt.Sprintf("the file is larger than %d MiB", document.MaxSize>>20), Fix: "check that this is the right file; cases belong in the dataset"}
+	}
+	text := strings.ReplaceAll(string(data), "\r\n", "\n")
+	for i, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return "", eval.Problem{Position: eval.Position{File: path, Line: i + 1}, Cause: "this line is not UTF-8 text", Fix: "save the file as UTF-8"}
+		}
+	}
+	return text, nil
+}

@@ -1,0 +1,124 @@
+package suite
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+func (c *checker) rules() {
+	for i, rule := range c.Gate.Rules {
+		key := fmt.Sprintf("gate.rules.%d", i)
+		d, ok := c.value(key, rule.Metric, eval.Definition{Name: eval.WinRate, Max: 1})
+		if !ok {
+			continue
+		}
+		if d.Trust == eval.Untrusted {
+			c.fail(rule.Position, "improve the judge and run assay calibrate again, or remove this rule", "the judge of %q is not trusted by its calibration, so it cannot gate", d.Name)
+		}
+		c.onScale(key, "min", rule.Min, d)
+		c.onScale(key, "max", rule.Max, d)
+		c.change(key, rule, d)
+		if rule.Min != nil && rule.Max != nil && *rule.Min > *rule.Max {
+			c.fail(rule.Position, "swap them", "min %g is above max %g, so the rule can never pass", *rule.Min, *rule.Max)
+		}
+	}
+}
+
+// change checks a rule's limit on the difference from the baseline.
+func (c *checker) change(key string, rule eval.Rule, d eval.Definition) {
+	right, wrong, limit, misplaced := "max_drop", "max_rise", rule.MaxDrop, rule.MaxRise
+	if d.LowerIsBetter {
+		right, wrong, limit, misplaced = wrong, right, misplaced, limit
+	}
+	switch {
+	case d.Name == eval.WinRate:
+		if rule.Min == nil || limit != nil || misplaced != nil || rule.Max != nil {
+			c.fail(rule.Position, "write {metric: win_rate, min: 0.5}", "win_rate is already measured against the baseline, so it takes min and no other limit")
+		}
+	case misplaced != nil:
+		c.fail(c.At(key+"."+wrong), "use "+right, "%s would block an improvement of %q", wrong, d.Name)
+	case limit != nil && *limit > d.Max-d.Min:
+		c.fail(c.At(key+"."+right), "write it in the value's own units: 0.02 is two points in a hundred on a scale of 0 to 1",
+			"%s %g can never be exceeded: %q runs from %g to %g", right, *limit, d.Name, d.Min, d.Max)
+	case limit == nil && rule.Min == nil && rule.Max == nil && !c.faultWithin(key):
+		c.fail(rule.Position, fmt.Sprintf("add %s, min or max", right), "the rule for %q sets no limit", d.Name)
+	}
+}
+
+func (c *checker) monitor() {
+	for i, pattern := range c.Online.Redact {
+		if _, err := regexp.Compile(pattern); err != nil {
+			c.fail(c.At(fmt.Sprintf("online.redact.%d", i)), "write it in RE2 syntax, which has no lookaround, inside 'single quotes'", "redact: %v", err)
+		}
+	}
+	for i, alert := range c.Online.Alerts {
+		key := fmt.Sprintf("online.alerts.%d", i)
+		d, ok := c.value(key, alert.Metric)
+		if !ok {
+			continue
+		}
+		if d.AggregateOnly {
+			c.fail(alert.Position, "alert on the metric's main value", "%q exists only for a whole run, so the monitor cannot watch it", d.Name)
+		}
+		if (alert.Below == nil) == (alert.Above == nil) && !c.faultWithin(key) {
+			c.fail(alert.Position, "give one of them; for both, write two alerts", "an alert needs either below or above")
+		}
+		c.onScale(key, "below", alert.Below, d)
+		c.onScale(key, "above", alert.Above, d)
+	}
+}
+
+// value finds what a rule or alert names among the metrics' values, latency and others.
+func (c *checker) value(key, name string, others ...eval.Definition) (eval.Definition, bool) {
+	known := append(c.Definitions(), others...)
+	for _, latency := range []string{eval.P50Latency, eval.P95Latency, eval.P99Latency} {
+		known = append(known, eval.Definition{Name: latency, Max: math.Inf(1), LowerIsBetter: true})
+	}
+	var names []string
+	for _, d := range known {
+		if d.Name == name {
+			return d, true
+		}
+		names = append(names, d.Name)
+	}
+	if name == "" || c.valuesUnknown {
+		return eval.Definition{}, false
+	}
+	fix := eval.Suggest(name, names)
+	for _, m := range c.Metrics {
+		if m.Type.Name == name {
+			fix = fmt.Sprintf("did you mean %q, the main value of %s?", m.Name(), name)
+		}
+	}
+	c.fail(c.At(key+".metric"), fix, "no metric of this suite reports %s", eval.Quote(name))
+	return eval.Definition{}, false
+}
+
+// faultWithin reports whether a section already has a problem, such as a
+// misspelt key, that would explain what it seems to lack.
+func (c *checker) faultWithin(key string) bool {
+	for _, inner := range c.root.Find(key).Keys() {
+		for _, p := range c.problems {
+			if p.Position == c.At(key+"."+inner) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *checker) onScale(key, name string, limit *float64, d eval.Definition) {
+	if limit != nil && (*limit < d.Min || *limit > d.Max) {
+		c.problems = append(c.problems, offScale(c.At(key+"."+name), name, *limit, d))
+	}
+}
+
+func offScale(pos eval.Position, key string, limit float64, d eval.Definition) eval.Problem {
+	return eval.Problem{
+		Position: pos, Cause: fmt.Sprintf("%s %g is off the scale of %q", key, limit, d.Name),
+		Fix: fmt.Sprintf("write a number from %g to %g", d.Min, d.Max),
+	}
+}

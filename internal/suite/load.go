@@ -1,0 +1,127 @@
+package suite
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/catalog"
+)
+
+// Suite is a checked suite with its metrics built. It is safe for concurrent use.
+type Suite struct {
+	File
+	// Path is the suite's file, as it was named. Dir is its folder, absolute.
+	Path, Dir string
+	// Dataset is the dataset's path from the working folder, or "" if the suite names none.
+	Dataset string
+	Metrics []*metric.Built
+	Models  model.Directory
+	// Env is what the metrics were built with.
+	Env metric.Env
+
+	root  *document.Node
+	files *files
+	// builtCode is set once a metric that runs code is built, be it inside another or for a case's checks.
+	builtCode atomic.Bool
+}
+
+// metricEntries holds the one key that File cannot, since each entry's keys depend on its type.
+type metricEntries struct {
+	Metrics []*document.Node `json:"metrics" doc:"Each a type's name, or a map with type and its options. Default: by_type."`
+}
+
+// Load reads and checks a suite. It starts nothing and does not open the
+// dataset. progress, which may be nil, takes lines about slow preparation.
+//
+// The error is an eval.Problems. If the YAML itself could be read, the parts
+// that are in order come back beside it, so that the caller can go on to find
+// the dataset's problems.
+func Load(path string, progress io.Writer) (*Suite, error) {
+	return load(&files{Bundle: Bundle{Path: path}}, progress)
+}
+
+func load(files *files, progress io.Writer) (*Suite, error) {
+	root, err := files.parseSuite()
+	if err != nil {
+		return nil, err
+	}
+	path := files.Path
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	s := &Suite{File: defaults(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))), Path: path, Dir: dir, root: root, files: files}
+	var entries metricEntries
+	problems := s.decoder().Decode(root, "the suite", &s.File, &entries)
+	if s.DatasetPath != "" {
+		s.Dataset = files.resolve(s.DatasetPath)
+	}
+	s.Models = catalog.New(s.Providers, s.Prices)
+	s.Env = metric.Env{
+		Dir: dir, ReadFile: files.read, Models: s.Models, JudgeModel: s.JudgeModel,
+		Concurrency: s.MaxConcurrency, Progress: cmp.Or(progress, io.Discard), Build: s.buildEntry,
+	}
+	checks := checker{Suite: s, problems: problems}
+	checks.buildMetrics(entries.Metrics)
+	checks.settings()
+	checks.rules()
+	checks.monitor()
+	return s, inOrder(checks.problems, path).Err()
+}
+
+func (s *Suite) decoder() document.Decoder { return document.Decoder{ReadSource: s.files.source} }
+
+// inOrder sorts problems as the file has them. It drops repeats, which arise
+// when variants inherit one fault.
+func inOrder(problems eval.Problems, path string) eval.Problems {
+	var unique eval.Problems
+	for _, p := range problems {
+		if !slices.ContainsFunc(unique, func(q eval.Problem) bool { return q.Position == p.Position && q.Cause == p.Cause }) {
+			unique = append(unique, p)
+		}
+	}
+	slices.SortStableFunc(unique, func(a, b eval.Problem) int {
+		return cmp.Or(strings.Compare(strings.TrimPrefix(a.File, path), strings.TrimPrefix(b.File, path)), a.Line-b.Line)
+	})
+	return unique
+}
+
+// At returns the place of a dotted key, such as gate.rules.0.metric. For a key
+// that the suite leaves out, it is the place of the section that would hold it.
+func (s *Suite) At(key string) eval.Position { return s.root.At(key) }
+
+// Definitions describes every value that the metrics report, in the suite's order.
+func (s *Suite) Definitions() []eval.Definition {
+	var definitions []eval.Definition
+	for _, m := range s.Metrics {
+		definitions = append(definitions, m.Definitions...)
+	}
+	return definitions
+}
+
+// RunsCode reports whether a metric or target of the suite starts a program.
+func (s *Suite) RunsCode() bool {
+	apps := s.App != nil && s.App.HTTP == nil
+	for _, variant := range s.Variants {
+		apps = apps || variant.App != nil && variant.App.HTTP == nil
+	}
+	return apps || s.builtCode.Load()
+}
+
+// Close ends whatever the metrics started. Targets are closed by those who asked for them.
+func (s *Suite) Close() error {
+	var errs []error
+	for _, m := range s.Metrics {
+		errs = append(errs, m.Close())
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,135 @@
+package suite
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/registry"
+)
+
+const defaultMetric = "by_type"
+
+func (c *checker) buildMetrics(entries []*document.Node) {
+	if len(entries) == 0 {
+		entries = []*document.Node{document.FromValue(defaultMetric, c.At("metrics"))}
+	}
+	for _, entry := range entries {
+		built, err := c.build(entry)
+		if err != nil {
+			c.problems.Add(entry.Position, err)
+			c.valuesUnknown = true
+			continue
+		}
+		c.Metrics = append(c.Metrics, built)
+	}
+	c.prefixCollisions()
+	c.uniqueNames()
+}
+
+// buildEntry is metric.Env's Build.
+func (s *Suite) buildEntry(entry any, pos eval.Position) (*metric.Built, error) {
+	return s.build(document.FromValue(entry, pos))
+}
+
+func (s *Suite) build(entry *document.Node) (*metric.Built, error) {
+	if entry.Kind == document.Text {
+		entry = document.FromValue(map[string]any{"type": entry.Text}, entry.Position)
+	}
+	t, err := typeOf(entry)
+	if err != nil {
+		return nil, err
+	}
+	env, options := s.Env, t.Options()
+	if problems := s.decoder().Decode(entry, "metric "+t.Name, &env.Common, options); len(problems) > 0 {
+		return nil, problems
+	}
+	env.Common.Type = t.Name
+	built, err := metric.Build(t, options, env, entry.Position)
+	if err != nil {
+		return nil, place(err, entry.At)
+	}
+	if main, least := built.Definitions[0], env.Common.Min; least != nil && (*least < main.Min || *least > main.Max) {
+		_ = built.Close() // it has started nothing
+		return nil, eval.Problems{offScale(entry.At("min"), "min", *least, main)}
+	}
+	if t.RunsCode {
+		s.builtCode.Store(true)
+	}
+	return built, nil
+}
+
+func typeOf(entry *document.Node) (metric.Type, error) {
+	var names []string
+	given := entry.Get("type")
+	for _, t := range registry.Types() {
+		if given != nil && given.Text == t.Name {
+			return t, nil
+		}
+		names = append(names, t.Name)
+	}
+	if given != nil {
+		return metric.Type{}, eval.Problems{{Position: given.Position, Cause: "there is no metric type " + eval.Quote(given.Text), Fix: eval.Suggest(given.Text, names)}}
+	}
+	example := "rouge"
+	for _, e := range entry.Entries { // as in "- contains: {value: x}" or "- name: contains"
+		example = cmp.Or(exact(e.Key, names), exact(e.Value.Text, names), example)
+	}
+	return metric.Type{}, eval.Problems{{
+		Position: entry.Position, Cause: `this metric has no "type"`,
+		Fix: fmt.Sprintf("write a type's name alone, or {type: %s, …} with its options beside type", example),
+	}}
+}
+
+func exact(name string, names []string) string {
+	if slices.Contains(names, name) {
+		return name
+	}
+	return ""
+}
+
+// place gives the problems in err that have no position that of their key.
+func place(err error, at func(key string) eval.Position) eval.Problems {
+	var problems eval.Problems
+	problems.Add(eval.Position{}, err)
+	for i, p := range problems {
+		if p.File == "" {
+			problems[i].Position = at(p.Key)
+		}
+	}
+	return problems
+}
+
+// prefixCollisions lets a type be listed twice: a renamed metric gives way.
+func (c *checker) prefixCollisions() {
+	uses := map[string]int{}
+	for _, d := range c.Definitions() {
+		uses[d.Name]++
+	}
+	for _, m := range c.Metrics {
+		collides := slices.ContainsFunc(m.Definitions[1:], func(d eval.Definition) bool { return uses[d.Name] > 1 })
+		if collides && m.Common.Name != "" {
+			m.Prefix()
+		}
+	}
+}
+
+func (c *checker) uniqueNames() {
+	lines := map[string]int{}
+	for _, m := range c.Metrics {
+		for _, d := range m.Definitions {
+			if eval.IsLatency(d.Name) || d.Name == eval.WinRate || strings.TrimSpace(d.Name) != d.Name {
+				c.fail(m.Position, "choose another name", "a metric's value cannot be called %q", d.Name)
+			}
+			if line, taken := lines[d.Name]; taken {
+				c.fail(m.Position, "tell them apart with name:", "this metric and the one on line %d both report %q", line, d.Name)
+				break
+			}
+			lines[d.Name] = m.Position.Line
+		}
+	}
+}

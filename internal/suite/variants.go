@@ -1,0 +1,75 @@
+package suite
+
+import (
+	"cmp"
+	"maps"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/target"
+)
+
+// VariantNames lists the variants in the file's order.
+func (s *Suite) VariantNames() []string { return s.root.Get("variants").Keys() }
+
+// Target makes the suite's target, or with a name that of a variant. A
+// modelOverride replaces the model or application of either. The caller closes
+// the target. The error is an eval.Problems.
+func (s *Suite) Target(variant, modelOverride string) (target.Target, error) {
+	settings := s.Settings
+	if variant != "" {
+		changes, ok := s.Variants[variant]
+		if !ok {
+			return nil, eval.Problems{s.unknownVariant(variant)}
+		}
+		settings = override(settings, changes)
+	}
+	settings = override(settings, target.Settings{Model: modelOverride})
+	made, err := target.New(settings, target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency})
+	if err == nil {
+		return made, nil
+	}
+	return nil, place(err, func(key string) eval.Position {
+		section, _, _ := strings.Cut(key, ".")
+		switch {
+		case section == "model" && modelOverride != "":
+			return eval.Position{File: "--model"}
+		case s.root.Get("variants").Get(variant).Get(section) != nil:
+			return s.root.Get("variants").Get(variant).At(key)
+		}
+		return s.At(key)
+	})
+}
+
+func (s *Suite) unknownVariant(name string) eval.Problem {
+	problem := eval.Problem{Position: s.At("variants"), Cause: "the suite has no variant " + eval.Quote(name), Fix: "add it under variants:"}
+	if len(s.Variants) > 0 {
+		problem.Fix = eval.Suggest(name, s.VariantNames())
+	}
+	return problem
+}
+
+// override applies a variant. Its params are laid over the suite's key by key, and a null takes one away.
+func override(base, changes target.Settings) target.Settings {
+	if changes.App != nil {
+		base.Params, base.Tools = nil, nil // they were meant for a model
+	}
+	if changes.Model != "" || changes.App != nil {
+		base.Model, base.App = changes.Model, changes.App
+	}
+	base.SystemPrompt, base.Prompt = cmp.Or(changes.SystemPrompt, base.SystemPrompt), cmp.Or(changes.Prompt, base.Prompt)
+	if changes.Tools != nil {
+		base.Tools = changes.Tools
+	}
+	if changes.Params != nil {
+		params := map[string]any{}
+		maps.Copy(params, base.Params)
+		for key, value := range changes.Params {
+			if params[key] = value; value == nil {
+				delete(params, key)
+			}
+		}
+		base.Params = params
+	}
+	return base
+}
