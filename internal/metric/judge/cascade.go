@@ -34,7 +34,7 @@ func (c *Cascade) prepare(main eval.Definition, models model.Directory) ([]any, 
 		}
 	}
 	identity, err := verdict.Identity(models, c.Model, "cascade.model")
-	return []any{identity, c.Escalate, orNil(c.Params)}, err
+	return []any{identity, c.Escalate, c.small().Settings()}, err
 }
 
 func (c *Cascade) small() verdict.Model {

@@ -20,7 +20,7 @@ import (
 type groundedness struct{ own *template.Template }
 
 func newGroundedness(s Settings, env metric.Env) (metric.Metric, error) {
-	own, err := parseOptional(s.Rubric)
+	own, err := verdict.Parse(s.Rubric)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func (groundedness) values() []eval.Definition {
 }
 
 func (g groundedness) recipe() []any {
-	return []any{fill("claims", slots{}), fill("groundedness", slots{Rubric: written(g.own), Rules: Rules()})}
+	return []any{fill("claims", slots{}), fill("groundedness", slots{Rubric: verdict.Written(g.own), Rules: Rules()})}
 }
 
 func (g groundedness) needs(c *eval.Case) metric.Needs {
@@ -45,7 +45,7 @@ func (g groundedness) needs(c *eval.Case) metric.Needs {
 
 func (g groundedness) guide(*eval.Case) string {
 	return strings.TrimSpace("What share of the output's factual claims does the context support, from 0 (none) to 1 (all)? " +
-		"A claim that the context does not mention is unsupported, even if it is true.\n\n" + written(g.own))
+		"A claim that the context does not mention is unsupported, even if it is true.\n\n" + verdict.Written(g.own))
 }
 
 func listing(s *eval.Sample) verdict.Question {

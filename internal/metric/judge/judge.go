@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync/atomic"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
@@ -36,8 +35,7 @@ type Judge struct {
 	cascade     *Cascade
 	file        string
 	calibration verdict.Calibration
-	// unaudited is set when the whole run's audit was too small for an interval.
-	unaudited atomic.Bool
+	audit       auditCheck
 }
 
 func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
@@ -56,7 +54,7 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 		return nil, problems
 	}
 	// A prefilter chooses which cases are judged and changes no verdict, so it is left out.
-	fingerprint := eval.Fingerprint(g.recipe(), identity, orNil(s.Params), screening)
+	fingerprint := eval.Fingerprint(g.recipe(), identity, j.strong.Settings(), screening)
 	if j.calibration, err = verdict.ReadCalibration(env.ReadFile, s.Calibration, fingerprint); err != nil {
 		return nil, err
 	}
@@ -73,14 +71,6 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 		}
 	}
 	return j, nil
-}
-
-// orNil gives empty params the fingerprint of none.
-func orNil(params map[string]any) map[string]any {
-	if len(params) == 0 {
-		return nil
-	}
-	return params
 }
 
 // Values describes the judge's scores.
@@ -134,7 +124,7 @@ func (j *Judge) gradeBy(ctx context.Context, in *metric.Input, by verdict.Model)
 	}
 	if err != nil {
 		scores = j.all(eval.Note{Status: eval.Errored, Reason: err.Error()})
-		scores[0].Raw = verdict.Raw(err)
+		scores[0].Raw, _ = verdict.Raw(err)
 	}
 	for i := range scores {
 		scores[i].Status, scores[i].Judge = cmp.Or(scores[i].Status, eval.Scored), by.Name
@@ -187,7 +177,7 @@ func (j *Judge) Warnings() []string {
 	if j.calibration.Warning != "" {
 		warnings = append(warnings, j.values[0].Name+": "+j.calibration.Warning)
 	}
-	if j.unaudited.Load() {
+	if j.audit.tooSmall() {
 		warnings = append(warnings, j.values[0].Name+": the prefilter audited fewer than two of the high scorers, so there is no interval, and with none no mean; "+
 			"raise audit, or remove the prefilter from a dataset this small")
 	}

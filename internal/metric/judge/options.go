@@ -12,7 +12,6 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
-	"github.com/assay/assay/internal/template"
 )
 
 // criterion is one thing that a judge scores by itself.
@@ -22,9 +21,9 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	r := &rubric{preset: preset{name: "llm_judge", reference: true, context: true}, main: "judge_score"}
 	var problems eval.Problems
 	var err error
-	r.own, err = parseOptional(o.Rubric)
+	r.own, err = verdict.Parse(o.Rubric)
 	problems.Add(eval.Position{}, err)
-	r.prompt, err = parseOptional(o.Prompt)
+	r.prompt, err = verdict.Parse(o.Prompt, "output")
 	problems.Add(eval.Position{}, err)
 	r.criteria, err = parseCriteria(o.Criteria)
 	problems.Add(eval.Position{}, err)
@@ -33,11 +32,8 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	if err == nil && o.Choices != nil {
 		problems.Add(eval.Position{}, r.setChoices(o))
 	}
-	if o.Prompt != nil {
-		problems.Add(eval.Position{}, verdict.MustShow(o.Prompt, "output"))
-		if o.Rubric != nil {
-			problems.Add(eval.Position{}, verdict.MustShow(o.Prompt, "rubric"))
-		}
+	if o.Prompt != nil && o.Rubric != nil {
+		problems.Add(eval.Position{}, verdict.MustShow(o.Prompt, "rubric"))
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -45,21 +41,11 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	return newJudge(r, o.Settings, env)
 }
 
-func parseOptional(source *eval.Source) (*template.Template, error) {
-	if source == nil {
-		return nil, nil
-	}
-	return template.Parse(*source)
-}
-
 func (r *rubric) setChoices(o Options) (err error) {
-	switch {
-	case o.Prompt == nil:
-		return eval.Problem{Key: "choices", Cause: "choices are the answers to your own prompt, and this judge has none", Fix: `add "prompt", or remove "choices"`}
-	case o.Criteria != nil:
+	if o.Criteria != nil {
 		return eval.Problem{Key: "choices", Cause: "a choice is one score, so it cannot go with criteria", Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`}
 	}
-	if r.choices, err = verdict.NewChoices(o.Choices); err != nil {
+	if r.choices, err = verdict.NewChoices(o.Choices, o.Prompt); err != nil {
 		return err
 	}
 	values := slices.Sorted(maps.Values(o.Choices))

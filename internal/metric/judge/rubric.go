@@ -31,17 +31,9 @@ func (r *rubric) values() []eval.Definition {
 
 func (r *rubric) recipe() []any {
 	if r.prompt != nil {
-		return []any{r.prompt.Text(), written(r.own), r.replyForm(), r.choices, r.criteria, r.low, r.high}
+		return []any{r.prompt.Text(), verdict.Written(r.own), r.replyForm(), r.choices, r.criteria, r.low, r.high}
 	}
-	return []any{r.system(written(r.own))}
-}
-
-// written returns a template's own text, and "" for none.
-func written(t *template.Template) string {
-	if t == nil {
-		return ""
-	}
-	return t.Text()
+	return []any{r.system(verdict.Written(r.own))}
 }
 
 func (r *rubric) needs(c *eval.Case) (needs metric.Needs) {
@@ -55,7 +47,7 @@ func (r *rubric) needs(c *eval.Case) (needs metric.Needs) {
 }
 
 func (r *rubric) guide(c *eval.Case) string {
-	own := written(r.own)
+	own := verdict.Written(r.own)
 	if rendered, err := render(r.own, &eval.Sample{Case: c, Output: eval.Output{Context: c.Context}}, "the output"); err == nil {
 		own = rendered
 	}

@@ -6,6 +6,7 @@ package judge
 import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/judge/verdict"
 )
 
 // Types lists the metrics of this family.
@@ -53,7 +54,7 @@ type preset struct {
 
 func (p preset) define(summary string) metric.Type {
 	return metric.Define(p.name, summary, Settings{}, func(s Settings, env metric.Env) (metric.Metric, error) {
-		own, err := parseOptional(s.Rubric)
+		own, err := verdict.Parse(s.Rubric)
 		if err != nil {
 			return nil, err
 		}

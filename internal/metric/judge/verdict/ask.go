@@ -42,6 +42,14 @@ type Model struct {
 	Screening bool
 }
 
+// Settings returns the params for a fingerprint, in which empty ones are none.
+func (m Model) Settings() map[string]any {
+	if len(m.Params) == 0 {
+		return nil
+	}
+	return m.Params
+}
+
 // Request returns the first call that asks q about a sample.
 func (m Model) Request(q Question, sample *eval.Sample) model.Request {
 	return model.Request{
@@ -73,12 +81,12 @@ type Unreadable struct {
 // Error says what was wrong with the reply.
 func (u *Unreadable) Error() string { return "the judge's reply could not be read: " + u.Cause.Error() }
 
-// Raw returns the reply behind an Unreadable error, and "" for any other.
-func Raw(err error) string {
+// Raw returns the reply behind an error, and whether that is an Unreadable.
+func Raw(err error) (string, bool) {
 	if unreadable, ok := errors.AsType[*Unreadable](err); ok {
-		return unreadable.Raw
+		return unreadable.Raw, true
 	}
-	return ""
+	return "", false
 }
 
 // Ask sends a request and reads its reply. One that read rejects, or that was

@@ -18,8 +18,11 @@ import (
 // Choices maps the answers that a user's own prompt asks for to values.
 type Choices[V any] map[string]V
 
-// NewChoices checks a suite's choices. Its error is an eval.Problem.
-func NewChoices[V any](given map[string]V) (Choices[V], error) {
+// NewChoices checks a suite's choices, which answer prompt. Its error is an eval.Problem.
+func NewChoices[V any](given map[string]V, prompt *eval.Source) (Choices[V], error) {
+	if prompt == nil {
+		return nil, eval.Problem{Key: "choices", Cause: "choices are the answers to your own prompt, and this judge has none", Fix: `add "prompt", or remove "choices"`}
+	}
 	choices := make(Choices[V], len(given))
 	for _, answer := range slices.Sorted(maps.Keys(given)) {
 		key := fold(answer)

@@ -5,7 +5,29 @@ import (
 	"regexp"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/template"
 )
+
+// Parse reads a user's rubric or prompt, which must use each variable in shown.
+// It returns nil for a nil source. The error is an eval.Problem.
+func Parse(source *eval.Source, shown ...string) (*template.Template, error) {
+	if source == nil {
+		return nil, nil
+	}
+	parsed, err := template.Parse(*source)
+	for i := 0; i < len(shown) && err == nil; i++ {
+		err = MustShow(source, shown[i])
+	}
+	return parsed, err
+}
+
+// Written returns a template as the user wrote it, and "" for none.
+func Written(t *template.Template) string {
+	if t == nil {
+		return ""
+	}
+	return t.Text()
+}
 
 // MustShow refuses a user's own prompt that never uses a variable. Without the
 // text to grade, a judge would still give verdicts, and all would be made up.

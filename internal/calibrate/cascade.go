@@ -1,0 +1,109 @@
+package calibrate
+
+import (
+	"math"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric/judge"
+	"github.com/assay/assay/internal/stats"
+)
+
+// DefaultTarget is the agreement with the strong judge that a cascade must keep.
+const DefaultTarget = 0.9
+
+// Both is the main scores that a cascade's two models gave one sample.
+type Both struct{ Small, Strong eval.Score }
+
+// Proposal is the narrowest range to escalate that keeps a target agreement.
+type Proposal struct {
+	Format int     `json:"format"`
+	Metric string  `json:"metric"`
+	Small  string  `json:"small"`
+	Strong string  `json:"strong"`
+	Target float64 `json:"target"`
+	// N counts the samples that the strong judge scored, and Errored those that it failed on.
+	N       int `json:"n"`
+	Errored int `json:"errored"`
+	// Escalate is the range to put in the suite; empty means that only unreadable
+	// verdicts need go on. With nothing Proven it is the whole scale.
+	Escalate []float64 `json:"escalate"`
+	Proven   bool      `json:"proven"`
+	// Ranges are the ones tried, the widest first.
+	Ranges []Range `json:"ranges"`
+}
+
+// Range is how a cascade would have done with one range.
+type Range struct {
+	Escalate []float64 `json:"escalate"`
+	// Escalated counts the samples that would go on to the strong judge.
+	Escalated int `json:"escalated"`
+	// Disagreements counts the others that the two judges put on different levels.
+	Disagreements int `json:"disagreements"`
+	// P is the chance of so few if the agreement were only the target.
+	P      float64 `json:"p"`
+	Passed bool    `json:"passed"`
+}
+
+// Propose tests ever narrower ranges, in an order that depends on the scale
+// alone, and keeps the last one before the first that fails at 95% confidence
+// (Jung et al., Trust or Escalate). The samples must be a random draw.
+func Propose(samples []Both, d eval.Definition, target float64) *Proposal {
+	p := &Proposal{Format: eval.Format, Metric: d.Name, Target: target, Escalate: []float64{d.Min, d.Max}}
+	var usable []Both
+	for _, s := range samples {
+		switch s.Strong.Status {
+		case eval.Scored:
+			usable = append(usable, s)
+		case eval.Errored:
+			p.Errored++
+		}
+	}
+	p.N = len(usable)
+	levels := cascadeLevels(usable, d)
+	var counts []int
+	for _, escalate := range narrowing(levels) {
+		r := Range{Escalate: escalate}
+		for _, s := range usable {
+			if judge.Escalates(escalate, s.Small) {
+				r.Escalated++
+			} else if level(levels, s.Small.Value) != level(levels, s.Strong.Value) {
+				r.Disagreements++
+			}
+		}
+		r.P = stats.CascadeP(r.Disagreements, p.N, target)
+		p.Ranges, counts = append(p.Ranges, r), append(counts, r.Disagreements)
+	}
+	if last, ok := stats.ChooseCascade(counts, p.N, target); ok {
+		p.Escalate, p.Proven = p.Ranges[last].Escalate, true
+		for i := range last + 1 {
+			p.Ranges[i].Passed = true
+		}
+	}
+	return p
+}
+
+// cascadeLevels gives a yes-or-no judge two levels, since ranges between them would all be alike.
+func cascadeLevels(samples []Both, d eval.Definition) []float64 {
+	between := func(s eval.Score) bool { return s.Status == eval.Scored && s.Value != d.Min && s.Value != d.Max }
+	if d.Max-d.Min == 1 && !slices.ContainsFunc(samples, func(s Both) bool { return between(s.Small) || between(s.Strong) }) {
+		return []float64{d.Min, d.Max}
+	}
+	return Scale{Kind: Graded, Min: d.Min, Max: d.Max}.Levels()
+}
+
+// narrowing lists nested ranges down to the empty one. It first accepts the small
+// judge's top score, then always the end farther from the middle, the lower on a tie.
+func narrowing(levels []float64) [][]float64 {
+	var ranges [][]float64
+	middle := float64(len(levels)-1) / 2
+	for low, high := 0, len(levels)-2; low <= high; {
+		ranges = append(ranges, []float64{levels[low], levels[high]})
+		if math.Abs(float64(low)-middle) >= math.Abs(float64(high)-middle) {
+			low++
+		} else {
+			high--
+		}
+	}
+	return append(ranges, []float64{})
+}

@@ -1,0 +1,149 @@
+package calibrate
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Labelled is a row whose label has been read.
+type Labelled struct {
+	Case  *eval.Case
+	Label float64
+}
+
+// Labels are the labelled rows of a file, all on one scale.
+type Labels struct {
+	Rows  []Labelled
+	Scale Scale
+	// Blank counts the rows with no label, which are left out.
+	Blank int
+}
+
+// label is a cell as read, before the scale is known.
+type label struct {
+	value float64
+	word  bool // pass or fail, and not a number
+}
+
+// ReadLabels reads each row's label for the value d. pass is the lowest score
+// that counts as a pass. ends, if not nil, are those of the labels' own scale
+// where it is not the metric's. The error is an eval.Problems.
+func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends []float64) (Labels, error) {
+	l := Labels{Scale: Scale{Kind: Graded, Min: d.Min, Max: d.Max}}
+	if ends != nil {
+		l.Scale.Min, l.Scale.Max = ends[0], ends[1]
+	}
+	words := 0
+	problems := l.read(rows, func(cell any) (float64, error) {
+		parsed, err := parseLabel(cell, d)
+		if parsed.word {
+			words++
+		}
+		return parsed.value, err
+	})
+	binary := !slices.ContainsFunc(l.Rows, func(r Labelled) bool { return r.Label != 0 && r.Label != 1 })
+	failing := slices.ContainsFunc(l.Rows, func(r Labelled) bool { return r.Label == 0 })
+	// Ones and zeros are passes and fails unless the scale has other uses for them.
+	if words > 0 || binary && ends == nil && !d.LowerIsBetter && (d.Min == 0 && d.Max == 1 || d.Min > 0 && failing) {
+		l.Scale = Scale{Kind: PassFail, Max: 1, Pass: pass}
+	}
+	for _, r := range l.Rows {
+		switch {
+		case l.Scale.Kind == PassFail && r.Label != 0 && r.Label != 1:
+			problems = append(problems, eval.Problem{Position: r.Case.Position, Cause: fmt.Sprintf("the label %g is a grade, and other rows say pass or fail", r.Label), Fix: "use one kind of label throughout"})
+		case r.Label < l.Scale.Min || r.Label > l.Scale.Max:
+			problems = append(problems, eval.Problem{
+				Position: r.Case.Position, Cause: fmt.Sprintf("the label %g is outside the scale from %g to %g", r.Label, l.Scale.Min, l.Scale.Max),
+				Fix: "correct it, or give the labels' own scale, as in --label-scale 1,5",
+			})
+		}
+	}
+	return l, problems.Err()
+}
+
+// ReadPreferences reads labels that say which of two outputs is better.
+func ReadPreferences(rows []*eval.Case) (Labels, error) {
+	l := Labels{Scale: Scale{Kind: Pairwise, Max: 1}}
+	problems := l.read(rows, func(cell any) (float64, error) {
+		switch strings.TrimPrefix(eval.Fold(strings.TrimSuffix(tidy(cell), ".0")), "output_") {
+		case "1", "a", "first":
+			return 1, nil
+		case "2", "b", "second":
+			return 0, nil
+		case "tie", "draw", "same", "equal":
+			return 0.5, nil
+		}
+		return 0, eval.Problem{Cause: fmt.Sprintf("the label %s does not name the better output", eval.Quote(eval.Text(cell))), Fix: "write 1, 2 or tie"}
+	})
+	return l, problems.Err()
+}
+
+func (l *Labels) read(rows []*eval.Case, parse func(cell any) (float64, error)) (problems eval.Problems) {
+	for _, c := range rows {
+		if tidy(c.Fields["label"]) == "" {
+			l.Blank++
+			continue
+		}
+		value, err := parse(c.Fields["label"])
+		if problems.Add(c.Position, err); err == nil {
+			l.Rows = append(l.Rows, Labelled{c, value})
+		}
+	}
+	if l.Blank == len(rows) {
+		problem := eval.Problem{Cause: fmt.Sprintf("none of the %d rows has a label", len(rows)), Fix: `fill in the column named "label"`}
+		if len(rows) > 0 {
+			problem.File = rows[0].Position.File
+		}
+		problems = append(problems, problem)
+	}
+	return problems
+}
+
+// tidy undoes what keyboards add to a cell, such as full-width digits and spaces.
+func tidy(cell any) string {
+	return strings.ToLower(strings.TrimSpace(norm.NFKC.String(eval.Text(cell))))
+}
+
+func parseLabel(cell any, d eval.Definition) (label, error) {
+	text := tidy(cell)
+	number := text
+	if whole, fraction, _ := strings.Cut(text, ","); len(fraction) == 1 || len(fraction) == 2 {
+		number = whole + "." + fraction // a decimal comma
+	}
+	if value, err := strconv.ParseFloat(number, 64); err == nil && !math.IsNaN(value) {
+		return label{value: value}, nil
+	}
+	passed, ok := eval.ParseBool(text)
+	if word := strings.TrimSuffix(text, "ed"); word == "pass" || word == "fail" {
+		passed, ok = word == "pass", true
+	}
+	switch {
+	case !ok:
+		return label{}, eval.Problem{Cause: fmt.Sprintf("the label %s is neither a number nor pass or fail", eval.Quote(eval.Text(cell))), Fix: "correct it, or leave it blank to skip the row"}
+	case d.LowerIsBetter:
+		return label{}, eval.Problem{
+			Cause: fmt.Sprintf("the label %s could mean either end of %s, where lower is better", eval.Quote(text), d.Name),
+			Fix:   fmt.Sprintf("write the value itself, from %g (best) to %g", d.Min, d.Max),
+		}
+	case passed:
+		return label{1, true}, nil
+	}
+	return label{0, true}, nil
+}
+
+// Outputs returns the two outputs of a row that is labelled as a pair.
+func Outputs(c *eval.Case) (first, second string, ok bool) {
+	for _, names := range [][2]string{{"output_1", "output_2"}, {"output_a", "output_b"}, {"first", "second"}} {
+		if c.Has(names[0]) && c.Has(names[1]) {
+			return c.Text(names[0]), c.Text(names[1]), true
+		}
+	}
+	return "", "", false
+}

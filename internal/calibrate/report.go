@@ -1,0 +1,148 @@
+package calibrate
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/stats"
+)
+
+const (
+	// DefaultMinKappa is the kappa that trust takes unless the user sets another.
+	DefaultMinKappa = 0.6
+	// FewestLabels is the least number of labels that trust takes.
+	FewestLabels = 30
+	// listed caps the disagreements and the errors that a report keeps.
+	listed = 20
+)
+
+// Item is one labelled output, and the metric's score of it on the metric's own scale.
+type Item struct {
+	CaseID, Input, Output string
+	Label                 float64
+	Score                 eval.Score
+}
+
+// Report is the calibration file. A judge reads back Metric, Fingerprint and Trusted.
+type Report struct {
+	Format      int       `json:"format"`
+	Metric      string    `json:"metric"`
+	Judge       string    `json:"judge,omitempty"`
+	Fingerprint string    `json:"fingerprint"`
+	CreatedAt   time.Time `json:"created_at,omitzero"`
+	Trusted     bool      `json:"trusted"`
+	// Reason says in one clause why the metric is trusted or not.
+	Reason   string  `json:"reason"`
+	MinKappa float64 `json:"min_kappa"`
+	Scale    Scale   `json:"scale"`
+	Agreement
+	// Blank, Errored and Skipped count the rows that are not in N: those with no
+	// label, those that the metric failed on, and those that it did not grade.
+	Blank   int `json:"blank"`
+	Errored int `json:"errored"`
+	Skipped int `json:"skipped"`
+	// Length is set for single outputs, and Position for pairs.
+	Length   *LengthLink    `json:"length_correlation,omitempty"`
+	Position *pairwise.Bias `json:"pairwise_bias,omitempty"`
+	// Corrected is set when the labels are of a run.
+	Corrected *Corrected `json:"corrected_mean,omitempty"`
+	// Disagreements are the widest ones, and Errors the first ones.
+	Disagreements []Example `json:"disagreements"`
+	Errors        []Example `json:"errors,omitempty"`
+}
+
+// LengthLink is the rank correlation of the outputs' lengths with the metric's
+// scores and with people's labels. A judge far above people favours length.
+type LengthLink struct {
+	Metric *float64 `json:"metric"`
+	People *float64 `json:"people"`
+}
+
+// Example is one item in a report. Score is nil after an error.
+type Example struct {
+	CaseID string   `json:"case_id"`
+	Label  float64  `json:"label"`
+	Score  *float64 `json:"score"`
+	Reason string   `json:"reason,omitempty"`
+	Raw    string   `json:"raw,omitempty"`
+	Input  string   `json:"input"`
+	Output string   `json:"output"`
+}
+
+// Assess measures the value d against labels on scale, and trusts it at minKappa.
+func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Report {
+	r := &Report{Format: eval.Format, Metric: d.Name, Judge: d.Judge, Fingerprint: d.Fingerprint, MinKappa: minKappa, Scale: scale, Disagreements: []Example{}}
+	var pairs []Pair
+	var lengths, labels, scores []float64
+	levels := scale.Levels()
+	for _, item := range items {
+		example := Example{CaseID: item.CaseID, Label: item.Label, Reason: item.Score.Reason, Raw: item.Score.Raw, Input: item.Input, Output: item.Output}
+		switch item.Score.Status {
+		case eval.Scored:
+			score := scale.onto(d, item.Score.Value)
+			pairs = append(pairs, Pair{item.Label, score})
+			lengths, labels, scores = append(lengths, float64(utf8.RuneCountInString(item.Output))), append(labels, item.Label), append(scores, score)
+			if example.Score = &score; level(levels, item.Label) != level(levels, scale.read(score)) {
+				r.Disagreements = append(r.Disagreements, example)
+			}
+		case eval.Errored:
+			r.Errored, r.Errors = r.Errored+1, append(r.Errors, example)
+		default:
+			// A gated score is not the judge's, and agreeing on it would flatter the judge.
+			r.Skipped++
+		}
+	}
+	r.Agreement = Agree(pairs, scale)
+	if scale.Kind != Pairwise {
+		r.Length = &LengthLink{defined(stats.Spearman(lengths, scores)), defined(stats.Spearman(lengths, labels))}
+	}
+	slices.SortStableFunc(r.Disagreements, func(a, b Example) int { return cmp.Compare(scale.distance(d, b), scale.distance(d, a)) })
+	r.Disagreements, r.Errors = r.Disagreements[:min(listed, len(r.Disagreements))], r.Errors[:min(listed, len(r.Errors))]
+	r.Trusted, r.Reason = r.Agreement.Trusted(scale.Kind, minKappa)
+	return r
+}
+
+// onto moves a score from its metric's scale to that of graded labels.
+func (s Scale) onto(d eval.Definition, score float64) float64 {
+	if s.Kind != Graded || s.Min == d.Min && s.Max == d.Max {
+		return score
+	}
+	return s.Min + (s.Max-s.Min)*(score-d.Min)/(d.Max-d.Min)
+}
+
+// distance is how far a score is from its label.
+func (s Scale) distance(d eval.Definition, e Example) float64 {
+	if s.Kind == PassFail {
+		return math.Abs((*e.Score-d.Min)/(d.Max-d.Min) - e.Label)
+	}
+	return math.Abs(*e.Score - e.Label)
+}
+
+// Trusted decides whether this agreement is enough, and says why in a clause.
+// Graded labels go by the weighted kappa, under which a near miss costs less.
+func (a Agreement) Trusted(kind Kind, minKappa float64) (trusted bool, reason string) {
+	name, kappa := "kappa", a.Kappa
+	if kind == Graded {
+		name, kappa = "weighted kappa", a.WeightedKappa
+	}
+	switch {
+	case a.N < FewestLabels:
+		return false, fmt.Sprintf("trust takes %d scored labels, and there are %d", FewestLabels, a.N)
+	case kappa == nil:
+		return false, "kappa is undefined, since every label and score is the same; label good and bad outputs alike"
+	case *kappa < minKappa-1e-9:
+		return false, fmt.Sprintf("%s %.3f is below %g", name, *kappa, minKappa)
+	}
+	return true, fmt.Sprintf("%s %.3f reaches %g", name, *kappa, minKappa)
+}
+
+// ErrorRate returns the share of labelled rows that the metric failed on.
+func (r *Report) ErrorRate() float64 {
+	return float64(r.Errored) / float64(max(1, r.N+r.Errored+r.Skipped))
+}

@@ -1,0 +1,146 @@
+package judge
+
+import (
+	"math"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/stats"
+)
+
+// aggregate links scores with length and, under a prefilter, replaces each plain
+// mean, which leans toward the low scorers, with the stratified estimate.
+type aggregate struct {
+	judge           *Judge
+	cases           int
+	lengths, scores []float64
+	strata          []strata // one a value, or nil with no prefilter
+}
+
+// NewAggregate starts an aggregate over a run, a tag or a difficulty.
+func (j *Judge) NewAggregate() metric.Aggregate {
+	a := &aggregate{judge: j}
+	if j.prefilter != nil {
+		a.strata = make([]strata, len(j.values))
+	}
+	return a
+}
+
+func (a *aggregate) Add(_ *eval.Case, draws []eval.Result) {
+	a.cases++
+	for i := range draws {
+		if main := draws[i].Score(a.judge.values[0].Name); main.Status == eval.Scored {
+			a.lengths, a.scores = append(a.lengths, float64(utf8.RuneCountInString(draws[i].Text))), append(a.scores, main.Value)
+		}
+	}
+	for i := range a.strata {
+		a.strata[i].add(a.judge.values[i].Name, draws)
+	}
+}
+
+func (a *aggregate) Finish(summary *eval.Summary) {
+	if rho, ok := stats.Spearman(a.lengths, a.scores); ok {
+		name := a.judge.values[0].Name
+		statistic := summary.Statistics[name]
+		statistic.LengthCorrelation = &rho
+		summary.Statistics[name] = statistic
+	}
+	for i := range a.strata {
+		a.strata[i].estimate(a.judge.values[i], summary)
+	}
+	if a.strata != nil {
+		main := a.strata[0]
+		a.judge.audit.record(a.cases, main.leftOut > 0 && main.audited.N() < 2)
+	}
+}
+
+// strata sorts cases for one value. A case is high if any of its draws is: only
+// the audit then sees all of its draws, and the audit is blind to their scores.
+type strata struct {
+	low, high int // cases
+	leftOut   int // high cases with a draw that was not judged
+	// asked counts the audited high cases; moot, those of them that the value does not apply to.
+	asked, moot   int
+	lows, audited stats.Mean
+}
+
+func (s *strata) add(name string, draws []eval.Result) {
+	var values []float64
+	var high, picked, skipped, errored bool
+	for i := range draws {
+		score := draws[i].Score(name)
+		if score.Status.HasValue() {
+			values = append(values, score.Value)
+		}
+		high, picked = high || score.Stratum == eval.StratumHigh, picked || score.Audited
+		skipped, errored = skipped || score.Status == eval.Skipped, errored || score.Status == eval.Errored
+	}
+	// An errored case keeps its place in its stratum's size, so that errors do not shift the weights.
+	applies := len(values) > 0 || errored
+	switch {
+	case high:
+		s.addHigh(values, picked, skipped, applies)
+	case applies:
+		s.low++
+		s.lows.Add(values...)
+	}
+}
+
+func (s *strata) addHigh(values []float64, picked, skipped, applies bool) {
+	s.high++
+	switch {
+	case picked:
+		s.asked++
+		s.audited.Add(values...)
+		if !applies {
+			s.moot++
+		}
+	case skipped:
+		s.leftOut++
+	}
+}
+
+func (s *strata) estimate(d eval.Definition, summary *eval.Summary) {
+	if s.leftOut == 0 {
+		return // every case was judged, so the plain mean stands
+	}
+	size := s.high
+	if s.moot > 0 {
+		size = int(math.Round(float64(s.high) * float64(s.asked-s.moot) / float64(s.asked)))
+	}
+	groups := []stats.Stratum{{Size: s.low, Judged: s.lows}, {Size: size, Judged: s.audited}}
+	statistic := summary.Statistics[d.Name]
+	statistic.Low, statistic.High = nil, nil
+	delete(summary.Metrics, d.Name)
+	if value, ok := stats.StratifiedValue(groups); ok {
+		summary.Metrics[d.Name] = value
+	}
+	if estimate, ok := stats.StratifiedMean(groups, stats.Scale{Min: d.Min, Max: d.Max}); ok {
+		statistic.Low, statistic.High = &estimate.Low, &estimate.High
+	}
+	summary.Statistics[d.Name] = statistic
+}
+
+// auditCheck remembers whether the audit was too small in the largest aggregate,
+// which is the whole run's. A rare tag is expected to have too few.
+type auditCheck struct {
+	mu    sync.Mutex
+	cases int
+	small bool
+}
+
+func (c *auditCheck) record(cases int, small bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if cases >= c.cases {
+		c.cases, c.small = cases, small
+	}
+}
+
+func (c *auditCheck) tooSmall() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.small
+}

@@ -1,0 +1,168 @@
+package pairwise
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/model"
+)
+
+// Match is two answers to one case.
+type Match struct {
+	Case *eval.Case
+	A, B *eval.Result
+}
+
+// Side is the outcome of a match, or of one of its orders. It is empty after an error.
+type Side string
+
+// The outcomes.
+const (
+	A   Side = "a"
+	B   Side = "b"
+	Tie Side = "tie"
+)
+
+// Order is the judge's answer when shown a match one way round.
+type Order struct {
+	Winner Side   `json:"winner,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Error says why there is no winner.
+	Error string `json:"error,omitempty"`
+	// Unreadable marks an error that is the reply's, which is then in Raw.
+	Unreadable bool   `json:"unreadable,omitzero"`
+	Raw        string `json:"raw,omitempty"`
+}
+
+// Verdict is the outcome of a match.
+type Verdict struct {
+	Winner Side `json:"winner,omitempty"`
+	// Flip marks a tie that comes of the two orders disagreeing.
+	Flip bool `json:"flip,omitzero"`
+	// Identical marks a tie of equal outputs, which takes no call.
+	Identical bool `json:"identical,omitzero"`
+	// Reason is the judge's with A shown first, or says why it was not asked or gave no verdict.
+	Reason string `json:"reason,omitempty"`
+	// Orders has A shown first, then B shown first. It is nil where the judge was not asked.
+	Orders []Order `json:"orders,omitempty"`
+}
+
+// Errored reports whether the match has no outcome.
+func (v Verdict) Errored() bool { return v.Winner == "" }
+
+// Score is 1 where A wins, 0 where B does, and 0.5 for a tie. It means nothing after an error.
+func (v Verdict) Score() float64 {
+	switch v.Winner {
+	case A:
+		return 1
+	case B:
+		return 0
+	}
+	return 0.5
+}
+
+// JudgeAll judges matches and returns their verdicts in order. Its error is only
+// ever one that model.Halts; model.ErrPending comes once every question is queued.
+// progress may be nil.
+func (j *Judge) JudgeAll(ctx context.Context, asker model.Asker, matches []Match, progress func(done, total int)) ([]Verdict, error) {
+	return verdict.All(ctx, matches, j.config.Concurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
+		return j.judge(ctx, asker, m)
+	})
+}
+
+func (j *Judge) judge(ctx context.Context, asker model.Asker, m Match) (Verdict, error) {
+	if v, settled := j.settle(m); settled {
+		return v, nil
+	}
+	forward, err := j.order(ctx, asker, m, A)
+	if err != nil && !errors.Is(err, model.ErrPending) {
+		return Verdict{}, err
+	}
+	backward, later := j.order(ctx, asker, m, B)
+	if err = cmp.Or(later, err); err != nil {
+		return Verdict{}, err
+	}
+	v := Verdict{Winner: forward.Winner, Reason: forward.Reason, Orders: []Order{forward, backward}}
+	switch {
+	case forward.Error != "" || backward.Error != "":
+		v.Winner, v.Reason = "", cmp.Or(forward.Error, backward.Error)
+	case forward.Winner != backward.Winner:
+		v.Winner, v.Flip, v.Reason = Tie, true, "the verdict changed with the order of the outputs"
+	}
+	return v, nil
+}
+
+// settle decides the matches that need no judge.
+func (j *Judge) settle(m Match) (Verdict, bool) {
+	if failure := cmp.Or(m.A.Error, m.B.Error); failure != "" {
+		return Verdict{Reason: "a target gave no output: " + failure}, true
+	}
+	if verdict.Shown(&m.A.Output) == verdict.Shown(&m.B.Output) {
+		return Verdict{Winner: Tie, Identical: true}, true
+	}
+	switch a, b := j.failed(m.A), j.failed(m.B); {
+	case a != "" && b != "":
+		return Verdict{Winner: Tie, Reason: "both outputs failed a required metric"}, true
+	case a != "":
+		return Verdict{Winner: B, Reason: "the other output failed the required " + a}, true
+	case b != "":
+		return Verdict{Winner: A, Reason: "the other output failed the required " + b}, true
+	}
+	return Verdict{}, false
+}
+
+// failed names a required metric that a result failed, if there is one.
+func (j *Judge) failed(r *eval.Result) string {
+	for _, m := range j.config.Metrics {
+		if score := r.Score(m.Name()); m.Common.Required && score.Status == eval.Scored && !m.Passes(score) {
+			return m.Name()
+		}
+	}
+	return ""
+}
+
+// shown builds the request that shows one side first.
+func (j *Judge) shown(m Match, leading Side) (model.Request, error) {
+	a, b := verdict.Shown(&m.A.Output), verdict.Shown(&m.B.Output)
+	if leading == B {
+		a, b = b, a
+	}
+	return j.request(m, a, b)
+}
+
+func (j *Judge) order(ctx context.Context, asker model.Asker, m Match, leading Side) (Order, error) {
+	request, err := j.shown(m, leading)
+	var chosen choice
+	if err == nil {
+		chosen, err = verdict.Ask(ctx, asker, request, j.read)
+	}
+	switch {
+	case model.Halts(ctx, err):
+		return Order{}, err
+	case err != nil:
+		raw, unreadable := verdict.Raw(err)
+		return Order{Error: err.Error(), Unreadable: unreadable, Raw: raw}, nil
+	case chosen.winner == tie:
+		return Order{Winner: Tie, Reason: chosen.reason}, nil
+	case (chosen.winner == first) == (leading == A):
+		return Order{Winner: A, Reason: chosen.reason}, nil
+	}
+	return Order{Winner: B, Reason: chosen.reason}, nil
+}
+
+// Plan lists the calls that a match takes, for an estimate.
+func (j *Judge) Plan(m Match) []model.Planned {
+	if _, settled := j.settle(m); settled {
+		return nil
+	}
+	var planned []model.Planned
+	for _, leading := range []Side{A, B} {
+		if request, err := j.shown(m, leading); err == nil {
+			planned = append(planned, model.Planned{Request: request})
+		}
+	}
+	return planned
+}

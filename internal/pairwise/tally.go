@@ -1,0 +1,158 @@
+package pairwise
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/stats"
+)
+
+// seed fixes the bootstrap, so that equal verdicts give equal intervals.
+const seed = 1
+
+func (t *Tournament) pair(a, b int, verdicts []Verdict) Pair {
+	p := Pair{A: t.entrants[a].Name, B: t.entrants[b].Name, Cases: []CaseVerdict{}}
+	scores := make([][]float64, t.cases)
+	for i, v := range verdicts {
+		s, m := t.seats[i], t.Matches[i]
+		if s.a != a || s.b != b {
+			continue
+		}
+		p.count(v)
+		if !v.Errored() {
+			scores[s.index] = append(scores[s.index], v.Score())
+		}
+		if !v.Identical {
+			p.Cases = append(p.Cases, CaseVerdict{m.Case.ID, m.B.Draw, v, m.Case.Input(), verdict.Shown(&m.A.Output), verdict.Shown(&m.B.Output)})
+		}
+	}
+	p.Rate = rate(scores)
+	return p
+}
+
+func (p *Pair) count(v Verdict) {
+	switch v.Winner {
+	case A:
+		p.Wins++
+	case B:
+		p.Losses++
+	case Tie:
+		p.Ties++
+	default:
+		p.Errored++
+	}
+	if v.Flip {
+		p.Flips++
+	}
+	if v.Identical {
+		p.Identical++
+	}
+}
+
+// rate averages each case's matches first: they share an input, so they are not independent.
+func rate(byCase [][]float64) Rate {
+	var mean stats.Mean
+	for _, scores := range byCase {
+		mean.Add(scores...)
+	}
+	value, ok := mean.Value()
+	interval, _ := stats.Wilson(value, mean.N())
+	return Rate{defined(value, ok), defined(interval.Low, ok), defined(interval.High, ok)}
+}
+
+func (t *Tournament) candidate(e int, verdicts []Verdict) Candidate {
+	run := t.entrants[e].Run
+	c := Candidate{Name: t.entrants[e].Name, RunID: run.ID, Model: run.Model, Metrics: run.Metrics, Statistics: run.Statistics}
+	scores := make([][]float64, t.cases)
+	for i, v := range verdicts {
+		switch s := t.seats[i]; {
+		case v.Errored():
+		case s.a == e:
+			scores[s.index] = append(scores[s.index], v.Score())
+		case s.b == e:
+			scores[s.index] = append(scores[s.index], 1-v.Score())
+		}
+	}
+	c.Overall = rate(scores)
+	c.Lopsided = c.Overall.WinRate != nil && (*c.Overall.WinRate == 0 || *c.Overall.WinRate == 1)
+	var length, cost stats.Mean
+	for i := range run.Results {
+		r := &run.Results[i]
+		if r.Error != "" {
+			continue
+		}
+		length.Add(float64(utf8.RuneCountInString(r.Text)))
+		if r.CostUSD != nil {
+			cost.Add(1000 * *r.CostUSD)
+		}
+	}
+	c.MeanLength, _ = length.Value()
+	if cost.N() == length.N() {
+		c.CostPerThousandUSD = defined(cost.Value())
+	}
+	return c
+}
+
+func gap(m Match) float64 {
+	return stats.LengthGap(utf8.RuneCountInString(verdict.Shown(&m.A.Output)), utf8.RuneCountInString(verdict.Shown(&m.B.Output)))
+}
+
+// rank fills in the candidates' standings, with and without length control.
+func (t *Tournament) rank(candidates []Candidate, verdicts []Verdict) error {
+	var matches []stats.Match
+	for i, v := range verdicts {
+		if s := t.seats[i]; !v.Errored() {
+			matches = append(matches, stats.Match{Case: s.index, A: s.a, B: s.b, Outcome: v.Score(), Gap: gap(t.Matches[i])})
+		}
+	}
+	plain, err := standings(len(candidates), matches, false)
+	if err != nil {
+		return err
+	}
+	controlled, err := standings(len(candidates), matches, true)
+	if err != nil {
+		return err
+	}
+	for i := range candidates {
+		candidates[i].Standing, candidates[i].LengthControlled = plain[i], controlled[i]
+	}
+	return nil
+}
+
+func standings(candidates int, matches []stats.Match, lengthControl bool) ([]Standing, error) {
+	fit, err := stats.BradleyTerry(candidates, matches, lengthControl)
+	if err != nil {
+		return nil, err
+	}
+	samples, err := stats.BootstrapRatings(candidates, matches, lengthControl, stats.Resamples, seed)
+	if err != nil {
+		return nil, err
+	}
+	// Resampling one case only ever finds that case again.
+	several := slices.ContainsFunc(matches, func(m stats.Match) bool { return m.Case != matches[0].Case })
+	all := make([]Standing, candidates)
+	for i, rating := range fit.Theta {
+		interval, ok := samples.Rating(i)
+		all[i] = Standing{Rank: 1, Rating: &rating, Low: defined(interval.Low, ok && several), High: defined(interval.High, ok && several)}
+		for _, other := range fit.Theta {
+			if other > rating+1e-6 {
+				all[i].Rank++
+			}
+		}
+	}
+	return all, nil
+}
+
+func (t *Tournament) unreadable(verdicts []Verdict) []Unreadable {
+	replies := []Unreadable{}
+	for i, v := range verdicts {
+		names := [2]string{t.entrants[t.seats[i].a].Name, t.entrants[t.seats[i].b].Name}
+		for o, order := range v.Orders {
+			if m := t.Matches[i]; order.Unreadable {
+				replies = append(replies, Unreadable{m.Case.ID, m.B.Draw, names[o], names[1-o], order.Error, order.Raw})
+			}
+		}
+	}
+	return replies
+}
