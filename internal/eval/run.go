@@ -93,10 +93,13 @@ type Setup struct {
 	// DatasetHash covers the ids and content of the cases that ran.
 	DatasetHash string   `json:"dataset_hash,omitempty"`
 	Repeats     int      `json:"repeats"`
-	Tags        []string `json:"tags,omitempty"` // --tag
-	Limit       int      `json:"limit,omitzero"` // --limit
+	Model       string   `json:"model,omitempty"` // --model
+	Tags        []string `json:"tags,omitempty"`  // --tag
+	Limit       int      `json:"limit,omitzero"`  // --limit
 	NoJudge     bool     `json:"no_judge,omitzero"`
 	Batch       bool     `json:"batch,omitzero"`
+	// Resumed counts the times that the run was taken up again.
+	Resumed int `json:"resumed,omitzero"`
 	// OutputsOf is the run whose outputs were scored again.
 	OutputsOf string `json:"outputs_of,omitempty"`
 }

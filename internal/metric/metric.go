@@ -73,6 +73,12 @@ type Preflighter interface {
 	Preflight(ctx context.Context, repeats int) error
 }
 
+// Repeater is a metric with values that exist only given enough draws of each case.
+type Repeater interface {
+	// RepeatsNeeded returns the least number of draws that the named value takes.
+	RepeatsNeeded(value string) int
+}
+
 // Planner is a metric that calls models and can list those calls for an
 // estimate. in.Asker is nil, and in.Earlier is nil too if the output is unknown.
 type Planner interface {

@@ -1,0 +1,63 @@
+package eval
+
+import "slices"
+
+// worstKept is how many cases a summary has room for.
+const worstKept = 5
+
+// Worst keeps the few worst cases among the results that stream past it.
+type Worst struct {
+	Definitions []Definition
+	kept        []ranked
+}
+
+type ranked struct {
+	result   Result
+	goodness float64
+}
+
+// Add considers results. A case is kept by its worst draw, and a perfect one never is.
+func (w *Worst) Add(results ...Result) {
+	for i := range results {
+		r := &results[i]
+		goodness := r.Goodness(w.Definitions)
+		place := len(w.kept)
+		for place > 0 && goodness < w.kept[place-1].goodness {
+			place--
+		}
+		sameCase := func(k ranked) bool { return k.result.CaseID == r.CaseID }
+		if goodness >= 1 || place >= worstKept || slices.ContainsFunc(w.kept[:place], sameCase) {
+			continue
+		}
+		w.kept = slices.Insert(slices.DeleteFunc(w.kept, sameCase), place, ranked{*r, goodness})
+		w.kept = w.kept[:min(len(w.kept), worstKept)]
+	}
+}
+
+// Results returns the cases kept, the worst first.
+func (w *Worst) Results() []Result {
+	results := make([]Result, len(w.kept))
+	for i, k := range w.kept {
+		results[i] = k.result
+	}
+	return results
+}
+
+// Goodness averages a result's main values on their scales, for ranking only:
+// 1 is perfect or unscored, and an error, at -1, ranks below any score.
+func (r *Result) Goodness(definitions []Definition) float64 {
+	if r.Errored() {
+		return -1
+	}
+	sum, n := 0.0, 0.0
+	for i := range definitions {
+		d := &definitions[i]
+		if value, ok := r.Scores[d.Name]; ok && d.Main && d.Max > d.Min {
+			sum, n = sum+d.Goodness(value), n+1
+		}
+	}
+	if n == 0 {
+		return 1
+	}
+	return sum / n
+}

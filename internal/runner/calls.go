@@ -1,0 +1,96 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+// Env is what the runner reaches the outside through.
+type Env struct {
+	Store *store.Store
+	Dial  model.Dial
+	// Version is the build's version, which run files record.
+	Version string
+}
+
+// Spending limits what calls cost.
+type Spending struct {
+	// MaxCostUSD is a hard cap, or nil for none.
+	MaxCostUSD *float64
+	// Batch sends calls through the providers' batch APIs.
+	Batch bool
+}
+
+// NewID returns an id for a run or comparison; ids sort by time.
+func NewID(now time.Time) string {
+	return now.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
+}
+
+// Calls is the way to a suite's models, with every reply kept in a journal.
+type Calls struct {
+	*layers.Stack
+	journal *store.Journal
+	batch   bool
+}
+
+// OpenCalls opens the journal with this id, and takes up the bill and the open
+// batches that it already holds. It refuses models that cannot be called.
+func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending Spending, models []string) (*Calls, error) {
+	journal, err := env.Store.Journal(ctx, id, s.MaxConcurrency)
+	if err != nil {
+		return nil, err
+	}
+	config := stackConfig(env, s, spending)
+	config.Journal = journal
+	calls := &Calls{Stack: layers.New(config), journal: journal, batch: spending.Batch}
+	if err = calls.Check(models...); err == nil {
+		err = calls.Restore(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, journal.Close(ctx))
+	}
+	return calls, nil
+}
+
+// NewEstimator returns a stack for Job.Estimate, which sees the cache and calls nothing.
+func NewEstimator(env Env, s *suite.Suite, spending Spending) *layers.Stack {
+	return layers.New(stackConfig(env, s, spending))
+}
+
+func stackConfig(env Env, s *suite.Suite, spending Spending) layers.Config {
+	return layers.Config{
+		Models: s.Models, Dial: env.Dial, Concurrency: s.MaxConcurrency,
+		Cache: env.Store.Cache(), CacheMode: s.Cache,
+		MaxCostUSD: spending.MaxCostUSD, Batch: spending.Batch,
+	}
+}
+
+// Rounds fills the journal through batches. Each round, ask puts every question
+// that it can; those that were queued are submitted and awaited. Once it
+// returns, the same questions get their answers at once. Without batches it
+// does nothing.
+func (c *Calls) Rounds(ctx context.Context, ask func() error, progress func(round, done, total int)) error {
+	for round := 1; c.batch; round++ {
+		if err := ask(); err != nil {
+			return err
+		}
+		if c.Pending() == 0 {
+			break
+		}
+		if err := c.Settle(ctx, func(done, total int) { progress(round, done, total) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close commits the journal, even when ctx has ended.
+func (c *Calls) Close(ctx context.Context) error { return c.journal.Close(context.WithoutCancel(ctx)) }

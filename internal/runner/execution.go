@@ -1,0 +1,133 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/runfile"
+)
+
+// Execution is one run of a job, from its first call to its last extra draw.
+type Execution struct {
+	// Run is the run's header. Its figures are there once Score has returned.
+	Run *eval.Run
+	// Worst holds the few worst samples, the worst first.
+	Worst []eval.Result
+	// Calls is the run's way to its models; what is asked through it is on the run's bill.
+	Calls *Calls
+
+	job     *Job
+	env     Env
+	sampler *Sampler // nil when the outputs come from an earlier run
+	earlier *earlier // nil unless resumed
+	began   time.Time
+	// before is what earlier sittings took, where the journal no longer says.
+	before struct {
+		seconds float64
+		usage   []eval.Usage
+	}
+	resumable bool // something is missing or errored
+
+	done, failed, round, awaited, settled atomic.Int64
+
+	cases map[string]*eval.Case // loaded for the gate
+	drawn map[string]int        // extra draws so far, by case
+}
+
+// Start opens a new run, or takes up previous, and checks that its models can be called.
+func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *eval.Run) (*Execution, error) {
+	x := &Execution{Run: j.Header(), job: j, env: env, began: time.Now(), resumable: true}
+	run := x.Run
+	run.ID, run.StartedAt = NewID(x.began), x.began.UTC().Truncate(time.Millisecond)
+	run.Status, run.Version, run.Setup.Batch = eval.Running, env.Version, spending.Batch
+	if previous != nil {
+		run.ID, run.StartedAt, run.Setup.Resumed = previous.ID, previous.StartedAt, previous.Setup.Resumed+1
+	}
+	var err error
+	if x.Calls, err = OpenCalls(ctx, env, j.Suite, run.ID, spending, j.Models); err != nil {
+		return nil, err
+	}
+	if j.target != nil {
+		x.sampler = NewSampler(j.target, j.scorer, x.Calls.journal, j.Suite.MaxConcurrency)
+	}
+	if previous != nil {
+		err = x.takeUp(ctx, previous)
+	}
+	if err == nil {
+		err = env.Store.SaveRun(ctx, run)
+	}
+	if err != nil {
+		return nil, errors.Join(err, x.Close(ctx))
+	}
+	return x, nil
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	Done, Total, Errors int
+	// CostUSD is nil where a price is unknown.
+	CostUSD *float64
+	// Round is the batch being awaited, from 1, with Settled of its Awaited requests finished. It is 0 otherwise.
+	Round, Settled, Awaited int
+}
+
+// Progress may be called at any time, from any goroutine.
+func (x *Execution) Progress() Progress {
+	p := Progress{
+		Done: int(x.done.Load()), Total: x.job.Cases * x.job.Options.Repeats, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
+		Round: int(x.round.Load()), Settled: int(x.settled.Load()), Awaited: int(x.awaited.Load()),
+	}
+	if _, app := eval.Total(x.appUsage()); app == nil || p.CostUSD == nil {
+		p.CostUSD = nil
+	} else {
+		p.CostUSD = new(*p.CostUSD + *app)
+	}
+	return p
+}
+
+func (x *Execution) appUsage() []eval.Usage {
+	if x.sampler == nil {
+		return nil
+	}
+	return x.sampler.Usage()
+}
+
+func (x *Execution) usage() []eval.Usage {
+	return slices.Concat(x.before.usage, x.appUsage(), x.Calls.Usage())
+}
+
+// Save brings the run's bill up to date and stores its header, even when ctx has ended.
+func (x *Execution) Save(ctx context.Context) error {
+	run := x.Run
+	run.Usage, run.Savings = append([]eval.Usage{}, x.usage()...), x.Calls.Savings()
+	run.TotalTokens, run.EstimatedCostUSD = eval.Total(run.Usage)
+	run.DurationSeconds = math.Round((x.before.seconds+time.Since(x.began).Seconds())*1000) / 1000
+	return x.env.Store.SaveRun(context.WithoutCancel(ctx), run)
+}
+
+// Lines streams the run's stored results.
+func (x *Execution) Lines(ctx context.Context) runfile.Lines {
+	return x.env.Store.ResultLines(context.WithoutCancel(ctx), x.Run.ID)
+}
+
+// Load fills Run.Results, for callers that need them all at once.
+func (x *Execution) Load(ctx context.Context) (err error) {
+	if x.Run.Results == nil {
+		x.Run.Results, err = runfile.Collect(x.Lines(ctx))
+	}
+	return err
+}
+
+// Close commits the journal, or drops it when the run has nothing left to resume.
+func (x *Execution) Close(ctx context.Context) error {
+	err := errors.Join(x.Calls.Close(ctx), x.earlier.close())
+	if err != nil || x.resumable || ctx.Err() != nil {
+		return err
+	}
+	return x.env.Store.DropJournal(ctx, x.Run.ID)
+}

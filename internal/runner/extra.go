@@ -1,0 +1,97 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/target"
+)
+
+// CanDraw reports whether the run has a target that can be asked again.
+func (x *Execution) CanDraw() bool {
+	return x.sampler != nil && x.Run.Setup.Kind != eval.RecordedTarget
+}
+
+// Draw asks the target once more for each case, past every cache, and scores
+// the named values. The results are in the order asked and enter no mean.
+func (x *Execution) Draw(ctx context.Context, caseIDs, values []string) ([]eval.Result, error) {
+	draws := make([]int, len(caseIDs))
+	if x.drawn == nil {
+		x.drawn = map[string]int{}
+	}
+	for i, id := range caseIDs {
+		draws[i] = x.job.Options.Repeats + x.drawn[id]
+		x.drawn[id]++
+	}
+	how := x.aside(values, true)
+	return x.each(ctx, caseIDs, func(t *task) (eval.Result, error) {
+		return x.sampler.Sample(ctx, target.Call{Case: t.c, Draw: draws[t.index], Fresh: true}, how)
+	})
+}
+
+// Rescore scores stored outputs under the suite's present metrics, in the order given.
+func (x *Execution) Rescore(ctx context.Context, results []eval.Result, values []string, unfiltered bool) ([]eval.Result, error) {
+	ids := make([]string, len(results))
+	for i := range results {
+		ids[i] = results[i].CaseID
+	}
+	how := x.aside(values, unfiltered)
+	return x.each(ctx, ids, func(t *task) (eval.Result, error) { return x.job.rescore(ctx, t.c, results[t.index], how) })
+}
+
+// aside is how samples outside the run's own are scored.
+func (x *Execution) aside(values []string, unfiltered bool) Scoring {
+	how := x.scoring()
+	how.Only, how.Unfiltered, how.Spared = append([]string{}, values...), unfiltered, nil
+	return how
+}
+
+// each does one task for each id, through batches if the run uses them.
+func (x *Execution) each(ctx context.Context, ids []string, do func(*task) (eval.Result, error)) ([]eval.Result, error) {
+	cases, err := x.Cases(ids)
+	if err != nil {
+		return nil, err
+	}
+	tasks := func(yield func(*task, error) bool) {
+		for i, c := range cases {
+			if !yield(&task{c: c, index: i}, nil) {
+				return
+			}
+		}
+	}
+	results := make([]eval.Result, len(ids))
+	pass := func() error {
+		return inOrder(ctx, x.workers(), tasks, do, func(t *task) error {
+			results[t.index] = t.result
+			return nil
+		})
+	}
+	if x.Calls.batch {
+		err = x.Calls.Rounds(ctx, pass, func(int, int, int) {}) // its last round has every answer
+	} else {
+		err = pass()
+	}
+	x.resumable = x.resumable || err != nil
+	return results, err
+}
+
+// Cases returns the run's cases with these ids.
+func (x *Execution) Cases(ids []string) ([]*eval.Case, error) {
+	if x.cases == nil {
+		x.cases = make(map[string]*eval.Case, x.job.Cases)
+		for c, err := range x.job.Selected() {
+			if err != nil {
+				return nil, err
+			}
+			x.cases[c.ID] = c
+		}
+	}
+	cases := make([]*eval.Case, len(ids))
+	for i, id := range ids {
+		if cases[i] = x.cases[id]; cases[i] == nil {
+			return nil, fmt.Errorf("case %q is no longer in %s", id, x.job.Suite.Dataset)
+		}
+	}
+	return cases, nil
+}

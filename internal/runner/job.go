@@ -1,0 +1,158 @@
+package runner
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/target"
+)
+
+// Options chooses what runs. The zero value runs the whole suite once.
+type Options struct {
+	Variant string
+	Model   string
+	Tags    []string // a case needs any one of them
+	Limit   int
+	Repeats int
+	NoJudge bool
+	// Outputs is an earlier run, with its results, whose outputs take the target's place.
+	Outputs *eval.Run
+}
+
+// Job is a suite and a selection of its cases, checked and ready to run.
+type Job struct {
+	Suite   *suite.Suite
+	Options Options
+	// Cases is how many cases are selected.
+	Cases int
+	// Models names every model that the job may call.
+	Models []string
+
+	target      target.Target
+	scorer      *Scorer
+	outputs     map[string][]eval.Result // Options.Outputs, by case
+	datasetHash string
+	judged      map[*metric.Built]bool // whether any case needs its judge
+	calling     []string               // the main values of the metrics that call a model
+	warnings    []string
+}
+
+// Prepare reads the dataset once and checks every case against the target and
+// the metrics. It makes no call. The error lists every problem found.
+func Prepare(s *suite.Suite, options Options) (*Job, error) {
+	j := &Job{Suite: s, Options: options, scorer: NewScorer(s.Metrics), judged: map[*metric.Built]bool{}}
+	j.Options.Repeats = max(1, options.Repeats)
+	var problems eval.Problems
+	if options.Outputs != nil {
+		j.outputs = byCase(options.Outputs.Results)
+		j.Options.Repeats = max(1, options.Outputs.Setup.Repeats)
+	} else {
+		var err error
+		j.target, err = s.Target(options.Variant, options.Model)
+		problems.Add(eval.Position{File: s.Path}, err)
+	}
+	problems = slices.Concat(problems, j.checkRepeats(), j.survey())
+	if len(problems) > 0 {
+		_ = j.Close()
+		return nil, problems
+	}
+	return j, nil
+}
+
+// Preflight finds what would fail every case, such as a missing interpreter.
+func (j *Job) Preflight(ctx context.Context) error {
+	var problems eval.Problems
+	if j.target != nil {
+		problems.Add(j.Suite.At("target"), j.target.Preflight(ctx))
+	}
+	for _, m := range j.Suite.Metrics {
+		if p, ok := m.Metric.(metric.Preflighter); ok {
+			problems.Add(m.Position, p.Preflight(ctx, j.Options.Repeats))
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return problems.Err()
+}
+
+// Close ends the target's processes. The suite stays open.
+func (j *Job) Close() error {
+	if j.target == nil {
+		return nil
+	}
+	return j.target.Close()
+}
+
+// Header returns what is known of the job's run before it starts.
+func (j *Job) Header() *eval.Run {
+	s, o := j.Suite, j.Options
+	run := &eval.Run{Format: eval.Format, Suite: s.Name, Variant: o.Variant, Dataset: s.DatasetPath, Gate: s.Gate, Usage: []eval.Usage{}}
+	if o.Outputs != nil {
+		run.Model, run.Variant, run.Setup = o.Outputs.Model, o.Outputs.Variant, o.Outputs.Setup
+		run.Setup.OutputsOf, run.Setup.Resumed = o.Outputs.ID, 0
+	} else {
+		run.Model, run.Setup = j.target.Describe()
+	}
+	setup := &run.Setup
+	setup.DatasetHash, setup.Repeats, setup.Model = j.datasetHash, o.Repeats, o.Model
+	setup.Tags, setup.Limit, setup.NoJudge = o.Tags, o.Limit, o.NoJudge
+	for _, m := range s.Metrics {
+		for _, d := range m.Definitions {
+			if !j.judged[m] {
+				d.Judge, d.Trust = "", ""
+			}
+			if repeatsNeeded(m, d.Name) <= o.Repeats {
+				run.Definitions = append(run.Definitions, d)
+			}
+		}
+	}
+	return run
+}
+
+// Selected streams the cases that the options select. It reads the whole
+// dataset even past --limit, so that no broken row goes unseen.
+func (j *Job) Selected() iter.Seq2[*eval.Case, error] {
+	return func(yield func(*eval.Case, error) bool) {
+		taken := 0
+		for c, err := range dataset.Read(j.Suite.Dataset, j.Suite.Encoding) {
+			if err == nil && (!j.selects(c) || j.Options.Limit > 0 && taken == j.Options.Limit) {
+				continue
+			}
+			if err == nil {
+				taken++
+			}
+			if !yield(c, err) {
+				return
+			}
+		}
+	}
+}
+
+func (j *Job) selects(c *eval.Case) bool {
+	if j.outputs != nil && j.outputs[c.ID] == nil {
+		return false
+	}
+	return len(j.Options.Tags) == 0 || slices.ContainsFunc(c.Tags, func(tag string) bool { return slices.Contains(j.Options.Tags, tag) })
+}
+
+// draws returns how many samples a case has.
+func (j *Job) draws(c *eval.Case) int {
+	if j.outputs != nil {
+		return len(j.outputs[c.ID])
+	}
+	return j.Options.Repeats
+}
+
+func byCase(results []eval.Result) map[string][]eval.Result {
+	cases := map[string][]eval.Result{}
+	for _, r := range results {
+		cases[r.CaseID] = append(cases[r.CaseID], r)
+	}
+	return cases
+}

@@ -1,0 +1,154 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/target"
+)
+
+// ErrTooManyErrors is wrapped by the error of a run that finished with more errors than its suite allows.
+var ErrTooManyErrors = errors.New("too many errors")
+
+// Score answers and scores every selected case, and fills in Run. Whatever the
+// error, Run and the stored results are whole and say how far the run got.
+func (x *Execution) Score(ctx context.Context) error {
+	t := newTally(x.job.Suite.Metrics, x.Run.Definitions)
+	err := x.finalPass(ctx, t, x.fillFromBatches(ctx))
+	run := x.Run
+	t.fill(run)
+	run.Warnings = x.job.warn(run, t)
+	x.Worst = t.worst.Results()
+	if excess := t.excess(x.job.Suite.MaxErrorRate); err == nil && excess != "" {
+		err = fmt.Errorf("%w: %s", ErrTooManyErrors, excess)
+	}
+	switch {
+	case err == nil:
+		run.Status, x.resumable = eval.Complete, x.failed.Load() > 0
+	case ctx.Err() != nil:
+		run.Status, run.Stopped, err = eval.Interrupted, "interrupted", ctx.Err()
+	default:
+		run.Status, run.Stopped = eval.Incomplete, err.Error()
+	}
+	return errors.Join(err, x.Save(ctx))
+}
+
+// fillFromBatches asks only what calls a model, round after round, until the journal has every reply.
+func (x *Execution) fillFromBatches(ctx context.Context) error {
+	defer x.round.Store(0)
+	how := x.scoring()
+	how.Only, how.Spared = append([]string{}, x.job.calling...), nil
+	ask := func() error {
+		return inOrder(ctx, x.workers(), x.job.tasks(), func(t *task) (eval.Result, error) { return x.produce(ctx, t, how) }, func(*task) error { return nil })
+	}
+	return x.Calls.Rounds(ctx, ask, func(round, done, total int) {
+		x.settled.Store(int64(done))
+		x.awaited.Store(int64(total))
+		x.round.Store(int64(round))
+	})
+}
+
+// finalPass stores and tallies each result. After an earlier error it stores none.
+func (x *Execution) finalPass(ctx context.Context, tally *tally, earlier error) error {
+	lasting := context.WithoutCancel(ctx) // what was scored before an interruption is kept
+	writer, err := x.env.Store.WriteResults(lasting, x.Run.ID)
+	if err != nil {
+		return errors.Join(earlier, err)
+	}
+	if earlier != nil {
+		return errors.Join(earlier, writer.Close(lasting))
+	}
+	var encoder runfile.Encoder
+	how := x.scoring()
+	produce := func(t *task) (eval.Result, error) {
+		result, err := x.produce(ctx, t, how)
+		if errors.Is(err, model.ErrPending) {
+			err = fmt.Errorf("case %q asked a question that no batch had answered", t.c.ID)
+		}
+		if err == nil {
+			x.done.Add(1)
+			if result.Errored() {
+				x.failed.Add(1)
+			}
+		}
+		return result, err
+	}
+	err = inOrder(ctx, x.workers(), x.job.tasks(), produce, func(t *task) error {
+		line, err := encoder.Encode(&t.result)
+		if err != nil {
+			return err
+		}
+		tally.add(t.c, &t.result)
+		return writer.Add(lasting, line)
+	})
+	return errors.Join(err, writer.Close(lasting))
+}
+
+func (x *Execution) scoring() Scoring {
+	return Scoring{Asker: x.Calls.Stack, NoJudge: x.job.Options.NoJudge, Spared: x.Calls.Spared}
+}
+
+func (x *Execution) workers() int {
+	if len(x.job.scorer.slicers) > 0 {
+		return max(sliceSize, x.job.Suite.MaxConcurrency)
+	}
+	return x.job.Suite.MaxConcurrency
+}
+
+// produce gives one draw's result, from the cheapest place that has it.
+func (x *Execution) produce(ctx context.Context, t *task, how Scoring) (eval.Result, error) {
+	if x.earlier != nil {
+		result, found, err := x.earlier.find(t.c, t.index)
+		if err != nil || found && !result.Errored() {
+			return result, err
+		}
+		if found {
+			how.Asker = redo{how.Asker, x.Run.Setup.Resumed}
+		}
+	}
+	if x.sampler == nil {
+		return x.job.rescore(ctx, t.c, x.job.outputs[t.c.ID][t.index], how)
+	}
+	return x.sampler.Sample(ctx, target.Call{Case: t.c, Draw: t.index}, how)
+}
+
+// rescore scores a stored output again. A sample whose target failed stays failed.
+func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, how Scoring) (result eval.Result, err error) {
+	sample := &eval.Sample{Case: c, Draw: old.Draw, Output: old.Output}
+	if sample.Context == nil {
+		sample.Context = c.Context
+	}
+	if result = eval.NewResult(sample); old.Error == "" {
+		result, err = j.scorer.Score(ctx, sample, how)
+	}
+	result.Prompt, result.Error = old.Prompt, old.Error
+	return result, err
+}
+
+// tasks streams every draw of every selected case, and ends with an error if
+// the dataset is no longer the one that was checked.
+func (j *Job) tasks() iter.Seq2[*task, error] {
+	return func(yield func(*task, error) bool) {
+		digest := newDigest()
+		for c, err := range j.Selected() {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			digest.add(c)
+			for draw := range j.draws(c) {
+				if !yield(&task{c: c, index: draw}, nil) {
+					return
+				}
+			}
+		}
+		if digest.String() != j.datasetHash {
+			yield(nil, fmt.Errorf("%s changed while it was being run", j.Suite.Dataset))
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/target"
+)
+
+// appPrefix starts the journal keys of an application's answers.
+const appPrefix = "app:"
+
+// Sampler takes a case to a result: it gets the target's answer and scores it.
+// A run has one, and so has each worker that helps with the run.
+type Sampler struct {
+	target  target.Target
+	scorer  *Scorer
+	journal layers.Journal
+	name    string
+	setup   eval.Setup
+	// identity keeps apart the journalled answers of applications that differ.
+	identity string
+	turns    chan struct{}
+
+	mu    sync.Mutex
+	spent eval.Usage
+}
+
+// NewSampler returns a sampler that has at most concurrency answers under way.
+// An application's answers go in the journal, as a model's do through its Asker.
+func NewSampler(t target.Target, scorer *Scorer, journal layers.Journal, concurrency int) *Sampler {
+	s := &Sampler{target: t, scorer: scorer, journal: journal, turns: make(chan struct{}, concurrency)}
+	s.name, s.setup = t.Describe()
+	s.identity = eval.Fingerprint(s.name, s.setup)
+	return s
+}
+
+// Sample answers and scores one draw of a case. A target that fails gives a
+// result with Error set; the error is only ever one that ends the pass.
+func (s *Sampler) Sample(ctx context.Context, call target.Call, how Scoring) (eval.Result, error) {
+	call.Asker = how.Asker
+	answer, failure, err := s.answer(ctx, call)
+	if err != nil {
+		return eval.Result{}, err
+	}
+	sample := &eval.Sample{Case: call.Case, Draw: call.Draw, Fresh: call.Fresh, Output: answer.Output}
+	result := eval.NewResult(sample)
+	if failure != nil {
+		result.Error = failure.Error()
+	} else {
+		result, err = s.scorer.Score(ctx, sample, how)
+	}
+	result.Prompt = answer.Prompt
+	return result, err
+}
+
+type answer struct {
+	eval.Output
+	Prompt string `json:"prompt,omitempty"`
+}
+
+// answer returns the target's answer, or its failure on this sample, or an error that ends the pass.
+func (s *Sampler) answer(ctx context.Context, call target.Call) (a answer, failure, err error) {
+	var key string
+	if s.setup.Kind == eval.AppTarget {
+		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.identity, call.Case.ID, call.Case.Hash), ":", call.Draw)
+		stored, found, err := s.journal.Get(ctx, key)
+		if err != nil {
+			return a, nil, err
+		}
+		if found {
+			err = json.Unmarshal(stored, &a)
+			return a, nil, err
+		}
+	}
+	// The turn lasts until the answer is in the journal, which bounds what a kill can lose.
+	s.turns <- struct{}{}
+	defer func() { <-s.turns }()
+	a.Output, a.Prompt, failure = s.target.Answer(ctx, call)
+	if model.Halts(ctx, failure) {
+		return a, nil, failure
+	}
+	if failure != nil || key == "" {
+		return a, failure, nil
+	}
+	s.charge(a.Output)
+	stored, err := json.Marshal(a)
+	if err == nil {
+		err = s.journal.Put(context.WithoutCancel(ctx), key, stored)
+	}
+	return a, nil, err
+}
+
+// charge adds what an application says that it spent. One that says nothing has an unknown cost.
+func (s *Sampler) charge(o eval.Output) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	u := &s.spent
+	if u.Calls == 0 {
+		*u = eval.Usage{Role: eval.TargetRole, Model: s.name, CostUSD: new(0.0)}
+	}
+	u.Calls, u.InputTokens, u.OutputTokens = u.Calls+1, u.InputTokens+o.InputTokens, u.OutputTokens+o.OutputTokens
+	if u.CostUSD != nil && o.CostUSD != nil {
+		u.CostUSD = new(*u.CostUSD + *o.CostUSD)
+	} else {
+		u.CostUSD = nil
+	}
+}
+
+// restore charges the answers that the journal already holds.
+func (s *Sampler) restore(ctx context.Context) error {
+	return s.journal.Each(ctx, appPrefix, func(_ string, value []byte) error {
+		var a answer
+		if err := json.Unmarshal(value, &a); err != nil {
+			return err
+		}
+		s.charge(a.Output)
+		return nil
+	})
+}
+
+// Usage returns what the application spent; it is empty for any other target.
+func (s *Sampler) Usage() []eval.Usage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.spent.Calls == 0 {
+		return nil
+	}
+	return []eval.Usage{s.spent}
+}

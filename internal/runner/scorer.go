@@ -1,0 +1,171 @@
+// Package runner takes cases to scored samples, and scored samples to a run.
+// There is one scoring path, Scorer: a live run, a re-score, a batch, a worker
+// and the monitor differ only in where a sample comes from and where its scores
+// go. The package draws nothing; callers ask it for progress.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/model"
+)
+
+// Scorer scores samples with a suite's metrics. It is safe for concurrent use.
+type Scorer struct {
+	metrics []*metric.Built
+	slicers map[*metric.Built]*slicer
+}
+
+// NewScorer returns a scorer over metrics, which the caller closes.
+func NewScorer(metrics []*metric.Built) *Scorer {
+	s := &Scorer{metrics: metrics, slicers: map[*metric.Built]*slicer{}}
+	for _, m := range metrics {
+		if whole, ok := m.Metric.(metric.SliceScorer); ok {
+			s.slicers[m] = newSlicer(whole)
+		}
+	}
+	return s
+}
+
+// Scoring says how to score one sample. The zero value runs every metric.
+type Scoring struct {
+	Asker model.Asker
+	// NoJudge skips each score that needs a judge.
+	NoJudge bool
+	// SkipUnmet skips a metric whose fields or context the sample lacks, as
+	// production traffic lacks expected.
+	SkipUnmet bool
+	// Unfiltered judges even what a prefilter would leave out.
+	Unfiltered bool
+	// Only, if not nil, limits scoring to these values and what they rest on.
+	Only []string
+	// Spared is told of calls that a prefilter or cascade made needless.
+	Spared func(eval.Means, model.Request)
+}
+
+// step is one metric's turn on one sample.
+type step struct {
+	*metric.Built
+	needs metric.Needs
+}
+
+// Score scores a sample: first the metrics that need no judge, then, unless a
+// required one failed, the judges. A metric that fails gives errored scores;
+// the error is only ever one that model.Halts.
+func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, how Scoring) (eval.Result, error) {
+	result := eval.NewResult(sample)
+	in := &metric.Input{Sample: sample, Asker: how.Asker, Earlier: &result, Unfiltered: how.Unfiltered, Spared: how.Spared}
+	var barred *eval.Note // why no judge may see this sample
+	var pending error
+	for _, st := range s.steps(sample.Case, how.Only) {
+		scores, err := s.take(ctx, st, in, how, barred)
+		if errors.Is(err, model.ErrPending) && !st.Common.Required && st.needs.Judge {
+			pending = err // the other judges can join the same batch
+			continue
+		}
+		if err != nil {
+			return result, err
+		}
+		for _, score := range scores {
+			result.Set(score)
+		}
+		if st.Common.Required && barred == nil {
+			barred = bar(st.Built, scores[0])
+		}
+	}
+	return result, pending
+}
+
+func (s *Scorer) take(ctx context.Context, st step, in *metric.Input, how Scoring, barred *eval.Note) ([]eval.Score, error) {
+	if how.SkipUnmet {
+		if lacking := unmet(st.needs, in.Sample); lacking != "" {
+			return st.All(eval.Note{Status: eval.Skipped, Reason: fmt.Sprintf("the sample has no %q", lacking)}), nil
+		}
+	}
+	switch {
+	case st.needs.Judge && how.NoJudge:
+		return st.All(eval.Note{Status: eval.Skipped, NoJudge: true}), nil
+	case st.needs.Judge && barred != nil:
+		note := *barred
+		if st.Definitions[0].Audit > 0 {
+			note.Stratum = eval.StratumLow // its value is known without a judge, so no audit stands in for it
+		}
+		return st.All(note), nil
+	}
+	if slicer := s.slicers[st.Built]; slicer != nil {
+		scores, err := slicer.score(ctx, in)
+		return st.Settle(ctx, scores, err)
+	}
+	return st.Score(ctx, in)
+}
+
+// bar returns the note that a required metric's score puts on every judge, or nil.
+func bar(m *metric.Built, main eval.Score) *eval.Note {
+	switch {
+	case main.Status == eval.Errored:
+		return &eval.Note{Status: eval.Errored, Reason: fmt.Sprintf("the required %s could not be scored", m.Name())}
+	case main.Status == eval.Skipped || m.Passes(main):
+		return nil
+	}
+	return &eval.Note{Status: eval.Gated, Reason: "failed the required " + m.Name()}
+}
+
+func unmet(needs metric.Needs, sample *eval.Sample) string {
+	for _, field := range needs.Fields {
+		if !sample.Case.Has(field) {
+			return field
+		}
+	}
+	if needs.Context && len(sample.Context) == 0 {
+		return "context"
+	}
+	return ""
+}
+
+// steps orders the metrics for one case, so that each finds what it rests on.
+func (s *Scorer) steps(c *eval.Case, only []string) []step {
+	steps := make([]step, len(s.metrics))
+	for i, m := range s.metrics {
+		steps[i] = step{m, m.Metric.Needs(c)}
+	}
+	if only != nil {
+		steps = narrow(steps, only)
+	}
+	slices.SortStableFunc(steps, func(a, b step) int { return a.stage() - b.stage() })
+	return steps
+}
+
+func (st step) stage() int {
+	switch {
+	case st.needs.Judge && st.Common.Required:
+		return 2
+	case st.needs.Judge:
+		return 3
+	case len(st.needs.Scores) > 0:
+		return 1
+	}
+	return 0
+}
+
+func (st step) gives(values []string) bool {
+	return slices.ContainsFunc(st.Definitions, func(d eval.Definition) bool { return slices.Contains(values, d.Name) })
+}
+
+// narrow keeps the steps that give the wanted values, and those that these read or wait for.
+func narrow(steps []step, wanted []string) []step {
+	wanted, judged := slices.Clone(wanted), false
+	for _, st := range steps {
+		if st.gives(wanted) {
+			wanted, judged = append(wanted, st.needs.Scores...), judged || st.needs.Judge
+		}
+	}
+	return slices.DeleteFunc(steps, func(st step) bool {
+		awaited := judged && st.Common.Required
+		return !awaited && !st.gives(wanted)
+	})
+}

@@ -1,0 +1,73 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+)
+
+// sliceSize is how many samples are in flight when a metric gains from slices.
+const sliceSize = 64
+
+// slicer gathers concurrent samples for a metric that is faster on many at
+// once. Whoever gets the turn scores all that are waiting, so nobody waits for
+// a slice to fill.
+type slicer struct {
+	metric  metric.SliceScorer
+	turn    chan struct{}
+	mu      sync.Mutex
+	waiting []*waiter
+}
+
+type waiter struct {
+	in     *metric.Input
+	done   chan struct{}
+	scores []eval.Score
+	err    error
+}
+
+func newSlicer(m metric.SliceScorer) *slicer {
+	return &slicer{metric: m, turn: make(chan struct{}, 1)}
+}
+
+func (s *slicer) score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	w := &waiter{in: in, done: make(chan struct{})}
+	s.mu.Lock()
+	s.waiting = append(s.waiting, w)
+	s.mu.Unlock()
+	select {
+	case s.turn <- struct{}{}:
+		s.scoreWaiting(ctx)
+		<-s.turn
+		<-w.done
+	case <-w.done:
+	}
+	return w.scores, w.err
+}
+
+func (s *slicer) scoreWaiting(ctx context.Context) {
+	s.mu.Lock()
+	waiting := s.waiting
+	s.waiting = nil
+	s.mu.Unlock()
+	if len(waiting) == 0 {
+		return
+	}
+	ins := make([]*metric.Input, len(waiting))
+	for i, w := range waiting {
+		ins[i] = w.in
+	}
+	all, err := s.metric.ScoreAll(ctx, ins)
+	if err == nil && len(all) != len(ins) {
+		err = fmt.Errorf("the metric scored %d samples of %d", len(all), len(ins))
+	}
+	for i, w := range waiting {
+		if w.err = err; err == nil {
+			w.scores = all[i]
+		}
+		close(w.done)
+	}
+}

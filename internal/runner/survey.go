@@ -1,0 +1,201 @@
+package runner
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/target"
+)
+
+// mostProblems ends the survey of a dataset that is wrong throughout.
+const mostProblems = 1000
+
+// survey makes the first pass over the dataset: it counts the cases, shows them
+// to the metrics, and collects every problem that needs no call to find.
+func (j *Job) survey() eval.Problems {
+	if j.Suite.Dataset == "" {
+		return eval.Problems{{Position: eval.Position{File: j.Suite.Path}, Cause: `the suite has no "dataset_path"`, Fix: "add dataset_path: the golden set, relative to this file"}}
+	}
+	var problems eval.Problems
+	digest, tags := newDigest(), map[string]bool{}
+	suppliesContext := j.outputs != nil || j.target == nil || j.kind() == eval.AppTarget
+	for c, err := range j.Selected() {
+		if len(problems) >= mostProblems {
+			return problems
+		}
+		if err != nil {
+			problems.Add(eval.Position{File: j.Suite.Dataset}, err)
+			continue
+		}
+		j.Cases++
+		digest.add(c)
+		for _, tag := range c.Tags {
+			tags[tag] = true
+		}
+		problems = append(problems, j.surveyTarget(c)...)
+		for _, m := range j.Suite.Metrics {
+			problems = append(problems, j.surveyMetric(m, c, suppliesContext)...)
+		}
+	}
+	j.datasetHash = digest.String()
+	if len(problems) > 0 {
+		return problems
+	}
+	if missing := len(j.outputs) - j.Cases; missing > 0 && j.Options.Limit == 0 && len(j.Options.Tags) == 0 {
+		j.warnings = append(j.warnings, fmt.Sprintf("%d cases of the earlier run are no longer in the dataset, and were not scored", missing))
+	}
+	return j.checkSelection(tags)
+}
+
+func (j *Job) kind() eval.TargetKind {
+	_, setup := j.target.Describe()
+	return setup.Kind
+}
+
+func (j *Job) surveyTarget(c *eval.Case) eval.Problems {
+	if j.outputs != nil {
+		if old := j.outputs[c.ID][0]; old.Input != nil && eval.Text(old.Input) != c.Text("input") {
+			return eval.Problems{{
+				Position: c.Position,
+				Cause:    fmt.Sprintf("case %q has another input than when its output was recorded", c.ID),
+				Fix:      "run the target again, without --outputs",
+			}}
+		}
+	}
+	if j.target == nil {
+		return nil
+	}
+	problems := j.target.Check(c)
+	if j.Cases == 1 && len(problems) == 0 {
+		for _, planned := range j.target.Plan(target.Call{Case: c}) {
+			j.mayCall(planned.Request.Model)
+		}
+	}
+	return problems
+}
+
+func (j *Job) surveyMetric(m *metric.Built, c *eval.Case, suppliesContext bool) eval.Problems {
+	needs := m.Metric.Needs(c)
+	var problems eval.Problems
+	problems.Add(c.Position, needs.Problems.Err())
+	fields := needs.Fields
+	if needs.Context && !suppliesContext {
+		fields = append(slices.Clone(fields), "context")
+	}
+	for _, field := range fields {
+		if !c.Has(field) {
+			problems = append(problems, eval.Problem{
+				Position: c.Position,
+				Cause:    fmt.Sprintf("case %q has no %q field, which metric %q needs", c.ID, field, m.Name()),
+				Fix:      fmt.Sprintf("add %q to this case, or remove %q from %s", field, m.Name(), m.Position),
+			})
+		}
+	}
+	if observer, ok := m.Metric.(metric.Observer); ok && len(problems) == 0 {
+		observer.Observe(c)
+	}
+	if needs.Judge {
+		j.judged[m] = true
+	}
+	if len(needs.Models) > 0 && (!needs.Judge || !j.Options.NoJudge) {
+		j.mayCall(needs.Models...)
+		if !slices.Contains(j.calling, m.Name()) {
+			j.calling = append(j.calling, m.Name())
+		}
+	}
+	return problems
+}
+
+func (j *Job) mayCall(models ...string) {
+	for _, name := range models {
+		if !slices.Contains(j.Models, name) {
+			j.Models = append(j.Models, name)
+		}
+	}
+}
+
+// checkSelection refuses a tag that selects nothing, in a flag or in a rule.
+func (j *Job) checkSelection(selected map[string]bool) eval.Problems {
+	var problems eval.Problems
+	known := j.knownTags
+	for _, tag := range j.Options.Tags {
+		if !selected[tag] && !slices.Contains(known(), tag) {
+			problems = append(problems, eval.Problem{Position: eval.Position{File: j.Suite.Dataset}, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: useOneOf(known())})
+		}
+	}
+	for _, rule := range j.Suite.Gate.Rules {
+		if rule.Tag != "" && !selected[rule.Tag] && !slices.Contains(known(), rule.Tag) {
+			problems = append(problems, eval.Problem{Position: rule.Position, Cause: fmt.Sprintf("no case has the tag %q that this rule gates", rule.Tag), Fix: useOneOf(known())})
+		}
+	}
+	if j.Cases == 0 && len(problems) == 0 {
+		return eval.Problems{{Position: eval.Position{File: j.Suite.Dataset}, Cause: "no case here has an output in the earlier run", Fix: "give --outputs a run of this suite"}}
+	}
+	return problems
+}
+
+// checkRepeats refuses a rule on a value that this many draws cannot give.
+func (j *Job) checkRepeats() eval.Problems {
+	var problems eval.Problems
+	for _, rule := range j.Suite.Gate.Rules {
+		for _, m := range j.Suite.Metrics {
+			if needed := repeatsNeeded(m, rule.Metric); needed > j.Options.Repeats {
+				problems = append(problems, eval.Problem{
+					Position: rule.Position,
+					Cause:    fmt.Sprintf("%s needs %d draws of each case, and this run has %d", rule.Metric, needed, j.Options.Repeats),
+					Fix:      fmt.Sprintf("pass --repeats %d", needed),
+				})
+			}
+		}
+	}
+	return problems
+}
+
+func repeatsNeeded(m *metric.Built, value string) int {
+	if repeater, ok := m.Metric.(metric.Repeater); ok {
+		return repeater.RepeatsNeeded(value)
+	}
+	return 0
+}
+
+// knownTags lists the tags of the whole dataset, whatever is selected.
+func (j *Job) knownTags() []string {
+	tags := map[string]bool{}
+	for c, err := range dataset.Read(j.Suite.Dataset, j.Suite.Encoding) {
+		if err == nil {
+			for _, tag := range c.Tags {
+				tags[tag] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(tags))
+}
+
+func useOneOf(tags []string) string {
+	const shown = 20
+	switch {
+	case len(tags) == 0:
+		return `add "tags" to the cases; none has any`
+	case len(tags) > shown:
+		tags = append(tags[:shown:shown], "…")
+	}
+	return "use one of " + strings.Join(tags, ", ")
+}
+
+// digest identifies a sequence of cases by their ids and content.
+type digest struct{ sum hash.Hash }
+
+func newDigest() digest { return digest{sha256.New()} }
+
+func (d digest) add(c *eval.Case) { _, _ = io.WriteString(d.sum, c.ID+"\x00"+c.Hash) }
+
+func (d digest) String() string { return hex.EncodeToString(d.sum.Sum(nil)[:8]) }

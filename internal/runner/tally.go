@@ -1,0 +1,119 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+)
+
+// mostTags bounds the breakdown of a dataset that tags each case differently.
+const mostTags = 500
+
+// tally folds results, which arrive in dataset order, into a run's figures.
+type tally struct {
+	metrics      []*metric.Built
+	all          *group
+	byTag        map[string]*group
+	byDifficulty map[string]*group
+	tagsLeftOut  bool
+
+	samples, errors, cutOff, refused int
+	firstError                       string
+	firstScoreError                  map[string]string
+	worst                            eval.Worst
+
+	current *eval.Case
+	draws   []eval.Result
+}
+
+func newTally(metrics []*metric.Built, definitions []eval.Definition) *tally {
+	return &tally{
+		metrics: metrics, all: newGroup(metrics), worst: eval.Worst{Definitions: definitions},
+		byTag: map[string]*group{}, byDifficulty: map[string]*group{}, firstScoreError: map[string]string{},
+	}
+}
+
+func (t *tally) add(c *eval.Case, r *eval.Result) {
+	if c != t.current {
+		t.closeCase()
+		t.current = c
+	}
+	t.draws = append(t.draws, *r)
+	t.samples++
+	if r.Error != "" {
+		if t.errors++; t.errors == 1 {
+			t.firstError = r.Error
+		}
+	}
+	if r.CutOff {
+		t.cutOff++
+	}
+	if r.Refused {
+		t.refused++
+	}
+	for name, note := range r.Notes {
+		if note.Status == eval.Errored && t.firstScoreError[name] == "" {
+			t.firstScoreError[name] = note.Reason
+		}
+	}
+}
+
+func (t *tally) closeCase() {
+	c := t.current
+	if len(t.draws) == 0 {
+		return
+	}
+	t.all.add(c, t.draws)
+	for i, tag := range c.Tags {
+		if t.byTag[tag] == nil && len(t.byTag) == mostTags {
+			t.tagsLeftOut = true
+		} else if !slices.Contains(c.Tags[:i], tag) {
+			t.group(t.byTag, tag).add(c, t.draws)
+		}
+	}
+	if c.Difficulty != "" {
+		t.group(t.byDifficulty, c.Difficulty).add(c, t.draws)
+	}
+	t.worst.Add(t.draws...)
+	t.draws = nil // an aggregate may have kept the slice
+}
+
+func (t *tally) group(groups map[string]*group, name string) *group {
+	if groups[name] == nil {
+		groups[name] = newGroup(t.metrics)
+	}
+	return groups[name]
+}
+
+// fill writes the figures into run.
+func (t *tally) fill(run *eval.Run) {
+	t.closeCase()
+	run.Samples, run.Errors, run.CutOff, run.Refused = t.samples, t.errors, t.cutOff, t.refused
+	run.Summary, run.ByTag, run.ByDifficulty = t.all.summary(true), summaries(t.byTag), summaries(t.byDifficulty)
+}
+
+func summaries(groups map[string]*group) map[string]eval.Summary {
+	out := make(map[string]eval.Summary, len(groups))
+	for name, g := range groups {
+		out[name] = g.summary(false)
+	}
+	return out
+}
+
+// excess says which errors exceed the allowed share, or is empty.
+func (t *tally) excess(rate float64) string {
+	beyond := func(errors, of int) bool { return float64(errors) > rate*float64(of)+1e-9 }
+	if beyond(t.errors, t.samples) {
+		return fmt.Sprintf("%d of %d samples failed, beyond max_error_rate %g; the first: %s", t.errors, t.samples, rate, t.firstError)
+	}
+	for _, v := range t.all.values {
+		// Samples whose target failed were held to the limit above.
+		name, errors := v.definition.Name, v.counts.Errored-t.errors
+		if of := v.counts.Scored + v.counts.Gated + errors; beyond(errors, of) {
+			return fmt.Sprintf("%d of %d %s scores errored, beyond max_error_rate %g; the first: %s", errors, of, name, rate, t.firstScoreError[name])
+		}
+	}
+	return ""
+}

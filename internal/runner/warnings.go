@@ -1,0 +1,49 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+)
+
+// warn lists what a reader of the run's figures must know about them.
+func (j *Job) warn(run *eval.Run, t *tally) []string {
+	warnings := slices.Clone(j.warnings)
+	add := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
+	if run.CutOff > 0 {
+		add("%d of %d outputs were cut off at the token limit; raise max_tokens under params", run.CutOff, run.Samples)
+	}
+	if run.Refused > 0 {
+		add("the provider refused %d of %d samples; what it returned was scored", run.Refused, run.Samples)
+	}
+	if t.tagsLeftOut {
+		add("only the first %d tags have figures of their own", mostTags)
+	}
+	for _, m := range j.Suite.Metrics {
+		main := m.Definitions[0]
+		switch {
+		case !j.judged[m]:
+		case j.Options.NoJudge:
+			add("--no-judge skipped each %s that needs a judge", main.Name)
+		case main.Trust == eval.Untrusted:
+			add("the judge of %s is not trusted by its calibration, so it is reported but never gates", main.Name)
+		case main.Trust == eval.Stale:
+			add("the calibration of %s is stale: its rubric or model has changed; run assay calibrate again", main.Name)
+		}
+		if j.judged[m] && !j.Options.NoJudge && run.Setup.Kind == eval.ModelTarget && j.sameFamily(run.Model, main.Judge) {
+			add("%s is judged by %s, of the same family as %s; judges favour their own family", main.Name, main.Judge, run.Model)
+		}
+		if warner, ok := m.Metric.(metric.Warner); ok {
+			warnings = append(warnings, warner.Warnings()...)
+		}
+	}
+	return warnings
+}
+
+func (j *Job) sameFamily(a, b string) bool {
+	first, errA := j.Suite.Models.Resolve(a)
+	second, errB := j.Suite.Models.Resolve(b)
+	return errA == nil && errB == nil && first.Family != "" && first.Family == second.Family
+}
