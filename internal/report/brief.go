@@ -1,0 +1,39 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Brief gives the view as a title and a few plain lines, for a chat message.
+func (v View) Brief() (title string, lines []string) {
+	run := v.Run
+	if v.Gate == nil {
+		if run.Stopped != "" {
+			lines = append(lines, run.Stopped)
+		}
+		for _, d := range run.Definitions {
+			if s := run.Statistics[d.Name]; d.Main && run.Status == eval.Complete {
+				lines = append(lines, d.Name+": "+withInterval(Value(d.Name, lookup(run.Metrics, d.Name)), Interval(d.Name, s.Low, s.High)))
+			}
+		}
+		return runTitle(run), append(lines, CostLine(run))
+	}
+	_, title = Headline(v.Gate)
+	if v.Gate.Accepted != "" {
+		lines = append(lines, "Accepted: "+v.Gate.Accepted)
+	}
+	lines = append(lines, v.Gate.Alarms...)
+	for _, o := range v.Gate.Rules {
+		lines = append(lines, fmt.Sprintf("%s · %s", o.Verdict, Movement(o)))
+	}
+	if broken := distinct(v.Gate.Broken); len(broken) > 0 {
+		lines = append(lines, "Broke: "+listed(ids(broken), 10))
+		for _, c := range broken[:min(len(broken), 3)] {
+			before, after := clipPair(shown(c.OldOutput, nil), shown(c.NewOutput, nil), 200)
+			lines = append(lines, fmt.Sprintf("%s\nbefore: %s\nafter: %s", Clip(c.CaseID, 60), OneLine(before), OneLine(after)))
+		}
+	}
+	return title, append(lines, CostLine(run))
+}

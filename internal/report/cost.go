@@ -1,0 +1,55 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// CostLine says what a run cost, and what each means of spending less saved.
+func CostLine(run *eval.Run) string {
+	return Bill(run.Usage, run.Savings) + fmt.Sprintf(" Took %.1f s.", run.DurationSeconds)
+}
+
+// Bill says what some calls cost, and what was saved on them.
+func Bill(usage []eval.Usage, savings []eval.Saving) string {
+	tokens, cost := eval.Total(usage)
+	calls, unpriced := 0, []string{}
+	for _, u := range usage {
+		calls += u.Calls
+		if u.CostUSD == nil && !slices.Contains(unpriced, u.Model) {
+			unpriced = append(unpriced, u.Model)
+		}
+	}
+	text := "Cost " + USD(cost)
+	if cost == nil {
+		text += " (no price for " + listed(unpriced, 3) + ")"
+	}
+	text += fmt.Sprintf(": %s, %s.", Count(calls, "call"), Count(tokens, "token"))
+	var saved []string
+	for _, s := range savings {
+		if s.Calls > 0 || s.CostUSD != nil && *s.CostUSD != 0 {
+			saved = append(saved, saving(s))
+		}
+	}
+	if len(saved) == 0 {
+		return text
+	}
+	return text + " Saved by " + strings.Join(saved, ", by ") + "."
+}
+
+func saving(s eval.Saving) string {
+	calls := Count(s.Calls, "call")
+	if s.By == eval.ByBatch {
+		calls += " at half price"
+	}
+	switch {
+	case s.CostUSD == nil:
+		return fmt.Sprintf("%s %s", s.By, calls)
+	case s.By == eval.ByPrefilter || s.By == eval.ByCascade:
+		return fmt.Sprintf("%s about %s (%s)", s.By, USD(s.CostUSD), calls)
+	}
+	return fmt.Sprintf("%s %s (%s)", s.By, USD(s.CostUSD), calls)
+}

@@ -1,0 +1,123 @@
+package report
+
+import (
+	"encoding/xml"
+	"io"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+)
+
+type junitSuite struct {
+	XMLName  xml.Name    `xml:"testsuite"`
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr"`
+	Time     float64     `xml:"time,attr"`
+	Cases    []junitCase `xml:"testcase"`
+	Out      string      `xml:"system-out"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
+	Out     string        `xml:"system-out,omitempty"`
+}
+
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+	Detail  string `xml:",chardata"`
+}
+
+// JUnit writes a test for each rule and each case. In a gated run, tests fail
+// only if the gate did: its failed rules and the cases that broke. With no
+// gate, a case fails when a main value is at the bottom of its scale.
+func (v View) JUnit(w io.Writer) error {
+	s := junitSuite{Name: OneLine(v.Run.Suite), Time: v.Run.DurationSeconds, Out: v.document().Text()}
+	if v.Gate != nil {
+		for _, o := range v.Gate.Rules {
+			s.add(ruleTest(v.Gate, o), "rules")
+		}
+	}
+	broken := map[string]gate.CaseChange{}
+	if v.Gate != nil {
+		for _, c := range distinct(v.Gate.Broken) {
+			broken[c.CaseID] = c
+		}
+	}
+	for results := v.Run.Results; len(results) > 0; {
+		worst, n := eval.Worst{Definitions: v.Run.Definitions}, 0
+		for ; n < len(results) && results[n].CaseID == results[0].CaseID; n++ {
+			worst.Add(results[n])
+		}
+		s.add(v.caseTest(append(worst.Results(), results[0])[0], broken), "cases")
+		results = results[n:]
+	}
+	encoded, err := xml.MarshalIndent(struct {
+		XMLName xml.Name `xml:"testsuites"`
+		Suite   junitSuite
+	}{Suite: s}, "", "  ")
+	if err == nil {
+		_, err = io.WriteString(w, xml.Header+string(encoded)+"\n")
+	}
+	return err
+}
+
+func (s *junitSuite) add(c junitCase, class string) {
+	c.Class, c.Name = s.Name+"."+class, OneLine(c.Name)
+	s.Cases, s.Tests = append(s.Cases, c), s.Tests+1
+	switch {
+	case c.Failure != nil:
+		s.Failures++
+	case c.Error != nil:
+		s.Errors++
+	case c.Skipped != nil:
+		s.Skipped++
+	}
+}
+
+func ruleTest(report *gate.Report, o gate.Outcome) junitCase {
+	test := junitCase{Name: RuleName(o), Out: OneLine(Movement(o))}
+	message := &junitMessage{Message: OneLine(o.Reason), Detail: OneLine(listed(o.Cases, 100))}
+	switch {
+	case o.Verdict == gate.Pass:
+	case o.Verdict == gate.Skipped || report.Passed:
+		test.Skipped = message
+	default:
+		test.Failure = message
+	}
+	return test
+}
+
+func (v View) caseTest(result eval.Result, broken map[string]gate.CaseChange) junitCase {
+	test, r := junitCase{Name: result.CaseID}, room{text: 2000}
+	message := func(e exhibit) *junitMessage {
+		return &junitMessage{Message: OneLine(e.caption), Detail: (&Page{blocks: []any{e}}).Text()}
+	}
+	change, broke := broken[result.CaseID]
+	switch {
+	case broke && !v.Gate.Passed:
+		test.Failure = message(changeExhibit(change, r))
+	case broke:
+		test.Out = message(changeExhibit(change, r)).Detail
+	case result.Errored():
+		test.Error = message(resultExhibit(v.Run, &result, r))
+	case v.Gate == nil && atBottom(v.Run, &result):
+		test.Failure = message(resultExhibit(v.Run, &result, r))
+	}
+	return test
+}
+
+func atBottom(run *eval.Run, result *eval.Result) bool {
+	for _, d := range run.Definitions {
+		if value, ok := result.Scores[d.Name]; ok && d.Main && value == d.Worst() {
+			return true
+		}
+	}
+	return false
+}

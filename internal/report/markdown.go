@@ -1,0 +1,112 @@
+package report
+
+import (
+	"fmt"
+	"html"
+	"strings"
+	"unicode"
+)
+
+// Markdown returns the page as GitHub-flavoured Markdown of at most limit
+// bytes. If blocks must be left out, it says so.
+func (p *Page) Markdown(limit int) string {
+	const cut = "_The rest is left out to fit the size limit; the report file has it all._\n"
+	var out strings.Builder
+	for _, block := range p.blocks {
+		text := markdownBlock(block) + "\n\n"
+		if out.Len()+len(text)+len(cut) > limit {
+			return out.String() + cut
+		}
+		out.WriteString(text)
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+func markdownBlock(block any) string {
+	switch b := block.(type) {
+	case title:
+		return "## " + mark(b.Tone) + escape(b.Text)
+	case heading:
+		return "### " + escape(string(b))
+	case line:
+		if b.Tone == Bad || b.Tone == Unsure {
+			return "> " + mark(b.Tone) + escape(b.Text)
+		}
+		return escape(b.Text)
+	case table:
+		return b.markdown()
+	case exhibit:
+		return b.markdown()
+	}
+	return ""
+}
+
+func mark(tone Tone) string {
+	return map[Tone]string{Good: "✅ ", Bad: "❌ ", Unsure: "⚠️ "}[tone]
+}
+
+func (t table) markdown() string {
+	var out strings.Builder
+	for _, name := range t.header {
+		out.WriteString("| " + escape(name) + " ")
+	}
+	out.WriteString("|\n")
+	for column := range t.header {
+		out.WriteString(map[bool]string{false: "|---", true: "|--:"}[t.numeric(column)])
+	}
+	for _, row := range t.rows {
+		out.WriteString("|\n")
+		for _, cell := range row {
+			out.WriteString("| " + mark(cell.Tone) + escape(cell.Text) + " ")
+		}
+	}
+	return out.String() + "|"
+}
+
+// markdown draws an exhibit as one line of HTML, inside which Markdown means nothing.
+func (e exhibit) markdown() string {
+	var out strings.Builder
+	span := max(1, len(e.sides))
+	fmt.Fprintf(&out, `<table><tr><th colspan="%d" align="left">%s</th></tr>`, span, code(e.caption))
+	for _, fact := range e.facts {
+		fmt.Fprintf(&out, `<tr><td colspan="%d"><b>%s</b> %s</td></tr>`, span, fact.label, code(fact.text))
+	}
+	if len(e.sides) > 0 {
+		out.WriteString("<tr>")
+		for _, side := range e.sides {
+			fmt.Fprintf(&out, `<td width="%d%%" valign="top"><b>%s</b><br>%s</td>`, 100/span, side.label, code(side.text))
+		}
+		out.WriteString("</tr>")
+	}
+	return out.String() + "</table>"
+}
+
+// code shows text verbatim. GitHub makes no mention or link inside a code element.
+func code(text string) string {
+	entities := strings.NewReplacer("\n", "<br>", "|", "&#124;", "@", "&#64;", "`", "&#96;", "[", "&#91;")
+	return "<code>" + entities.Replace(html.EscapeString(Clean(text))) + "</code>"
+}
+
+// escape makes one line of Markdown that reads as text. A zero-width space
+// stops what escaping cannot: mentions, issue references and bare links.
+func escape(text string) string {
+	runes := []rune(strings.NewReplacer("://", ":\u200b//", "www.", "www\u200b.").Replace(Inert(OneLine(text))))
+	var out strings.Builder
+	for i, r := range runes {
+		switch {
+		case r == '<' || r == '>' || r == '&':
+			out.WriteString(html.EscapeString(string(r)))
+		case r == '@' || r == '#':
+			out.WriteString("\\" + string(r) + "\u200b")
+		case r == '_' && i > 0 && i+1 < len(runes) && inWord(runes[i-1]) && inWord(runes[i+1]):
+			out.WriteRune(r) // means nothing inside a word, and names of metrics are full of it
+		case strings.ContainsRune("\\`*_[]|~", r):
+			out.WriteString("\\" + string(r))
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

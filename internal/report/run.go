@@ -1,0 +1,192 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+func runTitle(run *eval.Run) string {
+	parts := []string{run.Suite}
+	if run.Variant != "" {
+		parts = append(parts, run.Variant)
+	}
+	size := Count(run.Cases, "case")
+	if run.Setup.Repeats > 1 {
+		size += fmt.Sprintf(" × %d draws", run.Setup.Repeats)
+	}
+	parts = append(parts, run.Model, size)
+	if run.Status != eval.Complete {
+		parts = append(parts, string(run.Status))
+	}
+	return strings.Join(parts, " · ")
+}
+
+// ValueNames lists a run's values in the suite's order, with latency last.
+func ValueNames(run *eval.Run) []string {
+	var names []string
+	for _, d := range run.Definitions {
+		names = append(names, d.Name)
+	}
+	for _, name := range []string{eval.P50Latency, eval.P95Latency, eval.P99Latency} {
+		if _, ok := run.Metrics[name]; ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (p *Page) metrics(run *eval.Run) {
+	var rows [][]Cell
+	for _, name := range ValueNames(run) {
+		s := run.Statistics[name]
+		row := Row(name, Value(name, lookup(run.Metrics, name)), Interval(name, s.Low, s.High),
+			Thousands(s.Scored), Thousands(s.Gated), Thousands(s.Skipped), Thousands(s.Errored))
+		if s.Errored > 0 {
+			row[len(row)-1].Tone = Unsure
+		}
+		rows = append(rows, row)
+	}
+	p.Table([]string{"metric", "value", "95% interval", "scored", "gated", "skipped", "errored"}, rows)
+	for _, d := range run.Definitions {
+		if link := run.Statistics[d.Name].LengthCorrelation; d.Main && link != nil {
+			p.Line(Faint, "%s against output length: rank correlation %+.2f (judge: %s, %s)", d.Name, *link, d.Judge, d.Trust)
+		}
+	}
+}
+
+func (p *Page) breakdowns(run *eval.Run, r room) {
+	tags := slices.SortedFunc(maps.Keys(run.ByTag), func(a, b string) int {
+		return cmp.Or(run.ByTag[b].Cases-run.ByTag[a].Cases, cmp.Compare(a, b))
+	})
+	p.breakdown(run, "tag", tags[:min(len(tags), r.groups)], run.ByTag)
+	if len(tags) > r.groups {
+		p.Line(Faint, "%s with fewer cases: see by_tag in the run file", Count(len(tags)-r.groups, "more tag"))
+	}
+	p.breakdown(run, "difficulty", []string{"easy", "medium", "hard"}, run.ByDifficulty)
+	for _, d := range run.Definitions {
+		if matrix, ok := run.Confusion[d.Name]; ok && len(matrix.Labels) <= 8 {
+			p.confusion(matrix)
+		}
+	}
+}
+
+// breakdownValues is how many values fit across a screen with their intervals.
+const breakdownValues = 3
+
+func (p *Page) breakdown(run *eval.Run, by string, names []string, groups map[string]eval.Summary) {
+	header := []string{by, "cases"}
+	for _, d := range run.Definitions {
+		if _, scored := run.Metrics[d.Name]; d.Main && scored && len(header) < 2+breakdownValues {
+			header = append(header, d.Name)
+		}
+	}
+	var rows [][]Cell
+	for _, name := range names {
+		group, ok := groups[name]
+		if !ok {
+			continue
+		}
+		row := Row(Clip(name, 30), Thousands(group.Cases))
+		for _, metric := range header[2:] {
+			s := group.Statistics[metric]
+			row = append(row, Cell{Text: withInterval(Value(metric, lookup(group.Metrics, metric)), Interval(metric, s.Low, s.High))})
+		}
+		rows = append(rows, row)
+	}
+	p.Table(header, rows)
+}
+
+func withInterval(value, interval string) string {
+	if interval == undefined {
+		return value
+	}
+	return value + " (" + interval + ")"
+}
+
+func (p *Page) confusion(matrix eval.Confusion) {
+	header, rows := []string{"expected ↓ answered →"}, [][]Cell{}
+	for i, label := range matrix.Labels {
+		header = append(header, Clip(label, 12))
+		if i >= len(matrix.Counts) || slices.Max(matrix.Counts[i]) == 0 {
+			continue
+		}
+		row := Row(Clip(label, 24))
+		for _, count := range matrix.Counts[i] {
+			row = append(row, Cell{Text: Thousands(count)})
+		}
+		rows = append(rows, row)
+	}
+	p.Table(header, rows)
+}
+
+func (p *Page) worst(v View, r room) {
+	results := v.Worst
+	if results == nil {
+		worst := eval.Worst{Definitions: v.Run.Definitions}
+		worst.Add(v.Run.Results...)
+		results = worst.Results()
+	}
+	if len(results) > 0 {
+		p.Heading("Worst cases")
+	}
+	for i := range results {
+		p.blocks = append(p.blocks, resultExhibit(v.Run, &results[i], r))
+	}
+}
+
+func resultExhibit(run *eval.Run, result *eval.Result, r room) exhibit {
+	e := exhibit{caption: Clip(result.CaseID, 80)}
+	e.add("input", eval.Text(result.Input), r)
+	e.add("expected", eval.Text(result.Expected), r)
+	if result.Error != "" {
+		e.add("error", result.Error, r)
+		return e
+	}
+	e.add("output", shown(result.Text, result.ToolCalls), r)
+	for _, d := range run.Definitions {
+		score := result.Score(d.Name)
+		switch {
+		case !d.Main || score.Status == "" || score.Status == eval.Skipped:
+			continue
+		case score.Status.HasValue():
+			e.caption += fmt.Sprintf(" · %s %s", d.Name, short(score.Value))
+		default:
+			e.caption += fmt.Sprintf(" · %s %s", d.Name, score.Status)
+		}
+		if score.Reason != "" && (!score.Status.HasValue() || d.Goodness(score.Value) < 1) {
+			e.add("reason", d.Name+": "+score.Reason, r)
+		}
+	}
+	return e
+}
+
+func (e *exhibit) add(label, text string, r room) {
+	if text != "" {
+		e.facts = append(e.facts, labelled{label, Clip(text, r.text)})
+	}
+}
+
+// shown returns an output in a form that cannot be mistaken for a missing one.
+func shown(text string, calls []eval.ToolCall) string {
+	for _, call := range calls {
+		text = strings.TrimLeft(fmt.Sprintf("%s\n%s(%s)", text, call.Name, call.Arguments), "\n")
+	}
+	if strings.TrimSpace(text) == "" {
+		return "(empty)"
+	}
+	return text
+}
+
+func (p *Page) runNotes(run *eval.Run) {
+	if run.Stopped != "" {
+		p.Line(Bad, "This run is %s, so its figures are partial: %s", run.Status, Clip(run.Stopped, 500))
+	}
+	for _, warning := range run.Warnings {
+		p.Line(Unsure, "Warning: %s", warning)
+	}
+}

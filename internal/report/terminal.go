@@ -1,0 +1,145 @@
+package report
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+const (
+	plainWidth = 110 // for a log, which has no width of its own
+	gap        = "  "
+)
+
+// Print writes the page for a person: in colour on a terminal, unless NO_COLOR
+// is set, and as plain lines anywhere else.
+func (p *Page) Print(w io.Writer) error {
+	width := plainWidth
+	if file, ok := w.(*os.File); ok {
+		if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
+			width = min(max(columns, 40), 160)
+		}
+	}
+	styled := colorprofile.NewWriter(w, os.Environ())
+	if os.Getenv("NO_COLOR") != "" {
+		styled.Profile = colorprofile.NoTTY
+	}
+	_, err := io.WriteString(styled, p.terminal(width))
+	return err
+}
+
+// Text returns the page as plain lines.
+func (p *Page) Text() string { return ansi.Strip(p.terminal(plainWidth)) }
+
+func (p *Page) terminal(width int) string {
+	var out []string
+	var previous any
+	for _, block := range p.blocks {
+		if previous != nil && !joined(previous, block) {
+			out = append(out, "")
+		}
+		switch b := block.(type) {
+		case title:
+			out = append(out, paint(b.Tone, true, ansi.Wrap(OneLine(b.Text), width, ""))...)
+		case heading:
+			out = append(out, paint(Plain, true, OneLine(string(b)))...)
+		case line:
+			out = append(out, paint(b.Tone, false, OneLine(b.Text))...)
+		case table:
+			out = append(out, b.terminal()...)
+		case exhibit:
+			out = append(out, b.terminal(width)...)
+		}
+		previous = block
+	}
+	return Inert(strings.Join(out, "\n")) + "\n"
+}
+
+// joined reports whether a block follows the last with no blank line.
+func joined(previous, block any) bool {
+	_, isLine := block.(line)
+	switch previous.(type) {
+	case heading:
+		return true
+	case title, line:
+		return isLine
+	}
+	return false
+}
+
+// paint styles each line of text. Text that looks like a CI command is made
+// inert first, while its start can still be told from an escape sequence.
+func paint(tone Tone, bold bool, text string) []string {
+	style := lipgloss.NewStyle().Bold(bold)
+	switch tone {
+	case Good:
+		style = style.Foreground(lipgloss.Green)
+	case Bad:
+		style = style.Foreground(lipgloss.Red)
+	case Unsure:
+		style = style.Foreground(lipgloss.Yellow)
+	case Faint:
+		style = style.Faint(true)
+	}
+	lines := strings.Split(Inert(text), "\n")
+	for i := range lines {
+		lines[i] = style.Render(lines[i])
+	}
+	return lines
+}
+
+func (t table) terminal() []string {
+	rows := append([][]Cell{Row(t.header...)}, t.rows...)
+	lines := make([]string, len(rows))
+	for column := range t.header {
+		texts, width := make([]string, len(rows)), 0
+		for i, row := range rows {
+			texts[i] = OneLine(row[column].Text)
+			width = max(width, lipgloss.Width(texts[i]))
+		}
+		for i, row := range rows {
+			tone, padding := row[column].Tone, strings.Repeat(" ", width-lipgloss.Width(texts[i]))
+			if i == 0 {
+				tone = Faint
+			}
+			if text := paint(tone, false, texts[i])[0]; t.numeric(column) {
+				lines[i] += padding + text + gap
+			} else {
+				lines[i] += text + padding + gap
+			}
+		}
+	}
+	for i := range lines {
+		lines[i] = strings.TrimRight(lines[i], " ")
+	}
+	return lines
+}
+
+func (e exhibit) terminal(width int) []string {
+	const labelWidth = 10
+	lines := paint(Plain, false, "▸ "+OneLine(e.caption))
+	for _, fact := range e.facts {
+		label := paint(Faint, false, fact.label)[0] + strings.Repeat(" ", max(1, labelWidth-len(fact.label)))
+		for text := range strings.SplitSeq(ansi.Wrap(OneLine(fact.text), width-labelWidth-len(gap), ""), "\n") {
+			lines, label = append(lines, gap+label+text), strings.Repeat(" ", labelWidth)
+		}
+	}
+	if len(e.sides) == 0 {
+		return lines
+	}
+	columns := make([]string, len(e.sides))
+	room := (width-len(gap))/len(e.sides) - 3
+	for i, side := range e.sides {
+		text := paint(Faint, false, side.label)[0] + "\n" + ansi.Wrap(Clean(side.text), room, "")
+		columns[i] = lipgloss.NewStyle().Width(room+3).Padding(0, 1).Border(lipgloss.NormalBorder(), false, false, false, true).Render(text)
+	}
+	for text := range strings.SplitSeq(lipgloss.JoinHorizontal(lipgloss.Top, columns...), "\n") {
+		lines = append(lines, strings.TrimRight(gap+text, " "))
+	}
+	return lines
+}

@@ -1,0 +1,84 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Clean makes text safe to show: control characters, which could move a
+// cursor or end an XML document, and marks that reorder a line are spelt out.
+// Newlines stay.
+func Clean(text string) string {
+	var out strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		switch {
+		case r == '\n':
+			out.WriteRune(r)
+		case r == '\t':
+			out.WriteString("    ")
+		case unicode.IsControl(r):
+			fmt.Fprintf(&out, `\x%02x`, r)
+		case unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp, unicode.Noncharacter_Code_Point):
+			fmt.Fprintf(&out, `\u%04x`, r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// OneLine is Clean with each newline shown as a mark.
+func OneLine(text string) string { return strings.ReplaceAll(Clean(text), "\n", " ⏎ ") }
+
+// Clip cuts text to at most limit characters, and marks the cut.
+func Clip(text string, limit int) string {
+	count := 0
+	for i := range text {
+		if count++; count > limit {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}
+
+// Inert keeps a CI runner from obeying printed text. GitHub Actions takes a
+// line that starts with "::", or holds "##[", as a command; a zero-width space
+// breaks both and shows the same.
+func Inert(text string) string {
+	lines := strings.Split(strings.ReplaceAll(text, "##[", "##\u200b["), "\n")
+	for i, line := range lines {
+		if strings.HasPrefix(strings.TrimSpace(line), "::") {
+			lines[i] = strings.Replace(line, "::", ":\u200b:", 1)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// clipPair cuts two texts to limit characters, starting shortly before they
+// first differ, so that two long outputs with one opening still show their difference.
+func clipPair(a, b string, limit int) (string, string) {
+	first, second := []rune(a), []rune(b)
+	same := 0
+	for same < min(len(first), len(second)) && first[same] == second[same] {
+		same++
+	}
+	if same < limit*3/4 || a == b {
+		return Clip(a, limit), Clip(b, limit)
+	}
+	from := same - limit/4
+	return "…" + Clip(string(first[from:]), limit), "…" + Clip(string(second[from:]), limit)
+}
+
+// listed joins the first few names, and counts the rest.
+func listed(names []string, most int) string {
+	shown := make([]string, min(len(names), most))
+	for i := range shown {
+		shown[i] = Clip(names[i], 60)
+	}
+	text := strings.Join(shown, ", ")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
+}
