@@ -1,0 +1,120 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// ErrNoPullRequest says that the workflow run is not for a pull request, so there is nowhere to comment.
+var ErrNoPullRequest = errors.New("this is not a pull request")
+
+// GitHub is a workflow run of GitHub Actions, as its variables describe it.
+type GitHub struct{ Getenv func(string) string }
+
+// Comment keeps one comment for each key up to date on the pull request.
+func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
+	number := g.pullRequest()
+	switch {
+	case g.Getenv("GITHUB_REPOSITORY") == "":
+		return errors.New("GITHUB_REPOSITORY is not set, so this is not GitHub Actions")
+	case number == 0:
+		return ErrNoPullRequest
+	case g.token() == "":
+		return errors.New("GITHUB_TOKEN is not set; pass it to this step under env")
+	}
+	marker := fmt.Sprintf("<!-- assay:%s -->\n", eval.Fingerprint(key))
+	body, err := json.Marshal(map[string]string{"body": marker + markdown})
+	if err != nil {
+		return err
+	}
+	issues := fmt.Sprintf("%s/repos/%s/issues", g.api(), g.Getenv("GITHUB_REPOSITORY"))
+	comments := fmt.Sprintf("%s/%d/comments", issues, number)
+	id, err := g.find(ctx, comments+"?per_page=100", marker)
+	switch {
+	case err != nil:
+	case id == 0:
+		_, _, err = g.request(http.MethodPost, comments, body).send(ctx)
+	default:
+		_, _, err = g.request(http.MethodPatch, fmt.Sprintf("%s/comments/%d", issues, id), body).send(ctx)
+	}
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusForbidden {
+		return fmt.Errorf("the token is read-only, as it is on a fork's pull request; elsewhere, give the job pull-requests: write (%w)", err)
+	}
+	return err
+}
+
+// find returns the id of the comment that starts with marker, or 0. A reply that quotes it does not.
+func (g GitHub) find(ctx context.Context, page, marker string) (int64, error) {
+	next := regexp.MustCompile(`<([^>]+)>;\s*rel="next"`)
+	// The token goes only to the API that the workflow names, whatever a Link says.
+	for pages := 0; strings.HasPrefix(page, g.api()+"/") && pages < 100; pages++ {
+		body, header, err := g.request(http.MethodGet, page, nil).send(ctx)
+		if err != nil {
+			return 0, err
+		}
+		var comments []struct {
+			ID   int64  `json:"id"`
+			Body string `json:"body"`
+		}
+		if err := json.Unmarshal(body, &comments); err != nil {
+			return 0, fmt.Errorf("cannot read the list of comments: %w", err)
+		}
+		for _, comment := range comments {
+			if strings.HasPrefix(comment.Body, strings.TrimSpace(marker)) {
+				return comment.ID, nil
+			}
+		}
+		page = ""
+		if link := next.FindStringSubmatch(header.Get("Link")); link != nil {
+			page = link[1]
+		}
+	}
+	return 0, nil
+}
+
+func (g GitHub) request(method, url string, body []byte) request {
+	return request{method: method, url: url, body: body, secret: g.token(), header: http.Header{
+		"Authorization": {"Bearer " + g.token()},
+		"Accept":        {"application/vnd.github+json"},
+		"Content-Type":  {"application/json"},
+	}}
+}
+
+func (g GitHub) token() string { return cmp.Or(g.Getenv("GITHUB_TOKEN"), g.Getenv("GH_TOKEN")) }
+
+func (g GitHub) api() string {
+	return strings.TrimSuffix(cmp.Or(g.Getenv("GITHUB_API_URL"), "https://api.github.com"), "/")
+}
+
+// pullRequest returns the number of the pull request that the run is for, or 0.
+func (g GitHub) pullRequest() int {
+	var event struct {
+		Number      int `json:"number"`
+		PullRequest struct {
+			Number int `json:"number"`
+		} `json:"pull_request"`
+	}
+	var inRef int
+	// Either source may be absent, which leaves its number 0.
+	data, _ := os.ReadFile(g.Getenv("GITHUB_EVENT_PATH"))
+	_ = json.Unmarshal(data, &event)
+	_, _ = fmt.Sscanf(g.Getenv("GITHUB_REF"), "refs/pull/%d/", &inRef)
+	return cmp.Or(event.PullRequest.Number, event.Number, inRef)
+}
+
+// RunURL returns the address of the workflow run, or "" outside Actions.
+func (g GitHub) RunURL() string {
+	if g.Getenv("GITHUB_RUN_ID") == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s/%s/actions/runs/%s", cmp.Or(g.Getenv("GITHUB_SERVER_URL"), "https://github.com"), g.Getenv("GITHUB_REPOSITORY"), g.Getenv("GITHUB_RUN_ID"))
+}

@@ -1,0 +1,112 @@
+// Package notify sends a result to GitHub, Slack, a Prometheus Pushgateway or
+// InfluxDB. It only reports failure: what to make of that is the caller's
+// choice. No error holds a token or a webhook's secret path.
+package notify
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/report"
+)
+
+const (
+	attempts    = 3
+	timeout     = 15 * time.Second
+	longestWait = 30 * time.Second
+	largestBody = 32 << 20
+)
+
+var client = &http.Client{Timeout: timeout}
+
+// request is one HTTP call. secret is removed from whatever the server says.
+type request struct {
+	method, url string
+	header      http.Header
+	body        []byte
+	secret      string
+}
+
+// refusal is a server's answer other than success.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r *refusal) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("%d %s: %s", r.status, http.StatusText(r.status), r.message), ": ")
+}
+
+// send makes the call, and again after a 429 or, unless it could post twice, a 5xx.
+func (r request) send(ctx context.Context) ([]byte, http.Header, error) {
+	for attempt := 1; ; attempt++ {
+		body, header, err := r.once(ctx)
+		refused, _ := errors.AsType[*refusal](err)
+		again := refused != nil && (refused.status == http.StatusTooManyRequests || refused.status >= 500 && r.method != http.MethodPost)
+		wait := time.Duration(attempt) * time.Second
+		if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {
+			wait = time.Duration(min(seconds, 3600)) * time.Second
+		}
+		if !again || attempt == attempts || wait > longestWait {
+			return body, header, err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, nil, ctx.Err()
+		}
+	}
+}
+
+func (r request) once(ctx context.Context) ([]byte, http.Header, error) {
+	call, err := http.NewRequestWithContext(ctx, r.method, r.url, bytes.NewReader(r.body))
+	if err != nil {
+		return nil, nil, withoutURL(err)
+	}
+	call.Header = r.header
+	response, err := client.Do(call)
+	if err != nil {
+		return nil, nil, withoutURL(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, largestBody))
+	if response.StatusCode/100 != 2 {
+		message := strings.TrimSpace(string(body))
+		if len(r.secret) > 1 {
+			message = strings.ReplaceAll(message, r.secret, "[redacted]")
+		}
+		err = &refusal{response.StatusCode, report.Clip(report.OneLine(message), 300)}
+	}
+	return body, response.Header, err
+}
+
+// withoutURL drops the URL from an error, since a webhook's URL is its password.
+func withoutURL(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
+}
+
+// Webhook posts payload as JSON.
+func Webhook(ctx context.Context, address string, payload any) error {
+	body, err := json.Marshal(payload)
+	if err != nil {
+		return err
+	}
+	call := request{method: http.MethodPost, url: address, header: http.Header{"Content-Type": {"application/json"}}, body: body}
+	if parsed, err := url.Parse(address); err == nil {
+		call.secret = parsed.RequestURI()
+	}
+	_, _, err = call.send(ctx)
+	return err
+}

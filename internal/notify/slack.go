@@ -1,0 +1,43 @@
+package notify
+
+import (
+	"context"
+	"strings"
+
+	"github.com/assay/assay/internal/report"
+)
+
+// Slack's limits are 50 blocks and 3,000 characters a section, which escaping may quintuple.
+const (
+	mostSections = 40
+	sectionText  = 590
+)
+
+type slackText struct {
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	Emoji bool   `json:"emoji"`
+}
+
+type slackBlock struct {
+	Type string    `json:"type"`
+	Text slackText `json:"text"`
+}
+
+// Slack posts a title and a section for each line to an incoming webhook. All of
+// it is plain text, so nothing in it can mention, link or format.
+func Slack(ctx context.Context, webhook, title string, lines []string) error {
+	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
+	if len(lines) > mostSections {
+		lines = append(lines[:mostSections:mostSections], "… and "+report.Count(len(lines)-mostSections, "more line"))
+	}
+	lines = append([]string{title}, lines...)
+	var blocks []slackBlock
+	var whole []string
+	for _, line := range lines {
+		if text := escape(report.Clip(report.Clean(line), sectionText)); strings.TrimSpace(text) != "" {
+			blocks, whole = append(blocks, slackBlock{"section", slackText{Type: "plain_text", Text: text}}), append(whole, text)
+		}
+	}
+	return Webhook(ctx, webhook, map[string]any{"text": report.Clip(strings.Join(whole, "\n"), 30_000), "mrkdwn": false, "blocks": blocks})
+}
