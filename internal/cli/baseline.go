@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+)
+
+// baselineDraws is how many draws of each case the gate needs to tell a flaky case from a broken one.
+const baselineDraws = 3
+
+func init() { commands = append(commands, newBaseline) }
+
+func newBaseline(a *app) *cobra.Command {
+	t := &trial{gate: gateFlags{allowMissing: true}}
+	t.fit = func(old, header *eval.Run) (*eval.Run, error) { return a.fitBaseline(t, old, header) }
+	t.keep = func(_ context.Context, x *runner.Execution, old *eval.Run, verdict *gate.Report) error {
+		if verdict == nil || !verdict.Passed {
+			a.say("%s was not written: a baseline needs a complete run that passes the gate, or --accept", t.output)
+			return nil
+		}
+		if err := runfile.WriteBaseline(t.output, x.Run); err != nil {
+			return err
+		}
+		a.say("wrote %s", t.output)
+		return nil
+	}
+	cmd := &cobra.Command{
+		Use:   "baseline --config SUITE --output FILE",
+		Short: "Record the baseline that later runs are gated against",
+		Long: `Record the baseline that later runs are gated against, with three draws of each case.
+
+An existing FILE is replaced only if the new run is complete and passes the full
+gate against it, or with --accept. So a regression never becomes the new normal.`,
+		Example: `  assay baseline --config evals/configs/qa.yaml --output evals/baselines/qa.json
+  assay baseline --config evals/configs/qa.yaml --output evals/baselines/qa.json --accept "a cheaper model"`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			t.gate.baseline = t.output
+			if !cmd.Flags().Changed("repeats") && !t.work.resume {
+				t.work.options.Repeats = baselineDraws
+			}
+			return a.try(cmd, t)
+		},
+	}
+	configFlag(cmd, &t.config, true)
+	cmd.Flags().StringVarP(&t.output, "output", "o", "", "the baseline `FILE` to write or replace")
+	cmd.Flags().StringVar(&t.gate.report, "report", "", "write the gate's report to this `FILE`")
+	_ = cmd.MarkFlagRequired("output")
+	t.work.add(cmd)
+	t.work.addTarget(cmd)
+	t.gate.add(cmd)
+	cmd.Flags().Lookup("repeats").DefValue = "3"
+	return cmd
+}
+
+// fitBaseline decides what becomes of an old baseline that the new run cannot be
+// held against in full: with --accept it is set aside, and otherwise it stays.
+func (a *app) fitBaseline(t *trial, old, header *eval.Run) (*eval.Run, error) {
+	var narrower error
+	was, now := old.Setup, header.Setup
+	if now.NoJudge && !was.NoJudge || now.Limit != 0 && now.Limit != was.Limit || len(now.Tags) > 0 && !slices.Equal(now.Tags, was.Tags) {
+		narrower = eval.Problem{
+			Position: eval.Position{File: t.output},
+			Cause:    "--no-judge, --tag or --limit would replace this baseline with one that guards less",
+			Fix:      "leave the flag out, write to another file, or pass --accept REASON",
+		}
+	}
+	if t.gate.accept == "" {
+		return old, narrower
+	}
+	return old, nil
+}

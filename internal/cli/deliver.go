@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/suite"
+)
+
+var channels = []string{"github", "slack"}
+
+// announce tells GitHub Actions and the chosen channels of a result. A failure
+// is printed, and never changes the verdict.
+func (a *app) announce(ctx context.Context, view report.View, chosen []string) {
+	github := notify.GitHub{Getenv: os.Getenv}
+	switch {
+	case view.Gate != nil:
+		a.warnIf("the step's outputs", github.Outputs(view.Gate.Passed, string(view.Gate.Verdict)))
+	case view.Run.Status != eval.Complete:
+		a.warnIf("the step's outputs", github.Outputs(false, ""))
+	}
+	if os.Getenv("GITHUB_STEP_SUMMARY") != "" {
+		a.warnIf("the job summary", github.Summary(view.Markdown()))
+	}
+	if slices.Contains(chosen, "github") {
+		err := github.Comment(ctx, view.Run.Suite+"\x00"+view.Run.Variant, view.Markdown())
+		if errors.Is(err, notify.ErrNoPullRequest) {
+			a.say("no GitHub comment: %s", err)
+		} else {
+			a.warnIf("the GitHub comment", err)
+		}
+	}
+	if slices.Contains(chosen, "slack") {
+		a.warnIf("the Slack message", tellSlack(ctx, view, github.RunURL()))
+	}
+}
+
+func tellSlack(ctx context.Context, view report.View, link string) error {
+	webhook := os.Getenv("SLACK_WEBHOOK_URL")
+	if webhook == "" {
+		return errors.New("SLACK_WEBHOOK_URL is not set")
+	}
+	title, lines := view.Brief()
+	return notify.Slack(ctx, webhook, title, append(lines, link))
+}
+
+// export sends a complete run's figures wherever its suite says.
+func (a *app) export(ctx context.Context, to suite.Export, view report.View) {
+	if view.Run.Status != eval.Complete {
+		return
+	}
+	if to.Pushgateway != "" {
+		a.warnIf("the export to the Pushgateway", notify.Pushgateway(ctx, to.Pushgateway, view))
+	}
+	if to.InfluxDB != nil {
+		a.warnIf("the export to InfluxDB", notify.InfluxDB(ctx, *to.InfluxDB, view))
+	}
+}
+
+// warnIf reports a failed delivery; in Actions it also becomes an annotation on the run.
+func (a *app) warnIf(what string, err error) {
+	if err == nil {
+		return
+	}
+	a.say("warning: %s was not sent: %s", what, err)
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		fmt.Fprintf(a.stderr, "::warning title=assay::%s was not sent; the log says why\n", what)
+	}
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// exitCode is an error that only sets the exit code: its command has already said why.
+type exitCode int
+
+const (
+	exitFailed       exitCode = 1 // the gate failed, or the judge is not trusted
+	exitBadInput     exitCode = 2
+	exitIncomplete   exitCode = 3
+	exitInconclusive exitCode = 4
+	exitInterrupted  exitCode = 130
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit %d", int(c)) }
+
+// exit prints a command's error, once, and returns its exit code. An error that
+// is not the input's fault counts as incomplete, so it never poses as a verdict.
+func (a *app) exit(ctx context.Context, err error) int {
+	if err == nil {
+		return 0
+	}
+	if code, ok := err.(exitCode); ok { //nolint:errorlint // joined to another error, a verdict gives way to it
+		return int(code)
+	}
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		a.say("interrupted")
+		return int(exitInterrupted)
+	}
+	if problems, ok := eval.AsProblems(err); ok {
+		a.say("%s", problems)
+		if len(problems) > 1 {
+			a.say("%d problems", len(problems))
+		}
+		return int(exitBadInput)
+	}
+	a.say("error: %s", err)
+	return int(exitIncomplete)
+}
+
+// flagProblem is a fault in a command's flags.
+func flagProblem(cause, fix string) error { return eval.Problem{Cause: cause, Fix: fix} }

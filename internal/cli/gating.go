@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
+)
+
+// gateFlags say what a run is held against, and where the verdict goes.
+type gateFlags struct {
+	baseline     string
+	allowMissing bool
+	report       string
+	accept       string
+	notify       []string
+}
+
+// add adds the flags that every gating command has.
+func (g *gateFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&g.accept, "accept", "", "pass despite regressions, recording this `REASON` for the trade-off")
+	cmd.Flags().StringSliceVar(&g.notify, "notify", nil, "send the result to github (a PR comment), slack, or both")
+	_ = cmd.RegisterFlagCompletionFunc("notify", cobra.FixedCompletions(channels, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// addBaseline adds the flags that name the baseline.
+func (g *gateFlags) addBaseline(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&g.baseline, "baseline", "", "gate against this baseline or run `FILE`")
+	cmd.Flags().BoolVar(&g.allowMissing, "allow-missing-baseline", false, "if the baseline does not exist yet, check only min and max")
+}
+
+func (g *gateFlags) gated() bool { return g.baseline != "" || g.allowMissing }
+
+// settle checks the flags and reads the baseline, which is nil if there is none.
+func (g *gateFlags) settle(cmd *cobra.Command) (*eval.Run, error) {
+	var problems eval.Problems
+	for _, channel := range g.notify {
+		if !slices.Contains(channels, channel) {
+			problems = append(problems, eval.Problem{Cause: fmt.Sprintf("--notify cannot send to %q", channel), Fix: "use github, slack or github,slack"})
+		}
+	}
+	if cmd.Flags().Changed("accept") && strings.TrimSpace(g.accept) == "" {
+		problems = append(problems, eval.Problem{Cause: "--accept has no reason", Fix: "say why the trade-off is worth it"})
+	}
+	if !g.gated() && (g.accept != "" || g.report != "") {
+		problems = append(problems, eval.Problem{Cause: "--accept and --report belong to the gate, and there is no baseline", Fix: "add --baseline FILE"})
+	}
+	baseline, err := g.read()
+	problems.Add(eval.Position{}, err)
+	problems.Add(eval.Position{}, runfile.Writable(g.report))
+	return baseline, problems.Err()
+}
+
+func (g *gateFlags) read() (*eval.Run, error) {
+	_, err := os.Stat(g.baseline)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return runfile.Read(g.baseline)
+	case g.baseline == "" || g.allowMissing:
+		return nil, nil
+	}
+	return nil, eval.Problem{
+		Position: eval.Position{File: g.baseline},
+		Cause:    "there is no such baseline",
+		Fix:      "record one with assay baseline, or pass --allow-missing-baseline on a first run",
+	}
+}
+
+// decide gates a finished run, with every means that it has of asking again.
+func (a *app) decide(ctx context.Context, x *runner.Execution, job *runner.Job, baseline *eval.Run, accept string) (*gate.Report, error) {
+	if err := x.Load(ctx); err != nil {
+		return nil, err
+	}
+	in := gate.Input{
+		Baseline: baseline, Current: x.Run, Gate: job.Suite.Gate, Accept: accept,
+		Rescore:  x.Rescore,
+		Progress: func(doing string) { a.say("gate: %s", doing) },
+	}
+	if x.CanDraw() {
+		in.Draw = x.Draw
+	}
+	return gate.Decide(ctx, in)
+}
+
+// conclude prints a result, writes its report, sends it on, and returns the verdict as an exit code.
+func (a *app) conclude(ctx context.Context, view report.View, g *gateFlags) error {
+	err := view.Terminal().Print(a.stdout)
+	if view.Gate != nil && g.report != "" {
+		view.Gate.Summary = view.Markdown()
+		err = errors.Join(err, runfile.WriteJSON(g.report, view.Gate))
+	}
+	if ctx.Err() == nil {
+		a.announce(ctx, view, g.notify)
+	}
+	switch {
+	case err != nil || view.Gate == nil || view.Gate.Passed:
+		return err
+	case view.Gate.Verdict == gate.Inconclusive:
+		return exitInconclusive
+	}
+	return exitFailed
+}
+
+// keepReport stores a run's verdict for the web pages, under the run's id.
+func keepReport(ctx context.Context, st *store.Store, verdict *gate.Report) error {
+	body, err := json.Marshal(verdict)
+	if err != nil {
+		return err
+	}
+	return st.SaveDocument(ctx, store.Document{Kind: "report", ID: verdict.Current.RunID, Suite: verdict.Suite, CreatedAt: time.Now(), Body: body})
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"charm.land/bubbles/v2/progress"
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runner"
+)
+
+const (
+	barEvery  = 100 * time.Millisecond
+	lineEvery = 10 * time.Second
+	wipe      = "\r" + ansi.EraseEntireLine
+)
+
+// watch shows progress on stderr until stop is called: a bar on a terminal, and
+// elsewhere a plain line now and then.
+func (a *app) watch(poll func() runner.Progress) (stop func()) {
+	width, every := a.terminalWidth(), lineEvery
+	if width > 0 {
+		every = barEvery
+	}
+	began, ticker, done := time.Now(), time.NewTicker(every), make(chan struct{})
+	var group sync.WaitGroup
+	group.Go(func() {
+		defer ticker.Stop()
+		for last := ""; ; {
+			select {
+			case <-done:
+				if width > 0 && last != "" {
+					fmt.Fprint(a.stderr, wipe)
+				}
+				return
+			case <-ticker.C:
+			}
+			share, text := describeProgress(poll(), time.Since(began))
+			if width > 0 {
+				fmt.Fprint(a.stderr, wipe, ansi.Truncate(bar(share)+" "+text, width-1, "…"))
+			} else if text != last {
+				fmt.Fprintln(a.stderr, text)
+			}
+			last = text
+		}
+	})
+	return func() {
+		close(done)
+		group.Wait()
+	}
+}
+
+// terminalWidth returns the width of stderr, or 0 if it is not a terminal.
+func (a *app) terminalWidth() int {
+	file, ok := a.stderr.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return 0
+	}
+	width, _, _ := term.GetSize(int(file.Fd()))
+	return max(width, 0)
+}
+
+func bar(share float64) string {
+	drawn := progress.New(progress.WithWidth(24), progress.WithoutPercentage(), progress.WithFillCharacters('█', '░')).ViewAs(share)
+	if os.Getenv("NO_COLOR") != "" {
+		return ansi.Strip(drawn)
+	}
+	return drawn
+}
+
+func describeProgress(p runner.Progress, elapsed time.Duration) (share float64, text string) {
+	if p.Round > 0 {
+		return float64(p.Settled) / float64(max(1, p.Awaited)), fmt.Sprintf("batch round %d: %s of %s finished; after Ctrl-C, --resume picks it up",
+			p.Round, report.Thousands(p.Settled), report.Count(p.Awaited, "request"))
+	}
+	parts := []string{fmt.Sprintf("%s/%s", report.Thousands(p.Done), report.Thousands(p.Total)), "cost " + report.USD(p.CostUSD)}
+	if p.Errors > 0 {
+		parts = append(parts, report.Count(p.Errors, "error"))
+	}
+	if p.Done > 0 && p.Done < p.Total {
+		left := time.Duration(float64(elapsed) * float64(p.Total-p.Done) / float64(p.Done))
+		parts = append(parts, left.Round(time.Second).String()+" left")
+	}
+	return float64(p.Done) / float64(max(1, p.Total)), strings.Join(parts, " · ")
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+)
+
+func init() { commands = append(commands, newRun) }
+
+func newRun(a *app) *cobra.Command {
+	t := &trial{}
+	t.keep = func(ctx context.Context, x *runner.Execution, _ *eval.Run, _ *gate.Report) error {
+		// A run's id starts with its time, and keeps apart two runs of one second.
+		path := strings.ReplaceAll(t.output, "{timestamp}", x.Run.ID)
+		if err := runfile.Write(path, x.Run, x.Lines(ctx)); err != nil {
+			return err
+		}
+		a.say("wrote %s", path)
+		return nil
+	}
+	cmd := &cobra.Command{
+		Use:   "run --config SUITE",
+		Short: "Run a golden set, score it, and gate it against a baseline",
+		Example: `  assay run --config evals/configs/qa.yaml
+  assay run --config evals/configs/qa.yaml --baseline evals/baselines/qa.json --report report.json
+  assay run --config evals/configs/qa.yaml --dry-run`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.try(cmd, t) },
+	}
+	configFlag(cmd, &t.config, true)
+	cmd.Flags().StringVarP(&t.output, "output", "o", "results/run-{timestamp}.json", "the run `FILE` to write")
+	cmd.Flags().StringVar(&t.outputs, "outputs", "", "score the outputs of this earlier `RUN` again, with no call to the target")
+	cmd.Flags().StringVar(&t.gate.report, "report", "", "write the gate's report to this `FILE`")
+	t.work.add(cmd)
+	t.work.addTarget(cmd)
+	t.gate.add(cmd)
+	t.gate.addBaseline(cmd)
+	for _, name := range []string{"model", "variant", "repeats"} {
+		cmd.MarkFlagsMutuallyExclusive("outputs", name)
+	}
+	return cmd
+}

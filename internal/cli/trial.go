@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+)
+
+// trial is what run and baseline share: score a suite, gate it, and keep the result.
+type trial struct {
+	config  string
+	output  string
+	outputs string // --outputs
+	work    workFlags
+	gate    gateFlags
+
+	// fit, if set, may set the baseline aside once the run's header is known.
+	fit func(baseline, header *eval.Run) (*eval.Run, error)
+	// keep writes the command's own file. verdict is nil if the run was not gated.
+	keep func(ctx context.Context, x *runner.Execution, baseline *eval.Run, verdict *gate.Report) error
+}
+
+func (a *app) try(cmd *cobra.Command, t *trial) error {
+	ctx := cmd.Context()
+	var problems eval.Problems
+	problems.Add(eval.Position{}, t.work.settle(cmd))
+	baseline, err := t.gate.settle(cmd)
+	problems.Add(eval.Position{}, err)
+	if t.outputs != "" {
+		t.work.options.Outputs, err = runfile.Read(t.outputs)
+		problems.Add(eval.Position{}, err)
+	}
+	s, err := a.loadSuite(t.config)
+	if err == nil {
+		defer s.Close()
+	}
+	if problems.Add(eval.Position{}, err); len(problems) > 0 {
+		return problems
+	}
+	env, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer env.Store.Close()
+	job, previous, err := a.prepare(ctx, env, s, &t.work)
+	if err != nil {
+		return err
+	}
+	defer job.Close()
+	if baseline, err = t.admit(baseline, job); err != nil {
+		return err
+	}
+	if t.work.dryRun {
+		return a.dryRun(ctx, env, s, t.work.spending, t.gate.gated(), job)
+	}
+	if err := runfile.Writable(t.output); err != nil {
+		return err
+	}
+	x, err := a.score(ctx, env, job, t.work.spending, previous)
+	if x == nil {
+		return err
+	}
+	return a.finish(ctx, t, env, job, x, baseline, err)
+}
+
+// admit refuses, before anything is spent, a run that the gate would refuse afterwards.
+func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err error) {
+	if !t.gate.gated() {
+		return nil, nil
+	}
+	header := job.Header()
+	if t.fit != nil && baseline != nil {
+		if baseline, err = t.fit(baseline, header); err != nil {
+			return nil, err
+		}
+	}
+	return baseline, nil
+}
+
+// finish gates a scored run, then keeps and reports whatever there is. failure is why the run stopped short, if it did.
+func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.Job, x *runner.Execution, baseline *eval.Run, failure error) error {
+	view := report.View{Run: x.Run, Worst: x.Worst}
+	if failure == nil && t.gate.gated() {
+		view.Gate, failure = a.decide(ctx, x, job, baseline, t.gate.accept)
+		x.Run.Accepted = t.gate.accept
+		failure = errors.Join(failure, x.Save(ctx))
+	}
+	if view.Gate != nil {
+		failure = errors.Join(failure, keepReport(ctx, env.Store, view.Gate))
+	}
+	failure = errors.Join(failure, t.keep(ctx, x, baseline, view.Gate), x.Close(ctx))
+	var verdict error
+	if _, badInput := eval.AsProblems(failure); x.Run.Samples > 0 || !badInput {
+		verdict = a.conclude(ctx, view, &t.gate)
+		a.export(ctx, job.Suite.Export, view)
+	}
+	if failure == nil {
+		return verdict
+	}
+	switch {
+	case errors.Is(failure, layers.ErrCostCap):
+		a.say("what was paid for is kept: to go on, add --resume and raise --max-cost")
+	case x.Run.Status == eval.Interrupted || x.Run.Status == eval.Incomplete && x.Run.Samples > 0:
+		a.say("what was paid for is kept: to go on, add --resume")
+	}
+	return failure
+}

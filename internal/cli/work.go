@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/suite"
+)
+
+// loadSuite loads a suite that is going to run. If it has problems, those of
+// its dataset are listed with them, so that one round of mending is enough.
+func (a *app) loadSuite(path string) (*suite.Suite, error) {
+	s, err := suite.Load(path, a.stderr)
+	problems, isProblem := eval.AsProblems(err)
+	if s == nil || !isProblem {
+		return s, err
+	}
+	defer s.Close()
+	job, err := runner.Prepare(s, runner.Options{})
+	if err == nil {
+		return nil, errors.Join(problems, job.Close())
+	}
+	more, _ := eval.AsProblems(err)
+	for _, p := range more {
+		if p.File != s.Path && !slices.ContainsFunc(problems, func(known eval.Problem) bool { return known.Error() == p.Error() }) {
+			problems = append(problems, p)
+		}
+	}
+	return nil, problems
+}
+
+// prepare checks a job, taking up the suite's newest run under --resume.
+func (a *app) prepare(ctx context.Context, env runner.Env, s *suite.Suite, work *workFlags) (job *runner.Job, previous *eval.Run, err error) {
+	if work.resume {
+		if previous, err = runner.Newest(ctx, env.Store, s.Name); err != nil {
+			return nil, nil, err
+		}
+		if previous.Setup.OutputsOf != "" && work.options.Outputs == nil {
+			return nil, nil, flagProblem(fmt.Sprintf("run %s scored the outputs of run %s", previous.ID, previous.Setup.OutputsOf), "give the same --outputs again")
+		}
+		work.options = work.options.Inherit(previous)
+		work.spending.Batch = work.spending.Batch || previous.Setup.Batch
+		a.say("resuming run %s (%s)", previous.ID, previous.Status)
+	}
+	job, err = runner.Prepare(s, work.options)
+	return job, previous, err
+}
+
+// score starts a job and scores it while showing progress. If the execution is
+// not nil, the caller closes it, and its Run says how far it got whatever the error.
+func (a *app) score(ctx context.Context, env runner.Env, job *runner.Job, spending runner.Spending, previous *eval.Run) (*runner.Execution, error) {
+	if err := job.Preflight(ctx); err != nil {
+		return nil, err
+	}
+	x, err := job.Start(ctx, env, spending, previous)
+	if err != nil {
+		return nil, err
+	}
+	defer a.watch(x.Progress)()
+	return x, x.Score(ctx)
+}
