@@ -5,6 +5,9 @@ package gate
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -42,8 +45,170 @@ type Preference struct {
 	Reason  string
 }
 
-// Decide gates the current run. Runs that cannot be compared give an
-// eval.Problem; an error from a callback is returned as it is.
+// ErrIncomplete is wrapped by the error for a current run that did not finish.
+var ErrIncomplete = errors.New("an incomplete run cannot be gated")
+
+// tolerance absorbs rounding, so that a drop equal to its limit passes.
+const tolerance = 1e-9
+
+// decision is the state of one call to Decide.
+type decision struct {
+	Input
+	report *Report
+	// cases holds every case of the current run; shared, those that the baseline has too.
+	cases, shared []*pair
+	checks        []*check
+	// rescored names the values for which the baseline's outputs were scored again.
+	rescored []string
+	// tests is the number of rules among which each level is divided.
+	tests  float64
+	budget int
+}
+
+// Decide gates the current run, and changes neither run. Runs that cannot be
+// compared give an eval.Problem or eval.Problems, and an unfinished current run
+// ErrIncomplete; an error from a callback is returned as it is.
 func Decide(ctx context.Context, in Input) (*Report, error) {
-	return nil, eval.Problem{Cause: "the gate has no rules yet"}
+	if !complete(in.Current) {
+		return nil, fmt.Errorf("%w: %s", ErrIncomplete, whyIncomplete(in.Current))
+	}
+	if err := Precheck(in); err != nil {
+		return nil, err
+	}
+	d := &decision{Input: in, report: newReport(in)}
+	for _, step := range []func(context.Context) error{
+		d.matchCases, d.planChecks, d.rescoreBaseline, d.firstLook, d.checkMustPass, d.askAgain,
+	} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.conclude(); err != nil {
+		return nil, err
+	}
+	return d.report, nil
+}
+
+// firstLook settles every rule that needs no extra draw, and leaves the others
+// open, so that a draw is scored only for the rules that may read it.
+func (d *decision) firstLook(ctx context.Context) error {
+	for _, c := range d.checks {
+		if c.method == byCase {
+			if err := d.gather(ctx, c); err != nil {
+				return err
+			}
+		}
+		if c.method == byCase {
+			d.tests++
+		}
+	}
+	for _, c := range d.checks {
+		switch c.method {
+		case byCase:
+			d.lookAtScores(c)
+		case byLatency:
+			d.lookAtLatency(c)
+		case byAggregate:
+			d.compareAggregates(c)
+		case byPreference:
+			if err := d.checkWinRate(ctx, c); err != nil {
+				return err
+			}
+		case byBounds, notAtAll:
+		}
+	}
+	return nil
+}
+
+// askAgain settles the open rules with extra draws.
+func (d *decision) askAgain(ctx context.Context) error {
+	// Latency goes last: by then its fresh calls have often been made, and need no scores.
+	for _, m := range []method{byCase, byLatency} {
+		confirm, settle := d.confirmScores, d.oneLook
+		if m == byLatency {
+			confirm, settle = d.confirmLatency, d.oneLookAtLatency
+		}
+		for _, c := range d.checks {
+			if c.method != m || !c.open() {
+				continue
+			}
+			err := confirm(ctx, c)
+			if why, ok := errors.AsType[noMoreDraws](err); ok {
+				d.warn("%s: settled on the draws at hand, because %s.", c.name(), why)
+				settle(c, why)
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// conclude turns the settled rules into the report.
+func (d *decision) conclude() error {
+	r := d.report
+	for _, c := range d.checks {
+		d.describe(c)
+		d.checkBounds(c)
+		d.warnOfCreep(c)
+		r.Rules = append(r.Rules, c.Outcome)
+		if c.Verdict == Fail || c.Verdict == Inconclusive {
+			r.Regressions = append(r.Regressions, c.Outcome)
+		} else if c.improved {
+			r.Improvements = append(r.Improvements, c.Outcome)
+		}
+	}
+	if err := d.requireAQualityRule(); err != nil {
+		return err
+	}
+	d.listCases()
+	d.noteChanges()
+	if r.ExtraErrors > 0 {
+		d.warn("%d of %s failed or could not be scored; they count neither for nor against the change.",
+			r.ExtraErrors, count(r.ExtraCalls, "extra draw"))
+	}
+	switch {
+	case slices.ContainsFunc(r.Regressions, func(o Outcome) bool { return o.Verdict == Fail }):
+		r.Verdict = Fail
+	case len(r.Regressions) > 0:
+		r.Verdict = Inconclusive
+	}
+	lenient := r.Verdict == Inconclusive && d.Gate.OnInconclusive == "warn"
+	if lenient {
+		d.warn("The verdict is inconclusive, which on_inconclusive: warn lets through.")
+	}
+	r.Passed = r.Verdict == Pass || lenient || d.Accept != ""
+	return nil
+}
+
+func newReport(in Input) *Report {
+	r := &Report{
+		Format: eval.Format, Verdict: Pass, Suite: in.Current.Suite, Accepted: in.Accept, Current: side(in.Current),
+		Warnings: []string{}, Changes: []string{}, Rules: []Outcome{}, Regressions: []Outcome{}, Improvements: []Outcome{},
+		Broken: []CaseChange{}, Fixed: []CaseChange{}, Flaky: []CaseChange{},
+	}
+	if in.Baseline != nil {
+		r.Baseline = new(side(in.Baseline))
+	}
+	return r
+}
+
+func side(run *eval.Run) Side {
+	s := Side{RunID: run.ID, Model: run.Model, Samples: max(run.Samples, len(run.Results)), CostUSD: run.EstimatedCostUSD}
+	if p95, ok := run.Metrics[eval.P95Latency]; ok {
+		s.P95LatencyMS = &p95
+	}
+	return s
+}
+
+func (d *decision) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(d.report.Warnings, text) {
+		d.report.Warnings = append(d.report.Warnings, text)
+	}
+}
+
+func (d *decision) progress(format string, args ...any) {
+	if d.Progress != nil {
+		d.Progress(fmt.Sprintf(format, args...))
+	}
 }

@@ -13,6 +13,9 @@ const (
 	Skipped      Verdict = "skipped"
 )
 
+// MustPass is the Metric of the outcome that covers the cases marked must_pass.
+const MustPass = "must_pass"
+
 // Report is the gate's answer, as the report file has it.
 type Report struct {
 	Format int `json:"format"`
@@ -32,6 +35,10 @@ type Report struct {
 	// Changes says what differs from the baseline. None means that any drop is drift.
 	Changes    []string `json:"changes"`
 	ExtraCalls int      `json:"extra_calls"`
+	// ExtraErrors counts the extra calls that failed or could not be scored.
+	ExtraErrors int `json:"extra_errors,omitzero"`
+	// Rescored counts the stored outputs that were scored again, for a changed metric or a prefilter.
+	Rescored int `json:"rescored,omitzero"`
 	// Rules has an entry for every rule; Regressions repeats those that failed or
 	// are inconclusive, and Improvements those that surely got better.
 	Rules        []Outcome `json:"rules"`
@@ -72,7 +79,10 @@ type Outcome struct {
 	// BaselineInterval and CurrentInterval are each value's own 95% interval.
 	BaselineInterval *[2]float64 `json:"baseline_interval,omitempty"`
 	CurrentInterval  *[2]float64 `json:"current_interval,omitempty"`
-	// Detectable is the smallest drop that one look at this suite finds four times in five.
+	// P is the one-sided p of the test that gave the verdict, if one did.
+	P *float64 `json:"p,omitempty"`
+	// Detectable is the smallest drop that one look at this suite finds four times
+	// in five. Where chance plays no part, it is the rule's limit.
 	Detectable *float64 `json:"smallest_detectable_drop,omitempty"`
 	Compared   int      `json:"compared"`
 	// Cases names the cases that got worse, the worst first.
@@ -91,6 +101,9 @@ type CaseChange struct {
 	NewScores []float64 `json:"new_scores"` // the run's own draws, then any extra ones
 	Reason    string    `json:"reason,omitempty"`
 	MustPass  bool      `json:"must_pass,omitzero"`
+	// Confirmed marks a broken or fixed case whose change is no single draw's luck:
+	// it held over at least four draws, or chance plays no part.
+	Confirmed bool `json:"confirmed,omitzero"`
 }
 
 // Overlap says which cases the two runs share, and names the others.
@@ -99,4 +112,6 @@ type Overlap struct {
 	Added   []string `json:"added,omitempty"`
 	Removed []string `json:"removed,omitempty"`
 	Edited  []string `json:"edited,omitempty"`
+	// NotRun counts the baseline's cases that --tag or --limit left out.
+	NotRun int `json:"not_run,omitzero"`
 }

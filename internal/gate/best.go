@@ -1,0 +1,79 @@
+package gate
+
+import (
+	"math"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Best returns the Best of a run that is about to replace previous as the
+// baseline: each value's best since a change was last accepted. previous may be
+// nil. A value whose definition changed starts afresh.
+//
+// What is carried is the distance below the best, measured on shared cases, so
+// adding hard cases or removing easy ones neither raises nor hides creep.
+func Best(previous, next *eval.Run, accepted bool) map[string]float64 {
+	best := make(map[string]float64, len(next.Metrics))
+	_, shared, _ := match(previous, next)
+	for name, value := range next.Metrics {
+		best[name] = value
+		def, known := definition(next, name)
+		if previous == nil || accepted || !known || redefined(previous, def) {
+			continue
+		}
+		before, had := previous.Metrics[name]
+		if !had {
+			continue
+		}
+		sign := goodDirection(def)
+		behind := shortOfBest(previous, def) + sign*fall(shared, def, before-value)
+		best[name] = math.Round((value+sign*max(behind, 0))*1e12) / 1e12
+	}
+	return best
+}
+
+func goodDirection(def eval.Definition) float64 {
+	if def.LowerIsBetter {
+		return -1
+	}
+	return 1
+}
+
+// shortOfBest returns how much worse a baseline's value is than the best that it remembers.
+func shortOfBest(baseline *eval.Run, def eval.Definition) float64 {
+	best, remembered := baseline.Best[def.Name]
+	value, had := baseline.Metrics[def.Name]
+	if !remembered || !had {
+		return 0
+	}
+	return max(goodDirection(def)*(best-value), 0)
+}
+
+// fall returns how far a value fell on the shared cases, or whole where their
+// scores do not give it.
+func fall(shared []*pair, def eval.Definition, whole float64) float64 {
+	plain := decision{Input: Input{Current: &eval.Run{}}}
+	var falls []float64
+	for _, p := range shared {
+		if before, after := plain.scores(nil, p.old, def.Name, 1), plain.scores(nil, p.now, def.Name, 1); len(before) > 0 && len(after) > 0 {
+			falls = append(falls, mean(before)-mean(after))
+		}
+	}
+	if len(falls) == 0 || def.Audit > 0 {
+		return whole
+	}
+	return mean(falls)
+}
+
+// warnOfCreep warns when small losses, each within the limit, have added up to more than it.
+func (d *decision) warnOfCreep(c *check) {
+	if c.Verdict != Pass || c.Delta == nil || c.Tag != "" || !c.relative() || d.Accept != "" ||
+		c.sign != goodDirection(c.def) || redefined(d.Baseline, c.def) {
+		return
+	}
+	earlier := shortOfBest(d.Baseline, c.def)
+	if behind := earlier - c.sign**c.Delta; earlier > tolerance && c.exceeds(behind) {
+		d.warn("%s is creeping: it is %s worse than its best of %s since a change was last accepted, and the limit for one change is %s.",
+			c.name(), c.amount(behind), c.amount(d.Baseline.Best[c.Metric]), c.amount(c.limit))
+	}
+}

@@ -1,0 +1,99 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// noteChanges says what differs from the baseline, and raises the alarms.
+func (d *decision) noteChanges() {
+	if d.Baseline == nil {
+		return
+	}
+	if before, now := d.Baseline.Suite, d.Current.Suite; before != now && before != "" && now != "" {
+		d.warn("The baseline is of the suite %s, and this run of %s.", before, now)
+	}
+	d.noteTarget()
+	d.noteDataset()
+	d.noteMetrics()
+	d.alarmOfCases()
+	d.alarmOfRules()
+}
+
+func (d *decision) change(format string, args ...any) {
+	d.report.Changes = append(d.report.Changes, fmt.Sprintf(format, args...))
+}
+
+func (d *decision) noteTarget() {
+	before, now := d.Baseline.Setup, d.Current.Setup
+	if d.Baseline.Model != d.Current.Model {
+		d.change("model: %s → %s", d.Baseline.Model, d.Current.Model)
+	}
+	if d.Baseline.Variant != d.Current.Variant {
+		d.change("variant: %s → %s", cmp.Or(d.Baseline.Variant, "none"), cmp.Or(d.Current.Variant, "none"))
+	}
+	if before.SystemPrompt != now.SystemPrompt {
+		d.change("system prompt")
+	}
+	if before.Prompt != now.Prompt {
+		d.change("prompt")
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(before.Params)), maps.Keys(now.Params))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		if from, to := eval.Text(before.Params[key]), eval.Text(now.Params[key]); from != to {
+			d.change("parameter %s: %s → %s", key, cmp.Or(from, "unset"), cmp.Or(to, "unset"))
+		}
+	}
+	if before.Fingerprint != now.Fingerprint && d.Baseline.Model == d.Current.Model {
+		if now.Kind == eval.AppTarget {
+			d.change("application: its settings or its entry file")
+		} else {
+			d.change("target: its endpoint or its tools")
+		}
+	}
+}
+
+func (d *decision) noteDataset() {
+	if o := d.report.Dataset; len(o.Added)+len(o.Edited)+len(o.Removed) > 0 {
+		d.change("dataset: %d added, %d edited, %d removed", len(o.Added), len(o.Edited), len(o.Removed))
+		d.warn("Compared on the %s that both runs share.", count(o.Shared, "case"))
+	} else if o.NotRun > 0 {
+		d.warn("Compared on the %s that this run selected, of the baseline's %d.", count(o.Shared, "case"), o.Shared+o.NotRun)
+	}
+	if d.Current.Setup.Kind != eval.RecordedTarget {
+		return
+	}
+	rewritten := 0
+	for _, p := range d.shared {
+		if shown(&p.old[0]) != shown(&p.now[0]) {
+			rewritten++
+		}
+	}
+	if rewritten > 0 {
+		d.change("recorded outputs: %s", count(rewritten, "case"))
+	}
+}
+
+func (d *decision) noteMetrics() {
+	for _, now := range definitions(d.Current) {
+		switch before, had := definition(d.Baseline, now.Name); {
+		case !now.Main:
+		case !had:
+			d.change("metric %s: added", now.Name)
+		case redefined(d.Baseline, now) && before.Judge != now.Judge && before.Judge != "" && now.Judge != "":
+			d.change("metric %s: judge %s → %s", now.Name, before.Judge, now.Judge)
+		case redefined(d.Baseline, now):
+			d.change("metric %s: its rubric, code or options", now.Name)
+		}
+	}
+	for _, before := range definitions(d.Baseline) {
+		if _, kept := definition(d.Current, before.Name); before.Main && !kept && !leftToJudge(before, d.Current) {
+			d.change("metric %s: removed", before.Name)
+		}
+	}
+}

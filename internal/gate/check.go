@@ -1,0 +1,206 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// method is how a rule is compared with the baseline.
+type method int
+
+const (
+	notAtAll     method = iota // settled already
+	byBounds                   // only min and max apply
+	byCase                     // case by case, asking again where needed
+	byAggregate                // the two runs' own figures, directly
+	byLatency                  // a quantile of the calls' times
+	byPreference               // a pairwise judge
+)
+
+// check is one rule on its way to an Outcome. It is open until it has a verdict.
+type check struct {
+	Outcome
+	def    eval.Definition
+	method method
+	// sign is 1 where a fall is the loss that limit bounds, and -1 where a rise is.
+	sign, limit float64
+	improved    bool
+	// comparison holds the scores of a check made byCase.
+	comparison
+}
+
+func (c *check) name() string              { return ruleName(c.Rule) }
+func (c *check) open() bool                { return c.Verdict == "" }
+func (c *check) exceeds(loss float64) bool { return loss > c.limit+tolerance }
+func (c *check) relative() bool            { return c.Rule.MaxDrop != nil || c.Rule.MaxRise != nil }
+
+func (c *check) settle(v Verdict, format string, args ...any) {
+	c.Verdict, c.Reason = v, fmt.Sprintf(format, args...)
+}
+
+// settleDirectly applies the plain threshold.
+func (c *check) settleDirectly(loss float64, because string) {
+	if c.exceeds(loss) {
+		c.settle(Fail, "%s; %s.", c.movement(loss), because)
+	} else {
+		c.settle(Pass, "%s.", c.movement(loss))
+	}
+}
+
+// skip gives up the comparison with the baseline; min and max still apply.
+func (d *decision) skip(c *check, why string) {
+	c.method = byBounds
+	c.settle(Skipped, "Skipped: %s.", why)
+	d.warn("%s was skipped: %s.", c.name(), why)
+}
+
+func (d *decision) confirming() bool { return d.Gate.Confirm == nil || *d.Gate.Confirm }
+
+func newCheck(rule eval.Rule, def eval.Definition) *check {
+	c := &check{Outcome: Outcome{Metric: rule.Metric, Tag: rule.Tag, Rule: rule, Cases: []string{}}, def: def, sign: 1}
+	switch {
+	case rule.MaxDrop != nil:
+		c.limit = *rule.MaxDrop
+	case rule.MaxRise != nil:
+		c.sign, c.limit = -1, *rule.MaxRise
+	}
+	return c
+}
+
+// planChecks makes a check of each rule; one that limits both a drop and a rise makes two.
+func (d *decision) planChecks(context.Context) error {
+	var problems eval.Problems
+	for _, rule := range Rules(d.Gate, definitions(d.Current)) {
+		def, _ := definition(d.Current, rule.Metric)
+		parts := []eval.Rule{rule}
+		if rule.MaxDrop != nil && rule.MaxRise != nil {
+			parts[0].MaxRise = nil
+			parts = append(parts, eval.Rule{Metric: rule.Metric, Tag: rule.Tag, MaxRise: rule.MaxRise})
+		}
+		for _, part := range parts {
+			c := newCheck(part, def)
+			problems.Add(rule.Position, d.plan(c))
+			d.checks = append(d.checks, c)
+		}
+	}
+	return problems.Err()
+}
+
+func (d *decision) plan(c *check) error {
+	_, tagged := d.Current.ByTag[c.Tag]
+	switch {
+	case c.Tag != "" && !tagged && len(withTag(d.cases, c.Tag)) == 0:
+		if !partial(d.Current) && d.Accept == "" {
+			return eval.Problem{Cause: fmt.Sprintf("the rule on %s selects no case", c.name()), Fix: "correct the tag, or remove the rule"}
+		}
+		d.skip(c, "no case of this run has the tag")
+	case c.Metric == eval.WinRate:
+		c.method = byPreference
+	case eval.IsLatency(c.Metric):
+		d.planComparison(c, byLatency)
+	case c.def.Trust == eval.Untrusted:
+		d.skip(c, "its calibration says that the judge is not trusted, so it is reported but never gates")
+	case !d.hasScore(c):
+		return d.planUnscored(c)
+	default:
+		d.warnOfJudge(c.def)
+		d.planComparison(c, byCase)
+	}
+	return nil
+}
+
+func (d *decision) planComparison(c *check, m method) {
+	switch {
+	case !c.relative():
+		c.method = byBounds
+	case d.Baseline == nil:
+		c.method = byBounds
+		c.settle(Skipped, "Skipped: there is no baseline yet.")
+	case c.def.AggregateOnly || len(d.shared) == 0:
+		c.method = byAggregate
+	default:
+		c.method = m
+	}
+}
+
+// hasScore reports whether the current run has anything for the rule to look at.
+func (d *decision) hasScore(c *check) bool {
+	if c.def.AggregateOnly || len(d.cases) == 0 {
+		_, ok := summaryOf(d.Current, c.Tag).Metrics[c.Metric]
+		return ok
+	}
+	return slices.ContainsFunc(d.cases, func(p *pair) bool {
+		return p.has(c.Tag) && len(d.scores(nil, p.now, c.Metric, 1)) > 0
+	})
+}
+
+func (d *decision) planUnscored(c *check) error {
+	had := false
+	if d.Baseline != nil {
+		_, had = summaryOf(d.Baseline, c.Tag).Metrics[c.Metric]
+	}
+	switch {
+	case d.Current.Setup.NoJudge && (c.def.Judge != "" || d.skippedForNoJudge(c.Metric) > 0):
+		d.skip(c, "it needs a judge, and this run has --no-judge")
+	case had && !partial(d.Current) && d.Accept == "":
+		return missing(c.name())
+	default:
+		d.skip(c, "no case of this run has a score for it")
+	}
+	c.method = notAtAll
+	return nil
+}
+
+func (d *decision) skippedForNoJudge(value string) (n int) {
+	for _, p := range d.cases {
+		if p.now[0].Notes[value].NoJudge {
+			n++
+		}
+	}
+	return n
+}
+
+func (d *decision) warnOfJudge(def eval.Definition) {
+	switch {
+	case d.Current.Setup.NoJudge:
+		if n := d.skippedForNoJudge(def.Name); n > 0 {
+			d.warn("%s leaves out %s that only a judge can score (--no-judge).", def.Name, count(n, "case"))
+		}
+	case def.Judge == "":
+	case def.Trust == eval.Stale:
+		d.warn("The calibration of %s is for another rubric or model; run `assay calibrate` again.", def.Name)
+	case def.Trust != eval.Trusted:
+		d.warn("The judge behind %s is uncalibrated; `assay calibrate` checks it against people's labels.", def.Name)
+	}
+}
+
+// requireAQualityRule refuses a pass that rests on nothing.
+func (d *decision) requireAQualityRule() error {
+	var skipped []string
+	for _, c := range d.checks {
+		if eval.IsLatency(c.Metric) || c.Metric == MustPass || c.def.Trust == eval.Untrusted {
+			continue
+		}
+		// On a first run, a rule that lacks only its baseline will apply next time.
+		if c.Verdict != Skipped || d.Baseline == nil && c.method == byBounds {
+			return nil
+		}
+		skipped = append(skipped, c.name()+": "+strings.TrimSuffix(strings.TrimPrefix(c.Reason, "Skipped: "), "."))
+	}
+	cause := noQualityRule
+	if len(skipped) > 0 {
+		cause += " (" + strings.Join(skipped, "; ") + ")"
+	}
+	switch {
+	case d.Current.Setup.NoJudge:
+		return eval.Problem{Cause: cause, Fix: gateWithoutAJudge}
+	case len(skipped) > 0 && d.Baseline != nil && d.Accept == "":
+		return eval.Problem{Cause: cause, Fix: "gate with `assay run --baseline`, or record the baseline again"}
+	}
+	d.warn("No rule gates the quality of this suite's outputs.")
+	return nil
+}

@@ -1,0 +1,116 @@
+package gate
+
+import (
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
+)
+
+func summaryOf(run *eval.Run, tag string) eval.Summary {
+	if tag == "" {
+		return run.Summary
+	}
+	return run.ByTag[tag]
+}
+
+// reported returns a run's own figure for a rule, over all its cases, with its interval.
+func (d *decision) reported(run *eval.Run, c *check) (*float64, *[2]float64) {
+	summary := summaryOf(run, c.Tag)
+	if value, ok := summary.Metrics[c.Metric]; ok {
+		if s := summary.Statistics[c.Metric]; s.Low != nil && s.High != nil {
+			return &value, &[2]float64{*s.Low, *s.High}
+		}
+		return &value, nil
+	}
+	// A run's summary may lack a figure that its results give, such as a tag's latency.
+	var scores stats.Mean
+	var times []float64
+	cases, _ := group(run.Results)
+	for _, draws := range cases {
+		if (&pair{now: draws}).has(c.Tag) {
+			scores.Add(d.scores(nil, draws, c.Metric, 1)...)
+			times = latencies(times, draws)
+		}
+	}
+	if eval.IsLatency(c.Metric) {
+		return quantile(times, c.Metric)
+	}
+	if value, ok := scores.Value(); ok && c.def.Audit == 0 {
+		return &value, ends(scores.Interval(stats.Scale{Min: c.def.Min, Max: c.def.Max}))
+	}
+	return nil, nil
+}
+
+// useReported gives the outcome both runs' own figures, where they mean the same.
+func (d *decision) useReported(c *check) {
+	c.CurrentValue, c.CurrentInterval = d.reported(d.Current, c)
+	if d.Baseline != nil && !redefined(d.Baseline, c.def) && !leftToJudge(c.def, d.Current) {
+		c.BaselineValue, c.BaselineInterval = d.reported(d.Baseline, c)
+	}
+}
+
+// compareAggregates applies the plain threshold to a value that no single case has.
+func (d *decision) compareAggregates(c *check) {
+	d.useReported(c)
+	overlap := d.report.Dataset
+	switch {
+	case c.CurrentValue == nil:
+		d.skip(c, "this run does not have it")
+	case c.BaselineValue == nil:
+		d.skip(c, "it exists only for a whole run, and the baseline lacks it or has it in another form")
+	case overlap.NotRun > 0 && c.Tag == "":
+		d.skip(c, "it exists only for a whole run, and this run covers part of the baseline's cases")
+	default:
+		if len(overlap.Added)+len(overlap.Edited)+len(overlap.Removed)+overlap.NotRun > 0 {
+			d.warn("%s exists only for a whole run, so it was compared over two different sets of cases.", c.name())
+		}
+		loss := c.sign * (*c.BaselineValue - *c.CurrentValue)
+		c.settleDirectly(loss, "a value of a whole run is compared directly")
+		c.Compared, c.improved = summaryOf(d.Current, c.Tag).Cases, c.exceeds(-loss)
+	}
+}
+
+// checkBounds applies min and max to the current run's own figure.
+func (d *decision) checkBounds(c *check) {
+	low, high := c.Rule.Min, c.Rule.Max
+	if c.method == notAtAll || c.method == byPreference || low == nil && high == nil {
+		return
+	}
+	value, _ := d.reported(d.Current, c)
+	if value == nil {
+		if c.open() {
+			d.skip(c, d.whyNoValue(c))
+		}
+		return
+	}
+	var bounds []string
+	verdict := Pass
+	switch {
+	case low != nil && *value < *low-tolerance:
+		verdict, bounds = Fail, []string{"below the minimum of " + c.amount(*low)}
+	case high != nil && *value > *high+tolerance:
+		verdict, bounds = Fail, []string{"above the maximum of " + c.amount(*high)}
+	default:
+		if low != nil {
+			bounds = append(bounds, "at least the minimum of "+c.amount(*low))
+		}
+		if high != nil {
+			bounds = append(bounds, "at most the maximum of "+c.amount(*high))
+		}
+	}
+	sentence := "The run's " + c.amount(*value) + " is " + strings.Join(bounds, " and ") + "."
+	switch {
+	case c.open() || c.Verdict == Skipped:
+		c.settle(verdict, "%s", sentence)
+	case verdict == Fail:
+		c.settle(Fail, "%s %s", sentence, c.Reason)
+	}
+}
+
+func (d *decision) whyNoValue(c *check) string {
+	if eval.IsLatency(c.Metric) {
+		return untimed(d.Current, "this run")
+	}
+	return "this run does not have it"
+}

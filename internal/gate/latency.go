@@ -1,0 +1,178 @@
+package gate
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
+)
+
+const (
+	// fewestTimed cases give the test of a high quantile any power.
+	fewestTimed = 50
+	// mostTimed cases are called again to confirm a rise: enough to bound p99.
+	mostTimed = 400
+)
+
+func level(value string) float64 {
+	switch value {
+	case eval.P50Latency:
+		return 0.5
+	case eval.P99Latency:
+		return 0.99
+	}
+	return 0.95
+}
+
+func latency(r *eval.Result) (float64, bool) {
+	if r.LatencyMS == nil || r.Error != "" {
+		return 0, false
+	}
+	return *r.LatencyMS, true
+}
+
+func latencies(to []float64, draws []eval.Result) []float64 {
+	for i := range draws {
+		if ms, ok := latency(&draws[i]); ok {
+			to = append(to, ms)
+		}
+	}
+	return to
+}
+
+// quantile sorts times, and returns the named latency value and its interval.
+func quantile(times []float64, value string) (*float64, *[2]float64) {
+	slices.Sort(times)
+	ms, ok := stats.Quantile(times, level(value))
+	if !ok {
+		return nil, nil
+	}
+	return &ms, ends(stats.QuantileInterval(times, level(value)))
+}
+
+func untimed(run *eval.Run, name string) string {
+	switch {
+	case run.Setup.Batch:
+		return name + " was batched, and batched calls have no latency"
+	case run.Setup.Kind == eval.RecordedTarget:
+		return name + " scored recorded outputs, which have no latency"
+	}
+	return name + " timed no call; cached answers have no latency"
+}
+
+// timesOf returns every stored and every current time of some rows.
+func timesOf(rows []*row) (before, after []float64) {
+	for _, r := range rows {
+		before, after = append(before, r.before...), append(after, r.after...)
+	}
+	return before, after
+}
+
+// rise returns how far the rule's quantile rose over some rows, and the p that
+// it rose beyond the limit.
+func (c *check) rise(rows []*row) (ms, p float64) {
+	before, after := timesOf(rows)
+	from, _ := quantile(before, c.Metric)
+	to, _ := quantile(after, c.Metric)
+	before, after = before[:0], after[:0]
+	for _, r := range rows {
+		n := min(len(r.before), len(r.after))
+		before, after = append(before, r.before[:n]...), append(after, r.after[:n]...)
+	}
+	return *to - *from, stats.QuantileRiseTest(before, after, level(c.Metric), c.limit).P
+}
+
+// lookAtLatency settles a latency rule unless it shows a rise that fresh calls could confirm.
+// Its rows hold plain milliseconds.
+func (d *decision) lookAtLatency(c *check) {
+	for _, p := range withTag(d.shared, c.Tag) {
+		if r := (&row{pair: p, before: latencies(nil, p.old), after: latencies(nil, p.now)}); len(r.before) > 0 && len(r.after) > 0 {
+			c.rows = append(c.rows, r)
+		}
+	}
+	if len(c.rows) == 0 {
+		d.withoutTimes(c)
+		return
+	}
+	before, after := timesOf(c.rows)
+	c.BaselineValue, c.BaselineInterval = quantile(before, c.Metric)
+	c.CurrentValue, c.CurrentInterval = quantile(after, c.Metric)
+	c.Compared = len(c.rows)
+	rise := *c.CurrentValue - *c.BaselineValue
+	c.improved = c.exceeds(-rise) && c.BaselineInterval != nil && c.CurrentInterval != nil && c.CurrentInterval[1] < c.BaselineInterval[0]
+	switch {
+	case !d.confirming() || !c.exceeds(rise):
+		c.settleDirectly(rise, "confirm is off")
+	case d.cannotDraw() != "":
+		d.oneLookAtLatency(c, d.cannotDraw())
+	}
+}
+
+func (d *decision) withoutTimes(c *check) {
+	_, before := summaryOf(d.Baseline, c.Tag).Metrics[c.Metric]
+	_, now := summaryOf(d.Current, c.Tag).Metrics[c.Metric]
+	switch {
+	case before && now && !anyDraw(d.Current.Results, func(r *eval.Result) bool { return r.LatencyMS != nil }):
+		c.method = byAggregate
+		d.compareAggregates(c)
+	case before && now:
+		d.skip(c, "no case was timed in both runs")
+	case now:
+		d.skip(c, untimed(d.Baseline, "the baseline"))
+	case !before && len(d.Gate.Rules) == 0 && !d.Current.Setup.Batch:
+		// Nobody asked for this rule and it never applied, so its row says enough.
+		c.method = notAtAll
+		c.settle(Skipped, "Skipped: %s.", untimed(d.Current, "this run"))
+	default:
+		d.skip(c, untimed(d.Current, "this run"))
+	}
+}
+
+func (d *decision) oneLookAtLatency(c *check, why noMoreDraws) {
+	rise, p := c.rise(c.rows)
+	if len(c.rows) < fewestTimed {
+		c.settle(Inconclusive, "%s, but under %d cases cannot tell that from chance, and %s.", c.movement(rise), fewestTimed, why)
+		return
+	}
+	c.settleOnP(rise, p, oneLookLevel, why)
+}
+
+// confirmLatency fails a rise only if fresh calls show it too, since a slow minute
+// at the provider slows a whole run and looks significant to any test.
+func (d *decision) confirmLatency(ctx context.Context, c *check) error {
+	sample := make([]*row, min(len(c.rows), mostTimed))
+	for i := range sample {
+		sample[i] = c.rows[i*len(c.rows)/len(sample)]
+	}
+	first := c.movement(*c.CurrentValue - *c.BaselineValue)
+	for pass := range mostPasses {
+		times, err := d.extra(ctx, pairsOf(sample), pass, latency, c.name())
+		if err != nil {
+			return err
+		}
+		if !mostlyDrawn(times) {
+			return drawsFailed
+		}
+		var fresh []*row
+		for i, r := range sample {
+			if !math.IsNaN(times[i]) {
+				fresh = append(fresh, &row{before: r.before, after: times[i : i+1]})
+			}
+		}
+		rise, p := c.rise(fresh)
+		if !c.exceeds(rise) {
+			c.settle(Pass, "%s, but fresh calls did not repeat it.", first)
+			d.warn("%s: %s", c.name(), c.Reason)
+			return nil
+		}
+		if len(fresh) >= fewestTimed && p < oneLookLevel {
+			c.P = &p
+			c.settle(Fail, "%s, and fresh calls rose by %s too (%s).", first, c.amount(rise), pValue(p))
+			return nil
+		}
+	}
+	c.settle(Fail, "%s, and %d rounds of fresh calls all repeated it.", first, mostPasses)
+	return nil
+}

@@ -1,0 +1,159 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// pair is everything known of one case of the current run.
+type pair struct {
+	id string
+	// old is nil for a case that was added or edited. Both slices may be the
+	// caller's, so they are replaced and never written to.
+	old, now []eval.Result
+	// fresh holds the extra draws in the order made. All rules read them.
+	fresh []eval.Result
+}
+
+// has reports whether either run tags the case, so that dropping a tag does not
+// take a case out of its rule. Every case has the empty tag.
+func (p *pair) has(tag string) bool {
+	return tag == "" || slices.Contains(p.now[0].Tags, tag) || p.old != nil && slices.Contains(p.old[0].Tags, tag)
+}
+
+func withTag(pairs []*pair, tag string) []*pair {
+	if tag == "" {
+		return pairs
+	}
+	return slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return !p.has(tag) })
+}
+
+// partial reports whether a run was asked to cover only some of its dataset.
+func partial(run *eval.Run) bool { return run.Setup.Limit > 0 || len(run.Setup.Tags) > 0 }
+
+// group returns each case's draws, in order of first appearance, and their index by id.
+func group(results []eval.Result) ([][]eval.Result, map[string]int) {
+	var cases [][]eval.Result
+	index := map[string]int{}
+	for start, end := 0, 0; start < len(results); start = end {
+		id := results[start].CaseID
+		for end < len(results) && results[end].CaseID == id {
+			end++
+		}
+		if i, seen := index[id]; seen {
+			cases[i] = slices.Concat(cases[i], results[start:end])
+			continue
+		}
+		index[id] = len(cases)
+		cases = append(cases, results[start:end:end])
+	}
+	return cases, index
+}
+
+func sameContent(a, b *eval.Result) bool {
+	if a.CaseHash != "" && b.CaseHash != "" {
+		return a.CaseHash == b.CaseHash
+	}
+	return eval.Text(a.Input) == eval.Text(b.Input) && eval.Text(a.Expected) == eval.Text(b.Expected)
+}
+
+// match pairs the cases of two runs. The baseline may be nil.
+func match(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap) {
+	var stored []eval.Result
+	if baseline != nil {
+		stored = baseline.Results
+	}
+	before, inBaseline := group(stored)
+	after, inCurrent := group(current.Results)
+	for _, draws := range after {
+		p := &pair{id: draws[0].CaseID, now: draws}
+		cases = append(cases, p)
+		switch i, known := inBaseline[p.id]; {
+		case len(stored) == 0:
+		case !known:
+			overlap.Added = append(overlap.Added, p.id)
+		case !sameContent(&before[i][0], &draws[0]):
+			overlap.Edited = append(overlap.Edited, p.id)
+		default:
+			p.old = before[i]
+			shared = append(shared, p)
+		}
+	}
+	for _, draws := range before {
+		if _, kept := inCurrent[draws[0].CaseID]; kept || len(after) == 0 {
+			continue
+		}
+		if selects(current.Setup, &draws[0]) {
+			overlap.Removed = append(overlap.Removed, draws[0].CaseID)
+		} else {
+			overlap.NotRun++
+		}
+	}
+	overlap.Shared = len(shared)
+	return cases, shared, overlap
+}
+
+// selects reports whether a run would surely have covered the case, were it still in the dataset.
+func selects(setup eval.Setup, r *eval.Result) bool {
+	return setup.Limit == 0 && !slices.ContainsFunc(setup.Tags, func(tag string) bool { return !slices.Contains(r.Tags, tag) })
+}
+
+func (d *decision) matchCases(context.Context) error {
+	d.cases, d.shared, d.report.Dataset = match(d.Baseline, d.Current)
+	d.budget = max(defaultExtraRuns*len(d.cases), leastDefaultBudget)
+	if runs := d.Gate.MaxExtraRuns; runs != nil {
+		d.budget = int(min(*runs*float64(len(d.cases))+tolerance, math.MaxInt32))
+	}
+	switch overlap := d.report.Dataset; {
+	case d.Baseline == nil:
+		d.warn("There is no baseline yet, so only min and max were checked.")
+	case len(d.cases) == 0 || len(d.Baseline.Results) == 0:
+		d.warn("A run has no per_case_results, so the two runs' own figures were compared directly.")
+	case len(d.shared) == 0:
+		return eval.Problem{
+			Cause: fmt.Sprintf("the run shares no case with the baseline (%d added, %d edited, %d removed)",
+				len(overlap.Added), len(overlap.Edited), len(overlap.Removed)),
+			Fix: "check that the baseline is this suite's; after replacing a dataset, delete the baseline and record a new one",
+		}
+	}
+	return nil
+}
+
+// score returns a draw's value, if it has one that may be compared.
+func (d *decision) score(r *eval.Result, value string) (float64, bool) {
+	v, ok := r.Scores[value]
+	// With no judge, only the samples that failed a required check have its
+	// score, and they are no fair part of the whole.
+	if ok && d.Current.Setup.NoJudge && r.Notes[value].Status == eval.Gated {
+		return 0, false
+	}
+	return v, ok
+}
+
+// scores appends the values that the draws have, multiplied by sign.
+func (d *decision) scores(to []float64, draws []eval.Result, value string, sign float64) []float64 {
+	for i := range draws {
+		if v, ok := d.score(&draws[i], value); ok {
+			to = append(to, sign*v)
+		}
+	}
+	return to
+}
+
+// failed reports whether an error kept a draw from having the value.
+func failed(r *eval.Result, value string) bool {
+	return r.Error != "" || r.Notes[value].Status == eval.Errored
+}
+
+func anyDraw(draws []eval.Result, is func(*eval.Result) bool) bool {
+	for i := range draws {
+		if is(&draws[i]) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,103 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// redefined reports whether a value means something else in the two runs.
+func redefined(baseline *eval.Run, now eval.Definition) bool {
+	before, _ := definition(baseline, now.Name)
+	return before.Fingerprint != "" && now.Fingerprint != "" && before.Fingerprint != now.Fingerprint
+}
+
+// rescoreBaseline scores the baseline's outputs under each gated metric that is
+// new or has changed, since scores from two different judges say nothing of the target.
+func (d *decision) rescoreBaseline(ctx context.Context) error {
+	var problems eval.Problems
+	var stale []string
+	for _, c := range d.checks {
+		if c.method != byCase || slices.Contains(stale, c.Metric) {
+			continue
+		}
+		_, had := definition(d.Baseline, c.Metric)
+		unjudged := d.Baseline.Setup.NoJudge && !d.Current.Setup.NoJudge && c.def.Judge != ""
+		switch changed := redefined(d.Baseline, c.def); {
+		case had && !unjudged && !changed:
+		case d.Rescore != nil:
+			stale = append(stale, c.Metric)
+		case changed:
+			stale = append(stale, c.Metric)
+			problems = append(problems, eval.Problem{
+				Cause: fmt.Sprintf("%s has changed since the baseline (its judge, rubric or options), so the two runs' scores cannot be compared", c.Metric),
+				Fix:   "gate with `assay run --baseline`, which scores the baseline's outputs again",
+			})
+		case !had:
+			d.skip(c, "the baseline does not have it; `assay run --baseline` would score the baseline's outputs")
+		}
+	}
+	if len(problems) > 0 || len(stale) == 0 {
+		return problems.Err()
+	}
+	d.rescored = stale
+	d.warn("The baseline's outputs were scored again for %s, which it lacks or has in another form.", names(stale))
+	sides := make([]*[]eval.Result, len(d.shared))
+	for i, p := range d.shared {
+		sides[i] = &p.old
+	}
+	return d.rescore(ctx, sides, stale, false, func(*eval.Result) bool { return true })
+}
+
+// rescore replaces the named values in the chosen draws, working on copies.
+func (d *decision) rescore(ctx context.Context, sides []*[]eval.Result, values []string, unfiltered bool, chosen func(*eval.Result) bool) error {
+	answered := func(r *eval.Result) bool { return r.Error == "" && chosen(r) }
+	var places []*eval.Result
+	var asked []eval.Result
+	for _, draws := range sides {
+		if !anyDraw(*draws, answered) {
+			continue
+		}
+		*draws = slices.Clone(*draws)
+		for i := range *draws {
+			if r := &(*draws)[i]; answered(r) {
+				r.Scores, r.Notes = maps.Clone(r.Scores), maps.Clone(r.Notes)
+				places, asked = append(places, r), append(asked, *r)
+			}
+		}
+	}
+	if len(asked) == 0 {
+		return nil
+	}
+	d.progress("%s: scoring %s", names(values), count(len(asked), "stored output"))
+	results, err := d.Rescore(ctx, asked, values, unfiltered)
+	if err != nil {
+		return err
+	}
+	if len(results) != len(asked) {
+		return fmt.Errorf("asked for the scores of %s and got %d", count(len(asked), "stored output"), len(results))
+	}
+	d.report.Rescored += len(asked)
+	errored := 0
+	for i, r := range places {
+		for _, value := range values {
+			score := results[i].Score(value)
+			if unfiltered {
+				// The sample keeps the place in the prefilter that its own run gave it.
+				score.Stratum, score.Audited = r.Notes[value].Stratum, r.Notes[value].Audited
+			}
+			r.Set(score)
+		}
+		if slices.ContainsFunc(values, func(v string) bool { return failed(r, v) }) {
+			errored++
+		}
+	}
+	// One error is tolerated, as a small number of outputs would make it a large share.
+	if errored > 1 && 10*errored > len(asked) {
+		return fmt.Errorf("%w: %d of %s could not be scored for %s", ErrIncomplete, errored, count(len(asked), "stored output"), names(values))
+	}
+	return nil
+}

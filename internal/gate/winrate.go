@@ -1,0 +1,130 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
+)
+
+// preferences is a pairwise judge's verdicts on a rule's cases.
+type preferences struct {
+	scores  []float64
+	lost    []string
+	errored []string
+	flips   int
+}
+
+func firstAnswer(draws []eval.Result) *eval.Result {
+	if i := slices.IndexFunc(draws, func(r eval.Result) bool { return r.Error == "" }); i >= 0 {
+		return &draws[i]
+	}
+	return nil
+}
+
+// prefer has each case's first answers judged. Equal answers tie with no call.
+func (d *decision) prefer(ctx context.Context, pairs []*pair) (preferences, error) {
+	var found preferences
+	var before, after []eval.Result
+	for _, p := range pairs {
+		switch old, now := firstAnswer(p.old), firstAnswer(p.now); {
+		case old == nil || now == nil:
+			found.errored = append(found.errored, p.id)
+		case old.Text == now.Text && len(old.ToolCalls)+len(now.ToolCalls) == 0:
+			found.scores = append(found.scores, 0.5)
+		default:
+			before, after = append(before, *old), append(after, *now)
+		}
+	}
+	if len(after) == 0 {
+		return found, nil
+	}
+	d.progress("%s: judging %s against the baseline's", eval.WinRate, count(len(after), "output"))
+	verdicts, err := d.Prefer(ctx, before, after)
+	if err == nil && len(verdicts) != len(after) {
+		err = fmt.Errorf("asked for %s and got %d", count(len(after), "pairwise verdict"), len(verdicts))
+	}
+	if err != nil {
+		return found, err
+	}
+	for i, v := range verdicts {
+		if v.Errored {
+			found.errored = append(found.errored, after[i].CaseID)
+			continue
+		}
+		found.scores = append(found.scores, v.Score)
+		if v.Score < 0.5 {
+			found.lost = append(found.lost, after[i].CaseID)
+		}
+		if v.Flip {
+			found.flips++
+		}
+	}
+	return found, nil
+}
+
+// checkWinRate fails a change whose outputs surely win less often than the rule's min.
+func (d *decision) checkWinRate(ctx context.Context, c *check) error {
+	pairs, why := withTag(d.shared, c.Tag), ""
+	switch {
+	case d.Current.Setup.NoJudge:
+		why = "it needs a judge, and this run has --no-judge"
+	case len(pairs) == 0:
+		why = "there are no outputs of a baseline to compare with"
+	case d.Prefer == nil:
+		why = "it needs calls to a judge, which `assay run --baseline` makes"
+	}
+	if why != "" {
+		d.skip(c, why)
+		c.method = notAtAll
+		return nil
+	}
+	found, err := d.prefer(ctx, pairs)
+	if err != nil {
+		return err
+	}
+	if len(found.errored) > 0 {
+		d.warn("%s leaves out %s that errored: %s.", c.name(), count(len(found.errored), "case"), names(found.errored))
+	}
+	if found.flips > 0 {
+		d.warn("%s: the judge changed its mind with the order in %s, counted as ties.", c.name(), count(found.flips, "case"))
+	}
+	if len(found.scores) > 0 {
+		d.settleWinRate(c, found)
+	}
+	if c.Verdict != Fail && 10*len(found.errored) > len(pairs) {
+		c.settle(Inconclusive, "%d of %s could not be judged.", len(found.errored), count(len(pairs), "case"))
+	}
+	return nil
+}
+
+func (d *decision) settleWinRate(c *check, found preferences) {
+	rate, least := mean(found.scores), *c.Rule.Min
+	in, _ := stats.Wilson(rate, len(found.scores))
+	// The baseline ties with itself, which makes its rate a half.
+	c.BaselineValue, c.CurrentValue, c.CurrentInterval = new(0.5), &rate, ends(in, true)
+	c.Low, c.High = new(in.Low-0.5), new(in.High-0.5)
+	c.Compared, c.improved = len(found.scores), in.Low > 0.5
+	surely := in.High < least
+	if least == 0.5 {
+		// At a half there is an exact test, which ties do not blunt as they do the interval.
+		c.P = new(stats.WinRateTest(found.scores))
+		surely = *c.P < oneLookLevel
+	}
+	switch {
+	case rate >= least-tolerance:
+		c.settle(Pass, "The win rate of %s is at least the minimum of %s.", number(rate), number(least))
+	case surely:
+		c.settle(Fail, "The win rate of %s is below the minimum of %s by too much for chance.", number(rate), number(least))
+	case !d.confirming():
+		c.settle(Fail, "The win rate of %s is below the minimum of %s; confirm is off.", number(rate), number(least))
+	default:
+		c.settle(Pass, "The win rate of %s is below the minimum of %s, but that could be chance.", number(rate), number(least))
+		d.warn("%s: %s", c.name(), c.Reason)
+	}
+	if c.Verdict == Fail {
+		c.Cases = append(c.Cases, found.lost...)
+	}
+}

@@ -1,0 +1,156 @@
+package gate_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/stats"
+)
+
+// system answers case i.
+type system func(i int) eval.Result
+
+// world is a suite whose target changed from before to after.
+type world struct {
+	cases         int
+	definitions   []eval.Definition
+	before, after system
+	stored        int // draws in the baseline; 0 means 3
+	tag           func(i int) string
+	gate          eval.Gate
+}
+
+var (
+	passFail = eval.Definition{Name: "score", Main: true, Max: 1, Fingerprint: "a"}
+	judged   = eval.Definition{Name: "judge_score", Main: true, Min: 1, Max: 5, Fingerprint: "a", Judge: "big", Trust: eval.Trusted}
+)
+
+func (w world) answer(s system, i, draw int) eval.Result {
+	r := s(i)
+	r.CaseID, r.CaseHash, r.Draw = strconv.Itoa(i), "h", draw
+	if w.tag != nil {
+		r.Tags = []string{w.tag(i)}
+	}
+	return r
+}
+
+func (w world) run(s system, repeats int) *eval.Run {
+	run := &eval.Run{Suite: "s", Model: "m", Status: eval.Complete, Definitions: w.definitions, Gate: w.gate,
+		Setup: eval.Setup{Kind: eval.ModelTarget, Repeats: repeats}, Results: make([]eval.Result, 0, w.cases*repeats)}
+	for i := range w.cases {
+		for draw := range repeats {
+			run.Results = append(run.Results, w.answer(s, i, draw))
+		}
+	}
+	run.Metrics = map[string]float64{}
+	for _, def := range w.definitions {
+		var m stats.Mean
+		for i := range run.Results {
+			if v, ok := run.Results[i].Scores[def.Name]; ok {
+				m.Add(v)
+			}
+		}
+		if v, ok := m.Value(); ok {
+			run.Metrics[def.Name] = v
+		}
+	}
+	return run
+}
+
+func (w world) input() gate.Input {
+	if w.stored == 0 {
+		w.stored = 3
+	}
+	if w.definitions == nil {
+		w.definitions = []eval.Definition{passFail}
+	}
+	return gate.Input{
+		Baseline: w.run(w.before, w.stored), Current: w.run(w.after, 1), Gate: w.gate,
+		Draw: func(_ context.Context, ids, _ []string) ([]eval.Result, error) {
+			results := make([]eval.Result, len(ids))
+			for n, id := range ids {
+				results[n] = w.answer(w.after, index(id), 0)
+			}
+			return results, nil
+		},
+	}
+}
+
+func index(id string) int {
+	i, _ := strconv.Atoi(id)
+	return i
+}
+
+func decide(t testing.TB, in gate.Input) *gate.Report {
+	t.Helper()
+	report, err := gate.Decide(t.Context(), in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+// scoring returns a system with one value. Equal scores share a map, which keeps
+// simulations quick, and makes any write to a caller's run show in other tests.
+func scoring(name string, score func(i int) float64) system {
+	known := map[float64]eval.Result{}
+	return func(i int) eval.Result {
+		v := score(i)
+		if _, ok := known[v]; !ok {
+			known[v] = eval.Result{Scores: map[string]float64{name: v}, Output: eval.Output{Text: fmt.Sprint("worth ", v)}}
+		}
+		return known[v]
+	}
+}
+
+// passing returns a steady system that passes the cases from first up to, but not including, end.
+func passing(first, end int) system {
+	return scoring("score", func(i int) float64 { return truth(first <= i && i < end) })
+}
+
+func truth(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// chancy returns a system that passes case i with the given chance.
+func chancy(random *rand.Rand, chance func(i int) float64) system {
+	return scoring("score", func(i int) float64 { return truth(random.Float64() < chance(i)) })
+}
+
+// usual is the chance of passing in a suite of which 70% always pass, 10% always
+// fail and 20% pass half the time.
+func usual(i int) float64 {
+	switch i %= 100; {
+	case i < 70:
+		return 1
+	case i < 80:
+		return 0
+	}
+	return 0.5
+}
+
+// except returns usual, but with another chance for the first n cases.
+func except(n int, chance float64) func(int) float64 {
+	return func(i int) float64 {
+		if i < n {
+			return chance
+		}
+		return usual(i)
+	}
+}
+
+func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 1)) }
+
+func rules(all ...eval.Rule) eval.Gate { return eval.Gate{Rules: all} }
+
+func maxDrop(metric string, limit float64) eval.Rule {
+	return eval.Rule{Metric: metric, MaxDrop: &limit}
+}
