@@ -1,0 +1,158 @@
+package code
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/internal/sandbox"
+)
+
+func golang() language {
+	return language{
+		name: "Go", interpreter: "go", image: "docker.io/library/golang:1.26",
+		fenceTags:  []string{"go", "golang"},
+		definition: regexp.MustCompile(`(?m)^(func (\(.*\) )?\w+[(\[]|type \w+.* (struct|interface) ?\{)`),
+		trivial:    program{test: "func TestNothing(*testing.T) {}"},
+		vet:        vetGo,
+		open:       openGo,
+	}
+}
+
+// goRunner compiles, links and runs a program, each in a sandbox of its own.
+//
+// The standard library comes compiled from Go's build cache. Only the go command
+// writes there, outside the sandbox, given nothing but names from its own list.
+// The compiler and linker see the cache read-only, and the program does not see it.
+type goRunner struct {
+	box          *sandbox.Sandbox
+	command      string
+	tools, cache string
+	mounts       []string
+	standard     []string // the packages that a program may import
+
+	mu       sync.Mutex
+	archives map[string]string // by package, for those built so far
+}
+
+func openGo(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) {
+	r := &goRunner{box: box, command: s.interpreter, mounts: s.mounts, archives: map[string]string{}}
+	folders, err := r.ask(ctx, "env", "GOTOOLDIR", "GOCACHE")
+	if err != nil {
+		return nil, err
+	}
+	if len(folders) != 2 {
+		return nil, errors.New("it does not answer as Go does")
+	}
+	r.tools, r.cache = folders[0], folders[1]
+	r.standard, err = r.ask(ctx, "list", "std")
+	r.standard = slices.DeleteFunc(r.standard, func(name string) bool {
+		return strings.HasPrefix(name, "vendor/") || slices.Contains(strings.Split(name, "/"), "internal")
+	})
+	return r, err
+}
+
+// ask runs the go command apart from any module or setting of the user's, and returns its lines.
+func (r *goRunner) ask(ctx context.Context, args ...string) ([]string, error) {
+	env := []string{"CGO_ENABLED=0", "GO111MODULE=off", "GOTOOLCHAIN=local", "GOENV=off", "GOFLAGS=", "GOOS=", "GOARCH=", "GOEXPERIMENT=", "GOCACHEPROG="}
+	printed, err := r.box.Prepare(ctx, env, append([]string{r.command}, args...)...)
+	return strings.FieldsFunc(string(printed), func(c rune) bool { return c == '\n' || c == '\r' }), err
+}
+
+// importConfigs tells the compiler where a program's imports are, and the linker
+// where all packages are. An import from outside the standard library is left for
+// the compiler to refuse.
+func (r *goRunner) importConfigs(ctx context.Context, imports []string) (compile, link []byte, err error) {
+	imports = slices.DeleteFunc(imports, func(name string) bool { return !slices.Contains(r.standard, name) })
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if slices.ContainsFunc(imports, func(name string) bool { _, built := r.archives[name]; return !built }) {
+		lines, err := r.ask(ctx, append([]string{"list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, imports...)...)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, line := range lines {
+			name, archive, _ := strings.Cut(line, "=")
+			r.archives[name] = archive
+		}
+	}
+	for name, archive := range r.archives {
+		if archive == "" {
+			continue // unsafe has none
+		}
+		entry := fmt.Sprintf("packagefile %s=%s\n", name, archive)
+		if link = append(link, entry...); slices.Contains(imports, name) {
+			compile = append(compile, entry...)
+		}
+	}
+	return compile, link, nil
+}
+
+func (r *goRunner) run(ctx context.Context, p program, limits sandbox.Limits) (verdict, error) {
+	mark := rand.Text()
+	files, imports := goFiles(p, mark)
+	binary, refused, err := r.build(ctx, files, imports)
+	if binary == nil {
+		return refused, err
+	}
+	result, err := r.box.Run(ctx, sandbox.Job{
+		Args: []string{"./test.exe"}, Files: map[string][]byte{"test.exe": binary},
+		Env: []string{"GOMAXPROCS=2"}, Mounts: r.mounts, Limits: limits,
+	})
+	if err != nil {
+		return verdict{}, err
+	}
+	crash := linesWith("panic: ", "fatal error: ", "runtime: failed")
+	if crash(string(result.Stderr)) != "" && !result.OK() {
+		// The harness reports a panic as a failed test, and it is an error.
+		result.Stdout = nil
+		return judge(result, mark, limits, crash)
+	}
+	return judge(result, mark, limits, linesWith("test.go:", "program.go:", "--- FAIL: Case/"))
+}
+
+// build returns the program's binary, or else the verdict on a program that does
+// not compile. Building has limits of its own, so that it takes nothing from timeout.
+func (r *goRunner) build(ctx context.Context, files map[string][]byte, imports []string) ([]byte, verdict, error) {
+	compileConfig, linkConfig, err := r.importConfigs(ctx, imports)
+	if err != nil {
+		return nil, verdict{}, err
+	}
+	limits := sandbox.Limits{Time: time.Minute, MemoryBytes: 2 << 30, Processes: 64, OutputBytes: 48 << 20, ScratchBytes: 128 << 20}
+	tool := func(name string, files map[string][]byte, args ...string) (sandbox.Result, error) {
+		return r.box.Run(ctx, sandbox.Job{
+			Args:  append([]string{r.tools + "/" + name, "-importcfg", "importcfg", "-o", "product"}, args...),
+			Files: files, Product: "product", Env: []string{"GOMAXPROCS=2", "GOGC=400"}, Mounts: []string{r.tools, r.cache}, Limits: limits,
+		})
+	}
+	sources := slices.Sorted(maps.Keys(files))
+	files["importcfg"] = compileConfig
+	result, err := tool("compile", files, append([]string{"-p", "main", "-complete", "-pack", "-dwarf=false"}, sources...)...)
+	if err == nil && result.OK() {
+		result, err = tool("link", map[string][]byte{"importcfg": linkConfig, "main.a": result.Stdout}, "-s", "-w", "main.a")
+	}
+	switch complaint := string(result.Stderr); {
+	case err != nil:
+		return nil, verdict{}, err
+	case result.OK():
+		return result.Stdout, verdict{}, nil
+	case result.Exceeded != "":
+		v := exceeded(result.Exceeded, limits)
+		return nil, verdict{v.kind, v.detail + ", in compiling"}, nil
+	case strings.Contains(complaint, r.cache):
+		// The cache was cleaned under us. The next program builds it again.
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		clear(r.archives)
+		return nil, verdict{}, fmt.Errorf("the build cache of Go cannot be read: %s", lastLine(result.Stderr))
+	default:
+		return nil, verdict{failure, "it does not compile: " + complaint}, nil
+	}
+}

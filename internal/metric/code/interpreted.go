@@ -1,0 +1,54 @@
+package code
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/sandbox"
+)
+
+// interpreted runs programs through a harness that reads, and then deletes, job.json.
+type interpreted struct {
+	box       *sandbox.Sandbox
+	args, env []string
+	mounts    []string
+	// describe gives the harness what it needs to know of a program.
+	describe func(program) map[string]any
+	explain  func(printed string) string
+}
+
+// locate asks an interpreter, which may be a version manager's shim, where it
+// really is. The probe prints a JSON list: that path, then the others it needs.
+func (r *interpreted) locate(ctx context.Context, s setup, probe ...string) error {
+	printed, err := r.box.Prepare(ctx, nil, append([]string{s.interpreter}, probe...)...)
+	if err != nil {
+		return err
+	}
+	var paths []string
+	if err := json.Unmarshal([]byte(lastLine(printed)), &paths); err != nil || len(paths) == 0 {
+		return fmt.Errorf("it does not answer as %s does", s.language.name)
+	}
+	r.args = append([]string{paths[0]}, r.args...)
+	// The suite's mounts come first, since they may hold the others.
+	r.mounts = slices.Concat(s.mounts, paths[1:], paths[:1])
+	return nil
+}
+
+func (r *interpreted) run(ctx context.Context, p program, limits sandbox.Limits) (verdict, error) {
+	mark, description := rand.Text(), r.describe(p)
+	description["mark"] = mark
+	job, err := json.Marshal(description)
+	if err != nil {
+		return verdict{}, err
+	}
+	result, err := r.box.Run(ctx, sandbox.Job{
+		Args: r.args, Env: r.env, Mounts: r.mounts, Limits: limits, Files: map[string][]byte{"job.json": job},
+	})
+	if err != nil {
+		return verdict{}, err
+	}
+	return judge(result, mark, limits, r.explain)
+}

@@ -1,0 +1,56 @@
+package code
+
+import (
+	"context"
+	_ "embed"
+	"regexp"
+
+	"github.com/assay/assay/internal/sandbox"
+)
+
+//go:embed harness/javascript.js
+var javascriptHarness string
+
+const javascriptProbe = `JSON.stringify([process.execPath, ...process.report.getReport().sharedObjects.filter(path.isAbsolute)])`
+
+func javascript() language {
+	imports := regexp.MustCompile(`(?m)^(import[ {*"']|export )`)
+	tests := regexp.MustCompile(`(?m)^(?:(?:async )?function (test\w*|check)\(|const (test[A-Z_]\w*|check) = (?:async )?(?:\(|function))`)
+	return language{
+		name: "Node.js", interpreter: "node", image: "docker.io/library/node:24-slim",
+		fenceTags:  []string{"javascript", "js", "node", "mjs", "cjs"},
+		definition: regexp.MustCompile(`(?m)^(export (default )?)?((async )?function\*? ?\w+ ?\(|class \w+ (\{|extends)|(const|let|var) \w+ = (async )?(function|(\(.*\)|\w+) =>))`),
+		trivial:    program{test: "assert(true)"},
+		vet: func(p program) (cause, fix string) {
+			for _, match := range tests.FindAllStringSubmatch(p.test, -1) {
+				if name := match[1] + match[2]; p.mentions(name) == 1 {
+					return "defines " + name + " and never calls it", "call it at the end of the test"
+				}
+			}
+			return "", ""
+		},
+		open: func(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) {
+			r := &interpreted{
+				box: box, args: []string{"-e", javascriptHarness}, explain: linesWith("not ok ", "✖", "  error: ", "FATAL ERROR"),
+				describe: func(p program) map[string]any {
+					return map[string]any{"source": javascriptSource(p, imports.MatchString(p.test))}
+				},
+			}
+			return r, r.locate(ctx, s, "-p", javascriptProbe)
+		},
+	}
+}
+
+// javascriptSource joins the output and its tests. Only the tests are the main
+// module, and unless they import, they get a block in which they may declare a
+// name that the output has declared too.
+func javascriptSource(p program, testImports bool) string {
+	const becomeMain = ";globalThis.require.main = globalThis.module;"
+	switch {
+	case p.custom:
+		return becomeMain + p.whole
+	case testImports:
+		return p.code + "\n" + becomeMain + p.test
+	}
+	return p.code + "\n" + becomeMain + "{" + p.test + "\n}"
+}

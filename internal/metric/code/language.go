@@ -1,0 +1,127 @@
+package code
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/sandbox"
+)
+
+// program is what one sample runs.
+type program struct {
+	code, test string
+	entryPoint string
+	// custom says that whole, from the suite's template, runs in place of code and test.
+	custom bool
+	whole  string
+}
+
+// mentions counts a name's appearances in the tests, or in the whole of a custom program.
+func (p program) mentions(name string) int {
+	text := p.test
+	if p.custom {
+		text = p.whole
+	}
+	return len(regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).FindAllStringIndex(text, -1))
+}
+
+// language is all that differs between the languages.
+type language struct {
+	name        string
+	interpreter string
+	image       string
+	// fenceTags are the names that a Markdown fence may give it.
+	fenceTags []string
+	// definition matches a line that defines a function or a type.
+	definition *regexp.Regexp
+	// trivial is a program that must pass.
+	trivial program
+	// vet says why a program's tests would never run, or returns "".
+	vet  func(program) (cause, fix string)
+	open func(context.Context, *sandbox.Sandbox, setup) (runner, error)
+}
+
+var languages = sync.OnceValue(func() map[string]language {
+	return map[string]language{"python": python(), "javascript": javascript(), "go": golang()}
+})
+
+// runner runs programs of one language. Its error is never the output's fault.
+type runner interface {
+	run(ctx context.Context, p program, limits sandbox.Limits) (verdict, error)
+}
+
+// setup is where and how a metric's programs run.
+type setup struct {
+	language    language
+	backend     sandbox.Backend
+	image       string
+	interpreter string
+	mounts      []string
+	limits      sandbox.Limits
+	progress    io.Writer
+}
+
+// runners holds the runner of each setup that has worked. It is shared because a
+// case's own checks build a metric apiece.
+var runners struct {
+	sync.Mutex
+	bySetup map[string]runner
+}
+
+func (s setup) runner(ctx context.Context) (runner, error) {
+	key := eval.Fingerprint(s.language.name, s.backend, s.image, s.interpreter, s.mounts, s.limits.MemoryBytes, s.limits.Processes)
+	runners.Lock()
+	defer runners.Unlock()
+	if r, ok := runners.bySetup[key]; ok {
+		return r, nil
+	}
+	slow := time.AfterFunc(3*time.Second, func() {
+		fmt.Fprintf(s.progress, "Preparing the sandbox for %s; the first time can take a minute.\n", s.language.name)
+	})
+	defer slow.Stop()
+	r, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if runners.bySetup == nil {
+		runners.bySetup = map[string]runner{}
+	}
+	runners.bySetup[key] = r
+	return r, nil
+}
+
+// open sees a trivial program pass, so that an interpreter which cannot work in
+// the sandbox is an error and not a run of failed cases.
+func (s setup) open(ctx context.Context) (runner, error) {
+	box, err := sandbox.Open(ctx, s.backend, s.image)
+	if err != nil {
+		cause, fix, _ := strings.Cut(err.Error(), "\n  fix: ")
+		return nil, eval.Problem{Key: "sandbox", Cause: cause, Fix: fix}
+	}
+	r, err := s.language.open(ctx, box, s)
+	if err != nil {
+		return nil, eval.Problem{
+			Key: "interpreter", Cause: fmt.Sprintf("code_tests cannot use %s: %v", s.interpreter, err),
+			Fix: fmt.Sprintf("install %s, or name it with `interpreter` (in a container, choose an `image` that has it)", s.language.name),
+		}
+	}
+	limits := s.limits
+	limits.Time = time.Minute
+	v, err := r.run(ctx, s.language.trivial, limits)
+	if err == nil && v.kind != passed {
+		err = fmt.Errorf("%s", v)
+	}
+	if err != nil {
+		return nil, eval.Problem{
+			Key: "interpreter", Cause: fmt.Sprintf("%s cannot run even an empty test in the sandbox (%s): %v", s.interpreter, box.Backend(), err),
+			Fix: "raise `memory_mb` or `max_processes`, add the folders that it needs to `mounts`, or choose another `interpreter`",
+		}
+	}
+	return r, nil
+}

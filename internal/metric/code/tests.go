@@ -1,0 +1,168 @@
+package code
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/sandbox"
+	"github.com/assay/assay/internal/template"
+)
+
+// tests is the code_tests metric.
+type tests struct {
+	passAtK
+	setup       setup
+	template    *template.Template // nil for the default program
+	fingerprint string
+}
+
+func newTests(o options, env metric.Env) (metric.Metric, error) {
+	var problems eval.Problems
+	lang, ok := languages()[o.Language]
+	if !ok {
+		return nil, eval.Problem{Key: "language", Cause: "code_tests cannot run " + eval.Quote(o.Language), Fix: "use python, javascript or go"}
+	}
+	if o.Timeout <= 0 {
+		problems = append(problems, eval.Problem{Key: "timeout", Cause: "timeout must be above zero", Fix: "write it like 10s"})
+	}
+	if slices.ContainsFunc(o.K, func(k int) bool { return k < 1 }) {
+		problems = append(problems, eval.Problem{Key: "k", Cause: "each k must be at least 1", Fix: "write it like k: [1, 5]"})
+	}
+	m := &tests{passAtK: newPassAtK(env.Name("pass_rate"), o.K), setup: newSetup(lang, o, env)}
+	var program string
+	if o.Program != nil {
+		var err error
+		m.template, err = template.Parse(*o.Program)
+		problems.Add(o.Program.Position, err)
+		program = o.Program.Text
+	}
+	// Where and how it is confined is left out, so that a laptop's baseline serves in CI.
+	m.fingerprint = eval.Fingerprint("code_tests", o.Language, program, o.Timeout, o.MemoryMB, o.Processes)
+	return m, problems.Err()
+}
+
+func newSetup(lang language, o options, env metric.Env) setup {
+	resolve := func(path string) string {
+		if !filepath.IsAbs(path) {
+			path, _ = filepath.Abs(filepath.Join(env.Dir, path)) // If it fails, the path is reported as absent.
+		}
+		return path
+	}
+	s := setup{
+		language: lang, backend: sandbox.Backend(o.Sandbox), progress: env.Progress,
+		image: cmp.Or(o.Image, lang.image), interpreter: cmp.Or(o.Interpreter, lang.interpreter),
+		limits: sandbox.Limits{Time: time.Duration(o.Timeout), MemoryBytes: int64(o.MemoryMB) << 20, Processes: o.Processes},
+	}
+	if filepath.Base(s.interpreter) != s.interpreter && !strings.HasPrefix(s.interpreter, "/") {
+		s.interpreter = resolve(s.interpreter)
+	}
+	for _, path := range o.Mounts {
+		s.mounts = append(s.mounts, resolve(path))
+	}
+	return s
+}
+
+// Values gives pass_rate, then each pass_at_K.
+func (m *tests) Values() []eval.Definition {
+	values := []eval.Definition{{Name: "pass_rate", Max: 1, Fingerprint: m.fingerprint}}
+	for _, k := range m.ks {
+		values = append(values, eval.Definition{Name: passAtName(k), Max: 1, AggregateOnly: true, Fingerprint: m.fingerprint})
+	}
+	return values
+}
+
+// Needs refuses tests that would check nothing, since every output would pass them.
+func (m *tests) Needs(c *eval.Case) metric.Needs {
+	var needs metric.Needs
+	if m.template == nil {
+		needs.Fields = []string{"test"}
+	} else {
+		needs.Problems = m.template.Check(c, "output", "code")
+	}
+	if len(needs.Problems) > 0 || !c.Has("test") {
+		return needs
+	}
+	p, err := m.program(c, "")
+	if err != nil {
+		return needs // It may yet render with a real output; if not, Score says why.
+	}
+	cause, fix := m.setup.language.vet(p)
+	if strings.TrimSpace(p.test) == "" {
+		cause, fix = "is empty", "write the tests, or remove the case"
+	}
+	if cause != "" {
+		needs.Problems = eval.Problems{{Position: c.Position, Cause: fmt.Sprintf("the test of case %s %s", eval.Quote(c.ID), cause), Fix: fix}}
+	}
+	return needs
+}
+
+// Preflight checks the repeats, and passes a trivial program through the sandbox.
+func (m *tests) Preflight(ctx context.Context, repeats int) error {
+	var problems eval.Problems
+	problems.Add(eval.Position{}, m.allow(repeats))
+	for _, path := range m.setup.mounts {
+		if _, err := os.Stat(path); err != nil {
+			problems = append(problems, eval.Problem{Key: "mounts", Cause: err.Error(), Fix: "paths in mounts start from the suite's folder"})
+		}
+	}
+	if len(problems) == 0 {
+		_, err := m.setup.runner(ctx)
+		problems.Add(eval.Position{}, err)
+	}
+	return problems.Err()
+}
+
+// Score runs the sample's program, and gives 1 for a pass or else 0 and the reason.
+func (m *tests) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	p, err := m.program(in.Case, in.Text)
+	if err != nil {
+		return nil, err
+	}
+	r, err := m.setup.runner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	v, err := r.run(ctx, p, m.setup.limits)
+	if err != nil {
+		return nil, err
+	}
+	if v.kind == passed {
+		return []eval.Score{{Value: 1}}, nil
+	}
+	return []eval.Score{{Note: eval.Note{Reason: v.String()}}}, nil
+}
+
+func (m *tests) program(c *eval.Case, output string) (p program, err error) {
+	p = program{code: extract(output, m.setup.language), test: testText(c), entryPoint: c.Text("entry_point")}
+	if m.template == nil {
+		return p, nil
+	}
+	values := map[string]any{"output": output, "code": p.code}
+	if c.Has("test") {
+		values["test"] = p.test
+	}
+	p.custom = true
+	p.whole, err = m.template.Render(c, values)
+	return p, err
+}
+
+// testText returns the case's tests, which may be a list of lines.
+func testText(c *eval.Case) string {
+	list, ok := c.Fields["test"].([]any)
+	if !ok {
+		return c.Text("test")
+	}
+	lines := make([]string, len(list))
+	for i, line := range list {
+		lines[i] = eval.Text(line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,127 @@
+package code
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/assay/assay/internal/sandbox"
+)
+
+// kind is how a program ended. The harnesses write these words.
+type kind string
+
+const (
+	passed    kind = "passed"
+	assertion kind = "assertion"
+	failure   kind = "error"
+	timeout   kind = "time-out"
+	limit     kind = "limit"
+	// unusable is a fault of the case's tests, so it becomes an error and not a score.
+	unusable kind = "unusable"
+)
+
+const longestDetail = 400
+
+// verdict is how a program ended, and why.
+type verdict struct {
+	kind   kind
+	detail string
+}
+
+// String gives a score's reason.
+func (v verdict) String() string {
+	detail := []rune(strings.Join(strings.Fields(v.detail), " "))
+	if len(detail) > longestDetail {
+		detail = append(detail[:longestDetail], '…')
+	}
+	return string(v.kind) + ": " + string(detail)
+}
+
+// judge reads a finished job. A harness reports with one line, "MARK kind detail".
+// For a report with no detail, or no report, explain finds one in what was printed.
+func judge(result sandbox.Result, mark string, limits sandbox.Limits, explain func(printed string) string) (verdict, error) {
+	if result.Exceeded != "" {
+		return exceeded(result.Exceeded, limits), nil
+	}
+	_, report, reported := bytes.Cut(result.Stdout, []byte(mark+" "))
+	line, _, _ := strings.Cut(string(report), "\n")
+	word, detail, _ := strings.Cut(line, " ")
+	v := verdict{kind(word), detail}
+	switch {
+	case v.kind == passed && result.OK():
+		return v, nil
+	case v.kind == unusable:
+		return verdict{}, fmt.Errorf("the case's test %s", detail)
+	case !reported || v.kind == passed:
+		v = verdict{failure, fmt.Sprintf("the program ended with exit code %d before its tests did", result.ExitCode)}
+		if why := cmp.Or(explain(string(result.Stderr)), lastLine(result.Stderr)); why != "" {
+			v.detail += ": " + why
+		}
+	case v.detail == "":
+		v.detail = cmp.Or(explain(string(result.Stdout)+string(result.Stderr)), "a test failed")
+	}
+	if refused := refusal(v.detail); v.kind == failure && refused != "" {
+		v = verdict{limit, exceeded(refused, limits).detail + " (" + v.detail + ")"}
+	}
+	return v, nil
+}
+
+func exceeded(which sandbox.Limit, limits sandbox.Limits) verdict {
+	defaults := sandbox.DefaultLimits()
+	switch which {
+	case sandbox.Time:
+		return verdict{timeout, fmt.Sprintf("still running after %v", limits.Time)}
+	case sandbox.Memory:
+		return verdict{limit, fmt.Sprintf("more than %d MiB of memory", limits.MemoryBytes>>20)}
+	case sandbox.Processes:
+		return verdict{limit, fmt.Sprintf("more than %d processes and threads", limits.Processes)}
+	case sandbox.Output:
+		return verdict{limit, fmt.Sprintf("more than %d MiB of output", cmp.Or(limits.OutputBytes, defaults.OutputBytes)>>20)}
+	default:
+		return verdict{limit, fmt.Sprintf("more than %d MiB of files", cmp.Or(limits.ScratchBytes, defaults.ScratchBytes)>>20)}
+	}
+}
+
+// refusal recognises how the languages word the kernel's refusal at a limit. It
+// only ever changes a failure's reason.
+func refusal(detail string) sandbox.Limit {
+	detail = strings.ToLower(detail)
+	for _, r := range []struct {
+		limit sandbox.Limit
+		words []string
+	}{
+		{sandbox.Memory, []string{"memoryerror", "out of memory", "cannot allocate memory", "allocation failed"}},
+		{sandbox.Processes, []string{"resource temporarily unavailable", "eagain", "can't start new thread", "failed to create new os thread"}},
+		{sandbox.Scratch, []string{"no space left on device", "file too large"}},
+	} {
+		for _, word := range r.words {
+			if strings.Contains(detail, word) {
+				return r.limit
+			}
+		}
+	}
+	return ""
+}
+
+func lastLine(text []byte) string {
+	text = bytes.TrimSpace(text)
+	return string(text[bytes.LastIndexByte(text, '\n')+1:])
+}
+
+// linesWith returns an explainer that gathers the first few lines that hold one of the signs.
+func linesWith(signs ...string) func(string) string {
+	return func(printed string) string {
+		var found []string
+		for line := range strings.Lines(printed) {
+			for _, sign := range signs {
+				if len(found) < 3 && strings.Contains(line, sign) {
+					found = append(found, strings.TrimSpace(line))
+					break
+				}
+			}
+		}
+		return strings.Join(found, "; ")
+	}
+}
