@@ -107,11 +107,14 @@ func TestHumanEval(t *testing.T) {
 		t.Fatalf("%d problems and %d programs", len(cases), len(samples))
 	}
 	needBubblewrap(t)
-	testkit.Program(t, "python3")
+	// The system's interpreter has the fewest packages that slow its start.
+	interpreter := testkit.Program(t, "/usr/bin/python3", "python3")
 	program := &eval.Source{Text: "{{ input }}{{ output }}\n{{ test }}\ncheck({{ entry_point }})\n"}
-	patient := build(t, func(o *options) { o.Program = program })
+	patient := build(t, func(o *options) { o.Interpreter, o.Program = interpreter, program })
 	// Some of the failures never end, and waiting long for them would show nothing more.
-	brisk := build(t, func(o *options) { o.Program, o.Timeout = program, eval.Duration(2*time.Second) })
+	brisk := build(t, func(o *options) {
+		o.Interpreter, o.Program, o.Timeout = interpreter, program, eval.Duration(2*time.Second)
+	})
 	outcomes := make([]string, len(samples))
 	var group sync.WaitGroup
 	for i, s := range samples {
