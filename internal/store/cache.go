@@ -58,3 +58,9 @@ func (s *Store) PruneCache(ctx context.Context, unusedSince time.Time) (int64, e
 	pruned, err := s.writer.exec(ctx, `DELETE FROM cache WHERE used_at < $1`, unusedSince.UnixMicro())
 	return pruned, doing("pruning the cache", err)
 }
+
+// PruneCachePrefix is PruneCache for the keys that start with prefix.
+func (s *Store) PruneCachePrefix(ctx context.Context, prefix string, unusedSince time.Time) (int64, error) {
+	pruned, err := s.writer.exec(ctx, `DELETE FROM cache WHERE substr(key, 1, length($1)) = $1 AND used_at < $2`, prefix, unusedSince.UnixMicro())
+	return pruned, doing("pruning the cache", err)
+}

@@ -60,6 +60,10 @@ var contract = []struct {
 	{"cache", testCache},
 	{"limiter", testLimiter},
 	{"documents and labels", testDocuments},
+	{"events", testEvents},
+	{"scores", testScores},
+	{"spending", testSpending},
+	{"alerts", testAlerts},
 }
 
 func must[T any](value T, err error) T {
@@ -159,7 +163,8 @@ func testCache(t *testing.T, s, other *Store) {
 	then := noon.AddDate(-20, 0, 0)
 	equal(t, "stats", must(s.CacheStats(ctx)), []CacheStat{{"m1", 2, 6, then}, {"m2", 1, 2, then}})
 	equal(t, "hit", get(t, other.Cache(), "a"), "12345")
-	equal(t, "pruned", must(s.PruneCache(ctx, then.Add(time.Hour))), 2)
+	equal(t, "pruned by prefix", must(s.PruneCachePrefix(ctx, "b", then.Add(time.Hour))), 1)
+	equal(t, "pruned", must(s.PruneCache(ctx, then.Add(time.Hour))), 1)
 	equal(t, "used entry", get(t, s.Cache(), "a"), "12345")
 	equal(t, "unused entry", get(t, s.Cache(), "c"), absent)
 }

@@ -1,0 +1,70 @@
+// Package event defines a production event, reads events from a request's body,
+// and redacts them.
+package event
+
+import (
+	"maps"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Event is one request that an application answered.
+type Event struct {
+	RequestID string `json:"request_id"`
+	// Time is when the request was answered; zero, until it is stored, if the sender did not say.
+	Time time.Time `json:"time"`
+	// Input is a JSON value, as in a case: usually text, or a list of chat messages.
+	Input     any             `json:"input"`
+	Output    string          `json:"output"`
+	ToolCalls []eval.ToolCall `json:"tool_calls,omitempty"`
+	Model     string          `json:"model,omitempty"`
+	Context   []string        `json:"context,omitempty"`
+	Tags      []string        `json:"tags,omitempty"`
+	// Conversation groups events whose scores are not independent.
+	Conversation string   `json:"conversation_id,omitempty"`
+	LatencyMS    *float64 `json:"latency_ms,omitempty"`
+	InputTokens  int      `json:"input_tokens,omitzero"`
+	OutputTokens int      `json:"output_tokens,omitzero"`
+	// Tokens is InputTokens plus OutputTokens.
+	Tokens  int      `json:"tokens,omitzero"`
+	CostUSD *float64 `json:"cost_usd,omitempty"`
+	// Force has the event sampled at any rate.
+	Force bool `json:"force,omitzero"`
+	// Fields holds the event's other keys, which reach metrics as a case's own fields do.
+	Fields map[string]any `json:"fields,omitempty"`
+}
+
+// OnlyCallsTools reports whether the model asked for tools and said nothing:
+// a step on the way to an answer, which has no text to score.
+func (e *Event) OnlyCallsTools() bool { return e.Output == "" && len(e.ToolCalls) > 0 }
+
+// CaseFields returns the question that the event put, as a new dataset row.
+func (e *Event) CaseFields() map[string]any {
+	fields := map[string]any{"input": e.Input}
+	maps.Copy(fields, e.Fields)
+	for name, texts := range map[string][]string{"context": e.Context, "tags": e.Tags} {
+		var list []any
+		for _, text := range texts {
+			list = append(list, text)
+		}
+		if list != nil {
+			fields[name] = list
+		}
+	}
+	return fields
+}
+
+// Sample returns the event as metrics take it. The error is an eval.Problems.
+func (e *Event) Sample() (*eval.Sample, error) {
+	fields := e.CaseFields()
+	fields["id"] = e.RequestID
+	c, err := eval.NewCase(fields, eval.Position{})
+	if err != nil {
+		return nil, err
+	}
+	return &eval.Sample{Case: c, Output: eval.Output{
+		Text: e.Output, ToolCalls: e.ToolCalls, Context: e.Context, LatencyMS: e.LatencyMS, CostUSD: e.CostUSD,
+		InputTokens: e.InputTokens, OutputTokens: e.OutputTokens, Tokens: e.Tokens,
+	}}, nil
+}

@@ -1,0 +1,39 @@
+package queue
+
+import (
+	"context"
+
+	"github.com/riverqueue/river"
+)
+
+// ScoreEvent asks for one stored production event to be scored.
+type ScoreEvent struct {
+	EventID int64 `json:"event_id"`
+}
+
+// Kind names the job in the database.
+func (ScoreEvent) Kind() string { return "score_event" }
+
+// Handlers do the jobs. One may be nil in a process that takes from no queue
+// with such jobs. A job whose handler fails, or whose process dies, is tried
+// again, so a handler must be safe to repeat.
+type Handlers struct {
+	ScoreEvent func(context.Context, ScoreEvent) error
+}
+
+// workers registers every kind, handled here or not: any process may be the one
+// that rescues dead workers' jobs, and River discards kinds that it does not know.
+func (h Handlers) workers() *river.Workers {
+	workers := river.NewWorkers()
+	register(workers, h.ScoreEvent)
+	return workers
+}
+
+func register[T river.JobArgs](workers *river.Workers, handle func(context.Context, T) error) {
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
+		if handle == nil {
+			return river.JobSnooze(longestRetry)
+		}
+		return handle(ctx, job.Args)
+	}))
+}

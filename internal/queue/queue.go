@@ -1,0 +1,123 @@
+// Package queue shares jobs between processes through River, in a PostgreSQL
+// store. It holds River's set-up and the kinds of job; what a job does is up to
+// the packages that supply the Handlers.
+package queue
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/rivermigrate"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/store"
+)
+
+// DefaultJobTimeout is how long a job may run. A dead worker's jobs are handed
+// on within a minute after that, where River alone would wait an hour.
+const DefaultJobTimeout = 2 * time.Minute
+
+const (
+	longestRetry = 30 * time.Second
+	// attempts outlasts a day of failures at the longest retry.
+	attempts = 5000
+	// grace is how long running jobs get to finish when the process stops.
+	grace = 8 * time.Second
+)
+
+// Options configures a process's end of the queue.
+type Options struct {
+	Handlers Handlers
+	// JobTimeout, if zero, is DefaultJobTimeout. Give every process the same.
+	JobTimeout time.Duration
+	Log        *slog.Logger
+}
+
+// Queue is one process's client. It can insert jobs at once, and works them after Start.
+type Queue struct{ client *river.Client[*sql.Tx] }
+
+// Open creates River's tables if need be, and returns a client.
+func Open(ctx context.Context, st *store.Store, o Options) (*Queue, error) {
+	db, pool := st.Postgres()
+	if db == nil {
+		return nil, eval.Problem{
+			Cause: fmt.Sprintf("workers share their jobs through PostgreSQL, and the store %s is SQLite", st),
+			Fix:   "give every process the same --store postgres://… (or ASSAY_STORE)",
+		}
+	}
+	log := slog.New(warnings{cmp.Or(o.Log, slog.Default()).Handler()})
+	driver := riverdatabasesql.NewWithPgxListener(db, pool)
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
+	if err == nil {
+		err = st.WhileMigrating(ctx, func() error {
+			_, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
+			return err
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("creating the queue's tables: %w", err)
+	}
+	timeout := cmp.Or(o.JobTimeout, DefaultJobTimeout)
+	client, err := river.NewClient(driver, &river.Config{
+		Workers: o.Handlers.workers(), Logger: log,
+		// Nothing is put on this queue, but River starts only with one.
+		Queues:     map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1, FetchPollInterval: time.Hour}},
+		JobTimeout: timeout, RescueStuckJobsAfter: timeout, SoftStopTimeout: grace,
+		MaxAttempts: attempts, RetryPolicy: retrySoon{},
+		// River's 100 ms between fetches would leave a worker idle for half of a fast model's call.
+		FetchCooldown: 5 * time.Millisecond, CompletedJobRetentionPeriod: 10 * time.Minute,
+	})
+	return &Queue{client}, err
+}
+
+// Insert adds jobs to a named queue, as part of tx unless that is nil. A name is
+// lower-case letters, digits and underscores, 64 at most.
+func (q *Queue) Insert(ctx context.Context, tx *sql.Tx, name string, jobs ...river.JobArgs) (err error) {
+	params, options := make([]river.InsertManyParams, len(jobs)), &river.InsertOpts{Queue: name}
+	for i, job := range jobs {
+		params[i] = river.InsertManyParams{Args: job, InsertOpts: options}
+	}
+	if tx == nil {
+		_, err = q.client.InsertManyFast(ctx, params)
+	} else {
+		_, err = q.client.InsertManyFastTx(ctx, tx, params)
+	}
+	return err
+}
+
+// Take makes this process work a named queue's jobs, so many at once.
+func (q *Queue) Take(name string, atOnce int) error {
+	return q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax)})
+}
+
+// Leave undoes Take, and returns when the queue's running jobs have finished.
+func (q *Queue) Leave(ctx context.Context, name string) error {
+	return q.client.Queues().Remove(ctx, name)
+}
+
+// Start works the taken queues, and shares in rescuing jobs, until ctx ends.
+func (q *Queue) Start(ctx context.Context) error { return q.client.Start(ctx) }
+
+// Wait returns once the ctx of Start has ended and running jobs have finished or been put back.
+func (q *Queue) Wait() { <-q.client.Stopped() }
+
+// retrySoon replaces River's back-off, which grows to days.
+type retrySoon struct{}
+
+func (retrySoon) NextRetry(job *rivertype.JobRow) time.Time {
+	return time.Now().Add(min(time.Duration(job.Attempt)*time.Second, longestRetry))
+}
+
+// warnings keeps River's routine chatter out of the log.
+type warnings struct{ slog.Handler }
+
+func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
+}

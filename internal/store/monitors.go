@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Monitor is a suite that watches production.
+type Monitor struct {
+	Suite string
+	// Version changes whenever the suite or one of its files does.
+	Version     string
+	Definitions []eval.Definition
+	StartedAt   time.Time
+	// HeardAt is when traffic last came, or StartedAt if none has.
+	HeardAt time.Time
+}
+
+// SaveMonitor records a suite's version and definitions, and the bundle that
+// workers build it from. Times are taken only from the first save.
+func (s *Store) SaveMonitor(ctx context.Context, m Monitor, bundle []byte) error {
+	definitions, err := json.Marshal(m.Definitions)
+	if err == nil {
+		_, err = s.writer.exec(ctx, `
+			INSERT INTO monitors (suite, started_at, heard_at, version, definitions, bundle) VALUES ($1, $2, $2, $3, $4, $5)
+			ON CONFLICT (suite) DO UPDATE SET version = excluded.version, definitions = excluded.definitions, bundle = excluded.bundle`,
+			m.Suite, orNow(m.StartedAt), m.Version, definitions, bundle)
+	}
+	return doing("saving the monitor", err)
+}
+
+// Monitors returns every monitored suite, the one most recently heard from first.
+func (s *Store) Monitors(ctx context.Context) ([]Monitor, error) {
+	found, err := all(ctx, s.reader, func(rows *sql.Rows, m *Monitor) error {
+		var definitions []byte
+		if err := rows.Scan(&m.Suite, &m.Version, &definitions, instant{&m.StartedAt}, instant{&m.HeardAt}); err != nil {
+			return err
+		}
+		return json.Unmarshal(definitions, &m.Definitions)
+	}, `SELECT suite, version, definitions, started_at, heard_at FROM monitors ORDER BY heard_at DESC, suite`)
+	return found, doing("listing monitors", err)
+}
+
+// Monitor returns one monitored suite, or ErrNotFound. An empty name is the one most recently heard from.
+func (s *Store) Monitor(ctx context.Context, suite string) (Monitor, error) {
+	monitors, err := s.Monitors(ctx)
+	if err != nil {
+		return Monitor{}, err
+	}
+	for _, m := range monitors {
+		if suite == "" || m.Suite == suite {
+			return m, nil
+		}
+	}
+	return Monitor{}, ErrNotFound
+}
+
+// MonitorBundle returns what SaveMonitor was last given for workers.
+func (s *Store) MonitorBundle(ctx context.Context, suite string) (bundle []byte, err error) {
+	err = s.reader.one(ctx, `SELECT bundle FROM monitors WHERE suite = $1`, []any{suite}, &bundle)
+	return bundle, doing("reading the monitor's suite", err)
+}
+
+// Heard notes that a suite had traffic at a time.
+func (s *Store) Heard(ctx context.Context, suite string, at time.Time) error {
+	_, err := s.writer.exec(ctx, `UPDATE monitors SET heard_at = $2 WHERE suite = $1 AND heard_at < $2`, suite, at.UnixMicro())
+	return doing("noting traffic", err)
+}
+
+func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+
+// Spend adds usd, which may be negative, to what a suite has spent on the UTC
+// day of at, unless the total would pass limit. It reports whether it did.
+func (s *Store) Spend(ctx context.Context, suite string, at time.Time, usd, limit float64) (bool, error) {
+	if usd > limit {
+		return false, nil
+	}
+	changed, err := s.writer.exec(ctx, `
+		INSERT INTO spending (suite, day, usd) VALUES ($1, $2, $3)
+		ON CONFLICT (suite, day) DO UPDATE SET usd = spending.usd + $3 WHERE spending.usd + $3 <= $4`, suite, day(at), usd, limit)
+	return changed > 0, doing("charging the day's budget", err)
+}
+
+// Spent returns what a suite has spent on the UTC day of at.
+func (s *Store) Spent(ctx context.Context, suite string, at time.Time) (usd float64, err error) {
+	err = s.reader.one(ctx, `SELECT usd FROM spending WHERE suite = $1 AND day = $2`, []any{suite, day(at)}, &usd)
+	if errors.Is(err, ErrNotFound) {
+		return 0, nil
+	}
+	return max(0, usd), doing("reading the day's spending", err)
+}
