@@ -1,8 +1,139 @@
 package target
 
-import "github.com/assay/assay/internal/eval"
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
 
-func newApp(_ Settings, _ Env, _ prompts, problems *eval.Problems) Target {
-	*problems = append(*problems, eval.Problem{Key: "target", Cause: "this build cannot call an application"})
-	return nil
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/worker"
+)
+
+const defaultTimeout = 2 * time.Minute
+
+// caller is one way to reach an application.
+type caller interface {
+	// describe returns a name for reports, and the files whose content is part of the setup.
+	describe() (name string, files []string)
+	check(c *eval.Case) eval.Problems
+	preflight(ctx context.Context) error
+	call(ctx context.Context, call Call, q question) (eval.Output, error)
+	close() error
 }
+
+// application is what every way to reach the user's application shares.
+type application struct {
+	App
+	prompts prompts
+	caller  caller
+	// dir is absolute, and env has its variables filled in.
+	dir     string
+	env     []string
+	timeout time.Duration
+	secrets worker.Secrets
+	// unset names missing variables. They wait for Preflight, since a suite
+	// that is only checked or scored again never calls its target.
+	unset eval.Problems
+}
+
+func newApp(s Settings, env Env, p prompts, problems *eval.Problems) Target {
+	a := &application{App: *s.App, prompts: p, timeout: cmp.Or(time.Duration(s.App.Timeout), defaultTimeout)}
+	var err error
+	a.dir, err = filepath.Abs(worker.Resolve(a.Dir, env.Dir))
+	blame(problems, "target.dir", err)
+	a.env, err = a.secrets.Environment(a.Env)
+	blame(&a.unset, "target.env", err)
+
+	var callers []caller
+	if len(a.Command) > 0 {
+		callers = append(callers, command{a})
+	}
+	if a.Python != "" {
+		callers = append(callers, newFunction(a, worker.Python, a.Python, env, problems))
+	}
+	if a.Node != "" {
+		callers = append(callers, newFunction(a, worker.Node, a.Node, env, problems))
+	}
+	if a.HTTP != nil {
+		callers = append(callers, newService(a, env, problems))
+	}
+	if len(callers) != 1 {
+		blame(problems, "target", eval.Problem{Cause: fmt.Sprintf("the target names %d ways to call it", len(callers)), Fix: "give exactly one of command, python, node and http"})
+		return nil
+	}
+	a.caller = callers[0]
+	return a
+}
+
+func (a *application) Describe() (string, eval.Setup) {
+	name, files := a.caller.describe()
+	parts := []any{a.App}
+	for _, file := range files {
+		// Only a script says something about the application; a large file is data or a binary.
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() <= 1<<20 {
+			content, _ := os.ReadFile(file)
+			parts = append(parts, content)
+		}
+	}
+	setup := a.prompts.setup(eval.AppTarget)
+	setup.Fingerprint = eval.Fingerprint(parts...)
+	return a.secrets.Output(name), setup
+}
+
+func (a *application) Check(c *eval.Case) eval.Problems {
+	return append(a.prompts.check(c), a.caller.check(c)...)
+}
+
+func (a *application) Preflight(ctx context.Context) error {
+	if len(a.unset) > 0 {
+		return a.unset
+	}
+	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
+		return eval.Problem{Key: "target.dir", Cause: "the target's folder " + a.dir + " does not exist", Fix: "give a folder relative to the suite"}
+	}
+	return a.secrets.Error(a.caller.preflight(ctx))
+}
+
+func (a *application) Answer(ctx context.Context, call Call) (eval.Output, string, error) {
+	if len(a.unset) > 0 {
+		return eval.Output{}, "", &model.Stop{Err: a.unset}
+	}
+	q, err := a.prompts.render(call.Case)
+	if err != nil {
+		return eval.Output{}, "", err
+	}
+	output, err := a.caller.call(ctx, call, q)
+	if model.Halts(ctx, err) {
+		return eval.Output{}, q.shown, err
+	}
+	if err != nil {
+		return eval.Output{}, q.shown, a.secrets.Error(err)
+	}
+	a.clean(&output)
+	if output.Context == nil {
+		output.Context = call.Case.Context
+	}
+	return output, q.shown, nil
+}
+
+// clean makes an output fit for a run file: valid text, with no credential in it.
+func (a *application) clean(o *eval.Output) {
+	clean := func(text string) string { return a.secrets.Output(strings.ToValidUTF8(text, "\uFFFD")) }
+	o.Text = clean(o.Text)
+	for i := range o.Context {
+		o.Context[i] = clean(o.Context[i])
+	}
+	for i := range o.ToolCalls {
+		if arguments := &o.ToolCalls[i].Arguments; len(*arguments) > 0 {
+			*arguments = toolArguments(clean(string(*arguments)))
+		}
+	}
+}
+
+func (*application) Plan(Call) []model.Planned { return nil }
+func (a *application) Close() error            { return a.caller.close() }

@@ -26,17 +26,21 @@ type App struct {
 	Node        string            `json:"node,omitempty" doc:"file:function"`
 	HTTP        *HTTP             `json:"http,omitempty"`
 	Dir         string            `json:"dir,omitempty" doc:"Default: the suite's folder."`
-	Interpreter string            `json:"interpreter,omitempty"`
-	Env         map[string]string `json:"env,omitempty"`
-	Timeout     eval.Duration     `json:"timeout,omitzero"`
+	Interpreter string            `json:"interpreter,omitempty" doc:"Default: python3 or node from PATH."`
+	Env         map[string]string `json:"env,omitempty" doc:"Added to your environment. ${NAME} is read from it."`
+	Timeout     eval.Duration     `json:"timeout,omitzero" doc:"How long one answer may take. Default: 2m."`
+	Workers     int               `json:"workers,omitzero" min:"1" doc:"The most Python or Node processes at once. Default: max_concurrency."`
 }
 
 // HTTP is an application behind a URL.
 type HTTP struct {
-	URL     string            `json:"url" required:"true"`
+	URL     string            `json:"url" required:"true" doc:"${NAME} is read from the environment."`
+	Method  string            `json:"method,omitempty" enum:"POST,GET,PUT,PATCH" doc:"Default: POST."`
+	Query   map[string]string `json:"query,omitempty" doc:"Templates, added to the URL's query."`
 	Headers map[string]string `json:"headers,omitempty" doc:"${NAME} is read from the environment."`
 	Body    any               `json:"body,omitempty" doc:"JSON whose strings are templates."`
 	Output  string            `json:"output,omitempty" doc:"A path into the reply, such as choices.0.text."`
+	Context string            `json:"context,omitempty" doc:"A path to the passages that the application retrieved."`
 }
 
 // Env is what a target may use of its suite.

@@ -34,11 +34,9 @@ func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
 		}
 	}
 	m := &byType{unfence: o.Unfence, rules: map[string]*plain.Metric{
-		"classify": {Fields: plain.Expected(), Grade: func(in *metric.Input) (eval.Score, error) {
-			return text.SameLabel(in.Case.Answers(), in.Text), nil
-		}},
-		"extract": structured.Equal(o.Unfence),
-		"summary": {Grade: gradeSummary, Check: func(c *eval.Case) error { _, err := maxLines(c); return err }},
+		"classify": text.Labels(),
+		"extract":  structured.Equal(o.Unfence),
+		"summary":  {Grade: gradeSummary, Check: func(c *eval.Case) error { _, err := maxLines(c); return err }},
 	}}
 	entry := map[string]any{"type": "llm_judge"}
 	maps.Copy(entry, o.Judge)

@@ -68,3 +68,11 @@ func Fail(reason string) eval.Score { return Partial(0, reason) }
 func Partial(value float64, reason string) eval.Score {
 	return eval.Score{Value: value, Note: eval.Note{Reason: reason}}
 }
+
+// Found is the top score of a search. Under not: true that is the failure, so then it says what was found.
+func Found(negated bool, what string) eval.Score {
+	if negated {
+		return Partial(1, what)
+	}
+	return Pass()
+}

@@ -1,7 +1,23 @@
-// Package script runs the user's own scorers, in Python or Node.
+// Package script scores with the user's own Python or JavaScript function.
 package script
 
-import "github.com/assay/assay/internal/metric"
+import (
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/worker"
+)
 
 // Types lists the metrics of this family.
-func Types() []metric.Type { return nil }
+func Types() []metric.Type {
+	return []metric.Type{
+		define(worker.Python, "Your own scorer, in Python."),
+		define(worker.Node, "Your own scorer, in JavaScript."),
+	}
+}
+
+func define(language worker.Language, summary string) metric.Type {
+	t := metric.Define(string(language), summary, options{}, func(o options, env metric.Env) (metric.Metric, error) {
+		return newScorer(language, o, env)
+	})
+	t.RunsCode = true
+	return t
+}

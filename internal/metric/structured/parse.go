@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/metric/text"
@@ -90,4 +93,56 @@ func asData(value any) (any, error) {
 		return nil, err
 	}
 	return value, nil
+}
+
+// falseStarts bounds the work on text that only keeps opening objects.
+const falseStarts = 200
+
+// embeddedObjects gives each outermost JSON object within a text.
+func embeddedObjects(s string) iter.Seq[any] {
+	return func(yield func(any) bool) {
+		for failures := 0; failures < falseStarts; {
+			start := strings.IndexByte(s, '{')
+			if start < 0 {
+				return
+			}
+			s = s[start:]
+			end := 1
+			if next := strings.TrimSpace(s[1:]); strings.HasPrefix(next, `"`) || strings.HasPrefix(next, "}") {
+				object, length, err := parsePrefix(s)
+				if err != nil {
+					failures++
+				} else if end = length; !yield(object) {
+					return
+				}
+			}
+			s = s[end:]
+		}
+	}
+}
+
+// outlandish returns a number in value that would take megabytes to write out
+// in full, as the schema validator does, or "".
+func outlandish(value any) string {
+	var entries iter.Seq[any]
+	switch v := value.(type) {
+	case json.Number:
+		_, exponent, _ := strings.Cut(strings.ToLower(string(v)), "e")
+		if len(strings.TrimLeft(exponent, "+-0")) > 4 || len(v) > 10_000 {
+			return string(v)
+		}
+		return ""
+	case []any:
+		entries = slices.Values(v)
+	case map[string]any:
+		entries = maps.Values(v)
+	default:
+		return ""
+	}
+	for entry := range entries {
+		if number := outlandish(entry); number != "" {
+			return number
+		}
+	}
+	return ""
 }

@@ -55,8 +55,12 @@ func (o exactOptions) normal(s string) string {
 	return NFC(s)
 }
 
-// SameLabel scores whether the output is one of the labels, after trimming and case folding.
-func SameLabel(labels []string, output string) eval.Score { return match(labels, output, Label) }
+// Labels returns the metric that an output is an expected label, after trimming and case folding.
+func Labels() *plain.Metric {
+	return &plain.Metric{Name: "accuracy", Fields: plain.Expected(), Grade: func(in *metric.Input) (eval.Score, error) {
+		return match(in.Case.Answers(), in.Text, Label), nil
+	}}
+}
 
 func match(answers []string, output string, normal func(string) string) eval.Score {
 	got := normal(output)

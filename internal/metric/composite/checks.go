@@ -1,0 +1,147 @@
+package composite
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/model"
+)
+
+const checksType = "checks"
+
+type checksOptions struct {
+	Of      []any    `json:"of,omitempty" doc:"Checks for every case, in place of its own."`
+	AtLeast *float64 `json:"at_least,omitempty" min:"0" max:"1" doc:"Pass when the weighted mean of the checks' scores reaches this, though some fail."`
+}
+
+// checks passes a sample that passes every metric of a list.
+type checks struct {
+	checksOptions
+	*builder
+	value eval.Definition
+}
+
+func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
+	m := &checks{checksOptions: o, builder: &builder{build: env.Build, known: map[string]*metric.Built{}}}
+	// A case's own checks are part of its content, but the judge that they default to is not.
+	judge, parts := env.JudgeModel, []any{o}
+	if o.Of != nil {
+		fixed, err := m.prepare(o.Of, &eval.Case{})
+		if problems, ok := eval.AsProblems(err); ok {
+			for i := range problems {
+				problems[i].Key = "of"
+			}
+			_ = m.Close()
+			return nil, problems
+		}
+		judge = ""
+		for _, c := range fixed {
+			judge, parts = cmp.Or(judge, c.Definitions[0].Judge), append(parts, c.Definitions[0].Fingerprint)
+		}
+	}
+	m.value = plain.Values(append(parts, judge), checksType)[0]
+	if m.value.Judge = judge; judge != "" {
+		m.value.Trust = eval.Uncalibrated
+	}
+	return m, nil
+}
+
+func (m *checks) Values() []eval.Definition { return []eval.Definition{m.value} }
+
+func (m *checks) applies(c *eval.Case) bool { return m.Of != nil || c.Text(checksType) != "" }
+
+func (m *checks) of(c *eval.Case) ([]check, error) {
+	entries := m.Of
+	if entries == nil && m.applies(c) {
+		var err error
+		if entries, err = listOf(c.Fields[checksType]); err != nil {
+			return nil, err
+		}
+	}
+	return m.prepare(entries, c)
+}
+
+// Needs joins the needs of the case's checks.
+func (m *checks) Needs(c *eval.Case) (needs metric.Needs) {
+	all, err := m.of(c)
+	needs.Problems.Add(c.Position, err)
+	for _, one := range all {
+		for _, field := range one.needs.Fields {
+			if !one.subject.Has(field) {
+				needs.Fields = append(needs.Fields, field)
+			}
+		}
+		needs.Context, needs.Judge = needs.Context || one.needs.Context, needs.Judge || one.needs.Judge
+		needs.Models = append(needs.Models, one.needs.Models...)
+		needs.Problems = append(needs.Problems, one.needs.Problems...)
+	}
+	slices.Sort(needs.Fields)
+	needs.Fields = slices.Compact(needs.Fields)
+	return needs
+}
+
+// Observe shows a case to those of its checks that look over the dataset.
+func (m *checks) Observe(c *eval.Case) {
+	all, _ := m.of(c) // Needs reports the faults
+	for _, one := range all {
+		if observer, ok := one.Metric.(metric.Observer); ok {
+			observer.Observe(one.subject)
+		}
+	}
+}
+
+// Preflight tries every check that the cases have named so far.
+func (m *checks) Preflight(ctx context.Context, repeats int) error {
+	var problems eval.Problems
+	seen := map[string]bool{}
+	for _, built := range m.all() {
+		if preflighter, ok := built.Metric.(metric.Preflighter); ok {
+			// A missing interpreter is one problem, however many checks need it.
+			if err := preflighter.Preflight(ctx, repeats); err != nil && !seen[err.Error()] {
+				seen[err.Error()] = true
+				problems.Add(built.Position, err)
+			}
+		}
+	}
+	for i := range problems {
+		problems[i].Key = ""
+	}
+	return cmp.Or(ctx.Err(), problems.Err())
+}
+
+// Plan lists the calls of the case's checks. A judge is asked only if the other checks pass.
+func (m *checks) Plan(in *metric.Input) (planned []model.Planned) {
+	all, _ := m.of(in.Case)
+	guarded := m.AtLeast == nil && slices.ContainsFunc(all, func(c check) bool { return !c.needs.Judge })
+	for _, one := range all {
+		for _, call := range plan(one.Built, one.input(in)) {
+			call.Maybe = call.Maybe || guarded && one.needs.Judge
+			planned = append(planned, call)
+		}
+	}
+	return planned
+}
+
+func (m *checks) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	if !m.applies(in.Case) {
+		return []eval.Score{{Note: eval.Note{Status: eval.Skipped, Reason: "the case has no checks"}}}, nil
+	}
+	all, err := m.of(in.Case)
+	if err != nil {
+		return nil, err
+	}
+	var v verdicts
+	for _, judged := range []bool{false, true} {
+		if err := v.gather(ctx, all, judged, in); err != nil {
+			return nil, err
+		}
+		if m.AtLeast == nil && len(v.failed) > 0 {
+			break // no judge can change the outcome
+		}
+	}
+	return []eval.Score{v.score(m.AtLeast)}, nil
+}

@@ -1,0 +1,157 @@
+package composite
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/text"
+)
+
+// check is one entry of a case's checks, ready to score.
+type check struct {
+	*metric.Built
+	// subject is the case, with the entry's own expected value if it has one.
+	subject *eval.Case
+	needs   metric.Needs
+	weight  float64
+}
+
+// input returns in as this check sees it.
+func (c check) input(in *metric.Input) *metric.Input {
+	sample, own := *in.Sample, *in
+	sample.Case, own.Sample = c.subject, &sample
+	return &own
+}
+
+// remembered bounds the cache, since every case of a large dataset may have checks of its own.
+const remembered = 4096
+
+// builder makes metrics of entries, and keeps them for the cases that repeat one.
+type builder struct {
+	build func(entry any, pos eval.Position) (*metric.Built, error)
+
+	mu    sync.Mutex
+	known map[string]*metric.Built
+	// kept lists the metrics of known in the order of their first use.
+	kept []*metric.Built
+}
+
+// listOf returns the entries of a checks field, which a spreadsheet gives as JSON text.
+func listOf(field any) ([]any, error) {
+	if written, ok := field.(string); ok && strings.ContainsAny(written, "[{") {
+		decoder := json.NewDecoder(strings.NewReader(written))
+		decoder.UseNumber()
+		if !json.Valid([]byte(written)) || decoder.Decode(&field) != nil {
+			return nil, eval.Problem{Cause: "checks is not valid JSON: " + text.Quote(written), Fix: `write it as [{"type": "contains", "value": "refund"}]`}
+		}
+	}
+	if list, ok := field.([]any); ok {
+		return list, nil
+	}
+	return []any{field}, nil
+}
+
+// prepare builds each entry for a case. The error is an eval.Problems.
+func (b *builder) prepare(entries []any, c *eval.Case) ([]check, error) {
+	var problems eval.Problems
+	checks := make([]check, 0, len(entries))
+	for i, entry := range entries {
+		one, err := b.check(entry, c)
+		if err == nil {
+			checks = append(checks, one)
+			continue
+		}
+		from := len(problems)
+		problems.Add(c.Position, err)
+		for j := from; j < len(problems); j++ {
+			problems[j].Key, problems[j].Cause = "", fmt.Sprintf("check %d: %s", i+1, problems[j].Cause)
+		}
+	}
+	return checks, problems.Err()
+}
+
+// check takes off the keys that belong to the entry, so that entries which
+// differ only in them share one metric, and one loaded model.
+func (b *builder) check(entry any, c *eval.Case) (one check, err error) {
+	one = check{subject: c, weight: 1}
+	options, _ := entry.(map[string]any)
+	if entry == checksType || options["type"] == checksType && options["of"] == nil {
+		return one, eval.Problem{Cause: "checks cannot be one of its own checks", Fix: `list the inner checks under "of"`}
+	}
+	if options["expected"] != nil || options["weight"] != nil {
+		options = maps.Clone(options)
+		if expected := options["expected"]; expected != nil {
+			subject := *c
+			subject.Fields = map[string]any{}
+			maps.Copy(subject.Fields, c.Fields)
+			subject.Fields["expected"], one.subject = expected, &subject
+		}
+		if weight := options["weight"]; weight != nil {
+			if json.Unmarshal([]byte(eval.Text(weight)), &one.weight) != nil || one.weight < 0 {
+				return one, eval.Problem{Cause: "the weight is " + text.Quote(eval.Text(weight)), Fix: "give a number from 0 up"}
+			}
+		}
+		delete(options, "expected")
+		delete(options, "weight")
+		entry = options
+	}
+	if one.Built, err = b.metric(entry, c.Position); err != nil {
+		return one, err
+	}
+	if main := one.Definitions[0]; main.LowerIsBetter || main.AggregateOnly || main.Audit > 0 {
+		return one, eval.Problem{Cause: main.Name + " does not give each sample a pass or a fail", Fix: "list it under the suite's metrics instead"}
+	}
+	one.needs = one.Metric.Needs(one.subject)
+	return one, nil
+}
+
+func (b *builder) metric(entry any, pos eval.Position) (*metric.Built, error) {
+	key := eval.Text([]any{entry})
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if built, ok := b.known[key]; ok {
+		return built, nil
+	}
+	built, err := b.build(entry, pos)
+	if err != nil {
+		return nil, err
+	}
+	// What holds a process or a model is kept regardless, to be closed at the end.
+	if _, holds := built.Metric.(io.Closer); holds || len(b.known) < remembered {
+		b.known[key], b.kept = built, append(b.kept, built)
+	}
+	return built, nil
+}
+
+func (b *builder) all() []*metric.Built {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.kept)
+}
+
+// Close ends whatever the checks started.
+func (b *builder) Close() error {
+	var errs []error
+	for _, built := range b.all() {
+		errs = append(errs, built.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// Warnings passes on those of the checks, each once.
+func (b *builder) Warnings() []string {
+	var all []string
+	for _, built := range b.all() {
+		all = append(all, warnings(built)...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}

@@ -1,0 +1,93 @@
+package rouge
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/metric/text"
+)
+
+const bleuOrder = 4
+
+type bleuOptions struct {
+	text.Reference
+	Tokenize   string `json:"tokenize,omitempty" enum:"13a,char,none" doc:"As in sacrebleu. Default: 13a. Use char for Japanese, Chinese and Thai."`
+	Smooth     string `json:"smooth,omitempty" enum:"exp,none" doc:"As in sacrebleu. Default: exp."`
+	IgnoreCase bool   `json:"ignore_case,omitzero"`
+}
+
+func newBLEU(o bleuOptions, _ metric.Env) (metric.Metric, error) {
+	return &plain.Metric{Name: "bleu", Settings: o, Fields: o.Fields(), Grade: o.grade}, nil
+}
+
+func (o bleuOptions) split(s string) units {
+	s = strings.TrimRightFunc(normal(s, o.IgnoreCase), text.IsSpace)
+	switch o.Tokenize {
+	case "char":
+		return characters(s)
+	case "none":
+		return spacedWords(s)
+	}
+	return spacedWords(mteval(s))
+}
+
+func (o bleuOptions) grade(in *metric.Input) (eval.Score, error) {
+	got := o.split(in.Text)
+	var references []units
+	for _, answer := range o.Answers(in.Case) {
+		references = append(references, o.split(answer))
+	}
+	// A text too short for an order is scored on the orders that it has.
+	shared := make([]int, min(bleuOrder, got.len()))
+	for i := range shared {
+		most := map[string]int{}
+		for _, reference := range references {
+			for gram, count := range reference.grams(i + 1) {
+				most[gram] = max(most[gram], count)
+			}
+		}
+		shared[i] = got.shared(i+1, most)
+	}
+	expected := closestLength(references, got.len())
+	value := o.combine(shared, got.len(), expected)
+	if value >= low {
+		return eval.Score{Value: value}, nil
+	}
+	reason := fmt.Sprintf("%d tokens, where %d are expected; shared runs of 1 to %d: %v", got.len(), expected, bleuOrder, shared)
+	if o.Tokenize != "char" && strings.ContainsFunc(in.Text, text.Solitary) {
+		reason += "; this script may need tokenize: char"
+	}
+	return plain.Partial(value, reason), nil
+}
+
+// combine is the geometric mean of the precisions, with the brevity penalty.
+func (o bleuOptions) combine(shared []int, length, expected int) float64 {
+	if len(shared) == 0 || shared[0] == 0 {
+		return 0
+	}
+	logSum, floor := 0.0, 1.0
+	for i, count := range shared {
+		hits := float64(count)
+		if count == 0 && o.Smooth != "none" {
+			floor /= 2
+			hits = floor
+		}
+		logSum += math.Log(hits / float64(length-i))
+	}
+	return math.Exp(logSum/float64(len(shared)) + min(0, 1-float64(expected)/float64(length)))
+}
+
+// closestLength prefers the shorter of two references that are equally close.
+func closestLength(references []units, length int) (closest int) {
+	distance := func(n int) int { return max(n-length, length-n) }
+	for i, reference := range references {
+		if n := reference.len(); i == 0 || distance(n) < distance(closest) || distance(n) == distance(closest) && n < closest {
+			closest = n
+		}
+	}
+	return closest
+}

@@ -1,0 +1,134 @@
+package rouge
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/metric/text"
+)
+
+type options struct {
+	text.Reference
+	Stem     bool   `json:"stem,omitzero" doc:"Apply Porter's stemmer to English words."`
+	Main     string `json:"main,omitempty" enum:"rouge_l,rouge_1,rouge_2,rouge_lsum" doc:"The value that comes first, and that min applies to. Default: rouge_l."`
+	Tokenize string `json:"tokenize,omitempty" enum:"words,treebank" doc:"words (default) drops punctuation; treebank keeps it as tokens."`
+}
+
+// The positions of the four values in a result.
+const (
+	rougeL = iota
+	rouge1
+	rouge2
+	rougeLsum
+	kinds
+)
+
+var names = [kinds]string{"rouge_l", "rouge_1", "rouge_2", "rouge_lsum"}
+
+// low is the score under which a reason is given.
+const low = 0.5
+
+// largest bounds the product of two texts' token counts. ROUGE-Lsum keeps a bit for each pair.
+const largest = 1 << 30
+
+// overlap is the units that two texts share, and how many each has.
+type overlap struct{ shared, expected, got int }
+
+func (o overlap) f() float64 { return 2 * float64(o.shared) / float64(max(1, o.expected+o.got)) }
+
+type rouge struct {
+	options
+	// order lists the values with the main one first.
+	order []int
+}
+
+func newRouge(o options, _ metric.Env) (metric.Metric, error) {
+	main := max(0, slices.Index(names[:], o.Main))
+	return &rouge{options: o, order: append([]int{main}, slices.Delete([]int{rougeL, rouge1, rouge2, rougeLsum}, main, main+1)...)}, nil
+}
+
+func (m *rouge) Values() []eval.Definition {
+	ordered := make([]string, kinds)
+	for i, kind := range m.order {
+		ordered[i] = names[kind]
+	}
+	return plain.Values([]any{m.Value, m.Stem, m.Tokenize == "treebank"}, ordered...)
+}
+
+func (m *rouge) Needs(*eval.Case) metric.Needs { return metric.Needs{Fields: m.Fields()} }
+
+// Score takes, for each value, the best of the acceptable answers.
+func (m *rouge) Score(_ context.Context, in *metric.Input) ([]eval.Score, error) {
+	s := borrow()
+	defer s.release()
+	s.read(&s.got, in.Text, m.options)
+	var best [kinds]overlap
+	for i, answer := range m.Answers(in.Case) {
+		s.read(&s.want, answer, m.options)
+		if len(s.want.tokens)*len(s.got.tokens) > largest {
+			return nil, fmt.Errorf("texts of %d and %d tokens are too long for ROUGE, which takes about 32,000 each", len(s.want.tokens), len(s.got.tokens))
+		}
+		for kind, o := range s.compare() {
+			if i == 0 || o.f() > best[kind].f() {
+				best[kind] = o
+			}
+		}
+	}
+	scores := make([]eval.Score, kinds)
+	for i, kind := range m.order {
+		scores[i].Value = best[kind].f()
+	}
+	if scores[0].Value < low {
+		o := best[rouge1]
+		scores[0].Reason = "has " + strconv.Itoa(o.shared) + " of the " + strconv.Itoa(o.expected) + " expected words, among " + strconv.Itoa(o.got)
+	}
+	return scores, nil
+}
+
+// compare measures s.got against s.want.
+func (s *scratch) compare() [kinds]overlap {
+	want, got := s.want.tokens, s.got.tokens
+	s.counts, s.masks = zeroed(s.counts, len(s.ids)), zeroed(s.masks, len(s.ids))
+	m, n := len(want), len(got)
+	return [kinds]overlap{
+		rougeL:    {s.lcs(want, got), m, n},
+		rouge1:    {s.clipped(want, got), m, n},
+		rouge2:    {s.bigrams(want, got), max(0, m-1), max(0, n-1)},
+		rougeLsum: {s.clipped(s.unionLCS(), got), m, n},
+	}
+}
+
+// clipped counts the tokens of want that got has, using each of got's once.
+func (s *scratch) clipped(want, got []int32) (shared int) {
+	clear(s.counts)
+	for _, id := range got {
+		s.counts[id]++
+	}
+	for _, id := range want {
+		if s.counts[id] > 0 {
+			s.counts[id]--
+			shared++
+		}
+	}
+	return shared
+}
+
+func (s *scratch) bigrams(want, got []int32) (shared int) {
+	clear(s.pairs)
+	pair := func(tokens []int32, i int) uint64 { return uint64(tokens[i-1])<<32 | uint64(tokens[i]) }
+	for i := 1; i < len(want); i++ {
+		s.pairs[pair(want, i)]++
+	}
+	for i := 1; i < len(got); i++ {
+		if key := pair(got, i); s.pairs[key] > 0 {
+			s.pairs[key]--
+			shared++
+		}
+	}
+	return shared
+}

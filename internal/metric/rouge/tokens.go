@@ -1,0 +1,130 @@
+package rouge
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/assay/assay/internal/metric/text"
+)
+
+// passage is a text as numbered tokens.
+type passage struct {
+	tokens []int32
+	// ends holds where each line that has a token ends.
+	ends []int
+}
+
+func (p *passage) lines(yield func([]int32) bool) {
+	start := 0
+	for _, end := range p.ends {
+		if !yield(p.tokens[start:end]) {
+			return
+		}
+		start = end
+	}
+}
+
+// scratch is the memory of one comparison, kept between samples.
+type scratch struct {
+	ids       map[string]int32
+	want, got passage
+
+	counts, union           []int32
+	pairs                   map[uint64]int32
+	masks, columns, carries []uint64
+	marked                  []bool
+}
+
+var spare sync.Pool
+
+func borrow() *scratch {
+	if s, ok := spare.Get().(*scratch); ok {
+		return s
+	}
+	return &scratch{ids: map[string]int32{}, pairs: map[uint64]int32{}}
+}
+
+// release lets go of a scratch that a long text grew, since clearing its maps would slow every later sample.
+func (s *scratch) release() {
+	if len(s.ids)+len(s.pairs) < 2048 && cap(s.got.tokens) < 1<<16 {
+		clear(s.ids)
+		spare.Put(s)
+	}
+}
+
+func zeroed[T any](buffer []T, n int) []T {
+	buffer = slices.Grow(buffer[:0], n)[:n]
+	clear(buffer)
+	return buffer
+}
+
+// read fills p with the tokens of a text.
+func (s *scratch) read(p *passage, source string, o options) {
+	p.tokens, p.ends = p.tokens[:0], p.ends[:0]
+	add := func(token string) {
+		if o.Stem {
+			token = stem(token)
+		}
+		id, ok := s.ids[token]
+		if !ok {
+			id = int32(len(s.ids))
+			s.ids[token] = id
+		}
+		p.tokens = append(p.tokens, id)
+	}
+	source = text.Fold(source)
+	if o.Tokenize == "treebank" {
+		source = treebank(source)
+	}
+	for line := range strings.SplitSeq(source, "\n") {
+		before := len(p.tokens)
+		if o.Tokenize == "treebank" {
+			for _, token := range strings.Fields(line) {
+				add(token)
+			}
+		} else {
+			words(line, add)
+		}
+		if len(p.tokens) > before {
+			p.ends = append(p.ends, len(p.tokens))
+		}
+	}
+}
+
+// words gives each run of letters and digits in a folded line, and each
+// solitary character. On ASCII that is rouge-score's rule.
+func words(line string, add func(string)) {
+	start := 0
+	for i := 0; i < len(line); {
+		b := line[i]
+		if b-'a' < 26 || b-'0' < 10 {
+			i++
+			continue
+		}
+		size, solitary := 1, false
+		if b >= utf8.RuneSelf {
+			var r rune
+			r, size = utf8.DecodeRuneInString(line[i:])
+			solitary = text.Solitary(r)
+			// A mark belongs to the letter before it; after an emoji it is no word.
+			if !solitary && (unicode.IsLetter(r) || unicode.IsNumber(r) || start < i && unicode.IsMark(r)) {
+				i += size
+				continue
+			}
+		}
+		if start < i {
+			add(line[start:i])
+		}
+		if solitary {
+			add(line[i : i+size])
+		}
+		i += size
+		start = i
+	}
+	if start < len(line) {
+		add(line[start:])
+	}
+}

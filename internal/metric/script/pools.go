@@ -1,0 +1,50 @@
+package script
+
+import (
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/worker"
+)
+
+// pools lets scorers with the same settings use the same workers. Each of a
+// thousand cases may have a check of its own, which must not be a process each.
+var pools struct {
+	sync.Mutex
+	open map[string]*sharedPool
+}
+
+type sharedPool struct {
+	*worker.Pool
+	users int
+}
+
+// share returns the pool for a configuration, and the function that gives it
+// back. version keeps apart two loads of one file whose content has changed.
+func share(config worker.Config, version []byte) (*worker.Pool, func() error) {
+	key := eval.Fingerprint(config, version)
+	pools.Lock()
+	defer pools.Unlock()
+	if pools.open == nil {
+		pools.open = map[string]*sharedPool{}
+	}
+	pool := pools.open[key]
+	if pool == nil {
+		pool = &sharedPool{Pool: worker.NewPool(config)}
+		pools.open[key] = pool
+	}
+	pool.users++
+	return pool.Pool, sync.OnceValue(func() error {
+		pools.Lock()
+		pool.users--
+		last := pool.users == 0
+		if last {
+			delete(pools.open, key)
+		}
+		pools.Unlock()
+		if !last {
+			return nil
+		}
+		return pool.Close()
+	})
+}

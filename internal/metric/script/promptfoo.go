@@ -1,0 +1,95 @@
+package script
+
+import (
+	"errors"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/worker"
+)
+
+// promptfoo names the convention under which imported assertions run unchanged.
+const promptfoo = "promptfoo"
+
+// promptfooContext is an assertion's second argument. An imported case keeps
+// under "vars" the variables whose names mean something else to assay.
+func (s *scorer) promptfooContext(in *metric.Input) map[string]any {
+	vars := maps.Clone(in.Case.Fields)
+	for _, own := range []string{"id", "checks", "tags", "notes", "source", "vars"} {
+		delete(vars, own)
+	}
+	kept, _ := in.Case.Fields["vars"].(map[string]any)
+	maps.Copy(vars, kept)
+	prompt := in.Case.Input()
+	if in.Earlier != nil && in.Earlier.Prompt != "" {
+		prompt = in.Earlier.Prompt
+	}
+	context := map[string]any{
+		"prompt": prompt, "vars": vars, "test": map[string]any{"vars": vars, "description": in.Case.Fields["notes"]},
+		"providerResponse": map[string]any{
+			"output": in.Text, "cost": in.CostUSD, "latencyMs": in.LatencyMS,
+			"tokenUsage": map[string]int{"total": in.Tokens, "prompt": in.InputTokens, "completion": in.OutputTokens},
+		},
+	}
+	if s.Config != nil {
+		context["config"] = s.Config
+	}
+	return context
+}
+
+// failsOn reports whether err is a failed assertion: promptfoo counts one that
+// throws so. Under not that would turn into a pass, so there it stays an error.
+func (s *scorer) failsOn(err error) bool {
+	_, thrown := errors.AsType[worker.Exception](err)
+	return thrown && s.Convention == promptfoo && !s.negated
+}
+
+// readPromptfoo gives 1 where promptfoo would pass the assertion, and else 0.
+func (s *scorer) readPromptfoo(result gjson.Result) (eval.Score, error) {
+	python := s.language == worker.Python
+	if python && result.Type == gjson.String {
+		result = spelled(result)
+	}
+	var passed bool
+	reason := s.describe(result)
+	switch verdict := result.Get("pass"); {
+	case result.IsBool():
+		passed = result.Bool()
+	case result.Type == gjson.Number && s.Threshold == nil:
+		passed = result.Num > 0
+	case result.Type == gjson.Number:
+		passed = result.Num >= *s.Threshold
+	default:
+		if python && !verdict.Exists() {
+			verdict = result.Get("pass_")
+		}
+		score, why := result.Get("score"), result.Get("reason")
+		if !verdict.IsBool() || score.Type != gjson.Number || why.Type != gjson.String {
+			return eval.Score{}, worker.Exception(reason + "; return true, false, a number or {pass, score, reason}")
+		}
+		// Only promptfoo's Python assertions hold an object's score to the threshold.
+		passed, reason = verdict.Bool() && (!python || s.Threshold == nil || score.Num >= *s.Threshold), why.Str
+	}
+	if passed {
+		return plain.Pass(), nil
+	}
+	return plain.Fail(reason), nil
+}
+
+// spelled reads the verdict that a Python assertion gave as text.
+func spelled(result gjson.Result) gjson.Result {
+	lower := strings.ToLower(result.Str)
+	if _, err := strconv.ParseFloat(lower, 64); err == nil && gjson.Valid(lower) || lower == "true" || lower == "false" {
+		return gjson.Parse(lower)
+	}
+	if strings.HasPrefix(lower, "{") && gjson.Valid(result.Str) {
+		return gjson.Parse(result.Str)
+	}
+	return result
+}

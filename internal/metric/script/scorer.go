@@ -1,0 +1,192 @@
+package script
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/worker"
+)
+
+const defaultTimeout = time.Minute
+
+type options struct {
+	Function      string            `json:"function,omitempty" doc:"file:name. It is called with the output and the case."`
+	Code          string            `json:"code,omitempty" doc:"In place of function: an expression over output and sample, or statements that return."`
+	Scale         []float64         `json:"scale,omitempty" doc:"The lowest and the highest score. Default: [0, 1]."`
+	LowerIsBetter bool              `json:"lower_is_better,omitzero"`
+	Config        map[string]any    `json:"config,omitempty" doc:"Given to the function as config."`
+	Convention    string            `json:"convention,omitempty" enum:"assay,promptfoo" doc:"promptfoo: call with (output, context), and score 1 where promptfoo would pass."`
+	Threshold     *float64          `json:"threshold,omitempty" doc:"Under the promptfoo convention, the lowest number that passes."`
+	Interpreter   string            `json:"interpreter,omitempty" doc:"Default: python3 or node from PATH."`
+	Env           map[string]string `json:"env,omitempty" doc:"Added to your environment. ${NAME} is read from it."`
+	Timeout       eval.Duration     `json:"timeout,omitzero" doc:"How long one score may take. Default: 1m."`
+	Workers       int               `json:"workers,omitzero" min:"1" doc:"The most processes at once. Default: one a processor, up to max_concurrency."`
+}
+
+// scorer calls the user's function for each sample.
+type scorer struct {
+	options
+	language worker.Language
+	negated  bool
+	value    eval.Definition
+	function worker.Function
+	secrets  worker.Secrets
+	// unset is the error of a variable that env names and the environment lacks.
+	unset   error
+	pool    *worker.Pool
+	release func() error
+}
+
+func newScorer(language worker.Language, o options, env metric.Env) (metric.Metric, error) {
+	if o.Scale == nil {
+		o.Scale = []float64{0, 1}
+	}
+	if err := o.check(env.Common); err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(env.Dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &scorer{options: o, language: language, negated: env.Common.Not, function: worker.Function{Code: o.Code, Params: []string{"output", "sample"}}}
+	if o.Convention == promptfoo {
+		s.function.Params[1] = "context"
+	}
+	var source []byte
+	if o.Function != "" {
+		file, name, err := language.Split(o.Function)
+		if err == nil {
+			source, err = env.ReadFile(file)
+		}
+		if err != nil {
+			return nil, keyed("function", err)
+		}
+		s.function = worker.Function{File: worker.Resolve(file, dir), Name: name}
+	}
+	s.value = eval.Definition{
+		Name: cmp.Or(s.function.Name, string(language)), Min: o.Scale[0], Max: o.Scale[1], LowerIsBetter: o.LowerIsBetter,
+		Fingerprint: eval.Fingerprint(language, unixLines(source), s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo, o.Threshold, o.Env),
+	}
+	config := worker.Config{Language: language, Interpreter: o.Interpreter, Dir: dir, Size: cmp.Or(o.Workers, min(env.Concurrency, runtime.GOMAXPROCS(0)))}
+	config.Env, s.unset = s.secrets.Environment(o.Env)
+	s.pool, s.release = share(config, source)
+	return s, nil
+}
+
+func (o options) check(common metric.Common) error {
+	switch {
+	case (o.Function == "") == (o.Code == ""):
+		return eval.Problem{Key: "function", Cause: `a scorer takes exactly one of "function" and "code"`, Fix: "write, for example, function: scorers.py:is_polite"}
+	case len(o.Scale) != 2 || o.Scale[0] >= o.Scale[1]:
+		return eval.Problem{Key: "scale", Cause: "the scale is not a lowest and a highest score", Fix: "write it as [1, 5]"}
+	case o.Convention == promptfoo && (o.Scale[0] != 0 || o.Scale[1] != 1 || o.LowerIsBetter):
+		return eval.Problem{Key: "convention", Cause: "the promptfoo convention scores pass or fail", Fix: `remove "scale" and "lower_is_better"`}
+	case o.Convention != promptfoo && o.Threshold != nil:
+		return eval.Problem{Key: "threshold", Cause: "threshold belongs to the promptfoo convention", Fix: `use "min"`}
+	case o.LowerIsBetter && (common.Required || common.Not || common.Min != nil):
+		return eval.Problem{Key: "lower_is_better", Cause: "required, min and not take a high score for a pass", Fix: "have the function return true or false"}
+	}
+	return nil
+}
+
+// keyed returns err as problems of one option.
+func keyed(key string, err error) error {
+	var problems eval.Problems
+	problems.Add(eval.Position{}, err)
+	for i := range problems {
+		problems[i].Key = cmp.Or(problems[i].Key, key)
+	}
+	return problems.Err()
+}
+
+// unixLines keeps a checkout with CRLF from looking like another scorer.
+func unixLines(source []byte) string { return strings.ReplaceAll(string(source), "\r\n", "\n") }
+
+func (s *scorer) Values() []eval.Definition     { return []eval.Definition{s.value} }
+func (s *scorer) Needs(*eval.Case) metric.Needs { return metric.Needs{} }
+func (s *scorer) Close() error                  { return s.release() }
+
+// Preflight loads the function, so that a typing slip costs no model call.
+func (s *scorer) Preflight(ctx context.Context, _ int) error {
+	if s.unset != nil {
+		return keyed("env", s.unset)
+	}
+	return s.secrets.Error(s.pool.Check(ctx, s.function))
+}
+
+func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	if s.unset != nil {
+		return nil, s.unset
+	}
+	argument, read := s.sample, s.read
+	if s.Convention == promptfoo {
+		argument, read = s.promptfooContext, s.readPromptfoo
+	}
+	var score eval.Score
+	result, _, err := s.pool.Call(ctx, s.function, cmp.Or(time.Duration(s.Timeout), defaultTimeout), in.Text, argument(in))
+	if err == nil {
+		score, err = read(gjson.Parse(s.secrets.Output(string(result))))
+	}
+	if s.failsOn(err) {
+		score, err = eval.Score{Note: eval.Note{Reason: s.secrets.Message(err.Error())}}, nil
+	}
+	score.Reason = text.Clip(score.Reason, 1000)
+	return []eval.Score{score}, s.secrets.Error(err)
+}
+
+// sample is the case's fields, with what is known of the answer.
+func (s *scorer) sample(in *metric.Input) map[string]any {
+	sample := maps.Clone(in.Case.Fields)
+	delete(sample, "label") // a scorer that is being calibrated must not see the verdict
+	maps.Copy(sample, map[string]any{
+		"id": in.Case.ID, "output": in.Text, "context": append([]string{}, in.Context...), "tool_calls": append([]eval.ToolCall{}, in.ToolCalls...),
+		"latency_ms": in.LatencyMS, "cost_usd": in.CostUSD, "tokens": in.Tokens,
+	})
+	if s.Config != nil {
+		sample["config"] = s.Config
+	}
+	return sample
+}
+
+// read takes true or false, a number, or an object with a score and a reason.
+func (s *scorer) read(result gjson.Result) (eval.Score, error) {
+	score, value := eval.Score{}, result
+	if result.IsObject() {
+		score.Reason, value = result.Get("reason").String(), result.Get("score")
+		if result.Get("skip").Type == gjson.True {
+			score.Status = eval.Skipped
+			return score, nil
+		}
+	}
+	switch value.Type {
+	case gjson.True:
+		score.Value = s.value.Max
+	case gjson.False:
+		score.Value = s.value.Min
+	case gjson.Number:
+		if score.Value = value.Num; value.Num < s.value.Min || value.Num > s.value.Max {
+			return score, fmt.Errorf(`the scorer returned %v, outside its scale of %v to %v; set "scale"`, value.Num, s.value.Min, s.value.Max)
+		}
+	default:
+		return score, fmt.Errorf("the scorer returned %s; return true, false, a number or {score, reason}", text.Clip(result.Raw, 100))
+	}
+	if score.Reason == "" && s.value.Goodness(score.Value) < 0.5 {
+		score.Reason = s.describe(value)
+	}
+	return score, nil
+}
+
+func (s *scorer) describe(result gjson.Result) string {
+	return text.Clip(cmp.Or(s.Function, strings.Join(strings.Fields(s.Code), " ")), 100) + " gave " + text.Clip(result.Raw, 100)
+}

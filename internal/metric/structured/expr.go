@@ -1,0 +1,201 @@
+package structured
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/types"
+	"github.com/expr-lang/expr/vm"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/metric/text"
+)
+
+type exprOptions struct {
+	Expr string `json:"expr" required:"true" doc:"True or false, or a number from 0 to 1, such as len(output) < 500."`
+}
+
+// sampleNames are what an expression sees beside the case's fields.
+func sampleNames() types.Map {
+	return types.Map{
+		"output": types.String, "output_json": types.Any, "context": types.Any, "tool_calls": types.Any, "case": types.Any, "id": types.String,
+		"latency_ms": types.Float64, "cost_usd": types.Float64, "tokens": types.Int, "cut_off": types.Bool,
+	}
+}
+
+// expression is a compiled expression and the names that it reads.
+type expression struct {
+	source  string
+	program *vm.Program
+	names   []string
+}
+
+func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
+	e := &expression{source: text.NFC(o.Expr)}
+	m := &plain.Metric{Name: "expr", Settings: o, Grade: e.grade}
+	tree, err := parser.Parse(e.source)
+	if err == nil {
+		known := sampleNames()
+		e.names = freeNames(tree.Node)
+		for _, name := range e.names {
+			if known[name] == nil {
+				known[name], m.Fields = types.Any, append(m.Fields, name)
+			}
+		}
+		// A score that depends on the clock could not be compared with a baseline.
+		e.program, err = expr.Compile(e.source, expr.Env(known), expr.DisableBuiltin("now"))
+	}
+	if err != nil {
+		return nil, eval.Problem{Key: "expr", Cause: "the expression is not valid: " + firstLine(err), Fix: `write it as in: len(output) < 500 && output contains "refund"`}
+	}
+	return m, nil
+}
+
+// nameFinder sorts an expression's identifiers into those it reads and those that are no values.
+type nameFinder struct{ read, other []string }
+
+// Visit implements ast.Visitor.
+func (f *nameFinder) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.IdentifierNode:
+		f.read = append(f.read, n.Value)
+	case *ast.VariableDeclaratorNode:
+		f.other = append(f.other, n.Name)
+	case *ast.CallNode:
+		if callee, ok := n.Callee.(*ast.IdentifierNode); ok {
+			f.other = append(f.other, callee.Value)
+		}
+	}
+}
+
+func freeNames(root ast.Node) []string {
+	finder := &nameFinder{other: []string{"$env"}}
+	ast.Walk(&root, finder)
+	slices.Sort(finder.read)
+	return slices.DeleteFunc(slices.Compact(finder.read), func(name string) bool { return slices.Contains(finder.other, name) })
+}
+
+func (e *expression) grade(in *metric.Input) (eval.Score, error) {
+	values := make(map[string]any, len(e.names))
+	for _, name := range e.names {
+		var err error
+		if values[name], err = valueOf(name, in); err != nil {
+			return eval.Score{}, err
+		}
+	}
+	result, err := expr.Run(e.program, values)
+	if err != nil {
+		return eval.Score{}, errors.New("the expression failed: " + firstLine(err))
+	}
+	var value float64
+	switch r := result.(type) {
+	case bool:
+		if r {
+			value = 1
+		}
+	case int:
+		value = float64(r)
+	case float64:
+		value = r
+	default:
+		return eval.Score{}, fmt.Errorf("the expression gave %s, which is neither true, false nor a number", show(result))
+	}
+	switch {
+	case value == 1:
+		return plain.Pass(), nil
+	case value >= 0 && value < 1:
+		return plain.Partial(value, e.explain(result, values)), nil
+	}
+	return eval.Score{}, fmt.Errorf("the expression gave %v, which is outside 0 to 1", value)
+}
+
+// explain shows the result with the numbers that went into it.
+func (e *expression) explain(result any, values map[string]any) string {
+	reason := fmt.Sprintf("%s is %v", text.Clip(e.source, 100), result)
+	for _, name := range e.names {
+		switch values[name].(type) {
+		case int, float64:
+			reason += fmt.Sprintf("; %s is %v", name, values[name])
+		}
+	}
+	return reason
+}
+
+func valueOf(name string, in *metric.Input) (any, error) {
+	switch name {
+	case "output":
+		return text.NFC(in.Text), nil
+	case "output_json":
+		value, _ := parseOutput(in.Text, true)
+		return native(value), nil
+	case "context":
+		return in.Context, nil
+	case "tool_calls":
+		calls := make([]any, len(in.ToolCalls))
+		for i, call := range madeCalls(in.ToolCalls) {
+			calls[i] = map[string]any{"name": call.name, "arguments": native(call.arguments)}
+		}
+		return calls, nil
+	case "latency_ms":
+		return measured(in.LatencyMS, "latency_ms is unknown: a recorded, cached or batched answer is not timed")
+	case "cost_usd":
+		return measured(in.CostUSD, "cost_usd is unknown: the answer has no price")
+	case "tokens":
+		return in.Tokens, nil
+	case "cut_off":
+		return in.CutOff, nil
+	case "id":
+		return in.Case.ID, nil
+	case "case":
+		return native(in.Case.Fields), nil
+	}
+	return native(in.Case.Fields[name]), nil
+}
+
+// measured refuses an unknown figure, which as 0 would pass any limit.
+func measured(figure *float64, unknown string) (any, error) {
+	if figure == nil {
+		return nil, errors.New(unknown)
+	}
+	return *figure, nil
+}
+
+// native copies a JSON value with numbers that can be computed with, and text in NFC.
+func native(value any) any {
+	switch v := value.(type) {
+	case string:
+		return text.NFC(v)
+	case json.Number:
+		if whole, err := v.Int64(); err == nil {
+			return int(whole)
+		}
+		number, _ := v.Float64()
+		return number
+	case []any:
+		list := make([]any, len(v))
+		for i, entry := range v {
+			list[i] = native(entry)
+		}
+		return list
+	case map[string]any:
+		object := composed(v)
+		for key, entry := range object {
+			object[key] = native(entry)
+		}
+		return object
+	}
+	return value
+}
+
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return text.Clip(line, 200)
+}

@@ -1,0 +1,173 @@
+package structured
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/metric/text"
+)
+
+type schemaOptions struct {
+	Schema   any  `json:"schema,omitempty" doc:"A JSON Schema, or the path of a JSON or YAML file that holds one. Default: any JSON passes."`
+	Unfence  bool `json:"unfence,omitzero" doc:"Also read JSON inside a Markdown code fence."`
+	Embedded bool `json:"embedded,omitzero" doc:"Pass if any JSON object within the output meets the schema."`
+	Formats  bool `json:"formats,omitzero" doc:"Enforce format, such as email and date, which drafts from 2019 on only note."`
+}
+
+func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
+	files := &schemaFiles{read: env.ReadFile}
+	schema, err := o.compile(files)
+	if err != nil {
+		return nil, eval.Problem{
+			Key: "schema", Cause: "the schema cannot be used: " + strings.ReplaceAll(err.Error(), schemaRoot, ""),
+			Fix: "give a JSON Schema or the path of one; a $ref may name a local file, but nothing is fetched",
+		}
+	}
+	return &plain.Metric{Name: "json_schema", Settings: []any{o, files.loaded}, Grade: func(in *metric.Input) (eval.Score, error) {
+		if fault := o.fault(schema, in.Text); fault != "" {
+			return plain.Fail(fault), nil
+		}
+		return plain.Pass(), nil
+	}}, nil
+}
+
+// schemaRoot stands for the suite's folder, with room above it for paths that start with "..".
+const schemaRoot = "file:///_/_/_/_/_/_/_/_/"
+
+func (o schemaOptions) compile(files *schemaFiles) (*jsonschema.Schema, error) {
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(files)
+	if o.Formats {
+		compiler.AssertFormat()
+	}
+	schema, location := o.Schema, schemaRoot+"(inline)"
+	if schema == nil {
+		schema = true
+	}
+	if written, ok := schema.(string); ok {
+		var err error
+		if strings.HasPrefix(strings.TrimSpace(written), "{") {
+			schema, err = parse(written)
+		} else {
+			schema, err = files.load(written)
+			location = fileURL(written)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := compiler.AddResource(location, schema); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(location)
+}
+
+func fileURL(file string) string {
+	root := strings.TrimPrefix(schemaRoot, "file://")
+	if filepath.IsAbs(file) {
+		root = "/"
+	}
+	return (&url.URL{Scheme: "file", Path: path.Join(root, filepath.ToSlash(file))}).String()
+}
+
+// schemaFiles loads schemas through the suite, and never from the network.
+type schemaFiles struct {
+	read func(path string) ([]byte, error)
+	// loaded holds every schema read, by path, for the fingerprint.
+	loaded map[string]any
+}
+
+// Load implements jsonschema.URLLoader.
+func (f *schemaFiles) Load(address string) (any, error) {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "file" || parsed.Host != "" {
+		return nil, errors.New("it is not a local file")
+	}
+	if !strings.HasPrefix(parsed.Path, "/_/") {
+		file, err := jsonschema.FileLoader{}.ToFile(address)
+		if err != nil {
+			return nil, err
+		}
+		return f.load(file)
+	}
+	file, err := filepath.Rel(strings.TrimPrefix(schemaRoot, "file://"), parsed.Path)
+	if err != nil {
+		return nil, err
+	}
+	return f.load(file)
+}
+
+func (f *schemaFiles) load(file string) (any, error) {
+	data, err := f.read(file)
+	if err != nil {
+		return nil, err
+	}
+	root, err := document.Parse(file, data)
+	if err != nil {
+		return nil, err
+	}
+	schema := root.Value()
+	if f.loaded == nil {
+		f.loaded = map[string]any{}
+	}
+	f.loaded[filepath.ToSlash(file)] = schema
+	return schema, nil
+}
+
+// fault says why an output does not meet the schema, or is "".
+func (o schemaOptions) fault(schema *jsonschema.Schema, output string) string {
+	output = text.NFC(output)
+	if !o.Embedded {
+		value, err := parseOutput(output, o.Unfence)
+		if err != nil {
+			return err.Error()
+		}
+		return violation(schema, value)
+	}
+	fault := "the output holds no JSON object"
+	for object := range embeddedObjects(output) {
+		if fault = violation(schema, object); fault == "" {
+			break
+		}
+	}
+	return fault
+}
+
+// violation lists the first few ways in which a value breaks the schema.
+func violation(schema *jsonschema.Schema, value any) string {
+	if number := outlandish(value); number != "" {
+		return "the number " + text.Clip(number, 30) + " is too large or too small to check"
+	}
+	failure, failed := errors.AsType[*jsonschema.ValidationError](schema.Validate(value))
+	if !failed {
+		return ""
+	}
+	faults := leaves(failure)
+	slices.Sort(faults) // properties are checked in no fixed order
+	const shown = 3
+	if len(faults) > shown {
+		faults = append(faults[:shown], fmt.Sprintf("and %d more", len(faults)-shown))
+	}
+	return strings.Join(faults, "; ")
+}
+
+func leaves(failure *jsonschema.ValidationError) (faults []string) {
+	if len(failure.Causes) == 0 {
+		return []string{text.Clip(strings.TrimPrefix(failure.Error(), "at '': "), 160)}
+	}
+	for _, cause := range failure.Causes {
+		faults = append(faults, leaves(cause)...)
+	}
+	return faults
+}

@@ -1,0 +1,166 @@
+package structured
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+)
+
+type toolOptions struct {
+	Ordered    bool `json:"ordered,omitzero" doc:"The calls must come in the expected order."`
+	Subset     bool `json:"subset,omitzero" doc:"Let a call have more arguments than the expected ones."`
+	ExtraCalls bool `json:"extra_calls,omitzero" doc:"Let the model make other calls too."`
+}
+
+// toolCall is a call as made or expected. An expected call with nil arguments takes any.
+type toolCall struct {
+	name      string
+	arguments any
+}
+
+func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
+	check := func(c *eval.Case) error {
+		if _, err := readCalls(c.Fields["expected"]); err != nil {
+			return eval.Problem{
+				Cause: fmt.Sprintf(`"expected" of case %q is not a list of tool calls: %v`, c.ID, err),
+				Fix:   `write it as [{"name": "get_weather", "arguments": {"city": "Seoul"}}], or as [] for no call`,
+			}
+		}
+		return nil
+	}
+	return &plain.Metric{Name: "tool_calls", Settings: o, Fields: plain.Expected(), Check: check, Grade: o.grade}, nil
+}
+
+// readCalls reads one call or a list. A call is a name, {name, arguments}, or that under "function".
+func readCalls(value any) ([]toolCall, error) {
+	value, err := asData(value)
+	if err != nil {
+		return nil, err
+	}
+	entries, ok := value.([]any)
+	if !ok {
+		entries = []any{value}
+	}
+	calls := make([]toolCall, len(entries))
+	for i, entry := range entries {
+		if calls[i], err = readCall(entry); err != nil {
+			return nil, err
+		}
+	}
+	return calls, nil
+}
+
+func readCall(entry any) (call toolCall, err error) {
+	object, _ := entry.(map[string]any)
+	if inner, ok := object["function"].(map[string]any); ok {
+		object = inner
+	}
+	if call.name, _ = entry.(string); call.name == "" {
+		call.name, _ = object["name"].(string)
+	}
+	if call.name == "" {
+		return call, errors.New(`a call has no "name"`)
+	}
+	for key, value := range object {
+		switch key {
+		case "name", "id", "type":
+		case "arguments", "args", "input": // as OpenAI, Google and Anthropic have it
+			call.arguments, err = asData(value)
+		default:
+			// A misspelt key would otherwise leave the arguments unchecked.
+			return call, fmt.Errorf("a call has the unknown key %q", key)
+		}
+	}
+	return call, err
+}
+
+func madeCalls(made []eval.ToolCall) []toolCall {
+	calls := make([]toolCall, len(made))
+	for i, call := range made {
+		calls[i].name = call.Name
+		calls[i].arguments, _ = parse(string(call.Arguments))
+	}
+	return calls
+}
+
+// outputCalls also reads calls that are written as JSON text, which is all that a recorded output or a command can give.
+func outputCalls(output eval.Output) []toolCall {
+	calls := madeCalls(output.ToolCalls)
+	if value, err := parseOutput(output.Text, false); len(calls) == 0 && err == nil {
+		if _, isText := value.(string); !isText {
+			calls, _ = readCalls(value)
+		}
+	}
+	for i := range calls {
+		if calls[i].arguments == nil {
+			calls[i].arguments = map[string]any{}
+		}
+	}
+	return calls
+}
+
+func (o toolOptions) grade(in *metric.Input) (eval.Score, error) {
+	want, err := readCalls(in.Case.Fields["expected"])
+	if err != nil {
+		return eval.Score{}, err
+	}
+	got := outputCalls(in.Output)
+	// owner[j] is the expected call that the j-th made call stands for, or -1.
+	owner := slices.Repeat([]int{-1}, len(got))
+	for i := range want {
+		if !o.place(i, want, got, owner, make([]bool, len(got))) {
+			return plain.Fail(o.explain(want[i], got, owner)), nil
+		}
+	}
+	if j := slices.Index(owner, -1); j >= 0 && !o.ExtraCalls {
+		return plain.Fail("unexpected call of " + got[j].name + " with " + show(got[j].arguments)), nil
+	}
+	return plain.Pass(), nil
+}
+
+// place finds a made call for want[i]. Out of order it may move an earlier one
+// aside (an augmenting path), since a loose expectation can take a strict one's only match.
+func (o toolOptions) place(i int, want, got []toolCall, owner []int, tried []bool) bool {
+	first := 0
+	if o.Ordered && i > 0 {
+		first = slices.Index(owner, i-1) + 1
+	}
+	for j := first; j < len(got); j++ {
+		if tried[j] || want[i].name != got[j].name || o.difference(want[i], got[j]) != "" {
+			continue
+		}
+		tried[j] = true
+		if owner[j] < 0 || o.place(owner[j], want, got, owner, tried) {
+			owner[j] = i
+			return true
+		}
+	}
+	return false
+}
+
+func (o toolOptions) difference(want, got toolCall) string {
+	if want.arguments == nil {
+		return ""
+	}
+	return comparison{subset: o.Subset}.difference(want.name, want.arguments, got.arguments)
+}
+
+func (o toolOptions) explain(want toolCall, got []toolCall, owner []int) string {
+	for j, call := range got {
+		if owner[j] >= 0 || call.name != want.name {
+			continue
+		}
+		if found := o.difference(want, call); found != "" {
+			return found
+		}
+		return want.name + " was called out of order"
+	}
+	if j := slices.Index(owner, -1); j >= 0 {
+		return "called " + got[j].name + ", expected " + want.name
+	}
+	return "a call of " + want.name + " is missing"
+}

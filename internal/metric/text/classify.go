@@ -1,0 +1,176 @@
+package text
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/stats"
+)
+
+const (
+	macroF1 = "macro_f1"
+	// A confusion matrix shows this many labels, and pools the rest as otherLabel.
+	shownLabels = 30
+	otherLabel  = "(other)"
+	// A wrong output of more than labelLength characters is free text.
+	labelLength = 40
+)
+
+// classify is accuracy, with an aggregate over the labels.
+type classify struct {
+	plain.Metric
+	// main is the final name of the accuracy value.
+	main string
+}
+
+func newClassify(_ struct{}, env metric.Env) (metric.Metric, error) {
+	return &classify{main: env.Name("accuracy"), Metric: *Labels()}, nil
+}
+
+func (m *classify) Values() []eval.Definition {
+	values := plain.Values(nil, m.Name, macroF1)
+	values[1].AggregateOnly = true
+	return values
+}
+
+func (m *classify) NewAggregate() metric.Aggregate {
+	return &tally{main: m.main, cells: map[cell]int{}}
+}
+
+type cell struct{ truth, predicted string }
+
+// tally counts samples by their true and predicted labels.
+type tally struct {
+	main           string
+	cells          map[cell]int
+	cases, samples int
+}
+
+func (t *tally) Add(c *eval.Case, draws []eval.Result) {
+	labels, before := c.Answers(), t.samples
+	for i := range draws {
+		if len(labels) == 0 || !draws[i].Score(t.main).Status.HasValue() {
+			continue
+		}
+		predicted := Label(draws[i].Text)
+		// Of several acceptable labels the truth is the one given, or else the first.
+		truth := labels[max(0, slices.IndexFunc(labels, func(label string) bool { return Label(label) == predicted }))]
+		t.cells[cell{shortLabel(Label(truth)), shortLabel(predicted)}]++
+		t.samples++
+	}
+	if t.samples > before {
+		t.cases++
+	}
+}
+
+// shortLabel keeps long outputs apart without keeping them.
+func shortLabel(label string) string {
+	if short := Clip(label, labelLength); short != label {
+		return short + eval.Fingerprint(label)[:6]
+	}
+	return label
+}
+
+// class counts the samples that have a label, that were given it, and both.
+type class struct {
+	label                  string
+	truths, guesses, right int
+}
+
+// classes lists the true labels before the others, each by falling frequency.
+func (t *tally) classes() []*class {
+	byLabel := map[string]*class{}
+	get := func(label string) *class {
+		if byLabel[label] == nil {
+			byLabel[label] = &class{label: label}
+		}
+		return byLabel[label]
+	}
+	for at, n := range t.cells {
+		get(at.truth).truths += n
+		get(at.predicted).guesses += n
+		if at.truth == at.predicted {
+			get(at.truth).right += n
+		}
+	}
+	return slices.SortedFunc(maps.Values(byLabel), func(a, b *class) int {
+		return cmp.Or(b.truths-a.truths, b.guesses-a.guesses, cmp.Compare(a.label, b.label))
+	})
+}
+
+func (t *tally) Finish(summary *eval.Summary) {
+	counts := summary.Statistics[t.main]
+	statistic := eval.Statistic{Scored: counts.Scored, Gated: counts.Gated, Skipped: counts.Skipped, Errored: counts.Errored}
+	if t.samples > 0 {
+		classes := t.classes()
+		estimate := macro(classes, float64(t.cases)/float64(t.samples))
+		summary.Metrics[macroF1], statistic.Low, statistic.High = estimate.Value, &estimate.Low, &estimate.High
+		if summary.Confusion == nil {
+			summary.Confusion = map[string]eval.Confusion{}
+		}
+		summary.Confusion[t.main] = t.confusion(classes)
+	}
+	summary.Statistics[macroF1] = statistic
+}
+
+// macro averages F1 over the classes. Each class's F1 is 2J/(1+J) of the share
+// J = TP/(TP+FP+FN), which has Wilson's interval; the classes' margins are
+// joined by squaring and adding (Zou's MOVER), doubled in variance because an
+// error counts against two classes. Unlike a bootstrap, this does not shrink to
+// a point when every answer is right. perSample scales repeats down to cases.
+func macro(classes []*class, perSample float64) stats.Estimate {
+	var sum float64
+	var below, above margin
+	for _, c := range classes {
+		if c.truths == 0 {
+			continue // no case has this label, so its F1 is 0 for certain
+		}
+		f1, _ := stats.F1(c.right, c.guesses-c.right, c.truths-c.right)
+		touched := float64(c.truths + c.guesses - c.right)
+		share, _ := stats.Wilson(float64(c.right)/touched, max(1, int(math.Round(touched*perSample))))
+		sum += f1
+		below.add(f1 - 2*share.Low/(1+share.Low))
+		above.add(2*share.High/(1+share.High) - f1)
+	}
+	n := float64(len(classes))
+	return stats.Estimate{Value: sum / n, Low: max(0, sum-below.joined()) / n, High: min(n, sum+above.joined()) / n}
+}
+
+type margin struct{ sum, squares float64 }
+
+func (m *margin) add(x float64)  { m.sum, m.squares = m.sum+max(0, x), m.squares+x*x }
+func (m margin) joined() float64 { return min(m.sum, math.Sqrt(2*m.squares)) }
+
+func (t *tally) confusion(classes []*class) eval.Confusion {
+	var labels []string
+	for _, c := range classes[:min(len(classes), shownLabels)] {
+		// Free text would fill the matrix with columns of one sample each.
+		if c.truths > 0 || c.guesses > 1 || len(classes) <= shownLabels {
+			labels = append(labels, c.label)
+		}
+	}
+	slices.Sort(labels)
+	shown := labels
+	if len(labels) < len(classes) {
+		labels = append(labels, otherLabel)
+	}
+	index := func(label string) int {
+		if i, ok := slices.BinarySearch(shown, label); ok {
+			return i
+		}
+		return len(shown)
+	}
+	counts := make([][]int, len(labels))
+	for i := range counts {
+		counts[i] = make([]int, len(labels))
+	}
+	for at, n := range t.cells {
+		counts[index(at.truth)][index(at.predicted)] += n
+	}
+	return eval.Confusion{Labels: labels, Counts: counts}
+}

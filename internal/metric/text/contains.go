@@ -1,0 +1,85 @@
+package text
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+)
+
+type containsOptions struct {
+	Value      any    `json:"value,omitempty" doc:"A text or a list of texts. Default: the case's expected answers."`
+	Field      string `json:"field,omitempty" doc:"The field of each case that holds the texts, in place of value."`
+	Match      string `json:"match,omitempty" enum:"all,any" doc:"Default: all, but any of the expected answers."`
+	At         string `json:"at,omitempty" enum:"start,end" doc:"Default: anywhere."`
+	IgnoreCase bool   `json:"ignore_case,omitzero"`
+	negated    bool
+}
+
+func newContains(o containsOptions, env metric.Env) (metric.Metric, error) {
+	o.negated = env.Common.Not
+	m := &plain.Metric{Name: "contains", Settings: o}
+	switch {
+	case o.Value != nil && o.Field != "":
+		return nil, eval.Problem{Key: "field", Cause: `contains has both "value" and "field"`, Fix: "keep one"}
+	case o.Value != nil:
+		if vacuous(o.Value) {
+			return nil, eval.Problem{Key: "value", Cause: "contains looks for an empty text, which every output has", Fix: "give a text, or a list of them"}
+		}
+	default:
+		if o.Field == "" {
+			o.Field = "expected"
+		}
+		if o.Field == "expected" && o.Match == "" {
+			o.Match = "any"
+		}
+		m.Fields, m.Check = []string{o.Field}, o.check
+	}
+	m.Grade = o.grade
+	return m, nil
+}
+
+func vacuous(value any) bool {
+	texts := List(value)
+	return len(texts) == 0 || slices.Contains(texts, "")
+}
+
+func (o containsOptions) check(c *eval.Case) error {
+	if !vacuous(c.Fields[o.Field]) {
+		return nil
+	}
+	return eval.Problem{Cause: fmt.Sprintf("%q of case %q is empty, so contains could never fail", o.Field, c.ID), Fix: "give a text, or a list of them"}
+}
+
+func (o containsOptions) grade(in *metric.Input) (eval.Score, error) {
+	texts := List(o.Value)
+	if o.Field != "" {
+		texts = List(in.Case.Fields[o.Field])
+	}
+	normal, has, verb := NFC, strings.Contains, "does not contain "
+	if o.IgnoreCase {
+		normal = Fold
+	}
+	switch o.At {
+	case "start":
+		has, verb = strings.HasPrefix, "does not start with "
+	case "end":
+		has, verb = strings.HasSuffix, "does not end with "
+	}
+	output := normal(in.Text)
+	var found, missing []string
+	for _, s := range texts {
+		if has(output, normal(s)) {
+			found = append(found, s)
+		} else {
+			missing = append(missing, s)
+		}
+	}
+	if len(missing) == 0 || o.Match == "any" && len(found) > 0 {
+		return plain.Found(o.negated, "found "+QuoteAll(found)), nil
+	}
+	return plain.Fail(verb + QuoteAll(missing)), nil
+}

@@ -1,0 +1,76 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+)
+
+func newF1(o Reference, _ metric.Env) (metric.Metric, error) {
+	return &plain.Metric{Name: "f1", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
+		var best eval.Score
+		got := f1Tokens(in.Text)
+		for i, answer := range o.Answers(in.Case) {
+			score := f1(f1Tokens(answer), got)
+			// An answer such as "A" has no token left, so only equality can tell.
+			if len(got) == 0 && Label(answer) == Label(in.Text) {
+				score = plain.Pass()
+			}
+			if i == 0 || score.Value > best.Value {
+				best = score
+			}
+		}
+		return best, nil
+	}}, nil
+}
+
+func f1(want, got []string) eval.Score {
+	unused := make(map[string]int, len(got))
+	for _, token := range got {
+		unused[token]++
+	}
+	var missing []string
+	for _, token := range want {
+		if unused[token]--; unused[token] < 0 {
+			missing = append(missing, token)
+		}
+	}
+	shared := len(want) - len(missing)
+	value := 2 * float64(shared) / float64(max(1, len(want)+len(got)))
+	switch {
+	case value == 1:
+		return plain.Pass()
+	case len(missing) > 0:
+		return plain.Partial(value, "missing "+QuoteAll(missing))
+	}
+	return plain.Partial(value, fmt.Sprintf("%d words, where %d are expected", len(got), len(want)))
+}
+
+// f1Tokens are SQuAD's words, but for the scripts that SQuAD never met: there
+// each character is a token, and punctuation goes as it does in ASCII.
+func f1Tokens(s string) []string {
+	if isASCII(s) {
+		return squadWords(s)
+	}
+	var spaced strings.Builder
+	for _, r := range NFC(s) {
+		switch {
+		case Solitary(r):
+			spaced.WriteString(" " + string(r) + " ")
+		case r >= firstOtherPunctuation && unicode.IsPunct(r) && !unicode.Is(generalPunctuation, r):
+			spaced.WriteByte(' ')
+		default:
+			spaced.WriteRune(r)
+		}
+	}
+	return squadWords(spaced.String())
+}
+
+// SQuAD keeps the dashes and quotation marks of Latin text, and so must f1 to equal it.
+const firstOtherPunctuation = 0x370
+
+var generalPunctuation = &unicode.RangeTable{R16: []unicode.Range16{{Lo: 0x2000, Hi: 0x206F, Stride: 1}}}

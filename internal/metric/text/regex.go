@@ -1,0 +1,39 @@
+package text
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+)
+
+type regexOptions struct {
+	Pattern    string `json:"pattern" required:"true" doc:"In RE2 syntax. It may match anywhere; anchor it with ^ and $."`
+	IgnoreCase bool   `json:"ignore_case,omitzero"`
+}
+
+func newRegex(o regexOptions, env metric.Env) (metric.Metric, error) {
+	source := NFC(o.Pattern)
+	if source == "" {
+		return nil, eval.Problem{Key: "pattern", Cause: "the pattern is empty, so it matches every output", Fix: "give a regular expression"}
+	}
+	if o.IgnoreCase {
+		source = "(?i)" + source
+	}
+	pattern, err := regexp.Compile(source)
+	if err != nil {
+		return nil, eval.Problem{
+			Key: "pattern", Cause: "the pattern is not valid: " + strings.TrimPrefix(err.Error(), "error parsing regexp: "),
+			Fix: "use RE2 syntax, which has no lookaround or backreference; not: true negates a pattern",
+		}
+	}
+	return &plain.Metric{Name: "regex", Settings: o, Grade: func(in *metric.Input) (eval.Score, error) {
+		output := NFC(in.Text)
+		if span := pattern.FindStringIndex(output); span != nil {
+			return plain.Found(env.Common.Not, "found "+Quote(output[span[0]:span[1]])), nil
+		}
+		return plain.Fail("no match for " + Clip(o.Pattern, quoted) + " in " + Quote(output)), nil
+	}}, nil
+}

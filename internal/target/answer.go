@@ -1,0 +1,84 @@
+package target
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// readAnswer reads what a function returned: text, an object with "output" and
+// what else it knows, or any other JSON, which is then the output itself.
+func readAnswer(answer gjson.Result) (eval.Output, error) {
+	if answer.Type == gjson.Null {
+		return eval.Output{}, errors.New(`the function returned nothing; return text, or an object with "output"`)
+	}
+	text := answer.Get("output")
+	if !answer.IsObject() || !text.Exists() {
+		return eval.Output{Text: asText(answer)}, nil
+	}
+	output := eval.Output{Text: asText(text), Context: passages(answer.Get("context"))}
+	for _, call := range answer.Get("tool_calls").Array() {
+		if !call.Get("name").Exists() {
+			return eval.Output{}, errors.New(`each of tool_calls needs a "name"`)
+		}
+		output.ToolCalls = append(output.ToolCalls, eval.ToolCall{
+			ID: call.Get("id").String(), Name: call.Get("name").String(), Arguments: toolArguments(asText(call.Get("arguments"))),
+		})
+	}
+	if text.Type == gjson.Null && output.ToolCalls == nil {
+		return eval.Output{}, errors.New(`"output" is null`)
+	}
+	return output, readUsage(answer, &output)
+}
+
+func readUsage(answer gjson.Result, output *eval.Output) error {
+	for _, key := range []string{"input_tokens", "output_tokens", "cost_usd"} {
+		if value := answer.Get(key); value.Type != gjson.Null && (value.Type != gjson.Number || value.Num < 0 || value.Num > math.MaxInt32) {
+			return fmt.Errorf("%s must be a number from 0 up", key)
+		}
+	}
+	output.InputTokens, output.OutputTokens = int(answer.Get("input_tokens").Int()), int(answer.Get("output_tokens").Int())
+	output.Tokens = output.InputTokens + output.OutputTokens
+	if cost := answer.Get("cost_usd"); cost.Type == gjson.Number {
+		output.CostUSD = &cost.Num
+	}
+	return nil
+}
+
+// asText gives a string as it is, null as "", and anything else as compact JSON.
+func asText(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return value.Get("@ugly").Raw
+}
+
+// passages is nil when the application says nothing of its context, and empty
+// when it retrieved none, for which the case's own context must not stand in.
+func passages(value gjson.Result) []string {
+	if value.Type == gjson.Null {
+		return nil
+	}
+	texts := []string{}
+	for _, passage := range value.Array() {
+		texts = append(texts, asText(passage))
+	}
+	return texts
+}
+
+// toolArguments keeps text that is not JSON as a JSON string.
+func toolArguments(text string) json.RawMessage {
+	if text == "" {
+		return nil
+	}
+	if json.Valid([]byte(text)) {
+		return json.RawMessage(text)
+	}
+	quoted, _ := json.Marshal(text)
+	return quoted
+}

@@ -1,0 +1,102 @@
+package target
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/template"
+)
+
+var loneName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\{\{\s*([\pL_][\pL\pN_]*)\s*\}\}$`) })
+
+// blank is a string of a request that a case fills in.
+type blank struct {
+	*template.Template
+	// name is set when the template is nothing but one value, which then keeps its JSON type.
+	name string
+}
+
+// parseBlanks copies a JSON value with a *blank in place of each string, and lists those.
+func parseBlanks(value any, all *[]*blank, report func(error)) any {
+	switch v := value.(type) {
+	case string:
+		parsed, err := template.Parse(eval.Source{Text: v})
+		report(err)
+		b := &blank{Template: parsed}
+		if match := loneName().FindStringSubmatch(v); match != nil {
+			b.name = match[1]
+		}
+		*all = append(*all, b)
+		return b
+	case []any:
+		list := make([]any, len(v))
+		for i, entry := range v {
+			list[i] = parseBlanks(entry, all, report)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			object[key] = parseBlanks(v[key], all, report)
+		}
+		return object
+	}
+	return value
+}
+
+// fill renders what parseBlanks made. The result is encoded afterwards, so no case's text can break out of its string.
+func fill(value any, c *eval.Case, extra map[string]any) (_ any, err error) {
+	switch v := value.(type) {
+	case *blank:
+		for _, scope := range []map[string]any{extra, c.Fields} {
+			if whole, ok := scope[v.name]; ok && v.name != "" {
+				return whole, nil
+			}
+		}
+		return v.Render(c, extra)
+	case []any:
+		list := make([]any, len(v))
+		for i, entry := range v {
+			if list[i], err = fill(entry, c, extra); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for key, entry := range v {
+			if object[key], err = fill(entry, c, extra); err != nil {
+				return nil, err
+			}
+		}
+		return object, nil
+	}
+	return value, nil
+}
+
+// requestValues is what a request's templates see beside the case's fields. A
+// case's own field of the same name wins, unless the suite sets that prompt.
+func (p prompts) requestValues(c *eval.Case, q question) map[string]any {
+	turns := q.messages
+	if q.system != "" {
+		turns = append([]eval.Message{{Role: "system", Content: q.system}}, turns...)
+	}
+	messages := make([]any, len(turns))
+	for i, turn := range turns {
+		messages[i] = map[string]any{"role": turn.Role, "content": turn.Content}
+	}
+	values := map[string]any{"id": c.ID}
+	if p.user != nil || !c.Has("prompt") {
+		values["prompt"] = q.prompt
+	}
+	if p.system != nil || !c.Has("system_prompt") {
+		values["system_prompt"] = q.system
+	}
+	if !c.Has("messages") {
+		values["messages"] = messages
+	}
+	return values
+}

@@ -1,0 +1,66 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/worker"
+)
+
+// command runs a program once a case.
+type command struct{ *application }
+
+func (c command) describe() (string, []string) {
+	files := make([]string, len(c.Command))
+	for i, arg := range c.Command {
+		files[i] = worker.Resolve(arg, c.dir)
+	}
+	// Arguments are left out of the name: they may be a whole script, or a key.
+	return "command " + c.Command[0], files
+}
+
+func (c command) program() (string, error) {
+	path, err := worker.Find(c.Command[0], c.dir)
+	if err == nil {
+		return path, nil
+	}
+	fix := "install it or make it executable; a program in the target's folder starts with ./"
+	if strings.Contains(c.Command[0], " ") {
+		fix = "no shell reads the command, so list each word, as in [python3, app.py]"
+	}
+	return "", eval.Problem{Key: "target.command", Cause: fmt.Sprintf("the command %q cannot be run from %s", c.Command[0], c.dir), Fix: fix}
+}
+
+func (c command) preflight(context.Context) error {
+	_, err := c.program()
+	return err
+}
+
+func (c command) call(ctx context.Context, call Call, q question) (eval.Output, error) {
+	program, err := c.program()
+	if err != nil {
+		return eval.Output{}, err
+	}
+	input := q.prompt
+	if call.Case.Messages != nil {
+		input = eval.Text(q.messages)
+	}
+	env := append(slices.Clip(c.env), "ASSAY_CASE_ID="+call.Case.ID, "ASSAY_DRAW="+strconv.Itoa(call.Draw))
+	if c.prompts.system != nil {
+		env = append(env, "ASSAY_SYSTEM_PROMPT="+q.system)
+	}
+	stdout, took, err := worker.Run(ctx, worker.Command{Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: env}, input, c.timeout)
+	// The newline that ends a printed line is no part of the answer.
+	text, ended := strings.CutSuffix(string(stdout), "\n")
+	if ended {
+		text = strings.TrimSuffix(text, "\r")
+	}
+	return eval.Output{Text: text, LatencyMS: milliseconds(took)}, err
+}
+
+func (command) check(*eval.Case) eval.Problems { return nil }
+func (command) close() error                   { return nil }

@@ -1,0 +1,73 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/worker"
+)
+
+// function calls a Python or Node function in long-lived workers.
+type function struct {
+	*application
+	key, name string
+	function  worker.Function
+	pool      *worker.Pool
+}
+
+func newFunction(a *application, language worker.Language, reference string, env Env, problems *eval.Problems) *function {
+	f := &function{application: a, key: "target." + string(language), name: string(language) + " " + reference}
+	file, name, err := language.Split(reference)
+	blame(problems, f.key, err)
+	f.function = worker.Function{File: worker.Resolve(file, a.dir), Name: name}
+	f.pool = worker.NewPool(worker.Config{Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency)})
+	return f
+}
+
+func (f *function) describe() (string, []string) { return f.name, []string{f.function.File} }
+
+func (f *function) preflight(ctx context.Context) error {
+	if _, err := os.Stat(f.function.File); err != nil {
+		return eval.Problem{Key: f.key, Cause: "the target's file " + f.function.File + " does not exist", Fix: `give a path from the suite's folder, or from "dir"`}
+	}
+	err := f.pool.Check(ctx, f.function)
+	if problem, ok := err.(eval.Problem); ok { //nolint:errorlint // Check returns it bare
+		problem.Key = f.key
+		return problem
+	}
+	return err
+}
+
+func (f *function) call(ctx context.Context, call Call, q question) (eval.Output, error) {
+	result, took, err := f.pool.Call(ctx, f.function, f.timeout, f.visible(call.Case, q))
+	if err != nil {
+		return eval.Output{}, err
+	}
+	output, err := readAnswer(gjson.ParseBytes(result))
+	output.LatencyMS = milliseconds(took)
+	return output, err
+}
+
+// visible is the case without the fields that give its answer away, and with the suite's prompts.
+func (f *function) visible(c *eval.Case, q question) map[string]any {
+	fields := maps.Clone(c.Fields)
+	for _, answer := range []string{"expected", "output", "label", "must_include", "test", "checks", "notes"} {
+		delete(fields, answer)
+	}
+	fields["id"] = c.ID
+	if f.prompts.user != nil {
+		fields["prompt"] = q.prompt
+	}
+	if f.prompts.system != nil {
+		fields["system_prompt"] = q.system
+	}
+	return fields
+}
+
+func (*function) check(*eval.Case) eval.Problems { return nil }
+func (f *function) close() error                 { return f.pool.Close() }

@@ -1,0 +1,166 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// service calls an application over HTTP.
+type service struct {
+	*application
+	url    *url.URL
+	header http.Header
+	// body and query are what parseBlanks made; body is nil for a GET.
+	body, query any
+	blanks      []*blank
+	client      *http.Client
+	// admitted is set once the service has accepted the credentials.
+	admitted atomic.Bool
+}
+
+func newService(a *application, env Env, problems *eval.Problems) *service {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = max(2, env.Concurrency)
+	s := &service{application: a, client: &http.Client{
+		Transport: transport,
+		// A redirect would carry the headers to a host that the user never named.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	s.parseURL(problems)
+	s.parseHeaders()
+
+	body := a.HTTP.Body
+	if body == nil && a.HTTP.Method != http.MethodGet {
+		body = map[string]any{"input": "{{ prompt }}"}
+	}
+	s.body = parseBlanks(body, &s.blanks, func(err error) { blame(problems, "target.http.body", err) })
+	query := map[string]any{}
+	for name, value := range a.HTTP.Query {
+		query[name] = value
+		a.secrets.Add(name, value)
+	}
+	s.query = parseBlanks(query, &s.blanks, func(err error) { blame(problems, "target.http.query", err) })
+	return s
+}
+
+func (s *service) parseURL(problems *eval.Problems) {
+	const key = "target.http.url"
+	address, err := s.secrets.Expand(s.HTTP.URL)
+	if err != nil {
+		blame(&s.unset, key, err)
+		return
+	}
+	if strings.Contains(address, "{{") {
+		blame(problems, key, eval.Problem{Cause: "the url is not a template", Fix: `put the case's fields under "query" or "body", where they are escaped`})
+		return
+	}
+	if s.url, err = url.Parse(address); err != nil || s.url.Host == "" || s.url.Scheme != "http" && s.url.Scheme != "https" {
+		blame(problems, key, eval.Problem{Cause: "the url is not an http or https address", Fix: "write it as http://127.0.0.1:8000/answer"})
+		return
+	}
+	password, _ := s.url.User.Password()
+	s.secrets.Add("password", password)
+	for name, values := range s.url.Query() {
+		s.secrets.Add(name, values[0])
+	}
+}
+
+func (s *service) parseHeaders() {
+	s.header = http.Header{"Content-Type": {"application/json"}}
+	for _, name := range slices.Sorted(maps.Keys(s.HTTP.Headers)) {
+		written := s.HTTP.Headers[name]
+		value, err := s.secrets.Expand(written)
+		blame(&s.unset, "target.http.headers."+name, err)
+		value = strings.TrimSpace(value) // a key read from a file ends in a newline
+		s.header.Set(name, value)
+		if value != written {
+			name = "secret" // what a suite keeps out of its own text stays out of its runs
+		}
+		s.secrets.Add(name, value)
+	}
+}
+
+// describe shows the url as written, without the parts where credentials go.
+func (s *service) describe() (string, []string) {
+	address, _, _ := strings.Cut(s.HTTP.URL, "?")
+	if at := strings.LastIndexByte(address, '@'); at >= 0 {
+		scheme, _, _ := strings.Cut(address, "://")
+		address = scheme + "://" + address[at+1:]
+	}
+	return address, nil
+}
+
+func (s *service) check(c *eval.Case) eval.Problems {
+	var problems eval.Problems
+	for _, b := range s.blanks {
+		problems = append(problems, b.Check(c, "id", "prompt", "system_prompt", "messages")...)
+	}
+	return problems
+}
+
+// preflight only connects: any request might cost money or change something.
+func (s *service) preflight(ctx context.Context) error {
+	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: s.url}); proxy != nil {
+		return nil
+	}
+	dialer := net.Dialer{Timeout: s.timeout}
+	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(s.url.Hostname(), cmp.Or(s.url.Port(), s.url.Scheme)))
+	if err != nil {
+		return cmp.Or(ctx.Err(), error(eval.Problem{Key: "target.http.url", Cause: "the target cannot be reached: " + err.Error(), Fix: "start the application, or correct the url"}))
+	}
+	return conn.Close()
+}
+
+func (s *service) request(ctx context.Context, c *eval.Case, q question) (*http.Request, error) {
+	values := s.prompts.requestValues(c, q)
+	body, bodyErr := fill(s.body, c, values)
+	query, queryErr := fill(s.query, c, values)
+	if err := errors.Join(bodyErr, queryErr); err != nil {
+		return nil, err
+	}
+	address := *s.url
+	if len(s.HTTP.Query) > 0 {
+		all := address.Query()
+		for name, value := range query.(map[string]any) {
+			all.Set(name, eval.Text(value))
+		}
+		address.RawQuery = all.Encode()
+	}
+	var content io.Reader
+	if body != nil {
+		// In a list, a body that is one string is encoded as JSON too.
+		encoded := eval.Text([]any{body})
+		content = strings.NewReader(encoded[1 : len(encoded)-1])
+	}
+	request, err := http.NewRequestWithContext(ctx, cmp.Or(s.HTTP.Method, http.MethodPost), address.String(), content)
+	if err != nil {
+		return nil, fmt.Errorf("the request cannot be made: %w", withoutURL(err))
+	}
+	request.Header, request.Host = s.header.Clone(), cmp.Or(s.header.Get("Host"), request.Host)
+	return request, nil
+}
+
+// withoutURL drops the address that net/http puts in its errors, which may hold a key.
+func withoutURL(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
+}
+
+func (s *service) close() error {
+	s.client.CloseIdleConnections()
+	return nil
+}
