@@ -1,0 +1,107 @@
+package alert
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/store"
+)
+
+func stoppedTraffic(longest time.Duration) lookFunc {
+	return func(ctx context.Context, v view, s *state) (finding, error) {
+		monitor, err := v.Monitor(ctx, v.suite)
+		silence := v.now.Sub(monitor.HeardAt)
+		if s.Firing = silence > longest; !s.Firing {
+			return finding{detail: "Events are arriving again."}, err
+		}
+		return finding{title: "traffic has stopped", detail: fmt.Sprintf("No event has arrived for %s, so nothing is known of quality.", span(silence))}, err
+	}
+}
+
+func growingBacklog(longest time.Duration) lookFunc {
+	return func(ctx context.Context, v view, s *state) (finding, error) {
+		backlog, err := v.Backlog(ctx, v.suite)
+		waited := v.now.Sub(backlog.Oldest)
+		if s.Firing = backlog.Events > 0 && (waited > longest || s.Firing && waited > longest/2); !s.Firing {
+			return finding{detail: "Scoring has caught up."}, err
+		}
+		return finding{title: "the backlog of unscored events is growing", detail: fmt.Sprintf(
+			"%d events are waiting, the oldest for %s. Add workers, raise max_concurrency, or lower sample_rate.", backlog.Events, span(waited))}, err
+	}
+}
+
+// BudgetSpent is the reason on a score that the daily budget left out.
+const BudgetSpent = "the day's budget (online.max_cost_per_day) is spent"
+
+// spentBudget fires when the budget has left out a score today, and ends with the UTC day.
+func spentBudget(limit float64) lookFunc {
+	return func(ctx context.Context, v view, s *state) (finding, error) {
+		const day = 24 * time.Hour
+		today := v.now.Truncate(day)
+		if s.Firing {
+			s.Firing = !s.StartedAt.Before(today)
+			return finding{detail: "A new day's budget has started."}, nil
+		}
+		latest, err := v.LatestEvents(ctx, v.suite, attemptsSeen)
+		for _, e := range latest {
+			for _, note := range notes(e) {
+				s.Firing = s.Firing || note.Reason == BudgetSpent && !e.ReceivedAt.Before(today)
+			}
+		}
+		return finding{title: "the judges' budget for today is spent", detail: fmt.Sprintf(
+			"Scores that need a model are skipped until 00:00 UTC. Raise max_cost_per_day (now $%g) or lower sample_rate.", limit)}, err
+	}
+}
+
+// A metric is failing when the newest of its last ten tries failed, and most of
+// them, three at least. It has recovered when the last five all worked.
+const (
+	attemptsSeen    = 10
+	fewestFailures  = 3
+	attemptsToClear = 5
+)
+
+func failingMetric(d eval.Definition) lookFunc {
+	return func(ctx context.Context, v view, s *state) (finding, error) {
+		attempts, err := v.LatestAttempts(ctx, v.suite, d.Name, attemptsSeen)
+		if err != nil || len(attempts) == 0 {
+			return finding{}, err
+		}
+		if s.Firing {
+			s.Firing = slices.ContainsFunc(attempts[:min(len(attempts), attemptsToClear)], func(a store.Attempt) bool { return a.Failed })
+			return finding{detail: "Events are being scored again."}, nil
+		}
+		failures := 0
+		for _, a := range attempts {
+			if a.Failed {
+				failures++
+			}
+		}
+		if s.Firing = attempts[0].Failed && failures >= fewestFailures && 2*failures > len(attempts); !s.Firing {
+			return finding{}, nil
+		}
+		last, err := v.EventByID(ctx, attempts[0].EventID)
+		if errors.Is(err, store.ErrNotFound) { // Retention has just taken it.
+			err = nil
+		}
+		title := fmt.Sprintf("the metric %s is failing", d.Name)
+		if d.Judge != "" {
+			title = fmt.Sprintf("the judge of %s (%s) is down", d.Name, d.Judge)
+		}
+		return finding{title: title, detail: fmt.Sprintf("%d of its last %d tries failed, so its alerts are blind. The last error: %s",
+			failures, len(attempts), excerpt(notes(last)[d.Name].Reason))}, err
+	}
+}
+
+// result is the stored result of an event.
+func result(e store.Event) (r eval.Result) {
+	_ = json.Unmarshal(e.Result, &r) // One that cannot be read has nothing to add to a message.
+	return r
+}
+
+func notes(e store.Event) map[string]eval.Note { return result(e).Notes }

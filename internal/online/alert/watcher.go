@@ -1,0 +1,166 @@
+package alert
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/stats"
+	"github.com/assay/assay/internal/store"
+)
+
+// check is one thing that can be wrong.
+type check struct {
+	key, kind, metric, channel string
+	every                      time.Duration
+	look                       lookFunc
+}
+
+// lookFunc updates a check's state, Firing included, and describes what it saw.
+// The description is used only when Firing has changed.
+type lookFunc func(ctx context.Context, v view, s *state) (finding, error)
+
+// view is what a check looks at.
+type view struct {
+	*store.Store
+	suite string
+	now   time.Time
+}
+
+type finding struct {
+	title, detail string
+	// worst, if not nil, is the limit whose worst samples since a time go with the message.
+	worst *limit
+	since time.Time
+}
+
+// state is what checks remember. Each kind uses its own part.
+type state struct {
+	Firing    bool      `json:"firing,omitzero"`
+	Title     string    `json:"title,omitempty"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	CheckedAt time.Time `json:"checked_at,omitzero"`
+	// GoodSince is when a firing window's mean last came back.
+	GoodSince time.Time `json:"good_since,omitzero"`
+	// Amount and Seconds are fading sums, whose ratio is a rate or a share of time.
+	Amount  float64 `json:"amount,omitzero"`
+	Seconds float64 `json:"seconds,omitzero"`
+	// Detector has seen the scores since From, up to Position.
+	Detector *stats.Detector `json:"detector,omitempty"`
+	From     time.Time       `json:"from,omitzero"`
+	Position int64           `json:"position,omitzero"`
+}
+
+// elapsed is the time since the last check.
+func (s *state) elapsed(now time.Time) time.Duration {
+	if s.CheckedAt.IsZero() {
+		return 0
+	}
+	return now.Sub(s.CheckedAt)
+}
+
+// fade adds to Amount and Seconds, which forget at the pace of memory.
+func (s *state) fade(amount float64, elapsed, memory time.Duration) {
+	kept := math.Exp(-elapsed.Seconds() / memory.Seconds())
+	s.Amount, s.Seconds = s.Amount*kept+amount, s.Seconds*kept+elapsed.Seconds()
+}
+
+// Watcher checks one suite's alerts and delivers their messages.
+type Watcher struct {
+	config Config
+	store  *store.Store
+	log    *slog.Logger
+	checks []check
+}
+
+// New checks the alerts of a suite against its metrics and the environment.
+// The error is an eval.Problems.
+func New(config Config, st *store.Store, log *slog.Logger) (*Watcher, error) {
+	checks, err := config.checks()
+	return &Watcher{config: config, store: st, log: log, checks: checks}, err
+}
+
+// Every returns how often Check should be called.
+func (w *Watcher) Every() time.Duration { return w.checks[len(w.checks)-1].every }
+
+// Unheard reports whether some alert has no webhook, and so reaches only the log and the pages.
+func (w *Watcher) Unheard() bool {
+	return slices.ContainsFunc(w.checks, func(c check) bool { return w.config.Getenv(c.channel) == "" })
+}
+
+// Check runs the checks that are due, and queues a message for each incident that starts or ends.
+func (w *Watcher) Check(ctx context.Context, now time.Time) error {
+	var faults []error
+	for _, c := range w.checks {
+		faults = append(faults, w.run(ctx, c, view{w.store, w.config.Suite, now}))
+	}
+	return errors.Join(faults...)
+}
+
+func (w *Watcher) run(ctx context.Context, c check, v view) error {
+	stored, err := v.AlertState(ctx, v.suite, c.key)
+	var s state
+	if err == nil && stored.State != nil {
+		err = json.Unmarshal(stored.State, &s)
+	}
+	// The slack keeps a tick that comes a moment early from costing a whole period.
+	if err != nil || v.now.Sub(s.CheckedAt) < c.every-w.Every()/2 {
+		return err
+	}
+	wasFiring := s.Firing
+	found, err := c.look(ctx, v, &s)
+	if err != nil {
+		return err
+	}
+	change := store.AlertChange{AlertState: stored, At: v.now, End: wasFiring && !s.Firing}
+	if s.Firing && !wasFiring {
+		s.Title, s.StartedAt = found.title, v.now
+		change.Start = &store.Incident{Kind: c.kind, Metric: c.metric, Title: found.title, Detail: found.detail}
+	}
+	if s.Firing != wasFiring && w.config.Getenv(c.channel) != "" {
+		if change.Message, err = compose(ctx, v, c, s, found); err != nil {
+			return err
+		}
+	}
+	s.CheckedAt = v.now
+	if change.State, err = json.Marshal(s); err != nil {
+		return err
+	}
+	applied, err := v.ChangeAlert(ctx, change)
+	switch {
+	case applied && change.Start != nil:
+		w.log.Warn("alert: "+s.Title, "detail", found.detail)
+	case applied && change.End:
+		w.log.Info("resolved: "+s.Title, "detail", found.detail)
+	}
+	return err
+}
+
+// mostOpen is far more incidents than a suite can have open at once.
+const mostOpen = 1000
+
+// Open returns the incidents that go on.
+func Open(ctx context.Context, st *store.Store, suite string) ([]store.Incident, error) {
+	incidents, err := st.Incidents(ctx, suite, mostOpen)
+	return slices.DeleteFunc(incidents, func(i store.Incident) bool { return !i.EndedAt.IsZero() }), err
+}
+
+// Retire ends the incidents of alerts that the suite no longer has.
+func (w *Watcher) Retire(ctx context.Context, now time.Time) error {
+	open, err := Open(ctx, w.store, w.config.Suite)
+	for _, incident := range open {
+		if err != nil || slices.ContainsFunc(w.checks, func(c check) bool { return c.key == incident.Key }) {
+			continue
+		}
+		var stored store.AlertState
+		if stored, err = w.store.AlertState(ctx, incident.Suite, incident.Key); err == nil {
+			stored.State = []byte("{}")
+			_, err = w.store.ChangeAlert(ctx, store.AlertChange{AlertState: stored, At: now, End: true})
+		}
+	}
+	return err
+}

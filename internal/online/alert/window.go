@@ -1,0 +1,114 @@
+package alert
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
+	"github.com/assay/assay/internal/store"
+)
+
+// window is the plain rule: a recent mean, or a latency's percentile, against a threshold.
+type window struct {
+	limit
+	length     time.Duration
+	minSamples int
+}
+
+// reading is a value over some events. doubt is two standard errors, where that is known.
+type reading struct {
+	n            int
+	value, doubt float64
+	text         string
+}
+
+func (l limit) read(ctx context.Context, v view, since time.Time) (reading, error) {
+	filter := store.ScoreFilter{Suite: v.suite, Metric: l.stored(), Since: since}
+	over := span(v.now.Sub(since))
+	if eval.IsLatency(l.Name) {
+		values, err := v.ScoreValues(ctx, filter)
+		value, _ := stats.Quantile(values, map[string]float64{eval.P50Latency: 0.5, eval.P95Latency: 0.95, eval.P99Latency: 0.99}[l.Name])
+		text := fmt.Sprintf("It is %.0f ms over %d requests in the last %s.", value, len(values), over)
+		return reading{n: len(values), value: value, doubt: l.threshold / 10, text: text}, err
+	}
+	total, err := v.ScoreTotal(ctx, filter)
+	r := reading{n: total.Mean.N()}
+	if r.n == 0 {
+		return r, err
+	}
+	r.value, _ = total.Mean.Value()
+	variance, _ := total.Mean.Variance()
+	r.doubt = 2 * math.Sqrt(variance/float64(r.n))
+	interval := ""
+	if in, ok := total.Mean.Interval(l.scale()); ok {
+		interval = fmt.Sprintf(" (95%% interval %.2f to %.2f)", in.Low, in.High)
+	}
+	r.text = fmt.Sprintf("The mean is %.2f%s over %d scores in the last %s.", r.value, interval, r.n, over)
+	return r, err
+}
+
+// look ends an incident only when the value is clearly back, or has stayed back
+// for half a window: a mean that hovers at the threshold is one incident. A
+// window with too few scores changes nothing.
+func (w window) look(ctx context.Context, v view, s *state) (finding, error) {
+	since := v.now.Add(-w.length)
+	r, err := w.read(ctx, v, since)
+	switch margin := w.margin(r.value); {
+	case err != nil || r.n < w.minSamples:
+		s.GoodSince = time.Time{}
+	case margin < 0:
+		s.Firing, s.GoodSince = true, time.Time{}
+	default:
+		if s.GoodSince.IsZero() {
+			s.GoodSince = v.now
+		}
+		s.Firing = s.Firing && margin < r.doubt && v.now.Sub(s.GoodSince) < w.length/2
+	}
+	return finding{title: w.title(), detail: r.text, worst: &w.limit, since: since}, err
+}
+
+// A window is sparse when, over three windows' time or more, it had enough
+// scores under a quarter of the time; it stops being so at a half.
+const (
+	sparseAfter  = 3
+	sparseMemory = 24
+	sparseBelow  = 0.25
+	sparseUntil  = 0.5
+)
+
+// lookSparse warns of a window that can seldom fire. Time with no traffic at
+// all is left out, since that has an alert of its own.
+func (w window) lookSparse(ctx context.Context, v view, s *state) (finding, error) {
+	monitor, err := v.Monitor(ctx, v.suite)
+	if err != nil || v.now.Sub(monitor.HeardAt) > w.length || monitor.HeardAt.Equal(monitor.StartedAt) {
+		return finding{}, err
+	}
+	total, err := v.ScoreTotal(ctx, store.ScoreFilter{Suite: v.suite, Metric: w.stored(), Since: v.now.Add(-w.length)})
+	elapsed, enough := min(s.elapsed(v.now), w.length), 0.0
+	if total.Mean.N() >= w.minSamples {
+		enough = elapsed.Seconds()
+	}
+	s.fade(enough, elapsed, sparseMemory*w.length)
+	if s.Seconds < sparseAfter*w.length.Seconds() {
+		return finding{}, err
+	}
+	share := s.Amount / s.Seconds
+	detail := fmt.Sprintf("Its window of %s has reached min_samples (%d) %.0f%% of the time.", span(w.length), w.minSamples, 100*share)
+	if s.Firing = share < sparseBelow || s.Firing && share < sparseUntil; s.Firing {
+		detail += " Raise sample_rate, lengthen the window, or use false_alarms_per_week, which needs no window."
+	}
+	return finding{title: fmt.Sprintf("the alert on %s seldom has enough scores to fire", w.Name), detail: detail}, err
+}
+
+// span writes a duration as people do: 1h30m, not 1h30m0.2s.
+func span(d time.Duration) string {
+	if d >= 10*time.Minute {
+		d = d.Round(time.Minute)
+	}
+	text := d.Round(min(time.Second, d)).String()
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(text)
+}

@@ -1,0 +1,151 @@
+package event
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// MaxIDBytes is the longest request id.
+const MaxIDBytes = 512
+
+// FromFields makes an event of a JSON object, which it takes over. Numbers are json.Number.
+func FromFields(fields map[string]any) (*Event, error) {
+	r := reader{fields: fields}
+	e := &Event{
+		RequestID: r.id(), Input: r.required("input"), Output: eval.Text(r.required("output")),
+		Time: r.time(), Model: r.text("model"), Conversation: r.text("conversation_id"),
+		Context: r.texts("context"), Tags: r.texts("tags"), ToolCalls: r.toolCalls(), Force: r.force(),
+		LatencyMS: r.amount("latency_ms"), CostUSD: r.amount("cost_usd"),
+		InputTokens: r.count("input_tokens"), OutputTokens: r.count("output_tokens"),
+	}
+	e.Tokens = cmp.Or(e.InputTokens+e.OutputTokens, r.count("tokens"))
+	// Checks and tests are code, which only a suite's own dataset may supply.
+	for _, name := range []string{"checks", "test", "id", "label", "must_pass"} {
+		delete(fields, name)
+	}
+	if len(fields) > 0 {
+		e.Fields = fields
+	}
+	return e, r.err
+}
+
+// reader takes an object's known keys out of it, and keeps the first fault.
+type reader struct {
+	fields map[string]any
+	err    error
+}
+
+func (r *reader) take(name string) any {
+	value := r.fields[name]
+	delete(r.fields, name)
+	return value
+}
+
+func (r *reader) fail(name, fault string) {
+	if r.err == nil {
+		r.err = fmt.Errorf("%q %s", name, fault)
+	}
+}
+
+func (r *reader) required(name string) any {
+	value := r.take(name)
+	if value == nil {
+		r.fail(name, "is missing: every event needs request_id, input and output")
+	}
+	return value
+}
+
+func (r *reader) id() string {
+	value := r.required("request_id")
+	id := eval.Text(value)
+	switch value.(type) {
+	case string, json.Number:
+		if id != "" && len(id) <= MaxIDBytes && !strings.ContainsFunc(id, unicode.IsControl) {
+			return id
+		}
+	}
+	r.fail("request_id", fmt.Sprintf("must be text of 1 to %d bytes with no control characters", MaxIDBytes))
+	return ""
+}
+
+func (r *reader) text(name string) string { return eval.Text(r.take(name)) }
+
+func (r *reader) texts(name string) (texts []string) {
+	value := r.take(name)
+	list, isList := value.([]any)
+	if !isList && value != nil {
+		list = []any{value}
+	}
+	for _, entry := range list {
+		texts = append(texts, eval.Text(entry))
+	}
+	return texts
+}
+
+func (r *reader) force() bool {
+	value := r.take("force")
+	force, ok := value.(bool)
+	if !ok && value != nil {
+		r.fail("force", "must be true or false")
+	}
+	return force
+}
+
+// largestAmount keeps sums and squares of amounts finite.
+const largestAmount = 1e12
+
+func (r *reader) amount(name string) *float64 {
+	value := r.take(name)
+	if value == nil {
+		return nil
+	}
+	number, _ := value.(json.Number)
+	amount, err := number.Float64()
+	if err != nil || amount < 0 || amount > largestAmount {
+		r.fail(name, "must be a number from 0 to 1e12")
+		return nil
+	}
+	return &amount
+}
+
+func (r *reader) count(name string) int {
+	if amount := r.amount(name); amount != nil {
+		return int(*amount)
+	}
+	return 0
+}
+
+// latestSeconds is in the year 5138; a larger number is milliseconds or finer.
+const latestSeconds = 1e11
+
+func (r *reader) time() time.Time {
+	switch value := r.take("time").(type) {
+	case nil:
+		return time.Time{}
+	case json.Number:
+		if seconds, err := value.Float64(); err == nil && seconds >= 0 && seconds < latestSeconds {
+			return time.UnixMicro(int64(math.Round(seconds * 1e6))).UTC()
+		}
+	case string:
+		if t, err := time.Parse(time.RFC3339, strings.Replace(value, " ", "T", 1)); err == nil && t.Unix() >= 0 {
+			return t.UTC()
+		}
+	}
+	r.fail("time", "must have a time zone, as in 2026-03-02T12:00:00Z, or be seconds since 1970")
+	return time.Time{}
+}
+
+func (r *reader) toolCalls() (calls []eval.ToolCall) {
+	value := r.take("tool_calls")
+	if value != nil && json.Unmarshal([]byte(eval.Text(value)), &calls) != nil {
+		r.fail("tool_calls", `must be a list of {"name", "arguments"}`)
+	}
+	return calls
+}

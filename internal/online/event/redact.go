@@ -1,0 +1,117 @@
+package event
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Mask stands where redacted text was.
+const Mask = "[redacted]"
+
+// Redactor removes what its patterns match. The zero value removes nothing.
+type Redactor []*regexp.Regexp
+
+// NewRedactor compiles patterns in RE2's syntax. The error is an eval.Problems.
+func NewRedactor(patterns []string) (Redactor, error) {
+	var r Redactor
+	var problems eval.Problems
+	for _, pattern := range patterns {
+		compiled, err := regexp.Compile(pattern)
+		switch {
+		case err != nil:
+			problems = append(problems, eval.Problem{
+				Cause: fmt.Sprintf("a redact pattern cannot be read: %v", err),
+				Fix:   "write it in RE2's syntax, which has no look-around or back-references, inside single quotes",
+			})
+		case compiled.MatchString(""):
+			problems = append(problems, eval.Problem{
+				Cause: fmt.Sprintf("the redact pattern %s matches empty text", eval.Quote(pattern)),
+				Fix:   "make it need at least one character, with + in place of *",
+			})
+		}
+		r = append(r, compiled)
+	}
+	return r, problems.Err()
+}
+
+// Redact masks every part of an event but its request id, which must stay unique.
+func (r Redactor) Redact(e *Event) {
+	if len(r) == 0 {
+		return
+	}
+	e.Input, e.Output, e.Model = r.value(e.Input), r.text(e.Output), r.text(e.Model)
+	if masked := r.text(e.Conversation); masked != e.Conversation {
+		e.Conversation = eval.Fingerprint(e.Conversation) // One mask would merge all conversations.
+	}
+	for _, texts := range [][]string{e.Context, e.Tags} {
+		for i := range texts {
+			texts[i] = r.text(texts[i])
+		}
+	}
+	for i := range e.ToolCalls {
+		call := &e.ToolCalls[i]
+		call.ID, call.Name, call.Arguments = r.text(call.ID), r.text(call.Name), r.json(call.Arguments)
+	}
+	e.Fields, _ = r.value(e.Fields).(map[string]any)
+}
+
+// text finds every pattern's matches in the original, so that masking one
+// cannot hide the rest of an overlapping other.
+func (r Redactor) text(text string) string {
+	var matches [][]int
+	for _, pattern := range r {
+		matches = append(matches, pattern.FindAllStringIndex(text, -1)...)
+	}
+	if matches == nil {
+		return text
+	}
+	slices.SortFunc(matches, slices.Compare)
+	var masked []byte
+	done := 0
+	for _, m := range matches {
+		if m[0] >= done {
+			masked = append(append(masked, text[done:m[0]]...), Mask...)
+		}
+		done = max(done, m[1])
+	}
+	return string(masked) + text[done:]
+}
+
+func (r Redactor) value(value any) any {
+	switch v := value.(type) {
+	case string:
+		return r.text(v)
+	case json.Number:
+		if masked := r.text(string(v)); masked != string(v) {
+			return masked
+		}
+	case []any:
+		for i := range v {
+			v[i] = r.value(v[i])
+		}
+	case map[string]any:
+		masked := make(map[string]any, len(v))
+		for key, entry := range v {
+			masked[r.text(key)] = r.value(entry)
+		}
+		return masked
+	}
+	return value
+}
+
+// json masks the decoded values, since an escape in the raw text would hide a match.
+func (r Redactor) json(raw json.RawMessage) json.RawMessage {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
+		return nil
+	}
+	masked, _ := json.Marshal(r.value(value)) // What was decoded can be encoded.
+	return masked
+}
