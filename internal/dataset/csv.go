@@ -49,7 +49,7 @@ func findHeader(head []byte, name string) (dialect, bool) {
 			if isHeader(d.header) && len(d.header) > 1 {
 				return d, true
 			}
-			if isHeader(d.header) && lone == nil && (d.comma == '\t') == !strings.HasSuffix(strings.ToLower(name), ".csv") {
+			if isHeader(d.header) && lone == nil && d.comma == separatorOf(name) {
 				lone = new(d)
 			}
 		}
@@ -63,7 +63,7 @@ func findHeader(head []byte, name string) (dialect, bool) {
 
 func (r *reader) delimited(text *bufio.Reader) error {
 	head, _ := text.Peek(bufferSize)
-	if first, _, _ := bytes.Cut(head, []byte("\n")); bytes.Contains(bytes.TrimRight(first, "\r"), []byte("\r")) {
+	if lineEnd(string(head)) == "\r" {
 		// Excel's "CSV (Macintosh)" ends its lines with CR alone.
 		text = bufio.NewReaderSize(carriageReturns{text}, bufferSize)
 		head, _ = text.Peek(bufferSize)

@@ -63,7 +63,9 @@ func (r *reader) jsonStream(text *bufio.Reader) error {
 		return err
 	}
 	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		if err := r.garbled(w.kept[:bytes.LastIndexByte(w.kept, '\n')+1], w.lines+1); err != nil {
+		// What has been read may end inside a character.
+		whole := w.kept[:bytes.LastIndexAny(w.kept, "\n\"")+1]
+		if err := r.garbled(whole, w.lines+1); err != nil {
 			return err
 		}
 		w.take(fault.ByteOffset, "")

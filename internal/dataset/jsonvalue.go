@@ -20,6 +20,8 @@ var (
 
 // jsonParser parses whole values from memory, and keeps its buffers between them.
 type jsonParser struct {
+	// depth is how many levels of its case lie above the value.
+	depth   int
 	buffer  bytes.Buffer
 	decoder jsontext.Decoder
 }
@@ -27,7 +29,7 @@ type jsonParser struct {
 func (p *jsonParser) parse(text []byte) (any, error) {
 	p.buffer = *bytes.NewBuffer(text) // the decoder reads a bytes.Buffer in place
 	p.decoder.Reset(&p.buffer)
-	value, err := readValue(&p.decoder, 0)
+	value, err := readValue(&p.decoder, p.depth)
 	if err == nil && len(bytes.TrimSpace(text[p.decoder.InputOffset():])) > 0 {
 		err = errTrailing
 	}

@@ -24,13 +24,18 @@ import (
 // An error is an eval.Problems and comes with a nil case. Reading goes on with
 // the next row where that can be found. A repeated id and a file with no case
 // are errors too.
-func Read(path, encoding string) iter.Seq2[*eval.Case, error] { return ReadAs(path, path, encoding) }
+func Read(path, encoding string) iter.Seq2[*eval.Case, error] { return read(path, encoding, true) }
 
-// ReadAs is Read for a copy of a file: name gives the format, and stands in positions.
-func ReadAs(path, name, encoding string) iter.Seq2[*eval.Case, error] {
+// ReadRows is Read for a file in which an id may repeat, such as several people's labels for one case.
+func ReadRows(path, encoding string) iter.Seq2[*eval.Case, error] { return read(path, encoding, false) }
+
+func read(path, encoding string, uniqueIDs bool) iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
-		r := &reader{path: path, name: name, encoding: encoding, yield: yield, seen: map[string]firstUse{}}
-		err := r.read()
+		r := &reader{name: path, encoding: encoding, yield: yield}
+		if uniqueIDs {
+			r.seen = map[string]firstUse{}
+		}
+		err := r.open()
 		if err == nil && !r.yielded {
 			err = r.problem(0, `add a row with an "input"`, "the dataset has no cases")
 		}
@@ -48,10 +53,10 @@ var errStopped = errors.New("stopped")
 // reader is one pass over a file. A format's method hands each row to row or
 // refuse, and returns an error only when it cannot go on.
 type reader struct {
-	path, name, encoding string
-	yield                func(*eval.Case, error) bool
-	yielded, stopped     bool
-	seen                 map[string]firstUse
+	name, encoding   string
+	yield            func(*eval.Case, error) bool
+	yielded, stopped bool
+	seen             map[string]firstUse // nil where ids may repeat
 }
 
 type firstUse struct {
@@ -93,12 +98,16 @@ func unknownFormatProblem(path string) eval.Problem {
 	}
 }
 
-func (r *reader) read() error {
-	file, err := os.Open(r.path)
+func (r *reader) open() error {
+	file, err := os.Open(r.name)
 	if err != nil {
 		return r.unreadable(err)
 	}
 	defer file.Close()
+	return r.read(file)
+}
+
+func (r *reader) read(file io.Reader) error {
 	if formatOf(r.name) == workbook {
 		return r.workbook(file)
 	}
@@ -152,7 +161,7 @@ func (r *reader) row(value any, line int) error {
 		return r.refuse(r.problem(line, `write it as {"input": "…", "expected": "…"}`, "a case is a map of fields, and this is %s", eval.Quote(eval.Text(value))))
 	}
 	c, err := eval.NewCase(fields, r.at(line))
-	if err == nil {
+	if err == nil && r.seen != nil {
 		err = r.claimID(c)
 	}
 	if err != nil {

@@ -20,13 +20,16 @@ type table struct {
 }
 
 func columnName(cell string) string {
+	if eval.Fold(cell) == "messages" {
+		return "messages"
+	}
 	return eval.FieldName(strings.Trim(strings.TrimSpace(cell), "\ufeff\u200b"))
 }
 
 // isHeader tells a header by the one column that every dataset has.
 func isHeader(cells []string) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool {
-		return len(cell) < 100 && (columnName(cell) == "input" || eval.Fold(cell) == "messages")
+		return len(cell) < 100 && (columnName(cell) == "input" || columnName(cell) == "messages")
 	})
 }
 
@@ -42,12 +45,9 @@ func (r *reader) noHeader(first string, line int) error {
 }
 
 func (r *reader) newTable(header []string, line int) (*table, error) {
-	t := &table{reader: r, line: line}
+	t := &table{reader: r, line: line, parser: jsonParser{depth: 1}}
 	for _, cell := range header {
 		name := columnName(cell)
-		if eval.Fold(name) == "messages" {
-			name = "messages"
-		}
 		if name != "" && slices.Contains(t.columns, name) {
 			return nil, r.problem(line, "rename or remove one of them", "two columns are named %s", eval.Quote(name))
 		}

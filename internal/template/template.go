@@ -1,11 +1,16 @@
 // Package template renders the Jinja templates of prompts, rubrics and
 // programs. Values are inserted as they are: never escaped, trimmed or read as
-// templates themselves.
+// templates themselves. A name that nothing defines is an error, except in a
+// condition or under default. A template reaches no file.
 package template
 
 import (
-	"github.com/nikolalohinski/gonja/v2"
-	"github.com/nikolalohinski/gonja/v2/exec"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -13,37 +18,158 @@ import (
 // Template is a parsed template, safe for concurrent use.
 type Template struct {
 	source eval.Source
-	parsed *exec.Template
+	// names holds the first use of each name that the template reads.
+	names []use
+	// parts is the whole of a template that has only text and {{ name }}. Any other has jinja.
+	parts []part
+	jinja *jinja
+}
+
+// use is a name and its line in the template, from 1.
+type use struct {
+	name string
+	line int
+}
+
+// part is some text and then, unless it is the last, a name.
+type part struct {
+	text string
+	use
 }
 
 // Parse reads a template. Its error is an eval.Problem.
 func Parse(source eval.Source) (*Template, error) {
-	parsed, err := gonja.FromString(source.Text)
-	if err != nil {
-		return nil, eval.Problem{Position: source.Position, Cause: err.Error()}
+	t := &Template{source: source}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source.Text)
+	if t.parts = split(text); t.parts != nil {
+		for _, p := range t.parts[:len(t.parts)-1] {
+			t.note(p.use)
+		}
+		return t, nil
 	}
-	return &Template{source: source, parsed: parsed}, nil
+	if err := t.parseJinja(text); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{\{[ \t]*([\pL_][\pL\pN_]*)[ \t]*\}\}`)
+})
+
+// split returns nil for a template that needs Jinja.
+func split(text string) []part {
+	var parts []part
+	start, line := 0, 1
+	for _, match := range placeholder().FindAllStringSubmatchIndex(text, -1) {
+		before, name := text[start:match[0]], text[match[2]:match[3]]
+		if strings.HasSuffix(before, "{") || slices.Contains([]string{"true", "false", "none", "nil"}, strings.ToLower(name)) {
+			return nil
+		}
+		line += strings.Count(before, "\n")
+		parts, start = append(parts, part{before, use{name, line}}), match[1]
+	}
+	parts = append(parts, part{text: text[start:]})
+	for _, p := range parts {
+		if strings.Contains(p.text, "{{") || strings.Contains(p.text, "{%") || strings.Contains(p.text, "{#") {
+			return nil
+		}
+	}
+	return parts
+}
+
+func (t *Template) note(u use) {
+	if !t.Uses(u.name) {
+		t.names = append(t.names, u)
+	}
 }
 
 // Text returns the template as it was written.
 func (t *Template) Text() string { return t.source.Text }
 
-// Render fills the template from a case's fields, and from extra, whose names win.
-func (t *Template) Render(c *eval.Case, extra map[string]any) (string, error) {
-	values := exec.NewContext(map[string]any{})
-	values.Update(exec.NewContext(c.Fields)).Update(exec.NewContext(extra))
-	return t.parsed.ExecuteToString(values)
+// Uses reports whether the template mentions a name.
+func (t *Template) Uses(name string) bool {
+	return slices.ContainsFunc(t.names, func(u use) bool { return u.name == name })
 }
 
-// Check returns the faults that rendering this case would meet, such as a name
-// that neither the case nor provided has.
-func (t *Template) Check(c *eval.Case, provided ...string) eval.Problems {
-	extra := map[string]any{}
-	for _, name := range provided {
-		extra[name] = ""
+// Render fills the template from a case's fields, and from extra, whose names
+// win. Numbers appear as they were written, lists and maps as JSON, and a
+// conversation as its transcript. The error is an eval.Problem.
+func (t *Template) Render(c *eval.Case, extra map[string]any) (string, error) {
+	if t.jinja != nil {
+		text, err := t.jinja.render(t.names, c, extra)
+		if err != nil {
+			return "", t.failed(err, c, slices.Collect(maps.Keys(extra)))
+		}
+		return text, nil
 	}
-	var problems eval.Problems
-	_, err := t.Render(c, extra)
-	problems.Add(c.Position, err)
-	return problems
+	pieces := make([]string, 0, 16)
+	for _, p := range t.parts {
+		if p.text != "" {
+			pieces = append(pieces, p.text)
+		}
+		if p.name == "" {
+			break
+		}
+		value, ok := lookup(p.name, c, extra)
+		if !ok {
+			return "", t.missing(p.name, c, slices.Collect(maps.Keys(extra)))
+		}
+		pieces = append(pieces, eval.Text(value))
+	}
+	return strings.Join(pieces, ""), nil
+}
+
+// lookup also finds a field that is spelled as a spreadsheet's column: city finds City.
+func lookup(name string, c *eval.Case, extra map[string]any) (any, bool) {
+	if value, ok := extra[name]; ok {
+		return value, true
+	}
+	if name == "input" && c.Messages != nil {
+		return c.Input(), true
+	}
+	if value := c.Fields[name]; value != nil {
+		return value, true
+	}
+	folded := eval.Fold(name)
+	switch {
+	case folded == "expected_output":
+		return lookup("expected", c, extra)
+	case folded != name && (eval.FieldName(name) == folded || extra[folded] != nil):
+		return lookup(folded, c, extra)
+	case name == "id":
+		return c.ID, true
+	case name == "messages" && c.Messages != nil:
+		return turns(c.Messages), true
+	}
+	for _, field := range slices.Sorted(maps.Keys(c.Fields)) {
+		if c.Has(field) && eval.Fold(field) == folded {
+			return c.Fields[field], true
+		}
+	}
+	return nil, false
+}
+
+func turns(messages []eval.Message) []any {
+	list := make([]any, len(messages))
+	for i, m := range messages {
+		list[i] = map[string]any{"role": m.Role, "content": m.Content}
+	}
+	return list
+}
+
+// at returns the place of a line of the template.
+func (t *Template) at(line int) eval.Position {
+	pos := t.source.Position
+	if pos.Line > 0 && line > 1 {
+		pos.Line += line - 1
+	}
+	return pos
+}
+
+func (t *Template) describe(line int) string {
+	if t.source.Position.File == "" {
+		return "the template"
+	}
+	return fmt.Sprintf("the template at %s", t.at(line))
 }

@@ -1,0 +1,160 @@
+package dataset
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Append adds rows to the end of a dataset, in its own format and encoding, and
+// creates it if need be. It returns the cases added: a row whose id or content
+// is already there is left out. What the file held is kept as it was written,
+// except that a table gains any column that the rows need.
+//
+// Either every row is added or the file is untouched, whatever other process
+// appends at the same time. A fault in the file or a row is an eval.Problems.
+func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) {
+	if formatOf(path) == unknownFormat {
+		return nil, eval.Problems{unknownFormatProblem(path)}
+	}
+	file := path
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		file = target
+	}
+	unlock, err := lock(file)
+	if err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	defer unlock()
+	old, err := os.ReadFile(file)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	r := &reader{name: path, encoding: encoding}
+	before, err := r.hashes(old)
+	if err != nil {
+		return nil, err
+	}
+	added, err := r.unseen(rows, before)
+	if err != nil || len(added) == 0 {
+		return nil, err
+	}
+	grown, err := r.grow(old, added)
+	if err != nil {
+		return nil, err
+	}
+	if after, err := r.hashes(grown); err != nil || len(after) != len(before)+len(added) || !slices.Equal(after[:len(before)], before) {
+		return nil, r.problem(0, "make the list of cases the last thing in the file, one under another, and end it with a line break", "cases cannot be added to this file without changing what it holds")
+	}
+	return added, replace(file, grown)
+}
+
+// identity is what makes a case a repeat of another.
+type identity struct{ id, hash string }
+
+// hashes reads a dataset held in memory, which may have no cases yet.
+func (r *reader) hashes(data []byte) ([]identity, error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	var found []identity
+	var problems eval.Problems
+	r.seen, r.yield = map[string]firstUse{}, func(c *eval.Case, err error) bool {
+		if problems.Add(r.at(0), err); err == nil {
+			found = append(found, identity{c.ID, c.Hash})
+		}
+		return true
+	}
+	problems.Add(r.at(0), r.read(bytes.NewReader(data)))
+	return found, problems.Err()
+}
+
+func (r *reader) unseen(rows []map[string]any, known []identity) ([]*eval.Case, error) {
+	ids, hashes := map[string]bool{}, map[string]bool{}
+	for _, k := range known {
+		ids[k.id], hashes[k.hash] = true, true
+	}
+	var added []*eval.Case
+	var problems eval.Problems
+	var parser jsonParser
+	for _, row := range rows {
+		// By way of JSON, a row may hold any Go value, and stays the caller's.
+		value, err := parser.parse([]byte(eval.Text(row)))
+		if err != nil {
+			return nil, r.notJSON(err, 0)
+		}
+		fields, _ := value.(map[string]any)
+		c, err := eval.NewCase(fields, r.at(0))
+		if problems.Add(r.at(0), err); err == nil && !ids[c.ID] && !hashes[c.Hash] {
+			added, ids[c.ID], hashes[c.Hash] = append(added, c), true, true
+		}
+	}
+	return added, problems.Err()
+}
+
+// fieldOrder lists the fields that any of the cases has, as people expect to read them.
+func fieldOrder(cases ...*eval.Case) []string {
+	present := map[string]bool{}
+	for _, c := range cases {
+		for name := range c.Fields {
+			present[name] = present[name] || c.Has(name)
+		}
+	}
+	var names []string
+	for _, name := range slices.Concat([]string{"id"}, eval.KnownFields(), slices.Sorted(maps.Keys(present))) {
+		if present[name] {
+			names, present[name] = append(names, name), false
+		}
+	}
+	return names
+}
+
+// lock takes a file beside the dataset, since the dataset itself is replaced.
+// Each holder removes that file, so one who waited on it must start again.
+func lock(path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	name := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".lock")
+	for {
+		held := flock.New(name)
+		if err := held.Lock(); err != nil {
+			return nil, err
+		}
+		ours, err := held.Stat()
+		if err != nil {
+			return nil, errors.Join(err, held.Close())
+		}
+		if current, err := os.Stat(name); err == nil && os.SameFile(ours, current) {
+			return func() {
+				err := os.Remove(name)
+				if _ = held.Close(); err != nil {
+					_ = os.Remove(name) // Windows removes only a file that nobody has open
+				}
+			}, nil
+		}
+		_ = held.Close()
+	}
+}
+
+// replace writes a file whole or not at all.
+func replace(path string, data []byte) error {
+	_, absent := os.Stat(path)
+	if err := atomic.WriteFile(path, bytes.NewReader(data)); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	if absent != nil {
+		return os.Chmod(path, 0o644) // a temporary file is its owner's alone
+	}
+	return nil
+}

@@ -1,0 +1,201 @@
+package dataset
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/eval"
+)
+
+// grow returns a file's bytes with cases added.
+func (r *reader) grow(old []byte, cases []*eval.Case) ([]byte, error) {
+	if formatOf(r.name) == workbook {
+		return r.growWorkbook(old, cases)
+	}
+	charset, err := r.charsetOf(old)
+	if err != nil {
+		return nil, err
+	}
+	text, err := charset.NewDecoder().String(string(old))
+	if err != nil {
+		return nil, err
+	}
+	switch formatOf(r.name) {
+	case delimited:
+		text = r.growDelimited(text, cases)
+	case yamlStream:
+		text, err = r.growYAML(text, cases)
+	default:
+		text = r.growJSON(text, cases)
+	}
+	if err != nil {
+		return nil, err
+	}
+	grown, err := charset.NewEncoder().Bytes([]byte(text))
+	if err != nil {
+		return nil, r.problem(0, "save the dataset as UTF-8, and remove encoding: from its suite", "a new case has a character that %s cannot hold", r.encoding)
+	}
+	return grown, nil
+}
+
+// charsetOf gives the encoding that writes a file back as it was, its byte-order mark included.
+func (r *reader) charsetOf(old []byte) (encoding.Encoding, error) {
+	switch {
+	case bytes.HasPrefix(old, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
+	case bytes.HasPrefix(old, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM), nil
+	case bytes.HasPrefix(old, []byte("\ufeff")), len(old) == 0 && formatOf(r.name) == delimited:
+		return unicode.UTF8BOM, nil
+	}
+	return encodingNamed(r.encoding)
+}
+
+// lineEnd is how the first line of a text ends.
+func lineEnd(text string) string {
+	switch i := strings.IndexAny(text, "\r\n"); {
+	case i < 0:
+		return "\n"
+	case strings.HasPrefix(text[i:], "\r\n"):
+		return "\r\n"
+	default:
+		return text[i : i+1]
+	}
+}
+
+// withLines adds lines that end in \n to a text, ending them as its own do.
+func withLines(text, lines string) string {
+	if text != "" && !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
+		lines = "\n" + lines
+	}
+	return text + strings.ReplaceAll(lines, "\n", lineEnd(text))
+}
+
+func (r *reader) growJSON(text string, cases []*eval.Case) string {
+	rows := make([]string, len(cases))
+	for i, c := range cases {
+		var fields []string
+		for _, name := range fieldOrder(c) {
+			fields = append(fields, toJSON(name)+": "+toJSON(c.Fields[name]))
+		}
+		rows[i] = "{" + strings.Join(fields, ", ") + "}"
+	}
+	if isBlank(text) && formatOf(r.name) == jsonArray {
+		text = "[\n]\n"
+	}
+	end := endOfList(text)
+	if end < 0 {
+		return withLines(text, strings.Join(rows, "\n")+"\n")
+	}
+	last := strings.TrimRight(text[:end], jsonSpace)
+	separator := lineEnd(text) + "  "
+	if !strings.HasSuffix(last, "[") {
+		separator = "," + separator
+	}
+	return last + separator + strings.Join(rows, ","+lineEnd(text)+"  ") + text[len(last):]
+}
+
+func toJSON(value any) string {
+	list := eval.Text([]any{value})
+	return list[1 : len(list)-1]
+}
+
+// endOfList returns the offset of the bracket that closes the cases, or -1 if they are in no list.
+func endOfList(text string) int {
+	if strings.HasSuffix(strings.TrimSpace(text), "]") {
+		return strings.LastIndex(text, "]")
+	}
+	if !wrapsCases([]byte(text[:min(len(text), bufferSize)])) {
+		return -1
+	}
+	decoder := jsontext.NewDecoder(strings.NewReader(text))
+	_, _ = decoder.ReadToken() // the text has been read once already
+	for decoder.PeekKind() == '"' {
+		key, _ := decoder.ReadToken()
+		if found := holdsCases(key.String()) && decoder.PeekKind() == '['; decoder.SkipValue() == nil && found {
+			return int(decoder.InputOffset()) - 1
+		}
+	}
+	return -1
+}
+
+func (r *reader) growYAML(text string, cases []*eval.Case) (string, error) {
+	// The last case shows how the others are written: as a document, or behind a dash so far indented.
+	first, others := "- ", "  "
+	for root := range document.Documents(r.name, strings.NewReader(text)) {
+		nodes := casesOf(root)
+		if len(nodes) == 0 {
+			text = strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(text), "[]"), " ")
+		} else if nodes[0] == root {
+			first, others = "---\n", ""
+		} else if indent, _, ok := strings.Cut(dashLine(text, nodes[0].Position.Line), "-"); ok {
+			first, others = indent+"- ", indent+"  "
+		}
+	}
+	var lines strings.Builder
+	for _, c := range cases {
+		var one bytes.Buffer
+		encoder := yaml.NewEncoder(&one)
+		encoder.SetIndent(2)
+		if err := encoder.Encode(yamlMap(c.Fields, fieldOrder(c))); err != nil {
+			return "", err
+		}
+		prefix := first
+		for line := range strings.Lines(one.String()) {
+			lines.WriteString(prefix + line)
+			prefix = others
+		}
+	}
+	return withLines(text, lines.String()), nil
+}
+
+// dashLine returns the nearest line, at or above this one, that starts an entry of a list.
+func dashLine(text string, line int) string {
+	lines := strings.SplitN(text, "\n", line+1)
+	for _, above := range slices.Backward(lines[:min(line, len(lines))]) {
+		if strings.HasPrefix(strings.TrimSpace(above), "-") {
+			return above
+		}
+	}
+	return ""
+}
+
+func yamlMap(fields map[string]any, keys []string) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.MappingNode}
+	for _, key := range keys {
+		n.Content = append(n.Content, yamlValue(key), yamlValue(fields[key]))
+	}
+	return n
+}
+
+func yamlValue(value any) *yaml.Node {
+	switch v := value.(type) {
+	case map[string]any:
+		return yamlMap(v, slices.Sorted(maps.Keys(v)))
+	case []any:
+		n := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, entry := range v {
+			n.Content = append(n.Content, yamlValue(entry))
+		}
+		return n
+	case string:
+		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
+		// A block would lose the spaces at its edges once it is indented further.
+		if v != strings.TrimSpace(v) || strings.ContainsAny(v, "\r\u0085\u2028\u2029") || document.IsNumber(v) || v == "<<" {
+			n.Style = yaml.DoubleQuotedStyle
+		}
+		return n
+	case json.Number:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: string(v)}
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: toJSON(value)}
+}

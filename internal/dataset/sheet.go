@@ -1,0 +1,151 @@
+package dataset
+
+import (
+	"bytes"
+	"encoding/csv"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Sheet is a table for people to read or fill in. Read takes it back if it has an input column.
+type Sheet struct {
+	// Title holds a few paragraphs to stand above the header, such as instructions.
+	Title   []string
+	Columns []string
+	// Rows hold JSON values by column. A list or map is written as JSON, and nil as an empty cell.
+	Rows []map[string]any
+	// Choices lists the values that a workbook offers in a column.
+	Choices map[string][]string
+}
+
+// WriteSheet writes a workbook, or a CSV or TSV file that Excel opens as UTF-8,
+// whole or not at all. No text becomes a formula.
+func WriteSheet(path string, sheet Sheet) error {
+	r := &reader{name: path}
+	var data []byte
+	switch formatOf(path) {
+	case workbook:
+		var err error
+		if data, err = r.newWorkbook(sheet); err != nil {
+			return err
+		}
+	case delimited:
+		var records [][]string
+		for _, paragraph := range sheet.Title {
+			records = append(records, []string{guard(strings.Join(strings.Fields(paragraph), " "))})
+		}
+		records = append(records, guarded(sheet.Columns))
+		for _, row := range sheet.Rows {
+			records = append(records, guarded(cellsOf(row, sheet.Columns)))
+		}
+		data = []byte("\ufeff" + delimit(separatorOf(path), records))
+	default:
+		return r.problem(0, "name it .xlsx or .csv", "a sheet cannot be a %q file", filepath.Ext(path))
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return replace(path, data)
+}
+
+// separatorOf is the separator that a file's name implies.
+func separatorOf(name string) rune {
+	if strings.EqualFold(filepath.Ext(name), ".csv") {
+		return ','
+	}
+	return '\t'
+}
+
+// cellsOf writes a row's fields as table.cell reads them.
+func cellsOf(fields map[string]any, columns []string) []string {
+	cells := make([]string, len(columns))
+	for i, column := range columns {
+		value := fields[column]
+		if name, aliased := map[string]string{"expected_output": "expected", "messages": "input"}[column]; aliased && value == nil && !slices.Contains(columns, name) {
+			value = fields[name]
+		}
+		cells[i] = eval.Text(value)
+		if value == "" && slices.Contains([]string{"input", "output", "expected", "expected_output"}, column) {
+			cells[i] = emptyText
+		}
+	}
+	return cells
+}
+
+func guarded(cells []string) []string {
+	safe := make([]string, len(cells))
+	for i, cell := range cells {
+		safe[i] = guard(cell)
+	}
+	return safe
+}
+
+func delimit(comma rune, records [][]string) string {
+	var text strings.Builder
+	writer := csv.NewWriter(&text)
+	writer.Comma = comma
+	_ = writer.WriteAll(records) // a Builder cannot fail
+	return text.String()
+}
+
+// newColumns lists the fields of the cases that a header has no column for.
+func newColumns(header []string, cases []*eval.Case) (columns, added []string) {
+	for _, cell := range header {
+		columns = append(columns, columnName(cell))
+	}
+	for _, name := range fieldOrder(cases...) {
+		if !slices.Contains(columns, name) && (name != "expected" || !slices.Contains(columns, "expected_output")) {
+			added = append(added, name)
+		}
+	}
+	return append(columns, added...), added
+}
+
+func (r *reader) growDelimited(text string, cases []*eval.Case) string {
+	// Offsets are the same whether a line ends in CR or in LF.
+	parsed := text
+	if lineEnd(text) == "\r" {
+		parsed = strings.ReplaceAll(text, "\r", "\n")
+	}
+	d, found := findHeader([]byte(parsed), r.name)
+	if !found {
+		d = dialect{comma: separatorOf(r.name)}
+	}
+	columns, added := newColumns(d.header, cases)
+	var records [][]string
+	if !found {
+		text, records = "", [][]string{guarded(columns)}
+	} else if len(added) > 0 {
+		text = widen(text, parsed, d, added)
+	}
+	for _, c := range cases {
+		records = append(records, guarded(cellsOf(c.Fields, columns)))
+	}
+	return withLines(text, strings.ReplaceAll(delimit(d.comma, records), "\r\n", "\n"))
+}
+
+// widen adds columns at the end of each record, and changes nothing else.
+func widen(text, parsed string, d dialect, added []string) string {
+	separator := string(d.comma)
+	if d.padded {
+		separator += " "
+	}
+	suffix := ""
+	for _, name := range added {
+		suffix += separator + strings.TrimSuffix(delimit(d.comma, [][]string{{guard(name)}}), "\n")
+	}
+	var wide bytes.Buffer
+	done := 0
+	for records := d.reader(strings.NewReader(parsed[d.start:])); ; suffix = strings.Repeat(separator, len(added)) {
+		if _, err := records.Read(); err != nil {
+			return wide.String() + text[done:]
+		}
+		end := len(strings.TrimRight(text[:d.start+int(records.InputOffset())], "\r\n"))
+		wide.WriteString(text[done:max(done, end)] + suffix)
+		done = max(done, end)
+	}
+}

@@ -1,0 +1,214 @@
+package template
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+const tricky = "Explain {{ total }} and {# in a < b & \"c\" \r\n  "
+
+func newCase(tb testing.TB, row string) *eval.Case {
+	tb.Helper()
+	decoder := json.NewDecoder(strings.NewReader(row))
+	decoder.UseNumber()
+	var fields map[string]any
+	if err := decoder.Decode(&fields); err != nil {
+		tb.Fatal(err)
+	}
+	c, err := eval.NewCase(fields, eval.Position{File: "qa.jsonl", Line: 7})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return c
+}
+
+func sample(tb testing.TB) *eval.Case {
+	c := newCase(tb, `{"id": "a", "input": "", "city": "서울", "price": 19.90, "count": 3, "big": 12345678901234567890123, "ok": false,
+		"expected": 0, "context": "one passage", "none_given": null, "Order Number": "A-1", "raw": "{\"k\": [1.0]}",
+		"items": ["<a>", 1.50, {"b": true}], "one": ["only"], "meta": {"lang": "ko", "rate": 0.10}}`)
+	c.Fields["input"] = tricky
+	return c
+}
+
+func parse(tb testing.TB, text string) *Template {
+	tb.Helper()
+	parsed, err := Parse(eval.Source{Text: text, Position: eval.Position{File: "suite.yaml", Line: 4}})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return parsed
+}
+
+func TestRender(t *testing.T) {
+	t.Parallel()
+	c := sample(t)
+	for text, want := range map[string]string{
+		"":                                                              "",
+		"{{ input }}":                                                   tricky,
+		"Q: {{input}}\n\n":                                              "Q: " + tricky + "\n\n",
+		"a\r\nb {\"json\": {\"k\": 1}}":                                 "a\nb {\"json\": {\"k\": 1}}",
+		"{{ price }} {{ big }} {{ ok }}":                                "19.90 12345678901234567890123 false",
+		"{{ expected }}{{ expected_output }}":                           "00",
+		"{{ items }} {{ meta }}":                                        `["<a>",1.50,{"b":true}] {"lang":"ko","rate":0.10}`,
+		"{{ order_number }} {{ City }}":                                 "A-1 서울",
+		"{{ output }} {{ passages }}":                                   `said ["p","q"]`,
+		"{{ price * 2 }} {{ count + 1 }}":                               "39.8 4",
+		"{{ price > 9 }} {{ '$' ~ price }}":                             "true $19.90",
+		"{{ meta.rate }} {{ items[1] }}":                                "0.10 1.50",
+		"{{ items[:2] }} {{ [city, 1] }}":                               `["<a>",1.50] ["서울",1]`,
+		"{{ one[-1] }} {{ city[0] }}":                                   "only 서",
+		"{{ items | tojson }}":                                          `["<a>",1.50,{"b":true}]`,
+		"{{ one | tojson(indent=1) }}":                                  "[\n \"only\"\n]",
+		"{{ (raw | fromjson).k }}":                                      "[1.0]",
+		"{{ context | join('-') }}":                                     "one passage",
+		"{{ passages | join('-') }}":                                    "p-q",
+		"{{ hint | default('none') }}":                                  "none",
+		"{{ none_given | default('none') }}":                            "none",
+		"{{ hint or city }}":                                            "서울",
+		"{{ hint if hint else 'no' }}":                                  "no",
+		"{% raw %}{{ x }}{% endraw %}":                                  "{{ x }}",
+		"{% if hint %}{{ hint }}{% endif %}.":                           ".",
+		"{% if not meta.x %}y{% endif %}":                               "y",
+		"{% if hint == 'a' %}y{% endif %}":                              "",
+		"{% if hint is defined %}y{% endif %}":                          "",
+		"{% if 'a' in hints %}y{% endif %}":                             "",
+		"{% if hint and hint | length > 1 %}y{% endif %}":               "",
+		"{% for p in context %}[{{ loop.index }} {{ p }}]{% endfor %}":  "[1 one passage]",
+		"{% for k, v in meta | dictsort %}{{ k }}={{ v }} {% endfor %}": "lang=ko rate=0.10 ",
+		"{% for i in range(1, 3) %}{{ i }}{% endfor %}":                 "12",
+		"{% with x = one %}{{ x }}{% endwith %}":                        `["only"]`,
+		"{% set x = meta.lang %}{{ x.upper() }}":                        "KO",
+		"{% macro q(x) %}<{{ x }}>{% endmacro %}{{ q(price) }}":         "<19.90>",
+	} {
+		// A comment sends the same template through the engine.
+		for _, text := range []string{text, "{# #}" + text} {
+			parsed := parse(t, text)
+			got, err := parsed.Render(c, map[string]any{"output": "said", "passages": []string{"p", "q"}})
+			if got != want || err != nil {
+				t.Errorf("%q gives %q, %v; want %q", text, got, err, want)
+			}
+			if problems := parsed.Check(c, "output", "passages"); problems != nil {
+				t.Errorf("%q: Check finds %v", text, problems)
+			}
+		}
+	}
+}
+
+func TestPlainTemplatesNeedNoEngine(t *testing.T) {
+	t.Parallel()
+	if parse(t, "Answer {{ input }} in {{도시}} as {\"a\": {\"b\": 1}}").jinja != nil {
+		t.Error("the engine was used")
+	}
+}
+
+func TestConversation(t *testing.T) {
+	t.Parallel()
+	c := newCase(t, `{"input": [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "hello"}]}`)
+	for text, want := range map[string]string{"{{ input }}": "user: hi\n\nassistant: hello", "{{ messages[-1].content }}": "hello"} {
+		if got, err := parse(t, text).Render(c, nil); got != want {
+			t.Errorf("%q gives %q, %v", text, got, err)
+		}
+	}
+}
+
+func TestTemplateCannotChangeTheCase(t *testing.T) {
+	t.Parallel()
+	c := sample(t)
+	got, err := parse(t, `{% set meta.lang = "en" %}{{ meta.lang }}`).Render(c, nil)
+	if got != "en" || c.Fields["meta"].(map[string]any)["lang"] != "ko" {
+		t.Errorf("got %q, %v, and the case has %v", got, err, c.Fields["meta"])
+	}
+}
+
+func TestCheck(t *testing.T) {
+	t.Parallel()
+	c := sample(t)
+	const typo = "qa.jsonl:7: case \"a\" has no \"ctiy\", which the template at suite.yaml:5 uses\n  fix: did you mean \"city\"?"
+	for text, want := range map[string]string{
+		"\n{{ ctiy }}":                                    typo,
+		"\n{{ ctiy | upper }}":                            typo,
+		"\n{{ ['a', ctiy] | join }}":                      typo,
+		"\n{% if ctiy %}{{ ctiy }}{% endif %}":            typo,
+		"\n{{ ctiy | default('') }}":                      typo,
+		"\n{% for p in output %}{{ ctiy }}{% endfor %}":   typo,
+		"{{ ouput }}":                                     `did you mean "output"?`,
+		"{{ none_given }}":                                `has no "none_given"`,
+		"{{ region | trim }} {{ zone }}":                  `has no "zone"`,
+		"{% if count %}{{ region }}{% endif %}":           `has no "region"`,
+		"{{ meta.lnag }}":                                 "attribute 'lnag' not found",
+		"{{ output }} {{ meta.lnag }}":                    "attribute 'lnag' not found",
+		"{{ count % 0 }}":                                 "divide by zero",
+		"{{ range(9999999999) }}":                         "over 100000 numbers",
+		"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}": "calls of a macro",
+	} {
+		parsed := parse(t, text)
+		if got := parsed.Check(c, "output").Error(); !strings.Contains(got, want) {
+			t.Errorf("%q: Check finds %q, want %q", text, got, want)
+		}
+	}
+	if _, err := parse(t, "\n{{ ctiy }}").Render(c, nil); err == nil || err.Error() != typo {
+		t.Errorf("Render gives %v", err)
+	}
+	if problems := parse(t, "{{ output.split()[3] }} {{ output[5] }}").Check(c, "output"); problems != nil {
+		t.Errorf("a value that is not known yet is blamed: %v", problems)
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"a\n{{ input":                "suite.yaml:5: this template is not valid Jinja",
+		"{% if a %}":                 "not valid Jinja",
+		"\n\n{{ a | uper }}":         "suite.yaml:6: there is no filter \"uper\"\n  fix: did you mean \"upper\"?",
+		"{{ a is defnied }}":         `did you mean "defined"?`,
+		"{% include 'suite.yaml' %}": "reads no other file",
+		"{% extends 'suite.yaml' %}": "reads no other file",
+		"{% from 'a' import b %}":    "reads no other file",
+	} {
+		_, err := Parse(eval.Source{Text: text, Position: eval.Position{File: "suite.yaml", Line: 4}})
+		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %q", text, err, want)
+		}
+	}
+}
+
+// FuzzRender also holds the plain path to what the engine gives.
+func FuzzRender(f *testing.F) {
+	for _, seed := range []string{"a {{ city }} }} {", "{% for p in items %}{{ p | tojson }}{% endfor %}", "{% if a.b or not c[0] %}{{ (1, price) }}{% endif %}", "{% macro f(a=1) %}{{ a }}{% endmacro %}{% set x %}{{ f() }}{% endset %}"} {
+		f.Add(seed)
+	}
+	c := sample(f)
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, err := Parse(eval.Source{Text: text})
+		if err != nil {
+			return
+		}
+		problems := parsed.Check(c)
+		got, err := parsed.Render(c, nil)
+		if err != nil && problems == nil {
+			t.Fatalf("Check missed %v", err)
+		}
+		if engine, _ := Parse(eval.Source{Text: "{# #}" + text}); err == nil && parsed.jinja == nil && engine != nil {
+			if want, _ := engine.Render(c, nil); got != want {
+				t.Fatalf("got %q, and the engine %q", got, want)
+			}
+		}
+	})
+}
+
+func BenchmarkCheckAndRender(b *testing.B) {
+	c := sample(b)
+	for name, text := range map[string]string{"plain": "In {{ city }}: {{ input }}", "jinja": "{% if city %}In {{ city }}: {% endif %}{{ input }}"} {
+		b.Run(name, func(b *testing.B) {
+			parsed := parse(b, text)
+			for b.Loop() {
+				if _, err := parsed.Render(c, nil); err != nil || parsed.Check(c) != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
