@@ -24,32 +24,56 @@ func (r *reader) jsonLines(text *bufio.Reader) error {
 	if bytes.HasPrefix(first, []byte("[")) || string(bytes.TrimSpace(first)) == "{" || bytes.Contains(first, []byte("\r{")) {
 		return r.jsonStream(text) // an array, indented objects, or lines that end in CR alone
 	}
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, bufferSize), document.MaxSize+len("\r\n"))
 	var parser jsonParser
-	line := 1
-	for ; lines.Scan(); line++ {
-		row := bytes.Trim(lines.Bytes(), jsonSpace)
-		if len(row) == 0 {
-			continue
+	for line := 1; ; line++ {
+		row, err := readLine(text)
+		switch {
+		case errors.Is(err, errTooLarge):
+			return r.tooLarge(line)
+		case errors.Is(err, io.EOF):
+			return r.jsonLine(&parser, row, line)
+		case err != nil:
+			return r.unreadable(err)
 		}
+		if err := r.jsonLine(&parser, row, line); err != nil {
+			return err
+		}
+	}
+}
+
+// readLine returns a line that is valid until the next read. A bufio.Scanner
+// would search a long line again from its start each time that more arrives.
+func readLine(text *bufio.Reader) ([]byte, error) {
+	var long []byte
+	for {
+		part, err := text.ReadSlice('\n')
+		full := errors.Is(err, bufio.ErrBufferFull)
+		if !full && long == nil {
+			return part, err
+		}
+		if long = append(long, part...); len(long) > document.MaxSize+len("\r\n") {
+			return nil, errTooLarge
+		}
+		if !full {
+			return long, err
+		}
+	}
+}
+
+func (r *reader) jsonLine(parser *jsonParser, row []byte, line int) error {
+	if row = bytes.TrimSpace(bytes.TrimPrefix(row, []byte("\ufeff"))); len(row) == 0 {
+		return nil
+	}
+	value, fault := parser.parse(row)
+	if fault != nil || r.encoding != "" { // what parses is valid UTF-8
 		if err := r.garbled(row, line); err != nil {
 			return err
 		}
-		value, err := parser.parse(row)
-		if err != nil {
-			err = r.refuse(r.notJSON(err, line))
-		} else {
-			err = r.row(value, line)
-		}
-		if err != nil {
-			return err
-		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return r.tooLarge(line)
+	if fault != nil {
+		return r.refuse(r.notJSON(fault, line))
 	}
-	return lines.Err()
+	return r.row(value, line)
 }
 
 // jsonStream reads arrays of cases, cases one after another, or {"cases": [...]}.
