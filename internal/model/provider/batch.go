@@ -1,0 +1,106 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/provider/wire"
+)
+
+// downloadTimeout bounds the reading of one batch's results.
+const downloadTimeout = 30 * time.Minute
+
+// batchClient is a client whose API has batches.
+type batchClient struct {
+	*client
+	batches model.Batcher
+}
+
+func (c *batchClient) BatchLimits() (entries, bytes int) { return c.batches.BatchLimits() }
+
+// BatchEntry appends the request's open quirks to its id. The result may be read
+// by another process, which then still knows what a rejection can be blamed on.
+func (c *batchClient) BatchEntry(id string, request model.Request) ([]byte, error) {
+	if err := c.check(&request); err != nil {
+		return nil, err
+	}
+	known := quirks(c.quirks.Load())
+	// Live, the user's max_tokens is tried as given. Here that would waste a round of hours.
+	if reasoningGPT().MatchString(c.endpoint.Model) {
+		known |= noMaxTokens
+	}
+	shaped, open := c.shape(request, known)
+	return c.batches.BatchEntry(fmt.Sprintf("%s-%d", id, open), shaped)
+}
+
+func (c *batchClient) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
+	id, err := c.batches.SubmitBatch(ctx, entries)
+	switch status(err) {
+	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+		return "", c.problem(fmt.Sprintf("the server has no batch API (HTTP %d)", status(err)), "leave out --batch")
+	}
+	return id, c.batchError(err)
+}
+
+func (c *batchClient) PollBatch(ctx context.Context, batchID string) (model.BatchState, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout())
+	defer cancel()
+	state, err := c.batches.PollBatch(ctx, batchID)
+	state.Failure = c.secrets.clean(state.Failure, shortestInError)
+	return state, c.batchError(err)
+}
+
+func (c *batchClient) BatchResults(ctx context.Context, state model.BatchState, fn func(string, model.Reply, error) error) error {
+	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
+	defer cancel()
+	var callers error
+	var blamed quirks
+	err := c.batches.BatchResults(ctx, state, func(id string, reply model.Reply, failure error) error {
+		id, suffix, _ := strings.Cut(id, "-")
+		number, _ := strconv.ParseUint(suffix, 10, 32)
+		open := quirks(number)
+		switch quirk := c.blame(failure, open); {
+		case failure == nil && open&noSchema != 0:
+			c.takesSchema.Store(true)
+		case quirk != 0:
+			blamed |= quirk
+			failure = &model.Transient{Err: errors.New(c.classify(failure, nil).Error())}
+		case failure != nil:
+			failure = c.classify(failure, nil)
+		}
+		callers = fn(id, c.finish(reply), failure)
+		return callers
+	})
+	if c.takesSchema.Load() {
+		blamed &^= noSchema
+	}
+	c.quirks.Or(uint32(blamed))
+	if callers != nil {
+		return callers
+	}
+	return c.batchError(err)
+}
+
+func (c *batchClient) batchError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case status(err) == http.StatusNotFound:
+		return model.ErrBatchGone
+	}
+	return c.classify(err, nil)
+}
+
+// status returns the HTTP status behind err, or 0.
+func status(err error) int {
+	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
+		return refusal.Status
+	}
+	return 0
+}
