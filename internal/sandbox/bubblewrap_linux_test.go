@@ -197,3 +197,33 @@ func BenchmarkBubblewrapStart(b *testing.B) {
 		}
 	}
 }
+
+func TestNothingOutlivesTheProcessThatStartedIt(t *testing.T) {
+	t.Parallel()
+	s := confined(t)
+	const variable = "ASSAY_TEST_LOCK"
+	if lock := os.Getenv(variable); lock != "" {
+		job := shell(`flock "$1" sleep 90`, lock)
+		job.Mounts = []string{lock}
+		run(t, s, job)
+		return
+	}
+	lock := testkit.Write(t, t.TempDir(), "lock", "")
+	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), variable+"="+lock)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	became := func(want bool) bool {
+		for deadline := time.Now().Add(30 * time.Second); locked(lock) != want && time.Now().Before(deadline); {
+			time.Sleep(5 * time.Millisecond)
+		}
+		return locked(lock) == want
+	}
+	started := became(true)
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
+	if ended := became(false); !started || !ended {
+		t.Errorf("the job started: %v, and ended: %v", started, ended)
+	}
+}
