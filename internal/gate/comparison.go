@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/stats"
 )
 
@@ -62,6 +61,8 @@ type comparison struct {
 	passes int
 	// unseen holds cases that fell under a prefilter with no verdict on their stored outputs.
 	unseen []*pair
+	// errored holds cases that an error left with no score in the current run.
+	errored []*pair
 }
 
 func (c *comparison) span() float64 { return c.scale.Max - c.scale.Min }
@@ -145,7 +146,7 @@ func (d *decision) gather(ctx context.Context, c *check) error {
 			c.scale = stats.Scale{Min: min(c.scale.Min, c.sign*v), Max: max(c.scale.Max, c.sign*v)}
 		}
 	}
-	d.warnOfErrors(c, pairs)
+	d.noteErrors(c, pairs)
 	if len(c.rows) == 0 {
 		d.skip(c, "no case has a score for it in both runs")
 		return nil
@@ -163,42 +164,4 @@ func (d *decision) flakyShare(value string) float64 {
 		}
 	}
 	return float64(flaky) / float64(len(d.shared))
-}
-
-// warnOfErrors names the cases that errors kept out of a comparison, and says so
-// if the current run's could be hiding a regression.
-func (d *decision) warnOfErrors(c *check, pairs []*pair) {
-	errored := func(r *eval.Result) bool { return failed(r, c.Metric) }
-	var now, before []string
-	hidden, thinned := 0.0, 0
-	for _, p := range pairs {
-		failedNow, failedBefore := anyDraw(p.now, errored), anyDraw(p.old, errored)
-		if !failedNow && !failedBefore {
-			continue
-		}
-		old := d.scores(nil, p.old, c.Metric, c.sign)
-		switch {
-		case failedNow && len(d.scores(nil, p.now, c.Metric, 1)) == 0:
-			now = append(now, p.id)
-			if len(old) > 0 {
-				hidden += mean(old) - min(c.sign*c.scale.Min, c.sign*c.scale.Max)
-			}
-		case failedBefore && len(old) == 0:
-			before = append(before, p.id)
-		case failedNow:
-			thinned++
-		}
-	}
-	if len(now) > 0 {
-		d.warn("%s leaves out %s that errored in this run: %s.", c.name(), count(len(now), "case"), names(now))
-		if c.total > 0 && !c.exceeds(c.meanLoss()) && c.exceeds((c.meanLoss()*c.total+hidden)/(c.total+float64(len(now)))) {
-			d.warn("%s would be beyond its limit if the cases that errored are broken; `--resume` tries them again.", c.name())
-		}
-	}
-	if len(before) > 0 {
-		d.warn("%s leaves out %s that errored in the baseline: %s.", c.name(), count(len(before), "case"), names(before))
-	}
-	if thinned > 0 {
-		d.warn("%s uses fewer draws of %s, some of whose draws errored.", c.name(), count(thinned, "case"))
-	}
 }

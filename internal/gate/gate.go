@@ -148,6 +148,8 @@ func (d *decision) askAgain(ctx context.Context) error {
 func (d *decision) conclude() error {
 	r := d.report
 	for _, c := range d.checks {
+		d.doubtUnseen(c)
+		d.doubtErrored(c)
 		d.describe(c)
 		d.checkBounds(c)
 		d.warnOfCreep(c)

@@ -106,7 +106,7 @@ func topUp(audit, rest []int, pairs []*pair) []int {
 // doubtUnseen withholds a pass when cases fell below the prefilter and there was
 // no judge at hand to read their stored outputs, which may have been perfect.
 func (d *decision) doubtUnseen(c *check) {
-	if len(c.unseen) == 0 {
+	if len(c.unseen) == 0 || len(c.rows) == 0 {
 		return
 	}
 	best, worstCase := max(c.sign*c.scale.Min, c.sign*c.scale.Max), 0.0

@@ -36,7 +36,7 @@ func (d *decision) rescoreBaseline(ctx context.Context) error {
 				Cause: fmt.Sprintf("%s has changed since the baseline (its judge, rubric or options), so the two runs' scores cannot be compared", c.Metric),
 				Fix:   "gate with `assay run --baseline`, which scores the baseline's outputs again",
 			})
-		case !had:
+		case !had || alwaysJudged(c.def):
 			d.skip(c, "the baseline does not have it; `assay run --baseline` would score the baseline's outputs")
 		}
 	}

@@ -1,10 +1,16 @@
 package gate_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
@@ -153,4 +159,99 @@ func rules(all ...eval.Rule) eval.Gate { return eval.Gate{Rules: all} }
 
 func maxDrop(metric string, limit float64) eval.Rule {
 	return eval.Rule{Metric: metric, MaxDrop: &limit}
+}
+
+// expect checks the verdict, and that each phrase is somewhere in the report's sentences.
+func expect(t *testing.T, in gate.Input, verdict gate.Verdict, phrases ...string) *gate.Report {
+	t.Helper()
+	before, _ := json.Marshal([]*eval.Run{in.Baseline, in.Current})
+	report := decide(t, in)
+	if after, _ := json.Marshal([]*eval.Run{in.Baseline, in.Current}); !bytes.Equal(before, after) {
+		t.Error("Decide changed a run")
+	}
+	if _, err := json.Marshal(report); err != nil {
+		t.Errorf("the report cannot be written: %v", err)
+	}
+	sentences := slices.Concat(report.Alarms, report.Warnings, report.Changes)
+	for _, o := range report.Rules {
+		sentences = append(sentences, fmt.Sprintf("%s %s: %s", o.Metric, o.Verdict, o.Reason))
+	}
+	text := strings.Join(sentences, "\n")
+	t.Log(text)
+	if report.Verdict != verdict {
+		t.Errorf("verdict %s, want %s", report.Verdict, verdict)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("the report does not say %q", phrase)
+		}
+	}
+	return report
+}
+
+// refuse checks that the input is a user's mistake, with the phrase in its message.
+func refuse(t *testing.T, in gate.Input, phrase string) {
+	t.Helper()
+	_, err := gate.Decide(t.Context(), in)
+	if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), phrase) {
+		t.Errorf("got %v, want a problem that says %q", err, phrase)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s = %v, want %v", what, got, want)
+	}
+}
+
+func near(t *testing.T, what string, got *float64, want float64) {
+	t.Helper()
+	if got == nil {
+		t.Errorf("%s is undefined, want %v", what, want)
+	} else if math.Abs(*got-want) > 1e-4 {
+		t.Errorf("%s = %v, want %v", what, *got, want)
+	}
+}
+
+func caseIDs(changes []gate.CaseChange) (ids []string) {
+	for _, c := range changes {
+		ids = append(ids, c.CaseID)
+	}
+	return ids
+}
+
+// scripted returns a system whose listed cases give their scores in turn, the last
+// for ever, with -1 for an error. The other cases pass.
+func scripted(scripts map[int][]float64) system {
+	turns := map[int]int{}
+	return func(i int) eval.Result {
+		v := 1.0
+		if script := scripts[i]; script != nil {
+			v = script[min(turns[i], len(script)-1)]
+			turns[i]++
+		}
+		if v < 0 {
+			return eval.Result{Error: "down"}
+		}
+		return eval.Result{Scores: map[string]float64{"score": v}, Output: eval.Output{Text: fmt.Sprint("worth ", v)}}
+	}
+}
+
+// each gives the cases from first up to, but not including, end the same script.
+func each(first, end int, script ...float64) map[int][]float64 {
+	scripts := map[int][]float64{}
+	for i := first; i < end; i++ {
+		scripts[i] = script
+	}
+	return scripts
+}
+
+// edit changes every draw of the listed cases, or of all if none is listed.
+func edit(run *eval.Run, change func(*eval.Result), cases ...int) {
+	for i := range run.Results {
+		if len(cases) == 0 || slices.Contains(cases, index(run.Results[i].CaseID)) {
+			change(&run.Results[i])
+		}
+	}
 }

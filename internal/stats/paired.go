@@ -1,11 +1,6 @@
 package stats
 
-import (
-	"math"
-	"sort"
-
-	"gonum.org/v1/gonum/stat/distuv"
-)
+import "math"
 
 // SignTest returns the chance of at least worse cases worsening, when each of
 // the worse+better cases that changed is as likely to go either way.
@@ -68,52 +63,4 @@ func DifferenceInterval(cases []Draws, scale Scale) (Interval, bool) {
 		return scale.Differences().around(mean, (scale.Max-scale.Min)*(1-math.Pow(0.025, 1/float64(n)))), true
 	}
 	return differences.TInterval(scale.Differences())
-}
-
-// DetectableDrop returns the smallest drop in a graded mean that a paired test at
-// level alpha finds four times in five, given the standard deviation of the n
-// cases' differences. It is undefined under two cases.
-func DetectableDrop(sd float64, n int, alpha float64) (float64, bool) {
-	if n < 2 {
-		return 0, false
-	}
-	return (tQuantile(1-alpha, n-1) + tQuantile(0.8, n-1)) * sd / math.Sqrt(float64(n)), true
-}
-
-// DetectablePassRateDrop returns the smallest drop in a pass rate that the sign
-// test at level alpha finds four times in five, when a share flipRate of the n
-// cases flips each way by chance. It is undefined when no drop is detectable.
-func DetectablePassRateDrop(flipRate float64, n int, alpha float64) (float64, bool) {
-	critical := map[int]int{}
-	power := func(drop float64) float64 {
-		changed := min(2*flipRate+drop, 1)
-		centre, reach := float64(n)*changed, 7*math.Sqrt(float64(n)*changed*(1-changed))+7
-		total := 0.0
-		for m := max(1, int(centre-reach)); m <= min(n, int(centre+reach)); m++ {
-			if _, known := critical[m]; !known {
-				critical[m] = sort.Search(m+1, func(w int) bool { return SignTest(w, m-w) <= alpha })
-			}
-			total += binomialChance(m, n, changed) * BinomialAtLeast(critical[m], m, min((flipRate+drop)/changed, 1))
-		}
-		return total
-	}
-	low, high := 0.0, 1-2*flipRate
-	if n <= 0 || high <= 0 || power(high) < 0.8 {
-		return 0, false
-	}
-	for high-low > 1e-6 {
-		if middle := (low + high) / 2; power(middle) < 0.8 {
-			low = middle
-		} else {
-			high = middle
-		}
-	}
-	return high, true
-}
-
-func binomialChance(k, n int, p float64) float64 {
-	if p >= 1 {
-		return BinomialAtLeast(n, k, 1)
-	}
-	return distuv.Binomial{N: float64(n), P: p}.Prob(float64(k))
 }

@@ -109,3 +109,36 @@ func TestDetectorKeepsItsFalseAlarmBudget(t *testing.T) {
 		t.Errorf("%d alarms at the threshold (budget 200), %d well below it", level, fallen)
 	}
 }
+
+func TestTheDetectableDropIsFoundFourTimesInFive(t *testing.T) {
+	t.Parallel()
+	random := seeded(6)
+	for _, n := range []int{8, 30, 400} {
+		for _, flipRate := range []float64{0, 0.03, 0.25} {
+			drop, ok := DetectablePassRateDrop(flipRate, n, 0.05)
+			if !ok {
+				if n > 8 {
+					t.Errorf("nothing is detectable in %d cases at a flip rate of %v", n, flipRate)
+				}
+				continue
+			}
+			found := 0
+			for range 2000 {
+				worse, better := 0, 0
+				for range n {
+					if u := random.Float64(); u < flipRate {
+						better++
+					} else if u < 2*flipRate+drop {
+						worse++
+					}
+				}
+				if SignTest(worse, better) <= 0.05 {
+					found++
+				}
+			}
+			if found < 1540 || found > 1660 {
+				t.Errorf("%d cases, flip rate %v: a drop of %v was found %d times in 2000", n, flipRate, drop, found)
+			}
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package gate_test
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+)
+
+// flakyBaseline passes every case but 80 to 99, which fail one draw of three.
+func flakyBaseline() system { return scripted(each(80, 100, 1, 0, 1)) }
+
+// with adds to the scripts an unchanged future for the cases of flakyBaseline.
+func with(scripts ...map[int][]float64) system {
+	all := each(80, 87, 0, 1, 1, 0)
+	maps.Copy(all, each(87, 100, 1, 0, 1, 1))
+	for _, s := range scripts {
+		maps.Copy(all, s)
+	}
+	return scripted(all)
+}
+
+func threeBroken() world { return world{cases: 100, before: passing(0, 100), after: passing(3, 100)} }
+
+func TestADropEqualToTheLimitPasses(t *testing.T) {
+	w := world{cases: 100, before: passing(0, 82), after: passing(2, 82)}
+	report := expect(t, w.input(), gate.Pass, "Fell by 0.02, within the limit of 0.02")
+	equal(t, "delta", *report.Rules[0].Delta, -0.02)
+	equal(t, "extra calls", report.ExtraCalls, 0)
+	w.gate = rules(maxDrop("score", 0))
+	expect(t, w.input(), gate.Fail, "beyond the limit of 0")
+}
+
+func TestAClearDropFailsWithNoExtraCall(t *testing.T) {
+	report := expect(t, world{cases: 100, before: passing(0, 80), after: passing(20, 80)}.input(), gate.Fail, "too much for chance")
+	o := report.Regressions[0]
+	near(t, "baseline", o.BaselineValue, 0.8)
+	near(t, "current", o.CurrentValue, 0.6)
+	near(t, "delta_pct", o.DeltaPct, -25)
+	near(t, "low", o.Low, -0.2798)
+	near(t, "high", o.High, -0.1202)
+	equal(t, "calls and cases", []int{report.ExtraCalls, len(o.Cases), len(report.Broken)}, []int{0, 20, 20})
+}
+
+func TestASteadySystemRepeatsOnlyTheMovedCases(t *testing.T) {
+	report := expect(t, threeBroken().input(), gate.Fail, "3 cases that moved repeated")
+	equal(t, "extra calls", report.ExtraCalls, 9)
+	equal(t, "first broken case", report.Broken[0], gate.CaseChange{
+		CaseID: "0", Metric: "score", OldOutput: "worth 1", NewOutput: "worth 0",
+		OldScores: []float64{1, 1, 1}, NewScores: []float64{0, 0, 0, 0}, Confirmed: true,
+	})
+}
+
+func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
+	// Case 9 falls once and recovers, and the flaky cases happen to pass.
+	after := with(each(0, 4, 0), each(9, 10, 0, 1), each(80, 100, 1))
+	report := expect(t, world{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail, "4 cases broke and stayed broken in 6 more draws")
+	equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3"})
+	equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3"})
+	equal(t, "extra calls", report.ExtraCalls, 5+5*4)
+	near(t, "current", report.Regressions[0].CurrentValue, 0.95)
+	if flaky := caseIDs(report.Flaky); len(flaky) != 21 || !slices.Contains(flaky, "9") {
+		t.Errorf("flaky = %v", flaky)
+	}
+}
+
+func TestFixedCasesMakeUpForBrokenOnes(t *testing.T) {
+	stored := each(80, 100, 1, 0, 1)
+	maps.Copy(stored, each(10, 14, 0))
+	report := expect(t, world{cases: 100, before: scripted(stored), after: with(each(0, 4, 0))}.input(), gate.Pass, "4 cases broke (0, 1, 2, 3), but the 4 cases")
+	equal(t, "fixed", caseIDs(report.Fixed), []string{"10", "11", "12", "13"})
+	equal(t, "its outputs", []string{report.Fixed[0].OldOutput, report.Fixed[0].NewOutput}, []string{"worth 0", "worth 1"})
+	// Cases that rose by luck make up for nothing.
+	expect(t, world{cases: 100, before: scripted(stored), after: with(each(0, 4, 0), each(10, 14, 1, 0))}.input(), gate.Fail, "4 cases broke")
+}
+
+func TestADropThatStandsUnproved(t *testing.T) {
+	w := world{cases: 10, before: scripted(each(0, 2, 1, 0, 1)), after: scripted(each(0, 2, 0, 1, 0, 0))}
+	equal(t, "extra calls", expect(t, w.input(), gate.Pass, "after 3 more draws of every case that could still be chance").ExtraCalls, 30)
+	w = world{cases: 10, stored: 1, before: passing(0, 10), after: passing(1, 10)}
+	equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "fewer than three draws").Passed, false)
+	w.gate.OnInconclusive = "warn"
+	equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "on_inconclusive: warn").Passed, true)
+}
+
+func TestOneLook(t *testing.T) {
+	w := threeBroken()
+	w.stored = 1
+	in := w.input()
+	in.Draw = nil
+	report := expect(t, in, gate.Inconclusive, "could be chance (p = 0.12)")
+	near(t, "detectable drop", report.Rules[0].Detectable, 0.0663)
+	in.Current = w.run(passing(5, 100), 1)
+	in.Current.Definitions = in.Baseline.Definitions
+	expect(t, in, gate.Fail, "p = 0.031")
+	in.Gate = rules(maxDrop("score", 0.02), maxDrop("score", 0.5))
+	expect(t, in, gate.Inconclusive, "p = 0.031") // two rules halve the level
+}
+
+func TestWithNoChanceOrNoConfirmationTheThresholdDecides(t *testing.T) {
+	w := world{cases: 10, stored: 1, before: passing(0, 10), after: passing(1, 10)}
+	in := w.input()
+	in.Current.Setup.Kind = eval.RecordedTarget
+	equal(t, "extra calls", expect(t, in, gate.Fail, "nothing to chance", "recorded outputs: 1 case").ExtraCalls, 0)
+	in.Current.Definitions[0].Judge = "big"
+	expect(t, in, gate.Inconclusive, "recorded outputs cannot be drawn again")
+	w.gate.Confirm = new(false)
+	equal(t, "extra calls", expect(t, w.input(), gate.Fail, "confirm is off").ExtraCalls, 0)
+}
+
+func TestTheBudgetIsNeverPassed(t *testing.T) {
+	for runs, calls := range map[float64]int{0: 0, 0.02: 0, 0.05: 2} {
+		w := world{cases: 40, before: passing(0, 40), after: passing(1, 40)}
+		w.gate.MaxExtraRuns = new(runs)
+		report := expect(t, w.input(), gate.Inconclusive, "max_extra_runs")
+		equal(t, "extra calls", report.ExtraCalls, calls)
+	}
+}
+
+func TestRulesShareDrawsAndAskOnlyForOpenValues(t *testing.T) {
+	three := func(s system) system {
+		return func(i int) eval.Result {
+			v := s(i).Scores["score"]
+			return eval.Result{Scores: map[string]float64{"a": v, "b": 1 - v, "c": 1}}
+		}
+	}
+	w := world{cases: 100, before: three(passing(0, 100)), after: three(passing(3, 100)), definitions: []eval.Definition{
+		{Name: "a", Main: true, Max: 1}, {Name: "b", Main: true, Max: 1, LowerIsBetter: true}, {Name: "c", Main: true, Max: 1},
+	}}
+	in := w.input()
+	draw := in.Draw
+	in.Draw = func(ctx context.Context, ids, values []string) ([]eval.Result, error) {
+		equal(t, "values", values, []string{"a", "b"})
+		return draw(ctx, ids, values)
+	}
+	report := expect(t, in, gate.Fail, "a fail: Fell by 0.03", "b fail: Rose by 0.03", "c pass: Unchanged")
+	equal(t, "extra calls", report.ExtraCalls, 9)
+	near(t, "the rise", report.Regressions[1].Delta, 0.03)
+	equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2"})
+
+	in.Baseline, in.Current = w.run(w.after, 3), w.run(w.before, 1)
+	equal(t, "improvements when turned round", len(expect(t, in, gate.Pass).Improvements), 2)
+}
+
+func TestARuleByTagSeesWhatTheWholeHides(t *testing.T) {
+	w := world{cases: 100, before: passing(0, 100), after: passing(1, 100),
+		tag:  func(i int) string { return map[bool]string{true: "refunds", false: "other"}[i < 5] },
+		gate: rules(maxDrop("score", 0.02), eval.Rule{Metric: "score", Tag: "refunds", MaxDrop: new(0.1)})}
+	in := w.input()
+	edit(in.Current, func(r *eval.Result) { r.Tags = nil }, 0) // untagging the broken case hides nothing
+	o := expect(t, in, gate.Fail).Regressions[0]
+	equal(t, "regression", []any{o.Tag, o.Compared, o.Cases}, []any{"refunds", 5, []string{"0"}})
+	in.Gate.Rules[1].Tag = "refnuds"
+	refuse(t, in, "selects no case")
+	in.Current.Setup.Limit = 100
+	expect(t, in, gate.Pass, "no case of this run has the tag")
+}
+
+func TestErrorsAreNeitherZerosNorSilent(t *testing.T) {
+	w := world{cases: 50, before: passing(0, 50), after: scripted(each(0, 2, -1))}
+	report := expect(t, w.input(), gate.Pass, "leaves out 2 cases that errored in this run: 0, 1", "would be beyond its limit")
+	near(t, "current", report.Rules[0].CurrentValue, 1)
+	expect(t, world{cases: 10, before: passing(0, 10), after: scripted(each(0, 4, -1))}.input(), gate.Inconclusive, "4 of 10 cases errored")
+	expect(t, world{cases: 10, before: scripted(each(0, 1, -1)), after: passing(0, 10)}.input(), gate.Pass, "errored in the baseline: 0")
+
+	w = world{cases: 40, before: passing(0, 40), after: scripted(each(0, 1, 0, -1, 0))}
+	report = expect(t, w.input(), gate.Fail, "1 of 4 extra draws failed")
+	equal(t, "scores", report.Broken[0].NewScores, []float64{0, 0, 0, 0})
+	w.after = scripted(each(0, 1, 0, -1))
+	equal(t, "calls to a case that keeps failing", expect(t, w.input(), gate.Inconclusive, "the extra draws failed").ExtraCalls, 2)
+}
+
+func TestAnIncompleteRunOrAFailedCallbackGivesNoVerdict(t *testing.T) {
+	in, capped := threeBroken().input(), errors.New("the cost cap was reached")
+	in.Draw = func(context.Context, []string, []string) ([]eval.Result, error) { return nil, capped }
+	if _, err := gate.Decide(t.Context(), in); !errors.Is(err, capped) {
+		t.Errorf("got %v", err)
+	}
+	in.Current.Status, in.Current.Stopped = eval.Incomplete, "4 of 10 scores errored"
+	if _, err := gate.Decide(t.Context(), in); !errors.Is(err, gate.ErrIncomplete) || !strings.Contains(err.Error(), "4 of 10") {
+		t.Errorf("got %v", err)
+	}
+	in.Baseline, in.Current = in.Current, in.Baseline
+	refuse(t, in, "the baseline is not a complete run")
+}
+
+func TestAcceptReportsTheRegressionAndPasses(t *testing.T) {
+	in := threeBroken().input()
+	in.Accept = "cheaper model"
+	report := expect(t, in, gate.Fail)
+	equal(t, "report", []any{report.Passed, report.Accepted, len(report.Regressions)}, []any{true, "cheaper model", 1})
+}
