@@ -68,7 +68,7 @@ func Start(handler Handler) *Server {
 	mux.Handle("POST /v1/messages", s.serve(anthropicCall, anthropicBody))
 	mux.Handle("POST /v1/chat/completions", s.serve(openAICall, openAIBody))
 	mux.Handle("POST /v1/embeddings", s.serve(openAICall, openAIBody))
-	mux.Handle("POST /v1beta/models/{call}", s.serve(googleCall, googleBody))
+	mux.Handle("POST /{version}/models/{call}", s.serve(googleCall, googleBody))
 	s.routeBatches(mux)
 	s.http = httptest.NewUnstartedServer(mux)
 	s.http.Config.ConnState = func(_ net.Conn, state http.ConnState) {
