@@ -36,7 +36,7 @@ func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
 	m := &byType{unfence: o.Unfence, rules: map[string]*plain.Metric{
 		"classify": text.Labels(),
 		"extract":  structured.Equal(o.Unfence),
-		"summary":  {Grade: gradeSummary, Check: func(c *eval.Case) error { _, err := maxLines(c); return err }},
+		"summary":  {Grade: gradeSummary},
 	}}
 	entry := map[string]any{"type": "llm_judge"}
 	maps.Copy(entry, o.Judge)

@@ -52,15 +52,12 @@ func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
 
 func (m *checks) Values() []eval.Definition { return []eval.Definition{m.value} }
 
-func (m *checks) applies(c *eval.Case) bool { return m.Of != nil || c.Text(checksType) != "" }
+func (m *checks) applies(c *eval.Case) bool { return m.Of != nil || c.Has(checksType) }
 
 func (m *checks) of(c *eval.Case) ([]check, error) {
 	entries := m.Of
-	if entries == nil && m.applies(c) {
-		var err error
-		if entries, err = listOf(c.Fields[checksType]); err != nil {
-			return nil, err
-		}
+	if entries == nil {
+		entries, _ = c.Fields[checksType].([]any)
 	}
 	return m.prepare(entries, c)
 }

@@ -7,12 +7,10 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/text"
 )
 
 // check is one entry of a case's checks, ready to score.
@@ -42,21 +40,6 @@ type builder struct {
 	known map[string]*metric.Built
 	// kept lists the metrics of known in the order of their first use.
 	kept []*metric.Built
-}
-
-// listOf returns the entries of a checks field, which a spreadsheet gives as JSON text.
-func listOf(field any) ([]any, error) {
-	if written, ok := field.(string); ok && strings.ContainsAny(written, "[{") {
-		decoder := json.NewDecoder(strings.NewReader(written))
-		decoder.UseNumber()
-		if !json.Valid([]byte(written)) || decoder.Decode(&field) != nil {
-			return nil, eval.Problem{Cause: "checks is not valid JSON: " + text.Quote(written), Fix: `write it as [{"type": "contains", "value": "refund"}]`}
-		}
-	}
-	if list, ok := field.([]any); ok {
-		return list, nil
-	}
-	return []any{field}, nil
 }
 
 // prepare builds each entry for a case. The error is an eval.Problems.
@@ -96,7 +79,7 @@ func (b *builder) check(entry any, c *eval.Case) (one check, err error) {
 		}
 		if weight := options["weight"]; weight != nil {
 			if json.Unmarshal([]byte(eval.Text(weight)), &one.weight) != nil || one.weight < 0 {
-				return one, eval.Problem{Cause: "the weight is " + text.Quote(eval.Text(weight)), Fix: "give a number from 0 up"}
+				return one, eval.Problem{Cause: "the weight is " + eval.Quote(eval.Text(weight)), Fix: "give a number from 0 up"}
 			}
 		}
 		delete(options, "expected")

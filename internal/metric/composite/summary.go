@@ -2,7 +2,6 @@ package composite
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 
@@ -14,17 +13,13 @@ import (
 
 // gradeSummary gives 0 to a summary that is too long, and else the share of its phrases that it has.
 func gradeSummary(in *metric.Input) (eval.Score, error) {
-	limit, err := maxLines(in.Case)
-	if err != nil {
-		return eval.Score{}, err
-	}
 	lines := 0
 	for line := range strings.FieldsFuncSeq(in.Text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if strings.TrimSpace(line) != "" {
 			lines++
 		}
 	}
-	if float64(lines) > limit {
+	if limit, err := strconv.Atoi(in.Case.Text("max_lines")); err == nil && lines > limit {
 		return plain.Fail(fmt.Sprintf("%d lines, and max_lines is %v", lines, limit)), nil
 	}
 	phrases := text.List(in.Case.Fields["must_include"])
@@ -41,15 +36,3 @@ func gradeSummary(in *metric.Input) (eval.Score, error) {
 	return plain.Partial(float64(len(phrases)-len(missing))/float64(len(phrases)), "missing "+text.QuoteAll(missing)), nil
 }
 
-// maxLines is infinite for a case that sets no limit.
-func maxLines(c *eval.Case) (float64, error) {
-	written := strings.TrimSpace(c.Text("max_lines"))
-	if written == "" {
-		return math.Inf(1), nil
-	}
-	limit, err := strconv.ParseFloat(written, 64)
-	if err != nil || limit < 0 || limit != math.Trunc(limit) {
-		return 0, eval.Problem{Cause: fmt.Sprintf("max_lines of case %q is %s", c.ID, text.Quote(written)), Fix: "write a whole number, such as 3"}
-	}
-	return limit, nil
-}

@@ -76,7 +76,7 @@ func newScorer(language worker.Language, o options, env metric.Env) (metric.Metr
 	}
 	s.value = eval.Definition{
 		Name: cmp.Or(s.function.Name, string(language)), Min: o.Scale[0], Max: o.Scale[1], LowerIsBetter: o.LowerIsBetter,
-		Fingerprint: eval.Fingerprint(language, unixLines(source), s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo, o.Threshold, o.Env),
+		Fingerprint: eval.Fingerprint(language, source, s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo, o.Threshold, o.Env),
 	}
 	config := worker.Config{Language: language, Interpreter: o.Interpreter, Dir: dir, Size: cmp.Or(o.Workers, min(env.Concurrency, runtime.GOMAXPROCS(0)))}
 	config.Env, s.unset = s.secrets.Environment(o.Env)
@@ -109,9 +109,6 @@ func keyed(key string, err error) error {
 	}
 	return problems.Err()
 }
-
-// unixLines keeps a checkout with CRLF from looking like another scorer.
-func unixLines(source []byte) string { return strings.ReplaceAll(string(source), "\r\n", "\n") }
 
 func (s *scorer) Values() []eval.Definition     { return []eval.Definition{s.value} }
 func (s *scorer) Needs(*eval.Case) metric.Needs { return metric.Needs{} }

@@ -108,7 +108,7 @@ func show(value any) string {
 	case nil:
 		return "null"
 	case string:
-		return text.Quote(v)
+		return eval.Quote(v)
 	}
 	return text.Clip(eval.Text(value), 60)
 }

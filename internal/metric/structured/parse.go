@@ -10,14 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/eval"
 )
 
 // parse reads one JSON value, keeping its numbers as they were written.
 func parse(s string) (any, error) {
 	value, end, err := parsePrefix(s)
 	if rest := strings.TrimSpace(s[end:]); err == nil && rest != "" {
-		return nil, fmt.Errorf("%s follows the value", text.Quote(rest))
+		return nil, fmt.Errorf("%s follows the value", eval.Quote(rest))
 	}
 	return value, err
 }

@@ -53,12 +53,6 @@ func Solitary(r rune) bool {
 // IsSpace is white space as Python has it, which the reference scorers split on.
 func IsSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1C && r <= 0x1F }
 
-// quoted is how many characters of a text, and listed how many texts, a reason shows.
-const (
-	quoted = 60
-	listed = 4
-)
-
 // Clip shortens s to at most limit characters and an ellipsis.
 func Clip(s string, limit int) string {
 	for i := range s {
@@ -69,14 +63,14 @@ func Clip(s string, limit int) string {
 	return s
 }
 
-// Quote shows the start of s in a reason.
-func Quote(s string) string { return strconv.Quote(Clip(s, quoted)) }
+// listed is how many texts a reason shows.
+const listed = 4
 
 // QuoteAll shows the first few of some texts in a reason.
 func QuoteAll(texts []string) string {
 	parts := make([]string, 0, listed)
 	for _, s := range texts[:min(len(texts), listed)] {
-		parts = append(parts, Quote(s))
+		parts = append(parts, eval.Quote(s))
 	}
 	if len(texts) > listed {
 		return strings.Join(parts, ", ") + " and " + strconv.Itoa(len(texts)-listed) + " more"
@@ -87,9 +81,9 @@ func QuoteAll(texts []string) string {
 // Mismatch says that an output is none of the answers.
 func Mismatch(answers []string, output string) string {
 	if len(answers) == 1 {
-		return "expected " + Quote(answers[0]) + ", got " + Quote(output)
+		return "expected " + eval.Quote(answers[0]) + ", got " + eval.Quote(output)
 	}
-	return "expected one of " + QuoteAll(answers) + ", got " + Quote(output)
+	return "expected one of " + QuoteAll(answers) + ", got " + eval.Quote(output)
 }
 
 // List returns a value that is one text or a list of them as a list.

@@ -32,8 +32,8 @@ func newRegex(o regexOptions, env metric.Env) (metric.Metric, error) {
 	return &plain.Metric{Name: "regex", Settings: o, Grade: func(in *metric.Input) (eval.Score, error) {
 		output := NFC(in.Text)
 		if span := pattern.FindStringIndex(output); span != nil {
-			return plain.Found(env.Common.Not, "found "+Quote(output[span[0]:span[1]])), nil
+			return plain.Found(env.Common.Not, "found "+eval.Quote(output[span[0]:span[1]])), nil
 		}
-		return plain.Fail("no match for " + Clip(o.Pattern, quoted) + " in " + Quote(output)), nil
+		return plain.Fail("no match for " + Clip(o.Pattern, 60) + " in " + eval.Quote(output)), nil
 	}}, nil
 }
