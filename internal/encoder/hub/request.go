@@ -1,0 +1,128 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// tries is how many times in a row a request may fail with nothing gained.
+const tries = 4
+
+var errNoFile = errors.New("the hub has no such file")
+
+// Unreachable is a failure of the network or the server, which another try may get past.
+type Unreachable struct{ error }
+
+// remoteFile is what the hub says of a file.
+type remoteFile struct {
+	name, url, commit string
+	// etag names the blob in the cache. For a large file it is the SHA-256.
+	etag string
+	size int64
+}
+
+// describe asks the hub about a file.
+func (r Repository) describe(ctx context.Context, revision, file string) (remoteFile, error) {
+	address := func(revision string) string {
+		return r.client.Endpoint + "/" + r.id + "/resolve/" + url.PathEscape(revision) + "/" + (&url.URL{Path: file}).EscapedPath()
+	}
+	var response *http.Response
+	err := r.client.retry(ctx, func() (_ bool, err error) {
+		ctx, cancel := context.WithTimeout(ctx, r.client.Timeout)
+		defer cancel()
+		if response, err = r.client.send(ctx, http.MethodHead, address(revision), 0); err != nil {
+			return false, err
+		}
+		return false, response.Body.Close()
+	})
+	if err != nil {
+		return remoteFile{}, err
+	}
+	header := response.Header
+	remote := remoteFile{
+		name:   file,
+		commit: header.Get("X-Repo-Commit"),
+		etag:   strings.Trim(strings.TrimPrefix(cmp.Or(header.Get("X-Linked-Etag"), header.Get("Etag")), "W/"), `"`),
+	}
+	remote.url = address(remote.commit)
+	remote.size, err = strconv.ParseInt(cmp.Or(header.Get("X-Linked-Size"), header.Get("Content-Length")), 10, 64)
+	// Both become file names, so a server must not be able to put a path in them.
+	if plain, _ := regexp.MatchString(`^[\w-]+$`, remote.etag); !plain || !isHex(remote.commit, 40) || err != nil {
+		return remoteFile{}, fmt.Errorf("%s does not answer as a Hugging Face hub (check HF_ENDPOINT and any proxy)", response.Request.URL.Host)
+	}
+	return remote, nil
+}
+
+// send makes one request, for the bytes from offset on, and sorts its failures.
+func (c Client) send(ctx context.Context, method, address string, offset int64) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "assay")
+	request.Header.Set("Accept-Encoding", "identity") // Sizes and ranges must count the file's own bytes.
+	if c.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	if offset > 0 {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
+	response, err := (&http.Client{CheckRedirect: redirect}).Do(request)
+	if err != nil {
+		return nil, Unreachable{err}
+	}
+	status := response.StatusCode
+	if status < http.StatusBadRequest {
+		return response, nil
+	}
+	_ = response.Body.Close()
+	switch code := response.Header.Get("X-Error-Code"); {
+	case status == http.StatusNotFound && (code == "" || code == "EntryNotFound"):
+		return nil, errNoFile
+	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
+		return nil, Unreachable{fmt.Errorf("the hub answered %s", response.Status)}
+	}
+	return nil, fmt.Errorf("the hub answered %s: there is no such model or revision, or it needs HF_TOKEN", response.Status)
+}
+
+// redirect keeps the token on the hub. A question about a large file stops at
+// the redirect to its storage, whose headers hold the answer.
+func redirect(next *http.Request, via []*http.Request) error {
+	if len(via) >= 10 {
+		return errors.New("too many redirects")
+	}
+	if next.URL.Host == via[0].URL.Host && next.URL.Scheme == via[0].URL.Scheme {
+		return nil
+	}
+	next.Header.Del("Authorization")
+	if next.Method == http.MethodHead && next.Response.Header.Get("X-Linked-Size") != "" {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+// retry runs try until it succeeds, fails for good, or keeps gaining nothing.
+func (c Client) retry(ctx context.Context, try func() (gained bool, err error)) error {
+	for failures := 0; ; failures++ {
+		gained, err := try()
+		if gained {
+			failures = 0
+		}
+		if _, again := errors.AsType[Unreachable](err); !again || failures == tries-1 {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(c.Backoff << failures):
+		}
+	}
+}

@@ -1,0 +1,70 @@
+// Package encoder runs the transformer encoders of the BERT, DistilBERT and
+// RoBERTa families on the CPU, from the files that Hugging Face's libraries
+// save. It gives a vector for each token; what to do with them is the caller's.
+//
+// Texts are laid end to end with no padding, and the vectors of one never depend
+// on what it is batched with.
+package encoder
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/assay/assay/internal/encoder/kernel"
+	"github.com/assay/assay/internal/encoder/safetensors"
+	"github.com/assay/assay/internal/encoder/tokenizer"
+)
+
+// Model is a loaded encoder. It is safe for concurrent use. Its file of weights
+// stays open until Close, or until the model is collected.
+type Model struct {
+	Config
+	Tokenizer *tokenizer.Tokenizer
+	// Kernels does the model's arithmetic.
+	Kernels *kernel.Set
+
+	// words stays on disk: it can be most of a model, and a dataset reads few of its rows.
+	words safetensors.Tensor
+	file  *os.File
+	// places holds each position's vector plus that of the first segment.
+	places    kernel.Matrix
+	firstNorm kernel.Norm
+	layers    []layer
+	// workspaces has one for each core. Taking one is the right to compute.
+	workspaces chan *workspace
+}
+
+// layer is one block of attention and feed-forward.
+type layer struct {
+	// project gives queries, keys and values side by side.
+	project, merge, expand, contract kernel.Weights
+	attentionNorm, outputNorm        kernel.Norm
+}
+
+// Load reads the tokenizer, and the weights of the first config.Layers layers.
+func Load(ctx context.Context, files Files, config Config, kernels *kernel.Set) (*Model, error) {
+	m := &Model{Config: config, Kernels: kernels, workspaces: newWorkspaces()}
+	err := parseFile(ctx, files, TokenizerFile, func(data []byte) (err error) {
+		m.Tokenizer, err = tokenizer.Parse(data)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	path, err := files.Path(ctx, WeightsFile)
+	if err != nil {
+		return nil, err
+	}
+	if m.file, err = os.Open(path); err != nil {
+		return nil, err
+	}
+	if err := m.readWeights(ctx); err != nil {
+		_ = m.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+// Close releases the file of weights.
+func (m *Model) Close() error { return m.file.Close() }
