@@ -1,7 +1,24 @@
-// Package bertscore compares texts by their embeddings.
+// Package bertscore compares an output with its references by their embeddings:
+// token by token (BERTScore, Zhang et al., 2020), or as whole sentences.
+//
+// Models run in this process. Nothing is downloaded or loaded before the
+// preflight or the first sample.
 package bertscore
 
 import "github.com/assay/assay/internal/metric"
 
+// The default models both cover Korean, Japanese and Chinese.
+const (
+	defaultTokenModel    = "google-bert/bert-base-multilingual-cased"
+	defaultSentenceModel = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+)
+
 // Types lists the metrics of this family.
-func Types() []metric.Type { return nil }
+func Types() []metric.Type {
+	return []metric.Type{
+		metric.Define("bertscore", "BERTScore: how well the tokens of the output and of expected match in meaning.",
+			bertOptions{Model: defaultTokenModel, PrefixSpace: true}, newBERTScore),
+		metric.Define("similarity", "The cosine of the sentence embeddings of the output and of expected.",
+			similarityOptions{Model: defaultSentenceModel}, newSimilarity),
+	}
+}

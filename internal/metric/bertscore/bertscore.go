@@ -1,0 +1,72 @@
+package bertscore
+
+import (
+	"cmp"
+
+	"github.com/assay/assay/internal/encoder/kernel"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/metric/text"
+)
+
+type bertOptions struct {
+	text.Reference
+	Model       string `json:"model,omitempty" doc:"A name on the Hugging Face hub, or a folder. Default: google-bert/bert-base-multilingual-cased."`
+	Layer       *int   `json:"layer,omitempty" min:"0" doc:"The layer whose output is compared. Default: the bert-score package's choice for the model, or else the last."`
+	IDF         bool   `json:"idf,omitzero" doc:"Weigh each token by how rare it is among the dataset's references."`
+	PrefixSpace bool   `json:"prefix_space" doc:"For RoBERTa, read the first word as if a space came before it. Default: true; false gives what bert-score does under transformers 5."`
+}
+
+func newBERTScore(o bertOptions, env metric.Env) (metric.Metric, error) {
+	from, err := findSource(o.Model, env)
+	if err != nil {
+		return nil, err
+	}
+	with := settings{Layer: *cmp.Or(o.Layer, new(cmp.Or(from.layer, -1))), PrefixSpace: o.PrefixSpace}
+	m := &local{
+		name: env.Name("bertscore"), reference: o.Reference, embedder: sharedEmbedder(from, with),
+		values: plain.Values([]any{from.identity, with, o.IDF, o.Value}, "bertscore", "bertscore_precision", "bertscore_recall"),
+	}
+	if o.IDF {
+		return newWeighted(m), nil
+	}
+	m.compare = func(output, reference *embedded) []float64 {
+		frame := m.embedder.model.Tokenizer
+		return match(m.embedder.model.Kernels, output, reference, func(id int32) float64 {
+			if id == frame.First || id == frame.Last {
+				return 0
+			}
+			return 1
+		})
+	}
+	return m, nil
+}
+
+// match pairs each token with the nearest token of the other text, and returns
+// F, precision and recall. The frame's tokens weigh nothing, but can be the nearest.
+func match(kernels *kernel.Set, output, reference *embedded, weight func(id int32) float64) []float64 {
+	var columns kernel.Weights
+	var cosines kernel.Matrix
+	kernels.PackTransposed(&columns, reference.vectors, nil)
+	kernel.Multiply(&cosines, output.vectors, &columns)
+	// As in the package, whose padding has the cosine 0, no token counts for less.
+	forOutput, forReference := make([]float32, cosines.Rows), make([]float32, cosines.Columns)
+	for i := range forOutput {
+		for j, cosine := range cosines.Row(i) {
+			forOutput[i], forReference[j] = max(forOutput[i], cosine), max(forReference[j], cosine)
+		}
+	}
+	mean := func(ids []int32, nearest []float32) float64 {
+		var sum, total float64
+		for i, id := range ids {
+			w := weight(id)
+			sum, total = sum+w*float64(nearest[i]), total+w
+		}
+		return sum / total
+	}
+	precision, recall := mean(output.ids, forOutput), mean(reference.ids, forReference)
+	if precision+recall == 0 {
+		return []float64{0, 0, 0}
+	}
+	return []float64{2 * precision * recall / (precision + recall), precision, recall}
+}

@@ -1,0 +1,158 @@
+package bertscore
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"weak"
+
+	"github.com/assay/assay/internal/encoder"
+	"github.com/assay/assay/internal/encoder/kernel"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric/text"
+)
+
+// settings is what, beside the model, decides a text's vectors.
+type settings struct {
+	// Sentences asks for one vector a text, in place of one a token.
+	Sentences bool
+	// Layer is the last layer to run; -1 is the model's last.
+	Layer int
+	// PrefixSpace gives a byte-level tokenizer the first word as it would see any other.
+	PrefixSpace bool
+}
+
+// embedded is a text as the model sees it. It does not change once it has its vectors.
+type embedded struct {
+	ids []int32
+	// length counts the tokens before truncation.
+	length int
+	// vectors have unit length.
+	vectors kernel.Matrix
+}
+
+func (e *embedded) blank() bool { return len(e.ids) == 2 }
+
+// embedder loads a model when it is first needed, and keeps recent texts' vectors.
+type embedder struct {
+	source source
+	settings
+	recent recent
+
+	loading sync.Mutex
+	model   *encoder.Model
+	pooling encoder.Pooling
+}
+
+// embedders lets the metrics of a suite, and of each case's own checks, share a
+// model and its work. An embedder that none of them holds is freed.
+var embedders struct {
+	sync.Mutex
+	byKey map[string]weak.Pointer[embedder]
+}
+
+func sharedEmbedder(from source, with settings) *embedder {
+	embedders.Lock()
+	defer embedders.Unlock()
+	key := eval.Fingerprint(from.identity, from.folder, with)
+	e := embedders.byKey[key].Value()
+	if e == nil {
+		if embedders.byKey == nil {
+			embedders.byKey = map[string]weak.Pointer[embedder]{}
+		}
+		e = &embedder{source: from, settings: with, recent: recent{budget: recentBytes}}
+		embedders.byKey[key] = weak.Make(e)
+	}
+	return e
+}
+
+func (e *embedder) loaded() bool {
+	e.loading.Lock()
+	defer e.loading.Unlock()
+	return e.model != nil
+}
+
+// load makes the model ready. After a failure, the next call tries again.
+func (e *embedder) load(ctx context.Context) error {
+	e.loading.Lock()
+	defer e.loading.Unlock()
+	if e.model != nil {
+		return nil
+	}
+	config, err := e.configure(ctx)
+	if err == nil {
+		e.model, err = encoder.Load(ctx, e.source.files, config, kernel.Best())
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	}
+	return e.source.problem(err)
+}
+
+func (e *embedder) configure(ctx context.Context) (encoder.Config, error) {
+	config, err := encoder.ReadConfig(ctx, e.source.files)
+	switch {
+	case err != nil:
+	case e.Sentences:
+		e.pooling, err = encoder.ReadPooling(ctx, e.source.files, &config)
+	case e.Layer > config.Layers:
+		err = eval.Problem{
+			Key: "layer", Cause: fmt.Sprintf("the model %s has %d layers, so there is no layer %d", e.source.name, config.Layers, e.Layer),
+			Fix: fmt.Sprintf("set layer to a number from 0 to %d", config.Layers),
+		}
+	case e.Layer >= 0:
+		config.Layers = e.Layer
+	}
+	return config, err
+}
+
+// tidy gives the form of a text that is embedded.
+func tidy(s string) string { return strings.TrimFunc(text.NFC(s), text.IsSpace) }
+
+// tokenize starts the embedding of a tidy text.
+func (e *embedder) tokenize(s string) *embedded {
+	if e.pooling.Lowercase {
+		s = strings.ToLower(s)
+	}
+	if e.PrefixSpace && e.model.Tokenizer.ByteLevel && s != "" {
+		s = " " + s
+	}
+	ids, length := e.model.Tokenizer.Encode(s, e.model.MaxTokens)
+	return &embedded{ids: ids, length: length}
+}
+
+// encode gives texts their vectors.
+func (e *embedder) encode(ctx context.Context, texts []*embedded) error {
+	ids := make([][]int32, len(texts))
+	for i, t := range texts {
+		ids[i] = t.ids
+	}
+	return e.model.Encode(ctx, ids, func(i int, states kernel.Matrix) {
+		vectors := &texts[i].vectors
+		if e.Sentences {
+			*vectors = e.pooling.Pool(states)
+		} else {
+			vectors.Reshape(states.Rows, states.Columns)
+			vectors.CopyFrom(states)
+		}
+		for row := range vectors.Rows {
+			vector := vectors.Row(row)
+			scale := float32(1 / math.Sqrt(dot(vector, vector)))
+			for j := range vector {
+				vector[j] *= scale
+			}
+		}
+	})
+}
+
+func dot(a, b []float32) (sum float64) {
+	for i, x := range a {
+		sum += float64(x) * float64(b[i])
+	}
+	return sum
+}

@@ -1,0 +1,99 @@
+package bertscore
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/model"
+)
+
+// local is a metric that compares texts through a model in this process. A
+// sample gets, for each value, the best over its references.
+type local struct {
+	name      string
+	reference text.Reference
+	values    []eval.Definition
+	embedder  *embedder
+	// compare returns the values of one pair, neither blank.
+	compare func(output, reference *embedded) []float64
+
+	scored, truncated atomic.Int64
+}
+
+// Values describes the metric's values.
+func (m *local) Values() []eval.Definition { return m.values }
+
+// Needs asks for the references.
+func (m *local) Needs(*eval.Case) metric.Needs { return metric.Needs{Fields: m.reference.Fields()} }
+
+// Preflight loads the model, so that a failure comes before any paid call.
+func (m *local) Preflight(ctx context.Context, _ int) error { return m.embedder.load(ctx) }
+
+// Score scores one sample.
+func (m *local) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	return only(m.ScoreAll(ctx, []*metric.Input{in}))
+}
+
+func only(scores [][]eval.Score, err error) ([]eval.Score, error) {
+	if err != nil {
+		return nil, err
+	}
+	return scores[0], nil
+}
+
+// ready loads the model. Without it no sample can be scored, so the run stops.
+func (m *local) ready(ctx context.Context) error {
+	if err := m.embedder.load(ctx); err != nil {
+		return &model.Stop{Err: err}
+	}
+	return nil
+}
+
+// ScoreAll scores samples with their texts batched together.
+func (m *local) ScoreAll(ctx context.Context, ins []*metric.Input) ([][]eval.Score, error) {
+	if err := m.ready(ctx); err != nil {
+		return nil, err
+	}
+	outcomes := make([]outcome, len(ins))
+	// A wave is large enough to keep every core busy, and bounds the vectors in memory.
+	waveTokens := max(4096, 800*runtime.GOMAXPROCS(0))
+	w := wave{local: m}
+	for i, in := range ins {
+		for _, reference := range m.reference.Answers(in.Case) {
+			w.pairs = append(w.pairs, pair{w.add(in.Text), w.add(reference), &outcomes[i]})
+			if w.tokens < waveTokens {
+				continue
+			}
+			if err := w.finish(ctx); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := w.finish(ctx); err != nil {
+		return nil, err
+	}
+	scores := make([][]eval.Score, len(ins))
+	for i, o := range outcomes {
+		scores[i] = o.scores(len(m.values))
+		m.scored.Add(1)
+		if o.truncated {
+			m.truncated.Add(1)
+		}
+	}
+	return scores, nil
+}
+
+// Warnings tells of the samples that the model read only in part.
+func (m *local) Warnings() []string {
+	truncated := m.truncated.Load()
+	if truncated == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: %d of %d samples had a text longer than the %d tokens that %s reads; only its start was compared",
+		m.name, truncated, m.scored.Load(), m.embedder.model.MaxTokens, m.embedder.source.name)}
+}

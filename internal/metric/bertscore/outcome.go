@@ -1,0 +1,66 @@
+package bertscore
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// The reasons for a score of 0.
+const (
+	blankOutput    = "the output is blank"
+	blankReference = "expected is blank"
+)
+
+func truncation(output, reference *embedded) (reason string) {
+	for i, e := range []*embedded{output, reference} {
+		if e.length == len(e.ids) {
+			continue
+		}
+		if reason != "" {
+			reason += "; "
+		}
+		reason += fmt.Sprintf("%s was cut from %d tokens to %d", []string{"the output", "expected"}[i], e.length, len(e.ids))
+	}
+	return reason
+}
+
+// outcome is a sample's best values so far.
+type outcome struct {
+	values    []float64
+	reason    string
+	truncated bool
+}
+
+// offer takes the values against one more reference. A NaN stays, to be reported.
+func (o *outcome) offer(values []float64, reason string, truncated bool) {
+	if o.values == nil {
+		*o = outcome{values, reason, truncated}
+		return
+	}
+	if !o.truncated && (truncated || values[0] > o.values[0]) {
+		o.reason, o.truncated = reason, truncated
+	}
+	for i, value := range values {
+		o.values[i] = max(o.values[i], value)
+	}
+}
+
+func (o *outcome) scores(count int) []eval.Score {
+	scores := make([]eval.Score, count)
+	for i := range scores {
+		switch {
+		case o.values == nil:
+			scores[i].Note = eval.Note{Status: eval.Skipped, Reason: "the case has no expected"}
+		case math.IsNaN(o.values[i]):
+			scores[i].Note = eval.Note{Status: eval.Errored, Reason: "undefined: no token of a text has any weight, as when idf finds them all in every reference"}
+		default:
+			scores[i].Value = min(o.values[i], 1) // Rounding can carry a perfect match just past it.
+		}
+	}
+	if scores[0].Status == "" {
+		scores[0].Reason = o.reason
+	}
+	return scores
+}

@@ -1,0 +1,156 @@
+package bertscore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/model"
+)
+
+type similarityOptions struct {
+	text.Reference
+	Model string `json:"model,omitempty" doc:"A folder, a provider's embedding model such as openai/text-embedding-3-small, or a name on the Hugging Face hub. Default: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."`
+}
+
+func newSimilarity(o similarityOptions, env metric.Env) (metric.Metric, error) {
+	from, err := findSource(o.Model, env)
+	if isFolder := from.files != nil && !from.onHub; !isFolder && !strings.HasPrefix(o.Model, hubPrefix) {
+		endpoint, unresolved := env.Models.Resolve(o.Model)
+		if unresolved == nil {
+			return newRemote(o, endpoint)
+		}
+		// A provider that is defined but faulty must not send the name to the hub.
+		if problem, _ := errors.AsType[eval.Problem](unresolved); problem.Key != "" {
+			problem.Key = "model"
+			return nil, problem
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &local{
+		name: env.Name("similarity"), reference: o.Reference, values: similarityValues(from.identity, o.Value),
+		embedder: sharedEmbedder(from, settings{Sentences: true}),
+		compare: func(output, reference *embedded) []float64 {
+			return []float64{cosine(output.vectors.Row(0), reference.vectors.Row(0))}
+		},
+	}, nil
+}
+
+func similarityValues(settings ...any) []eval.Definition {
+	return []eval.Definition{{Name: "similarity", Min: -1, Max: 1, Fingerprint: eval.Fingerprint("similarity", settings)}}
+}
+
+func cosine(a, b []float32) float64 { return max(-1, dot(a, b)/math.Sqrt(dot(a, a)*dot(b, b))) }
+
+// remote is similarity by a provider's embeddings.
+type remote struct {
+	similarityOptions
+	values []eval.Definition
+}
+
+func newRemote(o similarityOptions, endpoint model.Endpoint) (metric.Metric, error) {
+	if endpoint.API == model.Anthropic {
+		return nil, eval.Problem{
+			Key: "model", Cause: o.Model + " is behind the Anthropic API, which has no embeddings",
+			Fix: "name an embedding model such as openai/text-embedding-3-small, or leave model out to use a local one",
+		}
+	}
+	return &remote{o, similarityValues(endpoint.ProviderName, endpoint.Model, o.Value)}, nil
+}
+
+// Values describes the one value.
+func (m *remote) Values() []eval.Definition { return m.values }
+
+// Needs asks for the references and the model.
+func (m *remote) Needs(*eval.Case) metric.Needs {
+	return metric.Needs{Fields: m.Fields(), Models: []string{m.Model}}
+}
+
+// requests asks for the references apart from the output, so that every draw,
+// and every later run, finds them already paid for. Providers refuse blank texts.
+func (m *remote) requests(in *metric.Input) (output, references model.Request) {
+	request := func(texts ...string) model.Request {
+		r := model.Request{Model: m.Model, Role: eval.EmbeddingRole}
+		for _, s := range texts {
+			if s = tidy(s); s != "" && !slices.Contains(r.Embed, s) {
+				r.Embed = append(r.Embed, s)
+			}
+		}
+		r.Usable = func(reply model.Reply) bool { return checkVectors(reply.Vectors, len(r.Embed)) == nil }
+		return r
+	}
+	return request(in.Text), request(m.Answers(in.Case)...)
+}
+
+// Plan lists the calls for one sample. An unknown output is taken to be like the first reference.
+func (m *remote) Plan(in *metric.Input) []model.Planned {
+	output, references := m.requests(in)
+	if in.Earlier == nil && output.Embed == nil && references.Embed != nil {
+		output.Embed, output.Draw, output.CaseID = references.Embed[:1], in.Draw, in.Case.ID
+	}
+	if output.Embed == nil || references.Embed == nil {
+		return nil
+	}
+	return []model.Planned{{Request: output}, {Request: references}}
+}
+
+// Score gives the cosine with the nearest reference.
+func (m *remote) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	output, references := m.requests(in)
+	var best outcome
+	switch {
+	case output.Embed == nil:
+		best.offer([]float64{0}, blankOutput, false)
+	case references.Embed == nil:
+		best.offer([]float64{0}, blankReference, false)
+	default:
+		vectors, err := embed(ctx, in.Asker, output, references)
+		if err != nil {
+			return nil, err
+		}
+		for _, vector := range vectors[1:] {
+			best.offer([]float64{cosine(vectors[0], vector)}, "", false)
+		}
+	}
+	return best.scores(1), nil
+}
+
+// embed returns a vector for each text of the requests. It makes them all even
+// if one is pending, so that they travel in one batch.
+func embed(ctx context.Context, asker model.Asker, requests ...model.Request) ([][]float32, error) {
+	var vectors [][]float32
+	var pending error
+	for _, request := range requests {
+		reply, err := asker.Ask(ctx, request)
+		if errors.Is(err, model.ErrPending) {
+			pending = err
+			continue
+		}
+		if err = cmp.Or(err, checkVectors(reply.Vectors, len(request.Embed))); err != nil {
+			return nil, err
+		}
+		vectors = append(vectors, reply.Vectors...)
+	}
+	return vectors, cmp.Or(pending, checkVectors(vectors, len(vectors)))
+}
+
+func checkVectors(vectors [][]float32, want int) error {
+	if len(vectors) != want {
+		return fmt.Errorf("the provider gave %d embeddings for %d texts", len(vectors), want)
+	}
+	for _, vector := range vectors {
+		if len(vector) != len(vectors[0]) || dot(vector, vector) == 0 {
+			return errors.New("the provider gave embeddings that are empty, zero or of different sizes")
+		}
+	}
+	return nil
+}
