@@ -75,6 +75,8 @@ type Definition struct {
 	// Judge names the judging model. In a run it is empty if no case needed one.
 	Judge string `json:"judge,omitempty"`
 	Trust Trust  `json:"trust,omitempty"`
+	// Rubric is what a judge is told to grade, for the people who label its outputs.
+	Rubric string `json:"rubric,omitempty"`
 	// Audit is the share of the high stratum that a prefilter judges; 0 means no prefilter.
 	Audit float64 `json:"audit,omitzero"`
 }
