@@ -25,6 +25,7 @@ func newBaseline(a *app) *cobra.Command {
 			a.say("%s was not written: a baseline needs a complete run that passes the gate, or --accept", t.output)
 			return nil
 		}
+		x.Run.Best = gate.Best(old, x.Run, t.gate.accept != "")
 		if err := runfile.WriteBaseline(t.output, x.Run); err != nil {
 			return err
 		}
@@ -74,6 +75,10 @@ func (a *app) fitBaseline(t *trial, old, header *eval.Run) (*eval.Run, error) {
 	}
 	if t.gate.accept == "" {
 		return old, narrower
+	}
+	if err := gate.Precheck(gate.Input{Baseline: old, Current: header, Gate: header.Gate, Accept: t.gate.accept}); err != nil {
+		a.say("starting afresh, since the old baseline cannot be compared: %s", err)
+		return nil, nil
 	}
 	return old, nil
 }

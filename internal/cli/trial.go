@@ -82,7 +82,7 @@ func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err err
 			return nil, err
 		}
 	}
-	return baseline, nil
+	return baseline, gate.Precheck(gate.Input{Baseline: baseline, Current: header, Gate: header.Gate, Accept: t.gate.accept})
 }
 
 // finish gates a scored run, then keeps and reports whatever there is. failure is why the run stopped short, if it did.

@@ -1,0 +1,14 @@
+// Command assay runs a golden set, scores it, gates a change and watches production.
+package main
+
+import (
+	"os"
+
+	"github.com/assay/assay/internal/cli"
+	"github.com/assay/assay/internal/model/provider"
+)
+
+// version is set by the release build.
+var version string
+
+func main() { os.Exit(cli.Main(provider.Dial, version)) }

@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/assay/assay/internal/testkit/fakellm"
+)
+
+// quizSuite asks a model the questions of quizCases.
+const quizSuite = "dataset_path: cases.jsonl\nmodel: openai/quiz\nprices: {openai/quiz: {input: 1, output: 2}}\n"
+
+// quizCases are n questions, "q0" and so on, whose answer is "yes".
+func quizCases(n int) string {
+	var rows strings.Builder
+	for i := range n {
+		fmt.Fprintf(&rows, `{"id": "c%d", "input": "q%d", "expected": "yes"}`+"\n", i, i)
+	}
+	return rows.String()
+}
+
+// quizAnswers answers each question by its number.
+func quizAnswers(answer func(question int) string) fakellm.Handler {
+	return func(c fakellm.Call) fakellm.Reply {
+		var question int
+		_, _ = fmt.Sscanf(c.Prompt(), "q%d", &question)
+		return fakellm.Reply{Text: answer(question)}
+	}
+}
+
+// wrongBelow gets the first n questions wrong.
+func wrongBelow(n int) fakellm.Handler {
+	return quizAnswers(func(question int) string { return map[bool]string{true: "no", false: "yes"}[question < n] })
+}
+
+// newQuiz is a project with n questions, a model that knows them all, and more of a suite.
+func newQuiz(t *testing.T, n int, more string) (*project, *fakellm.Server) {
+	llm := fakellm.New(t, wrongBelow(0))
+	p := newProject(t, llm.Env()...)
+	p.write("suite.yaml", quizSuite+more)
+	p.write("cases.jsonl", quizCases(n))
+	return p, llm
+}
+
+// want requires values in a JSON file, given as pairs of a gjson path and its text.
+func (p *project) want(name string, pairs ...string) {
+	p.t.Helper()
+	file := p.json(name)
+	for i := 0; i < len(pairs); i += 2 {
+		if got := file.Get(pairs[i]).String(); got != pairs[i+1] {
+			p.t.Errorf("%s: %s is %q, want %q", name, pairs[i], got, pairs[i+1])
+		}
+	}
+}
