@@ -1,0 +1,19 @@
+.PHONY: build test race lint bench
+
+build:
+	CGO_ENABLED=0 go build -o bin/ ./cmd/assay
+
+test:
+	go test ./...
+
+race:
+	go test -race ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+	shellcheck .ci/run .ci/*.sh .ci/*.d/*.sh
+
+# Installs the tools that assay is measured beside. BENCH narrows the benchmarks; COUNT repeats them for benchstat.
+bench:
+	BENCH='$(BENCH)' COUNT='$(COUNT)' bash .ci/bench.sh
