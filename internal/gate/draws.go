@@ -31,7 +31,7 @@ func (d *decision) cannotDraw() noMoreDraws {
 	case d.Current.Setup.Kind == eval.RecordedTarget:
 		return "recorded outputs cannot be drawn again"
 	case d.Draw == nil:
-		return "nothing could be asked again here, as `assay run --baseline` would"
+		return "only `assay run --baseline` can ask again"
 	case d.budget == 0:
 		return "gate.max_extra_runs allows no extra draw"
 	}

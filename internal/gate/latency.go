@@ -16,7 +16,7 @@ const (
 	mostTimed = 400
 )
 
-func level(value string) float64 {
+func quantileOf(value string) float64 {
 	switch value {
 	case eval.P50Latency:
 		return 0.5
@@ -45,11 +45,11 @@ func latencies(to []float64, draws []eval.Result) []float64 {
 // quantile sorts times, and returns the named latency value and its interval.
 func quantile(times []float64, value string) (*float64, *[2]float64) {
 	slices.Sort(times)
-	ms, ok := stats.Quantile(times, level(value))
+	ms, ok := stats.Quantile(times, quantileOf(value))
 	if !ok {
 		return nil, nil
 	}
-	return &ms, ends(stats.QuantileInterval(times, level(value)))
+	return &ms, ends(stats.QuantileInterval(times, quantileOf(value)))
 }
 
 func untimed(run *eval.Run, name string) string {
@@ -81,7 +81,7 @@ func (c *check) rise(rows []*row) (ms, p float64) {
 		n := min(len(r.before), len(r.after))
 		before, after = append(before, r.before[:n]...), append(after, r.after[:n]...)
 	}
-	return *to - *from, stats.QuantileRiseTest(before, after, level(c.Metric), c.limit).P
+	return *to - *from, stats.QuantileRiseTest(before, after, quantileOf(c.Metric), c.limit).P
 }
 
 // lookAtLatency settles a latency rule unless it shows a rise that fresh calls could confirm.

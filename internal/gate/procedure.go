@@ -66,7 +66,7 @@ func (c *check) settleOnP(loss, p, level float64, why noMoreDraws) {
 	if c.P = &p; p < level {
 		c.settle(Fail, "%s, and by too much for chance (%s).", c.movement(loss), pValue(p))
 	} else {
-		c.settle(Inconclusive, "%s, but that could be chance (%s), and %s.", c.movement(loss), pValue(p), why)
+		c.settle(Inconclusive, "%s, but that could be chance (%s), and %s.", c.movement(loss), shortOf(p, level), why)
 	}
 }
 
@@ -146,6 +146,7 @@ func (d *decision) drawEveryCase(ctx context.Context, c *check) error {
 
 func (d *decision) settleAfterPasses(c *check, p float64) {
 	moved, after := c.movement(c.meanLoss()), "after "+count(c.passes, "more draw")+" of every case"
+	level := slippedLevel / d.tests
 	switch {
 	case c.passes == 0:
 		c.settle(Pass, "%s.", moved)
@@ -153,12 +154,12 @@ func (d *decision) settleAfterPasses(c *check, p float64) {
 	case !c.exceeds(c.meanLoss()):
 		c.settle(Pass, "%s, %s.", moved, after)
 		return
-	case p < slippedLevel/d.tests:
+	case p < level:
 		c.settle(Fail, "%s, and by too much for chance %s (%s).", moved, after, pValue(p))
 	case !c.deep:
-		c.settle(Inconclusive, "%s, but %s that could still be chance (%s); the baseline has too few draws to tell.", moved, after, pValue(p))
+		c.settle(Inconclusive, "%s, but %s that could still be chance (%s); the baseline has too few draws to tell.", moved, after, shortOf(p, level))
 	default:
-		c.settle(Pass, "%s, but %s that could still be chance (%s).", moved, after, pValue(p))
+		c.settle(Pass, "%s, but %s that could still be chance (%s).", moved, after, shortOf(p, level))
 		d.warn("%s: %s", c.name(), c.Reason)
 	}
 	c.P = &p

@@ -93,13 +93,13 @@ func TestOneLook(t *testing.T) {
 	w.stored = 1
 	in := w.input()
 	in.Draw = nil
-	report := expect(t, in, gate.Inconclusive, "could be chance (p = 0.12)")
+	report := expect(t, in, gate.Inconclusive, "could be chance (p = 0.12, not under 0.05)")
 	near(t, "detectable drop", report.Rules[0].Detectable, 0.0663)
 	in.Current = w.run(passing(5, 100), 1)
 	in.Current.Definitions = in.Baseline.Definitions
 	expect(t, in, gate.Fail, "p = 0.031")
 	in.Gate = rules(maxDrop("score", 0.02), maxDrop("score", 0.5))
-	expect(t, in, gate.Inconclusive, "p = 0.031") // two rules halve the level
+	expect(t, in, gate.Inconclusive, "p = 0.031, not under 0.025") // two rules halve the level
 }
 
 func TestWithNoChanceOrNoConfirmationTheThresholdDecides(t *testing.T) {

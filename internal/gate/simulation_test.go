@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"maps"
 	"math"
@@ -14,10 +15,11 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/testkit"
 )
 
-const trials = 1000
+var trials = flag.Int("trials", 1000, "simulated runs of each kind of change")
 
 // scenario is a kind of change, and the share of its runs that the gate may block.
 type scenario struct {
@@ -31,6 +33,9 @@ type scenario struct {
 // one draw of the baseline and the current run.
 func plainThreshold(in gate.Input) bool {
 	repeats := in.Baseline.Setup.Repeats
+	if in.Current.Results[0].LatencyMS != nil {
+		return p95(in.Current.Results, 1)-p95(in.Baseline.Results, repeats) > 500
+	}
 	return slices.ContainsFunc(gate.Rules(in.Gate, in.Current.Definitions), func(rule eval.Rule) bool {
 		loss, n := 0.0, 0.0
 		for i := range in.Current.Results {
@@ -42,19 +47,30 @@ func plainThreshold(in gate.Input) bool {
 	})
 }
 
+func p95(results []eval.Result, step int) float64 {
+	var times []float64
+	for i := 0; i < len(results); i += step {
+		times = append(times, *results[i].LatencyMS)
+	}
+	slices.Sort(times)
+	ms, _ := stats.Quantile(times, 0.95)
+	return ms
+}
+
 func (s scenario) simulate(t *testing.T) {
 	t.Parallel()
 	random := seeded(uint64(len(s.name)))
 	var blocked, plain, extra, rescored float64
-	for range trials {
+	n := float64(*trials)
+	for range *trials {
 		in := s.input(random)
 		report := decide(t, in)
 		blocked += truth(!report.Passed)
 		plain += truth(plainThreshold(in))
-		extra += float64(report.ExtraCalls) / float64(len(in.Current.Results)) / trials
-		rescored += float64(report.Rescored) / trials
+		extra += float64(report.ExtraCalls) / float64(len(in.Current.Results)) / n
+		rescored += float64(report.Rescored) / n
 	}
-	blocked, plain = blocked/trials, plain/trials
+	blocked, plain = blocked/n, plain/n
 	if rescored > 0 {
 		t.Logf("gate %.1f%%, extra calls %+.0f%%, %.0f stored outputs judged", 100*blocked, 100*extra, rescored)
 	} else {
@@ -186,6 +202,21 @@ func prefilter(after func(int) float64) func(*rand.Rand) gate.Input {
 	}
 }
 
+// slower gives log-normal latencies with a median of 2 s and a p95 of 4.6 s, then multiplies them.
+func slower(cases int, factor float64) func(*rand.Rand) gate.Input {
+	steady := passing(0, cases)
+	return func(random *rand.Rand) gate.Input {
+		taking := func(median float64) system {
+			return func(i int) eval.Result {
+				r := steady(i)
+				r.LatencyMS = new(median * math.Exp(0.5*random.NormFloat64()))
+				return r
+			}
+		}
+		return world{cases: cases, before: taking(2000), after: taking(2000 * factor)}.input()
+	}
+}
+
 func TestSimulatedChanges(t *testing.T) {
 	t.Parallel()
 	strict := func(w *world) { w.cases, w.gate = 1000, rules(maxDrop("score", 0)) }
@@ -205,6 +236,9 @@ func TestSimulatedChanges(t *testing.T) {
 		{"max_drop 0 on 1,000 cases, no change", changed(usual, strict), 0, 0.05, 0},
 		{"prefilter, no change", prefilter(usual), 0, 0.05, 0},
 		{"prefilter, 6 broken", prefilter(except(6, 0)), 0.95, 1, 0},
+		{"latency, no change", slower(100, 1), 0, 0.05, 0},
+		{"latency of 20 cases, no change", slower(20, 1), 0, 0.05, 0},
+		{"latency, half as slow again", slower(100, 1.5), 0.9, 1, 0},
 		{"one look, no change", oneLook(changed(usual)), 0, 0.05, 0},
 		{"one look, 6 broken", oneLook(changed(except(6, 0))), 0.4, 1, 0},
 		{"one stored draw, 6 broken", changed(except(6, 0), oneStored), 0.3, 1, 0},

@@ -46,6 +46,11 @@ func pValue(p float64) string {
 	return "p = " + strconv.FormatFloat(p, 'g', 2, 64)
 }
 
+// shortOf writes a p that missed its level, which is not always the familiar 0.05.
+func shortOf(p, level float64) string {
+	return pValue(p) + ", not under " + strconv.FormatFloat(level, 'g', 2, 64)
+}
+
 func ruleName(r eval.Rule) string {
 	if r.Tag == "" {
 		return r.Metric
