@@ -5,6 +5,7 @@ package anthropic
 
 import (
 	"context"
+	"net/http"
 	"strings"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
@@ -19,7 +20,9 @@ import (
 // Client is a model.Asker and a model.Batcher for one model.
 type Client struct {
 	model string
-	sdk   sdk.Client
+	// execute is the SDK client's method. Were the client itself a field, the
+	// linker would keep every service of the SDK, which is tens of megabytes.
+	execute func(ctx context.Context, method, path string, body, response any, options ...option.RequestOption) error
 }
 
 // New returns a client.
@@ -39,7 +42,8 @@ func New(c wire.Connection) *Client {
 		options = append(options, option.WithQuery(name, c.Query.Get(name)))
 	}
 	// sdk.NewClient would set up every service, and by default add the environment's keys.
-	return &Client{model: c.Model, sdk: sdk.Client{Options: options}}
+	client := &sdk.Client{Options: options}
+	return &Client{model: c.Model, execute: client.Execute}
 }
 
 // Ask makes one attempt.
@@ -48,13 +52,14 @@ func (c *Client) Ask(ctx context.Context, r model.Request) (model.Reply, error) 
 	if err != nil {
 		return model.Reply{}, err
 	}
-	body, err := c.post(ctx, "v1/messages", data, "content")
+	body, err := c.call(ctx, http.MethodPost, "v1/messages", data, "content")
 	return reply(body), err
 }
 
-func (c *Client) post(ctx context.Context, path string, request []byte, member string) (gjson.Result, error) {
+// call makes a request whose response must have the given member.
+func (c *Client) call(ctx context.Context, method, path string, body any, member string) (gjson.Result, error) {
 	var response []byte
-	if err := c.sdk.Post(ctx, path, request, &response); err != nil {
+	if err := c.execute(ctx, method, path, body, &response); err != nil {
 		return gjson.Result{}, err
 	}
 	return wire.Parse(response, member)

@@ -27,18 +27,14 @@ func (c *Client) BatchEntry(id string, r model.Request) ([]byte, error) {
 
 // SubmitBatch starts a batch.
 func (c *Client) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
-	body, err := c.post(ctx, batchesPath, slices.Concat([]byte(`{"requests":[`), bytes.Join(entries, []byte(",")), []byte("]}")), "id")
+	body, err := c.call(ctx, http.MethodPost, batchesPath, slices.Concat([]byte(`{"requests":[`), bytes.Join(entries, []byte(",")), []byte("]}")), "id")
 	return body.Get("id").String(), err
 }
 
 // PollBatch reports on a batch.
 func (c *Client) PollBatch(ctx context.Context, batchID string) (model.BatchState, error) {
 	path := batchesPath + "/" + url.PathEscape(batchID)
-	var response []byte
-	if err := c.sdk.Get(ctx, path, nil, &response); err != nil {
-		return model.BatchState{}, err
-	}
-	body, err := wire.Parse(response, "processing_status")
+	body, err := c.call(ctx, http.MethodGet, path, nil, "processing_status")
 	state := model.BatchState{Ended: body.Get("processing_status").Str == "ended", Files: []string{path + "/results"}}
 	for _, outcome := range []string{"succeeded", "errored", "canceled", "expired"} {
 		state.Done += int(body.Get("request_counts." + outcome).Int())
@@ -49,7 +45,7 @@ func (c *Client) PollBatch(ctx context.Context, batchID string) (model.BatchStat
 // BatchResults reads a batch's results.
 func (c *Client) BatchResults(ctx context.Context, state model.BatchState, fn func(string, model.Reply, error) error) error {
 	var response *http.Response
-	if err := c.sdk.Get(ctx, state.Files[0], nil, &response, option.WithHeader("Accept", "application/x-jsonl")); err != nil {
+	if err := c.execute(ctx, http.MethodGet, state.Files[0], nil, &response, option.WithHeader("Accept", "application/x-jsonl")); err != nil {
 		return err
 	}
 	return wire.EachLine(response.Body, func(row gjson.Result) error {

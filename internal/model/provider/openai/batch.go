@@ -2,11 +2,14 @@ package openai
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"strings"
 
 	sdk "github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/model"
@@ -24,39 +27,36 @@ func (c *Client) BatchEntry(id string, r model.Request) ([]byte, error) {
 
 // SubmitBatch uploads the entries and starts a batch on them.
 func (c *Client) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
-	file, err := c.sdk.Files.New(ctx, sdk.FileNewParams{
+	file, err := c.call(ctx, http.MethodPost, "files", sdk.FileNewParams{
 		File: sdk.File(bytes.NewReader(bytes.Join(entries, nil)), "assay.jsonl", "application/jsonl"), Purpose: sdk.FilePurposeBatch,
-	})
+	}, "id")
 	if err != nil {
 		return "", err
 	}
 	body, err := c.post(ctx, "batches", wire.Object{
-		"input_file_id": file.ID, "endpoint": string(sdk.BatchNewParamsEndpointV1ChatCompletions), "completion_window": "24h",
+		"input_file_id": file.Get("id").Str, "endpoint": string(sdk.BatchNewParamsEndpointV1ChatCompletions), "completion_window": "24h",
 	}, "id")
 	return body.Get("id").String(), err
 }
 
 // PollBatch reports on a batch.
 func (c *Client) PollBatch(ctx context.Context, batchID string) (model.BatchState, error) {
-	batch, err := c.sdk.Batches.Get(ctx, batchID)
+	batch, err := c.call(ctx, http.MethodGet, "batches/"+url.PathEscape(batchID), nil, "status")
 	if err != nil {
 		return model.BatchState{}, err
 	}
-	state := model.BatchState{Ended: true, Done: int(batch.RequestCounts.Completed + batch.RequestCounts.Failed)}
-	switch batch.Status {
+	state := model.BatchState{Ended: true, Done: int(batch.Get("request_counts.completed").Int() + batch.Get("request_counts.failed").Int())}
+	switch sdk.BatchStatus(batch.Get("status").Str) {
 	case sdk.BatchStatusCompleted, sdk.BatchStatusExpired:
 	case sdk.BatchStatusCancelled:
 		state.Failure = "it was cancelled"
 	case sdk.BatchStatusFailed:
-		state.Failure = "it failed"
-		if len(batch.Errors.Data) > 0 {
-			state.Failure = batch.Errors.Data[0].Message
-		}
+		state.Failure = cmp.Or(batch.Get("errors.data.0.message").Str, "it failed")
 	default:
 		state.Ended = false
 	}
-	for _, file := range []string{batch.OutputFileID, batch.ErrorFileID} {
-		if file != "" {
+	for _, member := range []string{"output_file_id", "error_file_id"} {
+		if file := batch.Get(member).Str; file != "" {
 			state.Files = append(state.Files, file)
 		}
 	}
@@ -66,8 +66,8 @@ func (c *Client) PollBatch(ctx context.Context, batchID string) (model.BatchStat
 // BatchResults reads the output file and the error file.
 func (c *Client) BatchResults(ctx context.Context, state model.BatchState, fn func(string, model.Reply, error) error) error {
 	for _, file := range state.Files {
-		response, err := c.sdk.Files.Content(ctx, file) //nolint:bodyclose // EachLine closes it
-		if err != nil {
+		var response *http.Response
+		if err := c.execute(ctx, http.MethodGet, "files/"+url.PathEscape(file)+"/content", nil, &response, option.WithHeader("Accept", "application/binary")); err != nil {
 			return err
 		}
 		if err := wire.EachLine(response.Body, func(row gjson.Result) error {

@@ -21,7 +21,9 @@ import (
 // Client is a model.Asker and a model.Batcher for one model.
 type Client struct {
 	model string
-	sdk   sdk.Client
+	// execute is the SDK client's method. Were the client itself a field, the
+	// linker would keep every service of the SDK, which is tens of megabytes.
+	execute func(ctx context.Context, method, path string, body, response any, options ...option.RequestOption) error
 }
 
 // New returns a client.
@@ -37,7 +39,8 @@ func New(c wire.Connection) *Client {
 		options = append(options, option.WithQuery(name, c.Query.Get(name)))
 	}
 	// sdk.NewClient would add the environment's keys, whoever the server is.
-	return &Client{model: c.Model, sdk: sdk.Client{Options: options, Files: sdk.NewFileService(options...), Batches: sdk.NewBatchService(options...)}}
+	client := &sdk.Client{Options: options}
+	return &Client{model: c.Model, execute: client.Execute}
 }
 
 // Ask makes one attempt.
@@ -57,8 +60,13 @@ func (c *Client) post(ctx context.Context, path string, request wire.Object, mem
 	if err != nil {
 		return gjson.Result{}, err
 	}
+	return c.call(ctx, http.MethodPost, path, data, member)
+}
+
+// call makes a request whose response must have the given member.
+func (c *Client) call(ctx context.Context, method, path string, body any, member string) (gjson.Result, error) {
 	var response []byte
-	if err := c.sdk.Post(ctx, path, data, &response); err != nil {
+	if err := c.execute(ctx, method, path, body, &response); err != nil {
 		return gjson.Result{}, err
 	}
 	return wire.Parse(response, member)
