@@ -1,0 +1,91 @@
+package layers
+
+import (
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/assay/assay/internal/model"
+)
+
+func isCap(err error) bool { return isStop(err) && errors.Is(err, ErrCostCap) }
+
+// TestTheCapIsNeverPassed keeps the provider's own books, over runs with random
+// caps, replies and faults, each resumed once.
+func TestTheCapIsNeverPassed(t *testing.T) {
+	inWorld(t, func(w *world) {
+		random := rand.New(rand.NewPCG(1, 2))
+		for trial := range 120 {
+			billed, batched := 0.0, trial%3 == 0
+			w.handle = func(r model.Request) (model.Reply, error) {
+				reply := model.Reply{Finish: model.Finished, Tokens: model.Tokens{Input: 1 + random.IntN(len(r.Messages[0].Content)), Output: random.IntN(101)}}
+				cost := model.Price{Input: 1, Output: 10}.Cost(reply.Tokens)
+				if batched {
+					cost /= 2
+				}
+				billed += cost
+				if random.IntN(8) == 0 {
+					reply.Tokens, reply.Uncounted = model.Tokens{}, true
+				}
+				return reply, nil
+			}
+			requests := questions(60)
+			for i := range requests {
+				requests[i].Messages[0].Content += strings.Repeat("x", random.IntN(300))
+			}
+			config := Config{Concurrency: 1 + random.IntN(20), CacheMode: "none", Batch: batched, MaxCostUSD: new(random.Float64() * 0.012)}
+			_, errs, err := w.settleAll(w.newRun(config), requests)
+			w.equal("stopped", isCap(err) || countIf(errs, isCap) > 0, true)
+			_, _, _ = w.settleAll(w.stack(config), requests)
+			if billed > *config.MaxCostUSD {
+				w.Fatalf("trial %d: billed $%f under a cap of $%f", trial, billed, *config.MaxCostUSD)
+			}
+		}
+	})
+}
+
+func TestACallThatDoesNotFitWaitsForThoseInFlight(t *testing.T) {
+	inWorld(t, func(w *world) {
+		// A worst case is about $0.0011, so only six fit at once, yet all ten fit in the end.
+		config := Config{Concurrency: 10, MaxCostUSD: new(0.007)}
+		_, errs := w.askAll(w.stack(config), questions(10))
+		w.equal("answered, and at once", []int{countIf(errs, isNil), w.peak}, []int{10, 6})
+		_, errs = w.askAll(w.stack(config), questions(12))
+		w.equal("the earlier bill counts, and its replies are free", []int{countIf(errs, isNil), countIf(errs, isCap)}, []int{10, 2})
+		_, errs = w.askAll(w.stack(Config{}), questions(12))
+		w.equal("resumed with no cap", []int{countIf(errs, isNil), len(w.calls)}, []int{12, 12})
+	})
+}
+
+func TestACappedCallHasAWorstCase(t *testing.T) {
+	inWorld(t, func(w *world) {
+		open, many, endless := judge("open"), judge("many"), judge("endless")
+		open.MaxTokens, many.Params, endless.Params = 0, map[string]any{"n": 100}, map[string]any{"max_tokens": -1}
+		w.ask(w.stack(Config{MaxCostUSD: new(0.05)}), open)
+		w.equal("token limit", w.calls[0].MaxTokens, model.DefaultMaxTokens)
+		_, err := w.newRun(Config{MaxCostUSD: new(0.05)}).Ask(w.Context(), many)
+		w.equal("n replies", isCap(err), true)
+		_, err = w.newRun(Config{MaxCostUSD: new(0.05)}).Ask(w.Context(), endless)
+		w.equal("no limit", []bool{isStop(err), isCap(err)}, []bool{true, false})
+	})
+}
+
+func TestAnAttemptThatMayHaveBeenBilledCounts(t *testing.T) {
+	inWorld(t, func(w *world) {
+		for kind, capped := range map[model.Setback]bool{model.Dropped: true, model.ServerError: false} {
+			w.failWith(setback(kind, 0), setback(kind, 0))
+			_, err := w.newRun(Config{CacheMode: "none", MaxCostUSD: new(0.003)}).Ask(w.Context(), judge("q"))
+			w.equal("capped", isCap(err), capped)
+		}
+	})
+}
+
+func TestInputThatTheServerAddsIsReservedFor(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.handle = func(model.Request) (model.Reply, error) { return model.Reply{Tokens: model.Tokens{Input: 10_000}}, nil }
+		s := w.stack(Config{MaxCostUSD: new(0.035)})
+		w.askAll(s, questions(9))
+		w.equal("spent", usd(s.SpentUSD()), 0.03)
+	})
+}
