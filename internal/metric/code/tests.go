@@ -141,28 +141,11 @@ func (m *tests) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 }
 
 func (m *tests) program(c *eval.Case, output string) (p program, err error) {
-	p = program{code: extract(output, m.setup.language), test: testText(c), entryPoint: c.Text("entry_point")}
+	p = program{code: extract(output, m.setup.language), test: c.Text("test"), entryPoint: c.Text("entry_point")}
 	if m.template == nil {
 		return p, nil
 	}
-	values := map[string]any{"output": output, "code": p.code}
-	if c.Has("test") {
-		values["test"] = p.test
-	}
 	p.custom = true
-	p.whole, err = m.template.Render(c, values)
+	p.whole, err = m.template.Render(c, map[string]any{"output": output, "code": p.code})
 	return p, err
-}
-
-// testText returns the case's tests, which may be a list of lines.
-func testText(c *eval.Case) string {
-	list, ok := c.Fields["test"].([]any)
-	if !ok {
-		return c.Text("test")
-	}
-	lines := make([]string, len(list))
-	for i, line := range list {
-		lines[i] = eval.Text(line)
-	}
-	return strings.Join(lines, "\n")
 }

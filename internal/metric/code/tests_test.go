@@ -94,14 +94,6 @@ func TestTestsThatWouldCheckNothingAreRefused(t *testing.T) {
 	}
 }
 
-func TestTestsAsAList(t *testing.T) {
-	t.Parallel()
-	c := newCase(t, map[string]any{"test": []any{"assert add(1, 0) == 1", pyTest}})
-	if got := outcome(t, build(t, func(*options) {}), c, pyWrong); !strings.HasSuffix(got, pyTest) {
-		t.Error(got)
-	}
-}
-
 func TestUnconfined(t *testing.T) {
 	t.Parallel()
 	runRows(t, func(o *options) { o.Sandbox = "none" }, []row{{"python", pyRight, pyTest, "passed"}})
