@@ -45,7 +45,7 @@ func onlyEvent(found []Event, err error) (Event, error) {
 // AddEvents commits the events whose request ids are new, and sets the ID of
 // those alone. enqueue, if not nil, gets the new ids inside the same transaction.
 func (s *Store) AddEvents(ctx context.Context, events []Event, enqueue func(tx *sql.Tx, ids []int64) error) error {
-	insert, err := s.writer.prepared(ctx, `
+	insert, err := s.writer.statement(ctx, `
 		INSERT INTO events (suite, request_id, happened_at, received_at, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (suite, request_id) DO NOTHING RETURNING id`)
 	if err != nil {
@@ -53,11 +53,11 @@ func (s *Store) AddEvents(ctx context.Context, events []Event, enqueue func(tx *
 	}
 	return doing("storing events", s.writer.transact(ctx, func(tx *sql.Tx) error {
 		var ids []int64
-		insert := tx.StmtContext(ctx, insert)
+		insert := insert.in(ctx, tx)
 		for i := range events {
 			e := &events[i]
 			e.ID = 0
-			err := insert.QueryRowContext(ctx, e.Suite, e.RequestID, e.Time.UnixMicro(), e.ReceivedAt.UnixMicro(), e.Body).Scan(&e.ID)
+			err := insert.row(ctx, e.Suite, e.RequestID, e.Time.UnixMicro(), e.ReceivedAt.UnixMicro(), e.Body).Scan(&e.ID)
 			if err == nil {
 				ids = append(ids, e.ID)
 			} else if !errors.Is(err, sql.ErrNoRows) {

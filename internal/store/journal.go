@@ -150,11 +150,11 @@ func (s *Store) insertBlock(ctx context.Context, runID string, block []byte) (id
 		return id, err
 	}
 	// RETURNING makes SQLite build a temporary table for each insert.
-	stmt, err := s.writer.prepared(ctx, insert)
+	stmt, err := s.writer.statement(ctx, insert)
 	if err != nil {
 		return 0, err
 	}
-	result, err := stmt.ExecContext(ctx, runID, block)
+	result, err := stmt.exec(ctx, runID, block)
 	if err != nil {
 		return 0, err
 	}

@@ -107,13 +107,15 @@ func testScores(t *testing.T, s, _ *Store) {
 }
 
 func testSpending(t *testing.T, s, other *Store) {
+	ctx := t.Context()
 	var calls sync.WaitGroup
 	for i := range 12 {
-		calls.Go(func() { must([]*Store{s, other}[i%2].Spend(t.Context(), "s", noon, 0.25, 1.1)) })
+		calls.Go(func() { must([]*Store{s, other}[i%2].Hold(ctx, "s", noon, 0.25, 1.1)) })
 	}
 	calls.Wait()
-	equal(t, "spent", must(s.Spent(t.Context(), "s", noon)), 1)
-	equal(t, "spent the next day", must(s.Spent(t.Context(), "s", noon.Add(12*time.Hour))), 0)
+	check(other.Settle(ctx, "s", noon, 0.25, 0.125))
+	equal(t, "spending", must(s.Spending(ctx, "s", noon)), Spending{SpentUSD: 0.125, HeldUSD: 0.75, HeldAt: noon})
+	equal(t, "the next day", must(s.Spending(ctx, "s", noon.Add(12*time.Hour))), Spending{})
 }
 
 func testAlerts(t *testing.T, s, other *Store) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/assay/assay/internal/eval"
@@ -70,27 +69,4 @@ func (s *Store) MonitorBundle(ctx context.Context, suite string) (bundle []byte,
 func (s *Store) Heard(ctx context.Context, suite string, at time.Time) error {
 	_, err := s.writer.exec(ctx, `UPDATE monitors SET heard_at = $2 WHERE suite = $1 AND heard_at < $2`, suite, at.UnixMicro())
 	return doing("noting traffic", err)
-}
-
-func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
-
-// Spend adds usd, which may be negative, to what a suite has spent on the UTC
-// day of at, unless the total would pass limit. It reports whether it did.
-func (s *Store) Spend(ctx context.Context, suite string, at time.Time, usd, limit float64) (bool, error) {
-	if usd > limit {
-		return false, nil
-	}
-	changed, err := s.writer.exec(ctx, `
-		INSERT INTO spending (suite, day, usd) VALUES ($1, $2, $3)
-		ON CONFLICT (suite, day) DO UPDATE SET usd = spending.usd + $3 WHERE spending.usd + $3 <= $4`, suite, day(at), usd, limit)
-	return changed > 0, doing("charging the day's budget", err)
-}
-
-// Spent returns what a suite has spent on the UTC day of at.
-func (s *Store) Spent(ctx context.Context, suite string, at time.Time) (usd float64, err error) {
-	err = s.reader.one(ctx, `SELECT usd FROM spending WHERE suite = $1 AND day = $2`, []any{suite, day(at)}, &usd)
-	if errors.Is(err, ErrNotFound) {
-		return 0, nil
-	}
-	return max(0, usd), doing("reading the day's spending", err)
 }

@@ -25,7 +25,7 @@ var errScoredBefore = errors.New("the event is already scored, or gone")
 // SaveScores stores an event's result, and reports false if it already had
 // one: of any number of attempts, exactly one counts.
 func (s *Store) SaveScores(ctx context.Context, e Event, result []byte, scores []Score) (bool, error) {
-	var steps [3]*sql.Stmt
+	var steps [3]statement
 	for i, query := range [...]string{
 		// The row's lock is held to the commit, so positions appear in order.
 		`UPDATE monitors SET scored = scored + 1 WHERE suite = $1`,
@@ -34,21 +34,21 @@ func (s *Store) SaveScores(ctx context.Context, e Event, result []byte, scores [
 		 SELECT id, $2, suite, position, happened_at, nullif($3, ''), $4, $5 FROM events WHERE id = $1`,
 	} {
 		var err error
-		if steps[i], err = s.writer.prepared(ctx, query); err != nil {
+		if steps[i], err = s.writer.statement(ctx, query); err != nil {
 			return false, doing("storing scores", err)
 		}
 	}
 	err := s.writer.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.StmtContext(ctx, steps[0]).ExecContext(ctx, e.Suite); err != nil {
+		if _, err := steps[0].in(ctx, tx).exec(ctx, e.Suite); err != nil {
 			return err
 		}
-		n, err := affected(tx.StmtContext(ctx, steps[1]).ExecContext(ctx, e.ID, result))
+		n, err := affected(steps[1].in(ctx, tx).exec(ctx, e.ID, result))
 		if err == nil && n == 0 {
 			return errScoredBefore
 		}
 		for i := 0; err == nil && i < len(scores); i++ {
 			score := scores[i]
-			_, err = tx.StmtContext(ctx, steps[2]).ExecContext(ctx, e.ID, score.Metric, score.Conversation, score.Counted, score.Value)
+			_, err = steps[2].in(ctx, tx).exec(ctx, e.ID, score.Metric, score.Conversation, score.Counted, score.Value)
 		}
 		return err
 	})

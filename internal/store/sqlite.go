@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -49,7 +50,7 @@ func connectSQLite(path string) (*Store, error) {
 		return nil, err
 	}
 	escaped := strings.NewReplacer("%", "%25", "?", "%3f", "#", "%23").Replace(filepath.ToSlash(absolute))
-	s := &Store{name: path, reader: new(database), writer: new(database)}
+	s := &Store{name: path, reader: &database{statements: new(sync.Map)}, writer: &database{statements: new(sync.Map)}}
 	for pool, size := range map[*database]int{s.reader: sqliteReaders, s.writer: 1} {
 		if pool.DB, err = sql.Open("sqlite", "file:"+escaped+sqliteOptions); err != nil {
 			return nil, err

@@ -8,9 +8,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -68,108 +66,4 @@ func (s *Store) Close() error {
 		s.pool.Close()
 	}
 	return err
-}
-
-// database is a pool that prepares each statement once.
-type database struct {
-	*sql.DB
-	statements sync.Map // by text
-}
-
-func (d *database) prepared(ctx context.Context, query string) (*sql.Stmt, error) {
-	if stmt, ok := d.statements.Load(query); ok {
-		return stmt.(*sql.Stmt), nil
-	}
-	stmt, err := d.PrepareContext(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	first, raced := d.statements.LoadOrStore(query, stmt)
-	if raced {
-		err = stmt.Close()
-	}
-	return first.(*sql.Stmt), err
-}
-
-// exec runs a statement and returns how many rows it changed.
-func (d *database) exec(ctx context.Context, query string, args ...any) (int64, error) {
-	stmt, err := d.prepared(ctx, query)
-	if err != nil {
-		return 0, err
-	}
-	return affected(stmt.ExecContext(ctx, args...))
-}
-
-// one scans a query's only row into dest, or returns ErrNotFound.
-func (d *database) one(ctx context.Context, query string, args []any, dest ...any) error {
-	stmt, err := d.prepared(ctx, query)
-	if err != nil {
-		return err
-	}
-	err = stmt.QueryRowContext(ctx, args...).Scan(dest...)
-	if errors.Is(err, sql.ErrNoRows) {
-		return ErrNotFound
-	}
-	return err
-}
-
-// transact commits what fn does, unless it fails.
-func (d *database) transact(ctx context.Context, fn func(*sql.Tx) error) error {
-	tx, err := d.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer tx.Rollback() //nolint:errcheck // It does nothing after a commit.
-	if err := fn(tx); err != nil {
-		return err
-	}
-	return tx.Commit()
-}
-
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-// all returns every row of a query, each read by scan.
-func all[T any](ctx context.Context, q querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
-	rows, err := q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var found []T
-	for rows.Next() {
-		var row T
-		if err := scan(rows, &row); err != nil {
-			return nil, err
-		}
-		found = append(found, row)
-	}
-	return found, rows.Err()
-}
-
-// column scans a row of one column.
-func column[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
-
-func affected(result sql.Result, err error) (int64, error) {
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
-// optional turns ErrNotFound into a false.
-func optional(value []byte, err error) ([]byte, bool, error) {
-	if errors.Is(err, ErrNotFound) {
-		return nil, false, nil
-	}
-	return value, err == nil, err
-}
-
-// doing says what was being done when err, if any, happened.
-func doing(what string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", what, err)
 }

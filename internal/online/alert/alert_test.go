@@ -272,9 +272,6 @@ func TestBadAlertsAreRefusedTogether(t *testing.T) {
 		alert suite.Alert
 		want  string
 	}{
-		{suite.Alert{Metric: "judge_scor", Below: new(3.0)}, `"judge_score"`},
-		{suite.Alert{Metric: judge.Name}, "exactly one of below and above"},
-		{suite.Alert{Metric: judge.Name, Below: new(0.7)}, "between 1 and 5"},
 		{suite.Alert{Metric: judge.Name, Below: new(5.0), FalseAlarmsPerWeek: 1}, "strictly between"},
 		{suite.Alert{Metric: judge.Name, Below: new(3.0), FalseAlarmsPerWeek: 1, MinSamples: 5}, "has no window"},
 		{suite.Alert{Metric: judge.Name, Below: new(3.0), WebhookEnv: "UNSET"}, `"UNSET" does not hold`},

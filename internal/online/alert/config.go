@@ -77,13 +77,12 @@ func (c Config) checks() ([]check, error) {
 
 // rule builds the checks of one entry of online.alerts.
 func (c Config) rule(a suite.Alert) ([]check, error) {
-	limit, err := c.limit(a)
-	if err == nil && a.WebhookEnv != "" {
-		err = c.checkChannel(a.WebhookEnv)
+	if a.WebhookEnv != "" {
+		if err := c.checkChannel(a.WebhookEnv); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
+	limit := c.limit(a)
 	base := check{metric: a.Metric, channel: cmp.Or(a.WebhookEnv, DefaultChannel), every: cmp.Or(time.Duration(a.Every), defaultEvery)}
 	// The key holds what the alert means, so that its state survives a change of anything else.
 	as := func(kind string, look lookFunc) check {
@@ -105,34 +104,13 @@ func (c Config) rule(a suite.Alert) ([]check, error) {
 	return []check{as("detector", detector{limit: limit, perWeek: a.FalseAlarmsPerWeek}.look)}, nil
 }
 
-func (c Config) limit(a suite.Alert) (limit, error) {
-	if (a.Below == nil) == (a.Above == nil) {
-		return limit{}, eval.Problem{Cause: "an alert needs exactly one of below and above", Fix: "write one alert for each side"}
-	}
+// limit relies on the suite's own checks: the value exists, and has one threshold on its scale.
+func (c Config) limit(a suite.Alert) limit {
 	l := limit{Definition: eval.Definition{Name: a.Metric}, threshold: *cmp.Or(a.Below, a.Above), above: a.Above != nil}
-	if eval.IsLatency(a.Metric) {
-		return l, nil
+	if at := slices.IndexFunc(c.Definitions, func(d eval.Definition) bool { return d.Name == a.Metric }); at >= 0 {
+		l.Definition = c.Definitions[at]
 	}
-	perEvent := slices.DeleteFunc(slices.Clone(c.Definitions), func(d eval.Definition) bool { return d.AggregateOnly })
-	var names []string
-	for _, d := range perEvent {
-		names = append(names, d.Name)
-	}
-	at := slices.Index(names, a.Metric)
-	if at < 0 {
-		return l, eval.Problem{
-			Cause: fmt.Sprintf("no metric of the suite gives an event the value %s", eval.Quote(a.Metric)),
-			Fix:   eval.Suggest(a.Metric, append(names, eval.P50Latency, eval.P95Latency, eval.P99Latency)),
-		}
-	}
-	l.Definition = perEvent[at]
-	if l.scale().Bounded() && (l.threshold < l.Min || l.threshold > l.Max) {
-		return l, eval.Problem{
-			Cause: fmt.Sprintf("%g is off the scale of %s", l.threshold, l.Name),
-			Fix:   fmt.Sprintf("choose a threshold between %g and %g", l.Min, l.Max),
-		}
-	}
-	return l, nil
+	return l
 }
 
 func (c Config) checkChannel(variable string) error {

@@ -1,14 +1,12 @@
 package alert
 
 import (
-	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
-	"net/url"
 	"time"
 
+	"github.com/assay/assay/internal/notify"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -39,7 +37,9 @@ func (w *Watcher) Deliver(ctx context.Context, now time.Time) error {
 }
 
 func (w *Watcher) send(ctx context.Context, m store.Message, now time.Time) error {
-	err := post(ctx, w.config.Getenv(m.Channel), m.Body)
+	posting, cancel := context.WithTimeout(ctx, postTimeout)
+	defer cancel()
+	err := notify.Webhook(posting, w.config.Getenv(m.Channel), json.RawMessage(m.Body))
 	if age := now.Sub(m.CreatedAt); err != nil && age < giveUpAfter {
 		w.log.Warn("an alert could not be sent, and will be tried again", "webhook", m.Channel, "cause", err)
 		return w.store.PostponeMessage(ctx, m.ID, now.Add(min(max(age, time.Second), longestPause)))
@@ -48,28 +48,4 @@ func (w *Watcher) send(ctx context.Context, m store.Message, now time.Time) erro
 		w.log.Error("an alert could not be sent for a day, and is dropped", "webhook", m.Channel, "cause", err)
 	}
 	return w.store.DeleteMessage(ctx, m.ID)
-}
-
-func post(ctx context.Context, address string, body []byte) (err error) {
-	defer func() { // A webhook's URL is its password, and net/http quotes it.
-		if quoting, ok := errors.AsType[*url.Error](err); ok {
-			err = quoting.Err
-		}
-	}()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	// Slack redirects an unknown webhook to a page that answers 200.
-	client := http.Client{Timeout: postTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("the webhook answered %s", response.Status)
-	}
-	return nil
 }

@@ -44,25 +44,25 @@ func (r Redactor) Redact(e *Event) {
 	if len(r) == 0 {
 		return
 	}
-	e.Input, e.Output, e.Model = r.value(e.Input), r.text(e.Output), r.text(e.Model)
-	if masked := r.text(e.Conversation); masked != e.Conversation {
+	e.Input, e.Output, e.Model = r.value(e.Input), r.Text(e.Output), r.Text(e.Model)
+	if masked := r.Text(e.Conversation); masked != e.Conversation {
 		e.Conversation = eval.Fingerprint(e.Conversation) // One mask would merge all conversations.
 	}
 	for _, texts := range [][]string{e.Context, e.Tags} {
 		for i := range texts {
-			texts[i] = r.text(texts[i])
+			texts[i] = r.Text(texts[i])
 		}
 	}
 	for i := range e.ToolCalls {
 		call := &e.ToolCalls[i]
-		call.ID, call.Name, call.Arguments = r.text(call.ID), r.text(call.Name), r.json(call.Arguments)
+		call.ID, call.Name, call.Arguments = r.Text(call.ID), r.Text(call.Name), r.json(call.Arguments)
 	}
 	e.Fields, _ = r.value(e.Fields).(map[string]any)
 }
 
-// text finds every pattern's matches in the original, so that masking one
+// Text masks a text. It finds every pattern's matches in the original, so that masking one
 // cannot hide the rest of an overlapping other.
-func (r Redactor) text(text string) string {
+func (r Redactor) Text(text string) string {
 	var matches [][]int
 	for _, pattern := range r {
 		matches = append(matches, pattern.FindAllStringIndex(text, -1)...)
@@ -85,9 +85,9 @@ func (r Redactor) text(text string) string {
 func (r Redactor) value(value any) any {
 	switch v := value.(type) {
 	case string:
-		return r.text(v)
+		return r.Text(v)
 	case json.Number:
-		if masked := r.text(string(v)); masked != string(v) {
+		if masked := r.Text(string(v)); masked != string(v) {
 			return masked
 		}
 	case []any:
@@ -97,7 +97,7 @@ func (r Redactor) value(value any) any {
 	case map[string]any:
 		masked := make(map[string]any, len(v))
 		for key, entry := range v {
-			masked[r.text(key)] = r.value(entry)
+			masked[r.Text(key)] = r.value(entry)
 		}
 		return masked
 	}

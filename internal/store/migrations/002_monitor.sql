@@ -40,10 +40,13 @@ CREATE INDEX scores_by_time ON scores (suite, metric, happened_at);
 CREATE INDEX scores_by_position ON scores (suite, metric, position);
 CREATE INDEX scores_by_conversation ON scores (suite, metric, conversation, position) WHERE conversation IS NOT NULL;
 
+-- held is set aside for calls in flight; held_at is when the last began.
 CREATE TABLE spending (
-    suite TEXT NOT NULL,
-    day   TEXT NOT NULL,
-    usd   DOUBLE PRECISION NOT NULL,
+    suite   TEXT NOT NULL,
+    day     TEXT NOT NULL,
+    spent   DOUBLE PRECISION NOT NULL,
+    held    DOUBLE PRECISION NOT NULL,
+    held_at BIGINT NOT NULL,
     PRIMARY KEY (suite, day)
 );
 

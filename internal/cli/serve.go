@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/online"
+	"github.com/assay/assay/internal/queue"
+	"github.com/assay/assay/internal/suite"
+)
+
+func init() { commands = append(commands, newServe) }
+
+func newServe(a *app) *cobra.Command {
+	var config, listen string
+	var o online.Options
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the web pages and, with a suite, watch production",
+		Long: `Serve the web pages. With --config, also take events and OpenTelemetry traces,
+score a sample of them with the suite's metrics, and alert when quality falls.
+
+With ASSAY_TOKEN set, every route but /healthz needs it. Without it the server
+listens on loopback only.`,
+		Example: `  assay serve
+  assay serve --config evals/configs/qa.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), config, listen, o) },
+	}
+	configFlag(cmd, &config, false)
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:8470", "the `ADDRESS` to listen on")
+	cmd.Flags().BoolVar(&o.NoScore, "no-score", false, "only take events and alert; leave scoring to workers")
+	jobTimeoutFlag(cmd, &o)
+	return cmd
+}
+
+func (a *app) serve(ctx context.Context, config, listen string, o online.Options) error {
+	var s *suite.Suite
+	var err error
+	if config != "" {
+		if s, err = suite.Load(config, a.stderr); s != nil {
+			defer s.Close()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	listener, err := online.Listen(listen, serverToken())
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if err := a.openOnline(ctx, &o); err != nil {
+		return err
+	}
+	defer o.Env.Store.Close()
+	server, err := online.NewServer(ctx, o, s)
+	if err != nil {
+		return err
+	}
+	if s != nil {
+		a.say("monitoring %s: scoring %.4g%% of requests", s.Name, 100*s.Online.SampleRate)
+	}
+	a.say("listening on http://%s (store: %s)", listener.Addr(), o.Env.Store)
+	return online.Serve(ctx, listener, server.Handler(a.pages(o, s)), server.Run)
+}
+
+// pages returns the handler of every path outside the API. s may be nil.
+func (a *app) pages(online.Options, *suite.Suite) http.Handler { return nil }
+
+// serverToken drops the newline that a token read from a file brings along.
+func serverToken() string { return strings.TrimSpace(os.Getenv("ASSAY_TOKEN")) }
+
+func jobTimeoutFlag(cmd *cobra.Command, o *online.Options) {
+	cmd.Flags().DurationVar(&o.JobTimeout, "job-timeout", queue.DefaultJobTimeout,
+		"how long one job may take; a dead worker's jobs are handed on after this")
+}
+
+// openOnline completes the options of a server or a worker. The caller closes o.Env.Store.
+func (a *app) openOnline(ctx context.Context, o *online.Options) (err error) {
+	if o.JobTimeout < time.Second {
+		return flagProblem(fmt.Sprintf("--job-timeout is %s", o.JobTimeout), "give 1s or more")
+	}
+	o.Token, o.Log = serverToken(), slog.New(slog.NewTextHandler(a.stderr, nil))
+	o.Env, err = a.open(ctx)
+	return err
+}

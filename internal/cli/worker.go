@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/online"
+)
+
+func init() { commands = append(commands, newWorker) }
+
+func newWorker(a *app) *cobra.Command {
+	var listen string
+	var o online.Options
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Take a share of the work in a PostgreSQL store",
+		Long: `Take a share of the work in a PostgreSQL store. Suites come through the store, so
+a worker needs only its address and the providers' keys.`,
+		Example: "  assay worker --store postgres://assay@db/assay",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.work(cmd.Context(), listen, o) },
+	}
+	cmd.Flags().BoolVar(&o.AllowCode, "allow-code", false, "run the commands and code that suites name")
+	cmd.Flags().StringVar(&listen, "listen", "", "serve /metrics and /healthz on this `ADDRESS`")
+	jobTimeoutFlag(cmd, &o)
+	return cmd
+}
+
+func (a *app) work(ctx context.Context, listen string, o online.Options) error {
+	if err := a.openOnline(ctx, &o); err != nil {
+		return err
+	}
+	defer o.Env.Store.Close()
+	worker, err := online.NewWorker(ctx, o)
+	if err != nil {
+		return err
+	}
+	a.say("waiting for work (store: %s)", o.Env.Store)
+	if listen == "" {
+		return worker.Run(ctx)
+	}
+	listener, err := online.Listen(listen, o.Token)
+	if err != nil {
+		return err
+	}
+	a.say("listening on http://%s", listener.Addr())
+	return online.Serve(ctx, listener, worker.Handler(), worker.Run)
+}

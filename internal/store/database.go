@@ -1,0 +1,151 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+// database is a pool of connections.
+type database struct {
+	*sql.DB
+	// statements holds SQLite's prepared statements by their text. It is nil on
+	// PostgreSQL, whose driver keeps its own.
+	statements *sync.Map
+}
+
+// statement is a query that is ready to run, on the pool or in a transaction.
+type statement struct {
+	query    string
+	prepared *sql.Stmt
+	on       interface {
+		ExecContext(context.Context, string, ...any) (sql.Result, error)
+		QueryRowContext(context.Context, string, ...any) *sql.Row
+	}
+}
+
+// statement takes a connection, so it must come before the transaction that uses it.
+func (d *database) statement(ctx context.Context, query string) (statement, error) {
+	s := statement{query: query, on: d.DB}
+	if d.statements == nil {
+		return s, nil
+	}
+	known, ok := d.statements.Load(query)
+	if !ok {
+		prepared, err := d.PrepareContext(ctx, query)
+		if err != nil {
+			return s, err
+		}
+		if known, ok = d.statements.LoadOrStore(query, prepared); ok {
+			prepared.Close()
+		}
+	}
+	s.prepared = known.(*sql.Stmt)
+	return s, nil
+}
+
+func (s statement) in(ctx context.Context, tx *sql.Tx) statement {
+	if s.on = tx; s.prepared != nil {
+		s.prepared = tx.StmtContext(ctx, s.prepared)
+	}
+	return s
+}
+
+func (s statement) exec(ctx context.Context, args ...any) (sql.Result, error) {
+	if s.prepared != nil {
+		return s.prepared.ExecContext(ctx, args...)
+	}
+	return s.on.ExecContext(ctx, s.query, args...)
+}
+
+func (s statement) row(ctx context.Context, args ...any) *sql.Row {
+	if s.prepared != nil {
+		return s.prepared.QueryRowContext(ctx, args...)
+	}
+	return s.on.QueryRowContext(ctx, s.query, args...)
+}
+
+// exec runs a statement and returns how many rows it changed.
+func (d *database) exec(ctx context.Context, query string, args ...any) (int64, error) {
+	s, err := d.statement(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	return affected(s.exec(ctx, args...))
+}
+
+// one scans a query's only row into dest, or returns ErrNotFound.
+func (d *database) one(ctx context.Context, query string, args []any, dest ...any) error {
+	s, err := d.statement(ctx, query)
+	if err != nil {
+		return err
+	}
+	err = s.row(ctx, args...).Scan(dest...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return ErrNotFound
+	}
+	return err
+}
+
+// transact commits what fn does, unless it fails.
+func (d *database) transact(ctx context.Context, fn func(*sql.Tx) error) error {
+	tx, err := d.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // It does nothing after a commit.
+	if err := fn(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// all returns every row of a query, each read by scan.
+func all[T any](ctx context.Context, q querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var found []T
+	for rows.Next() {
+		var row T
+		if err := scan(rows, &row); err != nil {
+			return nil, err
+		}
+		found = append(found, row)
+	}
+	return found, rows.Err()
+}
+
+// column scans a row of one column.
+func column[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
+
+func affected(result sql.Result, err error) (int64, error) {
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// optional turns ErrNotFound into a false.
+func optional(value []byte, err error) ([]byte, bool, error) {
+	if errors.Is(err, ErrNotFound) {
+		return nil, false, nil
+	}
+	return value, err == nil, err
+}
+
+// doing says what was being done when err, if any, happened.
+func doing(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}
