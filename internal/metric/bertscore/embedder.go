@@ -68,12 +68,6 @@ func sharedEmbedder(from source, with settings) *embedder {
 	return e
 }
 
-func (e *embedder) loaded() bool {
-	e.loading.Lock()
-	defer e.loading.Unlock()
-	return e.model != nil
-}
-
 // load makes the model ready. After a failure, the next call tries again.
 func (e *embedder) load(ctx context.Context) error {
 	e.loading.Lock()

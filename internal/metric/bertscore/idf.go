@@ -2,8 +2,12 @@ package bertscore
 
 import (
 	"context"
+	"encoding/gob"
 	"errors"
+	"fmt"
+	"io"
 	"math"
+	"os"
 	"slices"
 	"sync"
 
@@ -16,11 +20,15 @@ import (
 type weighted struct {
 	*local
 
-	mutex     sync.Mutex
+	// The references are seen before the tokenizer may be fetched, so they wait
+	// in a temporary file, which keeps a large dataset out of memory.
+	spool   *os.File
+	writer  *gob.Encoder
+	failure error
+
+	counted   sync.Once
 	documents int
 	frequency map[int32]int
-	// uncounted holds references seen before the tokenizer was loaded.
-	uncounted []string
 }
 
 func newWeighted(m *local) *weighted {
@@ -33,26 +41,52 @@ func newWeighted(m *local) *weighted {
 	return w
 }
 
-// Observe counts a case's references.
+// Observe notes a case's references.
 func (w *weighted) Observe(c *eval.Case) {
-	w.uncounted = append(w.uncounted, w.reference.Answers(c)...)
-	if w.embedder.loaded() {
-		w.count()
+	if w.spool == nil && w.failure == nil {
+		if w.spool, w.failure = os.CreateTemp("", "assay-idf-"); w.failure == nil {
+			_ = os.Remove(w.spool.Name()) // Where an open file can lose its name, even a crash leaves nothing.
+			w.writer = gob.NewEncoder(w.spool)
+		}
+	}
+	for _, reference := range w.reference.Answers(c) {
+		if w.failure == nil {
+			w.failure = w.writer.Encode(reference)
+			w.documents++
+		}
 	}
 }
 
-func (w *weighted) count() {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	for _, reference := range w.uncounted {
+// count finds in how many references each token occurs.
+func (w *weighted) count() error {
+	if w.failure != nil {
+		return fmt.Errorf("keeping the references for idf: %w", w.failure)
+	}
+	if w.documents == 0 {
+		return errors.New("idf needs a dataset's references, and there are none here: remove idf")
+	}
+	reader := gob.NewDecoder(io.NewSectionReader(w.spool, 0, math.MaxInt64))
+	for range w.documents {
+		var reference string
+		if err := reader.Decode(&reference); err != nil {
+			return fmt.Errorf("reading back the references for idf: %w", err)
+		}
 		ids := w.embedder.tokenize(tidy(reference)).ids
 		slices.Sort(ids)
 		for _, id := range slices.Compact(ids) {
 			w.frequency[id]++
 		}
-		w.documents++
 	}
-	w.uncounted = nil
+	return nil
+}
+
+// Close drops the temporary file.
+func (w *weighted) Close() error {
+	if w.spool != nil {
+		_ = w.spool.Close()
+		_ = os.Remove(w.spool.Name())
+	}
+	return nil
 }
 
 // Score scores one sample.
@@ -65,8 +99,8 @@ func (w *weighted) ScoreAll(ctx context.Context, ins []*metric.Input) ([][]eval.
 	if err := w.ready(ctx); err != nil {
 		return nil, err
 	}
-	if w.count(); w.documents == 0 {
-		return nil, errors.New("idf needs a dataset's references, and there are none here: remove idf")
+	if w.counted.Do(func() { w.failure = w.count() }); w.failure != nil {
+		return nil, w.failure
 	}
 	return w.local.ScoreAll(ctx, ins)
 }

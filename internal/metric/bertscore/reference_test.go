@@ -41,6 +41,7 @@ func build(tb testing.TB, entry string) *metric.Built {
 	if err != nil {
 		tb.Fatal(err)
 	}
+	tb.Cleanup(func() { _ = built.Close() })
 	return built
 }
 
