@@ -38,13 +38,14 @@ func (p *jsonParser) parse(text []byte) (any, error) {
 
 // readValue reads a value with its numbers as they were written.
 func readValue(decoder *jsontext.Decoder, depth int) (any, error) {
+	if decoder.PeekKind() == '"' {
+		return readText(decoder)
+	}
 	token, err := decoder.ReadToken()
 	if err != nil {
 		return nil, err
 	}
 	switch kind := token.Kind(); {
-	case kind == '"':
-		return token.String(), nil
 	case kind == '0':
 		return json.Number(token.String()), nil
 	case kind == 't', kind == 'f':
@@ -57,6 +58,19 @@ func readValue(decoder *jsontext.Decoder, depth int) (any, error) {
 		return readList(decoder, depth)
 	}
 	return readMap(decoder, depth)
+}
+
+// readText spares a text with no escape a second pass, and text is most of a dataset.
+func readText(decoder *jsontext.Decoder) (any, error) {
+	quoted, err := decoder.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return string(quoted[1 : len(quoted)-1]), nil
+	}
+	text, err := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
+	return string(text), err
 }
 
 func readList(decoder *jsontext.Decoder, depth int) (any, error) {

@@ -29,6 +29,7 @@ func (c *checker) buildMetrics(entries []*document.Node) {
 	}
 	c.prefixCollisions()
 	c.uniqueNames()
+	c.earlierScores()
 }
 
 // buildEntry is metric.Env's Build.
@@ -130,6 +131,25 @@ func (c *checker) uniqueNames() {
 				break
 			}
 			lines[d.Name] = m.Position.Line
+		}
+	}
+}
+
+// earlierScores checks the values that a metric reads, as a prefilter does.
+// They are the same for every case, so an empty one shows them.
+func (c *checker) earlierScores() {
+	probe := &eval.Case{Fields: map[string]any{"input": ""}}
+	var names []string
+	for _, d := range c.Definitions() {
+		if !d.AggregateOnly {
+			names = append(names, d.Name)
+		}
+	}
+	for _, m := range c.Metrics {
+		for _, name := range m.Metric.Needs(probe).Scores {
+			if !slices.Contains(names, name) && !c.valuesUnknown {
+				c.fail(m.Position, "add the metric that reports it; otherwise, "+eval.Suggest(name, names), "%s reads %q, which no metric of this suite reports", m.Type.Name, name)
+			}
 		}
 	}
 }

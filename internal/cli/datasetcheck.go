@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/golden"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runner"
+)
+
+func init() { datasetCommands = append(datasetCommands, newDatasetCheck) }
+
+type datasetCheck struct {
+	goldenSet
+	maxAge string
+	// enforceAge means that the user set the age, so cases beyond it fail the check.
+	enforceAge bool
+}
+
+func newDatasetCheck(a *app) *cobra.Command {
+	var o datasetCheck
+	cmd := &cobra.Command{
+		Use:   "check [DATASET]",
+		Short: "Find faulty rows, duplicates and cases that nobody has reviewed lately",
+		Long: `Find faulty rows, duplicates and cases that nobody has reviewed lately. With
+--config, also check that each case has what the suite's prompts and metrics need.
+
+Exits 2 on a faulty row, and 1 on a duplicate or, if --max-age is given, a case
+whose reviewed_at (or else added_at) is older or missing.`,
+		Example: `  assay dataset check evals/datasets/qa.jsonl
+  assay dataset check --config evals/configs/qa.yaml --max-age 90d`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.enforceAge = cmd.Flags().Changed("max-age")
+			return o.run(a, args)
+		},
+	}
+	o.addFlags(cmd)
+	cmd.Flags().StringVar(&o.maxAge, "max-age", "180d", "how long a review lasts, in days or hours")
+	return cmd
+}
+
+func (o *datasetCheck) run(a *app, args []string) error {
+	age, err := parseMaxAge(o.maxAge)
+	if err != nil {
+		return err
+	}
+	defer o.close()
+	if err := o.find(a, args); err != nil {
+		return err
+	}
+	review := &golden.Review{Since: time.Now().Add(-age)}
+	problems := o.each(o.path, review.Add)
+	if o.suite != nil {
+		// A run's own first pass finds the faulty rows again, with what the suite needs of the others.
+		problems = nil
+		job, err := runner.Prepare(o.suite, runner.Options{Repeats: 1 << 20})
+		if problems.Add(eval.Position{}, err); err == nil {
+			problems.Add(eval.Position{}, job.Close())
+		}
+	}
+	if review.Cases == 0 {
+		return problems.Err()
+	}
+	findings := len(review.Duplicates)
+	if o.enforceAge {
+		findings += len(review.Stale) + len(review.BadDates) + len(review.Undated)
+	}
+	switch err := o.show(a, o.page(review, findings+len(problems)), review); {
+	case err != nil:
+		return err
+	case len(problems) > 0:
+		return problems
+	case findings > 0:
+		return exitFailed
+	}
+	return nil
+}
+
+func parseMaxAge(text string) (time.Duration, error) {
+	const day, mostDays = 24 * time.Hour, 36500
+	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && days >= 0 && days <= mostDays {
+		return time.Duration(days) * day, nil
+	}
+	if age, err := time.ParseDuration(text); err == nil && age >= 0 && strings.HasSuffix(text, "h") { // 6m is no half year
+		return age, nil
+	}
+	return 0, flagProblem("--max-age is "+eval.Quote(text), "give days or hours, such as 90d or 720h")
+}
+
+func (o *datasetCheck) page(r *golden.Review, faults int) *report.Page {
+	page := &report.Page{}
+	if faults > 0 {
+		page.Title(report.Bad, fmt.Sprintf("%s: %s, %s to mend", o.path, report.Count(r.Cases, "case"), report.Count(faults, "thing")))
+	} else {
+		page.Title(report.Good, fmt.Sprintf("%s: %s, no faulty rows or duplicates", o.path, report.Count(r.Cases, "case")))
+	}
+	listFindings(page, "Duplicates", []string{"case", "line", "repeats", "line", "expects"}, r.Duplicates, func(d golden.Duplicate) []string {
+		expects := "the same"
+		if d.Conflict {
+			expects = "another answer"
+		}
+		return []string{d.ID, strconv.Itoa(d.Line), d.Of.ID, strconv.Itoa(d.Of.Line), expects}
+	})
+	dated := func(d golden.Dated) []string { return []string{d.ID, strconv.Itoa(d.Line), d.Date} }
+	listFindings(page, "Not reviewed since "+r.Since.Format(time.DateOnly), []string{"case", "line", "last seen"}, r.Stale, dated)
+	listFindings(page, "Unclear dates, to be written as 2026-03-01", []string{"case", "line", "date"}, r.BadDates, dated)
+	listFindings(page, "Fields that may be misspelt", []string{"field", "nearest", "cases", "first line"}, r.Misspellings, func(m golden.Misspelling) []string {
+		return []string{m.Field, m.Known, report.Thousands(m.Cases), strconv.Itoa(m.Line)}
+	})
+	if o.enforceAge {
+		listFindings(page, "No reviewed_at or added_at", []string{"case", "line"}, r.Undated, func(c golden.Ref) []string { return []string{c.ID, strconv.Itoa(c.Line)} })
+	} else if len(r.Undated) > 0 {
+		page.Line(report.Faint, "Age unknown for %s with no reviewed_at or added_at.", report.Count(len(r.Undated), "case"))
+	}
+	return page
+}

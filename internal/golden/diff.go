@@ -1,0 +1,105 @@
+package golden
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Difference is what changed between two versions of a golden set. Order and format are no change.
+type Difference struct {
+	Added   []Change `json:"added"`
+	Removed []Change `json:"removed"`
+	// Edited cases have other content or another id, so no baseline shares them.
+	Edited []Change `json:"edited"`
+	// Annotated cases changed only in output, label or bookkeeping.
+	Annotated []Change `json:"annotated"`
+	Unchanged int      `json:"unchanged"`
+}
+
+// Change is one case that differs. Ref is its place in the newer version, unless it was removed.
+type Change struct {
+	Ref
+	Input  string        `json:"input"`
+	Fields []FieldChange `json:"fields,omitempty"`
+}
+
+// FieldChange is a field's old and new value; nil is absent.
+type FieldChange struct {
+	Name string `json:"name"`
+	Old  any    `json:"old"`
+	New  any    `json:"new"`
+}
+
+// Diff pairs cases by id, then by content, which finds a new id, and then by
+// input, which finds an edit to a case whose id comes from its content.
+func Diff(old, current []*eval.Case) Difference {
+	was, taken := map[*eval.Case]*eval.Case{}, map[*eval.Case]bool{}
+	for _, key := range []func(*eval.Case) string{func(c *eval.Case) string { return c.ID }, func(c *eval.Case) string { return c.Hash }, inputIfUnnamed} {
+		free := map[string][]*eval.Case{}
+		for _, c := range old {
+			if k := key(c); !taken[c] && k != "" {
+				free[k] = append(free[k], c)
+			}
+		}
+		for _, c := range current {
+			if k := key(c); was[c] == nil && len(free[k]) > 0 {
+				was[c], taken[free[k][0]], free[k] = free[k][0], true, free[k][1:]
+			}
+		}
+	}
+	var d Difference
+	for _, c := range current {
+		d.add(was[c], c)
+	}
+	for _, c := range old {
+		if !taken[c] {
+			d.Removed = append(d.Removed, Change{Ref: refOf(c), Input: c.Input()})
+		}
+	}
+	return d
+}
+
+func inputIfUnnamed(c *eval.Case) string {
+	if c.Has("id") {
+		return ""
+	}
+	return c.Input()
+}
+
+func (d *Difference) add(old, c *eval.Case) {
+	change := Change{Ref: refOf(c), Input: c.Input()}
+	if old == nil {
+		d.Added = append(d.Added, change)
+		return
+	}
+	names := slices.AppendSeq(slices.Collect(maps.Keys(old.Fields)), maps.Keys(c.Fields))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if differs(old, c, name) {
+			change.Fields = append(change.Fields, FieldChange{Name: name, Old: old.Fields[name], New: c.Fields[name]})
+		}
+	}
+	switch {
+	case old.Hash != c.Hash || old.ID != c.ID:
+		d.Edited = append(d.Edited, change)
+	case change.Fields != nil:
+		d.Annotated = append(d.Annotated, change)
+	default:
+		d.Unchanged++
+	}
+}
+
+// differs overlooks what only a change of format explains.
+func differs(old, c *eval.Case, name string) bool {
+	switch {
+	case old.Hash == c.Hash && !eval.IsBookkeeping(name):
+		return false
+	case name == "tags":
+		return !slices.Equal(slices.Sorted(slices.Values(old.Tags)), slices.Sorted(slices.Values(c.Tags)))
+	case name == "must_pass":
+		return old.MustPass != c.MustPass
+	}
+	return old.Text(name) != c.Text(name) || name == "expected" && old.Has(name) != c.Has(name)
+}

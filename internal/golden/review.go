@@ -1,0 +1,158 @@
+// Package golden looks after a golden set: it finds repeated and neglected
+// cases, counts what the set covers, and compares two versions of it. It works
+// on cases and results, and leaves files and the store to its callers.
+package golden
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Ref names a case and its line.
+type Ref struct {
+	ID   string `json:"id"`
+	Line int    `json:"line"`
+}
+
+func refOf(c *eval.Case) Ref { return Ref{ID: c.ID, Line: c.Position.Line} }
+
+// Duplicate is a case that asks what an earlier one does, but for letter case,
+// spacing and closing punctuation.
+type Duplicate struct {
+	Ref
+	Of Ref `json:"of"`
+	// Conflict means that the two expect different answers.
+	Conflict bool `json:"conflict"`
+}
+
+// Dated is a case with the date of its last review, as written.
+type Dated struct {
+	Ref
+	Date string `json:"date"`
+}
+
+// Misspelling is a field of the user's own that is one slip away from a known one.
+type Misspelling struct {
+	Ref
+	Field string `json:"field"`
+	Known string `json:"known"`
+	Cases int    `json:"cases"`
+}
+
+// Review gathers what deserves a look. Add each case to it in order.
+type Review struct {
+	// Since is the earliest time of review that is recent enough.
+	Since      time.Time   `json:"since"`
+	Cases      int         `json:"cases"`
+	Duplicates []Duplicate `json:"duplicates"`
+	// Stale cases were last reviewed, or else added, before Since.
+	Stale []Dated `json:"stale"`
+	// BadDates could mean two days, or none.
+	BadDates     []Dated       `json:"bad_dates"`
+	Undated      []Ref         `json:"undated"`
+	Misspellings []Misspelling `json:"misspellings"`
+
+	questions map[string]asked
+}
+
+type asked struct {
+	Ref
+	answer string
+}
+
+// Add reviews the next case.
+func (r *Review) Add(c *eval.Case) {
+	r.Cases++
+	r.duplicate(c)
+	r.age(c)
+	for _, field := range slices.Sorted(maps.Keys(c.Fields)) {
+		if i := slices.IndexFunc(r.Misspellings, func(m Misspelling) bool { return m.Field == field }); i >= 0 {
+			r.Misspellings[i].Cases++
+		} else if known := misspelt(field); known != "" && !c.Has(known) {
+			r.Misspellings = append(r.Misspellings, Misspelling{Ref: refOf(c), Field: field, Known: known, Cases: 1})
+		}
+	}
+}
+
+func (r *Review) duplicate(c *eval.Case) {
+	question, answer := map[string]string{}, map[string]string{}
+	for name, value := range c.Fields {
+		switch text := loosely(eval.Text(value)); {
+		case text == "" || eval.IsBookkeeping(name):
+		case slices.Contains([]string{"expected", "must_include", "max_lines", "test", "checks"}, name):
+			answer[name] = text
+		default:
+			question[name] = text
+		}
+	}
+	key, this := eval.Fingerprint(question), asked{refOf(c), eval.Fingerprint(answer)}
+	if first, repeated := r.questions[key]; repeated {
+		r.Duplicates = append(r.Duplicates, Duplicate{Ref: this.Ref, Of: first.Ref, Conflict: first.answer != this.answer})
+		return
+	}
+	if r.questions == nil {
+		r.questions = map[string]asked{}
+	}
+	r.questions[key] = this
+}
+
+// loosely keeps punctuation inside a text, since 1+1 and 1-1 are two questions.
+func loosely(text string) string {
+	text = strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(text))), " ")
+	if trimmed := strings.TrimRight(text, " .?!。"); trimmed != "" {
+		return trimmed
+	}
+	return text
+}
+
+func (r *Review) age(c *eval.Case) {
+	written := strings.TrimSpace(c.Text("reviewed_at"))
+	if written == "" {
+		written = strings.TrimSpace(c.Text("added_at"))
+	}
+	switch day, ok := parseDay(written); {
+	case written == "":
+		r.Undated = append(r.Undated, refOf(c))
+	case !ok:
+		r.BadDates = append(r.BadDates, Dated{refOf(c), written})
+	case !day.AddDate(0, 0, 1).After(r.Since):
+		r.Stale = append(r.Stale, Dated{refOf(c), written})
+	}
+}
+
+// parseDay reads a date whose year comes first or whose month is a word, and
+// drops any time after it. 01/02/2026 is two different days, so it is refused.
+func parseDay(text string) (time.Time, bool) {
+	parts := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) && !unicode.Is(unicode.Latin, r) })
+	if len(parts) > 2 {
+		parts = parts[:3]
+		parts[2], _, _ = strings.Cut(parts[2], "T")
+	}
+	for _, layout := range []string{"2006 1 2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"} {
+		if day, err := time.Parse(layout, strings.Join(parts, " ")); err == nil {
+			return day, true
+		}
+	}
+	return time.Time{}, false
+}
+
+func misspelt(field string) string {
+	known := eval.KnownFields()
+	if len(field) < 3 || slices.Contains(known, field) || field == "text" || field == "content" { // words in their own right
+		return ""
+	}
+	nearest := eval.Nearest(field, known)
+	if distance := levenshtein.ComputeDistance(field, nearest); distance > 2 || distance == 2 && len(field) < 7 {
+		return ""
+	}
+	return nearest
+}
