@@ -16,16 +16,14 @@ func (s *Suite) VariantNames() []string { return s.root.Get("variants").Keys() }
 // modelOverride replaces the model or application of either. The caller closes
 // the target. The error is an eval.Problems.
 func (s *Suite) Target(variant, modelOverride string) (target.Target, error) {
-	settings := s.Settings
-	if variant != "" {
-		changes, ok := s.Variants[variant]
-		if !ok {
-			return nil, eval.Problems{s.unknownVariant(variant)}
-		}
-		settings = override(settings, changes)
+	changes, ok := s.Variants[variant]
+	if !ok && variant != "" {
+		return nil, eval.Problems{s.unknownVariant(variant)}
 	}
-	settings = override(settings, target.Settings{Model: modelOverride})
-	made, err := target.New(settings, target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency})
+	if modelOverride != "" {
+		changes.Model, changes.App = modelOverride, nil
+	}
+	made, err := target.New(override(s.Settings, changes), target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency})
 	if err == nil {
 		return made, nil
 	}
