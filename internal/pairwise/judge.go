@@ -7,12 +7,10 @@ import (
 	"cmp"
 	_ "embed" // the prompts
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge"
 	"github.com/assay/assay/internal/metric/judge/verdict"
 	"github.com/assay/assay/internal/model"
@@ -34,77 +32,61 @@ const (
 	tie    = "tie"
 )
 
-// Config is what a Judge takes from its suite.
-type Config struct {
-	suite.Pairwise
-	// JudgeModel is used where Pairwise names none.
-	JudgeModel string
-	Models     model.Directory
-	// ReadFile reads the calibration, by the path that the suite gives.
-	ReadFile func(path string) ([]byte, error)
-	// Metrics are the suite's. An output that failed a required one loses with no call.
-	Metrics []*metric.Built
-	// Concurrency is how many pairs are judged at once.
-	Concurrency int
-}
-
 // Judge compares outputs. It is safe for concurrent use.
 type Judge struct {
 	// Definition describes the judge as the win_rate value: its model, fingerprint and trust.
 	Definition eval.Definition
-	// Warning tells of a missing or stale calibration.
+	// Warning tells of a calibration that is missing, stale or does not trust the judge.
 	Warning string
 
-	config         Config
+	suite          *suite.Suite
 	model          verdict.Model
 	rubric, prompt *template.Template
 	choices        verdict.Choices[string]
 }
 
-// NewJudge checks the suite's pairwise section. Its error is an eval.Problems
-// whose keys are within that section.
-func NewJudge(config Config) (*Judge, error) {
-	j := &Judge{config: config, model: verdict.Model{Name: cmp.Or(config.Model, config.JudgeModel), Params: config.Params}}
-	identity, err := verdict.Identity(config.Models, j.model.Name, "model")
-	var problems eval.Problems
+// ForSuite makes the judge of a suite's pairwise section. Under it, an output
+// that failed one of the suite's required metrics loses with no call. The error is an eval.Problems.
+func ForSuite(s *suite.Suite) (*Judge, error) {
+	j := &Judge{suite: s, model: verdict.Model{Name: cmp.Or(s.Pairwise.Model, s.JudgeModel), Params: s.Pairwise.Params}}
+	identity, err := verdict.Identity(s.Models, j.model.Name, "model")
+	problems := j.parse()
 	problems.Add(eval.Position{}, err)
-	problems = append(problems, j.parse()...)
-	if len(problems) > 0 {
-		return nil, problems
-	}
 	asked := system(verdict.Written(j.rubric))
 	if j.prompt != nil {
 		asked = j.prompt.Text() + verdict.Written(j.rubric)
 	}
 	fingerprint := eval.Fingerprint(asked, j.choices, identity, j.model.Settings())
-	calibration, err := verdict.ReadCalibration(config.ReadFile, config.Calibration, fingerprint)
-	if problems.Add(eval.Position{}, err); err != nil {
+	calibration, err := verdict.ReadCalibration(s.Env.ReadFile, s.Pairwise.Calibration, fingerprint)
+	problems.Add(eval.Position{}, err)
+	for i, p := range problems {
+		problems[i].Position = cmp.Or(p.Position, s.At("pairwise."+p.Key))
+	}
+	if len(problems) > 0 {
 		return nil, problems
 	}
-	j.Warning = calibration.Warning
 	j.Definition = eval.Definition{Name: eval.WinRate, Type: "pairwise", Max: 1, Fingerprint: fingerprint, Judge: j.model.Name, Trust: calibration.Trust}
+	j.Warning = cmp.Or(calibration.Warning, map[eval.Trust]string{
+		eval.Stale:     "the pairwise judge's calibration is stale: its rubric or model has changed; run assay calibrate again",
+		eval.Untrusted: "the pairwise judge is not trusted by its calibration",
+	}[calibration.Trust])
 	return j, nil
 }
 
 func (j *Judge) parse() (problems eval.Problems) {
 	add := func(err error) { problems.Add(eval.Position{}, err) }
 	var err error
-	j.rubric, err = verdict.Parse(j.config.Rubric)
+	j.rubric, err = verdict.Parse(j.suite.Pairwise.Rubric)
 	add(err)
-	j.prompt, err = verdict.Parse(j.config.Prompt, first, second)
+	j.prompt, err = verdict.Parse(j.suite.Pairwise.Prompt, first, second)
 	add(err)
 	if j.prompt != nil && j.rubric != nil {
-		add(verdict.MustShow(j.config.Prompt, "rubric"))
+		add(verdict.MustShow(j.suite.Pairwise.Prompt, "rubric"))
 	}
-	if j.config.Choices == nil {
+	if j.suite.Pairwise.Choices == nil {
 		return problems
 	}
-	for _, answer := range slices.Sorted(maps.Keys(j.config.Choices)) {
-		if value := j.config.Choices[answer]; value != first && value != second && value != tie {
-			add(eval.Problem{Key: "choices", Cause: fmt.Sprintf("the choice %q maps to %q", answer, value), Fix: "map it to first, second or tie"})
-		}
-	}
-	j.choices, err = verdict.NewChoices(j.config.Choices, j.config.Prompt)
+	j.choices, err = verdict.NewChoices(j.suite.Pairwise.Choices, j.suite.Pairwise.Prompt)
 	add(err)
 	return problems
 }

@@ -68,7 +68,7 @@ func (v Verdict) Score() float64 {
 // ever one that model.Halts; model.ErrPending comes once every question is queued.
 // progress may be nil.
 func (j *Judge) JudgeAll(ctx context.Context, asker model.Asker, matches []Match, progress func(done, total int)) ([]Verdict, error) {
-	return verdict.All(ctx, matches, j.config.Concurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
+	return verdict.All(ctx, matches, j.suite.MaxConcurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
 		return j.judge(ctx, asker, m)
 	})
 }
@@ -116,7 +116,7 @@ func (j *Judge) settle(m Match) (Verdict, bool) {
 
 // failed names a required metric that a result failed, if there is one.
 func (j *Judge) failed(r *eval.Result) string {
-	for _, m := range j.config.Metrics {
+	for _, m := range j.suite.Metrics {
 		if score := r.Score(m.Name()); m.Common.Required && score.Status == eval.Scored && !m.Passes(score) {
 			return m.Name()
 		}

@@ -126,15 +126,16 @@ func standings(candidates int, matches []stats.Match, lengthControl bool) ([]Sta
 		return nil, err
 	}
 	samples, err := stats.BootstrapRatings(candidates, matches, lengthControl, stats.Resamples, seed)
+	if first, ok := samples.Rating(0); err == nil && ok && first.High-first.Low < 1e-6 {
+		samples, err = stats.BootstrapRatings(candidates, withDoubt(candidates, matches), lengthControl, stats.Resamples, seed)
+	}
 	if err != nil {
 		return nil, err
 	}
-	// Resampling one case only ever finds that case again.
-	several := slices.ContainsFunc(matches, func(m stats.Match) bool { return m.Case != matches[0].Case })
 	all := make([]Standing, candidates)
 	for i, rating := range fit.Theta {
 		interval, ok := samples.Rating(i)
-		all[i] = Standing{Rank: 1, Rating: &rating, Low: defined(interval.Low, ok && several), High: defined(interval.High, ok && several)}
+		all[i] = Standing{Rank: 1, Rating: &rating, Low: defined(min(interval.Low, rating), ok), High: defined(max(interval.High, rating), ok)}
 		for _, other := range fit.Theta {
 			if other > rating+1e-6 {
 				all[i].Rank++
@@ -142,6 +143,19 @@ func standings(candidates int, matches []stats.Match, lengthControl bool) ([]Sta
 		}
 	}
 	return all, nil
+}
+
+// withDoubt adds one case that each pair's first candidate wins and one that it
+// loses. Resampling cases that all went alike would claim a certainty that no sample gives.
+func withDoubt(candidates int, matches []stats.Match) []stats.Match {
+	next := matches[len(matches)-1].Case + 1
+	matches = slices.Clone(matches)
+	for a := range candidates {
+		for b := a + 1; b < candidates; b++ {
+			matches = append(matches, stats.Match{Case: next, A: a, B: b, Outcome: 1}, stats.Match{Case: next + 1, A: a, B: b})
+		}
+	}
+	return matches
 }
 
 func (t *Tournament) unreadable(verdicts []Verdict) []Unreadable {

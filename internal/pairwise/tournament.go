@@ -130,9 +130,6 @@ func (t *Tournament) Play(ctx context.Context, asker model.Asker, progress func(
 		c.warn(fmt.Sprintf("%d cases are missing from a run, or differ between the runs, and were not compared; each run's own metrics still include them", t.unshared))
 	}
 	c.warn(t.judge.Warning)
-	if c.Trust == eval.Untrusted {
-		c.warn("the calibration says that this judge does not agree with people well enough to be trusted")
-	}
 	return c, nil
 }
 
@@ -147,8 +144,8 @@ func (j *Judge) FamilyWarning(name string, run *eval.Run) string {
 	if run.Setup.Kind != eval.ModelTarget {
 		return ""
 	}
-	own, _ := j.config.Models.Resolve(j.model.Name)
-	other, err := j.config.Models.Resolve(run.Model)
+	own, _ := j.suite.Models.Resolve(j.model.Name)
+	other, err := j.suite.Models.Resolve(run.Model)
 	if err != nil || own.Family == "" || own.Family != other.Family {
 		return ""
 	}

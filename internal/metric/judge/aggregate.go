@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -36,7 +37,11 @@ func (a *aggregate) Add(_ *eval.Case, draws []eval.Result) {
 		}
 	}
 	for i := range a.strata {
-		a.strata[i].add(a.judge.values[i].Name, draws)
+		name := a.judge.values[i].Name
+		if prefixed := a.judge.prefixed(name); slices.ContainsFunc(draws, func(r eval.Result) bool { return r.Score(prefixed).Status != "" }) {
+			name = prefixed
+		}
+		a.strata[i].add(name, draws)
 	}
 }
 

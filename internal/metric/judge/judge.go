@@ -59,7 +59,9 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 		return nil, err
 	}
 	// A calibration of one criterion says nothing of the others.
-	only := slices.IndexFunc(j.values, func(d eval.Definition) bool { return d.Name == j.calibration.Metric })
+	only := slices.IndexFunc(j.values, func(d eval.Definition) bool {
+		return d.Name == j.calibration.Metric || j.prefixed(d.Name) == j.calibration.Metric
+	})
 	for i := range j.values {
 		d := &j.values[i]
 		d.Fingerprint, d.Judge, d.Trust = fingerprint, j.strong.Name, j.calibration.Trust
@@ -72,6 +74,9 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 	}
 	return j, nil
 }
+
+// prefixed is the name that a suite gives one of the judge's lesser values when another metric has it too.
+func (j *Judge) prefixed(name string) string { return j.values[0].Name + "_" + name }
 
 // Values describes the judge's scores.
 func (j *Judge) Values() []eval.Definition { return j.values }
@@ -171,7 +176,7 @@ func (j *Judge) Plan(in *metric.Input) []model.Planned {
 	return planned
 }
 
-// Warnings tells of a missing or stale calibration, and of an audit that was too small.
+// Warnings tells of a missing calibration, and of an audit that was too small.
 func (j *Judge) Warnings() []string {
 	var warnings []string
 	if j.calibration.Warning != "" {

@@ -1,11 +1,10 @@
 package verdict
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -15,7 +14,7 @@ type Calibration struct {
 	// Metric is the value that was compared with people's labels.
 	Metric string
 	Trust  eval.Trust
-	// Warning is set when the named file is missing or stale.
+	// Warning is set when the named file is missing.
 	Warning string
 }
 
@@ -27,18 +26,16 @@ func ReadCalibration(readFile func(string) ([]byte, error), path, fingerprint st
 		return Calibration{Trust: eval.Uncalibrated}, nil
 	}
 	data, err := readFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Calibration{Trust: eval.Uncalibrated, Warning: fmt.Sprintf("the calibration %s does not exist yet; assay calibrate writes it", path)}, nil
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		return Calibration{Trust: eval.Uncalibrated, Warning: "the judge has no calibration yet (" + cause + "); assay calibrate writes it"}, nil
 	}
 	var file struct {
 		Metric      string `json:"metric"`
 		Fingerprint string `json:"fingerprint"`
 		Trusted     *bool  `json:"trusted"`
 	}
-	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file)
-	}
-	if err == nil && file.Trusted == nil {
+	if err = json.Unmarshal(data, &file); err == nil && file.Trusted == nil {
 		err = errors.New(`it has no "trusted"`)
 	}
 	switch {
@@ -48,7 +45,7 @@ func ReadCalibration(readFile func(string) ([]byte, error), path, fingerprint st
 			Fix: "name another file, or remove this one and run assay calibrate",
 		}
 	case file.Fingerprint != fingerprint:
-		return Calibration{Trust: eval.Stale, Warning: fmt.Sprintf("the calibration %s is stale: the judge's rubric, model or settings have changed since; run assay calibrate again", path)}, nil
+		return Calibration{Trust: eval.Stale}, nil
 	case *file.Trusted:
 		return Calibration{Metric: file.Metric, Trust: eval.Trusted}, nil
 	}
