@@ -122,7 +122,7 @@ func TestLabelsAsPeopleTypeThem(t *testing.T) {
 		{fivePoint, "1,250", "is neither"},
 		{fivePoint, "|", "labels.csv: none of the 2 rows has a label"},
 	} {
-		if got := describe(ReadLabels(rows(row.cells), row.d, 4, nil)); !strings.Contains(got, row.want) {
+		if got := describe(ReadLabels(rows(row.cells), row.d, 4, [2]float64{row.d.Min, row.d.Max})); !strings.Contains(got, row.want) {
 			t.Errorf("%s: got %s, want %s", row.cells, got, row.want)
 		}
 	}

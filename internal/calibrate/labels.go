@@ -33,13 +33,10 @@ type label struct {
 }
 
 // ReadLabels reads each row's label for the value d. pass is the lowest score
-// that counts as a pass. ends, if not nil, are those of the labels' own scale
-// where it is not the metric's. The error is an eval.Problems.
-func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends []float64) (Labels, error) {
-	l := Labels{Scale: Scale{Kind: Graded, Min: d.Min, Max: d.Max}}
-	if ends != nil {
-		l.Scale.Min, l.Scale.Max = ends[0], ends[1]
-	}
+// that counts as a pass. ends are those of the scale that people
+// grade on. The error is an eval.Problems.
+func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends [2]float64) (Labels, error) {
+	l := Labels{Scale: Scale{Kind: Graded, Min: ends[0], Max: ends[1]}}
 	words := 0
 	problems := l.read(rows, func(cell any) (float64, error) {
 		parsed, err := parseLabel(cell, d)
@@ -51,7 +48,7 @@ func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends []float
 	binary := !slices.ContainsFunc(l.Rows, func(r Labelled) bool { return r.Label != 0 && r.Label != 1 })
 	failing := slices.ContainsFunc(l.Rows, func(r Labelled) bool { return r.Label == 0 })
 	// Ones and zeros are passes and fails unless the scale has other uses for them.
-	if words > 0 || binary && ends == nil && !d.LowerIsBetter && (d.Min == 0 && d.Max == 1 || d.Min > 0 && failing) {
+	if words > 0 || binary && !d.LowerIsBetter && (ends == [2]float64{0, 1} || ends[0] > 0 && failing) {
 		l.Scale = Scale{Kind: PassFail, Max: 1, Pass: pass}
 	}
 	for _, r := range l.Rows {

@@ -108,6 +108,22 @@ func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Rep
 	return r
 }
 
+// AssessPairs measures the pairwise judge d, given its verdict on the match of each labelled row.
+func AssessPairs(labels Labels, matches []pairwise.Match, verdicts []pairwise.Verdict, d eval.Definition, minKappa float64) *Report {
+	items := make([]Item, len(matches))
+	for i, m := range matches {
+		v := verdicts[i]
+		score := eval.Score{Value: v.Score(), Note: eval.Note{Status: eval.Scored, Reason: v.Reason}}
+		if v.Errored() {
+			score.Status, score.Raw = eval.Errored, cmp.Or(v.Orders[0].Raw, v.Orders[1].Raw)
+		}
+		items[i] = Item{CaseID: m.Case.ID, Input: m.Case.Input(), Output: "1: " + m.A.Text + "\n2: " + m.B.Text, Label: labels.Rows[i].Label, Score: score}
+	}
+	r := Assess(items, d, labels.Scale, minKappa)
+	r.Position = new(pairwise.MeasureBias(matches, verdicts))
+	return r
+}
+
 // onto moves a score from its metric's scale to that of graded labels.
 func (s Scale) onto(d eval.Definition, score float64) float64 {
 	if s.Kind != Graded || s.Min == d.Min && s.Max == d.Max {

@@ -11,12 +11,14 @@ const DocumentKind = "comparison"
 
 // Comparison is what assay compare writes. A number that is undefined is nil.
 type Comparison struct {
-	Format    int        `json:"format"`
-	ID        string     `json:"comparison_id"`
-	Suite     string     `json:"suite"`
-	CreatedAt time.Time  `json:"created_at"`
-	Judge     string     `json:"judge"`
-	Trust     eval.Trust `json:"trust"`
+	Format    int       `json:"format"`
+	ID        string    `json:"comparison_id"`
+	Suite     string    `json:"suite"`
+	CreatedAt time.Time `json:"created_at"`
+	// Status is incomplete when more than max_error_rate of a pair's matches have no outcome.
+	Status eval.RunStatus `json:"status"`
+	Judge  string         `json:"judge"`
+	Trust  eval.Trust     `json:"trust"`
 	// Cases counts the cases that every candidate answered.
 	Cases int `json:"cases"`
 	// Candidates are in the order given.
@@ -138,6 +140,18 @@ func (c *Comparison) ErrorRate() float64 {
 		}
 	}
 	return worst
+}
+
+// FirstError says why the first match with no outcome has none.
+func (c *Comparison) FirstError() string {
+	for _, p := range c.Pairs {
+		for _, v := range p.Cases {
+			if v.Errored() {
+				return v.Reason
+			}
+		}
+	}
+	return ""
 }
 
 // LostBy returns the matches of the pair that one side lost.

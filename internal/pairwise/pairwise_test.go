@@ -32,6 +32,7 @@ func entrant(name, outputs string) pairwise.Entrant {
 	for i, text := range strings.Fields(outputs) {
 		run.Results = append(run.Results, eval.Result{CaseID: fmt.Sprint("c", i), Input: fmt.Sprint("question ", i), Output: eval.Output{Text: text}})
 	}
+	run.Cases = len(run.Results)
 	return pairwise.Entrant{Name: name, Run: run}
 }
 
@@ -170,7 +171,7 @@ func TestWarnings(t *testing.T) {
 	next.Run.Results[1].CaseHash = "edited"
 	c := play(t, &stub{decide: byLetter}, "", old, next)
 	got := strings.Join(c.Warnings, "\n")
-	if c.Cases != 1 || *c.Candidates[0].Low >= 0 || len(c.Warnings) != 2 || !strings.Contains(got, "same family as gpt-old") || !strings.Contains(got, "2 cases") {
+	if c.Cases != 1 || *c.Candidates[0].Low >= 0 || len(c.Warnings) != 3 || !strings.Contains(got, "same family as gpt-old") || !strings.Contains(got, "over all its 3") {
 		t.Errorf("%d cases, with warnings:\n%s", c.Cases, got)
 	}
 	c = play(t, &stub{decide: func(_, _ string) (string, error) { return "", errors.New("down") }}, "", entrant("old", "a"), entrant("new", "b"))

@@ -3,6 +3,7 @@ package pairwise
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
@@ -24,7 +25,6 @@ type Tournament struct {
 	entrants []Entrant
 	seats    []seat // one a match
 	cases    int
-	unshared int
 }
 
 // seat places a match: the number of its case, and of its two entrants.
@@ -39,7 +39,6 @@ func NewTournament(j *Judge, entrants []Entrant, cases map[string]*eval.Case) (*
 	var problems eval.Problems
 	for _, id := range order {
 		if !shared(draws[id]) {
-			t.unshared++
 			continue
 		}
 		c, err := CaseOf(draws[id][0][0], cases)
@@ -110,27 +109,46 @@ func (t *Tournament) Play(ctx context.Context, asker model.Asker, progress func(
 	if err != nil {
 		return nil, err
 	}
-	head := t.entrants[0].Run
-	c := &Comparison{
-		Format: eval.Format, Suite: head.Suite, Judge: t.judge.Definition.Judge, Trust: t.judge.Definition.Trust, Cases: t.cases,
-		Definitions: head.Definitions, Bias: MeasureBias(t.Matches, verdicts), Unreadable: t.unreadable(verdicts), Warnings: []string{},
-	}
+	c := t.sideBySide(verdicts)
+	c.Judge, c.Trust = t.judge.Definition.Judge, t.judge.Definition.Trust
+	c.Bias, c.Unreadable = MeasureBias(t.Matches, verdicts), t.unreadable(verdicts)
 	for a, entrant := range t.entrants {
-		c.Candidates = append(c.Candidates, t.candidate(a, verdicts))
 		for b := a + 1; b < len(t.entrants); b++ {
 			c.Pairs = append(c.Pairs, t.pair(a, b, verdicts))
 		}
 		c.warn(t.judge.FamilyWarning(entrant.Name, entrant.Run))
-		c.warn(differentMetrics(t.entrants[0], entrant))
 	}
 	if err := t.rank(c.Candidates, verdicts); err != nil {
 		c.warn("no ranking: " + err.Error())
 	}
-	if t.unshared > 0 {
-		c.warn(fmt.Sprintf("%d cases are missing from a run, or differ between the runs, and were not compared; each run's own metrics still include them", t.unshared))
-	}
 	c.warn(t.judge.Warning)
+	if c.ErrorRate() > t.judge.suite.MaxErrorRate {
+		c.Status = eval.Incomplete
+	}
 	return c, nil
+}
+
+// Unjudged returns the comparison with no match played: the candidates' own figures, and no pairs.
+func (t *Tournament) Unjudged() *Comparison { return t.sideBySide(nil) }
+
+func (t *Tournament) sideBySide(verdicts []Verdict) *Comparison {
+	c := &Comparison{
+		Format: eval.Format, Suite: t.judge.suite.Name, Status: eval.Complete, Cases: t.cases,
+		Pairs: []Pair{}, Unreadable: []Unreadable{}, Warnings: []string{},
+	}
+	for e, entrant := range t.entrants {
+		c.Candidates = append(c.Candidates, t.candidate(e, verdicts))
+		c.warn(differentMetrics(t.entrants[0], entrant))
+		if cases := entrant.Run.Cases; cases > t.cases {
+			c.warn(fmt.Sprintf("%d cases were compared, as the others are not in every run or not selected; the metrics of %s are over all its %d", t.cases, entrant.Name, cases))
+		}
+		for _, d := range entrant.Run.Definitions {
+			if !slices.ContainsFunc(c.Definitions, func(known eval.Definition) bool { return known.Name == d.Name }) {
+				c.Definitions = append(c.Definitions, d)
+			}
+		}
+	}
+	return c
 }
 
 func (c *Comparison) warn(warning string) {

@@ -1,0 +1,103 @@
+package calibrate
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric/judge/verdict"
+)
+
+// Draw picks n of a run's cases at random, or all if there are fewer, and one
+// answered draw of each. They come in random order.
+func Draw(run *eval.Run, n int, seed uint64) []*eval.Result {
+	random := rand.New(rand.NewPCG(seed, 0))
+	byCase, order := answered(run)
+	random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	picked := make([]*eval.Result, min(n, len(order)))
+	for i := range picked {
+		draws := byCase[order[i]]
+		picked[i] = draws[random.IntN(len(draws))]
+	}
+	return picked
+}
+
+func answered(run *eval.Run) (byCase map[string][]*eval.Result, order []string) {
+	byCase = map[string][]*eval.Result{}
+	for i := range run.Results {
+		r := &run.Results[i]
+		if r.Error != "" {
+			continue
+		}
+		if byCase[r.CaseID] == nil {
+			order = append(order, r.CaseID)
+		}
+		byCase[r.CaseID] = append(byCase[r.CaseID], r)
+	}
+	return byCase, order
+}
+
+// Complete gives a labelled row the fields of the suite's case with its id and
+// input, since a sheet leaves out those that only templates use.
+func Complete(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
+	c := cases[row.ID]
+	if c == nil || !alike(c.Input(), row.Input()) {
+		return row
+	}
+	fields := maps.Clone(c.Fields)
+	// The suite's own output and label, if it has any, are of another answer.
+	delete(fields, "output")
+	delete(fields, "label")
+	for name, value := range row.Fields {
+		// A sheet's rubric is for the reader, and is not the case's field of that name.
+		if name != "rubric" || fields[name] == nil {
+			fields[name] = value
+		}
+	}
+	if whole, err := eval.NewCase(fields, row.Position); err == nil {
+		return whole
+	}
+	return row
+}
+
+// alike ignores white space, which spreadsheets change.
+func alike(a, b string) bool {
+	return strings.Join(strings.Fields(a), " ") == strings.Join(strings.Fields(b), " ")
+}
+
+func labelledIn(draws []*eval.Result, row *eval.Case) *eval.Result {
+	for _, r := range draws {
+		if !row.Has("output") || alike(row.Text("output"), verdict.Shown(&r.Output)) {
+			return r
+		}
+	}
+	return nil
+}
+
+// Within keeps the rows that label an output of the run.
+func Within(rows []*eval.Case, run *eval.Run) []*eval.Case {
+	byCase, _ := answered(run)
+	return slices.DeleteFunc(rows, func(row *eval.Case) bool { return labelledIn(byCase[row.ID], row) == nil })
+}
+
+// Locate finds the result of a run that each row labels. The error is an eval.Problems.
+func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
+	byCase, _ := answered(run)
+	results := make([]*eval.Result, len(rows))
+	var problems eval.Problems
+	for i, row := range rows {
+		c := row.Case
+		if results[i] = labelledIn(byCase[c.ID], c); results[i] != nil {
+			continue
+		}
+		cause := fmt.Sprintf("the run has no answer to case %q", c.ID)
+		if byCase[c.ID] != nil {
+			cause = fmt.Sprintf("the output labelled for case %q is not the run's", c.ID)
+		}
+		problems = append(problems, eval.Problem{Position: c.Position, Cause: cause, Fix: "give the run that the sheet was drawn from, or leave out --run"})
+	}
+	return results, problems.Err()
+}

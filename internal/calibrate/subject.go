@@ -1,0 +1,109 @@
+package calibrate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/judge"
+)
+
+// Subject is the value that labels are about.
+type Subject struct {
+	eval.Definition
+	Built *metric.Built
+	// Judge is the judge behind the value, or nil for a metric that has none.
+	Judge *judge.Judge
+}
+
+// Choose finds the value with this name among a suite's metrics. With no name
+// it is that of the only judge, or else of the only metric. The error is an eval.Problem.
+func Choose(metrics []*metric.Built, name string) (Subject, error) {
+	var subjects []Subject
+	var definitions []eval.Definition
+	for _, m := range metrics {
+		behind := m.Metric
+		if outer, ok := behind.(interface{ Judge() metric.Metric }); ok {
+			behind = outer.Judge()
+		}
+		j, _ := behind.(*judge.Judge)
+		for _, d := range m.Definitions {
+			subjects, definitions = append(subjects, Subject{d, m, j}), append(definitions, d)
+		}
+	}
+	index, err := Find(definitions, name)
+	if err != nil {
+		return Subject{}, err
+	}
+	return subjects[index], nil
+}
+
+// Find is Choose among definitions, such as a run's, and returns an index.
+func Find(definitions []eval.Definition, name string) (int, error) {
+	var names, mains, judged []string
+	for _, d := range definitions {
+		if !d.AggregateOnly {
+			names = append(names, d.Name)
+		}
+		if d.Main {
+			mains = append(mains, d.Name)
+		}
+		if d.Main && d.Judge != "" {
+			judged = append(judged, d.Name)
+		}
+	}
+	if len(judged) > 0 {
+		mains = judged
+	}
+	switch {
+	case name == "" && len(mains) == 1:
+		name = mains[0]
+	case name == "":
+		return 0, eval.Problem{Cause: "there is more than one metric that labels could be about", Fix: "add --metric, and " + eval.Suggest("", mains)}
+	case !slices.Contains(names, name):
+		return 0, eval.Problem{Cause: fmt.Sprintf("no metric gives each output a value named %q", name), Fix: eval.Suggest(name, names)}
+	}
+	return slices.IndexFunc(definitions, func(d eval.Definition) bool { return d.Name == name }), nil
+}
+
+// Pass returns the lowest score that counts as a pass: the metric's own min, or
+// else three quarters of the way up a judge's scale and the top of any other.
+func (s Subject) Pass() float64 {
+	switch {
+	case s.Main && s.Built.Common.Not:
+		return s.Max
+	case s.Main && s.Built.Common.Min != nil:
+		return *s.Built.Common.Min
+	case s.Max > 1 || s.wraps():
+		return s.Min + 0.75*(s.Max-s.Min)
+	}
+	return s.Max
+}
+
+// wraps reports whether the metric rescales a judge of its own, as by_type does.
+func (s Subject) wraps() bool { return s.Judge != nil && s.Built.Metric != metric.Metric(s.Judge) }
+
+// Ends returns the scale that people grade on: the one in the judge's rubric, or else the value's own.
+func (s Subject) Ends() [2]float64 {
+	d := s.Definition
+	if s.wraps() {
+		d = s.Judge.Values()[0]
+	}
+	return [2]float64{d.Min, d.Max}
+}
+
+// Assess measures the subject against labels. The report has the fingerprint
+// that its judge looks for, and takes no credit for cases that a rule scored.
+func (s Subject) Assess(items []Item, scale Scale, minKappa float64) *Report {
+	d := s.Definition
+	if s.Judge != nil {
+		d.Fingerprint, items = s.Judge.Values()[0].Fingerprint, slices.Clone(items)
+		for i := range items {
+			if score := &items[i].Score; score.Status == eval.Scored && score.Judge == "" && s.wraps() {
+				score.Status = eval.Skipped
+			}
+		}
+	}
+	return Assess(items, d, scale, minKappa)
+}

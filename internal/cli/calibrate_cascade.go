@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/calibrate"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/judge"
+	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/report"
+)
+
+// calibrateCascade has both models of a cascade judge a random sample, and proposes the range to escalate.
+func (a *app) calibrateCascade(ctx context.Context, c *calibration) error {
+	subject, err := calibrate.Choose(c.judging.suite.Metrics, c.metric)
+	if err != nil {
+		return err
+	}
+	var small, strong *judge.Judge
+	if subject.Judge != nil {
+		small, strong = subject.Judge.Stages()
+	}
+	if small == nil {
+		return eval.Problem{Position: subject.Built.Position, Cause: subject.Name + " has no cascade", Fix: "name the small model to try, as in cascade: {model: claude-haiku-4-5-20251001}"}
+	}
+	samples, err := c.cascadeSamples(subject)
+	if err != nil {
+		return err
+	}
+	var planned []model.Planned
+	for _, sample := range samples {
+		planned = slices.Concat(planned, small.Plan(&metric.Input{Sample: sample}), strong.Plan(&metric.Input{Sample: sample}))
+	}
+	var both []calibrate.Both
+	answered, err := a.consult(ctx, c, planned, func(asker model.Asker, progress func(done, total int)) (err error) {
+		both, err = verdict.All(ctx, samples, c.judging.suite.MaxConcurrency, progress, func(ctx context.Context, sample *eval.Sample) (calibrate.Both, error) {
+			return judgeByBoth(ctx, small, strong, &metric.Input{Sample: sample, Asker: asker})
+		})
+		return err
+	})
+	if !answered {
+		return err
+	}
+	p := calibrate.Propose(both, strong.Values()[0], c.target)
+	p.Metric, p.Small, p.Strong = subject.Name, planned[0].Request.Model, subject.Definition.Judge
+	return a.record(ctx, c, report.Proposal(p), p, float64(p.Errored)/float64(len(samples)))
+}
+
+func judgeByBoth(ctx context.Context, small, strong *judge.Judge, in *metric.Input) (calibrate.Both, error) {
+	cheap, err := small.Score(ctx, in)
+	if err != nil && !errors.Is(err, model.ErrPending) {
+		return calibrate.Both{}, err
+	}
+	dear, later := strong.Score(ctx, in)
+	switch {
+	case later != nil:
+		return calibrate.Both{}, later
+	case err != nil:
+		return calibrate.Both{}, err
+	}
+	return calibrate.Both{Small: cheap[0], Strong: dear[0]}, nil
+}
+
+// cascadeSamples draws outputs that the judge would see from --run, or else from those recorded in --labels or the dataset.
+func (c *calibration) cascadeSamples(subject calibrate.Subject) (samples []*eval.Sample, _ error) {
+	cases, run := suiteCases(c.judging.suite), c.run
+	if run == nil {
+		if c.labels == "" {
+			c.labels, c.encoding = c.judging.suite.Dataset, c.judging.suite.Encoding
+		}
+		rows, err := c.fileRows()
+		if err != nil {
+			return nil, err
+		}
+		run = &eval.Run{}
+		for _, row := range rows {
+			if cases[row.ID] = row; row.Has("output") {
+				run.Results = append(run.Results, eval.NewResult(&eval.Sample{Case: row, Output: eval.Output{Text: row.Text("output"), Context: row.Context}}))
+			}
+		}
+	}
+	var problems eval.Problems
+	for _, r := range calibrate.Draw(run, len(run.Results), 1) {
+		row, err := pairwise.CaseOf(r, cases)
+		if err != nil {
+			return nil, err
+		}
+		if len(samples) < c.samples && r.Score(subject.Name).Status != eval.Gated && subject.Built.Metric.Needs(row).Judge {
+			samples = append(samples, &eval.Sample{Case: row, Draw: r.Draw, Output: r.Output})
+			problems.Add(row.Position, lacks(subject, samples[len(samples)-1]).Err())
+		}
+	}
+	if len(samples) == 0 {
+		return nil, flagProblem(fmt.Sprintf("there are no outputs for the two models of %s to judge", subject.Name), "give --run RUN")
+	}
+	return samples, problems.Err()
+}

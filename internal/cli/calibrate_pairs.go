@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/assay/assay/internal/calibrate"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/pairwise"
+)
+
+// calibratePairs measures the pairwise judge against people's preferences.
+func (a *app) calibratePairs(ctx context.Context, c *calibration, rows []*eval.Case) error {
+	if c.labels == "" || c.run != nil {
+		return flagProblem("the pairwise judge is calibrated on a file of pairs, with no --run", "give --labels FILE, whose rows have output_1, output_2 and label")
+	}
+	judge, err := pairwise.ForSuite(c.judging.suite)
+	if err != nil {
+		return err
+	}
+	c.name(c.judging.suite.Pairwise.Calibration)
+	labels, err := calibrate.ReadPreferences(rows)
+	var problems eval.Problems
+	problems.Add(eval.Position{}, err)
+	var matches []pairwise.Match
+	var planned []model.Planned
+	for _, row := range labels.Rows {
+		first, second, ok := calibrate.Outputs(row.Case)
+		if !ok {
+			problems.Add(row.Case.Position, eval.Problem{Cause: fmt.Sprintf("case %q is not a pair", row.Case.ID), Fix: `give it "output_1" and "output_2"`})
+		}
+		problems.Add(row.Case.Position, judge.Check(row.Case).Err())
+		m := pairwise.Match{Case: row.Case, A: &eval.Result{Output: eval.Output{Text: first}}, B: &eval.Result{Output: eval.Output{Text: second}}}
+		matches, planned = append(matches, m), append(planned, judge.Plan(m)...)
+	}
+	if len(problems) > 0 {
+		return problems
+	}
+	var verdicts []pairwise.Verdict
+	answered, err := a.consult(ctx, c, planned, func(asker model.Asker, progress func(done, total int)) (err error) {
+		verdicts, err = judge.JudgeAll(ctx, asker, matches, progress)
+		return err
+	})
+	if !answered {
+		return err
+	}
+	return a.verdictOf(ctx, c, calibrate.AssessPairs(labels, matches, verdicts, judge.Definition, c.minKappa), labels)
+}

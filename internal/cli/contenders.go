@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+// contender is a candidate of compare: a run file, or a job. Until the job has
+// run, Run holds a placeholder for each result, to check and estimate with.
+type contender struct {
+	pairwise.Entrant
+	path string
+	job  *runner.Job
+}
+
+// enter reads the run files and prepares the jobs, listing every problem before any call.
+func (c *contest) enter(s *suite.Suite, paths []string) (err error) {
+	var problems eval.Problems
+	c.judge, err = pairwise.ForSuite(s)
+	problems.Add(eval.Position{}, err)
+	for _, path := range paths {
+		problems.Add(eval.Position{}, c.enterRun(path))
+	}
+	jobs := c.jobs(s, len(paths))
+	if len(paths)+len(jobs) < 2 {
+		problems.Add(eval.Position{}, flagProblem("there is nothing to compare", "name two run files, give --model twice, or add variants to the suite"))
+	}
+	for _, options := range jobs {
+		if err := c.enterJob(s, options); err != nil {
+			problems.Add(eval.Position{}, err)
+			break // the next would find the same faults in the dataset
+		}
+	}
+	if len(problems) > 0 {
+		return problems
+	}
+	c.judging.suite = s
+	if !c.work.options.NoJudge {
+		c.judging.models = []string{c.judge.Definition.Judge}
+	}
+	c.distinguish()
+	_, err = pairwise.NewTournament(c.judge, c.entrants(), suiteCases(s))
+	return err
+}
+
+// jobs lists what has to be run: each model named, under each variant named.
+func (c *contest) jobs(s *suite.Suite, runs int) []runner.Options {
+	models, variants := c.models, c.variants
+	if runs+len(models)+len(variants) == 0 {
+		variants = s.VariantNames()
+	}
+	var jobs []runner.Options
+	for v := range max(1, len(variants)) {
+		for m := range max(1, len(models)) {
+			options := c.work.options
+			if len(variants) > 0 {
+				options.Variant = variants[v]
+			}
+			if len(models) > 0 {
+				options.Model = models[m]
+			}
+			jobs = append(jobs, options)
+		}
+	}
+	switch named := len(models)+len(variants) > 0; {
+	case !named && runs != 1:
+		return nil
+	case named && runs+len(jobs) == 1:
+		return append([]runner.Options{c.work.options}, jobs...)
+	}
+	return jobs
+}
+
+func (c *contest) enterRun(path string) error {
+	run, err := runfile.Read(path)
+	if err != nil {
+		return err
+	}
+	if run.Status != eval.Complete {
+		return eval.Problem{Position: eval.Position{File: path}, Cause: fmt.Sprintf("this run is %s", run.Status), Fix: "finish it with assay run --resume"}
+	}
+	options, taken := c.work.options, map[string]bool{}
+	run.Results = slices.DeleteFunc(run.Results, func(r eval.Result) bool {
+		tagged := len(options.Tags) == 0 || slices.ContainsFunc(r.Tags, func(tag string) bool { return slices.Contains(options.Tags, tag) })
+		if tagged && (options.Limit == 0 || len(taken) < options.Limit) {
+			taken[r.CaseID] = true
+		}
+		return !taken[r.CaseID] || options.Repeats > 0 && r.Draw >= options.Repeats
+	})
+	if len(taken) == 0 && len(options.Tags) > 0 {
+		return eval.Problem{Position: eval.Position{File: path}, Cause: "no case of this run has the tag " + strings.Join(options.Tags, " or "), Fix: "check --tag"}
+	}
+	name := run.Variant
+	if name == "" && run.Setup.Kind == eval.ModelTarget {
+		name = run.Model
+	}
+	c.contenders = append(c.contenders, &contender{Entrant: pairwise.Entrant{Name: cmp.Or(name, stem(path)), Run: run}, path: path})
+	return nil
+}
+
+func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+func (c *contest) enterJob(s *suite.Suite, options runner.Options) error {
+	job, err := runner.Prepare(s, options)
+	if err != nil {
+		return err
+	}
+	one := &contender{Entrant: pairwise.Entrant{Name: strings.TrimSpace(options.Variant + " " + options.Model), Run: job.Header()}, job: job}
+	if one.Name == "" && len(c.models) == 0 {
+		one.Name = s.Name
+	}
+	one.Name, c.contenders = cmp.Or(one.Name, one.Run.Model), append(c.contenders, one)
+	for row, err := range job.Selected() {
+		if err != nil {
+			return err
+		}
+		for draw := range job.Options.Repeats {
+			placeholder := eval.Sample{Case: row, Draw: draw, Output: eval.Output{Text: fmt.Sprint(len(c.contenders), row.ID)}}
+			one.Run.Results = append(one.Run.Results, eval.NewResult(&placeholder))
+		}
+	}
+	return nil
+}
+
+// distinguish renames contenders that share a name: by their file, its whole path, and at last a number.
+func (c *contest) distinguish() {
+	for _, rename := range []func(i int, one *contender) string{
+		func(_ int, one *contender) string { return stem(cmp.Or(one.path, ".")) },
+		func(_ int, one *contender) string { return one.path },
+		func(i int, one *contender) string { return fmt.Sprintf("%s #%d", one.Name, i+1) },
+	} {
+		uses := map[string]int{}
+		for _, one := range c.contenders {
+			uses[one.Name]++
+		}
+		for i, one := range c.contenders {
+			if uses[one.Name] > 1 {
+				one.Name = cmp.Or(rename(i, one), one.Name)
+			}
+		}
+	}
+}
+
+func (c *contest) entrants() []pairwise.Entrant {
+	entrants := make([]pairwise.Entrant, len(c.contenders))
+	for i, one := range c.contenders {
+		entrants[i] = one.Entrant
+	}
+	return entrants
+}
+
+// preflight finds what would stop a later candidate or the judge, before the first is paid for.
+func (c *contest) preflight(ctx context.Context) error {
+	var problems eval.Problems
+	models := slices.Clone(c.judging.models)
+	for _, one := range c.contenders {
+		if one.job != nil {
+			models = append(models, one.job.Models...)
+			problems.Add(eval.Position{}, one.job.Preflight(ctx))
+		}
+	}
+	slices.Sort(models)
+	problems.Add(eval.Position{}, runner.NewEstimator(c.judging.env, c.judging.suite, c.work.spending).Check(slices.Compact(models)...))
+	problems.Add(eval.Position{}, runfile.Writable(c.output))
+	return cmp.Or(ctx.Err(), problems.Err())
+}
+
+func (a *app) runContender(ctx context.Context, c *contest, one *contender) error {
+	previous, err := c.previous(ctx, one)
+	if err != nil {
+		return err
+	}
+	a.say("running %s", one.Name)
+	x, err := a.score(ctx, c.judging.env, one.job, c.remaining(), previous)
+	if x == nil {
+		return err
+	}
+	one.Run, c.usage, c.savings = x.Run, append(c.usage, x.Run.Usage...), addSavings(c.savings, x.Run.Savings)
+	if err == nil {
+		err = x.Load(ctx)
+	}
+	for _, warning := range x.Run.Warnings {
+		a.say("warning: %s: %s", one.Name, warning)
+	}
+	return errors.Join(err, x.Close(ctx))
+}
+
+// previous finds, under --resume, the newest run of the same candidate on the
+// same cases that no other candidate has taken. It is nil if there is none.
+func (c *contest) previous(ctx context.Context, one *contender) (*eval.Run, error) {
+	if !c.work.resume {
+		return nil, nil
+	}
+	runs, err := c.judging.env.Store.Runs(ctx, store.RunFilter{Suite: one.Run.Suite, Limit: len(c.contenders)})
+	key := func(r *eval.Run) [5]any {
+		return [5]any{r.Variant, r.Model, r.Setup.DatasetHash, r.Setup.Repeats, r.Setup.OutputsOf}
+	}
+	for _, run := range runs {
+		if key(run) == key(one.Run) && !slices.ContainsFunc(c.contenders, func(other *contender) bool { return other.Run.ID == run.ID }) {
+			return run, nil
+		}
+	}
+	return nil, err
+}
+
+func (c *contest) close() {
+	for _, one := range c.contenders {
+		if one.job != nil {
+			_ = one.job.Close() // its results are in, whatever becomes of its processes
+		}
+	}
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/suite"
+)
+
+// judging is the model calls of compare or calibrate, which belong to no run.
+type judging struct {
+	env      runner.Env
+	suite    *suite.Suite
+	spending runner.Spending
+	models   []string
+	// id names the journal. It follows from what is judged, so the same command
+	// takes up the replies and open batches of one that was cut short.
+	id string
+
+	usage   []eval.Usage
+	savings []eval.Saving
+}
+
+// judge runs pass until no reply that it needs is pending in a batch, and notes the bill.
+func (a *app) judge(ctx context.Context, j *judging, pass func(asker model.Asker, progress func(done, total int)) error) error {
+	calls, err := runner.OpenCalls(ctx, j.env, j.suite, j.id, j.spending, j.models)
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	var shown runner.Progress
+	show := func(p runner.Progress) { mu.Lock(); shown = p; mu.Unlock() }
+	stop := a.watch(func() runner.Progress {
+		mu.Lock()
+		defer mu.Unlock()
+		shown.CostUSD = calls.SpentUSD()
+		return shown
+	})
+	sitting := int(time.Now().Unix())
+	asker := model.AskerFunc(func(ctx context.Context, request model.Request) (model.Reply, error) {
+		request.Redo = sitting
+		return calls.Ask(ctx, request)
+	})
+	for round := 1; err == nil; round++ {
+		err = pass(asker, func(done, total int) { show(runner.Progress{Done: done, Total: total}) })
+		if !errors.Is(err, model.ErrPending) || calls.Pending() == 0 {
+			break
+		}
+		err = calls.Settle(ctx, func(done, total int) { show(runner.Progress{Round: round, Settled: done, Awaited: total}) })
+	}
+	stop()
+	j.usage, j.savings = calls.Usage(), calls.Savings()
+	return errors.Join(err, calls.Close(ctx))
+}
+
+// done drops the journal of judging that has nothing left to take up.
+func (j *judging) done(ctx context.Context) error { return j.env.Store.DropJournal(ctx, j.id) }
+
+// sayKept tells what a command that stopped short has spent, and how to go on.
+func (a *app) sayKept(err error, usage []eval.Usage, savings []eval.Saving, how string) {
+	if _, badInput := eval.AsProblems(err); badInput && len(usage) == 0 {
+		return
+	}
+	if errors.Is(err, layers.ErrCostCap) {
+		how += " and raise --max-cost"
+	}
+	a.say("%s\nwhat was paid for is kept: to go on, %s", report.Bill(usage, savings), how)
+}
+
+// printEstimates ends a dry run.
+func (a *app) printEstimates(title string, estimator *layers.Stack) error {
+	page := &report.Page{}
+	page.Title(report.Plain, title+", no call made")
+	addEstimates(page, estimator.Estimates())
+	return page.Print(a.stdout)
+}
+
+// suiteCases returns the suite's cases by id, for fields that runs and sheets do
+// not keep. The dataset may have moved on since, so what cannot be read is passed over.
+func suiteCases(s *suite.Suite) map[string]*eval.Case {
+	cases := map[string]*eval.Case{}
+	if s.Dataset == "" {
+		return cases
+	}
+	for c, err := range dataset.Read(s.Dataset, s.Encoding) {
+		if err == nil {
+			cases[c.ID] = c
+		}
+	}
+	return cases
+}

@@ -1,0 +1,214 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/pairwise"
+)
+
+// examplesShown keeps a comparison or a calibration to about one screen; its file has the rest.
+const examplesShown = 3
+
+// Comparison lays out who won, what each candidate scores and costs, and how far to believe the judge.
+func Comparison(c *pairwise.Comparison) *Page {
+	p := &Page{}
+	p.Title(comparisonHeadline(c))
+	if len(c.Pairs) > 0 {
+		p.Line(Faint, "%s, each judged in both orders by %s (%s).", Count(c.Cases, "case"), c.Judge, c.Trust)
+	}
+	if len(c.Pairs) > 1 {
+		p.addRanking(c)
+	}
+	p.addPairs(c)
+	p.addCandidates(c)
+	if bias := c.Bias.String(); bias != "" {
+		p.Line(Plain, "Judge's bias: %s.", bias)
+	}
+	for _, warning := range c.Warnings {
+		p.Line(Unsure, "warning: %s", warning)
+	}
+	if len(c.Pairs) == 1 {
+		p.addLosses(&c.Pairs[0])
+	}
+	if len(c.Unreadable) > 0 {
+		p.Heading("Replies that could not be read: %d", len(c.Unreadable))
+	}
+	for _, u := range c.Unreadable[:min(len(c.Unreadable), 2*examplesShown)] {
+		p.Line(Plain, "%s, with %s first: %s", u.CaseID, u.First, ending(u.Raw))
+	}
+	return p
+}
+
+// ending quotes the end of a reply, where its verdict should have been.
+func ending(raw string) string {
+	const shown = 70
+	if runes := []rune(raw); len(runes) > shown {
+		raw = "…" + string(runes[len(runes)-shown:])
+	}
+	return "“" + raw + "”"
+}
+
+func percent(share *float64) string {
+	if share == nil {
+		return undefined
+	}
+	return fmt.Sprintf("%.1f%%", 100**share)
+}
+
+func percents(r pairwise.Rate) string {
+	if r.Low == nil {
+		return undefined
+	}
+	return percent(r.Low) + " to " + percent(r.High)
+}
+
+// fromB turns a rate round, so that it is the later candidate's.
+func fromB(r pairwise.Rate) pairwise.Rate {
+	if r.WinRate == nil {
+		return r
+	}
+	return pairwise.Rate{WinRate: new(1 - *r.WinRate), Low: new(1 - *r.High), High: new(1 - *r.Low)}
+}
+
+// comparisonHeadline names a winner only where the interval leaves out an even match.
+func comparisonHeadline(c *pairwise.Comparison) (Tone, string) {
+	switch {
+	case len(c.Pairs) == 0:
+		return Plain, fmt.Sprintf("%s: %d candidates, with no judge", c.Suite, len(c.Candidates))
+	case c.Status != eval.Complete:
+		return Bad, fmt.Sprintf("INCOMPLETE %s: %s of a pair's matches have no verdict", c.Suite, percent(new(c.ErrorRate())))
+	case len(c.Pairs) > 1:
+		return leader(c)
+	}
+	pair := c.Pairs[0]
+	r := fromB(pair.Rate)
+	tone, verdict := Unsure, "%s: no clear winner; %s against %s"
+	switch {
+	case r.WinRate == nil:
+	case *r.Low > 0.5:
+		tone, verdict = Good, "%s: %s beats %s"
+	case *r.High < 0.5:
+		tone, verdict = Bad, "%s: %s loses to %s"
+	}
+	return tone, fmt.Sprintf(verdict+", with a win rate of %s (%s)", c.Suite, pair.B, pair.A, percent(r.WinRate), percents(r))
+}
+
+func leader(c *pairwise.Comparison) (Tone, string) {
+	top := ranked(c)[0]
+	if top.Rank == 0 {
+		return Unsure, c.Suite + ": no ranking"
+	}
+	var rivals []string
+	for _, pair := range c.Pairs {
+		switch {
+		case pair.A == top.Name && (pair.Low == nil || *pair.Low <= 0.5):
+			rivals = append(rivals, pair.B)
+		case pair.B == top.Name && (pair.High == nil || *pair.High >= 0.5):
+			rivals = append(rivals, pair.A)
+		}
+	}
+	if len(rivals) > 0 {
+		return Unsure, fmt.Sprintf("%s: %s ranks first, but is not clearly ahead of %s", c.Suite, top.Name, listed(rivals, 3))
+	}
+	return Good, fmt.Sprintf("%s: %s beats each of the others", c.Suite, top.Name)
+}
+
+func ranked(c *pairwise.Comparison) []pairwise.Candidate {
+	return slices.SortedStableFunc(slices.Values(c.Candidates), func(a, b pairwise.Candidate) int { return cmp.Compare(a.Rank, b.Rank) })
+}
+
+func (p *Page) addRanking(c *pairwise.Comparison) {
+	var rows [][]Cell
+	for _, candidate := range ranked(c) {
+		if candidate.Rank == 0 {
+			return
+		}
+		rating := func(s pairwise.Standing) string {
+			if candidate.Lopsided {
+				return fmt.Sprintf("%+.2f (see win rate)", *s.Rating)
+			}
+			return fmt.Sprintf("%+.2f (%s)", *s.Rating, Interval("", s.Low, s.High))
+		}
+		controlled, overall := candidate.LengthControlled, candidate.Overall
+		rows = append(rows, Row(
+			fmt.Sprint(candidate.Rank), candidate.Name, rating(candidate.Standing),
+			fmt.Sprintf("#%d %s", controlled.Rank, rating(controlled)), fmt.Sprintf("%s (%s)", percent(overall.WinRate), percents(overall)),
+		))
+	}
+	p.Table([]string{"rank", "candidate", "Bradley–Terry rating", "at equal length", "win rate"}, rows)
+}
+
+// addPairs counts from the later candidate's side, as the headline does: that is the new one.
+func (p *Page) addPairs(c *pairwise.Comparison) {
+	var rows [][]Cell
+	for _, pair := range c.Pairs {
+		r := fromB(pair.Rate)
+		rows = append(rows, Row(
+			pair.B, pair.A, Thousands(pair.Losses), Thousands(pair.Wins), Thousands(pair.Ties), Thousands(pair.Flips), Thousands(pair.Errored),
+			percent(r.WinRate), percents(r),
+		))
+	}
+	p.Table([]string{"candidate", "against", "wins", "losses", "ties", "of them flips", "errored", "win rate", "95% interval"}, rows)
+}
+
+func (p *Page) addCandidates(c *pairwise.Comparison) {
+	header, rows := []string{""}, [][]Cell{}
+	for _, candidate := range c.Candidates {
+		header = append(header, candidate.Name)
+	}
+	add := func(label string, text func(pairwise.Candidate) string) {
+		row := Row(label)
+		for _, candidate := range c.Candidates {
+			row = append(row, Cell{Text: text(candidate)})
+		}
+		if slices.ContainsFunc(row[1:], func(cell Cell) bool { return cell.Text != undefined }) {
+			rows = append(rows, row)
+		}
+	}
+	for _, d := range c.Definitions {
+		add(d.Name, func(candidate pairwise.Candidate) string {
+			text, s := Value(d.Name, lookup(candidate.Metrics, d.Name)), candidate.Statistics[d.Name]
+			if s.Low != nil && len(c.Candidates) <= 3 {
+				text += " (" + Interval(d.Name, s.Low, s.High) + ")"
+			}
+			return text
+		})
+	}
+	for _, name := range []string{eval.P50Latency, eval.P95Latency} {
+		add(name, func(candidate pairwise.Candidate) string { return Value(name, lookup(candidate.Metrics, name)) })
+	}
+	add("cost of 1,000 outputs", func(candidate pairwise.Candidate) string {
+		if candidate.CostPerThousandUSD == nil {
+			return undefined
+		}
+		return USD(candidate.CostPerThousandUSD)
+	})
+	add("characters an output", func(candidate pairwise.Candidate) string { return Thousands(int(candidate.MeanLength + 0.5)) })
+	p.Table(header, rows)
+}
+
+func (p *Page) addLosses(pair *pairwise.Pair) {
+	lost := pair.LostBy(pairwise.B)
+	if len(lost) == 0 {
+		return
+	}
+	p.Heading("Where %s loses: %d", pair.B, len(lost))
+	var rest []string
+	for i, c := range lost {
+		if i >= examplesShown {
+			rest = append(rest, c.CaseID)
+			continue
+		}
+		a, b := clipPair(c.OutputA, c.OutputB, 140)
+		p.blocks = append(p.blocks, exhibit{
+			caption: c.CaseID + ": " + Clip(c.Input, 80), facts: []labelled{{"reason", Clip(c.Reason, 180)}},
+			sides: []labelled{{pair.A, a}, {pair.B, b}},
+		})
+	}
+	if len(rest) > 0 {
+		p.Line(Faint, "Also %s.", listed(rest, 6))
+	}
+}
