@@ -61,7 +61,7 @@ func (c *calibration) fileRows() (rows []*eval.Case, _ error) {
 	}
 	var problems eval.Problems
 	cases := suiteCases(c.judging.suite)
-	for row, err := range dataset.Read(c.labels, c.encoding) {
+	for row, err := range dataset.ReadRows(c.labels, c.encoding) {
 		if problems.Add(eval.Position{File: c.labels}, err); err == nil {
 			rows = append(rows, calibrate.Complete(row, cases))
 		}

@@ -81,7 +81,7 @@ func (j *Judge) parse() (problems eval.Problems) {
 	j.prompt, err = verdict.Parse(j.suite.Pairwise.Prompt, first, second)
 	add(err)
 	if j.prompt != nil && j.rubric != nil {
-		add(verdict.MustShow(j.suite.Pairwise.Prompt, "rubric"))
+		add(verdict.MustShow(j.prompt, "rubric"))
 	}
 	if j.suite.Pairwise.Choices == nil {
 		return problems

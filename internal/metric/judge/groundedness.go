@@ -28,7 +28,10 @@ func newGroundedness(s Settings, env metric.Env) (metric.Metric, error) {
 }
 
 func (groundedness) values() []eval.Definition {
-	return []eval.Definition{{Name: "groundedness", Max: 1}, {Name: "hallucination_rate", Max: 1, LowerIsBetter: true}}
+	return []eval.Definition{{Name: "groundedness", Max: 1}, {
+		Name: "hallucination_rate", Max: 1, LowerIsBetter: true,
+		Rubric: "As the label, write 1 if the output makes any factual claim that the context does not support, and otherwise 0.",
+	}}
 }
 
 func (g groundedness) recipe() []any {
@@ -43,9 +46,9 @@ func (g groundedness) needs(c *eval.Case) metric.Needs {
 	return needs
 }
 
-func (g groundedness) guide(*eval.Case) string {
+func (g groundedness) guide(c *eval.Case) string {
 	return strings.TrimSpace("What share of the output's factual claims does the context support, from 0 (none) to 1 (all)? " +
-		"A claim that the context does not mention is unsupported, even if it is true.\n\n" + verdict.Written(g.own))
+		"A claim that the context does not mention is unsupported, even if it is true.\n\n" + filled(g.own, c))
 }
 
 func listing(s *eval.Sample) verdict.Question {

@@ -18,7 +18,7 @@ type grader interface {
 	// recipe is all of the grader that changes its scores.
 	recipe() []any
 	needs(c *eval.Case) metric.Needs
-	// guide is the rubric as a person would read it.
+	// guide is the rubric as a person would read it. c may be nil.
 	guide(c *eval.Case) string
 	// calls lists the requests that grade would send if every reply could be read.
 	calls(s *eval.Sample, by verdict.Model) []model.Request
@@ -43,7 +43,7 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 		grader: g, values: g.values(), prefilter: s.Prefilter, cascade: s.Cascade, file: s.Calibration,
 		strong: verdict.Model{Name: cmp.Or(s.Model, env.JudgeModel), Params: s.Params},
 	}
-	j.values[0].Name = env.Name(j.values[0].Name)
+	j.values[0].Name, j.values[0].Rubric = env.Name(j.values[0].Name), g.guide(nil)
 	var problems eval.Problems
 	identity, err := verdict.Identity(env.Models, j.strong.Name, "model")
 	problems.Add(eval.Position{}, err)

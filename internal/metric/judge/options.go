@@ -32,8 +32,8 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	if err == nil && o.Choices != nil {
 		problems.Add(eval.Position{}, r.setChoices(o))
 	}
-	if o.Prompt != nil && o.Rubric != nil {
-		problems.Add(eval.Position{}, verdict.MustShow(o.Prompt, "rubric"))
+	if r.prompt != nil && r.own != nil {
+		problems.Add(eval.Position{}, verdict.MustShow(r.prompt, "rubric"))
 	}
 	if len(problems) > 0 {
 		return nil, problems

@@ -1,7 +1,9 @@
 package judge
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -47,14 +49,22 @@ func (r *rubric) needs(c *eval.Case) (needs metric.Needs) {
 }
 
 func (r *rubric) guide(c *eval.Case) string {
-	own := verdict.Written(r.own)
-	if rendered, err := render(r.own, &eval.Sample{Case: c, Output: eval.Output{Context: c.Context}}, "the output"); err == nil {
-		own = rendered
+	own := filled(r.own, c)
+	text := r.text(own)
+	if r.prompt != nil {
+		text = strings.TrimSpace(r.described() + cmp.Or(own, r.prompt.Text()))
 	}
-	if r.prompt != nil && own == "" {
-		return r.prompt.Text()
+	return fmt.Sprintf("%s\n\nAs the label, write one number from %g (worst) to %g (best).", text, r.low, r.high)
+}
+
+// filled returns the user's rubric for a person to read: as written where there is no case to fill it from.
+func filled(own *template.Template, c *eval.Case) string {
+	if c != nil {
+		if text, err := render(own, &eval.Sample{Case: c, Output: eval.Output{Context: c.Context}}, "the output"); err == nil {
+			return text
+		}
 	}
-	return r.text(own)
+	return verdict.Written(own)
 }
 
 // render fills the user's rubric, if there is one, for a sample.

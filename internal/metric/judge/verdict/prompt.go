@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/template"
@@ -16,7 +15,7 @@ func Parse(source *eval.Source, shown ...string) (*template.Template, error) {
 	}
 	parsed, err := template.Parse(*source)
 	for i := 0; i < len(shown) && err == nil; i++ {
-		err = MustShow(source, shown[i])
+		err = MustShow(parsed, shown[i])
 	}
 	return parsed, err
 }
@@ -31,8 +30,8 @@ func Written(t *template.Template) string {
 
 // MustShow refuses a user's own prompt that never uses a variable. Without the
 // text to grade, a judge would still give verdicts, and all would be made up.
-func MustShow(prompt *eval.Source, name string) error {
-	if regexp.MustCompile(`(?s)\{[{%](?:[^}]|\}[^}])*?\b` + name + `\b`).MatchString(prompt.Text) {
+func MustShow(prompt *template.Template, name string) error {
+	if prompt.Uses(name) {
 		return nil
 	}
 	return eval.Problem{

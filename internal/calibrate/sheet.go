@@ -1,0 +1,56 @@
+package calibrate
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric/judge/verdict"
+)
+
+// Instructions tells a person how to label the value at index among a run's
+// definitions. rubric, if not "", stands in for the one that the run has.
+func Instructions(definitions []eval.Definition, index int, rubric string) string {
+	d := definitions[index]
+	main := index
+	for main > 0 && !definitions[main].Main {
+		main--
+	}
+	switch rubric = cmp.Or(rubric, definitions[main].Rubric); {
+	case !d.Main && d.Rubric != "":
+		return d.Rubric
+	case rubric == "":
+		return fmt.Sprintf("Is the output a good answer to the input? As its label, write pass or fail, or a number from %g to %g.", d.Min, d.Max)
+	case !d.Main:
+		return fmt.Sprintf("Grade %s only.\n\n%s", d.Name, rubric)
+	}
+	return rubric
+}
+
+// Guide returns the rubric of the subject's judge, filled in for a case. It is "" with no judge or no case.
+func (s Subject) Guide(c *eval.Case) string {
+	if s.Judge == nil || c == nil {
+		return ""
+	}
+	return s.Judge.Guide(c)
+}
+
+// Sheet lays results out for labelling. It is blind: it shows no score, reason or model.
+func Sheet(results []*eval.Result, rubric func(*eval.Result) string) dataset.Sheet {
+	sheet := dataset.Sheet{Columns: []string{"id", "input", "context", "expected", "output", "label", "notes", "rubric"}}
+	for _, r := range results {
+		row := map[string]any{"id": r.CaseID, "input": r.Input, "expected": r.Expected, "output": verdict.Shown(&r.Output), "rubric": rubric(r)}
+		if len(r.Context) == 1 {
+			row["context"] = r.Context[0]
+		} else if len(r.Context) > 1 {
+			row["context"] = r.Context
+		}
+		sheet.Rows = append(sheet.Rows, row)
+	}
+	if !slices.ContainsFunc(results, func(r *eval.Result) bool { return r.Expected != nil }) {
+		sheet.Columns = slices.DeleteFunc(sheet.Columns, func(column string) bool { return column == "expected" })
+	}
+	return sheet
+}
