@@ -132,7 +132,7 @@ func TestCompareReproducesLLMBar(t *testing.T) {
 		for _, id := range file.Get("unreadable.#.case_id").Array() {
 			said.says("could not be read", id.Str)
 		}
-		t.Logf("%s: %v\n%s", judge, got, said.stdout)
+		t.Logf("%s: %v", judge, got)
 	}
 
 	p.write("suite.yaml", llmbarSuite("GPT-4/Vanilla")+"  calibration: pairwise.json\n")
@@ -157,22 +157,30 @@ func TestCalibrateTrustsGPT4AndNotExactMatchOnNaturalQuestions(t *testing.T) {
 	for _, row := range rows {
 		replies[row.Input+"\n"+row.Output] = row.Reply
 	}
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: replies[c.Prompt()]} })
+	// The recorded verdict is a reply's first word, and a choice counts where it stands last. Four
+	// replies open with Yes and go on to "no law" or the like, so only the first clause is replayed.
+	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+		clause, _, _ := strings.Cut(replies[c.Prompt()], ",")
+		return fakellm.Reply{Text: clause}
+	})
 	p := newProject(t, llm.Env()...)
 	p.writeRows("labels.jsonl", len(rows), func(i int) map[string]any {
 		return map[string]any{"id": rows[i].ID, "input": rows[i].Input, "expected": rows[i].Expected, "output": rows[i].Output, "label": rows[i].Human}
 	})
-	// A bare No would also match the "no law" and "no penalties" of four replies that open with Yes.
 	p.write("suite.yaml", `metrics:
   - {type: exact_match, normalize: squad}
-  - {type: llm_judge, model: gpt-4, prompt: "{{ input }}\n{{ output }}", choices: {"Yes,": 1, "No,": 0}}
+  - {type: llm_judge, model: gpt-4, prompt: "{{ input }}\n{{ output }}", choices: {Yes: 1, No: 0}}
 `)
-	t.Log(p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--output", "judge.json").says("TRUSTED judge_score", "6 errored").stdout)
-	p.want("judge.json", "trusted", "true", "n", "887", "confusion.counts", "[[351,54],[77,405]]")
+	p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--output", "judge.json").says("TRUSTED judge_score", "6 errored")
+	p.want("judge.json", "trusted", "true", "n", "887", "confusion.counts|@ugly", "[[351,54],[77,405]]")
 	p.about("judge.json", "kappa", 0.704)
 	p.assay(1, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--metric", "exact_match", "--output", "exact.json").says("NOT TRUSTED")
 	p.want("exact.json", "trusted", "false", "n", "893")
 	p.about("exact.json", "kappa", 0.356)
+
+	llm.Handle(func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: replies[c.Prompt()]} })
+	p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--output", "whole.json", "--store", "other.db")
+	p.about("whole.json", "kappa", 0.704)
 }
 
 func TestCalibrateDistrustsAndCorrectsChatGPTOnStories(t *testing.T) {
