@@ -81,30 +81,40 @@ func (g *gateFlags) read() (*eval.Run, error) {
 }
 
 // decide gates a finished run, with every means that it has of asking again.
-func (a *app) decide(ctx context.Context, x *runner.Execution, job *runner.Job, baseline *eval.Run, accept string) (*gate.Report, error) {
+func (a *app) decide(ctx context.Context, x *runner.Execution, in gate.Input, judge *referee) (*gate.Report, error) {
 	if err := x.Load(ctx); err != nil {
 		return nil, err
 	}
-	in := gate.Input{
-		Baseline: baseline, Current: x.Run, Gate: job.Suite.Gate, Accept: accept,
-		Rescore:  x.Rescore,
-		Progress: func(doing string) { a.say("gate: %s", doing) },
-	}
+	in.Current, in.Rescore = x.Run, x.Rescore
+	in.Progress = func(doing string) { a.say("gate: %s", doing) }
 	if x.CanDraw() {
 		in.Draw = x.Draw
 	}
-	return gate.Decide(ctx, in)
+	if judge == nil {
+		return gate.Decide(ctx, in)
+	}
+	in.Prefer = func(ctx context.Context, baseline, current []eval.Result) ([]gate.Preference, error) {
+		return judge.prefer(ctx, x, baseline, current)
+	}
+	verdict, err := gate.Decide(ctx, in)
+	if err == nil {
+		verdict.Warnings = append(verdict.Warnings, judge.notes...)
+	}
+	return verdict, err
 }
 
 // conclude prints a result, writes its report, sends it on, and returns the verdict as an exit code.
 func (a *app) conclude(ctx context.Context, view report.View, g *gateFlags) error {
-	err := view.Terminal().Print(a.stdout)
+	var err error
+	if view.Run.Samples > 0 || view.Gate != nil {
+		err = view.Terminal().Print(a.stdout)
+	}
 	if view.Gate != nil && g.report != "" {
 		view.Gate.Summary = view.Markdown()
 		err = errors.Join(err, runfile.WriteJSON(g.report, view.Gate))
 	}
 	if ctx.Err() == nil {
-		a.announce(ctx, view, g.notify)
+		a.announce(ctx, view, g)
 	}
 	switch {
 	case err != nil || view.Gate == nil || view.Gate.Passed:

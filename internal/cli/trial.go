@@ -21,6 +21,7 @@ type trial struct {
 	outputs string // --outputs
 	work    workFlags
 	gate    gateFlags
+	referee *referee
 
 	// fit, if set, may set the baseline aside once the run's header is known.
 	fit func(baseline, header *eval.Run) (*eval.Run, error)
@@ -82,6 +83,11 @@ func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err err
 			return nil, err
 		}
 	}
+	if baseline != nil {
+		if t.referee, err = newReferee(job); err != nil {
+			return nil, err
+		}
+	}
 	return baseline, gate.Precheck(gate.Input{Baseline: baseline, Current: header, Gate: header.Gate, Accept: t.gate.accept})
 }
 
@@ -89,7 +95,7 @@ func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err err
 func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.Job, x *runner.Execution, baseline *eval.Run, failure error) error {
 	view := report.View{Run: x.Run, Worst: x.Worst}
 	if failure == nil && t.gate.gated() {
-		view.Gate, failure = a.decide(ctx, x, job, baseline, t.gate.accept)
+		view.Gate, failure = a.decide(ctx, x, gate.Input{Baseline: baseline, Gate: job.Suite.Gate, Accept: t.gate.accept}, t.referee)
 		x.Run.Accepted = t.gate.accept
 		failure = errors.Join(failure, x.Save(ctx))
 	}
@@ -97,11 +103,11 @@ func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.
 		failure = errors.Join(failure, keepReport(ctx, env.Store, view.Gate))
 	}
 	failure = errors.Join(failure, t.keep(ctx, x, baseline, view.Gate), x.Close(ctx))
-	var verdict error
-	if _, badInput := eval.AsProblems(failure); x.Run.Samples > 0 || !badInput {
-		verdict = a.conclude(ctx, view, &t.gate)
-		a.export(ctx, job.Suite.Export, view)
+	if view.Gate == nil && t.gate.gated() && x.Run.Stopped == "" {
+		x.Run.Warnings = append(x.Run.Warnings, "there is no verdict: "+failure.Error())
 	}
+	verdict := a.conclude(ctx, view, &t.gate)
+	a.export(ctx, job.Suite.Export, view)
 	if failure == nil {
 		return verdict
 	}

@@ -92,5 +92,13 @@ func (c *Calls) Rounds(ctx context.Context, ask func() error, progress func(roun
 	return nil
 }
 
+// Answer runs ask until it has its answers: once, or with batches once a round.
+func (c *Calls) Answer(ctx context.Context, ask func() error) error {
+	if !c.batch {
+		return ask()
+	}
+	return c.Rounds(ctx, ask, func(int, int, int) {})
+}
+
 // Close commits the journal, even when ctx has ended.
 func (c *Calls) Close(ctx context.Context) error { return c.journal.Close(context.WithoutCancel(ctx)) }

@@ -61,17 +61,12 @@ func (x *Execution) each(ctx context.Context, ids []string, do func(*task) (eval
 		}
 	}
 	results := make([]eval.Result, len(ids))
-	pass := func() error {
+	err = x.Calls.Answer(ctx, func() error {
 		return inOrder(ctx, x.workers(), tasks, do, func(t *task) error {
 			results[t.index] = t.result
 			return nil
 		})
-	}
-	if x.Calls.batch {
-		err = x.Calls.Rounds(ctx, pass, func(int, int, int) {}) // its last round has every answer
-	} else {
-		err = pass()
-	}
+	})
 	x.resumable = x.resumable || err != nil
 	return results, err
 }

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/runner"
+)
+
+// referee brings the pairwise judge to the gate, for its win_rate rules.
+type referee struct {
+	judge *pairwise.Judge
+	// notes is what a reader of the verdict should know of the judge.
+	notes []string
+}
+
+// newReferee returns nil if the job has no win_rate rule to judge. Otherwise it
+// checks the judge against every case, and adds its model to the job's.
+func newReferee(job *runner.Job) (*referee, error) {
+	rules := job.Suite.Gate.Rules
+	at := slices.IndexFunc(rules, func(rule eval.Rule) bool { return rule.Metric == eval.WinRate })
+	if at < 0 || job.Options.NoJudge {
+		return nil, nil
+	}
+	judge, err := pairwise.ForSuite(job.Suite)
+	if err != nil {
+		return nil, err
+	}
+	if judge.Definition.Trust == eval.Untrusted {
+		return nil, eval.Problem{
+			Position: rules[at].Position,
+			Cause:    "the pairwise judge is not trusted by its calibration, so win_rate cannot gate",
+			Fix:      "mend the rubric and run assay calibrate again, or remove this rule",
+		}
+	}
+	var problems eval.Problems
+	for c, err := range job.Selected() {
+		if problems.Add(eval.Position{}, err); err == nil {
+			problems = append(problems, judge.Check(c)...)
+		}
+	}
+	job.Models = append(job.Models, judge.Definition.Judge)
+	return &referee{judge: judge}, problems.Err()
+}
+
+// prefer is gate.Input.Prefer, on the bill of the run.
+func (r *referee) prefer(ctx context.Context, x *runner.Execution, baseline, current []eval.Result) ([]gate.Preference, error) {
+	ids := make([]string, len(current))
+	for i := range current {
+		ids[i] = current[i].CaseID
+	}
+	cases, err := x.Cases(ids)
+	if err != nil {
+		return nil, err
+	}
+	matches := make([]pairwise.Match, len(cases))
+	for i, c := range cases {
+		matches[i] = pairwise.Match{Case: c, A: &current[i], B: &baseline[i]}
+	}
+	var verdicts []pairwise.Verdict
+	err = x.Calls.Answer(ctx, func() (err error) {
+		if verdicts, err = r.judge.JudgeAll(ctx, x.Calls.Stack, matches, nil); errors.Is(err, model.ErrPending) {
+			return nil
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.notes = slices.DeleteFunc([]string{
+		r.judge.Warning, r.judge.FamilyWarning(x.Run.Model, x.Run), eval.WinRate + ": " + pairwise.MeasureBias(matches, verdicts).String(),
+	}, func(note string) bool { return note == "" })
+	preferences := make([]gate.Preference, len(verdicts))
+	for i, v := range verdicts {
+		preferences[i] = gate.Preference{Score: v.Score(), Flip: v.Flip, Errored: v.Errored(), Reason: v.Reason}
+	}
+	return preferences, nil
+}
