@@ -17,18 +17,18 @@ var channels = []string{"github", "slack"}
 
 // announce tells GitHub Actions and the chosen channels of a result. A failure
 // is printed, and never changes the verdict.
-func (a *app) announce(ctx context.Context, view report.View, chosen []string) {
+func (a *app) announce(ctx context.Context, view report.View, g *gateFlags) {
 	github := notify.GitHub{Getenv: os.Getenv}
 	switch {
 	case view.Gate != nil:
 		a.warnIf("the step's outputs", github.Outputs(view.Gate.Passed, string(view.Gate.Verdict)))
-	case view.Run.Status != eval.Complete:
+	case g.gated():
 		a.warnIf("the step's outputs", github.Outputs(false, ""))
 	}
 	if os.Getenv("GITHUB_STEP_SUMMARY") != "" {
 		a.warnIf("the job summary", github.Summary(view.Markdown()))
 	}
-	if slices.Contains(chosen, "github") {
+	if slices.Contains(g.notify, "github") {
 		err := github.Comment(ctx, view.Run.Suite+"\x00"+view.Run.Variant, view.Markdown())
 		if errors.Is(err, notify.ErrNoPullRequest) {
 			a.say("no GitHub comment: %s", err)
@@ -36,7 +36,7 @@ func (a *app) announce(ctx context.Context, view report.View, chosen []string) {
 			a.warnIf("the GitHub comment", err)
 		}
 	}
-	if slices.Contains(chosen, "slack") {
+	if slices.Contains(g.notify, "slack") {
 		a.warnIf("the Slack message", tellSlack(ctx, view, github.RunURL()))
 	}
 }

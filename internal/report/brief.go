@@ -31,7 +31,7 @@ func (v View) Brief() (title string, lines []string) {
 	if broken := distinct(v.Gate.Broken); len(broken) > 0 {
 		lines = append(lines, "Broke: "+listed(ids(broken), 10))
 		for _, c := range broken[:min(len(broken), 3)] {
-			before, after := clipPair(shown(c.OldOutput, nil), shown(c.NewOutput, nil), 200)
+			before, after := clipPair(shown(c.OldOutput), shown(c.NewOutput), 200)
 			lines = append(lines, fmt.Sprintf("%s\nbefore: %s\nafter: %s", Clip(c.CaseID, 60), OneLine(before), OneLine(after)))
 		}
 	}

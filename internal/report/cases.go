@@ -55,7 +55,7 @@ func changeExhibit(c gate.CaseChange, r room) exhibit {
 	e.add("input", c.Input, r)
 	e.add("expected", c.Expected, r)
 	e.add("reason", c.Reason, r)
-	before, after := clipPair(shown(c.OldOutput, nil), shown(c.NewOutput, nil), r.text)
+	before, after := clipPair(shown(c.OldOutput), shown(c.NewOutput), r.text)
 	e.sides = []labelled{{"before", fewLines(before)}, {"after", fewLines(after)}}
 	if len(c.OldScores) == 0 { // a new case that must pass has no past
 		e.sides = e.sides[1:]

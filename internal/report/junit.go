@@ -63,7 +63,7 @@ func (v View) JUnit(w io.Writer) error {
 		Suite   junitSuite
 	}{Suite: s}, "", "  ")
 	if err == nil {
-		_, err = io.WriteString(w, xml.Header+string(encoded)+"\n")
+		_, err = io.WriteString(w, xml.Header+Inert(string(encoded))+"\n")
 	}
 	return err
 }

@@ -133,10 +133,14 @@ func (e exhibit) terminal(width int) []string {
 		return lines
 	}
 	columns := make([]string, len(e.sides))
-	room := (width-len(gap))/len(e.sides) - 3
+	room, height := (width-len(gap))/len(e.sides)-3, 0
 	for i, side := range e.sides {
-		text := paint(Faint, false, side.label)[0] + "\n" + ansi.Wrap(Clean(side.text), room, "")
-		columns[i] = lipgloss.NewStyle().Width(room+3).Padding(0, 1).Border(lipgloss.NormalBorder(), false, false, false, true).Render(text)
+		columns[i] = paint(Faint, false, side.label)[0] + "\n" + ansi.Wrap(Clean(side.text), room, "")
+		height = max(height, lipgloss.Height(columns[i]))
+	}
+	box := lipgloss.NewStyle().Width(room+3).Height(height).Padding(0, 1).Border(lipgloss.NormalBorder(), false, false, false, true)
+	for i := range columns {
+		columns[i] = box.Render(columns[i])
 	}
 	for text := range strings.SplitSeq(lipgloss.JoinHorizontal(lipgloss.Top, columns...), "\n") {
 		lines = append(lines, strings.TrimRight(gap+text, " "))

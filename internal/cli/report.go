@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runfile"
+)
+
+func init() { commands = append(commands, newReport) }
+
+// rendering draws a run in one format. baseline is nil if there is none.
+type rendering struct {
+	extension string
+	draw      func(w io.Writer, view report.View, baseline *eval.Run) error
+}
+
+var renderings = map[string]rendering{
+	"terminal": {".txt", func(w io.Writer, v report.View, _ *eval.Run) error { return v.Terminal().Print(w) }},
+	"junit":    {".xml", func(w io.Writer, v report.View, _ *eval.Run) error { return v.JUnit(w) }},
+	"csv":      {".csv", func(w io.Writer, v report.View, _ *eval.Run) error { return v.CSV(w) }},
+	"markdown": {".md", func(w io.Writer, v report.View, _ *eval.Run) error {
+		_, err := io.WriteString(w, v.Markdown())
+		return err
+	}},
+}
+
+type reportFlags struct{ baseline, verdict, format, output string }
+
+func newReport(a *app) *cobra.Command {
+	var flags reportFlags
+	formats := slices.Sorted(maps.Keys(renderings))
+	cmd := &cobra.Command{
+		Use:   "report RUN",
+		Short: "Render a run as HTML, Markdown, JUnit or CSV",
+		Long: `Render a run, with no call. With --baseline the report has the verdict of assay
+check; --report shows the one that assay run reached by asking again. The exit
+code is 0 whatever the verdict.`,
+		Example: `  assay report run.json --format html --output report.html
+  assay report run.json --baseline evals/baselines/qa.json --format markdown`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			chosen, ok := renderings[flags.formatName()]
+			if !ok {
+				return flagProblem(fmt.Sprintf("there is no format %q", flags.format), "use one of "+strings.Join(formats, ", "))
+			}
+			view, baseline, err := a.readView(cmd.Context(), args[0], flags)
+			if err != nil {
+				return err
+			}
+			if flags.output == "" {
+				return chosen.draw(a.stdout, view, baseline)
+			}
+			return runfile.Replace(flags.output, func(w io.Writer) error { return chosen.draw(w, view, baseline) })
+		},
+	}
+	cmd.Flags().StringVar(&flags.baseline, "baseline", "", "show the changes since this baseline `FILE`")
+	cmd.Flags().StringVar(&flags.verdict, "report", "", "take the verdict from this report `FILE` of assay run")
+	cmd.Flags().StringVarP(&flags.format, "format", "f", "", strings.Join(formats, ", ")+" (default: by the output's extension, or terminal)")
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "write to this `FILE`, not to stdout")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func (f reportFlags) formatName() string {
+	if f.format != "" {
+		return f.format
+	}
+	for name, r := range renderings {
+		if strings.EqualFold(filepath.Ext(f.output), r.extension) {
+			return name
+		}
+	}
+	return "terminal"
+}
+
+func (a *app) readView(ctx context.Context, path string, flags reportFlags) (view report.View, baseline *eval.Run, err error) {
+	var problems eval.Problems
+	view.Run, err = runfile.Read(path)
+	problems.Add(eval.Position{}, err)
+	if flags.baseline != "" {
+		baseline, err = runfile.Read(flags.baseline)
+		problems.Add(eval.Position{}, err)
+	}
+	problems.Add(eval.Position{}, runfile.Writable(flags.output))
+	switch err = problems.Err(); {
+	case err != nil:
+	case flags.verdict != "":
+		view.Gate, err = readVerdict(flags.verdict, view.Run)
+	case baseline != nil:
+		view, err = a.oneLook(ctx, baseline, view.Run, "", view.Run.Accepted)
+	}
+	return view, baseline, err
+}
+
+func readVerdict(path string, run *eval.Run) (*gate.Report, error) {
+	problem := eval.Problem{Position: eval.Position{File: path}, Fix: "give the file that --report wrote for this run"}
+	var verdict gate.Report
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &verdict)
+	}
+	switch {
+	case verdict.Format > eval.Format:
+		problem.Cause, problem.Fix = fmt.Sprintf("this report has format %d, from a newer assay", verdict.Format), "upgrade assay"
+	case err != nil:
+		problem.Cause = "cannot read the report: " + err.Error()
+	case verdict.Current.RunID != run.ID:
+		problem.Cause = fmt.Sprintf("this is not a report on run %s", run.ID)
+	default:
+		return &verdict, nil
+	}
+	return nil, problem
+}

@@ -1,0 +1,63 @@
+package report
+
+import (
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+)
+
+// CSV writes a row for each sample. A score with no value is an empty cell, and its note says why.
+func (v View) CSV(w io.Writer) error {
+	header := []string{"case_id", "draw", "tags", "difficulty", "input", "expected", "output", "error", "tokens", "latency_ms", "cost_usd"}
+	var values []string
+	for _, d := range v.Run.Definitions {
+		if !d.AggregateOnly {
+			values, header = append(values, d.Name), append(header, d.Name, d.Name+"_note")
+		}
+	}
+	changes := map[string]string{}
+	if v.Gate != nil {
+		header = append(header, "change")
+		for i, cases := range [][]gate.CaseChange{v.Gate.Flaky, v.Gate.Fixed, v.Gate.Broken} {
+			for _, c := range cases {
+				changes[c.CaseID] = []string{"flaky", "fixed", "broken"}[i]
+			}
+		}
+	}
+	records := [][]string{header}
+	for i := range v.Run.Results {
+		r := &v.Run.Results[i]
+		record := []string{
+			r.CaseID, strconv.Itoa(r.Draw), strings.Join(r.Tags, ", "), r.Difficulty, eval.Text(r.Input), eval.Text(r.Expected),
+			withCalls(r.Text, r.ToolCalls), r.Error, strconv.Itoa(r.Tokens), exact(r.LatencyMS), exact(r.CostUSD),
+		}
+		for _, name := range values {
+			record = append(record, exact(lookup(r.Scores, name)), noteText(r.Notes[name]))
+		}
+		record = append(record, changes[r.CaseID])[:len(header)]
+		for column, text := range record {
+			record[column] = Clean(text)
+		}
+		records = append(records, record)
+	}
+	_, err := w.Write(dataset.CSV(records))
+	return err
+}
+
+func exact(value *float64) string {
+	if value == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*value, 'f', -1, 64)
+}
+
+func noteText(note eval.Note) string {
+	if note.Status == eval.Scored || note.Status == "" {
+		return note.Reason
+	}
+	return strings.TrimSuffix(string(note.Status)+": "+note.Reason, ": ")
+}

@@ -1,0 +1,17 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+  <testsuite name="support" tests="4" failures="2" errors="1" skipped="0" time="8.14">
+    <testcase classname="support.rules" name="score">
+      <failure message="It fell on late-refund.">late-refund</failure>
+      <system-out>score: 1.000 → 0.500, change -0.500 (-0.900 to +0.100)</system-out>
+    </testcase>
+    <testcase classname="support.cases" name="late-refund">
+      <failure message="late-refund · score 1, 1, 1 → 0, 0">▸ late-refund · score 1, 1, 1 → 0, 0&#xA;  input     환불은 언제 되나요?&#xA;  expected  refund&#xA;  reason    billing, I think ⏎ or 배송&#xA;  │ before                                              │ after&#xA;  │ refund                                              │ billing, I think&#xA;  │                                                     │ or 배송&#xA;</failure>
+    </testcase>
+    <testcase classname="support.cases" name="fine"></testcase>
+    <testcase classname="support.cases" name="down">
+      <error message="down">▸ down&#xA;  input     Hello&#xA;  error     timed out&#xA;</error>
+    </testcase>
+    <system-out>FAIL: support regressed on score&#xA;Look first: a rule was loosened&#xA;Since the baseline: the prompt changed.&#xA;&#xA;verdict  rule             before (95%)             after (95%)               change (95%)  limit&#xA;fail     score  1.000 (0.342 to 1.000)  0.500 (0.095 to 0.905)  -0.500 (-0.900 to +0.100)  drop ≤ 0.02&#xA;&#xA;score: It fell on late-refund.&#xA;Compared on 3 shared cases, with 6 extra calls.&#xA;Not compared, because added: late-refund.&#xA;Smallest drop that one look at this suite can detect: score 0.400.&#xA;Cost for 1,000 samples: $30.00 before, $40.00 after.&#xA;p95 latency: 700 ms before, 812 ms after.&#xA;Cost $0.1200: 9 calls, 1,234 tokens. Saved by cache $0.0300 (2 calls), by prefilter about $0.0100 (1 call). Took 8.1 s.&#xA;&#xA;Broke: 1 case&#xA;▸ late-refund · score 1, 1, 1 → 0, 0&#xA;  input     환불은 언제 되나요?&#xA;  expected  refund&#xA;  reason    billing, I think ⏎ or 배송&#xA;  │ before                                              │ after&#xA;  │ refund                                              │ billing, I think&#xA;  │                                                     │ or 배송&#xA;&#xA;Flaky: 1 case&#xA;These vary from draw to draw: fine.&#xA;&#xA;This run: support · acme-2 · 3 cases&#xA;metric          value    95% interval  scored  gated  skipped  errored&#xA;score           0.500  0.095 to 0.905       2      0        0        1&#xA;p95_latency_ms    812     400 or more       2      0        0        0&#xA;</system-out>
+  </testsuite>
+</testsuites>
