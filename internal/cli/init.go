@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/scaffold"
+	"github.com/assay/assay/internal/suite"
+)
+
+func init() { commands = append(commands, newInit) }
+
+func newInit(a *app) *cobra.Command {
+	var task string
+	cmd := &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Start a suite, a golden set and a GitHub workflow",
+		Long:  "Start a suite, a golden set and a GitHub workflow. Files that exist are left alone, so run it again to add another task.",
+		Example: `  assay init
+  assay init my-service --task summary`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			dir := append(args, ".")[0]
+			schema, err := suite.Schema()
+			if err != nil {
+				return err
+			}
+			files, err := scaffold.Write(dir, task, schema)
+			if err != nil {
+				return err
+			}
+			for _, file := range files {
+				fmt.Fprintln(a.stdout, map[bool]string{false: "wrote", true: "kept "}[file.Kept], filepath.Join(dir, file.Path))
+			}
+			config := filepath.Join(dir, files[0].Path)
+			a.say("\nNext, put your own cases in %s, and:\n\n  assay run --config %s --dry-run\n  assay run --config %[2]s", filepath.Join(dir, files[1].Path), config)
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&task, "task", "qa", "what the model does: "+strings.Join(scaffold.Tasks, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("task", cobra.FixedCompletions(scaffold.Tasks, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}

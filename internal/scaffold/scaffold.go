@@ -1,0 +1,85 @@
+// Package scaffold holds the files that a team starts from: a suite and a few
+// cases for each task, and the GitHub workflow that gates them.
+package scaffold
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+//go:embed files
+var files embed.FS
+
+// Tasks lists the kinds of suite that Write can start.
+var Tasks = []string{"summary", "qa", "rag", "classify", "extract", "code", "chat"}
+
+// File is one file of a new project.
+type File struct {
+	// Path is relative to the project's folder, with forward slashes.
+	Path string
+	// Kept marks a file that was already there, and was left alone.
+	Kept    bool
+	content []byte
+}
+
+// Write adds a task's suite to the project in dir, with schema as the JSON
+// Schema that editors check it against. It never overwrites a file.
+func Write(dir, task string, schema []byte) ([]File, error) {
+	if !slices.Contains(Tasks, task) {
+		return nil, eval.Problem{Cause: fmt.Sprintf("there is no task %q", task), Fix: "use one of " + strings.Join(Tasks, ", ")}
+	}
+	planned, err := plan(task, schema)
+	if err != nil {
+		return nil, err
+	}
+	for i := range planned {
+		file := &planned[i]
+		target := filepath.Join(dir, filepath.FromSlash(file.Path))
+		if file.Kept, err = create(target, file.content); err != nil {
+			return nil, eval.Problem{Position: eval.Position{File: target}, Cause: err.Error(), Fix: "name a folder that you can write to"}
+		}
+	}
+	return planned, nil
+}
+
+func plan(task string, schema []byte) ([]File, error) {
+	var failure error
+	read := func(name string) []byte {
+		content, err := files.ReadFile(path.Join("files", name))
+		failure = errors.Join(failure, err)
+		return content
+	}
+	head := strings.ReplaceAll(string(read("head.yaml")), "TASK", task)
+	planned := []File{
+		{Path: "evals/configs/" + task + ".yaml", content: slices.Concat([]byte(head), read(task+"/suite.yaml"))},
+		{Path: "evals/datasets/" + task + ".jsonl", content: read(task + "/cases.jsonl")},
+		{Path: "evals/baselines/README.md", content: read("baselines.md")},
+		{Path: "evals/suite.schema.json", content: schema},
+		{Path: ".github/workflows/assay.yml", content: read("workflow.yml")},
+	}
+	return planned, failure
+}
+
+func create(path string, content []byte) (existed bool, err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return false, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	_, err = file.Write(content)
+	return false, errors.Join(err, file.Close())
+}
