@@ -35,8 +35,9 @@ func (d Draws) weight() float64 {
 // may differ in size.
 //
 // The p is exact for scores on a grid (by convolution) and for up to 2²⁰
-// assignments (by enumeration). Otherwise it comes from 9,999 seeded samples, or
-// from Hoeffding's upper bound where that is smaller than sampling can show.
+// assignments (by enumeration). Otherwise it comes from an Edgeworth expansion
+// where hundreds of cases vary, and else from 9,999 seeded samples, or from
+// Hoeffding's upper bound where that is smaller than sampling can show.
 // It misleads if the same draws chose the cases or their weights.
 func WithinCaseTest(cases []Draws) float64 {
 	urns, observed := toUrns(cases)
@@ -53,6 +54,9 @@ func WithinCaseTest(cases []Draws) float64 {
 	}
 	if assignments <= mostEnumerated {
 		return enumerate(urns, limit) / assignments
+	}
+	if p, ok := edgeworth(urns, limit); ok {
+		return p
 	}
 	if bound := hoeffding(urns, limit); bound < 1.0/(samples+1) {
 		return bound

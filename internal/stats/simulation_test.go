@@ -142,3 +142,31 @@ func TestTheDetectableDropIsFoundFourTimesInFive(t *testing.T) {
 		}
 	}
 }
+
+func TestTheExpansionIsCloseToTheExactP(t *testing.T) {
+	t.Parallel()
+	random := seeded(7)
+	for _, score := range []func() float64{
+		func() float64 { return math.Floor(random.Float64() + 0.8) },
+		func() float64 { return math.Floor(20 * math.Pow(random.Float64(), 4)) },
+	} {
+		cases := make([]Draws, 1000)
+		for i := range cases {
+			cases[i] = Draws{Baseline: list(score(), score(), score()), Current: list(score())}
+		}
+		urns, observed := toUrns(cases)
+		step, _ := gridStep(urns)
+		compared := 0
+		for limit := int(observed / step * 0.7); limit < int(observed/step*1.2); limit += 1 + limit/60 {
+			if exact := convolve(urns, step, limit); exact > 1e-4 && exact < 0.5 {
+				compared++
+				if p, ok := edgeworth(urns, float64(limit)*step); !ok || p < 0.95*exact || p > 1.25*exact {
+					t.Errorf("p = %v, and exactly %v", p, exact)
+				}
+			}
+		}
+		if _, ok := edgeworth(urns[:100], observed); ok || compared < 3 {
+			t.Errorf("used on 100 cases: %t; compared at %d points", ok, compared)
+		}
+	}
+}
