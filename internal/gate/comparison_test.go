@@ -121,6 +121,8 @@ func TestCasesThatATagLeftOutAreNotRemoved(t *testing.T) {
 	in := w.input()
 	in.Current.Results, in.Current.Setup.Tags = in.Current.Results[1:5], []string{"a"}
 	equal(t, "overlap", expect(t, in, gate.Pass).Dataset, gate.Overlap{Shared: 4, Removed: []string{"0"}, NotRun: 5})
+	in.Current.Setup.Tags = []string{"a", "c"} // a case needs only one of them
+	equal(t, "removed under two tags", expect(t, in, gate.Pass).Dataset.Removed, []string{"0"})
 }
 
 func TestLoosenedRulesRaiseAlarms(t *testing.T) {

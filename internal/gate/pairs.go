@@ -99,7 +99,8 @@ func match(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap)
 
 // selects reports whether a run would surely have covered the case, were it still in the dataset.
 func selects(setup eval.Setup, r *eval.Result) bool {
-	return setup.Limit == 0 && !slices.ContainsFunc(setup.Tags, func(tag string) bool { return !slices.Contains(r.Tags, tag) })
+	chosen := func(tag string) bool { return slices.Contains(setup.Tags, tag) }
+	return setup.Limit == 0 && (len(setup.Tags) == 0 || slices.ContainsFunc(r.Tags, chosen))
 }
 
 func (d *decision) matchCases(context.Context) error {
