@@ -43,7 +43,7 @@ func defaultLimit(def eval.Definition) float64 {
 		return defaultJudgedDrop
 	case span > 1 && def.Judge != "":
 		return defaultJudgedDrop * span / 4
-	case span > 1:
+	case def.Max > 1: // not a cosine, whose span is 2 but whose values are like shares
 		return defaultDrop * span
 	}
 	return defaultDrop

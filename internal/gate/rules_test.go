@@ -11,9 +11,12 @@ import (
 func unchanged() world { return world{cases: 10, before: passing(0, 8), after: passing(0, 8)} }
 
 func TestDefaultRules(t *testing.T) {
-	got := gate.Rules(eval.Gate{}, []eval.Definition{passFail, {Name: "second", Max: 1}, judged, {Name: "risk", Main: true, Max: 1, LowerIsBetter: true}})
+	got := gate.Rules(eval.Gate{}, []eval.Definition{
+		passFail, {Name: "second", Max: 1}, judged, {Name: "similarity", Main: true, Min: -1, Max: 1},
+		{Name: "percent", Main: true, Max: 100}, {Name: "risk", Main: true, Max: 1, LowerIsBetter: true},
+	})
 	equal(t, "rules", got, []eval.Rule{
-		maxDrop("score", 0.02), maxDrop("judge_score", 0.15),
+		maxDrop("score", 0.02), maxDrop("judge_score", 0.15), maxDrop("similarity", 0.02), maxDrop("percent", 2),
 		{Metric: "risk", MaxRise: new(0.02)}, {Metric: eval.P95Latency, MaxRise: new(500.0)},
 	})
 }
