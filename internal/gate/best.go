@@ -52,10 +52,17 @@ func shortOfBest(baseline *eval.Run, def eval.Definition) float64 {
 // fall returns how far a value fell on the shared cases, or whole where their
 // scores do not give it.
 func fall(shared []*pair, def eval.Definition, whole float64) float64 {
-	plain := decision{Input: Input{Current: &eval.Run{}}}
+	scores := func(draws []eval.Result) (all []float64) {
+		for i := range draws {
+			if v, ok := draws[i].Scores[def.Name]; ok {
+				all = append(all, v)
+			}
+		}
+		return all
+	}
 	var falls []float64
 	for _, p := range shared {
-		if before, after := plain.scores(nil, p.old, def.Name, 1), plain.scores(nil, p.now, def.Name, 1); len(before) > 0 && len(after) > 0 {
+		if before, after := scores(p.old), scores(p.now); len(before) > 0 && len(after) > 0 {
 			falls = append(falls, mean(before)-mean(after))
 		}
 	}

@@ -98,7 +98,7 @@ func (d *decision) firstLook(ctx context.Context) error {
 				return err
 			}
 		}
-		if c.method == byCase {
+		if c.method == byCase { // gather skips a rule that has nothing to compare
 			d.tests++
 		}
 	}

@@ -118,7 +118,7 @@ func (d *decision) tryMustPass(ctx context.Context, p *pair, values []eval.Defin
 	verdict, err := d.redrawMustPass(ctx, p, read)
 	if why, ok := errors.AsType[noMoreDraws](err); ok {
 		d.warn("must_pass: settled on the draws at hand, because %s.", why)
-		return atHand, nil
+		verdict, err = atHand, nil
 	}
 	if verdict == Pass && missed > 0 {
 		d.warn("The must_pass case %s failed, then passed when asked again: it is flaky.", p.id)
