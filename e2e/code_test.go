@@ -72,7 +72,7 @@ func TestCodeTestsRefuseToRunWithoutASandbox(t *testing.T) {
 	p := newProject(t, "PATH="+t.TempDir())
 	p.write("cases.jsonl", `{"input": "Set x to 1.", "test": "assert x == 1", "output": "x = 1"}`)
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [code_tests]\n")
-	p.assay(2, "run", "--config", "suite.yaml").says("suite.yaml:2", "no sandbox is available", "install bubblewrap")
+	p.assay(2, "run", "--config", "suite.yaml").says("suite.yaml:2", "no sandbox is available", "install bubblewrap", "sandbox: none")
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [{type: code_tests, sandbox: none}]\n")
 	p.assay(2, "run", "--config", "suite.yaml").says("cannot use python", "install Python")
 }

@@ -41,8 +41,8 @@ type driver interface {
 }
 
 // Open returns a sandbox that it has seen work, or an error that says why each
-// back end does not and what to install. Only containers use the image, which
-// is pulled if it is absent and must have sh, tar, env and timeout.
+// back end does not. Only containers use the image, which is pulled if it is
+// absent and must have sh, tar, env and timeout.
 func Open(ctx context.Context, backend Backend, image string) (*Sandbox, error) {
 	candidates := []Backend{backend}
 	if backend == Auto {
@@ -59,9 +59,7 @@ func Open(ctx context.Context, backend Backend, image string) (*Sandbox, error) 
 		}
 		fmt.Fprintf(&causes, "\n  %s: %v", candidate, err)
 	}
-	return nil, fmt.Errorf("no sandbox is available to run generated code%s\n"+
-		"  fix: install bubblewrap (Linux: apt install bubblewrap), Docker or Podman; "+
-		"on a machine that you can throw away, `sandbox: none` runs the code unconfined", &causes)
+	return nil, fmt.Errorf("no sandbox is available to run generated code%s", &causes)
 }
 
 func open(ctx context.Context, backend Backend, image string) (d driver, err error) {

@@ -89,10 +89,10 @@ func TestUnconfinedContract(t *testing.T) {
 	contract(t, s)
 }
 
-func TestWithNoSandboxItRefusesAndSaysWhatToInstall(t *testing.T) {
+func TestWithNoSandboxItRefusesAndSaysWhy(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	_, err := Open(t.Context(), Auto, "image")
-	for _, want := range []string{"bubblewrap: ", "docker is not on PATH", "podman is not on PATH", "apt install bubblewrap", "sandbox: none"} {
+	for _, want := range []string{"bubblewrap: ", "docker is not on PATH", "podman is not on PATH"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v lacks %q", err, want)
 		}

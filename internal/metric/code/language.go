@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -101,8 +100,11 @@ func (s setup) runner(ctx context.Context) (runner, error) {
 func (s setup) open(ctx context.Context) (runner, error) {
 	box, err := sandbox.Open(ctx, s.backend, s.image)
 	if err != nil {
-		cause, fix, _ := strings.Cut(err.Error(), "\n  fix: ")
-		return nil, eval.Problem{Key: "sandbox", Cause: cause, Fix: fix}
+		return nil, eval.Problem{
+			Key: "sandbox", Cause: err.Error(),
+			Fix: "install bubblewrap (Linux: apt install bubblewrap), Docker or Podman; " +
+				"on a machine that you can throw away, `sandbox: none` runs the code unconfined",
+		}
 	}
 	r, err := s.language.open(ctx, box, s)
 	if err != nil {
