@@ -24,11 +24,7 @@ func newInit(a *app) *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			dir := append(args, ".")[0]
-			schema, err := suite.Schema()
-			if err != nil {
-				return err
-			}
-			files, err := scaffold.Write(dir, task, schema)
+			files, err := scaffold.Write(dir, task, suite.Schema())
 			if err != nil {
 				return err
 			}
