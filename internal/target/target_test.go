@@ -68,15 +68,15 @@ func has(t *testing.T, got any, want string) {
 
 func TestFaultsCarryTheirKey(t *testing.T) {
 	for yaml, key := range map[string]string{
-		"{model: unknown}":                                   "model",
-		"{model: m, prompt: '{% if %}'}":                     "prompt",
-		"{model: m, tools: [{name: a}, {name: a}]}":          "tools",
-		"{model: m, target: {command: [cat]}}":               "target",
-		"{target: {dir: .}}":                                 "target",
-		"{target: {command: [cat], python: 'a.py:f'}}":       "target",
-		"{target: {python: a.py}}":                           "target.python",
-		"{target: {http: {url: 'localhost:80'}}}":            "target.http.url",
-		"{target: {http: {url: 'http://h/{{ input }}'}}}":    "target.http.url",
+		"{model: unknown}":                                    "model",
+		"{model: m, prompt: '{% if %}'}":                      "prompt",
+		"{model: m, tools: [{name: a}, {name: a}]}":           "tools",
+		"{model: m, target: {command: [cat]}}":                "target",
+		"{target: {dir: .}}":                                  "target",
+		"{target: {command: [cat], python: 'a.py:f'}}":        "target",
+		"{target: {python: a.py}}":                            "target.python",
+		"{target: {http: {url: 'localhost:80'}}}":             "target.http.url",
+		"{target: {http: {url: 'http://h/{{ input }}'}}}":     "target.http.url",
 		"{target: {http: {url: 'http://h', body: ['{% x']}}}": "target.http.body",
 	} {
 		_, err := try(t, ".", yaml)
@@ -88,12 +88,12 @@ func TestFaultsCarryTheirKey(t *testing.T) {
 
 func TestPreflight(t *testing.T) {
 	for yaml, want := range map[string]string{
-		"{target: {command: [./absent.sh]}}":                "cannot be run",
-		"{target: {command: [python3 app.py]}}":             "list each word",
-		"{target: {command: [cat], dir: absent}}":           "does not exist",
-		"{target: {python: 'absent.py:f'}}":                 "does not exist",
+		"{target: {command: [./absent.sh]}}":                  "cannot be run",
+		"{target: {command: [python3 app.py]}}":               "list each word",
+		"{target: {command: [cat], dir: absent}}":             "does not exist",
+		"{target: {python: 'absent.py:f'}}":                   "does not exist",
 		"{target: {command: [cat], env: {A: '${NO_SUCH_}'}}}": "NO_SUCH_ is not set",
-		"{target: {http: {url: '${NO_SUCH_}/answer'}}}":     "NO_SUCH_ is not set",
+		"{target: {http: {url: '${NO_SUCH_}/answer'}}}":       "NO_SUCH_ is not set",
 	} {
 		has(t, build(t, t.TempDir(), yaml).Preflight(t.Context()), want)
 	}
@@ -152,13 +152,13 @@ func TestCommand(t *testing.T) {
 	dir := t.TempDir()
 	testkit.Write(t, dir, "sub/note", "from sub")
 	for script, want := range map[string]string{
-		`cat; echo; echo`:               "Q: $(a) 'b'\n",
-		`cat note; echo noise >&2`:      "from sub",
+		`cat; echo; echo`:                                "Q: $(a) 'b'\n",
+		`cat note; echo noise >&2`:                       "from sub",
 		`echo $MODE $ASSAY_CASE_ID $ASSAY_SYSTEM_PROMPT`: "thorough q1 S",
-		`printf 'a\377'`:                "a\uFFFD",
-		`echo $API_KEY`:                 "[hidden]",
-		`echo bad $API_KEY >&2; exit 3`: "error: the command ended with exit status 3; the last it printed:\nbad [hidden]",
-		`yes`:                           "error: the output is larger than 16 MiB",
+		`printf 'a\377'`:                                 "a\uFFFD",
+		`echo $API_KEY`:                                  "[hidden]",
+		`echo bad $API_KEY >&2; exit 3`:                  "error: the command ended with exit status 3; the last it printed:\nbad [hidden]",
+		`yes`:                                            "error: the output is larger than 16 MiB",
 	} {
 		target := build(t, dir, "system_prompt: S\nprompt: 'Q: {{ input }}'\ntarget:\n  dir: sub\n  env: {MODE: thorough, API_KEY: sk-12345678}\n  command:\n  - sh\n  - -c\n  - |-\n    "+script)
 		if got := answer(t, target, `id: q1, input: "$(a) 'b'"`).Text; got != want {
@@ -179,11 +179,11 @@ func TestFunction(t *testing.T) {
 		t.Fatal(err)
 	}
 	for fields, want := range map[string]string{
-		"expected: a, output: b, label: 1, must_include: [c], test: d, checks: [f1], notes: e, city: f": `"output":"city,id,input,prompt"`,
+		"expected: a, output: b, label: 1, must_include: [c], test: d, checks: [f1], notes: e, city: f":  `"output":"city,id,input,prompt"`,
 		"reply: {output: a, context: [p], input_tokens: 3, output_tokens: 4, cost_usd: 0.5}, context: c": `"output":"a","context":["p"],"tokens":7,"input_tokens":3,"output_tokens":4,"cost_usd":0.5,"latency_ms":`,
-		"reply: a, context: c":                        `"context":["c"]`,
-		"reply: {output: a, context: []}, context: c": `"output":"a","tokens"`,
-		"reply: {total: 9007199254740993}":            `"output":"{\"total\":9007199254740993}"`,
+		"reply: a, context: c":                                              `"context":["c"]`,
+		"reply: {output: a, context: []}, context: c":                       `"output":"a","tokens"`,
+		"reply: {total: 9007199254740993}":                                  `"output":"{\"total\":9007199254740993}"`,
 		"reply: {output: null, tool_calls: [{name: f, arguments: {n: 1}}]}": `"tool_calls":[{"name":"f","arguments":{"n":1}}]`,
 		"reply: null":                        "returned nothing",
 		"reply: {output: a, cost_usd: free}": "cost_usd must be a number",

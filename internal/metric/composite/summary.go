@@ -35,4 +35,3 @@ func gradeSummary(in *metric.Input) (eval.Score, error) {
 	}
 	return plain.Partial(float64(len(phrases)-len(missing))/float64(len(phrases)), "missing "+text.QuoteAll(missing)), nil
 }
-

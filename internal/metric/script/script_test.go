@@ -28,7 +28,9 @@ def near(output, case):
     return {"score": 5 - abs(int(output) - case["expected"]), "reason": "off by " + case["config"]["unit"]}
 `)
 	const near = "{type: python, function: 'scorers.py:near', scale: [1, 5], config: {unit: km}}"
-	imported := func(code string) string { return "{type: python, convention: promptfoo, threshold: 0.5, code: " + code + "}" }
+	imported := func(code string) string {
+		return "{type: python, convention: promptfoo, threshold: 0.5, code: " + code + "}"
+	}
 	s.Run(t, []metrictest.Row{
 		{"a function", near, "expected: 10", "8", 3, "off by km"},
 		{"off its scale", near, "expected: 10", "0", errored, "outside its scale"},
