@@ -22,6 +22,9 @@ var (
 	})
 )
 
+// IsCredential reports whether the name of a variable or header looks like that of a key or password.
+func IsCredential(name string) bool { return secretName().MatchString(name) }
+
 // shortestSecret keeps placeholders such as "none" from blanking ordinary words.
 const shortestSecret = 8
 
@@ -36,7 +39,7 @@ type Secrets struct {
 // Add remembers a value. It is a credential if its name looks like that of one.
 func (s *Secrets) Add(name, value string) {
 	list := &s.settings
-	if secretName().MatchString(name) {
+	if IsCredential(name) {
 		list = &s.credentials
 	}
 	// A server may echo "Bearer abc" without its scheme, or escaped.
@@ -69,7 +72,7 @@ func (s *Secrets) Expand(value string) (expanded string, err error) {
 // along with the credentials that a process inherits. Its error is an eval.Problems.
 func (s *Secrets) Environment(env map[string]string) ([]string, error) {
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); secretName().MatchString(name) {
+		if name, value, _ := strings.Cut(entry, "="); IsCredential(name) {
 			s.Add(name, value)
 		}
 	}

@@ -42,6 +42,12 @@ func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
 	}}, nil
 }
 
+// CheckSchema says why a schema cannot be used by itself, with no file beside it.
+func CheckSchema(schema map[string]any) error {
+	_, err := newSchema(schemaOptions{Schema: schema}, metric.Env{ReadFile: func(string) ([]byte, error) { return nil, errors.New("it is another file") }})
+	return err
+}
+
 // schemaRoot stands for the suite's folder, with room above it for paths that start with "..".
 const schemaRoot = "file:///_/_/_/_/_/_/_/_/"
 

@@ -1,0 +1,133 @@
+package promptfoo
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// object is a map that keeps its keys in order, so that what is written reads well.
+type object []field
+
+type field struct {
+	key   string
+	value any
+}
+
+func (o object) index(key string) int {
+	return slices.IndexFunc(o, func(f field) bool { return f.key == key })
+}
+
+func (o object) get(key string) any {
+	if i := o.index(key); i >= 0 {
+		return o[i].value
+	}
+	return nil
+}
+
+func (o *object) set(key string, value any) {
+	o.fill(key, value)
+	(*o)[o.index(key)].value = value
+}
+
+// fill sets a key unless it is there.
+func (o *object) fill(key string, value any) {
+	if o.index(key) < 0 {
+		*o = append(*o, field{key, value})
+	}
+}
+
+// freeKey returns key, numbered if it is taken.
+func (o object) freeKey(key string) string {
+	free := key
+	for n := 2; o.index(free) >= 0; n++ {
+		free = fmt.Sprintf("%s-%d", key, n)
+	}
+	return free
+}
+
+func (o object) asMap() map[string]any {
+	m := make(map[string]any, len(o))
+	for _, f := range o {
+		m[f.key] = f.value
+	}
+	return m
+}
+
+// present drops the fields that are nil, an empty text or an empty object.
+func present(o object) object {
+	return slices.DeleteFunc(o, func(f field) bool {
+		inner, isObject := f.value.(object)
+		text, isText := f.value.(string)
+		return f.value == nil || isObject && len(inner) == 0 || isText && text == ""
+	})
+}
+
+// MarshalJSON writes the keys in order.
+func (o object) MarshalJSON() ([]byte, error) {
+	pairs := make([]string, len(o))
+	for i, f := range o {
+		pairs[i] = asJSON(f.key) + ":" + asJSON(f.value)
+	}
+	return []byte("{" + strings.Join(pairs, ",") + "}"), nil
+}
+
+// asJSON differs from eval.Text in that it quotes a string.
+func asJSON(value any) string {
+	list := eval.Text([]any{value})
+	return list[1 : len(list)-1]
+}
+
+func yamlNode(value any) *yaml.Node {
+	switch v := value.(type) {
+	case object:
+		n := &yaml.Node{Kind: yaml.MappingNode}
+		for _, f := range v {
+			n.Content = append(n.Content, yamlNode(f.key), yamlNode(f.value))
+		}
+		return n
+	case map[string]any:
+		var sorted object
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			sorted = append(sorted, field{key, v[key]})
+		}
+		return yamlNode(sorted)
+	case []any:
+		n := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, entry := range v {
+			n.Content = append(n.Content, yamlNode(entry))
+		}
+		return n
+	case string:
+		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
+		// A block cannot be relied on to keep leading space, and a bare << would merge.
+		if v != strings.TrimLeftFunc(v, unicode.IsSpace) || v == "<<" || json.Valid([]byte(v)) {
+			n.Style = yaml.DoubleQuotedStyle
+		}
+		return n
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: asJSON(value)}
+}
+
+func encodeSuite(suite object, header []string) ([]byte, error) {
+	var out bytes.Buffer
+	for _, line := range header {
+		// A line break in a description would end the comment.
+		out.WriteString("# " + strings.Map(func(r rune) rune {
+			if !unicode.IsPrint(r) {
+				return ' '
+			}
+			return r
+		}, strings.TrimRight(line, "\n")) + "\n")
+	}
+	body, err := yaml.Dump(yamlNode(suite), yaml.WithIndent(2), yaml.WithLineWidth(-1))
+	return append(out.Bytes(), body...), err
+}
