@@ -52,7 +52,7 @@ func (c *batchClient) PollBatch(ctx context.Context, batchID string) (model.Batc
 	ctx, cancel := context.WithTimeout(ctx, c.timeout())
 	defer cancel()
 	state, err := c.batches.PollBatch(ctx, batchID)
-	state.Failure = c.secrets.clean(state.Failure, shortestInError)
+	state.Failure = c.secrets.Message(state.Failure)
 	return state, c.batchError(err)
 }
 

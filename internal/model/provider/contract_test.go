@@ -280,7 +280,7 @@ func TestAnEchoedSecretGoesNoFurther(t *testing.T) {
 		e.Headers = map[string]string{"X-Gateway-Token": "Token gw-31415926", "X-Team": "search-quality"}
 		r.asker = dial(r.T, e)
 		echo := testKey + " gw-31415926 search-quality"
-		const want = "[redacted] [redacted] search-quality"
+		const want = "[hidden] [hidden] search-quality"
 		r.Handle(fakellm.Script(fakellm.Reply{Text: echo, ToolCalls: []eval.ToolCall{{Name: "f", Arguments: json.RawMessage(`{"a":"` + echo + `"}`)}}}))
 		reply, call := r.ask(question("hi"))
 		r.equal("reply", []any{reply.Text, string(reply.ToolCalls[0].Arguments), call.Header.Get("X-Team")}, []any{want, `{"a":"` + want + `"}`, "search-quality"})

@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/provider/wire"
+	"github.com/assay/assay/internal/secret"
 )
 
 // bearerVariable holds a token for Anthropic that goes in another header than its keys do.
@@ -29,14 +31,8 @@ var keyVariables = map[model.API][]string{
 	model.Google:    {"GOOGLE_API_KEY", "GEMINI_API_KEY"},
 }
 
-var (
-	reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) })
-	// A name in capitals can be printed. Anything else in api_key_env may be a key, pasted by mistake.
-	plainName  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`) })
-	secretName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)auth|key|token|secret|cookie|password|credential|^sig`)
-	})
-)
+// A name in capitals can be printed. Anything else in api_key_env may be a key, pasted by mistake.
+var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`) })
 
 // connect gathers the endpoint's key and headers, and notes every secret among them.
 func (c *client) connect() (wire.Connection, error) {
@@ -48,24 +44,20 @@ func (c *client) connect() (wire.Connection, error) {
 		builtinHeaders(c.endpoint.API, connection.Header)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.endpoint.Headers)) {
-		connection.Header.Set(name, reference().ReplaceAllStringFunc(c.endpoint.Headers[name], func(match string) string {
-			variable := strings.Trim(match, "${}")
-			value := getenv(variable)
-			if value == "" {
-				problems = append(problems, c.unset(variable, "header "+name))
-			}
-			c.secrets.add(value)
-			return value
-		}))
+		value, err := c.secrets.Expand(c.endpoint.Headers[name])
+		if unset, ok := errors.AsType[eval.Problem](err); ok {
+			unset.Cause = fmt.Sprintf("header %s of provider %q: %s", name, c.endpoint.ProviderName, unset.Cause)
+			problems = append(problems, unset)
+		}
+		connection.Header.Set(name, strings.TrimSpace(value))
 	}
 	for name := range connection.Header {
 		value := connection.Header.Get(name)
 		if strings.ContainsFunc(name+value, unicode.IsControl) || strings.ContainsAny(name, " :") {
 			problems = append(problems, eval.Problem{Cause: fmt.Sprintf("header %q of provider %q has a character that HTTP forbids", name, c.endpoint.ProviderName)})
 		}
-		if secretName().MatchString(name) {
-			// What follows a scheme such as "Bearer" is the secret.
-			c.secrets.add(value[strings.LastIndexByte(value, ' ')+1:])
+		if secret.Named(name) {
+			c.secrets.AddCredential(value)
 		}
 	}
 	return connection, problems.Err()
@@ -92,28 +84,23 @@ func (c *client) readKey(connection *wire.Connection) error {
 			Fix:   "give the name of a variable there, such as LOCAL_KEY, and export the key in it",
 		}
 	case found < 0:
-		return c.unset(strings.Join(variables, " or "), "the key")
+		return eval.Problem{
+			Cause: fmt.Sprintf("%s is not set, and provider %q reads its key from it", variables[0], c.endpoint.ProviderName),
+			Fix:   "export " + strings.Join(variables, " or "),
+		}
 	}
 	c.keyVariable = variables[found]
 	key := getenv(c.keyVariable)
 	if strings.ContainsFunc(key, unicode.IsControl) {
 		return eval.Problem{Cause: c.keyVariable + " has a line break or another control character inside it", Fix: "set it to the key alone"}
 	}
-	c.secrets.add(key)
+	c.secrets.AddCredential(key)
 	if c.keyVariable == bearerVariable {
 		connection.Header.Set("Authorization", "Bearer "+key)
 	} else {
 		connection.Key = key
 	}
 	return nil
-}
-
-func (c *client) unset(variable, use string) eval.Problem {
-	first, _, _ := strings.Cut(variable, " ")
-	return eval.Problem{
-		Cause: fmt.Sprintf("%s is not set, and provider %q reads %s from it", variable, c.endpoint.ProviderName, use),
-		Fix:   "export " + first + "=…",
-	}
 }
 
 // readURL takes the query off the base URL, and notes the secrets that a URL can hold.
@@ -124,14 +111,14 @@ func (c *client) readURL(connection *wire.Connection) error {
 	}
 	if base.User != nil {
 		password, _ := base.User.Password()
-		c.secrets.add(cmp.Or(password, base.User.Username()))
-		c.secrets.add(base64.StdEncoding.EncodeToString([]byte(base.User.Username() + ":" + password)))
+		c.secrets.AddCredential(cmp.Or(password, base.User.Username()))
+		c.secrets.AddCredential(base64.StdEncoding.EncodeToString([]byte(base.User.Username() + ":" + password)))
 	}
 	connection.Query, base.RawQuery = base.Query(), ""
 	connection.BaseURL = base.String()
 	for name := range connection.Query {
-		if secretName().MatchString(name) {
-			c.secrets.add(connection.Query.Get(name))
+		if secret.Named(name) {
+			c.secrets.AddCredential(connection.Query.Get(name))
 		}
 	}
 	return nil

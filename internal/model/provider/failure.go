@@ -33,7 +33,7 @@ var unknownModel = sync.OnceValue(func() *regexp.Regexp {
 // errorf returns an error that names the model and holds no secret. It wraps
 // nothing, because what an SDK's error leads to is out of this package's hands.
 func (c *client) errorf(format string, args ...any) error {
-	text := c.secrets.clean(fmt.Sprintf(format, args...), shortestInError)
+	text := c.secrets.Message(fmt.Sprintf(format, args...))
 	// Secrets go first, so that the cut cannot leave half of one behind.
 	if text = strings.Join(strings.Fields(text), " "); len(text) > longestMessage {
 		text = text[:longestMessage] + "…"

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/assay/assay/internal/model/provider/google"
 	"github.com/assay/assay/internal/model/provider/openai"
 	"github.com/assay/assay/internal/model/provider/wire"
+	"github.com/assay/assay/internal/secret"
 )
 
 const defaultTimeout = 5 * time.Minute
@@ -32,7 +34,7 @@ type client struct {
 	api      model.Asker
 	// keyVariable names where the key came from, if there is one.
 	keyVariable string
-	secrets     secrets
+	secrets     secret.Set
 	// quirks holds what is known of the model, and takesSchema that it has accepted a schema.
 	quirks      atomic.Uint32
 	takesSchema atomic.Bool
@@ -135,5 +137,11 @@ func (c *client) finish(reply model.Reply) model.Reply {
 	if t := reply.Tokens; t.Input <= 0 || min(t.Output, t.CacheRead, t.CacheWrite) < 0 {
 		reply.Tokens, reply.Uncounted = model.Tokens{}, true
 	}
-	return c.secrets.cleanReply(reply)
+	// Text is made UTF-8 here so that a reply reads the same fresh and from the journal.
+	clean := func(text string) string { return strings.ToValidUTF8(c.secrets.Output(text), "\uFFFD") }
+	reply.Text = clean(reply.Text)
+	for i, call := range reply.ToolCalls {
+		reply.ToolCalls[i] = eval.ToolCall{ID: clean(call.ID), Name: clean(call.Name), Arguments: wire.Arguments(clean(string(call.Arguments)))}
+	}
+	return reply
 }

@@ -141,7 +141,7 @@ func TestMissingCredentials(t *testing.T) {
 		"NO_SUCH_KEY is not set":    {Provider: model.Provider{APIKeyEnv: "NO_SUCH_KEY"}},
 		"names no variable":         {Provider: model.Provider{APIKeyEnv: "sk-hunter2"}},
 		"line break":                {Provider: model.Provider{APIKeyEnv: "BROKEN_KEY"}},
-		"reads header X-Key":        {Provider: model.Provider{Headers: map[string]string{"X-Key": "${NO_SUCH_KEY}"}}},
+		"header X-Key of":           {Provider: model.Provider{Headers: map[string]string{"X-Key": "${NO_SUCH_KEY}"}}},
 		"that HTTP forbids":         {Provider: model.Provider{Headers: map[string]string{"X-Key": "${BROKEN_KEY}"}}},
 	} {
 		e.API = model.OpenAI
@@ -188,7 +188,7 @@ func TestBatches(t *testing.T) {
 			return nil
 		}), nil)
 		r.equal("results", got, map[string]string{
-			"ok": "yes [redacted]", "bad": "sample: HTTP 400: too long [redacted]", "busy": "server: HTTP 500: oops",
+			"ok": "yes [hidden]", "bad": "sample: HTTP 400: too long [hidden]", "busy": "server: HTTP 500: oops",
 			"late": "server: the request expired in its batch", "warm": "server: HTTP 400: temperature is not supported",
 		})
 		r.equal("temperature in the next round", gjson.GetBytes(entry("warm"), "@dig:temperature").Raw, "[]")
