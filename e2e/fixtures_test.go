@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -51,5 +54,25 @@ func (p *project) want(name string, pairs ...string) {
 		if got := file.Get(pairs[i]).String(); got != pairs[i+1] {
 			p.t.Errorf("%s: %s is %q, want %q", name, pairs[i], got, pairs[i+1])
 		}
+	}
+}
+
+// contentJudge gives every built-in judge's question a good verdict, and leaves other calls to target.
+func contentJudge(target fakellm.Handler) fakellm.Handler {
+	verdicts := map[string]any{
+		"reason": "it is sound", "winner": "tie", "claims": []string{"a claim"},
+		"verdicts": []any{map[string]any{"claim": 1, "reason": "it is there", "supported": true}},
+	}
+	return func(c fakellm.Call) fakellm.Reply {
+		if c.Schema == "" {
+			return target(c)
+		}
+		reply := map[string]any{}
+		for key := range gjson.Get(c.Schema, "properties").Map() {
+			if reply[key] = verdicts[key]; reply[key] == nil {
+				reply[key] = 4
+			}
+		}
+		return fakellm.Reply{Text: eval.Text(reply)}
 	}
 }

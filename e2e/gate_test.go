@@ -1,0 +1,152 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/assay/assay/internal/testkit/fakellm"
+)
+
+var gatedRun = []string{"run", "--config", "suite.yaml", "--output", "run.json", "--baseline", "baseline.json", "--report", "report.json"}
+
+func (p *project) recordBaseline() {
+	p.t.Helper()
+	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
+}
+
+// byDraw answers wrongly when wrong says so of a question and how often it was asked before.
+func byDraw(wrong func(question, asked int) bool) fakellm.Handler {
+	var mu sync.Mutex
+	asked := map[int]int{}
+	return quizAnswers(func(question int) string {
+		mu.Lock()
+		defer mu.Unlock()
+		asked[question]++
+		return map[bool]string{true: "no", false: "yes"}[wrong(question, asked[question]-1)]
+	})
+}
+
+const exactRule = "metrics: [exact_match]\ngate: {rules: [{metric: exact_match, max_drop: 0.02}]}\n"
+
+func TestTheGateAsksAgainPastTheCache(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 50, exactRule+"cache: all\n")
+	p.recordBaseline()
+
+	p.write("suite.yaml", quizSuite+exactRule+"cache: all\nsystem_prompt: A harmless change.\n")
+	llm.Handle(byDraw(func(question, asked int) bool { return question < 2 && asked == 0 }))
+	p.assay(0, gatedRun...).says("PASS")
+	p.want("run.json", "metrics.exact_match", "0.96", "per_case_results.#", "50")
+
+	p.write("suite.yaml", quizSuite+exactRule+"cache: all\nsystem_prompt: A harmful change.\n")
+	llm.Handle(wrongBelow(2))
+	before := llm.Count()
+	p.assay(1, gatedRun...).says("FAIL", "Broke: 2 cases", "prompt")
+	extra := fmt.Sprint(llm.Count() - before - 50)
+	p.want("report.json", "extra_calls", extra, "regressions.0.cases.@ugly", `["c0","c1"]`, "broken.0.old_output", "yes", "broken.0.new_output", "no")
+	p.want("run.json", "usage.0.calls", fmt.Sprint(llm.Count()-before))
+	if extra == "0" {
+		t.Error("the gate failed without asking again")
+	}
+
+	// With no way to ask again, two cases in fifty could be chance.
+	p.assay(0, append(gatedRun, "--accept", "worth it")...).says("ACCEPTED", "worth it")
+	p.want("report.json", "passed", "true", "regressions.#", "1")
+}
+
+func TestCheckIsInconclusiveOnADropThatCouldBeChance(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 20, exactRule)
+	p.assay(0, "run", "--config", "suite.yaml", "--output", "baseline.json")
+	llm.Handle(wrongBelow(1))
+	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
+	check := []string{"check", "--baseline", "baseline.json", "--current", "run.json", "--output", "report.json"}
+	p.assay(4, check...).says("INCONCLUSIVE")
+	p.want("report.json", "verdict", "inconclusive", "passed", "false")
+
+	p.write("loose.yaml", quizSuite+"metrics: [exact_match]\ngate: {rules: [{metric: exact_match, max_drop: 0.05}]}\n")
+	p.assay(0, append(check, "--config", "loose.yaml")...).says("Look first")
+}
+
+func judging(score func(c fakellm.Call) int) fakellm.Handler {
+	return func(c fakellm.Call) fakellm.Reply {
+		if c.Model == "quiz" {
+			return fakellm.Reply{Text: "yes"}
+		}
+		return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "as the rubric says", "score": %d}`, score(c))}
+	}
+}
+
+func TestAChangedJudgeReadsTheBaselineAgain(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 10, "metrics: [exact_match, llm_judge]\n")
+	llm.Handle(judging(func(c fakellm.Call) int { return map[bool]int{true: 3, false: 5}[strings.Contains(c.Text(), "Be harsh.")] }))
+	p.recordBaseline()
+
+	p.write("suite.yaml", quizSuite+"metrics: [exact_match, {type: llm_judge, rubric: Be harsh.}]\n")
+	p.assay(0, gatedRun...)
+	p.want("report.json", `rules.#(metric=="judge_score").baseline_value`, "3", `rules.#(metric=="judge_score").current_value`, "3")
+	p.assay(2, "check", "--baseline", "baseline.json", "--current", "run.json").says("judge_score")
+}
+
+func TestAMissingMetricIsRefusedUnlessNoJudgeSkipsIt(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 10, "metrics: [exact_match, llm_judge]\n")
+	llm.Handle(judging(func(fakellm.Call) int { return 5 }))
+	p.recordBaseline()
+	judged := llm.Count("claude-opus-4-6")
+	p.assay(0, append(gatedRun, "--no-judge")...).says("skipped")
+	if llm.Count("claude-opus-4-6") != judged {
+		t.Error("--no-judge asked the judge")
+	}
+
+	before := llm.Count()
+	p.write("suite.yaml", quizSuite+"metrics: [exact_match]\n")
+	p.assay(2, gatedRun...).says("judge_score")
+	p.write("suite.yaml", quizSuite+"metrics: [llm_judge]\n")
+	p.assay(2, "run", "--config", "suite.yaml", "--allow-missing-baseline", "--no-judge").says("--no-judge")
+	if llm.Count() != before {
+		t.Errorf("%d calls were made for runs that could not be gated", llm.Count()-before)
+	}
+}
+
+func TestAFirstRunChecksOnlyBounds(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 10, "metrics: [exact_match]\ngate: {rules: [{metric: exact_match, max_drop: 0, min: 0.9}]}\n")
+	llm.Handle(wrongBelow(1))
+	p.assay(0, append(gatedRun, "--allow-missing-baseline")...)
+	llm.Handle(wrongBelow(2))
+	p.assay(1, append(gatedRun, "--allow-missing-baseline")...)
+	p.assay(1, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
+	if p.exists("baseline.json") {
+		t.Error("a run below its minimum became the baseline")
+	}
+}
+
+func TestSmallLossesAddUpToAWarning(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 200, exactRule)
+	p.recordBaseline()
+	llm.Handle(wrongBelow(3))
+	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json").omits("best")
+	llm.Handle(wrongBelow(6))
+	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json").says("best")
+	p.want("baseline.json", "metrics.exact_match", "0.97", "best.exact_match", "1")
+}
+
+func TestTheWinRateRuleJudgesAgainstTheBaseline(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 20, "metrics: [exact_match]\ngate: {rules: [{metric: win_rate, min: 0.5}]}\n"+
+		"pairwise: {prompt: '{{ first }} or {{ second }}?', choices: {A: first, B: second}}\n")
+	p.recordBaseline()
+	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+		if c.Model == "quiz" {
+			return fakellm.Reply{Text: "no"}
+		}
+		return fakellm.Reply{Text: map[bool]string{true: "A", false: "B"}[strings.HasPrefix(c.Prompt(), "yes")]}
+	})
+	p.assay(1, gatedRun...).says("win_rate")
+	p.want("report.json", "regressions.0.metric", "win_rate", "regressions.0.current_value", "0")
+}
