@@ -42,3 +42,18 @@ py_env() {
   "$folder/bin/pip" install -q --disable-pip-version-check "$@"
   echo "$*" >"$folder/.packages"
 }
+
+# set_up installs and starts everything that the tests need.
+set_up() {
+  apt_install bubblewrap chromium curl fonts-noto-cjk influxdb iproute2 jq make postgresql \
+    prometheus prometheus-pushgateway qemu-user shellcheck time
+  conda_env lint golangci-lint=2.12.2 actionlint=1.7.12 goreleaser=2.11.2
+  export PATH="$PATH:$CI_CACHE/lint/bin"
+  local script
+  for script in .ci/setup.d/*.sh; do
+    # shellcheck source=/dev/null
+    source "$script"
+  done
+  export CGO_ENABLED=0        # as releases are built
+  export ASSAY_TEST_STRICT=1 # a test that lacks something fails, where it would skip
+}

@@ -20,7 +20,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"assay": func() { os.Exit(cli.Main(provider.Dial, "1.2.3")) }})
+	testscript.Main(m, map[string]func(){
+		"assay":      func() { os.Exit(cli.Main(provider.Dial, "1.2.3")) },
+		"bare-calls": bareCalls,
+	})
 }
 
 // project is a user's folder, and the variables that commands run there see.
