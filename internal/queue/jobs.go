@@ -14,11 +14,23 @@ type ScoreEvent struct {
 // Kind names the job in the database.
 func (ScoreEvent) Kind() string { return "score_event" }
 
+// RunTask asks for one sample of a distributed run.
+type RunTask struct {
+	Share  string `json:"share"`
+	Number int64  `json:"number"`
+	// Task is JSON, kept as bytes because PostgreSQL's own JSON refuses NUL and rewrites numbers.
+	Task []byte `json:"task"`
+}
+
+// Kind names the job in the database.
+func (RunTask) Kind() string { return "run_task" }
+
 // Handlers do the jobs. One may be nil in a process that takes from no queue
 // with such jobs. A job whose handler fails, or whose process dies, is tried
 // again, so a handler must be safe to repeat.
 type Handlers struct {
 	ScoreEvent func(context.Context, ScoreEvent) error
+	RunTask    func(context.Context, RunTask) error
 }
 
 // workers registers every kind, handled here or not: any process may be the one
@@ -26,6 +38,7 @@ type Handlers struct {
 func (h Handlers) workers() *river.Workers {
 	workers := river.NewWorkers()
 	register(workers, h.ScoreEvent)
+	register(workers, h.RunTask)
 	return workers
 }
 

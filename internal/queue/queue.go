@@ -41,7 +41,10 @@ type Options struct {
 }
 
 // Queue is one process's client. It can insert jobs at once, and works them after Start.
-type Queue struct{ client *river.Client[*sql.Tx] }
+type Queue struct {
+	client *river.Client[*sql.Tx]
+	db     *sql.DB
+}
 
 // Open creates River's tables if need be, and returns a client.
 func Open(ctx context.Context, st *store.Store, o Options) (*Queue, error) {
@@ -74,7 +77,7 @@ func Open(ctx context.Context, st *store.Store, o Options) (*Queue, error) {
 		// River's 100 ms between fetches would leave a worker idle for half of a fast model's call.
 		FetchCooldown: 5 * time.Millisecond, CompletedJobRetentionPeriod: 10 * time.Minute,
 	})
-	return &Queue{client}, err
+	return &Queue{client, db}, err
 }
 
 // Insert adds jobs to a named queue, as part of tx unless that is nil. A name is
@@ -94,12 +97,23 @@ func (q *Queue) Insert(ctx context.Context, tx *sql.Tx, name string, jobs ...riv
 
 // Take makes this process work a named queue's jobs, so many at once.
 func (q *Queue) Take(name string, atOnce int) error {
-	return q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax)})
+	err := q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax)})
+	if err != nil { // River keeps a queue that failed to start, and would refuse the next try.
+		_ = q.Leave(context.Background(), name)
+	}
+	return err
 }
 
 // Leave undoes Take, and returns when the queue's running jobs have finished.
 func (q *Queue) Leave(ctx context.Context, name string) error {
 	return q.client.Queues().Remove(ctx, name)
+}
+
+// Clear deletes every job of a named queue. River's own call spares the running
+// ones, which would then wait for ever to be tried again.
+func (q *Queue) Clear(ctx context.Context, name string) error {
+	_, err := q.db.ExecContext(ctx, `DELETE FROM river_job WHERE queue = $1`, name)
+	return err
 }
 
 // Start works the taken queues, and shares in rescuing jobs, until ctx ends.

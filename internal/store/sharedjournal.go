@@ -45,6 +45,16 @@ func (j *SharedJournal) Put(ctx context.Context, key string, value []byte) error
 	return doing("writing the journal", err)
 }
 
+// Add is Put for a key that has no other value. It reports whether the key now has this one.
+func (j *SharedJournal) Add(ctx context.Context, key string, value []byte) (bool, error) {
+	ctx = context.WithoutCancel(ctx)
+	if err := j.unpack(ctx); err != nil {
+		return false, err
+	}
+	changed, err := j.store.writer.exec(ctx, putEntry+` WHERE journal_entries.value = excluded.value`, j.runID, []byte(key), value)
+	return changed > 0, doing("writing the journal", err)
+}
+
 // Each calls fn once for each key that starts with prefix. It stops at fn's first error.
 func (j *SharedJournal) Each(ctx context.Context, prefix string, fn func(key string, value []byte) error) error {
 	if err := j.unpack(ctx); err != nil {

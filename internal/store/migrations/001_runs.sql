@@ -60,3 +60,27 @@ CREATE TABLE labels (
     body       BYTEA NOT NULL,
     PRIMARY KEY (suite, metric, key)
 );
+
+-- A share is a run that is open to workers. These tables are used on PostgreSQL
+-- alone, and go by its clock, since machines' own clocks differ.
+CREATE TABLE shares (
+    id      TEXT PRIMARY KEY,
+    run_id  TEXT NOT NULL,
+    beat_at TIMESTAMPTZ NOT NULL,
+    offer   BYTEA NOT NULL
+);
+
+CREATE TABLE share_workers (
+    share   TEXT NOT NULL REFERENCES shares ON DELETE CASCADE,
+    worker  TEXT NOT NULL,
+    beat_at TIMESTAMPTZ NOT NULL,
+    state   BYTEA NOT NULL,
+    PRIMARY KEY (share, worker)
+);
+
+CREATE TABLE share_outcomes (
+    share TEXT NOT NULL REFERENCES shares ON DELETE CASCADE,
+    task  BIGINT NOT NULL,
+    body  BYTEA NOT NULL,
+    PRIMARY KEY (share, task)
+);
