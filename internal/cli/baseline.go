@@ -56,6 +56,7 @@ gate against it, or with --accept. So a regression never becomes the new normal.
 	_ = cmd.MarkFlagRequired("output")
 	t.work.add(cmd)
 	t.work.addTarget(cmd)
+	t.distribute.add(cmd)
 	t.gate.add(cmd)
 	cmd.Flags().Lookup("repeats").DefValue = "3"
 	return cmd

@@ -40,6 +40,7 @@ func newRun(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&t.gate.report, "report", "", "write the gate's report to this `FILE`")
 	t.work.add(cmd)
 	t.work.addTarget(cmd)
+	t.distribute.add(cmd)
 	t.gate.add(cmd)
 	t.gate.addBaseline(cmd)
 	for _, name := range []string{"model", "variant", "repeats"} {

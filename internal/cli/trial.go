@@ -21,7 +21,9 @@ type trial struct {
 	outputs string // --outputs
 	work    workFlags
 	gate    gateFlags
-	referee *referee
+
+	distribute distributeFlags
+	referee    *referee
 
 	// fit, if set, may set the baseline aside once the run's header is known.
 	fit func(baseline, header *eval.Run) (*eval.Run, error)
@@ -65,6 +67,11 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 	if err := runfile.Writable(t.output); err != nil {
 		return err
 	}
+	stop, err := a.distribute(ctx, t, &env, job)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	x, err := a.score(ctx, env, job, t.work.spending, previous)
 	if x == nil {
 		return err

@@ -26,7 +26,7 @@ type Options struct {
 	Getenv func(string) string
 	// NoScore makes a server leave all scoring to workers.
 	NoScore bool
-	// AllowCode lets a worker take suites whose metrics run code.
+	// AllowCode lets a worker take suites that run commands or code.
 	AllowCode bool
 }
 
@@ -38,9 +38,13 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-// openQueue joins the job queue. scoringOf returns this process's scoring of a suite, or nil.
-func (o Options) openQueue(ctx context.Context, scoringOf func(suite string) *scoring) (*queue.Queue, error) {
-	scoreEvent := func(ctx context.Context, job queue.ScoreEvent) error {
+// workTimeout leaves a tenth of a job's time for storing its result.
+func (o Options) workTimeout() time.Duration { return o.JobTimeout * 9 / 10 }
+
+// openQueue joins the job queue, with these handlers and one for events.
+// scoringOf returns this process's scoring of a suite, or nil.
+func (o Options) openQueue(ctx context.Context, handlers queue.Handlers, scoringOf func(suite string) *scoring) (*queue.Queue, error) {
+	handlers.ScoreEvent = func(ctx context.Context, job queue.ScoreEvent) error {
 		e, err := o.Env.Store.EventByID(ctx, job.EventID)
 		switch {
 		case errors.Is(err, store.ErrNotFound) || e.Position > 0: // It has expired, or this job is a repeat.
@@ -56,7 +60,7 @@ func (o Options) openQueue(ctx context.Context, scoringOf func(suite string) *sc
 		warn(ctx, o.Log, err)
 		return err
 	}
-	return queue.Open(ctx, o.Env.Store, queue.Options{Log: o.Log, JobTimeout: o.JobTimeout, Handlers: queue.Handlers{ScoreEvent: scoreEvent}})
+	return queue.Open(ctx, o.Env.Store, queue.Options{Log: o.Log, JobTimeout: o.JobTimeout, Handlers: handlers})
 }
 
 // shortestPeriod keeps a tiny duration in a suite from making a loop spin.

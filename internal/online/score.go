@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/online/alert"
 	"github.com/assay/assay/internal/online/event"
 	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/shared"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/monitor"
@@ -33,14 +34,9 @@ type scoring struct {
 
 // newScoring finds what would fail every event, such as a missing key. The error is an eval.Problems.
 func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*scoring, error) {
-	shared := patient{o.Env.Store, s.Name}
 	sc := &scoring{
 		suite: s, store: o.Env.Store, log: o.Log, meters: m, scorer: runner.NewScorer(s.Metrics),
-		timeout: o.JobTimeout * 9 / 10, // The rest is for storing the result.
-		stack: layers.New(layers.Config{
-			Models: s.Models, Dial: (&budget{s, o.Env.Store, m}).guard(o.Env.Dial), Concurrency: s.MaxConcurrency,
-			Cache: shared, CacheMode: s.Cache, Limiter: shared,
-		}),
+		timeout: o.workTimeout(), stack: newStack(o, s, m),
 	}
 	var problems eval.Problems
 	for _, built := range s.Metrics {
@@ -75,7 +71,7 @@ func (sc *scoring) checkPrices(models []string) error {
 			continue
 		}
 		if sc.suite.Online.MaxCostPerDay != nil {
-			return errUnpriced(name)
+			return shared.Unpriced(name)
 		}
 		sc.log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost leaves it out", name))
 	}
@@ -99,7 +95,7 @@ func (sc *scoring) score(ctx context.Context, stored store.Event) error {
 		return err
 	}
 	rows := sc.rows(&sample.Event, &result)
-	return persist(context.WithoutCancel(ctx), func(ctx context.Context) error {
+	return shared.Persist(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		first, err := sc.store.SaveScores(ctx, stored, body, rows)
 		if first {
 			sc.meters.scored(sc.suite, &result, rows, time.Since(began))
@@ -123,7 +119,7 @@ func (sc *scoring) result(ctx context.Context, e *event.Event) (eval.Result, err
 	defer cancel()
 	asker := &eventAsker{stack: sc.stack}
 	result, err = sc.scorer.Score(limited, sample, runner.Scoring{Asker: asker, SkipUnmet: true})
-	if err != nil && (ctx.Err() != nil || errors.Is(err, errStoreDown)) {
+	if err != nil && (ctx.Err() != nil || errors.Is(err, shared.ErrStoreDown)) {
 		return result, err
 	}
 	if err != nil && limited.Err() != nil {

@@ -59,7 +59,7 @@ func newWatch(ctx context.Context, o Options, s *suite.Suite, m *meters) (*watch
 		problems.Add(eval.Position{}, err)
 	}
 	if db != nil || o.NoScore { // On SQLite this explains why nobody else could score.
-		w.queue, err = o.openQueue(ctx, func(string) *scoring { return w.scoring })
+		w.queue, err = o.openQueue(ctx, queue.Handlers{}, func(string) *scoring { return w.scoring })
 		problems.Add(eval.Position{}, err)
 	}
 	if ctx.Err() != nil || len(problems) > 0 {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/distribute"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/store"
@@ -20,11 +21,13 @@ const (
 	retrySuite = 5 * time.Minute
 )
 
-// Worker scores the events of every suite that a server has put in a PostgreSQL store.
+// Worker scores the events of every suite that a server has put in a PostgreSQL
+// store, and helps with the runs that are distributed there.
 type Worker struct {
 	options Options
 	meters  *meters
 	queue   *queue.Queue
+	crew    *distribute.Crew
 	// scorings holds a *scoring by suite. Only Run's loop writes it, or touches tried.
 	scorings sync.Map
 	tried    map[string]trial
@@ -39,7 +42,10 @@ type trial struct {
 // NewWorker joins the store's queue. On SQLite the error is an eval.Problem.
 func NewWorker(ctx context.Context, o Options) (w *Worker, err error) {
 	w = &Worker{options: o.withDefaults(), meters: newMeters(), tried: map[string]trial{}}
-	w.queue, err = w.options.openQueue(ctx, w.scoring)
+	o = w.options
+	w.crew = &distribute.Crew{Env: o.Env, Log: o.Log, AllowCode: o.AllowCode, Timeout: o.workTimeout()}
+	w.queue, err = o.openQueue(ctx, queue.Handlers{RunTask: w.crew.Do}, w.scoring)
+	w.crew.Queue = w.queue
 	return w, err
 }
 
@@ -57,8 +63,12 @@ func (w *Worker) Run(ctx context.Context) error {
 	if err := w.queue.Start(ctx); err != nil {
 		return err
 	}
-	w.options.every(ctx, suitePoll, w.follow)
+	var loops sync.WaitGroup
+	loops.Go(func() { w.options.every(ctx, suitePoll, w.follow) })
+	loops.Go(func() { w.options.every(ctx, distribute.LookEvery, w.crew.Follow) })
+	loops.Wait()
 	w.queue.Wait()
+	w.crew.Close()
 	var faults []error
 	for _, sc := range w.scorings.Range {
 		faults = append(faults, sc.(*scoring).suite.Close())
@@ -116,7 +126,7 @@ func (w *Worker) take(ctx context.Context, m store.Monitor) error {
 
 func (w *Worker) start(ctx context.Context, s *suite.Suite) error {
 	if s.ScoresWithCode() && !w.options.AllowCode {
-		return eval.Problem{Cause: "its metrics run code", Fix: "start the worker with --allow-code, if you trust everyone who can write to the store"}
+		return distribute.ErrCodeNotAllowed
 	}
 	sc, err := newScoring(ctx, w.options, s, w.meters)
 	if err != nil {

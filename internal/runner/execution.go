@@ -48,8 +48,12 @@ func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *e
 	if previous != nil {
 		run.ID, run.StartedAt, run.Setup.Resumed = previous.ID, previous.StartedAt, previous.Setup.Resumed+1
 	}
+	models := j.Models
+	if j.Remote != nil {
+		models = nil
+	}
 	var err error
-	if x.Calls, err = OpenCalls(ctx, env, j.Suite, run.ID, spending, j.Models); err != nil {
+	if x.Calls, err = OpenCalls(ctx, env, j.Suite, run.ID, spending, models); err != nil {
 		return nil, err
 	}
 	if j.target != nil {
@@ -57,6 +61,9 @@ func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *e
 	}
 	if previous != nil {
 		err = x.takeUp(ctx, previous)
+	}
+	if err == nil && j.Remote != nil {
+		err = j.Remote.Begin(ctx, x)
 	}
 	if err == nil {
 		err = env.Store.SaveRun(ctx, run)
@@ -82,7 +89,7 @@ func (x *Execution) Progress() Progress {
 		Done: int(x.done.Load()), Total: x.job.Cases * x.job.Options.Repeats, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
 		Round: int(x.round.Load()), Settled: int(x.settled.Load()), Awaited: int(x.awaited.Load()),
 	}
-	if _, app := eval.Total(x.appUsage()); app == nil || p.CostUSD == nil {
+	if _, app := eval.Total(append(x.remoteUsage(), x.appUsage()...)); app == nil || p.CostUSD == nil {
 		p.CostUSD = nil
 	} else {
 		p.CostUSD = new(*p.CostUSD + *app)
@@ -105,9 +112,10 @@ func (x *Execution) usage() []eval.Usage {
 func (x *Execution) Save(ctx context.Context) error {
 	run := x.Run
 	run.Usage, run.Savings = append([]eval.Usage{}, x.usage()...), x.Calls.Savings()
+	audited := x.audit(context.WithoutCancel(ctx))
 	run.TotalTokens, run.EstimatedCostUSD = eval.Total(run.Usage)
 	run.DurationSeconds = math.Round((x.before.seconds+time.Since(x.began).Seconds())*1000) / 1000
-	return x.env.Store.SaveRun(context.WithoutCancel(ctx), run)
+	return errors.Join(audited, x.env.Store.SaveRun(context.WithoutCancel(ctx), run))
 }
 
 // Lines streams the run's stored results.

@@ -26,7 +26,7 @@ func (x *Execution) Draw(ctx context.Context, caseIDs, values []string) ([]eval.
 	}
 	how := x.aside(values, true)
 	return x.each(ctx, caseIDs, func(t *task) (eval.Result, error) {
-		return x.sampler.Sample(ctx, target.Call{Case: t.c, Draw: draws[t.index], Fresh: true}, how)
+		return x.sample(ctx, target.Call{Case: t.c, Draw: draws[t.index], Fresh: true}, how)
 	})
 }
 
@@ -37,7 +37,7 @@ func (x *Execution) Rescore(ctx context.Context, results []eval.Result, values [
 		ids[i] = results[i].CaseID
 	}
 	how := x.aside(values, unfiltered)
-	return x.each(ctx, ids, func(t *task) (eval.Result, error) { return x.job.rescore(ctx, t.c, results[t.index], how) })
+	return x.each(ctx, ids, func(t *task) (eval.Result, error) { return x.rescore(ctx, t.c, results[t.index], how) })
 }
 
 // aside is how samples outside the run's own are scored.
@@ -62,7 +62,7 @@ func (x *Execution) each(ctx context.Context, ids []string, do func(*task) (eval
 	}
 	results := make([]eval.Result, len(ids))
 	err = x.Calls.Answer(ctx, func() error {
-		return inOrder(ctx, x.workers(), tasks, do, func(t *task) error {
+		return inOrder(ctx, x.job.workers(), tasks, do, func(t *task) error {
 			results[t.index] = t.result
 			return nil
 		})

@@ -32,6 +32,8 @@ type Job struct {
 	Cases int
 	// Models names every model that the job may call.
 	Models []string
+	// Remote, if set before Preflight, does the samples on other machines, which check their own keys and programs.
+	Remote Remote
 
 	target      target.Target
 	scorer      *Scorer
@@ -66,6 +68,9 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 
 // Preflight finds what would fail every case, such as a missing interpreter.
 func (j *Job) Preflight(ctx context.Context) error {
+	if j.Remote != nil {
+		return nil
+	}
 	var problems eval.Problems
 	if j.target != nil {
 		problems.Add(j.Suite.At("target"), j.target.Preflight(ctx))

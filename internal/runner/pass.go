@@ -44,7 +44,7 @@ func (x *Execution) fillFromBatches(ctx context.Context) error {
 	how := x.scoring()
 	how.Only, how.Spared = append([]string{}, x.job.calling...), nil
 	ask := func() error {
-		return inOrder(ctx, x.workers(), x.job.tasks(), func(t *task) (eval.Result, error) { return x.produce(ctx, t, how) }, func(*task) error { return nil })
+		return inOrder(ctx, x.job.workers(), x.job.tasks(), func(t *task) (eval.Result, error) { return x.produce(ctx, t, how) }, func(*task) error { return nil })
 	}
 	return x.Calls.Rounds(ctx, ask, func(round, done, total int) {
 		x.settled.Store(int64(done))
@@ -78,7 +78,7 @@ func (x *Execution) finalPass(ctx context.Context, tally *tally, earlier error) 
 		}
 		return result, err
 	}
-	err = inOrder(ctx, x.workers(), x.job.tasks(), produce, func(t *task) error {
+	err = inOrder(ctx, x.job.workers(), x.job.tasks(), produce, func(t *task) error {
 		line, err := encoder.Encode(&t.result)
 		if err != nil {
 			return err
@@ -93,11 +93,14 @@ func (x *Execution) scoring() Scoring {
 	return Scoring{Asker: x.Calls.Stack, NoJudge: x.job.Options.NoJudge, Spared: x.Calls.Spared}
 }
 
-func (x *Execution) workers() int {
-	if len(x.job.scorer.slicers) > 0 {
-		return max(sliceSize, x.job.Suite.MaxConcurrency)
+func (j *Job) workers() int {
+	switch {
+	case j.Remote != nil:
+		return windowSamples
+	case len(j.scorer.slicers) > 0:
+		return max(sliceSize, j.Suite.MaxConcurrency)
 	}
-	return x.job.Suite.MaxConcurrency
+	return j.Suite.MaxConcurrency
 }
 
 // produce gives one draw's result, from the cheapest place that has it.
@@ -112,9 +115,9 @@ func (x *Execution) produce(ctx context.Context, t *task, how Scoring) (eval.Res
 		}
 	}
 	if x.sampler == nil {
-		return x.job.rescore(ctx, t.c, x.job.outputs[t.c.ID][t.index], how)
+		return x.rescore(ctx, t.c, x.job.outputs[t.c.ID][t.index], how)
 	}
-	return x.sampler.Sample(ctx, target.Call{Case: t.c, Draw: t.index}, how)
+	return x.sample(ctx, target.Call{Case: t.c, Draw: t.index}, how)
 }
 
 // rescore scores a stored output again. A sample whose target failed stays failed.

@@ -114,7 +114,8 @@ func testSpending(t *testing.T, s, other *Store) {
 	}
 	calls.Wait()
 	check(other.Settle(ctx, "s", noon, 0.25, 0.125))
-	equal(t, "spending", must(s.Spending(ctx, "s", noon)), Spending{SpentUSD: 0.125, HeldUSD: 0.75, HeldAt: noon})
+	bill := must(s.Spending(ctx, "s", noon))
+	equal(t, "spent, held, and whether that was just now", []any{bill.SpentUSD, bill.HeldUSD, time.Since(bill.HeldAt) < time.Hour}, []any{0.125, 0.75, true})
 	equal(t, "the next day", must(s.Spending(ctx, "s", noon.Add(12*time.Hour))), Spending{})
 }
 

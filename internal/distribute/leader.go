@@ -1,0 +1,257 @@
+package distribute
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/queue"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/shared"
+	"github.com/assay/assay/internal/store"
+)
+
+const (
+	// exchangeEvery is how often jobs are sent and outcomes collected.
+	exchangeEvery = 20 * time.Millisecond
+	casesInAPage  = 500
+)
+
+// Options is how a Leader waits and what it tells.
+type Options struct {
+	// CapUSD is the run's cost cap, or nil.
+	CapUSD *float64
+	// Wait is how long the run may be without a worker.
+	Wait time.Duration
+	// Say is told of workers that join, refuse or fall silent.
+	Say func(format string, args ...any)
+}
+
+// Leader is the runner.Remote of one sitting of a run.
+type Leader struct {
+	env    runner.Env
+	job    *runner.Job
+	queue  *queue.Queue
+	share  string
+	offer  offer
+	roster roster
+
+	// exchanging ends, with the cause, when no more outcomes will come.
+	exchanging context.Context
+	stop       context.CancelCauseFunc
+	loop       sync.WaitGroup
+
+	mu       sync.Mutex
+	numbered int64
+	unsent   []river.JobArgs
+	awaited  map[int64]chan outcome
+	latest   map[string]outcome // by worker
+}
+
+// NewLeader prepares to hand a job to workers. On SQLite the error is an eval.Problem.
+func NewLeader(ctx context.Context, env runner.Env, job *runner.Job, o Options) (*Leader, error) {
+	q, err := queue.Open(ctx, env.Store, queue.Options{Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return nil, err
+	}
+	l := &Leader{
+		env: env, job: job, queue: q, share: "run_" + strings.ToLower(rand.Text()),
+		offer:   offer{Bundle: job.Suite.Bundle(), Dir: job.Suite.Dir, Models: job.Models, CapUSD: o.CapUSD},
+		awaited: map[int64]chan outcome{}, latest: map[string]outcome{},
+	}
+	l.roster = roster{Options: o, store: env.Store, share: l.share, told: map[string]string{}}
+	l.exchanging, l.stop = context.WithCancelCause(ctx)
+	return l, nil
+}
+
+// Dial is the way to models for what the leader asks itself, under the cap that it shares with the workers.
+func (l *Leader) Dial(endpoint model.Endpoint) (model.Asker, error) {
+	return l.offer.guard(l.env, l.share, l.job.Suite.Models)(endpoint)
+}
+
+// Begin offers the run, and returns once a worker has joined.
+func (l *Leader) Begin(ctx context.Context, x *runner.Execution) error {
+	l.offer.Run, l.offer.LeftUSD = x.Run, x.Calls.LeftUSD()
+	if err := l.open(ctx); err != nil {
+		return err
+	}
+	l.roster.attended = time.Now()
+	for joined := 0; joined == 0; {
+		if !shared.Pause(ctx, exchangeEvery) {
+			return ctx.Err()
+		}
+		var err error
+		if joined, err = l.roster.call(ctx); err != nil {
+			return err
+		}
+	}
+	l.loop.Go(func() {
+		l.stop(l.exchange(l.exchanging))
+		_ = l.withdraw() // At once, so that Ctrl-C stops the spending. Close reports a failure.
+	})
+	return nil
+}
+
+func (l *Leader) open(ctx context.Context) error {
+	st := l.env.Store
+	shares, err := st.Shares(ctx)
+	for _, old := range shares {
+		if err == nil && old.RunID == l.offer.Run.ID { // A sitting that was killed.
+			err = withdraw(ctx, st, l.queue, old.ID)
+		}
+	}
+	if err == nil && l.job.Observes() {
+		err = l.postCases(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	packed, err := encode(&l.offer)
+	if err != nil {
+		return err
+	}
+	return st.OpenShare(ctx, l.share, l.offer.Run.ID, packed)
+}
+
+func (l *Leader) postCases(ctx context.Context) error {
+	journal, posted := l.env.Store.SharedJournal(l.share), 0
+	var page []*eval.Case
+	for c, err := range l.job.Selected() {
+		if err != nil {
+			return err
+		}
+		page = append(page, c)
+		if posted++; len(page) < casesInAPage && posted < l.job.Cases {
+			continue
+		}
+		packed, err := encode(page)
+		if err == nil {
+			err = journal.Put(ctx, fmt.Sprintf("%s%012d", casesPrefix, posted), packed)
+		}
+		if page = nil; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Do queues a task and waits for its outcome.
+func (l *Leader) Do(ctx context.Context, t runner.Task) (eval.Result, error) {
+	packed, err := encode(&t)
+	if err != nil {
+		return eval.Result{}, err
+	}
+	done := make(chan outcome, 1)
+	l.mu.Lock()
+	l.numbered++
+	l.awaited[l.numbered] = done
+	l.unsent = append(l.unsent, queue.RunTask{Share: l.share, Number: l.numbered, Task: packed})
+	l.mu.Unlock()
+	select {
+	case o := <-done:
+		if o.Halt != nil {
+			return eval.Result{}, &model.Stop{Err: o.Halt.on(o.Worker)}
+		}
+		return o.Result, nil
+	case <-ctx.Done():
+		return eval.Result{}, ctx.Err()
+	case <-l.exchanging.Done():
+		return eval.Result{}, &model.Stop{Err: context.Cause(l.exchanging)}
+	}
+}
+
+// exchange sends jobs and collects outcomes, until ctx ends or the run cannot go on.
+func (l *Leader) exchange(ctx context.Context) error {
+	var seen []int64
+	for called := time.Now(); ; {
+		err := shared.Persist(ctx, l.send)
+		if err == nil {
+			seen, err = l.collect(ctx, seen)
+		}
+		if err == nil && time.Since(called) >= beat {
+			called = time.Now()
+			_, err = l.roster.call(ctx)
+		}
+		if err != nil || !shared.Pause(ctx, exchangeEvery) {
+			return err
+		}
+	}
+}
+
+func (l *Leader) send(ctx context.Context) error {
+	l.mu.Lock()
+	jobs := l.unsent
+	l.mu.Unlock()
+	if len(jobs) == 0 {
+		return nil
+	}
+	if err := l.queue.Insert(ctx, nil, l.share, jobs...); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unsent = append([]river.JobArgs(nil), l.unsent[len(jobs):]...)
+	return nil
+}
+
+// collect delivers the outcomes that are not among those seen last time, and returns their tasks.
+func (l *Leader) collect(ctx context.Context, seen []int64) (tasks []int64, err error) {
+	var rows []store.Outcome
+	err = shared.Persist(ctx, func(ctx context.Context) (err error) {
+		rows, err = l.env.Store.Outcomes(ctx, l.share, seen)
+		return err
+	})
+	for i := 0; i < len(rows) && err == nil; i++ {
+		var o outcome
+		if err = decode(rows[i].Body, &o); err == nil {
+			l.deliver(rows[i].Task, o)
+			tasks = append(tasks, rows[i].Task)
+		}
+	}
+	return tasks, err
+}
+
+func (l *Leader) deliver(task int64, o outcome) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if o.Serial > l.latest[o.Worker].Serial {
+		l.latest[o.Worker] = o
+	}
+	if done := l.awaited[task]; done != nil { // Otherwise the job was done twice.
+		delete(l.awaited, task)
+		done <- o
+	}
+}
+
+// Reports returns each worker's latest report.
+func (l *Leader) Reports() (reports []runner.Report) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, worker := range slices.Sorted(maps.Keys(l.latest)) {
+		reports = append(reports, l.latest[worker].Report)
+	}
+	return reports
+}
+
+func (l *Leader) withdraw() error {
+	ctx, cancel := context.WithTimeout(context.Background(), lapse)
+	defer cancel()
+	return withdraw(ctx, l.env.Store, l.queue, l.share)
+}
+
+// Close takes the run back from the workers. If that fails they leave it on their own.
+func (l *Leader) Close() error {
+	l.stop(nil)
+	l.loop.Wait()
+	return l.withdraw()
+}

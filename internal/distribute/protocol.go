@@ -1,0 +1,130 @@
+// Package distribute spreads a run over workers, through a PostgreSQL store.
+//
+// The process that starts the run stays its Leader: it reads the dataset, keeps
+// the results in order and gates them. It opens a share, which holds the suite,
+// and makes each sample a job on that share's own queue. A worker's Crew joins
+// every share that it is able and allowed to, and returns each job's outcome.
+// Replies go in the run's journal as they arrive, so a job is safe to repeat.
+//
+// Both sides say every second that they are alive. Workers leave a share whose
+// leader has gone silent, and a leader stops when no worker is left.
+package distribute
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/queue"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/shared"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+const (
+	beat = time.Second
+	// lapse is the silence after which either side is taken to have gone.
+	lapse = 15 * time.Second
+	// abandoned is the silence after which a share is deleted.
+	abandoned = time.Hour
+	// casesPrefix starts the keys of the share's own journal, which holds pages
+	// of cases for the metrics that look over the dataset first.
+	casesPrefix = "cases:"
+)
+
+// offer is what a worker needs to help with a run.
+type offer struct {
+	Run    *eval.Run
+	Bundle suite.Bundle
+	// Dir is the suite's folder on the leader's machine.
+	Dir    string
+	Models []string
+	// CapUSD is the run's cap, and LeftUSD what earlier sittings have left of it. Both are nil with no cap.
+	CapUSD, LeftUSD *float64
+}
+
+// guard keeps every process of a share, together, under its cap.
+func (o *offer) guard(env runner.Env, share string, models model.Directory) model.Dial {
+	if o.CapUSD == nil {
+		return env.Dial
+	}
+	spent := &model.Stop{Err: fmt.Errorf("%w: the next call could take the run past $%g", layers.ErrCostCap, *o.CapUSD)}
+	budget := &shared.Budget{Store: env.Store, Models: models, Account: share, Day: o.Run.StartedAt, LimitUSD: o.LeftUSD, Spent: spent}
+	return budget.Guard(env.Dial)
+}
+
+// standing is a worker's answer to an offer. It is still preparing while it has neither joined nor refused.
+type standing struct {
+	Joined  bool
+	Refusal *fault
+}
+
+// outcome is a task's result, or the fault that ends the pass.
+type outcome struct {
+	Result eval.Result
+	Halt   *fault
+	Worker string
+	Report runner.Report
+	// Serial orders one worker's reports.
+	Serial int64
+}
+
+// fault is an error that keeps, on its way to the leader, what decides the exit code.
+type fault struct {
+	Message  string
+	Problems eval.Problems
+	CostCap  bool
+}
+
+func newFault(err error) *fault {
+	problems, _ := eval.AsProblems(err)
+	return &fault{Message: err.Error(), Problems: problems, CostCap: errors.Is(err, layers.ErrCostCap)}
+}
+
+func (f *fault) Error() string { return f.Message }
+
+func (f *fault) Unwrap() error {
+	if f.CostCap {
+		return layers.ErrCostCap
+	}
+	return f.Problems.Err()
+}
+
+// on returns the fault with the name of the worker that met it, unless any would have.
+func (f *fault) on(worker string) *fault {
+	if f.CostCap {
+		return f
+	}
+	place := "on worker " + worker + ": "
+	named := &fault{Message: place + f.Message, Problems: slices.Clone(f.Problems)}
+	for i := range named.Problems {
+		named.Problems[i].Cause = place + named.Problems[i].Cause
+	}
+	return named
+}
+
+// withdraw deletes a share, which stops its workers, and its jobs.
+func withdraw(ctx context.Context, st *store.Store, q *queue.Queue, share string) error {
+	if err := q.Clear(ctx, share); err != nil {
+		return err
+	}
+	return st.CloseShare(ctx, share)
+}
+
+// encode and decode keep text and numbers as a run file does.
+func encode(value any) ([]byte, error) { return new(runfile.Encoder).Encode(value) }
+
+func decode(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}

@@ -1,0 +1,209 @@
+package distribute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/queue"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/shared"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+// ErrCodeNotAllowed is a worker's refusal of a suite that would start a program.
+var ErrCodeNotAllowed error = eval.Problem{
+	Cause: "the suite runs commands or code",
+	Fix:   "start the worker with --allow-code, if you trust everyone who can write to the store",
+}
+
+// seat is one worker's part in one share.
+type seat struct {
+	crew        *Crew
+	share, name string
+	open        context.Context
+	leave       context.CancelFunc
+
+	suite  *suite.Suite
+	helper *runner.Helper
+
+	standing atomic.Pointer[standing]
+	// saying keeps an older standing from being stored after a newer one.
+	saying sync.Mutex
+	serial atomic.Int64
+	// halt is the first fault that ended the pass. Every later task gets it with no call.
+	halt atomic.Pointer[fault]
+}
+
+// sit helps with the share, or says why not, until it is left. After an error the share can be tried again.
+func (s *seat) sit() error {
+	c, ctx := s.crew, s.open
+	beating, stop := context.WithCancel(ctx)
+	var heart sync.WaitGroup
+	defer heart.Wait()
+	defer stop()
+	s.standing.Store(new(standing))
+	heart.Go(func() {
+		for s.say(beating); shared.Pause(beating, beat); {
+			s.say(beating)
+		}
+	})
+	defer s.close()
+	var o offer
+	packed, err := c.Env.Store.ShareOffer(ctx, s.share)
+	if err != nil {
+		return err
+	}
+	if err = decode(packed, &o); err == nil {
+		err = s.prepare(ctx, &o)
+	}
+	if ctx.Err() != nil || errors.Is(err, shared.ErrStoreDown) {
+		return err
+	}
+	if err != nil {
+		c.Log.Error("leaving a run to other workers", "cause", err)
+		s.standing.Store(&standing{Refusal: newFault(err)})
+		s.say(ctx)
+		<-ctx.Done()
+		return nil
+	}
+	if err := c.Queue.Take(s.share, s.helper.AtOnce()); err != nil {
+		return err
+	}
+	s.standing.Store(&standing{Joined: true})
+	s.say(ctx)
+	c.Log.Info("helping with a run", "suite", o.Run.Suite, "run", o.Run.ID, "at_once", s.helper.AtOnce())
+	<-ctx.Done()
+	err = c.Queue.Leave(context.WithoutCancel(ctx), s.share)
+	c.Log.Info("left a run", "run", o.Run.ID, "samples", s.serial.Load())
+	return err
+}
+
+// say tells the leader how the worker stands. A beat that fails is made up for by the next.
+func (s *seat) say(ctx context.Context) {
+	s.saying.Lock()
+	defer s.saying.Unlock()
+	if state, err := encode(s.standing.Load()); err == nil {
+		_ = s.crew.Env.Store.SaveShareWorker(ctx, s.share, s.name, state)
+	}
+}
+
+// prepare builds the suite and finds what would fail every task. It starts no program unless that is allowed.
+func (s *seat) prepare(ctx context.Context, o *offer) (err error) {
+	env := s.crew.Env
+	if o.Run.Version != env.Version {
+		return eval.Problem{Cause: fmt.Sprintf("its assay is %s, and the run's is %s", env.Version, o.Run.Version), Fix: "install the same version on every machine"}
+	}
+	// Programs are not in the bundle. A machine that lacks the leader's folder has them under its own working folder.
+	if _, err := os.Stat(o.Dir); err == nil {
+		o.Bundle.Path = filepath.Join(o.Dir, filepath.Base(o.Bundle.Path))
+	}
+	if s.suite, err = suite.FromBundle(o.Bundle, nil); err != nil {
+		return err
+	}
+	s.helper, err = runner.NewHelper(s.suite, o.Run, layers.Config{
+		Models: s.suite.Models, Dial: o.guard(env, s.share, s.suite.Models), Concurrency: s.suite.MaxConcurrency, MaxCostUSD: o.CapUSD,
+		Journal: layers.Guest(shared.Journal{SharedJournal: env.Store.SharedJournal(o.Run.ID)}),
+		Cache:   shared.Cache{Store: env.Store}, CacheMode: s.suite.Cache, Limiter: shared.Limiter{Store: env.Store},
+	})
+	if err == nil {
+		err = s.observe(ctx)
+	}
+	if err == nil {
+		err = s.permit()
+	}
+	if err == nil {
+		err = s.helper.Preflight(ctx, o.Models)
+	}
+	return err
+}
+
+func (s *seat) observe(ctx context.Context) error {
+	err := s.crew.Env.Store.SharedJournal(s.share).Each(ctx, casesPrefix, func(_ string, packed []byte) error {
+		var page []*eval.Case
+		err := decode(packed, &page)
+		for _, c := range page {
+			s.helper.Observe(c)
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", shared.ErrStoreDown, err)
+	}
+	return nil
+}
+
+func (s *seat) permit(cases ...*eval.Case) error {
+	if !s.crew.AllowCode && s.helper.RunsCode(cases...) {
+		return ErrCodeNotAllowed
+	}
+	return nil
+}
+
+func (s *seat) close() {
+	var err error
+	if s.helper != nil {
+		err = s.helper.Close()
+	}
+	if s.suite != nil {
+		err = errors.Join(err, s.suite.Close())
+	}
+	if err != nil {
+		s.crew.Log.Warn("could not end a run's programs", "cause", err)
+	}
+}
+
+// do does a task and returns its outcome to the leader. After an error the queue tries the task again.
+func (s *seat) do(ctx context.Context, job queue.RunTask) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.open, cancel)()
+	o := outcome{Worker: s.name, Halt: s.halt.Load()}
+	if o.Halt == nil {
+		var err error
+		o.Result, err = s.result(ctx, job.Task)
+		if err != nil && (ctx.Err() != nil || errors.Is(err, shared.ErrStoreDown)) {
+			return err
+		}
+		if err != nil {
+			o.Halt = newFault(err)
+			s.halt.CompareAndSwap(nil, o.Halt)
+		}
+	}
+	o.Serial, o.Report = s.serial.Add(1), s.helper.Report()
+	body, err := encode(&o)
+	if err != nil {
+		return err
+	}
+	return shared.Persist(ctx, func(ctx context.Context) error {
+		return s.crew.Env.Store.SaveOutcome(ctx, s.share, store.Outcome{Task: job.Number, Body: body})
+	})
+}
+
+func (s *seat) result(ctx context.Context, packed []byte) (result eval.Result, err error) {
+	var t runner.Task
+	if err = decode(packed, &t); err == nil {
+		err = s.permit(t.Case)
+	}
+	if err != nil {
+		return result, err
+	}
+	limited, cancel := context.WithTimeout(ctx, s.crew.Timeout)
+	defer cancel()
+	result, err = s.helper.Do(limited, t)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil && !errors.Is(err, shared.ErrStoreDown) {
+		if t.Old != nil {
+			t.Draw = t.Old.Draw
+		}
+		result, err = eval.NewResult(&eval.Sample{Case: t.Case, Draw: t.Draw}), nil
+		result.Error = fmt.Sprintf("the sample took longer than %s: raise the workers' --job-timeout", s.crew.Timeout)
+	}
+	return result, err
+}

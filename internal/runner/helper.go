@@ -1,0 +1,126 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/target"
+)
+
+// Helper does the tasks of a run that another process leads. It needs no dataset.
+type Helper struct {
+	job     *Job
+	stack   *layers.Stack
+	sampler *Sampler // nil when the outputs come from an earlier run
+}
+
+// NewHelper builds the target of the run with this header, and starts nothing.
+// It refuses a target or metric whose files here differ from those of the run.
+// config gives the way to the models, and the run's journal.
+func NewHelper(s *suite.Suite, run *eval.Run, config layers.Config) (*Helper, error) {
+	j := &Job{Suite: s, scorer: NewScorer(s.Metrics), Options: Options{Repeats: run.Setup.Repeats, NoJudge: run.Setup.NoJudge}}
+	h := &Helper{job: j, stack: layers.New(config)}
+	var problems eval.Problems
+	differs := func(at eval.Position, what string) {
+		problems = append(problems, eval.Problem{
+			Position: at, Cause: fmt.Sprintf("the files of %s are missing here, or differ from those of the run", what),
+			Fix: "give this machine the same files in " + s.Dir,
+		})
+	}
+	for _, m := range s.Metrics {
+		if slices.ContainsFunc(run.Definitions, func(d eval.Definition) bool {
+			return d.Name == m.Name() && d.Fingerprint != m.Definitions[0].Fingerprint
+		}) {
+			differs(m.Position, m.Name())
+		}
+	}
+	if run.Setup.OutputsOf == "" {
+		var err error
+		if j.target, err = s.Target(run.Variant, run.Setup.Model); err != nil {
+			return nil, err
+		}
+		if h.sampler = NewSampler(j.target, j.scorer, config.Journal, s.MaxConcurrency); h.sampler.setup.Fingerprint != run.Setup.Fingerprint {
+			differs(s.At("target"), "the target")
+		}
+	}
+	if len(problems) > 0 {
+		return nil, errors.Join(problems, j.Close())
+	}
+	return h, nil
+}
+
+// Observes reports whether a metric must be shown every case before it scores one.
+func (j *Job) Observes() bool {
+	return slices.ContainsFunc(j.Suite.Metrics, func(m *metric.Built) bool {
+		_, observes := m.Metric.(metric.Observer)
+		return observes
+	})
+}
+
+// Observe shows a case to the metrics that look over the dataset first.
+func (h *Helper) Observe(c *eval.Case) {
+	for _, m := range h.job.Suite.Metrics {
+		if observer, ok := m.Metric.(metric.Observer); ok {
+			observer.Observe(c)
+		}
+	}
+}
+
+// RunsCode reports whether helping starts a program, as far as is known once
+// these cases are counted too: a case's own checks may name one.
+func (h *Helper) RunsCode(cases ...*eval.Case) bool {
+	s := h.job.Suite
+	for _, c := range cases {
+		h.job.scorer.steps(c, nil) // builds the case's checks
+	}
+	return s.ScoresWithCode() || h.sampler != nil && h.sampler.setup.Kind == eval.AppTarget && s.RunsCode()
+}
+
+// Preflight finds what would fail every task, such as a missing key for one of models.
+func (h *Helper) Preflight(ctx context.Context, models []string) error {
+	if err := h.stack.Check(models...); err != nil {
+		return err
+	}
+	return h.job.Preflight(ctx)
+}
+
+// AtOnce is how many tasks to have under way.
+func (h *Helper) AtOnce() int { return h.job.workers() }
+
+// Do does one task. As with Sampler.Sample, the error is only ever one that ends the pass.
+func (h *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
+	how := Scoring{Asker: h.stack, NoJudge: h.job.Options.NoJudge, Only: t.Only, Unfiltered: t.Unfiltered}
+	if !t.Aside {
+		how.Spared = h.stack.Spared
+	}
+	if t.Redo > 0 {
+		how.Asker = redo{how.Asker, t.Redo}
+	}
+	if t.Old != nil {
+		return h.job.rescore(ctx, t.Case, *t.Old, how)
+	}
+	return h.sampler.Sample(ctx, target.Call{Case: t.Case, Draw: t.Draw, Fresh: t.Fresh}, how)
+}
+
+// Report says how the helper stands.
+func (h *Helper) Report() Report {
+	report := Report{Usage: h.stack.Usage()}
+	if h.sampler != nil {
+		report.Usage = append(report.Usage, h.sampler.Usage()...)
+	}
+	for _, m := range h.job.Suite.Metrics {
+		if warner, ok := m.Metric.(metric.Warner); ok {
+			report.Warnings = append(report.Warnings, warner.Warnings()...)
+		}
+	}
+	return report
+}
+
+// Close ends the target's processes. The suite stays open.
+func (h *Helper) Close() error { return h.job.Close() }

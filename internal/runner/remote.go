@@ -1,0 +1,99 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/target"
+)
+
+// Remote has other processes answer and score a job's samples. They write the run's journal.
+type Remote interface {
+	// Begin is called once, before any Do.
+	Begin(ctx context.Context, x *Execution) error
+	// Do returns what Helper.Do did, wherever that was.
+	Do(ctx context.Context, t Task) (eval.Result, error)
+	// Reports returns the last word of each helper.
+	Reports() []Report
+}
+
+// Task is one sample's work, in a form that can travel as JSON.
+type Task struct {
+	Case  *eval.Case
+	Draw  int
+	Fresh bool
+	// Old, if not nil, is a stored output to score in place of a new answer.
+	Old *eval.Result
+	// Redo is the sitting that asks again for replies that were of no use, or 0.
+	Redo int
+	// Only and Unfiltered are as in Scoring. Aside keeps what is spared off the run's savings.
+	Only       []string
+	Unfiltered bool
+	Aside      bool
+}
+
+// Report is what one helper has spent so far, and what its metrics warn of.
+type Report struct {
+	Usage    []eval.Usage
+	Warnings []string
+}
+
+// sample answers and scores a call, here or by the job's Remote.
+func (x *Execution) sample(ctx context.Context, call target.Call, how Scoring) (eval.Result, error) {
+	if x.job.Remote == nil {
+		return x.sampler.Sample(ctx, call, how)
+	}
+	return x.send(ctx, Task{Case: call.Case, Draw: call.Draw, Fresh: call.Fresh}, how)
+}
+
+// rescore scores a stored output, here or by the job's Remote.
+func (x *Execution) rescore(ctx context.Context, c *eval.Case, old eval.Result, how Scoring) (eval.Result, error) {
+	if x.job.Remote == nil {
+		return x.job.rescore(ctx, c, old, how)
+	}
+	return x.send(ctx, Task{Case: c, Old: &old}, how)
+}
+
+func (x *Execution) send(ctx context.Context, t Task, how Scoring) (eval.Result, error) {
+	t.Only, t.Unfiltered, t.Aside = how.Only, how.Unfiltered, how.Spared == nil
+	if again, ok := how.Asker.(redo); ok {
+		t.Redo = again.sitting
+	}
+	return x.job.Remote.Do(ctx, t)
+}
+
+// remoteUsage is what helpers have reported, which is good enough for showing progress.
+func (x *Execution) remoteUsage() (usage []eval.Usage) {
+	if x.job.Remote != nil {
+		for _, report := range x.job.Remote.Reports() {
+			usage = append(usage, report.Usage...)
+		}
+	}
+	return usage
+}
+
+// audit takes a remote run's bill from its journal, which also has what a helper paid for before it died.
+func (x *Execution) audit(ctx context.Context) error {
+	if x.job.Remote == nil {
+		return nil
+	}
+	run, journal := x.Run, x.env.Store.SharedJournal(x.Run.ID)
+	whole, err := x.Calls.Audit(ctx, journal)
+	if err != nil {
+		return err
+	}
+	app := &Sampler{journal: journal, name: run.Model}
+	if err := app.restore(ctx); err != nil {
+		return err
+	}
+	run.Usage, run.Savings = append([]eval.Usage{}, slices.Concat(x.before.usage, app.Usage(), whole.Usage())...), whole.Savings()
+	for _, report := range x.job.Remote.Reports() {
+		for _, warning := range report.Warnings {
+			if labelled := "on one worker: " + warning; !slices.Contains(run.Warnings, warning) && !slices.Contains(run.Warnings, labelled) {
+				run.Warnings = append(run.Warnings, labelled)
+			}
+		}
+	}
+	return nil
+}
