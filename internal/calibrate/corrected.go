@@ -29,7 +29,7 @@ type Corrected struct {
 // Correct estimates people's mean over a run from items, which label a random
 // part of its cases. It misleads if they were picked by hand or used to tune the judge.
 func Correct(run *eval.Run, items []Item, d eval.Definition, scale Scale) *Corrected {
-	predict := func(score float64) float64 { return scale.read(scale.onto(d, score)) }
+	predict := func(score float64) float64 { return scale.Label(d, score) }
 	var human, judge, others []float64
 	seen := map[string]bool{}
 	for _, item := range items {
@@ -62,3 +62,6 @@ func Correct(run *eval.Run, items []Item, d eval.Definition, scale Scale) *Corre
 	c.Value, c.Low, c.High, c.Lambda = &estimate.Value, &estimate.Low, &estimate.High, estimate.Lambda
 	return c
 }
+
+// Label returns the label that a score of the value d amounts to.
+func (s Scale) Label(d eval.Definition, score float64) float64 { return s.read(s.onto(d, score)) }

@@ -12,10 +12,13 @@ import (
 
 // calibratePairs measures the pairwise judge against people's preferences.
 func (a *app) calibratePairs(ctx context.Context, c *calibration, rows []*eval.Case) error {
-	if c.labels == "" || c.run != nil {
-		return flagProblem("the pairwise judge is calibrated on a file of pairs, with no --run", "give --labels FILE, whose rows have output_1, output_2 and label")
+	if c.run != nil {
+		return flagProblem("the pairwise judge is calibrated on pairs, with no --run", "give --labels FILE, whose rows have output_1, output_2 and label")
 	}
 	judge, err := pairwise.ForSuite(c.judging.suite)
+	if err == nil && c.labels == "" {
+		rows, err = c.storedRows(ctx, eval.WinRate)
+	}
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func Listen(address, token string) (net.Listener, error) {
 	if err != nil {
 		return nil, eval.Problem{Cause: fmt.Sprintf("--listen %s is not a host and a port", eval.Quote(address)), Fix: "write it as 127.0.0.1:8470"}
 	}
-	if token == "" && !loopback(host) {
+	if token == "" && !Loopback(host) {
 		return nil, eval.Problem{
 			Cause: fmt.Sprintf("--listen %s would open the server to other machines, and ASSAY_TOKEN is not set", address),
 			Fix:   "set ASSAY_TOKEN to a long random secret, or listen on 127.0.0.1",
@@ -39,7 +39,8 @@ func Listen(address, token string) (net.Listener, error) {
 	return listener, nil
 }
 
-func loopback(host string) bool {
+// Loopback reports whether a host, with no port, is this machine.
+func Loopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
@@ -74,20 +75,30 @@ func (o Options) routes(m *meters) *http.ServeMux {
 // guard asks for the token. Without one it keeps out web pages, which can reach
 // loopback from their own origin, or under a name that they point at it.
 func (o Options) guard(next http.Handler) http.Handler {
-	want, origins := sha256.Sum256([]byte(o.Token)), http.NewCrossOriginProtection()
+	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		given := sha256.Sum256([]byte(strings.TrimSpace(token)))
 		switch {
-		case o.Token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(given[:], want[:]) != 1):
+		case o.Token != "" && !Bears(r, o.Token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, refusal{http.StatusUnauthorized, "send the server's ASSAY_TOKEN as Authorization: Bearer TOKEN"})
-		case o.Token == "" && (!loopback((&url.URL{Host: r.Host}).Hostname()) || origins.Check(r) != nil):
+		case o.Token == "" && (!Loopback((&url.URL{Host: r.Host}).Hostname()) || origins.Check(r) != nil):
 			refuse(w, refusal{http.StatusForbidden, "without ASSAY_TOKEN the server answers only requests for localhost, and none from other sites' pages"})
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// Bears reports whether a request carries token as its bearer token.
+func Bears(r *http.Request, token string) bool {
+	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, "Bearer") && IsToken(given, token)
+}
+
+// IsToken compares what was given with the token, in a time that tells nothing of either.
+func IsToken(given, token string) bool {
+	a, b := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
 }
 
 // refusal is an error with the HTTP status that it is answered with.

@@ -15,7 +15,7 @@ const examplesShown = 3
 // Comparison lays out who won, what each candidate scores and costs, and how far to believe the judge.
 func Comparison(c *pairwise.Comparison) *Page {
 	p := &Page{}
-	p.Title(comparisonHeadline(c))
+	p.Title(ComparisonHeadline(c))
 	if len(c.Pairs) > 0 {
 		p.Line(Faint, "%s, each judged in both orders by %s (%s).", Count(c.Cases, "case"), c.Judge, c.Trust)
 	}
@@ -73,8 +73,8 @@ func fromB(r pairwise.Rate) pairwise.Rate {
 	return pairwise.Rate{WinRate: new(1 - *r.WinRate), Low: new(1 - *r.High), High: new(1 - *r.Low)}
 }
 
-// comparisonHeadline names a winner only where the interval leaves out an even match.
-func comparisonHeadline(c *pairwise.Comparison) (Tone, string) {
+// ComparisonHeadline names a winner only where the interval leaves out an even match.
+func ComparisonHeadline(c *pairwise.Comparison) (Tone, string) {
 	switch {
 	case len(c.Pairs) == 0:
 		return Plain, fmt.Sprintf("%s: %d candidates, with no judge", c.Suite, len(c.Candidates))

@@ -77,7 +77,7 @@ func (p *Page) verdict(report *gate.Report, r room) {
 func (p *Page) rules(report *gate.Report) {
 	var rows [][]Cell
 	for _, o := range report.Rules {
-		row := Row("", RuleName(o), side(o.Metric, o.BaselineValue, o.BaselineInterval), side(o.Metric, o.CurrentValue, o.CurrentInterval), change(o), limits(o))
+		row := Row("", RuleName(o), side(o.Metric, o.BaselineValue, o.BaselineInterval), side(o.Metric, o.CurrentValue, o.CurrentInterval), change(o), Limits(o))
 		row[0] = Cell{string(o.Verdict), map[gate.Verdict]Tone{gate.Pass: Good, gate.Fail: Bad, gate.Inconclusive: Unsure, gate.Skipped: Faint}[o.Verdict]}
 		rows = append(rows, row)
 	}
@@ -98,7 +98,8 @@ func change(o gate.Outcome) string {
 	return withInterval(Signed(o.Metric, o.Delta), Signed(o.Metric, o.Low)+" to "+Signed(o.Metric, o.High))
 }
 
-func limits(o gate.Outcome) string {
+// Limits words the limits of a rule.
+func Limits(o gate.Outcome) string {
 	var parts []string
 	for _, limit := range []struct {
 		word  string

@@ -64,6 +64,7 @@ var contract = []struct {
 	{"scores", testScores},
 	{"spending", testSpending},
 	{"alerts", testAlerts},
+	{"indexes", testIndexes},
 }
 
 func must[T any](value T, err error) T {
@@ -196,6 +197,7 @@ func testDocuments(t *testing.T, s, other *Store) {
 	}
 	equal(t, "document", must(other.Document(ctx, "gate", "1")), first)
 	equal(t, "unknown document", notFound(s.Document(ctx, "gate", "3")), true)
+	first.Body, second.Body = nil, nil
 	equal(t, "one suite", must(s.Documents(ctx, "gate", "a")), []Document{first})
 	equal(t, "every suite", must(s.Documents(ctx, "gate", "")), []Document{second, first})
 

@@ -32,11 +32,12 @@ func (s *Store) Document(ctx context.Context, kind, id string) (Document, error)
 	return d, doing(fmt.Sprintf("%s %q", kind, id), err)
 }
 
-// Documents returns a suite's documents of one kind, newest first. An empty suite is every suite.
+// Documents returns a suite's documents of one kind, newest first and each
+// without its Body, which may be large. An empty suite is every suite.
 func (s *Store) Documents(ctx context.Context, kind, suite string) ([]Document, error) {
 	found, err := all(ctx, s.reader, func(rows *sql.Rows, d *Document) error {
-		return rows.Scan(&d.Kind, &d.ID, &d.Suite, instant{&d.CreatedAt}, &d.Body)
-	}, `SELECT kind, id, suite, created_at, body FROM documents
+		return rows.Scan(&d.Kind, &d.ID, &d.Suite, instant{&d.CreatedAt})
+	}, `SELECT kind, id, suite, created_at FROM documents
 		WHERE kind = $1 AND ($2 = '' OR suite = $2) ORDER BY created_at DESC, id DESC`, kind, suite)
 	return found, doing("listing documents", err)
 }

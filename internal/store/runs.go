@@ -78,6 +78,7 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 			`DELETE FROM result_blocks` + ofOldRuns,
 			`DELETE FROM journal_blocks` + ofOldRuns,
 			`DELETE FROM journal_entries` + ofOldRuns,
+			`DELETE FROM index_parts WHERE owner IN (SELECT id FROM runs WHERE started_at < $1 UNION SELECT id FROM documents WHERE created_at < $1)`,
 			`DELETE FROM documents WHERE created_at < $1`,
 			`DELETE FROM runs WHERE started_at < $1`,
 		} {
