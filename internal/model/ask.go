@@ -54,8 +54,9 @@ type Request struct {
 	// Judges leave it empty, so that an equal question is paid once.
 	CaseID string
 	Draw   int
-	// Attempt counts repeats of a question whose reply was not usable.
-	Attempt int
+	// First is the request that this one puts again, in other words or with more
+	// room, because its reply was not usable. The two share a place in the cache.
+	First *Request
 	// Fresh keeps the call away from the cache, in both directions.
 	Fresh bool
 	// Redo, when above 0, asks anew if the journal's reply is not usable. Each

@@ -81,7 +81,7 @@ func TestUnreadableReplyIsAskedOnceMoreAndNeverCached(t *testing.T) {
 	for _, bad := range []string{`{"reason": "wrong city"}`, "I cannot assess this", `{"reason": "the ci✂`, `{"score": 8}`} {
 		asker := replying(t, bad, bad)
 		got := score(t, b, &metric.Input{Sample: sample(t, paris), Asker: asker})[0]
-		if got.Status != eval.Errored || got.Raw != strings.TrimSuffix(bad, "✂") || slices.Contains(asker.cached, true) || asker.requests[1].Attempt != 1 {
+		if got.Status != eval.Errored || got.Raw != strings.TrimSuffix(bad, "✂") || slices.Contains(asker.cached, true) || asker.requests[1].First.System != asker.requests[0].System {
 			t.Errorf("%s twice: got %+v, cached %v", bad, got, asker.cached)
 		}
 		asker = replying(t, bad, `{"score": 2}`)

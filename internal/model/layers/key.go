@@ -11,9 +11,9 @@ import (
 )
 
 // keys returns a request's names in the journal and in the cache. Both cover the
-// endpoint and all that is sent to it but the API key. The cache's leaves out
-// the attempt, so that the reply which was usable at last serves the next run's
-// first try. Stores outlive versions, so the recipe is fixed.
+// endpoint and all that is sent to it but the API key. A second try has the
+// first one's name in the cache, so that the reply which was usable at last serves
+// the next run at once. Stores outlive versions, so the recipe is fixed.
 func keys(endpoint string, r *model.Request) (journalKey, cacheKey string) {
 	digest := sha256.New()
 	var scratch [sha256.Size]byte
@@ -30,7 +30,10 @@ func keys(endpoint string, r *model.Request) (journalKey, cacheKey string) {
 	}
 	write(textOf(r.Tools, len(r.Tools)), textOf(r.Params, len(r.Params)), textOf(r.Embed, len(r.Embed)), r.CaseID, strconv.Itoa(r.Draw))
 	cacheKey = hex.EncodeToString(digest.Sum(scratch[:0])[:16])
-	write(string(r.Role), strconv.Itoa(r.Attempt), strconv.FormatBool(r.Fresh))
+	if r.First != nil {
+		_, cacheKey = keys(endpoint, r.First)
+	}
+	write(string(r.Role), strconv.FormatBool(r.First != nil), strconv.FormatBool(r.Fresh))
 	return hex.EncodeToString(digest.Sum(scratch[:0])[:16]), cacheKey
 }
 

@@ -49,7 +49,7 @@ func TestWhatTheCacheServes(t *testing.T) {
 		w.ask(w.newRun(Config{}), judge("cut off"))
 		w.handle = echo
 		second := judge("cut off")
-		second.Attempt = 1
+		second.First, second.MaxTokens = new(second), 4*second.MaxTokens
 		w.equal("a cut-off reply is not kept", w.ask(w.stack(Config{}), second).Text, "cut off")
 		w.calls = nil
 		w.ask(w.newRun(Config{}), judge("cut off"))

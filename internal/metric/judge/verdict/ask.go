@@ -94,7 +94,7 @@ func Raw(err error) (string, bool) {
 // *Unreadable. read must be pure, as the cache calls it too.
 func Ask[T any](ctx context.Context, asker model.Asker, request model.Request, read func(text string) (T, error)) (T, error) {
 	for {
-		last := request.Attempt > 0
+		last := request.First != nil
 		request.Usable = func(reply model.Reply) bool {
 			_, err := readReply(reply, last, read)
 			return err == nil
@@ -129,14 +129,14 @@ func readReply[T any](reply model.Reply, last bool, read func(string) (T, error)
 
 // again changes what went wrong, since at temperature 0 the same request would get the same reply.
 func again(request model.Request, finish model.Finish) model.Request {
-	request.Attempt++
+	request.First = new(request)
 	if finish != model.CutOff {
 		request.System = strings.TrimSpace(request.System + "\n\n" + reminder)
 		return request
 	}
 	request.MaxTokens = grown(request.MaxTokens)
 	request.Params = maps.Clone(request.Params)
-	for _, key := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"} {
+	for _, key := range model.TokenCapNames {
 		if tokens, err := strconv.Atoi(eval.Text(request.Params[key])); err == nil {
 			request.Params[key] = json.Number(strconv.Itoa(grown(tokens)))
 		}
