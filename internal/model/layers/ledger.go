@@ -132,8 +132,8 @@ func (l *ledger) list(c charge) amount {
 // atMost returns the most that a charge can have cost.
 func (l *ledger) atMost(c charge) float64 {
 	price, _ := l.models.Price(c.Account.Model)
-	if c.Uncounted && price.CacheWrite != nil && *price.CacheWrite > price.Input {
-		c.Tokens.CacheWrite = c.Tokens.Input
+	if c.Uncounted {
+		return dearest(price, c.Tokens) * c.Via.share()
 	}
 	return price.Cost(c.Tokens) * c.Via.share()
 }

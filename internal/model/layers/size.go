@@ -49,12 +49,33 @@ func mostOutput(r *model.Request) int {
 }
 
 // worstTokens bounds a call with no tokenizer: a token is never less than a byte.
-func (c *call) worstTokens() model.Tokens {
-	input := overhead(&c.Request) + len(textOf(c.Params, len(c.Params))) + int(c.route.hiddenTokens.Load())
-	for _, text := range texts(&c.Request) {
+func worstTokens(r *model.Request) model.Tokens {
+	input := overhead(r) + len(textOf(r.Params, len(r.Params)))
+	for _, text := range texts(r) {
 		input += len(text)
 	}
-	return model.Tokens{Input: input, Output: mostOutput(&c.Request)}
+	return model.Tokens{Input: input, Output: mostOutput(r)}
+}
+
+// worstTokens also allows for what the call's server has been seen to add.
+func (c *call) worstTokens() model.Tokens {
+	tokens := worstTokens(&c.Request)
+	tokens.Input += int(c.route.hiddenTokens.Load())
+	return tokens
+}
+
+// dearest prices tokens as if all the input were written to the provider's cache, where that costs more.
+func dearest(price model.Price, tokens model.Tokens) float64 {
+	if price.CacheWrite != nil && *price.CacheWrite > price.Input {
+		tokens.CacheWrite = tokens.Input
+	}
+	return price.Cost(tokens)
+}
+
+// WorstCost returns the most that a request can cost at a price, for a budget
+// that is kept outside a Stack. An open reply is taken to end at the default cap.
+func WorstCost(request model.Request, price model.Price) float64 {
+	return dearest(price, worstTokens(&request))
 }
 
 // likelyInput brackets a request's input tokens. ASCII runs from six bytes a
