@@ -126,7 +126,7 @@ func (a *app) consult(ctx context.Context, c *calibration, planned []model.Plann
 		for _, call := range planned {
 			estimator.Estimate(ctx, call, 0)
 		}
-		return false, a.printEstimates("Dry run of calibrating", estimator)
+		return false, estimatePage("calibrating", estimator.Estimates()).Print(a.stdout)
 	}
 	if err := runfile.Writable(cmp.Or(c.output, c.named)); err != nil {
 		return false, err
@@ -178,7 +178,9 @@ func (a *app) record(ctx context.Context, c *calibration, page *report.Page, res
 // verdictOf ends a calibration against labels.
 func (a *app) verdictOf(ctx context.Context, c *calibration, r *calibrate.Report, labels calibrate.Labels) error {
 	r.Blank, r.CreatedAt = labels.Blank, time.Now().UTC().Truncate(time.Second)
-	if c.named == "" && r.Judge != "" {
+	if r.ErrorRate() > c.judging.suite.MaxErrorRate {
+		r.Trusted, r.Reason = false, "too many of the labelled outputs could not be scored"
+	} else if c.named == "" && r.Judge != "" {
 		defer a.say("for the gate to go by this, give the judge a calibration file in the suite, as in calibration: %s.calibration.json", r.Metric)
 	}
 	if err := a.record(ctx, c, report.Calibration(r), r, r.ErrorRate()); err != nil {

@@ -193,5 +193,5 @@ func (a *app) estimateContest(ctx context.Context, c *contest) error {
 			}
 		}
 	}
-	return a.printEstimates(fmt.Sprintf("Dry run of comparing %d candidates", len(c.contenders)), estimator)
+	return estimatePage(fmt.Sprintf("comparing %d candidates", len(c.contenders)), estimator.Estimates()).Print(a.stdout)
 }

@@ -3,30 +3,36 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model/layers"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/suite"
 )
 
-// dryRun prints what a job would spend, with no call.
-func (a *app) dryRun(ctx context.Context, env runner.Env, s *suite.Suite, spending runner.Spending, gated bool, job *runner.Job) error {
-	estimator := runner.NewEstimator(env, s, spending)
+// dryRun prints what a job would spend, with no call. previous is the run that it resumes, or nil.
+func (a *app) dryRun(ctx context.Context, env runner.Env, t *trial, job *runner.Job, previous *eval.Run) (err error) {
+	estimator := runner.NewEstimator(env, job.Suite, t.work.spending)
+	if previous != nil {
+		if estimator, err = runner.NewResumeEstimator(ctx, env, job.Suite, t.work.spending, previous.ID); err != nil {
+			return err
+		}
+	}
 	if err := job.Estimate(ctx, estimator); err != nil {
 		return err
 	}
-	page := &report.Page{}
-	page.Title(report.Plain, fmt.Sprintf("Dry run of %s: %s, no call made", s.Name, report.Count(job.Cases, "case")))
-	addEstimates(page, estimator.Estimates())
-	if gated {
-		page.Line(report.Faint, "The gate's extra draws are not included: they depend on the scores.")
+	page := estimatePage(fmt.Sprintf("%s: %s", job.Suite.Name, report.Count(job.Cases, "case")), estimator.Estimates())
+	if t.gate.gated() {
+		page.Line(report.Faint, "The gate's own calls are not included: they depend on the scores.")
 	}
 	return page.Print(a.stdout)
 }
 
-// addEstimates adds a table of calls, tokens and cost by model, and their total.
-func addEstimates(page *report.Page, estimates []layers.Estimate) {
+// estimatePage lays out a dry run's calls, tokens and cost by model, and their total.
+func estimatePage(subject string, estimates []layers.Estimate) *report.Page {
+	page := &report.Page{}
+	page.Title(report.Plain, "Dry run of "+subject+", no call made")
 	span := func(low, high string) string {
 		if low == high {
 			return low
@@ -55,4 +61,8 @@ func addEstimates(page *report.Page, estimates []layers.Estimate) {
 	if total == nil {
 		page.Line(report.Faint, "Give the missing price under prices in the suite.")
 	}
+	if slices.ContainsFunc(estimates, func(e layers.Estimate) bool { return e.MayBeCached }) {
+		page.Line(report.Faint, "Every output is taken to be new. One that was judged before comes from the cache, at no cost.")
+	}
+	return page
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
@@ -44,9 +43,8 @@ func (a *app) judge(ctx context.Context, j *judging, pass func(asker model.Asker
 		shown.CostUSD = calls.SpentUSD()
 		return shown
 	})
-	sitting := int(time.Now().Unix())
 	asker := model.AskerFunc(func(ctx context.Context, request model.Request) (model.Reply, error) {
-		request.Redo = sitting
+		request.Redo = calls.NextRedo()
 		return calls.Ask(ctx, request)
 	})
 	for round := 1; err == nil; round++ {
@@ -73,14 +71,6 @@ func (a *app) sayKept(err error, usage []eval.Usage, savings []eval.Saving, how 
 		how += " and raise --max-cost"
 	}
 	a.say("%s\nwhat was paid for is kept: to go on, %s", report.Bill(usage, savings), how)
-}
-
-// printEstimates ends a dry run.
-func (a *app) printEstimates(title string, estimator *layers.Stack) error {
-	page := &report.Page{}
-	page.Title(report.Plain, title+", no call made")
-	addEstimates(page, estimator.Estimates())
-	return page.Print(a.stdout)
 }
 
 // suiteCases returns the suite's cases by id, for fields that runs and sheets do

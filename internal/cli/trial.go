@@ -62,7 +62,7 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 		return err
 	}
 	if t.work.dryRun {
-		return a.dryRun(ctx, env, s, t.work.spending, t.gate.gated(), job)
+		return a.dryRun(ctx, env, t, job, previous)
 	}
 	if err := runfile.Writable(t.output); err != nil {
 		return err

@@ -65,6 +65,14 @@ func NewEstimator(env Env, s *suite.Suite, spending Spending) *layers.Stack {
 	return layers.New(stackConfig(env, s, spending))
 }
 
+// NewResumeEstimator is NewEstimator for going on with a run, whose journal it also sees.
+func NewResumeEstimator(ctx context.Context, env Env, s *suite.Suite, spending Spending, runID string) (*layers.Stack, error) {
+	journal, err := env.Store.Journal(ctx, runID, 1) // never written, so there is nothing to close
+	config := stackConfig(env, s, spending)
+	config.Journal = journal
+	return layers.New(config), err
+}
+
 func stackConfig(env Env, s *suite.Suite, spending Spending) layers.Config {
 	return layers.Config{
 		Models: s.Models, Dial: env.Dial, Concurrency: s.MaxConcurrency,

@@ -21,12 +21,16 @@ func (j *Job) Estimate(ctx context.Context, estimator *layers.Stack) error {
 			return err
 		}
 		sample, known := j.knownSample(ctx, t)
-		unknownOutputs := 0
 		if !known {
-			unknownOutputs = 1
 			for _, planned := range j.target.Plan(target.Call{Case: t.c, Draw: t.index}) {
-				estimator.Estimate(ctx, planned, 0)
+				if reply := estimator.Estimate(ctx, planned, 0); reply != nil {
+					sample.Text, sample.ToolCalls, known = reply.Text, reply.ToolCalls, true
+				}
 			}
+		}
+		unknownOutputs := 1
+		if known {
+			unknownOutputs = 0
 		}
 		for _, planned := range j.plan(ctx, sample, known) {
 			estimator.Estimate(ctx, planned, unknownOutputs)

@@ -33,6 +33,8 @@ type Estimate struct {
 	CostUSD *Range[float64] `json:"cost_usd"`
 	// Cached counts the requests that are already answered, or equal to another, and so free.
 	Cached int `json:"cached"`
+	// MayBeCached marks calls that could not be looked up, as they hold an output not yet known.
+	MayBeCached bool `json:"may_be_cached"`
 }
 
 // plan gathers the estimates of a dry run.
@@ -47,14 +49,17 @@ type plan struct {
 
 // Estimate adds a call to the estimates, with no traffic and no credential.
 // unknownOutputs counts the target's replies, not yet known, that will be
-// pasted into the request; plan a case's target before its judges.
-func (s *Stack) Estimate(ctx context.Context, planned model.Planned, unknownOutputs int) {
+// pasted into the request; plan a case's target before its judges. It returns
+// the reply if the journal or the cache already has it, and otherwise nil.
+func (s *Stack) Estimate(ctx context.Context, planned model.Planned, unknownOutputs int) (reply *model.Reply) {
 	c, err := s.prepare(planned.Request)
 	if err != nil {
-		return // a name that leads nowhere is the suite's to report
+		return nil // a name that leads nowhere is the suite's to report
 	}
-	free := unknownOutputs == 0 && s.answered(ctx, c)
-	p := &s.plan
+	if unknownOutputs == 0 {
+		reply = s.answered(ctx, c)
+	}
+	free, p := reply != nil, &s.plan
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	line := p.line(c)
@@ -74,8 +79,9 @@ func (s *Stack) Estimate(ctx context.Context, planned model.Planned, unknownOutp
 	}
 	if free {
 		line.Cached++
-		return
+		return reply
 	}
+	line.MayBeCached = line.MayBeCached || unknownOutputs > 0 && c.cacheKey != ""
 	input := likelyInput(&c.Request)
 	least := model.Tokens{Input: input.Low, Output: min(1, mostOutput(&c.Request))}
 	most := model.Tokens{Input: input.High + unknownOutputs*cmp.Or(p.targetOutput, likelyAppOutput), Output: mostOutput(&c.Request)}
@@ -89,16 +95,19 @@ func (s *Stack) Estimate(ctx context.Context, planned model.Planned, unknownOutp
 		}
 		line.CostUSD.add(float64(low)*share*price.Cost(least), float64(high)*share*price.Cost(most))
 	}
+	return nil
 }
 
-// answered reports whether the journal or the cache has the reply. A store that
-// cannot be read makes the estimate higher, which is the safe side.
-func (s *Stack) answered(ctx context.Context, c *call) bool {
+// answered returns the reply that the journal or the cache has, or nil. A store
+// that cannot be read makes the estimate higher, which is the safe side.
+func (s *Stack) answered(ctx context.Context, c *call) *model.Reply {
 	if e, _ := s.recall(ctx, c.key); e != nil && c.usable(e.Reply) {
-		return true
+		return &e.Reply
 	}
-	_, found, _ := s.fromCache(ctx, c)
-	return found
+	if reply, found, _ := s.fromCache(ctx, c); found {
+		return &reply
+	}
+	return nil
 }
 
 func (p *plan) line(c *call) *Estimate {

@@ -104,7 +104,9 @@ func (s *Stack) Restore(ctx context.Context) error {
 	}
 	if err := each(ctx, s.config.Journal, replyPrefix, func(e *struct {
 		Charges []charge `json:"charges"`
+		Redo    int      `json:"redo"`
 	}) {
+		s.lastRedo = max(s.lastRedo, e.Redo)
 		for _, paid := range e.Charges {
 			s.bill.add(paid)
 			s.budget.spend(s.bill.atMost(paid))
@@ -117,6 +119,9 @@ func (s *Stack) Restore(ctx context.Context) error {
 	}
 	return each(ctx, s.config.Journal, batchPrefix, s.reopen)
 }
+
+// NextRedo returns a Request.Redo above that of every reply which Restore found.
+func (s *Stack) NextRedo() int { return s.lastRedo + 1 }
 
 func each[T any](ctx context.Context, journal Journal, prefix string, fn func(*T)) error {
 	return storeFailure("reading the journal", journal.Each(ctx, prefix, func(_ string, data []byte) error {

@@ -63,11 +63,13 @@ type Stack struct {
 	config Config
 	// session tells this process's journal entries from those of an earlier one.
 	session uint32
-	slots   chan struct{}
-	bill    *ledger
-	budget  *budget
-	batches batches
-	plan    plan
+	// lastRedo is the highest Redo in the journal as it was restored.
+	lastRedo int
+	slots    chan struct{}
+	bill     *ledger
+	budget   *budget
+	batches  batches
+	plan     plan
 
 	mu      sync.Mutex
 	routes  map[string]*route
