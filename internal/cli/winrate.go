@@ -72,9 +72,13 @@ func (r *referee) prefer(ctx context.Context, x *runner.Execution, baseline, cur
 	if err != nil {
 		return nil, err
 	}
-	r.notes = slices.DeleteFunc([]string{
-		r.judge.Warning, r.judge.FamilyWarning(x.Run.Model, x.Run), eval.WinRate + ": " + pairwise.MeasureBias(matches, verdicts).String(),
-	}, func(note string) bool { return note == "" })
+	r.notes = slices.DeleteFunc([]string{r.judge.Warning, r.judge.FamilyWarning(x.Run.Model, x.Run)}, func(note string) bool { return note == "" })
+	if r.judge.Definition.Trust == eval.Uncalibrated && r.judge.Warning == "" {
+		r.notes = append(r.notes, "the pairwise judge has no calibration, so nobody knows how far it agrees with people; see assay calibrate")
+	}
+	if bias := pairwise.MeasureBias(matches, verdicts).String(); bias != "" {
+		r.notes = append(r.notes, eval.WinRate+": "+bias)
+	}
 	preferences := make([]gate.Preference, len(verdicts))
 	for i, v := range verdicts {
 		preferences[i] = gate.Preference{Score: v.Score(), Flip: v.Flip, Errored: v.Errored(), Reason: v.Reason}
