@@ -70,7 +70,7 @@ func TestFromARunToATrustedJudgeAndBack(t *testing.T) {
 	run, calibrate := []string{"run", "--config", "suite.yaml", "--output", "run.json"}, []string{"calibrate", "--config", "suite.yaml", "--labels", "sheet.csv"}
 	p.assay(0, run...).says("no calibration yet")
 	p.assay(0, "dataset", "sample", "run.json", "--n", "40", "--output", "sheet.csv").says("40 random cases")
-	output{t: t, stdout: p.read("sheet.csv")}.says("Is it true of {{ city }}?", "from 1 (worst) to 5").omits("own words", "claude", "judge_score", ",=첫", `"=첫`)
+	output{t: t, stdout: p.read("sheet.csv")}.says("Is it true of {{ city }}?", "from 1 (worst) to 5", ",user: 질문 ").omits("own words", "claude", "judge_score", ",=첫", `"=첫`)
 	p.assay(2, "dataset", "sample", "run.json", "--output", "sheet.csv").says("may hold someone's labels")
 	p.assay(2, calibrate...).says("none of the 40 rows has a label")
 	p.assay(0, "dataset", "sample", "run.json", "--n", "40", "--output", "sheet.csv", "--force", "--config", "suite.yaml")
@@ -87,7 +87,7 @@ func TestFromARunToATrustedJudgeAndBack(t *testing.T) {
 
 	// An outage leaves the calibration as it was.
 	llm.Handle(fakellm.Say("I cannot assess this"))
-	p.assay(3, append(calibrate, "--store", "other.db")...).says("nothing was written")
+	p.assay(3, append(calibrate, "--store", "other.db")...).says("too many of the labelled outputs", "nothing was written")
 	p.want("trust/judge.json", "trusted", "true")
 	llm.Handle(gradeByLastDigit)
 	p.assay(0, append(calibrate, "--store", "other.db")...)
@@ -150,7 +150,7 @@ func TestCalibrateProposesACascade(t *testing.T) {
 		}
 		return gradeByLastDigit(c)
 	})
-	t.Log(p.assay(0, "calibrate", "--config", "suite.yaml", "--cascade", "--output", "range.json").says("escalate: [3, 4]").stdout)
+	p.assay(0, "calibrate", "--config", "suite.yaml", "--cascade", "--output", "range.json").says("escalate: [3, 4]")
 	p.want("range.json", "n", "60", "ranges.#.disagreements", "[0,0,0,12,12]")
 	p.assay(0, "calibrate", "--config", "suite.yaml", "--cascade", "--n", "10").says("no range is shown")
 	if llm.Count() != 120 || p.exists("judge.json") {

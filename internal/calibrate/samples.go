@@ -52,8 +52,8 @@ func Complete(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	delete(fields, "output")
 	delete(fields, "label")
 	for name, value := range row.Fields {
-		// A sheet's rubric is for the reader, and is not the case's field of that name.
-		if name != "rubric" || fields[name] == nil {
+		// A sheet's rubric and input are laid out for the reader, and are not the case's own fields.
+		if name != "rubric" && name != "input" || fields[name] == nil {
 			fields[name] = value
 		}
 	}

@@ -42,6 +42,10 @@ func Sheet(results []*eval.Result, rubric func(*eval.Result) string) dataset.She
 	sheet := dataset.Sheet{Columns: []string{"id", "input", "context", "expected", "output", "label", "notes", "rubric"}}
 	for _, r := range results {
 		row := map[string]any{"id": r.CaseID, "input": r.Input, "expected": r.Expected, "output": verdict.Shown(&r.Output), "rubric": rubric(r)}
+		// A conversation is shown as the judge reads it, not as JSON.
+		if c, err := eval.NewCase(map[string]any{"input": r.Input}, eval.Position{}); err == nil && c.Messages != nil {
+			row["input"] = c.Input()
+		}
 		if len(r.Context) == 1 {
 			row["context"] = r.Context[0]
 		} else if len(r.Context) > 1 {

@@ -20,8 +20,10 @@ func Calibration(r *calibrate.Report) *Page {
 		p.Title(Bad, fmt.Sprintf("NOT TRUSTED %s: %s", name, r.Reason))
 	}
 	p.Line(Faint, "%s", labelCounts(r))
-	p.addAgreement(r)
-	p.addMatrix(r)
+	if r.N > 0 {
+		p.addAgreement(r)
+		p.addMatrix(r)
+	}
 	if r.Length != nil && r.Length.Metric != nil {
 		p.Line(Plain, "Rank correlation with length: %s for the metric, %s for people.", Value("", r.Length.Metric), Value("", r.Length.People))
 	}

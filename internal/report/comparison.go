@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/pairwise"
@@ -120,6 +121,11 @@ func ranked(c *pairwise.Comparison) []pairwise.Candidate {
 	return slices.SortedStableFunc(slices.Values(c.Candidates), func(a, b pairwise.Candidate) int { return cmp.Compare(a.Rank, b.Rank) })
 }
 
+// logOdds gives a rating its sign, which is never a minus on what rounds to zero.
+func logOdds(rating float64) string {
+	return strings.Replace(fmt.Sprintf("%+.2f", rating), "-0.00", "+0.00", 1)
+}
+
 func (p *Page) addRanking(c *pairwise.Comparison) {
 	var rows [][]Cell
 	for _, candidate := range ranked(c) {
@@ -127,15 +133,15 @@ func (p *Page) addRanking(c *pairwise.Comparison) {
 			return
 		}
 		rating := func(s pairwise.Standing) string {
-			if candidate.Lopsided {
-				return fmt.Sprintf("%+.2f (see win rate)", *s.Rating)
+			if candidate.Lopsided || s.Low == nil {
+				return logOdds(*s.Rating) + " (see win rate)"
 			}
-			return fmt.Sprintf("%+.2f (%s)", *s.Rating, Interval("", s.Low, s.High))
+			return fmt.Sprintf("%s (%s to %s)", logOdds(*s.Rating), logOdds(*s.Low), logOdds(*s.High))
 		}
 		controlled, overall := candidate.LengthControlled, candidate.Overall
 		rows = append(rows, Row(
 			fmt.Sprint(candidate.Rank), candidate.Name, rating(candidate.Standing),
-			fmt.Sprintf("#%d %s", controlled.Rank, rating(controlled)), fmt.Sprintf("%s (%s)", percent(overall.WinRate), percents(overall)),
+			fmt.Sprintf("%s #%d", rating(controlled), controlled.Rank), fmt.Sprintf("%s (%s)", percent(overall.WinRate), percents(overall)),
 		))
 	}
 	p.Table([]string{"rank", "candidate", "Bradley–Terry rating", "at equal length", "win rate"}, rows)

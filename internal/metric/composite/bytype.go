@@ -56,7 +56,7 @@ func (m *byType) Values() []eval.Definition {
 		judge = m.judge.Definitions[0]
 	}
 	values := plain.Values([]any{m.unfence, judge.Fingerprint}, "score")
-	values[0].Judge, values[0].Trust = judge.Judge, judge.Trust
+	values[0].Judge, values[0].Trust, values[0].Rubric = judge.Judge, judge.Trust, judge.Rubric
 	return values
 }
 
