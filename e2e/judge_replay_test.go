@@ -178,9 +178,10 @@ func TestCalibrateTrustsGPT4AndNotExactMatchOnNaturalQuestions(t *testing.T) {
 	p.want("exact.json", "trusted", "false", "n", "893")
 	p.about("exact.json", "kappa", 0.356)
 
+	// In full, those four read as No.
 	llm.Handle(func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: replies[c.Prompt()]} })
 	p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--output", "whole.json", "--store", "other.db")
-	p.about("whole.json", "kappa", 0.704)
+	p.about("whole.json", "kappa", 0.699)
 }
 
 func TestCalibrateDistrustsAndCorrectsChatGPTOnStories(t *testing.T) {

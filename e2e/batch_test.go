@@ -1,0 +1,137 @@
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/assay/assay/internal/testkit/fakellm"
+)
+
+// onBothBatchAPIs runs a test on a quiz of n cases whose target and judge are of one provider.
+func onBothBatchAPIs(t *testing.T, n int, metrics string, test func(*testing.T, *project, *fakellm.Server)) {
+	t.Parallel()
+	for _, provider := range []string{"anthropic", "openai"} {
+		t.Run(provider, func(t *testing.T) {
+			t.Parallel()
+			p, llm := newQuiz(t, n, "")
+			p.write("suite.yaml", strings.ReplaceAll(`dataset_path: cases.jsonl
+model: P/quiz
+judge_model: P/judge
+cache: none
+prices: {P/quiz: {input: 100, output: 200}, P/judge: {input: 300, output: 400}}
+`, "P/", provider+"/")+metrics)
+			test(t, p, llm)
+		})
+	}
+}
+
+func wantBatches(t *testing.T, llm *fakellm.Server, sizes ...int) {
+	t.Helper()
+	if got := llm.Batches(); !slices.Equal(got, sizes) {
+		t.Errorf("batches of %v, want %v", got, sizes)
+	}
+}
+
+// onFirstSight gives fault's reply the first time that a prompt is seen, if it has one, and otherwise then's.
+func onFirstSight(faults map[string]fakellm.Reply, then fakellm.Handler) fakellm.Handler {
+	var seen sync.Map
+	return func(c fakellm.Call) fakellm.Reply {
+		if fault, ok := faults[c.Prompt()]; ok {
+			if _, again := seen.LoadOrStore(c.Prompt(), true); !again {
+				return fault
+			}
+		}
+		return then(c)
+	}
+}
+
+func TestABatchedRunEqualsALiveRun(t *testing.T) {
+	onBothBatchAPIs(t, 0, "metrics: [exact_match, llm_judge]\n", func(t *testing.T, p *project, llm *fakellm.Server) {
+		var cases strings.Builder
+		for i, id := range []string{"환불-1", "a.b.c", strings.Repeat("x", 200), "with space"} {
+			fmt.Fprintf(&cases, `{"id": %q, "input": "q%d", "expected": "answer to q1"}`+"\n", id, i)
+		}
+		p.write("cases.jsonl", cases.String())
+		answer := func(c fakellm.Call) fakellm.Reply {
+			if c.Model == "quiz" {
+				return fakellm.Reply{Text: "answer to " + c.Prompt(), Twice: c.Prompt() == "q2"}
+			}
+			return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "counted", "score": %d}`, 1+strings.Count(c.Text(), "q1")+3*min(1, strings.Count(c.Text(), "q3"))%5)}
+		}
+		llm.Handle(answer)
+		p.runQuiz(0)
+		live := p.json("run.json")
+
+		llm.Handle(onFirstSight(map[string]fakellm.Reply{"q0": {Missing: true}}, answer))
+		llm.SetBatchFaults(fakellm.BatchFaults{Stray: true})
+		p.runQuiz(0, "--batch")
+		const results = "per_case_results.#.{case_id,output,scores}"
+		p.want("run.json", results, live.Get(results).Raw, "total_tokens", live.Get("total_tokens").Raw,
+			"metrics.p95_latency_ms", "", "per_case_results.0.latency_ms", "", `savings.#(by=="batch").calls`, "8")
+		if ratio := p.json("run.json").Get("estimated_cost_usd").Float() / live.Get("estimated_cost_usd").Float(); math.Abs(ratio-0.5) > 1e-6 {
+			t.Errorf("the batch cost %v of the live run", ratio)
+		}
+		// Four targets; the missing one and three verdicts; the last verdict.
+		if sizes := slices.Sorted(slices.Values(llm.Batches())); !slices.Equal(sizes, []int{1, 1, 3, 4}) {
+			t.Errorf("batches of %v", llm.Batches())
+		}
+	})
+}
+
+func TestWhatABatchLeftUndoneIsSentAgain(t *testing.T) {
+	onBothBatchAPIs(t, 10, exactQuiz, func(t *testing.T, p *project, llm *fakellm.Server) {
+		expired := fakellm.Reply{Expired: true}
+		llm.Handle(onFirstSight(map[string]fakellm.Reply{"q1": expired, "q5": expired, "q9": expired}, wrongBelow(0)))
+		p.runQuiz(0, "--batch")
+		p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "10")
+		wantBatches(t, llm, 10, 3)
+	})
+}
+
+func TestFailedBatchRequestsCarryTheProvidersMessage(t *testing.T) {
+	onBothBatchAPIs(t, 4, exactQuiz, func(t *testing.T, p *project, llm *fakellm.Server) {
+		llm.Handle(fakellm.Script(fakellm.Reply{Status: 400, Text: "the prompt is too long"}))
+		p.runQuiz(3, "--batch").says("the prompt is too long")
+		p.want("run.json", `per_case_results.#(error%"*too long")#|#`, "4")
+		llm.Handle(wrongBelow(0))
+		p.runQuiz(0, "--resume")
+		wantBatches(t, llm, 4, 4)
+	})
+}
+
+func TestABatchOutlivesAKill(t *testing.T) {
+	onBothBatchAPIs(t, 6, exactQuiz, func(t *testing.T, p *project, llm *fakellm.Server) {
+		polled := make(chan struct{})
+		llm.SetBatchFaults(fakellm.BatchFaults{Hold: true, OnPoll: sync.OnceFunc(func() { close(polled) })})
+		cmd := p.command("run", "--config", "suite.yaml", "--batch")
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		ended := make(chan error, 1)
+		go func() { ended <- cmd.Wait() }()
+		select {
+		case <-polled:
+			_ = cmd.Process.Kill()
+			<-ended
+		case err := <-ended:
+			t.Fatalf("the run ended before its first poll: %v", err)
+		}
+		llm.SetBatchFaults(fakellm.BatchFaults{})
+		p.runQuiz(0, "--resume")
+		p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "6")
+		wantBatches(t, llm, 6)
+	})
+}
+
+func TestBatchesThatCannotBe(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 2, exactQuiz)
+	p.runQuiz(2, "--batch", "--model", "gemini-3.8-flash").says("--batch cannot be used with gemini-3.8-flash")
+	llm.SetBatchFaults(fakellm.BatchFaults{Invalid: "the enqueued token limit is reached"})
+	p.runQuiz(3, "--batch").says("the enqueued token limit is reached")
+	wantBatches(t, llm, 2)
+}
