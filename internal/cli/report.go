@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/web"
 )
 
 func init() { commands = append(commands, newReport) }
@@ -31,6 +32,7 @@ var renderings = map[string]rendering{
 	"terminal": {".txt", func(w io.Writer, v report.View, _ *eval.Run) error { return v.Terminal().Print(w) }},
 	"junit":    {".xml", func(w io.Writer, v report.View, _ *eval.Run) error { return v.JUnit(w) }},
 	"csv":      {".csv", func(w io.Writer, v report.View, _ *eval.Run) error { return v.CSV(w) }},
+	"html":     {".html", func(w io.Writer, v report.View, old *eval.Run) error { return web.WriteFile(w, v.Run, old, v.Gate) }},
 	"markdown": {".md", func(w io.Writer, v report.View, _ *eval.Run) error {
 		_, err := io.WriteString(w, v.Markdown())
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/online"
 	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/web"
 )
 
 func init() { commands = append(commands, newServe) }
@@ -69,11 +69,9 @@ func (a *app) serve(ctx context.Context, config, listen string, o online.Options
 		a.say("monitoring %s: scoring %.4g%% of requests", s.Name, 100*s.Online.SampleRate)
 	}
 	a.say("listening on http://%s (store: %s)", listener.Addr(), o.Env.Store)
-	return online.Serve(ctx, listener, server.Handler(a.pages(o, s)), server.Run)
+	pages := web.New(web.Options{Store: o.Env.Store, Suite: s, Token: o.Token, Log: o.Log})
+	return online.Serve(ctx, listener, server.Handler(pages), server.Run)
 }
-
-// pages returns the handler of every path outside the API. s may be nil.
-func (a *app) pages(online.Options, *suite.Suite) http.Handler { return nil }
 
 // serverToken drops the newline that a token read from a file brings along.
 func serverToken() string { return strings.TrimSpace(os.Getenv("ASSAY_TOKEN")) }

@@ -1,0 +1,99 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/assay/assay/internal/calibrate"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/web/chart"
+)
+
+// gauge is a suite's value that labels are about.
+type gauge struct {
+	eval.Definition
+	Suite string
+	// ends are those of the labels' scale, and pass is the lowest score that counts as one.
+	ends [2]float64
+	pass float64
+}
+
+// judgement is what the judge had said of an item when it was labelled. It is kept in the label's row.
+type judgement struct {
+	Score       float64 `json:"score"`
+	Reason      string  `json:"reason,omitempty"`
+	Fingerprint string  `json:"fingerprint"`
+}
+
+// storedLabel is as much of a label's row as agreement needs.
+type storedLabel struct {
+	ID     string    `json:"id"`
+	Label  any       `json:"label"`
+	Judged judgement `json:"judged"`
+	// Yours and Theirs word the label and the score alike, once agreement has been measured.
+	Yours, Theirs string `json:"-"`
+}
+
+// labels returns a value's stored labels by key.
+func (s *site) labels(ctx context.Context, g gauge) (map[string]*storedLabel, error) {
+	stored, err := s.Store.Labels(ctx, g.Suite, g.Name)
+	labels := make(map[string]*storedLabel, len(stored))
+	for _, l := range stored {
+		labels[l.Key] = new(storedLabel)
+		if err := json.Unmarshal(l.Row, labels[l.Key]); err != nil {
+			return nil, fmt.Errorf("stored label %s: %w", l.Key, err)
+		}
+	}
+	return labels, err
+}
+
+// agreement is how well the judge has matched the labels so far.
+type agreement struct {
+	*calibrate.Report
+	// Kappa is the one that trust goes by.
+	Kappa  figure
+	Matrix matrix
+	Fewest int
+	// Stale counts the labels that were given beside another rubric or judge.
+	Stale int
+}
+
+// agreement reads the labels as assay calibrate does.
+func (g gauge) agreement(labels map[string]*storedLabel) (*agreement, error) {
+	a := &agreement{Report: &calibrate.Report{}, Fewest: calibrate.FewestLabels}
+	var rows []*eval.Case
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if labels[key].Judged.Fingerprint == g.Fingerprint {
+			rows = append(rows, &eval.Case{ID: key, Fields: map[string]any{"label": labels[key].Label}})
+		}
+	}
+	if a.Stale = len(labels) - len(rows); len(rows) == 0 {
+		return a, nil
+	}
+	read, err := calibrate.ReadLabels(rows, g.Definition, g.pass, g.ends)
+	if g.Name == eval.WinRate {
+		read, err = calibrate.ReadPreferences(rows)
+	}
+	if err != nil {
+		return nil, err
+	}
+	items := make([]calibrate.Item, len(read.Rows))
+	for i, r := range read.Rows {
+		l := labels[r.Case.ID]
+		items[i] = calibrate.Item{Label: r.Label, Score: eval.Score{Value: l.Judged.Score, Note: eval.Note{Status: eval.Scored}}}
+		l.Yours, l.Theirs = read.Scale.Name(r.Label), read.Scale.Name(read.Scale.Label(g.Definition, l.Judged.Score))
+	}
+	a.Report = calibrate.Assess(items, g.Definition, read.Scale, calibrate.DefaultMinKappa)
+	name, kappa, interval := "kappa", a.Report.Kappa, a.KappaInterval
+	if read.Scale.Kind == calibrate.Graded {
+		name, kappa, interval = "weighted kappa", a.WeightedKappa, a.WeightedKappaInterval
+	}
+	if a.Kappa = (figure{Name: name, Estimate: chart.Estimate{Value: kappa}}); interval != nil {
+		a.Kappa.Low, a.Kappa.High = &interval.Low, &interval.High
+	}
+	a.Matrix = newMatrix(g.Name, "you ↓ judge →", a.Confusion)
+	return a, nil
+}

@@ -1,0 +1,290 @@
+package web
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	judged "github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/stats"
+	"github.com/assay/assay/internal/web/index"
+)
+
+// What can be said of a case. Each is a filter, and a badge in lists.
+const (
+	stateBroken   = "broken"
+	stateFixed    = "fixed"
+	stateFlaky    = "flaky"
+	stateErrored  = "errored"
+	stateCutOff   = "cut off"
+	stateRefused  = "refused"
+	stateMustPass = "must pass"
+	stateAdded    = "added"
+	stateEdited   = "edited"
+	stateRemoved  = "removed"
+	// stateReworded is a filter only: it is true of too many cases to be news.
+	stateReworded = "output changed"
+)
+
+var (
+	caseStates = []string{
+		stateBroken, stateFixed, stateFlaky, stateReworded, stateAdded, stateEdited, stateRemoved,
+		stateErrored, stateCutOff, stateRefused, stateMustPass,
+	}
+	stateTones = map[string]string{
+		stateBroken: bad, stateFixed: good, stateFlaky: unsure, stateErrored: unsure, stateCutOff: unsure, stateRefused: unsure,
+	}
+)
+
+// The orders that are no metric's. No metric can have these names.
+const (
+	worstKey  = "(worst)"
+	randomKey = "(random)"
+	// latencyKey is the column of a case's mean latency.
+	latencyKey = "latency_ms"
+)
+
+func tagGroup(tag string) string      { return "tag:" + tag }
+func labelGroup(metric string) string { return "label:" + metric }
+
+// row is a case or a match as a list shows it.
+type row struct {
+	// Ref finds the item's own page, where its ID does not.
+	ID, Ref       string   `json:",omitempty"`
+	Input, Output string   `json:",omitempty"`
+	States        []string `json:",omitempty"`
+	// Scores and Before hold the means over the draws, in this run and in the earlier one.
+	Scores, Before map[string]float64 `json:",omitempty"`
+	// Label is the key under which a label of the item is stored.
+	Label string `json:",omitempty"`
+}
+
+// span is where a case's draws are among its run's results.
+type span struct{ First, Draws int }
+
+// caseDetail is what a case's page starts from.
+type caseDetail struct {
+	Now, Before span
+	Change      *gate.CaseChange `json:",omitempty"`
+}
+
+// draws is a case's results in one run. The zero value is a case that the run lacks.
+type draws struct {
+	first   int
+	results []eval.Result
+}
+
+// subject is all that is known of one case.
+type subject struct {
+	now, before draws
+	// state and change are what a gate found, if anything.
+	state  string
+	change *gate.CaseChange
+}
+
+// byCase gathers results, in which a case's draws stand together.
+func byCase(results iter.Seq2[eval.Result, error]) iter.Seq2[draws, error] {
+	return func(yield func(draws, error) bool) {
+		var d draws
+		for r, err := range results {
+			if err != nil {
+				yield(draws{}, err)
+				return
+			}
+			if len(d.results) > 0 && d.results[0].CaseID != r.CaseID {
+				if !yield(d, nil) {
+					return
+				}
+				d = draws{first: d.first + len(d.results)}
+			}
+			d.results = append(d.results, r)
+		}
+		if len(d.results) > 0 {
+			yield(d, nil)
+		}
+	}
+}
+
+// loadedCases returns the cases of a run whose results are in memory.
+func loadedCases(run *eval.Run) (cases []draws) {
+	for i, r := range run.Results {
+		if i == 0 || r.CaseID != run.Results[i-1].CaseID {
+			cases = append(cases, draws{first: i})
+		}
+		last := &cases[len(cases)-1]
+		last.results = run.Results[last.first : i+1]
+	}
+	return cases
+}
+
+// findings returns what a report, which may be nil, says of each case.
+func findings(r *gate.Report) map[string]subject {
+	found := map[string]subject{}
+	if r == nil {
+		return found
+	}
+	for state, ids := range map[string][]string{stateAdded: r.Dataset.Added, stateEdited: r.Dataset.Edited} {
+		for _, id := range ids {
+			found[id] = subject{state: state}
+		}
+	}
+	for i, changes := range [][]gate.CaseChange{r.Flaky, r.Fixed, r.Broken} {
+		for j, c := range changes {
+			found[c.CaseID] = subject{state: []string{stateFlaky, stateFixed, stateBroken}[i], change: &changes[j]}
+		}
+	}
+	return found
+}
+
+// first returns the result that stands for the case.
+func (c subject) first() *eval.Result {
+	if len(c.now.results) == 0 {
+		return &c.before.results[0]
+	}
+	return &c.now.results[0]
+}
+
+func (c subject) states() (states []string) {
+	some := func(is func(eval.Result) bool) bool { return slices.ContainsFunc(c.now.results, is) }
+	holds := map[string]bool{
+		stateErrored:  some(func(r eval.Result) bool { return r.Errored() }),
+		stateCutOff:   some(func(r eval.Result) bool { return r.CutOff }),
+		stateRefused:  some(func(r eval.Result) bool { return r.Refused }),
+		stateMustPass: c.first().MustPass,
+		stateReworded: len(c.before.results) > 0 && len(c.now.results) > 0 && shown(&c.before.results[0]) != shown(c.first()),
+	}
+	for _, state := range caseStates {
+		if holds[state] || state == c.state {
+			states = append(states, state)
+		}
+	}
+	return states
+}
+
+func shown(r *eval.Result) string { return judged.Shown(&r.Output) }
+
+// means averages each score, and the latency, over the draws that have it.
+func (d draws) means() map[string]float64 {
+	values := map[string][]float64{}
+	for _, r := range d.results {
+		for name, v := range r.Scores {
+			values[name] = append(values[name], v)
+		}
+		if r.LatencyMS != nil {
+			values[latencyKey] = append(values[latencyKey], *r.LatencyMS)
+		}
+	}
+	means := make(map[string]float64, len(values))
+	for name, all := range values {
+		means[name], _ = stats.MeanOf(all).Value()
+	}
+	return means
+}
+
+// worst returns the draw that did worst, and the mean goodness of them all.
+func (d draws) worst(definitions []eval.Definition) (worst *eval.Result, mean float64) {
+	for i := range d.results {
+		r := &d.results[i]
+		if mean += r.Goodness(definitions) / float64(len(d.results)); worst == nil || r.Goodness(definitions) < worst.Goodness(definitions) {
+			worst = r
+		}
+	}
+	return worst, mean
+}
+
+// item describes the case for a list of run's cases. With moves, it sorts by how far each score moved, and not by where it is.
+func (c subject) item(run *eval.Run, moves bool) index.Item {
+	first := c.first()
+	worst, goodness := c.now.worst(run.Definitions)
+	worst = cmp.Or(worst, first)
+	r := row{
+		ID: first.CaseID, Input: snippet(lastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, shown(worst))), States: c.states(),
+		Scores: c.now.means(), Before: c.before.means(), Label: eval.Fingerprint(first.CaseID, first.CaseHash, shown(first)),
+	}
+	item := index.Item{
+		ID: r.ID, Row: r, Groups: slices.Clone(r.States), Keys: map[string]float64{},
+		Detail: caseDetail{span{c.now.first, len(c.now.results)}, span{c.before.first, len(c.before.results)}, c.change},
+		Text:   slices.Concat([]string{r.ID, inputText(first.Input), eval.Text(first.Expected)}, first.Tags),
+	}
+	for _, result := range slices.Concat(c.now.results, c.before.results) {
+		item.Text = append(item.Text, shown(&result), result.Error)
+		for _, note := range result.Notes {
+			item.Text = append(item.Text, note.Reason)
+		}
+	}
+	for _, tag := range first.Tags {
+		if _, counted := run.ByTag[tag]; counted {
+			item.Groups = append(item.Groups, tagGroup(tag))
+		}
+	}
+	for _, name := range columnNames(run) {
+		now, scored := r.Scores[name]
+		if before, had := r.Before[name]; scored && moves && had {
+			item.Keys[name] = now - before
+		} else if scored && !moves {
+			item.Keys[name] = now
+		}
+	}
+	if moves {
+		old, was := c.before.worst(run.Definitions)
+		if goodness -= was; old == nil || len(c.now.results) == 0 {
+			goodness = 0
+		}
+	}
+	if c.state == stateBroken {
+		goodness -= 10
+	}
+	item.Keys[worstKey] = goodness
+	return item
+}
+
+// columnNames lists the values that stand beside a case, and that cases can be sorted by.
+func columnNames(run *eval.Run) (names []string) {
+	for _, d := range mainValues(run.Definitions, len(run.Definitions)) {
+		names = append(names, d.Name)
+	}
+	if _, timed := run.Metrics[eval.P50Latency]; timed {
+		names = append(names, latencyKey)
+	}
+	return names
+}
+
+// shuffled returns an item's key in a random order that stays the same for its list.
+func shuffled(list, item string) float64 { return float64(xxhash.Sum64String(list+"/"+item) >> 11) }
+
+func snippet(text string) string {
+	return strings.Join(strings.Fields(report.Clip(strings.TrimSpace(text), 160)), " ")
+}
+
+// turns returns an input's messages, or nil if it is no conversation.
+func turns(input any) []eval.Message {
+	if _, list := input.([]any); !list {
+		return nil
+	}
+	c, err := eval.NewCase(map[string]any{"input": input}, eval.Position{})
+	if err != nil {
+		return nil
+	}
+	return c.Messages
+}
+
+func inputText(input any) string {
+	if messages := turns(input); messages != nil {
+		return eval.Transcript(messages)
+	}
+	return eval.Text(input)
+}
+
+// lastTurn returns what was asked: conversations often open alike.
+func lastTurn(input any) string {
+	if messages := turns(input); len(messages) > 0 {
+		return messages[len(messages)-1].Content
+	}
+	return eval.Text(input)
+}

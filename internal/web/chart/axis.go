@@ -1,0 +1,137 @@
+// Package chart works out where the marks of a chart go. Places are shares of
+// the drawing's width and height, so that an SVG made of them fills any screen
+// while its text keeps its size. Drawing is left to the templates.
+package chart
+
+import (
+	"math"
+	"slices"
+	"strconv"
+)
+
+// Share is a place along a drawing, from 0 to 1. It prints as an SVG percentage.
+type Share float64
+
+func (s Share) String() string { return s.number() + "%" }
+
+func (s Share) number() string {
+	return strconv.FormatFloat(math.Round(float64(s)*1e4)/100, 'f', -1, 64)
+}
+
+// Axis is the stretch of values that a drawing shows.
+type Axis struct{ Min, Max, Step float64 }
+
+// Fit returns an axis that holds the values, and ends on round numbers some three steps apart.
+func Fit(values ...float64) Axis {
+	if len(values) == 0 {
+		values = []float64{0, 1}
+	}
+	low, high := slices.Min(values), slices.Max(values)
+	if size := max(-low, high); high-low <= size*1e-9 {
+		if low, high = low-size/10, high+size/10; size == 0 {
+			high = 1
+		}
+	}
+	rough := (high - low) / 4
+	step := math.Pow(10, math.Floor(math.Log10(rough)))
+	for _, factor := range []float64{1, 2, 5, 10} {
+		if step*factor >= rough {
+			step *= factor
+			break
+		}
+	}
+	return Axis{step * math.Floor(low/step+1e-9), step * math.Ceil(high/step-1e-9), step}
+}
+
+// At returns where a value lies. One outside the axis lies at its end.
+func (a Axis) At(value float64) Share {
+	if a.Max <= a.Min {
+		return 0.5
+	}
+	return Share(min(max((value-a.Min)/(a.Max-a.Min), 0), 1))
+}
+
+// Tick is a named place on an axis.
+type Tick struct {
+	At   Share
+	Text string
+}
+
+// Ticks names each step, with as many decimals as a step needs, between a prefix and a suffix.
+func (a Axis) Ticks(unit Unit) (ticks []Tick) {
+	decimals := max(0, int(-math.Floor(math.Log10(a.Step)+1e-9)))
+	for n := math.Round(a.Min / a.Step); n <= math.Round(a.Max/a.Step); n++ {
+		ticks = append(ticks, Tick{a.At(n * a.Step), unit.Prefix + strconv.FormatFloat(n*a.Step+0, 'f', decimals, 64) + unit.Suffix})
+	}
+	return ticks
+}
+
+// Unit is what stands around a number.
+type Unit struct{ Prefix, Suffix string }
+
+// Estimate is a value with its interval. Any of the three may be undefined.
+type Estimate struct{ Value, Low, High *float64 }
+
+// Ends returns those of the three that are defined.
+func (e Estimate) Ends() (values []float64) {
+	for _, v := range []*float64{e.Low, e.Value, e.High} {
+		if v != nil {
+			values = append(values, *v)
+		}
+	}
+	return values
+}
+
+// Range is an estimate laid along an axis.
+type Range struct {
+	Value, Low, High Share
+	// Zero and Limit, if set, are lines to read the estimate against.
+	Zero, Limit *Share
+}
+
+// Range lays out an estimate, or returns nil if it has no value.
+func (a Axis) Range(e Estimate) *Range {
+	if e.Value == nil {
+		return nil
+	}
+	ends := e.Ends()
+	return &Range{Value: a.At(*e.Value), Low: a.At(slices.Min(ends)), High: a.At(slices.Max(ends))}
+}
+
+// Change lays out a difference with zero in the middle, beside its limit if there is one.
+func Change(e Estimate, limit *float64) *Range {
+	reach := 0.0
+	for _, v := range append(e.Ends(), Estimate{Value: limit}.Ends()...) {
+		reach = max(reach, 1.15*math.Abs(v))
+	}
+	axis := Axis{Min: -reach, Max: reach}
+	r := axis.Range(e)
+	if r == nil {
+		return nil
+	}
+	if r.Zero = new(axis.At(0)); limit != nil {
+		r.Limit = new(axis.At(*limit))
+	}
+	return r
+}
+
+// Bar is one bar of a histogram.
+type Bar struct {
+	X, Y, Width, Height, Middle Share
+	// Name stands under the bar, and Title says what it counts.
+	Name, Title string
+}
+
+// Bars lays out counts side by side. A count above zero is never too low to see.
+func Bars(counts []int) []Bar {
+	bars, slot := make([]Bar, len(counts)), 1/Share(len(counts))
+	for i, count := range counts {
+		b := Bar{X: (Share(i) + 0.06) * slot, Width: 0.88 * slot, Middle: (Share(i) + 0.5) * slot}
+		if count > 0 {
+			b.Height = max(0.03, Share(count)/Share(slices.Max(counts)))
+		}
+		b.Y = 1 - b.Height
+		bars[i] = b
+	}
+	return bars
+}

@@ -1,0 +1,155 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/web/index"
+)
+
+// comparisonsListed is how many of the newest comparisons a list shows.
+const comparisonsListed = 50
+
+// What can be said of a match, beside who won it.
+const (
+	stateTie  = "tie"
+	stateFlip = "flip"
+)
+
+func wonBy(name string) string { return name + " won" }
+
+// storedComparison is a comparison without its matches, which are in its index.
+type storedComparison struct {
+	*pairwise.Comparison
+	matches *index.Index
+}
+
+// Href is the address of the comparison's page.
+func (c storedComparison) Href() string { return comparisonPlace(c.ID).String() }
+
+// Headline says who won, if anyone clearly did.
+func (c storedComparison) Headline() badge {
+	tone, text := report.ComparisonHeadline(c.Comparison)
+	return badge{text, toneOf(tone)}
+}
+
+// match is one verdict, with the names of its two candidates.
+type match struct {
+	pairwise.CaseVerdict
+	A, B string
+}
+
+func (m match) states() []string {
+	switch {
+	case m.Errored():
+		return []string{stateErrored}
+	case m.Flip:
+		return []string{stateTie, stateFlip}
+	}
+	return []string{map[pairwise.Side]string{pairwise.A: wonBy(m.A), pairwise.B: wonBy(m.B), pairwise.Tie: stateTie}[m.Winner]}
+}
+
+func (s *site) openListed(ctx context.Context, listed store.Document) (c storedComparison, err error) {
+	c.matches, c.Comparison, err = index.Open(ctx, s.shelf, index.Source[*pairwise.Comparison]{
+		Key: store.IndexKey{Owner: listed.ID, Name: "matches"}, Stamp: eval.Fingerprint(indexVersion, listed.CreatedAt),
+		Fill: func(ctx context.Context, b *index.Builder) (*pairwise.Comparison, error) {
+			full, err := readDocument[pairwise.Comparison](ctx, s.Store, listed)
+			if err != nil {
+				return nil, err
+			}
+			return full, indexMatches(full, b)
+		},
+	})
+	return c, err
+}
+
+// indexMatches moves a comparison's matches to an index.
+func indexMatches(c *pairwise.Comparison, b *index.Builder) error {
+	c.Unreadable = nil // Each is in its match too.
+	for i, pair := range c.Pairs {
+		c.Pairs[i].Cases = nil
+		for j, v := range pair.Cases {
+			m, ref := match{v, pair.A, pair.B}, fmt.Sprintf("%d-%d", i, j)
+			key := eval.Fingerprint(v.CaseID, v.Input, min(v.OutputA, v.OutputB), max(v.OutputA, v.OutputB))
+			item := index.Item{
+				ID: ref, Row: row{ID: v.CaseID, Ref: ref, Input: snippet(v.Input), Output: snippet(v.Reason), States: m.states(), Label: key}, Detail: m,
+				Text: []string{v.CaseID, v.Input, v.OutputA, v.OutputB, v.Reason}, Groups: m.states(),
+				// What the newer candidate lost comes first.
+				Keys: map[string]float64{worstKey: -v.Score(), randomKey: shuffled(c.ID, ref)},
+			}
+			if len(c.Pairs) > 1 {
+				item.Groups = append(item.Groups, tagGroup(pair.A+" and "+pair.B))
+			}
+			if !v.Errored() && v.Orders != nil {
+				item.Groups = append(item.Groups, labelGroup(eval.WinRate))
+			}
+			if err := b.Add(item); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *site) openComparison(r *http.Request) (storedComparison, error) {
+	listed, err := s.Store.Documents(r.Context(), pairwise.DocumentKind, "")
+	id := r.PathValue("comparison")
+	if i := slices.IndexFunc(listed, func(d store.Document) bool { return d.ID == id }); i >= 0 {
+		return s.openListed(r.Context(), listed[i])
+	}
+	return storedComparison{}, cmp.Or(err, fmt.Errorf("comparison %q: %w", id, store.ErrNotFound))
+}
+
+func (s *site) newestComparisons(ctx context.Context) (all []storedComparison, _ error) {
+	listed, err := s.Store.Documents(ctx, pairwise.DocumentKind, "")
+	for _, d := range listed[:min(len(listed), comparisonsListed)] {
+		c, err := s.openListed(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, c)
+	}
+	return all, err
+}
+
+func (s *site) comparisons(r *http.Request) (*page, error) {
+	all, err := s.newestComparisons(r.Context())
+	return &page{template: "comparisons", data: all, Title: "Comparisons", Section: "comparisons"}, err
+}
+
+func (c storedComparison) listing(r *http.Request) *listing {
+	l := &listing{at: place{c.Href(), r.URL.Query()}, item: "match", Heading: "Matches", TagName: "pair", OutputName: "The judge's reason"}
+	for _, candidate := range c.Candidates {
+		l.states = append(l.states, wonBy(candidate.Name))
+	}
+	l.states = append(l.states, stateTie, stateFlip, stateErrored)
+	return l
+}
+
+func (s *site) match(r *http.Request) (*page, error) {
+	ctx := r.Context()
+	c, err := s.openComparison(r)
+	if err != nil {
+		return nil, err
+	}
+	position, err := c.matches.Position(ctx, r.URL.Query().Get("id"))
+	if err != nil {
+		return nil, err
+	}
+	m, err := index.Detail[match](ctx, c.matches, position)
+	if err != nil {
+		return nil, err
+	}
+	around, err := c.listing(r).around(ctx, c.matches)
+	names := map[pairwise.Side]string{pairwise.A: m.A, pairwise.B: m.B, pairwise.Tie: "neither"}
+	return &page{template: "match", Title: m.CaseID + " · " + c.Suite, Section: "comparisons", data: map[string]any{
+		"ID": m.CaseID, "Back": "Comparison " + c.ID, "Around": around, "Badges": badges(m.states()), "Match": m, "Names": names,
+	}}, err
+}

@@ -1,0 +1,212 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/web/chart"
+	"github.com/assay/assay/internal/web/index"
+)
+
+// difference is how every value moved between two runs, whether or not a rule gates it.
+type difference struct {
+	Before, After *eval.Run `json:"-"`
+	// Found has the changes of setup and the cases that broke. It is nil if the runs cannot be compared.
+	Found *verdict
+	Moves []outcome
+	// Notes say what was not compared, and why.
+	Notes []string
+}
+
+// compare looks at two runs once, as the gate would. It also returns the cases
+// that changed: those of gated, if that is the gate's own report on these runs, since it could ask again.
+func compare(ctx context.Context, before, after *eval.Run, gated *gate.Report) (*difference, *gate.Report, error) {
+	d := &difference{Before: before, After: after}
+	main, others := d.comparable()
+	found, err := d.look(ctx, main)
+	if problems, ok := eval.AsProblems(err); ok {
+		d.Notes = append(d.Notes, "No value can be compared: "+problems[0].Cause)
+		return d, nil, nil
+	}
+	if err == nil && len(others) > 0 {
+		_, err = d.look(ctx, others)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	order := report.ValueNames(after)
+	slices.SortStableFunc(d.Moves, func(a, b outcome) int { return slices.Index(order, a.Metric) - slices.Index(order, b.Metric) })
+	if gated != nil && gated.Baseline != nil && gated.Baseline.RunID == before.ID {
+		found.Broken, found.Fixed, found.Flaky = gated.Broken, gated.Fixed, gated.Flaky
+	}
+	d.Found = newVerdict(found)
+	return d, found, nil
+}
+
+// comparable returns the values that mean the same in both runs: the main ones with latency, and the others.
+func (d *difference) comparable() (main, others []eval.Definition) {
+	for _, now := range d.After.Definitions {
+		old, had := d.Before.Definition(now.Name)
+		isMain := now.Main
+		// The gate compares main values, and none of a judge that is not trusted.
+		now.Main, now.Trust = true, ""
+		switch {
+		case !had || lookup(d.Before.Metrics, now.Name) == nil || lookup(d.After.Metrics, now.Name) == nil:
+			d.Notes = append(d.Notes, now.Name+" is not compared: one of the runs has no score for it")
+		case old.Fingerprint != now.Fingerprint:
+			d.Notes = append(d.Notes, now.Name+" is not compared: its judge, rubric or options differ between the runs")
+		case isMain:
+			main = append(main, now)
+		default:
+			others = append(others, now)
+		}
+	}
+	for _, run := range []*eval.Run{d.Before, d.After} {
+		if run.Status != eval.Complete {
+			d.Notes = append(d.Notes, fmt.Sprintf("Run %s is %s, so only the cases that it reached are compared", run.ID, run.Status))
+		}
+	}
+	return main, others
+}
+
+// look has the gate compare these values under its default rules, and notes how each moved.
+func (d *difference) look(ctx context.Context, values []eval.Definition) (*gate.Report, error) {
+	before, after := *d.Before, *d.After
+	for _, run := range []*eval.Run{&before, &after} {
+		run.Status, run.Definitions, run.Gate = eval.Complete, values, eval.Gate{}
+	}
+	rules := gate.Rules(eval.Gate{}, values)
+	found, err := gate.Decide(ctx, gate.Input{Baseline: &before, Current: &after, Gate: eval.Gate{Confirm: new(false), Rules: rules}, Accept: "only looking"})
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range found.Rules {
+		if o.Delta != nil && !slices.ContainsFunc(d.Moves, func(known outcome) bool { return known.Metric == o.Metric }) {
+			o.Cases, o.Rule = nil, eval.Rule{} // The default rule is nobody's limit here.
+			def, _ := after.Definition(o.Metric)
+			change := chart.Estimate{Value: o.Delta, Low: o.Low, High: o.High}
+			d.Moves = append(d.Moves, outcome{o, reading(change, def.LowerIsBetter), chart.Change(change, nil)})
+		}
+	}
+	return found, nil
+}
+
+// reading calls a change better or worse only where its interval leaves out zero.
+func reading(change chart.Estimate, lowerIsBetter bool) badge {
+	switch {
+	case *change.Value == 0:
+		return badge{"same", plain}
+	case change.Low == nil || change.High == nil:
+		return badge{"not tested", plain}
+	case *change.Low <= 0 && *change.High >= 0:
+		return badge{"could be chance", plain}
+	case *change.Value < 0 == lowerIsBetter:
+		return badge{"better", good}
+	}
+	return badge{"worse", bad}
+}
+
+// Prompts returns the parts of the setup whose text changed.
+func (d *difference) Prompts() []*wordDiff {
+	before, after := d.Before.Setup, d.After.Setup
+	return changedTexts([][3]string{{"System prompt", before.SystemPrompt, after.SystemPrompt}, {"Prompt template", before.Prompt, after.Prompt}})
+}
+
+// subjects pairs the cases of two loaded runs, with what a report found of each.
+// Cases that only before has come last. before and found may be nil.
+func subjects(before, after *eval.Run, found *gate.Report) (all []subject) {
+	known, earlier := findings(found), map[string]draws{}
+	if before != nil {
+		for _, d := range loadedCases(before) {
+			earlier[d.results[0].CaseID] = d
+		}
+	}
+	for _, d := range loadedCases(after) {
+		c := known[d.results[0].CaseID]
+		c.now, c.before = d, earlier[d.results[0].CaseID]
+		all = append(all, c)
+	}
+	if found == nil {
+		return all
+	}
+	for _, id := range found.Dataset.Removed {
+		if d, ok := earlier[id]; ok {
+			all = append(all, subject{before: d, state: stateRemoved})
+		}
+	}
+	return all
+}
+
+// diffPage is the data of the page of two runs.
+type diffPage struct {
+	*difference
+	cases    *index.Index
+	Swap     string
+	Breakage *breakage
+	List     *listing
+}
+
+func (s *site) openDiff(r *http.Request) (*diffPage, error) {
+	ctx, query := r.Context(), r.URL.Query()
+	if query.Get("before") == "" || query.Get("after") == "" {
+		return nil, refusal{http.StatusBadRequest, "Choose two runs in the history: one as before, and one as after."}
+	}
+	before, first, err := s.header(ctx, query.Get("before"))
+	if err != nil {
+		return nil, err
+	}
+	after, second, err := s.header(ctx, query.Get("after"))
+	if err != nil {
+		return nil, err
+	}
+	cases, d, err := index.Open(ctx, s.shelf, index.Source[*difference]{
+		Key: store.IndexKey{Owner: after.ID, Name: "against " + before.ID}, Stamp: first + second,
+		Fill: func(ctx context.Context, b *index.Builder) (*difference, error) {
+			return s.indexDiff(ctx, *before.Run, *after.Run, after.report, b)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.Before, d.After = before.Run, after.Run
+	return &diffPage{difference: d, cases: cases, Swap: diffPlace(after.ID, before.ID).String()}, nil
+}
+
+func (s *site) indexDiff(ctx context.Context, before, after eval.Run, listed store.Document, b *index.Builder) (*difference, error) {
+	gated, err := readDocument[gate.Report](ctx, s.Store, listed)
+	for _, run := range []*eval.Run{&before, &after} {
+		if err == nil {
+			run.Results, err = runfile.Collect(s.Store.ResultLines(ctx, run.ID))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	d, found, err := compare(ctx, &before, &after, gated)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range subjects(&before, &after, found) {
+		if err := b.Add(c.item(&after, true)); err != nil {
+			return nil, err
+		}
+	}
+	return d, nil
+}
+
+func (s *site) diff(r *http.Request) (*page, error) {
+	p, err := s.openDiff(r)
+	if err != nil {
+		return nil, err
+	}
+	p.List = caseListing(placeOf(r), p.After)
+	p.Breakage = p.Found.breakage(p.List)
+	return &page{template: "diff", data: p, Title: p.After.Suite + " · two runs", Section: "history"}, p.List.read(r.Context(), p.cases)
+}

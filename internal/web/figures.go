@@ -1,0 +1,166 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/web/chart"
+)
+
+// figures are a run's aggregates, laid out.
+type figures struct {
+	Values     []valueCard
+	Latency    []figure
+	Bill       string
+	Breakdowns []breakdown
+	Matrices   []matrix
+}
+
+// valueCard is one value, with how its scores are spread.
+type valueCard struct {
+	figure
+	Definition eval.Definition
+	Statistic  eval.Statistic
+	Bars       []chart.Bar
+	// Binned marks bars that stand for ranges of scores, and not for single ones.
+	Binned bool
+}
+
+// breakdown is the main values for each tag or difficulty.
+type breakdown struct {
+	By     string
+	Values []eval.Definition
+	Groups []group
+}
+
+type group struct {
+	Name, Href string
+	Cases      int
+	Figures    []figure
+}
+
+// matrix is a confusion matrix, whose rows are the truth.
+type matrix struct {
+	Name, Corner string
+	Labels       []string
+	Rows         []matrixRow
+}
+
+type matrixRow struct {
+	Label string
+	Cells []matrixCell
+}
+
+// matrixCell has a Heat from 0 to 4, by its share of its row.
+type matrixCell struct {
+	Count, Heat int
+	Agrees      bool
+}
+
+func newFigures(run *eval.Run, whole levels, list *listing) *figures {
+	f := &figures{Bill: report.CostLine(run)}
+	for _, d := range run.Definitions {
+		f.Values = append(f.Values, newValueCard(run, d, whole[d.Name]))
+		if counts, ok := run.Confusion[d.Name]; ok {
+			f.Matrices = append(f.Matrices, newMatrix(d.Name, "expected ↓ answered →", counts))
+		}
+	}
+	for _, name := range report.ValueNames(run) {
+		if eval.IsLatency(name) {
+			f.Latency = append(f.Latency, figureOf(run.Summary, name))
+		}
+	}
+	if tags := newBreakdown("tag", run, run.ByTag, slices.Sorted(maps.Keys(run.ByTag))); len(tags.Groups) > 0 {
+		for i, g := range tags.Groups {
+			tags.Groups[i].Href = list.href("q", "", "show", "", "tag", g.Name)
+		}
+		tags.sortWorstFirst()
+		f.Breakdowns = append(f.Breakdowns, tags)
+	}
+	if b := newBreakdown("difficulty", run, run.ByDifficulty, []string{"easy", "medium", "hard"}); len(b.Groups) > 0 {
+		f.Breakdowns = append(f.Breakdowns, b)
+	}
+	return f
+}
+
+func newValueCard(run *eval.Run, d eval.Definition, whole []int) valueCard {
+	card := valueCard{figure: figureOf(run.Summary, d.Name), Definition: d, Statistic: run.Statistics[d.Name], Binned: whole == nil}
+	counts := whole
+	if card.Binned {
+		counts = card.Statistic.Histogram
+	}
+	if card.Value == nil {
+		return card
+	}
+	card.Bars = chart.Bars(counts)
+	if d.Max > d.Min {
+		card.Range = chart.Axis{Min: d.Min, Max: d.Max}.Range(card.Estimate)
+	}
+	for i := range card.Bars {
+		bar, samples := &card.Bars[i], report.Count(counts[i], "sample")
+		if width := (d.Max - d.Min) / float64(len(counts)); card.Binned {
+			bar.Title = fmt.Sprintf("%s to %s: %s", score(d.Min+float64(i)*width), score(d.Min+float64(i+1)*width), samples)
+		} else {
+			bar.Name = score(d.Min + float64(i))
+			bar.Title = bar.Name + ": " + samples
+		}
+	}
+	return card
+}
+
+// breakdownValues is how many values fit across a table with their intervals.
+const breakdownValues = 3
+
+func newBreakdown(by string, run *eval.Run, summaries map[string]eval.Summary, names []string) breakdown {
+	b := breakdown{By: by, Values: mainValues(run.Definitions, breakdownValues)}
+	for _, name := range names {
+		if summary, ok := summaries[name]; ok {
+			g := group{Name: name, Cases: summary.Cases}
+			for _, d := range b.Values {
+				g.Figures = append(g.Figures, figureOf(summary, d.Name))
+			}
+			b.Groups = append(b.Groups, g)
+		}
+	}
+	for column := range b.Values {
+		var down []*figure
+		for _, g := range b.Groups {
+			down = append(down, &g.Figures[column])
+		}
+		align(down)
+	}
+	return b
+}
+
+func (b breakdown) sortWorstFirst() {
+	goodness := func(g group) float64 {
+		if len(g.Figures) == 0 || g.Figures[0].Value == nil {
+			return 2
+		}
+		return b.Values[0].Goodness(*g.Figures[0].Value)
+	}
+	slices.SortStableFunc(b.Groups, func(x, y group) int { return cmp.Compare(goodness(x), goodness(y)) })
+}
+
+// newMatrix leaves out the rows that count nothing.
+func newMatrix(name, corner string, c eval.Confusion) matrix {
+	m := matrix{Name: name, Corner: corner, Labels: c.Labels}
+	for i, counts := range c.Counts[:min(len(c.Counts), len(c.Labels))] {
+		r, total := matrixRow{Label: c.Labels[i]}, 0
+		for _, n := range counts {
+			total += n
+		}
+		if total == 0 {
+			continue
+		}
+		for j, n := range counts {
+			r.Cells = append(r.Cells, matrixCell{Count: n, Heat: (4*n + total - 1) / total, Agrees: i == j})
+		}
+		m.Rows = append(m.Rows, r)
+	}
+	return m
+}

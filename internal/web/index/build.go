@@ -1,0 +1,153 @@
+package index
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Item is one entry of a list.
+type Item struct {
+	ID string
+	// Row is what a list shows of the item, and Detail what its own page needs. Both are kept as JSON.
+	Row, Detail any
+	// Text is what a search looks through.
+	Text []string
+	// Groups are the filters that select the item.
+	Groups []string
+	// Keys place the item in the order of each name. An item with no key comes last, in either direction.
+	Keys map[string]float64
+}
+
+// Builder gathers a list's items.
+type Builder struct {
+	head     head
+	parts    map[string][]byte
+	postings map[string]*postings
+	keys     map[string][]keyed
+}
+
+type keyed struct {
+	key      float64
+	position int
+}
+
+// postings are the positions of the items that have a term, each as its distance from the one before.
+type postings struct {
+	gaps []byte
+	next int
+}
+
+func newBuilder() *Builder {
+	return &Builder{head: head{Groups: map[string]int{}}, parts: map[string][]byte{}, postings: map[string]*postings{}, keys: map[string][]keyed{}}
+}
+
+// Add puts an item at the next position, counted from 0.
+func (b *Builder) Add(item Item) error {
+	position := b.head.Size
+	for kind, value := range map[string]any{rowParts: item.Row, detailParts: item.Detail} {
+		line, err := json.Marshal(value)
+		if err != nil {
+			return fmt.Errorf("indexing %q: %w", item.ID, err)
+		}
+		name := partName(kind, position/itemsPerPart)
+		b.parts[name] = append(append(b.parts[name], line...), '\n')
+	}
+	b.post(idTerm(item.ID))
+	for _, text := range item.Text {
+		for word := range words(text) {
+			b.post(word)
+		}
+	}
+	for _, group := range item.Groups {
+		if b.post(groupTerm(group)) {
+			b.head.Groups[group]++
+		}
+	}
+	for name, key := range item.Keys {
+		b.keys[name] = append(b.keys[name], keyed{key, position})
+	}
+	b.head.Size++
+	return nil
+}
+
+// post notes that the item being added has a term, and reports whether that is news.
+func (b *Builder) post(term string) bool {
+	p := b.postings[term]
+	if p == nil {
+		p = new(postings)
+		b.postings[strings.Clone(term)] = p
+	}
+	if p.next > b.head.Size {
+		return false
+	}
+	p.gaps, p.next = binary.AppendUvarint(p.gaps, uint64(b.head.Size-p.next)), b.head.Size+1
+	return true
+}
+
+// finish returns the parts to store.
+func (b *Builder) finish(stamp string, about any) (_ map[string][]byte, err error) {
+	b.packTerms()
+	for name, keys := range b.keys {
+		b.packOrder(Order{Key: name}, keys)
+		b.packOrder(Order{Key: name, Descending: true}, keys)
+		b.head.Keys = append(b.head.Keys, name)
+	}
+	b.head.Stamp = stamp
+	if b.head.About, err = json.Marshal(about); err == nil {
+		b.parts[headPart], err = json.Marshal(b.head)
+	}
+	return b.parts, err
+}
+
+// packTerms cuts the sorted terms into parts, and lists the first term of each.
+func (b *Builder) packTerms() {
+	var firsts []string
+	name := ""
+	for _, term := range slices.Sorted(maps.Keys(b.postings)) {
+		gaps := b.postings[term].gaps
+		if name == "" || len(b.parts[name])+len(gaps) > termPartBytes {
+			name, firsts = partName(termParts, len(firsts)), append(firsts, term)
+		}
+		b.parts[name] = appendField(appendField(b.parts[name], []byte(term)), gaps)
+	}
+	b.parts[firstTermsPart] = []byte(strings.Join(firsts, " "))
+}
+
+// packOrder lists every position, in the order's direction and with ties as they were added.
+func (b *Builder) packOrder(o Order, keys []keyed) {
+	slices.SortFunc(keys, func(x, y keyed) int {
+		switch {
+		case x.key == y.key:
+			return x.position - y.position
+		case x.key > y.key == o.Descending:
+			return -1
+		}
+		return 1
+	})
+	packed, placed := make([]byte, 0, positionBytes*b.head.Size), make([]bool, b.head.Size)
+	for _, k := range keys {
+		packed, placed[k.position] = binary.LittleEndian.AppendUint32(packed, uint32(k.position)), true
+	}
+	for position := range placed {
+		if !placed[position] {
+			packed = binary.LittleEndian.AppendUint32(packed, uint32(position))
+		}
+	}
+	for n := 0; len(packed) > 0; n++ {
+		size := min(len(packed), positionBytes*positionsPerPart)
+		b.parts[o.part(n)], packed = packed[:size], packed[size:]
+	}
+}
+
+func appendField(to, field []byte) []byte {
+	return append(binary.AppendUvarint(to, uint64(len(field))), field...)
+}
+
+func cutField(from []byte) (field, rest []byte) {
+	length, width := binary.Uvarint(from)
+	return from[width : width+int(length)], from[width+int(length):]
+}

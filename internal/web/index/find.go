@@ -1,0 +1,161 @@
+package index
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/store"
+)
+
+// mostWords bounds the work of a search for a pasted passage. Its first words are plenty to find it by.
+const mostWords = 32
+
+// Order is one way to sort. An unknown Key keeps the items as they were added.
+type Order struct {
+	Key        string
+	Descending bool
+}
+
+func (o Order) part(n int) string { return partName("order/"+eval.Fingerprint(o), n) }
+
+// Query selects a page of items.
+type Query struct {
+	// Search selects the items in which each of its words begins a word.
+	Search string
+	// Groups selects the items that are in all of them.
+	Groups        []string
+	Order         Order
+	Offset, Limit int
+}
+
+// set holds positions, a bit each. The nil set holds every position.
+type set []uint64
+
+func (s set) has(position int) bool {
+	return s == nil || position/64 < len(s) && s[position/64]&(1<<(position%64)) != 0
+}
+
+// Find returns the positions on the query's page, and how many items it selects in all.
+func (x *Index) Find(ctx context.Context, q Query) (positions []int, total int, err error) {
+	terms := slices.Collect(words(q.Search))
+	if len(terms) == 0 && strings.TrimSpace(q.Search) != "" {
+		return nil, 0, nil
+	}
+	terms = terms[:min(len(terms), mostWords)]
+	for _, group := range q.Groups {
+		terms = append(terms, groupTerm(group))
+	}
+	selected, total, err := x.having(ctx, terms)
+	if err != nil {
+		return nil, 0, err
+	}
+	positions, err = x.page(ctx, selected, q.Order, q.Offset, min(q.Limit, total-q.Offset))
+	return positions, total, err
+}
+
+// Position returns where the item with an id is, or store.ErrNotFound.
+func (x *Index) Position(ctx context.Context, id string) (int, error) {
+	selected, total, err := x.having(ctx, []string{idTerm(id)})
+	if err != nil {
+		return 0, err
+	}
+	if total == 0 {
+		return 0, fmt.Errorf("case %q: %w", id, store.ErrNotFound)
+	}
+	at := slices.IndexFunc(selected, func(word uint64) bool { return word != 0 })
+	return 64*at + bits.TrailingZeros64(selected[at]), nil
+}
+
+// page walks an order only as far as it must.
+func (x *Index) page(ctx context.Context, selected set, o Order, skip, want int) (positions []int, err error) {
+	sorted, rank := slices.Contains(x.Keys, o.Key), 0
+	if selected == nil {
+		rank, skip = skip, 0
+	}
+	var part []byte
+	for ; len(positions) < want && rank < x.Size; rank++ {
+		position := rank
+		if sorted {
+			place := positionBytes * (rank % positionsPerPart)
+			if part == nil || place == 0 {
+				if part, err = x.part(ctx, o.part(rank/positionsPerPart)); err != nil {
+					return nil, err
+				}
+			}
+			if place >= len(part) {
+				break
+			}
+			position = int(binary.LittleEndian.Uint32(part[place:]))
+		}
+		if !selected.has(position) {
+			continue
+		}
+		if skip--; skip < 0 {
+			positions = append(positions, position)
+		}
+	}
+	return positions, nil
+}
+
+// having returns the items that have, for each prefix, a term that starts with it.
+func (x *Index) having(ctx context.Context, prefixes []string) (selected set, total int, _ error) {
+	if len(prefixes) == 0 || x.Size == 0 {
+		return nil, x.Size, nil
+	}
+	listed, err := x.part(ctx, firstTermsPart)
+	if err != nil {
+		return nil, 0, err
+	}
+	firsts := strings.Split(string(listed), " ")
+	for _, prefix := range prefixes {
+		found, err := x.startingWith(ctx, firsts, prefix)
+		if err != nil {
+			return nil, 0, err
+		}
+		for i := range selected {
+			found[i] &= selected[i]
+		}
+		selected = found
+	}
+	for _, word := range selected {
+		total += bits.OnesCount64(word)
+	}
+	return selected, total, nil
+}
+
+func (x *Index) startingWith(ctx context.Context, firsts []string, prefix string) (set, error) {
+	found := make(set, x.Size/64+1)
+	first, exact := slices.BinarySearch(firsts, prefix)
+	if !exact {
+		first = max(0, first-1)
+	}
+	for n := first; n == first || n < len(firsts) && strings.HasPrefix(firsts[n], prefix); n++ {
+		part, err := x.part(ctx, partName(termParts, n))
+		if err != nil {
+			return nil, err
+		}
+		for len(part) > 0 {
+			var term, gaps []byte
+			term, part = cutField(part)
+			if gaps, part = cutField(part); len(term) >= len(prefix) && string(term[:len(prefix)]) == prefix {
+				found.add(gaps, x.Size)
+			}
+		}
+	}
+	return found, nil
+}
+
+// add puts a term's postings in the set, as far as they are below size.
+func (s set) add(gaps []byte, size int) {
+	for position := uint64(0); len(gaps) > 0; position++ {
+		gap, width := binary.Uvarint(gaps)
+		if position, gaps = position+gap, gaps[width:]; position < uint64(size) {
+			s[position/64] |= 1 << (position % 64)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+// Package index keeps a long list in the store, in a form from which one page
+// can be searched, filtered and sorted without reading the rest. An index is
+// built when it is first asked for, and again when its source has changed. What
+// the items mean is the caller's business.
+package index
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/store"
+)
+
+// The parts of an index. Those of a kind are numbered from 0.
+const (
+	headPart       = "head"
+	firstTermsPart = "first-terms"
+	termParts      = "terms"
+	rowParts       = "rows"
+	detailParts    = "details"
+
+	itemsPerPart     = 16
+	termPartBytes    = 16 << 10
+	positionsPerPart = 8192
+	positionBytes    = 4
+)
+
+func partName(kind string, n int) string { return kind + "/" + strconv.Itoa(n) }
+
+// The terms for ids and groups have a fixed length and no word's first character.
+func idTerm(id string) string       { return "#" + eval.Fingerprint(id) }
+func groupTerm(group string) string { return "@" + eval.Fingerprint(group) }
+
+type head struct {
+	Stamp string
+	// Size counts the items, and Groups those of each group.
+	Size   int
+	Groups map[string]int
+	// Keys names the orders.
+	Keys  []string
+	About json.RawMessage
+}
+
+// Index is a stored list.
+type Index struct {
+	head
+	store *store.Store
+	key   store.IndexKey
+}
+
+// Source says how to make an index, which also keeps one value of type A about the whole list.
+type Source[A any] struct {
+	Key store.IndexKey
+	// Stamp changes whenever Fill would give something else.
+	Stamp string
+	Fill  func(ctx context.Context, b *Builder) (about A, err error)
+}
+
+// Shelf hands out a store's indexes. It is safe for concurrent use.
+type Shelf struct {
+	Store    *store.Store
+	building singleflight.Group
+}
+
+// Open returns an index that is up to date, building it if need be.
+func Open[A any](ctx context.Context, shelf *Shelf, source Source[A]) (x *Index, about A, err error) {
+	x = &Index{store: shelf.Store, key: source.Key}
+	encoded, err := x.part(ctx, headPart)
+	if err == nil {
+		err = json.Unmarshal(encoded, &x.head)
+	}
+	if errors.Is(err, store.ErrNotFound) || err == nil && x.Stamp != source.Stamp {
+		x.head, err = build(ctx, shelf, source)
+	}
+	if err == nil {
+		err = json.Unmarshal(x.About, &about)
+	}
+	return x, about, err
+}
+
+// build outlives a reader who gives up, so that reloading a slow page does not start over.
+func build[A any](ctx context.Context, shelf *Shelf, source Source[A]) (head, error) {
+	done := shelf.building.DoChan(eval.Fingerprint(source.Key, source.Stamp), func() (any, error) {
+		ctx, b := context.WithoutCancel(ctx), newBuilder()
+		about, err := source.Fill(ctx, b)
+		if err != nil {
+			return head{}, err
+		}
+		parts, err := b.finish(source.Stamp, about)
+		if err != nil {
+			return head{}, err
+		}
+		return b.head, shelf.Store.SaveIndex(ctx, source.Key, parts)
+	})
+	select {
+	case result := <-done:
+		return result.Val.(head), result.Err
+	case <-ctx.Done():
+		return head{}, ctx.Err()
+	}
+}
+
+func (x *Index) part(ctx context.Context, name string) ([]byte, error) {
+	return x.store.IndexPart(ctx, x.key, name)
+}
+
+// Rows returns the Row of the items at these positions.
+func Rows[T any](ctx context.Context, x *Index, positions ...int) ([]T, error) {
+	return read[T](ctx, x, rowParts, positions)
+}
+
+// Detail returns the Detail of the item at a position.
+func Detail[T any](ctx context.Context, x *Index, position int) (T, error) {
+	found, err := read[T](ctx, x, detailParts, []int{position})
+	return found[0], err
+}
+
+func read[T any](ctx context.Context, x *Index, kind string, positions []int) ([]T, error) {
+	found, parts := make([]T, len(positions)), map[int][][]byte{}
+	for i, position := range positions {
+		n, place := position/itemsPerPart, position%itemsPerPart
+		if parts[n] == nil {
+			part, err := x.part(ctx, partName(kind, n))
+			if err != nil {
+				return found, err
+			}
+			parts[n] = bytes.Split(part, []byte("\n"))
+		}
+		if place >= len(parts[n])-1 { // Another request has rebuilt the index, and it is shorter.
+			return found, store.ErrNotFound
+		}
+		if err := json.Unmarshal(parts[n][place], &found[i]); err != nil {
+			return found, err
+		}
+	}
+	return found, nil
+}

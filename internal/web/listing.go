@@ -1,0 +1,216 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/web/index"
+)
+
+const pageSize = 50
+
+// listing is a page of a list that can be searched, filtered and sorted. Its
+// state is in the address: q, show, tag, sort and page.
+type listing struct {
+	// at is the list's own page. In a file it has no path, and links lead to fragments.
+	at place
+	// item is the name of an item's page, below the list's.
+	item string
+	// states are the filters on offer, and values the columns.
+	states, values []string
+
+	Heading, TagName, OutputName string
+	Filters, Tags                []link
+	Columns                      []column
+	Rows                         []listedRow
+	First, Last, Total           int
+	Previous, Next               string
+}
+
+// column heads a value, and sorts by it.
+type column struct {
+	Name, Href string
+	// Sorted is the direction in force, as aria-sort names it.
+	Sorted string
+}
+
+type listedRow struct {
+	row
+	Href   string
+	Badges []badge
+	Cells  []cell
+}
+
+// cell is a value, after the one that it moved from if it did.
+type cell struct{ Name, Before, Now string }
+
+func caseListing(at place, run *eval.Run) *listing {
+	return &listing{at: at, item: "case", states: caseStates, values: columnNames(run), Heading: "Cases", TagName: "tag", OutputName: "Output"}
+}
+
+// query reads the list's state. With no sort, the worst come first.
+func (l *listing) query() index.Query {
+	get := l.at.query.Get
+	q := index.Query{Search: get("q"), Offset: pageSize * max(0, l.at.number("page")-1), Limit: pageSize}
+	q.Order.Key, q.Order.Descending = strings.CutPrefix(cmp.Or(get("sort"), worstKey), "-")
+	if get("show") != "" {
+		q.Groups = append(q.Groups, get("show"))
+	}
+	if get("tag") != "" {
+		q.Groups = append(q.Groups, tagGroup(get("tag")))
+	}
+	return q
+}
+
+// href returns the address of the list's first page, with some of its state changed.
+func (l *listing) href(pairs ...string) string {
+	to := l.at.with("page", "", "id", "", "at", "").with(pairs...)
+	if to.path == "" {
+		return "#" + to.with("view", "list").query.Encode()
+	}
+	return to.String() + "#list"
+}
+
+// itemHref returns the address of an item's page. Its rank in the list, unless negative, lets that page link to its neighbours.
+func (l *listing) itemHref(ref string, rank int) string {
+	to := l.at.with("id", ref, "page", "", "at", "")
+	switch {
+	case to.path == "":
+		return "#" + to.query.Encode()
+	case rank >= 0:
+		to = to.with("at", strconv.Itoa(rank+1))
+	}
+	return to.below(l.item).String()
+}
+
+// Search is the text in the search box.
+func (l *listing) Search() string { return l.at.query.Get("q") }
+
+// Action is where the search form goes.
+func (l *listing) Action() string { return l.at.path + "#list" }
+
+// Kept is the state that the search form carries along.
+func (l *listing) Kept() map[string][]string { return l.at.with("q", "", "tag", "", "page", "").query }
+
+// Orders links to the orders that are no column's.
+func (l *listing) Orders() []link {
+	sort := l.at.query.Get("sort")
+	return []link{
+		{Text: "Worst first", Href: l.href("sort", ""), Current: sort == ""},
+		{Text: "Dataset order", Href: l.href("sort", "dataset"), Value: "dataset", Current: sort == "dataset"},
+	}
+}
+
+// read fills the listing from an index.
+func (l *listing) read(ctx context.Context, x *index.Index) error {
+	q := l.query()
+	positions, total, err := x.Find(ctx, q)
+	if err != nil {
+		return err
+	}
+	rows, err := index.Rows[row](ctx, x, positions...)
+	l.fill(rows, total, x.Size, x.Groups)
+	return err
+}
+
+// fill lays out a page's rows, of total that were selected among size, whose groups have these counts.
+func (l *listing) fill(rows []row, total, size int, groups map[string]int) {
+	q, show := l.query(), l.at.query.Get("show")
+	l.Filters = []link{{Text: "all", Count: report.Thousands(size), Href: l.href("show", ""), Current: show == ""}}
+	for _, state := range l.states {
+		if groups[state] > 0 {
+			l.Filters = append(l.Filters, link{Text: state, Value: state, Count: report.Thousands(groups[state]), Href: l.href("show", state), Current: show == state})
+		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(groups)) {
+		if tag, ok := strings.CutPrefix(group, tagGroup("")); ok {
+			l.Tags = append(l.Tags, link{Value: tag, Count: report.Thousands(groups[group]), Current: tag == l.at.query.Get("tag")})
+		}
+	}
+	for _, name := range l.values {
+		c := column{Name: name, Href: l.href("sort", name)}
+		if q.Order.Key == name && q.Order.Descending {
+			c.Sorted = "descending"
+		} else if q.Order.Key == name {
+			c.Sorted, c.Href = "ascending", l.href("sort", "-"+name)
+		}
+		l.Columns = append(l.Columns, c)
+	}
+	for i, r := range rows {
+		l.Rows = append(l.Rows, l.listed(r, q.Offset+i))
+	}
+	l.First, l.Last, l.Total = q.Offset+1, q.Offset+len(rows), total
+	if q.Offset > 0 {
+		l.Previous = l.href("page", strconv.Itoa(min(q.Offset, total+pageSize-1)/pageSize))
+	}
+	if q.Offset+pageSize < total {
+		l.Next = l.href("page", strconv.Itoa(q.Offset/pageSize+2))
+	}
+}
+
+func (l *listing) listed(r row, rank int) listedRow {
+	listed := listedRow{row: r, Href: l.itemHref(cmp.Or(r.Ref, r.ID), rank), Badges: badges(r.States)}
+	for _, name := range l.values {
+		c := cell{Name: name, Now: cellText(name, r.Scores)}
+		if before := cellText(name, r.Before); len(r.Before) > 0 && before != c.Now {
+			c.Before = before
+		}
+		listed.Cells = append(listed.Cells, c)
+	}
+	return listed
+}
+
+func cellText(name string, values map[string]float64) string {
+	if v, ok := values[name]; ok && name != latencyKey {
+		return score(v)
+	}
+	return report.Value(eval.P50Latency, lookup(values, name))
+}
+
+func badges(states []string) (shown []badge) {
+	for _, state := range states {
+		if state != stateReworded {
+			shown = append(shown, badge{state, cmp.Or(stateTones[state], plain)})
+		}
+	}
+	return shown
+}
+
+// neighbours are the ways on from an item's page.
+type neighbours struct {
+	List, Previous, Next string
+	Rank, Total          int
+}
+
+// around finds the items before and after the one whose page this is, in the list that led to it.
+func (l *listing) around(ctx context.Context, x *index.Index) (neighbours, error) {
+	n, q := neighbours{List: l.href(), Rank: l.at.number("at")}, l.query()
+	if n.Rank == 0 {
+		return n, nil
+	}
+	if n.Rank > pageSize {
+		n.List = l.href("page", strconv.Itoa((n.Rank-1)/pageSize+1))
+	}
+	q.Offset, q.Limit = max(0, n.Rank-2), 3
+	positions, total, err := x.Find(ctx, q)
+	if err != nil {
+		return n, err
+	}
+	rows, err := index.Rows[row](ctx, x, positions...)
+	for i, r := range rows {
+		switch rank := q.Offset + i; rank {
+		case n.Rank - 2:
+			n.Previous = l.itemHref(cmp.Or(r.Ref, r.ID), rank)
+		case n.Rank:
+			n.Next = l.itemHref(cmp.Or(r.Ref, r.ID), rank)
+		}
+	}
+	n.Total = total
+	return n, err
+}

@@ -1,0 +1,53 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+)
+
+// place is the address of a page.
+type place struct {
+	path  string
+	query url.Values
+}
+
+func placeOf(r *http.Request) place { return place{r.URL.EscapedPath(), r.URL.Query()} }
+
+func runPlace(id string) place        { return place{path: "/runs/" + url.PathEscape(id)} }
+func comparisonPlace(id string) place { return place{path: "/comparisons/" + url.PathEscape(id)} }
+func diffPlace(before, after string) place {
+	return place{path: "/diff"}.with("before", before, "after", after)
+}
+
+// with sets parameters, given as pairs of a name and a value. An empty value removes one.
+func (p place) with(pairs ...string) place {
+	query := url.Values{}
+	maps.Copy(query, p.query)
+	for i := 0; i < len(pairs); i += 2 {
+		if query.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+			query.Del(pairs[i])
+		}
+	}
+	return place{p.path, query}
+}
+
+// below returns the place of a page under this one, with the same parameters.
+func (p place) below(name string) place { return place{p.path + "/" + name, p.query} }
+
+// number reads a parameter that counts from 0. Anything else is 0.
+func (p place) number(name string) int {
+	n, err := strconv.ParseUint(p.query.Get(name), 10, 24)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
+
+func (p place) String() string {
+	if len(p.query) == 0 {
+		return p.path
+	}
+	return p.path + "?" + p.query.Encode()
+}

@@ -1,0 +1,229 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/online"
+	"github.com/assay/assay/internal/online/alert"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/stats"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/web/chart"
+)
+
+const (
+	worstSamples    = 20
+	incidentsListed = 50
+)
+
+// window is a stretch of recent time, and the step that it is drawn in.
+type window struct {
+	name         string
+	length, step time.Duration
+}
+
+var windows = []window{
+	{"1h", time.Hour, 2 * time.Minute}, {"24h", 24 * time.Hour, time.Hour},
+	{"7d", 7 * 24 * time.Hour, 6 * time.Hour}, {"30d", 30 * 24 * time.Hour, 24 * time.Hour},
+}
+
+// start returns where the window begins, so that its steps fall on round times and the last holds now.
+func (w window) start(now time.Time) time.Time { return now.Truncate(w.step).Add(w.step - w.length) }
+
+// productionPage is the data of a monitored suite's page.
+type productionPage struct {
+	store.Monitor
+	window window
+	since  time.Time
+
+	Suites, Windows []link
+	Incidents       []store.Incident
+	Backlog         store.Backlog
+	SpentUSD        *float64
+	Scored          int
+	Trends          []trend
+	// Worst are the samples that did worst by Metric, which is one of Metrics.
+	Worst   []poorSample
+	Metric  string
+	Metrics []link
+}
+
+type poorSample struct {
+	online.Sample
+	Href, Asked, Answered string
+	Mark                  mark
+}
+
+func (s *site) production(r *http.Request) (*page, error) {
+	ctx, at, now := r.Context(), placeOf(r), time.Now()
+	monitors, err := s.Store.Monitors(ctx)
+	var names []string
+	for _, m := range monitors {
+		names = append(names, m.Suite)
+	}
+	shown := &page{template: "production", Title: "Production", Section: "production"}
+	chosen := slices.Index(names, s.chooseSuite(at, names))
+	if chosen < 0 {
+		return shown, err
+	}
+	p := &productionPage{Monitor: monitors[chosen], Suites: choices(place{path: at.path}, "suite", names[chosen], names)}
+	shown.data, shown.Title = p, p.Suite+" in production"
+	if err := s.chooseWindow(ctx, p, at, now); err != nil {
+		return nil, err
+	}
+	if p.Incidents, err = s.Store.Incidents(ctx, p.Suite, incidentsListed); err != nil {
+		return nil, err
+	}
+	if p.Backlog, err = s.Store.Backlog(ctx, p.Suite); err != nil {
+		return nil, err
+	}
+	spending, err := s.Store.Spending(ctx, p.Suite, now)
+	if err != nil {
+		return nil, err
+	}
+	p.SpentUSD = &spending.SpentUSD
+	for _, d := range slices.Concat(p.Definitions, []eval.Definition{{Name: alert.Latency}}) {
+		if err := s.addLiveTrend(ctx, p, d, now); err != nil {
+			return nil, err
+		}
+	}
+	return shown, s.findWorst(ctx, p, at)
+}
+
+// chooseWindow takes the window that the address names. Otherwise it is a day, or an hour for a monitor younger than that.
+func (s *site) chooseWindow(ctx context.Context, p *productionPage, at place, now time.Time) error {
+	var names []string
+	for _, w := range windows {
+		names = append(names, w.name)
+	}
+	chosen := slices.Index(names, at.query.Get("window"))
+	if chosen < 0 {
+		// Events carry their own times, so the first one scored tells more than the monitor's age.
+		first, err := s.Store.ScoredEvents(ctx, p.Suite, 0, 1)
+		if err != nil {
+			return err
+		}
+		if chosen = 0; len(first) > 0 && first[0].Time.Before(windows[0].start(now)) {
+			chosen = 1
+		}
+	}
+	p.window, p.since = windows[chosen], windows[chosen].start(now)
+	p.Windows = choices(at, "window", names[chosen], names)
+	return nil
+}
+
+// across returns where a time lies in the window.
+func (p *productionPage) across(t time.Time) chart.Share {
+	return chart.Axis{Max: p.window.length.Seconds()}.At(t.Sub(p.since).Seconds())
+}
+
+func estimateOf(m stats.Mean, d eval.Definition) (e chart.Estimate) {
+	if v, ok := m.Value(); ok {
+		e.Value = &v
+	}
+	scale := stats.Scale{Min: d.Min, Max: d.Max}
+	if d.Name == alert.Latency {
+		scale.Max = math.Inf(1)
+	}
+	if in, ok := m.Interval(scale); ok && !math.IsInf(in.High-in.Low, 0) {
+		e.Low, e.High = &in.Low, &in.High
+	}
+	return e
+}
+
+func (s *site) addLiveTrend(ctx context.Context, p *productionPage, d eval.Definition, now time.Time) error {
+	filter := store.ScoreFilter{Suite: p.Suite, Metric: d.Name, Since: p.since}
+	series, err := s.Store.ScoreSeries(ctx, filter, p.window.step)
+	if err != nil || len(series) == 0 {
+		return err
+	}
+	total, err := s.Store.ScoreTotal(ctx, filter)
+	if err != nil {
+		return err
+	}
+	p.Scored = max(p.Scored, total.Mean.N()+total.Errored)
+	t := trend{Now: figure{Name: d.Name, Estimate: estimateOf(total.Mean, d)}, Note: "mean of " + report.Count(total.Mean.N(), "sample")}
+	if t.Text = t.Now.Text(); total.Errored > 0 {
+		t.Note += fmt.Sprintf("; %s more errored", report.Thousands(total.Errored))
+	}
+	var points []chart.Point
+	for i, b := range series {
+		if i > 0 && b.Start.Sub(series[i-1].Start) > p.window.step {
+			points = append(points, chart.Point{}) // no traffic, so no line
+		}
+		f := figure{Name: d.Name, Estimate: estimateOf(b.Mean, d)}
+		points = append(points, chart.Point{
+			X: float64(p.across(b.Start.Add(p.window.step / 2))), Estimate: f.Estimate,
+			Title: fmt.Sprintf("%s: %s, %s", when(b.Start), f, report.Count(b.Mean.N(), "sample")),
+		})
+	}
+	t.Plot = chart.Trend(points, s.alertLevels(p.Suite, d.Name), chart.Unit{})
+	t.Plot.Label = fmt.Sprintf("%s over the last %s: %s", d.Name, p.window.name, t.Now)
+	for third := range time.Duration(3) {
+		tick := p.since.Add((p.window.length * (2*third + 1) / 6).Truncate(p.window.step))
+		t.Plot.XTicks = append(t.Plot.XTicks, chart.Tick{At: p.across(tick), Text: tick.UTC().Format(timeFormat(p.window.length))})
+	}
+	for _, i := range p.Incidents {
+		from, to := p.across(i.StartedAt), p.across(cmp.Or(i.EndedAt, now))
+		if to > 0 && (i.Metric == d.Name || d.Name == alert.Latency && eval.IsLatency(i.Metric)) {
+			t.Plot.Marks = append(t.Plot.Marks, chart.Mark{X: from, Width: to - from, Name: "!", Title: i.Title})
+		}
+	}
+	p.Trends = append(p.Trends, t)
+	return nil
+}
+
+// own returns the server's suite if it has this name, and otherwise nil.
+func (s *site) own(name string) *suite.Suite {
+	if s.Suite == nil || s.Suite.Name != name {
+		return nil
+	}
+	return s.Suite
+}
+
+func (s *site) alertLevels(suiteName, metric string) (levels []chart.Level) {
+	if s.own(suiteName) == nil {
+		return nil
+	}
+	for _, a := range s.Suite.Online.Alerts {
+		if a.Metric == metric && a.Below != nil {
+			levels = append(levels, chart.Level{Value: *a.Below, Name: "alert below " + score(*a.Below)})
+		}
+		if a.Metric == metric && a.Above != nil {
+			levels = append(levels, chart.Level{Value: *a.Above, Name: "alert above " + score(*a.Above)})
+		}
+	}
+	return levels
+}
+
+// findWorst goes by the value that the address names, or else by the first judge's that has scores.
+func (s *site) findWorst(ctx context.Context, p *productionPage, at place) error {
+	var names []string
+	var by eval.Definition
+	for _, d := range p.Definitions {
+		if !slices.ContainsFunc(p.Trends, func(t trend) bool { return t.Now.Name == d.Name && t.Now.Value != nil }) {
+			continue
+		}
+		names = append(names, d.Name)
+		if named := at.query.Get("metric"); d.Name == named || by.Name == "" || by.Name != named && by.Judge == "" && d.Judge != "" {
+			by = d
+		}
+	}
+	p.Metric, p.Metrics = by.Name, choices(at, "metric", by.Name, names)
+	samples, err := online.ReadSamples(s.Store.WorstEvents(ctx, store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}, by.LowerIsBetter, worstSamples))
+	for _, one := range samples {
+		p.Worst = append(p.Worst, poorSample{
+			Sample: one, Asked: snippet(lastTurn(one.Input)), Answered: snippet(one.Output), Mark: mark{one.Score(by.Name), by.Max},
+			Href: place{path: "/production/sample"}.with("suite", p.Suite, "id", one.RequestID).String(),
+		})
+	}
+	return err
+}

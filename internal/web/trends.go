@@ -1,0 +1,111 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/web/chart"
+)
+
+// trend is one value over time, with where it stands now.
+type trend struct {
+	Now  figure
+	Text string
+	Note string
+	Plot *chart.Plot
+}
+
+// plot draws the complete runs, evenly spaced: a day's ten runs would otherwise hide each other.
+func (h *historyPage) plot() {
+	runs := slices.DeleteFunc(slices.Clone(h.Runs), func(p pastRun) bool { return !complete(p.Run) })
+	if len(runs) == 0 {
+		return
+	}
+	slices.Reverse(runs)
+	newest := runs[len(runs)-1]
+	for _, d := range newest.Definitions {
+		h.addTrend(runs, d.Name, chart.Unit{})
+	}
+	h.addTrend(runs, eval.P95Latency, chart.Unit{})
+	if slices.ContainsFunc(runs, func(p pastRun) bool { return p.EstimatedCostUSD != nil && *p.EstimatedCostUSD > 0 }) {
+		h.addTrend(runs, costName, chart.Unit{Prefix: "$"})
+	}
+}
+
+// costName stands for a run's cost among the names of its values.
+const costName = "cost of a run"
+
+// measure returns a value of the run, or its cost, and the same in words.
+func (p pastRun) measure(name string) (figure, string) {
+	if name == costName {
+		return figure{Name: name, Estimate: chart.Estimate{Value: p.EstimatedCostUSD}}, report.USD(p.EstimatedCostUSD)
+	}
+	f := figureOf(p.Summary, name)
+	return f, report.Value(name, f.Value)
+}
+
+func (h *historyPage) addTrend(runs []pastRun, name string, unit chart.Unit) {
+	var points []chart.Point
+	var marks []chart.Mark
+	var t trend
+	for i, run := range runs {
+		t.Now, t.Text = run.measure(name)
+		p := chart.Point{X: (float64(i) + 0.5) / float64(len(runs)), Estimate: t.Now.Estimate, Link: runPlace(run.ID).String(), Title: when(run.StartedAt) + ": " + t.Text}
+		if run.Verdict != nil && !run.Verdict.Passed {
+			p.Kind = "failed"
+		} else if run.Baseline {
+			p.Kind = "baseline"
+		}
+		if points = append(points, p); len(run.Changed) > 0 && i > 0 {
+			m := chart.Mark{X: chart.Share(i) / chart.Share(len(runs)), Title: "Changed: " + strings.Join(run.Changed, ", ")}
+			for _, what := range run.Changed {
+				m.Name += strings.ToUpper(what[:1])
+			}
+			marks = append(marks, m)
+		}
+	}
+	if t.Plot = chart.Trend(points, baselineLevel(runs, name), unit); len(t.Plot.Dots) == 0 {
+		return
+	}
+	t.Plot.Label = fmt.Sprintf("%s over %s, now %s", name, report.Count(len(runs), "run"), t.Text)
+	t.Plot.Marks = marks
+	format := timeFormat(runs[len(runs)-1].StartedAt.Sub(runs[0].StartedAt))
+	for _, i := range slices.Compact([]int{0, len(runs) / 2, len(runs) - 1}) {
+		t.Plot.XTicks = append(t.Plot.XTicks, chart.Tick{At: chart.Share(points[i].X), Text: runs[i].StartedAt.UTC().Format(format)})
+	}
+	h.Trends = append(h.Trends, t)
+}
+
+// baselineLevel is the newest baseline's value. One that was recorded elsewhere is known only from a gate's report.
+func baselineLevel(runs []pastRun, name string) []chart.Level {
+	for _, run := range slices.Backward(runs) {
+		var value *float64
+		if run.Baseline {
+			value = lookup(run.Metrics, name)
+		} else if v := run.Verdict; v != nil && v.Baseline != nil && !slices.ContainsFunc(runs, func(p pastRun) bool { return p.ID == v.Baseline.RunID }) {
+			if i := slices.IndexFunc(v.Rules, func(o gate.Outcome) bool { return o.Metric == name && o.Tag == "" }); i >= 0 {
+				value = v.Rules[i].BaselineValue
+			}
+		}
+		if value != nil {
+			return []chart.Level{{Value: *value, Name: "baseline " + report.Value(name, value)}}
+		}
+	}
+	return nil
+}
+
+// timeFormat names moments just finely enough to tell apart those across a span.
+func timeFormat(span time.Duration) string {
+	switch {
+	case span <= 24*time.Hour:
+		return "15:04"
+	case span < 72*time.Hour:
+		return "2 Jan 15:04"
+	}
+	return "2 Jan"
+}

@@ -1,0 +1,151 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/web/chart"
+	"github.com/assay/assay/internal/web/index"
+)
+
+const (
+	// reportKind is the kind of document that holds a run's gate report, under the run's id.
+	reportKind = "report"
+	// indexVersion is in every stamp. Raise it when what an index holds changes.
+	indexVersion = 1
+	// exhibits is how many broken cases a page shows in full, above its list.
+	exhibits = 3
+)
+
+// verdict is a gate's report without its long lists.
+type verdict struct {
+	gate.Report
+	// BrokenCases counts the cases of which Report.Broken keeps the first few.
+	BrokenCases int
+}
+
+func newVerdict(r *gate.Report) *verdict {
+	if r == nil {
+		return nil
+	}
+	v := &verdict{Report: *r, BrokenCases: len(r.Broken)}
+	v.Summary, v.Fixed, v.Flaky, v.Improvements, v.Dataset = "", nil, nil, nil, gate.Overlap{Shared: r.Dataset.Shared}
+	v.Broken = r.Broken[:min(len(r.Broken), exhibits)]
+	for _, outcomes := range []*[]gate.Outcome{&v.Rules, &v.Regressions} {
+		*outcomes = slices.Clone(*outcomes)
+		for i := range *outcomes {
+			(*outcomes)[i].Cases = nil
+		}
+	}
+	return v
+}
+
+// reports lists a suite's gate reports by run id, without their bodies.
+func (s *site) reports(ctx context.Context, suite string) (map[string]store.Document, error) {
+	listed, err := s.Store.Documents(ctx, reportKind, suite)
+	byRun := make(map[string]store.Document, len(listed))
+	for _, d := range listed {
+		byRun[d.ID] = d
+	}
+	return byRun, err
+}
+
+// readDocument reads a listed document in full. It returns nil for the zero Document.
+func readDocument[T any](ctx context.Context, st *store.Store, listed store.Document) (*T, error) {
+	if listed.ID == "" {
+		return nil, nil
+	}
+	d, err := st.Document(ctx, listed.Kind, listed.ID)
+	if err != nil {
+		return nil, err
+	}
+	body := new(T)
+	if err := json.Unmarshal(d.Body, body); err != nil {
+		return nil, fmt.Errorf("the stored %s %s: %w", d.Kind, d.ID, err)
+	}
+	return body, nil
+}
+
+// verdictIn returns the short form of a listed report, or nil for the zero Document.
+func (s *site) verdictIn(ctx context.Context, listed store.Document) (*verdict, error) {
+	if listed.ID == "" {
+		return nil, nil
+	}
+	_, v, err := index.Open(ctx, s.shelf, index.Source[*verdict]{
+		Key: store.IndexKey{Owner: listed.ID, Name: "verdict"}, Stamp: eval.Fingerprint(indexVersion, listed.CreatedAt),
+		Fill: func(ctx context.Context, _ *index.Builder) (*verdict, error) {
+			full, err := readDocument[gate.Report](ctx, s.Store, listed)
+			return newVerdict(full), err
+		},
+	})
+	return v, err
+}
+
+// Badge gives the verdict in a word.
+func (v *verdict) Badge() badge {
+	tone, line := report.Headline(&v.Report)
+	word, _, _ := strings.Cut(line, ":")
+	return badge{strings.ToLower(word), toneOf(tone)}
+}
+
+// Headline gives the verdict's main cause.
+func (v *verdict) Headline() string {
+	tone, line := report.Headline(&v.Report)
+	if tone == report.Good {
+		return v.Suite + " passed its gate"
+	}
+	_, cause, _ := strings.Cut(line, ": ")
+	return cause
+}
+
+// outcome is a row of a table of changes.
+type outcome struct {
+	gate.Outcome
+	Badge badge
+	Range *chart.Range
+}
+
+// Outcomes lays out each rule, with the change drawn against its limit.
+func (v *verdict) Outcomes() (rows []outcome) {
+	tones := map[gate.Verdict]string{gate.Pass: good, gate.Fail: bad, gate.Inconclusive: unsure, gate.Skipped: plain}
+	for _, o := range v.Rules {
+		limit := o.Rule.MaxRise
+		if o.Rule.MaxDrop != nil {
+			limit = new(-*o.Rule.MaxDrop)
+		}
+		rows = append(rows, outcome{o, badge{string(o.Verdict), tones[o.Verdict]}, chart.Change(chart.Estimate{Value: o.Delta, Low: o.Low, High: o.High}, limit)})
+	}
+	return rows
+}
+
+// exhibit is a case that changed, with its two outputs.
+type exhibit struct {
+	gate.CaseChange
+	Href string
+	Diff *wordDiff
+}
+
+// breakage is the first few of the cases that broke.
+type breakage struct {
+	Cases []exhibit
+	Total int
+	Href  string
+}
+
+func (v *verdict) breakage(l *listing) *breakage {
+	if v == nil || len(v.Broken) == 0 {
+		return nil
+	}
+	b := &breakage{Total: v.BrokenCases, Href: l.href("q", "", "tag", "", "show", stateBroken)}
+	for _, c := range v.Broken {
+		b.Cases = append(b.Cases, exhibit{c, l.itemHref(c.CaseID, -1), diffWords("", c.OldOutput, c.NewOutput).abridged()})
+	}
+	return b
+}

@@ -1,0 +1,117 @@
+// Package web shows what the store holds as pages, and one run as a single HTML
+// file. Pages are rendered here and work without JavaScript, which only adds
+// keyboard shortcuts. Long lists are read through package index, so a page's
+// cost does not grow with its run.
+package web
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/web/index"
+)
+
+// Options is what the pages are made of. Only Store is required.
+type Options struct {
+	Store *store.Store
+	// Suite is the server's own. Only its dataset can be added to.
+	Suite *suite.Suite
+	// Token guards every page. Without one, only requests for a loopback host are answered.
+	Token string
+	Log   *slog.Logger
+}
+
+type site struct {
+	Options
+	shelf *index.Shelf
+}
+
+// New returns the handler of all the pages.
+func New(o Options) http.Handler {
+	o.Log = cmp.Or(o.Log, slog.Default())
+	s := &site{Options: o, shelf: &index.Shelf{Store: o.Store}}
+	mux := http.NewServeMux()
+	for pattern, view := range map[string]view{
+		"GET /{$}":                             s.history,
+		"GET /runs/{run}":                      s.run,
+		"GET /runs/{run}/case":                 s.runCase,
+		"GET /diff":                            s.diff,
+		"GET /diff/case":                       s.diffCase,
+		"GET /comparisons":                     s.comparisons,
+		"GET /comparisons/{comparison}":        s.comparison,
+		"GET /comparisons/{comparison}/match":  s.match,
+		"GET /production":                      s.production,
+		"GET /production/sample":               s.sample,
+		"POST /production/sample":              s.addSample,
+		"GET /label":                           s.labelling,
+		"GET /runs/{run}/label":                s.ask(s.outputsToLabel),
+		"POST /runs/{run}/label":               s.record(s.outputsToLabel),
+		"GET /comparisons/{comparison}/label":  s.ask(s.pairsToLabel),
+		"POST /comparisons/{comparison}/label": s.record(s.pairsToLabel),
+		"/": func(*http.Request) (*page, error) {
+			return nil, refusal{http.StatusNotFound, "There is no page at this address."}
+		},
+	} {
+		mux.Handle(pattern, s.serve(view))
+	}
+	return s.guard(mux)
+}
+
+// view answers a request with a page.
+type view func(*http.Request) (*page, error)
+
+// refusal is an error that is the request's own, with the status that says so.
+type refusal struct {
+	status int
+	reason string
+}
+
+func (r refusal) Error() string { return r.reason }
+
+func (s *site) serve(v view) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		p, err := v(r)
+		switch {
+		case err != nil:
+			s.refuse(w, r, err)
+		case p.redirect != "":
+			http.Redirect(w, r, p.redirect, http.StatusSeeOther)
+		default:
+			p.Served, p.SignedIn = true, s.Token != ""
+			s.write(w, p)
+		}
+	}
+}
+
+func (s *site) refuse(w http.ResponseWriter, r *http.Request, err error) {
+	why, ok := errors.AsType[refusal](err)
+	switch {
+	case ok:
+	case errors.Is(err, store.ErrNotFound):
+		what := strings.TrimSuffix(err.Error(), ": "+store.ErrNotFound.Error())
+		why = refusal{http.StatusNotFound, "Not in this store: " + what + ". It may be in another, or have been pruned."}
+	case r.Context().Err() != nil:
+		return
+	default:
+		s.Log.Error("cannot show a page", "path", r.URL.Path, "cause", err)
+		why = refusal{http.StatusInternalServerError, err.Error()}
+	}
+	s.write(w, &page{template: "refusal", status: why.status, Title: http.StatusText(why.status), Served: true, data: []string{http.StatusText(why.status), why.reason}})
+}
+
+func (s *site) write(w http.ResponseWriter, p *page) {
+	body, err := p.render()
+	if err != nil {
+		s.Log.Error("cannot draw a page", "cause", err)
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(cmp.Or(p.status, http.StatusOK))
+	_, _ = w.Write(body) // A reader who has gone needs no answer.
+}

@@ -1,0 +1,103 @@
+package web
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sergi/go-diff/diffmatchpatch"
+
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/web/index"
+)
+
+// segment is a stretch of text that the other side has too, or lacks.
+type segment struct {
+	Text    string
+	Changed bool
+}
+
+// wordDiff is two texts, each with what sets it apart from the other.
+type wordDiff struct {
+	// Name says what the texts are, where a page has several.
+	Name          string
+	Before, After []segment
+	Same          bool
+}
+
+// diffWords compares two texts by whole words, and by characters in scripts that have no spaces.
+func diffWords(name, before, after string) *wordDiff {
+	// The library compares runes, so each distinct token gets one, above the surrogates.
+	const firstCode = 0x10000
+	var tokens []string
+	codes := map[string]rune{}
+	encode := func(text string) (coded []rune) {
+		for text != "" {
+			token := firstToken(text)
+			if _, known := codes[token]; !known {
+				codes[token], tokens = firstCode+rune(len(tokens)), append(tokens, token)
+			}
+			coded, text = append(coded, codes[token]), text[len(token):]
+		}
+		return coded
+	}
+	d, a, b := &wordDiff{Name: name, Same: before == after}, encode(before), encode(after)
+	if firstCode+len(tokens) > unicode.MaxRune {
+		d.Before, d.After = []segment{{before, !d.Same}}, []segment{{after, !d.Same}}
+		return d
+	}
+	differ := diffmatchpatch.New()
+	for _, part := range differ.DiffCleanupSemantic(differ.DiffMainRunes(a, b, false)) {
+		var text strings.Builder
+		for _, code := range part.Text {
+			text.WriteString(tokens[code-firstCode])
+		}
+		s := segment{text.String(), part.Type != diffmatchpatch.DiffEqual}
+		if part.Type != diffmatchpatch.DiffInsert && s.Text != "" {
+			d.Before = append(d.Before, s)
+		}
+		if part.Type != diffmatchpatch.DiffDelete && s.Text != "" {
+			d.After = append(d.After, s)
+		}
+	}
+	return d
+}
+
+func firstToken(text string) string {
+	r, width := utf8.DecodeRuneInString(text)
+	spaced := func(r rune) bool { return index.InWord(r) && !index.Unspaced(r) }
+	// Marks and joiners stay with the character that they shape.
+	end := strings.IndexFunc(text[width:], func(next rune) bool {
+		return !(spaced(r) && spaced(next)) && !unicode.IsMark(next) && next != '\u200d'
+	})
+	if end < 0 {
+		return text
+	}
+	return text[:width+end]
+}
+
+// abridged shortens the diff for a card: long stretches that did not change lose their middle.
+func (d *wordDiff) abridged() *wordDiff {
+	const kept, longest = 70, 420
+	shorten := func(segments []segment) (short []segment) {
+		room := longest
+		for i, s := range segments {
+			if runes := []rune(s.Text); !s.Changed && !d.Same && len(runes) > 3*kept {
+				head, tail := string(runes[:kept]), string(runes[len(runes)-kept:])
+				switch i {
+				case 0:
+					head = ""
+				case len(segments) - 1:
+					tail = ""
+				}
+				s.Text = strings.TrimLeft(head+" … "+tail, " ")
+			}
+			short = append(short, segment{report.Clip(s.Text, room), s.Changed})
+			if room -= utf8.RuneCountInString(s.Text); room < 0 {
+				break
+			}
+		}
+		return short
+	}
+	return &wordDiff{d.Name, shorten(d.Before), shorten(d.After), d.Same}
+}
