@@ -24,7 +24,7 @@ type Batch struct {
 }
 
 var errNoText = errors.New("a model's span has no prompt or no reply to score: turn on content capture in the instrumentation " +
-	"(for OpenTelemetry's own, OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental and OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only)")
+	"(for OpenTelemetry's own, OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only, and in its older packages also OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental)")
 
 type span struct {
 	*trace.Span
