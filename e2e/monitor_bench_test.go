@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/assay/assay/internal/testkit/pgtest"
+)
+
+// BenchmarkIngest posts a million events of 600 bytes to assay serve over
+// loopback, one batch of 100 at a time at 5% sampling, while the sampled ones
+// are scored. Memory is the server's resident size after a fifth of the events, and at the end.
+func BenchmarkIngest(b *testing.B) {
+	b.Run("sqlite", func(b *testing.B) { benchmarkIngest(b, "assay.db") })
+	b.Run("postgres", func(b *testing.B) { benchmarkIngest(b, pgtest.URL(b)) })
+}
+
+func benchmarkIngest(b *testing.B, store string) {
+	const events, batch = 1_000_000, 100
+	p := newProject(b, "ASSAY_STORE="+store)
+	p.write("live.yaml", "metrics: [{type: regex, pattern: refund}]\nonline: {sample_rate: 0.05}")
+	server := p.startServer("--config", "live.yaml")
+	output, sent := strings.Repeat("We refund within 30 days. ", 18), 0
+	send := func(n int) (residentMB float64) {
+		for end := sent + n; sent < end; sent += batch {
+			server.sendEvents(sent, sent+batch, output)
+		}
+		return server.gauge("process_resident_memory_bytes") / 1e6
+	}
+	for b.Loop() {
+		start, cpu := time.Now(), server.gauge("process_cpu_seconds_total")
+		early := send(events / 5)
+		late := send(events - events/5)
+		b.ReportMetric(events/time.Since(start).Seconds(), "events/s")
+		b.ReportMetric(events/(server.gauge("process_cpu_seconds_total")-cpu), "events/server-CPU-s")
+		b.ReportMetric(late, "MB")
+		b.ReportMetric(late/early, "memory-growth")
+		b.ReportMetric(server.gauge("assay_queue_events"), "unscored")
+	}
+}
+
+// gauge returns the first value of a Prometheus metric.
+func (d *daemon) gauge(name string) float64 {
+	d.t.Helper()
+	_, page := d.call("GET", "/metrics", "")
+	match := regexp.MustCompile(`(?m)^` + name + `(?:\{.*\})? (\S+)$`).FindStringSubmatch(page)
+	if match == nil {
+		d.t.Fatalf("/metrics lacks %s", name)
+	}
+	value, _ := strconv.ParseFloat(match[1], 64)
+	return value
+}
