@@ -38,39 +38,49 @@ type dataset struct {
 }
 
 func (c *converter) dataset(tests []test, prompts []prompt) *dataset {
-	d := &dataset{recorded: len(tests) > 0}
+	rows := c.rows(tests)
+	c.findConversations(prompts, rows)
 	converse := len(prompts) > 0 && prompts[0].conversation != nil
-	var rows []row
+	var wanted object // the variables that some prompt needs
+	for _, p := range prompts {
+		wanted = append(wanted, blanks(p.whole(), nil)...)
+	}
+	d := &dataset{recorded: len(rows) > 0}
+	for _, r := range rows {
+		d.recorded = d.recorded && given(r.output)
+		if affix := cmp.Or(r.option("prefix"), r.option("suffix")); given(affix) {
+			d.affixed = true
+			if slices.ContainsFunc(prompts, func(p prompt) bool { return !p.plain }) {
+				c.lose(affix.Position, "a prefix or suffix is left out of a prompt that is a list of messages")
+			}
+		}
+		d.findClashes(slices.Concat(r.vars, wanted), converse)
+	}
+	templates := d.templates(prompts)
+	for _, r := range rows {
+		values := resolve(r.vars)
+		c.blankUnset(&r, values, wanted)
+		c.write(d, r, c.fields(d, r, values, prompts), templates)
+	}
+	return d
+}
+
+// rows gives a row for each combination of each test's variables.
+func (c *converter) rows(tests []test) (rows []row) {
 	for i, t := range tests {
-		d.recorded = d.recorded && given(t.output)
-		d.affixed = d.affixed || given(t.option("prefix")) || given(t.option("suffix"))
 		combinations := c.combinations(t)
 		for j, vars := range combinations {
 			if !c.step(t.Position) {
-				return d
+				return nil
 			}
 			r := row{test: t, id: fmt.Sprintf("test-%d", i+1), vars: slices.Clone(vars)}
 			if len(combinations) > 1 {
 				r.id += fmt.Sprintf("-%d", j+1)
 			}
-			d.findClashes(vars, converse)
 			rows = append(rows, r)
 		}
 	}
-	var printed []string // the variables that some prompt prints
-	for _, p := range prompts {
-		printed = append(printed, unset(p.user+*cmp.Or(p.system, new(string)), nil)...)
-	}
-	for _, name := range printed {
-		d.findClashes(object{{name, ""}}, converse)
-	}
-	templates := d.templates(prompts)
-	for _, r := range rows {
-		values := resolve(r.vars)
-		c.blankUnset(&r, values, printed)
-		c.write(d, r, c.fields(d, r, values, prompts), templates)
-	}
-	return d
+	return rows
 }
 
 // findClashes moves aside each variable that assay would read as one of its
@@ -86,13 +96,13 @@ func (d *dataset) findClashes(vars object, converse bool) {
 	}
 }
 
-// blankUnset gives a case the empty text that Nunjucks prints for a missing variable, which assay would refuse.
-func (c *converter) blankUnset(r *row, values map[string]any, printed []string) {
-	for _, name := range printed {
-		if values[name] == nil {
-			r.vars.set(name, "")
-			values[name] = ""
-			c.differs(r.Position, "a prompt prints %s, which this test does not set, so the case has it empty", eval.Quote(name))
+// blankUnset gives a case the blank of each wanted variable that it lacks.
+func (c *converter) blankUnset(r *row, values map[string]any, wanted object) {
+	for _, blank := range wanted {
+		if values[blank.key] == nil {
+			r.vars.set(blank.key, blank.value)
+			values[blank.key] = blank.value
+			c.differs(r.Position, "a prompt uses %s, which this test does not set, so the case has it empty", eval.Quote(blank.key))
 		}
 	}
 }
@@ -184,6 +194,23 @@ func (d *dataset) source(text string, affix bool) string {
 	return text
 }
 
+// sources respells each string of a JSON value as source does, in place.
+func (d *dataset) sources(value any) any {
+	switch v := value.(type) {
+	case string:
+		return d.source(jinja(v), false)
+	case []any:
+		for i := range v {
+			v[i] = d.sources(v[i])
+		}
+	case map[string]any:
+		for key := range v {
+			v[key] = d.sources(v[key])
+		}
+	}
+	return value
+}
+
 // placedTemplate is a template of the suite, and the prompt that it came from.
 type placedTemplate struct {
 	*template.Template
@@ -194,7 +221,7 @@ type placedTemplate struct {
 
 func (d *dataset) templates(prompts []prompt) (templates []*placedTemplate) {
 	for _, p := range prompts {
-		if parsed, err := template.Parse(eval.Source{Text: d.source(*cmp.Or(p.system, new(string))+p.user, p.plain)}); err == nil {
+		if parsed, err := template.Parse(eval.Source{Text: d.source(p.whole(), p.plain)}); err == nil {
 			templates = append(templates, &placedTemplate{Template: parsed, from: p.Position})
 		}
 	}

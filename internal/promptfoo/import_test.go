@@ -88,6 +88,8 @@ func TestWhatIsWritten(t *testing.T) {
 		"a long number":                        {head + "tests: [{vars: {q: 9007199254740993}}]", "cases.0.q", "9007199254740993"},
 		"a variable that is not a template":    {head + "tests: [{vars: {q: 'a {{ b }} {# c'}}]", "cases.0.q", `"a {{ b }} {# c"`},
 		"a prompt that YAML would retype":      {"prompts: ['007', ' x', 'true']\nproviders: [echo]", "[prompt,variants.prompt-2.prompt,variants.prompt-3.prompt]", `["007"," x","true"]`},
+		"unset variables are empty":            {"providers: [echo]\nprompts: ['{% for d in docs %}{{ d }}{% endfor %}{{ a | trim }}{{ b | default(1) }}']", "cases.0.[docs,d,a,b]", `[[],""]`},
+		"messages in a variable":               {"providers: [echo]\nprompts: ['{{ chat | dump }}']\ntests: [{vars: {chat: [{role: user, content: a}]}}]", "[prompt,cases.0.input]", `[[{"role":"user","content":"a"}]]`},
 		"a lost check marks its case":          {head + "tests: [{assert: [{type: moderation}]}, {assert: []}]", "cases.#.[tags,checks]", `[[["incomplete-import"]],[[]]]`},
 	} {
 		if got := written(t, imported(t, row.config)).Get(row.path).Raw; got != row.want {

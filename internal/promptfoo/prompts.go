@@ -2,7 +2,6 @@ package promptfoo
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/assay/assay/internal/document"
@@ -23,6 +22,9 @@ type prompt struct {
 	// prompts cannot hold. It renders them for one case.
 	conversation func(vars map[string]any) ([]eval.Message, error)
 }
+
+// whole is the system and the user template as one.
+func (p prompt) whole() string { return *cmp.Or(p.system, new(string)) + p.user }
 
 func (c *converter) prompts(n *document.Node) (prompts []prompt) {
 	if !given(n) {
@@ -147,13 +149,7 @@ func (c *converter) prompt(text string, pos eval.Position, data bool) []prompt {
 		c.lose(pos, "this prompt is left out: %s", cause(err))
 		return nil
 	case err != nil: // it is messages only once it is filled in
-		p.conversation = func(vars map[string]any) ([]eval.Message, error) {
-			filled, err := render(text, vars)
-			if err != nil {
-				return nil, err
-			}
-			return c.messages(filled)
-		}
+		p.conversation = c.messagesOnceFilled(text)
 		return c.parsable(p, jinja(text))
 	case len(turns) == 1 && turns[0].Role == "user":
 		p.user = jinja(turns[0].Content)
@@ -165,8 +161,6 @@ func (c *converter) prompt(text string, pos eval.Position, data bool) []prompt {
 	return c.parsable(p, jinja(eval.Transcript(turns)))
 }
 
-var looksLikeMessages = pattern(`(?s)^\s*(\[.*"role"\s*:|- role:)`)
-
 func (c *converter) parsable(p prompt, source string) []prompt {
 	if _, err := template.Parse(eval.Source{Text: source}); err != nil {
 		c.lose(p.Position, "this prompt is left out: %s", cause(err))
@@ -176,36 +170,4 @@ func (c *converter) parsable(p prompt, source string) []prompt {
 		c.differs(p.Position, "dump became tojson, which may space and order JSON differently")
 	}
 	return []prompt{p}
-}
-
-// messages reads a list of chat messages whose content is text.
-func (c *converter) messages(text string) ([]eval.Message, error) {
-	list, err := document.Parse("", []byte(text))
-	if err != nil {
-		return nil, err
-	}
-	var turns []eval.Message
-	for _, item := range listOf(list) {
-		content := item.Get("content")
-		if len(item.Entries) != 2 || item.Get("role") == nil || !given(content) || content.Kind == document.List || content.Kind == document.Map {
-			return nil, fmt.Errorf("message %d is not a role and a text", len(turns)+1)
-		}
-		turns = append(turns, eval.Message{Role: item.Get("role").Text, Content: content.Text})
-		if isFile(content) {
-			turns[len(turns)-1].Content, _ = c.read(path(c.dir, content.Text), c.root.At("prompts"))
-		}
-	}
-	return turns, nil
-}
-
-func renderAll(turns []eval.Message, vars map[string]any) ([]eval.Message, error) {
-	filled := make([]eval.Message, len(turns))
-	for i, turn := range turns {
-		content, err := render(turn.Content, vars)
-		if err != nil {
-			return nil, err
-		}
-		filled[i] = eval.Message{Role: turn.Role, Content: content}
-	}
-	return filled, nil
 }

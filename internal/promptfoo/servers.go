@@ -115,6 +115,9 @@ func (c *converter) httpTarget(id string, config *document.Node, pos eval.Positi
 		c.lose(pos, "this HTTP provider is left out: %s; call the service from a python or node target", why)
 		return nil
 	}
+	if given(body) && envVariable().MatchString(body.JSON()) {
+		c.lose(config.At("body"), "a body cannot read the environment; write the value there, or send it in a header")
+	}
 	http := object{{"url", url}, {"method", method}, {"headers", c.headers(config.Get("headers"))}, {"query", valueOf(config.Get("queryParams"))}, {"body", valueOf(body)}}
 	if path != nil {
 		http.set("output", strings.TrimPrefix(strings.ReplaceAll(path[1], "?", ""), "."))

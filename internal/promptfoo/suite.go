@@ -18,6 +18,11 @@ func (c *converter) suite(datasetPath string, providers []provider, prompts []pr
 	if len(prompts) == 0 {
 		prompts = []prompt{{}}
 	}
+	for _, p := range providers {
+		http, _ := p.target.get("http").(object)
+		d.sources(http.get("body"))
+		d.sources(http.get("query"))
+	}
 	own := append(providers[0].settings(), d.settings(prompts[0])...)
 	var variants object
 	for i, p := range providers {

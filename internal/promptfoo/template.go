@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,11 +18,13 @@ func pattern(source string) func() *regexp.Regexp {
 }
 
 var (
-	tag           = pattern(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
-	plainVariable = pattern(`\{\{-?\s*(\w+)\s*-?\}\}`)
-	envVariable   = pattern(`\{\{\s*env\.(\w+)\s*\}\}`)
-	dumpFilter    = pattern(`\|\s*dump\b`)
-	lengthOf      = pattern(`\.length\b`)
+	tag         = pattern(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
+	printed     = pattern(`\{\{-?\s*([A-Za-z_]\w*)\s*(?:-?\}\}|\|\s*(\w+))`)
+	looped      = pattern(`\{%-?\s*for\s[\w\s,]+\sin\s+(\w+)\s*-?%\}`)
+	bound       = pattern(`\{%-?\s*(?:for|set)\s+(\w+)(?:\s*,\s*(\w+))?`)
+	envVariable = pattern(`\{\{\s*env\.(\w+)\s*\}\}`)
+	dumpFilter  = pattern(`\|\s*dump\b`)
+	lengthOf    = pattern(`\.length\b`)
 	// promptfoo takes a text with an unfinished tag literally.
 	unfinishedTag = pattern(`\{%[^%]*$|\{\{[^}]*$|\{#[^#]*$`)
 )
@@ -46,14 +49,19 @@ func jinja(source string) string {
 	})
 }
 
-// unset lists the variables that a template prints and vars lacks. Nunjucks prints nothing for them.
-func unset(source string, vars map[string]any) (names []string) {
-	for _, match := range plainVariable().FindAllStringSubmatch(source, -1) {
-		if vars[match[1]] == nil {
-			names = append(names, match[1])
+// blanks gives an empty value for each variable that a template prints or loops over and
+// vars lacks. Nunjucks takes a missing one for empty, where assay would refuse it.
+func blanks(source string, vars map[string]any) (missing object) {
+	for _, match := range looped().FindAllStringSubmatch(source, -1) {
+		missing.fill(match[1], []any{})
+	}
+	for _, match := range printed().FindAllStringSubmatch(source, -1) {
+		if match[2] != "default" && match[2] != "d" {
+			missing.fill(match[1], "")
 		}
 	}
-	return names
+	own := slices.Concat(bound().FindAllStringSubmatch(source, -1)...)
+	return slices.DeleteFunc(missing, func(f field) bool { return vars[f.key] != nil || slices.Contains(own, f.key) })
 }
 
 // render fills a Nunjucks template now, for text that assay does not read as a template.
@@ -67,9 +75,7 @@ func render(source string, vars map[string]any) (string, error) {
 	}
 	fields := map[string]any{}
 	maps.Copy(fields, vars)
-	for _, name := range unset(source, vars) {
-		fields[name] = ""
-	}
+	maps.Copy(fields, blanks(source, vars).asMap())
 	return parsed.Render(&eval.Case{Fields: fields}, nil)
 }
 

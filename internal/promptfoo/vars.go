@@ -77,7 +77,7 @@ func resolve(vars object) map[string]any {
 	for range rounds {
 		for i, variable := range vars {
 			text, ok := variable.value.(string)
-			if !ok || !isTemplate(text) || len(text) > 1<<16 || len(unset(text, values)) > 0 {
+			if !ok || !isTemplate(text) || len(text) > 1<<16 || len(blanks(text, values)) > 0 {
 				continue
 			}
 			if filled, err := render(text, values); err == nil {
