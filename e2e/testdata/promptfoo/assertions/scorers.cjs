@@ -1,0 +1,1 @@
+module.exports.brief = (output, context) => output.split(" ").length <= context.config.words;
