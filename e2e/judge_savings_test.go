@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -23,13 +24,13 @@ const (
 func nqServer(rows []nqRow, answers map[string]string) fakellm.Handler {
 	recorded := map[[2]string]nqRow{}
 	for _, row := range rows {
-		recorded[[2]string{row.Input, row.Output}] = row
+		recorded[[2]string{row.Input, strings.TrimSpace(row.Output)}] = row
 	}
 	return func(c fakellm.Call) fakellm.Reply {
 		if c.Model == "app" {
 			return fakellm.Reply{Text: answers[c.Prompt()]}
 		}
-		row := recorded[[2]string{fenced(c, "input"), fenced(c, "output")}]
+		row := recorded[[2]string{fenced(c, "input"), strings.TrimSpace(fenced(c, "output"))}]
 		passes := row.Judge
 		if c.Model == smallJudge {
 			passes = new(slices.ContainsFunc(row.Expected, func(answer string) bool {
@@ -43,17 +44,20 @@ func nqServer(rows []nqRow, answers map[string]string) fakellm.Handler {
 	}
 }
 
-// changeATenth gives a tenth of the cases another system's recorded answer to the same question, among those that suit.
-func changeATenth(rows []nqRow, suits func(old, other nqRow) bool) map[string]string {
-	answers, left, random := map[string]string{}, len(rows)/10, rand.New(rand.NewPCG(1, 0))
+// change gives n cases, at random, another system's recorded answer to the same
+// question, among those that suit. Each answer is then padded with spaces, so that
+// it is as new to the cache as a real change's would be.
+func change(answers map[string]string, rows []nqRow, n int, pad string, suits func(was, is bool) bool) map[string]string {
+	answers, uses, random := maps.Clone(answers), map[string]int{}, rand.New(rand.NewPCG(1, 0))
 	for _, i := range random.Perm(len(rows)) {
 		old := rows[i]
-		answers[old.ID] = old.Output
 		others := slices.DeleteFunc(slices.Clone(rows), func(other nqRow) bool {
-			return other.Question != old.Question || other.ID == old.ID || old.Judge == nil || other.Judge == nil || !suits(old, other)
+			return other.Question != old.Question || other.ID == old.ID || old.Judge == nil || other.Judge == nil || !suits(*old.Judge, *other.Judge)
 		})
-		if left > 0 && len(others) > 0 {
-			answers[old.ID], left = others[random.IntN(len(others))].Output, left-1
+		if n > 0 && len(others) > 0 {
+			other := others[random.IntN(len(others))]
+			uses[other.ID]++
+			answers[old.ID], n = other.Output+strings.Repeat(pad, uses[other.ID]), n-1
 		}
 	}
 	return answers
@@ -72,13 +76,18 @@ func (p *project) judgeBill() string {
 // BenchmarkJudgingBill prints the table in docs/cost.md. Its subject is calls and cost, so once is enough.
 func BenchmarkJudgingBill(b *testing.B) {
 	rows := testkit.Rows[nqRow](b, "qa/nq_judged.jsonl")
-	original := changeATenth(rows, func(_, _ nqRow) bool { return false })
+	original := map[string]string{}
+	for _, row := range rows {
+		original[row.ID] = row.Output
+	}
+	// The second change loses just over max_drop, which is where the gate spends most on making sure.
+	broken := change(original, rows, 54, "\t", func(was, is bool) bool { return was && !is })
 	changes := []map[string]string{
-		changeATenth(rows, func(_, _ nqRow) bool { return true }),
-		changeATenth(rows, func(old, other nqRow) bool { return *old.Judge && !*other.Judge }),
+		change(original, rows, 89, " ", func(_, _ bool) bool { return true }),
+		change(broken, rows, 35, "\t", func(was, is bool) bool { return !was && is }),
 	}
 	const prefilter, cascade = ", prefilter: {metric: f1, below: 0.5, audit: 0.1}", ", cascade: {model: " + smallJudge + ", escalate: [0, 0]}"
-	fmt.Println("| saving | first run | mean | a tenth changed | a tenth broken |")
+	fmt.Println("| saving | first run | mean | a tenth changed | a tenth changed, for the worse |")
 	for _, row := range []struct{ name, cache, judge, batch string }{
 		{"none", "none", "", "false"}, {"cache", "judge", "", "false"}, {"prefilter", "none", prefilter, "false"}, {"cascade", "none", cascade, "false"},
 		{"batch", "none", "", "true"}, {"all but the cascade", "judge", prefilter, "true"}, {"all four", "judge", prefilter + cascade, "true"},
@@ -101,7 +110,7 @@ gate: {rules: [{metric: judge_score, max_drop: 0.02}]}
 		mean := p.json("run.json").Get("[metrics.judge_score,statistics.judge_score.low,statistics.judge_score.high]").Array()
 		line := fmt.Sprintf("| %s | %s | %.3f (%.3f to %.3f) |", row.name, p.judgeBill(), mean[0].Num, mean[1].Num, mean[2].Num)
 		if row.name == "cascade" {
-			b.Log(p.assay(0, "calibrate", "--config", "suite.yaml", "--cascade", "--run", "run.json").says("escalate: [0, 0] keeps").stdout)
+			p.assay(0, "calibrate", "--config", "suite.yaml", "--cascade", "--run", "run.json").says("escalate: [0, 0] keeps")
 		}
 		p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
 		for _, answers := range changes {

@@ -47,6 +47,8 @@ func (a *app) calibrateCascade(ctx context.Context, c *calibration) error {
 	if !answered {
 		return err
 	}
+	// Both models judged every sample, so the small one's calls stand against no saving.
+	c.judging.savings = slices.DeleteFunc(c.judging.savings, func(s eval.Saving) bool { return s.By == eval.ByCascade })
 	p := calibrate.Propose(both, strong.Values()[0], c.target)
 	p.Metric, p.Small, p.Strong = subject.Name, planned[0].Request.Model, subject.Definition.Judge
 	return a.record(ctx, c, report.Proposal(p), p, float64(p.Errored)/float64(len(samples)))
