@@ -23,13 +23,17 @@ type question struct {
 }
 
 func newQuestion(input, expected any, context []string) question {
-	q := question{Turns: turns(input), Input: eval.Text(input), Context: context}
+	return question{Turns: turns(input), Input: eval.Text(input), Expected: answers(expected), Context: context}
+}
+
+// answers returns the acceptable answers, each once.
+func answers(expected any) (distinct []string) {
 	for _, answer := range (&eval.Case{Fields: map[string]any{"expected": expected}}).Answers() {
-		if !slices.Contains(q.Expected, answer) {
-			q.Expected = append(q.Expected, answer)
+		if !slices.Contains(distinct, answer) {
+			distinct = append(distinct, answer)
 		}
 	}
-	return q
+	return distinct
 }
 
 // answer is one draw, with its scores.
@@ -37,7 +41,8 @@ type answer struct {
 	*eval.Result
 	Number int
 	Shown  string
-	Marks  []mark
+	// Marks are the scores that come with a reason, and Bare the others.
+	Marks, Bare []mark
 	// OwnContext is what this draw retrieved, where that is not what the first did.
 	OwnContext []string
 }
@@ -66,7 +71,14 @@ func marks(r *eval.Result, definitions []eval.Definition) (all []mark) {
 func (d draws) answers(definitions []eval.Definition) (all []answer) {
 	for i := range d.results {
 		r := &d.results[i]
-		a := answer{Result: r, Shown: shown(r), Marks: marks(r, definitions)}
+		a := answer{Result: r, Shown: shown(r)}
+		for _, m := range marks(r, definitions) {
+			if m.Reason == "" && m.Raw == "" {
+				a.Bare = append(a.Bare, m)
+			} else {
+				a.Marks = append(a.Marks, m)
+			}
+		}
 		if len(d.results) > 1 {
 			a.Number = r.Draw + 1
 		}

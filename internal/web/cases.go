@@ -56,9 +56,9 @@ func labelGroup(metric string) string { return "label:" + metric }
 // row is a case or a match as a list shows it.
 type row struct {
 	// Ref finds the item's own page, where its ID does not.
-	ID, Ref       string   `json:",omitempty"`
-	Input, Output string   `json:",omitempty"`
-	States        []string `json:",omitempty"`
+	ID, Ref                 string   `json:",omitempty"`
+	Input, Output, Expected string   `json:",omitempty"`
+	States                  []string `json:",omitempty"`
 	// Scores and Before hold the means over the draws, in this run and in the earlier one.
 	Scores, Before map[string]float64 `json:",omitempty"`
 	// Label is the key under which a label of the item is stored.
@@ -207,6 +207,7 @@ func (c subject) item(run *eval.Run, moves bool) index.Item {
 		ID: first.CaseID, Input: snippet(lastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, shown(worst))), States: c.states(),
 		Scores: c.now.means(), Before: c.before.means(), Label: eval.Fingerprint(first.CaseID, first.CaseHash, shown(first)),
 	}
+	r.Expected = snippet(strings.Join(answers(first.Expected), " / "))
 	item := index.Item{
 		ID: r.ID, Row: r, Groups: slices.Clone(r.States), Keys: map[string]float64{},
 		Detail: caseDetail{span{c.now.first, len(c.now.results)}, span{c.before.first, len(c.before.results)}, c.change},

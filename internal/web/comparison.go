@@ -78,14 +78,14 @@ func indexMatches(c *pairwise.Comparison, b *index.Builder) error {
 		for j, v := range pair.Cases {
 			m, ref := match{v, pair.A, pair.B}, fmt.Sprintf("%d-%d", i, j)
 			key := eval.Fingerprint(v.CaseID, v.Input, min(v.OutputA, v.OutputB), max(v.OutputA, v.OutputB))
+			r := row{ID: v.CaseID, Ref: ref, Input: snippet(v.Input), Output: snippet(v.Reason), States: m.states(), Label: key}
 			item := index.Item{
-				ID: ref, Row: row{ID: v.CaseID, Ref: ref, Input: snippet(v.Input), Output: snippet(v.Reason), States: m.states(), Label: key}, Detail: m,
-				Text: []string{v.CaseID, v.Input, v.OutputA, v.OutputB, v.Reason}, Groups: m.states(),
+				ID: ref, Row: &r, Detail: m, Text: []string{v.CaseID, v.Input, v.OutputA, v.OutputB, v.Reason}, Groups: m.states(),
 				// What the newer candidate lost comes first.
 				Keys: map[string]float64{worstKey: -v.Score(), randomKey: shuffled(c.ID, ref)},
 			}
-			if len(c.Pairs) > 1 {
-				item.Groups = append(item.Groups, tagGroup(pair.A+" and "+pair.B))
+			if name := pair.A + " against " + pair.B; len(c.Pairs) > 1 {
+				r.States, item.Groups = append([]string{name}, r.States...), append(item.Groups, tagGroup(name))
 			}
 			if !v.Errored() && v.Orders != nil {
 				item.Groups = append(item.Groups, labelGroup(eval.WinRate))
@@ -125,7 +125,7 @@ func (s *site) comparisons(r *http.Request) (*page, error) {
 }
 
 func (c storedComparison) listing(r *http.Request) *listing {
-	l := &listing{at: place{c.Href(), r.URL.Query()}, item: "match", Heading: "Matches", TagName: "pair", OutputName: "The judge's reason"}
+	l := &listing{at: place{c.Href(), r.URL.Query()}, item: "match", Heading: "Matches", TagName: "pair", OutputName: "The judge's reason", FirstOrder: "By winner"}
 	for _, candidate := range c.Candidates {
 		l.states = append(l.states, wonBy(candidate.Name))
 	}

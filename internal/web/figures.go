@@ -20,6 +20,9 @@ type figures struct {
 	Matrices   []matrix
 }
 
+// Cards counts the values, and latency as one more.
+func (f *figures) Cards() int { return len(f.Values) + min(1, len(f.Latency)) }
+
 // valueCard is one value, with how its scores are spread.
 type valueCard struct {
 	figure

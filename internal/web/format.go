@@ -20,7 +20,7 @@ func templateFuncs() template.FuncMap {
 		"ruleName": report.RuleName, "limits": report.Limits,
 		"score": score, "scores": scores, "percent": percent, "when": when, "sentence": sentence,
 		"blank":   func(text string) bool { return strings.TrimSpace(text) == "" },
-		"runLink": runPlace,
+		"runLink": runPlace, "across": across, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
 	}
 }
 
@@ -77,6 +77,12 @@ func percent(share *float64) string {
 }
 
 func when(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
+
+// across returns how many of n cards go in a row, at most, for the rows to come out even.
+func across(n, most int) int {
+	rows := max(1, (n+most-1)/most)
+	return (n + rows - 1) / rows
+}
 
 // sentence ends a clause with a full stop.
 func sentence(clause string) string { return strings.TrimSuffix(clause, ".") + "." }

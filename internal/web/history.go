@@ -16,12 +16,13 @@ const historyRuns = 60
 
 // historyPage is the data of a suite's history.
 type historyPage struct {
-	Suite        string
-	Suites       []link
-	Trends       []trend
-	Values       []eval.Definition
-	Runs         []pastRun // newest first
-	Newer, Older string
+	Suite  string
+	Suites []link
+	// Trends are of the main values, latency and cost, and Lesser of the other values.
+	Trends, Lesser []trend
+	Values         []eval.Definition
+	Runs           []pastRun // newest first
+	Newer, Older   string
 	// Before and After are the runs that the form compares unless others are chosen.
 	Before, After string
 }

@@ -179,6 +179,7 @@ func (s *site) labelling(r *http.Request) (*page, error) {
 			offers = append(offers, offer{c.Suite, eval.WinRate, c.Judge, comparisonPlace(c.ID).below("label").String(), c.Trust, 0})
 		}
 	}
+	slices.SortStableFunc(offers, func(a, b offer) int { return min(1, len(b.Judge)) - min(1, len(a.Judge)) }) // judges first
 	for i, o := range offers {
 		labels, err := s.Store.Labels(ctx, o.Suite, o.Name)
 		if err != nil {

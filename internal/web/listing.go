@@ -25,12 +25,12 @@ type listing struct {
 	// states are the filters on offer, and values the columns.
 	states, values []string
 
-	Heading, TagName, OutputName string
-	Filters, Tags                []link
-	Columns                      []column
-	Rows                         []listedRow
-	First, Last, Total           int
-	Previous, Next               string
+	Heading, TagName, OutputName, FirstOrder string
+	Filters, Tags                            []link
+	Columns                                  []column
+	Rows                                     []listedRow
+	First, Last, Total                       int
+	Previous, Next                           string
 }
 
 // column heads a value, and sorts by it.
@@ -51,7 +51,7 @@ type listedRow struct {
 type cell struct{ Name, Before, Now string }
 
 func caseListing(at place, run *eval.Run) *listing {
-	return &listing{at: at, item: "case", states: caseStates, values: columnNames(run), Heading: "Cases", TagName: "tag", OutputName: "Output"}
+	return &listing{at: at, item: "case", states: caseStates, values: columnNames(run), Heading: "Cases", TagName: "tag", OutputName: "Output", FirstOrder: "Worst first"}
 }
 
 // query reads the list's state. With no sort, the worst come first.
@@ -102,7 +102,7 @@ func (l *listing) Kept() map[string][]string { return l.at.with("q", "", "tag", 
 func (l *listing) Orders() []link {
 	sort := l.at.query.Get("sort")
 	return []link{
-		{Text: "Worst first", Href: l.href("sort", ""), Current: sort == ""},
+		{Text: l.FirstOrder, Href: l.href("sort", ""), Current: sort == ""},
 		{Text: "Dataset order", Href: l.href("sort", "dataset"), Value: "dataset", Current: sort == "dataset"},
 	}
 }

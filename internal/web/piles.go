@@ -115,7 +115,7 @@ func (s *site) pairsToLabel(r *http.Request) (*pile, error) {
 		// A comparison keeps no fingerprint of its judge, so the model's name stands in.
 		gauge: gauge{Definition: eval.Definition{Name: eval.WinRate, Max: 1, Judge: c.Judge, Fingerprint: c.Judge}, Suite: c.Suite},
 		at:    comparisonPlace(c.ID).below("label"), Source: link{Text: "comparison " + c.ID, Href: c.Href()}, items: c.matches,
-		Choices: []choice{{"1", "first", "First is better"}, {"t", "tie", "Tie"}, {"2", "second", "Second is better"}},
+		Choices: []choice{{"1", "first", "First"}, {"t", "tie", "Tie"}, {"2", "second", "Second"}},
 		read: func(ctx context.Context, position int) (*task, error) {
 			m, err := index.Detail[match](ctx, c.matches, position)
 			t := &task{Question: question{Input: m.Input}, Outputs: []string{m.OutputA, m.OutputB}, Rubric: rubric}

@@ -29,11 +29,15 @@ func (h *historyPage) plot() {
 	slices.Reverse(runs)
 	newest := runs[len(runs)-1]
 	for _, d := range newest.Definitions {
-		h.addTrend(runs, d.Name, chart.Unit{})
+		if d.Main {
+			h.Trends = addTrend(h.Trends, runs, d.Name, chart.Unit{})
+		} else {
+			h.Lesser = addTrend(h.Lesser, runs, d.Name, chart.Unit{})
+		}
 	}
-	h.addTrend(runs, eval.P95Latency, chart.Unit{})
+	h.Trends = addTrend(h.Trends, runs, eval.P95Latency, chart.Unit{})
 	if slices.ContainsFunc(runs, func(p pastRun) bool { return p.EstimatedCostUSD != nil && *p.EstimatedCostUSD > 0 }) {
-		h.addTrend(runs, costName, chart.Unit{Prefix: "$"})
+		h.Trends = addTrend(h.Trends, runs, costName, chart.Unit{Prefix: "$"})
 	}
 }
 
@@ -49,7 +53,8 @@ func (p pastRun) measure(name string) (figure, string) {
 	return f, report.Value(name, f.Value)
 }
 
-func (h *historyPage) addTrend(runs []pastRun, name string, unit chart.Unit) {
+// addTrend appends a value's trend, unless no run has the value.
+func addTrend(trends []trend, runs []pastRun, name string, unit chart.Unit) []trend {
 	var points []chart.Point
 	var marks []chart.Mark
 	var t trend
@@ -70,7 +75,7 @@ func (h *historyPage) addTrend(runs []pastRun, name string, unit chart.Unit) {
 		}
 	}
 	if t.Plot = chart.Trend(points, baselineLevel(runs, name), unit); len(t.Plot.Dots) == 0 {
-		return
+		return trends
 	}
 	t.Plot.Label = fmt.Sprintf("%s over %s, now %s", name, report.Count(len(runs), "run"), t.Text)
 	t.Plot.Marks = marks
@@ -78,7 +83,7 @@ func (h *historyPage) addTrend(runs []pastRun, name string, unit chart.Unit) {
 	for _, i := range slices.Compact([]int{0, len(runs) / 2, len(runs) - 1}) {
 		t.Plot.XTicks = append(t.Plot.XTicks, chart.Tick{At: chart.Share(points[i].X), Text: runs[i].StartedAt.UTC().Format(format)})
 	}
-	h.Trends = append(h.Trends, t)
+	return append(trends, t)
 }
 
 // baselineLevel is the newest baseline's value. One that was recorded elsewhere is known only from a gate's report.

@@ -60,6 +60,9 @@ type Tick struct {
 // Ticks names each step, with as many decimals as a step needs, between a prefix and a suffix.
 func (a Axis) Ticks(unit Unit) (ticks []Tick) {
 	decimals := max(0, int(-math.Floor(math.Log10(a.Step)+1e-9)))
+	if unit.Prefix == "$" && decimals == 1 {
+		decimals = 2
+	}
 	for n := math.Round(a.Min / a.Step); n <= math.Round(a.Max/a.Step); n++ {
 		ticks = append(ticks, Tick{a.At(n * a.Step), unit.Prefix + strconv.FormatFloat(n*a.Step+0, 'f', decimals, 64) + unit.Suffix})
 	}
@@ -118,6 +121,7 @@ func Change(e Estimate, limit *float64) *Range {
 // Bar is one bar of a histogram.
 type Bar struct {
 	X, Y, Width, Height, Middle Share
+	Count                       int
 	// Name stands under the bar, and Title says what it counts.
 	Name, Title string
 }
@@ -126,7 +130,8 @@ type Bar struct {
 func Bars(counts []int) []Bar {
 	bars, slot := make([]Bar, len(counts)), 1/Share(len(counts))
 	for i, count := range counts {
-		b := Bar{X: (Share(i) + 0.06) * slot, Width: 0.88 * slot, Middle: (Share(i) + 0.5) * slot}
+		b := Bar{Count: count, Width: min(0.88*slot, 0.16), Middle: (Share(i) + 0.5) * slot}
+		b.X = b.Middle - b.Width/2
 		if count > 0 {
 			b.Height = max(0.03, Share(count)/Share(slices.Max(counts)))
 		}
