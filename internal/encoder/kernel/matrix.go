@@ -5,7 +5,7 @@ import "unsafe"
 // The kernels work in whole tiles, so a matrix has room for one more beyond its
 // last row, and each row is padded to a whole number of the widest.
 const (
-	tallestTile = 8
+	tallestTile = 12
 	widestTile  = 32
 	cacheLine   = 16 // In elements.
 )

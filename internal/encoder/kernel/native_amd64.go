@@ -6,7 +6,7 @@ func native() []*Set {
 	var sets []*Set
 	if cpu.X86.HasAVX512F {
 		sets = append(sets, &Set{
-			Name: "avx512", rows: 8, columns: 32, lanes: 16,
+			Name: "avx512", rows: 12, columns: 32, lanes: 16,
 			tile: tileAVX512, gelu: geluAVX512, softmax: softmaxAVX512, addNorm: addNormAVX512,
 		})
 	}

@@ -26,7 +26,7 @@ func files() map[string]string {
 	out := map[string]string{}
 	for name, target := range map[string]func(*file) isa{
 		"avx2_amd64.s":   func(f *file) isa { return &x86{file: f, name: "AVX2", prefix: "Y", width: 8, rows: 6} },
-		"avx512_amd64.s": func(f *file) isa { return &x86{file: f, name: "AVX512", prefix: "Z", width: 16, rows: 8} },
+		"avx512_amd64.s": func(f *file) isa { return &x86{file: f, name: "AVX512", prefix: "Z", width: 16, rows: 12} },
 		"neon_arm64.s":   func(f *file) isa { return &neon{file: f} },
 	} {
 		f := &file{}

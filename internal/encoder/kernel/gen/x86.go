@@ -87,7 +87,7 @@ func (m *x86) fold(o op, r, spare reg) {
 // the packed panel and broadcasts one element from each row of a.
 func (m *x86) tile() {
 	const unroll = 4
-	bases := []string{"R8", "R9", "R10"}[:(m.rows+2)/3] // Each addresses three rows of a.
+	bases := []string{"R8", "R9", "R10", "R11"}[:(m.rows+2)/3] // Each addresses three rows of a.
 	m.function("tile"+m.name, 72)
 	m.emit("MOVQ depth+0(FP), CX")
 	m.emit("MOVQ a+8(FP), R8")
