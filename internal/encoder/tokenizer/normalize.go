@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/unicode/rangetable"
 )
 
 // normalizerSpec is the "normalizer" of a tokenizer.json.
@@ -71,13 +72,19 @@ func (t *Tokenizer) addNormalizer(s *normalizerSpec) error {
 	return nil
 }
 
+// inCategory is unicode.In as the tokenizers library has it for BERT: its tables
+// are Unicode 8's, so a later character is in no category.
+func inCategory(r rune, categories ...*unicode.RangeTable) bool {
+	return unicode.In(r, categories...) && unicode.Is(rangetable.Assigned("8.0.0"), r)
+}
+
 // clean drops control characters and makes every space a plain one.
 func clean(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\t' || r == '\n' || r == '\r':
 			return ' '
-		case r == unicode.ReplacementChar || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Co):
+		case r == unicode.ReplacementChar || inCategory(r, unicode.Cc, unicode.Cf, unicode.Co):
 			return -1
 		case unicode.IsSpace(r):
 			return ' '
@@ -109,7 +116,7 @@ func isHan(r rune) bool {
 
 func stripAccents(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Mn, r) {
+		if inCategory(r, unicode.Mn) {
 			return -1
 		}
 		return r

@@ -56,7 +56,7 @@ func splitSpaces(text string, word func(string)) {
 // splitPunctuation makes each mark a word. BERT counts ASCII's symbols as marks.
 func splitPunctuation(text string, word func(string)) {
 	for text != "" {
-		end := strings.IndexFunc(text, func(r rune) bool { return unicode.IsPunct(r) || r < utf8.RuneSelf && unicode.IsSymbol(r) })
+		end := strings.IndexFunc(text, func(r rune) bool { return inCategory(r, unicode.P) || r < utf8.RuneSelf && unicode.IsSymbol(r) })
 		switch end {
 		case -1:
 			end = len(text)

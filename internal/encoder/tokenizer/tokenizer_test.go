@@ -77,6 +77,17 @@ func TestEndlessTextsAreCut(t *testing.T) {
 	}
 }
 
+// The tokenizers library takes a mark, a format character or punctuation that is newer than Unicode 8 for a letter.
+func TestRecentCharactersStayInTheirWord(t *testing.T) {
+	t.Parallel()
+	const word = "a\u08d7\u0891\u2e5bb"
+	var words []string
+	splitPunctuation(stripAccents(clean(word)), func(w string) { words = append(words, w) })
+	if !slices.Equal(words, []string{word}) {
+		t.Errorf("got %+q", words)
+	}
+}
+
 func TestAddedTokens(t *testing.T) {
 	t.Parallel()
 	var added addedTokens
