@@ -25,6 +25,8 @@ const (
 	// exchangeEvery is how often jobs are sent and outcomes collected.
 	exchangeEvery = 20 * time.Millisecond
 	casesInAPage  = 500
+	// burst is a number of jobs, sent at once, that changes how the database should fetch them.
+	burst = 100
 )
 
 // Options is how a Leader waits and what it tells.
@@ -50,6 +52,7 @@ type Leader struct {
 	exchanging context.Context
 	stop       context.CancelCauseFunc
 	loop       sync.WaitGroup
+	analyzed   sync.Once
 
 	mu       sync.Mutex
 	numbered int64
@@ -197,6 +200,9 @@ func (l *Leader) send(ctx context.Context) error {
 	}
 	if err := l.queue.Insert(ctx, nil, l.share, jobs...); err != nil {
 		return err
+	}
+	if len(jobs) >= burst {
+		l.analyzed.Do(func() { _ = l.queue.Analyze(ctx) }) // Only speed depends on it.
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -95,6 +95,13 @@ func (q *Queue) Insert(ctx context.Context, tx *sql.Tx, name string, jobs ...riv
 	return err
 }
 
+// Analyze tells PostgreSQL of a burst of jobs. Until its own next look, up to a
+// minute later, it plans for an empty queue and reads every job at each fetch.
+func (q *Queue) Analyze(ctx context.Context) error {
+	_, err := q.db.ExecContext(ctx, `ANALYZE (SKIP_LOCKED) river_job (id, queue, state)`)
+	return err
+}
+
 // Take makes this process work a named queue's jobs, so many at once.
 func (q *Queue) Take(name string, atOnce int) error {
 	err := q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax)})
