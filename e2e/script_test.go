@@ -21,12 +21,14 @@ import (
 //	json FILE PATH WANT  require a value in a JSON file, by its gjson path
 //	model ANSWER         send every provider to a model that gives this answer, and as a judge is content
 //	examples             copy the project's examples folder here
+//	postgres             set ASSAY_STORE to a new PostgreSQL database
+//	events N             send N events to the server on $ADDRESS, and wait until they are scored
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Dir: "testdata/script", Setup: setUpServers,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": scriptExits, "json": scriptJSON, "model": scriptModel,
+			"exits": scriptExits, "json": scriptJSON, "model": scriptModel, "postgres": scriptPostgres, "events": scriptEvents,
 			"examples": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Check(os.CopyFS(ts.MkAbs("examples"), os.DirFS(testkit.Root("examples"))))
 			},
