@@ -8,7 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/secret"
 )
 
 // server returns the name of the suite's provider for a config, defining one if need be.
@@ -17,7 +17,7 @@ func (c *converter) server(vendor string, config *document.Node, pos eval.Positi
 	if written := config.Get("apiBaseUrl"); textOf(written) != "" {
 		url = envVariable().ReplaceAllStringFunc(written.Text, func(match string) string {
 			name := envVariable().FindStringSubmatch(match)[1]
-			if worker.IsCredential(name) {
+			if secret.Named(name) {
 				c.fail(written.Position, "pass the key as apiKey or in a header", "apiBaseUrl holds %s, and assay keeps no key in a file", name)
 			}
 			c.differs(written.Position, "base_url has the present value of %s, and does not follow that variable", name)
@@ -77,7 +77,7 @@ func (c *converter) headers(n *document.Node) (headers object) {
 		case isTemplate(value):
 			c.lose(written.Position, "the header %s is left out: headers are not templates", key)
 			continue
-		case value == written.Text && worker.IsCredential(key):
+		case value == written.Text && secret.Named(key):
 			variable := strings.ToUpper(strings.ReplaceAll(slug(key), "-", "_")) + "_HEADER"
 			c.lose(written.Position, "the value of %s is not copied, since assay keeps no key in a file; export it as %s", key, variable)
 			value = "${" + variable + "}"
