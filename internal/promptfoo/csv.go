@@ -16,9 +16,7 @@ import (
 // csvTests reads a CSV file as a list of tests in the config's own form.
 func (c *converter) csvTests(file string, from eval.Position) *document.Node {
 	text, _ := c.read(file, from)
-	if !strings.Contains(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n")
-	}
+	text = c.fromHeader(file, text)
 	list := &document.Node{Kind: document.List}
 	records := csvReader(text, separator(text))
 	records.LazyQuotes = true // as in: javascript: output === "yes"
@@ -44,6 +42,19 @@ func (c *converter) csvTests(file string, from eval.Position) *document.Node {
 			list.Items = append(list.Items, c.csvTest(header, cells, pos))
 		}
 	}
+}
+
+var headerLine = pattern(`(?im)^(?:.*[,;\t|])?[ "]*__expected`)
+
+// fromHeader blanks a title above the header, which would else be taken for it.
+func (c *converter) fromHeader(file, text string) string {
+	span := headerLine().FindStringIndex(text)
+	if span == nil || strings.TrimSpace(text[:span[0]]) == "" {
+		return text
+	}
+	above := strings.Count(text[:span[0]], "\n")
+	c.differs(eval.Position{File: file, Line: above + 1}, "this line is the header, and those above it are ignored")
+	return strings.Repeat("\n", above) + text[span[0]:]
 }
 
 func csvReader(text string, comma rune) *csv.Reader {
@@ -85,7 +96,7 @@ func (c *converter) csvTest(header, cells []string, pos eval.Position) *document
 		case key == column && column != "":
 			vars.Entries = append(vars.Entries, document.Entry{Key: column, Position: pos, Value: document.FromValue(cell, pos)})
 		case trimmed == "":
-		case strings.HasPrefix(key, "expected"):
+		case strings.HasPrefix(strings.ToLower(key), "expected"):
 			asserts = append(asserts, shorthand(trimmed))
 		case key == "description", key == "providerOutput", key == "threshold":
 			test[key] = cell

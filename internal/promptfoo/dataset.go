@@ -27,8 +27,8 @@ type row struct {
 	vars object
 }
 
-// dataset is the cases as JSON Lines, and what the suite must know of them.
-type dataset struct {
+// caseFile is the cases as JSON Lines, and what the suite must know of them.
+type caseFile struct {
 	lines             bytes.Buffer
 	cases, incomplete int
 	// recorded means that every test has its own output; affixed, that some have a prefix or suffix.
@@ -37,7 +37,7 @@ type dataset struct {
 	moved []string
 }
 
-func (c *converter) dataset(tests []test, prompts []prompt) *dataset {
+func (c *converter) dataset(tests []test, prompts []prompt) *caseFile {
 	rows := c.rows(tests)
 	c.findConversations(prompts, rows)
 	converse := len(prompts) > 0 && prompts[0].conversation != nil
@@ -45,7 +45,7 @@ func (c *converter) dataset(tests []test, prompts []prompt) *dataset {
 	for _, p := range prompts {
 		wanted = append(wanted, blanks(p.whole(), nil)...)
 	}
-	d := &dataset{recorded: len(rows) > 0}
+	d := &caseFile{recorded: len(rows) > 0}
 	for _, r := range rows {
 		d.recorded = d.recorded && given(r.output)
 		if affix := cmp.Or(r.option("prefix"), r.option("suffix")); given(affix) {
@@ -85,7 +85,7 @@ func (c *converter) rows(tests []test) (rows []row) {
 
 // findClashes moves aside each variable that assay would read as one of its
 // own fields. The three whose meaning is the same stay, if they are text.
-func (d *dataset) findClashes(vars object, converse bool) {
+func (d *caseFile) findClashes(vars object, converse bool) {
 	own := append(eval.KnownFields(), varsField, prefixField, suffixField, "metadata", "messages")
 	for _, v := range vars {
 		_, isText := v.value.(string)
@@ -108,7 +108,7 @@ func (c *converter) blankUnset(r *row, values map[string]any, wanted object) {
 }
 
 // fields lays out a case.
-func (c *converter) fields(d *dataset, r row, values map[string]any, prompts []prompt) object {
+func (c *converter) fields(d *caseFile, r row, values map[string]any, prompts []prompt) object {
 	fields := object{{"id", r.id}, {"input", c.input(r, values, prompts)}}
 	var moved, metadata object
 	for _, v := range r.vars {
@@ -181,7 +181,7 @@ func (c *converter) affix(r row, key string, values map[string]any) string {
 }
 
 // source returns a prompt's template as the suite has it.
-func (d *dataset) source(text string, affix bool) string {
+func (d *caseFile) source(text string, affix bool) string {
 	if affix && d.affixed {
 		text = "{{ " + prefixField + " }}" + text + "{{ " + suffixField + " }}"
 	}
@@ -195,7 +195,7 @@ func (d *dataset) source(text string, affix bool) string {
 }
 
 // sources respells each string of a JSON value as source does, in place.
-func (d *dataset) sources(value any) any {
+func (d *caseFile) sources(value any) any {
 	switch v := value.(type) {
 	case string:
 		return d.source(jinja(v), false)
@@ -219,7 +219,7 @@ type placedTemplate struct {
 	unfit bool
 }
 
-func (d *dataset) templates(prompts []prompt) (templates []*placedTemplate) {
+func (d *caseFile) templates(prompts []prompt) (templates []*placedTemplate) {
 	for _, p := range prompts {
 		if parsed, err := template.Parse(eval.Source{Text: d.source(p.whole(), p.plain)}); err == nil {
 			templates = append(templates, &placedTemplate{Template: parsed, from: p.Position})
@@ -229,7 +229,7 @@ func (d *dataset) templates(prompts []prompt) (templates []*placedTemplate) {
 }
 
 // write adds a case, having read it back as a run will.
-func (c *converter) write(d *dataset, r row, fields object, templates []*placedTemplate) {
+func (c *converter) write(d *caseFile, r row, fields object, templates []*placedTemplate) {
 	line := eval.Text(fields)
 	var read map[string]any
 	decoder := json.NewDecoder(strings.NewReader(line))

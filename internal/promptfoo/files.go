@@ -54,6 +54,9 @@ func (c *converter) read(path string, from eval.Position) (string, bool) {
 		c.fail(eval.Position{File: path}, "split it", "the file is larger than %d MiB", largestFile>>20)
 		return "", false
 	}
+	if !bytes.Contains(data, []byte("\n")) { // Excel on a Mac may end lines so
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
 	number := 0
 	for line := range bytes.Lines(data) {
 		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {

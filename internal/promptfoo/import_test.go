@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 
-	datasets "github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/suite"
@@ -55,7 +55,7 @@ func load(dir string, result *Result) error {
 	}
 	defer s.Close()
 	var problems eval.Problems
-	for c, err := range datasets.Read(s.Dataset, "") {
+	for c, err := range dataset.Read(s.Dataset, "") {
 		if problems.Add(eval.Position{}, err); err == nil {
 			problems = append(problems, s.Metrics[0].Metric.Needs(c).Problems...)
 		}
@@ -149,6 +149,7 @@ func TestRefusals(t *testing.T) {
 	list := "[" + strings.Repeat("a,", 99) + "a]"
 	for _, row := range []struct{ config, csv, want string }{
 		{"name: a", "", "config.yaml: this is not a promptfoo config"},
+		{"prompts: [file://empty.txt]", "", "empty.txt: this prompt file is empty"},
 		{head + "tests: [", "", "config.yaml:"},
 		{head + "tests: file://absent.csv", "", "config.yaml:3: "},
 		{head + "tests: file://none/*.yaml", "", "config.yaml:3: no file matches"},
@@ -161,7 +162,7 @@ func TestRefusals(t *testing.T) {
 		{head + "tests: file://t.csv", "q\n\xc8\xaf\xba\xd2\n", "t.csv:2: this line is not UTF-8"},
 		{head + "tests: file://t.csv", "q\n", "no test can be imported"},
 	} {
-		if _, err := try(t, row.config, "t.csv", row.csv); err == nil || !strings.Contains(err.Error(), row.want) {
+		if _, err := try(t, row.config, "t.csv", row.csv, "empty.txt", "\n"); err == nil || !strings.Contains(err.Error(), row.want) {
 			t.Errorf("%s\n%s\nerror %v, want %q", row.config, row.csv, err, row.want)
 		}
 	}
@@ -174,6 +175,7 @@ func TestACSVAsSpreadsheetsSaveIt(t *testing.T) {
 	for name, csv := range map[string]string{
 		"byte-order mark": "\ufeff" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
 		"semicolons": strings.ReplaceAll(clean, ",", ";"), "UTF-16 with tabs": utf16, "empty rows": "\n" + clean + ",\n\n",
+		"a title": "Support tests,\nas of March\n\n" + clean, "Excel's hint": "sep=,\n" + clean, "capitals": strings.Replace(clean, "__expected", "__Expected", 1),
 		"no final line break": strings.TrimSpace(clean), "a padded header": strings.Replace(clean, "q,", " q , ", 1),
 	} {
 		if got := string(imported(t, config, "t.csv", csv).Dataset); got != want {

@@ -98,8 +98,8 @@ func (c *converter) promptsOf(source string, pos eval.Position) (prompts []promp
 			continue
 		}
 		text, ok := c.read(file, pos)
-		if !ok {
-			continue
+		if ok && strings.TrimSpace(text) == "" {
+			c.fail(eval.Position{File: file}, "write a prompt in it, or take it out of the config", "this prompt file is empty")
 		}
 		prompts = append(prompts, c.promptsIn(file, text)...)
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // suite lays out the suite: the first provider with the first prompt, and every other pair as a variant.
-func (c *converter) suite(datasetPath string, providers []provider, prompts []prompt, d *dataset, result *Result) object {
+func (c *converter) suite(datasetPath string, providers []provider, prompts []prompt, d *caseFile, result *Result) object {
 	if len(providers) == 0 {
 		providers = []provider{{}}
 	}
@@ -73,7 +73,7 @@ func (p provider) over(base provider) provider {
 	return p
 }
 
-func (d *dataset) settings(p prompt) (settings object) {
+func (d *caseFile) settings(p prompt) (settings object) {
 	if p.system != nil {
 		settings.set("system_prompt", d.source(*p.system, false))
 	}
