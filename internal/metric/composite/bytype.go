@@ -98,6 +98,15 @@ func (m *byType) Plan(in *metric.Input) []model.Planned {
 	return plan(m.judge, in)
 }
 
+// Judge returns the judge behind the cases of no known type, so that it can be
+// calibrated. It is nil if that could not be built.
+func (m *byType) Judge() metric.Metric {
+	if m.judgeErr != nil {
+		return nil
+	}
+	return m.judge.Metric
+}
+
 // Warnings passes on the judge's.
 func (m *byType) Warnings() []string {
 	if m.judgeErr != nil {
