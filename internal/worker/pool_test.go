@@ -40,6 +40,7 @@ def act(what):
     if what == "hang":
         while True: print("spinning")
     if what == "flood": return "x" * (17 << 20)
+    if what == "stream": return {"output": (word for word in "ab")}
     if what == "count": return calls
     return what
 `},
@@ -61,6 +62,7 @@ export function act(what) {
   if (what === "crash") { writeSync(2, "last words"); process.exit(3); }
   if (what === "hang") for (;;) console.log("spinning");
   if (what === "flood") return "x".repeat(17 << 20);
+  if (what === "stream") return { output: (async function* () {})() };
   return what === "count" ? calls : what;
 }
 `},
@@ -102,7 +104,10 @@ func TestOneWorkerServesManyCalls(t *testing.T) {
 		if thrown, _ := errors.AsType[Exception](err); !strings.Contains(string(thrown), "Error: no luck\n") || !strings.Contains(string(thrown), "app.") {
 			t.Errorf("error %v, want the exception and its traceback", err)
 		}
-		want(t, pool, act, "count", "6")
+		if got, _, err := pool.Call(t.Context(), act, time.Minute, "stream"); err == nil || !strings.Contains(err.Error(), "enerator, which is not JSON") {
+			t.Errorf("a stream gave %s, error %v", got, err)
+		}
+		want(t, pool, act, "count", "7")
 	})
 }
 

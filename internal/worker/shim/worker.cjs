@@ -79,10 +79,17 @@
     return [message, ...frames.slice(0, FRAMES)].join("\n");
   }
 
+  // JSON would write a stream, a Map or a Response as {}, which would then be scored as the answer.
+  function plain(_key, value) {
+    const kind = value?.[Symbol.toStringTag] ?? (value?.[Symbol.asyncIterator] && "stream");
+    if (kind && typeof value === "object") throw new TypeError(`the function returned a value of type ${kind}, which is not JSON`);
+    return value;
+  }
+
   async function answer(request) {
     try {
       const found = await find(request);
-      return stringify({ value: (request.args && (await found(...request.args))) ?? null });
+      return stringify({ value: (request.args && (await found(...request.args))) ?? null }, plain);
     } catch (error) {
       return stringify({ error: describe(error) });
     }
