@@ -85,7 +85,7 @@ func (m *rouge) Score(_ context.Context, in *metric.Input) ([]eval.Score, error)
 	}
 	if scores[0].Value < low {
 		o := best[rouge1]
-		scores[0].Reason = "has " + strconv.Itoa(o.shared) + " of the " + strconv.Itoa(o.expected) + " expected words, among " + strconv.Itoa(o.got)
+		scores[0].Reason = "has " + strconv.Itoa(o.shared) + " of the " + strconv.Itoa(o.expected) + " expected tokens, among " + strconv.Itoa(o.got)
 	}
 	return scores, nil
 }

@@ -31,7 +31,7 @@ func TestScores(t *testing.T) {
 		{"Latin inside Korean", "rouge", "expected: API를", "api", 2.0 / 3, ""},
 		{"decomposed", "rouge", "expected: 예산", "\u110b\u1168\u1109\u1161\u11ab", 1, ""},
 		{"an emoji is no word", "rouge", "expected: thanks", "thanks ❤️", 1, ""},
-		{"empty output", "rouge", "expected: a b", "", 0, "has 0 of the 2 expected words"},
+		{"empty output", "rouge", "expected: a b", "", 0, "has 0 of the 2 expected tokens"},
 		{"both empty", "rouge", `expected: ""`, "", 0, ""},
 		{"best answer", "rouge", "expected: [x y, a b]", "a b", 1, ""},
 		{"another main value", "{type: rouge, main: rouge_1, value: a b}", "", "b a", 1, ""},

@@ -29,8 +29,9 @@ func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
 	files := &schemaFiles{read: env.ReadFile}
 	schema, err := o.compile(files)
 	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "\n  fix: ") // that of a file which cannot be read
 		return nil, eval.Problem{
-			Key: "schema", Cause: "the schema cannot be used: " + strings.ReplaceAll(err.Error(), schemaRoot, ""),
+			Key: "schema", Cause: "the schema cannot be used: " + strings.ReplaceAll(cause, schemaRoot, ""),
 			Fix: "give a JSON Schema or the path of one; a $ref may name a local file, but nothing is fetched",
 		}
 	}
