@@ -112,6 +112,24 @@ func TestAMissingMetricIsRefusedUnlessNoJudgeSkipsIt(t *testing.T) {
 	}
 }
 
+func TestNoCommandWritesOverWhatItReads(t *testing.T) {
+	t.Parallel()
+	p, _ := newQuiz(t, 2, exactRule)
+	p.recordBaseline()
+	p.assay(0, gatedRun...)
+	for _, command := range []string{
+		"run --config suite.yaml --baseline baseline.json --output baseline.json",
+		"run --config suite.yaml --baseline baseline.json --report baseline.json",
+		"check --baseline baseline.json --current run.json --output run.json",
+		"report run.json --format csv --output run.json",
+		"compare --config suite.yaml baseline.json run.json --output run.json",
+		"dataset check cases.jsonl --output cases.jsonl",
+		"dataset stats --config suite.yaml --output cases.jsonl",
+	} {
+		p.assay(2, strings.Fields(command)...).says("would write over it")
+	}
+}
+
 func TestAFirstRunChecksOnlyBounds(t *testing.T) {
 	t.Parallel()
 	p, llm := newQuiz(t, 10, "metrics: [exact_match]\ngate: {rules: [{metric: exact_match, max_drop: 0, min: 0.9}]}\n")

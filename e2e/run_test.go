@@ -59,6 +59,8 @@ func TestRunRefusesFlagsThatSelectOrSaveNothing(t *testing.T) {
 		"--variant terse":        "terse",
 		"--baseline absent.json": "--allow-missing-baseline",
 		"--output file/run.json": "cannot write",
+		"--output cases.jsonl":   "would write over it",
+		"--output ./suite.yaml":  "would write over it",
 		"--report report.json":   "add --baseline",
 		"--notify teams":         `cannot send to "teams"`,
 		"--resume":               "no run of suite",

@@ -20,7 +20,7 @@ func init() { commands = append(commands, newBaseline) }
 func newBaseline(a *app) *cobra.Command {
 	t := &trial{gate: gateFlags{allowMissing: true}}
 	t.fit = func(old, header *eval.Run) (*eval.Run, error) { return a.fitBaseline(t, old, header) }
-	t.keep = func(_ context.Context, x *runner.Execution, old *eval.Run, verdict *gate.Report) error {
+	t.keep = func(ctx context.Context, x *runner.Execution, old *eval.Run, verdict *gate.Report) error {
 		if verdict == nil || !verdict.Passed {
 			a.say("%s was not written: a baseline needs a complete run that passes the gate, or --accept", t.output)
 			return nil
@@ -30,7 +30,7 @@ func newBaseline(a *app) *cobra.Command {
 			return err
 		}
 		a.say("wrote %s", t.output)
-		return nil
+		return x.Save(ctx) // with Best, the pages know it for a baseline
 	}
 	cmd := &cobra.Command{
 		Use:   "baseline --config SUITE --output FILE",

@@ -128,7 +128,7 @@ func (a *app) consult(ctx context.Context, c *calibration, planned []model.Plann
 		}
 		return false, estimatePage("calibrating", estimator.Estimates()).Print(a.stdout)
 	}
-	if err := runfile.Writable(cmp.Or(c.output, c.named)); err != nil {
+	if err := runfile.Writable(cmp.Or(c.output, c.named), c.labels, c.runPath, j.suite.Path, j.suite.Dataset); err != nil {
 		return false, err
 	}
 	j.id, j.models = "calibrate-"+eval.Fingerprint(j.suite.Name, c.metric, c.labels, c.runPath, c.cascade), modelsOf(planned)

@@ -29,6 +29,7 @@ inconclusive; assay run --baseline can settle it.`,
 			var problems eval.Problems
 			baseline, err := g.settle(cmd)
 			problems.Add(eval.Position{}, err)
+			problems.Add(eval.Position{}, g.writable(current, config))
 			run, err := runfile.Read(current)
 			if problems.Add(eval.Position{}, err); len(problems) > 0 {
 				return problems

@@ -61,8 +61,12 @@ func (g *gateFlags) settle(cmd *cobra.Command) (*eval.Run, error) {
 	}
 	baseline, err := g.read()
 	problems.Add(eval.Position{}, err)
-	problems.Add(eval.Position{}, runfile.Writable(g.report))
 	return baseline, problems.Err()
+}
+
+// writable checks that the report can be written, and over none of the command's inputs.
+func (g *gateFlags) writable(inputs ...string) error {
+	return runfile.Writable(g.report, append(inputs, g.baseline)...)
 }
 
 func (g *gateFlags) read() (*eval.Run, error) {

@@ -16,6 +16,7 @@ type goldenSet struct {
 	path                     string
 	// suite is nil unless --config named the dataset.
 	suite *suite.Suite
+	read  []string // the files that each has read
 }
 
 func (g *goldenSet) addFlags(cmd *cobra.Command) {
@@ -56,6 +57,7 @@ func (g *goldenSet) close() {
 // each shows every sound case of a file to add, and returns the problems of the others.
 func (g *goldenSet) each(path string, add func(*eval.Case)) eval.Problems {
 	var problems eval.Problems
+	g.read = append(g.read, path)
 	for c, err := range dataset.Read(path, g.encoding) {
 		if problems.Add(eval.Position{}, err); err == nil {
 			add(c)
@@ -65,6 +67,9 @@ func (g *goldenSet) each(path string, add func(*eval.Case)) eval.Problems {
 }
 
 func (g *goldenSet) show(a *app, page *report.Page, findings any) error {
+	if err := runfile.Writable(g.output, append(g.read, g.config)...); err != nil {
+		return err
+	}
 	if err := page.Print(a.stdout); err != nil || g.output == "" {
 		return err
 	}

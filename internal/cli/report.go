@@ -96,7 +96,7 @@ func (a *app) readView(ctx context.Context, path string, flags reportFlags) (vie
 		baseline, err = runfile.Read(flags.baseline)
 		problems.Add(eval.Position{}, err)
 	}
-	problems.Add(eval.Position{}, runfile.Writable(flags.output))
+	problems.Add(eval.Position{}, runfile.Writable(flags.output, path, flags.baseline, flags.verdict))
 	switch err = problems.Err(); {
 	case err != nil:
 	case flags.verdict != "":

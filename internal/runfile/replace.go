@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -59,12 +60,19 @@ func createBeside(path string) (*os.File, error) {
 }
 
 // Writable returns an eval.Problem if Replace could not write path, so that a
-// command can say so before it spends anything. An empty path is no problem.
-func Writable(path string) error {
+// command can say so before it spends anything. It also refuses to write over
+// any of the command's inputs. An empty path is no problem.
+func Writable(path string, inputs ...string) error {
 	info, err := os.Stat(path)
+	isInput := func(input string) bool {
+		other, err := os.Stat(input)
+		return err == nil && os.SameFile(info, other)
+	}
 	switch {
 	case path == "":
 		return nil
+	case err == nil && info.Mode().IsRegular() && slices.ContainsFunc(inputs, isInput):
+		return eval.Problem{Position: eval.Position{File: path}, Cause: "the command reads this file, and would write over it", Fix: "name another file to write"}
 	case err == nil && info.IsDir():
 		return eval.Problem{Position: eval.Position{File: path}, Cause: "this is a folder", Fix: "name a file to write"}
 	case err == nil && !info.Mode().IsRegular():
