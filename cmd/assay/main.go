@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/assay/assay/cmd/assay/headroom" // fewer garbage collections
 	"github.com/assay/assay/internal/cli"
 	"github.com/assay/assay/internal/model/provider"
 )
