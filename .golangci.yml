@@ -32,6 +32,12 @@ linters:
             - {pkg: github.com/assay/assay/internal/gate, desc: imports point down}
             - {pkg: github.com/assay/assay/internal/pairwise, desc: imports point down}
             - {pkg: github.com/assay/assay/internal/calibrate, desc: imports point down}
+        machines:
+          files: ["**/internal/**", "!**/internal/{cli,web,online,distribute}/**", "!$test"]
+          deny:
+            - {pkg: github.com/assay/assay/internal/distribute, desc: imports point down}
+            - {pkg: github.com/assay/assay/internal/queue, desc: imports point down}
+            - {pkg: github.com/assay/assay/internal/shared, desc: imports point down}
         reports:
           files: ["**/internal/**", "!**/internal/{cli,web,online,report,notify}/**", "!$test"]
           deny:

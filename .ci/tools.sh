@@ -9,6 +9,9 @@ cleanups=()
 on_exit() { cleanups=("$*" "${cleanups[@]}"); }
 trap 'for cleanup in "${cleanups[@]}"; do eval "$cleanup" || true; done' EXIT
 
+# compiling COMMAND... lets the Go tools trade memory for time, which they need for the provider SDKs.
+compiling() { GOGC=400 GOMEMLIMIT=4GiB "$@"; }
+
 # apt_install PACKAGE...
 apt_install() {
   local package missing=()

@@ -1,0 +1,29 @@
+version: 2
+project_name: assay
+
+builds:
+  - main: ./cmd/assay
+    env: [CGO_ENABLED=0]
+    # A snapshot is CI's check that every target builds. For this machine it reuses what the tests
+    # compiled; for the others it skips optimisation, which is most of the SDKs' compile time.
+    flags: ["{{ if not .IsSnapshot }}-trimpath{{ end }}"]
+    gcflags: ["{{ if and .IsSnapshot (or (ne .Os .Runtime.Goos) (ne .Arch .Runtime.Goarch)) }}all=-N -l -dwarf=false{{ end }}"]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - formats: [tar.gz]
+    format_overrides:
+      - {goos: windows, formats: [zip]}
+    files: [LICENSE, README.md, docs, examples]
+
+checksum:
+  name_template: checksums.txt
+
+snapshot:
+  version_template: "0.0.0-{{ .ShortCommit }}"
+
+changelog:
+  use: git
