@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testkit/fakellm"
@@ -113,6 +115,18 @@ func TestCalibrateTheJudgeInsideByType(t *testing.T) {
 	p.want("judge.json", "agreement", "1", "corrected_mean.judge_mean", "3")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	p.want("run.json", "definitions.0.trust", "trusted")
+}
+
+func TestASheetSurvivesASpreadsheet(t *testing.T) {
+	t.Parallel()
+	p, _ := newGraded(t, "metrics: [helpfulness, safety]\n")
+	p.runQuiz(0)
+	p.assay(0, "dataset", "sample", "run.json", "--n", "40", "--output", "sheet.csv").says("asks about helpfulness", "--metric helpfulness")
+	p.fillSheet("sheet.csv", deserved)
+	// The ids lose their leading zeros, and the Korean comes back decomposed.
+	p.write("sheet.csv", norm.NFD.String(strings.ReplaceAll(p.read("sheet.csv"), "\r\n0", "\r\n")))
+	p.assay(0, "calibrate", "--config", "suite.yaml", "--metric", "helpfulness", "--labels", "sheet.csv", "--run", "run.json", "--output", "judge.json")
+	p.want("judge.json", "agreement", "1", "corrected_mean.labelled", "40", "corrected_mean.unlabelled", "20")
 }
 
 func TestCalibrateReadsTheStoresLabels(t *testing.T) {

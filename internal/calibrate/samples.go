@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric/judge/verdict"
 )
@@ -63,10 +65,10 @@ func Complete(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	return row
 }
 
-// alike ignores white space, which spreadsheets change.
-func alike(a, b string) bool {
-	return strings.Join(strings.Fields(a), " ") == strings.Join(strings.Fields(b), " ")
-}
+// plain evens out what saving a sheet changes: white space, and how letters are composed.
+func plain(text string) string { return strings.Join(strings.Fields(norm.NFC.String(text)), " ") }
+
+func alike(a, b string) bool { return plain(a) == plain(b) }
 
 func labelledIn(draws []*eval.Result, row *eval.Case) *eval.Result {
 	for _, r := range draws {
@@ -83,14 +85,23 @@ func Within(rows []*eval.Case, run *eval.Run) []*eval.Case {
 	return slices.DeleteFunc(rows, func(row *eval.Case) bool { return labelledIn(byCase[row.ID], row) == nil })
 }
 
-// Locate finds the result of a run that each row labels. The error is an eval.Problems.
+// Locate finds the result of a run that each row labels: by its id, or else, as
+// spreadsheets turn the id 007 into 7, by its input and output. The error is an eval.Problems.
 func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
-	byCase, _ := answered(run)
+	byCase, order := answered(run)
+	byInput := map[string][]*eval.Result{}
+	for _, id := range order {
+		input := plain(inputOf(byCase[id][0]))
+		byInput[input] = append(byInput[input], byCase[id]...)
+	}
 	results := make([]*eval.Result, len(rows))
 	var problems eval.Problems
 	for i, row := range rows {
 		c := row.Case
-		if results[i] = labelledIn(byCase[c.ID], c); results[i] != nil {
+		if results[i] = labelledIn(byCase[c.ID], c); results[i] == nil && c.Has("output") {
+			results[i] = labelledIn(byInput[plain(c.Input())], c)
+		}
+		if results[i] != nil {
 			continue
 		}
 		cause := fmt.Sprintf("the run has no answer to case %q", c.ID)

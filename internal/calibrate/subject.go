@@ -39,13 +39,11 @@ func Choose(metrics []*metric.Built, name string) (Subject, error) {
 	return subjects[index], nil
 }
 
-// Find is Choose among definitions, such as a run's, and returns an index.
-func Find(definitions []eval.Definition, name string) (int, error) {
-	var names, mains, judged []string
+// Candidates returns the values that labels are likely to be about: the judges'
+// main values, or with no judge those of every metric.
+func Candidates(definitions []eval.Definition) []string {
+	var mains, judged []string
 	for _, d := range definitions {
-		if !d.AggregateOnly {
-			names = append(names, d.Name)
-		}
 		if d.Main {
 			mains = append(mains, d.Name)
 		}
@@ -54,9 +52,20 @@ func Find(definitions []eval.Definition, name string) (int, error) {
 		}
 	}
 	if len(judged) > 0 {
-		mains = judged
+		return judged
 	}
-	switch {
+	return mains
+}
+
+// Find is Choose among definitions, such as a run's, and returns an index.
+func Find(definitions []eval.Definition, name string) (int, error) {
+	var names []string
+	for _, d := range definitions {
+		if !d.AggregateOnly {
+			names = append(names, d.Name)
+		}
+	}
+	switch mains := Candidates(definitions); {
 	case name == "" && len(mains) == 1:
 		name = mains[0]
 	case name == "":

@@ -172,10 +172,12 @@ func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) 
 	for i, row := range labels.Rows {
 		t := &tasks[i]
 		t.sample = &eval.Sample{Case: row.Case, Output: eval.Output{Text: row.Case.Text("output"), Context: row.Case.Context}}
+		t.CaseID, t.Input, t.Label = row.Case.ID, row.Case.Input(), row.Label
 		if results != nil {
-			t.sample.Output, t.sample.Draw, t.Score = results[i].Output, results[i].Draw, results[i].Score(subject.Name)
+			r := results[i]
+			t.CaseID, t.sample.Output, t.sample.Draw, t.Score = r.CaseID, r.Output, r.Draw, r.Score(subject.Name)
 		}
-		t.CaseID, t.Input, t.Output, t.Label = row.Case.ID, row.Case.Input(), t.sample.Text, row.Label
+		t.Output = t.sample.Text
 		if !t.Score.Status.HasValue() {
 			problems.Add(row.Case.Position, lacks(subject, t.sample).Err())
 		}

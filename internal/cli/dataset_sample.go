@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,7 +49,7 @@ func newDatasetSample(a *app) *cobra.Command {
 	cmd.Flags().Lookup("config").Usage = "the suite's YAML file, to fill in a rubric that uses a case's fields"
 	cmd.Flags().IntVar(&f.n, "n", 50, "how many cases to draw")
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the .xlsx or .csv `SHEET` to write")
-	cmd.Flags().StringVar(&f.metric, "metric", "", "the value whose rubric the sheet shows (default: the only judge)")
+	cmd.Flags().StringVar(&f.metric, "metric", "", "the value whose rubric the sheet shows (default: the first judge)")
 	cmd.Flags().Uint64Var(&f.seed, "seed", 0, "chooses the cases (default: from the run's id)")
 	cmd.Flags().BoolVar(&f.force, "force", false, "replace SHEET, with any labels in it")
 	_ = cmd.MarkFlagRequired("output")
@@ -61,6 +62,10 @@ func (a *app) sampleSheet(f *sheetFlags, run *eval.Run, path string) error {
 	}
 	if _, err := os.Stat(f.output); err == nil && !f.force {
 		return eval.Problem{Position: eval.Position{File: f.output}, Cause: "this file exists, and may hold someone's labels", Fix: "name another, or add --force"}
+	}
+	if names := calibrate.Candidates(run.Definitions); f.metric == "" && len(names) > 1 {
+		f.metric = names[0]
+		a.say("the sheet asks about %s; for %s, add --metric", names[0], strings.Join(names[1:], " or "))
 	}
 	index, err := calibrate.Find(run.Definitions, f.metric)
 	if err != nil {
