@@ -54,7 +54,7 @@ func TestCompareAnswersWhetherWeCanMigrate(t *testing.T) {
 	if llm.Count() != 0 {
 		t.Errorf("a dry run made %d calls", llm.Count())
 	}
-	t.Log(p.assay(0, migration...).says("openai/new beats openai/old", "80.0%", "exact_match", "p95_latency_ms", "cost of 1,000", "Where openai/new loses: 2", "only one says yes", "104 calls").stdout)
+	p.assay(0, migration...).says("openai/new beats openai/old", "80.0%", "exact_match", "p95_latency_ms", "cost of 1,000", "Where openai/new loses: 2", "only one says yes", "104 calls")
 	p.want("compared.json", "pairs.0.a", "openai/old", "pairs.0.wins", "2", "pairs.0.losses", "20", "pairs.0.ties", "8", "pairs.0.identical", "8", "candidates.#.rank", "[2,1]")
 	st, err := store.Open(t.Context(), p.path(store.DefaultLocation))
 	if err != nil {
@@ -74,7 +74,7 @@ func TestCompareAnswersWhetherWeCanMigrate(t *testing.T) {
 func TestCompareRanksTheSuitesVariantsInBatches(t *testing.T) {
 	t.Parallel()
 	p, llm := newRivalry(t, "variants: {old: {system_prompt: old}, poor: {system_prompt: poor}, new: {system_prompt: new}}\n")
-	t.Log(p.assay(0, "compare", "--config", "suite.yaml", "--output", "live.json").says("new beats each of the others", "at equal length").stdout)
+	p.assay(0, "compare", "--config", "suite.yaml", "--output", "live.json").says("new beats each of the others", "at equal length")
 	p.want("live.json", "candidates.#.name", `["old","poor","new"]`, "candidates.#.rank", "[2,3,1]", "pairs.#", "3")
 	p.assay(0, "compare", "--config", "suite.yaml", "--variant", "poor", "--limit", "8", "--output", "one.json")
 	p.want("one.json", "candidates.#.name", `["suite","poor"]`, "pairs.0.wins", "3")

@@ -80,7 +80,7 @@ func BenchmarkJudgingBill(b *testing.B) {
 	for _, row := range rows {
 		original[row.ID] = row.Output
 	}
-	// The second change loses just over max_drop, which is where the gate spends most on making sure.
+	// The second change loses just over max_drop.
 	broken := change(original, rows, 54, "\t", func(was, is bool) bool { return was && !is })
 	changes := []map[string]string{
 		change(original, rows, 89, " ", func(_, _ bool) bool { return true }),
