@@ -19,15 +19,15 @@ func newJudged(t *testing.T, metrics string, judge fakellm.Handler, outputs ...s
 	return p, llm
 }
 
-// parrot is a judge whose reply is the output that it grades, cut off if that ends in a dash.
-func parrot(c fakellm.Call) fakellm.Reply {
+// echoingJudge is a judge whose reply is the output that it grades, cut off if that ends in a dash.
+func echoingJudge(c fakellm.Call) fakellm.Reply {
 	text, cut := strings.CutSuffix(fenced(c, "output"), "—")
 	return fakellm.Reply{Text: text, Finish: map[bool]model.Finish{true: model.CutOff}[cut]}
 }
 
 func TestAVerdictIsReadHoweverItIsWrapped(t *testing.T) {
 	t.Parallel()
-	p, llm := newJudged(t, "[llm_judge]", parrot, "```json\n{\"reason\": \"ok\", \"score\": 4}\n```", `Here it is: {"score": 4}`, `{"score": "4"}`)
+	p, llm := newJudged(t, "[llm_judge]", echoingJudge, "```json\n{\"reason\": \"ok\", \"score\": 4}\n```", `Here it is: {"score": 4}`, `{"score": "4"}`)
 	p.runQuiz(0)
 	p.want("run.json", "per_case_results.#.scores.judge_score", "[4,4,4]")
 	if llm.Count() != 3 {
@@ -37,7 +37,7 @@ func TestAVerdictIsReadHoweverItIsWrapped(t *testing.T) {
 
 func TestAnUnreadableVerdictIsAskedOnceMoreAndNeverKept(t *testing.T) {
 	t.Parallel()
-	p, llm := newJudged(t, "[llm_judge]", parrot, `{"reason": "wrong city"}`, "I cannot assess this", `{"reason": "the ci—`, `{"score": 8}`)
+	p, llm := newJudged(t, "[llm_judge]", echoingJudge, `{"reason": "wrong city"}`, "I cannot assess this", `{"reason": "the ci—`, `{"score": 8}`)
 	for _, calls := range []int{8, 16} {
 		p.runQuiz(3).says("could not be read")
 		p.want("run.json", "statistics.judge_score.errored", "4", "metrics.judge_score", "", "per_case_results.1.notes.judge_score.raw", "I cannot assess this")
