@@ -64,21 +64,6 @@ func WithinCaseTest(cases []Draws) float64 {
 	return sample(urns, limit)
 }
 
-// WithinCaseStatistic returns the statistic of WithinCaseTest and its variance
-// when nothing changed, as in the Cochran–Mantel–Haenszel test. Its normal
-// approximation gives too small a p on few cases.
-func WithinCaseStatistic(cases []Draws) (t, variance float64) {
-	for _, c := range cases {
-		if !c.paired() {
-			continue
-		}
-		pooled, _ := MeanOf(slices.Concat(c.Baseline, c.Current)).Variance()
-		t += c.weight() * (average(c.Current) - average(c.Baseline))
-		variance += c.weight() * c.weight() * pooled * (1/float64(len(c.Baseline)) + 1/float64(len(c.Current)))
-	}
-	return t, variance
-}
-
 // urn is a case as the null sees it: take of the values are the current ones.
 // They are shifted to start at 0 and scaled so that the sum of those taken is
 // the case's part of the statistic, up to a constant.

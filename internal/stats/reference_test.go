@@ -84,10 +84,6 @@ func TestWithinCase(t *testing.T) {
 	binary := []Draws{{Baseline: list(1, 1, 1), Current: list(1, 0, 0)}, {Baseline: list(1, 1, 0), Current: list(0, 0, 0)}}
 	graded := []Draws{{Baseline: list(5, 4), Current: list(3, 4)}, {Baseline: list(4, 3), Current: list(2, 2)}}
 	near(t, "p", list(WithinCaseTest(binary), WithinCaseTest(graded), WithinCaseTest(nil)), 0.04, 0.0556, 1)
-	// With k draws a side, the Cochran–Mantel–Haenszel sum is k/2 times the difference of means.
-	sum, variance := WithinCaseStatistic(binary)
-	near(t, "pass/fail statistic", list(sum*1.5, variance*1.5*1.5), -2, 0.8)
-	near(t, "graded statistic", list(WithinCaseStatistic(graded)), -2.5, 1.5833)
 }
 
 func TestTaskMetrics(t *testing.T) {
