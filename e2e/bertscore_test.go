@@ -71,7 +71,7 @@ func TestEmbeddingModelsAreDownloadedOnce(t *testing.T) {
 func TestAWrongEmbeddingModelCostsNoCall(t *testing.T) {
 	p, _, llm := hubProject(t)
 	for metric, phrase := range map[string]string{
-		"{type: bertscore, model: acme/brt}":             "no such model",
+		"{type: bertscore, model: acme/brt}":             "fix: check the name",
 		"{type: bertscore, model: acme/bert, layer: 4}":  "has 3 layers",
 		"{type: similarity, model: ./models/sentences}":  "there is no folder",
 		"{type: similarity, model: anthropic/claude-xy}": "has no embeddings",

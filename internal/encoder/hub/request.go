@@ -18,6 +18,9 @@ const tries = 4
 
 var errNoFile = errors.New("the hub has no such file")
 
+// ErrNoModel says that the hub does not know a name, or does not show it to this user.
+var ErrNoModel = errors.New("there is no such model or revision, or it needs HF_TOKEN")
+
 // Unreachable is a failure of the network or the server, which another try may get past.
 type Unreachable struct{ error }
 
@@ -90,7 +93,7 @@ func (c Client) send(ctx context.Context, method, address string, offset int64) 
 	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
 		return nil, Unreachable{fmt.Errorf("the hub answered %s", response.Status)}
 	}
-	return nil, fmt.Errorf("the hub answered %s: there is no such model or revision, or it needs HF_TOKEN", response.Status)
+	return nil, fmt.Errorf("the hub answered %s: %w", response.Status, ErrNoModel)
 }
 
 // redirect keeps the token on the hub. A question about a large file stops at

@@ -104,8 +104,8 @@ func (s source) problem(err error) error {
 		fix = "run once without HF_HUB_OFFLINE, or set model to a folder that holds it"
 	case unreachable:
 		fix = "run again once the hub can be reached (HF_ENDPOINT names a mirror), or set model to a folder that holds it"
-	case s.onHub:
-		fix = fmt.Sprintf("check the name (there is no folder %s either), and %s", s.folder, fix)
+	case errors.Is(err, hub.ErrNoModel):
+		fix = fmt.Sprintf("check the name, which is owner/name on the hub; there is no folder %s either", s.folder)
 	}
 	return eval.Problem{Key: "model", Cause: fmt.Sprintf("cannot load the model %s: %v", s.name, err), Fix: fix}
 }
