@@ -89,11 +89,7 @@ func TestWithinCase(t *testing.T) {
 func TestTaskMetrics(t *testing.T) {
 	near(t, "pass@5", value(PassAtK(10, 3, 5)), 0.9167)
 	near(t, "one of five", append(value(PassAtK(5, 1, 1)), value(PassAtK(5, 1, 2))...), 0.2, 0.4)
-	var classes Classes
-	for i, truth := range "aaaabc" {
-		classes.Add(string(truth), "aaabbb"[i:i+1])
-	}
-	near(t, "F1", append(value(classes.MacroF1()), value(classes.MicroF1())...), 0.4524, 0.6667)
+	near(t, "F1", value(F1(1, 2, 0)), 0.5)
 }
 
 func TestJudgeAgainstPeople(t *testing.T) {
@@ -191,7 +187,7 @@ func TestUndefinedIsNeverZero(t *testing.T) {
 		"no spread and no scale":  defined(MeanOf(same).Interval(Scale{})),
 		"quantile of nothing":     defined(Quantile(nil, 0.5)),
 		"pass@10 of five":         defined(PassAtK(5, 1, 10)),
-		"F1 of nothing":           defined(new(Classes).MacroF1()),
+		"F1 of nothing":           defined(F1(0, 0, 0)),
 		"kappa of one score":      defined(Kappa(same, same)),
 		"quadratic of one score":  defined(QuadraticKappa(same, same)),
 		"Spearman of a constant":  defined(Spearman(same, varied)),
