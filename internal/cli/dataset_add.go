@@ -96,7 +96,7 @@ func (a *app) addSamples(ctx context.Context, path string, f addFlags) error {
 			return err
 		}
 		for _, s := range page.Samples {
-			if found++; known.Add(s.Input) {
+			if found++; known.Add(s.CaseFields()["input"]) {
 				fresh = append(fresh, s)
 			}
 		}

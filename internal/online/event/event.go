@@ -41,7 +41,7 @@ func (e *Event) OnlyCallsTools() bool { return e.Output == "" && len(e.ToolCalls
 
 // CaseFields returns the question that the event put, as a new dataset row.
 func (e *Event) CaseFields() map[string]any {
-	fields := map[string]any{"input": e.Input}
+	fields := map[string]any{"input": caseInput(e.Input)}
 	maps.Copy(fields, e.Fields)
 	for name, texts := range map[string][]string{"context": e.Context, "tags": e.Tags} {
 		var list []any

@@ -21,8 +21,8 @@ func asJSON(t *testing.T, value any) string {
 }
 
 func TestEveryFormGivesTheSameEvents(t *testing.T) {
-	const a = `{"request_id": 9007199254740993, "input": "안녕", "output": "", "time": "2026-03-02T21:00:00+09:00", "city": "Seoul", "checks": ["x"]}`
-	const b = `{"request_id": "b", "input": [{"role": "user", "content": "hi"}], "output": {"n": 1.0}, "time": 1772452800.5, "context": "c", "input_tokens": 3, "output_tokens": 4}`
+	const a = `{"request_id": 9007199254740993, "input": "안녕", "output": "", "time": "2026-03-02T21:00:00+0900", "city": "Seoul", "checks": ["x"], " Checks": ["x"], "TEST": "x", "difficulty": 3}`
+	const b = `{"request_id": "b", "input": [{"role": "user", "content": "hi"}], "output": {"n": 1.0}, "time": 1772452800.5, "context": "c", "input_tokens": "3", "output_tokens": 4}`
 	const want = `[{"request_id":"9007199254740993","time":"2026-03-02T12:00:00Z","input":"안녕","output":"","fields":{"city":"Seoul"}},` +
 		`{"request_id":"b","time":"2026-03-02T12:00:00.5Z","input":[{"content":"hi","role":"user"}],"output":"{\"n\":1.0}","context":["c"],"input_tokens":3,"output_tokens":4,"tokens":7}]`
 	for name, body := range map[string]string{
@@ -32,6 +32,22 @@ func TestEveryFormGivesTheSameEvents(t *testing.T) {
 	} {
 		if events, err := read(body); err != nil || asJSON(t, events) != want {
 			t.Errorf("%s: got %s, %v", name, asJSON(t, events), err)
+		}
+	}
+}
+
+func TestAConversationThatNoModelWouldTakeIsScoredAsATranscript(t *testing.T) {
+	for input, want := range map[string]string{
+		`[{"role": "user", "content": [{"type": "text", "text": "What is this?"}, {"type": "image_url", "image_url": {"url": "data:AAAA"}}]}]`: "user: What is this?\n[image_url]",
+		`[{"role": "assistant", "tool_calls": [{"name": "f"}]}, {"role": "tool", "content": "7"}]`:                                             "assistant: [{\"name\":\"f\"}]\n\ntool: 7",
+		`["first", {"role": "critic", "content": "no"}]`:                                                                                       "user: first\n\ncritic: no",
+	} {
+		events, err := read(`{"request_id": "a", "output": "o", "input": ` + input + "}")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if sample, err := events[0].Sample(); err != nil || sample.Case.Input() != want {
+			t.Errorf("%s gives %q, %v", input, events[0].CaseFields()["input"], err)
 		}
 	}
 }

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -26,10 +29,11 @@ func FromFields(fields map[string]any) (*Event, error) {
 		InputTokens: r.count("input_tokens"), OutputTokens: r.count("output_tokens"),
 	}
 	e.Tokens = cmp.Or(e.InputTokens+e.OutputTokens, r.count("tokens"))
-	// Checks and tests are code, which only a suite's own dataset may supply.
-	for _, name := range []string{"checks", "test", "id", "label", "must_pass"} {
-		delete(fields, name)
-	}
+	// Checks and tests are code, which only a suite's own dataset may supply, however
+	// they are spelled. The others mean something else in a case than they would to a sender.
+	maps.DeleteFunc(fields, func(name string, _ any) bool {
+		return slices.Contains([]string{"checks", "test", "id", "label", "must_pass", "difficulty"}, eval.FieldName(name))
+	})
 	if len(fields) > 0 {
 		e.Fields = fields
 	}
@@ -106,9 +110,8 @@ func (r *reader) amount(name string) *float64 {
 	if value == nil {
 		return nil
 	}
-	number, _ := value.(json.Number)
-	amount, err := number.Float64()
-	if err != nil || amount < 0 || amount > largestAmount {
+	amount, err := strconv.ParseFloat(eval.Text(value), 64)
+	if err != nil || math.IsNaN(amount) || amount < 0 || amount > largestAmount {
 		r.fail(name, "must be a number from 0 to 1e12")
 		return nil
 	}
@@ -134,8 +137,10 @@ func (r *reader) time() time.Time {
 			return time.UnixMicro(int64(math.Round(seconds * 1e6))).UTC()
 		}
 	case string:
-		if t, err := time.Parse(time.RFC3339, strings.Replace(value, " ", "T", 1)); err == nil && t.Unix() >= 0 {
-			return t.UTC()
+		for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} { // The second is strftime's %z.
+			if t, err := time.Parse(layout, strings.Replace(value, " ", "T", 1)); err == nil && t.Unix() >= 0 {
+				return t.UTC()
+			}
 		}
 	}
 	r.fail("time", "must have a time zone, as in 2026-03-02T12:00:00Z, or be seconds since 1970")

@@ -12,6 +12,8 @@ type message struct {
 	role  string
 	texts []string
 	calls []any
+	// answers is the id of the tool call whose result this is.
+	answers string
 }
 
 func (m *message) say(text string) {
@@ -36,6 +38,7 @@ func (m *message) addParts(parts []attributes) {
 			m.call(part.text("id"), part.text("name"), part["arguments"])
 		case "tool_call_response":
 			m.say(part.text("response", "result"))
+			m.answers = part.text("id")
 		}
 	}
 }
@@ -62,7 +65,7 @@ func genAI(value any) (messages []message) {
 // openLLMetry reads gen_ai.prompt.N or gen_ai.completion.N.
 func openLLMetry(entries []attributes) (messages []message) {
 	for _, entry := range entries {
-		m := message{role: entry.text("role")}
+		m := message{role: entry.text("role"), answers: entry.text("tool_call_id")}
 		if m.role == "user" || m.role == "system" {
 			m.addContent(entry["content"])
 		} else { // An answer that is a JSON list stays as the model wrote it.
@@ -84,7 +87,7 @@ const hidden = "__REDACTED__"
 // openInference reads llm.input_messages.N or llm.output_messages.N.
 func openInference(entries []attributes) (messages []message) {
 	for _, entry := range entries {
-		m := message{role: entry.text("message.role")}
+		m := message{role: entry.text("message.role"), answers: entry.text("message.tool_call_id")}
 		m.say(entry.text("message.content"))
 		for _, part := range entry.indexed("message.contents") {
 			if part.text("message_content.type") != "reasoning" {
@@ -140,6 +143,9 @@ func (a attributes) input() any {
 		turn := map[string]any{"role": role(m.role), "content": m.text()}
 		if m.calls != nil {
 			turn["tool_calls"] = m.calls
+		}
+		if m.answers != "" {
+			turn["tool_call_id"] = m.answers
 		}
 		turns[i] = turn
 	}

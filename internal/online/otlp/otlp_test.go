@@ -150,6 +150,19 @@ func TestToolCallsAndRetrieval(t *testing.T) {
 	}
 }
 
+func TestAToolsResultKeepsItsCall(t *testing.T) {
+	for name, attributes := range map[string][]any{
+		"GenAI":         {"gen_ai.input.messages", `[{"role": "tool", "parts": [{"type": "tool_call_response", "id": "c1", "response": "7"}]}]`},
+		"OpenLLMetry":   {"gen_ai.prompt.0.role", "tool", "gen_ai.prompt.0.content", "7", "gen_ai.prompt.0.tool_call_id", "c1"},
+		"OpenInference": {"llm.input_messages.0.message.role", "tool", "llm.input_messages.0.message.content", "7", "llm.input_messages.0.message.tool_call_id", "c1"},
+	} {
+		sample, err := mustRead(t, JSON, export(spanJSON(1, 0, append(attributes, "gen_ai.completion.0.content", "a")...))).Events[0].Sample()
+		if err != nil || asJSON(sample.Case.Messages) != `[{"role":"tool","content":"7","tool_call_id":"c1"}]` {
+			t.Errorf("%s: %s, %v", name, asJSON(sample), err)
+		}
+	}
+}
+
 func TestSpansWithoutTextAreReported(t *testing.T) {
 	batch := mustRead(t, JSON, export(
 		spanJSON(1, 0, "http.method", "GET"),
@@ -162,22 +175,64 @@ func TestSpansWithoutTextAreReported(t *testing.T) {
 	}
 }
 
-// FuzzRead holds that whatever is accepted can be redacted, stored and read back.
+// FuzzRead holds that whatever is accepted can be redacted, stored, read back and scored.
 func FuzzRead(f *testing.F) {
 	for _, attributes := range conventions {
 		body := export(spanJSON(1, 2, attributes...), spanJSON(2, 0, attributes...))
 		f.Add(body, true)
 		f.Add(asProtobuf(f, body), false)
 	}
-	redactor, _ := event.NewRedactor([]string{`\d+`})
 	f.Fuzz(func(t *testing.T, body []byte, isJSON bool) {
 		batch, _ := map[bool]Encoding{true: JSON, false: Protobuf}[isJSON].Read(body)
-		for _, e := range batch.Events {
-			redactor.Redact(e)
-			var back event.Event
-			if err := json.Unmarshal([]byte(asJSON(e)), &back); err != nil || len(back.RequestID) != 49 || back.Input == nil || back.Tokens < 0 {
-				t.Errorf("an event came back as %+v, %v", back, err)
-			}
-		}
+		checkUsable(t, batch)
 	})
+}
+
+// FuzzAttributes reaches the mapping past the wire formats, which few changed
+// bodies survive. Its input is a span's attributes, a key=value a line.
+func FuzzAttributes(f *testing.F) {
+	for _, attributes := range conventions {
+		var lines strings.Builder
+		for i := 0; i < len(attributes); i += 2 {
+			fmt.Fprintf(&lines, "%s=%v\n", attributes[i], attributes[i+1])
+		}
+		f.Add(lines.String())
+	}
+	f.Add(`gen_ai.input.messages=[{"role": "assistant", "parts": [{"type": "tool_call", "id": "1", "name": "f", "arguments": {"a": 1}}]}, ` +
+		`{"role": "tool", "parts": [{"type": "tool_call_response", "response": 7}]}]
+gen_ai.completion.0.content=a
+gen_ai.completion.0.tool_calls.0.name=f
+gen_ai.completion.0.tool_calls.0.arguments={"a": 1}
+gen_ai.retrieval.documents=[{"content": "p"}]
+assay.tags=["a", "b"]
+llm.cost.total=0.5`)
+	f.Fuzz(func(t *testing.T, lines string) {
+		var attributes []any
+		for line := range strings.SplitSeq(lines, "\n") {
+			key, value, _ := strings.Cut(line, "=")
+			attributes = append(attributes, key, value)
+		}
+		body := export(spanJSON(1, 0, attributes...))
+		batch := mustRead(t, JSON, body)
+		if got, want := asJSON(mustRead(t, Protobuf, asProtobuf(t, body))), asJSON(batch); got != want {
+			t.Errorf("protobuf gives %s, and JSON %s", got, want)
+		}
+		checkUsable(t, batch)
+	})
+}
+
+var digits, _ = event.NewRedactor([]string{`\d+`})
+
+func checkUsable(t *testing.T, batch Batch) {
+	for _, e := range batch.Events {
+		digits.Redact(e)
+		var back event.Event
+		err := json.Unmarshal([]byte(asJSON(e)), &back)
+		if err == nil {
+			_, err = back.Sample()
+		}
+		if err != nil || len(back.RequestID) != 49 || back.Tokens < 0 {
+			t.Errorf("an event came back as %+v, %v", back, err)
+		}
+	}
 }

@@ -1,0 +1,51 @@
+package event
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// caseInput returns an input as a case can hold it. A case's conversation must
+// be fit to send to a model, and production's often is not: it has images, or
+// tool results with no id. Such a one is still worth scoring, as a transcript.
+func caseInput(input any) any {
+	turns, isChat := input.([]any)
+	if _, err := eval.NewCase(map[string]any{"input": input}, eval.Position{}); err == nil || !isChat {
+		return input
+	}
+	messages := make([]eval.Message, len(turns))
+	for i, turn := range turns {
+		fields, _ := turn.(map[string]any)
+		if fields["content"] == nil && fields["tool_calls"] == nil {
+			fields = map[string]any{"role": fields["role"], "content": eval.Text(turn)}
+		}
+		messages[i] = eval.Message{
+			Role:    cmp.Or(eval.Text(fields["role"]), "user"),
+			Content: strings.TrimSpace(contentText(fields["content"]) + "\n" + eval.Text(fields["tool_calls"])),
+		}
+	}
+	return eval.Transcript(messages)
+}
+
+// contentText names a part that is not text in place of quoting it, since an image may be megabytes.
+func contentText(content any) string {
+	parts, isList := content.([]any)
+	if !isList {
+		return eval.Text(content)
+	}
+	texts := make([]string, len(parts))
+	for i, part := range parts {
+		fields, _ := part.(map[string]any)
+		switch kind := eval.Text(fields["type"]); {
+		case fields["text"] != nil:
+			texts[i] = eval.Text(fields["text"])
+		case kind == "" || strings.HasPrefix(kind, "tool_"):
+			texts[i] = eval.Text(part)
+		default:
+			texts[i] = "[" + kind + "]"
+		}
+	}
+	return strings.Join(texts, "\n")
+}
