@@ -127,7 +127,8 @@ func TestWorkersShareOneCostCap(t *testing.T) {
 	p, llm := newSharedQuiz(t, 60, "metrics: [exact_match]\nparams: {max_tokens: 5000}")
 	llm.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Tokens: model.Tokens{Output: 5000}, Delay: 50 * time.Millisecond})) // a cent
 	p.startWorkers(2)
-	p.assay(3, distributed("--max-cost", "0.205")...).says("cost cap", "raise --max-cost")
+	p.assay(3, "run", "--config", "suite.yaml", "--output", "run.json", "--max-cost", "0.055")
+	p.assay(3, distributed("--max-cost", "0.205", "--resume")...).says("cost cap", "raise --max-cost")
 	p.want("run.json", "usage.0.calls", "20")
 	p.assay(3, distributed("--max-cost", "0.305", "--resume")...)
 	p.want("run.json", "usage.0.calls", "30")
@@ -162,12 +163,13 @@ func TestAWorkerRunsCodeOnlyWithItsFlag(t *testing.T) {
 	p.write("checks.yaml", "dataset_path: checks.jsonl\nmetrics: [checks]")
 	p.write("checks.jsonl", `{"input": "q", "output": "a", "checks": [{"type": "python", "function": "scorer.py:score"}]}`)
 	p.write("scorer.py", "open('ran', 'w')\ndef score(case): return 1")
-	p.startWorkers(1)
+	refuser := p.startWorkers(1)[0]
 	p.assay(2, distributed()...).says("on worker ", "--allow-code")
 	p.assay(2, distributed("--config", "checks.yaml")...).says("--allow-code")
 	if p.exists("ran") || p.exists("run.json") {
 		t.Error("something ran, or a run was written")
 	}
+	refuser.stop(syscall.SIGTERM, 0)
 	p.startWorkers(1, "--allow-code")
 	p.assay(0, distributed()...)
 	p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "3")
@@ -182,15 +184,21 @@ func TestADistributedRunSaysWhyItCannotGoOn(t *testing.T) {
 
 	keyed := p.env
 	p.env = append(slices.Clone(keyed), "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
-	p.startWorkers(1)
+	refuser := p.startWorkers(1)[0]
 	p.assay(2, distributed()...).says("on worker ", "OPENAI_API_KEY")
+	refuser.stop(syscall.SIGTERM, 0)
 
 	p.env = keyed
-	p.startWorkers(1)
+	worker := p.startWorkers(1)[0]
 	llm.Handle(fakellm.Script(fakellm.Reply{Status: 429, Code: "insufficient_quota", Text: "the quota is spent"}))
 	if p.assay(3, distributed()...).says("on worker ", "quota"); llm.Count() > 20 {
 		t.Errorf("%d calls met a spent quota", llm.Count())
 	}
+	worker.stop(syscall.SIGTERM, 0)
+
+	p.startWorkers(1, "--job-timeout", "2s")
+	llm.Handle(fakellm.Script(fakellm.Reply{Stall: true}))
+	p.assay(3, distributed("--limit", "1")...).says("--job-timeout")
 }
 
 // The test spends most of a minute waiting for River to rescue the dead worker's jobs.
@@ -204,6 +212,10 @@ func TestADistributedRunOutlastsAWorkerAndTheDatabase(t *testing.T) {
 	doomed := p.startWorkers(1, "--job-timeout", "20s")[0]
 	run := p.startDaemon(p.command(distributed()...))
 	waitUntil(t, "the worker's hands are full", func() bool { return llm.Count() == atOnce })
+	keyless := p.command("worker", "--job-timeout", "20s")
+	keyless.Env = append(slices.Clone(p.env), "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
+	p.startDaemon(keyless)
+	run.await("going on without a worker")
 	doomed.kill()
 	llm.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Delay: 200 * time.Millisecond}))
 	survivor := p.startWorkers(1, "--job-timeout", "20s")[0]

@@ -16,8 +16,9 @@ func newWorker(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Take a share of the work in a PostgreSQL store",
-		Long: `Take a share of the work in a PostgreSQL store. Suites come through the store, so
-a worker needs only its address and the providers' keys.`,
+		Long: `Take a share of the work in a PostgreSQL store: the events of assay serve, and the
+samples of assay run --distribute. Suites come through the store, so a worker needs
+only its address and the providers' keys.`,
 		Example: "  assay worker --store postgres://assay@db/assay",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.work(cmd.Context(), listen, o) },
@@ -37,14 +38,14 @@ func (a *app) work(ctx context.Context, listen string, o online.Options) error {
 	if err != nil {
 		return err
 	}
-	a.say("waiting for work (store: %s)", o.Env.Store)
 	if listen == "" {
+		a.say("waiting for work (store: %s)", o.Env.Store)
 		return worker.Run(ctx)
 	}
 	listener, err := online.Listen(listen, o.Token)
 	if err != nil {
 		return err
 	}
-	a.say("listening on http://%s", listener.Addr())
+	a.say("waiting for work (store: %s), and listening on http://%s", o.Env.Store, listener.Addr())
 	return online.Serve(ctx, listener, worker.Handler(), worker.Run)
 }

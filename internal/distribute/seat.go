@@ -182,7 +182,7 @@ func (s *seat) do(ctx context.Context, job queue.RunTask) error {
 	if err != nil {
 		return err
 	}
-	return shared.Persist(ctx, func(ctx context.Context) error {
+	return shared.Persist(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		return s.crew.Env.Store.SaveOutcome(ctx, s.share, store.Outcome{Task: job.Number, Body: body})
 	})
 }

@@ -39,6 +39,7 @@ func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*sco
 		timeout: o.workTimeout(), stack: newStack(o, s, m),
 	}
 	var problems eval.Problems
+	var models []string
 	for _, built := range s.Metrics {
 		needs := built.Metric.Needs(typicalCase())
 		if at := slices.IndexFunc(needs.Fields, goldenOnly); at >= 0 {
@@ -46,11 +47,15 @@ func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*sco
 			continue
 		}
 		problems.Add(built.Position, sc.stack.Check(needs.Models...))
-		problems.Add(s.At("online.max_cost_per_day"), sc.checkPrices(needs.Models))
+		if models = append(models, needs.Models...); needs.Context {
+			o.Log.Warn(fmt.Sprintf(`%s needs "context", so it is skipped for events that have none`, built.Name()))
+		}
 		if p, ok := built.Metric.(metric.Preflighter); ok {
 			problems.Add(built.Position, p.Preflight(ctx, 1))
 		}
 	}
+	slices.Sort(models)
+	problems.Add(s.At("online.max_cost_per_day"), sc.checkPrices(slices.Compact(models)))
 	m.startScoring(s)
 	return sc, problems.Err()
 }

@@ -93,10 +93,12 @@ func testSharedJournal(t *testing.T, s, other *Store) {
 	equal(t, "before", get(t, b, "x"), absent)
 	check(errors.Join(a.Put(ctx, "x", []byte("1")), b.Put(ctx, "x", []byte("2")), a.Put(ctx, "y", []byte("3"))))
 	equal(t, "after", get(t, a, "x"), "2")
+	added := []bool{must(a.Add(ctx, "x", []byte("other"))), must(a.Add(ctx, "x", []byte("2"))), must(b.Add(ctx, "z", []byte("5")))}
+	equal(t, "adding another value, the same one, and a new key", added, []bool{false, true, true})
 	local := must(s.Journal(ctx, "shared", 10))
 	check(local.Put(ctx, "y", []byte("4")))
 	equal(t, "resumed by one process", get(t, local, "x"), "2")
-	equal(t, "everything", contents(t, local, ""), map[string]string{"x": "2", "y": "4"})
+	equal(t, "everything", contents(t, local, ""), map[string]string{"x": "2", "y": "4", "z": "5"})
 	check(s.DropJournal(ctx, "shared"))
 	equal(t, "dropped", get(t, a, "x"), absent)
 }
