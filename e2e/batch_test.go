@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +24,7 @@ model: P/quiz
 judge_model: P/judge
 cache: none
 prices: {P/quiz: {input: 100, output: 200}, P/judge: {input: 300, output: 400}}
-`, "P/", provider+"/")+metrics)
+`+metrics, "P/", provider+"/"))
 			test(t, p, llm)
 		})
 	}
@@ -77,6 +78,29 @@ func TestABatchedRunEqualsALiveRun(t *testing.T) {
 		}
 		// Four targets; the missing one and three verdicts; the last verdict.
 		if sizes := slices.Sorted(slices.Values(llm.Batches())); !slices.Equal(sizes, []int{1, 1, 3, 4}) {
+			t.Errorf("batches of %v", llm.Batches())
+		}
+	})
+}
+
+func TestCascadesAndClaimsTakeFurtherRounds(t *testing.T) {
+	const metrics = "metrics: [groundedness, {type: llm_judge, cascade: {model: P/small}}]\n"
+	onBothBatchAPIs(t, 0, metrics, func(t *testing.T, p *project, llm *fakellm.Server) {
+		p.writeRows("cases.jsonl", 4, func(i int) map[string]any {
+			return map[string]any{"input": fmt.Sprint("q", i), "context": fmt.Sprint("page ", i)}
+		})
+		llm.Handle(func(c fakellm.Call) fakellm.Reply {
+			if c.Model == "small" && fenced(c, "input") == "q0" {
+				return fakellm.Reply{Text: `{"score": 5}`}
+			}
+			return contentJudge(fakellm.Echo)(c)
+		})
+		p.assay(0, "baseline", "--config", "suite.yaml", "--repeats", "1", "--output", "live.json")
+		p.runQuiz(0, "--batch", "--baseline", "live.json", "--report", "report.json").says("by batch", "by cascade", "batched calls have no latency")
+		const scores = "per_case_results.#.scores|@ugly"
+		p.want("run.json", scores, p.json("live.json").Get(scores).Raw, "per_case_results.0.notes.judge_score.judge", path.Base(t.Name())+"/small")
+		// The outputs; then claims, and the small judge; then the claims' verdicts with three escalations.
+		if sizes := slices.Sorted(slices.Values(llm.Batches())); !slices.Equal(sizes, []int{4, 4, 4, 7}) {
 			t.Errorf("batches of %v", llm.Batches())
 		}
 	})

@@ -67,6 +67,28 @@ func TestADryRunFollowsACachedOutputToItsVerdict(t *testing.T) {
 	wantRow(t, p.runQuiz(0, "--dry-run"), "judge claude-opus-4-6 2 3 ")
 }
 
+func TestTheGateCatchesCasesThatThePrefilterLeftUnjudged(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 100, `metrics: [exact_match, {type: llm_judge, scale: [0, 1], prefilter: {metric: exact_match, below: 1}}]
+gate: {rules: [{metric: judge_score, max_drop: 0.02}]}
+`)
+	breaks := func(n int) {
+		llm.Handle(func(c fakellm.Call) fakellm.Reply {
+			if c.Model == "quiz" {
+				return wrongBelow(n)(c)
+			}
+			return fakellm.Reply{Text: map[bool]string{true: `{"score": 1}`, false: `{"score": 0}`}[fenced(c, "output") == "yes"]}
+		})
+	}
+	breaks(0)
+	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json").says("by prefilter")
+	p.want("baseline.json", "metrics.judge_score", "1", "per_case_results.0.notes.judge_score.status", "skipped")
+	breaks(6)
+	p.runQuiz(1, "--baseline", "baseline.json", "--report", "report.json")
+	p.want("run.json", "metrics.judge_score", "0.94")
+	p.want("report.json", "regressions.0.cases|@ugly", `["c0","c1","c2","c3","c4","c5"]`)
+}
+
 func TestTheCacheFromRunToRun(t *testing.T) {
 	t.Parallel()
 	const judged = "judge_model: gpt-5\nmetrics: [{type: llm_judge, rubric: Be fair.}]\n"
