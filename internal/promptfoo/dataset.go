@@ -183,6 +183,9 @@ func (c *converter) affix(r row, key string, values map[string]any) string {
 // source returns a prompt's template as the suite has it.
 func (d *caseFile) source(text string, affix bool) string {
 	if affix && d.affixed {
+		if open, ok := strings.CutSuffix(text, "{"); ok { // it would join the suffix's braces
+			text = open + `{{ "{" }}`
+		}
 		text = "{{ " + prefixField + " }}" + text + "{{ " + suffixField + " }}"
 	}
 	parsed, err := template.Parse(eval.Source{Text: text})

@@ -2,6 +2,7 @@ package promptfoo
 
 import (
 	"cmp"
+	neturl "net/url"
 	"os"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func (c *converter) server(vendor string, config *document.Node, pos eval.Positi
 			c.differs(written.Position, "base_url has the present value of %s, and does not follow that variable", name)
 			return os.Getenv(name)
 		})
-		if !strings.HasPrefix(url, "http") {
+		if !isAddress(url) {
 			c.fail(written.Position, "write an http or https address, or export the variable that it names", "apiBaseUrl is not a URL")
 		}
 	}
@@ -54,6 +55,11 @@ func (c *converter) server(vendor string, config *document.Node, pos eval.Positi
 		vendor = "server"
 	}
 	return c.define(vendor, append(object{{"api", api}}, settings...))
+}
+
+func isAddress(text string) bool {
+	parsed, err := neturl.Parse(text)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
 // define adds a server under a free name, unless an equal one is there.
@@ -102,12 +108,14 @@ func (c *converter) httpTarget(id string, config *document.Node, pos eval.Positi
 	}
 	var why string
 	switch {
-	case isTemplate(url) || !strings.Contains(url, "://") && !strings.HasPrefix(url, "${"):
+	case isTemplate(url) || !isAddress(url) && !strings.Contains(url, "${"):
 		why = "its url is not a fixed address"
 	case reader != "" && reader != "text" && path == nil:
 		why = "transformResponse is more than a path such as json.choices[0].text"
 	case given(config.Get("body")) && (body == nil || body.Kind != document.Map && body.Kind != document.List):
 		why = "its body is not JSON"
+	case !allTemplates(body) || !allTemplates(config.Get("queryParams")):
+		why = "its body or query has a template that cannot be read"
 	case !slices.Contains([]string{"", "GET", "POST", "PUT", "PATCH"}, method):
 		why = "its method is " + method
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/template"
 )
@@ -47,6 +48,16 @@ func jinja(source string) string {
 		code = lengthOf().ReplaceAllString(dumpFilter().ReplaceAllString(code, "| tojson"), " | length")
 		return strings.NewReplacer("elseif", "elif", "===", "==", "!==", "!=").Replace(code)
 	})
+}
+
+// allTemplates reports whether every string within a value can be read as a template.
+func allTemplates(n *document.Node) bool {
+	if n == nil {
+		return true
+	}
+	_, err := template.Parse(eval.Source{Text: jinja(n.Text)})
+	return err == nil && !slices.ContainsFunc(n.Items, func(item *document.Node) bool { return !allTemplates(item) }) &&
+		!slices.ContainsFunc(n.Entries, func(entry document.Entry) bool { return !allTemplates(entry.Value) })
 }
 
 // blanks gives an empty value for each variable that a template prints or loops over and
