@@ -127,24 +127,38 @@ func TestFailedBatchRequestsCarryTheProvidersMessage(t *testing.T) {
 	})
 }
 
+// killAtFirstPoll runs a command until it first asks after a batch.
+func (p *project) killAtFirstPoll(llm *fakellm.Server, args ...string) {
+	polled := make(chan struct{})
+	llm.SetBatchFaults(fakellm.BatchFaults{Hold: true, OnPoll: sync.OnceFunc(func() { close(polled) })})
+	defer llm.SetBatchFaults(fakellm.BatchFaults{})
+	cmd := p.command(args...)
+	if err := cmd.Start(); err != nil {
+		p.t.Fatal(err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	select {
+	case <-polled:
+		_ = cmd.Process.Kill()
+		<-ended
+	case err := <-ended:
+		p.t.Fatalf("the command ended before its first poll: %v", err)
+	}
+}
+
+func TestAComparisonsBatchesOutliveAKill(t *testing.T) {
+	t.Parallel()
+	p, llm := newRivalry(t, "")
+	p.killAtFirstPoll(llm, append(migration, "--batch")...)
+	p.assay(0, append(migration, "--resume")...)
+	p.want("compared.json", "pairs.0.losses", "20")
+	wantBatches(t, llm, 30, 30, 44)
+}
+
 func TestABatchOutlivesAKill(t *testing.T) {
 	onBothBatchAPIs(t, 6, exactQuiz, func(t *testing.T, p *project, llm *fakellm.Server) {
-		polled := make(chan struct{})
-		llm.SetBatchFaults(fakellm.BatchFaults{Hold: true, OnPoll: sync.OnceFunc(func() { close(polled) })})
-		cmd := p.command("run", "--config", "suite.yaml", "--batch")
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
-		ended := make(chan error, 1)
-		go func() { ended <- cmd.Wait() }()
-		select {
-		case <-polled:
-			_ = cmd.Process.Kill()
-			<-ended
-		case err := <-ended:
-			t.Fatalf("the run ended before its first poll: %v", err)
-		}
-		llm.SetBatchFaults(fakellm.BatchFaults{})
+		p.killAtFirstPoll(llm, "run", "--config", "suite.yaml", "--batch")
 		p.runQuiz(0, "--resume")
 		p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "6")
 		wantBatches(t, llm, 6)

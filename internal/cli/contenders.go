@@ -184,6 +184,9 @@ func (a *app) runContender(ctx context.Context, c *contest, one *contender) erro
 		return err
 	}
 	a.say("running %s", one.Name)
+	if previous != nil && previous.Setup.Batch {
+		c.work.spending.Batch = true // as in assay run, or its open batches would be lost
+	}
 	x, err := a.score(ctx, c.judging.env, one.job, c.remaining(), previous)
 	if x == nil {
 		return err
