@@ -76,7 +76,7 @@ func TestOneVerdictOnFourClaimsIsAnError(t *testing.T) {
 		}
 		return fakellm.Reply{Text: `{"claims": ["하나", "둘", "셋", "넷"]}`}
 	}, "an answer")
-	p.runQuiz(3).says("4 claims were sent")
+	p.runQuiz(3).says("has 1 for 4")
 	p.want("run.json", "metrics.groundedness", "", "metrics.hallucination_rate", "")
 }
 

@@ -133,7 +133,7 @@ func readVerdicts(text string, claims []string) ([]eval.Score, error) {
 	}
 	entries, _ := object["verdicts"].([]any)
 	if len(entries) != len(claims) {
-		return nil, fmt.Errorf("%d claims were sent, and verdicts came back for %d", len(claims), len(entries))
+		return nil, fmt.Errorf("it must have one verdict for each claim, and has %d for %d", len(entries), len(claims))
 	}
 	seen := make([]bool, len(claims))
 	var unsupported []string

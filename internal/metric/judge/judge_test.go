@@ -132,7 +132,7 @@ func TestGroundedness(t *testing.T) {
 	}{
 		"all supported":            {[]string{claims, verdicts("1234", 0)}, "scored 1 scored 0", "4 of 4"},
 		"one is not, in any order": {[]string{claims, verdicts("3124", '3')}, "scored 0.75 scored 1", "“C.” why"},
-		"one verdict for four":     {[]string{claims, verdicts("1", 0), verdicts("1", 0)}, "errored 0 errored 0", "4 claims were sent"},
+		"one verdict for four":     {[]string{claims, verdicts("1", 0), verdicts("1", 0)}, "errored 0 errored 0", "has 1 for 4"},
 		"one verdict four times":   {[]string{claims, verdicts("1111", 0), verdicts("1235", 0)}, "errored 0 errored 0", "each claim once"},
 		"no claim":                 {[]string{`{"claims": []}`}, "skipped 0 scored 0", "no factual claim"},
 	} {
