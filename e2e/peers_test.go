@@ -69,9 +69,9 @@ func pythonTool(name string) tool {
 }
 
 // BenchmarkPeers gives assay, promptfoo, Inspect and DeepEval the same work. It
-// takes about ten minutes; -bench 'Peers/(start|1000)$' leaves out the largest size.
+// takes up to twenty minutes; -bench 'Peers/(start|1000)$' leaves out the largest size.
 func BenchmarkPeers(b *testing.B) {
-	tools := []tool{assayTool(builtAssay(b)), promptfooTool(), pythonTool("inspect"), pythonTool("deepeval")}
+	tools := []tool{assayTool(builtAssay(b)), promptfooTool(), pythonTool("deepeval"), pythonTool("inspect")}
 	b.Run("start", func(b *testing.B) {
 		sideBySide(b, tools, 0, func(p *project, t tool) footprint { return t.version(p) })
 	})
