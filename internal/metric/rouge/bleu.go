@@ -57,7 +57,7 @@ func (o bleuOptions) grade(in *metric.Input) (eval.Score, error) {
 	if value >= low {
 		return eval.Score{Value: value}, nil
 	}
-	reason := fmt.Sprintf("%d tokens, where %d are expected; shared runs of 1 to %d: %v", got.len(), expected, bleuOrder, shared)
+	reason := fmt.Sprintf("%d tokens, against %d expected; shared runs of 1 to %d: %v", got.len(), expected, bleuOrder, shared)
 	if o.Tokenize != "char" && strings.ContainsFunc(in.Text, text.Solitary) {
 		reason += "; this script may need tokenize: char"
 	}

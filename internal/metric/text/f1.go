@@ -47,7 +47,7 @@ func f1(want, got []string) eval.Score {
 	case len(missing) > 0:
 		return plain.Partial(value, "missing "+QuoteAll(missing))
 	}
-	return plain.Partial(value, fmt.Sprintf("%d tokens, where %d are expected", len(got), len(want)))
+	return plain.Partial(value, fmt.Sprintf("%d tokens, against %d expected", len(got), len(want)))
 }
 
 // f1Tokens are SQuAD's words, but for the scripts that SQuAD never met: there

@@ -29,7 +29,7 @@ func TestScores(t *testing.T) {
 		{"exact by SQuAD", "{type: exact_match, normalize: squad}", "expected: The U.S. Army", "us army!", 1, ""},
 
 		{"f1 partial", "f1", "expected: the red car", "a red bus", 0.5, `missing "car"`},
-		{"f1 wordy", "f1", "expected: Paris", "It is Paris", 0.5, "3 tokens, where 1"},
+		{"f1 wordy", "f1", "expected: Paris", "It is Paris", 0.5, "3 tokens, against 1"},
 		{"f1 misses negation", "f1", "expected: 환불이 가능합니다", "환불이 불가능합니다", 16.0 / 17, ""},
 		{"f1 drops CJK punctuation", "f1", "expected: 火车早上出发。", "火车，早上出发", 1, ""},
 		{"f1 of an article", "f1", "expected: A", "a", 1, ""},
