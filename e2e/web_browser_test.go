@@ -1,0 +1,164 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+
+	"github.com/assay/assay/internal/testkit"
+)
+
+// browser is a tab of headless Chromium. Its test fails on any console error, and on any request that leaves home.
+type browser struct {
+	t    testing.TB
+	ctx  context.Context
+	home string
+
+	mu     sync.Mutex
+	faults []string
+}
+
+// newBrowser opens home, which is a server's address or a file's.
+func newBrowser(t testing.TB, home string) *browser {
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testkit.Program(t, "chromium", "chromium-browser", "google-chrome")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.Flag("no-sandbox", os.Getuid() == 0), chromedp.Flag("hide-scrollbars", true), chromedp.WSURLReadTimeout(3*time.Minute),
+		// Chromium itself must reach nothing but loopback.
+		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+	)
+	b := &browser{t: t, home: home}
+	ctx, timeOut := context.WithTimeout(context.Background(), 8*time.Minute)
+	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
+	b.ctx, _ = chromedp.NewContext(ctx, chromedp.WithListener(b.watch))
+	t.Cleanup(func() {
+		quit()
+		timeOut()
+		for _, fault := range b.takeFaults() {
+			t.Error(fault)
+		}
+	})
+	b.open("")
+	return b
+}
+
+func (b *browser) watch(event any) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch e := event.(type) {
+	case *runtime.EventExceptionThrown:
+		b.faults = append(b.faults, fmt.Sprintf("exception: %s %+v", e.ExceptionDetails.Text, e.ExceptionDetails.Exception))
+	case *runtime.EventConsoleAPICalled:
+		b.faults = append(b.faults, fmt.Sprintf("console.%s was called", e.Type))
+	case *log.EventEntryAdded:
+		if e.Entry.Level == "error" || e.Entry.Level == "warning" {
+			b.faults = append(b.faults, "console: "+e.Entry.Text)
+		}
+	case *network.EventRequestWillBeSent:
+		if to := e.Request.URL; to != b.home && !strings.HasPrefix(to, b.home+"/") && !strings.HasPrefix(to, "data:") {
+			b.faults = append(b.faults, "outside request: "+to)
+		}
+	}
+}
+
+func (b *browser) takeFaults() (faults []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	faults, b.faults = b.faults, nil
+	return faults
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func evaluate[T any](b *browser, format string, args ...any) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, args...), chromedp.EvalAwaitPromise))
+	if err != nil {
+		b.t.Fatalf("%s: %v", fmt.Sprintf(format, args...), err)
+	}
+	return value
+}
+
+func (b *browser) open(path string) { b.t.Helper(); b.do(chromedp.Navigate(b.home + path)) }
+
+// load does what leads to another page, and waits for that.
+func (b *browser) load(step chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	if _, err := chromedp.RunResponse(b.ctx, step); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// focus moves to the first link or button that shows a text, or else to the element that it selects.
+func (b *browser) focus(what string) {
+	b.t.Helper()
+	evaluate[any](b, `([...document.querySelectorAll("a, button")].find((e) => e.checkVisibility() && e.innerText.startsWith(%[1]q)) ?? document.querySelector(%[1]q)).focus(), 0`, what)
+}
+
+// follow works a link or button from the keyboard.
+func (b *browser) follow(what string) { b.t.Helper(); b.focus(what); b.press("\r") }
+
+// press types keys, of which the last leads to another page.
+func (b *browser) press(keys string) { b.t.Helper(); b.load(chromedp.KeyEvent(keys)) }
+
+// texts returns what the visible elements that match show.
+func (b *browser) texts(selector string) []string {
+	b.t.Helper()
+	return evaluate[[]string](b, `[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility()).map((e) => e.innerText)`, selector)
+}
+
+func (b *browser) text(selector string) string {
+	b.t.Helper()
+	return strings.Join(strings.Fields(strings.Join(b.texts(selector), " | ")), " ")
+}
+
+// shows requires each phrase in the elements that match.
+func (b *browser) shows(selector string, phrases ...string) {
+	b.t.Helper()
+	output{t: b.t, stdout: b.text(selector)}.says(phrases...)
+}
+
+// fitsAPhone requires that the page needs no sideways scrolling on a narrow screen.
+func (b *browser) fitsAPhone() {
+	b.t.Helper()
+	b.do(chromedp.EmulateViewport(360, 740))
+	if width := evaluate[int](b, `document.documentElement.scrollWidth`); width > 360 {
+		b.t.Errorf("%s is %d pixels wide on a phone", evaluate[string](b, `location.href`), width)
+	}
+	b.do(chromedp.EmulateViewport(1280, 900))
+}
+
+func TestTheBrowserNoticesErrorsAndOutsideRequests(t *testing.T) {
+	t.Parallel()
+	elsewhere := httptest.NewServer(http.NotFoundHandler())
+	defer elsewhere.Close()
+	home := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<!doctype html><img src="%s/x"><script>console.error("x"); missing()</script>`, elsewhere.URL)
+	}))
+	defer home.Close()
+	b := newBrowser(t, home.URL)
+	var faults []string
+	for _, kind := range []string{"outside request", "console.error", "exception", "console: Failed to load"} {
+		waitUntil(t, kind+" is noticed", func() bool {
+			faults = append(faults, b.takeFaults()...)
+			return slices.ContainsFunc(faults, func(fault string) bool { return strings.HasPrefix(fault, kind) })
+		})
+	}
+}

@@ -1,0 +1,93 @@
+//go:build unix
+
+package web
+
+import (
+	"fmt"
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/testkit"
+)
+
+func cpuTime(work func()) time.Duration {
+	var before, after syscall.Rusage
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &before))
+	work()
+	check(syscall.Getrusage(syscall.RUSAGE_SELF, &after))
+	return time.Duration(after.Utime.Nano() + after.Stime.Nano() - before.Utime.Nano() - before.Stime.Nano())
+}
+
+// squadPages fills a store with two runs of n SQuAD questions, a failed gate and a comparison, and returns their pages by name.
+func squadPages(b *testing.B, n int) (*lab, map[string]place) {
+	l := newLab(b)
+	var runs []*eval.Run
+	for _, system := range []string{"bert-ensemble", "logistic-regression"} {
+		answers, rows := testkit.Rows[fields](b, "qa/squad_"+system+".jsonl"), make([]fields, n)
+		for i := range rows {
+			a := answers[i*7%len(answers)]
+			rows[i] = fields{"id": fmt.Sprintf("q%06d", i), "input": a["input"], "expected": a["expected"], "output": a["output"], "tags": a["tags"]}
+		}
+		runs = append(runs, l.score("metrics: [f1, exact_match]\n", rows...))
+	}
+	l.gate(runs[0], runs[1])
+	pair := pairwise.Pair{A: "old", B: "new"}
+	for i, r := range runs[1].Results {
+		verdict := pairwise.Verdict{Winner: []pairwise.Side{pairwise.A, pairwise.B}[i%2], Orders: make([]pairwise.Order, 2)}
+		pair.Cases = append(pair.Cases, pairwise.CaseVerdict{CaseID: r.CaseID, Verdict: verdict, Input: eval.Text(r.Input), OutputA: runs[0].Results[i].Text, OutputB: r.Text})
+	}
+	l.keep(pairwise.DocumentKind, "both", pairwise.Comparison{ID: "both", Suite: "qa", Candidates: []pairwise.Candidate{{Name: "old"}, {Name: "new"}}, Pairs: []pairwise.Pair{pair}})
+
+	run, diff, last := runPlace(runs[1].ID), diffPlace(runs[0].ID, runs[1].ID), fmt.Sprintf("q%06d", n-1)
+	return l, map[string]place{
+		"history": {path: "/"}, "run": run, "last-page": run.with("page", fmt.Sprint(n/pageSize)),
+		"filter": run.with("show", stateBroken, "sort", "-f1"), "common-search": run.with("q", "what the"), "rare-search": run.with("q", last),
+		"case": run.below("case").with("id", last, "at", "2"), "two-runs": diff, "two-runs-case": diff.below("case").with("id", last),
+		"label": run.below("label"), "comparison": comparisonPlace("both"),
+	}
+}
+
+// BenchmarkPages gives, for each page, its CPU time with 100,000 cases over that
+// with 1,000, and the seconds that the first view of the large run spends on its index.
+func BenchmarkPages(b *testing.B) {
+	small, smallPages := squadPages(b, 1_000)
+	large, largePages := squadPages(b, 100_000)
+	first := cpuTime(func() { large.get(largePages["run"]) })
+	for name := range smallPages {
+		small.get(smallPages[name])
+		large.get(largePages[name])
+	}
+	// New servers have nothing in memory, and the heap has nothing left of the runs.
+	small.restart()
+	large.restart()
+	runtime.GC()
+
+	const views = 20
+	spent := map[*lab]map[string]time.Duration{small: {}, large: {}}
+	for b.Loop() {
+		for range 3 {
+			for name := range smallPages {
+				for l, at := range map[*lab]place{small: smallPages[name], large: largePages[name]} {
+					spent[l][name] += cpuTime(func() {
+						for range views {
+							l.get(at)
+						}
+					})
+				}
+			}
+		}
+	}
+	worst := 0.0
+	for name := range smallPages {
+		ratio := float64(spent[large][name]) / float64(spent[small][name])
+		worst = max(worst, ratio)
+		b.ReportMetric(ratio, name+"-100k/1k")
+	}
+	b.ReportMetric(worst, "worst-100k/1k")
+	b.ReportMetric(spent[large]["run"].Seconds()*1000/float64(3*views*b.N), "run-100k-cpu-ms")
+	b.ReportMetric(first.Seconds(), "first-view-100k-cpu-s")
+}
