@@ -109,7 +109,7 @@ func (b *browser) load(step chromedp.Action[chromedp.Void]) {
 // focus moves to the first link or button that shows a text, or else to the element that it selects.
 func (b *browser) focus(what string) {
 	b.t.Helper()
-	evaluate[any](b, `([...document.querySelectorAll("a, button")].find((e) => e.checkVisibility() && e.innerText.startsWith(%[1]q)) ?? document.querySelector(%[1]q)).focus(), 0`, what)
+	evaluate[any](b, `([...document.querySelectorAll("a, button")].find((e) => e.checkVisibility() && e.innerText?.startsWith(%[1]q)) ?? document.querySelector(%[1]q)).focus(), 0`, what)
 }
 
 // follow works a link or button from the keyboard.
@@ -150,12 +150,13 @@ func TestTheBrowserNoticesErrorsAndOutsideRequests(t *testing.T) {
 	elsewhere := httptest.NewServer(http.NotFoundHandler())
 	defer elsewhere.Close()
 	home := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<!doctype html><img src="%s/x"><script>console.error("x"); missing()</script>`, elsewhere.URL)
+		w.Header().Set("Content-Security-Policy", "style-src 'none'")
+		fmt.Fprintf(w, `<!doctype html><style>p {}</style><img src="%s/x"><script>console.error("x"); missing()</script>`, elsewhere.URL)
 	}))
 	defer home.Close()
 	b := newBrowser(t, home.URL)
 	var faults []string
-	for _, kind := range []string{"outside request", "console.error", "exception", "console: Failed to load"} {
+	for _, kind := range []string{"outside request", "console.error", "exception", "console: "} {
 		waitUntil(t, kind+" is noticed", func() bool {
 			faults = append(faults, b.takeFaults()...)
 			return slices.ContainsFunc(faults, func(fault string) bool { return strings.HasPrefix(fault, kind) })

@@ -15,7 +15,7 @@ import (
 // labelledValues returns the values that a run's outputs can be labelled for: its judges', or with none its main ones.
 func labelledValues(run *eval.Run) []eval.Definition {
 	scored := slices.DeleteFunc(slices.Clone(run.Definitions), func(d eval.Definition) bool {
-		return d.AggregateOnly || run.Statistics[d.Name].Scored == 0
+		return d.AggregateOnly || run.Statistics[d.Name].Scored == 0 || wrapsJudge(d) && d.Judge == ""
 	})
 	if slices.ContainsFunc(scored, func(d eval.Definition) bool { return d.Judge != "" }) {
 		return slices.DeleteFunc(scored, func(d eval.Definition) bool { return d.Judge == "" })
@@ -24,7 +24,7 @@ func labelledValues(run *eval.Run) []eval.Definition {
 }
 
 // wrapsJudge reports whether a value is a judge's only for some cases, and then moved onto a scale of its own.
-func wrapsJudge(d eval.Definition) bool { return d.Type == "by_type" && d.Judge != "" }
+func wrapsJudge(d eval.Definition) bool { return d.Type == "by_type" }
 
 // worthLabelling reports whether a result's score is the judge's own, and a fair sample: under a prefilter only the audit is.
 func worthLabelling(d eval.Definition, r *eval.Result) bool {

@@ -19,7 +19,7 @@ const (
 	// reportKind is the kind of document that holds a run's gate report, under the run's id.
 	reportKind = "report"
 	// indexVersion is in every stamp. Raise it when what an index holds changes.
-	indexVersion = 2
+	indexVersion = 1
 	// exhibits is how many broken cases a page shows in full, above its list.
 	exhibits = 3
 )

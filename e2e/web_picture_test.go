@@ -1,0 +1,40 @@
+package e2e
+
+import (
+	"flag"
+	"os"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/assay/assay/internal/testkit"
+)
+
+var redraw = flag.Bool("redraw", false, "write docs/images/run.png again")
+
+// TestThePictureInTheReadme opens the report of the project's example. To make the picture again:
+//
+//	go test ./e2e -run TestThePictureInTheReadme -redraw
+func TestThePictureInTheReadme(t *testing.T) {
+	t.Parallel()
+	p, example := newProject(t), testkit.Root("examples", "support")
+	p.assay(0, "report", example+"/bare.json", "--baseline", example+"/baseline.json", "--output", "report.html")
+	b := newBrowser(t, "file://"+p.path("report.html"))
+	b.shows("#verdict", "FAIL", "support regressed on score")
+	if len(b.texts("#broken ins")) == 0 {
+		t.Error("no broken case has a diff")
+	}
+	if !*redraw {
+		return
+	}
+	b.do(chromedp.EmulateViewport(1000, 900))
+	height := evaluate[float64](b, `document.querySelectorAll("#broken article")[1].getBoundingClientRect().bottom`)
+	b.do(chromedp.EmulateViewport(1000, int64(height)+11, chromedp.EmulateScale(1.5)))
+	picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+	if err == nil {
+		err = os.WriteFile(testkit.Root("docs", "images", "run.png"), picture, 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
