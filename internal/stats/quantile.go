@@ -56,8 +56,13 @@ func QuantileRiseTest(baseline, current []float64, q, allowance float64) Quantil
 	slices.Sort(pooled)
 	var r QuantileRise
 	r.Threshold, _ = Quantile(pooled, q)
+	// Where ties at the threshold have swallowed most of the tail, reaching it counts.
+	// That depends on the pooled values alone, so the test stays exact.
+	above := len(pooled) - sort.Search(len(pooled), func(i int) bool { return pooled[i] > r.Threshold })
+	tied := float64(above) < (1-q)*float64(len(pooled))/2
+	inTail := func(v float64) bool { return v > r.Threshold || tied && v == r.Threshold }
 	for i := range baseline {
-		before, after := baseline[i] > r.Threshold, current[i]-allowance > r.Threshold
+		before, after := inTail(baseline[i]), inTail(current[i]-allowance)
 		if after && !before {
 			r.Worse++
 		} else if before && !after {

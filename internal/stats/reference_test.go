@@ -80,6 +80,15 @@ func TestPairedComparison(t *testing.T) {
 	near(t, "p95 rise", list(rise.Threshold, float64(rise.Worse), float64(rise.Better), rise.P*1000), 1050.5, 10, 0, 0.9766)
 }
 
+func TestAQuantileRiseAmongTies(t *testing.T) {
+	steady := slices.Repeat(list(400), 60)
+	for slow, want := range map[int]float64{0: 1, 5: 1.0 / 32, 60: 0} {
+		current := append(slices.Repeat(list(1500), slow), slices.Repeat(list(900), 60-slow)...)
+		near(t, "p", list(QuantileRiseTest(steady, current, 0.95, 500).P), want)
+	}
+	near(t, "p with one outlier", list(QuantileRiseTest(steady, append(slices.Repeat(list(1500), 59), 1600), 0.95, 500).P), 0)
+}
+
 func TestWithinCase(t *testing.T) {
 	binary := []Draws{{Baseline: list(1, 1, 1), Current: list(1, 0, 0)}, {Baseline: list(1, 1, 0), Current: list(0, 0, 0)}}
 	graded := []Draws{{Baseline: list(5, 4), Current: list(3, 4)}, {Baseline: list(4, 3), Current: list(2, 2)}}
