@@ -60,11 +60,11 @@ func (l limit) tightest(rules []eval.Rule, like eval.Rule) *float64 {
 
 // alarmOfRules names each way in which the gate allows more than it did when the baseline was recorded.
 func (d *decision) alarmOfRules() {
-	if len(d.Baseline.Definitions) == 0 {
+	if bare(d.Baseline) {
 		return // the file does not say what its rules were
 	}
 	was, is := d.Baseline.Gate, d.Gate
-	before, now := Rules(was, d.Baseline.Definitions), Rules(is, definitions(d.Current))
+	before, now := Rules(was, d.Baseline.Definitions), Rules(is, d.Current.Definitions)
 	for i, rule := range before {
 		if slices.ContainsFunc(before[:i], func(r eval.Rule) bool { return r.Metric == rule.Metric && r.Tag == rule.Tag }) {
 			continue

@@ -28,6 +28,9 @@ func (d *decision) change(format string, args ...any) {
 	d.report.Changes = append(d.report.Changes, fmt.Sprintf(format, args...))
 }
 
+// bare reports whether a run's file, being another program's, leaves out how it was made.
+func bare(run *eval.Run) bool { return run.Setup.Kind == "" }
+
 func (d *decision) noteTarget() {
 	before, now := d.Baseline.Setup, d.Current.Setup
 	if d.Baseline.Model != d.Current.Model {
@@ -35,6 +38,10 @@ func (d *decision) noteTarget() {
 	}
 	if d.Baseline.Variant != d.Current.Variant {
 		d.change("variant: %s → %s", cmp.Or(d.Baseline.Variant, "none"), cmp.Or(d.Current.Variant, "none"))
+	}
+	if bare(d.Baseline) || bare(d.Current) {
+		d.change("prompts and settings: unknown, since a run file has no setup")
+		return
 	}
 	if before.SystemPrompt != now.SystemPrompt {
 		d.change("system prompt")
@@ -80,7 +87,7 @@ func (d *decision) noteDataset() {
 }
 
 func (d *decision) noteMetrics() {
-	for _, now := range definitions(d.Current) {
+	for _, now := range d.Current.Definitions {
 		switch before, had := definition(d.Baseline, now.Name); {
 		case !now.Main:
 		case !had:
@@ -91,7 +98,7 @@ func (d *decision) noteMetrics() {
 			d.change("metric %s: its rubric, code or options", now.Name)
 		}
 	}
-	for _, before := range definitions(d.Baseline) {
+	for _, before := range d.Baseline.Definitions {
 		if _, kept := definition(d.Current, before.Name); before.Main && !kept && !leftToJudge(before, d.Current) {
 			d.change("metric %s: removed", before.Name)
 		}

@@ -74,7 +74,7 @@ func newCheck(rule eval.Rule, def eval.Definition) *check {
 // planChecks makes a check of each rule; one that limits both a drop and a rise makes two.
 func (d *decision) planChecks(context.Context) error {
 	var problems eval.Problems
-	for _, rule := range Rules(d.Gate, definitions(d.Current)) {
+	for _, rule := range Rules(d.Gate, d.Current.Definitions) {
 		def, _ := definition(d.Current, rule.Metric)
 		parts := []eval.Rule{rule}
 		if rule.MaxDrop != nil && rule.MaxRise != nil {

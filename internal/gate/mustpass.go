@@ -19,7 +19,7 @@ const (
 
 // mustPassValues returns the values on which a must_pass case is held to account.
 func (d *decision) mustPassValues() []eval.Definition {
-	return slices.DeleteFunc(slices.Clone(definitions(d.Current)), func(def eval.Definition) bool {
+	return slices.DeleteFunc(slices.Clone(d.Current.Definitions), func(def eval.Definition) bool {
 		return !def.Main || def.AggregateOnly || def.Trust == eval.Untrusted
 	})
 }

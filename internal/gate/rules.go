@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
@@ -49,41 +48,11 @@ func defaultLimit(def eval.Definition) float64 {
 	return defaultDrop
 }
 
-// definitions returns a run's definitions. A file written by another program may
-// have none; each of its values is then a main one, from 0 to 1 or from 0 to 5.
-func definitions(run *eval.Run) []eval.Definition {
-	if len(run.Definitions) > 0 {
-		return run.Definitions
-	}
-	var guessed []eval.Definition
-	for _, name := range slices.Sorted(maps.Keys(run.Metrics)) {
-		if eval.IsLatency(name) {
-			continue
-		}
-		def := eval.Definition{Name: name, Main: true, Max: 1, AggregateOnly: true}
-		highest := run.Metrics[name]
-		for i := range run.Results {
-			if v, ok := run.Results[i].Scores[name]; ok {
-				def.AggregateOnly, highest = false, max(highest, v)
-			}
-		}
-		if highest > 1 {
-			def.Max = max(5, highest)
-		}
-		guessed = append(guessed, def)
-	}
-	return guessed
-}
-
 func definition(run *eval.Run, name string) (eval.Definition, bool) {
 	if eval.IsLatency(name) || name == eval.WinRate {
 		return eval.Definition{Name: name, LowerIsBetter: eval.IsLatency(name)}, true
 	}
-	all := definitions(run)
-	if i := slices.IndexFunc(all, func(d eval.Definition) bool { return d.Name == name }); i >= 0 {
-		return all[i], true
-	}
-	return eval.Definition{}, false
+	return run.Definition(name)
 }
 
 func complete(run *eval.Run) bool { return run.Status == eval.Complete || run.Status == "" }
@@ -114,7 +83,7 @@ func Precheck(in Input) error {
 			Fix:   "record it again with `assay baseline`",
 		})
 	}
-	for _, def := range definitions(in.Baseline) {
+	for _, def := range in.Baseline.Definitions {
 		_, scored := in.Baseline.Metrics[def.Name]
 		_, kept := definition(in.Current, def.Name)
 		named := slices.ContainsFunc(in.Gate.Rules, func(r eval.Rule) bool { return r.Metric == def.Name })
@@ -132,7 +101,7 @@ const (
 
 // onlyJudged reports whether every quality rule surely needs a judge.
 func onlyJudged(in Input) bool {
-	return !slices.ContainsFunc(Rules(in.Gate, definitions(in.Current)), func(r eval.Rule) bool {
+	return !slices.ContainsFunc(Rules(in.Gate, in.Current.Definitions), func(r eval.Rule) bool {
 		def, _ := definition(in.Current, r.Metric)
 		return !eval.IsLatency(r.Metric) && r.Metric != eval.WinRate && !alwaysJudged(def)
 	})
@@ -161,7 +130,7 @@ func faultOf(rule eval.Rule, run *eval.Run) (cause, fix string) {
 	switch {
 	case !known:
 		var have []string
-		for _, d := range definitions(run) {
+		for _, d := range run.Definitions {
 			have = append(have, d.Name)
 		}
 		return fmt.Sprintf("a rule names %s, which the current run does not have", rule.Metric),

@@ -73,10 +73,13 @@ func TestAnAggregateIsComparedDirectly(t *testing.T) {
 	expect(t, in, gate.Pass) // only a rule makes a secondary value necessary
 }
 
-func TestFilesWithNoDefinitionsOrResults(t *testing.T) {
+func TestFilesWithNoSetupOrResults(t *testing.T) {
 	in := world{cases: 100, stored: 1, before: passing(0, 100), after: passing(9, 100)}.input()
-	in.Baseline.Definitions, in.Current.Definitions, in.Draw = nil, nil, nil
-	expect(t, in, gate.Fail, "too much for chance")
+	in.Baseline.Setup, in.Current.Setup.Prompt, in.Draw = eval.Setup{}, "Answer: {{ input }}", nil
+	in.Gate = rules(maxDrop("score", 0.05))
+	report := expect(t, in, gate.Fail, "too much for chance")
+	equal(t, "changes", report.Changes, []string{"prompts and settings: unknown, since a run file has no setup"})
+	equal(t, "alarms", report.Alarms, nil)
 	in.Baseline.Results, in.Current.Results = nil, nil
 	expect(t, in, gate.Fail, "no per_case_results", "Fell by 0.09")
 }

@@ -10,7 +10,11 @@ import (
 
 // CostLine says what a run cost, and what each means of spending less saved.
 func CostLine(run *eval.Run) string {
-	return Bill(run.Usage, run.Savings) + fmt.Sprintf(" Took %.1f s.", run.DurationSeconds)
+	bill := Bill(run.Usage, run.Savings)
+	if len(run.Usage) == 0 && (run.TotalTokens > 0 || run.EstimatedCostUSD == nil || *run.EstimatedCostUSD > 0) { // Another program's file may have only the totals.
+		bill = fmt.Sprintf("Cost %s: %s.", USD(run.EstimatedCostUSD), Count(run.TotalTokens, "token"))
+	}
+	return bill + fmt.Sprintf(" Took %.1f s.", run.DurationSeconds)
 }
 
 // Bill says what some calls cost, and what was saved on them.

@@ -43,6 +43,9 @@ func Read(path string) (*eval.Run, error) {
 		return nil, eval.Problem{Position: at, Cause: `this is not a run file: it lacks "format" or "per_case_results"`, Fix: recordAgain}
 	}
 	restore(run.Results)
+	if len(run.Definitions) == 0 {
+		fillIn(&run)
+	}
 	return &run, nil
 }
 

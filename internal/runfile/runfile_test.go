@@ -16,6 +16,7 @@ import (
 
 func sampleRun() *eval.Run {
 	run := &eval.Run{Format: 1, ID: "r", Suite: "s", Status: eval.Complete, Usage: []eval.Usage{}}
+	run.Definitions = []eval.Definition{{Name: "score", Main: true, Max: 1}}
 	run.Metrics = map[string]float64{"score": 0.5}
 	for draw := range 3 {
 		r := eval.Result{
@@ -75,6 +76,24 @@ func TestReadTakesAByteOrderMark(t *testing.T) {
 	run, err := Read(testkit.Write(t, t.TempDir(), "run.json", "\ufeff{\"format\": 1, \"run_id\": \"r\",\r\n\"per_case_results\": []}\r\n"))
 	if err != nil || run.ID != "r" {
 		t.Errorf("got %+v, %v", run, err)
+	}
+}
+
+func TestReadFillsInABareFile(t *testing.T) {
+	run, err := Read(testkit.Write(t, t.TempDir(), "run.json", `{"format": 1,
+		"metrics": {"f1": 0.5, "judge_score": 4, "p95_latency_ms": 9},
+		"per_case_results": [
+			{"case_id": "a", "scores": {"f1": 0.5, "judge_score": 4}, "latency_ms": 9},
+			{"case_id": "a", "draw": 1, "scores": {"f1": 0.5}, "notes": {"judge_score": {"status": "errored"}}, "latency_ms": 9},
+			{"case_id": "b", "error": "timed out"}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	judge := run.Statistics["judge_score"]
+	got := []any{run.Definitions, run.Cases, run.Samples, run.Errors, judge.Scored, judge.Errored, run.Statistics[eval.P95Latency].Scored}
+	want := []any{[]eval.Definition{{Name: "f1", Main: true, Max: 1}, {Name: "judge_score", Main: true, Max: 5}}, 2, 3, 1, 1, 1, 2}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
 	}
 }
 

@@ -1,0 +1,60 @@
+package runfile
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// fillIn completes the header of a file that has no definitions, as one from
+// another program may not, with what its results show.
+func fillIn(run *eval.Run) {
+	cases := map[string]bool{}
+	run.Errors = 0
+	for i := range run.Results {
+		if cases[run.Results[i].CaseID] = true; run.Results[i].Error != "" {
+			run.Errors++
+		}
+	}
+	run.Cases, run.Samples = max(run.Cases, len(cases)), max(run.Samples, len(run.Results))
+	if run.Statistics == nil {
+		run.Statistics = map[string]eval.Statistic{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(run.Metrics)) {
+		if _, stated := run.Statistics[name]; !stated {
+			run.Statistics[name] = count(run.Results, name)
+		}
+		if !eval.IsLatency(name) {
+			run.Definitions = append(run.Definitions, guess(run, name))
+		}
+	}
+}
+
+// count tallies the results by what became of a value. It gives no interval.
+func count(results []eval.Result, name string) eval.Statistic {
+	n := map[eval.Status]int{}
+	for i := range results {
+		if r := &results[i]; !eval.IsLatency(name) {
+			n[r.Score(name).Status]++
+		} else if r.LatencyMS != nil {
+			n[eval.Scored]++
+		}
+	}
+	return eval.Statistic{Scored: n[eval.Scored], Gated: n[eval.Gated], Skipped: n[eval.Skipped], Errored: n[eval.Errored]}
+}
+
+// guess takes a value for a main one, from 0 to 1 or else from 0 to at least 5.
+func guess(run *eval.Run, name string) eval.Definition {
+	def := eval.Definition{Name: name, Main: true, Max: 1, AggregateOnly: true}
+	highest := run.Metrics[name]
+	for i := range run.Results {
+		if v, ok := run.Results[i].Scores[name]; ok {
+			def.AggregateOnly, highest = false, max(highest, v)
+		}
+	}
+	if highest > 1 {
+		def.Max = max(5, highest)
+	}
+	return def
+}
