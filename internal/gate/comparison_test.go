@@ -150,6 +150,15 @@ func TestWhatChanged(t *testing.T) {
 		[]string{"model: m → cheap", "system prompt", "parameter temperature: 0 → unset", "parameter top_p: unset → 0.9"})
 }
 
+func TestTheCostOfAnAnswerLeavesJudgesOut(t *testing.T) {
+	in := unchanged().input()
+	in.Baseline.Usage = []eval.Usage{{Role: eval.TargetRole, Calls: 30, CostUSD: new(0.3)}, {Role: eval.JudgeRole, Calls: 30, CostUSD: new(9.0)}}
+	in.Current.Usage = []eval.Usage{{Role: eval.TargetRole, Calls: 10}}
+	report := expect(t, in, gate.Pass)
+	near(t, "before", report.Baseline.AnswerCostUSD, 0.01)
+	equal(t, "with no price", report.Current.AnswerCostUSD, nil)
+}
+
 func TestSmallLossesThatAddUpAreCreep(t *testing.T) {
 	var previous *eval.Run
 	for merge := range 6 {

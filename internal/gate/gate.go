@@ -200,6 +200,11 @@ func side(run *eval.Run) Side {
 	if p95, ok := run.Metrics[eval.P95Latency]; ok {
 		s.P95LatencyMS = &p95
 	}
+	for _, u := range run.Usage {
+		if u.Role == eval.TargetRole && u.Calls > 0 && u.CostUSD != nil && !run.Setup.Batch {
+			s.AnswerCostUSD = new(*u.CostUSD / float64(u.Calls))
+		}
+	}
 	return s
 }
 

@@ -53,11 +53,14 @@ type Report struct {
 
 // Side names one of the two runs, with its cost and speed.
 type Side struct {
-	RunID        string   `json:"run_id"`
-	Model        string   `json:"model"`
-	Samples      int      `json:"samples"`
-	CostUSD      *float64 `json:"cost_usd"`
-	P95LatencyMS *float64 `json:"p95_latency_ms,omitempty"`
+	RunID   string   `json:"run_id"`
+	Model   string   `json:"model"`
+	Samples int      `json:"samples"`
+	CostUSD *float64 `json:"cost_usd"`
+	// AnswerCostUSD is what one call to the target cost on average, with no judge.
+	// It is nil where that is unknown, or was a batch's reduced price.
+	AnswerCostUSD *float64 `json:"answer_cost_usd,omitempty"`
+	P95LatencyMS  *float64 `json:"p95_latency_ms,omitempty"`
 }
 
 // Outcome is one rule's result. Values are over the cases that both runs

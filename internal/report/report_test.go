@@ -46,8 +46,8 @@ func regressed(id, text string) View {
 	return View{Run: run, Gate: &gate.Report{
 		Verdict: gate.Fail, Suite: "support", Changes: []string{"the prompt changed"}, ExtraCalls: 6,
 		Alarms:   []string{"a rule was loosened"},
-		Baseline: &gate.Side{Samples: 9, CostUSD: new(0.27), P95LatencyMS: new(700.0)},
-		Current:  gate.Side{Samples: 3, CostUSD: new(0.12), P95LatencyMS: new(812.4)},
+		Baseline: &gate.Side{AnswerCostUSD: new(0.03), P95LatencyMS: new(700.0)},
+		Current:  gate.Side{AnswerCostUSD: new(0.04), P95LatencyMS: new(812.4)},
 		Rules:    []gate.Outcome{outcome}, Regressions: []gate.Outcome{outcome}, Dataset: gate.Overlap{Shared: 3, Added: []string{id}},
 		Broken: []gate.CaseChange{{
 			CaseID: id, Metric: "score", Input: "환불은 언제 되나요?", Expected: "refund", OldOutput: "refund", NewOutput: text,
@@ -148,6 +148,13 @@ func TestLongOutputsAreShownWhereTheyDiffer(t *testing.T) {
 	before, after := clipPair(opening+"yes", opening+"no", 100)
 	if !strings.HasSuffix(before, "yes") || !strings.HasSuffix(after, "no") || len([]rune(before)) > 102 {
 		t.Errorf("got %q and %q", before, after)
+	}
+}
+
+func TestARunWithOnlyTotalsShowsThem(t *testing.T) {
+	run := &eval.Run{TotalTokens: 310, EstimatedCostUSD: new(2.5), DurationSeconds: 1}
+	if got, want := CostLine(run), "Cost $2.50: 310 tokens. Took 1.0 s."; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -136,18 +136,10 @@ func (p *Page) footing(report *gate.Report, r room) {
 	if len(detectable) > 0 {
 		p.Line(Faint, "Smallest drop that one look at this suite can detect: %s.", listed(detectable, r.names))
 	}
-	if a, b := perThousand(*before), perThousand(after); a != nil && b != nil && *a+*b > 0 {
-		p.Line(Faint, "Cost for 1,000 samples: %s before, %s after.", USD(a), USD(b))
+	if a, b := before.AnswerCostUSD, after.AnswerCostUSD; a != nil && b != nil && *a+*b > 0 {
+		p.Line(Faint, "Cost of 1,000 answers: %s before, %s after.", USD(new(1000**a)), USD(new(1000**b)))
 	}
 	if before.P95LatencyMS != nil && after.P95LatencyMS != nil {
 		p.Line(Faint, "p95 latency: %.0f ms before, %.0f ms after.", *before.P95LatencyMS, *after.P95LatencyMS)
 	}
-}
-
-// perThousand makes the costs of runs with different numbers of draws comparable.
-func perThousand(s gate.Side) *float64 {
-	if s.CostUSD == nil || s.Samples == 0 {
-		return nil
-	}
-	return new(*s.CostUSD / float64(s.Samples) * 1000)
 }
