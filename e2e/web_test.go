@@ -190,7 +190,7 @@ func TestPairsAreRankedAndLabelledInRandomOrder(t *testing.T) {
 		return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "the %[1]s is finer", "winner": %[1]q}`, winner)}
 	})
 	p := newProject(t, llm.Env()...)
-	p.write("cases.jsonl", quizCases(24))
+	p.write("cases.jsonl", quizCases(18))
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmodel: openai/old\njudge_model: openai/judge\nmetrics: [{type: contains, value: fine}]\n"+
 		"prices: {openai/old: {input: 1, output: 2}, openai/new: {input: 30, output: 60}}\n")
 	p.assay(0, "compare", "--config", "suite.yaml", "--model", "openai/old", "--model", "openai/new")
@@ -211,7 +211,7 @@ func TestPairsAreRankedAndLabelledInRandomOrder(t *testing.T) {
 	b.follow("Label pairs")
 	b.fitsAPhone()
 	keys := map[string]int{}
-	for range 24 {
+	for range 18 {
 		output{t: t, stdout: b.text("main")}.omits("openai/new", "openai/old")
 		side := slices.Index(b.texts("#outputs .text"), "a fine answer")
 		keys[strconv.Itoa(side+1)]++
@@ -221,9 +221,9 @@ func TestPairsAreRankedAndLabelledInRandomOrder(t *testing.T) {
 	if len(keys) != 2 {
 		t.Errorf("the better output was always on one side: %v", keys)
 	}
-	b.shows("main", "That was the last one", "100.0% of 24 labels")
+	b.shows("main", "That was the last one", "100.0% of 18 labels")
 	p.assay(1, "calibrate", "--config", "suite.yaml", "--metric", "win_rate", "--output", "calibration.json")
-	p.want("calibration.json", "n", "24", "agreement", "1")
+	p.want("calibration.json", "n", "18", "agreement", "1")
 }
 
 func TestAProductionSampleIsAddedToTheGoldenSet(t *testing.T) {

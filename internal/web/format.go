@@ -15,7 +15,7 @@ import (
 
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
-		"value": report.Value, "signed": report.Signed, "interval": report.Interval, "usd": report.USD,
+		"value": report.Value, "signed": report.Signed, "usd": report.USD,
 		"count": report.Count, "thousands": report.Thousands, "clip": report.Clip, "text": eval.Text,
 		"ruleName": report.RuleName, "limits": report.Limits,
 		"score": score, "scores": scores, "percent": percent, "when": when, "sentence": sentence,

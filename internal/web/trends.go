@@ -67,11 +67,7 @@ func addTrend(trends []trend, runs []pastRun, name string, unit chart.Unit) []tr
 			p.Kind = "baseline"
 		}
 		if points = append(points, p); len(run.Changed) > 0 && i > 0 {
-			m := chart.Mark{X: chart.Share(i) / chart.Share(len(runs)), Title: "Changed: " + strings.Join(run.Changed, ", ")}
-			for _, what := range run.Changed {
-				m.Name += strings.ToUpper(what[:1])
-			}
-			marks = append(marks, m)
+			marks = addMark(marks, chart.Share(i)/chart.Share(len(runs)), run.Changed)
 		}
 	}
 	if t.Plot = chart.Trend(points, baselineLevel(runs, name), unit); len(t.Plot.Dots) == 0 {
@@ -84,6 +80,22 @@ func addTrend(trends []trend, runs []pastRun, name string, unit chart.Unit) []tr
 		t.Plot.XTicks = append(t.Plot.XTicks, chart.Tick{At: chart.Share(points[i].X), Text: runs[i].StartedAt.UTC().Format(format)})
 	}
 	return append(trends, t)
+}
+
+// addMark appends the mark of a change. Where its letters would run into those of an earlier mark, they join them.
+func addMark(marks []chart.Mark, at chart.Share, changed []string) []chart.Mark {
+	const room = 0.08
+	marks = append(marks, chart.Mark{X: at, Title: "Changed: " + strings.Join(changed, ", ")})
+	named := &marks[len(marks)-1]
+	if i := slices.IndexFunc(marks, func(m chart.Mark) bool { return m.Name != "" && at-m.X < room }); i >= 0 {
+		named = &marks[i]
+	}
+	for _, what := range changed {
+		if letter := strings.ToUpper(what[:1]); !strings.Contains(named.Name, letter) {
+			named.Name += letter
+		}
+	}
+	return marks
 }
 
 // baselineLevel is the newest baseline's value. One that was recorded elsewhere is known only from a gate's report.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"golang.org/x/sync/singleflight"
@@ -86,21 +87,28 @@ func Open[A any](ctx context.Context, shelf *Shelf, source Source[A]) (x *Index,
 
 // build outlives a reader who gives up, so that reloading a slow page does not start over.
 func build[A any](ctx context.Context, shelf *Shelf, source Source[A]) (head, error) {
-	done := shelf.building.DoChan(eval.Fingerprint(source.Key, source.Stamp), func() (any, error) {
+	done := shelf.building.DoChan(eval.Fingerprint(source.Key, source.Stamp), func() (_ any, err error) {
+		// This is not the request's goroutine, so a panic here would end the server, and its monitor too.
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("indexing %s: %v", source.Key.Owner, cause)
+			}
+		}()
 		ctx, b := context.WithoutCancel(ctx), newBuilder()
 		about, err := source.Fill(ctx, b)
 		if err != nil {
-			return head{}, err
+			return nil, err
 		}
 		parts, err := b.finish(source.Stamp, about)
 		if err != nil {
-			return head{}, err
+			return nil, err
 		}
 		return b.head, shelf.Store.SaveIndex(ctx, source.Key, parts)
 	})
 	select {
 	case result := <-done:
-		return result.Val.(head), result.Err
+		built, _ := result.Val.(head)
+		return built, result.Err
 	case <-ctx.Done():
 		return head{}, ctx.Err()
 	}

@@ -114,6 +114,16 @@ func TestSearchInEveryScript(t *testing.T) {
 	}
 }
 
+func TestAFailedBuildIsAnErrorAndIsNotKept(t *testing.T) {
+	t.Parallel()
+	shelf := newShelf(t)
+	_, _, err := Open(t.Context(), shelf, Source[string]{Stamp: "1", Fill: func(context.Context, *Builder) (string, error) { panic("odd data") }})
+	if err == nil || !strings.Contains(err.Error(), "odd data") {
+		t.Errorf("got %v", err)
+	}
+	open(t, shelf, "1", nil)
+}
+
 func TestAnIndexIsBuiltAgainOnlyUnderANewStamp(t *testing.T) {
 	t.Parallel()
 	shelf := newShelf(t)
