@@ -38,6 +38,8 @@ func (s *Store) SaveScores(ctx context.Context, e Event, result []byte, scores [
 			return false, doing("storing scores", err)
 		}
 	}
+	s.scoring.Lock()
+	defer s.scoring.Unlock()
 	err := s.writer.transact(ctx, func(tx *sql.Tx) error {
 		if _, err := steps[0].in(ctx, tx).exec(ctx, e.Suite); err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"strings"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -28,6 +29,9 @@ type Store struct {
 	// connection instead of sleeping on the file's lock. On PostgreSQL both are one pool.
 	reader, writer *database
 	pool           *pgxpool.Pool
+	// scoring lets one SaveScores in at a time. They would wait for each other
+	// anyway, and meanwhile hold the connections that incoming events need.
+	scoring sync.Mutex
 }
 
 // Open opens the store at a SQLite path or a postgres:// URL, creating it or
