@@ -28,8 +28,8 @@ func TestThePictureInTheReadme(t *testing.T) {
 		return
 	}
 	b.do(chromedp.EmulateViewport(1000, 900))
-	height := evaluate[float64](b, `document.querySelectorAll("#broken article")[1].getBoundingClientRect().bottom`)
-	b.do(chromedp.EmulateViewport(1000, int64(height)+11, chromedp.EmulateScale(1.5)))
+	height := evaluate[float64](b, `document.querySelector("#broken article").getBoundingClientRect().bottom`)
+	b.do(chromedp.EmulateViewport(1000, int64(height)+11, chromedp.EmulateScale(1.25)))
 	picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 	if err == nil {
 		err = os.WriteFile(testkit.Root("docs", "images", "run.png"), picture, 0o644)

@@ -68,7 +68,7 @@ func firstToken(text string) string {
 	spaced := func(r rune) bool { return index.InWord(r) && !index.Unspaced(r) }
 	// Marks and joiners stay with the character that they shape.
 	end := strings.IndexFunc(text[width:], func(next rune) bool {
-		return !(spaced(r) && spaced(next)) && !unicode.IsMark(next) && next != '\u200d'
+		return (!spaced(r) || !spaced(next)) && !unicode.IsMark(next) && next != '\u200d'
 	})
 	if end < 0 {
 		return text
