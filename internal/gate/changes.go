@@ -40,7 +40,7 @@ func (d *decision) noteTarget() {
 		d.change("variant: %s → %s", cmp.Or(d.Baseline.Variant, "none"), cmp.Or(d.Current.Variant, "none"))
 	}
 	if bare(d.Baseline) || bare(d.Current) {
-		d.change("prompts and settings: unknown, since a run file has no setup")
+		d.change("prompts and settings unknown (a run file has no setup)")
 		return
 	}
 	if before.SystemPrompt != now.SystemPrompt {

@@ -78,7 +78,7 @@ func TestFilesWithNoSetupOrResults(t *testing.T) {
 	in.Baseline.Setup, in.Current.Setup.Prompt, in.Draw = eval.Setup{}, "Answer: {{ input }}", nil
 	in.Gate = rules(maxDrop("score", 0.05))
 	report := expect(t, in, gate.Fail, "too much for chance")
-	equal(t, "changes", report.Changes, []string{"prompts and settings: unknown, since a run file has no setup"})
+	equal(t, "changes", report.Changes, []string{"prompts and settings unknown (a run file has no setup)"})
 	equal(t, "alarms", report.Alarms, nil)
 	in.Baseline.Results, in.Current.Results = nil, nil
 	expect(t, in, gate.Fail, "no per_case_results", "Fell by 0.09")
