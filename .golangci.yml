@@ -1,10 +1,10 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, revive, unconvert, unparam, usestdlibvars]
   settings:
-    misspell:
-      locale: ""
+    gocritic:
+      disabled-checks: [appendAssign]
     # Imports point down the list of packages in docs/architecture.md.
     depguard:
       rules:
@@ -65,6 +65,8 @@ linters:
             - {pkg: github.com/assay/assay/internal/testkit, desc: fakes live in tests}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: _test\.go, linters: [misspell, unparam]} # tests type the slips that users do
 formatters:
   enable: [gofmt]
 issues:

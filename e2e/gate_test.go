@@ -82,7 +82,9 @@ func judging(score func(c fakellm.Call) int) fakellm.Handler {
 func TestAChangedJudgeReadsTheBaselineAgain(t *testing.T) {
 	t.Parallel()
 	p, llm := newQuiz(t, 10, "metrics: [exact_match, llm_judge]\n")
-	llm.Handle(judging(func(c fakellm.Call) int { return map[bool]int{true: 3, false: 5}[strings.Contains(c.Text(), "Be harsh.")] }))
+	llm.Handle(judging(func(c fakellm.Call) int {
+		return map[bool]int{true: 3, false: 5}[strings.Contains(c.Text(), "Be harsh.")]
+	}))
 	p.recordBaseline()
 
 	p.write("suite.yaml", quizSuite+"metrics: [exact_match, {type: llm_judge, rubric: Be harsh.}]\n")

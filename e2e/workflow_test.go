@@ -157,7 +157,9 @@ func TestTheActionsGateStep(t *testing.T) {
 	p.recordBaseline()
 	github := newFakeGitHub(t, 0)
 	p.inPullRequest(github)
-	var action struct{ Runs struct{ Steps []workflowStep } }
+	var action struct {
+		Runs struct{ Steps []workflowStep }
+	}
 	text, _ := os.ReadFile(testkit.Root("action.yml"))
 	if err := yaml.Unmarshal(text, &action); err != nil {
 		t.Fatal(err)

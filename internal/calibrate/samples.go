@@ -91,7 +91,7 @@ func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 	byCase, order := answered(run)
 	byInput := map[string][]*eval.Result{}
 	for _, id := range order {
-		input := plain(inputOf(byCase[id][0]))
+		input := plain(eval.InputText(byCase[id][0].Input))
 		byInput[input] = append(byInput[input], byCase[id]...)
 	}
 	results := make([]*eval.Result, len(rows))

@@ -37,19 +37,11 @@ func (s Subject) Guide(c *eval.Case) string {
 	return s.Judge.Guide(c)
 }
 
-// inputOf returns a result's input as a judge reads it: a conversation as its transcript, not as JSON.
-func inputOf(r *eval.Result) string {
-	if c, err := eval.NewCase(map[string]any{"input": r.Input}, eval.Position{}); err == nil {
-		return c.Input()
-	}
-	return eval.Text(r.Input)
-}
-
 // Sheet lays results out for labelling. It is blind: it shows no score, reason or model.
 func Sheet(results []*eval.Result, rubric func(*eval.Result) string) dataset.Sheet {
 	sheet := dataset.Sheet{Columns: []string{"id", "input", "context", "expected", "output", "label", "notes", "rubric"}}
 	for _, r := range results {
-		row := map[string]any{"id": r.CaseID, "input": inputOf(r), "expected": r.Expected, "output": verdict.Shown(&r.Output), "rubric": rubric(r)}
+		row := map[string]any{"id": r.CaseID, "input": eval.InputText(r.Input), "expected": r.Expected, "output": verdict.Shown(&r.Output), "rubric": rubric(r)}
 		if len(r.Context) == 1 {
 			row["context"] = r.Context[0]
 		} else if len(r.Context) > 1 {

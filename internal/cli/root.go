@@ -90,6 +90,13 @@ func (a *app) root() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(assay completion bash)"
+		for _, shell := range completion.Commands() {
+			shell.Example = "  assay completion " + shell.Name()
+		}
+	}
 	return root
 }
 

@@ -110,7 +110,8 @@ func (r *reader) headless(head []byte) error {
 	if len(text) == 0 {
 		return nil
 	}
-	line := 1 + bytes.Count(head[:bytes.Index(head, text)], []byte("\n"))
+	blank, _, _ := bytes.Cut(head, text)
+	line := 1 + bytes.Count(blank, []byte("\n"))
 	first, _, _ := bytes.Cut(text, []byte("\n"))
 	if err := r.garbled(first, line); err != nil {
 		return err

@@ -67,6 +67,34 @@ func (c *Case) Answers() []string {
 	return answers
 }
 
+// Conversation returns the messages of a stored input, or nil if it is no conversation.
+func Conversation(input any) []Message {
+	if _, list := input.([]any); !list {
+		return nil
+	}
+	c, err := NewCase(map[string]any{"input": input}, Position{})
+	if err != nil {
+		return nil
+	}
+	return c.Messages
+}
+
+// InputText returns a stored input as Case.Input would.
+func InputText(input any) string {
+	if messages := Conversation(input); messages != nil {
+		return Transcript(messages)
+	}
+	return Text(input)
+}
+
+// LastTurn returns what a stored input asks, for lists: conversations often open alike.
+func LastTurn(input any) string {
+	if messages := Conversation(input); len(messages) > 0 {
+		return messages[len(messages)-1].Content
+	}
+	return Text(input)
+}
+
 // Transcript writes a conversation as "role: text" paragraphs.
 func Transcript(messages []Message) string {
 	turns := make([]string, len(messages))

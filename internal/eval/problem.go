@@ -38,7 +38,7 @@ type Problem struct {
 func (p Problem) Error() string {
 	text := p.Cause
 	if p.File != "" {
-		text = p.Position.String() + ": " + text
+		text = p.String() + ": " + text
 	}
 	if p.Fix != "" {
 		text += "\n  fix: " + p.Fix

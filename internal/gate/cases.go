@@ -92,7 +92,7 @@ func (d *decision) caseChange(p *pair, def eval.Definition, direction float64) C
 		after = slices.Concat(p.now, p.fresh)
 	}
 	change := CaseChange{
-		CaseID: p.id, Metric: def.Name, Input: eval.Text(first.Input), Expected: eval.Text(first.Expected), MustPass: first.MustPass,
+		CaseID: p.id, Metric: def.Name, Input: eval.LastTurn(first.Input), Expected: eval.Text(first.Expected), MustPass: first.MustPass,
 		OldScores: d.scores([]float64{}, p.old, def.Name, 1), NewScores: d.scores([]float64{}, after, def.Name, 1),
 	}
 	change.Confirmed = d.noChance(def) || len(change.NewScores) > steadyRounds

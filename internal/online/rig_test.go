@@ -111,14 +111,12 @@ func (r *rig) load(yaml string) *suite.Suite {
 	return s
 }
 
-// background runs fn until stop is called or the test ends.
-func (r *rig) background(fn func(context.Context) error) (stop func()) {
+// background runs fn until the test ends.
+func (r *rig) background(fn func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- fn(ctx) }()
-	stop = sync.OnceFunc(func() { cancel(); r.must(<-done) })
-	r.Cleanup(stop)
-	return stop
+	r.Cleanup(func() { cancel(); r.must(<-done) })
 }
 
 // node is a server on loopback.

@@ -155,7 +155,7 @@ func (c *converter) input(r row, values map[string]any, prompts []prompt) any {
 	if len(prompts) > 0 && prompts[0].conversation != nil {
 		turns, err := prompts[0].conversation(values)
 		if err != nil {
-			c.fail(r.Position, "mend the prompt at "+prompts[0].Position.String(), "the prompt cannot be filled in for this test: %s", cause(err))
+			c.fail(r.Position, "mend the prompt at "+prompts[0].String(), "the prompt cannot be filled in for this test: %s", cause(err))
 		}
 		return turns
 	}

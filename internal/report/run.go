@@ -141,7 +141,7 @@ func (p *Page) worst(v View, r room) {
 
 func resultExhibit(run *eval.Run, result *eval.Result, r room) exhibit {
 	e := exhibit{caption: Clip(result.CaseID, 80)}
-	e.add("input", eval.Text(result.Input), r)
+	e.add("input", eval.LastTurn(result.Input), r)
 	e.add("expected", eval.Text(result.Expected), r)
 	if result.Error != "" {
 		e.add("error", result.Error, r)

@@ -23,7 +23,7 @@ type question struct {
 }
 
 func newQuestion(input, expected any, context []string) question {
-	return question{Turns: turns(input), Input: eval.Text(input), Expected: answers(expected), Context: context}
+	return question{Turns: eval.Conversation(input), Input: eval.Text(input), Expected: answers(expected), Context: context}
 }
 
 // answers returns the acceptable answers, each once.
@@ -130,7 +130,7 @@ func (c subject) page(before, run *eval.Run, states []string) *casePage {
 		p.Diffs = []*wordDiff{diffWords("Output", shown(old), shown(first))}
 	}
 	texts := [][3]string{
-		{"Input", inputText(old.Input), inputText(first.Input)},
+		{"Input", eval.InputText(old.Input), eval.InputText(first.Input)},
 		{"Expected", eval.Text(old.Expected), eval.Text(first.Expected)},
 		{"System prompt", before.Setup.SystemPrompt, run.Setup.SystemPrompt},
 		{"Prompt template", before.Setup.Prompt, run.Setup.Prompt},

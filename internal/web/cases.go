@@ -204,14 +204,14 @@ func (c subject) item(run *eval.Run, moves bool) index.Item {
 	worst, goodness := c.now.worst(run.Definitions)
 	worst = cmp.Or(worst, first)
 	r := row{
-		ID: first.CaseID, Input: snippet(lastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, shown(worst))), States: c.states(),
+		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, shown(worst))), States: c.states(),
 		Scores: c.now.means(), Before: c.before.means(), Label: eval.Fingerprint(first.CaseID, first.CaseHash, shown(first)),
 	}
 	r.Expected = snippet(strings.Join(answers(first.Expected), " / "))
 	item := index.Item{
 		ID: r.ID, Row: r, Groups: slices.Clone(r.States), Keys: map[string]float64{},
 		Detail: caseDetail{span{c.now.first, len(c.now.results)}, span{c.before.first, len(c.before.results)}, c.change},
-		Text:   slices.Concat([]string{r.ID, inputText(first.Input), eval.Text(first.Expected)}, first.Tags),
+		Text:   slices.Concat([]string{r.ID, eval.InputText(first.Input), eval.Text(first.Expected)}, first.Tags),
 	}
 	for _, result := range slices.Concat(c.now.results, c.before.results) {
 		item.Text = append(item.Text, shown(&result), result.Error)
@@ -261,31 +261,4 @@ func shuffled(list, item string) float64 { return float64(xxhash.Sum64String(lis
 
 func snippet(text string) string {
 	return strings.Join(strings.Fields(report.Clip(strings.TrimSpace(text), 160)), " ")
-}
-
-// turns returns an input's messages, or nil if it is no conversation.
-func turns(input any) []eval.Message {
-	if _, list := input.([]any); !list {
-		return nil
-	}
-	c, err := eval.NewCase(map[string]any{"input": input}, eval.Position{})
-	if err != nil {
-		return nil
-	}
-	return c.Messages
-}
-
-func inputText(input any) string {
-	if messages := turns(input); messages != nil {
-		return eval.Transcript(messages)
-	}
-	return eval.Text(input)
-}
-
-// lastTurn returns what was asked: conversations often open alike.
-func lastTurn(input any) string {
-	if messages := turns(input); len(messages) > 0 {
-		return messages[len(messages)-1].Content
-	}
-	return eval.Text(input)
 }

@@ -221,7 +221,7 @@ func (s *site) findWorst(ctx context.Context, p *productionPage, at place) error
 	samples, err := online.ReadSamples(s.Store.WorstEvents(ctx, store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}, by.LowerIsBetter, worstSamples))
 	for _, one := range samples {
 		p.Worst = append(p.Worst, poorSample{
-			Sample: one, Asked: snippet(lastTurn(one.Input)), Answered: snippet(one.Output), Mark: mark{one.Score(by.Name), by.Max},
+			Sample: one, Asked: snippet(eval.LastTurn(one.Input)), Answered: snippet(one.Output), Mark: mark{one.Score(by.Name), by.Max},
 			Href: place{path: "/production/sample"}.with("suite", p.Suite, "id", one.RequestID).String(),
 		})
 	}

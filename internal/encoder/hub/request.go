@@ -41,7 +41,7 @@ func (r Repository) describe(ctx context.Context, revision, file string) (remote
 	err := r.client.retry(ctx, func() (_ bool, err error) {
 		ctx, cancel := context.WithTimeout(ctx, r.client.Timeout)
 		defer cancel()
-		if response, err = r.client.send(ctx, http.MethodHead, address(revision), 0); err != nil {
+		if response, err = r.client.send(ctx, http.MethodHead, address(revision), 0); err != nil { //nolint:bodyclose // closed below
 			return false, err
 		}
 		return false, response.Body.Close()

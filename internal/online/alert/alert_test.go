@@ -48,7 +48,7 @@ func newWorld(t *testing.T, location string, online suite.Online) *world {
 	w.store, err = store.Open(t.Context(), location)
 	w.must(err)
 	t.Cleanup(func() { w.store.Close() })
-	hook := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		var n notice

@@ -71,16 +71,11 @@ func newExample(stored store.Event, l *limit) example {
 	var e event.Event
 	_ = json.Unmarshal(stored.Body, &e) // As in result.
 	r := result(stored)
-	score, input := r.Score(l.Name), eval.Text(e.Input)
+	score := r.Score(l.Name)
 	if eval.IsLatency(l.Name) && e.LatencyMS != nil {
 		score.Value = *e.LatencyMS
 	}
-	if turns, _ := e.Input.([]any); len(turns) > 0 { // The start of a conversation is usually the same system prompt.
-		if last, ok := turns[len(turns)-1].(map[string]any); ok {
-			input = eval.Text(last["content"])
-		}
-	}
-	return example{RequestID: stored.RequestID, Value: score.Value, Input: excerpt(input), Output: excerpt(e.Output), Reason: excerpt(score.Reason)}
+	return example{RequestID: stored.RequestID, Value: score.Value, Input: excerpt(eval.LastTurn(e.Input)), Output: excerpt(e.Output), Reason: excerpt(score.Reason)}
 }
 
 func (f facts) slack() string {
