@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -108,8 +109,9 @@ func (d *daemon) call(method, path, body string) (int, string) {
 func (d *daemon) sendEvents(from, to int, output string) {
 	d.t.Helper()
 	var body strings.Builder
+	output = strconv.Quote(output)
 	for i := from; i < to; i++ {
-		fmt.Fprintf(&body, `{"request_id": "r%d", "input": "question %d", "output": %q, "model": "gpt-4o", "latency_ms": 400, "input_tokens": 30, "output_tokens": 9}`+"\n", i, i, output)
+		fmt.Fprintf(&body, `{"request_id": "r%d", "input": "question %d", "output": %s, "model": "gpt-4o", "latency_ms": 400, "input_tokens": 30, "output_tokens": 9}`+"\n", i, i, output)
 	}
 	waitUntil(d.t, "the events are acknowledged", func() bool {
 		status, _ := d.call(http.MethodPost, "/v1/events", body.String())

@@ -10,16 +10,16 @@ import (
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
-// BenchmarkIngest posts a million events of 600 bytes to assay serve over
-// loopback, one batch of 100 at a time at 5% sampling, while the sampled ones
-// are scored. Memory is the server's resident size after a fifth of the events, and at the end.
+// BenchmarkIngest posts events of 600 bytes to assay serve over loopback, one
+// batch of 100 at a time at 5% sampling, while the sampled ones are scored.
+// Memory is the server's resident size after a fifth of the events, and at the end.
 func BenchmarkIngest(b *testing.B) {
-	b.Run("sqlite", func(b *testing.B) { benchmarkIngest(b, "assay.db") })
-	b.Run("postgres", func(b *testing.B) { benchmarkIngest(b, pgtest.URL(b)) })
+	b.Run("sqlite/1000000", func(b *testing.B) { benchmarkIngest(b, "assay.db", 1_000_000) })
+	b.Run("postgres/250000", func(b *testing.B) { benchmarkIngest(b, pgtest.URL(b), 250_000) })
 }
 
-func benchmarkIngest(b *testing.B, store string) {
-	const events, batch = 1_000_000, 100
+func benchmarkIngest(b *testing.B, store string, events int) {
+	const batch = 100
 	p := newProject(b, "ASSAY_STORE="+store)
 	p.write("live.yaml", "metrics: [{type: regex, pattern: refund}]\nonline: {sample_rate: 0.05}")
 	server := p.startServer("--config", "live.yaml")
@@ -34,8 +34,8 @@ func benchmarkIngest(b *testing.B, store string) {
 		start, cpu := time.Now(), server.gauge("process_cpu_seconds_total")
 		early := send(events / 5)
 		late := send(events - events/5)
-		b.ReportMetric(events/time.Since(start).Seconds(), "events/s")
-		b.ReportMetric(events/(server.gauge("process_cpu_seconds_total")-cpu), "events/server-CPU-s")
+		b.ReportMetric(float64(events)/time.Since(start).Seconds(), "events/s")
+		b.ReportMetric(float64(events)/(server.gauge("process_cpu_seconds_total")-cpu), "events/server-CPU-s")
 		b.ReportMetric(late, "MB")
 		b.ReportMetric(late/early, "memory-growth")
 		b.ReportMetric(server.gauge("assay_queue_events"), "unscored")
