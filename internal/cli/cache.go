@@ -38,7 +38,7 @@ func newCache(a *app) *cobra.Command {
 
 func newCachePrune(a *app) *cobra.Command {
 	var olderThan string
-	var all bool
+	var all, runs bool
 	cmd := &cobra.Command{
 		Use:     "prune",
 		Short:   "Delete the cached replies that no run has used lately",
@@ -60,13 +60,21 @@ func newCachePrune(a *app) *cobra.Command {
 					return err
 				}
 				page.Line(report.Plain, "Deleted %s.", report.Count(int(pruned), "cached response"))
+				if runs {
+					if pruned, err = st.PruneRuns(ctx, unusedSince); err != nil {
+						return err
+					}
+					page.Line(report.Plain, "Deleted %s.", report.Count(int(pruned), "stored run"))
+				}
 				return describeCache(ctx, st, page)
 			})
 		},
 	}
 	cmd.Flags().StringVar(&olderThan, "older-than", "30d", "delete what has gone unused for this `AGE`, such as 12h or 90d")
 	cmd.Flags().BoolVar(&all, "all", false, "empty the cache")
+	cmd.Flags().BoolVar(&runs, "runs", false, "also delete the store's runs, reports and comparisons of that age")
 	cmd.MarkFlagsMutuallyExclusive("older-than", "all")
+	cmd.MarkFlagsMutuallyExclusive("runs", "all")
 	return cmd
 }
 
