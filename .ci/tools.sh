@@ -7,7 +7,8 @@ mkdir -p "$CI_CACHE"
 cleanups=()
 # on_exit COMMAND... runs a command when the script ends, the last one given first.
 on_exit() { cleanups=("$*" "${cleanups[@]}"); }
-trap 'for cleanup in "${cleanups[@]}"; do eval "$cleanup" || true; done' EXIT
+clean_up() { for cleanup in "${cleanups[@]}"; do eval "$cleanup" || true; done; }
+trap clean_up EXIT
 
 # compiling COMMAND... lets the Go tools trade memory for time, which they need for the provider SDKs.
 compiling() { GOGC=400 GOMEMLIMIT=4GiB "$@"; }
