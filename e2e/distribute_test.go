@@ -226,10 +226,16 @@ func TestADistributedRunOutlastsAWorkerAndTheDatabase(t *testing.T) {
 	survivor.stop(syscall.SIGTERM, 0)
 }
 
-// BenchmarkDistribute times one command, start to exit, on 800 cases of a 200 ms
-// model with 10 calls a worker: with one worker, and then with four.
+// BenchmarkDistribute times one command, start to exit, on a 200 ms model with 10 calls a
+// worker: with one worker, and then with four. The smaller size shows what joining a run costs.
 func BenchmarkDistribute(b *testing.B) {
-	p, llm := newSharedQuiz(b, 800, "metrics: [exact_match]\nmax_concurrency: 10")
+	for _, cases := range []int{800, 2000} {
+		b.Run(fmt.Sprint(cases), func(b *testing.B) { benchmarkDistribute(b, cases) })
+	}
+}
+
+func benchmarkDistribute(b *testing.B, cases int) {
+	p, llm := newSharedQuiz(b, cases, "metrics: [exact_match]\nmax_concurrency: 10")
 	llm.Handle(func(c fakellm.Call) fakellm.Reply {
 		reply := wrongBelow(200)(c)
 		reply.Delay = 200 * time.Millisecond

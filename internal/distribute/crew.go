@@ -17,7 +17,7 @@ import (
 )
 
 // LookEvery is how often a worker should call Follow. It is the delay before a run starts, and after Ctrl-C.
-const LookEvery = 100 * time.Millisecond
+const LookEvery = 50 * time.Millisecond
 
 // Crew is a worker's part in distributed runs. Set its fields before the first call.
 type Crew struct {

@@ -30,6 +30,8 @@ const (
 	attempts = 5000
 	// grace is how long running jobs get to finish when the process stops.
 	grace = 8 * time.Second
+	// lookEvery is how often an idle worker looks for jobs that no notification told it of.
+	lookEvery = 50 * time.Millisecond
 )
 
 // Options configures a process's end of the queue.
@@ -104,7 +106,7 @@ func (q *Queue) Analyze(ctx context.Context) error {
 
 // Take makes this process work a named queue's jobs, so many at once.
 func (q *Queue) Take(name string, atOnce int) error {
-	err := q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax)})
+	err := q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax), FetchPollInterval: lookEvery})
 	if err != nil { // River keeps a queue that failed to start, and would refuse the next try.
 		_ = q.Leave(context.Background(), name)
 	}
