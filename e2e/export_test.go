@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os/exec"
@@ -18,14 +17,7 @@ import (
 )
 
 // exportAddress returns a loopback address that nothing listens on.
-func exportAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
+func exportAddress(t *testing.T) string { return fmt.Sprint("127.0.0.1:", unusedPort(t)) }
 
 // startExportServer runs a real server until the test ends, and waits for it to answer at ready.
 func startExportServer(t *testing.T, ready, program string, args ...string) {

@@ -167,7 +167,8 @@ func (c *contest) preflight(ctx context.Context) error {
 	models := slices.Clone(c.judging.models)
 	inputs := []string{c.judging.suite.Path, c.judging.suite.Dataset}
 	for _, one := range c.contenders {
-		if inputs = append(inputs, one.path); one.job != nil {
+		inputs = append(inputs, one.path)
+		if one.job != nil {
 			models = append(models, one.job.Models...)
 			problems.Add(eval.Position{}, one.job.Preflight(ctx))
 		}

@@ -135,5 +135,5 @@ func keepReport(ctx context.Context, st *store.Store, verdict *gate.Report) erro
 	if err != nil {
 		return err
 	}
-	return st.SaveDocument(ctx, store.Document{Kind: "report", ID: verdict.Current.RunID, Suite: verdict.Suite, CreatedAt: time.Now(), Body: body})
+	return st.SaveDocument(ctx, store.Document{Kind: gate.DocumentKind, ID: verdict.Current.RunID, Suite: verdict.Suite, CreatedAt: time.Now(), Body: body})
 }

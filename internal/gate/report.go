@@ -16,6 +16,9 @@ const (
 // MustPass is the Metric of the outcome that covers the cases marked must_pass.
 const MustPass = "must_pass"
 
+// DocumentKind is the kind of stored document that holds a Report, under its run's id.
+const DocumentKind = "report"
+
 // Report is the gate's answer, as the report file has it.
 type Report struct {
 	Format int `json:"format"`

@@ -81,7 +81,7 @@ func (l *lab) keep(kind, id string, body any) {
 
 func (l *lab) gate(baseline, run *eval.Run) *gate.Report {
 	report := must(gate.Decide(l.Context(), gate.Input{Baseline: baseline, Current: run, Gate: run.Gate}))
-	l.keep(reportKind, run.ID, report)
+	l.keep(gate.DocumentKind, run.ID, report)
 	return report
 }
 

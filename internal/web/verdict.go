@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// reportKind is the kind of document that holds a run's gate report, under the run's id.
-	reportKind = "report"
 	// indexVersion is in every stamp. Raise it when what an index holds changes.
 	indexVersion = 1
 	// exhibits is how many broken cases a page shows in full, above its list.
@@ -49,7 +47,7 @@ func newVerdict(r *gate.Report) *verdict {
 
 // reports lists a suite's gate reports by run id, without their bodies.
 func (s *site) reports(ctx context.Context, suite string) (map[string]store.Document, error) {
-	listed, err := s.Store.Documents(ctx, reportKind, suite)
+	listed, err := s.Store.Documents(ctx, gate.DocumentKind, suite)
 	byRun := make(map[string]store.Document, len(listed))
 	for _, d := range listed {
 		byRun[d.ID] = d
