@@ -8,6 +8,8 @@ type Message struct {
 	Content    string     `json:"content"`
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
+	// Parts is the content in order when it has an attachment, and otherwise nil. Content then holds its text alone.
+	Parts []Part `json:"-"`
 }
 
 // Case is one row of a dataset. Build it with NewCase, and treat it as

@@ -27,6 +27,8 @@ type Output struct {
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 	// LatencyMS is nil where nothing was timed: recorded, cached and batched answers.
 	LatencyMS *float64 `json:"latency_ms,omitempty"`
+	// FirstTokenMS is the time to the first token of a streamed answer, and otherwise nil.
+	FirstTokenMS *float64 `json:"first_token_ms,omitempty"`
 }
 
 // Sample is one answer to a case.

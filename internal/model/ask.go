@@ -115,11 +115,17 @@ type Reply struct {
 	Tokens    Tokens          `json:"tokens"`
 	// Uncounted marks a reply whose server did not say how many tokens it took.
 	Uncounted bool `json:"uncounted,omitzero"`
+	// ReportedUSD is what the server itself said that the call cost, or nil if it did not say.
+	ReportedUSD *float64 `json:"reported_usd,omitempty"`
 	// CostUSD is the call's list price, or nil where that is unknown.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 	// Latency is the time of the attempt that succeeded, with no waiting in it.
 	// It is 0 for a reply from the cache or a batch.
 	Latency time.Duration `json:"-"`
+	// FirstToken is how long that attempt took to stream its first token, or 0 if it was not streamed.
+	FirstToken time.Duration `json:"-"`
+	// RateLimit is what the reply's headers said of the account's rate limit.
+	RateLimit RateLimit `json:"-"`
 }
 
 // Planned is a call that a run would make, for an estimate.

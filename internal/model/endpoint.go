@@ -1,10 +1,6 @@
 package model
 
-import (
-	"cmp"
-
-	"github.com/assay/assay/internal/eval"
-)
+import "github.com/assay/assay/internal/eval"
 
 // API is a wire protocol.
 type API string
@@ -26,21 +22,6 @@ type Provider struct {
 	Timeout           eval.Duration     `json:"timeout,omitzero" doc:"How long one attempt may take."`
 }
 
-// Price is in USD per million tokens.
-type Price struct {
-	Input       float64  `json:"input" required:"true" min:"0"`
-	CachedInput *float64 `json:"cached_input,omitempty" min:"0" doc:"Default: the input price."`
-	CacheWrite  *float64 `json:"cache_write,omitempty" min:"0" doc:"Default: the input price."`
-	Output      float64  `json:"output" min:"0"`
-}
-
-// Cost returns the list price of a call in USD.
-func (p Price) Cost(t Tokens) float64 {
-	read, write := *cmp.Or(p.CachedInput, &p.Input), *cmp.Or(p.CacheWrite, &p.Input)
-	plain := max(0, t.Input-t.CacheRead-t.CacheWrite)
-	return (float64(plain)*p.Input + float64(t.CacheRead)*read + float64(t.CacheWrite)*write + float64(t.Output)*p.Output) / 1e6
-}
-
 // Endpoint is where a model's name leads.
 type Endpoint struct {
 	// ProviderName is anthropic, openai, google, or a name from the suite.
@@ -51,16 +32,10 @@ type Endpoint struct {
 	Builtin bool
 	// Model is the name on the wire.
 	Model string
+	// BaseModel is the model behind that name. It differs from Model only for a deployment that the suite maps to a model.
+	BaseModel string
 	// Family groups the models that a judge may favour as its own, such as "claude".
 	Family string
-}
-
-// Directory knows a suite's models.
-type Directory interface {
-	// Resolve finds a model's endpoint. Its error is an eval.Problem.
-	Resolve(name string) (Endpoint, error)
-	// Price returns the price of exactly this model.
-	Price(name string) (Price, bool)
 }
 
 // Dial connects to an endpoint, with no traffic yet. A missing credential is an

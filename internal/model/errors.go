@@ -49,7 +49,9 @@ type Transient struct {
 	Kind Setback
 	// RetryAfter is the wait that the server asked for, or 0.
 	RetryAfter time.Duration
-	Err        error
+	// RateLimit is what the response's headers said of the account's rate limit.
+	RateLimit RateLimit
+	Err       error
 }
 
 // Error gives the cause.

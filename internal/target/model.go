@@ -59,7 +59,7 @@ func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, strin
 		Text: reply.Text, ToolCalls: reply.ToolCalls, Context: call.Case.Context,
 		CutOff: reply.Finish == model.CutOff, Refused: reply.Finish == model.Refused,
 		Tokens: reply.Tokens.Input + reply.Tokens.Output, InputTokens: reply.Tokens.Input, OutputTokens: reply.Tokens.Output,
-		CostUSD: reply.CostUSD, LatencyMS: milliseconds(reply.Latency),
+		CostUSD: reply.CostUSD, LatencyMS: milliseconds(reply.Latency), FirstTokenMS: milliseconds(reply.FirstToken),
 	}, q.shown, nil
 }
 

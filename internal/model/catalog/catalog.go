@@ -44,7 +44,7 @@ func (d *directory) Resolve(name string) (model.Endpoint, error) {
 	if wireName == "" || strings.TrimSpace(name) != name || !defined && !builtin {
 		return model.Endpoint{}, d.unknown(name)
 	}
-	endpoint := model.Endpoint{ProviderName: providerName, Provider: settings, Model: wireName, Family: family(wireName)}
+	endpoint := model.Endpoint{ProviderName: providerName, Provider: settings, Model: wireName, BaseModel: wireName, Family: family(wireName)}
 	source := "providers." + providerName + ".base_url"
 	if builtin {
 		endpoint.API = cmp.Or(settings.API, model.API(providerName))

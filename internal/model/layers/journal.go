@@ -21,8 +21,9 @@ const (
 
 // entry is the journal's record of one call.
 type entry struct {
-	Reply   model.Reply `json:"reply"`
-	Latency int64       `json:"latency_ns,omitzero"`
+	Reply      model.Reply `json:"reply"`
+	Latency    int64       `json:"latency_ns,omitzero"`
+	FirstToken int64       `json:"first_token_ns,omitzero"`
 	// Charges ends with this reply's. Those before it are of the unusable
 	// replies that it replaced, which were paid for all the same.
 	Charges []charge `json:"charges"`
@@ -68,7 +69,7 @@ func (s *Stack) recall(ctx context.Context, key string) (*entry, error) {
 // replay answers a call from its entry.
 func (s *Stack) replay(ctx context.Context, c *call, e *entry) (model.Reply, error) {
 	reply := e.Reply
-	reply.Latency = time.Duration(e.Latency)
+	reply.Latency, reply.FirstToken = time.Duration(e.Latency), time.Duration(e.FirstToken)
 	if e.Batch != "" {
 		// Only the request can say whether a reply is usable, and Settle does not have it.
 		return reply, s.toCache(ctx, c, reply)
@@ -84,7 +85,8 @@ func (s *Stack) replay(ctx context.Context, c *call, e *entry) (model.Reply, err
 // keep prices, bills and journals a new reply.
 func (s *Stack) keep(ctx context.Context, c *call, reply model.Reply, via source, earlier *entry) (model.Reply, error) {
 	reply.CostUSD = c.route.listPrice(reply)
-	return reply, s.record(ctx, c.key, entry{Reply: reply, Latency: int64(reply.Latency), Redo: c.Redo}, c.charge(reply, via), earlier)
+	e := entry{Reply: reply, Latency: int64(reply.Latency), FirstToken: int64(reply.FirstToken), Redo: c.Redo}
+	return reply, s.record(ctx, c.key, e, c.charge(reply, via), earlier)
 }
 
 func (s *Stack) record(ctx context.Context, key string, e entry, paid charge, earlier *entry) error {

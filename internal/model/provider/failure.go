@@ -95,7 +95,7 @@ func (c *client) classifyRefusal(r *wire.Refusal, params map[string]any) error {
 		return c.problem(said, "check the model's name, and the base URL if you set one")
 	}
 	if kind, ok := setback(r); ok {
-		return &model.Transient{Kind: kind, RetryAfter: retryAfter(r), Err: c.errorf("%s", said)}
+		return &model.Transient{Kind: kind, RetryAfter: retryAfter(r), RateLimit: model.ParseRateLimit(r.Header), Err: c.errorf("%s", said)}
 	}
 	if name := rejectedParam(message(r), params); name != "" {
 		return c.problem(said, "change or remove "+name+" in params")
