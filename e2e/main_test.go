@@ -1,5 +1,5 @@
 // Package e2e tests whole commands as a user runs them. The test binary doubles
-// as the assay command, so the provider SDKs are linked once.
+// as the assay command, so the whole program is linked once.
 package e2e
 
 import (
@@ -37,8 +37,9 @@ type project struct {
 // developer's own keys, stores or CI variables.
 func newProject(t testing.TB, env ...string) *project {
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		return slices.ContainsFunc([]string{"ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "GITHUB_", "GH_", "SLACK_", "ASSAY_STORE", "ASSAY_TOKEN"},
-			func(prefix string) bool { return strings.HasPrefix(pair, prefix) })
+		return slices.ContainsFunc([]string{
+			"ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AZURE_", "AWS_", "OLLAMA_", "GITHUB_", "GH_", "SLACK_", "ASSAY_STORE", "ASSAY_TOKEN",
+		}, func(prefix string) bool { return strings.HasPrefix(pair, prefix) })
 	})
 	return &project{t: t, dir: t.TempDir(), env: append(inherited, env...)}
 }

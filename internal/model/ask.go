@@ -1,6 +1,5 @@
 // Package model defines how assay asks a model. It holds only the vocabulary:
-// the SDK clients, the prices and the layers around a call are its subpackages,
-// so that code which merely asks links no SDK.
+// the clients, the prices and the layers around a call are its subpackages.
 package model
 
 import (
@@ -73,7 +72,7 @@ type Request struct {
 const DefaultMaxTokens = 4096
 
 // TokenCapNames are the names under which Params may cap the reply.
-var TokenCapNames = [...]string{"max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens"}
+var TokenCapNames = [...]string{"max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"}
 
 // TokenCap returns the most tokens that the reply may have, or 0 if that is
 // open, and the name under which Params set it, if they did.

@@ -60,8 +60,21 @@ func (t *Transient) Error() string { return t.Err.Error() }
 // Unwrap returns the cause.
 func (t *Transient) Unwrap() error { return t.Err }
 
+// Unusable is a failure after the model did its work, such as a reply that it
+// garbled. The call is not repeated, and the provider may bill it.
+type Unusable struct{ Err error }
+
+// Error gives the cause.
+func (u *Unusable) Error() string { return u.Err.Error() }
+
+// Unwrap returns the cause.
+func (u *Unusable) Unwrap() error { return u.Err }
+
 // MaybeBilled reports whether the provider may have done the work of an attempt that failed with err.
 func MaybeBilled(err error) bool {
-	t, ok := errors.AsType[*Transient](err)
-	return ok && (t.Kind == TimedOut || t.Kind == Dropped)
+	if t, ok := errors.AsType[*Transient](err); ok {
+		return t.Kind == TimedOut || t.Kind == Dropped
+	}
+	_, unusable := errors.AsType[*Unusable](err)
+	return unusable
 }

@@ -34,11 +34,18 @@ var (
 // Named reports whether a variable's or header's name is that of a credential.
 func Named(name string) bool { return credentialName().MatchString(name) }
 
-// Set is the values that were handed out. Fill it before it is shared; the zero value is ready.
+// keptTokens is how many replaced tokens stay hidden, for the calls that still carry them.
+const keptTokens = 8
+
+// Set is the values that were handed out. The zero value is ready. Only AddToken may change it once it is shared.
 type Set struct {
 	// credentials are hidden everywhere. settings are the other values: hidden
 	// in errors, but left in outputs, where hiding would change scores.
 	credentials, settings []string
+
+	mu sync.RWMutex
+	// tokens has the latest short-lived credentials, and tokenSpellings each form of them.
+	tokens, tokenSpellings []string
 }
 
 // Add remembers a value, as a credential if its name is that of one.
@@ -52,6 +59,19 @@ func (s *Set) Add(name, value string) {
 
 // AddCredential remembers a value that must appear nowhere.
 func (s *Set) AddCredential(value string) { s.credentials = withSpellings(s.credentials, value) }
+
+// AddToken remembers a credential that is replaced from time to time. It is safe for concurrent use.
+func (s *Set) AddToken(value string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.Contains(s.tokens, value) {
+		return
+	}
+	s.tokens, s.tokenSpellings = append(s.tokens[max(0, len(s.tokens)+1-keptTokens):], value), nil
+	for _, token := range s.tokens {
+		s.tokenSpellings = withSpellings(s.tokenSpellings, token)
+	}
+}
 
 // withSpellings keeps the list longest first, so that no secret is broken up by another inside it.
 func withSpellings(list []string, value string) []string {
@@ -83,7 +103,11 @@ func (s *Set) Expand(value string) (expanded string, err error) {
 }
 
 // Output hides the credentials in an output.
-func (s *Set) Output(text string) string { return hide(text, s.credentials) }
+func (s *Set) Output(text string) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return hide(hide(text, s.tokenSpellings), s.credentials)
+}
 
 // Message hides every remembered value in the text of an error.
 func (s *Set) Message(text string) string { return hide(s.Output(text), s.settings) }

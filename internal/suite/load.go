@@ -65,6 +65,10 @@ func load(files *files, progress io.Writer) (*Suite, error) {
 	if s.DatasetPath != "" {
 		s.Dataset = files.resolve(s.DatasetPath)
 	}
+	for name, provider := range s.Providers {
+		provider.Dir = dir
+		s.Providers[name] = provider
+	}
 	s.Models = catalog.New(s.Providers, s.Prices)
 	s.Env = metric.Env{
 		Dir: dir, ReadFile: files.read, Models: s.Models, JudgeModel: s.JudgeModel,

@@ -7,21 +7,17 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/secret"
 )
 
-// baseURLVariables has an entry for each built-in provider, whose name is also its API's.
-var baseURLVariables = map[string]string{
-	string(model.Anthropic): "ANTHROPIC_BASE_URL",
-	string(model.OpenAI):    "OPENAI_BASE_URL",
-	string(model.Google):    "GOOGLE_GEMINI_BASE_URL",
-}
+// baseURLVariables has an entry for each provider that the list prices cover.
+var baseURLVariables = map[string]bool{"anthropic": true, "openai": true, "google": true}
 
 type directory struct {
 	providers map[string]model.Provider
@@ -40,26 +36,40 @@ func (d *directory) Resolve(name string) (model.Endpoint, error) {
 	}
 	providerName, wireName := split(name)
 	settings, defined := d.providers[providerName]
-	variable, builtin := baseURLVariables[providerName]
-	if wireName == "" || strings.TrimSpace(name) != name || !defined && !builtin {
+	builtin, known := services[providerName]
+	if wireName == "" || strings.TrimSpace(name) != name || !defined && !known {
 		return model.Endpoint{}, d.unknown(name)
 	}
-	endpoint := model.Endpoint{ProviderName: providerName, Provider: settings, Model: wireName, BaseModel: wireName, Family: family(wireName)}
-	source := "providers." + providerName + ".base_url"
-	if builtin {
-		endpoint.API = cmp.Or(settings.API, model.API(providerName))
-		// A suite that points a built-in name elsewhere defines a server of its
-		// own, which must not be handed the built-in's key.
-		endpoint.Builtin = settings.BaseURL == "" && endpoint.API == model.API(providerName)
+	if settings.API == "gemini" {
+		settings.API = model.Google
 	}
-	if endpoint.Builtin {
-		source, endpoint.BaseURL = variable, strings.TrimSpace(os.Getenv(variable))
+	e := model.Endpoint{ProviderName: providerName, Provider: settings, WrittenURL: settings.BaseURL, Model: wireName}
+	e.BaseModel = cmp.Or(settings.Deployments[wireName], wireName)
+	e.Family, e.Reasons = family(e.BaseModel), reasons(e.BaseModel)
+	// A suite that points a built-in name elsewhere defines a server of its
+	// own, which must not be handed the built-in's key.
+	e.Builtin = known && settings.BaseURL == "" && (settings.API == "" || slices.Contains(builtin.apis, settings.API))
+	if known && (e.Builtin || builtin.Cloud == "") {
+		e.API = cmp.Or(settings.API, builtin.api(e.Family))
 	}
-	if err := check(endpoint, source); err != nil {
+	source, unset := "providers."+providerName+".base_url", error(nil)
+	if e.Builtin {
+		e.Service = builtin.Service
+		e.BaseURL, source = builtin.address()
+	} else if e.BaseURL, unset = new(secret.Set).Expand(settings.BaseURL); unset != nil {
+		// Only a call needs the variable, so Dial is the one to report it.
+		e.BaseURL = settings.BaseURL
+	}
+	if err := checkSettings(e); err != nil {
 		return model.Endpoint{}, err
 	}
-	d.resolved.Store(name, endpoint)
-	return endpoint, nil
+	if e.BaseURL = strings.TrimSpace(e.BaseURL); unset == nil {
+		if err := checkURL(e, source); err != nil {
+			return model.Endpoint{}, err
+		}
+	}
+	d.resolved.Store(name, e)
+	return e, nil
 }
 
 // split separates the provider from the name on the wire, which may hold
@@ -80,29 +90,43 @@ func split(name string) (provider, wireName string) {
 }
 
 func (d *directory) unknown(name string) error {
-	known := slices.AppendSeq(slices.Collect(maps.Keys(baseURLVariables)), maps.Keys(d.providers))
-	slices.Sort(known)
+	builtin := slices.DeleteFunc(slices.Sorted(maps.Keys(services)), func(name string) bool {
+		_, defined := d.providers[name]
+		return defined
+	})
+	known := slices.Concat(slices.Sorted(maps.Keys(d.providers)), builtin)
 	return eval.Problem{
 		Cause: fmt.Sprintf("model %q belongs to no known provider", name),
-		Fix:   fmt.Sprintf("write it as PROVIDER/MODEL with one of %s, or define its server under providers:", strings.Join(slices.Compact(known), ", ")),
+		Fix: fmt.Sprintf("write it as PROVIDER/MODEL with one of %s, or define its server under providers:",
+			strings.Join(known, ", ")),
 	}
 }
 
-// check refuses an endpoint that no call could reach. source says where its URL came from.
-func check(e model.Endpoint, source string) error {
-	key := "providers." + e.ProviderName
-	if e.API != model.Anthropic && e.API != model.OpenAI && e.ProviderName != string(e.API) {
-		return eval.Problem{Key: key, Cause: fmt.Sprintf("provider %q does not say which protocol it speaks", e.ProviderName), Fix: "add api: openai or api: anthropic"}
+// checkSettings refuses a provider whose settings are incomplete or at odds.
+func checkSettings(e model.Endpoint) error {
+	problem := func(cause, fix string) error {
+		return eval.Problem{Key: "providers." + e.ProviderName, Cause: fmt.Sprintf("provider %q %s", e.ProviderName, cause), Fix: fix}
 	}
-	if e.BaseURL == "" {
-		if e.Builtin {
-			return nil
-		}
-		return eval.Problem{Key: key, Cause: fmt.Sprintf("provider %q has no base_url", e.ProviderName), Fix: "add one, such as http://127.0.0.1:8080/v1"}
-	}
-	// The URL stays out of the message: it may hold a password.
-	if parsed, err := url.Parse(e.BaseURL); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return eval.Problem{Key: key, Cause: source + " is not an http or https URL", Fix: "write it in full, such as http://127.0.0.1:8080/v1"}
+	switch {
+	case e.API == "":
+		return problem("does not say which protocol it speaks", "add api: openai, or responses, anthropic, gemini or converse")
+	case !e.Builtin && e.WrittenURL == "":
+		return problem("has no base_url", "add one, such as http://127.0.0.1:8080/v1")
+	case len(e.TokenCommand) > 0 && e.APIKeyEnv != "":
+		return problem("has both api_key_env and token_command", "keep one; a gateway's second key can go under headers")
 	}
 	return nil
+}
+
+// checkURL refuses an address that no call could reach. source says where it came from.
+func checkURL(e model.Endpoint, source string) error {
+	parsed, err := url.Parse(e.BaseURL)
+	if e.Builtin && e.BaseURL == "" || err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https") {
+		return nil
+	}
+	// The URL stays out of the message: it may hold a password.
+	return eval.Problem{
+		Key: "providers." + e.ProviderName, Cause: source + " is not an http or https URL",
+		Fix: "write it in full, such as http://127.0.0.1:8080/v1",
+	}
 }

@@ -3,7 +3,9 @@ package catalog
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -29,4 +31,14 @@ func family(wireName string) string {
 		first = cmp.Or(first, word)
 	}
 	return cmp.Or(first, name)
+}
+
+var reasoningModels = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^o\d|gpt-([5-9]|oss)|claude-([a-z]+-[5-9]|mythos)|gemini-(2\.5|[3-9])|grok-[4-9]|` +
+		`qwen3|qwq|deepseek-r|magistral|thinking|reason`)
+})
+
+// reasons reports whether a model is known to think before it answers, unless it is told not to.
+func reasons(name string) bool {
+	return reasoningModels().MatchString(strings.ToLower(path.Base(name)))
 }

@@ -16,10 +16,19 @@ import (
 // downloadTimeout bounds the reading of one batch's results.
 const downloadTimeout = 30 * time.Minute
 
+// batchAPI is a model.Batcher whose entries are requests that a protocol has encoded.
+type batchAPI interface {
+	BatchLimits() (entries, bytes int)
+	BatchEntry(id, path string, body wire.Object) ([]byte, error)
+	SubmitBatch(ctx context.Context, entries [][]byte) (string, error)
+	PollBatch(ctx context.Context, batchID string) (model.BatchState, error)
+	BatchResults(ctx context.Context, state model.BatchState, fn func(id string, reply model.Reply, failure error) error) error
+}
+
 // batchClient is a client whose API has batches.
 type batchClient struct {
 	*client
-	batches model.Batcher
+	batches batchAPI
 }
 
 func (c *batchClient) BatchLimits() (entries, bytes int) { return c.batches.BatchLimits() }
@@ -32,11 +41,16 @@ func (c *batchClient) BatchEntry(id string, request model.Request) ([]byte, erro
 	}
 	known := quirks(c.quirks.Load())
 	// Live, the user's max_tokens is tried as given. Here that would waste a round of hours.
-	if reasoningGPT().MatchString(c.endpoint.Model) {
+	if c.reasoningGPT {
 		known |= noMaxTokens
 	}
-	shaped, open := c.shape(request, known)
-	return c.batches.BatchEntry(fmt.Sprintf("%s-%d", id, open), shaped)
+	shaped, api, open := c.shape(request, known, false)
+	shaped.Stream, open = false, open&^noUnstreamed
+	path, body, err := c.protocol(api).Encode(&shaped)
+	if err != nil {
+		return nil, c.errorf("%v", err)
+	}
+	return c.batches.BatchEntry(fmt.Sprintf("%s-%d", id, open), path, body)
 }
 
 func (c *batchClient) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
@@ -52,7 +66,7 @@ func (c *batchClient) PollBatch(ctx context.Context, batchID string) (model.Batc
 	ctx, cancel := context.WithTimeout(ctx, c.timeout())
 	defer cancel()
 	state, err := c.batches.PollBatch(ctx, batchID)
-	state.Failure = c.secrets.Message(state.Failure)
+	state.Failure = c.host.Secrets.Message(state.Failure)
 	return state, c.batchError(err)
 }
 
@@ -68,6 +82,8 @@ func (c *batchClient) BatchResults(ctx context.Context, state model.BatchState, 
 		switch quirk := c.blame(failure, open); {
 		case failure == nil && open&noSchema != 0:
 			c.takesSchema.Store(true)
+		case filtered(failure):
+			reply, failure = model.Reply{Finish: model.Refused}, nil
 		case quirk != 0:
 			blamed |= quirk
 			failure = &model.Transient{Err: errors.New(c.classify(failure, nil).Error())}
@@ -99,8 +115,8 @@ func (c *batchClient) batchError(err error) error {
 
 // status returns the HTTP status behind err, or 0.
 func status(err error) int {
-	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
-		return refusal.Status
+	if rejection, ok := errors.AsType[*wire.HTTPError](err); ok {
+		return rejection.Status
 	}
 	return 0
 }

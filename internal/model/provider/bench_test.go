@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
 // BenchmarkCall sets one call through each client beside one with bare net/http.
@@ -38,7 +37,7 @@ func BenchmarkCall(b *testing.B) {
 	for _, api := range []model.API{model.OpenAI, model.Anthropic, model.Google} {
 		b.Run(string(api), func(b *testing.B) {
 			b.ReportAllocs()
-			asker, request := dial(b, endpoint(api, &fakellm.Server{URL: server.URL})), question(text)
+			asker, request := dial(b, pair{"local", api}.endpoint(b, "acme-2", server.URL)), question(text)
 			for b.Loop() {
 				if _, err := asker.Ask(b.Context(), request); err != nil {
 					b.Fatal(err)

@@ -3,8 +3,8 @@ package provider
 import (
 	"encoding/json"
 	"errors"
-	"os"
-	"reflect"
+	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -14,84 +14,6 @@ import (
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
-
-const testKey = "sk-test/5f1c+9a7e3b"
-
-func TestMain(m *testing.M) {
-	os.Setenv("ASSAY_TEST_KEY", testKey+"\n")
-	os.Exit(m.Run())
-}
-
-func endpoint(api model.API, llm *fakellm.Server) model.Endpoint {
-	e := model.Endpoint{ProviderName: "local", Model: "acme-2", Provider: model.Provider{API: api, BaseURL: llm.URL, APIKeyEnv: "ASSAY_TEST_KEY"}}
-	if api == model.OpenAI {
-		e.BaseURL += "/v1"
-	}
-	return e
-}
-
-func dial(tb testing.TB, e model.Endpoint) model.Asker {
-	tb.Helper()
-	asker, err := Dial(e)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return asker
-}
-
-func question(text string) model.Request {
-	return model.Request{Messages: []eval.Message{{Role: "user", Content: text}}}
-}
-
-// rig is a client of one API and the server behind it.
-type rig struct {
-	*testing.T
-	*fakellm.Server
-	api   model.API
-	asker model.Asker
-}
-
-func (r rig) ask(request model.Request) (model.Reply, fakellm.Call) {
-	r.Helper()
-	reply, err := r.asker.Ask(r.Context(), request)
-	if err != nil {
-		r.Fatal(err)
-	}
-	calls := r.Calls()
-	return reply, calls[len(calls)-1]
-}
-
-func (r rig) fail(reply fakellm.Reply, request model.Request) error {
-	r.Helper()
-	r.Handle(fakellm.Script(reply))
-	_, err := r.asker.Ask(r.Context(), request)
-	if err == nil {
-		r.Fatalf("%+v gave no error", reply)
-	}
-	return err
-}
-
-func (r rig) equal(what string, got, want any) {
-	r.Helper()
-	if !reflect.DeepEqual(got, want) {
-		r.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-// onEveryAPI holds each client to the same test.
-func onEveryAPI(t *testing.T, test func(rig), apis ...model.API) {
-	t.Parallel()
-	if apis == nil {
-		apis = []model.API{model.Anthropic, model.OpenAI, model.Google}
-	}
-	for _, api := range apis {
-		t.Run(string(api), func(t *testing.T) {
-			t.Parallel()
-			llm := fakellm.New(t, nil)
-			test(rig{T: t, Server: llm, api: api, asker: dial(t, endpoint(api, llm))})
-		})
-	}
-}
 
 func TestChat(t *testing.T) {
 	onEveryAPI(t, func(r rig) {
@@ -105,7 +27,8 @@ func TestChat(t *testing.T) {
 			[]any{"acme-2", "Be brief.", request.Messages, 77, "0", testKey})
 		r.equal("seed as written", strings.Contains(call.Body.Raw, `"seed":9007199254740993`), true)
 		r.equal("timed", reply.Latency > 0, true)
-		reply.Latency = 0
+		r.equal("streamed, and timed to its first token", []any{call.Stream, reply.FirstToken > 0}, []any{r.endpoint.Stream, r.endpoint.Stream})
+		reply.Latency, reply.FirstToken = 0, 0
 		r.equal("reply", reply, model.Reply{Text: awkward, Finish: model.Finished, Tokens: tokens})
 	})
 }
@@ -164,13 +87,16 @@ func TestSchemaKeepsItsOrderAndIsDroppedWhereRejected(t *testing.T) {
 		_, call := r.ask(request)
 		r.equal("schema", call.Schema, verdictSchema)
 		for _, complaint := range []string{"response_format is not available", "bad request"} {
+			if complaint == "bad request" && slices.Contains([]string{"openai", "anthropic", "google"}, r.host) {
+				continue // the makers' own servers say what they reject
+			}
 			r.Handle(func(c fakellm.Call) fakellm.Reply {
 				if c.Schema != "" {
 					return fakellm.Reply{Status: 400, Text: complaint}
 				}
 				return fakellm.Reply{Text: "{}"}
 			})
-			r.asker = dial(r.T, endpoint(r.api, r.Server))
+			r = r.redial()
 			before := r.Count()
 			r.ask(request)
 			r.ask(request)
@@ -205,30 +131,73 @@ func TestEmbeddings(t *testing.T) {
 			r.equal("none", kind(r.fail(fakellm.Reply{}, request)), "problem")
 			return
 		}
-		vectors := [][]float32{{1, 0.5}, {-2, 0.25}}
-		r.Handle(fakellm.Script(fakellm.Reply{Vectors: vectors}))
-		reply, call := r.ask(request)
-		r.equal("vectors", []any{reply.Vectors, call.Embed}, []any{vectors, request.Embed})
-		r.equal("one short", kind(r.fail(fakellm.Reply{Vectors: vectors[:1]}, request)), "sample")
+		vectors := map[string][]float32{"a": {1, 0.5}, "b": {-2, 0.25}}
+		for _, name := range []string{"amazon.titan-embed-text-v2:0", "gemini-embedding-2"} {
+			r.Handle(func(c fakellm.Call) (reply fakellm.Reply) {
+				for _, text := range c.Embed {
+					reply.Vectors = append(reply.Vectors, vectors[text])
+				}
+				return reply
+			})
+			if r = r.named(name); r.api == model.Converse && name == "gemini-embedding-2" {
+				r.equal("not a Titan model", kind(r.fail(fakellm.Reply{}, request)), "problem")
+				continue
+			}
+			reply, call := r.ask(request)
+			r.equal("vectors", []any{reply.Vectors, call.Model}, []any{[][]float32{vectors["a"], vectors["b"]}, name})
+			r.equal("counted", reply.Uncounted, r.api == model.Google && r.host != "vertex")
+			r.equal("empty", kind(r.fail(fakellm.Reply{Vectors: [][]float32{{}}}, request)), "sample")
+		}
 	})
 }
 
-// kind names what the layers above would do with an error.
-func kind(err error) string {
-	if _, stop := errors.AsType[*model.Stop](err); stop {
-		if _, problem := eval.AsProblems(err); problem {
-			return "problem"
+func TestAttachments(t *testing.T) {
+	onEveryAPI(t, func(r rig) {
+		image := &eval.Attachment{MediaType: "image/png", Data: []byte("\x89PNG\xff\xfe")}
+		document := &eval.Attachment{MediaType: "application/pdf", Data: []byte("%PDF-1.7")}
+		parts := []eval.Part{{Text: "This: "}, {Attachment: image}, {Text: "and this: "}, {Attachment: document}}
+		request := model.Request{Messages: []eval.Message{{Role: "user", Content: "This: and this: ", Parts: parts}}}
+		_, call := r.ask(request)
+		r.equal("in order", call.Messages, request.Messages)
+
+		request.Messages = append(question("Look.").Messages,
+			eval.Message{Role: "assistant", ToolCalls: []eval.ToolCall{{ID: "a", Name: "screenshot"}}},
+			eval.Message{Role: "tool", ToolCallID: "a", Content: "taken", Parts: []eval.Part{{Text: "taken"}, {Attachment: image}}})
+		_, call = r.ask(request)
+		last := call.Messages[len(call.Messages)-1]
+		r.equal("from a tool", []any{call.Messages[2].Content, last.Parts[len(last.Parts)-1].Attachment}, []any{"taken", image})
+
+		for _, mediaType := range []string{"image/png", "application/pdf"} {
+			link := &eval.Attachment{MediaType: mediaType, URL: "https://example.com/a"}
+			request.Messages = []eval.Message{{Role: "user", Parts: []eval.Part{{Attachment: link}}}}
+			if r.api == model.Converse {
+				r.equal("by URL", kind(r.fail(fakellm.Reply{}, request)), "sample")
+				continue
+			}
+			_, call = r.ask(request)
+			r.equal("by URL", call.Messages[0].Parts[0].Attachment.URL, link.URL)
 		}
-		return "stop"
-	}
-	if t, ok := errors.AsType[*model.Transient](err); ok {
-		return [...]string{"server", "rate", "unreachable", "timeout", "dropped"}[t.Kind]
-	}
-	if err == nil {
-		return "none"
-	}
-	return "sample"
+	})
 }
+
+func TestAFaultOfTheModelIsNoAnswer(t *testing.T) {
+	onEveryAPI(t, func(r rig) {
+		for ending, want := range map[model.API]map[string]string{
+			model.OpenAI:    {"error": "dropped", "network_error": "dropped"},
+			model.Responses: {"failed": "dropped", "cancelled": "billed sample"},
+			model.Anthropic: {"schema_enforcement_failed": "billed sample"},
+			model.Converse:  {"malformed_model_output": "billed sample", "malformed_tool_use": "billed sample"},
+			model.Google: {
+				"MALFORMED_RESPONSE": "billed sample", "OTHER": "billed sample", "MISSING_THOUGHT_SIGNATURE": "billed sample",
+				"MALFORMED_FUNCTION_CALL": "billed sample", "PUP_LIMITED_DISABLED": "stop",
+			},
+		}[r.api] {
+			r.equal(ending, kind(r.fail(fakellm.Reply{Text: "Os", Ending: ending}, question("hi"))), want)
+		}
+	})
+}
+
+var asJSON = http.Header{"Content-Type": {"application/json"}}
 
 func TestFailures(t *testing.T) {
 	onEveryAPI(t, func(r rig) {
@@ -243,6 +212,15 @@ func TestFailures(t *testing.T) {
 			{fakellm.Reply{Hangup: true}, "dropped"},
 			{fakellm.Reply{Status: 429, Code: "insufficient_quota", Text: "no money"}, "stop"},
 			{fakellm.Reply{Status: 429, Code: "enforced_spend_limit_reached", Text: "no money"}, "stop"},
+			{fakellm.Reply{Status: 429, Code: "contract_spend_limit_reached", Text: "no money"}, "stop"},
+			{fakellm.Reply{Status: 429, Code: "credit_balance_exhausted", Text: "no money"}, "stop"},
+			{fakellm.Reply{Status: 429, Code: "project_spend_limit_exceeded", Text: "no money"}, "stop"},
+			{fakellm.Reply{Status: 429, Code: "organization_usage_limit_exceeded", Text: "no money"}, "stop"},
+			{fakellm.Reply{Status: 429, Code: "rate_limit_exceeded", Text: "slow down"}, "rate"},
+			{fakellm.Reply{Status: 400, Text: "You have reached your specified workspace API usage limits."}, "stop"},
+			{fakellm.Reply{Status: 424, Text: "the model failed"}, "server"},
+			{fakellm.Reply{Status: 400, Text: "The provided model identifier is invalid."}, "problem"},
+			{fakellm.Reply{Status: 400, Text: "Invocation of model ID acme-2 with on-demand throughput isn’t supported."}, "problem"},
 			{fakellm.Reply{Status: 400, Text: "Your credit balance is too low"}, "stop"},
 			{fakellm.Reply{Status: 401, Text: "who?"}, "problem"},
 			{fakellm.Reply{Status: 400, Text: "API key not valid."}, "problem"},
@@ -250,7 +228,7 @@ func TestFailures(t *testing.T) {
 			{fakellm.Reply{Status: 400, Text: "The model `acme-2` does not exist"}, "problem"},
 			{fakellm.Reply{Status: 307, Raw: "moved"}, "problem"},
 			{fakellm.Reply{Status: 400, Text: "the prompt is too long for max_tokens"}, "sample"},
-			{fakellm.Reply{Raw: `{"unexpected": true}`}, "sample"},
+			{fakellm.Reply{Raw: `{"unexpected": true}`, Header: asJSON}, "sample"},
 		} {
 			request := question("hi")
 			request.Params = map[string]any{"max_tokens": 5}
@@ -261,12 +239,8 @@ func TestFailures(t *testing.T) {
 		failure, _ := errors.AsType[*model.Transient](r.fail(fakellm.Reply{Status: 429, RetryAfter: "86400"}, question("hi")))
 		r.equal("wait", failure.RetryAfter, 24*time.Hour)
 
-		hasty := endpoint(r.api, r.Server)
-		hasty.Timeout = eval.Duration(50 * time.Millisecond)
-		patient := r.asker
-		r.asker = dial(r.T, hasty)
-		r.equal("stall", kind(r.fail(fakellm.Reply{Stall: true}, question("hi"))), "timeout")
-		r.asker = patient
+		hasty := r.with(func(e *model.Endpoint) { e.Timeout = eval.Duration(50 * time.Millisecond) })
+		r.equal("stall", kind(hasty.fail(fakellm.Reply{Stall: true}, question("hi"))), "timeout")
 		r.Close()
 		// The first attempt may still meet a connection from before the close.
 		_ = r.fail(fakellm.Reply{}, question("hi"))
@@ -276,9 +250,9 @@ func TestFailures(t *testing.T) {
 
 func TestAnEchoedSecretGoesNoFurther(t *testing.T) {
 	onEveryAPI(t, func(r rig) {
-		e := endpoint(r.api, r.Server)
-		e.Headers = map[string]string{"X-Gateway-Token": "Token gw-31415926", "X-Team": "search-quality"}
-		r.asker = dial(r.T, e)
+		r = r.with(func(e *model.Endpoint) {
+			e.Headers = map[string]string{"X-Gateway-Token": "Token gw-31415926", "X-Team": "search-quality"}
+		})
 		echo := testKey + " gw-31415926 search-quality"
 		const want = "[hidden] [hidden] search-quality"
 		r.Handle(fakellm.Script(fakellm.Reply{Text: echo, ToolCalls: []eval.ToolCall{{Name: "f", Arguments: json.RawMessage(`{"a":"` + echo + `"}`)}}}))
@@ -297,7 +271,7 @@ func TestAnEchoedSecretGoesNoFurther(t *testing.T) {
 }
 
 func TestConnectionsAreKept(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onOwnServers(t, func(r rig) {
 		const concurrency = 120
 		var arrived, asking sync.WaitGroup
 		r.Handle(func(fakellm.Call) fakellm.Reply { arrived.Done(); arrived.Wait(); return fakellm.Reply{} })

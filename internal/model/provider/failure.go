@@ -9,12 +9,9 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -26,14 +23,21 @@ import (
 
 const longestMessage = 500
 
-var unknownModel = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`model_not_found|(invalid|unknown|no such|not a valid) model|model \S+ (does not exist|(is |was )?not found)|model not (found|exist)`)
-})
+var (
+	unknownModel = pattern(`model_?not_?found|deploymentnotfound|(invalid|unknown|no such|not a valid) model|` +
+		`model \S+ (does not exist|(is |was )?not found)|model not (found|exist)|model identifier is invalid|on-demand throughput isn.{1,6}t supported`)
+	spentQuotaText = pattern(`insufficient_quota|spend_limit_(reached|exceeded)|usage_limit_(reached|exceeded)|billing_hard_limit|` +
+		`credit_balance_exhausted|credit balance is too low|reached your specified .*usage limits|perdayper|too many tokens per day`)
+)
+
+func namesUnknownModel(r *wire.HTTPError) bool {
+	return unknownModel().MatchString(strings.ToLower(r.Body))
+}
 
 // errorf returns an error that names the model and holds no secret. It wraps
-// nothing, because what an SDK's error leads to is out of this package's hands.
+// nothing, because what a library's error leads to is out of this package's hands.
 func (c *client) errorf(format string, args ...any) error {
-	text := c.secrets.Message(fmt.Sprintf(format, args...))
+	text := c.host.Secrets.Message(fmt.Sprintf(format, args...))
 	// Secrets go first, so that the cut cannot leave half of one behind.
 	if text = strings.Join(strings.Fields(text), " "); len(text) > longestMessage {
 		text = text[:longestMessage] + "…"
@@ -50,13 +54,21 @@ func (c *client) problem(cause, fix string) error {
 // model.Transient if another attempt may not, and otherwise a plain error.
 // params are the user's own.
 func (c *client) classify(err error, params map[string]any) error {
-	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
-		return c.classifyRefusal(refusal, params)
+	if rejection, ok := errors.AsType[*wire.HTTPError](err); ok {
+		return c.classifyStatus(rejection, params)
 	}
-	cause := err
-	// Its text would repeat the whole URL.
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		cause = wrapper.Err
+	if fault, ok := errors.AsType[*wire.ModelFault](err); ok {
+		if fault.Reason == "PUP_LIMITED_DISABLED" {
+			return &model.Stop{Err: c.errorf("the provider has limited or disabled the account: %s", fault.Reason)}
+		}
+		return &model.Unusable{Err: c.errorf("%v", fault)}
+	}
+	if cause, ok := errors.AsType[unsendable](err); ok {
+		return c.errorf("%v", cause)
+	}
+	// Credentials could not be renewed.
+	if problem, ok := errors.AsType[eval.Problem](err); ok {
+		return c.problem(problem.Cause, problem.Fix)
 	}
 	operation, _ := errors.AsType[*net.OpError](err)
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
@@ -67,17 +79,35 @@ func (c *client) classify(err error, params map[string]any) error {
 		return &model.Transient{Err: c.errorf("%v", err)}
 	case tooLong:
 		return c.errorf("the reply is longer than %d MiB", wire.MaxReplyBytes>>20)
-	case operation != nil && (operation.Op == "dial" || operation.Op == "proxyconnect"), badCertificate, notTLS, errors.Is(err, http.ErrSchemeMismatch):
-		return &model.Transient{Kind: model.Unreachable, Err: c.errorf("cannot reach the server: %v", cause)}
-	case errors.Is(err, context.DeadlineExceeded):
+	case operation != nil && (operation.Op == "dial" || operation.Op == "proxyconnect"), badCertificate, notTLS:
+		return &model.Transient{Kind: model.Unreachable, Err: c.errorf("cannot reach the server: %v", err)}
+	case errors.Is(err, errTimedOut), errors.Is(err, context.DeadlineExceeded):
 		return &model.Transient{Kind: model.TimedOut, Err: c.errorf("timed out after %s", c.timeout())}
 	}
-	return &model.Transient{Kind: model.Dropped, Err: c.errorf("no complete reply: %v", cause)}
+	return &model.Transient{Kind: model.Dropped, Err: c.errorf("no complete reply: %v", err)}
 }
 
-func (c *client) classifyRefusal(r *wire.Refusal, params map[string]any) error {
-	said := fmt.Sprintf("HTTP %d: %s", r.Status, cmp.Or(message(r), http.StatusText(r.Status)))
-	body := strings.ToLower(r.Body)
+// describe gives a response's status and the server's own words.
+func describe(r *wire.HTTPError) string {
+	if r.MidStream {
+		return "the reply failed after it had begun: " + message(r)
+	}
+	return fmt.Sprintf("HTTP %d: %s", r.Status, cmp.Or(message(r), http.StatusText(r.Status)))
+}
+
+// filtered reports whether a provider's content filter answered with an error, where others give a refused reply.
+func filtered(err error) bool {
+	r, ok := errors.AsType[*wire.HTTPError](err)
+	if !ok || r.Status != http.StatusBadRequest {
+		return false
+	}
+	code := cmp.Or(gjson.Get(r.Body, "error.code").Str, gjson.Get(r.Body, "code").Str)
+	return code == "content_filter" || strings.HasSuffix(code, "_policy") || strings.HasSuffix(code, "policy_violation") ||
+		mentions(message(r), "flagged as potentially violating", "blocked by content filtering policy", "content management policy")
+}
+
+func (c *client) classifyStatus(r *wire.HTTPError, params map[string]any) error {
+	said, body := describe(r), strings.ToLower(r.Body)
 	switch status := r.Status; {
 	case status < http.StatusMultipleChoices:
 		return c.errorf("the response is not a reply in the %s format: %s", c.endpoint.API, message(r))
@@ -87,15 +117,15 @@ func (c *client) classifyRefusal(r *wire.Refusal, params map[string]any) error {
 		return &model.Stop{Err: c.errorf("the account's quota or credit is spent: %s", said)}
 	case status == http.StatusUnauthorized, mentions(body, "api_key_invalid", "api key not valid"),
 		status == http.StatusForbidden && !mentions(body, "moderation", "flagged"):
-		if c.keyVariable == "" {
-			return c.problem(said, "name the variable that holds this server's key in api_key_env")
-		}
-		return c.problem(said, "check the key in "+c.keyVariable+", and that it may use this model")
-	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status < http.StatusInternalServerError && unknownModel().MatchString(body):
-		return c.problem(said, "check the model's name, and the base URL if you set one")
+		return c.problem(said, c.host.Advice)
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status < http.StatusInternalServerError && namesUnknownModel(r):
+		return c.problem(said, cmp.Or(modelAdvice[c.endpoint.Cloud], "check the model's name, and the base URL if you set one"))
 	}
 	if kind, ok := setback(r); ok {
 		return &model.Transient{Kind: kind, RetryAfter: retryAfter(r), RateLimit: model.ParseRateLimit(r.Header), Err: c.errorf("%s", said)}
+	}
+	if r.MidStream {
+		return &model.Unusable{Err: c.errorf("%s", said)}
 	}
 	if name := rejectedParam(message(r), params); name != "" {
 		return c.problem(said, "change or remove "+name+" in params")
@@ -103,13 +133,22 @@ func (c *client) classifyRefusal(r *wire.Refusal, params map[string]any) error {
 	return c.errorf("%s", said)
 }
 
-// spentQuota tells the limits that waiting will not lift from those by the minute, which share their status.
-func spentQuota(status int, body string) bool {
-	return status == http.StatusPaymentRequired || status < http.StatusInternalServerError &&
-		mentions(body, "insufficient_quota", "enforced_spend_limit_reached", "billing_hard_limit", "credit balance is too low", "perdayper")
+// modelAdvice says what to check when a cloud does not know a model.
+var modelAdvice = map[model.Cloud]string{
+	model.Azure:   "write the deployment's name after azure/, and check AZURE_OPENAI_ENDPOINT",
+	model.Bedrock: "check the model's id and AWS_REGION; most models are called by an inference profile, whose id starts with us., eu. or global.",
+	model.Vertex:  "check the model's name, and that GOOGLE_CLOUD_LOCATION serves it",
 }
 
-func setback(r *wire.Refusal) (model.Setback, bool) {
+// spentQuota tells the limits that waiting will not lift from those by the minute, which share their status.
+func spentQuota(status int, body string) bool {
+	return status == http.StatusPaymentRequired || status < http.StatusInternalServerError && spentQuotaText().MatchString(body)
+}
+
+func setback(r *wire.HTTPError) (model.Setback, bool) {
+	if r.MidStream {
+		return model.Dropped, r.Status == http.StatusTooManyRequests || r.Status >= http.StatusInternalServerError
+	}
 	if r.Status == http.StatusTooManyRequests {
 		return model.RateLimited, true
 	}
@@ -117,6 +156,7 @@ func setback(r *wire.Refusal) (model.Setback, bool) {
 		return model.ServerError, advice
 	}
 	return model.ServerError, r.Status == http.StatusRequestTimeout || r.Status == http.StatusConflict ||
+		r.Status == http.StatusFailedDependency || // Bedrock's word for a fault of the model
 		r.Status >= http.StatusInternalServerError && r.Status != http.StatusNotImplemented
 }
 
@@ -126,7 +166,8 @@ func rejectedParam(text string, params map[string]any) string {
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		// A short name such as "stop" or "n" is also a word, and must be quoted.
 		distinctive := strings.Contains(name, "_") || name == "temperature"
-		named := distinctive && mentions(strings.ToLower(text), name) || mentions(text, "'"+name+"'", `"`+name+`"`, "`"+name+"`") || strings.HasPrefix(text, name+":")
+		named := distinctive && mentions(strings.ToLower(text), name) ||
+			mentions(text, "'"+name+"'", `"`+name+`"`, "`"+name+"`", "["+name+"]") || strings.HasPrefix(text, name+":")
 		if named && params[name] != nil && !slices.Contains(model.TokenCapNames[:], name) {
 			return name
 		}
@@ -134,9 +175,9 @@ func rejectedParam(text string, params map[string]any) string {
 	return ""
 }
 
-// message finds the server's own words in a refusal.
-func message(r *wire.Refusal) string {
-	for _, path := range []string{"error.message", "0.error.message", "error", "message", "detail"} {
+// message finds the server's own words in an error.
+func message(r *wire.HTTPError) string {
+	for _, path := range []string{"error.message", "0.error.message", "error", "message", "Message", "detail"} {
 		if found := gjson.Get(r.Body, path); found.Type == gjson.String && found.Str != "" {
 			return found.Str
 		}
@@ -144,8 +185,8 @@ func message(r *wire.Refusal) string {
 	return r.Body
 }
 
-// retryAfter returns the wait that a refusal asks for, in any of the four ways that providers do.
-func retryAfter(r *wire.Refusal) time.Duration {
+// retryAfter returns the wait that a response asks for, in any of the four ways that providers do.
+func retryAfter(r *wire.HTTPError) time.Duration {
 	const year = 365 * 24 * 3600
 	inSeconds := func(seconds float64) time.Duration { return time.Duration(min(seconds, year) * float64(time.Second)) }
 	if ms, err := strconv.ParseFloat(r.Header.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {

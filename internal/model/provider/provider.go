@@ -1,65 +1,45 @@
-// Package provider reaches models through the providers' official SDKs, one
-// attempt at a time. Its subpackages know the wire formats. This one holds what
-// is the same for all: credentials, fitting a request to what a model accepts,
-// telling the kinds of failure apart, and keeping secrets out of all that comes back.
+// Package provider reaches models, one attempt at a time. A provider is a
+// protocol, which its subpackages openai, anthropic, google and bedrock speak, on
+// a host, which its subpackage host finds and authenticates. This package holds what
+// is the same for all: fitting a request to what a model accepts, telling the kinds of
+// failure apart, and keeping secrets out of all that comes back.
 package provider
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/provider/anthropic"
-	"github.com/assay/assay/internal/model/provider/google"
-	"github.com/assay/assay/internal/model/provider/openai"
+	"github.com/assay/assay/internal/model/provider/host"
 	"github.com/assay/assay/internal/model/provider/wire"
-	"github.com/assay/assay/internal/secret"
 )
-
-const defaultTimeout = 5 * time.Minute
-
-var httpClient = sync.OnceValue(wire.NewHTTPClient)
 
 // client is the Asker of one endpoint.
 type client struct {
 	endpoint model.Endpoint
-	api      model.Asker
-	// keyVariable names where the key came from, if there is one.
-	keyVariable string
-	secrets     secret.Set
+	host     *host.Host
 	// quirks holds what is known of the model, and takesSchema that it has accepted a schema.
 	quirks      atomic.Uint32
 	takesSchema atomic.Bool
+	// reasoningGPT marks one of OpenAI's reasoning models, under any provider.
+	reasoningGPT bool
 }
 
-// Dial is a model.Dial. It reads the endpoint's credentials from the environment.
+// Dial is a model.Dial.
 func Dial(endpoint model.Endpoint) (model.Asker, error) {
-	c := &client{endpoint: endpoint}
-	connection, err := c.connect()
+	h, err := host.Connect(endpoint)
 	if err != nil {
 		return nil, err
 	}
+	c := &client{endpoint: endpoint, host: h, reasoningGPT: isReasoningGPT(endpoint.BaseModel)}
 	c.quirks.Store(uint32(knownQuirks(endpoint)))
-	switch endpoint.API {
-	case model.OpenAI:
-		c.api = openai.New(connection)
-	case model.Anthropic:
-		c.api = anthropic.New(connection)
-	default:
-		if c.api, err = google.New(connection); err != nil {
-			return nil, eval.Problem{Cause: err.Error(), Fix: "name the variable that holds it in api_key_env"}
-		}
-	}
-	if api, ok := c.api.(model.Batcher); ok {
-		return &batchClient{client: c, batches: api}, nil
+	if batches := c.batchAPI(); batches != nil {
+		return &batchClient{client: c, batches: batches}, nil
 	}
 	return c, nil
 }
@@ -70,53 +50,44 @@ func (c *client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 	if err := c.check(&request); err != nil {
 		return model.Reply{}, err
 	}
+	if request.Embed != nil {
+		return c.embed(ctx, request)
+	}
 	for known := quirks(c.quirks.Load()); ; {
-		shaped, open := c.shape(request, known)
-		reply, err := c.send(ctx, shaped)
+		shaped, api, open := c.shape(request, known, c.endpoint.Stream)
+		reply, err := c.send(ctx, c.protocol(api), &shaped)
 		if err == nil {
 			// Only success shows that the blame was rightly placed.
 			c.quirks.Or(uint32(known))
 			if shaped.Schema != nil {
 				c.takesSchema.Store(true)
 			}
-			return c.finish(reply), c.checkVectors(request.Embed, reply.Vectors)
+			return c.finish(reply), nil
 		}
 		if ctx.Err() != nil {
 			return model.Reply{}, ctx.Err()
+		}
+		if filtered(err) {
+			return c.finish(model.Reply{Finish: model.Refused}), nil
 		}
 		blamed := c.blame(err, open)
 		if blamed == 0 {
 			return model.Reply{}, c.classify(err, request.Params)
 		}
+		if rejection, ok := errors.AsType[*wire.HTTPError](err); ok && blamed&(noChat|noChatTools) != 0 && known&noResponses != 0 {
+			return model.Reply{}, c.problem(describe(rejection), "reach the model through a server that has the Responses API")
+		}
 		known |= blamed
 	}
 }
 
-func (c *client) timeout() time.Duration {
-	return cmp.Or(time.Duration(c.endpoint.Timeout), defaultTimeout)
-}
-
-func (c *client) send(ctx context.Context, request model.Request) (model.Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.timeout())
-	defer cancel()
-	start := time.Now()
-	reply, err := c.api.Ask(ctx, request)
-	reply.Latency = time.Since(start)
-	if err != nil && ctx.Err() != nil {
-		err = errors.Join(ctx.Err(), err)
-	}
-	return reply, err
-}
-
 // check refuses what no server could answer in a form that assay reads.
 func (c *client) check(r *model.Request) error {
-	if r.Embed != nil && c.endpoint.API == model.Anthropic {
-		return c.problem("the Anthropic API has no embeddings", "choose an embedding model of another provider")
-	}
 	if r.Params["stream"] == true {
-		return c.problem("params asks for a stream, and assay reads whole replies", "remove stream from params")
+		return c.problem("params asks for a stream, which is a setting of the provider",
+			fmt.Sprintf("remove stream from params, and add providers: {%s: {stream: true}}", c.endpoint.ProviderName))
 	}
-	for _, name := range [...]string{"model", "messages", "contents"} {
+	for _, name := range [...]string{"model", "messages", "contents", "input"} {
 		if r.Params[name] != nil {
 			return c.problem(fmt.Sprintf("params would replace the request's %s", name), "remove "+name+" from params")
 		}
@@ -124,11 +95,32 @@ func (c *client) check(r *model.Request) error {
 	return nil
 }
 
-func (c *client) checkVectors(texts []string, vectors [][]float32) error {
-	if len(vectors) != len(texts) || slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) == 0 || len(v) != len(vectors[0]) }) {
-		return c.errorf("the server did not give one embedding of equal length for each of %d texts", len(texts))
+// embed gets the embeddings of a request's texts, one call a text where the host takes no more.
+func (c *client) embed(ctx context.Context, request model.Request) (model.Reply, error) {
+	codec, most := c.embeddings()
+	if codec == nil {
+		return model.Reply{}, c.problem("assay cannot get embeddings from this model",
+			"choose an embedding model of OpenAI, Gemini, Azure, Vertex AI, Amazon Titan or a compatible server")
 	}
-	return nil
+	whole := model.Reply{Finish: model.Finished}
+	for texts := range slices.Chunk(request.Embed, most) {
+		part := wire.Request{Request: model.Request{Embed: texts, Params: request.Params}}
+		reply, err := c.send(ctx, codec, &part)
+		if ctx.Err() != nil {
+			return model.Reply{}, ctx.Err()
+		}
+		if err != nil {
+			return model.Reply{}, c.classify(err, request.Params)
+		}
+		whole.Vectors, whole.RateLimit = append(whole.Vectors, reply.Vectors...), reply.RateLimit
+		whole.Tokens.Input += reply.Tokens.Input
+		whole.Latency += reply.Latency
+	}
+	uneven := func(v []float32) bool { return len(v) == 0 || len(v) != len(whole.Vectors[0]) }
+	if len(whole.Vectors) != len(request.Embed) || slices.ContainsFunc(whole.Vectors, uneven) {
+		return model.Reply{}, c.errorf("the server did not give one embedding of equal length for each of %d texts", len(request.Embed))
+	}
+	return c.finish(whole), nil
 }
 
 // finish makes a reply fit to keep.
@@ -138,7 +130,7 @@ func (c *client) finish(reply model.Reply) model.Reply {
 		reply.Tokens, reply.Uncounted = model.Tokens{}, true
 	}
 	// Text is made UTF-8 here so that a reply reads the same fresh and from the journal.
-	clean := func(text string) string { return strings.ToValidUTF8(c.secrets.Output(text), "\uFFFD") }
+	clean := func(text string) string { return strings.ToValidUTF8(c.host.Secrets.Output(text), "\uFFFD") }
 	reply.Text = clean(reply.Text)
 	for i, call := range reply.ToolCalls {
 		reply.ToolCalls[i] = eval.ToolCall{ID: clean(call.ID), Name: clean(call.Name), Arguments: wire.Arguments(clean(string(call.Arguments)))}

@@ -4,15 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/catalog"
 	"github.com/assay/assay/internal/model/provider/wire"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
@@ -22,8 +18,9 @@ func TestKnownModelsAreNotSentATemperature(t *testing.T) {
 	for name, want := range map[string]quirks{
 		"claude-opus-4-6": 0, "claude-haiku-4-5-20251001": 0, "claude-sonnet-4-20250514": 0, "claude-3-7-sonnet": 0, "gpt-4.1": 0, "gpt-oss-20b": 0, "olmo": 0,
 		"claude-opus-4-7": noTemperature, "claude-sonnet-5-5": noTemperature, "gpt-6.2-sol": noTemperature, "o3": noTemperature,
+		"us.anthropic.claude-opus-5-5-v1:0": noTemperature, "claude-opus-4-7@20260416": noTemperature, "openai/gpt-6-luna": noTemperature,
 	} {
-		if got := knownQuirks(model.Endpoint{Model: name}); got != want {
+		if got := knownQuirks(model.Endpoint{BaseModel: name}); got != want {
 			t.Errorf("%s: got %b, want %b", name, got, want)
 		}
 	}
@@ -39,7 +36,7 @@ func TestTheTokenCapFindsItsName(t *testing.T) {
 				}
 				return fakellm.Reply{}
 			})
-			r.asker = dial(r.T, endpoint(r.api, r.Server))
+			r = r.redial()
 			request := question("hi")
 			request.Params = map[string]any{rejected: json.Number("9")}
 			_, call := r.ask(request)
@@ -60,12 +57,12 @@ func TestWhatCompatibleServersAnswer(t *testing.T) {
 			`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":"{\"a\":"}}]}}],"usage":null}`:     `{"text":"","tool_calls":[{"name":"f","arguments":"{\"a\":"}],"finish":"finished","tokens":{"input":0,"output":0},"uncounted":true}`,
 			`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":{"a":1}}}]}}],"usage":{"x":true}}`: `{"text":"","tool_calls":[{"name":"f","arguments":{"a":1}}],"finish":"finished","tokens":{"input":0,"output":0},"uncounted":true}`,
 		} {
-			r.Handle(fakellm.Script(fakellm.Reply{Raw: raw}))
+			r.Handle(fakellm.Script(fakellm.Reply{Raw: raw, Header: asJSON}))
 			reply, _ := r.ask(question("hi"))
 			r.equal(raw, eval.Text(reply), want)
 		}
-		r.equal("an error inside a 200", kind(r.fail(fakellm.Reply{Raw: `{"error":{"code":429,"message":"busy"}}`}, question("hi"))), "rate")
-		r.equal("a page", kind(r.fail(fakellm.Reply{Raw: "<html>Welcome</html>"}, question("hi"))), "sample")
+		r.equal("an error inside a 200", kind(r.fail(fakellm.Reply{Raw: `{"error":{"code":429,"message":"busy"}}`, Header: asJSON}, question("hi"))), "rate")
+		r.equal("a page", kind(r.fail(fakellm.Reply{Raw: "<html>Welcome</html>", Header: asJSON}, question("hi"))), "sample")
 	}, model.OpenAI)
 }
 
@@ -94,112 +91,120 @@ func TestRetryAfter(t *testing.T) {
 		{"Retry-After", "-3", "", 0},
 		{"Date", "", `{"error":{"details":[{"violations":[]},{"retryDelay":"37s"}]}}`, 37 * time.Second},
 	} {
-		got := retryAfter(&wire.Refusal{Header: http.Header{tc.header: {tc.value}}, Body: tc.body})
+		got := retryAfter(&wire.HTTPError{Header: http.Header{tc.header: {tc.value}}, Body: tc.body})
 		if (got - tc.want).Abs() > tc.want/50 {
 			t.Errorf("%+v: got %v", tc, got)
 		}
 	}
 }
 
-func TestBuiltinKeysGoOnlyToBuiltinProviders(t *testing.T) {
-	llm := fakellm.New(t, nil)
-	llm.Setenv(t)
-	for _, name := range []string{"ANTHROPIC_AUTH_TOKEN", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID"} {
-		t.Setenv(name, "fake-from-"+name)
-	}
-	t.Setenv("OPENAI_CUSTOM_HEADERS", "X-Gate: fake-gate")
-	t.Setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Gate: fake-gate")
-	ask := func(models model.Directory, name string) fakellm.Call {
-		e, err := models.Resolve(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		_, call := rig{T: t, Server: llm, asker: dial(t, e)}.ask(question("hi"))
-		return call
-	}
-	for name, key := range map[string]string{"claude-x": fakellm.AnthropicKey, "gpt-x": fakellm.OpenAIKey, "gemini-x": fakellm.GoogleKey} {
-		if got := ask(catalog.New(nil, nil), name).Key(); got != key {
-			t.Errorf("%s was sent the key %q", name, got)
-		}
-	}
-	own := catalog.New(map[string]model.Provider{
-		"a": {API: model.Anthropic, BaseURL: llm.URL + "/v1"}, "o": {API: model.OpenAI, BaseURL: llm.URL + "/v1?api-version=1"},
-		"openai": {BaseURL: llm.URL + "/v1"}, "anthropic": {BaseURL: llm.URL},
-	}, nil)
-	for _, name := range []string{"a/claude-x", "o/gpt-x", "gpt-x", "claude-x"} {
-		if call := ask(own, name); strings.Contains(fmt.Sprint(call.Header), "fake") || call.Key() != "" {
-			t.Errorf("%s was sent %v", name, call.Header)
-		}
-	}
-}
-
-func TestMissingCredentials(t *testing.T) {
-	t.Setenv("OPENAI_API_KEY", " ")
-	t.Setenv("BROKEN_KEY", "sk-hunter2\nmore")
-	for want, e := range map[string]model.Endpoint{
-		"OPENAI_API_KEY is not set": {Builtin: true},
-		"NO_SUCH_KEY is not set":    {Provider: model.Provider{APIKeyEnv: "NO_SUCH_KEY"}},
-		"names no variable":         {Provider: model.Provider{APIKeyEnv: "sk-hunter2"}},
-		"line break":                {Provider: model.Provider{APIKeyEnv: "BROKEN_KEY"}},
-		"header X-Key of":           {Provider: model.Provider{Headers: map[string]string{"X-Key": "${NO_SUCH_KEY}"}}},
-		"that HTTP forbids":         {Provider: model.Provider{Headers: map[string]string{"X-Key": "${BROKEN_KEY}"}}},
-	} {
-		e.API = model.OpenAI
-		_, err := Dial(e)
-		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("got %v, want a problem with %q", err, want)
-		}
-	}
-}
-
-func TestBatches(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
-		script := map[string]fakellm.Reply{
-			"ok": {Text: "yes " + testKey}, "bad": {Status: 400, Text: "too long " + testKey}, "busy": {Status: 500, Text: "oops"},
-			"late": {Expired: true}, "warm": {Status: 400, Text: "temperature is not supported"},
-		}
-		r.Handle(func(c fakellm.Call) fakellm.Reply { return script[c.Prompt()] })
-		batcher := r.asker.(model.Batcher)
-		entry := func(id string) []byte {
-			request := question(id)
-			request.Greedy = true
-			encoded, err := batcher.BatchEntry(id, request)
-			r.equal("encoding", err, nil)
-			return encoded
-		}
-		var entries [][]byte
-		for id := range script {
-			entries = append(entries, entry(id))
-		}
-		id, err := batcher.SubmitBatch(r.Context(), entries)
-		r.equal("submitting", err, nil)
-		r.SetBatchFaults(fakellm.BatchFaults{Hold: true})
-		state, err := batcher.PollBatch(r.Context(), id)
-		r.equal("held", []any{state.Ended, err}, []any{false, nil})
-		r.SetBatchFaults(fakellm.BatchFaults{})
-		state, err = batcher.PollBatch(r.Context(), id)
-		r.equal("ended", []any{state.Ended, state.Done, err}, []any{true, 5, nil})
-
-		got := map[string]string{}
-		r.equal("reading", batcher.BatchResults(r.Context(), state, func(id string, reply model.Reply, failure error) error {
-			if got[id] = reply.Text; failure != nil {
-				got[id] = kind(failure) + strings.TrimPrefix(failure.Error(), "local/acme-2")
+func TestOpenAIStaysOnChatUnlessTheRequestNeedsResponses(t *testing.T) {
+	on(t, []pair{{"openai", model.OpenAI}, {"azure", model.OpenAI}, {"local", model.OpenAI}}, func(r rig) {
+		for _, tc := range []struct {
+			model, effort string
+			tools         bool
+			want          model.API
+		}{
+			{"gpt-6.2-sol", "", false, model.OpenAI}, {"gpt-4.1", "", true, model.OpenAI}, {"gpt-6-luna", "none", true, model.OpenAI},
+			{"gpt-6.2-sol", "", true, model.Responses}, {"gpt-5.6-terra", "low", true, model.Responses},
+			{"gpt-5.5-pro", "", false, model.Responses}, {"gpt-5.3-codex", "", true, model.Responses},
+		} {
+			request := question("hi")
+			if tc.tools {
+				request.Tools = []model.Tool{{Name: "now"}}
 			}
-			return nil
-		}), nil)
-		r.equal("results", got, map[string]string{
-			"ok": "yes [hidden]", "bad": "sample: HTTP 400: too long [hidden]", "busy": "server: HTTP 500: oops",
-			"late": "server: the request expired in its batch", "warm": "server: HTTP 400: temperature is not supported",
+			if tc.effort != "" {
+				request.Params = map[string]any{"reasoning_effort": tc.effort}
+			}
+			r, before, rejected := r.named(tc.model), r.Count(), 0
+			if r.host == "local" && tc.want == model.Responses {
+				rejected = 1 // a suite's own server is believed to take chat completions until it says otherwise
+			}
+			r.ask(request)
+			_, call := r.ask(request)
+			r.equal(fmt.Sprint(tc), []any{call.API, r.Count() - before}, []any{tc.want, 2 + rejected})
+			if _, call = r.ask(question("hi")); tc.tools && tc.model != "gpt-5.3-codex" {
+				r.equal("the same model with no tools", call.API, model.OpenAI)
+			}
+		}
+	})
+}
+
+func TestAGatewayWithNoResponsesAPI(t *testing.T) {
+	on(t, []pair{{"openai", model.OpenAI}}, func(r rig) {
+		r.Handle(func(c fakellm.Call) fakellm.Reply {
+			if c.API == model.Responses {
+				return fakellm.Reply{Status: 404, Raw: "404 page not found"}
+			}
+			return fakellm.Reply{Text: "ok"}
 		})
-		r.equal("temperature in the next round", gjson.GetBytes(entry("warm"), "@dig:temperature").Raw, "[]")
+		request := question("hi")
+		request.Tools = []model.Tool{{Name: "now"}}
+		reply, call := r.named("gpt-7").ask(request)
+		r.equal("a model that it serves on chat", []any{reply.Text, call.API}, []any{"ok", model.OpenAI})
+		_, err := r.named("gpt-6.2-sol").asker.Ask(r.Context(), request)
+		r.equal("a model that it cannot serve", []any{kind(err), mentions(err.Error(), "has the Responses API")}, []any{"problem", true})
+	})
+}
 
-		r.SetBatchFaults(fakellm.BatchFaults{Forget: true})
-		_, err = batcher.PollBatch(r.Context(), id)
-		r.equal("forgotten", err, model.ErrBatchGone)
+func TestParamsGoWhereEachProtocolHasThem(t *testing.T) {
+	const function = `{"type":"function","function":{"name":"now"}}`
+	cases := map[model.API][2]string{
+		model.Responses: {
+			`{"reasoning_effort":"low","reasoning":{"summary":"auto"},"verbosity":"low","tool_choice":` + function +
+				`,"response_format":{"type":"json_schema","json_schema":{"name":"r","schema":{}}},"store":true}`,
+			`{"reasoning":{"effort":"low","summary":"auto"},"store":true,"tool_choice":{"name":"now","type":"function"},` +
+				`"text":{"format":{"name":"r","schema":{},"type":"json_schema"},"verbosity":"low"}}`,
+		},
+		model.Converse: {
+			`{"top_p":0.5,"stop":"END","top_k":5,"max_tokens":9,"inferenceConfig":{"maxTokens":99},"guardrailConfig":{"guardrailVersion":"1"}}`,
+			`{"inferenceConfig":{"maxTokens":9,"stopSequences":["END"],"topP":0.5},"additionalModelRequestFields":{"top_k":5},` +
+				`"guardrailConfig":{"guardrailVersion":"1"}}`,
+		},
+	}
+	onOwnServers(t, func(r rig) {
+		request := question("hi")
+		request.Params = decode(r.T, cases[r.api][0])
+		_, call := r.ask(request)
+		body := decode(r.T, call.Body.Raw)
+		for _, name := range []string{"model", "input", "messages", "stream"} {
+			delete(body, name)
+		}
+		r.equal("body", body, decode(r.T, cases[r.api][1]))
+		r.equal("the suite's params are left alone", request.Params, decode(r.T, cases[r.api][0]))
+	}, model.Responses, model.Converse)
+}
 
-		elsewhere := endpoint(r.api, r.Server)
-		elsewhere.BaseURL += "/elsewhere"
-		_, err = dial(r.T, elsewhere).(model.Batcher).SubmitBatch(r.Context(), entries)
-		r.equal("no batch API", kind(err), "problem")
-	}, model.Anthropic, model.OpenAI)
+func decode(tb testing.TB, text string) (object map[string]any) {
+	tb.Helper()
+	if err := json.Unmarshal([]byte(text), &object); err != nil {
+		tb.Fatal(err, text)
+	}
+	return object
+}
+
+func TestAContentFilterThatAnswersWithAnErrorIsARefusal(t *testing.T) {
+	onEveryAPI(t, func(r rig) {
+		r.Handle(fakellm.Script(fakellm.Reply{Status: 400, Code: "content_filter", Text: "The prompt was filtered."}))
+		request := question("hi")
+		request.Schema = []byte(verdictSchema)
+		reply, _ := r.ask(request)
+		r.equal("reply", []any{reply.Finish, reply.Text, r.Count()}, []any{model.Refused, "", 1})
+	}, model.OpenAI, model.Responses)
+}
+
+func TestTheCostThatAServerReports(t *testing.T) {
+	onOwnServers(t, func(r rig) {
+		r.Handle(fakellm.Script(fakellm.Reply{CostUSD: new(0.25)}))
+		reply, _ := r.ask(question("hi"))
+		r.equal("OpenRouter", reply.ReportedUSD, new(0.25))
+		for usage, want := range map[string]*float64{
+			`{"cost":{"total_cost":0.5}}`: new(0.5), `{"cost":"free"}`: nil, `{"cost":-1}`: nil,
+			`{"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":2}}`: new(2.25),
+		} {
+			r.Handle(fakellm.Script(fakellm.Reply{Raw: `{"choices":[{"message":{}}],"usage":` + usage + `}`, Header: asJSON}))
+			reply, _ = r.ask(question("hi"))
+			r.equal(usage, reply.ReportedUSD, want)
+		}
+	}, model.OpenAI)
 }

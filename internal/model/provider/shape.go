@@ -1,49 +1,19 @@
 package provider
 
 import (
-	"errors"
 	"fmt"
-	"net/http"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/provider/anthropic"
 	"github.com/assay/assay/internal/model/provider/wire"
 )
 
-// quirks is the set of things that a model rejects.
-type quirks uint32
-
-const (
-	noTemperature quirks = 1 << iota
-	noSchema
-	noMaxTokens
-	noMaxCompletionTokens
-)
-
-var (
-	// OpenAI's reasoning models take neither a temperature nor max_tokens.
-	reasoningGPT = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(o\d|gpt-[5-9])`) })
-	// Claude takes no temperature after 4.6.
-	recentClaude = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^claude-[a-z]+-(4-[7-9](-|$)|[5-9])`) })
-)
-
-// knownQuirks spares the best-known models a first, rejected call. Any other model's are learnt from its answers.
-func knownQuirks(e model.Endpoint) quirks {
-	if reasoningGPT().MatchString(e.Model) || recentClaude().MatchString(e.Model) {
-		return noTemperature
-	}
-	return 0
-}
-
-// shape fits a request to the model. It also returns the quirks that could still get it rejected.
-func (c *client) shape(r model.Request, known quirks) (_ model.Request, open quirks) {
-	if r.Embed != nil {
-		return r, 0
-	}
+// shape fits a request to the model. It also returns the protocol to send it
+// in, and the quirks that could still get it rejected.
+func (c *client) shape(r model.Request, known quirks, stream bool) (_ wire.Request, api model.API, open quirks) {
+	api, open = c.chooseAPI(&r, known)
 	params := make(map[string]any, len(r.Params)+2)
 	for name, value := range r.Params {
 		// A null takes a default away.
@@ -55,7 +25,7 @@ func (c *client) shape(r model.Request, known quirks) (_ model.Request, open qui
 		params["temperature"] = 0
 		open |= noTemperature
 	}
-	if name, value, quirk := c.tokenCap(&r, known); value != nil {
+	if name, value, quirk := c.tokenCap(&r, api, known); value != nil {
 		params[name] = value
 		open |= quirk &^ known
 	}
@@ -64,68 +34,49 @@ func (c *client) shape(r model.Request, known quirks) (_ model.Request, open qui
 	} else {
 		open |= noSchema
 	}
+	limit, _ := r.TokenCap()
 	r.Params, r.Messages = params, withCallIDs(r.Messages)
-	return r, open
+	shaped := wire.Request{Request: r}
+	shaped.Stream = stream || known&noUnstreamed != 0 || api == model.Anthropic && limit > anthropic.MostUnstreamedTokens
+	switch {
+	case !shaped.Stream:
+		open |= noUnstreamed
+	case api == model.OpenAI && known&noStreamUsage == 0:
+		shaped.StreamUsage = true
+		open |= noStreamUsage
+	}
+	return shaped, api, open
 }
 
 // tokenCap returns the cap under the name that this model knows it by, so that
 // one suite serves every provider, and the quirk of rejecting that name.
-func (c *client) tokenCap(r *model.Request, known quirks) (name string, value any, quirk quirks) {
+func (c *client) tokenCap(r *model.Request, api model.API, known quirks) (name string, value any, quirk quirks) {
 	limit, given := r.TokenCap()
 	switch {
 	case given != "":
 		value = r.Params[given]
 	case limit > 0:
 		value = limit
-	case c.endpoint.API == model.Anthropic:
+	case api == model.Anthropic:
 		value = model.DefaultMaxTokens
 	}
-	switch c.endpoint.API {
+	switch api {
 	case model.Anthropic:
 		return "max_tokens", value, 0
 	case model.Google:
 		return "maxOutputTokens", value, 0
+	case model.Converse:
+		return "maxTokens", value, 0
+	case model.Responses:
+		return "max_output_tokens", value, 0
 	}
 	// Compatible servers start with the older name, since some ignore the newer one in silence.
-	newer := given == "max_completion_tokens" ||
-		given != "max_tokens" && (c.endpoint.Builtin && c.endpoint.BaseURL == "" || reasoningGPT().MatchString(c.endpoint.Model))
+	takesNewer := c.firstParty() && c.endpoint.BaseURL == "" || c.reasoningGPT
+	newer := given == "max_completion_tokens" || given != "max_tokens" && takesNewer
 	if known&noMaxCompletionTokens == 0 && (newer || known&noMaxTokens != 0) {
 		return "max_completion_tokens", value, noMaxCompletionTokens
 	}
 	return "max_tokens", value, noMaxTokens
-}
-
-// blame returns the quirk among open that a rejection points to, or 0.
-func (c *client) blame(err error, open quirks) quirks {
-	refusal, ok := errors.AsType[*wire.Refusal](err)
-	if !ok {
-		return 0
-	}
-	invalid := refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusUnprocessableEntity
-	// Small servers also answer 500 or 501 to what they have not implemented.
-	if !invalid && refusal.Status != http.StatusInternalServerError && refusal.Status != http.StatusNotImplemented {
-		return 0
-	}
-	text := strings.ToLower(message(refusal))
-	unknownField := mentions(text, "support", "unrecognized", "unknown", "unexpected", "not permitted", "not allowed", "instead")
-	switch {
-	case open&noTemperature != 0 && mentions(text, "temperature"):
-		return noTemperature
-	case open&noMaxTokens != 0 && unknownField && mentions(text, "max_tokens"):
-		return noMaxTokens
-	case open&noMaxCompletionTokens != 0 && unknownField && mentions(text, "max_completion_tokens"):
-		return noMaxCompletionTokens
-	case mentions(text, "response_format", "schema", "output_config", "structured output", "json mode", "grammar"):
-		return open & noSchema
-	case invalid && !c.endpoint.Builtin && !c.takesSchema.Load():
-		// A compatible server may not say what it dislikes, and a schema is the likeliest.
-		return open & noSchema
-	}
-	return 0
-}
-
-func mentions(text string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
 // withCallIDs gives ids to the tool calls of a written conversation that has

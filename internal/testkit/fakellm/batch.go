@@ -68,7 +68,10 @@ func (s *Server) routeBatches(mux *http.ServeMux) {
 		body, _ := io.ReadAll(r.Body)
 		var entries []gjson.Result
 		for line := range strings.Lines(s.file(gjson.GetBytes(body, "input_file_id").String())) {
-			entries = append(entries, gjson.Parse(line))
+			if entries = append(entries, gjson.Parse(line)); gjson.Get(line, "url").Str != gjson.GetBytes(body, "endpoint").Str {
+				http.Error(w, "every request must have the batch's endpoint as its url", http.StatusBadRequest)
+				return
+			}
 		}
 		s.submit(w, r, model.OpenAI, entries)
 	})
@@ -118,9 +121,11 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request, api model.API, e
 		s.batches = append(s.batches, b)
 	})
 	for _, entry := range slices.Backward(entries) {
-		call := openAICall(entry.Get("body"))
+		call := chatCall(entry.Get("body"))
 		if api == model.Anthropic {
 			call = anthropicCall(entry.Get("params"))
+		} else if entry.Get("url").Str == "/v1/responses" {
+			call = responsesCall(entry.Get("body"))
 		}
 		call.Header, call.Batch = r.Header, b.id
 		b.add(entry.Get("custom_id").String(), call, s.answer(call))
@@ -146,8 +151,10 @@ func (b *batch) add(id string, call Call, r Reply) {
 		row["result"] = object{"type": "succeeded", "message": anthropicBody(call, r)}
 	case r.Expired:
 		row["error"], b.expired = object{"code": "batch_expired", "message": "The completion window ended first."}, true
+	case call.API == model.Responses:
+		row["response"], row["error"] = object{"status_code": cmp.Or(r.Status, http.StatusOK), "body": responsesBody(call, r)}, nil
 	default:
-		row["response"], row["error"] = object{"status_code": cmp.Or(r.Status, http.StatusOK), "body": openAIBody(call, r)}, nil
+		row["response"], row["error"] = object{"status_code": cmp.Or(r.Status, http.StatusOK), "body": chatBody(call, r)}, nil
 	}
 	if b.api == model.OpenAI && (r.Expired || r.Status != 0) {
 		file = &b.errors

@@ -1,6 +1,7 @@
 package fakellm
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -23,6 +24,9 @@ type Call struct {
 	// MaxTokens is the token cap under any of its names, or 0.
 	MaxTokens int
 	Embed     []string
+	Stream    bool
+	// Path is the request's, as it was sent and with its query.
+	Path string
 	// Body is the whole request, for what the fields above leave out.
 	Body   gjson.Result
 	Header http.Header
@@ -49,15 +53,13 @@ func (c Call) Text() string {
 
 // Key returns the API key that the call carried, in whichever header.
 func (c Call) Key() string {
-	return strings.TrimPrefix(c.Header.Get("Authorization"), "Bearer ") + c.Header.Get("X-Api-Key") + c.Header.Get("X-Goog-Api-Key")
+	return cmp.Or(c.Header.Get("X-Api-Key"), c.Header.Get("Api-Key"), c.Header.Get("X-Goog-Api-Key"),
+		strings.TrimPrefix(c.Header.Get("Authorization"), "Bearer "))
 }
 
 // Temperature returns the temperature, which may not exist.
 func (c Call) Temperature() gjson.Result {
-	if c.API == model.Google {
-		return c.Body.Get("generationConfig.temperature")
-	}
-	return c.Body.Get("temperature")
+	return c.Body.Get(map[model.API]string{model.Google: "generationConfig.", model.Converse: "inferenceConfig."}[c.API] + "temperature")
 }
 
 // Reply is what the server does with a call. The zero value is an empty answer.
@@ -68,12 +70,17 @@ type Reply struct {
 	// Thinking is reasoning that precedes the answer and is no part of it.
 	Thinking string
 	Finish   model.Finish // default: finished
+	// Ending replaces the protocol's own word for Finish.
+	Ending string
 	// Vectors answers an embedding call. The default counts each text's letters.
 	Vectors [][]float32
 	// Tokens defaults to one for every four bytes, each way. NoUsage leaves the count out.
 	Tokens  model.Tokens
 	NoUsage bool
+	// CostUSD is what a chat-completions server says that the call cost.
+	CostUSD *float64
 	Delay   time.Duration
+	Header  http.Header
 
 	// Status makes the reply an HTTP error, with Code as the provider's name for it.
 	Status     int
@@ -83,6 +90,9 @@ type Reply struct {
 	Raw string
 	// Hangup cuts the connection. Stall never answers.
 	Hangup, Stall bool
+	// Midway is what befalls a stream after half of its events: a Delay, a Hangup, a
+	// Stall, an error with a Status, or a clean close that leaves the rest Missing.
+	Midway *Reply
 
 	// In a batch, the result can also be left out, expire, or come twice.
 	Missing, Expired, Twice bool

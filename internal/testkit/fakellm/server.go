@@ -1,6 +1,7 @@
-// Package fakellm is a model server for tests, on loopback. It speaks the
-// Anthropic, OpenAI and Gemini formats, with embeddings and both batch APIs,
-// and imports no SDK, so it checks the clients from outside and links quickly.
+// Package fakellm is a model server for tests, on loopback. It speaks chat
+// completions, Responses, Messages, Gemini and Converse, streamed and not, at the
+// paths of every host, with embeddings and both batch APIs. It shares no code with
+// the clients, and the providers' own SDKs check it in the referee test.
 //
 //	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: "Paris"} })
 //	cmd.Env = append(cmd.Env, llm.Env()...) // claude-…, gpt-… and gemini-… now reach it
@@ -12,9 +13,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -22,8 +25,6 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/assay/assay/internal/model"
 )
 
 // The keys that Env sets.
@@ -31,6 +32,9 @@ const (
 	AnthropicKey = "sk-ant-fake-7f3a9c1e5b"
 	OpenAIKey    = "sk-fake-2d8b6e4a0c"
 	GoogleKey    = "AIza-fake-9e1c7a3f5d"
+	AzureKey     = "az-fake-4c6e8a0b2d"
+	BedrockKey   = "ABSK-fake-1f3b5d7e9a"
+	VertexKey    = "AQ.fake-8a6c4e2b0d"
 )
 
 type object = map[string]any
@@ -65,10 +69,17 @@ func Start(handler Handler) *Server {
 	s := &Server{closing: make(chan struct{}), files: map[string]string{}}
 	s.Handle(handler)
 	mux := http.NewServeMux()
-	mux.Handle("POST /v1/messages", s.serve(anthropicCall, anthropicBody))
-	mux.Handle("POST /v1/chat/completions", s.serve(openAICall, openAIBody))
-	mux.Handle("POST /v1/embeddings", s.serve(openAICall, openAIBody))
-	mux.Handle("POST /{version}/models/{call}", s.serve(googleCall, googleBody))
+	for path, f := range map[string]format{
+		"/v1/messages": messages, "/v1/chat/completions": chat, "/v1/embeddings": chat, "/v1/responses": responses,
+		"/v1/models/{call}": gemini, "/v1beta/models/{call}": gemini, "/model/{model}/{operation}": converse,
+		"/v1/projects/{project}/locations/{location}/publishers/google/models/{call}":    gemini,
+		"/v1/projects/{project}/locations/{location}/publishers/anthropic/models/{call}": messages,
+	} {
+		mux.Handle("POST "+path, s.serve(f))
+	}
+	// The clouds serve these two protocols under their makers' names.
+	mux.Handle("/openai/", http.StripPrefix("/openai", mux))
+	mux.Handle("/anthropic/", http.StripPrefix("/anthropic", mux))
 	s.routeBatches(mux)
 	s.http = httptest.NewUnstartedServer(mux)
 	s.http.Config.ConnState = func(_ net.Conn, state http.ConnState) {
@@ -97,12 +108,17 @@ func (s *Server) Handle(handler Handler) {
 	s.locked(func() { s.handler = handler })
 }
 
-// Env returns the NAME=value pairs that send the three built-in providers here.
+// Env returns the NAME=value pairs that send the three makers' providers and the
+// three clouds here. Each has a key, so that none looks for other credentials.
 func (s *Server) Env() []string {
 	return []string{
 		"ANTHROPIC_BASE_URL=" + s.URL, "ANTHROPIC_API_KEY=" + AnthropicKey,
 		"OPENAI_BASE_URL=" + s.URL + "/v1", "OPENAI_API_KEY=" + OpenAIKey,
 		"GOOGLE_GEMINI_BASE_URL=" + s.URL, "GEMINI_API_KEY=" + GoogleKey, "GOOGLE_API_KEY=",
+		"AZURE_OPENAI_ENDPOINT=" + s.URL, "AZURE_OPENAI_API_KEY=" + AzureKey,
+		"AWS_ENDPOINT_URL_BEDROCK_RUNTIME=" + s.URL, "AWS_BEARER_TOKEN_BEDROCK=" + BedrockKey, "AWS_REGION=us-east-1",
+		"AWS_PROFILE=", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_EC2_METADATA_DISABLED=true",
+		"GOOGLE_VERTEX_BASE_URL=" + s.URL, "GOOGLE_CLOUD_API_KEY=" + VertexKey, "GOOGLE_CLOUD_PROJECT=acme", "GOOGLE_CLOUD_LOCATION=us-east5",
 	}
 }
 
@@ -143,25 +159,32 @@ func (s *Server) locked(fn func()) {
 	fn()
 }
 
-// answer records a call and asks the handler about it.
+// answer records a call and asks the handler about it, unless the real provider would reject it.
 func (s *Server) answer(call Call) Reply {
 	var handler Handler
 	s.locked(func() { s.calls, handler = append(s.calls, call), s.handler })
+	if rejected := rejection(call); rejected != nil {
+		return *rejected
+	}
 	return handler(call).withDefaults(call)
 }
 
-func (s *Server) serve(parse func(gjson.Result) Call, render func(Call, Reply) object) http.HandlerFunc {
+func (s *Server) serve(f format) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil || !gjson.ValidBytes(body) {
 			http.Error(w, "the request is not JSON", http.StatusBadRequest)
 			return
 		}
-		call := parse(gjson.ParseBytes(body))
-		call.Header = r.Header
-		if call.API == model.Google {
-			call.Model, _, _ = strings.Cut(r.PathValue("call"), ":")
+		call := f.parse(gjson.ParseBytes(body))
+		call.Header, call.Path = r.Header, r.RequestURI
+		call.Header.Set("Host", r.Host)
+		name, operation := r.PathValue("call"), ""
+		if colon := strings.LastIndex(name, ":"); colon >= 0 {
+			name, operation = name[:colon], name[colon+1:]
 		}
+		call.Model = cmp.Or(name, r.PathValue("model"), call.Model)
+		call.Stream = call.Stream || operation == "streamGenerateContent" || r.PathValue("operation") == "converse-stream"
 		s.locked(func() { s.active++; s.peak = max(s.peak, s.active) })
 		reply := s.answer(call)
 		s.dawdle(r, reply)
@@ -172,12 +195,16 @@ func (s *Server) serve(parse func(gjson.Result) Call, render func(Call, Reply) o
 		if reply.RetryAfter != "" {
 			w.Header().Set("Retry-After", reply.RetryAfter)
 		}
-		if reply.Raw != "" {
+		maps.Copy(w.Header(), reply.Header)
+		switch {
+		case reply.Raw != "":
 			w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
 			_, _ = io.WriteString(w, reply.Raw)
-			return
+		case call.Stream && reply.Status == 0:
+			s.stream(w, r, f, call, reply)
+		default:
+			send(w, cmp.Or(reply.Status, http.StatusOK), f.body(call, reply))
 		}
-		send(w, cmp.Or(reply.Status, http.StatusOK), render(call, reply))
 	}
 }
 
@@ -200,20 +227,4 @@ func send(w http.ResponseWriter, status int, body object) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body)
-}
-
-func texts(list gjson.Result) []string {
-	var all []string
-	for _, entry := range list.Array() {
-		all = append(all, entry.String())
-	}
-	return all
-}
-
-// flat returns content that is either a string or a list of text parts.
-func flat(content gjson.Result) string {
-	if content.IsArray() {
-		return strings.Join(texts(content.Get("#.text")), "")
-	}
-	return content.String()
 }

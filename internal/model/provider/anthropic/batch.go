@@ -2,72 +2,65 @@ package anthropic
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"net/http"
 	"net/url"
 	"slices"
 
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/provider/wire"
 )
 
-const batchesPath = "v1/messages/batches"
+const batchesPath = "messages/batches"
+
+// Batches is the Message Batches API.
+type Batches struct{ *wire.Connection }
 
 // BatchLimits returns the limits of one batch, less room for what joins the entries.
-func (c *Client) BatchLimits() (entries, size int) { return 100_000, 255_000_000 }
+func (Batches) BatchLimits() (entries, size int) { return 100_000, 255_000_000 }
 
 // BatchEntry returns one member of a batch's requests.
-func (c *Client) BatchEntry(id string, r model.Request) ([]byte, error) {
-	return wire.Marshal(wire.Object{"custom_id": id, "params": c.chat(&r)})
+func (Batches) BatchEntry(id, _ string, body wire.Object) ([]byte, error) {
+	return wire.Marshal(wire.Object{"custom_id": id, "params": body})
 }
 
 // SubmitBatch starts a batch.
-func (c *Client) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
-	body, err := c.call(ctx, http.MethodPost, batchesPath, slices.Concat([]byte(`{"requests":[`), bytes.Join(entries, []byte(",")), []byte("]}")), "id")
+func (b Batches) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
+	request := slices.Concat([]byte(`{"requests":[`), bytes.Join(entries, []byte(",")), []byte("]}"))
+	body, err := b.Fetch(ctx, http.MethodPost, batchesPath, nil, request, "id")
 	return body.Get("id").String(), err
 }
 
 // PollBatch reports on a batch.
-func (c *Client) PollBatch(ctx context.Context, batchID string) (model.BatchState, error) {
+func (b Batches) PollBatch(ctx context.Context, batchID string) (model.BatchState, error) {
 	path := batchesPath + "/" + url.PathEscape(batchID)
-	body, err := c.call(ctx, http.MethodGet, path, nil, "processing_status")
+	body, err := b.Fetch(ctx, http.MethodGet, path, nil, nil, "processing_status")
 	state := model.BatchState{Ended: body.Get("processing_status").Str == "ended", Files: []string{path + "/results"}}
 	for _, outcome := range []string{"succeeded", "errored", "canceled", "expired"} {
-		state.Done += int(body.Get("request_counts." + outcome).Int())
+		state.Done += wire.Count(body, "request_counts."+outcome)
 	}
 	return state, err
 }
 
 // BatchResults reads a batch's results.
-func (c *Client) BatchResults(ctx context.Context, state model.BatchState, fn func(string, model.Reply, error) error) error {
-	var response *http.Response
-	if err := c.execute(ctx, http.MethodGet, state.Files[0], nil, &response, option.WithHeader("Accept", "application/x-jsonl")); err != nil {
-		return err
-	}
-	return wire.EachLine(response.Body, func(row gjson.Result) error {
-		result := row.Get("result")
-		return fn(row.Get("custom_id").Str, reply(result.Get("message")), failure(result))
+func (b Batches) BatchResults(ctx context.Context, state model.BatchState, fn func(string, model.Reply, error) error) error {
+	return b.EachLine(ctx, state.Files[0], "application/x-jsonl", func(row gjson.Result) error {
+		r, failure := result(row.Get("result"))
+		return fn(row.Get("custom_id").Str, r, failure)
 	})
 }
 
-// failure gives an errored result the status that a live call would have had.
-func failure(result gjson.Result) error {
-	switch result.Get("type").Str {
+func result(outcome gjson.Result) (model.Reply, error) {
+	switch outcome.Get("type").Str {
 	case "succeeded":
-		return wire.Expect(result.Get("message"), "content")
+		return Messages{}.Decode(outcome.Get("message"))
 	case "expired":
-		return wire.ErrExpired
+		return model.Reply{}, wire.ErrExpired
 	case "canceled":
-		return &wire.Refusal{Status: http.StatusGone, Body: "the batch was cancelled"}
+		return model.Reply{}, &wire.HTTPError{Status: http.StatusGone, Body: "the batch was cancelled"}
 	}
-	status := map[string]int{
-		"authentication_error": http.StatusUnauthorized, "billing_error": http.StatusPaymentRequired, "permission_error": http.StatusForbidden,
-		"not_found_error": http.StatusNotFound, "rate_limit_error": http.StatusTooManyRequests,
-		"api_error": http.StatusInternalServerError, "timeout_error": http.StatusGatewayTimeout, "overloaded_error": 529,
-	}[result.Get("error.error.type").Str]
-	return &wire.Refusal{Status: cmp.Or(status, http.StatusBadRequest), Body: result.Get("error").Raw}
+	failure := outcome.Get("error")
+	return model.Reply{}, &wire.HTTPError{Status: errorStatus(failure), Body: failure.Raw}
 }

@@ -4,53 +4,66 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"mime/multipart"
 	"net/http"
 	"net/url"
 	"strings"
 
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/provider/wire"
 )
 
+// Batches is the batch API, for chat completions and for Responses.
+type Batches struct{ *wire.Connection }
+
 // BatchLimits returns the limits of one input file.
-func (c *Client) BatchLimits() (entries, size int) { return 50_000, 200_000_000 }
+func (Batches) BatchLimits() (entries, size int) { return 50_000, 200_000_000 }
 
 // BatchEntry returns one line of the input file.
-func (c *Client) BatchEntry(id string, r model.Request) ([]byte, error) {
-	line, err := wire.Marshal(wire.Object{"custom_id": id, "method": http.MethodPost, "url": string(sdk.BatchNewParamsEndpointV1ChatCompletions), "body": c.chat(&r)})
+func (Batches) BatchEntry(id, path string, body wire.Object) ([]byte, error) {
+	line, err := wire.Marshal(wire.Object{"custom_id": id, "method": http.MethodPost, "url": "/v1/" + path, "body": body})
 	return append(line, '\n'), err
 }
 
-// SubmitBatch uploads the entries and starts a batch on them.
-func (c *Client) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
-	file, err := c.call(ctx, http.MethodPost, "files", sdk.FileNewParams{
-		File: sdk.File(bytes.NewReader(bytes.Join(entries, nil)), "assay.jsonl", "application/jsonl"), Purpose: sdk.FilePurposeBatch,
-	}, "id")
+// SubmitBatch uploads the entries, which are all of one protocol, and starts a batch on them.
+func (b Batches) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
+	// Writing to memory cannot fail.
+	var upload bytes.Buffer
+	form := multipart.NewWriter(&upload)
+	_ = form.WriteField("purpose", "batch")
+	content, _ := form.CreateFormFile("file", "assay.jsonl")
+	for _, entry := range entries {
+		_, _ = content.Write(entry)
+	}
+	_ = form.Close()
+	file, err := b.Fetch(ctx, http.MethodPost, "files", http.Header{"Content-Type": {form.FormDataContentType()}}, upload.Bytes(), "id")
 	if err != nil {
 		return "", err
 	}
-	body, err := c.post(ctx, "batches", wire.Object{
-		"input_file_id": file.Get("id").Str, "endpoint": string(sdk.BatchNewParamsEndpointV1ChatCompletions), "completion_window": "24h",
-	}, "id")
-	return body.Get("id").String(), err
+	request, err := wire.Marshal(wire.Object{
+		"input_file_id": file.Get("id").Str, "endpoint": gjson.GetBytes(entries[0], "url").Str, "completion_window": "24h",
+	})
+	if err != nil {
+		return "", err
+	}
+	batch, err := b.Fetch(ctx, http.MethodPost, "batches", nil, request, "id")
+	return batch.Get("id").String(), err
 }
 
 // PollBatch reports on a batch.
-func (c *Client) PollBatch(ctx context.Context, batchID string) (model.BatchState, error) {
-	batch, err := c.call(ctx, http.MethodGet, "batches/"+url.PathEscape(batchID), nil, "status")
+func (b Batches) PollBatch(ctx context.Context, batchID string) (model.BatchState, error) {
+	batch, err := b.Fetch(ctx, http.MethodGet, "batches/"+url.PathEscape(batchID), nil, nil, "status")
 	if err != nil {
 		return model.BatchState{}, err
 	}
-	state := model.BatchState{Ended: true, Done: int(batch.Get("request_counts.completed").Int() + batch.Get("request_counts.failed").Int())}
-	switch sdk.BatchStatus(batch.Get("status").Str) {
-	case sdk.BatchStatusCompleted, sdk.BatchStatusExpired:
-	case sdk.BatchStatusCancelled:
+	state := model.BatchState{Ended: true, Done: wire.Count(batch, "request_counts.completed") + wire.Count(batch, "request_counts.failed")}
+	switch batch.Get("status").Str {
+	case "completed", "expired":
+	case "cancelled":
 		state.Failure = "it was cancelled"
-	case sdk.BatchStatusFailed:
+	case "failed":
 		state.Failure = cmp.Or(batch.Get("errors.data.0.message").Str, "it failed")
 	default:
 		state.Ended = false
@@ -64,13 +77,9 @@ func (c *Client) PollBatch(ctx context.Context, batchID string) (model.BatchStat
 }
 
 // BatchResults reads the output file and the error file.
-func (c *Client) BatchResults(ctx context.Context, state model.BatchState, fn func(string, model.Reply, error) error) error {
+func (b Batches) BatchResults(ctx context.Context, state model.BatchState, fn func(string, model.Reply, error) error) error {
 	for _, file := range state.Files {
-		var response *http.Response
-		if err := c.execute(ctx, http.MethodGet, "files/"+url.PathEscape(file)+"/content", nil, &response, option.WithHeader("Accept", "application/binary")); err != nil {
-			return err
-		}
-		if err := wire.EachLine(response.Body, func(row gjson.Result) error {
+		if err := b.EachLine(ctx, "files/"+url.PathEscape(file)+"/content", "application/binary", func(row gjson.Result) error {
 			r, failure := result(row)
 			return fn(row.Get("custom_id").Str, r, failure)
 		}); err != nil {
@@ -86,12 +95,11 @@ func result(row gjson.Result) (model.Reply, error) {
 	case strings.HasSuffix(row.Get("error.code").Str, "expired"):
 		return model.Reply{}, wire.ErrExpired
 	case row.Get("error").IsObject():
-		return model.Reply{}, &wire.Refusal{Status: max(status, http.StatusBadRequest), Body: row.Raw}
+		return model.Reply{}, &wire.HTTPError{Status: max(status, http.StatusBadRequest), Body: row.Raw}
 	case status >= http.StatusMultipleChoices:
-		return model.Reply{}, &wire.Refusal{Status: status, Body: body.Raw}
+		return model.Reply{}, &wire.HTTPError{Status: status, Body: body.Raw}
+	case body.Get("output").Exists():
+		return Responses{}.Decode(body)
 	}
-	if err := wire.Expect(body, "choices.0.message"); err != nil {
-		return model.Reply{}, err
-	}
-	return reply(body)
+	return Chat{}.Decode(body)
 }

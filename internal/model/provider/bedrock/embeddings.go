@@ -1,0 +1,21 @@
+package bedrock
+
+import (
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/provider/wire"
+)
+
+// TitanEmbedding is the call for a Titan model's embedding of one text.
+type TitanEmbedding struct{ Model string }
+
+// Encode writes a request.
+func (c TitanEmbedding) Encode(r *wire.Request) (string, wire.Object, error) {
+	return path(c.Model, "invoke"), wire.Object{"inputText": r.Embed[0]}, nil
+}
+
+// Decode reads the vector.
+func (TitanEmbedding) Decode(body gjson.Result) (model.Reply, error) {
+	return wire.OneEmbedding(body, "embedding", "inputTextTokenCount")
+}

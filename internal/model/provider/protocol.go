@@ -1,0 +1,78 @@
+package provider
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/provider/anthropic"
+	"github.com/assay/assay/internal/model/provider/bedrock"
+	"github.com/assay/assay/internal/model/provider/google"
+	"github.com/assay/assay/internal/model/provider/openai"
+	"github.com/assay/assay/internal/model/provider/wire"
+)
+
+func (c *client) protocol(api model.API) wire.Protocol {
+	switch name := c.endpoint.Model; api {
+	case model.Responses:
+		return openai.Responses{Model: name}
+	case model.Anthropic:
+		return anthropic.Messages{Model: name, OnVertex: c.endpoint.Cloud == model.Vertex}
+	case model.Google:
+		return google.Gemini{Model: name}
+	case model.Converse:
+		return bedrock.Converse{Model: name}
+	default:
+		return openai.Chat{Model: name}
+	}
+}
+
+// chooseAPI keeps a request on chat completions unless it needs Responses. It
+// also returns the quirks that could show the choice to be wrong.
+func (c *client) chooseAPI(r *model.Request, known quirks) (_ model.API, open quirks) {
+	if c.endpoint.API != model.OpenAI {
+		return c.endpoint.API, 0
+	}
+	// Chat completions take tools from any model whose reasoning is off.
+	toolsWithReasoning := (len(r.Tools) > 0 || r.Params["tools"] != nil) && r.Params["reasoning_effort"] != "none"
+	needed := known&noChat != 0 || toolsWithReasoning && known&noChatTools != 0 || slices.ContainsFunc(r.Messages, linksPDF)
+	switch {
+	case needed && known&noResponses == 0:
+		return model.Responses, noResponses
+	case toolsWithReasoning:
+		return model.OpenAI, noChatTools
+	}
+	return model.OpenAI, noChat
+}
+
+func linksPDF(m eval.Message) bool {
+	return slices.ContainsFunc(m.Parts, func(p eval.Part) bool { return p.Attachment != nil && p.Attachment.URL != "" && p.Attachment.IsPDF() })
+}
+
+// embeddings returns the endpoint's embeddings call, or nil, and the most texts that it takes at once.
+func (c *client) embeddings() (_ wire.Codec, most int) {
+	switch e := c.endpoint; {
+	case e.API == model.OpenAI, e.API == model.Responses:
+		return openai.Embeddings{Model: e.Model}, math.MaxInt
+	case e.API == model.Google && e.Cloud == model.Vertex:
+		return google.VertexEmbedding{Model: e.Model}, 1
+	case e.API == model.Google:
+		return google.Embeddings{Model: e.Model}, 100
+	case e.API == model.Converse && strings.Contains(e.BaseModel, "titan-embed"):
+		return bedrock.TitanEmbedding{Model: e.Model}, 1
+	}
+	return nil, 0
+}
+
+// batchAPI returns the endpoint's batch API, or nil. Of the clouds, only Azure has one, for OpenAI's models.
+func (c *client) batchAPI() batchAPI {
+	switch e := c.endpoint; {
+	case (e.API == model.OpenAI || e.API == model.Responses) && e.Cloud != model.Bedrock:
+		return openai.Batches{Connection: &c.host.Connection}
+	case e.API == model.Anthropic && e.Cloud == "":
+		return anthropic.Batches{Connection: &c.host.Connection}
+	}
+	return nil
+}

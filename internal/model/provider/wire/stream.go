@@ -1,0 +1,122 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tmaxmax/go-sse"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+)
+
+// ErrUnfinished is a stream that closed without its protocol's end mark.
+var ErrUnfinished = errors.New("the stream ended before the reply did")
+
+// Done is the event with which chat completions end. It is the only one that is not JSON.
+const Done = "[DONE]"
+
+// Stream is a streamed response, and the reply that its events have built so far.
+type Stream struct {
+	Body io.Reader
+	// OnEvent is called for each event, as a sign of life.
+	OnEvent func()
+	// FirstToken is when the answer began, with text or a tool call. Thoughts do not count.
+	FirstToken time.Time
+
+	text  strings.Builder
+	calls []*partialCall
+}
+
+type partialCall struct {
+	index     int
+	id, name  string
+	arguments strings.Builder
+}
+
+// Events yields the data of each server-sent event. Done comes as a result whose Raw is that mark.
+func (s *Stream) Events() iter.Seq2[gjson.Result, error] {
+	return func(yield func(gjson.Result, error) bool) {
+		for event, err := range sse.Read(s.Body, &sse.ReadConfig{MaxEventSize: MaxReplyBytes}) {
+			s.OnEvent()
+			data := strings.TrimSpace(event.Data)
+			if err == nil && data == "" {
+				continue
+			}
+			// Skipping an event that cannot be read could leave a hole in the answer.
+			if err == nil && data != Done && !gjson.Valid(data) {
+				err = fmt.Errorf("the stream has an event that is not JSON: %s", data)
+			}
+			if !yield(gjson.Parse(data), err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Begin notes that the answer has begun.
+func (s *Stream) Begin() {
+	if s.FirstToken.IsZero() {
+		s.FirstToken = time.Now()
+	}
+}
+
+// AddText adds a piece of the answer.
+func (s *Stream) AddText(text string) {
+	if text != "" {
+		s.Begin()
+		s.text.WriteString(text)
+	}
+}
+
+// StartCall begins the tool call at an index, unless it has begun. Some servers
+// give every call the same index, so a new id makes a new call too.
+func (s *Stream) StartCall(index int, id, name string) {
+	s.Begin()
+	call := s.call(index)
+	if call == nil || id != "" && call.id != "" && id != call.id {
+		call = &partialCall{index: index}
+		s.calls = append(s.calls, call)
+	}
+	if call.id == "" {
+		call.id = id
+	}
+	if call.name == "" {
+		call.name = name
+	}
+}
+
+// AddArguments adds a piece of a call's arguments. An index with no call is a tool that the server runs itself.
+func (s *Stream) AddArguments(index int, text string) {
+	if call := s.call(index); call != nil {
+		call.arguments.WriteString(text)
+	}
+}
+
+func (s *Stream) call(index int) *partialCall {
+	for i := len(s.calls) - 1; i >= 0; i-- {
+		if s.calls[i].index == index {
+			return s.calls[i]
+		}
+	}
+	return nil
+}
+
+// Reply returns the text and the tool calls so far.
+func (s *Stream) Reply() model.Reply {
+	reply := model.Reply{Text: s.text.String()}
+	for _, call := range s.calls {
+		reply.ToolCalls = append(reply.ToolCalls, eval.ToolCall{ID: call.id, Name: call.name, Arguments: Arguments(call.arguments.String())})
+	}
+	return reply
+}
+
+// Failure returns the error for an event that reports one. status is what an unstreamed call would have got.
+func (s *Stream) Failure(status int, body string) error {
+	return &HTTPError{Status: status, Body: body, MidStream: !s.FirstToken.IsZero()}
+}
