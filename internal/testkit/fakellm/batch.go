@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -31,7 +32,7 @@ type BatchFaults struct {
 }
 
 type batch struct {
-	id              string
+	id, url         string
 	api             model.API
 	size            int
 	results, errors string // JSON Lines
@@ -99,7 +100,9 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
 	s.locked(func() {
 		id := fmt.Sprint("file-", len(s.files))
 		s.files[id] = string(content)
-		send(w, http.StatusOK, object{"id": id, "object": "file"})
+		send(w, http.StatusOK, object{
+			"id": id, "object": "file", "bytes": len(content), "created_at": 1, "filename": "input.jsonl", "purpose": "batch", "status": "processed",
+		})
 	})
 }
 
@@ -118,7 +121,7 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request, api model.API, e
 	var faults BatchFaults
 	s.locked(func() {
 		faults, b.id, b.invalid = s.faults, fmt.Sprint("batch_", len(s.batches)), s.faults.Invalid
-		s.batches = append(s.batches, b)
+		b.url, s.batches = s.URL+r.URL.Path+"/"+b.id, append(s.batches, b)
 	})
 	for _, entry := range slices.Backward(entries) {
 		call := chatCall(entry.Get("body"))
@@ -186,6 +189,12 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
 func (b *batch) status(ended bool) object {
 	done := 0
 	body := object{"id": b.id, "status": "in_progress", "processing_status": "in_progress"}
+	if b.api == model.Anthropic {
+		const day = "2026-01-01T00:00:00Z"
+		maps.Copy(body, object{"type": "message_batch", "created_at": day, "expires_at": day, "results_url": b.url + "/results"})
+	} else {
+		maps.Copy(body, object{"object": "batch", "created_at": 1, "completion_window": "24h", "endpoint": "", "input_file_id": ""})
+	}
 	switch {
 	case ended && b.api == model.OpenAI && b.invalid != "":
 		body["status"], body["errors"] = "failed", object{"data": []object{{"message": b.invalid}}}
@@ -201,6 +210,8 @@ func (b *batch) status(ended bool) object {
 			body["error_file_id"] = b.id + "-errors"
 		}
 	}
-	body["request_counts"] = object{"total": b.size, "completed": done, "processing": b.size - done, "succeeded": done}
+	body["request_counts"] = object{
+		"total": b.size, "completed": done, "failed": 0, "processing": b.size - done, "succeeded": done, "errored": 0, "canceled": 0, "expired": 0,
+	}
 	return body
 }

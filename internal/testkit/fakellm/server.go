@@ -49,6 +49,7 @@ type Server struct {
 	mu          sync.Mutex
 	handler     Handler
 	calls       []Call
+	requests    []string
 	active      int
 	peak        int
 	connections int
@@ -81,7 +82,11 @@ func Start(handler Handler) *Server {
 	mux.Handle("/openai/", http.StripPrefix("/openai", mux))
 	mux.Handle("/anthropic/", http.StripPrefix("/anthropic", mux))
 	s.routeBatches(mux)
-	s.http = httptest.NewUnstartedServer(mux)
+	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, route := mux.Handler(r)
+		s.locked(func() { s.requests = append(s.requests, route) })
+		mux.ServeHTTP(w, r)
+	}))
 	s.http.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
 			s.locked(func() { s.connections++ })
@@ -134,6 +139,12 @@ func (s *Server) Setenv(tb testing.TB) {
 func (s *Server) Calls() (calls []Call) {
 	s.locked(func() { calls = slices.Clone(s.calls) })
 	return calls
+}
+
+// Requests returns the route of every request so far, such as "GET /v1/batches/{id}".
+func (s *Server) Requests() (routes []string) {
+	s.locked(func() { routes = slices.Clone(s.requests) })
+	return routes
 }
 
 // Count returns the number of calls so far to these models, or with no argument to any.
