@@ -1,4 +1,4 @@
-.PHONY: build test race lint bench
+.PHONY: build test race lint bench prices
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/assay
@@ -12,8 +12,12 @@ race:
 lint:
 	go vet ./...
 	golangci-lint run
-	shellcheck .ci/run .ci/*.sh .ci/*.d/*.sh
+	shellcheck .ci/run .ci/*.sh .ci/*.d/*.sh scripts/*/*.sh
 
 # Installs the tools that assay is measured beside. BENCH narrows the benchmarks; COUNT repeats them for benchstat.
 bench:
 	BENCH='$(BENCH)' COUNT='$(COUNT)' bash .ci/bench.sh
+
+# Refreshes the built-in prices and retirement dates.
+prices:
+	bash scripts/prices/refresh.sh
