@@ -4,6 +4,6 @@ package model
 type Directory interface {
 	// Resolve finds a model's endpoint. Its error is an eval.Problem.
 	Resolve(name string) (Endpoint, error)
-	// Price returns the price of exactly this model.
+	// Price returns the price of exactly this model, as it is now. A caller that keeps it uses Price.At.
 	Price(name string) (Price, bool)
 }

@@ -174,14 +174,14 @@ func (w *watch) add(ctx context.Context, events []*event.Event, now time.Time) e
 	return nil
 }
 
-// complete gives an event its time and, where the model's price is known, its cost.
+// complete gives an event its time and, where the model's price is known, its cost at that time.
 func (w *watch) complete(e *event.Event, now time.Time) {
 	if e.Time.IsZero() || e.Time.After(now) { // A fast clock would keep it in every window to come.
 		e.Time = now
 	}
 	if e.CostUSD == nil && e.Model != "" && e.InputTokens+e.OutputTokens > 0 {
 		if price, known := w.suite.Models.Price(e.Model); known {
-			e.CostUSD = new(price.Cost(model.Tokens{Input: e.InputTokens, Output: e.OutputTokens}))
+			e.CostUSD = new(price.At(e.Time).Cost(model.Tokens{Input: e.InputTokens, Output: e.OutputTokens}))
 		}
 	}
 }

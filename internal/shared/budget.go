@@ -60,14 +60,19 @@ func (b *Budget) ask(ctx context.Context, provider model.Asker, request model.Re
 		if !known {
 			return model.Reply{}, Unpriced(request.Model)
 		}
-		held = layers.WorstCost(request, price)
+		held = layers.HoldUSD(request, price)
 		if err := b.hold(ctx, day, held); err != nil {
 			return model.Reply{}, err
 		}
 	}
 	reply, err := provider.Ask(ctx, request)
-	cost := price.Cost(reply.Tokens)
-	if reply.Uncounted || err != nil && (model.MaybeBilled(err) || ctx.Err() != nil) {
+	cost := 0.0
+	if err == nil {
+		cost = price.At(model.Now()).Cost(reply.Tokens)
+	}
+	if usd, ok := price.Reported(known, reply.ReportedUSD); ok {
+		cost, known = usd, true
+	} else if reply.Uncounted || err != nil && (model.MaybeBilled(err) || ctx.Err() != nil) {
 		cost = held
 	}
 	if b.Paid != nil {

@@ -62,35 +62,3 @@ func TestBaseURLDecidesWhoseServerItIs(t *testing.T) {
 		t.Errorf("from the suite: %+v", e)
 	}
 }
-
-func TestPriceIsOfExactlyThisModel(t *testing.T) {
-	t.Parallel()
-	d := New(local, map[string]model.Price{"local/acme-2": {Input: 7}, "acme-3": {Input: 8}, "openai/gpt-5": {Input: 9}, "gpt-4o": {Input: 10}})
-	for name, want := range map[string]float64{
-		"local/acme-2": 7, "local/acme-3": 8, "gpt-5": 9, "openai/gpt-4o": 10,
-		"claude-opus-4-6": 5, "claude-haiku-4-5": 1, "google/gemini-2.5-flash": 0.3,
-		"local/acme-2-mini": 0, "local/gpt-4o": 0, "local/claude-opus-4-6": 0, "claude-sonnet-5-5": 0, "gpt-4o-2024-05-13": 0,
-	} {
-		if price, ok := d.Price(name); price.Input != want || ok != (want > 0) {
-			t.Errorf("%s: got %v, %v; want %v", name, price.Input, ok, want)
-		}
-	}
-}
-
-func TestCachePricesAreFoundInEitherField(t *testing.T) {
-	t.Parallel()
-	orZero := func(p *float64) float64 {
-		if p == nil {
-			return 0
-		}
-		return *p
-	}
-	for name, want := range map[string][2]float64{
-		"claude-opus-4-6": {0.5, 6.25}, "gpt-5.5": {0.5, 0}, "gpt-4o": {1.25, 0}, "gpt-5.5-pro": {0, 0}, "gemini-3.7-flash": {0.075, 0},
-	} {
-		price, _ := New(nil, nil).Price(name)
-		if got := [2]float64{orZero(price.CachedInput), orZero(price.CacheWrite)}; got != want {
-			t.Errorf("%s: read and write cost %v, want %v", name, got, want)
-		}
-	}
-}

@@ -1,87 +1,63 @@
 package catalog
 
 import (
+	"net/url"
 	"strings"
-	"sync"
-	"time"
-
-	"charm.land/catwalk/pkg/catwalk"
-	"charm.land/catwalk/pkg/embedded"
 
 	"github.com/assay/assay/internal/model"
 )
 
 func (d *directory) Price(name string) (model.Price, bool) {
 	provider, wireName := split(name)
-	full := provider + "/" + wireName
+	if price, ok := d.ownPrice(name, provider, wireName); ok {
+		return price, true
+	}
+	// Otherwise the name says it all. Resolve remembers every name, and production's events may bring any number.
+	if _, defined := d.providers[provider]; defined || provider == ollama {
+		endpoint, err := d.Resolve(name)
+		if err != nil {
+			return model.Price{}, false
+		}
+		if price, ok := d.ownPrice(provider+"/"+endpoint.BaseModel, provider, endpoint.BaseModel); ok {
+			return price, true
+		}
+		if !listed(endpoint) {
+			return model.Price{}, false
+		}
+		wireName = endpoint.BaseModel
+	}
+	if provider == "" { // Spans name no provider, and only Bedrock has ids like us.anthropic.claude-….
+		provider = bedrock
+	}
+	price, ok := listPrice(provider, wireName)
+	return price.At(model.Now()), ok
+}
+
+// ownPrice looks in the suite's prices.
+func (d *directory) ownPrice(name, provider, wireName string) (model.Price, bool) {
 	if price, ok := d.prices[name]; ok {
 		return price, true
 	}
-	if price, ok := d.prices[full]; ok {
+	if price, ok := d.prices[provider+"/"+wireName]; ok {
 		return price, true
 	}
 	// A bare name in prices: means this model unless it means another provider's.
 	if owner, _ := split(wireName); owner == provider || owner == "" {
-		if price, ok := d.prices[wireName]; ok {
-			return price, true
-		}
+		price, ok := d.prices[wireName]
+		return price, ok
 	}
-	if _, builtin := baseURLVariables[provider]; !builtin {
-		return model.Price{}, false
-	}
-	price, ok := listPrices()[full]
-	return price, ok
+	return model.Price{}, false
 }
 
-// listPrices holds catwalk's prices of the built-in providers, by provider/model.
-var listPrices = sync.OnceValue(func() map[string]model.Price {
-	names := map[catwalk.InferenceProvider]model.API{
-		catwalk.InferenceProviderAnthropic: model.Anthropic,
-		catwalk.InferenceProviderOpenAI:    model.OpenAI,
-		catwalk.InferenceProviderGemini:    model.Google,
+// listed reports whether the tables speak of an endpoint's models. A suite's own
+// server named anthropic, openai or google is taken for a gateway to that provider.
+func listed(e model.Endpoint) bool {
+	switch e.ProviderName {
+	case "anthropic", "openai", "google":
+		return true
+	case ollama: // Ollama's own host is not free.
+		address, err := url.Parse(e.BaseURL)
+		return e.Builtin && err == nil && !strings.HasSuffix("."+address.Hostname(), ".ollama.com")
 	}
-	prices := map[string]model.Price{}
-	for _, provider := range embedded.GetAll() {
-		api, ok := names[provider.ID]
-		if !ok {
-			continue
-		}
-		for _, m := range provider.Models {
-			// The catalogue writes 0 for a price that it lacks.
-			if m.CostPer1MIn <= 0 || m.CostPer1MOut <= 0 {
-				continue
-			}
-			prices[string(api)+"/"+m.ID] = listPrice(m)
-			// Anthropic's undated name is an alias of the dated model. OpenAI's
-			// snapshots differ in price, so nothing is inferred for them.
-			if alias, ok := undated(m.ID); ok && api == model.Anthropic {
-				prices[string(api)+"/"+alias] = listPrice(m)
-			}
-		}
-	}
-	return prices
-})
-
-func undated(id string) (string, bool) {
-	dash := strings.LastIndexByte(id, '-')
-	if _, err := time.Parse("20060102", id[dash+1:]); err != nil || dash < 0 {
-		return "", false
-	}
-	return id[:dash], true
-}
-
-// listPrice tells the two cache prices apart by size, because the catalogue
-// puts each in either field, and at times the output or storage price too. A
-// read costs at most half of plain input; a write costs more, up to double.
-func listPrice(m catwalk.Model) model.Price {
-	price := model.Price{Input: m.CostPer1MIn, Output: m.CostPer1MOut}
-	for _, cached := range []float64{m.CostPer1MInCached, m.CostPer1MOutCached} {
-		switch {
-		case cached > 0 && cached <= price.Input/2:
-			price.CachedInput = &cached
-		case cached > price.Input && cached <= 2*price.Input && cached != price.Output:
-			price.CacheWrite = &cached
-		}
-	}
-	return price
+	return e.Builtin
 }

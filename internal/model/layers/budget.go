@@ -151,6 +151,11 @@ func (s *Stack) limit(c *call) error {
 	return s.checkPrice(c.route)
 }
 
+// HoldUSD returns the most that a live call can cost if it starts now, for a budget that is kept outside a Stack.
+func HoldUSD(request model.Request, price model.Price) float64 {
+	return WorstCost(request, price.Ceiling(model.Now(), false, worstTokens(&request).Input))
+}
+
 // worstUSD returns the most that a live call can cost, or 0 when there is no cap to hold it against.
 func (s *Stack) worstUSD(c *call) float64 {
 	if s.config.MaxCostUSD == nil {

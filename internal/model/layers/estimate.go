@@ -89,11 +89,10 @@ func (s *Stack) Estimate(ctx context.Context, planned model.Planned, unknownOutp
 	line.InputTokens.add(low*least.Input, high*most.Input)
 	line.OutputTokens.add(low*least.Output, high*most.Output)
 	if price, known := c.route.price(); known {
-		share := live.share()
-		if s.batched(c) {
-			share = fromBatch.share()
+		if price = price.At(model.Now()); s.batched(c) {
+			price = price.Batched()
 		}
-		line.CostUSD.add(float64(low)*share*price.Cost(least), float64(high)*share*price.Cost(most))
+		line.CostUSD.add(float64(low)*price.Cost(least), float64(high)*price.Cost(most))
 	}
 	return nil
 }

@@ -90,6 +90,7 @@ func (s *Stack) keep(ctx context.Context, c *call, reply model.Reply, via source
 }
 
 func (s *Stack) record(ctx context.Context, key string, e entry, paid charge, earlier *entry) error {
+	paid.ReportedUSD = e.Reply.ReportedUSD // A batch's charge is drawn up before its reply.
 	s.bill.add(paid)
 	if earlier != nil {
 		e.Charges = earlier.Charges

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
@@ -19,17 +20,6 @@ const (
 	fromBatch source = "batch"
 )
 
-// share returns the part of the list price that is paid.
-func (via source) share() float64 {
-	switch via {
-	case fromCache:
-		return 0
-	case fromBatch:
-		return 0.5
-	}
-	return 1
-}
-
 // account is one line of the bill.
 type account struct {
 	Role  eval.Role `json:"role"`
@@ -41,7 +31,7 @@ func (a account) compare(b account) int {
 	return cmp.Or(cmp.Compare(b.Role, a.Role), cmp.Compare(a.Model, b.Model))
 }
 
-// charge is what one reply adds to the bill. It holds no money, so that a
+// charge is what one reply adds to the bill. It holds no price, so that a
 // resumed run can use prices that the first one lacked.
 type charge struct {
 	Account   account      `json:"account"`
@@ -49,15 +39,43 @@ type charge struct {
 	Screening bool         `json:"screening,omitzero"`
 	Tokens    model.Tokens `json:"tokens"`
 	// Uncounted means that Tokens is the call's worst case, for the cap alone.
-	Uncounted bool `json:"uncounted,omitzero"`
+	Uncounted   bool     `json:"uncounted,omitzero"`
+	ReportedUSD *float64 `json:"reported_usd,omitempty"`
+	// Unix is when the call was made, which decides its price. Without it, the price is today's.
+	Unix int64 `json:"unix,omitzero"`
 }
 
 func (c *call) charge(reply model.Reply, via source) charge {
-	paid := charge{Account: account{c.Role, c.Model}, Via: via, Screening: c.Screening, Tokens: reply.Tokens, Uncounted: reply.Uncounted}
+	paid := charge{
+		Account: account{c.Role, c.Model}, Via: via, Screening: c.Screening,
+		Tokens: reply.Tokens, Uncounted: reply.Uncounted, ReportedUSD: reply.ReportedUSD, Unix: model.Now().Unix(),
+	}
 	if reply.Uncounted {
 		paid.Tokens = c.worstTokens()
 	}
 	return paid
+}
+
+func (c charge) time() time.Time {
+	if c.Unix == 0 {
+		return model.Now()
+	}
+	return time.Unix(c.Unix, 0)
+}
+
+// cost prices a charge as if its reply had come by way of via, live or in a batch.
+// Tokens that were not counted have no cost unless the model is free.
+func (c charge) cost(price model.Price, known bool, via source) amount {
+	if usd, ok := price.Reported(known, c.ReportedUSD); ok {
+		return amount{USD: usd}
+	}
+	if price = price.At(c.time()); via == fromBatch {
+		price = price.Batched()
+	}
+	if !known || c.Uncounted && !price.Free() {
+		return amount{Unknown: true}
+	}
+	return amount{USD: price.Cost(c.Tokens)}
 }
 
 // amount is a sum in USD that stays unknown once any part of it is.
@@ -78,17 +96,9 @@ func (a amount) pointer() *float64 {
 	return &a.USD
 }
 
-// cost prices tokens. Tokens that were not counted have no cost unless the model is free.
-func cost(price model.Price, known bool, tokens model.Tokens, uncounted bool) amount {
-	if !known || uncounted && price.Input+price.Output > 0 {
-		return amount{Unknown: true}
-	}
-	return amount{USD: price.Cost(tokens)}
-}
-
 func (r *route) listPrice(reply model.Reply) *float64 {
 	price, known := r.price()
-	return cost(price, known, reply.Tokens, reply.Uncounted).pointer()
+	return charge{Tokens: reply.Tokens, Uncounted: reply.Uncounted, ReportedUSD: reply.ReportedUSD}.cost(price, known, live).pointer()
 }
 
 // tally counts calls and what they cost.
@@ -126,21 +136,28 @@ func newLedger(models model.Directory) *ledger {
 
 func (l *ledger) list(c charge) amount {
 	price, known := l.models.Price(c.Account.Model)
-	return cost(price, known, c.Tokens, c.Uncounted)
+	return c.cost(price, known, live)
 }
 
 // atMost returns the most that a charge can have cost.
 func (l *ledger) atMost(c charge) float64 {
-	price, _ := l.models.Price(c.Account.Model)
-	if c.Uncounted {
-		return dearest(price, c.Tokens) * c.Via.share()
+	if c.Via == fromCache {
+		return 0
 	}
-	return price.Cost(c.Tokens) * c.Via.share()
+	price, known := l.models.Price(c.Account.Model)
+	if paid := c.cost(price, known, c.Via); !paid.Unknown {
+		return paid.USD
+	}
+	return price.Ceiling(c.time(), c.Via == fromBatch, c.Tokens.Input).Cost(c.Tokens)
 }
 
 func (l *ledger) add(c charge) {
-	list := l.list(c)
-	paid := amount{USD: list.USD * c.Via.share(), Unknown: list.Unknown}
+	price, known := l.models.Price(c.Account.Model)
+	list := c.cost(price, known, live)
+	paid := list
+	if c.Via == fromBatch {
+		paid = c.cost(price, known, fromBatch)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	row := l.lines[c.Account]
