@@ -1,12 +1,26 @@
 package e2e
 
 import (
+	"cmp"
+	"math"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
+
+// Prices and retirement warnings depend on the date, so the assay command of these tests lives on one day.
+// A test chooses another with ASSAY_TEST_DATE.
+func init() {
+	today, err := time.Parse(time.DateOnly, cmp.Or(os.Getenv("ASSAY_TEST_DATE"), "2026-10-15"))
+	if err != nil {
+		panic(err)
+	}
+	model.Now = func() time.Time { return today }
+}
 
 // wantRow requires a table's row to start with these words, however they are spaced.
 func wantRow(t *testing.T, o output, row string) {
@@ -38,6 +52,76 @@ func TestTheCostCapStopsARunThatCanBeResumed(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFreshProjectShowsItsCostAndTakesACap(t *testing.T) {
+	t.Parallel()
+	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+		reply := contentJudge(fakellm.Say("Gladly."))(c)
+		reply.Tokens = model.Tokens{Input: 100, Output: 30} // $0.0005 from either of the two models
+		return reply
+	})
+	p := newProject(t, append(llm.Env(), "ASSAY_TEST_DATE=2026-12-29")...)
+	p.assay(0, "init", "--task", "chat")
+	run := func(code int, flags ...string) output {
+		t.Helper()
+		return p.assay(code, append([]string{"run", "--config", "evals/configs/chat.yaml", "--output", "run.json"}, flags...)...)
+	}
+	run(0, "--dry-run").says("Estimated cost of model calls: $").omits("missing price", "retire")
+	run(3, "--max-cost", "0.0001").says("the cost cap was reached")
+	if llm.Count() != 0 {
+		t.Errorf("%d calls under a cap that none fits", llm.Count())
+	}
+	run(0, "--max-cost", "1").says("$0.0").omits("unknown", "retire")
+	file := p.json("run.json")
+	if got, want := file.Get("estimated_cost_usd").Float(), 0.0005*float64(llm.Count()); want == 0 || math.Abs(got-want) > 1e-12 {
+		t.Errorf("the run cost $%v, want $%v", got, want)
+	}
+	p.want("run.json", "usage.#.role|@ugly", `["target","judge"]`, "per_case_results.0.cost_usd", "0.0005")
+}
+
+func TestRetiringModelsAreWarnedOf(t *testing.T) {
+	t.Parallel()
+	const (
+		target    = "Warning: gpt-4o retires on 2027-01-14"
+		byDefault = `the default judge, claude-opus-4-6, may be retired as early as 2027-02-05; add the line "judge_model: claude-opus-5-5"`
+		tied      = "Baselines and calibrations are tied to the judge"
+	)
+	p, llm := newQuiz(t, 2, "metrics: [llm_judge]\n")
+	llm.Handle(contentJudge(fakellm.Say("yes")))
+	p.runQuiz(0, "--model", "gpt-4o").omits("retire")
+
+	p.env = append(p.env, "ASSAY_TEST_DATE=2026-12-29")
+	p.runQuiz(0, "--model", "gpt-4o", "--dry-run").says(target, byDefault, tied)
+	p.runQuiz(0, "--model", "gpt-4o").says(target, byDefault, tied)
+	p.want("run.json", "warnings.#", "2")
+	p.runQuiz(0, "--no-judge").omits("retire")
+	p.assay(0, "run", "--config", "suite.yaml", "--model", "claude-opus-4-6", "--no-judge", "--output", "old.json").
+		says("claude-opus-4-6 may be retired").omits("judge_model")
+	p.runQuiz(0, "--outputs", "old.json", "--no-judge").omits("retire")
+
+	compare := []string{"compare", "--config", "suite.yaml", "--model", "gpt-4o", "--model", "openai/quiz"}
+	for _, args := range [][]string{compare, append(compare, "--dry-run")} {
+		if o := p.assay(0, args...).says(target, byDefault); strings.Count(o.stdout+o.stderr, "retire") != 2 {
+			t.Errorf("%v does not warn once of each model:\n%s%s", args, o.stdout, o.stderr)
+		}
+	}
+
+	for _, tc := range [][2]string{
+		{"metrics: [{type: llm_judge, model: claude-opus-4-6}]", "the judge claude-opus-4-6 may be retired"},
+		{"judge_model: gpt-5\nmetrics: [f1]\ngate: {rules: [{metric: win_rate, min: 0.4}]}", "the judge gpt-5 reached its retirement"},
+		{"metrics: [{type: similarity, model: google/gemini-embedding-2-preview}]", "gemini-embedding-2-preview reached its retirement"},
+	} {
+		p.write("suite.yaml", quizSuite+tc[0])
+		p.runQuiz(0, "--dry-run").says(tc[1]).omits("judge_model")
+	}
+	p.write("suite.yaml", quizSuite+"metrics: [llm_judge]\njudge_model: claude-opus-5-5\n")
+	p.runQuiz(0, "--max-cost", "1").omits("retire")
+
+	// A provider's answer for a retired model says only that there is none of that name.
+	llm.Handle(fakellm.Script(fakellm.Reply{Status: 404, Code: "model_not_found", Text: "no such model"}))
+	p.runQuiz(2, "--model", "gpt-5").says("gpt-5 reached its retirement date")
+	p.assay(2, "compare", "--config", "suite.yaml", "--model", "gpt-5", "--model", "openai/quiz").says("gpt-5 reached its retirement date")
 }
 
 func TestACapNeedsAPrice(t *testing.T) {

@@ -45,7 +45,7 @@ func newCompare(a *app) *cobra.Command {
 
 Name the old candidate first. With none named, the suite's variants are compared;
 a single one is compared with the suite's own settings.`,
-		Example: `  assay compare --config evals/configs/qa.yaml --model claude-sonnet-4-5 --model claude-sonnet-5-5
+		Example: `  assay compare --config evals/configs/qa.yaml --model claude-sonnet-5-5 --model claude-sonnet-5-6
   assay compare --config evals/configs/qa.yaml results/old.json results/new.json`,
 		RunE: func(cmd *cobra.Command, runs []string) error { return a.compare(cmd, c, runs) },
 	}
@@ -85,9 +85,13 @@ func (a *app) compare(cmd *cobra.Command, c *contest, runs []string) error {
 	comparison, err := a.play(ctx, c)
 	usage, savings := slices.Concat(c.usage, c.judging.usage), addSavings(c.savings, c.judging.savings)
 	if err != nil {
+		for _, warning := range c.retirements() { // One of them may be the cause.
+			a.say("warning: %s", warning)
+		}
 		a.sayKept(err, usage, savings, "add --resume")
 		return err
 	}
+	comparison.Warnings = append(comparison.Warnings, c.retirements()...)
 	page := report.Comparison(comparison)
 	page.Heading("%s", report.Bill(usage, savings))
 	if err := errors.Join(page.Print(a.stdout), a.keepComparison(ctx, c, comparison)); err != nil {
@@ -193,5 +197,6 @@ func (a *app) estimateContest(ctx context.Context, c *contest) error {
 			}
 		}
 	}
-	return estimatePage(fmt.Sprintf("comparing %d candidates", len(c.contenders)), estimator.Estimates()).Print(a.stdout)
+	subject := fmt.Sprintf("comparing %d candidates", len(c.contenders))
+	return estimatePage(subject, estimator.Estimates(), c.retirements()...).Print(a.stdout)
 }

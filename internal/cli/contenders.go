@@ -179,6 +179,18 @@ func (c *contest) preflight(ctx context.Context) error {
 	return cmp.Or(ctx.Err(), problems.Err())
 }
 
+// retirements warns of the candidates' and the judge's models that are near their retirement or past it.
+func (c *contest) retirements() []string {
+	warnings := c.judging.suite.Retirements(nil, c.judging.models)
+	for _, one := range c.contenders {
+		if one.job != nil {
+			warnings = append(warnings, one.job.Retirements...)
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
+}
+
 func (a *app) runContender(ctx context.Context, c *contest, one *contender) error {
 	previous, err := c.previous(ctx, one)
 	if err != nil {
@@ -197,7 +209,9 @@ func (a *app) runContender(ctx context.Context, c *contest, one *contender) erro
 		err = x.Load(ctx)
 	}
 	for _, warning := range x.Run.Warnings {
-		a.say("warning: %s: %s", one.Name, warning)
+		if !slices.Contains(one.job.Retirements, warning) { // The comparison gives those, once each.
+			a.say("warning: %s: %s", one.Name, warning)
+		}
 	}
 	return errors.Join(err, x.Close(ctx))
 }

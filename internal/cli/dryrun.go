@@ -22,7 +22,7 @@ func (a *app) dryRun(ctx context.Context, env runner.Env, t *trial, job *runner.
 	if err := job.Estimate(ctx, estimator); err != nil {
 		return err
 	}
-	page := estimatePage(fmt.Sprintf("%s: %s", job.Suite.Name, report.Count(job.Cases, "case")), estimator.Estimates())
+	page := estimatePage(fmt.Sprintf("%s: %s", job.Suite.Name, report.Count(job.Cases, "case")), estimator.Estimates(), job.Retirements...)
 	if t.gate.gated() {
 		page.Line(report.Faint, "The gate's own calls are not included: they depend on the scores.")
 	}
@@ -30,7 +30,7 @@ func (a *app) dryRun(ctx context.Context, env runner.Env, t *trial, job *runner.
 }
 
 // estimatePage lays out a dry run's calls, tokens and cost by model, and their total.
-func estimatePage(subject string, estimates []layers.Estimate) *report.Page {
+func estimatePage(subject string, estimates []layers.Estimate, warnings ...string) *report.Page {
 	page := &report.Page{}
 	page.Title(report.Plain, "Dry run of "+subject+", no call made")
 	span := func(low, high string) string {
@@ -63,6 +63,9 @@ func estimatePage(subject string, estimates []layers.Estimate) *report.Page {
 	}
 	if slices.ContainsFunc(estimates, func(e layers.Estimate) bool { return e.MayBeCached }) {
 		page.Line(report.Faint, "Every output is taken to be new. One that was judged before comes from the cache, at no cost.")
+	}
+	for _, warning := range warnings {
+		page.Line(report.Unsure, "Warning: %s", warning)
 	}
 	return page
 }

@@ -39,7 +39,7 @@ func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*sco
 		timeout: o.workTimeout(), stack: newStack(o, s, m),
 	}
 	var problems eval.Problems
-	var models []string
+	var models, judges []string
 	for _, built := range s.Metrics {
 		needs := built.Metric.Needs(typicalCase())
 		if at := slices.IndexFunc(needs.Fields, goldenOnly); at >= 0 {
@@ -50,9 +50,15 @@ func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*sco
 		if models = append(models, needs.Models...); needs.Context {
 			o.Log.Warn(fmt.Sprintf(`%s needs "context", so it is skipped for events that have none`, built.Name()))
 		}
+		if needs.Judge {
+			judges = append(judges, needs.Models...)
+		}
 		if p, ok := built.Metric.(metric.Preflighter); ok {
 			problems.Add(built.Position, p.Preflight(ctx, 1))
 		}
+	}
+	for _, warning := range s.Retirements(models, judges) {
+		o.Log.Warn(warning)
 	}
 	slices.Sort(models)
 	problems.Add(s.At("online.max_cost_per_day"), sc.checkPrices(slices.Compact(models)))
@@ -78,7 +84,7 @@ func (sc *scoring) checkPrices(models []string) error {
 		if sc.suite.Online.MaxCostPerDay != nil {
 			return shared.Unpriced(name)
 		}
-		sc.log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost leaves it out", name))
+		sc.log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost has only what its server reports", name))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -32,6 +33,8 @@ type Job struct {
 	Cases int
 	// Models names every model that the job may call.
 	Models []string
+	// Retirements warns of the job's models that are near their retirement or past it. The run's warnings include them.
+	Retirements []string
 	// Remote, if set before Preflight, does the samples on other machines, which check their own keys and programs.
 	Remote Remote
 
@@ -63,7 +66,26 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 		_ = j.Close()
 		return nil, problems
 	}
+	j.Retirements = s.Retirements(j.Models, j.judges())
+	j.warnings = append(j.warnings, j.Retirements...)
 	return j, nil
+}
+
+// judges names the judges of the job's metrics, and that of its gate.
+func (j *Job) judges() (names []string) {
+	s := j.Suite
+	if j.Options.NoJudge {
+		return nil
+	}
+	for _, m := range s.Metrics {
+		if judge := cmp.Or(m.Definitions[0].Judge, s.JudgeModel); j.judged[m] && slices.Contains(j.Models, judge) {
+			names = append(names, judge)
+		}
+	}
+	if slices.ContainsFunc(s.Gate.Rules, func(rule eval.Rule) bool { return rule.Metric == eval.WinRate }) {
+		names = append(names, cmp.Or(s.Pairwise.Model, s.JudgeModel))
+	}
+	return names
 }
 
 // Preflight finds what would fail every case, such as a missing interpreter.

@@ -1,0 +1,47 @@
+package suite
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/catalog"
+)
+
+// nextJudge is what the default judge's users are told to move to. The default itself stays, since their baselines are tied to it.
+const nextJudge = "claude-opus-5-5"
+
+// Retirements returns one warning for each of these models that is near its retirement or past it.
+// The two lists may overlap.
+func (s *Suite) Retirements(models, judges []string) (warnings []string) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(models, judges)))) {
+		endpoint, err := s.Models.Resolve(name)
+		if err != nil {
+			continue // Whoever calls the model reports that.
+		}
+		const tied = "Baselines and calibrations are tied to the judge, so record them again afterwards"
+		switch retiring := catalog.Retiring(endpoint, model.Now()); {
+		case retiring == "":
+		case !slices.Contains(judges, name):
+			warnings = append(warnings, fmt.Sprintf("%s %s; move to a newer model", name, retiring))
+		case s.judgesByDefault(name):
+			warnings = append(warnings, fmt.Sprintf(`the default judge, %s, %s; add the line "judge_model: %s" to the suite. %s`,
+				name, retiring, nextJudge, tied))
+		default:
+			warnings = append(warnings, fmt.Sprintf("the judge %s %s; move to a newer one. %s", name, retiring, tied))
+		}
+	}
+	return warnings
+}
+
+// judgesByDefault reports whether a model is a judge only because the suite names none.
+func (s *Suite) judgesByDefault(name string) bool {
+	return name == s.JudgeModel && s.root.Get("judge_model") == nil && name != s.Pairwise.Model && !mentions(s.root.Get("metrics"), name)
+}
+
+func mentions(n *document.Node, text string) bool {
+	return n != nil && (n.Text == text ||
+		slices.ContainsFunc(n.Items, func(item *document.Node) bool { return mentions(item, text) }) ||
+		slices.ContainsFunc(n.Entries, func(entry document.Entry) bool { return mentions(entry.Value, text) }))
+}
