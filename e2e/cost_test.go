@@ -83,7 +83,7 @@ func TestAFreshProjectShowsItsCostAndTakesACap(t *testing.T) {
 func TestRetiringModelsAreWarnedOf(t *testing.T) {
 	t.Parallel()
 	const (
-		target    = "Warning: gpt-4o retires on 2027-01-14"
+		target    = "gpt-4o retires on 2027-01-14"
 		byDefault = `the default judge, claude-opus-4-6, may be retired as early as 2027-02-05; add the line "judge_model: claude-opus-5-5"`
 		tied      = "Baselines and calibrations are tied to the judge"
 	)
@@ -120,7 +120,8 @@ func TestRetiringModelsAreWarnedOf(t *testing.T) {
 
 	// A provider's answer for a retired model says only that there is none of that name.
 	llm.Handle(fakellm.Script(fakellm.Reply{Status: 404, Code: "model_not_found", Text: "no such model"}))
-	p.runQuiz(2, "--model", "gpt-5").says("gpt-5 reached its retirement date")
+	p.runQuiz(2, "--model", "gpt-5")
+	p.want("run.json", "warnings.0", "gpt-5 reached its retirement date on 2026-12-11; move to a newer model")
 	p.assay(2, "compare", "--config", "suite.yaml", "--model", "gpt-5", "--model", "openai/quiz").says("gpt-5 reached its retirement date")
 }
 
