@@ -16,9 +16,6 @@ import (
 	"github.com/assay/assay/internal/secret"
 )
 
-// baseURLVariables has an entry for each provider that the list prices cover.
-var baseURLVariables = map[string]bool{"anthropic": true, "openai": true, "google": true}
-
 type directory struct {
 	providers map[string]model.Provider
 	prices    map[string]model.Price

@@ -62,6 +62,10 @@ func (c *client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 			if shaped.Schema != nil {
 				c.takesSchema.Store(true)
 			}
+			// llama.cpp calls every response complete, so only the count shows that one hit the cap.
+			if limit, _ := request.TokenCap(); api == model.Responses && reply.Finish == model.Finished && limit > 0 && reply.Tokens.Output == limit {
+				reply.Finish = model.CutOff
+			}
 			return c.finish(reply), nil
 		}
 		if ctx.Err() != nil {

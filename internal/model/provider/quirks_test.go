@@ -208,3 +208,15 @@ func TestTheCostThatAServerReports(t *testing.T) {
 		}
 	}, model.OpenAI)
 }
+
+func TestAResponseThatFillsItsCapIsCutOff(t *testing.T) {
+	onOwnServers(t, func(r rig) {
+		r.Handle(fakellm.Script(fakellm.Reply{Text: "Oslo is", Tokens: model.Tokens{Input: 5, Output: 12}}))
+		for limit, want := range map[int]model.Finish{12: model.CutOff, 13: model.Finished, 0: model.Finished} {
+			request := question("hi")
+			request.MaxTokens = limit
+			reply, _ := r.ask(request)
+			r.equal(fmt.Sprint("a cap of ", limit), reply.Finish, want)
+		}
+	}, model.Responses)
+}
