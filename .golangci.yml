@@ -52,13 +52,13 @@ linters:
           deny:
             - {pkg: github.com/assay/assay/internal/web, desc: imports point down}
             - {pkg: github.com/assay/assay/internal/cli, desc: imports point down}
-        sdks:
+        providers:
           files: ["**/internal/**", "!**/internal/model/provider/**"]
           deny:
-            - {pkg: github.com/anthropics/anthropic-sdk-go, desc: the SDKs stay in leaf packages}
-            - {pkg: github.com/openai/openai-go, desc: the SDKs stay in leaf packages}
-            - {pkg: google.golang.org/genai, desc: the SDKs stay in leaf packages}
-            - {pkg: github.com/assay/assay/internal/model/provider, desc: only cmd/assay links the SDKs}
+            - {pkg: github.com/aws/aws-sdk-go-v2/config, desc: credential libraries stay in provider/host}
+            - {pkg: github.com/Azure/azure-sdk-for-go, desc: credential libraries stay in provider/host}
+            - {pkg: golang.org/x/oauth2, desc: credential libraries stay in provider/host}
+            - {pkg: github.com/assay/assay/internal/model/provider, desc: only cmd/assay links the providers}
         fakes:
           files: ["!$test", "!**/internal/testkit/**"]
           deny:

@@ -10,7 +10,7 @@ on_exit() { cleanups=("$*" "${cleanups[@]}"); }
 clean_up() { for cleanup in "${cleanups[@]}"; do eval "$cleanup" || true; done; }
 trap clean_up EXIT
 
-# compiling COMMAND... lets the Go tools trade memory for time, which they need for the provider SDKs.
+# compiling COMMAND... lets the Go tools trade memory for time.
 compiling() { GOGC=400 GOMEMLIMIT=4GiB "$@"; }
 
 # apt_install PACKAGE...

@@ -13,6 +13,7 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
 
 FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /out/assay /usr/local/bin/assay
+COPY LICENSE licenses /licenses/
 COPY --from=build --chown=65532:65532 /out/data /data
 # The default store and downloaded models both land in the volume.
 WORKDIR /data

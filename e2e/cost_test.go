@@ -120,7 +120,7 @@ func TestRetiringModelsAreWarnedOf(t *testing.T) {
 
 	// A provider's answer for a retired model says only that there is none of that name.
 	llm.Handle(fakellm.Script(fakellm.Reply{Status: 404, Code: "model_not_found", Text: "no such model"}))
-	p.runQuiz(2, "--model", "gpt-5")
+	p.runQuiz(2, "--model", "gpt-5").says("gpt-5 reached its retirement date")
 	p.want("run.json", "warnings.0", "gpt-5 reached its retirement date on 2026-12-11; move to a newer model")
 	p.assay(2, "compare", "--config", "suite.yaml", "--model", "gpt-5", "--model", "openai/quiz").says("gpt-5 reached its retirement date")
 }

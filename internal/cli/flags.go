@@ -38,7 +38,7 @@ func (w *workFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&w.resume, "resume", false, "go on with this suite's newest run: what is missing and what errored")
 	flags.BoolVar(&w.dryRun, "dry-run", false, "estimate calls, tokens and cost, with no call")
 	flags.Float64Var(&w.maxCost, "max-cost", 0, "never spend more than this many `USD`")
-	flags.BoolVar(&w.spending.Batch, "batch", false, "use the providers' batch APIs, at half price")
+	flags.BoolVar(&w.spending.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")
 }
 
 // addTarget adds --model and --variant.

@@ -112,6 +112,11 @@ func (a *app) conclude(ctx context.Context, view report.View, g *gateFlags) erro
 	var err error
 	if view.Run.Samples > 0 || view.Gate != nil {
 		err = view.Terminal().Print(a.stdout)
+	} else {
+		// A model's retirement may be why nothing ran.
+		for _, warning := range view.Run.Warnings {
+			a.say("warning: %s", warning)
+		}
 	}
 	if view.Gate != nil && g.report != "" {
 		view.Gate.Summary = view.Markdown()
