@@ -196,13 +196,6 @@ def prices() -> Iterator[tuple[str, list[str], Any]]:
         entries = {name: entry for owner, name, entry in litellm if owner == provider}
         for names, periods in price_rows(provider, ids, entries):
             yield provider, names, periods
-    # Hugging Face's router has a price for each host, which a name gives after a colon.
-    for source in providers:
-        if source.id.startswith("huggingface_"):
-            for model in source.models:
-                if priced_by_token("huggingface", model) and source.find_model(model.id) is model:
-                    name = f"{model.id.lower()}:{source.id.removeprefix('huggingface_')}"
-                    yield "huggingface", [name], schedule(model, resold=False)
 
 
 def retirements() -> Iterator[tuple[str, list[str], Any]]:

@@ -11,9 +11,6 @@ IDS = {"bedrock": "aws", "moonshot": "moonshotai", "vertex": "google", "xai": "x
 
 def cost(call):
     provider, name = IDS.get(call["provider"], call["provider"]), call["name"]
-    if provider == "huggingface":
-        name, _, host = name.rpartition(":")
-        provider += "_" + host
     tokens = call["tokens"]
     usage = Usage(
         input_tokens=tokens["input"],
