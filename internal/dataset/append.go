@@ -22,7 +22,7 @@ import (
 // except that a table gains any column that the rows need.
 //
 // Either every row is added or the file is untouched, whatever other process
-// appends at the same time. A fault in the file or a row is an eval.Problems.
+// appends at the same time. No attachment is opened. A fault in the file or a row is an eval.Problems.
 func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) {
 	if formatOf(path) == unknownFormat {
 		return nil, eval.Problems{unknownFormatProblem(path)}
@@ -53,14 +53,25 @@ func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) 
 	if err != nil {
 		return nil, err
 	}
-	if after, err := r.hashes(grown); err != nil || len(after) != len(before)+len(added) || !slices.Equal(after[:len(before)], before) {
+	after, err := r.hashes(grown)
+	if err != nil || len(after) != len(before)+len(added) || !slices.Equal(after[:len(before)], before) {
 		return nil, r.problem(0, "make the list of cases the last thing in the file, one under another, and end it with a line break", "cases cannot be added to this file without changing what it holds")
+	}
+	// A table reads a cell that looks like a conversation as one. Text from production must not come to name a local file.
+	for i, c := range added {
+		if after[len(before)+i].attachments != len(c.Attachments()) {
+			return nil, r.problem(0, "keep this dataset as JSONL, or leave the case out",
+				"the input of case %s is text that this file would read back as a conversation with attachments", eval.Quote(c.ID))
+		}
 	}
 	return added, replace(file, grown)
 }
 
 // identity is what makes a case a repeat of another.
-type identity struct{ id, hash string }
+type identity struct {
+	id, hash    string
+	attachments int
+}
 
 // hashes reads a dataset held in memory, which may have no cases yet.
 func (r *reader) hashes(data []byte) ([]identity, error) {
@@ -71,7 +82,7 @@ func (r *reader) hashes(data []byte) ([]identity, error) {
 	var problems eval.Problems
 	r.seen, r.yield = map[string]firstUse{}, func(c *eval.Case, err error) bool {
 		if problems.Add(r.at(0), err); err == nil {
-			found = append(found, identity{c.ID, c.Hash})
+			found = append(found, identity{c.ID, c.Hash, len(c.Attachments())})
 		}
 		return true
 	}

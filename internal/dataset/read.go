@@ -24,14 +24,24 @@ import (
 // An error is an eval.Problems and comes with a nil case. Reading goes on with
 // the next row where that can be found. A repeated id and a file with no case
 // are errors too.
-func Read(path, encoding string) iter.Seq2[*eval.Case, error] { return read(path, encoding, true) }
+func Read(path, encoding string) iter.Seq2[*eval.Case, error] { return read(path, encoding, true, nil) }
+
+// ReadWith is Read for a dataset whose attachments are not the files beside it.
+func ReadWith(path, encoding string, find eval.Finder) iter.Seq2[*eval.Case, error] {
+	return read(path, encoding, true, find)
+}
 
 // ReadRows is Read for a file in which an id may repeat, such as several people's labels for one case.
-func ReadRows(path, encoding string) iter.Seq2[*eval.Case, error] { return read(path, encoding, false) }
+func ReadRows(path, encoding string) iter.Seq2[*eval.Case, error] {
+	return read(path, encoding, false, nil)
+}
 
-func read(path, encoding string, uniqueIDs bool) iter.Seq2[*eval.Case, error] {
+func read(path, encoding string, uniqueIDs bool, find eval.Finder) iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
-		r := &reader{name: path, encoding: encoding, yield: yield}
+		r := &reader{name: path, encoding: encoding, yield: yield, find: find}
+		if find == nil {
+			r.find = Files(path)
+		}
 		if uniqueIDs {
 			r.seen = map[string]firstUse{}
 		}
@@ -57,6 +67,7 @@ type reader struct {
 	yield            func(*eval.Case, error) bool
 	yielded, stopped bool
 	seen             map[string]firstUse // nil where ids may repeat
+	find             eval.Finder         // nil where no attachment is to be opened
 }
 
 type firstUse struct {
@@ -160,7 +171,7 @@ func (r *reader) row(value any, line int) error {
 	if !ok {
 		return r.refuse(r.problem(line, `write it as {"input": "…", "expected": "…"}`, "a case is a map of fields, and this is %s", eval.Quote(eval.Text(value))))
 	}
-	c, err := eval.NewCase(fields, r.at(line))
+	c, err := eval.NewCaseWith(fields, r.at(line), r.find)
 	if err == nil && r.seen != nil {
 		err = r.claimID(c)
 	}

@@ -1,12 +1,32 @@
 package eval
 
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// The most bytes that one attachment may have, and all those of a case together.
+const (
+	MaxAttachmentSize = 20 << 20
+	MaxAttachedSize   = 50 << 20
+)
+
+const pdfType = "application/pdf"
+
 // Part is a piece of a message's content: a text, or else an attachment.
 type Part struct {
 	Text       string
 	Attachment *Attachment
 }
 
-// Attachment is an image or a PDF in a message.
+// Attachment is an image or a PDF in a message. One that a dataset gave holds
+// no bytes, only the way to them, so that many cases take little memory.
 type Attachment struct {
 	// MediaType is image/png, image/jpeg, image/gif, image/webp or application/pdf. It may be "" for a URL.
 	MediaType string
@@ -16,12 +36,125 @@ type Attachment struct {
 	URL string
 	// Detail is OpenAI's setting for how closely the model looks at an image.
 	Detail string
-	// Data is the content, unless there is a URL.
+	// Path is the file as the dataset names it, and File is its absolute path if it was found on this machine.
+	Path, File string
+	Measures
+	// Data is the content, if that is in memory. Otherwise Load fetches it.
 	Data []byte
+	Load func() ([]byte, error)
 }
 
 // IsPDF tells a document from an image.
-func (a *Attachment) IsPDF() bool { return a.MediaType == "application/pdf" }
+func (a *Attachment) IsPDF() bool { return a.MediaType == pdfType }
 
-// Bytes returns the content of an attachment that has no URL.
-func (a *Attachment) Bytes() ([]byte, error) { return a.Data, nil }
+// Available reports whether the attachment can be sent. A run file names its attachments, and does not hold them.
+func (a *Attachment) Available() bool { return a.URL != "" || a.Data != nil || a.Load != nil }
+
+// Bytes returns the content of an attachment that has no URL. It fails if that is no longer what was hashed.
+func (a *Attachment) Bytes() ([]byte, error) {
+	if a.Data != nil {
+		return a.Data, nil
+	}
+	if a.Load == nil {
+		return nil, fmt.Errorf("the content of %s is not at hand", a.Label())
+	}
+	data, err := a.Load()
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", a.Label(), err)
+	}
+	if sha256Hex(data) != a.SHA256 {
+		return nil, fmt.Errorf("%s changed while it was in use", cmp.Or(a.File, a.Label()))
+	}
+	return data, nil
+}
+
+// Digest identifies the content: the SHA-256 of the bytes, or else of the address that stands for them.
+func (a *Attachment) Digest() string {
+	switch {
+	case a.SHA256 != "":
+		return a.SHA256
+	case a.Data != nil:
+		return sha256Hex(a.Data)
+	}
+	return sha256Hex([]byte(a.URL + "\x00" + a.Path))
+}
+
+// Identity covers all of an attachment that a model is sent, which leaves out an image's name.
+// Case hashes and cache keys hold it, so the recipe is fixed.
+func (a *Attachment) Identity() []string {
+	if a.IsPDF() {
+		return []string{a.Digest(), a.Detail, a.Name}
+	}
+	return []string{a.Digest(), a.Detail}
+}
+
+// Label names the attachment in words, such as "the image receipt.png".
+func (a *Attachment) Label() string { return strings.TrimSpace("the " + a.Kind() + " " + a.Name) }
+
+// Kind is "image" or "PDF".
+func (a *Attachment) Kind() string {
+	if a.IsPDF() {
+		return "PDF"
+	}
+	return "image"
+}
+
+// Placeholder stands for the attachment in a transcript, as in "[image receipt.png #3fa9c1d2]".
+// The digits tell one version of a file from another.
+func (a *Attachment) Placeholder() string {
+	name := strings.NewReplacer("[", "(", "]", ")").Replace(a.Name)
+	return "[" + strings.Join(strings.Fields(a.Kind()+" "+name), " ") + " #" + a.Digest()[:8] + "]"
+}
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(image|PDF) ([^\]\n]* )?#[0-9a-f]{8}\]`) })
+
+// HasPlaceholder reports whether a text is the transcript of a conversation with attachments.
+func HasPlaceholder(text string) bool { return placeholder().MatchString(text) }
+
+// partType is the attachment's type as a dataset writes it.
+func (a *Attachment) partType() string {
+	if a.IsPDF() {
+		return "file"
+	}
+	return "image"
+}
+
+// reference is the part that a run keeps in the attachment's place.
+func (a *Attachment) reference() any {
+	part := textObject("type", a.partType(), "name", a.Name, "path", a.Path, "url", a.URL, "detail", a.Detail, "sha256", a.SHA256)
+	if a.SHA256 != "" {
+		part["media_type"] = a.MediaType
+	}
+	for key, value := range map[string]int{"size": a.Size, "width": a.Width, "height": a.Height, "pages": a.Pages} {
+		if value > 0 {
+			part[key] = json.Number(strconv.Itoa(value))
+		}
+	}
+	return part
+}
+
+// chatPart is the attachment as OpenAI's chat completions has it. Its content must be in Data.
+func (a *Attachment) chatPart() any {
+	url := a.URL
+	if url == "" {
+		url = "data:" + a.MediaType + ";base64," + base64.StdEncoding.EncodeToString(a.Data)
+	}
+	switch {
+	case !a.IsPDF():
+		return map[string]any{"type": "image_url", "image_url": textObject("url", url, "detail", a.Detail)}
+	case a.URL != "":
+		return map[string]any{"type": "file", "file": textObject("filename", a.Name, "file_url", url)}
+	}
+	return map[string]any{"type": "file", "file": textObject("filename", cmp.Or(a.Name, "document.pdf"), "file_data", url)}
+}
+
+// textObject makes a JSON object of pairs of a key and a text, without the empty ones.
+func textObject(pairs ...string) map[string]any {
+	object := map[string]any{}
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			object[pairs[i]] = pairs[i+1]
+		}
+	}
+	return object
+}

@@ -17,7 +17,7 @@ type Message struct {
 type Case struct {
 	ID string
 	// Hash identifies the content: every field but id, output, label and the
-	// bookkeeping ones. Two runs share a case when both ID and Hash agree.
+	// bookkeeping ones, and the bytes of its attachments. Two runs share a case when both ID and Hash agree.
 	Hash string
 	// Fields holds every field of the row as JSON has it: string, json.Number,
 	// bool, nil, []any or map[string]any. expected_output appears as expected.
@@ -29,6 +29,10 @@ type Case struct {
 	Difficulty string
 	MustPass   bool
 	Position   Position
+
+	// turns is the input with an *Attachment in place of each image and file. Both are nil if there is none.
+	turns       []any
+	attachments []*Attachment
 }
 
 // Has reports whether the case gives a field. An empty text, 0 and false are
@@ -90,18 +94,28 @@ func InputText(input any) string {
 }
 
 // LastTurn returns what a stored input asks, for lists: conversations often open alike.
+// The conversation's attachments are named first, since a list cuts long texts short.
 func LastTurn(input any) string {
-	if messages := Conversation(input); len(messages) > 0 {
-		return messages[len(messages)-1].Content
+	messages := Conversation(input)
+	if len(messages) == 0 {
+		return Text(input)
 	}
-	return Text(input)
+	var words []string
+	for _, m := range messages {
+		for _, part := range m.Parts {
+			if a := part.Attachment; a != nil {
+				words = append(words, "["+strings.TrimSpace(a.Kind()+" "+a.Name)+"]")
+			}
+		}
+	}
+	return strings.Join(append(words, messages[len(messages)-1].Content), " ")
 }
 
 // Transcript writes a conversation as "role: text" paragraphs.
 func Transcript(messages []Message) string {
 	turns := make([]string, len(messages))
 	for i, m := range messages {
-		turns[i] = m.Role + ": " + m.Content
+		turns[i] = m.Role + ": " + m.InWords()
 	}
 	return strings.Join(turns, "\n\n")
 }

@@ -3,6 +3,7 @@ package eval
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -12,13 +13,22 @@ func (r *row) messages(turns []any) []Message {
 		r.fail("add a message, or write the input as text", `has an empty list as its "input"`)
 	}
 	var messages []Message
+	attached := make([]any, len(turns))
 	for i, turn := range turns {
-		read, fault := readTurn(turn)
+		fields, _ := turn.(map[string]any)
+		var read []Message
+		var fault *Problem
+		if attached[i], fault = r.attach(turn, role(Text(fields["role"])) == "tool"); fault == nil {
+			read, fault = readTurn(attached[i])
+		}
 		if fault != nil {
 			r.fail(fault.Fix, `has an "input" whose message %d %s`, i+1, fault.Cause)
 			return nil
 		}
 		messages = append(messages, read...)
+	}
+	if r.attachments != nil {
+		r.turns = attached
 	}
 	return messages
 }
@@ -52,7 +62,12 @@ func readTurn(turn any) ([]Message, *Problem) {
 		return nil, &Problem{Cause: `has no "content"`, Fix: example}
 	case m.Role == "tool" && m.ToolCallID == "":
 		return nil, &Problem{Cause: `is a tool's result with no "tool_call_id"`, Fix: `give it the "id" of the call that it answers`}
-	case results != nil && m.Content == "":
+	case m.Parts != nil && m.Role != "user" && m.Role != "tool":
+		return nil, &Problem{
+			Cause: "has an attachment and the role " + Quote(m.Role) + ", and models take attachments only from the user and from tools",
+			Fix:   "move it to a user message",
+		}
+	case results != nil && m.Content == "" && m.Parts == nil:
 		return results, nil
 	}
 	return append(results, m), nil
@@ -79,14 +94,17 @@ func (m *Message) readContent(content any) (results []Message, fault *Problem) {
 		m.Content = Text(content)
 		return nil, nil
 	}
-	var texts []string
+	var read []Part
 	for _, part := range parts {
 		fields, _ := part.(map[string]any)
+		attachment, _ := part.(*Attachment)
 		switch kind := Text(fields["type"]); {
+		case attachment != nil:
+			read = append(read, Part{Attachment: attachment})
 		case isScalar(part):
-			texts = append(texts, Text(part))
+			read = append(read, Part{Text: Text(part)})
 		case isScalar(fields["text"]):
-			texts = append(texts, Text(fields["text"]))
+			read = append(read, Part{Text: Text(fields["text"])})
 		case kind == "tool_use":
 			fault = m.readCall(part)
 		case kind == "tool_result":
@@ -94,19 +112,78 @@ func (m *Message) readContent(content any) (results []Message, fault *Problem) {
 			_, fault = result.readContent(fields["content"])
 			results = append(results, result)
 		default:
-			fault = &Problem{Cause: fmt.Sprintf("has a part of type %s, and only text and tool turns can be sent", Quote(kind)), Fix: "remove the part, or describe it in words"}
+			fault = &Problem{
+				Cause: fmt.Sprintf("has a part of type %s, and only text, images, PDFs and tool turns can be sent", Quote(kind)),
+				Fix:   "remove the part, or describe it in words",
+			}
 		}
 		if fault != nil {
 			return nil, fault
 		}
 	}
-	m.Content = strings.Join(texts, "\n")
+	m.SetParts(read)
 	return results, nil
+}
+
+// SetParts sets Content and Parts together. Beside an attachment it leaves empty texts out, which providers refuse.
+func (m *Message) SetParts(parts []Part) {
+	m.Parts = nil
+	if slices.ContainsFunc(parts, func(p Part) bool { return p.Attachment != nil }) {
+		parts = slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return p.Attachment == nil && strings.TrimSpace(p.Text) == "" })
+		m.Parts = parts
+	}
+	var texts []string
+	for _, part := range parts {
+		if part.Attachment == nil {
+			texts = append(texts, part.Text)
+		}
+	}
+	m.Content = strings.Join(texts, "\n")
+}
+
+// SetText replaces a message's text and keeps its attachments. Where the new text
+// wraps the old one, each piece keeps its place among them; otherwise it follows them.
+func (m *Message) SetText(text string) {
+	if m.Parts == nil {
+		m.Content = text
+		return
+	}
+	var pieces []int
+	for i, part := range m.Parts {
+		if part.Attachment == nil {
+			pieces = append(pieces, i)
+		}
+	}
+	parts := slices.Clone(m.Parts)
+	switch before, after, wraps := strings.Cut(text, m.Content); {
+	case len(pieces) == 1:
+		parts[pieces[0]].Text = text
+	case len(pieces) > 1 && wraps:
+		parts[pieces[0]].Text = before + parts[pieces[0]].Text
+		parts[pieces[len(pieces)-1]].Text += after
+	default:
+		parts = append(slices.DeleteFunc(parts, func(p Part) bool { return p.Attachment == nil }), Part{Text: text})
+	}
+	m.SetParts(parts)
+}
+
+// InWords returns the content with a placeholder for each attachment.
+func (m *Message) InWords() string {
+	if m.Parts == nil {
+		return m.Content
+	}
+	texts := make([]string, len(m.Parts))
+	for i, part := range m.Parts {
+		if texts[i] = part.Text; part.Attachment != nil {
+			texts[i] = part.Attachment.Placeholder()
+		}
+	}
+	return strings.Join(texts, "\n")
 }
 
 func allTyped(parts []any) bool {
 	for _, part := range parts {
-		if fields, _ := part.(map[string]any); fields["type"] != "text" {
+		if _, attached := part.(*Attachment); !attached && !isTextPart(part) {
 			return false
 		}
 	}

@@ -38,9 +38,15 @@ func FieldName(name string) string {
 
 // NewCase makes a case of a row's fields, which it keeps, and brings the known
 // ones to one form: tags, must_include and checks become lists, must_pass a
-// bool. The error is a Problems.
+// bool. The error is a Problems. It opens no file, so it is safe for fields from
+// anywhere: an attachment that is named by its path has no content.
 func NewCase(fields map[string]any, pos Position) (*Case, error) {
-	r := row{Case: &Case{Fields: fields, Position: pos}}
+	return NewCaseWith(fields, pos, nil)
+}
+
+// NewCaseWith is NewCase with a way to the files that the case attaches.
+func NewCaseWith(fields map[string]any, pos Position, find Finder) (*Case, error) {
+	r := row{Case: &Case{Fields: fields, Position: pos}, find: find}
 	r.names()
 	r.ID = strings.TrimSpace(r.scalar("id"))
 	if r.ID == "" {
@@ -59,6 +65,9 @@ func NewCase(fields map[string]any, pos Position) (*Case, error) {
 	if len(r.problems) > 0 {
 		return nil, r.problems
 	}
+	if r.attachments != nil {
+		fields = r.fieldsWith(r.identityInput())
+	}
 	r.Hash = contentHash(fields)
 	r.ID = cmp.Or(r.ID, r.Hash[:12])
 	return r.Case, nil
@@ -67,7 +76,9 @@ func NewCase(fields map[string]any, pos Position) (*Case, error) {
 // row is a case being checked.
 type row struct {
 	*Case
-	problems Problems
+	problems     Problems
+	find         Finder
+	attachedSize int
 }
 
 func (r *row) fail(fix, format string, args ...any) {

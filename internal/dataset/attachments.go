@@ -1,0 +1,80 @@
+package dataset
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Files returns the Finder of the files that a dataset attaches. Their paths start from its
+// folder. The Finder reads each file once, to measure it, and is for one goroutine.
+func Files(dataset string) eval.Finder {
+	found := map[string]*eval.Attachment{}
+	return func(a *eval.Attachment) error {
+		switch {
+		case a.Path == "":
+			return eval.Problem{Cause: "is named only by its hash, as in a run file", Fix: `give it a "path"`}
+		case strings.Contains(a.Path, "://"):
+			return eval.Problem{Cause: "is an address, not a path", Fix: `write "url" in place of "path"`}
+		}
+		if found[a.Path] == nil {
+			file, err := measure(dataset, a.Path)
+			if err != nil {
+				return err
+			}
+			found[a.Path] = file
+		}
+		file := found[a.Path]
+		a.MediaType, a.Measures, a.File, a.Load = file.MediaType, file.Measures, file.File, file.Load
+		return nil
+	}
+}
+
+func measure(dataset, path string) (*eval.Attachment, error) {
+	if path = filepath.FromSlash(path); !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(dataset), path)
+	}
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	a := &eval.Attachment{File: absolute, Load: func() ([]byte, error) { return readAttachment(absolute) }}
+	data, err := a.Load()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, eval.Problem{Cause: "is not at " + path, Fix: "check the path, which starts from the dataset's folder"}
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, eval.Problem{Cause: "cannot be read: " + failed.Err.Error(), Fix: "check the path and the file's permissions"}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a, a.Measure(data)
+}
+
+// readAttachment refuses a file that is too large, or a pipe or device, without opening it.
+func readAttachment(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, eval.Problem{Cause: "is not a regular file", Fix: "name one image or PDF"}
+	}
+	if err := eval.CheckAttachmentSize(info.Size()); err != nil {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := make([]byte, info.Size())
+	_, err = io.ReadFull(file, data)
+	return data, err
+}

@@ -1,0 +1,170 @@
+package eval
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+)
+
+// Attachments returns the images and PDFs of the case's conversation, in order.
+func (c *Case) Attachments() []*Attachment { return c.attachments }
+
+// StoredInput returns the input as a run keeps it: with each attachment's name and hash, and without its bytes.
+func (c *Case) StoredInput() any { return c.inputWith((*Attachment).reference) }
+
+// InputIdentity is a text that two cases share when they ask the same, however
+// their attachments are written and wherever the files lie.
+func (c *Case) InputIdentity() string { return Text(c.identityInput()) }
+
+func (c *Case) identityInput() any {
+	return c.inputWith(func(a *Attachment) any { return a.Identity() })
+}
+
+// HasInput reports whether a stored input is the case's own.
+func (c *Case) HasInput(stored any) bool {
+	if c.attachments == nil {
+		return Text(stored) == c.Text("input")
+	}
+	old, err := NewCase(map[string]any{"input": stored}, Position{})
+	return err == nil && old.InputIdentity() == c.InputIdentity()
+}
+
+// inputWith returns the input with each attachment in the form that is given.
+func (c *Case) inputWith(form func(*Attachment) any) any {
+	if c.attachments == nil {
+		return c.Fields["input"]
+	}
+	return replaceAttachments(c.turns, form)
+}
+
+func replaceAttachments(value any, form func(*Attachment) any) any {
+	switch v := value.(type) {
+	case *Attachment:
+		return form(v)
+	case []any:
+		list := make([]any, len(v))
+		for i, entry := range v {
+			list[i] = replaceAttachments(entry, form)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for key, entry := range v {
+			object[key] = replaceAttachments(entry, form)
+		}
+		return object
+	}
+	return value
+}
+
+// fieldsWith returns the case's fields with another input.
+func (c *Case) fieldsWith(input any) map[string]any {
+	fields := maps.Clone(c.Fields)
+	fields["input"] = input
+	return fields
+}
+
+// FindAttachment is a Finder over the case's own attachments. It leaves any other as it is.
+func (c *Case) FindAttachment(a *Attachment) error {
+	for _, own := range c.attachments {
+		if a.SHA256 != "" && a.SHA256 == own.SHA256 || a.SHA256 == "" && a.Path == own.Path {
+			a.MediaType, a.Measures, a.File, a.Data, a.Load = own.MediaType, own.Measures, own.File, own.Data, own.Load
+		}
+	}
+	return nil
+}
+
+// LoadFrom has the attachments that are no file on this machine fetched by their SHA-256,
+// and lets go of any bytes in the case's fields. Call it before the case is shared.
+func (c *Case) LoadFrom(ctx context.Context, fetch func(ctx context.Context, sha256 string) ([]byte, error)) {
+	c.Fields["input"] = c.StoredInput()
+	for _, a := range c.attachments {
+		if a.URL == "" && a.File == "" {
+			a.Load = func() ([]byte, error) { return fetch(ctx, a.SHA256) }
+		}
+	}
+}
+
+// ForProgram returns the case as a user's program gets it, with all that it needs in the fields. The input has its
+// attachments as OpenAI's chat completions does, and "attachments" lists them, unless the case has a field of that name.
+func (c *Case) ForProgram() (*Case, error) { return c.forProgram((*Attachment).Bytes) }
+
+// Outline is ForProgram with one byte for each attachment's content, for checking templates.
+func (c *Case) Outline() *Case {
+	outline, _ := c.forProgram(func(*Attachment) ([]byte, error) { return []byte{0}, nil })
+	return outline
+}
+
+func (c *Case) forProgram(content func(*Attachment) ([]byte, error)) (*Case, error) {
+	if c.attachments == nil {
+		return c, nil
+	}
+	full := *c
+	full.attachments = nil
+	loaded, listed := map[*Attachment]*Attachment{}, []any{}
+	for _, a := range c.attachments {
+		own := *a
+		if a.URL == "" {
+			var err error
+			if own.Data, err = content(a); err != nil {
+				return nil, err
+			}
+		}
+		loaded[a], full.attachments = &own, append(full.attachments, &own)
+		listed = append(listed, textObject(
+			"type", a.partType(), "name", a.Name, "media_type", a.MediaType, "path", a.File, "url", a.URL,
+			"data", base64.StdEncoding.EncodeToString(own.Data),
+		))
+	}
+	full.turns = replaceAttachments(c.turns, func(a *Attachment) any { return loaded[a] }).([]any)
+	full.Messages = nil
+	for _, turn := range full.turns {
+		messages, _ := readTurn(turn) // It was read once already.
+		full.Messages = append(full.Messages, messages...)
+	}
+	if full.Fields = c.fieldsWith(full.inputWith((*Attachment).chatPart)); !c.Has("attachments") {
+		full.Fields["attachments"] = listed
+	}
+	return &full, nil
+}
+
+// ChatContent returns the content as OpenAI's chat completions has it: a text, or a list
+// of parts if there is an attachment. The message must be of a case from ForProgram.
+func (m *Message) ChatContent() any {
+	if m.Parts == nil {
+		return m.Content
+	}
+	parts := make([]any, len(m.Parts))
+	for i, part := range m.Parts {
+		if parts[i] = map[string]any{"type": "text", "text": part.Text}; part.Attachment != nil {
+			parts[i] = part.Attachment.chatPart()
+		}
+	}
+	return parts
+}
+
+// caseJSON is a Case without its methods.
+type caseJSON Case
+
+// MarshalJSON writes the case for a worker, without the bytes of its attachments.
+func (c *Case) MarshalJSON() ([]byte, error) {
+	sent := caseJSON(*c)
+	if c.attachments != nil {
+		sent.Fields = c.fieldsWith(c.StoredInput())
+	}
+	return []byte(Text(&sent)), nil
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote. The attachments have no content before LoadFrom.
+func (c *Case) UnmarshalJSON(data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode((*caseJSON)(c)); err != nil || c.Messages == nil {
+		return err
+	}
+	r := row{Case: c}
+	r.input()
+	return r.problems.Err()
+}

@@ -1,0 +1,262 @@
+package eval
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const partExample = `write it as {"type": "image", "path": "receipt.png"} or {"type": "file", "path": "contract.pdf"}`
+
+// Finder finds the content of an attachment that a case names by its Path or its SHA256, and
+// fills in the rest. Its error is a Problem whose cause lacks its subject, such as "is empty".
+type Finder func(a *Attachment) error
+
+// written is an image or file part, in assay's form, OpenAI's or Anthropic's. Each
+// nests the same few keys in its own way; here they are at one level, under one name each.
+type written map[string]string
+
+// flatten returns nil for a part of any other type.
+func flatten(part any) written {
+	fields, _ := part.(map[string]any)
+	kind, _ := fields["type"].(string)
+	switch kind = strings.ToLower(kind); kind {
+	case "image", "image_url", "input_image", "file", "input_file", "document":
+	default:
+		return nil
+	}
+	w := written{}
+	w.add(fields)
+	w["type"] = kind
+	return w
+}
+
+func (w written) add(fields map[string]any) {
+	for key, value := range fields {
+		nested, isMap := value.(map[string]any)
+		switch {
+		case value == nil || key == "cache_control" || key == "type":
+		case isMap && (key == "source" || key == "image_url" || key == "file"):
+			if nested["type"] == "text" || nested["type"] == "content" { // Anthropic's documents of plain text
+				w[key] = Text(value)
+			}
+			w.add(nested)
+		case key == "image_url" || key == "file_url":
+			w["url"] = Text(value)
+		case key == "file_data":
+			w["data"] = Text(value)
+		case key == "filename" || key == "title":
+			w["name"] = Text(value)
+		default:
+			w[key] = Text(value)
+		}
+	}
+}
+
+// sources lists the keys that say where the content is.
+func (w written) sources() []string {
+	return slices.DeleteFunc([]string{"path", "url", "data", "file_id"}, func(key string) bool { return w[key] == "" })
+}
+
+// unknownKey returns the first key that means nothing here, or "".
+func (w written) unknownKey() string {
+	known := []string{"type", "path", "url", "data", "file_id", "name", "detail", "media_type"}
+	if w["sha256"] != "" {
+		known = append(known, "sha256", "size", "width", "height", "pages")
+	}
+	for _, key := range slices.Sorted(maps.Keys(w)) {
+		if !slices.Contains(known, key) {
+			return key
+		}
+	}
+	return ""
+}
+
+// isSurelyAttachment tells an attachment from JSON that only resembles one, such as a tool's list of files.
+func isSurelyAttachment(part any) bool {
+	w := flatten(part)
+	if w == nil || w.unknownKey() != "" {
+		return false
+	}
+	fields := part.(map[string]any)
+	for _, key := range []string{"source", "image_url", "file", "file_data", "file_url"} {
+		if fields[key] != nil {
+			return len(w.sources()) > 0
+		}
+	}
+	if w["sha256"] != "" {
+		return w["media_type"] != ""
+	}
+	return typeByName(w["path"]) != "" || w["url"] != "" && typeByName(nameIn(w["url"])) != ""
+}
+
+// typeByName is for a file whose bytes cannot be seen.
+func typeByName(name string) string {
+	switch extension := strings.ToLower(path.Ext(strings.TrimSpace(name))); extension {
+	case ".png", ".jpeg", ".gif", ".webp":
+		return "image/" + extension[1:]
+	case ".jpg":
+		return "image/jpeg"
+	case ".pdf":
+		return pdfType
+	}
+	return ""
+}
+
+// nameIn returns the last step of a URL's path, or "".
+func nameIn(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return parsed.Path[strings.LastIndex(parsed.Path, "/")+1:]
+}
+
+// check finds what is wrong with a part, whatever its content.
+func (w written) check() *Problem {
+	part := "has a part of type " + Quote(w["type"])
+	switch sources := w.sources(); {
+	case w["file_id"] != "":
+		return &Problem{Cause: part + " that names a provider's upload, " + Quote(w["file_id"]) + ", which assay can neither hash nor show a judge", Fix: partExample}
+	case w.unknownKey() != "":
+		return &Problem{Cause: fmt.Sprintf("%s whose %s cannot be used", part, Quote(w.unknownKey())), Fix: partExample + "; text goes in a part of its own"}
+	case len(sources) == 0 && w["sha256"] == "":
+		return &Problem{Cause: part + " that names no file", Fix: partExample}
+	case len(sources) > 1:
+		return &Problem{Cause: fmt.Sprintf("%s with both %q and %q", part, sources[0], sources[1]), Fix: "keep one of them"}
+	case w["sha256"] != "" && (len(w["sha256"]) != 64 || strings.Trim(w["sha256"], "0123456789abcdef") != ""):
+		return &Problem{Cause: part + ` whose "sha256" is not 64 hex digits`, Fix: "remove it"}
+	case !slices.Contains([]string{"", "auto", "low", "high", "original"}, w["detail"]):
+		return &Problem{Cause: part + ` whose "detail" is ` + Quote(w["detail"]), Fix: "write auto, low, high or original"}
+	}
+	return nil
+}
+
+// attachment reads a part. With no finder, one that names a file is left without its content.
+func (w written) attachment(find Finder) (*Attachment, *Problem) {
+	if fault := w.check(); fault != nil {
+		return nil, fault
+	}
+	a := &Attachment{Name: w["name"], Detail: w["detail"]}
+	if !strings.Contains(w["type"], "image") {
+		a.MediaType = pdfType
+	}
+	var err error
+	switch address := strings.TrimSpace(w["url"]); {
+	case w["data"] != "" || strings.HasPrefix(address, "data:"):
+		err = a.readInline(cmp.Or(w["data"], address))
+	case address != "":
+		err = a.readURL(address)
+	default:
+		a.readReference(w)
+		if find != nil {
+			err = find(a)
+		}
+	}
+	if err == nil {
+		return a, nil
+	}
+	var problems Problems
+	problems.Add(Position{}, err)
+	subject := "an attachment"
+	if name := cmp.Or(a.Path, a.URL, a.Name); name != "" {
+		subject = "the attachment " + Quote(name)
+	}
+	return nil, &Problem{Cause: "has " + subject + ", which " + problems[0].Cause, Fix: problems[0].Fix}
+}
+
+// readInline takes a data URL or bare base64. The text stays in the case's fields, so the bytes are not kept as well.
+func (a *Attachment) readInline(text string) error {
+	if strings.HasPrefix(text, "data:") {
+		_, text, _ = strings.Cut(text, ",")
+	}
+	a.Load = func() ([]byte, error) {
+		// YAML folds long lines into spaces, and some encoders leave the padding out.
+		return base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.ReplaceAll(text, " ", ""), "=\r\n"))
+	}
+	data, err := a.Load()
+	if err != nil {
+		return Problem{Cause: "is not valid base64", Fix: "encode it again, or " + partExample}
+	}
+	return a.Measure(data)
+}
+
+func (a *Attachment) readURL(address string) error {
+	a.URL = address
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return Problem{Cause: "is not an http, https or data URL", Fix: "for a file on this machine, " + partExample}
+	}
+	a.Name, a.MediaType = cmp.Or(a.Name, nameIn(address)), cmp.Or(typeByName(nameIn(address)), a.MediaType)
+	return nil
+}
+
+// readReference takes a path, and what a run file says beside it.
+func (a *Attachment) readReference(w written) {
+	number := func(key string) int {
+		n, _ := strconv.Atoi(w[key])
+		return n
+	}
+	a.Path = strings.ReplaceAll(strings.TrimSpace(w["path"]), `\`, "/")
+	a.Name, a.MediaType = cmp.Or(a.Name, a.Path[strings.LastIndex(a.Path, "/")+1:]), cmp.Or(w["media_type"], a.MediaType)
+	a.Measures = Measures{SHA256: w["sha256"], Size: number("size"), Width: number("width"), Height: number("height"), Pages: number("pages")}
+}
+
+// attach returns a message, or a tool_result part, with an *Attachment in place
+// of each image and file in its content. What it was given stays as it is.
+func (r *row) attach(holder any, fromTool bool) (any, *Problem) {
+	fields, _ := holder.(map[string]any)
+	parts, _ := fields["content"].([]any)
+	if isSurelyAttachment(fields["content"]) {
+		parts = []any{fields["content"]}
+	}
+	// A tool may well answer with a JSON list.
+	if parts == nil || fromTool && slices.ContainsFunc(parts, func(part any) bool { return !isTextPart(part) && !isSurelyAttachment(part) }) {
+		return holder, nil
+	}
+	before := len(r.attachments)
+	parts = slices.Clone(parts)
+	for i, part := range parts {
+		var fault *Problem
+		inner, _ := part.(map[string]any)
+		if w := flatten(part); w != nil && (len(w.sources()) > 0 || !isScalar(inner["text"])) {
+			parts[i], fault = r.addAttachment(w)
+		} else if inner["type"] == "tool_result" {
+			parts[i], fault = r.attach(part, true)
+		}
+		if fault != nil {
+			return nil, fault
+		}
+	}
+	if len(r.attachments) == before {
+		return holder, nil
+	}
+	fields = maps.Clone(fields)
+	fields["content"] = parts
+	return fields, nil
+}
+
+func (r *row) addAttachment(w written) (*Attachment, *Problem) {
+	a, fault := w.attachment(r.find)
+	if fault != nil {
+		return nil, fault
+	}
+	r.attachments = append(r.attachments, a)
+	if r.attachedSize += a.Size; r.attachedSize > MaxAttachedSize {
+		return nil, &Problem{
+			Cause: fmt.Sprintf("takes the case's attachments past %d MiB, the limit for a case", MaxAttachedSize>>20),
+			Fix:   "scale the images down, or split the case",
+		}
+	}
+	return a, nil
+}
+
+func isTextPart(part any) bool {
+	fields, _ := part.(map[string]any)
+	return fields["type"] == "text"
+}
