@@ -79,6 +79,7 @@ func (x *Execution) Cases(ids []string) ([]*eval.Case, error) {
 			if err != nil {
 				return nil, err
 			}
+			c.LoadFrom(context.Background(), x.env.Store.Attachment) // so that a dataset of data URLs is not held whole
 			x.cases[c.ID] = c
 		}
 	}

@@ -105,6 +105,12 @@ func (j *Job) workers() int {
 
 // produce gives one draw's result, from the cheapest place that has it.
 func (x *Execution) produce(ctx context.Context, t *task, how Scoring) (eval.Result, error) {
+	// The pages, the HTML report and workers on other machines take attachments from the store.
+	for _, a := range t.c.Attachments() {
+		if err := x.env.Store.SaveAttachment(ctx, x.Run.ID, a); err != nil {
+			return eval.Result{}, err
+		}
+	}
 	if x.earlier != nil {
 		result, found, err := x.earlier.find(t.c, t.index)
 		if err != nil || found && !result.Errored() {

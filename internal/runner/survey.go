@@ -63,7 +63,7 @@ func (j *Job) kind() eval.TargetKind {
 
 func (j *Job) surveyTarget(c *eval.Case) eval.Problems {
 	if j.outputs != nil {
-		if old := j.outputs[c.ID][0]; old.Input != nil && eval.Text(old.Input) != c.Text("input") {
+		if old := j.outputs[c.ID][0]; old.Input != nil && !c.HasInput(old.Input) {
 			return eval.Problems{{
 				Position: c.Position,
 				Cause:    fmt.Sprintf("case %q has another input than when its output was recorded", c.ID),

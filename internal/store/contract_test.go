@@ -65,6 +65,7 @@ var contract = []struct {
 	{"spending", testSpending},
 	{"alerts", testAlerts},
 	{"indexes", testIndexes},
+	{"attachments", testAttachments},
 }
 
 func must[T any](value T, err error) T {

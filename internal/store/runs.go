@@ -69,8 +69,8 @@ func (s *Store) Suites(ctx context.Context) ([]string, error) {
 	return names, doing("listing suites", err)
 }
 
-// PruneRuns deletes the runs that started before a time, with their results
-// and journals and the documents of that age. It returns how many runs went.
+// PruneRuns deletes the runs that started before a time, with their results, journals
+// and attachments, and the documents of that age. It returns how many runs went.
 func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, err error) {
 	const ofOldRuns = ` WHERE run_id IN (SELECT id FROM runs WHERE started_at < $1)`
 	err = s.writer.transact(ctx, func(tx *sql.Tx) error {
@@ -78,6 +78,8 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 			`DELETE FROM result_blocks` + ofOldRuns,
 			`DELETE FROM journal_blocks` + ofOldRuns,
 			`DELETE FROM journal_entries` + ofOldRuns,
+			`DELETE FROM run_attachments` + ofOldRuns,
+			`DELETE FROM attachments WHERE sha256 NOT IN (SELECT sha256 FROM run_attachments)`,
 			`DELETE FROM index_parts WHERE owner IN (SELECT id FROM runs WHERE started_at < $1 UNION SELECT id FROM documents WHERE created_at < $1)`,
 			`DELETE FROM documents WHERE created_at < $1`,
 			`DELETE FROM runs WHERE started_at < $1`,

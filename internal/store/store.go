@@ -1,13 +1,15 @@
 // Package store keeps what must outlive a process: runs, each run's journal of
-// model replies, the cache, documents, labels and production events. It works
-// the same on SQLite and PostgreSQL, and several processes may share either.
+// model replies, the cache, attachments, documents, labels and production events.
+// It works the same on SQLite and PostgreSQL, and several processes may share either.
 // Values are opaque bytes wherever a package above knows their meaning.
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
+	"os"
 	"strings"
 	"sync"
 
@@ -32,6 +34,8 @@ type Store struct {
 	// scoring lets one SaveScores in at a time. They would wait for each other
 	// anyway, and meanwhile hold the connections that incoming events need.
 	scoring sync.Mutex
+	// attaching lets one SaveAttachment in at a time, so that only one file is in memory.
+	attaching sync.Mutex
 }
 
 // Open opens the store at a SQLite path or a postgres:// URL, creating it or
@@ -49,6 +53,14 @@ func Open(ctx context.Context, location string) (*Store, error) {
 		}
 	}
 	return openSQLite(ctx, location)
+}
+
+// OpenExisting is Open for a command that only reads. It returns nil, and no error, where it would have to create a file.
+func OpenExisting(ctx context.Context, location string) (*Store, error) {
+	if _, err := os.Stat(cmp.Or(location, DefaultLocation)); err != nil && !strings.Contains(location, "://") {
+		return nil, nil //nolint:nilerr // Having no store is no fault.
+	}
+	return Open(ctx, location)
 }
 
 // String names the store, with no password.

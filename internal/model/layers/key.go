@@ -27,6 +27,13 @@ func keys(endpoint string, r *model.Request) (journalKey, cacheKey string) {
 	write(endpoint, r.System, string(r.Schema), strconv.Itoa(r.MaxTokens), strconv.FormatBool(r.Greedy), strconv.Itoa(len(r.Messages)))
 	for _, m := range r.Messages {
 		write(m.Role, m.Content, m.ToolCallID, textOf(m.ToolCalls, len(m.ToolCalls)))
+		for _, part := range m.Parts {
+			if part.Attachment == nil {
+				write("text", part.Text)
+			} else {
+				write("attachment", eval.Text(part.Attachment.Identity()))
+			}
+		}
 	}
 	write(textOf(r.Tools, len(r.Tools)), textOf(r.Params, len(r.Params)), textOf(r.Embed, len(r.Embed)), r.CaseID, strconv.Itoa(r.Draw))
 	cacheKey = hex.EncodeToString(digest.Sum(scratch[:0])[:16])

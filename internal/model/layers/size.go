@@ -54,6 +54,9 @@ func worstTokens(r *model.Request) model.Tokens {
 	for _, text := range texts(r) {
 		input += len(text)
 	}
+	for a := range attachments(r) {
+		input += attachmentTokens(a, r.Model).worst
+	}
 	return model.Tokens{Input: input, Output: mostOutput(r)}
 }
 
@@ -92,5 +95,11 @@ func likelyInput(r *model.Request) Range[int] {
 			}
 		}
 	}
-	return Range[int]{Low: max(1, ascii/6+other/2), High: ascii/2 + 2*other + overhead(r)}
+	input := Range[int]{Low: ascii/6 + other/2, High: ascii/2 + 2*other + overhead(r)}
+	for a := range attachments(r) {
+		tokens := attachmentTokens(a, r.Model)
+		input.Low, input.High = input.Low+tokens.low, input.High+tokens.high
+	}
+	input.Low = max(1, input.Low)
+	return input
 }
