@@ -47,7 +47,7 @@ func answered(run *eval.Run) (byCase map[string][]*eval.Result, order []string) 
 func Complete(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	c := cases[row.ID]
 	if c == nil || !alike(c.Input(), row.Input()) {
-		return row
+		return withAttachments(row, cases)
 	}
 	fields := maps.Clone(c.Fields)
 	// The suite's own output and label, if it has any, are of another answer.
@@ -59,10 +59,41 @@ func Complete(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 			fields[name] = value
 		}
 	}
-	if whole, err := eval.NewCase(fields, row.Position); err == nil {
+	if whole, err := eval.NewCaseWith(fields, row.Position, c.FindAttachment); err == nil {
 		return whole
 	}
 	return row
+}
+
+// withAttachments gives a row that only names its attachments the input of a case that has
+// them. The id may not find that case, as spreadsheets turn 007 into 7.
+func withAttachments(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
+	if CheckAttachments(row) == nil {
+		return row
+	}
+	for _, c := range cases {
+		if c.Attachments() == nil || !alike(c.Input(), row.Input()) {
+			continue
+		}
+		fields := maps.Clone(row.Fields)
+		fields["input"] = c.Fields["input"]
+		if whole, err := eval.NewCaseWith(fields, row.Position, c.FindAttachment); err == nil {
+			return whole
+		}
+	}
+	return row
+}
+
+// CheckAttachments refuses a row whose input names attachments that Complete did not find, since a judge would grade it blind.
+func CheckAttachments(row *eval.Case) eval.Problems {
+	if row.Messages != nil || !eval.HasPlaceholder(row.Input()) {
+		return nil
+	}
+	return eval.Problems{{
+		Position: row.Position,
+		Cause:    fmt.Sprintf("case %q names an attachment, and the suite's dataset has no case with this input and that version of the file", row.ID),
+		Fix:      "restore the file and its case, or remove this label",
+	}}
 }
 
 // plain evens out what saving a sheet changes: white space, and how letters are composed.

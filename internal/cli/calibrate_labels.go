@@ -196,6 +196,9 @@ func lacks(subject calibrate.Subject, sample *eval.Sample) eval.Problems {
 	if needs.Context && len(sample.Context) == 0 {
 		missing = append(missing, "context")
 	}
+	if needs.Judge {
+		needs.Problems = append(needs.Problems, calibrate.CheckAttachments(sample.Case)...)
+	}
 	for _, field := range missing {
 		needs.Problems = append(needs.Problems, eval.Problem{
 			Cause: fmt.Sprintf("case %q has no %q field, which %s needs", sample.Case.ID, field, subject.Name), Fix: fmt.Sprintf("add %q to this row", field),

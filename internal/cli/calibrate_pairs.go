@@ -33,7 +33,7 @@ func (a *app) calibratePairs(ctx context.Context, c *calibration, rows []*eval.C
 		if !ok {
 			problems.Add(row.Case.Position, eval.Problem{Cause: fmt.Sprintf("case %q is not a pair", row.Case.ID), Fix: `give it "output_1" and "output_2"`})
 		}
-		problems.Add(row.Case.Position, judge.Check(row.Case).Err())
+		problems.Add(row.Case.Position, append(judge.Check(row.Case), calibrate.CheckAttachments(row.Case)...).Err())
 		m := pairwise.Match{Case: row.Case, A: &eval.Result{Output: eval.Output{Text: first}}, B: &eval.Result{Output: eval.Output{Text: second}}}
 		matches, planned = append(matches, m), append(planned, judge.Plan(m)...)
 	}

@@ -91,7 +91,7 @@ func (j *Judge) parse() (problems eval.Problems) {
 	return problems
 }
 
-// Check returns the faults that the rubric or prompt would meet on a case.
+// Check returns the faults that the rubric or prompt would meet on a case, and the attachments that are not at hand.
 func (j *Judge) Check(c *eval.Case) (problems eval.Problems) {
 	if j.rubric != nil {
 		problems = j.rubric.Check(c)
@@ -99,7 +99,7 @@ func (j *Judge) Check(c *eval.Case) (problems eval.Problems) {
 	if j.prompt != nil {
 		problems = append(problems, j.prompt.Check(c, first, second, "rubric", "fence")...)
 	}
-	return problems
+	return append(problems, verdict.CheckAttachments(c)...)
 }
 
 func system(rubric string) string {
@@ -122,7 +122,7 @@ func (j *Judge) request(m Match, one, other string) (request model.Request, err 
 		}
 		values["rubric"] = rubric
 	}
-	q := verdict.Question{System: system(rubric), User: fence.Message(blocks...)}
+	q := verdict.Question{System: system(rubric), User: fence.Message(blocks...), Attachments: m.Case.Attachments()}
 	if j.prompt != nil {
 		q.System = ""
 		q.User, err = j.prompt.Render(m.Case, values)

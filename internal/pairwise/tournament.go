@@ -80,14 +80,18 @@ func shared(byEntrant [][]*eval.Result) bool {
 // CaseOf returns the case that a result answered: the one in cases if it is
 // unchanged, and otherwise as much of it as the result keeps.
 func CaseOf(r *eval.Result, cases map[string]*eval.Case) (*eval.Case, error) {
-	if c := cases[r.CaseID]; c != nil && c.Hash == r.CaseHash {
-		return c, nil
+	var find eval.Finder
+	if c := cases[r.CaseID]; c != nil {
+		if c.Hash == r.CaseHash {
+			return c, nil
+		}
+		find = c.FindAttachment
 	}
 	fields := map[string]any{"id": r.CaseID, "input": r.Input}
 	if r.Expected != nil {
 		fields["expected"] = r.Expected
 	}
-	return eval.NewCase(fields, eval.Position{})
+	return eval.NewCaseWith(fields, eval.Position{}, find)
 }
 
 func (t *Tournament) seat(c *eval.Case, byEntrant [][]*eval.Result) {

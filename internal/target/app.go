@@ -86,7 +86,9 @@ func (a *application) Describe() (string, eval.Setup) {
 }
 
 func (a *application) Check(c *eval.Case) eval.Problems {
-	return append(a.prompts.check(c), a.caller.check(c)...)
+	outline := a.withAttachmentList(c.Outline())
+	problems := append(a.prompts.check(outline), a.caller.check(outline)...)
+	return append(problems, a.checkAttachmentsSent(c)...)
 }
 
 func (a *application) Preflight(ctx context.Context) error {
@@ -103,6 +105,11 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 	if len(a.unset) > 0 {
 		return eval.Output{}, "", &model.Stop{Err: a.unset}
 	}
+	full, err := call.Case.ForProgram()
+	if err != nil {
+		return eval.Output{}, "", err
+	}
+	call.Case = a.withAttachmentList(full)
 	q, err := a.prompts.render(call.Case)
 	if err != nil {
 		return eval.Output{}, "", err

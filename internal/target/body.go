@@ -86,7 +86,7 @@ func (p prompts) requestValues(c *eval.Case, q question) map[string]any {
 	}
 	messages := make([]any, len(turns))
 	for i, turn := range turns {
-		messages[i] = map[string]any{"role": turn.Role, "content": turn.Content}
+		messages[i] = map[string]any{"role": turn.Role, "content": turn.ChatContent()}
 	}
 	values := map[string]any{"id": c.ID}
 	if p.user != nil || !c.Has("prompt") {

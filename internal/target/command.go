@@ -47,7 +47,7 @@ func (c command) call(ctx context.Context, call Call, q question) (eval.Output, 
 	}
 	input := q.prompt
 	if call.Case.Messages != nil {
-		input = eval.Text(q.messages)
+		input = eval.Text(chatMessages(q.messages))
 	}
 	env := append(slices.Clip(c.env), "ASSAY_CASE_ID="+call.Case.ID, "ASSAY_DRAW="+strconv.Itoa(call.Draw))
 	if c.prompts.system != nil {
@@ -60,6 +60,22 @@ func (c command) call(ctx context.Context, call Call, q question) (eval.Output, 
 		text = strings.TrimSuffix(text, "\r")
 	}
 	return eval.Output{Text: text, LatencyMS: milliseconds(took)}, err
+}
+
+// chatMessage is a message whose content may be a list of parts.
+type chatMessage struct {
+	Role       string          `json:"role"`
+	Content    any             `json:"content"`
+	ToolCalls  []eval.ToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string          `json:"tool_call_id,omitempty"`
+}
+
+func chatMessages(messages []eval.Message) []chatMessage {
+	chat := make([]chatMessage, len(messages))
+	for i, m := range messages {
+		chat[i] = chatMessage{m.Role, m.ChatContent(), m.ToolCalls, m.ToolCallID}
+	}
+	return chat
 }
 
 func (command) check(*eval.Case) eval.Problems { return nil }

@@ -85,7 +85,8 @@ func (p prompts) render(c *eval.Case) (q question, err error) {
 		}
 	}
 	if q.prompt != turn.Content {
-		turn.Content, q.shown = q.prompt, q.prompt
+		turn.SetText(q.prompt)
+		q.shown = q.prompt
 	}
 	return q, nil
 }

@@ -54,7 +54,7 @@ func (g groundedness) guide(c *eval.Case) string {
 func listing(s *eval.Sample) verdict.Question {
 	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: verdict.Shown(&s.Output)}}
 	return verdict.Question{
-		System: fill("claims", slots{}), User: verdict.NewFence(blocks...).Message(blocks...),
+		System: fill("claims", slots{}), User: verdict.NewFence(blocks...).Message(blocks...), Attachments: s.Case.Attachments(),
 		Schema: verdict.Schema(verdict.Property{Name: "claims", Schema: `{"type":"array","items":{"type":"string"}}`}),
 	}
 }

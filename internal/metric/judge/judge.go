@@ -91,6 +91,7 @@ func (j *Judge) CalibrationFile() string { return j.file }
 func (j *Judge) Needs(c *eval.Case) metric.Needs {
 	needs := j.grader.needs(c)
 	needs.Judge, needs.Models = true, []string{j.strong.Name}
+	needs.Problems = append(needs.Problems, verdict.CheckAttachments(c)...)
 	if j.cascade != nil {
 		needs.Models = append(needs.Models, j.cascade.Model)
 	}

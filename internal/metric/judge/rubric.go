@@ -143,16 +143,19 @@ func (r *rubric) question(s *eval.Sample) (verdict.Question, error) {
 	if err != nil {
 		return verdict.Question{}, err
 	}
+	q := verdict.Question{Schema: r.schema(), Attachments: s.Case.Attachments()}
 	if r.prompt == nil {
-		return verdict.Question{System: r.system(own), User: fence.Message(blocks...), Schema: r.schema()}, nil
+		q.System, q.User = r.system(own), fence.Message(blocks...)
+		return q, nil
 	}
 	values := variables(s, output.Text)
 	values["fence"] = string(fence)
 	if r.own != nil || !s.Case.Has("rubric") {
 		values["rubric"] = own
 	}
-	user, err := r.prompt.Render(s.Case, values)
-	return verdict.Question{System: r.described() + r.replyForm(), User: user, Schema: r.schema()}, err
+	q.System = r.described() + r.replyForm()
+	q.User, err = r.prompt.Render(s.Case, values)
+	return q, err
 }
 
 // described tells the judge of a user's own prompt what the criteria mean.

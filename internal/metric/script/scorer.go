@@ -126,6 +126,11 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	if s.unset != nil {
 		return nil, s.unset
 	}
+	full, err := in.Case.ForProgram()
+	if err != nil {
+		return nil, err
+	}
+	in = &metric.Input{Sample: &eval.Sample{Case: full, Draw: in.Draw, Output: in.Output}, Earlier: in.Earlier}
 	argument, read := s.sample, s.read
 	if s.Convention == promptfoo {
 		argument, read = s.promptfooContext, s.readPromptfoo
@@ -148,7 +153,7 @@ func (s *scorer) sample(in *metric.Input) map[string]any {
 	delete(sample, "label") // a scorer that is being calibrated must not see the verdict
 	maps.Copy(sample, map[string]any{
 		"id": in.Case.ID, "output": in.Text, "context": append([]string{}, in.Context...), "tool_calls": append([]eval.ToolCall{}, in.ToolCalls...),
-		"latency_ms": in.LatencyMS, "cost_usd": in.CostUSD, "tokens": in.Tokens,
+		"latency_ms": in.LatencyMS, "first_token_ms": in.FirstTokenMS, "cost_usd": in.CostUSD, "tokens": in.Tokens,
 	})
 	if s.Config != nil {
 		sample["config"] = s.Config

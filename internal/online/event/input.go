@@ -8,11 +8,13 @@ import (
 )
 
 // caseInput returns an input as a case can hold it. A case's conversation must
-// be fit to send to a model, and production's often is not: it has images, or
+// be fit to send to a model, and production's often is not: it has audio, or
 // tool results with no id. Such a one is still worth scoring, as a transcript.
+// So is one with attachments. Redaction cannot see into them, and a path
+// from the network must not reach a dataset, where it would name a local file.
 func caseInput(input any) any {
 	turns, isChat := input.([]any)
-	if _, err := eval.NewCase(map[string]any{"input": input}, eval.Position{}); err == nil || !isChat {
+	if c, err := eval.NewCase(map[string]any{"input": input}, eval.Position{}); !isChat || err == nil && c.Attachments() == nil {
 		return input
 	}
 	messages := make([]eval.Message, len(turns))

@@ -31,6 +31,8 @@ const (
 type Question struct {
 	System, User string
 	Schema       []byte
+	// Attachments are those of the case's input.
+	Attachments []*eval.Attachment
 }
 
 // Model is a judging model with the user's settings for it.
@@ -53,7 +55,7 @@ func (m Model) Settings() map[string]any {
 // Request returns the first call that asks q about a sample.
 func (m Model) Request(q Question, sample *eval.Sample) model.Request {
 	return model.Request{
-		Model: m.Name, System: q.System, Messages: []eval.Message{{Role: "user", Content: q.User}},
+		Model: m.Name, System: q.System, Messages: []eval.Message{q.message()},
 		Params: m.Params, MaxTokens: maxTokens, Greedy: true, Schema: q.Schema,
 		Role: eval.JudgeRole, Draw: sample.Draw, Fresh: sample.Fresh, Screening: m.Screening,
 	}
