@@ -73,7 +73,7 @@ func shownInput(input any) string {
 	}
 	turns := make([]string, len(c.Messages))
 	for i, m := range c.Messages {
-		turns[i] = m.Role + ": " + report.Clip(report.OneLine(m.Content), shownText)
+		turns[i] = m.Role + ": " + report.Clip(report.OneLine(m.InWords()), shownText)
 	}
 	return strings.Join(turns, "\n          ")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/report"
@@ -87,18 +88,42 @@ func (o *datasetDiff) readOld(ctx context.Context, path string, add func(*eval.C
 	}
 	defer os.Remove(copied.Name())
 	var complaint bytes.Buffer
-	git := exec.CommandContext(ctx, "git", "cat-file", "--filters", "--", o.revision+":./"+filepath.Base(o.path))
-	git.Dir, git.Stdout, git.Stderr = filepath.Dir(o.path), copied, &complaint
+	git := o.gitFile(ctx, filepath.Base(o.path))
+	git.Stdout, git.Stderr = copied, &complaint
 	err = git.Run()
 	if _ = copied.Close(); err != nil {
 		cause := cmp.Or(strings.TrimSpace(complaint.String()), err.Error())
 		return eval.Problems{{Cause: fmt.Sprintf("git cannot give %s at %s: %s", o.path, o.revision, cause), Fix: "name a revision that has the file; a shallow clone may need git fetch"}}
 	}
-	problems = o.each(copied.Name(), add)
+	for c, err := range dataset.ReadWith(copied.Name(), o.encoding, o.oldAttachments(ctx)) {
+		if problems.Add(eval.Position{}, err); err == nil {
+			add(c)
+		}
+	}
 	for i := range problems {
 		problems[i].File = o.revision + ":" + o.path
 	}
 	return problems
+}
+
+// gitFile is the command that prints a file as the revision has it. The path starts from the dataset's folder.
+func (o *datasetDiff) gitFile(ctx context.Context, path string) *exec.Cmd {
+	git := exec.CommandContext(ctx, "git", "cat-file", "--filters", "--", o.revision+":./"+path)
+	git.Dir = filepath.Dir(o.path)
+	return git
+}
+
+// oldAttachments finds attachments as the revision has them. One that git does not track is taken as it is now.
+func (o *datasetDiff) oldAttachments(ctx context.Context) eval.Finder {
+	current := dataset.Files(o.path)
+	return func(a *eval.Attachment) error {
+		if a.Path != "" {
+			if data, err := o.gitFile(ctx, a.Path).Output(); err == nil {
+				return a.Measure(data)
+			}
+		}
+		return current(a)
+	}
 }
 
 func diffPage(d golden.Difference) *report.Page {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -71,11 +70,8 @@ func (o *datasetStats) run(ctx context.Context, a *app, args []string) error {
 }
 
 func (o *datasetStats) addRuns(ctx context.Context, location string, census *golden.Census) error {
-	if _, err := os.Stat(location); err != nil && !strings.Contains(location, "://") {
-		return nil //nolint:nilerr // no store means no runs, and is no reason to make one
-	}
-	st, err := store.Open(ctx, location)
-	if err != nil {
+	st, err := store.OpenExisting(ctx, location)
+	if st == nil {
 		return err
 	}
 	defer st.Close()
@@ -121,6 +117,9 @@ func (o *datasetStats) latestRuns(ctx context.Context, st *store.Store) ([]*eval
 func (o *datasetStats) page(c *golden.Census) *report.Page {
 	page := &report.Page{}
 	page.Title(report.Plain, fmt.Sprintf("%s: %s, %s, %s must pass", o.path, report.Count(c.Cases, "case"), report.Count(c.Conversations, "conversation"), report.Thousands(c.MustPass)))
+	if images, pdfs := c.Attachments["image"], c.Attachments["PDF"]; images+pdfs > 0 {
+		page.Line(report.Plain, "The cases attach %s and %s.", report.Count(images, "image"), report.Count(pdfs, "PDF"))
+	}
 	listCounts(page, "Tags", "tag", c.Tags, c.Cases)
 	listCounts(page, "Difficulty", "difficulty", c.Difficulty, c.Cases)
 	listCounts(page, "Types", "type", c.Types, c.Cases)

@@ -22,24 +22,33 @@ import (
 
 func init() { commands = append(commands, newReport) }
 
-// rendering draws a run in one format. baseline is nil if there is none.
+// reported is what a report shows. baseline is nil if there is none.
+type reported struct {
+	report.View
+	baseline    *eval.Run
+	attachments *reportAttachments
+}
+
+// rendering draws a run in one format.
 type rendering struct {
 	extension string
-	draw      func(w io.Writer, view report.View, baseline *eval.Run) error
+	draw      func(w io.Writer, r reported) error
 }
 
 var renderings = map[string]rendering{
-	"terminal": {".txt", func(w io.Writer, v report.View, _ *eval.Run) error { return v.Terminal().Print(w) }},
-	"junit":    {".xml", func(w io.Writer, v report.View, _ *eval.Run) error { return v.JUnit(w) }},
-	"csv":      {".csv", func(w io.Writer, v report.View, _ *eval.Run) error { return v.CSV(w) }},
-	"html":     {".html", func(w io.Writer, v report.View, old *eval.Run) error { return web.WriteFile(w, v.Run, old, v.Gate) }},
-	"markdown": {".md", func(w io.Writer, v report.View, _ *eval.Run) error {
-		_, err := io.WriteString(w, v.Markdown())
+	"terminal": {".txt", func(w io.Writer, r reported) error { return r.Terminal().Print(w) }},
+	"junit":    {".xml", func(w io.Writer, r reported) error { return r.JUnit(w) }},
+	"csv":      {".csv", func(w io.Writer, r reported) error { return r.CSV(w) }},
+	"html": {".html", func(w io.Writer, r reported) error {
+		return web.WriteFile(w, r.Run, r.baseline, r.Gate, r.attachments.embed)
+	}},
+	"markdown": {".md", func(w io.Writer, r reported) error {
+		_, err := io.WriteString(w, r.Markdown())
 		return err
 	}},
 }
 
-type reportFlags struct{ baseline, verdict, format, output string }
+type reportFlags struct{ baseline, verdict, format, output, config string }
 
 func newReport(a *app) *cobra.Command {
 	var flags reportFlags
@@ -62,14 +71,20 @@ code is 0 whatever the verdict.`,
 			if err != nil {
 				return err
 			}
-			if flags.output == "" {
-				return chosen.draw(a.stdout, view, baseline)
+			r := reported{View: view, baseline: baseline}
+			if r.attachments, err = a.newReportAttachments(cmd.Context(), flags.config); err != nil {
+				return err
 			}
-			return runfile.Replace(flags.output, func(w io.Writer) error { return chosen.draw(w, view, baseline) })
+			defer r.attachments.close()
+			if flags.output == "" {
+				return chosen.draw(a.stdout, r)
+			}
+			return runfile.Replace(flags.output, func(w io.Writer) error { return chosen.draw(w, r) })
 		},
 	}
 	cmd.Flags().StringVar(&flags.baseline, "baseline", "", "show the changes since this baseline `FILE`")
 	cmd.Flags().StringVar(&flags.verdict, "report", "", "take the verdict from this report `FILE` of assay run")
+	cmd.Flags().StringVar(&flags.config, "config", "", "for HTML, take images and PDFs from the dataset of this `SUITE`, before the store")
 	cmd.Flags().StringVarP(&flags.format, "format", "f", "", strings.Join(formats, ", ")+" (default: by the output's extension, or terminal)")
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "write to this `FILE`, not to stdout")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
@@ -96,7 +111,7 @@ func (a *app) readView(ctx context.Context, path string, flags reportFlags) (vie
 		baseline, err = runfile.Read(flags.baseline)
 		problems.Add(eval.Position{}, err)
 	}
-	problems.Add(eval.Position{}, runfile.Writable(flags.output, path, flags.baseline, flags.verdict))
+	problems.Add(eval.Position{}, runfile.Writable(flags.output, path, flags.baseline, flags.verdict, flags.config))
 	switch err = problems.Err(); {
 	case err != nil:
 	case flags.verdict != "":

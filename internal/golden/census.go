@@ -18,6 +18,8 @@ type Census struct {
 	Types      map[string]int `json:"types"`
 	Fields     map[string]int `json:"fields"`
 
+	// Attachments counts the cases' attachments by kind: image or PDF.
+	Attachments map[string]int `json:"attachments,omitempty"`
 	// Runs counts the runs that scored any of the cases as they are now.
 	Runs int `json:"runs"`
 	// Each case scored in MinRuns runs or more is in one of these three.
@@ -61,6 +63,12 @@ func (s *Census) Add(c *eval.Case) {
 	s.Cases++
 	if c.Messages != nil {
 		s.Conversations++
+	}
+	for _, a := range c.Attachments() {
+		if s.Attachments == nil {
+			s.Attachments = map[string]int{}
+		}
+		s.Attachments[a.Kind()]++
 	}
 	if c.MustPass {
 		s.MustPass++

@@ -78,7 +78,7 @@ func (d *Difference) add(old, c *eval.Case) {
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if differs(old, c, name) {
-			change.Fields = append(change.Fields, FieldChange{Name: name, Old: old.Fields[name], New: c.Fields[name]})
+			change.Fields = append(change.Fields, fieldChange(old, c, name))
 		}
 	}
 	switch {
@@ -91,11 +91,24 @@ func (d *Difference) add(old, c *eval.Case) {
 	}
 }
 
+// fieldChange shows an input with attachments as its transcript, whose placeholders change with the files.
+func fieldChange(old, c *eval.Case, name string) FieldChange {
+	switch {
+	case name != "input":
+		return FieldChange{Name: name, Old: old.Fields[name], New: c.Fields[name]}
+	case len(old.Attachments())+len(c.Attachments()) > 0 && old.Input() != c.Input():
+		return FieldChange{Name: name, Old: old.Input(), New: c.Input()}
+	}
+	return FieldChange{Name: name, Old: old.StoredInput(), New: c.StoredInput()}
+}
+
 // differs overlooks what only a change of format explains.
 func differs(old, c *eval.Case, name string) bool {
 	switch {
 	case old.Hash == c.Hash && !eval.IsBookkeeping(name):
 		return false
+	case name == "input":
+		return old.InputIdentity() != c.InputIdentity()
 	case name == "tags":
 		return !slices.Equal(slices.Sorted(slices.Values(old.Tags)), slices.Sorted(slices.Values(c.Tags)))
 	case name == "must_pass":

@@ -86,6 +86,9 @@ func (r *Review) Add(c *eval.Case) {
 func (r *Review) duplicate(c *eval.Case) {
 	question, answer := map[string]string{}, map[string]string{}
 	for name, value := range c.Fields {
+		if name == "input" {
+			value = c.InputIdentity()
+		}
 		switch text := loosely(eval.Text(value)); {
 		case text == "" || eval.IsBookkeeping(name):
 		case slices.Contains([]string{"expected", "must_include", "max_lines", "test", "checks"}, name):

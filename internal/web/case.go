@@ -20,6 +20,8 @@ type question struct {
 	Context  []string
 	// System and Prompt are what the model was sent, where that is more than the input.
 	System, Prompt string
+	// InFile marks a page of an HTML file, which has no server to fetch attachments from.
+	InFile bool
 }
 
 func newQuestion(input, expected any, context []string) question {

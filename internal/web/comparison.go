@@ -147,9 +147,14 @@ func (s *site) match(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
+	asked, err := s.matchQuestion(ctx, c, m)
+	if err != nil {
+		return nil, err
+	}
 	around, err := c.listing(r).around(ctx, c.matches)
 	names := map[pairwise.Side]string{pairwise.A: m.A, pairwise.B: m.B, pairwise.Tie: "neither"}
 	return &page{template: "match", Title: m.CaseID + " · " + c.Suite, Section: "comparisons", data: map[string]any{
-		"ID": m.CaseID, "Back": "Comparison " + c.ID, "Around": around, "Badges": badges(m.states()), "Match": m, "Names": names,
+		"ID": m.CaseID, "Back": "Comparison " + c.ID, "Around": around, "Badges": badges(m.states()),
+		"Question": asked, "Match": m, "Names": names,
 	}}, err
 }

@@ -25,6 +25,8 @@ type fileCases struct {
 	Items    []fileCase `json:"items"`
 	// Markup is gzipped JSON: for each item, its row and its page.
 	Markup []byte `json:"markup"`
+	// Attachments are by their SHA-256.
+	Attachments map[string]embedded `json:"attachments"`
 }
 
 // fileCase is what the file's script searches, filters and sorts by.
@@ -33,11 +35,13 @@ type fileCase struct {
 	Text   string             `json:"text"`
 	Groups []string           `json:"groups,omitempty"`
 	Keys   map[string]float64 `json:"keys"`
-	row    row
+
+	row         row
+	attachments []*eval.Attachment
 }
 
 // WriteFile writes a run, with its results, as one HTML file that needs no network. baseline and gated may be nil.
-func WriteFile(w io.Writer, run, baseline *eval.Run, gated *gate.Report) (err error) {
+func WriteFile(w io.Writer, run, baseline *eval.Run, gated *gate.Report, embed Embedder) (err error) {
 	p, found := &runPage{Run: run, Verdict: newVerdict(gated), List: caseListing(place{}, run)}, gated
 	if baseline != nil {
 		if p.Difference, found, err = compare(context.Background(), baseline, run, gated); err != nil {
@@ -48,6 +52,9 @@ func WriteFile(w io.Writer, run, baseline *eval.Run, gated *gate.Report) (err er
 	whole.count(run.Definitions, run.Results)
 	p.Figures, p.Breakage = newFigures(run, whole, p.List), p.Verdict.breakage(p.List)
 	cases, err := packCases(p.List, baseline, run, subjects(baseline, run, cmp.Or(found, gated)))
+	if err == nil {
+		err = cases.embedAttachments(embed)
+	}
 	if err != nil {
 		return err
 	}
@@ -66,7 +73,7 @@ func packCases(list *listing, baseline, run *eval.Run, all []subject) (*fileCase
 		item := c.item(run, false)
 		r := item.Row.(row)
 		own := c.page(baseline, run, r.States)
-		own.Back, own.Around.List = "Run "+run.ID, list.href()
+		own.Back, own.Around.List, own.Question.InFile = "Run "+run.ID, list.href(), true
 		listed, err := fragment("row", list.listed(r, -1))
 		detail, later := fragment("case", own)
 		if err := errors.Join(err, later); err != nil {
@@ -74,7 +81,8 @@ func packCases(list *listing, baseline, run *eval.Run, all []subject) (*fileCase
 		}
 		slices.Sort(item.Text)
 		text := index.Fold(strings.Join(slices.Compact(item.Text), "\n"))
-		cases.Items, markup = append(cases.Items, fileCase{item.ID, text, item.Groups, item.Keys, r}), append(markup, [2]template.HTML{listed, detail})
+		cases.Items = append(cases.Items, fileCase{item.ID, text, item.Groups, item.Keys, r, own.Question.attachments()})
+		markup = append(markup, [2]template.HTML{listed, detail})
 	}
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
@@ -89,7 +97,7 @@ func packCases(list *listing, baseline, run *eval.Run, all []subject) (*fileCase
 func (l *listing) fillFirstPage(items []fileCase) {
 	groups := map[string]int{}
 	var rows []row
-	for _, item := range slices.SortedStableFunc(slices.Values(items), func(a, b fileCase) int { return cmp.Compare(a.Keys[worstKey], b.Keys[worstKey]) }) {
+	for _, item := range worstFirst(items) {
 		for _, group := range slices.Compact(slices.Sorted(slices.Values(item.Groups))) {
 			groups[group]++
 		}

@@ -18,7 +18,7 @@ func templateFuncs() template.FuncMap {
 		"value": report.Value, "signed": report.Signed, "usd": report.USD,
 		"count": report.Count, "thousands": report.Thousands, "clip": report.Clip, "text": eval.Text,
 		"ruleName": report.RuleName, "limits": report.Limits,
-		"score": score, "scores": scores, "percent": percent, "when": when, "sentence": sentence,
+		"score": score, "scores": scores, "percent": percent, "when": when, "sentence": sentence, "attachmentFacts": attachmentFacts,
 		"blank":   func(text string) bool { return strings.TrimSpace(text) == "" },
 		"runLink": runPlace, "across": across, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
 	}

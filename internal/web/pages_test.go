@@ -190,7 +190,7 @@ func TestTextStaysText(t *testing.T) {
 	row["output"] = "no " + odd
 	run := l.score(settings, row)
 	var file strings.Builder
-	check(WriteFile(&file, run, old, l.gate(old, run)))
+	check(WriteFile(&file, run, old, l.gate(old, run), nil))
 
 	pages := map[string]reply{"file": {t, &httptest.ResponseRecorder{Body: bytes.NewBufferString(file.String())}}}
 	for queue := []string{"/", diffPlace(old.ID, run.ID).String()}; len(queue) > 0; queue = queue[1:] {

@@ -118,7 +118,11 @@ func (s *site) pairsToLabel(r *http.Request) (*pile, error) {
 		Choices: []choice{{"1", "first", "First"}, {"t", "tie", "Tie"}, {"2", "second", "Second"}},
 		read: func(ctx context.Context, position int) (*task, error) {
 			m, err := index.Detail[match](ctx, c.matches, position)
-			t := &task{Question: question{Input: m.Input}, Outputs: []string{m.OutputA, m.OutputB}, Rubric: rubric}
+			if err != nil {
+				return nil, err
+			}
+			asked, err := s.matchQuestion(ctx, c, m)
+			t := &task{Question: asked, Outputs: []string{m.OutputA, m.OutputB}, Rubric: rubric}
 			t.score = eval.Score{Value: m.Score(), Note: eval.Note{Reason: m.Reason}}
 			if swapped := int64(shuffled(c.ID+" sides", strconv.Itoa(position)))%2 == 1; swapped && len(m.Orders) == 2 {
 				slices.Reverse(t.Outputs)

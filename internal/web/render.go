@@ -35,7 +35,7 @@ type assets struct {
 	policy string
 }
 
-func newAssets(script string) assets {
+func newAssets(script, imageSources string) assets {
 	// A browser reads CRLF, which a checkout on Windows may have, as LF before it takes the hash.
 	style := strings.ReplaceAll(baseStyle+partsStyle+chartsStyle, "\r", "")
 	script = strings.ReplaceAll(script, "\r", "")
@@ -45,13 +45,13 @@ func newAssets(script string) assets {
 	}
 	return assets{
 		Style: template.HTML("<style>" + style + "</style>"), Script: template.HTML(`<script type="module">` + script + "</script>"),
-		policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'", hash(style), hash(script)),
+		policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src %s; base-uri 'none'", hash(style), hash(script), imageSources),
 	}
 }
 
 var (
-	servedAssets = sync.OnceValue(func() assets { return newAssets(keysScript) })
-	fileAssets   = sync.OnceValue(func() assets { return newAssets(keysScript + fileScript) })
+	servedAssets = sync.OnceValue(func() assets { return newAssets(keysScript, "'self' data:") })
+	fileAssets   = sync.OnceValue(func() assets { return newAssets(keysScript+fileScript, "data:") })
 	templates    = sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("").Funcs(templateFuncs()).ParseFS(templateFiles, "templates/*.html"))
 	})

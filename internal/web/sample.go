@@ -49,6 +49,9 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 		Sample: one, Suite: m.Suite, Back: place{path: "/production"}.with("suite", m.Suite).String(), Added: query.Has("added"),
 		Question: newQuestion(one.Input, one.Fields["expected"], one.Context), Answer: draws{results: []eval.Result{result}}.answers(m.Definitions)[0],
 	}
+	if p.Question.attachments() != nil { // The judges saw a transcript, and the store keeps none of these.
+		p.Question = newQuestion(one.CaseFields()["input"], one.Fields["expected"], one.Context)
+	}
 	if own := s.own(m.Suite); own != nil {
 		p.Dataset = own.Dataset
 	}
@@ -83,7 +86,7 @@ func (s *site) addToDataset(one online.Sample, expected string) error {
 		return err
 	}
 	var added []*eval.Case
-	if known.Add(one.Input) {
+	if known.Add(one.CaseFields()["input"]) {
 		added, err = dataset.Append(s.Suite.Dataset, s.Suite.Encoding, []map[string]any{one.Row(expected, "web", time.Now())})
 	}
 	if err == nil && len(added) == 0 {

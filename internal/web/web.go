@@ -59,6 +59,7 @@ func New(o Options) http.Handler {
 	} {
 		mux.Handle(pattern, s.serve(view))
 	}
+	mux.HandleFunc("GET /attachments/{sha256}", s.attachment)
 	return s.guard(mux)
 }
 

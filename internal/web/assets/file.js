@@ -5,11 +5,12 @@ const form = list.querySelector("form");
 const state = () => new URLSearchParams(location.hash.slice(1));
 data.items.forEach((item, position) => { item.position = position; });
 
+const bytes = (base64) => Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
+
 // The markup was rendered, and escaped, by assay.
 let unpacked;
 function markup() {
-  const bytes = () => Uint8Array.from(atob(data.markup), (c) => c.charCodeAt(0));
-  return (unpacked ??= new Response(new Blob([bytes()]).stream().pipeThrough(new DecompressionStream("gzip"))).json());
+  return (unpacked ??= new Response(new Blob([bytes(data.markup)]).stream().pipeThrough(new DecompressionStream("gzip"))).json());
 }
 
 function address(changes) {
@@ -62,6 +63,18 @@ function showList(now, html) {
   for (const field of form.querySelectorAll("[name]")) field.value = now.get(field.name) ?? "";
 }
 
+// The file holds each attachment once, however many cases have it.
+function showAttachments() {
+  for (const figure of single.querySelectorAll("[data-attachment]")) {
+    const held = data.attachments[figure.dataset.attachment];
+    const content = figure.querySelector("img, a");
+    if (!held) content.remove();
+    else if (content.tagName === "IMG") content.src = `data:${held.type};base64,${held.data}`;
+    else content.href = held.url ??= URL.createObjectURL(new Blob([bytes(held.data)], { type: held.type }));
+    figure.querySelector(".absent").hidden = Boolean(held);
+  }
+}
+
 async function show() {
   const html = await markup();
   const now = state();
@@ -70,6 +83,7 @@ async function show() {
   single.hidden = !item;
   if (item) {
     single.innerHTML = html[item.position][1];
+    showAttachments();
     single.querySelector(".back").href = address({ page: now.get("page") });
     single.querySelector("h1").focus();
     scrollTo(0, 0);
