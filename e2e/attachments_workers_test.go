@@ -1,0 +1,17 @@
+//go:build unix
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/assay/assay/internal/testkit/pgtest"
+)
+
+func TestWorkersTakeAttachmentsFromTheStore(t *testing.T) {
+	t.Parallel()
+	p, llm := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [helpfulness]", "ASSAY_STORE="+pgtest.URL(t))
+	p.startWorkers(1)
+	p.assay(0, distributed()...)
+	received(t, llm)(everyCase("judge", 1) + " " + everyCase("quiz", 1))
+}
