@@ -288,3 +288,13 @@ func TestPagesShowImagesAndOfferPDFs(t *testing.T) {
 		t.Error("a report made a store")
 	}
 }
+
+func TestAnAttachmentOutsideAnyMessageIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("suite.yaml", "dataset_path: cases.csv\nmetrics: [exact_match]")
+	p.write("cases.csv", "id,input,expected,output\n"+`a,"{""type"": ""file"", ""path"": ""main.go""}",x,x`+"\n")
+	p.assay(0, "run", "--config", "suite.yaml").omits("outside any message")
+	p.write("cases.csv", p.read("cases.csv")+`b,"[""Total?"", {""type"": ""image"", ""path"": ""a.png""}]",x,x`)
+	p.assay(0, "run", "--config", "suite.yaml").says("cases.csv:3", "outside any message")
+}

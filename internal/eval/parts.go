@@ -3,6 +3,7 @@ package eval
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/url"
@@ -259,4 +260,18 @@ func (r *row) addAttachment(w written) (*Attachment, *Problem) {
 func isTextPart(part any) bool {
 	fields, _ := part.(map[string]any)
 	return fields["type"] == "text"
+}
+
+// HasStrayAttachment reports whether the input is an image or file part, or a list
+// with one, that stands in no message. Such an input is sent as JSON text.
+func (c *Case) HasStrayAttachment() bool {
+	input := c.Fields["input"]
+	if text, isText := input.(string); isText {
+		// This is how a table's cell holds it.
+		if !strings.Contains(text, `"type"`) || json.Unmarshal([]byte(text), &input) != nil {
+			return false
+		}
+	}
+	parts, _ := input.([]any)
+	return isSurelyAttachment(input) || slices.ContainsFunc(parts, isSurelyAttachment)
 }

@@ -26,6 +26,7 @@ func (j *Job) survey() eval.Problems {
 		return eval.Problems{{Position: eval.Position{File: j.Suite.Path}, Cause: `the suite has no "dataset_path"`, Fix: "add dataset_path: the golden set, relative to this file"}}
 	}
 	var problems eval.Problems
+	var stray *eval.Case // the first whose attachment stands in no message
 	digest, tags := newDigest(), map[string]bool{}
 	suppliesContext := j.outputs != nil || j.target == nil || j.kind() == eval.AppTarget
 	for c, err := range j.Selected() {
@@ -41,6 +42,9 @@ func (j *Job) survey() eval.Problems {
 		for _, tag := range c.Tags {
 			tags[tag] = true
 		}
+		if stray == nil && c.HasStrayAttachment() {
+			stray = c
+		}
 		problems = append(problems, j.surveyTarget(c)...)
 		for _, m := range j.Suite.Metrics {
 			problems = append(problems, j.surveyMetric(m, c, suppliesContext)...)
@@ -49,6 +53,10 @@ func (j *Job) survey() eval.Problems {
 	j.datasetHash = digest.String()
 	if len(problems) > 0 {
 		return problems
+	}
+	if stray != nil {
+		j.warnings = append(j.warnings, fmt.Sprintf(`%s: the input of case %q names a file outside any message, so it is sent as text; `+
+			`to attach the file, write [{"role": "user", "content": [PARTS]}]`, stray.Position, stray.ID))
 	}
 	if missing := len(j.outputs) - j.Cases; missing > 0 && j.Options.Limit == 0 && len(j.Options.Tags) == 0 {
 		j.warnings = append(j.warnings, fmt.Sprintf("%d cases of the earlier run are no longer in the dataset, and were not scored", missing))
