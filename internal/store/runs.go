@@ -79,7 +79,6 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 			`DELETE FROM journal_blocks` + ofOldRuns,
 			`DELETE FROM journal_entries` + ofOldRuns,
 			`DELETE FROM run_attachments` + ofOldRuns,
-			`DELETE FROM attachments WHERE sha256 NOT IN (SELECT sha256 FROM run_attachments)`,
 			`DELETE FROM index_parts WHERE owner IN (SELECT id FROM runs WHERE started_at < $1 UNION SELECT id FROM documents WHERE created_at < $1)`,
 			`DELETE FROM documents WHERE created_at < $1`,
 			`DELETE FROM runs WHERE started_at < $1`,
@@ -88,7 +87,8 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 				return err
 			}
 		}
-		return nil
+		_, err := tx.ExecContext(ctx, `DELETE FROM attachments WHERE sha256 NOT IN (SELECT sha256 FROM run_attachments)`)
+		return err
 	})
 	return pruned, doing("pruning runs", err)
 }
