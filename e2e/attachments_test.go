@@ -26,10 +26,11 @@ func newReceipts(t *testing.T, suite string, env ...string) (*project, *fakellm.
 	p.write("suite.yaml", "dataset_path: data/cases.jsonl\n"+suite)
 	p.write("data/files/receipt.png", attachedFiles["receipt"])
 	p.write("data/files/contract.pdf", attachedFiles["contract"])
+	inline := `{"type": "image_url", "image_url": {"url": "data:image/png;base64,` + media.Base64(attachedFiles["inline"]) + `"}}`
 	var rows strings.Builder
 	for _, row := range [][2]string{
 		{"001", media.Ask(`{"type": "text", "text": "Total?"}`, `{"type": "image", "path": "files/receipt.png"}`)},
-		{"002", media.Ask(`"Total?"`, `{"type": "image_url", "image_url": {"url": "data:image/png;base64,`+media.Base64(attachedFiles["inline"])+`"}}`)},
+		{"002", media.Ask(`"Total?"`, inline)},
 		{"003", media.Ask(`{"type": "file", "path": "files/contract.pdf"}`, `"Term?"`)},
 		{"004", `"Hello"`},
 	} {
@@ -89,7 +90,7 @@ func TestAttachmentsReachTheModelAndItsJudges(t *testing.T) {
 	p.assay(0, run...).says("[image receipt.png] Total?")
 	expect(everyCase("judge", 1) + " " + everyCase("quiz", 1))
 	p.want("run.json", "per_case_results.0.input.0.content.1.path", "files/receipt.png", "per_case_results.0.prompt", "Say: Total?")
-	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
+	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json", "--repeats", "1")
 	expect("")
 	for _, file := range []string{"run.json", "baseline.json"} {
 		if strings.Contains(p.read(file), media.Base64(attachedFiles["inline"])[:40]) {
@@ -123,7 +124,7 @@ func TestABatchAndTheGatesRescoringCarryAttachments(t *testing.T) {
 	t.Parallel()
 	p, llm := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [{type: llm_judge, name: grade, rubric: Be fair.}]")
 	expect := received(t, llm)
-	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json", "--batch")
+	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json", "--repeats", "1", "--batch")
 	expect(everyCase("judge", 1) + " " + everyCase("quiz", 1))
 
 	// With another model the baseline's outputs differ from the run's, so the new rubric grades both.
@@ -179,7 +180,10 @@ func TestComparingAndCalibratingShowTheJudgeAttachments(t *testing.T) {
 
 func TestTheCapAllowsForAttachments(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, "model: openai/quiz\nparams: {max_tokens: 10}\nprices: {openai/quiz: {input: 1, output: 1}}\nmetrics: [exact_match]")
+	p, llm := newReceipts(t, `model: openai/quiz
+params: {max_tokens: 10}
+prices: {openai/quiz: {input: 1, output: 1}}
+metrics: [exact_match]`)
 	// The text alone could cost $0.0001, and the first case's picture over $0.002.
 	p.assay(3, "run", "--config", "suite.yaml", "--limit", "1", "--max-cost", "0.001")
 	received(t, llm)("")
@@ -235,7 +239,8 @@ func TestAnEventCannotAttachALocalFile(t *testing.T) {
 	p, llm := newReceipts(t, judgedReceipts+"metrics: [helpfulness]\nonline: {sample_rate: 1}")
 	server := p.startServer("--config", "suite.yaml")
 	part := fmt.Sprintf(`{"type": "image", "path": %q}`, p.path("data/files/receipt.png"))
-	if status, answer := server.call(http.MethodPost, "/v1/events", `{"request_id": "r", "output": "7", "input": `+media.Ask(`"Sum?"`, part)+"}"); status >= 300 {
+	event := `{"request_id": "r", "output": "7", "input": ` + media.Ask(`"Sum?"`, part) + "}"
+	if status, answer := server.call(http.MethodPost, "/v1/events", event); status >= 300 {
 		t.Fatalf("%d %s", status, answer)
 	}
 	server.awaitSamples(1)
@@ -250,7 +255,8 @@ func TestAnEventCannotAttachALocalFile(t *testing.T) {
 // showsPicture requires that the page's one image has been drawn.
 func (b *browser) showsPicture(width int) {
 	b.t.Helper()
-	if got := evaluate[int](b, `(async (img) => (await img.decode(), img.naturalWidth))(document.querySelector(".attachment img"))`); got != width {
+	got := evaluate[int](b, `(async (img) => (await img.decode(), img.naturalWidth))(document.querySelector(".attachment img"))`)
+	if got != width {
 		b.t.Errorf("the image is %d pixels wide, want %d", got, width)
 	}
 }
@@ -273,7 +279,8 @@ func TestPagesShowImagesAndOfferPDFs(t *testing.T) {
 	openCase("stored.html", "002")
 	b.showsPicture(60)
 	openCase("stored.html", "003")
-	if link := evaluate[string](b, `(({download, protocol}) => download + " " + protocol)(document.querySelector(".attachment a"))`); link != "contract.pdf blob:" {
+	link := evaluate[string](b, `(({download, protocol}) => download + " " + protocol)(document.querySelector(".attachment a"))`)
+	if link != "contract.pdf blob:" {
 		t.Errorf("the PDF's link is %q", link)
 	}
 

@@ -91,7 +91,7 @@ func CheckAttachments(row *eval.Case) eval.Problems {
 	}
 	return eval.Problems{{
 		Position: row.Position,
-		Cause:    fmt.Sprintf("case %q names an attachment, and the suite's dataset has no case with this input and that version of the file", row.ID),
+		Cause:    fmt.Sprintf("case %q names an attachment, and no case in the suite's dataset has this input with that file", row.ID),
 		Fix:      "restore the file and its case, or remove this label",
 	}}
 }

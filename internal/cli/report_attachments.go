@@ -81,7 +81,7 @@ func (r *reportAttachments) close() {
 			report.Count(len(r.missing), "attachment"), r.missing[0])
 	}
 	if r.crowded != nil {
-		r.app.say("warning: a report holds %d MiB of attachments, those of the worst cases first, so it only names %s; assay serve shows them all",
+		r.app.say("warning: a report holds %d MiB of attachments, the worst cases' first, so it only names %s; assay serve shows them all",
 			maxEmbedded>>20, report.Count(len(r.crowded), "attachment"))
 	}
 	if r.opened != nil {

@@ -24,7 +24,10 @@ func TestEveryFormatHoldsAttachments(t *testing.T) {
 	input := media.Ask(`"Total?"`, imageAt("영수증/a 1.jpg"))
 	want := mustRead(t, asking(t, dir, `"Total?"`, imageAt(`영수증\a 1.jpg`)), "")[0]
 	files := []string{
-		testkit.Write(t, dir, "typed.yaml", "- id: a\n  input:\n    - role: user\n      content:\n        - Total?\n        - {type: image, path: 영수증/a 1.jpg}\n"),
+		testkit.Write(t, dir, "typed.yaml", `- id: a
+  input:
+    - role: user
+      content: ["Total?", {type: image, path: 영수증/a 1.jpg}]`),
 		testkit.Write(t, dir, "python.csv", "id,input\na,\""+strings.ReplaceAll(input, `"`, "'")+"\"\n"),
 		testkit.Write(t, dir, "other/moved.jsonl", `{"id": "a", "messages": `+media.Ask(`"Total?"`, imageAt("../영수증/a 1.jpg"))+"}"),
 	}
@@ -37,7 +40,8 @@ func TestEveryFormatHoldsAttachments(t *testing.T) {
 	for _, file := range files {
 		c := mustRead(t, file, "")[0]
 		a := c.Attachments()[0]
-		if data, err := a.Bytes(); err != nil || string(data) != picture || c.Hash != want.Hash || a.MediaType != "image/png" || a.Name != "a 1.jpg" {
+		data, err := a.Bytes()
+		if err != nil || string(data) != picture || c.Hash != want.Hash || a.MediaType != "image/png" || a.Name != "a 1.jpg" {
 			t.Errorf("%s gives %+v, %v", file, a, err)
 		}
 	}
@@ -84,7 +88,8 @@ func TestFilesThatCannotBeSentAreRefusedWithTheirLine(t *testing.T) {
 
 		`{"type": "image", "sha256": "` + strings.Repeat("a", 64) + `"}`: "is named only by its hash",
 	} {
-		if _, problems := readAll(asking(t, dir, part), ""); !strings.Contains(problems, `cases.jsonl:2: case "a"`) || !strings.Contains(problems, want) {
+		_, problems := readAll(asking(t, dir, part), "")
+		if !strings.Contains(problems, `cases.jsonl:2: case "a"`) || !strings.Contains(problems, want) {
 			t.Errorf("%s gives %q, want %q", part, problems, want)
 		}
 	}
@@ -108,7 +113,8 @@ func TestAppendedTextNeverComesToNameAFile(t *testing.T) {
 	rows := []map[string]any{{"input": media.Ask(imageAt("private.png"))}}
 	for _, name := range []string{"cases.csv", "cases.xlsx"} {
 		_, err := Append(filepath.Join(dir, name), "", rows)
-		if _, absent := os.Stat(filepath.Join(dir, name)); err == nil || !strings.Contains(err.Error(), "conversation with attachments") || absent == nil {
+		_, absent := os.Stat(filepath.Join(dir, name))
+		if err == nil || !strings.Contains(err.Error(), "conversation with attachments") || absent == nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

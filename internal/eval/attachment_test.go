@@ -74,13 +74,15 @@ func TestEveryFormOfAFileGivesItsBytesAndOneHash(t *testing.T) {
 			a := c.Attachments()[0]
 			data, err := a.Bytes()
 			want := map[string]string{picture: "What is this?|<image/png> 40x30 0", contract: "What is this?|<application/pdf> 0x0 3"}[file]
-			if got := fmt.Sprintf("%s %dx%d %d", layout(c.Messages[0]), a.Width, a.Height, a.Pages); err != nil || string(data) != file || got != want {
+			got := fmt.Sprintf("%s %dx%d %d", layout(c.Messages[0]), a.Width, a.Height, a.Pages)
+			if err != nil || string(data) != file || got != want {
 				t.Errorf("%s gives %s, %d bytes, %v", part, got, len(data), err)
 			}
 			if first := caseOfInput(t, media.Ask(`"What is this?"`, parts[0])); c.Hash != first.Hash || !c.HasInput(first.StoredInput()) {
 				t.Errorf("%s is another case than %s", part, parts[0])
 			}
-			if stored := Text(NewResult(&Sample{Case: c}).Input); strings.Contains(stored, media.Base64(file)[:20]) || InputText(c.StoredInput()) != c.Input() {
+			stored := Text(NewResult(&Sample{Case: c}).Input)
+			if strings.Contains(stored, media.Base64(file)[:20]) || InputText(c.StoredInput()) != c.Input() {
 				t.Errorf("%s is stored as %s", part, stored)
 			}
 		}
@@ -114,7 +116,8 @@ func TestAURLIsPassedOn(t *testing.T) {
 	} {
 		c := caseOfInput(t, media.Ask(part))
 		a := c.Attachments()[0]
-		if got := a.MediaType + "," + a.Name + "," + a.Detail; got != want || a.URL == "" || !strings.Contains(part, a.URL) || !c.HasInput(c.StoredInput()) {
+		got := a.MediaType + "," + a.Name + "," + a.Detail
+		if got != want || a.URL == "" || !strings.Contains(part, a.URL) || !c.HasInput(c.StoredInput()) {
 			t.Errorf("%s gives %s at %s, want %s", part, got, a.URL, want)
 		}
 	}
@@ -149,10 +152,12 @@ func TestFaultyAttachmentsAreRefused(t *testing.T) {
 func TestAToolsResultHoldsAttachmentsOrPlainJSON(t *testing.T) {
 	for _, input := range []string{
 		`[{"role": "tool", "tool_call_id": "1", "content": [{"type": "text", "text": "Done"}, ` + inlineImage + `]}]`,
-		`[{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": "Done"}, ` + inlineImage + `]}]}]`,
+		`[{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1",
+			"content": [{"type": "text", "text": "Done"}, ` + inlineImage + `]}]}]`,
 	} {
 		c := caseOfInput(t, input)
-		if m := c.Messages[0]; len(c.Messages) != 1 || m.Role != "tool" || layout(m) != "Done|<image/png>" || InputText(c.StoredInput()) != c.Input() {
+		m := c.Messages[0]
+		if len(c.Messages) != 1 || m.Role != "tool" || layout(m) != "Done|<image/png>" || InputText(c.StoredInput()) != c.Input() {
 			t.Errorf("%s gives %+v", input, c.Messages)
 		}
 	}
@@ -161,7 +166,8 @@ func TestAToolsResultHoldsAttachmentsOrPlainJSON(t *testing.T) {
 		t.Errorf("an image beside a tool's result gives %+v", beside.Messages)
 	}
 	for _, listing := range []string{
-		`[{"path":"main.go","type":"file"}]`, `[{"path":"a.pdf","size":7,"type":"file"}]`, `[{"path":"a.png","type":"file"},{"path":"src","type":"dir"}]`,
+		`[{"path":"main.go","type":"file"}]`, `[{"path":"a.pdf","size":7,"type":"file"}]`,
+		`[{"path":"a.png","type":"file"},{"path":"src","type":"dir"}]`,
 		`{"path":"main.go","type":"file"}`, `[{"file":"a.txt","type":"file"}]`, `[{"source":"wiki","type":"document"}]`,
 	} {
 		c := caseOfInput(t, `[{"role": "tool", "tool_call_id": "1", "content": `+listing+`}]`)
@@ -202,7 +208,8 @@ func TestACaseTravelsWithoutItsBytes(t *testing.T) {
 	if err == nil {
 		err = json.Unmarshal(sent, &back)
 	}
-	if err != nil || bytes.Contains(sent, []byte(media.Base64(picture)[:20])) || back.Hash != c.Hash || layout(back.Messages[0]) != "q|<image/png>" {
+	if err != nil || bytes.Contains(sent, []byte(media.Base64(picture)[:20])) ||
+		back.Hash != c.Hash || layout(back.Messages[0]) != "q|<image/png>" {
 		t.Fatalf("%s, %v", sent, err)
 	}
 	held := map[string]string{c.Attachments()[0].SHA256: picture}

@@ -124,9 +124,15 @@ func (w written) check() *Problem {
 	part := "has a part of type " + Quote(w["type"])
 	switch sources := w.sources(); {
 	case w["file_id"] != "":
-		return &Problem{Cause: part + " that names a provider's upload, " + Quote(w["file_id"]) + ", which assay can neither hash nor show a judge", Fix: partExample}
+		return &Problem{
+			Cause: part + " that names a provider's upload, " + Quote(w["file_id"]) + ", which assay can neither hash nor show a judge",
+			Fix:   partExample,
+		}
 	case w.unknownKey() != "":
-		return &Problem{Cause: fmt.Sprintf("%s whose %s cannot be used", part, Quote(w.unknownKey())), Fix: partExample + "; text goes in a part of its own"}
+		return &Problem{
+			Cause: fmt.Sprintf("%s whose %s cannot be used", part, Quote(w.unknownKey())),
+			Fix:   partExample + "; text goes in a part of its own",
+		}
 	case len(sources) == 0 && w["sha256"] == "":
 		return &Problem{Cause: part + " that names no file", Fix: partExample}
 	case len(sources) > 1:

@@ -24,7 +24,8 @@ func TestACasesAttachmentsAreServedFromTheStoreAlone(t *testing.T) {
 		`{"type": "file", "path": "c.pdf", "name": "\"><b id=injected>"}`, `{"type": "image", "url": "https://example.com/far.png"}`))
 	testkit.Write(t, l.dir, "a.png", media.PNG(64, 48, 2))
 
-	page := l.get(runPlace(run.ID).below("case").with("id", "a")).says("Total? a.png 64 × 48", "c.pdf 2 pages", "Open the image on its own site")
+	page := l.get(runPlace(run.ID).below("case").with("id", "a")).
+		says("Total? a.png 64 × 48", "c.pdf 2 pages", "Open the image on its own site")
 	images, links := page.all(`<img src="([^"]*)"`), page.all(`href="([^"]*)" download`)
 	if len(images) != 1 || len(links) != 1 || strings.Contains(page.Body.String(), "<b id=injected") {
 		t.Fatalf("images %q and links %q in %s", images, links, page.text())
@@ -57,7 +58,8 @@ func TestAFileAsksForEachAttachmentOnceAndTheWorstFirst(t *testing.T) {
 		asked = append(asked, a.Name)
 		return l.Store.Attachment(t.Context(), a.SHA256)
 	}))
-	if copies := strings.Count(file.String(), media.Base64(media.PNG(8, 8, 1))); copies != 1 || !slices.Equal(asked, []string{"bad.png", "good.png"}) {
+	copies := strings.Count(file.String(), media.Base64(media.PNG(8, 8, 1)))
+	if copies != 1 || !slices.Equal(asked, []string{"bad.png", "good.png"}) {
 		t.Errorf("asked for %q, and the file has %d copies", asked, copies)
 	}
 }

@@ -45,7 +45,8 @@ func newAssets(script, imageSources string) assets {
 	}
 	return assets{
 		Style: template.HTML("<style>" + style + "</style>"), Script: template.HTML(`<script type="module">` + script + "</script>"),
-		policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src %s; base-uri 'none'", hash(style), hash(script), imageSources),
+		policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src %s; base-uri 'none'",
+			hash(style), hash(script), imageSources),
 	}
 }
 

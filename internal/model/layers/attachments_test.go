@@ -21,7 +21,8 @@ func TestKeysFollowWhatIsAttached(t *testing.T) {
 	seen := map[string]int{}
 	for i, parts := range [][]eval.Part{
 		{text}, {text, image("a", "", "")}, {image("a", "", ""), text}, {text, image("b", "", "")}, {text, image("a", "", "low")},
-		{text, {Attachment: &eval.Attachment{URL: "https://example.com/a"}}}, {text, {Attachment: &eval.Attachment{URL: "https://example.com/b"}}},
+		{text, {Attachment: &eval.Attachment{URL: "https://example.com/a"}}},
+		{text, {Attachment: &eval.Attachment{URL: "https://example.com/b"}}},
 	} {
 		journalKey, cacheKey := keys("e", withParts("m", parts...))
 		for _, key := range []string{journalKey, cacheKey} {
