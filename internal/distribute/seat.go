@@ -195,6 +195,7 @@ func (s *seat) result(ctx context.Context, packed []byte) (result eval.Result, e
 	if err != nil {
 		return result, err
 	}
+	t.Case.LoadFrom(ctx, s.crew.Env.Store.Attachment)
 	limited, cancel := context.WithTimeout(ctx, s.crew.Timeout)
 	defer cancel()
 	result, err = s.helper.Do(limited, t)
