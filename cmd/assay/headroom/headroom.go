@@ -1,10 +1,30 @@
 // Package headroom spaces out garbage collections while the heap is small, as
 // it is throughout a streamed run. A higher GOGC would do that too, but would
 // also multiply a large heap, such as BERTScore's weights.
-//
-// It imports nothing, so that it is initialised before the libraries whose
-// start-up would otherwise set off a collection.
 package headroom
 
-// Ballast counts as live heap. It is never touched, so it takes no memory itself.
-var Ballast = make([]byte, 24<<20)
+import (
+	"runtime"
+	"runtime/debug"
+)
+
+const (
+	ballastSize = 24 << 20
+	// firstGoal is the heap size at which Go first collects when GOGC is 100. It grows in proportion to GOGC.
+	firstGoal = 4 << 20
+)
+
+// ballast counts as live heap. It is never touched, so it takes no memory itself.
+var ballast []byte
+
+// Reserve adds the ballast after the first collection, and until then raises GOGC
+// to give as much room. Allocating the ballast sets off a collection, which a
+// short command is better off without.
+func Reserve() {
+	percent := debug.SetGCPercent(-1)
+	debug.SetGCPercent(percent * (2 * ballastSize / firstGoal))
+	runtime.AddCleanup(new(*byte), func(percent int) {
+		ballast = make([]byte, ballastSize)
+		debug.SetGCPercent(percent)
+	}, percent)
+}
