@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
 )
 
 // Resamples is the number of resamples behind a bootstrap interval.
@@ -85,7 +83,7 @@ func Spearman(x, y []float64) (float64, bool) {
 	if constant(x) || constant(y) {
 		return 0, false
 	}
-	return Unit().Differences().clip(stat.Correlation(midRanks(x), midRanks(y), nil)), true
+	return Unit().Differences().clip(correlation(midRanks(x), midRanks(y))), true
 }
 
 func midRanks(values []float64) []float64 {

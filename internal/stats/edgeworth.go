@@ -1,10 +1,6 @@
 package stats
 
-import (
-	"math"
-
-	"gonum.org/v1/gonum/stat/distuv"
-)
+import "math"
 
 // manyCases must share the variance for the expansion to beat sampling in accuracy.
 const manyCases = 400
@@ -34,5 +30,5 @@ func edgeworth(urns []urn, limit float64) (float64, bool) {
 	// deviation is the continuity correction, and errs towards a larger p.
 	sd := math.Sqrt(variance)
 	z := Scale{-8, 8}.clip((limit + math.Sqrt(squares/variance) - mean) / sd)
-	return distuv.UnitNormal.CDF(z - third/(6*sd*variance)*(z*z-1)), true
+	return normalCDF(z - third/(6*sd*variance)*(z*z-1)), true
 }

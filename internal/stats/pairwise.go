@@ -4,8 +4,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/mat"
 )
 
 // ErrDisconnected says that some candidates never met the others, even through a third.
@@ -129,8 +127,6 @@ func newtonFit(x []float64, matches []Match, weight func(Match) float64, lengthC
 	const penalty = 0.1 // the derivative of 0.05·x²
 	size := len(x)
 	gradient, curvature := make([]float64, size), make([]float64, size*size)
-	var factors mat.Cholesky
-	var step mat.VecDense
 	for range 200 {
 		clear(curvature)
 		for i := range x {
@@ -150,12 +146,11 @@ func newtonFit(x []float64, matches []Match, weight func(Match) float64, lengthC
 			}
 		}
 		// The penalty makes the matrix positive definite, so it always has a solution.
-		factors.Factorize(mat.NewSymDense(size, curvature))
-		_ = factors.SolveVecTo(&step, mat.NewVecDense(size, gradient))
+		step := solve(curvature, gradient)
 		// A full step can overshoot where the likelihood is nearly flat.
-		longest := step.Norm(math.Inf(1))
+		longest := max(slices.Max(step), -slices.Min(step))
 		for i := range x {
-			x[i] += step.AtVec(i) / max(1, longest)
+			x[i] += step[i] / max(1, longest)
 		}
 		if longest < 1e-7 {
 			break

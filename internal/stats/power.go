@@ -4,7 +4,7 @@ import (
 	"math"
 	"sort"
 
-	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/mathext"
 )
 
 // DetectableDrop returns the smallest drop in a graded mean that a paired test at
@@ -28,7 +28,7 @@ func DetectablePassRateDrop(flipRate float64, n int, alpha float64) (float64, bo
 	}
 	// In z-scores power is nearly a straight line in the drop, so secant steps from
 	// the normal approximation need few evaluations. Bisection guards them.
-	z := distuv.UnitNormal.Quantile
+	z := mathext.NormalQuantile
 	last, lastGap := 0.0, z(alpha)-z(0.8)
 	k := lastGap * lastGap / float64(n)
 	drop := (k + math.Sqrt(k*k+8*k*flipRate)) / 2
@@ -64,11 +64,11 @@ func (s signPower) power(drop float64) float64 {
 	if changed > 1-tolerance {
 		return BinomialAtLeast(s.fewestWorse(s.n), s.n, worse)
 	}
-	changes := distuv.Binomial{N: float64(s.n), P: changed}
-	reach := 4.5*changes.StdDev() + 2
-	first := max(1, int(changes.Mean()-reach))
-	total, chance := 0.0, changes.Prob(float64(first))
-	for m := first; m <= min(s.n, int(changes.Mean()+reach)); m++ {
+	expected := float64(s.n) * changed
+	reach := 4.5*math.Sqrt(expected*(1-changed)) + 2
+	first := max(1, int(expected-reach))
+	total, chance := 0.0, binomialExactly(first, s.n, changed)
+	for m := first; m <= min(s.n, int(expected+reach)); m++ {
 		total += chance * BinomialAtLeast(s.fewestWorse(m), m, worse)
 		chance *= float64(s.n-m) / float64(m+1) * changed / (1 - changed)
 	}

@@ -3,8 +3,6 @@ package stats
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
 )
 
 // FewestPassFailLabels is the least number of pass/fail labels that CorrectedMean accepts.
@@ -30,9 +28,9 @@ func CorrectedMean(human, judge, unlabelled []float64, scale Scale) (Corrected, 
 	n, others := float64(len(human)), float64(len(unlabelled))
 	var lambda, value, variance float64
 	if all := slices.Concat(judge, unlabelled); others >= 2 && !constant(all) {
-		lambda = Unit().clip(stat.Covariance(human, judge, nil) / ((1 + n/others) * stat.Variance(all, nil)))
+		lambda = Unit().clip(covariance(human, judge) / ((1 + n/others) * covariance(all, all)))
 		value = lambda * average(unlabelled)
-		variance = lambda * lambda * stat.Variance(unlabelled, nil) / others
+		variance = lambda * lambda * covariance(unlabelled, unlabelled) / others
 	}
 	var residuals Mean
 	for i, y := range human {

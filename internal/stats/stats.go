@@ -12,7 +12,6 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/mathext"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 const (
@@ -67,10 +66,6 @@ func (s Scale) around(centre, halfWidth float64) Interval {
 func (s Scale) estimate(centre, halfWidth float64) Estimate {
 	in := s.around(centre, halfWidth)
 	return Estimate{s.clip(centre), in.Low, in.High}
-}
-
-func tQuantile(p float64, df int) float64 {
-	return distuv.StudentsT{Sigma: 1, Nu: float64(df)}.Quantile(p)
 }
 
 // BinomialAtLeast returns P(Bin(n, p) ≥ k).
