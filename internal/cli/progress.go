@@ -2,12 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"sync"
 	"time"
 
-	"charm.land/bubbles/v2/progress"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
@@ -67,7 +67,11 @@ func (a *app) terminalWidth() int {
 }
 
 func bar(share float64) string {
-	drawn := progress.New(progress.WithWidth(24), progress.WithoutPercentage(), progress.WithFillCharacters('█', '░')).ViewAs(share)
+	const width = 24
+	purple, grey := ansi.RGBColor{R: 0x75, G: 0x71, B: 0xF9}, ansi.RGBColor{R: 0x60, G: 0x60, B: 0x60}
+	filled := min(max(int(math.Round(share*width)), 0), width)
+	drawn := ansi.Style{}.ForegroundColor(purple).Styled(strings.Repeat("█", filled)) +
+		ansi.Style{}.ForegroundColor(grey).Styled(strings.Repeat("░", width-filled))
 	if os.Getenv("NO_COLOR") != "" {
 		return ansi.Strip(drawn)
 	}
