@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Builds every release package, then uses assay as someone who has no checkout:
-# once from this machine's package, and once installed from a git URL.
+# Builds every release package, checks the binary's size, then uses assay as someone who has
+# no checkout: once from this machine's package, and once installed from a git URL.
 checkout=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -10,6 +10,15 @@ packages=(dist/assay_*.tar.gz dist/assay_*.zip)
 [[ ${#packages[@]} == 6 ]]
 mkdir "$scratch/package"
 tar -xzf dist/assay_*_"$(go env GOOS)_$(go env GOARCH)".tar.gz -C "$scratch/package"
+
+# A snapshot is optimised only for this machine, so the binary to weigh is built here.
+GOOS=linux GOARCH=amd64 go build -ldflags '-s -w' -o "$scratch/stripped" ./cmd/assay
+size=$(stat --format %s "$scratch/stripped")
+echo "the stripped linux/amd64 binary has $size bytes"
+if ((size > 60000000)); then
+  echo "that is over the limit of 60 MB; 'go tool nm -size -sort size' on an unstripped binary shows what is large" >&2
+  exit 1
+fi
 
 # The module's own URL leads to a clone of this commit; its dependencies come from the usual proxy.
 module=$(go list -m)
