@@ -14,8 +14,8 @@ const (
 	firstGoal = 4 << 20
 )
 
-// ballast counts as live heap. It is never touched, so it takes no memory itself.
-var ballast []byte
+// Ballast counts as live heap. It is never touched, so it takes no memory itself.
+var Ballast []byte
 
 // Reserve adds the ballast after the first collection, and until then raises GOGC
 // to give as much room. Allocating the ballast sets off a collection, which a
@@ -24,7 +24,7 @@ func Reserve() {
 	percent := debug.SetGCPercent(-1)
 	debug.SetGCPercent(percent * (2 * ballastSize / firstGoal))
 	runtime.AddCleanup(new(*byte), func(percent int) {
-		ballast = make([]byte, ballastSize)
+		Ballast = make([]byte, ballastSize)
 		debug.SetGCPercent(percent)
 	}, percent)
 }
