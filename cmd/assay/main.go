@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/assay/assay/cmd/assay/headroom"
+	_ "github.com/assay/assay/cmd/assay/headroom" // fewer garbage collections
 	"github.com/assay/assay/internal/cli"
 	"github.com/assay/assay/internal/model/provider"
 )
@@ -12,7 +12,4 @@ import (
 // version is set by the release build.
 var version string
 
-func main() {
-	headroom.Reserve()
-	os.Exit(cli.Main(provider.Dial, version))
-}
+func main() { os.Exit(cli.Main(provider.Dial, version)) }

@@ -17,10 +17,13 @@ const (
 // Ballast counts as live heap. It is never touched, so it takes no memory itself.
 var Ballast []byte
 
-// Reserve adds the ballast after the first collection, and until then raises GOGC
+// This package imports so little that Go initialises it before the libraries whose start-up would set off a collection.
+func init() { reserve() }
+
+// reserve adds the ballast after the first collection, and until then raises GOGC
 // to give as much room. Allocating the ballast sets off a collection, which a
 // short command is better off without.
-func Reserve() {
+func reserve() {
 	percent := debug.SetGCPercent(-1)
 	debug.SetGCPercent(percent * (2 * ballastSize / firstGoal))
 	runtime.AddCleanup(new(*byte), func(percent int) {

@@ -17,7 +17,7 @@ func TestHeadroomLastsAndGOGCComesBack(t *testing.T) {
 	const percent, goal, cycles = "/gc/gogc:percent", "/gc/heap/goal:bytes", "/gc/cycles/total:gc-cycles"
 	defer debug.SetGCPercent(debug.SetGCPercent(150))
 	before := read(cycles)
-	Reserve()
+	reserve()
 	if read(cycles) != before || read(goal) < 2*ballastSize {
 		t.Errorf("at start: %d collections, and a goal of %d bytes", read(cycles)-before, read(goal))
 	}
