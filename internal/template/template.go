@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/template/jinja"
 )
 
 // Template is a parsed template, safe for concurrent use.
@@ -22,7 +23,7 @@ type Template struct {
 	names []use
 	// parts is the whole of a template that has only text and {{ name }}. Any other has jinja.
 	parts []part
-	jinja *jinja
+	jinja *jinja.Template
 }
 
 // use is a name and its line in the template, from 1.
@@ -47,8 +48,13 @@ func Parse(source eval.Source) (*Template, error) {
 		}
 		return t, nil
 	}
-	if err := t.parseJinja(text); err != nil {
-		return nil, err
+	parsed, fault := jinja.Parse(text)
+	if fault != nil {
+		return nil, eval.Problem{Position: t.at(fault.Line), Cause: fault.Cause, Fix: fixFor(fault, "mend the template")}
+	}
+	t.jinja = parsed
+	for _, name := range parsed.Names {
+		t.names = append(t.names, use{name.Text, name.Line})
 	}
 	return t, nil
 }
@@ -63,7 +69,7 @@ func split(text string) []part {
 	start, line := 0, 1
 	for _, match := range placeholder().FindAllStringSubmatchIndex(text, -1) {
 		before, name := text[start:match[0]], text[match[2]:match[3]]
-		if strings.HasSuffix(before, "{") || slices.Contains([]string{"true", "false", "none", "nil"}, strings.ToLower(name)) {
+		if strings.HasSuffix(before, "{") || slices.Contains([]string{"true", "false", "none"}, strings.ToLower(name)) {
 			return nil
 		}
 		line += strings.Count(before, "\n")
@@ -97,9 +103,9 @@ func (t *Template) Uses(name string) bool {
 // conversation as its transcript. The error is an eval.Problem.
 func (t *Template) Render(c *eval.Case, extra map[string]any) (string, error) {
 	if t.jinja != nil {
-		text, err := t.jinja.render(t.names, c, extra)
-		if err != nil {
-			return "", t.failed(err, c, slices.Collect(maps.Keys(extra)))
+		text, fault := t.jinja.Render(func(name string) (any, bool) { return lookupOrNull(name, c, extra) })
+		if fault != nil {
+			return "", t.failed(fault, c, slices.Collect(maps.Keys(extra)))
 		}
 		return text, nil
 	}
@@ -148,6 +154,15 @@ func lookup(name string, c *eval.Case, extra map[string]any) (any, bool) {
 		}
 	}
 	return nil, false
+}
+
+// lookupOrNull tells a field that holds null from one that is not there.
+func lookupOrNull(name string, c *eval.Case, extra map[string]any) (any, bool) {
+	if value, ok := lookup(name, c, extra); ok {
+		return value, true
+	}
+	_, null := c.Fields[name]
+	return nil, null
 }
 
 func turns(messages []eval.Message) []any {

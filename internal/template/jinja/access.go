@@ -1,0 +1,201 @@
+package jinja
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+func (r *renderer) notFound(format string, args ...any) *undefined {
+	return &undefined{fault: Error{Line: r.line, Cause: fmt.Sprintf(format, args...), guessed: r.guessed, located: true}}
+}
+
+// attribute is of.name. A map's key wins over its method unless it is called, so that order.items is the data.
+func (r *renderer) attribute(of any, name string) any {
+	switch v := of.(type) {
+	case *undefined:
+		if v.blank && !r.lenient {
+			return &undefined{fault: v.fault}
+		}
+		return v
+	case namespace:
+		return r.attribute(v.dict, name)
+	case *dict:
+		if value, ok := r.get(v, name); ok {
+			return value
+		}
+	default:
+		if value, ok := r.property(of, name); ok {
+			return value
+		}
+	}
+	refuseInternal(name)
+	return r.notFound("attribute '%.60s' not found in %s", name, kindOf(of))
+}
+
+// property is an attribute in Python's sense, which a map's keys are not.
+func (r *renderer) property(of any, name string) (any, bool) {
+	switch v := of.(type) {
+	case *loop:
+		if value, ok := v.attribute(name); ok {
+			return value, true
+		}
+	case *cycler:
+		if name == "current" {
+			return v.items[v.next], true
+		}
+	case *list:
+		if i := slices.Index([]string{"grouper", "list"}, name); i >= 0 && v.kind == groupKind {
+			return v.items[i], true
+		}
+		if v.kind == rangeKind && slices.Contains([]string{"start", "stop", "step"}, name) {
+			fail("the attribute %q of a range is not available", name)
+		}
+	case namespace:
+		return r.get(v.dict, name)
+	case function:
+		fail("the attributes of a macro or a function are not available")
+	}
+	if isNumber(of) && slices.Contains([]string{"real", "imag", "numerator", "denominator"}, name) {
+		fail("the attribute %q of a number is not available", name)
+	}
+	return r.method(of, name)
+}
+
+func refuseInternal(name string) {
+	if strings.HasPrefix(name, "__") && strings.HasSuffix(name, "__") {
+		fail("Python's own attributes, such as %.60s, are not available", name)
+	}
+}
+
+// method returns a method, bound to its value.
+func (r *renderer) method(of any, name string) (any, bool) {
+	m := builtins().methodsOf(of)[name]
+	if m == nil {
+		return nil, false
+	}
+	if _, escaped := of.(markup); escaped {
+		panic(&Error{Cause: "a text that is escaped or marked safe has no methods here", Fix: "call the method first", certain: true})
+	}
+	return function(func(args arguments) any { return r.apply(m, of, args) }), true
+}
+
+// item is of[key].
+func (r *renderer) item(of, key any) any {
+	if isUndefined(of) {
+		return r.attribute(of, "")
+	}
+	if name, ok := asText(r.use(key)); ok {
+		return r.attribute(of, name)
+	}
+	i, whole := number(key).(int)
+	switch v := of.(type) {
+	case *dict:
+		if value, ok := r.get(v, key); ok {
+			return value
+		}
+	case *list:
+		if i < 0 {
+			i += len(v.items)
+		}
+		if whole && i >= 0 && i < len(v.items) {
+			return v.items[i]
+		}
+	case string, markup:
+		text, n := needText(v), r.length(v)
+		if i < 0 {
+			i += n
+		}
+		if whole && i >= 0 && i < n {
+			return like(of, substring(text, n, i, i+1))
+		}
+	}
+	if isUndefined(key) {
+		return key
+	}
+	return r.notFound("item %s not found in %s", r.brief(key), kindOf(of))
+}
+
+// like returns a text as markup if the original is.
+func like(original any, text string) any {
+	if _, ok := original.(markup); ok {
+		return markup(text)
+	}
+	return text
+}
+
+// substring returns the characters from start up to stop, of a text that has n.
+func substring(text string, n, start, stop int) string {
+	if n == len(text) {
+		return text[start:stop]
+	}
+	offset := func(from, characters int) int {
+		for range characters {
+			_, width := utf8.DecodeRuneInString(text[from:])
+			from += width
+		}
+		return from
+	}
+	from := offset(0, start)
+	return text[from:offset(from, stop-start)]
+}
+
+// bound reads the bound of a slice of n entries, which is kept between low and high.
+func bound(v any, n, absent, low, high int) int {
+	if isNone(v) {
+		return absent
+	}
+	i := needIndex(v)
+	if i < 0 {
+		i += n
+	}
+	return min(max(i, low), high)
+}
+
+// needIndex takes any whole number, and brings it within a range where sums cannot overflow.
+func needIndex(v any) int {
+	if large, ok := v.(*big.Int); ok {
+		return large.Sign() * math.MaxInt32
+	}
+	return min(max(needInt(v), -math.MaxInt32), math.MaxInt32)
+}
+
+func (r *renderer) slice(of any, bounds [3]any) any {
+	l, isList := of.(*list)
+	text, isText := asText(of)
+	if !isList && !isText {
+		panic(wrongType("%s cannot be sliced", of))
+	}
+	n, step := r.length(of), 1
+	if !isNone(bounds[2]) {
+		step = needIndex(bounds[2])
+	}
+	start, stop := bound(bounds[0], n, 0, 0, n), bound(bounds[1], n, n, 0, n)
+	switch {
+	case step == 0:
+		fail("a slice's step cannot be zero")
+	case step < 0:
+		start, stop = bound(bounds[0], n, n-1, -1, n-1), bound(bounds[1], n, -1, -1, n-1)
+	case step == 1 && isText:
+		return like(of, substring(text, n, start, max(start, stop)))
+	}
+	if isText {
+		r.spend(n, 4)
+		return like(of, string(every([]rune(text), start, stop, step)))
+	}
+	part := &list{items: every(l.items, start, stop, step), kind: l.kind, data: l.data}
+	if r.spend(1, size(part)); l.isTuple() {
+		part.kind = tupleKind
+	}
+	return part
+}
+
+func every[T any](all []T, start, stop, step int) (chosen []T) {
+	for i := start; step > 0 && i < stop || step < 0 && i > stop; i += step {
+		chosen = append(chosen, all[i])
+	}
+	return chosen
+}

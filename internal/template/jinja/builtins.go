@@ -1,0 +1,231 @@
+package jinja
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// arguments are those of a call, as the template gave them.
+type arguments struct {
+	positional []any
+	names      []string
+	named      []any
+}
+
+// call is a use of a filter, a test, a method or a function.
+type call struct {
+	*renderer
+	// in is the value that is filtered or tested, or whose method is called.
+	in any
+	// args has a value for each parameter, and rest what a signature's * takes.
+	args []any
+	rest arguments
+}
+
+func (c call) text(i int) string { return needText(c.args[i]) }
+func (c call) int(i int) int     { return needInt(c.args[i]) }
+func (c call) flag(i int) bool   { return truth(c.args[i]) }
+
+// definitions holds builtins by their signatures, such as "trim(chars=none)". Spaces separate a builtin's other names.
+type definitions map[string]func(c call) any
+
+type builtin struct {
+	name     string
+	params   []string
+	defaults []any // for the last parameters
+	variadic bool
+	run      func(c call) any
+}
+
+type table map[string]*builtin
+
+func newTable(groups ...definitions) table {
+	t := table{}
+	for _, group := range groups {
+		for signature, run := range group {
+			names, params, _ := strings.Cut(strings.TrimSuffix(signature, ")"), "(")
+			b := &builtin{name: strings.Fields(names)[0], run: run}
+			for param := range strings.SplitSeq(params, ", ") {
+				name, value, optional := strings.Cut(param, "=")
+				if b.variadic = name == "*"; name != "" && !b.variadic {
+					b.params = append(b.params, name)
+				}
+				if optional {
+					b.defaults = append(b.defaults, defaultValue(value))
+				}
+			}
+			for name := range strings.FieldsSeq(names) {
+				t[name] = b
+			}
+		}
+	}
+	return t
+}
+
+func defaultValue(text string) any {
+	switch {
+	case text == "none":
+		return nil
+	case text == "true" || text == "false":
+		return text == "true"
+	case text[0] == '\'':
+		return strings.Trim(text, "'")
+	case text == "0.0":
+		return 0.0
+	}
+	whole, _ := strconv.Atoi(text)
+	return whole
+}
+
+func badCall(format string, args ...any) *Error {
+	return &Error{Cause: fmt.Sprintf(format, args...), Fix: "mend the arguments", certain: true}
+}
+
+// bind matches arguments to parameters.
+func (b *builtin) bind(args arguments) (values []any, rest arguments) {
+	given := min(len(args.positional), len(b.params))
+	if rest.positional = args.positional[given:]; len(rest.positional) > 0 && !b.variadic {
+		panic(b.misused("has too many arguments"))
+	}
+	for i, name := range args.names {
+		switch at := slices.Index(b.params, name); {
+		case at >= 0 && at < given:
+			panic(b.misused(fmt.Sprintf("is given %q twice", name)))
+		case at < 0 && !b.variadic:
+			panic(b.misused(fmt.Sprintf("has no argument %q", name)))
+		case at < 0:
+			rest.names, rest.named = append(rest.names, name), append(rest.named, args.named[i])
+		}
+	}
+	values = args.positional[:given:given]
+	for i := given; i < len(b.params); i++ {
+		if at := slices.Index(args.names, b.params[i]); at >= 0 {
+			values = append(values, args.named[at])
+		} else if at = i - len(b.params) + len(b.defaults); at >= 0 {
+			values = append(values, b.defaults[at])
+		} else {
+			panic(b.misused(fmt.Sprintf("needs the argument %q", b.params[i])))
+		}
+	}
+	return values, rest
+}
+
+func (b *builtin) misused(how string) *Error {
+	return &Error{Cause: b.name + " " + how, Fix: fmt.Sprintf("its arguments are (%s)", strings.Join(b.params, ", ")), certain: true}
+}
+
+func (r *renderer) apply(b *builtin, in any, args arguments) any {
+	r.enter()
+	defer r.leave()
+	values, rest := b.bind(args)
+	result := b.run(call{r, in, values, rest})
+	switch b.name {
+	case "default", "length", "first", "last", "get", "append", "defined", "undefined", "none": // these take no longer for a large value
+	default:
+		r.spend(1, size(in)+size(result))
+	}
+	return result
+}
+
+type library struct {
+	filters, tests, globals                                     table
+	texts, lists, tuples, dicts, wholes, floats, loops, cyclers table
+}
+
+var (
+	loadLibrary sync.Once
+	theLibrary  library
+)
+
+// builtins makes its tables when a template first needs them, to keep the program's start short.
+func builtins() *library {
+	loadLibrary.Do(func() {
+		theLibrary = library{
+			filters: newTable(textFilters(), listFilters(), numberFilters(), dataFilters(), htmlFilters()),
+			tests:   newTable(tests()),
+			globals: newTable(globals()),
+			texts:   newTable(textMethods(), textPredicates()),
+			lists:   newTable(tupleMethods(), listMethods()),
+			tuples:  newTable(tupleMethods()),
+			dicts:   newTable(dictMethods()),
+			wholes:  newTable(wholeMethods()),
+			floats:  newTable(floatMethods()),
+			loops:   newTable(loopMethods()),
+			cyclers: newTable(cyclerMethods()),
+		}
+	})
+	return &theLibrary
+}
+
+func unknown(kind, name string, choices []string) *Error {
+	return &Error{Cause: fmt.Sprintf("there is no %s %.60q", kind, name), Unknown: name, Choices: choices, certain: true}
+}
+
+func (l *library) filter(name string) *builtin {
+	if name == "random" {
+		panic(notRepeatable(name))
+	}
+	if l.filters[name] == nil {
+		panic(unknown("filter", name, slices.Sorted(maps.Keys(l.filters))))
+	}
+	return l.filters[name]
+}
+
+func notRepeatable(name string) *Error {
+	cause := name + " is not available, since a case must give the same text in every run"
+	return &Error{Cause: cause, Fix: "put the choice in the dataset", certain: true}
+}
+
+func (l *library) test(name string) *builtin {
+	if l.tests[name] == nil {
+		panic(unknown("test", name, slices.Sorted(maps.Keys(l.tests))))
+	}
+	return l.tests[name]
+}
+
+func (l *library) methodsOf(v any) table {
+	switch v := v.(type) {
+	case string, markup:
+		return l.texts
+	case *list:
+		if v.kind == plainKind {
+			return l.lists
+		}
+		if v.kind < viewKind {
+			return l.tuples
+		}
+	case *dict:
+		return l.dicts
+	case *loop:
+		return l.loops
+	case *cycler:
+		return l.cyclers
+	}
+	if isWhole(v) {
+		return l.wholes
+	}
+	if isFloat(v) {
+		return l.floats
+	}
+	return nil
+}
+
+func (l *library) methodTables() []table {
+	return []table{l.texts, l.lists, l.dicts, l.wholes, l.floats, l.loops, l.cyclers}
+}
+
+func (l *library) hasMethod(name string) bool {
+	return slices.ContainsFunc(l.methodTables(), func(t table) bool { return t[name] != nil })
+}
+
+func (l *library) methodNames() (names []string) {
+	for _, t := range l.methodTables() {
+		names = slices.AppendSeq(names, maps.Keys(t))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

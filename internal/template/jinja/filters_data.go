@@ -1,0 +1,60 @@
+package jinja
+
+import "unicode/utf8"
+
+func dataFilters() definitions {
+	return definitions{
+		"default d(default_value='', boolean=false)": func(c call) any {
+			if isAbsent(c.in) || c.flag(1) && !truth(c.in) {
+				return c.args[0]
+			}
+			return c.in
+		},
+		"attr(name)": func(c call) any {
+			if isUndefined(c.in) {
+				return c.attribute(c.in, "")
+			}
+			if value, ok := c.property(c.in, c.text(0)); ok {
+				return value
+			}
+			refuseInternal(c.text(0))
+			return c.notFound("attribute '%.60s' not found in %s; attr does not read the keys of a map", c.text(0), kindOf(c.in))
+		},
+		"tojson(indent=none, sort_keys=true, ensure_ascii=false)": func(c call) any {
+			if !c.flag(1) || c.flag(2) {
+				panic(badCall("tojson always sorts keys, and never escapes letters"))
+			}
+			var indent *string
+			if !isNone(c.args[0]) {
+				indent = new(c.indentation(c.args[0]))
+			}
+			return c.generated(c.json(c.in, indent))
+		},
+		"fromjson()": func(c call) any {
+			text, ok := asText(c.in)
+			if !ok {
+				text = c.json(c.in, nil)
+			}
+			c.spend(len(text), 8)
+			value := fromJSON(text)
+			c.decoded = append(c.decoded, value)
+			return value
+		},
+		"pprint()": func(c call) any {
+			const width = 80 // beyond which Python breaks the lines
+			w := writer{renderer: c.renderer, sortKeys: true}
+			if w.python(c.in); utf8.RuneCountInString(w.String()) > width && !isNumber(c.in) {
+				panic(&Error{Cause: "pprint is available only for a value that fits on a line", Fix: "use tojson(indent=2)"})
+			}
+			return w.String()
+		},
+	}
+}
+
+// indentation reads a text, or a number of spaces.
+func (r *renderer) indentation(v any) string {
+	if text, ok := v.(string); ok {
+		return text
+	}
+	return r.repeat(" ", needInt(v))
+}

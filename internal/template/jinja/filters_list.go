@@ -1,0 +1,254 @@
+package jinja
+
+import (
+	"slices"
+	"strings"
+)
+
+func listFilters() definitions {
+	return definitions{
+		"length count()": func(c call) any { return c.length(c.in) },
+		"list()":         func(c call) any { return newList(slices.Clone(c.items(c.in))) },
+		"first()":        func(c call) any { return c.end(func(items []any) any { return items[0] }) },
+		"last()":         func(c call) any { return c.end(func(items []any) any { return items[len(items)-1] }) },
+		"reverse()": func(c call) any {
+			if text, ok := asText(c.in); ok {
+				return like(c.in, reverseText(text))
+			}
+			items := slices.Clone(c.items(c.in))
+			slices.Reverse(items)
+			if l, ok := c.in.(*list); ok && l.kind == generatorKind {
+				return newList(items)
+			}
+			return generator(items)
+		},
+		"join(d='', attribute=none)": func(c call) any {
+			var texts []string
+			pick := c.getter(c.args[1], nil)
+			for _, item := range c.items(c.in) {
+				texts = append(texts, c.str(pick(item)))
+			}
+			return c.join(texts, c.str(c.args[0]))
+		},
+		"sum(attribute=none, start=0)": func(c call) any {
+			total, pick := c.args[1], c.getter(c.args[0], nil)
+			if _, ok := asText(total); ok {
+				panic(badCall("sum cannot start from a text; join puts texts together"))
+			}
+			for _, item := range c.items(c.in) {
+				total = c.binary("+", total, pick(item))
+			}
+			return total
+		},
+		"min(case_sensitive=false, attribute=none)": func(c call) any { return c.extreme("<") },
+		"max(case_sensitive=false, attribute=none)": func(c call) any { return c.extreme(">") },
+		"unique(case_sensitive=false, attribute=none)": func(c call) any {
+			seen, key := newDict(), c.sortKey(c.args[1], nil, c.flag(0))
+			for _, item := range c.items(c.in) {
+				if _, ok := c.get(seen, key(item)); !ok {
+					c.put(seen, key(item), item)
+				}
+			}
+			return generator(seen.values)
+		},
+		"items()": func(c call) any {
+			if isAbsent(c.use(c.in)) {
+				return generator(nil)
+			}
+			return generator(needDict(c.in).pairs())
+		},
+		"sort(reverse=false, case_sensitive=false, attribute=none)": sortFilter,
+		"dictsort(case_sensitive=false, by='key', reverse=false)": func(c call) any {
+			by := slices.Index([]string{"key", "value"}, c.text(1))
+			if by < 0 {
+				panic(badCall(`dictsort sorts by "key" or by "value"`))
+			}
+			return newList(c.sorted(needDict(c.in).pairs(), c.sortKey(by, nil, c.flag(0)), c.int(2) != 0))
+		},
+		"groupby(attribute, default=none, case_sensitive=false)": groupBy,
+		"batch(linecount, fill_with=none)":                       batch,
+		"slice(slices, fill_with=none)":                          columns,
+
+		"map(*)":                   mapFilter,
+		"select(*)":                func(c call) any { return c.choose(nil, true) },
+		"reject(*)":                func(c call) any { return c.choose(nil, false) },
+		"selectattr(attribute, *)": func(c call) any { return c.choose(c.args[0], true) },
+		"rejectattr(attribute, *)": func(c call) any { return c.choose(c.args[0], false) },
+	}
+}
+
+// end picks one of the input's entries, if it has any.
+func (c call) end(pick func(items []any) any) any {
+	items := c.items(c.in)
+	if len(items) == 0 {
+		return &undefined{fault: Error{Cause: "the list is empty", guessed: c.guessed}, blank: true}
+	}
+	return pick(items)
+}
+
+// getter returns a function that follows a path such as "address.lines.0". A path of none gives the item itself.
+func (r *renderer) getter(path, fallback any) func(any) any {
+	var keys []any
+	if text, ok := asText(path); ok {
+		for key := range strings.SplitSeq(text, ".") {
+			if index, ok := parseWhole(key, 10); ok && strings.Trim(key, "0123456789") == "" {
+				keys = append(keys, index)
+			} else {
+				keys = append(keys, key)
+			}
+		}
+	} else if !isNone(path) {
+		keys = []any{path}
+	}
+	return func(item any) any {
+		r.spend(len(keys), itemCost)
+		for _, key := range keys {
+			if item = r.item(item, key); !isNone(fallback) && isUndefined(item) {
+				item = fallback
+			}
+		}
+		return item
+	}
+}
+
+func (r *renderer) sortKey(path, fallback any, caseSensitive bool) func(any) any {
+	pick := r.getter(path, fallback)
+	return func(item any) any {
+		key := pick(item)
+		if text, ok := asText(key); ok && !caseSensitive {
+			r.spend(1, len(text))
+			return lower(text)
+		}
+		return key
+	}
+}
+
+func (c call) extreme(op string) any {
+	key := c.sortKey(c.args[1], nil, c.flag(0))
+	return c.end(func(items []any) any {
+		best, bestKey := items[0], key(items[0])
+		for _, item := range items[1:] {
+			if k := key(item); c.compare(op, k, bestKey) {
+				best, bestKey = item, k
+			}
+		}
+		return best
+	})
+}
+
+func sortFilter(c call) any {
+	paths := c.args[2:]
+	if text, ok := asText(c.args[2]); ok {
+		paths = anys(c.split(text, ",", -1))
+	}
+	var keys []func(any) any
+	for _, path := range paths {
+		keys = append(keys, c.sortKey(path, nil, c.flag(1)))
+	}
+	return newList(c.sorted(c.items(c.in), func(item any) any {
+		parts := make([]any, len(keys))
+		for i, key := range keys {
+			parts[i] = key(item)
+		}
+		return newList(parts)
+	}, c.int(0) != 0))
+}
+
+func groupBy(c call) any {
+	key, label := c.sortKey(c.args[0], c.args[1], c.flag(2)), c.getter(c.args[0], c.args[1])
+	var groups []any
+	var members *list
+	for _, item := range c.sorted(c.items(c.in), key, false) {
+		if members == nil || !c.equal(key(members.items[0]), key(item)) {
+			members = &list{}
+			groups = append(groups, &list{items: []any{label(item), members}, kind: groupKind})
+		}
+		members.items = append(members.items, item)
+	}
+	return newList(groups)
+}
+
+func batch(c call) any {
+	n := c.int(0)
+	if n < 1 {
+		fail("batch needs a size above 0")
+	}
+	var rows []any
+	for row := range slices.Chunk(slices.Clone(c.items(c.in)), n) {
+		if !isNone(c.args[1]) {
+			c.spend(n, itemCost)
+			row = append(row, slices.Repeat(c.args[1:], n-len(row))...)
+		}
+		rows = append(rows, newList(row))
+	}
+	return generator(rows)
+}
+
+func columns(c call) any {
+	n, items := c.int(0), c.items(c.in)
+	if n < 1 {
+		fail("slice needs a number above 0")
+	}
+	c.spend(n, 4*itemCost)
+	height, longer := len(items)/n, len(items)%n
+	all := make([]any, n)
+	for i := range all {
+		column := slices.Clone(items[i*height+min(i, longer) : (i+1)*height+min(i+1, longer)])
+		if i >= longer && !isNone(c.args[1]) {
+			column = append(column, c.args[1])
+		}
+		all[i] = newList(column)
+	}
+	return generator(all)
+}
+
+// mapped returns the entries for map and select, which take any false value for an empty list.
+func (c call) mapped() []any {
+	if !is[*list](c.in) && !truth(c.use(c.in)) {
+		return nil
+	}
+	return c.items(c.in)
+}
+
+// delegate returns a function that applies the filter or test named by the first of the call's further arguments.
+func (c call) delegate(find func(name string) *builtin) func(any) any {
+	b, args := find(needText(c.rest.positional[0])), c.rest
+	args.positional = args.positional[1:]
+	return func(item any) any { return c.apply(b, item, args) }
+}
+
+func mapFilter(c call) any {
+	var change func(any) any
+	if len(c.rest.positional) > 0 {
+		change = c.delegate(builtins().filter)
+	} else {
+		args, _ := (&builtin{name: "map", params: []string{"attribute", "default"}, defaults: []any{nil}}).bind(c.rest)
+		change = c.getter(args[0], args[1])
+	}
+	var results []any
+	for _, item := range c.mapped() {
+		results = append(results, change(item))
+	}
+	return generator(results)
+}
+
+// choose keeps the entries for which the test gives want. The test is a condition, so an entry may lack the attribute.
+func (c call) choose(path any, want bool) any {
+	pick, test := c.getter(path, nil), func(v any) any { return v }
+	if len(c.rest.positional) > 0 {
+		test = c.delegate(builtins().test)
+	}
+	for _, argument := range c.rest.positional {
+		c.use(argument)
+	}
+	var kept []any
+	items, was := c.mapped(), c.lenient
+	c.lenient = true
+	for _, item := range items {
+		if truth(test(pick(item))) == want {
+			kept = append(kept, item)
+		}
+	}
+	c.lenient = was
+	return generator(kept)
+}

@@ -1,0 +1,113 @@
+package jinja
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+var percentField = pattern(`^(?s)(\([^()]*\))?([-+ #0]*)(\*|\d*)(\.\*|\.\d*)?[hlL]?(.?)`)
+
+// percent is text % values.
+func (r *renderer) percent(format string, values any) string {
+	rest := []any{values}
+	// Python does not mind values being left over when they could have been looked up by key.
+	l, keyed := values.(*list)
+	if keyed && l.isTuple() {
+		rest, keyed = l.items, false
+	}
+	keyed = keyed && l.kind < viewKind || is[*dict](values) || isUndefined(r.use(values))
+	next := func() any {
+		if len(rest) == 0 {
+			fail("the format %.60q needs more values", format)
+		}
+		value := rest[0]
+		rest = rest[1:]
+		return value
+	}
+	var out strings.Builder
+	for text := format; ; {
+		before, after, found := strings.Cut(text, "%")
+		r.spend(1, len(before)+4*itemCost)
+		if out.WriteString(before); !found {
+			break
+		}
+		if strings.HasPrefix(after, "%") {
+			out.WriteByte('%')
+			text = after[1:]
+			continue
+		}
+		field := percentField().FindStringSubmatch(after)
+		if field[5] == "" || !strings.Contains("sradiuoxXeEfFgGc", field[5]) {
+			panic(&Error{Cause: failure("%.20q is not a format", "%"+field[0]).Cause, Fix: "write %% for a percent sign"})
+		}
+		if key := field[1]; key != "" {
+			value, ok := r.get(needDict(values), key[1:len(key)-1])
+			if !ok {
+				fail("the format has no value for %.60s", key)
+			}
+			rest = []any{value}
+		}
+		s := percentSpec(field[2], field[3], field[4], next)
+		s.verb = field[5][0]
+		formatted := r.percentValue(next(), s)
+		r.spend(1, len(formatted))
+		out.WriteString(formatted)
+		text = after[len(field[0]):]
+	}
+	if len(rest) > 0 && !keyed {
+		fail("the format %.60q has no place for some of its values", format)
+	}
+	return out.String()
+}
+
+func percentSpec(flags, width, precision string, next func() any) spec {
+	s := spec{fill: " ", align: '>', precision: -1, alternate: strings.Contains(flags, "#")}
+	if width != "*" {
+		s.width = count(width)
+	} else if s.width = needIndex(next()); s.width < 0 {
+		s.width, flags = -s.width, flags+"-"
+	}
+	if precision == ".*" {
+		s.precision = max(needIndex(next()), 0)
+	} else if precision != "" {
+		s.precision = count(precision[1:])
+	}
+	if strings.Contains(flags, "-") {
+		s.align = '<'
+	} else if strings.Contains(flags, "0") {
+		s.align, s.fill = '=', "0"
+	}
+	if strings.Contains(flags, "+") {
+		s.sign = '+'
+	} else if strings.Contains(flags, " ") {
+		s.sign = ' '
+	}
+	return s
+}
+
+func (r *renderer) percentValue(v any, s spec) string {
+	switch s.verb {
+	case 'd', 'i', 'u':
+		if !isWhole(v) {
+			v = truncate(needFloat(v))
+		}
+		return r.formatWhole(toBig(v), s)
+	case 'o', 'x', 'X':
+		return r.formatWhole(toBig(v), s)
+	case 'e', 'E', 'f', 'F', 'g', 'G':
+		return r.formatFloat(needFloat(v), s)
+	}
+	if s.align == '=' {
+		s.align, s.fill = '>', " "
+	}
+	if s.verb != 'c' {
+		return r.formatText(r.convert(v, s.verb), s)
+	}
+	text, ok := asText(v)
+	if !ok {
+		text = character(v)
+	} else if utf8.RuneCountInString(text) != 1 {
+		fail("%%c takes one character")
+	}
+	return r.pad(text, s.width, s.align, s.fill)
+}

@@ -1,0 +1,160 @@
+// Package jinja interprets Jinja 3.1 with Python's rules for numbers, text and
+// comparisons. What it cannot do as Jinja does is an error, never a near miss.
+// It differs on purpose in how values print and in how strict it is about
+// missing ones; docs/templates.md lists those differences.
+//
+// Inside the package a fault is a panic with an *Error, which the exported functions return.
+package jinja
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Template is a parsed template, safe for concurrent use.
+type Template struct {
+	body block
+	// Names holds the first use of each name that the template reads.
+	Names []Name
+}
+
+// Name is a name that a template reads.
+type Name struct {
+	Text string
+	// Line counts from 1.
+	Line int
+	// Optional is set when a condition or a default would hide the name's absence.
+	Optional bool
+	// local is set when the template also gives the name a value.
+	local bool
+}
+
+// Error is a fault in a template, or in rendering it.
+type Error struct {
+	// Line counts from 1.
+	Line  int
+	Cause string
+	// Fix may be empty.
+	Fix string
+	// Missing is the name that had no value, if that is the fault.
+	Missing string
+	// Unknown is the filter, test, method or tag that does not exist, if that is the fault. Choices are those that do.
+	Unknown string
+	Choices []string
+
+	// certain is set when other values of the same types would fail too.
+	certain bool
+	// guessed is set when the fault arose from a stand-in. If located is set, that was settled where a value went missing.
+	guessed, located bool
+}
+
+func (e *Error) Error() string { return e.Cause }
+
+func fail(format string, args ...any) { panic(failure(format, args...)) }
+
+func failure(format string, args ...any) *Error { return &Error{Cause: fmt.Sprintf(format, args...)} }
+
+// attempt runs f and returns its fault. A fault with no line gets the one that line holds by then.
+func attempt(line *int, f func()) (fault *Error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			var ours bool
+			if fault, ours = cause.(*Error); !ours {
+				fault = failure("internal error: %v", cause)
+			}
+			if fault.Line == 0 {
+				fault.Line = *line
+			}
+		}
+	}()
+	f()
+	return nil
+}
+
+// Parse reads a template whose line breaks are all \n.
+func Parse(text string) (*Template, *Error) {
+	t, p := &Template{}, &parser{}
+	if fault := attempt(&p.line, func() { t.body = p.template(text) }); fault != nil {
+		return nil, fault
+	}
+	index := map[string]int{}
+	for _, use := range p.uses {
+		i, seen := index[use.Text]
+		if !seen {
+			i, index[use.Text] = len(t.Names), len(t.Names)
+			t.Names = append(t.Names, Name{Text: use.Text, Line: use.Line, local: p.assigned[use.Text]})
+		}
+		t.Names[i].Optional = t.Names[i].Optional || use.Optional && !t.Names[i].local
+	}
+	return t, nil
+}
+
+// Lookup gives the value of a name: one that encoding/json decodes with UseNumber, a []string or a StandIn.
+// The template works on a copy.
+type Lookup func(name string) (value any, ok bool)
+
+// StandIn takes the place of a value that is not known yet, and has that value's type.
+type StandIn struct{ Value any }
+
+// Render fills the template.
+func (t *Template) Render(lookup Lookup) (string, *Error) {
+	r := newRenderer(lookup)
+	if fault := attempt(&r.line, func() { r.run(t.body) }); fault != nil {
+		return "", fault
+	}
+	return r.out.String(), nil
+}
+
+// Check renders the template and returns its faults: each missing name, or else the first other fault.
+// It leaves out those that the real value of a StandIn might not cause.
+func (t *Template) Check(lookup Lookup) (faults []*Error) {
+	r := newRenderer(lookup)
+	r.report = func(fault *Error) {
+		if fault.Missing == "" {
+			if faults == nil && (fault.certain || !fault.guessed) {
+				faults = append(faults, fault)
+			}
+			return
+		}
+		// A branch that a stand-in did not take may be what sets the name.
+		settable := r.guesses > 0 && slices.ContainsFunc(t.Names, func(n Name) bool { return n.local && n.Text == fault.Missing })
+		if !settable && !slices.ContainsFunc(faults, func(f *Error) bool { return f.Missing == fault.Missing }) {
+			faults = append(faults, fault)
+		}
+	}
+	if fault := attempt(&r.line, func() { r.run(t.body) }); fault != nil {
+		r.report(fault)
+	}
+	return faults
+}
+
+// renderer is the state of one rendering.
+type renderer struct {
+	lookup Lookup
+	// fields holds the names that lookup has been asked for, and decoded what fromjson has read.
+	fields  map[string]field
+	decoded []any
+	scope   *scope
+	out     *strings.Builder
+	line    int
+	// lenient is set inside a condition, where a missing value is empty rather than an error.
+	lenient  bool
+	escaping bool
+	budget
+
+	// report, which only Check sets, takes a statement's fault so that the next statement can run.
+	report func(*Error)
+	// guesses counts the reads of stand-ins, and guessed says whether the operation under way has one among its operands.
+	guesses int
+	guessed bool
+}
+
+type field struct {
+	value   any
+	standIn bool
+}
+
+func newRenderer(lookup Lookup) *renderer {
+	return &renderer{lookup: lookup, fields: map[string]field{}, out: &strings.Builder{}}
+}

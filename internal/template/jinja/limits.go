@@ -1,0 +1,71 @@
+package jinja
+
+const (
+	// One rendering may take this many turns of a loop, or calls of a macro.
+	maxTurns = 100_000
+	maxCalls = 5_000
+	// maxWork bounds the bytes that one rendering reads and makes, and with them its time and memory.
+	maxWork = 256 << 20
+	// An operation or an entry of a list counts as itemCost bytes.
+	itemCost = 16
+	// maxNesting bounds the brackets and tags inside one another in a template's text.
+	maxNesting = 200
+	// maxDepth bounds the interpreter's own recursion, through expressions, macros and nested values.
+	maxDepth = 30_000
+	// maxDigits bounds a whole number, as Python does when it prints one.
+	maxDigits = 4300
+	maxBits   = maxDigits * 3322 / 1000
+)
+
+// budget counts what a rendering has used, so that a template without end is an error rather than a hang.
+type budget struct {
+	turns, work, depth int
+	exhausted          bool
+}
+
+func (b *budget) exhaust(format string, args ...any) {
+	b.exhausted = true
+	panic(&Error{Cause: failure(format, args...).Cause, Fix: "make the template do less, or move the work into the dataset", certain: true})
+}
+
+func (b *budget) turn(cost int) {
+	if b.turns += cost; b.turns > maxTurns {
+		b.exhaust("it takes over %d turns of a loop or %d calls of a macro", maxTurns, maxCalls)
+	}
+}
+
+// spend counts n things of a size in bytes. Call it before making them.
+func (b *budget) spend(n, size int) {
+	if n <= 0 || size <= 0 {
+		return
+	}
+	if n > maxWork || size > maxWork || n*size > maxWork-b.work {
+		b.exhaust("it handles over %d MB of text and lists", maxWork>>20)
+	}
+	b.work += n * size
+}
+
+// enter begins a step of a recursion, which leave ends.
+func (b *budget) enter() {
+	b.spend(1, itemCost)
+	if b.depth++; b.depth > maxDepth {
+		b.exhaust("its values or calls of a macro are nested too deeply")
+	}
+}
+
+func (b *budget) leave() { b.depth-- }
+
+// size is what it costs to read or make a value, apart from the values inside it.
+func size(v any) int {
+	switch v := v.(type) {
+	case string:
+		return len(v)
+	case markup:
+		return len(v)
+	case *list:
+		return len(v.items) * itemCost
+	case *dict:
+		return len(v.keys) * itemCost
+	}
+	return 0
+}

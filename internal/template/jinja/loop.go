@@ -1,0 +1,189 @@
+package jinja
+
+import "slices"
+
+// loop is the variable of that name. Like Jinja's, it tests an entry against the loop's condition only when it must,
+// since the body may change what the condition reads.
+type loop struct {
+	// pull returns the next entry that the condition lets through.
+	pull    func() (any, bool)
+	entries []any
+	index   int
+	depth   int
+	changed *list
+	// recurse is nil unless the loop is recursive.
+	recurse function
+}
+
+// has reports whether the loop has an entry at index.
+func (l *loop) has(index int) bool {
+	for len(l.entries) <= index {
+		entry, ok := l.pull()
+		if !ok {
+			return false
+		}
+		l.entries = append(l.entries, entry)
+	}
+	return index >= 0
+}
+
+func (l *loop) length() int {
+	for l.has(len(l.entries)) {
+		continue
+	}
+	return len(l.entries)
+}
+
+func (l *loop) attribute(name string) (any, bool) {
+	neighbour := func(index int) (any, bool) {
+		if l.has(index) {
+			return l.entries[index], true
+		}
+		return blank("the loop has no " + name + " here"), true
+	}
+	switch name {
+	case "index":
+		return l.index + 1, true
+	case "index0":
+		return l.index, true
+	case "revindex":
+		return l.length() - l.index, true
+	case "revindex0":
+		return l.length() - l.index - 1, true
+	case "first":
+		return l.index == 0, true
+	case "last":
+		return !l.has(l.index + 1), true
+	case "length":
+		return l.length(), true
+	case "depth":
+		return l.depth + 1, true
+	case "depth0":
+		return l.depth, true
+	case "previtem":
+		return neighbour(l.index - 1)
+	case "nextitem":
+		return neighbour(l.index + 1)
+	}
+	return nil, false
+}
+
+func loopMethods() definitions {
+	return definitions{
+		"cycle(first, *)": func(c call) any {
+			values := append(c.args[:1:1], c.rest.positional...)
+			return values[c.in.(*loop).index%len(values)]
+		},
+		"changed(*)": func(c call) any {
+			l, now := c.in.(*loop), tuple(c.rest.positional...)
+			changed := l.changed == nil || !c.equal(l.changed, now)
+			l.changed = now
+			return changed
+		},
+	}
+}
+
+func (r *renderer) loop(s *forStatement, home *scope, over any, depth int) jump {
+	if d, ok := over.(*dict); ok && len(s.target.parts) == 2 { // for key, value in map, as in Nunjucks
+		keys := r.items(d)
+		for i, key := range keys {
+			value, _ := r.get(d, key)
+			keys[i] = tuple(key, value)
+		}
+		over = newList(keys)
+	}
+	source, next := newList(r.items(over)), 0
+	if l, ok := over.(*list); ok {
+		source = l // the body may add to it
+	}
+	l := &loop{depth: depth}
+	l.pull = func() (any, bool) {
+		for next < len(source.items) {
+			entry := source.items[next]
+			if next++; s.condition == nil || r.admits(s, home, entry) {
+				r.spend(1, itemCost)
+				return entry, true
+			}
+		}
+		return nil, false
+	}
+	if s.recursive {
+		l.recurse = func(args arguments) any {
+			if len(args.positional) != 1 || args.names != nil {
+				panic(badCall("loop takes one argument"))
+			}
+			r.turn(maxTurns / maxCalls)
+			return r.capture(func() { r.loop(s, home, args.positional[0], depth+1) })
+		}
+	}
+	guessed, finished := r.guessed, false
+	for i := 0; !r.exhausted && l.has(i); i++ {
+		r.turn(1)
+		l.index, r.guessed = i, guessed
+		inner := &scope{outer: home, variables: append(make([]binding, 0, 2), binding{"loop", l})}
+		r.assign(inner, s.target, l.entries[i])
+		next := r.runIn(inner, s.body)
+		if finished = finished || next == noJump; next == breakLoop {
+			break
+		}
+	}
+	if !finished { // Jinja also runs else when break or continue has cut every turn short
+		return r.runIn(&scope{outer: home}, s.otherwise)
+	}
+	return noJump
+}
+
+func (r *renderer) admits(s *forStatement, home *scope, entry any) bool {
+	current := r.scope
+	r.scope = &scope{outer: home}
+	r.assign(r.scope, s.target, entry)
+	admitted := truth(r.evalLeniently(s.condition))
+	r.scope = current
+	return admitted
+}
+
+// entries takes a text of the data for a list of one, as a case's context is when it has one passage.
+// A text that the template wrote or computed stays a text, whose entries are its characters.
+func (r *renderer) entries(from *expr, value any) any {
+	text, ok := value.(string)
+	if !ok || text == "" {
+		return value
+	}
+	single := false
+	switch n := from.node.(type) {
+	case variable, attrExpr, itemExpr:
+		for _, f := range r.fields {
+			single = single || r.holds(f.value, text)
+		}
+		single = single || r.holds(newList(r.decoded), text)
+	case filterExpr:
+		single = n.filter.name == "default" || n.filter.name == "fromjson"
+	case binaryExpr:
+		single = n.op == "or" || n.op == "and"
+	case ifExpr:
+		single = true
+	case callExpr:
+		method, _ := n.callee.node.(attrExpr)
+		single = method.name == "get"
+	}
+	if single {
+		return newList([]any{text})
+	}
+	return text
+}
+
+// holds reports whether a text is the value or lies within it.
+func (r *renderer) holds(value any, text string) bool {
+	r.enter()
+	defer r.leave()
+	within := func(v any) bool { return r.holds(v, text) }
+	switch v := value.(type) {
+	case string:
+		return v == text
+	case *list:
+		return slices.ContainsFunc(v.items, within)
+	case *dict:
+		return slices.ContainsFunc(v.values, within)
+	}
+	return false
+}

@@ -1,0 +1,74 @@
+package jinja
+
+import "slices"
+
+func (c call) list() *list { return c.in.(*list) }
+
+func (c call) position(start, stop int) int {
+	for i := start; i < stop; i++ {
+		if c.equal(c.list().items[i], c.args[0]) {
+			return i
+		}
+	}
+	panic(failure("the list does not contain %s", c.brief(c.args[0])))
+}
+
+func tupleMethods() definitions {
+	return definitions{
+		"index(value, start=none, stop=none)": func(c call) any {
+			n := len(c.list().items)
+			return c.position(bound(c.args[1], n, 0, 0, n), bound(c.args[2], n, n, 0, n))
+		},
+		"count(value)": func(c call) any {
+			n := 0
+			for _, item := range c.list().items {
+				if c.equal(item, c.args[0]) {
+					n++
+				}
+			}
+			return n
+		},
+	}
+}
+
+func listMethods() definitions {
+	// changing makes a method that gives the list other items. It leaves the old ones alone, as a filter may be reading them.
+	changing := func(change func(c call, items []any) []any) func(call) any {
+		return func(c call) any {
+			c.list().items = change(c, slices.Clone(c.list().items))
+			return nil
+		}
+	}
+	return definitions{
+		"copy()":       func(c call) any { return newList(slices.Clone(c.list().items)) },
+		"append(item)": func(c call) any { c.list().items = append(c.list().items, c.args[0]); return nil },
+		"extend(iterable)": changing(func(c call, items []any) []any {
+			more := c.items(c.args[0])
+			c.spend(len(more), itemCost)
+			return append(items, more...)
+		}),
+		"insert(index, item)": changing(func(c call, items []any) []any {
+			return slices.Insert(items, bound(c.int(0), len(items), 0, 0, len(items)), c.args[1])
+		}),
+		"remove(value)": changing(func(c call, items []any) []any {
+			i := c.position(0, len(items))
+			return slices.Delete(items, i, i+1)
+		}),
+		"clear()":   changing(func(call, []any) []any { return nil }),
+		"reverse()": changing(func(_ call, items []any) []any { slices.Reverse(items); return items }),
+		"sort(reverse=false)": changing(func(c call, items []any) []any {
+			return c.sorted(items, func(item any) any { return item }, c.flag(0))
+		}),
+		"pop(index=-1)": func(c call) any {
+			items, i := c.list().items, c.int(0)
+			if i < 0 {
+				i += len(items)
+			}
+			if i < 0 || i >= len(items) {
+				fail("the list has no item %d to pop", c.int(0))
+			}
+			c.list().items = slices.Concat(items[:i], items[i+1:])
+			return items[i]
+		},
+	}
+}

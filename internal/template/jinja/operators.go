@@ -1,0 +1,230 @@
+package jinja
+
+import (
+	"cmp"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+)
+
+func (r *renderer) unary(op string, v any) any {
+	switch {
+	case op == "not":
+		return !truth(v)
+	case !isNumber(v):
+		panic(wrongType("%s cannot take the sign "+op, v))
+	case op == "+":
+		if _, ok := v.(written); ok {
+			return v
+		}
+		return number(v)
+	}
+	if f, ok := number(v).(float64); ok {
+		return -f
+	}
+	return r.arithmetic("-", 0, number(v))
+}
+
+func (r *renderer) binary(op string, a, b any) any {
+	if op == "~" {
+		return r.concat(r.str(a), r.str(b))
+	}
+	if isNumber(a) && isNumber(b) {
+		return r.arithmetic(op, number(a), number(b))
+	}
+	if _, ok := number(a).(int); ok && op == "*" {
+		a, b = b, a
+	}
+	text, isText := asText(a)
+	other, otherIsText := asText(b)
+	l, isList := a.(*list)
+	m, otherIsList := b.(*list)
+	times, isWhole := number(b).(int)
+	switch {
+	case op == "+" && isText && otherIsText:
+		if a == any(text) && b == any(other) {
+			return r.concat(text, other)
+		}
+		return markup(r.concat(string(r.escape(a)), string(r.escape(b))))
+	case op == "+" && isList && otherIsList && (l.isConcrete() && l.alike(m) || !l.isTuple() && !m.isTuple()):
+		r.spend(1, size(l)+size(m))
+		return l.with(slices.Concat(l.items, m.items))
+	case op == "*" && isText && isWhole:
+		return like(a, r.repeat(text, times))
+	case op == "*" && isList && isWhole && l.isConcrete():
+		r.spend(times, size(l))
+		return l.with(slices.Repeat(l.items, max(times, 0)))
+	case op == "%" && isText && a == any(text):
+		return r.percent(text, b)
+	}
+	panic(wrongType("cannot compute %s "+strings.ReplaceAll(op, "%", "%%")+" %s", a, b))
+}
+
+// with returns a tuple if l is one, and else a list.
+func (l *list) with(items []any) *list {
+	if l.isTuple() {
+		return tuple(items...)
+	}
+	return newList(items)
+}
+
+func (r *renderer) concat(a, b string) string {
+	r.spend(1, len(a)+len(b))
+	return a + b
+}
+
+func (r *renderer) repeat(text string, times int) string {
+	r.spend(times, len(text))
+	return strings.Repeat(text, max(times, 0))
+}
+
+func (r *renderer) compare(op string, a, b any) bool {
+	r.use(a)
+	r.use(b)
+	switch op {
+	case "==":
+		return r.equal(a, b)
+	case "!=":
+		return !r.equal(a, b)
+	case "in":
+		return r.contains(b, a)
+	case "not in":
+		return !r.contains(b, a)
+	}
+	order, ordered := r.order(a, b)
+	return ordered && (order < 0 && op[0] == '<' || order > 0 && op[0] == '>' || order == 0 && len(op) == 2)
+}
+
+// countsAsNone also takes a missing field for null in a condition, as null counts as absent.
+func (r *renderer) countsAsNone(v any) bool {
+	if u, ok := v.(*undefined); ok {
+		return u.null || r.lenient && !u.blank
+	}
+	return isNone(v)
+}
+
+func (r *renderer) equal(a, b any) bool {
+	r.enter()
+	defer r.leave()
+	if isNumber(a) && isNumber(b) {
+		order, ordered := r.order(a, b)
+		return ordered && order == 0
+	}
+	if isNone(a) || isNone(b) {
+		return r.countsAsNone(a) && r.countsAsNone(b)
+	}
+	if isUndefined(r.use(a)) || isUndefined(r.use(b)) {
+		return isUndefined(a) && isUndefined(b)
+	}
+	switch a := a.(type) {
+	case string, markup:
+		text, ok := asText(b)
+		r.spend(1, min(size(a), len(text))/itemCost)
+		return ok && text == needText(a)
+	case *list:
+		other, ok := b.(*list)
+		if ok && (a.kind >= viewKind || other.kind >= viewKind) {
+			panic(wrongType("cannot compare %s with %s", a, other))
+		}
+		return ok && a.alike(other) && slices.EqualFunc(a.items, other.items, r.equal)
+	case *dict:
+		other, ok := b.(*dict)
+		if !ok || len(other.keys) != len(a.keys) {
+			return false
+		}
+		for i, key := range a.keys {
+			if value, ok := r.get(other, key); !ok || !r.equal(a.values[i], value) {
+				return false
+			}
+		}
+		return true
+	case function:
+		panic(&Error{Cause: "a function or a method cannot be compared", Fix: "add () to call it", certain: true})
+	}
+	return a == b
+}
+
+// order compares two values. They are not ordered when one is NaN.
+func (r *renderer) order(a, b any) (order int, ordered bool) {
+	r.enter()
+	defer r.leave()
+	if isNumber(a) && isNumber(b) {
+		return orderNumbers(number(a), number(b))
+	}
+	if first, ok := asText(a); ok {
+		if second, ok := asText(b); ok {
+			r.spend(1, min(len(first), len(second))/itemCost)
+			return strings.Compare(first, second), true
+		}
+	}
+	first, _ := a.(*list)
+	second, _ := b.(*list)
+	if first == nil || second == nil || !first.isConcrete() || !first.alike(second) {
+		panic(wrongType("cannot compare %s with %s", a, b))
+	}
+	for i := range min(len(first.items), len(second.items)) {
+		if !r.equal(first.items[i], second.items[i]) {
+			return r.order(first.items[i], second.items[i])
+		}
+	}
+	return cmp.Compare(len(first.items), len(second.items)), true
+}
+
+func orderNumbers(a, b any) (order int, ordered bool) {
+	if x, ok := a.(int); ok {
+		if y, ok := b.(int); ok {
+			return cmp.Compare(x, y), true
+		}
+	}
+	exact := func(v any) *big.Float {
+		f, ok := v.(float64)
+		if !ok {
+			return new(big.Float).SetInt(toBig(v))
+		}
+		if math.IsNaN(f) {
+			return nil
+		}
+		return big.NewFloat(f)
+	}
+	x, y := exact(a), exact(b)
+	if x == nil || y == nil {
+		return 0, false
+	}
+	return x.Cmp(y), true
+}
+
+func (r *renderer) contains(whole, part any) bool {
+	switch v := whole.(type) {
+	case string, markup:
+		r.spend(1, size(v)/itemCost)
+		return strings.Contains(needText(v), needText(part))
+	case *dict:
+		_, ok := r.get(v, part)
+		return ok
+	}
+	return slices.ContainsFunc(r.items(whole), func(item any) bool { return r.equal(item, part) })
+}
+
+// sorted is Python's sorted: stable, even in reverse.
+func (r *renderer) sorted(items []any, key func(any) any, reverse bool) []any {
+	keyed := make([][2]any, len(items))
+	for i, item := range items {
+		keyed[i] = [2]any{key(item), item}
+	}
+	slices.SortStableFunc(keyed, func(a, b [2]any) int {
+		order, ordered := r.order(a[0], b[0])
+		if !ordered {
+			fail("nan cannot be sorted")
+		}
+		if reverse {
+			return -order
+		}
+		return order
+	})
+	result := make([]any, len(items))
+	for i, pair := range keyed {
+		result[i] = pair[1]
+	}
+	return result
+}

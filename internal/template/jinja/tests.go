@@ -1,0 +1,81 @@
+package jinja
+
+import "slices"
+
+// tests are what follows "is". One that asks about a type takes a missing value anywhere.
+func tests() definitions {
+	about := func(holds func(v any) bool) func(call) any { return func(c call) any { return holds(c.in) } }
+	comparing := func(op string) func(call) any { return func(c call) any { return c.compare(op, c.in, c.args[0]) } }
+	remainder := func(c call, divisor any, want int) bool { return c.equal(c.binary("%", c.in, divisor), want) }
+	return definitions{
+		"defined()":   about(func(v any) bool { return !isAbsent(v) }),
+		"undefined()": about(isAbsent),
+		"none()":      func(c call) any { return c.countsAsNone(c.in) },
+		"boolean()":   about(is[bool]),
+		"true()":      about(func(v any) bool { return v == any(true) }),
+		"false()":     about(func(v any) bool { return v == any(false) }),
+		"integer()":   about(func(v any) bool { return isWhole(v) && !is[bool](v) }),
+		"float()":     about(isFloat),
+		"number()":    about(isNumber),
+		"string()":    about(func(v any) bool { return is[string](v) || is[markup](v) }),
+		"escaped()":   about(is[markup]),
+		"mapping()":   about(is[*dict]),
+		"callable()":  about(func(v any) bool { return is[function](v) || is[*loop](v) || isUndefined(v) }),
+		"iterable()":  about(func(v any) bool { return isSequence(v) || is[*list](v) || is[*loop](v) }),
+		"sequence()":  about(isSequence),
+
+		"odd()":            func(c call) any { return remainder(c, 2, 1) },
+		"even()":           func(c call) any { return remainder(c, 2, 0) },
+		"divisibleby(num)": func(c call) any { return remainder(c, c.args[0], 0) },
+		"lower()":          func(c call) any { return allOfCase(c.str(c.in), isLower) },
+		"upper()":          func(c call) any { return allOfCase(c.str(c.in), isUpper) },
+		"filter()":         func(c call) any { return builtins().filters[c.name()] != nil || c.name() == "random" },
+		"test()":           func(c call) any { return builtins().tests[c.name()] != nil },
+		"sameas(other)":    sameAs,
+
+		"in(seq)":                 comparing("in"),
+		"eq == equalto(other)":    comparing("=="),
+		"ne !=(other)":            comparing("!="),
+		"lt < lessthan(other)":    comparing("<"),
+		"le <=(other)":            comparing("<="),
+		"gt > greaterthan(other)": comparing(">"),
+		"ge >=(other)":            comparing(">="),
+	}
+}
+
+func (c call) name() string {
+	name, _ := c.hash(c.in).(string)
+	return name
+}
+
+func is[T any](v any) bool {
+	_, ok := v.(T)
+	return ok
+}
+
+func isSequence(v any) bool {
+	if l, ok := v.(*list); ok {
+		return l.kind < viewKind
+	}
+	if u, ok := v.(*undefined); ok {
+		return !u.null
+	}
+	return is[string](v) || is[markup](v) || is[*dict](v)
+}
+
+// sameAs is Python's "is", which for two equal texts or large numbers depends on where Python keeps them.
+func sameAs(c call) any {
+	a, b := c.in, c.args[0]
+	both := []any{a, b}
+	switch small, _ := a.(int); {
+	case slices.ContainsFunc(both, isNone):
+		return c.equal(a, b)
+	case slices.ContainsFunc(both, isUndefined) || kindOf(a) != kindOf(b) || !c.equal(a, b):
+		return false
+	case is[bool](a) || is[int](a) && small >= -5 && small <= 256:
+		return true
+	case is[*dict](a) || is[*list](a) && !a.(*list).isTuple():
+		return a == b
+	}
+	panic(&Error{Cause: "sameas has no sure answer for " + kindOf(a), Fix: "use ==", certain: true})
+}

@@ -1,0 +1,289 @@
+package jinja
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// A value is nil (Python's None), a bool, an int, a *big.Int too large for an int, a float64, a string,
+// a *loop, or one of the types below.
+type (
+	// null is JSON's null in the data: None, except that it also counts as absent.
+	null struct{}
+	// written is a decimal of the data, which prints as it was written: 19.90 rather than 19.9.
+	written struct {
+		text  string
+		value float64
+	}
+	// markup is text that is safe in HTML, which escape leaves alone.
+	markup    string
+	namespace struct{ *dict }
+	cycler    struct {
+		items []any
+		next  int
+	}
+	function func(args arguments) any
+)
+
+// undefined is a value that is not there.
+type undefined struct {
+	// fault is raised when the value is used.
+	fault Error
+	// blank is set when the template itself left the value out, as x if false does. It prints as nothing.
+	blank bool
+	// null is set for a field that holds null.
+	null bool
+}
+
+func blank(cause string) *undefined { return &undefined{fault: Error{Cause: cause}, blank: true} }
+
+func (u *undefined) error() *Error { return new(u.fault) }
+
+type listKind int
+
+const (
+	plainKind listKind = iota
+	tupleKind
+	groupKind // a tuple from groupby
+	rangeKind
+	viewKind      // keys(), values() or items()
+	generatorKind // what Jinja would compute as it is read, once
+)
+
+type list struct {
+	items []any
+	kind  listKind
+	// data is set for a list of the data, or a slice of one, whose text is JSON.
+	data bool
+	// read is set once a generator has been read.
+	read bool
+}
+
+func newList(items []any) *list    { return &list{items: items} }
+func tuple(items ...any) *list     { return &list{items: items, kind: tupleKind} }
+func generator(items []any) *list  { return &list{items: items, kind: generatorKind} }
+func (l *list) isTuple() bool      { return l.kind == tupleKind || l.kind == groupKind }
+func (l *list) isConcrete() bool   { return l.kind == plainKind || l.isTuple() }
+func (l *list) alike(o *list) bool { return l.kind == o.kind || l.isTuple() && o.isTuple() }
+
+func anys[T any](items []T) []any {
+	all := make([]any, len(items))
+	for i, item := range items {
+		all[i] = item
+	}
+	return all
+}
+
+// fromData copies a value of the data.
+func fromData(value any) any {
+	switch v := value.(type) {
+	case nil:
+		return null{}
+	case string, bool, int, float64:
+		return v
+	case json.Number:
+		if whole, err := strconv.Atoi(string(v)); err == nil && v != "-0" {
+			return whole
+		}
+		if len(v) <= maxDigits && v != "-0" && !strings.ContainsAny(string(v), ".eE") {
+			if whole, ok := new(big.Int).SetString(string(v), 10); ok {
+				return whole
+			}
+		}
+		float, _ := v.Float64()
+		return written{string(v), float}
+	case []string:
+		return &list{items: anys(v), data: true}
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = fromData(item)
+		}
+		return &list{items: items, data: true}
+	case map[string]any:
+		d := &dict{data: true, index: make(map[any]int, len(v))}
+		for i, key := range slices.Sorted(maps.Keys(v)) {
+			d.keys, d.values, d.index[key] = append(d.keys, key), append(d.values, fromData(v[key])), i
+		}
+		return d
+	}
+	text, err := json.Marshal(value)
+	if err != nil {
+		fail("%v", err)
+	}
+	return fromJSON(string(text))
+}
+
+func fromJSON(text string) any {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	var value any
+	if !json.Valid([]byte(text)) || decoder.Decode(&value) != nil {
+		fail("%.60q is not JSON", text)
+	}
+	return fromData(value)
+}
+
+func isNone(v any) bool { return v == nil || v == (null{}) }
+
+func isUndefined(v any) bool {
+	_, ok := v.(*undefined)
+	return ok
+}
+
+func isAbsent(v any) bool { return isUndefined(v) || v == (null{}) }
+
+func asText(v any) (string, bool) {
+	switch v := v.(type) {
+	case string:
+		return v, true
+	case markup:
+		return string(v), true
+	}
+	return "", false
+}
+
+// kindOf names a value's type in a message.
+func kindOf(v any) string {
+	switch v := v.(type) {
+	case nil:
+		return "none"
+	case null:
+		return "null"
+	case bool:
+		return "a boolean"
+	case int, *big.Int:
+		return "a whole number"
+	case float64, written:
+		return "a decimal number"
+	case string:
+		return "a text"
+	case markup:
+		return "a text that is escaped or marked safe"
+	case *list:
+		return [...]string{"a list", "a tuple", "a tuple", "a range", "a view of a map", "a generator"}[v.kind]
+	case *dict:
+		return "a map"
+	case namespace:
+		return "a namespace"
+	case *loop:
+		return "a loop"
+	case *cycler:
+		return "a cycler"
+	case function:
+		return "a function"
+	}
+	return "a missing value"
+}
+
+// wrongType is the fault of an operation that does not take such values. Each %s of format is the type of one.
+func wrongType(format string, values ...any) *Error {
+	kinds := make([]any, len(values))
+	for i, v := range values {
+		if u, ok := v.(*undefined); ok {
+			return u.error()
+		}
+		kinds[i] = kindOf(v)
+	}
+	fault := &Error{Cause: fmt.Sprintf(format, kinds...), certain: !slices.ContainsFunc(values, isNone)}
+	if fault.certain {
+		fault.Fix = "mend the case or the template; | int, | float, | string and | list convert a value"
+	}
+	return fault
+}
+
+func needText(v any) string {
+	text, ok := asText(v)
+	if !ok {
+		panic(wrongType("expected a text, not %s", v))
+	}
+	return text
+}
+
+func needDict(v any) *dict {
+	d, ok := v.(*dict)
+	if !ok {
+		panic(wrongType("expected a map, not %s", v))
+	}
+	return d
+}
+
+// use refuses a missing value, except in a condition.
+func (r *renderer) use(v any) any {
+	if u, ok := v.(*undefined); ok && !u.blank && !r.lenient {
+		panic(u.error())
+	}
+	return v
+}
+
+func truth(v any) bool {
+	switch v := number(v).(type) {
+	case nil, null, *undefined:
+		return false
+	case int:
+		return v != 0
+	case float64:
+		return v != 0
+	case string, markup, *dict:
+		return size(v) > 0
+	case *list:
+		if v.kind == generatorKind && len(v.items) == 0 {
+			panic(&Error{Cause: "Jinja takes the result of select, map and the like for true even when it is empty", Fix: "add | list to it"})
+		}
+		return len(v.items) > 0
+	}
+	return true
+}
+
+// items returns what a loop over the value would give. The caller must not change the result.
+func (r *renderer) items(v any) []any {
+	switch v := r.use(v).(type) {
+	case *undefined, null:
+		return nil
+	case string, markup:
+		r.spend(size(v), itemCost)
+		return anys(strings.Split(needText(v), ""))
+	case *list:
+		if v.read && len(v.items) > 0 {
+			panic(&Error{Cause: "Jinja can read the result of select, map and the like only once", Fix: "add | list where it is set"})
+		}
+		v.read = v.kind == generatorKind
+		return v.items
+	case *dict:
+		r.spend(1, size(v))
+		keys := slices.Clone(v.keys)
+		if v.data {
+			slices.SortStableFunc(keys, func(a, b any) int {
+				first, _ := a.(string)
+				second, _ := b.(string)
+				return cmp.Compare(strings.ToLower(first), strings.ToLower(second))
+			})
+		}
+		return keys
+	}
+	panic(wrongType("%s has no entries to go through", v))
+}
+
+func (r *renderer) length(v any) int {
+	switch v := r.use(v).(type) {
+	case *undefined, null:
+		return 0
+	case string, markup:
+		r.spend(1, size(v)/itemCost)
+		return utf8.RuneCountInString(needText(v))
+	case *list:
+		return len(v.items)
+	case *dict:
+		return len(v.keys)
+	case *loop:
+		return v.length()
+	}
+	panic(wrongType("%s has no length", v))
+}

@@ -1,0 +1,108 @@
+package template
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/testkit"
+)
+
+// outcome is a template's text, or else why it has none.
+type outcome struct{ Text, Error string }
+
+func readTestdata(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func readTable(t *testing.T, name string) (rows []string) {
+	t.Helper()
+	for line := range strings.SplitSeq(readTestdata(t, name), "\n") {
+		if line != "" && line[0] != '#' {
+			rows = append(rows, strings.ReplaceAll(line, "↵", "\n"))
+		}
+	}
+	return rows
+}
+
+// renderBoth renders each template over testdata/case.json, here and in Python's Jinja2.
+func renderBoth(t *testing.T, templates []string) (ours, theirs []outcome) {
+	t.Helper()
+	row := readTestdata(t, "case.json")
+	request, err := json.Marshal(map[string]any{"case": json.RawMessage(row), "templates": templates})
+	if err != nil {
+		t.Fatal(err)
+	}
+	python := exec.CommandContext(t.Context(), testkit.Env(t, "ASSAY_TEST_JINJA", "a Python that has Jinja2"), "testdata/render.py")
+	python.Stdin, python.Stderr = bytes.NewReader(request), t.Output()
+	reply, err := python.Output()
+	if err == nil {
+		err = json.Unmarshal(reply, &theirs)
+	}
+	if err != nil || len(theirs) != len(templates) {
+		t.Fatalf("Jinja2 rendered %d of %d templates: %v", len(theirs), len(templates), err)
+	}
+	c := newCase(t, row)
+	for _, text := range templates {
+		ours = append(ours, renderChecked(t, text, c))
+	}
+	return ours, theirs
+}
+
+// renderChecked also requires that any fault has a place and a fix, and is found before rendering.
+func renderChecked(t *testing.T, text string, c *eval.Case) outcome {
+	t.Helper()
+	var rendered string
+	parsed, err := Parse(eval.Source{Text: text, Position: eval.Position{File: "suite.yaml", Line: 4}})
+	if err == nil {
+		rendered, err = parsed.Render(c, nil)
+		if problems := parsed.Check(c); (problems == nil) != (err == nil) {
+			t.Errorf("%s\nCheck finds %v, and Render %v", text, problems, err)
+		}
+	}
+	if err == nil {
+		return outcome{Text: rendered}
+	}
+	if message := err.Error(); !strings.Contains(message, "suite.yaml:") || !strings.Contains(message, "fix: ") ||
+		strings.Contains(message, "internal error") {
+		t.Errorf("%s\nthe message is %s", text, message)
+	}
+	return outcome{Error: err.Error()}
+}
+
+func agree(a, b outcome) bool { return a.Text == b.Text && (a.Error == "") == (b.Error == "") }
+
+func TestTableAgreesWithJinja2(t *testing.T) {
+	t.Parallel()
+	templates := readTable(t, "templates.txt")
+	ours, theirs := renderBoth(t, templates)
+	for i, text := range templates {
+		if !agree(ours[i], theirs[i]) {
+			t.Errorf("%s\n assay: %q\nJinja2: %q", text, ours[i], theirs[i])
+		}
+	}
+}
+
+func TestRefusesWhatItCannotMatch(t *testing.T) {
+	t.Parallel()
+	var templates, messages []string
+	for _, row := range readTable(t, "refused.txt") {
+		text, message, _ := strings.Cut(row, " => ")
+		templates, messages = append(templates, text), append(messages, message)
+	}
+	ours, theirs := renderBoth(t, templates)
+	for i, text := range templates {
+		if !strings.Contains(ours[i].Error, messages[i]) || theirs[i].Error != "" {
+			t.Errorf("%s\n assay: %q\nJinja2: %q", text, ours[i], theirs[i])
+		}
+	}
+}
