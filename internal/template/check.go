@@ -97,7 +97,8 @@ func (t *Template) missing(name string, c *eval.Case, provided []string) eval.Pr
 	if nearest := eval.Nearest(name, others); nearest != "" {
 		fix = fmt.Sprintf("did you mean %q?", nearest)
 	}
-	return eval.Problem{Position: c.Position, Cause: fmt.Sprintf("case %s has no %q, which %s uses", eval.Quote(c.ID), name, t.describe(line)), Fix: fix}
+	cause := fmt.Sprintf("case %s has no %q, which %s uses", eval.Quote(c.ID), name, t.describe(line))
+	return eval.Problem{Position: c.Position, Cause: cause, Fix: fix}
 }
 
 func (t *Template) failed(fault *jinja.Error, c *eval.Case, provided []string) eval.Problem {

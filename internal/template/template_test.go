@@ -160,13 +160,15 @@ func TestCheck(t *testing.T) {
 func TestParseRefuses(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		"a\n{{ input":                "suite.yaml:5: this template is not valid Jinja",
-		"{% if a %}":                 "not valid Jinja",
-		"\n\n{{ a | uper }}":         "suite.yaml:6: there is no filter \"uper\"\n  fix: did you mean \"upper\"?",
-		"{{ a is defnied }}":         `did you mean "defined"?`,
-		"{% include 'suite.yaml' %}": "reads no other file",
-		"{% extends 'suite.yaml' %}": "reads no other file",
-		"{% from 'a' import b %}":    "reads no other file",
+		"a\n{{ input":         "suite.yaml:5: this template is not valid Jinja",
+		"{% if a %}":          "not valid Jinja",
+		"\n\n{{ a | uper }}":  "suite.yaml:6: there is no filter \"uper\"\n  fix: did you mean \"upper\"?",
+		"{{ a is defnied }}":  `did you mean "defined"?`,
+		"{{ output.uper() }}": `did you mean "upper"?`,
+		"\n{% if no %}{{ a | truncate(lenght=3) }}{% endif %}": `suite.yaml:5: truncate has no argument "lenght"`,
+		"{% include 'suite.yaml' %}":                           "reads no other file",
+		"{% extends 'suite.yaml' %}":                           "reads no other file",
+		"{% from 'a' import b %}":                              "reads no other file",
 	} {
 		_, err := Parse(eval.Source{Text: text, Position: eval.Position{File: "suite.yaml", Line: 4}})
 		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) {
@@ -175,19 +177,121 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
+// TestDifferencesFromJinja pins what docs/templates.md lists.
+func TestDifferencesFromJinja(t *testing.T) {
+	t.Parallel()
+	c := newCase(t, `{"input": "one", "gone": null, "m": {"b": 1, "Z": 2, "a": null, "items": "x"}, "l": ["é<", true]}`)
+	for text, want := range map[string]string{
+		"{{ (1, none) }} {{ {'b': 1, 'a': 2} }} {{ l | reverse }} {{ range(2) }}": `[1,null] {"a":2,"b":1} [true,"é<"] [0,1]`,
+		"{{ l ~ '' }} {{ l | list ~ '' }} {{ l[1] ~ '' }} {{ m.a | tojson }}":     `["é<",true] ['é<', True] True null`,
+		"{{ m | join }} {{ m.keys() | join }} {{ m.items }}":                      "abitemsZ Zabitems x",
+		"{% for k, v in m if v %}{{ k }}{{ v }}{% endfor %}":                      "b1itemsxZ2",
+		"{{ m.a | default('-') }} {{ m.a is defined }} {{ gone is none }}":        "- false true",
+		"{% if hint is none and not hint.a.b %}absent{% endif %}":                 "absent",
+		"{{ l | select | length }} {{ (l | reverse)[0] }}":                        "2 true",
+		"{% set x = input %}{{ x | join('-') }} {{ (hint or 'no') | join('-') }}": "one no",
+		"{{ hint | default('no') | join('-') }} {{ [input][0] | join('-') }}":     "no one",
+		"{{ input | list | join('-') }} {{ input.split()[0] | join('-') }}":       "o-n-e o-n-e",
+	} {
+		if got := renderChecked(t, text, c); got != (outcome{Text: want}) {
+			t.Errorf("%q gives %q, want %q", text, got, want)
+		}
+	}
+	if got := renderChecked(t, "{{ m.a }}", c); !strings.Contains(got.Error, "null, which counts as absent") {
+		t.Errorf("printing null gives %q", got)
+	}
+}
+
+func TestCheckBeforeTheOutputIsKnown(t *testing.T) {
+	t.Parallel()
+	c := sample(t)
+	for text, want := range map[string]string{
+		"{{ output + 1 }}":                                        "cannot compute a text + a whole number",
+		"{{ '%.2f' | format(output) }}":                           "expected a number, not a text",
+		"{% if output > 3 %}{% endif %}":                          "cannot compare a text with a whole number",
+		"{{ output.append(1) }}":                                  "a text has no method 'append'",
+		"{{ output ~ meta.lnag }}":                                "attribute 'lnag' not found",
+		"{{ (output | fromjson).a }}\n{{ 1 / 0 }}":                "suite.yaml:5 fails on case \"a\": cannot divide by zero",
+		"{% set a = output | fromjson %}{{ a.b + 1 }}":            "",
+		"{% set a, b = output.split(':') %}{{ b | upper }}":       "",
+		"{{ 1 / (output | int) }} {{ meta[output] }}":             "",
+		"{{ meta.get(output).upper() }}":                          "",
+		"{{ (output.split('x') | select | first).upper() }}":      "",
+		"{{ messages[-1].content }} {{ messages[3].role }}":       "",
+		"{% for a, b in output.split() %}{% endfor %}":            "",
+		"{% if 'y' in output %}{% set y = 1 %}{% endif %}{{ y }}": "",
+		"{% for l in output.split() %}{{ l[5] }}{% endfor %}":     "",
+	} {
+		problems := parse(t, text).Check(c, "output", "messages")
+		if (problems == nil) != (want == "") || want != "" && !strings.Contains(problems.Error(), want) {
+			t.Errorf("%q: Check finds %v, want %q", text, problems, want)
+		}
+	}
+	chat := newCase(t, `{"input": [{"role": "user", "content": "hi"}]}`)
+	if problems := parse(t, "{{ input.split()[1] }}").Check(chat, "input"); problems == nil {
+		t.Error("the last user turn is known, and has no second word")
+	}
+}
+
+func TestLimits(t *testing.T) {
+	t.Parallel()
+	c := sample(t)
+	const (
+		tooMuch  = "over 256 MB"
+		doubling = "{% set n = namespace(v=(1,)) %}{% for i in range(60) %}{% set n.v = (n.v, n.v) %}{% endfor %}"
+	)
+	for text, want := range map[string]string{
+		"{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}": "turns of a loop",
+		"{% for a in one %}{% do one.append(a) %}{% endfor %}":                       "turns of a loop",
+		"{% do one.append(one) %}{{ one }}":                                          "nested too deeply",
+		doubling + "{{ n.v == n.v }}":                                                tooMuch,
+		"{{ 'a' * 10 ** 12 }}":                                                       tooMuch,
+		"{{ [1] * 2 ** 62 }}":                                                        tooMuch,
+		"{{ city | center(2 ** 62) }}":                                               tooMuch,
+		"{{ one | batch(10 ** 12, 0) }}":                                             tooMuch,
+		"{{ one | slice(10 ** 12) }}":                                                tooMuch,
+		"{{ one | tojson(10 ** 12) }}":                                               tooMuch,
+		"{{ ('a' * 99999).replace('a', 'b' * 99999) }}":                              tooMuch,
+		"{{ range(99999) | join('a' * 99999) }}":                                     tooMuch,
+		"{{ '%.99999999f' % 1 }}":                                                    tooMuch,
+		"{{ '{:999999999999}'.format(1) }}":                                          "too large",
+		"{{ 9 ** (9 ** 9) }}":                                                        "at most 4300 digits",
+		"{{ " + strings.Repeat("-", 9999) + "1 }}":                                   "nested over 200",
+		strings.Repeat("{% if ok %}", 9999):                                          "nested over 200",
+		"{{ 1" + strings.Repeat(" + 1", 40_000) + " }}":                              "nested too deeply",
+	} {
+		if got := renderChecked(t, text, c); !strings.Contains(got.Error, want) {
+			t.Errorf("%.100q gives %.300q, want %q", text, got, want)
+		}
+	}
+}
+
 // FuzzRender also holds the plain path to what the engine gives.
 func FuzzRender(f *testing.F) {
-	for _, seed := range []string{"a {{ city }} }} {", "{% for p in items %}{{ p | tojson }}{% endfor %}", "{% if a.b or not c[0] %}{{ (1, price) }}{% endif %}", "{% macro f(a=1) %}{{ a }}{% endmacro %}{% set x %}{{ f() }}{% endset %}"} {
+	for _, seed := range []string{
+		"a {{ city }} }} {",
+		"{% for p in items %}{{ p | tojson }}{% endfor %}",
+		"{% if a.b or not c[0] %}{{ (1, price) }}{% endif %}",
+		"{% macro f(a=1) %}{{ a }}{% endmacro %}{% set x %}{{ f() }}{% endset %}",
+		"{{ '%5.1f {:>{}}'.format(1, 2) % price }}",
+		"{{ input | wordwrap(3) | urlize | striptags }} {{ city[::-2] }}",
+	} {
 		f.Add(seed)
 	}
 	c := sample(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed, err := Parse(eval.Source{Text: text})
 		if err != nil {
+			if strings.Contains(err.Error(), "internal error: runtime") {
+				t.Fatal(err)
+			}
 			return
 		}
 		problems := parsed.Check(c)
 		got, err := parsed.Render(c, nil)
+		if err != nil && strings.Contains(err.Error(), "internal error: runtime") {
+			t.Fatal(err)
+		}
 		if err != nil && problems == nil {
 			t.Fatalf("Check missed %v", err)
 		}

@@ -104,7 +104,7 @@ func (r *renderer) item(of, key any) any {
 		if whole && i >= 0 && i < len(v.items) {
 			return v.items[i]
 		}
-	case string, markup:
+	case string, dataText, markup:
 		text, n := needText(v), r.length(v)
 		if i < 0 {
 			i += n

@@ -189,7 +189,7 @@ func (l *library) test(name string) *builtin {
 
 func (l *library) methodsOf(v any) table {
 	switch v := v.(type) {
-	case string, markup:
+	case string, dataText, markup:
 		return l.texts
 	case *list:
 		if v.kind == plainKind {

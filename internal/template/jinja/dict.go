@@ -31,7 +31,7 @@ func (r *renderer) hash(key any) any {
 		return compound("undefined")
 	case int:
 		return k
-	case string, markup:
+	case string, dataText, markup:
 		r.spend(1, size(k)/itemCost)
 		return needText(k)
 	case *big.Int:

@@ -98,7 +98,7 @@ func (r *renderer) compute(e *expr, at place) any {
 	case filterExpr:
 		in := r.eval(n.of)
 		if n.filter.name == "join" {
-			in = r.entries(n.of, in)
+			in = entries(n.of, in)
 		}
 		args := r.arguments(n.args)
 		r.resume(at)

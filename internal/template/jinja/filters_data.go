@@ -36,9 +36,7 @@ func dataFilters() definitions {
 				text = c.json(c.in, nil)
 			}
 			c.spend(len(text), 8)
-			value := fromJSON(text)
-			c.decoded = append(c.decoded, value)
-			return value
+			return fromJSON(text)
 		},
 		"pprint()": func(c call) any {
 			const width = 80 // beyond which Python breaks the lines
@@ -53,8 +51,8 @@ func dataFilters() definitions {
 
 // indentation reads a text, or a number of spaces.
 func (r *renderer) indentation(v any) string {
-	if text, ok := v.(string); ok {
-		return text
+	if isText(v) && !is[markup](v) {
+		return needText(v)
 	}
 	return r.repeat(" ", needInt(v))
 }

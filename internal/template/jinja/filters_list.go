@@ -169,29 +169,32 @@ func groupBy(c call) any {
 }
 
 func batch(c call) any {
-	n := c.int(0)
-	if n < 1 {
-		fail("batch needs a size above 0")
-	}
-	var rows []any
-	for row := range slices.Chunk(slices.Clone(c.items(c.in)), n) {
-		if !isNone(c.args[1]) {
-			c.spend(n, itemCost)
-			row = append(row, slices.Repeat(c.args[1:], n-len(row))...)
+	n := needIndex(c.args[0])
+	var rows, row []any
+	for _, item := range c.items(c.in) {
+		if len(row) == n {
+			rows, row = append(rows, newList(row)), nil
 		}
-		rows = append(rows, newList(row))
+		row = append(row, item)
 	}
-	return generator(rows)
+	if row == nil {
+		return generator(rows)
+	}
+	if !isNone(c.args[1]) && len(row) < n {
+		c.spend(n, itemCost)
+		row = append(row, slices.Repeat(c.args[1:], n-len(row))...)
+	}
+	return generator(append(rows, newList(row)))
 }
 
 func columns(c call) any {
 	n, items := c.int(0), c.items(c.in)
-	if n < 1 {
+	if n == 0 {
 		fail("slice needs a number above 0")
 	}
 	c.spend(n, 4*itemCost)
 	height, longer := len(items)/n, len(items)%n
-	all := make([]any, n)
+	all := make([]any, max(n, 0))
 	for i := range all {
 		column := slices.Clone(items[i*height+min(i, longer) : (i+1)*height+min(i+1, longer)])
 		if i >= longer && !isNone(c.args[1]) {

@@ -5,12 +5,12 @@ import (
 	"unicode/utf8"
 )
 
-// plain is the input of a filter that Jinja treats otherwise when it is escaped or marked safe.
-func (c call) plain(text func(any) string) string {
+// refuseMarkup guards a filter that Jinja runs differently on a text that is escaped or marked safe.
+func (c call) refuseMarkup(filter string) {
 	if is[markup](c.in) {
-		panic(&Error{Cause: "this filter does not take a text that is escaped or marked safe", Fix: "apply it first", certain: true})
+		cause := filter + " does not take a text that is escaped or marked safe"
+		panic(&Error{Cause: cause, Fix: "use " + filter + " first", certain: true})
 	}
-	return text(c.in)
 }
 
 func textFilters() definitions {
@@ -34,13 +34,13 @@ func textFilters() definitions {
 			return c.replace(c.str(c.in), c.str(c.args[0]), c.str(c.args[1]), count)
 		},
 		"format(*)": func(c call) any {
-			if c.rest.names == nil {
-				return c.percent(c.plain(c.str), tuple(c.rest.positional...))
+			if c.refuseMarkup("format"); c.rest.names == nil {
+				return c.percent(c.str(c.in), tuple(c.rest.positional...))
 			}
 			if len(c.rest.positional) > 0 {
 				panic(badCall("format takes arguments with names or without, not both"))
 			}
-			return c.percent(c.plain(c.str), c.update(newDict(), c.rest))
+			return c.percent(c.str(c.in), c.update(newDict(), c.rest))
 		},
 		"indent(width=4, first=false, blank=false)":                                         indent,
 		"truncate(length=255, killwords=false, end='...', leeway=none)":                     truncateFilter,
@@ -67,8 +67,8 @@ func titleFilter(text string) string {
 func indent(c call) any {
 	margin, lines := c.indentation(c.args[0]), splitLines(needText(c.in)+"\n", false)
 	c.spend(len(lines), len(margin)+itemCost)
-	if is[markup](c.in) && string(c.escape(margin)) != margin {
-		c.plain(needText)
+	if string(c.escape(margin)) != margin {
+		c.refuseMarkup("indent")
 	}
 	for i, line := range lines {
 		if i == 0 && c.flag(1) || i > 0 && (line != "" || c.flag(2)) {

@@ -132,12 +132,11 @@ func (t *Template) Check(lookup Lookup) (faults []*Error) {
 // renderer is the state of one rendering.
 type renderer struct {
 	lookup Lookup
-	// fields holds the names that lookup has been asked for, and decoded what fromjson has read.
-	fields  map[string]field
-	decoded []any
-	scope   *scope
-	out     *strings.Builder
-	line    int
+	// fields holds the names that lookup has been asked for.
+	fields map[string]field
+	scope  *scope
+	out    *strings.Builder
+	line   int
 	// lenient is set inside a condition, where a missing value is empty rather than an error.
 	lenient  bool
 	escaping bool

@@ -58,14 +58,11 @@ func (b *budget) leave() { b.depth-- }
 // size is what it costs to read or make a value, apart from the values inside it.
 func size(v any) int {
 	switch v := v.(type) {
-	case string:
-		return len(v)
-	case markup:
-		return len(v)
 	case *list:
 		return len(v.items) * itemCost
 	case *dict:
 		return len(v.keys) * itemCost
 	}
-	return 0
+	text, _ := asText(v)
+	return len(text)
 }

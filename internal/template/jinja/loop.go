@@ -1,7 +1,5 @@
 package jinja
 
-import "slices"
-
 // loop is the variable of that name. Like Jinja's, it tests an entry against the loop's condition only when it must,
 // since the body may change what the condition reads.
 type loop struct {
@@ -142,48 +140,18 @@ func (r *renderer) admits(s *forStatement, home *scope, entry any) bool {
 	return admitted
 }
 
-// entries takes a text of the data for a list of one, as a case's context is when it has one passage.
-// A text that the template wrote or computed stays a text, whose entries are its characters.
-func (r *renderer) entries(from *expr, value any) any {
-	text, ok := value.(string)
-	if !ok || text == "" {
-		return value
-	}
-	single := false
+// entries takes a text of the data for a list of one, as a case's context is when it has one passage, and likewise
+// the text that stands in for a missing one. Any other stays a text, whose entries are its characters.
+func entries(from *expr, value any) any {
+	single := is[dataText](value)
 	switch n := from.node.(type) {
-	case variable, attrExpr, itemExpr:
-		for _, f := range r.fields {
-			single = single || r.holds(f.value, text)
-		}
-		single = single || r.holds(newList(r.decoded), text)
 	case filterExpr:
-		single = n.filter.name == "default" || n.filter.name == "fromjson"
+		single = single || n.filter.name == "default"
 	case binaryExpr:
-		single = n.op == "or" || n.op == "and"
-	case ifExpr:
-		single = true
-	case callExpr:
-		method, _ := n.callee.node.(attrExpr)
-		single = method.name == "get"
+		single = single || n.op == "or"
 	}
-	if single {
-		return newList([]any{text})
+	if text, _ := asText(value); single && text != "" {
+		return newList([]any{value})
 	}
-	return text
-}
-
-// holds reports whether a text is the value or lies within it.
-func (r *renderer) holds(value any, text string) bool {
-	r.enter()
-	defer r.leave()
-	within := func(v any) bool { return r.holds(v, text) }
-	switch v := value.(type) {
-	case string:
-		return v == text
-	case *list:
-		return slices.ContainsFunc(v.items, within)
-	case *dict:
-		return slices.ContainsFunc(v.values, within)
-	}
-	return false
+	return value
 }

@@ -43,7 +43,7 @@ func (r *renderer) binary(op string, a, b any) any {
 	times, isWhole := number(b).(int)
 	switch {
 	case op == "+" && isText && otherIsText:
-		if a == any(text) && b == any(other) {
+		if !is[markup](a) && !is[markup](b) {
 			return r.concat(text, other)
 		}
 		return markup(r.concat(string(r.escape(a)), string(r.escape(b))))
@@ -55,7 +55,7 @@ func (r *renderer) binary(op string, a, b any) any {
 	case op == "*" && isList && isWhole && l.isConcrete():
 		r.spend(times, size(l))
 		return l.with(slices.Repeat(l.items, max(times, 0)))
-	case op == "%" && isText && a == any(text):
+	case op == "%" && isText && !is[markup](a):
 		return r.percent(text, b)
 	}
 	panic(wrongType("cannot compute %s "+strings.ReplaceAll(op, "%", "%%")+" %s", a, b))
@@ -118,7 +118,7 @@ func (r *renderer) equal(a, b any) bool {
 		return isUndefined(a) && isUndefined(b)
 	}
 	switch a := a.(type) {
-	case string, markup:
+	case string, dataText, markup:
 		text, ok := asText(b)
 		r.spend(1, min(size(a), len(text))/itemCost)
 		return ok && text == needText(a)
@@ -196,7 +196,7 @@ func orderNumbers(a, b any) (order int, ordered bool) {
 
 func (r *renderer) contains(whole, part any) bool {
 	switch v := whole.(type) {
-	case string, markup:
+	case string, dataText, markup:
 		r.spend(1, size(v)/itemCost)
 		return strings.Contains(needText(v), needText(part))
 	case *dict:

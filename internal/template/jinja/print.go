@@ -36,8 +36,8 @@ func (r *renderer) printed(v any) string {
 // str is Python's str, except that a list or a map of the data is JSON.
 func (r *renderer) str(v any) string {
 	switch v := r.use(v).(type) {
-	case string:
-		return v
+	case string, dataText:
+		return needText(v)
 	case markup:
 		if r.escaping {
 			fail("inside autoescape, a text that is escaped or marked safe can only be printed")
@@ -107,8 +107,8 @@ func (w *writer) python(v any) {
 		w.write(floatText(v))
 	case written:
 		w.write(v.text)
-	case string:
-		w.write(quote(v))
+	case string, dataText:
+		w.write(quote(needText(v)))
 	case *list:
 		opening, closing := "[", "]"
 		switch {
@@ -197,7 +197,7 @@ func (w *writer) jsonValue(v any) {
 		w.write("null")
 	case bool:
 		w.write(strconv.FormatBool(v))
-	case string, markup:
+	case string, dataText, markup:
 		var text bytes.Buffer
 		encoder := json.NewEncoder(&text)
 		encoder.SetEscapeHTML(false)

@@ -43,7 +43,8 @@ func (r *renderer) runIn(s *scope, b block) jump {
 		for _, name := range b.frame.own {
 			if !b.frame.outer.mentions(name) {
 				r.spend(1, len(s.variables))
-				s.set(name, &undefined{fault: Error{Cause: fmt.Sprintf("%q is used before the template sets it", name), Fix: "set it first"}})
+				cause := `"` + name + `" is used before the template sets it`
+				s.set(name, &undefined{fault: Error{Cause: cause, Fix: "set it first"}})
 			}
 		}
 	}
@@ -122,7 +123,7 @@ func (r *renderer) execute(s statement) jump {
 		}
 		return r.statements(n.otherwise)
 	case *forStatement:
-		return r.loop(n, r.scope, r.entries(n.over, r.eval(n.over)), 0)
+		return r.loop(n, r.scope, entries(n.over, r.eval(n.over)), 0)
 	case withStatement:
 		inner := &scope{outer: r.scope}
 		for _, b := range n.bindings {

@@ -17,7 +17,7 @@ func tests() definitions {
 		"integer()":   about(func(v any) bool { return isWhole(v) && !is[bool](v) }),
 		"float()":     about(isFloat),
 		"number()":    about(isNumber),
-		"string()":    about(func(v any) bool { return is[string](v) || is[markup](v) }),
+		"string()":    about(isText),
 		"escaped()":   about(is[markup]),
 		"mapping()":   about(is[*dict]),
 		"callable()":  about(func(v any) bool { return is[function](v) || is[*loop](v) || isUndefined(v) }),
@@ -60,7 +60,7 @@ func isSequence(v any) bool {
 	if u, ok := v.(*undefined); ok {
 		return !u.null
 	}
-	return is[string](v) || is[markup](v) || is[*dict](v)
+	return isText(v) || is[*dict](v)
 }
 
 // sameAs is Python's "is", which for two equal texts or large numbers depends on where Python keeps them.

@@ -22,6 +22,8 @@ type (
 		text  string
 		value float64
 	}
+	// dataText is a text of the data, unchanged. It is a string in all but this: for and join take it for a list of one.
+	dataText string
 	// markup is text that is safe in HTML, which escape leaves alone.
 	markup    string
 	namespace struct{ *dict }
@@ -86,7 +88,9 @@ func fromData(value any) any {
 	switch v := value.(type) {
 	case nil:
 		return null{}
-	case string, bool, int, float64:
+	case string:
+		return dataText(v)
+	case bool, int, float64:
 		return v
 	case json.Number:
 		if whole, err := strconv.Atoi(string(v)); err == nil && v != "-0" {
@@ -100,7 +104,7 @@ func fromData(value any) any {
 		float, _ := v.Float64()
 		return written{string(v), float}
 	case []string:
-		return &list{items: anys(v), data: true}
+		return fromData(anys(v))
 	case []any:
 		items := make([]any, len(v))
 		for i, item := range v {
@@ -140,10 +144,17 @@ func isUndefined(v any) bool {
 
 func isAbsent(v any) bool { return isUndefined(v) || v == (null{}) }
 
+func isText(v any) bool {
+	_, ok := asText(v)
+	return ok
+}
+
 func asText(v any) (string, bool) {
 	switch v := v.(type) {
 	case string:
 		return v, true
+	case dataText:
+		return string(v), true
 	case markup:
 		return string(v), true
 	}
@@ -163,7 +174,7 @@ func kindOf(v any) string {
 		return "a whole number"
 	case float64, written:
 		return "a decimal number"
-	case string:
+	case string, dataText:
 		return "a text"
 	case markup:
 		return "a text that is escaped or marked safe"
@@ -231,7 +242,7 @@ func truth(v any) bool {
 		return v != 0
 	case float64:
 		return v != 0
-	case string, markup, *dict:
+	case string, dataText, markup, *dict:
 		return size(v) > 0
 	case *list:
 		if v.kind == generatorKind && len(v.items) == 0 {
@@ -247,12 +258,12 @@ func (r *renderer) items(v any) []any {
 	switch v := r.use(v).(type) {
 	case *undefined, null:
 		return nil
-	case string, markup:
+	case string, dataText, markup:
 		r.spend(size(v), itemCost)
 		return anys(strings.Split(needText(v), ""))
 	case *list:
 		if v.read && len(v.items) > 0 {
-			panic(&Error{Cause: "Jinja can read the result of select, map and the like only once", Fix: "add | list where it is set"})
+			panic(&Error{Cause: "Jinja reads the result of select, map and the like only once", Fix: "add | list to it"})
 		}
 		v.read = v.kind == generatorKind
 		return v.items
@@ -275,7 +286,7 @@ func (r *renderer) length(v any) int {
 	switch v := r.use(v).(type) {
 	case *undefined, null:
 		return 0
-	case string, markup:
+	case string, dataText, markup:
 		r.spend(1, size(v)/itemCost)
 		return utf8.RuneCountInString(needText(v))
 	case *list:

@@ -14,7 +14,7 @@ func wordWrap(c call) any {
 	}
 	c.spend(size(c.in), itemCost)
 	var lines []string
-	for _, paragraph := range splitLines(c.plain(needText), false) {
+	for _, paragraph := range splitLines(needText(c.in), false) {
 		if width <= 0 {
 			fail("wordwrap needs a width above 0")
 		}
