@@ -33,6 +33,14 @@ func (c call) flag(i int) bool   { return truth(c.args[i]) }
 // definitions holds builtins by their signatures, such as "trim(chars=none)". Spaces separate a builtin's other names.
 type definitions map[string]func(c call) any
 
+// action makes a method that gives none.
+func action(do func(c call)) func(call) any {
+	return func(c call) any {
+		do(c)
+		return nil
+	}
+}
+
 type builtin struct {
 	name     string
 	params   []string
@@ -123,6 +131,7 @@ func (r *renderer) apply(b *builtin, in any, args arguments) any {
 	defer r.leave()
 	values, rest := b.bind(args)
 	result := b.run(call{r, in, values, rest})
+	track(b.name, in, result)
 	switch b.name {
 	case "default", "length", "first", "last", "get", "append", "defined", "undefined", "none": // these take no longer for a large value
 	default:

@@ -14,7 +14,8 @@ type dict struct {
 	// index gives the place of each key, by its hash.
 	index map[any]int
 	// data is set for a map of the data, whose text is JSON and whose keys begin sorted.
-	data bool
+	data    bool
+	changes int
 }
 
 func newDict() *dict { return &dict{index: map[any]int{}} }
@@ -153,8 +154,11 @@ func dictMethods() definitions {
 			c.remove(d, last.items[0])
 			return last
 		},
-		"update(*)": func(c call) any { c.update(needDict(c.in), c.rest); return nil },
+		"update(*)": action(func(c call) { c.update(needDict(c.in), c.rest) }),
 		"copy()":    func(c call) any { return c.update(newDict(), arguments{positional: []any{c.in}}) },
-		"clear()":   func(c call) any { *needDict(c.in) = *newDict(); return nil },
+		"clear()": action(func(c call) {
+			d := needDict(c.in)
+			d.keys, d.values, d.index = nil, nil, map[any]int{}
+		}),
 	}
 }

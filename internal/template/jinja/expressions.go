@@ -185,6 +185,7 @@ func (r *renderer) variable(name string) any {
 			if r.guesses > 0 { // it may have been computed from a stand-in
 				r.guesses++
 			}
+			refuseStale(b.value)
 			return b.value
 		}
 	}

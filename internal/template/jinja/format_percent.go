@@ -37,7 +37,7 @@ func (r *renderer) percent(format string, values any) string {
 			continue
 		}
 		field := percentField().FindStringSubmatch(after)
-		if field[5] == "" || !strings.Contains("sradiuoxXeEfFgGc", field[5]) {
+		if !strings.ContainsAny(field[5], "sradiuoxXeEfFgGc") {
 			panic(&Error{Cause: failure("%.20q is not a format", "%"+field[0]).Cause, Fix: "write %% for a percent sign"})
 		}
 		if key := field[1]; key != "" {

@@ -50,6 +50,6 @@ func cyclerMethods() definitions {
 			cycle.next = (cycle.next + 1) % len(cycle.items)
 			return current
 		},
-		"reset()": func(c call) any { c.in.(*cycler).next = 0; return nil },
+		"reset()": action(func(c call) { c.in.(*cycler).next = 0 }),
 	}
 }

@@ -151,9 +151,9 @@ func (l *lexer) code(kind tokenKind, opening, closing string) {
 			return
 		}
 		l.word()
-		if last := l.tokens[len(l.tokens)-1]; last.kind == symbolToken && strings.Contains("([{", last.text) {
+		if last := l.tokens[len(l.tokens)-1]; last.is("(", "[", "{") {
 			brackets++
-		} else if last.kind == symbolToken && strings.Contains(")]}", last.text) {
+		} else if last.is(")", "]", "}") {
 			brackets--
 		}
 	}

@@ -34,14 +34,11 @@ func tupleMethods() definitions {
 func listMethods() definitions {
 	// changing makes a method that gives the list other items. It leaves the old ones alone, as a filter may be reading them.
 	changing := func(change func(c call, items []any) []any) func(call) any {
-		return func(c call) any {
-			c.list().items = change(c, slices.Clone(c.list().items))
-			return nil
-		}
+		return action(func(c call) { c.list().items = change(c, slices.Clone(c.list().items)) })
 	}
 	return definitions{
 		"copy()":       func(c call) any { return newList(slices.Clone(c.list().items)) },
-		"append(item)": func(c call) any { c.list().items = append(c.list().items, c.args[0]); return nil },
+		"append(item)": action(func(c call) { c.list().items = append(c.list().items, c.args[0]) }),
 		"extend(iterable)": changing(func(c call, items []any) []any {
 			more := c.items(c.args[0])
 			c.spend(len(more), itemCost)

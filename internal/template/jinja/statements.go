@@ -34,7 +34,7 @@ func (s *scope) set(name string, value any) {
 	}
 }
 
-func (r *renderer) run(b block) jump { return r.runIn(&scope{outer: r.scope}, b) }
+func (r *renderer) run(b block) { r.runIn(&scope{outer: r.scope}, b) }
 
 func (r *renderer) runIn(s *scope, b block) jump {
 	outer := r.scope

@@ -65,7 +65,10 @@ type list struct {
 	// data is set for a list of the data, or a slice of one, whose text is JSON.
 	data bool
 	// read is set once a generator has been read.
-	read bool
+	read    bool
+	changes int
+	// source is what a view or a generator was made from.
+	source *source
 }
 
 func newList(items []any) *list    { return &list{items: items} }
