@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,28 +22,38 @@ func readAnswer(answer gjson.Result) (eval.Output, error) {
 	if !answer.IsObject() || !text.Exists() {
 		return eval.Output{Text: asText(answer)}, nil
 	}
-	output := eval.Output{Text: asText(text), Context: passages(answer.Get("context"))}
-	for _, call := range answer.Get("tool_calls").Array() {
-		if !call.Get("name").Exists() {
-			return eval.Output{}, errors.New(`each of tool_calls needs a "name"`)
-		}
-		output.ToolCalls = append(output.ToolCalls, eval.ToolCall{
-			ID: call.Get("id").String(), Name: call.Get("name").String(), Arguments: toolArguments(asText(call.Get("arguments"))),
-		})
+	calls, err := readToolCalls(answer)
+	if err != nil {
+		return eval.Output{}, err
 	}
+	output := eval.Output{Text: asText(text), ToolCalls: calls, Context: passages(answer.Get("context"))}
 	if text.Type == gjson.Null && output.ToolCalls == nil {
 		return eval.Output{}, errors.New(`"output" is null`)
 	}
 	return output, readUsage(answer, &output)
 }
 
+func readToolCalls(answer gjson.Result) (calls []eval.ToolCall, err error) {
+	for _, call := range answer.Get("tool_calls").Array() {
+		if !call.Get("name").Exists() {
+			return nil, errors.New(`each of tool_calls needs a "name"`)
+		}
+		calls = append(calls, eval.ToolCall{
+			ID: call.Get("id").String(), Name: call.Get("name").String(), Arguments: toolArguments(asText(call.Get("arguments"))),
+		})
+	}
+	return calls, nil
+}
+
+// readUsage sets the figures that the answer gives, and leaves the others as they are.
 func readUsage(answer gjson.Result, output *eval.Output) error {
 	for _, key := range []string{"input_tokens", "output_tokens", "cost_usd"} {
 		if value := answer.Get(key); value.Type != gjson.Null && (value.Type != gjson.Number || value.Num < 0 || value.Num > math.MaxInt32) {
 			return fmt.Errorf("%s must be a number from 0 up", key)
 		}
 	}
-	output.InputTokens, output.OutputTokens = int(answer.Get("input_tokens").Int()), int(answer.Get("output_tokens").Int())
+	output.InputTokens = cmp.Or(int(answer.Get("input_tokens").Int()), output.InputTokens)
+	output.OutputTokens = cmp.Or(int(answer.Get("output_tokens").Int()), output.OutputTokens)
 	output.Tokens = output.InputTokens + output.OutputTokens
 	if cost := answer.Get("cost_usd"); cost.Type == gjson.Number {
 		output.CostUSD = &cost.Num

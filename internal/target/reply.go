@@ -1,6 +1,7 @@
 package target
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -23,12 +24,17 @@ const (
 	longestWait = time.Minute
 )
 
+// lingerAfterDone is how long a stream has to close after its last event.
+const lingerAfterDone = 100 * time.Millisecond
+
 // reply is a service's answer to one request.
 type reply struct {
 	status int
 	header http.Header
 	body   string
 	took   time.Duration
+	// stream is set if the body is server-sent events.
+	stream *stream
 }
 
 // call repeats only a request that the service turned away unread, since an application may act on one.
@@ -67,25 +73,59 @@ func (s *service) send(ctx context.Context, c *eval.Case, q question) (reply, er
 		return reply{}, withoutURL(err)
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, worker.MaxOutput+1))
-	if len(body) > worker.MaxOutput {
-		err = worker.ErrFlood
+	r, err := receive(response, began)
+	if err == nil && r.stream != nil {
+		// The connection serves the next case only if it is read to its end, which a service may hold back after [DONE].
+		defer time.AfterFunc(lingerAfterDone, cancel).Stop()
+		_, _ = io.Copy(io.Discard, response.Body)
 	}
-	return reply{status: response.StatusCode, header: response.Header, body: string(body), took: time.Since(began)}, err
+	return r, err
 }
 
-func (s *service) read(r reply) (eval.Output, error) {
+// receive reads a response's body, and times each of its events if it is a stream.
+func receive(response *http.Response, began time.Time) (r reply, err error) {
+	r = reply{status: response.StatusCode, header: response.Header}
+	var received strings.Builder
+	body := bufio.NewReader(io.TeeReader(io.LimitReader(response.Body, worker.MaxOutput+1), &received))
+	declared := strings.HasPrefix(strings.ToLower(r.header.Get("Content-Type")), "text/event-stream")
+	if r.status/100 == 2 && (declared || startsLikeStream(body)) {
+		r.stream = readStream(body, began)
+	} else {
+		_, err = io.Copy(io.Discard, body)
+	}
+	r.body, r.took = received.String(), time.Since(began)
+	if len(r.body) > worker.MaxOutput {
+		return r, worker.ErrFlood
+	}
+	if r.stream != nil {
+		if r.stream.findDropped(r.body); !r.stream.isGenuine(r.body, declared) {
+			r.stream, err = nil, r.stream.broke
+		}
+	}
+	return r, err
+}
+
+func (s *service) read(r reply) (output eval.Output, err error) {
 	if r.status/100 != 2 {
 		return eval.Output{}, s.refusal(r)
 	}
 	s.admitted.Store(true)
-	output, err := s.output(r.body)
-	if err == nil && s.HTTP.Context != "" {
-		var found gjson.Result
-		found, err = s.at(r.body, s.HTTP.Context)
-		output.Context = passages(found)
+	if r.stream != nil {
+		output, err = s.streamOutput(r.stream)
+	} else {
+		output, err = s.wholeOutput(r.body)
 	}
 	output.LatencyMS = milliseconds(r.took)
+	return output, err
+}
+
+func (s *service) wholeOutput(body string) (eval.Output, error) {
+	output, err := s.output(body)
+	if err == nil && s.HTTP.Context != "" {
+		var found gjson.Result
+		found, err = s.at(body, s.HTTP.Context)
+		output.Context = passages(found)
+	}
 	return output, err
 }
 
@@ -113,13 +153,17 @@ func (s *service) output(body string) (eval.Output, error) {
 	return eval.Output{Text: body}, nil
 }
 
-// at follows a path, written as choices.0.text or as $.choices[0].text.
+// dotted turns a path written as $.choices[0].text into choices.0.text.
+func dotted(path string) string {
+	return strings.TrimPrefix(strings.NewReplacer("[*]", ".#", "[", ".", "]", "").Replace(strings.TrimPrefix(path, "$")), ".")
+}
+
+// at follows a path into a whole reply.
 func (s *service) at(body, path string) (gjson.Result, error) {
 	if !gjson.Valid(body) {
 		return gjson.Result{}, fmt.Errorf("the reply is not JSON: %s", s.excerpt(body))
 	}
-	dotted := strings.NewReplacer("[*]", ".#", "[", ".", "]", "").Replace(strings.TrimPrefix(path, "$"))
-	found := gjson.Get(body, strings.TrimPrefix(dotted, "."))
+	found := gjson.Get(body, dotted(path))
 	if found.Type == gjson.Null {
 		return found, fmt.Errorf("the reply has nothing at %q: %s", path, s.excerpt(body))
 	}

@@ -39,7 +39,7 @@ type HTTP struct {
 	Query   map[string]string `json:"query,omitempty" doc:"Templates, added to the URL's query."`
 	Headers map[string]string `json:"headers,omitempty" doc:"${NAME} is read from the environment."`
 	Body    any               `json:"body,omitempty" doc:"JSON whose strings are templates."`
-	Output  string            `json:"output,omitempty" doc:"A path into the reply, such as choices.0.text."`
+	Output  string            `json:"output,omitempty" doc:"A path into the reply, or into each event of a stream, such as choices.0.text."`
 	Context string            `json:"context,omitempty" doc:"A path to the passages that the application retrieved."`
 }
 

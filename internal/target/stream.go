@@ -1,0 +1,129 @@
+package target
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tmaxmax/go-sse"
+
+	"github.com/assay/assay/internal/worker"
+)
+
+const (
+	doneMark      = "[DONE]"
+	byteOrderMark = "\uFEFF"
+)
+
+// stream is a reply that came as server-sent events.
+type stream struct {
+	events []event
+	// done is set if [DONE] ended the stream.
+	done bool
+	// broke is the error that ended the reading early, if one did.
+	broke error
+	// halfEvent is set if the body ends before its last event does.
+	halfEvent bool
+	// strays are the lines that belong to no event, and that a browser would drop in silence.
+	strays []string
+}
+
+func isDone(data string) bool { return strings.Trim(data, "\" \n") == doneMark }
+
+// startsWithField reports whether a line is one of an event's, or a comment.
+func startsWithField(line string) bool {
+	name, _, _ := strings.Cut(line, ":")
+	return slices.Contains([]string{"data", "event", "id", "retry", ""}, name)
+}
+
+// startsLikeStream looks at the first line of a body, and consumes nothing.
+func startsLikeStream(body *bufio.Reader) bool {
+	for n := 1; ; n++ {
+		head, err := body.Peek(n)
+		line := strings.TrimLeft(strings.TrimPrefix(string(head), byteOrderMark), "\r\n")
+		if err != nil || len(line) >= len("event:") {
+			return strings.Contains(line, ":") && startsWithField(line)
+		}
+	}
+}
+
+// readStream reads events up to [DONE] or the end of the body, noting how long after began each one came.
+func readStream(body io.Reader, began time.Time) *stream {
+	s := &stream{}
+	for e, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: 2 * worker.MaxOutput}) {
+		if err != nil {
+			s.broke = err
+			break
+		}
+		if s.done = isDone(e.Data); s.done {
+			break
+		}
+		s.events = append(s.events, newEvent(e.Type, e.Data, time.Since(began)))
+	}
+	return s
+}
+
+// findDropped finds in the body what the parser drops without a word, as the standard tells it to.
+func (s *stream) findDropped(body string) {
+	body = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(body, byteOrderMark))
+	for line := range strings.Lines(body) {
+		data, isData := strings.CutPrefix(line, "data:")
+		switch {
+		case line == "\n":
+			s.halfEvent = false
+		case isData && isDone(data):
+			s.done = true // many servers leave out the blank line after it
+			return
+		case strings.TrimSpace(line) == "" || line[0] == ':':
+		case startsWithField(strings.TrimSuffix(line, "\n")):
+			s.halfEvent = true
+		case !strings.HasSuffix(line, "\n") && !strings.HasPrefix(line, "{"):
+			s.halfEvent = true // cut within the field's name
+		default:
+			s.strays = append(s.strays, line)
+		}
+	}
+}
+
+// isGenuine tells a stream from text that only resembles one. declared says that its Content-Type calls it a stream,
+// as that of many services does that send bare text.
+func (s *stream) isGenuine(body string, declared bool) bool {
+	withData := slices.DeleteFunc(slices.Clone(s.events), func(e event) bool { return e.data == "" })
+	switch {
+	case s.done || len(withData) > 1:
+		return true
+	case declared:
+		return len(withData) == 1 || strings.TrimSpace(body) == "" || startsLikeStream(bufio.NewReader(strings.NewReader(body)))
+	}
+	return len(withData) == 1 && (withData[0].json.IsObject() || len(s.strays) == 0 && !s.halfEvent || strings.Contains(body, "\n\ndata:"))
+}
+
+// check returns the fault of a stream that failed or lost a part, whatever its form.
+func (s *stream) check(show func(event) string) error {
+	for _, e := range s.events {
+		if e.isError() {
+			return fmt.Errorf("the stream reported an error: %s", show(e))
+		}
+	}
+	if s.broke != nil {
+		return fmt.Errorf("the stream broke off after event %d: %w", len(s.events), s.broke)
+	}
+	inJSON := slices.ContainsFunc(s.events, func(e event) bool { return e.isPiece() && e.json.IsObject() })
+	for _, line := range s.strays {
+		if !inJSON {
+			return errors.New(`the stream has a line that is no part of an event; start every line of a piece with "data: "`)
+		}
+		// Beside JSON, a field that the standard does not know takes nothing from the answer.
+		if name, _, isField := strings.Cut(line, ":"); !isField || strings.ContainsAny(name, ` {"`) || name == "error" {
+			return fmt.Errorf("the stream has a line that is no part of an event: %s", show(event{data: line}))
+		}
+	}
+	if s.halfEvent {
+		return errors.New("the stream ended in the middle of an event; an event ends with a blank line")
+	}
+	return nil
+}

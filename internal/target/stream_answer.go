@@ -1,0 +1,250 @@
+package target
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// piece is a part of an answer's text, and when it came.
+type piece struct {
+	text string
+	at   time.Duration
+}
+
+// partialCall is a tool call whose arguments may come in pieces. key tells it from the other calls in progress.
+type partialCall struct {
+	key, id, name string
+	arguments     []string
+	at            time.Duration
+}
+
+// streamedAnswer gathers an answer from a stream's events.
+type streamedAnswer struct {
+	// Output holds all but the text and the calls that come in pieces.
+	eval.Output
+	pieces []piece
+	calls  []*partialCall
+	// ended is set while nothing has followed the form's end mark.
+	ended bool
+	// opened is set by a provider's opening event, after which only its own end mark will do, and [DONE] will not.
+	opened bool
+}
+
+func (a *streamedAnswer) write(e event, text string) {
+	if text != "" {
+		a.pieces, a.ended = append(a.pieces, piece{text, e.at}), false
+	}
+}
+
+// call returns the call with this key. An id that the call does not have starts another.
+func (a *streamedAnswer) call(e event, key, id string) *partialCall {
+	a.ended = false
+	for _, c := range slices.Backward(a.calls) {
+		if c.key == key && (id == "" || id == c.id) {
+			return c
+		}
+	}
+	return a.newCall(e, key, id)
+}
+
+func (a *streamedAnswer) newCall(e event, key, id string) *partialCall {
+	c := &partialCall{key: key, id: id, at: e.at}
+	a.calls, a.ended = append(a.calls, c), false
+	return c
+}
+
+// output joins the pieces, and times the first that is part of the answer.
+func (a *streamedAnswer) output() eval.Output {
+	var joined strings.Builder
+	for _, p := range a.pieces {
+		joined.WriteString(p.text)
+	}
+	output := a.Output
+	output.Text, output.Tokens = withoutThoughts(joined.String()), a.InputTokens+a.OutputTokens
+	var times []time.Duration
+	thoughts := joined.Len() - len(output.Text)
+	for _, p := range a.pieces {
+		if thoughts -= len(p.text); thoughts < 0 {
+			times = append(times, p.at)
+			break
+		}
+	}
+	for _, c := range a.calls {
+		arguments := toolArguments(strings.Join(c.arguments, ""))
+		output.ToolCalls, times = append(output.ToolCalls, eval.ToolCall{ID: c.id, Name: c.name, Arguments: arguments}), append(times, c.at)
+	}
+	if len(times) > 0 {
+		// A coarse clock may show no time at all.
+		output.FirstTokenMS = milliseconds(max(slices.Min(times), time.Microsecond))
+	}
+	return output
+}
+
+// withoutThoughts drops the <think> block with which some models begin their text.
+func withoutThoughts(text string) string {
+	const space = " \t\r\n"
+	if !strings.HasPrefix(strings.TrimLeft(text, space), "<think>") {
+		return text
+	}
+	_, answer, _ := strings.Cut(text, "</think>")
+	return strings.TrimLeft(answer, space)
+}
+
+// streamOutput returns the answer of a stream that was read to its end.
+func (s *service) streamOutput(st *stream) (eval.Output, error) {
+	show := func(e event) string { return s.showEvent(st, e) }
+	if err := st.check(show); err != nil {
+		return eval.Output{}, err
+	}
+	if !slices.ContainsFunc(st.events, func(e event) bool { return e.data != "" }) {
+		return eval.Output{}, errors.New("the stream ended with no answer in it")
+	}
+	var a streamedAnswer
+	if err := s.gather(st, &a); err != nil {
+		return eval.Output{}, err
+	}
+	output := a.output()
+	if s.HTTP.Context != "" {
+		if output.Context = st.passagesAt(dotted(s.HTTP.Context)); output.Context == nil {
+			return eval.Output{}, fmt.Errorf("no event of the stream has anything at the context path %q", s.HTTP.Context)
+		}
+	}
+	return output, nil
+}
+
+// gather reads the events by the output path, by their form, or as plain text.
+func (s *service) gather(st *stream, a *streamedAnswer) error {
+	f := findForm(st.events, s.HTTP.Output != "")
+	if f == nil && s.HTTP.Output == "" {
+		return s.gatherText(st, a)
+	}
+	if f != nil {
+		if err := f.readAll(st, a); err != nil {
+			return err
+		}
+	}
+	if s.HTTP.Output != "" && !st.readPath(dotted(s.HTTP.Output), a) {
+		return s.noAnswer(st, fmt.Sprintf("no event of the stream has anything at %q", s.HTTP.Output))
+	}
+	// A service may borrow a form's names and keep its text elsewhere.
+	if s.HTTP.Output == "" && len(a.pieces)+len(a.calls) == 0 && !a.CutOff && !a.Refused && st.likelyText().usual {
+		return s.noAnswer(st, unknownForm)
+	}
+	return s.checkJSON(st)
+}
+
+// checkJSON refuses a stream of JSON with an event that cannot be read, or whose last "done" is false.
+func (s *service) checkJSON(st *stream) error {
+	unfinished := false
+	for i, e := range st.events {
+		switch done := e.json.Get("done"); {
+		case done.IsBool():
+			unfinished = !done.Bool()
+		case e.json.Exists() || e.isSignal():
+		case strings.HasPrefix(strings.TrimSpace(e.data), "{"):
+			return fmt.Errorf("event %d of the stream is not valid JSON", i+1)
+		case e.isPiece():
+			return fmt.Errorf("event %d of the stream is not JSON, as the others are: %s", i+1, s.showEvent(st, e))
+		}
+	}
+	if unfinished && !st.done {
+		return errors.New(`the stream ended before an event with "done": true`)
+	}
+	return nil
+}
+
+// readPath takes the text from a path in each event, and reports whether any event had the path.
+func (st *stream) readPath(path string, a *streamedAnswer) (matched bool) {
+	a.pieces = nil
+	for _, e := range st.events {
+		found := e.find(path)
+		if found.Type == gjson.Null {
+			continue
+		}
+		if matched = true; e.isThought() {
+			continue
+		}
+		parts := []gjson.Result{found}
+		if strings.Contains(path, "#.") { // every entry of a list
+			parts = found.Array()
+		}
+		for _, part := range parts {
+			a.write(e, asText(part))
+		}
+	}
+	return matched
+}
+
+// gatherText reads a stream whose pieces are plain text, or all JSON strings.
+func (s *service) gatherText(st *stream, a *streamedAnswer) error {
+	pieces := slices.DeleteFunc(slices.Clone(st.events), func(e event) bool {
+		isContext := s.HTTP.Context != "" && e.find(dotted(s.HTTP.Context)).Type != gjson.Null
+		return !e.isPiece() || e.data == "" || isContext
+	})
+	// An object amid text is part of the text. At either end, it is more likely something about the answer.
+	if len(pieces) == 0 || looksLikeObject(pieces[0].data) || looksLikeObject(pieces[len(pieces)-1].data) {
+		return s.noAnswer(st, unknownForm)
+	}
+	quoted := !slices.ContainsFunc(pieces, func(e event) bool { return e.json.Type != gjson.String })
+	if !quoted && slices.ContainsFunc(pieces, func(e event) bool { return e.json.IsObject() }) &&
+		!slices.ContainsFunc(pieces, func(e event) bool { return !e.json.IsObject() && !e.isSignal() }) {
+		return s.noAnswer(st, unknownForm) // JSON between keep-alives
+	}
+	for _, e := range pieces {
+		if quoted {
+			a.write(e, e.json.Str)
+		} else {
+			a.write(e, e.data)
+		}
+	}
+	return nil
+}
+
+// looksLikeObject also holds for what was meant as JSON and is not, such as a Python dict.
+func looksLikeObject(data string) bool {
+	data = strings.TrimSpace(data)
+	return strings.HasPrefix(data, "{") && strings.HasSuffix(data, "}") && strings.Contains(data, ":")
+}
+
+// passagesAt collects the passages at a path, or returns nil if no event has the path.
+func (st *stream) passagesAt(path string) (all []string) {
+	for _, e := range st.events {
+		all = withPassages(all, e.find(path))
+	}
+	return all
+}
+
+// withPassages adds an event's passages, but for those of earlier events: some services repeat them in each.
+func withPassages(earlier []string, value gjson.Result) []string {
+	found := passages(value)
+	if earlier == nil {
+		return found
+	}
+	return append(earlier, slices.DeleteFunc(found, func(p string) bool { return slices.Contains(earlier, p) })...)
+}
+
+// count keeps the token counts that an event gives. A later count replaces an earlier one.
+func (a *streamedAnswer) count(input, output int64) {
+	a.InputTokens, a.OutputTokens = cmp.Or(max(int(input), 0), a.InputTokens), cmp.Or(max(int(output), 0), a.OutputTokens)
+}
+
+// finish notes why the answer ended, in any provider's words.
+func (a *streamedAnswer) finish(reason string) error {
+	switch strings.ToLower(reason) {
+	case "length", "max_tokens", "max_output_tokens", "model_context_window_exceeded":
+		a.CutOff = true
+	case "content_filter", "content-filter", "refusal", "safety", "recitation", "blocklist", "prohibited_content", "spii":
+		a.Refused = true
+	case "error", "network_error", "abort", "insufficient_system_resource", "malformed_function_call":
+		return fmt.Errorf("the stream reported an error: the answer ended with %q", reason)
+	}
+	return nil
+}

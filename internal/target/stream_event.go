@@ -1,0 +1,83 @@
+package target
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// event is one server-sent event.
+type event struct {
+	name, data string
+	// json is the data if that is JSON.
+	json gjson.Result
+	// at is the time from the request to the event.
+	at time.Duration
+}
+
+func newEvent(name, data string, at time.Duration) event {
+	e := event{name: name, data: data, at: at}
+	if gjson.Valid(data) {
+		e.json = gjson.Parse(data)
+	}
+	return e
+}
+
+// What services call the events that carry the answer, and what they send to keep a connection open or to end it.
+var (
+	pieceNames  = []string{"", "message", "data", "token", "delta", "chunk", "text", "content", "answer", "output"}
+	signalWords = []string{"ping", "keepalive", "keep-alive", "heartbeat", "done", "end"}
+)
+
+// isPiece reports whether the event's name lets it be a piece of the answer.
+func (e event) isPiece() bool { return slices.Contains(pieceNames, strings.ToLower(e.name)) }
+
+// isSignal reports whether the data is a keep-alive or an end mark. Only beside JSON is that certain.
+func (e event) isSignal() bool {
+	word := strings.ToLower(strings.Trim(e.data, "[]\" \n"))
+	return word == "" || slices.Contains(signalWords, word)
+}
+
+// kind is what the event calls itself, in its JSON or else by its name.
+func (e event) kind() string {
+	return strings.ToLower(cmp.Or(e.json.Get("type").Str, e.json.Get("event").Str, e.name))
+}
+
+func (e event) isError() bool {
+	kind := e.kind()
+	if strings.EqualFold(e.name, "error") || kind == "error" || e.json.Get("status").Str == "error" && kind == "" {
+		return true
+	}
+	// A tool that failed is a step of the answer.
+	if strings.Contains(kind, "tool") {
+		return false
+	}
+	said := e.json.Get("error")
+	return said.Str != "" || said.Type == gjson.True || said.IsObject() && len(said.Map()) > 0 || strings.HasPrefix(e.data, "[ERROR]")
+}
+
+func (e event) isThought() bool {
+	kind := strings.ToLower(e.name) + " " + e.kind()
+	return strings.Contains(kind, "think") || strings.Contains(kind, "thought") || strings.Contains(kind, "reasoning") ||
+		e.json.Get("candidates.0.content.parts.0.thought").Bool()
+}
+
+// find follows a path into the event. One that starts with a test, as #(type=="token").text does, finds
+// nothing in the events that fail it. The test sees the event's name as the key "event".
+func (e event) find(path string) gjson.Result {
+	if !e.json.IsObject() && !e.json.IsArray() {
+		return gjson.Result{}
+	}
+	if !strings.HasPrefix(path, "#(") || e.json.IsArray() {
+		return e.json.Get(path)
+	}
+	object := e.json.Raw
+	if e.name != "" && !e.json.Get("event").Exists() {
+		object = `{"event":` + strconv.Quote(e.name) + "," + object[1:]
+	}
+	return gjson.Get("["+object+"]", path)
+}
