@@ -28,6 +28,7 @@ func sampleNames() types.Map {
 	return types.Map{
 		"output": types.String, "output_json": types.Any, "context": types.Any, "tool_calls": types.Any, "case": types.Any, "id": types.String,
 		"latency_ms": types.Float64, "cost_usd": types.Float64, "tokens": types.Int, "cut_off": types.Bool,
+		"first_token_ms": types.Any, // a case's own field can stand in for it
 	}
 }
 
@@ -146,6 +147,11 @@ func valueOf(name string, in *metric.Input) (any, error) {
 		return calls, nil
 	case "latency_ms":
 		return measured(in.LatencyMS, "latency_ms is unknown: a recorded, cached or batched answer is not timed")
+	case "first_token_ms":
+		if in.FirstTokenMS == nil && in.Case.Has(name) {
+			break // the dataset has its own field of that name
+		}
+		return measured(in.FirstTokenMS, "first_token_ms is unknown: the answer was not streamed, or was recorded, cached or batched")
 	case "cost_usd":
 		return measured(in.CostUSD, "cost_usd is unknown: the answer has no price")
 	case "tokens":

@@ -108,6 +108,8 @@ func TestExpr(t *testing.T) {
 		{"text", entry("output"), "", "abc", errored, "neither"},
 		{"a failure", entry("int(output) > 1"), "", "abc", errored, "failed"},
 		{"unknown latency is not 0", entry("latency_ms < 500"), "", "", errored, "not timed"},
+		{"an unknown time to first token is not 0", entry("first_token_ms < 500"), "", "", errored, "not streamed"},
+		{"a dataset's own first_token_ms", entry("first_token_ms == 120"), "first_token_ms: 120", "", 1, ""},
 		{"unknown cost is not 0", entry("cost_usd < 1"), "", "", errored, "no price"},
 	})
 	suite.Refuses(t, map[string]string{entry("len(output) <"): "not valid", entry("lenn(output) > 1"): "lenn", entry("output > 1"): "mismatched"})
@@ -116,6 +118,10 @@ func TestExpr(t *testing.T) {
 	timed.LatencyMS, timed.ToolCalls = new(812.5), []eval.ToolCall{{Name: "f", Arguments: json.RawMessage(`{"n": 2}`)}}
 	if got, reason := suite.Outcome(t, suite.Build(t, entry("tool_calls[0].arguments.n == 2 && latency_ms > 812")), timed); got != 1 {
 		t.Errorf("got %v (%s)", got, reason)
+	}
+	timed.FirstTokenMS, timed.Case.Fields["first_token_ms"] = new(90.5), json.Number("120")
+	if got, reason := suite.Outcome(t, suite.Build(t, entry("first_token_ms == 90.5")), timed); got != 1 {
+		t.Errorf("a measured time must win over the case's: got %v (%s)", got, reason)
 	}
 }
 
