@@ -17,7 +17,7 @@ type Rule struct {
 	Metric  string   `json:"metric" required:"true" doc:"The value to gate."`
 	Tag     string   `json:"tag,omitempty" doc:"Gate only the cases with this tag."`
 	MaxDrop *float64 `json:"max_drop,omitempty" min:"0" doc:"How far the value may fall below the baseline's."`
-	MaxRise *float64 `json:"max_rise,omitempty" min:"0" doc:"How far latency, or a value where lower is better, may rise."`
+	MaxRise *float64 `json:"max_rise,omitempty" min:"0" doc:"How far a time, or another value where lower is better, may rise."`
 	Min     *float64 `json:"min,omitempty" doc:"The lowest value that passes."`
 	Max     *float64 `json:"max,omitempty" doc:"The highest value that passes."`
 	// Position is where the suite has the rule; it is unknown for one read from a run file.

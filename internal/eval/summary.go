@@ -1,17 +1,5 @@
 package eval
 
-// The latency values of a run, in milliseconds. They have no Definition.
-const (
-	P50Latency = "p50_latency_ms"
-	P95Latency = "p95_latency_ms"
-	P99Latency = "p99_latency_ms"
-)
-
-// IsLatency reports whether name is one of the latency values.
-func IsLatency(name string) bool {
-	return name == P50Latency || name == P95Latency || name == P99Latency
-}
-
 // Summary is the aggregate of a run, or of the cases of one tag or difficulty.
 type Summary struct {
 	Cases int `json:"cases"`

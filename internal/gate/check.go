@@ -17,7 +17,7 @@ const (
 	byBounds                   // only min and max apply
 	byCase                     // case by case, asking again where needed
 	byAggregate                // the two runs' own figures, directly
-	byLatency                  // a quantile of the calls' times
+	byTime                     // a percentile of the calls' times
 	byPreference               // a pairwise judge
 )
 
@@ -100,8 +100,8 @@ func (d *decision) plan(c *check) error {
 		d.skip(c, "no case of this run has the tag")
 	case c.Metric == eval.WinRate:
 		c.method = byPreference
-	case eval.IsLatency(c.Metric):
-		d.planComparison(c, byLatency)
+	case eval.IsPercentile(c.Metric):
+		d.planComparison(c, byTime)
 	case c.def.Trust == eval.Untrusted:
 		d.skip(c, "its calibration says that the judge is not trusted, so it is reported but never gates")
 	case !d.hasScore(c):
@@ -182,7 +182,7 @@ func (d *decision) warnOfJudge(def eval.Definition) {
 func (d *decision) requireAQualityRule() error {
 	var skipped []string
 	for _, c := range d.checks {
-		if eval.IsLatency(c.Metric) || c.Metric == MustPass || c.def.Trust == eval.Untrusted {
+		if eval.IsPercentile(c.Metric) || c.Metric == MustPass || c.def.Trust == eval.Untrusted {
 			continue
 		}
 		// On a first run, a rule that lacks only its baseline will apply next time.

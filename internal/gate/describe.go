@@ -22,7 +22,7 @@ func (d *decision) describe(c *check) {
 		d.describeScores(c)
 	case byBounds:
 		d.useReported(c)
-	case byAggregate, byLatency, byPreference, notAtAll:
+	case byAggregate, byTime, byPreference, notAtAll:
 	}
 	if c.BaselineValue == nil || c.CurrentValue == nil {
 		return

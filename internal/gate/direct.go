@@ -24,17 +24,18 @@ func (d *decision) reported(run *eval.Run, c *check) (*float64, *[2]float64) {
 		return &value, nil
 	}
 	// A run's summary may lack a figure that its results give, such as a tag's latency.
+	percentile, timed := eval.FindPercentile(c.Metric)
 	var scores stats.Mean
 	var times []float64
 	cases, _ := group(run.Results)
 	for _, draws := range cases {
 		if (&pair{now: draws}).has(c.Tag) {
 			scores.Add(d.scores(nil, draws, c.Metric, 1)...)
-			times = latencies(times, draws)
+			times = percentile.Timing.Append(times, draws)
 		}
 	}
-	if eval.IsLatency(c.Metric) {
-		return quantile(times, c.Metric)
+	if timed {
+		return quantile(times, percentile)
 	}
 	if value, ok := scores.Value(); ok && c.def.Audit == 0 {
 		return &value, ends(scores.Interval(stats.Scale{Min: c.def.Min, Max: c.def.Max}))
@@ -79,7 +80,8 @@ func (d *decision) checkBounds(c *check) {
 	}
 	value, _ := d.reported(d.Current, c)
 	if value == nil {
-		if c.open() {
+		// A first run has skipped the comparison, which does not say that min and max went unchecked too.
+		if c.open() || d.Baseline == nil && eval.IsPercentile(c.Metric) {
 			d.skip(c, d.whyNoValue(c))
 		}
 		return
@@ -109,8 +111,8 @@ func (d *decision) checkBounds(c *check) {
 }
 
 func (d *decision) whyNoValue(c *check) string {
-	if eval.IsLatency(c.Metric) {
-		return untimed(d.Current, "this run")
+	if eval.IsPercentile(c.Metric) {
+		return c.untimed(d.Current, "this run")
 	}
 	return "this run does not have it"
 }

@@ -106,8 +106,8 @@ func (d *decision) firstLook(ctx context.Context) error {
 		switch c.method {
 		case byCase:
 			d.lookAtScores(c)
-		case byLatency:
-			d.lookAtLatency(c)
+		case byTime:
+			d.lookAtTimes(c)
 		case byAggregate:
 			d.compareAggregates(c)
 		case byPreference:
@@ -122,11 +122,11 @@ func (d *decision) firstLook(ctx context.Context) error {
 
 // askAgain settles the open rules with extra draws.
 func (d *decision) askAgain(ctx context.Context) error {
-	// Latency goes last: by then its fresh calls have often been made, and need no scores.
-	for _, m := range []method{byCase, byLatency} {
+	// Times go last: by then their fresh calls have often been made, and need no scores.
+	for _, m := range []method{byCase, byTime} {
 		confirm, settle := d.confirmScores, d.oneLook
-		if m == byLatency {
-			confirm, settle = d.confirmLatency, d.oneLookAtLatency
+		if m == byTime {
+			confirm, settle = d.confirmTimes, d.oneLookAtTimes
 		}
 		for _, c := range d.checks {
 			if c.method != m || !c.open() {
@@ -199,6 +199,9 @@ func side(run *eval.Run) Side {
 	s := Side{RunID: run.ID, Model: run.Model, Samples: max(run.Samples, len(run.Results)), CostUSD: run.EstimatedCostUSD}
 	if p95, ok := run.Metrics[eval.P95Latency]; ok {
 		s.P95LatencyMS = &p95
+	}
+	if p95, ok := run.Metrics[eval.P95FirstToken]; ok {
+		s.P95FirstTokenMS = &p95
 	}
 	for _, u := range run.Usage {
 		if u.Role == eval.TargetRole && u.Calls > 0 && u.CostUSD != nil && !run.Setup.Batch {

@@ -62,8 +62,9 @@ type Side struct {
 	CostUSD *float64 `json:"cost_usd"`
 	// AnswerCostUSD is what one call to the target cost on average, with no judge.
 	// It is nil where that is unknown, or was a batch's reduced price.
-	AnswerCostUSD *float64 `json:"answer_cost_usd,omitempty"`
-	P95LatencyMS  *float64 `json:"p95_latency_ms,omitempty"`
+	AnswerCostUSD   *float64 `json:"answer_cost_usd,omitempty"`
+	P95LatencyMS    *float64 `json:"p95_latency_ms,omitempty"`
+	P95FirstTokenMS *float64 `json:"p95_first_token_ms,omitempty"`
 }
 
 // Outcome is one rule's result. Values are over the cases that both runs

@@ -49,8 +49,8 @@ func defaultLimit(def eval.Definition) float64 {
 }
 
 func definition(run *eval.Run, name string) (eval.Definition, bool) {
-	if eval.IsLatency(name) || name == eval.WinRate {
-		return eval.Definition{Name: name, LowerIsBetter: eval.IsLatency(name)}, true
+	if eval.IsPercentile(name) || name == eval.WinRate {
+		return eval.Definition{Name: name, LowerIsBetter: eval.IsPercentile(name)}, true
 	}
 	return run.Definition(name)
 }
@@ -103,7 +103,7 @@ const (
 func onlyJudged(in Input) bool {
 	return !slices.ContainsFunc(Rules(in.Gate, in.Current.Definitions), func(r eval.Rule) bool {
 		def, _ := definition(in.Current, r.Metric)
-		return !eval.IsLatency(r.Metric) && r.Metric != eval.WinRate && !alwaysJudged(def)
+		return !eval.IsPercentile(r.Metric) && r.Metric != eval.WinRate && !alwaysJudged(def)
 	})
 }
 

@@ -60,7 +60,7 @@ func ruleName(r eval.Rule) string {
 
 // amount writes a quantity of the check's value, with its unit.
 func (c *check) amount(v float64) string {
-	if eval.IsLatency(c.Metric) {
+	if eval.IsPercentile(c.Metric) {
 		return number(v) + " ms"
 	}
 	return number(v)

@@ -183,7 +183,7 @@ func (p *Page) addCandidates(c *pairwise.Comparison) {
 			return text
 		})
 	}
-	for _, name := range []string{eval.P50Latency, eval.P95Latency} {
+	for _, name := range []string{eval.P50Latency, eval.P95Latency, eval.P50FirstToken, eval.P95FirstToken} {
 		add(name, func(candidate pairwise.Candidate) string { return Value(name, lookup(candidate.Metrics, name)) })
 	}
 	add("cost of 1,000 outputs", func(candidate pairwise.Candidate) string {

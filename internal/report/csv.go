@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,10 @@ import (
 // CSV writes a row for each sample. A score with no value is an empty cell, and its note says why.
 func (v View) CSV(w io.Writer) error {
 	header := []string{"case_id", "draw", "tags", "difficulty", "input", "expected", "output", "error", "tokens", "latency_ms", "cost_usd"}
+	streamed := slices.ContainsFunc(v.Run.Results, func(r eval.Result) bool { return r.FirstTokenMS != nil })
+	if streamed {
+		header = append(header, "first_token_ms")
+	}
 	var values []string
 	for _, d := range v.Run.Definitions {
 		if !d.AggregateOnly {
@@ -34,6 +39,9 @@ func (v View) CSV(w io.Writer) error {
 		record := []string{
 			r.CaseID, strconv.Itoa(r.Draw), strings.Join(r.Tags, ", "), r.Difficulty, eval.Text(r.Input), eval.Text(r.Expected),
 			withCalls(r.Text, r.ToolCalls), r.Error, strconv.Itoa(r.Tokens), exact(r.LatencyMS), exact(r.CostUSD),
+		}
+		if streamed {
+			record = append(record, exact(r.FirstTokenMS))
 		}
 		for _, name := range values {
 			record = append(record, exact(lookup(r.Scores, name)), noteText(r.Notes[name]))

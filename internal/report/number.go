@@ -17,9 +17,9 @@ func Value(metric string, value *float64) string {
 	switch {
 	case value == nil:
 		return undefined
-	case eval.IsLatency(metric) && math.Abs(*value) < 10:
+	case eval.IsPercentile(metric) && math.Abs(*value) < 10:
 		return fmt.Sprintf("%.1f", *value)
-	case eval.IsLatency(metric):
+	case eval.IsPercentile(metric):
 		return fmt.Sprintf("%.0f", *value)
 	}
 	return strings.Replace(fmt.Sprintf("%.3f", *value), "-0.000", "0.000", 1)

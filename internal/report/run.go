@@ -26,15 +26,15 @@ func runTitle(run *eval.Run) string {
 	return strings.Join(parts, " · ")
 }
 
-// ValueNames lists a run's values in the suite's order, with latency last.
+// ValueNames lists a run's values in the suite's order, with the percentiles of its times last.
 func ValueNames(run *eval.Run) []string {
 	var names []string
 	for _, d := range run.Definitions {
 		names = append(names, d.Name)
 	}
-	for _, name := range []string{eval.P50Latency, eval.P95Latency, eval.P99Latency} {
-		if _, ok := run.Metrics[name]; ok {
-			names = append(names, name)
+	for _, p := range eval.Percentiles {
+		if _, ok := run.Metrics[p.Name]; ok {
+			names = append(names, p.Name)
 		}
 	}
 	return names

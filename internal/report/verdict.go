@@ -142,4 +142,7 @@ func (p *Page) footing(report *gate.Report, r room) {
 	if before.P95LatencyMS != nil && after.P95LatencyMS != nil {
 		p.Line(Faint, "p95 latency: %.0f ms before, %.0f ms after.", *before.P95LatencyMS, *after.P95LatencyMS)
 	}
+	if before.P95FirstTokenMS != nil && after.P95FirstTokenMS != nil {
+		p.Line(Faint, "p95 time to first token: %.0f ms before, %.0f ms after.", *before.P95FirstTokenMS, *after.P95FirstTokenMS)
+	}
 }

@@ -25,7 +25,7 @@ func fillIn(run *eval.Run) {
 		if _, stated := run.Statistics[name]; !stated {
 			run.Statistics[name] = count(run.Results, name)
 		}
-		if !eval.IsLatency(name) {
+		if !eval.IsPercentile(name) {
 			run.Definitions = append(run.Definitions, guess(run, name))
 		}
 	}
@@ -33,13 +33,12 @@ func fillIn(run *eval.Run) {
 
 // count tallies the results by what became of a value. It gives no interval.
 func count(results []eval.Result, name string) eval.Statistic {
+	if p, ok := eval.FindPercentile(name); ok {
+		return eval.Statistic{Scored: len(p.Timing.Append(nil, results))}
+	}
 	n := map[eval.Status]int{}
 	for i := range results {
-		if r := &results[i]; !eval.IsLatency(name) {
-			n[r.Score(name).Status]++
-		} else if r.LatencyMS != nil {
-			n[eval.Scored]++
-		}
+		n[results[i].Score(name).Status]++
 	}
 	return eval.Statistic{Scored: n[eval.Scored], Gated: n[eval.Gated], Skipped: n[eval.Skipped], Errored: n[eval.Errored]}
 }

@@ -13,11 +13,11 @@ import (
 const histogramBins = 10
 
 // group aggregates the cases of a run, or of one tag or difficulty, in memory
-// that grows only by a latency a sample.
+// that grows only by each sample's times.
 type group struct {
 	cases      int
 	values     []value
-	latencies  []float64
+	times      [eval.Timings][]float64
 	aggregates []metric.Aggregate
 }
 
@@ -48,10 +48,8 @@ func (g *group) add(c *eval.Case, draws []eval.Result) {
 	for i := range g.values {
 		g.values[i].add(draws)
 	}
-	for i := range draws {
-		if latency := draws[i].LatencyMS; latency != nil && draws[i].Error == "" {
-			g.latencies = append(g.latencies, *latency)
-		}
+	for timing := range eval.Timings {
+		g.times[timing] = timing.Append(g.times[timing], draws)
 	}
 	for _, own := range g.aggregates {
 		own.Add(c, draws)
@@ -99,12 +97,15 @@ func (g *group) summary(histograms bool) eval.Summary {
 		}
 		s.Statistics[d.Name] = statistic
 	}
-	slices.Sort(g.latencies)
-	for name, q := range map[string]float64{eval.P50Latency: 0.5, eval.P95Latency: 0.95, eval.P99Latency: 0.99} {
-		if quantile, ok := stats.Quantile(g.latencies, q); ok {
-			interval, _ := stats.QuantileInterval(g.latencies, q)
-			s.Metrics[name] = tidy(quantile)
-			s.Statistics[name] = eval.Statistic{Low: bound(interval.Low), High: bound(interval.High), Scored: len(g.latencies)}
+	for _, times := range g.times {
+		slices.Sort(times)
+	}
+	for _, p := range eval.Percentiles {
+		times := g.times[p.Timing]
+		if quantile, ok := stats.Quantile(times, p.Quantile); ok {
+			interval, _ := stats.QuantileInterval(times, p.Quantile)
+			s.Metrics[p.Name] = tidy(quantile)
+			s.Statistics[p.Name] = eval.Statistic{Low: bound(interval.Low), High: bound(interval.High), Scored: len(times)}
 		}
 	}
 	for _, own := range g.aggregates {

@@ -9,6 +9,7 @@ import (
 )
 
 func (c *checker) rules() {
+	c.firstTokenRules()
 	for i, rule := range c.Gate.Rules {
 		key := fmt.Sprintf("gate.rules.%d", i)
 		d, ok := c.value(key, rule.Metric, eval.Definition{Name: eval.WinRate, Max: 1})
@@ -60,6 +61,9 @@ func (c *checker) monitor() {
 		if !ok {
 			continue
 		}
+		if eval.IsFirstToken(d.Name) {
+			c.fail(alert.Position, "alert on "+eval.P95Latency, "the monitor cannot watch %q, since events have no time to first token", d.Name)
+		}
 		if d.AggregateOnly {
 			c.fail(alert.Position, "alert on the metric's main value", "%q exists only for a whole run, so the monitor cannot watch it", d.Name)
 		}
@@ -71,11 +75,11 @@ func (c *checker) monitor() {
 	}
 }
 
-// value finds what a rule or alert names among the metrics' values, latency and others.
+// value finds what a rule or alert names among the metrics' values, the percentiles and others.
 func (c *checker) value(key, name string, others ...eval.Definition) (eval.Definition, bool) {
 	known := append(c.Definitions(), others...)
-	for _, latency := range []string{eval.P50Latency, eval.P95Latency, eval.P99Latency} {
-		known = append(known, eval.Definition{Name: latency, Max: math.Inf(1), LowerIsBetter: true})
+	for _, p := range eval.Percentiles {
+		known = append(known, eval.Definition{Name: p.Name, Max: math.Inf(1), LowerIsBetter: true})
 	}
 	var names []string
 	for _, d := range known {

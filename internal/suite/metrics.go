@@ -123,7 +123,7 @@ func (c *checker) uniqueNames() {
 	lines := map[string]int{}
 	for _, m := range c.Metrics {
 		for _, d := range m.Definitions {
-			if eval.IsLatency(d.Name) || d.Name == eval.WinRate || strings.TrimSpace(d.Name) != d.Name {
+			if eval.IsPercentile(d.Name) || d.Name == eval.WinRate || strings.TrimSpace(d.Name) != d.Name {
 				c.fail(m.Position, "choose another name", "a metric's value cannot be called %q", d.Name)
 			}
 			if line, taken := lines[d.Name]; taken {

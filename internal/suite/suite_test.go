@@ -229,6 +229,8 @@ var faulty = []struct {
 	{"gate: {rules: [{metric: score, max_drop: 2}]}", "can never be exceeded", false},
 	{"gate: {rules: [{metric: score, min: 0.9, max: 0.1}]}", "can never pass", false},
 	{"gate: {rules: [{metric: p95_latency_ms, max_drop: 100}]}", "use max_rise", false},
+	{"gate: {rules: [{metric: p95_first_token_ms, max_drop: 100}]}", "use max_rise", false},
+	{"online: {alerts: [{metric: p95_first_token_ms, above: 100}]}", "the monitor cannot watch", false},
 	{"gate: {rules: [{metric: win_rate, max_drop: 0.1}]}", "takes min and no other limit", false},
 	{"export: {pushgateway: 'localhost:9091'}", "not an http or https URL", false},
 	{"export: {influxdb: {url: 'http://127.0.0.1'}}", "a bucket or a database", false},

@@ -29,9 +29,9 @@ type reading struct {
 func (l limit) read(ctx context.Context, v view, since time.Time) (reading, error) {
 	filter := store.ScoreFilter{Suite: v.suite, Metric: l.stored(), Since: since}
 	over := span(v.now.Sub(since))
-	if eval.IsLatency(l.Name) {
+	if p, ok := eval.FindPercentile(l.Name); ok {
 		values, err := v.ScoreValues(ctx, filter)
-		value, _ := stats.Quantile(values, map[string]float64{eval.P50Latency: 0.5, eval.P95Latency: 0.95, eval.P99Latency: 0.99}[l.Name])
+		value, _ := stats.Quantile(values, p.Quantile)
 		text := fmt.Sprintf("It is %.0f ms over %d requests in the last %s.", value, len(values), over)
 		return reading{n: len(values), value: value, doubt: l.threshold / 10, text: text}, err
 	}

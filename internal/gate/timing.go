@@ -16,50 +16,44 @@ const (
 	mostTimed = 400
 )
 
-func quantileOf(value string) float64 {
-	switch value {
-	case eval.P50Latency:
-		return 0.5
-	case eval.P99Latency:
-		return 0.99
-	}
-	return 0.95
+// percentile returns what a rule on a time measures.
+func (c *check) percentile() eval.Percentile {
+	p, _ := eval.FindPercentile(c.Metric)
+	return p
 }
 
-func latency(r *eval.Result) (float64, bool) {
-	if r.LatencyMS == nil || r.Error != "" {
-		return 0, false
-	}
-	return *r.LatencyMS, true
-}
-
-func latencies(to []float64, draws []eval.Result) []float64 {
-	for i := range draws {
-		if ms, ok := latency(&draws[i]); ok {
-			to = append(to, ms)
-		}
-	}
-	return to
-}
-
-// quantile sorts times, and returns the named latency value and its interval.
-func quantile(times []float64, value string) (*float64, *[2]float64) {
+// quantile sorts times, and returns their percentile and its interval.
+func quantile(times []float64, p eval.Percentile) (*float64, *[2]float64) {
 	slices.Sort(times)
-	ms, ok := stats.Quantile(times, quantileOf(value))
+	ms, ok := stats.Quantile(times, p.Quantile)
 	if !ok {
 		return nil, nil
 	}
-	return &ms, ends(stats.QuantileInterval(times, quantileOf(value)))
+	return &ms, ends(stats.QuantileInterval(times, p.Quantile))
 }
 
-func untimed(run *eval.Run, name string) string {
+// untimed says why a run lacks the rule's time.
+func (c *check) untimed(run *eval.Run, name string) string {
+	timing := "latency"
+	if eval.IsFirstToken(c.Metric) {
+		timing = "time to first token"
+	}
 	switch {
 	case run.Setup.Batch:
-		return name + " was batched, and batched calls have no latency"
+		return name + " was batched, and batched calls have no " + timing
 	case run.Setup.Kind == eval.RecordedTarget:
-		return name + " scored recorded outputs, which have no latency"
+		return name + " scored recorded outputs, which have no " + timing
+	case eval.IsFirstToken(c.Metric) && hasTimes(run, eval.Latency):
+		return name + " has no " + timing + ", because its answers were not streamed"
 	}
-	return name + " timed no call; cached answers have no latency"
+	return name + " timed no call; cached answers have no " + timing
+}
+
+func hasTimes(run *eval.Run, timing eval.Timing) bool {
+	return anyDraw(run.Results, func(r *eval.Result) bool {
+		_, ok := timing.Of(r)
+		return ok
+	})
 }
 
 // timesOf returns every stored and every current time of some rows.
@@ -74,21 +68,22 @@ func timesOf(rows []*row) (before, after []float64) {
 // it rose beyond the limit.
 func (c *check) rise(rows []*row) (ms, p float64) {
 	before, after := timesOf(rows)
-	from, _ := quantile(before, c.Metric)
-	to, _ := quantile(after, c.Metric)
+	from, _ := quantile(before, c.percentile())
+	to, _ := quantile(after, c.percentile())
 	before, after = before[:0], after[:0]
 	for _, r := range rows {
 		n := min(len(r.before), len(r.after))
 		before, after = append(before, r.before[:n]...), append(after, r.after[:n]...)
 	}
-	return *to - *from, stats.QuantileRiseTest(before, after, quantileOf(c.Metric), c.limit).P
+	return *to - *from, stats.QuantileRiseTest(before, after, c.percentile().Quantile, c.limit).P
 }
 
-// lookAtLatency settles a latency rule unless it shows a rise that fresh calls could confirm.
+// lookAtTimes settles a rule on a time unless it shows a rise that fresh calls could confirm.
 // Its rows hold plain milliseconds.
-func (d *decision) lookAtLatency(c *check) {
+func (d *decision) lookAtTimes(c *check) {
+	timing := c.percentile().Timing
 	for _, p := range withTag(d.shared, c.Tag) {
-		if r := (&row{pair: p, before: latencies(nil, p.old), after: latencies(nil, p.now)}); len(r.before) > 0 && len(r.after) > 0 {
+		if r := (&row{pair: p, before: timing.Append(nil, p.old), after: timing.Append(nil, p.now)}); len(r.before) > 0 && len(r.after) > 0 {
 			c.rows = append(c.rows, r)
 		}
 	}
@@ -97,8 +92,8 @@ func (d *decision) lookAtLatency(c *check) {
 		return
 	}
 	before, after := timesOf(c.rows)
-	c.BaselineValue, c.BaselineInterval = quantile(before, c.Metric)
-	c.CurrentValue, c.CurrentInterval = quantile(after, c.Metric)
+	c.BaselineValue, c.BaselineInterval = quantile(before, c.percentile())
+	c.CurrentValue, c.CurrentInterval = quantile(after, c.percentile())
 	c.Compared = len(c.rows)
 	rise := *c.CurrentValue - *c.BaselineValue
 	c.improved = c.exceeds(-rise) && c.BaselineInterval != nil && c.CurrentInterval != nil && c.CurrentInterval[1] < c.BaselineInterval[0]
@@ -106,7 +101,7 @@ func (d *decision) lookAtLatency(c *check) {
 	case !d.confirming() || !c.exceeds(rise):
 		c.settleDirectly(rise, "confirm is off")
 	case d.cannotDraw() != "":
-		d.oneLookAtLatency(c, d.cannotDraw())
+		d.oneLookAtTimes(c, d.cannotDraw())
 	}
 }
 
@@ -114,23 +109,23 @@ func (d *decision) withoutTimes(c *check) {
 	_, before := summaryOf(d.Baseline, c.Tag).Metrics[c.Metric]
 	_, now := summaryOf(d.Current, c.Tag).Metrics[c.Metric]
 	switch {
-	case before && now && !anyDraw(d.Current.Results, func(r *eval.Result) bool { return r.LatencyMS != nil }):
+	case before && now && !hasTimes(d.Current, c.percentile().Timing):
 		c.method = byAggregate
 		d.compareAggregates(c)
 	case before && now:
 		d.skip(c, "no case was timed in both runs")
 	case now:
-		d.skip(c, untimed(d.Baseline, "the baseline"))
+		d.skip(c, c.untimed(d.Baseline, "the baseline"))
 	case !before && len(d.Gate.Rules) == 0 && !d.Current.Setup.Batch:
 		// Nobody asked for this rule and it never applied, so its row says enough.
 		c.method = notAtAll
-		c.settle(Skipped, "Skipped: %s.", untimed(d.Current, "this run"))
+		c.settle(Skipped, "Skipped: %s.", c.untimed(d.Current, "this run"))
 	default:
-		d.skip(c, untimed(d.Current, "this run"))
+		d.skip(c, c.untimed(d.Current, "this run"))
 	}
 }
 
-func (d *decision) oneLookAtLatency(c *check, why noMoreDraws) {
+func (d *decision) oneLookAtTimes(c *check, why noMoreDraws) {
 	rise, p := c.rise(c.rows)
 	if len(c.rows) < fewestTimed {
 		c.settle(Inconclusive, "%s, but under %d cases cannot tell that from chance, and %s.", c.movement(rise), fewestTimed, why)
@@ -139,16 +134,16 @@ func (d *decision) oneLookAtLatency(c *check, why noMoreDraws) {
 	c.settleOnP(rise, p, oneLookLevel, why)
 }
 
-// confirmLatency fails a rise only if fresh calls show it too, since a slow minute
+// confirmTimes fails a rise only if fresh calls show it too, since a slow minute
 // at the provider slows a whole run and looks significant to any test.
-func (d *decision) confirmLatency(ctx context.Context, c *check) error {
+func (d *decision) confirmTimes(ctx context.Context, c *check) error {
 	sample := make([]*row, min(len(c.rows), mostTimed))
 	for i := range sample {
 		sample[i] = c.rows[i*len(c.rows)/len(sample)]
 	}
 	first := c.movement(*c.CurrentValue - *c.BaselineValue)
 	for pass := range mostPasses {
-		times, err := d.extra(ctx, pairsOf(sample), pass, latency, c.name())
+		times, err := d.extra(ctx, pairsOf(sample), pass, c.percentile().Timing.Of, c.name())
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,49 @@
+package suite
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/target"
+)
+
+// firstTokenRules refuses rules on the time to first token if neither the suite's target nor any variant's can stream.
+func (c *checker) firstTokenRules() {
+	mayStream := func(variant string) bool { return c.CheckFirstTokenRules(variant, "") == nil }
+	if !slices.ContainsFunc(c.VariantNames(), mayStream) {
+		c.problems.Add(eval.Position{}, c.CheckFirstTokenRules("", ""))
+	}
+}
+
+// CheckFirstTokenRules refuses the gate's rules on the time to first token if the target that Target
+// makes of the same arguments is known not to stream. The error is an eval.Problems.
+func (s *Suite) CheckFirstTokenRules(variant, modelOverride string) error {
+	settings := override(override(s.Settings, s.Variants[variant]), target.Settings{Model: modelOverride})
+	why, fix := s.whyNoStream(settings)
+	var problems eval.Problems
+	for _, rule := range s.Gate.Rules {
+		if why != "" && eval.IsFirstToken(rule.Metric) {
+			problems = append(problems, eval.Problem{
+				Position: rule.Position, Cause: fmt.Sprintf("the rule on %s cannot be checked: %s", rule.Metric, why), Fix: fix,
+			})
+		}
+	}
+	return problems.Err()
+}
+
+// whyNoStream is empty where only a run can tell, as for a service.
+func (s *Suite) whyNoStream(settings target.Settings) (why, fix string) {
+	if settings.App != nil && settings.App.HTTP == nil {
+		return "a command or a function does not stream", "gate on " + eval.P95Latency + ", or use an http target that streams"
+	}
+	if settings.Model == "" {
+		return "", ""
+	}
+	// A model that cannot be found is reported elsewhere.
+	if endpoint, err := s.Models.Resolve(settings.Model); err == nil && !endpoint.Stream {
+		return settings.Model + " is not set to stream",
+			fmt.Sprintf("add providers: {%s: {stream: true}}, or remove the rule", endpoint.ProviderName)
+	}
+	return "", ""
+}
