@@ -84,3 +84,16 @@ func TestARuleOnFirstTokenIsRefusedBeforeAModelIsCalled(t *testing.T) {
 		t.Errorf("%d calls were made", llm.Count())
 	}
 }
+
+func TestAStreamingModelsTimeToFirstToken(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 3, "metrics: [exact_match]\ncache: all\nproviders: {openai: {stream: true}}\n"+
+		"gate: {rules: [{metric: exact_match, max_drop: 0}, {metric: p95_first_token_ms, max: 600000}]}\n")
+	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json", "--repeats", "1").omits("p95_first_token_ms was skipped")
+	p.want("baseline.json", "statistics.p95_first_token_ms.scored", "3")
+	calls := llm.Count()
+	p.assay(0, "run", "--config", "suite.yaml", "--baseline", "baseline.json").says("cached answers have no time to first token")
+	if llm.Count() != calls {
+		t.Error("streamed answers were not cached")
+	}
+}
