@@ -95,6 +95,11 @@ func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err err
 	if !t.gate.gated() {
 		return nil, nil
 	}
+	if job.Options.Outputs == nil {
+		if err := job.Suite.CheckFirstTokenRules(job.Options.Variant, job.Options.Model); err != nil {
+			return nil, err
+		}
+	}
 	header := job.Header()
 	if t.fit != nil && baseline != nil {
 		if baseline, err = t.fit(baseline, header); err != nil {
