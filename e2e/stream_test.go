@@ -51,6 +51,7 @@ func TestAStreamingServiceIsScoredAndTimed(t *testing.T) {
 		t.Error("the median has no interval")
 	}
 	p.assay(0, "report", "run.json", "--format", "markdown").says("| p95_first_token_ms |")
+	p.assay(0, "report", "run.json", "--format", "html").says("<h3>Latency <small>", "<h3>First token <small>")
 	p.assay(0, "report", "run.json", "--format", "csv").
 		says("cost_usd,first_token_ms,exact_match", ","+p.json("run.json").Get("per_case_results.0.first_token_ms").Raw+",1,")
 

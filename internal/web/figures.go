@@ -14,14 +14,20 @@ import (
 // figures are a run's aggregates, laid out.
 type figures struct {
 	Values     []valueCard
-	Latency    []figure
+	Timings    []timingCard
 	Bill       string
 	Breakdowns []breakdown
 	Matrices   []matrix
 }
 
-// Cards counts the values, and latency as one more.
-func (f *figures) Cards() int { return len(f.Values) + min(1, len(f.Latency)) }
+// Cards counts the values and the timings.
+func (f *figures) Cards() int { return len(f.Values) + len(f.Timings) }
+
+// timingCard is the percentiles of one timing.
+type timingCard struct {
+	Title       string
+	Percentiles []figure
+}
 
 // valueCard is one value, with how its scores are spread.
 type valueCard struct {
@@ -72,11 +78,13 @@ func newFigures(run *eval.Run, whole levels, list *listing) *figures {
 			f.Matrices = append(f.Matrices, newMatrix(d.Name, "expected ↓ answered →", counts))
 		}
 	}
+	cards := [eval.Timings]timingCard{eval.Latency: {Title: "Latency"}, eval.FirstToken: {Title: "First token"}}
 	for _, name := range report.ValueNames(run) {
-		if eval.IsLatency(name) {
-			f.Latency = append(f.Latency, figureOf(run.Summary, name))
+		if p, ok := eval.FindPercentile(name); ok {
+			cards[p.Timing].Percentiles = append(cards[p.Timing].Percentiles, figureOf(run.Summary, name))
 		}
 	}
+	f.Timings = slices.DeleteFunc(cards[:], func(c timingCard) bool { return c.Percentiles == nil })
 	if tags := newBreakdown("tag", run, run.ByTag, slices.Sorted(maps.Keys(run.ByTag))); len(tags.Groups) > 0 {
 		for i, g := range tags.Groups {
 			tags.Groups[i].Href = list.href("q", "", "show", "", "tag", g.Name)

@@ -69,7 +69,7 @@ func (p *comparisonPage) rank() {
 	for _, d := range p.Definitions {
 		names = append(names, d.Name)
 	}
-	for _, name := range append(names, eval.P50Latency, eval.P95Latency) {
+	for _, name := range append(names, eval.P50Latency, eval.P95Latency, eval.P50FirstToken, eval.P95FirstToken) {
 		var across []figure
 		for _, c := range p.Ranking {
 			across = append(across, c.figure(name))

@@ -36,6 +36,7 @@ func (h *historyPage) plot() {
 		}
 	}
 	h.Trends = addTrend(h.Trends, runs, eval.P95Latency, chart.Unit{})
+	h.Trends = addTrend(h.Trends, runs, eval.P95FirstToken, chart.Unit{})
 	if slices.ContainsFunc(runs, func(p pastRun) bool { return p.EstimatedCostUSD != nil && *p.EstimatedCostUSD > 0 }) {
 		h.Trends = addTrend(h.Trends, runs, costName, chart.Unit{Prefix: "$"})
 	}
