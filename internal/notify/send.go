@@ -12,11 +12,11 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/retryafter"
 )
 
 const (
@@ -52,9 +52,9 @@ func (r request) send(ctx context.Context) ([]byte, http.Header, error) {
 		body, header, err := r.once(ctx)
 		refused, _ := errors.AsType[*refusal](err)
 		again := refused != nil && (refused.status == http.StatusTooManyRequests || refused.status >= 500 && r.method != http.MethodPost)
-		wait := time.Duration(attempt) * time.Second
-		if seconds, err := strconv.Atoi(header.Get("Retry-After")); err == nil {
-			wait = time.Duration(min(seconds, 3600)) * time.Second
+		wait, asked := retryafter.Parse(header)
+		if !asked {
+			wait = time.Duration(attempt) * time.Second
 		}
 		if !again || attempt == attempts || wait > longestWait {
 			return body, header, err

@@ -27,6 +27,7 @@ type fake struct {
 	content []byte
 	etag    string
 	client  Client
+	storage string // Its URL.
 
 	mutex  sync.Mutex
 	asked  []string           // The paths asked of the hub.
@@ -72,6 +73,7 @@ func newFake(t *testing.T, script ...http.HandlerFunc) *fake {
 		}
 	}))
 	t.Cleanup(func() { hub.Close(); storage.Close() })
+	f.storage = storage.URL
 	f.client = Client{Endpoint: hub.URL, Cache: t.TempDir(), Token: "secret", Timeout: time.Minute, Progress: io.Discard}
 	return f
 }

@@ -11,10 +11,15 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/retryafter"
 )
 
 // tries is how many times in a row a request may fail with nothing gained.
 const tries = 4
+
+// longestWait is the longest wait for the hub that is sat out. It counts requests in windows of five minutes.
+const longestWait = 6 * time.Minute
 
 var errNoFile = errors.New("the hub has no such file")
 
@@ -23,6 +28,22 @@ var ErrNoModel = errors.New("there is no such model or revision, or it needs HF_
 
 // Unreachable is a failure of the network or the server, which another try may get past.
 type Unreachable struct{ error }
+
+// busy is a refusal that says when to come back.
+type busy struct {
+	status string
+	wait   time.Duration
+	// anonymous marks a rate limit that was met with no token, and so is shared by all at this IP address.
+	anonymous bool
+}
+
+func (b busy) Error() string {
+	text := fmt.Sprintf("the hub answered %s and asks for a wait of %s", b.status, b.wait.Round(time.Second))
+	if b.anonymous {
+		text += " (set HF_TOKEN for a limit of your own)"
+	}
+	return text
+}
 
 // remoteFile is what the hub says of a file.
 type remoteFile struct {
@@ -91,6 +112,9 @@ func (c Client) send(ctx context.Context, method, address string, offset int64) 
 	case status == http.StatusNotFound && (code == "" || code == "EntryNotFound"):
 		return nil, errNoFile
 	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
+		if wait, asked := retryafter.Parse(response.Header); asked {
+			return nil, Unreachable{busy{response.Status, wait, status == http.StatusTooManyRequests && c.Token == ""}}
+		}
 		return nil, Unreachable{fmt.Errorf("the hub answered %s", response.Status)}
 	}
 	return nil, fmt.Errorf("the hub answered %s: %w", response.Status, ErrNoModel)
@@ -119,13 +143,19 @@ func (c Client) retry(ctx context.Context, try func() (gained bool, err error)) 
 		if gained {
 			failures = 0
 		}
-		if _, again := errors.AsType[Unreachable](err); !again || failures == tries-1 {
+		failure, again := errors.AsType[Unreachable](err)
+		refusal, _ := errors.AsType[busy](failure.error)
+		if !again || failures == tries-1 || refusal.wait > longestWait {
 			return err
 		}
+		if refusal.wait > 0 {
+			fmt.Fprintf(c.Progress, "Waiting: %v\n", refusal)
+		}
+		// The backoff comes on top, since the hub gives its wait in whole seconds.
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(c.Backoff << failures):
+		case <-time.After(refusal.wait + c.Backoff<<failures):
 		}
 	}
 }
