@@ -38,7 +38,7 @@ type junitMessage struct {
 // only if the gate did: its failed rules and the cases that broke. With no
 // gate, a case fails when a main value is at the bottom of its scale.
 func (v View) JUnit(w io.Writer) error {
-	s := junitSuite{Name: OneLine(v.Run.Suite), Time: v.Run.DurationSeconds, Out: v.document().Text()}
+	s := junitSuite{Name: junitName(v.Run), Time: v.Run.DurationSeconds, Out: v.document().Text()}
 	if v.Gate != nil {
 		for _, o := range v.Gate.Rules {
 			s.add(ruleTest(v.Gate, o), "rules")
@@ -66,6 +66,18 @@ func (v View) JUnit(w io.Writer) error {
 		_, err = io.WriteString(w, xml.Header+Inert(string(encoded))+"\n")
 	}
 	return err
+}
+
+// junitName tells apart the runs of one suite, since CI systems merge the tests of all reports by class and name.
+// The suite's own model is left out, so that a test keeps its history when that changes.
+func junitName(run *eval.Run) string {
+	name := run.Suite
+	for _, choice := range []string{run.Variant, run.Setup.Model} {
+		if choice != "" {
+			name += "[" + choice + "]"
+		}
+	}
+	return OneLine(name)
 }
 
 func (s *junitSuite) add(c junitCase, class string) {

@@ -1,0 +1,21 @@
+package report
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestJUnitNamesTellRunsOfOneSuiteApart(t *testing.T) {
+	for want, choices := range map[string][2]string{
+		"support": {}, "support[terse]": {"terse"}, "support[acme-3]": {"", "acme-3"}, "support[terse][acme-3]": {"terse", "acme-3"},
+	} {
+		view := regressed("late-refund", "billing")
+		view.Run.Variant, view.Run.Setup.Model = choices[0], choices[1]
+		got := draw(t, view.JUnit)
+		for _, attribute := range []string{`<testsuite name="` + want + `"`, `classname="` + want + `.cases"`, `classname="` + want + `.rules"`} {
+			if !strings.Contains(got, attribute) {
+				t.Errorf("no %s in:\n%s", attribute, got)
+			}
+		}
+	}
+}
