@@ -34,4 +34,6 @@ type BatchState struct {
 	Files []string
 	// Failure, if not empty, is why the requests with no result have none.
 	Failure string
+	// FailureCode is the provider's code for Failure, if it gives one.
+	FailureCode string
 }

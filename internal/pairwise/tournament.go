@@ -106,6 +106,9 @@ func (t *Tournament) seat(c *eval.Case, byEntrant [][]*eval.Result) {
 	t.cases++
 }
 
+// Warner is an Asker with something to say about its calls, such as that they were throttled.
+type Warner interface{ Warnings() []string }
+
 // Play judges every match and sums up. The caller fills in the comparison's id,
 // time and cost. Errors are those of JudgeAll.
 func (t *Tournament) Play(ctx context.Context, asker model.Asker, progress func(done, total int)) (*Comparison, error) {
@@ -126,6 +129,9 @@ func (t *Tournament) Play(ctx context.Context, asker model.Asker, progress func(
 		c.warn("no ranking: " + err.Error())
 	}
 	c.warn(t.judge.Warning)
+	if warner, ok := asker.(Warner); ok {
+		c.Warnings = append(c.Warnings, warner.Warnings()...)
+	}
 	if c.ErrorRate() > t.judge.suite.MaxErrorRate {
 		c.Status = eval.Incomplete
 	}

@@ -52,7 +52,7 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 	config.Journal = journal
 	calls := &Calls{Stack: layers.New(config), journal: journal, batch: spending.Batch}
 	if err = calls.Check(models...); err == nil {
-		err = calls.Restore(ctx)
+		err = errors.Join(calls.Restore(ctx), calls.RestoreTruncations(ctx))
 	}
 	if err != nil {
 		return nil, errors.Join(err, journal.Close(ctx))
@@ -110,3 +110,13 @@ func (c *Calls) Answer(ctx context.Context, ask func() error) error {
 
 // Close commits the journal, even when ctx has ended.
 func (c *Calls) Close(ctx context.Context) error { return c.journal.Close(context.WithoutCancel(ctx)) }
+
+// Redoing returns an Asker that asks anew where an earlier process got a reply of no use. It is a pairwise.Warner.
+func (c *Calls) Redoing() model.Asker { return redoing{redo{c.Stack, c.NextRedo()}, c} }
+
+type redoing struct {
+	model.Asker
+	calls *Calls
+}
+
+func (r redoing) Warnings() []string { return r.calls.Findings().Warnings() }

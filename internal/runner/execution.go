@@ -32,6 +32,8 @@ type Execution struct {
 		usage   []eval.Usage
 	}
 	resumable bool // something is missing or errored
+	// limitWarnings are those of Run.Warnings that the last Save put there.
+	limitWarnings []string
 
 	done, failed, round, awaited, settled atomic.Int64
 
@@ -108,11 +110,12 @@ func (x *Execution) usage() []eval.Usage {
 	return slices.Concat(x.before.usage, x.appUsage(), x.Calls.Usage())
 }
 
-// Save brings the run's bill up to date and stores its header, even when ctx has ended.
+// Save brings the run's bill and the warnings about its calls up to date, and stores its header, even when ctx has ended.
 func (x *Execution) Save(ctx context.Context) error {
 	run := x.Run
 	run.Usage, run.Savings = append([]eval.Usage{}, x.usage()...), x.Calls.Savings()
 	audited := x.audit(context.WithoutCancel(ctx))
+	x.warnOfLimits()
 	run.TotalTokens, run.EstimatedCostUSD = eval.Total(run.Usage)
 	run.DurationSeconds = math.Round((x.before.seconds+time.Since(x.began).Seconds())*1000) / 1000
 	return errors.Join(audited, x.env.Store.SaveRun(context.WithoutCancel(ctx), run))

@@ -110,7 +110,7 @@ func (h *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
 
 // Report says how the helper stands.
 func (h *Helper) Report() Report {
-	report := Report{Usage: h.stack.Usage()}
+	report := Report{Usage: h.stack.Usage(), Findings: h.stack.Findings()}
 	if h.sampler != nil {
 		report.Usage = append(report.Usage, h.sampler.Usage()...)
 	}

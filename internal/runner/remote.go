@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model/layers"
 	"github.com/assay/assay/internal/target"
 )
 
@@ -33,10 +34,11 @@ type Task struct {
 	Aside      bool
 }
 
-// Report is what one helper has spent so far, and what its metrics warn of.
+// Report is what one helper has spent so far, what its metrics warn of, and what limits its calls have met.
 type Report struct {
 	Usage    []eval.Usage
 	Warnings []string
+	Findings layers.Findings
 }
 
 // sample answers and scores a call, here or by the job's Remote.

@@ -42,6 +42,19 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 	return warnings
 }
 
+// warnOfLimits tells of the providers' limits that the run's calls have met so far, here or on its workers.
+func (x *Execution) warnOfLimits() {
+	findings := x.Calls.Findings()
+	if x.job.Remote != nil {
+		for _, report := range x.job.Remote.Reports() {
+			findings.Add(report.Findings)
+		}
+	}
+	others := slices.DeleteFunc(x.Run.Warnings, func(warning string) bool { return slices.Contains(x.limitWarnings, warning) })
+	x.limitWarnings = findings.Warnings()
+	x.Run.Warnings = append(others, x.limitWarnings...)
+}
+
 func (j *Job) sameFamily(a, b string) bool {
 	first, errA := j.Suite.Models.Resolve(a)
 	second, errB := j.Suite.Models.Resolve(b)

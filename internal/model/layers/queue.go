@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +30,8 @@ type batch struct {
 	ID    string  `json:"id"`
 	Model string  `json:"model"`
 	Items []*item `json:"items"`
+	// Alone marks a batch that was submitted with no other of the run's open for its model.
+	Alone bool `json:"alone,omitzero"`
 	// done counts the requests that the provider has dealt with, and missedPolls the polls in a row that failed.
 	done, missedPolls int
 }
@@ -45,6 +48,8 @@ type batches struct {
 	// failed and tries last only as long as the process, so a resumed run tries afresh.
 	failed map[string]error
 	tries  map[string]int
+	// limits is by model. Only Settle uses it.
+	limits map[string]*enqueuedLimit
 }
 
 // batched reports whether a call goes into a batch. The gate's extra draws come
@@ -152,24 +157,38 @@ func (s *Stack) batcher(name string) (*route, model.Batcher, error) {
 	return r, batcher, err
 }
 
-// submit sends one model's items in as few batches as the provider's limits
-// allow. It returns those that it did not send.
+// isOpen reports whether a model has an open batch.
+func (b *batches) isOpen(name string) bool {
+	return slices.ContainsFunc(b.open, func(open *batch) bool { return open.Model == name })
+}
+
+// submit sends as many of one model's items as may go now, in as few batches as
+// the provider's limits allow. It returns those that it did not send.
 func (s *Stack) submit(ctx context.Context, items []*item) ([]*item, error) {
 	r, batcher, err := s.batcher(items[0].Worst.Account.Model)
 	if err != nil {
 		return items, err
 	}
+	limit, err := s.enqueuedLimit(ctx, r.name)
+	if err != nil {
+		return items, err
+	}
 	maxEntries, maxBytes := batcher.BatchLimits()
 	for len(items) > 0 && ctx.Err() == nil {
+		open := s.batches.isOpen(r.name)
+		room := min(limit.room(items, open), maxEntries)
+		if room == 0 {
+			break
+		}
 		var entries [][]byte
-		for size := 0; len(entries) < min(len(items), maxEntries); {
+		for size := 0; len(entries) < room; {
 			next := items[len(entries)].encoded
 			if size += len(next); size > maxBytes {
 				break
 			}
 			entries = append(entries, next)
 		}
-		b := &batch{Model: r.name, Items: items[:len(entries)]}
+		b := &batch{Model: r.name, Items: items[:len(entries)], Alone: !open}
 		if err := s.retry(ctx, r, func() (err error) {
 			b.ID, err = submitOnce(ctx, batcher, entries)
 			return err

@@ -38,11 +38,13 @@ func (s *Stack) attempt(ctx context.Context, c *call, asker model.Asker) (model.
 	}
 	spent := 0.0
 	defer func() { s.budget.release(worst, spent) }()
-	if err := c.route.pace.wait(ctx); err != nil {
+	sent, err := c.route.wait(ctx, loadOf(&c.Request), c.attempts)
+	if err != nil {
 		return model.Reply{}, err
 	}
-	start := time.Now()
+	c.attempts++
 	reply, err := asker.Ask(ctx, c.Request)
+	c.route.observe(sent, &reply, err)
 	if err != nil {
 		if model.MaybeBilled(err) || ctx.Err() != nil {
 			spent = worst
@@ -50,7 +52,7 @@ func (s *Stack) attempt(ctx context.Context, c *call, asker model.Asker) (model.
 		return model.Reply{}, err
 	}
 	if reply.Latency == 0 {
-		reply.Latency = time.Since(start)
+		reply.Latency = time.Since(sent.at)
 	}
 	if s.config.MaxCostUSD != nil {
 		spent = s.bill.atMost(c.charge(reply, live))
@@ -83,10 +85,13 @@ func (s *Stack) retry(ctx context.Context, r *route, try func() error) error {
 		if attempt >= r.attempts(failure.Kind) {
 			return s.giveUp(r, failure, attempt)
 		}
+		step := attempt
 		if failure.Kind == model.RateLimited {
-			r.pace.pause(failure.RetryAfter)
+			if r.pace.pause(failure.RetryAfter); r.probing() {
+				step = min(step, 2) // the throttle does the spacing
+			}
 		}
-		if err := sleep(ctx, max(failure.RetryAfter, backoff(attempt))); err != nil {
+		if err := sleep(ctx, max(failure.RetryAfter, backoff(step))); err != nil {
 			return err
 		}
 	}
@@ -95,6 +100,8 @@ func (s *Stack) retry(ctx context.Context, r *route, try func() error) error {
 // attempts returns how many attempts a call gets in the face of this kind of failure.
 func (r *route) attempts(kind model.Setback) int {
 	switch {
+	case kind == model.RateLimited && r.probing():
+		return 20
 	case kind == model.RateLimited:
 		return 10 // enough to outlast a limit by the minute
 	case kind == model.TimedOut, kind == model.Unreachable && !r.answered.Load():

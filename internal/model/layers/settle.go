@@ -22,41 +22,46 @@ const (
 // Settle runs one round of batches: it submits what Ask has queued, waits for
 // every open batch and puts the results in the journal. The caller then asks
 // again, and settles again while anything is pending; that is also how expired
-// requests, and those that did not fit under the cap, get their next turn.
+// requests, those of a batch that was refused as too large, and those that did
+// not fit under the cap get their next turn.
 // progress may be nil. Only one Settle may run at a time.
 func (s *Stack) Settle(ctx context.Context, progress func(done, total int)) error {
-	admitted, refusal := s.admit()
-	var err error
-	for _, items := range admitted {
-		if err == nil {
-			items, err = s.submit(ctx, items)
-		}
-		s.forget(items)
-	}
-	if err == nil && len(s.batches.open) == 0 {
+	unsent, refusal := s.admit()
+	if len(unsent) == 0 && len(s.batches.open) == 0 {
 		return refusal
 	}
-	if err == nil {
-		err = s.await(ctx, progress)
-	}
+	err := s.await(ctx, unsent, progress)
+	s.forget(slices.Concat(unsent...))
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return stop(err)
 }
 
-// await polls, soon at first and then less often, until no batch is open.
-func (s *Stack) await(ctx context.Context, progress func(done, total int)) error {
-	round := slices.Clone(s.batches.open)
+// await submits each model's unsent items as room allows, and takes them off that list.
+// It polls, soon at first and then less often, until all are sent and no batch is open.
+func (s *Stack) await(ctx context.Context, unsent [][]*item, progress func(done, total int)) (err error) {
+	total := s.Pending()
 	for wait := firstPoll; ; wait = min(wait*3/2, maxPoll) {
-		done, total := 0, 0
-		for _, b := range round {
-			done, total = done+b.done, total+len(b.Items)
+		for i, items := range unsent {
+			if len(items) == 0 {
+				continue
+			}
+			if unsent[i], err = s.submit(ctx, items); err != nil {
+				return err
+			}
+			if len(unsent[i]) < len(items) {
+				wait = firstPoll
+			}
+		}
+		done := total - s.Pending()
+		for _, b := range s.batches.open {
+			done += b.done
 		}
 		if progress != nil {
 			progress(done, total)
 		}
-		if len(s.batches.open) == 0 {
+		if len(s.batches.open) == 0 && !slices.ContainsFunc(unsent, func(items []*item) bool { return len(items) > 0 }) {
 			return nil
 		}
 		if err := sleep(ctx, wait); err != nil {
@@ -96,7 +101,17 @@ func (s *Stack) poll(ctx context.Context, b *batch) error {
 	if err != nil && !errors.Is(err, model.ErrBatchGone) {
 		return err
 	}
-	return s.close(ctx, results)
+	again, err := s.learnEnqueuedLimit(ctx, b, state)
+	if err != nil {
+		return err
+	}
+	if again {
+		clear(results.unanswered) // none of them was tried
+	}
+	if err := s.close(ctx, results); err != nil {
+		return err
+	}
+	return s.batches.limits[b.Model].stuck(state)
 }
 
 // harvest is a batch while its results are being read.
@@ -164,6 +179,5 @@ func (s *Stack) close(ctx context.Context, h *harvest) error {
 	s.batches.open = slices.DeleteFunc(s.batches.open, func(b *batch) bool { return b == h.batch })
 	s.batches.mu.Unlock()
 	s.forget(h.Items)
-	h.done = len(h.Items)
 	return errors.Join(s.put(ctx, h.key(), &batch{ID: h.ID, Model: h.Model}), s.flush(ctx))
 }

@@ -75,6 +75,8 @@ type Stack struct {
 	routes  map[string]*route
 	paces   map[string]*pace
 	flights map[string]*flight
+	// truncations is by model.
+	truncations map[string]Truncation
 }
 
 // New returns a stack. It dials a model when that is first checked or asked.
@@ -86,8 +88,11 @@ func New(config Config) *Stack {
 	return &Stack{
 		config: config, session: rand.Uint32(), slots: make(chan struct{}, config.Concurrency),
 		bill: newLedger(config.Models), budget: newBudget(config.MaxCostUSD),
-		batches: batches{waiting: map[string]*item{}, failed: map[string]error{}, tries: map[string]int{}},
-		routes:  map[string]*route{}, paces: map[string]*pace{}, flights: map[string]*flight{},
+		batches: batches{
+			waiting: map[string]*item{}, failed: map[string]error{}, tries: map[string]int{}, limits: map[string]*enqueuedLimit{},
+		},
+		routes: map[string]*route{}, paces: map[string]*pace{}, flights: map[string]*flight{},
+		truncations: map[string]Truncation{},
 	}
 }
 
@@ -125,9 +130,14 @@ type call struct {
 	route *route
 	// key names the call in the journal; cacheKey is "" if the cache is not for it.
 	key, cacheKey string
+	// attempts counts those made so far.
+	attempts int
 }
 
 func (c *call) usable(reply model.Reply) bool {
+	if c.partlyRead(&reply) {
+		return false
+	}
 	if c.Usable != nil {
 		return c.Usable(reply)
 	}
@@ -171,7 +181,9 @@ func (s *Stack) Ask(ctx context.Context, request model.Request) (model.Reply, er
 		f, first := s.join(c.key)
 		if first {
 			defer s.leave(c.key, f)
-			f.reply, f.err = s.answer(ctx, c)
+			if f.reply, f.err = s.answer(ctx, c); f.err == nil {
+				f.err = s.noteTruncation(ctx, c, &f.reply)
+			}
 			f.shared = ctx.Err() == nil && !errors.Is(f.err, model.ErrPending)
 			return f.reply, f.err
 		}
