@@ -122,5 +122,6 @@ func (l *enqueuedLimit) stuck(state model.BatchState) error {
 	if l.full < maxFullQueue {
 		return nil
 	}
-	return fmt.Errorf("%s: %s\n  other batches have filled the queue for an hour: let them finish, or cancel them, and add --resume", l.Model, state.Failure)
+	return fmt.Errorf("%s: %s\n  other batches have filled the queue for an hour: let them finish, or cancel them, and add --resume",
+		l.Model, state.Failure)
 }

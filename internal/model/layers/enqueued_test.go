@@ -80,6 +80,7 @@ func pages(n int) (all []model.Request) {
 }
 
 func TestABatchOverTheEnqueuedLimitGoesInPieces(t *testing.T) {
+	onlyACode := model.BatchState{Ended: true, Failure: "no", FailureCode: "token_limit_exceeded"}
 	for name, tc := range map[string]struct {
 		change  func(*boundedQueue)
 		pieces  []int
@@ -87,7 +88,7 @@ func TestABatchOverTheEnqueuedLimitGoesInPieces(t *testing.T) {
 	}{
 		"prose":                 {func(*boundedQueue) {}, []int{25, 25, 25, 25}, 1},
 		"denser text":           {func(q *boundedQueue) { q.bytesPerToken = 2 }, []int{12, 12, 12, 12, 12, 12, 3, 12, 12, 1}, 2},
-		"only a code":           {func(q *boundedQueue) { q.failure.Failure, q.failure.FailureCode = "no", "token_limit_exceeded" }, []int{25, 25, 25, 25}, 2},
+		"only a code":           {func(q *boundedQueue) { q.failure = onlyACode }, []int{25, 25, 25, 25}, 2},
 		"several batches":       {func(q *boundedQueue) { q.maxEntries = 30 }, []int{30, 25, 25, 20}, 3},
 		"a queue slow to empty": {func(q *boundedQueue) { q.lag = 90 * time.Second }, []int{25, 25, 25, 25}, 4},
 	} {
@@ -125,7 +126,8 @@ func TestPiecesGoOnAfterAResume(t *testing.T) {
 
 		resumed := w.stack(q.config())
 		_, errs, _ := w.settleAll(resumed, pages(100))
-		w.equal("resumed", []any{countIf(errs, isNil), w.batchSizes(), q.refused, resumed.Usage()[0].Calls}, []any{100, []int{25, 25, 25, 25}, 1, 100})
+		w.equal("resumed", []any{countIf(errs, isNil), w.batchSizes(), q.refused, resumed.Usage()[0].Calls},
+			[]any{100, []int{25, 25, 25, 25}, 1, 100})
 	})
 }
 
@@ -140,7 +142,8 @@ func TestAQueueThatOthersFill(t *testing.T) {
 		q.othersUntil = start.Add(24 * time.Hour)
 		s := w.newRun(q.config())
 		_, _, err := w.settleAll(s, pages(100))
-		w.equal("but not for ever", []any{isStop(err), strings.Contains(err.Error(), "--resume"), time.Since(start).Round(time.Hour), s.Pending()},
+		w.equal("but not for ever",
+			[]any{isStop(err), strings.Contains(err.Error(), "--resume"), time.Since(start).Round(time.Hour), s.Pending()},
 			[]any{true, true, time.Hour, 0})
 	})
 }

@@ -27,6 +27,14 @@ type Traffic struct {
 	Paused bool `json:"paused"`
 }
 
+// measuredCalls returns the calls that PerMinute stands for.
+func (t Traffic) measuredCalls() int {
+	if t.PerMinute == 0 {
+		return 0
+	}
+	return t.Accepted
+}
+
 // Findings returns what the calls so far have shown.
 func (s *Stack) Findings() Findings {
 	s.mu.Lock()
@@ -56,9 +64,13 @@ func (f *Findings) Add(other Findings) {
 	}
 	for name, more := range other.Traffic {
 		t := f.Traffic[name]
-		f.Traffic[name] = Traffic{
-			more.Provider, t.Accepted + more.Accepted, t.Refused + more.Refused, t.PerMinute + more.PerMinute, t.Paused || more.Paused,
+		sum := Traffic{more.Provider, t.Accepted + more.Accepted, t.Refused + more.Refused, t.PerMinute + more.PerMinute, false}
+		sum.Paused = t.Paused || more.Paused
+		// A process that found no limit took its share of it all the same, in proportion to its calls.
+		if measured := cmp.Or(t.measuredCalls(), more.measuredCalls()); measured > 0 && (t.PerMinute == 0 || more.PerMinute == 0) {
+			sum.PerMinute *= float64(sum.Accepted) / float64(measured)
 		}
+		f.Traffic[name] = sum
 	}
 	for name, found := range other.Truncations {
 		if found.AtLeast > f.Truncations[name].AtLeast {
@@ -78,7 +90,8 @@ func (f Findings) Warnings() (warnings []string) {
 		}
 		warning := fmt.Sprintf("%s was throttled: the provider refused %d of %d attempts with HTTP 429", name, t.Refused, attempts)
 		if t.PerMinute > 0 {
-			warning += fmt.Sprintf(" and allowed about %s a minute; to stay under its limit, set requests_per_minute: %s under providers.%s",
+			warning += fmt.Sprintf(" and allowed about %s a minute; "+
+				"to stay under its limit, set requests_per_minute: %s under providers.%s",
 				twoDigits(t.PerMinute, math.Round), twoDigits(0.95*f.providerRate(t.Provider), math.Floor), t.Provider)
 		} else if t.Paused {
 			warning += fmt.Sprintf("; to avoid its waits, set requests_per_minute under providers.%s to your account's limit", t.Provider)
@@ -87,7 +100,8 @@ func (f Findings) Warnings() (warnings []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Truncations)) {
 		t := f.Truncations[name]
-		warnings = append(warnings, fmt.Sprintf("%s counted %d input tokens for a prompt of at least %d, so it probably read only part of it; "+
+		warnings = append(warnings, fmt.Sprintf("%s counted %d input tokens for a prompt of at least %d, "+
+			"so it probably read only part of it; "+
 			"raise the server's context window (for Ollama, set OLLAMA_CONTEXT_LENGTH) and run again", name, t.Counted, t.AtLeast))
 	}
 	return warnings

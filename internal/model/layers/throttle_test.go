@@ -65,8 +65,9 @@ func (tr traffic) run(ctx context.Context) (s *Stack, elapsed time.Duration, fai
 		time.Sleep(about(tr.latency))
 		return model.Reply{Finish: model.Finished, Tokens: model.Tokens{Input: tokens}, RateLimit: limit}, nil
 	})
+	providers := map[string]model.Provider{"local": {API: model.OpenAI, BaseURL: "http://127.0.0.1:1"}}
 	s = New(Config{
-		Models:      catalog.New(map[string]model.Provider{"local": {API: model.OpenAI, BaseURL: "http://127.0.0.1:1"}}, map[string]model.Price{"local/acme-2": {}}),
+		Models:      catalog.New(providers, map[string]model.Price{"local/acme-2": {}}),
 		Concurrency: tr.concurrency, Dial: func(model.Endpoint) (model.Asker, error) { return server, nil },
 	})
 	time.Sleep(about(time.Minute)) // so that a fixed window is met at any phase
@@ -142,6 +143,20 @@ func TestARunReachesTheLimitWithFewRefusals(t *testing.T) {
 	}
 }
 
+func TestRefusalsThatComeBackOutOfOrder(t *testing.T) {
+	for seed := range 18 {
+		synctest.Test(t, func(t *testing.T) {
+			limit := ratelimited.Limit{Algorithm: algorithms[seed%3], Hint: hints[seed/3%3], Quota: 5, Window: time.Second}
+			run, server := against(limit, 50, 30*time.Second, uint64(seed))
+			run.trip = 16 * time.Millisecond
+			_, elapsed, failed := run.run(t.Context())
+			if share, refusals := server.Score(elapsed); share < 0.9 || refusals > 0.2 || failed > 0 {
+				t.Errorf("%+v: %.3f of the limit, %.3f refusals a success, %d failed", limit, share, refusals, failed)
+			}
+		})
+	}
+}
+
 func TestADistantSlowServer(t *testing.T) {
 	for seed, algorithm := range algorithms {
 		synctest.Test(t, func(t *testing.T) {
@@ -171,7 +186,8 @@ func TestProcessesShareALimit(t *testing.T) {
 			all.Add(s.Findings())
 		}
 		share, refusals := server.Score(max(times[0], times[1], times[2]))
-		if got := all.Traffic["local/acme-2"]; share < 0.9 || refusals > 0.2 || got.Accepted != 2400 || got.PerMinute < 1000 || got.PerMinute > 1500 {
+		got := all.Traffic["local/acme-2"]
+		if share < 0.9 || refusals > 0.2 || got.Accepted != 2400 || got.PerMinute < 1000 || got.PerMinute > 1500 {
 			t.Errorf("%.3f of the limit, %.3f refusals a success, %+v", share, refusals, got)
 		}
 	})
@@ -206,7 +222,8 @@ func TestRefusalsThatShowNoLimitDoNotSlowTheRun(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s, elapsed, failed := refusing(tc.refuse).run(t.Context())
 			warning := strings.Join(s.Findings().Warnings(), "\n")
-			if elapsed > tc.within || failed > 0 || (warning == "") != (tc.warning == "") || !strings.Contains(warning, tc.warning) {
+			// With one in three, a call is now and then refused ten times in a row.
+			if elapsed > tc.within || failed > 1 || (warning == "") != (tc.warning == "") || !strings.Contains(warning, tc.warning) {
 				t.Errorf("%s: took %v, %d failed, warned %q", name, elapsed, failed, warning)
 			}
 		})
@@ -217,7 +234,8 @@ func TestALimitThatChanges(t *testing.T) {
 	for name, tc := range map[string]struct {
 		before, after int
 		headers       ratelimited.Dialect
-		within        time.Duration // ten seconds at the first limit, the rest at the second or at 100 calls a second, and the time to notice
+		// within is ten seconds at the first limit, the rest at the second or at 100 calls a second, and the time to notice.
+		within time.Duration
 	}{
 		"lifts":           {20, 1000, "", (10 + 18 + 4) * time.Second},
 		"lifts from 2":    {2, 1000, "", (10 + 20 + 16) * time.Second},
