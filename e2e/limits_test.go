@@ -50,7 +50,8 @@ func TestAThrottledComparisonSaysSo(t *testing.T) {
 	p, llm := newRivalry(t, "")
 	isOld, isJudge := func(c fakellm.Call) bool { return c.Model == "old" }, func(c fakellm.Call) bool { return c.Schema != "" }
 	llm.Handle(refusingFirst(isOld, refusingFirst(isJudge, rivals)))
-	p.assay(0, migration...).says("openai/old was throttled")
+	p.assay(0, migration...).says("openai/old was throttled", "claude-opus-4-6 was throttled")
+	p.wantWarning("compared.json", "claude-opus-4-6 was throttled")
 }
 
 func TestATruncatedPromptIsWarnedOf(t *testing.T) {

@@ -43,10 +43,7 @@ func (a *app) judge(ctx context.Context, j *judging, pass func(asker model.Asker
 		shown.CostUSD = calls.SpentUSD()
 		return shown
 	})
-	asker := model.AskerFunc(func(ctx context.Context, request model.Request) (model.Reply, error) {
-		request.Redo = calls.NextRedo()
-		return calls.Ask(ctx, request)
-	})
+	asker := calls.Redoing()
 	for round := 1; err == nil; round++ {
 		err = pass(asker, func(done, total int) { show(runner.Progress{Done: done, Total: total}) })
 		if !errors.Is(err, model.ErrPending) || calls.Pending() == 0 {
