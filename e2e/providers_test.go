@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -183,5 +184,34 @@ providers:
 		return err
 	}); err != nil || files < 8 {
 		t.Errorf("read %d files: %v", files, err)
+	}
+}
+
+func TestOneModelIsBatchedInBothOfOpenAIsProtocols(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 0, exactQuiz)
+	p.write("cases.jsonl", `{"input": "q0", "expected": "yes"}
+{"input": [{"role": "user", "content": [{"type": "input_file", "file_url": "https://example.com/a.pdf"}]}], "expected": "yes"}
+{"input": "q2", "expected": "yes"}
+`)
+	llm.Handle(fakellm.Say("yes"))
+	p.runQuiz(0, "--batch")
+	p.want("run.json", "metrics.exact_match", "1", "statistics.exact_match.scored", "3")
+	if sizes := llm.Batches(); !slices.Equal(sizes, []int{2, 1}) {
+		t.Errorf("the batches had %v requests", sizes)
+	}
+}
+
+func TestAJudgeThatThinksGetsRoomForIt(t *testing.T) {
+	t.Parallel()
+	for judge, want := range map[string]int{
+		"{model: claude-opus-4-6": 1024, "{model: claude-sonnet-5-5": 4096, "{model: gpt-6.2-sol": 4096,
+		"{model: gpt-6.2-sol, params: {max_tokens: 500}": 500,
+	} {
+		p, llm := newQuiz(t, 1, "metrics: ["+judge+", type: llm_judge, rubric: Is it right?}]\n")
+		llm.Handle(agreeableJudge)
+		if p.runQuiz(0); llm.Calls()[1].MaxTokens != want {
+			t.Errorf("%s: the cap was %d, want %d", judge, llm.Calls()[1].MaxTokens, want)
+		}
 	}
 }

@@ -15,6 +15,8 @@ type Batcher interface {
 	BatchLimits() (entries, bytes int)
 	// BatchEntry encodes a request. id is up to 48 letters and digits.
 	BatchEntry(id string, request Request) ([]byte, error)
+	// BatchKind names what the entries of one batch must have in common, such as their protocol.
+	BatchKind(entry []byte) string
 	// SubmitBatch starts a batch and returns the provider's id for it.
 	SubmitBatch(ctx context.Context, entries [][]byte) (string, error)
 	// PollBatch reports on a batch.

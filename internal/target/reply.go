@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/retryafter"
 	"github.com/assay/assay/internal/worker"
 )
 
@@ -44,9 +44,9 @@ func (s *service) call(ctx context.Context, call Call, q question) (eval.Output,
 		if err != nil {
 			return eval.Output{}, err
 		}
-		wait := time.Second << (attempt - 1)
-		if seconds, err := strconv.ParseUint(r.header.Get("Retry-After"), 10, 32); err == nil {
-			wait = time.Duration(seconds) * time.Second
+		wait, asked := retryafter.Parse(r.header)
+		if !asked {
+			wait = time.Second << (attempt - 1)
 		}
 		busy := r.status == http.StatusTooManyRequests || r.status == http.StatusServiceUnavailable
 		if !busy || attempt == attempts || wait > longestWait {

@@ -42,13 +42,14 @@ func (d *directory) Resolve(name string) (model.Endpoint, error) {
 	}
 	e := model.Endpoint{ProviderName: providerName, Provider: settings, WrittenURL: settings.BaseURL, Model: wireName}
 	e.BaseModel = cmp.Or(settings.Deployments[wireName], wireName)
-	e.Family, e.Reasons = family(e.BaseModel), reasons(e.BaseModel)
+	e.Family = family(e.BaseModel)
 	// A suite that points a built-in name elsewhere defines a server of its
 	// own, which must not be handed the built-in's key.
 	e.Builtin = known && settings.BaseURL == "" && (settings.API == "" || slices.Contains(builtin.apis, settings.API))
 	if known && (e.Builtin || builtin.Cloud == "") {
 		e.API = cmp.Or(settings.API, builtin.api(e.Family))
 	}
+	e.Reasons = reasons(e)
 	source, unset := "providers."+providerName+".base_url", error(nil)
 	if e.Builtin {
 		e.Service = builtin.Service

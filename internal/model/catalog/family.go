@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/assay/assay/internal/model"
 )
 
 // families maps a word in a model's name to its family, so that a model is
@@ -33,12 +35,18 @@ func family(wireName string) string {
 	return cmp.Or(first, name)
 }
 
-var reasoningModels = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^o\d|gpt-([5-9]|oss)|claude-([a-z]+-[5-9]|mythos)|gemini-(2\.5|[3-9])|grok-[4-9]|` +
-		`qwen3|qwq|deepseek-r|magistral|thinking|reason`)
-})
+var (
+	hostedReasoners = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^o\d|gpt-[5-9]|claude-([a-z]+-[5-9]|mythos)|gemini-(2\.5|[3-9])|grok-[4-9]`)
+	})
+	openReasoners = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`gpt-oss|qwen3|qwq|deepseek-r|magistral|thinking|reason`)
+	})
+)
 
-// reasons reports whether a model is known to think before it answers, unless it is told not to.
-func reasons(name string) bool {
-	return reasoningModels().MatchString(strings.ToLower(path.Base(name)))
+// reasons reports whether a model is known to think before it answers. An open model on a suite's
+// own server is left out, since that server's context may be too small for a higher token cap.
+func reasons(e model.Endpoint) bool {
+	name := strings.ToLower(path.Base(e.BaseModel))
+	return hostedReasoners().MatchString(name) || e.Builtin && openReasoners().MatchString(name)
 }

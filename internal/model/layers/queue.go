@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ type item struct {
 	// Repeats counts the equal requests that share this one's reply.
 	Repeats int `json:"repeats,omitzero"`
 	encoded []byte
+	kind    string
 }
 
 // batch is the journal's record of a submission. Its items are dropped once their results are in.
@@ -84,7 +86,7 @@ func (s *Stack) enqueue(c *call) error {
 	if _, maxBytes := batcher.BatchLimits(); len(encoded) > maxBytes {
 		return fmt.Errorf("the request has %d bytes, and a whole batch may have only %d", len(encoded), maxBytes)
 	}
-	it := &item{Key: c.key, Worst: c.charge(model.Reply{Uncounted: true}, fromBatch), Redo: c.Redo, encoded: encoded}
+	it := &item{Key: c.key, Worst: c.charge(model.Reply{Uncounted: true}, fromBatch), Redo: c.Redo, encoded: encoded, kind: batcher.BatchKind(encoded)}
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()
 	s.batches.queue, s.batches.waiting[c.key] = append(s.batches.queue, it), it
@@ -174,6 +176,7 @@ func (s *Stack) submit(ctx context.Context, items []*item) ([]*item, error) {
 		return items, err
 	}
 	maxEntries, maxBytes := batcher.BatchLimits()
+	slices.SortStableFunc(items, func(a, b *item) int { return strings.Compare(a.kind, b.kind) })
 	for len(items) > 0 && ctx.Err() == nil {
 		open := s.batches.isOpen(r.name)
 		room := min(limit.room(items, open), maxEntries)
@@ -182,11 +185,11 @@ func (s *Stack) submit(ctx context.Context, items []*item) ([]*item, error) {
 		}
 		var entries [][]byte
 		for size := 0; len(entries) < room; {
-			next := items[len(entries)].encoded
-			if size += len(next); size > maxBytes {
+			next := items[len(entries)]
+			if size += len(next.encoded); size > maxBytes || next.kind != items[0].kind {
 				break
 			}
-			entries = append(entries, next)
+			entries = append(entries, next.encoded)
 		}
 		b := &batch{Model: r.name, Items: items[:len(entries)], Alone: !open}
 		if err := s.retry(ctx, r, func() (err error) {

@@ -4,7 +4,7 @@
 //
 // The journal keeps every reply of one run, and serves resumption, batches and
 // the bill. The cache spans runs and holds only usable replies. The package
-// knows neither the SDKs nor the store; both are handed to it.
+// knows neither the providers nor the store; both are handed to it.
 package layers
 
 import (
@@ -144,6 +144,9 @@ func (c *call) usable(reply model.Reply) bool {
 	return reply.Finish == model.Finished
 }
 
+// roomToThink multiplies a request's own token cap for a model that thinks first.
+const roomToThink = 4
+
 func (s *Stack) prepare(request model.Request) (*call, error) {
 	r, err := s.route(request.Model)
 	if err != nil {
@@ -154,6 +157,10 @@ func (s *Stack) prepare(request model.Request) (*call, error) {
 		c.Role = eval.JudgeRole
 	}
 	c.key, c.cacheKey = keys(r.identity, &c.Request)
+	// Thinking counts against a cap that assay chose for the answer alone. The keys stay those of the smaller cap.
+	if r.endpoint.Reasons {
+		c.MaxTokens *= roomToThink
+	}
 	mode := s.config.CacheMode
 	if s.config.Cache == nil || c.Fresh || mode == "none" || c.Role == eval.TargetRole && mode != "all" {
 		c.cacheKey = ""

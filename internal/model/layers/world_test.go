@@ -103,6 +103,8 @@ func (w *world) Ask(ctx context.Context, r model.Request) (model.Reply, error) {
 
 var errMissing = errors.New("leave this result out")
 
+func (w *world) BatchKind([]byte) string { return "" }
+
 func (w *world) BatchLimits() (entries, bytes int) { return 10, 1000 }
 
 func (w *world) BatchEntry(id string, r model.Request) ([]byte, error) {

@@ -20,6 +20,7 @@ const downloadTimeout = 30 * time.Minute
 type batchAPI interface {
 	BatchLimits() (entries, bytes int)
 	BatchEntry(id, path string, body wire.Object) ([]byte, error)
+	BatchKind(entry []byte) string
 	SubmitBatch(ctx context.Context, entries [][]byte) (string, error)
 	PollBatch(ctx context.Context, batchID string) (model.BatchState, error)
 	BatchResults(ctx context.Context, state model.BatchState, fn func(id string, reply model.Reply, failure error) error) error
@@ -32,6 +33,8 @@ type batchClient struct {
 }
 
 func (c *batchClient) BatchLimits() (entries, bytes int) { return c.batches.BatchLimits() }
+
+func (c *batchClient) BatchKind(entry []byte) string { return c.batches.BatchKind(entry) }
 
 // BatchEntry appends the request's open quirks to its id. The result may be read
 // by another process, which then still knows what a rejection can be blamed on.

@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/provider/wire"
+	"github.com/assay/assay/internal/retryafter"
 )
 
 const longestMessage = 500
@@ -185,18 +186,10 @@ func message(r *wire.HTTPError) string {
 	return r.Body
 }
 
-// retryAfter returns the wait that a response asks for, in any of the four ways that providers do.
+// retryAfter returns the wait that a response asks for: in its headers, or as Gemini does, in its body.
 func retryAfter(r *wire.HTTPError) time.Duration {
-	const year = 365 * 24 * 3600
-	inSeconds := func(seconds float64) time.Duration { return time.Duration(min(seconds, year) * float64(time.Second)) }
-	if ms, err := strconv.ParseFloat(r.Header.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {
-		return inSeconds(ms / 1000)
-	}
-	if seconds, err := strconv.ParseFloat(r.Header.Get("Retry-After"), 64); err == nil && seconds >= 0 {
-		return inSeconds(seconds)
-	}
-	if date, err := http.ParseTime(r.Header.Get("Retry-After")); err == nil {
-		return max(0, time.Until(date))
+	if wait, ok := retryafter.Parse(r.Header); ok {
+		return wait
 	}
 	delay, _ := time.ParseDuration(gjson.Get(r.Body, "error.details.#.retryDelay|0").Str)
 	return max(0, delay)

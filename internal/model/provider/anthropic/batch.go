@@ -26,6 +26,9 @@ func (Batches) BatchEntry(id, _ string, body wire.Object) ([]byte, error) {
 	return wire.Marshal(wire.Object{"custom_id": id, "params": body})
 }
 
+// BatchKind is the same for every entry.
+func (Batches) BatchKind([]byte) string { return "" }
+
 // SubmitBatch starts a batch.
 func (b Batches) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
 	request := slices.Concat([]byte(`{"requests":[`), bytes.Join(entries, []byte(",")), []byte("]}"))

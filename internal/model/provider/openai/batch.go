@@ -27,7 +27,10 @@ func (Batches) BatchEntry(id, path string, body wire.Object) ([]byte, error) {
 	return append(line, '\n'), err
 }
 
-// SubmitBatch uploads the entries, which are all of one protocol, and starts a batch on them.
+// BatchKind returns the entry's endpoint, since a batch has only one.
+func (Batches) BatchKind(entry []byte) string { return gjson.GetBytes(entry, "url").Str }
+
+// SubmitBatch uploads the entries and starts a batch on them.
 func (b Batches) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
 	// Writing to memory cannot fail.
 	var upload bytes.Buffer
@@ -43,7 +46,7 @@ func (b Batches) SubmitBatch(ctx context.Context, entries [][]byte) (string, err
 		return "", err
 	}
 	request, err := wire.Marshal(wire.Object{
-		"input_file_id": file.Get("id").Str, "endpoint": gjson.GetBytes(entries[0], "url").Str, "completion_window": "24h",
+		"input_file_id": file.Get("id").Str, "endpoint": b.BatchKind(entries[0]), "completion_window": "24h",
 	})
 	if err != nil {
 		return "", err
@@ -64,7 +67,7 @@ func (b Batches) PollBatch(ctx context.Context, batchID string) (model.BatchStat
 	case "cancelled":
 		state.Failure = "it was cancelled"
 	case "failed":
-		state.Failure = cmp.Or(batch.Get("errors.data.0.message").Str, "it failed")
+		state.Failure, state.FailureCode = cmp.Or(batch.Get("errors.data.0.message").Str, "it failed"), batch.Get("errors.data.0.code").Str
 	default:
 		state.Ended = false
 	}
