@@ -77,7 +77,8 @@ func (r *reportAttachments) content(sha256 string) (_ []byte, err error) {
 // close says what the report lacks.
 func (r *reportAttachments) close() {
 	if r.missing != nil {
-		r.app.say("warning: the report only names %s that could not be found, the first being %s; give the run's --store, or --config SUITE",
+		r.app.say("warning: the report only names %s that could not be found, the first being %s; "+
+			"give the run's --store, or --config SUITE",
 			report.Count(len(r.missing), "attachment"), r.missing[0])
 	}
 	if r.crowded != nil {

@@ -211,7 +211,9 @@ func (a *Attachment) readReference(w written) {
 	}
 	a.Path = strings.ReplaceAll(strings.TrimSpace(w["path"]), `\`, "/")
 	a.Name, a.MediaType = cmp.Or(a.Name, a.Path[strings.LastIndex(a.Path, "/")+1:]), cmp.Or(w["media_type"], a.MediaType)
-	a.Measures = Measures{SHA256: w["sha256"], Size: number("size"), Width: number("width"), Height: number("height"), Pages: number("pages")}
+	a.Measures = Measures{
+		SHA256: w["sha256"], Size: number("size"), Width: number("width"), Height: number("height"), Pages: number("pages"),
+	}
 }
 
 // attach returns a message, or a tool_result part, with an *Attachment in place
@@ -223,7 +225,8 @@ func (r *row) attach(holder any, fromTool bool) (any, *Problem) {
 		parts = []any{fields["content"]}
 	}
 	// A tool may well answer with a JSON list.
-	if parts == nil || fromTool && slices.ContainsFunc(parts, func(part any) bool { return !isTextPart(part) && !isSurelyAttachment(part) }) {
+	isData := func(part any) bool { return !isTextPart(part) && !isSurelyAttachment(part) }
+	if parts == nil || fromTool && slices.ContainsFunc(parts, isData) {
 		return holder, nil
 	}
 	before := len(r.attachments)

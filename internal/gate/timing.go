@@ -83,7 +83,8 @@ func (c *check) rise(rows []*row) (ms, p float64) {
 func (d *decision) lookAtTimes(c *check) {
 	timing := c.percentile().Timing
 	for _, p := range withTag(d.shared, c.Tag) {
-		if r := (&row{pair: p, before: timing.Append(nil, p.old), after: timing.Append(nil, p.now)}); len(r.before) > 0 && len(r.after) > 0 {
+		r := &row{pair: p, before: timing.Append(nil, p.old), after: timing.Append(nil, p.now)}
+		if len(r.before) > 0 && len(r.after) > 0 {
 			c.rows = append(c.rows, r)
 		}
 	}

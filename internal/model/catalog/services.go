@@ -21,8 +21,10 @@ type service struct {
 
 var services = map[string]service{
 	"anthropic": {
-		Service: model.Service{DefaultURL: "https://api.anthropic.com", KeyVariables: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"}},
-		apis:    []model.API{model.Anthropic}, urlVariables: []string{"ANTHROPIC_BASE_URL"},
+		Service: model.Service{
+			DefaultURL: "https://api.anthropic.com", KeyVariables: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"},
+		},
+		apis: []model.API{model.Anthropic}, urlVariables: []string{"ANTHROPIC_BASE_URL"},
 	},
 	"openai": compatible("https://api.openai.com/v1", "OPENAI_API_KEY"),
 	"google": {

@@ -48,7 +48,9 @@ func (c *client) chooseAPI(r *model.Request, known quirks) (_ model.API, open qu
 }
 
 func linksPDF(m eval.Message) bool {
-	return slices.ContainsFunc(m.Parts, func(p eval.Part) bool { return p.Attachment != nil && p.Attachment.URL != "" && p.Attachment.IsPDF() })
+	return slices.ContainsFunc(m.Parts, func(p eval.Part) bool {
+		return p.Attachment != nil && p.Attachment.URL != "" && p.Attachment.IsPDF()
+	})
 }
 
 // embeddings returns the endpoint's embeddings call, or nil, and the most texts that it takes at once.

@@ -60,7 +60,9 @@ func (c *client) send(ctx context.Context, codec wire.Codec, r *wire.Request) (m
 }
 
 // exchange posts a body and reads the reply. timer ends the attempt when it fires.
-func (c *client) exchange(ctx context.Context, codec wire.Codec, streamed bool, path string, body []byte, timer *time.Timer) (model.Reply, error) {
+func (c *client) exchange(
+	ctx context.Context, codec wire.Codec, streamed bool, path string, body []byte, timer *time.Timer,
+) (model.Reply, error) {
 	start := time.Now()
 	response, err := c.host.Send(ctx, http.MethodPost, path, nil, body)
 	if err != nil {

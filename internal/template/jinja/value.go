@@ -249,7 +249,9 @@ func truth(v any) bool {
 		return size(v) > 0
 	case *list:
 		if v.kind == generatorKind && len(v.items) == 0 {
-			panic(&Error{Cause: "Jinja takes the result of select, map and the like for true even when it is empty", Fix: "add | list to it"})
+			panic(&Error{
+				Cause: "Jinja takes the result of select, map and the like for true even when it is empty", Fix: "add | list to it",
+			})
 		}
 		return len(v.items) > 0
 	}

@@ -29,8 +29,9 @@ func CheckAttachments(c *eval.Case) (problems eval.Problems) {
 		if !a.Available() {
 			problems = append(problems, eval.Problem{
 				Position: c.Position,
-				Cause:    fmt.Sprintf("the judge cannot be shown %s of case %q: it has changed, or left the suite's dataset", a.Label(), c.ID),
-				Fix:      "restore the file and its case, or make the run again",
+				Cause: fmt.Sprintf("the judge cannot be shown %s of case %q: it has changed, or left the suite's dataset",
+					a.Label(), c.ID),
+				Fix: "restore the file and its case, or make the run again",
 			})
 		}
 	}

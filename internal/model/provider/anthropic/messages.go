@@ -187,8 +187,8 @@ func end(r model.Reply, stopReason string, usages ...gjson.Result) (model.Reply,
 // errorStatus returns the status that an error in a stream or a batch would have had as the answer to a call.
 func errorStatus(failure gjson.Result) int {
 	return cmp.Or(map[string]int{
-		"authentication_error": http.StatusUnauthorized, "billing_error": http.StatusPaymentRequired, "permission_error": http.StatusForbidden,
-		"not_found_error": http.StatusNotFound, "rate_limit_error": http.StatusTooManyRequests,
+		"authentication_error": http.StatusUnauthorized, "billing_error": http.StatusPaymentRequired,
+		"permission_error": http.StatusForbidden, "not_found_error": http.StatusNotFound, "rate_limit_error": http.StatusTooManyRequests,
 		"api_error": http.StatusInternalServerError, "timeout_error": http.StatusGatewayTimeout, "overloaded_error": 529,
 	}[failure.Get("error.type").Str], http.StatusBadRequest)
 }

@@ -110,7 +110,8 @@ func messages(turns []eval.Message) ([]message, error) {
 			role, blocks = "user", []wire.Object{{"toolResult": wire.Object{"toolUseId": turn.ToolCallID, "content": blocks}}}
 		}
 		for _, call := range turn.ToolCalls {
-			blocks = append(blocks, wire.Object{"toolUse": wire.Object{"toolUseId": call.ID, "name": call.Name, "input": wire.ArgumentsObject(call)}})
+			use := wire.Object{"toolUseId": call.ID, "name": call.Name, "input": wire.ArgumentsObject(call)}
+			blocks = append(blocks, wire.Object{"toolUse": use})
 		}
 		if len(all) == 0 || all[len(all)-1].Role != role {
 			all = append(all, message{Role: role})
@@ -132,7 +133,8 @@ func newPartFormat() wire.PartFormat {
 				return nil, errors.New("an image or PDF cannot be sent to Bedrock by its URL; give its path")
 			case a.IsPDF():
 				documents++
-				return wire.Object{"document": wire.Object{"format": "pdf", "name": fmt.Sprint("document ", documents), "source": source}}, nil
+				name := fmt.Sprint("document ", documents)
+				return wire.Object{"document": wire.Object{"format": "pdf", "name": name, "source": source}}, nil
 			}
 			return wire.Object{"image": wire.Object{"format": strings.TrimPrefix(a.MediaType, "image/"), "source": source}}, nil
 		},

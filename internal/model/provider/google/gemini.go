@@ -35,7 +35,9 @@ func (c Gemini) Encode(r *wire.Request) (string, wire.Object, error) {
 	}
 	var tools []wire.Object
 	for _, tool := range r.Tools {
-		tools = append(tools, wire.Object{"name": tool.Name, "description": tool.Description, "parametersJsonSchema": wire.Parameters(tool)})
+		tools = append(tools, wire.Object{
+			"name": tool.Name, "description": tool.Description, "parametersJsonSchema": wire.Parameters(tool),
+		})
 		body["tools"] = []wire.Object{{"functionDeclarations": tools}}
 	}
 	if r.Schema != nil {

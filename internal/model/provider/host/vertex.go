@@ -34,7 +34,9 @@ func (h *Host) vertex() error {
 	case project != "":
 		h.BaseURL += "/projects/" + url.PathEscape(project) + "/locations/" + location
 	case h.Header.Get("X-Goog-Api-Key") == "": // a key belongs to one project, so that need not be named
-		return eval.Problem{Cause: `GOOGLE_CLOUD_PROJECT is not set, and provider "vertex" needs a project`, Fix: "export the project's id in it"}
+		return eval.Problem{
+			Cause: `GOOGLE_CLOUD_PROJECT is not set, and provider "vertex" needs a project`, Fix: "export the project's id in it",
+		}
 	}
 	if h.endpoint.API == model.Anthropic {
 		h.BaseURL += "/publishers/anthropic"

@@ -114,7 +114,8 @@ func (Chat) Decode(body gjson.Result) (model.Reply, error) {
 	r := model.Reply{Text: text(answer.Get("content"))}
 	for _, call := range answer.Get("tool_calls").Array() {
 		r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
-			ID: call.Get("id").String(), Name: call.Get("function.name").Str, Arguments: wire.Arguments(call.Get("function.arguments").String()),
+			ID: call.Get("id").String(), Name: call.Get("function.name").Str,
+			Arguments: wire.Arguments(call.Get("function.arguments").String()),
 		})
 	}
 	return endChat(r, choice, answer.Get("refusal").Str, body.Get("usage"))

@@ -32,7 +32,8 @@ func (c Responses) Encode(r *wire.Request) (string, wire.Object, error) {
 	}
 	params := responsesParams(r.Params)
 	if text, _ := params["text"].(map[string]any); r.Schema != nil && text["format"] == nil {
-		body["text"] = wire.Object{"format": wire.Object{"type": "json_schema", "name": "reply", "strict": true, "schema": wire.Raw(r.Schema)}}
+		format := wire.Object{"type": "json_schema", "name": "reply", "strict": true, "schema": wire.Raw(r.Schema)}
+		body["text"] = wire.Object{"format": format}
 	}
 	if wire.Merge(body, params); r.Stream {
 		body["stream"] = true
@@ -53,7 +54,9 @@ func inputItems(messages []eval.Message) ([]wire.Object, error) {
 			items = append(items, wire.Object{"role": m.Role, "content": content})
 		}
 		for _, call := range m.ToolCalls {
-			items = append(items, wire.Object{"type": "function_call", "call_id": call.ID, "name": call.Name, "arguments": wire.ArgumentsText(call)})
+			items = append(items, wire.Object{
+				"type": "function_call", "call_id": call.ID, "name": call.Name, "arguments": wire.ArgumentsText(call),
+			})
 		}
 	}
 	return items, nil
@@ -128,7 +131,8 @@ func (Responses) Decode(body gjson.Result) (model.Reply, error) {
 	usage := body.Get("usage")
 	r := model.Reply{Finish: model.Finished, ReportedUSD: reportedCost(usage), Tokens: model.Tokens{
 		Input: wire.Count(usage, "input_tokens"), Output: wire.Count(usage, "output_tokens"),
-		CacheRead: wire.Count(usage, "input_tokens_details.cached_tokens"), CacheWrite: wire.Count(usage, "input_tokens_details.cache_write_tokens"),
+		CacheRead:  wire.Count(usage, "input_tokens_details.cached_tokens"),
+		CacheWrite: wire.Count(usage, "input_tokens_details.cache_write_tokens"),
 	}}
 	switch status := body.Get("status").Str; {
 	case status == "incomplete" && body.Get("incomplete_details.reason").Str == "content_filter":

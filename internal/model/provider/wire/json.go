@@ -69,6 +69,7 @@ func Vector(values gjson.Result) (vector []float32) {
 
 // OneEmbedding reads a response that has a single vector, from the paths of that and of the count of tokens.
 func OneEmbedding(body gjson.Result, vector, tokens string) (model.Reply, error) {
-	r := model.Reply{Finish: model.Finished, Vectors: [][]float32{Vector(body.Get(vector))}, Tokens: model.Tokens{Input: Count(body, tokens)}}
+	r := model.Reply{Finish: model.Finished, Vectors: [][]float32{Vector(body.Get(vector))}}
+	r.Tokens.Input = Count(body, tokens)
 	return r, Expect(body, vector)
 }

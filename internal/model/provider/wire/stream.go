@@ -111,7 +111,8 @@ func (s *Stream) call(index int) *partialCall {
 func (s *Stream) Reply() model.Reply {
 	reply := model.Reply{Text: s.text.String()}
 	for _, call := range s.calls {
-		reply.ToolCalls = append(reply.ToolCalls, eval.ToolCall{ID: call.id, Name: call.name, Arguments: Arguments(call.arguments.String())})
+		arguments := Arguments(call.arguments.String())
+		reply.ToolCalls = append(reply.ToolCalls, eval.ToolCall{ID: call.id, Name: call.name, Arguments: arguments})
 	}
 	return reply
 }
