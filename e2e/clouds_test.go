@@ -73,3 +73,24 @@ func TestABrokenStreamIsAskedAgainAndAResumedOneKeepsItsTime(t *testing.T) {
 		t.Errorf("%d calls for four cases, one broken stream and one refusal", calls.Load())
 	}
 }
+
+func TestADeploymentWithAnotherModelIsAChange(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 3, "")
+	suite := "dataset_path: cases.jsonl\nmodel: azure/prod\ncache: all\n" + exactQuiz + "providers: {azure: {deployments: {prod: "
+	p.write("suite.yaml", suite+"gpt-6.2-sol}}}\n")
+	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json", "--repeats", "1")
+	p.write("suite.yaml", suite+"gpt-4o-mini}}}\n")
+	p.runQuiz(0, "--baseline", "baseline.json").omits("Nothing that assay can see changed")
+	if llm.Count() != 6 {
+		t.Errorf("%d calls for three cases under two models", llm.Count())
+	}
+}
+
+func TestWhatAzureLeavesUnknownIsSaid(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 3, exactQuiz)
+	p.runQuiz(0, "--model", "azure/gpt-4o", "--batch").says("3 calls with no known batch rate")
+	llm.Handle(fakellm.Script(fakellm.Reply{Status: 400, Code: "content_filter"}, fakellm.Reply{Text: "yes"}))
+	p.runQuiz(0, "--model", "azure/gpt-4o").says("refused 1 of 3", "Cost unknown (the provider counted no tokens for 1 call)")
+}

@@ -17,7 +17,9 @@ type Usage struct {
 	Calls        int    `json:"calls"`
 	InputTokens  int    `json:"input_tokens"`
 	OutputTokens int    `json:"output_tokens"`
-	// CostUSD is nil where the price is unknown.
+	// UncountedCalls counts the calls to a model with a price whose tokens the server did not count.
+	UncountedCalls int `json:"uncounted_calls,omitzero"`
+	// CostUSD is nil where the price is unknown, or a call was not counted.
 	CostUSD *float64 `json:"cost_usd"`
 }
 
@@ -35,7 +37,7 @@ const (
 // Saving is what one means spared a run.
 type Saving struct {
 	By Means `json:"by"`
-	// Calls counts the calls avoided, or for a batch those at half price.
+	// Calls counts the calls avoided, or for a batch those that it held.
 	Calls int `json:"calls"`
 	// CostUSD is nil where a price is unknown. For a prefilter or cascade it is
 	// an estimate, since those calls were never made.

@@ -10,9 +10,17 @@ const (
 	OpenAI    API = "openai" // chat completions
 	Responses API = "responses"
 	Anthropic API = "anthropic" // Messages
-	Google    API = "google"    // Gemini's, which a suite calls "gemini"
+	Google    API = "google"    // Gemini
 	Converse  API = "converse"
 )
+
+// InSuite returns the protocol's name as a suite writes it.
+func (a API) InSuite() string {
+	if a == Google {
+		return "gemini"
+	}
+	return string(a)
+}
 
 // Cloud is a host with addresses and credentials of its own kind.
 type Cloud string
@@ -71,6 +79,14 @@ type Endpoint struct {
 	Family string
 	// Reasons marks a model that is known to think before it answers, out of the same token cap.
 	Reasons bool
+}
+
+// ModelID names the model in cache keys and fingerprints, so that a deployment which is given another model counts as changed.
+func (e Endpoint) ModelID() string {
+	if e.BaseModel == "" || e.BaseModel == e.Model {
+		return e.Model
+	}
+	return e.Model + "=" + e.BaseModel
 }
 
 // Dial connects to an endpoint and gets its credentials, with no call to the

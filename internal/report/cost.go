@@ -20,16 +20,18 @@ func CostLine(run *eval.Run) string {
 // Bill says what some calls cost, and what was saved on them.
 func Bill(usage []eval.Usage, savings []eval.Saving) string {
 	tokens, cost := eval.Total(usage)
-	calls, unpriced := 0, []string{}
+	calls, uncounted, unpriced := 0, 0, []string{}
 	for _, u := range usage {
-		calls += u.Calls
-		if u.CostUSD == nil && !slices.Contains(unpriced, u.Model) {
+		calls, uncounted = calls+u.Calls, uncounted+u.UncountedCalls
+		if u.CostUSD == nil && u.UncountedCalls == 0 && !slices.Contains(unpriced, u.Model) {
 			unpriced = append(unpriced, u.Model)
 		}
 	}
 	text := "Cost " + USD(cost)
-	if cost == nil {
+	if len(unpriced) > 0 {
 		text += " (no price for " + listed(unpriced, 3) + ")"
+	} else if uncounted > 0 {
+		text += " (the provider counted no tokens for " + Count(uncounted, "call") + ")"
 	}
 	text += fmt.Sprintf(": %s, %s.", Count(calls, "call"), Count(tokens, "token"))
 	var saved []string
@@ -46,7 +48,9 @@ func Bill(usage []eval.Usage, savings []eval.Saving) string {
 
 func saving(s eval.Saving) string {
 	calls := Count(s.Calls, "call")
-	if s.By == eval.ByBatch {
+	if s.By == eval.ByBatch && s.CostUSD != nil && *s.CostUSD == 0 {
+		calls += " with no known batch rate"
+	} else if s.By == eval.ByBatch {
 		calls += " at half price"
 	}
 	switch {

@@ -13,7 +13,11 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 	warnings := slices.Clone(j.warnings)
 	add := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	if run.CutOff > 0 {
-		add("%d of %d outputs were cut off at the token limit; raise max_tokens under params", run.CutOff, run.Samples)
+		where := "under params"
+		if run.Setup.Kind == eval.AppTarget {
+			where = "in your application"
+		}
+		add("%d of %d outputs were cut off at the token limit; raise max_tokens %s", run.CutOff, run.Samples, where)
 	}
 	if run.Refused > 0 {
 		add("the provider refused %d of %d samples; what it returned was scored", run.Refused, run.Samples)

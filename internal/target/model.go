@@ -32,7 +32,7 @@ func newModel(s Settings, env Env, p prompts, problems *eval.Problems) Target {
 func (t *modelTarget) Describe() (string, eval.Setup) {
 	setup := t.prompts.setup(eval.ModelTarget)
 	setup.Params = t.settings.Params
-	setup.Fingerprint = eval.Fingerprint(t.endpoint.API, t.endpoint.BaseURL, t.endpoint.Model, t.settings.Tools)
+	setup.Fingerprint = eval.Fingerprint(t.endpoint.API, t.endpoint.BaseURL, t.endpoint.ModelID(), t.settings.Tools)
 	return t.settings.Model, setup
 }
 

@@ -72,7 +72,7 @@ func (a *streamedAnswer) output() eval.Output {
 	var times []time.Duration
 	thoughts := joined.Len() - len(output.Text)
 	for _, p := range a.pieces {
-		if thoughts -= len(p.text); thoughts < 0 {
+		if thoughts -= len(p.text); thoughts < 0 && strings.TrimSpace(p.text) != "" {
 			times = append(times, p.at)
 			break
 		}

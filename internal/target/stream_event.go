@@ -27,9 +27,10 @@ func newEvent(name, data string, at time.Duration) event {
 	return e
 }
 
-// What services call the events that carry the answer, and what they send to keep a connection open or to end it.
+// What services call the events that carry the answer or a failure, and what they send to keep a connection open or to end it.
 var (
 	pieceNames  = []string{"", "message", "data", "token", "delta", "chunk", "text", "content", "answer", "output"}
+	errorNames  = []string{"error", "failed", "failure", "exception"}
 	signalWords = []string{"ping", "keepalive", "keep-alive", "heartbeat", "done", "end"}
 )
 
@@ -49,7 +50,8 @@ func (e event) kind() string {
 
 func (e event) isError() bool {
 	kind := e.kind()
-	if strings.EqualFold(e.name, "error") || kind == "error" || e.json.Get("status").Str == "error" && kind == "" {
+	if slices.Contains(errorNames, strings.ToLower(e.name)) || slices.Contains(errorNames, kind) ||
+		e.json.Get("status").Str == "error" && kind == "" {
 		return true
 	}
 	// A tool that failed is a step of the answer.

@@ -191,6 +191,7 @@ func TestStreamsThatGiveNoAnswer(t *testing.T) {
 	for _, c := range []struct{ options, body, want string }{
 		{"", events("Os") + "data: lo\n", "in the middle of an event"},
 		{"", events("Os") + "da", "in the middle of an event"},
+		{"", events(`{"output":"Os"}`) + named("failed", `{"message":"boom"}`), "reported an error: event: failed"},
 		{"", events("Os") + named("error", "overloaded"), "reported an error: event: error, data: overloaded"},
 		{"", events("Os", "[ERROR] overloaded"), "reported an error: [ERROR] overloaded"},
 		{"", events(begun, `{"error":{"message":"overloaded"}}`, "[DONE]"), "overloaded"},
@@ -298,6 +299,7 @@ func TestTheFirstTokenIsTheAnswersFirstPiece(t *testing.T) {
 	for want, data := range map[float64][]string{
 		4: {chat(`{"role":"assistant","content":""}`), "ping", chat(`{"reasoning":"hm"}`), chat(`{"content":"Os"}`), chat(`{"content":"lo"}`)},
 		3: {chat(`{"content":"<think>hm"}`), chat(`{"content":"</think>\n"}`), chat(`{"content":"Os"}`), chat(`{"content":"lo"}`)},
+		5: {chat(`{}`), chat(`{}`), chat(`{"content":"\n"}`), chat(`{"content":" "}`), chat(`{"content":"Oslo"}`)},
 		2: {chat(`{}`), chat(`{"tool_calls":[{"index":0,"id":"c","function":{"name":"f"}}]}`), chat(`{"content":"Oslo"}`)},
 	} {
 		st := &stream{done: true}

@@ -57,6 +57,7 @@ func TestRender(t *testing.T) {
 		"{{ output }} {{ passages }}":                                   `said ["p","q"]`,
 		"{{ price * 2 }} {{ count + 1 }}":                               "39.8 4",
 		"{{ price > 9 }} {{ '$' ~ price }}":                             "true $19.90",
+		"{{ '$' + price }} {{ count + 'x' }}":                           "$19.90 3x",
 		"{{ meta.rate }} {{ items[1] }}":                                "0.10 1.50",
 		"{{ items[:2] }} {{ [city, 1] }}":                               `["<a>",1.50] ["서울",1]`,
 		"{{ one[-1] }} {{ city[0] }}":                                   "only 서",
@@ -314,5 +315,13 @@ func BenchmarkCheckAndRender(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestAnUnknownFunctionIsNotBlamedOnTheCase(t *testing.T) {
+	t.Parallel()
+	problems := parse(t, "{{ len(items) }}").Check(sample(t))
+	if len(problems) != 1 || !strings.Contains(problems[0].Cause, `there is no function "len"`) || !strings.Contains(problems[0].Fix, "| length") {
+		t.Errorf("got %v", problems)
 	}
 }

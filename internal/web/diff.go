@@ -83,6 +83,9 @@ func (d *difference) look(ctx context.Context, values []eval.Definition) (*gate.
 		run.Status, run.Definitions, run.Gate = eval.Complete, values, eval.Gate{}
 	}
 	rules := gate.Rules(eval.Gate{}, values)
+	if lookup(before.Metrics, eval.P95FirstToken) != nil && lookup(after.Metrics, eval.P95FirstToken) != nil {
+		rules = append(rules, eval.Rule{Metric: eval.P95FirstToken, MaxRise: new(0.0)})
+	}
 	found, err := gate.Decide(ctx, gate.Input{Baseline: &before, Current: &after, Gate: eval.Gate{Confirm: new(false), Rules: rules}, Accept: "only looking"})
 	if err != nil {
 		return nil, err

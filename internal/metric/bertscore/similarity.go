@@ -64,7 +64,7 @@ func newRemote(o similarityOptions, endpoint model.Endpoint) (metric.Metric, err
 			Fix: "name an embedding model such as openai/text-embedding-3-small, or leave model out to use a local one",
 		}
 	}
-	return &remote{o, similarityValues(endpoint.ProviderName, endpoint.Model, o.Value)}, nil
+	return &remote{o, similarityValues(endpoint.ProviderName, endpoint.ModelID(), o.Value)}, nil
 }
 
 // Values describes the one value.

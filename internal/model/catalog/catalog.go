@@ -37,7 +37,7 @@ func (d *directory) Resolve(name string) (model.Endpoint, error) {
 	if wireName == "" || strings.TrimSpace(name) != name || !defined && !known {
 		return model.Endpoint{}, d.unknown(name)
 	}
-	if settings.API == "gemini" {
+	if string(settings.API) == model.Google.InSuite() {
 		settings.API = model.Google
 	}
 	e := model.Endpoint{ProviderName: providerName, Provider: settings, WrittenURL: settings.BaseURL, Model: wireName}
@@ -105,7 +105,13 @@ func checkSettings(e model.Endpoint) error {
 	problem := func(cause, fix string) error {
 		return eval.Problem{Key: "providers." + e.ProviderName, Cause: fmt.Sprintf("provider %q %s", e.ProviderName, cause), Fix: fix}
 	}
-	switch {
+	builtin, known := services[e.ProviderName]
+	switch nearest := eval.Nearest(e.ProviderName, slices.Sorted(maps.Keys(services))); {
+	case !known && e.API == "" && e.WrittenURL == "" && nearest != "":
+		return problem("is not a built-in one, and has no api or base_url", fmt.Sprintf("did you mean %q?", nearest))
+	case known && !e.Builtin && e.WrittenURL == "":
+		return problem(fmt.Sprintf("does not speak the protocol %q", e.API.InSuite()),
+			fmt.Sprintf("leave api out to use %q, or add the base_url of a server that does", builtin.apis[0].InSuite()))
 	case e.API == "":
 		return problem("does not say which protocol it speaks", "add api: openai, or responses, anthropic, gemini or converse")
 	case !e.Builtin && e.WrittenURL == "":
@@ -123,8 +129,9 @@ func checkURL(e model.Endpoint, source string) error {
 		return nil
 	}
 	// The URL stays out of the message: it may hold a password.
-	return eval.Problem{
-		Key: "providers." + e.ProviderName, Cause: source + " is not an http or https URL",
-		Fix: "write it in full, such as http://127.0.0.1:8080/v1",
+	fix := "write it in full, such as http://127.0.0.1:8080/v1"
+	if strings.HasPrefix(e.BaseURL, "$") {
+		fix = "put braces around a variable's name, as in ${GATEWAY_URL}"
 	}
+	return eval.Problem{Key: "providers." + e.ProviderName, Cause: source + " is not an http or https URL", Fix: fix}
 }

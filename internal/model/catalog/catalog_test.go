@@ -13,6 +13,9 @@ var local = map[string]model.Provider{
 	"google": {RequestsPerMinute: 60},
 	"bare":   {API: model.OpenAI},
 	"mute":   {BaseURL: "http://127.0.0.1:8080"},
+	"azur":   {Stream: true},
+	"vertex": {API: model.OpenAI},
+	"shell":  {API: model.OpenAI, BaseURL: "$GATEWAY_URL"},
 	"typo":   {API: model.OpenAI, BaseURL: "user:hunter2@127.0.0.1:8080"},
 }
 
@@ -44,6 +47,7 @@ func TestResolveRefuses(t *testing.T) {
 	for name, want := range map[string]string{
 		"llama3": "no known provider", "": "no known provider", "openai/": "no known provider", "locl/x": "local, mute",
 		"bare/x": "no base_url", "mute/x": "which protocol", "typo/x": "not an http or https URL",
+		"azur/x": `did you mean "azure"`, "vertex/x": `leave api out to use "gemini"`, "shell/x": "${GATEWAY_URL}",
 	} {
 		_, err := New(local, nil).Resolve(name)
 		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {

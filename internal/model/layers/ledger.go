@@ -115,6 +115,7 @@ func (t *tally) add(calls int, each amount) {
 type line struct {
 	paid          tally
 	input, output int
+	uncounted     int
 	// listed has every reply at list price, however it came.
 	listed tally
 }
@@ -180,6 +181,8 @@ func (l *ledger) add(c charge) {
 	if !c.Uncounted {
 		row.input += c.Tokens.Input
 		row.output += c.Tokens.Output
+	} else if known && paid.Unknown {
+		row.uncounted++
 	}
 }
 
@@ -192,7 +195,7 @@ func (s *Stack) Usage() []eval.Usage {
 		if row := s.bill.lines[a]; row.paid.Calls > 0 {
 			usage = append(usage, eval.Usage{
 				Role: a.Role, Model: a.Model, Calls: row.paid.Calls,
-				InputTokens: row.input, OutputTokens: row.output, CostUSD: row.paid.Cost.pointer(),
+				InputTokens: row.input, OutputTokens: row.output, UncountedCalls: row.uncounted, CostUSD: row.paid.Cost.pointer(),
 			})
 		}
 	}

@@ -46,7 +46,7 @@ func (s *Stack) route(name string) (*route, error) {
 	r := &route{
 		name: name, endpoint: endpoint, pace: s.paces[endpoint.ProviderName],
 		firstInLine: make(chan struct{}, 1), refusals: make(chan struct{}, 1),
-		identity: eval.Text([]any{endpoint.API, endpoint.BaseURL, endpoint.Model, endpoint.Headers}),
+		identity: eval.Text([]any{endpoint.API, endpoint.BaseURL, endpoint.ModelID(), endpoint.Headers}),
 		price:    sync.OnceValues(func() (model.Price, bool) { return s.config.Models.Price(name) }),
 		dial:     sync.OnceValues(func() (model.Asker, error) { return s.config.Dial(endpoint) }),
 	}

@@ -132,11 +132,12 @@ func askEchoing(t *testing.T, llm *fakellm.Server, e model.Endpoint) fakellm.Cal
 }
 
 func TestTokenCommand(t *testing.T) {
-	dir := script(t, "token.sh", `echo logging in >&2; echo run >>runs; printf 'secret-token-%d\r\n' $(wc -l <runs)`)
+	dir := script(t, "token.sh", `echo logging in >&2; echo run >>runs; printf '%s-%d\r\n' "$1" $(wc -l <runs)`)
 	llm := fakellm.New(t, nil)
 	t.Setenv("GATEWAY_URL", llm.URL)
+	t.Setenv("KIND", "token")
 	e := resolve(t, "gateway/x", map[string]model.Provider{
-		"gateway": {API: model.Responses, BaseURL: "${GATEWAY_URL}/v1", TokenCommand: []string{"./token.sh"}, Dir: dir},
+		"gateway": {API: model.Responses, BaseURL: "${GATEWAY_URL}/v1", TokenCommand: []string{"./token.sh", "secret-${KIND}"}, Dir: dir},
 	})
 	if got := askEchoing(t, llm, e).Key(); got != "secret-token-1" {
 		t.Errorf("sent %q", got)
@@ -160,6 +161,9 @@ func TestTokenCommand(t *testing.T) {
 	asking.Wait()
 	_, call := r.ask(question("hi"))
 	r.equal("one renewal for all the calls", call.Key(), "secret-token-3")
+	llm.Handle(fakellm.Script(fakellm.Reply{Status: 403, Text: "expired"}, fakellm.Reply{}))
+	_, call = r.ask(question("hi"))
+	r.equal("after a 403", call.Key(), "secret-token-4")
 	err := r.fail(fakellm.Reply{Status: 401}, question("hi"))
 	r.equal("no token is taken", []any{kind(err), mentions(err.Error(), "token_command")}, []any{"problem", true})
 }

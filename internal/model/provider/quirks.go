@@ -51,6 +51,9 @@ func knownQuirks(e model.Endpoint) (known quirks) {
 		known |= noTemperature
 	}
 	if e.Builtin && (e.ProviderName == "openai" || e.Cloud == model.Azure) {
+		if isReasoningGPT(e.BaseModel) {
+			known |= noMaxTokens
+		}
 		if responsesOnly().MatchString(e.BaseModel) {
 			known |= noChat
 		}

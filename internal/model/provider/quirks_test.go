@@ -130,6 +130,15 @@ func TestOpenAIStaysOnChatUnlessTheRequestNeedsResponses(t *testing.T) {
 	})
 }
 
+func TestAReasoningModelIsNotSentMaxTokens(t *testing.T) {
+	on(t, []pair{{"openai", model.OpenAI}, {"azure", model.OpenAI}}, func(r rig) {
+		request := question("hi")
+		request.Params = map[string]any{"max_tokens": json.Number("9")}
+		_, call := r.named("gpt-6.2-sol").ask(request)
+		r.equal("cap", call.Body.Get("max_completion_tokens").Raw, "9")
+	})
+}
+
 func TestAGatewayWithNoResponsesAPI(t *testing.T) {
 	on(t, []pair{{"openai", model.OpenAI}}, func(r rig) {
 		r.Handle(func(c fakellm.Call) fakellm.Reply {

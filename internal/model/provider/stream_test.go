@@ -38,13 +38,16 @@ func TestAStreamThatBreaksIsAnError(t *testing.T) {
 	})
 }
 
-func TestThoughtsAreNotTheFirstToken(t *testing.T) {
+func TestThoughtsAndBlanksAreNotTheFirstToken(t *testing.T) {
 	onOwnServers(t, func(r rig) {
 		const pause = 50 * time.Millisecond
-		r.Handle(fakellm.Script(fakellm.Reply{Thinking: longAnswer, Text: "a", Midway: &fakellm.Reply{Delay: pause}}))
-		reply, _ := r.streaming().ask(question("hi"))
-		if reply.FirstToken < pause || reply.FirstToken > reply.Latency {
-			r.Errorf("the first token came after %v of %v, and the thoughts took %v", reply.FirstToken, reply.Latency, pause)
+		for _, slow := range []fakellm.Reply{{Thinking: longAnswer, Text: "a"}, {Text: strings.Repeat("\n", 100) + "a"}} {
+			slow.Midway = &fakellm.Reply{Delay: pause}
+			r.Handle(fakellm.Script(slow))
+			reply, _ := r.streaming().ask(question("hi"))
+			if reply.FirstToken < pause || reply.FirstToken > reply.Latency {
+				r.Errorf("the first token came after %v of %v, and the answer began after %v", reply.FirstToken, reply.Latency, pause)
+			}
 		}
 	})
 }
@@ -77,13 +80,14 @@ func TestWhatCompatibleServersStream(t *testing.T) {
 			": processing\n\ndata:\n\n" + piece + stop + done: oslo,
 			piece + stop: oslo,
 			piece + `data: {"choices":[{"index":1,"delta":{"content":"no"}}]}` + "\n\n" + stop: oslo,
-			call("a") + call("b") + done: `{"text":"","tool_calls":[{"id":"a","name":"f","arguments":{"a":1}},{"id":"b","name":"f","arguments":{"a":1}}],` +
+			call("a") + call("b") + `data: {"usage":{}}` + "\n\n" + done: `{"text":"","tool_calls":[{"id":"a","name":"f","arguments":{"a":1}},{"id":"b","name":"f","arguments":{"a":1}}],` +
 				`"finish":"finished","tokens":{"input":0,"output":0},"uncounted":true}`,
 		} {
 			r.Handle(fakellm.Script(fakellm.Reply{Raw: raw}))
 			reply, _ := r.ask(question("hi"))
 			r.equal(raw, eval.Text(reply), want)
 		}
+		r.equal("[DONE] after half an answer", kind(r.fail(fakellm.Reply{Raw: piece + done}, question("hi"))), "dropped")
 		r.equal("a garbled event", kind(r.fail(fakellm.Reply{Raw: piece + "data: {\"choi\n\n" + stop + done}, question("hi"))), "dropped")
 
 		r.Handle(func(c fakellm.Call) fakellm.Reply {

@@ -151,6 +151,12 @@ func (r *renderer) computeCall(n callExpr, at place) any {
 		callee = l.recurse
 	}
 	f, ok := callee.(function)
+	if u, missing := callee.(*undefined); missing && u.fault.Missing != "" {
+		panic(&Error{
+			Cause: "there is no function " + quote(u.fault.Missing), certain: true,
+			Fix: "Python's functions are not available; use a filter such as | length, loop.index in a loop, or a macro",
+		})
+	}
 	if !ok {
 		panic(wrongType("%s cannot be called", callee))
 	}

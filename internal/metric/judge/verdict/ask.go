@@ -71,7 +71,7 @@ func Identity(models model.Directory, name, key string) (string, error) {
 		problems[0].Key = key
 		return "", problems
 	}
-	return endpoint.ProviderName + "/" + endpoint.Model, nil
+	return endpoint.ProviderName + "/" + endpoint.ModelID(), nil
 }
 
 // Unreadable is a reply that held no verdict.

@@ -147,7 +147,8 @@ func (Gemini) DecodeStream(s *wire.Stream) (model.Reply, error) {
 		if event.Get("candidates.0.index").Int() != 0 {
 			continue
 		}
-		if addParts(&r, event); r.Text != "" || r.ToolCalls != nil {
+		addParts(&r, event)
+		if s.BeginWith(r.Text); r.ToolCalls != nil {
 			s.Begin()
 		}
 		if event.Get("candidates.0.finishReason").Str != "" || blocked(event) {

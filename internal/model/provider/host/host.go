@@ -130,6 +130,12 @@ func (h *Host) readURL() error {
 	}
 	h.Query, base.RawQuery, base.User, base.Fragment = query.Encode(), "", nil, ""
 	h.BaseURL = strings.TrimRight(base.String(), "/")
+	// People paste the address of a whole call.
+	for _, call := range [...]string{"/chat/completions", "/responses", "/messages"} {
+		if strings.HasSuffix(h.BaseURL, "/v1"+call) {
+			h.BaseURL = strings.TrimSuffix(h.BaseURL, call)
+		}
+	}
 	return nil
 }
 

@@ -15,6 +15,7 @@ func TestAddresses(t *testing.T) {
 	for _, tc := range []struct{ model, env, want string }{
 		{"gpt-x", "OPENAI_API_KEY=k", "https://api.openai.com/v1/"},
 		{"gpt-x", "OPENAI_API_KEY=k OPENAI_BASE_URL=http://h:1/", "http://h:1/"},
+		{"gpt-x", "OPENAI_API_KEY=k OPENAI_BASE_URL=http://h/v1/chat/completions", "http://h/v1/"},
 		{"claude-x", "ANTHROPIC_AUTH_TOKEN=k", "https://api.anthropic.com/v1/"},
 		{"claude-x", "ANTHROPIC_API_KEY=k ANTHROPIC_BASE_URL=http://h/a/v1/?b=1", "http://h/a/v1/?b=1"},
 		{"gemini-x", "GEMINI_API_KEY=k", "https://generativelanguage.googleapis.com/v1beta/"},

@@ -21,7 +21,7 @@ func (h *Host) readCredential() error {
 	e := h.endpoint
 	if len(e.TokenCommand) > 0 {
 		h.Advice, h.authenticated = "check the token that token_command prints, and that it may use this model", true
-		return h.useTokens(commandTokens(e))
+		return h.useTokenCommand()
 	}
 	variables, optional := e.KeyVariables, e.KeyOptional || !e.Builtin
 	if e.APIKeyEnv != "" {

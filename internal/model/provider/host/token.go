@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/secret"
 	"github.com/assay/assay/internal/worker"
 )
@@ -73,7 +73,7 @@ func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	response, err := b.send(request, token)
-	if err != nil || response.StatusCode != http.StatusUnauthorized {
+	if err != nil || response.StatusCode != http.StatusUnauthorized && response.StatusCode != http.StatusForbidden {
 		return response, err
 	}
 	fresh, err := b.token(request.Context(), token)
@@ -96,18 +96,26 @@ func (b *bearer) send(request *http.Request, token string) (_ *http.Response, er
 	return b.next.RoundTrip(request)
 }
 
-// commandTokens runs the provider's token_command.
-func commandTokens(e model.Endpoint) tokenSource {
+// useTokenCommand authenticates with what the provider's token_command prints.
+func (h *Host) useTokenCommand() error {
+	e := h.endpoint
+	args := slices.Clone(e.TokenCommand)
+	for i := range args {
+		var err error
+		if args[i], err = h.Secrets.Expand(args[i]); err != nil {
+			return h.about("token_command", err)
+		}
+	}
 	problem := func(cause, fix string) error {
 		return eval.Problem{Cause: fmt.Sprintf("token_command of provider %q %s", e.ProviderName, cause), Fix: fix}
 	}
-	return func(ctx context.Context) (string, error) {
-		program, err := worker.Find(e.TokenCommand[0], e.Dir)
+	return h.useTokens(func(ctx context.Context) (string, error) {
+		program, err := worker.Find(args[0], e.Dir)
 		if err != nil {
 			return "", problem(fmt.Sprintf("cannot run %q from %s", e.TokenCommand[0], e.Dir),
 				"list each word, as in [gcloud, auth, print-access-token]; a script beside the suite starts with ./ and must be executable")
 		}
-		command := worker.Command{Args: append([]string{program}, e.TokenCommand[1:]...), Dir: e.Dir}
+		command := worker.Command{Args: append([]string{program}, args[1:]...), Dir: e.Dir}
 		printed, _, err := worker.Run(ctx, command, "", credentialTimeout)
 		if err != nil {
 			return "", problem("failed: "+err.Error(), "run it yourself to see why; it may need you to log in")
@@ -118,5 +126,5 @@ func commandTokens(e model.Endpoint) tokenSource {
 			return "", problem("did not print a token alone", "make it print the token on stdout, and anything else on stderr")
 		}
 		return token, nil
-	}
+	})
 }

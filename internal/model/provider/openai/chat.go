@@ -121,16 +121,17 @@ func (Chat) Decode(body gjson.Result) (model.Reply, error) {
 	return endChat(r, choice, answer.Get("refusal").Str, body.Get("usage"))
 }
 
-// DecodeStream reads a streamed reply. Not every server sends [DONE], so a finish reason also shows that it is whole.
+// DecodeStream reads a streamed reply. A finish reason shows that it is whole, or else a count of tokens and then [DONE].
+// [DONE] alone does not, since gateways also send it after their upstream has broken off.
 func (Chat) DecodeStream(s *wire.Stream) (model.Reply, error) {
 	var last, usage gjson.Result // last is the choice that has the finish reason
-	var refusal string
+	refusal, done := "", false
 	for event, err := range s.Events() {
 		if err != nil {
 			return model.Reply{}, err
 		}
-		if event.Raw == wire.Done {
-			return endChat(s.Reply(), last, refusal, usage)
+		if done = event.Raw == wire.Done; done {
+			break
 		}
 		if failure := event.Get("error"); failure.Type != gjson.Null {
 			return model.Reply{}, s.Failure(errorStatus(failure), event.Raw)
@@ -150,7 +151,7 @@ func (Chat) DecodeStream(s *wire.Stream) (model.Reply, error) {
 			refusal += addDelta(s, choice.Get("delta"))
 		}
 	}
-	if !last.Exists() {
+	if !last.Exists() && (!done || !usage.Exists()) {
 		return model.Reply{}, wire.ErrUnfinished
 	}
 	return endChat(s.Reply(), last, refusal, usage)
@@ -164,9 +165,8 @@ func addDelta(s *wire.Stream, delta gjson.Result) (refusal string) {
 		s.StartCall(index, call.Get("id").String(), call.Get("function.name").Str)
 		s.AddArguments(index, call.Get("function.arguments").String())
 	}
-	if refusal = delta.Get("refusal").Str; refusal != "" {
-		s.Begin()
-	}
+	refusal = delta.Get("refusal").Str
+	s.BeginWith(refusal)
 	return refusal
 }
 

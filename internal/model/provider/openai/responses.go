@@ -168,7 +168,7 @@ func (c Responses) DecodeStream(s *wire.Stream) (model.Reply, error) {
 		}
 		switch event.Get("type").Str {
 		case "response.output_text.delta", "response.refusal.delta", "response.function_call_arguments.delta":
-			s.Begin()
+			s.BeginWith(event.Get("delta").Str)
 		case "response.output_item.done":
 			items = append(items, event.Get("item").Raw)
 		case "response.completed", "response.incomplete", "response.failed":

@@ -66,12 +66,17 @@ func (s *Stream) Begin() {
 	}
 }
 
+// BeginWith notes that the answer has begun if text has anything that a reader would see.
+func (s *Stream) BeginWith(text string) {
+	if strings.TrimSpace(text) != "" {
+		s.Begin()
+	}
+}
+
 // AddText adds a piece of the answer.
 func (s *Stream) AddText(text string) {
-	if text != "" {
-		s.Begin()
-		s.text.WriteString(text)
-	}
+	s.BeginWith(text)
+	s.text.WriteString(text)
 }
 
 // StartCall begins the tool call at an index, unless it has begun. Some servers
