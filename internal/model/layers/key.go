@@ -3,7 +3,6 @@ package layers
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
 	"strconv"
 
 	"github.com/assay/assay/internal/eval"
@@ -15,14 +14,18 @@ import (
 // first one's name in the cache, so that the reply which was usable at last serves
 // the next run at once. Stores outlive versions, so the recipe is fixed.
 func keys(endpoint string, r *model.Request) (journalKey, cacheKey string) {
-	digest := sha256.New()
-	var scratch [sha256.Size]byte
+	written := make([]byte, 0, 512)
 	// Lengths go first, so that no two lists of texts run together into the same bytes.
 	write := func(texts ...string) {
 		for _, text := range texts {
-			_, _ = digest.Write(append(strconv.AppendInt(scratch[:0], int64(len(text)), 10), ':'))
-			_, _ = io.WriteString(digest, text)
+			written = append(append(strconv.AppendInt(written, int64(len(text)), 10), ':'), text...)
 		}
+	}
+	digest := sha256.New()
+	sum := func() string {
+		digest.Write(written)
+		written = written[:0]
+		return hex.EncodeToString(digest.Sum(written)[:16])
 	}
 	write(endpoint, r.System, string(r.Schema), strconv.Itoa(r.MaxTokens), strconv.FormatBool(r.Greedy), strconv.Itoa(len(r.Messages)))
 	for _, m := range r.Messages {
@@ -36,12 +39,12 @@ func keys(endpoint string, r *model.Request) (journalKey, cacheKey string) {
 		}
 	}
 	write(textOf(r.Tools, len(r.Tools)), textOf(r.Params, len(r.Params)), textOf(r.Embed, len(r.Embed)), r.CaseID, strconv.Itoa(r.Draw))
-	cacheKey = hex.EncodeToString(digest.Sum(scratch[:0])[:16])
+	cacheKey = sum()
 	if r.First != nil {
 		_, cacheKey = keys(endpoint, r.First)
 	}
 	write(string(r.Role), strconv.FormatBool(r.First != nil), strconv.FormatBool(r.Fresh))
-	return hex.EncodeToString(digest.Sum(scratch[:0])[:16]), cacheKey
+	return sum(), cacheKey
 }
 
 // textOf gives a list or map as JSON, and an empty one the same text as a nil one.

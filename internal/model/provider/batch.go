@@ -19,7 +19,7 @@ const downloadTimeout = 30 * time.Minute
 // batchAPI is a model.Batcher whose entries are requests that a protocol has encoded.
 type batchAPI interface {
 	BatchLimits() (entries, bytes int)
-	BatchEntry(id, path string, body wire.Object) ([]byte, error)
+	BatchEntry(id, path string, body any) ([]byte, error)
 	BatchKind(entry []byte) string
 	SubmitBatch(ctx context.Context, entries [][]byte) (string, error)
 	PollBatch(ctx context.Context, batchID string) (model.BatchState, error)

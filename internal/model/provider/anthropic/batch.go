@@ -22,7 +22,7 @@ type Batches struct{ *wire.Connection }
 func (Batches) BatchLimits() (entries, size int) { return 100_000, 255_000_000 }
 
 // BatchEntry returns one member of a batch's requests.
-func (Batches) BatchEntry(id, _ string, body wire.Object) ([]byte, error) {
+func (Batches) BatchEntry(id, _ string, body any) ([]byte, error) {
 	return wire.Marshal(wire.Object{"custom_id": id, "params": body})
 }
 

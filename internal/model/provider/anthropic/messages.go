@@ -31,7 +31,7 @@ type Messages struct {
 }
 
 // Encode writes a request.
-func (c Messages) Encode(r *wire.Request) (string, wire.Object, error) {
+func (c Messages) Encode(r *wire.Request) (string, any, error) {
 	system, turns := wire.SplitSystem(r)
 	encoded, err := messages(turns)
 	path, body := "messages", wire.Object{"messages": encoded}

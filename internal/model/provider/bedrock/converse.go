@@ -36,7 +36,7 @@ var requestFields = []string{
 }
 
 // Encode writes a request.
-func (c Converse) Encode(r *wire.Request) (string, wire.Object, error) {
+func (c Converse) Encode(r *wire.Request) (string, any, error) {
 	system, turns := wire.SplitSystem(r)
 	encoded, err := messages(turns)
 	body := wire.Object{"messages": encoded}

@@ -11,7 +11,7 @@ import (
 type TitanEmbedding struct{ Model string }
 
 // Encode writes a request.
-func (c TitanEmbedding) Encode(r *wire.Request) (string, wire.Object, error) {
+func (c TitanEmbedding) Encode(r *wire.Request) (string, any, error) {
 	return path(c.Model, "invoke"), wire.Object{"inputText": r.Embed[0]}, nil
 }
 

@@ -17,7 +17,7 @@ func textContent(text string) content {
 }
 
 // Encode writes a request.
-func (c Embeddings) Encode(r *wire.Request) (string, wire.Object, error) {
+func (c Embeddings) Encode(r *wire.Request) (string, any, error) {
 	requests := make([]wire.Object, len(r.Embed))
 	for i, text := range r.Embed {
 		requests[i] = wire.Object{"model": resource(c.Model), "content": textContent(text)}
@@ -40,7 +40,7 @@ type VertexEmbedding struct{ Model string }
 func (c VertexEmbedding) isGemini() bool { return strings.Contains(c.Model, "gemini") }
 
 // Encode writes a request.
-func (c VertexEmbedding) Encode(r *wire.Request) (string, wire.Object, error) {
+func (c VertexEmbedding) Encode(r *wire.Request) (string, any, error) {
 	if c.isGemini() {
 		return resource(c.Model) + ":embedContent", wire.Object{"content": textContent(r.Embed[0])}, nil
 	}

@@ -25,7 +25,7 @@ func resource(name string) string {
 }
 
 // Encode writes a request.
-func (c Gemini) Encode(r *wire.Request) (string, wire.Object, error) {
+func (c Gemini) Encode(r *wire.Request) (string, any, error) {
 	system, turns := wire.SplitSystem(r)
 	encoded, err := contents(turns)
 	config := wire.Object{}

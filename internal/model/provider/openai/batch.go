@@ -22,7 +22,7 @@ type Batches struct{ *wire.Connection }
 func (Batches) BatchLimits() (entries, size int) { return 50_000, 200_000_000 }
 
 // BatchEntry returns one line of the input file.
-func (Batches) BatchEntry(id, path string, body wire.Object) ([]byte, error) {
+func (Batches) BatchEntry(id, path string, body any) ([]byte, error) {
 	line, err := wire.Marshal(wire.Object{"custom_id": id, "method": http.MethodPost, "url": "/v1/" + path, "body": body})
 	return append(line, '\n'), err
 }

@@ -18,6 +18,13 @@ import (
 // Chat is the chat-completions protocol.
 type Chat struct{ Model string }
 
+// chatRequest has the members of every request as fields, which are cheaper to encode than a map's.
+type chatRequest struct {
+	Model    string      `json:"model"`
+	Messages []message   `json:"messages"`
+	Rest     wire.Object `json:",embed"`
+}
+
 type message struct {
 	Role       string        `json:"role"`
 	Content    any           `json:"content,omitzero"`
@@ -26,9 +33,9 @@ type message struct {
 }
 
 // Encode writes a request.
-func (c Chat) Encode(r *wire.Request) (string, wire.Object, error) {
+func (c Chat) Encode(r *wire.Request) (string, any, error) {
 	messages, err := chatMessages(r)
-	body := wire.Object{"model": c.Model, "messages": messages}
+	body := wire.Object{}
 	var tools []wire.Object
 	for _, tool := range r.Tools {
 		function := wire.Object{"name": tool.Name, "description": tool.Description, "parameters": wire.Parameters(tool)}
@@ -46,7 +53,7 @@ func (c Chat) Encode(r *wire.Request) (string, wire.Object, error) {
 	if wire.Merge(body, r.Params); r.Stream {
 		body["stream"] = true
 	}
-	return "chat/completions", body, err
+	return "chat/completions", &chatRequest{Model: c.Model, Messages: messages, Rest: body}, err
 }
 
 func chatMessages(r *wire.Request) ([]message, error) {
@@ -215,10 +222,9 @@ func text(content gjson.Result) string {
 }
 
 func chatTokens(usage gjson.Result) model.Tokens {
-	details := usage.Get("prompt_tokens_details")
-	t := model.Tokens{
-		Input: wire.Count(usage, "prompt_tokens"), Output: wire.Count(usage, "completion_tokens"),
-		CacheRead: wire.Count(details, "cached_tokens"), CacheWrite: wire.Count(details, "cache_write_tokens"),
+	t := model.Tokens{Input: wire.Count(usage, "prompt_tokens"), Output: wire.Count(usage, "completion_tokens")}
+	if details := usage.Get("prompt_tokens_details"); details.Exists() {
+		t.CacheRead, t.CacheWrite = wire.Count(details, "cached_tokens"), wire.Count(details, "cache_write_tokens")
 	}
 	// Some compatible servers count reasoning in the total alone.
 	if t.Input > 0 {

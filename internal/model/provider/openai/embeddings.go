@@ -14,7 +14,7 @@ import (
 type Embeddings struct{ Model string }
 
 // Encode writes a request.
-func (c Embeddings) Encode(r *wire.Request) (string, wire.Object, error) {
+func (c Embeddings) Encode(r *wire.Request) (string, any, error) {
 	return "embeddings", wire.Merge(wire.Object{"model": c.Model, "input": r.Embed, "encoding_format": "float"}, r.Params), nil
 }
 

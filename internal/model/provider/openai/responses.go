@@ -16,7 +16,7 @@ import (
 type Responses struct{ Model string }
 
 // Encode writes a request, which asks the server not to store the reply.
-func (c Responses) Encode(r *wire.Request) (string, wire.Object, error) {
+func (c Responses) Encode(r *wire.Request) (string, any, error) {
 	input, err := inputItems(r.Messages)
 	body := wire.Object{"model": c.Model, "input": input, "store": false}
 	if r.System != "" {

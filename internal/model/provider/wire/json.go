@@ -17,9 +17,11 @@ type Object = map[string]any
 // Raw is JSON that goes out as it is.
 type Raw = jsontext.Value
 
+var marshalOptions = fastjson.JoinOptions(jsontext.AllowInvalidUTF8(true), fastjson.Deterministic(true))
+
 // Marshal encodes a request. Text that is not UTF-8 goes out with replacement characters.
 func Marshal(body any) ([]byte, error) {
-	return fastjson.Marshal(body, jsontext.AllowInvalidUTF8(true), fastjson.Deterministic(true))
+	return fastjson.Marshal(body, marshalOptions)
 }
 
 // Value prepares a user's value for Marshal, with its numbers as they were written.

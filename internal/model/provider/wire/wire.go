@@ -25,8 +25,8 @@ type Request struct {
 
 // Codec is one kind of call to one model.
 type Codec interface {
-	// Encode returns the body, and the path under the host's address to post it to.
-	Encode(r *Request) (path string, body Object, err error)
+	// Encode returns the path under the host's address to post to, and the body for Marshal.
+	Encode(r *Request) (path string, body any, err error)
 	Decode(body gjson.Result) (model.Reply, error)
 }
 
