@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -75,20 +74,23 @@ func joined(previous, block any) bool {
 // paint styles each line of text. Text that looks like a CI command is made
 // inert first, while its start can still be told from an escape sequence.
 func paint(tone Tone, bold bool, text string) []string {
-	style := lipgloss.NewStyle().Bold(bold)
+	var style ansi.Style
+	if bold {
+		style = style.Bold()
+	}
 	switch tone {
 	case Good:
-		style = style.Foreground(lipgloss.Green)
+		style = style.ForegroundColor(ansi.Green)
 	case Bad:
-		style = style.Foreground(lipgloss.Red)
+		style = style.ForegroundColor(ansi.Red)
 	case Unsure:
-		style = style.Foreground(lipgloss.Yellow)
+		style = style.ForegroundColor(ansi.Yellow)
 	case Faint:
-		style = style.Faint(true)
+		style = style.Faint()
 	}
 	lines := strings.Split(Inert(text), "\n")
 	for i := range lines {
-		lines[i] = style.Render(lines[i])
+		lines[i] = style.Styled(lines[i])
 	}
 	return lines
 }
@@ -100,10 +102,10 @@ func (t table) terminal() []string {
 		texts, width := make([]string, len(rows)), 0
 		for i, row := range rows {
 			texts[i] = OneLine(row[column].Text)
-			width = max(width, lipgloss.Width(texts[i]))
+			width = max(width, ansi.StringWidth(texts[i]))
 		}
 		for i, row := range rows {
-			tone, padding := row[column].Tone, strings.Repeat(" ", width-lipgloss.Width(texts[i]))
+			tone, padding := row[column].Tone, strings.Repeat(" ", width-ansi.StringWidth(texts[i]))
 			if i == 0 {
 				tone = Faint
 			}
@@ -132,18 +134,23 @@ func (e exhibit) terminal(width int) []string {
 	if len(e.sides) == 0 {
 		return lines
 	}
-	columns := make([]string, len(e.sides))
+	columns := make([][]string, len(e.sides))
 	room, height := (width-len(gap))/len(e.sides)-3, 0
 	for i, side := range e.sides {
-		columns[i] = paint(Faint, false, side.label)[0] + "\n" + ansi.Wrap(Clean(side.text), room, "")
-		height = max(height, lipgloss.Height(columns[i]))
+		label, text := ansi.Wrap(side.label, room, ""), ansi.Wrap(Clean(side.text), room, "")
+		columns[i] = append(paint(Faint, false, label), strings.Split(text, "\n")...)
+		height = max(height, len(columns[i]))
 	}
-	box := lipgloss.NewStyle().Width(room+3).Height(height).Padding(0, 1).Border(lipgloss.NormalBorder(), false, false, false, true)
-	for i := range columns {
-		columns[i] = box.Render(columns[i])
-	}
-	for text := range strings.SplitSeq(lipgloss.JoinHorizontal(lipgloss.Top, columns...), "\n") {
-		lines = append(lines, strings.TrimRight(gap+text, " "))
+	for row := range height {
+		across := gap
+		for _, column := range columns {
+			text := ""
+			if row < len(column) {
+				text = column[row]
+			}
+			across += "│ " + text + strings.Repeat(" ", max(0, room+1-ansi.StringWidth(text)))
+		}
+		lines = append(lines, strings.TrimRight(across, " "))
 	}
 	return lines
 }
