@@ -5,7 +5,7 @@ builds:
   - main: ./cmd/assay
     env: [CGO_ENABLED=0]
     # A snapshot is CI's check that every target builds. For this machine it reuses what the tests
-    # compiled; for the others it skips optimisation, which is most of the SDKs' compile time.
+    # compiled; for the others it skips optimisation, which saves much of the compile time.
     flags: ["{{ if not .IsSnapshot }}-trimpath{{ end }}"]
     gcflags: ["{{ if and .IsSnapshot (or (ne .Os .Runtime.Goos) (ne .Arch .Runtime.Goarch)) }}all=-N -l -dwarf=false{{ end }}"]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
