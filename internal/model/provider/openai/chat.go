@@ -22,7 +22,7 @@ type Chat struct{ Model string }
 type chatRequest struct {
 	Model    string      `json:"model"`
 	Messages []message   `json:"messages"`
-	Rest     wire.Object `json:",embed"`
+	Rest     wire.Object `json:",embed"` //nolint:staticcheck // it does not know this option of json v2
 }
 
 type message struct {
