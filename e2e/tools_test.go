@@ -49,9 +49,11 @@ func TestToolsWithEveryProvider(t *testing.T) {
 	required := map[model.API]string{
 		model.Anthropic: "tools.0.input_schema.required.0",
 		model.OpenAI:    "tools.0.function.parameters.required.0",
+		model.Responses: "tools.0.parameters.required.0",
+		model.Converse:  "toolConfig.tools.0.toolSpec.inputSchema.json.required.0",
 		model.Google:    "tools.0.functionDeclarations.0.parametersJsonSchema.required.0",
 	}
-	for _, name := range []string{"claude-sonnet-5-5", "gpt-6.2-sol", "gemini-3.8-flash"} {
+	for _, name := range []string{"claude-sonnet-5-5", "gpt-4.1", "gpt-6.2-sol", "gemini-3.8-flash", "bedrock/acme"} {
 		t.Run(name, func(t *testing.T) {
 			llm := fakellm.New(t, forecaster)
 			p := newProject(t, llm.Env()...)

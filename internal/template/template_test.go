@@ -57,7 +57,6 @@ func TestRender(t *testing.T) {
 		"{{ output }} {{ passages }}":                                   `said ["p","q"]`,
 		"{{ price * 2 }} {{ count + 1 }}":                               "39.8 4",
 		"{{ price > 9 }} {{ '$' ~ price }}":                             "true $19.90",
-		"{{ '$' + price }} {{ count + 'x' }}":                           "$19.90 3x",
 		"{{ meta.rate }} {{ items[1] }}":                                "0.10 1.50",
 		"{{ items[:2] }} {{ [city, 1] }}":                               `["<a>",1.50] ["서울",1]`,
 		"{{ one[-1] }} {{ city[0] }}":                                   "only 서",
@@ -318,10 +317,15 @@ func BenchmarkCheckAndRender(b *testing.B) {
 	}
 }
 
-func TestAnUnknownFunctionIsNotBlamedOnTheCase(t *testing.T) {
+func TestPythonHabitsGetTheirOwnAdvice(t *testing.T) {
 	t.Parallel()
-	problems := parse(t, "{{ len(items) }}").Check(sample(t))
-	if len(problems) != 1 || !strings.Contains(problems[0].Cause, `there is no function "len"`) || !strings.Contains(problems[0].Fix, "| length") {
-		t.Errorf("got %v", problems)
+	for text, want := range map[string][2]string{
+		"{{ len(items) }}":     {"there is no function 'len'", "| length"},
+		"{{ 'Age ' + count }}": {"a text + a whole number", "write ~ in place of +"},
+	} {
+		problems := parse(t, text).Check(sample(t))
+		if len(problems) != 1 || !strings.Contains(problems[0].Cause, want[0]) || !strings.Contains(problems[0].Fix, want[1]) {
+			t.Errorf("%s: got %v", text, problems)
+		}
 	}
 }

@@ -115,13 +115,14 @@ func (r *route) delay(size load, failures int, firstInLine bool) time.Duration {
 	return 0
 }
 
-// observe teaches the throttle the outcome of an attempt.
+// observe teaches the throttle the outcome of an attempt. A wait that is too long
+// to sit out stops the run, so the calls in line must not be held for it.
 func (r *route) observe(sent ticket, reply *model.Reply, err error) {
 	r.pace.mu.Lock()
 	defer r.pace.mu.Unlock()
 	if err == nil {
 		r.throttle.reply(reply.RateLimit)
-	} else if failure, ok := errors.AsType[*model.Transient](err); ok && failure.Kind == model.RateLimited {
+	} else if failure, ok := errors.AsType[*model.Transient](err); ok && failure.Kind == model.RateLimited && failure.RetryAfter <= maxRetryAfter {
 		r.throttle.refusal(time.Now(), sent, failure)
 		select {
 		case r.refusals <- struct{}{}:

@@ -107,3 +107,12 @@ func TestRateLimit(t *testing.T) {
 		w.equal("each attempt takes a shared turn", turns, []float64{6, 6})
 	})
 }
+
+func TestAWaitOfADayHoldsNoOtherCall(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.handle = func(model.Request) (model.Reply, error) { return model.Reply{}, setback(model.RateLimited, 24*time.Hour) }
+		start := time.Now()
+		_, errs := w.askAll(w.stack(Config{Concurrency: 10}), questions(30))
+		w.equal("all stop at once", []any{countIf(errs, isStop), time.Since(start) < time.Minute}, []any{30, true})
+	})
+}

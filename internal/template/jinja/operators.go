@@ -47,9 +47,10 @@ func (r *renderer) binary(op string, a, b any) any {
 			return r.concat(text, other)
 		}
 		return markup(r.concat(string(r.escape(a)), string(r.escape(b))))
-	case op == "+" && (is[string](a) && isNumeral(b) || isNumeral(a) && is[string](b)):
-		// A CSV cell that looks like a number is one, though its author may take it for text.
-		return r.concat(r.str(a), r.str(b))
+	case op == "+" && (isText && isNumber(b) || isNumber(a) && otherIsText):
+		fault := wrongType("cannot compute %s + %s", a, b)
+		fault.Fix = "write ~ in place of + to join them, or | int or | float to make the text a number"
+		panic(fault)
 	case op == "+" && isList && otherIsList && (l.isConcrete() && l.alike(m) || !l.isTuple() && !m.isTuple()):
 		r.spend(1, size(l)+size(m))
 		return l.with(slices.Concat(l.items, m.items))
@@ -63,9 +64,6 @@ func (r *renderer) binary(op string, a, b any) any {
 	}
 	panic(wrongType("cannot compute %s "+strings.ReplaceAll(op, "%", "%%")+" %s", a, b))
 }
-
-// isNumeral leaves out true and false, which Python counts as numbers.
-func isNumeral(v any) bool { return isNumber(v) && !is[bool](v) }
 
 // with returns a tuple if l is one, and else a list.
 func (l *list) with(items []any) *list {
