@@ -110,7 +110,9 @@ func TestRateLimit(t *testing.T) {
 
 func TestAWaitOfADayHoldsNoOtherCall(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.handle = func(model.Request) (model.Reply, error) { return model.Reply{}, setback(model.RateLimited, 24*time.Hour) }
+		w.handle = func(model.Request) (model.Reply, error) {
+			return model.Reply{}, setback(model.RateLimited, 24*time.Hour)
+		}
 		start := time.Now()
 		_, errs := w.askAll(w.stack(Config{Concurrency: 10}), questions(30))
 		w.equal("all stop at once", []any{countIf(errs, isStop), time.Since(start) < time.Minute}, []any{30, true})
