@@ -1,8 +1,9 @@
 package headroom
 
 import (
+	"os"
+	"os/exec"
 	"runtime"
-	"runtime/debug"
 	"runtime/metrics"
 	"testing"
 )
@@ -13,13 +14,19 @@ func read(name string) uint64 {
 	return sample[0].Value.Uint64()
 }
 
+// The headroom is set up once, as a process starts, so the test starts one.
 func TestHeadroomLastsAndGOGCComesBack(t *testing.T) {
 	const percent, goal, cycles = "/gc/gogc:percent", "/gc/heap/goal:bytes", "/gc/cycles/total:gc-cycles"
-	defer debug.SetGCPercent(debug.SetGCPercent(150))
-	before := read(cycles)
-	reserve()
-	if read(cycles) != before || read(goal) < 2*ballastSize {
-		t.Errorf("at start: %d collections, and a goal of %d bytes", read(cycles)-before, read(goal))
+	if os.Getenv("HEADROOM_CHILD") == "" {
+		child := exec.Command(os.Args[0], "-test.run", t.Name())
+		child.Env = append(os.Environ(), "HEADROOM_CHILD=1", "GOGC=150", "GOMEMLIMIT=off")
+		if printed, err := child.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, printed)
+		}
+		return
+	}
+	if read(cycles) != 0 || read(goal) < 2*ballastSize {
+		t.Errorf("at start: %d collections, and a goal of %d bytes", read(cycles), read(goal))
 	}
 	// The cleanup runs on another goroutine, some time after a collection.
 	for i := 0; i < 1000 && read(percent) != 150; i++ {
