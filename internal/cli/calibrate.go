@@ -66,7 +66,7 @@ func newCalibrate(a *app) *cobra.Command {
 	flags.IntVar(&c.samples, "n", 200, "with --cascade, how many outputs both models judge")
 	flags.BoolVar(&c.work.dryRun, "dry-run", false, "estimate calls, tokens and cost, with no call")
 	flags.Float64Var(&c.work.maxCost, "max-cost", 0, "never spend more than this many `USD`")
-	flags.BoolVar(&c.work.spending.Batch, "batch", false, "use the providers' batch APIs, at half price")
+	flags.BoolVar(&c.work.spending.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")
 	return cmd
 }
 

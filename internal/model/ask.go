@@ -4,6 +4,7 @@ package model
 
 import (
 	"context"
+	"iter"
 	"strconv"
 	"time"
 
@@ -84,6 +85,19 @@ func (r *Request) TokenCap() (limit int, param string) {
 		}
 	}
 	return r.MaxTokens, ""
+}
+
+// Attachments yields the images and PDFs of every message.
+func (r *Request) Attachments() iter.Seq[*eval.Attachment] {
+	return func(yield func(*eval.Attachment) bool) {
+		for _, m := range r.Messages {
+			for _, part := range m.Parts {
+				if part.Attachment != nil && !yield(part.Attachment) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Finish says why a reply ended.

@@ -106,9 +106,12 @@ func checkSettings(e model.Endpoint) error {
 		return eval.Problem{Key: "providers." + e.ProviderName, Cause: fmt.Sprintf("provider %q %s", e.ProviderName, cause), Fix: fix}
 	}
 	builtin, known := services[e.ProviderName]
-	switch nearest := eval.Nearest(e.ProviderName, slices.Sorted(maps.Keys(services))); {
-	case !known && e.API == "" && e.WrittenURL == "" && nearest != "":
-		return problem("is not a built-in one, and has no api or base_url", fmt.Sprintf("did you mean %q?", nearest))
+	if !known && e.API == "" && e.WrittenURL == "" {
+		if nearest := eval.Nearest(e.ProviderName, slices.Sorted(maps.Keys(services))); nearest != "" {
+			return problem("is not a built-in one, and has no api or base_url", fmt.Sprintf("did you mean %q?", nearest))
+		}
+	}
+	switch {
 	case known && !e.Builtin && e.WrittenURL == "":
 		return problem(fmt.Sprintf("does not speak the protocol %q", e.API.InSuite()),
 			fmt.Sprintf("leave api out to use %q, or add the base_url of a server that does", builtin.apis[0].InSuite()))

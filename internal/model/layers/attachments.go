@@ -1,11 +1,9 @@
 package layers
 
 import (
-	"iter"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
 )
 
 // Providers charge for an image by its pixels, which they scale down past some
@@ -34,18 +32,6 @@ const (
 
 // tokenBounds has the likely range of an attachment's tokens, and the most that the cap allows for.
 type tokenBounds struct{ low, high, worst int }
-
-func attachments(r *model.Request) iter.Seq[*eval.Attachment] {
-	return func(yield func(*eval.Attachment) bool) {
-		for _, m := range r.Messages {
-			for _, part := range m.Parts {
-				if part.Attachment != nil && !yield(part.Attachment) {
-					return
-				}
-			}
-		}
-	}
-}
 
 func attachmentTokens(a *eval.Attachment, modelName string) tokenBounds {
 	if !a.IsPDF() {

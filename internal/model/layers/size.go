@@ -54,7 +54,7 @@ func worstTokens(r *model.Request) model.Tokens {
 	for _, text := range texts(r) {
 		input += len(text)
 	}
-	for a := range attachments(r) {
+	for a := range r.Attachments() {
 		input += attachmentTokens(a, r.Model).worst
 	}
 	return model.Tokens{Input: input, Output: mostOutput(r)}
@@ -96,7 +96,7 @@ func likelyInput(r *model.Request) Range[int] {
 		}
 	}
 	input := Range[int]{Low: ascii/6 + other/2, High: ascii/2 + 2*other + overhead(r)}
-	for a := range attachments(r) {
+	for a := range r.Attachments() {
 		tokens := attachmentTokens(a, r.Model)
 		input.Low, input.High = input.Low+tokens.low, input.High+tokens.high
 	}

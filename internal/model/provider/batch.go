@@ -43,7 +43,7 @@ func (c *batchClient) BatchEntry(id string, request model.Request) ([]byte, erro
 		return nil, err
 	}
 	known := quirks(c.quirks.Load())
-	// Live, the user's max_tokens is tried as given. Here that would waste a round of hours.
+	// Live, a gateway is first sent the user's max_tokens as given. Here that would waste a round of hours.
 	if c.reasoningGPT {
 		known |= noMaxTokens
 	}

@@ -2,10 +2,8 @@ package provider
 
 import (
 	"math"
-	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/provider/anthropic"
 	"github.com/assay/assay/internal/model/provider/bedrock"
@@ -37,7 +35,7 @@ func (c *client) chooseAPI(r *model.Request, known quirks) (_ model.API, open qu
 	}
 	// Chat completions take tools from any model whose reasoning is off.
 	toolsWithReasoning := (len(r.Tools) > 0 || r.Params["tools"] != nil) && r.Params["reasoning_effort"] != "none"
-	needed := known&noChat != 0 || toolsWithReasoning && known&noChatTools != 0 || slices.ContainsFunc(r.Messages, linksPDF)
+	needed := known&noChat != 0 || toolsWithReasoning && known&noChatTools != 0 || linksPDF(r)
 	switch {
 	case needed && known&noResponses == 0:
 		return model.Responses, noResponses
@@ -47,10 +45,14 @@ func (c *client) chooseAPI(r *model.Request, known quirks) (_ model.API, open qu
 	return model.OpenAI, noChat
 }
 
-func linksPDF(m eval.Message) bool {
-	return slices.ContainsFunc(m.Parts, func(p eval.Part) bool {
-		return p.Attachment != nil && p.Attachment.URL != "" && p.Attachment.IsPDF()
-	})
+// linksPDF reports whether a request gives a PDF by its URL, which chat completions cannot take.
+func linksPDF(r *model.Request) bool {
+	for a := range r.Attachments() {
+		if a.URL != "" && a.IsPDF() {
+			return true
+		}
+	}
+	return false
 }
 
 // embeddings returns the endpoint's embeddings call, or nil, and the most texts that it takes at once.

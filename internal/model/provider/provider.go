@@ -63,7 +63,7 @@ func (c *client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 				c.takesSchema.Store(true)
 			}
 			// llama.cpp calls every response complete, so only the count shows that one hit the cap.
-			if limit, _ := request.TokenCap(); api == model.Responses && reply.Finish == model.Finished && limit > 0 && reply.Tokens.Output == limit {
+			if api == model.Responses && reply.Finish == model.Finished && fillsCap(&request, &reply) {
 				reply.Finish = model.CutOff
 			}
 			return c.finish(reply), nil
@@ -83,6 +83,11 @@ func (c *client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 		}
 		known |= blamed
 	}
+}
+
+func fillsCap(r *model.Request, reply *model.Reply) bool {
+	limit, _ := r.TokenCap()
+	return limit > 0 && reply.Tokens.Output == limit
 }
 
 // check refuses what no server could answer in a form that assay reads.
