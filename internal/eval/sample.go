@@ -14,11 +14,13 @@ type ToolCall struct {
 type Output struct {
 	Text      string     `json:"output"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
-	// Context is what the target retrieved, or else the case's own context.
-	Context []string `json:"context,omitempty"`
+	// Context is what the target retrieved, or else the case's own context. It is empty, and not nil, when the target retrieved nothing.
+	Context []string `json:"context,omitzero"`
 	// CutOff marks an answer that hit the token limit; Refused, one that the provider withheld.
 	CutOff  bool `json:"cut_off,omitzero"`
 	Refused bool `json:"refused,omitzero"`
+	// Masked marks an answer in which a secret was replaced before it was scored.
+	Masked bool `json:"masked,omitzero"`
 	// Tokens is InputTokens plus OutputTokens.
 	Tokens       int `json:"tokens"`
 	InputTokens  int `json:"input_tokens,omitzero"`

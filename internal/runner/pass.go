@@ -126,19 +126,6 @@ func (x *Execution) produce(ctx context.Context, t *task, how Scoring) (eval.Res
 	return x.sample(ctx, target.Call{Case: t.c, Draw: t.index}, how)
 }
 
-// rescore scores a stored output again. A sample whose target failed stays failed.
-func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, how Scoring) (result eval.Result, err error) {
-	sample := &eval.Sample{Case: c, Draw: old.Draw, Output: old.Output}
-	if sample.Context == nil {
-		sample.Context = c.Context
-	}
-	if result = eval.NewResult(sample); old.Error == "" {
-		result, err = j.scorer.Score(ctx, sample, how)
-	}
-	result.Prompt, result.Error = old.Prompt, old.Error
-	return result, err
-}
-
 // tasks streams every draw of every selected case, and ends with an error if
 // the dataset is no longer the one that was checked.
 func (j *Job) tasks() iter.Seq2[*task, error] {

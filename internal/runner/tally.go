@@ -20,6 +20,7 @@ type tally struct {
 	tagsLeftOut  bool
 
 	samples, errors, cutOff, refused int
+	masked                           int
 	firstError                       string
 	firstScoreError                  map[string]string
 	worst                            eval.Worst
@@ -52,6 +53,9 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 	}
 	if r.Refused {
 		t.refused++
+	}
+	if r.Masked {
+		t.masked++
 	}
 	for name, note := range r.Notes {
 		if note.Status == eval.Errored && t.firstScoreError[name] == "" {

@@ -22,6 +22,9 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 	if run.Refused > 0 {
 		add("the provider refused %d of %d samples; what it returned was scored", run.Refused, run.Samples)
 	}
+	if t.masked > 0 {
+		add("%d of %d outputs held the value of a secret variable, and were scored with [hidden] in its place", t.masked, run.Samples)
+	}
 	if t.tagsLeftOut {
 		add("only the first %d tags have figures of their own", mostTags)
 	}

@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// ErrLocked is the error of Lock when a live process holds the lock.
+var ErrLocked = errors.New("another process holds the lock")
+
+// lockWait outlasts another process's look at the lock, and the database's notice of a closed connection.
+const lockWait = 300 * time.Millisecond
+
+// Lock marks a run, or any other journal, as the work of one live process.
+// The operating system or the database frees it when that process dies.
+type Lock struct {
+	// Lost ends if the lock broke and could not be taken again. Its cause says why.
+	Lost    context.Context
+	release func() error
+}
+
+// Lock takes the lock of an id, or returns ErrLocked. Release it before the store is closed.
+func (s *Store) Lock(ctx context.Context, id string) (lock *Lock, err error) {
+	try := s.lockFile
+	if s.pool != nil {
+		try = s.lockSession
+	}
+	for deadline := time.Now().Add(lockWait); ; time.Sleep(lockWait / 10) {
+		if lock, err = try(ctx, id); !errors.Is(err, ErrLocked) {
+			return lock, doing("locking the run", err)
+		}
+		if time.Now().After(deadline) {
+			return nil, err
+		}
+	}
+}
+
+// Locked reports whether a live process, this one included, holds the lock of an id.
+func (s *Store) Locked(ctx context.Context, id string) (locked bool, err error) {
+	if s.pool != nil {
+		locked, err = s.sessionLocked(ctx, id)
+	} else {
+		locked, err = s.fileLocked(id)
+	}
+	return locked, doing("asking whether the run is still going", err)
+}
+
+// Release frees the lock. It does nothing to a nil or released one.
+func (l *Lock) Release() error {
+	if l == nil || l.release == nil {
+		return nil
+	}
+	release := l.release
+	l.release = nil
+	return release()
+}

@@ -1,0 +1,96 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/jackc/pgx/v5"
+)
+
+// These make the server drop, within a minute, the session of a machine that vanished, and never one that is merely idle.
+const lockSessionSettings = `SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES
+	('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'), ('idle_session_timeout', '0')
+	) AS settings (name, wanted) USING (name)`
+
+// relockWait is how long a broken lock is tried again, so that a run outlives a restart of the database.
+const relockWait = time.Minute
+
+func lockKey(id string) int64 { return int64(xxhash.Sum64String(id) >> 1) }
+
+// lockSession holds an advisory lock on a connection of its own, which leaves the pool whole.
+func (s *Store) lockSession(ctx context.Context, id string) (*Lock, error) {
+	conn, err := s.lockedConn(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	held, release := context.WithCancel(context.Background())
+	lost, lose := context.WithCancelCause(context.Background())
+	var keeping sync.WaitGroup
+	keeping.Go(func() { lose(s.keepLocked(held, conn, id)) })
+	return &Lock{Lost: lost, release: func() error {
+		release()
+		keeping.Wait()
+		return nil
+	}}, nil
+}
+
+func (s *Store) lockedConn(ctx context.Context, id string) (*pgx.Conn, error) {
+	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+	if err != nil {
+		return nil, err
+	}
+	var locked bool
+	if _, err = conn.Exec(ctx, lockSessionSettings); err == nil {
+		err = conn.QueryRow(ctx, `SELECT pg_try_advisory_lock($1)`, lockKey(id)).Scan(&locked)
+	}
+	if err == nil && !locked {
+		err = ErrLocked
+	}
+	if err != nil {
+		_ = conn.Close(ctx)
+		return nil, err
+	}
+	return conn, nil
+}
+
+// keepLocked takes the lock again whenever its connection breaks, until ctx ends.
+func (s *Store) keepLocked(ctx context.Context, conn *pgx.Conn, id string) error {
+	for {
+		_, err := conn.WaitForNotification(ctx) // None comes, so this returns when the connection breaks.
+		unlock(conn)
+		for deadline := time.Now().Add(relockWait); err != nil; {
+			if ctx.Err() != nil {
+				return nil
+			}
+			if conn, err = s.lockedConn(ctx, id); err == nil {
+				break
+			}
+			if time.Now().After(deadline) || errors.Is(err, ErrLocked) && time.Now().After(deadline.Add(lockWait-relockWait)) {
+				return fmt.Errorf("the connection that held the run's lock broke: %w", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(lockWait / 3):
+			}
+		}
+	}
+}
+
+// unlock frees the lock before it returns, which closing the connection alone would not.
+func unlock(conn *pgx.Conn) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, _ = conn.Exec(ctx, `SELECT pg_advisory_unlock_all()`)
+	_ = conn.Close(ctx)
+}
+
+func (s *Store) sessionLocked(ctx context.Context, id string) (locked bool, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_locks
+		WHERE locktype = 'advisory' AND granted AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = $1
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, lockKey(id)).Scan(&locked)
+	return locked, err
+}

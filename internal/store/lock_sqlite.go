@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+// lockPath is in a folder beside the store's file, whichever link that was opened through.
+func (s *Store) lockPath(id string) (string, error) {
+	path, err := filepath.EvalSymlinks(s.name)
+	return filepath.Join(path+"-locks", url.QueryEscape(id)+".lock"), err
+}
+
+func (s *Store) lockFile(_ context.Context, id string) (*Lock, error) {
+	path, err := s.lockPath(id)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o755)
+	}
+	if err != nil {
+		return nil, err
+	}
+	file := flock.New(path, flock.SetPermissions(0o644))
+	locked, err := file.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked || !stillAt(path, file) {
+		return nil, errors.Join(ErrLocked, file.Close())
+	}
+	return &Lock{Lost: context.Background(), release: func() error {
+		if os.Remove(path) != nil {
+			defer os.Remove(path) // Windows removes a file only once it is closed.
+		}
+		return file.Close()
+	}}, nil
+}
+
+// stillAt is false if the last holder removed the file between our opening and locking it.
+func stillAt(path string, file *flock.Flock) bool {
+	held, errHeld := file.Stat()
+	named, errNamed := os.Stat(path)
+	return errHeld == nil && errNamed == nil && os.SameFile(held, named)
+}
+
+func (s *Store) fileLocked(id string) (bool, error) {
+	path, err := s.lockPath(id)
+	if err != nil {
+		return false, err
+	}
+	file := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	defer file.Close()
+	free, err := file.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return !free, err
+}
