@@ -19,7 +19,8 @@ func init() { commands = append(commands, newBaseline) }
 
 func newBaseline(a *app) *cobra.Command {
 	t := &trial{gate: gateFlags{allowMissing: true}}
-	t.fit = func(old, header *eval.Run) (*eval.Run, error) { return a.fitBaseline(t, old, header) }
+	t.work.options.Command = runner.BaselineCommand
+	t.fit = func(old *eval.Run, job *runner.Job) (*eval.Run, error) { return a.fitBaseline(t, old, job) }
 	t.keep = func(ctx context.Context, x *runner.Execution, old *eval.Run, verdict *gate.Report) error {
 		if verdict == nil || !verdict.Passed {
 			a.say("%s was not written: a baseline needs a complete run that passes the gate, or --accept", t.output)
@@ -64,8 +65,9 @@ gate against it, or with --accept. So a regression never becomes the new normal.
 
 // fitBaseline decides what becomes of an old baseline that the new run cannot be
 // held against in full: with --accept it is set aside, and otherwise it stays.
-func (a *app) fitBaseline(t *trial, old, header *eval.Run) (*eval.Run, error) {
+func (a *app) fitBaseline(t *trial, old *eval.Run, job *runner.Job) (*eval.Run, error) {
 	var narrower error
+	header := job.Header()
 	was, now := old.Setup, header.Setup
 	if now.NoJudge && !was.NoJudge || now.Limit != 0 && now.Limit != was.Limit || len(now.Tags) > 0 && !slices.Equal(now.Tags, was.Tags) {
 		narrower = eval.Problem{
@@ -77,8 +79,8 @@ func (a *app) fitBaseline(t *trial, old, header *eval.Run) (*eval.Run, error) {
 	if t.gate.accept == "" {
 		return old, narrower
 	}
-	if err := gate.Precheck(gate.Input{Baseline: old, Current: header, Gate: header.Gate, Accept: t.gate.accept}); err != nil {
-		a.say("starting afresh, since the old baseline cannot be compared: %s", err)
+	if problems, _ := eval.AsProblems(t.precheck(old, job)); len(problems) > 0 {
+		a.say("starting afresh, since the old baseline cannot be compared: %s", problems[0].Cause)
 		return nil, nil
 	}
 	return old, nil

@@ -23,6 +23,8 @@ type contender struct {
 	pairwise.Entrant
 	path string
 	job  *runner.Job
+	// previous is the run that the job resumes, or nil.
+	previous *eval.Run
 }
 
 // enter reads the run files and prepares the jobs, listing every problem before any call.
@@ -113,6 +115,7 @@ func (c *contest) enterRun(path string) error {
 func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 func (c *contest) enterJob(s *suite.Suite, options runner.Options) error {
+	options.Command = runner.CompareCommand
 	job, err := runner.Prepare(s, options)
 	if err != nil {
 		return err
@@ -176,6 +179,7 @@ func (c *contest) preflight(ctx context.Context) error {
 	slices.Sort(models)
 	problems.Add(eval.Position{}, runner.NewEstimator(c.judging.env, c.judging.suite, c.work.spending).Check(slices.Compact(models)...))
 	problems.Add(eval.Position{}, runfile.Writable(c.output, inputs...))
+	problems.Add(eval.Position{}, c.findPrevious(ctx))
 	return cmp.Or(ctx.Err(), problems.Err())
 }
 
@@ -192,10 +196,7 @@ func (c *contest) retirements() []string {
 }
 
 func (a *app) runContender(ctx context.Context, c *contest, one *contender) error {
-	previous, err := c.previous(ctx, one)
-	if err != nil {
-		return err
-	}
+	previous := one.previous
 	a.say("running %s", one.Name)
 	if previous != nil && previous.Setup.Batch {
 		c.work.spending.Batch = true // as in assay run, or its open batches would be lost
@@ -216,22 +217,40 @@ func (a *app) runContender(ctx context.Context, c *contest, one *contender) erro
 	return errors.Join(err, x.Close(ctx))
 }
 
-// previous finds, under --resume, the newest run of the same candidate on the
-// same cases that no other candidate has taken. It is nil if there is none.
-func (c *contest) previous(ctx context.Context, one *contender) (*eval.Run, error) {
+// findPrevious gives each candidate, under --resume, the newest run that compare made of it on the same cases.
+// If a comparison of them was cut short, no run of an earlier, finished one stands in for those that it never reached.
+func (c *contest) findPrevious(ctx context.Context) error {
 	if !c.work.resume {
-		return nil, nil
+		return nil
 	}
-	runs, err := c.judging.env.Store.Runs(ctx, store.RunFilter{Suite: one.Run.Suite, Limit: len(c.contenders)})
+	runs, err := runner.RunsOf(ctx, c.judging.env.Store, c.judging.suite)
 	key := func(r *eval.Run) [5]any {
 		return [5]any{r.Variant, r.Model, r.Setup.DatasetHash, r.Setup.Repeats, r.Setup.OutputsOf}
 	}
-	for _, run := range runs {
-		if key(run) == key(one.Run) && !slices.ContainsFunc(c.contenders, func(other *contender) bool { return other.Run.ID == run.ID }) {
-			return run, nil
+	runs = slices.DeleteFunc(runs, func(r store.RunRecord) bool {
+		return r.Command != "" && r.Command != string(runner.CompareCommand) ||
+			!slices.ContainsFunc(c.contenders, func(one *contender) bool { return one.job != nil && key(one.Run) == key(r.Run) })
+	})
+	if slices.ContainsFunc(runs, func(r store.RunRecord) bool { return r.InProgress }) {
+		runs = slices.DeleteFunc(runs, func(r store.RunRecord) bool { return !r.InProgress })
+	}
+	for _, one := range c.contenders {
+		if i := slices.IndexFunc(runs, func(r store.RunRecord) bool { return key(r.Run) == key(one.Run) }); i >= 0 && one.job != nil {
+			one.previous = runs[i].Run
+			runs = slices.Delete(runs, i, i+1)
 		}
 	}
-	return nil, err
+	return err
+}
+
+// finishRuns marks the comparison's own runs as finished, once it has no more use for them.
+func (c *contest) finishRuns(ctx context.Context) (err error) {
+	for _, one := range c.contenders {
+		if one.job != nil {
+			err = cmp.Or(err, c.judging.env.Store.FinishRun(ctx, one.Run.ID))
+		}
+	}
+	return err
 }
 
 func (c *contest) close() {

@@ -2,9 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/runner"
@@ -19,6 +23,36 @@ func configFlag(cmd *cobra.Command, path *string, required bool) {
 	}
 }
 
+// subjectFlags name what a command tests. Given twice, they would let it pass on something that it never looked at.
+var subjectFlags = []string{"config", "baseline", "current", "model", "variant", "outputs", "run", "labels", "metric", "resume-run"}
+
+// checkRepeatedFlags looks for a flag that takes one value and was given several, of which the parser keeps only the last.
+func (a *app) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
+	given := map[string][]string{}
+	parser := pflag.NewFlagSet("", pflag.ContinueOnError)
+	parser.AddFlagSet(cmd.Flags())
+	_ = parser.ParseAll(args, func(flag *pflag.Flag, value string) error { // The arguments have been parsed once already.
+		if _, list := flag.Value.(pflag.SliceValue); !list && !slices.Contains(given[flag.Name], value) {
+			given[flag.Name] = append(given[flag.Name], value)
+		}
+		return nil
+	})
+	var problems eval.Problems
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		switch values := given[name]; {
+		case len(values) == 1:
+		case slices.Contains(subjectFlags, name):
+			problems = append(problems, eval.Problem{
+				Cause: fmt.Sprintf("--%s is given more than once (%s), and %s takes one", name, strings.Join(values, ", "), cmd.CommandPath()),
+				Fix:   "run the command once for each",
+			})
+		default:
+			a.say("warning: --%s is given more than once; only the last is used", name)
+		}
+	}
+	return problems.Err()
+}
+
 // workFlags choose which cases run, and what may be spent on them.
 type workFlags struct {
 	options  runner.Options
@@ -26,6 +60,8 @@ type workFlags struct {
 	maxCost  float64
 	dryRun   bool
 	resume   bool
+	// resumeRun is the id that --resume-run gave.
+	resumeRun string
 }
 
 // add adds every flag but --model and --variant, which compare takes more than once.
@@ -35,16 +71,17 @@ func (w *workFlags) add(cmd *cobra.Command) {
 	flags.IntVar(&w.options.Limit, "limit", 0, "run only the first `N` selected cases")
 	flags.IntVar(&w.options.Repeats, "repeats", 0, "draw `N` answers to each case")
 	flags.BoolVar(&w.options.NoJudge, "no-judge", false, "skip each score that needs a judge")
-	flags.BoolVar(&w.resume, "resume", false, "go on with this suite's newest run: what is missing and what errored")
+	flags.BoolVar(&w.resume, "resume", false, "go on with this command's unfinished run: what is missing and what errored")
 	flags.BoolVar(&w.dryRun, "dry-run", false, "estimate calls, tokens and cost, with no call")
 	flags.Float64Var(&w.maxCost, "max-cost", 0, "never spend more than this many `USD`")
 	flags.BoolVar(&w.spending.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")
 }
 
-// addTarget adds --model and --variant.
+// addTarget adds the flags of a command that makes one run.
 func (w *workFlags) addTarget(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&w.options.Model, "model", "", "run this model in place of the suite's")
 	cmd.Flags().StringVar(&w.options.Variant, "variant", "", "run this variant of the suite")
+	cmd.Flags().StringVar(&w.resumeRun, "resume-run", "", "go on with the run of this `ID`")
 }
 
 // settle checks the parsed flags and completes spending.
@@ -57,6 +94,11 @@ func (w *workFlags) settle(cmd *cobra.Command) error {
 	}
 	atLeastOne("limit", w.options.Limit)
 	atLeastOne("repeats", w.options.Repeats)
+	if cmd.Flags().Changed("resume-run") {
+		if w.resume = true; w.resumeRun == "" {
+			problems = append(problems, eval.Problem{Cause: "--resume-run names no run", Fix: "give a run's id, or use --resume"})
+		}
+	}
 	if cmd.Flags().Changed("max-cost") {
 		w.spending.MaxCostUSD = &w.maxCost
 		if w.maxCost < 0 || math.IsNaN(w.maxCost) || math.IsInf(w.maxCost, 0) {

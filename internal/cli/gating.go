@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
@@ -69,6 +71,23 @@ func (g *gateFlags) writable(inputs ...string) error {
 	return runfile.Writable(g.report, append(inputs, g.baseline)...)
 }
 
+// removeOldReport removes the verdict that an earlier command left at the report's path,
+// so that it cannot be taken for this command's if this one ends with none.
+func (g *gateFlags) removeOldReport() error {
+	if info, err := os.Stat(g.report); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	content, _ := os.ReadFile(g.report)
+	if found := gjson.GetManyBytes(content, "format", "verdict", "current.run_id"); !found[0].Exists() || !found[1].Exists() || !found[2].Exists() {
+		return nil
+	}
+	path, err := filepath.EvalSymlinks(g.report)
+	if err == nil {
+		err = os.Remove(path)
+	}
+	return err
+}
+
 func (g *gateFlags) read() (*eval.Run, error) {
 	_, err := os.Stat(g.baseline)
 	switch {
@@ -89,6 +108,7 @@ func (a *app) decide(ctx context.Context, x *runner.Execution, in gate.Input, ju
 	if err := x.Load(ctx); err != nil {
 		return nil, err
 	}
+	defer a.watch(x.Progress)()
 	in.Current, in.Rescore = x.Run, x.Rescore
 	in.Progress = func(doing string) { a.say("gate: %s", doing) }
 	if x.CanDraw() {

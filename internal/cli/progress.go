@@ -32,6 +32,7 @@ func (a *app) watch(poll func() runner.Progress) (stop func()) {
 	var group sync.WaitGroup
 	group.Go(func() {
 		defer ticker.Stop()
+		defer a.barShown.Store(false)
 		for last := ""; ; {
 			select {
 			case <-done:
@@ -43,6 +44,7 @@ func (a *app) watch(poll func() runner.Progress) (stop func()) {
 			}
 			share, text := describeProgress(poll(), time.Since(began))
 			if width > 0 {
+				a.barShown.Store(true)
 				fmt.Fprint(a.stderr, wipe, ansi.Truncate(bar(share)+" "+text, width-1, "…"))
 			} else if text != last {
 				fmt.Fprintln(a.stderr, text)
@@ -87,7 +89,15 @@ func describeProgress(p runner.Progress, elapsed time.Duration) (share float64, 
 	if p.Errors > 0 {
 		parts = append(parts, report.Count(p.Errors, "error"))
 	}
-	if p.Done > 0 && p.Done < p.Total {
+	if slow := p.Slow; slow.Samples > 0 {
+		waiting := fmt.Sprintf("waiting %s for case %q", slow.Waited.Round(time.Second), report.Clip(slow.CaseID, 60))
+		if slow.Samples > 1 {
+			waiting += fmt.Sprintf(" and %s more", report.Thousands(slow.Samples-1))
+		}
+		parts = append(parts, waiting)
+	}
+	// Nothing says when a slow call will end, so there is no estimate while one is awaited.
+	if p.Done > 0 && p.Done < p.Total && p.Slow.Samples == 0 {
 		left := time.Duration(float64(elapsed) * float64(p.Total-p.Done) / float64(p.Done))
 		parts = append(parts, left.Round(time.Second).String()+" left")
 	}

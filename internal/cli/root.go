@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,8 @@ type app struct {
 	dial           model.Dial
 	version        string
 	storeFlag      string
+	// barShown is true while the last line of stderr is a progress bar.
+	barShown atomic.Bool
 }
 
 // A command's file adds its constructor to one of these lists.
@@ -51,8 +54,10 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		// Cobra checks these only later, where they could not be told from a command's own errors.
 		err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		started = err == nil
-		return err
+		if started = err == nil; !started {
+			return err
+		}
+		return a.checkRepeatedFlags(cmd, args)
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -113,5 +118,8 @@ func (a *app) open(ctx context.Context) (runner.Env, error) {
 
 // say prints a line of progress or a warning.
 func (a *app) say(format string, args ...any) {
+	if a.barShown.Load() {
+		fmt.Fprint(a.stderr, wipe) // The bar draws itself again.
+	}
 	fmt.Fprintln(a.stderr, report.Inert(report.Clean(fmt.Sprintf(format, args...))))
 }

@@ -16,6 +16,7 @@ func init() { commands = append(commands, newRun) }
 
 func newRun(a *app) *cobra.Command {
 	t := &trial{}
+	t.work.options.Command = runner.RunCommand
 	t.keep = func(ctx context.Context, x *runner.Execution, _ *eval.Run, _ *gate.Report) error {
 		// A run's id starts with its time, and keeps apart two runs of one second.
 		path := strings.ReplaceAll(t.output, "{timestamp}", x.Run.ID)

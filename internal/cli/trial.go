@@ -26,9 +26,11 @@ type trial struct {
 
 	distribute distributeFlags
 	referee    *referee
+	// warnings join the run's own.
+	warnings []string
 
-	// fit, if set, may set the baseline aside once the run's header is known.
-	fit func(baseline, header *eval.Run) (*eval.Run, error)
+	// fit, if set, may set the baseline aside once the job is known.
+	fit func(baseline *eval.Run, job *runner.Job) (*eval.Run, error)
 	// keep writes the command's own file. verdict is nil if the run was not gated.
 	keep func(ctx context.Context, x *runner.Execution, baseline *eval.Run, verdict *gate.Report) error
 }
@@ -36,6 +38,9 @@ type trial struct {
 func (a *app) try(cmd *cobra.Command, t *trial) error {
 	ctx := cmd.Context()
 	var problems eval.Problems
+	if !t.work.dryRun {
+		problems.Add(eval.Position{}, t.gate.removeOldReport())
+	}
 	problems.Add(eval.Position{}, t.work.settle(cmd))
 	baseline, err := t.gate.settle(cmd)
 	problems.Add(eval.Position{}, err)
@@ -55,7 +60,7 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 		return err
 	}
 	defer env.Store.Close()
-	job, previous, err := a.prepare(ctx, env, s, &t.work)
+	job, previous, err := a.prepare(ctx, env, s, t)
 	if err != nil {
 		return err
 	}
@@ -100,9 +105,8 @@ func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err err
 			return nil, err
 		}
 	}
-	header := job.Header()
 	if t.fit != nil && baseline != nil {
-		if baseline, err = t.fit(baseline, header); err != nil {
+		if baseline, err = t.fit(baseline, job); err != nil {
 			return nil, err
 		}
 	}
@@ -111,21 +115,38 @@ func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err err
 			return nil, err
 		}
 	}
-	return baseline, gate.Precheck(gate.Input{Baseline: baseline, Current: header, Gate: header.Gate, Accept: t.gate.accept})
+	return baseline, t.precheck(baseline, job)
+}
+
+// precheck returns what would keep the gate from comparing the job's run with a baseline, which may be nil.
+func (t *trial) precheck(baseline *eval.Run, job *runner.Job) error {
+	header := job.Header()
+	err := gate.Precheck(gate.Input{Baseline: baseline, Current: header, Gate: header.Gate, Accept: t.gate.accept})
+	if err != nil || baseline == nil || job.SharesCase(baseline) {
+		return err
+	}
+	return eval.Problem{
+		Position: eval.Position{File: t.gate.baseline},
+		Cause:    "the run shares no case with the baseline: each of its cases is new or was edited",
+		Fix:      "check that the baseline is this suite's; after changing every case, record a new one with assay baseline --accept REASON",
+	}
 }
 
 // finish gates a scored run, then keeps and reports whatever there is. failure is why the run stopped short, if it did.
 func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.Job, x *runner.Execution, baseline *eval.Run, failure error) error {
 	view := report.View{Run: x.Run, Worst: x.Worst}
+	x.Run.Warnings = append(x.Run.Warnings, t.warnings...)
 	if failure == nil && t.gate.gated() {
 		view.Gate, failure = a.decide(ctx, x, gate.Input{Baseline: baseline, Gate: job.Suite.Gate, Accept: t.gate.accept}, t.referee)
 		x.Run.Accepted = t.gate.accept
-		failure = errors.Join(failure, x.Save(ctx))
 	}
-	if view.Gate != nil {
+	if failure = errors.Join(failure, x.Save(ctx)); view.Gate != nil {
 		failure = errors.Join(failure, keepReport(ctx, env.Store, view.Gate))
 	}
-	failure = errors.Join(failure, t.keep(ctx, x, baseline, view.Gate), x.Close(ctx))
+	if failure = errors.Join(failure, t.keep(ctx, x, baseline, view.Gate)); failure == nil {
+		failure = env.Store.FinishRun(context.WithoutCancel(ctx), x.Run.ID)
+	}
+	failure = errors.Join(failure, x.Close(ctx))
 	if view.Gate == nil && t.gate.gated() && x.Run.Stopped == "" {
 		x.Run.Warnings = append(x.Run.Warnings, "there is no verdict: "+failure.Error())
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
@@ -31,23 +30,6 @@ func (a *app) loadSuite(path string) (*suite.Suite, error) {
 		}
 	}
 	return nil, problems
-}
-
-// prepare checks a job, taking up the suite's newest run under --resume.
-func (a *app) prepare(ctx context.Context, env runner.Env, s *suite.Suite, work *workFlags) (job *runner.Job, previous *eval.Run, err error) {
-	if work.resume {
-		if previous, err = runner.Newest(ctx, env.Store, s.Name); err != nil {
-			return nil, nil, err
-		}
-		if previous.Setup.OutputsOf != "" && work.options.Outputs == nil {
-			return nil, nil, flagProblem(fmt.Sprintf("run %s scored the outputs of run %s", previous.ID, previous.Setup.OutputsOf), "give the same --outputs again")
-		}
-		work.options = work.options.Inherit(previous)
-		work.spending.Batch = work.spending.Batch || previous.Setup.Batch
-		a.say("resuming run %s (%s)", previous.ID, previous.Status)
-	}
-	job, err = runner.Prepare(s, work.options)
-	return job, previous, err
 }
 
 // score starts a job and scores it while showing progress. If the execution is

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/store"
 )
 
 // Execution is one run of a job, from its first call to its last extra draw.
@@ -26,7 +27,8 @@ type Execution struct {
 	sampler *Sampler // nil when the outputs come from an earlier run
 	earlier *earlier // nil unless resumed
 	began   time.Time
-	// before is what earlier sittings took, where the journal no longer says.
+	lock    *store.Lock
+	// before is what the run took before it was resumed, where the journal no longer says.
 	before struct {
 		seconds float64
 		usage   []eval.Usage
@@ -36,39 +38,47 @@ type Execution struct {
 	limitWarnings []string
 
 	done, failed, round, awaited, settled atomic.Int64
+	reused                                atomic.Int64 // results taken from before the resume
+	inFlight                              inFlight
 
 	cases map[string]*eval.Case // loaded for the gate
 	drawn map[string]int        // extra draws so far, by case
 }
 
-// Start opens a new run, or takes up previous, and checks that its models can be called.
-func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *eval.Run) (*Execution, error) {
+// Start opens a new run, or resumes previous, and checks that its models can be called.
+// The run belongs to this process until Close.
+func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *eval.Run) (_ *Execution, err error) {
 	x := &Execution{Run: j.Header(), job: j, env: env, began: time.Now(), resumable: true}
 	run := x.Run
 	run.ID, run.StartedAt = NewID(x.began), x.began.UTC().Truncate(time.Millisecond)
 	run.Status, run.Version, run.Setup.Batch = eval.Running, env.Version, spending.Batch
 	if previous != nil {
-		run.ID, run.StartedAt, run.Setup.Resumed = previous.ID, previous.StartedAt, previous.Setup.Resumed+1
+		run.ID, run.StartedAt = previous.ID, previous.StartedAt
+	}
+	if x.lock, err = env.Store.Lock(ctx, run.ID); errors.Is(err, store.ErrLocked) {
+		return nil, stillRunning(run.ID)
+	} else if err != nil {
+		return nil, err
 	}
 	models := j.Models
 	if j.Remote != nil {
 		models = nil
 	}
-	var err error
 	if x.Calls, err = OpenCalls(ctx, env, j.Suite, run.ID, spending, models); err != nil {
-		return nil, err
+		return nil, errors.Join(err, x.lock.Release())
 	}
 	if j.target != nil {
 		x.sampler = NewSampler(j.target, j.scorer, x.Calls.journal, j.Suite.MaxConcurrency)
 	}
+	results := store.KeepResults
 	if previous != nil {
-		err = x.takeUp(ctx, previous)
+		results, err = x.resume(ctx)
 	}
 	if err == nil && j.Remote != nil {
 		err = j.Remote.Begin(ctx, x)
 	}
 	if err == nil {
-		err = env.Store.SaveRun(ctx, run)
+		err = env.Store.BeginRun(ctx, run, store.Origin{SuiteFile: suiteFile(j.Suite), Command: string(j.Options.Command)}, results)
 	}
 	if err != nil {
 		return nil, errors.Join(err, x.Close(ctx))
@@ -76,28 +86,8 @@ func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *e
 	return x, nil
 }
 
-// Progress is how far a run has come.
-type Progress struct {
-	Done, Total, Errors int
-	// CostUSD is nil where a price is unknown.
-	CostUSD *float64
-	// Round is the batch being awaited, from 1, with Settled of its Awaited requests finished. It is 0 otherwise.
-	Round, Settled, Awaited int
-}
-
-// Progress may be called at any time, from any goroutine.
-func (x *Execution) Progress() Progress {
-	p := Progress{
-		Done: int(x.done.Load()), Total: x.job.Cases * x.job.Options.Repeats, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
-		Round: int(x.round.Load()), Settled: int(x.settled.Load()), Awaited: int(x.awaited.Load()),
-	}
-	if _, app := eval.Total(append(x.remoteUsage(), x.appUsage()...)); app == nil || p.CostUSD == nil {
-		p.CostUSD = nil
-	} else {
-		p.CostUSD = new(*p.CostUSD + *app)
-	}
-	return p
-}
+// owned returns an error once the run's lock is lost, when another process may be writing the run.
+func (x *Execution) owned() error { return context.Cause(x.lock.Lost) }
 
 func (x *Execution) appUsage() []eval.Usage {
 	if x.sampler == nil {
@@ -112,6 +102,9 @@ func (x *Execution) usage() []eval.Usage {
 
 // Save brings the run's bill and the warnings about its calls up to date, and stores its header, even when ctx has ended.
 func (x *Execution) Save(ctx context.Context) error {
+	if err := x.owned(); err != nil {
+		return err
+	}
 	run := x.Run
 	run.Usage, run.Savings = append([]eval.Usage{}, x.usage()...), x.Calls.Savings()
 	audited := x.audit(context.WithoutCancel(ctx))
@@ -134,11 +127,11 @@ func (x *Execution) Load(ctx context.Context) (err error) {
 	return err
 }
 
-// Close commits the journal, or drops it when the run has nothing left to resume.
+// Close commits the journal, or drops it when the run has nothing left to resume, and frees the run.
 func (x *Execution) Close(ctx context.Context) error {
 	err := errors.Join(x.Calls.Close(ctx), x.earlier.close())
-	if err != nil || x.resumable || ctx.Err() != nil {
-		return err
+	if err == nil && !x.resumable && ctx.Err() == nil && x.owned() == nil {
+		err = x.env.Store.DropJournal(ctx, x.Run.ID)
 	}
-	return x.env.Store.DropJournal(ctx, x.Run.ID)
+	return errors.Join(err, x.lock.Release())
 }

@@ -62,7 +62,7 @@ func (x *Execution) each(ctx context.Context, ids []string, do func(*task) (eval
 	}
 	results := make([]eval.Result, len(ids))
 	err = x.Calls.Answer(ctx, func() error {
-		return inOrder(ctx, x.job.workers(), tasks, do, func(t *task) error {
+		return x.inParallel(ctx, tasks, do, func(t *task) error {
 			results[t.index] = t.result
 			return nil
 		})

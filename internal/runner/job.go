@@ -13,8 +13,20 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
+// Command is a command that makes runs. The store keeps its name.
+type Command string
+
+// The commands that make runs.
+const (
+	RunCommand      Command = "run"
+	BaselineCommand Command = "baseline"
+	CompareCommand  Command = "compare"
+)
+
 // Options chooses what runs. The zero value runs the whole suite once.
 type Options struct {
+	// Command is the command that starts the run. Only the same command finds the run again with --resume.
+	Command Command
 	Variant string
 	Model   string
 	Tags    []string // a case needs any one of them
@@ -166,6 +178,20 @@ func (j *Job) selects(c *eval.Case) bool {
 		return false
 	}
 	return len(j.Options.Tags) == 0 || slices.ContainsFunc(c.Tags, func(tag string) bool { return slices.Contains(j.Options.Tags, tag) })
+}
+
+// SharesCase reports whether any selected case is in a run unchanged, or may be: a run that was made by hand has no hashes.
+func (j *Job) SharesCase(run *eval.Run) bool {
+	earlier := byCase(run.Results)
+	for c, err := range j.Selected() {
+		if err != nil {
+			return true // The run itself reports the fault.
+		}
+		if draws := earlier[c.ID]; draws != nil && (draws[0].CaseHash == "" || draws[0].CaseHash == c.Hash) {
+			return true
+		}
+	}
+	return len(earlier) == 0
 }
 
 // draws returns how many samples a case has.

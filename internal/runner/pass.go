@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ func (x *Execution) Score(ctx context.Context) error {
 	err := x.finalPass(ctx, t, x.fillFromBatches(ctx))
 	run := x.Run
 	t.fill(run)
-	run.Warnings = x.job.warn(run, t)
+	run.Warnings = append(x.job.warn(run, t), x.resumeWarnings()...)
 	x.Worst = t.worst.Results()
 	if excess := t.excess(x.job.Suite.MaxErrorRate); err == nil && excess != "" {
 		err = fmt.Errorf("%w: %s", ErrTooManyErrors, excess)
@@ -44,7 +45,8 @@ func (x *Execution) fillFromBatches(ctx context.Context) error {
 	how := x.scoring()
 	how.Only, how.Spared = append([]string{}, x.job.calling...), nil
 	ask := func() error {
-		return inOrder(ctx, x.job.workers(), x.job.tasks(), func(t *task) (eval.Result, error) { return x.produce(ctx, t, how) }, func(*task) error { return nil })
+		produce := func(t *task) (eval.Result, error) { return x.produce(ctx, t, how) }
+		return x.inParallel(ctx, x.job.tasks(), produce, func(*task) error { return nil })
 	}
 	return x.Calls.Rounds(ctx, ask, func(round, done, total int) {
 		x.settled.Store(int64(done))
@@ -56,6 +58,9 @@ func (x *Execution) fillFromBatches(ctx context.Context) error {
 // finalPass stores and tallies each result. After an earlier error it stores none.
 func (x *Execution) finalPass(ctx context.Context, tally *tally, earlier error) error {
 	lasting := context.WithoutCancel(ctx) // what was scored before an interruption is kept
+	if err := x.owned(); err != nil {
+		return errors.Join(earlier, err)
+	}
 	writer, err := x.env.Store.WriteResults(lasting, x.Run.ID)
 	if err != nil {
 		return errors.Join(earlier, err)
@@ -72,21 +77,25 @@ func (x *Execution) finalPass(ctx context.Context, tally *tally, earlier error) 
 		}
 		if err == nil {
 			x.done.Add(1)
+			if t.reused {
+				x.reused.Add(1)
+			}
 			if result.Errored() {
 				x.failed.Add(1)
 			}
 		}
 		return result, err
 	}
-	err = inOrder(ctx, x.job.workers(), x.job.tasks(), produce, func(t *task) error {
+	sorted := newReorder(func(t *task) error {
 		line, err := encoder.Encode(&t.result)
-		if err != nil {
+		if err = cmp.Or(err, x.owned()); err != nil {
 			return err
 		}
 		tally.add(t.c, &t.result)
 		return writer.Add(lasting, line)
 	})
-	return errors.Join(err, writer.Close(lasting))
+	err = x.inParallel(ctx, x.job.tasks(), produce, sorted.add)
+	return errors.Join(cmp.Or(err, sorted.close()), writer.Close(lasting))
 }
 
 func (x *Execution) scoring() Scoring {
@@ -113,7 +122,7 @@ func (x *Execution) produce(ctx context.Context, t *task, how Scoring) (eval.Res
 	}
 	if x.earlier != nil {
 		result, found, err := x.earlier.find(t.c, t.index)
-		if err != nil || found && !result.Errored() {
+		if t.reused = found && !result.Errored(); err != nil || t.reused {
 			return result, err
 		}
 		if found {

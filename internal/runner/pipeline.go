@@ -13,8 +13,8 @@ import (
 	"github.com/assay/assay/internal/model"
 )
 
-// Work may run ahead of the oldest unfinished sample by this many samples, or
-// by this much text if that comes first. That bounds memory on any dataset.
+// The samples that are queued or in flight are at most this many, and hold at most this much text. The same
+// goes for the finished ones that wait in memory for their turn. That bounds memory on any dataset.
 const (
 	windowSamples = 1024
 	windowBytes   = 32 << 20
@@ -22,23 +22,22 @@ const (
 
 // task is one sample on its way through the pipeline.
 type task struct {
-	c      *eval.Case
-	index  int // among the case's draws, or the caller's own numbering
-	result eval.Result
-	err    error
-	weight int64
-	done   chan struct{}
+	c        *eval.Case
+	index    int // among the case's draws, or the caller's own numbering
+	sequence int // among all the tasks of the pass
+	weight   int64
+	result   eval.Result
+	reused   bool // the result is from before the run was resumed
 }
 
-// errAbandoned marks a task that was never started because the pass had ended.
-var errAbandoned = errors.New("abandoned")
-
-// inOrder does tasks on several goroutines and hands the finished ones to
-// collect in their own order. After an error it starts no more, but lets those
-// in flight finish: they are paid for. Tasks pending in a batch are passed over.
-func inOrder(ctx context.Context, workers int, tasks iter.Seq2[*task, error], do func(*task) (eval.Result, error), collect func(*task) error) error {
-	window := max(windowSamples, 2*workers)
-	todo, ordered := make(chan *task, window), make(chan *task, window)
+// inParallel does tasks on several goroutines and hands each to collect as it
+// finishes, one at a time. After an error it starts no more, but lets those in
+// flight finish: they are paid for. Tasks pending in a batch are passed over.
+func (x *Execution) inParallel(
+	ctx context.Context, tasks iter.Seq2[*task, error], do func(*task) (eval.Result, error), collect func(*task) error,
+) error {
+	workers := x.job.workers()
+	todo, finished := make(chan *task, windowSamples/2), make(chan *task, windowSamples/2)
 	room := semaphore.NewWeighted(windowBytes)
 	var failure atomic.Pointer[error]
 	fail := func(err error) {
@@ -48,40 +47,49 @@ func inOrder(ctx context.Context, workers int, tasks iter.Seq2[*task, error], do
 	}
 	var group sync.WaitGroup
 	group.Go(func() {
-		defer close(ordered)
 		defer close(todo)
+		sequence := 0
 		for t, err := range tasks {
 			if err == nil {
-				t.weight, t.done = min(weigh(t.c.Fields), windowBytes/2), make(chan struct{})
+				t.sequence, t.weight = sequence, min(weigh(t.c.Fields), windowBytes/4)
 				err = room.Acquire(ctx, t.weight)
 			}
 			if fail(err); failure.Load() != nil {
 				return
 			}
-			ordered <- t
 			todo <- t
+			sequence++
 		}
 	})
+	succeeds := func(t *task) bool {
+		if fail(ctx.Err()); failure.Load() != nil {
+			return false
+		}
+		defer x.inFlight.track(t)()
+		var err error
+		t.result, err = do(t)
+		fail(err)
+		return err == nil
+	}
 	for range workers {
 		group.Go(func() {
 			for t := range todo {
-				t.err = errAbandoned
-				if fail(ctx.Err()); failure.Load() == nil {
-					t.result, t.err = do(t)
-					fail(t.err)
+				if succeeds(t) {
+					finished <- t
+				} else {
+					room.Release(t.weight)
 				}
-				close(t.done)
 			}
 		})
 	}
-	for t := range ordered {
-		<-t.done
-		if t.err == nil {
-			fail(collect(t))
-		}
+	go func() {
+		group.Wait()
+		close(finished)
+	}()
+	for t := range finished {
+		fail(collect(t))
 		room.Release(t.weight)
 	}
-	group.Wait()
 	if err := failure.Load(); err != nil {
 		return *err
 	}

@@ -2,9 +2,9 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
@@ -13,54 +13,67 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// Newest returns the header of a suite's newest run, for resuming.
-func Newest(ctx context.Context, st *store.Store, suite string) (*eval.Run, error) {
-	runs, err := st.Runs(ctx, store.RunFilter{Suite: suite, Limit: 1})
-	if err != nil {
-		return nil, err
-	}
-	if len(runs) == 0 {
-		return nil, eval.Problem{Cause: fmt.Sprintf("the store has no run of suite %q to resume", suite), Fix: "run without --resume, or name the store that has it with --store"}
-	}
-	return runs[0], nil
-}
-
-// Inherit fills what o leaves open with the selection of the run that it resumes.
-func (o Options) Inherit(previous *eval.Run) Options {
-	setup := previous.Setup
-	if o.Variant == "" && o.Model == "" {
-		o.Variant, o.Model = previous.Variant, setup.Model
-	}
-	if o.Tags == nil && o.Limit == 0 {
-		o.Tags, o.Limit = setup.Tags, setup.Limit
-	}
-	if o.Repeats == 0 {
-		o.Repeats = setup.Repeats
-	}
-	o.NoJudge = o.NoJudge || setup.NoJudge
-	return o
-}
-
-// takeUp recovers what an earlier sitting spent and scored. Its results serve
+// resume recovers what the run spent and scored so far. Its results serve
 // only if the same target and metrics would give them now; otherwise the
 // journal still spares every call that is unchanged.
-func (x *Execution) takeUp(ctx context.Context, previous *eval.Run) error {
-	x.before.seconds = previous.DurationSeconds
+func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err error) {
+	// The header is read again under the lock, since another process may have had the run meanwhile.
+	previous, err := x.env.Store.RunRecord(ctx, x.Run.ID)
+	if err != nil {
+		return 0, err
+	}
+	x.Run.Setup.Resumed, x.before.seconds = previous.Setup.Resumed+1, previous.DurationSeconds
+	x.Run.DurationSeconds = previous.DurationSeconds // for the next resume, if this one is killed
+	if err := x.restoreUsage(ctx, previous.Run); err != nil {
+		return 0, err
+	}
+	if recipe(previous.Run) != recipe(x.Run) {
+		x.job.warnings = append(x.job.warnings,
+			"the suite changed since this run began, so every case was scored again; only stored replies to the very same requests were reused")
+		return store.DeleteResults, nil
+	}
+	x.earlier = &earlier{
+		places: map[drawKey]place{}, recorded: x.Run.Setup.Kind == eval.RecordedTarget && x.sampler != nil, finished: !previous.Unfinished(),
+	}
+	err = errors.Join(x.earlier.load(x.env.Store.BackupLines(ctx, x.Run.ID)), x.earlier.load(x.Lines(ctx)))
+	if previous.Status == eval.Complete {
+		return store.BackUpResults, err // Its journal may be gone, which leaves the results as the only copy of what was paid for.
+	}
+	return store.KeepResults, err
+}
+
+// usageKey is the journal's key for what a run spent before that journal began.
+const usageKey = "usage-before"
+
+// restoreUsage recovers the bill. A finished run's journal is gone, so its bill moves from the header to the new journal.
+func (x *Execution) restoreUsage(ctx context.Context, previous *eval.Run) error {
 	if x.sampler != nil {
 		if err := x.sampler.restore(ctx); err != nil {
 			return err
 		}
 	}
-	if len(x.usage()) == 0 {
-		x.before.usage = previous.Usage // a finished run's journal is gone
+	journal := x.Calls.journal
+	stored, found, err := journal.Get(ctx, usageKey)
+	switch {
+	case found:
+		return json.Unmarshal(stored, &x.before.usage)
+	case err != nil || len(x.usage()) > 0 || len(previous.Usage) == 0:
+		return err
 	}
-	if recipe(previous) != recipe(x.Run) {
-		x.job.warnings = append(x.job.warnings, "the suite changed since this run began, so every case was scored again; replies to unchanged requests were reused")
+	x.before.usage = previous.Usage
+	if stored, err = json.Marshal(previous.Usage); err != nil {
+		return err
+	}
+	return errors.Join(journal.Put(ctx, usageKey, stored), journal.Flush(ctx))
+}
+
+// resumeWarnings says when resuming asked for nothing, which a reader could take for a new measurement.
+func (x *Execution) resumeWarnings() []string {
+	if x.earlier == nil || !x.earlier.finished || x.earlier.recorded || x.sampler == nil || int(x.reused.Load()) < max(1, x.Run.Samples) {
 		return nil
 	}
-	var err error
-	x.earlier, err = spool(x.Lines(ctx), x.Run.Setup.Kind == eval.RecordedTarget && x.sampler != nil)
-	return err
+	return []string{fmt.Sprintf("this run had already finished, so no call was made for it now: the answers and their cost date from %s. "+
+		"To test the target as it is now, leave out --resume", x.Run.StartedAt.Format("2006-01-02 15:04 UTC"))}
 }
 
 // recipe identifies all that decides a case's result.
@@ -73,12 +86,12 @@ func recipe(run *eval.Run) string {
 	return eval.Fingerprint(parts...)
 }
 
-// earlier holds the results of an earlier sitting in a temporary file, since
-// the store's copy is rewritten as the run goes on.
+// earlier holds the results from before a resume, since the store's copy is rewritten as the run goes on.
 type earlier struct {
-	file     *os.File
+	spool    spool
 	places   map[drawKey]place
 	recorded bool // the output is the case's own, and may have been edited
+	finished bool
 }
 
 type drawKey struct {
@@ -86,33 +99,21 @@ type drawKey struct {
 	draw     int
 }
 
-type place struct {
-	offset int64
-	size   int
-}
-
-func spool(lines runfile.Lines, recorded bool) (*earlier, error) {
-	file, err := os.CreateTemp("", "assay-resume-*")
-	if err != nil {
-		return nil, err
-	}
-	e := &earlier{file: file, places: map[drawKey]place{}, recorded: recorded}
-	var offset int64
+// load adds results, each in the place of any that was loaded for the same draw.
+func (e *earlier) load(lines runfile.Lines) error {
 	for line, err := range lines {
 		var r eval.Result
 		if err == nil {
 			r, err = runfile.Decode(line)
 		}
 		if err == nil {
-			_, err = file.Write(line)
+			e.places[drawKey{r.CaseID, r.CaseHash, r.Draw}], err = e.spool.add(line)
 		}
 		if err != nil {
-			return nil, errors.Join(err, e.close())
+			return err
 		}
-		e.places[drawKey{r.CaseID, r.CaseHash, r.Draw}] = place{offset, len(line)}
-		offset += int64(len(line))
 	}
-	return e, nil
+	return nil
 }
 
 func (e *earlier) find(c *eval.Case, draw int) (eval.Result, bool, error) {
@@ -120,8 +121,8 @@ func (e *earlier) find(c *eval.Case, draw int) (eval.Result, bool, error) {
 	if !found {
 		return eval.Result{}, false, nil
 	}
-	line := make([]byte, at.size)
-	if _, err := e.file.ReadAt(line, at.offset); err != nil {
+	line, err := e.spool.read(at)
+	if err != nil {
 		return eval.Result{}, false, err
 	}
 	r, err := runfile.Decode(line)
@@ -133,7 +134,7 @@ func (e *earlier) close() error {
 	if e == nil {
 		return nil
 	}
-	return errors.Join(e.file.Close(), os.Remove(e.file.Name()))
+	return e.spool.close()
 }
 
 // redo asks again where the journal holds a reply that was of no use.

@@ -13,6 +13,8 @@ import (
 const (
 	resultBlockBytes = 256 << 10
 	resultBlockAge   = time.Second
+	// backupIndex is added to the indexes of a run's backup, which puts them below all others.
+	backupIndex int64 = -1 << 40
 )
 
 // ResultWriter stores a run's results in order, many to a row.
@@ -29,7 +31,7 @@ type ResultWriter struct {
 
 // WriteResults deletes a run's results and returns a writer of the new ones.
 func (s *Store) WriteResults(ctx context.Context, runID string) (*ResultWriter, error) {
-	if _, err := s.writer.exec(ctx, `DELETE FROM result_blocks WHERE run_id = $1`, runID); err != nil {
+	if _, err := s.writer.exec(ctx, `DELETE FROM result_blocks WHERE run_id = $1 AND first_index >= 0`, runID); err != nil {
 		return nil, doing("clearing the run's results", err)
 	}
 	return &ResultWriter{store: s, runID: runID}, nil
@@ -82,8 +84,17 @@ func (w *ResultWriter) flush(ctx context.Context) error {
 // ResultLines yields a run's results in order, each without its newline and the
 // caller's to keep. No connection is held while the loop's body runs.
 func (s *Store) ResultLines(ctx context.Context, runID string) iter.Seq2[[]byte, error] {
+	return s.linesFrom(ctx, runID, 0)
+}
+
+// BackupLines is ResultLines for the results that BeginRun backed up.
+func (s *Store) BackupLines(ctx context.Context, runID string) iter.Seq2[[]byte, error] {
+	return s.linesFrom(ctx, runID, backupIndex)
+}
+
+func (s *Store) linesFrom(ctx context.Context, runID string, first int64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		for next := 0; ; {
+		for next := first; ; {
 			var block []byte
 			err := s.reader.one(ctx, `SELECT body FROM result_blocks WHERE run_id = $1 AND first_index = $2`, []any{runID, next}, &block)
 			if err != nil {
@@ -106,7 +117,7 @@ func (s *Store) ResultLine(ctx context.Context, runID string, index int) ([]byte
 	var at int
 	var block []byte
 	err := s.reader.one(ctx, `
-		SELECT first_index, body FROM result_blocks WHERE run_id = $1 AND first_index <= $2
+		SELECT first_index, body FROM result_blocks WHERE run_id = $1 AND first_index BETWEEN 0 AND $2
 		ORDER BY first_index DESC LIMIT 1`, []any{runID, index}, &at, &block)
 	for line := range bytes.Lines(block) {
 		if at == index {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
 	"math"
 
 	"github.com/assay/assay/internal/eval"
@@ -14,28 +13,26 @@ import (
 
 // SaveRun stores or replaces a run's header. Its results go through WriteResults.
 func (s *Store) SaveRun(ctx context.Context, run *eval.Run) error {
+	return doing("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error { return saveHeader(ctx, tx, run) }))
+}
+
+func saveHeader(ctx context.Context, tx *sql.Tx, run *eval.Run) error {
 	header := *run
 	header.Results = nil
 	body, err := json.Marshal(&header)
 	if err == nil {
-		_, err = s.writer.exec(ctx, `
+		_, err = tx.ExecContext(ctx, `
 			INSERT INTO runs (id, suite, started_at, header) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (id) DO UPDATE SET suite = excluded.suite, started_at = excluded.started_at, header = excluded.header`,
 			run.ID, run.Suite, run.StartedAt.UnixMicro(), body)
 	}
-	return doing("saving the run", err)
+	return err
 }
 
 // Run returns a run's header, or ErrNotFound.
 func (s *Store) Run(ctx context.Context, id string) (*eval.Run, error) {
-	runs, err := all(ctx, s.reader, scanRun, `SELECT header FROM runs WHERE id = $1`, id)
-	if err == nil && len(runs) == 0 {
-		err = ErrNotFound
-	}
-	if err != nil {
-		return nil, fmt.Errorf("run %q: %w", id, err)
-	}
-	return runs[0], nil
+	record, err := s.RunRecord(ctx, id)
+	return record.Run, err
 }
 
 // RunFilter selects runs. Its zero value selects them all.
@@ -57,6 +54,10 @@ func scanRun(rows *sql.Rows, run **eval.Run) error {
 	if err := rows.Scan(&header); err != nil {
 		return err
 	}
+	return decodeHeader(header, run)
+}
+
+func decodeHeader(header []byte, run **eval.Run) error {
 	decoder := json.NewDecoder(bytes.NewReader(header))
 	decoder.UseNumber() // A seed in the parameters may not fit a float.
 	return decoder.Decode(run)

@@ -1,0 +1,251 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+// Choice is the run that a command resumes.
+type Choice struct {
+	store.RunRecord
+	// Others are the suite file's other unfinished runs, newest first.
+	Others []store.RunRecord
+}
+
+// ChooseRun returns the run that --resume goes on with, or with an id the run of that name. Among the runs of this suite
+// file, command and variant, and of the selection that o gives, it is the newest unfinished one, or else the newest.
+// The error is an eval.Problem if there is no such run, or if its process is alive.
+func ChooseRun(ctx context.Context, st *store.Store, s *suite.Suite, o Options, id string) (Choice, error) {
+	runs, err := RunsOf(ctx, st, s)
+	if err != nil {
+		return Choice{}, err
+	}
+	want := newWanted(s, o)
+	var chosen store.RunRecord
+	if id != "" {
+		chosen, err = want.named(ctx, st, runs, id)
+	} else {
+		chosen, err = want.newest(runs)
+	}
+	if err != nil {
+		return Choice{}, err
+	}
+	if alive, err := st.Locked(ctx, chosen.ID); alive || err != nil {
+		return Choice{}, cmp.Or(err, stillRunning(chosen.ID))
+	}
+	others := slices.DeleteFunc(runs, func(r store.RunRecord) bool { return r.ID == chosen.ID || !r.Unfinished() })
+	return Choice{chosen, others}, nil
+}
+
+func stillRunning(id string) error {
+	return eval.Problem{
+		Cause: fmt.Sprintf("run %s is still running in another process", id),
+		Fix:   "wait for it to finish, or stop it and then resume",
+	}
+}
+
+// RunsOf returns the stored runs of a suite's file, newest first.
+func RunsOf(ctx context.Context, st *store.Store, s *suite.Suite) ([]store.RunRecord, error) {
+	file := suiteFile(s)
+	runs, err := st.RunRecords(ctx, s.Name, file)
+	inProject := pathInProject(file)
+	return slices.DeleteFunc(runs, func(r store.RunRecord) bool {
+		if r.SuiteFile == file {
+			return false
+		}
+		if r.SuiteFile == "" { // An earlier version stored no path.
+			return r.Dataset != s.DatasetPath
+		}
+		// The project may have moved, or the run be from another machine's checkout.
+		_, err := os.Stat(r.SuiteFile)
+		return !errors.Is(err, fs.ErrNotExist) || !strings.HasSuffix(r.SuiteFile, "/"+inProject)
+	}), err
+}
+
+// suiteFile is the suite's absolute path, with no links and with forward slashes.
+func suiteFile(s *suite.Suite) string { return realPath(s.Path) }
+
+func realPath(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	return filepath.ToSlash(path)
+}
+
+// pathInProject returns a file's path from the root of its repository, or with none from the working folder.
+func pathInProject(file string) string {
+	root := realPath(".")
+	for dir := filepath.Dir(file); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			root = filepath.ToSlash(dir)
+			break
+		}
+	}
+	return strings.TrimPrefix(file, root+"/")
+}
+
+// wanted is what a command line asks of the run that it resumes.
+type wanted struct {
+	Options
+	suite *suite.Suite
+	// datasetHash is that of the cases which the options select.
+	datasetHash func() string
+}
+
+func newWanted(s *suite.Suite, o Options) wanted {
+	return wanted{Options: o, suite: s, datasetHash: sync.OnceValue(func() string {
+		digest := newDigest()
+		for c, err := range (&Job{Suite: s, Options: o}).Selected() {
+			if err == nil {
+				digest.add(c)
+			}
+		}
+		return digest.String()
+	})}
+}
+
+func (w wanted) newest(runs []store.RunRecord) (store.RunRecord, error) {
+	// A command line may leave the variant to the run, or widen its selection, but only where no run matches it exactly.
+	for _, matches := range []func(*eval.Run) bool{
+		func(r *eval.Run) bool { return w.sameVariant(r) && w.sameSelection(r) },
+		w.sameVariant,
+		func(*eval.Run) bool { return true },
+	} {
+		candidates := slices.DeleteFunc(slices.Clone(runs), func(r store.RunRecord) bool {
+			return !w.sameCommand(r) || !matches(r.Run) || w.conflict(r.Run) != ""
+		})
+		if len(candidates) > 0 {
+			return candidates[max(0, slices.IndexFunc(candidates, store.RunRecord.Unfinished))], nil
+		}
+	}
+	problem := eval.Problem{
+		Position: eval.Position{File: w.suite.Path},
+		Cause:    "the store has no run of this suite to resume",
+		Fix:      "run without --resume, or name the store that has it with --store",
+	}
+	if len(runs) > 0 {
+		nearest := runs[max(0, slices.IndexFunc(runs, store.RunRecord.Unfinished))]
+		problem.Cause = fmt.Sprintf("the store has no run of this command to resume; the nearest is %s, from `%s`", nearest.ID, CommandLine(nearest))
+		problem.Fix = "run without --resume, or add --resume to that command"
+	}
+	return store.RunRecord{}, problem
+}
+
+func (w wanted) named(ctx context.Context, st *store.Store, runs []store.RunRecord, id string) (store.RunRecord, error) {
+	run, err := st.RunRecord(ctx, id)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return run, eval.Problem{
+			Cause: fmt.Sprintf("the store %s has no run %q", st, id),
+			Fix:   "give an id as run files and the history page have it, or name the store that has the run with --store",
+		}
+	case err != nil:
+		return run, err
+	case !slices.ContainsFunc(runs, func(r store.RunRecord) bool { return r.ID == id }):
+		return run, eval.Problem{
+			Cause: fmt.Sprintf("run %s is of the suite %s, not of %s", id, cmp.Or(run.SuiteFile, run.Suite), w.suite.Path),
+			Fix:   "give that suite to --config",
+		}
+	}
+	if flag := w.conflict(run.Run); flag != "" {
+		return run, eval.Problem{
+			Cause: fmt.Sprintf("run %s is from `%s`, and resuming it with this %s would lose its results", id, CommandLine(run), flag),
+			Fix:   fmt.Sprintf("leave out %s, or start a new run", flag),
+		}
+	}
+	return run, nil
+}
+
+func (w wanted) sameCommand(r store.RunRecord) bool {
+	if r.Command == "" { // An earlier version stored none. A run of one draw must not become a baseline.
+		return w.Command != BaselineCommand || r.Setup.Repeats > 1 || r.Best != nil
+	}
+	return r.Command == string(w.Command)
+}
+
+func (w wanted) sameVariant(r *eval.Run) bool {
+	return w.Outputs != nil || r.Setup.OutputsOf == "" && r.Variant == w.Variant
+}
+
+// sameSelection reports whether a run has each part of the selection that the command line gives.
+func (w wanted) sameSelection(r *eval.Run) bool {
+	if w.Repeats != 0 && w.Repeats != r.Setup.Repeats || w.NoJudge && !r.Setup.NoJudge {
+		return false
+	}
+	sameFlags := w.Limit == r.Setup.Limit && contains(w.Tags, r.Setup.Tags) && contains(r.Setup.Tags, w.Tags)
+	return !w.selectsCases() || sameFlags || w.datasetHash() == r.Setup.DatasetHash
+}
+
+// conflict names a flag that asks for another target than the run's, or for fewer samples. It is empty if there is none.
+func (w wanted) conflict(r *eval.Run) (flag string) {
+	s := r.Setup
+	fewerTags := len(w.Tags) > 0 && (len(s.Tags) == 0 || !contains(w.Tags, s.Tags))
+	lowerLimit := w.Limit > 0 && (s.Limit == 0 || w.Limit < s.Limit)
+	switch {
+	case w.Outputs != nil && w.Outputs.ID != s.OutputsOf:
+		return "--outputs"
+	case w.Variant != "" && w.Variant != r.Variant:
+		return "--variant"
+	case w.Model != "" && w.Model != s.Model && w.Model != r.Model:
+		return "--model"
+	case w.Repeats != 0 && w.Repeats < s.Repeats:
+		return "--repeats"
+	case fewerTags && w.datasetHash() != s.DatasetHash:
+		return "--tag"
+	case lowerLimit && w.datasetHash() != s.DatasetHash:
+		return "--limit"
+	}
+	return ""
+}
+
+func contains(all, some []string) bool {
+	return !slices.ContainsFunc(some, func(one string) bool { return !slices.Contains(all, one) })
+}
+
+func (o Options) selectsCases() bool { return len(o.Tags) > 0 || o.Limit > 0 }
+
+// Inherit fills what o leaves open with the selection of the run that it resumes.
+func (o Options) Inherit(previous *eval.Run) Options {
+	setup := previous.Setup
+	o.Variant, o.Model, o.Repeats = cmp.Or(o.Variant, previous.Variant), cmp.Or(o.Model, setup.Model), cmp.Or(o.Repeats, setup.Repeats)
+	if !o.selectsCases() {
+		o.Tags, o.Limit = setup.Tags, setup.Limit
+	}
+	o.NoJudge = o.NoJudge || setup.NoJudge
+	return o
+}
+
+// CommandLine returns the command and the flags that chose a run's target and cases.
+func CommandLine(r store.RunRecord) string {
+	s, words := r.Setup, []string{"assay", cmp.Or(r.Command, string(RunCommand))}
+	add := func(given bool, flag ...string) {
+		if given {
+			words = append(words, flag...)
+		}
+	}
+	add(s.OutputsOf != "", "--outputs", "RUN")
+	add(r.Variant != "" && s.OutputsOf == "", "--variant", r.Variant)
+	add(s.Model != "", "--model", s.Model)
+	for _, tag := range s.Tags {
+		add(true, "--tag", tag)
+	}
+	add(s.Limit > 0, "--limit", fmt.Sprint(s.Limit))
+	add(s.Repeats > 1 && r.Command != string(BaselineCommand), "--repeats", fmt.Sprint(s.Repeats))
+	add(s.NoJudge, "--no-judge")
+	return strings.Join(words, " ")
+}

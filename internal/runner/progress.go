@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"sync"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// A sample counts as slow once it has taken this long, and this many times as long as the finished ones did on average.
+const (
+	slowAfter  = 5 * time.Second
+	slowFactor = 3
+)
+
+// Progress is how far a run has come.
+type Progress struct {
+	Done, Total, Errors int
+	// CostUSD is nil where a price is unknown.
+	CostUSD *float64
+	// Round is the batch being awaited, from 1, with Settled of its Awaited requests finished. It is 0 otherwise.
+	Round, Settled, Awaited int
+	Slow                    Slow
+}
+
+// Slow describes the samples in flight that are taking unusually long.
+type Slow struct {
+	Samples int
+	// CaseID is that of the oldest, which began Waited ago.
+	CaseID string
+	Waited time.Duration
+}
+
+// Progress may be called at any time, from any goroutine.
+func (x *Execution) Progress() Progress {
+	p := Progress{
+		Done: int(x.done.Load()), Total: x.job.Cases * x.job.Options.Repeats, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
+		Round: int(x.round.Load()), Settled: int(x.settled.Load()), Awaited: int(x.awaited.Load()), Slow: x.inFlight.slow(time.Now()),
+	}
+	if _, app := eval.Total(append(x.remoteUsage(), x.appUsage()...)); app == nil || p.CostUSD == nil {
+		p.CostUSD = nil
+	} else {
+		p.CostUSD = new(*p.CostUSD + *app)
+	}
+	return p
+}
+
+// inFlight times the tasks that are being done. The zero value is ready.
+type inFlight struct {
+	mu       sync.Mutex
+	began    map[*task]time.Time
+	finished int
+	took     time.Duration // by the finished ones, together
+}
+
+func (f *inFlight) track(t *task) (done func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.began == nil {
+		f.began = map[*task]time.Time{}
+	}
+	f.began[t] = time.Now()
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if !t.reused {
+			f.finished, f.took = f.finished+1, f.took+time.Since(f.began[t])
+		}
+		delete(f.began, t)
+	}
+}
+
+func (f *inFlight) slow(now time.Time) (slow Slow) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	limit := max(slowAfter, slowFactor*f.took/time.Duration(max(1, f.finished)))
+	for t, began := range f.began {
+		if waited := now.Sub(began); waited >= limit {
+			if slow.Samples++; waited > slow.Waited {
+				slow.CaseID, slow.Waited = t.c.ID, waited
+			}
+		}
+	}
+	return slow
+}

@@ -1,0 +1,102 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/runfile"
+)
+
+// reorder puts finished tasks back in dataset order. Those that are ahead of an
+// unfinished one wait in memory, and past the window on disk, so that a stuck call holds up no other.
+type reorder struct {
+	emit func(*task) error
+	next int
+	last *eval.Case
+
+	inMemory map[int]*task
+	bytes    int64
+	onDisk   map[int]place
+	spool    spool
+}
+
+func newReorder(emit func(*task) error) *reorder {
+	return &reorder{emit: emit, inMemory: map[int]*task{}, onDisk: map[int]place{}}
+}
+
+func (r *reorder) add(t *task) error {
+	if t.sequence != r.next && (len(r.inMemory) >= windowSamples || r.bytes >= windowBytes) {
+		return r.spill(t)
+	}
+	r.inMemory[t.sequence] = t
+	r.bytes += memoryOf(t)
+	for ; r.has(r.next); r.next++ {
+		if err := r.release(r.next); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func memoryOf(t *task) int64 { return t.weight + int64(len(t.result.Text)) }
+
+func (r *reorder) has(sequence int) bool {
+	_, spilled := r.onDisk[sequence]
+	return spilled || r.inMemory[sequence] != nil
+}
+
+// spill writes a task's case and result, a line each.
+func (r *reorder) spill(t *task) error {
+	c, errCase := json.Marshal(t.c)
+	result, errResult := json.Marshal(&t.result)
+	if err := cmp.Or(errCase, errResult); err != nil {
+		return err
+	}
+	at, err := r.spool.add(slices.Concat(c, []byte("\n"), result))
+	if err == nil {
+		r.onDisk[t.sequence] = at
+	}
+	return err
+}
+
+func (r *reorder) take(sequence int) (*task, error) {
+	if t := r.inMemory[sequence]; t != nil {
+		delete(r.inMemory, sequence)
+		r.bytes -= memoryOf(t)
+		return t, nil
+	}
+	record, err := r.spool.read(r.onDisk[sequence])
+	if delete(r.onDisk, sequence); err != nil {
+		return nil, err
+	}
+	c, result, _ := bytes.Cut(record, []byte("\n"))
+	t := &task{c: new(eval.Case)}
+	t.result, err = runfile.Decode(result)
+	return t, cmp.Or(err, t.c.UnmarshalJSON(c))
+}
+
+func (r *reorder) release(sequence int) error {
+	t, err := r.take(sequence)
+	if err != nil {
+		return err
+	}
+	if r.last != nil && r.last.ID == t.c.ID {
+		t.c = r.last // A case's draws share one Case, wherever they waited.
+	}
+	r.last = t.c
+	return r.emit(t)
+}
+
+// close emits, in order, the tasks that were waiting for one that never finished.
+func (r *reorder) close() (err error) {
+	waiting := slices.AppendSeq(slices.Collect(maps.Keys(r.inMemory)), maps.Keys(r.onDisk))
+	slices.Sort(waiting)
+	for i := 0; i < len(waiting) && err == nil; i++ {
+		err = r.release(waiting[i])
+	}
+	return cmp.Or(err, r.spool.close())
+}

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Origin is what started a run. It is empty for a run that an earlier version stored.
+type Origin struct {
+	// SuiteFile is an absolute path on the machine that ran it.
+	SuiteFile string
+	Command   string
+}
+
+// RunRecord is a run's header, with what the store knows of it besides.
+type RunRecord struct {
+	*eval.Run
+	Origin
+	// InProgress is true from BeginRun to FinishRun.
+	InProgress bool
+}
+
+// Unfinished reports whether a run lacks samples, or its command ended before it had used them.
+func (r RunRecord) Unfinished() bool { return r.InProgress || r.Status != eval.Complete }
+
+// EarlierResults says what becomes of the results that a resumed run already has.
+type EarlierResults int
+
+const (
+	// KeepResults leaves them until WriteResults replaces them.
+	KeepResults EarlierResults = iota
+	// BackUpResults moves them out of WriteResults' reach until FinishRun. BackupLines reads them.
+	BackUpResults
+	// DeleteResults deletes them, and their backup.
+	DeleteResults
+)
+
+type query struct {
+	text string
+	args []any
+}
+
+// BeginRun stores the header of a run that starts or resumes, and deletes every document that was made from its
+// earlier results, such as a verdict. It does all or nothing, so that no header ever stands over another setup's results.
+func (s *Store) BeginRun(ctx context.Context, run *eval.Run, origin Origin, earlier EarlierResults) error {
+	id := []any{run.ID}
+	queries := []query{
+		{`UPDATE runs SET suite_file = $2, command = $3, in_progress = TRUE WHERE id = $1`, []any{run.ID, origin.SuiteFile, origin.Command}},
+		{`DELETE FROM documents WHERE id = $1`, id},
+		{`DELETE FROM index_parts WHERE owner = $1`, id},
+	}
+	switch earlier {
+	case BackUpResults:
+		queries = append(queries, query{deleteBackup, id},
+			query{`UPDATE result_blocks SET first_index = first_index + $2 WHERE run_id = $1`, []any{run.ID, backupIndex}})
+	case DeleteResults:
+		queries = append(queries, query{`DELETE FROM result_blocks WHERE run_id = $1`, id})
+	case KeepResults:
+	}
+	return doing("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
+		if err := saveHeader(ctx, tx, run); err != nil {
+			return err
+		}
+		return execAll(ctx, tx, queries)
+	}))
+}
+
+const deleteBackup = `DELETE FROM result_blocks WHERE run_id = $1 AND first_index < 0`
+
+// FinishRun notes that a complete run's command has done all that it had to.
+func (s *Store) FinishRun(ctx context.Context, id string) error {
+	return doing("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
+		return execAll(ctx, tx, []query{{`UPDATE runs SET in_progress = FALSE WHERE id = $1`, []any{id}}, {deleteBackup, []any{id}}})
+	}))
+}
+
+func execAll(ctx context.Context, tx *sql.Tx, queries []query) error {
+	for _, q := range queries {
+		if _, err := tx.ExecContext(ctx, q.text, q.args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const selectRecords = `SELECT header, suite_file, command, in_progress FROM runs `
+
+// RunRecords returns the runs that have this suite's name or its file, newest first.
+func (s *Store) RunRecords(ctx context.Context, suite, suiteFile string) ([]RunRecord, error) {
+	records, err := all(ctx, s.reader, scanRecord,
+		selectRecords+`WHERE suite = $1 OR suite_file = $2 ORDER BY started_at DESC, id DESC`, suite, suiteFile)
+	return records, doing("listing runs", err)
+}
+
+// RunRecord returns one run, or ErrNotFound.
+func (s *Store) RunRecord(ctx context.Context, id string) (RunRecord, error) {
+	records, err := all(ctx, s.reader, scanRecord, selectRecords+`WHERE id = $1`, id)
+	if err == nil && len(records) == 0 {
+		err = ErrNotFound
+	}
+	if err != nil {
+		return RunRecord{}, fmt.Errorf("run %q: %w", id, err)
+	}
+	return records[0], nil
+}
+
+func scanRecord(rows *sql.Rows, r *RunRecord) error {
+	var header []byte
+	if err := rows.Scan(&header, &r.SuiteFile, &r.Command, &r.InProgress); err != nil {
+		return err
+	}
+	return decodeHeader(header, &r.Run)
+}
