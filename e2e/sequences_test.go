@@ -43,8 +43,8 @@ const (
 	sequenceCases = 12
 	// firstBroken is the first case that the planted regression gets wrong.
 	firstBroken = 4
-	// Each call costs ten input tokens at $1 and ten output tokens at $2 a million.
-	sequenceCallUSD = 30e-6
+	// Input is free and each answer fills max_tokens, so a call costs its worst case and the cap has no slack to hide in.
+	sequenceCallUSD = 10e-6
 )
 
 // expectedRun is what the test knows of a stored run.
@@ -91,7 +91,7 @@ func (s *sequence) prompt(folder, variant string) string {
 }
 
 func (s *sequence) writeSuite(folder string) {
-	s.write(folder+"/suite.yaml", quizSuite+fmt.Sprintf(
+	s.write(folder+"/suite.yaml", strings.Replace(quizSuite, "input: 1, output: 2", "input: 0, output: 1", 1)+fmt.Sprintf(
 		"metrics: [contains]\nmax_concurrency: 3\nparams: {max_tokens: 10}\nsystem_prompt: %s\nvariants: {a: {system_prompt: %s}}\n",
 		s.prompt(folder, ""), s.prompt(folder, "a")))
 }
@@ -103,7 +103,7 @@ func (s *sequence) play(during *expectedRun) {
 	r := s.random
 	run := &expectedRun{
 		folder: oneOf(r, "billing", "billing", "search"), command: oneOf(r, "run", "run", "baseline"), variant: oneOf(r, "", "", "a"),
-		limit: oneOf(r, 0, 0, 0, 2, 10), capCalls: oneOf(r, 1000, 1000, 14, 40),
+		limit: oneOf(r, 0, 0, 0, 2, 10), capCalls: oneOf(r, 1000, 1000, 8, 20),
 	}
 	resume := r.IntN(2) == 0
 	if during != nil && r.IntN(2) == 0 {
@@ -142,7 +142,7 @@ func (s *sequence) play(during *expectedRun) {
 	args = append(args, "--max-cost", fmt.Sprint(float64(run.capCalls)*sequenceCallUSD))
 
 	run.live, run.finished = true, false
-	cmd := s.model.start(s.project, r.IntN(2*sequenceCases), args...)
+	cmd := s.model.start(s.project, r.IntN(sequenceCases+4), args...)
 	run.keys = append(run.keys, cmd.key)
 	event := oneOf(r, "none", "kill", "Ctrl-C", "another command")
 	s.t.Log(args, "meets", event)

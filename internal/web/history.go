@@ -31,6 +31,7 @@ type pastRun struct {
 	*eval.Run
 	Verdict  *verdict
 	Baseline bool
+	Killed   bool
 	// Changed names what differs from the run before.
 	Changed []string
 	Figures []figure
@@ -83,6 +84,9 @@ func (s *site) fillHistory(ctx context.Context, h *historyPage, runs []*eval.Run
 	for i, run := range runs[:min(len(runs), historyRuns)] {
 		past := pastRun{Run: run, Baseline: run.Best != nil || gatedAgainst[run.ID]}
 		if past.Verdict, err = s.verdictIn(ctx, reports[run.ID]); err != nil {
+			return err
+		}
+		if past.Killed, err = s.killed(ctx, run); err != nil {
 			return err
 		}
 		if past.Verdict != nil && past.Verdict.Baseline != nil {

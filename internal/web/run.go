@@ -129,6 +129,7 @@ func (s *site) results(ctx context.Context, runID string) iter.Seq2[eval.Result,
 // runPage is the data of a run's page, and of the file.
 type runPage struct {
 	Run      *eval.Run
+	Killed   bool
 	Verdict  *verdict
 	Breakage *breakage
 	Figures  *figures
@@ -139,12 +140,24 @@ type runPage struct {
 	Actions []link
 }
 
+// killed reports whether a run's process died before it could store how far it got.
+func (s *site) killed(ctx context.Context, run *eval.Run) (bool, error) {
+	if run.Status != eval.Running {
+		return false, nil
+	}
+	alive, err := s.Store.Locked(ctx, run.ID)
+	return !alive, err
+}
+
 func (s *site) run(r *http.Request) (*page, error) {
 	run, err := s.openRun(r.Context(), r.PathValue("run"))
 	if err != nil {
 		return nil, err
 	}
 	p := &runPage{Run: run.Run, Verdict: run.about.Verdict, List: caseListing(placeOf(r), run.Run)}
+	if p.Killed, err = s.killed(r.Context(), run.Run); err != nil {
+		return nil, err
+	}
 	p.Figures, p.Breakage = newFigures(run.Run, run.about.Levels, p.List), p.Verdict.breakage(p.List)
 	if v := p.Verdict; v != nil && v.Baseline != nil {
 		// A baseline often comes from a file that another machine recorded.
