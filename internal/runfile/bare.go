@@ -1,6 +1,7 @@
 package runfile
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -17,7 +18,7 @@ func fillIn(run *eval.Run) {
 			run.Errors++
 		}
 	}
-	run.Cases, run.Samples = max(run.Cases, len(cases)), max(run.Samples, len(run.Results))
+	run.Cases, run.Samples = max(run.Cases, len(cases)), cmp.Or(run.Samples, len(run.Results))
 	if run.Statistics == nil {
 		run.Statistics = map[string]eval.Statistic{}
 	}

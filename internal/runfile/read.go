@@ -8,16 +8,27 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strconv"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/assay/assay/internal/eval"
 )
 
-const recordAgain = "give a file that assay run or assay baseline wrote"
+const (
+	recordAgain = "give a file that assay run or assay baseline wrote"
+	restoreFile = "restore the file, as from git, or record it again with assay run or assay baseline --accept REASON"
+)
 
-// Read loads a run file or baseline with all its results. Its error is an eval.Problem.
+// damagedFile is a problem that also wraps ErrDamaged.
+type damagedFile struct{ eval.Problem }
+
+func (d damagedFile) Unwrap() []error { return []error{d.Problem, ErrDamaged} }
+
+// Read loads a run file or baseline with all its results. Its error is an
+// eval.Problem, which also wraps ErrDamaged if the file is such a one but not whole.
 func Read(path string) (*eval.Run, error) {
 	at := eval.Position{File: path}
 	data, err := os.ReadFile(path)
@@ -38,15 +49,36 @@ func Read(path string) (*eval.Run, error) {
 			Fix:      "upgrade assay",
 		}
 	case err != nil:
-		return nil, damaged(path, data, err)
+		return nil, unreadable(path, data, err)
 	case run.Format < 1 || run.Results == nil:
-		return nil, eval.Problem{Position: at, Cause: `this is not a run file: it lacks "format" or "per_case_results"`, Fix: recordAgain}
+		return nil, unreadable(path, data, errors.New(`it lacks "format" or "per_case_results"`))
 	}
 	restore(run.Results)
 	if len(run.Definitions) == 0 {
 		fillIn(&run)
 	}
+	// Another program's file may state no count, or give means with no rows at all.
+	if run.Setup.Kind == "" && (run.Samples == 0 || len(run.Results) == 0) {
+		return &run, nil
+	}
+	if fault, ok := errors.AsType[rowError](Check(&run)); ok {
+		at.Line = lineOfRow(data, fault.row)
+		return nil, damagedFile{eval.Problem{Position: at, Cause: "the file is damaged: " + fault.cause, Fix: restoreFile}}
+	}
 	return &run, nil
+}
+
+// lineOfRow returns the line on which a result starts, or 0.
+func lineOfRow(data []byte, row int) int {
+	found := gjson.GetBytes(data, "per_case_results."+strconv.Itoa(row))
+	if !found.Exists() {
+		return 0
+	}
+	return lineAt(data, int64(found.Index))
+}
+
+func lineAt(data []byte, offset int64) int {
+	return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
 }
 
 // Decode reads one line that Encoder wrote.
@@ -72,7 +104,7 @@ func Collect(lines Lines) ([]eval.Result, error) {
 	return results, nil
 }
 
-var errTrailing = errors.New("more follows the run")
+var errTrailing = errors.New("it has extra text after its closing brace")
 
 // decode keeps numbers as they were written.
 func decode(data []byte, into any) error {
@@ -87,26 +119,28 @@ func decode(data []byte, into any) error {
 	return nil
 }
 
-func damaged(path string, data []byte, err error) eval.Problem {
-	problem := eval.Problem{Position: eval.Position{File: path}, Cause: "this is not a run file: " + err.Error(), Fix: recordAgain}
-	offset := int64(-1)
+// unreadable explains why data could not be decoded as a run.
+func unreadable(path string, data []byte, err error) error {
+	problem := eval.Problem{Position: eval.Position{File: path}, Cause: err.Error(), Fix: restoreFile}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		offset = syntax.Offset
+		problem.Line = lineAt(data, syntax.Offset)
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset = mistyped.Offset
-		problem.Cause = fmt.Sprintf("this is not a run file: %q cannot be a JSON %s", mistyped.Field, mistyped.Value)
-	}
-	if offset >= 0 {
-		problem.Line = 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
+		problem.Line, problem.Cause = lineAt(data, mistyped.Offset), fmt.Sprintf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
 	}
 	switch {
 	case errors.Is(err, io.EOF):
 		problem.Cause = "the file is empty"
+	case !isRun(data):
+		problem.Cause, problem.Fix = "this is not a run file: "+problem.Cause, recordAgain
+		return problem
+	case bytes.HasPrefix(data, []byte("<<<<<<< ")), bytes.Contains(data, []byte("\n<<<<<<< ")):
+		problem.Cause = "the file holds a merge conflict"
+		problem.Fix = "keep one side whole, or record it again with assay baseline --accept REASON"
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		problem.Cause = "the file is cut short"
-	case bytes.Contains(data, []byte("\n<<<<<<< ")):
-		problem.Cause, problem.Fix = "the file holds a merge conflict", "keep one side whole, or record it again with assay baseline"
+	default:
+		problem.Cause = "the file is damaged: " + problem.Cause
 	}
-	return problem
+	return damagedFile{problem}
 }

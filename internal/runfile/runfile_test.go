@@ -15,7 +15,7 @@ import (
 )
 
 func sampleRun() *eval.Run {
-	run := &eval.Run{Format: 1, ID: "r", Suite: "s", Status: eval.Complete, Usage: []eval.Usage{}}
+	run := &eval.Run{Format: 1, ID: "r", Suite: "s", Status: eval.Complete, Samples: 3, Usage: []eval.Usage{}}
 	run.Definitions = []eval.Definition{{Name: "score", Main: true, Max: 1}}
 	run.Metrics = map[string]float64{"score": 0.5}
 	for draw := range 3 {
@@ -60,7 +60,7 @@ func TestReadNamesTheCause(t *testing.T) {
 		"cut short":    {`{"format": 1, "per_case_results": [`, "cut short"},
 		"a report":     {`{"format": 1, "passed": true}`, "not a run file"},
 		"a dataset":    {"{\"input\": 1}\n{\"input\": 2}\n", "not a run file"},
-		"conflict":     {"{\n\"format\": 1,\n<<<<<<< HEAD\n", "run.json:3: the file holds a merge conflict"},
+		"conflict":     {"{\n\"format\": 1,\n<<<<<<< HEAD\n\"run_id\"", "run.json:3: the file holds a merge conflict"},
 		"wrong type":   {"{\"format\": 1,\n\"metrics\": 3}", `run.json:2: this is not a run file: "`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -40,6 +41,7 @@ func (e *Encoder) Encode(value any) ([]byte, error) {
 
 // Write writes a run whose results are lines; run.Results is ignored. Each
 // result, statistic and setting has a line of its own, so the file diffs well.
+// If the lines fail Check, nothing is replaced.
 func Write(path string, run *eval.Run, lines Lines) error {
 	header := *run
 	header.Results = nil
@@ -52,15 +54,21 @@ func Write(path string, run *eval.Run, lines Lines) error {
 		if err := spread(w, encoded); err != nil {
 			return err
 		}
-		separator := "\n    "
+		separator, rows := "\n    ", rowCheck{run: run}
 		_, _ = w.WriteString(`  "per_case_results": [`)
 		for line, err := range lines {
+			if err == nil {
+				err = rows.add(gjson.GetBytes(line, "case_id").Str, int(gjson.GetBytes(line, "draw").Int()))
+			}
 			if err != nil {
 				return err
 			}
 			_, _ = w.WriteString(separator)
 			_, _ = w.Write(line)
 			separator = ",\n    "
+		}
+		if err := rows.finish(); err != nil {
+			return err
 		}
 		_, _ = w.WriteString("\n  ]\n}\n")
 		return w.Flush() // reports the first failed write

@@ -1,0 +1,144 @@
+package runfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/testkit"
+)
+
+// drawnRun has the cases c0, c1 and c2, with two draws each.
+func drawnRun() *eval.Run {
+	run := sampleRun()
+	run.Setup, run.Samples, run.Cases, run.Results = eval.Setup{Kind: eval.ModelTarget, Repeats: 2}, 6, 3, nil
+	for i := range 6 {
+		run.Results = append(run.Results, eval.Result{CaseID: fmt.Sprint("c", i/2), Draw: i % 2, Input: "q"})
+	}
+	return run
+}
+
+func written(t *testing.T, run *eval.Run) (path, text string) {
+	path = filepath.Join(t.TempDir(), "run.json")
+	if err := WriteBaseline(path, run); err != nil {
+		t.Fatal(err)
+	}
+	data, _ := os.ReadFile(path)
+	return path, string(data)
+}
+
+func TestRowsAreCheckedInMemoryOnWritingAndOnReading(t *testing.T) {
+	cut := func(r *eval.Run, from, to int) { r.Results = slices.Delete(r.Results, from, to) }
+	for name, tc := range map[string]struct {
+		change func(*eval.Run)
+		want   string // "" if the run is whole
+		row    int    // the one whose line is named, or -1
+	}{
+		"in another order":      {func(r *eval.Run) { slices.Reverse(r.Results) }, "", -1},
+		"stopped inside a case": {func(r *eval.Run) { cut(r, 5, 6); r.Samples, r.Status = 5, eval.Interrupted }, "", -1},
+		"stopped at the start":  {func(r *eval.Run) { cut(r, 0, 6); r.Samples, r.Cases, r.Status = 0, 0, eval.Incomplete }, "", -1},
+		"outputs of such a run": {func(r *eval.Run) { cut(r, 5, 6); r.Samples, r.Setup.OutputsOf = 5, "r0" }, "", -1},
+		"unnumbered draws":      {func(r *eval.Run) { r.Results[1].Draw, r.Setup.Kind = 0, "" }, "", -1},
+
+		"a case cut":              {func(r *eval.Run) { cut(r, 2, 4) }, `"samples" is 6, but "per_case_results" has 4 rows`, -1},
+		"every row cut":           {func(r *eval.Run) { cut(r, 0, 6) }, "has 0 rows", -1},
+		"cut from a stopped run":  {func(r *eval.Run) { cut(r, 5, 6); r.Status = eval.Incomplete }, "has 5 rows", -1},
+		"a case cut, and counted": {func(r *eval.Run) { cut(r, 2, 4); r.Samples = 4 }, `"cases" is 3`, -1},
+		"a draw cut":              {func(r *eval.Run) { cut(r, 3, 4) }, `draw 1 of case "c1" is missing; "samples" is 6`, 2},
+		"a draw cut, and counted": {func(r *eval.Run) { cut(r, 2, 3); r.Samples = 5 }, `draw 0 of case "c1" is missing`, 2},
+		"one cut, one doubled":    {func(r *eval.Run) { r.Results[4] = r.Results[0] }, `draw 0 of case "c0" is repeated`, 4},
+		"another run's case":      {func(r *eval.Run) { r.Results = append(r.Results, eval.Result{CaseID: "x"}) }, "has 7 rows", 6},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := drawnRun()
+			path, old := written(t, run)
+			tc.change(run)
+			checked, writing := Check(run), WriteBaseline(path, run)
+			if now, _ := os.ReadFile(path); (string(now) == old) != (tc.want != "") {
+				t.Errorf("the file is now:\n%s", now)
+			}
+			// Indented, as after an edit with another tool.
+			if err := WriteJSON(path, run); err != nil {
+				t.Fatal(err)
+			}
+			_, reading := Read(path)
+			for _, err := range []error{checked, writing, reading} {
+				if tc.want == "" && err != nil || tc.want != "" && (!errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), tc.want)) {
+					t.Fatalf("got %v, want %q", err, tc.want)
+				}
+			}
+			if problem, ok := errors.AsType[eval.Problem](reading); tc.want != "" {
+				data, _ := os.ReadFile(path)
+				before := strings.Join(strings.Split(string(data), "\n")[:problem.Line], "")
+				if !ok || problem.File != path || (problem.Line == 0) != (tc.row < 0) || strings.Count(before, `"case_id"`) != max(0, tc.row) {
+					t.Errorf("got %v, want the line of row %d", reading, tc.row)
+				}
+			}
+		})
+	}
+}
+
+func TestAnotherProgramsFileNeedNotCountItsRows(t *testing.T) {
+	for text, whole := range map[string]bool{
+		`"per_case_results": [{"case_id": "a"}, {"case_id": "a"}]`:                 true,
+		`"definitions": [{"name": "f1"}], "per_case_results": [{"case_id": "a"}]`:  true,
+		`"samples": 9, "cases": 9, "metrics": {"f1": 0.5}, "per_case_results": []`: true,
+		`"samples": 2, "per_case_results": [{"case_id": "a"}]`:                     false,
+	} {
+		if _, err := Read(testkit.Write(t, t.TempDir(), "run.json", `{"format": 1, `+text+"}")); (err == nil) != whole {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
+func TestADamagedRunIsToldFromAnotherFile(t *testing.T) {
+	run := drawnRun()
+	_, plain := written(t, run)
+	run.Best = map[string]float64{"score": 1}
+	_, baseline := written(t, run)
+	for name, tc := range map[string]struct {
+		text    string
+		damaged bool
+		kind    Kind
+	}{
+		"a run":            {plain, false, CompleteRun},
+		"a stopped run":    {strings.Replace(plain, `"complete"`, `"interrupted"`, 1), false, Result},
+		"a tag named best": {strings.Replace(plain, `"errors"`, `"by_tag": {"best": {}}, "errors"`, 1), false, CompleteRun},
+		"a baseline":       {"\ufeff" + strings.Join(strings.Fields(baseline), ""), false, Baseline},
+		"cut in its rows":  {baseline[:len(baseline)-30], true, Baseline},
+		"cut early":        {baseline[:40], true, CompleteRun},
+		"twice over":       {baseline + baseline, true, Baseline},
+		"empty":            {"", true, OtherFile},
+		"a conflict":       {strings.Replace(baseline, `  "run_id"`, "<<<<<<< HEAD\n  \"setup\": {\n=======\n  \"run_id\"", 1), true, Baseline},
+		"a whole conflict": {"<<<<<<< HEAD\n" + baseline + "=======\n" + baseline + ">>>>>>> main\n", true, Baseline},
+		"a report":         {"{\n  \"format\": 1,\n  \"current\": {\"run_id\": \"r\"}\n}", false, Result},
+		"a cut dataset":    {`[{"input": "\"per_case_results\":"}, {"inp`, false, OtherFile},
+		"notes in a merge": {"notes\n<<<<<<< HEAD\n", false, OtherFile},
+	} {
+		path := testkit.Write(t, t.TempDir(), "run.json", tc.text)
+		if _, err := Read(path); errors.Is(err, ErrDamaged) != tc.damaged || Peek(path) != tc.kind {
+			t.Errorf("%s: got kind %d and %v", name, Peek(path), err)
+		}
+	}
+}
+
+func TestAWriteClearsOnlyWhatDeadProcessesLeft(t *testing.T) {
+	dir := t.TempDir()
+	left := testkit.Write(t, dir, ".assay-123.tmp", "half a run")
+	if err := os.Chtimes(left, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	testkit.Write(t, dir, "mine.tmp", "")
+	err := Replace(filepath.Join(dir, "slow.json"), func(io.Writer) error { return WriteJSON(filepath.Join(dir, "quick.json"), 1) })
+	entries, _ := os.ReadDir(dir)
+	if got := fmt.Sprint(entries); err != nil || got != "[- mine.tmp - quick.json - slow.json]" {
+		t.Errorf("got %s and %v", got, err)
+	}
+}

@@ -1,0 +1,66 @@
+package runfile
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"regexp"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Kind is what Peek takes a file for.
+type Kind int
+
+// The kinds of file.
+const (
+	OtherFile   Kind = iota
+	Result           // a report, comparison or calibration, or a run that is not complete
+	CompleteRun      // which may be serving as a baseline
+	Baseline         // what assay baseline wrote, even if it has been damaged since
+)
+
+const (
+	resultsKey = `"per_case_results"`
+	// largestHeader leaves room for the statistics of 500 tags.
+	largestHeader = 16 << 20
+)
+
+// Peek tells a regular file's kind by its header, and reads none of its rows.
+func Peek(path string) Kind {
+	file, err := os.Open(path)
+	if err != nil {
+		return OtherFile
+	}
+	defer file.Close()
+	var buffer bytes.Buffer
+	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	for size := int64(1 << 16); err == nil && buffer.Len() < largestHeader && !bytes.Contains(buffer.Bytes(), []byte(resultsKey)); size *= 2 {
+		_, err = io.CopyN(&buffer, text, size)
+	}
+	head := buffer.Bytes()
+	switch status := eval.RunStatus(gjson.GetBytes(head, "status").Str); {
+	case !isRun(head):
+		if bytes.HasPrefix(head, []byte("{\n  \"format\": ")) && gjson.GetBytes(head, "format").Type == gjson.Number {
+			return Result
+		}
+		return OtherFile
+	// The second test is for a merge conflict that leaves the brackets unbalanced.
+	case gjson.GetBytes(head, "best").IsObject(), bytes.Contains(head, []byte("\n  \"best\": {")):
+		return Baseline
+	case status == eval.Complete, status == "":
+		return CompleteRun
+	}
+	return Result
+}
+
+// isRun recognises a run file or baseline that may not parse, by its list of results or else by how it starts.
+func isRun(data []byte) bool {
+	const conflict = `(<{7}.*\s*)?`
+	start := regexp.MustCompile(`^\s*` + conflict + `\{\s*` + conflict + `"format":\s*\d+,\s*` + conflict + `"run_id"`)
+	return bytes.Contains(data, []byte(resultsKey+":")) || start.Match(data)
+}
