@@ -42,7 +42,7 @@ whose reviewed_at (or else added_at) is older or missing.`,
 		},
 	}
 	o.addFlags(cmd)
-	cmd.Flags().StringVar(&o.maxAge, "max-age", "180d", "how long a review lasts, in days or hours")
+	cmd.Flags().StringVar(&o.maxAge, "max-age", "180d", "how long a review lasts, such as 90d or 6mo")
 	return cmd
 }
 
@@ -83,15 +83,16 @@ func (o *datasetCheck) run(a *app, args []string) error {
 	return nil
 }
 
+// parseMaxAge is parseAge with days as the default unit and no minutes, since 6m would be taken for half a year.
 func parseMaxAge(text string) (time.Duration, error) {
-	const day, mostDays = 24 * time.Hour, 36500
-	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && days >= 0 && days <= mostDays {
-		return time.Duration(days) * day, nil
+	spelled := text
+	if _, err := strconv.Atoi(text); err == nil {
+		spelled += "d"
 	}
-	if age, err := time.ParseDuration(text); err == nil && age >= 0 && strings.HasSuffix(text, "h") { // 6m is no half year
+	if age, _, err := parseAge(spelled); err == nil && !strings.HasSuffix(text, "m") && !strings.HasSuffix(text, "s") {
 		return age, nil
 	}
-	return 0, flagProblem("--max-age is "+eval.Quote(text), "give days or hours, such as 90d or 720h")
+	return 0, flagProblem("--max-age is "+eval.Quote(text), "give hours, days, weeks, months or years, such as 90d or 6mo")
 }
 
 func (o *datasetCheck) page(r *golden.Review, faults int) *report.Page {

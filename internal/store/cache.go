@@ -52,6 +52,12 @@ func (s *Store) CacheStats(ctx context.Context) ([]CacheStat, error) {
 	return stats, doing("reading the cache", err)
 }
 
+// CountUnused returns how many entries PruneCache would delete.
+func (s *Store) CountUnused(ctx context.Context, unusedSince time.Time) (n int, err error) {
+	err = s.reader.one(ctx, `SELECT count(*) FROM cache WHERE used_at < $1`, []any{unusedSince.UnixMicro()}, &n)
+	return n, doing("reading the cache", err)
+}
+
 // PruneCache deletes the entries not used since a time, give or take an hour,
 // and returns how many went.
 func (s *Store) PruneCache(ctx context.Context, unusedSince time.Time) (int64, error) {

@@ -3,24 +3,89 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 )
 
-// PruneRuns deletes the runs that started before a time, with their results, journals
-// and attachments, and the documents of that age. It returns how many runs went.
+// Prunable is what PruneRuns would delete.
+type Prunable struct {
+	Runs []string
+	// Journals are those that a compare or calibrate left when it was cut short.
+	Journals []string
+	// Documents counts them by kind.
+	Documents map[string]int
+	// Live lists the runs and journals that are old enough, but stay because their process is alive.
+	Live []string
+
+	documents []Document
+}
+
+// oldJournals goes by the time of a journal's last call, which its account has. One with no account is of unknown age, and stays.
+const oldJournals = `SELECT suite FROM spending WHERE day = '' AND held_at > 0 AND held_at < $1 AND suite NOT IN (SELECT id FROM runs)
+	AND (EXISTS (SELECT 1 FROM journal_blocks WHERE run_id = suite) OR EXISTS (SELECT 1 FROM journal_entries WHERE run_id = suite))`
+
+// Prunable lists the runs, journals and documents from before a time, but for those of live processes.
+func (s *Store) Prunable(ctx context.Context, before time.Time) (p Prunable, err error) {
+	dead := func(query string) (ids []string, _ error) {
+		old, err := all(ctx, s.reader, column[string], query+` ORDER BY 1`, before.UnixMicro())
+		for _, id := range old {
+			switch live, err := s.Locked(ctx, id); {
+			case err != nil:
+				return nil, err
+			case live:
+				p.Live = append(p.Live, id)
+			default:
+				ids = append(ids, id)
+			}
+		}
+		return ids, doing("listing old runs", err)
+	}
+	if p.Runs, err = dead(`SELECT id FROM runs WHERE started_at < $1`); err != nil {
+		return p, err
+	}
+	if p.Journals, err = dead(oldJournals); err != nil {
+		return p, err
+	}
+	p.Documents = map[string]int{}
+	documents, err := all(ctx, s.reader, func(rows *sql.Rows, d *Document) error { return rows.Scan(&d.Kind, &d.ID) },
+		`SELECT kind, id FROM documents WHERE created_at < $1`, before.UnixMicro())
+	for _, d := range documents {
+		if !slices.Contains(p.Live, d.ID) {
+			p.documents = append(p.documents, d)
+			p.Documents[d.Kind]++
+		}
+	}
+	return p, doing("listing old documents", err)
+}
+
+// PruneRuns deletes what Prunable lists, each run with its results, journal and attachments. It returns how many runs went.
 func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, err error) {
-	const ofOldRuns = ` WHERE run_id IN (SELECT id FROM runs WHERE started_at < $1)`
+	p, err := s.Prunable(ctx, before)
+	if err != nil {
+		return 0, err
+	}
+	for i, id := range slices.Concat(p.Runs, p.Journals) {
+		switch err := s.deleteRun(ctx, id); {
+		case errors.Is(err, ErrLocked): // It was resumed just now.
+		case err != nil:
+			return pruned, doing("pruning runs", err)
+		case i < len(p.Runs):
+			pruned++
+		}
+	}
 	err = s.writer.transact(ctx, func(tx *sql.Tx) error {
-		for _, query := range []string{
-			`DELETE FROM result_blocks` + ofOldRuns,
-			`DELETE FROM journal_blocks` + ofOldRuns,
-			`DELETE FROM journal_entries` + ofOldRuns,
-			`DELETE FROM run_attachments` + ofOldRuns,
-			`DELETE FROM index_parts WHERE owner IN (SELECT id FROM runs WHERE started_at < $1 UNION SELECT id FROM documents WHERE created_at < $1)`,
-			`DELETE FROM documents WHERE created_at < $1`,
-			`DELETE FROM runs WHERE started_at < $1`,
-		} {
-			if pruned, err = affected(tx.ExecContext(ctx, query, before.UnixMicro())); err != nil {
+		for _, d := range p.documents {
+			// It may have been made again since it was listed.
+			const old = `DELETE FROM documents WHERE kind = $1 AND id = $2 AND created_at < $3`
+			if _, err := tx.ExecContext(ctx, old, d.Kind, d.ID, before.UnixMicro()); err != nil {
+				return err
+			}
+			if _, err := tx.ExecContext(ctx, `DELETE FROM index_parts WHERE owner = $1`, d.ID); err != nil {
 				return err
 			}
 		}
@@ -28,4 +93,86 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 		return err
 	})
 	return pruned, doing("pruning runs", err)
+}
+
+// deleteRun holds the run's lock, so that nothing resumes it meanwhile. The
+// header goes last, so a run that a kill left half deleted is pruned again.
+func (s *Store) deleteRun(ctx context.Context, id string) error {
+	lock, err := s.Lock(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err = s.DropJournal(ctx, id); err == nil {
+		err = s.writer.transact(ctx, func(tx *sql.Tx) error {
+			for _, rows := range []string{`result_blocks WHERE run_id`, `run_attachments WHERE run_id`, `index_parts WHERE owner`, `runs WHERE id`} {
+				if _, err := tx.ExecContext(ctx, `DELETE FROM `+rows+` = $1`, id); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return errors.Join(err, lock.Release())
+}
+
+// Size returns the bytes that the store takes: a SQLite file and its log, or the PostgreSQL tables that pruning empties.
+func (s *Store) Size(ctx context.Context) (size int64, err error) {
+	if s.pool != nil {
+		err = s.reader.one(ctx, `SELECT sum(pg_total_relation_size(name::regclass))::bigint FROM unnest(string_to_array($1, ', ')) AS name`,
+			[]any{prunedTables}, &size)
+		return size, doing("measuring the store", err)
+	}
+	path, err := filepath.EvalSymlinks(s.name)
+	for _, name := range []string{path, path + "-wal"} {
+		if info, err := os.Stat(name); err == nil {
+			size += info.Size()
+		}
+	}
+	return size, doing("measuring the store", err)
+}
+
+const prunedTables = "cache, runs, result_blocks, journal_blocks, journal_entries, documents, index_parts, attachments, run_attachments"
+
+// largestSharedVacuum is the most data that is rewritten while a run is live, whose writes wait a minute at most.
+const largestSharedVacuum = 500 << 20
+
+// ErrBusy is the error of Compact for a large SQLite store in which a run is live.
+var ErrBusy = errors.New("a run is using the store")
+
+// Compact gives back the space of what was deleted, and removes the lock files of dead runs.
+// PostgreSQL gets a plain VACUUM, which blocks nobody, and keeps for new rows what it cannot give back.
+func (s *Store) Compact(ctx context.Context) error {
+	if s.pool != nil {
+		_, err := s.writer.ExecContext(ctx, `VACUUM `+prunedTables)
+		return doing("compacting the store", err)
+	}
+	live := s.removeDeadLocks(ctx)
+	var free, used int64
+	err := s.writer.QueryRowContext(ctx, `SELECT freelist_count, (page_count - freelist_count) * page_size
+		FROM pragma_freelist_count, pragma_page_count, pragma_page_size`).Scan(&free, &used)
+	if err == nil && free > 0 {
+		if live && used > largestSharedVacuum {
+			return ErrBusy
+		}
+		_, err = s.writer.ExecContext(ctx, `VACUUM`)
+	}
+	if err == nil {
+		_, err = s.writer.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	}
+	return doing("compacting the store", err)
+}
+
+// removeDeadLocks takes and releases each lock that has a file, and reports whether any is held.
+func (s *Store) removeDeadLocks(ctx context.Context) (held bool) {
+	path, _ := s.lockPath("")
+	entries, _ := os.ReadDir(filepath.Dir(path)) // There is no folder before the first run.
+	for _, entry := range entries {
+		name, isLock := strings.CutSuffix(entry.Name(), ".lock")
+		if id, err := url.QueryUnescape(name); isLock && err == nil {
+			lock, err := s.lockFile(ctx, id)
+			held = held || errors.Is(err, ErrLocked)
+			_ = lock.Release() // A file that stays does no harm.
+		}
+	}
+	return held
 }
