@@ -32,6 +32,7 @@ type calibration struct {
 	cascade                bool
 	samples                int
 	work                   workFlags
+	guard                  guard
 
 	judging judging
 	run     *eval.Run
@@ -67,6 +68,7 @@ func newCalibrate(a *app) *cobra.Command {
 	flags.BoolVar(&c.work.dryRun, "dry-run", false, "estimate calls, tokens and cost, with no call")
 	flags.Float64Var(&c.work.maxCost, "max-cost", 0, "never spend more than this many `USD`")
 	flags.BoolVar(&c.work.spending.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")
+	c.guard.add(cmd)
 	return cmd
 }
 
@@ -128,7 +130,8 @@ func (a *app) consult(ctx context.Context, c *calibration, planned []model.Plann
 		}
 		return false, estimatePage("calibrating", estimator.Estimates()).Print(a.stdout)
 	}
-	if err := runfile.Writable(cmp.Or(c.output, c.named), c.labels, c.runPath, j.suite.Path, j.suite.Dataset); err != nil {
+	file := output{path: cmp.Or(c.output, c.named), calibration: c.named}
+	if err := c.guard.check(a, j.suite, []string{c.labels, c.runPath}, file); err != nil {
 		return false, err
 	}
 	j.id, j.models = "calibrate-"+eval.Fingerprint(j.suite.Name, c.metric, c.labels, c.runPath, c.cascade), modelsOf(planned)

@@ -17,6 +17,7 @@ func init() { commands = append(commands, newCheck) }
 func newCheck(a *app) *cobra.Command {
 	var current, config string
 	var g gateFlags
+	var files guard
 	cmd := &cobra.Command{
 		Use:   "check --baseline FILE --current RUN",
 		Short: "Gate two finished runs, with no call",
@@ -29,12 +30,26 @@ inconclusive; assay run --baseline can settle it.`,
 			var problems eval.Problems
 			baseline, err := g.settle(cmd)
 			problems.Add(eval.Position{}, err)
-			problems.Add(eval.Position{}, g.writable(current, config))
 			run, err := runfile.Read(current)
 			if problems.Add(eval.Position{}, err); len(problems) > 0 {
 				return problems
 			}
-			view, err := a.oneLook(cmd.Context(), baseline, run, config, g.accept)
+			rules := run.Gate
+			var s *suite.Suite
+			if config != "" {
+				if s, err = suite.Load(config, a.stderr); s != nil {
+					defer s.Close()
+				}
+				if err != nil {
+					return err
+				}
+				rules = s.Gate
+			}
+			files.also = datasetOf(current, run)
+			if err := files.check(a, s, []string{current, g.baseline}, output{path: g.report}); err != nil {
+				return err
+			}
+			view, err := oneLook(cmd.Context(), baseline, run, rules, g.accept)
 			if err != nil {
 				return err
 			}
@@ -43,6 +58,7 @@ inconclusive; assay run --baseline can settle it.`,
 	}
 	g.add(cmd)
 	g.addBaseline(cmd)
+	files.add(cmd)
 	configFlag(cmd, &config, false)
 	cmd.Flags().StringVar(&current, "current", "", "the `RUN` file to gate")
 	cmd.Flags().StringVarP(&g.report, "output", "o", "", "write the report to this `FILE`")
@@ -51,19 +67,8 @@ inconclusive; assay run --baseline can settle it.`,
 	return cmd
 }
 
-// oneLook gates a finished run under its own rules, or under those of the suite at config.
-func (a *app) oneLook(ctx context.Context, baseline, run *eval.Run, config, accept string) (report.View, error) {
-	rules := run.Gate
-	if config != "" {
-		s, err := suite.Load(config, a.stderr)
-		if s != nil {
-			defer s.Close()
-		}
-		if err != nil {
-			return report.View{}, err
-		}
-		rules = s.Gate
-	}
+// oneLook gates a finished run under these rules.
+func oneLook(ctx context.Context, baseline, run *eval.Run, rules eval.Gate, accept string) (report.View, error) {
 	verdict, err := gate.Decide(ctx, gate.Input{Baseline: baseline, Current: run, Gate: rules, Accept: accept})
 	return report.View{Run: run, Gate: verdict}, err
 }

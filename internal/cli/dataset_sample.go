@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,7 @@ type sheetFlags struct {
 	config, metric, output string
 	n                      int
 	seed                   uint64
-	force                  bool
+	guard                  guard
 }
 
 func newDatasetSample(a *app) *cobra.Command {
@@ -51,7 +50,8 @@ func newDatasetSample(a *app) *cobra.Command {
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "the .xlsx or .csv `SHEET` to write")
 	cmd.Flags().StringVar(&f.metric, "metric", "", "the value whose rubric the sheet shows (default: the first judge)")
 	cmd.Flags().Uint64Var(&f.seed, "seed", 0, "chooses the cases (default: from the run's id)")
-	cmd.Flags().BoolVar(&f.force, "force", false, "replace SHEET, with any labels in it")
+	f.guard.add(cmd)
+	cmd.Flags().Lookup("force").Usage = "replace SHEET, with any labels in it"
 	_ = cmd.MarkFlagRequired("output")
 	return cmd
 }
@@ -59,9 +59,6 @@ func newDatasetSample(a *app) *cobra.Command {
 func (a *app) sampleSheet(f *sheetFlags, run *eval.Run, path string) error {
 	if f.n < 1 {
 		return flagProblem(fmt.Sprintf("--n is %d", f.n), "give a whole number from 1 up")
-	}
-	if _, err := os.Stat(f.output); err == nil && !f.force {
-		return eval.Problem{Position: eval.Position{File: f.output}, Cause: "this file exists, and may hold someone's labels", Fix: "name another, or add --force"}
 	}
 	if names := calibrate.Candidates(run.Definitions); f.metric == "" && len(names) > 1 {
 		f.metric = names[0]
@@ -76,9 +73,9 @@ func (a *app) sampleSheet(f *sheetFlags, run *eval.Run, path string) error {
 		return eval.Problem{Position: eval.Position{File: path}, Cause: "this run has no outputs", Fix: "give a run whose target answered"}
 	}
 	rubric := func(*eval.Result) string { return calibrate.Instructions(run.Definitions, index, "") }
+	var s *suite.Suite
 	if f.config != "" {
-		s, err := suite.Load(f.config, a.stderr)
-		if err != nil {
+		if s, err = suite.Load(f.config, a.stderr); err != nil {
 			return err
 		}
 		defer s.Close()
@@ -91,7 +88,8 @@ func (a *app) sampleSheet(f *sheetFlags, run *eval.Run, path string) error {
 			return calibrate.Instructions(run.Definitions, index, subject.Guide(cases[r.CaseID]))
 		}
 	}
-	if err := runfile.Writable(f.output); err != nil {
+	sheet := output{path: f.output, ifExists: "this file exists, and may hold someone's labels"}
+	if err := f.guard.check(a, s, []string{path}, sheet); err != nil {
 		return err
 	}
 	if err := dataset.WriteSheet(f.output, calibrate.Sheet(picked, rubric)); err != nil {

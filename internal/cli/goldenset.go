@@ -17,12 +17,14 @@ type goldenSet struct {
 	// suite is nil unless --config named the dataset.
 	suite *suite.Suite
 	read  []string // the files that each has read
+	guard guard
 }
 
 func (g *goldenSet) addFlags(cmd *cobra.Command) {
 	configFlag(cmd, &g.config, false)
 	cmd.Flags().StringVar(&g.encoding, "encoding", "", "the dataset's encoding, if not UTF-8, such as cp949")
 	cmd.Flags().StringVarP(&g.output, "output", "o", "", "also write every finding to this JSON `FILE`")
+	g.guard.add(cmd)
 }
 
 // find takes the dataset from the one argument, or else from the suite. The caller calls close.
@@ -67,7 +69,7 @@ func (g *goldenSet) each(path string, add func(*eval.Case)) eval.Problems {
 }
 
 func (g *goldenSet) show(a *app, page *report.Page, findings any) error {
-	if err := runfile.Writable(g.output, append(g.read, g.config)...); err != nil {
+	if err := g.guard.check(a, g.suite, g.read, output{path: g.output}); err != nil {
 		return err
 	}
 	if err := page.Print(a.stdout); err != nil || g.output == "" {

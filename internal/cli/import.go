@@ -2,7 +2,6 @@ package cli
 
 import (
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -19,7 +18,7 @@ func init() { commands = append(commands, newImport) }
 func newImport(a *app) *cobra.Command {
 	const example = "  assay import promptfoo promptfooconfig.yaml --output evals/configs/support.yaml"
 	var output string
-	var force bool
+	var files guard
 	from := &cobra.Command{
 		Use:   "promptfoo FILE --output SUITE",
 		Short: "Convert a promptfoo config to a suite and a dataset",
@@ -28,10 +27,11 @@ become the suite's own, the others variants, and assertions each case's checks.
 What cannot be carried over is listed with its line. No code of the config is run.`,
 		Example: example,
 		Args:    cobra.ExactArgs(1),
-		RunE:    func(_ *cobra.Command, args []string) error { return a.importPromptfoo(args[0], output, force) },
+		RunE:    func(_ *cobra.Command, args []string) error { return a.importPromptfoo(args[0], output, &files) },
 	}
 	from.Flags().StringVarP(&output, "output", "o", "", "write the `SUITE` here; the dataset goes beside it")
-	from.Flags().BoolVar(&force, "force", false, "replace the suite and dataset if they exist")
+	files.add(from)
+	from.Flags().Lookup("force").Usage = "replace the suite and dataset if they exist"
 	_ = from.MarkFlagRequired("output")
 	cmd := &cobra.Command{
 		Use:     "import",
@@ -44,21 +44,19 @@ What cannot be carried over is listed with its line. No code of the config is ru
 	return cmd
 }
 
-func (a *app) importPromptfoo(config, suitePath string, force bool) error {
+func (a *app) importPromptfoo(config, suitePath string, files *guard) error {
 	result, err := promptfoo.Import(config, suitePath)
 	if err != nil {
 		return err
 	}
 	datasetPath := promptfoo.DatasetPath(suitePath)
-	var problems eval.Problems
-	for _, path := range slices.Compact([]string{datasetPath, suitePath}) {
-		problems.Add(eval.Position{File: path}, replaceable(path, result.Sources, force))
-	}
 	if datasetPath == suitePath {
-		problems.Add(eval.Position{File: suitePath}, eval.Problem{Cause: "a suite is YAML", Fix: "end its name in .yaml"})
+		return eval.Problem{Position: eval.Position{File: suitePath}, Cause: "a suite is YAML", Fix: "end its name in .yaml"}
 	}
-	if len(problems) > 0 {
-		return problems
+	files.never = described("part of the promptfoo config", result.Sources...)
+	const exists = "this file exists"
+	if err := files.check(a, nil, nil, output{path: datasetPath, ifExists: exists}, output{path: suitePath, ifExists: exists}); err != nil {
+		return err
 	}
 	// The suite comes last, so that it never names a dataset that is not there.
 	for i, content := range [][]byte{result.Dataset, result.Suite} {
@@ -68,23 +66,6 @@ func (a *app) importPromptfoo(config, suitePath string, force bool) error {
 		}
 	}
 	return importPage(result, suitePath, datasetPath).Print(a.stdout)
-}
-
-// replaceable refuses a file that exists, and even with force one that the import read.
-func replaceable(path string, sources []string, force bool) error {
-	existing, err := os.Stat(path)
-	if err != nil {
-		return runfile.Writable(path)
-	}
-	for _, source := range sources {
-		if info, err := os.Stat(source); err == nil && os.SameFile(existing, info) {
-			return eval.Problem{Cause: "this file is part of the promptfoo config", Fix: "choose another --output"}
-		}
-	}
-	if !force {
-		return eval.Problem{Cause: "this file exists", Fix: "choose another --output, or pass --force to replace it"}
-	}
-	return runfile.Writable(path)
 }
 
 func importPage(result *promptfoo.Result, suitePath, datasetPath string) *report.Page {

@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/web"
 )
 
@@ -48,7 +49,10 @@ var renderings = map[string]rendering{
 	}},
 }
 
-type reportFlags struct{ baseline, verdict, format, output, config string }
+type reportFlags struct {
+	baseline, verdict, format, output, config string
+	guard                                     guard
+}
 
 func newReport(a *app) *cobra.Command {
 	var flags reportFlags
@@ -67,14 +71,22 @@ code is 0 whatever the verdict.`,
 			if !ok {
 				return flagProblem(fmt.Sprintf("there is no format %q", flags.format), "use one of "+strings.Join(formats, ", "))
 			}
-			view, baseline, err := a.readView(cmd.Context(), args[0], flags)
+			view, baseline, err := readView(cmd.Context(), args[0], flags)
 			if err != nil {
 				return err
 			}
-			r := reported{View: view, baseline: baseline}
-			if r.attachments, err = a.newReportAttachments(cmd.Context(), flags.config); err != nil {
+			var s *suite.Suite
+			if flags.config != "" {
+				if s, err = a.loadSuite(flags.config); err != nil {
+					return err
+				}
+				defer s.Close()
+			}
+			flags.guard.also = datasetOf(args[0], view.Run)
+			if err := flags.guard.check(a, s, []string{args[0], flags.baseline, flags.verdict}, output{path: flags.output}); err != nil {
 				return err
 			}
+			r := reported{View: view, baseline: baseline, attachments: a.newReportAttachments(cmd.Context(), s)}
 			defer r.attachments.close()
 			if flags.output == "" {
 				return chosen.draw(a.stdout, r)
@@ -87,6 +99,7 @@ code is 0 whatever the verdict.`,
 	cmd.Flags().StringVar(&flags.config, "config", "", "for HTML, take images and PDFs from the dataset of this `SUITE`, before the store")
 	cmd.Flags().StringVarP(&flags.format, "format", "f", "", strings.Join(formats, ", ")+" (default: by the output's extension, or terminal)")
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "write to this `FILE`, not to stdout")
+	flags.guard.add(cmd)
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
@@ -103,7 +116,7 @@ func (f reportFlags) formatName() string {
 	return "terminal"
 }
 
-func (a *app) readView(ctx context.Context, path string, flags reportFlags) (view report.View, baseline *eval.Run, err error) {
+func readView(ctx context.Context, path string, flags reportFlags) (view report.View, baseline *eval.Run, err error) {
 	var problems eval.Problems
 	view.Run, err = runfile.Read(path)
 	problems.Add(eval.Position{}, err)
@@ -111,13 +124,12 @@ func (a *app) readView(ctx context.Context, path string, flags reportFlags) (vie
 		baseline, err = runfile.Read(flags.baseline)
 		problems.Add(eval.Position{}, err)
 	}
-	problems.Add(eval.Position{}, runfile.Writable(flags.output, path, flags.baseline, flags.verdict, flags.config))
 	switch err = problems.Err(); {
 	case err != nil:
 	case flags.verdict != "":
 		view.Gate, err = readVerdict(flags.verdict, view.Run)
 	case baseline != nil:
-		view, err = a.oneLook(ctx, baseline, view.Run, "", view.Run.Accepted)
+		view, err = oneLook(ctx, baseline, view.Run, view.Run.Gate, view.Run.Accepted)
 	}
 	return view, baseline, err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
 )
 
 // maxEmbedded is how many bytes of attachments an HTML report holds, so that a browser still opens it.
@@ -27,23 +28,19 @@ type reportAttachments struct {
 	missing, crowded []string
 }
 
-// newReportAttachments takes the path of a suite, or "".
-func (a *app) newReportAttachments(ctx context.Context, config string) (*reportAttachments, error) {
+// newReportAttachments takes a suite, or nil.
+func (a *app) newReportAttachments(ctx context.Context, s *suite.Suite) *reportAttachments {
 	r := &reportAttachments{app: a, ctx: ctx, inDataset: map[string]*eval.Attachment{}}
 	r.openStore = sync.OnceValues(func() (*store.Store, error) { return store.OpenExisting(ctx, a.storeLocation()) })
-	if config == "" {
-		return r, nil
-	}
-	s, err := a.loadSuite(config)
-	if err != nil {
-		return nil, err
+	if s == nil {
+		return r
 	}
 	for _, c := range suiteCases(s) {
 		for _, attachment := range c.Attachments() {
 			r.inDataset[attachment.SHA256] = attachment
 		}
 	}
-	return r, s.Close()
+	return r
 }
 
 // embed is a web.Embedder.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -11,9 +12,9 @@ import (
 	"slices"
 
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/runfile"
 )
 
 // Append adds rows to the end of a dataset, in its own format and encoding, and
@@ -160,12 +161,5 @@ func lock(path string) (unlock func(), err error) {
 
 // replace writes a file whole or not at all.
 func replace(path string, data []byte) error {
-	_, absent := os.Stat(path)
-	if err := atomic.WriteFile(path, bytes.NewReader(data)); err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	if absent != nil {
-		return os.Chmod(path, 0o644) // a temporary file is its owner's alone
-	}
-	return nil
+	return runfile.Replace(path, func(w io.Writer) error { _, err := w.Write(data); return err })
 }

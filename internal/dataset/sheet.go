@@ -3,7 +3,6 @@ package dataset
 import (
 	"bytes"
 	"encoding/csv"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,9 +44,6 @@ func WriteSheet(path string, sheet Sheet) error {
 		data = []byte("\ufeff" + delimit(separatorOf(path), records))
 	default:
 		return r.problem(0, "name it .xlsx or .csv", "a sheet cannot be a %q file", filepath.Ext(path))
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
 	}
 	return replace(path, data)
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -36,7 +35,7 @@ func replace(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
+	defer file.discard()
 	if err := errors.Join(write(file), file.Chmod(mode), file.Sync(), file.Close()); err != nil {
 		return err
 	}
@@ -52,35 +51,20 @@ func writeThrough(path string, write func(io.Writer) error) error {
 	return errors.Join(write(file), file.Close())
 }
 
-func createBeside(path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	return os.CreateTemp(filepath.Dir(path), ".assay-*.tmp")
-}
-
 // Writable returns an eval.Problem if Replace could not write path, so that a
-// command can say so before it spends anything. It also refuses to write over
-// any of the command's inputs. An empty path is no problem.
-func Writable(path string, inputs ...string) error {
-	info, err := os.Stat(path)
-	isInput := func(input string) bool {
-		other, err := os.Stat(input)
-		return err == nil && os.SameFile(info, other)
-	}
-	switch {
-	case path == "":
-		return nil
-	case err == nil && info.Mode().IsRegular() && slices.ContainsFunc(inputs, isInput):
-		return eval.Problem{Position: eval.Position{File: path}, Cause: "the command reads this file, and would write over it", Fix: "name another file to write"}
+// command can say so before it spends anything.
+func Writable(path string) error {
+	at := eval.Position{File: path}
+	switch info, err := os.Stat(path); {
 	case err == nil && info.IsDir():
-		return eval.Problem{Position: eval.Position{File: path}, Cause: "this is a folder", Fix: "name a file to write"}
+		return eval.Problem{Position: at, Cause: "this is a folder", Fix: "name a file to write"}
 	case err == nil && !info.Mode().IsRegular():
 		return nil
 	}
 	file, err := createBeside(path)
 	if err != nil {
-		return eval.Problem{Position: eval.Position{File: path}, Cause: "cannot write here: " + err.Error(), Fix: "name a file in a folder that you can write to"}
+		return eval.Problem{Position: at, Cause: "cannot write here: " + err.Error(), Fix: "name a file in a folder that you can write to"}
 	}
-	return errors.Join(file.Close(), os.Remove(file.Name()))
+	file.discard()
+	return nil
 }

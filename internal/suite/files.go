@@ -16,6 +16,7 @@ import (
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/worker"
 )
 
 // Bundle is a suite's text and the files that it has read, enough to build it
@@ -36,6 +37,42 @@ func (s *Suite) Bundle() Bundle {
 	return bundle
 }
 
+// NamedFiles lists, from the working folder, the files that the suite and its variants name, but for the dataset.
+// Some need not exist, and those that only a case's checks name are listed once that case has been checked.
+func (s *Suite) NamedFiles() []string {
+	s.files.mu.Lock()
+	names := slices.Collect(maps.Keys(s.files.asked))
+	s.files.mu.Unlock()
+	if s.Pairwise.Calibration != "" {
+		names = append(names, s.Pairwise.Calibration)
+	}
+	for i, name := range names {
+		names[i] = s.files.resolve(name)
+	}
+	// Any word of a command may be a file; it is one if it exists.
+	existing := func(dir string, words ...string) {
+		for _, word := range words {
+			_, value, _ := strings.Cut(word, "=")
+			for _, path := range []string{worker.Resolve(word, dir), worker.Resolve(value, dir)} {
+				if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+					names = append(names, path)
+				}
+			}
+		}
+	}
+	for _, settings := range append(slices.Collect(maps.Values(s.Variants)), s.Settings) {
+		if app := settings.App; app != nil {
+			python, _, _ := worker.Python.Split(app.Python)
+			node, _, _ := worker.Node.Split(app.Node)
+			existing(worker.Resolve(app.Dir, s.Dir), append([]string{python, node, app.Interpreter}, app.Command...)...)
+		}
+	}
+	for _, provider := range s.Providers {
+		existing(s.Dir, provider.TokenCommand...)
+	}
+	return names
+}
+
 // FromBundle builds the suite that Load did, reading no file of this machine.
 func FromBundle(b Bundle, progress io.Writer) (*Suite, error) {
 	return load(&files{Bundle: b, sealed: true}, progress)
@@ -47,6 +84,8 @@ type files struct {
 	Bundle
 	// sealed means that the bundle is all there is.
 	sealed bool
+	// asked also has the names that could not be read, such as a calibration that is yet to be written.
+	asked map[string]bool
 }
 
 // resolve takes either slash, so that a suite typed on Windows runs in CI.
@@ -84,6 +123,10 @@ func (f *files) parseSuite() (*document.Node, error) {
 func (f *files) read(name string) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.asked == nil {
+		f.asked = map[string]bool{}
+	}
+	f.asked[name] = true
 	if text, ok := f.Files[name]; ok {
 		return []byte(text), nil
 	}

@@ -1,0 +1,197 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/suite"
+)
+
+// guard decides which files a command's outputs may replace.
+type guard struct {
+	force bool
+	// never lists the files, beside the store, that not even --force replaces.
+	never []protected
+	// also lists the files that take --force, beside those that check finds.
+	also []protected
+	// partial says why the command's run leaves out part of its suite, or is "".
+	partial string
+}
+
+// output is a file that a command is going to write. An empty path is none.
+type output struct {
+	path string
+	// isRun is true for a run file or baseline, which alone may replace a baseline.
+	isRun bool
+	// calibration is the one file of the suite that this output may be.
+	calibration string
+	// ifExists, if set, is the reason to refuse any file that exists.
+	ifExists string
+}
+
+// protected is a file that an output must not replace, and what it is, in words.
+type protected struct{ path, what string }
+
+func described(what string, paths ...string) (files []protected) {
+	for _, path := range paths {
+		if path != "" {
+			files = append(files, protected{path, what})
+		}
+	}
+	return files
+}
+
+// describe returns what the first of files that is the one at path is, or "".
+func describe(files []protected, path string) string {
+	if i := slices.IndexFunc(files, func(file protected) bool { return sameFile(file.path, path) }); i >= 0 {
+		return files[i].what
+	}
+	return ""
+}
+
+// add adds --force.
+func (g *guard) add(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&g.force, "force", false, "let an output replace a baseline, a dataset, labels or a file that the command reads")
+}
+
+// check refuses, before anything is spent, each output that cannot be written or would destroy something. s may be nil.
+func (g *guard) check(a *app, s *suite.Suite, inputs []string, outputs ...output) error {
+	var problems eval.Problems
+	never := slices.Concat(g.never, storeFiles(a.storeLocation()))
+	used := slices.Concat(g.also, described("a file that the command reads", inputs...))
+	for _, out := range outputs {
+		if out.path == "" {
+			continue
+		}
+		refuse := func(cause, fix string) {
+			problems = append(problems, eval.Problem{Position: eval.Position{File: out.path}, Cause: cause, Fix: fix})
+		}
+		// The store is ruled out before any file is opened, since closing one of its files would drop SQLite's locks.
+		if info, err := os.Stat(out.path); err == nil && !info.Mode().IsRegular() {
+			problems.Add(eval.Position{}, runfile.Writable(out.path))
+		} else if what := describe(never, out.path); what != "" {
+			refuse(wouldReplace(what), "name another file; not even --force replaces this one")
+		} else if cause := g.objection(out, s, used); cause != "" {
+			refuse(cause, "name another file, or pass --force to replace this one")
+		} else {
+			problems.Add(eval.Position{}, runfile.Writable(out.path))
+		}
+		used = append(used, protected{out.path, "another output"})
+	}
+	return problems.Err()
+}
+
+func wouldReplace(what string) string {
+	return "this is " + what + ", and the command would write over it"
+}
+
+// objection says why an output takes --force, or is "".
+func (g *guard) objection(out output, s *suite.Suite, used []protected) string {
+	if g.force {
+		return ""
+	}
+	_, err := os.Stat(out.path)
+	exists, kind := err == nil, runfile.Peek(out.path)
+	if exists && out.ifExists != "" {
+		return out.ifExists
+	}
+	// What assay wrote itself needs no closer look, which for a large dataset would be slow.
+	unknown := exists && kind == runfile.OtherFile
+	var files []protected
+	if s != nil {
+		files = suiteFiles(s, out.calibration, unknown)
+	}
+	what := describe(append(files, used...), out.path)
+	switch {
+	case what != "":
+	case kind == runfile.Baseline && out.isRun && g.partial != "":
+		return "this is a baseline, and a partial run would write over it: " + g.partial
+	case kind == runfile.Baseline && !out.isRun:
+		what = "a baseline"
+	case unknown:
+		what = byContent(realPath(out.path))
+	}
+	if what == "" {
+		return ""
+	}
+	return wouldReplace(what)
+}
+
+// storeFiles lists a SQLite store and the files that belong to it.
+func storeFiles(location string) []protected {
+	if strings.Contains(location, "://") {
+		return nil
+	}
+	path := realPath(location)
+	return append(described("the store in use", path), described("part of the store in use", path+"-wal", path+"-shm", path+"-journal")...)
+}
+
+// suiteFiles lists a suite and all that it names, but for one calibration. With cases, it reads the dataset for what those name.
+func suiteFiles(s *suite.Suite, calibration string, cases bool) []protected {
+	files := append(described("the suite", s.Path), described("the suite's dataset", s.Dataset)...)
+	if cases && s.Dataset != "" {
+		attached := map[string]bool{}
+		for c, err := range dataset.Read(s.Dataset, s.Encoding) {
+			if err != nil {
+				continue
+			}
+			for _, m := range s.Metrics {
+				m.Metric.Needs(c) // reads the files that the case's checks name
+			}
+			for _, attachment := range c.Attachments() {
+				if !attached[attachment.File] {
+					attached[attachment.File], files = true, append(files, described("an attachment that "+s.Dataset+" names", attachment.File)...)
+				}
+			}
+		}
+	}
+	named := slices.DeleteFunc(s.NamedFiles(), func(path string) bool { return calibration != "" && sameFile(path, calibration) })
+	return append(files, described("a file that "+s.Path+" names", named...)...)
+}
+
+// datasetOf lists where the dataset that a run names may be. The run gives its path from a suite's folder, which is not known.
+func datasetOf(runPath string, run *eval.Run) []protected {
+	if run.Dataset == "" {
+		return nil
+	}
+	return described("the dataset of "+runPath, run.Dataset, filepath.Join(filepath.Dir(runPath), run.Dataset))
+}
+
+// byContent says what a file of value is, or returns "".
+func byContent(path string) string {
+	database := path
+	for _, suffix := range []string{"-wal", "-shm"} {
+		database = strings.TrimSuffix(database, suffix)
+	}
+	if strings.HasPrefix(startOf(database), "SQLite format 3\x00") {
+		return "a store or another SQLite database"
+	}
+	switch cases, labels := dataset.Recognise(path); {
+	case labels:
+		return "a label sheet or a dataset with labels"
+	case cases:
+		return "a dataset"
+	case regexp.MustCompile(`(?i)\.ya?ml$`).MatchString(path) && regexp.MustCompile(`(?m)^\x{feff}?dataset_path:`).MatchString(startOf(path)):
+		return "a suite"
+	}
+	return ""
+}
+
+func startOf(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 1<<16))
+	return string(start)
+}

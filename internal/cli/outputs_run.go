@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/suite"
+)
+
+// checkRun is check for assay run, or with isBaseline for assay baseline. rescored is the file of --outputs.
+func (g *guard) checkRun(a *app, job *runner.Job, path string, gate *gateFlags, rescored string, isBaseline bool) error {
+	inputs := []string{rescored}
+	if !isBaseline { // whose output is its old baseline too
+		inputs, g.partial = append(inputs, gate.baseline), whyPartial(job)
+	}
+	return g.check(a, job.Suite, inputs, output{path: path, isRun: true}, output{path: gate.report})
+}
+
+func whyPartial(job *runner.Job) string {
+	switch o := job.Options; {
+	case o.Limit > 0 || len(o.Tags) > 0:
+		return "--limit or --tag leaves cases out"
+	case o.NoJudge:
+		return "--no-judge leaves scores out"
+	case o.Outputs != nil && (cmp.Or(o.Outputs.Status, eval.Complete) != eval.Complete || job.Cases < countCases(job.Suite)):
+		return "the run of --outputs left cases out"
+	}
+	return ""
+}
+
+func countCases(s *suite.Suite) (n int) {
+	for range dataset.Read(s.Dataset, s.Encoding) {
+		n++
+	}
+	return n
+}
+
+// writeRun writes a run's file. If how the run ended means that the file at path must stay, it writes beside that one.
+func (g *guard) writeRun(ctx context.Context, a *app, path string, x *runner.Execution, failedGate bool) error {
+	run, kind := x.Run, runfile.OtherFile
+	// A run's id starts with its time, and keeps apart two runs of one second.
+	path = strings.ReplaceAll(path, "{timestamp}", run.ID)
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		kind = runfile.Peek(path)
+	}
+	var reason string
+	switch {
+	case (kind == runfile.Baseline || kind == runfile.CompleteRun) && scoredNothing(run):
+		reason = "this run scored nothing"
+	case kind != runfile.Baseline || g.force:
+	case run.Status != eval.Complete:
+		reason = fmt.Sprintf("it is a baseline and this run is %s", run.Status)
+	case g.partial != "": // The baseline was recorded while this run went on.
+		reason = "it is a baseline and " + g.partial
+	case failedGate:
+		reason = "it is a baseline and this run did not pass the gate"
+	default:
+		a.say("warning: %s was a baseline, and this run replaces it; assay baseline does so only after gating against it", path)
+	}
+	if reason != "" {
+		a.say("%s was kept, since %s", path, reason)
+		extension := filepath.Ext(path)
+		path = strings.TrimSuffix(path, extension) + "-" + run.ID + extension
+	}
+	if err := runfile.Write(path, run, x.Lines(ctx)); err != nil {
+		return err
+	}
+	a.say("wrote %s", path)
+	return nil
+}
+
+// scoredNothing reports whether the target never answered, or the run stopped short with no score.
+func scoredNothing(run *eval.Run) bool {
+	scored := func(d eval.Definition) bool { _, ok := run.Metrics[d.Name]; return ok }
+	return run.Samples == run.Errors || run.Status != eval.Complete && !slices.ContainsFunc(run.Definitions, scored)
+}

@@ -1,0 +1,72 @@
+package runfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const temporaryPattern = ".assay-*.tmp"
+
+// temporary is a file that is being written. Its lock, which the operating system
+// frees when a process dies, tells it from one that a killed process left.
+type temporary struct {
+	*os.File
+	lock *flock.Flock
+}
+
+// createBeside makes a temporary file in path's folder, and removes those that killed processes left there.
+func createBeside(path string) (temporary, error) {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return temporary{}, err
+	}
+	entries, _ := os.ReadDir(dir) // A folder that cannot be listed may still be written to.
+	for _, entry := range entries {
+		if ours, _ := filepath.Match(temporaryPattern, entry.Name()); ours && entry.Type().IsRegular() {
+			removeIfAbandoned(filepath.Join(dir, entry.Name()))
+		}
+	}
+	for {
+		file, err := os.CreateTemp(dir, temporaryPattern)
+		if err != nil {
+			return temporary{}, err
+		}
+		t := temporary{file, flock.New(file.Name(), flock.SetFlag(os.O_RDWR))}
+		if runtime.GOOS != "windows" { // There a lock would stop the rename, and an open file cannot be removed anyway.
+			_ = t.lock.Lock() // Where files cannot be locked, none is taken for abandoned either.
+		}
+		// Another process may have removed it before it was locked.
+		if _, err := os.Stat(file.Name()); !errors.Is(err, fs.ErrNotExist) {
+			return t, nil
+		}
+		t.discard()
+	}
+}
+
+// discard removes the file, unless it has been renamed.
+func (t temporary) discard() {
+	_ = t.Close()
+	_ = os.Remove(t.Name())
+	_ = t.lock.Close()
+}
+
+func removeIfAbandoned(path string) {
+	if runtime.GOOS == "windows" {
+		// The minute covers the moment between a live writer's close and its rename.
+		if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > time.Minute {
+			_ = os.Remove(path)
+		}
+		return
+	}
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	if free, _ := lock.TryRLock(); free {
+		_ = os.Remove(path)
+	}
+}
