@@ -50,3 +50,17 @@ func TestABaselineThatSharesNoCaseIsFoundBeforeAnyCall(t *testing.T) {
 	p.assay(0, with(baselineArgs, "--accept", "a new column")...).says("starting afresh")
 	p.assay(0, gateArgs...)
 }
+
+func TestABaselineInAMergeConflictIsRecordedAgainWithAccept(t *testing.T) {
+	t.Parallel()
+	p, _ := newQuiz(t, 3, exactQuiz)
+	p.assay(0, baselineArgs...)
+	p.write("base.json", strings.Replace(p.read("base.json"), `  "status"`, "<<<<<<< HEAD\n=======\n>>>>>>> theirs\n"+`  "status"`, 1))
+	p.assay(2, baselineArgs...).says("merge conflict", "--accept")
+	p.assay(0, with(baselineArgs, "--accept", "both sides changed")...).says("starting afresh")
+	p.assay(0, gateArgs...)
+
+	p.write("base.json", "my notes\n")
+	p.assay(2, with(baselineArgs, "--accept", "a slip of the path")...).says("not a run file")
+	p.assay(0, with(baselineArgs, "--force")...)
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,13 @@ func newBaseline(a *app) *cobra.Command {
 	t := &trial{gate: gateFlags{allowMissing: true}}
 	t.work.options.Command = runner.BaselineCommand
 	t.fit = func(old *eval.Run, job *runner.Job) (*eval.Run, error) { return a.fitBaseline(t, old, job) }
+	t.gate.discard = func(err error) bool {
+		if damaged := errors.Is(err, runfile.ErrDamaged); damaged && t.gate.accept == "" || !damaged && !t.guard.force {
+			return false
+		}
+		a.say("starting afresh, since %s cannot be read as a baseline", t.output)
+		return true
+	}
 	t.keep = func(ctx context.Context, x *runner.Execution, old *eval.Run, verdict *gate.Report) error {
 		if verdict == nil || !verdict.Passed {
 			a.say("%s was not written: a baseline needs a complete run that passes the gate, or --accept", t.output)
@@ -59,6 +67,7 @@ gate against it, or with --accept. So a regression never becomes the new normal.
 	t.work.addTarget(cmd)
 	t.distribute.add(cmd)
 	t.gate.add(cmd)
+	t.guard.add(cmd)
 	cmd.Flags().Lookup("repeats").DefValue = "3"
 	return cmd
 }

@@ -28,6 +28,7 @@ inconclusive; assay run --baseline can settle it.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var problems eval.Problems
+			problems.Add(eval.Position{}, g.removeOldReport())
 			baseline, err := g.settle(cmd)
 			problems.Add(eval.Position{}, err)
 			run, err := runfile.Read(current)

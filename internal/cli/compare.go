@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,6 +28,7 @@ type contest struct {
 	config, output   string
 	models, variants []string
 	work             workFlags
+	guard            guard
 
 	judging    judging
 	judge      *pairwise.Judge
@@ -54,6 +56,7 @@ a single one is compared with the suite's own settings.`,
 	cmd.Flags().StringArrayVar(&c.models, "model", nil, "run this model as a candidate; may be repeated")
 	cmd.Flags().StringArrayVar(&c.variants, "variant", nil, "run this variant as a candidate; may be repeated")
 	c.work.add(cmd)
+	c.guard.add(cmd)
 	cmd.Flags().Lookup("resume").Usage = "go on with the same comparison, which was cut short"
 	return cmd
 }
@@ -79,7 +82,7 @@ func (a *app) compare(cmd *cobra.Command, c *contest, runs []string) error {
 	if c.work.dryRun {
 		return a.estimateContest(ctx, c)
 	}
-	if err := c.preflight(ctx); err != nil {
+	if err := cmp.Or(c.guard.check(a, s, runs, output{path: c.output}), c.preflight(ctx)); err != nil {
 		return err
 	}
 	comparison, err := a.play(ctx, c)

@@ -168,9 +168,7 @@ func (c *contest) entrants() []pairwise.Entrant {
 func (c *contest) preflight(ctx context.Context) error {
 	var problems eval.Problems
 	models := slices.Clone(c.judging.models)
-	inputs := []string{c.judging.suite.Path, c.judging.suite.Dataset}
 	for _, one := range c.contenders {
-		inputs = append(inputs, one.path)
 		if one.job != nil {
 			models = append(models, one.job.Models...)
 			problems.Add(eval.Position{}, one.job.Preflight(ctx))
@@ -178,7 +176,6 @@ func (c *contest) preflight(ctx context.Context) error {
 	}
 	slices.Sort(models)
 	problems.Add(eval.Position{}, runner.NewEstimator(c.judging.env, c.judging.suite, c.work.spending).Check(slices.Compact(models)...))
-	problems.Add(eval.Position{}, runfile.Writable(c.output, inputs...))
 	problems.Add(eval.Position{}, c.findPrevious(ctx))
 	return cmp.Or(ctx.Err(), problems.Err())
 }

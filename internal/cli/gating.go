@@ -30,6 +30,8 @@ type gateFlags struct {
 	report       string
 	accept       string
 	notify       []string
+	// discard, if set, says whether a baseline that cannot be read counts as none.
+	discard func(error) bool
 }
 
 // add adds the flags that every gating command has.
@@ -62,23 +64,20 @@ func (g *gateFlags) settle(cmd *cobra.Command) (*eval.Run, error) {
 		problems = append(problems, eval.Problem{Cause: "--accept and --report belong to the gate, and there is no baseline", Fix: "add --baseline FILE"})
 	}
 	baseline, err := g.read()
-	problems.Add(eval.Position{}, err)
+	if err != nil && (g.discard == nil || !g.discard(err)) {
+		problems.Add(eval.Position{}, err)
+	}
 	return baseline, problems.Err()
-}
-
-// writable checks that the report can be written, and over none of the command's inputs.
-func (g *gateFlags) writable(inputs ...string) error {
-	return runfile.Writable(g.report, append(inputs, g.baseline)...)
 }
 
 // removeOldReport removes the verdict that an earlier command left at the report's path,
 // so that it cannot be taken for this command's if this one ends with none.
 func (g *gateFlags) removeOldReport() error {
-	if info, err := os.Stat(g.report); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(g.report); err != nil || !info.Mode().IsRegular() || runfile.Peek(g.report) != runfile.Result {
 		return nil
 	}
 	content, _ := os.ReadFile(g.report)
-	if found := gjson.GetManyBytes(content, "format", "verdict", "current.run_id"); !found[0].Exists() || !found[1].Exists() || !found[2].Exists() {
+	if !gjson.GetBytes(content, "verdict").Exists() || !gjson.GetBytes(content, "current.run_id").Exists() {
 		return nil
 	}
 	path, err := filepath.EvalSymlinks(g.report)

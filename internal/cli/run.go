@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
-	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 )
 
@@ -17,14 +15,8 @@ func init() { commands = append(commands, newRun) }
 func newRun(a *app) *cobra.Command {
 	t := &trial{}
 	t.work.options.Command = runner.RunCommand
-	t.keep = func(ctx context.Context, x *runner.Execution, _ *eval.Run, _ *gate.Report) error {
-		// A run's id starts with its time, and keeps apart two runs of one second.
-		path := strings.ReplaceAll(t.output, "{timestamp}", x.Run.ID)
-		if err := runfile.Write(path, x.Run, x.Lines(ctx)); err != nil {
-			return err
-		}
-		a.say("wrote %s", path)
-		return nil
+	t.keep = func(ctx context.Context, x *runner.Execution, _ *eval.Run, verdict *gate.Report) error {
+		return t.guard.writeRun(ctx, a, t.output, x, t.gate.gated() && (verdict == nil || !verdict.Passed))
 	}
 	cmd := &cobra.Command{
 		Use:   "run --config SUITE",
@@ -43,6 +35,7 @@ func newRun(a *app) *cobra.Command {
 	t.work.addTarget(cmd)
 	t.distribute.add(cmd)
 	t.gate.add(cmd)
+	t.guard.add(cmd)
 	t.gate.addBaseline(cmd)
 	for _, name := range []string{"model", "variant", "repeats"} {
 		cmd.MarkFlagsMutuallyExclusive("outputs", name)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/suite"
 )
 
 // trial is what run and baseline share: score a suite, gate it, and keep the result.
@@ -23,6 +21,7 @@ type trial struct {
 	outputs string // --outputs
 	work    workFlags
 	gate    gateFlags
+	guard   guard
 
 	distribute distributeFlags
 	referee    *referee
@@ -71,7 +70,7 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 	if t.work.dryRun {
 		return a.dryRun(ctx, env, t, job, previous)
 	}
-	if err := t.writable(s); err != nil {
+	if err := t.guard.checkRun(a, job, t.output, &t.gate, t.outputs, t.fit != nil); err != nil {
 		return err
 	}
 	stop, err := a.distribute(ctx, t, &env, job)
@@ -84,15 +83,6 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 		return err
 	}
 	return a.finish(ctx, t, env, job, x, baseline, err)
-}
-
-// writable checks the command's files before anything is spent. Only assay baseline replaces a baseline.
-func (t *trial) writable(s *suite.Suite) error {
-	guarded := t.gate.baseline
-	if t.fit != nil {
-		guarded = ""
-	}
-	return cmp.Or(runfile.Writable(t.output, s.Path, s.Dataset, guarded), t.gate.writable(s.Path, s.Dataset, t.outputs))
 }
 
 // admit refuses, before anything is spent, a run that the gate would refuse afterwards.

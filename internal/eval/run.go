@@ -45,8 +45,8 @@ type Run struct {
 
 	// Gate is the suite's gate section, as written.
 	Gate Gate `json:"gate"`
-	// Best is, in a baseline, each value's best since a change was last accepted.
-	Best map[string]float64 `json:"best,omitempty"`
+	// Best is, in a baseline, each value's best since a change was last accepted. Only a baseline has it, even if empty.
+	Best map[string]float64 `json:"best,omitzero"`
 	// Accepted is the reason given to --accept.
 	Accepted string `json:"accepted,omitempty"`
 

@@ -119,12 +119,14 @@ func (x *Execution) Lines(ctx context.Context) runfile.Lines {
 	return x.env.Store.ResultLines(context.WithoutCancel(ctx), x.Run.ID)
 }
 
-// Load fills Run.Results, for callers that need them all at once.
+// Load fills Run.Results, for callers that need them all at once, and checks that they are whole.
 func (x *Execution) Load(ctx context.Context) (err error) {
 	if x.Run.Results == nil {
-		x.Run.Results, err = runfile.Collect(x.Lines(ctx))
+		if x.Run.Results, err = runfile.Collect(x.Lines(ctx)); err != nil {
+			return err
+		}
 	}
-	return err
+	return runfile.Check(x.Run)
 }
 
 // Close commits the journal, or drops it when the run has nothing left to resume, and frees the run.
