@@ -7,10 +7,10 @@ inputs:
     description: The suite to run. With none, assay is only put on PATH.
     required: false
   baseline:
-    description: The baseline to gate against. If it does not exist yet, only min and max are checked.
+    description: The baseline to gate against. If it does not exist yet, only min and max are checked, and a warning says so.
     required: false
   no-judge:
-    description: Set to true to skip each score that needs a judge.
+    description: Set to true to skip each score that needs a judge, and the rules on it.
     default: "false"
   accept:
     description: A reason to pass despite regressions.
@@ -52,21 +52,38 @@ runs:
         echo "digest=$digest" >>"$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/assay-bin" >>"$GITHUB_PATH"
     - id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/assay-bin
         key: assay-bin-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
-    - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/setup-go@v6
-      with:
-        go-version-file: ${{ github.action_path }}/go.mod
-        cache: false
-    - if: steps.cache.outputs.cache-hit != 'true'
+    # actions/setup-go would change the Go of every later step, so this step finds its own and keeps it to itself.
+    - id: build
+      if: steps.cache.outputs.cache-hit != 'true'
       name: Build
       shell: bash
-      run: CGO_ENABLED=0 go build -C "$GITHUB_ACTION_PATH" -trimpath -ldflags='-s -w' -o "$RUNNER_TEMP/assay-bin/" ./cmd/assay
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        work="$RUNNER_TEMP/assay-build"
+        mkdir -p "$work"
+        unset GOOS GOARCH GOROOT GOEXPERIMENT
+        export CGO_ENABLED=0 GOTOOLCHAIN=auto GOWORK=off GOFLAGS=-modcacherw GOMODCACHE="$work/modules" GOCACHE="$work/cache"
+        go=go
+        # From 1.21 on, Go knows GOTOOLCHAIN and fetches the version that go.mod asks for.
+        if [ -z "$(go env GOTOOLCHAIN 2>/dev/null)" ]; then
+          platform=$(echo "$RUNNER_OS-$RUNNER_ARCH" | tr '[:upper:]' '[:lower:]' | sed 's/macos/darwin/; s/x64/amd64/; s/x86/386/')
+          url="https://go.dev/dl/go$(sed -n 's/^go \([0-9.]*\).*/\1/p' go.mod).$platform"
+          if [ "$RUNNER_OS" = Windows ]; then
+            curl -fsSL --retry 3 -o "$work/go.zip" "$url.zip"
+            unzip -qo "$work/go.zip" -d "$work"
+          else
+            curl -fsSL --retry 3 -o "$work/go.tar.gz" "$url.tar.gz"
+            tar -xzf "$work/go.tar.gz" -C "$work"
+          fi
+          go="$work/go/bin/go"
+        fi
+        "$go" build -trimpath -ldflags='-s -w' -o "$RUNNER_TEMP/assay-bin/" ./cmd/assay
     - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/assay-bin
         key: ${{ steps.cache.outputs.cache-primary-key }}

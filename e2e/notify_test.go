@@ -23,7 +23,7 @@ type fakeGitHub struct {
 	mu       sync.Mutex
 	comments []string // a comment's id is its index plus one
 	readOnly bool
-	pulls    map[string]string // JSON, by commit
+	pulls    map[string]string // JSON, by commit or number
 }
 
 const gitHubToken = "ghs_fake0token"
@@ -39,6 +39,9 @@ func newFakeGitHub(t *testing.T, others int) *fakeGitHub {
 	mux.HandleFunc("PATCH /repos/acme/shop/issues/comments/{id}", g.save)
 	mux.HandleFunc("GET /repos/acme/shop/commits/{sha}/pulls", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "[%s]", g.pulls[r.PathValue("sha")])
+	})
+	mux.HandleFunc("GET /repos/acme/shop/pulls/{number}", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, g.pulls[r.PathValue("number")])
 	})
 	g.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.mu.Lock()

@@ -18,18 +18,22 @@ func newInit(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Start a suite, a golden set and a GitHub workflow",
-		Long:  "Start a suite, a golden set and a GitHub workflow. Files that exist are left alone, so run it again to add another task.",
+		Long: `Start a suite, a golden set and a GitHub workflow, which goes to the root of the
+git repository. Files that exist are left alone, so run it again to add another task.`,
 		Example: `  assay init
   assay init my-service --task summary`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := append(args, ".")[0]
-			files, err := scaffold.Write(dir, task, suite.Schema())
+			files, err := scaffold.Write(cmd.Context(), dir, task, suite.Schema())
 			if err != nil {
 				return err
 			}
 			for _, file := range files {
 				fmt.Fprintln(a.stdout, map[bool]string{false: "wrote", true: "kept "}[file.Kept], filepath.Join(dir, file.Path))
+				for _, note := range file.Notes {
+					a.say("note: %s", note)
+				}
 			}
 			config := filepath.Join(dir, files[0].Path)
 			a.say("\nNext, put your own cases in %s, and:\n\n  assay run --config %s --dry-run\n  assay run --config %[2]s", filepath.Join(dir, files[1].Path), config)

@@ -3,6 +3,7 @@
 package scaffold
 
 import (
+	"context"
 	"embed"
 	"errors"
 	"fmt"
@@ -24,16 +25,18 @@ var Tasks = []string{"summary", "qa", "rag", "classify", "extract", "code", "cha
 
 // File is one file of a new project.
 type File struct {
-	// Path is relative to the project's folder, with forward slashes.
+	// Path is relative to the project's folder, with forward slashes. The workflow's may lead out of it.
 	Path string
 	// Kept marks a file that was already there, and was left alone.
-	Kept    bool
+	Kept bool
+	// Notes say what the user should check or change in it.
+	Notes   []string
 	content []byte
 }
 
 // Write adds a task's suite to the project in dir, with schema as the JSON
 // Schema that editors check it against. It never overwrites a file.
-func Write(dir, task string, schema []byte) ([]File, error) {
+func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error) {
 	if !slices.Contains(Tasks, task) {
 		return nil, eval.Problem{Cause: fmt.Sprintf("there is no task %q", task), Fix: "use one of " + strings.Join(Tasks, ", ")}
 	}
@@ -42,13 +45,30 @@ func Write(dir, task string, schema []byte) ([]File, error) {
 		return nil, err
 	}
 	for i := range planned {
-		file := &planned[i]
-		target := filepath.Join(dir, filepath.FromSlash(file.Path))
-		if file.Kept, err = create(target, file.content); err != nil {
-			return nil, eval.Problem{Position: eval.Position{File: target}, Cause: err.Error(), Fix: "name a folder that you can write to"}
+		if err := planned[i].write(dir); err != nil {
+			return nil, err
 		}
 	}
-	return planned, nil
+	// The workflow comes last: git can only be asked about a folder that exists.
+	if dir, err = filepath.Abs(dir); err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	workflow, err := planWorkflow(ctx, dir)
+	if err == nil {
+		err = workflow.write(dir)
+	}
+	return append(planned, workflow), err
+}
+
+func (f *File) write(dir string) (err error) {
+	target := filepath.Join(dir, filepath.FromSlash(f.Path))
+	if f.Kept, err = create(target, f.content); err != nil {
+		return eval.Problem{Position: eval.Position{File: target}, Cause: err.Error(), Fix: "name a folder that you can write to"}
+	}
+	return nil
 }
 
 func plan(task string, schema []byte) ([]File, error) {
@@ -64,7 +84,6 @@ func plan(task string, schema []byte) ([]File, error) {
 		{Path: "evals/datasets/" + task + ".jsonl", content: read(task + "/cases.jsonl")},
 		{Path: "evals/baselines/README.md", content: read("baselines.md")},
 		{Path: "evals/suite.schema.json", content: schema},
-		{Path: ".github/workflows/assay.yml", content: read("workflow.yml")},
 	}
 	return planned, failure
 }

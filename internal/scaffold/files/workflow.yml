@@ -1,29 +1,34 @@
-# Gates every suite in evals/configs.
+# Gates every suite in {%.Configs%}.
 #
-#   a pull request   the metrics that need no judge, against the baseline
-#   nightly, release everything, against the baseline
-#   a merge to main  everything; the baseline moves on only if that passes
+#   a pull request, the merge queue   against the baseline, under a cost cap
+#   nightly, a release                against the baseline
+#   a merge to the default branch     the baseline moves on, if the gate passes
 #
-# Baselines live on the branch assay-baselines, so main can stay protected and a
-# pull request cannot edit them. Label a pull request assay-accept to take a
-# deliberate trade-off; once it is merged, the baseline follows.
-name: assay
+# Baselines live on the branch assay-baselines, so the default branch can stay
+# protected and a pull request cannot edit them. Label a pull request assay-accept
+# to take a deliberate trade-off; once it is merged, the baseline follows.
+#
+# Whoever can read this repository can read the cases and outputs in the baselines,
+# the comments and the uploaded results.
+name: {%.Name%}
 
 on:
   pull_request:
     types: [opened, synchronize, reopened, labeled, unlabeled]
     # Add the folders that hold your prompts and AI code, here and under push.
-    paths: ["evals/**", "**/prompts/**", "**/ai/**", "**/llm/**", "**/*.prompt*", .github/workflows/assay.yml]
+    paths: {%list .Paths%}
+  merge_group:
   push:
-    branches: [main, "release/**"]
+    # The default branch must be in this list. GitHub tells the jobs which one it is.
+    branches: {%list .Branches%}
     tags: ["v*"]
-    paths: ["evals/**", "**/prompts/**", "**/ai/**", "**/llm/**", "**/*.prompt*", .github/workflows/assay.yml]
+    paths: {%list .Paths%}
   schedule:
     - cron: "17 3 * * *"
   workflow_dispatch:
     inputs:
       accept:
-        description: To record main's baselines afresh, say why. Leave empty to run the full gate.
+        description: To record the default branch's baselines afresh, say why. Leave empty to run the full gate.
         required: false
 
 permissions:
@@ -34,30 +39,38 @@ defaults:
     shell: bash
 
 env:
+  # The folder that holds evals.
+  PROJECT_DIR: {%quote .Folder%}
   BASELINE_BRANCH: assay-baselines
   ACCEPT_LABEL: assay-accept
+  # The most that a suite may spend on a pull request, in USD. Leave it empty for a model with no known price.
+  PR_MAX_COST: "5"
+  # More flags for pull requests. --no-judge saves the judges' cost, and their rules then wait until after the merge.
+  PR_FLAGS: ""
+  # A fork's pull request can read the cache, and the store holds cases, outputs and judges' replies.
+  # So a public repository keeps its store between runs only if this is "true".
+  CACHE_STORE_IF_PUBLIC: "false"
 
 jobs:
   gate:
-    if: github.ref != 'refs/heads/main' || (github.event_name != 'push' && !inputs.accept)
+{%- if ne .Folder "."%}
+    name: {%quote (printf "gate (%s)" .Folder)%}
+{%- end%}
+    if: >-
+      github.ref != format('refs/heads/{0}', github.event.repository.default_branch)
+      || (github.event_name != 'push' && !inputs.accept)
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
       contents: read
       pull-requests: write
     concurrency:
-      group: assay-gate-${{ github.ref }}
+      group: {%.Name%}-gate-${{ github.ref }}
       cancel-in-progress: true
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - uses: assay/assay@main
-      - uses: actions/cache/restore@v4
-        with:
-          path: |
-            .assay
-            ~/.cache/huggingface/hub
-          key: assay-store-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: assay-store-
+{%- template "restore" .%}
 
       - name: Fetch the baselines
         run: |
@@ -68,70 +81,98 @@ jobs:
             git fetch --quiet origin "refs/heads/$BASELINE_BRANCH"
             git archive FETCH_HEAD | tar -x -C "$RUNNER_TEMP/baselines"
           fi
+          # With a baseline's commit, the report can list the files that changed in an application.
+          for file in "$RUNNER_TEMP/baselines/$PROJECT_DIR"/*.commit; do
+            if [ -f "$file" ] && ! git cat-file -e "$(cat "$file")" 2>/dev/null; then
+              git fetch --quiet --depth=1 origin "$(cat "$file")" || true
+            fi
+          done
+          default=$(jq -r '.repository.default_branch // empty' "$GITHUB_EVENT_PATH")
+          if ! sed '/^ *#/d; /^jobs:/q' {%.File%} | grep -wF -- "$default" >/dev/null; then
+            echo "::warning title=assay::Merges record no baseline. Add $default to the branches of {%.File%}."
+          fi
 
       - name: Gate
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-          HF_TOKEN: ${{ secrets.HF_TOKEN }}
-          SLACK_WEBHOOK_URL: ${{ secrets.SLACK_WEBHOOK_URL }}
+        # Both jobs use this list. Add a line for each other variable that a suite or your application reads.
+        env: &variables
+{%- range .Variables%}
+          {%.Name%}: ${{ {%.Source%} }}
+{%- end%}
           GITHUB_TOKEN: ${{ github.token }}
+          ACCEPT: ${{ inputs.accept }}
         run: |
-          flags=(--allow-missing-baseline)
-          if [ "$GITHUB_EVENT_NAME" = pull_request ]; then
-            flags+=(--no-judge --notify github)
-            reason=$(jq -r '.pull_request | select(any(.labels[]; .name == env.ACCEPT_LABEL)) | .title' "$GITHUB_EVENT_PATH")
-            if [ -n "$reason" ]; then flags+=("--accept=$reason"); fi
-          elif [ -n "$SLACK_WEBHOOK_URL" ]; then
-            flags+=(--notify slack)
-          fi
+{%- template "enter"%}
+          labelled='select(any(.labels[]; .name == env.ACCEPT_LABEL)) | .title'
+          # An entry of the merge queue includes those ahead of it. Its branch's name ends with the commit that it builds on.
+          accepted_in_queue() {
+            queue=$(git ls-remote origin 'refs/heads/gh-readonly-queue/*')
+            ref=$(jq -r .merge_group.head_ref "$GITHUB_EVENT_PATH")
+            while [[ $ref =~ /pr-([0-9]+)-([0-9a-f]+)$ ]]; do
+              curl -fsS --retry 3 -H "Authorization: Bearer $GITHUB_TOKEN" "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/pulls/${BASH_REMATCH[1]}" |
+                jq -r "$labelled" || echo "::warning title=assay::The labels of pull request ${BASH_REMATCH[1]} could not be read." >&2
+              ref=$(echo "$queue" | awk -v base="${BASH_REMATCH[2]}" '$1 == base && !found++ { print $2 }')
+            done
+          }
+          flags=()
+          reason=
+          case $GITHUB_EVENT_NAME in
+          pull_request | merge_group)
+            read -ra flags <<<"$PR_FLAGS"
+            if [ -n "$PR_MAX_COST" ]; then flags+=(--max-cost "$PR_MAX_COST"); fi
+            if [ "$GITHUB_EVENT_NAME" = pull_request ]; then
+              flags+=(--notify github)
+              reason=$(jq -r ".pull_request | $labelled" "$GITHUB_EVENT_PATH")
+            else
+              reason=$(accepted_in_queue)
+            fi
+            ;;
+          *) if [ -n "$SLACK_WEBHOOK_URL" ]; then flags+=(--notify slack); fi ;;
+          esac
+          if [ -n "$reason" ]; then flags+=("--accept=$reason"); fi
           status=0
           for config in evals/configs/*.yaml; do
             suite=$(basename "$config" .yaml)
-            assay run --config "$config" --baseline "$RUNNER_TEMP/baselines/$suite.json" "${flags[@]}" \
+            baseline="$RUNNER_TEMP/baselines/$PROJECT_DIR/$suite.json"
+            # A new suite has no baseline until it is merged. One that still has none at night guards nothing.
+            if [ "$GITHUB_EVENT_NAME" = schedule ] && [ ! -f "$baseline" ]; then
+              echo "::error title=assay::$suite has no baseline. To record one, run this workflow by hand and give a reason."
+              status=2
+              continue
+            fi
+            assay run --config "$config" --baseline "$baseline" --allow-missing-baseline "${flags[@]}" \
               --output "results/$suite.json" --report "results/$suite.report.json" || status=$?
           done
           exit "$status"
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: assay-results
-          path: results
+          path: {%quote (.In "results")%}
           if-no-files-found: ignore
-      - uses: actions/cache/save@v4
-        if: always()
-        with:
-          path: |
-            .assay
-            ~/.cache/huggingface/hub
-          key: assay-store-${{ github.run_id }}-${{ github.run_attempt }}
+{%- template "save" .%}
 
   baseline:
-    if: github.ref == 'refs/heads/main' && (github.event_name == 'push' || inputs.accept)
+    if: >-
+      github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
+      && (github.event_name == 'push' || inputs.accept)
     runs-on: ubuntu-latest
     timeout-minutes: 120
     permissions:
       contents: write
       pull-requests: read
-    concurrency: assay-baseline
+    concurrency: {%.Name%}-baseline
     env:
       GIT_AUTHOR_NAME: github-actions[bot]
       GIT_AUTHOR_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
       GIT_COMMITTER_NAME: github-actions[bot]
       GIT_COMMITTER_EMAIL: 41898282+github-actions[bot]@users.noreply.github.com
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
       - uses: assay/assay@main
-      - uses: actions/cache/restore@v4
-        with:
-          path: |
-            .assay
-            ~/.cache/huggingface/hub
-          key: assay-store-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: assay-store-
+{%- template "restore" .%}
 
       - name: Check out the baselines
         run: |
@@ -145,14 +186,9 @@ jobs:
           git worktree add --quiet --detach "$RUNNER_TEMP/baselines" "$start"
 
       - name: Gate, and record what passes
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-          HF_TOKEN: ${{ secrets.HF_TOKEN }}
-          SLACK_WEBHOOK_URL: ${{ secrets.SLACK_WEBHOOK_URL }}
-          GITHUB_TOKEN: ${{ github.token }}
-          ACCEPT: ${{ inputs.accept }}
+        env: *variables
         run: |
+{%- template "enter"%}
           # Every merge since a baseline was recorded counts, since GitHub drops a job that waits behind a newer one.
           accepted_since() {
             range=(--max-count=1 HEAD)
@@ -162,9 +198,10 @@ jobs:
                 jq -r '.[] | select(.merged_at and any(.labels[]; .name == env.ACCEPT_LABEL)) | .title' || return
             done
           }
+          mkdir -p "$RUNNER_TEMP/baselines/$PROJECT_DIR"
           status=0
           for config in evals/configs/*.yaml; do
-            kept="$RUNNER_TEMP/baselines/$(basename "$config" .yaml)"
+            kept="$RUNNER_TEMP/baselines/$PROJECT_DIR/$(basename "$config" .yaml)"
             reason=${ACCEPT:-$(accepted_since "$kept.commit")}
             flags=()
             if [ -n "$reason" ]; then flags+=("--accept=$reason"); fi
@@ -182,15 +219,40 @@ jobs:
         working-directory: ${{ runner.temp }}/baselines
         run: |
           git add --all
-          if ! git diff --cached --quiet; then
-            git commit --quiet -m "Record the baselines of $GITHUB_SHA"
-            git push --quiet origin "HEAD:refs/heads/$BASELINE_BRANCH"
-          fi
+          if git diff --cached --quiet; then exit 0; fi
+          git commit --quiet -m "Record the baselines of $GITHUB_SHA"
+          # Another project of this repository may have pushed its own meanwhile.
+          for _ in 1 2 3 4 5; do
+            if git push --quiet origin "HEAD:refs/heads/$BASELINE_BRANCH"; then exit 0; fi
+            git pull --quiet --rebase origin "refs/heads/$BASELINE_BRANCH"
+          done
+          exit 1
+{%- template "save" .%}
 
-      - uses: actions/cache/save@v4
-        if: always()
+{%- define "enter"%}
+          cd "./$PROJECT_DIR"
+          # GitHub passes a secret that does not exist as an empty variable, which programs take for a value.
+          for name in $(compgen -e); do [ -n "${!name}" ] || unset "$name"; done
+{%- end%}
+
+{%- define "restore"%}
+      # Saved once. Change the key when a suite's BERTScore model changes.
+      - uses: actions/cache@v6
         with:
-          path: |
-            .assay
-            ~/.cache/huggingface/hub
-          key: assay-store-${{ github.run_id }}-${{ github.run_attempt }}
+          path: ~/.cache/huggingface/hub
+          key: {%.Name%}-models-1
+      - uses: actions/cache/restore@v6
+        with:
+          path: {%quote (.In ".assay")%}
+          key: {%.Name%}-store-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: {%.Name%}-store-
+{%- end%}
+
+{%- define "save"%}
+
+      - uses: actions/cache/save@v6
+        if: always() && (github.event.repository.private || env.CACHE_STORE_IF_PUBLIC == 'true')
+        with:
+          path: {%quote (.In ".assay")%}
+          key: {%.Name%}-store-${{ github.run_id }}-${{ github.run_attempt }}
+{%- end%}

@@ -1,0 +1,160 @@
+package scaffold
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/assay/assay/internal/git"
+)
+
+const workflowFolder = ".github/workflows"
+
+// workflow fills in files/workflow.yml. Its paths start from the repository's root, with forward slashes.
+type workflow struct {
+	// Folder is the project's, and File the workflow's own.
+	Folder, File string
+	Branches     []string
+	Variables    []variable
+}
+
+// Name also keeps apart the caches and concurrency groups of a repository's projects.
+func (w workflow) Name() string { return strings.TrimSuffix(path.Base(w.File), path.Ext(w.File)) }
+
+// In returns the path of one of the project's files.
+func (w workflow) In(name string) string { return path.Join(w.Folder, name) }
+
+// Configs returns the folder of the project's suites.
+func (w workflow) Configs() string { return w.In("evals/configs") }
+
+// Paths returns the patterns of the files whose change starts the workflow.
+func (w workflow) Paths() (patterns []string) {
+	for _, pattern := range []string{"evals/**", "**/prompts/**", "**/ai/**", "**/llm/**", "**/*.prompt*"} {
+		patterns = append(patterns, path.Join(literalPattern(w.Folder), pattern))
+	}
+	return append(patterns, w.File)
+}
+
+// literalPattern escapes what GitHub's filters would read as a pattern.
+func literalPattern(name string) string {
+	return regexp.MustCompile(`[*?+\[\]!]`).ReplaceAllString(name, `\$0`)
+}
+
+// planWorkflow prepares the workflow of the project in dir, which is absolute and has no symbolic link.
+// GitHub reads workflows only at the root of a repository.
+func planWorkflow(ctx context.Context, dir string) (File, error) {
+	repository := git.Root(ctx, dir)
+	root := cmp.Or(repository, dir)
+	folder, err := filepath.Rel(root, dir)
+	if err != nil {
+		return File{}, err
+	}
+	w, branch := workflow{Folder: filepath.ToSlash(folder)}, git.DefaultBranch(ctx, dir)
+	var existing []byte
+	w.File, existing = findWorkflow(root, w.Folder)
+	relative, err := filepath.Rel(dir, filepath.Join(root, filepath.FromSlash(w.File)))
+	if err != nil {
+		return File{}, err
+	}
+	file, named := File{Path: filepath.ToSlash(relative)}, suiteVariables(dir)
+	if existing != nil {
+		file.Notes = lacking(existing, branch, named)
+		return file, nil
+	}
+	// The two usual names are always there, so that renaming one to the other needs no edit.
+	for _, name := range []string{literalPattern(branch), "main", "master", "release/**"} {
+		if name != "" && !slices.Contains(w.Branches, name) {
+			w.Branches = append(w.Branches, name)
+		}
+	}
+	w.Variables = allVariables(named)
+	if repository == "" {
+		file.Notes = append(file.Notes, "this folder is in no git repository, so the workflow takes it for the root, with main or master")
+	}
+	if len(named) > 0 {
+		file.Notes = append(file.Notes, "your suites read "+strings.Join(named, ", ")+"; add each to the repository's secrets")
+	}
+	file.content, err = w.render()
+	return file, err
+}
+
+// findWorkflow returns the workflow that gates a folder, with its content, or else a free name for one.
+func findWorkflow(root, folder string) (name string, content []byte) {
+	entries, _ := os.ReadDir(filepath.Join(root, workflowFolder))
+	var taken []string
+	for _, entry := range entries {
+		name := path.Join(workflowFolder, entry.Name())
+		taken = append(taken, name)
+		content, _ := os.ReadFile(filepath.Join(root, name))
+		var parsed struct{ Env map[string]any }
+		_ = yaml.Unmarshal(content, &parsed)
+		project, stated := parsed.Env["PROJECT_DIR"].(string)
+		ours := parsed.Env["BASELINE_BRANCH"] != nil || entry.Name() == "assay.yml"
+		// One that names no folder runs at the root.
+		if ours && (stated && path.Clean(project) == folder || !stated && folder == ".") {
+			return name, content
+		}
+	}
+	slug := strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(folder), "-"), "-")
+	name = workflowFolder + "/assay.yml"
+	for n := 1; slices.Contains(taken, name); n++ {
+		if name = fmt.Sprintf("%s/assay-%s.yml", workflowFolder, slug); slug == "" || n > 1 {
+			name = fmt.Sprintf("%s/assay-%d.yml", workflowFolder, n+1)
+		}
+	}
+	return name, nil
+}
+
+// lacking says what a workflow that is left alone needs for today's project.
+func lacking(content []byte, branch string, named []string) (notes []string) {
+	var parsed struct {
+		On struct{ Push struct{ Branches []string } }
+	}
+	_ = yaml.Unmarshal(content, &parsed)
+	listed := parsed.On.Push.Branches
+	matches := func(pattern string) bool {
+		matched, _ := path.Match(pattern, branch)
+		return matched
+	}
+	if branch != "" && len(listed) > 0 && !slices.ContainsFunc(listed, matches) {
+		notes = append(notes, fmt.Sprintf("a merge to %s does not start this workflow, so it records no baseline; "+
+			"if that is the default branch, delete the workflow and run assay init again", branch))
+	}
+	for _, name := range named {
+		if !regexp.MustCompile(`\b` + name + `\b`).Match(content) {
+			notes = append(notes, fmt.Sprintf("a suite reads %s, which this workflow does not pass; "+
+				"add %[1]s: ${{ secrets.%[1]s }} beside its other secrets", name))
+		}
+	}
+	return notes
+}
+
+func (w workflow) render() ([]byte, error) {
+	list := func(items []string) string {
+		quoted := make([]string, len(items))
+		for i, item := range items {
+			quoted[i] = strconv.Quote(item)
+		}
+		return "[" + strings.Join(quoted, ", ") + "]"
+	}
+	// GitHub's expressions have the usual delimiters.
+	t := template.New("workflow.yml").Delims("{%", "%}").Funcs(template.FuncMap{"quote": strconv.Quote, "list": list})
+	t, err := t.ParseFS(files, "files/workflow.yml")
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = t.Execute(&out, w)
+	return out.Bytes(), err
+}
