@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/notify"
@@ -22,6 +24,9 @@ func (a *app) announce(ctx context.Context, view report.View, g *gateFlags) {
 	switch {
 	case view.Gate != nil:
 		a.warnIf("the step's outputs", github.Outputs(view.Gate.Passed, string(view.Gate.Verdict)))
+		if caveat := report.Caveat(view.Gate); caveat != "" && view.Gate.Passed {
+			a.annotate(fmt.Sprintf("%s passed, but %s", view.Gate.Suite, caveat))
+		}
 	case g.gated():
 		a.warnIf("the step's outputs", github.Outputs(false, ""))
 	}
@@ -29,7 +34,7 @@ func (a *app) announce(ctx context.Context, view report.View, g *gateFlags) {
 		a.warnIf("the job summary", github.Summary(view.Markdown()))
 	}
 	if slices.Contains(g.notify, "github") {
-		err := github.Comment(ctx, view.Run.Suite+"\x00"+view.Run.Variant, view.Markdown())
+		err := github.Comment(ctx, commentKey(view.Run), view.Markdown())
 		if errors.Is(err, notify.ErrNoPullRequest) {
 			a.say("no GitHub comment: %s", err)
 		} else {
@@ -39,6 +44,16 @@ func (a *app) announce(ctx context.Context, view report.View, g *gateFlags) {
 	if slices.Contains(g.notify, "slack") {
 		a.warnIf("the Slack message", tellSlack(ctx, view, github.RunURL()))
 	}
+}
+
+// commentKey tells apart a pull request's comments. Projects in two folders of one repository may give their suites the same name.
+func commentKey(run *eval.Run) string {
+	key := run.Suite + "\x00" + run.Variant
+	here, _ := os.Getwd()
+	if folder, err := filepath.Rel(os.Getenv("GITHUB_WORKSPACE"), here); err == nil && folder != "." && filepath.IsLocal(folder) {
+		key += "\x00" + filepath.ToSlash(folder)
+	}
+	return key
 }
 
 func tellSlack(ctx context.Context, view report.View, link string) error {
@@ -69,7 +84,12 @@ func (a *app) warnIf(what string, err error) {
 		return
 	}
 	a.say("warning: %s was not sent: %s", what, err)
+	a.annotate(what + " was not sent; the log says why")
+}
+
+// annotate puts a warning on the run's page in Actions, where a green check would hide it.
+func (a *app) annotate(text string) {
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
-		fmt.Fprintf(a.stderr, "::warning title=assay::%s was not sent; the log says why\n", what)
+		fmt.Fprintf(a.stderr, "::warning title=assay::%s\n", strings.ReplaceAll(report.Inert(report.OneLine(text)), "%", "%25"))
 	}
 }

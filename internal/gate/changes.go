@@ -33,6 +33,7 @@ func bare(run *eval.Run) bool { return run.Setup.Kind == "" }
 
 func (d *decision) noteTarget() {
 	before, now := d.Baseline.Setup, d.Current.Setup
+	d.report.Application = now.Kind == eval.AppTarget
 	if d.Baseline.Model != d.Current.Model {
 		d.change("model: %s → %s", d.Baseline.Model, d.Current.Model)
 	}

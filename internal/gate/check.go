@@ -29,6 +29,8 @@ type check struct {
 	// sign is 1 where a fall is the loss that limit bounds, and -1 where a rise is.
 	sign, limit float64
 	improved    bool
+	// whySkipped says why some of the rule went unchecked, and skippedPart which, if not all of it.
+	whySkipped, skippedPart string
 	// comparison holds the scores of a check made byCase.
 	comparison
 }
@@ -53,9 +55,8 @@ func (c *check) settleDirectly(loss float64, because string) {
 
 // skip gives up the comparison with the baseline; min and max still apply.
 func (d *decision) skip(c *check, why string) {
-	c.method = byBounds
+	c.method, c.whySkipped = byBounds, why
 	c.settle(Skipped, "Skipped: %s.", why)
-	d.warn("%s was skipped: %s.", c.name(), why)
 }
 
 func (d *decision) confirming() bool { return d.Gate.Confirm == nil || *d.Gate.Confirm }
@@ -118,8 +119,7 @@ func (d *decision) planComparison(c *check, m method) {
 	case !c.relative():
 		c.method = byBounds
 	case d.Baseline == nil:
-		c.method = byBounds
-		c.settle(Skipped, "Skipped: there is no baseline yet.")
+		d.skip(c, noBaseline)
 	case c.def.AggregateOnly || len(d.shared) == 0:
 		c.method = byAggregate
 	default:

@@ -39,17 +39,12 @@ func (d *decision) describeScores(c *check) {
 	c.Compared = len(draws)
 	c.BaselineValue, c.BaselineInterval = estimate(draws, c.scale, func(d stats.Draws) []float64 { return d.Baseline })
 	c.CurrentValue, c.CurrentInterval = estimate(draws, c.scale, func(d stats.Draws) []float64 { return d.Current })
-	exact := d.noChance(c.def) || !d.confirming() || c.steady() && d.cannotDraw() == ""
 	c.improved = (d.noChance(c.def) || c.steady()) && c.exceeds(-c.meanLoss())
 	if in, ok := stats.DifferenceInterval(draws, c.scale); ok {
 		c.Low, c.High = &in.Low, &in.High
 		c.improved = c.improved || min(c.sign*in.Low, c.sign*in.High) > 0
 	}
-	if exact {
-		c.Detectable = new(c.limit)
-	} else if drop, ok := c.detectable(draws, oneLookLevel/d.tests); ok && drop <= c.span() {
-		c.Detectable = new(max(drop, c.limit))
-	}
+	d.noteDetectable(c, draws)
 	if c.Verdict != Pass && len(c.Cases) == 0 {
 		c.Cases = worstFirst(c.where(func(r *row) bool { return r.loss() > tolerance }))
 	}
@@ -76,6 +71,32 @@ func estimate(draws []stats.Draws, scale stats.Scale, side func(stats.Draws) []f
 	value, _ := stats.StratifiedValue(strata)
 	e, ok := stats.StratifiedMean(strata, scale)
 	return &value, ends(stats.Interval{Low: e.Low, High: e.High}, ok)
+}
+
+// noteDetectable finds the smallest drop that fails the rule. Where that rests on a test, it does so four times in five.
+func (d *decision) noteDetectable(c *check, draws []stats.Draws) {
+	least := c.limit
+	if c.wholeScores() {
+		// The mean of whole scores moves in steps of one case, and a drop equal to the limit passes.
+		least = (math.Floor((c.limit+tolerance)*c.total) + 1) / c.total
+	}
+	direct := d.noChance(c.def) || !d.confirming()
+	callsToRepeat := steadyRounds * math.Ceil(least*c.total/c.span()-tolerance)
+	steady := !direct && c.steady() && d.cannotDraw() == "" && callsToRepeat <= float64(d.budget)
+	drop, ok := least, true
+	if !direct && !steady {
+		drop, ok = c.detectable(draws, oneLookLevel/d.tests)
+	}
+	if drop = max(drop, least); ok && drop <= c.span()+tolerance {
+		c.Detectable, c.Steady = &drop, steady
+	}
+}
+
+func (c *comparison) wholeScores() bool {
+	fractional := func(v float64) bool { return v != math.Trunc(v) }
+	return !slices.ContainsFunc(c.rows, func(r *row) bool {
+		return slices.ContainsFunc(r.before, fractional) || slices.ContainsFunc(r.after, fractional)
+	})
 }
 
 // detectable returns the smallest drop that one look finds four times in five.

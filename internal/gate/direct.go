@@ -74,40 +74,47 @@ func (d *decision) compareAggregates(c *check) {
 
 // checkBounds applies min and max to the current run's own figure.
 func (d *decision) checkBounds(c *check) {
-	low, high := c.Rule.Min, c.Rule.Max
-	if c.method == notAtAll || c.method == byPreference || low == nil && high == nil {
+	if c.method == notAtAll || c.method == byPreference || c.Rule.Min == nil && c.Rule.Max == nil {
 		return
 	}
 	value, _ := d.reported(d.Current, c)
 	if value == nil {
-		// A first run has skipped the comparison, which does not say that min and max went unchecked too.
-		if c.open() || d.Baseline == nil && eval.IsPercentile(c.Metric) {
+		switch {
+		case c.open() || c.whySkipped == noBaseline:
 			d.skip(c, d.whyNoValue(c))
+		case c.Verdict != Skipped:
+			c.whySkipped, c.skippedPart = d.whyNoValue(c), limitKeys(c.Rule, "min", "max")
 		}
 		return
 	}
-	var bounds []string
-	verdict := Pass
-	switch {
-	case low != nil && *value < *low-tolerance:
-		verdict, bounds = Fail, []string{"below the minimum of " + c.amount(*low)}
-	case high != nil && *value > *high+tolerance:
-		verdict, bounds = Fail, []string{"above the maximum of " + c.amount(*high)}
-	default:
-		if low != nil {
-			bounds = append(bounds, "at least the minimum of "+c.amount(*low))
-		}
-		if high != nil {
-			bounds = append(bounds, "at most the maximum of "+c.amount(*high))
-		}
-	}
-	sentence := "The run's " + c.amount(*value) + " is " + strings.Join(bounds, " and ") + "."
+	verdict, standing := c.againstBounds(*value)
+	sentence := "The run's " + c.amount(*value) + " is " + standing + "."
 	switch {
 	case c.open() || c.Verdict == Skipped:
+		c.skippedPart = limitKeys(c.Rule, "max_drop", "max_rise")
 		c.settle(verdict, "%s", sentence)
 	case verdict == Fail:
 		c.settle(Fail, "%s %s", sentence, c.Reason)
 	}
+}
+
+// againstBounds says how a value stands to min and max: "below the minimum of 0.9".
+func (c *check) againstBounds(value float64) (Verdict, string) {
+	low, high := c.Rule.Min, c.Rule.Max
+	switch {
+	case low != nil && value < *low-tolerance:
+		return Fail, "below the minimum of " + c.amount(*low)
+	case high != nil && value > *high+tolerance:
+		return Fail, "above the maximum of " + c.amount(*high)
+	}
+	var bounds []string
+	if low != nil {
+		bounds = append(bounds, "at least the minimum of "+c.amount(*low))
+	}
+	if high != nil {
+		bounds = append(bounds, "at most the maximum of "+c.amount(*high))
+	}
+	return Pass, strings.Join(bounds, " and ")
 }
 
 func (d *decision) whyNoValue(c *check) string {

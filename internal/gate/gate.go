@@ -153,6 +153,7 @@ func (d *decision) conclude() error {
 		d.describe(c)
 		d.checkBounds(c)
 		d.warnOfCreep(c)
+		d.noteNotEnforced(c)
 		r.Rules = append(r.Rules, c.Outcome)
 		if c.Verdict == Fail || c.Verdict == Inconclusive {
 			r.Regressions = append(r.Regressions, c.Outcome)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -59,11 +60,20 @@ func (d *decision) passes(p *pair, values []eval.Definition) reader {
 // checkMustPass adds one outcome for all the must_pass cases, new ones included.
 func (d *decision) checkMustPass(ctx context.Context) error {
 	marked := slices.DeleteFunc(slices.Clone(d.cases), func(p *pair) bool { return !p.now[0].MustPass })
-	if len(marked) == 0 || d.Baseline == nil {
+	if len(marked) == 0 {
 		return nil
 	}
 	c, values := newCheck(eval.Rule{Metric: MustPass}, eval.Definition{}), d.mustPassValues()
 	d.checks = append(d.checks, c)
+	if d.Baseline == nil {
+		why := noBaseline
+		if failing := slices.DeleteFunc(marked, func(p *pair) bool { return !d.alwaysMisses(p, values) }); len(failing) > 0 {
+			why += ", and " + failedCases(ids(failing))
+		}
+		d.skip(c, why)
+		c.method = notAtAll
+		return nil
+	}
 	found := map[Verdict][]string{}
 	for _, p := range marked {
 		verdict, err := d.tryMustPass(ctx, p, values)
@@ -75,14 +85,12 @@ func (d *decision) checkMustPass(ctx context.Context) error {
 			d.listMustPass(p, values)
 		}
 	}
-	if unscored := found[Skipped]; len(unscored) > 0 {
-		d.warn("%s had no score in this run, and went unchecked: %s.", count(len(unscored), "must_pass case"), names(unscored))
-	}
+	d.noteUnchecked(c, marked, found[Skipped], values)
 	c.Compared = len(marked) - len(found[Skipped])
 	c.Cases = append(c.Cases, slices.Concat(found[Fail], found[Inconclusive])...)
 	switch {
 	case len(found[Fail]) > 0:
-		c.settle(Fail, "%s failed: %s.", count(len(found[Fail]), "must_pass case"), names(found[Fail]))
+		c.settle(Fail, "%s.", failedCases(found[Fail]))
 	case len(c.Cases) > 0:
 		c.settle(Inconclusive, "%s could not be shown to pass or to fail: %s.", count(len(c.Cases), "must_pass case"), names(c.Cases))
 	case c.Compared == 0:
@@ -91,6 +99,38 @@ func (d *decision) checkMustPass(ctx context.Context) error {
 		c.settle(Pass, "%s passed.", count(c.Compared, "must_pass case"))
 	}
 	return nil
+}
+
+func failedCases(ids []string) string {
+	return count(len(ids), "must_pass case") + " failed: " + names(ids)
+}
+
+// alwaysMisses reports whether a case failed in every draw that could be scored.
+func (d *decision) alwaysMisses(p *pair, values []eval.Definition) bool {
+	read := d.passes(p, values)
+	drew := func(want float64) bool {
+		return anyDraw(p.now, func(r *eval.Result) bool { v, ok := read(r); return ok && v == want })
+	}
+	return drew(0) && !drew(1)
+}
+
+// noteUnchecked names the must_pass cases that had no score, and the values that --no-judge kept from the others.
+func (d *decision) noteUnchecked(c *check, marked []*pair, unscored []string, values []eval.Definition) {
+	var why, unjudged []string
+	if len(unscored) > 0 {
+		why = append(why, count(len(unscored), "must_pass case")+" had no score in this run, and went unchecked: "+names(unscored))
+	}
+	for _, def := range values {
+		if slices.ContainsFunc(marked, func(p *pair) bool { return p.now[0].Notes[def.Name].NoJudge }) {
+			unjudged = append(unjudged, def.Name)
+		}
+	}
+	if len(unjudged) > 0 {
+		why = append(why, "--no-judge left out "+names(unjudged))
+	}
+	if c.whySkipped = strings.Join(why, "; "); len(unscored) < len(marked) {
+		c.skippedPart = "Part of"
+	}
 }
 
 func (d *decision) tryMustPass(ctx context.Context, p *pair, values []eval.Definition) (Verdict, error) {

@@ -35,9 +35,13 @@ type Report struct {
 	// Alarms belong at the top: the change itself loosened a rule, or edited or removed cases.
 	Alarms   []string `json:"alarms,omitempty"`
 	Warnings []string `json:"warnings"`
-	// Changes says what differs from the baseline. None means that any drop is drift.
-	Changes    []string `json:"changes"`
-	ExtraCalls int      `json:"extra_calls"`
+	// Changes says what differs from the baseline. None means that any drop is drift, unless the target is an application.
+	Changes []string `json:"changes"`
+	// Application marks a target whose code may have changed with no entry in Changes.
+	Application bool `json:"application,omitzero"`
+	// Diff is nil where the application's changed files are unknown. The caller fills it in.
+	Diff       *Diff `json:"diff,omitempty"`
+	ExtraCalls int   `json:"extra_calls"`
 	// ExtraErrors counts the extra calls that failed or could not be scored.
 	ExtraErrors int `json:"extra_errors,omitzero"`
 	// Rescored counts the stored outputs that were scored again, for a changed metric or a prefilter.
@@ -52,6 +56,14 @@ type Report struct {
 	Fixed   []CaseChange `json:"fixed"`
 	Flaky   []CaseChange `json:"flaky"`
 	Dataset Overlap      `json:"dataset"`
+}
+
+// Diff lists the files of the working tree that differ from the baseline's commit.
+type Diff struct {
+	Commit string   `json:"commit"`
+	Files  []string `json:"files"`
+	// More counts the files left out of a long list.
+	More int `json:"more,omitzero"`
 }
 
 // Side names one of the two runs, with its cost and speed.
@@ -75,7 +87,9 @@ type Outcome struct {
 	Rule    eval.Rule `json:"rule"`
 	Verdict Verdict   `json:"verdict"`
 	// Reason is one sentence on how the verdict was reached.
-	Reason        string   `json:"reason"`
+	Reason string `json:"reason"`
+	// NotEnforced says what part of the rule went unchecked, and why. A rule that passed may have one.
+	NotEnforced   string   `json:"not_enforced,omitempty"`
 	BaselineValue *float64 `json:"baseline_value"`
 	CurrentValue  *float64 `json:"current_value"`
 	// Delta is current minus baseline, and Low and High are its 95% interval.
@@ -88,10 +102,12 @@ type Outcome struct {
 	CurrentInterval  *[2]float64 `json:"current_interval,omitempty"`
 	// P is the one-sided p of the test that gave the verdict, if one did.
 	P *float64 `json:"p,omitempty"`
-	// Detectable is the smallest drop that one look at this suite finds four times
-	// in five. Where chance plays no part, it is the rule's limit.
+	// Detectable is the smallest drop that one look at this suite finds four times in five.
+	// Where chance plays no part, it is the least drop beyond the limit that the scores can show.
 	Detectable *float64 `json:"smallest_detectable_drop,omitempty"`
-	Compared   int      `json:"compared"`
+	// Steady marks a Detectable that holds only for a drop that repeats in every draw.
+	Steady   bool `json:"steady,omitzero"`
+	Compared int  `json:"compared"`
 	// Cases names the cases that got worse, the worst first.
 	Cases []string `json:"cases"`
 }

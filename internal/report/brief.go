@@ -2,8 +2,10 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
 )
 
 // Brief gives the view as a title and a few plain lines, for a chat message.
@@ -18,6 +20,11 @@ func (v View) Brief() (title string, lines []string) {
 				lines = append(lines, d.Name+": "+withInterval(Value(d.Name, lookup(run.Metrics, d.Name)), Interval(d.Name, s.Low, s.High)))
 			}
 		}
+		for _, warning := range run.Warnings {
+			if strings.HasPrefix(warning, gate.BrokenRule) {
+				lines = append(lines, "Warning: "+warning)
+			}
+		}
 		return runTitle(run), append(lines, CostLine(run))
 	}
 	_, title = Headline(v.Gate)
@@ -25,6 +32,9 @@ func (v View) Brief() (title string, lines []string) {
 		lines = append(lines, "Accepted: "+v.Gate.Accepted)
 	}
 	lines = append(lines, v.Gate.Alarms...)
+	for _, sentence := range notEnforced(v.Gate) {
+		lines = append(lines, "Not enforced: "+sentence)
+	}
 	for _, o := range v.Gate.Rules {
 		lines = append(lines, fmt.Sprintf("%s · %s", o.Verdict, Movement(o)))
 	}

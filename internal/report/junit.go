@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/xml"
 	"io"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
@@ -94,7 +95,7 @@ func (s *junitSuite) add(c junitCase, class string) {
 }
 
 func ruleTest(report *gate.Report, o gate.Outcome) junitCase {
-	test := junitCase{Name: RuleName(o), Out: OneLine(Movement(o))}
+	test := junitCase{Name: RuleName(o), Out: OneLine(strings.TrimSpace(Movement(o) + " " + o.NotEnforced))}
 	message := &junitMessage{Message: OneLine(o.Reason), Detail: OneLine(listed(o.Cases, 100))}
 	switch {
 	case o.Verdict == gate.Pass:

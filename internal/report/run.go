@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
 )
 
 func runTitle(run *eval.Run) string {
@@ -187,11 +188,15 @@ func withCalls(text string, calls []eval.ToolCall) string {
 	return text
 }
 
-func (p *Page) runNotes(run *eval.Run) {
+func (p *Page) runNotes(v View) {
+	run := v.Run
 	if run.Stopped != "" {
 		p.Line(Bad, "This run is %s, so its figures are partial: %s", run.Status, Clip(run.Stopped, 500))
 	}
 	for _, warning := range run.Warnings {
-		p.Line(Unsure, "Warning: %s", warning)
+		// A run that had no gate when it was made may have one now, which speaks for the rules.
+		if v.Gate == nil || !strings.HasPrefix(warning, gate.BrokenRule) {
+			p.Line(Unsure, "Warning: %s", warning)
+		}
 	}
 }

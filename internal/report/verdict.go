@@ -22,6 +22,9 @@ func Headline(report *gate.Report) (Tone, string) {
 	}
 	switch {
 	case report.Verdict == gate.Pass || report.Accepted != "" && len(report.Regressions) == 0:
+		if caveat := Caveat(report); caveat != "" {
+			return Unsure, fmt.Sprintf("PASS: %s, but %s", report.Suite, caveat)
+		}
 		return Good, "PASS: " + report.Suite
 	case report.Accepted != "":
 		return Unsure, fmt.Sprintf("ACCEPTED: %s regressed%s", report.Suite, on)
@@ -29,6 +32,68 @@ func Headline(report *gate.Report) (Tone, string) {
 		return Unsure, fmt.Sprintf("INCONCLUSIVE: %s dropped%s, but that could be chance", report.Suite, on)
 	}
 	return Bad, fmt.Sprintf("FAIL: %s regressed%s", report.Suite, on)
+}
+
+// Caveat says which rules a verdict does not cover. It is empty if every rule was enforced.
+func Caveat(report *gate.Report) string {
+	var names []string
+	for _, o := range report.Rules {
+		if name := RuleName(o); o.NotEnforced != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	enforced := slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Verdict != gate.Skipped })
+	inPart := slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Verdict != gate.Skipped && o.NotEnforced != "" })
+	were := map[bool]string{true: "was", false: "were"}[len(names) == 1]
+	switch {
+	case !enforced && report.Baseline == nil:
+		return "nothing was checked: there is no baseline yet"
+	case !enforced:
+		return "nothing was checked: no rule could be enforced"
+	case inPart:
+		return fmt.Sprintf("%s %s not enforced in full: %s", Count(len(names), "rule"), were, listed(names, 5))
+	case len(names) > 0:
+		return fmt.Sprintf("%s %s not enforced: %s", Count(len(names), "rule"), were, listed(names, 5))
+	}
+	return ""
+}
+
+// SinceBaseline says in a few sentences what may have caused a drop.
+func SinceBaseline(report *gate.Report) (sentences []string) {
+	const filesShown = 12
+	if len(report.Changes) > 0 {
+		sentences = append(sentences, "Since the baseline: "+strings.TrimSuffix(strings.Join(report.Changes, "; "), ".")+".")
+	}
+	if !report.Application {
+		if report.Baseline != nil && len(sentences) == 0 {
+			return []string{"Nothing that assay can see changed since the baseline, so any drop is drift."}
+		}
+		return sentences
+	}
+	sentences = append(sentences, "assay cannot see inside your application, so a drop may come from a change to it.")
+	diff := report.Diff
+	if diff == nil {
+		return sentences
+	}
+	if len(diff.Files) == 0 {
+		return append(sentences, fmt.Sprintf("No file in this repository differs from the baseline's commit, %.7s.", diff.Commit))
+	}
+	shown := diff.Files[:min(len(diff.Files), filesShown)]
+	files := strings.Join(shown, ", ")
+	if more := len(diff.Files) - len(shown) + diff.More; more > 0 {
+		files += " and " + Thousands(more) + " more"
+	}
+	return append(sentences, fmt.Sprintf("Files that differ from the baseline's commit, %.7s: %s.", diff.Commit, files))
+}
+
+// notEnforced returns a sentence for each rule that went unchecked, in whole or in part.
+func notEnforced(report *gate.Report) (sentences []string) {
+	for _, o := range report.Rules {
+		if o.NotEnforced != "" && !slices.Contains(sentences, o.NotEnforced) {
+			sentences = append(sentences, o.NotEnforced)
+		}
+	}
+	return sentences
 }
 
 // RuleName names a rule by its metric and tag.
@@ -55,21 +120,23 @@ func (p *Page) verdict(report *gate.Report, r room) {
 	for _, alarm := range report.Alarms {
 		p.Line(Bad, "Look first: %s", alarm)
 	}
-	switch {
-	case report.Baseline == nil:
-	case len(report.Changes) == 0:
-		p.Line(Plain, "Nothing that assay can see changed since the baseline, so any drop is drift.")
-	default:
-		p.Line(Plain, "Since the baseline: %s.", strings.TrimSuffix(strings.Join(report.Changes, "; "), "."))
+	skipped := notEnforced(report)
+	for _, sentence := range skipped {
+		p.Line(Unsure, "Not enforced: %s", sentence)
+	}
+	for _, sentence := range SinceBaseline(report) {
+		p.Line(Plain, "%s", sentence)
 	}
 	p.rules(report)
 	for _, o := range report.Rules {
-		if o.Verdict != gate.Pass && o.Reason != "" {
+		if o.Verdict != gate.Pass && o.Reason != "" && (o.Verdict != gate.Skipped || o.NotEnforced == "") {
 			p.Line(map[bool]Tone{true: Faint, false: Plain}[o.Verdict == gate.Skipped], "%s: %s", RuleName(o), o.Reason)
 		}
 	}
 	for _, warning := range report.Warnings {
-		p.Line(Unsure, "Warning: %s", warning)
+		if !slices.Contains(skipped, warning) {
+			p.Line(Unsure, "Warning: %s", warning)
+		}
 	}
 	p.footing(report, r)
 }
@@ -134,7 +201,11 @@ func (p *Page) footing(report *gate.Report, r room) {
 		}
 	}
 	if len(detectable) > 0 {
-		p.Line(Faint, "Smallest drop that one look at this suite can detect: %s.", listed(detectable, r.names))
+		proviso := ""
+		if slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Steady }) {
+			proviso = " Where scores are steady, that is for a drop that repeats in every draw."
+		}
+		p.Line(Faint, "Smallest drop that one look at this suite can detect: %s.%s", listed(detectable, r.names), proviso)
 	}
 	if a, b := before.AnswerCostUSD, after.AnswerCostUSD; a != nil && b != nil && *a+*b > 0 {
 		p.Line(Faint, "Cost of 1,000 answers: %s before, %s after.", USD(new(1000**a)), USD(new(1000**b)))

@@ -31,7 +31,7 @@ func (v View) Terminal() *Page {
 	} else {
 		p.cases(v.Gate, r)
 	}
-	p.runNotes(v.Run)
+	p.runNotes(v)
 	if v.Gate != nil {
 		p.verdict(v.Gate, r)
 	}
@@ -49,7 +49,7 @@ func (v View) document() *Page {
 	} else {
 		p.verdict(v.Gate, r)
 	}
-	p.runNotes(v.Run)
+	p.runNotes(v)
 	p.Line(Plain, "%s", CostLine(v.Run))
 	if v.Gate != nil {
 		p.cases(v.Gate, r)

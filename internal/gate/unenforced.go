@@ -1,0 +1,84 @@
+package gate
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+const noBaseline = "there is no baseline yet"
+
+// BrokenRule starts each warning of BrokenRules.
+const BrokenRule = "a rule is broken and was not enforced: "
+
+// noteNotEnforced says what went unchecked of a rule, so that a pass is not taken to cover it.
+func (d *decision) noteNotEnforced(c *check) {
+	if c.whySkipped == "" {
+		return
+	}
+	c.NotEnforced = strings.TrimSpace(fmt.Sprintf("%s %s was skipped: %s.", c.skippedPart, c.name(), c.whySkipped))
+	if c.whySkipped != noBaseline { // one warning covers a whole first run
+		d.warn("%s", c.NotEnforced)
+	}
+}
+
+// limitKeys names those of the keys that a rule sets, to go before the rule's name: "min and max on".
+func limitKeys(rule eval.Rule, keys ...string) string {
+	var set []string
+	for _, l := range limits() {
+		if l.of(rule) != nil && slices.Contains(keys, l.key) {
+			set = append(set, l.key)
+		}
+	}
+	return strings.Join(set, " and ") + " on"
+}
+
+// BrokenRules returns a warning for each min, max and must_pass that a run with no gate
+// has broken. It reads the run's own figures. results need only hold the must_pass
+// cases, a case's draws together, and one case at a time is kept.
+func BrokenRules(run *eval.Run, results iter.Seq[eval.Result]) (warnings []string) {
+	d := &decision{Input: Input{Current: run}}
+	for _, rule := range run.Gate.Rules {
+		if cause, _ := faultOf(rule, run); cause != "" {
+			continue
+		}
+		summary := summaryOf(run, rule.Tag)
+		value, known := summary.Metrics[rule.Metric]
+		// With no judge, a judged value's only scores are those of the samples that failed a required check.
+		if s := summary.Statistics[rule.Metric]; !known || run.Setup.NoJudge && s.Gated > 0 && s.Scored == 0 {
+			continue
+		}
+		c := newCheck(rule, eval.Definition{})
+		if verdict, standing := c.againstBounds(value); verdict == Fail {
+			warnings = append(warnings, fmt.Sprintf(BrokenRule+"%s is %s, %s. To enforce it, add --baseline FILE, "+
+				"or --allow-missing-baseline if there is none yet", c.name(), c.amount(value), standing))
+		}
+	}
+	if failing := d.failingMustPass(results); len(failing) > 0 {
+		warnings = append(warnings, BrokenRule+failedCases(failing)+". To enforce it, record a baseline and add --baseline FILE")
+	}
+	return warnings
+}
+
+func (d *decision) failingMustPass(results iter.Seq[eval.Result]) (failing []string) {
+	values, p := d.mustPassValues(), &pair{}
+	endCase := func() {
+		if d.alwaysMisses(p, values) {
+			failing = append(failing, p.id)
+		}
+	}
+	for r := range results {
+		if r.CaseID != p.id {
+			endCase()
+			p = &pair{id: r.CaseID}
+		}
+		if r.MustPass {
+			p.now = append(p.now, r)
+		}
+	}
+	endCase()
+	return failing
+}
