@@ -129,8 +129,11 @@ func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.
 	if failure == nil && t.gate.gated() {
 		view.Gate, failure = a.decide(ctx, x, gate.Input{Baseline: baseline, Gate: job.Suite.Gate, Accept: t.gate.accept}, t.referee)
 		x.Run.Accepted = t.gate.accept
+	} else if failure == nil {
+		failure = warnOfBrokenRules(ctx, x)
 	}
 	if failure = errors.Join(failure, x.Save(ctx)); view.Gate != nil {
+		view.Gate.Diff = a.diffSince(ctx, baseline, job)
 		failure = errors.Join(failure, keepReport(ctx, env.Store, view.Gate))
 	}
 	if failure = errors.Join(failure, t.keep(ctx, x, baseline, view.Gate)); failure == nil {

@@ -42,6 +42,7 @@ func (a *app) score(ctx context.Context, env runner.Env, job *runner.Job, spendi
 	if err != nil {
 		return nil, err
 	}
+	recordCommit(ctx, job, x.Run)
 	defer a.watch(x.Progress)()
 	return x, x.Score(ctx)
 }

@@ -90,6 +90,8 @@ type Setup struct {
 	Params       map[string]any `json:"params,omitempty"`
 	// Fingerprint covers the rest of the target: its endpoint, its tools, an application's settings and entry file.
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// Commit is the git commit checked out when an application was called. It is a hint for people, and decides no result.
+	Commit string `json:"commit,omitempty"`
 	// DatasetHash covers the ids and content of the cases that ran.
 	DatasetHash string   `json:"dataset_hash,omitempty"`
 	Repeats     int      `json:"repeats"`

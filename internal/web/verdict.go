@@ -103,6 +103,9 @@ func (v *verdict) Headline() string {
 	return cause
 }
 
+// SinceBaseline says what may have caused a drop.
+func (v *verdict) SinceBaseline() []string { return report.SinceBaseline(&v.Report) }
+
 // outcome is a row of a table of changes.
 type outcome struct {
 	gate.Outcome

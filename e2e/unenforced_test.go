@@ -1,0 +1,73 @@
+//go:build unix
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/testkit/fakellm"
+)
+
+func TestARunWithNoGateNamesTheRulesThatItBroke(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 0, "metrics: [exact_match]\ngate: {rules: [{metric: exact_match, min: 0.9}]}\n")
+	p.write("cases.jsonl", strings.Replace(quizCases(4), `"c0",`, `"c0", "must_pass": true,`, 1))
+	run := []string{"run", "--config", "suite.yaml", "--output", "run.json"}
+	p.assay(0, run...).omits("enforce")
+	llm.Handle(wrongBelow(2))
+	broken := []string{
+		"not enforced: exact_match is 0.5, below the minimum of 0.9", "--allow-missing-baseline", "must_pass case failed: c0",
+	}
+	p.assay(0, run...).says(broken...)
+	p.assay(0, "report", "run.json", "--format", "markdown").says(broken...)
+	p.assay(0, append(run, "--resume")...)
+	p.want("run.json", "warnings.#", "2")
+	p.assay(1, "check", "--current", "run.json", "--baseline", "run.json").omits("not enforced")
+	p.assay(1, append(run, "--allow-missing-baseline")...).says("FAIL").omits("is broken and")
+}
+
+func TestAPassNamesTheRulesThatItDoesNotCover(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 4, "metrics: [exact_match, llm_judge]\n")
+	llm.Handle(contentJudge(fakellm.Say("yes")))
+	p.env = append(p.env, "GITHUB_ACTIONS=true")
+	p.assay(0, append(gatedRun, "--allow-missing-baseline")...).says("PASS: suite, but nothing was checked", "::warning")
+	p.recordBaseline()
+	p.assay(0, gatedRun...).says("PASS: suite\n", "exact_match 0.250", "repeats in every draw", "any drop is drift").
+		omits("enforced", "::warning")
+	p.assay(0, append(gatedRun, "--no-judge")...).
+		says("PASS: suite, but 1 rule was not enforced: judge_score", "Not enforced: judge_score was skipped: it needs a judge").
+		says("::warning")
+}
+
+func TestTheGateListsTheFilesThatChangedInAnApplication(t *testing.T) {
+	t.Parallel()
+	testkit.Program(t, "git")
+	r := &repository{project: newProject(t)}
+	r.write("suite.yaml", "dataset_path: cases.jsonl\ntarget: {command: [sh, app.sh]}\n"+exactRule)
+	r.write("cases.jsonl", quizCases(2))
+	r.write("app.sh", ". ./lib/words.sh\n")
+	r.write("lib/words.sh", "echo yes\n")
+	const cannotSee = "assay cannot see inside your application"
+	r.recordBaseline()
+	r.assay(0, gatedRun...).says(cannotSee).omits("drift", "commit")
+
+	r.git("init", "--quiet")
+	r.git("add", "--all")
+	r.git("commit", "--quiet", "--message", "Start")
+	r.recordBaseline()
+	r.assay(0, gatedRun...).says(cannotSee, "No file in this repository differs")
+	r.write("lib/words.sh", "echo no\n")
+	r.git("commit", "--quiet", "--all", "--message", "Change a module")
+	r.write("lib/새 파일.sh", "")
+	r.assay(1, gatedRun...).says(cannotSee, ": lib/words.sh, lib/새 파일.sh.").omits("drift")
+	r.git("commit", "--quiet", "--allow-empty", "--message", "Change nothing")
+	r.assay(1, append(gatedRun, "--resume")...).omits("scored again")
+
+	// A shallow clone lacks the baseline's commit.
+	clone := &project{t: t, dir: t.TempDir(), env: r.env}
+	r.git("clone", "--quiet", "--depth=1", "file://"+r.dir, clone.dir)
+	clone.assay(1, gatedRun...).says(cannotSee).omits("commit")
+}

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+)
+
+// warnOfBrokenRules adds to a complete run that has no gate a warning for each rule that it broke, and stores them.
+func warnOfBrokenRules(ctx context.Context, x *runner.Execution) error {
+	var failure error
+	warnings := gate.BrokenRules(x.Run, func(yield func(eval.Result) bool) {
+		for line, err := range x.Lines(ctx) {
+			// Few cases are marked, so most lines need no decoding.
+			if err == nil && !bytes.Contains(line, []byte(`"must_pass"`)) {
+				continue
+			}
+			var r eval.Result
+			if err == nil {
+				r, err = runfile.Decode(line)
+			}
+			if failure = err; err != nil || !yield(r) {
+				return
+			}
+		}
+	})
+	if failure != nil || len(warnings) == 0 {
+		return failure
+	}
+	x.Run.Warnings = append(x.Run.Warnings, warnings...)
+	return x.Save(ctx)
+}
