@@ -1,6 +1,9 @@
 package eval
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // ToolCall is a model's request to call one of the suite's tools.
 type ToolCall struct {
@@ -12,25 +15,76 @@ type ToolCall struct {
 
 // Output is what a target answered, and what the answer took.
 type Output struct {
-	Text      string     `json:"output"`
+	Text string `json:"output"`
+	// Thoughts is the reasoning that came before the answer. No metric sees it.
+	Thoughts  string     `json:"thoughts,omitempty"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+	// ToolsOffered marks the answer of a model that had tools, whose text is therefore never a call.
+	ToolsOffered bool `json:"tools_offered,omitzero"`
 	// Context is what the target retrieved, or else the case's own context. It is empty, and not nil, when the target retrieved nothing.
 	Context []string `json:"context,omitzero"`
 	// CutOff marks an answer that hit the token limit; Refused, one that the provider withheld.
 	CutOff  bool `json:"cut_off,omitzero"`
 	Refused bool `json:"refused,omitzero"`
+	// UnknownEnding is the server's word for why the answer ended, if assay does not know that word, or else NoEnding.
+	UnknownEnding string `json:"unknown_ending,omitempty"`
 	// Masked marks an answer in which a secret was replaced before it was scored.
 	Masked bool `json:"masked,omitzero"`
-	// Tokens is InputTokens plus OutputTokens.
+	// Tokens is InputTokens plus OutputTokens. A count that nobody reported is 0, which TokenCounts tells from a real 0.
 	Tokens       int `json:"tokens"`
 	InputTokens  int `json:"input_tokens,omitzero"`
 	OutputTokens int `json:"output_tokens,omitzero"`
+	// ZeroTokens says that both counts were reported, where one of them is 0.
+	ZeroTokens bool `json:"zero_tokens,omitzero"`
 	// CostUSD is the answer's list price, or nil where that is unknown.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 	// LatencyMS is nil where nothing was timed: recorded, cached and batched answers.
 	LatencyMS *float64 `json:"latency_ms,omitempty"`
 	// FirstTokenMS is the time to the first token of a streamed answer, and otherwise nil.
 	FirstTokenMS *float64 `json:"first_token_ms,omitempty"`
+}
+
+// SeparateThoughts moves the thoughts that the text begins with to Thoughts.
+func (o *Output) SeparateThoughts() {
+	thoughts, answer := SplitThoughts(o.Text)
+	if o.Text = answer; thoughts != "" {
+		o.Thoughts = JoinThoughts(o.Thoughts, thoughts)
+	}
+}
+
+// Unanswered reports whether the output has neither a tool call nor any text beside its thoughts.
+func (o *Output) Unanswered() bool {
+	_, answer := SplitThoughts(o.Text)
+	return len(o.ToolCalls) == 0 && strings.TrimSpace(answer) == ""
+}
+
+// SetTokens records the counts. both says that each of them was reported.
+func (o *Output) SetTokens(input, output int, both bool) {
+	o.InputTokens, o.OutputTokens, o.Tokens, o.ZeroTokens = input, output, input+output, both && min(input, output) == 0
+}
+
+// TokenCounts returns the counts, with nil for each that is unknown. Half of a total is no total.
+func (o *Output) TokenCounts() (total, input, output *int) {
+	known := func(count int) *int {
+		if count == 0 && !o.ZeroTokens {
+			return nil
+		}
+		return &count
+	}
+	if input, output = known(o.InputTokens), known(o.OutputTokens); (input == nil) == (output == nil) {
+		total = known(o.Tokens)
+	}
+	return total, input, output
+}
+
+// Lean returns the output as a baseline keeps it: with no thoughts, and of its tokens only the total.
+func (o *Output) Lean() Output {
+	lean := *o
+	lean.Thoughts = ""
+	if total, _, _ := o.TokenCounts(); total != nil && !o.ZeroTokens {
+		lean.InputTokens, lean.OutputTokens = 0, 0
+	}
+	return lean
 }
 
 // Sample is one answer to a case.

@@ -1,0 +1,39 @@
+package eval
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// NoEnding is the UnknownEnding of an answer whose server did not say why it ended.
+const NoEnding = "none given"
+
+// mostEndings bounds the words of a server that has a new one for each reply.
+const mostEndings = 5
+
+// Endings counts replies that have an UnknownEnding.
+type Endings struct {
+	Count int `json:"count"`
+	// Words are the first few endings in alphabetical order.
+	Words []string `json:"words"`
+}
+
+// Add takes in more replies.
+func (e *Endings) Add(more Endings) {
+	words := slices.Concat(e.Words, more.Words)
+	slices.Sort(words)
+	words = slices.Compact(words)
+	e.Count, e.Words = e.Count+more.Count, words[:min(len(words), mostEndings)]
+}
+
+// List names the endings, for a warning.
+func (e *Endings) List() string {
+	words := slices.Clone(e.Words)
+	for i, word := range words {
+		if word != NoEnding {
+			words[i] = strconv.Quote(word)
+		}
+	}
+	return strings.Join(words, ", ")
+}
