@@ -100,16 +100,6 @@ func (r *Request) Attachments() iter.Seq[*eval.Attachment] {
 	}
 }
 
-// Finish says why a reply ended.
-type Finish string
-
-// The ways a reply ends.
-const (
-	Finished Finish = "finished"
-	CutOff   Finish = "cut_off"
-	Refused  Finish = "refused"
-)
-
 // Tokens counts a call's tokens. Input includes CacheRead and CacheWrite;
 // Output includes reasoning.
 type Tokens struct {
@@ -121,12 +111,17 @@ type Tokens struct {
 
 // Reply is a model's answer.
 type Reply struct {
-	Text      string          `json:"text"`
+	// Text is as the server sent it, so it may begin with thoughts; see eval.SplitThoughts.
+	Text string `json:"text"`
+	// Thoughts are those that the server sent apart from the text.
+	Thoughts  string          `json:"thoughts,omitempty"`
 	ToolCalls []eval.ToolCall `json:"tool_calls,omitempty"`
 	Vectors   [][]float32     `json:"vectors,omitempty"`
 	Finish    Finish          `json:"finish"`
-	Tokens    Tokens          `json:"tokens"`
-	// Uncounted marks a reply whose server did not say how many tokens it took.
+	// UnknownEnding is as in eval.Output. Such a reply counts as Finished.
+	UnknownEnding string `json:"unknown_ending,omitempty"`
+	Tokens        Tokens `json:"tokens"`
+	// Uncounted marks a reply whose server did not say how many tokens it took, or said so only of the input.
 	Uncounted bool `json:"uncounted,omitzero"`
 	// ReportedUSD is what the server itself said that the call cost, or nil if it did not say.
 	ReportedUSD *float64 `json:"reported_usd,omitempty"`

@@ -10,6 +10,10 @@ import (
 // unchanged: the runner submits the batch and asks again.
 var ErrPending = errors.New("the reply is pending in a batch")
 
+// Forbidden is in the error of a call that got a 403 which may be about its prompt alone. It is
+// text because a sample's error reaches the run as text, from a worker or from the store.
+const Forbidden = "the server refused this request"
+
 // Stop is an error that every further call would meet too: a spent quota, a
 // day's Retry-After, the cost cap. It ends the run, which can be resumed. It
 // wraps an eval.Problem when the user's input is at fault, as with a wrong key

@@ -52,9 +52,9 @@ func readUsage(answer gjson.Result, output *eval.Output) error {
 			return fmt.Errorf("%s must be a number from 0 up", key)
 		}
 	}
-	output.InputTokens = cmp.Or(int(answer.Get("input_tokens").Int()), output.InputTokens)
-	output.OutputTokens = cmp.Or(int(answer.Get("output_tokens").Int()), output.OutputTokens)
-	output.Tokens = output.InputTokens + output.OutputTokens
+	in, out := answer.Get("input_tokens"), answer.Get("output_tokens")
+	both := output.ZeroTokens || in.Type == gjson.Number && out.Type == gjson.Number
+	output.SetTokens(cmp.Or(int(in.Int()), output.InputTokens), cmp.Or(int(out.Int()), output.OutputTokens), both)
 	if cost := answer.Get("cost_usd"); cost.Type == gjson.Number {
 		output.CostUSD = &cost.Num
 	}

@@ -55,12 +55,19 @@ func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, strin
 	if err != nil {
 		return eval.Output{}, q.shown, err
 	}
-	return eval.Output{
-		Text: reply.Text, ToolCalls: reply.ToolCalls, Context: call.Case.Context,
-		CutOff: reply.Finish == model.CutOff, Refused: reply.Finish == model.Refused,
-		Tokens: reply.Tokens.Input + reply.Tokens.Output, InputTokens: reply.Tokens.Input, OutputTokens: reply.Tokens.Output,
+	output := eval.Output{
+		Text: reply.Text, Thoughts: reply.Thoughts, ToolCalls: reply.ToolCalls, ToolsOffered: t.settings.OffersTools(),
+		CutOff: reply.Finish == model.CutOff, Refused: reply.Finish == model.Refused, UnknownEnding: reply.UnknownEnding,
+		Context: call.Case.Context,
 		CostUSD: reply.CostUSD, LatencyMS: milliseconds(reply.Latency), FirstTokenMS: milliseconds(reply.FirstToken),
-	}, q.shown, nil
+	}
+	output.SetTokens(reply.Tokens.Input, reply.Tokens.Output, !reply.Uncounted && reply.Tokens.Input > 0)
+	return output, q.shown, nil
+}
+
+// OffersTools reports whether the target is a model that is given tools, be it through params in a provider's own form.
+func (s Settings) OffersTools() bool {
+	return s.App == nil && (len(s.Tools) > 0 || s.Params["tools"] != nil || s.Params["toolConfig"] != nil)
 }
 
 func (t *modelTarget) request(call Call, q question) model.Request {

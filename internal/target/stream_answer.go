@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
 )
 
 // piece is a part of an answer's text, and when it came.
@@ -28,10 +29,11 @@ type partialCall struct {
 
 // streamedAnswer gathers an answer from a stream's events.
 type streamedAnswer struct {
-	// Output holds all but the text and the calls that come in pieces.
+	// Output holds all but the text, the thoughts and the calls that come in pieces.
 	eval.Output
-	pieces []piece
-	calls  []*partialCall
+	thoughts strings.Builder
+	pieces   []piece
+	calls    []*partialCall
 	// ended is set while nothing has followed the form's end mark.
 	ended bool
 	// opened is set by a provider's opening event, after which only its own end mark will do, and [DONE] will not.
@@ -68,9 +70,9 @@ func (a *streamedAnswer) output() eval.Output {
 		joined.WriteString(p.text)
 	}
 	output := a.Output
-	output.Text, output.Tokens = withoutThoughts(joined.String()), a.InputTokens+a.OutputTokens
+	output.Text, output.Thoughts, output.Tokens = joined.String(), a.thoughts.String(), a.InputTokens+a.OutputTokens
 	var times []time.Duration
-	thoughts := joined.Len() - len(output.Text)
+	thoughts := eval.AnswerOffset(output.Text)
 	for _, p := range a.pieces {
 		if thoughts -= len(p.text); thoughts < 0 && strings.TrimSpace(p.text) != "" {
 			times = append(times, p.at)
@@ -86,16 +88,6 @@ func (a *streamedAnswer) output() eval.Output {
 		output.FirstTokenMS = milliseconds(max(slices.Min(times), time.Microsecond))
 	}
 	return output
-}
-
-// withoutThoughts drops the <think> block with which some models begin their text.
-func withoutThoughts(text string) string {
-	const space = " \t\r\n"
-	if !strings.HasPrefix(strings.TrimLeft(text, space), "<think>") {
-		return text
-	}
-	_, answer, _ := strings.Cut(text, "</think>")
-	return strings.TrimLeft(answer, space)
 }
 
 // streamOutput returns the answer of a stream that was read to its end.
@@ -164,12 +156,16 @@ func (s *service) checkJSON(st *stream) error {
 // readPath takes the text from a path in each event, and reports whether any event had the path.
 func (st *stream) readPath(path string, a *streamedAnswer) (matched bool) {
 	a.pieces = nil
+	hadThoughts := a.thoughts.Len() > 0
 	for _, e := range st.events {
 		found := e.find(path)
 		if found.Type == gjson.Null {
 			continue
 		}
 		if matched = true; e.isThought() {
+			if !hadThoughts {
+				a.thoughts.WriteString(asText(found))
+			}
 			continue
 		}
 		parts := []gjson.Result{found}
@@ -236,15 +232,15 @@ func (a *streamedAnswer) count(input, output int64) {
 	a.InputTokens, a.OutputTokens = cmp.Or(max(int(input), 0), a.InputTokens), cmp.Or(max(int(output), 0), a.OutputTokens)
 }
 
-// finish notes why the answer ended, in any provider's words.
+// finish notes why the answer ended, in any provider's words. An application need not say.
 func (a *streamedAnswer) finish(reason string) error {
-	switch strings.ToLower(reason) {
-	case "length", "max_tokens", "max_output_tokens", "model_context_window_exceeded":
-		a.CutOff = true
-	case "content_filter", "content-filter", "refusal", "safety", "recitation", "blocklist", "prohibited_content", "spii":
-		a.Refused = true
-	case "error", "network_error", "abort", "insufficient_system_resource", "malformed_function_call":
+	if reason == "" {
+		return nil
+	}
+	finish, unknown := model.ReadEnding(reason)
+	if finish.Failed() {
 		return fmt.Errorf("the stream reported an error: the answer ended with %q", reason)
 	}
+	a.CutOff, a.Refused, a.UnknownEnding = a.CutOff || finish == model.CutOff, a.Refused || finish == model.Refused, unknown
 	return nil
 }

@@ -66,6 +66,7 @@ func readChat(a *streamedAnswer, e event) error {
 			continue
 		}
 		delta := choice.Get("delta")
+		a.thoughts.WriteString(cmp.Or(delta.Get("reasoning_content").Str, delta.Get("reasoning").Str))
 		a.write(e, cmp.Or(delta.Get("content").Str, choice.Get("text").Str))
 		for _, text := range delta.Get(`content.#(type=="text")#.text`).Array() {
 			a.write(e, text.Str)
@@ -100,6 +101,8 @@ func readResponses(a *streamedAnswer, e event) error {
 	case "response.output_text.delta", "response.refusal.delta":
 		a.Refused = a.Refused || kind == "response.refusal.delta"
 		a.write(e, e.json.Get("delta").Str)
+	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
+		a.thoughts.WriteString(e.json.Get("delta").Str)
 	case "response.output_item.added", "response.output_item.done":
 		if item.Get("type").Str == "function_call" {
 			c := a.call(e, "", item.Get("call_id").Str)
@@ -141,6 +144,7 @@ func readAnthropic(a *streamedAnswer, e event) error {
 			c.name, c.arguments = block.Get("name").Str, []string{asText(block.Get("input"))}
 		}
 	case "content_block_delta":
+		a.thoughts.WriteString(delta.Get("thinking").Str)
 		a.write(e, delta.Get("text").Str)
 		// The input of a tool that Anthropic runs itself comes the same way, and has no call here.
 		i := slices.IndexFunc(a.calls, func(c *partialCall) bool { return c.key == index })
@@ -178,7 +182,9 @@ func readGemini(a *streamedAnswer, e event) error {
 			if call := part.Get("functionCall"); call.Exists() {
 				c := a.newCall(e, "", call.Get("id").Str)
 				c.name, c.arguments = call.Get("name").Str, []string{asText(call.Get("args"))}
-			} else if !part.Get("thought").Bool() {
+			} else if part.Get("thought").Bool() {
+				a.thoughts.WriteString(part.Get("text").Str)
+			} else {
 				a.write(e, part.Get("text").Str)
 			}
 		}
@@ -202,6 +208,8 @@ func readVercel(a *streamedAnswer, e event) error {
 	switch kind := e.kind(); kind {
 	case "text-delta":
 		a.write(e, e.json.Get("delta").Str)
+	case "reasoning-delta":
+		a.thoughts.WriteString(e.json.Get("delta").Str)
 	case "tool-input-start", "tool-input-available", "tool-input-error":
 		c := a.call(e, "", e.json.Get("toolCallId").Str)
 		c.name, c.arguments = e.json.Get("toolName").Str, []string{asText(e.json.Get("input"))}

@@ -93,7 +93,7 @@ var providerStreams = map[string][]string{
 func TestProvidersStreamsNeedNoPath(t *testing.T) {
 	t.Parallel()
 	for name, data := range providerStreams {
-		want := `{"output":"Oslo","tool_calls":[{"id":"c1","name":"map","arguments":{"z":3}}],"tokens":12,"input_tokens":7,"output_tokens":5}`
+		want := `{"output":"Oslo","thoughts":"Bergen?","tool_calls":[{"id":"c1","name":"map","arguments":{"z":3}}],"tokens":12,"input_tokens":7,"output_tokens":5}`
 		if name == "Vercel" { // the form has no usage
 			want = strings.Replace(want, `12,"input_tokens":7,"output_tokens":5`, "0", 1)
 		}
@@ -132,21 +132,21 @@ func TestStreamedText(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("x", 1<<20)
 	for name, c := range map[string]struct{ options, body, want string }{
-		"plain text":             {"", events("Os", "lo"), "Oslo"},
-		"leading spaces":         {"", "data:It\n\ndata:  is\n\ndata:  \n\ndata: 4\n\ndata: 2\n\n", "It is 42"},
-		"lines of data":          {"", "data: a\ndata: b\n\ndata:\ndata:\n\ndata: c\n\n", "a\nb\nc"},
-		"CRLF, CR and a BOM":     {"", "\uFEFFdata: Os\r\n\r\ndata: lo\r\r", "Oslo"},
-		"comments, keep-alives":  {"", "\n: hi\n\nretry: 5\nid: 1\ndata: Os\n\n" + named("ping", "1") + "data:\n\ndata: lo\n\n: bye", "Oslo"},
-		"[DONE] ends it":         {"", events("Oslo", "[DONE]", "more"), "Oslo"},
-		"[DONE] with no newline": {"", events("Oslo") + "data: [DONE]", "Oslo"},
-		"named pieces":           {"", named("status", "searching") + named("thinking", "hm") + named("token", "Oslo"), "Oslo"},
-		"JSON strings":           {"", named("metadata", `{"run":"1"}`) + named("data", `"Os"`) + named("data", `"lo\n"`), "Oslo\n"},
-		"quotes within text":     {"", events("Say ", `"hi"`), `Say "hi"`},
-		"JSON within text":       {"", events("Send ", `{"a":1}`, " or ", "{}"), `Send {"a":1} or {}`},
-		"words like signals":     {"", events("ping", " me when ", "done"), "ping me when done"},
-		"a think block":          {"", events("<th", "ink>Bergen?</think", "> Os", "lo"), "Oslo"},
-		"a long event":           {"", events(long), long},
-		"completions":            {"", events(`{"choices":[{"text":"Oslo","finish_reason":null}]}`, "[DONE]"), "Oslo"},
+		"plain text":               {"", events("Os", "lo"), "Oslo"},
+		"leading spaces":           {"", "data:It\n\ndata:  is\n\ndata:  \n\ndata: 4\n\ndata: 2\n\n", "It is 42"},
+		"lines of data":            {"", "data: a\ndata: b\n\ndata:\ndata:\n\ndata: c\n\n", "a\nb\nc"},
+		"CRLF, CR and a BOM":       {"", "\uFEFFdata: Os\r\n\r\ndata: lo\r\r", "Oslo"},
+		"comments, keep-alives":    {"", "\n: hi\n\nretry: 5\nid: 1\ndata: Os\n\n" + named("ping", "1") + "data:\n\ndata: lo\n\n: bye", "Oslo"},
+		"[DONE] ends it":           {"", events("Oslo", "[DONE]", "more"), "Oslo"},
+		"[DONE] with no newline":   {"", events("Oslo") + "data: [DONE]", "Oslo"},
+		"named pieces":             {"", named("status", "searching") + named("thinking", "hm") + named("token", "Oslo"), "Oslo"},
+		"JSON strings":             {"", named("metadata", `{"run":"1"}`) + named("data", `"Os"`) + named("data", `"lo\n"`), "Oslo\n"},
+		"quotes within text":       {"", events("Say ", `"hi"`), `Say "hi"`},
+		"JSON within text":         {"", events("Send ", `{"a":1}`, " or ", "{}"), `Send {"a":1} or {}`},
+		"words like signals":       {"", events("ping", " me when ", "done"), "ping me when done"},
+		"thoughts, for the scorer": {"", events("<th", "ink>Bergen?</think", "> Os", "lo"), "<think>Bergen?</think> Oslo"},
+		"a long event":             {"", events(long), long},
+		"completions":              {"", events(`{"choices":[{"text":"Oslo","finish_reason":null}]}`, "[DONE]"), "Oslo"},
 		"content in parts": {"", events(chat(`{"content":[{"type":"thinking","text":"hm"},{"type":"text","text":"Oslo"}]}`),
 			"[DONE]"), "Oslo"},
 		"an empty answer":     {"", events(chat(`{"content":""}`), chatEnd("stop")), ""},

@@ -87,6 +87,8 @@ func (c *batchClient) BatchResults(ctx context.Context, state model.BatchState, 
 			c.takesSchema.Store(true)
 		case filtered(failure):
 			reply, failure = model.Reply{Finish: model.Refused}, nil
+		case promptRefusal(failure) != nil: // the key has just submitted the batch
+			failure = c.forbidden(promptRefusal(failure))
 		case quirk != 0:
 			blamed |= quirk
 			failure = &model.Transient{Err: errors.New(c.classify(failure, nil).Error())}

@@ -29,7 +29,7 @@ func TestChat(t *testing.T) {
 		r.equal("timed", reply.Latency > 0, true)
 		r.equal("streamed, and timed to its first token", []any{call.Stream, reply.FirstToken > 0}, []any{r.endpoint.Stream, r.endpoint.Stream})
 		reply.Latency, reply.FirstToken = 0, 0
-		r.equal("reply", reply, model.Reply{Text: awkward, Finish: model.Finished, Tokens: tokens})
+		r.equal("reply", reply, model.Reply{Text: awkward, Thoughts: "hm", Finish: model.Finished, Tokens: tokens})
 	})
 }
 

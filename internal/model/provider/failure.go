@@ -116,8 +116,7 @@ func (c *client) classifyStatus(r *wire.HTTPError, params map[string]any) error 
 		return c.problem(fmt.Sprintf("HTTP %d: the server redirects to %s", status, r.Header.Get("Location")), "give the final address as the base URL")
 	case spentQuota(status, body):
 		return &model.Stop{Err: c.errorf("the account's quota or credit is spent: %s", said)}
-	case status == http.StatusUnauthorized, mentions(body, "api_key_invalid", "api key not valid"),
-		status == http.StatusForbidden && !mentions(body, "moderation", "flagged"):
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, mentions(body, "api_key_invalid", "api key not valid"):
 		return c.problem(said, c.host.Advice)
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status < http.StatusInternalServerError && namesUnknownModel(r):
 		return c.problem(said, cmp.Or(modelAdvice[c.endpoint.Cloud], "check the model's name, and the base URL if you set one"))

@@ -28,6 +28,7 @@ type client struct {
 	takesSchema atomic.Bool
 	// reasoningGPT marks one of OpenAI's reasoning models, under any provider.
 	reasoningGPT bool
+	access       access
 }
 
 // Dial is a model.Dial.
@@ -76,7 +77,7 @@ func (c *client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 		}
 		blamed := c.blame(err, open)
 		if blamed == 0 {
-			return model.Reply{}, c.classify(err, request.Params)
+			return model.Reply{}, c.fail(ctx, err, &request)
 		}
 		if rejection, ok := errors.AsType[*wire.HTTPError](err); ok && blamed&(noChat|noChatTools) != 0 && known&noResponses != 0 {
 			return model.Reply{}, c.problem(describe(rejection), "reach the model through a server that has the Responses API")
@@ -119,7 +120,7 @@ func (c *client) embed(ctx context.Context, request model.Request) (model.Reply,
 			return model.Reply{}, ctx.Err()
 		}
 		if err != nil {
-			return model.Reply{}, c.classify(err, request.Params)
+			return model.Reply{}, c.fail(ctx, err, &request)
 		}
 		whole.Vectors, whole.RateLimit = append(whole.Vectors, reply.Vectors...), reply.RateLimit
 		whole.Tokens.Input += reply.Tokens.Input
@@ -140,7 +141,7 @@ func (c *client) finish(reply model.Reply) model.Reply {
 	}
 	// Text is made UTF-8 here so that a reply reads the same fresh and from the journal.
 	clean := func(text string) string { return strings.ToValidUTF8(c.host.Secrets.Output(text), "\uFFFD") }
-	reply.Text = clean(reply.Text)
+	reply.Text, reply.Thoughts, reply.UnknownEnding = clean(reply.Text), clean(reply.Thoughts), clean(reply.UnknownEnding)
 	for i, call := range reply.ToolCalls {
 		reply.ToolCalls[i] = eval.ToolCall{ID: clean(call.ID), Name: clean(call.Name), Arguments: wire.Arguments(clean(string(call.Arguments)))}
 	}

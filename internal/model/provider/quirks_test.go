@@ -52,10 +52,10 @@ func TestTheTokenCapFindsItsName(t *testing.T) {
 func TestWhatCompatibleServersAnswer(t *testing.T) {
 	onEveryAPI(t, func(r rig) {
 		for raw, want := range map[string]string{
-			`{"choices":[{"message":{"content":[{"type":"thinking","text":"hm"},{"type":"text","text":"a"}]}}]}`:          `{"text":"a","finish":"finished","tokens":{"input":0,"output":0},"uncounted":true}`,
-			`{"choices":[{"message":{"content":null,"refusal":"No."}}],"usage":{"prompt_tokens":3,"total_tokens":9}}`:     `{"text":"No.","finish":"refused","tokens":{"input":3,"output":6}}`,
-			`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":"{\"a\":"}}]}}],"usage":null}`:     `{"text":"","tool_calls":[{"name":"f","arguments":"{\"a\":"}],"finish":"finished","tokens":{"input":0,"output":0},"uncounted":true}`,
-			`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":{"a":1}}}]}}],"usage":{"x":true}}`: `{"text":"","tool_calls":[{"name":"f","arguments":{"a":1}}],"finish":"finished","tokens":{"input":0,"output":0},"uncounted":true}`,
+			`{"choices":[{"message":{"content":[{"type":"thinking","text":"hm"},{"type":"text","text":"a"}]}}]}`:          `{"text":"a","thoughts":"hm","finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
+			`{"choices":[{"message":{"content":null,"refusal":"No."}}],"usage":{"prompt_tokens":3,"total_tokens":9}}`:     `{"text":"No.","finish":"refused","unknown_ending":"none given","tokens":{"input":3,"output":6}}`,
+			`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":"{\"a\":"}}]}}],"usage":null}`:     `{"text":"","tool_calls":[{"name":"f","arguments":"{\"a\":"}],"finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
+			`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":{"a":1}}}]}}],"usage":{"x":true}}`: `{"text":"","tool_calls":[{"name":"f","arguments":{"a":1}}],"finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
 		} {
 			r.Handle(fakellm.Script(fakellm.Reply{Raw: raw, Header: asJSON}))
 			reply, _ := r.ask(question("hi"))

@@ -52,7 +52,9 @@ func (c *client) send(ctx context.Context, codec wire.Codec, r *wire.Request) (m
 	defer cancel(nil)
 	timer := time.AfterFunc(c.timeout(), func() { cancel(errTimedOut) })
 	defer timer.Stop()
+	c.access.start()
 	reply, err := c.exchange(ctx, codec, r.Stream, path, body, timer)
+	c.access.end(err == nil)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -78,8 +80,9 @@ func (c *client) exchange(
 			}
 		}}
 		reply, err = codec.(wire.Protocol).DecodeStream(stream)
-		if reply.Latency = time.Since(start); !stream.FirstToken.IsZero() {
-			reply.FirstToken = stream.FirstToken.Sub(start)
+		reply.Latency = time.Since(start)
+		if first := stream.FirstToken(); !first.IsZero() {
+			reply.FirstToken = first.Sub(start)
 		}
 		if err == nil {
 			// Only a body that is read to its end leaves the connection for the next call.

@@ -67,7 +67,7 @@ func TestSeveralCallsInOneStream(t *testing.T) {
 func TestWhatCompatibleServersStream(t *testing.T) {
 	const (
 		piece = `data: {"choices":[{"delta":{"content":"Os"}}]}` + "\r\n\r\n"
-		stop  = `data: {"choices":[{"delta":{"content":"lo"},"finish_reason":"stop"}],"x_groq":{"usage":{"prompt_tokens":3}}}` + "\n\n"
+		stop  = `data: {"choices":[{"delta":{"content":"lo"},"finish_reason":"stop"}],"x_groq":{"usage":{"prompt_tokens":3,"completion_tokens":0}}}` + "\n\n"
 		done  = "data: [DONE]\n\n"
 		oslo  = `{"text":"Oslo","finish":"finished","tokens":{"input":3,"output":0}}`
 	)
@@ -81,7 +81,7 @@ func TestWhatCompatibleServersStream(t *testing.T) {
 			piece + stop: oslo,
 			piece + `data: {"choices":[{"index":1,"delta":{"content":"no"}}]}` + "\n\n" + stop: oslo,
 			call("a") + call("b") + `data: {"usage":{}}` + "\n\n" + done: `{"text":"","tool_calls":[{"id":"a","name":"f","arguments":{"a":1}},{"id":"b","name":"f","arguments":{"a":1}}],` +
-				`"finish":"finished","tokens":{"input":0,"output":0},"uncounted":true}`,
+				`"finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
 		} {
 			r.Handle(fakellm.Script(fakellm.Reply{Raw: raw}))
 			reply, _ := r.ask(question("hi"))

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -123,6 +124,8 @@ func (Messages) Decode(body gjson.Result) (model.Reply, error) {
 		switch block.Get("type").Str {
 		case "text":
 			r.Text += block.Get("text").Str
+		case "thinking":
+			r.Thoughts += block.Get("thinking").Str
 		case "tool_use":
 			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
 				ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: wire.Arguments(block.Get("input").Raw),
@@ -149,6 +152,7 @@ func (Messages) DecodeStream(s *wire.Stream) (model.Reply, error) {
 				s.StartCall(index, block.Get("id").Str, block.Get("name").Str)
 			}
 		case "content_block_delta":
+			s.AddThoughts(event.Get("delta.thinking").Str)
 			s.AddText(event.Get("delta.text").Str)
 			s.AddArguments(index, event.Get("delta.partial_json").Str)
 		case "message_delta":
@@ -157,6 +161,10 @@ func (Messages) DecodeStream(s *wire.Stream) (model.Reply, error) {
 			return end(s.Reply(), stopReason, usages...)
 		case "error":
 			return model.Reply{}, s.Failure(errorStatus(event), event.Raw)
+		default:
+			if err := wire.Reported(event); err != nil {
+				return model.Reply{}, err
+			}
 		}
 	}
 	return model.Reply{}, wire.ErrUnfinished
@@ -172,16 +180,9 @@ func end(r model.Reply, stopReason string, usages ...gjson.Result) (model.Reply,
 	}
 	t := model.Tokens{CacheRead: count("cache_read_input_tokens"), CacheWrite: count("cache_creation_input_tokens")}
 	t.Input, t.Output = count("input_tokens")+t.CacheRead+t.CacheWrite, count("output_tokens")
-	r.Finish, r.Tokens = model.Finished, t
-	switch stopReason {
-	case "max_tokens", "model_context_window_exceeded", "pause_turn":
-		r.Finish = model.CutOff
-	case "refusal":
-		r.Finish = model.Refused
-	case "schema_enforcement_failed":
-		return r, &wire.ModelFault{Reason: stopReason}
-	}
-	return r, nil
+	r.Tokens = t
+	r.Uncounted = !slices.ContainsFunc(usages, func(usage gjson.Result) bool { return usage.Get("output_tokens").Type != gjson.Null })
+	return wire.End(r, stopReason)
 }
 
 // errorStatus returns the status that an error in a stream or a batch would have had as the answer to a call.

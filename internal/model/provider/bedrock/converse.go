@@ -149,6 +149,7 @@ func (Converse) Decode(body gjson.Result) (model.Reply, error) {
 	var r model.Reply
 	for _, block := range body.Get("output.message.content").Array() {
 		r.Text += block.Get("text").Str
+		r.Thoughts += block.Get("reasoningContent.reasoningText.text").Str
 		for _, cited := range block.Get("citationsContent.content.#.text").Array() {
 			r.Text += cited.Str
 		}
@@ -170,14 +171,6 @@ func isClientCall(toolUse gjson.Result) bool {
 func end(r model.Reply, stopReason string, usage gjson.Result) (model.Reply, error) {
 	t := model.Tokens{CacheRead: wire.Count(usage, "cacheReadInputTokens"), CacheWrite: wire.Count(usage, "cacheWriteInputTokens")}
 	t.Input, t.Output = wire.Count(usage, "inputTokens")+t.CacheRead+t.CacheWrite, wire.Count(usage, "outputTokens")
-	r.Finish, r.Tokens = model.Finished, t
-	switch stopReason {
-	case "max_tokens", "model_context_window_exceeded":
-		r.Finish = model.CutOff
-	case "guardrail_intervened", "content_filtered", "refusal":
-		r.Finish = model.Refused
-	case "malformed_model_output", "malformed_tool_use":
-		return r, &wire.ModelFault{Reason: stopReason}
-	}
-	return r, nil
+	r.Tokens, r.Uncounted = t, usage.Get("outputTokens").Type == gjson.Null
+	return wire.End(r, stopReason)
 }

@@ -39,6 +39,7 @@ func (Converse) DecodeStream(s *wire.Stream) (model.Reply, error) {
 				s.StartCall(index, call.Get("toolUseId").Str, call.Get("name").Str)
 			}
 		case "contentBlockDelta":
+			s.AddThoughts(event.Get("delta.reasoningContent.text").Str)
 			s.AddText(event.Get("delta.text").Str)
 			s.AddArguments(index, event.Get("delta.toolUse.input").Str)
 		case "messageStop":

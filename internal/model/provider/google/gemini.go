@@ -147,8 +147,9 @@ func (Gemini) DecodeStream(s *wire.Stream) (model.Reply, error) {
 		if event.Get("candidates.0.index").Int() != 0 {
 			continue
 		}
+		had := len(r.Text)
 		addParts(&r, event)
-		if s.BeginWith(r.Text); r.ToolCalls != nil {
+		if s.AddText(r.Text[had:]); r.ToolCalls != nil {
 			s.Begin()
 		}
 		if event.Get("candidates.0.finishReason").Str != "" || blocked(event) {
@@ -167,6 +168,7 @@ func blocked(body gjson.Result) bool { return body.Get("promptFeedback.blockReas
 func addParts(r *model.Reply, body gjson.Result) {
 	for _, part := range body.Get("candidates.0.content.parts").Array() {
 		if part.Get("thought").Bool() {
+			r.Thoughts += part.Get("text").Str
 			continue
 		}
 		r.Text += part.Get("text").Str
@@ -185,18 +187,11 @@ func end(r model.Reply, body, usage gjson.Result) (model.Reply, error) {
 		CacheRead: wire.Count(usage, "cachedContentTokenCount"),
 		Output:    wire.Count(usage, "candidatesTokenCount") + wire.Count(usage, "thoughtsTokenCount"),
 	}
-	switch reason := body.Get("candidates.0.finishReason").Str; reason {
-	case "STOP", "FINISH_REASON_UNSPECIFIED", "":
-		if r.Finish = model.Finished; blocked(body) {
-			r.Finish = model.Refused
-		}
-	case "MAX_TOKENS", "CONTINUATION":
-		r.Finish = model.CutOff
-	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION",
-		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
+	// Gemini leaves out a count of 0, which only a reply with nothing in it can have.
+	r.Uncounted = r.Tokens.Output == 0 && (r.Text != "" || r.ToolCalls != nil)
+	if blocked(body) {
 		r.Finish = model.Refused
-	default:
-		return r, &wire.ModelFault{Reason: reason}
+		return r, nil
 	}
-	return r, nil
+	return wire.End(r, body.Get("candidates.0.finishReason").Str)
 }

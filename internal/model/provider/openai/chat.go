@@ -115,10 +115,10 @@ func fileName(a *eval.Attachment) string { return cmp.Or(a.Name, "document.pdf")
 func (Chat) Decode(body gjson.Result) (model.Reply, error) {
 	choice := body.Get("choices.0")
 	answer := choice.Get("message")
-	if answer.Type == gjson.Null {
-		return model.Reply{}, wire.Expect(body, "choices.0.message")
+	if err := cmp.Or(wire.Reported(choice), wire.Expect(body, "choices.0.message")); err != nil {
+		return model.Reply{}, err
 	}
-	r := model.Reply{Text: text(answer.Get("content"))}
+	r := model.Reply{Text: text(answer.Get("content")), Thoughts: thoughts(answer)}
 	for _, call := range answer.Get("tool_calls").Array() {
 		r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
 			ID: call.Get("id").String(), Name: call.Get("function.name").Str,
@@ -152,6 +152,9 @@ func (Chat) DecodeStream(s *wire.Stream) (model.Reply, error) {
 			if choice.Get("index").Int() != 0 {
 				continue
 			}
+			if err := wire.Reported(choice); err != nil {
+				return model.Reply{}, err
+			}
 			if choice.Get("finish_reason").Str != "" {
 				last = choice
 			}
@@ -166,6 +169,7 @@ func (Chat) DecodeStream(s *wire.Stream) (model.Reply, error) {
 
 // addDelta adds a piece to the stream's reply, and returns the piece of a refusal that it has.
 func addDelta(s *wire.Stream, delta gjson.Result) (refusal string) {
+	s.AddThoughts(thoughts(delta))
 	s.AddText(text(delta.Get("content")))
 	for _, call := range delta.Get("tool_calls").Array() {
 		index := int(call.Get("index").Int())
@@ -179,19 +183,20 @@ func addDelta(s *wire.Stream, delta gjson.Result) (refusal string) {
 
 // endChat completes a reply with how it ended and what it used.
 func endChat(r model.Reply, choice gjson.Result, refusal string, usage gjson.Result) (model.Reply, error) {
-	r.Finish, r.Tokens, r.ReportedUSD = model.Finished, chatTokens(usage), reportedCost(usage)
-	switch choice.Get("finish_reason").Str {
-	case "length", "model_length":
-		r.Finish = model.CutOff
-	case "content_filter":
-		r.Finish = model.Refused
-	case "error", "network_error", "insufficient_system_resource", "abort":
-		return r, &wire.HTTPError{Status: http.StatusBadGateway, Body: choice.Raw, MidStream: true}
+	r.Tokens, r.ReportedUSD = chatTokens(usage), reportedCost(usage)
+	r.Uncounted = r.Tokens.Output == 0 && usage.Get("completion_tokens").Type == gjson.Null
+	reason := choice.Get("finish_reason").Str
+	// OpenRouter may call a reply stopped whose own provider said that it failed.
+	if native := choice.Get("native_finish_reason").Str; native != "" {
+		if finish, _ := model.ReadEnding(native); finish.Failed() {
+			reason = native
+		}
 	}
-	if refusal != "" {
+	r, err := wire.End(r, reason)
+	if err == nil && refusal != "" {
 		r.Text, r.Finish = refusal, model.Refused
 	}
-	return r, nil
+	return r, err
 }
 
 // errorStatus returns the status that an error in a stream or a batch would have had as the answer to a call.
@@ -217,6 +222,23 @@ func text(content gjson.Result) string {
 	var all strings.Builder
 	for _, part := range content.Get(`#(type=="text")#.text`).Array() {
 		all.WriteString(part.Str)
+	}
+	return all.String()
+}
+
+// thoughts reads the reasoning of a message or a delta. Some servers give the same under two names.
+func thoughts(message gjson.Result) string {
+	if text := cmp.Or(message.Get("reasoning_content").Str, message.Get("reasoning").Str); text != "" {
+		return text
+	}
+	var all strings.Builder
+	for _, part := range message.Get(`content.#(type!="text")#`).Array() {
+		all.WriteString(cmp.Or(text(part.Get("thinking")), part.Get("text").Str))
+	}
+	if all.Len() == 0 {
+		for _, detail := range message.Get("reasoning_details").Array() {
+			all.WriteString(detail.Get("text").Str + detail.Get("summary").Str)
+		}
 	}
 	return all.String()
 }

@@ -129,18 +129,23 @@ func (Responses) Decode(body gjson.Result) (model.Reply, error) {
 		return model.Reply{}, err
 	}
 	usage := body.Get("usage")
-	r := model.Reply{Finish: model.Finished, ReportedUSD: reportedCost(usage), Tokens: model.Tokens{
+	r := model.Reply{ReportedUSD: reportedCost(usage), Tokens: model.Tokens{
 		Input: wire.Count(usage, "input_tokens"), Output: wire.Count(usage, "output_tokens"),
 		CacheRead:  wire.Count(usage, "input_tokens_details.cached_tokens"),
 		CacheWrite: wire.Count(usage, "input_tokens_details.cache_write_tokens"),
 	}}
-	switch status := body.Get("status").Str; {
-	case status == "incomplete" && body.Get("incomplete_details.reason").Str == "content_filter":
-		r.Finish = model.Refused
-	case status == "incomplete":
-		r.Finish = model.CutOff
-	case status != "completed" && status != "":
-		return r, &wire.ModelFault{Reason: "its status is " + status}
+	r.Uncounted = usage.Get("output_tokens").Type == gjson.Null
+	ending := body.Get("status").Str
+	incomplete := ending == "incomplete"
+	if incomplete {
+		ending = body.Get("incomplete_details.reason").Str
+	}
+	r, err := wire.End(r, ending)
+	if err != nil {
+		return r, err
+	}
+	if incomplete && r.Finish == model.Finished {
+		r.Finish, r.UnknownEnding = model.CutOff, ""
 	}
 	for _, item := range body.Get("output").Array() {
 		switch item.Get("type").Str {
@@ -148,6 +153,10 @@ func (Responses) Decode(body gjson.Result) (model.Reply, error) {
 			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
 				ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: wire.Arguments(item.Get("arguments").String()),
 			})
+		case "reasoning":
+			for _, part := range append(item.Get("summary").Array(), item.Get("content").Array()...) {
+				r.Thoughts = eval.JoinThoughts(r.Thoughts, part.Get("text").Str)
+			}
 		case "message":
 			for _, part := range item.Get("content").Array() {
 				if r.Text += part.Get("text").Str + part.Get("refusal").Str; part.Get("type").Str == "refusal" {
@@ -166,8 +175,10 @@ func (c Responses) DecodeStream(s *wire.Stream) (model.Reply, error) {
 		if err != nil {
 			return model.Reply{}, err
 		}
-		switch event.Get("type").Str {
-		case "response.output_text.delta", "response.refusal.delta", "response.function_call_arguments.delta":
+		switch kind := event.Get("type").Str; kind {
+		case "response.output_text.delta":
+			s.AddText(event.Get("delta").Str)
+		case "response.refusal.delta", "response.function_call_arguments.delta":
 			s.BeginWith(event.Get("delta").Str)
 		case "response.output_item.done":
 			items = append(items, event.Get("item").Raw)
@@ -177,6 +188,9 @@ func (c Responses) DecodeStream(s *wire.Stream) (model.Reply, error) {
 			if !response.Get("output.0").Exists() && response.IsObject() {
 				response = gjson.Parse(`{"output":[` + strings.Join(items, ",") + "]," + response.Raw[1:])
 			}
+			if !response.Get("status").Exists() && response.IsObject() {
+				response = gjson.Parse(`{"status":"` + strings.TrimPrefix(kind, "response.") + `",` + response.Raw[1:])
+			}
 			return c.Decode(response)
 		case "error":
 			failure := event.Get("error")
@@ -184,6 +198,10 @@ func (c Responses) DecodeStream(s *wire.Stream) (model.Reply, error) {
 				failure = event
 			}
 			return model.Reply{}, s.Failure(errorStatus(failure), event.Raw)
+		default:
+			if err := wire.Reported(event); err != nil && kind == "" {
+				return model.Reply{}, err
+			}
 		}
 	}
 	return model.Reply{}, wire.ErrUnfinished

@@ -47,13 +47,27 @@ func Merge(body Object, params map[string]any) Object {
 	return body
 }
 
-// Expect fails on a response that lacks a member. Some gateways answer 200 and
-// put the real status in the body.
+// Expect fails on a response that lacks a member, or has an error beside it. Some
+// gateways answer 200 and put the real status in the body.
 func Expect(body gjson.Result, member string) error {
 	if body.Get(member).Type != gjson.Null {
-		return nil
+		return Reported(body)
 	}
 	return &HTTPError{Status: max(http.StatusOK, int(body.Get("error.code").Int())), Body: body.Raw}
+}
+
+// Reported returns the error that a reply, or a part of one, holds, or nil. Some servers send an empty one with every reply.
+func Reported(object gjson.Result) error {
+	failure := object.Get("error")
+	code := failure.Get("code")
+	status := int(code.Int())
+	if failure.Str+failure.Get("message").Str+failure.Get("type").Str+code.Str == "" && status == 0 && failure.Type != gjson.True {
+		return nil
+	}
+	if status < http.StatusBadRequest || status >= 600 {
+		status = http.StatusBadGateway
+	}
+	return &HTTPError{Status: status, Body: object.Raw, MidStream: true}
 }
 
 // Count returns a number of tokens, or 0 where the body has none.

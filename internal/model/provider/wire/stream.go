@@ -26,11 +26,18 @@ type Stream struct {
 	Body io.Reader
 	// OnEvent is called for each event, as a sign of life.
 	OnEvent func()
-	// FirstToken is when the answer began, with text or a tool call. Thoughts do not count.
-	FirstToken time.Time
 
-	text  strings.Builder
-	calls []*partialCall
+	text, thoughts strings.Builder
+	pieces         []piece
+	calls          []*partialCall
+	// begun is when the first tool call or refusal came.
+	begun time.Time
+}
+
+// piece is a part of the text that a reader would see: where it ends, and when it came.
+type piece struct {
+	end int
+	at  time.Time
 }
 
 type partialCall struct {
@@ -59,10 +66,21 @@ func (s *Stream) Events() iter.Seq2[gjson.Result, error] {
 	}
 }
 
-// Begin notes that the answer has begun.
+// FirstToken returns when the answer began, with text or a tool call, or the zero time. Thoughts do not count.
+func (s *Stream) FirstToken() time.Time {
+	offset := eval.AnswerOffset(s.text.String())
+	for _, p := range s.pieces {
+		if p.end > offset && (s.begun.IsZero() || p.at.Before(s.begun)) {
+			return p.at
+		}
+	}
+	return s.begun
+}
+
+// Begin notes that the answer has begun with something other than its text.
 func (s *Stream) Begin() {
-	if s.FirstToken.IsZero() {
-		s.FirstToken = time.Now()
+	if s.begun.IsZero() {
+		s.begun = time.Now()
 	}
 }
 
@@ -73,11 +91,15 @@ func (s *Stream) BeginWith(text string) {
 	}
 }
 
-// AddText adds a piece of the answer.
+// AddText adds a piece of the text.
 func (s *Stream) AddText(text string) {
-	s.BeginWith(text)
-	s.text.WriteString(text)
+	if s.text.WriteString(text); strings.TrimSpace(text) != "" {
+		s.pieces = append(s.pieces, piece{s.text.Len(), time.Now()})
+	}
 }
+
+// AddThoughts adds a piece of the thoughts that come apart from the text.
+func (s *Stream) AddThoughts(text string) { s.thoughts.WriteString(text) }
 
 // StartCall begins the tool call at an index, unless it has begun. Some servers
 // give every call the same index, so a new id makes a new call too.
@@ -112,9 +134,9 @@ func (s *Stream) call(index int) *partialCall {
 	return nil
 }
 
-// Reply returns the text and the tool calls so far.
+// Reply returns the text, the thoughts and the tool calls so far.
 func (s *Stream) Reply() model.Reply {
-	reply := model.Reply{Text: s.text.String()}
+	reply := model.Reply{Text: s.text.String(), Thoughts: s.thoughts.String()}
 	for _, call := range s.calls {
 		arguments := Arguments(call.arguments.String())
 		reply.ToolCalls = append(reply.ToolCalls, eval.ToolCall{ID: call.id, Name: call.name, Arguments: arguments})
@@ -124,5 +146,5 @@ func (s *Stream) Reply() model.Reply {
 
 // Failure returns the error for an event that reports one. status is what an unstreamed call would have got.
 func (s *Stream) Failure(status int, body string) error {
-	return &HTTPError{Status: status, Body: body, MidStream: !s.FirstToken.IsZero()}
+	return &HTTPError{Status: status, Body: body, MidStream: len(s.pieces) > 0 || !s.begun.IsZero()}
 }

@@ -9,6 +9,8 @@ package wire
 
 import (
 	"errors"
+	"net/http"
+	"strconv"
 
 	"github.com/tidwall/gjson"
 
@@ -42,6 +44,18 @@ type ModelFault struct{ Reason string }
 
 // Error names the ending.
 func (f *ModelFault) Error() string { return "the model gave no usable reply: " + f.Reason }
+
+// End completes a reply with the server's word for why it ended, and fails if that names a fault.
+func End(r model.Reply, word string) (model.Reply, error) {
+	switch r.Finish, r.UnknownEnding = model.ReadEnding(word); r.Finish {
+	case model.ServerFailed:
+		return model.Reply{}, &HTTPError{Status: http.StatusBadGateway, Body: "it ended with " + strconv.Quote(word), MidStream: true}
+	case model.ModelFailed:
+		return model.Reply{}, &ModelFault{Reason: word}
+	default:
+		return r, nil
+	}
+}
 
 // ErrExpired is the result of a request that its batch did not get to in time.
 var ErrExpired = errors.New("the request expired in its batch")
