@@ -19,7 +19,8 @@ type Object map[string]any
 // case. It may stand in a code fence or among sentences. A reply with two that
 // disagree is refused, because one of them may be quoted from the graded text.
 func Find(text string, keys ...string) (Object, error) {
-	all := objects(withoutThoughts(text))
+	_, answer := eval.SplitThoughts(text)
+	all := objects(answer)
 	if len(all) == 0 {
 		return nil, errors.New("it holds no whole JSON object")
 	}
@@ -74,19 +75,11 @@ func AsObject(value any) Object {
 	return o
 }
 
-// withoutThoughts drops the block in which open-weight reasoning models try out verdicts.
-func withoutThoughts(text string) string {
-	if rest, thinking := strings.CutPrefix(strings.TrimSpace(text), "<think>"); thinking {
-		_, text, _ = strings.Cut(rest, "</think>")
-	}
-	return text
-}
-
 // objects returns the outermost JSON objects in a text. It never looks inside a
 // broken one, where an object quoted from the graded text could pass for the verdict.
 func objects(text string) []Object {
 	// Models break lines inside strings, which JSON forbids.
-	text = strings.NewReplacer("\n", " ", "\r", " ", "\t", " ").Replace(text)
+	text = strings.Map(func(r rune) rune { return max(r, ' ') }, text)
 	var found []Object
 	for {
 		start := strings.IndexByte(text, '{')
@@ -98,15 +91,13 @@ func objects(text string) []Object {
 			text = text[1:]
 			continue
 		}
-		decoder := json.NewDecoder(strings.NewReader(text))
-		decoder.UseNumber()
-		var fields map[string]any
-		if decoder.Decode(&fields) != nil {
+		fields, length := leadingObject(text)
+		if fields == nil {
 			// What came before may have been a quotation, and this the verdict.
 			found, text = nil, afterBraces(text)
 			continue
 		}
-		found, text = append(found, AsObject(fields)), text[decoder.InputOffset():]
+		found, text = append(found, AsObject(fields)), text[length:]
 	}
 }
 

@@ -1,0 +1,99 @@
+package verdict
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+var (
+	escape      = pattern(`\\(u[0-9a-fA-F]{4}|[a-zA-Z]+|.|$)`)
+	jsonEscape  = pattern(`^\\(u[0-9a-fA-F]{4}|["\\/bfnrt])`)
+	latex       = pattern(`^\\([bf][a-z]+|times|text[a-z]*|theta|tfrac|tilde|triangle|tau|tan|to|nabla|neq|notin|rho|right[a-z]*|rangle)$`)
+	windowsPath = pattern(`\b[A-Za-z]:\\[^\\]`)
+	afterValue  = pattern(`^ *(, *"\w+" *:|})`)
+)
+
+// leadingObject reads the JSON object that text starts with, or returns nil. It mends what judges get wrong
+// in the spelling of a string, and a comma before a bracket. No mending makes up a key or a value.
+func leadingObject(text string) (fields map[string]any, length int) {
+	for _, paths := range []bool{false, true} {
+		mended, length := mendObject(text, paths)
+		decoder := json.NewDecoder(strings.NewReader(mended))
+		decoder.UseNumber()
+		if decoder.Decode(&fields) == nil {
+			return fields, length
+		}
+	}
+	return nil, 0
+}
+
+// mendObject rewrites text up to the brace that closes its first one. With paths, a string may end in the backslash of a Windows path.
+func mendObject(text string, paths bool) (mended string, length int) {
+	var out strings.Builder
+	depth := 0
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			end := stringEnd(text[i+1:], paths)
+			if end < 0 {
+				return "", 0
+			}
+			out.WriteString(`"` + mendString(text[i+1:i+1+end]))
+			i += 1 + end
+		case ',':
+			if next := strings.TrimLeft(text[i+1:], " "); strings.HasPrefix(next, "}") || strings.HasPrefix(next, "]") {
+				continue
+			}
+		case '{':
+			depth++
+		case '}':
+			depth--
+		}
+		if out.WriteByte(text[i]); depth == 0 {
+			return out.String(), i + 1
+		}
+	}
+	return "", 0
+}
+
+// stringEnd returns the index of the quote that ends a string, or -1.
+func stringEnd(text string, paths bool) int {
+	for i := 0; i < len(text); i++ {
+		if text[i] == '"' {
+			return i
+		}
+		if text[i] != '\\' {
+			continue
+		}
+		if i++; paths && strings.HasPrefix(text[i:], `"`) {
+			if windowsPath().MatchString(text[:i+1]) && afterValue().MatchString(text[i+1:]) {
+				return i
+			}
+			paths = false // a string that escapes one quote would escape this one too
+		}
+	}
+	return -1
+}
+
+// mendString doubles each backslash that stands for itself. In \frac and C:\temp it does, though JSON has \f and \t.
+func mendString(content string) string {
+	if !strings.Contains(content, `\`) {
+		return content
+	}
+	path := windowsPath().MatchString(content)
+	return escape().ReplaceAllStringFunc(content, func(found string) string {
+		switch {
+		case found == `\_`, found == `\'`: // as Markdown and Python escape them
+			return found[1:]
+		case !jsonEscape().MatchString(found), latex().MatchString(found), path && len(found) > 2 && found[1] != 'u':
+			return `\` + found
+		}
+		return found
+	})
+}
