@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/gate"
 )
 
-// CSV writes a row for each sample. A score with no value is an empty cell, and its note says why.
+// CSV writes a row for each sample. An unknown figure is an empty cell, as is a score with no value, whose note says why.
 func (v View) CSV(w io.Writer) error {
 	header := []string{"case_id", "draw", "tags", "difficulty", "input", "expected", "output", "error", "tokens", "latency_ms", "cost_usd"}
 	streamed := slices.ContainsFunc(v.Run.Results, func(r eval.Result) bool { return r.FirstTokenMS != nil })
@@ -36,9 +36,13 @@ func (v View) CSV(w io.Writer) error {
 	records := [][]string{header}
 	for i := range v.Run.Results {
 		r := &v.Run.Results[i]
+		tokens := ""
+		if total, _, _ := r.TokenCounts(); total != nil {
+			tokens = strconv.Itoa(*total)
+		}
 		record := []string{
 			r.CaseID, strconv.Itoa(r.Draw), strings.Join(r.Tags, ", "), r.Difficulty, eval.Text(r.Input), eval.Text(r.Expected),
-			withCalls(r.Text, r.ToolCalls), r.Error, strconv.Itoa(r.Tokens), exact(r.LatencyMS), exact(r.CostUSD),
+			withCalls(r.Text, r.ToolCalls), r.Error, tokens, exact(r.LatencyMS), exact(r.CostUSD),
 		}
 		if streamed {
 			record = append(record, exact(r.FirstTokenMS))

@@ -28,7 +28,8 @@ func sampleNames() types.Map {
 	return types.Map{
 		"output": types.String, "output_json": types.Any, "context": types.Any, "tool_calls": types.Any, "case": types.Any, "id": types.String,
 		"latency_ms": types.Float64, "cost_usd": types.Float64, "tokens": types.Int, "cut_off": types.Bool,
-		"first_token_ms": types.Any, // a case's own field can stand in for it
+		// A case's own field can stand in for these.
+		"first_token_ms": types.Any, "input_tokens": types.Any, "output_tokens": types.Any,
 	}
 }
 
@@ -154,8 +155,13 @@ func valueOf(name string, in *metric.Input) (any, error) {
 		return measured(in.FirstTokenMS, "first_token_ms is unknown: the answer was not streamed, or was recorded, cached or batched")
 	case "cost_usd":
 		return measured(in.CostUSD, "cost_usd is unknown: the answer has no price")
-	case "tokens":
-		return in.Tokens, nil
+	case "tokens", "input_tokens", "output_tokens":
+		if name != "tokens" && in.Case.Has(name) {
+			break
+		}
+		total, input, output := in.TokenCounts()
+		count := map[string]*int{"tokens": total, "input_tokens": input, "output_tokens": output}[name]
+		return measured(count, name+" is unknown: the answer came with no such count")
 	case "cut_off":
 		return in.CutOff, nil
 	case "id":
@@ -167,7 +173,7 @@ func valueOf(name string, in *metric.Input) (any, error) {
 }
 
 // measured refuses an unknown figure, which as 0 would pass any limit.
-func measured(figure *float64, unknown string) (any, error) {
+func measured[T int | float64](figure *T, unknown string) (any, error) {
 	if figure == nil {
 		return nil, errors.New(unknown)
 	}

@@ -20,6 +20,8 @@ type toolOptions struct {
 type toolCall struct {
 	name      string
 	arguments any
+	// garbled marks a model's call whose arguments no program could take.
+	garbled bool
 }
 
 func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
@@ -88,9 +90,10 @@ func madeCalls(made []eval.ToolCall) []toolCall {
 }
 
 // outputCalls also reads calls that are written as JSON text, which is all that a recorded output or a command can give.
+// A model that had tools makes its calls through them, and no program would act on its text.
 func outputCalls(output eval.Output) []toolCall {
 	calls := madeCalls(output.ToolCalls)
-	if value, err := parseOutput(output.Text, false); len(calls) == 0 && err == nil {
+	if value, err := parseOutput(output.Text, false); len(calls) == 0 && err == nil && !output.ToolsOffered {
 		if _, isText := value.(string); !isText {
 			calls, _ = readCalls(value)
 		}
@@ -99,6 +102,10 @@ func outputCalls(output eval.Output) []toolCall {
 		if calls[i].arguments == nil {
 			calls[i].arguments = map[string]any{}
 		}
+		// Some servers encode the arguments twice.
+		arguments, _ := asData(calls[i].arguments)
+		_, isObject := arguments.(map[string]any)
+		calls[i].garbled = output.ToolsOffered && !isObject
 	}
 	return calls
 }
@@ -109,17 +116,27 @@ func (o toolOptions) grade(in *metric.Input) (eval.Score, error) {
 		return eval.Score{}, err
 	}
 	got := outputCalls(in.Output)
-	// owner[j] is the expected call that the j-th made call stands for, or -1.
-	owner := slices.Repeat([]int{-1}, len(got))
-	for i := range want {
-		if !o.place(i, want, got, owner, make([]bool, len(got))) {
-			return plain.Fail(o.explain(want[i], got, owner)), nil
-		}
+	owner, missing := o.match(want, got)
+	if len(missing) > 0 {
+		return plain.Fail(o.explain(want, got, missing[0])), nil
 	}
 	if j := slices.Index(owner, -1); j >= 0 && !o.ExtraCalls {
 		return plain.Fail("unexpected call of " + got[j].name + " with " + show(got[j].arguments)), nil
 	}
 	return plain.Pass(), nil
+}
+
+// match returns, for each made call, the expected one that it stands for or -1; and the expected calls that none stands for.
+func (o toolOptions) match(want, got []toolCall) (owner []int, missing []toolCall) {
+	owner = slices.Repeat([]int{-1}, len(got))
+	for i := range want {
+		if !o.place(i, want, got, owner, make([]bool, len(got))) {
+			if missing = append(missing, want[i]); o.Ordered {
+				break
+			}
+		}
+	}
+	return owner, missing
 }
 
 // place finds a made call for want[i]. Out of order it may move an earlier one
@@ -143,24 +160,37 @@ func (o toolOptions) place(i int, want, got []toolCall, owner []int, tried []boo
 }
 
 func (o toolOptions) difference(want, got toolCall) string {
+	if got.garbled {
+		return "the arguments of " + got.name + " are not a JSON object: " + show(got.arguments)
+	}
 	if want.arguments == nil {
 		return ""
 	}
 	return comparison{subset: o.Subset}.difference(want.name, want.arguments, got.arguments)
 }
 
-func (o toolOptions) explain(want toolCall, got []toolCall, owner []int) string {
+// explain says why the calls do not match. It blames the order only if every expected call was made.
+func (o toolOptions) explain(want, got []toolCall, unplaced toolCall) string {
+	o.Ordered = false
+	owner, missing := o.match(want, got)
+	if len(missing) == 0 {
+		return unplaced.name + " was called out of order"
+	}
+	among := func(calls []toolCall, name string) bool {
+		return slices.ContainsFunc(calls, func(call toolCall) bool { return call.name == name })
+	}
+	if i := slices.IndexFunc(missing, func(call toolCall) bool { return !among(got, call.name) }); i >= 0 {
+		for _, call := range got {
+			if !o.ExtraCalls && !among(want, call.name) {
+				return "called " + call.name + ", expected " + missing[i].name
+			}
+		}
+		return missing[i].name + " was never called"
+	}
 	for j, call := range got {
-		if owner[j] >= 0 || call.name != want.name {
-			continue
+		if owner[j] < 0 && call.name == missing[0].name {
+			return o.difference(missing[0], call)
 		}
-		if found := o.difference(want, call); found != "" {
-			return found
-		}
-		return want.name + " was called out of order"
 	}
-	if j := slices.Index(owner, -1); j >= 0 {
-		return "called " + got[j].name + ", expected " + want.name
-	}
-	return "a call of " + want.name + " is missing"
+	return "a call of " + missing[0].name + " is missing"
 }
