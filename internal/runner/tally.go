@@ -3,9 +3,11 @@ package runner
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/model"
 )
 
 // mostTags bounds the breakdown of a dataset that tags each case differently.
@@ -20,10 +22,14 @@ type tally struct {
 	tagsLeftOut  bool
 
 	samples, errors, cutOff, refused int
-	masked                           int
-	firstError                       string
-	firstScoreError                  map[string]string
-	worst                            eval.Worst
+	masked, thinking, unanswered     int
+	// forbidden counts the samples, and forbiddenScores by value the scores, that failed on a 403.
+	forbidden       int
+	forbiddenScores map[string]int
+	endings         eval.Endings
+	firstError      string
+	firstScoreError map[string]string
+	worst           eval.Worst
 
 	current *eval.Case
 	draws   []eval.Result
@@ -33,6 +39,7 @@ func newTally(metrics []*metric.Built, definitions []eval.Definition) *tally {
 	return &tally{
 		metrics: metrics, all: newGroup(metrics), worst: eval.Worst{Definitions: definitions},
 		byTag: map[string]*group{}, byDifficulty: map[string]*group{}, firstScoreError: map[string]string{},
+		forbiddenScores: map[string]int{},
 	}
 }
 
@@ -47,6 +54,17 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 		if t.errors++; t.errors == 1 {
 			t.firstError = r.Error
 		}
+		if strings.Contains(r.Error, model.Forbidden) {
+			t.forbidden++
+		}
+	} else if r.Unanswered() && !r.Refused {
+		t.unanswered++
+	}
+	if r.Thoughts != "" {
+		t.thinking++
+	}
+	if r.UnknownEnding != "" {
+		t.endings.Add(eval.Endings{Count: 1, Words: []string{r.UnknownEnding}})
 	}
 	if r.CutOff {
 		t.cutOff++
@@ -60,6 +78,9 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 	for name, note := range r.Notes {
 		if note.Status == eval.Errored && t.firstScoreError[name] == "" {
 			t.firstScoreError[name] = note.Reason
+		}
+		if note.Status == eval.Errored && strings.Contains(note.Reason, model.Forbidden) {
+			t.forbiddenScores[name]++
 		}
 	}
 }
@@ -120,4 +141,23 @@ func (t *tally) excess(rate float64) string {
 		}
 	}
 	return ""
+}
+
+// denied returns a problem if the target or a judge answered every request with a 403.
+// A larger run would have stopped at the first few.
+func (t *tally) denied() error {
+	problem := func(first string) error {
+		return eval.Problem{
+			Cause: "every request was refused; the first: " + first, Fix: "check the key, or whether a firewall blocks these requests",
+		}
+	}
+	if t.samples > 0 && t.forbidden == t.samples {
+		return problem(t.firstError)
+	}
+	for _, v := range t.all.values {
+		if name := v.definition.Name; t.forbiddenScores[name] > 0 && v.counts.Scored == 0 {
+			return problem(t.firstScoreError[name])
+		}
+	}
+	return nil
 }

@@ -22,6 +22,17 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 	if run.Refused > 0 {
 		add("the provider refused %d of %d samples; what it returned was scored", run.Refused, run.Samples)
 	}
+	if t.unanswered > 0 {
+		add("%d of %d outputs had no answer: they were empty, or held only thoughts; they were scored all the same", t.unanswered, run.Samples)
+	}
+	if t.endings.Count > 0 {
+		add("%d of %d outputs had an unknown ending (%s), so they may be cut short; they were scored as they came",
+			t.endings.Count, run.Samples, t.endings.List())
+	}
+	if t.thinking > 0 && j.Suite.LooksForThoughts() {
+		add("a metric names a tag of thoughts, but the thoughts of %d outputs were taken out before scoring; "+
+			"to score outputs with their tags, set keep_thoughts: true", t.thinking)
+	}
 	if t.masked > 0 {
 		add("%d of %d outputs held the value of a secret variable, and were scored with [hidden] in its place", t.masked, run.Samples)
 	}

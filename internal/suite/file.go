@@ -21,6 +21,7 @@ type File struct {
 	JudgeModel     string                     `json:"judge_model,omitempty" doc:"Best from another family than the model. Default: claude-opus-4-6."`
 	Cache          string                     `json:"cache,omitempty" enum:"none,judge,all" doc:"Which replies are kept across runs. Default: judge."`
 	MaxErrorRate   float64                    `json:"max_error_rate,omitzero" min:"0" max:"1" doc:"Beyond this share of errors a run is incomplete. Default: 0.02."`
+	KeepThoughts   bool                       `json:"keep_thoughts,omitzero" doc:"Score each output with the <think> block or the like that it begins with."`
 	Providers      map[string]model.Provider  `json:"providers,omitempty" doc:"Your own servers, and settings for built-in providers, by the name before a model's slash."`
 	Prices         map[string]model.Price     `json:"prices,omitempty" doc:"USD per million tokens, by model."`
 	Variants       map[string]target.Settings `json:"variants,omitempty" doc:"Other models, targets, prompts or params to try, by name."`

@@ -43,8 +43,12 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 	}
 	one, err := online.ReadSample(stored)
 	result := eval.Result{Scores: one.Scores, Notes: one.Notes, Output: eval.Output{
-		Text: one.Output, ToolCalls: one.ToolCalls, Tokens: one.Tokens, LatencyMS: one.LatencyMS, CostUSD: one.CostUSD,
+		Text: one.Output, ToolCalls: one.ToolCalls, LatencyMS: one.LatencyMS, CostUSD: one.CostUSD,
+		Tokens: one.Tokens, InputTokens: one.InputTokens, OutputTokens: one.OutputTokens,
 	}}
+	if own := s.own(m.Suite); own == nil || !own.KeepThoughts {
+		result.SeparateThoughts()
+	}
 	p := &samplePage{
 		Sample: one, Suite: m.Suite, Back: place{path: "/production"}.with("suite", m.Suite).String(), Added: query.Has("added"),
 		Question: newQuestion(one.Input, one.Fields["expected"], one.Context), Answer: draws{results: []eval.Result{result}}.answers(m.Definitions)[0],
@@ -93,4 +97,12 @@ func (s *site) addToDataset(one online.Sample, expected string) error {
 		return fmt.Errorf("%s already has a case with this input", s.Suite.Dataset)
 	}
 	return err
+}
+
+// KnownTokens returns the answer's tokens, or 0, which a page leaves out, where they were not all counted.
+func (a answer) KnownTokens() int {
+	if total, _, _ := a.TokenCounts(); total != nil {
+		return *total
+	}
+	return 0
 }
