@@ -136,7 +136,7 @@ func (a *app) scoreLabelled(ctx context.Context, c *calibration, subject calibra
 			return nil, err
 		}
 	}
-	scorer := runner.NewScorer(c.judging.suite.Metrics)
+	scorer := runner.NewScorer(c.judging.suite.Metrics, c.judging.suite.KeepThoughts)
 	_, err = a.consult(ctx, c, planned, func(asker model.Asker, progress func(done, total int)) (err error) {
 		how := runner.Scoring{Asker: asker, Unfiltered: true, SkipUnmet: true, Only: []string{subject.Name}}
 		items, err = verdict.All(ctx, tasks, c.judging.suite.MaxConcurrency, progress, func(ctx context.Context, t toScore) (calibrate.Item, error) {

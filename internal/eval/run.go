@@ -82,6 +82,12 @@ const (
 	RecordedTarget TargetKind = "recorded" // the dataset's own output field
 )
 
+// What a run did with the thoughts that an output's text begins with.
+const (
+	ThoughtsApart = "apart"
+	ThoughtsKept  = "kept"
+)
+
 // Setup is what was run, in enough detail to say what changed between two runs.
 type Setup struct {
 	Kind         TargetKind     `json:"kind"`
@@ -92,6 +98,8 @@ type Setup struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Commit is the git commit checked out when an application was called. It is a hint for people, and decides no result.
 	Commit string `json:"commit,omitempty"`
+	// Thoughts is ThoughtsApart or ThoughtsKept. It is empty in a run of a version that scored every output as it came.
+	Thoughts string `json:"thoughts,omitempty"`
 	// DatasetHash covers the ids and content of the cases that ran.
 	DatasetHash string   `json:"dataset_hash,omitempty"`
 	Repeats     int      `json:"repeats"`

@@ -1,5 +1,7 @@
 package eval
 
+import "slices"
+
 // Role is the part that a model call plays in a run.
 type Role string
 
@@ -59,4 +61,9 @@ func Total(usage []Usage) (tokens int, costUSD *float64) {
 		return tokens, nil
 	}
 	return tokens, &cost
+}
+
+// AllCounted reports whether the tokens that Total gives are all that were spent, as far as usage shows.
+func AllCounted(usage []Usage) bool {
+	return !slices.ContainsFunc(usage, func(u Usage) bool { return u.UncountedCalls > 0 || u.Calls > 0 && u.InputTokens+u.OutputTokens == 0 })
 }

@@ -77,7 +77,7 @@ func Decide(ctx context.Context, in Input) (*Report, error) {
 	}
 	d := &decision{Input: in, report: newReport(in)}
 	for _, step := range []func(context.Context) error{
-		d.matchCases, d.planChecks, d.rescoreBaseline, d.firstLook, d.checkMustPass, d.askAgain,
+		d.matchCases, d.planChecks, d.rereadBaseline, d.rescoreBaseline, d.firstLook, d.checkMustPass, d.askAgain,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err

@@ -54,7 +54,9 @@ func points(view report.View) ([]byte, error) {
 	start(&e, "assay_run", "", run)
 	count("cases", run.Cases)
 	count("errors", run.Errors)
-	count("tokens", run.TotalTokens)
+	if eval.AllCounted(run.Usage) {
+		count("tokens", run.TotalTokens)
+	}
 	number("cost_usd", run.EstimatedCostUSD)
 	number("duration_seconds", &run.DurationSeconds)
 	if view.Gate != nil {

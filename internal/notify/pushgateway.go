@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/push"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -33,7 +34,9 @@ func Pushgateway(ctx context.Context, address string, view report.View) error {
 	gauge("info", "What the newest run tested.", new(1.0), prometheus.Labels{"model": run.Model})
 	gauge("cases", "Cases in the newest run.", new(float64(run.Cases)), nil)
 	gauge("cost_usd", "What the newest run cost; absent if unknown.", run.EstimatedCostUSD, nil)
-	gauge("tokens", "Tokens that the newest run spent.", new(float64(run.TotalTokens)), nil)
+	if eval.AllCounted(run.Usage) {
+		gauge("tokens", "Tokens that the newest run spent.", new(float64(run.TotalTokens)), nil)
+	}
 	gauge("duration_seconds", "How long the newest run took.", &run.DurationSeconds, nil)
 	if view.Gate != nil {
 		gauge("gate_passed", "1 if the newest run passed its gate.", new(map[bool]float64{true: 1}[view.Gate.Passed]), nil)

@@ -35,7 +35,7 @@ type scoring struct {
 // newScoring finds what would fail every event, such as a missing key. The error is an eval.Problems.
 func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*scoring, error) {
 	sc := &scoring{
-		suite: s, store: o.Env.Store, log: o.Log, meters: m, scorer: runner.NewScorer(s.Metrics),
+		suite: s, store: o.Env.Store, log: o.Log, meters: m, scorer: runner.NewScorer(s.Metrics, s.KeepThoughts),
 		timeout: o.workTimeout(), stack: newStack(o, s, m),
 	}
 	var problems eval.Problems

@@ -33,7 +33,13 @@ func Bill(usage []eval.Usage, savings []eval.Saving) string {
 	} else if uncounted > 0 {
 		text += " (the provider counted no tokens for " + Count(uncounted, "call") + ")"
 	}
-	text += fmt.Sprintf(": %s, %s.", Count(calls, "call"), Count(tokens, "token"))
+	spent := Count(tokens, "token")
+	if whole := eval.AllCounted(usage); !whole && tokens == 0 {
+		spent = "tokens unknown"
+	} else if !whole {
+		spent = "at least " + spent
+	}
+	text += fmt.Sprintf(": %s, %s.", Count(calls, "call"), spent)
 	var saved []string
 	for _, s := range savings {
 		if s.Calls > 0 || s.CostUSD != nil && *s.CostUSD != 0 {

@@ -29,7 +29,7 @@ func WriteBaseline(path string, run *eval.Run) error {
 
 func lean(r eval.Result) eval.Result {
 	full := r
-	r.Prompt, r.InputTokens, r.OutputTokens, r.Notes = "", 0, 0, nil
+	r.Prompt, r.Output, r.Notes = "", r.Lean(), nil
 	for name, note := range full.Notes {
 		if note.Status == eval.Scored {
 			note.Reason = ""

@@ -48,11 +48,11 @@ func (j *Job) knownSample(ctx context.Context, t *task) (*eval.Sample, bool) {
 	case j.kind() == eval.RecordedTarget:
 		output, _, err := j.target.Answer(ctx, target.Call{Case: t.c, Draw: t.index})
 		sample.Output = output
-		return sample, err == nil
+		return j.scorer.read(sample), err == nil
 	default:
 		return sample, false
 	}
-	return sample, true
+	return j.scorer.read(sample), true
 }
 
 // plan lists the metrics' calls for a sample. Where the output is known, the

@@ -24,7 +24,7 @@ type Helper struct {
 // It refuses a target or metric whose files here differ from those of the run.
 // config gives the way to the models, and the run's journal.
 func NewHelper(s *suite.Suite, run *eval.Run, config layers.Config) (*Helper, error) {
-	j := &Job{Suite: s, scorer: NewScorer(s.Metrics), Options: Options{Repeats: run.Setup.Repeats, NoJudge: run.Setup.NoJudge}}
+	j := &Job{Suite: s, scorer: NewScorer(s.Metrics, s.KeepThoughts), Options: Options{Repeats: run.Setup.Repeats, NoJudge: run.Setup.NoJudge}}
 	h := &Helper{job: j, stack: layers.New(config)}
 	var problems eval.Problems
 	differs := func(at eval.Position, what string) {

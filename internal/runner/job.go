@@ -62,11 +62,12 @@ type Job struct {
 // Prepare reads the dataset once and checks every case against the target and
 // the metrics. It makes no call. The error lists every problem found.
 func Prepare(s *suite.Suite, options Options) (*Job, error) {
-	j := &Job{Suite: s, Options: options, scorer: NewScorer(s.Metrics), judged: map[*metric.Built]bool{}}
+	j := &Job{Suite: s, Options: options, scorer: NewScorer(s.Metrics, s.KeepThoughts), judged: map[*metric.Built]bool{}}
 	j.Options.Repeats = max(1, options.Repeats)
 	var problems eval.Problems
 	if options.Outputs != nil {
 		j.outputs = byCase(options.Outputs.Results)
+		problems = j.checkOutputs()
 		j.Options.Repeats = max(1, options.Outputs.Setup.Repeats)
 	} else {
 		var err error
@@ -139,6 +140,7 @@ func (j *Job) Header() *eval.Run {
 		run.Model, run.Setup = j.target.Describe()
 	}
 	setup := &run.Setup
+	setup.Thoughts = j.scorer.thoughts()
 	setup.DatasetHash, setup.Repeats, setup.Model = j.datasetHash, o.Repeats, o.Model
 	setup.Tags, setup.Limit, setup.NoJudge = o.Tags, o.Limit, o.NoJudge
 	for _, m := range s.Metrics {

@@ -26,7 +26,7 @@ func (x *Execution) Score(ctx context.Context) error {
 	run.Warnings = append(x.job.warn(run, t), x.resumeWarnings()...)
 	x.Worst = t.worst.Results()
 	if excess := t.excess(x.job.Suite.MaxErrorRate); err == nil && excess != "" {
-		err = fmt.Errorf("%w: %s", ErrTooManyErrors, excess)
+		err = cmp.Or(t.denied(), fmt.Errorf("%w: %s", ErrTooManyErrors, excess))
 	}
 	switch {
 	case err == nil:
@@ -122,6 +122,9 @@ func (x *Execution) produce(ctx context.Context, t *task, how Scoring) (eval.Res
 	}
 	if x.earlier != nil {
 		result, found, err := x.earlier.find(t.c, t.index)
+		if err == nil && found && !result.Errored() && x.correctReading(&result) {
+			return x.rescore(ctx, t.c, result, how)
+		}
 		if t.reused = found && !result.Errored(); err != nil || t.reused {
 			return result, err
 		}

@@ -79,7 +79,7 @@ func (x *Execution) resumeWarnings() []string {
 // recipe identifies all that decides a case's result.
 func recipe(run *eval.Run) string {
 	s := run.Setup
-	parts := []any{run.Model, s.Kind, s.SystemPrompt, s.Prompt, s.Params, s.Fingerprint, s.NoJudge, s.OutputsOf}
+	parts := []any{run.Model, s.Kind, s.SystemPrompt, s.Prompt, s.Params, s.Fingerprint, s.NoJudge, s.OutputsOf, s.Thoughts == eval.ThoughtsKept}
 	for _, d := range run.Definitions {
 		parts = append(parts, d.Name, d.Fingerprint, d.Audit)
 	}

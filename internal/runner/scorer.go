@@ -17,13 +17,14 @@ import (
 
 // Scorer scores samples with a suite's metrics. It is safe for concurrent use.
 type Scorer struct {
-	metrics []*metric.Built
-	slicers map[*metric.Built]*slicer
+	metrics      []*metric.Built
+	slicers      map[*metric.Built]*slicer
+	keepThoughts bool
 }
 
-// NewScorer returns a scorer over metrics, which the caller closes.
-func NewScorer(metrics []*metric.Built) *Scorer {
-	s := &Scorer{metrics: metrics, slicers: map[*metric.Built]*slicer{}}
+// NewScorer returns a scorer over metrics, which the caller closes. keepThoughts is the suite's setting.
+func NewScorer(metrics []*metric.Built, keepThoughts bool) *Scorer {
+	s := &Scorer{metrics: metrics, keepThoughts: keepThoughts, slicers: map[*metric.Built]*slicer{}}
 	for _, m := range metrics {
 		if whole, ok := m.Metric.(metric.SliceScorer); ok {
 			s.slicers[m] = newSlicer(whole)
@@ -58,6 +59,7 @@ type step struct {
 // required one failed, the judges. A metric that fails gives errored scores;
 // the error is only ever one that model.Halts.
 func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, how Scoring) (eval.Result, error) {
+	sample = s.read(sample)
 	result := eval.NewResult(sample)
 	in := &metric.Input{Sample: sample, Asker: how.Asker, Earlier: &result, Unfiltered: how.Unfiltered, Spared: how.Spared}
 	var barred *eval.Note // why no judge may see this sample

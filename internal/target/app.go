@@ -131,7 +131,7 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 // clean makes an output fit for a run file: valid text, with no credential in it.
 func (a *application) clean(o *eval.Output) {
 	clean := func(text string) string { return a.secrets.Output(strings.ToValidUTF8(text, "\uFFFD")) }
-	o.Text = clean(o.Text)
+	o.Text, o.Thoughts, o.UnknownEnding = clean(o.Text), clean(o.Thoughts), clean(o.UnknownEnding)
 	for i := range o.Context {
 		o.Context[i] = clean(o.Context[i])
 	}

@@ -30,11 +30,12 @@ func (s *scorer) promptfooContext(in *metric.Input) map[string]any {
 	if in.Earlier != nil && in.Earlier.Prompt != "" {
 		prompt = in.Earlier.Prompt
 	}
+	total, input, output := in.TokenCounts()
 	context := map[string]any{
 		"prompt": prompt, "vars": vars, "test": map[string]any{"vars": vars, "description": in.Case.Fields["notes"]},
 		"providerResponse": map[string]any{
 			"output": in.Text, "cost": in.CostUSD, "latencyMs": in.LatencyMS,
-			"tokenUsage": map[string]int{"total": in.Tokens, "prompt": in.InputTokens, "completion": in.OutputTokens},
+			"tokenUsage": map[string]*int{"total": total, "prompt": input, "completion": output},
 		},
 	}
 	if s.Config != nil {

@@ -151,9 +151,10 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 func (s *scorer) sample(in *metric.Input) map[string]any {
 	sample := maps.Clone(in.Case.Fields)
 	delete(sample, "label") // a scorer that is being calibrated must not see the verdict
+	tokens, _, _ := in.TokenCounts()
 	maps.Copy(sample, map[string]any{
 		"id": in.Case.ID, "output": in.Text, "context": append([]string{}, in.Context...), "tool_calls": append([]eval.ToolCall{}, in.ToolCalls...),
-		"latency_ms": in.LatencyMS, "first_token_ms": in.FirstTokenMS, "cost_usd": in.CostUSD, "tokens": in.Tokens,
+		"latency_ms": in.LatencyMS, "first_token_ms": in.FirstTokenMS, "cost_usd": in.CostUSD, "tokens": tokens,
 	})
 	if s.Config != nil {
 		sample["config"] = s.Config

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/assay/assay/internal/eval"
 )
 
 // Findings is what a stack's calls have shown of the providers' limits, by model. It travels between processes as JSON.
@@ -14,6 +16,8 @@ type Findings struct {
 	// Traffic is empty until a call is refused, and then has every model that was asked.
 	Traffic     map[string]Traffic    `json:"traffic,omitempty"`
 	Truncations map[string]Truncation `json:"truncations,omitempty"`
+	// Endings counts the judges' replies that had an unknown ending.
+	Endings map[string]eval.Endings `json:"endings,omitempty"`
 }
 
 // Traffic counts the live attempts at one model.
@@ -39,7 +43,7 @@ func (t Traffic) measuredCalls() int {
 func (s *Stack) Findings() Findings {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := Findings{Traffic: map[string]Traffic{}, Truncations: maps.Clone(s.truncations)}
+	f := Findings{Traffic: map[string]Traffic{}, Truncations: maps.Clone(s.truncations), Endings: maps.Clone(s.endings)}
 	refused := false
 	for name, r := range s.routes {
 		r.pace.mu.Lock()
@@ -62,6 +66,12 @@ func (f *Findings) Add(other Findings) {
 	if f.Truncations == nil {
 		f.Truncations = map[string]Truncation{}
 	}
+	if f.Endings == nil {
+		f.Endings = map[string]eval.Endings{}
+	}
+	for name, more := range other.Endings {
+		addEndings(f.Endings, name, more)
+	}
 	for name, more := range other.Traffic {
 		t := f.Traffic[name]
 		sum := Traffic{more.Provider, t.Accepted + more.Accepted, t.Refused + more.Refused, t.PerMinute + more.PerMinute, false}
@@ -79,7 +89,7 @@ func (f *Findings) Add(other Findings) {
 	}
 }
 
-// Warnings tells of each model that was throttled or read only part of a prompt, and what to do about it.
+// Warnings tells of each model that was throttled, read only part of a prompt, or judged with an unknown ending.
 func (f Findings) Warnings() (warnings []string) {
 	for _, name := range slices.Sorted(maps.Keys(f.Traffic)) {
 		t := f.Traffic[name]
@@ -103,6 +113,11 @@ func (f Findings) Warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("%s counted %d input tokens for a prompt of at least %d, "+
 			"so it probably read only part of it; "+
 			"raise the server's context window (for Ollama, set OLLAMA_CONTEXT_LENGTH) and run again", name, t.Counted, t.AtLeast))
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Endings)) {
+		e := f.Endings[name]
+		warnings = append(warnings, fmt.Sprintf("%d replies of the judge %s had an unknown ending (%s), so they may be cut short; "+
+			"they were read as they came", e.Count, name, e.List()))
 	}
 	return warnings
 }

@@ -77,6 +77,8 @@ type Stack struct {
 	flights map[string]*flight
 	// truncations is by model.
 	truncations map[string]Truncation
+	// endings is by model, for judges. A target's are on its results.
+	endings map[string]eval.Endings
 }
 
 // New returns a stack. It dials a model when that is first checked or asked.
@@ -92,7 +94,7 @@ func New(config Config) *Stack {
 			waiting: map[string]*item{}, failed: map[string]error{}, tries: map[string]int{}, limits: map[string]*enqueuedLimit{},
 		},
 		routes: map[string]*route{}, paces: map[string]*pace{}, flights: map[string]*flight{},
-		truncations: map[string]Truncation{},
+		truncations: map[string]Truncation{}, endings: map[string]eval.Endings{},
 	}
 }
 
@@ -189,7 +191,7 @@ func (s *Stack) Ask(ctx context.Context, request model.Request) (model.Reply, er
 		if first {
 			defer s.leave(c.key, f)
 			if f.reply, f.err = s.answer(ctx, c); f.err == nil {
-				f.err = s.noteTruncation(ctx, c, &f.reply)
+				f.err = errors.Join(s.noteTruncation(ctx, c, &f.reply), s.noteEnding(ctx, c, &f.reply))
 			}
 			f.shared = ctx.Err() == nil && !errors.Is(f.err, model.ErrPending)
 			return f.reply, f.err

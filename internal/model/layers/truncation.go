@@ -102,7 +102,10 @@ func (s *Stack) keepWorst(found *Truncation) bool {
 	return worse
 }
 
-// RestoreTruncations takes up what the journal's earlier processes found.
+// RestoreTruncations reads what the journal's earlier processes found of prompts and replies that may have been cut.
 func (s *Stack) RestoreTruncations(ctx context.Context) error {
+	if err := each(ctx, s.config.Journal, endingPrefix, s.countEnding); err != nil {
+		return err
+	}
 	return each(ctx, s.config.Journal, truncationPrefix, func(found *Truncation) { s.keepWorst(found) })
 }

@@ -37,7 +37,10 @@ type Event struct {
 
 // OnlyCallsTools reports whether the model asked for tools and said nothing:
 // a step on the way to an answer, which has no text to score.
-func (e *Event) OnlyCallsTools() bool { return e.Output == "" && len(e.ToolCalls) > 0 }
+func (e *Event) OnlyCallsTools() bool {
+	_, answer := eval.SplitThoughts(e.Output)
+	return answer == "" && len(e.ToolCalls) > 0
+}
 
 // CaseFields returns the question that the event put, as a new dataset row.
 func (e *Event) CaseFields() map[string]any {
