@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/push"
@@ -41,13 +40,22 @@ func Pushgateway(ctx context.Context, address string, view report.View) error {
 	if view.Gate != nil {
 		gauge("gate_passed", "1 if the newest run passed its gate.", new(map[bool]float64{true: 1}[view.Gate.Passed]), nil)
 	}
-	pusher := push.New(address, "assay").Client(client).Gatherer(registry).Grouping("suite", run.Suite)
+	// The library quotes its URL in errors, so the login goes apart from it.
+	server, err := url.Parse(address)
+	if err != nil {
+		return withoutURL(err)
+	}
+	login := server.User
+	server.User = nil
+	pusher := push.New(server.String(), "assay").Client(client).Gatherer(registry).Grouping("suite", run.Suite)
+	if password, _ := login.Password(); login != nil {
+		pusher = pusher.BasicAuth(login.Username(), password)
+	}
 	if run.Variant != "" {
 		pusher = pusher.Grouping("variant", run.Variant)
 	}
-	err := pusher.PushContext(ctx)
-	if parsed, parseErr := url.Parse(address); err != nil && parseErr == nil && parsed.User != nil {
-		return errors.New(strings.ReplaceAll(withoutURL(err).Error(), parsed.User.String(), "[redacted]"))
+	if err := pusher.PushContext(ctx); err != nil {
+		return errors.New(request{url: address}.excerpt(withoutURL(err).Error()))
 	}
-	return withoutURL(err)
+	return nil
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/retryafter"
+	"github.com/assay/assay/internal/secret"
 )
 
 const (
@@ -34,6 +35,8 @@ type request struct {
 	header      http.Header
 	body        []byte
 	secret      string
+	// webhook is set if the path of url is a password.
+	webhook bool
 }
 
 // refusal is a server's answer other than success.
@@ -80,13 +83,26 @@ func (r request) once(ctx context.Context) ([]byte, http.Header, error) {
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, largestBody))
 	if response.StatusCode/100 != 2 {
-		message := strings.TrimSpace(string(body))
-		if len(r.secret) > 1 {
-			message = strings.ReplaceAll(message, r.secret, "[redacted]")
-		}
-		err = &refusal{response.StatusCode, report.Clip(report.OneLine(message), 300)}
+		err = &refusal{response.StatusCode, r.excerpt(string(body))}
 	}
 	return body, response.Header, err
+}
+
+// excerpt gives the start of what a server said, without the request's credentials.
+func (r request) excerpt(said string) string {
+	var sent secret.Set
+	if address, err := url.Parse(r.url); err == nil {
+		sent.AddURL(address)
+	}
+	if r.webhook {
+		sent.AddWebhook(r.url)
+	}
+	sent.AddCredential(r.header.Get("Authorization"))
+	sent.AddCredential(r.secret)
+	if said = sent.Message(said); len(r.secret) > 1 {
+		said = strings.ReplaceAll(said, r.secret, secret.Mask) // The set passes over a short one.
+	}
+	return report.Clip(report.OneLine(strings.TrimSpace(said)), 300)
 }
 
 // withoutURL drops the URL from an error, since a webhook's URL is its password.
@@ -105,7 +121,7 @@ func Webhook(ctx context.Context, address string, payload any) error {
 	}
 	call := request{method: http.MethodPost, url: address, header: http.Header{"Content-Type": {"application/json"}}, body: body}
 	if parsed, err := url.Parse(address); err == nil {
-		call.secret = parsed.RequestURI()
+		call.secret, call.webhook = parsed.RequestURI(), true
 	}
 	_, _, err = call.send(ctx)
 	return err

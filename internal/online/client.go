@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/secret"
 )
 
 // Fetch asks the server at base for /v1/samples with a query. The error is an
@@ -26,12 +27,14 @@ func Fetch(ctx context.Context, base, token string, query url.Values) (Page, err
 	if err != nil {
 		return Page{}, err
 	}
-	if token != "" {
+	var sent secret.Set
+	sent.AddURL(address)
+	if sent.AddCredential(token); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := (&http.Client{Timeout: time.Minute}).Do(request)
 	if err != nil {
-		return Page{}, cmp.Or[error](ctx.Err(), eval.Problem{Cause: fmt.Sprintf("cannot reach the server: %v", err), Fix: fixAddress})
+		return Page{}, cmp.Or[error](ctx.Err(), eval.Problem{Cause: "cannot reach the server: " + sent.Message(err.Error()), Fix: fixAddress})
 	}
 	defer response.Body.Close()
 	var body struct {
@@ -44,9 +47,9 @@ func Fetch(ctx context.Context, base, token string, query url.Values) (Page, err
 	case response.StatusCode == http.StatusUnauthorized:
 		return Page{}, eval.Problem{Cause: address.Host + " needs its token", Fix: "set ASSAY_TOKEN to the server's"}
 	case response.StatusCode >= http.StatusInternalServerError:
-		return Page{}, fmt.Errorf("%s answered %s %s", address.Host, response.Status, body.Error)
+		return Page{}, fmt.Errorf("%s answered %s %s", address.Host, response.Status, sent.Message(body.Error))
 	case body.Error != "":
-		return Page{}, eval.Problem{Cause: body.Error}
+		return Page{}, eval.Problem{Cause: sent.Message(body.Error)}
 	case err != nil || body.Samples == nil:
 		return Page{}, eval.Problem{Cause: fmt.Sprintf("%s answered %s, with no samples", address.Host, response.Status), Fix: fixAddress}
 	}

@@ -1,13 +1,10 @@
-// Package secret keeps the keys that assay hands to a server or a program out
-// of whatever comes back from it. It finds a secret only where that is spelled
-// whole: as it is, in a URL or in JSON.
+// Package secret keeps the credentials that assay hands to a server or a program
+// out of whatever comes back from it. It finds a secret only where that is
+// written whole, though with any of the usual escapes.
 package secret
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -20,101 +17,133 @@ import (
 // Mask stands where a secret was.
 const Mask = "[hidden]"
 
-// shortest keeps the placeholders that local servers are given, such as "none",
-// from blanking ordinary words.
-const shortest = 8
-
-var (
-	reference      = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) })
-	credentialName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|auth|authorization|credentials?|cookie|signature|^sig|dsn)($|[^a-z])`)
-	})
+const (
+	// shortest keeps the placeholders that local servers are given, such as "none", from blanking ordinary words.
+	shortest = 8
+	// shortestPassword is lower, for errors only, since people do choose short passwords.
+	shortestPassword = 6
+	// shortestPart is the least that a word or line of a credential needs, to be hidden in errors by itself.
+	shortestPart = 12
+	// keptTokens is how many replaced tokens stay hidden, for the calls that still carry them.
+	keptTokens = 8
 )
 
-// Named reports whether a variable's or header's name is that of a credential.
-func Named(name string) bool { return credentialName().MatchString(name) }
+// scope says where a value is hidden.
+type scope int
 
-// keptTokens is how many replaced tokens stay hidden, for the calls that still carry them.
-const keptTokens = 8
+const (
+	nowhere scope = iota
+	// inErrors leaves a value in outputs, where hiding it would change scores.
+	inErrors
+	everywhere
+)
 
 // Set is the values that were handed out. The zero value is ready. Only AddToken may change it once it is shared.
 type Set struct {
-	// credentials are hidden everywhere. settings are the other values: hidden
-	// in errors, but left in outputs, where hiding would change scores.
-	credentials, settings []string
+	// values is longest first, so that no secret is broken up by another inside it.
+	values []*value
 
 	mu sync.RWMutex
-	// tokens has the latest short-lived credentials, and tokenSpellings each form of them.
-	tokens, tokenSpellings []string
+	// tokens has the latest short-lived credentials, the oldest first.
+	tokens []*value
 }
 
-// Add remembers a value, as a credential if its name is that of one.
-func (s *Set) Add(name, value string) {
-	if Named(name) {
-		s.AddCredential(value)
-	} else {
-		s.settings = withSpellings(s.settings, value)
+// Add remembers a value that a suite passes on. It is hidden in errors, and in outputs too if it is or holds a credential.
+func (s *Set) Add(name, text string) { s.remember(text, max(inErrors, s.inspect(name, text))) }
+
+// AddVariable remembers an inherited variable or a header, if it may be or hold a credential.
+func (s *Set) AddVariable(name, text string) {
+	if name != "PWD" && name != "OLDPWD" {
+		s.remember(text, s.inspect(name, text))
 	}
+}
+
+// AddHeader is Add for a header that a suite keeps out of its own text, which suggests a credential whatever its name.
+func (s *Set) AddHeader(name, text string) {
+	s.remember(text, max(s.inspect(name, text), byValue(strings.TrimSpace(text))))
 }
 
 // AddCredential remembers a value that must appear nowhere.
-func (s *Set) AddCredential(value string) { s.credentials = withSpellings(s.credentials, value) }
+func (s *Set) AddCredential(text string) { s.remember(text, everywhere) }
 
 // AddToken remembers a credential that is replaced from time to time. It is safe for concurrent use.
-func (s *Set) AddToken(value string) {
+func (s *Set) AddToken(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if slices.Contains(s.tokens, value) {
-		return
-	}
-	s.tokens, s.tokenSpellings = append(s.tokens[max(0, len(s.tokens)+1-keptTokens):], value), nil
-	for _, token := range s.tokens {
-		s.tokenSpellings = withSpellings(s.tokenSpellings, token)
+	if len(text) >= shortest && !slices.ContainsFunc(s.tokens, func(v *value) bool { return v.text == text }) {
+		s.tokens = append(s.tokens[max(0, len(s.tokens)+1-keptTokens):], newValue(text, everywhere))
 	}
 }
 
-// withSpellings keeps the list longest first, so that no secret is broken up by another inside it.
-func withSpellings(list []string, value string) []string {
-	// A server may echo "Bearer abc" without its scheme.
-	_, token, _ := strings.Cut(value, " ")
-	for _, form := range []string{value, token} {
-		if len(form) >= shortest {
-			quoted, _ := json.Marshal(form)
-			list = append(list, form, url.QueryEscape(form), string(quoted[1:len(quoted)-1]), strings.ReplaceAll(form, "/", `\/`))
+// remember adds a value, and the parts of it that may be echoed alone.
+func (s *Set) remember(text string, where scope) {
+	if text = strings.TrimSpace(text); where == nowhere || len(text) < shortest {
+		return
+	}
+	if isPlaceholder(text) {
+		where = inErrors
+	}
+	s.insert(text, where)
+	if words := strings.Fields(text); where == everywhere && len(words) > 1 {
+		s.addAuthorization(words)
+		// A long error is cut at a space, and Node prints each line of a text apart.
+		for _, word := range words {
+			if len(word) >= shortestPart {
+				s.insert(word, inErrors)
+			}
 		}
 	}
-	slices.SortFunc(list, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return slices.Compact(list)
+}
+
+func (s *Set) insert(text string, where scope) {
+	at, found := slices.BinarySearchFunc(s.values, text, func(v *value, text string) int {
+		if len(v.text) != len(text) {
+			return len(text) - len(v.text)
+		}
+		return strings.Compare(v.text, text)
+	})
+	if !found {
+		s.values = slices.Insert(s.values, at, newValue(text, where))
+	}
+	s.values[at].scope = max(s.values[at].scope, where)
+}
+
+var reference = pattern(`\$\{\w+\}`)
+
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
 // Expand fills in each ${NAME} of a value from the environment, and remembers
 // what it filled in. Its error is an eval.Problem.
-func (s *Set) Expand(value string) (expanded string, err error) {
-	expanded = reference().ReplaceAllStringFunc(value, func(match string) string {
+func (s *Set) Expand(text string) (expanded string, err error) {
+	expanded = reference().ReplaceAllStringFunc(text, func(match string) string {
 		name := match[2 : len(match)-1]
 		found, ok := os.LookupEnv(name)
 		if !ok {
 			err = eval.Problem{Cause: fmt.Sprintf("the environment variable %s is not set", name), Fix: "export " + name}
 		}
-		s.Add(name, strings.TrimSpace(found))
+		s.Add(name, found)
 		return found
 	})
 	return expanded, err
 }
 
 // Output hides the credentials in an output.
-func (s *Set) Output(text string) string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return hide(hide(text, s.tokenSpellings), s.credentials)
-}
+func (s *Set) Output(text string) string { return s.hide(text, everywhere) }
 
 // Message hides every remembered value in the text of an error.
-func (s *Set) Message(text string) string { return hide(s.Output(text), s.settings) }
+func (s *Set) Message(text string) string { return s.hide(text, inErrors) }
 
-func hide(text string, secrets []string) string {
-	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, Mask)
+func (s *Set) hide(text string, least scope) string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, list := range [...][]*value{s.tokens, s.values} {
+		for _, v := range list {
+			if v.scope >= least {
+				text = v.hide(text)
+			}
+		}
 	}
 	return text
 }

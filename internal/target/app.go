@@ -130,15 +130,19 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 
 // clean makes an output fit for a run file: valid text, with no credential in it.
 func (a *application) clean(o *eval.Output) {
-	clean := func(text string) string { return a.secrets.Output(strings.ToValidUTF8(text, "\uFFFD")) }
+	clean := func(text string) string {
+		text = strings.ToValidUTF8(text, "\uFFFD")
+		hidden := a.secrets.Output(text)
+		o.Masked = o.Masked || hidden != text
+		return hidden
+	}
 	o.Text, o.Thoughts, o.UnknownEnding = clean(o.Text), clean(o.Thoughts), clean(o.UnknownEnding)
 	for i := range o.Context {
 		o.Context[i] = clean(o.Context[i])
 	}
 	for i := range o.ToolCalls {
-		if arguments := &o.ToolCalls[i].Arguments; len(*arguments) > 0 {
-			*arguments = toolArguments(clean(string(*arguments)))
-		}
+		call := &o.ToolCalls[i]
+		call.ID, call.Name, call.Arguments = clean(call.ID), clean(call.Name), toolArguments(clean(string(call.Arguments)))
 	}
 }
 

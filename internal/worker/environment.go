@@ -19,9 +19,8 @@ type Secrets struct{ secret.Set }
 // along with the credentials that a process inherits. Its error is an eval.Problems.
 func (s *Secrets) Environment(env map[string]string) ([]string, error) {
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); secret.Named(name) {
-			s.Add(name, value)
-		}
+		name, value, _ := strings.Cut(entry, "=")
+		s.AddVariable(name, value)
 	}
 	var (
 		entries  []string

@@ -5,7 +5,6 @@ package host
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -111,24 +110,16 @@ func (h *Host) readURL() error {
 	if err != nil {
 		return fmt.Errorf("the base URL of provider %q is malformed", e.ProviderName)
 	}
+	h.Secrets.AddURL(base)
 	if base.User != nil {
 		password, _ := base.User.Password()
-		login := base64.StdEncoding.EncodeToString([]byte(base.User.Username() + ":" + password))
-		h.Secrets.AddCredential(cmp.Or(password, base.User.Username()))
-		h.Secrets.AddCredential(login)
-		h.Header.Set("Authorization", "Basic "+login)
-	}
-	query := base.Query()
-	for name := range query {
-		if secret.Named(name) {
-			h.Secrets.AddCredential(query.Get(name))
-		}
+		(&http.Request{Header: h.Header}).SetBasicAuth(base.User.Username(), password)
 	}
 	// The variables of some services, such as GROQ_BASE_URL, name only the machine.
 	if usual, err := url.Parse(e.DefaultURL); err == nil && strings.Trim(base.Path, "/") == "" && e.ProviderName != "openai" {
 		base.Path = usual.Path
 	}
-	h.Query, base.RawQuery, base.User, base.Fragment = query.Encode(), "", nil, ""
+	h.Query, base.RawQuery, base.User, base.Fragment = base.Query().Encode(), "", nil, ""
 	h.BaseURL = strings.TrimRight(base.String(), "/")
 	// People paste the address of a whole call.
 	for _, call := range [...]string{"/chat/completions", "/responses", "/messages"} {
@@ -155,13 +146,16 @@ func (h *Host) readHeaders() error {
 		for line := range strings.Lines(os.Getenv(strings.ToUpper(e.ProviderName) + "_CUSTOM_HEADERS")) {
 			name, value, _ := strings.Cut(line, ":")
 			set(name, value)
+			h.Secrets.AddHeader(name, value)
 		}
 	}
 	var problems eval.Problems
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 		value, err := h.Secrets.Expand(e.Headers[name])
 		problems.Add(eval.Position{}, h.about("header "+name, err))
-		h.Header.Set(name, strings.TrimSpace(value))
+		if h.Header.Set(name, strings.TrimSpace(value)); value != e.Headers[name] {
+			h.Secrets.AddHeader(name, value)
+		}
 	}
 	for name := range h.Header {
 		value := h.Header.Get(name)
@@ -170,9 +164,7 @@ func (h *Host) readHeaders() error {
 				Cause: fmt.Sprintf("header %q of provider %q has a character that HTTP forbids", name, e.ProviderName),
 			})
 		}
-		if secret.Named(name) {
-			h.Secrets.AddCredential(value)
-		}
+		h.Secrets.AddVariable(name, value)
 	}
 	return problems.Err()
 }

@@ -118,7 +118,9 @@ func (h *Host) useTokenCommand() error {
 		command := worker.Command{Args: append([]string{program}, args[1:]...), Dir: e.Dir}
 		printed, _, err := worker.Run(ctx, command, "", credentialTimeout)
 		if err != nil {
-			return "", problem("failed: "+err.Error(), "run it yourself to see why; it may need you to log in")
+			var inherited worker.Secrets
+			_, _ = inherited.Environment(nil) // Only a suite's own variables can be at fault.
+			return "", problem("failed: "+inherited.Message(err.Error()), "run it yourself to see why; it may need you to log in")
 		}
 		// What it printed stays out of the message: it may hold the token.
 		token := strings.TrimPrefix(strings.TrimSpace(string(printed)), "Bearer ")

@@ -1,0 +1,91 @@
+package secret
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	word        = `(\pL\p{Ll}{0,13}|\p{Lu}{1,14}|\p{Lo}+)`
+	capitalized = `\p{Lu}\p{Ll}{1,13}`
+)
+
+// The expressions for names take them as normalName gives them.
+var (
+	// credentialName is a name that may be a credential's: SORT_KEY and AUTH_MODE as well as OPENAI_KEY.
+	credentialName = pattern(`(key|token|secret|pass(w(or)?d|phrase|code)?|pwd|auth|authorization|credentials?|creds|cookie|signature|dsn|` +
+		`(^|_)(sig|pat|pw|jwt)|conn(ection)?_?str(ing)?)s?(_|$)`)
+	// certainName and passwordName are names that leave no doubt.
+	certainName = pattern(`(token|secret|authorization|credentials?|(^|_)(pat|jwt)|` +
+		`(api|access|secret|private|auth|account|master|license|encryption|signing|subscription)_?key)$`)
+	passwordName = pattern(`(pass(w(or)?d|phrase|code)?|pwd|(^|_)pw)$`)
+	// ordinaryName is a name that only sounds like a credential's.
+	ordinaryName = pattern(`(^|_)((sort|partition|group|cache|hash|range|lookup|foreign|object|project|issue|idempotency|public)_?key|` +
+		`(stop|start|end|eos|bos|pad|unk|sep|mask|page)_?token|(by|com|first_|second_|must_)pass)s?(_|$)|` +
+		`_(mode|type|method|provider|domain|region|name|column|field|prefix|file|path|dir|sock|limit|count|rate)$`)
+	// addressName is the name of an address that is private even with no password in it.
+	addressName = pattern(`(database|(^|_)db|postgres(ql)?|mysql|mongo(db)?|redis|amqp|broker)_ur[il]$`)
+	webhookName = pattern(`(web_?|(^|_))hook`)
+	wordStart   = pattern(`([a-z])([A-Z])`)
+
+	// plainValue is one or two words, a sentence, a number or a date.
+	plainValue = pattern(`^(` + word + `([-_.:/]?(` + capitalized + `|v?\d{1,2})|[-_.:/]` + word + `|(,? ` + word + `)*[.!?]?)|[-+]?\d{1,10}([-.:/]\d{1,4})*)$`)
+	// plainAddress is a URL or a path with no login and no query. It is public unless a part of it is generated.
+	plainAddress = pattern(`^(\w+://|[.~]*/)[^?@\s+=]*$`)
+	generated    = pattern(`[[:alnum:]]{16}`)
+)
+
+// Named reports whether a variable's or header's name may be that of a credential.
+func Named(name string) bool {
+	name = normalName(name)
+	return credentialName().MatchString(name) && !ordinaryName().MatchString(name)
+}
+
+// normalName writes X-Api-Key, apiKey and API_KEY_2 as lower-case words with underscores between them.
+func normalName(name string) string {
+	words := strings.FieldsFunc(wordStart().ReplaceAllString(name, "${1}_$2"), func(r rune) bool {
+		return mayBeEscaped(r) || r <= '9'
+	})
+	return strings.ToLower(strings.Join(words, "_"))
+}
+
+// byName says where to hide a value for the sake of its name.
+func byName(name, text string) scope {
+	normal := normalName(name)
+	switch {
+	case addressName().MatchString(normal):
+		return inErrors
+	case !Named(name) || isPath(text):
+		return nowhere
+	case certainName().MatchString(normal) || passwordName().MatchString(normal):
+		return everywhere
+	}
+	return byValue(text)
+}
+
+// byValue decides for a value whose name leaves doubt. A generated key is never a right answer, but a word may well be.
+func byValue(text string) scope {
+	isWords := plainValue().MatchString(text) && !strings.HasPrefix(text, "sk-") && !strings.Contains(strings.ToLower(text), "secret")
+	if isWords || plainAddress().MatchString(text) && !generated().MatchString(text) {
+		return inErrors
+	}
+	return everywhere
+}
+
+// isPath tells where a credential is kept from the credential itself, which may also start with a slash.
+func isPath(text string) bool {
+	if !filepath.IsAbs(text) && !strings.HasPrefix(text, ".") {
+		return false
+	}
+	_, err := os.Stat(text)
+	return err == nil
+}
+
+// isPlaceholder reports whether a value is one of the words that stand for a credential on a developer's machine.
+func isPlaceholder(text string) bool {
+	return slices.Contains([]string{
+		"password", "postgres", "postgresql", "changeme", "anything", "whatever", "placeholder", "disabled", "required", "undefined",
+	}, strings.ToLower(text))
+}
