@@ -102,8 +102,11 @@ func (w *watch) refused(rw http.ResponseWriter, err error) refusal {
 }
 
 func badRequest(err error) error {
-	if err == nil {
+	switch {
+	case err == nil:
 		return nil
+	case errors.Is(err, event.ErrTooLarge):
+		return refusal{http.StatusRequestEntityTooLarge, err.Error()}
 	}
 	return refusal{http.StatusBadRequest, err.Error()}
 }

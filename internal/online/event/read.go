@@ -22,8 +22,14 @@ func Read(body []byte, each func(*Event)) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber()
+	outer := 0
 	if start[0] == '[' {
+		outer = 1
 		_, _ = decoder.Token() // the bracket just seen
+	}
+	var counter Counter
+	if offset, err := counter.AddJSON(body, outer); err != nil {
+		return fmt.Errorf("event %d, on line %d: %w", counter.events, lineAt(body, int64(offset)), err)
 	}
 	for n := 1; decoder.More(); n++ {
 		offset := decoder.InputOffset()

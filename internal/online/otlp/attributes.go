@@ -11,6 +11,7 @@ import (
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/online/event"
 )
 
 // attributes holds a span's attributes, or any object within them, as JSON values.
@@ -89,11 +90,22 @@ func (a attributes) indexed(prefix string) []attributes {
 	return list
 }
 
+// jsonText decodes the attributes of one export that are JSON text, which its limits could not see into.
+type jsonText struct {
+	counter event.Counter
+	// err is set once a text is past a limit. No text is decoded from then on.
+	err error
+}
+
 // structured returns value, decoded if it is JSON text: SDKs that lack nested
 // attributes send them that way.
-func structured(value any) any {
+func (j *jsonText) structured(value any) any {
 	text, isText := value.(string)
-	if !isText || !json.Valid([]byte(text)) {
+	data := []byte(text)
+	if !isText || j.err != nil || !json.Valid(data) {
+		return value
+	}
+	if _, j.err = j.counter.AddJSON(data, 0); j.err != nil {
 		return value
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -104,8 +116,8 @@ func structured(value any) any {
 }
 
 // objects returns the objects in a list, which may be JSON text.
-func objects(value any) (found []attributes) {
-	list, _ := structured(value).([]any)
+func (j *jsonText) objects(value any) (found []attributes) {
+	list, _ := j.structured(value).([]any)
 	for _, entry := range list {
 		if object, ok := entry.(map[string]any); ok {
 			found = append(found, object)

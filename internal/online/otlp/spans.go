@@ -29,6 +29,7 @@ var errNoText = errors.New("a model's span has no prompt or no reply to score: t
 type span struct {
 	*trace.Span
 	attributes
+	texts               *jsonText
 	traceID, id, parent string // the last two start with traceID
 }
 
@@ -40,11 +41,12 @@ func (enc Encoding) Read(body []byte) (Batch, error) {
 		return Batch{}, err
 	}
 	var calls []span
+	texts := new(jsonText)
 	retrieved := map[string][]any{} // by trace
 	for _, resource := range data.GetResourceSpans() {
 		for _, scope := range resource.GetScopeSpans() {
 			for _, raw := range scope.GetSpans() {
-				s := newSpan(raw)
+				s := newSpan(raw, texts)
 				if s.callsModel() && raw.GetStatus().GetCode() != trace.Status_STATUS_CODE_ERROR {
 					calls = append(calls, s)
 				}
@@ -61,11 +63,11 @@ func (enc Encoding) Read(body []byte) (Batch, error) {
 		}
 		batch.Events = append(batch.Events, e)
 	}
-	return batch, nil
+	return batch, texts.err
 }
 
-func newSpan(raw *trace.Span) span {
-	s := span{Span: raw, attributes: readAttributes(raw.GetAttributes()), traceID: hexID(raw.GetTraceId(), 16)}
+func newSpan(raw *trace.Span, texts *jsonText) span {
+	s := span{Span: raw, texts: texts, attributes: readAttributes(raw.GetAttributes()), traceID: hexID(raw.GetTraceId(), 16)}
 	if id := hexID(raw.GetSpanId(), 8); id != "" && s.traceID != "" {
 		s.id, s.parent = s.traceID+"-"+id, s.traceID+"-"+hexID(raw.GetParentSpanId(), 8)
 	}
@@ -109,7 +111,7 @@ func innermost(calls []span) []span {
 
 // documents returns the passages that a retriever's span found.
 func (s span) documents() (passages []any) {
-	for _, document := range slices.Concat(s.indexed("retrieval.documents"), objects(s.attributes["gen_ai.retrieval.documents"])) {
+	for _, document := range slices.Concat(s.indexed("retrieval.documents"), s.texts.objects(s.attributes["gen_ai.retrieval.documents"])) {
 		if text := document.text("document.content", "content"); text != "" {
 			passages = append(passages, text)
 		}
@@ -136,7 +138,7 @@ func (s span) event(retrieved []any) (*event.Event, error) {
 		"input_tokens":    s.number("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
 		"output_tokens":   s.number("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
 		"cost_usd":        s.number("llm.cost.total", "gen_ai.usage.cost"),
-		"tags":            structured(s.first("assay.tags", "tag.tags")),
+		"tags":            s.texts.structured(s.first("assay.tags", "tag.tags")),
 		"force":           s.first("assay.force") == true,
 		"context":         retrieved[:min(len(retrieved), mostPassages)],
 	}

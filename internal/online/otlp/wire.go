@@ -15,6 +15,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/assay/assay/internal/online/event"
 )
 
 // Encoding is a request's media type, which its answer must share.
@@ -26,16 +28,16 @@ const (
 	JSON     Encoding = "application/json"
 )
 
-// deepest bounds nesting, which costs stack in every walk over a value.
-const deepest = 200
-
 // decode reads an export request as TracesData, which has the same fields and,
 // unlike the collector's own type, links no gRPC.
 func (enc Encoding) decode(body []byte) (*trace.TracesData, error) {
+	if err := enc.checkLimits(body); err != nil {
+		return nil, err
+	}
 	data := new(trace.TracesData)
-	unmarshal := proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: deepest}.Unmarshal
+	unmarshal := proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: event.MaxDepth}.Unmarshal
 	if enc == JSON {
-		unmarshal = protojson.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: deepest}.Unmarshal
+		unmarshal = protojson.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: event.MaxDepth}.Unmarshal
 	}
 	if err := unmarshal(body, data); err != nil {
 		return nil, fmt.Errorf("the body is not an OTLP trace export in %s: %w", enc, err)
