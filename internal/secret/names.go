@@ -31,7 +31,8 @@ var (
 	wordStart   = pattern(`([a-z])([A-Z])`)
 
 	// plainValue is one or two words, a sentence, a number or a date.
-	plainValue = pattern(`^(` + word + `([-_.:/]?(` + capitalized + `|v?\d{1,2})|[-_.:/]` + word + `|(,? ` + word + `)*[.!?]?)|[-+]?\d{1,10}([-.:/]\d{1,4})*)$`)
+	plainValue = pattern(`^(` + word + `([-_.:/]?(` + capitalized + `|v?\d{1,2})|[-_.:/]` + word + `|(,? ` + word + `)*[.!?]?)|` +
+		`[-+]?\d{1,10}([-.:/]\d{1,4})*)$`)
 	// plainAddress is a URL or a path with no login and no query. It is public unless a part of it is generated.
 	plainAddress = pattern(`^(\w+://|[.~]*/)[^?@\s+=]*$`)
 	generated    = pattern(`[[:alnum:]]{16}`)
