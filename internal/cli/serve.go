@@ -68,6 +68,7 @@ func (a *app) serve(ctx context.Context, config, listen string, o online.Options
 	if s != nil {
 		a.say("monitoring %s: scoring %.4g%% of requests", s.Name, 100*s.Online.SampleRate)
 	}
+	beginServing()
 	a.say("listening on http://%s (store: %s)", listener.Addr(), o.Env.Store)
 	pages := web.New(web.Options{Store: o.Env.Store, Suite: s, Token: o.Token, Log: o.Log})
 	return online.Serve(ctx, listener, server.Handler(pages), server.Run)

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 )
 
 // Listen opens an address. Without a token it must be a loopback one. The error is an eval.Problem.
@@ -58,6 +59,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, run
 	<-ctx.Done()
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
+	defer interrupt.OnOverdue(cancel)()
 	if server.Shutdown(closing) != nil {
 		server.Close()
 	}

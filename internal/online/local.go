@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/assay/assay/internal/interrupt"
 )
 
-// grace is how long events that are being scored, and requests, get to finish when the process stops.
+// grace is how long events that are being scored, and requests, get to finish after SIGTERM. Ctrl-C leaves them less.
 const grace = 8 * time.Second
 
 // drain scores a SQLite store's waiting events until ctx ends. The rows are the
@@ -16,6 +18,7 @@ const grace = 8 * time.Second
 func (sc *scoring) drain(ctx context.Context, wake <-chan struct{}) {
 	working, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
+	defer interrupt.OnOverdue(abort)()
 	context.AfterFunc(ctx, func() { time.AfterFunc(grace, abort) })
 	var running errgroup.Group
 	running.SetLimit(sc.suite.MaxConcurrency)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -60,7 +61,21 @@ func (o Options) openQueue(ctx context.Context, handlers queue.Handlers, scoring
 		warn(ctx, o.Log, err)
 		return err
 	}
+	handlers.ScoreEvent, handlers.RunTask = interruptible(handlers.ScoreEvent), interruptible(handlers.RunTask)
 	return queue.Open(ctx, o.Env.Store, queue.Options{Log: o.Log, JobTimeout: o.JobTimeout, Handlers: handlers})
+}
+
+// interruptible has Ctrl-C end a handler's job, which then goes back to the queue.
+func interruptible[Job any](handler func(context.Context, Job) error) func(context.Context, Job) error {
+	if handler == nil {
+		return nil
+	}
+	return func(ctx context.Context, job Job) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer interrupt.OnOverdue(cancel)()
+		return handler(ctx, job)
+	}
 }
 
 // shortestPeriod keeps a tiny duration in a suite from making a loop spin.

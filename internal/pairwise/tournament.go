@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/model"
 )
 
@@ -116,6 +117,15 @@ func (t *Tournament) Play(ctx context.Context, asker model.Asker, progress func(
 	if err != nil {
 		return nil, err
 	}
+	// Resampling many matches takes seconds, and the replies are in the journal by now.
+	c, err := interrupt.Await(ctx, func() (*Comparison, error) { return t.sumUp(verdicts), nil })
+	if warner, ok := asker.(Warner); ok && err == nil {
+		c.Warnings = append(c.Warnings, warner.Warnings()...)
+	}
+	return c, err
+}
+
+func (t *Tournament) sumUp(verdicts []Verdict) *Comparison {
 	c := t.sideBySide(verdicts)
 	c.Judge, c.Trust = t.judge.Definition.Judge, t.judge.Definition.Trust
 	c.Bias, c.Unreadable = MeasureBias(t.Matches, verdicts), t.unreadable(verdicts)
@@ -129,13 +139,10 @@ func (t *Tournament) Play(ctx context.Context, asker model.Asker, progress func(
 		c.warn("no ranking: " + err.Error())
 	}
 	c.warn(t.judge.Warning)
-	if warner, ok := asker.(Warner); ok {
-		c.Warnings = append(c.Warnings, warner.Warnings()...)
-	}
 	if c.ErrorRate() > t.judge.suite.MaxErrorRate {
 		c.Status = eval.Incomplete
 	}
-	return c, nil
+	return c
 }
 
 // Unjudged returns the comparison with no match played: the candidates' own figures, and no pairs.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/oauth2/google"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/model"
 )
 
@@ -70,8 +71,8 @@ func (h *Host) useDefaultCredentials() (project string, err error) {
 		h.Header.Set("X-Goog-User-Project", quotaProject)
 	}
 	h.Advice = "check that the project has the Vertex AI API enabled, and that your Google identity has the Vertex AI User role"
-	return cmp.Or(credentials.ProjectID, quotaProject), h.useTokens(func(context.Context) (string, error) {
-		token, err := credentials.TokenSource.Token()
+	return cmp.Or(credentials.ProjectID, quotaProject), h.useTokens(func(ctx context.Context) (string, error) {
+		token, err := interrupt.Await(ctx, credentials.TokenSource.Token)
 		if err != nil {
 			return "", noCredentials("Google's default credentials gave no token", err, fix)
 		}

@@ -1,0 +1,132 @@
+// Package interrupt ends the process soon after Ctrl-C or SIGTERM, whatever it
+// is busy with, so that no long loop or blocked read needs a context of its own.
+//
+// A signal ends the command's context. The command then has a moment to return,
+// and otherwise the process exits. Code that holds paid or typed work delays
+// that exit with Hold. Code that writes files uses Commit and RemoveAtExit.
+package interrupt
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// idleGrace is how long a command that never held work has to return.
+	idleGrace = 250 * time.Millisecond
+	// closingGrace is how long a command has to report and close, once its work is stored.
+	closingGrace = time.Second
+	// workGrace is how long a server's work under way has to finish after Ctrl-C.
+	workGrace = 500 * time.Millisecond
+)
+
+// The state is global, as signals and exits are.
+var (
+	mu          sync.Mutex
+	interrupted bool
+	holds       int
+	grace       = idleGrace
+	// timer runs while the process is interrupted and nothing holds it. It calls exit.
+	timer     *time.Timer
+	exit      func()
+	temporary = map[string]bool{}
+
+	overdue, setOverdue = context.WithCancel(context.Background())
+)
+
+// Watch returns a context that ends at the first signal. If the process is still there after the grace
+// period, or at a second signal, Watch removes the temporary files and calls end, which must not return.
+func Watch(end func()) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	exit = func() {
+		mu.Lock() // for good, so that nothing is committed from here on
+		for path := range temporary {
+			_ = os.Remove(path)
+		}
+		end()
+	}
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		if <-signals == os.Interrupt {
+			time.AfterFunc(workGrace, setOverdue)
+		}
+		update(func() { interrupted = true })
+		cancel()
+		<-signals
+		signal.Stop(signals) // should end itself block, a third signal kills
+		exit()
+	}()
+	return ctx
+}
+
+// update changes the state, and starts or stops the grace period to match.
+func update(change func()) {
+	mu.Lock()
+	defer mu.Unlock()
+	change()
+	if timer != nil {
+		timer.Stop()
+	}
+	if interrupted && holds == 0 {
+		timer = time.AfterFunc(grace, exit)
+	}
+}
+
+// Hold keeps a first signal from ending the process until release is called. The
+// caller must itself stop soon after the command's context ends. release may be called again.
+func Hold() (release func()) {
+	update(func() { holds, grace = holds+1, closingGrace })
+	return sync.OnceFunc(func() { update(func() { holds-- }) })
+}
+
+// OnOverdue calls f shortly after Ctrl-C, when a server should give up the work that it has
+// under way. It is not called after SIGTERM, since a deployment can wait longer than a person.
+func OnOverdue(f func()) (stop func() bool) { return context.AfterFunc(overdue, f) }
+
+// Commit runs the short step that puts an output in place, and the process does not exit during it.
+// After a signal it returns context.Canceled instead, unless held work is being stored.
+func Commit(step func() error) error {
+	mu.Lock()
+	defer mu.Unlock()
+	if interrupted && holds == 0 {
+		return context.Canceled
+	}
+	return step()
+}
+
+// RemoveAtExit has a temporary file removed if a signal ends the process before forget is called.
+func RemoveAtExit(path string) (forget func()) {
+	mu.Lock()
+	defer mu.Unlock()
+	temporary[path] = true
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		delete(temporary, path)
+	}
+}
+
+// Await returns what f returns, or ctx's error as soon as ctx ends. f then runs on unseen,
+// so it must change nothing that the caller uses.
+func Await[T any](ctx context.Context, f func() (T, error)) (T, error) {
+	var (
+		value, none T
+		err         error
+	)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		value, err = f()
+	}()
+	select {
+	case <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
