@@ -34,6 +34,7 @@ func newBaseline(a *app) *cobra.Command {
 			a.say("%s was not written: a baseline needs a complete run that passes the gate, or --accept", t.output)
 			return nil
 		}
+		x.Calls.AllowExit() // Ctrl-C from here on leaves the old baseline.
 		x.Run.Best = gate.Best(old, x.Run, t.gate.accept != "")
 		if err := runfile.WriteBaseline(t.output, x.Run); err != nil {
 			return err

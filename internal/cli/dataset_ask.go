@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/online"
 	"github.com/assay/assay/internal/report"
 )
@@ -37,6 +38,7 @@ func (a *app) answers(ctx context.Context, samples []online.Sample, expected str
 
 // askAnswers stops at Ctrl-C or the end of input, with what has been typed so far.
 func (a *app) askAnswers(ctx context.Context, samples []online.Sample) (typed []answered) {
+	interrupt.Hold() // to the end of the command, which stores what was typed
 	lines := make(chan string)
 	go sendLines(ctx, a.stdin, lines)
 	for i, s := range samples {

@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/golden"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -86,6 +87,7 @@ func (o *datasetDiff) readOld(ctx context.Context, path string, add func(*eval.C
 	if err != nil {
 		return eval.Problems{{Cause: err.Error()}}
 	}
+	defer interrupt.RemoveAtExit(copied.Name())()
 	defer os.Remove(copied.Name())
 	var complaint bytes.Buffer
 	git := o.gitFile(ctx, filepath.Base(o.path))

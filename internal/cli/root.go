@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -39,14 +37,11 @@ var commands, datasetCommands []func(*app) *cobra.Command
 // Main runs the command that os.Args names, and returns its exit code. An empty
 // version stands for the one in the build's own information.
 func Main(dial model.Dial, version string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, info.Main.Version)
 	}
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, dial: dial, version: version}
-	return a.execute(ctx, os.Args[1:])
+	return a.executeInterruptibly(os.Args[1:])
 }
 
 func (a *app) execute(ctx context.Context, args []string) int {

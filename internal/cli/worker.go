@@ -38,6 +38,7 @@ func (a *app) work(ctx context.Context, listen string, o online.Options) error {
 	if err != nil {
 		return err
 	}
+	beginServing()
 	if listen == "" {
 		a.say("waiting for work (store: %s)", o.Env.Store)
 		return worker.Run(ctx)

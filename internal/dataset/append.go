@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/runfile"
 )
 
@@ -148,7 +149,9 @@ func lock(path string) (unlock func(), err error) {
 			return nil, errors.Join(err, held.Close())
 		}
 		if current, err := os.Stat(name); err == nil && os.SameFile(ours, current) {
+			forget := interrupt.RemoveAtExit(name)
 			return func() {
+				forget()
 				err := os.Remove(name)
 				if _ = held.Close(); err != nil {
 					_ = os.Remove(name) // Windows removes only a file that nobody has open

@@ -4,6 +4,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func Decide(ctx context.Context, in Input) (*Report, error) {
 	for _, step := range []func(context.Context) error{
 		d.matchCases, d.planChecks, d.rereadBaseline, d.rescoreBaseline, d.firstLook, d.checkMustPass, d.askAgain,
 	} {
-		if err := step(ctx); err != nil {
+		if err := cmp.Or(step(ctx), ctx.Err()); err != nil {
 			return nil, err
 		}
 	}

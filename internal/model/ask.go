@@ -121,6 +121,8 @@ type Reply struct {
 	// UnknownEnding is as in eval.Output. Such a reply counts as Finished.
 	UnknownEnding string `json:"unknown_ending,omitempty"`
 	Tokens        Tokens `json:"tokens"`
+	// Masked marks a reply in which a credential was hidden.
+	Masked bool `json:"masked,omitzero"`
 	// Uncounted marks a reply whose server did not say how many tokens it took, or said so only of the input.
 	Uncounted bool `json:"uncounted,omitzero"`
 	// ReportedUSD is what the server itself said that the call cost, or nil if it did not say.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 )
 
 // Replace puts what write produces at path, making folders as needed. A failed
@@ -35,11 +36,12 @@ func replace(path string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
+	defer interrupt.RemoveAtExit(file.Name())()
 	defer file.discard()
 	if err := errors.Join(write(file), file.Chmod(mode), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	return interrupt.Commit(func() error { return os.Rename(file.Name(), path) })
 }
 
 // writeThrough serves a pipe or a device such as /dev/stdout, which a rename would destroy.

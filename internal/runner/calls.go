@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/layers"
 	"github.com/assay/assay/internal/store"
@@ -39,6 +40,8 @@ type Calls struct {
 	*layers.Stack
 	journal *store.Journal
 	batch   bool
+	// AllowExit lets a signal end the process before Close, once all that was paid for is stored.
+	AllowExit func()
 }
 
 // OpenCalls opens the journal with this id, and takes up the bill and the open
@@ -57,6 +60,7 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 	if err != nil {
 		return nil, errors.Join(err, journal.Close(ctx))
 	}
+	calls.AllowExit = interrupt.Hold()
 	return calls, nil
 }
 
@@ -109,7 +113,10 @@ func (c *Calls) Answer(ctx context.Context, ask func() error) error {
 }
 
 // Close commits the journal, even when ctx has ended.
-func (c *Calls) Close(ctx context.Context) error { return c.journal.Close(context.WithoutCancel(ctx)) }
+func (c *Calls) Close(ctx context.Context) error {
+	defer c.AllowExit()
+	return c.journal.Close(context.WithoutCancel(ctx))
+}
 
 // Redoing returns an Asker that asks anew where an earlier process got a reply of no use. It is a pairwise.Warner.
 func (c *Calls) Redoing() model.Asker { return redoing{redo{c.Stack, c.NextRedo()}, c} }

@@ -70,8 +70,7 @@ func (s *service) parseURL(problems *eval.Problems) {
 		blame(problems, key, eval.Problem{Cause: "the url is not an http or https address", Fix: "write it as http://127.0.0.1:8000/answer"})
 		return
 	}
-	password, _ := s.url.User.Password()
-	s.secrets.Add("password", password)
+	s.secrets.AddURL(s.url)
 	for name, values := range s.url.Query() {
 		s.secrets.Add(name, values[0])
 	}
@@ -86,7 +85,7 @@ func (s *service) parseHeaders() {
 		value = strings.TrimSpace(value) // a key read from a file ends in a newline
 		s.header.Set(name, value)
 		if value != written {
-			name = "secret" // what a suite keeps out of its own text stays out of its runs
+			s.secrets.AddHeader(name, value)
 		}
 		s.secrets.Add(name, value)
 	}

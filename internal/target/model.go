@@ -58,7 +58,7 @@ func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, strin
 	output := eval.Output{
 		Text: reply.Text, Thoughts: reply.Thoughts, ToolCalls: reply.ToolCalls, ToolsOffered: t.settings.OffersTools(),
 		CutOff: reply.Finish == model.CutOff, Refused: reply.Finish == model.Refused, UnknownEnding: reply.UnknownEnding,
-		Context: call.Case.Context,
+		Context: call.Case.Context, Masked: reply.Masked,
 		CostUSD: reply.CostUSD, LatencyMS: milliseconds(reply.Latency), FirstTokenMS: milliseconds(reply.FirstToken),
 	}
 	output.SetTokens(reply.Tokens.Input, reply.Tokens.Output, !reply.Uncounted && reply.Tokens.Input > 0)

@@ -140,7 +140,11 @@ func (c *client) finish(reply model.Reply) model.Reply {
 		reply.Tokens, reply.Uncounted = model.Tokens{}, true
 	}
 	// Text is made UTF-8 here so that a reply reads the same fresh and from the journal.
-	clean := func(text string) string { return strings.ToValidUTF8(c.host.Secrets.Output(text), "\uFFFD") }
+	clean := func(text string) string {
+		hidden := c.host.Secrets.Output(text)
+		reply.Masked = reply.Masked || hidden != text
+		return strings.ToValidUTF8(hidden, "\uFFFD")
+	}
 	reply.Text, reply.Thoughts, reply.UnknownEnding = clean(reply.Text), clean(reply.Thoughts), clean(reply.UnknownEnding)
 	for i, call := range reply.ToolCalls {
 		reply.ToolCalls[i] = eval.ToolCall{ID: clean(call.ID), Name: clean(call.Name), Arguments: wire.Arguments(clean(string(call.Arguments)))}
