@@ -53,6 +53,9 @@ func Complete(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	// The suite's own output and label, if it has any, are of another answer.
 	delete(fields, "output")
 	delete(fields, "label")
+	if c.Hashes.WithCalls != "" {
+		maps.DeleteFunc(fields, func(name string, _ any) bool { return eval.Fold(name) == "tool_calls" })
+	}
 	for name, value := range row.Fields {
 		// A sheet's rubric and input are laid out for the reader, and are not the case's own fields.
 		if name != "rubric" && name != "input" || fields[name] == nil {
@@ -102,8 +105,11 @@ func plain(text string) string { return strings.Join(strings.Fields(norm.NFC.Str
 func alike(a, b string) bool { return plain(a) == plain(b) }
 
 func labelledIn(draws []*eval.Result, row *eval.Case) *eval.Result {
+	text := row.Text("output")
+	calls, _ := row.RecordedCalls()
 	for _, r := range draws {
-		if !row.Has("output") || alike(row.Text("output"), verdict.Shown(&r.Output)) {
+		shown := verdict.Shown(&r.Output)
+		if !row.Has("output") || alike(text, shown) || alike(verdict.Shown(&eval.Output{Text: text, ToolCalls: calls}), shown) {
 			return r
 		}
 	}

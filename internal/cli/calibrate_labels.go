@@ -172,6 +172,9 @@ func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) 
 	for i, row := range labels.Rows {
 		t := &tasks[i]
 		t.sample = &eval.Sample{Case: row.Case, Output: eval.Output{Text: row.Case.Text("output"), Context: row.Case.Context}}
+		if c.judging.suite.ScoresRecorded() {
+			t.sample.ToolCalls, _ = row.Case.RecordedCalls()
+		}
 		t.CaseID, t.Input, t.Label = row.Case.ID, row.Case.Input(), row.Label
 		if results != nil {
 			r := results[i]
@@ -183,7 +186,10 @@ func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) 
 		}
 	}
 	// A spreadsheet cannot tell an empty output from none, so only a missing column is a fault.
-	if results == nil && !slices.ContainsFunc(labels.Rows, func(row calibrate.Labelled) bool { return row.Case.Has("output") }) {
+	if results == nil && !slices.ContainsFunc(labels.Rows, func(row calibrate.Labelled) bool {
+		calls, _ := row.Case.RecordedCalls()
+		return row.Case.Has("output") || calls != nil
+	}) {
 		problems = append(problems, eval.Problem{Position: eval.Position{File: c.labels}, Cause: `no row has an "output"`, Fix: "add the output that each label is about, or give --run"})
 	}
 	return tasks, problems.Err()

@@ -34,7 +34,8 @@ func newDatasetAdd(a *app) *cobra.Command {
 		Short: "Turn production samples into cases",
 		Long: `Turn production samples into cases. What production answered is never kept as the
 right answer: give that with --expected, or type it when asked at a terminal.
-A sample whose input the dataset already has is left out.`,
+A sample whose input the dataset already has is left out. If the monitored suite
+has a system_prompt, a case does not keep the system turn that production sent.`,
 		Example: `  assay dataset add evals/datasets/qa.jsonl --from http://127.0.0.1:8470 --worst 5
   assay dataset add evals/datasets/qa.jsonl --from http://127.0.0.1:8470 --request-id r-17 --expected "Within 30 days."`,
 		Args: cobra.ExactArgs(1),
@@ -96,7 +97,7 @@ func (a *app) addSamples(ctx context.Context, path string, f addFlags) error {
 			return err
 		}
 		for _, s := range page.Samples {
-			if found++; known.Add(s.CaseFields()["input"]) {
+			if found++; known.AddSample(&s, page.HasSystemPrompt) {
 				fresh = append(fresh, s)
 			}
 		}

@@ -97,7 +97,7 @@ func (o *datasetDiff) readOld(ctx context.Context, path string, add func(*eval.C
 		cause := cmp.Or(strings.TrimSpace(complaint.String()), err.Error())
 		return eval.Problems{{Cause: fmt.Sprintf("git cannot give %s at %s: %s", o.path, o.revision, cause), Fix: "name a revision that has the file; a shallow clone may need git fetch"}}
 	}
-	for c, err := range dataset.ReadWith(copied.Name(), o.encoding, o.oldAttachments(ctx)) {
+	for c, err := range o.suite.AsRun(dataset.ReadWith(copied.Name(), o.encoding, o.oldAttachments(ctx))) {
 		if problems.Add(eval.Position{}, err); err == nil {
 			add(c)
 		}

@@ -60,7 +60,7 @@ func (g *goldenSet) close() {
 func (g *goldenSet) each(path string, add func(*eval.Case)) eval.Problems {
 	var problems eval.Problems
 	g.read = append(g.read, path)
-	for c, err := range dataset.Read(path, g.encoding) {
+	for c, err := range g.suite.AsRun(dataset.Read(path, g.encoding)) {
 		if problems.Add(eval.Position{}, err); err == nil {
 			add(c)
 		}

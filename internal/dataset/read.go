@@ -36,6 +36,28 @@ func ReadRows(path, encoding string) iter.Seq2[*eval.Case, error] {
 	return read(path, encoding, false, nil)
 }
 
+// Recorded gives cases as a suite that scores recorded outputs takes them: tool_calls is
+// an output, so it is no part of the content, nor of an id that comes from the content.
+func Recorded(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
+	return func(yield func(*eval.Case, error) bool) {
+		r := &reader{seen: map[string]firstUse{}}
+		for c, err := range cases {
+			if err == nil {
+				if c.TakeCallsAsOutput(); !c.Has("id") {
+					r.name, c.ID = c.Position.File, eval.DefaultID(c.Hash)
+					err = r.claimID(c)
+				}
+			}
+			if err != nil {
+				c = nil
+			}
+			if !yield(c, err) {
+				return
+			}
+		}
+	}
+}
+
 func read(path, encoding string, uniqueIDs bool, find eval.Finder) iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
 		r := &reader{name: path, encoding: encoding, yield: yield, find: find}
@@ -72,7 +94,7 @@ type reader struct {
 
 type firstUse struct {
 	line   int
-	answer uint64 // a hash of the output and label, for a case with no id of its own
+	answer uint64 // a hash of the output, calls and label, for a case with no id of its own
 }
 
 type format int
@@ -188,6 +210,9 @@ func (r *reader) claimID(c *eval.Case) error {
 	first, taken := r.seen[c.ID]
 	if !c.Has("id") {
 		use.answer = xxhash.Sum64String(c.Text("output")) + xxhash.Sum64String(c.Text("label"))<<1
+		if withCalls := c.Hashes.WithCalls; withCalls != "" && withCalls != c.Hash {
+			use.answer += xxhash.Sum64String(withCalls) << 2
+		}
 		if taken && first.answer != use.answer {
 			c.ID = fmt.Sprintf("%s-%08x", c.ID, uint32(use.answer))
 			first, taken = r.seen[c.ID]

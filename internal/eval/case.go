@@ -17,8 +17,10 @@ type Message struct {
 type Case struct {
 	ID string
 	// Hash identifies the content: every field but id, output, label and the
-	// bookkeeping ones, and the bytes of its attachments. Two runs share a case when both ID and Hash agree.
+	// bookkeeping ones, and the bytes of its attachments. Result.SameCase compares it.
 	Hash string
+	// Hashes covers what else the suite uses of the case. The job that runs the case fills it in.
+	Hashes Hashes
 	// Fields holds every field of the row as JSON has it: string, json.Number,
 	// bool, nil, []any or map[string]any. expected_output appears as expected.
 	Fields map[string]any
@@ -108,14 +110,15 @@ func LastTurn(input any) string {
 			}
 		}
 	}
-	return strings.Join(append(words, messages[len(messages)-1].Content), " ")
+	last := messages[len(messages)-1]
+	return strings.Join(append(words, withCalls(last.Content, last.ToolCalls, false)), " ")
 }
 
 // Transcript writes a conversation as "role: text" paragraphs.
 func Transcript(messages []Message) string {
 	turns := make([]string, len(messages))
 	for i, m := range messages {
-		turns[i] = m.Role + ": " + m.InWords()
+		turns[i] = m.Role + ": " + m.WithCalls()
 	}
 	return strings.Join(turns, "\n\n")
 }

@@ -41,6 +41,22 @@ func contentHash(fields map[string]any) string {
 	return hex.EncodeToString(digest.Sum(make([]byte, 0, 8)))
 }
 
+// DefaultID returns the id of a case that has this hash and no id of its own.
+func DefaultID(hash string) string { return hash[:min(12, len(hash))] }
+
+// hashOf hashes the named fields. As in contentHash, an empty field is the same as none. Baselines store it too.
+func (c *Case) hashOf(names ...string) string {
+	var digest xxhash.Digest
+	digest.Reset()
+	for _, name := range names {
+		if text := c.Text(name); text != "" && text != "[]" {
+			hashText(&digest, name)
+			hashText(&digest, text)
+		}
+	}
+	return hex.EncodeToString(digest.Sum(make([]byte, 0, 8))[:6])
+}
+
 // hashText puts the length first, so that no two series of texts run together alike.
 func hashText(digest *xxhash.Digest, text string) {
 	_, _ = digest.Write(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(len(text))))

@@ -190,24 +190,23 @@ func allTyped(parts []any) bool {
 	return len(parts) > 0
 }
 
-func (m *Message) readCall(call any) *Problem {
-	fields, _ := call.(map[string]any)
-	id := Text(fields["id"])
-	if function, ok := fields["function"].(map[string]any); ok {
-		fields = function
+func (m *Message) readCall(written any) *Problem {
+	call := parseCall(written)
+	if call.Name == "" {
+		return &Problem{Cause: `has a tool call with no "name"`, Fix: "write it as " + callExample}
 	}
-	if Text(fields["name"]) == "" {
-		return &Problem{Cause: `has a tool call with no "name"`, Fix: `write it as {"id": "call_1", "name": "lookup", "arguments": {…}}`}
-	}
-	arguments := "{}"
-	for _, key := range []string{"input", "arguments"} {
-		if fields[key] != nil {
-			arguments = Text(fields[key])
-		}
-	}
-	if !json.Valid([]byte(arguments)) {
+	if !json.Valid(call.Arguments) {
 		return &Problem{Cause: "has a tool call whose arguments are not JSON", Fix: `write them as a map, such as {"city": "Seoul"}`}
 	}
-	m.ToolCalls = append(m.ToolCalls, ToolCall{ID: id, Name: Text(fields["name"]), Arguments: json.RawMessage(arguments)})
+	m.ToolCalls = append(m.ToolCalls, call)
 	return nil
+}
+
+// LeadingSystemTurns counts the system turns that a conversation starts with.
+func LeadingSystemTurns(input any) int {
+	turns, _ := input.([]any)
+	return max(0, slices.IndexFunc(turns, func(turn any) bool {
+		fields, _ := turn.(map[string]any)
+		return role(Text(fields["role"])) != "system"
+	}))
 }

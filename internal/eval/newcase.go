@@ -21,7 +21,7 @@ func KnownFields() []string {
 	}
 }
 
-// IsBookkeeping reports whether a field is no part of a case's content.
+// IsBookkeeping reports whether a field is left out of Case.Hash. It is content only where a suite reads it.
 func IsBookkeeping(name string) bool {
 	known := KnownFields()
 	return slices.Contains(known[slices.Index(known, "id"):], name)
@@ -69,7 +69,7 @@ func NewCaseWith(fields map[string]any, pos Position, find Finder) (*Case, error
 		fields = r.fieldsWith(r.identityInput())
 	}
 	r.Hash = contentHash(fields)
-	r.ID = cmp.Or(r.ID, r.Hash[:12])
+	r.ID = cmp.Or(r.ID, DefaultID(r.Hash))
 	return r.Case, nil
 }
 

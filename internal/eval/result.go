@@ -4,6 +4,7 @@ package eval
 type Result struct {
 	CaseID   string `json:"case_id"`
 	CaseHash string `json:"case_hash,omitempty"`
+	Hashes   Hashes `json:"hashes,omitzero"`
 	Draw     int    `json:"draw"`
 	// Input and Expected are JSON values, as in Case.Fields, but for the bytes of attachments. Text gives them as text.
 	Input      any      `json:"input,omitzero"`
@@ -25,7 +26,7 @@ type Result struct {
 func NewResult(s *Sample) Result {
 	c := s.Case
 	return Result{
-		CaseID: c.ID, CaseHash: c.Hash, Draw: s.Draw, Input: c.StoredInput(), Expected: c.Fields["expected"],
+		CaseID: c.ID, CaseHash: c.Hash, Hashes: c.Hashes, Draw: s.Draw, Input: c.StoredInput(), Expected: c.Fields["expected"],
 		Tags: c.Tags, Difficulty: c.Difficulty, MustPass: c.MustPass, Output: s.Output,
 	}
 }

@@ -23,6 +23,8 @@ type Output struct {
 	ToolsOffered bool `json:"tools_offered,omitzero"`
 	// Context is what the target retrieved, or else the case's own context. It is empty, and not nil, when the target retrieved nothing.
 	Context []string `json:"context,omitzero"`
+	// ContextFromCase marks an application's answer whose Context is the case's own, since it gave none.
+	ContextFromCase bool `json:"context_from_case,omitzero"`
 	// CutOff marks an answer that hit the token limit; Refused, one that the provider withheld.
 	CutOff  bool `json:"cut_off,omitzero"`
 	Refused bool `json:"refused,omitzero"`

@@ -97,10 +97,10 @@ func (d *decision) caseChange(p *pair, def eval.Definition, direction float64) C
 	}
 	change.Confirmed = d.noChance(def) || len(change.NewScores) > steadyRounds
 	if old := d.extreme(p.old, def.Name, direction); old != nil {
-		change.OldOutput = shown(old)
+		change.OldOutput = old.Shown()
 	}
 	if now := d.extreme(after, def.Name, -direction); now != nil {
-		change.NewOutput, change.Reason = shown(now), now.Notes[def.Name].Reason
+		change.NewOutput, change.Reason = now.Shown(), now.Notes[def.Name].Reason
 	}
 	return change
 }
@@ -114,16 +114,4 @@ func (d *decision) extreme(draws []eval.Result, value string, sign float64) *eva
 		}
 	}
 	return found
-}
-
-// shown returns an answer as text, with any tool calls on lines of their own.
-func shown(r *eval.Result) string {
-	text := r.Text
-	for _, call := range r.ToolCalls {
-		if text != "" {
-			text += "\n"
-		}
-		text += call.Name + "(" + string(call.Arguments) + ")"
-	}
-	return text
 }

@@ -78,7 +78,7 @@ func (d *decision) noteDataset() {
 	}
 	rewritten := 0
 	for _, p := range d.shared {
-		if shown(&p.old[0]) != shown(&p.now[0]) {
+		if p.old[0].Shown() != p.now[0].Shown() {
 			rewritten++
 		}
 	}

@@ -54,21 +54,17 @@ func group(results []eval.Result) ([][]eval.Result, map[string]int) {
 	return cases, index
 }
 
-func sameContent(a, b *eval.Result) bool {
-	if a.CaseHash != "" && b.CaseHash != "" {
-		return a.CaseHash == b.CaseHash
-	}
-	return eval.Text(a.Input) == eval.Text(b.Input) && eval.Text(a.Expected) == eval.Text(b.Expected)
-}
-
 // match pairs the cases of two runs. The baseline may be nil.
 func match(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap) {
 	var stored []eval.Result
 	if baseline != nil {
 		stored = baseline.Results
 	}
-	before, inBaseline := group(stored)
 	after, inCurrent := group(current.Results)
+	if hashedCalls(baseline, current) {
+		stored = withoutHashedCalls(stored, after)
+	}
+	before, inBaseline := group(stored)
 	for _, draws := range after {
 		p := &pair{id: draws[0].CaseID, now: draws}
 		cases = append(cases, p)
@@ -76,7 +72,7 @@ func match(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap)
 		case len(stored) == 0:
 		case !known:
 			overlap.Added = append(overlap.Added, p.id)
-		case !sameContent(&before[i][0], &draws[0]):
+		case !before[i][0].SameCase(&draws[0]):
 			overlap.Edited = append(overlap.Edited, p.id)
 		default:
 			p.old = before[i]
@@ -121,7 +117,26 @@ func (d *decision) matchCases(context.Context) error {
 			Fix: "check that the baseline is this suite's; after replacing a dataset, delete the baseline and record a new one",
 		}
 	}
+	if hashedCalls(d.Baseline, d.Current) {
+		d.warn("The baseline holds no recorded tool calls, so its scores may assume that none were made. Record it again.")
+	}
+	d.warnOfBookkeeping()
 	return nil
+}
+
+// warnOfBookkeeping names the cases in which the user's code may have read an edit. They stay in the
+// comparison, or a new note or tag would hide a regression.
+func (d *decision) warnOfBookkeeping() {
+	var ids []string
+	for _, p := range d.shared {
+		if !p.old[0].SameBookkeeping(&p.now[0]) {
+			ids = append(ids, p.id)
+		}
+	}
+	if len(ids) > 0 {
+		d.warn("The tags, notes or other bookkeeping of %s changed: %s. Your code is given those fields, and assay cannot tell "+
+			"whether it reads them, so the gate compared as usual.", count(len(ids), "case"), names(ids))
+	}
 }
 
 // score returns a draw's value, if it has one that may be compared.

@@ -20,6 +20,7 @@ func redefined(baseline *eval.Run, now eval.Definition) bool {
 func (d *decision) rescoreBaseline(ctx context.Context) error {
 	var problems eval.Problems
 	var stale []string
+	outdated := d.Rescore != nil && d.regainedCalls()
 	for _, c := range d.checks {
 		if c.method != byCase || slices.Contains(stale, c.Metric) {
 			continue
@@ -27,7 +28,7 @@ func (d *decision) rescoreBaseline(ctx context.Context) error {
 		_, had := definition(d.Baseline, c.Metric)
 		unjudged := d.Baseline.Setup.NoJudge && !d.Current.Setup.NoJudge && c.def.Judge != ""
 		switch changed := redefined(d.Baseline, c.def); {
-		case had && !unjudged && !changed:
+		case had && !unjudged && !changed && !outdated:
 		case d.Rescore != nil:
 			stale = append(stale, c.Metric)
 		case changed:

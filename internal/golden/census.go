@@ -42,7 +42,8 @@ type Record struct {
 	Samples int `json:"samples"`
 	Failed  int `json:"failed"`
 
-	hash, lastRun string
+	of      *eval.Case
+	lastRun string
 }
 
 // Bar says when a sample counts as failed.
@@ -86,7 +87,7 @@ func (s *Census) Add(c *eval.Case) {
 			s.Fields[name]++
 		}
 	}
-	record := &Record{Ref: refOf(c), hash: c.Hash}
+	record := &Record{Ref: refOf(c), of: c.Identity()}
 	s.records, s.byID[c.ID] = append(s.records, record), record
 }
 
@@ -94,7 +95,7 @@ func (s *Census) Add(c *eval.Case) {
 // earlier wording of its case says nothing, and nor does one with no score.
 func (s *Census) AddResult(run *eval.Run, result *eval.Result, bar Bar) {
 	record := s.byID[result.CaseID]
-	if record == nil || record.hash != result.CaseHash {
+	if record == nil || !result.Answers(record.of) {
 		return
 	}
 	scored, failed := false, false

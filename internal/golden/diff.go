@@ -13,7 +13,7 @@ type Difference struct {
 	Removed []Change `json:"removed"`
 	// Edited cases have other content or another id, so no baseline shares them.
 	Edited []Change `json:"edited"`
-	// Annotated cases changed only in output, label or bookkeeping.
+	// Annotated cases changed only in output, recorded calls, label or bookkeeping.
 	Annotated []Change `json:"annotated"`
 	Unchanged int      `json:"unchanged"`
 }
@@ -105,6 +105,7 @@ func fieldChange(old, c *eval.Case, name string) FieldChange {
 // differs overlooks what only a change of format explains.
 func differs(old, c *eval.Case, name string) bool {
 	switch {
+	case eval.Fold(name) == "tool_calls": // in the hash or not, as the suite has it
 	case old.Hash == c.Hash && !eval.IsBookkeeping(name):
 		return false
 	case name == "input":

@@ -28,6 +28,8 @@ type Metric interface {
 type Needs struct {
 	// Fields must be in the case. A run refuses a case that lacks one; the monitor skips the metric.
 	Fields []string
+	// Reads is what else of the case is read. Bookkeeping among these and Fields counts as the case's content.
+	Reads eval.Reads
 	// Context means that the case or the target must supply context.
 	Context bool
 	// Judge means that a model judges the sample. Such a score waits for the

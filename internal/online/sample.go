@@ -51,6 +51,17 @@ func (s *Sample) Score(name string) eval.Score {
 	return (&eval.Result{Scores: s.Scores, Notes: s.Notes}).Score(name)
 }
 
+// AddSample reports whether the sample's input is new to the set. Where the suite has a system prompt of its own,
+// it first takes production's off the sample: a case that kept it would hide every edit to the suite's.
+func (in Inputs) AddSample(s *Sample, suiteHasSystemPrompt bool) bool {
+	isNew := in.Add(s.CaseFields()["input"])
+	if n := eval.LeadingSystemTurns(s.Input); suiteHasSystemPrompt && n > 0 {
+		s.Input = s.Input.([]any)[n:]
+		isNew = isNew && in.Add(s.CaseFields()["input"])
+	}
+	return isNew
+}
+
 // Row makes a dataset row of the sample. What production answered is left out,
 // since it may be the very mistake that the case is there to catch. An empty
 // expected leaves the row with the event's own, if it had one.

@@ -3,6 +3,7 @@ package online
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,8 +14,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
 )
 
 // MaxPage is the most samples in one answer.
@@ -29,6 +32,8 @@ type Page struct {
 	Next *string `json:"next"`
 	// Metric is the value that the worst samples are ranked by.
 	Metric string `json:"metric,omitempty"`
+	// HasSystemPrompt says that the suite has a system_prompt, so a case made of a sample needs no system turn.
+	HasSystemPrompt bool `json:"has_system_prompt,omitzero"`
 }
 
 func (s *Server) samples(w http.ResponseWriter, r *http.Request) {
@@ -57,6 +62,29 @@ func (s *Server) page(ctx context.Context, query url.Values) (page Page, err err
 		return page, refusal{http.StatusNotFound, "no suite " + eval.Quote(q.suite) + " is monitored"}
 	case err != nil:
 		return page, err
+	}
+	if page, err = find(ctx, st, m, q); err == nil {
+		page.HasSystemPrompt, err = hasSystemPrompt(ctx, st, m.Suite)
+	}
+	return page, err
+}
+
+// hasSystemPrompt asks the store, since the suite may be another server's.
+func hasSystemPrompt(ctx context.Context, st *store.Store, name string) (bool, error) {
+	stored, err := st.MonitorBundle(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	var bundle suite.Bundle
+	if err := json.Unmarshal(stored, &bundle); err != nil {
+		return false, err
+	}
+	root, err := document.Parse(bundle.Path, []byte(bundle.Text))
+	return err == nil && root.Get("system_prompt") != nil && root.Get("system_prompt").Value() != nil, err
+}
+
+func find(ctx context.Context, st *store.Store, m store.Monitor, q query) (page Page, err error) {
+	switch {
 	case q.requestID != "":
 		e, err := st.Event(ctx, m.Suite, q.requestID)
 		if errors.Is(err, store.ErrNotFound) {

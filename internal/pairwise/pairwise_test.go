@@ -168,7 +168,7 @@ func TestBatchGetsEveryOrderInOneRound(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	old, next := entrant("gpt-old", "a a a"), entrant("claude-new", "b b")
-	next.Run.Results[1].CaseHash = "edited"
+	old.Run.Results[1].CaseHash, next.Run.Results[1].CaseHash = "first", "edited"
 	c := play(t, &stub{decide: byLetter}, "", old, next)
 	got := strings.Join(c.Warnings, "\n")
 	if c.Cases != 1 || *c.Candidates[0].Low >= 0 || len(c.Warnings) != 3 || !strings.Contains(got, "same family as gpt-old") || !strings.Contains(got, "over all its 3") {

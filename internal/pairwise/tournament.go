@@ -71,7 +71,7 @@ func gather(entrants []Entrant) (draws map[string][][]*eval.Result, order []stri
 
 func shared(byEntrant [][]*eval.Result) bool {
 	for _, results := range byEntrant {
-		if len(results) == 0 || results[0].CaseHash != byEntrant[0][0].CaseHash {
+		if len(results) == 0 || !results[0].SameCase(byEntrant[0][0]) {
 			return false
 		}
 	}
@@ -83,7 +83,7 @@ func shared(byEntrant [][]*eval.Result) bool {
 func CaseOf(r *eval.Result, cases map[string]*eval.Case) (*eval.Case, error) {
 	var find eval.Finder
 	if c := cases[r.CaseID]; c != nil {
-		if c.Hash == r.CaseHash {
+		if r.Answers(c) {
 			return c, nil
 		}
 		find = c.FindAttachment

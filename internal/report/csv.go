@@ -42,7 +42,7 @@ func (v View) CSV(w io.Writer) error {
 		}
 		record := []string{
 			r.CaseID, strconv.Itoa(r.Draw), strings.Join(r.Tags, ", "), r.Difficulty, eval.Text(r.Input), eval.Text(r.Expected),
-			withCalls(r.Text, r.ToolCalls), r.Error, tokens, exact(r.LatencyMS), exact(r.CostUSD),
+			r.Shown(), r.Error, tokens, exact(r.LatencyMS), exact(r.CostUSD),
 		}
 		if streamed {
 			record = append(record, exact(r.FirstTokenMS))

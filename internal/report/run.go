@@ -148,7 +148,7 @@ func resultExhibit(run *eval.Run, result *eval.Result, r room) exhibit {
 		e.add("error", result.Error, r)
 		return e
 	}
-	e.add("output", shown(withCalls(result.Text, result.ToolCalls)), r)
+	e.add("output", shown(result.Shown()), r)
 	for _, d := range run.Definitions {
 		score := result.Score(d.Name)
 		switch {
@@ -176,14 +176,6 @@ func (e *exhibit) add(label, text string, r room) {
 func shown(text string) string {
 	if strings.TrimSpace(text) == "" {
 		return "(empty)"
-	}
-	return text
-}
-
-// withCalls adds an output's tool calls to its text, a line each.
-func withCalls(text string, calls []eval.ToolCall) string {
-	for _, call := range calls {
-		text = strings.TrimLeft(fmt.Sprintf("%s\n%s(%s)", text, call.Name, call.Arguments), "\n")
 	}
 	return text
 }

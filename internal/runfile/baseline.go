@@ -17,8 +17,9 @@ func WriteBaseline(path string, run *eval.Run) error {
 			r := lean(run.Results[i])
 			if first == nil || first.CaseID != r.CaseID {
 				first = &run.Results[i]
-			} else if slices.Equal(r.Context, first.Context) {
-				r.Input, r.Expected, r.Tags, r.Difficulty, r.Context, r.CaseHash = nil, nil, nil, "", nil, ""
+			} else if slices.Equal(r.Context, first.Context) && (r.Context == nil) == (first.Context == nil) {
+				r.Input, r.Expected, r.Tags, r.Difficulty, r.Context = nil, nil, nil, "", nil
+				r.CaseHash, r.Hashes = "", eval.Hashes{}
 			}
 			if !yield(encoder.Encode(&r)) {
 				return
@@ -53,7 +54,7 @@ func restore(results []eval.Result) {
 			first = r
 		} else if r.Input == nil {
 			r.Input, r.Expected, r.Tags, r.Difficulty = first.Input, first.Expected, first.Tags, first.Difficulty
-			r.CaseHash = first.CaseHash
+			r.CaseHash, r.Hashes = first.CaseHash, first.Hashes
 			if r.Context == nil {
 				r.Context = first.Context
 			}

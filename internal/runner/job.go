@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/suite"
@@ -54,6 +53,7 @@ type Job struct {
 	scorer      *Scorer
 	outputs     map[string][]eval.Result // Options.Outputs, by case
 	datasetHash string
+	content     content
 	judged      map[*metric.Built]bool // whether any case needs its judge
 	calling     []string               // the main values of the metrics that call a model
 	warnings    []string
@@ -161,7 +161,7 @@ func (j *Job) Header() *eval.Run {
 func (j *Job) Selected() iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
 		taken := 0
-		for c, err := range dataset.Read(j.Suite.Dataset, j.Suite.Encoding) {
+		for c, err := range j.cases() {
 			if err == nil && (!j.selects(c) || j.Options.Limit > 0 && taken == j.Options.Limit) {
 				continue
 			}
@@ -189,7 +189,7 @@ func (j *Job) SharesCase(run *eval.Run) bool {
 		if err != nil {
 			return true // The run itself reports the fault.
 		}
-		if draws := earlier[c.ID]; draws != nil && (draws[0].CaseHash == "" || draws[0].CaseHash == c.Hash) {
+		if draws := earlier[c.ID]; draws != nil && (draws[0].CaseHash == "" || draws[0].Answers(c)) {
 			return true
 		}
 	}

@@ -2,6 +2,9 @@ package runner
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -9,12 +12,48 @@ import (
 // rescore scores a stored output again. A sample whose target failed stays failed.
 func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, how Scoring) (result eval.Result, err error) {
 	sample := &eval.Sample{Case: c, Draw: old.Draw, Output: old.Output}
-	if sample.Context == nil {
-		sample.Context = c.Context
+	// An empty context is what the target retrieved, and the case's own must not stand in for it.
+	if sample.Context == nil || sample.ContextFromCase {
+		sample.Context, sample.ContextFromCase = c.Context, c.Context != nil
 	}
 	if result = eval.NewResult(sample); old.Error == "" {
 		result, err = j.scorer.Score(ctx, sample, how)
 	}
 	result.Prompt, result.Error = old.Prompt, old.Error
 	return result, err
+}
+
+// surveyOutputs refuses a case whose stored output answers another question. Where that
+// output's context was only the case's own, it takes the case's present one, as a new run would.
+func (j *Job) surveyOutputs(c *eval.Case) eval.Problems {
+	draws, prompts := j.outputs[c.ID], j.content.earlierPrompts.Fields
+	old, edited := &draws[0], ""
+	now := c.HashesFor(j.content.earlierPrompts, eval.Reads{})
+	for _, name := range prompts {
+		if hash, read := old.Hashes.Fields[name]; read && hash != now.Fields[name] {
+			edited = strconv.Quote(name)
+		}
+	}
+	if old.Input != nil && !c.HasInput(old.Input) {
+		edited = "input"
+	}
+	if edited != "" {
+		return eval.Problems{{
+			Position: c.Position,
+			Cause:    fmt.Sprintf("case %q has another %s than when its output was recorded", c.ID, edited),
+			Fix:      "run the target again, without --outputs",
+		}}
+	}
+	kind := j.Options.Outputs.Setup.Kind
+	for i := range draws {
+		// A context that went into the prompt stays, since the answer was made from it.
+		if kind == eval.RecordedTarget || kind == eval.ModelTarget && !slices.Contains(prompts, "context") {
+			draws[i].Context = c.Context
+		}
+		// An earlier version did not keep a row's calls with its output.
+		if kind == eval.RecordedTarget && !j.content.recorded && draws[i].ToolCalls == nil && draws[i].Text == c.Text("output") {
+			draws[i].ToolCalls, _ = c.RecordedCalls()
+		}
+	}
+	return nil
 }

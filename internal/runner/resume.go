@@ -127,7 +127,7 @@ func (e *earlier) find(c *eval.Case, draw int) (eval.Result, bool, error) {
 	}
 	r, err := runfile.Decode(line)
 	r.Tags, r.Difficulty, r.MustPass = slices.Clone(c.Tags), c.Difficulty, c.MustPass
-	return r, !e.recorded || r.Text == c.Text("output"), err
+	return r, r.UpToDate(c) && (!e.recorded || r.Text == c.Text("output")), err
 }
 
 func (e *earlier) close() error {

@@ -23,6 +23,7 @@ type Sampler struct {
 	journal layers.Journal
 	name    string
 	setup   eval.Setup
+	reads   eval.Reads
 	// identity keeps apart the journalled answers of applications that differ.
 	identity string
 	turns    chan struct{}
@@ -36,7 +37,7 @@ type Sampler struct {
 func NewSampler(t target.Target, scorer *Scorer, journal layers.Journal, concurrency int) *Sampler {
 	s := &Sampler{target: t, scorer: scorer, journal: journal, turns: make(chan struct{}, concurrency)}
 	s.name, s.setup = t.Describe()
-	s.identity = eval.Fingerprint(s.name, s.setup)
+	s.identity, s.reads = eval.Fingerprint(s.name, s.setup), target.Reads(t)
 	return s
 }
 
@@ -68,7 +69,7 @@ type answer struct {
 func (s *Sampler) answer(ctx context.Context, call target.Call) (a answer, failure, err error) {
 	var key string
 	if s.setup.Kind == eval.AppTarget {
-		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.identity, call.Case.ID, call.Case.Hash), ":", call.Draw)
+		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.identity, call.Case.ID, call.Case.AnswerHash(s.reads)), ":", call.Draw)
 		stored, found, err := s.journal.Get(ctx, key)
 		if err != nil {
 			return a, nil, err

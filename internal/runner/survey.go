@@ -27,6 +27,8 @@ func (j *Job) survey() eval.Problems {
 	}
 	var problems eval.Problems
 	var stray *eval.Case // the first whose attachment stands in no message
+	var warned caseWarnings
+	j.startContent()
 	digest, tags := newDigest(), map[string]bool{}
 	suppliesContext := j.outputs != nil || j.target == nil || j.kind() == eval.AppTarget
 	for c, err := range j.Selected() {
@@ -46,14 +48,27 @@ func (j *Job) survey() eval.Problems {
 			stray = c
 		}
 		problems = append(problems, j.surveyTarget(c)...)
+		var reads eval.Reads
 		for _, m := range j.Suite.Metrics {
-			problems = append(problems, j.surveyMetric(m, c, suppliesContext)...)
+			needs := m.Metric.Needs(c)
+			problems = append(problems, j.surveyMetric(m, needs, c, suppliesContext)...)
+			reads.Add(needs.Reads)
+			reads.Add(eval.Reads{Fields: needs.Fields})
+		}
+		j.content.note(c, reads)
+		if j.target != nil {
+			warned.add(c, target.CaseWarnings(j.target, c))
+			problems.Add(c.Position, j.checkCalls(c, reads))
 		}
 	}
 	j.datasetHash = digest.String()
 	if len(problems) > 0 {
 		return problems
 	}
+	if j.target != nil {
+		j.warnings = append(j.warnings, target.Warnings(j.target, j.Suite.TargetSettings(j.Options.Variant, j.Options.Model))...)
+	}
+	j.warnings = append(j.warnings, warned.lines()...)
 	if stray != nil {
 		j.warnings = append(j.warnings, fmt.Sprintf(`%s: the input of case %q names a file outside any message, so it is sent as text; `+
 			`to attach the file, write [{"role": "user", "content": [PARTS]}]`, stray.Position, stray.ID))
@@ -71,13 +86,7 @@ func (j *Job) kind() eval.TargetKind {
 
 func (j *Job) surveyTarget(c *eval.Case) eval.Problems {
 	if j.outputs != nil {
-		if old := j.outputs[c.ID][0]; old.Input != nil && !c.HasInput(old.Input) {
-			return eval.Problems{{
-				Position: c.Position,
-				Cause:    fmt.Sprintf("case %q has another input than when its output was recorded", c.ID),
-				Fix:      "run the target again, without --outputs",
-			}}
-		}
+		return j.surveyOutputs(c)
 	}
 	if j.target == nil {
 		return nil
@@ -91,8 +100,7 @@ func (j *Job) surveyTarget(c *eval.Case) eval.Problems {
 	return problems
 }
 
-func (j *Job) surveyMetric(m *metric.Built, c *eval.Case, suppliesContext bool) eval.Problems {
-	needs := m.Metric.Needs(c)
+func (j *Job) surveyMetric(m *metric.Built, needs metric.Needs, c *eval.Case, suppliesContext bool) eval.Problems {
 	var problems eval.Problems
 	problems.Add(c.Position, needs.Problems.Err())
 	fields := needs.Fields
@@ -197,6 +205,36 @@ func useOneOf(tags []string) string {
 		tags = append(tags[:shown:shown], "…")
 	}
 	return "use one of " + strings.Join(tags, ", ")
+}
+
+// caseWarnings gives each warning once, with the first case that it is about.
+type caseWarnings []caseWarning
+
+type caseWarning struct {
+	text  string
+	first *eval.Case
+	cases int
+}
+
+func (w *caseWarnings) add(c *eval.Case, texts []string) {
+	for _, text := range texts {
+		i := slices.IndexFunc(*w, func(known caseWarning) bool { return known.text == text })
+		if i < 0 {
+			i, *w = len(*w), append(*w, caseWarning{text: text, first: c})
+		}
+		(*w)[i].cases++
+	}
+}
+
+func (w caseWarnings) lines() (lines []string) {
+	for _, one := range w {
+		others := ""
+		if one.cases > 1 {
+			others = fmt.Sprintf(" (and %d more)", one.cases-1)
+		}
+		lines = append(lines, fmt.Sprintf("%s: case %q%s %s", one.first.Position, one.first.ID, others, one.text))
+	}
+	return lines
 }
 
 // digest identifies a sequence of cases by their ids and content.

@@ -2,9 +2,11 @@ package suite
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"strings"
 
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/target"
 )
@@ -16,14 +18,10 @@ func (s *Suite) VariantNames() []string { return s.root.Get("variants").Keys() }
 // modelOverride replaces the model or application of either. The caller closes
 // the target. The error is an eval.Problems.
 func (s *Suite) Target(variant, modelOverride string) (target.Target, error) {
-	changes, ok := s.Variants[variant]
-	if !ok && variant != "" {
+	if _, ok := s.Variants[variant]; !ok && variant != "" {
 		return nil, eval.Problems{s.unknownVariant(variant)}
 	}
-	if modelOverride != "" {
-		changes.Model, changes.App = modelOverride, nil
-	}
-	made, err := target.New(override(s.Settings, changes), target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency})
+	made, err := target.New(s.TargetSettings(variant, modelOverride), target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency})
 	if err == nil {
 		return made, nil
 	}
@@ -37,6 +35,26 @@ func (s *Suite) Target(variant, modelOverride string) (target.Target, error) {
 		}
 		return s.At(key)
 	})
+}
+
+// TargetSettings returns the settings that Target makes its target from.
+func (s *Suite) TargetSettings(variant, modelOverride string) target.Settings {
+	changes := s.Variants[variant]
+	if modelOverride != "" {
+		changes.Model, changes.App = modelOverride, nil
+	}
+	return override(s.Settings, changes)
+}
+
+// ScoresRecorded reports whether the suite names no target, so that its rows' output and tool_calls are the answers.
+func (s *Suite) ScoresRecorded() bool { return s.Model == "" && s.App == nil }
+
+// AsRun gives a dataset's cases the ids and hashes that they have in a run of the suite's own target. s may be nil.
+func (s *Suite) AsRun(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
+	if s == nil || !s.ScoresRecorded() {
+		return cases
+	}
+	return dataset.Recorded(cases)
 }
 
 func (s *Suite) unknownVariant(name string) eval.Problem {

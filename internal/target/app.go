@@ -123,7 +123,7 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 	}
 	a.clean(&output)
 	if output.Context == nil {
-		output.Context = call.Case.Context
+		output.Context, output.ContextFromCase = call.Case.Context, call.Case.Context != nil
 	}
 	return output, q.shown, nil
 }

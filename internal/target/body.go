@@ -16,7 +16,8 @@ var loneName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 type blank struct {
 	*template.Template
 	// name is set when the template is nothing but one value, which then keeps its JSON type.
-	name string
+	name   string
+	source string
 }
 
 // parseBlanks copies a JSON value with a *blank in place of each string, and lists those.
@@ -25,7 +26,7 @@ func parseBlanks(value any, all *[]*blank, report func(error)) any {
 	case string:
 		parsed, err := template.Parse(eval.Source{Text: v})
 		report(err)
-		b := &blank{Template: parsed}
+		b := &blank{Template: parsed, source: v}
 		if match := loneName().FindStringSubmatch(v); match != nil {
 			b.name = match[1]
 		}
@@ -86,7 +87,7 @@ func (p prompts) requestValues(c *eval.Case, q question) map[string]any {
 	}
 	messages := make([]any, len(turns))
 	for i, turn := range turns {
-		messages[i] = map[string]any{"role": turn.Role, "content": turn.ChatContent()}
+		messages[i] = turn.Chat(turn.ChatContent())
 	}
 	values := map[string]any{"id": c.ID}
 	if p.user != nil || !c.Has("prompt") {

@@ -10,8 +10,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/assay/assay/internal/eval"
@@ -22,10 +24,12 @@ type service struct {
 	*application
 	url    *url.URL
 	header http.Header
-	// body and query are what parseBlanks made; body is nil for a GET.
-	body, query any
-	blanks      []*blank
-	client      *http.Client
+	// body, query and filledHeaders are what parseBlanks made; body is nil for a GET that has none.
+	body, query, filledHeaders any
+	blanks                     []*blank
+	encoding                   encoding
+	warnings                   []string
+	client                     *http.Client
 	// admitted is set once the service has accepted the credentials.
 	admitted atomic.Bool
 }
@@ -39,19 +43,19 @@ func newService(a *application, env Env, problems *eval.Problems) *service {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	s.parseURL(problems)
-	s.parseHeaders()
-
-	body := a.HTTP.Body
-	if body == nil && a.HTTP.Method != http.MethodGet {
-		body = map[string]any{"input": "{{ prompt }}"}
-	}
-	s.body = parseBlanks(body, &s.blanks, func(err error) { blame(problems, "target.http.body", err) })
+	s.parseHeaders(problems)
+	s.parseBody(problems)
 	query := map[string]any{}
 	for name, value := range a.HTTP.Query {
 		query[name] = value
 		a.secrets.Add(name, value)
 	}
 	s.query = parseBlanks(query, &s.blanks, func(err error) { blame(problems, "target.http.query", err) })
+	for _, b := range s.blanks {
+		if name := variable().FindString(b.source); name != "" {
+			s.warn("%s is sent as it is written: only the url and the headers read the environment", name)
+		}
+	}
 	return s
 }
 
@@ -62,7 +66,7 @@ func (s *service) parseURL(problems *eval.Problems) {
 		blame(&s.unset, key, err)
 		return
 	}
-	if strings.Contains(address, "{{") {
+	if isTemplate(address) {
 		blame(problems, key, eval.Problem{Cause: "the url is not a template", Fix: `put the case's fields under "query" or "body", where they are escaped`})
 		return
 	}
@@ -76,19 +80,57 @@ func (s *service) parseURL(problems *eval.Problems) {
 	}
 }
 
-func (s *service) parseHeaders() {
-	s.header = http.Header{"Content-Type": {"application/json"}}
+func isTemplate(text string) bool {
+	return strings.Contains(text, "{{") || strings.Contains(text, "{%")
+}
+
+var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`) })
+
+func (s *service) warn(format string, args ...any) {
+	if text := "target.http: " + fmt.Sprintf(format, args...); !slices.Contains(s.warnings, text) {
+		s.warnings = append(s.warnings, text)
+	}
+}
+
+func (s *service) parseHeaders(problems *eval.Problems) {
+	s.header = http.Header{}
+	templates := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(s.HTTP.Headers)) {
-		written := s.HTTP.Headers[name]
+		key, written := "target.http.headers."+name, s.HTTP.Headers[name]
 		value, err := s.secrets.Expand(written)
-		blame(&s.unset, "target.http.headers."+name, err)
+		blame(&s.unset, key, err)
 		value = strings.TrimSpace(value) // a key read from a file ends in a newline
-		s.header.Set(name, value)
+		blame(problems, key, s.setHeader(http.CanonicalHeaderKey(name), value, isTemplate(written)))
+		if isTemplate(written) {
+			templates[name] = parseBlanks(value, &s.blanks, func(err error) { blame(problems, key, s.secrets.Error(err)) })
+		}
 		if value != written {
 			s.secrets.AddHeader(name, value)
 		}
 		s.secrets.Add(name, value)
 	}
+	s.filledHeaders = templates
+	if s.url != nil && s.url.User != nil && s.header.Get("Authorization") != "" {
+		s.warn("the url's user and password are not sent, since the Authorization header takes their place")
+	}
+}
+
+// setHeader leaves out, or refuses, a header that would say something untrue of the request.
+func (s *service) setHeader(name, value string, templated bool) error {
+	switch {
+	case name == "Content-Type" && templated:
+		return eval.Problem{Cause: "Content-Type cannot be a template", Fix: "write one type for every case"}
+	case name == "Content-Encoding" && !strings.EqualFold(value, "identity"):
+		return eval.Problem{Cause: "assay does not compress a request", Fix: "remove Content-Encoding"}
+	case name == "Content-Length" || name == "Transfer-Encoding" || name == "Accept-Encoding" && value != "identity":
+		// Given an Accept-Encoding, net/http would leave the reply compressed.
+		s.warn("the header %s is not used: assay sets it for each request", name)
+		return nil
+	case s.header[name] != nil:
+		s.warn("the header %s is given twice, and only one is sent", name)
+	}
+	s.header.Set(name, value)
+	return nil
 }
 
 // describe shows the url as written, without the parts where credentials go.
@@ -126,7 +168,8 @@ func (s *service) request(ctx context.Context, c *eval.Case, q question) (*http.
 	values := s.prompts.requestValues(c, q)
 	body, bodyErr := fill(s.body, c, values)
 	query, queryErr := fill(s.query, c, values)
-	if err := errors.Join(bodyErr, queryErr); err != nil {
+	headers, headerErr := fill(s.filledHeaders, c, values)
+	if err := errors.Join(bodyErr, queryErr, headerErr); err != nil {
 		return nil, err
 	}
 	address := *s.url
@@ -137,17 +180,19 @@ func (s *service) request(ctx context.Context, c *eval.Case, q question) (*http.
 		}
 		address.RawQuery = all.Encode()
 	}
+	header := s.header.Clone()
+	for name, value := range headers.(map[string]any) {
+		header.Set(name, strings.TrimSpace(eval.Text(value)))
+	}
 	var content io.Reader
-	if body != nil {
-		// In a list, a body that is one string is encoded as JSON too.
-		encoded := eval.Text([]any{body})
-		content = strings.NewReader(encoded[1 : len(encoded)-1])
+	if s.body != nil {
+		content = s.encoding.encode(body, header)
 	}
 	request, err := http.NewRequestWithContext(ctx, cmp.Or(s.HTTP.Method, http.MethodPost), address.String(), content)
 	if err != nil {
 		return nil, fmt.Errorf("the request cannot be made: %w", withoutURL(err))
 	}
-	request.Header, request.Host = s.header.Clone(), cmp.Or(s.header.Get("Host"), request.Host)
+	request.Header, request.Host = header, cmp.Or(header.Get("Host"), request.Host)
 	return request, nil
 }
 

@@ -52,6 +52,12 @@ func (p prompts) check(c *eval.Case) eval.Problems {
 	return problems
 }
 
+func (p prompts) reads() eval.Reads {
+	reads := p.system.Reads()
+	reads.Add(p.user.Reads())
+	return reads
+}
+
 // provided names what render gives a template beside the case's fields.
 func provided(c *eval.Case) []string {
 	if c.Messages == nil {

@@ -37,8 +37,8 @@ type HTTP struct {
 	URL     string            `json:"url" required:"true" doc:"${NAME} is read from the environment."`
 	Method  string            `json:"method,omitempty" enum:"POST,GET,PUT,PATCH" doc:"Default: POST."`
 	Query   map[string]string `json:"query,omitempty" doc:"Templates, added to the URL's query."`
-	Headers map[string]string `json:"headers,omitempty" doc:"${NAME} is read from the environment."`
-	Body    any               `json:"body,omitempty" doc:"JSON whose strings are templates."`
+	Headers map[string]string `json:"headers,omitempty" doc:"Templates. ${NAME} is read from the environment."`
+	Body    any               `json:"body,omitempty" doc:"Its strings are templates. Content-Type chooses JSON, a form or text."`
 	Output  string            `json:"output,omitempty" doc:"A path into the reply, or into each event of a stream, such as choices.0.text."`
 	Context string            `json:"context,omitempty" doc:"A path to the passages that the application retrieved."`
 }

@@ -182,7 +182,7 @@ func TestFunction(t *testing.T) {
 		"expected: a, output: b, label: 1, must_include: [c], test: d, checks: [f1], notes: e, city: f":  `"output":"city,id,input,prompt"`,
 		"reply: {output: a, context: [p], input_tokens: 3, output_tokens: 4, cost_usd: 0.5}, context: c": `"output":"a","context":["p"],"tokens":7,"input_tokens":3,"output_tokens":4,"cost_usd":0.5,"latency_ms":`,
 		"reply: a, context: c":                                              `"context":["c"]`,
-		"reply: {output: a, context: []}, context: c":                       `"output":"a","tokens"`,
+		"reply: {output: a, context: []}, context: c":                       `"output":"a","context":[],"tokens"`,
 		"reply: {total: 9007199254740993}":                                  `"output":"{\"total\":9007199254740993}"`,
 		"reply: {output: null, tool_calls: [{name: f, arguments: {n: 1}}]}": `"tool_calls":[{"name":"f","arguments":{"n":1}}]`,
 		"reply: null":                        "returned nothing",

@@ -24,6 +24,19 @@ func (t *Template) Check(c *eval.Case, provided ...string) (problems eval.Proble
 	return problems
 }
 
+// Reads names the fields that the template may read, given the names that are provided beside them. t may be nil.
+func (t *Template) Reads(provided ...string) (reads eval.Reads) {
+	if t == nil {
+		return reads
+	}
+	for _, u := range t.names {
+		if !slices.Contains(provided, eval.Fold(u.name)) {
+			reads.Fields = append(reads.Fields, eval.FieldName(u.name))
+		}
+	}
+	return reads
+}
+
 func isAbsent(name string, c *eval.Case, provided []string) bool {
 	if slices.Contains(provided, eval.Fold(name)) || slices.Contains(provided, name) {
 		return false

@@ -168,7 +168,7 @@ func lookupOrNull(name string, c *eval.Case, extra map[string]any) (any, bool) {
 func turns(messages []eval.Message) []any {
 	list := make([]any, len(messages))
 	for i, m := range messages {
-		list[i] = map[string]any{"role": m.Role, "content": m.Content}
+		list[i] = m.Chat(m.Content)
 	}
 	return list
 }

@@ -90,7 +90,7 @@ func (s *site) addToDataset(one online.Sample, expected string) error {
 		return err
 	}
 	var added []*eval.Case
-	if known.Add(one.CaseFields()["input"]) {
+	if known.AddSample(&one, s.Suite.SystemPrompt != nil) {
 		added, err = dataset.Append(s.Suite.Dataset, s.Suite.Encoding, []map[string]any{one.Row(expected, "web", time.Now())})
 	}
 	if err == nil && len(added) == 0 {

@@ -85,7 +85,7 @@ func (m *tests) Needs(c *eval.Case) metric.Needs {
 	if m.template == nil {
 		needs.Fields = []string{"test"}
 	} else {
-		needs.Problems = m.template.Check(c, "output", "code")
+		needs.Problems, needs.Reads = m.template.Check(c, "output", "code"), m.template.Reads("output", "code")
 	}
 	if len(needs.Problems) > 0 || !c.Has("test") {
 		return needs

@@ -72,6 +72,8 @@ func (m *checks) Needs(c *eval.Case) (needs metric.Needs) {
 				needs.Fields = append(needs.Fields, field)
 			}
 		}
+		needs.Reads.Add(one.needs.Reads)
+		needs.Reads.Add(eval.Reads{Fields: one.needs.Fields})
 		needs.Context, needs.Judge = needs.Context || one.needs.Context, needs.Judge || one.needs.Judge
 		needs.Models = append(needs.Models, one.needs.Models...)
 		needs.Problems = append(needs.Problems, one.needs.Problems...)

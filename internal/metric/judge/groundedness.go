@@ -39,7 +39,7 @@ func (g groundedness) recipe() []any {
 }
 
 func (g groundedness) needs(c *eval.Case) metric.Needs {
-	needs := metric.Needs{Context: true}
+	needs := metric.Needs{Context: true, Reads: g.own.Reads("output")}
 	if g.own != nil {
 		needs.Problems = g.own.Check(c, "output", "context")
 	}

@@ -45,6 +45,8 @@ func (r *rubric) needs(c *eval.Case) (needs metric.Needs) {
 	if r.prompt != nil {
 		needs.Problems = append(needs.Problems, r.prompt.Check(c, "output", "context", "rubric", "fence")...)
 	}
+	needs.Reads = r.own.Reads("output")
+	needs.Reads.Add(r.prompt.Reads("output"))
 	return needs
 }
 

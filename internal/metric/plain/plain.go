@@ -17,6 +17,8 @@ type Metric struct {
 	Settings any
 	// Fields must be in every case.
 	Fields []string
+	// Reads is what else of a case it reads.
+	Reads eval.Reads
 	// Check, if not nil, finds the fault of a case that has the Fields.
 	Check func(c *eval.Case) error
 	// Grade scores a sample.
@@ -28,7 +30,7 @@ func (m *Metric) Values() []eval.Definition { return Values(m.Settings, m.Name) 
 
 // Needs names the fields, and the case's faults.
 func (m *Metric) Needs(c *eval.Case) metric.Needs {
-	needs := metric.Needs{Fields: m.Fields}
+	needs := metric.Needs{Fields: m.Fields, Reads: m.Reads}
 	for _, field := range m.Fields {
 		if !c.Has(field) {
 			return needs

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +42,7 @@ type scorer struct {
 	negated  bool
 	value    eval.Definition
 	function worker.Function
+	reads    eval.Reads
 	secrets  worker.Secrets
 	// unset is the error of a variable that env names and the environment lacks.
 	unset   error
@@ -74,6 +76,9 @@ func newScorer(language worker.Language, o options, env metric.Env) (metric.Metr
 		}
 		s.function = worker.Function{File: worker.Resolve(file, dir), Name: name}
 	}
+	s.reads = eval.ReadsOfCode(o.Code + string(source))
+	// The sample's output is the answer, and not the case's field.
+	s.reads.Fields = slices.DeleteFunc(s.reads.Fields, func(name string) bool { return name == "output" })
 	s.value = eval.Definition{
 		Name: cmp.Or(s.function.Name, string(language)), Min: o.Scale[0], Max: o.Scale[1], LowerIsBetter: o.LowerIsBetter,
 		Fingerprint: eval.Fingerprint(language, source, s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo, o.Threshold, o.Env),
@@ -111,7 +116,7 @@ func keyed(key string, err error) error {
 }
 
 func (s *scorer) Values() []eval.Definition     { return []eval.Definition{s.value} }
-func (s *scorer) Needs(*eval.Case) metric.Needs { return metric.Needs{} }
+func (s *scorer) Needs(*eval.Case) metric.Needs { return metric.Needs{Reads: s.reads} }
 func (s *scorer) Close() error                  { return s.release() }
 
 // Preflight loads the function, so that a typing slip costs no model call.

@@ -47,6 +47,12 @@ func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
 	if err == nil {
 		known := sampleNames()
 		e.names = freeNames(tree.Node)
+		if slices.Contains(e.names, "case") {
+			m.Reads = eval.ReadsOfCode(e.source)
+		}
+		if slices.Contains(e.names, "tool_calls") {
+			m.Reads.Add(readsCalls())
+		}
 		for _, name := range e.names {
 			if known[name] == nil {
 				known[name], m.Fields = types.Any, append(m.Fields, name)

@@ -34,8 +34,11 @@ func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
 		}
 		return nil
 	}
-	return &plain.Metric{Name: "tool_calls", Settings: o, Fields: plain.Expected(), Check: check, Grade: o.grade}, nil
+	return &plain.Metric{Name: "tool_calls", Settings: o, Fields: plain.Expected(), Reads: readsCalls(), Check: check, Grade: o.grade}, nil
 }
+
+// readsCalls has a run refuse a recorded row whose calls cannot be read.
+func readsCalls() eval.Reads { return eval.Reads{Fields: []string{"tool_calls"}} }
 
 // readCalls reads one call or a list. A call is a name, {name, arguments}, or that under "function".
 func readCalls(value any) ([]toolCall, error) {

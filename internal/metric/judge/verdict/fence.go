@@ -51,13 +51,4 @@ func Each(name string, texts []string) []Block {
 }
 
 // Shown returns an output as a judge sees it: its text, then any tool calls.
-func Shown(output *eval.Output) string {
-	lines := make([]string, 0, 1+len(output.ToolCalls))
-	if output.Text != "" {
-		lines = append(lines, output.Text)
-	}
-	for _, call := range output.ToolCalls {
-		lines = append(lines, "[calls the tool "+call.Name+" with "+string(call.Arguments)+"]")
-	}
-	return strings.Join(lines, "\n")
-}
+func Shown(output *eval.Output) string { return output.InWords() }

@@ -1,0 +1,146 @@
+package eval
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+)
+
+// Shown returns an output as reports show it: its text, then name(arguments) for each tool call, a line each.
+func (o *Output) Shown() string {
+	text := o.Text
+	for _, call := range o.ToolCalls {
+		if text != "" {
+			text += "\n"
+		}
+		text += call.Name + "(" + string(call.Arguments) + ")"
+	}
+	return text
+}
+
+// InWords returns an output as judges read it: its text, then a line for each tool call.
+// It leaves out the calls' ids, which differ from run to run and which nothing in an output refers to.
+func (o *Output) InWords() string { return withCalls(o.Text, o.ToolCalls, false) }
+
+// WithCalls returns InWords with the message's tool calls, or with the id of the call that it answers.
+func (m *Message) WithCalls() string {
+	if m.Role == "tool" && m.ToolCallID != "" {
+		return "[result for id " + m.ToolCallID + "] " + m.InWords()
+	}
+	return withCalls(m.InWords(), m.ToolCalls, true)
+}
+
+func withCalls(text string, calls []ToolCall, ids bool) string {
+	lines := make([]string, 0, 1+len(calls))
+	if text != "" {
+		lines = append(lines, text)
+	}
+	for _, call := range calls {
+		line := "[calls the tool " + call.Name + " with " + string(call.Arguments)
+		if ids && call.ID != "" {
+			line += ", id " + call.ID
+		}
+		lines = append(lines, line+"]")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Chat returns the message as OpenAI's chat completions has it, with the content that is given.
+func (m *Message) Chat(content any) map[string]any {
+	chat := map[string]any{"role": m.Role, "content": content}
+	if m.ToolCallID != "" {
+		chat["tool_call_id"] = m.ToolCallID
+	}
+	var calls []any
+	for _, call := range m.ToolCalls {
+		function := map[string]any{"name": call.Name, "arguments": string(call.Arguments)}
+		calls = append(calls, map[string]any{"id": call.ID, "type": "function", "function": function})
+	}
+	if calls != nil {
+		chat["tool_calls"] = calls
+	}
+	return chat
+}
+
+const callExample = `{"id": "call_1", "name": "lookup", "arguments": {…}}`
+
+// parseCall reads a call in assay's form or a provider's. Its name may be missing, and its arguments may not be JSON.
+func parseCall(call any) ToolCall {
+	fields, _ := call.(map[string]any)
+	id := cmp.Or(Text(fields["call_id"]), Text(fields["id"]))
+	if function, ok := fields["function"].(map[string]any); ok {
+		fields = function
+	}
+	arguments := cmp.Or(Text(fields["arguments"]), Text(fields["input"]), Text(fields["args"]), Text(fields["parameters"]), "{}")
+	return ToolCall{ID: id, Name: Text(fields["name"]), Arguments: json.RawMessage(arguments)}
+}
+
+// callsField returns the name under which the row has tool_calls, which a spreadsheet may spell "Tool Calls".
+func (c *Case) callsField() (name string) {
+	for field, value := range c.Fields {
+		if text, isText := value.(string); Fold(field) == "tool_calls" && value != nil && (!isText || strings.TrimSpace(text) != "") {
+			name = max(name, field)
+		}
+	}
+	return name
+}
+
+// RecordedCalls reads the row's tool_calls. They are nil if it has no such field, and
+// empty if it says that no call was made. The error is a Problem.
+func (c *Case) RecordedCalls() ([]ToolCall, error) {
+	name := c.callsField()
+	if name == "" {
+		return nil, nil
+	}
+	value := c.Fields[name]
+	fault := func(what string) error {
+		return Problem{
+			Position: c.Position, Cause: fmt.Sprintf("case %s has %s in its %q", Quote(c.ID), what, name),
+			Fix: "write a list of calls, such as [" + callExample + "], or rename the field",
+		}
+	}
+	if text, isText := value.(string); isText {
+		decoder := json.NewDecoder(strings.NewReader(text))
+		if decoder.UseNumber(); !json.Valid([]byte(text)) || decoder.Decode(&value) != nil {
+			return nil, fault("text that is not JSON")
+		}
+	}
+	entries, isList := value.([]any)
+	if !isList && value != nil {
+		entries = []any{value}
+	}
+	calls := make([]ToolCall, len(entries))
+	for i, entry := range entries {
+		if tool, isName := entry.(string); isName {
+			entry = map[string]any{"name": tool}
+		}
+		if isScalar(entry) {
+			return nil, fault(describe(entry))
+		}
+		if calls[i] = parseCall(entry); calls[i].Name == "" {
+			return nil, fault(`a call with no "name"`)
+		}
+		// Compact, as a run file keeps them, so that a judge is asked the same when they are scored again.
+		var arguments bytes.Buffer
+		if json.Compact(&arguments, calls[i].Arguments) == nil {
+			calls[i].Arguments = arguments.Bytes()
+		} else {
+			calls[i].Arguments, _ = json.Marshal(string(calls[i].Arguments))
+		}
+	}
+	return calls, nil
+}
+
+// TakeCallsAsOutput leaves the row's tool_calls out of its content, as they are when the suite
+// scores recorded outputs. A field that holds no calls stays. Call it before the case is shared.
+func (c *Case) TakeCallsAsOutput() {
+	if calls, _ := c.RecordedCalls(); calls == nil {
+		return
+	}
+	fields := c.fieldsWith(c.identityInput())
+	maps.DeleteFunc(fields, func(name string, _ any) bool { return Fold(name) == "tool_calls" })
+	c.Hash, c.Hashes.WithCalls = contentHash(fields), c.Hash
+}

@@ -1,0 +1,107 @@
+package target
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Reads returns what a target reads of each case. It may open the file of a function.
+func Reads(t Target) (reads eval.Reads) {
+	switch t := t.(type) {
+	case *modelTarget:
+		return t.prompts.reads()
+	case *application:
+		switch caller := t.caller.(type) {
+		case *service:
+			for _, b := range caller.blanks {
+				reads.Add(b.Reads())
+			}
+		case *function:
+			code, _ := os.ReadFile(caller.function.File) // Preflight reports a missing file
+			reads = eval.ReadsOfCode(string(code))
+			hidden := []string{"output", "label", "notes"}
+			reads.Fields = slices.DeleteFunc(reads.Fields, func(name string) bool { return slices.Contains(hidden, name) })
+		}
+		reads.Add(t.prompts.reads())
+	}
+	return reads
+}
+
+// Warnings names each of the settings that the target made from them cannot use as it is written.
+func Warnings(t Target, s Settings) (warnings []string) {
+	unused := func(key string, given bool, why string) {
+		if given {
+			warnings = append(warnings, fmt.Sprintf("%s is not used: %s", key, why))
+		}
+	}
+	if _, isModel := t.(*modelTarget); isModel {
+		return nil
+	}
+	a, isApp := t.(*application)
+	why := "it is sent only to a model, and the target is your application"
+	if !isApp {
+		why = `the suite has no "model" or "target", so its recorded outputs are scored`
+	}
+	unused("params", len(s.Params) > 0, why)
+	unused("tools", len(s.Tools) > 0, why)
+	if !isApp {
+		unused("system_prompt", s.SystemPrompt != nil, why)
+		unused("prompt", s.Prompt != nil, why)
+		return warnings
+	}
+	if _, isFunction := a.caller.(*function); !isFunction {
+		why = "it is for a python or node target"
+		unused("target.interpreter", a.Interpreter != "", why)
+		unused("target.workers", a.Workers != 0, why+"; max_concurrency limits the calls at once")
+	}
+	service, isService := a.caller.(*service)
+	if !isService {
+		return warnings
+	}
+	why = "an http target starts no program"
+	unused("target.dir", a.Dir != "", why)
+	unused("target.env", len(a.Env) > 0, why)
+	why = "no template of the request has {{ %s }} or {{ messages }}"
+	unused("system_prompt", s.SystemPrompt != nil && !service.uses("system_prompt", "messages"), fmt.Sprintf(why, "system_prompt"))
+	unused("prompt", s.Prompt != nil && !service.uses("prompt", "messages"), fmt.Sprintf(why, "prompt"))
+	if !slices.ContainsFunc(service.blanks, func(b *blank) bool { return b.Reads().Fields != nil }) {
+		warnings = append(warnings, "target.http: every case sends the same request; put {{ prompt }} in the body or the query")
+	}
+	return append(warnings, service.warnings...)
+}
+
+// CaseWarnings says what of a case the target would leave out or send twice. Each text follows the case's name.
+func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
+	var p prompts
+	switch t := t.(type) {
+	case recorded:
+		if _, err := c.RecordedCalls(); err != nil {
+			return []string{`has a "tool_calls" that is no list of calls, so it was scored as having made none`}
+		}
+	case *modelTarget:
+		p = t.prompts
+	case *application:
+		p = t.prompts
+		service, isService := t.caller.(*service)
+		if isService && len(c.Messages) > 1 && service.uses("prompt") && !service.uses("messages", "input") && !p.sendsMessages() {
+			warnings = append(warnings, `is a conversation, and the request has only its last user turn; put "{{ messages }}" in target.http.body`)
+		}
+	}
+	if p.system != nil && eval.LeadingSystemTurns(c.Fields["input"]) > 0 {
+		warnings = append(warnings, "has a system turn, and the suite has a system_prompt; the target is given both, "+
+			"so remove the turn if it only repeats the prompt")
+	}
+	return warnings
+}
+
+func (p prompts) sendsMessages() bool { return slices.Contains(p.reads().Fields, "messages") }
+
+// uses reports whether a template of the request has any of the names.
+func (s *service) uses(names ...string) bool {
+	return slices.ContainsFunc(s.blanks, func(b *blank) bool {
+		return slices.ContainsFunc(b.Reads().Fields, func(name string) bool { return slices.Contains(names, eval.Fold(name)) })
+	})
+}
