@@ -169,6 +169,7 @@ func TestBatchesThatCannotBe(t *testing.T) {
 	t.Parallel()
 	p, llm := newQuiz(t, 2, exactQuiz)
 	p.runQuiz(2, "--batch", "--model", "gemini-3.8-flash").says("--batch cannot be used with gemini-3.8-flash")
+	p.runQuiz(2, "--batch", "--dry-run", "--model", "gemini-3.8-flash").says("--batch cannot be used with gemini-3.8-flash")
 	llm.SetBatchFaults(fakellm.BatchFaults{Invalid: "the enqueued token limit is reached"})
 	p.runQuiz(3, "--batch").says("the enqueued token limit is reached")
 	wantBatches(t, llm, 2)

@@ -128,6 +128,9 @@ func (a *app) consult(ctx context.Context, c *calibration, planned []model.Plann
 		for _, call := range planned {
 			estimator.Estimate(ctx, call, 0)
 		}
+		if err := estimator.EstimateRefusal(); err != nil {
+			return false, err
+		}
 		return false, estimatePage("calibrating", estimator.Estimates()).Print(a.stdout)
 	}
 	file := output{path: cmp.Or(c.output, c.named), calibration: c.named}

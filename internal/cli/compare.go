@@ -103,11 +103,12 @@ func (a *app) compare(cmd *cobra.Command, c *contest, runs []string) error {
 	if comparison.Status != eval.Complete {
 		return fmt.Errorf("more than max_error_rate (%g) of the matches have no verdict, the first because %s; --resume asks for those again", s.MaxErrorRate, comparison.FirstError())
 	}
-	return c.judging.done(ctx)
+	return errors.Join(c.finishRuns(ctx), c.judging.done(ctx))
 }
 
 // play makes the runs that are missing, and then judges them all.
 func (a *app) play(ctx context.Context, c *contest) (comparison *pairwise.Comparison, err error) {
+	c.work.spending.SharedCap = &runner.SharedCap{}
 	ids := []any{c.judge.Definition.Fingerprint}
 	for _, one := range c.contenders {
 		if one.job != nil {
@@ -121,7 +122,7 @@ func (a *app) play(ctx context.Context, c *contest) (comparison *pairwise.Compar
 	if err != nil {
 		return nil, err
 	}
-	c.judging.id, c.judging.spending = "compare-"+eval.Fingerprint(ids...), c.remaining()
+	c.judging.id, c.judging.spending = "compare-"+eval.Fingerprint(ids...), c.work.spending
 	if c.work.options.NoJudge {
 		return tournament.Unjudged(), nil
 	}
@@ -130,15 +131,6 @@ func (a *app) play(ctx context.Context, c *contest) (comparison *pairwise.Compar
 		return err
 	})
 	return comparison, err
-}
-
-// remaining takes what the runs have spent off the cap, which is for the whole comparison.
-func (c *contest) remaining() runner.Spending {
-	spending := c.work.spending
-	if _, spent := eval.Total(c.usage); spending.MaxCostUSD != nil && spent != nil {
-		spending.MaxCostUSD = new(max(0, *spending.MaxCostUSD-*spent))
-	}
-	return spending
 }
 
 func addSavings(sum, more []eval.Saving) []eval.Saving {
@@ -199,6 +191,9 @@ func (a *app) estimateContest(ctx context.Context, c *contest) error {
 				estimator.Estimate(ctx, planned, outputs)
 			}
 		}
+	}
+	if err := estimator.EstimateRefusal(); err != nil {
+		return err
 	}
 	subject := fmt.Sprintf("comparing %d candidates", len(c.contenders))
 	return estimatePage(subject, estimator.Estimates(), c.retirements()...).Print(a.stdout)

@@ -198,7 +198,7 @@ func (a *app) runContender(ctx context.Context, c *contest, one *contender) erro
 	if previous != nil && previous.Setup.Batch {
 		c.work.spending.Batch = true // as in assay run, or its open batches would be lost
 	}
-	x, err := a.score(ctx, c.judging.env, one.job, c.remaining(), previous)
+	x, err := a.score(ctx, c.judging.env, one.job, c.work.spending, previous)
 	if x == nil {
 		return err
 	}

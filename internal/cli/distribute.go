@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,25 +22,19 @@ func (d *distributeFlags) add(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("distribute", "batch")
 }
 
-// distribute gives the job and env a leader of workers if --distribute asks for one. The caller calls stop.
-func (a *app) distribute(ctx context.Context, t *trial, env *runner.Env, job *runner.Job) (stop func(), err error) {
+// distribute gives the job a leader of workers if --distribute asks for one. The caller calls stop.
+func (a *app) distribute(ctx context.Context, t *trial, env runner.Env, job *runner.Job) (stop func(), err error) {
 	if !t.distribute.on {
 		return func() {}, nil
 	}
 	if t.work.spending.Batch {
 		return nil, flagProblem("the run that is being resumed uses --batch, which workers do not", "resume it without --distribute")
 	}
-	say := func(format string, args ...any) {
-		if a.terminalWidth() > 0 {
-			fmt.Fprint(a.stderr, wipe) // The progress bar draws itself again.
-		}
-		a.say(format, args...)
-	}
-	leader, err := distribute.NewLeader(ctx, *env, job, distribute.Options{CapUSD: t.work.spending.MaxCostUSD, Wait: t.distribute.wait, Say: say})
+	leader, err := distribute.NewLeader(ctx, env, job, distribute.Options{CapUSD: t.work.spending.MaxCostUSD, Wait: t.distribute.wait, Say: a.say})
 	if err != nil {
 		return nil, err
 	}
-	job.Remote, env.Dial = leader, leader.Dial
+	job.Remote = leader
 	return func() {
 		if err := leader.Close(); err != nil {
 			a.say("warning: %s", err)

@@ -136,6 +136,9 @@ func (a *app) conclude(ctx context.Context, view report.View, g *gateFlags) erro
 		for _, warning := range view.Run.Warnings {
 			a.say("warning: %s", warning)
 		}
+		if len(view.Run.Usage) > 0 { // Calls can be paid for with no sample finished.
+			a.say("%s", report.CostLine(view.Run))
+		}
 	}
 	if view.Gate != nil && g.report != "" {
 		view.Gate.Summary = view.Markdown()

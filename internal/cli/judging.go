@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/model/layers"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
 
@@ -30,6 +31,13 @@ type judging struct {
 
 // judge runs pass until no reply that it needs is pending in a batch, and notes the bill.
 func (a *app) judge(ctx context.Context, j *judging, pass func(asker model.Asker, progress func(done, total int)) error) error {
+	lock, err := j.env.Store.Lock(ctx, j.id)
+	if errors.Is(err, store.ErrLocked) {
+		return flagProblem("another process is judging the same outputs", "wait for it to end, or stop it")
+	} else if err != nil {
+		return err
+	}
+	defer lock.Release() //nolint:errcheck // The end of the process frees it too.
 	calls, err := runner.OpenCalls(ctx, j.env, j.suite, j.id, j.spending, j.models)
 	if err != nil {
 		return err
@@ -52,12 +60,18 @@ func (a *app) judge(ctx context.Context, j *judging, pass func(asker model.Asker
 		err = calls.Settle(ctx, func(done, total int) { show(runner.Progress{Round: round, Settled: done, Awaited: total}) })
 	}
 	stop()
-	j.usage, j.savings = calls.Usage(), calls.Savings()
-	return errors.Join(err, calls.Close(ctx))
+	for _, warning := range append(calls.BatchWarnings(), j.suite.PriceWarnings(calls.Usage())...) {
+		a.say("warning: %s", warning)
+	}
+	usage, unread := calls.WithLost(ctx, calls.Usage())
+	j.usage, j.savings = usage, calls.Savings()
+	return errors.Join(err, unread, calls.Close(ctx))
 }
 
-// done drops the journal of judging that has nothing left to take up.
-func (j *judging) done(ctx context.Context) error { return j.env.Store.DropJournal(ctx, j.id) }
+// done drops the journal and the account of judging that is finished, so that the same command starts anew.
+func (j *judging) done(ctx context.Context) error {
+	return errors.Join(j.env.Store.DropJournal(ctx, j.id), j.env.Store.Account(j.id, "").Drop(ctx))
+}
 
 // sayKept tells what a command that stopped short has spent, and how to go on.
 func (a *app) sayKept(err error, usage []eval.Usage, savings []eval.Saving, how string) {

@@ -55,6 +55,9 @@ func (a *app) resume(ctx context.Context, st *store.Store, s *suite.Suite, t *tr
 	if len(chosen.Others) > 0 {
 		a.say("  --resume-run ID chooses another")
 	}
+	if earlierCap := chosen.Setup.MaxCostUSD; earlierCap != nil && work.spending.MaxCostUSD == nil {
+		a.say("warning: this run had --max-cost %g, and goes on with no cap", *earlierCap)
+	}
 
 	if now := work.options; t.gate.gated() && given.Outputs == nil && (now.Limit != given.Limit || !slices.Equal(now.Tags, given.Tags) ||
 		now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {

@@ -73,7 +73,7 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 	if err := t.guard.checkRun(a, job, t.output, &t.gate, t.outputs, t.fit != nil); err != nil {
 		return err
 	}
-	stop, err := a.distribute(ctx, t, &env, job)
+	stop, err := a.distribute(ctx, t, env, job)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/runner"
 )
 
-// warnOfBrokenRules adds to a complete run that has no gate a warning for each rule that it broke, and stores them.
+// warnOfBrokenRules adds to a complete run that has no gate a warning for each rule that it broke.
 func warnOfBrokenRules(ctx context.Context, x *runner.Execution) error {
 	var failure error
 	warnings := gate.BrokenRules(x.Run, func(yield func(eval.Result) bool) {
@@ -28,9 +28,6 @@ func warnOfBrokenRules(ctx context.Context, x *runner.Execution) error {
 			}
 		}
 	})
-	if failure != nil || len(warnings) == 0 {
-		return failure
-	}
 	x.Run.Warnings = append(x.Run.Warnings, warnings...)
-	return x.Save(ctx)
+	return failure
 }

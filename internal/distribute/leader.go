@@ -77,14 +77,9 @@ func NewLeader(ctx context.Context, env runner.Env, job *runner.Job, o Options) 
 	return l, nil
 }
 
-// Dial is the way to models for what the leader asks itself, under the cap that it shares with the workers.
-func (l *Leader) Dial(endpoint model.Endpoint) (model.Asker, error) {
-	return l.offer.guard(l.env, l.share, l.job.Suite.Models)(endpoint)
-}
-
 // Begin offers the run, and returns once a worker has joined.
 func (l *Leader) Begin(ctx context.Context, x *runner.Execution) error {
-	l.offer.Run, l.offer.LeftUSD = x.Run, x.Calls.LeftUSD()
+	l.offer.Run = x.Run
 	if err := l.open(ctx); err != nil {
 		return err
 	}

@@ -15,17 +15,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/layers"
 	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/shared"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
@@ -48,18 +45,8 @@ type offer struct {
 	// Dir is the suite's folder on the leader's machine.
 	Dir    string
 	Models []string
-	// CapUSD is the run's cap, and LeftUSD what earlier sittings have left of it. Both are nil with no cap.
-	CapUSD, LeftUSD *float64
-}
-
-// guard keeps every process of a share, together, under its cap.
-func (o *offer) guard(env runner.Env, share string, models model.Directory) model.Dial {
-	if o.CapUSD == nil {
-		return env.Dial
-	}
-	spent := &model.Stop{Err: fmt.Errorf("%w: the next call could take the run past $%g", layers.ErrCostCap, *o.CapUSD)}
-	budget := &shared.Budget{Store: env.Store, Models: models, Account: share, Day: o.Run.StartedAt, LimitUSD: o.LeftUSD, Spent: spent}
-	return budget.Guard(env.Dial)
+	// CapUSD is the run's cap, or nil. Every worker reserves its calls in the run's own account.
+	CapUSD *float64
 }
 
 // standing is a worker's answer to an offer. It is still preparing while it has neither joined nor refused.

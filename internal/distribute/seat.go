@@ -109,7 +109,8 @@ func (s *seat) prepare(ctx context.Context, o *offer) (err error) {
 		return err
 	}
 	s.helper, err = runner.NewHelper(s.suite, o.Run, layers.Config{
-		Models: s.suite.Models, Dial: o.guard(env, s.share, s.suite.Models), Concurrency: s.suite.MaxConcurrency, MaxCostUSD: o.CapUSD,
+		Models: s.suite.Models, Dial: env.Dial, Concurrency: s.suite.MaxConcurrency,
+		MaxCostUSD: o.CapUSD, Account: shared.Account{Account: env.Store.Account(o.Run.ID, "")},
 		Journal: layers.Guest(shared.Journal{SharedJournal: env.Store.SharedJournal(o.Run.ID)}),
 		Cache:   shared.Cache{Store: env.Store}, CacheMode: s.suite.Cache, Limiter: shared.Limiter{Store: env.Store},
 	})

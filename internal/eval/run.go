@@ -108,6 +108,7 @@ type Setup struct {
 	Limit       int      `json:"limit,omitzero"`  // --limit
 	NoJudge     bool     `json:"no_judge,omitzero"`
 	Batch       bool     `json:"batch,omitzero"`
+	MaxCostUSD  *float64 `json:"max_cost_usd,omitempty"` // --max-cost
 	// Resumed counts the times that the run was taken up again.
 	Resumed int `json:"resumed,omitzero"`
 	// OutputsOf is the run whose outputs were scored again.

@@ -1,6 +1,9 @@
 package eval
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Role is the part that a model call plays in a run.
 type Role string
@@ -23,6 +26,14 @@ type Usage struct {
 	UncountedCalls int `json:"uncounted_calls,omitzero"`
 	// CostUSD is nil where the price is unknown, or a call was not counted.
 	CostUSD *float64 `json:"cost_usd"`
+	// KnownCostUSD is, where CostUSD is nil, the cost of those calls whose cost is known.
+	KnownCostUSD float64 `json:"known_cost_usd,omitzero"`
+	// UnreportedCalls counts the answers for which an application reported no cost.
+	UnreportedCalls int `json:"unreported_calls,omitzero"`
+	// LostCalls counts the attempts that gave no reply and may have been billed. They are in none of the figures above.
+	LostCalls int `json:"lost_calls,omitzero"`
+	// LostMaxUSD is the most that they can have cost, or nil if nothing bounds that.
+	LostMaxUSD *float64 `json:"lost_max_usd,omitempty"`
 }
 
 // Means is a way to spend less.
@@ -44,6 +55,14 @@ type Saving struct {
 	// CostUSD is nil where a price is unknown. For a prefilter or cascade it is
 	// an estimate, since those calls were never made.
 	CostUSD *float64 `json:"cost_usd"`
+}
+
+// KnownUSD sums the parts of usage whose cost is known.
+func KnownUSD(usage []Usage) (usd float64) {
+	for _, u := range usage {
+		usd += *cmp.Or(u.CostUSD, &u.KnownCostUSD)
+	}
+	return usd
 }
 
 // Total sums usage. The cost is nil if any part's is.

@@ -8,6 +8,11 @@ import (
 // ErrBatchGone says that the provider no longer has a batch or its results.
 var ErrBatchGone = errors.New("the provider no longer has the batch")
 
+// HasBatches reports whether the endpoint has a batch API. Of the clouds, only Azure has one, for OpenAI's models.
+func (e Endpoint) HasBatches() bool {
+	return (e.API == OpenAI || e.API == Responses) && e.Cloud != Bedrock || e.API == Anthropic && e.Cloud == ""
+}
+
 // Batcher is a provider's batch API, for one model. Its errors are of the same
 // kinds as an Asker's.
 type Batcher interface {

@@ -1,19 +1,18 @@
 package online
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/layers"
-	"github.com/assay/assay/internal/online/alert"
 	"github.com/assay/assay/internal/shared"
 	"github.com/assay/assay/internal/suite"
 )
-
-var errOverBudget = errors.New(alert.BudgetSpent)
 
 // cachePrefix marks the verdicts on a suite's events, which may quote them and so expire with them.
 func cachePrefix(suite string) string { return "online:" + eval.Fingerprint(suite) + ":" }
@@ -21,14 +20,18 @@ func cachePrefix(suite string) string { return "online:" + eval.Fingerprint(suit
 // newStack makes the way to a suite's judges, under the cache, the rate limit and the daily budget that all processes share.
 func newStack(o Options, s *suite.Suite, m *meters) *layers.Stack {
 	st := o.Env.Store
-	budget := &shared.Budget{
-		Store: st, Models: s.Models, Account: s.Name, LimitUSD: s.Online.MaxCostPerDay, Spent: errOverBudget,
-		Paid: func(name string, tokens model.Tokens, usd float64, priced bool) {
-			m.judged(s.Name, name, tokens, usd, priced)
-		},
+	account := st.DailyAccount(s.Name)
+	count := func(ctx context.Context, name string, reply model.Reply) {
+		usd := *cmp.Or(reply.CostUSD, new(0.0))
+		m.judged(s.Name, name, reply.Tokens, usd, reply.CostUSD != nil)
+		if s.Online.MaxCostPerDay == nil && usd > 0 {
+			// With no cap nothing was reserved. If this fails the day's total is low, and the reply is still good.
+			_ = shared.Persist(ctx, func(ctx context.Context) error { return account.Spend(ctx, time.Now(), usd) })
+		}
 	}
 	return layers.New(layers.Config{
-		Models: s.Models, Dial: budget.Guard(o.Env.Dial), Concurrency: s.MaxConcurrency,
+		Models: s.Models, Dial: o.Env.Dial, Concurrency: s.MaxConcurrency, OnReply: count,
+		MaxCostUSD: s.Online.MaxCostPerDay, Account: shared.Account{Account: account}, CapRenews: true,
 		Cache: shared.Cache{Store: st, Prefix: cachePrefix(s.Name)}, CacheMode: s.Cache, Limiter: shared.Limiter{Store: st},
 	})
 }
@@ -44,8 +47,9 @@ func (a *eventAsker) Ask(ctx context.Context, request model.Request) (model.Repl
 	reply, err := a.stack.Ask(ctx, request)
 	_, stops := errors.AsType[*model.Stop](err)
 	switch {
-	case errors.Is(err, errOverBudget):
+	case errors.Is(err, layers.ErrCostCap):
 		a.overBudget.Store(true)
+		err = errors.New(err.Error())
 	case errors.Is(err, shared.ErrStoreDown):
 		err = &model.Stop{Err: err}
 	case stops:

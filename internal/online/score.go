@@ -61,7 +61,7 @@ func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*sco
 		o.Log.Warn(warning)
 	}
 	slices.Sort(models)
-	problems.Add(s.At("online.max_cost_per_day"), sc.checkPrices(slices.Compact(models)))
+	sc.warnOfPrices(slices.Compact(models))
 	m.startScoring(s)
 	return sc, problems.Err()
 }
@@ -76,17 +76,13 @@ func goldenOnly(field string) bool {
 	return field == "expected" || field == "test" || field == "checks"
 }
 
-func (sc *scoring) checkPrices(models []string) error {
+// warnOfPrices names the models that have no price. Under a cap the stack refuses them.
+func (sc *scoring) warnOfPrices(models []string) {
 	for _, name := range models {
-		if _, known := sc.suite.Models.Price(name); known {
-			continue
+		if _, known := sc.suite.Models.Price(name); !known && sc.suite.Online.MaxCostPerDay == nil {
+			sc.log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost has only what its server reports", name))
 		}
-		if sc.suite.Online.MaxCostPerDay != nil {
-			return shared.Unpriced(name)
-		}
-		sc.log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost has only what its server reports", name))
 	}
-	return nil
 }
 
 // score scores an event and stores the result. After an error, which is the

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -20,18 +21,19 @@ func CostLine(run *eval.Run) string {
 // Bill says what some calls cost, and what was saved on them.
 func Bill(usage []eval.Usage, savings []eval.Saving) string {
 	tokens, cost := eval.Total(usage)
-	calls, uncounted, unpriced := 0, 0, []string{}
+	calls := 0
 	for _, u := range usage {
-		calls, uncounted = calls+u.Calls, uncounted+u.UncountedCalls
-		if u.CostUSD == nil && u.UncountedCalls == 0 && !slices.Contains(unpriced, u.Model) {
-			unpriced = append(unpriced, u.Model)
-		}
+		calls += u.Calls
 	}
 	text := "Cost " + USD(cost)
-	if len(unpriced) > 0 {
-		text += " (no price for " + listed(unpriced, 3) + ")"
-	} else if uncounted > 0 {
-		text += " (the provider counted no tokens for " + Count(uncounted, "call") + ")"
+	switch known := eval.KnownUSD(usage); {
+	case cost != nil:
+	case slices.ContainsFunc(usage, func(u eval.Usage) bool { return u.CostUSD != nil && *u.CostUSD > 0 }):
+		text = fmt.Sprintf("Cost %s plus an unknown amount (%s)", USD(&known), whyUnknown(usage))
+	case known > 0:
+		text += fmt.Sprintf(" (%s), but at least %s", whyUnknown(usage), USD(&known))
+	default:
+		text += " (" + whyUnknown(usage) + ")"
 	}
 	spent := Count(tokens, "token")
 	if whole := eval.AllCounted(usage); !whole && tokens == 0 {
@@ -39,7 +41,7 @@ func Bill(usage []eval.Usage, savings []eval.Saving) string {
 	} else if !whole {
 		spent = "at least " + spent
 	}
-	text += fmt.Sprintf(": %s, %s.", Count(calls, "call"), spent)
+	text += fmt.Sprintf(": %s, %s.", Count(calls, "call"), spent) + lostCalls(usage)
 	var saved []string
 	for _, s := range savings {
 		if s.Calls > 0 || s.CostUSD != nil && *s.CostUSD != 0 {
@@ -50,6 +52,48 @@ func Bill(usage []eval.Usage, savings []eval.Saving) string {
 		return text
 	}
 	return text + " Saved by " + strings.Join(saved, ", by ") + "."
+}
+
+// whyUnknown names the parts of a bill that have no cost.
+func whyUnknown(usage []eval.Usage) string {
+	var reasons, unpriced []string
+	uncounted, unreported := 0, 0
+	for _, u := range usage {
+		uncounted, unreported = uncounted+u.UncountedCalls, unreported+u.UnreportedCalls
+		if u.CostUSD == nil && u.UncountedCalls+u.UnreportedCalls == 0 && !slices.Contains(unpriced, u.Model) {
+			unpriced = append(unpriced, u.Model)
+		}
+	}
+	if unreported > 0 {
+		reasons = append(reasons, "the target reported no cost for "+Count(unreported, "call"))
+	}
+	if len(unpriced) > 0 {
+		reasons = append(reasons, "no price for "+listed(unpriced, 3))
+	}
+	if uncounted > 0 {
+		reasons = append(reasons, "the provider counted no tokens for "+Count(uncounted, "call"))
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// lostCalls tells of the attempts that gave no reply and may have been billed, with a figure only if each has a limit.
+func lostCalls(usage []eval.Usage) string {
+	calls, most, bounded := 0, 0.0, true
+	for _, u := range usage {
+		if calls += u.LostCalls; u.LostMaxUSD != nil {
+			most += *u.LostMaxUSD
+		} else if u.LostCalls > 0 {
+			bounded = false
+		}
+	}
+	which := Count(calls, "call") + " that " + map[bool]string{true: "was", false: "were"}[calls == 1] + " cut off"
+	switch {
+	case calls == 0, bounded && most == 0:
+		return ""
+	case bounded:
+		return fmt.Sprintf(" Up to %s more for %s.", USD(new(math.Ceil(most*1e4-1e-6)/1e4)), which)
+	}
+	return fmt.Sprintf(" That leaves out %s and may have been billed.", which)
 }
 
 func saving(s eval.Saving) string {

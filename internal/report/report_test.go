@@ -160,7 +160,7 @@ func TestARunWithOnlyTotalsShowsThem(t *testing.T) {
 
 func TestAnUnknownCostIsNeverANumber(t *testing.T) {
 	usage := []eval.Usage{{Model: "acme-2", Calls: 1, CostUSD: new(1.0)}, {Model: "acme-2-mini", Calls: 1}}
-	if got, want := Bill(usage, nil), "Cost unknown (no price for acme-2-mini): 2 calls, tokens unknown."; got != want {
+	if got, want := Bill(usage, nil), "Cost $1.00 plus an unknown amount (no price for acme-2-mini): 2 calls, tokens unknown."; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if got := USD(new(0.00002)); got != "<$0.0001" {

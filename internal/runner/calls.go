@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/layers"
@@ -26,6 +27,8 @@ type Env struct {
 type Spending struct {
 	// MaxCostUSD is a hard cap, or nil for none.
 	MaxCostUSD *float64
+	// SharedCap, if not nil, makes that one cap for all the calls that are opened with it.
+	SharedCap *SharedCap
 	// Batch sends calls through the providers' batch APIs.
 	Batch bool
 }
@@ -39,23 +42,34 @@ func NewID(now time.Time) string {
 type Calls struct {
 	*layers.Stack
 	journal *store.Journal
-	batch   bool
+	account *store.Account
+	// earlier is the bill of a finished run that is being resumed.
+	earlier       []eval.Usage
+	batch, capped bool
 	// AllowExit lets a signal end the process before Close, once all that was paid for is stored.
 	AllowExit func()
 }
 
 // OpenCalls opens the journal with this id, and takes up the bill and the open
 // batches that it already holds. It refuses models that cannot be called.
+// The caller holds the id's lock, so calls that are still reserved were lost.
 func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending Spending, models []string) (*Calls, error) {
+	if err := env.Store.AbandonShares(ctx, id); err != nil {
+		return nil, err
+	}
 	journal, err := env.Store.Journal(ctx, id, s.MaxConcurrency)
 	if err != nil {
 		return nil, err
 	}
+	account := env.Store.Account(id, spending.SharedCap.group(id))
 	config := stackConfig(env, s, spending)
-	config.Journal = journal
-	calls := &Calls{Stack: layers.New(config), journal: journal, batch: spending.Batch}
+	config.Journal, config.Account = journal, account
+	calls := &Calls{Stack: layers.New(config), journal: journal, account: account, batch: spending.Batch, capped: spending.MaxCostUSD != nil}
 	if err = calls.Check(models...); err == nil {
 		err = errors.Join(calls.Restore(ctx), calls.RestoreTruncations(ctx))
+	}
+	if err == nil {
+		err = calls.openAccount(ctx, env.Store, s.Models, id)
 	}
 	if err != nil {
 		return nil, errors.Join(err, journal.Close(ctx))

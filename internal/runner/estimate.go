@@ -36,7 +36,7 @@ func (j *Job) Estimate(ctx context.Context, estimator *layers.Stack) error {
 			estimator.Estimate(ctx, planned, unknownOutputs)
 		}
 	}
-	return nil
+	return estimator.EstimateRefusal()
 }
 
 // knownSample returns a task's sample, and whether its output is known with no call.

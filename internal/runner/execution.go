@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -28,12 +27,9 @@ type Execution struct {
 	earlier *earlier // nil unless resumed
 	began   time.Time
 	lock    *store.Lock
-	// before is what the run took before it was resumed, where the journal no longer says.
-	before struct {
-		seconds float64
-		usage   []eval.Usage
-	}
-	resumable bool // something is missing or errored
+	// earlierSeconds is how long the run took before it was resumed.
+	earlierSeconds float64
+	resumable      bool // something is missing or errored
 	// limitWarnings are those of Run.Warnings that the last Save put there.
 	limitWarnings []string
 
@@ -51,7 +47,8 @@ func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *e
 	x := &Execution{Run: j.Header(), job: j, env: env, began: time.Now(), resumable: true}
 	run := x.Run
 	run.ID, run.StartedAt = NewID(x.began), x.began.UTC().Truncate(time.Millisecond)
-	run.Status, run.Version, run.Setup.Batch = eval.Running, env.Version, spending.Batch
+	run.Status, run.Version = eval.Running, env.Version
+	run.Setup.Batch, run.Setup.MaxCostUSD = spending.Batch, spending.MaxCostUSD
 	if previous != nil {
 		run.ID, run.StartedAt = previous.ID, previous.StartedAt
 	}
@@ -96,21 +93,16 @@ func (x *Execution) appUsage() []eval.Usage {
 	return x.sampler.Usage()
 }
 
-func (x *Execution) usage() []eval.Usage {
-	return slices.Concat(x.before.usage, x.appUsage(), x.Calls.Usage())
-}
-
 // Save brings the run's bill and the warnings about its calls up to date, and stores its header, even when ctx has ended.
 func (x *Execution) Save(ctx context.Context) error {
 	if err := x.owned(); err != nil {
 		return err
 	}
 	run := x.Run
-	run.Usage, run.Savings = append([]eval.Usage{}, x.usage()...), x.Calls.Savings()
 	audited := x.audit(context.WithoutCancel(ctx))
 	x.warnOfLimits()
 	run.TotalTokens, run.EstimatedCostUSD = eval.Total(run.Usage)
-	run.DurationSeconds = math.Round((x.before.seconds+time.Since(x.began).Seconds())*1000) / 1000
+	run.DurationSeconds = math.Round((x.earlierSeconds+time.Since(x.began).Seconds())*1000) / 1000
 	return errors.Join(audited, x.env.Store.SaveRun(context.WithoutCancel(ctx), run))
 }
 

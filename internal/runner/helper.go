@@ -105,7 +105,7 @@ func (h *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
 	if t.Old != nil {
 		return h.job.rescore(ctx, t.Case, *t.Old, how)
 	}
-	return h.sampler.Sample(ctx, target.Call{Case: t.Case, Draw: t.Draw, Fresh: t.Fresh}, how)
+	return h.sampler.Sample(ctx, h.stack, target.Call{Case: t.Case, Draw: t.Draw, Fresh: t.Fresh}, how)
 }
 
 // Report says how the helper stands.

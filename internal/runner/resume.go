@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,10 +21,12 @@ func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err err
 	if err != nil {
 		return 0, err
 	}
-	x.Run.Setup.Resumed, x.before.seconds = previous.Setup.Resumed+1, previous.DurationSeconds
+	x.Run.Setup.Resumed, x.earlierSeconds = previous.Setup.Resumed+1, previous.DurationSeconds
 	x.Run.DurationSeconds = previous.DurationSeconds // for the next resume, if this one is killed
-	if err := x.restoreUsage(ctx, previous.Run); err != nil {
-		return 0, err
+	if x.sampler != nil {
+		if err := x.sampler.restore(ctx); err != nil {
+			return 0, err
+		}
 	}
 	if recipe(previous.Run) != recipe(x.Run) {
 		x.job.warnings = append(x.job.warnings,
@@ -40,31 +41,6 @@ func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err err
 		return store.BackUpResults, err // Its journal may be gone, which leaves the results as the only copy of what was paid for.
 	}
 	return store.KeepResults, err
-}
-
-// usageKey is the journal's key for what a run spent before that journal began.
-const usageKey = "usage-before"
-
-// restoreUsage recovers the bill. A finished run's journal is gone, so its bill moves from the header to the new journal.
-func (x *Execution) restoreUsage(ctx context.Context, previous *eval.Run) error {
-	if x.sampler != nil {
-		if err := x.sampler.restore(ctx); err != nil {
-			return err
-		}
-	}
-	journal := x.Calls.journal
-	stored, found, err := journal.Get(ctx, usageKey)
-	switch {
-	case found:
-		return json.Unmarshal(stored, &x.before.usage)
-	case err != nil || len(x.usage()) > 0 || len(previous.Usage) == 0:
-		return err
-	}
-	x.before.usage = previous.Usage
-	if stored, err = json.Marshal(previous.Usage); err != nil {
-		return err
-	}
-	return errors.Join(journal.Put(ctx, usageKey, stored), journal.Flush(ctx))
 }
 
 // resumeWarnings says when resuming asked for nothing, which a reader could take for a new measurement.

@@ -28,8 +28,9 @@ type Sampler struct {
 	identity string
 	turns    chan struct{}
 
-	mu    sync.Mutex
-	spent eval.Usage
+	mu         sync.Mutex
+	spent      eval.Usage
+	dearestUSD float64
 }
 
 // NewSampler returns a sampler that has at most concurrency answers under way.
@@ -42,10 +43,10 @@ func NewSampler(t target.Target, scorer *Scorer, journal layers.Journal, concurr
 }
 
 // Sample answers and scores one draw of a case. A target that fails gives a
-// result with Error set; the error is only ever one that ends the pass.
-func (s *Sampler) Sample(ctx context.Context, call target.Call, how Scoring) (eval.Result, error) {
+// result with Error set; the error is only ever one that ends the pass. An application is called under stack's cap.
+func (s *Sampler) Sample(ctx context.Context, stack *layers.Stack, call target.Call, how Scoring) (eval.Result, error) {
 	call.Asker = how.Asker
-	answer, failure, err := s.answer(ctx, call)
+	answer, failure, err := s.answer(ctx, stack, call)
 	if err != nil {
 		return eval.Result{}, err
 	}
@@ -66,7 +67,7 @@ type answer struct {
 }
 
 // answer returns the target's answer, or its failure on this sample, or an error that ends the pass.
-func (s *Sampler) answer(ctx context.Context, call target.Call) (a answer, failure, err error) {
+func (s *Sampler) answer(ctx context.Context, stack *layers.Stack, call target.Call) (a answer, failure, err error) {
 	var key string
 	if s.setup.Kind == eval.AppTarget {
 		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.identity, call.Case.ID, call.Case.AnswerHash(s.reads)), ":", call.Draw)
@@ -82,19 +83,31 @@ func (s *Sampler) answer(ctx context.Context, call target.Call) (a answer, failu
 	// The turn lasts until the answer is in the journal, which bounds what a kill can lose.
 	s.turns <- struct{}{}
 	defer func() { <-s.turns }()
-	a.Output, a.Prompt, failure = s.target.Answer(ctx, call)
-	if model.Halts(ctx, failure) {
-		return a, nil, failure
+	ask := func() (*float64, error) {
+		if a.Output, a.Prompt, failure = s.target.Answer(ctx, call); failure != nil || key == "" {
+			return nil, failure
+		}
+		return a.CostUSD, s.keep(ctx, key, a)
 	}
-	if failure != nil || key == "" {
+	if key == "" {
+		_, err = ask()
+	} else {
+		err = stack.CallApplication(ctx, s.name, ask)
+	}
+	if failure != nil && !model.Halts(ctx, failure) {
 		return a, failure, nil
 	}
+	return a, nil, err
+}
+
+// keep bills and journals an application's answer.
+func (s *Sampler) keep(ctx context.Context, key string, a answer) error {
 	s.charge(a.Output)
 	stored, err := json.Marshal(a)
-	if err == nil {
-		err = s.journal.Put(context.WithoutCancel(ctx), key, stored)
+	if err != nil {
+		return err
 	}
-	return a, nil, err
+	return s.journal.Put(context.WithoutCancel(ctx), key, stored)
 }
 
 // charge adds what an application says that it spent. One that says nothing has an unknown cost.
@@ -102,15 +115,12 @@ func (s *Sampler) charge(o eval.Output) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	u := &s.spent
-	if u.Calls == 0 {
-		*u = eval.Usage{Role: eval.TargetRole, Model: s.name, CostUSD: new(0.0)}
-	}
 	u.Calls, u.InputTokens, u.OutputTokens = u.Calls+1, u.InputTokens+o.InputTokens, u.OutputTokens+o.OutputTokens
-	if u.CostUSD != nil && o.CostUSD != nil {
-		u.CostUSD = new(*u.CostUSD + *o.CostUSD)
-	} else {
-		u.CostUSD = nil
+	if o.CostUSD == nil {
+		u.UnreportedCalls++
+		return
 	}
+	u.KnownCostUSD, s.dearestUSD = u.KnownCostUSD+*o.CostUSD, max(s.dearestUSD, *o.CostUSD)
 }
 
 // restore charges the answers that the journal already holds.
@@ -132,5 +142,9 @@ func (s *Sampler) Usage() []eval.Usage {
 	if s.spent.Calls == 0 {
 		return nil
 	}
-	return []eval.Usage{s.spent}
+	u := s.spent
+	if u.Role, u.Model = eval.TargetRole, s.name; u.UnreportedCalls == 0 {
+		u.CostUSD, u.KnownCostUSD = new(u.KnownCostUSD), 0
+	}
+	return []eval.Usage{u}
 }

@@ -106,19 +106,6 @@ func testScores(t *testing.T, s, _ *Store) {
 	equal(t, "failed attempts", []bool{attempts[0].Failed, attempts[1].Failed, attempts[2].Failed}, []bool{false, false, true})
 }
 
-func testSpending(t *testing.T, s, other *Store) {
-	ctx := t.Context()
-	var calls sync.WaitGroup
-	for i := range 12 {
-		calls.Go(func() { must([]*Store{s, other}[i%2].Hold(ctx, "s", noon, 0.25, 1.1)) })
-	}
-	calls.Wait()
-	check(other.Settle(ctx, "s", noon, 0.25, 0.125))
-	bill := must(s.Spending(ctx, "s", noon))
-	equal(t, "spent, held, and whether that was just now", []any{bill.SpentUSD, bill.HeldUSD, time.Since(bill.HeldAt) < time.Hour}, []any{0.125, 0.75, true})
-	equal(t, "the next day", must(s.Spending(ctx, "s", noon.Add(12*time.Hour))), Spending{})
-}
-
 func testAlerts(t *testing.T, s, other *Store) {
 	ctx := t.Context()
 	start := AlertChange{

@@ -109,7 +109,7 @@ func (s *Store) deleteRun(ctx context.Context, id string) error {
 					return err
 				}
 			}
-			return nil
+			return deleteAccount(ctx, tx, id)
 		})
 	}
 	return errors.Join(err, lock.Release())
@@ -131,7 +131,8 @@ func (s *Store) Size(ctx context.Context) (size int64, err error) {
 	return size, doing("measuring the store", err)
 }
 
-const prunedTables = "cache, runs, result_blocks, journal_blocks, journal_entries, documents, index_parts, attachments, run_attachments"
+const prunedTables = "cache, runs, result_blocks, journal_blocks, journal_entries, documents, index_parts, attachments, run_attachments, " +
+	"spending, reservations"
 
 // largestSharedVacuum is the most data that is rewritten while a run is live, whose writes wait a minute at most.
 const largestSharedVacuum = 500 << 20

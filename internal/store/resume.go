@@ -38,33 +38,28 @@ const (
 	DeleteResults
 )
 
-type query struct {
-	text string
-	args []any
-}
-
 // BeginRun stores the header of a run that starts or resumes, and deletes every document that was made from its
 // earlier results, such as a verdict. It does all or nothing, so that no header ever stands over another setup's results.
 func (s *Store) BeginRun(ctx context.Context, run *eval.Run, origin Origin, earlier EarlierResults) error {
 	id := []any{run.ID}
-	queries := []query{
+	steps := []step{
 		{`UPDATE runs SET suite_file = $2, command = $3, in_progress = TRUE WHERE id = $1`, []any{run.ID, origin.SuiteFile, origin.Command}},
 		{`DELETE FROM documents WHERE id = $1`, id},
 		{`DELETE FROM index_parts WHERE owner = $1`, id},
 	}
 	switch earlier {
 	case BackUpResults:
-		queries = append(queries, query{deleteBackup, id},
-			query{`UPDATE result_blocks SET first_index = first_index + $2 WHERE run_id = $1`, []any{run.ID, backupIndex}})
+		steps = append(steps, step{deleteBackup, id},
+			step{`UPDATE result_blocks SET first_index = first_index + $2 WHERE run_id = $1`, []any{run.ID, backupIndex}})
 	case DeleteResults:
-		queries = append(queries, query{`DELETE FROM result_blocks WHERE run_id = $1`, id})
+		steps = append(steps, step{`DELETE FROM result_blocks WHERE run_id = $1`, id})
 	case KeepResults:
 	}
 	return doing("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
 		if err := saveHeader(ctx, tx, run); err != nil {
 			return err
 		}
-		return execAll(ctx, tx, queries)
+		return execAll(ctx, tx, steps)
 	}))
 }
 
@@ -73,13 +68,13 @@ const deleteBackup = `DELETE FROM result_blocks WHERE run_id = $1 AND first_inde
 // FinishRun notes that a complete run's command has done all that it had to.
 func (s *Store) FinishRun(ctx context.Context, id string) error {
 	return doing("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
-		return execAll(ctx, tx, []query{{`UPDATE runs SET in_progress = FALSE WHERE id = $1`, []any{id}}, {deleteBackup, []any{id}}})
+		return execAll(ctx, tx, []step{{`UPDATE runs SET in_progress = FALSE WHERE id = $1`, []any{id}}, {deleteBackup, []any{id}}})
 	}))
 }
 
-func execAll(ctx context.Context, tx *sql.Tx, queries []query) error {
-	for _, q := range queries {
-		if _, err := tx.ExecContext(ctx, q.text, q.args...); err != nil {
+func execAll(ctx context.Context, tx *sql.Tx, steps []step) error {
+	for _, s := range steps {
+		if _, err := tx.ExecContext(ctx, s.query, s.args...); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // Share is a run that is open to workers, on PostgreSQL. Its id also names a
-// journal and an account, which end with it.
+// journal, which ends with it.
 type Share struct {
 	ID, RunID string
 	// Silence is the time since the run's process last said that it is alive.
@@ -44,8 +44,17 @@ func (s *Store) ShareOffer(ctx context.Context, id string) (offer []byte, err er
 // CloseShare deletes a share and all that belongs to it.
 func (s *Store) CloseShare(ctx context.Context, id string) error {
 	_, err := s.writer.exec(ctx, `
-		WITH account AS (DELETE FROM spending WHERE suite = $1), journal AS (DELETE FROM journal_entries WHERE run_id = $1)
+		WITH journal AS (DELETE FROM journal_entries WHERE run_id = $1)
 		DELETE FROM shares WHERE id = $1`, id)
+	return doing("taking the run back from workers", err)
+}
+
+// AbandonShares stops the workers that still help a dead process with a run. They delete its share as they would an old one.
+func (s *Store) AbandonShares(ctx context.Context, runID string) error {
+	if s.pool == nil {
+		return nil
+	}
+	_, err := s.writer.exec(ctx, `UPDATE shares SET beat_at = now() - interval '1 day' WHERE run_id = $1`, runID)
 	return doing("taking the run back from workers", err)
 }
 

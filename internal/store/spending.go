@@ -2,48 +2,203 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"time"
+
+	"github.com/assay/assay/internal/eval"
 )
 
-// Spending is an account's bill for one UTC day. A monitored suite's account is its name.
-type Spending struct {
-	SpentUSD float64
-	// HeldUSD is set aside for calls in flight, and for those whose process died.
-	HeldUSD float64
-	// HeldAt is when the last of them began.
-	HeldAt time.Time
+// Account is what one run, or one monitored suite, has spent and reserved. Any number of processes may use it at once.
+type Account struct {
+	store     *Store
+	id, group string
+	daily     bool
 }
 
-func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+// Account returns the account of the run, or other journal, with this id.
+// Accounts that were opened in the same group share one cap. The empty group is none.
+func (s *Store) Account(id, group string) *Account { return &Account{store: s, id: id, group: group} }
 
-// Hold sets usd aside for a call that begins now, unless the total of at's day
-// could then pass limit. It reports whether it did.
-func (s *Store) Hold(ctx context.Context, account string, at time.Time, usd, limit float64) (bool, error) {
-	if usd > limit {
+// DailyAccount returns a monitored suite's account, which starts anew each UTC day.
+func (s *Store) DailyAccount(suite string) *Account {
+	return &Account{store: s, id: suite, daily: true}
+}
+
+// Spending returns a monitored suite's balance for the UTC day of at.
+func (s *Store) Spending(ctx context.Context, suite string, at time.Time) (eval.Balance, error) {
+	return s.DailyAccount(suite).Balance(ctx, at)
+}
+
+func (a *Account) day(at time.Time) string {
+	if !a.daily {
+		return ""
+	}
+	return at.UTC().Format(time.DateOnly)
+}
+
+// step is one statement of a transaction.
+type step struct {
+	query string
+	args  []any
+}
+
+var errNoChange = errors.New("a statement changed no row")
+
+// change commits the steps if each of them changes a row, and reports whether it did.
+// A cancelled ctx does not stop it, so that the caller always knows what was committed.
+func (a *Account) change(ctx context.Context, steps ...step) (bool, error) {
+	ctx = context.WithoutCancel(ctx)
+	statements := make([]statement, len(steps))
+	for i, s := range steps {
+		var err error
+		if statements[i], err = a.store.writer.statement(ctx, s.query); err != nil {
+			return false, doing("recording what is spent", err)
+		}
+	}
+	err := a.store.writer.transact(ctx, func(tx *sql.Tx) error {
+		for i, s := range steps {
+			if changed, err := affected(statements[i].in(ctx, tx).exec(ctx, s.args...)); err != nil {
+				return err
+			} else if changed == 0 {
+				return errNoChange
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, errNoChange) {
 		return false, nil
 	}
-	changed, err := s.writer.exec(ctx, `
-		INSERT INTO spending (suite, day, spent, held, held_at) VALUES ($1, $2, 0, $3, $4)
-		ON CONFLICT (suite, day) DO UPDATE SET held = spending.held + $3, held_at = $4
-		WHERE spending.spent + spending.held + $3 <= $5`, account, day(at), usd, time.Now().UnixMicro(), limit)
-	return changed > 0, doing("charging the budget", err)
+	return err == nil, doing("recording what is spent", err)
 }
 
-// Settle replaces what was held, if anything, for a call on at's day with what it cost.
-func (s *Store) Settle(ctx context.Context, account string, at time.Time, heldUSD, spentUSD float64) error {
-	_, err := s.writer.exec(ctx, `
-		INSERT INTO spending (suite, day, spent, held, held_at) VALUES ($1, $2, $3, 0, 0)
-		ON CONFLICT (suite, day) DO UPDATE SET spent = spending.spent + $3, held = spending.held - $4`, account, day(at), spentUSD, heldUSD)
-	return doing("charging the budget", err)
-}
+const (
+	insertSpending = `INSERT INTO spending (suite, day, spent, held, held_at, cap_group, dearest) `
+	// othersInGroup takes an account's id and group as $1 and $3.
+	othersInGroup = `SELECT coalesce(sum(o.spent + o.held), 0) FROM spending o
+		WHERE o.cap_group = $3 AND o.cap_group <> '' AND o.suite <> $1`
+)
 
-// Spending returns an account's bill for the UTC day of at.
-func (s *Store) Spending(ctx context.Context, account string, at time.Time) (b Spending, err error) {
-	err = s.reader.one(ctx, `SELECT spent, held, held_at FROM spending WHERE suite = $1 AND day = $2`,
-		[]any{account, day(at)}, &b.SpentUSD, &b.HeldUSD, instant{&b.HeldAt})
-	if errors.Is(err, ErrNotFound) {
-		return b, nil
+// Open is for the process that has just taken the run's lock. It marks the calls that earlier processes left in flight
+// as lost, and returns the ids of all the accounts that share this one's cap, its own included.
+func (a *Account) Open(ctx context.Context) (ids []string, err error) {
+	_, err = a.store.writer.exec(ctx, `UPDATE reservations SET state = 'lost' WHERE account = $1 AND day = '' AND state = 'sent'`, a.id)
+	if err == nil {
+		_, err = a.store.writer.exec(ctx, insertSpending+`VALUES ($1, '', 0, 0, $3, $2, 0) ON CONFLICT (suite, day)
+			DO UPDATE SET held_at = $3, cap_group = coalesce(nullif($2, ''), spending.cap_group)`, a.id, a.group, time.Now().UnixMicro())
 	}
-	return b, doing("reading the day's spending", err)
+	if ids = []string{a.id}; err == nil && a.group != "" {
+		ids, err = all(ctx, a.store.reader, column[string], `SELECT suite FROM spending WHERE cap_group = $1 AND cap_group <> ''`, a.group)
+	}
+	return ids, doing("opening the run's account", err)
+}
+
+// Reserve commits a reservation unless it could pass the cap, and reports whether it did. A nil cap refuses nothing.
+// It is safe to repeat after an error.
+func (a *Account) Reserve(ctx context.Context, r eval.Reservation, capUSD *float64) (bool, error) {
+	state := "sent"
+	if r.Batched {
+		state = "batched"
+	}
+	if reserved, err := a.insert(ctx, r, state, capUSD); reserved || err != nil {
+		return reserved, err
+	}
+	var earlier int
+	err := a.store.reader.one(context.WithoutCancel(ctx), `SELECT count(*) FROM reservations WHERE id = $1`, []any{r.ID}, &earlier)
+	return earlier > 0, doing("reading what is spent", err)
+}
+
+func (a *Account) insert(ctx context.Context, r eval.Reservation, state string, capUSD *float64) (bool, error) {
+	room := 1e300
+	if capUSD != nil {
+		room = *capUSD + eval.CapRoundingUSD - r.USD
+	}
+	// The account's row comes last, since PostgreSQL keeps it locked from then until the commit.
+	return a.change(ctx, step{`
+		INSERT INTO reservations (id, account, day, role, model, calls, usd, bounded, state)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
+		[]any{r.ID, a.id, a.day(r.At), string(r.Role), r.Model, r.Calls, r.USD, r.Bounded, state},
+	}, step{insertSpending + `SELECT $1, $2, 0, $4, $5, $3, 0 WHERE (` + othersInGroup + `) <= $6
+		ON CONFLICT (suite, day) DO UPDATE SET held = spending.held + $4, held_at = $5
+		WHERE spending.spent + spending.held + (` + othersInGroup + `) <= $6`,
+		[]any{a.id, a.day(r.At), a.group, r.USD, time.Now().UnixMicro(), room},
+	})
+}
+
+// Pay replaces a reservation, even a lost one, with what its calls cost. Repeating it changes nothing.
+func (a *Account) Pay(ctx context.Context, r eval.Reservation, usd float64) error {
+	_, err := a.change(ctx, step{`
+		UPDATE spending SET spent = spent + $2, held = held - r.usd
+		FROM reservations r WHERE r.id = $1 AND spending.suite = r.account AND spending.day = r.day`, []any{r.ID, usd},
+	}, step{`DELETE FROM reservations WHERE id = $1`, []any{r.ID}})
+	return err
+}
+
+// Lose records that the cost of some calls will never be known, whether or not they were reserved. They stay counted at r.USD.
+func (a *Account) Lose(ctx context.Context, r eval.Reservation) error {
+	marked, err := a.change(ctx, step{`UPDATE reservations SET state = 'lost' WHERE id = $1`, []any{r.ID}})
+	if err == nil && !marked {
+		_, err = a.insert(ctx, r, "lost", nil)
+	}
+	if err == nil && a.daily {
+		_, err = a.change(ctx, step{`DELETE FROM reservations WHERE account = $1 AND day < $2`, []any{a.id, a.day(r.At.AddDate(0, 0, -1))}})
+	}
+	return err
+}
+
+// Spend adds the cost of a call that had no reservation.
+func (a *Account) Spend(ctx context.Context, at time.Time, usd float64) error {
+	_, err := a.change(ctx, step{insertSpending + `VALUES ($1, $2, $3, 0, 0, '', 0)
+		ON CONFLICT (suite, day) DO UPDATE SET spent = spending.spent + $3`, []any{a.id, a.day(at), usd}})
+	return err
+}
+
+// Raise brings a run's SpentUSD and DearestUSD up to these amounts, where they are lower.
+func (a *Account) Raise(ctx context.Context, spentUSD, dearestUSD float64) error {
+	_, err := a.change(ctx, step{insertSpending + `VALUES ($1, '', $2, 0, 0, $4, $3) ON CONFLICT (suite, day) DO UPDATE SET
+		spent = CASE WHEN spending.spent < $2 THEN $2 ELSE spending.spent END,
+		dearest = CASE WHEN spending.dearest < $3 THEN $3 ELSE spending.dearest END`, []any{a.id, spentUSD, dearestUSD, a.group}})
+	return err
+}
+
+// Balance returns the sum of this account and the rest of its group. InFlightUSD is this account's alone.
+func (a *Account) Balance(ctx context.Context, at time.Time) (b eval.Balance, err error) {
+	err = a.store.reader.one(ctx, `
+		SELECT coalesce(sum(spent), 0), coalesce(sum(held), 0), coalesce(max(held_at), 0), coalesce(max(dearest), 0),
+			(SELECT coalesce(sum(usd), 0) FROM reservations WHERE account = $1 AND day = $2 AND state = 'sent')
+		FROM spending WHERE suite = $1 AND day = $2 OR cap_group = $3 AND cap_group <> ''`,
+		[]any{a.id, a.day(at), a.group}, &b.SpentUSD, &b.ReservedUSD, instant{&b.ReservedAt}, &b.DearestUSD, &b.InFlightUSD)
+	return b, doing("reading what is spent", err)
+}
+
+// Unanswered sums a run's reservations by role and model, leaving out open batches.
+// Once the run has stopped asking, these are the calls that were cut off.
+func (a *Account) Unanswered(ctx context.Context) ([]eval.Reservation, error) {
+	found, err := all(ctx, a.store.reader, func(rows *sql.Rows, r *eval.Reservation) error {
+		return rows.Scan(&r.Role, &r.Model, &r.Calls, &r.USD, &r.Bounded)
+	}, `SELECT role, model, CAST(sum(calls) AS BIGINT), sum(usd), min(CASE WHEN bounded THEN 1 ELSE 0 END) = 1 FROM reservations
+		WHERE account = $1 AND day = '' AND state <> 'batched' GROUP BY role, model ORDER BY role DESC, model`, a.id)
+	return found, doing("reading what is spent", err)
+}
+
+// Drop deletes a journal's account, unless it shares the cap of a run.
+func (a *Account) Drop(ctx context.Context) error {
+	return doing("deleting the account", a.store.writer.transact(ctx, func(tx *sql.Tx) error {
+		var shared int
+		const query = `SELECT count(*) FROM spending WHERE suite = $1 AND day = '' AND cap_group NOT IN ('', $1)`
+		if err := tx.QueryRowContext(ctx, query, a.id).Scan(&shared); err != nil || shared > 0 {
+			return err
+		}
+		return deleteAccount(ctx, tx, a.id)
+	}))
+}
+
+// deleteAccount deletes the account of a run or journal, and that of any judging whose group is named after it.
+func deleteAccount(ctx context.Context, tx *sql.Tx, id string) error {
+	const accounts = ` FROM spending WHERE day = '' AND (suite = $1 OR cap_group = $1 AND suite NOT IN (SELECT id FROM runs))`
+	if _, err := tx.ExecContext(ctx, `DELETE FROM reservations WHERE day = '' AND account IN (SELECT suite`+accounts+`)`, id); err != nil {
+		return err
+	}
+	_, err := tx.ExecContext(ctx, `DELETE`+accounts, id)
+	return err
 }

@@ -58,9 +58,20 @@ func TestEstimatesCoverWhatProvidersCharge(t *testing.T) {
 		{"60 pages by their URL", "claude-opus-4-6", eval.Attachment{MediaType: "application/pdf", URL: "https://example.com/a"}, 140000},
 	} {
 		request := withParts(row.model, eval.Part{Attachment: &row.attachment})
-		likely, worst := likelyInput(request), worstTokens(request).Input
+		likely, worst := likelyInput(request, row.model), worstTokens(request, row.model).Input
 		if likely.Low > row.tokens || likely.High < row.tokens || worst < likely.High {
 			t.Errorf("%s on %s is %d tokens; the estimate is %v and the worst case %d", row.what, row.model, row.tokens, likely, worst)
 		}
 	}
+}
+
+func TestADeploymentsImagesCountAsItsModelsDo(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.provider.Deployments = map[string]string{"receipts": "gpt-4o-mini"}
+		image := &eval.Attachment{MediaType: "image/png", Measures: eval.Measures{Width: 2048, Height: 4096}}
+		c, err := w.stack(Config{}).prepare(*withParts("local/receipts", eval.Part{Attachment: image}))
+		if err != nil || c.worstTokens().Input < 36835 {
+			w.Errorf("the worst case of 36,835 tokens is %v (%v)", c.worstTokens(), err)
+		}
+	})
 }

@@ -1,22 +1,25 @@
 package layers
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
 )
 
 func isCap(err error) bool { return isStop(err) && errors.Is(err, ErrCostCap) }
 
 // TestTheCapIsNeverPassed keeps the provider's own books, over runs with random
-// caps, replies and faults, each resumed once.
+// caps, replies and faults, each resumed twice.
 func TestTheCapIsNeverPassed(t *testing.T) {
 	inWorld(t, func(w *world) {
 		random := rand.New(rand.NewPCG(1, 2))
-		for trial := range 120 {
+		for trial := range 60 {
 			billed, batched := 0.0, trial%3 == 0
 			w.handle = func(r model.Request) (model.Reply, error) {
 				reply := model.Reply{Finish: model.Finished, Tokens: model.Tokens{Input: 1 + random.IntN(len(r.Messages[0].Content)), Output: random.IntN(101)}}
@@ -25,8 +28,14 @@ func TestTheCapIsNeverPassed(t *testing.T) {
 					cost /= 2
 				}
 				billed += cost
-				if random.IntN(8) == 0 {
+				switch random.IntN(12) {
+				case 0:
 					reply.Tokens, reply.Uncounted = model.Tokens{}, true
+				case 1:
+					if batched {
+						return model.Reply{}, errMissing
+					}
+					return model.Reply{}, setback(model.Dropped, 0)
 				}
 				return reply, nil
 			}
@@ -37,7 +46,9 @@ func TestTheCapIsNeverPassed(t *testing.T) {
 			config := Config{Concurrency: 1 + random.IntN(20), CacheMode: "none", Batch: batched, MaxCostUSD: new(random.Float64() * 0.012)}
 			_, errs, err := w.settleAll(w.newRun(config), requests)
 			w.equal("stopped", isCap(err) || countIf(errs, isCap) > 0, true)
-			_, _, _ = w.settleAll(w.stack(config), requests)
+			for range 2 {
+				_, _, _ = w.settleAll(w.stack(config), requests)
+			}
 			if billed > *config.MaxCostUSD {
 				w.Fatalf("trial %d: billed $%f under a cap of $%f", trial, billed, *config.MaxCostUSD)
 			}
@@ -87,5 +98,45 @@ func TestInputThatTheServerAddsIsReservedFor(t *testing.T) {
 		s := w.stack(Config{MaxCostUSD: new(0.035)})
 		w.askAll(s, questions(9))
 		w.equal("spent", usd(s.SpentUSD()), 0.03)
+	})
+}
+
+func TestACallThatOnlyWaitedForItsTurnIsNotCounted(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.provider.RequestsPerMinute = 1
+		s := w.stack(Config{Concurrency: 10, MaxCostUSD: new(1.0)})
+		ctx, cancel := context.WithCancel(w.Context())
+		defer cancel()
+		for _, r := range questions(10) {
+			go func() { _, _ = s.Ask(ctx, r) }()
+		}
+		time.Sleep(30 * time.Second)
+		w.costs("what a kill would leave", w.left(s), 1-callUSD)
+	})
+}
+
+func TestAStopDoesNotWaitForTheCallsInLine(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.provider.RequestsPerMinute = 1
+		w.handle = func(model.Request) (model.Reply, error) { return model.Reply{}, stop(errors.New("the quota is spent")) }
+		began := time.Now()
+		_, errs := w.askAll(w.stack(Config{Concurrency: 10}), questions(10))
+		w.equal("stopped, and calls", []int{countIf(errs, isStop), len(w.calls)}, []int{10, 1})
+		w.equal("before the second turn", time.Since(began) < time.Minute, true)
+	})
+}
+
+func TestAnotherProcessIsWaitedForUntilItSeemsDead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		for ends, capped := range map[time.Duration]bool{10 * time.Second: false, 2 * time.Minute: true} {
+			s := w.newRun(Config{CacheMode: "none", MaxCostUSD: new(1.0)})
+			other := eval.Reservation{ID: ends.String(), USD: 1}
+			_, err := w.account().Reserve(w.Context(), other, nil)
+			w.equal("reserving", err, nil)
+			timer := time.AfterFunc(ends, func() { w.equal("paying", s.config.Account.Pay(w.Context(), other, 0.5), nil) })
+			_, err = s.Ask(w.Context(), judge("q"))
+			timer.Stop()
+			w.equal("capped", isCap(err), capped)
+		}
 	})
 }

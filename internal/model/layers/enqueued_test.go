@@ -103,7 +103,7 @@ func TestABatchOverTheEnqueuedLimitGoesInPieces(t *testing.T) {
 				w.equal("failures", errors.Join(append(errs, err)...), nil)
 				w.equal("pieces", w.batchSizes(), tc.pieces)
 				w.equal("refused", q.refused, tc.refused)
-				w.equal("paid once, and nothing is held", []any{len(w.calls), usd(s.SpentUSD()), usd(s.LeftUSD())}, []any{100, 0.03, 0.97})
+				w.equal("paid once, and nothing is held", []any{len(w.calls), usd(s.SpentUSD()), usd(w.left(s))}, []any{100, 0.03, 0.97})
 			})
 		})
 	}

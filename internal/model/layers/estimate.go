@@ -45,6 +45,8 @@ type plan struct {
 	seen map[string]bool
 	// targetOutput is the most tokens that a target's reply may have.
 	targetOutput int
+	// refusal is why the first call that cannot be made as planned would be refused.
+	refusal error
 }
 
 // Estimate adds a call to the estimates, with no traffic and no credential.
@@ -63,6 +65,9 @@ func (s *Stack) Estimate(ctx context.Context, planned model.Planned, unknownOutp
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	line := p.line(c)
+	if p.refusal == nil && s.batched(c) && !c.route.endpoint.HasBatches() {
+		p.refusal = c.route.noBatches()
+	}
 	if c.Role == eval.TargetRole {
 		p.targetOutput = max(p.targetOutput, mostOutput(&c.Request))
 	}
@@ -82,7 +87,7 @@ func (s *Stack) Estimate(ctx context.Context, planned model.Planned, unknownOutp
 		return reply
 	}
 	line.MayBeCached = line.MayBeCached || unknownOutputs > 0 && c.cacheKey != ""
-	input := likelyInput(&c.Request)
+	input := likelyInput(&c.Request, c.route.endpoint.ModelID())
 	least := model.Tokens{Input: input.Low, Output: min(1, mostOutput(&c.Request))}
 	most := model.Tokens{Input: input.High + unknownOutputs*cmp.Or(p.targetOutput, likelyAppOutput), Output: mostOutput(&c.Request)}
 	line.Calls.add(low, high)
@@ -121,6 +126,13 @@ func (p *plan) line(c *call) *Estimate {
 		}
 	}
 	return p.lines[a]
+}
+
+// EstimateRefusal returns the problem that would stop the calls given to Estimate from being made, or nil.
+func (s *Stack) EstimateRefusal() error {
+	s.plan.mu.Lock()
+	defer s.plan.mu.Unlock()
+	return s.plan.refusal
 }
 
 // Estimates returns the sums of the calls given to Estimate, in the order of Usage.

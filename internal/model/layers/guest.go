@@ -62,9 +62,3 @@ func (all *spared) add(more *spared) {
 	all.Repeats.Cost.add(more.Repeats.Cost, 1)
 	all.Skipped = slices.Concat(all.Skipped, more.Skipped)
 }
-
-// LeftUSD returns what may still be spent under the cap, or nil if there is none.
-func (s *Stack) LeftUSD() (left *float64) {
-	s.budget.change(func() { left = new(max(0, s.budget.capUSD-s.budget.spent-s.budget.reserved)) })
-	return left
-}

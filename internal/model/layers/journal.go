@@ -2,6 +2,7 @@ package layers
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -99,8 +100,8 @@ func (s *Stack) record(ctx context.Context, key string, e entry, paid charge, ea
 	return s.put(ctx, replyPrefix+key, &e)
 }
 
-// Restore takes up a run where its journal ends: the bill so far, which counts
-// against the cap, and the batches that are still open. Call it before any Ask.
+// Restore takes up a run where its journal ends: the bill so far,
+// and the batches that are still open. Call it before any Ask.
 func (s *Stack) Restore(ctx context.Context) error {
 	if s.config.Journal == nil {
 		return nil
@@ -112,7 +113,6 @@ func (s *Stack) Restore(ctx context.Context) error {
 		s.lastRedo = max(s.lastRedo, e.Redo)
 		for _, paid := range e.Charges {
 			s.bill.add(paid)
-			s.budget.spend(s.bill.atMost(paid))
 		}
 	}); err != nil {
 		return err
@@ -120,7 +120,16 @@ func (s *Stack) Restore(ctx context.Context) error {
 	if err := each(ctx, s.config.Journal, sparedKey, s.bill.restore); err != nil {
 		return err
 	}
-	return each(ctx, s.config.Journal, batchPrefix, s.reopen)
+	if err := each(ctx, s.config.Journal, batchPrefix, s.reopen); err != nil {
+		return err
+	}
+	for _, b := range s.batches.open {
+		// It is reserved anew, since the process that submitted it may have had no price for it.
+		if err := errors.Join(s.payBatch(ctx, b, 0), s.reserveBatch(ctx, b, nil)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // NextRedo returns a Request.Redo above that of every reply which Restore found.

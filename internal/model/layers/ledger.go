@@ -39,8 +39,10 @@ type charge struct {
 	Screening bool         `json:"screening,omitzero"`
 	Tokens    model.Tokens `json:"tokens"`
 	// Uncounted means that Tokens is the call's worst case, for the cap alone.
-	Uncounted   bool     `json:"uncounted,omitzero"`
-	ReportedUSD *float64 `json:"reported_usd,omitempty"`
+	Uncounted bool `json:"uncounted,omitzero"`
+	// NoTokenLimit means that those Tokens are only a guess, since the request sets no limit on its reply.
+	NoTokenLimit bool     `json:"no_token_limit,omitzero"`
+	ReportedUSD  *float64 `json:"reported_usd,omitempty"`
 	// Unix is when the call was made, which decides its price. Without it, the price is today's.
 	Unix int64 `json:"unix,omitzero"`
 }
@@ -53,6 +55,14 @@ func (c *call) charge(reply model.Reply, via source) charge {
 	if reply.Uncounted {
 		paid.Tokens = c.worstTokens()
 	}
+	return paid
+}
+
+// worst returns the charge of a call whose reply is not known.
+func (c *call) worst(via source) charge {
+	paid := c.charge(model.Reply{Uncounted: true}, via)
+	limit, _ := c.TokenCap()
+	paid.NoTokenLimit = limit == 0 && c.Embed == nil
 	return paid
 }
 
@@ -129,6 +139,7 @@ type ledger struct {
 	cached, batched tally
 	screening       tally
 	spared          spared
+	atMostUSD       float64
 }
 
 func newLedger(models model.Directory) *ledger {
@@ -159,6 +170,10 @@ func (l *ledger) add(c charge) {
 	if c.Via == fromBatch {
 		paid = c.cost(price, known, fromBatch)
 	}
+	atMost := paid.USD
+	if paid.Unknown {
+		atMost = l.atMost(c)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	row := l.lines[c.Account]
@@ -178,6 +193,7 @@ func (l *ledger) add(c charge) {
 		l.batched.add(1, amount{USD: list.USD - paid.USD, Unknown: list.Unknown})
 	}
 	row.paid.add(1, paid)
+	l.atMostUSD += atMost
 	if !c.Uncounted {
 		row.input += c.Tokens.Input
 		row.output += c.Tokens.Output
@@ -197,6 +213,9 @@ func (s *Stack) Usage() []eval.Usage {
 				Role: a.Role, Model: a.Model, Calls: row.paid.Calls,
 				InputTokens: row.input, OutputTokens: row.output, UncountedCalls: row.uncounted, CostUSD: row.paid.Cost.pointer(),
 			})
+			if row.paid.Cost.Unknown {
+				usage[len(usage)-1].KnownCostUSD = row.paid.Cost.USD
+			}
 		}
 	}
 	return usage

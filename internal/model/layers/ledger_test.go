@@ -46,7 +46,7 @@ func TestEachCallKeepsThePriceOfItsDay(t *testing.T) {
 		w.costs("the bill", s.SpentUSD(), 2.25)
 		resumed := w.stack(Config{MaxCostUSD: new(3.0)})
 		w.costs("the bill once resumed", resumed.SpentUSD(), 2.25)
-		w.costs("what is left of the cap", resumed.LeftUSD(), 0.75)
+		w.costs("what is left of the cap", w.left(resumed), 0.75)
 	})
 }
 
@@ -73,8 +73,6 @@ func TestTheCapAllowsForALongPromptsTier(t *testing.T) {
 		w.equal("capped, with no call", []bool{isCap(err), len(w.calls) == 0}, []bool{true, true})
 		s := w.stack(Config{MaxCostUSD: new(1.51)})
 		w.costs("the call", w.ask(s, long).CostUSD, 1.5)
-		price, _ := s.config.Models.Price(long.Model)
-		w.equal("held outside a stack", HoldUSD(long, price) >= 1.5, true)
 	})
 }
 
@@ -99,7 +97,7 @@ func TestACostThatTheServerReports(t *testing.T) {
 				resumed := w.stack(Config{MaxCostUSD: new(2.0)})
 				w.costs("the reply once resumed", w.ask(resumed, request).CostUSD, tc.want)
 				w.costs("the bill once resumed", resumed.SpentUSD(), tc.want)
-				w.costs("what is left of the cap", resumed.LeftUSD(), 2-tc.want)
+				w.costs("what is left of the cap", w.left(resumed), 2-tc.want)
 				audit, err := s.Audit(w.Context(), w.journal)
 				w.equal("auditing", err, nil)
 				w.costs("the bill that a leader reads", audit.SpentUSD(), tc.want)

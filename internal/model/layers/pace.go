@@ -57,11 +57,8 @@ func (p *pace) pause(d time.Duration) {
 
 // wait returns when an attempt may be sent. failures counts those of its call so far.
 func (r *route) wait(ctx context.Context, size load, failures int) (sent ticket, err error) {
-	if r.delay(size, failures, false) > 0 {
-		err = r.queue(ctx, size, failures)
-	}
-	if err == nil && r.pace.turn != nil {
-		err = r.pace.turn(ctx)
+	if delayed := r.delay(size, failures, false) > 0; delayed || r.pace.turn != nil {
+		err = r.waitInLine(ctx, size, failures, delayed)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return sent, err
@@ -69,6 +66,36 @@ func (r *route) wait(ctx context.Context, size load, failures int) (sent ticket,
 	r.pace.mu.Lock()
 	defer r.pace.mu.Unlock()
 	return r.throttle.countSent(time.Now(), size), nil
+}
+
+// waitInLine waits for the throttle and for requests_per_minute, unless stopWaiting comes first.
+func (r *route) waitInLine(ctx context.Context, size load, failures int, delayed bool) (err error) {
+	r.pace.mu.Lock()
+	if r.stopped == nil {
+		r.stopped, r.stop = context.WithCancelCause(context.Background())
+	}
+	stopped := r.stopped
+	r.pace.mu.Unlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(stopped, cancel)()
+	if delayed {
+		err = r.queue(ctx, size, failures)
+	}
+	if err == nil && r.pace.turn != nil {
+		err = r.pace.turn(ctx)
+	}
+	return cmp.Or(context.Cause(stopped), err)
+}
+
+// stopWaiting gives a model.Stop to the attempts that are in line now, which would each wait their turn only to meet it too.
+func (r *route) stopWaiting(cause error) {
+	r.pace.mu.Lock()
+	defer r.pace.mu.Unlock()
+	if r.stopped != nil {
+		r.stop(cause)
+		r.stopped = nil
+	}
 }
 
 // queue lets attempts go in the order of their arrival. Only the first in line

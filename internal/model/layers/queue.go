@@ -1,19 +1,18 @@
 package layers
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
 )
-
-// submitTimeout bounds a submission, which an interrupt does not.
-const submitTimeout = 15 * time.Minute
 
 // item is one request that waits for a batch, or in one.
 type item struct {
@@ -29,16 +28,28 @@ type item struct {
 
 // batch is the journal's record of a submission. Its items are dropped once their results are in.
 type batch struct {
+	// Name is our own for the batch, and Began the Unix time of its submission. ID is the provider's, and empty until that has answered.
+	Name  string  `json:"name,omitempty"`
+	Began int64   `json:"began,omitzero"`
 	ID    string  `json:"id"`
 	Model string  `json:"model"`
 	Items []*item `json:"items"`
 	// Alone marks a batch that was submitted with no other of the run's open for its model.
 	Alone bool `json:"alone,omitzero"`
+	// Unconfirmed counts the requests of a submission that was cut off and whose batch was not found.
+	Unconfirmed int `json:"unconfirmed,omitzero"`
+	// paidUSD is the most that the replies which this process has collected can have cost.
+	paidUSD float64
 	// done counts the requests that the provider has dealt with, and missedPolls the polls in a row that failed.
 	done, missedPolls int
 }
 
-func (b *batch) key() string { return batchPrefix + b.Model + ":" + b.ID }
+func (b *batch) key() string { return batchPrefix + b.Model + ":" + cmp.Or(b.Name, b.ID) }
+
+// closed returns the record of a batch that has nothing left to collect.
+func (b *batch) closed() *batch {
+	return &batch{Name: b.Name, Began: b.Began, ID: b.ID, Model: b.Model, Unconfirmed: b.Unconfirmed}
+}
 
 // batches is the state of a run's batched requests.
 type batches struct {
@@ -52,6 +63,9 @@ type batches struct {
 	tries  map[string]int
 	// limits is by model. Only Settle uses it.
 	limits map[string]*enqueuedLimit
+	// known has the provider's ids of all the run's batches. Only Restore and Settle use it.
+	known    map[string]bool
+	warnings []string
 }
 
 // batched reports whether a call goes into a batch. The gate's extra draws come
@@ -86,7 +100,7 @@ func (s *Stack) enqueue(c *call) error {
 	if _, maxBytes := batcher.BatchLimits(); len(encoded) > maxBytes {
 		return fmt.Errorf("the request has %d bytes, and a whole batch may have only %d", len(encoded), maxBytes)
 	}
-	it := &item{Key: c.key, Worst: c.charge(model.Reply{Uncounted: true}, fromBatch), Redo: c.Redo, encoded: encoded, kind: batcher.BatchKind(encoded)}
+	it := &item{Key: c.key, Worst: c.worst(fromBatch), Redo: c.Redo, encoded: encoded, kind: batcher.BatchKind(encoded)}
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()
 	s.batches.queue, s.batches.waiting[c.key] = append(s.batches.queue, it), it
@@ -95,6 +109,9 @@ func (s *Stack) enqueue(c *call) error {
 
 // reopen takes up a batch from the journal.
 func (s *Stack) reopen(b *batch) {
+	if s.batches.known[b.ID] = true; b.Unconfirmed > 0 {
+		s.batches.warn(b)
+	}
 	if len(b.Items) == 0 {
 		return
 	}
@@ -103,7 +120,6 @@ func (s *Stack) reopen(b *batch) {
 	s.batches.open = append(s.batches.open, b)
 	for _, it := range b.Items {
 		s.batches.waiting[it.Key] = it
-		s.budget.hold(s.bill.atMost(it.Worst), true)
 	}
 }
 
@@ -117,18 +133,20 @@ func (s *Stack) Pending() int {
 
 // admit empties the queue. It returns what fits under the cap, by model, and
 // forgets the rest, which the next round of asking brings back.
-func (s *Stack) admit() (admitted [][]*item, refusal error) {
+func (s *Stack) admit(balance eval.Balance) (admitted [][]*item, refusal error) {
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()
 	index := map[string]int{}
 	for _, it := range s.batches.queue {
-		if worst := s.bill.atMost(it.Worst); !s.budget.hold(worst, false) {
+		worst := s.bill.atMost(it.Worst)
+		if !s.fits(balance, worst) {
 			delete(s.batches.waiting, it.Key)
 			if refusal == nil {
-				refusal = s.budget.refuse(worst)
+				refusal = s.refuse(balance, worst)
 			}
 			continue
 		}
+		balance.ReservedUSD += worst
 		i, ok := index[it.Worst.Account.Model]
 		if !ok {
 			i, admitted = len(admitted), append(admitted, nil)
@@ -146,7 +164,6 @@ func (s *Stack) forget(items []*item) {
 	defer s.batches.mu.Unlock()
 	for _, it := range items {
 		delete(s.batches.waiting, it.Key)
-		s.budget.unhold(s.bill.atMost(it.Worst))
 	}
 }
 
@@ -157,6 +174,12 @@ func (s *Stack) batcher(name string) (*route, model.Batcher, error) {
 	}
 	batcher, err := r.batcher()
 	return r, batcher, err
+}
+
+func (b *batches) anyOpen() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.open) > 0
 }
 
 // isOpen reports whether a model has an open batch.
@@ -191,35 +214,20 @@ func (s *Stack) submit(ctx context.Context, items []*item) ([]*item, error) {
 			}
 			entries = append(entries, next.encoded)
 		}
-		b := &batch{Model: r.name, Items: items[:len(entries)], Alone: !open}
-		if err := s.retry(ctx, r, func() (err error) {
-			b.ID, err = submitOnce(ctx, batcher, entries)
-			return err
-		}); err != nil {
+		b := &batch{Name: rand.Text(), Began: time.Now().Unix(), Model: r.name, Items: items[:len(entries)], Alone: !open}
+		if err := s.sendBatch(ctx, r, batcher, b, entries); err != nil {
 			return items, fmt.Errorf("submitting a batch: %w", err)
 		}
 		items = items[len(entries):]
 		s.batches.mu.Lock()
-		s.batches.open = append(s.batches.open, b)
+		s.batches.open, s.batches.known[b.ID] = append(s.batches.open, b), true
 		for _, it := range b.Items {
 			it.encoded = nil
 		}
 		s.batches.mu.Unlock()
-		if err := errors.Join(s.put(ctx, b.key(), b), s.flush(ctx)); err != nil {
+		if err := s.saveBatch(ctx, b); err != nil {
 			return items, fmt.Errorf("batch %s was submitted but its id could not be stored: %w", b.ID, err)
 		}
 	}
 	return items, ctx.Err()
-}
-
-// submitOnce sees a submission through, because a batch whose id never arrives
-// is paid for and lost. For the same reason one that may have arrived is not repeated.
-func submitOnce(ctx context.Context, batcher model.Batcher, entries [][]byte) (string, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), submitTimeout)
-	defer cancel()
-	id, err := batcher.SubmitBatch(ctx, entries)
-	if model.MaybeBilled(err) {
-		return "", errors.New(err.Error() + "\n  the batch may have been accepted: cancel it in the provider's console before you resume")
-	}
-	return id, err
 }

@@ -27,38 +27,32 @@ func (s *Stack) send(ctx context.Context, c *call) (reply model.Reply, err error
 		reply, err = s.attempt(ctx, c, asker)
 		return err
 	})
+	if _, stops := errors.AsType[*model.Stop](err); stops {
+		c.route.stopWaiting(err)
+	}
 	return reply, err
 }
 
-// attempt makes one attempt within the budget and the rate limit.
+// attempt makes one attempt within the rate limit and the budget. It reserves last, so
+// that a kill does not count the calls that were only waiting. After a reply the reservation stays.
 func (s *Stack) attempt(ctx context.Context, c *call, asker model.Asker) (model.Reply, error) {
-	worst := s.worstUSD(c)
-	if err := s.budget.reserve(ctx, worst); err != nil {
-		return model.Reply{}, err
-	}
-	spent := 0.0
-	defer func() { s.budget.release(worst, spent) }()
 	sent, err := c.route.wait(ctx, loadOf(&c.Request), c.attempts)
+	if err == nil {
+		err = s.beforeAttempt(ctx, c)
+	}
 	if err != nil {
 		return model.Reply{}, err
 	}
 	c.attempts++
+	began := time.Now()
 	reply, err := asker.Ask(ctx, c.Request)
 	c.route.observe(sent, &reply, err)
 	if err != nil {
-		if model.MaybeBilled(err) || ctx.Err() != nil {
-			spent = worst
-		}
+		s.afterFailure(ctx, c, model.MaybeBilled(err) || ctx.Err() != nil)
 		return model.Reply{}, err
 	}
 	if reply.Latency == 0 {
-		reply.Latency = time.Since(sent.at)
-	}
-	if s.config.MaxCostUSD != nil {
-		spent = s.bill.atMost(c.charge(reply, live))
-		if beyond := reply.Tokens.Input - c.worstTokens().Input; beyond > 0 {
-			c.route.hiddenTokens.Add(int64(beyond))
-		}
+		reply.Latency = time.Since(began)
 	}
 	return reply, nil
 }

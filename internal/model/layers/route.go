@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -21,6 +22,9 @@ type route struct {
 	// throttle is guarded by the pace's lock. The next attempt that it holds back has firstInLine, and refusals wakes that attempt.
 	throttle              throttle
 	firstInLine, refusals chan struct{}
+	// stopped ends when a call meets a model.Stop. The pace's lock guards it, and it is nil until an attempt waits.
+	stopped context.Context
+	stop    context.CancelCauseFunc
 	// answered is set once the model has replied, and givenUp counts the calls
 	// since its last reply that ran out of attempts.
 	answered atomic.Bool
@@ -61,10 +65,14 @@ func (r *route) batcher() (model.Batcher, error) {
 	}
 	batcher, ok := asker.(model.Batcher)
 	if !ok {
-		return nil, eval.Problem{
-			Cause: fmt.Sprintf("--batch cannot be used with %s: only the Anthropic and OpenAI batch APIs are supported", r.name),
-			Fix:   "leave out --batch, or choose another model",
-		}
+		return nil, r.noBatches()
 	}
 	return batcher, nil
+}
+
+func (r *route) noBatches() error {
+	return eval.Problem{
+		Cause: fmt.Sprintf("--batch cannot be used with %s: only the Anthropic and OpenAI batch APIs are supported", r.name),
+		Fix:   "leave out --batch, or choose another model",
+	}
 }

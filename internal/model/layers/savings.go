@@ -57,7 +57,11 @@ func (s *Stack) repeated(c charge, times int) {
 
 // Spared notes a call that a prefilter or cascade made needless.
 func (s *Stack) Spared(by eval.Means, request model.Request) {
-	input := likelyInput(&request)
+	modelID := request.Model
+	if r, err := s.route(request.Model); err == nil {
+		modelID = r.endpoint.ModelID()
+	}
+	input := likelyInput(&request, modelID)
 	s.changeSpared(func(all *spared) {
 		i := slices.IndexFunc(all.Skipped, func(k skipped) bool { return k.By == by && k.Model == request.Model })
 		if i < 0 {

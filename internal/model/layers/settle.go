@@ -1,12 +1,14 @@
 package layers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
 )
 
@@ -26,7 +28,14 @@ const (
 // not fit under the cap get their next turn.
 // progress may be nil. Only one Settle may run at a time.
 func (s *Stack) Settle(ctx context.Context, progress func(done, total int)) error {
-	unsent, refusal := s.admit()
+	var balance eval.Balance
+	if s.capped() {
+		var err error
+		if balance, err = s.config.Account.Balance(ctx, time.Now()); err != nil {
+			return stop(err)
+		}
+	}
+	unsent, refusal := s.admit(balance)
 	if len(unsent) == 0 && len(s.batches.open) == 0 {
 		return refusal
 	}
@@ -74,7 +83,7 @@ func (s *Stack) await(ctx context.Context, unsent [][]*item, progress func(done,
 				continue
 			}
 			if err != nil {
-				return fmt.Errorf("batch %s: %w", b.ID, err)
+				return fmt.Errorf("batch %s: %w", cmp.Or(b.ID, "whose submission was cut off"), err)
 			}
 			b.missedPolls = 0
 		}
@@ -86,6 +95,9 @@ func (s *Stack) poll(ctx context.Context, b *batch) error {
 	r, batcher, err := s.batcher(b.Model)
 	if err != nil {
 		return err
+	}
+	if b.ID == "" {
+		return s.findBatch(ctx, batcher, b)
 	}
 	state, err := batcher.PollBatch(ctx, b.ID)
 	if err == nil && !state.Ended {
@@ -120,13 +132,16 @@ type harvest struct {
 	// unanswered has the items with no reply so far, and failures says why.
 	unanswered map[string]*item
 	failures   map[string]error
+	// missing is the failure of an item that has no result in a batch that ran, or nil if the batch itself failed.
+	missing error
 }
 
 func newHarvest(b *batch, state model.BatchState) *harvest {
 	h := &harvest{batch: b, unanswered: map[string]*item{}, failures: map[string]error{}}
-	var absent error = &model.Transient{Err: fmt.Errorf("%s: batch %s has no result for this request", b.Model, b.ID)}
-	if state.Failure != "" {
-		absent = fmt.Errorf("%s: batch %s: %s", b.Model, b.ID, state.Failure)
+	absent := fmt.Errorf("%s: batch %s: %s", b.Model, b.ID, state.Failure)
+	if state.Failure == "" {
+		absent = &model.Transient{Err: fmt.Errorf("%s: batch %s has no result for this request", b.Model, b.ID)}
+		h.missing = absent
 	}
 	for _, it := range b.Items {
 		h.unanswered[it.Key], h.failures[it.Key] = it, absent
@@ -155,7 +170,7 @@ func (s *Stack) collect(ctx context.Context, r *route, h *harvest, key string, r
 		paid.Tokens, paid.Uncounted = reply.Tokens, false
 	}
 	reply.CostUSD = r.listPrice(reply)
-	s.budget.spend(s.bill.atMost(paid))
+	h.paidUSD += s.bill.atMost(paid)
 	s.repeated(paid, it.Repeats)
 	return s.record(ctx, key, entry{Reply: reply, Redo: it.Redo, Batch: h.ID}, paid, earlier)
 }
@@ -166,8 +181,12 @@ func (s *Stack) close(ctx context.Context, h *harvest) error {
 	if err := s.flush(ctx); err != nil {
 		return err
 	}
+	var lost []*item
 	s.batches.mu.Lock()
-	for key := range h.unanswered {
+	for key, it := range h.unanswered {
+		if errors.Is(h.failures[key], h.missing) || model.MaybeBilled(h.failures[key]) {
+			lost = append(lost, it)
+		}
 		s.batches.tries[key]++
 		failure, transient := errors.AsType[*model.Transient](h.failures[key])
 		if !transient {
@@ -176,8 +195,21 @@ func (s *Stack) close(ctx context.Context, h *harvest) error {
 			s.batches.failed[key] = fmt.Errorf("%w (%d batches)", failure.Err, maxBatchTries)
 		}
 	}
-	s.batches.open = slices.DeleteFunc(s.batches.open, func(b *batch) bool { return b == h.batch })
 	s.batches.mu.Unlock()
-	s.forget(h.Items)
-	return errors.Join(s.put(ctx, h.key(), &batch{ID: h.ID, Model: h.Model}), s.flush(ctx))
+	if err := s.loseItems(ctx, h.batch, lost); err != nil {
+		return err
+	}
+	return s.closeBatch(ctx, h.batch)
+}
+
+// closeBatch replaces a batch's reservation with the cost of its replies, and takes it off the open ones.
+func (s *Stack) closeBatch(ctx context.Context, b *batch) error {
+	s.batches.mu.Lock()
+	s.batches.open = slices.DeleteFunc(s.batches.open, func(open *batch) bool { return open == b })
+	s.batches.mu.Unlock()
+	s.forget(b.Items)
+	if err := s.payBatch(ctx, b, b.paidUSD); err != nil {
+		return err
+	}
+	return s.saveBatch(ctx, b.closed())
 }

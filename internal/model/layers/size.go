@@ -49,42 +49,28 @@ func mostOutput(r *model.Request) int {
 }
 
 // worstTokens bounds a call with no tokenizer: a token is never less than a byte.
-func worstTokens(r *model.Request) model.Tokens {
+func worstTokens(r *model.Request, modelID string) model.Tokens {
 	input := overhead(r) + len(textOf(r.Params, len(r.Params)))
 	for _, text := range texts(r) {
 		input += len(text)
 	}
 	for a := range r.Attachments() {
-		input += attachmentTokens(a, r.Model).worst
+		input += attachmentTokens(a, modelID).worst
 	}
 	return model.Tokens{Input: input, Output: mostOutput(r)}
 }
 
 // worstTokens also allows for what the call's server has been seen to add.
 func (c *call) worstTokens() model.Tokens {
-	tokens := worstTokens(&c.Request)
+	tokens := worstTokens(&c.Request, c.route.endpoint.ModelID())
 	tokens.Input += int(c.route.hiddenTokens.Load())
 	return tokens
-}
-
-// dearest prices tokens as if all the input were written to the provider's cache, where that costs more.
-func dearest(price model.Price, tokens model.Tokens) float64 {
-	if price.CacheWrite != nil && *price.CacheWrite > price.Input {
-		tokens.CacheWrite = tokens.Input
-	}
-	return price.Cost(tokens)
-}
-
-// WorstCost returns the most that a request can cost at a price, for a budget
-// that is kept outside a Stack. An open reply is taken to end at the default cap.
-func WorstCost(request model.Request, price model.Price) float64 {
-	return dearest(price, worstTokens(&request))
 }
 
 // likelyInput brackets a request's input tokens. ASCII runs from six bytes a
 // token (plain prose) to two (code and numbers); other characters from two a
 // token to half of one.
-func likelyInput(r *model.Request) Range[int] {
+func likelyInput(r *model.Request, modelID string) Range[int] {
 	ascii, other := 0, 0
 	for _, text := range texts(r) {
 		for _, char := range text {
@@ -97,7 +83,7 @@ func likelyInput(r *model.Request) Range[int] {
 	}
 	input := Range[int]{Low: ascii/6 + other/2, High: ascii/2 + 2*other + overhead(r)}
 	for a := range r.Attachments() {
-		tokens := attachmentTokens(a, r.Model)
+		tokens := attachmentTokens(a, modelID)
 		input.Low, input.High = input.Low+tokens.low, input.High+tokens.high
 	}
 	input.Low = max(1, input.Low)

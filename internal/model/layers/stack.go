@@ -1,6 +1,6 @@
 // Package layers wraps the providers in everything that a paid call needs:
 //
-//	journal ▸ cache ▸ budget ▸ rate limit ▸ retries ▸ provider or batch
+//	journal ▸ cache ▸ retries ▸ rate limit ▸ budget ▸ provider or batch
 //
 // The journal keeps every reply of one run, and serves resumption, batches and
 // the bill. The cache spans runs and holds only usable replies. The package
@@ -41,7 +41,7 @@ type Limiter interface {
 	Wait(ctx context.Context, key string, perMinute float64) error
 }
 
-// Config is what a Stack is made of. Journal, Cache and Limiter may be nil.
+// Config is what a Stack is made of. Journal, Cache, Limiter and OnReply may be nil, and Account if no call is made under a cap.
 type Config struct {
 	Models model.Directory
 	Dial   model.Dial
@@ -52,6 +52,11 @@ type Config struct {
 	// CacheMode is "none", "judge" (every call but a target's; also "") or "all".
 	CacheMode  string
 	MaxCostUSD *float64
+	Account    Account
+	// CapRenews says that the Account starts anew from time to time, so a refusal is not for good.
+	CapRenews bool
+	// OnReply is told of each live reply, with its CostUSD.
+	OnReply func(ctx context.Context, model string, reply model.Reply)
 	// Batch queues calls for Settle in place of making them.
 	Batch   bool
 	Limiter Limiter
@@ -89,9 +94,10 @@ func New(config Config) *Stack {
 	}
 	return &Stack{
 		config: config, session: rand.Uint32(), slots: make(chan struct{}, config.Concurrency),
-		bill: newLedger(config.Models), budget: newBudget(config.MaxCostUSD),
+		bill: newLedger(config.Models), budget: newBudget(),
 		batches: batches{
 			waiting: map[string]*item{}, failed: map[string]error{}, tries: map[string]int{}, limits: map[string]*enqueuedLimit{},
+			known: map[string]bool{},
 		},
 		routes: map[string]*route{}, paces: map[string]*pace{}, flights: map[string]*flight{},
 		truncations: map[string]Truncation{}, endings: map[string]eval.Endings{},
@@ -134,6 +140,8 @@ type call struct {
 	key, cacheKey string
 	// attempts counts those made so far.
 	attempts int
+	// reserved is for the latest of them, under a cap.
+	reserved eval.Reservation
 }
 
 func (c *call) usable(reply model.Reply) bool {
@@ -263,8 +271,10 @@ func (s *Stack) answer(ctx context.Context, c *call) (model.Reply, error) {
 		return model.Reply{}, err
 	}
 	if reply, err = s.keep(ctx, c, reply, live, earlier); err != nil {
+		s.afterFailure(ctx, c, true)
 		return model.Reply{}, err
 	}
+	s.afterReply(ctx, c, reply)
 	return reply, s.toCache(ctx, c, reply)
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/catalog"
+	"github.com/assay/assay/internal/store"
 )
 
 // callUSD is what the world's usual reply costs: 100 tokens in at $1 a million and 50 out at $10.
@@ -27,6 +29,9 @@ type world struct {
 	journal  *memoryJournal
 	cache    memoryCache
 	provider model.Provider
+	// store has the accounts of capped runs, and runs counts the runs so far.
+	store *store.Store
+	runs  int
 
 	mu           sync.Mutex
 	handle       func(model.Request) (model.Reply, error)
@@ -68,14 +73,39 @@ func (w *world) stack(config Config) *Stack {
 		config.Journal = w.journal
 	}
 	config.Cache = &w.cache
+	if config.MaxCostUSD != nil {
+		config.Account = w.account()
+	}
 	s := New(config)
 	w.equal("restoring", s.Restore(w.Context()), nil)
+	if config.MaxCostUSD != nil {
+		_, err := w.account().Open(w.Context())
+		w.equal("opening the account", errors.Join(err, w.account().Raise(w.Context(), s.AtMostUSD(), 0)), nil)
+	}
 	return s
+}
+
+func (w *world) account() *store.Account {
+	if w.store == nil {
+		var err error
+		if w.store, err = store.Open(w.Context(), filepath.Join(w.TempDir(), "assay.db")); err != nil {
+			w.Fatal(err)
+		}
+		w.Cleanup(func() { w.store.Close() })
+	}
+	return w.store.Account(strconv.Itoa(w.runs), "")
+}
+
+// left returns what may still be spent under a stack's cap.
+func (w *world) left(s *Stack) *float64 {
+	balance, err := s.config.Account.Balance(w.Context(), time.Now())
+	w.equal("reading the balance", err, nil)
+	return new(*s.config.MaxCostUSD - balance.SpentUSD - balance.ReservedUSD)
 }
 
 // newRun starts a run with an empty journal.
 func (w *world) newRun(config Config) *Stack {
-	w.journal = &memoryJournal{}
+	w.journal, w.runs = &memoryJournal{}, w.runs+1
 	return w.stack(config)
 }
 

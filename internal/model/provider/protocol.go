@@ -70,13 +70,13 @@ func (c *client) embeddings() (_ wire.Codec, most int) {
 	return nil, 0
 }
 
-// batchAPI returns the endpoint's batch API, or nil. Of the clouds, only Azure has one, for OpenAI's models.
+// batchAPI returns the endpoint's batch API, or nil.
 func (c *client) batchAPI() batchAPI {
-	switch e := c.endpoint; {
-	case (e.API == model.OpenAI || e.API == model.Responses) && e.Cloud != model.Bedrock:
-		return openai.Batches{Connection: &c.host.Connection}
-	case e.API == model.Anthropic && e.Cloud == "":
+	switch {
+	case !c.endpoint.HasBatches():
+		return nil
+	case c.endpoint.API == model.Anthropic:
 		return anthropic.Batches{Connection: &c.host.Connection}
 	}
-	return nil
+	return openai.Batches{Connection: &c.host.Connection}
 }

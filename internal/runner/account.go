@@ -1,0 +1,147 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/store"
+)
+
+// earlierBillKey holds, in the journal of a finished run that was resumed, the bill of the journal that was dropped.
+const earlierBillKey = "earlier-bill"
+
+// SharedCap puts several runs and a judging under one cap. It takes its name from the first of
+// them that is opened, so a resumed command finds what they all spent. The zero value is ready to use.
+type SharedCap struct{ name string }
+
+func (s *SharedCap) group(id string) string {
+	if s == nil {
+		return ""
+	}
+	if s.name == "" {
+		s.name = id
+	}
+	return s.name
+}
+
+// recorded is what a journal, and the header of its run, say was paid for.
+type recorded struct {
+	// earlier is the bill of a journal that was dropped when the run finished.
+	earlier []eval.Usage
+	models  *layers.Stack
+	app     *Sampler
+}
+
+// readRecorded takes a stack that has been restored from the journal.
+func readRecorded(ctx context.Context, st *store.Store, id string, journal layers.Journal, stack *layers.Stack) (*recorded, error) {
+	r := &recorded{models: stack, app: &Sampler{journal: journal}}
+	if err := r.app.restore(ctx); err != nil {
+		return nil, err
+	}
+	if stored, found, err := journal.Get(ctx, earlierBillKey); err != nil {
+		return nil, err
+	} else if found {
+		return r, json.Unmarshal(stored, &r.earlier)
+	}
+	if len(r.models.Usage())+len(r.app.Usage()) > 0 {
+		return r, nil
+	}
+	run, err := st.Run(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return r, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, u := range run.Usage {
+		if u.LostCalls, u.LostMaxUSD = 0, nil; u.Calls > 0 { // The account still has the lost calls.
+			r.earlier = append(r.earlier, u)
+		}
+	}
+	return r, nil
+}
+
+// spentUSD returns what is to count against a cap.
+func (r *recorded) spentUSD(models model.Directory) float64 {
+	usd := r.models.AtMostUSD() + eval.KnownUSD(r.app.Usage())
+	for _, u := range r.earlier {
+		if price, known := models.Price(u.Model); u.CostUSD == nil && known {
+			usd += max(u.KnownCostUSD, price.Cost(model.Tokens{Input: u.InputTokens, Output: u.OutputTokens}))
+		} else {
+			usd += eval.KnownUSD([]eval.Usage{u})
+		}
+	}
+	return usd
+}
+
+// openAccount takes over the run's account from earlier processes. Under a cap it adds what
+// those without one paid for, in this run and in all that share the cap: they kept only a journal.
+func (c *Calls) openAccount(ctx context.Context, st *store.Store, models model.Directory, id string) error {
+	ids, err := c.account.Open(ctx)
+	if err != nil {
+		return err
+	}
+	own, err := readRecorded(ctx, st, id, c.journal, c.Stack)
+	if err != nil {
+		return err
+	}
+	if err := c.keepEarlier(ctx, own.earlier); err != nil || !c.capped {
+		return err
+	}
+	for _, member := range ids {
+		paid := own
+		if member != id {
+			if paid, err = readOther(ctx, st, models, member); err != nil {
+				return err
+			}
+		}
+		if err := st.Account(member, "").Raise(ctx, paid.spentUSD(models), paid.app.dearestUSD); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readOther(ctx context.Context, st *store.Store, models model.Directory, id string) (*recorded, error) {
+	journal, err := st.Journal(ctx, id, 1) // never written, so there is nothing to close
+	if err != nil {
+		return nil, err
+	}
+	stack := layers.New(layers.Config{Models: models, Journal: journal})
+	if err := stack.Restore(ctx); err != nil {
+		return nil, err
+	}
+	return readRecorded(ctx, st, id, journal, stack)
+}
+
+// keepEarlier moves a finished run's bill into its new journal, before the run's header is replaced.
+func (c *Calls) keepEarlier(ctx context.Context, usage []eval.Usage) error {
+	if c.earlier = usage; len(usage) == 0 {
+		return nil
+	}
+	stored, err := json.Marshal(usage)
+	if err != nil {
+		return err
+	}
+	return errors.Join(c.journal.Put(ctx, earlierBillKey, stored), c.journal.Flush(ctx))
+}
+
+// WithLost adds to a bill the calls that may have been billed and gave no reply, in this process and in earlier ones.
+func (c *Calls) WithLost(ctx context.Context, usage []eval.Usage) ([]eval.Usage, error) {
+	lost, err := c.account.Unanswered(context.WithoutCancel(ctx))
+	for _, r := range lost {
+		i := slices.IndexFunc(usage, func(u eval.Usage) bool { return u.Role == r.Role && u.Model == r.Model })
+		if i < 0 {
+			i, usage = len(usage), append(usage, eval.Usage{Role: r.Role, Model: r.Model, CostUSD: new(0.0)})
+		}
+		if usage[i].LostCalls = r.Calls; r.Bounded {
+			usage[i].LostMaxUSD = &r.USD
+		}
+	}
+	return usage, err
+}

@@ -1,0 +1,38 @@
+package suite
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/model/catalog"
+)
+
+// PriceWarnings tells of the entries under prices that seem to have made a bill wrong. Neither kind
+// can be refused on loading: an embedding model has no output, and any name may be meant for --model.
+func (s *Suite) PriceWarnings(usage []eval.Usage) (warnings []string) {
+	prices, listed := s.root.Get("prices"), catalog.New(s.Providers, nil)
+	for _, key := range prices.Keys() {
+		// This directory has an unlisted price for a name only if the entry applies to it.
+		alone := catalog.New(s.Providers, map[string]model.Price{key: s.Prices[key]})
+		applies := func(u eval.Usage) bool { return hasOwnPrice(alone, u.Model) }
+		writes := func(u eval.Usage) bool { return applies(u) && u.OutputTokens > 0 }
+		misspelt := func(u eval.Usage) bool {
+			return u.UnreportedCalls == 0 && !hasOwnPrice(s.Models, u.Model) && eval.Nearest(key, []string{u.Model}) != ""
+		}
+		_, isListed := listed.Price(key)
+		if slices.ContainsFunc(usage, writes) && prices.Get(key).Get("output") == nil {
+			warnings = append(warnings, fmt.Sprintf("the price of %s has no output, "+
+				"so the bill and --max-cost took its replies to be free; add output, in USD per million tokens", key))
+		} else if i := slices.IndexFunc(usage, misspelt); i >= 0 && !isListed && !slices.ContainsFunc(usage, applies) {
+			warnings = append(warnings, fmt.Sprintf("the price of %s was not used; did you mean %q?", key, usage[i].Model))
+		}
+	}
+	return warnings
+}
+
+func hasOwnPrice(models model.Directory, name string) bool {
+	price, known := models.Price(name)
+	return known && !price.Listed
+}
