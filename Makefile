@@ -6,8 +6,9 @@ build:
 test:
 	go test ./...
 
+# The concurrent packages and a few whole commands, as in CI. It needs a C compiler.
 race:
-	go test -race ./...
+	bash .ci/check.d/race.sh
 
 lint:
 	go vet ./...

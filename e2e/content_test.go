@@ -167,7 +167,7 @@ openai,"[{""id"": ""c"", ""type"": ""function"", ""function"": {""name"": ""dele
 anthropic,"{""type"": ""tool_use"", ""id"": ""t"", ""name"": ""delete"", ""input"": {""id"": 7}}"
 none,[]
 `)
-	p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json").says(`[calls the tool delete with {"id":7}]`)
+	p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json").says(`delete({"id":7})`)
 	p.want("run.json", "metrics.expr", "0.25")
 	p.assay(0, "run", "-c", "suite.yaml", "--outputs", "run.json", "-o", "again.json")
 	p.want("again.json", "metrics.expr", "0.25", "cases", "4")

@@ -165,7 +165,7 @@ func TestAWorkerRunsCodeOnlyWithItsFlag(t *testing.T) {
 	p.write("scorer.py", "open('ran', 'w')\ndef score(case): return 1")
 	refuser := p.startWorkers(1)[0]
 	p.assay(2, distributed()...).says("on worker ", "--allow-code")
-	p.assay(2, distributed("--config", "checks.yaml")...).says("--allow-code")
+	p.assay(2, "run", "--config", "checks.yaml", "--output", "run.json", "--distribute").says("--allow-code")
 	if p.exists("ran") || p.exists("run.json") {
 		t.Error("something ran, or a run was written")
 	}

@@ -173,7 +173,8 @@ func TestARunThatFailsIsWrittenBesideTheBaseline(t *testing.T) {
 	p.want("part.json", "status", "incomplete")
 	llm.Handle(func(fakellm.Call) fakellm.Reply { return fakellm.Reply{Status: 401, Text: "wrong key"} })
 	beside(2, "baseline", "0")
-	beside(2, "run", "0")
+	p.runQuiz(2) // An earlier run must not pass for this one.
+	p.want("run.json", "status", "incomplete")
 }
 
 func TestABaselineWithRowsCutOrDoubledIsRefused(t *testing.T) {

@@ -23,7 +23,7 @@ func TestARunWithNoGateNamesTheRulesThatItBroke(t *testing.T) {
 	p.assay(0, run...).says(broken...)
 	p.assay(0, "report", "run.json", "--format", "markdown").says(broken...)
 	p.assay(0, append(run, "--resume")...)
-	p.want("run.json", "warnings.#", "2")
+	p.want("run.json", `warnings.#(%"*enforced*")#|#`, "2")
 	p.assay(1, "check", "--current", "run.json", "--baseline", "run.json").omits("not enforced")
 	p.assay(1, append(run, "--allow-missing-baseline")...).says("FAIL").omits("is broken and")
 }

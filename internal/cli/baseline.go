@@ -21,7 +21,9 @@ func init() { commands = append(commands, newBaseline) }
 func newBaseline(a *app) *cobra.Command {
 	t := &trial{gate: gateFlags{allowMissing: true}}
 	t.work.options.Command = runner.BaselineCommand
-	t.fit = func(old *eval.Run, job *runner.Job) (*eval.Run, error) { return a.fitBaseline(t, old, job) }
+	t.fit = func(ctx context.Context, old *eval.Run, job *runner.Job) (*eval.Run, error) {
+		return a.fitBaseline(ctx, t, old, job)
+	}
 	t.gate.discard = func(err error) bool {
 		if damaged := errors.Is(err, runfile.ErrDamaged); damaged && t.gate.accept == "" || !damaged && !t.guard.force {
 			return false
@@ -75,7 +77,7 @@ gate against it, or with --accept. So a regression never becomes the new normal.
 
 // fitBaseline decides what becomes of an old baseline that the new run cannot be
 // held against in full: with --accept it is set aside, and otherwise it stays.
-func (a *app) fitBaseline(t *trial, old *eval.Run, job *runner.Job) (*eval.Run, error) {
+func (a *app) fitBaseline(ctx context.Context, t *trial, old *eval.Run, job *runner.Job) (*eval.Run, error) {
 	var narrower error
 	header := job.Header()
 	was, now := old.Setup, header.Setup
@@ -89,7 +91,7 @@ func (a *app) fitBaseline(t *trial, old *eval.Run, job *runner.Job) (*eval.Run, 
 	if t.gate.accept == "" {
 		return old, narrower
 	}
-	if problems, _ := eval.AsProblems(t.precheck(old, job)); len(problems) > 0 {
+	if problems, _ := eval.AsProblems(t.precheck(ctx, old, job)); len(problems) > 0 {
 		a.say("starting afresh, since the old baseline cannot be compared: %s", problems[0].Cause)
 		return nil, nil
 	}

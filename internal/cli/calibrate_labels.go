@@ -106,6 +106,9 @@ func (c *calibration) readLabels(rows []*eval.Case, subject calibrate.Subject) (
 	}
 	if math.IsNaN(pass) {
 		pass = subject.Pass()
+	} else if pass < subject.Min || pass > subject.Max {
+		cause := fmt.Sprintf("--pass is %g, and %s runs from %g to %g", pass, subject.Name, subject.Min, subject.Max)
+		return calibrate.Labels{}, flagProblem(cause, "give a score on the metric's scale")
 	}
 	return calibrate.ReadLabels(rows, subject.Definition, pass, ends)
 }

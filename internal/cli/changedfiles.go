@@ -2,16 +2,14 @@ package cli
 
 import (
 	"context"
-	"io"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/git"
+	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 )
 
@@ -26,7 +24,8 @@ func recordCommit(ctx context.Context, job *runner.Job, run *eval.Run) {
 }
 
 // diffSince lists the files that may have changed an application since its baseline. It is nil where git cannot tell.
-func (a *app) diffSince(ctx context.Context, baseline *eval.Run, job *runner.Job) *gate.Diff {
+// report is the file that the verdict is about to be written to.
+func (a *app) diffSince(ctx context.Context, baseline *eval.Run, job *runner.Job, report string) *gate.Diff {
 	// Outputs that are scored again did not come from today's files.
 	if baseline == nil || baseline.Setup.Commit == "" || job.Options.Outputs != nil {
 		return nil
@@ -37,13 +36,13 @@ func (a *app) diffSince(ctx context.Context, baseline *eval.Run, job *runner.Job
 		return nil
 	}
 	diff := &gate.Diff{Commit: baseline.Setup.Commit, Files: []string{}}
-	store, _ := os.Stat(a.storeLocation())
+	own := append(storeFiles(a.storeLocation()), described("the report", report)...)
 	for _, name := range files {
-		switch {
+		switch path := filepath.Join(root, filepath.FromSlash(name)); {
 		case inGeneratedFolder(name):
 		case len(diff.Files) == mostChangedFiles:
 			diff.More++
-		case !writtenByAssay(filepath.Join(root, filepath.FromSlash(name)), store):
+		case describe(own, path) == "" && runfile.Peek(path) == runfile.OtherFile:
 			diff.Files = append(diff.Files, name)
 		}
 	}
@@ -54,22 +53,4 @@ func inGeneratedFolder(name string) bool {
 	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
 		return part == ".assay" || strings.HasPrefix(part, ".assay-") || part == "__pycache__"
 	})
-}
-
-// writtenByAssay recognises the store, and run files, baselines and reports by how they start, since they may have any name.
-func writtenByAssay(path string, store os.FileInfo) bool {
-	info, err := os.Stat(strings.TrimSuffix(strings.TrimSuffix(path, "-wal"), "-shm"))
-	if err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	if os.SameFile(info, store) {
-		return true
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 64))
-	return regexp.MustCompile(`^\{\s*"format":\s*\d+,\s*"(run_id|passed)"`).Match(start)
 }

@@ -57,9 +57,9 @@ func commentKey(run *eval.Run) string {
 }
 
 func tellSlack(ctx context.Context, view report.View, link string) error {
-	webhook := os.Getenv("SLACK_WEBHOOK_URL")
-	if webhook == "" {
-		return errors.New("SLACK_WEBHOOK_URL is not set")
+	webhook, err := notify.SlackWebhook()
+	if err != nil {
+		return err
 	}
 	title, lines := view.Brief()
 	return notify.Slack(ctx, webhook, title, append(lines, link))

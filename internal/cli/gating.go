@@ -73,7 +73,7 @@ func (g *gateFlags) settle(cmd *cobra.Command) (*eval.Run, error) {
 // removeOldReport removes the verdict that an earlier command left at the report's path,
 // so that it cannot be taken for this command's if this one ends with none.
 func (g *gateFlags) removeOldReport() error {
-	if info, err := os.Stat(g.report); err != nil || !info.Mode().IsRegular() || runfile.Peek(g.report) != runfile.Result {
+	if runfile.Peek(g.report) != runfile.Result {
 		return nil
 	}
 	content, _ := os.ReadFile(g.report)

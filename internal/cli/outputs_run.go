@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,17 +45,15 @@ func countCases(s *suite.Suite) (n int) {
 
 // writeRun writes a run's file. If how the run ended means that the file at path must stay, it writes beside that one.
 func (g *guard) writeRun(ctx context.Context, a *app, path string, x *runner.Execution, failedGate bool) error {
-	run, kind := x.Run, runfile.OtherFile
+	run := x.Run
 	// A run's id starts with its time, and keeps apart two runs of one second.
 	path = strings.ReplaceAll(path, "{timestamp}", run.ID)
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		kind = runfile.Peek(path)
-	}
 	var reason string
 	switch {
-	case (kind == runfile.Baseline || kind == runfile.CompleteRun) && scoredNothing(run):
-		reason = "this run scored nothing"
-	case kind != runfile.Baseline || g.force:
+	case runfile.Peek(path) != runfile.Baseline:
+	case scoredNothing(run):
+		reason = "it is a baseline and this run scored nothing"
+	case g.force:
 	case run.Status != eval.Complete:
 		reason = fmt.Sprintf("it is a baseline and this run is %s", run.Status)
 	case g.partial != "": // The baseline was recorded while this run went on.

@@ -29,7 +29,7 @@ type trial struct {
 	warnings []string
 
 	// fit, if set, may set the baseline aside once the job is known.
-	fit func(baseline *eval.Run, job *runner.Job) (*eval.Run, error)
+	fit func(ctx context.Context, baseline *eval.Run, job *runner.Job) (*eval.Run, error)
 	// keep writes the command's own file. verdict is nil if the run was not gated.
 	keep func(ctx context.Context, x *runner.Execution, baseline *eval.Run, verdict *gate.Report) error
 }
@@ -64,9 +64,10 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 		return err
 	}
 	defer job.Close()
-	if baseline, err = t.admit(baseline, job); err != nil {
+	if baseline, err = t.admit(ctx, baseline, job); err != nil {
 		return err
 	}
+	a.checkDestinations(t.gate.notify, s.Export)
 	if t.work.dryRun {
 		return a.dryRun(ctx, env, t, job, previous)
 	}
@@ -86,7 +87,7 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 }
 
 // admit refuses, before anything is spent, a run that the gate would refuse afterwards.
-func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err error) {
+func (t *trial) admit(ctx context.Context, baseline *eval.Run, job *runner.Job) (_ *eval.Run, err error) {
 	if !t.gate.gated() {
 		return nil, nil
 	}
@@ -96,7 +97,7 @@ func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err err
 		}
 	}
 	if t.fit != nil && baseline != nil {
-		if baseline, err = t.fit(baseline, job); err != nil {
+		if baseline, err = t.fit(ctx, baseline, job); err != nil {
 			return nil, err
 		}
 	}
@@ -105,21 +106,16 @@ func (t *trial) admit(baseline *eval.Run, job *runner.Job) (_ *eval.Run, err err
 			return nil, err
 		}
 	}
-	return baseline, t.precheck(baseline, job)
+	return baseline, t.precheck(ctx, baseline, job)
 }
 
 // precheck returns what would keep the gate from comparing the job's run with a baseline, which may be nil.
-func (t *trial) precheck(baseline *eval.Run, job *runner.Job) error {
-	header := job.Header()
-	err := gate.Precheck(gate.Input{Baseline: baseline, Current: header, Gate: header.Gate, Accept: t.gate.accept})
-	if err != nil || baseline == nil || job.SharesCase(baseline) {
+func (t *trial) precheck(ctx context.Context, baseline *eval.Run, job *runner.Job) error {
+	planned, err := job.Placeholders()
+	if err != nil {
 		return err
 	}
-	return eval.Problem{
-		Position: eval.Position{File: t.gate.baseline},
-		Cause:    "the run shares no case with the baseline: each of its cases is new or was edited",
-		Fix:      "check that the baseline is this suite's; after changing every case, record a new one with assay baseline --accept REASON",
-	}
+	return gate.PrecheckCases(ctx, gate.Input{Baseline: baseline, Current: planned, Gate: planned.Gate, Accept: t.gate.accept})
 }
 
 // finish gates a scored run, then keeps and reports whatever there is. failure is why the run stopped short, if it did.
@@ -133,7 +129,7 @@ func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.
 		failure = warnOfBrokenRules(ctx, x)
 	}
 	if failure = errors.Join(failure, x.Save(ctx)); view.Gate != nil {
-		view.Gate.Diff = a.diffSince(ctx, baseline, job)
+		view.Gate.Diff = a.diffSince(ctx, baseline, job, t.gate.report)
 		failure = errors.Join(failure, keepReport(ctx, env.Store, view.Gate))
 	}
 	if failure = errors.Join(failure, t.keep(ctx, x, baseline, view.Gate)); failure == nil {

@@ -10,7 +10,8 @@ type ToolCall struct {
 	ID   string `json:"id,omitempty"`
 	Name string `json:"name"`
 	// Arguments is always valid JSON: what a model garbled is kept as a JSON string.
-	Arguments json.RawMessage `json:"arguments,omitempty"`
+	// With omitempty, the journal's encoder would drop {}.
+	Arguments json.RawMessage `json:"arguments,omitzero"`
 }
 
 // Output is what a target answered, and what the answer took.

@@ -114,7 +114,7 @@ func (d *decision) matchCases(context.Context) error {
 		return eval.Problem{
 			Cause: fmt.Sprintf("the run shares no case with the baseline (%d added, %d edited, %d removed)",
 				len(overlap.Added), len(overlap.Edited), len(overlap.Removed)),
-			Fix: "check that the baseline is this suite's; after replacing a dataset, delete the baseline and record a new one",
+			Fix: "check that the baseline is this suite's; after changing every case, record a new one with `assay baseline --accept REASON`",
 		}
 	}
 	if hashedCalls(d.Baseline, d.Current) {

@@ -22,14 +22,8 @@ type GitHub struct{ Getenv func(string) string }
 
 // Comment keeps one comment for each key up to date on the pull request.
 func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
-	number := g.pullRequest()
-	switch {
-	case g.Getenv("GITHUB_REPOSITORY") == "":
-		return errors.New("GITHUB_REPOSITORY is not set, so this is not GitHub Actions")
-	case number == 0:
-		return ErrNoPullRequest
-	case g.token() == "":
-		return errors.New("GITHUB_TOKEN is not set; pass it to this step under env")
+	if err := g.CanComment(); err != nil {
+		return err
 	}
 	marker := fmt.Sprintf("<!-- assay:%s -->\n", eval.Fingerprint(key))
 	body, err := json.Marshal(map[string]string{"body": marker + markdown})
@@ -37,7 +31,7 @@ func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
 		return err
 	}
 	issues := fmt.Sprintf("%s/repos/%s/issues", g.api(), g.Getenv("GITHUB_REPOSITORY"))
-	comments := fmt.Sprintf("%s/%d/comments", issues, number)
+	comments := fmt.Sprintf("%s/%d/comments", issues, g.pullRequest())
 	id, err := g.find(ctx, comments+"?per_page=100", marker)
 	switch {
 	case err != nil:

@@ -2,10 +2,8 @@ package notify
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/influxdata/line-protocol/v2/lineprotocol"
@@ -29,10 +27,10 @@ func InfluxDB(ctx context.Context, server suite.InfluxDB, view report.View) erro
 		method: http.MethodPost, url: strings.TrimSuffix(server.URL, "/") + path + "?" + query.Encode(),
 		header: http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, body: body,
 	}
-	if server.TokenEnv != "" {
-		if call.secret = os.Getenv(server.TokenEnv); call.secret == "" {
-			return fmt.Errorf("%s is not set", server.TokenEnv)
-		}
+	if call.secret, err = InfluxToken(server); err != nil {
+		return err
+	}
+	if call.secret != "" {
 		call.header.Set("Authorization", "Token "+call.secret)
 		if user, password, ok := strings.Cut(call.secret, ":"); ok && server.Database != "" {
 			(&http.Request{Header: call.header}).SetBasicAuth(user, password) // every 1.x takes this form

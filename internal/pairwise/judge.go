@@ -52,6 +52,7 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 	identity, err := verdict.Identity(s.Models, j.model.Name, "model")
 	problems := j.parse()
 	problems.Add(eval.Position{}, err)
+	problems.Add(eval.Position{}, j.model.CheckParams(s.Models, "params"))
 	asked := system(verdict.Written(j.rubric))
 	if j.prompt != nil {
 		asked = j.prompt.Text() + verdict.Written(j.rubric)

@@ -108,12 +108,12 @@ func TestADamagedRunIsToldFromAnotherFile(t *testing.T) {
 		damaged bool
 		kind    Kind
 	}{
-		"a run":            {plain, false, CompleteRun},
+		"a run":            {plain, false, Result},
 		"a stopped run":    {strings.Replace(plain, `"complete"`, `"interrupted"`, 1), false, Result},
-		"a tag named best": {strings.Replace(plain, `"errors"`, `"by_tag": {"best": {}}, "errors"`, 1), false, CompleteRun},
+		"a tag named best": {strings.Replace(plain, `"errors"`, `"by_tag": {"best": {}}, "errors"`, 1), false, Result},
 		"a baseline":       {"\ufeff" + strings.Join(strings.Fields(baseline), ""), false, Baseline},
 		"cut in its rows":  {baseline[:len(baseline)-30], true, Baseline},
-		"cut early":        {baseline[:40], true, CompleteRun},
+		"cut early":        {baseline[:40], true, Result},
 		"twice over":       {baseline + baseline, true, Baseline},
 		"empty":            {"", true, OtherFile},
 		"a conflict":       {strings.Replace(baseline, `  "run_id"`, "<<<<<<< HEAD\n  \"setup\": {\n=======\n  \"run_id\"", 1), true, Baseline},

@@ -9,8 +9,6 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/assay/assay/internal/eval"
 )
 
 // Kind is what Peek takes a file for.
@@ -18,10 +16,9 @@ type Kind int
 
 // The kinds of file.
 const (
-	OtherFile   Kind = iota
-	Result           // a report, comparison or calibration, or a run that is not complete
-	CompleteRun      // which may be serving as a baseline
-	Baseline         // what assay baseline wrote, even if it has been damaged since
+	OtherFile Kind = iota
+	Result         // a run file, report, comparison or calibration
+	Baseline       // what assay baseline wrote, even if it has been damaged since
 )
 
 const (
@@ -30,8 +27,11 @@ const (
 	largestHeader = 16 << 20
 )
 
-// Peek tells a regular file's kind by its header, and reads none of its rows.
+// Peek tells a file's kind by its header, and reads none of its rows. It opens no pipe or device.
 func Peek(path string) Kind {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return OtherFile
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return OtherFile
@@ -43,7 +43,7 @@ func Peek(path string) Kind {
 		_, err = io.CopyN(&buffer, text, size)
 	}
 	head := buffer.Bytes()
-	switch status := eval.RunStatus(gjson.GetBytes(head, "status").Str); {
+	switch {
 	case !isRun(head):
 		if bytes.HasPrefix(head, []byte("{\n  \"format\": ")) && gjson.GetBytes(head, "format").Type == gjson.Number {
 			return Result
@@ -52,8 +52,6 @@ func Peek(path string) Kind {
 	// The second test is for a merge conflict that leaves the brackets unbalanced.
 	case gjson.GetBytes(head, "best").IsObject(), bytes.Contains(head, []byte("\n  \"best\": {")):
 		return Baseline
-	case status == eval.Complete, status == "":
-		return CompleteRun
 	}
 	return Result
 }

@@ -78,7 +78,7 @@ func Write(path string, run *eval.Run, lines Lines) error {
 // spread writes an object's members, and their own members, a line each. It
 // leaves the object open for one more member.
 func spread(w *bufio.Writer, object []byte) error {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(object))
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true))
 	if _, err := decoder.ReadToken(); err != nil {
 		return err
 	}

@@ -135,7 +135,7 @@ func (w wanted) newest(runs []store.RunRecord) (store.RunRecord, error) {
 	}
 	problem := eval.Problem{
 		Position: eval.Position{File: w.suite.Path},
-		Cause:    "the store has no run of this suite to resume",
+		Cause:    fmt.Sprintf("the store has no run of suite %q, from this file, to resume", w.suite.Name),
 		Fix:      "run without --resume, or name the store that has it with --store",
 	}
 	if len(runs) > 0 {

@@ -182,20 +182,6 @@ func (j *Job) selects(c *eval.Case) bool {
 	return len(j.Options.Tags) == 0 || slices.ContainsFunc(c.Tags, func(tag string) bool { return slices.Contains(j.Options.Tags, tag) })
 }
 
-// SharesCase reports whether any selected case is in a run unchanged, or may be: a run that was made by hand has no hashes.
-func (j *Job) SharesCase(run *eval.Run) bool {
-	earlier := byCase(run.Results)
-	for c, err := range j.Selected() {
-		if err != nil {
-			return true // The run itself reports the fault.
-		}
-		if draws := earlier[c.ID]; draws != nil && (draws[0].CaseHash == "" || draws[0].Answers(c)) {
-			return true
-		}
-	}
-	return len(earlier) == 0
-}
-
 // draws returns how many samples a case has.
 func (j *Job) draws(c *eval.Case) int {
 	if j.outputs != nil {

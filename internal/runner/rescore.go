@@ -13,7 +13,7 @@ import (
 func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, how Scoring) (result eval.Result, err error) {
 	sample := &eval.Sample{Case: c, Draw: old.Draw, Output: old.Output}
 	// An empty context is what the target retrieved, and the case's own must not stand in for it.
-	if sample.Context == nil || sample.ContextFromCase {
+	if old.Error == "" && (sample.Context == nil || sample.ContextFromCase) {
 		sample.Context, sample.ContextFromCase = c.Context, c.Context != nil
 	}
 	if result = eval.NewResult(sample); old.Error == "" {
@@ -46,6 +46,9 @@ func (j *Job) surveyOutputs(c *eval.Case) eval.Problems {
 	}
 	kind := j.Options.Outputs.Setup.Kind
 	for i := range draws {
+		if draws[i].Error != "" {
+			continue
+		}
 		// A context that went into the prompt stays, since the answer was made from it.
 		if kind == eval.RecordedTarget || kind == eval.ModelTarget && !slices.Contains(prompts, "context") {
 			draws[i].Context = c.Context

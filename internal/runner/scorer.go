@@ -59,6 +59,7 @@ type step struct {
 // required one failed, the judges. A metric that fails gives errored scores;
 // the error is only ever one that model.Halts.
 func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, how Scoring) (eval.Result, error) {
+	sample.ToolCalls = normalizeCalls(sample.ToolCalls)
 	sample = s.read(sample)
 	result := eval.NewResult(sample)
 	in := &metric.Input{Sample: sample, Asker: how.Asker, Earlier: &result, Unfiltered: how.Unfiltered, Spared: how.Spared}

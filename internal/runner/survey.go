@@ -30,7 +30,7 @@ func (j *Job) survey() eval.Problems {
 	var warned caseWarnings
 	j.startContent()
 	digest, tags := newDigest(), map[string]bool{}
-	suppliesContext := j.outputs != nil || j.target == nil || j.kind() == eval.AppTarget
+	suppliesContext := j.outputs != nil || j.target == nil || target.MayRetrieve(j.target)
 	for c, err := range j.Selected() {
 		if len(problems) >= mostProblems {
 			return problems

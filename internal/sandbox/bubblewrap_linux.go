@@ -114,11 +114,11 @@ func (b bubblewrap) arguments(job Job, view *view) []string {
 		args = append(args, "--tmpfs", folder)
 	}
 	args = append(args, view.arguments()...)
-	args = append(args, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", scratch, "--")
+	args = append(args, "--dir", workFolder, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", workFolder, "--")
 	// The limits are set inside, where only this sandbox's processes count. A limit
 	// on data, unlike one on address space, leaves Go and V8 their reservations; it
 	// is loose because thread stacks count too, and overLimit holds the exact one.
-	return append(args, job.command("prlimit", "--core=0", "--nofile=256",
+	return append(args, job.command(workFolder, "prlimit", "--core=0", "--nofile=256",
 		fmt.Sprintf("--nproc=%d", limits.Processes+1),
 		fmt.Sprintf("--data=%d", limits.MemoryBytes+512<<20),
 		fmt.Sprintf("--fsize=%d", limits.ScratchBytes+1),

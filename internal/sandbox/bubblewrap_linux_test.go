@@ -56,6 +56,24 @@ func TestOnlyMountsAreSeenAndNoneCanBeWritten(t *testing.T) {
 	}
 }
 
+func TestAMountUnderTmpStaysOutOfTheJobsOwnFolders(t *testing.T) {
+	t.Parallel()
+	venv, err := os.MkdirTemp("/tmp", "venv") //nolint:usetesting // It must be there, whatever TMPDIR says.
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(venv) })
+	library := testkit.Write(t, venv, "lib/module", "shown\n")
+	if err := os.Chmod(library, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	job := shell(`cat "$1"; ls -A; ls -A "$HOME"; ls -A "$TMPDIR"`, library)
+	job.Mounts, job.Files = []string{library}, map[string][]byte{"own": nil}
+	if result := run(t, confined(t), job); string(result.Stdout) != "shown\nown\nown\nown\n" {
+		t.Errorf("it saw %q; %s", result.Stdout, result.Stderr)
+	}
+}
+
 func TestItHasNoPrivilegesAndOnlyScratchIsWritable(t *testing.T) {
 	t.Parallel()
 	result := run(t, confined(t), shell(`grep -E '^(CapEff|NoNewPrivs)' /proc/self/status

@@ -92,5 +92,5 @@ func (c container) arguments(name string, job Job) []string {
 	}
 	// The container keeps a clock of its own in case this process is killed.
 	seconds := strconv.Itoa(int(limits.Time/time.Second) + 5)
-	return slices.Concat(args, []string{"--", c.image}, job.command("timeout", "-s", "KILL", seconds))
+	return slices.Concat(args, []string{"--", c.image}, job.command(scratch, "timeout", "-s", "KILL", seconds))
 }

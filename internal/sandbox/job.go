@@ -76,7 +76,7 @@ type Result struct {
 // OK reports whether the program ended by itself with exit code 0.
 func (r Result) OK() bool { return r.Exceeded == "" && r.ExitCode == 0 }
 
-// scratch is the working folder inside a sandbox.
+// scratch is where a sandbox keeps what a job writes.
 const scratch = "/tmp"
 
 // entry is a sandbox's first process, and the kernel ends every other with it.
@@ -89,10 +89,10 @@ printf +
 if [ -z "$product" ]; then "$@" </dev/null; else "$@" </dev/null >&2 && cat "$product"; fi
 exit`
 
-// command returns the command line to run inside a sandbox. The limiter is a
-// program that applies limits and runs the rest of its arguments.
-func (j Job) command(limiter ...string) []string {
-	args := []string{"env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + scratch, "TMPDIR=" + scratch, "LANG=C.UTF-8"}
+// command returns the command line to run inside a sandbox, in its working folder.
+// The limiter is a program that applies limits and runs the rest of its arguments.
+func (j Job) command(folder string, limiter ...string) []string {
+	args := []string{"env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + folder, "TMPDIR=" + folder, "LANG=C.UTF-8"}
 	args = append(args, j.Env...)
 	args = append(args, "sh", "-c", entry, "sh", j.Product, j.Args[0])
 	return append(append(args, limiter...), j.Args...)

@@ -14,6 +14,10 @@ import (
 // writable lists the folders in memory that a job can write to.
 var writable = []string{scratch, "/dev/shm"}
 
+// workFolder is a job's working folder. It is not scratch itself, since mounts keep
+// their paths, and one from this machine's /tmp would appear among the job's files.
+const workFolder = scratch + "/assay-job"
+
 // system lists what programs need in order to run. It is not all of /usr, since
 // projects are often kept in /usr/src or /usr/local/src.
 var system = []string{

@@ -85,8 +85,11 @@ func (t *modelTarget) request(call Call, q question) model.Request {
 	}
 }
 
-func (*modelTarget) Preflight(context.Context) error { return nil }
-func (*modelTarget) Close() error                    { return nil }
+func (t *modelTarget) Preflight(context.Context) error {
+	return t.endpoint.CheckParams(t.settings.Params)
+}
+
+func (*modelTarget) Close() error { return nil }
 
 // milliseconds is nil for a reply that was not timed.
 func milliseconds(d time.Duration) *float64 {

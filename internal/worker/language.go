@@ -30,7 +30,7 @@ type Function struct {
 	// File is an absolute path. With no Name, a Node file's default export is meant.
 	File string `json:"file,omitempty"`
 	Name string `json:"name,omitempty"`
-	// Code is an expression, or statements that return; Params names its arguments.
+	// Code is an expression, or statements that return; Params names its arguments, or those that a file's function must take.
 	Code   string   `json:"code,omitempty"`
 	Params []string `json:"params,omitempty"`
 }

@@ -57,6 +57,14 @@ func (w *weighted) Observe(c *eval.Case) {
 	}
 }
 
+// Preflight refuses a single reference, in which idf gives no token any weight.
+func (w *weighted) Preflight(ctx context.Context, repeats int) error {
+	if w.documents == 1 {
+		return eval.Problem{Key: "idf", Cause: "idf needs at least two references, and this run has one", Fix: "run more cases, or remove idf"}
+	}
+	return w.local.Preflight(ctx, repeats)
+}
+
 // count finds in how many references each token occurs.
 func (w *weighted) count() error {
 	if w.failure != nil {

@@ -30,6 +30,8 @@ type goFile struct {
 	tests []string
 	// hasMain says that it had a main function, which is now renamed.
 	hasMain bool
+	// syntaxError is nil if it parsed.
+	syntaxError error
 }
 
 // parseGo rewrites text, keeping its line numbers. What does not parse is passed
@@ -42,8 +44,8 @@ func parseGo(text string, isOutput bool) goFile {
 	if fragment {
 		text = clause + text
 	}
-	tree, _ := parser.ParseFile(token.NewFileSet(), "", text, 0)
-	file := goFile{}
+	tree, err := parser.ParseFile(token.NewFileSet(), "", text, 0)
+	file := goFile{syntaxError: err}
 	rename := func(name *ast.Ident, to string) { text = text[:name.Pos()-1] + to + text[name.End()-1:] }
 	// From the end, so that the positions of what is yet to be renamed hold.
 	for _, decl := range slices.Backward(tree.Decls) {
@@ -144,7 +146,8 @@ func goFiles(p program, mark string) (files map[string][]byte, imports []string)
 }
 
 func vetGo(p program) (cause, fix string) {
-	if p.custom {
+	custom := p.custom
+	if custom {
 		// The template may leave the output to complete a function, so only the tests can be parsed.
 		p = program{test: p.test}
 		if !strings.Contains(p.test, "func Test") {
@@ -152,6 +155,9 @@ func vetGo(p program) (cause, fix string) {
 		}
 	}
 	file, tests := goTests(p)
+	if file.syntaxError != nil && !custom && (len(tests) > 0 || file.hasMain) {
+		return fmt.Sprintf("is not valid Go: %v", file.syntaxError), "correct the test"
+	}
 	for _, name := range file.imports {
 		if host, _, _ := strings.Cut(name, "/"); strings.Contains(host, ".") {
 			return "imports " + name, "use the standard library only"

@@ -13,6 +13,17 @@ var javascriptHarness string
 
 const javascriptProbe = `JSON.stringify([process.execPath, ...process.report.getReport().sharedObjects.filter(path.isAbsolute)])`
 
+// parseJavaScriptTests passes over what may be a module, which Node.js cannot parse without running it.
+const parseJavaScriptTests = `for (const [index, test] of %s.entries()) {
+  let report;
+  try {
+    if (!/\b(import|export|await)\b/.test(test)) new (require("node:vm").Script)(test);
+  } catch (error) {
+    report = "<" + index + ">" + error.message.slice(0, 150) + "</>";
+  }
+  if (report) assert.fail(report);
+}`
+
 func javascript() language {
 	imports := regexp.MustCompile(`(?m)^(import[ {*"']|export )`)
 	tests := regexp.MustCompile(`(?m)^(?:(?:async )?function (test\w*|check)\(|const (test[A-Z_]\w*|check) = (?:async )?(?:\(|function))`)
@@ -21,6 +32,7 @@ func javascript() language {
 		fenceTags:  []string{"javascript", "js", "node", "mjs", "cjs"},
 		definition: regexp.MustCompile(`(?m)^(export (default )?)?((async )?function\*? ?\w+ ?\(|class \w+ (\{|extends)|(const|let|var) \w+ = (async )?(function|(\(.*\)|\w+) =>))`),
 		trivial:    program{test: "assert(true)"},
+		parseTests: parseJavaScriptTests,
 		vet: func(p program) (cause, fix string) {
 			for _, match := range tests.FindAllStringSubmatch(p.test, -1) {
 				if name := match[1] + match[2]; p.mentions(name) == 1 {

@@ -42,8 +42,11 @@ type language struct {
 	// trivial is a program that must pass.
 	trivial program
 	// vet says why a program's tests would never run, or returns "".
-	vet  func(program) (cause, fix string)
-	open func(context.Context, *sandbox.Sandbox, setup) (runner, error)
+	vet func(program) (cause, fix string)
+	// parseTests is the format of a test that parses a JSON list of tests and runs none. It fails with
+	// a syntaxReport on the first that is not valid. It is empty where vet can parse them.
+	parseTests string
+	open       func(context.Context, *sandbox.Sandbox, setup) (runner, error)
 }
 
 var languages = sync.OnceValue(func() map[string]language {

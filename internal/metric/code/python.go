@@ -19,6 +19,14 @@ const pythonProbe = `import json, os, sys
 prefixes = sys.base_prefix, sys.prefix
 print(json.dumps([sys.executable] + [os.path.join(p, n) for p in prefixes for n in ("lib", "lib64", "pyvenv.cfg")]))`
 
+const parsePythonTests = `for index, test in enumerate(%s):
+    try:
+        compile(test, "test", "exec")
+    except SyntaxError as error:
+        report = f"<{index}>{error.msg[:150]}, at its line {error.lineno}</>"
+        raise AssertionError(report)
+`
+
 func python() language {
 	lang := language{
 		name: "Python", interpreter: "python3", image: "docker.io/library/python:3.13-slim",
@@ -26,6 +34,7 @@ func python() language {
 		definition: regexp.MustCompile(`(?m)^((async )?def \w+\(|class \w+[:(])`),
 		trivial:    program{test: "assert True"},
 		vet:        vetPython,
+		parseTests: parsePythonTests,
 		open: func(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) {
 			r := &interpreted{
 				box: box, args: []string{"-s", "-B", "-c", pythonHarness}, describe: describePython, explain: linesWith("Fatal Python error"),

@@ -22,6 +22,7 @@ type tests struct {
 	setup       setup
 	template    *template.Template // nil for the default program
 	fingerprint string
+	syntax      syntaxCheck
 }
 
 func newTests(o options, env metric.Env) (metric.Metric, error) {
@@ -104,7 +105,14 @@ func (m *tests) Needs(c *eval.Case) metric.Needs {
 	return needs
 }
 
-// Preflight checks the repeats, and passes a trivial program through the sandbox.
+// Observe keeps a case's test for Preflight. Under a template the test may be a fragment, which cannot be parsed alone.
+func (m *tests) Observe(c *eval.Case) {
+	if m.template == nil && m.setup.language.parseTests != "" {
+		m.syntax.add(c)
+	}
+}
+
+// Preflight checks the repeats, passes a trivial program through the sandbox, and parses the cases' tests there.
 func (m *tests) Preflight(ctx context.Context, repeats int) error {
 	var problems eval.Problems
 	problems.Add(eval.Position{}, m.allow(repeats))
@@ -114,7 +122,10 @@ func (m *tests) Preflight(ctx context.Context, repeats int) error {
 		}
 	}
 	if len(problems) == 0 {
-		_, err := m.setup.runner(ctx)
+		r, err := m.setup.runner(ctx)
+		if err == nil {
+			err = m.syntax.run(ctx, r, m.setup.language)
+		}
 		problems.Add(eval.Position{}, err)
 	}
 	return problems.Err()

@@ -33,6 +33,9 @@ func (c *Cascade) prepare(main eval.Definition, models model.Directory) ([]any, 
 			Fix: "write [lowest, highest]; assay calibrate --cascade proposes one",
 		}
 	}
+	if err := c.small().CheckParams(models, "cascade.params"); err != nil {
+		return nil, err
+	}
 	identity, err := verdict.Identity(models, c.Model, "cascade.model")
 	return []any{identity, c.Escalate, c.small().Settings()}, err
 }

@@ -47,6 +47,7 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 	var problems eval.Problems
 	identity, err := verdict.Identity(env.Models, j.strong.Name, "model")
 	problems.Add(eval.Position{}, err)
+	problems.Add(eval.Position{}, j.strong.CheckParams(env.Models, "params"))
 	screening, err := j.cascade.prepare(j.values[0], env.Models)
 	problems.Add(eval.Position{}, err)
 	problems.Add(eval.Position{}, j.prefilter.prepare(j.values))

@@ -74,7 +74,7 @@ func newScorer(language worker.Language, o options, env metric.Env) (metric.Metr
 		if err != nil {
 			return nil, keyed("function", err)
 		}
-		s.function = worker.Function{File: worker.Resolve(file, dir), Name: name}
+		s.function = worker.Function{File: worker.Resolve(file, dir), Name: name, Params: []string{"output", "case"}}
 	}
 	s.reads = eval.ReadsOfCode(o.Code + string(source))
 	// The sample's output is the answer, and not the case's field.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -63,6 +64,12 @@ func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
 	}
 	if err != nil {
 		return nil, eval.Problem{Key: "expr", Cause: "the expression is not valid: " + firstLine(err), Fix: `write it as in: len(output) < 500 && output contains "refund"`}
+	}
+	if slices.Contains([]reflect.Kind{reflect.String, reflect.Slice, reflect.Map}, e.program.Node().Type().Kind()) {
+		return nil, eval.Problem{
+			Key: "expr", Cause: "the expression gives a text, list or map, which is neither true, false nor a number",
+			Fix: `compare it with something, as in: lower(output) == "yes"`,
+		}
 	}
 	return m, nil
 }

@@ -105,7 +105,7 @@ func TestExpr(t *testing.T) {
 		{"a share", entry("len(output) / 4"), "", "a", 0.25, ""},
 		{"off the scale", entry("len(output)"), "", "abc", errored, "outside"},
 		{"not a number", entry("0.0 / 0.0"), "", "", errored, "NaN"},
-		{"text", entry("output"), "", "abc", errored, "neither"},
+		{"text", entry("output_json"), "", `"abc"`, errored, "neither"},
 		{"a failure", entry("int(output) > 1"), "", "abc", errored, "failed"},
 		{"unknown latency is not 0", entry("latency_ms < 500"), "", "", errored, "not timed"},
 		{"an unknown time to first token is not 0", entry("first_token_ms < 500"), "", "", errored, "not streamed"},

@@ -15,7 +15,7 @@ func (s *Stack) fromCache(ctx context.Context, c *call) (reply model.Reply, foun
 		return reply, false, nil
 	}
 	data, found, err := s.config.Cache.Get(context.WithoutCancel(ctx), c.cacheKey)
-	found = found && json.Unmarshal(data, &reply) == nil && c.usable(reply)
+	found = found && json.Unmarshal(data, &reply, lenient) == nil && c.usable(reply)
 	return reply, found, storeFailure("reading the cache", err)
 }
 

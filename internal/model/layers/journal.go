@@ -33,7 +33,10 @@ type entry struct {
 	Batch   string   `json:"batch,omitempty"`
 }
 
-func encode(value any) ([]byte, error) { return json.Marshal(value, jsontext.AllowInvalidUTF8(true)) }
+// lenient takes what a model may write: broken text, and tool arguments that repeat a key.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+func encode(value any) ([]byte, error) { return json.Marshal(value, lenient) }
 
 func (s *Stack) put(ctx context.Context, key string, value any) error {
 	if s.config.Journal == nil {
@@ -61,7 +64,7 @@ func (s *Stack) recall(ctx context.Context, key string) (*entry, error) {
 		return nil, storeFailure("reading the journal", err)
 	}
 	var e entry
-	if err := json.Unmarshal(data, &e); err != nil {
+	if err := json.Unmarshal(data, &e, lenient); err != nil {
 		return nil, storeFailure("reading the journal", err)
 	}
 	return &e, nil
@@ -138,7 +141,7 @@ func (s *Stack) NextRedo() int { return s.lastRedo + 1 }
 func each[T any](ctx context.Context, journal Journal, prefix string, fn func(*T)) error {
 	return storeFailure("reading the journal", journal.Each(ctx, prefix, func(_ string, data []byte) error {
 		var value T
-		if err := json.Unmarshal(data, &value); err != nil {
+		if err := json.Unmarshal(data, &value, lenient); err != nil {
 			return err
 		}
 		fn(&value)

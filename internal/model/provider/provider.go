@@ -8,7 +8,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -93,14 +92,8 @@ func fillsCap(r *model.Request, reply *model.Reply) bool {
 
 // check refuses what no server could answer in a form that assay reads.
 func (c *client) check(r *model.Request) error {
-	if r.Params["stream"] == true {
-		return c.problem("params asks for a stream, which is a setting of the provider",
-			fmt.Sprintf("remove stream from params, and add providers: {%s: {stream: true}}", c.endpoint.ProviderName))
-	}
-	for _, name := range [...]string{"model", "messages", "contents", "input"} {
-		if r.Params[name] != nil {
-			return c.problem(fmt.Sprintf("params would replace the request's %s", name), "remove "+name+" from params")
-		}
+	if problems, _ := eval.AsProblems(c.endpoint.CheckParams(r.Params)); len(problems) > 0 {
+		return c.problem(problems[0].Cause, problems[0].Fix)
 	}
 	return nil
 }

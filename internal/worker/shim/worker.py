@@ -69,7 +69,19 @@ def find(request: dict[str, Any]) -> Any:
     found = functools.reduce(getattr, request["name"].split("."), module(request["file"]))
     if not callable(found):
         raise TypeError(f"{request['name']} is not a function")
+    if "params" in request and "args" not in request:
+        check_parameters(found, request["name"], request["params"])
     return found
+
+
+def check_parameters(function: Any, name: str, params: list[str]) -> None:
+    try:
+        # A decorator may fill in parameters of the function that it wraps.
+        inspect.signature(function, follow_wrapped=False).bind(*params)
+    except ValueError:
+        pass  # Some built-in functions have no signature.
+    except TypeError as error:
+        raise TypeError(f"it is called as {name}({', '.join(params)}): {error}") from None
 
 
 @functools.lru_cache(maxsize=None)

@@ -1,0 +1,74 @@
+package code
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/sandbox"
+)
+
+const (
+	// syntaxBatch is how many tests one program parses.
+	syntaxBatch = 500
+	// mostSyntaxErrors ends the check of a dataset that is wrong throughout, such as one in another language.
+	mostSyntaxErrors = 10
+)
+
+// syntaxReport matches the failure of a language's parseTests: the index of a test, and what is wrong with it.
+var syntaxReport = regexp.MustCompile(`<(\d+)>(.*)</>`)
+
+// syntaxCheck finds the tests that do not parse, which would fail every output. Only the
+// interpreter can tell, so they are kept from the survey of the dataset until it is started.
+type syntaxCheck struct {
+	mu    sync.Mutex
+	cases []*eval.Case // with only a position and an id
+	tests []string
+	seen  map[string]bool
+}
+
+func (s *syntaxCheck) add(c *eval.Case) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.seen == nil {
+		s.seen = map[string]bool{}
+	}
+	if !s.seen[c.ID] {
+		s.seen[c.ID] = true
+		s.cases, s.tests = append(s.cases, &eval.Case{ID: c.ID, Position: c.Position}), append(s.tests, c.Text("test"))
+	}
+}
+
+func (s *syntaxCheck) run(ctx context.Context, r runner, lang language) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var problems eval.Problems
+	for next := 0; next < len(s.tests) && len(problems) < mostSyntaxErrors; {
+		batch := s.tests[next:min(next+syntaxBatch, len(s.tests))]
+		v, err := r.run(ctx, program{test: fmt.Sprintf(lang.parseTests, eval.Text(batch))}, sandbox.Limits{Time: time.Minute})
+		if err != nil {
+			return err
+		}
+		report := syntaxReport.FindStringSubmatch(v.detail)
+		if report == nil {
+			next += len(batch)
+			continue
+		}
+		index, _ := strconv.Atoi(report[1])
+		c := s.cases[next+index]
+		problems = append(problems, eval.Problem{
+			Position: c.Position,
+			Cause:    fmt.Sprintf("the test of case %s is not valid %s: %s", eval.Quote(c.ID), lang.name, report[2]),
+			Fix:      "correct the test, or set `language`; if it is only part of a program, give the whole in `program`",
+		})
+		next += index + 1
+	}
+	if len(problems) == 0 {
+		s.cases, s.tests, s.seen = nil, nil, nil
+	}
+	return problems.Err()
+}

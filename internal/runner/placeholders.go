@@ -1,0 +1,33 @@
+package runner
+
+import "github.com/assay/assay/internal/eval"
+
+// Placeholders returns the job's header with a result for each case, for gate.PrecheckCases.
+// Every score that the run could give is there, with no meaningful value.
+func (j *Job) Placeholders() (*eval.Run, error) {
+	run := j.Header()
+	run.Metrics, run.ByTag = map[string]float64{}, map[string]eval.Summary{}
+	for _, d := range run.Definitions {
+		run.Metrics[d.Name] = d.Max
+	}
+	for c, err := range j.Selected() {
+		if err != nil {
+			return nil, err
+		}
+		result := eval.NewResult(&eval.Sample{Case: c})
+		for _, m := range j.Suite.Metrics {
+			note := eval.Note{Status: eval.Scored}
+			if j.Options.NoJudge && m.Metric.Needs(c).Judge {
+				note = eval.Note{Status: eval.Skipped, NoJudge: true}
+			}
+			for _, score := range m.All(note) {
+				result.Set(score)
+			}
+		}
+		for _, tag := range c.Tags {
+			run.ByTag[tag] = run.Summary
+		}
+		run.Results = append(run.Results, result)
+	}
+	return run, nil
+}
