@@ -156,7 +156,7 @@ func TestResumingAFinishedRunSaysSoAndDropsItsVerdict(t *testing.T) {
 	t.Parallel()
 	p, llm := newQuiz(t, 8, serialQuiz)
 	p.assay(0, baselineArgs...)
-	p.assay(0, with(gateArgs, "--report", "report.json")...)
+	p.assay(0, with(gateArgs, "--report", "first.json")...)
 	llm.Handle(wrongBelow(8))
 	p.assay(0, with(gateArgs, "--resume")...).says("had already finished, so no call was made", "leave out --resume")
 
@@ -165,6 +165,7 @@ func TestResumingAFinishedRunSaysSoAndDropsItsVerdict(t *testing.T) {
 		t.Fatalf("the page has no verdict to begin with:\n%s", html)
 	}
 	p.assay(0, with(runArgs, "--resume", "--repeats", "2")...).says("dropped this run's earlier verdict (pass)")
+	p.assay(2, "report", "run.json", "--report", "first.json").says("different scores")
 	if _, html := server.call("GET", page, ""); strings.Contains(html, "passed its gate") {
 		t.Error("the page still shows the verdict on the earlier scores")
 	}

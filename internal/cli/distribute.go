@@ -30,7 +30,8 @@ func (a *app) distribute(ctx context.Context, t *trial, env runner.Env, job *run
 	if t.work.spending.Batch {
 		return nil, flagProblem("the run that is being resumed uses --batch, which workers do not", "resume it without --distribute")
 	}
-	leader, err := distribute.NewLeader(ctx, env, job, distribute.Options{CapUSD: t.work.spending.MaxCostUSD, Wait: t.distribute.wait, Say: a.say})
+	options := distribute.Options{CapUSD: t.work.spending.MaxCostUSD, Wait: t.distribute.wait, Say: a.say}
+	leader, err := distribute.NewLeader(ctx, env, job, options)
 	if err != nil {
 		return nil, err
 	}

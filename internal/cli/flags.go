@@ -43,7 +43,7 @@ func (a *app) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
 		case len(values) == 1:
 		case slices.Contains(subjectFlags, name):
 			problems = append(problems, eval.Problem{
-				Cause: fmt.Sprintf("--%s is given more than once (%s), and %s takes one", name, strings.Join(values, ", "), cmd.CommandPath()),
+				Cause: fmt.Sprintf("--%s is given more than once (%s), but takes one value", name, strings.Join(values, ", ")),
 				Fix:   "run the command once for each",
 			})
 		default:

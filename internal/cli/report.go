@@ -148,6 +148,9 @@ func readVerdict(path string, run *eval.Run) (*gate.Report, error) {
 		problem.Cause = "cannot read the report: " + err.Error()
 	case verdict.Current.RunID != run.ID:
 		problem.Cause = fmt.Sprintf("this is not a report on run %s", run.ID)
+	case verdict.Current.Resumed != run.Setup.Resumed && run.Setup.Thoughts != "": // A version with no Thoughts wrote no Resumed.
+		problem.Cause = fmt.Sprintf("run %s was resumed between this report and the run file, so they are about different scores", run.ID)
+		problem.Fix = "gate the run again, or give --baseline in place of --report"
 	default:
 		return &verdict, nil
 	}

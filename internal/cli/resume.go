@@ -36,7 +36,8 @@ func (a *app) resume(ctx context.Context, st *store.Store, s *suite.Suite, t *tr
 		return nil, err
 	}
 	if chosen.Setup.OutputsOf != "" && given.Outputs == nil {
-		return nil, flagProblem(fmt.Sprintf("run %s scored the outputs of run %s", chosen.ID, chosen.Setup.OutputsOf), "give the same --outputs again")
+		cause := fmt.Sprintf("run %s scored the outputs of run %s", chosen.ID, chosen.Setup.OutputsOf)
+		return nil, flagProblem(cause, "give the same --outputs again")
 	}
 	work.options = given.Inherit(chosen.Run)
 	work.spending.Batch = work.spending.Batch || chosen.Setup.Batch
@@ -44,7 +45,8 @@ func (a *app) resume(ctx context.Context, st *store.Store, s *suite.Suite, t *tr
 		work.options.Repeats = max(work.options.Repeats, baselineDraws)
 	}
 
-	a.say("resuming run %s (%s), from `%s`", chosen.ID, stateOf(chosen.RunRecord, false), runner.CommandLine(chosen.RunRecord))
+	commandLine := runner.CommandLine(chosen.RunRecord)
+	a.say("resuming run %s (%s), from `%s`", chosen.ID, stateOf(chosen.RunRecord, false), commandLine)
 	for _, other := range chosen.Others[:min(len(chosen.Others), mostOtherRuns)] {
 		alive, err := st.Locked(ctx, other.ID)
 		if err != nil {
@@ -61,7 +63,7 @@ func (a *app) resume(ctx context.Context, st *store.Store, s *suite.Suite, t *tr
 
 	if now := work.options; t.gate.gated() && given.Outputs == nil && (now.Limit != given.Limit || !slices.Equal(now.Tags, given.Tags) ||
 		now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {
-		t.warnings = append(t.warnings, fmt.Sprintf("the verdict covers only what the resumed run selected: `%s`", runner.CommandLine(chosen.RunRecord)))
+		t.warnings = append(t.warnings, fmt.Sprintf("the verdict covers only what the resumed run selected: `%s`", commandLine))
 	}
 	if old, err := st.Document(ctx, gate.DocumentKind, chosen.ID); err == nil && !t.gate.gated() {
 		t.warnings = append(t.warnings, fmt.Sprintf("resuming dropped this run's earlier verdict (%s), since its scores may have changed; "+

@@ -199,6 +199,7 @@ func newReport(in Input) *Report {
 
 func side(run *eval.Run) Side {
 	s := Side{RunID: run.ID, Model: run.Model, Samples: max(run.Samples, len(run.Results)), CostUSD: run.EstimatedCostUSD}
+	s.Resumed = run.Setup.Resumed
 	if p95, ok := run.Metrics[eval.P95Latency]; ok {
 		s.P95LatencyMS = &p95
 	}

@@ -68,9 +68,11 @@ type Diff struct {
 
 // Side names one of the two runs, with its cost and speed.
 type Side struct {
-	RunID   string   `json:"run_id"`
-	Model   string   `json:"model"`
-	Samples int      `json:"samples"`
+	RunID   string `json:"run_id"`
+	Model   string `json:"model"`
+	Samples int    `json:"samples"`
+	// Resumed is the run's count of resumes when it was gated. After another, the report is about scores that are gone.
+	Resumed int      `json:"resumed,omitzero"`
 	CostUSD *float64 `json:"cost_usd"`
 	// AnswerCostUSD is what one call to the target cost on average, with no judge.
 	// It is nil where that is unknown, or was a batch's reduced price.

@@ -140,7 +140,8 @@ func (w wanted) newest(runs []store.RunRecord) (store.RunRecord, error) {
 	}
 	if len(runs) > 0 {
 		nearest := runs[max(0, slices.IndexFunc(runs, store.RunRecord.Unfinished))]
-		problem.Cause = fmt.Sprintf("the store has no run of this command to resume; the nearest is %s, from `%s`", nearest.ID, CommandLine(nearest))
+		problem.Cause = fmt.Sprintf("the store has no run of this command to resume; the nearest is %s, from `%s`",
+			nearest.ID, CommandLine(nearest))
 		problem.Fix = "run without --resume, or add --resume to that command"
 	}
 	return store.RunRecord{}, problem

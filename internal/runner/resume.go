@@ -29,8 +29,8 @@ func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err err
 		}
 	}
 	if recipe(previous.Run) != recipe(x.Run) {
-		x.job.warnings = append(x.job.warnings,
-			"the suite changed since this run began, so every case was scored again; only stored replies to the very same requests were reused")
+		x.job.warnings = append(x.job.warnings, "the suite changed since this run began, so every case was scored again; "+
+			"only stored replies to the very same requests were reused")
 		return store.DeleteResults, nil
 	}
 	x.earlier = &earlier{
@@ -55,7 +55,8 @@ func (x *Execution) resumeWarnings() []string {
 // recipe identifies all that decides a case's result.
 func recipe(run *eval.Run) string {
 	s := run.Setup
-	parts := []any{run.Model, s.Kind, s.SystemPrompt, s.Prompt, s.Params, s.Fingerprint, s.NoJudge, s.OutputsOf, s.Thoughts == eval.ThoughtsKept}
+	parts := []any{run.Model, s.Kind, s.SystemPrompt, s.Prompt, s.Params, s.Fingerprint, s.NoJudge, s.OutputsOf}
+	parts = append(parts, s.Thoughts == eval.ThoughtsKept)
 	for _, d := range run.Definitions {
 		parts = append(parts, d.Name, d.Fingerprint, d.Audit)
 	}

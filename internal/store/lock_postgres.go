@@ -57,27 +57,32 @@ func (s *Store) lockedConn(ctx context.Context, id string) (*pgx.Conn, error) {
 	return conn, nil
 }
 
-// keepLocked takes the lock again whenever its connection breaks, until ctx ends.
-func (s *Store) keepLocked(ctx context.Context, conn *pgx.Conn, id string) error {
-	for {
-		_, err := conn.WaitForNotification(ctx) // None comes, so this returns when the connection breaks.
+// keepLocked takes the lock again whenever its connection breaks. It returns nil once ctx has ended.
+func (s *Store) keepLocked(ctx context.Context, conn *pgx.Conn, id string) (err error) {
+	for err == nil {
+		_, _ = conn.WaitForNotification(ctx) // None comes, so this returns when the connection breaks or ctx ends.
 		unlock(conn)
-		for deadline := time.Now().Add(relockWait); err != nil; {
-			if ctx.Err() != nil {
-				return nil
-			}
-			if conn, err = s.lockedConn(ctx, id); err == nil {
-				break
-			}
-			if time.Now().After(deadline) || errors.Is(err, ErrLocked) && time.Now().After(deadline.Add(lockWait-relockWait)) {
-				return fmt.Errorf("the connection that held the run's lock broke: %w", err)
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(lockWait / 3):
-			}
+		conn, err = s.relock(ctx, id)
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return fmt.Errorf("the connection that held the run's lock broke: %w", err)
+}
+
+// relock waits for a database that is down, but not for another process that has taken the lock.
+func (s *Store) relock(ctx context.Context, id string) (*pgx.Conn, error) {
+	for began := time.Now(); ctx.Err() == nil; time.Sleep(lockWait / 10) {
+		conn, err := s.lockedConn(ctx, id)
+		limit := relockWait
+		if errors.Is(err, ErrLocked) {
+			limit = lockWait
+		}
+		if err == nil || time.Since(began) > limit {
+			return conn, err
 		}
 	}
+	return nil, ctx.Err()
 }
 
 // unlock frees the lock before it returns, which closing the connection alone would not.
