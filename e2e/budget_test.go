@@ -51,7 +51,7 @@ func TestTheCapHoldsAcrossInterruptsAndKills(t *testing.T) {
 	p.stallAfterCents(llm, 5, resume...).kill()
 	llm.Handle(fakellm.Script(centReply))
 	for range 2 {
-		p.assay(3, resume...).says("Cost $0.2300", "Up to $0.121", "more for 12 calls that were cut off")
+		p.assay(3, resume...).says("Cost $0.2300", "Up to $0.121", "more for 12 calls that got no answer")
 		wantReceived(t, llm, 35)
 	}
 	p.want("run.json", "usage.0.calls", "23", "usage.0.lost_calls", "12")
@@ -105,7 +105,7 @@ func TestTheCapHoldsWhenARunMovesOffItsWorkers(t *testing.T) {
 	p.stallAfterCents(llm, 5, distributed(capped...)...).kill()
 	p.stallAfterCents(llm, 5, append([]string{"run", "--config", "suite.yaml", "--resume"}, capped...)...).kill()
 	llm.Handle(fakellm.Script(centReply))
-	p.assay(3, distributed(append(capped, "--resume")...)...).says("8 calls that were cut off")
+	p.assay(3, distributed(append(capped, "--resume")...)...).says("8 calls that got no answer")
 	wantReceived(t, llm, 25)
 }
 
@@ -117,7 +117,7 @@ func TestAComparisonHasOneCapAcrossAKill(t *testing.T) {
 	p.stallAfterCents(llm, 13, capped...).kill()
 	llm.Handle(fakellm.Script(centReply))
 	for range 2 {
-		p.assay(3, append(capped, "--resume")...).says("4 calls that were cut off")
+		p.assay(3, append(capped, "--resume")...).says("4 calls that got no answer")
 		wantReceived(t, llm, 25)
 	}
 	p.assay(3, capped...) // A new comparison has the whole cap.
@@ -135,7 +135,7 @@ func TestOneProcessAtATimeJudgesTheSameOutputs(t *testing.T) {
 	llm.Handle(rivals)
 	p.assay(2, compare...).says("another process")
 	first.kill()
-	p.assay(0, compare...).says("4 calls that were cut off")
+	p.assay(0, compare...).says("4 calls that got no answer")
 	p.assay(0, compare...).omits("cut off")
 }
 

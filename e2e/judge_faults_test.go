@@ -108,3 +108,20 @@ func TestAJudgeThatAlwaysPicksTheFirstDecidesNothing(t *testing.T) {
 	p.assay(0, migration...).says("no clear winner", "100% of verdicts flipped", "100% of choices went to the first position")
 	p.want("compared.json", "pairs.0.ties", "30", "pairs.0.flips", "22", "pairs.0.win_rate", "0.5")
 }
+
+func TestAReplyThatIsCutOffTwiceCountsOnlyIfItOpensWithItsVerdict(t *testing.T) {
+	t.Parallel()
+	p, _ := newJudged(t, "[llm_judge]", echoingJudge, `Draft {"reason": "d", "score": 5} but wait—`, `{"reason": "d", "score": 2} and so on—`)
+	p.runQuiz(3)
+	p.want("run.json", "per_case_results.0.notes.judge_score.status", "errored", "per_case_results.1.scores.judge_score", "2")
+
+	const choices = `[{type: llm_judge, prompt: "Is it right? {{ output }}", choices: {"Yes": 1, "No": 0}}]`
+	for reply, code := range map[string]int{"If it were Paris then yes, but let me check": 3, "No.\nThough yes, it is near": 0} {
+		p, _ = newJudged(t, choices, fakellm.Script(fakellm.Reply{Text: reply, Finish: model.CutOff}), "an answer")
+		p.runQuiz(code)
+		p.want("run.json", "metrics.judge_score", map[int]string{0: "0"}[code])
+	}
+
+	p, _ = newJudged(t, "[llm_judge]", fakellm.Script(fakellm.Reply{Thinking: "Let me see."}), "an answer")
+	p.runQuiz(3).says("it held only thoughts")
+}

@@ -71,3 +71,49 @@ func TestTheGateListsTheFilesThatChangedInAnApplication(t *testing.T) {
 	r.git("clone", "--quiet", "--depth=1", "file://"+r.dir, clone.dir)
 	clone.assay(1, gatedRun...).says(cannotSee).omits("commit")
 }
+
+func TestAResumeWarnsThatTheApplicationHasChangedSince(t *testing.T) {
+	t.Parallel()
+	testkit.Program(t, "git")
+	r := &repository{project: newProject(t)}
+	r.write("suite.yaml", "dataset_path: cases.jsonl\ntarget: {command: [sh, app.sh]}\n"+exactRule)
+	r.write("cases.jsonl", quizCases(2))
+	r.write("app.sh", ". ./words.sh\n")
+	r.write("words.sh", "echo yes\n")
+	r.recordBaseline()
+	r.assay(0, gatedRun...)
+	r.assay(0, append(gatedRun, "--resume")...).says("cannot see whether your application has changed since")
+
+	r.git("init", "--quiet")
+	r.git("add", "--all")
+	r.git("commit", "--quiet", "--message", "Start")
+	r.assay(0, gatedRun...)
+	commit := r.json("run.json").Get("setup.commit").Str
+	r.assay(0, append(gatedRun, "--resume")...).omits("changed since")
+	r.write("words.sh", "echo no\n")
+	r.git("commit", "--quiet", "--all", "--message", "Change a module")
+	r.assay(0, append(gatedRun, "--resume")...).says("files have changed since (words.sh)")
+	r.want("run.json", "setup.commit", commit)
+}
+
+func TestScoringAgainWarnsOfACaseThatWasEdited(t *testing.T) {
+	t.Parallel()
+	p, _ := newQuiz(t, 0, "prompt: '{{ input }} in {{ region }}'\n"+exactQuiz)
+	p.write("cases.jsonl", `{"id": "a", "input": "q0", "region": "north", "expected": "yes"}`)
+	p.runQuiz(0)
+	again := []string{"run", "--config", "suite.yaml", "--outputs", "run.json"}
+	p.write("cases.jsonl", `{"id": "a", "input": "q0", "region": "north", "expected": "no"}`)
+	p.assay(0, again...).omits("edited")
+	p.write("cases.jsonl", `{"id": "a", "input": "q0", "region": "south", "expected": "yes"}`)
+	p.assay(0, again...).says(`case "a" was edited after its output was recorded`)
+}
+
+func TestAToolCallThatIsOnlyTextIsCountedInAWarning(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [tool_calls]\n")
+	p.write("cases.jsonl", `{"input": "a", "expected": [], "output": "<tool_call>{\"name\": \"delete\"}</tool_call>"}
+{"input": "b", "expected": [], "output": {"role": "assistant", "tool_calls": [{"function": {"name": "delete"}}]}}
+{"input": "c", "expected": [], "output": "No tool is needed."}`)
+	p.runQuiz(0).says("2 of 3 outputs seem to hold a tool call as text", `under "tool_calls"`)
+}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/git"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 )
@@ -16,16 +19,55 @@ import (
 // mostChangedFiles bounds the list in a report.
 const mostChangedFiles = 200
 
-// recordCommit notes which commit an application's answers came from. Other targets have no use for it.
-func recordCommit(ctx context.Context, job *runner.Job, run *eval.Run) {
-	if run.Setup.Kind == eval.AppTarget && job.Options.Outputs == nil {
-		run.Setup.Commit = git.Head(ctx, filepath.Dir(job.Suite.Path))
+// callsApplication reports whether a job's answers come from code that assay cannot see.
+func callsApplication(job *runner.Job) bool {
+	return job.Options.Outputs == nil && job.Header().Setup.Kind == eval.AppTarget
+}
+
+// keepsAnswers reports whether a job takes an application's answers over from previous, which may be nil.
+func keepsAnswers(job *runner.Job, previous *eval.Run) bool {
+	return previous != nil && callsApplication(job) && previous.Setup.Fingerprint == job.Header().Setup.Fingerprint
+}
+
+// commitOf returns the commit that an application's first answers come from. Other targets have no use for one.
+func commitOf(ctx context.Context, job *runner.Job, previous *eval.Run) string {
+	switch {
+	case keepsAnswers(job, previous):
+		return previous.Setup.Commit
+	case callsApplication(job):
+		return git.Head(ctx, filepath.Dir(job.Suite.Path))
 	}
+	return ""
+}
+
+// staleAnswers warns that a resumed run holds an application's earlier answers: where files have
+// changed since it began, or where git cannot tell and a verdict will rest on those answers.
+func (a *app) staleAnswers(ctx context.Context, t *trial, job *runner.Job, previous *eval.Run) []string {
+	if !keepsAnswers(job, previous) {
+		return nil
+	}
+	const kept, fix = "the answers from before --resume were kept", "to test the application as it is now, leave out --resume"
+	diff := a.diffSince(ctx, previous, job, t.gate.report)
+	if diff == nil && t.gate.gated() {
+		return []string{kept + ", and assay cannot see whether your application has changed since; " + fix}
+	} else if diff == nil {
+		return nil
+	}
+	root := git.Root(ctx, filepath.Dir(job.Suite.Path))
+	files := slices.DeleteFunc(diff.Files, func(name string) bool {
+		path := filepath.Join(root, filepath.FromSlash(name))
+		info, err := os.Stat(path)
+		return err == nil && info.ModTime().Before(previous.StartedAt) || sameFile(path, job.Suite.Path) || sameFile(path, job.Suite.Dataset)
+	})
+	if len(files) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s, but files have changed since (%s); %s", kept, report.Clip(strings.Join(files, ", "), 200), fix)}
 }
 
 // diffSince lists the files that may have changed an application since its baseline. It is nil where git cannot tell.
-// report is the file that the verdict is about to be written to.
-func (a *app) diffSince(ctx context.Context, baseline *eval.Run, job *runner.Job, report string) *gate.Diff {
+// reportPath is the file that the verdict is about to be written to.
+func (a *app) diffSince(ctx context.Context, baseline *eval.Run, job *runner.Job, reportPath string) *gate.Diff {
 	// Outputs that are scored again did not come from today's files.
 	if baseline == nil || baseline.Setup.Commit == "" || job.Options.Outputs != nil {
 		return nil
@@ -36,7 +78,7 @@ func (a *app) diffSince(ctx context.Context, baseline *eval.Run, job *runner.Job
 		return nil
 	}
 	diff := &gate.Diff{Commit: baseline.Setup.Commit, Files: []string{}}
-	own := append(storeFiles(a.storeLocation()), described("the report", report)...)
+	own := append(storeFiles(a.storeLocation()), described("the report", reportPath)...)
 	for _, name := range files {
 		switch path := filepath.Join(root, filepath.FromSlash(name)); {
 		case inGeneratedFolder(name):

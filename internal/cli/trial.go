@@ -74,6 +74,7 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 	if err := t.guard.checkRun(a, job, t.output, &t.gate, t.outputs, t.fit != nil); err != nil {
 		return err
 	}
+	t.warnings = append(t.warnings, a.staleAnswers(ctx, t, job, previous)...)
 	stop, err := a.distribute(ctx, t, env, job)
 	if err != nil {
 		return err

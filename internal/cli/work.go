@@ -38,11 +38,11 @@ func (a *app) score(ctx context.Context, env runner.Env, job *runner.Job, spendi
 	if err := job.Preflight(ctx); err != nil {
 		return nil, err
 	}
+	job.Commit = commitOf(ctx, job, previous)
 	x, err := job.Start(ctx, env, spending, previous)
 	if err != nil {
 		return nil, err
 	}
-	recordCommit(ctx, job, x.Run)
 	defer a.watch(x.Progress)()
 	return x, x.Score(ctx)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -19,6 +20,16 @@ func (o *Output) Shown() string {
 		text += call.Name + "(" + string(call.Arguments) + ")"
 	}
 	return text
+}
+
+// callMarks are how models, and messages that were saved whole, write a tool call in text.
+var callMarks = []string{"<tool_call>", "[TOOL_CALLS]", "<function=", "<|python_tag|>", `"tool_calls":[{`, `"tool_calls": [{`, `"tool_use"`}
+
+// HasCallAsText reports whether an output made no call, though its text seems to hold one.
+func (o *Output) HasCallAsText() bool {
+	has := func(mark string) bool { return strings.Contains(o.Text, mark) }
+	return len(o.ToolCalls) == 0 &&
+		(slices.ContainsFunc(callMarks, has) || o.ToolsOffered && has(`"name"`) && (has(`"arguments"`) || has(`"parameters"`)))
 }
 
 // InWords returns an output as judges read it: its text, then a line for each tool call.

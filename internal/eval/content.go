@@ -128,6 +128,18 @@ func (r *Result) Answers(c *Case) bool {
 	return sameHash(r.CaseHash, r.Hashes, c.Hash, c.Hashes)
 }
 
+// AnswersButForExpected is Answers for an output that is scored again, which a corrected expected answer leaves valid.
+func (r *Result) AnswersButForExpected(c *Case) bool {
+	if r.CaseHash == "" || r.Answers(c) {
+		return true
+	}
+	before := *c
+	before.Fields = c.fieldsWith(c.identityInput())
+	before.Fields["expected"] = r.Expected
+	before.Hash = contentHash(before.Fields)
+	return r.Answers(&before)
+}
+
 // Identity returns as much of the case as Result.Answers needs, for a caller that keeps many.
 func (c *Case) Identity() *Case {
 	kept := &Case{Hash: c.Hash, Hashes: c.Hashes, Fields: maps.Clone(c.Fields)}

@@ -119,7 +119,7 @@ func (d *decision) planComparison(c *check, m method) {
 	case !c.relative():
 		c.method = byBounds
 	case d.Baseline == nil:
-		d.skip(c, noBaseline)
+		d.skip(c, NoBaseline)
 	case c.def.AggregateOnly || len(d.shared) == 0:
 		c.method = byAggregate
 	default:

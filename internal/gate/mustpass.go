@@ -66,7 +66,7 @@ func (d *decision) checkMustPass(ctx context.Context) error {
 	c, values := newCheck(eval.Rule{Metric: MustPass}, eval.Definition{}), d.mustPassValues()
 	d.checks = append(d.checks, c)
 	if d.Baseline == nil {
-		why := noBaseline
+		why := NoBaseline
 		if failing := slices.DeleteFunc(marked, func(p *pair) bool { return !d.alwaysMisses(p, values) }); len(failing) > 0 {
 			why += ", and " + failedCases(ids(failing))
 		}

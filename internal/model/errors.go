@@ -12,7 +12,7 @@ var ErrPending = errors.New("the reply is pending in a batch")
 
 // Forbidden is in the error of a call that got a 403 which may be about its prompt alone. It is
 // text because a sample's error reaches the run as text, from a worker or from the store.
-const Forbidden = "the server refused this request"
+const Forbidden = "the server denied this request"
 
 // Stop is an error that every further call would meet too: a spent quota, a
 // day's Retry-After, the cost cap. It ends the run, which can be resumed. It

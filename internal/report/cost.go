@@ -86,7 +86,7 @@ func lostCalls(usage []eval.Usage) string {
 			bounded = false
 		}
 	}
-	which := Count(calls, "call") + " that " + map[bool]string{true: "was", false: "were"}[calls == 1] + " cut off"
+	which := Count(calls, "call") + " that got no answer"
 	switch {
 	case calls == 0, bounded && most == 0:
 		return ""

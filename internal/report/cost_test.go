@@ -15,10 +15,10 @@ func TestABillShowsWhatIsKnownAndNamesTheRest(t *testing.T) {
 			{Model: "m", Calls: 3, UncountedCalls: 1, KnownCostUSD: 0.5},
 		},
 		"Cost unknown (no price for m): 1 call, tokens unknown.": {{Model: "m", Calls: 1}},
-		"Cost $1.00: 1 call, tokens unknown. Up to $0.0013 more for 3 calls that were cut off.": {
+		"Cost $1.00: 1 call, tokens unknown. Up to $0.0013 more for 3 calls that got no answer.": {
 			{Calls: 1, CostUSD: new(1.0), LostCalls: 3, LostMaxUSD: new(0.00121)},
 		},
-		"Cost $0.00: 0 calls, 0 tokens. That leaves out 1 call that was cut off and may have been billed.": {
+		"Cost $0.00: 0 calls, 0 tokens. That leaves out 1 call that got no answer and may have been billed.": {
 			{CostUSD: new(0.0), LostCalls: 1},
 		},
 	} {

@@ -70,7 +70,7 @@ func SinceBaseline(report *gate.Report) (sentences []string) {
 		}
 		return sentences
 	}
-	sentences = append(sentences, "assay cannot see inside your application, so a drop may come from a change to it.")
+	sentences = append(sentences, "assay cannot see inside your application, so any drop may come from a change to it.")
 	diff := report.Diff
 	if diff == nil {
 		return sentences
@@ -89,7 +89,8 @@ func SinceBaseline(report *gate.Report) (sentences []string) {
 // notEnforced returns a sentence for each rule that went unchecked, in whole or in part.
 func notEnforced(report *gate.Report) (sentences []string) {
 	for _, o := range report.Rules {
-		if o.NotEnforced != "" && !slices.Contains(sentences, o.NotEnforced) {
+		// On a first run, one warning covers all the rules that lack only a baseline.
+		if o.NotEnforced != "" && !slices.Contains(sentences, o.NotEnforced) && !strings.Contains(o.NotEnforced, gate.NoBaseline) {
 			sentences = append(sentences, o.NotEnforced)
 		}
 	}

@@ -46,6 +46,8 @@ type Job struct {
 	Models []string
 	// Retirements warns of the job's models that are near their retirement or past it. The run's warnings include them.
 	Retirements []string
+	// Commit is the git commit that an application's answers come from, if that is known.
+	Commit string
 	// Remote, if set before Preflight, does the samples on other machines, which check their own keys and programs.
 	Remote Remote
 
@@ -138,6 +140,7 @@ func (j *Job) Header() *eval.Run {
 		run.Setup.OutputsOf, run.Setup.Resumed = o.Outputs.ID, 0
 	} else {
 		run.Model, run.Setup = j.target.Describe()
+		run.Setup.Commit = j.Commit
 	}
 	setup := &run.Setup
 	setup.Thoughts = j.scorer.thoughts()

@@ -56,6 +56,9 @@ func (j *Job) survey() eval.Problems {
 			reads.Add(eval.Reads{Fields: needs.Fields})
 		}
 		j.content.note(c, reads)
+		if old := j.outputs[c.ID]; old != nil && j.Options.Outputs.Setup.Kind != eval.RecordedTarget && !old[0].AnswersButForExpected(c) {
+			warned.add(c, []string{"was edited after its output was recorded; if the target reads the edited field, run it again without --outputs"})
+		}
 		if j.target != nil {
 			warned.add(c, target.CaseWarnings(j.target, c))
 			problems.Add(c.Position, j.checkCalls(c, reads))

@@ -23,6 +23,7 @@ type tally struct {
 
 	samples, errors, cutOff, refused int
 	masked, thinking, unanswered     int
+	callsAsText                      int
 	// forbidden counts the samples, and forbiddenScores by value the scores, that failed on a 403.
 	forbidden       int
 	forbiddenScores map[string]int
@@ -71,6 +72,9 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 	}
 	if r.Refused {
 		t.refused++
+	}
+	if r.HasCallAsText() {
+		t.callsAsText++
 	}
 	if r.Masked {
 		t.masked++
@@ -148,7 +152,7 @@ func (t *tally) excess(rate float64) string {
 func (t *tally) denied() error {
 	problem := func(first string) error {
 		return eval.Problem{
-			Cause: "every request was refused; the first: " + first, Fix: "check the key, or whether a firewall blocks these requests",
+			Cause: "every request was denied; the first: " + first, Fix: "check the key, or whether a firewall blocks these requests",
 		}
 	}
 	if t.samples > 0 && t.forbidden == t.samples {

@@ -23,7 +23,7 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 		add("the provider refused %d of %d samples; what it returned was scored", run.Refused, run.Samples)
 	}
 	if t.unanswered > 0 {
-		add("%d of %d outputs had no answer: they were empty, or held only thoughts; they were scored all the same", t.unanswered, run.Samples)
+		add("%d of %d outputs had no answer (empty, or only thoughts); each was scored as empty", t.unanswered, run.Samples)
 	}
 	if t.endings.Count > 0 {
 		add("%d of %d outputs had an unknown ending (%s), so they may be cut short; they were scored as they came",
@@ -33,8 +33,15 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 		add("a metric names a tag of thoughts, but the thoughts of %d outputs were taken out before scoring; "+
 			"to score outputs with their tags, set keep_thoughts: true", t.thinking)
 	}
+	if t.callsAsText > 0 {
+		fix := `give calls under "tool_calls", beside "output"`
+		if run.Setup.Kind == eval.ModelTarget {
+			fix = "check that the suite has tools, and that the server parses this model's calls"
+		}
+		add("%d of %d outputs seem to hold a tool call as text, which counts as no call; %s", t.callsAsText, run.Samples, fix)
+	}
 	if t.masked > 0 {
-		add("%d of %d outputs held the value of a secret variable, and were scored with [hidden] in its place", t.masked, run.Samples)
+		add("%d of %d outputs held the value of a secret variable, which was replaced with [hidden] before scoring", t.masked, run.Samples)
 	}
 	if t.tagsLeftOut {
 		add("only the first %d tags have figures of their own", mostTags)

@@ -45,7 +45,7 @@ func suiteVariables(dir string) (names []string) {
 	configs := filepath.Join(dir, "evals", "configs")
 	entries, _ := os.ReadDir(configs)
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) != ".yaml" {
+		if extension := filepath.Ext(entry.Name()); extension != ".yaml" && extension != ".yml" {
 			continue
 		}
 		content, _ := os.ReadFile(filepath.Join(configs, entry.Name()))

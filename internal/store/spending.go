@@ -172,7 +172,7 @@ func (a *Account) Balance(ctx context.Context, at time.Time) (b eval.Balance, er
 }
 
 // Unanswered sums a run's reservations by role and model, leaving out open batches.
-// Once the run has stopped asking, these are the calls that were cut off.
+// Once the run has stopped asking, these are the calls that got no answer.
 func (a *Account) Unanswered(ctx context.Context) ([]eval.Reservation, error) {
 	found, err := all(ctx, a.store.reader, func(rows *sql.Rows, r *eval.Reservation) error {
 		return rows.Scan(&r.Role, &r.Model, &r.Calls, &r.USD, &r.Bounded)

@@ -48,6 +48,9 @@ func TestWhatCompatibleServersPutInAChoice(t *testing.T) {
 			reply, _ := r.ask(question("hi"))
 			r.equal(message, []string{reply.Thoughts, reply.Text}, []string{"Hm.", "Oslo"})
 		}
+		r.Handle(fakellm.Script(choice(`"finish_reason":"function_call","message":{"function_call":{"name":"now","arguments":"{}"}}`)))
+		called, _ := r.ask(question("hi"))
+		r.equal("a call in the older form", called.ToolCalls, []eval.ToolCall{{Name: "now", Arguments: []byte("{}")}})
 		for _, fault := range []string{`"error":{"code":502,"message":"gone"}`, `"native_finish_reason":"network_error"`} {
 			r.equal(fault, kind(r.fail(choice(`"message":{"content":"Os"},"finish_reason":"stop",`+fault), question("hi"))), "dropped")
 		}

@@ -130,8 +130,8 @@ jobs:
           esac
           if [ -n "$reason" ]; then flags+=("--accept=$reason"); fi
           status=0
-          for config in evals/configs/*.yaml; do
-            suite=$(basename "$config" .yaml)
+          for config in evals/configs/*.y*ml; do
+            suite=$(basename "${config%.*}")
             baseline="$RUNNER_TEMP/baselines/$PROJECT_DIR/$suite.json"
             # A new suite has no baseline until it is merged. One that still has none at night guards nothing.
             if [ "$GITHUB_EVENT_NAME" = schedule ] && [ ! -f "$baseline" ]; then
@@ -200,8 +200,8 @@ jobs:
           }
           mkdir -p "$RUNNER_TEMP/baselines/$PROJECT_DIR"
           status=0
-          for config in evals/configs/*.yaml; do
-            kept="$RUNNER_TEMP/baselines/$PROJECT_DIR/$(basename "$config" .yaml)"
+          for config in evals/configs/*.y*ml; do
+            kept="$RUNNER_TEMP/baselines/$PROJECT_DIR/$(basename "${config%.*}")"
             reason=${ACCEPT:-$(accepted_since "$kept.commit")}
             flags=()
             if [ -n "$reason" ]; then flags+=("--accept=$reason"); fi

@@ -5,12 +5,14 @@
 package verdict
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"maps"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/model"
@@ -110,23 +112,42 @@ func Ask[T any](ctx context.Context, asker model.Asker, request model.Request, r
 			return value, nil
 		}
 		if last || request.Screening {
-			return *new(T), &Unreadable{Cause: err, Raw: reply.Text}
+			return *new(T), &Unreadable{Cause: err, Raw: cmp.Or(reply.Text, reply.Thoughts)}
 		}
 		request = again(request, reply.Finish)
 	}
 }
 
 // readReply distrusts a reply that was cut off, whose verdict may be a draft,
-// unless it already had more room and holds a whole verdict.
+// unless it already had more room and opens with a whole verdict.
 func readReply[T any](reply model.Reply, last bool, read func(string) (T, error)) (T, error) {
-	value, err := read(reply.Text)
+	_, answer := eval.SplitThoughts(reply.Text)
+	if reply.Finish == model.CutOff {
+		answer = opening(answer)
+	}
+	value, err := read(answer)
 	switch {
 	case reply.Finish == model.Refused:
 		err = errors.New("the provider withheld it")
 	case reply.Finish == model.CutOff && (err != nil || !last):
 		err = errors.New("it was cut off; raise max_tokens in the judge's params")
+	case err != nil && strings.TrimSpace(answer) == "" && reply.Text+reply.Thoughts != "":
+		err = errors.New("it held only thoughts")
 	}
 	return value, err
+}
+
+// opening returns the part of an answer that may be a verdict given before any reasoning: JSON, or a first line of a few words.
+func opening(answer string) string {
+	const mostWords = 3
+	answer = strings.TrimSpace(answer)
+	if strings.HasPrefix(answer, "{") || strings.HasPrefix(answer, "```") {
+		return answer
+	}
+	if line, _, _ := strings.Cut(answer, "\n"); len(strings.Fields(line)) <= mostWords && utf8.RuneCountInString(line) <= 10*mostWords {
+		return line
+	}
+	return ""
 }
 
 // again changes what went wrong, since at temperature 0 the same request would get the same reply.

@@ -125,6 +125,9 @@ func (Chat) Decode(body gjson.Result) (model.Reply, error) {
 			Arguments: wire.Arguments(call.Get("function.arguments").String()),
 		})
 	}
+	if call := answer.Get("function_call"); call.Get("name").Str != "" && r.ToolCalls == nil { // the reply to params.functions
+		r.ToolCalls = []eval.ToolCall{{Name: call.Get("name").Str, Arguments: wire.Arguments(call.Get("arguments").String())}}
+	}
 	return endChat(r, choice, answer.Get("refusal").Str, body.Get("usage"))
 }
 
