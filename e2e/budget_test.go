@@ -136,7 +136,7 @@ func TestOneProcessAtATimeJudgesTheSameOutputs(t *testing.T) {
 	p.assay(2, compare...).says("another process")
 	first.kill()
 	p.assay(0, compare...).says("4 calls that got no answer")
-	p.assay(0, compare...).omits("cut off")
+	p.assay(0, compare...).omits("got no answer")
 }
 
 func TestAComparisonHasOneCapWhenTargetsReportNoCost(t *testing.T) {
@@ -216,10 +216,23 @@ func TestABatchWhoseSubmissionWasCutIsFound(t *testing.T) {
 		run := p.startDaemon(p.command("run", "--config", "suite.yaml", "--batch"))
 		<-accepted
 		run.kill()
-		p.runQuiz(0, "--resume").omits("cut off")
+		p.runQuiz(0, "--resume").omits("got no answer")
 		p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "6")
 		wantBatches(t, llm, 6)
 	})
+}
+
+func TestCtrlCStopsASubmissionThatHangs(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 6, exactQuiz)
+	accepted := p.holdFirstSubmission(llm, 6, true)
+	run := p.startDaemon(p.command("run", "--config", "suite.yaml", "--batch"))
+	<-accepted
+	run.stop(os.Interrupt, 130)
+	p.runQuiz(0, "--dry-run").says("may have a batch open", "--resume")
+	p.assay(0, "cache", "prune", "--runs", "--older-than", "1ms", "--dry-run").says("1 stored run (1 unfinished)")
+	p.runQuiz(0, "--resume").omits("got no answer")
+	wantBatches(t, llm, 6)
 }
 
 func TestABatchThatCannotBeFoundIsAnnouncedAndCounted(t *testing.T) {

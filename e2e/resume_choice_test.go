@@ -158,7 +158,7 @@ func TestResumingAFinishedRunSaysSoAndDropsItsVerdict(t *testing.T) {
 	p.assay(0, baselineArgs...)
 	p.assay(0, with(gateArgs, "--report", "first.json")...)
 	llm.Handle(wrongBelow(8))
-	p.assay(0, with(gateArgs, "--resume")...).says("had already finished, so no call was made", "leave out --resume")
+	p.assay(0, with(gateArgs, "--resume")...).says("had already finished, so its answers", "leave out --resume")
 
 	server, page := p.startServer(), "/runs/"+p.json("run.json").Get("run_id").Str
 	if _, html := server.call("GET", page, ""); !strings.Contains(html, "passed its gate") {

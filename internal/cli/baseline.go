@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -34,6 +35,9 @@ func newBaseline(a *app) *cobra.Command {
 	t.keep = func(ctx context.Context, x *runner.Execution, old *eval.Run, verdict *gate.Report) error {
 		if verdict == nil || !verdict.Passed {
 			a.say("%s was not written: a baseline needs a complete run that passes the gate, or --accept", t.output)
+			if verdict != nil {
+				a.say("to accept this run without paying for its answers again, add --resume --accept REASON")
+			}
 			return nil
 		}
 		x.Calls.AllowExit() // Ctrl-C from here on leaves the old baseline.
@@ -75,6 +79,18 @@ gate against it, or with --accept. So a regression never becomes the new normal.
 	return cmd
 }
 
+// refreshBaseline returns the baseline that the run would replace now. Another command may have written it since the run began.
+func (t *trial) refreshBaseline(ctx context.Context, old *eval.Run, job *runner.Job) (*eval.Run, error) {
+	info, err := os.Stat(t.output)
+	if err != nil || t.gate.readFrom != nil && os.SameFile(info, t.gate.readFrom) && info.ModTime().Equal(t.gate.readFrom.ModTime()) {
+		return old, nil
+	}
+	if old, err = runfile.Read(t.output); err != nil {
+		return nil, err
+	}
+	return t.admit(ctx, old, job)
+}
+
 // fitBaseline decides what becomes of an old baseline that the new run cannot be
 // held against in full: with --accept it is set aside, and otherwise it stays.
 func (a *app) fitBaseline(ctx context.Context, t *trial, old *eval.Run, job *runner.Job) (*eval.Run, error) {
@@ -87,6 +103,10 @@ func (a *app) fitBaseline(ctx context.Context, t *trial, old *eval.Run, job *run
 			Cause:    "--no-judge, --tag or --limit would replace this baseline with one that guards less",
 			Fix:      "leave the flag out, write to another file, or pass --accept REASON",
 		}
+	}
+	if now.Repeats < min(was.Repeats, baselineDraws) {
+		a.say("warning: the old baseline has %d draws of each case and this one %d, so the gate cannot tell as well which cases are flaky",
+			was.Repeats, now.Repeats)
 	}
 	if t.gate.accept == "" {
 		return old, narrower

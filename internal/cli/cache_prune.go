@@ -119,7 +119,9 @@ func (p *pruning) plan(ctx context.Context, st *store.Store) (page *report.Page,
 		if old, err = st.Prunable(ctx, p.cutOff); err != nil {
 			return nil, false, err
 		}
-		count(len(old.Runs), "stored run")
+		if count(len(old.Runs), "stored run"); old.Unfinished > 0 {
+			counts[len(counts)-1] += fmt.Sprintf(" (%s unfinished)", report.Thousands(old.Unfinished))
+		}
 		count(old.Documents[gate.DocumentKind], "report")
 		count(old.Documents[pairwise.DocumentKind], "comparison")
 		if len(old.Journals) > 0 {

@@ -195,8 +195,9 @@ func (c *contest) retirements() []string {
 func (a *app) runContender(ctx context.Context, c *contest, one *contender) error {
 	previous := one.previous
 	a.say("running %s", one.Name)
-	if previous != nil && previous.Setup.Batch {
-		c.work.spending.Batch = true // as in assay run, or its open batches would be lost
+	if previous != nil {
+		c.work.spending.Batch = c.work.spending.Batch || previous.Setup.Batch // as in assay run, or its open batches would be lost
+		a.sayCapDropped(previous, c.work.spending)
 	}
 	x, err := a.score(ctx, c.judging.env, one.job, c.work.spending, previous)
 	if x == nil {

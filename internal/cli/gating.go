@@ -32,6 +32,8 @@ type gateFlags struct {
 	notify       []string
 	// discard, if set, says whether a baseline that cannot be read counts as none.
 	discard func(error) bool
+	// readFrom is the baseline's file as it was when it was read, or nil if there was none.
+	readFrom fs.FileInfo
 }
 
 // add adds the flags that every gating command has.
@@ -88,7 +90,8 @@ func (g *gateFlags) removeOldReport() error {
 }
 
 func (g *gateFlags) read() (*eval.Run, error) {
-	_, err := os.Stat(g.baseline)
+	var err error
+	g.readFrom, err = os.Stat(g.baseline)
 	switch {
 	case !errors.Is(err, fs.ErrNotExist):
 		return runfile.Read(g.baseline)

@@ -20,12 +20,32 @@ const mostOtherRuns = 3
 // prepare checks a job. previous is the run that it resumes, or nil.
 func (a *app) prepare(ctx context.Context, env runner.Env, s *suite.Suite, t *trial) (job *runner.Job, previous *eval.Run, err error) {
 	if t.work.resume {
-		if previous, err = a.resume(ctx, env.Store, s, t); err != nil {
-			return nil, nil, err
-		}
+		previous, err = a.resume(ctx, env.Store, s, t)
+	} else {
+		err = a.sayOpenBatch(ctx, env.Store, s)
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	job, err = runner.Prepare(s, t.work.options)
 	return job, previous, err
+}
+
+// sayOpenBatch points out a batch that a new run would leave uncollected, though it is paid for.
+func (a *app) sayOpenBatch(ctx context.Context, st *store.Store, s *suite.Suite) error {
+	runs, err := st.Runs(ctx, store.RunFilter{Suite: s.Name, Limit: 1})
+	if err != nil || len(runs) == 0 || !runs[0].Setup.Batch || runs[0].Status == eval.Complete {
+		return err
+	}
+	a.say("warning: run %s is unfinished and may have a batch open, which --resume would collect", runs[0].ID)
+	return nil
+}
+
+// sayCapDropped warns that a run which had a cap is resumed with none.
+func (a *app) sayCapDropped(previous *eval.Run, spending runner.Spending) {
+	if earlier := previous.Setup.MaxCostUSD; earlier != nil && spending.MaxCostUSD == nil {
+		a.say("warning: this run had --max-cost %g, and goes on with no cap", *earlier)
+	}
 }
 
 // resume chooses the run to go on with, says which it is, and gives t that run's selection.
@@ -57,9 +77,7 @@ func (a *app) resume(ctx context.Context, st *store.Store, s *suite.Suite, t *tr
 	if len(chosen.Others) > 0 {
 		a.say("  --resume-run ID chooses another")
 	}
-	if earlierCap := chosen.Setup.MaxCostUSD; earlierCap != nil && work.spending.MaxCostUSD == nil {
-		a.say("warning: this run had --max-cost %g, and goes on with no cap", *earlierCap)
-	}
+	a.sayCapDropped(chosen.Run, work.spending)
 
 	if now := work.options; t.gate.gated() && given.Outputs == nil && (now.Limit != given.Limit || !slices.Equal(now.Tags, given.Tags) ||
 		now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {

@@ -84,6 +84,9 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 	if x == nil {
 		return err
 	}
+	if err == nil && t.fit != nil {
+		baseline, err = t.refreshBaseline(ctx, baseline, job)
+	}
 	return a.finish(ctx, t, env, job, x, baseline, err)
 }
 
@@ -138,7 +141,13 @@ func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.
 	}
 	failure = errors.Join(failure, x.Close(ctx))
 	if view.Gate == nil && t.gate.gated() && x.Run.Stopped == "" {
-		x.Run.Warnings = append(x.Run.Warnings, "there is no verdict: "+failure.Error())
+		cause := "the gate was interrupted"
+		if problems, ok := eval.AsProblems(failure); ok {
+			cause = problems[0].Cause
+		} else if ctx.Err() == nil {
+			cause = failure.Error()
+		}
+		x.Run.Warnings = append(x.Run.Warnings, "there is no verdict: "+cause)
 	}
 	verdict := a.conclude(ctx, view, &t.gate)
 	a.export(ctx, job.Suite.Export, view)
@@ -148,7 +157,7 @@ func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.
 	switch {
 	case errors.Is(failure, layers.ErrCostCap):
 		a.say("what was paid for is kept: to go on, add --resume and raise --max-cost")
-	case x.Run.Status == eval.Interrupted || x.Run.Status == eval.Incomplete && x.Run.Samples > 0:
+	case ctx.Err() != nil || x.Run.Status == eval.Incomplete && x.Run.Samples > 0:
 		a.say("what was paid for is kept: to go on, add --resume")
 	}
 	return failure

@@ -6,7 +6,7 @@ import "github.com/assay/assay/internal/eval"
 func (d *decision) noteErrors(c *check, pairs []*pair) {
 	errored := func(r *eval.Result) bool { return failed(r, c.Metric) }
 	unscored := func(draws []eval.Result) bool { return len(d.scores(nil, draws, c.Metric, 1)) == 0 }
-	var before []string
+	var before, blank []string
 	thinned := 0
 	for _, p := range pairs {
 		switch failedNow := anyDraw(p.now, errored); {
@@ -14,6 +14,8 @@ func (d *decision) noteErrors(c *check, pairs []*pair) {
 			c.errored = append(c.errored, p)
 		case anyDraw(p.old, errored) && unscored(p.old):
 			before = append(before, p.id)
+		case len(p.old) > 0 && p.old[0].Score(c.Metric).Status == "" && unscored(p.old) && !unscored(p.now):
+			blank = append(blank, p.id)
 		case failedNow:
 			thinned++
 		}
@@ -23,6 +25,9 @@ func (d *decision) noteErrors(c *check, pairs []*pair) {
 	}
 	if len(before) > 0 {
 		d.warn("%s leaves out %s that errored in the baseline: %s.", c.name(), count(len(before), "case"), names(before))
+	}
+	if len(blank) > 0 {
+		d.warn("%s leaves out %s with no score in the baseline: %s.", c.name(), count(len(blank), "case"), names(blank))
 	}
 	if thinned > 0 {
 		d.warn("%s uses fewer draws of %s, some of whose draws errored.", c.name(), count(thinned, "case"))

@@ -25,6 +25,10 @@ func Headline(report *gate.Report) (Tone, string) {
 		if caveat := Caveat(report); caveat != "" {
 			return Unsure, fmt.Sprintf("PASS: %s, but %s", report.Suite, caveat)
 		}
+		if o := report.Dataset; o.NotRun > 0 {
+			return Good, fmt.Sprintf("PASS: %s, on %s of the baseline's %s", report.Suite,
+				Thousands(o.Shared), Count(o.Shared+len(o.Edited)+len(o.Removed)+o.NotRun, "case"))
+		}
 		return Good, "PASS: " + report.Suite
 	case report.Accepted != "":
 		return Unsure, fmt.Sprintf("ACCEPTED: %s regressed%s", report.Suite, on)

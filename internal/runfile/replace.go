@@ -58,7 +58,7 @@ func writeThrough(path string, write func(io.Writer) error) error {
 func Writable(path string) error {
 	at := eval.Position{File: path}
 	switch info, err := os.Stat(path); {
-	case err == nil && info.IsDir():
+	case err == nil && info.IsDir(), path != "" && os.IsPathSeparator(path[len(path)-1]):
 		return eval.Problem{Position: at, Cause: "this is a folder", Fix: "name a file to write"}
 	case err == nil && !info.Mode().IsRegular():
 		return nil

@@ -29,8 +29,8 @@ func NewHelper(s *suite.Suite, run *eval.Run, config layers.Config) (*Helper, er
 	var problems eval.Problems
 	differs := func(at eval.Position, what string) {
 		problems = append(problems, eval.Problem{
-			Position: at, Cause: fmt.Sprintf("the files of %s are missing here, or differ from those of the run", what),
-			Fix: "give this machine the same files in " + s.Dir,
+			Position: at, Cause: fmt.Sprintf("the files or settings of %s are missing here, or differ from those of the run", what),
+			Fix: "give this machine the same files in " + s.Dir + ", and the same base URLs in its environment",
 		})
 	}
 	for _, m := range s.Metrics {

@@ -48,7 +48,7 @@ func (x *Execution) resumeWarnings() []string {
 	if x.earlier == nil || !x.earlier.finished || x.earlier.recorded || x.sampler == nil || int(x.reused.Load()) < max(1, x.Run.Samples) {
 		return nil
 	}
-	return []string{fmt.Sprintf("this run had already finished, so no call was made for it now: the answers and their cost date from %s. "+
+	return []string{fmt.Sprintf("this run had already finished, so its answers, from %s, were used again and the cost includes them. "+
 		"To test the target as it is now, leave out --resume", x.Run.StartedAt.Format("2006-01-02 15:04 UTC"))}
 }
 

@@ -15,6 +15,8 @@ import (
 // Prunable is what PruneRuns would delete.
 type Prunable struct {
 	Runs []string
+	// Unfinished counts those of Runs that could still be resumed.
+	Unfinished int
 	// Journals are those that a compare or calibrate left when it was cut short.
 	Journals []string
 	// Documents counts them by kind.
@@ -48,6 +50,11 @@ func (s *Store) Prunable(ctx context.Context, before time.Time) (p Prunable, err
 	if p.Runs, err = dead(`SELECT id FROM runs WHERE started_at < $1`); err != nil {
 		return p, err
 	}
+	unfinished, err := all(ctx, s.reader, column[string], `SELECT id FROM runs WHERE started_at < $1 AND in_progress`, before.UnixMicro())
+	if err != nil {
+		return p, doing("listing old runs", err)
+	}
+	p.Unfinished = len(slices.DeleteFunc(unfinished, func(id string) bool { return slices.Contains(p.Live, id) }))
 	if p.Journals, err = dead(oldJournals); err != nil {
 		return p, err
 	}

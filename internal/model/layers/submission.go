@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// submitTimeout bounds a submission, which an interrupt does not.
 	submitTimeout = 15 * time.Minute
+	// submitGrace is how long a submission may go on after an interrupt.
+	submitGrace = 1500 * time.Millisecond
 	// clockSkew is how far the provider's clock may be behind ours. A wider window would take in the batch of an earlier run.
 	clockSkew = 5 * time.Second
 )
@@ -52,13 +53,14 @@ func (s *Stack) sendBatch(ctx context.Context, r *route, batcher model.Batcher, 
 	return err
 }
 
-// submitOnce sees a submission through, because a batch whose id never arrives
+// submitOnce outlasts an interrupt for a moment, because a batch whose id never arrives
 // may be paid for and lost. For the same reason one that may have arrived is not repeated.
 func submitOnce(ctx context.Context, batcher model.Batcher, entries [][]byte) (string, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), submitTimeout)
+	submitting, cancel := context.WithTimeout(context.WithoutCancel(ctx), submitTimeout)
 	defer cancel()
-	id, err := batcher.SubmitBatch(ctx, entries)
-	if model.MaybeBilled(err) {
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(submitGrace, cancel) })()
+	id, err := batcher.SubmitBatch(submitting, entries)
+	if model.MaybeBilled(err) || err != nil && submitting.Err() != nil {
 		return "", fmt.Errorf("%s\n  %w", err.Error(), errMaybeAccepted)
 	}
 	return id, err
@@ -116,6 +118,9 @@ func (s *Stack) findBatch(ctx context.Context, batcher model.Batcher, b *batch) 
 		return l.Created.Before(began.Add(-clockSkew)) || l.Created.After(began.Add(submitTimeout)) ||
 			l.Requests != 0 && l.Requests != len(b.Items) || s.batches.known[l.ID]
 	})
+	if len(listed) > 1 { // The allowance for the provider's clock may have let in the batch before.
+		listed = slices.DeleteFunc(listed, func(l model.ListedBatch) bool { return l.Created.Before(began) })
+	}
 	if len(listed) == 1 {
 		b.ID, s.batches.known[listed[0].ID] = listed[0].ID, true
 		return s.saveBatch(ctx, b)

@@ -64,3 +64,29 @@ func TestABaselineInAMergeConflictIsRecordedAgainWithAccept(t *testing.T) {
 	p.assay(2, with(baselineArgs, "--accept", "a slip of the path")...).says("not a run file")
 	p.assay(0, with(baselineArgs, "--force")...)
 }
+
+func TestABaselineIsGatedAgainstOneThatAppearedMeanwhile(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 6, serialQuiz)
+	model := newPausing(llm, func(c fakellm.Call) fakellm.Reply { return wrongBelow(6 * len(c.System))(c) })
+	worse := model.start(p, 2, with(baselineArgs, "--variant", "a")...)
+	p.assay(0, baselineArgs...)
+	worse.finish(1).says("base.json was not written", "--resume --accept")
+	p.want("base.json", "metrics.exact_match", "1")
+	p.assay(0, with(baselineArgs, "--repeats", "1")...).says("the old baseline has 3 draws of each case and this one 1")
+}
+
+func TestAPassSaysWhichCasesItLeftOut(t *testing.T) {
+	t.Parallel()
+	p, llm := newQuiz(t, 6, exactQuiz)
+	p.assay(0, "run", "--config", "suite.yaml", "--output", "base.json")
+	p.assay(0, with(gateArgs, "--limit", "2")...).says("PASS: suite, on 2 of the baseline's 6 cases")
+	p.write("base.json", strings.Replace(p.read("base.json"), `,"scores":{"exact_match":1}`, "", 1))
+	llm.Handle(wrongBelow(1))
+	p.assay(0, gateArgs...).says("leaves out 1 case with no score in the baseline: c0")
+
+	before := llm.Count()
+	if p.assay(2, "run", "--config", "suite.yaml", "--output", "new/").says("this is a folder"); llm.Count() != before {
+		t.Error("calls were paid for a run that could not be written")
+	}
+}
