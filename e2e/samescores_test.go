@@ -25,7 +25,7 @@ import (
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
-var scoreSeeds = flag.Uint64("score-seeds", 1, "how many seeds TestEveryPathGivesTheSameScores tries")
+var moreSeeds = flag.Uint64("more-seeds", 0, "how many seeds the tests of every path and of random sequences try beyond their usual ones")
 
 // metricSet is the metrics of one suite. Those that start programs have their own, which is smaller and may be skipped.
 type metricSet struct {
@@ -112,7 +112,7 @@ func TestEveryPathGivesTheSameScores(t *testing.T) {
 		sharedStore = pgtest.URL(t)
 		newProject(t, "ASSAY_STORE="+sharedStore).startWorkers(2, "--allow-code")
 	}
-	for seed := range *scoreSeeds {
+	for seed := range 1 + *moreSeeds {
 		for i, target := range seededTargets {
 			for j, set := range metricSets {
 				t.Run(fmt.Sprintf("seed %d/%s/%s", seed, target.name, set.name), func(t *testing.T) {

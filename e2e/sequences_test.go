@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -19,14 +18,9 @@ import (
 )
 
 // TestRandomSequencesOfCommands plays commands on one store, beside a plain list of what each run should be.
-// ASSAY_TEST_SEEDS sets how many sequences are played on each database.
 func TestRandomSequencesOfCommands(t *testing.T) {
 	t.Parallel()
-	seeds := 3
-	if n, err := strconv.Atoi(os.Getenv("ASSAY_TEST_SEEDS")); err == nil {
-		seeds = n
-	}
-	for seed := range uint64(seeds) {
+	for seed := range 3 + *moreSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			pgtest.Both(t, func(t *testing.T, location string) {
