@@ -12,6 +12,7 @@ packages=(
 commands=(
   ResumeRepeatsFewCalls TheCostCapStopsARunThatCanBeResumed TwoRunsShareANewStore ABatchedRunEqualsALiveRun
   CompareKeepsToOneCapAndResumes WorkersGiveTheScoresAndTheBillOfALocalRun ADistributedRunStopsAndResumes
+  AStuckCallHoldsUpOnlyItself ALiveRunIsRefusedAndADeadOneIsFreeAtOnce ARunOutlivesTheLossOfItsLocksConnection
   WorkersShareOneCostCap AFallInProductionBecomesAnAlertAndThenCases
 )
 for name in "${commands[@]}"; do

@@ -130,7 +130,7 @@ func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.
 		view.Gate, failure = a.decide(ctx, x, gate.Input{Baseline: baseline, Gate: job.Suite.Gate, Accept: t.gate.accept}, t.referee)
 		x.Run.Accepted = t.gate.accept
 	} else if failure == nil {
-		failure = warnOfBrokenRules(ctx, x)
+		failure = warnOfBrokenRules(ctx, job, x)
 	}
 	if failure = errors.Join(failure, x.Save(ctx)); view.Gate != nil {
 		view.Gate.Diff = a.diffSince(ctx, baseline, job, t.gate.report)

@@ -11,9 +11,12 @@ import (
 )
 
 // warnOfBrokenRules adds to a complete run that has no gate a warning for each rule that it broke.
-func warnOfBrokenRules(ctx context.Context, x *runner.Execution) error {
+func warnOfBrokenRules(ctx context.Context, job *runner.Job, x *runner.Execution) error {
 	var failure error
 	warnings := gate.BrokenRules(x.Run, func(yield func(eval.Result) bool) {
+		if !job.AnyMustPass {
+			return
+		}
 		for line, err := range x.Lines(ctx) {
 			// Few cases are marked, so most lines need no decoding.
 			if err == nil && !bytes.Contains(line, []byte(`"must_pass"`)) {

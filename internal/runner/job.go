@@ -42,6 +42,8 @@ type Job struct {
 	Options Options
 	// Cases is how many cases are selected.
 	Cases int
+	// AnyMustPass is true if one of them is marked must_pass.
+	AnyMustPass bool
 	// Models names every model that the job may call.
 	Models []string
 	// Retirements warns of the job's models that are near their retirement or past it. The run's warnings include them.

@@ -94,7 +94,7 @@ func (x *Execution) finalPass(ctx context.Context, tally *tally, earlier error) 
 		tally.add(t.c, &t.result)
 		return writer.Add(lasting, line)
 	})
-	err = x.inParallel(ctx, x.job.tasks(), produce, sorted.add)
+	err = x.inParallel(ctx, sorted.pace(x.job.tasks()), produce, sorted.add)
 	return errors.Join(cmp.Or(err, sorted.close()), writer.Close(lasting))
 }
 

@@ -4,19 +4,26 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"iter"
 	"maps"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/runfile"
 )
 
+// briefWait is how long reading waits for the oldest task before it runs ahead, which costs a trip to the disk.
+const briefWait = 100 * time.Millisecond
+
 // reorder puts finished tasks back in dataset order. Those that are ahead of an
 // unfinished one wait in memory, and past the window on disk, so that a stuck call holds up no other.
 type reorder struct {
-	emit func(*task) error
-	next int
-	last *eval.Case
+	emit     func(*task) error
+	next     atomic.Int64 // the sequence of the oldest task that is not emitted
+	advanced chan struct{}
+	last     *eval.Case
 
 	inMemory map[int]*task
 	bytes    int64
@@ -25,18 +32,43 @@ type reorder struct {
 }
 
 func newReorder(emit func(*task) error) *reorder {
-	return &reorder{emit: emit, inMemory: map[int]*task{}, onDisk: map[int]place{}}
+	return &reorder{emit: emit, advanced: make(chan struct{}, 1), inMemory: map[int]*task{}, onDisk: map[int]place{}}
+}
+
+// pace passes tasks on. It keeps them within the window unless the oldest is stuck, and not merely waiting for a core.
+func (r *reorder) pace(tasks iter.Seq2[*task, error]) iter.Seq2[*task, error] {
+	return func(yield func(*task, error) bool) {
+		passed, stuck := int64(0), int64(-1)
+		for t, err := range tasks {
+			for next := r.next.Load(); passed-next >= windowSamples && next != stuck; next = r.next.Load() {
+				select {
+				case <-r.advanced:
+				case <-time.After(briefWait):
+					stuck = next
+				}
+			}
+			if passed++; !yield(t, err) {
+				return
+			}
+		}
+	}
 }
 
 func (r *reorder) add(t *task) error {
-	if t.sequence != r.next && (len(r.inMemory) >= windowSamples || r.bytes >= windowBytes) {
+	next := int(r.next.Load())
+	if t.sequence != next && (len(r.inMemory) >= windowSamples || r.bytes >= windowBytes) {
 		return r.spill(t)
 	}
 	r.inMemory[t.sequence] = t
 	r.bytes += memoryOf(t)
-	for ; r.has(r.next); r.next++ {
-		if err := r.release(r.next); err != nil {
+	for ; r.has(next); next++ {
+		if err := r.release(next); err != nil {
 			return err
+		}
+		r.next.Add(1)
+		select {
+		case r.advanced <- struct{}{}:
+		default:
 		}
 	}
 	return nil

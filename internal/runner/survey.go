@@ -39,7 +39,7 @@ func (j *Job) survey() eval.Problems {
 			problems.Add(eval.Position{File: j.Suite.Dataset}, err)
 			continue
 		}
-		j.Cases++
+		j.Cases, j.AnyMustPass = j.Cases+1, j.AnyMustPass || c.MustPass
 		digest.add(c)
 		for _, tag := range c.Tags {
 			tags[tag] = true
