@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
+	"github.com/assay/assay/internal/lockfile"
 	"github.com/assay/assay/internal/runfile"
 )
 
@@ -144,18 +145,15 @@ func lock(path string) (unlock func(), err error) {
 		if err := held.Lock(); err != nil {
 			return nil, err
 		}
-		ours, err := held.Stat()
+		inPlace, err := lockfile.InPlace(held)
 		if err != nil {
 			return nil, errors.Join(err, held.Close())
 		}
-		if current, err := os.Stat(name); err == nil && os.SameFile(ours, current) {
+		if inPlace {
 			forget := interrupt.RemoveAtExit(name)
 			return func() {
 				forget()
-				err := os.Remove(name)
-				if _ = held.Close(); err != nil {
-					_ = os.Remove(name) // Windows removes only a file that nobody has open
-				}
+				_ = lockfile.Release(held)
 			}, nil
 		}
 		_ = held.Close()

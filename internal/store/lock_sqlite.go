@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"github.com/assay/assay/internal/lockfile"
 )
 
 // lockPath is in a folder beside the store's file, whichever link that was opened through.
@@ -30,22 +32,13 @@ func (s *Store) lockFile(_ context.Context, id string) (*Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !locked || !stillAt(path, file) {
+	if locked {
+		locked, _ = lockfile.InPlace(file)
+	}
+	if !locked {
 		return nil, errors.Join(ErrLocked, file.Close())
 	}
-	return &Lock{Lost: context.Background(), release: func() error {
-		if os.Remove(path) != nil {
-			defer os.Remove(path) // Windows removes a file only once it is closed.
-		}
-		return file.Close()
-	}}, nil
-}
-
-// stillAt is false if the last holder removed the file between our opening and locking it.
-func stillAt(path string, file *flock.Flock) bool {
-	held, errHeld := file.Stat()
-	named, errNamed := os.Stat(path)
-	return errHeld == nil && errNamed == nil && os.SameFile(held, named)
+	return &Lock{Lost: context.Background(), release: func() error { return lockfile.Release(file) }}, nil
 }
 
 func (s *Store) fileLocked(id string) (bool, error) {
