@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 )
 
 // csvTests reads a CSV file as a list of tests in the config's own form.
@@ -44,7 +45,7 @@ func (c *converter) csvTests(file string, from eval.Position) *document.Node {
 	}
 }
 
-var headerLine = pattern(`(?im)^(?:.*[,;\t|])?[ "]*__expected`)
+var headerLine = lazy.Regexp(`(?im)^(?:.*[,;\t|])?[ "]*__expected`)
 
 // fromHeader blanks a title above the header, which would else be taken for it.
 func (c *converter) fromHeader(file, text string) string {
@@ -81,7 +82,7 @@ func (c *converter) csvHeader(cells []string, pos eval.Position) []string {
 	return cells
 }
 
-var thresholdColumn = pattern(`^__config:__expected(\d*):threshold$`)
+var thresholdColumn = lazy.Regexp(`^__config:__expected(\d*):threshold$`)
 
 func (c *converter) csvTest(header, cells []string, pos eval.Position) *document.Node {
 	vars := &document.Node{Kind: document.Map, Position: pos}
@@ -126,7 +127,7 @@ func (c *converter) csvTest(header, cells []string, pos eval.Position) *document
 }
 
 // Any other text before a colon is part of the expected answer, as in "note: none".
-var shorthandForm = pattern(`(?s)^((?:not-)?(?:i?contains(?:-any|-all)?|contains-(?:html|json|sql|xml)|equals|starts-with|regex|javascript|python|ruby|` +
+var shorthandForm = lazy.Regexp(`(?s)^((?:not-)?(?:i?contains(?:-any|-all)?|contains-(?:html|json|sql|xml)|equals|starts-with|regex|javascript|python|ruby|` +
 	`is-(?:html|json|refusal|sql|xml|valid-[a-z-]+-call)|similar(?::cosine|:dot|:euclidean)?|(?:llm|agent|search)-rubric|(?:model-graded-)?factuality|` +
 	`model-graded-closedqa|latency|cost|rouge-n|bleu|gleu|meteor|levenshtein|answer-relevance|conversation-relevance|` +
 	`context-(?:faithfulness|recall|relevance)|classifier|finish-reason|g-eval|guardrails|moderation|perplexity(?:-score)?|pi|skill-used|` +
@@ -171,4 +172,4 @@ func splitValues(text string) (values []string, err error) {
 	return values, nil
 }
 
-var listedValue = pattern(`(?s)("(?:\\.|""|[^"\\])*")\s*(?:,|$)|[^,\s][^,]*`)
+var listedValue = lazy.Regexp(`(?s)("(?:\\.|""|[^"\\])*")\s*(?:,|$)|[^,\s][^,]*`)

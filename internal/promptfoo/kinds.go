@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/metric/structured"
 )
 
@@ -64,9 +65,9 @@ func (a assertion) texts() (texts []string, err error) {
 }
 
 // RE2 takes these too, but for something else than JavaScript does.
-var otherMeaning = pattern(`\\[pPAzQaC]|\[\[:|\[\^?\]|\(\?[a-zA-Z]`)
+var otherMeaning = lazy.Regexp(`\\[pPAzQaC]|\[\[:|\[\^?\]|\(\?[a-zA-Z]`)
 
-var classOrEscape = pattern(`(?s)\[(?:\\.|[^\\\]])*\]|\\.`)
+var classOrEscape = lazy.Regexp(`(?s)\[(?:\\.|[^\\\]])*\]|\\.`)
 
 // withWideSpaces makes \s match the no-break and ideographic spaces too, as in JavaScript.
 func withWideSpaces(source string) string {
@@ -115,7 +116,7 @@ func (a assertion) json() (object, error) {
 	return append(check, field{"schema", schema}, field{"formats", true}), structured.CheckSchema(schema)
 }
 
-var uncarriedContext = pattern(`context\W{1,4}(?:get\W+)?(logProbs|trace|provider\b|metadata)`)
+var uncarriedContext = lazy.Regexp(`context\W{1,4}(?:get\W+)?(logProbs|trace|provider\b|metadata)`)
 
 func (a assertion) script() (object, error) {
 	language := map[string]string{"javascript": "node", "python": "python"}[a.kind]

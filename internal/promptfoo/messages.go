@@ -7,9 +7,10 @@ import (
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 )
 
-var looksLikeMessages = pattern(`(?s)^\s*(\[.*"role"\s*:|- role:)`)
+var looksLikeMessages = lazy.Regexp(`(?s)^\s*(\[.*"role"\s*:|- role:)`)
 
 // messages reads a list of chat messages whose content is text.
 func (c *converter) messages(text string) ([]eval.Message, error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/template"
 )
 
@@ -76,7 +77,7 @@ func (c *converter) usable(all []prompt) (kept []prompt) {
 	return kept
 }
 
-var promptDivider = pattern(`(?m)^[ \t]*---[ \t]*$`)
+var promptDivider = lazy.Regexp(`(?m)^[ \t]*---[ \t]*$`)
 
 // promptsOf reads a prompt, or the prompts of the files that it names.
 func (c *converter) promptsOf(source string, pos eval.Position) (prompts []prompt) {

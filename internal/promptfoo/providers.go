@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 )
 
 // provider is what one of the config's providers sets in a suite or a variant.
@@ -101,7 +102,7 @@ func (c *converter) modelName(vendor, name string, pos eval.Position) (string, b
 	return name, name != "" && !isTemplate(name) && strings.TrimSpace(name) == name
 }
 
-var reasoningModel = pattern(`(^|/)(o\d|gpt-([5-9]|\d\d)(\.|-|$))`)
+var reasoningModel = lazy.Regexp(`(^|/)(o\d|gpt-([5-9]|\d\d)(\.|-|$))`)
 
 // defaults writes out the parameters that promptfoo sends unasked.
 func (c *converter) defaults(p *provider, vendor, name string, pos eval.Position) {

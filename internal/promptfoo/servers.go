@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/secret"
 )
 
@@ -93,7 +94,7 @@ func (c *converter) headers(n *document.Node) (headers object) {
 	return headers
 }
 
-var replyPath = pattern(`^json((\??\.\w+|\[\d+\])+)$`)
+var replyPath = lazy.Regexp(`^json((\??\.\w+|\[\d+\])+)$`)
 
 // httpTarget converts an HTTP provider whose body is JSON and whose reply is read by a plain path. It is nil for any other.
 func (c *converter) httpTarget(id string, config *document.Node, pos eval.Position) object {

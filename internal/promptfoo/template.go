@@ -3,31 +3,26 @@ package promptfoo
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/template"
 )
 
-func pattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
 var (
-	tag         = pattern(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
-	printed     = pattern(`\{\{-?\s*([A-Za-z_]\w*)\s*(?:-?\}\}|\|\s*(\w+))`)
-	looped      = pattern(`\{%-?\s*for\s[\w\s,]+\sin\s+(\w+)\s*-?%\}`)
-	bound       = pattern(`\{%-?\s*(?:for|set)\s+(\w+)(?:\s*,\s*(\w+))?`)
-	envVariable = pattern(`\{\{\s*env\.(\w+)\s*\}\}`)
-	dumpFilter  = pattern(`\|\s*dump\b`)
-	lengthOf    = pattern(`\.length\b`)
+	tag         = lazy.Regexp(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
+	printed     = lazy.Regexp(`\{\{-?\s*([A-Za-z_]\w*)\s*(?:-?\}\}|\|\s*(\w+))`)
+	looped      = lazy.Regexp(`\{%-?\s*for\s[\w\s,]+\sin\s+(\w+)\s*-?%\}`)
+	bound       = lazy.Regexp(`\{%-?\s*(?:for|set)\s+(\w+)(?:\s*,\s*(\w+))?`)
+	envVariable = lazy.Regexp(`\{\{\s*env\.(\w+)\s*\}\}`)
+	dumpFilter  = lazy.Regexp(`\|\s*dump\b`)
+	lengthOf    = lazy.Regexp(`\.length\b`)
 	// promptfoo takes a text with an unfinished tag literally.
-	unfinishedTag = pattern(`\{%[^%]*$|\{\{[^}]*$|\{#[^#]*$`)
+	unfinishedTag = lazy.Regexp(`\{%[^%]*$|\{\{[^}]*$|\{#[^#]*$`)
 )
 
 func isTemplate(text string) bool {

@@ -7,17 +7,19 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
 var (
 	// setting is name=value in a query, a connection string or a list of options, or "name": "value" in JSON.
-	setting = pattern(`([\w.-]+)(?:\s*=\s*|["']\s*:\s*)("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\{[^}"]*\})?`)
+	setting = lazy.Regexp(`([\w.-]+)(?:\s*=\s*|["']\s*:\s*)("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\{[^}"]*\})?`)
 	// schemeless is a login as MySQL's and Oracle's clients take it: user:password@tcp(host) or user/password@host.
-	schemeless = pattern(`^(?:([\w.-]+):(\S+)@(?:\w+\(|/|[\w.-]+:\d)|jdbc:oracle:\w+:(\w+)/(\S+)@)`)
+	schemeless = lazy.Regexp(`^(?:([\w.-]+):(\S+)@(?:\w+\(|/|[\w.-]+:\d)|jdbc:oracle:\w+:(\w+)/(\S+)@)`)
 	// portAndPath follows the colon of host:8080/a@b, which has no login.
-	portAndPath = pattern(`^\d+[/?#,]`)
-	webhookURL  = pattern(`^https?://(hooks\.|[^/]*webhook\.|[^/]+/api/webhooks/)`)
-	headerEnd   = pattern(`[\r\n]+|\\n`)
+	portAndPath = lazy.Regexp(`^\d+[/?#,]`)
+	webhookURL  = lazy.Regexp(`^https?://(hooks\.|[^/]*webhook\.|[^/]+/api/webhooks/)`)
+	headerEnd   = lazy.Regexp(`[\r\n]+|\\n`)
 )
 
 // inspect remembers the credentials inside a value, and says where to hide the whole of it.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
 const (
@@ -15,27 +17,27 @@ const (
 // The expressions for names take them as normalName gives them.
 var (
 	// credentialName is a name that may be a credential's: SORT_KEY and AUTH_MODE as well as OPENAI_KEY.
-	credentialName = pattern(`(key|token|secret|pass(w(or)?d|phrase|code)?|pwd|auth|authorization|credentials?|creds|cookie|signature|dsn|` +
+	credentialName = lazy.Regexp(`(key|token|secret|pass(w(or)?d|phrase|code)?|pwd|auth|authorization|credentials?|creds|cookie|signature|dsn|` +
 		`(^|_)(sig|pat|pw|jwt)|conn(ection)?_?str(ing)?)s?(_|$)`)
 	// certainName and passwordName are names that leave no doubt.
-	certainName = pattern(`(token|secret|authorization|credentials?|(^|_)(pat|jwt)|` +
+	certainName = lazy.Regexp(`(token|secret|authorization|credentials?|(^|_)(pat|jwt)|` +
 		`(api|access|secret|private|auth|account|master|license|encryption|signing|subscription)_?key)$`)
-	passwordName = pattern(`(pass(w(or)?d|phrase|code)?|pwd|(^|_)pw)$`)
+	passwordName = lazy.Regexp(`(pass(w(or)?d|phrase|code)?|pwd|(^|_)pw)$`)
 	// ordinaryName is a name that only sounds like a credential's.
-	ordinaryName = pattern(`(^|_)((sort|partition|group|cache|hash|range|lookup|foreign|object|project|issue|idempotency|public)_?key|` +
+	ordinaryName = lazy.Regexp(`(^|_)((sort|partition|group|cache|hash|range|lookup|foreign|object|project|issue|idempotency|public)_?key|` +
 		`(stop|start|end|eos|bos|pad|unk|sep|mask|page)_?token|(by|com|first_|second_|must_)pass)s?(_|$)|` +
 		`_(mode|type|method|provider|domain|region|name|column|field|prefix|file|path|dir|sock|limit|count|rate)$`)
 	// addressName is the name of an address that is private even with no password in it.
-	addressName = pattern(`(database|(^|_)db|postgres(ql)?|mysql|mongo(db)?|redis|amqp|broker)_ur[il]$`)
-	webhookName = pattern(`(web_?|(^|_))hook`)
-	wordStart   = pattern(`([a-z])([A-Z])`)
+	addressName = lazy.Regexp(`(database|(^|_)db|postgres(ql)?|mysql|mongo(db)?|redis|amqp|broker)_ur[il]$`)
+	webhookName = lazy.Regexp(`(web_?|(^|_))hook`)
+	wordStart   = lazy.Regexp(`([a-z])([A-Z])`)
 
 	// plainValue is one or two words, a sentence, a number or a date.
-	plainValue = pattern(`^(` + word + `([-_.:/]?(` + capitalized + `|v?\d{1,2})|[-_.:/]` + word + `|(,? ` + word + `)*[.!?]?)|` +
+	plainValue = lazy.Regexp(`^(` + word + `([-_.:/]?(` + capitalized + `|v?\d{1,2})|[-_.:/]` + word + `|(,? ` + word + `)*[.!?]?)|` +
 		`[-+]?\d{1,10}([-.:/]\d{1,4})*)$`)
 	// plainAddress is a URL or a path with no login and no query. It is public unless a part of it is generated.
-	plainAddress = pattern(`^(\w+://|[.~]*/)[^?@\s+=]*$`)
-	generated    = pattern(`[[:alnum:]]{16}`)
+	plainAddress = lazy.Regexp(`^(\w+://|[.~]*/)[^?@\s+=]*$`)
+	generated    = lazy.Regexp(`[[:alnum:]]{16}`)
 )
 
 // Named reports whether a variable's or header's name may be that of a credential.

@@ -6,12 +6,12 @@ package secret
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 )
 
 // Mask stands where a secret was.
@@ -108,11 +108,7 @@ func (s *Set) insert(text string, where scope) {
 	s.values[at].scope = max(s.values[at].scope, where)
 }
 
-var reference = pattern(`\$\{\w+\}`)
-
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
+var reference = lazy.Regexp(`\$\{\w+\}`)
 
 // Expand fills in each ${NAME} of a value from the environment, and remembers
 // what it filled in. Its error is an eval.Problem.

@@ -2,15 +2,14 @@ package target
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/template"
 )
 
-var loneName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\{\{\s*([\pL_][\pL\pN_]*)\s*\}\}$`) })
+var loneName = lazy.Regexp(`^\{\{\s*([\pL_][\pL\pN_]*)\s*\}\}$`)
 
 // blank is a string of a request that a case fills in.
 type blank struct {

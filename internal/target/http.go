@@ -10,13 +10,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 )
 
 // service calls an application over HTTP.
@@ -84,7 +83,7 @@ func isTemplate(text string) bool {
 	return strings.Contains(text, "{{") || strings.Contains(text, "{%")
 }
 
-var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[A-Za-z_]\w*\}`) })
+var variable = lazy.Regexp(`\$\{[A-Za-z_]\w*\}`)
 
 func (s *service) warn(format string, args ...any) {
 	if text := "target.http: " + fmt.Sprintf(format, args...); !slices.Contains(s.warnings, text) {

@@ -3,12 +3,11 @@ package layers
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/model"
 )
 
@@ -21,7 +20,7 @@ const (
 	maxFullQueue = 12
 )
 
-var statedLimit = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`Limit: ([\d,]+)`) })
+var statedLimit = lazy.Regexp(`Limit: ([\d,]+)`)
 
 // enqueuedLimit is what is known of OpenAI's bound on a model's tokens in all its open batches. No API gives that
 // bound: a batch that passes it is accepted, and then fails as a whole.

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/provider/wire"
 	"github.com/assay/assay/internal/retryafter"
@@ -25,9 +26,9 @@ import (
 const longestMessage = 500
 
 var (
-	unknownModel = pattern(`model_?not_?found|deploymentnotfound|(invalid|unknown|no such|not a valid) model|` +
+	unknownModel = lazy.Regexp(`model_?not_?found|deploymentnotfound|(invalid|unknown|no such|not a valid) model|` +
 		`model \S+ (does not exist|(is |was )?not found)|model not (found|exist)|model identifier is invalid|on-demand throughput isn.{1,6}t supported`)
-	spentQuotaText = pattern(`insufficient_quota|spend_limit_(reached|exceeded)|usage_limit_(reached|exceeded)|billing_hard_limit|` +
+	spentQuotaText = lazy.Regexp(`insufficient_quota|spend_limit_(reached|exceeded)|usage_limit_(reached|exceeded)|billing_hard_limit|` +
 		`credit_balance_exhausted|credit balance is too low|reached your specified .*usage limits|perdayper|too many tokens per day`)
 )
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/provider/wire"
 )
@@ -21,8 +22,8 @@ const (
 )
 
 var (
-	blockedText    = pattern(`blocked|firewall|\bwaf\b|guardrail|content.(policy|filter)|moderation|flagged`)
-	credentialText = pattern(`(\b|_|api)keys?(\b|_)|token\b|credential|authenticat|authoriz|permission|signature|expired|revoked|` +
+	blockedText    = lazy.Regexp(`blocked|firewall|\bwaf\b|guardrail|content.(policy|filter)|moderation|flagged`)
+	credentialText = lazy.Regexp(`(\b|_|api)keys?(\b|_)|token\b|credential|authenticat|authoriz|permission|signature|expired|revoked|` +
 		`suspended|disabled|deactivated|access to|accessdenied|account|billing|country|region`)
 )
 

@@ -4,11 +4,10 @@ import (
 	"errors"
 	"net/http"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/provider/wire"
 )
@@ -29,17 +28,13 @@ const (
 	noUnstreamed
 )
 
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
-	reasoningGPT = pattern(`^(o\d|gpt-[5-9])`)
+	reasoningGPT = lazy.Regexp(`^(o\d|gpt-[5-9])`)
 	// Claude takes no temperature after 4.6. Bedrock puts a region and a vendor before its name.
-	recentClaude = pattern(`(^|\.)claude-[a-z]+-(4-[7-9]($|[-@])|[5-9])`)
+	recentClaude = lazy.Regexp(`(^|\.)claude-[a-z]+-(4-[7-9]($|[-@])|[5-9])`)
 	// These hold on OpenAI's and Azure's own servers.
-	responsesOnly  = pattern(`^(o\d|gpt-[5-9]).*-(pro|codex|deep-research)($|-)|^codex-`)
-	toolsResponses = pattern(`^gpt-(5\.[6-9]|[6-9])`)
+	responsesOnly  = lazy.Regexp(`^(o\d|gpt-[5-9]).*-(pro|codex|deep-research)($|-)|^codex-`)
+	toolsResponses = lazy.Regexp(`^gpt-(5\.[6-9]|[6-9])`)
 )
 
 // isReasoningGPT reports whether a model is one of OpenAI's that take neither a temperature nor max_tokens.
@@ -105,7 +100,7 @@ func (c *client) blame(err error, open quirks) quirks {
 	return 0
 }
 
-var demandsStream = pattern(`streaming is required|must (have|be|use|set) stream|only supports? stream|stream must be (set to )?true`)
+var demandsStream = lazy.Regexp(`streaming is required|must (have|be|use|set) stream|only supports? stream|stream must be (set to )?true`)
 
 // firstParty reports whether the server is the one whose makers define its protocol, and so says what it rejects.
 func (c *client) firstParty() bool {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
 func (r *renderer) escape(v any) markup {
@@ -106,11 +108,11 @@ func xmlAttributes(c call) any {
 const wordClass = `\pL\pN_`
 
 var (
-	nonSpace     = pattern(`[^\s\pZ\x0b\x1c-\x1f\x85]+`)
-	leadingMarks = pattern(`^(\(|<|&lt;)+`)
-	closingMarks = pattern(`([)>.,]|&gt;)+$`)
-	emailAddress = pattern(`^.+@[` + wordClass + `][-.` + wordClass + `]*\.[` + wordClass + `]+$`)
-	webAddress   = pattern(`(?i)^(` +
+	nonSpace     = lazy.Regexp(`[^\s\pZ\x0b\x1c-\x1f\x85]+`)
+	leadingMarks = lazy.Regexp(`^(\(|<|&lt;)+`)
+	closingMarks = lazy.Regexp(`([)>.,]|&gt;)+$`)
+	emailAddress = lazy.Regexp(`^.+@[` + wordClass + `][-.` + wordClass + `]*\.[` + wordClass + `]+$`)
+	webAddress   = lazy.Regexp(`(?i)^(` +
 		`(https?://|www\.)([-%` + wordClass + `]+\.)*([a-z]{2,63}|xn--[%` + wordClass + `]{2,59})` +
 		`|([-%` + wordClass + `]{2,63}\.)+(com|net|int|edu|gov|org|info|mil)` +
 		`|https?://(\p{Nd}{1,3}(\.\p{Nd}{1,3}){3}|\[([\da-f]{0,4}:){2}([\da-f]{0,4}:?){1,6}\])` +

@@ -3,13 +3,15 @@ package jinja
 import (
 	"cmp"
 	"strings"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
 var (
 	// bracesField is {name.attribute[key]!conversion:spec}, whose spec may hold further fields.
-	bracesField = pattern(`^\{([^{}.\[!:]*)((?:\.[^{}.\[!:]+|\[[^\]]+\])*)(?:!([sra]))?(?::((?:[^{}]|\{[^{}]*\})*))?\}`)
-	bracesStep  = pattern(`\.[^.\[]+|\[[^\]]+\]`)
-	bracesSpec  = pattern(`^(?s)(?:(.)?([<>=^]))?([-+ ]?)(z?)(#?)(0?)(\d*)([,_]?)(\.\d+)?([bcdeEfFgGnosxX%]?)$`)
+	bracesField = lazy.Regexp(`^\{([^{}.\[!:]*)((?:\.[^{}.\[!:]+|\[[^\]]+\])*)(?:!([sra]))?(?::((?:[^{}]|\{[^{}]*\})*))?\}`)
+	bracesStep  = lazy.Regexp(`\.[^.\[]+|\[[^\]]+\]`)
+	bracesSpec  = lazy.Regexp(`^(?s)(?:(.)?([<>=^]))?([-+ ]?)(z?)(#?)(0?)(\d*)([,_]?)(\.\d+)?([bcdeEfFgGnosxX%]?)$`)
 )
 
 // formatter is one call of str.format.

@@ -3,9 +3,11 @@ package jinja
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
-var percentField = pattern(`^(?s)(\([^()]*\))?([-+ #0]*)(\*|\d*)(\.\*|\.\d*)?[hlL]?(.?)`)
+var percentField = lazy.Regexp(`^(?s)(\([^()]*\))?([-+ #0]*)(\*|\d*)(\.\*|\.\d*)?[hlL]?(.?)`)
 
 // percent is text % values.
 func (r *renderer) percent(format string, values any) string {

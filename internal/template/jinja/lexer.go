@@ -1,12 +1,12 @@
 package jinja
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
 type tokenKind int
@@ -29,17 +29,13 @@ type token struct {
 	line int
 }
 
-func pattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
 var (
-	rawStart      = pattern(`^\s*raw\s*(-?)%\}`)
-	rawEnd        = pattern(`\{%([-+]?)\s*endraw\s*([-+]?)%\}`)
-	floatLiteral  = pattern(`^(?i)\d+(_\d+)*((\.\d+(_\d+)*)?e[-+]?\d+(_\d+)*|\.\d+(_\d+)*)`)
-	wholeLiteral  = pattern(`^(?i)(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
-	stringLiteral = pattern(`^(?s)('([^'\\]|\\.)*'|"([^"\\]|\\.)*")`)
-	symbol        = pattern(`^(\*\*|//|[=!<>]=|[-+*/%~\[\](){}<>=.:|,])`)
+	rawStart      = lazy.Regexp(`^\s*raw\s*(-?)%\}`)
+	rawEnd        = lazy.Regexp(`\{%([-+]?)\s*endraw\s*([-+]?)%\}`)
+	floatLiteral  = lazy.Regexp(`^(?i)\d+(_\d+)*((\.\d+(_\d+)*)?e[-+]?\d+(_\d+)*|\.\d+(_\d+)*)`)
+	wholeLiteral  = lazy.Regexp(`^(?i)(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
+	stringLiteral = lazy.Regexp(`^(?s)('([^'\\]|\\.)*'|"([^"\\]|\\.)*")`)
+	symbol        = lazy.Regexp(`^(\*\*|//|[=!<>]=|[-+*/%~\[\](){}<>=.:|,])`)
 )
 
 // lexer splits a template into tokens, and applies its white space control.

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
 // number returns any number as an int, a *big.Int or a float64, and other values as they are.
@@ -252,8 +254,8 @@ func (r *renderer) round(v any, digits int) any {
 }
 
 var (
-	floatSyntax = pattern(`^[-+]?((\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)(e[-+]?\d+(_\d+)*)?|inf|infinity|nan)$`)
-	wholeSyntax = pattern(`^[0-9a-z]+(_[0-9a-z]+)*$`)
+	floatSyntax = lazy.Regexp(`^[-+]?((\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)(e[-+]?\d+(_\d+)*)?|inf|infinity|nan)$`)
+	wholeSyntax = lazy.Regexp(`^[0-9a-z]+(_[0-9a-z]+)*$`)
 )
 
 // plainDigits trims a text, and puts it in lower case with ASCII digits, as Python reads those of every script.

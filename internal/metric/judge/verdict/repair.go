@@ -2,21 +2,17 @@ package verdict
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
-	escape      = pattern(`\\(u[0-9a-fA-F]{4}|[a-zA-Z]+|.|$)`)
-	jsonEscape  = pattern(`^\\(u[0-9a-fA-F]{4}|["\\/bfnrt])`)
-	latex       = pattern(`^\\([bf][a-z]+|times|text[a-z]*|theta|tfrac|tilde|triangle|tau|tan|to|nabla|neq|notin|rho|right[a-z]*|rangle)$`)
-	windowsPath = pattern(`\b[A-Za-z]:\\[^\\]`)
-	afterValue  = pattern(`^ *(, *"\w+" *:|})`)
+	escape      = lazy.Regexp(`\\(u[0-9a-fA-F]{4}|[a-zA-Z]+|.|$)`)
+	jsonEscape  = lazy.Regexp(`^\\(u[0-9a-fA-F]{4}|["\\/bfnrt])`)
+	latex       = lazy.Regexp(`^\\([bf][a-z]+|times|text[a-z]*|theta|tfrac|tilde|triangle|tau|tan|to|nabla|neq|notin|rho|right[a-z]*|rangle)$`)
+	windowsPath = lazy.Regexp(`\b[A-Za-z]:\\[^\\]`)
+	afterValue  = lazy.Regexp(`^ *(, *"\w+" *:|})`)
 )
 
 // leadingObject reads the JSON object that text starts with, or returns nil. It mends what judges get wrong

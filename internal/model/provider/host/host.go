@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +19,7 @@ import (
 	"unicode"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/model/provider/anthropic"
 	"github.com/assay/assay/internal/model/provider/wire"
@@ -90,7 +90,7 @@ func (h *Host) locate() (err error) {
 	return err
 }
 
-var versioned = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^/]/v1((alpha|beta)\d*)?$`) })
+var versioned = lazy.Regexp(`[^/]/v1((alpha|beta)\d*)?$`)
 
 // withVersion adds an API's version to an address, unless the user has.
 func withVersion(address, version string) string {
@@ -182,7 +182,7 @@ func (h *Host) about(setting string, err error) error {
 // getenv drops the line break that a value gains when it is pasted or read from a file.
 func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
-var locationName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9-]+$`) })
+var locationName = lazy.Regexp(`^[a-z0-9-]+$`)
 
 // checkLocation refuses a region that could not be part of a host's name.
 func checkLocation(variable, location, example string) error {

@@ -3,18 +3,17 @@ package host
 import (
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/model"
 )
 
 // A name in capitals can be printed. Anything else in api_key_env may be a key, pasted by mistake.
-var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`) })
+var plainName = lazy.Regexp(`^[A-Z_][A-Z0-9_]*$`)
 
 // readCredential finds the endpoint's token command or key, if it has one.
 func (h *Host) readCredential() error {
