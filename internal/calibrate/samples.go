@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/metric/judge/verdict"
 )
 
 // Draw picks n of a run's cases at random, or all if there are fewer, and one
@@ -108,8 +107,8 @@ func labelledIn(draws []*eval.Result, row *eval.Case) *eval.Result {
 	text := row.Text("output")
 	calls, _ := row.RecordedCalls()
 	for _, r := range draws {
-		shown := verdict.Shown(&r.Output)
-		if !row.Has("output") || alike(text, shown) || alike(verdict.Shown(&eval.Output{Text: text, ToolCalls: calls}), shown) {
+		shown := r.InWords()
+		if !row.Has("output") || alike(text, shown) || alike((&eval.Output{Text: text, ToolCalls: calls}).InWords(), shown) {
 			return r
 		}
 	}

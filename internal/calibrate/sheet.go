@@ -7,7 +7,6 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/metric/judge/verdict"
 )
 
 // Instructions tells a person how to label the value at index among a run's
@@ -41,7 +40,7 @@ func (s Subject) Guide(c *eval.Case) string {
 func Sheet(results []*eval.Result, rubric func(*eval.Result) string) dataset.Sheet {
 	sheet := dataset.Sheet{Columns: []string{"id", "input", "context", "expected", "output", "label", "notes", "rubric"}}
 	for _, r := range results {
-		row := map[string]any{"id": r.CaseID, "input": eval.InputText(r.Input), "expected": r.Expected, "output": verdict.Shown(&r.Output), "rubric": rubric(r)}
+		row := map[string]any{"id": r.CaseID, "input": eval.InputText(r.Input), "expected": r.Expected, "output": r.InWords(), "rubric": rubric(r)}
 		if len(r.Context) == 1 {
 			row["context"] = r.Context[0]
 		} else if len(r.Context) > 1 {

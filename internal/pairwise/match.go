@@ -100,7 +100,7 @@ func (j *Judge) settle(m Match) (Verdict, bool) {
 	if failure := cmp.Or(m.A.Error, m.B.Error); failure != "" {
 		return Verdict{Reason: "a target gave no output: " + failure}, true
 	}
-	if verdict.Shown(&m.A.Output) == verdict.Shown(&m.B.Output) {
+	if m.A.InWords() == m.B.InWords() {
 		return Verdict{Winner: Tie, Identical: true}, true
 	}
 	switch a, b := j.failed(m.A), j.failed(m.B); {
@@ -126,7 +126,7 @@ func (j *Judge) failed(r *eval.Result) string {
 
 // shown builds the request that shows one side first.
 func (j *Judge) shown(m Match, leading Side) (model.Request, error) {
-	a, b := verdict.Shown(&m.A.Output), verdict.Shown(&m.B.Output)
+	a, b := m.A.InWords(), m.B.InWords()
 	if leading == B {
 		a, b = b, a
 	}

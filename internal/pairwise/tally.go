@@ -4,7 +4,6 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/assay/assay/internal/metric/judge/verdict"
 	"github.com/assay/assay/internal/stats"
 )
 
@@ -24,7 +23,7 @@ func (t *Tournament) pair(a, b int, verdicts []Verdict) Pair {
 			scores[s.index] = append(scores[s.index], v.Score())
 		}
 		if !v.Identical {
-			p.Cases = append(p.Cases, CaseVerdict{m.Case.ID, m.B.Draw, v, m.Case.Input(), verdict.Shown(&m.A.Output), verdict.Shown(&m.B.Output)})
+			p.Cases = append(p.Cases, CaseVerdict{m.Case.ID, m.B.Draw, v, m.Case.Input(), m.A.InWords(), m.B.InWords()})
 		}
 	}
 	p.Rate = rate(scores)
@@ -95,7 +94,7 @@ func (t *Tournament) candidate(e int, verdicts []Verdict) Candidate {
 }
 
 func gap(m Match) float64 {
-	return stats.LengthGap(utf8.RuneCountInString(verdict.Shown(&m.A.Output)), utf8.RuneCountInString(verdict.Shown(&m.B.Output)))
+	return stats.LengthGap(utf8.RuneCountInString(m.A.InWords()), utf8.RuneCountInString(m.B.InWords()))
 }
 
 // rank fills in the candidates' standings, with and without length control.

@@ -73,7 +73,7 @@ func marks(r *eval.Result, definitions []eval.Definition) (all []mark) {
 func (d draws) answers(definitions []eval.Definition) (all []answer) {
 	for i := range d.results {
 		r := &d.results[i]
-		a := answer{Result: r, Shown: shown(r)}
+		a := answer{Result: r, Shown: r.InWords()}
 		for _, m := range marks(r, definitions) {
 			if m.Reason == "" && m.Raw == "" {
 				a.Bare = append(a.Bare, m)
@@ -129,7 +129,7 @@ func (c subject) page(before, run *eval.Run, states []string) *casePage {
 		return p
 	}
 	if p.Diffs == nil {
-		p.Diffs = []*wordDiff{diffWords("Output", shown(old), shown(first))}
+		p.Diffs = []*wordDiff{diffWords("Output", old.InWords(), first.InWords())}
 	}
 	texts := [][3]string{
 		{"Input", eval.InputText(old.Input), eval.InputText(first.Input)},

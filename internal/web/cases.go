@@ -10,7 +10,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
-	judged "github.com/assay/assay/internal/metric/judge/verdict"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/web/index"
@@ -157,7 +156,7 @@ func (c subject) states() (states []string) {
 		stateCutOff:   some(func(r eval.Result) bool { return r.CutOff }),
 		stateRefused:  some(func(r eval.Result) bool { return r.Refused }),
 		stateMustPass: c.first().MustPass,
-		stateReworded: len(c.before.results) > 0 && len(c.now.results) > 0 && shown(&c.before.results[0]) != shown(c.first()),
+		stateReworded: len(c.before.results) > 0 && len(c.now.results) > 0 && c.before.results[0].InWords() != c.first().InWords(),
 	}
 	for _, state := range caseStates {
 		if holds[state] || state == c.state {
@@ -166,8 +165,6 @@ func (c subject) states() (states []string) {
 	}
 	return states
 }
-
-func shown(r *eval.Result) string { return judged.Shown(&r.Output) }
 
 // means averages each score, and the latency, over the draws that have it.
 func (d draws) means() map[string]float64 {
@@ -204,8 +201,8 @@ func (c subject) item(run *eval.Run, moves bool) index.Item {
 	worst, goodness := c.now.worst(run.Definitions)
 	worst = cmp.Or(worst, first)
 	r := row{
-		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, shown(worst))), States: c.states(),
-		Scores: c.now.means(), Before: c.before.means(), Label: eval.Fingerprint(first.CaseID, first.CaseHash, shown(first)),
+		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, worst.InWords())), States: c.states(),
+		Scores: c.now.means(), Before: c.before.means(), Label: eval.Fingerprint(first.CaseID, first.CaseHash, first.InWords()),
 	}
 	r.Expected = snippet(strings.Join(answers(first.Expected), " / "))
 	item := index.Item{
@@ -214,7 +211,7 @@ func (c subject) item(run *eval.Run, moves bool) index.Item {
 		Text:   slices.Concat([]string{r.ID, eval.InputText(first.Input), eval.Text(first.Expected)}, first.Tags),
 	}
 	for _, result := range slices.Concat(c.now.results, c.before.results) {
-		item.Text = append(item.Text, shown(&result), result.Error)
+		item.Text = append(item.Text, result.InWords(), result.Error)
 		for _, note := range result.Notes {
 			item.Text = append(item.Text, note.Reason)
 		}

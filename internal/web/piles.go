@@ -72,7 +72,7 @@ func (s *site) outputsToLabel(r *http.Request) (*pile, error) {
 		result := c.first()
 		asked, _ := pairwise.CaseOf(result, nil) // With no case, the rubric stands as it was written.
 		t := &task{
-			Question: newQuestion(result.Input, result.Expected, result.Context), Outputs: []string{shown(result)},
+			Question: newQuestion(result.Input, result.Expected, result.Context), Outputs: []string{result.InWords()},
 			Rubric: calibrate.Instructions(run.Definitions, which, known.Guide(asked)), score: result.Score(name),
 			row: calibrate.Sheet([]*eval.Result{result}, func(*eval.Result) string { return "" }).Rows[0],
 		}

@@ -52,7 +52,7 @@ func (g groundedness) guide(c *eval.Case) string {
 }
 
 func listing(s *eval.Sample) verdict.Question {
-	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: verdict.Shown(&s.Output)}}
+	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: s.InWords()}}
 	return verdict.Question{
 		System: fill("claims", slots{}), User: verdict.NewFence(blocks...).Message(blocks...), Attachments: s.Case.Attachments(),
 		Schema: verdict.Schema(verdict.Property{Name: "claims", Schema: `{"type":"array","items":{"type":"string"}}`}),
@@ -84,7 +84,7 @@ func (g groundedness) calls(s *eval.Sample, by verdict.Model) []model.Request {
 func (g groundedness) grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {
 	var claims []string
 	var err error
-	if strings.TrimSpace(verdict.Shown(&in.Output)) != "" {
+	if strings.TrimSpace(in.InWords()) != "" {
 		if claims, err = verdict.Ask(ctx, in.Asker, by.Request(listing(in.Sample), in.Sample), readClaims); err != nil {
 			return nil, err
 		}

@@ -131,7 +131,7 @@ func (r *rubric) schema() []byte {
 }
 
 func (r *rubric) question(s *eval.Sample) (verdict.Question, error) {
-	output := verdict.Block{Name: "output", Text: verdict.Shown(&s.Output)}
+	output := verdict.Block{Name: "output", Text: s.InWords()}
 	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}}
 	if r.context {
 		blocks = append(blocks, verdict.Each("context", s.Context)...)

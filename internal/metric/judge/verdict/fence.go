@@ -49,6 +49,3 @@ func Each(name string, texts []string) []Block {
 	}
 	return blocks
 }
-
-// Shown returns an output as a judge sees it: its text, then any tool calls.
-func Shown(output *eval.Output) string { return output.InWords() }
