@@ -16,9 +16,21 @@ func (recorded) Describe() (string, eval.Setup) {
 }
 
 func (recorded) Check(c *eval.Case) eval.Problems {
-	var problems eval.Problems
+	_, problems := recordedCalls(c)
+	return problems
+}
+
+func (recorded) Answer(_ context.Context, call Call) (eval.Output, string, error) {
+	calls, problems := recordedCalls(call.Case)
+	return eval.Output{Text: call.Case.Text("output"), Context: call.Case.Context, ToolCalls: calls}, "", problems.Err()
+}
+
+// recordedCalls returns a row's calls, or the problems of a row that has neither calls nor an output.
+func recordedCalls(c *eval.Case) (_ []eval.ToolCall, problems eval.Problems) {
 	switch calls, err := c.RecordedCalls(); {
-	case c.Has("output") || calls != nil:
+	case len(calls) > 0:
+		return calls, nil
+	case c.Has("output") || calls != nil: // CaseWarnings names a field that holds no calls
 	case err != nil:
 		problems.Add(c.Position, err)
 	default:
@@ -28,15 +40,7 @@ func (recorded) Check(c *eval.Case) eval.Problems {
 			Fix:      `add "output" or "tool_calls" to this row, or "model" or "target" to the suite`,
 		}}
 	}
-	return problems
-}
-
-func (r recorded) Answer(_ context.Context, call Call) (eval.Output, string, error) {
-	output := eval.Output{Text: call.Case.Text("output"), Context: call.Case.Context}
-	if calls, _ := call.Case.RecordedCalls(); len(calls) > 0 { // CaseWarnings names a field that holds no calls
-		output.ToolCalls = calls
-	}
-	return output, "", r.Check(call.Case).Err()
+	return nil, problems
 }
 
 func (recorded) Preflight(context.Context) error { return nil }
