@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/suite"
 )
 
@@ -23,8 +24,8 @@ type guard struct {
 	never []protected
 	// also lists the files that take --force, beside those that check finds.
 	also []protected
-	// partial says why the command's run leaves out part of its suite, or is "".
-	partial string
+	// run is the job of assay run. It is nil for other commands.
+	run *runner.Job
 }
 
 // output is a file that a command is going to write. An empty path is none.
@@ -113,9 +114,11 @@ func (g *guard) objection(out output, s *suite.Suite, used []protected) string {
 	what := describe(append(files, used...), out.path)
 	switch {
 	case what != "":
-	case kind == runfile.Baseline && out.isRun && g.partial != "":
-		return "this is a baseline, and a partial run would write over it: " + g.partial
-	case kind == runfile.Baseline && !out.isRun:
+	case kind == runfile.Baseline && out.isRun:
+		if why := g.whyPartial(); why != "" {
+			return "this is a baseline, and a partial run would write over it: " + why
+		}
+	case kind == runfile.Baseline:
 		what = "a baseline"
 	case unknown:
 		what = byContent(realPath(out.path))

@@ -19,12 +19,17 @@ import (
 func (g *guard) checkRun(a *app, job *runner.Job, path string, gate *gateFlags, rescored string, isBaseline bool) error {
 	inputs := []string{rescored}
 	if !isBaseline { // whose output is its old baseline too
-		inputs, g.partial = append(inputs, gate.baseline), whyPartial(job)
+		inputs, g.run = append(inputs, gate.baseline), job
 	}
 	return g.check(a, job.Suite, inputs, output{path: path, isRun: true}, output{path: gate.report})
 }
 
-func whyPartial(job *runner.Job) string {
+// whyPartial says why the run leaves out part of its suite, or is "". It may read the whole dataset.
+func (g *guard) whyPartial() string {
+	job := g.run
+	if job == nil {
+		return ""
+	}
 	switch o := job.Options; {
 	case o.Limit > 0 || len(o.Tags) > 0:
 		return "--limit or --tag leaves cases out"
@@ -56,8 +61,8 @@ func (g *guard) writeRun(ctx context.Context, a *app, path string, x *runner.Exe
 	case g.force:
 	case run.Status != eval.Complete:
 		reason = fmt.Sprintf("it is a baseline and this run is %s", run.Status)
-	case g.partial != "": // The baseline was recorded while this run went on.
-		reason = "it is a baseline and " + g.partial
+	case g.whyPartial() != "": // The baseline was recorded while this run went on.
+		reason = "it is a baseline and " + g.whyPartial()
 	case failedGate:
 		reason = "it is a baseline and this run did not pass the gate"
 	default:
