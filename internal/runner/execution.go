@@ -86,13 +86,6 @@ func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *e
 // owned returns an error once the run's lock is lost, when another process may be writing the run.
 func (x *Execution) owned() error { return context.Cause(x.lock.Lost) }
 
-func (x *Execution) appUsage() []eval.Usage {
-	if x.sampler == nil {
-		return nil
-	}
-	return x.sampler.Usage()
-}
-
 // Save brings the run's bill and the warnings about its calls up to date, and stores its header, even when ctx has ended.
 func (x *Execution) Save(ctx context.Context) error {
 	if err := x.owned(); err != nil {

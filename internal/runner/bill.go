@@ -1,0 +1,56 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// audit brings the run's bill, and the warnings about it, up to date.
+func (x *Execution) audit(ctx context.Context) (err error) {
+	run, models, app, warnings := x.Run, x.Calls.Stack, x.appUsage(), x.Calls.BatchWarnings()
+	if x.job.Remote != nil {
+		// The journal also has what a worker paid for before it died.
+		journal := x.env.Store.SharedJournal(run.ID)
+		if models, err = x.Calls.Audit(ctx, journal); err != nil {
+			return err
+		}
+		answers := &Sampler{journal: journal, name: run.Model}
+		if err := answers.restore(ctx); err != nil {
+			return err
+		}
+		app = answers.Usage()
+		for _, report := range x.job.Remote.Reports() {
+			for _, warning := range report.Warnings {
+				if !slices.Contains(run.Warnings, warning) {
+					warnings = append(warnings, "on one worker: "+warning)
+				}
+			}
+		}
+	}
+	if x.Calls.capped && len(app) > 0 && app[0].UnreportedCalls > 0 {
+		warnings = append(warnings, fmt.Sprintf("--max-cost does not cover the answers for which %s reported no cost; "+
+			"return cost_usd with each output to count them", run.Model))
+	}
+	usage := append([]eval.Usage{}, slices.Concat(x.Calls.earlier, app, models.Usage())...)
+	for _, warning := range append(warnings, x.job.Suite.PriceWarnings(usage)...) {
+		if !slices.Contains(run.Warnings, warning) {
+			run.Warnings = append(run.Warnings, warning)
+		}
+	}
+	run.Savings = models.Savings()
+	if run.Usage, err = x.Calls.WithLost(ctx, usage); err != nil || models.SpentUSD() != nil {
+		return err
+	}
+	// Only the journal has the worst case of a call whose tokens were not counted, and a finished run's journal is dropped.
+	return x.Calls.account.Raise(ctx, eval.KnownUSD(slices.Concat(x.Calls.earlier, app))+models.AtMostUSD(), 0)
+}
+
+func (x *Execution) appUsage() []eval.Usage {
+	if x.sampler == nil {
+		return nil
+	}
+	return x.sampler.Usage()
+}
