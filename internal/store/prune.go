@@ -85,20 +85,15 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 			pruned++
 		}
 	}
-	err = s.writer.transact(ctx, func(tx *sql.Tx) error {
-		for _, d := range p.documents {
+	var steps []step
+	for _, d := range p.documents {
+		steps = append(steps,
 			// It may have been made again since it was listed.
-			const old = `DELETE FROM documents WHERE kind = $1 AND id = $2 AND created_at < $3`
-			if _, err := tx.ExecContext(ctx, old, d.Kind, d.ID, before.UnixMicro()); err != nil {
-				return err
-			}
-			if _, err := tx.ExecContext(ctx, `DELETE FROM index_parts WHERE owner = $1`, d.ID); err != nil {
-				return err
-			}
-		}
-		_, err := tx.ExecContext(ctx, `DELETE FROM attachments WHERE sha256 NOT IN (SELECT sha256 FROM run_attachments)`)
-		return err
-	})
+			step{`DELETE FROM documents WHERE kind = $1 AND id = $2 AND created_at < $3`, []any{d.Kind, d.ID, before.UnixMicro()}},
+			step{`DELETE FROM index_parts WHERE owner = $1`, []any{d.ID}})
+	}
+	steps = append(steps, step{`DELETE FROM attachments WHERE sha256 NOT IN (SELECT sha256 FROM run_attachments)`, nil})
+	err = s.writer.transact(ctx, func(tx *sql.Tx) error { return execAll(ctx, tx, steps) })
 	return pruned, doing("pruning runs", err)
 }
 
