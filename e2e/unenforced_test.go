@@ -42,14 +42,21 @@ func TestAPassNamesTheRulesThatItDoesNotCover(t *testing.T) {
 		says("::warning")
 }
 
-func TestTheGateListsTheFilesThatChangedInAnApplication(t *testing.T) {
-	t.Parallel()
+// newShellApp is a project, not yet under git, whose application takes its answer from the file module.
+func newShellApp(t *testing.T, module string) *repository {
+	t.Helper()
 	testkit.Program(t, "git")
 	r := &repository{project: newProject(t)}
 	r.write("suite.yaml", "dataset_path: cases.jsonl\ntarget: {command: [sh, app.sh]}\n"+exactRule)
 	r.write("cases.jsonl", quizCases(2))
-	r.write("app.sh", ". ./lib/words.sh\n")
-	r.write("lib/words.sh", "echo yes\n")
+	r.write("app.sh", ". ./"+module+"\n")
+	r.write(module, "echo yes\n")
+	return r
+}
+
+func TestTheGateListsTheFilesThatChangedInAnApplication(t *testing.T) {
+	t.Parallel()
+	r := newShellApp(t, "lib/words.sh")
 	const cannotSee = "assay cannot see inside your application"
 	r.recordBaseline()
 	r.assay(0, gatedRun...).says(cannotSee).omits("drift", "commit")
@@ -74,12 +81,7 @@ func TestTheGateListsTheFilesThatChangedInAnApplication(t *testing.T) {
 
 func TestAResumeWarnsThatTheApplicationHasChangedSince(t *testing.T) {
 	t.Parallel()
-	testkit.Program(t, "git")
-	r := &repository{project: newProject(t)}
-	r.write("suite.yaml", "dataset_path: cases.jsonl\ntarget: {command: [sh, app.sh]}\n"+exactRule)
-	r.write("cases.jsonl", quizCases(2))
-	r.write("app.sh", ". ./words.sh\n")
-	r.write("words.sh", "echo yes\n")
+	r := newShellApp(t, "words.sh")
 	r.recordBaseline()
 	r.assay(0, gatedRun...)
 	r.assay(0, append(gatedRun, "--resume")...).says("cannot see whether your application has changed since")
