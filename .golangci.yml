@@ -13,7 +13,7 @@ linters:
           deny:
             - {pkg: github.com/assay/assay, desc: this package imports nothing of ours}
         below-metrics:
-          files: ["**/internal/model/**", "**/internal/store/**", "**/internal/encoder/**", "**/internal/sandbox/**", "**/internal/template/**", "**/internal/document/**", "!$test"]
+          files: ["**/internal/llm/**", "**/internal/store/**", "**/internal/encoder/**", "**/internal/sandbox/**", "**/internal/template/**", "**/internal/yamltree/**", "!$test"]
           deny:
             - {pkg: github.com/assay/assay/internal/metric, desc: imports point down}
             - {pkg: github.com/assay/assay/internal/target, desc: imports point down}
@@ -46,19 +46,19 @@ linters:
         online:
           files: ["**/internal/**", "!**/internal/{cli,web,online}/**", "!$test"]
           deny:
-            - {pkg: github.com/assay/assay/internal/online, desc: imports point down}
+            - {pkg: github.com/assay/assay/internal/production, desc: imports point down}
         top:
           files: ["**/internal/**", "!**/internal/{cli,web}/**", "!$test"]
           deny:
             - {pkg: github.com/assay/assay/internal/web, desc: imports point down}
             - {pkg: github.com/assay/assay/internal/cli, desc: imports point down}
         providers:
-          files: ["**/internal/**", "!**/internal/model/provider/**"]
+          files: ["**/internal/**", "!**/internal/llm/provider/**"]
           deny:
             - {pkg: github.com/aws/aws-sdk-go-v2/config, desc: credential libraries stay in provider/host}
             - {pkg: github.com/Azure/azure-sdk-for-go, desc: credential libraries stay in provider/host}
             - {pkg: golang.org/x/oauth2, desc: credential libraries stay in provider/host}
-            - {pkg: github.com/assay/assay/internal/model/provider, desc: only cmd/assay links the providers}
+            - {pkg: github.com/assay/assay/internal/llm/provider, desc: only cmd/assay links the providers}
         fakes:
           files: ["!$test", "!**/internal/testkit/**"]
           deny:

@@ -16,43 +16,43 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
 // centSuite and centReply make each call cost a cent, and its worst case under a hundredth more.
 const centSuite = "metrics: [exact_match]\nparams: {max_tokens: 5000}\nmax_concurrency: 4\n"
 
-var centReply = fakellm.Reply{Text: "yes", Tokens: model.Tokens{Input: 2, Output: 4999}}
+var centReply = fakellm.Reply{Text: "yes", Tokens: llm.Tokens{Input: 2, Output: 4999}}
 
 // stallAfterCents starts a command, and returns once so many more calls have been answered and four others hang.
-func (p *project) stallAfterCents(llm *fakellm.Server, answered int, args ...string) *daemon {
-	before := llm.Count()
-	llm.Handle(fakellm.Script(append(slices.Repeat([]fakellm.Reply{centReply}, answered), fakellm.Reply{Stall: true})...))
+func (p *project) stallAfterCents(fake *fakellm.Server, answered int, args ...string) *daemon {
+	before := fake.Count()
+	fake.Handle(fakellm.Script(append(slices.Repeat([]fakellm.Reply{centReply}, answered), fakellm.Reply{Stall: true})...))
 	run := p.startDaemon(p.command(args...))
-	waitUntil(p.t, "the model stalls", func() bool { return llm.Count() == before+answered+4 })
+	waitUntil(p.t, "the model stalls", func() bool { return fake.Count() == before+answered+4 })
 	return run
 }
 
-func wantReceived(t *testing.T, llm *fakellm.Server, want int) {
+func wantReceived(t *testing.T, fake *fakellm.Server, want int) {
 	t.Helper()
-	if llm.Count() != want {
-		t.Errorf("the provider received %d calls, want %d", llm.Count(), want)
+	if fake.Count() != want {
+		t.Errorf("the provider received %d calls, want %d", fake.Count(), want)
 	}
 }
 
 func TestTheCapHoldsAcrossInterruptsAndKills(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 60, centSuite)
+	p, fake := newQuiz(t, 60, centSuite)
 	run := []string{"run", "--config", "suite.yaml", "--output", "run.json"}
 	resume := slices.Concat(run, []string{"--resume", "--max-cost", "0.355"})
-	p.stallAfterCents(llm, 5, run...).stop(os.Interrupt, 130) // with no cap
-	p.stallAfterCents(llm, 5, resume...).stop(syscall.SIGTERM, 130)
-	p.stallAfterCents(llm, 5, resume...).kill()
-	llm.Handle(fakellm.Script(centReply))
+	p.stallAfterCents(fake, 5, run...).stop(os.Interrupt, 130) // with no cap
+	p.stallAfterCents(fake, 5, resume...).stop(syscall.SIGTERM, 130)
+	p.stallAfterCents(fake, 5, resume...).kill()
+	fake.Handle(fakellm.Script(centReply))
 	for range 2 {
 		p.assay(3, resume...).says("Cost $0.2300", "Up to $0.121", "more for 12 calls that got no answer")
-		wantReceived(t, llm, 35)
+		wantReceived(t, fake, 35)
 	}
 	p.want("run.json", "usage.0.calls", "23", "usage.0.lost_calls", "12")
 	p.runQuiz(0, "--resume")
@@ -62,24 +62,24 @@ func TestTheCapHoldsAcrossInterruptsAndKills(t *testing.T) {
 
 func TestTheCapHoldsAgainstAServerThatHangsUp(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 20, centSuite)
-	llm.Handle(fakellm.Script(fakellm.Reply{Hangup: true}))
+	p, fake := newQuiz(t, 20, centSuite)
+	fake.Handle(fakellm.Script(fakellm.Reply{Hangup: true}))
 	p.runQuiz(3, "--max-cost", "0.045")
 	p.runQuiz(3, "--max-cost", "0.045", "--resume")
 	p.want("run.json", "usage.0.calls", "0", "usage.0.lost_calls", "4")
-	wantReceived(t, llm, 4)
+	wantReceived(t, fake, 4)
 }
 
 func TestTheCapCountsAFinishedRunThatIsResumed(t *testing.T) {
 	t.Parallel()
 	for _, reply := range []fakellm.Reply{centReply, {Text: "yes", NoUsage: true}} {
-		p, llm := newQuiz(t, 10, centSuite)
-		llm.Handle(fakellm.Script(reply))
+		p, fake := newQuiz(t, 10, centSuite)
+		fake.Handle(fakellm.Script(reply))
 		p.runQuiz(0)
 		p.write("suite.yaml", quizSuite+centSuite+"system_prompt: Be brief.\n")
 		for range 2 {
 			p.runQuiz(3, "--resume", "--max-cost", "0.135").says("13 calls")
-			wantReceived(t, llm, 13)
+			wantReceived(t, fake, 13)
 		}
 	}
 }
@@ -99,40 +99,40 @@ func TestAPriceThatMadeTheBillWrongIsNamed(t *testing.T) {
 
 func TestTheCapHoldsWhenARunMovesOffItsWorkers(t *testing.T) {
 	t.Parallel()
-	p, llm := newSharedQuiz(t, 60, centSuite)
+	p, fake := newSharedQuiz(t, 60, centSuite)
 	p.startWorkers(1)
 	capped := []string{"--max-cost", "0.255"}
-	p.stallAfterCents(llm, 5, distributed(capped...)...).kill()
-	p.stallAfterCents(llm, 5, append([]string{"run", "--config", "suite.yaml", "--resume"}, capped...)...).kill()
-	llm.Handle(fakellm.Script(centReply))
+	p.stallAfterCents(fake, 5, distributed(capped...)...).kill()
+	p.stallAfterCents(fake, 5, append([]string{"run", "--config", "suite.yaml", "--resume"}, capped...)...).kill()
+	fake.Handle(fakellm.Script(centReply))
 	p.assay(3, distributed(append(capped, "--resume")...)...).says("8 calls that got no answer")
-	wantReceived(t, llm, 25)
+	wantReceived(t, fake, 25)
 }
 
 func TestAComparisonHasOneCapAcrossAKill(t *testing.T) {
 	t.Parallel()
 	compare := []string{"compare", "--config", "suite.yaml", "--no-judge"}
 	capped := slices.Concat(compare, []string{"--max-cost", "0.255"})
-	p, llm := newQuiz(t, 10, centSuite+"variants: {a: {system_prompt: a}, b: {system_prompt: b}, c: {system_prompt: c}}\n")
-	p.stallAfterCents(llm, 13, capped...).kill()
-	llm.Handle(fakellm.Script(centReply))
+	p, fake := newQuiz(t, 10, centSuite+"variants: {a: {system_prompt: a}, b: {system_prompt: b}, c: {system_prompt: c}}\n")
+	p.stallAfterCents(fake, 13, capped...).kill()
+	fake.Handle(fakellm.Script(centReply))
 	for range 2 {
 		p.assay(3, append(capped, "--resume")...).says("4 calls that got no answer")
-		wantReceived(t, llm, 25)
+		wantReceived(t, fake, 25)
 	}
 	p.assay(3, capped...) // A new comparison has the whole cap.
-	wantReceived(t, llm, 50)
+	wantReceived(t, fake, 50)
 }
 
 func TestOneProcessAtATimeJudgesTheSameOutputs(t *testing.T) {
 	t.Parallel()
-	p, llm := newRivalry(t, "max_concurrency: 4\n")
+	p, fake := newRivalry(t, "max_concurrency: 4\n")
 	for _, name := range []string{"old", "new"} {
 		p.assay(0, "run", "--config", "suite.yaml", "--model", "openai/"+name, "--output", name+".json")
 	}
 	compare := []string{"compare", "--config", "suite.yaml", "old.json", "new.json", "--max-cost", "5"}
-	first := p.stallAfterCents(llm, 0, compare...)
-	llm.Handle(rivals)
+	first := p.stallAfterCents(fake, 0, compare...)
+	fake.Handle(rivals)
 	p.assay(2, compare...).says("another process")
 	first.kill()
 	p.assay(0, compare...).says("4 calls that got no answer")
@@ -141,7 +141,7 @@ func TestOneProcessAtATimeJudgesTheSameOutputs(t *testing.T) {
 
 func TestAComparisonHasOneCapWhenTargetsReportNoCost(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 4, "")
+	p, fake := newQuiz(t, 4, "")
 	p.write("suite.yaml", `dataset_path: cases.jsonl
 target: {command: [echo, "yes"]}
 cache: none
@@ -149,10 +149,10 @@ judge_model: openai/judge
 prices: {openai/judge: {input: 0, output: 100}}
 metrics: [{type: llm_judge, params: {max_tokens: 100}}]
 variants: {a: {system_prompt: a}, b: {system_prompt: b}, c: {system_prompt: c}}`)
-	llm.Handle(fakellm.Script(fakellm.Reply{Text: `{"reason": "right", "score": 5}`, Tokens: model.Tokens{Input: 1, Output: 100}}))
+	fake.Handle(fakellm.Script(fakellm.Reply{Text: `{"reason": "right", "score": 5}`, Tokens: llm.Tokens{Input: 1, Output: 100}}))
 	p.assay(3, "compare", "--config", "suite.yaml", "--max-cost", "0.10").
 		says("Cost $0.1000 plus an unknown amount (the target reported no cost", "--max-cost does not cover")
-	wantReceived(t, llm, 10)
+	wantReceived(t, fake, 10)
 	p.runQuiz(0).says("Cost $0.0400 plus an unknown amount").omits("--max-cost")
 	p.want("run.json", "estimated_cost_usd", "", "usage.0.unreported_calls", "4", "usage.1.cost_usd", "0.04")
 }
@@ -182,8 +182,8 @@ variants: {a: {system_prompt: a}, b: {system_prompt: b}}`)
 
 // holdFirstSubmission puts a gateway before the provider. It passes the first batch on, never
 // answers that submission, and closes the channel. If lists is set, it lists that batch among others.
-func (p *project) holdFirstSubmission(llm *fakellm.Server, size int, lists bool) <-chan struct{} {
-	provider, _ := url.Parse(llm.URL)
+func (p *project) holdFirstSubmission(fake *fakellm.Server, size int, lists bool) <-chan struct{} {
+	provider, _ := url.Parse(fake.URL)
 	proxy, accepted := httputil.NewSingleHostReverseProxy(provider), make(chan struct{})
 	var submissions atomic.Int64
 	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -211,40 +211,40 @@ func (p *project) holdFirstSubmission(llm *fakellm.Server, size int, lists bool)
 }
 
 func TestABatchWhoseSubmissionWasCutIsFound(t *testing.T) {
-	onBothBatchAPIs(t, 6, exactQuiz, func(t *testing.T, p *project, llm *fakellm.Server) {
-		accepted := p.holdFirstSubmission(llm, 6, true)
+	onBothBatchAPIs(t, 6, exactQuiz, func(t *testing.T, p *project, fake *fakellm.Server) {
+		accepted := p.holdFirstSubmission(fake, 6, true)
 		run := p.startDaemon(p.command("run", "--config", "suite.yaml", "--batch"))
 		<-accepted
 		run.kill()
 		p.runQuiz(0, "--resume").omits("got no answer")
 		p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "6")
-		wantBatches(t, llm, 6)
+		wantBatches(t, fake, 6)
 	})
 }
 
 func TestCtrlCStopsASubmissionThatHangs(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 6, exactQuiz)
-	accepted := p.holdFirstSubmission(llm, 6, true)
+	p, fake := newQuiz(t, 6, exactQuiz)
+	accepted := p.holdFirstSubmission(fake, 6, true)
 	run := p.startDaemon(p.command("run", "--config", "suite.yaml", "--batch"))
 	<-accepted
 	run.stop(os.Interrupt, 130)
 	p.runQuiz(0, "--dry-run").says("may have a batch open", "--resume")
 	p.assay(0, "cache", "prune", "--runs", "--older-than", "1ms", "--dry-run").says("1 stored run (1 unfinished)")
 	p.runQuiz(0, "--resume").omits("got no answer")
-	wantBatches(t, llm, 6)
+	wantBatches(t, fake, 6)
 }
 
 func TestABatchThatCannotBeFoundIsAnnouncedAndCounted(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 6, centSuite)
-	llm.Handle(fakellm.Script(centReply)) // half a cent in a batch
-	accepted := p.holdFirstSubmission(llm, 6, false)
+	p, fake := newQuiz(t, 6, centSuite)
+	fake.Handle(fakellm.Script(centReply)) // half a cent in a batch
+	accepted := p.holdFirstSubmission(fake, 6, false)
 	run := p.startDaemon(p.command("run", "--config", "suite.yaml", "--batch"))
 	<-accepted
 	run.kill()
 	p.runQuiz(3, "--resume", "--max-cost", "0.042").says("may have been submitted")
-	wantBatches(t, llm, 6, 2)
+	wantBatches(t, fake, 6, 2)
 	p.runQuiz(0, "--resume").says("may have been submitted", "more for 6 calls")
 }
 

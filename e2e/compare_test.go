@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/pairwise"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testkit/fakellm"
@@ -29,12 +29,12 @@ func rivals(c fakellm.Call) fakellm.Reply {
 			winner = side
 		}
 	}
-	return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "only one says yes", "winner": %q}`, winner), Tokens: model.Tokens{Input: 400, Output: 20}}
+	return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "only one says yes", "winner": %q}`, winner), Tokens: llm.Tokens{Input: 400, Output: 20}}
 }
 
 func newRivalry(t *testing.T, more string) (*project, *fakellm.Server) {
-	llm := fakellm.New(t, rivals)
-	p := newProject(t, llm.Env()...)
+	fake := fakellm.New(t, rivals)
+	p := newProject(t, fake.Env()...)
 	p.write("cases.jsonl", quizCases(30))
 	p.write("suite.yaml", `dataset_path: cases.jsonl
 model: openai/quiz
@@ -42,17 +42,17 @@ params: {max_tokens: 20}
 metrics: [exact_match]
 prices: {openai/old: {input: 10, output: 10}, openai/new: {input: 1, output: 1}, openai/quiz: {input: 1, output: 1}}
 `+more)
-	return p, llm
+	return p, fake
 }
 
 var migration = []string{"compare", "--config", "suite.yaml", "--model", "openai/old", "--model", "openai/new", "--output", "compared.json"}
 
 func TestCompareAnswersWhetherWeCanMigrate(t *testing.T) {
 	t.Parallel()
-	p, llm := newRivalry(t, "")
+	p, fake := newRivalry(t, "")
 	p.assay(0, append(migration, "--dry-run")...).says("0 to 60", "no call made")
-	if llm.Count() != 0 {
-		t.Errorf("a dry run made %d calls", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("a dry run made %d calls", fake.Count())
 	}
 	p.assay(0, migration...).says("openai/new beats openai/old", "80.0%", "exact_match", "p95_latency_ms", "cost of 1,000", "Where openai/new loses: 2", "only one says yes", "104 calls")
 	p.want("compared.json", "pairs.0.a", "openai/old", "pairs.0.wins", "2", "pairs.0.losses", "20", "pairs.0.ties", "8", "pairs.0.identical", "8", "candidates.#.rank", "[2,1]")
@@ -64,16 +64,16 @@ func TestCompareAnswersWhetherWeCanMigrate(t *testing.T) {
 	if _, err := st.Document(t.Context(), pairwise.DocumentKind, p.json("compared.json").Get("comparison_id").Str); err != nil {
 		t.Error(err)
 	}
-	judged := llm.Count("claude-opus-4-6")
+	judged := fake.Count("claude-opus-4-6")
 	p.assay(0, append(migration, "--no-judge", "--store", "other.db")...).says("with no judge", "exact_match")
-	if llm.Count("claude-opus-4-6") != judged {
+	if fake.Count("claude-opus-4-6") != judged {
 		t.Error("--no-judge called the judge")
 	}
 }
 
 func TestCompareRanksTheSuitesVariantsInBatches(t *testing.T) {
 	t.Parallel()
-	p, llm := newRivalry(t, "variants: {old: {system_prompt: old}, poor: {system_prompt: poor}, new: {system_prompt: new}}\n")
+	p, fake := newRivalry(t, "variants: {old: {system_prompt: old}, poor: {system_prompt: poor}, new: {system_prompt: new}}\n")
 	p.assay(0, "compare", "--config", "suite.yaml", "--output", "live.json").says("new beats each of the others", "at equal length")
 	p.want("live.json", "candidates.#.name", `["old","poor","new"]`, "candidates.#.rank", "[2,3,1]", "pairs.#", "3")
 	p.assay(0, "compare", "--config", "suite.yaml", "--variant", "poor", "--limit", "8", "--output", "one.json")
@@ -82,29 +82,29 @@ func TestCompareRanksTheSuitesVariantsInBatches(t *testing.T) {
 	p.assay(0, "run", "--config", "suite.yaml", "--variant", "old", "--output", "a.json")
 	p.assay(0, "run", "--config", "suite.yaml", "--variant", "poor", "--output", "b.json")
 	p.assay(0, "compare", "--config", "suite.yaml", "a.json", "b.json", "--batch", "--store", "other.db", "--output", "batched.json")
-	if live, batched := p.json("live.json").Get("pairs.0").Raw, p.json("batched.json").Get("pairs.0").Raw; live != batched || fmt.Sprint(llm.Batches()) != "[50]" {
-		t.Errorf("batches of %v gave\n%s\nand live calls\n%s", llm.Batches(), batched, live)
+	if live, batched := p.json("live.json").Get("pairs.0").Raw, p.json("batched.json").Get("pairs.0").Raw; live != batched || fmt.Sprint(fake.Batches()) != "[50]" {
+		t.Errorf("batches of %v gave\n%s\nand live calls\n%s", fake.Batches(), batched, live)
 	}
 }
 
 func TestCompareKeepsToOneCapAndResumes(t *testing.T) {
 	t.Parallel()
-	p, llm := newRivalry(t, "cache: none\npairwise: {params: {max_tokens: 50}}\n")
+	p, fake := newRivalry(t, "cache: none\npairwise: {params: {max_tokens: 50}}\n")
 	p.assay(3, append(migration, "--max-cost", "0.05")...).says("--resume and raise --max-cost")
-	if judged := llm.Count("claude-opus-4-6"); judged == 0 || float64(judged)*0.0025 > 0.05 || p.exists("compared.json") {
+	if judged := fake.Count("claude-opus-4-6"); judged == 0 || float64(judged)*0.0025 > 0.05 || p.exists("compared.json") {
 		t.Errorf("%d judge calls at $0.0025 under a cap of $0.05", judged)
 	}
 	p.assay(0, append(migration, "--resume", "--max-cost", "1")...)
 	p.want("compared.json", "pairs.0.losses", "20")
-	if llm.Count() != 104 {
-		t.Errorf("%d calls in all, want the 104 of one sitting", llm.Count())
+	if fake.Count() != 104 {
+		t.Errorf("%d calls in all, want the 104 of one sitting", fake.Count())
 	}
 }
 
 func TestCompareWithAFailingJudgeIsIncomplete(t *testing.T) {
 	t.Parallel()
-	p, llm := newRivalry(t, "")
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	p, fake := newRivalry(t, "")
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if strings.Contains(c.Prompt(), "says new") {
 			return fakellm.Reply{Text: "I cannot \x1b[2J assess this"}
 		}
@@ -112,23 +112,23 @@ func TestCompareWithAFailingJudgeIsIncomplete(t *testing.T) {
 	})
 	p.assay(3, migration...).says("INCOMPLETE", "could not be read: 4").omits("beats", "\x1b")
 	p.want("compared.json", "status", "incomplete", "pairs.0.errored", "2")
-	llm.Handle(rivals)
-	before := llm.Count()
+	fake.Handle(rivals)
+	before := fake.Count()
 	p.assay(0, append(migration, "--resume")...)
-	if again := llm.Count() - before; again != 4 {
+	if again := fake.Count() - before; again != 4 {
 		t.Errorf("resuming made %d calls, want the 4 that errored", again)
 	}
 }
 
 func TestCompareRefusesBeforeAnyCall(t *testing.T) {
 	t.Parallel()
-	p, llm := newRivalry(t, "")
+	p, fake := newRivalry(t, "")
 	p.assay(2, "compare", "--config", "suite.yaml").says("nothing to compare")
 	p.assay(2, "compare", "--config", "suite.yaml", "missing.json", "--variant", "tpyo").says("missing.json", "tpyo")
 	p.assay(2, append(migration, "--model", "openai/unpriced", "--max-cost", "1")...).says("openai/unpriced")
 	p.write("suite.yaml", p.read("suite.yaml")+"pairwise: {rubric: 'About {{ ctiy }}'}\n")
 	p.assay(2, migration...).says("ctiy")
-	if llm.Count() != 0 {
-		t.Errorf("%d calls", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("%d calls", fake.Count())
 	}
 }

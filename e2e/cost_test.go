@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -19,7 +19,7 @@ func init() {
 	if err != nil {
 		panic(err)
 	}
-	model.Now = func() time.Time { return today }
+	llm.Now = func() time.Time { return today }
 }
 
 // wantRow requires a table's row to start with these words, however they are spaced.
@@ -35,20 +35,20 @@ func TestTheCostCapStopsARunThatCanBeResumed(t *testing.T) {
 	for name, flags := range map[string][]string{"live": {"--max-cost", "0.021"}, "batched": {"--max-cost", "0.0105", "--batch"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p, llm := newQuiz(t, 30, exactQuiz+"params: {max_tokens: 1000}\n")
+			p, fake := newQuiz(t, 30, exactQuiz+"params: {max_tokens: 1000}\n")
 			// Each reply costs $0.00201 live, so ten fit under either cap.
-			llm.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Tokens: model.Tokens{Input: 10, Output: 1000}}))
+			fake.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Tokens: llm.Tokens{Input: 10, Output: 1000}}))
 			p.runQuiz(3, flags...).says("the cost cap was reached", "--resume")
 			p.want("run.json", "status", "incomplete", "usage.0.calls", "10")
 			p.runQuiz(3, append(flags, "--resume")...)
-			if llm.Count() != 10 {
-				t.Errorf("%d calls under the cap, want 10", llm.Count())
+			if fake.Count() != 10 {
+				t.Errorf("%d calls under the cap, want 10", fake.Count())
 			}
 			wantRow(t, p.runQuiz(0, "--resume", "--dry-run"), "target openai/quiz 20 10 ")
 			p.runQuiz(0, "--resume", "--max-cost", "1")
 			p.want("run.json", "status", "complete", "usage.0.calls", "30")
-			if llm.Count() != 30 {
-				t.Errorf("%d calls in all, want 30", llm.Count())
+			if fake.Count() != 30 {
+				t.Errorf("%d calls in all, want 30", fake.Count())
 			}
 		})
 	}
@@ -56,12 +56,12 @@ func TestTheCostCapStopsARunThatCanBeResumed(t *testing.T) {
 
 func TestAFreshProjectShowsItsCostAndTakesACap(t *testing.T) {
 	t.Parallel()
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		reply := contentJudge(fakellm.Say("Gladly."))(c)
-		reply.Tokens = model.Tokens{Input: 100, Output: 30} // $0.0005 from either of the two models
+		reply.Tokens = llm.Tokens{Input: 100, Output: 30} // $0.0005 from either of the two models
 		return reply
 	})
-	p := newProject(t, append(llm.Env(), "ASSAY_TEST_DATE=2026-12-29")...)
+	p := newProject(t, append(fake.Env(), "ASSAY_TEST_DATE=2026-12-29")...)
 	p.assay(0, "init", "--task", "chat")
 	run := func(code int, flags ...string) output {
 		t.Helper()
@@ -69,12 +69,12 @@ func TestAFreshProjectShowsItsCostAndTakesACap(t *testing.T) {
 	}
 	run(0, "--dry-run").says("Estimated cost of model calls: $").omits("missing price", "retire")
 	run(3, "--max-cost", "0.0001").says("the cost cap was reached")
-	if llm.Count() != 0 {
-		t.Errorf("%d calls under a cap that none fits", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("%d calls under a cap that none fits", fake.Count())
 	}
 	run(0, "--max-cost", "1").says("$0.0").omits("unknown", "retire")
 	file := p.json("run.json")
-	if got, want := file.Get("estimated_cost_usd").Float(), 0.0005*float64(llm.Count()); want == 0 || math.Abs(got-want) > 1e-12 {
+	if got, want := file.Get("estimated_cost_usd").Float(), 0.0005*float64(fake.Count()); want == 0 || math.Abs(got-want) > 1e-12 {
 		t.Errorf("the run cost $%v, want $%v", got, want)
 	}
 	p.want("run.json", "usage.#.role|@ugly", `["target","judge"]`, "per_case_results.0.cost_usd", "0.0005")
@@ -87,8 +87,8 @@ func TestRetiringModelsAreWarnedOf(t *testing.T) {
 		byDefault = `the default judge, claude-opus-4-6, may be retired as early as 2027-02-05; add the line "judge_model: claude-opus-5-5"`
 		tied      = "Baselines and calibrations are tied to the judge"
 	)
-	p, llm := newQuiz(t, 2, "metrics: [llm_judge]\n")
-	llm.Handle(contentJudge(fakellm.Say("yes")))
+	p, fake := newQuiz(t, 2, "metrics: [llm_judge]\n")
+	fake.Handle(contentJudge(fakellm.Say("yes")))
 	p.runQuiz(0, "--model", "gpt-4o").omits("retire")
 
 	p.env = append(p.env, "ASSAY_TEST_DATE=2026-12-29")
@@ -119,7 +119,7 @@ func TestRetiringModelsAreWarnedOf(t *testing.T) {
 	p.runQuiz(0, "--max-cost", "1").omits("retire")
 
 	// A provider's answer for a retired model says only that there is none of that name.
-	llm.Handle(fakellm.Script(fakellm.Reply{Status: 404, Code: "model_not_found", Text: "no such model"}))
+	fake.Handle(fakellm.Script(fakellm.Reply{Status: 404, Code: "model_not_found", Text: "no such model"}))
 	p.runQuiz(2, "--model", "gpt-5").says("gpt-5 reached its retirement date")
 	p.want("run.json", "warnings.0", "gpt-5 reached its retirement date on 2026-12-11; move to a newer model")
 	p.assay(2, "compare", "--config", "suite.yaml", "--model", "gpt-5", "--model", "openai/quiz").says("gpt-5 reached its retirement date")
@@ -127,38 +127,38 @@ func TestRetiringModelsAreWarnedOf(t *testing.T) {
 
 func TestACapNeedsAPrice(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, exactQuiz)
+	p, fake := newQuiz(t, 3, exactQuiz)
 	p.runQuiz(2, "--max-cost", "5", "--model", "openai/quiz-mini").says("needs the price of openai/quiz-mini")
-	if llm.Count() != 0 {
-		t.Errorf("%d calls", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("%d calls", fake.Count())
 	}
 }
 
 func TestADryRunNeedsNoKeyAndMakesNoCall(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 12, "metrics: [llm_judge]\n")
+	p, fake := newQuiz(t, 12, "metrics: [llm_judge]\n")
 	p.env = append(p.env, "OPENAI_API_KEY=", "ANTHROPIC_API_KEY=")
 	wantRow(t, p.runQuiz(0, "--dry-run").says(" to $", "taken to be new"), "judge claude-opus-4-6 12 0 ")
-	if llm.Count() != 0 || p.exists("run.json") {
-		t.Errorf("%d calls; a run file: %v", llm.Count(), p.exists("run.json"))
+	if fake.Count() != 0 || p.exists("run.json") {
+		t.Errorf("%d calls; a run file: %v", fake.Count(), p.exists("run.json"))
 	}
 }
 
 func TestADryRunFollowsACachedOutputToItsVerdict(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 5, "cache: all\nmetrics: [llm_judge]\n")
-	llm.Handle(agreeableJudge)
+	p, fake := newQuiz(t, 5, "cache: all\nmetrics: [llm_judge]\n")
+	fake.Handle(agreeableJudge)
 	p.runQuiz(0, "--limit", "3")
 	wantRow(t, p.runQuiz(0, "--dry-run"), "judge claude-opus-4-6 2 3 ")
 }
 
 func TestTheGateCatchesCasesThatThePrefilterLeftUnjudged(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 100, `metrics: [exact_match, {type: llm_judge, scale: [0, 1], prefilter: {metric: exact_match, below: 1}}]
+	p, fake := newQuiz(t, 100, `metrics: [exact_match, {type: llm_judge, scale: [0, 1], prefilter: {metric: exact_match, below: 1}}]
 gate: {rules: [{metric: judge_score, max_drop: 0.02}]}
 `)
 	breaks := func(n int) {
-		llm.Handle(func(c fakellm.Call) fakellm.Reply {
+		fake.Handle(func(c fakellm.Call) fakellm.Reply {
 			if c.Model == "quiz" {
 				return wrongBelow(n)(c)
 			}
@@ -177,27 +177,27 @@ gate: {rules: [{metric: judge_score, max_drop: 0.02}]}
 func TestTheCacheFromRunToRun(t *testing.T) {
 	t.Parallel()
 	const judged = "judge_model: gpt-5\nmetrics: [{type: llm_judge, rubric: Be fair.}]\n"
-	p, llm := newQuiz(t, 4, judged)
-	llm.Handle(agreeableJudge)
+	p, fake := newQuiz(t, 4, judged)
+	fake.Handle(agreeableJudge)
 	p.assay(0, "cache", "stats").says("no store")
 	if p.exists(".assay") {
 		t.Error("looking at the cache made a store")
 	}
-	judges := func(llm *fakellm.Server, want int) {
+	judges := func(fake *fakellm.Server, want int) {
 		t.Helper()
-		before := llm.Count("gpt-5")
+		before := fake.Count("gpt-5")
 		p.runQuiz(0)
-		if got := llm.Count("gpt-5") - before; got != want {
+		if got := fake.Count("gpt-5") - before; got != want {
 			t.Errorf("%d calls to the judge, want %d", got, want)
 		}
 	}
-	judges(llm, 4)
-	judges(llm, 0)
+	judges(fake, 4)
+	judges(fake, 0)
 	p.want("run.json", `savings.#(by=="cache").calls`, "4", "usage.#", "1")
 	p.write("suite.yaml", quizSuite+strings.Replace(judged, "fair", "harsh", 1))
-	judges(llm, 4)
+	judges(fake, 4)
 	p.write("suite.yaml", quizSuite+strings.Replace(judged, "}]", ", params: {temperature: 1}}]", 1))
-	judges(llm, 4)
+	judges(fake, 4)
 	other := fakellm.New(t, agreeableJudge)
 	p.env = append(p.env, other.Env()...)
 	judges(other, 4)

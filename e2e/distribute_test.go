@@ -12,18 +12,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit/fakellm"
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
 // newSharedQuiz is newQuiz on a PostgreSQL store of its own.
 func newSharedQuiz(t testing.TB, n int, more string) (*project, *fakellm.Server) {
-	llm := fakellm.New(t, wrongBelow(0))
-	p := newProject(t, append(llm.Env(), "ASSAY_STORE="+pgtest.URL(t))...)
+	fake := fakellm.New(t, wrongBelow(0))
+	p := newProject(t, append(fake.Env(), "ASSAY_STORE="+pgtest.URL(t))...)
 	p.write("suite.yaml", quizSuite+more)
 	p.write("cases.jsonl", quizCases(n))
-	return p, llm
+	return p, fake
 }
 
 // startWorkers starts workers in an empty folder, and returns once they wait for work.
@@ -68,14 +68,14 @@ func judgedQuiz(n int) fakellm.Handler {
 
 func TestWorkersGiveTheScoresAndTheBillOfALocalRun(t *testing.T) {
 	t.Parallel()
-	p, llm := newSharedQuiz(t, 0, `cache: none
+	p, fake := newSharedQuiz(t, 0, `cache: none
 system_prompt: {file: prompt.md}
 metrics: [exact_match, checks, {type: helpfulness, prefilter: {metric: exact_match, below: 0.5, audit: 0.3}}]
 gate: {rules: [{metric: exact_match, max_drop: 0.02}]}`)
 	p.write("prompt.md", "Be brief.")
 	p.write("cases.jsonl", strings.ReplaceAll(quizCases(40)+`{"id": "odd", "input": "q50 \u0000 <환불>", "expected": 9007199254740993}`,
 		"}", `, "checks": [{"type": "contains", "value": "y"}]}`))
-	llm.Handle(judgedQuiz(10))
+	fake.Handle(judgedQuiz(10))
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "local.json")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "local-run.json", "--repeats", "2")
 	p.startWorkers(2)
@@ -83,15 +83,15 @@ gate: {rules: [{metric: exact_match, max_drop: 0.02}]}`)
 	p.assay(0, distributed("--repeats", "2")...).says("has joined")
 	p.sameRuns("run.json", "local-run.json")
 
-	before := llm.Count("quiz")
+	before := fake.Count("quiz")
 	p.assay(0, distributed("--outputs", "local-run.json")...)
-	if p.want("run.json", "metrics.helpfulness", p.json("local-run.json").Get("metrics.helpfulness").String()); llm.Count("quiz") != before {
+	if p.want("run.json", "metrics.helpfulness", p.json("local-run.json").Get("metrics.helpfulness").String()); fake.Count("quiz") != before {
 		t.Error("--outputs called the target")
 	}
 
-	llm.Handle(judgedQuiz(13))
+	fake.Handle(judgedQuiz(13))
 	p.assay(1, distributed("--baseline", "local.json", "--report", "report.json")...)
-	p.want("run.json", `usage.#(role=="target").calls`, fmt.Sprint(llm.Count("quiz")-before))
+	p.want("run.json", `usage.#(role=="target").calls`, fmt.Sprint(fake.Count("quiz")-before))
 	if p.json("report.json").Get("extra_calls").Int() == 0 {
 		t.Error("the gate asked nothing again")
 	}
@@ -100,32 +100,32 @@ gate: {rules: [{metric: exact_match, max_drop: 0.02}]}`)
 func TestADistributedRunStopsAndResumes(t *testing.T) {
 	t.Parallel()
 	const cases, answered, atOnce = 60, 20, 5
-	p, llm := newSharedQuiz(t, cases, "metrics: [exact_match]\nmax_concurrency: 5")
+	p, fake := newSharedQuiz(t, cases, "metrics: [exact_match]\nmax_concurrency: 5")
 	p.startWorkers(1)
 	// stall answers so many more calls, and returns once the worker's hands are full of others.
 	stall := func(args ...string) *daemon {
-		before := llm.Count()
-		llm.Handle(fakellm.Script(append(slices.Repeat([]fakellm.Reply{{Text: "yes"}}, answered), fakellm.Reply{Stall: true})...))
+		before := fake.Count()
+		fake.Handle(fakellm.Script(append(slices.Repeat([]fakellm.Reply{{Text: "yes"}}, answered), fakellm.Reply{Stall: true})...))
 		run := p.startDaemon(p.command(distributed(args...)...))
-		waitUntil(t, "the model stalls", func() bool { return llm.Count() == before+answered+atOnce })
+		waitUntil(t, "the model stalls", func() bool { return fake.Count() == before+answered+atOnce })
 		return run
 	}
 	stall().stop(os.Interrupt, 130)
 	p.want("run.json", "status", "interrupted", "usage.0.calls", fmt.Sprint(answered))
 	stall("--resume").kill()
 
-	llm.Handle(wrongBelow(0))
+	fake.Handle(wrongBelow(0))
 	p.assay(0, distributed("--resume")...)
 	p.want("run.json", "status", "complete", "per_case_results.#", fmt.Sprint(cases), "metrics.exact_match", "1", "usage.0.calls", fmt.Sprint(cases))
-	if llm.Count() != cases+2*atOnce {
-		t.Errorf("%d calls, want one a case and the %d that were cut off", llm.Count(), 2*atOnce)
+	if fake.Count() != cases+2*atOnce {
+		t.Errorf("%d calls, want one a case and the %d that were cut off", fake.Count(), 2*atOnce)
 	}
 }
 
 func TestWorkersShareOneCostCap(t *testing.T) {
 	t.Parallel()
-	p, llm := newSharedQuiz(t, 60, "metrics: [exact_match]\nparams: {max_tokens: 5000}")
-	llm.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Tokens: model.Tokens{Output: 5000}, Delay: 50 * time.Millisecond})) // a cent
+	p, fake := newSharedQuiz(t, 60, "metrics: [exact_match]\nparams: {max_tokens: 5000}")
+	fake.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Tokens: llm.Tokens{Output: 5000}, Delay: 50 * time.Millisecond})) // a cent
 	p.startWorkers(2)
 	p.assay(3, "run", "--config", "suite.yaml", "--output", "run.json", "--max-cost", "0.055")
 	p.assay(3, distributed("--max-cost", "0.205", "--resume")...).says("cost cap", "raise --max-cost")
@@ -133,19 +133,19 @@ func TestWorkersShareOneCostCap(t *testing.T) {
 	p.assay(3, distributed("--max-cost", "0.305", "--resume")...)
 	p.want("run.json", "usage.0.calls", "30")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--resume")
-	if p.want("run.json", "status", "complete", "usage.0.calls", "60"); llm.Count() != 60 {
-		t.Errorf("%d calls for 60 cases", llm.Count())
+	if p.want("run.json", "status", "complete", "usage.0.calls", "60"); fake.Count() != 60 {
+		t.Errorf("%d calls for 60 cases", fake.Count())
 	}
 }
 
 func TestEqualRequestsOnTwoWorkersAreBothBilled(t *testing.T) {
 	t.Parallel()
-	p, llm := newSharedQuiz(t, 0, "")
+	p, fake := newSharedQuiz(t, 0, "")
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [helpfulness]\nmax_concurrency: 1")
 	p.write("cases.jsonl", `{"id": "a", "input": "q", "output": "x"}`+"\n"+`{"id": "b", "input": "q", "output": "x"}`)
 	var both sync.WaitGroup
 	both.Add(2)
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		both.Done()
 		both.Wait()
 		return liveJudge(c)
@@ -177,7 +177,7 @@ func TestAWorkerRunsCodeOnlyWithItsFlag(t *testing.T) {
 
 func TestADistributedRunSaysWhyItCannotGoOn(t *testing.T) {
 	t.Parallel()
-	p, llm := newSharedQuiz(t, 200, "metrics: [exact_match]")
+	p, fake := newSharedQuiz(t, 200, "metrics: [exact_match]")
 	p.assay(2, distributed("--store", "local.db")...).says("postgres://")
 	p.assay(2, distributed("--batch")...)
 	p.assay(3, distributed("--worker-wait", "1s")...).says("no worker", "assay worker")
@@ -190,14 +190,14 @@ func TestADistributedRunSaysWhyItCannotGoOn(t *testing.T) {
 
 	p.env = keyed
 	worker := p.startWorkers(1)[0]
-	llm.Handle(fakellm.Script(fakellm.Reply{Status: 429, Code: "insufficient_quota", Text: "the quota is spent"}))
-	if p.assay(3, distributed()...).says("on worker ", "quota"); llm.Count() > 20 {
-		t.Errorf("%d calls met a spent quota", llm.Count())
+	fake.Handle(fakellm.Script(fakellm.Reply{Status: 429, Code: "insufficient_quota", Text: "the quota is spent"}))
+	if p.assay(3, distributed()...).says("on worker ", "quota"); fake.Count() > 20 {
+		t.Errorf("%d calls met a spent quota", fake.Count())
 	}
 	worker.stop(syscall.SIGTERM, 0)
 
 	p.startWorkers(1, "--job-timeout", "2s")
-	llm.Handle(fakellm.Script(fakellm.Reply{Stall: true}))
+	fake.Handle(fakellm.Script(fakellm.Reply{Stall: true}))
 	p.assay(3, distributed("--limit", "1")...).says("--job-timeout")
 }
 
@@ -206,20 +206,20 @@ func TestADistributedRunOutlastsAWorkerAndTheDatabase(t *testing.T) {
 	t.Parallel()
 	const cases, atOnce = 100, 10
 	database := pgtest.Start(t, unusedPort(t))
-	p, llm := newQuiz(t, cases, "metrics: [exact_match]")
+	p, fake := newQuiz(t, cases, "metrics: [exact_match]")
 	p.env = append(p.env, "ASSAY_STORE="+database.URL)
-	llm.Handle(fakellm.Script(fakellm.Reply{Stall: true}))
+	fake.Handle(fakellm.Script(fakellm.Reply{Stall: true}))
 	doomed := p.startWorkers(1, "--job-timeout", "20s")[0]
 	run := p.startDaemon(p.command(distributed()...))
-	waitUntil(t, "the worker's hands are full", func() bool { return llm.Count() == atOnce })
+	waitUntil(t, "the worker's hands are full", func() bool { return fake.Count() == atOnce })
 	keyless := p.command("worker", "--job-timeout", "20s")
 	keyless.Env = append(slices.Clone(p.env), "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
 	p.startDaemon(keyless)
 	run.await("going on without a worker")
 	doomed.kill()
-	llm.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Delay: 200 * time.Millisecond}))
+	fake.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Delay: 200 * time.Millisecond}))
 	survivor := p.startWorkers(1, "--job-timeout", "20s")[0]
-	waitUntil(t, "the second worker is at work", func() bool { return llm.Count() > 3*atOnce })
+	waitUntil(t, "the second worker is at work", func() bool { return fake.Count() > 3*atOnce })
 	database.Crash()
 	run.await("wrote run.json")
 	p.want("run.json", "status", "complete", "statistics.exact_match.scored", fmt.Sprint(cases), "usage.0.calls", fmt.Sprint(cases))
@@ -235,8 +235,8 @@ func BenchmarkDistribute(b *testing.B) {
 }
 
 func benchmarkDistribute(b *testing.B, cases int) {
-	p, llm := newSharedQuiz(b, cases, "metrics: [exact_match]\nmax_concurrency: 10")
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	p, fake := newSharedQuiz(b, cases, "metrics: [exact_match]\nmax_concurrency: 10")
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		reply := wrongBelow(200)(c)
 		reply.Delay = 200 * time.Millisecond
 		return reply

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
@@ -64,14 +64,14 @@ func llmbar(t *testing.T) (*project, []llmbarPair) {
 		pair, key := outputs[r.PairID], r.Judge+"/"+r.Prompt+r.PairID
 		replies[key+"\n"+pair.One+"\nor\n"+pair.Two], replies[key+"\n"+pair.Two+"\nor\n"+pair.One] = r.Original, r.Swapped
 	}
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		reply, found := replies[c.Model+c.Prompt()]
 		if !found {
 			t.Errorf("nothing was recorded of %s for %q", c.Model, c.Prompt())
 		}
-		return fakellm.Reply{Text: reply.Reply, Finish: map[string]model.Finish{"length": model.CutOff}[reply.Finish]}
+		return fakellm.Reply{Text: reply.Reply, Finish: map[string]llm.Finish{"length": llm.CutOff}[reply.Finish]}
 	})
-	p := newProject(t, llm.Env()...)
+	p := newProject(t, fake.Env()...)
 	for side, name := range []string{"one", "two"} {
 		p.writeRows("cases.jsonl", len(pairs), func(i int) map[string]any {
 			return map[string]any{"id": pairs[i].ID, "input": pairs[i].Input, "expected": "", "output": []string{pairs[i].One, pairs[i].Two}[side]}
@@ -159,11 +159,11 @@ func TestCalibrateTrustsGPT4AndNotExactMatchOnNaturalQuestions(t *testing.T) {
 	}
 	// The recorded verdict is a reply's first word, and a choice counts where it stands last. Four
 	// replies open with Yes and go on to "no law" or the like, so only the first clause is replayed.
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		clause, _, _ := strings.Cut(replies[c.Prompt()], ",")
 		return fakellm.Reply{Text: clause}
 	})
-	p := newProject(t, llm.Env()...)
+	p := newProject(t, fake.Env()...)
 	p.writeRows("labels.jsonl", len(rows), func(i int) map[string]any {
 		return map[string]any{"id": rows[i].ID, "input": rows[i].Input, "expected": rows[i].Expected, "output": rows[i].Output, "label": rows[i].Human}
 	})
@@ -179,7 +179,7 @@ func TestCalibrateTrustsGPT4AndNotExactMatchOnNaturalQuestions(t *testing.T) {
 	p.about("exact.json", "kappa", 0.356)
 
 	// In full, those four read as No.
-	llm.Handle(func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: replies[c.Prompt()]} })
+	fake.Handle(func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: replies[c.Prompt()]} })
 	p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--output", "whole.json", "--store", "other.db")
 	p.about("whole.json", "kappa", 0.699)
 }
@@ -196,10 +196,10 @@ func TestCalibrateDistrustsAndCorrectsChatGPTOnStories(t *testing.T) {
 		scores[s.ID], ratings[s.ID] = s.Judges["ChatGPT"].Coherence, (s.Human.Coherence[0]+s.Human.Coherence[1]+s.Human.Coherence[2])/3
 		people += ratings[s.ID] / float64(len(stories))
 	}
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "as recorded", "score": %v}`, scores[fenced(c, "output")])}
 	})
-	p := newProject(t, llm.Env()...)
+	p := newProject(t, fake.Env()...)
 	// The data has no text, so a story's id stands for it.
 	p.writeRows("stories.jsonl", len(stories), func(i int) map[string]any {
 		return map[string]any{"id": stories[i].ID, "input": "Write a story.", "output": stories[i].ID, "label": ratings[stories[i].ID]}
@@ -220,7 +220,7 @@ func TestCalibrateDistrustsAndCorrectsChatGPTOnStories(t *testing.T) {
 	if c := p.json("part.json").Get("corrected_mean"); c.Get("low").Num > people || c.Get("high").Num < people {
 		t.Errorf("people's mean is %.3f, outside %s", people, c.Raw)
 	}
-	if llm.Count() != len(stories) {
-		t.Errorf("%d calls, want one a story", llm.Count())
+	if fake.Count() != len(stories) {
+		t.Errorf("%d calls, want one a story", fake.Count())
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -34,12 +34,12 @@ func (p *project) wantWarning(name, phrase string) {
 func TestAThrottledRunSaysSo(t *testing.T) {
 	t.Parallel()
 	const warning = "openai/quiz was throttled: the provider refused 3 of "
-	p, llm := newQuiz(t, 10, exactQuiz)
-	llm.Handle(refusingFirst(anyCall, wrongBelow(0)))
+	p, fake := newQuiz(t, 10, exactQuiz)
+	fake.Handle(refusingFirst(anyCall, wrongBelow(0)))
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "base.json").says(warning)
 	p.wantWarning("base.json", warning)
 
-	llm.Handle(refusingFirst(anyCall, wrongBelow(0)))
+	fake.Handle(refusingFirst(anyCall, wrongBelow(0)))
 	p.runQuiz(0, "--baseline", "base.json").says(warning)
 	p.wantWarning("run.json", warning)
 	p.runQuiz(0).omits("throttled")
@@ -47,9 +47,9 @@ func TestAThrottledRunSaysSo(t *testing.T) {
 
 func TestAThrottledComparisonSaysSo(t *testing.T) {
 	t.Parallel()
-	p, llm := newRivalry(t, "")
+	p, fake := newRivalry(t, "")
 	isOld, isJudge := func(c fakellm.Call) bool { return c.Model == "old" }, func(c fakellm.Call) bool { return c.Schema != "" }
-	llm.Handle(refusingFirst(isOld, refusingFirst(isJudge, rivals)))
+	fake.Handle(refusingFirst(isOld, refusingFirst(isJudge, rivals)))
 	p.assay(0, migration...).says("openai/old was throttled", "claude-opus-4-6 was throttled")
 	p.wantWarning("compared.json", "claude-opus-4-6 was throttled")
 }
@@ -57,34 +57,34 @@ func TestAThrottledComparisonSaysSo(t *testing.T) {
 func TestATruncatedPromptIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	const warning = "openai/quiz counted 2050 input tokens for a prompt of at least"
-	p, llm := newQuiz(t, 0, exactQuiz)
+	p, fake := newQuiz(t, 0, exactQuiz)
 	p.writeRows("cases.jsonl", 2, func(i int) map[string]any {
 		ticket := strings.Repeat(" A line of a long ticket.", 2000*(1-i))
 		return map[string]any{"id": i, "input": fmt.Sprint("q", i, ticket), "expected": "yes"}
 	})
 	p.runQuiz(0).omits("context window")
 
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if c.Prompt() == "q1" {
 			return fakellm.Reply{Status: http.StatusBadRequest}
 		}
-		return fakellm.Reply{Text: "yes", Tokens: model.Tokens{Input: 2050, Output: 1}}
+		return fakellm.Reply{Text: "yes", Tokens: llm.Tokens{Input: 2050, Output: 1}}
 	})
 	p.runQuiz(3).says(warning)
-	llm.Handle(wrongBelow(0))
+	fake.Handle(wrongBelow(0))
 	p.runQuiz(0, "--resume").says(warning, "OLLAMA_CONTEXT_LENGTH")
 	p.wantWarning("run.json", warning)
 }
 
 func TestABatchOverTheEnqueuedLimitIsSplit(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 8, exactQuiz)
-	llm.SetBatchFaults(fakellm.BatchFaults{Invalid: "Enqueued token limit reached for quiz. Limit: 100 enqueued tokens."})
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
-		llm.SetBatchFaults(fakellm.BatchFaults{}) // only the first batch is refused
+	p, fake := newQuiz(t, 8, exactQuiz)
+	fake.SetBatchFaults(fakellm.BatchFaults{Invalid: "Enqueued token limit reached for quiz. Limit: 100 enqueued tokens."})
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
+		fake.SetBatchFaults(fakellm.BatchFaults{}) // only the first batch is refused
 		return wrongBelow(0)(c)
 	})
 	p.runQuiz(0, "--batch")
 	p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "8")
-	wantBatches(t, llm, 8, 4, 4)
+	wantBatches(t, fake, 8, 4, 4)
 }

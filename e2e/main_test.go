@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/cli"
-	"github.com/assay/assay/internal/model/provider"
+	"github.com/assay/assay/internal/llm/provider"
 	"github.com/assay/assay/internal/testkit"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
 	"github.com/assay/assay/internal/testkit/netns"
@@ -45,7 +45,7 @@ func parrot(c fakellm.Call) fakellm.Reply {
 	case reply.Text == "SLOW":
 		reply.Delay = 50 * time.Millisecond
 	case reply.Text == "COSTLY":
-		reply.Tokens = model.Tokens{Input: 100_000, Output: 1000}
+		reply.Tokens = llm.Tokens{Input: 100_000, Output: 1000}
 	}
 	return reply
 }
@@ -75,8 +75,8 @@ func TestImportAgreesWithPromptfoo(t *testing.T) {
 	} {
 		t.Run(config, func(t *testing.T) {
 			netns.Enter(t)
-			llm := fakellm.New(t, parrot)
-			p := newProject(t, llm.Env()...)
+			fake := fakellm.New(t, parrot)
+			p := newProject(t, fake.Env()...)
 			if err := os.CopyFS(p.dir, os.DirFS(filepath.Join("testdata", "promptfoo", config))); err != nil {
 				t.Fatal(err)
 			}
@@ -84,7 +84,7 @@ func TestImportAgreesWithPromptfoo(t *testing.T) {
 				p.write("negated.yaml", strings.ReplaceAll(p.read("plain.yaml"), "{type: ", "{type: not-"))
 			}
 			p.promptfoo("eval", "--no-cache", "--no-write", "--no-table", "--output", "theirs.json")
-			theirCalls := llm.Calls()
+			theirCalls := fake.Calls()
 
 			p.assay(0, "import", "promptfoo", "promptfooconfig.yaml", "--output", "evals/configs/suite.yaml").omits("Not carried over")
 			passed := 0
@@ -97,7 +97,7 @@ func TestImportAgreesWithPromptfoo(t *testing.T) {
 			if t.Logf("%d of %d cases pass in both", passed, all); passed == 0 {
 				t.Error("no case passes, so agreement proves little")
 			}
-			if theirs, ours := requests(theirCalls), requests(llm.Calls()[len(theirCalls):]); !slices.Equal(theirs, ours) {
+			if theirs, ours := requests(theirCalls), requests(fake.Calls()[len(theirCalls):]); !slices.Equal(theirs, ours) {
 				t.Errorf("promptfoo sent\n%s\nassay sent\n%s", strings.Join(theirs, "\n"), strings.Join(ours, "\n"))
 			}
 		})

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -25,10 +25,10 @@ const exactQuiz = "metrics: [exact_match]\n"
 
 func TestPassingFailuresAreRetriedAndAreNotLatency(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 1, exactQuiz)
+	p, fake := newQuiz(t, 1, exactQuiz)
 	var asked, askedAgain atomic.Int64
 	script := fakellm.Script(fakellm.Reply{Status: 429, RetryAfter: "1"}, fakellm.Reply{Status: 500}, fakellm.Reply{Status: 529}, fakellm.Reply{Hangup: true}, fakellm.Reply{Text: "yes"})
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if now := time.Now().UnixMilli(); !asked.CompareAndSwap(0, now) {
 			askedAgain.CompareAndSwap(0, now)
 		}
@@ -58,11 +58,11 @@ func TestAFatalAnswerStopsTheRunAtOnce(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
-			p, llm := newQuiz(t, 200, exactQuiz)
-			llm.Handle(fakellm.Script(tc.reply))
+			p, fake := newQuiz(t, 200, exactQuiz)
+			fake.Handle(fakellm.Script(tc.reply))
 			out := p.runQuiz(tc.code)
-			if said := strings.Count(out.stdout+out.stderr, cause); said != 1 || llm.Count() > 30 {
-				t.Errorf("%d calls, and the cause is named %d times:\n%s%s", llm.Count(), said, out.stdout, out.stderr)
+			if said := strings.Count(out.stdout+out.stderr, cause); said != 1 || fake.Count() > 30 {
+				t.Errorf("%d calls, and the cause is named %d times:\n%s%s", fake.Count(), said, out.stdout, out.stderr)
 			}
 		})
 	}
@@ -70,10 +70,10 @@ func TestAFatalAnswerStopsTheRunAtOnce(t *testing.T) {
 
 func TestAnAbsentServerOrKeyStopsTheRun(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 200, exactQuiz)
+	p, fake := newQuiz(t, 200, exactQuiz)
 	p.env = append(p.env, "ANTHROPIC_API_KEY=")
 	p.runQuiz(2, "--model", "claude-sonnet-5-5").says("ANTHROPIC_API_KEY is not set")
-	llm.Close()
+	fake.Close()
 	p.runQuiz(3).says("cannot reach the server")
 }
 
@@ -87,8 +87,8 @@ func agreeableJudge(c fakellm.Call) fakellm.Reply {
 
 func TestAModelThatRejectsTemperature(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 5, "judge_model: claude-new\nmetrics: [llm_judge]\n")
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	p, fake := newQuiz(t, 5, "judge_model: claude-new\nmetrics: [llm_judge]\n")
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if c.Temperature().Exists() {
 			return fakellm.Reply{Status: 400, Text: "temperature is not supported"}
 		}
@@ -102,15 +102,15 @@ func TestAModelThatRejectsTemperature(t *testing.T) {
 
 func TestCutOffRepliesAreShownAndCosted(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 2, exactQuiz)
-	llm.Handle(fakellm.Script(fakellm.Reply{Finish: model.CutOff, Tokens: model.Tokens{Input: 500_000, Output: 250_000}}))
+	p, fake := newQuiz(t, 2, exactQuiz)
+	fake.Handle(fakellm.Script(fakellm.Reply{Finish: llm.CutOff, Tokens: llm.Tokens{Input: 500_000, Output: 250_000}}))
 	p.runQuiz(0).says("cut off")
 	p.want("run.json", "per_case_results.0.cut_off", "true", "estimated_cost_usd", "2")
 }
 
 func TestACostThatIsNotKnownIsNull(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 2, exactQuiz)
+	p, fake := newQuiz(t, 2, exactQuiz)
 	isNull := func() {
 		t.Helper()
 		if cost := p.json("run.json").Get("estimated_cost_usd").Raw; cost != "null" {
@@ -119,16 +119,16 @@ func TestACostThatIsNotKnownIsNull(t *testing.T) {
 	}
 	p.runQuiz(0, "--model", "openai/quiz-mini")
 	isNull()
-	llm.Handle(fakellm.Script(fakellm.Reply{Text: "yes", NoUsage: true}))
+	fake.Handle(fakellm.Script(fakellm.Reply{Text: "yes", NoUsage: true}))
 	p.runQuiz(0)
 	isNull()
 }
 
 func TestToolsOnEveryProvider(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 0, "tools: [{name: refund, parameters: {type: object, properties: {order: {type: integer, minimum: 1}}}}]\nmetrics: [tool_calls]\n")
+	p, fake := newQuiz(t, 0, "tools: [{name: refund, parameters: {type: object, properties: {order: {type: integer, minimum: 1}}}}]\nmetrics: [tool_calls]\n")
 	p.write("cases.jsonl", `{"input": "Refund order 7", "expected": [{"name": "refund", "arguments": {"order": 7}}]}`)
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		minimum := c.Body.Get("@dig:minimum|0").Raw
 		return fakellm.Reply{ToolCalls: []eval.ToolCall{{ID: "1", Name: c.Tools[0], Arguments: []byte(`{"order":` + strings.Replace(minimum, "1", "7", 1) + `}`)}}}
 	})
@@ -141,7 +141,7 @@ func TestToolsOnEveryProvider(t *testing.T) {
 func TestNoKeyReachesAFileOrTheTerminal(t *testing.T) {
 	t.Parallel()
 	const localKey, gatewayToken, password = "local-fake-key-1", "gateway-fake-token-2", "url-fake-password-3"
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		echo := c.Key() + " " + c.Header.Get("X-Gateway")
 		switch {
 		case c.Prompt() == "q0":
@@ -151,14 +151,14 @@ func TestNoKeyReachesAFileOrTheTerminal(t *testing.T) {
 		}
 		return fakellm.Reply{Text: `{"reason": "` + echo + `", "score": 4}`}
 	})
-	p := newProject(t, append(llm.Env(), "LOCAL_KEY="+localKey, "GATEWAY_TOKEN="+gatewayToken)...)
+	p := newProject(t, append(fake.Env(), "LOCAL_KEY="+localKey, "GATEWAY_TOKEN="+gatewayToken)...)
 	p.write("cases.jsonl", quizCases(3))
 	p.write("suite.yaml", quizSuite+`judge_model: local/judge
 cache: all
 metrics: [llm_judge]
 providers:
-  local: {api: openai, base_url: "`+llm.URL+`/v1", api_key_env: LOCAL_KEY, headers: {X-Gateway: "${GATEWAY_TOKEN}"}}
-  basic: {api: openai, base_url: "`+strings.Replace(llm.URL, "://", "://me:"+password+"@", 1)+`/v1"}
+  local: {api: openai, base_url: "`+fake.URL+`/v1", api_key_env: LOCAL_KEY, headers: {X-Gateway: "${GATEWAY_TOKEN}"}}
+  basic: {api: openai, base_url: "`+strings.Replace(fake.URL, "://", "://me:"+password+"@", 1)+`/v1"}
 `)
 	secrets := []string{fakellm.AnthropicKey, fakellm.OpenAIKey, fakellm.GoogleKey, localKey, gatewayToken, password, "bWU6dXJsLWZha2Ut"}
 	run := func(code int, args ...string) {
@@ -189,15 +189,15 @@ providers:
 
 func TestOneModelIsBatchedInBothOfOpenAIsProtocols(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 0, exactQuiz)
+	p, fake := newQuiz(t, 0, exactQuiz)
 	p.write("cases.jsonl", `{"input": "q0", "expected": "yes"}
 {"input": [{"role": "user", "content": [{"type": "input_file", "file_url": "https://example.com/a.pdf"}]}], "expected": "yes"}
 {"input": "q2", "expected": "yes"}
 `)
-	llm.Handle(fakellm.Say("yes"))
+	fake.Handle(fakellm.Say("yes"))
 	p.runQuiz(0, "--batch")
 	p.want("run.json", "metrics.exact_match", "1", "statistics.exact_match.scored", "3")
-	if sizes := llm.Batches(); !slices.Equal(sizes, []int{2, 1}) {
+	if sizes := fake.Batches(); !slices.Equal(sizes, []int{2, 1}) {
 		t.Errorf("the batches had %v requests", sizes)
 	}
 }
@@ -208,10 +208,10 @@ func TestAJudgeThatThinksGetsRoomForIt(t *testing.T) {
 		"{model: claude-opus-4-6": 1024, "{model: claude-sonnet-5-5": 4096, "{model: gpt-6.2-sol": 4096,
 		"{model: gpt-6.2-sol, params: {max_tokens: 500}": 500,
 	} {
-		p, llm := newQuiz(t, 1, "metrics: ["+judge+", type: llm_judge, rubric: Is it right?}]\n")
-		llm.Handle(agreeableJudge)
-		if p.runQuiz(0); llm.Calls()[1].MaxTokens != want {
-			t.Errorf("%s: the cap was %d, want %d", judge, llm.Calls()[1].MaxTokens, want)
+		p, fake := newQuiz(t, 1, "metrics: ["+judge+", type: llm_judge, rubric: Is it right?}]\n")
+		fake.Handle(agreeableJudge)
+		if p.runQuiz(0); fake.Calls()[1].MaxTokens != want {
+			t.Errorf("%s: the cap was %d, want %d", judge, fake.Calls()[1].MaxTokens, want)
 		}
 	}
 }

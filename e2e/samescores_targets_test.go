@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
@@ -113,7 +113,7 @@ func seededModels(seed uint64, cases []seededCase) fakellm.Handler {
 		}
 		return fakellm.Reply{
 			Text: c.answer.Output, ToolCalls: calls, CostUSD: c.answer.CostUSD,
-			Tokens: model.Tokens{Input: c.answer.InputTokens, Output: c.answer.OutputTokens}, NoUsage: c.answer.InputTokens == 0,
+			Tokens: llm.Tokens{Input: c.answer.InputTokens, Output: c.answer.OutputTokens}, NoUsage: c.answer.InputTokens == 0,
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit/fakellm"
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
@@ -69,7 +69,7 @@ func newSequence(t *testing.T, location string, seed uint64) *sequence {
 		if strings.Contains(c.System, "broken") {
 			answer = wrongFrom(firstBroken)
 		}
-		return fakellm.Reply{Text: c.System + " " + answer(c).Text, Tokens: model.Tokens{Input: 10, Output: 10}}
+		return fakellm.Reply{Text: c.System + " " + answer(c).Text, Tokens: llm.Tokens{Input: 10, Output: 10}}
 	})
 	for _, folder := range []string{"billing", "search"} {
 		s.write(folder+"/cases.jsonl", quizCases(sequenceCases))

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -46,17 +46,17 @@ func forecaster(c fakellm.Call) fakellm.Reply {
 
 func TestToolsWithEveryProvider(t *testing.T) {
 	t.Parallel()
-	required := map[model.API]string{
-		model.Anthropic: "tools.0.input_schema.required.0",
-		model.OpenAI:    "tools.0.function.parameters.required.0",
-		model.Responses: "tools.0.parameters.required.0",
-		model.Converse:  "toolConfig.tools.0.toolSpec.inputSchema.json.required.0",
-		model.Google:    "tools.0.functionDeclarations.0.parametersJsonSchema.required.0",
+	required := map[llm.API]string{
+		llm.Anthropic: "tools.0.input_schema.required.0",
+		llm.OpenAI:    "tools.0.function.parameters.required.0",
+		llm.Responses: "tools.0.parameters.required.0",
+		llm.Converse:  "toolConfig.tools.0.toolSpec.inputSchema.json.required.0",
+		llm.Google:    "tools.0.functionDeclarations.0.parametersJsonSchema.required.0",
 	}
 	for _, name := range []string{"claude-sonnet-5-5", "gpt-4.1", "gpt-6.2-sol", "gemini-3.8-flash", "bedrock/acme"} {
 		t.Run(name, func(t *testing.T) {
-			llm := fakellm.New(t, forecaster)
-			p := newProject(t, llm.Env()...)
+			fake := fakellm.New(t, forecaster)
+			p := newProject(t, fake.Env()...)
 			p.write("suite.yaml", toolSuite+"cache: all\nmodel: "+name)
 			p.write("cases.yaml", toolCases)
 			p.assay(0, "run", "--config", "suite.yaml", "--output", "live.json").says(`get_weather.city is "서울", expected "Busan"`, "unexpected call of get_weather")
@@ -66,7 +66,7 @@ func TestToolsWithEveryProvider(t *testing.T) {
 				p.want(run, "per_case_results.#.scores.tool_calls", "[1,0,1,1,0,1]", "per_case_results.0.tool_calls.0.arguments.city", "서울",
 					"per_case_results.2.output", "One moment.", "per_case_results.5.output", "Snow")
 			}
-			calls := llm.Calls()
+			calls := fake.Calls()
 			if len(calls) == 0 || len(calls) > 6 {
 				t.Fatalf("%d calls for six cases", len(calls))
 			}
@@ -80,7 +80,7 @@ func TestToolsWithEveryProvider(t *testing.T) {
 			}
 
 			p.write("suite.yaml", strings.Replace(p.read("suite.yaml"), "in a city", "in a town", 1))
-			if p.assay(0, "run", "--config", "suite.yaml"); llm.Count() == len(calls) {
+			if p.assay(0, "run", "--config", "suite.yaml"); fake.Count() == len(calls) {
 				t.Error("an edited tool was answered from the cache")
 			}
 		})
@@ -89,11 +89,11 @@ func TestToolsWithEveryProvider(t *testing.T) {
 
 func TestToolFaultsCostNoCall(t *testing.T) {
 	t.Parallel()
-	llm := fakellm.New(t, forecaster)
-	p := newProject(t, llm.Env()...)
+	fake := fakellm.New(t, forecaster)
+	p := newProject(t, fake.Env()...)
 	p.write("suite.yaml", toolSuite+"model: gpt-6.2-sol")
 	p.write("cases.yaml", "- {input: a, expected: [{name: get_weather, argumnets: {city: Oslo}}]}\n- {input: b}\n")
-	if p.assay(2, "run", "--config", "suite.yaml").says("cases.yaml:1", `"argumnets"`, "cases.yaml:2"); llm.Count() > 0 {
-		t.Errorf("%d calls before the refusal", llm.Count())
+	if p.assay(2, "run", "--config", "suite.yaml").says("cases.yaml:1", `"argumnets"`, "cases.yaml:2"); fake.Count() > 0 {
+		t.Errorf("%d calls before the refusal", fake.Count())
 	}
 }

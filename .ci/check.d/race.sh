@@ -6,7 +6,7 @@ cd "$(git rev-parse --show-toplevel)"
 
 packages=(
   ./internal/{cli,distribute,queue,runner,shared,store,target,worker}
-  ./internal/model/{layers,provider/host} ./internal/online
+  ./internal/llm/{pipeline,provider/host} ./internal/production
   ./internal/metric/{bertscore,judge/verdict,script} ./monitor
 )
 commands=(

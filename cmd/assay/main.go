@@ -6,7 +6,7 @@ import (
 
 	_ "github.com/assay/assay/cmd/assay/headroom" // fewer garbage collections
 	"github.com/assay/assay/internal/cli"
-	"github.com/assay/assay/internal/model/provider"
+	"github.com/assay/assay/internal/llm/provider"
 )
 
 // version is set by the release build.

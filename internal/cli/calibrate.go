@@ -14,7 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
@@ -121,7 +121,7 @@ func (a *app) calibrate(cmd *cobra.Command, c *calibration) error {
 }
 
 // consult puts a calibration's questions, or under --dry-run only prices them. It reports whether there are answers.
-func (a *app) consult(ctx context.Context, c *calibration, planned []model.Planned, pass func(model.Asker, func(done, total int)) error) (bool, error) {
+func (a *app) consult(ctx context.Context, c *calibration, planned []llm.Planned, pass func(llm.Asker, func(done, total int)) error) (bool, error) {
 	j := &c.judging
 	if c.work.dryRun {
 		estimator := runner.NewEstimator(j.env, j.suite, j.spending)
@@ -145,7 +145,7 @@ func (a *app) consult(ctx context.Context, c *calibration, planned []model.Plann
 	return true, nil
 }
 
-func modelsOf(planned []model.Planned) (models []string) {
+func modelsOf(planned []llm.Planned) (models []string) {
 	seen := map[string]bool{}
 	for _, call := range planned {
 		if name := call.Request.Model; !seen[name] {

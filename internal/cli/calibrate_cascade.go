@@ -8,10 +8,10 @@ import (
 
 	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge"
 	"github.com/assay/assay/internal/metric/judge/verdict"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/pairwise"
 	"github.com/assay/assay/internal/report"
 )
@@ -33,12 +33,12 @@ func (a *app) calibrateCascade(ctx context.Context, c *calibration) error {
 	if err != nil {
 		return err
 	}
-	var planned []model.Planned
+	var planned []llm.Planned
 	for _, sample := range samples {
 		planned = slices.Concat(planned, small.Plan(&metric.Input{Sample: sample}), strong.Plan(&metric.Input{Sample: sample}))
 	}
 	var both []calibrate.Both
-	answered, err := a.consult(ctx, c, planned, func(asker model.Asker, progress func(done, total int)) (err error) {
+	answered, err := a.consult(ctx, c, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
 		both, err = verdict.All(ctx, samples, c.judging.suite.MaxConcurrency, progress, func(ctx context.Context, sample *eval.Sample) (calibrate.Both, error) {
 			return judgeByBoth(ctx, small, strong, &metric.Input{Sample: sample, Asker: asker})
 		})
@@ -56,7 +56,7 @@ func (a *app) calibrateCascade(ctx context.Context, c *calibration) error {
 
 func judgeByBoth(ctx context.Context, small, strong *judge.Judge, in *metric.Input) (calibrate.Both, error) {
 	cheap, err := small.Score(ctx, in)
-	if err != nil && !errors.Is(err, model.ErrPending) {
+	if err != nil && !errors.Is(err, llm.ErrPending) {
 		return calibrate.Both{}, err
 	}
 	dear, later := strong.Score(ctx, in)

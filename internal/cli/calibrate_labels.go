@@ -11,9 +11,9 @@ import (
 	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/runner"
 )
 
@@ -125,7 +125,7 @@ func (a *app) scoreLabelled(ctx context.Context, c *calibration, subject calibra
 	if err != nil {
 		return nil, err
 	}
-	var planned []model.Planned
+	var planned []llm.Planned
 	for _, t := range tasks {
 		if observer, ok := subject.Built.Metric.(metric.Observer); ok {
 			observer.Observe(t.sample.Case)
@@ -140,7 +140,7 @@ func (a *app) scoreLabelled(ctx context.Context, c *calibration, subject calibra
 		}
 	}
 	scorer := runner.NewScorer(c.judging.suite.Metrics, c.judging.suite.KeepThoughts)
-	_, err = a.consult(ctx, c, planned, func(asker model.Asker, progress func(done, total int)) (err error) {
+	_, err = a.consult(ctx, c, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
 		how := runner.Scoring{Asker: asker, Unfiltered: true, SkipUnmet: true, Only: []string{subject.Name}}
 		items, err = verdict.All(ctx, tasks, c.judging.suite.MaxConcurrency, progress, func(ctx context.Context, t toScore) (calibrate.Item, error) {
 			if t.Score.Status.HasValue() {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/pairwise"
 )
 
@@ -27,7 +27,7 @@ func (a *app) calibratePairs(ctx context.Context, c *calibration, rows []*eval.C
 	var problems eval.Problems
 	problems.Add(eval.Position{}, err)
 	var matches []pairwise.Match
-	var planned []model.Planned
+	var planned []llm.Planned
 	for _, row := range labels.Rows {
 		first, second, ok := calibrate.Outputs(row.Case)
 		if !ok {
@@ -41,7 +41,7 @@ func (a *app) calibratePairs(ctx context.Context, c *calibration, rows []*eval.C
 		return problems
 	}
 	var verdicts []pairwise.Verdict
-	answered, err := a.consult(ctx, c, planned, func(asker model.Asker, progress func(done, total int)) (err error) {
+	answered, err := a.consult(ctx, c, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
 		verdicts, err = judge.JudgeAll(ctx, asker, matches, progress)
 		return err
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/pairwise"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
@@ -126,7 +126,7 @@ func (a *app) play(ctx context.Context, c *contest) (comparison *pairwise.Compar
 	if c.work.options.NoJudge {
 		return tournament.Unjudged(), nil
 	}
-	err = a.judge(ctx, &c.judging, func(asker model.Asker, progress func(done, total int)) (err error) {
+	err = a.judge(ctx, &c.judging, func(asker llm.Asker, progress func(done, total int)) (err error) {
 		comparison, err = tournament.Play(ctx, asker, progress)
 		return err
 	})

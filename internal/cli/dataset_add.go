@@ -14,7 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/online"
+	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -73,8 +73,8 @@ func (f addFlags) queries() ([]url.Values, error) {
 	if f.random != 0 {
 		order, n = "random", f.random
 	}
-	if n < 1 || n > online.MaxPage {
-		return nil, flagProblem(fmt.Sprintf("%d samples cannot be added", n), fmt.Sprintf("give a whole number from 1 to %d", online.MaxPage))
+	if n < 1 || n > production.MaxPage {
+		return nil, flagProblem(fmt.Sprintf("%d samples cannot be added", n), fmt.Sprintf("give a whole number from 1 to %d", production.MaxPage))
 	}
 	return []url.Values{{"suite": {f.suite}, "order": {order}, "limit": {strconv.Itoa(n)}, "metric": {f.metric}, "since": {f.since}}}, nil
 }
@@ -85,14 +85,14 @@ func (a *app) addSamples(ctx context.Context, path string, f addFlags) error {
 		return err
 	}
 	// The dataset's faults come first, before anyone has typed an answer.
-	known, err := online.KnownInputs(path, f.encoding)
+	known, err := production.KnownInputs(path, f.encoding)
 	if err != nil {
 		return err
 	}
-	var fresh []online.Sample
+	var fresh []production.Sample
 	found := 0
 	for _, query := range queries {
-		page, err := online.Fetch(ctx, f.from, serverToken(), query)
+		page, err := production.Fetch(ctx, f.from, serverToken(), query)
 		if err != nil {
 			return err
 		}

@@ -14,18 +14,18 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
-	"github.com/assay/assay/internal/online"
+	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/report"
 )
 
 // answered is a production sample and its right answer, which may still be missing.
 type answered struct {
-	sample   online.Sample
+	sample   production.Sample
 	expected string
 }
 
 // answers gives every sample the same expected or, at a terminal with none, asks for each.
-func (a *app) answers(ctx context.Context, samples []online.Sample, expected string) []answered {
+func (a *app) answers(ctx context.Context, samples []production.Sample, expected string) []answered {
 	if file, ok := a.stdin.(*os.File); ok && expected == "" && term.IsTerminal(int(file.Fd())) {
 		return a.askAnswers(ctx, samples)
 	}
@@ -37,7 +37,7 @@ func (a *app) answers(ctx context.Context, samples []online.Sample, expected str
 }
 
 // askAnswers stops at Ctrl-C or the end of input, with what has been typed so far.
-func (a *app) askAnswers(ctx context.Context, samples []online.Sample) (typed []answered) {
+func (a *app) askAnswers(ctx context.Context, samples []production.Sample) (typed []answered) {
 	interrupt.Hold() // to the end of the command, which stores what was typed
 	lines := make(chan string)
 	go sendLines(ctx, a.stdin, lines)

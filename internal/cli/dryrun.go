@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 )
@@ -30,7 +30,7 @@ func (a *app) dryRun(ctx context.Context, env runner.Env, t *trial, job *runner.
 }
 
 // estimatePage lays out a dry run's calls, tokens and cost by model, and their total.
-func estimatePage(subject string, estimates []layers.Estimate, warnings ...string) *report.Page {
+func estimatePage(subject string, estimates []pipeline.Estimate, warnings ...string) *report.Page {
 	page := &report.Page{}
 	page.Title(report.Plain, "Dry run of "+subject+", no call made")
 	span := func(low, high string) string {
@@ -39,15 +39,15 @@ func estimatePage(subject string, estimates []layers.Estimate, warnings ...strin
 		}
 		return low + " to " + high
 	}
-	counts := func(r layers.Range[int]) string { return span(report.Thousands(r.Low), report.Thousands(r.High)) }
-	cost := func(r *layers.Range[float64]) string {
+	counts := func(r pipeline.Range[int]) string { return span(report.Thousands(r.Low), report.Thousands(r.High)) }
+	cost := func(r *pipeline.Range[float64]) string {
 		if r == nil {
 			return report.USD(nil)
 		}
 		return span(report.USD(&r.Low), report.USD(&r.High))
 	}
 	var rows [][]report.Cell
-	total := &layers.Range[float64]{}
+	total := &pipeline.Range[float64]{}
 	for _, e := range estimates {
 		rows = append(rows, report.Row(string(e.Role), e.Model, counts(e.Calls), report.Thousands(e.Cached), counts(e.InputTokens), counts(e.OutputTokens), cost(e.CostUSD)))
 		if total != nil && e.CostUSD != nil {
@@ -61,7 +61,7 @@ func estimatePage(subject string, estimates []layers.Estimate, warnings ...strin
 	if total == nil {
 		page.Line(report.Faint, "Give the missing price under prices in the suite.")
 	}
-	if slices.ContainsFunc(estimates, func(e layers.Estimate) bool { return e.MayBeCached }) {
+	if slices.ContainsFunc(estimates, func(e pipeline.Estimate) bool { return e.MayBeCached }) {
 		page.Line(report.Faint, "Every output is taken to be new. One that was judged before comes from the cache, at no cost.")
 	}
 	for _, warning := range warnings {

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/promptfoo"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/suite/promptfoo"
 )
 
 func init() { commands = append(commands, newImport) }

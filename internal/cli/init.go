@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/scaffold"
 	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/suite/scaffold"
 )
 
 func init() { commands = append(commands, newInit) }

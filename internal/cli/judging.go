@@ -7,8 +7,8 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -30,7 +30,7 @@ type judging struct {
 }
 
 // judge runs pass until no reply that it needs is pending in a batch, and notes the bill.
-func (a *app) judge(ctx context.Context, j *judging, pass func(asker model.Asker, progress func(done, total int)) error) error {
+func (a *app) judge(ctx context.Context, j *judging, pass func(asker llm.Asker, progress func(done, total int)) error) error {
 	lock, err := j.env.Store.Lock(ctx, j.id)
 	if errors.Is(err, store.ErrLocked) {
 		return flagProblem("another process is judging the same outputs", "wait for it to end, or stop it")
@@ -54,7 +54,7 @@ func (a *app) judge(ctx context.Context, j *judging, pass func(asker model.Asker
 	asker := calls.Redoing()
 	for round := 1; err == nil; round++ {
 		err = pass(asker, func(done, total int) { show(runner.Progress{Done: done, Total: total}) })
-		if !errors.Is(err, model.ErrPending) || calls.Pending() == 0 {
+		if !errors.Is(err, llm.ErrPending) || calls.Pending() == 0 {
 			break
 		}
 		err = calls.Settle(ctx, func(done, total int) { show(runner.Progress{Round: round, Settled: done, Awaited: total}) })
@@ -78,7 +78,7 @@ func (a *app) sayKept(err error, usage []eval.Usage, savings []eval.Saving, how 
 	if _, badInput := eval.AsProblems(err); badInput && len(usage) == 0 {
 		return
 	}
-	if errors.Is(err, layers.ErrCostCap) {
+	if errors.Is(err, pipeline.ErrCostCap) {
 		how += " and raise --max-cost"
 	}
 	a.say("%s\nwhat was paid for is kept: to go on, %s", report.Bill(usage, savings), how)

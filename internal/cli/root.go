@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -24,7 +24,7 @@ import (
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	dial           model.Dial
+	dial           llm.Dial
 	version        string
 	storeFlag      string
 	// barShown is true while the last line of stderr is a progress bar.
@@ -36,7 +36,7 @@ var commands, datasetCommands []func(*app) *cobra.Command
 
 // Main runs the command that os.Args names, and returns its exit code. An empty
 // version stands for the one in the build's own information.
-func Main(dial model.Dial, version string) int {
+func Main(dial llm.Dial, version string) int {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, info.Main.Version)
 	}

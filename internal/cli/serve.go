@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/online"
+	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/web"
@@ -20,7 +20,7 @@ func init() { commands = append(commands, newServe) }
 
 func newServe(a *app) *cobra.Command {
 	var config, listen string
-	var o online.Options
+	var o production.Options
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the web pages and, with a suite, watch production",
@@ -41,7 +41,7 @@ listens on loopback only.`,
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, config, listen string, o online.Options) error {
+func (a *app) serve(ctx context.Context, config, listen string, o production.Options) error {
 	var s *suite.Suite
 	var err error
 	if config != "" {
@@ -52,7 +52,7 @@ func (a *app) serve(ctx context.Context, config, listen string, o online.Options
 			return err
 		}
 	}
-	listener, err := online.Listen(listen, serverToken())
+	listener, err := production.Listen(listen, serverToken())
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (a *app) serve(ctx context.Context, config, listen string, o online.Options
 		return err
 	}
 	defer o.Env.Store.Close()
-	server, err := online.NewServer(ctx, o, s)
+	server, err := production.NewServer(ctx, o, s)
 	if err != nil {
 		return err
 	}
@@ -71,19 +71,19 @@ func (a *app) serve(ctx context.Context, config, listen string, o online.Options
 	beginServing()
 	a.say("listening on http://%s (store: %s)", listener.Addr(), o.Env.Store)
 	pages := web.New(web.Options{Store: o.Env.Store, Suite: s, Token: o.Token, Log: o.Log})
-	return online.Serve(ctx, listener, server.Handler(pages), server.Run)
+	return production.Serve(ctx, listener, server.Handler(pages), server.Run)
 }
 
 // serverToken drops the newline that a token read from a file brings along.
 func serverToken() string { return strings.TrimSpace(os.Getenv("ASSAY_TOKEN")) }
 
-func jobTimeoutFlag(cmd *cobra.Command, o *online.Options) {
+func jobTimeoutFlag(cmd *cobra.Command, o *production.Options) {
 	cmd.Flags().DurationVar(&o.JobTimeout, "job-timeout", queue.DefaultJobTimeout,
 		"how long one job may take; a dead worker's jobs are handed on after this")
 }
 
 // openOnline completes the options of a server or a worker. The caller closes o.Env.Store.
-func (a *app) openOnline(ctx context.Context, o *online.Options) (err error) {
+func (a *app) openOnline(ctx context.Context, o *production.Options) (err error) {
 	if o.JobTimeout < time.Second {
 		return flagProblem(fmt.Sprintf("--job-timeout is %s", o.JobTimeout), "give 1s or more")
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
@@ -155,7 +155,7 @@ func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.
 		return verdict
 	}
 	switch {
-	case errors.Is(failure, layers.ErrCostCap):
+	case errors.Is(failure, pipeline.ErrCostCap):
 		a.say("what was paid for is kept: to go on, add --resume and raise --max-cost")
 	case ctx.Err() != nil || x.Run.Status == eval.Incomplete && x.Run.Samples > 0:
 		a.say("what was paid for is kept: to go on, add --resume")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/pairwise"
 	"github.com/assay/assay/internal/runner"
 )
@@ -64,7 +64,7 @@ func (r *referee) prefer(ctx context.Context, x *runner.Execution, baseline, cur
 	}
 	var verdicts []pairwise.Verdict
 	err = x.Calls.Answer(ctx, func() (err error) {
-		if verdicts, err = r.judge.JudgeAll(ctx, x.Calls.Stack, matches, nil); errors.Is(err, model.ErrPending) {
+		if verdicts, err = r.judge.JudgeAll(ctx, x.Calls.Stack, matches, nil); errors.Is(err, llm.ErrPending) {
 			return nil
 		}
 		return err

@@ -5,14 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/online"
+	"github.com/assay/assay/internal/production"
 )
 
 func init() { commands = append(commands, newWorker) }
 
 func newWorker(a *app) *cobra.Command {
 	var listen string
-	var o online.Options
+	var o production.Options
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Take a share of the work in a PostgreSQL store",
@@ -29,12 +29,12 @@ only its address and the providers' keys.`,
 	return cmd
 }
 
-func (a *app) work(ctx context.Context, listen string, o online.Options) error {
+func (a *app) work(ctx context.Context, listen string, o production.Options) error {
 	if err := a.openOnline(ctx, &o); err != nil {
 		return err
 	}
 	defer o.Env.Store.Close()
-	worker, err := online.NewWorker(ctx, o)
+	worker, err := production.NewWorker(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -43,10 +43,10 @@ func (a *app) work(ctx context.Context, listen string, o online.Options) error {
 		a.say("waiting for work (store: %s)", o.Env.Store)
 		return worker.Run(ctx)
 	}
-	listener, err := online.Listen(listen, o.Token)
+	listener, err := production.Listen(listen, o.Token)
 	if err != nil {
 		return err
 	}
 	a.say("waiting for work (store: %s), and listening on http://%s", o.Env.Store, listener.Addr())
-	return online.Serve(ctx, listener, worker.Handler(), worker.Run)
+	return production.Serve(ctx, listener, worker.Handler(), worker.Run)
 }

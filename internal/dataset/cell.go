@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // emptyText is how a cell says "given, and empty", since an empty cell gives nothing.
@@ -61,7 +61,7 @@ func (t *table) cell(field, cell string, line int) (any, error) {
 // typed takes a number or a boolean only where writing it again gives the same text.
 func typed(cell string) any {
 	switch {
-	case document.IsNumber(cell):
+	case yamltree.IsNumber(cell):
 		return json.Number(cell)
 	case cell == "true", cell == "false":
 		return cell == "true"
@@ -81,7 +81,7 @@ func (t *table) structured(cell string) (any, error) {
 	}
 	// YAML reads Python's quotes alike, unless they hold escapes.
 	if (strings.HasPrefix(cell, "['") || strings.HasPrefix(cell, "[{'")) && !strings.Contains(cell, `\`) {
-		if node, err := document.Parse("", []byte(cell)); err == nil && node.Kind == document.List {
+		if node, err := yamltree.Parse("", []byte(cell)); err == nil && node.Kind == yamltree.List {
 			return node.Value(), nil
 		}
 	}
@@ -146,7 +146,7 @@ func (t *table) checks(cell string, line int) (any, error) {
 	if !strings.ContainsAny(cell, ":[") && !strings.HasPrefix(cell, "- ") {
 		return t.list("checks", cell, line)
 	}
-	node, err := document.Parse("", []byte(cell))
+	node, err := yamltree.Parse("", []byte(cell))
 	if problems, failed := eval.AsProblems(err); failed {
 		return nil, t.problem(line, `write a list of metrics, such as [{"type": "contains", "value": "refund"}]`, "checks: %s", problems[0].Cause)
 	}
@@ -155,7 +155,7 @@ func (t *table) checks(cell string, line int) (any, error) {
 
 // guard keeps a spreadsheet from running text as a formula, by an apostrophe before it.
 func guard(text string) string {
-	if !startsFormula(text) || document.IsNumber(text) {
+	if !startsFormula(text) || yamltree.IsNumber(text) {
 		return text
 	}
 	if isQuotation("'" + text) {

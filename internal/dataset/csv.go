@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // dialect is how a delimited file is written, as its header shows.
@@ -88,7 +88,7 @@ func (r *reader) delimited(text *bufio.Reader) error {
 			return r.unreadable(err)
 		}
 		raw, line := w.take(records.InputOffset(), "\r\n")
-		if len(raw) > document.MaxSize {
+		if len(raw) > yamltree.MaxSize {
 			return r.tooLarge(line)
 		}
 		if err := r.garbled(raw, line); err != nil {

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // grow returns a file's bytes with cases added.
@@ -131,7 +131,7 @@ func endOfList(text string) int {
 func (r *reader) growYAML(text string, cases []*eval.Case) (string, error) {
 	// The last case shows how the others are written: as a document, or behind a dash so far indented.
 	first, others := "- ", "  "
-	for root := range document.Documents(r.name, strings.NewReader(text)) {
+	for root := range yamltree.Documents(r.name, strings.NewReader(text)) {
 		nodes := casesOf(root)
 		if len(nodes) == 0 {
 			text = strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(text), "[]"), " ")
@@ -190,7 +190,7 @@ func yamlValue(value any) *yaml.Node {
 	case string:
 		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
 		// A block would lose the spaces at its edges once it is indented further.
-		if v != strings.TrimSpace(v) || strings.ContainsAny(v, "\r\u0085\u2028\u2029") || document.IsNumber(v) || v == "<<" {
+		if v != strings.TrimSpace(v) || strings.ContainsAny(v, "\r\u0085\u2028\u2029") || yamltree.IsNumber(v) || v == "<<" {
 			n.Style = yaml.DoubleQuotedStyle
 		}
 		return n

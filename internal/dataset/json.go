@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // jsonSpace is what may stand before a row. A byte-order mark lands there when files are joined.
@@ -51,7 +51,7 @@ func readLine(text *bufio.Reader) ([]byte, error) {
 		if !full && long == nil {
 			return part, err
 		}
-		if long = append(long, part...); len(long) > document.MaxSize+len("\r\n") {
+		if long = append(long, part...); len(long) > yamltree.MaxSize+len("\r\n") {
 			return nil, errTooLarge
 		}
 		if !full {
@@ -181,7 +181,7 @@ func (s jsonStream) one() error {
 		return err
 	}
 	text, line := s.window.take(s.decoder.InputOffset(), jsonSpace+",")
-	if len(text) > document.MaxSize {
+	if len(text) > yamltree.MaxSize {
 		return s.tooLarge(line)
 	}
 	if err := s.garbled(text, line); err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 var (
@@ -52,7 +52,7 @@ func readValue(decoder *jsontext.Decoder, depth int) (any, error) {
 		return token.Bool(), nil
 	case kind == 'n':
 		return nil, nil
-	case depth > document.MaxDepth:
+	case depth > yamltree.MaxDepth:
 		return nil, errTooDeep
 	case kind == '[':
 		return readList(decoder, depth)
@@ -102,7 +102,7 @@ func readMap(decoder *jsontext.Decoder, depth int) (any, error) {
 
 func (r *reader) notJSON(err error, line int) error {
 	if errors.Is(err, errTooDeep) {
-		return eval.Problems{document.TooDeep(r.at(line))}
+		return eval.Problems{yamltree.TooDeep(r.at(line))}
 	}
 	cause := err.Error()
 	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {

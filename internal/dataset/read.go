@@ -14,8 +14,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // Read streams a dataset's cases in order. The format follows from the path's
@@ -171,11 +171,11 @@ func (r *reader) problem(line int, fix, format string, args ...any) error {
 }
 
 func (r *reader) unreadable(err error) error {
-	return document.Unreadable(r.name, err, "check the path; in a suite, dataset_path starts from the suite's folder")
+	return yamltree.Unreadable(r.name, err, "check the path; in a suite, dataset_path starts from the suite's folder")
 }
 
 func (r *reader) tooLarge(line int) error {
-	return r.problem(line, "shorten the case, or look for a quote or bracket that is never closed", "this case is larger than %d MiB", document.MaxSize>>20)
+	return r.problem(line, "shorten the case, or look for a quote or bracket that is never closed", "this case is larger than %d MiB", yamltree.MaxSize>>20)
 }
 
 func (r *reader) emit(c *eval.Case, err error) error {

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/text/encoding/korean"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // readAll returns a file's cases, and its problems with the folder left out.
@@ -243,7 +243,7 @@ func TestRefusals(t *testing.T) {
 func TestACaseOverTheLimitIsRefused(t *testing.T) {
 	t.Parallel()
 	for name, format := range map[string]string{"a.jsonl": "\n{\"input\": \"%s\"}", "a.json": "[\n{\"input\": \"%s\"}]", "a.csv": "input\n\"%s\""} {
-		for _, size := range []int{document.MaxSize + 1, document.MaxSize + 1<<20} {
+		for _, size := range []int{yamltree.MaxSize + 1, yamltree.MaxSize + 1<<20} {
 			_, problems := readAll(testkit.Write(t, t.TempDir(), name, fmt.Sprintf(format, strings.Repeat("x", size))), "")
 			if !strings.Contains(problems, name+":2: this case is larger than 16 MiB") {
 				t.Errorf("%s gives %q", name, problems)

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 const bufferSize = 64 << 10
@@ -103,7 +103,7 @@ type window struct {
 }
 
 func (w *window) Read(p []byte) (int, error) {
-	if len(w.kept) > document.MaxSize+bufferSize {
+	if len(w.kept) > yamltree.MaxSize+bufferSize {
 		return 0, errTooLarge
 	}
 	n, err := w.from.Read(p[:min(len(p), bufferSize)])

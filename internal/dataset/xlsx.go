@@ -7,8 +7,8 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // maxWorkbook bounds a workbook once unzipped.
@@ -134,7 +134,7 @@ func (t *table) sheetRow(sheet *worksheet, cells []string, line int) error {
 			return t.refuse(t.problem(line, "mend its formula, or put an apostrophe before text that starts with =, + or -", "cell %s shows the error %s", name, cell))
 		}
 	}
-	if size > document.MaxSize {
+	if size > yamltree.MaxSize {
 		return t.tooLarge(line)
 	}
 	return t.add(cells, line, given)

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"io"
 
-	"github.com/assay/assay/internal/document"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // yaml reads documents that each hold a case, a list of cases or {cases: [...]}.
@@ -17,15 +17,15 @@ func (r *reader) yaml(text io.Reader) error {
 	if err := r.garbled(data, 1); err != nil {
 		return err
 	}
-	for root, err := range document.Documents(r.name, bytes.NewReader(data)) {
+	for root, err := range yamltree.Documents(r.name, bytes.NewReader(data)) {
 		if err != nil {
 			return err
 		}
 		for _, node := range casesOf(root) {
-			if node.Size() > document.MaxSize {
+			if node.Size() > yamltree.MaxSize {
 				return r.tooLarge(node.Position.Line)
 			}
-			if node.Kind == document.Null {
+			if node.Kind == yamltree.Null {
 				continue
 			}
 			if err := r.row(node.Value(), node.Position.Line); err != nil {
@@ -36,14 +36,14 @@ func (r *reader) yaml(text io.Reader) error {
 	return nil
 }
 
-func casesOf(root *document.Node) []*document.Node {
-	if root.Kind == document.List {
+func casesOf(root *yamltree.Node) []*yamltree.Node {
+	if root.Kind == yamltree.List {
 		return root.Items
 	}
 	for _, entry := range root.Entries {
-		if holdsCases(entry.Key) && entry.Value.Kind == document.List && root.Get("input") == nil {
+		if holdsCases(entry.Key) && entry.Value.Kind == yamltree.List && root.Get("input") == nil {
 			return entry.Value.Items
 		}
 	}
-	return []*document.Node{root}
+	return []*yamltree.Node{root}
 }

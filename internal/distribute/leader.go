@@ -14,7 +14,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/shared"
@@ -158,13 +158,13 @@ func (l *Leader) Do(ctx context.Context, t runner.Task) (eval.Result, error) {
 	select {
 	case o := <-done:
 		if o.Halt != nil {
-			return eval.Result{}, &model.Stop{Err: o.Halt.on(o.Worker)}
+			return eval.Result{}, &llm.Stop{Err: o.Halt.on(o.Worker)}
 		}
 		return o.Result, nil
 	case <-ctx.Done():
 		return eval.Result{}, ctx.Err()
 	case <-l.exchanging.Done():
-		return eval.Result{}, &model.Stop{Err: context.Cause(l.exchanging)}
+		return eval.Result{}, &llm.Stop{Err: context.Cause(l.exchanging)}
 	}
 }
 

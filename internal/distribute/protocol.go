@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
@@ -74,14 +74,14 @@ type fault struct {
 
 func newFault(err error) *fault {
 	problems, _ := eval.AsProblems(err)
-	return &fault{Message: err.Error(), Problems: problems, CostCap: errors.Is(err, layers.ErrCostCap)}
+	return &fault{Message: err.Error(), Problems: problems, CostCap: errors.Is(err, pipeline.ErrCostCap)}
 }
 
 func (f *fault) Error() string { return f.Message }
 
 func (f *fault) Unwrap() error {
 	if f.CostCap {
-		return layers.ErrCostCap
+		return pipeline.ErrCostCap
 	}
 	return f.Problems.Err()
 }

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/shared"
@@ -108,10 +108,10 @@ func (s *seat) prepare(ctx context.Context, o *offer) (err error) {
 	if s.suite, err = suite.FromBundle(o.Bundle, nil); err != nil {
 		return err
 	}
-	s.helper, err = runner.NewHelper(s.suite, o.Run, layers.Config{
+	s.helper, err = runner.NewHelper(s.suite, o.Run, pipeline.Config{
 		Models: s.suite.Models, Dial: env.Dial, Concurrency: s.suite.MaxConcurrency,
 		MaxCostUSD: o.CapUSD, Account: shared.Account{Account: env.Store.Account(o.Run.ID, "")},
-		Journal: layers.Guest(shared.Journal{SharedJournal: env.Store.SharedJournal(o.Run.ID)}),
+		Journal: pipeline.Guest(shared.Journal{SharedJournal: env.Store.SharedJournal(o.Run.ID)}),
 		Cache:   shared.Cache{Store: env.Store}, CacheMode: s.suite.Cache, Limiter: shared.Limiter{Store: env.Store},
 	})
 	if err == nil {

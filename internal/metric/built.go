@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // Built is a metric as a suite configured it, with the common keys applied.
@@ -79,7 +79,7 @@ func (b *Built) Passes(main eval.Score) bool {
 // reaches allows for rounding, so that a share computed as 0.7999… meets a min of 0.8.
 func (b *Built) reaches(value float64) bool { return value >= b.Threshold()-1e-9 }
 
-// Score scores one sample. Its error is only ever one that model.Halts; any
+// Score scores one sample. Its error is only ever one that llm.Halts; any
 // other failure comes back as errored scores.
 func (b *Built) Score(ctx context.Context, in *Input) ([]eval.Score, error) {
 	scores, err := b.Metric.Score(ctx, in)
@@ -88,7 +88,7 @@ func (b *Built) Score(ctx context.Context, in *Input) ([]eval.Score, error) {
 
 // Settle turns what the bare metric returned for a sample into final scores.
 func (b *Built) Settle(ctx context.Context, scores []eval.Score, err error) ([]eval.Score, error) {
-	if model.Halts(ctx, err) {
+	if llm.Halts(ctx, err) {
 		return nil, err
 	}
 	if err == nil && len(scores) != len(b.perSample) {

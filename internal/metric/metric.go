@@ -7,7 +7,7 @@ import (
 	"context"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // Metric scores samples. It is safe for concurrent use, and starts nothing
@@ -20,7 +20,7 @@ type Metric interface {
 	Needs(c *eval.Case) Needs
 	// Score returns one score for each value that is not AggregateOnly, in the
 	// order of Values; Build fills in their names. An error marks them all as
-	// errored, unless model.Halts says that it ends the pass.
+	// errored, unless llm.Halts says that it ends the pass.
 	Score(ctx context.Context, in *Input) ([]eval.Score, error)
 }
 
@@ -47,13 +47,13 @@ type Needs struct {
 type Input struct {
 	*eval.Sample
 	// Asker reaches models. A request carries the sample's Draw and Fresh.
-	Asker model.Asker
+	Asker llm.Asker
 	// Earlier holds the scores so far: for a judge, all that need no judge.
 	Earlier *eval.Result
 	// Unfiltered asks for a verdict even where a prefilter would leave the case out.
 	Unfiltered bool
 	// Spared, if not nil, is told of a call that a prefilter or cascade made needless.
-	Spared func(by eval.Means, request model.Request)
+	Spared func(by eval.Means, request llm.Request)
 }
 
 // Observer is a metric that looks over the dataset first. It is shown every
@@ -84,7 +84,7 @@ type Repeater interface {
 // Planner is a metric that calls models and can list those calls for an
 // estimate. in.Asker is nil, and in.Earlier is nil too if the output is unknown.
 type Planner interface {
-	Plan(in *Input) []model.Planned
+	Plan(in *Input) []llm.Planned
 }
 
 // Aggregator is a metric with more to report than the mean of each value.

@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // Type is a kind of metric that a suite can name.
@@ -50,7 +50,7 @@ type Env struct {
 	// suite travel to workers with its files.
 	ReadFile func(path string) ([]byte, error)
 	// Models resolves model names.
-	Models model.Directory
+	Models llm.Directory
 	// JudgeModel is the suite's default judge.
 	JudgeModel string
 	// Concurrency is the suite's max_concurrency.

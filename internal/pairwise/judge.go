@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric/judge"
 	"github.com/assay/assay/internal/metric/judge/verdict"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/template"
 )
@@ -109,7 +109,7 @@ func system(rubric string) string {
 }
 
 // request asks which of two texts is better, in the order given.
-func (j *Judge) request(m Match, one, other string) (request model.Request, err error) {
+func (j *Judge) request(m Match, one, other string) (request llm.Request, err error) {
 	blocks := slices.Concat(
 		[]verdict.Block{{Name: "input", Text: m.Case.Input()}},
 		verdict.Each("context", m.Case.Context), verdict.Each("reference", m.Case.Answers()),

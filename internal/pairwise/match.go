@@ -6,8 +6,8 @@ import (
 	"errors"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric/judge/verdict"
-	"github.com/assay/assay/internal/model"
 )
 
 // Match is two answers to one case.
@@ -65,20 +65,20 @@ func (v Verdict) Score() float64 {
 }
 
 // JudgeAll judges matches and returns their verdicts in order. Its error is only
-// ever one that model.Halts; model.ErrPending comes once every question is queued.
+// ever one that llm.Halts; model.ErrPending comes once every question is queued.
 // progress may be nil.
-func (j *Judge) JudgeAll(ctx context.Context, asker model.Asker, matches []Match, progress func(done, total int)) ([]Verdict, error) {
+func (j *Judge) JudgeAll(ctx context.Context, asker llm.Asker, matches []Match, progress func(done, total int)) ([]Verdict, error) {
 	return verdict.All(ctx, matches, j.suite.MaxConcurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
 		return j.judge(ctx, asker, m)
 	})
 }
 
-func (j *Judge) judge(ctx context.Context, asker model.Asker, m Match) (Verdict, error) {
+func (j *Judge) judge(ctx context.Context, asker llm.Asker, m Match) (Verdict, error) {
 	if v, settled := j.settle(m); settled {
 		return v, nil
 	}
 	forward, err := j.order(ctx, asker, m, A)
-	if err != nil && !errors.Is(err, model.ErrPending) {
+	if err != nil && !errors.Is(err, llm.ErrPending) {
 		return Verdict{}, err
 	}
 	backward, later := j.order(ctx, asker, m, B)
@@ -125,7 +125,7 @@ func (j *Judge) failed(r *eval.Result) string {
 }
 
 // shown builds the request that shows one side first.
-func (j *Judge) shown(m Match, leading Side) (model.Request, error) {
+func (j *Judge) shown(m Match, leading Side) (llm.Request, error) {
 	a, b := m.A.InWords(), m.B.InWords()
 	if leading == B {
 		a, b = b, a
@@ -133,14 +133,14 @@ func (j *Judge) shown(m Match, leading Side) (model.Request, error) {
 	return j.request(m, a, b)
 }
 
-func (j *Judge) order(ctx context.Context, asker model.Asker, m Match, leading Side) (Order, error) {
+func (j *Judge) order(ctx context.Context, asker llm.Asker, m Match, leading Side) (Order, error) {
 	request, err := j.shown(m, leading)
 	var chosen choice
 	if err == nil {
 		chosen, err = verdict.Ask(ctx, asker, request, j.read)
 	}
 	switch {
-	case model.Halts(ctx, err):
+	case llm.Halts(ctx, err):
 		return Order{}, err
 	case err != nil:
 		raw, unreadable := verdict.Raw(err)
@@ -154,14 +154,14 @@ func (j *Judge) order(ctx context.Context, asker model.Asker, m Match, leading S
 }
 
 // Plan lists the calls that a match takes, for an estimate.
-func (j *Judge) Plan(m Match) []model.Planned {
+func (j *Judge) Plan(m Match) []llm.Planned {
 	if _, settled := j.settle(m); settled {
 		return nil
 	}
-	var planned []model.Planned
+	var planned []llm.Planned
 	for _, leading := range []Side{A, B} {
 		if request, err := j.shown(m, leading); err == nil {
-			planned = append(planned, model.Planned{Request: request})
+			planned = append(planned, llm.Planned{Request: request})
 		}
 	}
 	return planned

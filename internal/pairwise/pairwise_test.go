@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/pairwise"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/testkit"
@@ -44,11 +44,11 @@ type stub struct {
 
 var blocks = regexp.MustCompile(`(?s)<first-\w+>\n(.*)\n</first-\w+>\n\n<second-\w+>\n(.*)\n</second-`)
 
-func (s *stub) Ask(_ context.Context, request model.Request) (model.Reply, error) {
+func (s *stub) Ask(_ context.Context, request llm.Request) (llm.Reply, error) {
 	s.calls.Add(1)
 	shown := blocks.FindStringSubmatch(request.Messages[0].Content)
 	winner, err := s.decide(shown[1], shown[2])
-	return model.Reply{Text: fmt.Sprintf(`{"reason": "because", "winner": %q}`, winner), Finish: model.Finished}, err
+	return llm.Reply{Text: fmt.Sprintf(`{"reason": "because", "winner": %q}`, winner), Finish: llm.Finished}, err
 }
 
 // byLetter prefers the earlier first letter, and cannot read a pair with "?" in it.
@@ -159,9 +159,9 @@ func TestFailingARequiredMetricLosesWithNoCall(t *testing.T) {
 }
 
 func TestBatchGetsEveryOrderInOneRound(t *testing.T) {
-	judge := &stub{decide: func(_, _ string) (string, error) { return "", model.ErrPending }}
+	judge := &stub{decide: func(_, _ string) (string, error) { return "", llm.ErrPending }}
 	_, err := tournament(t, "", entrant("old", "a a a"), entrant("new", "b b b")).Play(t.Context(), judge, nil)
-	if !errors.Is(err, model.ErrPending) || judge.calls.Load() != 6 {
+	if !errors.Is(err, llm.ErrPending) || judge.calls.Load() != 6 {
 		t.Errorf("got %v after %d calls, want pending after 6", err, judge.calls.Load())
 	}
 }

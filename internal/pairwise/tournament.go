@@ -7,7 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // Entrant is a run, with its results, under the name that it competes by.
@@ -112,7 +112,7 @@ type Warner interface{ Warnings() []string }
 
 // Play judges every match and sums up. The caller fills in the comparison's id,
 // time and cost. Errors are those of JudgeAll.
-func (t *Tournament) Play(ctx context.Context, asker model.Asker, progress func(done, total int)) (*Comparison, error) {
+func (t *Tournament) Play(ctx context.Context, asker llm.Asker, progress func(done, total int)) (*Comparison, error) {
 	verdicts, err := t.judge.JudgeAll(ctx, asker, t.Matches, progress)
 	if err != nil {
 		return nil, err

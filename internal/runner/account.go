@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -33,12 +33,12 @@ func (s *SharedCap) group(id string) string {
 type recorded struct {
 	// earlier is the bill of a journal that was dropped when the run finished.
 	earlier []eval.Usage
-	models  *layers.Stack
+	models  *pipeline.Stack
 	app     *Sampler
 }
 
 // readRecorded takes a stack that has been restored from the journal.
-func readRecorded(ctx context.Context, st *store.Store, id string, journal layers.Journal, stack *layers.Stack) (*recorded, error) {
+func readRecorded(ctx context.Context, st *store.Store, id string, journal pipeline.Journal, stack *pipeline.Stack) (*recorded, error) {
 	r := &recorded{models: stack, app: &Sampler{journal: journal}}
 	if err := r.app.restore(ctx); err != nil {
 		return nil, err
@@ -67,11 +67,11 @@ func readRecorded(ctx context.Context, st *store.Store, id string, journal layer
 }
 
 // spentUSD returns what is to count against a cap.
-func (r *recorded) spentUSD(models model.Directory) float64 {
+func (r *recorded) spentUSD(models llm.Directory) float64 {
 	usd := r.models.AtMostUSD() + eval.KnownUSD(r.app.Usage())
 	for _, u := range r.earlier {
 		if price, known := models.Price(u.Model); u.CostUSD == nil && known {
-			usd += max(u.KnownCostUSD, price.Cost(model.Tokens{Input: u.InputTokens, Output: u.OutputTokens}))
+			usd += max(u.KnownCostUSD, price.Cost(llm.Tokens{Input: u.InputTokens, Output: u.OutputTokens}))
 		} else {
 			usd += eval.KnownUSD([]eval.Usage{u})
 		}
@@ -81,7 +81,7 @@ func (r *recorded) spentUSD(models model.Directory) float64 {
 
 // openAccount takes over the run's account from earlier processes. Under a cap it adds what
 // those without one paid for, in this run and in all that share the cap: they kept only a journal.
-func (c *Calls) openAccount(ctx context.Context, st *store.Store, models model.Directory, id string) error {
+func (c *Calls) openAccount(ctx context.Context, st *store.Store, models llm.Directory, id string) error {
 	ids, err := c.account.Open(ctx)
 	if err != nil {
 		return err
@@ -107,12 +107,12 @@ func (c *Calls) openAccount(ctx context.Context, st *store.Store, models model.D
 	return nil
 }
 
-func readOther(ctx context.Context, st *store.Store, models model.Directory, id string) (*recorded, error) {
+func readOther(ctx context.Context, st *store.Store, models llm.Directory, id string) (*recorded, error) {
 	journal, err := st.Journal(ctx, id, 1) // never written, so there is nothing to close
 	if err != nil {
 		return nil, err
 	}
-	stack := layers.New(layers.Config{Models: models, Journal: journal})
+	stack := pipeline.New(pipeline.Config{Models: models, Journal: journal})
 	if err := stack.Restore(ctx); err != nil {
 		return nil, err
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
-	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
@@ -18,7 +18,7 @@ import (
 // Env is what the runner reaches the outside through.
 type Env struct {
 	Store *store.Store
-	Dial  model.Dial
+	Dial  llm.Dial
 	// Version is the build's version, which run files record.
 	Version string
 }
@@ -40,7 +40,7 @@ func NewID(now time.Time) string {
 
 // Calls is the way to a suite's models, with every reply kept in a journal.
 type Calls struct {
-	*layers.Stack
+	*pipeline.Stack
 	journal *store.Journal
 	account *store.Account
 	// earlier is the bill of a finished run that is being resumed.
@@ -64,7 +64,7 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 	account := env.Store.Account(id, spending.SharedCap.group(id))
 	config := stackConfig(env, s, spending)
 	config.Journal, config.Account = journal, account
-	calls := &Calls{Stack: layers.New(config), journal: journal, account: account, batch: spending.Batch, capped: spending.MaxCostUSD != nil}
+	calls := &Calls{Stack: pipeline.New(config), journal: journal, account: account, batch: spending.Batch, capped: spending.MaxCostUSD != nil}
 	if err = calls.Check(models...); err == nil {
 		err = errors.Join(calls.Restore(ctx), calls.RestoreTruncations(ctx))
 	}
@@ -79,20 +79,20 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 }
 
 // NewEstimator returns a stack for Job.Estimate, which sees the cache and calls nothing.
-func NewEstimator(env Env, s *suite.Suite, spending Spending) *layers.Stack {
-	return layers.New(stackConfig(env, s, spending))
+func NewEstimator(env Env, s *suite.Suite, spending Spending) *pipeline.Stack {
+	return pipeline.New(stackConfig(env, s, spending))
 }
 
 // NewResumeEstimator is NewEstimator for going on with a run, whose journal it also sees.
-func NewResumeEstimator(ctx context.Context, env Env, s *suite.Suite, spending Spending, runID string) (*layers.Stack, error) {
+func NewResumeEstimator(ctx context.Context, env Env, s *suite.Suite, spending Spending, runID string) (*pipeline.Stack, error) {
 	journal, err := env.Store.Journal(ctx, runID, 1) // never written, so there is nothing to close
 	config := stackConfig(env, s, spending)
 	config.Journal = journal
-	return layers.New(config), err
+	return pipeline.New(config), err
 }
 
-func stackConfig(env Env, s *suite.Suite, spending Spending) layers.Config {
-	return layers.Config{
+func stackConfig(env Env, s *suite.Suite, spending Spending) pipeline.Config {
+	return pipeline.Config{
 		Models: s.Models, Dial: env.Dial, Concurrency: s.MaxConcurrency,
 		Cache: env.Store.Cache(), CacheMode: s.Cache,
 		MaxCostUSD: spending.MaxCostUSD, Batch: spending.Batch,
@@ -133,10 +133,10 @@ func (c *Calls) Close(ctx context.Context) error {
 }
 
 // Redoing returns an Asker that asks anew where an earlier process got a reply of no use. It is a pairwise.Warner.
-func (c *Calls) Redoing() model.Asker { return redoing{redo{c.Stack, c.NextRedo()}, c} }
+func (c *Calls) Redoing() llm.Asker { return redoing{redo{c.Stack, c.NextRedo()}, c} }
 
 type redoing struct {
-	model.Asker
+	llm.Asker
 	calls *Calls
 }
 

@@ -4,15 +4,15 @@ import (
 	"context"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/layers"
 	"github.com/assay/assay/internal/target"
 )
 
 // Estimate puts every call that the job would make before the estimator. It
 // calls no model and runs none of the user's code.
-func (j *Job) Estimate(ctx context.Context, estimator *layers.Stack) error {
+func (j *Job) Estimate(ctx context.Context, estimator *pipeline.Stack) error {
 	for t, err := range j.tasks() {
 		if err == nil {
 			err = ctx.Err()
@@ -57,12 +57,12 @@ func (j *Job) knownSample(ctx context.Context, t *task) (*eval.Sample, bool) {
 
 // plan lists the metrics' calls for a sample. Where the output is known, the
 // free metrics are scored, which settles required checks and prefilters.
-func (j *Job) plan(ctx context.Context, sample *eval.Sample, known bool) []model.Planned {
+func (j *Job) plan(ctx context.Context, sample *eval.Sample, known bool) []llm.Planned {
 	in := &metric.Input{Sample: sample}
 	if known {
 		in.Earlier = new(eval.NewResult(sample))
 	}
-	var calls []model.Planned
+	var calls []llm.Planned
 	unsure, barred := false, false
 	for _, st := range j.scorer.steps(sample.Case, append([]string{}, j.calling...)) {
 		if st.needs.Judge && (barred || j.Options.NoJudge) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model/layers"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/target"
 )
@@ -16,16 +16,16 @@ import (
 // Helper does the tasks of a run that another process leads. It needs no dataset.
 type Helper struct {
 	job     *Job
-	stack   *layers.Stack
+	stack   *pipeline.Stack
 	sampler *Sampler // nil when the outputs come from an earlier run
 }
 
 // NewHelper builds the target of the run with this header, and starts nothing.
 // It refuses a target or metric whose files here differ from those of the run.
 // config gives the way to the models, and the run's journal.
-func NewHelper(s *suite.Suite, run *eval.Run, config layers.Config) (*Helper, error) {
+func NewHelper(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Helper, error) {
 	j := &Job{Suite: s, scorer: NewScorer(s.Metrics, s.KeepThoughts), Options: Options{Repeats: run.Setup.Repeats, NoJudge: run.Setup.NoJudge}}
-	h := &Helper{job: j, stack: layers.New(config)}
+	h := &Helper{job: j, stack: pipeline.New(config)}
 	var problems eval.Problems
 	differs := func(at eval.Position, what string) {
 		problems = append(problems, eval.Problem{

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/testkit"
 )
@@ -22,11 +22,11 @@ func TestAHelperRefusesAnotherCopyOfTheProgram(t *testing.T) {
 		t.Fatal(err)
 	}
 	run := job.Header()
-	if _, err := NewHelper(s, run, layers.Config{}); err != nil {
+	if _, err := NewHelper(s, run, pipeline.Config{}); err != nil {
 		t.Errorf("with the same file: %v", err)
 	}
 	testkit.Write(t, dir, "app.py", "def answer(case): return 'b'")
-	if _, err := NewHelper(s, run, layers.Config{}); err == nil || !strings.Contains(err.Error(), "the target are missing here, or differ") {
+	if _, err := NewHelper(s, run, pipeline.Config{}); err == nil || !strings.Contains(err.Error(), "the target are missing here, or differ") {
 		t.Errorf("with a changed file: %v", err)
 	}
 }

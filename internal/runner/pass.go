@@ -8,7 +8,7 @@ import (
 	"iter"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/target"
 )
@@ -72,7 +72,7 @@ func (x *Execution) finalPass(ctx context.Context, tally *tally, earlier error) 
 	how := x.scoring()
 	produce := func(t *task) (eval.Result, error) {
 		result, err := x.produce(ctx, t, how)
-		if errors.Is(err, model.ErrPending) {
+		if errors.Is(err, llm.ErrPending) {
 			err = fmt.Errorf("case %q asked a question that no batch had answered", t.c.ID)
 		}
 		if err == nil {

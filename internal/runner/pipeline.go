@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // The samples that are queued or in flight are at most this many, and hold at most this much text. The same
@@ -41,7 +41,7 @@ func (x *Execution) inParallel(
 	room := semaphore.NewWeighted(windowBytes)
 	var failure atomic.Pointer[error]
 	fail := func(err error) {
-		if err != nil && !errors.Is(err, model.ErrPending) {
+		if err != nil && !errors.Is(err, llm.ErrPending) {
 			failure.CompareAndSwap(nil, &err)
 		}
 	}

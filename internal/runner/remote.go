@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/target"
 )
 
@@ -37,7 +37,7 @@ type Task struct {
 type Report struct {
 	Usage    []eval.Usage
 	Warnings []string
-	Findings layers.Findings
+	Findings pipeline.Findings
 }
 
 // sample answers and scores a call, here or by the job's Remote.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/store"
 )
@@ -116,11 +116,11 @@ func (e *earlier) close() error {
 
 // redo asks again where the journal holds a reply that was of no use.
 type redo struct {
-	model.Asker
+	llm.Asker
 	sitting int
 }
 
-func (r redo) Ask(ctx context.Context, request model.Request) (model.Reply, error) {
+func (r redo) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
 	request.Redo = r.sitting
 	return r.Asker.Ask(ctx, request)
 }

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/layers"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/target"
 )
 
@@ -20,7 +20,7 @@ const appPrefix = "app:"
 type Sampler struct {
 	target  target.Target
 	scorer  *Scorer
-	journal layers.Journal
+	journal pipeline.Journal
 	name    string
 	setup   eval.Setup
 	reads   eval.Reads
@@ -35,7 +35,7 @@ type Sampler struct {
 
 // NewSampler returns a sampler that has at most concurrency answers under way.
 // An application's answers go in the journal, as a model's do through its Asker.
-func NewSampler(t target.Target, scorer *Scorer, journal layers.Journal, concurrency int) *Sampler {
+func NewSampler(t target.Target, scorer *Scorer, journal pipeline.Journal, concurrency int) *Sampler {
 	s := &Sampler{target: t, scorer: scorer, journal: journal, turns: make(chan struct{}, concurrency)}
 	s.name, s.setup = t.Describe()
 	s.identity, s.reads = eval.Fingerprint(s.name, s.setup), target.Reads(t)
@@ -44,7 +44,7 @@ func NewSampler(t target.Target, scorer *Scorer, journal layers.Journal, concurr
 
 // Sample answers and scores one draw of a case. A target that fails gives a
 // result with Error set; the error is only ever one that ends the pass. An application is called under stack's cap.
-func (s *Sampler) Sample(ctx context.Context, stack *layers.Stack, call target.Call, how Scoring) (eval.Result, error) {
+func (s *Sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target.Call, how Scoring) (eval.Result, error) {
 	call.Asker = how.Asker
 	answer, failure, err := s.answer(ctx, stack, call)
 	if err != nil {
@@ -67,7 +67,7 @@ type answer struct {
 }
 
 // answer returns the target's answer, or its failure on this sample, or an error that ends the pass.
-func (s *Sampler) answer(ctx context.Context, stack *layers.Stack, call target.Call) (a answer, failure, err error) {
+func (s *Sampler) answer(ctx context.Context, stack *pipeline.Stack, call target.Call) (a answer, failure, err error) {
 	var key string
 	if s.setup.Kind == eval.AppTarget {
 		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.identity, call.Case.ID, call.Case.AnswerHash(s.reads)), ":", call.Draw)
@@ -94,7 +94,7 @@ func (s *Sampler) answer(ctx context.Context, stack *layers.Stack, call target.C
 	} else {
 		err = stack.CallApplication(ctx, s.name, ask)
 	}
-	if failure != nil && !model.Halts(ctx, failure) {
+	if failure != nil && !llm.Halts(ctx, failure) {
 		return a, failure, nil
 	}
 	return a, nil, err

@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
 )
 
 // Scorer scores samples with a suite's metrics. It is safe for concurrent use.
@@ -35,7 +35,7 @@ func NewScorer(metrics []*metric.Built, keepThoughts bool) *Scorer {
 
 // Scoring says how to score one sample. The zero value runs every metric.
 type Scoring struct {
-	Asker model.Asker
+	Asker llm.Asker
 	// NoJudge skips each score that needs a judge.
 	NoJudge bool
 	// SkipUnmet skips a metric whose fields or context the sample lacks, as
@@ -46,7 +46,7 @@ type Scoring struct {
 	// Only, if not nil, limits scoring to these values and what they rest on.
 	Only []string
 	// Spared is told of calls that a prefilter or cascade made needless.
-	Spared func(eval.Means, model.Request)
+	Spared func(eval.Means, llm.Request)
 }
 
 // step is one metric's turn on one sample.
@@ -57,7 +57,7 @@ type step struct {
 
 // Score scores a sample: first the metrics that need no judge, then, unless a
 // required one failed, the judges. A metric that fails gives errored scores;
-// the error is only ever one that model.Halts.
+// the error is only ever one that llm.Halts.
 func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, how Scoring) (eval.Result, error) {
 	sample.ToolCalls = normalizeCalls(sample.ToolCalls)
 	sample = s.read(sample)
@@ -67,7 +67,7 @@ func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, how Scoring) (e
 	var pending error
 	for _, st := range s.steps(sample.Case, how.Only) {
 		scores, err := s.take(ctx, st, in, how, barred)
-		if errors.Is(err, model.ErrPending) && !st.Common.Required && st.needs.Judge {
+		if errors.Is(err, llm.ErrPending) && !st.Common.Required && st.needs.Judge {
 			pending = err // the other judges can join the same batch
 			continue
 		}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
 )
 
 // mostTags bounds the breakdown of a dataset that tags each case differently.
@@ -55,7 +55,7 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 		if t.errors++; t.errors == 1 {
 			t.firstError = r.Error
 		}
-		if strings.Contains(r.Error, model.Forbidden) {
+		if strings.Contains(r.Error, llm.Forbidden) {
 			t.forbidden++
 		}
 	} else if r.Unanswered() && !r.Refused {
@@ -83,7 +83,7 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 		if note.Status == eval.Errored && t.firstScoreError[name] == "" {
 			t.firstScoreError[name] = note.Reason
 		}
-		if note.Status == eval.Errored && strings.Contains(note.Reason, model.Forbidden) {
+		if note.Status == eval.Errored && strings.Contains(note.Reason, llm.Forbidden) {
 			t.forbiddenScores[name]++
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/target"
 )
 
@@ -22,8 +22,8 @@ type File struct {
 	Cache          string                     `json:"cache,omitempty" enum:"none,judge,all" doc:"Which replies are kept across runs. Default: judge."`
 	MaxErrorRate   float64                    `json:"max_error_rate,omitzero" min:"0" max:"1" doc:"Beyond this share of errors a run is incomplete. Default: 0.02."`
 	KeepThoughts   bool                       `json:"keep_thoughts,omitzero" doc:"Score each output with the <think> block or the like that it begins with."`
-	Providers      map[string]model.Provider  `json:"providers,omitempty" doc:"Your own servers, and settings for built-in providers, by the name before a model's slash."`
-	Prices         map[string]model.Price     `json:"prices,omitempty" doc:"USD per million tokens, by model."`
+	Providers      map[string]llm.Provider    `json:"providers,omitempty" doc:"Your own servers, and settings for built-in providers, by the name before a model's slash."`
+	Prices         map[string]llm.Price       `json:"prices,omitempty" doc:"USD per million tokens, by model."`
 	Variants       map[string]target.Settings `json:"variants,omitempty" doc:"Other models, targets, prompts or params to try, by name."`
 	Pairwise       Pairwise                   `json:"pairwise,omitzero" doc:"The judge of compare and of the win_rate rule."`
 	Gate           eval.Gate                  `json:"gate,omitzero" doc:"When a run counts as worse than its baseline."`

@@ -14,9 +14,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/subprocess"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // Bundle is a suite's text and the files that it has read, enough to build it
@@ -53,7 +53,7 @@ func (s *Suite) NamedFiles() []string {
 	existing := func(dir string, words ...string) {
 		for _, word := range words {
 			_, value, _ := strings.Cut(word, "=")
-			for _, path := range []string{worker.Resolve(word, dir), worker.Resolve(value, dir)} {
+			for _, path := range []string{subprocess.Resolve(word, dir), subprocess.Resolve(value, dir)} {
 				if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 					names = append(names, path)
 				}
@@ -62,9 +62,9 @@ func (s *Suite) NamedFiles() []string {
 	}
 	for _, settings := range append(slices.Collect(maps.Values(s.Variants)), s.Settings) {
 		if app := settings.App; app != nil {
-			python, _, _ := worker.Python.Split(app.Python)
-			node, _, _ := worker.Node.Split(app.Node)
-			existing(worker.Resolve(app.Dir, s.Dir), append([]string{python, node, app.Interpreter}, app.Command...)...)
+			python, _, _ := subprocess.Python.Split(app.Python)
+			node, _, _ := subprocess.Node.Split(app.Node)
+			existing(subprocess.Resolve(app.Dir, s.Dir), append([]string{python, node, app.Interpreter}, app.Command...)...)
 		}
 	}
 	for _, provider := range s.Providers {
@@ -97,7 +97,7 @@ func (f *files) resolve(name string) string {
 	return filepath.Join(filepath.Dir(f.Path), name)
 }
 
-func (f *files) parseSuite() (*document.Node, error) {
+func (f *files) parseSuite() (*yamltree.Node, error) {
 	whole := eval.Position{File: f.Path}
 	if !f.sealed {
 		var err error
@@ -107,15 +107,15 @@ func (f *files) parseSuite() (*document.Node, error) {
 			return nil, problems
 		}
 	}
-	root, err := document.Parse(f.Path, []byte(f.Text))
+	root, err := yamltree.Parse(f.Path, []byte(f.Text))
 	if err != nil {
 		return nil, err
 	}
-	if root.Kind != document.Map {
+	if root.Kind != yamltree.Map {
 		return nil, eval.Problems{{Position: whole, Cause: "this is not a suite: it has no keys", Fix: "start with dataset_path: and metrics:, or run assay init"}}
 	}
 	// Keys that start with x- are the user's own, to hold anchors.
-	root.Entries = slices.DeleteFunc(root.Entries, func(e document.Entry) bool { return strings.HasPrefix(e.Key, "x-") })
+	root.Entries = slices.DeleteFunc(root.Entries, func(e yamltree.Entry) bool { return strings.HasPrefix(e.Key, "x-") })
 	root.Position = whole
 	return root, nil
 }
@@ -153,15 +153,15 @@ func (f *files) source(name string) (eval.Source, error) {
 func readText(path, fixIfUnreadable string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", document.Unreadable(path, err, fixIfUnreadable)
+		return "", yamltree.Unreadable(path, err, fixIfUnreadable)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), document.MaxSize+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), yamltree.MaxSize+1))
 	if err != nil {
-		return "", document.Unreadable(path, err, fixIfUnreadable)
+		return "", yamltree.Unreadable(path, err, fixIfUnreadable)
 	}
-	if len(data) > document.MaxSize {
-		return "", eval.Problem{Position: eval.Position{File: path}, Cause: fmt.Sprintf("the file is larger than %d MiB", document.MaxSize>>20), Fix: "check that this is the right file; cases belong in the dataset"}
+	if len(data) > yamltree.MaxSize {
+		return "", eval.Problem{Position: eval.Position{File: path}, Cause: fmt.Sprintf("the file is larger than %d MiB", yamltree.MaxSize>>20), Fix: "check that this is the right file; cases belong in the dataset"}
 	}
 	text := strings.ReplaceAll(string(data), "\r\n", "\n")
 	for i, line := range strings.Split(text, "\n") {

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/catalog"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/catalog"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // Suite is a checked suite with its metrics built. It is safe for concurrent use.
@@ -24,11 +24,11 @@ type Suite struct {
 	// Dataset is the dataset's path from the working folder, or "" if the suite names none.
 	Dataset string
 	Metrics []*metric.Built
-	Models  model.Directory
+	Models  llm.Directory
 	// Env is what the metrics were built with.
 	Env metric.Env
 
-	root  *document.Node
+	root  *yamltree.Node
 	files *files
 	// builtCode is set once a metric that runs code is built, be it inside another or for a case's checks.
 	builtCode atomic.Bool
@@ -36,7 +36,7 @@ type Suite struct {
 
 // metricEntries holds the one key that File cannot, since each entry's keys depend on its type.
 type metricEntries struct {
-	Metrics []*document.Node `json:"metrics" doc:"Each a type's name, or a map with type and its options. Default: by_type."`
+	Metrics []*yamltree.Node `json:"metrics" doc:"Each a type's name, or a map with type and its options. Default: by_type."`
 }
 
 // Load reads and checks a suite. It starts nothing and does not open the
@@ -82,7 +82,7 @@ func load(files *files, progress io.Writer) (*Suite, error) {
 	return s, inOrder(checks.problems, path).Err()
 }
 
-func (s *Suite) decoder() document.Decoder { return document.Decoder{ReadSource: s.files.source} }
+func (s *Suite) decoder() yamltree.Decoder { return yamltree.Decoder{ReadSource: s.files.source} }
 
 // inOrder sorts problems as the file has them. It drops repeats, which arise
 // when variants inherit one fault.

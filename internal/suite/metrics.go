@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/registry"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 const defaultMetric = "by_type"
 
-func (c *checker) buildMetrics(entries []*document.Node) {
+func (c *checker) buildMetrics(entries []*yamltree.Node) {
 	if len(entries) == 0 {
-		entries = []*document.Node{document.FromValue(defaultMetric, c.At("metrics"))}
+		entries = []*yamltree.Node{yamltree.FromValue(defaultMetric, c.At("metrics"))}
 	}
 	for _, entry := range entries {
 		built, err := c.build(entry)
@@ -34,12 +34,12 @@ func (c *checker) buildMetrics(entries []*document.Node) {
 
 // buildEntry is metric.Env's Build.
 func (s *Suite) buildEntry(entry any, pos eval.Position) (*metric.Built, error) {
-	return s.build(document.FromValue(entry, pos))
+	return s.build(yamltree.FromValue(entry, pos))
 }
 
-func (s *Suite) build(entry *document.Node) (*metric.Built, error) {
-	if entry.Kind == document.Text {
-		entry = document.FromValue(map[string]any{"type": entry.Text}, entry.Position)
+func (s *Suite) build(entry *yamltree.Node) (*metric.Built, error) {
+	if entry.Kind == yamltree.Text {
+		entry = yamltree.FromValue(map[string]any{"type": entry.Text}, entry.Position)
 	}
 	t, err := typeOf(entry)
 	if err != nil {
@@ -64,7 +64,7 @@ func (s *Suite) build(entry *document.Node) (*metric.Built, error) {
 	return built, nil
 }
 
-func typeOf(entry *document.Node) (metric.Type, error) {
+func typeOf(entry *yamltree.Node) (metric.Type, error) {
 	var names []string
 	given := entry.Get("type")
 	for _, t := range registry.Types() {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/catalog"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/catalog"
 )
 
 // PriceWarnings tells of the entries under prices that seem to have made a bill wrong. Neither kind
@@ -15,7 +15,7 @@ func (s *Suite) PriceWarnings(usage []eval.Usage) (warnings []string) {
 	prices, listed := s.root.Get("prices"), catalog.New(s.Providers, nil)
 	for _, key := range prices.Keys() {
 		// This directory has an unlisted price for a name only if the entry applies to it.
-		alone := catalog.New(s.Providers, map[string]model.Price{key: s.Prices[key]})
+		alone := catalog.New(s.Providers, map[string]llm.Price{key: s.Prices[key]})
 		applies := func(u eval.Usage) bool { return hasOwnPrice(alone, u.Model) }
 		writes := func(u eval.Usage) bool { return applies(u) && u.OutputTokens > 0 }
 		misspelt := func(u eval.Usage) bool {
@@ -32,7 +32,7 @@ func (s *Suite) PriceWarnings(usage []eval.Usage) (warnings []string) {
 	return warnings
 }
 
-func hasOwnPrice(models model.Directory, name string) bool {
+func hasOwnPrice(models llm.Directory, name string) bool {
 	price, known := models.Price(name)
 	return known && !price.Listed
 }

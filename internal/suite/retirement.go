@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/assay/assay/internal/document"
-	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/model/catalog"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/catalog"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // nextJudge is what the default judge's users are told to move to. The default itself stays, since their baselines are tied to it.
@@ -21,7 +21,7 @@ func (s *Suite) Retirements(models, judges []string) (warnings []string) {
 			continue // Whoever calls the model reports that.
 		}
 		const tied = "Baselines and calibrations are tied to the judge, so record them again afterwards"
-		switch retiring := catalog.Retiring(endpoint, model.Now()); {
+		switch retiring := catalog.Retiring(endpoint, llm.Now()); {
 		case retiring == "":
 		case !slices.Contains(judges, name):
 			warnings = append(warnings, fmt.Sprintf("%s %s; move to a newer model", name, retiring))
@@ -40,8 +40,8 @@ func (s *Suite) judgesByDefault(name string) bool {
 	return name == s.JudgeModel && s.root.Get("judge_model") == nil && name != s.Pairwise.Model && !mentions(s.root.Get("metrics"), name)
 }
 
-func mentions(n *document.Node, text string) bool {
+func mentions(n *yamltree.Node, text string) bool {
 	return n != nil && (n.Text == text ||
-		slices.ContainsFunc(n.Items, func(item *document.Node) bool { return mentions(item, text) }) ||
-		slices.ContainsFunc(n.Entries, func(entry document.Entry) bool { return mentions(entry.Value, text) }))
+		slices.ContainsFunc(n.Items, func(item *yamltree.Node) bool { return mentions(item, text) }) ||
+		slices.ContainsFunc(n.Entries, func(entry yamltree.Entry) bool { return mentions(entry.Value, text) }))
 }

@@ -13,10 +13,10 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric/registry"
 	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 var update = flag.Bool("update", false, "write schema/suite.schema.json again")
@@ -293,7 +293,7 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 	}
 	schema := compiler.MustCompile("suite.json")
 	validate := func(text string) error {
-		root, err := document.Parse("qa.yaml", []byte(text))
+		root, err := yamltree.Parse("qa.yaml", []byte(text))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -326,11 +326,11 @@ func TestEveryKeyIsInTheManual(t *testing.T) {
 	}
 	var walk func(schema any)
 	walk = func(schema any) {
-		if choices, ok := schema.([]document.Schema); ok {
+		if choices, ok := schema.([]yamltree.Schema); ok {
 			walk(choices[len(choices)-1])
 		}
-		node, _ := schema.(document.Schema)
-		properties, _ := node["properties"].(document.Schema)
+		node, _ := schema.(yamltree.Schema)
+		properties, _ := node["properties"].(yamltree.Schema)
 		for key, property := range properties {
 			if !bytes.Contains(manual, []byte("`"+key+"`")) {
 				t.Errorf("docs/suites.md does not explain %s", key)
@@ -343,7 +343,7 @@ func TestEveryKeyIsInTheManual(t *testing.T) {
 			}
 		}
 	}
-	walk(document.SchemaOf(&File{}))
+	walk(yamltree.SchemaOf(&File{}))
 }
 
 func FuzzLoad(f *testing.F) {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/subprocess"
 )
 
 const defaultTimeout = 2 * time.Minute
@@ -35,7 +35,7 @@ type application struct {
 	dir     string
 	env     []string
 	timeout time.Duration
-	secrets worker.Secrets
+	secrets subprocess.Secrets
 	// unset names missing variables. They wait for Preflight, since a suite
 	// that is only checked or scored again never calls its target.
 	unset eval.Problems
@@ -44,7 +44,7 @@ type application struct {
 func newApp(s Settings, env Env, p prompts, problems *eval.Problems) Target {
 	a := &application{App: *s.App, prompts: p, timeout: cmp.Or(time.Duration(s.App.Timeout), defaultTimeout)}
 	var err error
-	a.dir, err = filepath.Abs(worker.Resolve(a.Dir, env.Dir))
+	a.dir, err = filepath.Abs(subprocess.Resolve(a.Dir, env.Dir))
 	blame(problems, "target.dir", err)
 	a.env, err = a.secrets.Environment(a.Env)
 	blame(&a.unset, "target.env", err)
@@ -54,10 +54,10 @@ func newApp(s Settings, env Env, p prompts, problems *eval.Problems) Target {
 		callers = append(callers, command{a})
 	}
 	if a.Python != "" {
-		callers = append(callers, newFunction(a, worker.Python, a.Python, env, problems))
+		callers = append(callers, newFunction(a, subprocess.Python, a.Python, env, problems))
 	}
 	if a.Node != "" {
-		callers = append(callers, newFunction(a, worker.Node, a.Node, env, problems))
+		callers = append(callers, newFunction(a, subprocess.Node, a.Node, env, problems))
 	}
 	if a.HTTP != nil {
 		callers = append(callers, newService(a, env, problems))
@@ -103,7 +103,7 @@ func (a *application) Preflight(ctx context.Context) error {
 
 func (a *application) Answer(ctx context.Context, call Call) (eval.Output, string, error) {
 	if len(a.unset) > 0 {
-		return eval.Output{}, "", &model.Stop{Err: a.unset}
+		return eval.Output{}, "", &llm.Stop{Err: a.unset}
 	}
 	full, err := call.Case.ForProgram()
 	if err != nil {
@@ -115,7 +115,7 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 		return eval.Output{}, "", err
 	}
 	output, err := a.caller.call(ctx, call, q)
-	if model.Halts(ctx, err) {
+	if llm.Halts(ctx, err) {
 		return eval.Output{}, q.shown, err
 	}
 	if err != nil {
@@ -146,5 +146,5 @@ func (a *application) clean(o *eval.Output) {
 	}
 }
 
-func (*application) Plan(Call) []model.Planned { return nil }
-func (a *application) Close() error            { return a.caller.close() }
+func (*application) Plan(Call) []llm.Planned { return nil }
+func (a *application) Close() error          { return a.caller.close() }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/media"
 )
@@ -45,9 +45,9 @@ const receiptPart = `{"image_url":{"url":"data:image/png;base64,BYTES"},"type":"
 func TestAPromptWrapsTheTextBesideAnImage(t *testing.T) {
 	dir, cases := receiptCases(t)
 	var sent eval.Message
-	asker := model.AskerFunc(func(_ context.Context, r model.Request) (model.Reply, error) {
+	asker := llm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
 		sent = r.Messages[0]
-		return model.Reply{}, nil
+		return llm.Reply{}, nil
 	})
 	_, _, err := build(t, dir, `{model: gpt-5, prompt: "Answer: {{ input }}"}`).Answer(t.Context(), Call{Case: cases[0], Asker: asker})
 	if err != nil || len(sent.Parts) != 2 || sent.Parts[0].Text != "Answer: Total?" || sent.Parts[1].Attachment.Name != "receipt.png" {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/subprocess"
 )
 
 // command runs a program once a case.
@@ -17,14 +17,14 @@ type command struct{ *application }
 func (c command) describe() (string, []string) {
 	files := make([]string, len(c.Command))
 	for i, arg := range c.Command {
-		files[i] = worker.Resolve(arg, c.dir)
+		files[i] = subprocess.Resolve(arg, c.dir)
 	}
 	// Arguments are left out of the name: they may be a whole script, or a key.
 	return "command " + c.Command[0], files
 }
 
 func (c command) program() (string, error) {
-	path, err := worker.Find(c.Command[0], c.dir)
+	path, err := subprocess.Find(c.Command[0], c.dir)
 	if err == nil {
 		return path, nil
 	}
@@ -53,7 +53,7 @@ func (c command) call(ctx context.Context, call Call, q question) (eval.Output, 
 	if c.prompts.system != nil {
 		env = append(env, "ASSAY_SYSTEM_PROMPT="+q.system)
 	}
-	stdout, took, err := worker.Run(ctx, worker.Command{Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: env}, input, c.timeout)
+	stdout, took, err := subprocess.Run(ctx, subprocess.Command{Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: env}, input, c.timeout)
 	// The newline that ends a printed line is no part of the answer.
 	text, ended := strings.CutSuffix(string(stdout), "\n")
 	if ended {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/testkit/metrictest"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 func TestTheContentTypeChoosesTheEncoding(t *testing.T) {
@@ -76,9 +76,9 @@ func TestWhatIsNotUsedIsNamed(t *testing.T) {
 		"{target: {" + service(whole+", headers: {accept-encoding: br}") + "}}": "Accept-Encoding is not used",
 		"{target: {" + service(`body: '{"q": "{{ input }}"}'`) + "}}":           "one JSON string",
 	} {
-		node, _ := document.Parse("suite.yaml", []byte(yaml))
+		node, _ := yamltree.Parse("suite.yaml", []byte(yaml))
 		var s Settings
-		if err := (document.Decoder{}).Decode(node, "the suite", &s).Err(); err != nil {
+		if err := (yamltree.Decoder{}).Decode(node, "the suite", &s).Err(); err != nil {
 			t.Fatal(err)
 		}
 		target := build(t, ".", yaml)

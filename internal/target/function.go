@@ -9,23 +9,23 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/subprocess"
 )
 
 // function calls a Python or Node function in long-lived workers.
 type function struct {
 	*application
 	key, name string
-	function  worker.Function
-	pool      *worker.Pool
+	function  subprocess.Function
+	pool      *subprocess.Pool
 }
 
-func newFunction(a *application, language worker.Language, reference string, env Env, problems *eval.Problems) *function {
+func newFunction(a *application, language subprocess.Language, reference string, env Env, problems *eval.Problems) *function {
 	f := &function{application: a, key: "target." + string(language), name: string(language) + " " + reference}
 	file, name, err := language.Split(reference)
 	blame(problems, f.key, err)
-	f.function = worker.Function{File: worker.Resolve(file, a.dir), Name: name}
-	f.pool = worker.NewPool(worker.Config{Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency)})
+	f.function = subprocess.Function{File: subprocess.Resolve(file, a.dir), Name: name}
+	f.pool = subprocess.NewPool(subprocess.Config{Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency)})
 	return f
 }
 

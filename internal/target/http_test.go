@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit/metrictest"
 )
 
@@ -101,7 +101,7 @@ func TestHTTPKeepsSecrets(t *testing.T) {
 		if seen := fmt.Sprint(name, eval.Text(setup), output.Text, err); strings.Contains(seen, "secret") || (err == nil) != (path == "/echo") {
 			t.Errorf("%s: %s", path, seen)
 		}
-		if model.Halts(t.Context(), err) != (path == "/denied") {
+		if llm.Halts(t.Context(), err) != (path == "/denied") {
 			t.Errorf("%s: error %v; only wrong credentials end the run", path, err)
 		}
 	}

@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // modelTarget puts each case to a model.
 type modelTarget struct {
 	settings Settings
 	prompts  prompts
-	endpoint model.Endpoint
+	endpoint llm.Endpoint
 }
 
 func newModel(s Settings, env Env, p prompts, problems *eval.Problems) Target {
@@ -38,12 +38,12 @@ func (t *modelTarget) Describe() (string, eval.Setup) {
 
 func (t *modelTarget) Check(c *eval.Case) eval.Problems { return t.prompts.check(c) }
 
-func (t *modelTarget) Plan(call Call) []model.Planned {
+func (t *modelTarget) Plan(call Call) []llm.Planned {
 	q, err := t.prompts.render(call.Case)
 	if err != nil {
 		return nil // Check has reported it, and Answer would make no call.
 	}
-	return []model.Planned{{Request: t.request(call, q)}}
+	return []llm.Planned{{Request: t.request(call, q)}}
 }
 
 func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, string, error) {
@@ -57,7 +57,7 @@ func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, strin
 	}
 	output := eval.Output{
 		Text: reply.Text, Thoughts: reply.Thoughts, ToolCalls: reply.ToolCalls, ToolsOffered: t.settings.OffersTools(),
-		CutOff: reply.Finish == model.CutOff, Refused: reply.Finish == model.Refused, UnknownEnding: reply.UnknownEnding,
+		CutOff: reply.Finish == llm.CutOff, Refused: reply.Finish == llm.Refused, UnknownEnding: reply.UnknownEnding,
 		Context: call.Case.Context, Masked: reply.Masked,
 		CostUSD: reply.CostUSD, LatencyMS: milliseconds(reply.Latency), FirstTokenMS: milliseconds(reply.FirstToken),
 	}
@@ -70,7 +70,7 @@ func (s Settings) OffersTools() bool {
 	return s.App == nil && (len(s.Tools) > 0 || s.Params["tools"] != nil || s.Params["toolConfig"] != nil)
 }
 
-func (t *modelTarget) request(call Call, q question) model.Request {
+func (t *modelTarget) request(call Call, q question) llm.Request {
 	// Not every provider takes a system message among the turns.
 	for len(q.messages) > 1 && q.messages[0].Role == "system" {
 		if q.system != "" {
@@ -79,7 +79,7 @@ func (t *modelTarget) request(call Call, q question) model.Request {
 		q.system += q.messages[0].Content
 		q.messages = q.messages[1:]
 	}
-	return model.Request{
+	return llm.Request{
 		Model: t.settings.Model, System: q.system, Messages: q.messages, Tools: t.settings.Tools, Params: t.settings.Params,
 		Role: eval.TargetRole, CaseID: call.Case.ID, Draw: call.Draw, Fresh: call.Fresh,
 	}

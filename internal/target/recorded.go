@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // recorded answers each case with its own output and tool_calls fields.
@@ -44,5 +44,5 @@ func recordedCalls(c *eval.Case) (_ []eval.ToolCall, problems eval.Problems) {
 }
 
 func (recorded) Preflight(context.Context) error { return nil }
-func (recorded) Plan(Call) []model.Planned       { return nil }
+func (recorded) Plan(Call) []llm.Planned         { return nil }
 func (recorded) Close() error                    { return nil }

@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/retryafter"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/subprocess"
 )
 
 // A busy service is asked this many times, if it wants no longer a wait than longestWait.
@@ -61,7 +61,7 @@ func (s *service) call(ctx context.Context, call Call, q question) (eval.Output,
 }
 
 func (s *service) send(ctx context.Context, c *eval.Case, q question) (reply, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, worker.TimedOut(s.timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, subprocess.TimedOut(s.timeout))
 	defer cancel()
 	request, err := s.request(ctx, c, q)
 	if err != nil {
@@ -86,7 +86,7 @@ func (s *service) send(ctx context.Context, c *eval.Case, q question) (reply, er
 func receive(response *http.Response, began time.Time) (r reply, err error) {
 	r = reply{status: response.StatusCode, header: response.Header}
 	var received strings.Builder
-	body := bufio.NewReader(io.TeeReader(io.LimitReader(response.Body, worker.MaxOutput+1), &received))
+	body := bufio.NewReader(io.TeeReader(io.LimitReader(response.Body, subprocess.MaxOutput+1), &received))
 	declared := strings.HasPrefix(strings.ToLower(r.header.Get("Content-Type")), "text/event-stream")
 	if r.status/100 == 2 && (declared || startsLikeStream(body)) {
 		r.stream = readStream(body, began)
@@ -94,8 +94,8 @@ func receive(response *http.Response, began time.Time) (r reply, err error) {
 		_, err = io.Copy(io.Discard, body)
 	}
 	r.body, r.took = received.String(), time.Since(began)
-	if len(r.body) > worker.MaxOutput {
-		return r, worker.ErrFlood
+	if len(r.body) > subprocess.MaxOutput {
+		return r, subprocess.ErrFlood
 	}
 	if r.stream != nil {
 		if r.stream.findDropped(r.body); !r.stream.isGenuine(r.body, declared) {
@@ -136,7 +136,7 @@ func (s *service) refusal(r reply) error {
 		location, _, _ := strings.Cut(r.header.Get("Location"), "?")
 		return fmt.Errorf("the target redirects to %s; give that as the url", s.excerpt(location))
 	case r.status == http.StatusUnauthorized && !s.admitted.Load():
-		return &model.Stop{Err: eval.Problem{Key: "target.http.headers", Cause: cause, Fix: "check the credentials in the target's headers"}}
+		return &llm.Stop{Err: eval.Problem{Key: "target.http.headers", Cause: cause, Fix: "check the credentials in the target's headers"}}
 	}
 	return errors.New(cause)
 }

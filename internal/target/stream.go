@@ -11,7 +11,7 @@ import (
 
 	"github.com/tmaxmax/go-sse"
 
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/subprocess"
 )
 
 const (
@@ -54,7 +54,7 @@ func startsLikeStream(body *bufio.Reader) bool {
 // readStream reads events up to [DONE] or the end of the body, noting how long after began each one came.
 func readStream(body io.Reader, began time.Time) *stream {
 	s := &stream{}
-	for e, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: 2 * worker.MaxOutput}) {
+	for e, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: 2 * subprocess.MaxOutput}) {
 		if err != nil {
 			s.broke = err
 			break

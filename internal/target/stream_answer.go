@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // piece is a part of an answer's text, and when it came.
@@ -237,10 +237,10 @@ func (a *streamedAnswer) finish(reason string) error {
 	if reason == "" {
 		return nil
 	}
-	finish, unknown := model.ReadEnding(reason)
+	finish, unknown := llm.ReadEnding(reason)
 	if finish.Failed() {
 		return fmt.Errorf("the stream reported an error: the answer ended with %q", reason)
 	}
-	a.CutOff, a.Refused, a.UnknownEnding = a.CutOff || finish == model.CutOff, a.Refused || finish == model.Refused, unknown
+	a.CutOff, a.Refused, a.UnknownEnding = a.CutOff || finish == llm.CutOff, a.Refused || finish == llm.Refused, unknown
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"context"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // Settings is what a suite, or one of its variants, says about its target.
@@ -16,7 +16,7 @@ type Settings struct {
 	SystemPrompt *eval.Source   `json:"system_prompt,omitempty" doc:"A Jinja template, or {file: path}."`
 	Prompt       *eval.Source   `json:"prompt,omitempty" doc:"A Jinja template over the case's fields, or {file: path}. Default: the input."`
 	Params       map[string]any `json:"params,omitempty" doc:"Sent to the model as given."`
-	Tools        []model.Tool   `json:"tools,omitempty" doc:"Functions that the model may call."`
+	Tools        []llm.Tool     `json:"tools,omitempty" doc:"Functions that the model may call."`
 }
 
 // App is the user's application. Exactly one of Command, Python, Node and HTTP is set.
@@ -46,7 +46,7 @@ type HTTP struct {
 // Env is what a target may use of its suite.
 type Env struct {
 	Dir         string // the suite's folder
-	Models      model.Directory
+	Models      llm.Directory
 	Concurrency int
 }
 
@@ -55,7 +55,7 @@ type Call struct {
 	Case  *eval.Case
 	Draw  int
 	Fresh bool // one of the gate's extra draws
-	Asker model.Asker
+	Asker llm.Asker
 }
 
 // Target answers cases. It is safe for concurrent use, and starts nothing
@@ -69,9 +69,9 @@ type Target interface {
 	// function. Its error is an eval.Problem.
 	Preflight(ctx context.Context) error
 	// Plan lists the model calls that Answer would make.
-	Plan(call Call) []model.Planned
+	Plan(call Call) []llm.Planned
 	// Answer returns the output, and the rendered prompt unless that is simply
-	// the input. An error costs this sample alone, unless model.Halts.
+	// the input. An error costs this sample alone, unless llm.Halts.
 	Answer(ctx context.Context, call Call) (output eval.Output, prompt string, err error)
 	Close() error
 }

@@ -7,30 +7,30 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/metrictest"
+	"github.com/assay/assay/internal/yamltree"
 )
 
-type directory struct{ model.Directory }
+type directory struct{ llm.Directory }
 
-func (directory) Resolve(name string) (model.Endpoint, error) {
+func (directory) Resolve(name string) (llm.Endpoint, error) {
 	if name == "unknown" {
-		return model.Endpoint{}, eval.Problem{Cause: "no such model"}
+		return llm.Endpoint{}, eval.Problem{Cause: "no such model"}
 	}
-	return model.Endpoint{Model: name}, nil
+	return llm.Endpoint{Model: name}, nil
 }
 
 func try(t *testing.T, dir, yaml string) (Target, error) {
 	t.Helper()
-	node, err := document.Parse("suite.yaml", []byte(yaml))
+	node, err := yamltree.Parse("suite.yaml", []byte(yaml))
 	if err != nil {
 		t.Fatal(err)
 	}
 	var s Settings
-	if err := (document.Decoder{}).Decode(node, "the suite", &s).Err(); err != nil {
+	if err := (yamltree.Decoder{}).Decode(node, "the suite", &s).Err(); err != nil {
 		t.Fatal(err)
 	}
 	return New(s, Env{Dir: dir, Models: directory{}, Concurrency: 2})
@@ -129,14 +129,14 @@ func TestModel(t *testing.T) {
 		target, c := build(t, ".", row.yaml), metrictest.Case(t, row.fields)
 		before := c.Input()
 		call := Call{Case: c, Draw: 2, Fresh: true}
-		call.Asker = model.AskerFunc(func(_ context.Context, r model.Request) (model.Reply, error) {
+		call.Asker = llm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
 			if r.System != row.system || !reflect.DeepEqual(r.Messages, row.messages) || r.Draw != 2 || !r.Fresh || r.CaseID != c.ID {
 				t.Errorf("%s: sent %+v", row.yaml, r)
 			}
 			if planned := target.Plan(call); !reflect.DeepEqual(planned[0].Request, r) {
 				t.Errorf("%s: planned %+v", row.yaml, planned)
 			}
-			return model.Reply{Finish: model.CutOff, Tokens: model.Tokens{Input: 3, Output: 4}, Latency: 1500 * time.Microsecond}, nil
+			return llm.Reply{Finish: llm.CutOff, Tokens: llm.Tokens{Input: 3, Output: 4}, Latency: 1500 * time.Microsecond}, nil
 		})
 		got, shown, err := target.Answer(t.Context(), call)
 		if err != nil || shown != row.shown || !got.CutOff || got.Tokens != 7 || *got.LatencyMS != 1.5 || c.Input() != before {

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/assay/assay/internal/online"
+	"github.com/assay/assay/internal/production"
 )
 
 const (
@@ -34,7 +34,7 @@ func (s *site) guard(pages http.Handler) http.Handler {
 		posted := r.Method == http.MethodPost
 		switch {
 		// A page elsewhere can reach loopback under a name of its own that it points here.
-		case s.Token == "" && !online.Loopback((&url.URL{Host: r.Host}).Hostname()):
+		case s.Token == "" && !production.Loopback((&url.URL{Host: r.Host}).Hostname()):
 			s.refuse(w, r, refusal{http.StatusForbidden, "Without ASSAY_TOKEN this server answers only requests for localhost."})
 		case origins.Check(r) != nil:
 			s.refuse(w, r, refusal{http.StatusForbidden, "This form was sent from another site's page."})
@@ -47,7 +47,7 @@ func (s *site) guard(pages http.Handler) http.Handler {
 		case r.URL.Path == "/signout" && posted:
 			setSession(w, r, "", -1)
 			http.Redirect(w, r, signInPath, http.StatusSeeOther)
-		case online.Bears(r, s.Token) || s.signedIn(r):
+		case production.Bears(r, s.Token) || s.signedIn(r):
 			pages.ServeHTTP(w, r)
 		case posted || r.Header.Get("Authorization") != "":
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -68,7 +68,7 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 	p := &page{template: "signin", Title: "Sign in"}
 	switch {
 	case r.Method != http.MethodPost:
-	case online.IsToken(r.PostForm.Get("token"), s.Token):
+	case production.IsToken(r.PostForm.Get("token"), s.Token):
 		setSession(w, r, s.session(strconv.FormatInt(time.Now().Add(sessionLength).Unix(), 10)), int(sessionLength.Seconds()))
 		http.Redirect(w, r, ownPage(r.URL.Query().Get("next")), http.StatusSeeOther)
 		return

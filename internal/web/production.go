@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/online"
-	"github.com/assay/assay/internal/online/alert"
+	"github.com/assay/assay/internal/production"
+	"github.com/assay/assay/internal/production/alert"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/store"
@@ -57,7 +57,7 @@ type productionPage struct {
 }
 
 type poorSample struct {
-	online.Sample
+	production.Sample
 	Href, Asked, Answered string
 	Mark                  mark
 }
@@ -218,7 +218,7 @@ func (s *site) findWorst(ctx context.Context, p *productionPage, at place) error
 		}
 	}
 	p.Metric, p.Metrics = by.Name, choices(at, "metric", by.Name, names)
-	samples, err := online.ReadSamples(s.Store.WorstEvents(ctx, store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}, by.LowerIsBetter, worstSamples))
+	samples, err := production.ReadSamples(s.Store.WorstEvents(ctx, store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}, by.LowerIsBetter, worstSamples))
 	for _, one := range samples {
 		p.Worst = append(p.Worst, poorSample{
 			Sample: one, Asked: snippet(eval.LastTurn(one.Input)), Answered: snippet(one.Output), Mark: mark{one.Score(by.Name), by.Max},

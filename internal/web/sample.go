@@ -9,13 +9,13 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/online"
+	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/store"
 )
 
 // samplePage is the data of a production sample's page.
 type samplePage struct {
-	Sample   online.Sample
+	Sample   production.Sample
 	Suite    string
 	Back     string
 	Question question
@@ -41,7 +41,7 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	one, err := online.ReadSample(stored)
+	one, err := production.ReadSample(stored)
 	result := eval.Result{Scores: one.Scores, Notes: one.Notes, Output: eval.Output{
 		Text: one.Output, ToolCalls: one.ToolCalls, LatencyMS: one.LatencyMS, CostUSD: one.CostUSD,
 		Tokens: one.Tokens, InputTokens: one.InputTokens, OutputTokens: one.OutputTokens,
@@ -84,8 +84,8 @@ func (s *site) addSample(r *http.Request) (*page, error) {
 	return &page{redirect: placeOf(r).with("added", "1").String() + "#golden"}, nil
 }
 
-func (s *site) addToDataset(one online.Sample, expected string) error {
-	known, err := online.KnownInputs(s.Suite.Dataset, s.Suite.Encoding)
+func (s *site) addToDataset(one production.Sample, expected string) error {
+	known, err := production.KnownInputs(s.Suite.Dataset, s.Suite.Encoding)
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/assay/assay/internal/encoder/kernel"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/testkit/encodertest"
 )
 
@@ -180,7 +180,7 @@ func TestAModelThatCannotWorkIsAProblem(t *testing.T) {
 		built, err := tryBuild(entry)
 		if err == nil {
 			err = built.Metric.(metric.Preflighter).Preflight(t.Context(), 1)
-			if _, stop := built.Score(t.Context(), row{Output: "a", Expected: "b"}.input()); !model.Halts(t.Context(), stop) {
+			if _, stop := built.Score(t.Context(), row{Output: "a", Expected: "b"}.input()); !llm.Halts(t.Context(), stop) {
 				t.Errorf("%s: scoring goes on after %v", entry, stop)
 			}
 		}

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/text"
-	"github.com/assay/assay/internal/model"
 )
 
 // local is a metric that compares texts through a model in this process. A
@@ -49,7 +49,7 @@ func only(scores [][]eval.Score, err error) ([]eval.Score, error) {
 // ready loads the model. Without it no sample can be scored, so the run stops.
 func (m *local) ready(ctx context.Context) error {
 	if err := m.embedder.load(ctx); err != nil {
-		return &model.Stop{Err: err}
+		return &llm.Stop{Err: err}
 	}
 	return nil
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/assay/assay/internal/encoder"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm/catalog"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model/catalog"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/encodertest"
 )

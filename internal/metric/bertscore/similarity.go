@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/text"
-	"github.com/assay/assay/internal/model"
 )
 
 type similarityOptions struct {
@@ -57,8 +57,8 @@ type remote struct {
 	values []eval.Definition
 }
 
-func newRemote(o similarityOptions, endpoint model.Endpoint) (metric.Metric, error) {
-	if endpoint.API == model.Anthropic {
+func newRemote(o similarityOptions, endpoint llm.Endpoint) (metric.Metric, error) {
+	if endpoint.API == llm.Anthropic {
 		return nil, eval.Problem{
 			Key: "model", Cause: o.Model + " is behind the Anthropic API, which has no embeddings",
 			Fix: "name an embedding model such as openai/text-embedding-3-small, or leave model out to use a local one",
@@ -77,22 +77,22 @@ func (m *remote) Needs(*eval.Case) metric.Needs {
 
 // requests asks for the references apart from the output, so that every draw,
 // and every later run, finds them already paid for. Providers refuse blank texts.
-func (m *remote) requests(in *metric.Input) (output, references model.Request) {
-	request := func(texts ...string) model.Request {
-		r := model.Request{Model: m.Model, Role: eval.EmbeddingRole}
+func (m *remote) requests(in *metric.Input) (output, references llm.Request) {
+	request := func(texts ...string) llm.Request {
+		r := llm.Request{Model: m.Model, Role: eval.EmbeddingRole}
 		for _, s := range texts {
 			if s = tidy(s); s != "" && !slices.Contains(r.Embed, s) {
 				r.Embed = append(r.Embed, s)
 			}
 		}
-		r.Usable = func(reply model.Reply) bool { return checkVectors(reply.Vectors, len(r.Embed)) == nil }
+		r.Usable = func(reply llm.Reply) bool { return checkVectors(reply.Vectors, len(r.Embed)) == nil }
 		return r
 	}
 	return request(in.Text), request(m.Answers(in.Case)...)
 }
 
 // Plan lists the calls for one sample. An unknown output is taken to be like the first reference.
-func (m *remote) Plan(in *metric.Input) []model.Planned {
+func (m *remote) Plan(in *metric.Input) []llm.Planned {
 	output, references := m.requests(in)
 	if in.Earlier == nil && output.Embed == nil && references.Embed != nil {
 		output.Embed, output.Draw, output.CaseID = references.Embed[:1], in.Draw, in.Case.ID
@@ -100,7 +100,7 @@ func (m *remote) Plan(in *metric.Input) []model.Planned {
 	if output.Embed == nil || references.Embed == nil {
 		return nil
 	}
-	return []model.Planned{{Request: output}, {Request: references}}
+	return []llm.Planned{{Request: output}, {Request: references}}
 }
 
 // Score gives the cosine with the nearest reference.
@@ -126,12 +126,12 @@ func (m *remote) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 
 // embed returns a vector for each text of the requests. It makes them all even
 // if one is pending, so that they travel in one batch.
-func embed(ctx context.Context, asker model.Asker, requests ...model.Request) ([][]float32, error) {
+func embed(ctx context.Context, asker llm.Asker, requests ...llm.Request) ([][]float32, error) {
 	var vectors [][]float32
 	var pending error
 	for _, request := range requests {
 		reply, err := asker.Ask(ctx, request)
-		if errors.Is(err, model.ErrPending) {
+		if errors.Is(err, llm.ErrPending) {
 			pending = err
 			continue
 		}

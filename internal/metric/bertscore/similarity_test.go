@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
 )
 
 const provided = `{"type":"similarity","model":"openai/text-embedding-3-small"}`
@@ -20,7 +20,7 @@ func askProvider(t *testing.T, r row, failure error) (score eval.Score, asked []
 	t.Helper()
 	vectors := map[string][]float32{"east": {2, 0}, "north": {0, 5}, "north-east": {3, 4}, "west": {-1, 0}, "zero": {0, 0}, "up": {0, 0, 1}}
 	in := r.input()
-	in.Asker = model.AskerFunc(func(_ context.Context, request model.Request) (reply model.Reply, _ error) {
+	in.Asker = llm.AskerFunc(func(_ context.Context, request llm.Request) (reply llm.Reply, _ error) {
 		asked = append(asked, request.Embed)
 		for _, text := range request.Embed {
 			if vector, ok := vectors[text]; ok {
@@ -75,7 +75,7 @@ func TestUnusableEmbeddingsAreErrors(t *testing.T) {
 
 func TestBothRequestsJoinABatch(t *testing.T) {
 	t.Parallel()
-	if _, asked, err := askProvider(t, row{Output: "east", Expected: "west"}, model.ErrPending); !errors.Is(err, model.ErrPending) || len(asked) != 2 {
+	if _, asked, err := askProvider(t, row{Output: "east", Expected: "west"}, llm.ErrPending); !errors.Is(err, llm.ErrPending) || len(asked) != 2 {
 		t.Errorf("got %v after asking for %q", err, asked)
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"maps"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/structured"
 	"github.com/assay/assay/internal/metric/text"
-	"github.com/assay/assay/internal/model"
 )
 
 type byTypeOptions struct {
@@ -91,7 +91,7 @@ func (m *byType) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 }
 
 // Plan lists the judge's calls for a case that needs it.
-func (m *byType) Plan(in *metric.Input) []model.Planned {
+func (m *byType) Plan(in *metric.Input) []llm.Planned {
 	if m.rule(in.Case) != nil || m.judgeErr != nil {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (m *byType) Warnings() []string {
 	return warnings(m.judge)
 }
 
-func plan(b *metric.Built, in *metric.Input) []model.Planned {
+func plan(b *metric.Built, in *metric.Input) []llm.Planned {
 	if planner, ok := b.Metric.(metric.Planner); ok {
 		return planner.Plan(in)
 	}

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
-	"github.com/assay/assay/internal/model"
 )
 
 const checksType = "checks"
@@ -113,7 +113,7 @@ func (m *checks) Preflight(ctx context.Context, repeats int) error {
 }
 
 // Plan lists the calls of the case's checks. A judge is asked only if the other checks pass.
-func (m *checks) Plan(in *metric.Input) (planned []model.Planned) {
+func (m *checks) Plan(in *metric.Input) (planned []llm.Planned) {
 	all, _ := m.of(in.Case)
 	guarded := m.AtLeast == nil && slices.ContainsFunc(all, func(c check) bool { return !c.needs.Judge })
 	for _, one := range all {

@@ -9,13 +9,13 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge"
 	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/rouge"
 	"github.com/assay/assay/internal/metric/structured"
 	"github.com/assay/assay/internal/metric/text"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/testkit/metrictest"
 )
 
@@ -28,15 +28,15 @@ const (
 func suite(more ...metric.Type) metrictest.Suite {
 	return metrictest.Suite{
 		Types: slices.Concat(Types(), text.Types(), structured.Types(), rouge.Types(), judge.Types(), more),
-		Asker: model.AskerFunc(func(_ context.Context, r model.Request) (model.Reply, error) {
+		Asker: llm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
 			score, question := 4, eval.Transcript(r.Messages)
 			if strings.Contains(question, "outage") {
-				return model.Reply{}, errors.New("the judge is down")
+				return llm.Reply{}, errors.New("the judge is down")
 			}
 			if strings.Contains(question, "poor") {
 				score = 2
 			}
-			return model.Reply{Text: fmt.Sprintf(`{"reason": "so it seems", "score": %d}`, score), Finish: model.Finished}, nil
+			return llm.Reply{Text: fmt.Sprintf(`{"reason": "so it seems", "score": %d}`, score), Finish: llm.Finished}, nil
 		}),
 	}
 }
@@ -107,13 +107,13 @@ func TestChecks(t *testing.T) {
 
 func TestOneBatchHoldsEveryJudge(t *testing.T) {
 	asked := 0
-	pending := model.AskerFunc(func(context.Context, model.Request) (model.Reply, error) {
+	pending := llm.AskerFunc(func(context.Context, llm.Request) (llm.Reply, error) {
 		asked++
-		return model.Reply{}, model.ErrPending
+		return llm.Reply{}, llm.ErrPending
 	})
 	c := metrictest.Case(t, "checks: [llm_judge, helpfulness]")
 	_, err := suite().Build(t, "checks").Score(t.Context(), &metric.Input{Sample: &eval.Sample{Case: c}, Asker: pending})
-	if !errors.Is(err, model.ErrPending) || asked != 2 {
+	if !errors.Is(err, llm.ErrPending) || asked != 2 {
 		t.Errorf("error %v after %d questions", err, asked)
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
-	"github.com/assay/assay/internal/model"
 )
 
 // verdicts is how a sample fared in its checks.
@@ -31,7 +31,7 @@ func (v *verdicts) gather(ctx context.Context, all []check, judged bool, in *met
 		}
 		scores, err := one.Score(ctx, one.input(in))
 		switch {
-		case errors.Is(err, model.ErrPending):
+		case errors.Is(err, llm.ErrPending):
 			pending = err
 		case err != nil:
 			return err

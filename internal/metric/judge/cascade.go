@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
-	"github.com/assay/assay/internal/model"
 )
 
 // Cascade asks a small model first, and the judge's own model only where the
@@ -19,7 +19,7 @@ type Cascade struct {
 }
 
 // prepare checks the options, fills in their defaults, and returns the cascade's part of the fingerprint.
-func (c *Cascade) prepare(main eval.Definition, models model.Directory) ([]any, error) {
+func (c *Cascade) prepare(main eval.Definition, models llm.Directory) ([]any, error) {
 	if c == nil {
 		return nil, nil
 	}

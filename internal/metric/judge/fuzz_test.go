@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
 )
 
 // FuzzJudges gives each kind of judge any reply. Its scores must lie on their
@@ -26,8 +26,8 @@ func FuzzJudges(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, b := range judges {
 			cached := false
-			asker := model.AskerFunc(func(_ context.Context, request model.Request) (model.Reply, error) {
-				reply := model.Reply{Text: text, Finish: model.Finished}
+			asker := llm.AskerFunc(func(_ context.Context, request llm.Request) (llm.Reply, error) {
+				reply := llm.Reply{Text: text, Finish: llm.Finished}
 				cached = request.Usable(reply)
 				return reply, nil
 			})

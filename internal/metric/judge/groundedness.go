@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/template"
 )
 
@@ -76,9 +76,9 @@ func (g groundedness) checking(s *eval.Sample, claims []string) (verdict.Questio
 }
 
 // calls lets the output stand in for its claims, which are about as long.
-func (g groundedness) calls(s *eval.Sample, by verdict.Model) []model.Request {
+func (g groundedness) calls(s *eval.Sample, by verdict.Model) []llm.Request {
 	check, _ := g.checking(s, []string{s.Text})
-	return []model.Request{by.Request(listing(s), s), by.Request(check, s)}
+	return []llm.Request{by.Request(listing(s), s), by.Request(check, s)}
 }
 
 func (g groundedness) grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {

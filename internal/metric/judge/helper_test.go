@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/testkit"
 )
@@ -50,17 +50,17 @@ func sample(tb testing.TB, row string) *eval.Sample {
 // script answers with its replies in order, and fails the test on one too many or too few.
 type script struct {
 	tb       testing.TB
-	replies  []model.Reply
-	requests []model.Request
+	replies  []llm.Reply
+	requests []llm.Request
 	cached   []bool
 }
 
 func replying(tb testing.TB, texts ...string) *script {
 	s := &script{tb: tb}
 	for _, text := range texts {
-		reply := model.Reply{Text: text, Finish: model.Finished}
+		reply := llm.Reply{Text: text, Finish: llm.Finished}
 		if cut, ok := strings.CutSuffix(text, "✂"); ok {
-			reply = model.Reply{Text: cut, Finish: model.CutOff}
+			reply = llm.Reply{Text: cut, Finish: llm.CutOff}
 		}
 		s.replies = append(s.replies, reply)
 	}
@@ -72,7 +72,7 @@ func replying(tb testing.TB, texts ...string) *script {
 	return s
 }
 
-func (s *script) Ask(_ context.Context, request model.Request) (model.Reply, error) {
+func (s *script) Ask(_ context.Context, request llm.Request) (llm.Reply, error) {
 	if len(s.requests) == len(s.replies) {
 		s.tb.Fatalf("an unexpected call to %s", request.Model)
 	}

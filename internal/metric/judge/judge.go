@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
-	"github.com/assay/assay/internal/model"
 )
 
 // grader is what one kind of judge asks, and how it reads the answer.
@@ -21,7 +21,7 @@ type grader interface {
 	// guide is the rubric as a person would read it. c may be nil.
 	guide(c *eval.Case) string
 	// calls lists the requests that grade would send if every reply could be read.
-	calls(s *eval.Sample, by verdict.Model) []model.Request
+	calls(s *eval.Sample, by verdict.Model) []llm.Request
 	grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error)
 }
 
@@ -126,7 +126,7 @@ func (j *Judge) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 // in the scores, where the raw reply and the stratum are kept with it.
 func (j *Judge) gradeBy(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {
 	scores, err := j.grader.grade(ctx, in, by)
-	if model.Halts(ctx, err) {
+	if llm.Halts(ctx, err) {
 		return nil, err
 	}
 	if err != nil {
@@ -159,7 +159,7 @@ func (j *Judge) spare(in *metric.Input, by eval.Means) {
 
 // Plan lists the calls for a sample. Those that hang on the prefilter's metric,
 // the small model's verdict or an earlier step's reply are only possible.
-func (j *Judge) Plan(in *metric.Input) []model.Planned {
+func (j *Judge) Plan(in *metric.Input) []llm.Planned {
 	stratum, audited := j.prefilter.place(in)
 	if leftOut(in, stratum, audited) {
 		return nil
@@ -169,10 +169,10 @@ func (j *Judge) Plan(in *metric.Input) []model.Planned {
 	if j.cascade != nil {
 		models = []verdict.Model{j.cascade.small(), j.strong}
 	}
-	var planned []model.Planned
+	var planned []llm.Planned
 	for _, by := range models {
 		for _, request := range j.grader.calls(in.Sample, by) {
-			planned = append(planned, model.Planned{Request: request, Maybe: maybe || len(planned) > 0})
+			planned = append(planned, llm.Planned{Request: request, Maybe: maybe || len(planned) > 0})
 		}
 	}
 	return planned

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/testkit"
 )
 
@@ -104,13 +104,13 @@ func TestCutOffReplyGetsMoreTokens(t *testing.T) {
 
 func TestFailedCalls(t *testing.T) {
 	failing := func(err error) *metric.Input {
-		return &metric.Input{Sample: sample(t, paris), Asker: model.AskerFunc(func(context.Context, model.Request) (model.Reply, error) { return model.Reply{}, err })}
+		return &metric.Input{Sample: sample(t, paris), Asker: llm.AskerFunc(func(context.Context, llm.Request) (llm.Reply, error) { return llm.Reply{}, err })}
 	}
 	negated := build(t, "{type: llm_judge, not: true}")
 	if got := score(t, negated, failing(errors.New("503")))[0]; got.Status != eval.Errored || negated.Passes(got) {
 		t.Errorf("a judge that is down passed a not: %+v", got)
 	}
-	for _, halt := range []error{model.ErrPending, &model.Stop{Err: errors.New("quota")}} {
+	for _, halt := range []error{llm.ErrPending, &llm.Stop{Err: errors.New("quota")}} {
 		if _, err := negated.Score(t.Context(), failing(halt)); !errors.Is(err, halt) {
 			t.Errorf("got %v, want %v passed up", err, halt)
 		}

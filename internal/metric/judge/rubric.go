@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/template"
 )
 
@@ -171,12 +171,12 @@ func (r *rubric) described() string {
 	return text.String()
 }
 
-func (r *rubric) calls(s *eval.Sample, by verdict.Model) []model.Request {
+func (r *rubric) calls(s *eval.Sample, by verdict.Model) []llm.Request {
 	q, err := r.question(s)
 	if err != nil {
 		return nil
 	}
-	return []model.Request{by.Request(q, s)}
+	return []llm.Request{by.Request(q, s)}
 }
 
 func (r *rubric) grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {

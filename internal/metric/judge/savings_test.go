@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
 	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/testkit"
 )
@@ -30,7 +30,7 @@ func TestCascade(t *testing.T) {
 	} {
 		var spared []string
 		asker := replying(t, row.replies...)
-		in := &metric.Input{Sample: sample(t, paris), Asker: asker, Spared: func(by eval.Means, r model.Request) { spared = append(spared, string(by), r.Model) }}
+		in := &metric.Input{Sample: sample(t, paris), Asker: asker, Spared: func(by eval.Means, r llm.Request) { spared = append(spared, string(by), r.Model) }}
 		s := score(t, build(t, "{type: llm_judge, cascade: {model: gpt-small, escalate: "+row.escalate+"}}"), in)[0]
 		if got := fmt.Sprintf("%g by %s, spared %v", s.Value, s.Judge, spared); got != row.want || !asker.requests[0].Screening {
 			t.Errorf("%s after %v: got %s, want %s", row.escalate, row.replies, got, row.want)
@@ -56,7 +56,7 @@ func TestPrefilterAndItsPlan(t *testing.T) {
 	} {
 		b := build(t, "{type: llm_judge, prefilter: {metric: f1, below: 0.5, audit: "+row.audit+"}}")
 		in, spared := row.in, ""
-		in.Sample, in.Spared = sample(t, paris), func(eval.Means, model.Request) { spared = " spared" }
+		in.Sample, in.Spared = sample(t, paris), func(eval.Means, llm.Request) { spared = " spared" }
 		var plan []string
 		for _, p := range b.Metric.(metric.Planner).Plan(&in) {
 			plan = append(plan, map[bool]string{true: "maybe", false: "sure"}[p.Maybe])
@@ -146,8 +146,8 @@ type nqRow struct {
 }
 
 // Ask replays the recorded verdict, which is the reply's first word.
-func (r nqRow) Ask(context.Context, model.Request) (model.Reply, error) {
-	return model.Reply{Text: r.Reply[:min(4, len(r.Reply))], Finish: model.Finished}, nil
+func (r nqRow) Ask(context.Context, llm.Request) (llm.Reply, error) {
+	return llm.Reply{Text: r.Reply[:min(4, len(r.Reply))], Finish: llm.Finished}, nil
 }
 
 // TestPrefilterKeepsTheMeanOnRecordedVerdicts replays GPT-4 on Natural Questions under 500 audits.

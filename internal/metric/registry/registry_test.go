@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 func TestEveryTypeAndOptionIsInTheManual(t *testing.T) {
@@ -21,7 +21,7 @@ func TestEveryTypeAndOptionIsInTheManual(t *testing.T) {
 	}
 	for _, metricType := range Types() {
 		names := []string{metricType.Name}
-		for _, option := range document.Fields(reflect.TypeOf(metricType.Options()).Elem()) {
+		for _, option := range yamltree.Fields(reflect.TypeOf(metricType.Options()).Elem()) {
 			names = append(names, option.Key)
 		}
 		for _, name := range names {

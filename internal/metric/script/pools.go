@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/subprocess"
 )
 
 // pools lets scorers with the same settings use the same workers. Each of a
@@ -15,13 +15,13 @@ var pools struct {
 }
 
 type sharedPool struct {
-	*worker.Pool
+	*subprocess.Pool
 	users int
 }
 
 // share returns the pool for a configuration, and the function that gives it
 // back. version keeps apart two loads of one file whose content has changed.
-func share(config worker.Config, version []byte) (*worker.Pool, func() error) {
+func share(config subprocess.Config, version []byte) (*subprocess.Pool, func() error) {
 	key := eval.Fingerprint(config, version)
 	pools.Lock()
 	defer pools.Unlock()
@@ -30,7 +30,7 @@ func share(config worker.Config, version []byte) (*worker.Pool, func() error) {
 	}
 	pool := pools.open[key]
 	if pool == nil {
-		pool = &sharedPool{Pool: worker.NewPool(config)}
+		pool = &sharedPool{Pool: subprocess.NewPool(config)}
 		pools.open[key] = pool
 	}
 	pool.users++

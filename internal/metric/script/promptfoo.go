@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/subprocess"
 )
 
 // promptfoo names the convention under which imported assertions run unchanged.
@@ -47,13 +47,13 @@ func (s *scorer) promptfooContext(in *metric.Input) map[string]any {
 // failsOn reports whether err is a failed assertion: promptfoo counts one that
 // throws so. Under not that would turn into a pass, so there it stays an error.
 func (s *scorer) failsOn(err error) bool {
-	_, thrown := errors.AsType[worker.Exception](err)
+	_, thrown := errors.AsType[subprocess.Exception](err)
 	return thrown && s.Convention == promptfoo && !s.negated
 }
 
 // readPromptfoo gives 1 where promptfoo would pass the assertion, and else 0.
 func (s *scorer) readPromptfoo(result gjson.Result) (eval.Score, error) {
-	python := s.language == worker.Python
+	python := s.language == subprocess.Python
 	if python && result.Type == gjson.String {
 		result = spelled(result)
 	}
@@ -72,7 +72,7 @@ func (s *scorer) readPromptfoo(result gjson.Result) (eval.Score, error) {
 		}
 		score, why := result.Get("score"), result.Get("reason")
 		if !verdict.IsBool() || score.Type != gjson.Number || why.Type != gjson.String {
-			return eval.Score{}, worker.Exception(reason + "; return true, false, a number or {pass, score, reason}")
+			return eval.Score{}, subprocess.Exception(reason + "; return true, false, a number or {pass, score, reason}")
 		}
 		// Only promptfoo's Python assertions hold an object's score to the threshold.
 		passed, reason = verdict.Bool() && (!python || s.Threshold == nil || score.Num >= *s.Threshold), why.Str

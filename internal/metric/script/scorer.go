@@ -16,7 +16,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/text"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/subprocess"
 )
 
 const defaultTimeout = time.Minute
@@ -38,19 +38,19 @@ type options struct {
 // scorer calls the user's function for each sample.
 type scorer struct {
 	options
-	language worker.Language
+	language subprocess.Language
 	negated  bool
 	value    eval.Definition
-	function worker.Function
+	function subprocess.Function
 	reads    eval.Reads
-	secrets  worker.Secrets
+	secrets  subprocess.Secrets
 	// unset is the error of a variable that env names and the environment lacks.
 	unset   error
-	pool    *worker.Pool
+	pool    *subprocess.Pool
 	release func() error
 }
 
-func newScorer(language worker.Language, o options, env metric.Env) (metric.Metric, error) {
+func newScorer(language subprocess.Language, o options, env metric.Env) (metric.Metric, error) {
 	if o.Scale == nil {
 		o.Scale = []float64{0, 1}
 	}
@@ -61,7 +61,7 @@ func newScorer(language worker.Language, o options, env metric.Env) (metric.Metr
 	if err != nil {
 		return nil, err
 	}
-	s := &scorer{options: o, language: language, negated: env.Common.Not, function: worker.Function{Code: o.Code, Params: []string{"output", "sample"}}}
+	s := &scorer{options: o, language: language, negated: env.Common.Not, function: subprocess.Function{Code: o.Code, Params: []string{"output", "sample"}}}
 	if o.Convention == promptfoo {
 		s.function.Params[1] = "context"
 	}
@@ -74,7 +74,7 @@ func newScorer(language worker.Language, o options, env metric.Env) (metric.Metr
 		if err != nil {
 			return nil, keyed("function", err)
 		}
-		s.function = worker.Function{File: worker.Resolve(file, dir), Name: name, Params: []string{"output", "case"}}
+		s.function = subprocess.Function{File: subprocess.Resolve(file, dir), Name: name, Params: []string{"output", "case"}}
 	}
 	s.reads = eval.ReadsOfCode(o.Code + string(source))
 	// The sample's output is the answer, and not the case's field.
@@ -83,7 +83,7 @@ func newScorer(language worker.Language, o options, env metric.Env) (metric.Metr
 		Name: cmp.Or(s.function.Name, string(language)), Min: o.Scale[0], Max: o.Scale[1], LowerIsBetter: o.LowerIsBetter,
 		Fingerprint: eval.Fingerprint(language, source, s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo, o.Threshold, o.Env),
 	}
-	config := worker.Config{Language: language, Interpreter: o.Interpreter, Dir: dir, Size: cmp.Or(o.Workers, min(env.Concurrency, runtime.GOMAXPROCS(0)))}
+	config := subprocess.Config{Language: language, Interpreter: o.Interpreter, Dir: dir, Size: cmp.Or(o.Workers, min(env.Concurrency, runtime.GOMAXPROCS(0)))}
 	config.Env, s.unset = s.secrets.Environment(o.Env)
 	s.pool, s.release = share(config, source)
 	return s, nil

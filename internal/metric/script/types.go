@@ -3,18 +3,18 @@ package script
 
 import (
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/worker"
+	"github.com/assay/assay/internal/subprocess"
 )
 
 // Types lists the metrics of this family.
 func Types() []metric.Type {
 	return []metric.Type{
-		define(worker.Python, "Your own scorer, in Python."),
-		define(worker.Node, "Your own scorer, in JavaScript."),
+		define(subprocess.Python, "Your own scorer, in Python."),
+		define(subprocess.Node, "Your own scorer, in JavaScript."),
 	}
 }
 
-func define(language worker.Language, summary string) metric.Type {
+func define(language subprocess.Language, summary string) metric.Type {
 	t := metric.Define(string(language), summary, options{}, func(o options, env metric.Env) (metric.Metric, error) {
 		return newScorer(language, o, env)
 	})

@@ -11,11 +11,11 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 type schemaOptions struct {
@@ -120,7 +120,7 @@ func (f *schemaFiles) load(file string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := document.Parse(file, data)
+	root, err := yamltree.Parse(file, data)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // messages is Anthropic's Messages.
@@ -15,7 +15,7 @@ var messages = format{anthropicCall, anthropicBody, anthropicEvents, func(c Call
 
 func anthropicCall(body gjson.Result) Call {
 	call := Call{
-		API: model.Anthropic, Body: body, Model: body.Get("model").String(), System: flat(body.Get("system")), Stream: body.Get("stream").Bool(),
+		API: llm.Anthropic, Body: body, Model: body.Get("model").String(), System: flat(body.Get("system")), Stream: body.Get("stream").Bool(),
 		Tools: texts(body.Get("tools.#.name")), Schema: body.Get("output_config.format.schema").Raw, MaxTokens: int(body.Get("max_tokens").Int()),
 	}
 	attachment := func(part gjson.Result) *eval.Attachment {

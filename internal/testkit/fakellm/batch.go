@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // BatchFaults scripts what befalls whole batches. Reply scripts single results,
@@ -33,7 +33,7 @@ type BatchFaults struct {
 
 type batch struct {
 	id, url         string
-	api             model.API
+	api             llm.API
 	size            int
 	results, errors string // JSON Lines
 	expired, gone   bool
@@ -63,7 +63,7 @@ func (s *Server) Batches() (sizes []int) {
 func (s *Server) routeBatches(mux *http.ServeMux) {
 	mux.HandleFunc("POST /v1/messages/batches", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		s.submit(w, r, model.Anthropic, gjson.GetBytes(body, "requests").Array())
+		s.submit(w, r, llm.Anthropic, gjson.GetBytes(body, "requests").Array())
 	})
 	mux.HandleFunc("POST /v1/batches", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -74,7 +74,7 @@ func (s *Server) routeBatches(mux *http.ServeMux) {
 				return
 			}
 		}
-		s.submit(w, r, model.OpenAI, entries)
+		s.submit(w, r, llm.OpenAI, entries)
 	})
 	mux.HandleFunc("POST /v1/files", s.upload)
 	mux.HandleFunc("GET /v1/messages/batches/{id}", s.poll)
@@ -107,7 +107,7 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
 }
 
 // submit answers every entry at once, and keeps the results for later polls.
-func (s *Server) submit(w http.ResponseWriter, r *http.Request, api model.API, entries []gjson.Result) {
+func (s *Server) submit(w http.ResponseWriter, r *http.Request, api llm.API, entries []gjson.Result) {
 	valid, seen := regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`), map[string]bool{}
 	for _, entry := range entries {
 		id := entry.Get("custom_id").String()
@@ -125,7 +125,7 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request, api model.API, e
 	})
 	for _, entry := range slices.Backward(entries) {
 		call := chatCall(entry.Get("body"))
-		if api == model.Anthropic {
+		if api == llm.Anthropic {
 			call = anthropicCall(entry.Get("params"))
 		} else if entry.Get("url").Str == "/v1/responses" {
 			call = responsesCall(entry.Get("body"))
@@ -146,20 +146,20 @@ func (b *batch) add(id string, call Call, r Reply) {
 	}
 	row, file := object{"custom_id": id}, &b.results
 	switch {
-	case b.api == model.Anthropic && r.Expired:
+	case b.api == llm.Anthropic && r.Expired:
 		row["result"] = object{"type": "expired"}
-	case b.api == model.Anthropic && r.Status != 0:
+	case b.api == llm.Anthropic && r.Status != 0:
 		row["result"] = object{"type": "errored", "error": anthropicBody(call, r)}
-	case b.api == model.Anthropic:
+	case b.api == llm.Anthropic:
 		row["result"] = object{"type": "succeeded", "message": anthropicBody(call, r)}
 	case r.Expired:
 		row["error"], b.expired = object{"code": "batch_expired", "message": "The completion window ended first."}, true
-	case call.API == model.Responses:
+	case call.API == llm.Responses:
 		row["response"], row["error"] = object{"status_code": cmp.Or(r.Status, http.StatusOK), "body": responsesBody(call, r)}, nil
 	default:
 		row["response"], row["error"] = object{"status_code": cmp.Or(r.Status, http.StatusOK), "body": chatBody(call, r)}, nil
 	}
-	if b.api == model.OpenAI && (r.Expired || r.Status != 0) {
+	if b.api == llm.OpenAI && (r.Expired || r.Status != 0) {
 		file = &b.errors
 	}
 	line, _ := json.Marshal(row)
@@ -189,14 +189,14 @@ func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
 func (b *batch) status(ended bool) object {
 	done := 0
 	body := object{"id": b.id, "status": "in_progress", "processing_status": "in_progress"}
-	if b.api == model.Anthropic {
+	if b.api == llm.Anthropic {
 		const day = "2026-01-01T00:00:00Z"
 		maps.Copy(body, object{"type": "message_batch", "created_at": day, "expires_at": day, "results_url": b.url + "/results"})
 	} else {
 		maps.Copy(body, object{"object": "batch", "created_at": 1, "completion_window": "24h", "endpoint": "", "input_file_id": ""})
 	}
 	switch {
-	case ended && b.api == model.OpenAI && b.invalid != "":
+	case ended && b.api == llm.OpenAI && b.invalid != "":
 		body["status"], body["errors"] = "failed", object{"data": []object{{"message": b.invalid}}}
 	case ended:
 		done, body["status"], body["processing_status"] = b.size, "completed", "ended"

@@ -10,12 +10,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // Call is a request in any of the wire formats, parsed.
 type Call struct {
-	API      model.API
+	API      llm.API
 	Model    string
 	System   string
 	Messages []eval.Message // without the system prompt
@@ -59,7 +59,7 @@ func (c Call) Key() string {
 
 // Temperature returns the temperature, which may not exist.
 func (c Call) Temperature() gjson.Result {
-	return c.Body.Get(map[model.API]string{model.Google: "generationConfig.", model.Converse: "inferenceConfig."}[c.API] + "temperature")
+	return c.Body.Get(map[llm.API]string{llm.Google: "generationConfig.", llm.Converse: "inferenceConfig."}[c.API] + "temperature")
 }
 
 // Reply is what the server does with a call. The zero value is an empty answer.
@@ -69,13 +69,13 @@ type Reply struct {
 	ToolCalls []eval.ToolCall
 	// Thinking is reasoning that precedes the answer and is no part of it.
 	Thinking string
-	Finish   model.Finish // default: finished
+	Finish   llm.Finish // default: finished
 	// Ending replaces the protocol's own word for Finish.
 	Ending string
 	// Vectors answers an embedding call. The default counts each text's letters.
 	Vectors [][]float32
 	// Tokens defaults to one for every four bytes, each way. NoUsage leaves the count out.
-	Tokens  model.Tokens
+	Tokens  llm.Tokens
 	NoUsage bool
 	// CostUSD is what a chat-completions server says that the call cost.
 	CostUSD *float64
@@ -115,14 +115,14 @@ func Script(replies ...Reply) Handler {
 
 // withDefaults fills in what the handler left open.
 func (r Reply) withDefaults(c Call) Reply {
-	if r.Tokens == (model.Tokens{}) {
+	if r.Tokens == (llm.Tokens{}) {
 		r.Tokens.Input = 1 + (len(c.Text())+len(strings.Join(c.Embed, "")))/4
 		if c.Embed == nil {
 			r.Tokens.Output = 1 + len(r.Text)/4
 		}
 	}
 	if r.Finish == "" {
-		r.Finish = model.Finished
+		r.Finish = llm.Finished
 	}
 	if r.Vectors == nil {
 		for _, text := range c.Embed {

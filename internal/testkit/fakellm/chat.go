@@ -6,7 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // chat is OpenAI's chat completions, and its embeddings.
@@ -14,7 +14,7 @@ var chat = format{chatCall, chatBody, chatEvents, func(_ Call, r Reply) event { 
 
 func chatCall(body gjson.Result) Call {
 	call := Call{
-		API: model.OpenAI, Body: body, Model: body.Get("model").String(), Embed: texts(body.Get("input")), Stream: body.Get("stream").Bool(),
+		API: llm.OpenAI, Body: body, Model: body.Get("model").String(), Embed: texts(body.Get("input")), Stream: body.Get("stream").Bool(),
 		Tools: texts(body.Get("tools.#.function.name")), Schema: body.Get("response_format.json_schema.schema").Raw,
 		MaxTokens: int(cmp.Or(body.Get("max_completion_tokens").Int(), body.Get("max_tokens").Int())),
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // converse is Bedrock's Converse, and Titan's embeddings.
@@ -18,7 +18,7 @@ var converse = format{converseCall, converseBody, converseEvents, func(c Call, r
 
 func converseCall(body gjson.Result) Call {
 	call := Call{
-		API: model.Converse, Body: body, System: flat(body.Get("system")), Embed: texts(body.Get("inputText")),
+		API: llm.Converse, Body: body, System: flat(body.Get("system")), Embed: texts(body.Get("inputText")),
 		Tools: texts(body.Get("toolConfig.tools.#.toolSpec.name")), Schema: body.Get("outputConfig.textFormat.structure.jsonSchema.schema").Str,
 		MaxTokens: int(body.Get("inferenceConfig.maxTokens").Int()),
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // format is the server's side of a protocol.
@@ -48,7 +48,7 @@ func (r Reply) ending(finished, cutOff, refused, toolCalls string) string {
 	if len(r.ToolCalls) > 0 {
 		finished = toolCalls
 	}
-	return cmp.Or(r.Ending, map[model.Finish]string{model.Finished: finished, model.CutOff: cutOff, model.Refused: refused}[r.Finish])
+	return cmp.Or(r.Ending, map[llm.Finish]string{llm.Finished: finished, llm.CutOff: cutOff, llm.Refused: refused}[r.Finish])
 }
 
 func toolCall(id, name gjson.Result, arguments string) eval.ToolCall {

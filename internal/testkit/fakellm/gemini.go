@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // gemini is generateContent, and the embeddings of the Gemini API and of Vertex AI.
@@ -16,7 +16,7 @@ var gemini = format{geminiCall, geminiBody, geminiEvents, func(c Call, r Reply) 
 
 func geminiCall(body gjson.Result) Call {
 	call := Call{
-		API: model.Google, Body: body, System: flat(body.Get("systemInstruction.parts")),
+		API: llm.Google, Body: body, System: flat(body.Get("systemInstruction.parts")),
 		Tools: texts(body.Get("tools.0.functionDeclarations.#.name")), Schema: body.Get("generationConfig.responseJsonSchema").Raw,
 		MaxTokens: int(body.Get("generationConfig.maxOutputTokens").Int()),
 		Embed: slices.Concat(

@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // responses is OpenAI's Responses.
@@ -18,7 +18,7 @@ var responses = format{responsesCall, responsesBody, responsesEvents, func(_ Cal
 
 func responsesCall(body gjson.Result) Call {
 	call := Call{
-		API: model.Responses, Body: body, Model: body.Get("model").String(), System: body.Get("instructions").Str, Stream: body.Get("stream").Bool(),
+		API: llm.Responses, Body: body, Model: body.Get("model").String(), System: body.Get("instructions").Str, Stream: body.Get("stream").Bool(),
 		Tools: texts(body.Get("tools.#.name")), Schema: body.Get("text.format.schema").Raw, MaxTokens: int(body.Get("max_output_tokens").Int()),
 	}
 	attachment := func(part gjson.Result) *eval.Attachment {
@@ -72,7 +72,7 @@ func responsesBody(call Call, r Reply) object {
 		"id": "resp_1", "object": "response", "created_at": 1, "model": call.Model, "status": cmp.Or(r.Ending, "completed"), "output": output,
 		"parallel_tool_calls": true, "tool_choice": "auto", "tools": []object{},
 	}
-	if r.Finish != model.Finished {
+	if r.Finish != llm.Finished {
 		body["status"], body["incomplete_details"] = "incomplete", object{"reason": r.ending("", "max_output_tokens", "content_filter", "")}
 	}
 	if !r.NoUsage {
@@ -118,7 +118,7 @@ func responsesEvents(call Call, r Reply) (events []event) {
 		}
 		add("output_item.done", object{"output_index": i, "item": item})
 	}
-	if r.Finish == model.Finished {
+	if r.Finish == llm.Finished {
 		add("completed", object{"response": whole})
 	} else {
 		add("incomplete", object{"response": whole})

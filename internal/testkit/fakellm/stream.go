@@ -9,13 +9,13 @@ import (
 
 	"github.com/aws/smithy-go/eventstream"
 
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // stream sends a reply as events, with whatever the reply has in store for their second half.
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, f format, call Call, reply Reply) {
 	write := writeEvent
-	if w.Header().Set("Content-Type", "text/event-stream"); call.API == model.Converse {
+	if w.Header().Set("Content-Type", "text/event-stream"); call.API == llm.Converse {
 		write = writeFrame
 		w.Header().Set("Content-Type", "application/vnd.amazon.eventstream")
 	}

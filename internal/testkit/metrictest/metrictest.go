@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/document"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // Suite stands in for the suite that a metric is listed in.
@@ -24,12 +24,12 @@ type Suite struct {
 	// Dir holds the files that entries name.
 	Dir string
 	// Asker answers the judges.
-	Asker model.Asker
+	Asker llm.Asker
 }
 
 // Try builds an entry such as "{type: contains, value: x}".
 func (s Suite) Try(entry string) (*metric.Built, error) {
-	node, err := document.Parse("suite.yaml", []byte(entry))
+	node, err := yamltree.Parse("suite.yaml", []byte(entry))
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (s Suite) build(entry any, pos eval.Position) (*metric.Built, error) {
 	if name, ok := entry.(string); ok {
 		entry = map[string]any{"type": name}
 	}
-	node := document.FromValue(entry, pos)
+	node := yamltree.FromValue(entry, pos)
 	name := eval.Text(node.Get("type").Value())
 	i := slices.IndexFunc(s.Types, func(t metric.Type) bool { return t.Name == name })
 	if i < 0 {
@@ -51,7 +51,7 @@ func (s Suite) build(entry any, pos eval.Position) (*metric.Built, error) {
 		ReadFile: func(path string) ([]byte, error) { return os.ReadFile(filepath.Join(s.Dir, path)) },
 	}
 	options := s.Types[i].Options()
-	if err := (document.Decoder{}).Decode(node, name, &env.Common, options).Err(); err != nil {
+	if err := (yamltree.Decoder{}).Decode(node, name, &env.Common, options).Err(); err != nil {
 		return nil, err
 	}
 	return metric.Build(s.Types[i], options, env, pos)
@@ -59,8 +59,8 @@ func (s Suite) build(entry any, pos eval.Position) (*metric.Built, error) {
 
 type anyModel struct{}
 
-func (anyModel) Resolve(name string) (model.Endpoint, error) { return model.Endpoint{Model: name}, nil }
-func (anyModel) Price(string) (model.Price, bool)            { return model.Price{}, false }
+func (anyModel) Resolve(name string) (llm.Endpoint, error) { return llm.Endpoint{Model: name}, nil }
+func (anyModel) Price(string) (llm.Price, bool)            { return llm.Price{}, false }
 
 // Build builds an entry that must be valid, and closes it with the test.
 func (s Suite) Build(tb testing.TB, entry string) *metric.Built {
@@ -86,7 +86,7 @@ func (s Suite) Refuses(t *testing.T, entries map[string]string) {
 // Case makes a case of fields written as the inside of a YAML map. Its input is "q" unless given.
 func Case(tb testing.TB, fields string) *eval.Case {
 	tb.Helper()
-	node, err := document.Parse("cases.yaml", []byte("{"+fields+"}"))
+	node, err := yamltree.Parse("cases.yaml", []byte("{"+fields+"}"))
 	if err != nil {
 		tb.Fatal(err)
 	}

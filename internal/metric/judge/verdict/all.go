@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // All judges every item, at most limit at a time, and returns the verdicts in
-// order. The first error ends it, except model.ErrPending: that is returned only
+// order. The first error ends it, except llm.ErrPending: that is returned only
 // once every item has had its turn, so that one batch takes them all. progress
 // may be nil, and is called from several goroutines.
 func All[I, V any](ctx context.Context, items []I, limit int, progress func(done, total int), judge func(context.Context, I) (V, error)) ([]V, error) {
@@ -24,7 +24,7 @@ func All[I, V any](ctx context.Context, items []I, limit int, progress func(done
 		group.Go(func() (err error) {
 			// Calls in flight are paid for, so they get ctx and finish even after another has failed.
 			verdicts[i], err = judge(ctx, items[i])
-			if errors.Is(err, model.ErrPending) {
+			if errors.Is(err, llm.ErrPending) {
 				pending.Store(true)
 				return nil
 			}
@@ -38,7 +38,7 @@ func All[I, V any](ctx context.Context, items []I, limit int, progress func(done
 		return nil, err
 	}
 	if pending.Load() && ctx.Err() == nil {
-		return nil, model.ErrPending
+		return nil, llm.ErrPending
 	}
 	return verdicts, ctx.Err()
 }

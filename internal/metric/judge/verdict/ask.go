@@ -15,7 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 const (
@@ -55,8 +55,8 @@ func (m Model) Settings() map[string]any {
 }
 
 // Request returns the first call that asks q about a sample.
-func (m Model) Request(q Question, sample *eval.Sample) model.Request {
-	return model.Request{
+func (m Model) Request(q Question, sample *eval.Sample) llm.Request {
+	return llm.Request{
 		Model: m.Name, System: q.System, Messages: []eval.Message{q.message()},
 		Params: m.Params, MaxTokens: maxTokens, Greedy: true, Schema: q.Schema,
 		Role: eval.JudgeRole, Draw: sample.Draw, Fresh: sample.Fresh, Screening: m.Screening,
@@ -65,7 +65,7 @@ func (m Model) Request(q Question, sample *eval.Sample) model.Request {
 
 // Identity names a model for a fingerprint: the same however the suite spells
 // it, and wherever its provider is reached. key is the option that named it.
-func Identity(models model.Directory, name, key string) (string, error) {
+func Identity(models llm.Directory, name, key string) (string, error) {
 	endpoint, err := models.Resolve(name)
 	if err != nil {
 		var problems eval.Problems
@@ -96,10 +96,10 @@ func Raw(err error) (string, bool) {
 // Ask sends a request and reads its reply. One that read rejects, or that was
 // cut off, is asked once more and never cached; after that the error is an
 // *Unreadable. read must be pure, as the cache calls it too.
-func Ask[T any](ctx context.Context, asker model.Asker, request model.Request, read func(text string) (T, error)) (T, error) {
+func Ask[T any](ctx context.Context, asker llm.Asker, request llm.Request, read func(text string) (T, error)) (T, error) {
 	for {
 		last := request.First != nil
-		request.Usable = func(reply model.Reply) bool {
+		request.Usable = func(reply llm.Reply) bool {
 			_, err := readReply(reply, last, read)
 			return err == nil
 		}
@@ -120,16 +120,16 @@ func Ask[T any](ctx context.Context, asker model.Asker, request model.Request, r
 
 // readReply distrusts a reply that was cut off, whose verdict may be a draft,
 // unless it already had more room and opens with a whole verdict.
-func readReply[T any](reply model.Reply, last bool, read func(string) (T, error)) (T, error) {
+func readReply[T any](reply llm.Reply, last bool, read func(string) (T, error)) (T, error) {
 	_, answer := eval.SplitThoughts(reply.Text)
-	if reply.Finish == model.CutOff {
+	if reply.Finish == llm.CutOff {
 		answer = opening(answer)
 	}
 	value, err := read(answer)
 	switch {
-	case reply.Finish == model.Refused:
+	case reply.Finish == llm.Refused:
 		err = errors.New("the provider withheld it")
-	case reply.Finish == model.CutOff && (err != nil || !last):
+	case reply.Finish == llm.CutOff && (err != nil || !last):
 		err = errors.New("it was cut off; raise max_tokens in the judge's params")
 	case err != nil && strings.TrimSpace(answer) == "" && reply.Text+reply.Thoughts != "":
 		err = errors.New("it held only thoughts")
@@ -151,15 +151,15 @@ func opening(answer string) string {
 }
 
 // again changes what went wrong, since at temperature 0 the same request would get the same reply.
-func again(request model.Request, finish model.Finish) model.Request {
+func again(request llm.Request, finish llm.Finish) llm.Request {
 	request.First = new(request)
-	if finish != model.CutOff {
+	if finish != llm.CutOff {
 		request.System = strings.TrimSpace(request.System + "\n\n" + reminder)
 		return request
 	}
 	request.MaxTokens = grown(request.MaxTokens)
 	request.Params = maps.Clone(request.Params)
-	for _, key := range model.TokenCapNames {
+	for _, key := range llm.TokenCapNames {
 		if tokens, err := strconv.Atoi(eval.Text(request.Params[key])); err == nil {
 			request.Params[key] = json.Number(strconv.Itoa(grown(tokens)))
 		}

@@ -2,12 +2,12 @@ package verdict
 
 import (
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/model"
+	"github.com/assay/assay/internal/llm"
 )
 
 // CheckParams refuses the params that the provider would, but before a target is paid for the output to judge.
 // The error is an eval.Problems of this key.
-func (m Model) CheckParams(models model.Directory, key string) error {
+func (m Model) CheckParams(models llm.Directory, key string) error {
 	var problems eval.Problems
 	// Identity reports a model that cannot be found.
 	if endpoint, err := models.Resolve(m.Name); err == nil {

@@ -1,0 +1,140 @@
+// Package catalog turns the model names of a suite into endpoints and prices.
+// It makes no call and reads no key, so a dry run can use it anywhere.
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/secret"
+)
+
+type directory struct {
+	providers map[string]llm.Provider
+	prices    map[string]llm.Price
+	resolved  sync.Map // name → model.Endpoint
+}
+
+// New returns the directory of a suite with these providers and prices. Either may be nil.
+func New(providers map[string]llm.Provider, prices map[string]llm.Price) llm.Directory {
+	return &directory{providers: providers, prices: prices}
+}
+
+func (d *directory) Resolve(name string) (llm.Endpoint, error) {
+	if known, ok := d.resolved.Load(name); ok {
+		return known.(llm.Endpoint), nil
+	}
+	providerName, wireName := split(name)
+	settings, defined := d.providers[providerName]
+	builtin, known := services[providerName]
+	if wireName == "" || strings.TrimSpace(name) != name || !defined && !known {
+		return llm.Endpoint{}, d.unknown(name)
+	}
+	if string(settings.API) == llm.Google.InSuite() {
+		settings.API = llm.Google
+	}
+	e := llm.Endpoint{ProviderName: providerName, Provider: settings, WrittenURL: settings.BaseURL, Model: wireName}
+	e.BaseModel = cmp.Or(settings.Deployments[wireName], wireName)
+	e.Family = family(e.BaseModel)
+	// A suite that points a built-in name elsewhere defines a server of its
+	// own, which must not be handed the built-in's key.
+	e.Builtin = known && settings.BaseURL == "" && (settings.API == "" || slices.Contains(builtin.apis, settings.API))
+	if known && (e.Builtin || builtin.Cloud == "") {
+		e.API = cmp.Or(settings.API, builtin.api(e.Family))
+	}
+	e.Reasons = reasons(e)
+	source, unset := "providers."+providerName+".base_url", error(nil)
+	if e.Builtin {
+		e.Service = builtin.Service
+		e.BaseURL, source = builtin.address()
+	} else if e.BaseURL, unset = new(secret.Set).Expand(settings.BaseURL); unset != nil {
+		// Only a call needs the variable, so Dial is the one to report it.
+		e.BaseURL = settings.BaseURL
+	}
+	if err := checkSettings(e); err != nil {
+		return llm.Endpoint{}, err
+	}
+	if e.BaseURL = strings.TrimSpace(e.BaseURL); unset == nil {
+		if err := checkURL(e, source); err != nil {
+			return llm.Endpoint{}, err
+		}
+	}
+	d.resolved.Store(name, e)
+	return e, nil
+}
+
+// split separates the provider from the name on the wire, which may hold
+// slashes of its own. The provider is "" when the name does not tell.
+func split(name string) (provider, wireName string) {
+	if provider, wireName, ok := strings.Cut(name, "/"); ok {
+		return provider, wireName
+	}
+	switch {
+	case strings.HasPrefix(name, "claude-"):
+		return string(llm.Anthropic), name
+	case strings.HasPrefix(name, "gemini-"):
+		return string(llm.Google), name
+	case family(name) == "gpt", strings.HasPrefix(name, "text-embedding-3"), strings.HasPrefix(name, "text-embedding-ada"):
+		return string(llm.OpenAI), name
+	}
+	return "", name
+}
+
+func (d *directory) unknown(name string) error {
+	builtin := slices.DeleteFunc(slices.Sorted(maps.Keys(services)), func(name string) bool {
+		_, defined := d.providers[name]
+		return defined
+	})
+	known := slices.Concat(slices.Sorted(maps.Keys(d.providers)), builtin)
+	return eval.Problem{
+		Cause: fmt.Sprintf("model %q belongs to no known provider", name),
+		Fix: fmt.Sprintf("write it as PROVIDER/MODEL with one of %s, or define its server under providers:",
+			strings.Join(known, ", ")),
+	}
+}
+
+// checkSettings refuses a provider whose settings are incomplete or at odds.
+func checkSettings(e llm.Endpoint) error {
+	problem := func(cause, fix string) error {
+		return eval.Problem{Key: "providers." + e.ProviderName, Cause: fmt.Sprintf("provider %q %s", e.ProviderName, cause), Fix: fix}
+	}
+	builtin, known := services[e.ProviderName]
+	if !known && e.API == "" && e.WrittenURL == "" {
+		if nearest := eval.Nearest(e.ProviderName, slices.Sorted(maps.Keys(services))); nearest != "" {
+			return problem("is not a built-in one, and has no api or base_url", fmt.Sprintf("did you mean %q?", nearest))
+		}
+	}
+	switch {
+	case known && !e.Builtin && e.WrittenURL == "":
+		return problem(fmt.Sprintf("does not speak the protocol %q", e.API.InSuite()),
+			fmt.Sprintf("leave api out to use %q, or add the base_url of a server that does", builtin.apis[0].InSuite()))
+	case e.API == "":
+		return problem("does not say which protocol it speaks", "add api: openai, or responses, anthropic, gemini or converse")
+	case !e.Builtin && e.WrittenURL == "":
+		return problem("has no base_url", "add one, such as http://127.0.0.1:8080/v1")
+	case len(e.TokenCommand) > 0 && e.APIKeyEnv != "":
+		return problem("has both api_key_env and token_command", "keep one; a gateway's second key can go under headers")
+	}
+	return nil
+}
+
+// checkURL refuses an address that no call could reach. source says where it came from.
+func checkURL(e llm.Endpoint, source string) error {
+	parsed, err := url.Parse(e.BaseURL)
+	if e.Builtin && e.BaseURL == "" || err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https") {
+		return nil
+	}
+	// The URL stays out of the message: it may hold a password.
+	fix := "write it in full, such as http://127.0.0.1:8080/v1"
+	if strings.HasPrefix(e.BaseURL, "$") {
+		fix = "put braces around a variable's name, as in ${GATEWAY_URL}"
+	}
+	return eval.Problem{Key: "providers." + e.ProviderName, Cause: source + " is not an http or https URL", Fix: fix}
+}

@@ -1,0 +1,63 @@
+package catalog
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/assay/assay/internal/llm"
+)
+
+func (d *directory) Price(name string) (llm.Price, bool) {
+	provider, wireName := split(name)
+	if price, ok := d.ownPrice(name, provider, wireName); ok {
+		return price, true
+	}
+	// Otherwise the name says it all. Resolve remembers every name, and production's events may bring any number.
+	if _, defined := d.providers[provider]; defined || provider == ollama {
+		endpoint, err := d.Resolve(name)
+		if err != nil {
+			return llm.Price{}, false
+		}
+		if price, ok := d.ownPrice(provider+"/"+endpoint.BaseModel, provider, endpoint.BaseModel); ok {
+			return price, true
+		}
+		if !listed(endpoint) {
+			return llm.Price{}, false
+		}
+		wireName = endpoint.BaseModel
+	}
+	if provider == "" { // Spans name no provider, and only Bedrock has ids like us.anthropic.claude-….
+		provider = bedrock
+	}
+	price, ok := listPrice(provider, wireName)
+	return price.At(llm.Now()), ok
+}
+
+// ownPrice looks in the suite's prices.
+func (d *directory) ownPrice(name, provider, wireName string) (llm.Price, bool) {
+	if price, ok := d.prices[name]; ok {
+		return price, true
+	}
+	if price, ok := d.prices[provider+"/"+wireName]; ok {
+		return price, true
+	}
+	// A bare name in prices: means this model unless it means another provider's.
+	if owner, _ := split(wireName); owner == provider || owner == "" {
+		price, ok := d.prices[wireName]
+		return price, ok
+	}
+	return llm.Price{}, false
+}
+
+// listed reports whether the tables speak of an endpoint's models. A suite's own
+// server named anthropic, openai or google is taken for a gateway to that provider.
+func listed(e llm.Endpoint) bool {
+	switch e.ProviderName {
+	case "anthropic", "openai", "google":
+		return true
+	case ollama: // Ollama's own host is not free.
+		address, err := url.Parse(e.BaseURL)
+		return e.Builtin && err == nil && !strings.HasSuffix("."+address.Hostname(), ".ollama.com")
+	}
+	return e.Builtin
+}

@@ -1,0 +1,45 @@
+package catalog
+
+import (
+	_ "embed"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/assay/assay/internal/llm"
+)
+
+// retirementNotice is how long before a model's retirement its users are warned.
+const retirementNotice = 90 * 24 * time.Hour
+
+//go:embed retirements.tsv
+var retirementsFile string
+
+type retirement struct {
+	Date day `json:"date"`
+	// OrLater marks a date until which the model is promised, with no retirement announced.
+	OrLater bool `json:"or_later"`
+}
+
+var retirementTable = sync.OnceValue(func() table[retirement] {
+	return newTable(retirementsFile, func(r retirement) retirement { return r })
+})
+
+// Retiring returns a phrase such as "retires on 2027-01-14" for a model that is within
+// 90 days of its retirement or past it, and otherwise "".
+func Retiring(e llm.Endpoint, now time.Time) string {
+	r, found := retirementTable()(e.ProviderName, baseName(e.ProviderName, e.BaseModel))
+	if !found || !listed(e) || r.Date.start.Sub(now) > retirementNotice {
+		return ""
+	}
+	format := "retires on %s"
+	switch past := !now.Before(r.Date.start); {
+	case r.OrLater && past:
+		format = "was guaranteed only until %s, and may be retired at any time"
+	case r.OrLater:
+		format = "may be retired as early as %s"
+	case past:
+		format = "reached its retirement date on %s"
+	}
+	return fmt.Sprintf(format, r.Date.start.Format(time.DateOnly))
+}

@@ -1,0 +1,95 @@
+package llm
+
+import "github.com/assay/assay/internal/eval"
+
+// API is a wire protocol.
+type API string
+
+// The protocols that assay speaks. Their values are part of cache keys.
+const (
+	OpenAI    API = "openai" // chat completions
+	Responses API = "responses"
+	Anthropic API = "anthropic" // Messages
+	Google    API = "google"    // Gemini
+	Converse  API = "converse"
+)
+
+// InSuite returns the protocol's name as a suite writes it.
+func (a API) InSuite() string {
+	if a == Google {
+		return "gemini"
+	}
+	return string(a)
+}
+
+// Cloud is a host with addresses and credentials of its own kind.
+type Cloud string
+
+// The clouds. Each value is also the provider's name in a suite.
+const (
+	Azure   Cloud = "azure"
+	Bedrock Cloud = "bedrock"
+	Vertex  Cloud = "vertex"
+)
+
+// Provider is a server that a suite defines, or its settings for a built-in one.
+type Provider struct {
+	API               API               `json:"api,omitempty" enum:"openai,responses,anthropic,gemini,converse" doc:"The protocol that the server speaks."`
+	BaseURL           string            `json:"base_url,omitempty" doc:"The server. ${NAME} is read from the environment."`
+	APIKeyEnv         string            `json:"api_key_env,omitempty" doc:"The variable that holds the key."`
+	TokenCommand      []string          `json:"token_command,omitempty" doc:"A program that prints a bearer token, run with no shell."`
+	Headers           map[string]string `json:"headers,omitempty" doc:"Sent with every call. ${NAME} is read from the environment."`
+	Deployments       map[string]string `json:"deployments,omitempty" doc:"The model behind each deployment whose name does not tell."`
+	Stream            bool              `json:"stream,omitzero" doc:"Stream replies, which measures the time to the first token."`
+	RequestsPerMinute float64           `json:"requests_per_minute,omitzero" min:"0"`
+	Timeout           eval.Duration     `json:"timeout,omitzero" doc:"How long one attempt may take."`
+	// Dir is the suite's folder, where TokenCommand runs.
+	Dir string `json:"-"`
+}
+
+// Service is what assay knows of a built-in provider.
+type Service struct {
+	// Cloud is "" for a service that has one address and takes a key.
+	Cloud Cloud
+	// DefaultURL is the address of a service that is no cloud.
+	DefaultURL string
+	// KeyVariables lists where a key is looked for, in order.
+	KeyVariables []string
+	// KeyOptional marks a service that can do without a key.
+	KeyOptional bool
+}
+
+// Endpoint is where a model's name leads.
+type Endpoint struct {
+	// ProviderName is that of a built-in provider, or a name from the suite.
+	ProviderName string
+	// Provider has its API set, and its BaseURL as the suite or the environment
+	// gives it, with variables filled in. That is "" for a service's usual address.
+	Provider
+	// WrittenURL is the suite's base_url before its variables were filled in.
+	WrittenURL string
+	// Builtin marks a built-in provider that the suite has not pointed elsewhere. Only then is Service set.
+	Builtin bool
+	Service
+	// Model is the name on the wire.
+	Model string
+	// BaseModel is the model behind that name. It differs from Model only for a deployment that the suite maps to a model.
+	BaseModel string
+	// Family groups the models that a judge may favour as its own, such as "claude".
+	Family string
+	// Reasons marks a model that is known to think before it answers, out of the same token cap.
+	Reasons bool
+}
+
+// ModelID names the model in cache keys and fingerprints, so that a deployment which is given another model counts as changed.
+func (e Endpoint) ModelID() string {
+	if e.BaseModel == "" || e.BaseModel == e.Model {
+		return e.Model
+	}
+	return e.Model + "=" + e.BaseModel
+}
+
+// Dial connects to an endpoint and gets its credentials, with no call to the
+// model yet. A missing credential is an eval.Problem. The Asker makes one attempt
+// a call, and is also a Batcher where the API has batches.
+type Dial func(Endpoint) (Asker, error)

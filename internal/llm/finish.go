@@ -1,0 +1,68 @@
+package llm
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Finish says why a reply ended.
+type Finish string
+
+// The ways a reply ends.
+const (
+	Finished Finish = "finished"
+	CutOff   Finish = "cut_off"
+	Refused  Finish = "refused"
+	// ServerFailed and ModelFailed make a call an error, so no Reply has them. Only the first is worth another attempt.
+	ServerFailed Finish = "server_failed"
+	ModelFailed  Finish = "model_failed"
+)
+
+// endings has the words of every protocol together, since gateways pass one provider's words on in another's protocol.
+var endings = map[Finish][]string{
+	Finished: {
+		"stop", "end_turn", "stop_sequence", "completed", "complete", "eos", "eos_token",
+		"tool_calls", "tool_call", "tool_use", "function_call",
+	},
+	CutOff: {"length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "pause_turn", "continuation"},
+	Refused: {
+		"content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive", "safety", "recitation", "language", "blocklist",
+		"prohibited_content", "spii", "model_armor", "escalation", "image_safety", "image_prohibited_content", "image_recitation",
+	},
+	ModelFailed: {
+		"schema_enforcement_failed", "unexpected_tool_call", "too_many_tool_calls", "missing_thought_signature", "no_image", "image_other",
+		"pup_limited_disabled", "cancelled", "canceled", "in_progress", "queued",
+	},
+}
+
+// serverFaults are the parts of words such as network_error and upstream_timeout.
+var serverFaults = []string{"error", "fail", "abort", "timeout", "timed_out", "overload", "interrupt", "insufficient_system_resource"}
+
+// longestEnding bounds what a server can put in a warning.
+const longestEnding = 60
+
+// ReadEnding reads a server's word for why a reply ended. A word that is missing or
+// unknown gives Finished, and comes back as the reply's UnknownEnding.
+func ReadEnding(word string) (finish Finish, unknown string) {
+	plain := strings.ReplaceAll(strings.ToLower(word), "-", "_")
+	for finish, words := range endings {
+		if slices.Contains(words, plain) {
+			return finish, ""
+		}
+	}
+	switch {
+	case word == "":
+		return Finished, eval.NoEnding
+	// Gemini writes OTHER for a reply that it broke off. In lower case it is the AI SDK's word for any ending that it does not know.
+	case word == "OTHER", strings.HasPrefix(plain, "malformed"):
+		return ModelFailed, ""
+	case slices.ContainsFunc(serverFaults, func(part string) bool { return strings.Contains(plain, part) }):
+		return ServerFailed, ""
+	}
+	return Finished, strings.ToValidUTF8(word[:min(len(word), longestEnding)], "")
+}
+
+// Failed reports whether the ending makes the call an error.
+func (f Finish) Failed() bool { return f == ServerFailed || f == ModelFailed }

@@ -1,0 +1,224 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+// ErrCostCap is wrapped by the llm.Stop that a call gets when it could pass the cap.
+var ErrCostCap = errors.New("the cost cap was reached")
+
+const (
+	// staleReservation is how long after the latest reservation those of other processes are no longer waited for: a worker may have died.
+	staleReservation = time.Minute
+	reservationPoll  = 50 * time.Millisecond
+)
+
+// Account is the durable record of what counts against a cap, over all the processes that share it.
+// Its writes are committed when they return, even if ctx has ended. store.Account describes the methods.
+type Account interface {
+	Reserve(ctx context.Context, r eval.Reservation, capUSD *float64) (bool, error)
+	Pay(ctx context.Context, r eval.Reservation, usd float64) error
+	Lose(ctx context.Context, r eval.Reservation) error
+	Raise(ctx context.Context, spentUSD, dearestUSD float64) error
+	Balance(ctx context.Context, at time.Time) (eval.Balance, error)
+}
+
+// budget is one process's use of its Account. The money is all in the Account.
+type budget struct {
+	// firstInLine lets one call at a time ask for room, and ended wakes it.
+	firstInLine, ended chan struct{}
+	inFlight           atomic.Int64
+	// refusal is guarded by firstInLine. It stays once it is set, so that no call starts only to be cut off as the run stops.
+	refusal error
+	app     application
+}
+
+func newBudget() *budget {
+	return &budget{firstInLine: make(chan struct{}, 1), ended: make(chan struct{}, 1), app: application{first: make(chan struct{}, 1)}}
+}
+
+func (s *Stack) capped() bool { return s.config.MaxCostUSD != nil }
+
+// reservation returns one for the worst cases of some calls to one model.
+func (s *Stack) reservation(worst ...charge) eval.Reservation {
+	line := worst[0].Account
+	_, priced := s.config.Models.Price(line.Model)
+	r := eval.Reservation{ID: rand.Text(), At: time.Now(), Role: line.Role, Model: line.Model, Calls: len(worst), Bounded: priced}
+	for _, c := range worst {
+		r.USD += s.bill.atMost(c)
+		r.Bounded = r.Bounded && !c.NoTokenLimit
+	}
+	return r
+}
+
+// reserve commits a live call's reservation. A call that does not fit waits for those
+// in flight, since they mostly cost far less than their worst case. pay or lose must follow.
+func (s *Stack) reserve(ctx context.Context, r eval.Reservation) error {
+	b := s.budget
+	select {
+	case b.firstInLine <- struct{}{}:
+		defer func() { <-b.firstInLine }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for b.refusal == nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		reserved, err := s.config.Account.Reserve(ctx, r, s.config.MaxCostUSD)
+		if err != nil {
+			return stop(err)
+		}
+		if reserved {
+			b.inFlight.Add(1)
+			return nil
+		}
+		if err := s.awaitRoom(ctx, r); err != nil {
+			return err
+		}
+	}
+	return b.refusal
+}
+
+// awaitRoom returns nil when a reservation that did not fit is worth another try.
+func (s *Stack) awaitRoom(ctx context.Context, r eval.Reservation) error {
+	b := s.budget
+	ownInFlight := b.inFlight.Load() > 0
+	balance, err := s.config.Account.Balance(ctx, r.At)
+	if err != nil {
+		return stop(err)
+	}
+	mayFit := s.fits(balance, r.USD-balance.InFlightUSD)
+	switch {
+	case s.fits(balance, r.USD), mayFit && (ownInFlight || time.Since(balance.ReservedAt) < staleReservation):
+		select {
+		case <-b.ended:
+		case <-time.After(reservationPoll):
+		case <-ctx.Done():
+		}
+		return nil
+	case s.batches.anyOpen():
+		return llm.ErrPending
+	}
+	refusal := s.refuse(balance, r.USD)
+	if !s.config.CapRenews {
+		b.refusal = refusal
+	}
+	return refusal
+}
+
+func (s *Stack) fits(balance eval.Balance, usd float64) bool {
+	return !s.capped() || balance.SpentUSD+balance.ReservedUSD+usd <= *s.config.MaxCostUSD+eval.CapRoundingUSD
+}
+
+func (s *Stack) refuse(balance eval.Balance, usd float64) error {
+	return stop(fmt.Errorf("%w: up to $%.4f of $%s is spent, and the next call could cost $%.4f",
+		ErrCostCap, max(0, balance.SpentUSD+balance.ReservedUSD), strconv.FormatFloat(*s.config.MaxCostUSD, 'f', -1, 64), usd))
+}
+
+// pay replaces a live call's reservation with its cost. If the store fails the reservation stays, which errs on the safe side.
+func (s *Stack) pay(ctx context.Context, r eval.Reservation, usd float64) {
+	// The reply is committed first, so that after a kill each call is either on the bill or still reserved.
+	if usd == 0 || s.config.Journal == nil || s.flush(ctx) == nil {
+		_ = s.config.Account.Pay(ctx, r, usd)
+	}
+	s.budget.end()
+}
+
+// lose leaves a live call counted at its reservation for good.
+func (s *Stack) lose(ctx context.Context, r eval.Reservation) {
+	_ = s.config.Account.Lose(ctx, r) // as in pay
+	s.budget.end()
+}
+
+func (b *budget) end() {
+	b.inFlight.Add(-1)
+	select {
+	case b.ended <- struct{}{}:
+	default:
+	}
+}
+
+// beforeAttempt reserves an attempt's worst case, if there is a cap.
+func (s *Stack) beforeAttempt(ctx context.Context, c *call) error {
+	if !s.capped() {
+		return nil
+	}
+	c.reserved = s.reservation(c.worst(live))
+	err := s.reserve(ctx, c.reserved)
+	if err == nil && ctx.Err() != nil {
+		s.pay(ctx, c.reserved, 0)
+		return ctx.Err()
+	}
+	return err
+}
+
+// afterFailure accounts for an attempt that gave no reply to keep. One that may have been billed is recorded
+// with no cap too, for the bill and for a later --resume that has one.
+func (s *Stack) afterFailure(ctx context.Context, c *call, maybeBilled bool) {
+	switch {
+	case s.capped() && maybeBilled:
+		s.lose(ctx, c.reserved)
+	case s.capped():
+		s.pay(ctx, c.reserved, 0)
+	case maybeBilled && s.config.Account != nil:
+		_ = s.config.Account.Lose(ctx, s.reservation(c.worst(live))) // The journal's next write reports a store that is down.
+	}
+}
+
+// afterReply accounts for an attempt whose reply is in the journal.
+func (s *Stack) afterReply(ctx context.Context, c *call, reply llm.Reply) {
+	if s.capped() {
+		if beyond := reply.Tokens.Input - c.worstTokens().Input; beyond > 0 {
+			c.route.hiddenTokens.Add(int64(beyond))
+		}
+		s.pay(ctx, c.reserved, s.bill.atMost(c.charge(reply, live)))
+	}
+	if s.config.OnReply != nil {
+		s.config.OnReply(ctx, c.Model, reply)
+	}
+}
+
+// AtMostUSD returns the most that the replies on the bill can have cost.
+func (s *Stack) AtMostUSD() float64 {
+	s.bill.mu.Lock()
+	defer s.bill.mu.Unlock()
+	return s.bill.atMostUSD
+}
+
+func (s *Stack) checkPrice(r *route) error {
+	if !s.capped() {
+		return nil
+	}
+	if _, known := r.price(); known {
+		return nil
+	}
+	return eval.Problem{
+		Cause: fmt.Sprintf("a cost cap needs the price of %s, which is not known", r.name),
+		Fix:   fmt.Sprintf("add it to the suite, in USD per million tokens: prices: {%q: {input: …, output: …}}", r.name),
+	}
+}
+
+// limit gives a capped call a worst case: a known price and a token limit. The
+// call's keys stay as they were, so a run can be resumed with the cap or without.
+func (s *Stack) limit(c *call) error {
+	if !s.capped() {
+		return nil
+	}
+	if limit, param := c.TokenCap(); limit == 0 && c.Embed == nil {
+		if param != "" {
+			return eval.Problem{Cause: fmt.Sprintf("a cost cap needs a limit on the reply, and %s sets none", param), Fix: "make it a positive number in params"}
+		}
+		c.MaxTokens = llm.DefaultMaxTokens
+	}
+	return s.checkPrice(c.route)
+}

@@ -1,0 +1,151 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+// likelyAppOutput stands in for the longest answer of a target that has no token cap to go by.
+const likelyAppOutput = 1024
+
+// Range is a quantity that is known only to lie between two values.
+type Range[T int | float64] struct {
+	Low  T `json:"low"`
+	High T `json:"high"`
+}
+
+func (r *Range[T]) add(low, high T) { r.Low, r.High = r.Low+low, r.High+high }
+
+// Estimate is what a run would ask of one model in one role.
+type Estimate struct {
+	Role         eval.Role  `json:"role"`
+	Model        string     `json:"model"`
+	Calls        Range[int] `json:"calls"`
+	InputTokens  Range[int] `json:"input_tokens"`
+	OutputTokens Range[int] `json:"output_tokens"`
+	// CostUSD is nil where the price is unknown.
+	CostUSD *Range[float64] `json:"cost_usd"`
+	// Cached counts the requests that are already answered, or equal to another, and so free.
+	Cached int `json:"cached"`
+	// MayBeCached marks calls that could not be looked up, as they hold an output not yet known.
+	MayBeCached bool `json:"may_be_cached"`
+}
+
+// plan gathers the estimates of a dry run.
+type plan struct {
+	mu    sync.Mutex
+	lines map[account]*Estimate
+	// seen tells of each judge request so far whether it is certain to be made.
+	seen map[string]bool
+	// targetOutput is the most tokens that a target's reply may have.
+	targetOutput int
+	// refusal is why the first call that cannot be made as planned would be refused.
+	refusal error
+}
+
+// Estimate adds a call to the estimates, with no traffic and no credential.
+// unknownOutputs counts the target's replies, not yet known, that will be
+// pasted into the request; plan a case's target before its judges. It returns
+// the reply if the journal or the cache already has it, and otherwise nil.
+func (s *Stack) Estimate(ctx context.Context, planned llm.Planned, unknownOutputs int) (reply *llm.Reply) {
+	c, err := s.prepare(planned.Request)
+	if err != nil {
+		return nil // a name that leads nowhere is the suite's to report
+	}
+	if unknownOutputs == 0 {
+		reply = s.answered(ctx, c)
+	}
+	free, p := reply != nil, &s.plan
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	line := p.line(c)
+	if p.refusal == nil && s.batched(c) && !c.route.endpoint.HasBatches() {
+		p.refusal = c.route.noBatches()
+	}
+	if c.Role == eval.TargetRole {
+		p.targetOutput = max(p.targetOutput, mostOutput(&c.Request))
+	}
+	// low and high are 1 where the call counts toward that end of the range.
+	low, high := 1, 1
+	if planned.Maybe {
+		low = 0
+	}
+	if unknownOutputs == 0 && c.Role != eval.TargetRole {
+		if certain, repeat := p.seen[c.key]; repeat {
+			free, high = free || certain || planned.Maybe, 0
+		}
+		p.seen[c.key] = p.seen[c.key] || !planned.Maybe
+	}
+	if free {
+		line.Cached++
+		return reply
+	}
+	line.MayBeCached = line.MayBeCached || unknownOutputs > 0 && c.cacheKey != ""
+	input := likelyInput(&c.Request, c.route.endpoint.ModelID())
+	least := llm.Tokens{Input: input.Low, Output: min(1, mostOutput(&c.Request))}
+	most := llm.Tokens{Input: input.High + unknownOutputs*cmp.Or(p.targetOutput, likelyAppOutput), Output: mostOutput(&c.Request)}
+	line.Calls.add(low, high)
+	line.InputTokens.add(low*least.Input, high*most.Input)
+	line.OutputTokens.add(low*least.Output, high*most.Output)
+	if price, known := c.route.price(); known {
+		if price = price.At(llm.Now()); s.batched(c) {
+			price = price.Batched()
+		}
+		line.CostUSD.add(float64(low)*price.Cost(least), float64(high)*price.Cost(most))
+	}
+	return nil
+}
+
+// answered returns the reply that the journal or the cache has, or nil. A store
+// that cannot be read makes the estimate higher, which is the safe side.
+func (s *Stack) answered(ctx context.Context, c *call) *llm.Reply {
+	if e, _ := s.recall(ctx, c.key); e != nil && c.usable(e.Reply) {
+		return &e.Reply
+	}
+	if reply, found, _ := s.fromCache(ctx, c); found {
+		return &reply
+	}
+	return nil
+}
+
+func (p *plan) line(c *call) *Estimate {
+	if p.lines == nil {
+		p.lines, p.seen = map[account]*Estimate{}, map[string]bool{}
+	}
+	a := account{c.Role, c.Model}
+	if p.lines[a] == nil {
+		p.lines[a] = &Estimate{Role: a.Role, Model: a.Model}
+		if _, known := c.route.price(); known {
+			p.lines[a].CostUSD = &Range[float64]{}
+		}
+	}
+	return p.lines[a]
+}
+
+// EstimateRefusal returns the problem that would stop the calls given to Estimate from being made, or nil.
+func (s *Stack) EstimateRefusal() error {
+	s.plan.mu.Lock()
+	defer s.plan.mu.Unlock()
+	return s.plan.refusal
+}
+
+// Estimates returns the sums of the calls given to Estimate, in the order of Usage.
+func (s *Stack) Estimates() []Estimate {
+	s.plan.mu.Lock()
+	defer s.plan.mu.Unlock()
+	var estimates []Estimate
+	for _, a := range slices.SortedFunc(maps.Keys(s.plan.lines), account.compare) {
+		estimate := *s.plan.lines[a]
+		if estimate.CostUSD != nil {
+			estimate.CostUSD = new(*estimate.CostUSD)
+		}
+		estimates = append(estimates, estimate)
+	}
+	return estimates
+}

@@ -1,0 +1,142 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Findings is what a stack's calls have shown of the providers' limits, by model. It travels between processes as JSON.
+type Findings struct {
+	// Traffic is empty until a call is refused, and then has every model that was asked.
+	Traffic     map[string]Traffic    `json:"traffic,omitempty"`
+	Truncations map[string]Truncation `json:"truncations,omitempty"`
+	// Endings counts the judges' replies that had an unknown ending.
+	Endings map[string]eval.Endings `json:"endings,omitempty"`
+}
+
+// Traffic counts the live attempts at one model.
+type Traffic struct {
+	Provider string `json:"provider"`
+	Accepted int    `json:"accepted"`
+	Refused  int    `json:"refused"`
+	// PerMinute is the calls that its rate limit allows, or 0 if no limit was found.
+	PerMinute float64 `json:"per_minute"`
+	// Paused says that a refusal held the run back for over a second.
+	Paused bool `json:"paused"`
+}
+
+// measuredCalls returns the calls that PerMinute stands for.
+func (t Traffic) measuredCalls() int {
+	if t.PerMinute == 0 {
+		return 0
+	}
+	return t.Accepted
+}
+
+// Findings returns what the calls so far have shown.
+func (s *Stack) Findings() Findings {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := Findings{Traffic: map[string]Traffic{}, Truncations: maps.Clone(s.truncations), Endings: maps.Clone(s.endings)}
+	refused := false
+	for name, r := range s.routes {
+		r.pace.mu.Lock()
+		t := &r.throttle
+		f.Traffic[name] = Traffic{r.endpoint.ProviderName, int(t.accepted().calls), int(t.refused.calls), t.perMinute(), t.paused}
+		refused = refused || t.refused.calls > 0
+		r.pace.mu.Unlock()
+	}
+	if !refused {
+		f.Traffic = nil
+	}
+	return f
+}
+
+// Add takes in the findings of another process that worked at the same time, and so shared the rate limits.
+func (f *Findings) Add(other Findings) {
+	if f.Traffic == nil {
+		f.Traffic = map[string]Traffic{}
+	}
+	if f.Truncations == nil {
+		f.Truncations = map[string]Truncation{}
+	}
+	if f.Endings == nil {
+		f.Endings = map[string]eval.Endings{}
+	}
+	for name, more := range other.Endings {
+		addEndings(f.Endings, name, more)
+	}
+	for name, more := range other.Traffic {
+		t := f.Traffic[name]
+		sum := Traffic{more.Provider, t.Accepted + more.Accepted, t.Refused + more.Refused, t.PerMinute + more.PerMinute, false}
+		sum.Paused = t.Paused || more.Paused
+		// A process that found no limit took its share of it all the same, in proportion to its calls.
+		if measured := cmp.Or(t.measuredCalls(), more.measuredCalls()); measured > 0 && (t.PerMinute == 0 || more.PerMinute == 0) {
+			sum.PerMinute *= float64(sum.Accepted) / float64(measured)
+		}
+		f.Traffic[name] = sum
+	}
+	for name, found := range other.Truncations {
+		if found.AtLeast > f.Truncations[name].AtLeast {
+			f.Truncations[name] = found
+		}
+	}
+}
+
+// Warnings tells of each model that was throttled, read only part of a prompt, or judged with an unknown ending.
+func (f Findings) Warnings() (warnings []string) {
+	for _, name := range slices.Sorted(maps.Keys(f.Traffic)) {
+		t := f.Traffic[name]
+		attempts := t.Accepted + t.Refused
+		// Refusals under one in a hundred that showed no limit and caused no pause did not slow the run.
+		if t.Refused == 0 || t.PerMinute == 0 && !t.Paused && 100*t.Refused < attempts {
+			continue
+		}
+		warning := fmt.Sprintf("%s was throttled: the provider refused %d of %d attempts with HTTP 429", name, t.Refused, attempts)
+		if t.PerMinute > 0 {
+			warning += fmt.Sprintf(" and allowed about %s a minute; "+
+				"to stay under its limit, set requests_per_minute: %s under providers.%s",
+				twoDigits(t.PerMinute, math.Round), twoDigits(0.95*f.providerRate(t.Provider), math.Floor), t.Provider)
+		} else if t.Paused {
+			warning += fmt.Sprintf("; to avoid its waits, set requests_per_minute under providers.%s to your account's limit", t.Provider)
+		}
+		warnings = append(warnings, warning)
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Truncations)) {
+		t := f.Truncations[name]
+		warnings = append(warnings, fmt.Sprintf("%s counted %d input tokens for a prompt of at least %d, "+
+			"so it probably read only part of it; "+
+			"raise the server's context window (for Ollama, set OLLAMA_CONTEXT_LENGTH) and run again", name, t.Counted, t.AtLeast))
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Endings)) {
+		e := f.Endings[name]
+		warnings = append(warnings, fmt.Sprintf("%d replies of the judge %s had an unknown ending (%s), so they may be cut short; "+
+			"they were read as they came", e.Count, name, e.List()))
+	}
+	return warnings
+}
+
+// providerRate returns the calls a minute, over all of a provider's models, at which the first of them meets its limit.
+func (f Findings) providerRate(provider string) float64 {
+	calls, minutes := 0, 0.0
+	for _, t := range f.Traffic {
+		if t.Provider == provider {
+			calls += t.Accepted
+			minutes = max(minutes, float64(t.Accepted)/cmp.Or(t.PerMinute, math.Inf(1)))
+		}
+	}
+	return float64(calls) / minutes
+}
+
+// twoDigits rounds to two significant digits.
+func twoDigits(x float64, round func(float64) float64) string {
+	exponent := math.Floor(math.Log10(x)) - 1
+	unit := math.Pow(10, exponent)
+	return strconv.FormatFloat(round(x/unit)*unit, 'f', max(0, -int(exponent)), 64)
+}

@@ -1,0 +1,43 @@
+package pipeline
+
+import (
+	"context"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+// endingPrefix starts the journal's key for a judge's call whose reply had an unknown ending.
+const endingPrefix = "ending:"
+
+type unknownEnding struct {
+	Model string `json:"model"`
+	Word  string `json:"word"`
+}
+
+// noteEnding counts a judge's reply that has an unknown ending. The journal keeps a reply that is replayed from counting twice.
+func (s *Stack) noteEnding(ctx context.Context, c *call, reply *llm.Reply) error {
+	if reply.UnknownEnding == "" || c.Role != eval.JudgeRole {
+		return nil
+	}
+	if s.config.Journal != nil {
+		if _, counted, err := s.config.Journal.Get(context.WithoutCancel(ctx), endingPrefix+c.key); counted || err != nil {
+			return storeFailure("reading the journal", err)
+		}
+	}
+	found := &unknownEnding{c.Model, reply.UnknownEnding}
+	s.countEnding(found)
+	return s.put(ctx, endingPrefix+c.key, found)
+}
+
+func (s *Stack) countEnding(found *unknownEnding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	addEndings(s.endings, found.Model, eval.Endings{Count: 1, Words: []string{found.Word}})
+}
+
+func addEndings(byModel map[string]eval.Endings, name string, more eval.Endings) {
+	sum := byModel[name]
+	sum.Add(more)
+	byModel[name] = sum
+}

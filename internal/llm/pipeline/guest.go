@@ -1,0 +1,64 @@
+package pipeline
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// guestSparedPrefix starts the key of each guest's own count of spared calls.
+const guestSparedPrefix = "spared-by:"
+
+// SharedJournal is a journal that several processes write at once.
+type SharedJournal interface {
+	Journal
+	// Add is Put unless the key has another value, and reports whether it was.
+	Add(ctx context.Context, key string, value []byte) (bool, error)
+}
+
+// Guest returns the journal for a Stack that helps with another process's run.
+// It writes over nothing that Audit counts.
+func Guest(journal SharedJournal) Journal { return guest{journal, rand.Text()} }
+
+type guest struct {
+	SharedJournal
+	name string
+}
+
+func (g guest) Put(ctx context.Context, key string, value []byte) error {
+	var e entry
+	switch {
+	case key == sparedKey:
+		key = guestSparedPrefix + g.name
+	case strings.HasPrefix(key, replyPrefix) && json.Unmarshal(value, &e) == nil && len(e.Charges) == 1:
+		// This reply replaces none, so one that is there came of an equal request
+		// that another guest made at the same moment. Both were paid for.
+		if added, err := g.Add(ctx, key, value); added || err != nil {
+			return err
+		}
+		key += ":" + g.name
+	}
+	return g.SharedJournal.Put(ctx, key, value)
+}
+
+// Audit returns a stack whose Usage and Savings are those of s and all its
+// guests, as journal has them now. It is not for asking.
+func (s *Stack) Audit(ctx context.Context, journal Journal) (*Stack, error) {
+	if err := s.flush(ctx); err != nil {
+		return nil, err
+	}
+	whole := New(Config{Models: s.config.Models, Journal: journal})
+	if err := whole.Restore(ctx); err != nil {
+		return nil, err
+	}
+	return whole, each(ctx, journal, guestSparedPrefix, whole.bill.spared.add)
+}
+
+func (all *spared) add(more *spared) {
+	all.Repeats.Calls += more.Repeats.Calls
+	all.Repeats.Cost.add(more.Repeats.Cost, 1)
+	all.Skipped = slices.Concat(all.Skipped, more.Skipped)
+}

@@ -1,0 +1,177 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/assay/assay/internal/llm"
+)
+
+// The journal's keys start with one of these.
+const (
+	replyPrefix = "reply:"
+	batchPrefix = "batch:"
+	sparedKey   = "spared:"
+)
+
+// entry is the journal's record of one call.
+type entry struct {
+	Reply      llm.Reply `json:"reply"`
+	Latency    int64     `json:"latency_ns,omitzero"`
+	FirstToken int64     `json:"first_token_ns,omitzero"`
+	// Charges ends with this reply's. Those before it are of the unusable
+	// replies that it replaced, which were paid for all the same.
+	Charges []charge `json:"charges"`
+	Redo    int      `json:"redo,omitzero"`
+	Session uint32   `json:"session"`
+	Batch   string   `json:"batch,omitempty"`
+}
+
+// lenient takes what a model may write: broken text, and tool arguments that repeat a key.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+func encode(value any) ([]byte, error) { return json.Marshal(value, lenient) }
+
+func (s *Stack) put(ctx context.Context, key string, value any) error {
+	if s.config.Journal == nil {
+		return nil
+	}
+	data, err := encode(value)
+	if err == nil {
+		// What has been paid for is written even while the run is being interrupted.
+		err = s.config.Journal.Put(context.WithoutCancel(ctx), key, data)
+	}
+	return storeFailure("writing the journal", err)
+}
+
+func (s *Stack) flush(ctx context.Context) error {
+	return storeFailure("writing the journal", s.config.Journal.Flush(context.WithoutCancel(ctx)))
+}
+
+// recall returns the journal's entry for a call, or nil.
+func (s *Stack) recall(ctx context.Context, key string) (*entry, error) {
+	if s.config.Journal == nil {
+		return nil, nil
+	}
+	data, found, err := s.config.Journal.Get(context.WithoutCancel(ctx), replyPrefix+key)
+	if err != nil || !found {
+		return nil, storeFailure("reading the journal", err)
+	}
+	var e entry
+	if err := json.Unmarshal(data, &e, lenient); err != nil {
+		return nil, storeFailure("reading the journal", err)
+	}
+	return &e, nil
+}
+
+// replay answers a call from its entry.
+func (s *Stack) replay(ctx context.Context, c *call, e *entry) (llm.Reply, error) {
+	reply := e.Reply
+	reply.Latency, reply.FirstToken = time.Duration(e.Latency), time.Duration(e.FirstToken)
+	if e.Batch != "" {
+		// Only the request can say whether a reply is usable, and Settle does not have it.
+		return reply, s.toCache(ctx, c, reply)
+	}
+	// A batched run asks everything again in each round, and a resumed one asks
+	// what it had asked before. Neither is a saving.
+	if e.Session == s.session && !s.config.Batch {
+		s.repeated(c.charge(reply, live), 1)
+	}
+	return reply, nil
+}
+
+// keep prices, bills and journals a new reply.
+func (s *Stack) keep(ctx context.Context, c *call, reply llm.Reply, via source, earlier *entry) (llm.Reply, error) {
+	reply.CostUSD = c.route.listPrice(reply)
+	e := entry{Reply: reply, Latency: int64(reply.Latency), FirstToken: int64(reply.FirstToken), Redo: c.Redo}
+	return reply, s.record(ctx, c.key, e, c.charge(reply, via), earlier)
+}
+
+func (s *Stack) record(ctx context.Context, key string, e entry, paid charge, earlier *entry) error {
+	paid.ReportedUSD = e.Reply.ReportedUSD // A batch's charge is drawn up before its reply.
+	s.bill.add(paid)
+	if earlier != nil {
+		e.Charges = earlier.Charges
+	}
+	e.Charges, e.Session = append(e.Charges, paid), s.session
+	return s.put(ctx, replyPrefix+key, &e)
+}
+
+// Restore takes up a run where its journal ends: the bill so far,
+// and the batches that are still open. Call it before any Ask.
+func (s *Stack) Restore(ctx context.Context) error {
+	if s.config.Journal == nil {
+		return nil
+	}
+	if err := each(ctx, s.config.Journal, replyPrefix, func(e *struct {
+		Charges []charge `json:"charges"`
+		Redo    int      `json:"redo"`
+	}) {
+		s.lastRedo = max(s.lastRedo, e.Redo)
+		for _, paid := range e.Charges {
+			s.bill.add(paid)
+		}
+	}); err != nil {
+		return err
+	}
+	if err := each(ctx, s.config.Journal, sparedKey, s.bill.restore); err != nil {
+		return err
+	}
+	if err := each(ctx, s.config.Journal, batchPrefix, s.reopen); err != nil {
+		return err
+	}
+	for _, b := range s.batches.open {
+		// It is reserved anew, since the process that submitted it may have had no price for it.
+		if err := errors.Join(s.payBatch(ctx, b, 0), s.reserveBatch(ctx, b, nil)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// NextRedo returns a Request.Redo above that of every reply which Restore found.
+func (s *Stack) NextRedo() int { return s.lastRedo + 1 }
+
+func each[T any](ctx context.Context, journal Journal, prefix string, fn func(*T)) error {
+	return storeFailure("reading the journal", journal.Each(ctx, prefix, func(_ string, data []byte) error {
+		var value T
+		if err := json.Unmarshal(data, &value, lenient); err != nil {
+			return err
+		}
+		fn(&value)
+		return nil
+	}))
+}
+
+// memoryJournal holds the results of batches for a run that has no store.
+type memoryJournal struct{ entries sync.Map }
+
+func (m *memoryJournal) Get(_ context.Context, key string) ([]byte, bool, error) {
+	value, ok := m.entries.Load(key)
+	data, _ := value.([]byte)
+	return data, ok, nil
+}
+
+func (m *memoryJournal) Put(_ context.Context, key string, value []byte) error {
+	m.entries.Store(key, value)
+	return nil
+}
+
+func (m *memoryJournal) Flush(context.Context) error { return nil }
+
+func (m *memoryJournal) Each(_ context.Context, prefix string, fn func(string, []byte) error) error {
+	for key, value := range m.entries.Range {
+		if name := key.(string); strings.HasPrefix(name, prefix) {
+			if err := fn(name, value.([]byte)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/assay/assay/internal/llm"
+)
+
+const (
+	firstBackoff = 250 * time.Millisecond
+	maxBackoff   = 20 * time.Second
+	// maxRetryAfter is the longest wait that is sat out. A longer one stops the run.
+	maxRetryAfter = 2 * time.Minute
+)
+
+// send makes a live call, with as many attempts as its failures deserve.
+func (s *Stack) send(ctx context.Context, c *call) (reply llm.Reply, err error) {
+	asker, err := c.route.dial()
+	if err != nil {
+		return reply, stop(err)
+	}
+	err = s.retry(ctx, c.route, func() error {
+		reply, err = s.attempt(ctx, c, asker)
+		return err
+	})
+	if _, stops := errors.AsType[*llm.Stop](err); stops {
+		c.route.stopWaiting(err)
+	}
+	return reply, err
+}
+
+// attempt makes one attempt within the rate limit and the budget. It reserves last, so
+// that a kill does not count the calls that were only waiting. After a reply the reservation stays.
+func (s *Stack) attempt(ctx context.Context, c *call, asker llm.Asker) (llm.Reply, error) {
+	sent, err := c.route.wait(ctx, loadOf(&c.Request), c.attempts)
+	if err == nil {
+		err = s.beforeAttempt(ctx, c)
+	}
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	c.attempts++
+	began := time.Now()
+	reply, err := asker.Ask(ctx, c.Request)
+	c.route.observe(sent, &reply, err)
+	if err != nil {
+		s.afterFailure(ctx, c, llm.MaybeBilled(err) || ctx.Err() != nil)
+		return llm.Reply{}, err
+	}
+	if reply.Latency == 0 {
+		reply.Latency = time.Since(began)
+	}
+	return reply, nil
+}
+
+// retry calls try until it succeeds, fails for good or runs out of attempts.
+func (s *Stack) retry(ctx context.Context, r *route, try func() error) error {
+	for attempt := 1; ; attempt++ {
+		err := try()
+		if err == nil {
+			r.answered.Store(true)
+			r.givenUp.Store(0)
+			return nil
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		failure, transient := errors.AsType[*llm.Transient](err)
+		if !transient {
+			return err
+		}
+		if failure.RetryAfter > maxRetryAfter {
+			return stop(fmt.Errorf("%w\n  it asks for a wait of %s; try again then", failure.Err, failure.RetryAfter.Round(time.Second)))
+		}
+		if attempt >= r.attempts(failure.Kind) {
+			return s.giveUp(r, failure, attempt)
+		}
+		step := attempt
+		if failure.Kind == llm.RateLimited {
+			if r.pace.pause(failure.RetryAfter); r.probing() {
+				step = min(step, 2) // the throttle does the spacing
+			}
+		}
+		if err := sleep(ctx, max(failure.RetryAfter, backoff(step))); err != nil {
+			return err
+		}
+	}
+}
+
+// attempts returns how many attempts a call gets in the face of this kind of failure.
+func (r *route) attempts(kind llm.Setback) int {
+	switch {
+	case kind == llm.RateLimited && r.probing():
+		return 20
+	case kind == llm.RateLimited:
+		return 10 // enough to outlast a limit by the minute
+	case kind == llm.TimedOut, kind == llm.Unreachable && !r.answered.Load():
+		return 3
+	}
+	return 6
+}
+
+// backoff doubles with each attempt, with jitter so that calls which failed together come back apart.
+func backoff(attempt int) time.Duration {
+	full := min(firstBackoff<<(attempt-1), maxBackoff)
+	return full - rand.N(full/4)
+}
+
+// giveUp fails one call, or the run if the other calls can hope for no better.
+func (s *Stack) giveUp(r *route, failure *llm.Transient, attempts int) error {
+	err := fmt.Errorf("%w (%d attempts)", failure.Err, attempts)
+	if failure.Kind == llm.Unreachable {
+		return stop(err)
+	}
+	// A few bad cases can fill every slot and then fail in a row, so the bar is well above the slots.
+	if inARow := r.givenUp.Add(1); inARow >= int64(max(20, 3*s.config.Concurrency)) {
+		return stop(fmt.Errorf("%d calls in a row failed; the last: %w", inARow, err))
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+// route is the way to one model.
+type route struct {
+	name     string
+	endpoint llm.Endpoint
+	// identity is the endpoint's part of a call's key.
+	identity string
+	price    func() (llm.Price, bool)
+	dial     func() (llm.Asker, error)
+	pace     *pace
+	// throttle is guarded by the pace's lock. The next attempt that it holds back has firstInLine, and refusals wakes that attempt.
+	throttle              throttle
+	firstInLine, refusals chan struct{}
+	// stopped ends when a call meets a llm.Stop. The pace's lock guards it, and it is nil until an attempt waits.
+	stopped context.Context
+	stop    context.CancelCauseFunc
+	// answered is set once the model has replied, and givenUp counts the calls
+	// since its last reply that ran out of attempts.
+	answered atomic.Bool
+	givenUp  atomic.Int64
+	// hiddenTokens is the most input that the server has billed beyond a call's
+	// worst case, as a gateway with a system prompt of its own does.
+	hiddenTokens atomic.Int64
+}
+
+func (s *Stack) route(name string) (*route, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r, ok := s.routes[name]; ok {
+		return r, nil
+	}
+	endpoint, err := s.config.Models.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	if s.paces[endpoint.ProviderName] == nil {
+		s.paces[endpoint.ProviderName] = newPace(endpoint, &s.config)
+	}
+	r := &route{
+		name: name, endpoint: endpoint, pace: s.paces[endpoint.ProviderName],
+		firstInLine: make(chan struct{}, 1), refusals: make(chan struct{}, 1),
+		identity: eval.Text([]any{endpoint.API, endpoint.BaseURL, endpoint.ModelID(), endpoint.Headers}),
+		price:    sync.OnceValues(func() (llm.Price, bool) { return s.config.Models.Price(name) }),
+		dial:     sync.OnceValues(func() (llm.Asker, error) { return s.config.Dial(endpoint) }),
+	}
+	s.routes[name] = r
+	return r, nil
+}
+
+func (r *route) batcher() (llm.Batcher, error) {
+	asker, err := r.dial()
+	if err != nil {
+		return nil, err
+	}
+	batcher, ok := asker.(llm.Batcher)
+	if !ok {
+		return nil, r.noBatches()
+	}
+	return batcher, nil
+}
+
+func (r *route) noBatches() error {
+	return eval.Problem{
+		Cause: fmt.Sprintf("--batch cannot be used with %s: only the Anthropic and OpenAI batch APIs are supported", r.name),
+		Fix:   "leave out --batch, or choose another model",
+	}
+}

@@ -1,0 +1,91 @@
+package pipeline
+
+import (
+	"cmp"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+// Providers wrap a request in tokens of their own. These are upper bounds.
+const (
+	requestOverhead = 64
+	messageOverhead = 8
+	schemaOverhead  = 300 // instructions for structured output
+	toolsOverhead   = 800 // instructions for tool use
+)
+
+// texts returns everything in a request that a provider may count as input.
+func texts(r *llm.Request) []string {
+	all := append([]string{r.System, string(r.Schema), textOf(r.Tools, len(r.Tools))}, r.Embed...)
+	for _, m := range r.Messages {
+		all = append(all, m.Content, textOf(m.ToolCalls, len(m.ToolCalls)))
+	}
+	return all
+}
+
+func overhead(r *llm.Request) int {
+	tokens := requestOverhead + messageOverhead*(len(r.Messages)+len(r.Embed))
+	if len(r.Schema) > 0 {
+		tokens += schemaOverhead
+	}
+	if len(r.Tools) > 0 || r.Params["tools"] != nil {
+		tokens += toolsOverhead
+	}
+	return tokens
+}
+
+// mostOutput returns the most tokens that a request's replies can have, taking
+// an open one to end at the default cap.
+func mostOutput(r *llm.Request) int {
+	if r.Embed != nil {
+		return 0
+	}
+	limit, _ := r.TokenCap()
+	replies, _ := strconv.Atoi(eval.Text(cmp.Or(r.Params["n"], r.Params["candidateCount"], r.Params["candidate_count"])))
+	return cmp.Or(limit, llm.DefaultMaxTokens) * max(1, replies)
+}
+
+// worstTokens bounds a call with no tokenizer: a token is never less than a byte.
+func worstTokens(r *llm.Request, modelID string) llm.Tokens {
+	input := overhead(r) + len(textOf(r.Params, len(r.Params)))
+	for _, text := range texts(r) {
+		input += len(text)
+	}
+	for a := range r.Attachments() {
+		input += attachmentTokens(a, modelID).worst
+	}
+	return llm.Tokens{Input: input, Output: mostOutput(r)}
+}
+
+// worstTokens also allows for what the call's server has been seen to add.
+func (c *call) worstTokens() llm.Tokens {
+	tokens := worstTokens(&c.Request, c.route.endpoint.ModelID())
+	tokens.Input += int(c.route.hiddenTokens.Load())
+	return tokens
+}
+
+// likelyInput brackets a request's input tokens. ASCII runs from six bytes a
+// token (plain prose) to two (code and numbers); other characters from two a
+// token to half of one.
+func likelyInput(r *llm.Request, modelID string) Range[int] {
+	ascii, other := 0, 0
+	for _, text := range texts(r) {
+		for _, char := range text {
+			if char < utf8.RuneSelf {
+				ascii++
+			} else {
+				other++
+			}
+		}
+	}
+	input := Range[int]{Low: ascii/6 + other/2, High: ascii/2 + 2*other + overhead(r)}
+	for a := range r.Attachments() {
+		tokens := attachmentTokens(a, modelID)
+		input.Low, input.High = input.Low+tokens.low, input.High+tokens.high
+	}
+	input.Low = max(1, input.Low)
+	return input
+}

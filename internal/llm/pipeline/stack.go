@@ -1,0 +1,295 @@
+// Package pipeline wraps the providers in everything that a paid call needs:
+//
+//	journal ▸ cache ▸ retries ▸ rate limit ▸ budget ▸ provider or batch
+//
+// The journal keeps every reply of one run, and serves resumption, batches and
+// the bill. The cache spans runs and holds only usable replies. The package
+// knows neither the providers nor the store; both are handed to it.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+// Journal is one run's durable record. Get sees every earlier Put, flushed or
+// not. Put overwrites, and may write behind. Keys that start with "app:" are
+// left to the runner.
+type Journal interface {
+	Get(ctx context.Context, key string) ([]byte, bool, error)
+	Put(ctx context.Context, key string, value []byte) error
+	Flush(ctx context.Context) error
+	Each(ctx context.Context, prefix string, fn func(key string, value []byte) error) error
+}
+
+// Cache keeps replies between runs.
+type Cache interface {
+	Get(ctx context.Context, key string) ([]byte, bool, error)
+	Put(ctx context.Context, key, model string, value []byte) error
+}
+
+// Limiter is a rate limit that several processes share.
+type Limiter interface {
+	Wait(ctx context.Context, key string, perMinute float64) error
+}
+
+// Config is what a Stack is made of. Journal, Cache, Limiter and OnReply may be nil, and Account if no call is made under a cap.
+type Config struct {
+	Models llm.Directory
+	Dial   llm.Dial
+	// Concurrency bounds the calls in flight, over all models. Below 1 means 1.
+	Concurrency int
+	Journal     Journal
+	Cache       Cache
+	// CacheMode is "none", "judge" (every call but a target's; also "") or "all".
+	CacheMode  string
+	MaxCostUSD *float64
+	Account    Account
+	// CapRenews says that the Account starts anew from time to time, so a refusal is not for good.
+	CapRenews bool
+	// OnReply is told of each live reply, with its CostUSD.
+	OnReply func(ctx context.Context, model string, reply llm.Reply)
+	// Batch queues calls for Settle in place of making them.
+	Batch   bool
+	Limiter Limiter
+}
+
+// Stack is the Asker of one run. It is safe for concurrent use. Outside batches
+// it keeps nothing in memory about a finished call, so it may live for days.
+type Stack struct {
+	config Config
+	// session tells this process's journal entries from those of an earlier one.
+	session uint32
+	// lastRedo is the highest Redo in the journal as it was restored.
+	lastRedo int
+	slots    chan struct{}
+	bill     *ledger
+	budget   *budget
+	batches  batches
+	plan     plan
+
+	mu      sync.Mutex
+	routes  map[string]*route
+	paces   map[string]*pace
+	flights map[string]*flight
+	// truncations is by model.
+	truncations map[string]Truncation
+	// endings is by model, for judges. A target's are on its results.
+	endings map[string]eval.Endings
+}
+
+// New returns a stack. It dials a model when that is first checked or asked.
+func New(config Config) *Stack {
+	config.Concurrency = max(1, config.Concurrency)
+	if config.Journal == nil && config.Batch {
+		config.Journal = &memoryJournal{}
+	}
+	return &Stack{
+		config: config, session: rand.Uint32(), slots: make(chan struct{}, config.Concurrency),
+		bill: newLedger(config.Models), budget: newBudget(),
+		batches: batches{
+			waiting: map[string]*item{}, failed: map[string]error{}, tries: map[string]int{}, limits: map[string]*enqueuedLimit{},
+			known: map[string]bool{},
+		},
+		routes: map[string]*route{}, paces: map[string]*pace{}, flights: map[string]*flight{},
+		truncations: map[string]Truncation{}, endings: map[string]eval.Endings{},
+	}
+}
+
+// Check finds, with no call, what would fail every call to these models. Its
+// error is an eval.Problems.
+func (s *Stack) Check(modelNames ...string) error {
+	var problems eval.Problems
+	for _, name := range modelNames {
+		r, err := s.route(name)
+		if err != nil {
+			problems.Add(eval.Position{}, err)
+			continue
+		}
+		_, err = r.dial()
+		problems.Add(eval.Position{}, err)
+		problems.Add(eval.Position{}, s.checkPrice(r))
+		// Embeddings go live even in a batched run, and only the name gives them away here.
+		if err == nil && s.config.Batch && !strings.Contains(r.endpoint.Model, "embed") {
+			_, err = r.batcher()
+			problems.Add(eval.Position{}, err)
+		}
+	}
+	var distinct eval.Problems
+	for _, p := range problems {
+		if !slices.Contains(distinct, p) {
+			distinct = append(distinct, p)
+		}
+	}
+	return distinct.Err()
+}
+
+// call is one request on its way down the layers.
+type call struct {
+	llm.Request
+	route *route
+	// key names the call in the journal; cacheKey is "" if the cache is not for it.
+	key, cacheKey string
+	// attempts counts those made so far.
+	attempts int
+	// reserved is for the latest of them, under a cap.
+	reserved eval.Reservation
+}
+
+func (c *call) usable(reply llm.Reply) bool {
+	if c.partlyRead(&reply) {
+		return false
+	}
+	if c.Usable != nil {
+		return c.Usable(reply)
+	}
+	return reply.Finish == llm.Finished
+}
+
+// roomToThink multiplies a request's own token cap for a model that thinks first.
+const roomToThink = 4
+
+func (s *Stack) prepare(request llm.Request) (*call, error) {
+	r, err := s.route(request.Model)
+	if err != nil {
+		return nil, err
+	}
+	c := &call{Request: request, route: r}
+	if c.Role == "" {
+		c.Role = eval.JudgeRole
+	}
+	c.key, c.cacheKey = keys(r.identity, &c.Request)
+	// Thinking counts against a cap that assay chose for the answer alone. The keys stay those of the smaller cap.
+	if r.endpoint.Reasons {
+		c.MaxTokens *= roomToThink
+	}
+	mode := s.config.CacheMode
+	if s.config.Cache == nil || c.Fresh || mode == "none" || c.Role == eval.TargetRole && mode != "all" {
+		c.cacheKey = ""
+	}
+	return c, nil
+}
+
+// flight is a call in progress, which equal calls wait for.
+type flight struct {
+	done  chan struct{}
+	reply llm.Reply
+	err   error
+	// shared is false when the outcome says nothing about the callers that waited.
+	shared bool
+}
+
+// Ask answers from the first layer that can. Equal requests are one call, also
+// when they come together.
+func (s *Stack) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
+	c, err := s.prepare(request)
+	if err != nil {
+		return llm.Reply{}, stop(err)
+	}
+	for {
+		f, first := s.join(c.key)
+		if first {
+			defer s.leave(c.key, f)
+			if f.reply, f.err = s.answer(ctx, c); f.err == nil {
+				f.err = errors.Join(s.noteTruncation(ctx, c, &f.reply), s.noteEnding(ctx, c, &f.reply))
+			}
+			f.shared = ctx.Err() == nil && !errors.Is(f.err, llm.ErrPending)
+			return f.reply, f.err
+		}
+		select {
+		case <-f.done:
+		case <-ctx.Done():
+			return llm.Reply{}, ctx.Err()
+		}
+		if f.shared {
+			if f.err == nil && !s.config.Batch {
+				s.repeated(c.charge(f.reply, live), 1)
+			}
+			return f.reply, f.err
+		}
+	}
+}
+
+func (s *Stack) join(key string) (f *flight, first bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f, ok := s.flights[key]; ok {
+		return f, false
+	}
+	f = &flight{done: make(chan struct{})}
+	s.flights[key] = f
+	return f, true
+}
+
+func (s *Stack) leave(key string, f *flight) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.flights, key)
+	close(f.done)
+}
+
+func (s *Stack) answer(ctx context.Context, c *call) (llm.Reply, error) {
+	earlier, err := s.recall(ctx, c.key)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	if earlier != nil && (c.Redo <= earlier.Redo || c.usable(earlier.Reply)) {
+		return s.replay(ctx, c, earlier)
+	}
+	if err := s.batches.outcome(c.key); err != nil {
+		return llm.Reply{}, err
+	}
+	reply, cached, err := s.fromCache(ctx, c)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	if cached {
+		return s.keep(ctx, c, reply, fromCache, earlier)
+	}
+	if err := s.limit(c); err != nil {
+		return llm.Reply{}, stop(err)
+	}
+	if s.batched(c) {
+		return llm.Reply{}, s.enqueue(c)
+	}
+	// The slot is held until the reply is in the journal, which bounds what a crash can lose.
+	select {
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
+	case <-ctx.Done():
+		return llm.Reply{}, ctx.Err()
+	}
+	if reply, err = s.send(ctx, c); err != nil {
+		return llm.Reply{}, err
+	}
+	if reply, err = s.keep(ctx, c, reply, live, earlier); err != nil {
+		s.afterFailure(ctx, c, true)
+		return llm.Reply{}, err
+	}
+	s.afterReply(ctx, c, reply)
+	return reply, s.toCache(ctx, c, reply)
+}
+
+// stop makes err end the run.
+func stop(err error) error {
+	if _, already := errors.AsType[*llm.Stop](err); already || err == nil {
+		return err
+	}
+	return &llm.Stop{Err: err}
+}
+
+// storeFailure ends the run, since paying for replies that cannot be kept helps nobody.
+func storeFailure(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return stop(fmt.Errorf("%s: %w", doing, err))
+}

@@ -1,0 +1,149 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+const (
+	submitTimeout = 15 * time.Minute
+	// submitGrace is how long a submission may go on after an interrupt.
+	submitGrace = 1500 * time.Millisecond
+	// clockSkew is how far the provider's clock may be behind ours. A wider window would take in the batch of an earlier run.
+	clockSkew = 5 * time.Second
+)
+
+var errMaybeAccepted = errors.New("the batch may have been accepted: --resume looks for it before it sends the requests again")
+
+// batchReservation returns the reservation for some of a batch's items, under the batch's own name.
+func (s *Stack) batchReservation(b *batch, items []*item) eval.Reservation {
+	worst := make([]charge, len(items))
+	for i, it := range items {
+		worst[i] = it.Worst
+	}
+	r := s.reservation(worst...)
+	r.ID, r.Batched = b.key(), true
+	return r
+}
+
+// sendBatch records that a batch is about to be submitted, reserves its worst case, and only then submits it.
+func (s *Stack) sendBatch(ctx context.Context, r *route, batcher llm.Batcher, b *batch, entries [][]byte) error {
+	if err := s.saveBatch(ctx, b); err != nil {
+		return err
+	}
+	maybeAccepted := false
+	err := s.reserveBatch(ctx, b, s.config.MaxCostUSD)
+	if err == nil {
+		err = s.retry(ctx, r, func() (err error) {
+			b.ID, err = submitOnce(ctx, batcher, entries)
+			maybeAccepted = errors.Is(err, errMaybeAccepted) // An interrupt hides the error that retry returns.
+			return err
+		})
+	}
+	if err != nil && !maybeAccepted {
+		return errors.Join(err, s.payBatch(ctx, b, 0), s.saveBatch(ctx, b.closed()))
+	}
+	return err
+}
+
+// submitOnce outlasts an interrupt for a moment, because a batch whose id never arrives
+// may be paid for and lost. For the same reason one that may have arrived is not repeated.
+func submitOnce(ctx context.Context, batcher llm.Batcher, entries [][]byte) (string, error) {
+	submitting, cancel := context.WithTimeout(context.WithoutCancel(ctx), submitTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(submitGrace, cancel) })()
+	id, err := batcher.SubmitBatch(submitting, entries)
+	if llm.MaybeBilled(err) || err != nil && submitting.Err() != nil {
+		return "", fmt.Errorf("%s\n  %w", err.Error(), errMaybeAccepted)
+	}
+	return id, err
+}
+
+func (s *Stack) saveBatch(ctx context.Context, b *batch) error {
+	return errors.Join(s.put(ctx, b.key(), b), s.flush(ctx))
+}
+
+// reserveBatch reserves with no cap too, which costs little and lets a later --resume with a cap count a submission that was cut.
+func (s *Stack) reserveBatch(ctx context.Context, b *batch, capUSD *float64) error {
+	if s.config.Account == nil {
+		return nil
+	}
+	r := s.batchReservation(b, b.Items)
+	reserved, err := s.config.Account.Reserve(ctx, r, capUSD)
+	if reserved || err != nil {
+		return stop(err)
+	}
+	balance, err := s.config.Account.Balance(ctx, r.At)
+	return cmp.Or(stop(err), s.refuse(balance, r.USD))
+}
+
+func (s *Stack) payBatch(ctx context.Context, b *batch, usd float64) error {
+	if s.config.Account == nil {
+		return nil
+	}
+	return stop(s.config.Account.Pay(ctx, eval.Reservation{ID: b.key()}, usd))
+}
+
+// loseItems counts at their worst case, for good, the items of a batch that may have been billed and have no reply.
+func (s *Stack) loseItems(ctx context.Context, b *batch, items []*item) error {
+	if s.config.Account == nil || len(items) == 0 {
+		return nil
+	}
+	r := s.batchReservation(b, items)
+	r.ID += ":lost"
+	return stop(s.config.Account.Lose(ctx, r))
+}
+
+// findBatch looks for the batch of a submission that was cut off. It sets b.ID if the provider lists
+// exactly one that could be it. Otherwise it closes b, and the next round sends the requests again.
+//
+// A wrong match costs only time: results are matched to requests by id, and a request with none is sent again.
+func (s *Stack) findBatch(ctx context.Context, batcher llm.Batcher, b *batch) error {
+	var listed []llm.ListedBatch
+	if lister, ok := batcher.(llm.BatchLister); ok {
+		var err error
+		if listed, err = lister.ListBatches(ctx); err != nil {
+			return err
+		}
+	}
+	began := time.Unix(b.Began, 0)
+	listed = slices.DeleteFunc(listed, func(l llm.ListedBatch) bool {
+		return l.Created.Before(began.Add(-clockSkew)) || l.Created.After(began.Add(submitTimeout)) ||
+			l.Requests != 0 && l.Requests != len(b.Items) || s.batches.known[l.ID]
+	})
+	if len(listed) > 1 { // The allowance for the provider's clock may have let in the batch before.
+		listed = slices.DeleteFunc(listed, func(l llm.ListedBatch) bool { return l.Created.Before(began) })
+	}
+	if len(listed) == 1 {
+		b.ID, s.batches.known[listed[0].ID] = listed[0].ID, true
+		return s.saveBatch(ctx, b)
+	}
+	b.Unconfirmed = len(b.Items)
+	s.batches.warn(b)
+	if err := s.loseItems(ctx, b, b.Items); err != nil {
+		return err
+	}
+	return s.closeBatch(ctx, b)
+}
+
+func (all *batches) warn(b *batch) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.warnings = append(all.warnings, fmt.Sprintf("a batch of %d requests to %s may have been submitted at %s, as the command stopped, "+
+		"but could not be found; if the provider's console shows it, cancel it there, or those requests are paid for twice",
+		b.Unconfirmed, b.Model, time.Unix(b.Began, 0).UTC().Format("2006-01-02 15:04:05 UTC")))
+}
+
+// BatchWarnings tells of each batch that may have been submitted without its id being stored.
+func (s *Stack) BatchWarnings() []string {
+	s.batches.mu.Lock()
+	defer s.batches.mu.Unlock()
+	return slices.Clone(s.batches.warnings)
+}

@@ -1,0 +1,111 @@
+package pipeline
+
+import (
+	"context"
+	"iter"
+	"unicode"
+
+	"github.com/assay/assay/internal/llm"
+)
+
+const (
+	// truncationPrefix starts the journal's key for a model's Truncation.
+	truncationPrefix = "truncation:"
+	// sparsest is more bytes a token than ordinary text has under any tokenizer.
+	sparsest = 7
+	// leastMissing keeps short prompts, which no context window cuts, from raising an alarm.
+	leastMissing = 200
+	// smallestWindow is the fewest tokens that a server leaves of a prompt which it cuts.
+	smallestWindow = 256
+)
+
+// Truncation is the longest prompt for which a model's server counted far too few tokens.
+type Truncation struct {
+	Model   string `json:"model"`
+	AtLeast int    `json:"at_least"`
+	Counted int    `json:"counted"`
+}
+
+// prompt yields the texts that every server counts as input. Some leave out tools and schemas.
+func prompt(r *llm.Request) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		more := yield(r.System)
+		for i := 0; more && i < len(r.Messages); i++ {
+			more = yield(r.Messages[i].Content)
+		}
+		for i := 0; more && i < len(r.Embed); i++ {
+			more = yield(r.Embed[i])
+		}
+	}
+}
+
+func promptBytes(r *llm.Request) (n int) {
+	for text := range prompt(r) {
+		n += len(text)
+	}
+	return n
+}
+
+// fewestTokens counts a token for each word, and for every third character of the scripts that have no spaces.
+// Padding and rules count for nothing, since one token can hold a long run of them.
+func fewestTokens(r *llm.Request) int {
+	words, unspaced := 0, 0
+	for text := range prompt(r) {
+		inWord := false
+		for _, char := range text {
+			letter := unicode.IsLetter(char) || unicode.IsDigit(char) || unicode.IsMark(char)
+			if char > unicode.MaxLatin1 && unicode.In(char, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) {
+				unspaced++
+			} else if letter && !inWord {
+				words++
+			}
+			inWord = letter
+		}
+	}
+	return min(words+unspaced/3, promptBytes(r)/sparsest)
+}
+
+// truncation reports whether a reply counts far fewer input tokens than its prompt must have had.
+func (c *call) truncation(reply *llm.Reply) (Truncation, bool) {
+	counted := reply.Tokens.Input
+	// The last test spares an ordinary reply the count of words.
+	if reply.Uncounted || counted == 0 || counted+leastMissing > promptBytes(&c.Request)/sparsest {
+		return Truncation{}, false
+	}
+	found := Truncation{Model: c.Model, AtLeast: fewestTokens(&c.Request), Counted: counted}
+	return found, counted+leastMissing <= found.AtLeast
+}
+
+// partlyRead keeps the answer to a cut prompt from the cache, where it would outlive a larger context window.
+// A count below any window's size is more likely a fault in the server's counting.
+func (c *call) partlyRead(reply *llm.Reply) bool {
+	found, cut := c.truncation(reply)
+	return cut && found.Counted >= smallestWindow
+}
+
+// noteTruncation keeps a model's worst truncation, in the journal too, since a resumed run keeps the samples that it spoiled.
+func (s *Stack) noteTruncation(ctx context.Context, c *call, reply *llm.Reply) error {
+	found, cut := c.truncation(reply)
+	if !cut || !s.keepWorst(&found) {
+		return nil
+	}
+	return s.put(ctx, truncationPrefix+found.Model, &found)
+}
+
+func (s *Stack) keepWorst(found *Truncation) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	worse := found.AtLeast > s.truncations[found.Model].AtLeast
+	if worse {
+		s.truncations[found.Model] = *found
+	}
+	return worse
+}
+
+// RestoreTruncations reads what the journal's earlier processes found of prompts and replies that may have been cut.
+func (s *Stack) RestoreTruncations(ctx context.Context) error {
+	if err := each(ctx, s.config.Journal, endingPrefix, s.countEnding); err != nil {
+		return err
+	}
+	return each(ctx, s.config.Journal, truncationPrefix, func(found *Truncation) { s.keepWorst(found) })
+}

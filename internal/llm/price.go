@@ -1,0 +1,134 @@
+package llm
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Now is the clock that prices and retirement dates go by. Only a test sets it, before anything runs.
+var Now = time.Now
+
+// Price is in USD per million tokens. A suite gives the first four fields; the rest come from the catalog.
+type Price struct {
+	Input       float64  `json:"input" required:"true" min:"0"`
+	CachedInput *float64 `json:"cached_input,omitempty" min:"0" doc:"Default: the input price."`
+	CacheWrite  *float64 `json:"cache_write,omitempty" min:"0" doc:"Default: the input price."`
+	Output      float64  `json:"output" min:"0"`
+
+	// Listed tells the catalog's price from a suite's own.
+	Listed bool `json:"-"`
+	// FeeUSD is charged for each call, on top of its tokens.
+	FeeUSD float64 `json:"-"`
+	// Tiers are the rates for long prompts, shortest first.
+	Tiers []Tier `json:"-"`
+	// Batch is the price in a batch, or nil if none is listed.
+	Batch *Price `json:"-"`
+	// Periods holds the model's price at all times. The last period that is in force applies.
+	Periods []Period `json:"-"`
+}
+
+// Tier has the rates for every token of a call with more than Above input tokens.
+type Tier struct {
+	Above int
+	Price Price
+}
+
+// Period is a price that starts on a date, or holds at some hours of each day.
+type Period struct {
+	// From is zero for a price with no first day.
+	From time.Time
+	// Start and End are times since midnight UTC. They are equal for a price that holds all day.
+	Start, End time.Duration
+	Price      Price
+}
+
+func (p *Period) inForce(at time.Time) bool {
+	clock := at.Sub(at.Truncate(24 * time.Hour))
+	if p.Start < p.End {
+		return !at.Before(p.From) && p.Start <= clock && clock < p.End
+	}
+	return !at.Before(p.From) && (p.Start <= clock || clock < p.End)
+}
+
+// At returns the price that is in force at a time.
+func (p Price) At(at time.Time) Price {
+	for _, period := range slices.Backward(p.Periods) {
+		if period.inForce(at) {
+			period.Price.Periods = p.Periods
+			return period.Price
+		}
+	}
+	return p
+}
+
+// Batched returns the price in a batch: the listed batch rates, the full price
+// of a listed model that has none, or half of a suite's own price.
+func (p Price) Batched() Price {
+	switch {
+	case p.Batch != nil:
+		return *p.Batch
+	case p.Listed:
+		return p
+	}
+	read, write := p.cacheRates()
+	return Price{Input: p.Input / 2, CachedInput: new(read / 2), CacheWrite: new(write / 2), Output: p.Output / 2}
+}
+
+func (p Price) cacheRates() (read, write float64) {
+	return *cmp.Or(p.CachedInput, &p.Input), *cmp.Or(p.CacheWrite, &p.Input)
+}
+
+// Cost returns the price of a call in USD.
+func (p Price) Cost(t Tokens) float64 {
+	rates := p
+	for _, tier := range p.Tiers {
+		if t.Input > tier.Above {
+			rates = tier.Price
+		}
+	}
+	read, write := rates.cacheRates()
+	plain := max(0, t.Input-t.CacheRead-t.CacheWrite)
+	input := float64(plain)*rates.Input + float64(t.CacheRead)*read + float64(t.CacheWrite)*write
+	return p.FeeUSD + (input+float64(t.Output)*rates.Output)/1e6
+}
+
+// Ceiling returns a flat price with the highest rates that a call can meet: one that
+// starts at this time, has at most this many input tokens, and is live or in a batch.
+func (p Price) Ceiling(start time.Time, batched bool, inputTokens int) (top Price) {
+	raise := func(rates Price) {
+		read, write := rates.cacheRates()
+		top.Input = max(top.Input, rates.Input, read, write)
+		top.Output, top.FeeUSD = max(top.Output, rates.Output), max(top.FeeUSD, rates.FeeUSD)
+	}
+	// The price may change before the call ends, which for a batch can take a day.
+	waits := []time.Duration{0, time.Hour, 24 * time.Hour}
+	if !batched {
+		waits = waits[:2]
+	}
+	for _, wait := range waits {
+		price := p.At(start.Add(wait))
+		if batched {
+			price = price.Batched()
+		}
+		raise(price)
+		for _, tier := range price.Tiers {
+			if inputTokens > tier.Above {
+				raise(tier.Price)
+			}
+		}
+	}
+	return top
+}
+
+// Free reports whether no call costs anything.
+func (p Price) Free() bool { return p.Input+p.Output+p.FeeUSD == 0 }
+
+// Reported returns the cost that a server stated, if that is what the call is billed at: a suite's own price overrides it.
+// known says whether there is a price at all.
+func (p Price) Reported(known bool, usd *float64) (float64, bool) {
+	if usd == nil || *usd < 0 || known && !p.Listed {
+		return 0, false
+	}
+	return *usd, true
+}

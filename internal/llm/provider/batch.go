@@ -1,0 +1,127 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/provider/wire"
+)
+
+// downloadTimeout bounds the reading of one batch's results.
+const downloadTimeout = 30 * time.Minute
+
+// batchAPI is a llm.Batcher whose entries are requests that a protocol has encoded.
+type batchAPI interface {
+	BatchLimits() (entries, bytes int)
+	BatchEntry(id, path string, body any) ([]byte, error)
+	BatchKind(entry []byte) string
+	SubmitBatch(ctx context.Context, entries [][]byte) (string, error)
+	PollBatch(ctx context.Context, batchID string) (llm.BatchState, error)
+	BatchResults(ctx context.Context, state llm.BatchState, fn func(id string, reply llm.Reply, failure error) error) error
+}
+
+// batchClient is a client whose API has batches.
+type batchClient struct {
+	*client
+	batches batchAPI
+}
+
+func (c *batchClient) BatchLimits() (entries, bytes int) { return c.batches.BatchLimits() }
+
+func (c *batchClient) BatchKind(entry []byte) string { return c.batches.BatchKind(entry) }
+
+// BatchEntry appends the request's open quirks to its id. The result may be read
+// by another process, which then still knows what a rejection can be blamed on.
+func (c *batchClient) BatchEntry(id string, request llm.Request) ([]byte, error) {
+	if err := c.check(&request); err != nil {
+		return nil, err
+	}
+	known := quirks(c.quirks.Load())
+	// Live, a gateway is first sent the user's max_tokens as given. Here that would waste a round of hours.
+	if c.reasoningGPT {
+		known |= noMaxTokens
+	}
+	shaped, api, open := c.shape(request, known, false)
+	shaped.Stream, open = false, open&^noUnstreamed
+	path, body, err := c.protocol(api).Encode(&shaped)
+	if err != nil {
+		return nil, c.errorf("%v", err)
+	}
+	return c.batches.BatchEntry(fmt.Sprintf("%s-%d", id, open), path, body)
+}
+
+func (c *batchClient) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
+	id, err := c.batches.SubmitBatch(ctx, entries)
+	switch status(err) {
+	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
+		return "", c.problem(fmt.Sprintf("the server has no batch API (HTTP %d)", status(err)), "leave out --batch")
+	}
+	return id, c.batchError(err)
+}
+
+func (c *batchClient) PollBatch(ctx context.Context, batchID string) (llm.BatchState, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout())
+	defer cancel()
+	state, err := c.batches.PollBatch(ctx, batchID)
+	state.Failure = c.host.Secrets.Message(state.Failure)
+	return state, c.batchError(err)
+}
+
+func (c *batchClient) BatchResults(ctx context.Context, state llm.BatchState, fn func(string, llm.Reply, error) error) error {
+	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
+	defer cancel()
+	var callers error
+	var blamed quirks
+	err := c.batches.BatchResults(ctx, state, func(id string, reply llm.Reply, failure error) error {
+		id, suffix, _ := strings.Cut(id, "-")
+		number, _ := strconv.ParseUint(suffix, 10, 32)
+		open := quirks(number)
+		switch quirk := c.blame(failure, open); {
+		case failure == nil && open&noSchema != 0:
+			c.takesSchema.Store(true)
+		case filtered(failure):
+			reply, failure = llm.Reply{Finish: llm.Refused}, nil
+		case promptRefusal(failure) != nil: // the key has just submitted the batch
+			failure = c.forbidden(promptRefusal(failure))
+		case quirk != 0:
+			blamed |= quirk
+			failure = &llm.Transient{Err: errors.New(c.classify(failure, nil).Error())}
+		case failure != nil:
+			failure = c.classify(failure, nil)
+		}
+		callers = fn(id, c.finish(reply), failure)
+		return callers
+	})
+	if c.takesSchema.Load() {
+		blamed &^= noSchema
+	}
+	c.quirks.Or(uint32(blamed))
+	if callers != nil {
+		return callers
+	}
+	return c.batchError(err)
+}
+
+func (c *batchClient) batchError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case status(err) == http.StatusNotFound:
+		return llm.ErrBatchGone
+	}
+	return c.classify(err, nil)
+}
+
+// status returns the HTTP status behind err, or 0.
+func status(err error) int {
+	if rejection, ok := errors.AsType[*wire.HTTPError](err); ok {
+		return rejection.Status
+	}
+	return 0
+}

@@ -1,0 +1,176 @@
+// Package bedrock speaks Amazon Bedrock's Converse protocol, and the embeddings call of its Titan models.
+package bedrock
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/provider/wire"
+)
+
+// Converse is the Converse protocol.
+type Converse struct{ Model string }
+
+// path escapes the colons and slashes of a model's id or ARN, as AWS's own clients do.
+func path(modelID, operation string) string {
+	return "model/" + url.QueryEscape(modelID) + "/" + operation
+}
+
+// inferenceNames gives the names in inferenceConfig of the params that every model takes.
+var inferenceNames = map[string]string{
+	"maxTokens": "maxTokens", "temperature": "temperature", "top_p": "topP", "topP": "topP",
+	"stop": "stopSequences", "stop_sequences": "stopSequences", "stopSequences": "stopSequences",
+}
+
+// requestFields lists the params that are fields of the request itself.
+var requestFields = []string{
+	"inferenceConfig", "additionalModelRequestFields", "additionalModelResponseFieldPaths", "toolConfig", "outputConfig",
+	"guardrailConfig", "performanceConfig", "serviceTier", "requestMetadata", "promptVariables",
+}
+
+// Encode writes a request.
+func (c Converse) Encode(r *wire.Request) (string, any, error) {
+	system, turns := wire.SplitSystem(r)
+	encoded, err := messages(turns)
+	body := wire.Object{"messages": encoded}
+	if system != "" {
+		body["system"] = []wire.Object{{"text": system}}
+	}
+	var tools []wire.Object
+	for _, tool := range r.Tools {
+		spec := wire.Object{"name": tool.Name, "inputSchema": wire.Object{"json": wire.Parameters(tool)}}
+		if tool.Description != "" {
+			spec["description"] = tool.Description
+		}
+		tools = append(tools, wire.Object{"toolSpec": spec})
+		body["toolConfig"] = wire.Object{"tools": tools}
+	}
+	if r.Schema != nil {
+		structure := wire.Object{"jsonSchema": wire.Object{"name": "reply", "schema": string(r.Schema)}}
+		body["outputConfig"] = wire.Object{"textFormat": wire.Object{"type": "json_schema", "structure": structure}}
+	}
+	addParams(body, r.Params)
+	if r.Stream {
+		return path(c.Model, "converse-stream"), body, err
+	}
+	return path(c.Model, "converse"), body, err
+}
+
+// addParams sorts params into Converse's own fields and those that it passes on to the model.
+func addParams(body wire.Object, params map[string]any) {
+	inference, additional := wire.Object{}, wire.Object{}
+	body["inferenceConfig"], body["additionalModelRequestFields"] = inference, additional
+	for _, name := range requestFields {
+		if value, given := params[name]; given {
+			wire.Merge(body, map[string]any{name: value})
+		}
+	}
+	for name, value := range params {
+		if text, single := value.(string); single && inferenceNames[name] == "stopSequences" {
+			value = []any{text}
+		}
+		if inferenceNames[name] != "" {
+			inference[inferenceNames[name]] = wire.Value(value)
+		} else if !slices.Contains(requestFields, name) {
+			additional[name] = wire.Value(value)
+		}
+	}
+	if len(inference) == 0 {
+		delete(body, "inferenceConfig")
+	}
+	if len(additional) == 0 {
+		delete(body, "additionalModelRequestFields")
+	}
+}
+
+type message struct {
+	Role    string        `json:"role"`
+	Content []wire.Object `json:"content"`
+}
+
+// messages joins neighbours of one role, since the roles must alternate.
+func messages(turns []eval.Message) ([]message, error) {
+	var all []message
+	parts := newPartFormat()
+	for i := range turns {
+		turn := &turns[i]
+		blocks, err := parts.Encode(turn)
+		if err != nil {
+			return nil, err
+		}
+		role := turn.Role
+		if role == "tool" {
+			role, blocks = "user", []wire.Object{{"toolResult": wire.Object{"toolUseId": turn.ToolCallID, "content": blocks}}}
+		}
+		for _, call := range turn.ToolCalls {
+			use := wire.Object{"toolUseId": call.ID, "name": call.Name, "input": wire.ArgumentsObject(call)}
+			blocks = append(blocks, wire.Object{"toolUse": use})
+		}
+		if len(all) == 0 || all[len(all)-1].Role != role {
+			all = append(all, message{Role: role})
+		}
+		all[len(all)-1].Content = append(all[len(all)-1].Content, blocks...)
+	}
+	return all, nil
+}
+
+// newPartFormat numbers a request's documents, whose names must differ and may not hold a dot.
+func newPartFormat() wire.PartFormat {
+	documents := 0
+	return wire.PartFormat{
+		Text: func(text string) wire.Object { return wire.Object{"text": text} },
+		Attachment: func(a *eval.Attachment, data string) (wire.Object, error) {
+			source := wire.Object{"bytes": data}
+			switch {
+			case a.URL != "":
+				return nil, errors.New("an image or PDF cannot be sent to Bedrock by its URL; give its path")
+			case a.IsPDF():
+				documents++
+				name := fmt.Sprint("document ", documents)
+				return wire.Object{"document": wire.Object{"format": "pdf", "name": name, "source": source}}, nil
+			}
+			return wire.Object{"image": wire.Object{"format": strings.TrimPrefix(a.MediaType, "image/"), "source": source}}, nil
+		},
+	}
+}
+
+// Decode reads a reply.
+func (Converse) Decode(body gjson.Result) (llm.Reply, error) {
+	if err := wire.Expect(body, "output"); err != nil {
+		return llm.Reply{}, err
+	}
+	var r llm.Reply
+	for _, block := range body.Get("output.message.content").Array() {
+		r.Text += block.Get("text").Str
+		r.Thoughts += block.Get("reasoningContent.reasoningText.text").Str
+		for _, cited := range block.Get("citationsContent.content.#.text").Array() {
+			r.Text += cited.Str
+		}
+		if call := block.Get("toolUse"); isClientCall(call) {
+			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
+				ID: call.Get("toolUseId").Str, Name: call.Get("name").Str, Arguments: wire.Arguments(call.Get("input").Raw),
+			})
+		}
+	}
+	return end(r, body.Get("stopReason").Str, body.Get("usage"))
+}
+
+// isClientCall tells a call of one of the suite's tools from one that Bedrock has run itself.
+func isClientCall(toolUse gjson.Result) bool {
+	return toolUse.IsObject() && toolUse.Get("type").Str != "server_tool_use"
+}
+
+// end completes a reply with how it ended and what it used.
+func end(r llm.Reply, stopReason string, usage gjson.Result) (llm.Reply, error) {
+	t := llm.Tokens{CacheRead: wire.Count(usage, "cacheReadInputTokens"), CacheWrite: wire.Count(usage, "cacheWriteInputTokens")}
+	t.Input, t.Output = wire.Count(usage, "inputTokens")+t.CacheRead+t.CacheWrite, wire.Count(usage, "outputTokens")
+	r.Tokens, r.Uncounted = t, usage.Get("outputTokens").Type == gjson.Null
+	return wire.End(r, stopReason)
+}

@@ -1,0 +1,197 @@
+// Package google speaks Gemini's protocol, which the Gemini API and Vertex AI share, and the embeddings calls of both.
+package google
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/provider/wire"
+)
+
+// Gemini is the generateContent protocol.
+type Gemini struct{ Model string }
+
+// resource returns a model's path. A name such as tunedModels/x is one already.
+func resource(name string) string {
+	if collection, id, ok := strings.Cut(name, "/"); ok && (collection == "models" || collection == "tunedModels") {
+		return collection + "/" + url.PathEscape(id)
+	}
+	return "models/" + url.PathEscape(name)
+}
+
+// Encode writes a request.
+func (c Gemini) Encode(r *wire.Request) (string, any, error) {
+	system, turns := wire.SplitSystem(r)
+	encoded, err := contents(turns)
+	config := wire.Object{}
+	body := wire.Object{"contents": encoded, "generationConfig": config}
+	if system != "" {
+		body["systemInstruction"] = wire.Object{"parts": []wire.Object{{"text": system}}}
+	}
+	var tools []wire.Object
+	for _, tool := range r.Tools {
+		tools = append(tools, wire.Object{
+			"name": tool.Name, "description": tool.Description, "parametersJsonSchema": wire.Parameters(tool),
+		})
+		body["tools"] = []wire.Object{{"functionDeclarations": tools}}
+	}
+	if r.Schema != nil {
+		config["responseMimeType"], config["responseJsonSchema"] = "application/json", wire.Raw(r.Schema)
+	}
+	for name, value := range r.Params {
+		switch name {
+		case "generationConfig", "safetySettings", "safety_settings", "toolConfig", "tool_config", "tools",
+			"cachedContent", "cached_content", "labels":
+			wire.Merge(body, map[string]any{name: value})
+		default:
+			config[name] = wire.Value(value)
+		}
+	}
+	// The cap that a budget has reckoned with wins over one nested in generationConfig.
+	if limit, ok := r.Params["maxOutputTokens"]; ok {
+		config["maxOutputTokens"] = wire.Value(limit)
+	}
+	if r.Stream {
+		return resource(c.Model) + ":streamGenerateContent?alt=sse", body, err
+	}
+	return resource(c.Model) + ":generateContent", body, err
+}
+
+type content struct {
+	Role  string        `json:"role"`
+	Parts []wire.Object `json:"parts"`
+}
+
+// foreignSignature is what Gemini takes in place of the signature on a call that it did not make itself.
+const foreignSignature = "skip_thought_signature_validator"
+
+func contents(turns []eval.Message) ([]content, error) {
+	var all []content
+	names := map[string]string{}
+	for i := range turns {
+		turn := &turns[i]
+		// The results of one round of calls must come in a single turn.
+		if turn.Role != "tool" || i == 0 || turns[i-1].Role != "tool" {
+			all = append(all, content{Role: "user"})
+		}
+		last := &all[len(all)-1]
+		switch turn.Role {
+		case "assistant":
+			last.Role = "model"
+		case "tool":
+			result := wire.Object{"id": turn.ToolCallID, "name": names[turn.ToolCallID], "response": wire.Object{"output": turn.Content}}
+			last.Parts, turn = append(last.Parts, wire.Object{"functionResponse": result}), wire.Attachments(turn)
+		}
+		encoded, err := parts.Encode(turn)
+		if err != nil {
+			return nil, err
+		}
+		last.Parts = append(last.Parts, encoded...)
+		for _, call := range turn.ToolCalls {
+			names[call.ID] = call.Name
+			function := wire.Object{"id": call.ID, "name": call.Name, "args": wire.ArgumentsObject(call)}
+			last.Parts = append(last.Parts, wire.Object{"functionCall": function, "thoughtSignature": foreignSignature})
+		}
+		if len(last.Parts) == 0 {
+			last.Parts = []wire.Object{{"text": ""}}
+		}
+	}
+	return all, nil
+}
+
+var parts = wire.PartFormat{
+	Text: func(text string) wire.Object { return wire.Object{"text": text} },
+	Attachment: func(a *eval.Attachment, data string) (wire.Object, error) {
+		if a.URL == "" {
+			return wire.Object{"inlineData": wire.Object{"mimeType": a.MediaType, "data": data}}, nil
+		}
+		file := wire.Object{"fileUri": a.URL}
+		if a.MediaType != "" {
+			file["mimeType"] = a.MediaType
+		}
+		return wire.Object{"fileData": file}, nil
+	},
+}
+
+// Decode reads a reply.
+func (Gemini) Decode(body gjson.Result) (llm.Reply, error) {
+	if !blocked(body) {
+		if err := wire.Expect(body, "candidates.0"); err != nil {
+			return llm.Reply{}, err
+		}
+	}
+	var r llm.Reply
+	addParts(&r, body)
+	return end(r, body, body.Get("usageMetadata"))
+}
+
+// DecodeStream reads a streamed reply, each of whose events is like a whole one.
+func (Gemini) DecodeStream(s *wire.Stream) (llm.Reply, error) {
+	var r llm.Reply
+	var last, usage gjson.Result // last is the event that says how the reply ended
+	for event, err := range s.Events() {
+		if err != nil {
+			return llm.Reply{}, err
+		}
+		if failure := event.Get("error"); failure.Exists() {
+			return llm.Reply{}, s.Failure(max(int(failure.Get("code").Int()), http.StatusBadRequest), event.Raw)
+		}
+		if counted := event.Get("usageMetadata"); counted.Get("promptTokenCount").Exists() {
+			usage = counted
+		}
+		if event.Get("candidates.0.index").Int() != 0 {
+			continue
+		}
+		had := len(r.Text)
+		addParts(&r, event)
+		if s.AddText(r.Text[had:]); r.ToolCalls != nil {
+			s.Begin()
+		}
+		if event.Get("candidates.0.finishReason").Str != "" || blocked(event) {
+			last = event
+		}
+	}
+	if !last.Exists() {
+		return llm.Reply{}, wire.ErrUnfinished
+	}
+	return end(r, last, usage)
+}
+
+// blocked reports whether the prompt was refused, so that there is no candidate.
+func blocked(body gjson.Result) bool { return body.Get("promptFeedback.blockReason").Str != "" }
+
+func addParts(r *llm.Reply, body gjson.Result) {
+	for _, part := range body.Get("candidates.0.content.parts").Array() {
+		if part.Get("thought").Bool() {
+			r.Thoughts += part.Get("text").Str
+			continue
+		}
+		r.Text += part.Get("text").Str
+		if call := part.Get("functionCall"); call.IsObject() {
+			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
+				ID: call.Get("id").Str, Name: call.Get("name").Str, Arguments: wire.Arguments(call.Get("args|@ugly").Raw),
+			})
+		}
+	}
+}
+
+// end completes a reply with how it ended and what it used.
+func end(r llm.Reply, body, usage gjson.Result) (llm.Reply, error) {
+	r.Tokens = llm.Tokens{
+		Input:     wire.Count(usage, "promptTokenCount") + wire.Count(usage, "toolUsePromptTokenCount"),
+		CacheRead: wire.Count(usage, "cachedContentTokenCount"),
+		Output:    wire.Count(usage, "candidatesTokenCount") + wire.Count(usage, "thoughtsTokenCount"),
+	}
+	// Gemini leaves out a count of 0, which only a reply with nothing in it can have.
+	r.Uncounted = r.Tokens.Output == 0 && (r.Text != "" || r.ToolCalls != nil)
+	if blocked(body) {
+		r.Finish = llm.Refused
+		return r, nil
+	}
+	return wire.End(r, body.Get("candidates.0.finishReason").Str)
+}

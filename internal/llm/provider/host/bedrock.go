@@ -1,0 +1,98 @@
+package host
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/secret"
+)
+
+// bedrock reaches a region's runtime, with a Bedrock key or else with AWS's usual credentials.
+func (h *Host) bedrock() error {
+	ctx, cancel := context.WithTimeout(context.Background(), credentialTimeout)
+	defer cancel()
+	settings, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return noCredentials("AWS's settings cannot be read", err, "check AWS_PROFILE and the files in ~/.aws")
+	}
+	if h.BaseURL == "" && settings.BaseEndpoint != nil {
+		h.BaseURL = strings.TrimRight(*settings.BaseEndpoint, "/")
+	}
+	// The region is part of the usual address, and of every signature.
+	if h.BaseURL == "" || !h.authenticated {
+		if settings.Region == "" {
+			return eval.Problem{Cause: `AWS_REGION is not set, and provider "bedrock" needs a region`, Fix: "export it, such as us-east-1"}
+		}
+		if err := checkLocation("AWS_REGION", settings.Region, "us-east-1"); err != nil {
+			return err
+		}
+	}
+	if h.BaseURL == "" {
+		h.BaseURL = "https://bedrock-runtime." + settings.Region + ".amazonaws.com"
+	}
+	if h.endpoint.API != llm.Converse {
+		h.BaseURL += "/openai/v1"
+	}
+	if h.authenticated {
+		return nil
+	}
+	h.Advice = "check that your AWS identity may call bedrock:InvokeModel on this model in " + settings.Region
+	s := &awsSigner{next: h.Transport, settings: settings, signer: v4.NewSigner(), secrets: &h.Secrets}
+	h.Transport = s
+	_, err = s.credentials(ctx)
+	return err
+}
+
+// awsSigner is a transport that signs each request with Signature Version 4.
+type awsSigner struct {
+	next     http.RoundTripper
+	settings aws.Config
+	signer   *v4.Signer
+	secrets  *secret.Set
+}
+
+// credentials returns the library's, which it keeps and renews.
+func (s *awsSigner) credentials(ctx context.Context) (aws.Credentials, error) {
+	credentials, err := s.settings.Credentials.Retrieve(ctx)
+	if err != nil {
+		return credentials, noCredentials("AWS_BEARER_TOKEN_BEDROCK is not set, and AWS's usual credentials were not found", err,
+			"export AWS_BEARER_TOKEN_BEDROCK, or log in with aws sso login or aws configure")
+	}
+	s.secrets.AddToken(credentials.SecretAccessKey)
+	s.secrets.AddToken(credentials.SessionToken)
+	return credentials, nil
+}
+
+// RoundTrip signs the request and sends it.
+func (s *awsSigner) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	credentials, err := s.credentials(ctx)
+	if err != nil {
+		return nil, err
+	}
+	body, err := request.GetBody()
+	if err != nil {
+		return nil, err
+	}
+	digest := sha256.New()
+	if _, err := io.Copy(digest, body); err != nil {
+		return nil, err
+	}
+	request = request.Clone(ctx)
+	err = s.signer.SignHTTP(ctx, credentials, request, hex.EncodeToString(digest.Sum(nil)), "bedrock", s.settings.Region, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	return s.next.RoundTrip(request)
+}

@@ -1,0 +1,82 @@
+package provider
+
+import (
+	"math"
+	"strings"
+
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/provider/anthropic"
+	"github.com/assay/assay/internal/llm/provider/bedrock"
+	"github.com/assay/assay/internal/llm/provider/google"
+	"github.com/assay/assay/internal/llm/provider/openai"
+	"github.com/assay/assay/internal/llm/provider/wire"
+)
+
+func (c *client) protocol(api llm.API) wire.Protocol {
+	switch name := c.endpoint.Model; api {
+	case llm.Responses:
+		return openai.Responses{Model: name}
+	case llm.Anthropic:
+		return anthropic.Messages{Model: name, OnVertex: c.endpoint.Cloud == llm.Vertex}
+	case llm.Google:
+		return google.Gemini{Model: name}
+	case llm.Converse:
+		return bedrock.Converse{Model: name}
+	default:
+		return openai.Chat{Model: name}
+	}
+}
+
+// chooseAPI keeps a request on chat completions unless it needs Responses. It
+// also returns the quirks that could show the choice to be wrong.
+func (c *client) chooseAPI(r *llm.Request, known quirks) (_ llm.API, open quirks) {
+	if c.endpoint.API != llm.OpenAI {
+		return c.endpoint.API, 0
+	}
+	// Chat completions take tools from any model whose reasoning is off.
+	toolsWithReasoning := (len(r.Tools) > 0 || r.Params["tools"] != nil) && r.Params["reasoning_effort"] != "none"
+	needed := known&noChat != 0 || toolsWithReasoning && known&noChatTools != 0 || linksPDF(r)
+	switch {
+	case needed && known&noResponses == 0:
+		return llm.Responses, noResponses
+	case toolsWithReasoning:
+		return llm.OpenAI, noChatTools
+	}
+	return llm.OpenAI, noChat
+}
+
+// linksPDF reports whether a request gives a PDF by its URL, which chat completions cannot take.
+func linksPDF(r *llm.Request) bool {
+	for a := range r.Attachments() {
+		if a.URL != "" && a.IsPDF() {
+			return true
+		}
+	}
+	return false
+}
+
+// embeddings returns the endpoint's embeddings call, or nil, and the most texts that it takes at once.
+func (c *client) embeddings() (_ wire.Codec, most int) {
+	switch e := c.endpoint; {
+	case e.API == llm.OpenAI, e.API == llm.Responses:
+		return openai.Embeddings{Model: e.Model}, math.MaxInt
+	case e.API == llm.Google && e.Cloud == llm.Vertex:
+		return google.VertexEmbedding{Model: e.Model}, 1
+	case e.API == llm.Google:
+		return google.Embeddings{Model: e.Model}, 100
+	case e.API == llm.Converse && strings.Contains(e.BaseModel, "titan-embed"):
+		return bedrock.TitanEmbedding{Model: e.Model}, 1
+	}
+	return nil, 0
+}
+
+// batchAPI returns the endpoint's batch API, or nil.
+func (c *client) batchAPI() batchAPI {
+	switch {
+	case !c.endpoint.HasBatches():
+		return nil
+	case c.endpoint.API == llm.Anthropic:
+		return anthropic.Batches{Connection: &c.host.Connection}
+	}
+	return openai.Batches{Connection: &c.host.Connection}
+}

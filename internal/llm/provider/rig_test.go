@@ -1,0 +1,169 @@
+package provider
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/catalog"
+	"github.com/assay/assay/internal/testkit/fakellm"
+)
+
+const testKey = "sk-test/5f1c+9a7e3b"
+
+func TestMain(m *testing.M) {
+	// The last four keep the clouds' libraries from the developer's own logins, and from any metadata address.
+	for name, value := range map[string]string{
+		"ASSAY_TEST_KEY": testKey + "\n", "AWS_REGION": "us-east-1", "GOOGLE_CLOUD_PROJECT": "acme", "GOOGLE_CLOUD_LOCATION": "us-east5",
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+		"AZURE_TOKEN_CREDENTIALS": "AzureCLICredential",
+	} {
+		os.Setenv(name, value)
+	}
+	os.Unsetenv("AWS_PROFILE")
+	os.Exit(m.Run())
+}
+
+// pair is a protocol on a host. The host "local" is a server that a suite defines.
+type pair struct {
+	host string
+	api  llm.API
+}
+
+var pairs = []pair{
+	{"local", llm.OpenAI}, {"local", llm.Responses}, {"local", llm.Anthropic}, {"local", llm.Google}, {"local", llm.Converse},
+	{"openai", llm.OpenAI}, {"openai", llm.Responses}, {"anthropic", llm.Anthropic}, {"google", llm.Google}, {"groq", llm.OpenAI},
+	{"azure", llm.OpenAI}, {"azure", llm.Responses}, {"azure", llm.Anthropic},
+	{"bedrock", llm.Converse}, {"bedrock", llm.OpenAI}, {"bedrock", llm.Responses},
+	{"vertex", llm.Google}, {"vertex", llm.Anthropic},
+}
+
+// endpoint resolves a model as a suite would, and sends it to the server at address.
+func (p pair) endpoint(tb testing.TB, name, address string) llm.Endpoint {
+	tb.Helper()
+	if (p.api == llm.OpenAI || p.api == llm.Responses) && (p.host == "local" || p.host == "openai") {
+		address += "/v1"
+	}
+	settings := llm.Provider{API: p.api, APIKeyEnv: "ASSAY_TEST_KEY"}
+	if p.host == "local" {
+		settings.BaseURL = address
+	}
+	e, err := catalog.New(map[string]llm.Provider{p.host: settings}, nil).Resolve(p.host + "/" + name)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	e.BaseURL = address
+	return e
+}
+
+func dial(tb testing.TB, e llm.Endpoint) llm.Asker {
+	tb.Helper()
+	asker, err := Dial(e)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return asker
+}
+
+func question(text string) llm.Request {
+	return llm.Request{Messages: []eval.Message{{Role: "user", Content: text}}}
+}
+
+// rig is a client of one API and the server behind it.
+type rig struct {
+	*testing.T
+	*fakellm.Server
+	pair
+	endpoint llm.Endpoint
+	asker    llm.Asker
+}
+
+// with returns a rig with a new client, whose endpoint has been changed.
+func (r rig) with(change func(*llm.Endpoint)) rig {
+	change(&r.endpoint)
+	r.asker = dial(r.T, r.endpoint)
+	return r
+}
+
+// redial returns a rig whose client has learnt nothing yet.
+func (r rig) redial() rig { return r.with(func(*llm.Endpoint) {}) }
+
+// named returns a rig for another model.
+func (r rig) named(name string) rig {
+	return r.with(func(e *llm.Endpoint) { e.Model, e.BaseModel = name, name })
+}
+
+func (r rig) ask(request llm.Request) (llm.Reply, fakellm.Call) {
+	r.Helper()
+	reply, err := r.asker.Ask(r.Context(), request)
+	if err != nil {
+		r.Fatal(err)
+	}
+	calls := r.Calls()
+	return reply, calls[len(calls)-1]
+}
+
+func (r rig) fail(reply fakellm.Reply, request llm.Request) error {
+	r.Helper()
+	r.Handle(fakellm.Script(reply))
+	_, err := r.asker.Ask(r.Context(), request)
+	if err == nil {
+		r.Fatalf("%+v gave no error", reply)
+	}
+	return err
+}
+
+func (r rig) equal(what string, got, want any) {
+	r.Helper()
+	if !reflect.DeepEqual(got, want) {
+		r.Errorf("%s: got %+v, want %+v", what, got, want)
+	}
+}
+
+// onEveryAPI holds each protocol on each host to the same test, streamed and not. apis narrows the protocols.
+func onEveryAPI(t *testing.T, test func(rig), apis ...llm.API) { on(t, pairs, test, apis...) }
+
+// onOwnServers is onEveryAPI for a test to which the host makes no difference.
+func onOwnServers(t *testing.T, test func(rig), apis ...llm.API) { on(t, pairs[:5], test, apis...) }
+
+func on(t *testing.T, pairs []pair, test func(rig), apis ...llm.API) {
+	t.Parallel()
+	for _, p := range pairs {
+		for mode, stream := range map[string]bool{"whole": false, "streamed": true} {
+			if apis != nil && !slices.Contains(apis, p.api) {
+				continue
+			}
+			t.Run(fmt.Sprint(p.host, "/", p.api, "/", mode), func(t *testing.T) {
+				t.Parallel()
+				fake := fakellm.New(t, nil)
+				r := rig{T: t, Server: fake, pair: p, endpoint: p.endpoint(t, "acme-2", fake.URL)}
+				test(r.with(func(e *llm.Endpoint) { e.Stream = stream }))
+			})
+		}
+	}
+}
+
+// kind names what the layers above would do with an error.
+func kind(err error) string {
+	if _, stop := errors.AsType[*llm.Stop](err); stop {
+		if _, problem := eval.AsProblems(err); problem {
+			return "problem"
+		}
+		return "stop"
+	}
+	if t, ok := errors.AsType[*llm.Transient](err); ok {
+		return [...]string{"server", "rate", "unreachable", "timeout", "dropped"}[t.Kind]
+	}
+	if err == nil {
+		return "none"
+	}
+	if llm.MaybeBilled(err) {
+		return "billed sample"
+	}
+	return "sample"
+}

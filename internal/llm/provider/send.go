@@ -1,0 +1,102 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/provider/wire"
+)
+
+const (
+	// longestSilence is how long an attempt waits for its reply, or for a stream's next event, where the provider sets no timeout.
+	longestSilence = 10 * time.Minute
+	// drainTimeout is how long a stream may take to close after its end mark, before its connection is given up.
+	drainTimeout = 100 * time.Millisecond
+)
+
+// errTimedOut is an attempt that ran out of time.
+var errTimedOut = errors.New("timed out")
+
+// unsendable is a request that its protocol has no way to write.
+type unsendable struct{ error }
+
+func (c *client) timeout() time.Duration {
+	return cmp.Or(time.Duration(c.endpoint.Timeout), longestSilence)
+}
+
+// encode returns a request's path and body.
+func encode(codec wire.Codec, r *wire.Request) (path string, data []byte, err error) {
+	path, body, err := codec.Encode(r)
+	if err == nil {
+		data, err = wire.Marshal(body)
+	}
+	if err != nil {
+		return "", nil, unsendable{err}
+	}
+	return path, data, nil
+}
+
+// send makes one attempt, and times it.
+func (c *client) send(ctx context.Context, codec wire.Codec, r *wire.Request) (llm.Reply, error) {
+	path, body, err := encode(codec, r)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(c.timeout(), func() { cancel(errTimedOut) })
+	defer timer.Stop()
+	c.access.start()
+	reply, err := c.exchange(ctx, codec, r.Stream, path, body, timer)
+	c.access.end(err == nil)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return reply, err
+}
+
+// exchange posts a body and reads the reply. timer ends the attempt when it fires.
+func (c *client) exchange(
+	ctx context.Context, codec wire.Codec, streamed bool, path string, body []byte, timer *time.Timer,
+) (llm.Reply, error) {
+	start := time.Now()
+	response, err := c.host.Send(ctx, http.MethodPost, path, nil, body)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	defer response.Body.Close()
+	var reply llm.Reply
+	// A server that cannot stream may answer whole.
+	if streamed && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
+		stream := &wire.Stream{Body: response.Body, OnEvent: func() {
+			if c.endpoint.Timeout == 0 {
+				timer.Reset(longestSilence)
+			}
+		}}
+		reply, err = codec.(wire.Protocol).DecodeStream(stream)
+		reply.Latency = time.Since(start)
+		if first := stream.FirstToken(); !first.IsZero() {
+			reply.FirstToken = first.Sub(start)
+		}
+		if err == nil {
+			// Only a body that is read to its end leaves the connection for the next call.
+			timer.Reset(drainTimeout)
+			_, _ = io.Copy(io.Discard, response.Body)
+		}
+	} else {
+		whole, unread := wire.ReadJSON(response.Body)
+		if unread != nil {
+			return llm.Reply{}, unread
+		}
+		reply, err = codec.Decode(whole)
+		reply.Latency = time.Since(start)
+	}
+	reply.RateLimit = llm.ParseRateLimit(response.Header)
+	return reply, err
+}

@@ -1,0 +1,105 @@
+package provider
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/provider/anthropic"
+	"github.com/assay/assay/internal/llm/provider/wire"
+)
+
+// shape fits a request to the model. It also returns the protocol to send it
+// in, and the quirks that could still get it rejected.
+func (c *client) shape(r llm.Request, known quirks, stream bool) (_ wire.Request, api llm.API, open quirks) {
+	api, open = c.chooseAPI(&r, known)
+	params := make(map[string]any, len(r.Params)+2)
+	for name, value := range r.Params {
+		// A null takes a default away.
+		if value != nil && !slices.Contains(llm.TokenCapNames[:], name) {
+			params[name] = value
+		}
+	}
+	if _, own := r.Params["temperature"]; r.Greedy && !own && known&noTemperature == 0 {
+		params["temperature"] = 0
+		open |= noTemperature
+	}
+	if name, value, quirk := c.tokenCap(&r, api, known); value != nil {
+		params[name] = value
+		open |= quirk &^ known
+	}
+	if known&noSchema != 0 || len(r.Schema) == 0 {
+		r.Schema = nil
+	} else {
+		open |= noSchema
+	}
+	limit, _ := r.TokenCap()
+	r.Params, r.Messages = params, withCallIDs(r.Messages)
+	shaped := wire.Request{Request: r}
+	shaped.Stream = stream || known&noUnstreamed != 0 || api == llm.Anthropic && limit > anthropic.MostUnstreamedTokens
+	switch {
+	case !shaped.Stream:
+		open |= noUnstreamed
+	case api == llm.OpenAI && known&noStreamUsage == 0:
+		shaped.StreamUsage = true
+		open |= noStreamUsage
+	}
+	return shaped, api, open
+}
+
+// tokenCap returns the cap under the name that this model knows it by, so that
+// one suite serves every provider, and the quirk of rejecting that name.
+func (c *client) tokenCap(r *llm.Request, api llm.API, known quirks) (name string, value any, quirk quirks) {
+	limit, given := r.TokenCap()
+	switch {
+	case given != "":
+		value = r.Params[given]
+	case limit > 0:
+		value = limit
+	case api == llm.Anthropic:
+		value = llm.DefaultMaxTokens
+	}
+	switch api {
+	case llm.Anthropic:
+		return "max_tokens", value, 0
+	case llm.Google:
+		return "maxOutputTokens", value, 0
+	case llm.Converse:
+		return "maxTokens", value, 0
+	case llm.Responses:
+		return "max_output_tokens", value, 0
+	}
+	// Compatible servers start with the older name, since some ignore the newer one in silence.
+	takesNewer := c.firstParty() && c.endpoint.BaseURL == "" || c.reasoningGPT
+	newer := given == "max_completion_tokens" || given != "max_tokens" && takesNewer
+	if known&noMaxCompletionTokens == 0 && (newer || known&noMaxTokens != 0) {
+		return "max_completion_tokens", value, noMaxCompletionTokens
+	}
+	return "max_tokens", value, noMaxTokens
+}
+
+// withCallIDs gives ids to the tool calls of a written conversation that has
+// none, and pairs each result that names no call with the oldest open one.
+func withCallIDs(messages []eval.Message) []eval.Message {
+	if !slices.ContainsFunc(messages, func(m eval.Message) bool { return len(m.ToolCalls) > 0 }) {
+		return messages
+	}
+	messages = slices.Clone(messages)
+	var unanswered []string
+	for i := range messages {
+		m := &messages[i]
+		m.ToolCalls = slices.Clone(m.ToolCalls)
+		for j := range m.ToolCalls {
+			if m.ToolCalls[j].ID == "" {
+				m.ToolCalls[j].ID = fmt.Sprintf("call_%d_%d", i, j)
+			}
+			unanswered = append(unanswered, m.ToolCalls[j].ID)
+		}
+		if m.Role == "tool" && m.ToolCallID == "" && len(unanswered) > 0 {
+			m.ToolCallID = unanswered[0]
+		}
+		unanswered = slices.DeleteFunc(unanswered, func(id string) bool { return id == m.ToolCallID })
+	}
+	return messages
+}

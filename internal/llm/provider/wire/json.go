@@ -1,0 +1,91 @@
+package wire
+
+import (
+	"net/http"
+
+	fastjson "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+// Object is a JSON object under construction.
+type Object = map[string]any
+
+// Raw is JSON that goes out as it is.
+type Raw = jsontext.Value
+
+var marshalOptions = fastjson.JoinOptions(jsontext.AllowInvalidUTF8(true), fastjson.Deterministic(true))
+
+// Marshal encodes a request. Text that is not UTF-8 goes out with replacement characters.
+func Marshal(body any) ([]byte, error) {
+	return fastjson.Marshal(body, marshalOptions)
+}
+
+// Value prepares a user's value for Marshal, with its numbers as they were written.
+func Value(value any) any {
+	switch value.(type) {
+	case nil, string, bool, int:
+		return value
+	}
+	return Raw(eval.Text(value))
+}
+
+// Merge adds a user's params to body. Where both have an object under one name
+// the two are merged, and otherwise the user's value wins.
+func Merge(body Object, params map[string]any) Object {
+	for name, value := range params {
+		ours, isObject := body[name].(Object)
+		if theirs, ok := value.(map[string]any); ok && isObject {
+			Merge(ours, theirs)
+			continue
+		}
+		body[name] = Value(value)
+	}
+	return body
+}
+
+// Expect fails on a response that lacks a member, or has an error beside it. Some
+// gateways answer 200 and put the real status in the body.
+func Expect(body gjson.Result, member string) error {
+	if body.Get(member).Type != gjson.Null {
+		return Reported(body)
+	}
+	return &HTTPError{Status: max(http.StatusOK, int(body.Get("error.code").Int())), Body: body.Raw}
+}
+
+// Reported returns the error that a reply, or a part of one, holds, or nil. Some servers send an empty one with every reply.
+func Reported(object gjson.Result) error {
+	failure := object.Get("error")
+	code := failure.Get("code")
+	status := int(code.Int())
+	if failure.Str+failure.Get("message").Str+failure.Get("type").Str+code.Str == "" && status == 0 && failure.Type != gjson.True {
+		return nil
+	}
+	if status < http.StatusBadRequest || status >= 600 {
+		status = http.StatusBadGateway
+	}
+	return &HTTPError{Status: status, Body: object.Raw, MidStream: true}
+}
+
+// Count returns a number of tokens, or 0 where the body has none.
+func Count(body gjson.Result, path string) int { return int(body.Get(path).Int()) }
+
+// Vector reads an embedding.
+func Vector(values gjson.Result) (vector []float32) {
+	if values.IsArray() {
+		for _, value := range values.Array() {
+			vector = append(vector, float32(value.Num))
+		}
+	}
+	return vector
+}
+
+// OneEmbedding reads a response that has a single vector, from the paths of that and of the count of tokens.
+func OneEmbedding(body gjson.Result, vector, tokens string) (llm.Reply, error) {
+	r := llm.Reply{Finish: llm.Finished, Vectors: [][]float32{Vector(body.Get(vector))}}
+	r.Tokens.Input = Count(body, tokens)
+	return r, Expect(body, vector)
+}

@@ -1,0 +1,125 @@
+package wire
+
+import (
+	"encoding/base64"
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+// Arguments keeps a model's tool arguments as valid JSON: as they are, or as a string if they are garbled.
+func Arguments(text string) json.RawMessage {
+	if text == "" {
+		return json.RawMessage("{}")
+	}
+	if gjson.Valid(text) {
+		return json.RawMessage(text)
+	}
+	quoted, _ := Marshal(text)
+	return quoted
+}
+
+// ArgumentsText returns a call's arguments as the model wrote them.
+func ArgumentsText(call eval.ToolCall) string {
+	if arguments := gjson.ParseBytes(call.Arguments); arguments.Type != gjson.Null {
+		return arguments.String()
+	}
+	return "{}"
+}
+
+// ArgumentsObject returns a call's arguments for an API that takes nothing but an object.
+func ArgumentsObject(call eval.ToolCall) any {
+	text := ArgumentsText(call)
+	if gjson.Valid(text) && gjson.Parse(text).IsObject() {
+		return Raw(text)
+	}
+	return Object{"input": text}
+}
+
+// Parameters returns a tool's schema, which for a tool with none is an empty object's.
+func Parameters(tool llm.Tool) any {
+	if tool.Parameters == nil {
+		return Object{"type": "object", "properties": Object{}}
+	}
+	return Value(tool.Parameters)
+}
+
+// SplitSystem moves a conversation's system turns into the system prompt, for the APIs that keep it apart.
+func SplitSystem(r *Request) (system string, turns []eval.Message) {
+	system = r.System
+	for _, m := range r.Messages {
+		switch {
+		case m.Role != "system":
+			turns = append(turns, m)
+		case system == "":
+			system = m.Content
+		default:
+			system += "\n\n" + m.Content
+		}
+	}
+	return system, turns
+}
+
+// PartFormat is how a protocol writes the parts of a message.
+type PartFormat struct {
+	Text func(text string) Object
+	// Attachment is given the content in base64, or "" for an attachment that has a URL.
+	Attachment func(a *eval.Attachment, data string) (Object, error)
+}
+
+// Encode returns a message's parts in order. Empty texts are left out, since most APIs reject them.
+func (f PartFormat) Encode(m *eval.Message) ([]Object, error) {
+	parts := m.Parts
+	if parts == nil {
+		parts = []eval.Part{{Text: m.Content}}
+	}
+	encoded := make([]Object, 0, len(parts))
+	for _, part := range parts {
+		if part.Attachment == nil {
+			if part.Text != "" {
+				encoded = append(encoded, f.Text(part.Text))
+			}
+			continue
+		}
+		data, err := inBase64(part.Attachment)
+		if err != nil {
+			return nil, err
+		}
+		object, err := f.Attachment(part.Attachment, data)
+		if err != nil {
+			return nil, err
+		}
+		encoded = append(encoded, object)
+	}
+	return encoded, nil
+}
+
+// Content returns a message's content for the APIs that take either plain text or a list of parts.
+func (f PartFormat) Content(m *eval.Message) (any, error) {
+	if m.Parts == nil {
+		return m.Content, nil
+	}
+	return f.Encode(m)
+}
+
+func inBase64(a *eval.Attachment) (string, error) {
+	if a.URL != "" {
+		return "", nil
+	}
+	data, err := a.Bytes()
+	return base64.StdEncoding.EncodeToString(data), err
+}
+
+// Attachments returns a message that has only the attachments of m.
+func Attachments(m *eval.Message) *eval.Message {
+	only := &eval.Message{Role: m.Role}
+	for _, part := range m.Parts {
+		if part.Attachment != nil {
+			only.Parts = append(only.Parts, part)
+		}
+	}
+	return only
+}

@@ -1,0 +1,127 @@
+package otlp
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	common "go.opentelemetry.io/proto/otlp/common/v1"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/event"
+)
+
+// attributes holds a span's attributes, or any object within them, as JSON values.
+type attributes map[string]any
+
+func readAttributes(pairs []*common.KeyValue) attributes {
+	a := make(attributes, len(pairs))
+	for _, pair := range pairs {
+		a[pair.GetKey()] = jsonValue(pair.GetValue())
+	}
+	return a
+}
+
+func jsonValue(value *common.AnyValue) any {
+	switch v := value.GetValue().(type) {
+	case *common.AnyValue_StringValue:
+		return v.StringValue
+	case *common.AnyValue_BoolValue:
+		return v.BoolValue
+	case *common.AnyValue_IntValue:
+		return json.Number(strconv.FormatInt(v.IntValue, 10))
+	case *common.AnyValue_DoubleValue:
+		if !math.IsNaN(v.DoubleValue) && !math.IsInf(v.DoubleValue, 0) {
+			return json.Number(strconv.FormatFloat(v.DoubleValue, 'g', -1, 64))
+		}
+	case *common.AnyValue_ArrayValue:
+		list := []any{}
+		for _, entry := range v.ArrayValue.GetValues() {
+			list = append(list, jsonValue(entry))
+		}
+		return list
+	case *common.AnyValue_KvlistValue:
+		return map[string]any(readAttributes(v.KvlistValue.GetValues()))
+	}
+	return nil
+}
+
+// first returns the value of the first of keys that has one.
+func (a attributes) first(keys ...string) any {
+	for _, key := range keys {
+		if value := a[key]; value != nil && value != "" {
+			return value
+		}
+	}
+	return nil
+}
+
+func (a attributes) text(keys ...string) string { return eval.Text(a.first(keys...)) }
+
+// number is first for a count, which some exporters send as text. It is nil if there is none.
+func (a attributes) number(keys ...string) any {
+	text := a.text(keys...)
+	if n, err := strconv.ParseFloat(text, 64); err != nil || !(n >= 0) {
+		return nil
+	}
+	return json.Number(text)
+}
+
+// indexed gathers the keys prefix.N.rest into one object for each N, in order of N.
+func (a attributes) indexed(prefix string) []attributes {
+	byIndex := map[int]attributes{}
+	for key, value := range a {
+		tail, found := strings.CutPrefix(key, prefix+".")
+		digits, rest, _ := strings.Cut(tail, ".")
+		if index, err := strconv.Atoi(digits); found && err == nil {
+			if byIndex[index] == nil {
+				byIndex[index] = attributes{}
+			}
+			byIndex[index][rest] = value
+		}
+	}
+	var list []attributes
+	for _, index := range slices.Sorted(maps.Keys(byIndex)) {
+		list = append(list, byIndex[index])
+	}
+	return list
+}
+
+// jsonText decodes the attributes of one export that are JSON text, which its limits could not see into.
+type jsonText struct {
+	counter event.Counter
+	// err is set once a text is past a limit. No text is decoded from then on.
+	err error
+}
+
+// structured returns value, decoded if it is JSON text: SDKs that lack nested
+// attributes send them that way.
+func (j *jsonText) structured(value any) any {
+	text, isText := value.(string)
+	data := []byte(text)
+	if !isText || j.err != nil || !json.Valid(data) {
+		return value
+	}
+	if _, j.err = j.counter.AddJSON(data, 0); j.err != nil {
+		return value
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	var decoded any
+	_ = decoder.Decode(&decoded) // It is valid.
+	return decoded
+}
+
+// objects returns the objects in a list, which may be JSON text.
+func (j *jsonText) objects(value any) (found []attributes) {
+	list, _ := j.structured(value).([]any)
+	for _, entry := range list {
+		if object, ok := entry.(map[string]any); ok {
+			found = append(found, object)
+		}
+	}
+	return found
+}

@@ -1,0 +1,89 @@
+// Package otlp turns OpenTelemetry traces into events, one for each call to a
+// model. It knows the attributes of the GenAI conventions, OpenInference and
+// OpenLLMetry, and OTLP's two encodings over HTTP.
+package otlp
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	trace "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assay/assay/internal/event"
+)
+
+// Encoding is a request's media type, which its answer must share.
+type Encoding string
+
+// The encodings of OTLP over HTTP.
+const (
+	Protobuf Encoding = "application/x-protobuf"
+	JSON     Encoding = "application/json"
+)
+
+// decode reads an export request as TracesData, which has the same fields and,
+// unlike the collector's own type, links no gRPC.
+func (enc Encoding) decode(body []byte) (*trace.TracesData, error) {
+	if err := enc.checkLimits(body); err != nil {
+		return nil, err
+	}
+	data := new(trace.TracesData)
+	unmarshal := proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: event.MaxDepth}.Unmarshal
+	if enc == JSON {
+		unmarshal = protojson.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: event.MaxDepth}.Unmarshal
+	}
+	if err := unmarshal(body, data); err != nil {
+		return nil, fmt.Errorf("the body is not an OTLP trace export in %s: %w", enc, err)
+	}
+	return data, nil
+}
+
+// hexID returns an id of size bytes in lower-case hex, or "" if it is none.
+func hexID(id []byte, size int) string {
+	// OTLP's JSON has ids in hex, which protojson has read as base64. Writing
+	// them as base64 gives that text back.
+	if len(id) == size*3/2 {
+		id, _ = hex.DecodeString(base64.StdEncoding.EncodeToString(id))
+	}
+	if len(id) != size {
+		return ""
+	}
+	return hex.EncodeToString(id)
+}
+
+// Success returns the body of a 200 answer, which says what was left out and why.
+func (enc Encoding) Success(b Batch) []byte {
+	switch {
+	case enc == JSON && b.Rejected == 0:
+		return []byte("{}")
+	case enc == JSON:
+		body, _ := json.Marshal(map[string]any{"partialSuccess": map[string]string{"rejectedSpans": strconv.Itoa(b.Rejected), "errorMessage": b.Why}})
+		return body
+	case b.Rejected == 0:
+		return nil
+	}
+	return protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), numberAndText(b.Rejected, b.Why))
+}
+
+// Failure returns the body of any other answer: a google.rpc.Status.
+func (enc Encoding) Failure(message string) []byte {
+	const unknown = 2 // Clients go by the HTTP status, not this code.
+	if enc == JSON {
+		body, _ := json.Marshal(map[string]any{"code": unknown, "message": message})
+		return body
+	}
+	return numberAndText(unknown, message)
+}
+
+// numberAndText encodes a message whose field 1 is a number and field 2 is text.
+func numberAndText(number int, text string) []byte {
+	body := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(number))
+	return protowire.AppendString(protowire.AppendTag(body, 2, protowire.BytesType), strings.ToValidUTF8(text, "?"))
+}

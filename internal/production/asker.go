@@ -1,0 +1,59 @@
+package production
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/llm/pipeline"
+	"github.com/assay/assay/internal/shared"
+	"github.com/assay/assay/internal/suite"
+)
+
+// cachePrefix marks the verdicts on a suite's events, which may quote them and so expire with them.
+func cachePrefix(suite string) string { return "online:" + eval.Fingerprint(suite) + ":" }
+
+// newStack makes the way to a suite's judges, under the cache, the rate limit and the daily budget that all processes share.
+func newStack(o Options, s *suite.Suite, m *meters) *pipeline.Stack {
+	st := o.Env.Store
+	account := st.DailyAccount(s.Name)
+	count := func(ctx context.Context, name string, reply llm.Reply) {
+		usd := *cmp.Or(reply.CostUSD, new(0.0))
+		m.judged(s.Name, name, reply.Tokens, usd, reply.CostUSD != nil)
+		if s.Online.MaxCostPerDay == nil && usd > 0 {
+			// With no cap nothing was reserved. If this fails the day's total is low, and the reply is still good.
+			_ = shared.Persist(ctx, func(ctx context.Context) error { return account.Spend(ctx, time.Now(), usd) })
+		}
+	}
+	return pipeline.New(pipeline.Config{
+		Models: s.Models, Dial: o.Env.Dial, Concurrency: s.MaxConcurrency, OnReply: count,
+		MaxCostUSD: s.Online.MaxCostPerDay, Account: shared.Account{Account: account}, CapRenews: true,
+		Cache: shared.Cache{Store: st, Prefix: cachePrefix(s.Name)}, CacheMode: s.Cache, Limiter: shared.Limiter{Store: st},
+	})
+}
+
+// eventAsker is one event's way to the models. What would stop a run, such as a
+// spent quota, fails only this event's score: the monitor goes on, and alerts.
+type eventAsker struct {
+	stack      *pipeline.Stack
+	overBudget atomic.Bool
+}
+
+func (a *eventAsker) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
+	reply, err := a.stack.Ask(ctx, request)
+	_, stops := errors.AsType[*llm.Stop](err)
+	switch {
+	case errors.Is(err, pipeline.ErrCostCap):
+		a.overBudget.Store(true)
+		err = errors.New(err.Error())
+	case errors.Is(err, shared.ErrStoreDown):
+		err = &llm.Stop{Err: err}
+	case stops:
+		err = errors.New(err.Error())
+	}
+	return reply, err
+}

@@ -1,0 +1,97 @@
+package production
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/assay/assay/internal/production/alert"
+	"github.com/assay/assay/internal/stats"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+const (
+	gaugeWindow   = time.Hour
+	scrapeTimeout = 5 * time.Second
+)
+
+// gauges reads the store at each scrape, so every replica gives the same figures, whoever did the scoring.
+type gauges struct {
+	store *store.Store
+	// suite, if not nil, is the only one shown.
+	suite *suite.Suite
+}
+
+// Describe sends nothing, which lets a gauge be absent while it has no value.
+func (g *gauges) Describe(chan<- *prometheus.Desc) {}
+
+// Collect leaves out what the store cannot give, and says so with assay_store_up.
+func (g *gauges) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
+	monitors, err := g.store.Monitors(ctx)
+	for _, m := range monitors {
+		if g.suite == nil || g.suite.Name == m.Suite {
+			s := scrape{out, prometheus.Labels{"suite": m.Suite}}
+			err = errors.Join(err, g.health(ctx, s, m), g.quality(ctx, out, m))
+		}
+	}
+	up := 0.0
+	if err == nil {
+		up = 1
+	}
+	scrape{out: out}.gauge("assay_store_up", "1 if the store answered this scrape.", up)
+}
+
+type scrape struct {
+	out    chan<- prometheus.Metric
+	labels prometheus.Labels
+}
+
+func (s scrape) gauge(name, help string, value float64) {
+	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, s.labels), prometheus.GaugeValue, value)
+}
+
+func (g *gauges) health(ctx context.Context, s scrape, m store.Monitor) error {
+	backlog, backlogErr := g.store.Backlog(ctx, m.Suite)
+	today, spendingErr := g.store.Spending(ctx, m.Suite, time.Now())
+	open, alertErr := alert.Open(ctx, g.store, m.Suite)
+	if err := errors.Join(backlogErr, spendingErr, alertErr); err != nil {
+		return err
+	}
+	waited := 0.0
+	if backlog.Events > 0 {
+		waited = time.Since(backlog.Oldest).Seconds()
+	}
+	s.gauge("assay_queue_events", "Events that wait to be scored.", float64(backlog.Events))
+	s.gauge("assay_queue_oldest_seconds", "How long the oldest of them has waited.", waited)
+	s.gauge("assay_last_event_timestamp_seconds", "When traffic last came, or else when monitoring began.", float64(m.HeardAt.Unix()))
+	s.gauge("assay_alerts_firing", "Incidents that go on.", float64(len(open)))
+	s.gauge("assay_judge_spent_today_usd", "What scoring has cost since 00:00 UTC, where prices are known.", today.SpentUSD)
+	if g.suite != nil && g.suite.Online.MaxCostPerDay != nil {
+		s.gauge("assay_judge_budget_usd", "The suite's max_cost_per_day.", *g.suite.Online.MaxCostPerDay)
+	}
+	return nil
+}
+
+func (g *gauges) quality(ctx context.Context, out chan<- prometheus.Metric, m store.Monitor) error {
+	for _, d := range m.Definitions {
+		total, err := g.store.ScoreTotal(ctx, store.ScoreFilter{Suite: m.Suite, Metric: d.Name, Since: time.Now().Add(-gaugeWindow)})
+		if err != nil {
+			return err
+		}
+		s := scrape{out, prometheus.Labels{"suite": m.Suite, "metric": d.Name}}
+		s.gauge("assay_score_samples", "Scores in the last hour's mean.", float64(total.Mean.N()))
+		if mean, ok := total.Mean.Value(); ok {
+			s.gauge("assay_score_mean", "The mean over the last hour; absent with no score.", mean)
+		}
+		if in, ok := total.Mean.Interval(stats.Scale{Min: d.Min, Max: d.Max}); ok {
+			s.gauge("assay_score_low", "The low end of that mean's 95% interval.", in.Low)
+			s.gauge("assay_score_high", "The high end of that mean's 95% interval.", in.High)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package production
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	common "go.opentelemetry.io/proto/otlp/common/v1"
+	trace "go.opentelemetry.io/proto/otlp/trace/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+const everything = "online: {sample_rate: 1}\n"
+
+func zipped(text string) string {
+	var body bytes.Buffer
+	w, _ := gzip.NewWriterLevel(&body, gzip.BestSpeed)
+	_, _ = w.Write([]byte(text))
+	w.Close()
+	return body.String()
+}
+
+func TestRatesAreNotRoundedToWholePercents(t *testing.T) {
+	t.Parallel()
+	const sent = 20_000
+	for _, rate := range []float64{0, 0.005, 0.07} {
+		n := newRig(t, "").listen(fmt.Sprintf("%sonline: {sample_rate: %g}", judgedSuite, rate))
+		var got struct{ Received, Sampled float64 }
+		n.must(json.Unmarshal([]byte(n.send(lines(0, sent, "a"))), &got))
+		if got.Received != sent || math.Abs(got.Sampled-rate*sent) > 3*math.Sqrt(rate*sent) {
+			t.Errorf("at %g: %+v", rate, got)
+		}
+		n.equal("a forced event", n.send(`{"request_id": "f", "input": "q", "output": "a", "force": true}`), `{"received":1,"sampled":1}`)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	t.Parallel()
+	n := newRig(t, "").listen(judgedSuite + "online: {sample_rate: 1, max_backlog: 2}")
+	huge := strings.Repeat(" ", maxBody) + lines(0, 1, "a")
+	for _, row := range []struct {
+		path, body string
+		headers    []string
+		status     int
+		says       string
+	}{
+		{"/v1/events", lines(0, 1, "a") + "{", nil, 400, "event 2, on line 2"},
+		{"/v1/events", huge, nil, 413, "16 MiB"},
+		{"/v1/events", zipped(huge), []string{"Content-Encoding", "gzip"}, 413, "16 MiB"},
+		{"/v1/events", lines(0, 1, "a"), []string{"Content-Encoding", "gzip"}, 400, "not gzip"},
+		{"/v1/events", "", []string{"Content-Encoding", "br"}, 415, "gzip"},
+		{"/v1/traces", "{}", []string{"Content-Type", "text/plain"}, 415, "application/x-protobuf"},
+		{"/v1/traces", "[", []string{"Content-Type", "application/json"}, 400, `"message":"the body is not an OTLP`},
+		{"/v1/events", lines(0, 1, "a"), []string{"Sec-Fetch-Site", "cross-site"}, 403, "other sites"},
+		{"/v1/events", lines(0, 1, "a"), []string{"Host", "assay.example"}, 403, "localhost"},
+		{"/v1/events", zipped(lines(1, 3, "a")), []string{"Content-Encoding", "gzip"}, 202, `"sampled":2`},
+		{"/v1/events", lines(3, 4, "a"), nil, 429, "the queue is full"},
+	} {
+		if status, answer := n.request(http.MethodPost, row.path, row.body, row.headers...); status != row.status || !strings.Contains(answer, row.says) {
+			t.Errorf("%s with %q: %d %s, want %d and %q", row.path, row.headers, status, answer, row.status, row.says)
+		}
+	}
+	n.expectMetrics(`assay_queue_events{suite="support"} 2`, `assay_ingest_refused_total{code="413",suite="support"} 2`)
+
+	n.background(n.Run)
+	n.eventually("a drained queue takes events again", func() bool {
+		status, _ := n.request(http.MethodPost, "/v1/events", lines(3, 4, "a"))
+		return status == http.StatusAccepted
+	})
+	n.scored(3)
+}
+
+func TestAnEventIsNotAcknowledgedUnlessStored(t *testing.T) {
+	t.Parallel()
+	n := newRig(t, "").listen(judgedSuite + everything)
+	n.must(n.Server.options.Env.Store.Close())
+	status, _ := n.request(http.MethodPost, "/v1/events", lines(0, 1, "a"))
+	n.equal("status", status, http.StatusServiceUnavailable)
+	n.expectMetrics("assay_store_up 0")
+}
+
+func TestTheToken(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "")
+	r.options.Token = "s3cret"
+	n := r.listen(judgedSuite)
+	for _, path := range []string{"/v1/samples", "/metrics", "/v1/unknown"} {
+		for _, header := range []string{"", "Bearer wrong", "Basic s3cret"} {
+			status, _ := n.request(http.MethodGet, path, "", "Authorization", header)
+			n.equal(path+" with "+header, status, http.StatusUnauthorized)
+		}
+	}
+	status, _ := n.request(http.MethodGet, "/metrics", "", "Authorization", "Bearer s3cret", "Host", "assay.example")
+	health, _ := n.request(http.MethodGet, "/healthz", "")
+	n.equal("with the token, and /healthz without", []int{status, health}, []int{200, 200})
+
+	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
+		if _, err := Listen(address, ""); err == nil || !strings.Contains(err.Error(), "ASSAY_TOKEN") {
+			t.Errorf("Listen(%q) with no token: %v", address, err)
+		}
+	}
+}
+
+func TestRedactedTextReachesNeitherStoreNorJudge(t *testing.T) {
+	t.Parallel()
+	n := newRig(t, "").serve(judgedSuite + `online: {sample_rate: 1, redact: ['\d{3}-\d{4}-\d{4}']}`)
+	n.send(lines(0, 1, "call 010-1234-5678"))
+	n.equal("output", n.scored(1)["r0"].Output, "call [redacted]")
+	seen := strings.Join(n.asked(), "")
+	files, _ := filepath.Glob(n.location + "*")
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		n.must(err)
+		seen += string(content)
+	}
+	if strings.Contains(seen, "1234-5678") || strings.Count(seen, "call [redacted]") < 2 {
+		t.Error("the judge or the store has the number, or lacks the redacted text")
+	}
+}
+
+func TestASpanIsOneEventInEitherEncoding(t *testing.T) {
+	t.Parallel()
+	n := newRig(t, "").serve(judgedSuite + everything)
+	asJSON := `{"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "30313233343536373839616263646566", "spanId": "3031323334353637", "attributes": [
+		{"key": "gen_ai.prompt.0.content", "value": {"stringValue": "q"}}, {"key": "gen_ai.completion.0.content", "value": {"stringValue": "a"}},
+		{"key": "gen_ai.request.model", "value": {"stringValue": "app"}}, {"key": "gen_ai.usage.input_tokens", "value": {"intValue": "310"}}]}]}]}]}`
+	span := &trace.Span{TraceId: []byte("0123456789abcdef"), SpanId: []byte("01234567")}
+	for _, key := range []string{"gen_ai.prompt.0.content", "gen_ai.completion.0.content"} {
+		span.Attributes = append(span.Attributes, &common.KeyValue{Key: key, Value: &common.AnyValue{Value: &common.AnyValue_StringValue{StringValue: "x"}}})
+	}
+	asProtobuf, err := proto.Marshal(&trace.TracesData{ResourceSpans: []*trace.ResourceSpans{{ScopeSpans: []*trace.ScopeSpans{{Spans: []*trace.Span{span}}}}}})
+	n.must(err)
+
+	status, answer := n.request(http.MethodPost, "/v1/traces", asJSON, "Content-Type", "application/json; charset=utf-8")
+	n.equal("the answer to JSON", []any{status, answer}, []any{200, "{}"})
+	status, answer = n.request(http.MethodPost, "/v1/traces", zipped(string(asProtobuf)), "Content-Type", "application/x-protobuf", "Content-Encoding", "gzip")
+	n.equal("the answer to protobuf", []any{status, answer}, []any{200, ""})
+	s := n.scored(1)["30313233343536373839616263646566-3031323334353637"]
+	n.equal("score, tokens and cost", []any{s.Scores, s.Tokens, s.CostUSD}, []any{map[string]int{"helpfulness": 5}, 310, 0.31})
+	n.expectMetrics(`assay_events_total{outcome="duplicate",suite="support"} 1`, `assay_request_tokens_total{direction="input",model="app",suite="support"} 310`)
+}
+
+func TestLabelsAreBounded(t *testing.T) {
+	t.Parallel()
+	n := newRig(t, "").listen(judgedSuite + everything)
+	for i := range 50 {
+		n.send(fmt.Sprintf(`{"request_id": %d, "input": "q", "output": "a", "model": "m%d", "latency_ms": 1}`, i, i))
+	}
+	n.expectMetrics(`assay_request_latency_seconds_count{model="other",suite="support"} 30`)
+}
+
+func TestFaultsAreFoundBeforeTraffic(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "")
+	_, err := NewServer(t.Context(), r.open(), r.load(strings.Replace(judgedSuite, "local/judge: {", "local/other: {", 1)+
+		`online: {max_cost_per_day: 5, retention: 0s, redact: ['x*'], alerts: [{metric: helpfulness, below: 3, webhook_env: PAGER}]}`))
+	if problems, _ := eval.AsProblems(err); len(problems) != 4 {
+		t.Errorf("want a price, a retention, a pattern and a webhook; got:\n%v", err)
+	}
+}

@@ -1,0 +1,226 @@
+package production
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/testkit"
+)
+
+const judgedSuite = `
+name: support
+judge_model: local/judge
+providers: {local: {api: openai, base_url: "http://127.0.0.1:1/v1"}}
+prices: {local/judge: {input: 0, output: 1000}, app: {input: 1000, output: 2000}}
+metrics: [rouge, helpfulness]
+`
+
+// rig is a store and a judge, on which a test starts servers and workers. The
+// judge gives 1 to an output that says "terrible" and 5 to any other, for ten cents.
+type rig struct {
+	testing.TB
+	location string
+	options  Options
+
+	mu      sync.Mutex
+	prompts []string
+	logged  strings.Builder
+	// before, if set, runs at the start of each call to the judge, and may fail it.
+	before func(ctx context.Context) error
+}
+
+func newRig(tb testing.TB, location string) *rig {
+	if location == "" {
+		location = filepath.Join(tb.TempDir(), "assay.db")
+	}
+	r := &rig{TB: tb, location: location}
+	r.options = Options{Log: slog.New(slog.NewTextHandler(r, nil)), Getenv: func(string) string { return "" }}
+	return r
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *rig) locked(fn func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	fn()
+}
+
+func (r *rig) Write(line []byte) (n int, err error) {
+	r.locked(func() { n, err = r.logged.Write(line) })
+	return n, err
+}
+
+func (r *rig) hasLogged(text string) (found bool) {
+	r.locked(func() { found = strings.Contains(r.logged.String(), text) })
+	return found
+}
+
+func (r *rig) asked() (prompts []string) {
+	r.locked(func() { prompts = r.prompts })
+	return prompts
+}
+
+func (r *rig) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
+	prompt := request.Messages[len(request.Messages)-1].Content
+	var before func(context.Context) error
+	r.locked(func() { r.prompts, before = append(r.prompts, prompt), r.before })
+	if before != nil {
+		if err := before(ctx); err != nil {
+			return llm.Reply{}, err
+		}
+	}
+	score := map[bool]int{true: 1, false: 5}[strings.Contains(prompt, "terrible")]
+	return llm.Reply{Text: fmt.Sprintf(`{"reason": "because", "score": %d}`, score), Finish: llm.Finished, Tokens: llm.Tokens{Input: 50, Output: 100}}, nil
+}
+
+// open returns the options of a new process, with its own connections to the store.
+func (r *rig) open() Options {
+	st, err := store.Open(r.Context(), r.location)
+	r.must(err)
+	r.Cleanup(func() { st.Close() })
+	o := r.options
+	o.Env = runner.Env{Store: st, Dial: func(llm.Endpoint) (llm.Asker, error) { return r, nil }}
+	return o
+}
+
+func (r *rig) load(yaml string) *suite.Suite {
+	s, err := suite.Load(testkit.Write(r, r.TempDir(), "suite.yaml", yaml), nil)
+	r.must(err)
+	r.Cleanup(func() { s.Close() })
+	return s
+}
+
+// background runs fn until the test ends.
+func (r *rig) background(fn func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() { done <- fn(ctx) }()
+	r.Cleanup(func() { cancel(); r.must(<-done) })
+}
+
+// node is a server on loopback.
+type node struct {
+	*rig
+	*Server
+	url string
+}
+
+// listen starts a server that takes requests but does none of its background work.
+func (r *rig) listen(yaml string) *node {
+	server, err := NewServer(r.Context(), r.open(), r.load(yaml))
+	r.must(err)
+	listening := httptest.NewServer(server.Handler(nil))
+	r.Cleanup(listening.Close)
+	return &node{r, server, listening.URL}
+}
+
+func (r *rig) serve(yaml string) *node {
+	n := r.listen(yaml)
+	r.background(n.Run)
+	return n
+}
+
+// request returns the status and the body. Headers are pairs of a name and a value.
+func (n *node) request(method, path, body string, headers ...string) (int, string) {
+	request, err := http.NewRequestWithContext(n.Context(), method, n.url+path, strings.NewReader(body))
+	n.must(err)
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	request.Host = request.Header.Get("Host")
+	response, err := http.DefaultClient.Do(request)
+	n.must(err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	n.must(err)
+	return response.StatusCode, string(answer)
+}
+
+func (n *node) send(body string) string {
+	n.Helper()
+	status, answer := n.request(http.MethodPost, "/v1/events", body)
+	if status != http.StatusAccepted {
+		n.Fatalf("POST /v1/events: %d %s", status, answer)
+	}
+	return strings.TrimSpace(answer)
+}
+
+// lines writes the events numbered from up to but not including to, each with its own input.
+func lines(from, to int, output string) string {
+	var body strings.Builder
+	for i := from; i < to; i++ {
+		fmt.Fprintf(&body, `{"request_id": "r%d", "input": "question %d", "output": %q}`+"\n", i, i, output)
+	}
+	return body.String()
+}
+
+func (n *node) fetch(query string) Page {
+	n.Helper()
+	values, err := url.ParseQuery(query)
+	n.must(err)
+	page, err := Fetch(n.Context(), n.url, "", values)
+	n.must(err)
+	return page
+}
+
+// scored waits until there are so many samples, and returns them by request id.
+func (n *node) scored(count int) map[string]Sample {
+	n.Helper()
+	byID := map[string]Sample{}
+	n.eventually(fmt.Sprint(count, " events are scored"), func() bool {
+		for _, s := range n.fetch("limit=1000").Samples {
+			byID[s.RequestID] = s
+		}
+		return len(byID) == count
+	})
+	return byID
+}
+
+func (r *rig) eventually(what string, done func() bool) {
+	r.Helper()
+	for deadline, tick := time.Now().Add(time.Minute), time.Tick(25*time.Millisecond); !done(); <-tick {
+		if time.Now().After(deadline) {
+			r.locked(func() { r.Log(r.logged.String()) })
+			r.Fatalf("never happened: %s", what)
+		}
+	}
+}
+
+func (n *node) expectMetrics(want ...string) {
+	n.Helper()
+	_, page := n.request(http.MethodGet, "/metrics", "")
+	for _, line := range want {
+		if !strings.Contains(page, "\n"+line+"\n") {
+			n.Errorf("/metrics lacks %s", line)
+		}
+	}
+}
+
+func (r *rig) equal(what string, got, want any) {
+	r.Helper()
+	gotJSON, _ := json.Marshal(got)
+	if wantJSON, _ := json.Marshal(want); string(gotJSON) != string(wantJSON) {
+		r.Errorf("%s = %s, want %s", what, gotJSON, wantJSON)
+	}
+}

@@ -1,0 +1,162 @@
+package production
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/yamltree"
+)
+
+// MaxPage is the most samples in one answer.
+const MaxPage = 1000
+
+const defaultPage = 100
+
+// Page is the answer of /v1/samples.
+type Page struct {
+	Samples []Sample `json:"samples"`
+	// Next is the after of the following page, or nil on the last.
+	Next *string `json:"next"`
+	// Metric is the value that the worst samples are ranked by.
+	Metric string `json:"metric,omitempty"`
+	// HasSystemPrompt says that the suite has a system_prompt, so a case made of a sample needs no system turn.
+	HasSystemPrompt bool `json:"has_system_prompt,omitzero"`
+}
+
+func (s *Server) samples(w http.ResponseWriter, r *http.Request) {
+	page, err := s.page(r.Context(), r.URL.Query())
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	answer(w, http.StatusOK, page)
+}
+
+func (s *Server) page(ctx context.Context, query url.Values) (page Page, err error) {
+	q, err := readQuery(query)
+	if err != nil {
+		return page, badRequest(err)
+	}
+	if s.watch != nil {
+		q.suite = cmp.Or(q.suite, s.watch.suite.Name)
+	}
+	st := s.options.Env.Store
+	m, err := st.Monitor(ctx, q.suite)
+	switch {
+	case errors.Is(err, store.ErrNotFound) && q.suite == "":
+		return Page{Samples: []Sample{}}, nil
+	case errors.Is(err, store.ErrNotFound):
+		return page, refusal{http.StatusNotFound, "no suite " + eval.Quote(q.suite) + " is monitored"}
+	case err != nil:
+		return page, err
+	}
+	if page, err = find(ctx, st, m, q); err == nil {
+		page.HasSystemPrompt, err = hasSystemPrompt(ctx, st, m.Suite)
+	}
+	return page, err
+}
+
+// hasSystemPrompt asks the store, since the suite may be another server's.
+func hasSystemPrompt(ctx context.Context, st *store.Store, name string) (bool, error) {
+	stored, err := st.MonitorBundle(ctx, name)
+	if err != nil {
+		return false, err
+	}
+	var bundle suite.Bundle
+	if err := json.Unmarshal(stored, &bundle); err != nil {
+		return false, err
+	}
+	root, err := yamltree.Parse(bundle.Path, []byte(bundle.Text))
+	return err == nil && root.Get("system_prompt") != nil && root.Get("system_prompt").Value() != nil, err
+}
+
+func find(ctx context.Context, st *store.Store, m store.Monitor, q query) (page Page, err error) {
+	switch {
+	case q.requestID != "":
+		e, err := st.Event(ctx, m.Suite, q.requestID)
+		if errors.Is(err, store.ErrNotFound) {
+			return page, refusal{http.StatusNotFound, "no request " + eval.Quote(q.requestID) + " is stored: it was not sampled, or has expired"}
+		}
+		page.Samples, err = ReadSamples([]store.Event{e}, err)
+		return page, err
+	case q.order == "worst":
+		return worst(ctx, st, m, q)
+	case q.order == "random":
+		page.Samples, err = ReadSamples(st.RandomEvents(ctx, m.Suite, q.since, q.limit))
+		return page, err
+	}
+	if page.Samples, err = ReadSamples(st.ScoredEvents(ctx, m.Suite, q.after, q.limit+1)); len(page.Samples) > q.limit {
+		page.Samples, page.Next = page.Samples[:q.limit], new(strconv.FormatInt(page.Samples[q.limit-1].Cursor, 10))
+	}
+	return page, err
+}
+
+// worst ranks by the named value, or else by the first main one that has scores, a judge's before any other.
+func worst(ctx context.Context, st *store.Store, m store.Monitor, q query) (page Page, err error) {
+	var judged, plain []eval.Definition
+	var names []string
+	for _, d := range m.Definitions {
+		names = append(names, d.Name)
+		switch chosen := d.Name == q.metric || q.metric == "" && d.Main; {
+		case chosen && d.Judge != "":
+			judged = append(judged, d)
+		case chosen:
+			plain = append(plain, d)
+		}
+	}
+	if judged == nil && plain == nil {
+		return page, badRequest(fmt.Errorf("the suite has no value %s: %s", eval.Quote(q.metric), eval.Suggest(q.metric, names)))
+	}
+	for _, d := range slices.Concat(judged, plain) {
+		filter := store.ScoreFilter{Suite: m.Suite, Metric: d.Name, Since: q.since}
+		if page.Samples, err = ReadSamples(st.WorstEvents(ctx, filter, d.LowerIsBetter, q.limit)); err != nil || len(page.Samples) > 0 {
+			page.Metric = d.Name
+			break
+		}
+	}
+	return page, err
+}
+
+type query struct {
+	suite, requestID, order, metric string
+	limit                           int
+	after                           int64
+	since                           time.Time
+}
+
+func readQuery(values url.Values) (q query, err error) {
+	q = query{suite: values.Get("suite"), requestID: values.Get("request_id"), order: values.Get("order"), metric: values.Get("metric")}
+	if !utf8.ValidString(q.requestID) || strings.Contains(q.requestID, "\x00") {
+		return q, errors.New("request_id must be UTF-8 text")
+	}
+	if q.limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultPage))); err != nil || q.limit < 1 {
+		return q, errors.New("limit must be a whole number from 1 up")
+	}
+	q.limit = min(q.limit, MaxPage)
+	if q.after, err = strconv.ParseInt(cmp.Or(values.Get("after"), "0"), 10, 64); err != nil {
+		return q, errors.New("after must be the next of an earlier page, or a sample's cursor")
+	}
+	if !slices.Contains([]string{"", "worst", "random"}, q.order) {
+		return q, errors.New("order must be worst or random")
+	}
+	if values.Get("since") == "" {
+		return q, nil
+	}
+	var age eval.Duration
+	err = age.UnmarshalText([]byte(values.Get("since")))
+	q.since = time.Now().Add(-time.Duration(age))
+	return q, err
+}

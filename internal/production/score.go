@@ -1,0 +1,198 @@
+package production
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/event"
+	"github.com/assay/assay/internal/llm/pipeline"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/production/alert"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/shared"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/monitor"
+)
+
+// scoring scores one suite's stored events, for a server or a worker.
+type scoring struct {
+	suite   *suite.Suite
+	store   *store.Store
+	log     *slog.Logger
+	meters  *meters
+	scorer  *runner.Scorer
+	stack   *pipeline.Stack
+	timeout time.Duration
+}
+
+// newScoring finds what would fail every event, such as a missing key. The error is an eval.Problems.
+func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*scoring, error) {
+	sc := &scoring{
+		suite: s, store: o.Env.Store, log: o.Log, meters: m, scorer: runner.NewScorer(s.Metrics, s.KeepThoughts),
+		timeout: o.workTimeout(), stack: newStack(o, s, m),
+	}
+	var problems eval.Problems
+	var models, judges []string
+	for _, built := range s.Metrics {
+		needs := built.Metric.Needs(typicalCase())
+		if at := slices.IndexFunc(needs.Fields, goldenOnly); at >= 0 {
+			o.Log.Warn(fmt.Sprintf("%s needs %q, so it is skipped for events that have none", built.Name(), needs.Fields[at]))
+			continue
+		}
+		problems.Add(built.Position, sc.stack.Check(needs.Models...))
+		if models = append(models, needs.Models...); needs.Context {
+			o.Log.Warn(fmt.Sprintf(`%s needs "context", so it is skipped for events that have none`, built.Name()))
+		}
+		if needs.Judge {
+			judges = append(judges, needs.Models...)
+		}
+		if p, ok := built.Metric.(metric.Preflighter); ok {
+			problems.Add(built.Position, p.Preflight(ctx, 1))
+		}
+	}
+	for _, warning := range s.Retirements(models, judges) {
+		o.Log.Warn(warning)
+	}
+	slices.Sort(models)
+	sc.warnOfPrices(slices.Compact(models))
+	m.startScoring(s)
+	return sc, problems.Err()
+}
+
+// typicalCase stands for production traffic when asking what a metric needs.
+func typicalCase() *eval.Case {
+	sample, _ := (&event.Event{RequestID: "typical", Input: "?", Context: []string{"?"}}).Sample() // It has an input.
+	return sample.Case
+}
+
+func goldenOnly(field string) bool {
+	return field == "expected" || field == "test" || field == "checks"
+}
+
+// warnOfPrices names the models that have no price. Under a cap the stack refuses them.
+func (sc *scoring) warnOfPrices(models []string) {
+	for _, name := range models {
+		if _, known := sc.suite.Models.Price(name); !known && sc.suite.Online.MaxCostPerDay == nil {
+			sc.log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost has only what its server reports", name))
+		}
+	}
+}
+
+// score scores an event and stores the result. After an error, which is the
+// store's or ctx's, the event is still waiting.
+func (sc *scoring) score(ctx context.Context, stored store.Event) error {
+	began := time.Now()
+	sample, err := ReadSample(stored)
+	if err != nil {
+		return err
+	}
+	result, err := sc.result(ctx, &sample.Event)
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(map[string]any{"scores": result.Scores, "notes": result.Notes})
+	if err != nil {
+		return err
+	}
+	rows := sc.rows(&sample.Event, &result)
+	return shared.Persist(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		first, err := sc.store.SaveScores(ctx, stored, body, rows)
+		if first {
+			sc.meters.scored(sc.suite, &result, rows, time.Since(began))
+		}
+		return err
+	})
+}
+
+func (sc *scoring) result(ctx context.Context, e *event.Event) (eval.Result, error) {
+	var result eval.Result
+	if e.OnlyCallsTools() {
+		sc.fill(&result, eval.Note{Status: eval.Skipped, Reason: "the model only called tools"})
+		return result, nil
+	}
+	sample, err := e.Sample()
+	if err != nil {
+		sc.fill(&result, eval.Note{Status: eval.Errored, Reason: err.Error()})
+		return result, nil
+	}
+	limited, cancel := context.WithTimeout(ctx, sc.timeout)
+	defer cancel()
+	asker := &eventAsker{stack: sc.stack}
+	result, err = sc.scorer.Score(limited, sample, runner.Scoring{Asker: asker, SkipUnmet: true})
+	if err != nil && (ctx.Err() != nil || errors.Is(err, shared.ErrStoreDown)) {
+		return result, err
+	}
+	if err != nil && limited.Err() != nil {
+		err = fmt.Errorf("scoring took longer than %s", sc.timeout)
+	}
+	if err != nil {
+		sc.fill(&result, eval.Note{Status: eval.Errored, Reason: err.Error()})
+	}
+	if asker.overBudget.Load() {
+		sc.excuse(&result, sample.Case)
+	}
+	return result, nil
+}
+
+// fill gives a note to every value that has no score yet.
+func (sc *scoring) fill(result *eval.Result, note eval.Note) {
+	for _, built := range sc.suite.Metrics {
+		for _, score := range built.All(note) {
+			if result.Score(score.Name).Status == "" {
+				result.Set(score)
+			}
+		}
+	}
+}
+
+// excuse marks as skipped what failed for want of budget, which is no fault of the judge.
+func (sc *scoring) excuse(result *eval.Result, c *eval.Case) {
+	for _, built := range sc.suite.Metrics {
+		if result.Score(built.Name()).Status == eval.Errored && len(built.Metric.Needs(c).Models) > 0 {
+			for _, score := range built.All(eval.Note{Status: eval.Skipped, Reason: alert.BudgetSpent}) {
+				result.Set(score)
+			}
+		}
+	}
+}
+
+// rows lists what means, charts and alerts are made from.
+func (sc *scoring) rows(e *event.Event, result *eval.Result) []store.Score {
+	online := sc.suite.Online
+	fair := !e.Force || !online.ExcludeForced || monitor.Sampled(e.RequestID, online.SampleRate)
+	var conversation string
+	if e.Conversation != "" {
+		conversation = eval.Fingerprint(e.Conversation)
+	}
+	var rows []store.Score
+	for _, d := range sc.suite.Definitions() {
+		score := result.Score(d.Name)
+		row := store.Score{Metric: d.Name, Counted: fair && audited(e, d, score), Conversation: conversation}
+		if score.Status.HasValue() {
+			row.Value = &score.Value
+		}
+		if score.Status.HasValue() || score.Status == eval.Errored {
+			rows = append(rows, row)
+		}
+	}
+	if e.LatencyMS != nil && result.Score(alert.Latency).Status == "" {
+		rows = append(rows, store.Score{Metric: alert.Latency, Value: e.LatencyMS, Counted: fair})
+	}
+	return rows
+}
+
+// audited keeps a prefilter from dragging the mean down. It sends every low
+// scorer to the judge and only an audit of the rest, so the audit alone is a fair sample.
+func audited(e *event.Event, d eval.Definition, score eval.Score) bool {
+	if score.Status == eval.Gated && d.Audit > 0 { // The audit never saw it.
+		return monitor.Sampled("audit:"+e.RequestID, d.Audit)
+	}
+	return score.Stratum == "" || score.Audited
+}

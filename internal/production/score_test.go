@@ -1,0 +1,153 @@
+package production
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/event"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/production/alert"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testkit/pgtest"
+)
+
+func TestEachEventIsScoredOnce(t *testing.T) {
+	t.Parallel()
+	pgtest.Both(t, func(t *testing.T, location string) {
+		r, yaml := newRig(t, location), judgedSuite+everything+"cache: none"
+		r.listen(yaml).send(lines(0, 20, "fine")) // as if it crashed before scoring
+		n := r.serve(yaml)
+		n.scored(20)
+		n.equal("the answer to a repeat", n.send(lines(0, 20, "changed")+lines(20, 22, "terrible")+lines(21, 22, "again")), `{"received":23,"sampled":23}`)
+		n.send(`{"request_id": "step", "input": "q", "output": "", "tool_calls": [{"name": "search"}]}`)
+		samples := n.scored(23)
+		first, step := samples["r0"], samples["step"]
+		n.equal("calls to the judge", len(n.asked()), 22)
+		n.equal("a sample", []any{first.Output, first.Scores, first.Score("rouge_l").Status}, []any{"fine", map[string]int{"helpfulness": 5}, eval.Skipped})
+		n.equal("a tool call", step.Score("helpfulness").Status, eval.Skipped)
+
+		seen := 0
+		for after := new(""); after != nil; seen++ {
+			after = n.fetch("limit=10&after=" + *after).Next
+		}
+		n.equal("pages", seen, 3)
+		worst := n.fetch("order=worst&limit=2&since=1h")
+		n.equal("the worst", []string{worst.Metric, worst.Samples[0].Output, worst.Samples[1].Output}, []string{"helpfulness", "terrible", "terrible"})
+		n.expectMetrics(`assay_score_samples{metric="helpfulness",suite="support"} 22`, `assay_queue_events{suite="support"} 0`)
+	})
+}
+
+func TestWorkersTakeTheSuiteFromTheStore(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, pgtest.URL(t))
+	r.options.NoScore = true
+	worker, err := NewWorker(t.Context(), r.open())
+	r.must(err)
+	r.background(worker.Run)
+	n := r.serve(judgedSuite + everything)
+	n.send(lines(0, 3, "fine"))
+	n.scored(3)
+
+	n = r.serve(strings.Replace(judgedSuite, "[rouge, helpfulness]", "[safety, code_tests]", 1) + everything)
+	r.eventually("the worker declines code", func() bool { return r.hasLogged("--allow-code") })
+	n.send(lines(3, 4, "fine"))
+	r.options.AllowCode = true
+	trusting, err := NewWorker(t.Context(), r.open())
+	r.must(err)
+	r.background(trusting.Run)
+	n.equal("scores under the changed suite", n.scored(4)["r3"].Scores, map[string]int{"safety": 5})
+}
+
+// A verdict costs $0.10 and could cost $1.024, so a budget of $2 pays for ten.
+func TestTheDailyBudgetIsShared(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, pgtest.URL(t))
+	yaml := judgedSuite + "online: {sample_rate: 1, max_cost_per_day: 2}"
+	n := r.serve(yaml)
+	r.serve(yaml).send(lines(0, 15, "fine"))
+	n.send(lines(15, 30, "fine"))
+	statuses := map[string]int{}
+	for _, s := range n.scored(30) {
+		score := s.Score("helpfulness")
+		statuses[fmt.Sprint(score.Status, ": ", score.Reason)]++
+	}
+	n.equal("statuses", statuses, map[string]int{"scored: because": 10, "skipped: " + alert.BudgetSpent: 20})
+	n.equal("calls", len(n.asked()), 10)
+}
+
+func TestADeadJudgeIsAnAlertAndNeverAZero(t *testing.T) {
+	t.Parallel()
+	for name, before := range map[string]func(context.Context) error{
+		"the key was refused":      func(context.Context) error { return &llm.Stop{Err: errors.New("the key was refused")} },
+		"scoring took longer than": func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
+	} {
+		r := newRig(t, "")
+		hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) { _ = request.Write(r) }))
+		defer hook.Close()
+		r.before, r.options.JobTimeout, r.options.Getenv = before, time.Second, func(string) string { return hook.URL }
+		n := r.serve(judgedSuite + "online: {sample_rate: 1, alerts: [{metric: helpfulness, below: 3, every: 100ms}]}")
+		n.send(lines(0, 5, "fine"))
+		s := n.scored(5)["r0"]
+		if score := s.Score("helpfulness"); len(s.Scores) > 0 || score.Status != eval.Errored || !strings.Contains(score.Reason, name) {
+			t.Errorf("%s: %+v", name, s)
+		}
+		r.eventually("the webhook hears of it", func() bool { return r.hasLogged(`"title":"the judge of helpfulness (local/judge) is down"`) })
+	}
+}
+
+func TestRetentionTakesEventsAndTheirVerdicts(t *testing.T) {
+	t.Parallel()
+	n := newRig(t, "").serve(judgedSuite + everything)
+	st := n.watch.store
+	n.must(st.Cache().Put(t.Context(), "of an offline run", "m", nil))
+	n.send(lines(0, 2, "fine"))
+	n.scored(2)
+	for _, row := range []struct {
+		hours           time.Duration
+		samples, cached int
+	}{{719, 2, 2}, {721, 0, 1}} {
+		n.must(n.watch.expire(t.Context(), time.Now().Add(row.hours*time.Hour)))
+		cached, err := st.CacheStats(t.Context())
+		n.must(err)
+		n.equal("samples and cached models", []int{len(n.fetch("").Samples), len(cached)}, []int{row.samples, row.cached})
+	}
+}
+
+func TestOnlyFairSamplesEnterMeans(t *testing.T) {
+	t.Parallel()
+	sc := &scoring{suite: newRig(t, "").load(judgedSuite + "online: {sample_rate: 0, exclude_forced: true}")}
+	for name, row := range map[string]struct {
+		force bool
+		note  eval.Note
+		want  bool
+	}{
+		"an ordinary score":              {want: true},
+		"a forced event":                 {force: true},
+		"a low scorer outside the audit": {note: eval.Note{Stratum: eval.StratumLow}},
+		"a low scorer in the audit":      {note: eval.Note{Stratum: eval.StratumLow, Audited: true}, want: true},
+	} {
+		var result eval.Result
+		row.note.Status = eval.Scored
+		result.Set(eval.Score{Name: "helpfulness", Value: 2, Note: row.note})
+		if rows := sc.rows(&event.Event{RequestID: "r", Force: row.force}, &result); len(rows) != 1 || rows[0].Counted != row.want {
+			t.Errorf("%s: %+v", name, rows)
+		}
+	}
+}
+
+func TestARowLeavesOutTheAnswer(t *testing.T) {
+	t.Parallel()
+	s, err := ReadSample(store.Event{Body: []byte(`{"request_id": "r1", "input": "q", "output": "wrong", "context": ["c"], "fields": {"order": 9007199254740993}}`)})
+	got := eval.Text(s.Row("right", "me", time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)))
+	want := `{"added_at":"2026-03-02","added_by":"me","context":["c"],"expected":"right","id":"prod-r1","input":"q","order":9007199254740993,"source":"production:r1"}`
+	if err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

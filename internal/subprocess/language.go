@@ -1,0 +1,71 @@
+package subprocess
+
+import (
+	_ "embed"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Language is one that functions can be written in. Its value is its key in a suite.
+type Language string
+
+// The languages that have a worker.
+const (
+	Python Language = "python"
+	Node   Language = "node"
+)
+
+var (
+	//go:embed shim/worker.py
+	pythonShim string
+	//go:embed shim/worker.cjs
+	nodeShim string
+)
+
+// Function is the user's code: a name in a file, or the body of a function.
+type Function struct {
+	// File is an absolute path. With no Name, a Node file's default export is meant.
+	File string `json:"file,omitempty"`
+	Name string `json:"name,omitempty"`
+	// Code is an expression, or statements that return; Params names its arguments, or those that a file's function must take.
+	Code   string   `json:"code,omitempty"`
+	Params []string `json:"params,omitempty"`
+}
+
+// Split reads a reference of the form "file:name". Its error is an eval.Problem.
+func (l Language) Split(reference string) (file, name string, err error) {
+	file = reference
+	// A colon before a path's separator belongs to a Windows drive.
+	if i := strings.LastIndexByte(reference, ':'); i >= 0 && !strings.ContainsAny(reference[i:], `/\`) {
+		file, name = reference[:i], strings.TrimSpace(reference[i+1:])
+	}
+	if file == "" || name == "" && l == Python {
+		example := map[Language]string{Python: "app.py:answer", Node: "app.mjs:answer"}[l]
+		return "", "", eval.Problem{Cause: fmt.Sprintf("%q does not name a file and a function", reference), Fix: "write it as " + example}
+	}
+	return file, name, nil
+}
+
+// args returns the command line of a worker. Its error is an eval.Problem.
+func (l Language) args(interpreter, dir string) ([]string, error) {
+	names, shim := []string{"node"}, []string{"-e", nodeShim}
+	if l == Python {
+		// With no bytecode written, an edit within the same second cannot go unseen.
+		names, shim = []string{"python3", "python"}, []string{"-B", "-u", "-c", pythonShim}
+		if runtime.GOOS == "windows" {
+			names = []string{"python", "py"} // python3 is often the Store's placeholder
+		}
+	}
+	if interpreter != "" {
+		names = []string{interpreter}
+	}
+	for _, name := range names {
+		if path, err := Find(name, dir); err == nil {
+			return append([]string{path}, shim...), nil
+		}
+	}
+	return nil, eval.Problem{Key: "interpreter", Cause: fmt.Sprintf("the interpreter %q was not found", names[0]), Fix: `install it, or give its path as "interpreter"`}
+}

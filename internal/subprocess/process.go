@@ -1,0 +1,159 @@
+// Package subprocess runs the user's own code, for targets and scorers alike: a
+// command once, or Python and Node functions in long-lived processes. That code
+// is trusted, so nothing here confines it; the package sees to it that code
+// which prints, crashes, floods or hangs costs one call, and that no process
+// outlives assay.
+package subprocess
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+)
+
+// MaxOutput is the most that one call may return, in bytes.
+const MaxOutput = 16 << 20
+
+// ErrFlood says that a call returned more than MaxOutput.
+var ErrFlood = errors.New("the output is larger than 16 MiB")
+
+// grace is how long a process's pipes may stay open after it has exited.
+const grace = 500 * time.Millisecond
+
+// Command says how to start a process.
+type Command struct {
+	Args []string
+	Dir  string
+	// Env holds NAME=value entries, which add to assay's own environment.
+	Env []string
+}
+
+// process is a running command and everything that it started.
+type process struct {
+	stdin, stdout, stderr *os.File
+	log                   tail
+	started               time.Time
+	// exited closes when the command itself has ended, and then state and ran are set.
+	exited chan struct{}
+	state  *os.ProcessState
+	ran    time.Duration
+	logged chan struct{}
+	// stop kills the command and its descendants. end also frees the pipes, read or not.
+	stop, end func()
+}
+
+func start(c Command) (*process, error) {
+	// With pipes of our own, Wait reports the exit at once, whoever else still holds them.
+	var reads, writes [3]*os.File
+	for i := range reads {
+		var err error
+		if reads[i], writes[i], err = os.Pipe(); err != nil {
+			closeAll(append(reads[:i], writes[:i]...)...)
+			return nil, err
+		}
+	}
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
+	cmd.Dir = c.Dir
+	cmd.Env = append(cmd.Environ(), c.Env...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = reads[0], writes[1], writes[2]
+	p := &process{stdin: writes[0], stdout: reads[1], stderr: reads[2], exited: make(chan struct{}), logged: make(chan struct{})}
+	killAll, err := startGroup(cmd)
+	p.started = time.Now()
+	closeAll(reads[0], writes[1], writes[2])
+	if err != nil {
+		closeAll(p.stdin, p.stdout, p.stderr)
+		return nil, err
+	}
+	go func() {
+		_ = cmd.Wait() // the state says all that the error would
+		p.state, p.ran = cmd.ProcessState, time.Since(p.started)
+		close(p.exited)
+	}()
+	go func() {
+		_, _ = io.Copy(&p.log, p.stderr)
+		close(p.logged)
+	}()
+	p.stop = sync.OnceFunc(func() {
+		killAll()
+		_ = cmd.Process.Kill() // in case it left its group
+		<-p.exited
+	})
+	p.end = sync.OnceFunc(func() {
+		p.stop()
+		await(p.logged, grace)
+		closeAll(p.stdin, p.stdout, p.stderr)
+	})
+	return p, nil
+}
+
+// fail ends the process, and adds the last that it printed to the cause.
+func (p *process) fail(cause error) error {
+	p.end()
+	if printed := p.log.String(); printed != "" {
+		return fmt.Errorf("%w; the last it printed:\n%s", cause, printed)
+	}
+	return cause
+}
+
+// TimedOut is the error of a call that took longer than limit.
+func TimedOut(limit time.Duration) error {
+	return fmt.Errorf("no answer within the timeout of %s", limit)
+}
+
+// await waits for done to close, but no longer than limit.
+func await(done <-chan struct{}, limit time.Duration) {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-done:
+	case <-timer.C:
+	}
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
+}
+
+// tailBytes is how much of what a process printed is kept for an error.
+const tailBytes = 2000
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	kept []byte
+	cut  bool
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.kept = append(t.kept, data...)
+	if over := len(t.kept) - tailBytes; over > 0 {
+		t.kept, t.cut = append(t.kept[:0], t.kept[over:]...), true
+	}
+	return len(data), nil
+}
+
+func (t *tail) reset() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.kept, t.cut = t.kept[:0], false
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	text := string(t.kept)
+	if t.cut {
+		// The cut may fall inside a secret, whose remainder nothing would recognise.
+		text = "…" + strings.TrimLeftFunc(text, func(r rune) bool { return r > ' ' })
+	}
+	return strings.ToValidUTF8(strings.TrimSpace(text), "\uFFFD")
+}

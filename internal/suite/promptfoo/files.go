@@ -1,0 +1,163 @@
+package promptfoo
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/yamltree"
+)
+
+const fileScheme = "file://"
+
+// largestFile is the most that one of a config's files may hold, in bytes.
+const largestFile = 256 << 20
+
+// fileSystem is the disk, or under fuzzing a stand-in that reaches none.
+type fileSystem interface {
+	open(path string) (io.ReadCloser, error)
+	glob(pattern string) ([]string, error)
+}
+
+type disk struct{}
+
+func (disk) open(path string) (io.ReadCloser, error) { return os.Open(path) }
+func (disk) glob(pattern string) ([]string, error)   { return filepath.Glob(pattern) }
+
+// read returns a file's text. from is the line that names it.
+func (c *converter) read(path string, from eval.Position) (string, bool) {
+	if !c.step(from) {
+		return "", false
+	}
+	if text, ok := c.texts[path]; ok {
+		return text, true
+	}
+	var data []byte
+	file, err := c.files.open(path)
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), largestFile+1))
+	}
+	if err != nil {
+		c.problems.Add(from, yamltree.Unreadable(path, err, "check the path; in a config it starts from the config's folder"))
+		return "", false
+	}
+	if len(data) > largestFile {
+		c.fail(eval.Position{File: path}, "split it", "the file is larger than %d MiB", largestFile>>20)
+		return "", false
+	}
+	if !bytes.Contains(data, []byte("\n")) { // Excel on a Mac may end lines so
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			c.fail(eval.Position{File: path, Line: number}, "save the file as UTF-8", "this line is not UTF-8 text")
+			return "", false
+		}
+	}
+	c.texts[path] = string(data)
+	return c.texts[path], true
+}
+
+// parse reads a YAML or JSON file. It returns nil after a problem.
+func (c *converter) parse(path string, from eval.Position) *yamltree.Node {
+	text, ok := c.read(path, from)
+	if !ok {
+		return nil
+	}
+	root, err := yamltree.Parse(path, []byte(text))
+	if c.problems.Add(from, err); err != nil {
+		return nil
+	}
+	return root
+}
+
+// path finds a file that is named from dir, with or without file://.
+func path(dir, reference string) string {
+	name := filepath.FromSlash(strings.TrimPrefix(reference, fileScheme))
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
+
+// paths finds the files of a reference, which may be a pattern.
+func (c *converter) paths(dir, reference string, from eval.Position) []string {
+	if !strings.ContainsAny(reference, "*?[") {
+		return []string{path(dir, reference)}
+	}
+	if strings.Contains(reference, "**") {
+		c.lose(from, "** in %s reaches only one folder down; list the other folders", eval.Quote(reference))
+	}
+	// The folder's own name is no pattern.
+	matches, _ := c.files.glob(path(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), reference))
+	if len(matches) == 0 {
+		c.fail(from, "check the pattern, which starts from the config's folder", "no file matches %s", eval.Quote(reference))
+	}
+	return matches
+}
+
+// fromSuite spells a path as the suite must.
+func (c *converter) fromSuite(file string) string {
+	from, _ := filepath.Abs(c.suiteDir)
+	file, _ = filepath.Abs(file)
+	if relative, err := filepath.Rel(from, file); err == nil {
+		file = relative
+	}
+	return filepath.ToSlash(file)
+}
+
+// extension ignores a :function or #sheet after the file's name.
+func extension(reference string) string {
+	name := filepath.Base(reference)
+	if end := strings.IndexAny(name, ":#"); end >= 0 {
+		name = name[:end]
+	}
+	return strings.ToLower(filepath.Ext(name))
+}
+
+func isJavaScript(reference string) bool {
+	return slices.Contains([]string{".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"}, extension(reference))
+}
+
+func isScript(reference string) bool {
+	return isJavaScript(reference) || slices.Contains([]string{".py", ".rb", ".sh", ".go"}, extension(reference))
+}
+
+func isData(reference string) bool {
+	return slices.Contains([]string{".json", ".yaml", ".yml"}, extension(reference))
+}
+
+func isFile(n *yamltree.Node) bool { return strings.HasPrefix(textOf(n), fileScheme) }
+
+// longestChain stops references that lead back to themselves.
+const longestChain = 20
+
+// follow replaces a $ref within the config, or a file:// of YAML or JSON, with what it names.
+func (c *converter) follow(n *yamltree.Node) *yamltree.Node {
+	for range longestChain {
+		switch ref := n.Get("$ref"); {
+		case isFile(n) && isData(n.Text):
+			n = c.parse(path(c.dir, n.Text), n.Position)
+		case ref != nil:
+			pointer, local := strings.CutPrefix(ref.Text, "#/")
+			if n = c.root.Find(strings.ReplaceAll(pointer, "/", ".")); n == nil || !local {
+				c.fail(ref.Position, "name a part of the config, as in #/assertionTemplates/polite", "$ref %s leads nowhere", eval.Quote(ref.Text))
+				return nil
+			}
+		default:
+			return n
+		}
+	}
+	c.fail(n.Position, "break the circle", "this reference leads back to itself")
+	return nil
+}

@@ -1,0 +1,218 @@
+// Package promptfoo converts a promptfoo config to a suite and a dataset in
+// which the same cases pass. Assertions become each case's checks. Whatever it
+// cannot carry over, it lists with its line.
+package promptfoo
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/yamltree"
+)
+
+// Note tells of something in the config that did not carry over as it was.
+type Note struct {
+	eval.Position
+	// Lost marks what was left out. Otherwise it is there, but works differently.
+	Lost bool
+	Text string
+	// Repeats counts further places with the same note, for one that is not Lost.
+	Repeats int
+}
+
+// String gives the note's place and text.
+func (n Note) String() string {
+	text := n.Position.String() + ": " + n.Text
+	if n.Repeats > 0 {
+		text += fmt.Sprintf(" (and in %d more places)", n.Repeats)
+	}
+	return text
+}
+
+// Result is a converted config, not yet written.
+type Result struct {
+	Suite, Dataset []byte
+	// Cases counts the dataset's rows, and Incomplete those that lost a check.
+	Cases, Incomplete int
+	Variants          []string
+	Notes             []Note
+	// Sources lists the files that were read.
+	Sources []string
+}
+
+// IncompleteTag marks a case that lost a check, and so may pass where promptfoo fails it.
+const IncompleteTag = "incomplete-import"
+
+// DatasetPath returns where the dataset of a suite goes: beside it, or in the
+// datasets folder of the layout that assay init writes.
+func DatasetPath(suitePath string) string {
+	dir, name := filepath.Split(suitePath)
+	if filepath.Base(dir) == "configs" {
+		dir = filepath.Join(dir, "..", "datasets")
+	}
+	return filepath.Join(dir, strings.TrimSuffix(name, filepath.Ext(name))+".jsonl")
+}
+
+// Import converts the config at configPath for a suite that will stand at
+// suitePath. It runs none of the config's code. Its error is an eval.Problems.
+func Import(configPath, suitePath string) (*Result, error) {
+	return convert(disk{}, configPath, suitePath)
+}
+
+// converter is one conversion. Its methods note what they cannot carry over, and go on.
+type converter struct {
+	files         fileSystem
+	root          *yamltree.Node
+	dir, suiteDir string
+	problems      eval.Problems
+	notes         []Note
+	noted         map[Note]int
+	// texts holds each file that has been read.
+	texts map[string]string
+	// servers are the suite's providers, by name.
+	servers object
+	// grader is the provider that defaultTest names for judging, and judgeModel
+	// its name in the suite once a check has needed it.
+	grader     *yamltree.Node
+	judgeModel string
+	// steps counts the work done, since a few references can stand for a great deal.
+	steps int
+}
+
+func convert(files fileSystem, configPath, suitePath string) (*Result, error) {
+	c := &converter{files: files, dir: filepath.Dir(configPath), suiteDir: filepath.Dir(suitePath), noted: map[Note]int{}, texts: map[string]string{}}
+	whole := eval.Position{File: configPath}
+	if isScript(configPath) {
+		return nil, eval.Problems{{Position: whole, Cause: "a config that is a program cannot be imported", Fix: "save the object that it exports as JSON, and import that"}}
+	}
+	if c.root = c.parse(configPath, whole); c.root == nil {
+		return nil, c.problems
+	}
+	if c.root.Get("dataset_path") != nil {
+		return nil, eval.Problems{{Position: whole, Cause: "this is already an assay suite", Fix: "give the path of a promptfooconfig.yaml"}}
+	}
+	if c.root.Get("prompts") == nil && c.root.Get("providers") == nil && c.root.Get("targets") == nil {
+		return nil, eval.Problems{{Position: whole, Cause: "this is not a promptfoo config: it has no prompts and no providers", Fix: "give the path of a promptfooconfig.yaml"}}
+	}
+	c.only(c.root, "", "description", "prompts", "providers", "targets", "tests", "defaultTest", "evaluateOptions", "assertionTemplates", "$schema")
+	providers := c.providers(cmp.Or(c.root.Get("providers"), c.root.Get("targets")))
+	prompts, tests := c.prompts(c.root.Get("prompts")), c.tests()
+	data := c.dataset(tests, prompts)
+	if data.recorded {
+		providers, prompts = nil, nil
+	} else if len(providers) == 0 {
+		c.lose(c.root.At("providers"), `no provider carried over; add "model" or "target" to the suite`)
+	}
+	result := &Result{Dataset: data.lines.Bytes(), Cases: data.cases, Incomplete: data.incomplete}
+	suite := c.suite(DatasetPath(suitePath), providers, prompts, data, result)
+	if len(c.problems) > 0 {
+		return nil, slices.Compact(c.problems)
+	}
+	slices.SortStableFunc(c.notes, func(a, b Note) int { return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line) })
+	result.Notes, result.Sources = c.notes, slices.Sorted(maps.Keys(c.texts))
+	var err error
+	result.Suite, err = encodeSuite(suite, c.header(configPath))
+	return result, err
+}
+
+// lose notes something that is left out.
+func (c *converter) lose(pos eval.Position, format string, args ...any) {
+	note := Note{Position: pos, Lost: true, Text: fmt.Sprintf(format, args...)}
+	if _, ok := c.noted[note]; !ok {
+		c.noted[note], c.notes = len(c.notes), append(c.notes, note)
+	}
+}
+
+// differs notes something that works differently in assay, once for all the places that have it.
+func (c *converter) differs(pos eval.Position, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	here := Note{Position: pos, Text: text}
+	if _, ok := c.noted[here]; ok {
+		return
+	}
+	first, ok := c.noted[Note{Text: text}]
+	if ok {
+		c.notes[first].Repeats++
+	} else {
+		first, c.notes = len(c.notes), append(c.notes, here)
+	}
+	c.noted[here], c.noted[Note{Text: text}] = first, first
+}
+
+func (c *converter) fail(pos eval.Position, fix, format string, args ...any) {
+	c.problems = append(c.problems, eval.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+// only notes each key of a map that the caller does not read, so that nothing is dropped in silence.
+func (c *converter) only(n *yamltree.Node, prefix string, keys ...string) {
+	if !given(n) {
+		return
+	}
+	if n.Kind != yamltree.Map {
+		c.fail(n.Position, "write it as a map of keys", "%s is %s", strings.TrimSuffix(prefix, "."), eval.Quote(n.JSON()))
+	}
+	for _, entry := range n.Entries {
+		if !slices.Contains(keys, entry.Key) {
+			c.lose(entry.Position, "%s%s has no counterpart%s", prefix, entry.Key, advice[entry.Key])
+		}
+	}
+}
+
+// advice follows the note on a key that is left out.
+var advice = map[string]string{
+	"repeat":         "; pass --repeats to assay run",
+	"env":            "; export these variables before a run",
+	"outputPath":     "; pass --output to assay run",
+	"delay":          "; set requests_per_minute on a provider",
+	"rubricPrompt":   `; llm_judge takes a "prompt" of your own`,
+	"scenarios":      ", so its tests are left out; write them under tests",
+	"derivedMetrics": "; an expr or python metric can compute a value for each case",
+	"provider":       ", so the suite's model answers this test",
+	"providers":      ", so this runs with every variant",
+	"prompts":        ", so this runs with every variant",
+}
+
+// mostSteps bounds the tests, assertions, references and files of one conversion.
+const mostSteps = 2_000_000
+
+// step reports whether the conversion may go on.
+func (c *converter) step(pos eval.Position) bool {
+	if c.steps++; c.steps == mostSteps {
+		c.fail(pos, "split the config, or shorten the lists in its vars", "the config expands to more than %d tests and assertions", mostSteps)
+	}
+	return c.steps < mostSteps
+}
+
+func given(n *yamltree.Node) bool { return n != nil && n.Kind != yamltree.Null }
+
+// textOf returns a scalar as it was written, and "" for anything else.
+func textOf(n *yamltree.Node) string {
+	if !given(n) {
+		return ""
+	}
+	return n.Text
+}
+
+// listOf returns a value that is one thing or a list of them as a list.
+func listOf(n *yamltree.Node) []*yamltree.Node {
+	switch {
+	case !given(n):
+		return nil
+	case n.Kind == yamltree.List:
+		return n.Items
+	}
+	return []*yamltree.Node{n}
+}
+
+// valueOf is nil for an absent value.
+func valueOf(n *yamltree.Node) any {
+	if n == nil {
+		return nil
+	}
+	return n.Value()
+}

@@ -1,0 +1,174 @@
+package promptfoo
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/template"
+	"github.com/assay/assay/internal/yamltree"
+)
+
+// prompt is one of the config's prompts, in Jinja.
+type prompt struct {
+	eval.Position
+	label string
+	// system is nil for a prompt with no system message.
+	system *string
+	user   string
+	// plain marks a prompt that is text, not messages.
+	plain bool
+	// conversation is set, in place of the above, for messages that a suite's two
+	// prompts cannot hold. It renders them for one case.
+	conversation func(vars map[string]any) ([]eval.Message, error)
+}
+
+// whole is the system and the user template as one.
+func (p prompt) whole() string { return *cmp.Or(p.system, new(string)) + p.user }
+
+func (c *converter) prompts(n *yamltree.Node) (prompts []prompt) {
+	if !given(n) {
+		return []prompt{{Position: c.root.Position, user: "{{ prompt }}", plain: true}}
+	}
+	if n.Kind == yamltree.Map { // paths and their labels
+		for _, entry := range n.Entries {
+			prompts = append(prompts, labelled(c.promptsOf(entry.Key, entry.Position), entry.Value.Text)...)
+		}
+		return c.usable(prompts)
+	}
+	for _, item := range listOf(n) {
+		source := item
+		if item.Kind == yamltree.Map {
+			c.only(item, "the prompt's ", "id", "raw", "label")
+			source = cmp.Or(item.Get("raw"), item.Get("id"))
+		}
+		if textOf(source) == "" {
+			c.fail(item.Position, "write a template in quotes, or file://path", "this prompt has no text")
+			continue
+		}
+		prompts = append(prompts, labelled(c.promptsOf(source.Text, source.Position), textOf(item.Get("label")))...)
+	}
+	return c.usable(prompts)
+}
+
+func labelled(prompts []prompt, label string) []prompt {
+	for i := range prompts {
+		prompts[i].label = label
+	}
+	return prompts
+}
+
+// usable leaves out the prompts that cannot stand beside the first.
+func (c *converter) usable(all []prompt) (kept []prompt) {
+	for _, p := range all {
+		if len(kept) > 0 && (p.conversation != nil || kept[0].conversation != nil) {
+			c.lose(p.Position, "this prompt is left out: a prompt of several turns goes into the cases, so it needs a config of its own")
+			continue
+		}
+		if p.conversation != nil {
+			c.differs(p.Position, "this prompt has several turns, so each case's input is the conversation with its variables filled in")
+		}
+		kept = append(kept, p)
+	}
+	if len(kept) == 0 {
+		c.lose(c.root.At("prompts"), `no prompt carried over, so the model gets each case's input; add "prompt" to the suite`)
+	}
+	return kept
+}
+
+var promptDivider = lazy.Regexp(`(?m)^[ \t]*---[ \t]*$`)
+
+// promptsOf reads a prompt, or the prompts of the files that it names.
+func (c *converter) promptsOf(source string, pos eval.Position) (prompts []prompt) {
+	named := strings.HasPrefix(source, fileScheme) || !strings.ContainsAny(source, " \n{") && extension(source) != ""
+	scheme, _, _ := strings.Cut(source, ":")
+	switch {
+	case named && isScript(source), scheme == "exec":
+		c.lose(pos, "the prompt %s is a program; call it from a python or node target", eval.Quote(source))
+		return nil
+	case scheme == "portkey", scheme == "langfuse", scheme == "helicone":
+		c.lose(pos, "the prompt %s is kept by a service; save it in a file", eval.Quote(source))
+		return nil
+	case !named || !strings.HasPrefix(source, fileScheme) && !promptFile(source):
+		return c.prompt(source, pos, false)
+	}
+	for _, file := range c.paths(c.dir, source, pos) {
+		if !promptFile(file) {
+			c.lose(pos, "prompts in a %s file are left out; save them as .txt, .md, .j2, .json or .yaml", extension(file))
+			continue
+		}
+		text, ok := c.read(file, pos)
+		if ok && strings.TrimSpace(text) == "" {
+			c.fail(eval.Position{File: file}, "write a prompt in it, or take it out of the config", "this prompt file is empty")
+		}
+		prompts = append(prompts, c.promptsIn(file, text)...)
+	}
+	return prompts
+}
+
+// promptsIn splits a file's text into its prompts.
+func (c *converter) promptsIn(file, text string) (prompts []prompt) {
+	at, parts := eval.Position{File: file, Line: 1}, []string{text}
+	switch lines := strings.ReplaceAll(text, "\r\n", "\n"); extension(file) {
+	case ".txt":
+		parts = promptDivider().Split(lines, -1)
+	case ".jsonl":
+		parts = strings.SplitAfter(lines, "\n")
+	}
+	for _, part := range parts {
+		lines := strings.Count(part, "\n")
+		if extension(file) == ".txt" {
+			part = strings.TrimSpace(part)
+		}
+		if strings.TrimSpace(part) != "" {
+			prompts = append(prompts, c.prompt(part, at, isData(file))...)
+		}
+		at.Line += lines
+	}
+	return prompts
+}
+
+func promptFile(name string) bool {
+	switch extension(name) {
+	case ".txt", ".md", ".j2", ".jsonl":
+		return true
+	}
+	return isData(name)
+}
+
+// prompt converts one prompt's text. It gives none if that is no template.
+func (c *converter) prompt(text string, pos eval.Position, data bool) []prompt {
+	p := prompt{Position: pos}
+	if !looksLikeMessages().MatchString(text) && (!data || !strings.Contains(text, "role")) {
+		p.user, p.plain = jinja(text), true
+		return c.parsable(p, p.user)
+	}
+	turns, err := c.messages(text)
+	switch {
+	case err != nil && !isTemplate(text):
+		c.lose(pos, "this prompt is left out: %s", cause(err))
+		return nil
+	case err != nil: // it is messages only once it is filled in
+		p.conversation = c.messagesOnceFilled(text)
+		return c.parsable(p, jinja(text))
+	case len(turns) == 1 && turns[0].Role == "user":
+		p.user = jinja(turns[0].Content)
+	case len(turns) == 2 && turns[0].Role == "system" && turns[1].Role == "user":
+		p.system, p.user = new(jinja(turns[0].Content)), jinja(turns[1].Content)
+	default:
+		p.conversation = func(vars map[string]any) ([]eval.Message, error) { return renderAll(turns, vars) }
+	}
+	return c.parsable(p, jinja(eval.Transcript(turns)))
+}
+
+func (c *converter) parsable(p prompt, source string) []prompt {
+	if _, err := template.Parse(eval.Source{Text: source}); err != nil {
+		c.lose(p.Position, "this prompt is left out: %s", cause(err))
+		return nil
+	}
+	if strings.Contains(source, "| tojson") {
+		c.differs(p.Position, "dump became tojson, which may space and order JSON differently")
+	}
+	return []prompt{p}
+}

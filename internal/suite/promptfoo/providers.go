@@ -1,0 +1,153 @@
+package promptfoo
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/yamltree"
+)
+
+// provider is what one of the config's providers sets in a suite or a variant.
+type provider struct {
+	label  string
+	model  string
+	target object
+	params object
+	tools  []any
+}
+
+// hosted lists the services that promptfoo knows by name and that speak OpenAI's protocol.
+var hosted = map[string]struct{ url, key string }{
+	"ollama":     {"http://localhost:11434/v1", ""},
+	"openrouter": {"https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"},
+	"groq":       {"https://api.groq.com/openai/v1", "GROQ_API_KEY"},
+	"deepseek":   {"https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"},
+	"mistral":    {"https://api.mistral.ai/v1", "MISTRAL_API_KEY"},
+	"togetherai": {"https://api.together.xyz/v1", "TOGETHER_API_KEY"},
+	"xai":        {"https://api.x.ai/v1", "XAI_API_KEY"},
+}
+
+// Of a provider's config, these keys say where the server is, and those are sent to it.
+var (
+	serverKeys = []string{"apiBaseUrl", "apiKey", "apiKeyEnvar", "apiKeyRequired", "headers"}
+	paramKeys  = []string{
+		"temperature", "max_tokens", "max_completion_tokens", "top_p", "top_k", "seed", "stop", "stop_sequences", "presence_penalty",
+		"frequency_penalty", "response_format", "reasoning_effort", "tool_choice", "thinking",
+		"maxOutputTokens", "topP", "topK", "stopSequences", "generationConfig",
+	}
+)
+
+func (c *converter) providers(n *yamltree.Node) (providers []provider) {
+	for _, item := range listOf(n) {
+		for _, entry := range listOf(c.follow(item)) {
+			if p, ok := c.provider(entry, true); ok {
+				providers = append(providers, p)
+			}
+		}
+	}
+	return providers
+}
+
+// provider converts an id, {id, config}, or {ID: {config}}. tested is false for a grader.
+func (c *converter) provider(n *yamltree.Node, tested bool) (p provider, ok bool) {
+	id, options := cmp.Or(textOf(n.Get("id")), n.Text), n
+	if id == "" && len(n.Entries) == 1 {
+		id, options = n.Entries[0].Key, n.Entries[0].Value
+	}
+	if options.Kind == yamltree.Map {
+		c.only(options, "the provider's ", "id", "label", "config")
+	}
+	config := c.follow(options.Get("config"))
+	p.label = textOf(options.Get("label"))
+	vendor, name, _ := strings.Cut(id, ":")
+	if tested && id == "echo" {
+		p.label, p.target = cmp.Or(p.label, id), object{{"command", []any{"cat"}}}
+		return p, true
+	}
+	if tested && (vendor == "http" || vendor == "https") {
+		p.label, p.target = cmp.Or(p.label, "http"), c.httpTarget(id, config, n.Position)
+		return p, p.target != nil
+	}
+	name, ok = c.modelName(vendor, name, n.Position)
+	if !ok {
+		c.lose(n.Position, `the provider %s is left out; name an OpenAI-compatible server under "providers", or your own code as "target"`, eval.Quote(id))
+		return p, false
+	}
+	c.only(config, "config.", slices.Concat(serverKeys, paramKeys, []string{"tools", "passthrough", "omitDefaults"})...)
+	p.label, p.model = cmp.Or(p.label, name), c.server(vendor, config, n.Position)+"/"+name
+	p.params, p.tools = c.params(config), c.tools(config.Get("tools"))
+	if tested && textOf(config.Get("omitDefaults")) != "true" {
+		c.defaults(&p, vendor, name, n.Position)
+	}
+	return p, true
+}
+
+// modelName takes the kind of API off a model's name.
+func (c *converter) modelName(vendor, name string, pos eval.Position) (string, bool) {
+	if _, ok := hosted[vendor]; !ok && vendor != "openai" && vendor != "anthropic" && vendor != "google" {
+		return "", false
+	}
+	switch kind, rest, _ := strings.Cut(name, ":"); kind {
+	case "chat", "messages", "embedding", "embeddings":
+		name = rest
+	case "responses", "completion":
+		c.differs(pos, "assay calls this model through the chat API, not the %s API", kind)
+		name = rest
+	case "assistant", "image", "realtime", "moderation", "video", "live", "agents", "tts", "transcription", "codex-sdk", "claude-agent-sdk":
+		return "", false
+	}
+	return name, name != "" && !isTemplate(name) && strings.TrimSpace(name) == name
+}
+
+var reasoningModel = lazy.Regexp(`(^|/)(o\d|gpt-([5-9]|\d\d)(\.|-|$))`)
+
+// defaults writes out the parameters that promptfoo sends unasked.
+func (c *converter) defaults(p *provider, vendor, name string, pos eval.Position) {
+	switch {
+	case vendor == "anthropic":
+		p.params.fill("max_tokens", 1024)
+		if p.params.get("temperature") == nil {
+			c.differs(pos, `promptfoo sends temperature 0 to the Claude models that take one; add it to "params" if this one does`)
+		}
+	case vendor == "google", vendor == "ollama", reasoningModel().MatchString(name):
+	default:
+		p.params.fill("temperature", 0)
+		if p.params.get("max_completion_tokens") == nil {
+			p.params.fill("max_tokens", 1024)
+		}
+	}
+}
+
+func (c *converter) params(config *yamltree.Node) (params object) {
+	for _, key := range config.Keys() {
+		if value := config.Get(key); slices.Contains(paramKeys, key) && given(value) {
+			if isFile(value) {
+				value = c.follow(value)
+			}
+			params.set(key, valueOf(value))
+		}
+	}
+	for _, key := range config.Get("passthrough").Keys() {
+		params.set(key, config.Get("passthrough").Get(key).Value())
+	}
+	return params
+}
+
+// tools converts functions in OpenAI's form or Anthropic's.
+func (c *converter) tools(n *yamltree.Node) (tools []any) {
+	for _, item := range listOf(c.follow(n)) {
+		function := cmp.Or(item.Get("function"), item)
+		schema := cmp.Or(function.Get("parameters"), function.Get("input_schema"))
+		if textOf(function.Get("name")) == "" || given(schema) && schema.Kind != yamltree.Map {
+			c.lose(item.Position, "this tool is left out: it is not a function with a name and a schema")
+			continue
+		}
+		c.only(function, "the tool's ", "name", "description", "parameters", "input_schema")
+		c.differs(n.Position, "checks see only the reply's text, where promptfoo shows them the tool calls; use the tool_calls metric")
+		tools = append(tools, present(object{{"name", function.Get("name").Text}, {"description", textOf(function.Get("description"))}, {"parameters", valueOf(schema)}}))
+	}
+	return tools
+}

@@ -1,0 +1,186 @@
+package yamltree
+
+import (
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Decoder fills structs from a tree.
+type Decoder struct {
+	// ReadSource reads the file of an eval.Source given as {file: path}. Without it that form is refused.
+	ReadSource func(path string) (eval.Source, error)
+}
+
+// Decode fills the structs that outs point to, which share the keys of the map
+// n. A field's json tag is its key, and its enum, min, max and required tags
+// are checked. A field that n leaves out, leaves empty or gets wrong keeps its
+// value. An eval.Position field gets the map's place, and a *Node field the
+// value undecoded. what names n in messages.
+func (d Decoder) Decode(n *Node, what string, outs ...any) eval.Problems {
+	run := decoding{Decoder: d}
+	structs := make([]reflect.Value, len(outs))
+	for i, out := range outs {
+		structs[i] = reflect.ValueOf(out).Elem()
+	}
+	run.structs(n, what, structs...)
+	return run.problems
+}
+
+// decoding is one call of Decode. Its methods report whether they set their value.
+type decoding struct {
+	Decoder
+	problems eval.Problems
+}
+
+func (d *decoding) fail(pos eval.Position, fix, format string, args ...any) bool {
+	d.problems = append(d.problems, eval.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+	return false
+}
+
+func (d *decoding) value(n *Node, f Field, v reflect.Value) bool {
+	switch out := v.Addr().Interface().(type) {
+	case **Node:
+		*out = n
+		return true
+	case *eval.Source:
+		return d.source(n, f, out)
+	case *json.RawMessage:
+		*out = json.RawMessage(n.JSON())
+		return true
+	case encoding.TextUnmarshaler:
+		return d.unmarshalText(n, f, out)
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		inner := reflect.New(v.Type().Elem())
+		ok := d.value(n, f, inner.Elem())
+		if ok {
+			v.Set(inner)
+		}
+		return ok
+	case reflect.Interface:
+		if value := n.Value(); value != nil {
+			v.Set(reflect.ValueOf(value))
+		}
+		return true
+	case reflect.Struct:
+		return d.structs(n, f.Key, v)
+	case reflect.Slice, reflect.Array:
+		return d.list(n, f, v)
+	case reflect.Map:
+		return d.mapping(n, f, v)
+	}
+	return d.scalar(n, f, v)
+}
+
+func (d *decoding) structs(n *Node, what string, outs ...reflect.Value) bool {
+	var keys []string
+	var fields []Field
+	var values []reflect.Value
+	for _, out := range outs {
+		for _, f := range Fields(out.Type()) {
+			keys, fields, values = append(keys, f.Key), append(fields, f), append(values, out.FieldByIndex(f.index))
+		}
+		if place := out.FieldByName("Position"); place.IsValid() && place.Type() == reflect.TypeFor[eval.Position]() {
+			place.Set(reflect.ValueOf(n.Position))
+		}
+	}
+	if n.Kind != Map && n.Kind != Null {
+		return d.fail(n.Position, fmt.Sprintf("write keys and values, such as %s: …", slices.Concat(keys, []string{"key"})[0]), "%s must be a map, not %s", what, n.describe())
+	}
+	var meant []string // a misspelt key is one mistake, not an unknown key and a missing one
+	for _, entry := range n.Entries {
+		if !slices.Contains(keys, entry.Key) {
+			d.fail(entry.Position, unknownKeyFix(entry, keys), "unknown key %s in %s", eval.Quote(entry.Key), what)
+			meant = append(meant, eval.Nearest(entry.Key, keys))
+		}
+	}
+	for i, f := range fields {
+		given := n.Get(f.Key)
+		switch {
+		case given != nil && given.Kind != Null:
+			d.value(given, f, values[i])
+		case f.Required && !slices.Contains(meant, f.Key):
+			d.fail(n.Position, fmt.Sprintf("add %s: …", f.Key), "%s has no %q", what, f.Key)
+		}
+	}
+	return true
+}
+
+func unknownKeyFix(entry Entry, keys []string) string {
+	if entry.Value.Kind == Null && eval.Nearest(entry.Key, keys) == "" {
+		return "inside { }, put a space after each colon, and quotes around a value that holds a comma"
+	}
+	return eval.Suggest(entry.Key, keys)
+}
+
+func (d *decoding) list(n *Node, f Field, v reflect.Value) bool {
+	items := n.Items
+	if n.Kind != List {
+		items = []*Node{n} // people leave the brackets off a list of one
+	}
+	list := reflect.New(v.Type()).Elem()
+	if v.Kind() == reflect.Slice {
+		list = reflect.MakeSlice(v.Type(), len(items), len(items))
+	} else if len(items) != v.Len() {
+		return d.fail(n.Position, "write them in brackets, with commas between", "%s must have %d values, not %d", f.Key, v.Len(), len(items))
+	}
+	element := f.element(v.Type().Elem())
+	element.Key = "an entry of " + f.Key
+	if n.Kind != List && element.Type.Kind() != reflect.Struct {
+		element.Key = f.Key
+	}
+	for i, item := range items {
+		d.value(item, element, list.Index(i))
+	}
+	v.Set(list)
+	return true
+}
+
+func (d *decoding) mapping(n *Node, f Field, v reflect.Value) bool {
+	if n.Kind != Map {
+		return d.fail(n.Position, "write keys and values, such as name: …", "%s must be a map, not %s", f.Key, n.describe())
+	}
+	entries := reflect.MakeMapWithSize(v.Type(), len(n.Entries))
+	for _, entry := range n.Entries {
+		element, value := f.element(v.Type().Elem()), reflect.New(v.Type().Elem()).Elem()
+		element.Key = f.Key + "." + entry.Key
+		d.value(entry.Value, element, value)
+		entries.SetMapIndex(reflect.ValueOf(entry.Key).Convert(v.Type().Key()), value)
+	}
+	v.Set(entries)
+	return true
+}
+
+func (d *decoding) source(n *Node, f Field, out *eval.Source) bool {
+	if n.Kind != Map || d.ReadSource == nil {
+		out.Position = n.Position
+		return d.scalar(n, f, reflect.ValueOf(&out.Text).Elem())
+	}
+	path := n.Get("file")
+	if len(n.Entries) != 1 || path == nil || path.Text == "" {
+		return d.fail(n.Position, `put the text in quotes if it starts with { or holds ": "`, "%s must be text or {file: path}, not a map with the keys %q", f.Key, n.Keys())
+	}
+	source, err := d.ReadSource(path.Text)
+	d.problems.Add(path.Position, err)
+	*out = source
+	return err == nil
+}
+
+func (d *decoding) unmarshalText(n *Node, f Field, out encoding.TextUnmarshaler) bool {
+	var text string
+	if !d.scalar(n, f, reflect.ValueOf(&text).Elem()) {
+		return false
+	}
+	var problems eval.Problems
+	problems.Add(n.Position, out.UnmarshalText([]byte(text)))
+	for _, p := range problems {
+		d.fail(p.Position, p.Fix, "%s: %s", f.Key, p.Cause)
+	}
+	return len(problems) == 0
+}

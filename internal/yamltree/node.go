@@ -1,0 +1,207 @@
+// Package yamltree reads YAML into a tree that knows its lines, and fills
+// structs from that tree. It reports every fault together, in the user's terms.
+// What the values mean is left to its callers.
+package yamltree
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Kind is what a node holds.
+type Kind int
+
+// The kinds of JSON value.
+const (
+	Null Kind = iota
+	Text
+	Number
+	Bool
+	List
+	Map
+)
+
+// Node is a value and its place. Aliases and merge keys are already resolved,
+// so nodes may be shared: treat them as read-only. The methods take a nil Node
+// as an absent value.
+type Node struct {
+	Kind Kind
+	// Position is the line on which the value starts.
+	Position eval.Position
+	// Text is a scalar as it was written, without its quotes.
+	Text    string
+	Items   []*Node
+	Entries []Entry // in the file's order
+	// size and height measure the value with its aliases written out.
+	size, height int
+}
+
+// Entry is one key of a map.
+type Entry struct {
+	Key      string
+	Position eval.Position
+	Value    *Node
+}
+
+// Get returns the value of a map's key, or nil.
+func (n *Node) Get(key string) *Node {
+	if n == nil {
+		return nil
+	}
+	for _, entry := range n.Entries {
+		if entry.Key == key {
+			return entry.Value
+		}
+	}
+	return nil
+}
+
+// Keys returns a map's keys in the file's order.
+func (n *Node) Keys() []string {
+	if n == nil {
+		return nil
+	}
+	keys := make([]string, len(n.Entries))
+	for i, entry := range n.Entries {
+		keys[i] = entry.Key
+	}
+	return keys
+}
+
+// Find returns the value at a dotted path, such as gate.rules.0.metric, or nil.
+func (n *Node) Find(path string) *Node {
+	for n != nil && path != "" {
+		n, _, path = n.step(path)
+	}
+	return n
+}
+
+// At returns the place of a dotted path, or that of as much of it as exists.
+func (n *Node) At(path string) (found eval.Position) {
+	if n != nil {
+		found = n.Position
+	}
+	for n != nil && path != "" {
+		var pos eval.Position
+		if n, pos, path = n.step(path); n != nil {
+			found = pos
+		}
+	}
+	return found
+}
+
+// step follows the first part of a path.
+func (n *Node) step(path string) (next *Node, pos eval.Position, rest string) {
+	first, rest, _ := strings.Cut(path, ".")
+	if i, err := strconv.Atoi(first); err == nil && i >= 0 && i < len(n.Items) {
+		return n.Items[i], n.Items[i].Position, rest
+	}
+	if first == "0" && n.Kind != List {
+		return n, n.Position, rest // a list of one, without its brackets
+	}
+	// A key may hold dots of its own, as a model's name does, so the longest wins.
+	for _, entry := range n.Entries {
+		if after, ok := strings.CutPrefix(path+".", entry.Key+"."); ok && (next == nil || len(after) <= len(rest)) {
+			next, pos, rest = entry.Value, entry.Position, strings.TrimSuffix(after, ".")
+		}
+	}
+	return next, pos, rest
+}
+
+// Size is about how many bytes the value would take as JSON.
+func (n *Node) Size() int { return n.size }
+
+// Value returns the node as JSON has it: string, json.Number, bool, nil, []any or map[string]any.
+func (n *Node) Value() any {
+	if n == nil {
+		return nil
+	}
+	switch n.Kind {
+	case Text:
+		return n.Text
+	case Number:
+		number, _ := asNumber(n.Text)
+		return number
+	case Bool:
+		return strings.EqualFold(n.Text, "true")
+	case List:
+		list := make([]any, len(n.Items))
+		for i, item := range n.Items {
+			list[i] = item.Value()
+		}
+		return list
+	case Map:
+		fields := make(map[string]any, len(n.Entries))
+		for _, entry := range n.Entries {
+			fields[entry.Key] = entry.Value.Value()
+		}
+		return fields
+	}
+	return nil
+}
+
+// FromValue makes a tree of a JSON value, all of it at one place.
+func FromValue(value any, pos eval.Position) *Node {
+	n := &Node{Position: pos}
+	switch v := value.(type) {
+	case nil:
+	case string:
+		n.Kind, n.Text = Text, v
+	case bool:
+		n.Kind, n.Text = Bool, strconv.FormatBool(v)
+	case []any:
+		n.Kind = List
+		for _, item := range v {
+			n.Items = append(n.Items, FromValue(item, pos))
+		}
+	case map[string]any:
+		n.Kind = Map
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			n.Entries = append(n.Entries, Entry{Key: key, Position: pos, Value: FromValue(v[key], pos)})
+		}
+	case json.Number, int, float64:
+		n.Kind, n.Text = Number, eval.Text(v)
+	default:
+		var plain any
+		decoder := json.NewDecoder(strings.NewReader(eval.Text(v)))
+		decoder.UseNumber()
+		if err := decoder.Decode(&plain); err != nil {
+			plain = eval.Text(v)
+		}
+		return FromValue(plain, pos)
+	}
+	return n
+}
+
+// describe names a node in a message.
+func (n *Node) describe() string {
+	switch n.Kind {
+	case Null:
+		return "empty"
+	case List:
+		return "a list"
+	case Map:
+		return "a map"
+	}
+	return eval.Quote(n.Text)
+}
+
+// IsNumber reports whether text is exactly a JSON number. 007, +82 and 1,250 are not.
+func IsNumber(text string) bool {
+	isDigit := func(b byte) bool { return '0' <= b && b <= '9' }
+	return text != "" && (text[0] == '-' || isDigit(text[0])) && isDigit(text[len(text)-1]) && json.Valid([]byte(text))
+}
+
+// asNumber takes JSON's numbers, and .5 as well. YAML's other spellings stay
+// text, since 007 and 0x1F in a golden set are codes rather than 7 and 31.
+func asNumber(text string) (json.Number, bool) {
+	if strings.HasPrefix(text, ".") || strings.HasPrefix(text, "-.") {
+		text = strings.Replace(text, ".", "0.", 1)
+	}
+	return json.Number(text), IsNumber(text)
+}

@@ -1,0 +1,235 @@
+package yamltree
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+const (
+	// MaxDepth is how many levels of lists and maps a value may have.
+	MaxDepth = 200
+	// MaxSize is how many bytes a case or a suite may take.
+	MaxSize = 16 << 20
+	// Aliases may add MaxSize to a document, or aliasGrowth times what it holds itself.
+	aliasGrowth = 20
+	// nodeSize is what a value costs beside its text, so that a bomb of empty lists has a size.
+	nodeSize = 8
+)
+
+// TooDeep is the refusal of a value with more than MaxDepth levels.
+func TooDeep(pos eval.Position) eval.Problem {
+	return eval.Problem{Position: pos, Cause: fmt.Sprintf("lists and maps are nested more than %d levels deep", MaxDepth), Fix: "flatten the value, or give it as text"}
+}
+
+// Parse reads a file that holds one YAML document, in UTF-8 or with a
+// byte-order mark. An empty file gives a Null node. The error is an eval.Problems.
+func Parse(file string, data []byte) (*Node, error) {
+	root := &Node{Position: eval.Position{File: file}}
+	for node, err := range Documents(file, bytes.NewReader(data)) {
+		if err != nil {
+			return nil, err
+		}
+		if root.Kind != Null {
+			return nil, eval.Problems{{Position: node.Position, Cause: "a second YAML document starts here", Fix: "remove the --- above it"}}
+		}
+		root = node
+	}
+	return root, nil
+}
+
+// Documents reads a stream's documents one at a time, leaving out empty ones.
+// An error is an eval.Problems, and is the last thing yielded.
+func Documents(file string, r io.Reader) iter.Seq2[*Node, error] {
+	return func(yield func(*Node, error) bool) {
+		decoder := yaml.NewDecoder(r)
+		for {
+			var document yaml.Node
+			if err := decoder.Decode(&document); err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(nil, eval.Problems{syntaxProblem(file, err)})
+				}
+				return
+			}
+			b := builder{file: file, anchors: map[*yaml.Node]*Node{}}
+			root := b.build(document.Content[0], 0)
+			if len(b.problems) > 0 {
+				yield(nil, b.problems)
+				return
+			}
+			if root.Kind != Null && !yield(root, nil) {
+				return
+			}
+		}
+	}
+}
+
+// builder turns the parser's tree into ours.
+type builder struct {
+	file             string
+	anchors          map[*yaml.Node]*Node
+	written, aliased int
+	problems         eval.Problems
+	// refused is set past a limit, after which nothing more is built.
+	refused bool
+}
+
+func (b *builder) refuse(problem eval.Problem) {
+	if !b.refused {
+		b.problems, b.refused = append(b.problems, problem), true
+	}
+}
+
+func (b *builder) build(y *yaml.Node, depth int) *Node {
+	n := &Node{Position: eval.Position{File: b.file, Line: y.Line}, size: nodeSize + len(y.Value)}
+	b.written += n.size
+	switch {
+	case b.refused:
+	case y.Kind == yaml.AliasNode:
+		return b.alias(y, n, depth)
+	case y.Kind == yaml.ScalarNode:
+		scalar(y, n)
+	case depth > MaxDepth:
+		b.refuse(TooDeep(n.Position))
+	case y.Kind == yaml.SequenceNode:
+		n.Kind = List
+		for _, item := range y.Content {
+			n.Items = append(n.Items, n.adopt(b.build(item, depth+1)))
+		}
+	default:
+		b.mapping(y, n, depth)
+	}
+	if y.Anchor != "" {
+		b.anchors[y] = n
+	}
+	return n
+}
+
+func (n *Node) adopt(child *Node) *Node {
+	n.size, n.height = n.size+child.size, max(n.height, child.height+1)
+	return child
+}
+
+func (b *builder) alias(y *yaml.Node, empty *Node, depth int) *Node {
+	target, done := b.anchors[y.Alias]
+	if !done {
+		b.refuse(eval.Problem{Position: empty.Position, Cause: fmt.Sprintf("*%s stands inside the value that it names, or in another document", y.Value), Fix: "write the value out"})
+		return empty
+	}
+	b.aliased += target.size
+	switch {
+	case b.aliased > MaxSize+aliasGrowth*b.written:
+		b.refuse(eval.Problem{Position: empty.Position, Cause: fmt.Sprintf("aliases such as *%s would grow the file past %d MiB", y.Value, MaxSize>>20), Fix: "use fewer aliases, or aliases of smaller values"})
+	case depth+target.height > MaxDepth+1:
+		b.refuse(TooDeep(empty.Position))
+	default:
+		return target
+	}
+	return empty
+}
+
+// scalar types a value as JSON would, so that no, 007 and 12:30 stay text.
+func scalar(y *yaml.Node, n *Node) {
+	n.Kind, n.Text = Text, y.Value
+	if y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		n.Position.Line++
+	}
+	if y.Style != 0 && (y.Style&yaml.TaggedStyle == 0 || y.ShortTag() == "!!str") {
+		return
+	}
+	switch y.Value {
+	case "", "~", "null", "Null", "NULL":
+		n.Kind = Null
+	case "true", "True", "TRUE", "false", "False", "FALSE":
+		n.Kind = Bool
+	default:
+		if _, ok := asNumber(y.Value); ok {
+			n.Kind = Number
+		}
+	}
+}
+
+func (b *builder) mapping(y *yaml.Node, n *Node, depth int) {
+	n.Kind = Map
+	lines := make(map[string]int, len(y.Content)/2)
+	var merged []Entry
+	for i := 0; i+1 < len(y.Content); i += 2 {
+		key, value := n.adopt(b.build(y.Content[i], depth+1)), n.adopt(b.build(y.Content[i+1], depth+1))
+		first, repeated := lines[key.Text]
+		switch {
+		case b.refused:
+			return
+		case key.Kind == Map || key.Kind == List:
+			b.problems = append(b.problems, eval.Problem{Position: key.Position, Cause: "YAML reads this as a map whose key is " + key.describe(), Fix: `put a value that starts with {{ in quotes: "{{ input }}"`})
+		case key.Text == "<<" && y.Content[i].Style == 0:
+			merged = append(merged, b.merge(value)...)
+		case repeated:
+			b.problems = append(b.problems, eval.Problem{Position: key.Position, Cause: fmt.Sprintf("%s is given twice, here and on line %d", eval.Quote(key.Text), first), Fix: "keep one of them"})
+		default:
+			lines[key.Text] = key.Position.Line
+			n.Entries = append(n.Entries, Entry{Key: key.Text, Position: key.Position, Value: value})
+		}
+	}
+	for _, entry := range merged {
+		if _, overridden := lines[entry.Key]; !overridden {
+			lines[entry.Key] = entry.Position.Line
+			n.Entries = append(n.Entries, entry)
+		}
+	}
+}
+
+// merge returns the entries that a << key brings in.
+func (b *builder) merge(value *Node) []Entry {
+	if value.Kind != Map && value.Kind != List {
+		b.problems = append(b.problems, eval.Problem{Position: value.Position, Cause: "<< takes a map, not " + value.describe(), Fix: "write <<: *name, where &name marks a map"})
+	}
+	entries := append([]Entry(nil), value.Entries...)
+	for _, item := range value.Items {
+		entries = append(entries, b.merge(item)...)
+	}
+	return entries
+}
+
+func syntaxProblem(file string, err error) eval.Problem {
+	problem := eval.Problem{Position: eval.Position{File: file}, Cause: "not valid YAML: " + err.Error()}
+	fault, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return problem
+	}
+	problem.Line, problem.Cause = fault.Mark.Line, "not valid YAML: "+fault.Message
+	if fault.ContextMsg != "" && fault.ContextMark.Line != fault.Mark.Line {
+		problem.Cause += fmt.Sprintf(" (%s that starts on line %d)", fault.ContextMsg, fault.ContextMark.Line)
+	}
+	says := func(part string) bool { return strings.Contains(fault.Message, part) }
+	switch {
+	case says("depth"):
+		return TooDeep(problem.Position)
+	case says("UTF-") || says("control characters"):
+		problem.Fix = "save the file as plain text in UTF-8"
+	case says("escape"):
+		problem.Fix = `a backslash is special in "double quotes": use 'single quotes'`
+	case says("tab") || says("cannot start any token"):
+		problem.Fix = "indent with spaces, not tabs, and put quotes around a value that starts with @, % or `"
+	case says("end of stream") || says("expected ','"):
+		problem.Fix = "close the quote or bracket; inside [ ] or { }, put quotes around a value with punctuation"
+	default:
+		problem.Fix = `check the indentation, and put quotes around a value that holds ": " or starts with {, [, * or a quote`
+	}
+	return problem
+}
+
+// Unreadable words the failure to open or read a user's file. Whoever named the file gives it a place.
+func Unreadable(path string, err error, fix string) eval.Problem {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return eval.Problem{Cause: fmt.Sprintf("cannot read %s: %v", path, err), Fix: fix}
+}
