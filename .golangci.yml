@@ -35,9 +35,9 @@ linters:
         machines:
           files: ["**/internal/**", "!**/internal/{cli,web,online,distribute}/**", "!$test"]
           deny:
-            - {pkg: github.com/assay/assay/internal/distribute, desc: imports point down}
-            - {pkg: github.com/assay/assay/internal/queue, desc: imports point down}
-            - {pkg: github.com/assay/assay/internal/shared, desc: imports point down}
+            - {pkg: github.com/assay/assay/internal/cluster, desc: imports point down}
+            - {pkg: github.com/assay/assay/internal/cluster, desc: imports point down}
+            - {pkg: github.com/assay/assay/internal/cluster, desc: imports point down}
         reports:
           files: ["**/internal/**", "!**/internal/{cli,web,online,report,notify}/**", "!$test"]
           deny:

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(git rev-parse --show-toplevel)"
 
 packages=(
-  ./internal/{cli,distribute,queue,runner,shared,store,target,worker}
+  ./internal/{app,cli,cluster,runner,store,subprocess,target}
   ./internal/llm/{pipeline,provider/host} ./internal/production
   ./internal/metric/{bertscore,judge/verdict,script} ./monitor
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 )
@@ -55,7 +55,7 @@ func (o *datasetCheck) run(a *app, args []string) error {
 	if err := o.find(a, args); err != nil {
 		return err
 	}
-	review := &golden.Review{Since: time.Now().Add(-age)}
+	review := &dataset.Review{Since: time.Now().Add(-age)}
 	problems := o.each(o.path, review.Add)
 	if o.suite != nil {
 		// A run's own first pass finds the faulty rows again, with what the suite needs of the others.
@@ -95,28 +95,28 @@ func parseMaxAge(text string) (time.Duration, error) {
 	return 0, flagProblem("--max-age is "+eval.Quote(text), "give hours, days, weeks, months or years, such as 90d or 6mo")
 }
 
-func (o *datasetCheck) page(r *golden.Review, faults int) *report.Page {
+func (o *datasetCheck) page(r *dataset.Review, faults int) *report.Page {
 	page := &report.Page{}
 	if faults > 0 {
 		page.Title(report.Bad, fmt.Sprintf("%s: %s, %s to mend", o.path, report.Count(r.Cases, "case"), report.Count(faults, "thing")))
 	} else {
 		page.Title(report.Good, fmt.Sprintf("%s: %s, no faulty rows or duplicates", o.path, report.Count(r.Cases, "case")))
 	}
-	listFindings(page, "Duplicates", []string{"case", "line", "repeats", "line", "expects"}, r.Duplicates, func(d golden.Duplicate) []string {
+	listFindings(page, "Duplicates", []string{"case", "line", "repeats", "line", "expects"}, r.Duplicates, func(d dataset.Duplicate) []string {
 		expects := "the same"
 		if d.Conflict {
 			expects = "another answer"
 		}
 		return []string{d.ID, strconv.Itoa(d.Line), d.Of.ID, strconv.Itoa(d.Of.Line), expects}
 	})
-	dated := func(d golden.Dated) []string { return []string{d.ID, strconv.Itoa(d.Line), d.Date} }
+	dated := func(d dataset.Dated) []string { return []string{d.ID, strconv.Itoa(d.Line), d.Date} }
 	listFindings(page, "Not reviewed since "+r.Since.Format(time.DateOnly), []string{"case", "line", "last seen"}, r.Stale, dated)
 	listFindings(page, "Unclear dates, to be written as 2026-03-01", []string{"case", "line", "date"}, r.BadDates, dated)
-	listFindings(page, "Fields that may be misspelt", []string{"field", "nearest", "cases", "first line"}, r.Misspellings, func(m golden.Misspelling) []string {
+	listFindings(page, "Fields that may be misspelt", []string{"field", "nearest", "cases", "first line"}, r.Misspellings, func(m dataset.Misspelling) []string {
 		return []string{m.Field, m.Known, report.Thousands(m.Cases), strconv.Itoa(m.Line)}
 	})
 	if o.enforceAge {
-		listFindings(page, "No reviewed_at or added_at", []string{"case", "line"}, r.Undated, func(c golden.Ref) []string { return []string{c.ID, strconv.Itoa(c.Line)} })
+		listFindings(page, "No reviewed_at or added_at", []string{"case", "line"}, r.Undated, func(c dataset.Ref) []string { return []string{c.ID, strconv.Itoa(c.Line)} })
 	} else if len(r.Undated) > 0 {
 		page.Line(report.Faint, "Age unknown for %s with no reviewed_at or added_at.", report.Count(len(r.Undated), "case"))
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/report"
 )
@@ -71,7 +70,7 @@ func (o *datasetDiff) run(ctx context.Context, a *app, args []string) error {
 	if len(problems) > 0 {
 		return problems
 	}
-	d := golden.Diff(old, current)
+	d := dataset.Diff(old, current)
 	if err := o.show(a, diffPage(d), d); err != nil || !o.exitCode || d.Unchanged == max(len(old), len(current)) {
 		return err
 	}
@@ -128,10 +127,10 @@ func (o *datasetDiff) oldAttachments(ctx context.Context) eval.Finder {
 	}
 }
 
-func diffPage(d golden.Difference) *report.Page {
+func diffPage(d dataset.Difference) *report.Page {
 	page := &report.Page{}
 	page.Title(report.Plain, fmt.Sprintf("%d added, %d removed, %d edited, %d annotated, %d unchanged", len(d.Added), len(d.Removed), len(d.Edited), len(d.Annotated), d.Unchanged))
-	whole := func(c golden.Change) []string { return []string{c.ID, strconv.Itoa(c.Line), c.Input} }
+	whole := func(c dataset.Change) []string { return []string{c.ID, strconv.Itoa(c.Line), c.Input} }
 	listFindings(page, "Added", []string{"case", "line", "input"}, d.Added, whole)
 	listFindings(page, "Removed", []string{"case", "line", "input"}, d.Removed, whole)
 	listFieldChanges(page, "Edited fields, whose cases a baseline no longer shares", d.Edited)
@@ -139,7 +138,7 @@ func diffPage(d golden.Difference) *report.Page {
 	return page
 }
 
-func listFieldChanges(page *report.Page, heading string, changes []golden.Change) {
+func listFieldChanges(page *report.Page, heading string, changes []dataset.Change) {
 	var rows [][]string
 	for _, c := range changes {
 		for _, f := range c.Fields {

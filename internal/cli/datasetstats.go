@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/golden"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
 )
@@ -24,7 +24,7 @@ func init() { datasetCommands = append(datasetCommands, newDatasetStats) }
 type datasetStats struct {
 	goldenSet
 	runs int
-	bar  golden.Bar
+	bar  dataset.Bar
 }
 
 func newDatasetStats(a *app) *cobra.Command {
@@ -48,8 +48,8 @@ answer; one that never does guards against regressions but tells no two prompts 
 }
 
 func (o *datasetStats) run(ctx context.Context, a *app, args []string) error {
-	if o.runs < golden.MinRuns {
-		return flagProblem(fmt.Sprintf("--runs is %d", o.runs), fmt.Sprintf("give %d or more", golden.MinRuns))
+	if o.runs < dataset.MinRuns {
+		return flagProblem(fmt.Sprintf("--runs is %d", o.runs), fmt.Sprintf("give %d or more", dataset.MinRuns))
 	}
 	if valid := o.bar.Share > 0 && o.bar.Share <= 1; !valid {
 		return flagProblem(fmt.Sprintf("--pass-at is %g", o.bar.Share), "give a share above 0 and up to 1: 0.75 is 4 on a scale of 1 to 5")
@@ -58,7 +58,7 @@ func (o *datasetStats) run(ctx context.Context, a *app, args []string) error {
 	if err := o.find(a, args); err != nil {
 		return err
 	}
-	census := golden.NewCensus()
+	census := dataset.NewCensus()
 	if err := o.each(o.path, census.Add).Err(); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (o *datasetStats) run(ctx context.Context, a *app, args []string) error {
 	return o.show(a, o.page(census), census)
 }
 
-func (o *datasetStats) addRuns(ctx context.Context, location string, census *golden.Census) error {
+func (o *datasetStats) addRuns(ctx context.Context, location string, census *dataset.Census) error {
 	st, err := store.OpenExisting(ctx, location)
 	if st == nil {
 		return err
@@ -114,7 +114,7 @@ func (o *datasetStats) latestRuns(ctx context.Context, st *store.Store) ([]*eval
 	return runs, err
 }
 
-func (o *datasetStats) page(c *golden.Census) *report.Page {
+func (o *datasetStats) page(c *dataset.Census) *report.Page {
 	page := &report.Page{}
 	page.Title(report.Plain, fmt.Sprintf("%s: %s, %s, %s must pass", o.path, report.Count(c.Cases, "case"), report.Count(c.Conversations, "conversation"), report.Thousands(c.MustPass)))
 	if images, pdfs := c.Attachments["image"], c.Attachments["PDF"]; images+pdfs > 0 {
@@ -127,12 +127,12 @@ func (o *datasetStats) page(c *golden.Census) *report.Page {
 	page.Heading("History")
 	judged := len(c.AlwaysFail) + len(c.Mixed) + len(c.NeverFail)
 	if judged == 0 {
-		page.Line(report.Faint, "The store has %s of these cases; it takes %d to say which never fail or always do.", report.Count(c.Runs, "complete run"), golden.MinRuns)
+		page.Line(report.Faint, "The store has %s of these cases; it takes %d to say which never fail or always do.", report.Count(c.Runs, "complete run"), dataset.MinRuns)
 		return page
 	}
 	page.Line(report.Plain, "In %s, a sample failed when %s was below %g%% of its scale. Too new to tell: %s.",
 		report.Count(c.Runs, "run"), cmp.Or(o.bar.Value, "a main value"), 100*o.bar.Share, report.Count(c.Cases-judged, "case"))
-	header, row := []string{"case", "line", "failed", "samples"}, func(r golden.Record) []string {
+	header, row := []string{"case", "line", "failed", "samples"}, func(r dataset.Record) []string {
 		return []string{r.ID, strconv.Itoa(r.Line), strconv.Itoa(r.Failed), strconv.Itoa(r.Samples)}
 	}
 	listFindings(page, "Always fail", header, c.AlwaysFail, row)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/distribute"
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/runner"
 )
 
@@ -30,8 +30,8 @@ func (a *app) distribute(ctx context.Context, t *trial, env runner.Env, job *run
 	if t.work.spending.Batch {
 		return nil, flagProblem("the run that is being resumed uses --batch, which workers do not", "resume it without --distribute")
 	}
-	options := distribute.Options{CapUSD: t.work.spending.MaxCostUSD, Wait: t.distribute.wait, Say: a.say}
-	leader, err := distribute.NewLeader(ctx, env, job, options)
+	options := cluster.CoordinatorOptions{CapUSD: t.work.spending.MaxCostUSD, Wait: t.distribute.wait, Say: a.say}
+	leader, err := cluster.NewCoordinator(ctx, env, job, options)
 	if err != nil {
 		return nil, err
 	}

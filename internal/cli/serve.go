@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/production"
-	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/web"
 )
@@ -78,7 +78,7 @@ func (a *app) serve(ctx context.Context, config, listen string, o production.Opt
 func serverToken() string { return strings.TrimSpace(os.Getenv("ASSAY_TOKEN")) }
 
 func jobTimeoutFlag(cmd *cobra.Command, o *production.Options) {
-	cmd.Flags().DurationVar(&o.JobTimeout, "job-timeout", queue.DefaultJobTimeout,
+	cmd.Flags().DurationVar(&o.JobTimeout, "job-timeout", cluster.DefaultJobTimeout,
 		"how long one job may take; a dead worker's jobs are handed on after this")
 }
 

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/pipeline"
-	"github.com/assay/assay/internal/shared"
 	"github.com/assay/assay/internal/suite"
 )
 
@@ -26,13 +26,13 @@ func newStack(o Options, s *suite.Suite, m *meters) *pipeline.Stack {
 		m.judged(s.Name, name, reply.Tokens, usd, reply.CostUSD != nil)
 		if s.Online.MaxCostPerDay == nil && usd > 0 {
 			// With no cap nothing was reserved. If this fails the day's total is low, and the reply is still good.
-			_ = shared.Persist(ctx, func(ctx context.Context) error { return account.Spend(ctx, time.Now(), usd) })
+			_ = cluster.Retry(ctx, func(ctx context.Context) error { return account.Spend(ctx, time.Now(), usd) })
 		}
 	}
 	return pipeline.New(pipeline.Config{
 		Models: s.Models, Dial: o.Env.Dial, Concurrency: s.MaxConcurrency, OnReply: count,
-		MaxCostUSD: s.Online.MaxCostPerDay, Account: shared.Account{Account: account}, CapRenews: true,
-		Cache: shared.Cache{Store: st, Prefix: cachePrefix(s.Name)}, CacheMode: s.Cache, Limiter: shared.Limiter{Store: st},
+		MaxCostUSD: s.Online.MaxCostPerDay, Account: cluster.Account{Account: account}, CapRenews: true,
+		Cache: cluster.Cache{Store: st, Prefix: cachePrefix(s.Name)}, CacheMode: s.Cache, Limiter: cluster.Limiter{Store: st},
 	})
 }
 
@@ -50,7 +50,7 @@ func (a *eventAsker) Ask(ctx context.Context, request llm.Request) (llm.Reply, e
 	case errors.Is(err, pipeline.ErrCostCap):
 		a.overBudget.Store(true)
 		err = errors.New(err.Error())
-	case errors.Is(err, shared.ErrStoreDown):
+	case errors.Is(err, cluster.ErrStoreDown):
 		err = &llm.Stop{Err: err}
 	case stops:
 		err = errors.New(err.Error())

@@ -9,8 +9,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/interrupt"
-	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
 )
@@ -21,7 +21,7 @@ type Options struct {
 	Log *slog.Logger
 	// Token guards /v1 and /metrics. Without one, only requests for a loopback host are answered.
 	Token string
-	// JobTimeout bounds the scoring of one event. Default: queue.DefaultJobTimeout.
+	// JobTimeout bounds the scoring of one event. Default: cluster.DefaultJobTimeout.
 	JobTimeout time.Duration
 	// Getenv reads the variables that hold webhooks. Default: os.Getenv.
 	Getenv func(string) string
@@ -32,7 +32,7 @@ type Options struct {
 }
 
 func (o Options) withDefaults() Options {
-	o.Log, o.JobTimeout = cmp.Or(o.Log, slog.Default()), cmp.Or(o.JobTimeout, queue.DefaultJobTimeout)
+	o.Log, o.JobTimeout = cmp.Or(o.Log, slog.Default()), cmp.Or(o.JobTimeout, cluster.DefaultJobTimeout)
 	if o.Getenv == nil {
 		o.Getenv = os.Getenv
 	}
@@ -44,8 +44,8 @@ func (o Options) workTimeout() time.Duration { return o.JobTimeout * 9 / 10 }
 
 // openQueue joins the job queue, with these handlers and one for events.
 // scoringOf returns this process's scoring of a suite, or nil.
-func (o Options) openQueue(ctx context.Context, handlers queue.Handlers, scoringOf func(suite string) *scoring) (*queue.Queue, error) {
-	handlers.ScoreEvent = func(ctx context.Context, job queue.ScoreEvent) error {
+func (o Options) openQueue(ctx context.Context, handlers cluster.Handlers, scoringOf func(suite string) *scoring) (*cluster.Queue, error) {
+	handlers.ScoreEvent = func(ctx context.Context, job cluster.ScoreEvent) error {
 		e, err := o.Env.Store.EventByID(ctx, job.EventID)
 		switch {
 		case errors.Is(err, store.ErrNotFound) || e.Position > 0: // It has expired, or this job is a repeat.
@@ -62,7 +62,7 @@ func (o Options) openQueue(ctx context.Context, handlers queue.Handlers, scoring
 		return err
 	}
 	handlers.ScoreEvent, handlers.RunTask = interruptible(handlers.ScoreEvent), interruptible(handlers.RunTask)
-	return queue.Open(ctx, o.Env.Store, queue.Options{Log: o.Log, JobTimeout: o.JobTimeout, Handlers: handlers})
+	return cluster.OpenQueue(ctx, o.Env.Store, cluster.QueueOptions{Log: o.Log, JobTimeout: o.JobTimeout, Handlers: handlers})
 }
 
 // interruptible has Ctrl-C end a handler's job, which then goes back to the queue.

@@ -9,13 +9,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/event"
 	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/production/alert"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/shared"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/monitor"
@@ -102,7 +102,7 @@ func (sc *scoring) score(ctx context.Context, stored store.Event) error {
 		return err
 	}
 	rows := sc.rows(&sample.Event, &result)
-	return shared.Persist(context.WithoutCancel(ctx), func(ctx context.Context) error {
+	return cluster.Retry(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		first, err := sc.store.SaveScores(ctx, stored, body, rows)
 		if first {
 			sc.meters.scored(sc.suite, &result, rows, time.Since(began))
@@ -126,7 +126,7 @@ func (sc *scoring) result(ctx context.Context, e *event.Event) (eval.Result, err
 	defer cancel()
 	asker := &eventAsker{stack: sc.stack}
 	result, err = sc.scorer.Score(limited, sample, runner.Scoring{Asker: asker, SkipUnmet: true})
-	if err != nil && (ctx.Err() != nil || errors.Is(err, shared.ErrStoreDown)) {
+	if err != nil && (ctx.Err() != nil || errors.Is(err, cluster.ErrStoreDown)) {
 		return result, err
 	}
 	if err != nil && limited.Err() != nil {

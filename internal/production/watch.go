@@ -12,10 +12,10 @@ import (
 	"github.com/riverqueue/river"
 	"golang.org/x/time/rate"
 
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/event"
 	"github.com/assay/assay/internal/production/alert"
-	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
@@ -28,8 +28,8 @@ type watch struct {
 	meters   *meters
 	redactor event.Redactor
 	alerts   *alert.Watcher
-	scoring  *scoring     // nil under NoScore
-	queue    *queue.Queue // nil on SQLite
+	scoring  *scoring       // nil under NoScore
+	queue    *cluster.Queue // nil on SQLite
 	wake     chan struct{}
 
 	// backlog is the store's count at the last look, plus what this process has added since.
@@ -59,7 +59,7 @@ func newWatch(ctx context.Context, o Options, s *suite.Suite, m *meters) (*watch
 		problems.Add(eval.Position{}, err)
 	}
 	if db != nil || o.NoScore { // On SQLite this explains why nobody else could score.
-		w.queue, err = o.openQueue(ctx, queue.Handlers{}, func(string) *scoring { return w.scoring })
+		w.queue, err = o.openQueue(ctx, cluster.Handlers{}, func(string) *scoring { return w.scoring })
 		problems.Add(eval.Position{}, err)
 	}
 	if ctx.Err() != nil || len(problems) > 0 {
@@ -146,7 +146,7 @@ func (w *watch) enqueue(ctx context.Context) func(*sql.Tx, []int64) error {
 	return func(tx *sql.Tx, ids []int64) error {
 		jobs := make([]river.JobArgs, len(ids))
 		for i, id := range ids {
-			jobs[i] = queue.ScoreEvent{EventID: id}
+			jobs[i] = cluster.ScoreEvent{EventID: id}
 		}
 		return w.queue.Insert(ctx, tx, queueName(w.suite.Name), jobs...)
 	}

@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/internal/distribute"
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
@@ -26,8 +25,8 @@ const (
 type Worker struct {
 	options Options
 	meters  *meters
-	queue   *queue.Queue
-	crew    *distribute.Crew
+	queue   *cluster.Queue
+	crew    *cluster.Worker
 	// scorings holds a *scoring by suite. Only Run's loop writes it, or touches tried.
 	scorings sync.Map
 	tried    map[string]trial
@@ -43,8 +42,8 @@ type trial struct {
 func NewWorker(ctx context.Context, o Options) (w *Worker, err error) {
 	w = &Worker{options: o.withDefaults(), meters: newMeters(), tried: map[string]trial{}}
 	o = w.options
-	w.crew = &distribute.Crew{Env: o.Env, Log: o.Log, AllowCode: o.AllowCode, Timeout: o.workTimeout()}
-	w.queue, err = o.openQueue(ctx, queue.Handlers{RunTask: w.crew.Do}, w.scoring)
+	w.crew = &cluster.Worker{Env: o.Env, Log: o.Log, AllowCode: o.AllowCode, Timeout: o.workTimeout()}
+	w.queue, err = o.openQueue(ctx, cluster.Handlers{RunTask: w.crew.Do}, w.scoring)
 	w.crew.Queue = w.queue
 	return w, err
 }
@@ -65,7 +64,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	var loops sync.WaitGroup
 	loops.Go(func() { w.options.every(ctx, suitePoll, w.follow) })
-	loops.Go(func() { w.options.every(ctx, distribute.LookEvery, w.crew.Follow) })
+	loops.Go(func() { w.options.every(ctx, cluster.PollInterval, w.crew.Follow) })
 	loops.Wait()
 	w.queue.Wait()
 	w.crew.Close()
@@ -126,7 +125,7 @@ func (w *Worker) take(ctx context.Context, m store.Monitor) error {
 
 func (w *Worker) start(ctx context.Context, s *suite.Suite) error {
 	if s.ScoresWithCode() && !w.options.AllowCode {
-		return distribute.ErrCodeNotAllowed
+		return cluster.ErrCodeNotAllowed
 	}
 	sc, err := newScoring(ctx, w.options, s, w.meters)
 	if err != nil {

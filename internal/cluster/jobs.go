@@ -1,4 +1,4 @@
-package queue
+package cluster
 
 import (
 	"context"

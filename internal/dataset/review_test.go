@@ -1,4 +1,4 @@
-package golden
+package dataset
 
 import (
 	"encoding/json"
@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-func casesOf(t *testing.T, rows ...string) (cases []*eval.Case) {
+func casesFromRows(t *testing.T, rows ...string) (cases []*eval.Case) {
 	t.Helper()
 	for i, row := range rows {
 		var fields map[string]any
@@ -34,7 +34,7 @@ func expect(t *testing.T, got any, want string) {
 
 func reviewOf(t *testing.T, rows ...string) *Review {
 	r := &Review{Since: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
-	for _, c := range casesOf(t, rows...) {
+	for _, c := range casesFromRows(t, rows...) {
 		r.Add(c)
 	}
 	return r
@@ -71,7 +71,7 @@ func TestMisspellings(t *testing.T) {
 
 func TestCensus(t *testing.T) {
 	t.Parallel()
-	cases := casesOf(t, `'id': 'good', 'input': '1', 'tags': ['x', 'y']`, `'id': 'bad', 'input': '2', 'tags': ['x'], 'difficulty': 'hard'`,
+	cases := casesFromRows(t, `'id': 'good', 'input': '1', 'tags': ['x', 'y']`, `'id': 'bad', 'input': '2', 'tags': ['x'], 'difficulty': 'hard'`,
 		`'id': 'flaky', 'input': '3'`, `'id': 'edited', 'input': '4'`, `'id': 'errored', 'input': '5'`)
 	census := NewCensus()
 	for _, c := range cases {
@@ -100,8 +100,8 @@ func TestCensus(t *testing.T) {
 func TestDiff(t *testing.T) {
 	t.Parallel()
 	d := Diff(
-		casesOf(t, `'id': 'same', 'input': '1', 'expected': 1, 'tags': ['a', 'b']`, `'id': 'gone', 'input': '2'`, `'id': 'old', 'input': '3'`, `'input': '4', 'expected': 'x'`, `'id': 'noted', 'input': '5'`),
-		casesOf(t, `'id': 'noted', 'input': '5', 'must_pass': true`, `'id': 'new', 'input': '3'`, `'input': '4', 'expected': 'y'`, `'id': 'same', 'input': '1', 'expected': '1', 'tags': 'b, a'`, `'id': 'more', 'input': '6'`))
+		casesFromRows(t, `'id': 'same', 'input': '1', 'expected': 1, 'tags': ['a', 'b']`, `'id': 'gone', 'input': '2'`, `'id': 'old', 'input': '3'`, `'input': '4', 'expected': 'x'`, `'id': 'noted', 'input': '5'`),
+		casesFromRows(t, `'id': 'noted', 'input': '5', 'must_pass': true`, `'id': 'new', 'input': '3'`, `'input': '4', 'expected': 'y'`, `'id': 'same', 'input': '1', 'expected': '1', 'tags': 'b, a'`, `'id': 'more', 'input': '6'`))
 	expect(t, []any{d.Added, d.Removed, d.Unchanged}, `[[{'id':'more','line':5,'input':'6'}],[{'id':'gone','line':2,'input':'2'}],1]`)
 	expect(t, []any{len(d.Edited), d.Edited[0].Fields, d.Edited[1].Fields}, `[2,[{'name':'id','old':'old','new':'new'}],[{'name':'expected','old':'x','new':'y'}]]`)
 	expect(t, d.Annotated, `[{'id':'noted','line':1,'input':'5','fields':[{'name':'must_pass','old':null,'new':true}]}]`)

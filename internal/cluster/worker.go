@@ -1,4 +1,4 @@
-package distribute
+package cluster
 
 import (
 	"context"
@@ -10,19 +10,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/shared"
 	"github.com/assay/assay/internal/store"
 )
 
-// LookEvery is how often a worker should call Follow. It is the delay before a run starts, and after Ctrl-C.
-const LookEvery = 50 * time.Millisecond
+// PollInterval is how often a worker should call Follow. It is the delay before a run starts, and after Ctrl-C.
+const PollInterval = 50 * time.Millisecond
 
-// Crew is a worker's part in distributed runs. Set its fields before the first call.
-type Crew struct {
+// Worker is a worker's part in distributed runs. Set its fields before the first call.
+type Worker struct {
 	Env   runner.Env
-	Queue *queue.Queue
+	Queue *Queue
 	Log   *slog.Logger
 	// AllowCode lets it take runs whose target or metrics start a program.
 	AllowCode bool
@@ -41,14 +39,14 @@ func workerName() string {
 }
 
 // Follow joins the shares that have opened since the last call, and leaves those that have closed or lapsed.
-func (c *Crew) Follow(ctx context.Context, _ time.Time) error {
+func (c *Worker) Follow(ctx context.Context, _ time.Time) error {
 	shares, err := c.Env.Store.Shares(ctx)
 	if err != nil {
 		return err
 	}
 	for id, s := range c.seats.Range {
 		if !slices.ContainsFunc(shares, func(sh store.Share) bool { return sh.ID == id && sh.Silence <= lapse }) {
-			s.(*seat).leave()
+			s.(*runSession).leave()
 		}
 	}
 	for _, share := range shares {
@@ -58,7 +56,7 @@ func (c *Crew) Follow(ctx context.Context, _ time.Time) error {
 		if _, seated := c.seats.Load(share.ID); seated || share.Silence > lapse {
 			continue
 		}
-		s := &seat{crew: c, share: share.ID, name: workerName()}
+		s := &runSession{crew: c, share: share.ID, name: workerName()}
 		// The seat outlasts ctx, so that a worker that is told to stop can finish what it holds.
 		s.open, s.leave = context.WithCancel(context.WithoutCancel(ctx))
 		c.seats.Store(share.ID, s)
@@ -66,7 +64,7 @@ func (c *Crew) Follow(ctx context.Context, _ time.Time) error {
 			defer c.seats.Delete(share.ID)
 			if err := s.sit(); err != nil && s.open.Err() == nil {
 				c.Log.Warn("will try again", "run", share.RunID, "cause", err)
-				shared.Pause(s.open, beat)
+				Sleep(s.open, beat)
 			}
 			s.leave()
 		})
@@ -75,18 +73,18 @@ func (c *Crew) Follow(ctx context.Context, _ time.Time) error {
 }
 
 // Do is the queue's handler of a task.
-func (c *Crew) Do(ctx context.Context, job queue.RunTask) error {
+func (c *Worker) Do(ctx context.Context, job RunTask) error {
 	s, seated := c.seats.Load(job.Share)
 	if !seated {
 		return errors.New("this worker has left the run")
 	}
-	return s.(*seat).do(ctx, job)
+	return s.(*runSession).do(ctx, job)
 }
 
 // Close leaves every share. Call it once the queue has stopped.
-func (c *Crew) Close() {
+func (c *Worker) Close() {
 	for _, s := range c.seats.Range {
-		s.(*seat).leave()
+		s.(*runSession).leave()
 	}
 	c.sittings.Wait()
 }

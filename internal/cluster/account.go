@@ -1,4 +1,4 @@
-package shared
+package cluster
 
 import (
 	"context"
@@ -13,7 +13,7 @@ type Account struct{ *store.Account }
 
 // Reserve commits a reservation unless it could pass the cap.
 func (a Account) Reserve(ctx context.Context, r eval.Reservation, capUSD *float64) (reserved bool, err error) {
-	err = Persist(ctx, func(ctx context.Context) (err error) {
+	err = Retry(ctx, func(ctx context.Context) (err error) {
 		reserved, err = a.Account.Reserve(ctx, r, capUSD)
 		return err
 	})
@@ -22,17 +22,17 @@ func (a Account) Reserve(ctx context.Context, r eval.Reservation, capUSD *float6
 
 // Pay replaces a reservation with what its calls cost.
 func (a Account) Pay(ctx context.Context, r eval.Reservation, usd float64) error {
-	return Persist(ctx, func(ctx context.Context) error { return a.Account.Pay(ctx, r, usd) })
+	return Retry(ctx, func(ctx context.Context) error { return a.Account.Pay(ctx, r, usd) })
 }
 
 // Lose records that the cost of some calls will never be known.
 func (a Account) Lose(ctx context.Context, r eval.Reservation) error {
-	return Persist(ctx, func(ctx context.Context) error { return a.Account.Lose(ctx, r) })
+	return Retry(ctx, func(ctx context.Context) error { return a.Account.Lose(ctx, r) })
 }
 
 // Balance returns what counts against the cap.
 func (a Account) Balance(ctx context.Context, at time.Time) (balance eval.Balance, err error) {
-	err = Persist(ctx, func(ctx context.Context) (err error) {
+	err = Retry(ctx, func(ctx context.Context) (err error) {
 		balance, err = a.Account.Balance(ctx, at)
 		return err
 	})

@@ -1,4 +1,4 @@
-package queue
+package cluster
 
 import (
 	"context"
@@ -24,7 +24,7 @@ func TestAFailedJobIsTriedAgain(t *testing.T) {
 		defer st.Close()
 		var tries atomic.Int32
 		done := make(chan int64, 1)
-		q, err := Open(ctx, st, Options{Log: slog.New(slog.DiscardHandler), Handlers: Handlers{
+		q, err := OpenQueue(ctx, st, QueueOptions{Log: slog.New(slog.DiscardHandler), Handlers: Handlers{
 			ScoreEvent: func(_ context.Context, job ScoreEvent) error {
 				if tries.Add(1) == 1 {
 					return errors.New("not yet")

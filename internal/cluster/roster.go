@@ -1,4 +1,4 @@
-package distribute
+package cluster
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/shared"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -18,7 +17,7 @@ var errTakenOver = errors.New("the run is no longer open to workers: it was resu
 
 // roster is a leader's knowledge of its workers.
 type roster struct {
-	Options
+	CoordinatorOptions
 	store *store.Store
 	share string
 	// attended is when a worker was last at work or preparing, or else when the share opened.
@@ -33,7 +32,7 @@ type roster struct {
 func (r *roster) call(ctx context.Context) (joined int, err error) {
 	var open bool
 	var workers []store.ShareWorker
-	err = shared.Persist(ctx, func(ctx context.Context) (err error) {
+	err = Retry(ctx, func(ctx context.Context) (err error) {
 		if open, err = r.store.KeepShare(ctx, r.share); err == nil {
 			workers, err = r.store.ShareWorkers(ctx, r.share)
 		}
@@ -47,7 +46,7 @@ func (r *roster) call(ctx context.Context) (joined int, err error) {
 	}
 	var refusals eval.Problems
 	for _, w := range workers {
-		var s standing
+		var s workerStatus
 		switch err := decode(w.State, &s); {
 		case err != nil:
 			return 0, err

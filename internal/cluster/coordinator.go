@@ -1,4 +1,4 @@
-package distribute
+package cluster
 
 import (
 	"context"
@@ -15,9 +15,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/shared"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -29,8 +27,8 @@ const (
 	burst = 100
 )
 
-// Options is how a Leader waits and what it tells.
-type Options struct {
+// CoordinatorOptions is how a Leader waits and what it tells.
+type CoordinatorOptions struct {
 	// CapUSD is the run's cost cap, or nil.
 	CapUSD *float64
 	// Wait is how long the run may be without a worker.
@@ -39,13 +37,13 @@ type Options struct {
 	Say func(format string, args ...any)
 }
 
-// Leader is the runner.Remote of one sitting of a run.
-type Leader struct {
+// Coordinator is the runner.Remote of one sitting of a run.
+type Coordinator struct {
 	env    runner.Env
 	job    *runner.Job
-	queue  *queue.Queue
+	queue  *Queue
 	share  string
-	offer  offer
+	offer  runSpec
 	roster roster
 
 	// exchanging ends, with the cause, when no more outcomes will come.
@@ -61,31 +59,31 @@ type Leader struct {
 	latest   map[string]outcome // by worker
 }
 
-// NewLeader prepares to hand a job to workers. On SQLite the error is an eval.Problem.
-func NewLeader(ctx context.Context, env runner.Env, job *runner.Job, o Options) (*Leader, error) {
-	q, err := queue.Open(ctx, env.Store, queue.Options{Log: slog.New(slog.DiscardHandler)})
+// NewCoordinator prepares to hand a job to workers. On SQLite the error is an eval.Problem.
+func NewCoordinator(ctx context.Context, env runner.Env, job *runner.Job, o CoordinatorOptions) (*Coordinator, error) {
+	q, err := OpenQueue(ctx, env.Store, QueueOptions{Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return nil, err
 	}
-	l := &Leader{
+	l := &Coordinator{
 		env: env, job: job, queue: q, share: "run_" + strings.ToLower(rand.Text()),
-		offer:   offer{Bundle: job.Suite.Bundle(), Dir: job.Suite.Dir, Models: job.Models, CapUSD: o.CapUSD},
+		offer:   runSpec{Bundle: job.Suite.Bundle(), Dir: job.Suite.Dir, Models: job.Models, CapUSD: o.CapUSD},
 		awaited: map[int64]chan outcome{}, latest: map[string]outcome{},
 	}
-	l.roster = roster{Options: o, store: env.Store, share: l.share, told: map[string]string{}}
+	l.roster = roster{CoordinatorOptions: o, store: env.Store, share: l.share, told: map[string]string{}}
 	l.exchanging, l.stop = context.WithCancelCause(ctx)
 	return l, nil
 }
 
 // Begin offers the run, and returns once a worker has joined.
-func (l *Leader) Begin(ctx context.Context, x *runner.Execution) error {
+func (l *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
 	l.offer.Run = x.Run
 	if err := l.open(ctx); err != nil {
 		return err
 	}
 	l.roster.attended = time.Now()
 	for joined := 0; joined == 0; {
-		if !shared.Pause(ctx, exchangeEvery) {
+		if !Sleep(ctx, exchangeEvery) {
 			return ctx.Err()
 		}
 		var err error
@@ -100,7 +98,7 @@ func (l *Leader) Begin(ctx context.Context, x *runner.Execution) error {
 	return nil
 }
 
-func (l *Leader) open(ctx context.Context) error {
+func (l *Coordinator) open(ctx context.Context) error {
 	st := l.env.Store
 	shares, err := st.Shares(ctx)
 	for _, old := range shares {
@@ -121,7 +119,7 @@ func (l *Leader) open(ctx context.Context) error {
 	return st.OpenShare(ctx, l.share, l.offer.Run.ID, packed)
 }
 
-func (l *Leader) postCases(ctx context.Context) error {
+func (l *Coordinator) postCases(ctx context.Context) error {
 	journal, posted := l.env.Store.SharedJournal(l.share), 0
 	var page []*eval.Case
 	for c, err := range l.job.Selected() {
@@ -144,7 +142,7 @@ func (l *Leader) postCases(ctx context.Context) error {
 }
 
 // Do queues a task and waits for its outcome.
-func (l *Leader) Do(ctx context.Context, t runner.Task) (eval.Result, error) {
+func (l *Coordinator) Do(ctx context.Context, t runner.Task) (eval.Result, error) {
 	packed, err := encode(&t)
 	if err != nil {
 		return eval.Result{}, err
@@ -153,7 +151,7 @@ func (l *Leader) Do(ctx context.Context, t runner.Task) (eval.Result, error) {
 	l.mu.Lock()
 	l.numbered++
 	l.awaited[l.numbered] = done
-	l.unsent = append(l.unsent, queue.RunTask{Share: l.share, Number: l.numbered, Task: packed})
+	l.unsent = append(l.unsent, RunTask{Share: l.share, Number: l.numbered, Task: packed})
 	l.mu.Unlock()
 	select {
 	case o := <-done:
@@ -169,10 +167,10 @@ func (l *Leader) Do(ctx context.Context, t runner.Task) (eval.Result, error) {
 }
 
 // exchange sends jobs and collects outcomes, until ctx ends or the run cannot go on.
-func (l *Leader) exchange(ctx context.Context) error {
+func (l *Coordinator) exchange(ctx context.Context) error {
 	var seen []int64
 	for called := time.Now(); ; {
-		err := shared.Persist(ctx, l.send)
+		err := Retry(ctx, l.send)
 		if err == nil {
 			seen, err = l.collect(ctx, seen)
 		}
@@ -180,13 +178,13 @@ func (l *Leader) exchange(ctx context.Context) error {
 			called = time.Now()
 			_, err = l.roster.call(ctx)
 		}
-		if err != nil || !shared.Pause(ctx, exchangeEvery) {
+		if err != nil || !Sleep(ctx, exchangeEvery) {
 			return err
 		}
 	}
 }
 
-func (l *Leader) send(ctx context.Context) error {
+func (l *Coordinator) send(ctx context.Context) error {
 	l.mu.Lock()
 	jobs := l.unsent
 	l.mu.Unlock()
@@ -206,9 +204,9 @@ func (l *Leader) send(ctx context.Context) error {
 }
 
 // collect delivers the outcomes that are not among those seen last time, and returns their tasks.
-func (l *Leader) collect(ctx context.Context, seen []int64) (tasks []int64, err error) {
+func (l *Coordinator) collect(ctx context.Context, seen []int64) (tasks []int64, err error) {
 	var rows []store.Outcome
-	err = shared.Persist(ctx, func(ctx context.Context) (err error) {
+	err = Retry(ctx, func(ctx context.Context) (err error) {
 		rows, err = l.env.Store.Outcomes(ctx, l.share, seen)
 		return err
 	})
@@ -222,7 +220,7 @@ func (l *Leader) collect(ctx context.Context, seen []int64) (tasks []int64, err 
 	return tasks, err
 }
 
-func (l *Leader) deliver(task int64, o outcome) {
+func (l *Coordinator) deliver(task int64, o outcome) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if o.Serial > l.latest[o.Worker].Serial {
@@ -235,7 +233,7 @@ func (l *Leader) deliver(task int64, o outcome) {
 }
 
 // Reports returns each worker's latest report.
-func (l *Leader) Reports() (reports []runner.Report) {
+func (l *Coordinator) Reports() (reports []runner.Report) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, worker := range slices.Sorted(maps.Keys(l.latest)) {
@@ -244,14 +242,14 @@ func (l *Leader) Reports() (reports []runner.Report) {
 	return reports
 }
 
-func (l *Leader) withdraw() error {
+func (l *Coordinator) withdraw() error {
 	ctx, cancel := context.WithTimeout(context.Background(), lapse)
 	defer cancel()
 	return withdraw(ctx, l.env.Store, l.queue, l.share)
 }
 
 // Close takes the run back from the workers. If that fails they leave it on their own.
-func (l *Leader) Close() error {
+func (l *Coordinator) Close() error {
 	l.stop(nil)
 	l.loop.Wait()
 	return l.withdraw()

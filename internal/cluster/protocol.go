@@ -1,4 +1,4 @@
-// Package distribute spreads a run over workers, through a PostgreSQL store.
+// Package cluster spreads a run over workers, through a PostgreSQL store.
 //
 // The process that starts the run stays its Leader: it reads the dataset, keeps
 // the results in order and gates them. It opens a share, which holds the suite,
@@ -8,7 +8,7 @@
 //
 // Both sides say every second that they are alive. Workers leave a share whose
 // leader has gone silent, and a leader stops when no worker is left.
-package distribute
+package cluster
 
 import (
 	"bytes"
@@ -20,7 +20,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm/pipeline"
-	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -38,8 +37,8 @@ const (
 	casesPrefix = "cases:"
 )
 
-// offer is what a worker needs to help with a run.
-type offer struct {
+// runSpec is what a worker needs to help with a run.
+type runSpec struct {
 	Run    *eval.Run
 	Bundle suite.Bundle
 	// Dir is the suite's folder on the leader's machine.
@@ -49,8 +48,8 @@ type offer struct {
 	CapUSD *float64
 }
 
-// standing is a worker's answer to an offer. It is still preparing while it has neither joined nor refused.
-type standing struct {
+// workerStatus is a worker's answer to an offer. It is still preparing while it has neither joined nor refused.
+type workerStatus struct {
 	Joined  bool
 	Refusal *fault
 }
@@ -100,7 +99,7 @@ func (f *fault) on(worker string) *fault {
 }
 
 // withdraw deletes a share, which stops its workers, and its jobs.
-func withdraw(ctx context.Context, st *store.Store, q *queue.Queue, share string) error {
+func withdraw(ctx context.Context, st *store.Store, q *Queue, share string) error {
 	if err := q.Clear(ctx, share); err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package distribute
+package cluster
 
 import (
 	"context"
@@ -11,9 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm/pipeline"
-	"github.com/assay/assay/internal/queue"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/shared"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
@@ -24,9 +22,9 @@ var ErrCodeNotAllowed error = eval.Problem{
 	Fix:   "start the worker with --allow-code, if you trust everyone who can write to the store",
 }
 
-// seat is one worker's part in one share.
-type seat struct {
-	crew        *Crew
+// runSession is one worker's part in one share.
+type runSession struct {
+	crew        *Worker
 	share, name string
 	open        context.Context
 	leave       context.CancelFunc
@@ -34,7 +32,7 @@ type seat struct {
 	suite  *suite.Suite
 	helper *runner.Helper
 
-	standing atomic.Pointer[standing]
+	standing atomic.Pointer[workerStatus]
 	// saying keeps an older standing from being stored after a newer one.
 	saying sync.Mutex
 	serial atomic.Int64
@@ -43,20 +41,20 @@ type seat struct {
 }
 
 // sit helps with the share, or says why not, until it is left. After an error the share can be tried again.
-func (s *seat) sit() error {
+func (s *runSession) sit() error {
 	c, ctx := s.crew, s.open
 	beating, stop := context.WithCancel(ctx)
 	var heart sync.WaitGroup
 	defer heart.Wait()
 	defer stop()
-	s.standing.Store(new(standing))
+	s.standing.Store(new(workerStatus))
 	heart.Go(func() {
-		for s.say(beating); shared.Pause(beating, beat); {
+		for s.say(beating); Sleep(beating, beat); {
 			s.say(beating)
 		}
 	})
 	defer s.close()
-	var o offer
+	var o runSpec
 	packed, err := c.Env.Store.ShareOffer(ctx, s.share)
 	if err != nil {
 		return err
@@ -64,12 +62,12 @@ func (s *seat) sit() error {
 	if err = decode(packed, &o); err == nil {
 		err = s.prepare(ctx, &o)
 	}
-	if ctx.Err() != nil || errors.Is(err, shared.ErrStoreDown) {
+	if ctx.Err() != nil || errors.Is(err, ErrStoreDown) {
 		return err
 	}
 	if err != nil {
 		c.Log.Error("leaving a run to other workers", "cause", err)
-		s.standing.Store(&standing{Refusal: newFault(err)})
+		s.standing.Store(&workerStatus{Refusal: newFault(err)})
 		s.say(ctx)
 		<-ctx.Done()
 		return nil
@@ -77,7 +75,7 @@ func (s *seat) sit() error {
 	if err := c.Queue.Take(s.share, s.helper.AtOnce()); err != nil {
 		return err
 	}
-	s.standing.Store(&standing{Joined: true})
+	s.standing.Store(&workerStatus{Joined: true})
 	s.say(ctx)
 	c.Log.Info("helping with a run", "suite", o.Run.Suite, "run", o.Run.ID, "at_once", s.helper.AtOnce())
 	<-ctx.Done()
@@ -87,7 +85,7 @@ func (s *seat) sit() error {
 }
 
 // say tells the leader how the worker stands. A beat that fails is made up for by the next.
-func (s *seat) say(ctx context.Context) {
+func (s *runSession) say(ctx context.Context) {
 	s.saying.Lock()
 	defer s.saying.Unlock()
 	if state, err := encode(s.standing.Load()); err == nil {
@@ -96,7 +94,7 @@ func (s *seat) say(ctx context.Context) {
 }
 
 // prepare builds the suite and finds what would fail every task. It starts no program unless that is allowed.
-func (s *seat) prepare(ctx context.Context, o *offer) (err error) {
+func (s *runSession) prepare(ctx context.Context, o *runSpec) (err error) {
 	env := s.crew.Env
 	if o.Run.Version != env.Version {
 		return eval.Problem{Cause: fmt.Sprintf("its assay is %s, and the run's is %s", env.Version, o.Run.Version), Fix: "install the same version on every machine"}
@@ -110,9 +108,9 @@ func (s *seat) prepare(ctx context.Context, o *offer) (err error) {
 	}
 	s.helper, err = runner.NewHelper(s.suite, o.Run, pipeline.Config{
 		Models: s.suite.Models, Dial: env.Dial, Concurrency: s.suite.MaxConcurrency,
-		MaxCostUSD: o.CapUSD, Account: shared.Account{Account: env.Store.Account(o.Run.ID, "")},
-		Journal: pipeline.Guest(shared.Journal{SharedJournal: env.Store.SharedJournal(o.Run.ID)}),
-		Cache:   shared.Cache{Store: env.Store}, CacheMode: s.suite.Cache, Limiter: shared.Limiter{Store: env.Store},
+		MaxCostUSD: o.CapUSD, Account: Account{Account: env.Store.Account(o.Run.ID, "")},
+		Journal: pipeline.Guest(Journal{SharedJournal: env.Store.SharedJournal(o.Run.ID)}),
+		Cache:   Cache{Store: env.Store}, CacheMode: s.suite.Cache, Limiter: Limiter{Store: env.Store},
 	})
 	if err == nil {
 		err = s.observe(ctx)
@@ -126,7 +124,7 @@ func (s *seat) prepare(ctx context.Context, o *offer) (err error) {
 	return err
 }
 
-func (s *seat) observe(ctx context.Context) error {
+func (s *runSession) observe(ctx context.Context) error {
 	err := s.crew.Env.Store.SharedJournal(s.share).Each(ctx, casesPrefix, func(_ string, packed []byte) error {
 		var page []*eval.Case
 		err := decode(packed, &page)
@@ -136,19 +134,19 @@ func (s *seat) observe(ctx context.Context) error {
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("%w: %w", shared.ErrStoreDown, err)
+		return fmt.Errorf("%w: %w", ErrStoreDown, err)
 	}
 	return nil
 }
 
-func (s *seat) permit(cases ...*eval.Case) error {
+func (s *runSession) permit(cases ...*eval.Case) error {
 	if !s.crew.AllowCode && s.helper.RunsCode(cases...) {
 		return ErrCodeNotAllowed
 	}
 	return nil
 }
 
-func (s *seat) close() {
+func (s *runSession) close() {
 	var err error
 	if s.helper != nil {
 		err = s.helper.Close()
@@ -162,7 +160,7 @@ func (s *seat) close() {
 }
 
 // do does a task and returns its outcome to the leader. After an error the queue tries the task again.
-func (s *seat) do(ctx context.Context, job queue.RunTask) error {
+func (s *runSession) do(ctx context.Context, job RunTask) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.open, cancel)()
@@ -170,7 +168,7 @@ func (s *seat) do(ctx context.Context, job queue.RunTask) error {
 	if o.Halt == nil {
 		var err error
 		o.Result, err = s.result(ctx, job.Task)
-		if err != nil && (ctx.Err() != nil || errors.Is(err, shared.ErrStoreDown)) {
+		if err != nil && (ctx.Err() != nil || errors.Is(err, ErrStoreDown)) {
 			return err
 		}
 		if err != nil {
@@ -183,12 +181,12 @@ func (s *seat) do(ctx context.Context, job queue.RunTask) error {
 	if err != nil {
 		return err
 	}
-	return shared.Persist(context.WithoutCancel(ctx), func(ctx context.Context) error {
+	return Retry(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		return s.crew.Env.Store.SaveOutcome(ctx, s.share, store.Outcome{Task: job.Number, Body: body})
 	})
 }
 
-func (s *seat) result(ctx context.Context, packed []byte) (result eval.Result, err error) {
+func (s *runSession) result(ctx context.Context, packed []byte) (result eval.Result, err error) {
 	var t runner.Task
 	if err = decode(packed, &t); err == nil {
 		err = s.permit(t.Case)
@@ -200,7 +198,7 @@ func (s *seat) result(ctx context.Context, packed []byte) (result eval.Result, e
 	limited, cancel := context.WithTimeout(ctx, s.crew.Timeout)
 	defer cancel()
 	result, err = s.helper.Do(limited, t)
-	if err != nil && limited.Err() != nil && ctx.Err() == nil && !errors.Is(err, shared.ErrStoreDown) {
+	if err != nil && limited.Err() != nil && ctx.Err() == nil && !errors.Is(err, ErrStoreDown) {
 		if t.Old != nil {
 			t.Draw = t.Old.Draw
 		}

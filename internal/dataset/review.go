@@ -1,7 +1,4 @@
-// Package golden looks after a golden set: it finds repeated and neglected
-// cases, counts what the set covers, and compares two versions of it. It works
-// on cases and results, and leaves files and the store to its callers.
-package golden
+package dataset
 
 import (
 	"maps"

@@ -1,7 +1,4 @@
-// Package queue shares jobs between processes through River, in a PostgreSQL
-// store. It holds River's set-up and the kinds of job; what a job does is up to
-// the packages that supply the Handlers.
-package queue
+package cluster
 
 import (
 	"cmp"
@@ -30,12 +27,12 @@ const (
 	attempts = 5000
 	// grace is how long running jobs get to finish when the process stops.
 	grace = 8 * time.Second
-	// lookEvery is how often an idle worker looks for jobs that no notification told it of.
-	lookEvery = 50 * time.Millisecond
+	// jobPollInterval is how often an idle worker looks for jobs that no notification told it of.
+	jobPollInterval = 50 * time.Millisecond
 )
 
-// Options configures a process's end of the queue.
-type Options struct {
+// QueueOptions configures a process's end of the queue.
+type QueueOptions struct {
 	Handlers Handlers
 	// JobTimeout, if zero, is DefaultJobTimeout. Give every process the same.
 	JobTimeout time.Duration
@@ -48,8 +45,8 @@ type Queue struct {
 	db     *sql.DB
 }
 
-// Open creates River's tables if need be, and returns a client.
-func Open(ctx context.Context, st *store.Store, o Options) (*Queue, error) {
+// OpenQueue creates River's tables if need be, and returns a client.
+func OpenQueue(ctx context.Context, st *store.Store, o QueueOptions) (*Queue, error) {
 	db, pool := st.Postgres()
 	if db == nil {
 		return nil, eval.Problem{
@@ -57,7 +54,7 @@ func Open(ctx context.Context, st *store.Store, o Options) (*Queue, error) {
 			Fix:   "give every process the same --store postgres://… (or ASSAY_STORE)",
 		}
 	}
-	log := slog.New(warnings{cmp.Or(o.Log, slog.Default()).Handler()})
+	log := slog.New(warningsOnly{cmp.Or(o.Log, slog.Default()).Handler()})
 	driver := riverdatabasesql.NewWithPgxListener(db, pool)
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
 	if err == nil {
@@ -106,7 +103,7 @@ func (q *Queue) Analyze(ctx context.Context) error {
 
 // Take makes this process work a named queue's jobs, so many at once.
 func (q *Queue) Take(name string, atOnce int) error {
-	err := q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax), FetchPollInterval: lookEvery})
+	err := q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax), FetchPollInterval: jobPollInterval})
 	if err != nil { // River keeps a queue that failed to start, and would refuse the next try.
 		_ = q.Leave(context.Background(), name)
 	}
@@ -138,9 +135,9 @@ func (retrySoon) NextRetry(job *rivertype.JobRow) time.Time {
 	return time.Now().Add(min(time.Duration(job.Attempt)*time.Second, longestRetry))
 }
 
-// warnings keeps River's routine chatter out of the log.
-type warnings struct{ slog.Handler }
+// warningsOnly keeps River's routine chatter out of the log.
+type warningsOnly struct{ slog.Handler }
 
-func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
+func (w warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
 }

@@ -1,4 +1,4 @@
-package golden
+package dataset
 
 import (
 	"maps"

@@ -1,8 +1,4 @@
-// Package shared is what servers and workers have in common through their
-// store: the cache, the rate limit, a run's journal and a budget. Each waits for
-// a database that is restarting, so as not to throw away a reply that has been
-// paid for.
-package shared
+package cluster
 
 import (
 	"context"
@@ -13,28 +9,28 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// patience is how long Persist goes on trying.
-const patience = 30 * time.Second
+// retryFor is how long Persist goes on trying.
+const retryFor = 30 * time.Second
 
 // ErrStoreDown is wrapped by the error of an operation that Persist gave up on.
 var ErrStoreDown = errors.New("the store is not answering")
 
-// Persist repeats a store operation until it works, ctx ends or half a minute has passed.
-func Persist(ctx context.Context, operation func(context.Context) error) error {
-	giveUp := time.Now().Add(patience)
+// Retry repeats a store operation until it works, ctx ends or half a minute has passed.
+func Retry(ctx context.Context, operation func(context.Context) error) error {
+	giveUp := time.Now().Add(retryFor)
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, time.Second) {
 		err := operation(ctx)
 		if err == nil {
 			return nil
 		}
-		if time.Now().After(giveUp) || !Pause(ctx, wait) {
+		if time.Now().After(giveUp) || !Sleep(ctx, wait) {
 			return fmt.Errorf("%w: %w", ErrStoreDown, err)
 		}
 	}
 }
 
-// Pause waits, and reports false if ctx ended first.
-func Pause(ctx context.Context, d time.Duration) bool {
+// Sleep waits, and reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
 		return ctx.Err() == nil
@@ -51,7 +47,7 @@ type Cache struct {
 
 // Get looks a reply up.
 func (c Cache) Get(ctx context.Context, key string) (value []byte, found bool, err error) {
-	err = Persist(ctx, func(ctx context.Context) (err error) {
+	err = Retry(ctx, func(ctx context.Context) (err error) {
 		value, found, err = c.Store.Cache().Get(ctx, c.Prefix+key)
 		return err
 	})
@@ -60,7 +56,7 @@ func (c Cache) Get(ctx context.Context, key string) (value []byte, found bool, e
 
 // Put keeps a reply.
 func (c Cache) Put(ctx context.Context, key, model string, value []byte) error {
-	return Persist(ctx, func(ctx context.Context) error { return c.Store.Cache().Put(ctx, c.Prefix+key, model, value) })
+	return Retry(ctx, func(ctx context.Context) error { return c.Store.Cache().Put(ctx, c.Prefix+key, model, value) })
 }
 
 // Limiter is the store's rate limit.
@@ -68,7 +64,7 @@ type Limiter struct{ Store *store.Store }
 
 // Wait returns when it is the caller's turn.
 func (l Limiter) Wait(ctx context.Context, key string, perMinute float64) error {
-	err := Persist(ctx, func(ctx context.Context) error { return l.Store.Limiter().Wait(ctx, key, perMinute) })
+	err := Retry(ctx, func(ctx context.Context) error { return l.Store.Limiter().Wait(ctx, key, perMinute) })
 	if ctx.Err() != nil { // A long queue for a turn is no fault of the store.
 		return ctx.Err()
 	}
@@ -80,7 +76,7 @@ type Journal struct{ *store.SharedJournal }
 
 // Get returns the value last put under key by any process.
 func (j Journal) Get(ctx context.Context, key string) (value []byte, found bool, err error) {
-	err = Persist(ctx, func(ctx context.Context) (err error) {
+	err = Retry(ctx, func(ctx context.Context) (err error) {
 		value, found, err = j.SharedJournal.Get(ctx, key)
 		return err
 	})
@@ -89,12 +85,12 @@ func (j Journal) Get(ctx context.Context, key string) (value []byte, found bool,
 
 // Put commits a value.
 func (j Journal) Put(ctx context.Context, key string, value []byte) error {
-	return Persist(ctx, func(ctx context.Context) error { return j.SharedJournal.Put(ctx, key, value) })
+	return Retry(ctx, func(ctx context.Context) error { return j.SharedJournal.Put(ctx, key, value) })
 }
 
 // Add commits a value unless its key has another, and reports whether it did.
 func (j Journal) Add(ctx context.Context, key string, value []byte) (added bool, err error) {
-	err = Persist(ctx, func(ctx context.Context) (err error) {
+	err = Retry(ctx, func(ctx context.Context) (err error) {
 		added, err = j.SharedJournal.Add(ctx, key, value)
 		return err
 	})
