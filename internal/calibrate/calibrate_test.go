@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 )
 
@@ -86,7 +87,7 @@ func TestReportCountsWhatItLeavesOutAndListsTheWorstFirst(t *testing.T) {
 func rows(cells string) []*eval.Case {
 	var all []*eval.Case
 	for i, cell := range strings.Split(cells, "|") {
-		all = append(all, &eval.Case{Fields: map[string]any{"label": cell}, Position: eval.Position{File: "labels.csv", Line: i + 2}})
+		all = append(all, &eval.Case{Fields: map[string]any{"label": cell}, Position: problem.Position{File: "labels.csv", Line: i + 2}})
 	}
 	return all
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Labelled is a row whose label has been read.
@@ -34,7 +35,7 @@ type label struct {
 
 // ReadLabels reads each row's label for the value d. pass is the lowest score
 // that counts as a pass. ends are those of the scale that people
-// grade on. The error is an eval.Problems.
+// grade on. The error is an problem.List.
 func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends [2]float64) (Labels, error) {
 	l := Labels{Scale: Scale{Kind: Graded, Min: ends[0], Max: ends[1]}}
 	words := 0
@@ -54,9 +55,9 @@ func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends [2]floa
 	for _, r := range l.Rows {
 		switch {
 		case l.Scale.Kind == PassFail && r.Label != 0 && r.Label != 1:
-			problems = append(problems, eval.Problem{Position: r.Case.Position, Cause: fmt.Sprintf("the label %g is a grade, and other rows say pass or fail", r.Label), Fix: "use one kind of label throughout"})
+			problems = append(problems, problem.Problem{Position: r.Case.Position, Cause: fmt.Sprintf("the label %g is a grade, and other rows say pass or fail", r.Label), Fix: "use one kind of label throughout"})
 		case r.Label < l.Scale.Min || r.Label > l.Scale.Max:
-			problems = append(problems, eval.Problem{
+			problems = append(problems, problem.Problem{
 				Position: r.Case.Position, Cause: fmt.Sprintf("the label %g is outside the scale from %g to %g", r.Label, l.Scale.Min, l.Scale.Max),
 				Fix: "correct it, or give the labels' own scale, as in --label-scale 1,5",
 			})
@@ -77,12 +78,12 @@ func ReadPreferences(rows []*eval.Case) (Labels, error) {
 		case "tie", "draw", "same", "equal":
 			return 0.5, nil
 		}
-		return 0, eval.Problem{Cause: fmt.Sprintf("the label %s does not name the better output", eval.Quote(eval.Text(cell))), Fix: "write 1, 2 or tie"}
+		return 0, problem.Problem{Cause: fmt.Sprintf("the label %s does not name the better output", eval.Quote(eval.Text(cell))), Fix: "write 1, 2 or tie"}
 	})
 	return l, problems.Err()
 }
 
-func (l *Labels) read(rows []*eval.Case, parse func(cell any) (float64, error)) (problems eval.Problems) {
+func (l *Labels) read(rows []*eval.Case, parse func(cell any) (float64, error)) (problems problem.List) {
 	for _, c := range rows {
 		if tidy(c.Fields["label"]) == "" {
 			l.Blank++
@@ -94,11 +95,11 @@ func (l *Labels) read(rows []*eval.Case, parse func(cell any) (float64, error)) 
 		}
 	}
 	if l.Blank == len(rows) {
-		problem := eval.Problem{Cause: fmt.Sprintf("none of the %d rows has a label", len(rows)), Fix: `fill in the column named "label"`}
+		invalid := problem.Problem{Cause: fmt.Sprintf("none of the %d rows has a label", len(rows)), Fix: `fill in the column named "label"`}
 		if len(rows) > 0 {
-			problem.File = rows[0].Position.File
+			invalid.File = rows[0].Position.File
 		}
-		problems = append(problems, problem)
+		problems = append(problems, invalid)
 	}
 	return problems
 }
@@ -123,9 +124,9 @@ func parseLabel(cell any, d eval.Definition) (label, error) {
 	}
 	switch {
 	case !ok:
-		return label{}, eval.Problem{Cause: fmt.Sprintf("the label %s is neither a number nor pass or fail", eval.Quote(eval.Text(cell))), Fix: "correct it, or leave it blank to skip the row"}
+		return label{}, problem.Problem{Cause: fmt.Sprintf("the label %s is neither a number nor pass or fail", eval.Quote(eval.Text(cell))), Fix: "correct it, or leave it blank to skip the row"}
 	case d.LowerIsBetter:
-		return label{}, eval.Problem{
+		return label{}, problem.Problem{
 			Cause: fmt.Sprintf("the label %s could mean either end of %s, where lower is better", eval.Quote(text), d.Name),
 			Fix:   fmt.Sprintf("write the value itself, from %g (best) to %g", d.Min, d.Max),
 		}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Draw picks n of a run's cases at random, or all if there are fewer, and one
@@ -87,11 +88,11 @@ func withAttachments(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 }
 
 // CheckAttachments refuses a row whose input names attachments that Complete did not find, since a judge would grade it blind.
-func CheckAttachments(row *eval.Case) eval.Problems {
+func CheckAttachments(row *eval.Case) problem.List {
 	if row.Messages != nil || !eval.HasPlaceholder(row.Input()) {
 		return nil
 	}
-	return eval.Problems{{
+	return problem.List{{
 		Position: row.Position,
 		Cause:    fmt.Sprintf("case %q names an attachment, and no case in the suite's dataset has this input with that file", row.ID),
 		Fix:      "restore the file and its case, or remove this label",
@@ -122,7 +123,7 @@ func Within(rows []*eval.Case, run *eval.Run) []*eval.Case {
 }
 
 // Locate finds the result of a run that each row labels: by its id, or else, as
-// spreadsheets turn the id 007 into 7, by its input and output. The error is an eval.Problems.
+// spreadsheets turn the id 007 into 7, by its input and output. The error is an problem.List.
 func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 	byCase, order := answered(run)
 	byInput := map[string][]*eval.Result{}
@@ -131,7 +132,7 @@ func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 		byInput[input] = append(byInput[input], byCase[id]...)
 	}
 	results := make([]*eval.Result, len(rows))
-	var problems eval.Problems
+	var problems problem.List
 	for i, row := range rows {
 		c := row.Case
 		if results[i] = labelledIn(byCase[c.ID], c); results[i] == nil && c.Has("output") {
@@ -144,7 +145,7 @@ func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 		if byCase[c.ID] != nil {
 			cause = fmt.Sprintf("the output labelled for case %q is not the run's", c.ID)
 		}
-		problems = append(problems, eval.Problem{Position: c.Position, Cause: cause, Fix: "give the run that the sheet was drawn from, or leave out --run"})
+		problems = append(problems, problem.Problem{Position: c.Position, Cause: cause, Fix: "give the run that the sheet was drawn from, or leave out --run"})
 	}
 	return results, problems.Err()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Subject is the value that labels are about.
@@ -18,7 +19,7 @@ type Subject struct {
 }
 
 // Choose finds the value with this name among a suite's metrics. With no name
-// it is that of the only judge, or else of the only metric. The error is an eval.Problem.
+// it is that of the only judge, or else of the only metric. The error is an problem.Problem.
 func Choose(metrics []*metric.Built, name string) (Subject, error) {
 	var subjects []Subject
 	var definitions []eval.Definition
@@ -69,9 +70,9 @@ func Find(definitions []eval.Definition, name string) (int, error) {
 	case name == "" && len(mains) == 1:
 		name = mains[0]
 	case name == "":
-		return 0, eval.Problem{Cause: "there is more than one metric that labels could be about", Fix: "add --metric, and " + eval.Suggest("", mains)}
+		return 0, problem.Problem{Cause: "there is more than one metric that labels could be about", Fix: "add --metric, and " + eval.Suggest("", mains)}
 	case !slices.Contains(names, name):
-		return 0, eval.Problem{Cause: fmt.Sprintf("no metric gives each output a value named %q", name), Fix: eval.Suggest(name, names)}
+		return 0, problem.Problem{Cause: fmt.Sprintf("no metric gives each output a value named %q", name), Fix: eval.Suggest(name, names)}
 	}
 	return slices.IndexFunc(definitions, func(d eval.Definition) bool { return d.Name == name }), nil
 }

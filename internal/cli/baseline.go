@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 )
@@ -98,8 +99,8 @@ func (a *app) fitBaseline(ctx context.Context, t *trial, old *eval.Run, job *run
 	header := job.Header()
 	was, now := old.Setup, header.Setup
 	if now.NoJudge && !was.NoJudge || now.Limit != 0 && now.Limit != was.Limit || len(now.Tags) > 0 && !slices.Equal(now.Tags, was.Tags) {
-		narrower = eval.Problem{
-			Position: eval.Position{File: t.output},
+		narrower = problem.Problem{
+			Position: problem.Position{File: t.output},
 			Cause:    "--no-judge, --tag or --limit would replace this baseline with one that guards less",
 			Fix:      "leave the flag out, write to another file, or pass --accept REASON",
 		}
@@ -111,7 +112,7 @@ func (a *app) fitBaseline(ctx context.Context, t *trial, old *eval.Run, job *run
 	if t.gate.accept == "" {
 		return old, narrower
 	}
-	if problems, _ := eval.AsProblems(t.precheck(ctx, old, job)); len(problems) > 0 {
+	if problems, _ := problem.As(t.precheck(ctx, old, job)); len(problems) > 0 {
 		a.say("starting afresh, since the old baseline cannot be compared: %s", problems[0].Cause)
 		return nil, nil
 	}

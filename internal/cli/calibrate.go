@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
@@ -73,11 +74,11 @@ func newCalibrate(a *app) *cobra.Command {
 }
 
 func (c *calibration) settle(cmd *cobra.Command) (err error) {
-	var problems eval.Problems
-	problems.Add(eval.Position{}, c.work.settle(cmd))
+	var problems problem.List
+	problems.Add(problem.Position{}, c.work.settle(cmd))
 	require := func(ok bool, flag, fix string) {
 		if !ok {
-			problems = append(problems, eval.Problem{Cause: fmt.Sprintf("--%s is %s", flag, cmd.Flags().Lookup(flag).Value), Fix: fix})
+			problems = append(problems, problem.Problem{Cause: fmt.Sprintf("--%s is %s", flag, cmd.Flags().Lookup(flag).Value), Fix: fix})
 		}
 	}
 	ends := c.labelScale
@@ -91,7 +92,7 @@ func (c *calibration) settle(cmd *cobra.Command) (err error) {
 	}
 	if c.runPath != "" {
 		c.run, err = runfile.Read(c.runPath)
-		problems.Add(eval.Position{}, err)
+		problems.Add(problem.Position{}, err)
 	}
 	return problems.Err()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/metric/judge"
 	"github.com/assay/assay/internal/metric/judge/verdict"
 	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -27,7 +28,7 @@ func (a *app) calibrateCascade(ctx context.Context, c *calibration) error {
 		small, strong = subject.Judge.Stages()
 	}
 	if small == nil {
-		return eval.Problem{Position: subject.Built.Position, Cause: subject.Name + " has no cascade", Fix: "name the small model to try, as in cascade: {model: claude-haiku-4-5-20251001}"}
+		return problem.Problem{Position: subject.Built.Position, Cause: subject.Name + " has no cascade", Fix: "name the small model to try, as in cascade: {model: claude-haiku-4-5-20251001}"}
 	}
 	samples, err := c.cascadeSamples(subject)
 	if err != nil {
@@ -87,7 +88,7 @@ func (c *calibration) cascadeSamples(subject calibrate.Subject) (samples []*eval
 			}
 		}
 	}
-	var problems eval.Problems
+	var problems problem.List
 	for _, r := range calibrate.Draw(run, len(run.Results), 1) {
 		row, err := pairwise.CaseOf(r, cases)
 		if err != nil {

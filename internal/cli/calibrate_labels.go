@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
 )
 
@@ -59,10 +60,10 @@ func (c *calibration) fileRows() (rows []*eval.Case, _ error) {
 	if c.labels == "" {
 		return nil, nil
 	}
-	var problems eval.Problems
+	var problems problem.List
 	cases := suiteCases(c.judging.suite)
 	for row, err := range dataset.ReadRows(c.labels, c.encoding) {
-		if problems.Add(eval.Position{File: c.labels}, err); err == nil {
+		if problems.Add(problem.Position{File: c.labels}, err); err == nil {
 			rows = append(rows, calibrate.Complete(row, cases))
 		}
 	}
@@ -86,7 +87,7 @@ func (c *calibration) storedRows(ctx context.Context, name string) (rows []*eval
 		if err := decoder.Decode(&fields); err != nil {
 			return nil, fmt.Errorf("stored label %s: %w", label.Key, err)
 		}
-		row, err := eval.NewCase(fields, eval.Position{File: "stored label " + label.Key})
+		row, err := eval.NewCase(fields, problem.Position{File: "stored label " + label.Key})
 		if err != nil {
 			return nil, err
 		}
@@ -160,8 +161,8 @@ func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) 
 	var results []*eval.Result
 	if c.run != nil {
 		if d, _ := c.run.Definition(subject.Name); d.Fingerprint != subject.Fingerprint || d.Audit != subject.Audit {
-			return nil, eval.Problem{
-				Position: eval.Position{File: c.runPath}, Cause: fmt.Sprintf("this run was not scored with the suite's present %s", subject.Name),
+			return nil, problem.Problem{
+				Position: problem.Position{File: c.runPath}, Cause: fmt.Sprintf("this run was not scored with the suite's present %s", subject.Name),
 				Fix: "score it again with assay run --outputs, and give the new run",
 			}
 		}
@@ -170,7 +171,7 @@ func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) 
 			return nil, err
 		}
 	}
-	var problems eval.Problems
+	var problems problem.List
 	tasks := make([]toScore, len(labels.Rows))
 	for i, row := range labels.Rows {
 		t := &tasks[i]
@@ -193,13 +194,13 @@ func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) 
 		calls, _ := row.Case.RecordedCalls()
 		return row.Case.Has("output") || calls != nil
 	}) {
-		problems = append(problems, eval.Problem{Position: eval.Position{File: c.labels}, Cause: `no row has an "output"`, Fix: "add the output that each label is about, or give --run"})
+		problems = append(problems, problem.Problem{Position: problem.Position{File: c.labels}, Cause: `no row has an "output"`, Fix: "add the output that each label is about, or give --run"})
 	}
 	return tasks, problems.Err()
 }
 
 // lacks lists what a sample is missing for the subject to score it.
-func lacks(subject calibrate.Subject, sample *eval.Sample) eval.Problems {
+func lacks(subject calibrate.Subject, sample *eval.Sample) problem.List {
 	needs := subject.Built.Metric.Needs(sample.Case)
 	missing := slices.DeleteFunc(slices.Clone(needs.Fields), sample.Case.Has)
 	if needs.Context && len(sample.Context) == 0 {
@@ -209,7 +210,7 @@ func lacks(subject calibrate.Subject, sample *eval.Sample) eval.Problems {
 		needs.Problems = append(needs.Problems, calibrate.CheckAttachments(sample.Case)...)
 	}
 	for _, field := range missing {
-		needs.Problems = append(needs.Problems, eval.Problem{
+		needs.Problems = append(needs.Problems, problem.Problem{
 			Cause: fmt.Sprintf("case %q has no %q field, which %s needs", sample.Case.ID, field, subject.Name), Fix: fmt.Sprintf("add %q to this row", field),
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/problem"
 )
 
 // calibratePairs measures the pairwise judge against people's preferences.
@@ -24,14 +25,14 @@ func (a *app) calibratePairs(ctx context.Context, c *calibration, rows []*eval.C
 	}
 	c.name(c.judging.suite.Pairwise.Calibration)
 	labels, err := calibrate.ReadPreferences(rows)
-	var problems eval.Problems
-	problems.Add(eval.Position{}, err)
+	var problems problem.List
+	problems.Add(problem.Position{}, err)
 	var matches []pairwise.Match
 	var planned []llm.Planned
 	for _, row := range labels.Rows {
 		first, second, ok := calibrate.Outputs(row.Case)
 		if !ok {
-			problems.Add(row.Case.Position, eval.Problem{Cause: fmt.Sprintf("case %q is not a pair", row.Case.ID), Fix: `give it "output_1" and "output_2"`})
+			problems.Add(row.Case.Position, problem.Problem{Cause: fmt.Sprintf("case %q is not a pair", row.Case.ID), Fix: `give it "output_1" and "output_2"`})
 		}
 		problems.Add(row.Case.Position, append(judge.Check(row.Case), calibrate.CheckAttachments(row.Case)...).Err())
 		m := pairwise.Match{Case: row.Case, A: &eval.Result{Output: eval.Output{Text: first}}, B: &eval.Result{Output: eval.Output{Text: second}}}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/suite"
@@ -27,12 +28,12 @@ inconclusive; assay run --baseline can settle it.`,
 		Example: "  assay check --baseline evals/baselines/qa.json --current run.json --output report.json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var problems eval.Problems
-			problems.Add(eval.Position{}, g.removeOldReport())
+			var problems problem.List
+			problems.Add(problem.Position{}, g.removeOldReport())
 			baseline, err := g.settle(cmd)
-			problems.Add(eval.Position{}, err)
+			problems.Add(problem.Position{}, err)
 			run, err := runfile.Read(current)
-			if problems.Add(eval.Position{}, err); len(problems) > 0 {
+			if problems.Add(problem.Position{}, err); len(problems) > 0 {
 				return problems
 			}
 			rules := run.Gate

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -29,19 +30,19 @@ type contender struct {
 
 // enter reads the run files and prepares the jobs, listing every problem before any call.
 func (c *contest) enter(s *suite.Suite, paths []string) (err error) {
-	var problems eval.Problems
+	var problems problem.List
 	c.judge, err = pairwise.ForSuite(s)
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	for _, path := range paths {
-		problems.Add(eval.Position{}, c.enterRun(path))
+		problems.Add(problem.Position{}, c.enterRun(path))
 	}
 	jobs := c.jobs(s, len(paths))
 	if len(paths)+len(jobs) < 2 {
-		problems.Add(eval.Position{}, flagProblem("there is nothing to compare", "name two run files, give --model twice, or add variants to the suite"))
+		problems.Add(problem.Position{}, flagProblem("there is nothing to compare", "name two run files, give --model twice, or add variants to the suite"))
 	}
 	for _, options := range jobs {
 		if err := c.enterJob(s, options); err != nil {
-			problems.Add(eval.Position{}, err)
+			problems.Add(problem.Position{}, err)
 			break // the next would find the same faults in the dataset
 		}
 	}
@@ -91,7 +92,7 @@ func (c *contest) enterRun(path string) error {
 		return err
 	}
 	if run.Status != eval.Complete {
-		return eval.Problem{Position: eval.Position{File: path}, Cause: fmt.Sprintf("this run is %s", run.Status), Fix: "finish it with assay run --resume"}
+		return problem.Problem{Position: problem.Position{File: path}, Cause: fmt.Sprintf("this run is %s", run.Status), Fix: "finish it with assay run --resume"}
 	}
 	options, taken := c.work.options, map[string]bool{}
 	run.Results = slices.DeleteFunc(run.Results, func(r eval.Result) bool {
@@ -102,7 +103,7 @@ func (c *contest) enterRun(path string) error {
 		return !taken[r.CaseID] || options.Repeats > 0 && r.Draw >= options.Repeats
 	})
 	if len(taken) == 0 && len(options.Tags) > 0 {
-		return eval.Problem{Position: eval.Position{File: path}, Cause: "no case of this run has the tag " + strings.Join(options.Tags, " or "), Fix: "check --tag"}
+		return problem.Problem{Position: problem.Position{File: path}, Cause: "no case of this run has the tag " + strings.Join(options.Tags, " or "), Fix: "check --tag"}
 	}
 	name := run.Variant
 	if name == "" && run.Setup.Kind == eval.ModelTarget {
@@ -166,17 +167,17 @@ func (c *contest) entrants() []pairwise.Entrant {
 
 // preflight finds what would stop a later candidate or the judge, before the first is paid for.
 func (c *contest) preflight(ctx context.Context) error {
-	var problems eval.Problems
+	var problems problem.List
 	models := slices.Clone(c.judging.models)
 	for _, one := range c.contenders {
 		if one.job != nil {
 			models = append(models, one.job.Models...)
-			problems.Add(eval.Position{}, one.job.Preflight(ctx))
+			problems.Add(problem.Position{}, one.job.Preflight(ctx))
 		}
 	}
 	slices.Sort(models)
-	problems.Add(eval.Position{}, runner.NewEstimator(c.judging.env, c.judging.suite, c.work.spending).Check(slices.Compact(models)...))
-	problems.Add(eval.Position{}, c.findPrevious(ctx))
+	problems.Add(problem.Position{}, runner.NewEstimator(c.judging.env, c.judging.suite, c.work.spending).Check(slices.Compact(models)...))
+	problems.Add(problem.Position{}, c.findPrevious(ctx))
 	return cmp.Or(ctx.Err(), problems.Err())
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/report"
 )
@@ -69,7 +70,7 @@ const shownText = 1000
 
 // shownInput gives each turn of a conversation a line, so that a long system prompt cannot hide the question.
 func shownInput(input any) string {
-	c, err := eval.NewCase(map[string]any{"input": input}, eval.Position{})
+	c, err := eval.NewCase(map[string]any{"input": input}, problem.Position{})
 	if err != nil || c.Messages == nil {
 		return report.Clip(report.OneLine(eval.Text(input)), shownText)
 	}

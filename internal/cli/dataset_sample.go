@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/suite"
@@ -70,7 +71,7 @@ func (a *app) sampleSheet(f *sheetFlags, run *eval.Run, path string) error {
 	}
 	d, picked := run.Definitions[index], calibrate.Draw(run, f.n, f.seed)
 	if len(picked) == 0 {
-		return eval.Problem{Position: eval.Position{File: path}, Cause: "this run has no outputs", Fix: "give a run whose target answered"}
+		return problem.Problem{Position: problem.Position{File: path}, Cause: "this run has no outputs", Fix: "give a run whose target answered"}
 	}
 	rubric := func(*eval.Result) string { return calibrate.Instructions(run.Definitions, index, "") }
 	var s *suite.Suite

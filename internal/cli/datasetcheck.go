@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 )
@@ -61,8 +62,8 @@ func (o *datasetCheck) run(a *app, args []string) error {
 		// A run's own first pass finds the faulty rows again, with what the suite needs of the others.
 		problems = nil
 		job, err := runner.Prepare(o.suite, runner.Options{Repeats: 1 << 20})
-		if problems.Add(eval.Position{}, err); err == nil {
-			problems.Add(eval.Position{}, job.Close())
+		if problems.Add(problem.Position{}, err); err == nil {
+			problems.Add(problem.Position{}, job.Close())
 		}
 	}
 	if review.Cases == 0 {

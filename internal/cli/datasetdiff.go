@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -78,13 +79,13 @@ func (o *datasetDiff) run(ctx context.Context, a *app, args []string) error {
 }
 
 // readOld reads the file at path, or else the dataset as git has it.
-func (o *datasetDiff) readOld(ctx context.Context, path string, add func(*eval.Case)) (problems eval.Problems) {
+func (o *datasetDiff) readOld(ctx context.Context, path string, add func(*eval.Case)) (problems problem.List) {
 	if o.revision == "" {
 		return o.each(path, add)
 	}
 	copied, err := os.CreateTemp("", "assay-*"+filepath.Ext(o.path))
 	if err != nil {
-		return eval.Problems{{Cause: err.Error()}}
+		return problem.List{{Cause: err.Error()}}
 	}
 	defer interrupt.RemoveAtExit(copied.Name())()
 	defer os.Remove(copied.Name())
@@ -94,10 +95,10 @@ func (o *datasetDiff) readOld(ctx context.Context, path string, add func(*eval.C
 	err = git.Run()
 	if _ = copied.Close(); err != nil {
 		cause := cmp.Or(strings.TrimSpace(complaint.String()), err.Error())
-		return eval.Problems{{Cause: fmt.Sprintf("git cannot give %s at %s: %s", o.path, o.revision, cause), Fix: "name a revision that has the file; a shallow clone may need git fetch"}}
+		return problem.List{{Cause: fmt.Sprintf("git cannot give %s at %s: %s", o.path, o.revision, cause), Fix: "name a revision that has the file; a shallow clone may need git fetch"}}
 	}
 	for c, err := range o.suite.AsRun(dataset.ReadWith(copied.Name(), o.encoding, o.oldAttachments(ctx))) {
-		if problems.Add(eval.Position{}, err); err == nil {
+		if problems.Add(problem.Position{}, err); err == nil {
 			add(c)
 		}
 	}

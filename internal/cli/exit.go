@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // exitCode is an error that only sets the exit code: its command has already said why.
@@ -34,7 +34,7 @@ func (a *app) exit(ctx context.Context, err error) int {
 		a.say("interrupted")
 		return int(exitInterrupted)
 	}
-	if problems, ok := eval.AsProblems(err); ok {
+	if problems, ok := problem.As(err); ok {
 		a.say("%s", problems)
 		if len(problems) > 1 {
 			a.say("%d problems", len(problems))
@@ -46,4 +46,4 @@ func (a *app) exit(ctx context.Context, err error) int {
 }
 
 // flagProblem is a fault in a command's flags.
-func flagProblem(cause, fix string) error { return eval.Problem{Cause: cause, Fix: fix} }
+func flagProblem(cause, fix string) error { return problem.Problem{Cause: cause, Fix: fix} }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
 )
 
@@ -37,12 +37,12 @@ func (a *app) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
 		}
 		return nil
 	})
-	var problems eval.Problems
+	var problems problem.List
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		switch values := given[name]; {
 		case len(values) == 1:
 		case slices.Contains(subjectFlags, name):
-			problems = append(problems, eval.Problem{
+			problems = append(problems, problem.Problem{
 				Cause: fmt.Sprintf("--%s is given more than once (%s), but takes one value", name, strings.Join(values, ", ")),
 				Fix:   "run the command once for each",
 			})
@@ -86,23 +86,23 @@ func (w *workFlags) addTarget(cmd *cobra.Command) {
 
 // settle checks the parsed flags and completes spending.
 func (w *workFlags) settle(cmd *cobra.Command) error {
-	var problems eval.Problems
+	var problems problem.List
 	atLeastOne := func(name string, value int) {
 		if cmd.Flags().Changed(name) && value < 1 {
-			problems = append(problems, eval.Problem{Cause: fmt.Sprintf("--%s is %d", name, value), Fix: "give a whole number from 1 up"})
+			problems = append(problems, problem.Problem{Cause: fmt.Sprintf("--%s is %d", name, value), Fix: "give a whole number from 1 up"})
 		}
 	}
 	atLeastOne("limit", w.options.Limit)
 	atLeastOne("repeats", w.options.Repeats)
 	if cmd.Flags().Changed("resume-run") {
 		if w.resume = true; w.resumeRun == "" {
-			problems = append(problems, eval.Problem{Cause: "--resume-run names no run", Fix: "give a run's id, or use --resume"})
+			problems = append(problems, problem.Problem{Cause: "--resume-run names no run", Fix: "give a run's id, or use --resume"})
 		}
 	}
 	if cmd.Flags().Changed("max-cost") {
 		w.spending.MaxCostUSD = &w.maxCost
 		if w.maxCost < 0 || math.IsNaN(w.maxCost) || math.IsInf(w.maxCost, 0) {
-			problems = append(problems, eval.Problem{Cause: fmt.Sprintf("--max-cost is %g", w.maxCost), Fix: "give an amount in USD, such as 2.50"})
+			problems = append(problems, problem.Problem{Cause: fmt.Sprintf("--max-cost is %g", w.maxCost), Fix: "give an amount in USD, such as 2.50"})
 		}
 	}
 	return problems.Err()

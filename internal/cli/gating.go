@@ -17,6 +17,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
@@ -53,21 +54,21 @@ func (g *gateFlags) gated() bool { return g.baseline != "" || g.allowMissing }
 
 // settle checks the flags and reads the baseline, which is nil if there is none.
 func (g *gateFlags) settle(cmd *cobra.Command) (*eval.Run, error) {
-	var problems eval.Problems
+	var problems problem.List
 	for _, channel := range g.notify {
 		if !slices.Contains(channels, channel) {
-			problems = append(problems, eval.Problem{Cause: fmt.Sprintf("--notify cannot send to %q", channel), Fix: "use github, slack or github,slack"})
+			problems = append(problems, problem.Problem{Cause: fmt.Sprintf("--notify cannot send to %q", channel), Fix: "use github, slack or github,slack"})
 		}
 	}
 	if cmd.Flags().Changed("accept") && strings.TrimSpace(g.accept) == "" {
-		problems = append(problems, eval.Problem{Cause: "--accept has no reason", Fix: "say why the trade-off is worth it"})
+		problems = append(problems, problem.Problem{Cause: "--accept has no reason", Fix: "say why the trade-off is worth it"})
 	}
 	if !g.gated() && (g.accept != "" || g.report != "") {
-		problems = append(problems, eval.Problem{Cause: "--accept and --report belong to the gate, and there is no baseline", Fix: "add --baseline FILE"})
+		problems = append(problems, problem.Problem{Cause: "--accept and --report belong to the gate, and there is no baseline", Fix: "add --baseline FILE"})
 	}
 	baseline, err := g.read()
 	if err != nil && (g.discard == nil || !g.discard(err)) {
-		problems.Add(eval.Position{}, err)
+		problems.Add(problem.Position{}, err)
 	}
 	return baseline, problems.Err()
 }
@@ -98,8 +99,8 @@ func (g *gateFlags) read() (*eval.Run, error) {
 	case g.baseline == "" || g.allowMissing:
 		return nil, nil
 	}
-	return nil, eval.Problem{
-		Position: eval.Position{File: g.baseline},
+	return nil, problem.Problem{
+		Position: problem.Position{File: g.baseline},
 		Cause:    "there is no such baseline",
 		Fix:      "record one with assay baseline, or pass --allow-missing-baseline on a first run",
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/suite"
@@ -42,7 +43,7 @@ func (g *goldenSet) find(a *app, args []string) (err error) {
 		return err
 	}
 	if g.path = g.suite.Dataset; g.path == "" {
-		return eval.Problem{Position: g.suite.At(""), Cause: `the suite has no "dataset_path"`, Fix: "add it, or give the dataset's file in place of --config"}
+		return problem.Problem{Position: g.suite.At(""), Cause: `the suite has no "dataset_path"`, Fix: "add it, or give the dataset's file in place of --config"}
 	}
 	if g.encoding == "" {
 		g.encoding = g.suite.Encoding
@@ -57,11 +58,11 @@ func (g *goldenSet) close() {
 }
 
 // each shows every sound case of a file to add, and returns the problems of the others.
-func (g *goldenSet) each(path string, add func(*eval.Case)) eval.Problems {
-	var problems eval.Problems
+func (g *goldenSet) each(path string, add func(*eval.Case)) problem.List {
+	var problems problem.List
 	g.read = append(g.read, path)
 	for c, err := range g.suite.AsRun(dataset.Read(path, g.encoding)) {
-		if problems.Add(eval.Position{}, err); err == nil {
+		if problems.Add(problem.Position{}, err); err == nil {
 			add(c)
 		}
 	}

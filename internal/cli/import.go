@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/suite/promptfoo"
@@ -51,7 +51,7 @@ func (a *app) importPromptfoo(config, suitePath string, files *guard) error {
 	}
 	datasetPath := promptfoo.DatasetPath(suitePath)
 	if datasetPath == suitePath {
-		return eval.Problem{Position: eval.Position{File: suitePath}, Cause: "a suite is YAML", Fix: "end its name in .yaml"}
+		return problem.Problem{Position: problem.Position{File: suitePath}, Cause: "a suite is YAML", Fix: "end its name in .yaml"}
 	}
 	files.never = described("part of the promptfoo config", result.Sources...)
 	const exists = "this file exists"

@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/pipeline"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -75,7 +76,7 @@ func (j *judging) done(ctx context.Context) error {
 
 // sayKept tells what a command that stopped short has spent, and how to go on.
 func (a *app) sayKept(err error, usage []eval.Usage, savings []eval.Saving, how string) {
-	if _, badInput := eval.AsProblems(err); badInput && len(usage) == 0 {
+	if _, badInput := problem.As(err); badInput && len(usage) == 0 {
 		return
 	}
 	if errors.Is(err, pipeline.ErrCostCap) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/suite"
@@ -66,7 +67,7 @@ func (g *guard) add(cmd *cobra.Command) {
 
 // check refuses, before anything is spent, each output that cannot be written or would destroy something. s may be nil.
 func (g *guard) check(a *app, s *suite.Suite, inputs []string, outputs ...output) error {
-	var problems eval.Problems
+	var problems problem.List
 	never := slices.Concat(g.never, storeFiles(a.storeLocation()))
 	used := slices.Concat(g.also, described("a file that the command reads", inputs...))
 	for _, out := range outputs {
@@ -74,17 +75,17 @@ func (g *guard) check(a *app, s *suite.Suite, inputs []string, outputs ...output
 			continue
 		}
 		refuse := func(cause, fix string) {
-			problems = append(problems, eval.Problem{Position: eval.Position{File: out.path}, Cause: cause, Fix: fix})
+			problems = append(problems, problem.Problem{Position: problem.Position{File: out.path}, Cause: cause, Fix: fix})
 		}
 		// The store is ruled out before any file is opened, since closing one of its files would drop SQLite's locks.
 		if info, err := os.Stat(out.path); err == nil && !info.Mode().IsRegular() {
-			problems.Add(eval.Position{}, runfile.Writable(out.path))
+			problems.Add(problem.Position{}, runfile.Writable(out.path))
 		} else if what := describe(never, out.path); what != "" {
 			refuse(wouldReplace(what), "name another file; not even --force replaces this one")
 		} else if cause := g.objection(out, s, used); cause != "" {
 			refuse(cause, "name another file, or pass --force to replace this one")
 		} else {
-			problems.Add(eval.Position{}, runfile.Writable(out.path))
+			problems.Add(problem.Position{}, runfile.Writable(out.path))
 		}
 		used = append(used, protected{out.path, "another output"})
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/suite"
@@ -117,12 +118,12 @@ func (f reportFlags) formatName() string {
 }
 
 func readView(ctx context.Context, path string, flags reportFlags) (view report.View, baseline *eval.Run, err error) {
-	var problems eval.Problems
+	var problems problem.List
 	view.Run, err = runfile.Read(path)
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	if flags.baseline != "" {
 		baseline, err = runfile.Read(flags.baseline)
-		problems.Add(eval.Position{}, err)
+		problems.Add(problem.Position{}, err)
 	}
 	switch err = problems.Err(); {
 	case err != nil:
@@ -135,7 +136,7 @@ func readView(ctx context.Context, path string, flags reportFlags) (view report.
 }
 
 func readVerdict(path string, run *eval.Run) (*gate.Report, error) {
-	problem := eval.Problem{Position: eval.Position{File: path}, Fix: "give the file that --report wrote for this run"}
+	invalid := problem.Problem{Position: problem.Position{File: path}, Fix: "give the file that --report wrote for this run"}
 	var verdict gate.Report
 	data, err := os.ReadFile(path)
 	if err == nil {
@@ -143,16 +144,16 @@ func readVerdict(path string, run *eval.Run) (*gate.Report, error) {
 	}
 	switch {
 	case verdict.Format > eval.Format:
-		problem.Cause, problem.Fix = fmt.Sprintf("this report has format %d, from a newer assay", verdict.Format), "upgrade assay"
+		invalid.Cause, invalid.Fix = fmt.Sprintf("this report has format %d, from a newer assay", verdict.Format), "upgrade assay"
 	case err != nil:
-		problem.Cause = "cannot read the report: " + err.Error()
+		invalid.Cause = "cannot read the report: " + err.Error()
 	case verdict.Current.RunID != run.ID:
-		problem.Cause = fmt.Sprintf("this is not a report on run %s", run.ID)
+		invalid.Cause = fmt.Sprintf("this is not a report on run %s", run.ID)
 	case verdict.Current.Resumed != run.Setup.Resumed && run.Setup.Thoughts != "": // A version with no Thoughts wrote no Resumed.
-		problem.Cause = fmt.Sprintf("run %s was resumed between this report and the run file, so they are about different scores", run.ID)
-		problem.Fix = "gate the run again, or give --baseline in place of --report"
+		invalid.Cause = fmt.Sprintf("run %s was resumed between this report and the run file, so they are about different scores", run.ID)
+		invalid.Fix = "gate the run again, or give --baseline in place of --report"
 	default:
 		return &verdict, nil
 	}
-	return nil, problem
+	return nil, invalid
 }

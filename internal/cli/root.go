@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -57,7 +57,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		err = eval.Problem{Cause: err.Error(), Fix: fmt.Sprintf("see %s --help", cmd.CommandPath())}
+		err = problem.Problem{Cause: err.Error(), Fix: fmt.Sprintf("see %s --help", cmd.CommandPath())}
 	}
 	return a.exit(ctx, err)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/llm/pipeline"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
@@ -36,22 +37,22 @@ type trial struct {
 
 func (a *app) try(cmd *cobra.Command, t *trial) error {
 	ctx := cmd.Context()
-	var problems eval.Problems
+	var problems problem.List
 	if !t.work.dryRun {
-		problems.Add(eval.Position{}, t.gate.removeOldReport())
+		problems.Add(problem.Position{}, t.gate.removeOldReport())
 	}
-	problems.Add(eval.Position{}, t.work.settle(cmd))
+	problems.Add(problem.Position{}, t.work.settle(cmd))
 	baseline, err := t.gate.settle(cmd)
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	if t.outputs != "" {
 		t.work.options.Outputs, err = runfile.Read(t.outputs)
-		problems.Add(eval.Position{}, err)
+		problems.Add(problem.Position{}, err)
 	}
 	s, err := a.loadSuite(t.config)
 	if err == nil {
 		defer s.Close()
 	}
-	if problems.Add(eval.Position{}, err); len(problems) > 0 {
+	if problems.Add(problem.Position{}, err); len(problems) > 0 {
 		return problems
 	}
 	env, err := a.open(ctx)
@@ -142,7 +143,7 @@ func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.
 	failure = errors.Join(failure, x.Close(ctx))
 	if view.Gate == nil && t.gate.gated() && x.Run.Stopped == "" {
 		cause := "the gate was interrupted"
-		if problems, ok := eval.AsProblems(failure); ok {
+		if problems, ok := problem.As(failure); ok {
 			cause = problems[0].Cause
 		} else if ctx.Err() == nil {
 			cause = failure.Error()

@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
 )
 
@@ -32,15 +33,15 @@ func newReferee(job *runner.Job) (*referee, error) {
 		return nil, err
 	}
 	if judge.Definition.Trust == eval.Untrusted {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Position: rules[at].Position,
 			Cause:    "the pairwise judge is not trusted by its calibration, so win_rate cannot gate",
 			Fix:      "mend the rubric and run assay calibrate again, or remove this rule",
 		}
 	}
-	var problems eval.Problems
+	var problems problem.List
 	for c, err := range job.Selected() {
-		if problems.Add(eval.Position{}, err); err == nil {
+		if problems.Add(problem.Position{}, err); err == nil {
 			problems = append(problems, judge.Check(c)...)
 		}
 	}

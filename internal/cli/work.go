@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/suite"
 )
@@ -14,7 +15,7 @@ import (
 // its dataset are listed with them, so that one round of mending is enough.
 func (a *app) loadSuite(path string) (*suite.Suite, error) {
 	s, err := suite.Load(path, a.stderr)
-	problems, isProblem := eval.AsProblems(err)
+	problems, isProblem := problem.As(err)
 	if s == nil || !isProblem {
 		return s, err
 	}
@@ -23,9 +24,9 @@ func (a *app) loadSuite(path string) (*suite.Suite, error) {
 	if err == nil {
 		return nil, errors.Join(problems, job.Close())
 	}
-	more, _ := eval.AsProblems(err)
+	more, _ := problem.As(err)
 	for _, p := range more {
-		if p.File != s.Path && !slices.ContainsFunc(problems, func(known eval.Problem) bool { return known.Error() == p.Error() }) {
+		if p.File != s.Path && !slices.ContainsFunc(problems, func(known problem.Problem) bool { return known.Error() == p.Error() }) {
 			problems = append(problems, p)
 		}
 	}

@@ -59,7 +59,7 @@ type Coordinator struct {
 	latest   map[string]outcome // by worker
 }
 
-// NewCoordinator prepares to hand a job to workers. On SQLite the error is an eval.Problem.
+// NewCoordinator prepares to hand a job to workers. On SQLite the error is an problem.Problem.
 func NewCoordinator(ctx context.Context, env runner.Env, job *runner.Job, o CoordinatorOptions) (*Coordinator, error) {
 	q, err := OpenQueue(ctx, env.Store, QueueOptions{Log: slog.New(slog.DiscardHandler)})
 	if err != nil {

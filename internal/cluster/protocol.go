@@ -20,6 +20,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm/pipeline"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -67,12 +68,12 @@ type outcome struct {
 // fault is an error that keeps, on its way to the leader, what decides the exit code.
 type fault struct {
 	Message  string
-	Problems eval.Problems
+	Problems problem.List
 	CostCap  bool
 }
 
 func newFault(err error) *fault {
-	problems, _ := eval.AsProblems(err)
+	problems, _ := problem.As(err)
 	return &fault{Message: err.Error(), Problems: problems, CostCap: errors.Is(err, pipeline.ErrCostCap)}
 }
 

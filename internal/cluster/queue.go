@@ -13,7 +13,7 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 	"github.com/riverqueue/river/rivertype"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -49,7 +49,7 @@ type Queue struct {
 func OpenQueue(ctx context.Context, st *store.Store, o QueueOptions) (*Queue, error) {
 	db, pool := st.Postgres()
 	if db == nil {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Cause: fmt.Sprintf("workers share their jobs through PostgreSQL, and the store %s is SQLite", st),
 			Fix:   "give every process the same --store postgres://… (or ASSAY_STORE)",
 		}

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
@@ -34,7 +34,7 @@ func TestAFailedJobIsTriedAgain(t *testing.T) {
 			},
 		}})
 		if db, _ := st.Postgres(); db == nil {
-			if _, explained := eval.AsProblems(err); !explained {
+			if _, explained := problem.As(err); !explained {
 				t.Errorf("a queue on SQLite: %v", err)
 			}
 			return

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -44,7 +44,7 @@ func (r *roster) call(ctx context.Context) (joined int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	var refusals eval.Problems
+	var refusals problem.List
 	for _, w := range workers {
 		var s workerStatus
 		switch err := decode(w.State, &s); {
@@ -52,7 +52,7 @@ func (r *roster) call(ctx context.Context) (joined int, err error) {
 			return 0, err
 		case s.Refusal != nil:
 			refusal := s.Refusal.on(w.Name)
-			if refusals.Add(eval.Position{}, refusal); r.started {
+			if refusals.Add(problem.Position{}, refusal); r.started {
 				r.tell(w.Name, "going on without a worker: "+refusal.Error())
 			}
 		case w.Silence > lapse:
@@ -70,7 +70,7 @@ func (r *roster) call(ctx context.Context) (joined int, err error) {
 }
 
 // alone gives up on a run that has been without a worker for too long.
-func (r *roster) alone(refusals eval.Problems) error {
+func (r *roster) alone(refusals problem.List) error {
 	waited := time.Since(r.attended)
 	switch {
 	case waited < answerTime:

@@ -11,13 +11,14 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm/pipeline"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
 
 // ErrCodeNotAllowed is a worker's refusal of a suite that would start a program.
-var ErrCodeNotAllowed error = eval.Problem{
+var ErrCodeNotAllowed error = problem.Problem{
 	Cause: "the suite runs commands or code",
 	Fix:   "start the worker with --allow-code, if you trust everyone who can write to the store",
 }
@@ -97,7 +98,7 @@ func (s *runSession) say(ctx context.Context) {
 func (s *runSession) prepare(ctx context.Context, o *runSpec) (err error) {
 	env := s.crew.Env
 	if o.Run.Version != env.Version {
-		return eval.Problem{Cause: fmt.Sprintf("its assay is %s, and the run's is %s", env.Version, o.Run.Version), Fix: "install the same version on every machine"}
+		return problem.Problem{Cause: fmt.Sprintf("its assay is %s, and the run's is %s", env.Version, o.Run.Version), Fix: "install the same version on every machine"}
 	}
 	// Programs are not in the bundle. A machine that lacks the leader's folder has them under its own working folder.
 	if _, err := os.Stat(o.Dir); err == nil {

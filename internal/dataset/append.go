@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/lockfile"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
 )
 
@@ -25,10 +26,10 @@ import (
 // except that a table gains any column that the rows need.
 //
 // Either every row is added or the file is untouched, whatever other process
-// appends at the same time. No attachment is opened. A fault in the file or a row is an eval.Problems.
+// appends at the same time. No attachment is opened. A fault in the file or a row is an problem.List.
 func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) {
 	if formatOf(path) == unknownFormat {
-		return nil, eval.Problems{unknownFormatProblem(path)}
+		return nil, problem.List{unknownFormatProblem(path)}
 	}
 	file := path
 	if target, err := filepath.EvalSymlinks(path); err == nil {
@@ -82,7 +83,7 @@ func (r *reader) hashes(data []byte) ([]identity, error) {
 		return nil, nil
 	}
 	var found []identity
-	var problems eval.Problems
+	var problems problem.List
 	r.seen, r.yield = map[string]firstUse{}, func(c *eval.Case, err error) bool {
 		if problems.Add(r.at(0), err); err == nil {
 			found = append(found, identity{c.ID, c.Hash, len(c.Attachments())})
@@ -99,7 +100,7 @@ func (r *reader) unseen(rows []map[string]any, known []identity) ([]*eval.Case, 
 		ids[k.id], hashes[k.hash] = true, true
 	}
 	var added []*eval.Case
-	var problems eval.Problems
+	var problems problem.List
 	var parser jsonParser
 	for _, row := range rows {
 		// By way of JSON, a row may hold any Go value, and stays the caller's.

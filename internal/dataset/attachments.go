@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Files returns the Finder of the files that a dataset attaches. Their paths start from its
@@ -18,9 +19,9 @@ func Files(dataset string) eval.Finder {
 	return func(a *eval.Attachment) error {
 		switch {
 		case a.Path == "":
-			return eval.Problem{Cause: "is named only by its hash, as in a run file", Fix: `give it a "path"`}
+			return problem.Problem{Cause: "is named only by its hash, as in a run file", Fix: `give it a "path"`}
 		case strings.Contains(a.Path, "://"):
-			return eval.Problem{Cause: "is an address, not a path", Fix: `write "url" in place of "path"`}
+			return problem.Problem{Cause: "is an address, not a path", Fix: `write "url" in place of "path"`}
 		}
 		if found[a.Path] == nil {
 			file, err := measure(dataset, a.Path)
@@ -46,10 +47,10 @@ func measure(dataset, path string) (*eval.Attachment, error) {
 	a := &eval.Attachment{File: absolute, Load: func() ([]byte, error) { return readAttachment(absolute) }}
 	data, err := a.Load()
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, eval.Problem{Cause: "is not at " + path, Fix: "check the path, which starts from the dataset's folder"}
+		return nil, problem.Problem{Cause: "is not at " + path, Fix: "check the path, which starts from the dataset's folder"}
 	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, eval.Problem{Cause: "cannot be read: " + failed.Err.Error(), Fix: "check the path and the file's permissions"}
+		return nil, problem.Problem{Cause: "cannot be read: " + failed.Err.Error(), Fix: "check the path and the file's permissions"}
 	}
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func readAttachment(path string) ([]byte, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, eval.Problem{Cause: "is not a regular file", Fix: "name one image or PDF"}
+		return nil, problem.Problem{Cause: "is not a regular file", Fix: "name one image or PDF"}
 	}
 	if err := eval.CheckAttachmentSize(info.Size()); err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -147,7 +148,7 @@ func (t *table) checks(cell string, line int) (any, error) {
 		return t.list("checks", cell, line)
 	}
 	node, err := yamltree.Parse("", []byte(cell))
-	if problems, failed := eval.AsProblems(err); failed {
+	if problems, failed := problem.As(err); failed {
 		return nil, t.problem(line, `write a list of metrics, such as [{"type": "contains", "value": "refund"}]`, "checks: %s", problems[0].Cause)
 	}
 	return node.Value(), nil

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -83,7 +84,7 @@ func (r *reader) jsonStream(text *bufio.Reader) error {
 	w := &window{from: text}
 	s := jsonStream{reader: r, window: w, decoder: jsontext.NewDecoder(w)}
 	err := s.all(wrapped)
-	if _, ours := eval.AsProblems(err); ours || errors.Is(err, errStopped) || err == nil {
+	if _, ours := problem.As(err); ours || errors.Is(err, errStopped) || err == nil {
 		return err
 	}
 	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -102,7 +103,7 @@ func readMap(decoder *jsontext.Decoder, depth int) (any, error) {
 
 func (r *reader) notJSON(err error, line int) error {
 	if errors.Is(err, errTooDeep) {
-		return eval.Problems{yamltree.TooDeep(r.at(line))}
+		return problem.List{yamltree.TooDeep(r.at(line))}
 	}
 	cause := err.Error()
 	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {

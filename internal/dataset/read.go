@@ -15,13 +15,14 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
 // Read streams a dataset's cases in order. The format follows from the path's
 // extension; encoding is "" for UTF-8, and a byte-order mark overrides it.
 //
-// An error is an eval.Problems and comes with a nil case. Reading goes on with
+// An error is an problem.List and comes with a nil case. Reading goes on with
 // the next row where that can be found. A repeated id and a file with no case
 // are errors too.
 func Read(path, encoding string) iter.Seq2[*eval.Case, error] { return read(path, encoding, true, nil) }
@@ -72,8 +73,8 @@ func read(path, encoding string, uniqueIDs bool, find eval.Finder) iter.Seq2[*ev
 			err = r.problem(0, `add a row with an "input"`, "the dataset has no cases")
 		}
 		if err != nil && !r.stopped {
-			var problems eval.Problems
-			problems.Add(eval.Position{}, err)
+			var problems problem.List
+			problems.Add(problem.Position{}, err)
 			yield(nil, problems)
 		}
 	}
@@ -124,9 +125,9 @@ func formatOf(path string) format {
 	return unknownFormat
 }
 
-func unknownFormatProblem(path string) eval.Problem {
-	return eval.Problem{
-		Position: eval.Position{File: path}, Cause: fmt.Sprintf("a dataset cannot be a %q file", filepath.Ext(path)),
+func unknownFormatProblem(path string) problem.Problem {
+	return problem.Problem{
+		Position: problem.Position{File: path}, Cause: fmt.Sprintf("a dataset cannot be a %q file", filepath.Ext(path)),
 		Fix: "save it as .jsonl, .json, .csv, .tsv, .yaml or .xlsx",
 	}
 }
@@ -164,10 +165,10 @@ func (r *reader) read(file io.Reader) error {
 	return unknownFormatProblem(r.name)
 }
 
-func (r *reader) at(line int) eval.Position { return eval.Position{File: r.name, Line: line} }
+func (r *reader) at(line int) problem.Position { return problem.Position{File: r.name, Line: line} }
 
 func (r *reader) problem(line int, fix, format string, args ...any) error {
-	return eval.Problems{{Position: r.at(line), Cause: fmt.Sprintf(format, args...), Fix: fix}}
+	return problem.List{{Position: r.at(line), Cause: fmt.Sprintf(format, args...), Fix: fix}}
 }
 
 func (r *reader) unreadable(err error) error {

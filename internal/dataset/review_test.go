@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 func casesFromRows(t *testing.T, rows ...string) (cases []*eval.Case) {
@@ -16,7 +17,7 @@ func casesFromRows(t *testing.T, rows ...string) (cases []*eval.Case) {
 		if err := json.Unmarshal([]byte("{"+strings.ReplaceAll(row, "'", `"`)+"}"), &fields); err != nil {
 			t.Fatal(err)
 		}
-		c, err := eval.NewCase(fields, eval.Position{Line: i + 1})
+		c, err := eval.NewCase(fields, problem.Position{Line: i + 1})
 		if err != nil {
 			t.Fatal(err)
 		}

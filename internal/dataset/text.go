@@ -14,12 +14,13 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
 const bufferSize = 64 << 10
 
-// CheckEncoding returns an eval.Problem unless Read knows the encoding.
+// CheckEncoding returns an problem.Problem unless Read knows the encoding.
 func CheckEncoding(name string) error {
 	_, err := encodingNamed(name)
 	return err
@@ -50,7 +51,7 @@ func encodingNamed(name string) (encoding.Encoding, error) {
 	found, err := htmlindex.Get(label)
 	if err != nil {
 		common := []string{"utf-8", "cp949", "shift_jis", "gbk", "big5", "windows-1252", "utf-16le"}
-		return nil, eval.Problem{Key: "encoding", Cause: "there is no encoding " + eval.Quote(name), Fix: eval.Suggest(name, common)}
+		return nil, problem.Problem{Key: "encoding", Cause: "there is no encoding " + eval.Quote(name), Fix: eval.Suggest(name, common)}
 	}
 	return found, nil
 }

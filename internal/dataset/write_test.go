@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 )
 
@@ -106,7 +107,7 @@ func TestAppendThatFailsChangesNothing(t *testing.T) {
 	} {
 		path := testkit.Write(t, t.TempDir(), c.name, c.old)
 		_, err := Append(path, c.encoding, []map[string]any{{"input": c.input}})
-		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), c.want) || contentOf(t, path) != c.old {
+		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), c.want) || contentOf(t, path) != c.old {
 			t.Errorf("%s: %v, and the file is %q", c.name, err, contentOf(t, path))
 		}
 	}

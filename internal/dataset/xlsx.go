@@ -7,7 +7,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -102,7 +102,7 @@ func (r *reader) findSheet(book *excelize.File) (found *worksheet, headless erro
 			}
 			return nil
 		})
-		if _, broken := eval.AsProblems(err); broken {
+		if _, broken := problem.As(err); broken {
 			return nil, err
 		}
 		if sheet.header != nil && found != nil {

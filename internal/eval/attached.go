@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"maps"
+
+	"github.com/assay/assay/internal/problem"
 )
 
 // Attachments returns the images and PDFs of the case's conversation, in order.
@@ -27,7 +29,7 @@ func (c *Case) HasInput(stored any) bool {
 	if c.attachments == nil {
 		return Text(stored) == c.Text("input")
 	}
-	old, err := NewCase(map[string]any{"input": stored}, Position{})
+	old, err := NewCase(map[string]any{"input": stored}, problem.Position{})
 	return err == nil && old.InputIdentity() == c.InputIdentity()
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit/media"
 )
 
@@ -28,7 +29,7 @@ func tryInput(t *testing.T, input string) (*Case, error) {
 	if err := json.Unmarshal([]byte(withFiles(input)), &value); err != nil {
 		t.Fatal(err)
 	}
-	return NewCase(map[string]any{"input": value}, Position{})
+	return NewCase(map[string]any{"input": value}, problem.Position{})
 }
 
 func caseOfInput(t *testing.T, input string) *Case {

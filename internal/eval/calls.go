@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/problem"
 )
 
 // Shown returns an output as reports show it: its text, then name(arguments) for each tool call, a line each.
@@ -100,7 +102,7 @@ func (c *Case) callsField() (name string) {
 }
 
 // RecordedCalls reads the row's tool_calls. They are nil if it has no such field, and
-// empty if it says that no call was made. The error is a Problem.
+// empty if it says that no call was made. The error is a problem.Problem.
 func (c *Case) RecordedCalls() ([]ToolCall, error) {
 	name := c.callsField()
 	if name == "" {
@@ -108,7 +110,7 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 	}
 	value := c.Fields[name]
 	fault := func(what string) error {
-		return Problem{
+		return problem.Problem{
 			Position: c.Position, Cause: fmt.Sprintf("case %s has %s in its %q", Quote(c.ID), what, name),
 			Fix: "write a list of calls, such as [" + callExample + "], or rename the field",
 		}

@@ -1,6 +1,13 @@
+// Package eval defines the nouns that every other package speaks: cases,
+// samples, scores, runs and the rules that gate them. It holds no behaviour
+// that depends on files, models or the store.
 package eval
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/assay/assay/internal/problem"
+)
 
 // Message is one turn of a conversation.
 type Message struct {
@@ -30,7 +37,7 @@ type Case struct {
 	Tags       []string
 	Difficulty string
 	MustPass   bool
-	Position   Position
+	Position   problem.Position
 
 	// turns is the input with an *Attachment in place of each image and file. Both are nil if there is none.
 	turns       []any
@@ -80,7 +87,7 @@ func Conversation(input any) []Message {
 	if _, list := input.([]any); !list {
 		return nil
 	}
-	c, err := NewCase(map[string]any{"input": input}, Position{})
+	c, err := NewCase(map[string]any{"input": input}, problem.Position{})
 	if err != nil {
 		return nil
 	}

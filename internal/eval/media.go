@@ -15,6 +15,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/assay/assay/internal/problem"
 )
 
 // Measures is what an attachment's bytes say of it. Width, Height and Pages are 0 where they are unknown.
@@ -33,13 +35,13 @@ func MediaType(data []byte) (mediaType string, supported bool) {
 	return mediaType, false
 }
 
-// CheckAttachmentSize refuses a size that no attachment may have. The error is a Problem whose cause lacks its subject.
+// CheckAttachmentSize refuses a size that no attachment may have. The error is a problem.Problem whose cause lacks its subject.
 func CheckAttachmentSize(size int64) error {
 	switch {
 	case size == 0:
-		return Problem{Cause: "is empty", Fix: "save the file again"}
+		return problem.Problem{Cause: "is empty", Fix: "save the file again"}
 	case size > MaxAttachmentSize:
-		return Problem{
+		return problem.Problem{
 			Cause: fmt.Sprintf("is larger than %d MiB, the limit for an attachment: it has %d bytes", MaxAttachmentSize>>20, size),
 			Fix:   "scale the image down, or split the PDF",
 		}
@@ -48,7 +50,7 @@ func CheckAttachmentSize(size int64) error {
 }
 
 // Measure sets an attachment's type and measures from its content, which it does not keep.
-// The error is a Problem whose cause lacks its subject.
+// The error is a problem.Problem whose cause lacks its subject.
 func (a *Attachment) Measure(data []byte) error {
 	if err := CheckAttachmentSize(int64(len(data))); err != nil {
 		return err
@@ -56,9 +58,9 @@ func (a *Attachment) Measure(data []byte) error {
 	mediaType, supported := MediaType(data)
 	switch {
 	case bytes.HasPrefix(data, []byte("version https://git-lfs.")):
-		return Problem{Cause: "is a Git LFS pointer, not the file itself", Fix: "run git lfs pull"}
+		return problem.Problem{Cause: "is a Git LFS pointer, not the file itself", Fix: "run git lfs pull"}
 	case !supported:
-		return Problem{
+		return problem.Problem{
 			Cause: "is not a PNG, JPEG, GIF, WebP or PDF file: its content is " + mediaType,
 			Fix:   "convert it to one of those, or put its text in a text part",
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/problem"
 )
 
 // messages reads a conversation as OpenAI's or Anthropic's API has it.
@@ -17,7 +19,7 @@ func (r *row) messages(turns []any) []Message {
 	for i, turn := range turns {
 		fields, _ := turn.(map[string]any)
 		var read []Message
-		var fault *Problem
+		var fault *problem.Problem
 		if attached[i], fault = r.attach(turn, role(Text(fields["role"])) == "tool"); fault == nil {
 			read, fault = readTurn(attached[i])
 		}
@@ -34,15 +36,15 @@ func (r *row) messages(turns []any) []Message {
 }
 
 // readTurn returns several messages for a turn that carries tool results.
-func readTurn(turn any) ([]Message, *Problem) {
+func readTurn(turn any) ([]Message, *problem.Problem) {
 	const example = `write each message as {"role": "user", "content": "…"}`
 	fields, ok := turn.(map[string]any)
 	if !ok {
-		return nil, &Problem{Cause: "is " + describe(turn), Fix: example}
+		return nil, &problem.Problem{Cause: "is " + describe(turn), Fix: example}
 	}
 	m := Message{Role: role(Text(fields["role"])), ToolCallID: Text(fields["tool_call_id"])}
 	if m.Role == "" {
-		return nil, &Problem{Cause: "has the role " + describe(fields["role"]), Fix: `give it a "role": system, user, assistant or tool`}
+		return nil, &problem.Problem{Cause: "has the role " + describe(fields["role"]), Fix: `give it a "role": system, user, assistant or tool`}
 	}
 	results, fault := m.readContent(fields["content"])
 	if fault != nil {
@@ -59,11 +61,11 @@ func readTurn(turn any) ([]Message, *Problem) {
 	}
 	switch {
 	case fields["content"] == nil && m.ToolCalls == nil:
-		return nil, &Problem{Cause: `has no "content"`, Fix: example}
+		return nil, &problem.Problem{Cause: `has no "content"`, Fix: example}
 	case m.Role == "tool" && m.ToolCallID == "":
-		return nil, &Problem{Cause: `is a tool's result with no "tool_call_id"`, Fix: `give it the "id" of the call that it answers`}
+		return nil, &problem.Problem{Cause: `is a tool's result with no "tool_call_id"`, Fix: `give it the "id" of the call that it answers`}
 	case m.Parts != nil && m.Role != "user" && m.Role != "tool":
-		return nil, &Problem{
+		return nil, &problem.Problem{
 			Cause: "has an attachment and the role " + Quote(m.Role) + ", and models take attachments only from the user and from tools",
 			Fix:   "move it to a user message",
 		}
@@ -88,7 +90,7 @@ func role(name string) string {
 }
 
 // readContent takes text or a list of parts, and returns the tool results among them.
-func (m *Message) readContent(content any) (results []Message, fault *Problem) {
+func (m *Message) readContent(content any) (results []Message, fault *problem.Problem) {
 	parts, ok := content.([]any)
 	if !ok || m.Role == "tool" && !allTyped(parts) { // a tool may well answer with a JSON list
 		m.Content = Text(content)
@@ -112,7 +114,7 @@ func (m *Message) readContent(content any) (results []Message, fault *Problem) {
 			_, fault = result.readContent(fields["content"])
 			results = append(results, result)
 		default:
-			fault = &Problem{
+			fault = &problem.Problem{
 				Cause: fmt.Sprintf("has a part of type %s, and only text, images, PDFs and tool turns can be sent", Quote(kind)),
 				Fix:   "remove the part, or describe it in words",
 			}
@@ -190,13 +192,13 @@ func allTyped(parts []any) bool {
 	return len(parts) > 0
 }
 
-func (m *Message) readCall(written any) *Problem {
+func (m *Message) readCall(written any) *problem.Problem {
 	call := parseCall(written)
 	if call.Name == "" {
-		return &Problem{Cause: `has a tool call with no "name"`, Fix: "write it as " + callExample}
+		return &problem.Problem{Cause: `has a tool call with no "name"`, Fix: "write it as " + callExample}
 	}
 	if !json.Valid(call.Arguments) {
-		return &Problem{Cause: "has a tool call whose arguments are not JSON", Fix: `write them as a map, such as {"city": "Seoul"}`}
+		return &problem.Problem{Cause: "has a tool call whose arguments are not JSON", Fix: `write them as a map, such as {"city": "Seoul"}`}
 	}
 	m.ToolCalls = append(m.ToolCalls, call)
 	return nil

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/assay/assay/internal/problem"
 )
 
 // KnownFields lists the fields of a case that mean something to assay, content first.
@@ -38,14 +40,14 @@ func FieldName(name string) string {
 
 // NewCase makes a case of a row's fields, which it keeps, and brings the known
 // ones to one form: tags, must_include and checks become lists, must_pass a
-// bool. The error is a Problems. It opens no file, so it is safe for fields from
+// bool. The error is a problem.List. It opens no file, so it is safe for fields from
 // anywhere: an attachment that is named by its path has no content.
-func NewCase(fields map[string]any, pos Position) (*Case, error) {
+func NewCase(fields map[string]any, pos problem.Position) (*Case, error) {
 	return NewCaseWith(fields, pos, nil)
 }
 
 // NewCaseWith is NewCase with a way to the files that the case attaches.
-func NewCaseWith(fields map[string]any, pos Position, find Finder) (*Case, error) {
+func NewCaseWith(fields map[string]any, pos problem.Position, find Finder) (*Case, error) {
 	r := row{Case: &Case{Fields: fields, Position: pos}, find: find}
 	r.names()
 	r.ID = strings.TrimSpace(r.scalar("id"))
@@ -76,7 +78,7 @@ func NewCaseWith(fields map[string]any, pos Position, find Finder) (*Case, error
 // row is a case being checked.
 type row struct {
 	*Case
-	problems     Problems
+	problems     problem.List
 	find         Finder
 	attachedSize int
 }
@@ -86,7 +88,7 @@ func (r *row) fail(fix, format string, args ...any) {
 	if id := strings.TrimSpace(r.Text("id")); id != "" {
 		name = "case " + Quote(id)
 	}
-	r.problems = append(r.problems, Problem{Position: r.Position, Cause: name + " " + fmt.Sprintf(format, args...), Fix: fix})
+	r.problems = append(r.problems, problem.Problem{Position: r.Position, Cause: name + " " + fmt.Sprintf(format, args...), Fix: fix})
 }
 
 func (r *row) wrong(field, fix string) {

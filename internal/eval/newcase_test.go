@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/assay/assay/internal/problem"
 )
 
 func caseOf(t *testing.T, row string) (*Case, error) {
@@ -14,7 +16,7 @@ func caseOf(t *testing.T, row string) (*Case, error) {
 	if err := decoder.Decode(&fields); err != nil {
 		t.Fatal(err)
 	}
-	return NewCase(fields, Position{File: "qa.jsonl", Line: 3})
+	return NewCase(fields, problem.Position{File: "qa.jsonl", Line: 3})
 }
 
 func mustCase(t *testing.T, row string) *Case {

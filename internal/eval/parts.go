@@ -11,12 +11,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/assay/assay/internal/problem"
 )
 
 const partExample = `write it as {"type": "image", "path": "receipt.png"} or {"type": "file", "path": "contract.pdf"}`
 
 // Finder finds the content of an attachment that a case names by its Path or its SHA256, and
-// fills in the rest. Its error is a Problem whose cause lacks its subject, such as "is empty".
+// fills in the rest. Its error is a problem.Problem whose cause lacks its subject, such as "is empty".
 type Finder func(a *Attachment) error
 
 // written is an image or file part, in assay's form, OpenAI's or Anthropic's. Each
@@ -120,33 +122,33 @@ func nameIn(address string) string {
 }
 
 // check finds what is wrong with a part, whatever its content.
-func (w written) check() *Problem {
+func (w written) check() *problem.Problem {
 	part := "has a part of type " + Quote(w["type"])
 	switch sources := w.sources(); {
 	case w["file_id"] != "":
-		return &Problem{
+		return &problem.Problem{
 			Cause: part + " that names a provider's upload, " + Quote(w["file_id"]) + ", which assay can neither hash nor show a judge",
 			Fix:   partExample,
 		}
 	case w.unknownKey() != "":
-		return &Problem{
+		return &problem.Problem{
 			Cause: fmt.Sprintf("%s whose %s cannot be used", part, Quote(w.unknownKey())),
 			Fix:   partExample + "; text goes in a part of its own",
 		}
 	case len(sources) == 0 && w["sha256"] == "":
-		return &Problem{Cause: part + " that names no file", Fix: partExample}
+		return &problem.Problem{Cause: part + " that names no file", Fix: partExample}
 	case len(sources) > 1:
-		return &Problem{Cause: fmt.Sprintf("%s with both %q and %q", part, sources[0], sources[1]), Fix: "keep one of them"}
+		return &problem.Problem{Cause: fmt.Sprintf("%s with both %q and %q", part, sources[0], sources[1]), Fix: "keep one of them"}
 	case w["sha256"] != "" && (len(w["sha256"]) != 64 || strings.Trim(w["sha256"], "0123456789abcdef") != ""):
-		return &Problem{Cause: part + ` whose "sha256" is not 64 hex digits`, Fix: "remove it"}
+		return &problem.Problem{Cause: part + ` whose "sha256" is not 64 hex digits`, Fix: "remove it"}
 	case !slices.Contains([]string{"", "auto", "low", "high", "original"}, w["detail"]):
-		return &Problem{Cause: part + ` whose "detail" is ` + Quote(w["detail"]), Fix: "write auto, low, high or original"}
+		return &problem.Problem{Cause: part + ` whose "detail" is ` + Quote(w["detail"]), Fix: "write auto, low, high or original"}
 	}
 	return nil
 }
 
 // attachment reads a part. With no finder, one that names a file is left without its content.
-func (w written) attachment(find Finder) (*Attachment, *Problem) {
+func (w written) attachment(find Finder) (*Attachment, *problem.Problem) {
 	if fault := w.check(); fault != nil {
 		return nil, fault
 	}
@@ -169,13 +171,13 @@ func (w written) attachment(find Finder) (*Attachment, *Problem) {
 	if err == nil {
 		return a, nil
 	}
-	var problems Problems
-	problems.Add(Position{}, err)
+	var problems problem.List
+	problems.Add(problem.Position{}, err)
 	subject := "an attachment"
 	if name := cmp.Or(a.Path, a.URL, a.Name); name != "" {
 		subject = "the attachment " + Quote(name)
 	}
-	return nil, &Problem{Cause: "has " + subject + ", which " + problems[0].Cause, Fix: problems[0].Fix}
+	return nil, &problem.Problem{Cause: "has " + subject + ", which " + problems[0].Cause, Fix: problems[0].Fix}
 }
 
 // readInline takes a data URL or bare base64. The text stays in the case's fields, so the bytes are not kept as well.
@@ -189,7 +191,7 @@ func (a *Attachment) readInline(text string) error {
 	}
 	data, err := a.Load()
 	if err != nil {
-		return Problem{Cause: "is not valid base64", Fix: "encode it again, or " + partExample}
+		return problem.Problem{Cause: "is not valid base64", Fix: "encode it again, or " + partExample}
 	}
 	return a.Measure(data)
 }
@@ -197,7 +199,7 @@ func (a *Attachment) readInline(text string) error {
 func (a *Attachment) readURL(address string) error {
 	a.URL = address
 	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return Problem{Cause: "is not an http, https or data URL", Fix: "for a file on this machine, " + partExample}
+		return problem.Problem{Cause: "is not an http, https or data URL", Fix: "for a file on this machine, " + partExample}
 	}
 	a.Name, a.MediaType = cmp.Or(a.Name, nameIn(address)), cmp.Or(typeByName(nameIn(address)), a.MediaType)
 	return nil
@@ -218,7 +220,7 @@ func (a *Attachment) readReference(w written) {
 
 // attach returns a message, or a tool_result part, with an *Attachment in place
 // of each image and file in its content. What it was given stays as it is.
-func (r *row) attach(holder any, fromTool bool) (any, *Problem) {
+func (r *row) attach(holder any, fromTool bool) (any, *problem.Problem) {
 	fields, _ := holder.(map[string]any)
 	parts, _ := fields["content"].([]any)
 	if isSurelyAttachment(fields["content"]) {
@@ -232,7 +234,7 @@ func (r *row) attach(holder any, fromTool bool) (any, *Problem) {
 	before := len(r.attachments)
 	parts = slices.Clone(parts)
 	for i, part := range parts {
-		var fault *Problem
+		var fault *problem.Problem
 		inner, _ := part.(map[string]any)
 		if w := flatten(part); w != nil && (len(w.sources()) > 0 || !isScalar(inner["text"])) {
 			parts[i], fault = r.addAttachment(w)
@@ -251,14 +253,14 @@ func (r *row) attach(holder any, fromTool bool) (any, *Problem) {
 	return fields, nil
 }
 
-func (r *row) addAttachment(w written) (*Attachment, *Problem) {
+func (r *row) addAttachment(w written) (*Attachment, *problem.Problem) {
 	a, fault := w.attachment(r.find)
 	if fault != nil {
 		return nil, fault
 	}
 	r.attachments = append(r.attachments, a)
 	if r.attachedSize += a.Size; r.attachedSize > MaxAttachedSize {
-		return nil, &Problem{
+		return nil, &problem.Problem{
 			Cause: fmt.Sprintf("takes the case's attachments past %d MiB, the limit for a case", MaxAttachedSize>>20),
 			Fix:   "scale the images down, or split the case",
 		}

@@ -1,5 +1,7 @@
 package eval
 
+import "github.com/assay/assay/internal/problem"
+
 // WinRate is the metric of a rule that judges outputs against the baseline's, in pairs.
 const WinRate = "win_rate"
 
@@ -21,5 +23,5 @@ type Rule struct {
 	Min     *float64 `json:"min,omitempty" doc:"The lowest value that passes."`
 	Max     *float64 `json:"max,omitempty" doc:"The highest value that passes."`
 	// Position is where the suite has the rule; it is unknown for one read from a run file.
-	Position Position `json:"-"`
+	Position problem.Position `json:"-"`
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/problem"
 )
 
 // Text returns a JSON value as text: a string as it is, nil as "", and
@@ -46,7 +48,7 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d)
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
 	if err != nil || parsed < 0 {
-		return Problem{Cause: fmt.Sprintf("%q is not a length of time", text), Fix: "write a number and a unit, such as 30s, 5m or 720h"}
+		return problem.Problem{Cause: fmt.Sprintf("%q is not a length of time", text), Fix: "write a number and a unit, such as 30s, 5m or 720h"}
 	}
 	*d = Duration(parsed)
 	return nil
@@ -57,5 +59,5 @@ func (d *Duration) UnmarshalText(text []byte) error {
 type Source struct {
 	Text string `json:"text"`
 	// Position is where the text starts: in the suite, or in the named file.
-	Position Position `json:"-"`
+	Position problem.Position `json:"-"`
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Event is one request that an application answered.
@@ -58,11 +59,11 @@ func (e *Event) CaseFields() map[string]any {
 	return fields
 }
 
-// Sample returns the event as metrics take it. The error is an eval.Problems.
+// Sample returns the event as metrics take it. The error is an problem.List.
 func (e *Event) Sample() (*eval.Sample, error) {
 	fields := e.CaseFields()
 	fields["id"] = e.RequestID
-	c, err := eval.NewCase(fields, eval.Position{})
+	c, err := eval.NewCase(fields, problem.Position{})
 	if err != nil {
 		return nil, err
 	}

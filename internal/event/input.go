@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // caseInput returns an input as a case can hold it. A case's conversation must
@@ -14,7 +15,7 @@ import (
 // from the network must not reach a dataset, where it would name a local file.
 func caseInput(input any) any {
 	turns, isChat := input.([]any)
-	if c, err := eval.NewCase(map[string]any{"input": input}, eval.Position{}); !isChat || err == nil && c.Attachments() == nil {
+	if c, err := eval.NewCase(map[string]any{"input": input}, problem.Position{}); !isChat || err == nil && c.Attachments() == nil {
 		return input
 	}
 	messages := make([]eval.Message, len(turns))

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Mask stands where redacted text was.
@@ -16,20 +17,20 @@ const Mask = "[redacted]"
 // Redactor removes what its patterns match. The zero value removes nothing.
 type Redactor []*regexp.Regexp
 
-// NewRedactor compiles patterns in RE2's syntax. The error is an eval.Problems.
+// NewRedactor compiles patterns in RE2's syntax. The error is an problem.List.
 func NewRedactor(patterns []string) (Redactor, error) {
 	var r Redactor
-	var problems eval.Problems
+	var problems problem.List
 	for _, pattern := range patterns {
 		compiled, err := regexp.Compile(pattern)
 		switch {
 		case err != nil:
-			problems = append(problems, eval.Problem{
+			problems = append(problems, problem.Problem{
 				Cause: fmt.Sprintf("a redact pattern cannot be read: %v", err),
 				Fix:   "write it in RE2's syntax, which has no look-around or back-references, inside single quotes",
 			})
 		case compiled.MatchString(""):
-			problems = append(problems, eval.Problem{
+			problems = append(problems, problem.Problem{
 				Cause: fmt.Sprintf("the redact pattern %s matches empty text", eval.Quote(pattern)),
 				Fix:   "make it need at least one character, with + in place of *",
 			})

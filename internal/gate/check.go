@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // method is how a rule is compared with the baseline.
@@ -74,7 +75,7 @@ func newCheck(rule eval.Rule, def eval.Definition) *check {
 
 // planChecks makes a check of each rule; one that limits both a drop and a rise makes two.
 func (d *decision) planChecks(context.Context) error {
-	var problems eval.Problems
+	var problems problem.List
 	for _, rule := range Rules(d.Gate, d.Current.Definitions) {
 		def, _ := definition(d.Current, rule.Metric)
 		parts := []eval.Rule{rule}
@@ -96,7 +97,7 @@ func (d *decision) plan(c *check) error {
 	switch {
 	case c.Tag != "" && !tagged && len(withTag(d.cases, c.Tag)) == 0:
 		if !partial(d.Current) && d.Accept == "" {
-			return eval.Problem{Cause: fmt.Sprintf("the rule on %s selects no case", c.name()), Fix: "correct the tag, or remove the rule"}
+			return problem.Problem{Cause: fmt.Sprintf("the rule on %s selects no case", c.name()), Fix: "correct the tag, or remove the rule"}
 		}
 		d.skip(c, "no case of this run has the tag")
 	case c.Metric == eval.WinRate:
@@ -197,9 +198,9 @@ func (d *decision) requireAQualityRule() error {
 	}
 	switch {
 	case d.Current.Setup.NoJudge:
-		return eval.Problem{Cause: cause, Fix: gateWithoutAJudge}
+		return problem.Problem{Cause: cause, Fix: gateWithoutAJudge}
 	case len(skipped) > 0 && d.Baseline != nil && d.Accept == "":
-		return eval.Problem{Cause: cause, Fix: "gate with `assay run --baseline`, or record the baseline again"}
+		return problem.Problem{Cause: cause, Fix: "gate with `assay run --baseline`, or record the baseline again"}
 	}
 	d.warn("No rule gates the quality of this suite's outputs.")
 	return nil

@@ -67,7 +67,7 @@ type decision struct {
 }
 
 // Decide gates the current run, and changes neither run. Runs that cannot be
-// compared give an eval.Problem or eval.Problems, and an unfinished current run
+// compared give an problem.Problem or problem.List, and an unfinished current run
 // ErrIncomplete; an error from a callback is returned as it is.
 func Decide(ctx context.Context, in Input) (*Report, error) {
 	if !complete(in.Current) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // pair is everything known of one case of the current run.
@@ -111,7 +112,7 @@ func (d *decision) matchCases(context.Context) error {
 	case len(d.cases) == 0 || len(d.Baseline.Results) == 0:
 		d.warn("A run has no per_case_results, so the two runs' own figures were compared directly.")
 	case len(d.shared) == 0:
-		return eval.Problem{
+		return problem.Problem{
 			Cause: fmt.Sprintf("the run shares no case with the baseline (%d added, %d edited, %d removed)",
 				len(overlap.Added), len(overlap.Edited), len(overlap.Removed)),
 			Fix: "check that the baseline is this suite's; after changing every case, record a new one with `assay baseline --accept REASON`",

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // redefined reports whether a value means something else in the two runs.
@@ -18,7 +19,7 @@ func redefined(baseline *eval.Run, now eval.Definition) bool {
 // rescoreBaseline scores the baseline's outputs under each gated metric that is
 // new or has changed, since scores from two different judges say nothing of the target.
 func (d *decision) rescoreBaseline(ctx context.Context) error {
-	var problems eval.Problems
+	var problems problem.List
 	var stale []string
 	outdated := d.Rescore != nil && d.regainedCalls()
 	for _, c := range d.checks {
@@ -33,7 +34,7 @@ func (d *decision) rescoreBaseline(ctx context.Context) error {
 			stale = append(stale, c.Metric)
 		case changed:
 			stale = append(stale, c.Metric)
-			problems = append(problems, eval.Problem{
+			problems = append(problems, problem.Problem{
 				Cause: fmt.Sprintf("%s has changed since the baseline (its judge, rubric or options), so the two runs' scores cannot be compared", c.Metric),
 				Fix:   "gate with `assay run --baseline`, which scores the baseline's outputs again",
 			})

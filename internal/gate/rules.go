@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // The limits of a suite that has no rules.
@@ -65,20 +66,20 @@ func whyIncomplete(run *eval.Run) string {
 // cannot be applied, and a baseline that cannot be compared. Of in.Current it
 // needs only Definitions and Setup. Decide starts with it.
 func Precheck(in Input) error {
-	var problems eval.Problems
+	var problems problem.List
 	for _, rule := range in.Gate.Rules {
 		if cause, fix := faultOf(rule, in.Current); cause != "" {
-			problems = append(problems, eval.Problem{Position: rule.Position, Cause: cause, Fix: fix})
+			problems = append(problems, problem.Problem{Position: rule.Position, Cause: cause, Fix: fix})
 		}
 	}
 	if in.Current.Setup.NoJudge && len(problems) == 0 && onlyJudged(in) {
-		problems = append(problems, eval.Problem{Cause: noQualityRule + " under --no-judge", Fix: gateWithoutAJudge})
+		problems = append(problems, problem.Problem{Cause: noQualityRule + " under --no-judge", Fix: gateWithoutAJudge})
 	}
 	if in.Baseline == nil {
 		return problems.Err()
 	}
 	if !complete(in.Baseline) {
-		problems = append(problems, eval.Problem{
+		problems = append(problems, problem.Problem{
 			Cause: "the baseline is not a complete run: " + whyIncomplete(in.Baseline),
 			Fix:   "record it again with `assay baseline`",
 		})
@@ -117,8 +118,8 @@ func leftToJudge(def eval.Definition, run *eval.Run) bool {
 	return run.Setup.NoJudge && def.Judge != ""
 }
 
-func missing(name string) eval.Problem {
-	return eval.Problem{
+func missing(name string) problem.Problem {
+	return problem.Problem{
 		Cause: fmt.Sprintf("the baseline has %s and the current run has not", name),
 		Fix:   "put the metric back; to leave judges out use --no-judge, and to retire a metric, --accept",
 	}

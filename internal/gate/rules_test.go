@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
 )
 
 func unchanged() world { return world{cases: 10, before: passing(0, 8), after: passing(0, 8)} }
@@ -29,7 +30,7 @@ func TestRulesThatCannotBeApplied(t *testing.T) {
 		"takes min":                    maxDrop(eval.WinRate, 0.1),
 	} {
 		in := unchanged().input()
-		rule.Position = eval.Position{File: "s.yaml", Line: 7}
+		rule.Position = problem.Position{File: "s.yaml", Line: 7}
 		in.Gate = rules(rule)
 		refuse(t, in, phrase)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/stats"
 )
 
@@ -193,7 +194,7 @@ func expect(t *testing.T, in gate.Input, verdict gate.Verdict, phrases ...string
 func refuse(t *testing.T, in gate.Input, phrase string) {
 	t.Helper()
 	_, err := gate.Decide(t.Context(), in)
-	if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), phrase) {
+	if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), phrase) {
 		t.Errorf("got %v, want a problem that says %q", err, phrase)
 	}
 }

@@ -1,6 +1,8 @@
 package llm
 
-import "github.com/assay/assay/internal/eval"
+import (
+	"github.com/assay/assay/internal/eval"
+)
 
 // API is a wire protocol.
 type API string
@@ -90,6 +92,6 @@ func (e Endpoint) ModelID() string {
 }
 
 // Dial connects to an endpoint and gets its credentials, with no call to the
-// model yet. A missing credential is an eval.Problem. The Asker makes one attempt
+// model yet. A missing credential is an problem.Problem. The Asker makes one attempt
 // a call, and is also a Batcher where the API has batches.
 type Dial func(Endpoint) (Asker, error)

@@ -16,7 +16,7 @@ const Forbidden = "the server denied this request"
 
 // Stop is an error that every further call would meet too: a spent quota, a
 // day's Retry-After, the cost cap. It ends the run, which can be resumed. It
-// wraps an eval.Problem when the user's input is at fault, as with a wrong key
+// wraps an problem.Problem when the user's input is at fault, as with a wrong key
 // or an unknown model.
 type Stop struct{ Err error }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Built is a metric as a suite configured it, with the common keys applied.
@@ -19,12 +20,12 @@ type Built struct {
 	Common Common
 	// Definitions are the metric's values under their final names.
 	Definitions []eval.Definition
-	Position    eval.Position
+	Position    problem.Position
 	perSample   []eval.Definition
 }
 
 // Build makes a metric of type t from its decoded options and env.Common.
-func Build(t Type, options any, env Env, pos eval.Position) (*Built, error) {
+func Build(t Type, options any, env Env, pos problem.Position) (*Built, error) {
 	m, err := t.New(options, env)
 	if err != nil {
 		return nil, err

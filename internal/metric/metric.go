@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Metric scores samples. It is safe for concurrent use, and starts nothing
@@ -40,7 +41,7 @@ type Needs struct {
 	// Scores names the other values that Score reads from Input.Earlier.
 	Scores []string
 	// Problems are the other faults of this case that can be known before any call.
-	Problems eval.Problems
+	Problems problem.List
 }
 
 // Input is a sample and the means to score it.
@@ -70,7 +71,7 @@ type SliceScorer interface {
 
 // Preflighter is a metric that can tell before the first paid call that it
 // cannot work: no sandbox, no interpreter, too few repeats. The error is an
-// eval.Problem. A dry run does not call it.
+// problem.Problem. A dry run does not call it.
 type Preflighter interface {
 	Preflight(ctx context.Context, repeats int) error
 }

@@ -3,8 +3,8 @@ package metric
 import (
 	"io"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Type is a kind of metric that a suite can name.
@@ -18,7 +18,7 @@ type Type struct {
 	// field's json tag is its key; doc, enum, min, max and required tags describe it.
 	Options func() any
 	// New builds a metric from what Options returned, now filled in. Its error is
-	// an eval.Problem or eval.Problems whose Key names the option at fault.
+	// an problem.Problem or problem.List whose Key names the option at fault.
 	New func(options any, env Env) (Metric, error)
 }
 
@@ -59,5 +59,5 @@ type Env struct {
 	Progress io.Writer
 	// Build makes another metric from an entry as a suite or a case's checks
 	// would write it: a type's name, or a map with "type".
-	Build func(entry any, pos eval.Position) (*Built, error)
+	Build func(entry any, pos problem.Position) (*Built, error)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric/judge"
 	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/template"
 )
@@ -46,20 +47,20 @@ type Judge struct {
 }
 
 // ForSuite makes the judge of a suite's pairwise section. Under it, an output
-// that failed one of the suite's required metrics loses with no call. The error is an eval.Problems.
+// that failed one of the suite's required metrics loses with no call. The error is an problem.List.
 func ForSuite(s *suite.Suite) (*Judge, error) {
 	j := &Judge{suite: s, model: verdict.Model{Name: cmp.Or(s.Pairwise.Model, s.JudgeModel), Params: s.Pairwise.Params}}
 	identity, err := verdict.Identity(s.Models, j.model.Name, "model")
 	problems := j.parse()
-	problems.Add(eval.Position{}, err)
-	problems.Add(eval.Position{}, j.model.CheckParams(s.Models, "params"))
+	problems.Add(problem.Position{}, err)
+	problems.Add(problem.Position{}, j.model.CheckParams(s.Models, "params"))
 	asked := system(verdict.Written(j.rubric))
 	if j.prompt != nil {
 		asked = j.prompt.Text() + verdict.Written(j.rubric)
 	}
 	fingerprint := eval.Fingerprint(asked, j.choices, identity, j.model.Settings())
 	calibration, err := verdict.ReadCalibration(s.Env.ReadFile, s.Pairwise.Calibration, fingerprint)
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	for i, p := range problems {
 		problems[i].Position = cmp.Or(p.Position, s.At("pairwise."+p.Key))
 	}
@@ -74,8 +75,8 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 	return j, nil
 }
 
-func (j *Judge) parse() (problems eval.Problems) {
-	add := func(err error) { problems.Add(eval.Position{}, err) }
+func (j *Judge) parse() (problems problem.List) {
+	add := func(err error) { problems.Add(problem.Position{}, err) }
 	var err error
 	j.rubric, err = verdict.Parse(j.suite.Pairwise.Rubric)
 	add(err)
@@ -93,7 +94,7 @@ func (j *Judge) parse() (problems eval.Problems) {
 }
 
 // Check returns the faults that the rubric or prompt would meet on a case, and the attachments that are not at hand.
-func (j *Judge) Check(c *eval.Case) (problems eval.Problems) {
+func (j *Judge) Check(c *eval.Case) (problems problem.List) {
 	if j.rubric != nil {
 		problems = j.rubric.Check(c)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Entrant is a run, with its results, under the name that it competes by.
@@ -33,23 +34,23 @@ type seat struct{ index, a, b int }
 
 // NewTournament lines up the matches of two or more runs. cases holds the
 // suite's cases by id, for their fields that a run does not keep; one that is
-// missing or has changed is rebuilt from the run. The error is an eval.Problems.
+// missing or has changed is rebuilt from the run. The error is an problem.List.
 func NewTournament(j *Judge, entrants []Entrant, cases map[string]*eval.Case) (*Tournament, error) {
 	t := &Tournament{judge: j, entrants: entrants}
 	draws, order := gather(entrants)
-	var problems eval.Problems
+	var problems problem.List
 	for _, id := range order {
 		if !shared(draws[id]) {
 			continue
 		}
 		c, err := CaseOf(draws[id][0][0], cases)
-		if problems.Add(eval.Position{File: entrants[0].Name}, err); err == nil {
-			problems.Add(eval.Position{File: entrants[0].Name}, j.Check(c).Err())
+		if problems.Add(problem.Position{File: entrants[0].Name}, err); err == nil {
+			problems.Add(problem.Position{File: entrants[0].Name}, j.Check(c).Err())
 			t.seat(c, draws[id])
 		}
 	}
 	if t.cases == 0 && len(problems) == 0 {
-		problems = eval.Problems{{Cause: "the runs share no case, so there is nothing to compare", Fix: "make every run from the same dataset and selection"}}
+		problems = problem.List{{Cause: "the runs share no case, so there is nothing to compare", Fix: "make every run from the same dataset and selection"}}
 	}
 	return t, problems.Err()
 }
@@ -92,7 +93,7 @@ func CaseOf(r *eval.Result, cases map[string]*eval.Case) (*eval.Case, error) {
 	if r.Expected != nil {
 		fields["expected"] = r.Expected
 	}
-	return eval.NewCaseWith(fields, eval.Position{}, find)
+	return eval.NewCaseWith(fields, problem.Position{}, find)
 }
 
 func (t *Tournament) seat(c *eval.Case, byEntrant [][]*eval.Result) {

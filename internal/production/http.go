@@ -19,23 +19,24 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
+	"github.com/assay/assay/internal/problem"
 )
 
-// Listen opens an address. Without a token it must be a loopback one. The error is an eval.Problem.
+// Listen opens an address. Without a token it must be a loopback one. The error is an problem.Problem.
 func Listen(address, token string) (net.Listener, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
-		return nil, eval.Problem{Cause: fmt.Sprintf("--listen %s is not a host and a port", eval.Quote(address)), Fix: "write it as 127.0.0.1:8470"}
+		return nil, problem.Problem{Cause: fmt.Sprintf("--listen %s is not a host and a port", eval.Quote(address)), Fix: "write it as 127.0.0.1:8470"}
 	}
 	if token == "" && !Loopback(host) {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Cause: fmt.Sprintf("--listen %s would open the server to other machines, and ASSAY_TOKEN is not set", address),
 			Fix:   "set ASSAY_TOKEN to a long random secret, or listen on 127.0.0.1",
 		}
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, eval.Problem{Cause: err.Error(), Fix: "choose another address with --listen"}
+		return nil, problem.Problem{Cause: err.Error(), Fix: "choose another address with --listen"}
 	}
 	return listener, nil
 }

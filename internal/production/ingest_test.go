@@ -16,7 +16,7 @@ import (
 	trace "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 const everything = "online: {sample_rate: 1}\n"
@@ -163,7 +163,7 @@ func TestFaultsAreFoundBeforeTraffic(t *testing.T) {
 	r := newRig(t, "")
 	_, err := NewServer(t.Context(), r.open(), r.load(strings.Replace(judgedSuite, "local/judge: {", "local/other: {", 1)+
 		`online: {max_cost_per_day: 5, retention: 0s, redact: ['x*'], alerts: [{metric: helpfulness, below: 3, webhook_env: PAGER}]}`))
-	if problems, _ := eval.AsProblems(err); len(problems) != 4 {
+	if problems, _ := problem.As(err); len(problems) != 4 {
 		t.Errorf("want a price, a retention, a pattern and a webhook; got:\n%v", err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/event"
 	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/production/alert"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -32,13 +33,13 @@ type scoring struct {
 	timeout time.Duration
 }
 
-// newScoring finds what would fail every event, such as a missing key. The error is an eval.Problems.
+// newScoring finds what would fail every event, such as a missing key. The error is an problem.List.
 func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*scoring, error) {
 	sc := &scoring{
 		suite: s, store: o.Env.Store, log: o.Log, meters: m, scorer: runner.NewScorer(s.Metrics, s.KeepThoughts),
 		timeout: o.workTimeout(), stack: newStack(o, s, m),
 	}
-	var problems eval.Problems
+	var problems problem.List
 	var models, judges []string
 	for _, built := range s.Metrics {
 		needs := built.Metric.Needs(typicalCase())

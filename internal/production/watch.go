@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/event"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/production/alert"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
@@ -45,22 +46,22 @@ func queueName(suite string) string { return "events_" + eval.Fingerprint(suite)
 func newWatch(ctx context.Context, o Options, s *suite.Suite, m *meters) (*watch, error) {
 	w := &watch{Options: o, suite: s, store: o.Env.Store, meters: m, wake: make(chan struct{}, 1), complain: rate.Sometimes{Interval: time.Minute}}
 	db, _ := w.store.Postgres()
-	var problems eval.Problems
+	var problems problem.List
 	var err error
 	w.redactor, err = event.NewRedactor(s.Online.Redact)
 	problems.Add(s.At("online.redact"), err)
 	w.alerts, err = alert.New(alert.Config{Suite: s.Name, Online: s.Online, Definitions: s.Definitions(), Getenv: o.Getenv}, w.store, o.Log)
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	if s.Online.Retention == 0 {
-		problems.Add(s.At("online.retention"), eval.Problem{Cause: "a retention of 0 would delete each event before it is scored", Fix: "give a time such as 720h"})
+		problems.Add(s.At("online.retention"), problem.Problem{Cause: "a retention of 0 would delete each event before it is scored", Fix: "give a time such as 720h"})
 	}
 	if !o.NoScore {
 		w.scoring, err = newScoring(ctx, o, s, m)
-		problems.Add(eval.Position{}, err)
+		problems.Add(problem.Position{}, err)
 	}
 	if db != nil || o.NoScore { // On SQLite this explains why nobody else could score.
 		w.queue, err = o.openQueue(ctx, cluster.Handlers{}, func(string) *scoring { return w.scoring })
-		problems.Add(eval.Position{}, err)
+		problems.Add(problem.Position{}, err)
 	}
 	if ctx.Err() != nil || len(problems) > 0 {
 		return nil, errors.Join(ctx.Err(), problems.Err())

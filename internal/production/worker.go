@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/cluster"
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
@@ -38,7 +38,7 @@ type trial struct {
 	at      time.Time
 }
 
-// NewWorker joins the store's queue. On SQLite the error is an eval.Problem.
+// NewWorker joins the store's queue. On SQLite the error is an problem.Problem.
 func NewWorker(ctx context.Context, o Options) (w *Worker, err error) {
 	w = &Worker{options: o.withDefaults(), meters: newMeters(), tried: map[string]trial{}}
 	o = w.options
@@ -93,7 +93,7 @@ func (w *Worker) follow(ctx context.Context, now time.Time) error {
 			warn(ctx, w.options.Log, current.suite.Close())
 		}
 		err := w.take(ctx, m)
-		if _, lasting := eval.AsProblems(err); lasting {
+		if _, lasting := problem.As(err); lasting {
 			w.options.Log.Error("leaving a suite to other workers", "suite", m.Suite, "cause", err)
 		} else if err != nil {
 			return err

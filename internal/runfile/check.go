@@ -12,7 +12,7 @@ import (
 var ErrDamaged = errors.New("the run is damaged")
 
 // Check returns an error that wraps ErrDamaged unless run.Results are the rows
-// that the header counts, each once. It is no eval.Problem, as no input is at fault.
+// that the header counts, each once. It is no problem.Problem, as no input is at fault.
 func Check(run *eval.Run) error {
 	rows := rowCheck{run: run}
 	for i := range run.Results {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 )
 
@@ -74,10 +75,10 @@ func TestRowsAreCheckedInMemoryOnWritingAndOnReading(t *testing.T) {
 					t.Fatalf("got %v, want %q", err, tc.want)
 				}
 			}
-			if problem, ok := errors.AsType[eval.Problem](reading); tc.want != "" {
+			if invalid, ok := errors.AsType[problem.Problem](reading); tc.want != "" {
 				data, _ := os.ReadFile(path)
-				before := strings.Join(strings.Split(string(data), "\n")[:problem.Line], "")
-				if !ok || problem.File != path || (problem.Line == 0) != (tc.row < 0) || strings.Count(before, `"case_id"`) != max(0, tc.row) {
+				before := strings.Join(strings.Split(string(data), "\n")[:invalid.Line], "")
+				if !ok || invalid.File != path || (invalid.Line == 0) != (tc.row < 0) || strings.Count(before, `"case_id"`) != max(0, tc.row) {
 					t.Errorf("got %v, want the line of row %d", reading, tc.row)
 				}
 			}

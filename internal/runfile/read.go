@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 const (
@@ -23,27 +24,27 @@ const (
 )
 
 // damagedFile is a problem that also wraps ErrDamaged.
-type damagedFile struct{ eval.Problem }
+type damagedFile struct{ problem.Problem }
 
 func (d damagedFile) Unwrap() []error { return []error{d.Problem, ErrDamaged} }
 
 // Read loads a run file or baseline with all its results. Its error is an
-// eval.Problem, which also wraps ErrDamaged if the file is such a one but not whole.
+// problem.Problem, which also wraps ErrDamaged if the file is such a one but not whole.
 func Read(path string) (*eval.Run, error) {
-	at := eval.Position{File: path}
+	at := problem.Position{File: path}
 	data, err := os.ReadFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, eval.Problem{Position: at, Cause: "cannot read the run: " + pathErr.Err.Error(), Fix: recordAgain}
+		return nil, problem.Problem{Position: at, Cause: "cannot read the run: " + pathErr.Err.Error(), Fix: recordAgain}
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return nil, eval.Problem{Position: at, Cause: err.Error(), Fix: recordAgain}
+		return nil, problem.Problem{Position: at, Cause: err.Error(), Fix: recordAgain}
 	}
 	var run eval.Run
 	err = decode(data, &run)
 	switch {
 	// A newer format may give a known key another type, so its number speaks first.
 	case run.Format > eval.Format:
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Position: at,
 			Cause:    fmt.Sprintf("this file has format %d, from a newer assay; this one reads up to format %d", run.Format, eval.Format),
 			Fix:      "upgrade assay",
@@ -63,7 +64,7 @@ func Read(path string) (*eval.Run, error) {
 	}
 	if fault, ok := errors.AsType[rowError](Check(&run)); ok {
 		at.Line = lineOfRow(data, fault.row)
-		return nil, damagedFile{eval.Problem{Position: at, Cause: "the file is damaged: " + fault.cause, Fix: restoreFile}}
+		return nil, damagedFile{problem.Problem{Position: at, Cause: "the file is damaged: " + fault.cause, Fix: restoreFile}}
 	}
 	return &run, nil
 }
@@ -121,26 +122,26 @@ func decode(data []byte, into any) error {
 
 // unreadable explains why data could not be decoded as a run.
 func unreadable(path string, data []byte, err error) error {
-	problem := eval.Problem{Position: eval.Position{File: path}, Cause: err.Error(), Fix: restoreFile}
+	invalid := problem.Problem{Position: problem.Position{File: path}, Cause: err.Error(), Fix: restoreFile}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		problem.Line = lineAt(data, syntax.Offset)
+		invalid.Line = lineAt(data, syntax.Offset)
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		problem.Line, problem.Cause = lineAt(data, mistyped.Offset), fmt.Sprintf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
+		invalid.Line, invalid.Cause = lineAt(data, mistyped.Offset), fmt.Sprintf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
 	}
 	switch {
 	case errors.Is(err, io.EOF):
-		problem.Cause = "the file is empty"
+		invalid.Cause = "the file is empty"
 	case !isRun(data):
-		problem.Cause, problem.Fix = "this is not a run file: "+problem.Cause, recordAgain
-		return problem
+		invalid.Cause, invalid.Fix = "this is not a run file: "+invalid.Cause, recordAgain
+		return invalid
 	case bytes.HasPrefix(data, []byte("<<<<<<< ")), bytes.Contains(data, []byte("\n<<<<<<< ")):
-		problem.Cause = "the file holds a merge conflict"
-		problem.Fix = "keep one side whole, or record it again with assay baseline --accept REASON"
+		invalid.Cause = "the file holds a merge conflict"
+		invalid.Fix = "keep one side whole, or record it again with assay baseline --accept REASON"
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		problem.Cause = "the file is cut short"
+		invalid.Cause = "the file is cut short"
 	default:
-		problem.Cause = "the file is damaged: " + problem.Cause
+		invalid.Cause = "the file is damaged: " + invalid.Cause
 	}
-	return damagedFile{problem}
+	return damagedFile{invalid}
 }

@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Replace puts what write produces at path, making folders as needed. A failed
@@ -53,19 +53,19 @@ func writeThrough(path string, write func(io.Writer) error) error {
 	return errors.Join(write(file), file.Close())
 }
 
-// Writable returns an eval.Problem if Replace could not write path, so that a
+// Writable returns an problem.Problem if Replace could not write path, so that a
 // command can say so before it spends anything.
 func Writable(path string) error {
-	at := eval.Position{File: path}
+	at := problem.Position{File: path}
 	switch info, err := os.Stat(path); {
 	case err == nil && info.IsDir(), path != "" && os.IsPathSeparator(path[len(path)-1]):
-		return eval.Problem{Position: at, Cause: "this is a folder", Fix: "name a file to write"}
+		return problem.Problem{Position: at, Cause: "this is a folder", Fix: "name a file to write"}
 	case err == nil && !info.Mode().IsRegular():
 		return nil
 	}
 	file, err := createBeside(path)
 	if err != nil {
-		return eval.Problem{Position: at, Cause: "cannot write here: " + err.Error(), Fix: "name a file in a folder that you can write to"}
+		return problem.Problem{Position: at, Cause: "cannot write here: " + err.Error(), Fix: "name a file in a folder that you can write to"}
 	}
 	file.discard()
 	return nil

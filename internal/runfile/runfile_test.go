@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 )
 
@@ -65,7 +66,7 @@ func TestReadNamesTheCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Read(testkit.Write(t, t.TempDir(), "run.json", tc.text))
-			if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), tc.want) {
+			if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), tc.want) {
 				t.Errorf("got %v, want a problem with %q", err, tc.want)
 			}
 		})

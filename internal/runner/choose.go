@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
@@ -26,7 +27,7 @@ type Choice struct {
 
 // ChooseRun returns the run that --resume goes on with, or with an id the run of that name. Among the runs of this suite
 // file, command and variant, and of the selection that o gives, it is the newest unfinished one, or else the newest.
-// The error is an eval.Problem if there is no such run, or if its process is alive.
+// The error is an problem.Problem if there is no such run, or if its process is alive.
 func ChooseRun(ctx context.Context, st *store.Store, s *suite.Suite, o Options, id string) (Choice, error) {
 	runs, err := RunsOf(ctx, st, s)
 	if err != nil {
@@ -50,7 +51,7 @@ func ChooseRun(ctx context.Context, st *store.Store, s *suite.Suite, o Options, 
 }
 
 func stillRunning(id string) error {
-	return eval.Problem{
+	return problem.Problem{
 		Cause: fmt.Sprintf("run %s is still running in another process", id),
 		Fix:   "wait for it to finish, or stop it and then resume",
 	}
@@ -133,38 +134,38 @@ func (w wanted) newest(runs []store.RunRecord) (store.RunRecord, error) {
 			return candidates[max(0, slices.IndexFunc(candidates, store.RunRecord.Unfinished))], nil
 		}
 	}
-	problem := eval.Problem{
-		Position: eval.Position{File: w.suite.Path},
+	invalid := problem.Problem{
+		Position: problem.Position{File: w.suite.Path},
 		Cause:    fmt.Sprintf("the store has no run of suite %q, from this file, to resume", w.suite.Name),
 		Fix:      "run without --resume, or name the store that has it with --store",
 	}
 	if len(runs) > 0 {
 		nearest := runs[max(0, slices.IndexFunc(runs, store.RunRecord.Unfinished))]
-		problem.Cause = fmt.Sprintf("the store has no run of this command to resume; the nearest is %s, from `%s`",
+		invalid.Cause = fmt.Sprintf("the store has no run of this command to resume; the nearest is %s, from `%s`",
 			nearest.ID, CommandLine(nearest))
-		problem.Fix = "run without --resume, or add --resume to that command"
+		invalid.Fix = "run without --resume, or add --resume to that command"
 	}
-	return store.RunRecord{}, problem
+	return store.RunRecord{}, invalid
 }
 
 func (w wanted) named(ctx context.Context, st *store.Store, runs []store.RunRecord, id string) (store.RunRecord, error) {
 	run, err := st.RunRecord(ctx, id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return run, eval.Problem{
+		return run, problem.Problem{
 			Cause: fmt.Sprintf("the store %s has no run %q", st, id),
 			Fix:   "give an id as run files and the history page have it, or name the store that has the run with --store",
 		}
 	case err != nil:
 		return run, err
 	case !slices.ContainsFunc(runs, func(r store.RunRecord) bool { return r.ID == id }):
-		return run, eval.Problem{
+		return run, problem.Problem{
 			Cause: fmt.Sprintf("run %s is of the suite %s, not of %s", id, cmp.Or(run.SuiteFile, run.Suite), w.suite.Path),
 			Fix:   "give that suite to --config",
 		}
 	}
 	if flag := w.conflict(run.Run); flag != "" {
-		return run, eval.Problem{
+		return run, problem.Problem{
 			Cause: fmt.Sprintf("run %s is from `%s`, and resuming it with this %s would lose its results", id, CommandLine(run), flag),
 			Fix:   fmt.Sprintf("leave out %s, or start a new run", flag),
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/target"
 )
@@ -26,9 +27,9 @@ type Helper struct {
 func NewHelper(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Helper, error) {
 	j := &Job{Suite: s, scorer: NewScorer(s.Metrics, s.KeepThoughts), Options: Options{Repeats: run.Setup.Repeats, NoJudge: run.Setup.NoJudge}}
 	h := &Helper{job: j, stack: pipeline.New(config)}
-	var problems eval.Problems
-	differs := func(at eval.Position, what string) {
-		problems = append(problems, eval.Problem{
+	var problems problem.List
+	differs := func(at problem.Position, what string) {
+		problems = append(problems, problem.Problem{
 			Position: at, Cause: fmt.Sprintf("the files or settings of %s are missing here, or differ from those of the run", what),
 			Fix: "give this machine the same files in " + s.Dir + ", and the same base URLs in its environment",
 		})

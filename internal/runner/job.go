@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/target"
 )
@@ -68,7 +69,7 @@ type Job struct {
 func Prepare(s *suite.Suite, options Options) (*Job, error) {
 	j := &Job{Suite: s, Options: options, scorer: NewScorer(s.Metrics, s.KeepThoughts), judged: map[*metric.Built]bool{}}
 	j.Options.Repeats = max(1, options.Repeats)
-	var problems eval.Problems
+	var problems problem.List
 	if options.Outputs != nil {
 		j.outputs = byCase(options.Outputs.Results)
 		problems = j.checkOutputs()
@@ -76,7 +77,7 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 	} else {
 		var err error
 		j.target, err = s.Target(options.Variant, options.Model)
-		problems.Add(eval.Position{File: s.Path}, err)
+		problems.Add(problem.Position{File: s.Path}, err)
 	}
 	problems = slices.Concat(problems, j.checkRepeats(), j.survey())
 	if len(problems) > 0 {
@@ -110,7 +111,7 @@ func (j *Job) Preflight(ctx context.Context) error {
 	if j.Remote != nil {
 		return nil
 	}
-	var problems eval.Problems
+	var problems problem.List
 	if j.target != nil {
 		problems.Add(j.Suite.At("target"), j.target.Preflight(ctx))
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 func TestReorderGivesTheDatasetsOrderFromBoundedMemory(t *testing.T) {
@@ -19,7 +20,7 @@ func TestReorderGivesTheDatasetsOrderFromBoundedMemory(t *testing.T) {
 			for i := range samples {
 				c, err := eval.NewCase(map[string]any{
 					"id": fmt.Sprint("c", i/draws), "input": []any{map[string]any{"role": "user", "content": "두 줄\n질문"}}, "tags": []any{"t"},
-				}, eval.Position{})
+				}, problem.Position{})
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // rescore scores a stored output again. A sample whose target failed stays failed.
@@ -25,7 +26,7 @@ func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, how Sc
 
 // surveyOutputs refuses a case whose stored output answers another question. Where that
 // output's context was only the case's own, it takes the case's present one, as a new run would.
-func (j *Job) surveyOutputs(c *eval.Case) eval.Problems {
+func (j *Job) surveyOutputs(c *eval.Case) problem.List {
 	draws, prompts := j.outputs[c.ID], j.content.earlierPrompts.Fields
 	old, edited := &draws[0], ""
 	now := c.HashesFor(j.content.earlierPrompts, eval.Reads{})
@@ -38,7 +39,7 @@ func (j *Job) surveyOutputs(c *eval.Case) eval.Problems {
 		edited = "input"
 	}
 	if edited != "" {
-		return eval.Problems{{
+		return problem.List{{
 			Position: c.Position,
 			Cause:    fmt.Sprintf("case %q has another %s than when its output was recorded", c.ID, edited),
 			Fix:      "run the target again, without --outputs",

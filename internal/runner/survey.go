@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/target"
 )
 
@@ -21,11 +22,11 @@ const mostProblems = 1000
 
 // survey makes the first pass over the dataset: it counts the cases, shows them
 // to the metrics, and collects every problem that needs no call to find.
-func (j *Job) survey() eval.Problems {
+func (j *Job) survey() problem.List {
 	if j.Suite.Dataset == "" {
-		return eval.Problems{{Position: eval.Position{File: j.Suite.Path}, Cause: `the suite has no "dataset_path"`, Fix: "add dataset_path: the golden set, relative to this file"}}
+		return problem.List{{Position: problem.Position{File: j.Suite.Path}, Cause: `the suite has no "dataset_path"`, Fix: "add dataset_path: the golden set, relative to this file"}}
 	}
-	var problems eval.Problems
+	var problems problem.List
 	var stray *eval.Case // the first whose attachment stands in no message
 	var warned caseWarnings
 	j.startContent()
@@ -36,7 +37,7 @@ func (j *Job) survey() eval.Problems {
 			return problems
 		}
 		if err != nil {
-			problems.Add(eval.Position{File: j.Suite.Dataset}, err)
+			problems.Add(problem.Position{File: j.Suite.Dataset}, err)
 			continue
 		}
 		j.Cases, j.AnyMustPass = j.Cases+1, j.AnyMustPass || c.MustPass
@@ -87,7 +88,7 @@ func (j *Job) kind() eval.TargetKind {
 	return setup.Kind
 }
 
-func (j *Job) surveyTarget(c *eval.Case) eval.Problems {
+func (j *Job) surveyTarget(c *eval.Case) problem.List {
 	if j.outputs != nil {
 		return j.surveyOutputs(c)
 	}
@@ -103,8 +104,8 @@ func (j *Job) surveyTarget(c *eval.Case) eval.Problems {
 	return problems
 }
 
-func (j *Job) surveyMetric(m *metric.Built, needs metric.Needs, c *eval.Case, suppliesContext bool) eval.Problems {
-	var problems eval.Problems
+func (j *Job) surveyMetric(m *metric.Built, needs metric.Needs, c *eval.Case, suppliesContext bool) problem.List {
+	var problems problem.List
 	problems.Add(c.Position, needs.Problems.Err())
 	fields := needs.Fields
 	if needs.Context && !suppliesContext {
@@ -112,7 +113,7 @@ func (j *Job) surveyMetric(m *metric.Built, needs metric.Needs, c *eval.Case, su
 	}
 	for _, field := range fields {
 		if !c.Has(field) {
-			problems = append(problems, eval.Problem{
+			problems = append(problems, problem.Problem{
 				Position: c.Position,
 				Cause:    fmt.Sprintf("case %q has no %q field, which metric %q needs", c.ID, field, m.Name()),
 				Fix:      fmt.Sprintf("add %q to this case, or remove %q from %s", field, m.Name(), m.Position),
@@ -143,32 +144,32 @@ func (j *Job) mayCall(models ...string) {
 }
 
 // checkSelection refuses a tag that selects nothing, in a flag or in a rule.
-func (j *Job) checkSelection(selected map[string]bool) eval.Problems {
-	var problems eval.Problems
+func (j *Job) checkSelection(selected map[string]bool) problem.List {
+	var problems problem.List
 	known := j.knownTags
 	for _, tag := range j.Options.Tags {
 		if !selected[tag] && !slices.Contains(known(), tag) {
-			problems = append(problems, eval.Problem{Position: eval.Position{File: j.Suite.Dataset}, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: useOneOf(known())})
+			problems = append(problems, problem.Problem{Position: problem.Position{File: j.Suite.Dataset}, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: useOneOf(known())})
 		}
 	}
 	for _, rule := range j.Suite.Gate.Rules {
 		if rule.Tag != "" && !selected[rule.Tag] && !slices.Contains(known(), rule.Tag) {
-			problems = append(problems, eval.Problem{Position: rule.Position, Cause: fmt.Sprintf("no case has the tag %q that this rule gates", rule.Tag), Fix: useOneOf(known())})
+			problems = append(problems, problem.Problem{Position: rule.Position, Cause: fmt.Sprintf("no case has the tag %q that this rule gates", rule.Tag), Fix: useOneOf(known())})
 		}
 	}
 	if j.Cases == 0 && len(problems) == 0 {
-		return eval.Problems{{Position: eval.Position{File: j.Suite.Dataset}, Cause: "no case here has an output in the earlier run", Fix: "give --outputs a run of this suite"}}
+		return problem.List{{Position: problem.Position{File: j.Suite.Dataset}, Cause: "no case here has an output in the earlier run", Fix: "give --outputs a run of this suite"}}
 	}
 	return problems
 }
 
 // checkRepeats refuses a rule on a value that this many draws cannot give.
-func (j *Job) checkRepeats() eval.Problems {
-	var problems eval.Problems
+func (j *Job) checkRepeats() problem.List {
+	var problems problem.List
 	for _, rule := range j.Suite.Gate.Rules {
 		for _, m := range j.Suite.Metrics {
 			if needed := repeatsNeeded(m, rule.Metric); needed > j.Options.Repeats {
-				problems = append(problems, eval.Problem{
+				problems = append(problems, problem.Problem{
 					Position: rule.Position,
 					Cause:    fmt.Sprintf("%s needs %d draws of each case, and this run has %d", rule.Metric, needed, j.Options.Repeats),
 					Fix:      fmt.Sprintf("pass --repeats %d", needed),

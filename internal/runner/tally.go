@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 )
 
 // mostTags bounds the breakdown of a dataset that tags each case differently.
@@ -150,17 +151,17 @@ func (t *tally) excess(rate float64) string {
 // denied returns a problem if the target or a judge answered every request with a 403.
 // A larger run would have stopped at the first few.
 func (t *tally) denied() error {
-	problem := func(first string) error {
-		return eval.Problem{
+	invalid := func(first string) error {
+		return problem.Problem{
 			Cause: "every request was denied; the first: " + first, Fix: "check the key, or whether a firewall blocks these requests",
 		}
 	}
 	if t.samples > 0 && t.forbidden == t.samples {
-		return problem(t.firstError)
+		return invalid(t.firstError)
 	}
 	for _, v := range t.all.values {
 		if name := v.definition.Name; t.forbiddenScores[name] > 0 && v.counts.Scored == 0 {
-			return problem(t.firstScoreError[name])
+			return invalid(t.firstScoreError[name])
 		}
 	}
 	return nil

@@ -1,6 +1,10 @@
 package runner
 
-import "github.com/assay/assay/internal/eval"
+import (
+	"github.com/assay/assay/internal/eval"
+
+	"github.com/assay/assay/internal/problem"
+)
 
 // read returns a sample as the metrics see it, whatever its source: with its thoughts apart, unless the suite keeps them.
 func (s *Scorer) read(sample *eval.Sample) *eval.Sample {
@@ -21,10 +25,10 @@ func (s *Scorer) thoughts() string {
 }
 
 // checkOutputs makes sure that an earlier run's outputs will be read as they would be live.
-func (j *Job) checkOutputs() eval.Problems {
+func (j *Job) checkOutputs() problem.List {
 	old := j.Options.Outputs
 	if old.Setup.Thoughts == eval.ThoughtsApart && j.Suite.KeepThoughts {
-		return eval.Problems{{
+		return problem.List{{
 			Position: j.Suite.At("keep_thoughts"), Cause: "the earlier run was made without keep_thoughts, so its outputs have lost their tags",
 			Fix: "run the target again, without --outputs",
 		}}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Mask stands where a secret was.
@@ -111,13 +111,13 @@ func (s *Set) insert(text string, where scope) {
 var reference = lazy.Regexp(`\$\{\w+\}`)
 
 // Expand fills in each ${NAME} of a value from the environment, and remembers
-// what it filled in. Its error is an eval.Problem.
+// what it filled in. Its error is an problem.Problem.
 func (s *Set) Expand(text string) (expanded string, err error) {
 	expanded = reference().ReplaceAllStringFunc(text, func(match string) string {
 		name := match[2 : len(match)-1]
 		found, ok := os.LookupEnv(name)
 		if !ok {
-			err = eval.Problem{Cause: fmt.Sprintf("the environment variable %s is not set", name), Fix: "export " + name}
+			err = problem.Problem{Cause: fmt.Sprintf("the environment variable %s is not set", name), Fix: "export " + name}
 		}
 		s.Add(name, found)
 		return found

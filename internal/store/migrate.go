@@ -10,7 +10,7 @@ import (
 
 	"github.com/pressly/goose/v3"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Each migration is written once, in the SQL that both databases share and
@@ -33,7 +33,7 @@ func (s *Store) upgrade(ctx context.Context, migrate func() error) error {
 	_ = s.writer.QueryRowContext(ctx, `SELECT max(version_id) FROM `+versionTable).Scan(&version)
 	switch latest := len(migrationFiles()); {
 	case version > latest:
-		return eval.Problem{
+		return problem.Problem{
 			Cause: fmt.Sprintf("the store %s was written by a newer assay: its version is %d, and this one reads up to %d", s.name, version, latest),
 			Fix:   "upgrade assay, or name another store with --store",
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 )
 
@@ -36,7 +36,7 @@ func TestBadLocations(t *testing.T) {
 		"postgres:///?password=hunter2&host=" + dir: "cannot reach the store",
 	} {
 		_, err := Open(t.Context(), location)
-		if _, isProblem := eval.AsProblems(err); !isProblem || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, isProblem := problem.As(err); !isProblem || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("Open(%q) = %v, want %q and no password", location, err, want)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 const (
@@ -35,7 +35,7 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 	s := &Store{name: name, reader: db, writer: db, pool: pool}
 	if err := pool.Ping(ctx); err != nil {
 		s.Close()
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Cause: fmt.Sprintf("cannot reach the store %s: %v", name, err),
 			Fix:   "check that the server is up, and the URL in --store or ASSAY_STORE",
 		}
@@ -55,7 +55,7 @@ func postgresConfig(url string) (*pgxpool.Config, error) {
 	// A password with a bare "/" or "@" spills into the host or the database's
 	// name, and the parser's own error quotes the URL: neither may be shown.
 	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Cause: "the store's PostgreSQL URL cannot be read",
 			Fix:   "write postgres://user:password@host:5432/database, with any @ / ? # or % in the password percent-encoded, and check its options and the files that they name",
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // registers the driver
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // In WAL mode, synchronous=NORMAL survives a killed process; a power cut may
@@ -31,11 +31,11 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 		}
 		s.Close()
 	}
-	if _, explained := eval.AsProblems(err); explained || ctx.Err() != nil {
+	if _, explained := problem.As(err); explained || ctx.Err() != nil {
 		return nil, err
 	}
-	return nil, eval.Problem{
-		Position: eval.Position{File: path},
+	return nil, problem.Problem{
+		Position: problem.Position{File: path},
 		Cause:    fmt.Sprintf("cannot open the store: %v", err),
 		Fix:      "name an assay store, or a new file in a folder that you can write to, with --store or ASSAY_STORE",
 	}

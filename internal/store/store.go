@@ -15,7 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // DefaultLocation is the store that is used when none is named.
@@ -47,7 +47,7 @@ func Open(ctx context.Context, location string) (*Store, error) {
 	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
 		return openPostgres(ctx, location)
 	case strings.Contains(location, "://"), strings.Contains(location, "password="), strings.HasPrefix(location, "host="):
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Cause: "the store is neither a file's path nor a PostgreSQL URL",
 			Fix:   "write a path such as " + DefaultLocation + ", or postgres://user:password@host:5432/database",
 		}

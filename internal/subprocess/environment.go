@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/secret"
 )
 
@@ -16,7 +16,7 @@ import (
 type Secrets struct{ secret.Set }
 
 // Environment returns a suite's env as NAME=value entries, and remembers them
-// along with the credentials that a process inherits. Its error is an eval.Problems.
+// along with the credentials that a process inherits. Its error is an problem.List.
 func (s *Secrets) Environment(env map[string]string) ([]string, error) {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
@@ -24,11 +24,11 @@ func (s *Secrets) Environment(env map[string]string) ([]string, error) {
 	}
 	var (
 		entries  []string
-		problems eval.Problems
+		problems problem.List
 	)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		value, err := s.Expand(env[name])
-		problems.Add(eval.Position{}, err)
+		problems.Add(problem.Position{}, err)
 		s.Add(name, value)
 		entries = append(entries, name+"="+value)
 	}
@@ -41,7 +41,7 @@ func (s *Secrets) Error(err error) error {
 	if err == nil || s.Message(err.Error()) == err.Error() {
 		return err
 	}
-	problems, ok := eval.AsProblems(err)
+	problems, ok := problem.As(err)
 	if !ok {
 		return errors.New(s.Message(err.Error()))
 	}

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Language is one that functions can be written in. Its value is its key in a suite.
@@ -35,7 +35,7 @@ type Function struct {
 	Params []string `json:"params,omitempty"`
 }
 
-// Split reads a reference of the form "file:name". Its error is an eval.Problem.
+// Split reads a reference of the form "file:name". Its error is an problem.Problem.
 func (l Language) Split(reference string) (file, name string, err error) {
 	file = reference
 	// A colon before a path's separator belongs to a Windows drive.
@@ -44,12 +44,12 @@ func (l Language) Split(reference string) (file, name string, err error) {
 	}
 	if file == "" || name == "" && l == Python {
 		example := map[Language]string{Python: "app.py:answer", Node: "app.mjs:answer"}[l]
-		return "", "", eval.Problem{Cause: fmt.Sprintf("%q does not name a file and a function", reference), Fix: "write it as " + example}
+		return "", "", problem.Problem{Cause: fmt.Sprintf("%q does not name a file and a function", reference), Fix: "write it as " + example}
 	}
 	return file, name, nil
 }
 
-// args returns the command line of a worker. Its error is an eval.Problem.
+// args returns the command line of a worker. Its error is an problem.Problem.
 func (l Language) args(interpreter, dir string) ([]string, error) {
 	names, shim := []string{"node"}, []string{"-e", nodeShim}
 	if l == Python {
@@ -67,5 +67,5 @@ func (l Language) args(interpreter, dir string) ([]string, error) {
 			return append([]string{path}, shim...), nil
 		}
 	}
-	return nil, eval.Problem{Key: "interpreter", Cause: fmt.Sprintf("the interpreter %q was not found", names[0]), Fix: `install it, or give its path as "interpreter"`}
+	return nil, problem.Problem{Key: "interpreter", Cause: fmt.Sprintf("the interpreter %q was not found", names[0]), Fix: `install it, or give its path as "interpreter"`}
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // loadTime is the least that starting an interpreter and importing a file may take.
@@ -41,13 +41,13 @@ func NewPool(c Config) *Pool {
 	return &Pool{config: c, slots: make(chan struct{}, max(1, c.Size))}
 }
 
-// Check loads a function without calling it. Unless ctx ended, its error is an eval.Problem.
+// Check loads a function without calling it. Unless ctx ended, its error is an problem.Problem.
 func (p *Pool) Check(ctx context.Context, f Function) error {
 	err := p.with(ctx, func(w *worker) error { return w.load(ctx, f, loadTime) })
-	if _, known := eval.AsProblems(err); err == nil || known || ctx.Err() != nil {
+	if _, known := problem.As(err); err == nil || known || ctx.Err() != nil {
 		return err
 	}
-	return eval.Problem{Cause: err.Error(), Fix: `mend the code; if a package is missing, set "interpreter" to the one that has it`}
+	return problem.Problem{Cause: err.Error(), Fix: `mend the code; if a package is missing, set "interpreter" to the one that has it`}
 }
 
 // Call calls a function with at least one argument. It returns the result as

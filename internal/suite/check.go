@@ -6,19 +6,20 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template"
 )
 
 // checker gathers the faults that no single key shows.
 type checker struct {
 	*Suite
-	problems eval.Problems
+	problems problem.List
 	// valuesUnknown means that a metric failed to build, so a rule may rightly name a value that is missing.
 	valuesUnknown bool
 }
 
-func (c *checker) fail(pos eval.Position, fix, format string, args ...any) {
-	c.problems = append(c.problems, eval.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+func (c *checker) fail(pos problem.Position, fix, format string, args ...any) {
+	c.problems = append(c.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 func (c *checker) settings() {
@@ -42,7 +43,7 @@ func (c *checker) settings() {
 
 func (c *checker) model(key, name string) {
 	_, err := c.Models.Resolve(name)
-	c.problems = append(c.problems, place(err, func(own string) eval.Position {
+	c.problems = append(c.problems, place(err, func(own string) problem.Position {
 		if own != "" && c.root.Get("providers") != nil {
 			return c.At(own)
 		}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
 	"github.com/assay/assay/internal/yamltree"
 )
@@ -98,12 +99,12 @@ func (f *files) resolve(name string) string {
 }
 
 func (f *files) parseSuite() (*yamltree.Node, error) {
-	whole := eval.Position{File: f.Path}
+	whole := problem.Position{File: f.Path}
 	if !f.sealed {
 		var err error
 		if f.Text, err = readText(f.Path, "check the path, or run assay init to write a suite"); err != nil {
-			var problems eval.Problems
-			problems.Add(eval.Position{}, err)
+			var problems problem.List
+			problems.Add(problem.Position{}, err)
 			return nil, problems
 		}
 	}
@@ -112,7 +113,7 @@ func (f *files) parseSuite() (*yamltree.Node, error) {
 		return nil, err
 	}
 	if root.Kind != yamltree.Map {
-		return nil, eval.Problems{{Position: whole, Cause: "this is not a suite: it has no keys", Fix: "start with dataset_path: and metrics:, or run assay init"}}
+		return nil, problem.List{{Position: whole, Cause: "this is not a suite: it has no keys", Fix: "start with dataset_path: and metrics:, or run assay init"}}
 	}
 	// Keys that start with x- are the user's own, to hold anchors.
 	root.Entries = slices.DeleteFunc(root.Entries, func(e yamltree.Entry) bool { return strings.HasPrefix(e.Key, "x-") })
@@ -131,7 +132,7 @@ func (f *files) read(name string) ([]byte, error) {
 		return []byte(text), nil
 	}
 	if f.sealed {
-		return nil, eval.Problem{Cause: fmt.Sprintf("%s did not come with the suite", name), Fix: "start the run again from a machine that has it"}
+		return nil, problem.Problem{Cause: fmt.Sprintf("%s did not come with the suite", name), Fix: "start the run again from a machine that has it"}
 	}
 	text, err := readText(f.resolve(name), "check the path, which starts from the suite's folder")
 	if err != nil {
@@ -146,7 +147,7 @@ func (f *files) read(name string) ([]byte, error) {
 
 func (f *files) source(name string) (eval.Source, error) {
 	text, err := f.read(name)
-	return eval.Source{Text: string(text), Position: eval.Position{File: f.resolve(name), Line: 1}}, err
+	return eval.Source{Text: string(text), Position: problem.Position{File: f.resolve(name), Line: 1}}, err
 }
 
 // readText gives every platform's checkout the same text, and so the same fingerprints.
@@ -161,12 +162,12 @@ func readText(path, fixIfUnreadable string) (string, error) {
 		return "", yamltree.Unreadable(path, err, fixIfUnreadable)
 	}
 	if len(data) > yamltree.MaxSize {
-		return "", eval.Problem{Position: eval.Position{File: path}, Cause: fmt.Sprintf("the file is larger than %d MiB", yamltree.MaxSize>>20), Fix: "check that this is the right file; cases belong in the dataset"}
+		return "", problem.Problem{Position: problem.Position{File: path}, Cause: fmt.Sprintf("the file is larger than %d MiB", yamltree.MaxSize>>20), Fix: "check that this is the right file; cases belong in the dataset"}
 	}
 	text := strings.ReplaceAll(string(data), "\r\n", "\n")
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			return "", eval.Problem{Position: eval.Position{File: path, Line: i + 1}, Cause: "this line is not UTF-8 text", Fix: "save the file as UTF-8"}
+			return "", problem.Problem{Position: problem.Position{File: path, Line: i + 1}, Cause: "this line is not UTF-8 text", Fix: "save the file as UTF-8"}
 		}
 	}
 	return text, nil

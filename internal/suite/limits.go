@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 func (c *checker) rules() {
@@ -120,8 +121,8 @@ func (c *checker) onScale(key, name string, limit *float64, d eval.Definition) {
 	}
 }
 
-func offScale(pos eval.Position, key string, limit float64, d eval.Definition) eval.Problem {
-	return eval.Problem{
+func offScale(pos problem.Position, key string, limit float64, d eval.Definition) problem.Problem {
+	return problem.Problem{
 		Position: pos, Cause: fmt.Sprintf("%s %g is off the scale of %q", key, limit, d.Name),
 		Fix: fmt.Sprintf("write a number from %g to %g", d.Min, d.Max),
 	}

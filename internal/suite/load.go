@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/catalog"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -42,7 +43,7 @@ type metricEntries struct {
 // Load reads and checks a suite. It starts nothing and does not open the
 // dataset. progress, which may be nil, takes lines about slow preparation.
 //
-// The error is an eval.Problems. If the YAML itself could be read, the parts
+// The error is an problem.List. If the YAML itself could be read, the parts
 // that are in order come back beside it, so that the caller can go on to find
 // the dataset's problems.
 func Load(path string, progress io.Writer) (*Suite, error) {
@@ -86,14 +87,14 @@ func (s *Suite) decoder() yamltree.Decoder { return yamltree.Decoder{ReadSource:
 
 // inOrder sorts problems as the file has them. It drops repeats, which arise
 // when variants inherit one fault.
-func inOrder(problems eval.Problems, path string) eval.Problems {
-	var unique eval.Problems
+func inOrder(problems problem.List, path string) problem.List {
+	var unique problem.List
 	for _, p := range problems {
-		if !slices.ContainsFunc(unique, func(q eval.Problem) bool { return q.Position == p.Position && q.Cause == p.Cause }) {
+		if !slices.ContainsFunc(unique, func(q problem.Problem) bool { return q.Position == p.Position && q.Cause == p.Cause }) {
 			unique = append(unique, p)
 		}
 	}
-	slices.SortStableFunc(unique, func(a, b eval.Problem) int {
+	slices.SortStableFunc(unique, func(a, b problem.Problem) int {
 		return cmp.Or(strings.Compare(strings.TrimPrefix(a.File, path), strings.TrimPrefix(b.File, path)), a.Line-b.Line)
 	})
 	return unique
@@ -101,7 +102,7 @@ func inOrder(problems eval.Problems, path string) eval.Problems {
 
 // At returns the place of a dotted key, such as gate.rules.0.metric. For a key
 // that the suite leaves out, it is the place of the section that would hold it.
-func (s *Suite) At(key string) eval.Position { return s.root.At(key) }
+func (s *Suite) At(key string) problem.Position { return s.root.At(key) }
 
 // Definitions describes every value that the metrics report, in the suite's order.
 func (s *Suite) Definitions() []eval.Definition {

@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/registry"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -33,7 +34,7 @@ func (c *checker) buildMetrics(entries []*yamltree.Node) {
 }
 
 // buildEntry is metric.Env's Build.
-func (s *Suite) buildEntry(entry any, pos eval.Position) (*metric.Built, error) {
+func (s *Suite) buildEntry(entry any, pos problem.Position) (*metric.Built, error) {
 	return s.build(yamltree.FromValue(entry, pos))
 }
 
@@ -56,7 +57,7 @@ func (s *Suite) build(entry *yamltree.Node) (*metric.Built, error) {
 	}
 	if main, least := built.Definitions[0], env.Common.Min; least != nil && (*least < main.Min || *least > main.Max) {
 		_ = built.Close() // it has started nothing
-		return nil, eval.Problems{offScale(entry.At("min"), "min", *least, main)}
+		return nil, problem.List{offScale(entry.At("min"), "min", *least, main)}
 	}
 	if t.RunsCode {
 		s.builtCode.Store(true)
@@ -74,13 +75,13 @@ func typeOf(entry *yamltree.Node) (metric.Type, error) {
 		names = append(names, t.Name)
 	}
 	if given != nil {
-		return metric.Type{}, eval.Problems{{Position: given.Position, Cause: "there is no metric type " + eval.Quote(given.Text), Fix: eval.Suggest(given.Text, names)}}
+		return metric.Type{}, problem.List{{Position: given.Position, Cause: "there is no metric type " + eval.Quote(given.Text), Fix: eval.Suggest(given.Text, names)}}
 	}
 	example := "rouge"
 	for _, e := range entry.Entries { // as in "- contains: {value: x}" or "- name: contains"
 		example = cmp.Or(exact(e.Key, names), exact(e.Value.Text, names), example)
 	}
-	return metric.Type{}, eval.Problems{{
+	return metric.Type{}, problem.List{{
 		Position: entry.Position, Cause: `this metric has no "type"`,
 		Fix: fmt.Sprintf("write a type's name alone, or {type: %s, …} with its options beside type", example),
 	}}
@@ -94,9 +95,9 @@ func exact(name string, names []string) string {
 }
 
 // place gives the problems in err that have no position that of their key.
-func place(err error, at func(key string) eval.Position) eval.Problems {
-	var problems eval.Problems
-	problems.Add(eval.Position{}, err)
+func place(err error, at func(key string) problem.Position) problem.List {
+	var problems problem.List
+	problems.Add(problem.Position{}, err)
 	for i, p := range problems {
 		if p.File == "" {
 			problems[i].Position = at(p.Key)

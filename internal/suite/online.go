@@ -1,6 +1,10 @@
 package suite
 
-import "github.com/assay/assay/internal/eval"
+import (
+	"github.com/assay/assay/internal/eval"
+
+	"github.com/assay/assay/internal/problem"
+)
 
 // Online configures the production monitor.
 type Online struct {
@@ -17,15 +21,15 @@ type Online struct {
 
 // Alert is a window rule, or with FalseAlarmsPerWeek a sequential detector.
 type Alert struct {
-	Metric             string        `json:"metric" required:"true" doc:"A metric's value, or p50_latency_ms, p95_latency_ms or p99_latency_ms."`
-	Below              *float64      `json:"below,omitempty" doc:"Alert when the mean is below this."`
-	Above              *float64      `json:"above,omitempty" doc:"Alert when the mean is above this."`
-	Window             eval.Duration `json:"window,omitzero" doc:"How far back the mean reaches. Default: 60m."`
-	MinSamples         int           `json:"min_samples,omitzero" min:"1" doc:"The fewest scores that a window needs. Default: 10."`
-	Every              eval.Duration `json:"every,omitzero" doc:"The time between checks. Default: 1m."`
-	FalseAlarmsPerWeek float64       `json:"false_alarms_per_week,omitzero" min:"0" doc:"Use the sequential detector, which keeps to this rate, in place of a window."`
-	WebhookEnv         string        `json:"webhook_env,omitempty" doc:"The variable that holds another channel's URL."`
-	Position           eval.Position `json:"-"`
+	Metric             string           `json:"metric" required:"true" doc:"A metric's value, or p50_latency_ms, p95_latency_ms or p99_latency_ms."`
+	Below              *float64         `json:"below,omitempty" doc:"Alert when the mean is below this."`
+	Above              *float64         `json:"above,omitempty" doc:"Alert when the mean is above this."`
+	Window             eval.Duration    `json:"window,omitzero" doc:"How far back the mean reaches. Default: 60m."`
+	MinSamples         int              `json:"min_samples,omitzero" min:"1" doc:"The fewest scores that a window needs. Default: 10."`
+	Every              eval.Duration    `json:"every,omitzero" doc:"The time between checks. Default: 1m."`
+	FalseAlarmsPerWeek float64          `json:"false_alarms_per_week,omitzero" min:"0" doc:"Use the sequential detector, which keeps to this rate, in place of a window."`
+	WebhookEnv         string           `json:"webhook_env,omitempty" doc:"The variable that holds another channel's URL."`
+	Position           problem.Position `json:"-"`
 }
 
 // ScoresWithCode reports whether a metric of the suite starts a program. The

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/target"
 )
 
@@ -12,19 +13,19 @@ import (
 func (c *checker) firstTokenRules() {
 	mayStream := func(variant string) bool { return c.CheckFirstTokenRules(variant, "") == nil }
 	if !slices.ContainsFunc(c.VariantNames(), mayStream) {
-		c.problems.Add(eval.Position{}, c.CheckFirstTokenRules("", ""))
+		c.problems.Add(problem.Position{}, c.CheckFirstTokenRules("", ""))
 	}
 }
 
 // CheckFirstTokenRules refuses the gate's rules on the time to first token if the target that Target
-// makes of the same arguments is known not to stream. The error is an eval.Problems.
+// makes of the same arguments is known not to stream. The error is an problem.List.
 func (s *Suite) CheckFirstTokenRules(variant, modelOverride string) error {
 	settings := override(override(s.Settings, s.Variants[variant]), target.Settings{Model: modelOverride})
 	why, fix := s.whyNoStream(settings)
-	var problems eval.Problems
+	var problems problem.List
 	for _, rule := range s.Gate.Rules {
 		if why != "" && eval.IsFirstToken(rule.Metric) {
-			problems = append(problems, eval.Problem{
+			problems = append(problems, problem.Problem{
 				Position: rule.Position, Cause: fmt.Sprintf("the rule on %s cannot be checked: %s", rule.Metric, why), Fix: fix,
 			})
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric/registry"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/yamltree"
 )
@@ -72,7 +73,7 @@ func loadText(t *testing.T, text string) (s *Suite, problems string) {
 	if err == nil {
 		return s, ""
 	}
-	if _, ok := eval.AsProblems(err); !ok {
+	if _, ok := problem.As(err); !ok {
 		t.Fatalf("%v is no problem of the user's", err)
 	}
 	return s, strings.ReplaceAll(err.Error(), dir+string(filepath.Separator), "")
@@ -353,7 +354,7 @@ func FuzzLoad(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := FromBundle(Bundle{Path: "qa.yaml", Text: text}, nil)
-		if _, ok := eval.AsProblems(err); err != nil && !ok {
+		if _, ok := problem.As(err); err != nil && !ok {
 			t.Fatal(err)
 		}
 		if s != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/target"
 )
 
@@ -16,20 +17,20 @@ func (s *Suite) VariantNames() []string { return s.root.Get("variants").Keys() }
 
 // Target makes the suite's target, or with a name that of a variant. A
 // modelOverride replaces the model or application of either. The caller closes
-// the target. The error is an eval.Problems.
+// the target. The error is an problem.List.
 func (s *Suite) Target(variant, modelOverride string) (target.Target, error) {
 	if _, ok := s.Variants[variant]; !ok && variant != "" {
-		return nil, eval.Problems{s.unknownVariant(variant)}
+		return nil, problem.List{s.unknownVariant(variant)}
 	}
 	made, err := target.New(s.TargetSettings(variant, modelOverride), target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency})
 	if err == nil {
 		return made, nil
 	}
-	return nil, place(err, func(key string) eval.Position {
+	return nil, place(err, func(key string) problem.Position {
 		section, _, _ := strings.Cut(key, ".")
 		switch {
 		case section == "model" && modelOverride != "":
-			return eval.Position{File: "--model"}
+			return problem.Position{File: "--model"}
 		case s.root.Get("variants").Get(variant).Get(section) != nil:
 			return s.root.Get("variants").Get(variant).At(key)
 		}
@@ -57,12 +58,12 @@ func (s *Suite) AsRun(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, 
 	return dataset.Recorded(cases)
 }
 
-func (s *Suite) unknownVariant(name string) eval.Problem {
-	problem := eval.Problem{Position: s.At("variants"), Cause: "the suite has no variant " + eval.Quote(name), Fix: "add it under variants:"}
+func (s *Suite) unknownVariant(name string) problem.Problem {
+	invalid := problem.Problem{Position: s.At("variants"), Cause: "the suite has no variant " + eval.Quote(name), Fix: "add it under variants:"}
 	if len(s.Variants) > 0 {
-		problem.Fix = eval.Suggest(name, s.VariantNames())
+		invalid.Fix = eval.Suggest(name, s.VariantNames())
 	}
-	return problem
+	return invalid
 }
 
 // override applies a variant. Its params are laid over the suite's key by key, and a null takes one away.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
 )
 
@@ -20,7 +21,7 @@ const defaultTimeout = 2 * time.Minute
 type caller interface {
 	// describe returns a name for reports, and the files whose content is part of the setup.
 	describe() (name string, files []string)
-	check(c *eval.Case) eval.Problems
+	check(c *eval.Case) problem.List
 	preflight(ctx context.Context) error
 	call(ctx context.Context, call Call, q question) (eval.Output, error)
 	close() error
@@ -38,10 +39,10 @@ type application struct {
 	secrets subprocess.Secrets
 	// unset names missing variables. They wait for Preflight, since a suite
 	// that is only checked or scored again never calls its target.
-	unset eval.Problems
+	unset problem.List
 }
 
-func newApp(s Settings, env Env, p prompts, problems *eval.Problems) Target {
+func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 	a := &application{App: *s.App, prompts: p, timeout: cmp.Or(time.Duration(s.App.Timeout), defaultTimeout)}
 	var err error
 	a.dir, err = filepath.Abs(subprocess.Resolve(a.Dir, env.Dir))
@@ -63,7 +64,7 @@ func newApp(s Settings, env Env, p prompts, problems *eval.Problems) Target {
 		callers = append(callers, newService(a, env, problems))
 	}
 	if len(callers) != 1 {
-		blame(problems, "target", eval.Problem{Cause: fmt.Sprintf("the target names %d ways to call it", len(callers)), Fix: "give exactly one of command, python, node and http"})
+		blame(problems, "target", problem.Problem{Cause: fmt.Sprintf("the target names %d ways to call it", len(callers)), Fix: "give exactly one of command, python, node and http"})
 		return nil
 	}
 	a.caller = callers[0]
@@ -85,7 +86,7 @@ func (a *application) Describe() (string, eval.Setup) {
 	return a.secrets.Output(name), setup
 }
 
-func (a *application) Check(c *eval.Case) eval.Problems {
+func (a *application) Check(c *eval.Case) problem.List {
 	outline := a.withAttachmentList(c.Outline())
 	problems := append(a.prompts.check(outline), a.caller.check(outline)...)
 	return append(problems, a.checkAttachmentsSent(c)...)
@@ -96,7 +97,7 @@ func (a *application) Preflight(ctx context.Context) error {
 		return a.unset
 	}
 	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
-		return eval.Problem{Key: "target.dir", Cause: "the target's folder " + a.dir + " does not exist", Fix: "give a folder relative to the suite"}
+		return problem.Problem{Key: "target.dir", Cause: "the target's folder " + a.dir + " does not exist", Fix: "give a folder relative to the suite"}
 	}
 	return a.secrets.Error(a.caller.preflight(ctx))
 }

@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // checkAttachmentsSent refuses a case whose attachments no template of an http
 // request would send. A command and a function always get them.
-func (a *application) checkAttachmentsSent(c *eval.Case) eval.Problems {
+func (a *application) checkAttachmentsSent(c *eval.Case) problem.List {
 	s, isService := a.caller.(*service)
 	sends := func(b *blank) bool {
 		// A case's own field of either name takes the place of ours.
@@ -19,7 +20,7 @@ func (a *application) checkAttachmentsSent(c *eval.Case) eval.Problems {
 	if !isService || c.Attachments() == nil || slices.ContainsFunc(s.blanks, sends) {
 		return nil
 	}
-	return eval.Problems{{
+	return problem.List{{
 		Position: c.Position,
 		Cause:    fmt.Sprintf("case %q has %s, which the http target's request leaves out", c.ID, c.Attachments()[0].Label()),
 		Fix:      `put "{{ messages }}" or "{{ attachments }}" in target.http.body`,

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
 )
 
@@ -32,7 +33,7 @@ func (c command) program() (string, error) {
 	if strings.Contains(c.Command[0], " ") {
 		fix = "no shell reads the command, so list each word, as in [python3, app.py]"
 	}
-	return "", eval.Problem{Key: "target.command", Cause: fmt.Sprintf("the command %q cannot be run from %s", c.Command[0], c.dir), Fix: fix}
+	return "", problem.Problem{Key: "target.command", Cause: fmt.Sprintf("the command %q cannot be run from %s", c.Command[0], c.dir), Fix: fix}
 }
 
 func (c command) preflight(context.Context) error {
@@ -78,5 +79,5 @@ func chatMessages(messages []eval.Message) []chatMessage {
 	return chat
 }
 
-func (command) check(*eval.Case) eval.Problems { return nil }
-func (command) close() error                   { return nil }
+func (command) check(*eval.Case) problem.List { return nil }
+func (command) close() error                  { return nil }

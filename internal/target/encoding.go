@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // encoding is how a request's body is written. It follows from the Content-Type header.
@@ -39,7 +40,7 @@ func encodingOf(mediaType string) encoding {
 }
 
 // parseBody chooses the encoding, and refuses a body that cannot be written in it.
-func (s *service) parseBody(problems *eval.Problems) {
+func (s *service) parseBody(problems *problem.List) {
 	const key = "target.http.body"
 	s.header.Set("Content-Type", cmp.Or(s.header.Get("Content-Type"), "application/json"))
 	mediaType, options, _ := mime.ParseMediaType(s.header.Get("Content-Type"))
@@ -63,12 +64,12 @@ func (s *service) parseBody(problems *eval.Problems) {
 	case s.encoding == asJSON && regexp.MustCompile(`^\s*\[?\s*\{\s*"`).MatchString(text):
 		s.warn("the body is text, so it is sent as one JSON string; to send an object, write the body as a map")
 	case (s.encoding == asForm || s.encoding == asMultipart) && !isMap:
-		blame(problems, key, eval.Problem{Cause: "a form's body must be a map of its fields", Fix: `write it as {q: "{{ prompt }}"}`})
+		blame(problems, key, problem.Problem{Cause: "a form's body must be a map of its fields", Fix: `write it as {q: "{{ prompt }}"}`})
 	case s.encoding != asPlainText:
 	case strings.HasPrefix(mediaType, "multipart/"):
-		blame(problems, key, eval.Problem{Cause: "assay cannot write a body of type " + mediaType, Fix: "use multipart/form-data"})
+		blame(problems, key, problem.Problem{Cause: "assay cannot write a body of type " + mediaType, Fix: "use multipart/form-data"})
 	case !isText && strings.Contains(mediaType, "xml"):
-		blame(problems, key, eval.Problem{Cause: "an XML body must be text", Fix: `write it as "<q>{{ prompt | escape }}</q>"`})
+		blame(problems, key, problem.Problem{Cause: "an XML body must be text", Fix: `write it as "<q>{{ prompt | escape }}</q>"`})
 	case !isText:
 		s.warn("the body is not text, so it is sent as JSON, though Content-Type says %s", mediaType)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
 )
 
@@ -20,7 +21,7 @@ type function struct {
 	pool      *subprocess.Pool
 }
 
-func newFunction(a *application, language subprocess.Language, reference string, env Env, problems *eval.Problems) *function {
+func newFunction(a *application, language subprocess.Language, reference string, env Env, problems *problem.List) *function {
 	f := &function{application: a, key: "target." + string(language), name: string(language) + " " + reference}
 	file, name, err := language.Split(reference)
 	blame(problems, f.key, err)
@@ -33,12 +34,12 @@ func (f *function) describe() (string, []string) { return f.name, []string{f.fun
 
 func (f *function) preflight(ctx context.Context) error {
 	if _, err := os.Stat(f.function.File); err != nil {
-		return eval.Problem{Key: f.key, Cause: "the target's file " + f.function.File + " does not exist", Fix: `give a path from the suite's folder, or from "dir"`}
+		return problem.Problem{Key: f.key, Cause: "the target's file " + f.function.File + " does not exist", Fix: `give a path from the suite's folder, or from "dir"`}
 	}
 	err := f.pool.Check(ctx, f.function)
-	if problem, ok := err.(eval.Problem); ok { //nolint:errorlint // Check returns it bare
-		problem.Key = f.key
-		return problem
+	if invalid, ok := err.(problem.Problem); ok { //nolint:errorlint // Check returns it bare
+		invalid.Key = f.key
+		return invalid
 	}
 	return err
 }
@@ -69,5 +70,5 @@ func (f *function) visible(c *eval.Case, q question) map[string]any {
 	return fields
 }
 
-func (*function) check(*eval.Case) eval.Problems { return nil }
-func (f *function) close() error                 { return f.pool.Close() }
+func (*function) check(*eval.Case) problem.List { return nil }
+func (f *function) close() error                { return f.pool.Close() }

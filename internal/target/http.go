@@ -16,6 +16,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/problem"
 )
 
 // service calls an application over HTTP.
@@ -33,7 +34,7 @@ type service struct {
 	admitted atomic.Bool
 }
 
-func newService(a *application, env Env, problems *eval.Problems) *service {
+func newService(a *application, env Env, problems *problem.List) *service {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = max(2, env.Concurrency)
 	s := &service{application: a, client: &http.Client{
@@ -58,7 +59,7 @@ func newService(a *application, env Env, problems *eval.Problems) *service {
 	return s
 }
 
-func (s *service) parseURL(problems *eval.Problems) {
+func (s *service) parseURL(problems *problem.List) {
 	const key = "target.http.url"
 	address, err := s.secrets.Expand(s.HTTP.URL)
 	if err != nil {
@@ -66,11 +67,11 @@ func (s *service) parseURL(problems *eval.Problems) {
 		return
 	}
 	if isTemplate(address) {
-		blame(problems, key, eval.Problem{Cause: "the url is not a template", Fix: `put the case's fields under "query" or "body", where they are escaped`})
+		blame(problems, key, problem.Problem{Cause: "the url is not a template", Fix: `put the case's fields under "query" or "body", where they are escaped`})
 		return
 	}
 	if s.url, err = url.Parse(address); err != nil || s.url.Host == "" || s.url.Scheme != "http" && s.url.Scheme != "https" {
-		blame(problems, key, eval.Problem{Cause: "the url is not an http or https address", Fix: "write it as http://127.0.0.1:8000/answer"})
+		blame(problems, key, problem.Problem{Cause: "the url is not an http or https address", Fix: "write it as http://127.0.0.1:8000/answer"})
 		return
 	}
 	s.secrets.AddURL(s.url)
@@ -91,7 +92,7 @@ func (s *service) warn(format string, args ...any) {
 	}
 }
 
-func (s *service) parseHeaders(problems *eval.Problems) {
+func (s *service) parseHeaders(problems *problem.List) {
 	s.header = http.Header{}
 	templates := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(s.HTTP.Headers)) {
@@ -118,9 +119,9 @@ func (s *service) parseHeaders(problems *eval.Problems) {
 func (s *service) setHeader(name, value string, templated bool) error {
 	switch {
 	case name == "Content-Type" && templated:
-		return eval.Problem{Cause: "Content-Type cannot be a template", Fix: "write one type for every case"}
+		return problem.Problem{Cause: "Content-Type cannot be a template", Fix: "write one type for every case"}
 	case name == "Content-Encoding" && !strings.EqualFold(value, "identity"):
-		return eval.Problem{Cause: "assay does not compress a request", Fix: "remove Content-Encoding"}
+		return problem.Problem{Cause: "assay does not compress a request", Fix: "remove Content-Encoding"}
 	case name == "Content-Length" || name == "Transfer-Encoding" || name == "Accept-Encoding" && value != "identity":
 		// Given an Accept-Encoding, net/http would leave the reply compressed.
 		s.warn("the header %s is not used: assay sets it for each request", name)
@@ -142,8 +143,8 @@ func (s *service) describe() (string, []string) {
 	return address, nil
 }
 
-func (s *service) check(c *eval.Case) eval.Problems {
-	var problems eval.Problems
+func (s *service) check(c *eval.Case) problem.List {
+	var problems problem.List
 	for _, b := range s.blanks {
 		problems = append(problems, b.Check(c, "id", "prompt", "system_prompt", "messages")...)
 	}
@@ -158,7 +159,7 @@ func (s *service) preflight(ctx context.Context) error {
 	dialer := net.Dialer{Timeout: s.timeout}
 	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(s.url.Hostname(), cmp.Or(s.url.Port(), s.url.Scheme)))
 	if err != nil {
-		return cmp.Or(ctx.Err(), error(eval.Problem{Key: "target.http.url", Cause: "the target cannot be reached: " + err.Error(), Fix: "start the application, or correct the url"}))
+		return cmp.Or(ctx.Err(), error(problem.Problem{Key: "target.http.url", Cause: "the target cannot be reached: " + err.Error(), Fix: "start the application, or correct the url"}))
 	}
 	return conn.Close()
 }

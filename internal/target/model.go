@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // modelTarget puts each case to a model.
@@ -16,13 +17,13 @@ type modelTarget struct {
 	endpoint llm.Endpoint
 }
 
-func newModel(s Settings, env Env, p prompts, problems *eval.Problems) Target {
+func newModel(s Settings, env Env, p prompts, problems *problem.List) Target {
 	endpoint, err := env.Models.Resolve(s.Model)
 	blame(problems, "model", err)
 	named := map[string]bool{}
 	for _, tool := range s.Tools {
 		if named[tool.Name] {
-			blame(problems, "tools", eval.Problem{Cause: fmt.Sprintf("two tools are named %q", tool.Name), Fix: "rename or remove one"})
+			blame(problems, "tools", problem.Problem{Cause: fmt.Sprintf("two tools are named %q", tool.Name), Fix: "rename or remove one"})
 		}
 		named[tool.Name] = true
 	}
@@ -36,7 +37,7 @@ func (t *modelTarget) Describe() (string, eval.Setup) {
 	return t.settings.Model, setup
 }
 
-func (t *modelTarget) Check(c *eval.Case) eval.Problems { return t.prompts.check(c) }
+func (t *modelTarget) Check(c *eval.Case) problem.List { return t.prompts.check(c) }
 
 func (t *modelTarget) Plan(call Call) []llm.Planned {
 	q, err := t.prompts.render(call.Case)

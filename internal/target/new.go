@@ -1,18 +1,18 @@
 package target
 
 import (
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // New makes the target that the settings describe: a model, an application,
-// or with neither the recorded outputs. Its error is an eval.Problems, each
+// or with neither the recorded outputs. Its error is an problem.List, each
 // with the Key of the setting at fault.
 func New(s Settings, env Env) (Target, error) {
 	if s.Model == "" && s.App == nil {
 		return recorded{}, nil
 	}
 	var (
-		problems eval.Problems
+		problems problem.List
 		target   Target
 	)
 	prompts := parsePrompts(s, &problems)
@@ -22,7 +22,7 @@ func New(s Settings, env Env) (Target, error) {
 	case s.Model == "":
 		target = newApp(s, env, prompts, &problems)
 	default:
-		problems = append(problems, eval.Problem{Key: "target", Cause: `both "model" and "target" are set`, Fix: "keep one; to run both, make one of them a variant"})
+		problems = append(problems, problem.Problem{Key: "target", Cause: `both "model" and "target" are set`, Fix: "keep one; to run both, make one of them a variant"})
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -31,9 +31,9 @@ func New(s Settings, env Env) (Target, error) {
 }
 
 // blame adds the problems in err, giving key to those that name none.
-func blame(problems *eval.Problems, key string, err error) {
+func blame(problems *problem.List, key string, err error) {
 	from := len(*problems)
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	for i := from; i < len(*problems); i++ {
 		if p := &(*problems)[i]; p.Key == "" {
 			p.Key = key

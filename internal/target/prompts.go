@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template"
 )
 
@@ -19,7 +20,7 @@ type question struct {
 	prompt, shown string
 }
 
-func parsePrompts(s Settings, problems *eval.Problems) prompts {
+func parsePrompts(s Settings, problems *problem.List) prompts {
 	parse := func(key string, source *eval.Source) *template.Template {
 		if source == nil {
 			return nil
@@ -42,8 +43,8 @@ func (p prompts) setup(kind eval.TargetKind) eval.Setup {
 	return setup
 }
 
-func (p prompts) check(c *eval.Case) eval.Problems {
-	var problems eval.Problems
+func (p prompts) check(c *eval.Case) problem.List {
+	var problems problem.List
 	for _, t := range []*template.Template{p.system, p.user} {
 		if t != nil {
 			problems = append(problems, t.Check(c, provided(c)...)...)

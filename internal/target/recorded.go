@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // recorded answers each case with its own output and tool_calls fields.
@@ -15,7 +16,7 @@ func (recorded) Describe() (string, eval.Setup) {
 	return "recorded outputs", eval.Setup{Kind: eval.RecordedTarget}
 }
 
-func (recorded) Check(c *eval.Case) eval.Problems {
+func (recorded) Check(c *eval.Case) problem.List {
 	_, problems := recordedCalls(c)
 	return problems
 }
@@ -26,7 +27,7 @@ func (recorded) Answer(_ context.Context, call Call) (eval.Output, string, error
 }
 
 // recordedCalls returns a row's calls, or the problems of a row that has neither calls nor an output.
-func recordedCalls(c *eval.Case) (_ []eval.ToolCall, problems eval.Problems) {
+func recordedCalls(c *eval.Case) (_ []eval.ToolCall, problems problem.List) {
 	switch calls, err := c.RecordedCalls(); {
 	case len(calls) > 0:
 		return calls, nil
@@ -34,7 +35,7 @@ func recordedCalls(c *eval.Case) (_ []eval.ToolCall, problems eval.Problems) {
 	case err != nil:
 		problems.Add(c.Position, err)
 	default:
-		problems = eval.Problems{{
+		problems = problem.List{{
 			Position: c.Position,
 			Cause:    fmt.Sprintf(`case %q has no recorded "output", and the suite names nothing to ask`, c.ID),
 			Fix:      `add "output" or "tool_calls" to this row, or "model" or "target" to the suite`,

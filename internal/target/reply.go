@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/retryafter"
 	"github.com/assay/assay/internal/subprocess"
 )
@@ -136,7 +137,7 @@ func (s *service) refusal(r reply) error {
 		location, _, _ := strings.Cut(r.header.Get("Location"), "?")
 		return fmt.Errorf("the target redirects to %s; give that as the url", s.excerpt(location))
 	case r.status == http.StatusUnauthorized && !s.admitted.Load():
-		return &llm.Stop{Err: eval.Problem{Key: "target.http.headers", Cause: cause, Fix: "check the credentials in the target's headers"}}
+		return &llm.Stop{Err: problem.Problem{Key: "target.http.headers", Cause: cause, Fix: "check the credentials in the target's headers"}}
 	}
 	return errors.New(cause)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Settings is what a suite, or one of its variants, says about its target.
@@ -64,9 +65,9 @@ type Target interface {
 	// Describe returns a name for reports, and the Kind, prompts, Params and Fingerprint of a run's setup.
 	Describe() (name string, setup eval.Setup)
 	// Check returns the faults of this case that can be known before any call.
-	Check(c *eval.Case) eval.Problems
+	Check(c *eval.Case) problem.List
 	// Preflight finds what would fail every case, such as a missing program or
-	// function. Its error is an eval.Problem.
+	// function. Its error is an problem.Problem.
 	Preflight(ctx context.Context) error
 	// Plan lists the model calls that Answer would make.
 	Plan(call Call) []llm.Planned

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/metrictest"
 	"github.com/assay/assay/internal/yamltree"
@@ -18,7 +19,7 @@ type directory struct{ llm.Directory }
 
 func (directory) Resolve(name string) (llm.Endpoint, error) {
 	if name == "unknown" {
-		return llm.Endpoint{}, eval.Problem{Cause: "no such model"}
+		return llm.Endpoint{}, problem.Problem{Cause: "no such model"}
 	}
 	return llm.Endpoint{Model: name}, nil
 }
@@ -80,7 +81,7 @@ func TestFaultsCarryTheirKey(t *testing.T) {
 		"{target: {http: {url: 'http://h', body: ['{% x']}}}": "target.http.body",
 	} {
 		_, err := try(t, ".", yaml)
-		if problems, _ := eval.AsProblems(err); len(problems) != 1 || problems[0].Key != key {
+		if problems, _ := problem.As(err); len(problems) != 1 || problems[0].Key != key {
 			t.Errorf("%s: %#v, want one problem with %s", yaml, err, key)
 		}
 	}

@@ -7,12 +7,13 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template/jinja"
 )
 
 // Check returns the faults that rendering this case would meet, such as a name
 // that neither the case nor provided has.
-func (t *Template) Check(c *eval.Case, provided ...string) (problems eval.Problems) {
+func (t *Template) Check(c *eval.Case, provided ...string) (problems problem.List) {
 	if t.jinja != nil {
 		return t.try(c, provided)
 	}
@@ -46,7 +47,7 @@ func isAbsent(name string, c *eval.Case, provided []string) bool {
 }
 
 // try renders, since only that shows which names a case's branches need and whether its values suit them.
-func (t *Template) try(c *eval.Case, provided []string) (problems eval.Problems) {
+func (t *Template) try(c *eval.Case, provided []string) (problems problem.List) {
 	extra := make(map[string]any, len(provided))
 	for _, name := range provided {
 		extra[name] = standIn(name, c)
@@ -99,7 +100,7 @@ func (t *Template) transposes(name string, c *eval.Case, provided []string) bool
 	return false
 }
 
-func (t *Template) missing(name string, c *eval.Case, provided []string) eval.Problem {
+func (t *Template) missing(name string, c *eval.Case, provided []string) problem.Problem {
 	line := 0
 	if i := slices.IndexFunc(t.names, func(u use) bool { return u.name == name }); i >= 0 {
 		line = t.names[i].line
@@ -111,14 +112,14 @@ func (t *Template) missing(name string, c *eval.Case, provided []string) eval.Pr
 		fix = fmt.Sprintf("did you mean %q?", nearest)
 	}
 	cause := fmt.Sprintf("case %s has no %q, which %s uses", eval.Quote(c.ID), name, t.describe(line))
-	return eval.Problem{Position: c.Position, Cause: cause, Fix: fix}
+	return problem.Problem{Position: c.Position, Cause: cause, Fix: fix}
 }
 
-func (t *Template) failed(fault *jinja.Error, c *eval.Case, provided []string) eval.Problem {
+func (t *Template) failed(fault *jinja.Error, c *eval.Case, provided []string) problem.Problem {
 	if fault.Missing != "" {
 		return t.missing(fault.Missing, c, provided)
 	}
-	return eval.Problem{
+	return problem.Problem{
 		Position: c.Position, Cause: fmt.Sprintf("%s fails on case %s: %.300s", t.describe(fault.Line), eval.Quote(c.ID), fault.Cause),
 		Fix: fixFor(fault, `mend the case or the template; | default("") makes a value optional`),
 	}

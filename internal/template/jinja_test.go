@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 )
 
@@ -62,7 +63,7 @@ func renderBoth(t *testing.T, templates []string) (ours, theirs []outcome) {
 func renderChecked(t *testing.T, text string, c *eval.Case) outcome {
 	t.Helper()
 	var rendered string
-	parsed, err := Parse(eval.Source{Text: text, Position: eval.Position{File: "suite.yaml", Line: 4}})
+	parsed, err := Parse(eval.Source{Text: text, Position: problem.Position{File: "suite.yaml", Line: 4}})
 	if err == nil {
 		rendered, err = parsed.Render(c, nil)
 		if problems := parsed.Check(c); (problems == nil) != (err == nil) {

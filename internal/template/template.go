@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template/jinja"
 )
 
@@ -38,7 +39,7 @@ type part struct {
 	use
 }
 
-// Parse reads a template. Its error is an eval.Problem.
+// Parse reads a template. Its error is an problem.Problem.
 func Parse(source eval.Source) (*Template, error) {
 	t := &Template{source: source}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source.Text)
@@ -50,7 +51,7 @@ func Parse(source eval.Source) (*Template, error) {
 	}
 	parsed, fault := jinja.Parse(text)
 	if fault != nil {
-		return nil, eval.Problem{Position: t.at(fault.Line), Cause: fault.Cause, Fix: fixFor(fault, "mend the template")}
+		return nil, problem.Problem{Position: t.at(fault.Line), Cause: fault.Cause, Fix: fixFor(fault, "mend the template")}
 	}
 	t.jinja = parsed
 	for _, name := range parsed.Names {
@@ -100,7 +101,7 @@ func (t *Template) Uses(name string) bool {
 
 // Render fills the template from a case's fields, and from extra, whose names
 // win. Numbers appear as they were written, lists and maps as JSON, and a
-// conversation as its transcript. The error is an eval.Problem.
+// conversation as its transcript. The error is an problem.Problem.
 func (t *Template) Render(c *eval.Case, extra map[string]any) (string, error) {
 	if t.jinja != nil {
 		text, fault := t.jinja.Render(func(name string) (any, bool) { return lookupOrNull(name, c, extra) })
@@ -174,7 +175,7 @@ func turns(messages []eval.Message) []any {
 }
 
 // at returns the place of a line of the template.
-func (t *Template) at(line int) eval.Position {
+func (t *Template) at(line int) problem.Position {
 	pos := t.source.Position
 	if pos.Line > 0 && line > 1 {
 		pos.Line += line - 1

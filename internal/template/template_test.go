@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 const tricky = "Explain {{ total }} and {# in a < b & \"c\" \r\n  "
@@ -18,7 +19,7 @@ func newCase(tb testing.TB, row string) *eval.Case {
 	if err := decoder.Decode(&fields); err != nil {
 		tb.Fatal(err)
 	}
-	c, err := eval.NewCase(fields, eval.Position{File: "qa.jsonl", Line: 7})
+	c, err := eval.NewCase(fields, problem.Position{File: "qa.jsonl", Line: 7})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -35,7 +36,7 @@ func sample(tb testing.TB) *eval.Case {
 
 func parse(tb testing.TB, text string) *Template {
 	tb.Helper()
-	parsed, err := Parse(eval.Source{Text: text, Position: eval.Position{File: "suite.yaml", Line: 4}})
+	parsed, err := Parse(eval.Source{Text: text, Position: problem.Position{File: "suite.yaml", Line: 4}})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -170,8 +171,8 @@ func TestParseRefuses(t *testing.T) {
 		"{% extends 'suite.yaml' %}":                           "reads no other file",
 		"{% from 'a' import b %}":                              "reads no other file",
 	} {
-		_, err := Parse(eval.Source{Text: text, Position: eval.Position{File: "suite.yaml", Line: 4}})
-		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) {
+		_, err := Parse(eval.Source{Text: text, Position: problem.Position{File: "suite.yaml", Line: 4}})
+		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
 		}
 	}

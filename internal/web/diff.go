@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/store"
@@ -31,7 +32,7 @@ func compare(ctx context.Context, before, after *eval.Run, gated *gate.Report) (
 	d := &difference{Before: before, After: after}
 	main, others := d.comparable()
 	found, err := d.look(ctx, main)
-	if problems, ok := eval.AsProblems(err); ok {
+	if problems, ok := problem.As(err); ok {
 		d.Notes = append(d.Notes, "No value can be compared: "+problems[0].Cause)
 		return d, nil, nil
 	}

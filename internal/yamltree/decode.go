@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Decoder fills structs from a tree.
@@ -19,9 +20,9 @@ type Decoder struct {
 // Decode fills the structs that outs point to, which share the keys of the map
 // n. A field's json tag is its key, and its enum, min, max and required tags
 // are checked. A field that n leaves out, leaves empty or gets wrong keeps its
-// value. An eval.Position field gets the map's place, and a *Node field the
+// value. An problem.Position field gets the map's place, and a *Node field the
 // value undecoded. what names n in messages.
-func (d Decoder) Decode(n *Node, what string, outs ...any) eval.Problems {
+func (d Decoder) Decode(n *Node, what string, outs ...any) problem.List {
 	run := decoding{Decoder: d}
 	structs := make([]reflect.Value, len(outs))
 	for i, out := range outs {
@@ -34,11 +35,11 @@ func (d Decoder) Decode(n *Node, what string, outs ...any) eval.Problems {
 // decoding is one call of Decode. Its methods report whether they set their value.
 type decoding struct {
 	Decoder
-	problems eval.Problems
+	problems problem.List
 }
 
-func (d *decoding) fail(pos eval.Position, fix, format string, args ...any) bool {
-	d.problems = append(d.problems, eval.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+func (d *decoding) fail(pos problem.Position, fix, format string, args ...any) bool {
+	d.problems = append(d.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
 	return false
 }
 
@@ -86,7 +87,7 @@ func (d *decoding) structs(n *Node, what string, outs ...reflect.Value) bool {
 		for _, f := range Fields(out.Type()) {
 			keys, fields, values = append(keys, f.Key), append(fields, f), append(values, out.FieldByIndex(f.index))
 		}
-		if place := out.FieldByName("Position"); place.IsValid() && place.Type() == reflect.TypeFor[eval.Position]() {
+		if place := out.FieldByName("Position"); place.IsValid() && place.Type() == reflect.TypeFor[problem.Position]() {
 			place.Set(reflect.ValueOf(n.Position))
 		}
 	}
@@ -177,7 +178,7 @@ func (d *decoding) unmarshalText(n *Node, f Field, out encoding.TextUnmarshaler)
 	if !d.scalar(n, f, reflect.ValueOf(&text).Elem()) {
 		return false
 	}
-	var problems eval.Problems
+	var problems problem.List
 	problems.Add(n.Position, out.UnmarshalText([]byte(text)))
 	for _, p := range problems {
 		d.fail(p.Position, p.Fix, "%s: %s", f.Key, p.Cause)

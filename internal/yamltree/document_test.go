@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 func mustParse(t *testing.T, text string) *Node {
@@ -87,7 +88,7 @@ type settings struct {
 	Range    [2]float64        `json:"range"`
 	Env      map[string]string `json:"env"`
 	Body     any               `json:"body"`
-	Position eval.Position     `json:"-"`
+	Position problem.Position  `json:"-"`
 }
 
 func TestDecode(t *testing.T) {

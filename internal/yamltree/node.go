@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Kind is what a node holds.
@@ -32,7 +33,7 @@ const (
 type Node struct {
 	Kind Kind
 	// Position is the line on which the value starts.
-	Position eval.Position
+	Position problem.Position
 	// Text is a scalar as it was written, without its quotes.
 	Text    string
 	Items   []*Node
@@ -44,7 +45,7 @@ type Node struct {
 // Entry is one key of a map.
 type Entry struct {
 	Key      string
-	Position eval.Position
+	Position problem.Position
 	Value    *Node
 }
 
@@ -82,12 +83,12 @@ func (n *Node) Find(path string) *Node {
 }
 
 // At returns the place of a dotted path, or that of as much of it as exists.
-func (n *Node) At(path string) (found eval.Position) {
+func (n *Node) At(path string) (found problem.Position) {
 	if n != nil {
 		found = n.Position
 	}
 	for n != nil && path != "" {
-		var pos eval.Position
+		var pos problem.Position
 		if n, pos, path = n.step(path); n != nil {
 			found = pos
 		}
@@ -96,7 +97,7 @@ func (n *Node) At(path string) (found eval.Position) {
 }
 
 // step follows the first part of a path.
-func (n *Node) step(path string) (next *Node, pos eval.Position, rest string) {
+func (n *Node) step(path string) (next *Node, pos problem.Position, rest string) {
 	first, rest, _ := strings.Cut(path, ".")
 	if i, err := strconv.Atoi(first); err == nil && i >= 0 && i < len(n.Items) {
 		return n.Items[i], n.Items[i].Position, rest
@@ -146,7 +147,7 @@ func (n *Node) Value() any {
 }
 
 // FromValue makes a tree of a JSON value, all of it at one place.
-func FromValue(value any, pos eval.Position) *Node {
+func FromValue(value any, pos problem.Position) *Node {
 	n := &Node{Position: pos}
 	switch v := value.(type) {
 	case nil:

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 const (
@@ -26,20 +27,20 @@ const (
 )
 
 // TooDeep is the refusal of a value with more than MaxDepth levels.
-func TooDeep(pos eval.Position) eval.Problem {
-	return eval.Problem{Position: pos, Cause: fmt.Sprintf("lists and maps are nested more than %d levels deep", MaxDepth), Fix: "flatten the value, or give it as text"}
+func TooDeep(pos problem.Position) problem.Problem {
+	return problem.Problem{Position: pos, Cause: fmt.Sprintf("lists and maps are nested more than %d levels deep", MaxDepth), Fix: "flatten the value, or give it as text"}
 }
 
 // Parse reads a file that holds one YAML document, in UTF-8 or with a
-// byte-order mark. An empty file gives a Null node. The error is an eval.Problems.
+// byte-order mark. An empty file gives a Null node. The error is an problem.List.
 func Parse(file string, data []byte) (*Node, error) {
-	root := &Node{Position: eval.Position{File: file}}
+	root := &Node{Position: problem.Position{File: file}}
 	for node, err := range Documents(file, bytes.NewReader(data)) {
 		if err != nil {
 			return nil, err
 		}
 		if root.Kind != Null {
-			return nil, eval.Problems{{Position: node.Position, Cause: "a second YAML document starts here", Fix: "remove the --- above it"}}
+			return nil, problem.List{{Position: node.Position, Cause: "a second YAML document starts here", Fix: "remove the --- above it"}}
 		}
 		root = node
 	}
@@ -47,7 +48,7 @@ func Parse(file string, data []byte) (*Node, error) {
 }
 
 // Documents reads a stream's documents one at a time, leaving out empty ones.
-// An error is an eval.Problems, and is the last thing yielded.
+// An error is an problem.List, and is the last thing yielded.
 func Documents(file string, r io.Reader) iter.Seq2[*Node, error] {
 	return func(yield func(*Node, error) bool) {
 		decoder := yaml.NewDecoder(r)
@@ -55,7 +56,7 @@ func Documents(file string, r io.Reader) iter.Seq2[*Node, error] {
 			var document yaml.Node
 			if err := decoder.Decode(&document); err != nil {
 				if !errors.Is(err, io.EOF) {
-					yield(nil, eval.Problems{syntaxProblem(file, err)})
+					yield(nil, problem.List{syntaxProblem(file, err)})
 				}
 				return
 			}
@@ -77,19 +78,19 @@ type builder struct {
 	file             string
 	anchors          map[*yaml.Node]*Node
 	written, aliased int
-	problems         eval.Problems
+	problems         problem.List
 	// refused is set past a limit, after which nothing more is built.
 	refused bool
 }
 
-func (b *builder) refuse(problem eval.Problem) {
+func (b *builder) refuse(invalid problem.Problem) {
 	if !b.refused {
-		b.problems, b.refused = append(b.problems, problem), true
+		b.problems, b.refused = append(b.problems, invalid), true
 	}
 }
 
 func (b *builder) build(y *yaml.Node, depth int) *Node {
-	n := &Node{Position: eval.Position{File: b.file, Line: y.Line}, size: nodeSize + len(y.Value)}
+	n := &Node{Position: problem.Position{File: b.file, Line: y.Line}, size: nodeSize + len(y.Value)}
 	b.written += n.size
 	switch {
 	case b.refused:
@@ -121,13 +122,13 @@ func (n *Node) adopt(child *Node) *Node {
 func (b *builder) alias(y *yaml.Node, empty *Node, depth int) *Node {
 	target, done := b.anchors[y.Alias]
 	if !done {
-		b.refuse(eval.Problem{Position: empty.Position, Cause: fmt.Sprintf("*%s stands inside the value that it names, or in another document", y.Value), Fix: "write the value out"})
+		b.refuse(problem.Problem{Position: empty.Position, Cause: fmt.Sprintf("*%s stands inside the value that it names, or in another document", y.Value), Fix: "write the value out"})
 		return empty
 	}
 	b.aliased += target.size
 	switch {
 	case b.aliased > MaxSize+aliasGrowth*b.written:
-		b.refuse(eval.Problem{Position: empty.Position, Cause: fmt.Sprintf("aliases such as *%s would grow the file past %d MiB", y.Value, MaxSize>>20), Fix: "use fewer aliases, or aliases of smaller values"})
+		b.refuse(problem.Problem{Position: empty.Position, Cause: fmt.Sprintf("aliases such as *%s would grow the file past %d MiB", y.Value, MaxSize>>20), Fix: "use fewer aliases, or aliases of smaller values"})
 	case depth+target.height > MaxDepth+1:
 		b.refuse(TooDeep(empty.Position))
 	default:
@@ -168,11 +169,11 @@ func (b *builder) mapping(y *yaml.Node, n *Node, depth int) {
 		case b.refused:
 			return
 		case key.Kind == Map || key.Kind == List:
-			b.problems = append(b.problems, eval.Problem{Position: key.Position, Cause: "YAML reads this as a map whose key is " + key.describe(), Fix: `put a value that starts with {{ in quotes: "{{ input }}"`})
+			b.problems = append(b.problems, problem.Problem{Position: key.Position, Cause: "YAML reads this as a map whose key is " + key.describe(), Fix: `put a value that starts with {{ in quotes: "{{ input }}"`})
 		case key.Text == "<<" && y.Content[i].Style == 0:
 			merged = append(merged, b.merge(value)...)
 		case repeated:
-			b.problems = append(b.problems, eval.Problem{Position: key.Position, Cause: fmt.Sprintf("%s is given twice, here and on line %d", eval.Quote(key.Text), first), Fix: "keep one of them"})
+			b.problems = append(b.problems, problem.Problem{Position: key.Position, Cause: fmt.Sprintf("%s is given twice, here and on line %d", eval.Quote(key.Text), first), Fix: "keep one of them"})
 		default:
 			lines[key.Text] = key.Position.Line
 			n.Entries = append(n.Entries, Entry{Key: key.Text, Position: key.Position, Value: value})
@@ -189,7 +190,7 @@ func (b *builder) mapping(y *yaml.Node, n *Node, depth int) {
 // merge returns the entries that a << key brings in.
 func (b *builder) merge(value *Node) []Entry {
 	if value.Kind != Map && value.Kind != List {
-		b.problems = append(b.problems, eval.Problem{Position: value.Position, Cause: "<< takes a map, not " + value.describe(), Fix: "write <<: *name, where &name marks a map"})
+		b.problems = append(b.problems, problem.Problem{Position: value.Position, Cause: "<< takes a map, not " + value.describe(), Fix: "write <<: *name, where &name marks a map"})
 	}
 	entries := append([]Entry(nil), value.Entries...)
 	for _, item := range value.Items {
@@ -198,38 +199,38 @@ func (b *builder) merge(value *Node) []Entry {
 	return entries
 }
 
-func syntaxProblem(file string, err error) eval.Problem {
-	problem := eval.Problem{Position: eval.Position{File: file}, Cause: "not valid YAML: " + err.Error()}
+func syntaxProblem(file string, err error) problem.Problem {
+	invalid := problem.Problem{Position: problem.Position{File: file}, Cause: "not valid YAML: " + err.Error()}
 	fault, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
-		return problem
+		return invalid
 	}
-	problem.Line, problem.Cause = fault.Mark.Line, "not valid YAML: "+fault.Message
+	invalid.Line, invalid.Cause = fault.Mark.Line, "not valid YAML: "+fault.Message
 	if fault.ContextMsg != "" && fault.ContextMark.Line != fault.Mark.Line {
-		problem.Cause += fmt.Sprintf(" (%s that starts on line %d)", fault.ContextMsg, fault.ContextMark.Line)
+		invalid.Cause += fmt.Sprintf(" (%s that starts on line %d)", fault.ContextMsg, fault.ContextMark.Line)
 	}
 	says := func(part string) bool { return strings.Contains(fault.Message, part) }
 	switch {
 	case says("depth"):
-		return TooDeep(problem.Position)
+		return TooDeep(invalid.Position)
 	case says("UTF-") || says("control characters"):
-		problem.Fix = "save the file as plain text in UTF-8"
+		invalid.Fix = "save the file as plain text in UTF-8"
 	case says("escape"):
-		problem.Fix = `a backslash is special in "double quotes": use 'single quotes'`
+		invalid.Fix = `a backslash is special in "double quotes": use 'single quotes'`
 	case says("tab") || says("cannot start any token"):
-		problem.Fix = "indent with spaces, not tabs, and put quotes around a value that starts with @, % or `"
+		invalid.Fix = "indent with spaces, not tabs, and put quotes around a value that starts with @, % or `"
 	case says("end of stream") || says("expected ','"):
-		problem.Fix = "close the quote or bracket; inside [ ] or { }, put quotes around a value with punctuation"
+		invalid.Fix = "close the quote or bracket; inside [ ] or { }, put quotes around a value with punctuation"
 	default:
-		problem.Fix = `check the indentation, and put quotes around a value that holds ": " or starts with {, [, * or a quote`
+		invalid.Fix = `check the indentation, and put quotes around a value that holds ": " or starts with {, [, * or a quote`
 	}
-	return problem
+	return invalid
 }
 
 // Unreadable words the failure to open or read a user's file. Whoever named the file gives it a place.
-func Unreadable(path string, err error, fix string) eval.Problem {
+func Unreadable(path string, err error, fix string) problem.Problem {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return eval.Problem{Cause: fmt.Sprintf("cannot read %s: %v", path, err), Fix: fix}
+	return problem.Problem{Cause: fmt.Sprintf("cannot read %s: %v", path, err), Fix: fix}
 }

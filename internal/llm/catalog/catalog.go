@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/secret"
 )
 
@@ -93,7 +94,7 @@ func (d *directory) unknown(name string) error {
 		return defined
 	})
 	known := slices.Concat(slices.Sorted(maps.Keys(d.providers)), builtin)
-	return eval.Problem{
+	return problem.Problem{
 		Cause: fmt.Sprintf("model %q belongs to no known provider", name),
 		Fix: fmt.Sprintf("write it as PROVIDER/MODEL with one of %s, or define its server under providers:",
 			strings.Join(known, ", ")),
@@ -102,25 +103,25 @@ func (d *directory) unknown(name string) error {
 
 // checkSettings refuses a provider whose settings are incomplete or at odds.
 func checkSettings(e llm.Endpoint) error {
-	problem := func(cause, fix string) error {
-		return eval.Problem{Key: "providers." + e.ProviderName, Cause: fmt.Sprintf("provider %q %s", e.ProviderName, cause), Fix: fix}
+	invalid := func(cause, fix string) error {
+		return problem.Problem{Key: "providers." + e.ProviderName, Cause: fmt.Sprintf("provider %q %s", e.ProviderName, cause), Fix: fix}
 	}
 	builtin, known := services[e.ProviderName]
 	if !known && e.API == "" && e.WrittenURL == "" {
 		if nearest := eval.Nearest(e.ProviderName, slices.Sorted(maps.Keys(services))); nearest != "" {
-			return problem("is not a built-in one, and has no api or base_url", fmt.Sprintf("did you mean %q?", nearest))
+			return invalid("is not a built-in one, and has no api or base_url", fmt.Sprintf("did you mean %q?", nearest))
 		}
 	}
 	switch {
 	case known && !e.Builtin && e.WrittenURL == "":
-		return problem(fmt.Sprintf("does not speak the protocol %q", e.API.InSuite()),
+		return invalid(fmt.Sprintf("does not speak the protocol %q", e.API.InSuite()),
 			fmt.Sprintf("leave api out to use %q, or add the base_url of a server that does", builtin.apis[0].InSuite()))
 	case e.API == "":
-		return problem("does not say which protocol it speaks", "add api: openai, or responses, anthropic, gemini or converse")
+		return invalid("does not say which protocol it speaks", "add api: openai, or responses, anthropic, gemini or converse")
 	case !e.Builtin && e.WrittenURL == "":
-		return problem("has no base_url", "add one, such as http://127.0.0.1:8080/v1")
+		return invalid("has no base_url", "add one, such as http://127.0.0.1:8080/v1")
 	case len(e.TokenCommand) > 0 && e.APIKeyEnv != "":
-		return problem("has both api_key_env and token_command", "keep one; a gateway's second key can go under headers")
+		return invalid("has both api_key_env and token_command", "keep one; a gateway's second key can go under headers")
 	}
 	return nil
 }
@@ -136,5 +137,5 @@ func checkURL(e llm.Endpoint, source string) error {
 	if strings.HasPrefix(e.BaseURL, "$") {
 		fix = "put braces around a variable's name, as in ${GATEWAY_URL}"
 	}
-	return eval.Problem{Key: "providers." + e.ProviderName, Cause: source + " is not an http or https URL", Fix: fix}
+	return problem.Problem{Key: "providers." + e.ProviderName, Cause: source + " is not an http or https URL", Fix: fix}
 }

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 var local = map[string]llm.Provider{
@@ -50,7 +50,7 @@ func TestResolveRefuses(t *testing.T) {
 		"azur/x": `did you mean "azure"`, "vertex/x": `leave api out to use "gemini"`, "shell/x": "${GATEWAY_URL}",
 	} {
 		_, err := New(local, nil).Resolve(name)
-		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want a problem with %q", name, err, want)
 		}
 	}

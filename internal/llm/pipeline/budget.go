@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // ErrCostCap is wrapped by the llm.Stop that a call gets when it could pass the cap.
@@ -202,7 +203,7 @@ func (s *Stack) checkPrice(r *route) error {
 	if _, known := r.price(); known {
 		return nil
 	}
-	return eval.Problem{
+	return problem.Problem{
 		Cause: fmt.Sprintf("a cost cap needs the price of %s, which is not known", r.name),
 		Fix:   fmt.Sprintf("add it to the suite, in USD per million tokens: prices: {%q: {input: …, output: …}}", r.name),
 	}
@@ -216,7 +217,7 @@ func (s *Stack) limit(c *call) error {
 	}
 	if limit, param := c.TokenCap(); limit == 0 && c.Embed == nil {
 		if param != "" {
-			return eval.Problem{Cause: fmt.Sprintf("a cost cap needs a limit on the reply, and %s sets none", param), Fix: "make it a positive number in params"}
+			return problem.Problem{Cause: fmt.Sprintf("a cost cap needs a limit on the reply, and %s sets none", param), Fix: "make it a positive number in params"}
 		}
 		c.MaxTokens = llm.DefaultMaxTokens
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // route is the way to one model.
@@ -71,7 +72,7 @@ func (r *route) batcher() (llm.Batcher, error) {
 }
 
 func (r *route) noBatches() error {
-	return eval.Problem{
+	return problem.Problem{
 		Cause: fmt.Sprintf("--batch cannot be used with %s: only the Anthropic and OpenAI batch APIs are supported", r.name),
 		Fix:   "leave out --batch, or choose another model",
 	}

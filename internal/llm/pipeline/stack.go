@@ -18,6 +18,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Journal is one run's durable record. Get sees every earlier Put, flushed or
@@ -105,25 +106,25 @@ func New(config Config) *Stack {
 }
 
 // Check finds, with no call, what would fail every call to these models. Its
-// error is an eval.Problems.
+// error is an problem.List.
 func (s *Stack) Check(modelNames ...string) error {
-	var problems eval.Problems
+	var problems problem.List
 	for _, name := range modelNames {
 		r, err := s.route(name)
 		if err != nil {
-			problems.Add(eval.Position{}, err)
+			problems.Add(problem.Position{}, err)
 			continue
 		}
 		_, err = r.dial()
-		problems.Add(eval.Position{}, err)
-		problems.Add(eval.Position{}, s.checkPrice(r))
+		problems.Add(problem.Position{}, err)
+		problems.Add(problem.Position{}, s.checkPrice(r))
 		// Embeddings go live even in a batched run, and only the name gives them away here.
 		if err == nil && s.config.Batch && !strings.Contains(r.endpoint.Model, "embed") {
 			_, err = r.batcher()
-			problems.Add(eval.Position{}, err)
+			problems.Add(problem.Position{}, err)
 		}
 	}
-	var distinct eval.Problems
+	var distinct problem.List
 	for _, p := range problems {
 		if !slices.Contains(distinct, p) {
 			distinct = append(distinct, p)

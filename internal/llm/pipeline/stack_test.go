@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 func TestEqualJudgeRequestsArePaidOnce(t *testing.T) {
@@ -162,12 +163,12 @@ func TestCheck(t *testing.T) {
 	inWorld(t, func(w *world) {
 		liveOnly := func(e llm.Endpoint) (llm.Asker, error) {
 			if e.Builtin {
-				return nil, eval.Problem{Cause: "no key"}
+				return nil, problem.Problem{Cause: "no key"}
 			}
 			return llm.AskerFunc(w.Ask), nil
 		}
 		err := w.stack(Config{Dial: liveOnly, Batch: true, MaxCostUSD: new(1.0)}).Check("gpt-5", "gpt-4o", "nowhere/x", "local/acme-2-mini")
-		problems, _ := eval.AsProblems(err)
+		problems, _ := problem.As(err)
 		w.equal("problems", len(problems), 4)
 		for i, want := range []string{"no key", "no known provider", "needs the price of local/acme-2-mini", "--batch cannot be used"} {
 			w.equal(want, strings.Contains(problems[i].Cause, want), true)

@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/catalog"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
@@ -77,7 +78,7 @@ func TestMissingCredentials(t *testing.T) {
 	} {
 		e.API = llm.OpenAI
 		_, err := Dial(e)
-		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want a problem with %q", err, want)
 		}
 	}
@@ -174,7 +175,7 @@ func TestATokenCommandThatFails(t *testing.T) {
 	} {
 		provider := llm.Provider{API: llm.OpenAI, TokenCommand: []string{"./token.sh"}, Dir: script(t, "token.sh", body)}
 		_, err := Dial(llm.Endpoint{Provider: provider})
-		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v, want a problem with %q", body, err, want)
 		}
 	}
@@ -266,7 +267,7 @@ func TestACloudWithNoLoginIsRefusedBeforeAnyCall(t *testing.T) {
 		"azure/x": "export AZURE_OPENAI_API_KEY", "bedrock/x": "export AWS_BEARER_TOKEN_BEDROCK", "vertex/x": "gcloud auth application-default",
 	} {
 		_, err := Dial(resolve(t, name, nil))
-		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) {
+		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want a problem with %q", name, err, want)
 		}
 	}

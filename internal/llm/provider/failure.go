@@ -16,10 +16,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/provider/wire"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/retryafter"
 )
 
@@ -49,7 +49,7 @@ func (c *client) errorf(format string, args ...any) error {
 
 // problem stops the run over something that the user must change.
 func (c *client) problem(cause, fix string) error {
-	return &llm.Stop{Err: eval.Problem{Cause: c.errorf("%s", cause).Error(), Fix: fix}}
+	return &llm.Stop{Err: problem.Problem{Cause: c.errorf("%s", cause).Error(), Fix: fix}}
 }
 
 // classify turns a failure into a llm.Stop if every call would meet it, a
@@ -69,8 +69,8 @@ func (c *client) classify(err error, params map[string]any) error {
 		return c.errorf("%v", cause)
 	}
 	// Credentials could not be renewed.
-	if problem, ok := errors.AsType[eval.Problem](err); ok {
-		return c.problem(problem.Cause, problem.Fix)
+	if invalid, ok := errors.AsType[problem.Problem](err); ok {
+		return c.problem(invalid.Cause, invalid.Fix)
 	}
 	operation, _ := errors.AsType[*net.OpError](err)
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)

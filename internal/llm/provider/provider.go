@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/provider/host"
 	"github.com/assay/assay/internal/llm/provider/wire"
+	"github.com/assay/assay/internal/problem"
 )
 
 // client is the Asker of one endpoint.
@@ -92,7 +93,7 @@ func fillsCap(r *llm.Request, reply *llm.Reply) bool {
 
 // check refuses what no server could answer in a form that assay reads.
 func (c *client) check(r *llm.Request) error {
-	if problems, _ := eval.AsProblems(c.endpoint.CheckParams(r.Params)); len(problems) > 0 {
+	if problems, _ := problem.As(c.endpoint.CheckParams(r.Params)); len(problems) > 0 {
 		return c.problem(problems[0].Cause, problems[0].Fix)
 	}
 	return nil

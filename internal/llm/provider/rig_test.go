@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/catalog"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -151,7 +152,7 @@ func on(t *testing.T, pairs []pair, test func(rig), apis ...llm.API) {
 // kind names what the layers above would do with an error.
 func kind(err error) string {
 	if _, stop := errors.AsType[*llm.Stop](err); stop {
-		if _, problem := eval.AsProblems(err); problem {
+		if _, invalid := problem.As(err); invalid {
 			return "problem"
 		}
 		return "stop"

@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit/encodertest"
 )
 
@@ -184,7 +185,7 @@ func TestAModelThatCannotWorkIsAProblem(t *testing.T) {
 				t.Errorf("%s: scoring goes on after %v", entry, stop)
 			}
 		}
-		if problem, _ := errors.AsType[eval.Problem](err); !strings.Contains(problem.Cause, want) || problem.Fix == "" || problem.Key == "" {
+		if invalid, _ := errors.AsType[problem.Problem](err); !strings.Contains(invalid.Cause, want) || invalid.Fix == "" || invalid.Key == "" {
 			t.Errorf("%s: got %v, want %q", entry, err, want)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/encoder/kernel"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/problem"
 )
 
 // settings is what, beside the model, decides a text's vectors.
@@ -95,7 +96,7 @@ func (e *embedder) configure(ctx context.Context) (encoder.Config, error) {
 	case e.Sentences:
 		e.pooling, err = encoder.ReadPooling(ctx, e.source.files, &config)
 	case e.Layer > config.Layers:
-		err = eval.Problem{
+		err = problem.Problem{
 			Key: "layer", Cause: fmt.Sprintf("the model %s has %d layers, so there is no layer %d", e.source.name, config.Layers, e.Layer),
 			Fix: fmt.Sprintf("set layer to a number from 0 to %d", config.Layers),
 		}

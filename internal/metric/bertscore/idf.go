@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 )
 
 // weighted is BERTScore with each token weighed by its inverse document
@@ -60,7 +61,7 @@ func (w *weighted) Observe(c *eval.Case) {
 // Preflight refuses a single reference, in which idf gives no token any weight.
 func (w *weighted) Preflight(ctx context.Context, repeats int) error {
 	if w.documents == 1 {
-		return eval.Problem{Key: "idf", Cause: "idf needs at least two references, and this run has one", Fix: "run more cases, or remove idf"}
+		return problem.Problem{Key: "idf", Cause: "idf needs at least two references, and this run has one", Fix: "run more cases, or remove idf"}
 	}
 	return w.local.Preflight(ctx, repeats)
 }

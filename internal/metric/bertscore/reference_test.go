@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm/catalog"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/encodertest"
 )
@@ -32,7 +33,7 @@ func tryBuild(entry string) (*metric.Built, error) {
 	if err := json.Unmarshal([]byte(entry), options); err != nil {
 		return nil, err
 	}
-	return metric.Build(kind, options, env, eval.Position{})
+	return metric.Build(kind, options, env, problem.Position{})
 }
 
 func build(tb testing.TB, entry string) *metric.Built {

@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/problem"
 )
 
 type similarityOptions struct {
@@ -28,9 +29,9 @@ func newSimilarity(o similarityOptions, env metric.Env) (metric.Metric, error) {
 			return newRemote(o, endpoint)
 		}
 		// A provider that is defined but faulty must not send the name to the hub.
-		if problem, _ := errors.AsType[eval.Problem](unresolved); problem.Key != "" {
-			problem.Key = "model"
-			return nil, problem
+		if invalid, _ := errors.AsType[problem.Problem](unresolved); invalid.Key != "" {
+			invalid.Key = "model"
+			return nil, invalid
 		}
 	}
 	if err != nil {
@@ -59,7 +60,7 @@ type remote struct {
 
 func newRemote(o similarityOptions, endpoint llm.Endpoint) (metric.Metric, error) {
 	if endpoint.API == llm.Anthropic {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Key: "model", Cause: o.Model + " is behind the Anthropic API, which has no embeddings",
 			Fix: "name an embedding model such as openai/text-embedding-3-small, or leave model out to use a local one",
 		}

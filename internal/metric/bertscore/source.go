@@ -12,8 +12,8 @@ import (
 
 	"github.com/assay/assay/internal/encoder"
 	"github.com/assay/assay/internal/encoder/hub"
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 )
 
 // hubPrefix marks a name as the hub's, where it could be a folder's or a provider's.
@@ -53,7 +53,7 @@ func findSource(name string, env metric.Env) (source, error) {
 	}
 	repository, err := hub.FromEnvironment(os.Getenv, env.Progress).Repository(s.identity)
 	if err != nil {
-		return s, eval.Problem{
+		return s, problem.Problem{
 			Key: "model", Cause: fmt.Sprintf("there is no folder %s, and %v", s.folder, err),
 			Fix: "name the model's folder, relative to the suite, or a model on the hub such as " + defaultTokenModel,
 		}
@@ -95,7 +95,7 @@ func identify(folder string) (string, error) {
 
 // problem explains why the model cannot be used.
 func (s source) problem(err error) error {
-	if _, ok := eval.AsProblems(err); ok {
+	if _, ok := problem.As(err); ok {
 		return err
 	}
 	fix := "use a BERT, DistilBERT or RoBERTa model with config.json, tokenizer.json and model.safetensors, as save_pretrained writes them"
@@ -107,5 +107,5 @@ func (s source) problem(err error) error {
 	case errors.Is(err, hub.ErrNoModel):
 		fix = fmt.Sprintf("check the name, which is owner/name on the hub; there is no folder %s either", s.folder)
 	}
-	return eval.Problem{Key: "model", Cause: fmt.Sprintf("cannot load the model %s: %v", s.name, err), Fix: fix}
+	return problem.Problem{Key: "model", Cause: fmt.Sprintf("cannot load the model %s: %v", s.name, err), Fix: fix}
 }

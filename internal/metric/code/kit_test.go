@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/testkit"
 )
@@ -45,7 +46,7 @@ func newCase(tb testing.TB, fields map[string]any) *eval.Case {
 	if fields["input"] == nil {
 		fields["input"] = "Write add."
 	}
-	c, err := eval.NewCase(fields, eval.Position{File: "cases.jsonl", Line: 3})
+	c, err := eval.NewCase(fields, problem.Position{File: "cases.jsonl", Line: 3})
 	if err != nil {
 		tb.Fatal(err)
 	}

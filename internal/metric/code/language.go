@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/sandbox"
 )
 
@@ -103,7 +104,7 @@ func (s setup) runner(ctx context.Context) (runner, error) {
 func (s setup) open(ctx context.Context) (runner, error) {
 	box, err := sandbox.Open(ctx, s.backend, s.image)
 	if err != nil {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Key: "sandbox", Cause: err.Error(),
 			Fix: "install bubblewrap (Linux: apt install bubblewrap), Docker or Podman; " +
 				"on a machine that you can throw away, `sandbox: none` runs the code unconfined",
@@ -111,7 +112,7 @@ func (s setup) open(ctx context.Context) (runner, error) {
 	}
 	r, err := s.language.open(ctx, box, s)
 	if err != nil {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Key: "interpreter", Cause: fmt.Sprintf("code_tests cannot use %s: %v", s.interpreter, err),
 			Fix: fmt.Sprintf("install %s, or name it with `interpreter` (in a container, choose an `image` that has it)", s.language.name),
 		}
@@ -123,7 +124,7 @@ func (s setup) open(ctx context.Context) (runner, error) {
 		err = fmt.Errorf("%s", v)
 	}
 	if err != nil {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Key: "interpreter", Cause: fmt.Sprintf("%s cannot run even an empty test in the sandbox (%s): %v", s.interpreter, box.Backend(), err),
 			Fix: "raise `memory_mb` or `max_processes`, add the folders that it needs to `mounts`, or choose another `interpreter`",
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/stats"
 )
 
@@ -41,7 +42,7 @@ func (p passAtK) allow(repeats int) error {
 		return nil
 	}
 	k := slices.Max(p.ks)
-	return eval.Problem{
+	return problem.Problem{
 		Key:   "k",
 		Cause: fmt.Sprintf("%s needs %d draws of each case, and this run makes %d", passAtName(k), k, max(repeats, 1)),
 		Fix:   fmt.Sprintf("run with --repeats %d, or lower k", k),

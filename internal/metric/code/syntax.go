@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/sandbox"
 )
 
@@ -46,7 +47,7 @@ func (s *syntaxCheck) add(c *eval.Case) {
 func (s *syntaxCheck) run(ctx context.Context, r runner, lang language) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var problems eval.Problems
+	var problems problem.List
 	for next := 0; next < len(s.tests) && len(problems) < mostSyntaxErrors; {
 		batch := s.tests[next:min(next+syntaxBatch, len(s.tests))]
 		v, err := r.run(ctx, program{test: fmt.Sprintf(lang.parseTests, eval.Text(batch))}, sandbox.Limits{Time: time.Minute})
@@ -60,7 +61,7 @@ func (s *syntaxCheck) run(ctx context.Context, r runner, lang language) error {
 		}
 		index, _ := strconv.Atoi(report[1])
 		c := s.cases[next+index]
-		problems = append(problems, eval.Problem{
+		problems = append(problems, problem.Problem{
 			Position: c.Position,
 			Cause:    fmt.Sprintf("the test of case %s is not valid %s: %s", eval.Quote(c.ID), lang.name, report[2]),
 			Fix:      "correct the test, or set `language`; if it is only part of a program, give the whole in `program`",

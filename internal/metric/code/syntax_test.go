@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 )
 
@@ -24,13 +24,13 @@ func TestTestsThatDoNotParseAreRefusedBeforeAnyOutput(t *testing.T) {
 			testkit.Program(t, m.setup.interpreter)
 			tests := slices.Repeat([]string{tt.valid}, syntaxBatch+5)
 			tests[1], tests[2], tests[len(tests)-1] = tt.invalid, tt.unusual, tt.invalid
-			var problems eval.Problems
+			var problems problem.List
 			for i, test := range tests {
 				c := newCase(t, map[string]any{"id": fmt.Sprint("c", i), "test": test})
 				problems = append(problems, m.Needs(c).Problems...)
 				m.Observe(c)
 			}
-			problems.Add(eval.Position{}, m.Preflight(t.Context(), 1))
+			problems.Add(problem.Position{}, m.Preflight(t.Context(), 1))
 			if len(problems) != 2 || !strings.Contains(problems[0].Cause, `"c1" is not valid`) ||
 				!strings.Contains(problems[1].Cause, fmt.Sprintf(`"c%d" is not valid`, len(tests)-1)) || problems[1].Line != 3 {
 				t.Errorf("problems: %v", problems)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/template"
 )
@@ -26,16 +27,16 @@ type tests struct {
 }
 
 func newTests(o options, env metric.Env) (metric.Metric, error) {
-	var problems eval.Problems
+	var problems problem.List
 	lang, ok := languages()[o.Language]
 	if !ok {
-		return nil, eval.Problem{Key: "language", Cause: "code_tests cannot run " + eval.Quote(o.Language), Fix: "use python, javascript or go"}
+		return nil, problem.Problem{Key: "language", Cause: "code_tests cannot run " + eval.Quote(o.Language), Fix: "use python, javascript or go"}
 	}
 	if o.Timeout <= 0 {
-		problems = append(problems, eval.Problem{Key: "timeout", Cause: "timeout must be above zero", Fix: "write it like 10s"})
+		problems = append(problems, problem.Problem{Key: "timeout", Cause: "timeout must be above zero", Fix: "write it like 10s"})
 	}
 	if slices.ContainsFunc(o.K, func(k int) bool { return k < 1 }) {
-		problems = append(problems, eval.Problem{Key: "k", Cause: "each k must be at least 1", Fix: "write it like k: [1, 5]"})
+		problems = append(problems, problem.Problem{Key: "k", Cause: "each k must be at least 1", Fix: "write it like k: [1, 5]"})
 	}
 	m := &tests{passAtK: newPassAtK(env.Name("pass_rate"), o.K), setup: newSetup(lang, o, env)}
 	var program string
@@ -100,7 +101,7 @@ func (m *tests) Needs(c *eval.Case) metric.Needs {
 		cause, fix = "is empty", "write the tests, or remove the case"
 	}
 	if cause != "" {
-		needs.Problems = eval.Problems{{Position: c.Position, Cause: fmt.Sprintf("the test of case %s %s", eval.Quote(c.ID), cause), Fix: fix}}
+		needs.Problems = problem.List{{Position: c.Position, Cause: fmt.Sprintf("the test of case %s %s", eval.Quote(c.ID), cause), Fix: fix}}
 	}
 	return needs
 }
@@ -114,11 +115,11 @@ func (m *tests) Observe(c *eval.Case) {
 
 // Preflight checks the repeats, passes a trivial program through the sandbox, and parses the cases' tests there.
 func (m *tests) Preflight(ctx context.Context, repeats int) error {
-	var problems eval.Problems
-	problems.Add(eval.Position{}, m.allow(repeats))
+	var problems problem.List
+	problems.Add(problem.Position{}, m.allow(repeats))
 	for _, path := range m.setup.mounts {
 		if _, err := os.Stat(path); err != nil {
-			problems = append(problems, eval.Problem{Key: "mounts", Cause: err.Error(), Fix: "paths in mounts start from the suite's folder"})
+			problems = append(problems, problem.Problem{Key: "mounts", Cause: err.Error(), Fix: "paths in mounts start from the suite's folder"})
 		}
 	}
 	if len(problems) == 0 {
@@ -126,7 +127,7 @@ func (m *tests) Preflight(ctx context.Context, repeats int) error {
 		if err == nil {
 			err = m.syntax.run(ctx, r, m.setup.language)
 		}
-		problems.Add(eval.Position{}, err)
+		problems.Add(problem.Position{}, err)
 	}
 	return problems.Err()
 }

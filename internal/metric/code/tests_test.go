@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
 )
 
@@ -71,7 +72,7 @@ func TestPreflightRefuses(t *testing.T) {
 		"no-such-folder":                                               func(o *options) { o.Mounts = []string{"no-such-folder"} },
 	} {
 		err := build(t, change).Preflight(t.Context(), 5)
-		if _, ok := eval.AsProblems(err); !ok || !strings.Contains(err.Error(), want) {
+		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)
 		}
 	}

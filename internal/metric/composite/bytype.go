@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/structured"
 	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/problem"
 )
 
 type byTypeOptions struct {
@@ -30,7 +31,7 @@ type byType struct {
 func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
 	for _, key := range []string{"type", "name", "not", "min", "required", "prefilter"} {
 		if _, ok := o.Judge[key]; ok {
-			return nil, eval.Problem{Key: "judge." + key, Cause: fmt.Sprintf("the judge of by_type takes no %q", key), Fix: "remove it, or list llm_judge as a metric of its own"}
+			return nil, problem.Problem{Key: "judge." + key, Cause: fmt.Sprintf("the judge of by_type takes no %q", key), Fix: "remove it, or list llm_judge as a metric of its own"}
 		}
 	}
 	m := &byType{unfence: o.Unfence, rules: map[string]*plain.Metric{
@@ -40,8 +41,8 @@ func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
 	}}
 	entry := map[string]any{"type": "llm_judge"}
 	maps.Copy(entry, o.Judge)
-	m.judge, m.judgeErr = env.Build(entry, eval.Position{})
-	if problems, ok := eval.AsProblems(m.judgeErr); ok && o.Judge != nil {
+	m.judge, m.judgeErr = env.Build(entry, problem.Position{})
+	if problems, ok := problem.As(m.judgeErr); ok && o.Judge != nil {
 		for i := range problems {
 			problems[i].Key = "judge"
 		}

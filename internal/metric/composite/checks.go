@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/problem"
 )
 
 const checksType = "checks"
@@ -31,7 +32,7 @@ func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
 	judge, parts := env.JudgeModel, []any{o}
 	if o.Of != nil {
 		fixed, err := m.prepare(o.Of, &eval.Case{})
-		if problems, ok := eval.AsProblems(err); ok {
+		if problems, ok := problem.As(err); ok {
 			for i := range problems {
 				problems[i].Key = "of"
 			}
@@ -95,7 +96,7 @@ func (m *checks) Observe(c *eval.Case) {
 
 // Preflight tries every check that the cases have named so far.
 func (m *checks) Preflight(ctx context.Context, repeats int) error {
-	var problems eval.Problems
+	var problems problem.List
 	seen := map[string]bool{}
 	for _, built := range m.all() {
 		if preflighter, ok := built.Metric.(metric.Preflighter); ok {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 )
 
 // check is one entry of a case's checks, ready to score.
@@ -34,7 +35,7 @@ const remembered = 4096
 
 // builder makes metrics of entries, and keeps them for the cases that repeat one.
 type builder struct {
-	build func(entry any, pos eval.Position) (*metric.Built, error)
+	build func(entry any, pos problem.Position) (*metric.Built, error)
 
 	mu    sync.Mutex
 	known map[string]*metric.Built
@@ -42,9 +43,9 @@ type builder struct {
 	kept []*metric.Built
 }
 
-// prepare builds each entry for a case. The error is an eval.Problems.
+// prepare builds each entry for a case. The error is an problem.List.
 func (b *builder) prepare(entries []any, c *eval.Case) ([]check, error) {
-	var problems eval.Problems
+	var problems problem.List
 	checks := make([]check, 0, len(entries))
 	for i, entry := range entries {
 		one, err := b.check(entry, c)
@@ -67,7 +68,7 @@ func (b *builder) check(entry any, c *eval.Case) (one check, err error) {
 	one = check{subject: c, weight: 1}
 	options, _ := entry.(map[string]any)
 	if entry == checksType || options["type"] == checksType && options["of"] == nil {
-		return one, eval.Problem{Cause: "checks cannot be one of its own checks", Fix: `list the inner checks under "of"`}
+		return one, problem.Problem{Cause: "checks cannot be one of its own checks", Fix: `list the inner checks under "of"`}
 	}
 	if options["expected"] != nil || options["weight"] != nil {
 		options = maps.Clone(options)
@@ -79,7 +80,7 @@ func (b *builder) check(entry any, c *eval.Case) (one check, err error) {
 		}
 		if weight := options["weight"]; weight != nil {
 			if json.Unmarshal([]byte(eval.Text(weight)), &one.weight) != nil || one.weight < 0 {
-				return one, eval.Problem{Cause: "the weight is " + eval.Quote(eval.Text(weight)), Fix: "give a number from 0 up"}
+				return one, problem.Problem{Cause: "the weight is " + eval.Quote(eval.Text(weight)), Fix: "give a number from 0 up"}
 			}
 		}
 		delete(options, "expected")
@@ -90,13 +91,13 @@ func (b *builder) check(entry any, c *eval.Case) (one check, err error) {
 		return one, err
 	}
 	if main := one.Definitions[0]; main.LowerIsBetter || main.AggregateOnly || main.Audit > 0 {
-		return one, eval.Problem{Cause: main.Name + " does not give each sample a pass or a fail", Fix: "list it under the suite's metrics instead"}
+		return one, problem.Problem{Cause: main.Name + " does not give each sample a pass or a fail", Fix: "list it under the suite's metrics instead"}
 	}
 	one.needs = one.Metric.Needs(one.subject)
 	return one, nil
 }
 
-func (b *builder) metric(entry any, pos eval.Position) (*metric.Built, error) {
+func (b *builder) metric(entry any, pos problem.Position) (*metric.Built, error) {
 	key := eval.Text([]any{entry})
 	b.mu.Lock()
 	defer b.mu.Unlock()

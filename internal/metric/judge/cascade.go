@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Cascade asks a small model first, and the judge's own model only where the
@@ -28,7 +29,7 @@ func (c *Cascade) prepare(main eval.Definition, models llm.Directory) ([]any, er
 		c.Escalate = []float64{main.Min + quarter, main.Max - quarter}
 	}
 	if e := c.Escalate; len(e) != 0 && (len(e) != 2 || e[0] > e[1] || e[0] < main.Min || e[1] > main.Max) {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Key: "cascade.escalate", Cause: fmt.Sprintf("%s is not a range on this judge's scale, from %g to %g", eval.Text(e), main.Min, main.Max),
 			Fix: "write [lowest, highest]; assay calibrate --cascade proposes one",
 		}

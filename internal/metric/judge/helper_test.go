@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/testkit"
 )
@@ -40,7 +41,7 @@ func sample(tb testing.TB, row string) *eval.Sample {
 	if err := decoder.Decode(&fields); err != nil {
 		tb.Fatal(err)
 	}
-	c, err := eval.NewCase(fields, eval.Position{File: "cases.jsonl", Line: 1})
+	c, err := eval.NewCase(fields, problem.Position{File: "cases.jsonl", Line: 1})
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/problem"
 )
 
 // grader is what one kind of judge asks, and how it reads the answer.
@@ -44,13 +45,13 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 		strong: verdict.Model{Name: cmp.Or(s.Model, env.JudgeModel), Params: s.Params},
 	}
 	j.values[0].Name, j.values[0].Rubric = env.Name(j.values[0].Name), g.guide(nil)
-	var problems eval.Problems
+	var problems problem.List
 	identity, err := verdict.Identity(env.Models, j.strong.Name, "model")
-	problems.Add(eval.Position{}, err)
-	problems.Add(eval.Position{}, j.strong.CheckParams(env.Models, "params"))
+	problems.Add(problem.Position{}, err)
+	problems.Add(problem.Position{}, j.strong.CheckParams(env.Models, "params"))
 	screening, err := j.cascade.prepare(j.values[0], env.Models)
-	problems.Add(eval.Position{}, err)
-	problems.Add(eval.Position{}, j.prefilter.prepare(j.values))
+	problems.Add(problem.Position{}, err)
+	problems.Add(problem.Position{}, j.prefilter.prepare(j.values))
 	if len(problems) > 0 {
 		return nil, problems
 	}

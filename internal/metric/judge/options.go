@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/problem"
 )
 
 // criterion is one thing that a judge scores by itself.
@@ -19,21 +20,21 @@ type criterion struct{ Name, Description string }
 
 func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	r := &rubric{preset: preset{name: "llm_judge", reference: true, context: true}, main: "judge_score"}
-	var problems eval.Problems
+	var problems problem.List
 	var err error
 	r.own, err = verdict.Parse(o.Rubric)
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	r.prompt, err = verdict.Parse(o.Prompt, "output")
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	r.criteria, err = parseCriteria(o.Criteria)
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	r.low, r.high, err = parseScale(o.Scale)
-	problems.Add(eval.Position{}, err)
+	problems.Add(problem.Position{}, err)
 	if err == nil && o.Choices != nil {
-		problems.Add(eval.Position{}, r.setChoices(o))
+		problems.Add(problem.Position{}, r.setChoices(o))
 	}
 	if r.prompt != nil && r.own != nil {
-		problems.Add(eval.Position{}, verdict.MustShow(r.prompt, "rubric"))
+		problems.Add(problem.Position{}, verdict.MustShow(r.prompt, "rubric"))
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -43,7 +44,7 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 
 func (r *rubric) setChoices(o Options) (err error) {
 	if o.Criteria != nil {
-		return eval.Problem{Key: "choices", Cause: "a choice is one score, so it cannot go with criteria", Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`}
+		return problem.Problem{Key: "choices", Cause: "a choice is one score, so it cannot go with criteria", Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`}
 	}
 	if r.choices, err = verdict.NewChoices(o.Choices, o.Prompt); err != nil {
 		return err
@@ -52,11 +53,11 @@ func (r *rubric) setChoices(o Options) (err error) {
 	low, high := values[0], values[len(values)-1]
 	switch {
 	case low == high:
-		return eval.Problem{Key: "choices", Cause: "every choice has the same score", Fix: "give the better answers higher scores"}
+		return problem.Problem{Key: "choices", Cause: "every choice has the same score", Fix: "give the better answers higher scores"}
 	case o.Scale == nil:
 		r.low, r.high = low, high
 	case low < r.low || high > r.high:
-		return eval.Problem{Key: "choices", Cause: fmt.Sprintf("the choices run from %g to %g, outside the scale [%g, %g]", low, high, r.low, r.high), Fix: `widen "scale", or remove it`}
+		return problem.Problem{Key: "choices", Cause: fmt.Sprintf("the choices run from %g to %g, outside the scale [%g, %g]", low, high, r.low, r.high), Fix: `widen "scale", or remove it`}
 	}
 	return nil
 }
@@ -85,7 +86,7 @@ func parseScale(value any) (low, high float64, err error) {
 	if low < high {
 		return low, high, nil
 	}
-	return 0, 0, eval.Problem{Key: "scale", Cause: eval.Text(value) + " is not a scale", Fix: "write the worst and the best score as whole numbers, such as [1, 5] or [0, 1]"}
+	return 0, 0, problem.Problem{Key: "scale", Cause: eval.Text(value) + " is not a scale", Fix: "write the worst and the best score as whole numbers, such as [1, 5] or [0, 1]"}
 }
 
 // whole returns NaN for anything but a whole number.
@@ -126,13 +127,13 @@ func checkCriteria(criteria []criterion) error {
 	for _, c := range criteria {
 		odd := strings.ContainsFunc(c.Name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
 		if odd || c.Name == "" {
-			return eval.Problem{
+			return problem.Problem{
 				Key: "criteria", Cause: fmt.Sprintf("%q cannot name a criterion, since that also names a value in reports and rules", c.Name),
 				Fix: `use one word and describe it, as in {tone: "Polite and direct"}, or put free text in "rubric"`,
 			}
 		}
 		if taken[strings.ToLower(c.Name)] {
-			return eval.Problem{Key: "criteria", Cause: fmt.Sprintf("the name %q is already taken", c.Name), Fix: "give this criterion another name"}
+			return problem.Problem{Key: "criteria", Cause: fmt.Sprintf("the name %q is already taken", c.Name), Fix: "give this criterion another name"}
 		}
 		taken[strings.ToLower(c.Name)] = true
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Prefilter judges the samples that a cheap metric scores low, and a random
@@ -24,11 +25,11 @@ func (p *Prefilter) prepare(own []eval.Definition) error {
 	switch {
 	case p == nil:
 	case slices.ContainsFunc(own, func(d eval.Definition) bool { return d.Name == p.Metric }):
-		return eval.Problem{Key: "prefilter.metric", Cause: "a judge cannot be its own prefilter", Fix: "name a metric that needs no judge, such as f1 or rouge_l"}
+		return problem.Problem{Key: "prefilter.metric", Cause: "a judge cannot be its own prefilter", Fix: "name a metric that needs no judge, such as f1 or rouge_l"}
 	case p.Audit == nil:
 		p.Audit = new(0.1)
 	case *p.Audit <= 0 || *p.Audit > 1:
-		return eval.Problem{
+		return problem.Problem{
 			Key: "prefilter.audit", Cause: fmt.Sprintf("with an audit of %g, nothing honest can be said of the cases that are not judged", *p.Audit),
 			Fix: "give a share above 0 and up to 1, such as 0.1",
 		}

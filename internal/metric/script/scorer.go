@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
 )
 
@@ -92,23 +93,23 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 func (o options) check(common metric.Common) error {
 	switch {
 	case (o.Function == "") == (o.Code == ""):
-		return eval.Problem{Key: "function", Cause: `a scorer takes exactly one of "function" and "code"`, Fix: "write, for example, function: scorers.py:is_polite"}
+		return problem.Problem{Key: "function", Cause: `a scorer takes exactly one of "function" and "code"`, Fix: "write, for example, function: scorers.py:is_polite"}
 	case len(o.Scale) != 2 || o.Scale[0] >= o.Scale[1]:
-		return eval.Problem{Key: "scale", Cause: "the scale is not a lowest and a highest score", Fix: "write it as [1, 5]"}
+		return problem.Problem{Key: "scale", Cause: "the scale is not a lowest and a highest score", Fix: "write it as [1, 5]"}
 	case o.Convention == promptfoo && (o.Scale[0] != 0 || o.Scale[1] != 1 || o.LowerIsBetter):
-		return eval.Problem{Key: "convention", Cause: "the promptfoo convention scores pass or fail", Fix: `remove "scale" and "lower_is_better"`}
+		return problem.Problem{Key: "convention", Cause: "the promptfoo convention scores pass or fail", Fix: `remove "scale" and "lower_is_better"`}
 	case o.Convention != promptfoo && o.Threshold != nil:
-		return eval.Problem{Key: "threshold", Cause: "threshold belongs to the promptfoo convention", Fix: `use "min"`}
+		return problem.Problem{Key: "threshold", Cause: "threshold belongs to the promptfoo convention", Fix: `use "min"`}
 	case o.LowerIsBetter && (common.Required || common.Not || common.Min != nil):
-		return eval.Problem{Key: "lower_is_better", Cause: "required, min and not take a high score for a pass", Fix: "have the function return true or false"}
+		return problem.Problem{Key: "lower_is_better", Cause: "required, min and not take a high score for a pass", Fix: "have the function return true or false"}
 	}
 	return nil
 }
 
 // keyed returns err as problems of one option.
 func keyed(key string, err error) error {
-	var problems eval.Problems
-	problems.Add(eval.Position{}, err)
+	var problems problem.List
+	problems.Add(problem.Position{}, err)
 	for i := range problems {
 		problems[i].Key = cmp.Or(problems[i].Key, key)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/problem"
 )
 
 type equalOptions struct {
@@ -19,7 +20,7 @@ func Equal(unfence bool) *plain.Metric { return equalOptions{Unfence: unfence}.m
 
 func newEqual(o equalOptions, _ metric.Env) (metric.Metric, error) {
 	if _, err := asData(o.Value); err != nil {
-		return nil, eval.Problem{Key: "value", Cause: "value looks like JSON but is not: " + err.Error(), Fix: "write it as a YAML map or list"}
+		return nil, problem.Problem{Key: "value", Cause: "value looks like JSON but is not: " + err.Error(), Fix: "write it as a YAML map or list"}
 	}
 	return o.metric(), nil
 }
@@ -34,7 +35,7 @@ func (o equalOptions) metric() *plain.Metric {
 
 func checkExpected(c *eval.Case) error {
 	if _, err := asData(c.Fields["expected"]); err != nil {
-		return eval.Problem{
+		return problem.Problem{
 			Cause: fmt.Sprintf(`"expected" of case %q looks like JSON but is not: %v`, c.ID, err),
 			Fix:   "write it as JSON, with double quotes around keys and text",
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -30,7 +31,7 @@ func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
 	schema, err := o.compile(files)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n  fix: ") // that of a file which cannot be read
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Key: "schema", Cause: "the schema cannot be used: " + strings.ReplaceAll(cause, schemaRoot, ""),
 			Fix: "give a JSON Schema or the path of one; a $ref may name a local file, but nothing is fetched",
 		}

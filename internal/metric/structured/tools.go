@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/problem"
 )
 
 type toolOptions struct {
@@ -27,7 +28,7 @@ type toolCall struct {
 func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
 	check := func(c *eval.Case) error {
 		if _, err := readCalls(c.Fields["expected"]); err != nil {
-			return eval.Problem{
+			return problem.Problem{
 				Cause: fmt.Sprintf(`"expected" of case %q is not a list of tool calls: %v`, c.ID, err),
 				Fix:   `write it as [{"name": "get_weather", "arguments": {"city": "Seoul"}}], or as [] for no call`,
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/problem"
 )
 
 type containsOptions struct {
@@ -24,10 +25,10 @@ func newContains(o containsOptions, env metric.Env) (metric.Metric, error) {
 	m := &plain.Metric{Name: "contains", Settings: o}
 	switch {
 	case o.Value != nil && o.Field != "":
-		return nil, eval.Problem{Key: "field", Cause: `contains has both "value" and "field"`, Fix: "keep one"}
+		return nil, problem.Problem{Key: "field", Cause: `contains has both "value" and "field"`, Fix: "keep one"}
 	case o.Value != nil:
 		if vacuous(o.Value) {
-			return nil, eval.Problem{Key: "value", Cause: "contains looks for an empty text, which every output has", Fix: "give a text, or a list of them"}
+			return nil, problem.Problem{Key: "value", Cause: "contains looks for an empty text, which every output has", Fix: "give a text, or a list of them"}
 		}
 	default:
 		if o.Field == "" {
@@ -51,7 +52,7 @@ func (o containsOptions) check(c *eval.Case) error {
 	if !vacuous(c.Fields[o.Field]) {
 		return nil
 	}
-	return eval.Problem{Cause: fmt.Sprintf("%q of case %q is empty, so contains could never fail", o.Field, c.ID), Fix: "give a text, or a list of them"}
+	return problem.Problem{Cause: fmt.Sprintf("%q of case %q is empty, so contains could never fail", o.Field, c.ID), Fix: "give a text, or a list of them"}
 }
 
 func (o containsOptions) grade(in *metric.Input) (eval.Score, error) {

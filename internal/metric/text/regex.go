@@ -7,6 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/problem"
 )
 
 type regexOptions struct {
@@ -17,14 +18,14 @@ type regexOptions struct {
 func newRegex(o regexOptions, env metric.Env) (metric.Metric, error) {
 	source := NFC(o.Pattern)
 	if source == "" {
-		return nil, eval.Problem{Key: "pattern", Cause: "the pattern is empty, so it matches every output", Fix: "give a regular expression"}
+		return nil, problem.Problem{Key: "pattern", Cause: "the pattern is empty, so it matches every output", Fix: "give a regular expression"}
 	}
 	if o.IgnoreCase {
 		source = "(?i)" + source
 	}
 	pattern, err := regexp.Compile(source)
 	if err != nil {
-		return nil, eval.Problem{
+		return nil, problem.Problem{
 			Key: "pattern", Cause: "the pattern is not valid: " + strings.TrimPrefix(err.Error(), "error parsing regexp: "),
 			Fix: "use RE2 syntax, which has no lookaround or backreference; not: true negates a pattern",
 		}

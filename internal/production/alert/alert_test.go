@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/testkit/pgtest"
@@ -277,11 +278,11 @@ func TestBadAlertsAreRefusedTogether(t *testing.T) {
 		{suite.Alert{Metric: judge.Name, Below: new(3.0), WebhookEnv: "UNSET"}, `"UNSET" does not hold`},
 	}
 	for i, row := range rows {
-		row.alert.Position = eval.Position{File: "s.yaml", Line: i + 1}
+		row.alert.Position = problem.Position{File: "s.yaml", Line: i + 1}
 		config.Online.Alerts = append(config.Online.Alerts, row.alert)
 	}
 	_, err := New(config, nil, nil)
-	problems, _ := eval.AsProblems(err)
+	problems, _ := problem.As(err)
 	if len(problems) != len(rows) {
 		t.Fatal(err)
 	}

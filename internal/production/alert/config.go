@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/suite"
 )
@@ -42,7 +43,7 @@ type Config struct {
 // checks builds the suite's own alerts and then those on the monitor's health.
 func (c Config) checks() ([]check, error) {
 	var checks []check
-	var problems eval.Problems
+	var problems problem.List
 	every, longest, channel := defaultEvery, time.Duration(0), DefaultChannel
 	for _, a := range c.Online.Alerts {
 		built, err := c.rule(a)
@@ -57,7 +58,7 @@ func (c Config) checks() ([]check, error) {
 		}
 	}
 	if c.Getenv(DefaultChannel) != "" {
-		problems.Add(eval.Position{}, c.checkChannel(DefaultChannel))
+		problems.Add(problem.Position{}, c.checkChannel(DefaultChannel))
 	}
 	health := func(kind, metric string, look lookFunc) {
 		checks = append(checks, check{key: kind + "/" + metric, kind: kind, metric: metric, channel: channel, every: every, look: look})
@@ -96,10 +97,10 @@ func (c Config) rule(a suite.Alert) ([]check, error) {
 		return []check{as("window", w.look), as("sparse", w.lookSparse)}, nil
 	}
 	if a.Window != 0 || a.MinSamples != 0 {
-		return nil, eval.Problem{Cause: "the detector has no window", Fix: "remove window and min_samples, or remove false_alarms_per_week"}
+		return nil, problem.Problem{Cause: "the detector has no window", Fix: "remove window and min_samples, or remove false_alarms_per_week"}
 	}
 	if _, err := stats.NewDetector(limit.scale(), limit.threshold, 1); err != nil {
-		return nil, eval.Problem{Cause: err.Error(), Fix: "move the threshold, or use a window in place of false_alarms_per_week"}
+		return nil, problem.Problem{Cause: err.Error(), Fix: "move the threshold, or use a window in place of false_alarms_per_week"}
 	}
 	return []check{as("detector", detector{limit: limit, perWeek: a.FalseAlarmsPerWeek}.look)}, nil
 }
@@ -116,7 +117,7 @@ func (c Config) limit(a suite.Alert) limit {
 func (c Config) checkChannel(variable string) error {
 	address, err := url.Parse(c.Getenv(variable))
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return eval.Problem{Cause: fmt.Sprintf("the variable %s does not hold a webhook's URL", eval.Quote(variable)), Fix: "set it to an https:// address"}
+		return problem.Problem{Cause: fmt.Sprintf("the variable %s does not hold a webhook's URL", eval.Quote(variable)), Fix: "set it to an https:// address"}
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ type Watcher struct {
 	checks []check
 }
 
-// New prepares the alerts of a loaded suite, and checks their webhooks. The error is an eval.Problems.
+// New prepares the alerts of a loaded suite, and checks their webhooks. The error is an problem.List.
 func New(config Config, st *store.Store, log *slog.Logger) (*Watcher, error) {
 	checks, err := config.checks()
 	return &Watcher{config: config, store: st, log: log, checks: checks}, err

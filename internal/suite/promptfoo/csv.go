@@ -11,11 +11,12 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
 // csvTests reads a CSV file as a list of tests in the config's own form.
-func (c *converter) csvTests(file string, from eval.Position) *yamltree.Node {
+func (c *converter) csvTests(file string, from problem.Position) *yamltree.Node {
 	text, _ := c.read(file, from)
 	text = c.fromHeader(file, text)
 	list := &yamltree.Node{Kind: yamltree.List}
@@ -29,7 +30,7 @@ func (c *converter) csvTests(file string, from eval.Position) *yamltree.Node {
 			return list
 		}
 		line, _ := records.FieldPos(0)
-		pos := eval.Position{File: file, Line: line}
+		pos := problem.Position{File: file, Line: line}
 		_, strict := csvReader(text[start:records.InputOffset()], records.Comma).Read()
 		switch {
 		case errors.Is(strict, csv.ErrQuote):
@@ -54,7 +55,7 @@ func (c *converter) fromHeader(file, text string) string {
 		return text
 	}
 	above := strings.Count(text[:span[0]], "\n")
-	c.differs(eval.Position{File: file, Line: above + 1}, "this line is the header, and those above it are ignored")
+	c.differs(problem.Position{File: file, Line: above + 1}, "this line is the header, and those above it are ignored")
 	return strings.Repeat("\n", above) + text[span[0]:]
 }
 
@@ -73,7 +74,7 @@ func separator(text string) rune {
 	return ','
 }
 
-func (c *converter) csvHeader(cells []string, pos eval.Position) []string {
+func (c *converter) csvHeader(cells []string, pos problem.Position) []string {
 	for i := range cells {
 		if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" && cells[i] != "__expected" && slices.Contains(cells[:i], cells[i]) {
 			c.fail(pos, "rename or remove one of them", "two columns are named %s", eval.Quote(cells[i]))
@@ -84,7 +85,7 @@ func (c *converter) csvHeader(cells []string, pos eval.Position) []string {
 
 var thresholdColumn = lazy.Regexp(`^__config:__expected(\d*):threshold$`)
 
-func (c *converter) csvTest(header, cells []string, pos eval.Position) *yamltree.Node {
+func (c *converter) csvTest(header, cells []string, pos problem.Position) *yamltree.Node {
 	vars := &yamltree.Node{Kind: yamltree.Map, Position: pos}
 	test, options, metadata, thresholds := map[string]any{}, map[string]any{}, map[string]any{}, map[int]string{}
 	var (
@@ -111,7 +112,7 @@ func (c *converter) csvTest(header, cells []string, pos eval.Position) *yamltree
 			number, _ := strconv.Atoi(thresholdColumn().FindStringSubmatch(column)[1])
 			thresholds[max(0, number-1)] = trimmed
 		default:
-			c.lose(eval.Position{File: pos.File, Line: 1}, "column %d, %s, has no counterpart", i+1, eval.Quote(column))
+			c.lose(problem.Position{File: pos.File, Line: 1}, "column %d, %s, has no counterpart", i+1, eval.Quote(column))
 		}
 	}
 	for i, assert := range asserts {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template"
 )
 
@@ -217,7 +218,7 @@ func (d *caseFile) sources(value any) any {
 // placedTemplate is a template of the suite, and the prompt that it came from.
 type placedTemplate struct {
 	*template.Template
-	from eval.Position
+	from problem.Position
 	// unfit is set once a case has failed to fill it in.
 	unfit bool
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -33,7 +34,7 @@ func (disk) open(path string) (io.ReadCloser, error) { return os.Open(path) }
 func (disk) glob(pattern string) ([]string, error)   { return filepath.Glob(pattern) }
 
 // read returns a file's text. from is the line that names it.
-func (c *converter) read(path string, from eval.Position) (string, bool) {
+func (c *converter) read(path string, from problem.Position) (string, bool) {
 	if !c.step(from) {
 		return "", false
 	}
@@ -51,7 +52,7 @@ func (c *converter) read(path string, from eval.Position) (string, bool) {
 		return "", false
 	}
 	if len(data) > largestFile {
-		c.fail(eval.Position{File: path}, "split it", "the file is larger than %d MiB", largestFile>>20)
+		c.fail(problem.Position{File: path}, "split it", "the file is larger than %d MiB", largestFile>>20)
 		return "", false
 	}
 	if !bytes.Contains(data, []byte("\n")) { // Excel on a Mac may end lines so
@@ -60,7 +61,7 @@ func (c *converter) read(path string, from eval.Position) (string, bool) {
 	number := 0
 	for line := range bytes.Lines(data) {
 		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			c.fail(eval.Position{File: path, Line: number}, "save the file as UTF-8", "this line is not UTF-8 text")
+			c.fail(problem.Position{File: path, Line: number}, "save the file as UTF-8", "this line is not UTF-8 text")
 			return "", false
 		}
 	}
@@ -69,7 +70,7 @@ func (c *converter) read(path string, from eval.Position) (string, bool) {
 }
 
 // parse reads a YAML or JSON file. It returns nil after a problem.
-func (c *converter) parse(path string, from eval.Position) *yamltree.Node {
+func (c *converter) parse(path string, from problem.Position) *yamltree.Node {
 	text, ok := c.read(path, from)
 	if !ok {
 		return nil
@@ -91,7 +92,7 @@ func path(dir, reference string) string {
 }
 
 // paths finds the files of a reference, which may be a pattern.
-func (c *converter) paths(dir, reference string, from eval.Position) []string {
+func (c *converter) paths(dir, reference string, from problem.Position) []string {
 	if !strings.ContainsAny(reference, "*?[") {
 		return []string{path(dir, reference)}
 	}

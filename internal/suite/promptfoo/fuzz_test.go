@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // twoFiles holds a config, and one text under every other name.
@@ -38,7 +38,7 @@ func FuzzImport(f *testing.F) {
 	f.Fuzz(func(t *testing.T, config, other string) {
 		result, err := convert(twoFiles{config, other}, "config.yaml", "suite.yaml")
 		if err != nil {
-			if problems, ok := eval.AsProblems(err); !ok || problems[0].File == "" {
+			if problems, ok := problem.As(err); !ok || problems[0].File == "" {
 				t.Fatalf("a refusal with no place: %v", err)
 			}
 			return

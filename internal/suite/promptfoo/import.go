@@ -12,12 +12,13 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
 // Note tells of something in the config that did not carry over as it was.
 type Note struct {
-	eval.Position
+	problem.Position
 	// Lost marks what was left out. Otherwise it is there, but works differently.
 	Lost bool
 	Text string
@@ -59,7 +60,7 @@ func DatasetPath(suitePath string) string {
 }
 
 // Import converts the config at configPath for a suite that will stand at
-// suitePath. It runs none of the config's code. Its error is an eval.Problems.
+// suitePath. It runs none of the config's code. Its error is an problem.List.
 func Import(configPath, suitePath string) (*Result, error) {
 	return convert(disk{}, configPath, suitePath)
 }
@@ -69,7 +70,7 @@ type converter struct {
 	files         fileSystem
 	root          *yamltree.Node
 	dir, suiteDir string
-	problems      eval.Problems
+	problems      problem.List
 	notes         []Note
 	noted         map[Note]int
 	// texts holds each file that has been read.
@@ -86,18 +87,18 @@ type converter struct {
 
 func convert(files fileSystem, configPath, suitePath string) (*Result, error) {
 	c := &converter{files: files, dir: filepath.Dir(configPath), suiteDir: filepath.Dir(suitePath), noted: map[Note]int{}, texts: map[string]string{}}
-	whole := eval.Position{File: configPath}
+	whole := problem.Position{File: configPath}
 	if isScript(configPath) {
-		return nil, eval.Problems{{Position: whole, Cause: "a config that is a program cannot be imported", Fix: "save the object that it exports as JSON, and import that"}}
+		return nil, problem.List{{Position: whole, Cause: "a config that is a program cannot be imported", Fix: "save the object that it exports as JSON, and import that"}}
 	}
 	if c.root = c.parse(configPath, whole); c.root == nil {
 		return nil, c.problems
 	}
 	if c.root.Get("dataset_path") != nil {
-		return nil, eval.Problems{{Position: whole, Cause: "this is already an assay suite", Fix: "give the path of a promptfooconfig.yaml"}}
+		return nil, problem.List{{Position: whole, Cause: "this is already an assay suite", Fix: "give the path of a promptfooconfig.yaml"}}
 	}
 	if c.root.Get("prompts") == nil && c.root.Get("providers") == nil && c.root.Get("targets") == nil {
-		return nil, eval.Problems{{Position: whole, Cause: "this is not a promptfoo config: it has no prompts and no providers", Fix: "give the path of a promptfooconfig.yaml"}}
+		return nil, problem.List{{Position: whole, Cause: "this is not a promptfoo config: it has no prompts and no providers", Fix: "give the path of a promptfooconfig.yaml"}}
 	}
 	c.only(c.root, "", "description", "prompts", "providers", "targets", "tests", "defaultTest", "evaluateOptions", "assertionTemplates", "$schema")
 	providers := c.providers(cmp.Or(c.root.Get("providers"), c.root.Get("targets")))
@@ -121,7 +122,7 @@ func convert(files fileSystem, configPath, suitePath string) (*Result, error) {
 }
 
 // lose notes something that is left out.
-func (c *converter) lose(pos eval.Position, format string, args ...any) {
+func (c *converter) lose(pos problem.Position, format string, args ...any) {
 	note := Note{Position: pos, Lost: true, Text: fmt.Sprintf(format, args...)}
 	if _, ok := c.noted[note]; !ok {
 		c.noted[note], c.notes = len(c.notes), append(c.notes, note)
@@ -129,7 +130,7 @@ func (c *converter) lose(pos eval.Position, format string, args ...any) {
 }
 
 // differs notes something that works differently in assay, once for all the places that have it.
-func (c *converter) differs(pos eval.Position, format string, args ...any) {
+func (c *converter) differs(pos problem.Position, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	here := Note{Position: pos, Text: text}
 	if _, ok := c.noted[here]; ok {
@@ -144,8 +145,8 @@ func (c *converter) differs(pos eval.Position, format string, args ...any) {
 	c.noted[here], c.noted[Note{Text: text}] = first, first
 }
 
-func (c *converter) fail(pos eval.Position, fix, format string, args ...any) {
-	c.problems = append(c.problems, eval.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+func (c *converter) fail(pos problem.Position, fix, format string, args ...any) {
+	c.problems = append(c.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 // only notes each key of a map that the caller does not read, so that nothing is dropped in silence.
@@ -181,7 +182,7 @@ var advice = map[string]string{
 const mostSteps = 2_000_000
 
 // step reports whether the conversion may go on.
-func (c *converter) step(pos eval.Position) bool {
+func (c *converter) step(pos problem.Position) bool {
 	if c.steps++; c.steps == mostSteps {
 		c.fail(pos, "split the config, or shorten the lists in its vars", "the config expands to more than %d tests and assertions", mostSteps)
 	}

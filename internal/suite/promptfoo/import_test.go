@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/assay/assay/internal/dataset"
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/yamltree"
@@ -54,9 +54,9 @@ func load(dir string, result *Result) error {
 		return err
 	}
 	defer s.Close()
-	var problems eval.Problems
+	var problems problem.List
 	for c, err := range dataset.Read(s.Dataset, "") {
-		if problems.Add(eval.Position{}, err); err == nil {
+		if problems.Add(problem.Position{}, err); err == nil {
 			problems = append(problems, s.Metrics[0].Metric.Needs(c).Problems...)
 		}
 	}

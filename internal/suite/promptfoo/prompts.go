@@ -6,13 +6,14 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template"
 	"github.com/assay/assay/internal/yamltree"
 )
 
 // prompt is one of the config's prompts, in Jinja.
 type prompt struct {
-	eval.Position
+	problem.Position
 	label string
 	// system is nil for a prompt with no system message.
 	system *string
@@ -80,7 +81,7 @@ func (c *converter) usable(all []prompt) (kept []prompt) {
 var promptDivider = lazy.Regexp(`(?m)^[ \t]*---[ \t]*$`)
 
 // promptsOf reads a prompt, or the prompts of the files that it names.
-func (c *converter) promptsOf(source string, pos eval.Position) (prompts []prompt) {
+func (c *converter) promptsOf(source string, pos problem.Position) (prompts []prompt) {
 	named := strings.HasPrefix(source, fileScheme) || !strings.ContainsAny(source, " \n{") && extension(source) != ""
 	scheme, _, _ := strings.Cut(source, ":")
 	switch {
@@ -100,7 +101,7 @@ func (c *converter) promptsOf(source string, pos eval.Position) (prompts []promp
 		}
 		text, ok := c.read(file, pos)
 		if ok && strings.TrimSpace(text) == "" {
-			c.fail(eval.Position{File: file}, "write a prompt in it, or take it out of the config", "this prompt file is empty")
+			c.fail(problem.Position{File: file}, "write a prompt in it, or take it out of the config", "this prompt file is empty")
 		}
 		prompts = append(prompts, c.promptsIn(file, text)...)
 	}
@@ -109,7 +110,7 @@ func (c *converter) promptsOf(source string, pos eval.Position) (prompts []promp
 
 // promptsIn splits a file's text into its prompts.
 func (c *converter) promptsIn(file, text string) (prompts []prompt) {
-	at, parts := eval.Position{File: file, Line: 1}, []string{text}
+	at, parts := problem.Position{File: file, Line: 1}, []string{text}
 	switch lines := strings.ReplaceAll(text, "\r\n", "\n"); extension(file) {
 	case ".txt":
 		parts = promptDivider().Split(lines, -1)
@@ -138,7 +139,7 @@ func promptFile(name string) bool {
 }
 
 // prompt converts one prompt's text. It gives none if that is no template.
-func (c *converter) prompt(text string, pos eval.Position, data bool) []prompt {
+func (c *converter) prompt(text string, pos problem.Position, data bool) []prompt {
 	p := prompt{Position: pos}
 	if !looksLikeMessages().MatchString(text) && (!data || !strings.Contains(text, "role")) {
 		p.user, p.plain = jinja(text), true

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -86,7 +87,7 @@ func (c *converter) provider(n *yamltree.Node, tested bool) (p provider, ok bool
 }
 
 // modelName takes the kind of API off a model's name.
-func (c *converter) modelName(vendor, name string, pos eval.Position) (string, bool) {
+func (c *converter) modelName(vendor, name string, pos problem.Position) (string, bool) {
 	if _, ok := hosted[vendor]; !ok && vendor != "openai" && vendor != "anthropic" && vendor != "google" {
 		return "", false
 	}
@@ -105,7 +106,7 @@ func (c *converter) modelName(vendor, name string, pos eval.Position) (string, b
 var reasoningModel = lazy.Regexp(`(^|/)(o\d|gpt-([5-9]|\d\d)(\.|-|$))`)
 
 // defaults writes out the parameters that promptfoo sends unasked.
-func (c *converter) defaults(p *provider, vendor, name string, pos eval.Position) {
+func (c *converter) defaults(p *provider, vendor, name string, pos problem.Position) {
 	switch {
 	case vendor == "anthropic":
 		p.params.fill("max_tokens", 1024)

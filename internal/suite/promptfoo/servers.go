@@ -9,12 +9,13 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/secret"
 	"github.com/assay/assay/internal/yamltree"
 )
 
 // server returns the name of the suite's provider for a config, defining one if need be.
-func (c *converter) server(vendor string, config *yamltree.Node, pos eval.Position) string {
+func (c *converter) server(vendor string, config *yamltree.Node, pos problem.Position) string {
 	url, key := hosted[vendor].url, cmp.Or(textOf(config.Get("apiKeyEnvar")), hosted[vendor].key)
 	if written := config.Get("apiBaseUrl"); textOf(written) != "" {
 		url = envVariable().ReplaceAllStringFunc(written.Text, func(match string) string {
@@ -97,7 +98,7 @@ func (c *converter) headers(n *yamltree.Node) (headers object) {
 var replyPath = lazy.Regexp(`^json((\??\.\w+|\[\d+\])+)$`)
 
 // httpTarget converts an HTTP provider whose body is JSON and whose reply is read by a plain path. It is nil for any other.
-func (c *converter) httpTarget(id string, config *yamltree.Node, pos eval.Position) object {
+func (c *converter) httpTarget(id string, config *yamltree.Node, pos problem.Position) object {
 	c.only(config, "config.", "url", "method", "headers", "body", "queryParams", "transformResponse", "responseParser")
 	url := envVariable().ReplaceAllString(cmp.Or(textOf(config.Get("url")), id), "$${$1}")
 	method := strings.ToUpper(textOf(config.Get("method")))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // suite lays out the suite: the first provider with the first prompt, and every other pair as a variant.
@@ -114,7 +114,7 @@ func (c *converter) header(configPath string) []string {
 		lines = append(lines, "Not carried over:")
 	}
 	for _, note := range lost[:min(len(lost), mostNotes)] {
-		note.Position = eval.Position{File: c.fromSuite(note.File), Line: note.Line}
+		note.Position = problem.Position{File: c.fromSuite(note.File), Line: note.Line}
 		lines = append(lines, "  "+note.String())
 	}
 	if len(lost) > mostNotes {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template"
 	"github.com/assay/assay/internal/yamltree"
 )
@@ -87,7 +88,7 @@ func render(source string, vars map[string]any) (string, error) {
 
 // cause is an error's first line, without its place and fix.
 func cause(err error) string {
-	if problems, ok := eval.AsProblems(err); ok && len(problems) > 0 {
+	if problems, ok := problem.As(err); ok && len(problems) > 0 {
 		return problems[0].Cause
 	}
 	line, _, _ := strings.Cut(err.Error(), "\n")

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
 // test is one of the config's tests, with defaultTest applied.
 type test struct {
-	eval.Position
+	problem.Position
 	description string
 	// vars and options hold the default entries and then the test's own; a later one wins.
 	vars, options, metadata []yamltree.Entry
@@ -68,7 +68,7 @@ func (c *converter) eachTest(n *yamltree.Node, dir string, depth int, visit func
 	}
 }
 
-func (c *converter) testsIn(file string, from eval.Position) *yamltree.Node {
+func (c *converter) testsIn(file string, from problem.Position) *yamltree.Node {
 	switch {
 	case isData(file):
 		return c.parse(file, from)
@@ -81,7 +81,7 @@ func (c *converter) testsIn(file string, from eval.Position) *yamltree.Node {
 	text, _ := c.read(file, from)
 	list := &yamltree.Node{Kind: yamltree.List}
 	for i, line := range strings.Split(text, "\n") {
-		pos := eval.Position{File: file, Line: i + 1}
+		pos := problem.Position{File: file, Line: i + 1}
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
@@ -96,7 +96,7 @@ func (c *converter) testsIn(file string, from eval.Position) *yamltree.Node {
 }
 
 // placed moves a tree that was parsed from one line to that line's place.
-func placed(n *yamltree.Node, pos eval.Position) *yamltree.Node {
+func placed(n *yamltree.Node, pos problem.Position) *yamltree.Node {
 	n.Position = pos
 	for _, item := range n.Items {
 		placed(item, pos)

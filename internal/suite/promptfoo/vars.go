@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -54,7 +54,7 @@ func (c *converter) choices(n *yamltree.Node, expand bool) (values []any) {
 	return values
 }
 
-func (c *converter) fileVariable(file string, from eval.Position) string {
+func (c *converter) fileVariable(file string, from problem.Position) string {
 	kind := extension(file)
 	switch {
 	case isScript(file), slices.Contains([]string{".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".mp3", ".wav", ".mp4"}, kind):

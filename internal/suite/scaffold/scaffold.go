@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 //go:embed files
@@ -38,7 +38,7 @@ type File struct {
 // Schema that editors check it against. It never overwrites a file.
 func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error) {
 	if !slices.Contains(Tasks, task) {
-		return nil, eval.Problem{Cause: fmt.Sprintf("there is no task %q", task), Fix: "use one of " + strings.Join(Tasks, ", ")}
+		return nil, problem.Problem{Cause: fmt.Sprintf("there is no task %q", task), Fix: "use one of " + strings.Join(Tasks, ", ")}
 	}
 	planned, err := plan(task, schema)
 	if err != nil {
@@ -66,7 +66,7 @@ func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error)
 func (f *File) write(dir string) (err error) {
 	target := filepath.Join(dir, filepath.FromSlash(f.Path))
 	if f.Kept, err = create(target, f.content); err != nil {
-		return eval.Problem{Position: eval.Position{File: target}, Cause: err.Error(), Fix: "name a folder that you can write to"}
+		return problem.Problem{Position: problem.Position{File: target}, Cause: err.Error(), Fix: "name a folder that you can write to"}
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -33,10 +34,10 @@ func (s Suite) Try(entry string) (*metric.Built, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.build(node.Value(), eval.Position{})
+	return s.build(node.Value(), problem.Position{})
 }
 
-func (s Suite) build(entry any, pos eval.Position) (*metric.Built, error) {
+func (s Suite) build(entry any, pos problem.Position) (*metric.Built, error) {
 	if name, ok := entry.(string); ok {
 		entry = map[string]any{"type": name}
 	}
@@ -44,7 +45,7 @@ func (s Suite) build(entry any, pos eval.Position) (*metric.Built, error) {
 	name := eval.Text(node.Get("type").Value())
 	i := slices.IndexFunc(s.Types, func(t metric.Type) bool { return t.Name == name })
 	if i < 0 {
-		return nil, eval.Problem{Cause: fmt.Sprintf("there is no metric type %q", name)}
+		return nil, problem.Problem{Cause: fmt.Sprintf("there is no metric type %q", name)}
 	}
 	env := metric.Env{
 		Dir: s.Dir, Models: anyModel{}, JudgeModel: "judge", Concurrency: 2, Progress: io.Discard, Build: s.build,

@@ -7,8 +7,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 const azureScope = "https://ai.azure.com/.default"
@@ -16,7 +16,7 @@ const azureScope = "https://ai.azure.com/.default"
 // azure reaches a resource's v1 API, or its Anthropic one, with a key or else with Microsoft Entra ID.
 func (h *Host) azure() error {
 	if h.BaseURL == "" {
-		return eval.Problem{
+		return problem.Problem{
 			Cause: `AZURE_OPENAI_ENDPOINT is not set, and provider "azure" reads its address from it`,
 			Fix:   "export it, such as https://RESOURCE.openai.azure.com",
 		}

@@ -13,8 +13,8 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/config"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/secret"
 )
 
@@ -32,7 +32,7 @@ func (h *Host) bedrock() error {
 	// The region is part of the usual address, and of every signature.
 	if h.BaseURL == "" || !h.authenticated {
 		if settings.Region == "" {
-			return eval.Problem{Cause: `AWS_REGION is not set, and provider "bedrock" needs a region`, Fix: "export it, such as us-east-1"}
+			return problem.Problem{Cause: `AWS_REGION is not set, and provider "bedrock" needs a region`, Fix: "export it, such as us-east-1"}
 		}
 		if err := checkLocation("AWS_REGION", settings.Region, "us-east-1"); err != nil {
 			return err

@@ -18,11 +18,11 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/provider/anthropic"
 	"github.com/assay/assay/internal/llm/provider/wire"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/secret"
 )
 
@@ -50,7 +50,7 @@ type Host struct {
 	authenticated bool
 }
 
-// Connect reads an endpoint's address and credentials. Its error is an eval.Problems.
+// Connect reads an endpoint's address and credentials. Its error is an problem.List.
 func Connect(e llm.Endpoint) (*Host, error) {
 	h := &Host{endpoint: e, Advice: "name the variable that holds this server's key in api_key_env"}
 	h.Transport = transport()
@@ -58,12 +58,12 @@ func Connect(e llm.Endpoint) (*Host, error) {
 	if e.API == llm.Anthropic && e.Cloud != llm.Vertex {
 		h.Header.Set("Anthropic-Version", anthropic.Version)
 	}
-	var problems eval.Problems
-	problems.Add(eval.Position{}, h.readURL())
-	problems.Add(eval.Position{}, h.readCredential())
-	problems.Add(eval.Position{}, h.readHeaders())
+	var problems problem.List
+	problems.Add(problem.Position{}, h.readURL())
+	problems.Add(problem.Position{}, h.readCredential())
+	problems.Add(problem.Position{}, h.readHeaders())
 	if len(problems) == 0 {
-		problems.Add(eval.Position{}, h.locate())
+		problems.Add(problem.Position{}, h.locate())
 	}
 	for i := range problems {
 		problems[i].Cause = h.Secrets.Message(problems[i].Cause)
@@ -149,10 +149,10 @@ func (h *Host) readHeaders() error {
 			h.Secrets.AddHeader(name, value)
 		}
 	}
-	var problems eval.Problems
+	var problems problem.List
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 		value, err := h.Secrets.Expand(e.Headers[name])
-		problems.Add(eval.Position{}, h.about("header "+name, err))
+		problems.Add(problem.Position{}, h.about("header "+name, err))
 		if h.Header.Set(name, strings.TrimSpace(value)); value != e.Headers[name] {
 			h.Secrets.AddHeader(name, value)
 		}
@@ -160,7 +160,7 @@ func (h *Host) readHeaders() error {
 	for name := range h.Header {
 		value := h.Header.Get(name)
 		if strings.ContainsFunc(name+value, unicode.IsControl) || strings.ContainsAny(name, " :") {
-			problems = append(problems, eval.Problem{
+			problems = append(problems, problem.Problem{
 				Cause: fmt.Sprintf("header %q of provider %q has a character that HTTP forbids", name, e.ProviderName),
 			})
 		}
@@ -171,12 +171,12 @@ func (h *Host) readHeaders() error {
 
 // about says which of the provider's settings a problem lies in.
 func (h *Host) about(setting string, err error) error {
-	problem, ok := errors.AsType[eval.Problem](err)
+	invalid, ok := errors.AsType[problem.Problem](err)
 	if !ok {
 		return err
 	}
-	problem.Cause = fmt.Sprintf("%s of provider %q: %s", setting, h.endpoint.ProviderName, problem.Cause)
-	return problem
+	invalid.Cause = fmt.Sprintf("%s of provider %q: %s", setting, h.endpoint.ProviderName, invalid.Cause)
+	return invalid
 }
 
 // getenv drops the line break that a value gains when it is pasted or read from a file.
@@ -189,5 +189,5 @@ func checkLocation(variable, location, example string) error {
 	if locationName().MatchString(location) {
 		return nil
 	}
-	return eval.Problem{Cause: fmt.Sprintf("%s is %q, which is not a region's name", variable, location), Fix: "write it as " + example}
+	return problem.Problem{Cause: fmt.Sprintf("%s is %q, which is not a region's name", variable, location), Fix: "write it as " + example}
 }

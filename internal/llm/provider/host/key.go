@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 // A name in capitals can be printed. Anything else in api_key_env may be a key, pasted by mistake.
@@ -36,12 +36,12 @@ func (h *Host) readCredential() error {
 		}
 		return nil
 	case !plainName().MatchString(variables[0]):
-		return eval.Problem{
+		return problem.Problem{
 			Cause: fmt.Sprintf("api_key_env of provider %q names no variable that is set", e.ProviderName),
 			Fix:   "give the name of a variable there, such as LOCAL_KEY, and export the key in it",
 		}
 	}
-	return eval.Problem{
+	return problem.Problem{
 		Cause: fmt.Sprintf("%s is not set, and provider %q reads its key from it", variables[0], e.ProviderName),
 		Fix:   "export " + strings.Join(variables, " or "),
 	}
@@ -51,7 +51,7 @@ func (h *Host) readCredential() error {
 func (h *Host) useKey(variable string) error {
 	key := getenv(variable)
 	if strings.ContainsFunc(key, unicode.IsControl) {
-		return eval.Problem{Cause: variable + " has a line break or another control character inside it", Fix: "set it to the key alone"}
+		return problem.Problem{Cause: variable + " has a line break or another control character inside it", Fix: "set it to the key alone"}
 	}
 	h.Secrets.AddCredential(key)
 	h.Advice, h.authenticated = "check the key in "+variable+", and that it may use this model", true
@@ -86,5 +86,5 @@ func (h *Host) onAWS() bool {
 
 // noCredentials reports a cloud library's failure, whose message may run over many lines.
 func noCredentials(cause string, err error, fix string) error {
-	return eval.Problem{Cause: cause + ": " + strings.Join(strings.Fields(err.Error()), " "), Fix: fix}
+	return problem.Problem{Cause: cause + ": " + strings.Join(strings.Fields(err.Error()), " "), Fix: fix}
 }

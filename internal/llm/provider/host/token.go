@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/secret"
 	"github.com/assay/assay/internal/subprocess"
 )
@@ -22,7 +22,7 @@ const (
 	tokenLife = 2 * time.Minute
 )
 
-// tokenSource gets a bearer token. Its error is an eval.Problem.
+// tokenSource gets a bearer token. Its error is an problem.Problem.
 type tokenSource func(ctx context.Context) (string, error)
 
 // useTokens authenticates with tokens from a source. It gets the first one now,
@@ -106,13 +106,13 @@ func (h *Host) useTokenCommand() error {
 			return h.about("token_command", err)
 		}
 	}
-	problem := func(cause, fix string) error {
-		return eval.Problem{Cause: fmt.Sprintf("token_command of provider %q %s", e.ProviderName, cause), Fix: fix}
+	invalid := func(cause, fix string) error {
+		return problem.Problem{Cause: fmt.Sprintf("token_command of provider %q %s", e.ProviderName, cause), Fix: fix}
 	}
 	return h.useTokens(func(ctx context.Context) (string, error) {
 		program, err := subprocess.Find(args[0], e.Dir)
 		if err != nil {
-			return "", problem(fmt.Sprintf("cannot run %q from %s", e.TokenCommand[0], e.Dir),
+			return "", invalid(fmt.Sprintf("cannot run %q from %s", e.TokenCommand[0], e.Dir),
 				"list each word, as in [gcloud, auth, print-access-token]; a script beside the suite starts with ./ and must be executable")
 		}
 		command := subprocess.Command{Args: append([]string{program}, args[1:]...), Dir: e.Dir}
@@ -120,12 +120,12 @@ func (h *Host) useTokenCommand() error {
 		if err != nil {
 			var inherited subprocess.Secrets
 			_, _ = inherited.Environment(nil) // Only a suite's own variables can be at fault.
-			return "", problem("failed: "+inherited.Message(err.Error()), "run it yourself to see why; it may need you to log in")
+			return "", invalid("failed: "+inherited.Message(err.Error()), "run it yourself to see why; it may need you to log in")
 		}
 		// What it printed stays out of the message: it may hold the token.
 		token := strings.TrimPrefix(strings.TrimSpace(string(printed)), "Bearer ")
 		if token == "" || strings.ContainsFunc(token, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
-			return "", problem("did not print a token alone", "make it print the token on stdout, and anything else on stderr")
+			return "", invalid("did not print a token alone", "make it print the token on stdout, and anything else on stderr")
 		}
 		return token, nil
 	})

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 const googleScope = "https://www.googleapis.com/auth/cloud-platform"
@@ -35,7 +35,7 @@ func (h *Host) vertex() error {
 	case project != "":
 		h.BaseURL += "/projects/" + url.PathEscape(project) + "/locations/" + location
 	case h.Header.Get("X-Goog-Api-Key") == "": // a key belongs to one project, so that need not be named
-		return eval.Problem{
+		return problem.Problem{
 			Cause: `GOOGLE_CLOUD_PROJECT is not set, and provider "vertex" needs a project`, Fix: "export the project's id in it",
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
 )
 
 const (
@@ -68,8 +69,8 @@ func (m Model) Request(q Question, sample *eval.Sample) llm.Request {
 func Identity(models llm.Directory, name, key string) (string, error) {
 	endpoint, err := models.Resolve(name)
 	if err != nil {
-		var problems eval.Problems
-		problems.Add(eval.Position{}, err)
+		var problems problem.List
+		problems.Add(problem.Position{}, err)
 		problems[0].Key = key
 		return "", problems
 	}

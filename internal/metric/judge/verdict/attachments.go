@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 const attachmentsNote = "The input came with the attachments that follow, each under the placeholder that stands for it in the input. " +
@@ -24,10 +25,10 @@ func (q Question) message() eval.Message {
 }
 
 // CheckAttachments refuses a case that was rebuilt from a run, if a judge could not be shown its attachments.
-func CheckAttachments(c *eval.Case) (problems eval.Problems) {
+func CheckAttachments(c *eval.Case) (problems problem.List) {
 	for _, a := range c.Attachments() {
 		if !a.Available() {
-			problems = append(problems, eval.Problem{
+			problems = append(problems, problem.Problem{
 				Position: c.Position,
 				Cause: fmt.Sprintf("the judge cannot be shown %s of case %q: it has changed, or left the suite's dataset",
 					a.Label(), c.ID),

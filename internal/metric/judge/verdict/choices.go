@@ -13,29 +13,30 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Choices maps the answers that a user's own prompt asks for to values.
 type Choices[V any] map[string]V
 
-// NewChoices checks a suite's choices, which answer prompt. Its error is an eval.Problem.
+// NewChoices checks a suite's choices, which answer prompt. Its error is an problem.Problem.
 func NewChoices[V any](given map[string]V, prompt *eval.Source) (Choices[V], error) {
 	if prompt == nil {
-		return nil, eval.Problem{Key: "choices", Cause: "choices are the answers to your own prompt, and this judge has none", Fix: `add "prompt", or remove "choices"`}
+		return nil, problem.Problem{Key: "choices", Cause: "choices are the answers to your own prompt, and this judge has none", Fix: `add "prompt", or remove "choices"`}
 	}
 	choices := make(Choices[V], len(given))
 	for _, answer := range slices.Sorted(maps.Keys(given)) {
 		key := fold(answer)
 		if key == "" {
-			return nil, eval.Problem{Key: "choices", Cause: "a choice is empty", Fix: "write the words that the judge answers with"}
+			return nil, problem.Problem{Key: "choices", Cause: "a choice is empty", Fix: "write the words that the judge answers with"}
 		}
 		if _, twice := choices[key]; twice {
-			return nil, eval.Problem{Key: "choices", Cause: fmt.Sprintf("the choice %q is there twice; letter case does not tell choices apart", answer), Fix: "remove one"}
+			return nil, problem.Problem{Key: "choices", Cause: fmt.Sprintf("the choice %q is there twice; letter case does not tell choices apart", answer), Fix: "remove one"}
 		}
 		choices[key] = given[answer]
 	}
 	if len(choices) < 2 {
-		return nil, eval.Problem{Key: "choices", Cause: "a judge needs at least two choices", Fix: "list every answer that the prompt asks for"}
+		return nil, problem.Problem{Key: "choices", Cause: "a judge needs at least two choices", Fix: "list every answer that the prompt asks for"}
 	}
 	return choices, nil
 }

@@ -4,11 +4,12 @@ import (
 	"fmt"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template"
 )
 
 // Parse reads a user's rubric or prompt, which must use each variable in shown.
-// It returns nil for a nil source. The error is an eval.Problem.
+// It returns nil for a nil source. The error is an problem.Problem.
 func Parse(source *eval.Source, shown ...string) (*template.Template, error) {
 	if source == nil {
 		return nil, nil
@@ -34,7 +35,7 @@ func MustShow(prompt *template.Template, name string) error {
 	if prompt.Uses(name) {
 		return nil
 	}
-	return eval.Problem{
+	return problem.Problem{
 		Key: "prompt", Cause: fmt.Sprintf("the judge's prompt never uses %q, so the judge would not see it", name),
 		Fix: fmt.Sprintf("put {{ %s }} where the judge should read it", name),
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // Calibration is what a judge reads of the file that assay calibrate writes.
@@ -20,7 +21,7 @@ type Calibration struct {
 
 // ReadCalibration looks up the judge with this fingerprint in the file at path,
 // which may be "". A missing file is no error, as calibrating must be able to
-// load the suite in order to write it. The error is an eval.Problem.
+// load the suite in order to write it. The error is an problem.Problem.
 func ReadCalibration(readFile func(string) ([]byte, error), path, fingerprint string) (Calibration, error) {
 	if path == "" {
 		return Calibration{Trust: eval.Uncalibrated}, nil
@@ -40,7 +41,7 @@ func ReadCalibration(readFile func(string) ([]byte, error), path, fingerprint st
 	}
 	switch {
 	case err != nil:
-		return Calibration{}, eval.Problem{
+		return Calibration{}, problem.Problem{
 			Key: "calibration", Cause: fmt.Sprintf("%s cannot be read as a calibration: %v", path, err),
 			Fix: "name another file, or remove this one and run assay calibrate",
 		}

@@ -1,7 +1,5 @@
-// Package eval defines the nouns that every other package speaks: cases,
-// samples, scores, runs and the rules that gate them. It holds no behaviour
-// that depends on files, models or the store.
-package eval
+// Package problem describes a fault in the user's input: its file and line, its cause and its fix.
+package problem
 
 import (
 	"errors"
@@ -46,14 +44,14 @@ func (p Problem) Error() string {
 	return text
 }
 
-// Problems is every fault found in one pass, so that the user mends them together.
-type Problems []Problem
+// List is every fault found in one pass, so that the user mends them together.
+type List []Problem
 
 // problemsShown keeps one mistake repeated on every row from burying the rest.
 const problemsShown = 50
 
 // Error lists the problems, one under another.
-func (ps Problems) Error() string {
+func (ps List) Error() string {
 	lines := make([]string, 0, min(len(ps), problemsShown)+1)
 	for _, p := range ps[:min(len(ps), problemsShown)] {
 		lines = append(lines, p.Error())
@@ -65,7 +63,7 @@ func (ps Problems) Error() string {
 }
 
 // Err returns ps as an error, or nil when it is empty.
-func (ps Problems) Err() error {
+func (ps List) Err() error {
 	if len(ps) == 0 {
 		return nil
 	}
@@ -74,13 +72,13 @@ func (ps Problems) Err() error {
 
 // Add appends the problems in err, placing at pos those that have no place
 // yet. Any other error becomes one problem. A nil err adds nothing.
-func (ps *Problems) Add(pos Position, err error) {
+func (ps *List) Add(pos Position, err error) {
 	if err == nil {
 		return
 	}
-	found, ok := AsProblems(err)
+	found, ok := As(err)
 	if !ok {
-		found = Problems{{Cause: err.Error()}}
+		found = List{{Cause: err.Error()}}
 	}
 	for _, p := range found {
 		if p.File == "" {
@@ -90,13 +88,13 @@ func (ps *Problems) Add(pos Position, err error) {
 	}
 }
 
-// AsProblems returns the problems that err is or wraps.
-func AsProblems(err error) (Problems, bool) {
-	if many, ok := errors.AsType[Problems](err); ok {
+// As returns the problems that err is or wraps.
+func As(err error) (List, bool) {
+	if many, ok := errors.AsType[List](err); ok {
 		return many, true
 	}
 	if one, ok := errors.AsType[Problem](err); ok {
-		return Problems{one}, true
+		return List{one}, true
 	}
 	return nil, false
 }
