@@ -19,13 +19,6 @@ var (
 	graded    = Scale{Kind: Graded, Min: 1, Max: 5}
 )
 
-func near(t *testing.T, what string, got *float64, want float64) {
-	t.Helper()
-	if got == nil || math.Abs(*got-want) > 1e-4 {
-		t.Errorf("%s is %s, want %g", what, eval.Text(got), want)
-	}
-}
-
 func scored(value float64) eval.Score {
 	return eval.Score{Name: "judge_score", Value: value, Note: eval.Note{Status: eval.Scored}}
 }
@@ -41,18 +34,18 @@ func items(labels, scores []float64) []Item {
 // The expected values are scikit-learn's and SciPy's.
 func TestAgreement(t *testing.T) {
 	a := Agree([]Pair{{1, 1}, {2, 3}, {3, 3}, {3, 4}, {4, 4}, {5, 4}}, graded)
-	near(t, "agreement", a.Agreement, 0.5)
-	near(t, "kappa", a.Kappa, 0.3571)
-	near(t, "weighted kappa", a.WeightedKappa, 0.8235)
-	near(t, "Spearman", a.Spearman, 0.8611)
-	near(t, "Kendall", a.Kendall, 0.8058)
+	testkit.Near(t, "agreement", a.Agreement, 0.5)
+	testkit.Near(t, "kappa", a.Kappa, 0.3571)
+	testkit.Near(t, "weighted kappa", a.WeightedKappa, 0.8235)
+	testkit.Near(t, "Spearman", a.Spearman, 0.8611)
+	testkit.Near(t, "Kendall", a.Kendall, 0.8058)
 	if got := fmt.Sprint(a.Confusion.Counts[4], a.Confusion.Labels); got != "[0 0 0 1 0] [1 2 3 4 5]" {
 		t.Errorf("confusion: %s", got)
 	}
 	a = Agree([]Pair{{0, 1}, {0, 3}, {0, 3}, {0, 4}, {1, 4}, {1, 4}}, Scale{Kind: PassFail, Max: 1, Pass: 4})
-	near(t, "sensitivity", &a.Sensitivity.Value, 1)
-	near(t, "specificity", &a.Specificity.Value, 0.75)
-	near(t, "agreement of fractions", Agree([]Pair{{2.5, 3}, {3.33, 2.67}, {4.49, 5}}, graded).Agreement, 2.0/3)
+	testkit.Near(t, "sensitivity", &a.Sensitivity.Value, 1)
+	testkit.Near(t, "specificity", &a.Specificity.Value, 0.75)
+	testkit.Near(t, "agreement of fractions", Agree([]Pair{{2.5, 3}, {3.33, 2.67}, {4.49, 5}}, graded).Agreement, 2.0/3)
 	for _, pairs := range [][]Pair{nil, {{3, 3}}, {{3, 3}, {3, 3}}} {
 		if a := Agree(pairs, graded); a.Kappa != nil || a.Spearman != nil || !strings.HasPrefix(eval.Text(a), "{\"n\"") {
 			t.Errorf("%v gave %s", pairs, eval.Text(a))
@@ -150,9 +143,9 @@ func TestCorrectedMean(t *testing.T) {
 	run, labelled := runOf(scores), items([]float64{1, 2, 3, 3, 4, 5}, scores)
 	run.Results = append(run.Results, run.Results[15]) // a second draw is no further case
 	c := Correct(run, labelled, fivePoint, graded)
-	near(t, "the estimate", c.Value, 3.5627)
-	near(t, "its low end", c.Low, 2.4943)
-	near(t, "its high end", c.High, 4.6311)
+	testkit.Near(t, "the estimate", c.Value, 3.5627)
+	testkit.Near(t, "its low end", c.Low, 2.4943)
+	testkit.Near(t, "its high end", c.High, 4.6311)
 
 	prefiltered := fivePoint
 	prefiltered.Audit = 0.1
@@ -210,7 +203,7 @@ func TestCascadeProposal(t *testing.T) {
 	if !slices.Equal(p.Escalate, []float64{3, 4}) || !p.Proven || p.N != 100 || p.Errored != 1 || p.Ranges[2].Escalated != 40 || p.Ranges[3].Passed {
 		t.Errorf("got %s", eval.Text(p))
 	}
-	near(t, "the chosen range's p", &p.Ranges[2].P, 0.0237)
+	testkit.Near(t, "the chosen range's p", &p.Ranges[2].P, 0.0237)
 	if p := Propose(samples[:20], fivePoint, 0.9); p.Proven || !slices.Equal(p.Escalate, []float64{1, 5}) {
 		t.Errorf("20 samples proved %v", p.Escalate)
 	}

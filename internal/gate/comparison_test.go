@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/testkit"
 )
 
 // bothMetrics has a cheap metric, and a judge that gave 5 and now gives judgeNow.
@@ -47,7 +48,7 @@ func TestNoJudge(t *testing.T) {
 		r.Set(eval.Score{Name: "judge_score", Value: 1, Note: eval.Note{Status: eval.Gated}})
 	}, 0)
 	report := expect(t, in, gate.Pass, "judge_score was skipped: it needs a judge")
-	equal(t, "alarms", report.Alarms, nil)
+	testkit.Equal(t, "alarms", report.Alarms, nil)
 	in.Gate = rules(maxDrop("judge_score", 0.1), eval.Rule{Metric: eval.P95Latency, MaxRise: new(1.0)})
 	in.Current.Results = nil
 	if err := gate.Precheck(in); err == nil || !strings.Contains(err.Error(), "no quality rule is left") {
@@ -62,7 +63,7 @@ func TestOnlyAnUntrustedJudgeNeverGates(t *testing.T) {
 		expect(t, in, gate.Fail, phrase)
 	}
 	in.Current.Definitions[1].Trust = eval.Untrusted
-	near(t, "reported value", expect(t, in, gate.Pass, "reported but never gates").Rules[1].CurrentValue, 1)
+	testkit.Near(t, "reported value", expect(t, in, gate.Pass, "reported but never gates").Rules[1].CurrentValue, 1)
 	in.Gate = rules(maxDrop("judge_score", 0.1))
 	refuse(t, in, "not trusted")
 }
@@ -82,8 +83,8 @@ func TestAChangedJudgeScoresTheBaselineAgain(t *testing.T) {
 	refuse(t, in, "judge_score has changed since the baseline")
 	in.Rescore = rescoreAs(eval.Score{Name: "judge_score", Value: 3, Note: eval.Note{Status: eval.Scored}})
 	report := expect(t, in, gate.Pass, "scored again for judge_score", "judge big → harsh")
-	near(t, "baseline", report.Rules[1].BaselineValue, 3)
-	equal(t, "rescored", report.Rescored, 60)
+	testkit.Near(t, "baseline", report.Rules[1].BaselineValue, 3)
+	testkit.Equal(t, "rescored", report.Rescored, 60)
 	in.Rescore = rescoreAs(eval.Score{Name: "judge_score", Note: eval.Note{Status: eval.Errored}})
 	if _, err := gate.Decide(t.Context(), in); !errors.Is(err, gate.ErrIncomplete) {
 		t.Errorf("with the judge down: %v", err)
@@ -105,8 +106,8 @@ func TestEditedDatasetsAreComparedOnSharedCases(t *testing.T) {
 	edit(in.Current, func(r *eval.Result) { r.CaseHash = "other" }, 1, 2)
 	edit(in.Baseline, func(r *eval.Result) { r.MustPass = true }, 5)
 	report := expect(t, in, gate.Pass, "dataset: 1 added, 2 edited, 1 removed")
-	equal(t, "overlap", report.Dataset, gate.Overlap{Shared: 7, Added: []string{"new"}, Edited: []string{"1", "2"}, Removed: []string{"0"}})
-	equal(t, "alarms", report.Alarms, []string{
+	testkit.Equal(t, "overlap", report.Dataset, gate.Overlap{Shared: 7, Added: []string{"new"}, Edited: []string{"1", "2"}, Removed: []string{"0"}})
+	testkit.Equal(t, "alarms", report.Alarms, []string{
 		"This change edited 2 cases, which the gate therefore could not compare: 1, 2.",
 		"This change removed 1 case, which the gate therefore could not compare: 0.",
 		"This change took must_pass off 1 case: 5.",
@@ -120,16 +121,16 @@ func TestCasesThatATagLeftOutAreNotRemoved(t *testing.T) {
 	w.tag = func(i int) string { return map[bool]string{true: "a", false: "b"}[i < 5] }
 	in := w.input()
 	in.Current.Results, in.Current.Setup.Tags = in.Current.Results[1:5], []string{"a"}
-	equal(t, "overlap", expect(t, in, gate.Pass).Dataset, gate.Overlap{Shared: 4, Removed: []string{"0"}, NotRun: 5})
+	testkit.Equal(t, "overlap", expect(t, in, gate.Pass).Dataset, gate.Overlap{Shared: 4, Removed: []string{"0"}, NotRun: 5})
 	in.Current.Setup.Tags = []string{"a", "c"} // a case needs only one of them
-	equal(t, "removed under two tags", expect(t, in, gate.Pass).Dataset.Removed, []string{"0"})
+	testkit.Equal(t, "removed under two tags", expect(t, in, gate.Pass).Dataset.Removed, []string{"0"})
 }
 
 func TestLoosenedRulesRaiseAlarms(t *testing.T) {
 	in := unchanged().input()
 	in.Baseline.Gate = rules(eval.Rule{Metric: "score", MaxDrop: new(0.02), Min: new(0.7)}, eval.Rule{Metric: "score", Tag: "a", MaxDrop: new(0.1)})
 	in.Gate = eval.Gate{OnInconclusive: "warn", MaxExtraRuns: new(0.0), Rules: []eval.Rule{{Metric: "score", MaxDrop: new(0.2), Min: new(0.5)}}}
-	equal(t, "alarms", expect(t, in, gate.Pass).Alarms, []string{
+	testkit.Equal(t, "alarms", expect(t, in, gate.Pass).Alarms, []string{
 		"This change loosened the gate: max_drop on score went from 0.02 to 0.2.",
 		"This change loosened the gate: min on score went from 0.7 to 0.5.",
 		"This change loosened the gate: it removed the max_drop of 0.1 on score (tag a).",
@@ -137,16 +138,16 @@ func TestLoosenedRulesRaiseAlarms(t *testing.T) {
 		"This change loosened the gate: max_extra_runs went from 5 to 0.",
 	})
 	in.Baseline.Gate, in.Gate = in.Gate, rules(eval.Rule{Metric: "score", MaxDrop: new(0.1)}, eval.Rule{Metric: "score", Min: new(0.6)})
-	equal(t, "alarms on tightening", expect(t, in, gate.Pass).Alarms, nil)
+	testkit.Equal(t, "alarms on tightening", expect(t, in, gate.Pass).Alarms, nil)
 }
 
 func TestWhatChanged(t *testing.T) {
 	in := threeBroken().input()
-	equal(t, "changes under drift", expect(t, in, gate.Fail).Changes, []string{})
+	testkit.Equal(t, "changes under drift", expect(t, in, gate.Fail).Changes, []string{})
 	in.Baseline.Setup.Params = map[string]any{"max_tokens": 10.0, "temperature": 0}
 	in.Current.Setup.Params = map[string]any{"max_tokens": 10, "top_p": 0.9}
 	in.Current.Model, in.Current.Setup.SystemPrompt = "cheap", "Be brief."
-	equal(t, "changes", expect(t, in, gate.Fail).Changes,
+	testkit.Equal(t, "changes", expect(t, in, gate.Fail).Changes,
 		[]string{"model: m → cheap", "system prompt", "parameter temperature: 0 → unset", "parameter top_p: unset → 0.9"})
 }
 
@@ -155,8 +156,8 @@ func TestTheCostOfAnAnswerLeavesJudgesOut(t *testing.T) {
 	in.Baseline.Usage = []eval.Usage{{Role: eval.TargetRole, Calls: 30, CostUSD: new(0.3)}, {Role: eval.JudgeRole, Calls: 30, CostUSD: new(9.0)}}
 	in.Current.Usage = []eval.Usage{{Role: eval.TargetRole, Calls: 10}}
 	report := expect(t, in, gate.Pass)
-	near(t, "before", report.Baseline.AnswerCostUSD, 0.01)
-	equal(t, "with no price", report.Current.AnswerCostUSD, nil)
+	testkit.Near(t, "before", report.Baseline.AnswerCostUSD, 0.01)
+	testkit.Equal(t, "with no price", report.Current.AnswerCostUSD, nil)
 }
 
 func TestSmallLossesThatAddUpAreCreep(t *testing.T) {
@@ -165,7 +166,7 @@ func TestSmallLossesThatAddUpAreCreep(t *testing.T) {
 		in := world{cases: 200, before: passing(3*merge, 200), after: passing(3*merge+3, 200)}.input()
 		in.Baseline.Best = gate.Best(previous, in.Baseline, merge == 5)
 		warned := strings.Contains(strings.Join(expect(t, in, gate.Pass).Warnings, ""), "worse than its best of 1 ")
-		equal(t, "warned", warned, merge > 0 && merge < 5)
+		testkit.Equal(t, "warned", warned, merge > 0 && merge < 5)
 		previous = in.Baseline
 	}
 }
@@ -175,8 +176,8 @@ func TestHardNewCasesAreNoCreep(t *testing.T) {
 	previous := w.run(passing(1, 10), 3)
 	previous.Best = map[string]float64{"score": 0.95}
 	w.cases = 20
-	equal(t, "best", gate.Best(previous, w.run(passing(1, 10), 3), false), map[string]float64{"score": 0.5})
-	equal(t, "a new best", gate.Best(previous, w.run(passing(0, 10), 3), false), map[string]float64{"score": 0.5})
+	testkit.Equal(t, "best", gate.Best(previous, w.run(passing(1, 10), 3), false), map[string]float64{"score": 0.5})
+	testkit.Equal(t, "a new best", gate.Best(previous, w.run(passing(0, 10), 3), false), map[string]float64{"score": 0.5})
 }
 
 // filtered judges cases below fallen as low, and of the others audits 10 and 11.
@@ -199,10 +200,10 @@ func TestAPrefilterWeighsByInclusionInEitherRun(t *testing.T) {
 	in := world{cases: 20, definitions: []eval.Definition{def}, before: filtered(2), after: filtered(4)}.input()
 	in.Rescore = rescoreAs(eval.Score{Name: "judge_score", Value: 5, Note: eval.Note{Status: eval.Scored}})
 	report := expect(t, in, gate.Fail)
-	near(t, "baseline", report.Rules[0].BaselineValue, (2*1+2*5+16*4)/20.0)
-	near(t, "current", report.Rules[0].CurrentValue, (4*1+16*4)/20.0)
-	equal(t, "report", []any{report.Rescored, caseIDs(report.Broken)}, []any{6, []string{"2", "3"}})
+	testkit.Near(t, "baseline", report.Rules[0].BaselineValue, (2*1+2*5+16*4)/20.0)
+	testkit.Near(t, "current", report.Rules[0].CurrentValue, (4*1+16*4)/20.0)
+	testkit.Equal(t, "report", []any{report.Rescored, caseIDs(report.Broken)}, []any{6, []string{"2", "3"}})
 
 	in.Rescore, in.Draw = nil, nil
-	equal(t, "cases", expect(t, in, gate.Inconclusive, "2 cases fell below the prefilter").Regressions[0].Cases, []string{"2", "3"})
+	testkit.Equal(t, "cases", expect(t, in, gate.Inconclusive, "2 cases fell below the prefilter").Regressions[0].Cases, []string{"2", "3"})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/testkit"
 )
 
 // flakyBaseline passes every case but 80 to 99, which fail one draw of three.
@@ -30,8 +31,8 @@ func threeBroken() world { return world{cases: 100, before: passing(0, 100), aft
 func TestADropEqualToTheLimitPasses(t *testing.T) {
 	w := world{cases: 100, before: passing(0, 82), after: passing(2, 82)}
 	report := expect(t, w.input(), gate.Pass, "Fell by 0.02, within the limit of 0.02")
-	equal(t, "delta", *report.Rules[0].Delta, -0.02)
-	equal(t, "extra calls", report.ExtraCalls, 0)
+	testkit.Equal(t, "delta", *report.Rules[0].Delta, -0.02)
+	testkit.Equal(t, "extra calls", report.ExtraCalls, 0)
 	w.gate = rules(maxDrop("score", 0))
 	expect(t, w.input(), gate.Fail, "beyond the limit of 0")
 }
@@ -39,18 +40,18 @@ func TestADropEqualToTheLimitPasses(t *testing.T) {
 func TestAClearDropFailsWithNoExtraCall(t *testing.T) {
 	report := expect(t, world{cases: 100, before: passing(0, 80), after: passing(20, 80)}.input(), gate.Fail, "too much for chance")
 	o := report.Regressions[0]
-	near(t, "baseline", o.BaselineValue, 0.8)
-	near(t, "current", o.CurrentValue, 0.6)
-	near(t, "delta_pct", o.DeltaPct, -25)
-	near(t, "low", o.Low, -0.2798)
-	near(t, "high", o.High, -0.1202)
-	equal(t, "calls and cases", []int{report.ExtraCalls, len(o.Cases), len(report.Broken)}, []int{0, 20, 20})
+	testkit.Near(t, "baseline", o.BaselineValue, 0.8)
+	testkit.Near(t, "current", o.CurrentValue, 0.6)
+	testkit.Near(t, "delta_pct", o.DeltaPct, -25)
+	testkit.Near(t, "low", o.Low, -0.2798)
+	testkit.Near(t, "high", o.High, -0.1202)
+	testkit.Equal(t, "calls and cases", []int{report.ExtraCalls, len(o.Cases), len(report.Broken)}, []int{0, 20, 20})
 }
 
 func TestASteadySystemRepeatsOnlyTheMovedCases(t *testing.T) {
 	report := expect(t, threeBroken().input(), gate.Fail, "3 cases that moved repeated")
-	equal(t, "extra calls", report.ExtraCalls, 9)
-	equal(t, "first broken case", report.Broken[0], gate.CaseChange{
+	testkit.Equal(t, "extra calls", report.ExtraCalls, 9)
+	testkit.Equal(t, "first broken case", report.Broken[0], gate.CaseChange{
 		CaseID: "0", Metric: "score", OldOutput: "worth 1", NewOutput: "worth 0",
 		OldScores: []float64{1, 1, 1}, NewScores: []float64{0, 0, 0, 0}, Confirmed: true,
 	})
@@ -60,10 +61,10 @@ func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
 	// Case 9 falls once and recovers, and the flaky cases happen to pass.
 	after := with(each(0, 4, 0), each(9, 10, 0, 1), each(80, 100, 1))
 	report := expect(t, world{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail, "4 cases broke and stayed broken in 6 more draws")
-	equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3"})
-	equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3"})
-	equal(t, "extra calls", report.ExtraCalls, 5+5*4)
-	near(t, "current", report.Regressions[0].CurrentValue, 0.95)
+	testkit.Equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3"})
+	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3"})
+	testkit.Equal(t, "extra calls", report.ExtraCalls, 5+5*4)
+	testkit.Near(t, "current", report.Regressions[0].CurrentValue, 0.95)
 	if flaky := caseIDs(report.Flaky); len(flaky) != 21 || !slices.Contains(flaky, "9") {
 		t.Errorf("flaky = %v", flaky)
 	}
@@ -73,19 +74,19 @@ func TestFixedCasesMakeUpForBrokenOnes(t *testing.T) {
 	stored := each(80, 100, 1, 0, 1)
 	maps.Copy(stored, each(10, 14, 0))
 	report := expect(t, world{cases: 100, before: scripted(stored), after: with(each(0, 4, 0))}.input(), gate.Pass, "4 cases broke (0, 1, 2, 3), but the 4 cases")
-	equal(t, "fixed", caseIDs(report.Fixed), []string{"10", "11", "12", "13"})
-	equal(t, "its outputs", []string{report.Fixed[0].OldOutput, report.Fixed[0].NewOutput}, []string{"worth 0", "worth 1"})
+	testkit.Equal(t, "fixed", caseIDs(report.Fixed), []string{"10", "11", "12", "13"})
+	testkit.Equal(t, "its outputs", []string{report.Fixed[0].OldOutput, report.Fixed[0].NewOutput}, []string{"worth 0", "worth 1"})
 	// Cases that rose by luck make up for nothing.
 	expect(t, world{cases: 100, before: scripted(stored), after: with(each(0, 4, 0), each(10, 14, 1, 0))}.input(), gate.Fail, "4 cases broke")
 }
 
 func TestADropThatStandsUnproved(t *testing.T) {
 	w := world{cases: 10, before: scripted(each(0, 2, 1, 0, 1)), after: scripted(each(0, 2, 0, 1, 0, 0))}
-	equal(t, "extra calls", expect(t, w.input(), gate.Pass, "after 3 more draws of every case that could still be chance").ExtraCalls, 30)
+	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Pass, "after 3 more draws of every case that could still be chance").ExtraCalls, 30)
 	w = world{cases: 10, stored: 1, before: passing(0, 10), after: passing(1, 10)}
-	equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "fewer than three draws").Passed, false)
+	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "fewer than three draws").Passed, false)
 	w.gate.OnInconclusive = "warn"
-	equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "on_inconclusive: warn").Passed, true)
+	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "on_inconclusive: warn").Passed, true)
 }
 
 func TestOneLook(t *testing.T) {
@@ -94,7 +95,7 @@ func TestOneLook(t *testing.T) {
 	in := w.input()
 	in.Draw = nil
 	report := expect(t, in, gate.Inconclusive, "could be chance (p = 0.12, not under 0.05)")
-	near(t, "detectable drop", report.Rules[0].Detectable, 0.0663)
+	testkit.Near(t, "detectable drop", report.Rules[0].Detectable, 0.0663)
 	in.Current = w.run(passing(5, 100), 1)
 	in.Current.Definitions = in.Baseline.Definitions
 	expect(t, in, gate.Fail, "p = 0.031")
@@ -106,11 +107,11 @@ func TestWithNoChanceOrNoConfirmationTheThresholdDecides(t *testing.T) {
 	w := world{cases: 10, stored: 1, before: passing(0, 10), after: passing(1, 10)}
 	in := w.input()
 	in.Current.Setup.Kind = eval.RecordedTarget
-	equal(t, "extra calls", expect(t, in, gate.Fail, "nothing to chance", "recorded outputs: 1 case").ExtraCalls, 0)
+	testkit.Equal(t, "extra calls", expect(t, in, gate.Fail, "nothing to chance", "recorded outputs: 1 case").ExtraCalls, 0)
 	in.Current.Definitions[0].Judge = "big"
 	expect(t, in, gate.Inconclusive, "recorded outputs cannot be drawn again")
 	w.gate.Confirm = new(false)
-	equal(t, "extra calls", expect(t, w.input(), gate.Fail, "confirm is off").ExtraCalls, 0)
+	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Fail, "confirm is off").ExtraCalls, 0)
 }
 
 func TestTheBudgetIsNeverPassed(t *testing.T) {
@@ -118,7 +119,7 @@ func TestTheBudgetIsNeverPassed(t *testing.T) {
 		w := world{cases: 40, before: passing(0, 40), after: passing(1, 40)}
 		w.gate.MaxExtraRuns = new(runs)
 		report := expect(t, w.input(), gate.Inconclusive, "max_extra_runs")
-		equal(t, "extra calls", report.ExtraCalls, calls)
+		testkit.Equal(t, "extra calls", report.ExtraCalls, calls)
 	}
 }
 
@@ -135,16 +136,16 @@ func TestRulesShareDrawsAndAskOnlyForOpenValues(t *testing.T) {
 	in := w.input()
 	draw := in.Draw
 	in.Draw = func(ctx context.Context, ids, values []string) ([]eval.Result, error) {
-		equal(t, "values", values, []string{"a", "b"})
+		testkit.Equal(t, "values", values, []string{"a", "b"})
 		return draw(ctx, ids, values)
 	}
 	report := expect(t, in, gate.Fail, "a fail: Fell by 0.03", "b fail: Rose by 0.03", "c pass: Unchanged")
-	equal(t, "extra calls", report.ExtraCalls, 9)
-	near(t, "the rise", report.Regressions[1].Delta, 0.03)
-	equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2"})
+	testkit.Equal(t, "extra calls", report.ExtraCalls, 9)
+	testkit.Near(t, "the rise", report.Regressions[1].Delta, 0.03)
+	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2"})
 
 	in.Baseline, in.Current = w.run(w.after, 3), w.run(w.before, 1)
-	equal(t, "improvements when turned round", len(expect(t, in, gate.Pass).Improvements), 2)
+	testkit.Equal(t, "improvements when turned round", len(expect(t, in, gate.Pass).Improvements), 2)
 }
 
 func TestARuleByTagSeesWhatTheWholeHides(t *testing.T) {
@@ -154,7 +155,7 @@ func TestARuleByTagSeesWhatTheWholeHides(t *testing.T) {
 	in := w.input()
 	edit(in.Current, func(r *eval.Result) { r.Tags = nil }, 0) // untagging the broken case hides nothing
 	o := expect(t, in, gate.Fail).Regressions[0]
-	equal(t, "regression", []any{o.Tag, o.Compared, o.Cases}, []any{"refunds", 5, []string{"0"}})
+	testkit.Equal(t, "regression", []any{o.Tag, o.Compared, o.Cases}, []any{"refunds", 5, []string{"0"}})
 	in.Gate.Rules[1].Tag = "refnuds"
 	refuse(t, in, "selects no case")
 	in.Current.Setup.Limit = 100
@@ -164,15 +165,15 @@ func TestARuleByTagSeesWhatTheWholeHides(t *testing.T) {
 func TestErrorsAreNeitherZerosNorSilent(t *testing.T) {
 	w := world{cases: 50, before: passing(0, 50), after: scripted(each(0, 2, -1))}
 	report := expect(t, w.input(), gate.Pass, "leaves out 2 cases that errored in this run: 0, 1", "would be beyond its limit")
-	near(t, "current", report.Rules[0].CurrentValue, 1)
+	testkit.Near(t, "current", report.Rules[0].CurrentValue, 1)
 	expect(t, world{cases: 10, before: passing(0, 10), after: scripted(each(0, 4, -1))}.input(), gate.Inconclusive, "4 of 10 cases errored")
 	expect(t, world{cases: 10, before: scripted(each(0, 1, -1)), after: passing(0, 10)}.input(), gate.Pass, "errored in the baseline: 0")
 
 	w = world{cases: 40, before: passing(0, 40), after: scripted(each(0, 1, 0, -1, 0))}
 	report = expect(t, w.input(), gate.Fail, "1 of 4 extra draws failed")
-	equal(t, "scores", report.Broken[0].NewScores, []float64{0, 0, 0, 0})
+	testkit.Equal(t, "scores", report.Broken[0].NewScores, []float64{0, 0, 0, 0})
 	w.after = scripted(each(0, 1, 0, -1))
-	equal(t, "calls to a case that keeps failing", expect(t, w.input(), gate.Inconclusive, "the extra draws failed").ExtraCalls, 2)
+	testkit.Equal(t, "calls to a case that keeps failing", expect(t, w.input(), gate.Inconclusive, "the extra draws failed").ExtraCalls, 2)
 }
 
 func TestAnIncompleteRunOrAFailedCallbackGivesNoVerdict(t *testing.T) {
@@ -193,5 +194,5 @@ func TestAcceptReportsTheRegressionAndPasses(t *testing.T) {
 	in := threeBroken().input()
 	in.Accept = "cheaper model"
 	report := expect(t, in, gate.Fail)
-	equal(t, "report", []any{report.Passed, report.Accepted, len(report.Regressions)}, []any{true, "cheaper model", 1})
+	testkit.Equal(t, "report", []any{report.Passed, report.Accepted, len(report.Regressions)}, []any{true, "cheaper model", 1})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/testkit"
 )
 
 func unchanged() world { return world{cases: 10, before: passing(0, 8), after: passing(0, 8)} }
@@ -16,7 +17,7 @@ func TestDefaultRules(t *testing.T) {
 		passFail, {Name: "second", Max: 1}, judged, {Name: "similarity", Main: true, Min: -1, Max: 1},
 		{Name: "percent", Main: true, Max: 100}, {Name: "risk", Main: true, Max: 1, LowerIsBetter: true},
 	})
-	equal(t, "rules", got, []eval.Rule{
+	testkit.Equal(t, "rules", got, []eval.Rule{
 		maxDrop("score", 0.02), maxDrop("judge_score", 0.15), maxDrop("similarity", 0.02), maxDrop("percent", 2),
 		{Metric: "risk", MaxRise: new(0.02)}, {Metric: eval.P95Latency, MaxRise: new(500.0)},
 	})
@@ -45,7 +46,7 @@ func TestMinAndMaxApplyEvenToAFirstRun(t *testing.T) {
 		in.Gate = rules(eval.Rule{Metric: "score", MaxDrop: new(0.02), Min: new(0.8)})
 		expect(t, in, gate.Pass)
 		in.Gate.Rules[0].Min = new(0.81)
-		near(t, "current", expect(t, in, gate.Fail, "0.8 is below the minimum of 0.81").Regressions[0].CurrentValue, 0.8)
+		testkit.Near(t, "current", expect(t, in, gate.Fail, "0.8 is below the minimum of 0.81").Regressions[0].CurrentValue, 0.8)
 		in.Gate = rules(eval.Rule{Metric: "score", Max: new(0.5)})
 		expect(t, in, gate.Fail, "above the maximum of 0.5")
 	}
@@ -66,7 +67,7 @@ func TestAnAggregateIsComparedDirectly(t *testing.T) {
 	in.Baseline.Metrics["macro_f1"], in.Current.Metrics["macro_f1"] = 0.82, 0.80
 	expect(t, in, gate.Pass)
 	in.Current.Metrics["macro_f1"] = 0.79
-	equal(t, "extra calls", expect(t, in, gate.Fail, "compared directly").ExtraCalls, 0)
+	testkit.Equal(t, "extra calls", expect(t, in, gate.Fail, "compared directly").ExtraCalls, 0)
 	in.Current.Results, in.Current.Setup.Limit = in.Current.Results[:5], 5
 	expect(t, in, gate.Pass, "covers part of the baseline's cases")
 	delete(in.Current.Metrics, "macro_f1")
@@ -79,8 +80,8 @@ func TestFilesWithNoSetupOrResults(t *testing.T) {
 	in.Baseline.Setup, in.Current.Setup.Prompt, in.Draw = eval.Setup{}, "Answer: {{ input }}", nil
 	in.Gate = rules(maxDrop("score", 0.05))
 	report := expect(t, in, gate.Fail, "too much for chance")
-	equal(t, "changes", report.Changes, []string{"prompts and settings unknown (a run file has no setup)"})
-	equal(t, "alarms", report.Alarms, nil)
+	testkit.Equal(t, "changes", report.Changes, []string{"prompts and settings unknown (a run file has no setup)"})
+	testkit.Equal(t, "alarms", report.Alarms, nil)
 	in.Baseline.Results, in.Current.Results = nil, nil
 	expect(t, in, gate.Fail, "no per_case_results", "Fell by 0.09")
 }
@@ -93,11 +94,11 @@ func mustPass(script ...float64) gate.Input {
 
 func TestMustPass(t *testing.T) {
 	report := expect(t, mustPass(0), gate.Fail, "1 must_pass case failed: 7")
-	equal(t, "report", []any{report.ExtraCalls, report.Regressions[0].Cases, caseIDs(report.Broken), report.Broken[0].MustPass},
+	testkit.Equal(t, "report", []any{report.ExtraCalls, report.Regressions[0].Cases, caseIDs(report.Broken), report.Broken[0].MustPass},
 		[]any{3, []string{"7"}, []string{"7"}, true})
-	equal(t, "three failures in five", expect(t, mustPass(0, 1, 0, 1, 0, 0), gate.Fail).ExtraCalls, 5)
+	testkit.Equal(t, "three failures in five", expect(t, mustPass(0, 1, 0, 1, 0, 0), gate.Fail).ExtraCalls, 5)
 	expect(t, mustPass(0, 0, 0, 1, 1, 1), gate.Pass, "it is flaky")
-	equal(t, "calls for a pass", expect(t, mustPass(1), gate.Pass, "2 must_pass cases passed").ExtraCalls, 0)
+	testkit.Equal(t, "calls for a pass", expect(t, mustPass(1), gate.Pass, "2 must_pass cases passed").ExtraCalls, 0)
 	expect(t, mustPass(-1), gate.Inconclusive, "could not be shown to pass or to fail: 7")
 	expect(t, mustPass(-1, 1), gate.Pass)
 	in := mustPass(0)
@@ -140,10 +141,10 @@ func timed(cases int, delay func(draw int) float64) gate.Input {
 
 func TestLatency(t *testing.T) {
 	always := func(ms float64) func(int) float64 { return func(int) float64 { return ms } }
-	equal(t, "calls within the limit", expect(t, timed(100, always(500)), gate.Pass, "Rose by 500 ms, within").ExtraCalls, 0)
-	equal(t, "calls to confirm", expect(t, timed(100, always(800)), gate.Fail, "fresh calls rose by 800 ms too").ExtraCalls, 100)
-	equal(t, "calls in a small suite", expect(t, timed(10, always(800)), gate.Fail, "3 rounds of fresh calls").ExtraCalls, 30)
-	equal(t, "calls in a large one", expect(t, timed(1000, always(5000)), gate.Fail).ExtraCalls, 400)
+	testkit.Equal(t, "calls within the limit", expect(t, timed(100, always(500)), gate.Pass, "Rose by 500 ms, within").ExtraCalls, 0)
+	testkit.Equal(t, "calls to confirm", expect(t, timed(100, always(800)), gate.Fail, "fresh calls rose by 800 ms too").ExtraCalls, 100)
+	testkit.Equal(t, "calls in a small suite", expect(t, timed(10, always(800)), gate.Fail, "3 rounds of fresh calls").ExtraCalls, 30)
+	testkit.Equal(t, "calls in a large one", expect(t, timed(1000, always(5000)), gate.Fail).ExtraCalls, 400)
 	expect(t, timed(100, func(draw int) float64 { return 900 * truth(draw == 0) }), gate.Pass, "fresh calls did not repeat it")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := timed(cases, always(800))
@@ -167,7 +168,7 @@ func TestWinRate(t *testing.T) {
 	judgedAs := func(wins, losses, errors int) gate.Input {
 		in := world{cases: 40, before: passing(0, 40), after: passing(wins+losses+errors, 40), gate: rules(eval.Rule{Metric: eval.WinRate, Min: new(0.5)})}.input()
 		in.Prefer = func(_ context.Context, _, current []eval.Result) ([]gate.Preference, error) {
-			equal(t, "pairs judged", len(current), wins+losses+errors)
+			testkit.Equal(t, "pairs judged", len(current), wins+losses+errors)
 			verdicts := make([]gate.Preference, len(current))
 			for i := range verdicts {
 				verdicts[i] = gate.Preference{Score: truth(i < wins), Errored: i >= wins+losses}
@@ -177,11 +178,11 @@ func TestWinRate(t *testing.T) {
 		return in
 	}
 	o := expect(t, judgedAs(1, 9, 0), gate.Fail, "too much for chance").Regressions[0]
-	near(t, "win rate", o.CurrentValue, 0.4)
-	equal(t, "lost cases", len(o.Cases), 9)
+	testkit.Near(t, "win rate", o.CurrentValue, 0.4)
+	testkit.Equal(t, "lost cases", len(o.Cases), 9)
 	expect(t, judgedAs(4, 6, 1), gate.Pass, "could be chance", "leaves out 1 case that errored")
 	expect(t, judgedAs(5, 0, 20), gate.Inconclusive, "20 of 40 cases could not be judged")
-	equal(t, "improvements", len(expect(t, judgedAs(30, 0, 0), gate.Pass).Improvements), 1)
+	testkit.Equal(t, "improvements", len(expect(t, judgedAs(30, 0, 0), gate.Pass).Improvements), 1)
 	in := judgedAs(1, 9, 0)
 	in.Prefer = nil
 	refuse(t, in, "no quality rule is left")

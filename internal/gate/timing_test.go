@@ -5,6 +5,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/testkit"
 )
 
 // streamed is a suite whose answers take as long as they did, and begin later by a delay that may depend on the draw.
@@ -28,10 +29,10 @@ func streamed(cases int, delay func(draw int) float64) gate.Input {
 func delayed(ms float64) func(int) float64 { return func(int) float64 { return ms } }
 
 func TestARiseInTimeToFirstToken(t *testing.T) {
-	equal(t, "calls within the limit", expect(t, streamed(100, delayed(200)), gate.Pass, "Rose by 200 ms, within").ExtraCalls, 0)
+	testkit.Equal(t, "calls within the limit", expect(t, streamed(100, delayed(200)), gate.Pass, "Rose by 200 ms, within").ExtraCalls, 0)
 	report := expect(t, streamed(100, delayed(300)), gate.Fail, "fresh calls rose by 300 ms too", "p95_latency_ms pass: Unchanged")
-	equal(t, "calls to confirm", report.ExtraCalls, 100)
-	near(t, "p95", report.Regressions[0].CurrentValue, 395.05)
+	testkit.Equal(t, "calls to confirm", report.ExtraCalls, 100)
+	testkit.Near(t, "p95", report.Regressions[0].CurrentValue, 395.05)
 	expect(t, streamed(100, func(draw int) float64 { return 900 * truth(draw == 0) }), gate.Pass, "fresh calls did not repeat it")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := streamed(cases, delayed(300))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/testkit"
 )
 
 func TestEveryRuleThatWentUncheckedSaysSo(t *testing.T) {
@@ -70,7 +71,7 @@ func TestEveryRuleThatWentUncheckedSaysSo(t *testing.T) {
 				got = append(got, o.NotEnforced)
 			}
 		}
-		equal(t, "not enforced", strings.Join(got, "\n"), want)
+		testkit.Equal(t, "not enforced", strings.Join(got, "\n"), want)
 	}
 }
 
@@ -90,7 +91,7 @@ func TestARunWithNoGateIsToldWhatItBroke(t *testing.T) {
 		what, _, _ := strings.Cut(strings.TrimPrefix(warning, gate.BrokenRule), ". To enforce it")
 		got = append(got, what)
 	}
-	equal(t, "broken", got, []string{
+	testkit.Equal(t, "broken", got, []string{
 		"score is 0.5, below the minimum of 0.9", "score (tag hard) is 0.25, below the minimum of 0.3",
 		"p95_latency_ms is 900 ms, above the maximum of 800 ms", "1 must_pass case failed: 0",
 	})
@@ -107,16 +108,16 @@ func TestTheSmallestDetectableDropOfASteadySuite(t *testing.T) {
 				}
 				drop := breaking(0).Rules[0].Detectable
 				if limit == 1 {
-					equal(t, "a drop that no run can show", drop, nil)
+					testkit.Equal(t, "a drop that no run can show", drop, nil)
 					return
 				}
 				cases := int(math.Round(*drop * float64(n)))
-				near(t, "the drop", drop, float64(max(cases, 1))/float64(n))
-				equal(t, "one case fewer", breaking(cases-1).Verdict, gate.Pass)
-				equal(t, "that many", breaking(cases).Verdict, gate.Fail)
+				testkit.Near(t, "the drop", drop, float64(max(cases, 1))/float64(n))
+				testkit.Equal(t, "one case fewer", breaking(cases-1).Verdict, gate.Pass)
+				testkit.Equal(t, "that many", breaking(cases).Verdict, gate.Fail)
 			})
 		}
 	}
 	in := world{cases: 4, before: passing(0, 4), after: passing(0, 4), gate: eval.Gate{MaxExtraRuns: new(0.5)}}.input()
-	equal(t, "the drop with too few draws to repeat a case", decide(t, in).Rules[0].Detectable, nil)
+	testkit.Equal(t, "the drop with too few draws to repeat a case", decide(t, in).Rules[0].Detectable, nil)
 }

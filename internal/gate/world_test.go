@@ -5,9 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -196,22 +194,6 @@ func refuse(t *testing.T, in gate.Input, phrase string) {
 	_, err := gate.Decide(t.Context(), in)
 	if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), phrase) {
 		t.Errorf("got %v, want a problem that says %q", err, phrase)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s = %v, want %v", what, got, want)
-	}
-}
-
-func near(t *testing.T, what string, got *float64, want float64) {
-	t.Helper()
-	if got == nil {
-		t.Errorf("%s is undefined, want %v", what, want)
-	} else if math.Abs(*got-want) > 1e-4 {
-		t.Errorf("%s = %v, want %v", what, *got, want)
 	}
 }
 

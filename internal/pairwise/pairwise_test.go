@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -90,13 +89,6 @@ func counts(p pairwise.Pair) string {
 	return fmt.Sprintf("%d-%d, %d ties (%d flips, %d identical), %d errored", p.Wins, p.Losses, p.Ties, p.Flips, p.Identical, p.Errored)
 }
 
-func near(t *testing.T, what string, got *float64, want float64) {
-	t.Helper()
-	if got == nil || math.Abs(*got-want) > 1e-4 {
-		t.Errorf("%s is %s, want %g", what, eval.Text(got), want)
-	}
-}
-
 func TestWinRateLeavesOutErrorsAndListsUnreadableReplies(t *testing.T) {
 	judge := &stub{decide: byLetter}
 	old, next := entrant("old", "a a a a a a c c same b1 b x"), entrant("new", "b b b b b b a a same b2 ? x")
@@ -106,10 +98,10 @@ func TestWinRateLeavesOutErrorsAndListsUnreadableReplies(t *testing.T) {
 	if got := counts(p); got != "6-2, 2 ties (0 flips, 1 identical), 2 errored" || judge.calls.Load() != 21 {
 		t.Errorf("got %s in %d calls", got, judge.calls.Load())
 	}
-	near(t, "the win rate", p.WinRate, 0.7)
-	near(t, "its low end", p.Low, 0.3968)
-	near(t, "its high end", p.High, 0.8922)
-	near(t, "the error rate", new(c.ErrorRate()), 2.0/12)
+	testkit.Near(t, "the win rate", p.WinRate, 0.7)
+	testkit.Near(t, "its low end", p.Low, 0.3968)
+	testkit.Near(t, "its high end", p.High, 0.8922)
+	testkit.Near(t, "the error rate", new(c.ErrorRate()), 2.0/12)
 	if u := c.Unreadable; len(u) != 1 || u[0].CaseID != "c10" || u[0].First != "new" || !strings.Contains(u[0].Raw, "both") {
 		t.Errorf("unreadable: %+v", u)
 	}
@@ -123,8 +115,8 @@ func TestJudgeThatAlwaysPicksTheFirstGivesOnlyFlips(t *testing.T) {
 	if got := counts(c.Pairs[0]); got != "0-0, 3 ties (3 flips, 0 identical), 0 errored" || c.Bias.AlwaysFirst != 3 || c.Candidates[1].Rank != 1 {
 		t.Errorf("got %s, %+v", got, c)
 	}
-	near(t, "the flip rate", c.Bias.FlipRate, 1)
-	near(t, "the first position's share", c.Bias.FirstShare, 1)
+	testkit.Near(t, "the flip rate", c.Bias.FlipRate, 1)
+	testkit.Near(t, "the first position's share", c.Bias.FirstShare, 1)
 }
 
 func TestRankingWithAndWithoutLengthControl(t *testing.T) {
@@ -139,8 +131,8 @@ func TestRankingWithAndWithoutLengthControl(t *testing.T) {
 	if *long.LengthControlled.Rating >= *long.Rating || *long.Low > *long.Rating-0.5 || *long.High < *long.Rating {
 		t.Errorf("length control took nothing from the longest: %s", eval.Text(long))
 	}
-	near(t, "the longer output's share", c.Bias.LongerShare, 1)
-	near(t, "the middle one's win rate", middle.Overall.WinRate, 0.5)
+	testkit.Near(t, "the longer output's share", c.Bias.LongerShare, 1)
+	testkit.Near(t, "the middle one's win rate", middle.Overall.WinRate, 0.5)
 	if *c.Bias.LengthCorrelation < 0.85 {
 		t.Errorf("the link with length is %g", *c.Bias.LengthCorrelation)
 	}

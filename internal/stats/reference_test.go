@@ -6,18 +6,12 @@ import (
 	"math"
 	"slices"
 	"testing"
+
+	"github.com/assay/assay/internal/testkit"
 )
 
-// near checks values against references given to four decimals.
-func near(t *testing.T, what string, got []float64, want ...float64) {
-	t.Helper()
-	for i := range want {
-		if !(math.Abs(got[i]-want[i]) <= 6e-5) {
-			t.Errorf("%s = %.6f, want %v", what, got, want)
-			return
-		}
-	}
-}
+// fourPlaces allows for reference figures that are given to four decimal places.
+const fourPlaces = 6e-5
 
 func list(values ...float64) []float64 { return values }
 
@@ -42,17 +36,17 @@ func series(n int, step, offset float64) []float64 {
 
 func TestIntervals(t *testing.T) {
 	five := Scale{1, 5}
-	near(t, "Wilson", ends(Wilson(0.8, 10)), 0.4902, 0.9433)
-	near(t, "twenty passes", ends(MeanOf(series(20, 0, 1)).Interval(Unit())), 0.8389, 1)
-	near(t, "t", ends(MeanOf(list(5, 4, 4, 3, 2, 3)).Interval(five)), 2.3993, 4.6007)
-	near(t, "no spread", ends(MeanOf(series(20, 0, 4)).Interval(five)), 3.3263, 4.6737)
+	testkit.Within(t, "Wilson", fourPlaces, ends(Wilson(0.8, 10)), 0.4902, 0.9433)
+	testkit.Within(t, "twenty passes", fourPlaces, ends(MeanOf(series(20, 0, 1)).Interval(Unit())), 0.8389, 1)
+	testkit.Within(t, "t", fourPlaces, ends(MeanOf(list(5, 4, 4, 3, 2, 3)).Interval(five)), 2.3993, 4.6007)
+	testkit.Within(t, "no spread", fourPlaces, ends(MeanOf(series(20, 0, 4)).Interval(five)), 3.3263, 4.6737)
 	var repeats Mean
 	for range 10 {
 		repeats.Add(1, 1, 1, 1, 0)
 	}
-	near(t, "averaged repeats keep Wilson", ends(repeats.Interval(Unit())), 0.4902, 0.9433)
-	near(t, "p95", value(Quantile(series(100, 1, 0), 0.95)), 95.05)
-	near(t, "p95 interval", ends(QuantileInterval(series(100, 1, 0), 0.95)), 90, 100)
+	testkit.Within(t, "averaged repeats keep Wilson", fourPlaces, ends(repeats.Interval(Unit())), 0.4902, 0.9433)
+	testkit.Within(t, "p95", fourPlaces, value(Quantile(series(100, 1, 0), 0.95)), 95.05)
+	testkit.Within(t, "p95 interval", fourPlaces, ends(QuantileInterval(series(100, 1, 0), 0.95)), 90, 100)
 	for q, n := range map[float64]int{0.5: 6, 0.95: 72, 0.99: 368} {
 		_, short := QuantileInterval(series(n-1, 1, 0), q)
 		if _, enough := QuantileInterval(series(n, 1, 0), q); short || !enough {
@@ -63,54 +57,54 @@ func TestIntervals(t *testing.T) {
 
 func TestPairedComparison(t *testing.T) {
 	d := list(-2, -1, -1, 0, 1, -2)
-	near(t, "sign test", list(SignTest(8, 2), SignTest(0, 0)), 0.0547, 1)
-	near(t, "sign flip", list(SignFlipTest(d)), 0.125)
+	testkit.Within(t, "sign test", fourPlaces, list(SignTest(8, 2), SignTest(0, 0)), 0.0547, 1)
+	testkit.Within(t, "sign flip", fourPlaces, list(SignFlipTest(d)), 0.125)
 	var graded, binary []Draws
 	for _, v := range d {
 		graded = append(graded, Draws{Baseline: list(3), Current: list(3 + v)})
 	}
-	near(t, "graded difference", ends(DifferenceInterval(graded, Scale{1, 5})), -2.0602, 0.3935)
+	testkit.Within(t, "graded difference", fourPlaces, ends(DifferenceInterval(graded, Scale{1, 5})), -2.0602, 0.3935)
 	binary = slices.Concat(slices.Repeat([]Draws{{Baseline: list(1), Current: list(0)}}, 8),
 		slices.Repeat([]Draws{{Baseline: list(0), Current: list(1)}}, 2),
 		slices.Repeat([]Draws{{Baseline: list(1), Current: list(1)}}, 90))
-	near(t, "pass/fail difference", ends(DifferenceInterval(binary, Unit())), -0.1244, 0.0068)
-	near(t, "graded detectable drop", value(DetectableDrop(1, 100, 0.05)), 0.2506)
-	near(t, "pass/fail detectable drop", value(DetectablePassRateDrop(0.05, 100, 0.05)), 0.1211)
+	testkit.Within(t, "pass/fail difference", fourPlaces, ends(DifferenceInterval(binary, Unit())), -0.1244, 0.0068)
+	testkit.Within(t, "graded detectable drop", fourPlaces, value(DetectableDrop(1, 100, 0.05)), 0.2506)
+	testkit.Within(t, "pass/fail detectable drop", fourPlaces, value(DetectablePassRateDrop(0.05, 100, 0.05)), 0.1211)
 	rise := QuantileRiseTest(series(100, 10, 0), series(100, 10, 200), 0.95, 50)
-	near(t, "p95 rise", list(rise.Threshold, float64(rise.Worse), float64(rise.Better), rise.P*1000), 1050.5, 10, 0, 0.9766)
+	testkit.Within(t, "p95 rise", fourPlaces, list(rise.Threshold, float64(rise.Worse), float64(rise.Better), rise.P*1000), 1050.5, 10, 0, 0.9766)
 }
 
 func TestAQuantileRiseAmongTies(t *testing.T) {
 	steady := slices.Repeat(list(400), 60)
 	for slow, want := range map[int]float64{0: 1, 5: 1.0 / 32, 60: 0} {
 		current := append(slices.Repeat(list(1500), slow), slices.Repeat(list(900), 60-slow)...)
-		near(t, "p", list(QuantileRiseTest(steady, current, 0.95, 500).P), want)
+		testkit.Within(t, "p", fourPlaces, list(QuantileRiseTest(steady, current, 0.95, 500).P), want)
 	}
-	near(t, "p with one outlier", list(QuantileRiseTest(steady, append(slices.Repeat(list(1500), 59), 1600), 0.95, 500).P), 0)
+	testkit.Within(t, "p with one outlier", fourPlaces, list(QuantileRiseTest(steady, append(slices.Repeat(list(1500), 59), 1600), 0.95, 500).P), 0)
 }
 
 func TestWithinCase(t *testing.T) {
 	binary := []Draws{{Baseline: list(1, 1, 1), Current: list(1, 0, 0)}, {Baseline: list(1, 1, 0), Current: list(0, 0, 0)}}
 	graded := []Draws{{Baseline: list(5, 4), Current: list(3, 4)}, {Baseline: list(4, 3), Current: list(2, 2)}}
-	near(t, "p", list(WithinCaseTest(binary), WithinCaseTest(graded), WithinCaseTest(nil)), 0.04, 0.0556, 1)
+	testkit.Within(t, "p", fourPlaces, list(WithinCaseTest(binary), WithinCaseTest(graded), WithinCaseTest(nil)), 0.04, 0.0556, 1)
 }
 
 func TestTaskMetrics(t *testing.T) {
-	near(t, "pass@5", value(PassAtK(10, 3, 5)), 0.9167)
-	near(t, "one of five", append(value(PassAtK(5, 1, 1)), value(PassAtK(5, 1, 2))...), 0.2, 0.4)
-	near(t, "F1", value(F1(1, 2, 0)), 0.5)
+	testkit.Within(t, "pass@5", fourPlaces, value(PassAtK(10, 3, 5)), 0.9167)
+	testkit.Within(t, "one of five", fourPlaces, append(value(PassAtK(5, 1, 1)), value(PassAtK(5, 1, 2))...), 0.2, 0.4)
+	testkit.Within(t, "F1", fourPlaces, value(F1(1, 2, 0)), 0.5)
 }
 
 func TestJudgeAgainstPeople(t *testing.T) {
 	y, f := list(1, 2, 3, 3, 4, 5), list(1, 3, 3, 4, 4, 4)
-	near(t, "kappa", value(Kappa(y, f)), 0.3571)
-	near(t, "quadratic kappa", value(QuadraticKappa(y, f)), 0.8235)
-	near(t, "Spearman", value(Spearman(y, f)), 0.8611)
-	near(t, "Kendall", value(Kendall(y, f)), 0.8058)
-	near(t, "sensitivity", whole(Sensitivity(y, f, 4)), 1, 0.3424, 1)
-	near(t, "specificity", whole(Specificity(y, f, 4)), 0.75)
+	testkit.Within(t, "kappa", fourPlaces, value(Kappa(y, f)), 0.3571)
+	testkit.Within(t, "quadratic kappa", fourPlaces, value(QuadraticKappa(y, f)), 0.8235)
+	testkit.Within(t, "Spearman", fourPlaces, value(Spearman(y, f)), 0.8611)
+	testkit.Within(t, "Kendall", fourPlaces, value(Kendall(y, f)), 0.8058)
+	testkit.Within(t, "sensitivity", fourPlaces, whole(Sensitivity(y, f, 4)), 1, 0.3424, 1)
+	testkit.Within(t, "specificity", fourPlaces, whole(Specificity(y, f, 4)), 0.75)
 	c, ok := CorrectedMean(y, f, list(2, 3, 3, 4, 4, 4, 5, 5, 5, 5), Scale{1, 5})
-	near(t, "PPI++", append(whole(c.Estimate, ok), c.Lambda), 3.5627, 2.4943, 4.6311, 0.6752)
+	testkit.Within(t, "PPI++", fourPlaces, append(whole(c.Estimate, ok), c.Lambda), 3.5627, 2.4943, 4.6311, 0.6752)
 	in, dropped, ok := Bootstrap(list(1, 1, 1, 0), list(1, 1, 1, 0), Kappa, 1)
 	// A resample holds one class only with chance (3/4)⁴ + (1/4)⁴ = 0.32.
 	if !ok || in != (Interval{1, 1}) || dropped < 570 || dropped > 710 {
@@ -126,8 +120,8 @@ func matches(a, b int, gap float64, outcomes ...float64) (all []Match) {
 }
 
 func TestPairwise(t *testing.T) {
-	near(t, "win rate", whole(WinRate(6, 2, 2)), 0.7, 0.3968, 0.8922)
-	near(t, "win rate test", list(WinRateTest(list(0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0.5))), 0.0547)
+	testkit.Within(t, "win rate", fourPlaces, whole(WinRate(6, 2, 2)), 0.7, 0.3968, 0.8922)
+	testkit.Within(t, "win rate test", fourPlaces, list(WinRateTest(list(0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0.5))), 0.0547)
 	fit := func(n int, control bool, all ...[]Match) []float64 {
 		r, err := BradleyTerry(n, slices.Concat(all...), control)
 		if err != nil {
@@ -135,10 +129,10 @@ func TestPairwise(t *testing.T) {
 		}
 		return append(r.Theta, r.Beta)
 	}
-	near(t, "ratings", fit(3, false, matches(0, 1, 0, 1, 1, 1, 1), matches(1, 2, 0, 1, 1, 0.5, 0)), 2.0671, -0.8425, -1.2246, 0)
+	testkit.Within(t, "ratings", fourPlaces, fit(3, false, matches(0, 1, 0, 1, 1, 1, 1), matches(1, 2, 0, 1, 1, 0.5, 0)), 2.0671, -0.8425, -1.2246, 0)
 	longer, shorter := matches(0, 1, LengthGap(3, 1), 1, 1, 1, 1, 1, 1, 0, 0), matches(0, 1, LengthGap(1, 3), 1, 0, 0, 0)
-	near(t, "length control", fit(2, true, longer, shorter), 0.0277, -0.0277, 1.8456)
-	near(t, "no length control", fit(2, false, longer, shorter), 0.1654)
+	testkit.Within(t, "length control", fourPlaces, fit(2, true, longer, shorter), 0.0277, -0.0277, 1.8456)
+	testkit.Within(t, "no length control", fourPlaces, fit(2, false, longer, shorter), 0.1654)
 	if _, err := BradleyTerry(3, longer, false); !errors.Is(err, ErrDisconnected) {
 		t.Errorf("a candidate with no match: %v", err)
 	}
@@ -152,8 +146,8 @@ func spread(n int, mean, sd float64) Mean {
 
 func TestCost(t *testing.T) {
 	strata := []Stratum{{40, spread(40, 3, 1)}, {60, spread(10, 4.5, 0.5)}, {}}
-	near(t, "stratified", whole(StratifiedMean(strata, Scale{1, 5})), 3.9, 3.5931, 4.2069)
-	near(t, "cascade p", list(CascadeP(4, 100, 0.9), CascadeP(5, 100, 0.9)), 0.0237, 0.0576)
+	testkit.Within(t, "stratified", fourPlaces, whole(StratifiedMean(strata, Scale{1, 5})), 3.9, 3.5931, 4.2069)
+	testkit.Within(t, "cascade p", fourPlaces, list(CascadeP(4, 100, 0.9), CascadeP(5, 100, 0.9)), 0.0237, 0.0576)
 	if i, ok := ChooseCascade([]int{0, 2, 4, 5, 0}, 100, 0.9); i != 2 || !ok {
 		t.Errorf("chose range %d, want the third", i)
 	}
@@ -176,7 +170,7 @@ func TestDetectorSurvivesARestartAndMirrors(t *testing.T) {
 	for _, score := range list(3, 4, 2) {
 		above.Observe(score)
 	}
-	near(t, "evidence", list(restored.Evidence(), above.Evidence()), 3.4873, 3.4873)
+	testkit.Within(t, "evidence", fourPlaces, list(restored.Evidence(), above.Evidence()), 3.4873, 3.4873)
 	restored.Limit = 4
 	if !restored.Observe(1) || restored.Evidence() != 0 {
 		t.Error("no alarm and reset past the limit")

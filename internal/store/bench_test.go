@@ -9,15 +9,17 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/assay/assay/internal/testkit"
 )
 
 // measure reports the process's CPU time for each call of step, on a new SQLite store.
 func measure(b *testing.B, setUp func(s *Store) (step func(i int))) {
-	s := must(Open(b.Context(), filepath.Join(b.TempDir(), "assay.db")))
+	s := testkit.Must(Open(b.Context(), filepath.Join(b.TempDir(), "assay.db")))
 	defer s.Close()
 	cpu := func() time.Duration {
 		var usage syscall.Rusage
-		check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		testkit.Check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
 	step, start := setUp(s), cpu()
@@ -29,26 +31,26 @@ func measure(b *testing.B, setUp func(s *Store) (step func(i int))) {
 
 func BenchmarkOpen(b *testing.B) {
 	measure(b, func(s *Store) func(int) {
-		return func(int) { check(must(Open(b.Context(), s.name)).Close()) }
+		return func(int) { testkit.Check(testkit.Must(Open(b.Context(), s.name)).Close()) }
 	})
 }
 
 // BenchmarkJournal is what one model call costs: a miss, then a 300-byte reply.
 func BenchmarkJournal(b *testing.B) {
 	measure(b, func(s *Store) func(int) {
-		j, reply := must(s.Journal(b.Context(), "20260302-120000-abcdef", 10)), bytes.Repeat([]byte("x"), 300)
+		j, reply := testkit.Must(s.Journal(b.Context(), "20260302-120000-abcdef", 10)), bytes.Repeat([]byte("x"), 300)
 		return func(i int) {
 			key := fmt.Sprintf("%032x", i)
 			_, _, err := j.Get(b.Context(), key)
-			check(err)
-			check(j.Put(b.Context(), key, reply))
+			testkit.Check(err)
+			testkit.Check(j.Put(b.Context(), key, reply))
 		}
 	})
 }
 
 func BenchmarkResults(b *testing.B) {
 	measure(b, func(s *Store) func(int) {
-		w, line := must(s.WriteResults(b.Context(), "run")), bytes.Repeat([]byte("x"), 500)
-		return func(int) { check(w.Add(b.Context(), line)) }
+		w, line := testkit.Must(s.WriteResults(b.Context(), "run")), bytes.Repeat([]byte("x"), 500)
+		return func(int) { testkit.Check(w.Add(b.Context(), line)) }
 	})
 }

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
@@ -41,7 +41,7 @@ func TestContract(t *testing.T) {
 		for _, part := range contract {
 			t.Run(part.name, func(t *testing.T) { part.test(t, handles[0], handles[1]) })
 		}
-		must(handles[0].writer.exec(t.Context(), `INSERT INTO assay_migrations (version_id, is_applied) VALUES (99, true)`))
+		testkit.Must(handles[0].writer.exec(t.Context(), `INSERT INTO assay_migrations (version_id, is_applied) VALUES (99, true)`))
 		if _, err := Open(t.Context(), location); err == nil || !strings.Contains(err.Error(), handles[0].String()+" was written by a newer assay") {
 			t.Errorf("opening a newer store: %v", err)
 		}
@@ -68,24 +68,6 @@ var contract = []struct {
 	{"attachments", testAttachments},
 }
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s = %+v, want %+v", what, got, want)
-	}
-}
-
 func notFound[T any](_ T, err error) bool { return errors.Is(err, ErrNotFound) }
 
 // eventually waits for something that a timer in the store brings about.
@@ -101,43 +83,43 @@ func eventually(t *testing.T, what string, done func() bool) {
 func testRuns(t *testing.T, s, other *Store) {
 	ctx := t.Context()
 	for i, suite := range []string{"환불", "b", "환불"} {
-		check(s.SaveRun(ctx, &eval.Run{ID: fmt.Sprint("r", i), Suite: suite, StartedAt: noon.Add(time.Duration(i) * time.Hour)}))
+		testkit.Check(s.SaveRun(ctx, &eval.Run{ID: fmt.Sprint("r", i), Suite: suite, StartedAt: noon.Add(time.Duration(i) * time.Hour)}))
 	}
 	want := eval.Run{ID: "r0", Suite: "환불", StartedAt: noon, Status: eval.Complete}
 	want.Setup.Params = map[string]any{"seed": json.Number("9007199254740993")}
 	saved := want
 	saved.Results = []eval.Result{{CaseID: "left out"}}
-	check(s.SaveRun(ctx, &saved))
-	equal(t, "run", *must(other.Run(ctx, "r0")), want)
-	equal(t, "unknown run", notFound(s.Run(ctx, "r9")), true)
+	testkit.Check(s.SaveRun(ctx, &saved))
+	testkit.Equal(t, "run", *testkit.Must(other.Run(ctx, "r0")), want)
+	testkit.Equal(t, "unknown run", notFound(s.Run(ctx, "r9")), true)
 	ids := func(filter RunFilter) (ids []string) {
-		for _, run := range must(other.Runs(ctx, filter)) {
+		for _, run := range testkit.Must(other.Runs(ctx, filter)) {
 			ids = append(ids, run.ID)
 		}
 		return ids
 	}
-	equal(t, "one suite", ids(RunFilter{Suite: "환불"}), []string{"r2", "r0"})
-	equal(t, "newest two", ids(RunFilter{Limit: 2}), []string{"r2", "r1"})
-	equal(t, "suites", must(s.Suites(ctx)), []string{"환불", "b"})
+	testkit.Equal(t, "one suite", ids(RunFilter{Suite: "환불"}), []string{"r2", "r0"})
+	testkit.Equal(t, "newest two", ids(RunFilter{Limit: 2}), []string{"r2", "r1"})
+	testkit.Equal(t, "suites", testkit.Must(s.Suites(ctx)), []string{"환불", "b"})
 
-	w := must(s.WriteResults(ctx, "r0"))
-	check(errors.Join(w.Add(ctx, []byte("{}")), w.Close(ctx), s.SharedJournal("r0").Put(ctx, "k", []byte("v"))))
-	equal(t, "pruned", must(s.PruneRuns(ctx, noon.Add(time.Minute))), 1)
-	equal(t, "runs left", ids(RunFilter{}), []string{"r2", "r1"})
-	equal(t, "pruned results", notFound(s.ResultLine(ctx, "r0", 0)), true)
-	equal(t, "pruned journal", contents(t, s.SharedJournal("r0"), ""), map[string]string{})
+	w := testkit.Must(s.WriteResults(ctx, "r0"))
+	testkit.Check(errors.Join(w.Add(ctx, []byte("{}")), w.Close(ctx), s.SharedJournal("r0").Put(ctx, "k", []byte("v"))))
+	testkit.Equal(t, "pruned", testkit.Must(s.PruneRuns(ctx, noon.Add(time.Minute))), 1)
+	testkit.Equal(t, "runs left", ids(RunFilter{}), []string{"r2", "r1"})
+	testkit.Equal(t, "pruned results", notFound(s.ResultLine(ctx, "r0", 0)), true)
+	testkit.Equal(t, "pruned journal", contents(t, s.SharedJournal("r0"), ""), map[string]string{})
 }
 
 func testResults(t *testing.T, s, other *Store) {
 	ctx := t.Context()
 	line := func(i int) string { return fmt.Sprintf(`{"n":%d,"pad":%q}`, i, strings.Repeat("x", 1000)) }
-	w := must(s.WriteResults(ctx, "big"))
+	w := testkit.Must(s.WriteResults(ctx, "big"))
 	for i := range 1000 {
-		check(w.Add(ctx, []byte(line(i)+strings.Repeat("\n", i%2))))
+		testkit.Check(w.Add(ctx, []byte(line(i)+strings.Repeat("\n", i%2))))
 	}
 	interrupted, cancel := context.WithCancel(ctx)
 	cancel()
-	check(w.Close(interrupted))
+	testkit.Check(w.Close(interrupted))
 	count := 0
 	for got, err := range other.ResultLines(ctx, "big") {
 		if err != nil || string(got) != line(count) {
@@ -145,43 +127,43 @@ func testResults(t *testing.T, s, other *Store) {
 		}
 		count++
 	}
-	equal(t, "lines", count, 1000)
+	testkit.Equal(t, "lines", count, 1000)
 	for _, i := range []int{0, 257, 999} {
-		equal(t, "one line", string(must(other.ResultLine(ctx, "big", i))), line(i))
+		testkit.Equal(t, "one line", string(testkit.Must(other.ResultLine(ctx, "big", i))), line(i))
 	}
-	equal(t, "past the end", notFound(s.ResultLine(ctx, "big", 1000)), true)
+	testkit.Equal(t, "past the end", notFound(s.ResultLine(ctx, "big", 1000)), true)
 
-	check(must(s.WriteResults(ctx, "big")).Add(ctx, []byte("{}")))
+	testkit.Check(testkit.Must(s.WriteResults(ctx, "big")).Add(ctx, []byte("{}")))
 	eventually(t, "a lone line is stored", func() bool { return !notFound(other.ResultLine(ctx, "big", 0)) })
-	equal(t, "replaced results", notFound(s.ResultLine(ctx, "big", 257)), true)
+	testkit.Equal(t, "replaced results", notFound(s.ResultLine(ctx, "big", 257)), true)
 }
 
 func testCache(t *testing.T, s, other *Store) {
 	ctx := t.Context()
 	for _, entry := range [][3]string{{"a", "m1", "old"}, {"a", "m1", "12345"}, {"b", "m1", "1"}, {"c", "m2", "\x00\xff"}} {
-		check(s.Cache().Put(ctx, entry[0], entry[1], []byte(entry[2])))
+		testkit.Check(s.Cache().Put(ctx, entry[0], entry[1], []byte(entry[2])))
 	}
-	must(s.writer.exec(ctx, `UPDATE cache SET used_at = $1`, noon.AddDate(-20, 0, 0).UnixMicro()))
+	testkit.Must(s.writer.exec(ctx, `UPDATE cache SET used_at = $1`, noon.AddDate(-20, 0, 0).UnixMicro()))
 	then := noon.AddDate(-20, 0, 0)
-	equal(t, "stats", must(s.CacheStats(ctx)), []CacheStat{{"m1", 2, 6, then}, {"m2", 1, 2, then}})
-	equal(t, "hit", get(t, other.Cache(), "a"), "12345")
-	equal(t, "pruned by prefix", must(s.PruneCachePrefix(ctx, "b", then.Add(time.Hour))), 1)
-	equal(t, "pruned", must(s.PruneCache(ctx, then.Add(time.Hour))), 1)
-	equal(t, "used entry", get(t, s.Cache(), "a"), "12345")
-	equal(t, "unused entry", get(t, s.Cache(), "c"), absent)
+	testkit.Equal(t, "stats", testkit.Must(s.CacheStats(ctx)), []CacheStat{{"m1", 2, 6, then}, {"m2", 1, 2, then}})
+	testkit.Equal(t, "hit", get(t, other.Cache(), "a"), "12345")
+	testkit.Equal(t, "pruned by prefix", testkit.Must(s.PruneCachePrefix(ctx, "b", then.Add(time.Hour))), 1)
+	testkit.Equal(t, "pruned", testkit.Must(s.PruneCache(ctx, then.Add(time.Hour))), 1)
+	testkit.Equal(t, "used entry", get(t, s.Cache(), "a"), "12345")
+	testkit.Equal(t, "unused entry", get(t, s.Cache(), "c"), absent)
 }
 
 func testLimiter(t *testing.T, s, other *Store) {
 	start := time.Now()
 	var calls sync.WaitGroup
 	for i := range 10 {
-		calls.Go(func() { check([]*Store{s, other}[i%2].Limiter().Wait(t.Context(), "fast", 3000)) })
+		calls.Go(func() { testkit.Check([]*Store{s, other}[i%2].Limiter().Wait(t.Context(), "fast", 3000)) })
 	}
 	calls.Wait()
 	if took := time.Since(start); took < 175*time.Millisecond {
 		t.Errorf("ten calls 20 ms apart took %v", took)
 	}
-	check(s.Limiter().Wait(t.Context(), "slow", 0.1))
+	testkit.Check(s.Limiter().Wait(t.Context(), "slow", 0.1))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	if err := other.Limiter().Wait(ctx, "slow", 0.1); err == nil {
@@ -194,17 +176,17 @@ func testDocuments(t *testing.T, s, other *Store) {
 	first := Document{Kind: "gate", ID: "1", Suite: "a", CreatedAt: noon, Body: []byte(`{"v":2}`)}
 	second := Document{Kind: "gate", ID: "2", Suite: "b", CreatedAt: noon.Add(time.Hour), Body: []byte(`{}`)}
 	for _, d := range []Document{{Kind: "gate", ID: "1", Body: []byte("1")}, first, second, {Kind: "comparison", ID: "1", Body: []byte("1")}} {
-		check(s.SaveDocument(ctx, d))
+		testkit.Check(s.SaveDocument(ctx, d))
 	}
-	equal(t, "document", must(other.Document(ctx, "gate", "1")), first)
-	equal(t, "unknown document", notFound(s.Document(ctx, "gate", "3")), true)
+	testkit.Equal(t, "document", testkit.Must(other.Document(ctx, "gate", "1")), first)
+	testkit.Equal(t, "unknown document", notFound(s.Document(ctx, "gate", "3")), true)
 	first.Body, second.Body = nil, nil
-	equal(t, "one suite", must(s.Documents(ctx, "gate", "a")), []Document{first})
-	equal(t, "every suite", must(s.Documents(ctx, "gate", "")), []Document{second, first})
+	testkit.Equal(t, "one suite", testkit.Must(s.Documents(ctx, "gate", "a")), []Document{first})
+	testkit.Equal(t, "every suite", testkit.Must(s.Documents(ctx, "gate", "")), []Document{second, first})
 
 	label := Label{Suite: "a", Metric: "judge_score", Key: "k", Row: []byte(`{"label":4}`), CreatedAt: noon}
 	for _, l := range []Label{{Suite: "a", Metric: "judge_score", Key: "k", Row: []byte("1")}, label, {Suite: "a", Metric: "safety", Key: "k", Row: []byte("1")}} {
-		check(s.SaveLabel(ctx, l))
+		testkit.Check(s.SaveLabel(ctx, l))
 	}
-	equal(t, "labels", must(other.Labels(ctx, "a", "judge_score")), []Label{label})
+	testkit.Equal(t, "labels", testkit.Must(other.Labels(ctx, "a", "judge_score")), []Label{label})
 }

@@ -13,12 +13,12 @@ import (
 func TestDefaultFolderIgnoresItself(t *testing.T) {
 	t.Parallel()
 	project := filepath.Join(t.TempDir(), "내 100% #1")
-	check(must(Open(t.Context(), filepath.Join(project, DefaultLocation))).Close())
-	must(os.Stat(filepath.Join(project, DefaultLocation)))
-	equal(t, ".gitignore", string(must(os.ReadFile(filepath.Join(project, ".assay", ".gitignore")))), "*\n")
+	testkit.Check(testkit.Must(Open(t.Context(), filepath.Join(project, DefaultLocation))).Close())
+	testkit.Must(os.Stat(filepath.Join(project, DefaultLocation)))
+	testkit.Equal(t, ".gitignore", string(testkit.Must(os.ReadFile(filepath.Join(project, ".assay", ".gitignore")))), "*\n")
 
-	check(must(Open(t.Context(), filepath.Join(project, "own.db"))).Close())
-	equal(t, "a .gitignore in the user's folder", must(filepath.Glob(filepath.Join(project, ".git*"))), nil)
+	testkit.Check(testkit.Must(Open(t.Context(), filepath.Join(project, "own.db"))).Close())
+	testkit.Equal(t, "a .gitignore in the user's folder", testkit.Must(filepath.Glob(filepath.Join(project, ".git*"))), nil)
 }
 
 func TestBadLocations(t *testing.T) {
@@ -40,5 +40,5 @@ func TestBadLocations(t *testing.T) {
 			t.Errorf("Open(%q) = %v, want %q and no password", location, err, want)
 		}
 	}
-	equal(t, "files in the folder", must(filepath.Glob(filepath.Join(dir, "*"))), []string{notes})
+	testkit.Equal(t, "files in the folder", testkit.Must(filepath.Glob(filepath.Join(dir, "*"))), []string{notes})
 }

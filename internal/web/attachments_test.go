@@ -37,7 +37,7 @@ func TestACasesAttachmentsAreServedFromTheStoreAlone(t *testing.T) {
 		t.Errorf("the PDF would open among the pages: %v", got)
 	}
 	markup := &eval.Attachment{Data: []byte("<html><script>alert(1)</script>")}
-	check(l.Store.SaveAttachment(t.Context(), run.ID, markup))
+	testkit.Check(l.Store.SaveAttachment(t.Context(), run.ID, markup))
 	for _, name := range []string{"a.png", strings.ReplaceAll(l.dir, "/", "%2F") + "%2Fa.png", strings.Repeat("0", 64), markup.Digest()} {
 		l.send(http.StatusNotFound, http.MethodGet, "/attachments/"+name, nil)
 	}
@@ -54,7 +54,7 @@ func TestAFileAsksForEachAttachmentOnceAndTheWorstFirst(t *testing.T) {
 	run := l.score("metrics: [exact_match]", attachedRow("a", "yes", good), attachedRow("b", "yes", good), attachedRow("c", "no", bad))
 	var asked []string
 	var file strings.Builder
-	check(WriteFile(&file, run, nil, nil, func(a *eval.Attachment) ([]byte, error) {
+	testkit.Check(WriteFile(&file, run, nil, nil, func(a *eval.Attachment) ([]byte, error) {
 		asked = append(asked, a.Name)
 		return l.Store.Attachment(t.Context(), a.SHA256)
 	}))

@@ -16,9 +16,9 @@ import (
 
 func cpuTime(work func()) time.Duration {
 	var before, after syscall.Rusage
-	check(syscall.Getrusage(syscall.RUSAGE_SELF, &before))
+	testkit.Check(syscall.Getrusage(syscall.RUSAGE_SELF, &before))
 	work()
-	check(syscall.Getrusage(syscall.RUSAGE_SELF, &after))
+	testkit.Check(syscall.Getrusage(syscall.RUSAGE_SELF, &after))
 	return time.Duration(after.Utime.Nano() + after.Stime.Nano() - before.Utime.Nano() - before.Stime.Nano())
 }
 

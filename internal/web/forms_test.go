@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testkit"
 )
 
 // monitor stores one production request for the suite qa, and returns its page's address.
 func (l *lab) monitor() place {
-	check(l.Store.SaveMonitor(l.Context(), store.Monitor{Suite: "qa"}, nil))
+	testkit.Check(l.Store.SaveMonitor(l.Context(), store.Monitor{Suite: "qa"}, nil))
 	event := store.Event{Suite: "qa", RequestID: "r/1", Time: time.Now(), Body: []byte(`{"request_id": "r/1", "input": "Where is it?", "output": "No idea."}`)}
-	check(l.Store.AddEvents(l.Context(), []store.Event{event}, nil))
+	testkit.Check(l.Store.AddEvents(l.Context(), []store.Event{event}, nil))
 	return place{path: "/production/sample"}.with("suite", "qa", "id", "r/1")
 }
 
@@ -29,15 +30,15 @@ func TestAddingASample(t *testing.T) {
 
 	l.Suite = l.load(exact, quiz("yes")...)
 	l.restart()
-	sound := must(os.ReadFile(l.Suite.Dataset))
-	check(os.WriteFile(l.Suite.Dataset, []byte("{broken\n"), 0o644))
+	sound := testkit.Must(os.ReadFile(l.Suite.Dataset))
+	testkit.Check(os.WriteFile(l.Suite.Dataset, []byte("{broken\n"), 0o644))
 	l.send(http.StatusConflict, http.MethodPost, at, answer).says("cases.jsonl:1", "In <the> post.")
 
-	check(os.WriteFile(l.Suite.Dataset, sound, 0o644))
+	testkit.Check(os.WriteFile(l.Suite.Dataset, sound, 0o644))
 	l.send(http.StatusForbidden, http.MethodPost, at, answer, "Sec-Fetch-Site", "cross-site")
 	l.get(l.send(http.StatusSeeOther, http.MethodPost, at, answer).Header().Get("Location")).says("Added to")
 	l.send(http.StatusConflict, http.MethodPost, at, answer).says("already has a case with this input")
-	if grown := string(must(os.ReadFile(l.Suite.Dataset))); !strings.HasPrefix(grown, string(sound)) || strings.Count(grown, "In <the> post.") != 1 {
+	if grown := string(testkit.Must(os.ReadFile(l.Suite.Dataset))); !strings.HasPrefix(grown, string(sound)) || strings.Count(grown, "In <the> post.") != 1 {
 		t.Errorf("the dataset is %s", grown)
 	}
 	l.send(http.StatusNotFound, http.MethodGet, at.with("id", "r2"), nil)
@@ -56,7 +57,7 @@ func TestALabelIsStoredOnlyForWhatWasShown(t *testing.T) {
 	l.send(http.StatusConflict, http.MethodPost, action, url.Values{"key": {"of another output"}, "label": {"1"}})
 	l.send(http.StatusForbidden, http.MethodPost, action, url.Values{"key": {key}, "label": {"1"}}, "Origin", "http://localhost:3000")
 	l.send(http.StatusNotFound, http.MethodGet, at.with("metric", "unknown"), nil)
-	if labels := must(l.Store.Labels(t.Context(), "qa", "exact_match")); len(labels) > 0 {
+	if labels := testkit.Must(l.Store.Labels(t.Context(), "qa", "exact_match")); len(labels) > 0 {
 		t.Fatalf("refused labels were stored: %v", labels)
 	}
 	next := l.send(http.StatusSeeOther, http.MethodPost, action, url.Values{"key": {key}, "label": {"1"}}).Header().Get("Location")
@@ -97,7 +98,7 @@ func TestSigningIn(t *testing.T) {
 	l.send(http.StatusForbidden, http.MethodPost, form, right, "Sec-Fetch-Site", "cross-site")
 
 	in := l.send(http.StatusSeeOther, http.MethodPost, form, right, "X-Forwarded-Proto", "https")
-	cookie := must(http.ParseSetCookie(in.Header().Get("Set-Cookie")))
+	cookie := testkit.Must(http.ParseSetCookie(in.Header().Get("Set-Cookie")))
 	if in.Header().Get("Location") != "/production?window=1h" || !cookie.HttpOnly || !cookie.Secure || strings.Contains(cookie.Value, "sesame") {
 		t.Errorf("signing in answered %v", in.Header())
 	}

@@ -22,17 +22,6 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
 // lab is a store, with the pages over it and the means to fill it.
 type lab struct {
 	testing.TB
@@ -45,7 +34,7 @@ func newLab(tb testing.TB) *lab { return labOn(tb, filepath.Join(tb.TempDir(), "
 
 func labOn(tb testing.TB, location string) *lab {
 	l := &lab{TB: tb, dir: tb.TempDir()}
-	l.Store = must(store.Open(tb.Context(), location))
+	l.Store = testkit.Must(store.Open(tb.Context(), location))
 	tb.Cleanup(func() { l.Store.Close() })
 	l.restart()
 	return l
@@ -61,26 +50,26 @@ func (l *lab) load(settings string, rows ...fields) *suite.Suite {
 		lines.WriteString(eval.Text(row) + "\n")
 	}
 	testkit.Write(l.TB, l.dir, "cases.jsonl", lines.String())
-	return must(suite.Load(testkit.Write(l.TB, l.dir, "qa.yaml", "dataset_path: cases.jsonl\n"+settings), io.Discard))
+	return testkit.Must(suite.Load(testkit.Write(l.TB, l.dir, "qa.yaml", "dataset_path: cases.jsonl\n"+settings), io.Discard))
 }
 
 // score runs a suite over recorded outputs, and returns the run with its results.
 func (l *lab) score(settings string, rows ...fields) *eval.Run {
-	job := must(runner.Prepare(l.load(settings, rows...), runner.Options{}))
+	job := testkit.Must(runner.Prepare(l.load(settings, rows...), runner.Options{}))
 	defer job.Close()
-	x := must(job.Start(l.Context(), runner.Env{Store: l.Store}, runner.Spending{}, nil))
-	check(x.Score(l.Context()))
-	check(x.Load(l.Context()))
-	check(x.Close(l.Context()))
+	x := testkit.Must(job.Start(l.Context(), runner.Env{Store: l.Store}, runner.Spending{}, nil))
+	testkit.Check(x.Score(l.Context()))
+	testkit.Check(x.Load(l.Context()))
+	testkit.Check(x.Close(l.Context()))
 	return x.Run
 }
 
 func (l *lab) keep(kind, id string, body any) {
-	check(l.Store.SaveDocument(l.Context(), store.Document{Kind: kind, ID: id, Suite: "qa", Body: must(json.Marshal(body))}))
+	testkit.Check(l.Store.SaveDocument(l.Context(), store.Document{Kind: kind, ID: id, Suite: "qa", Body: testkit.Must(json.Marshal(body))}))
 }
 
 func (l *lab) gate(baseline, run *eval.Run) *gate.Report {
-	report := must(gate.Decide(l.Context(), gate.Input{Baseline: baseline, Current: run, Gate: run.Gate}))
+	report := testkit.Must(gate.Decide(l.Context(), gate.Input{Baseline: baseline, Current: run, Gate: run.Gate}))
 	l.keep(gate.DocumentKind, run.ID, report)
 	return report
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
@@ -92,18 +93,18 @@ func TestARunShowsItsConfusionMatrixAndAConversation(t *testing.T) {
 func TestARunInProgressShowsTheCasesSoFar(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	check(l.Store.SaveRun(t.Context(), &eval.Run{ID: "live", Suite: "qa", Status: eval.Running}))
+	testkit.Check(l.Store.SaveRun(t.Context(), &eval.Run{ID: "live", Suite: "qa", Status: eval.Running}))
 	l.get("/").says("killed")
 	l.get(runPlace("live")).says("process was killed", "--resume-run live")
-	lock := must(l.Store.Lock(t.Context(), "live"))
-	defer func() { check(lock.Release()) }()
+	lock := testkit.Must(l.Store.Lock(t.Context(), "live"))
+	defer func() { testkit.Check(lock.Release()) }()
 	l.get("/").says("running")
 	l.get(runPlace("live")).says("has not finished").lists()
-	results := must(l.Store.WriteResults(t.Context(), "live"))
+	results := testkit.Must(l.Store.WriteResults(t.Context(), "live"))
 	var ids []string
 	for _, id := range []string{"a", "b"} {
-		check(results.Add(t.Context(), fmt.Appendf(nil, `{"case_id": %q, "error": "timed out"}`, id)))
-		check(results.Close(t.Context()))
+		testkit.Check(results.Add(t.Context(), fmt.Appendf(nil, `{"case_id": %q, "error": "timed out"}`, id)))
+		testkit.Check(results.Close(t.Context()))
 		ids = append(ids, id)
 		l.get(runPlace("live")).lists(ids...)
 	}
@@ -151,7 +152,7 @@ func TestHistoryMarksBaselinesAndChanges(t *testing.T) {
 	} {
 		change()
 		run.ID, run.StartedAt = fmt.Sprint("day", day), start.AddDate(0, 0, day)
-		check(l.Store.SaveRun(t.Context(), &run))
+		testkit.Check(l.Store.SaveRun(t.Context(), &run))
 	}
 	p := l.get("/?suite=story").says("exact_match baseline 0.500 0.250", "new model", "new prompt, dataset", "incomplete")
 	for pattern, want := range map[string][]string{
@@ -166,7 +167,7 @@ func TestHistoryMarksBaselinesAndChanges(t *testing.T) {
 
 	for day := range historyRuns {
 		run.ID, run.StartedAt = fmt.Sprint("later", day), start.AddDate(1, 0, day)
-		check(l.Store.SaveRun(t.Context(), &run))
+		testkit.Check(l.Store.SaveRun(t.Context(), &run))
 	}
 	older := l.get("/?suite=story").all(`href="([^"]*)">Older`)
 	l.get(older[0]).says("1 Mar 2026", "Newer")
@@ -194,7 +195,7 @@ func TestTextStaysText(t *testing.T) {
 	row["output"] = "no " + odd
 	run := l.score(settings, row)
 	var file strings.Builder
-	check(WriteFile(&file, run, old, l.gate(old, run), nil))
+	testkit.Check(WriteFile(&file, run, old, l.gate(old, run), nil))
 
 	pages := map[string]reply{"file": {t, &httptest.ResponseRecorder{Body: bytes.NewBufferString(file.String())}}}
 	for queue := []string{"/", diffPlace(old.ID, run.ID).String()}; len(queue) > 0; queue = queue[1:] {
