@@ -15,16 +15,16 @@ import (
 	"github.com/assay/assay/internal/runner"
 )
 
-// baselineDraws is how many draws of each case the gate needs to tell a flaky case from a broken one.
-const baselineDraws = 3
+// baselineRepeats is how many draws of each case the gate needs to tell a flaky case from a broken one.
+const baselineRepeats = 3
 
 func init() { commands = append(commands, newBaseline) }
 
-func newBaseline(a *app) *cobra.Command {
-	t := &trial{gate: gateFlags{allowMissing: true}}
+func newBaseline(a *console) *cobra.Command {
+	t := &runState{gate: gateFlags{allowMissing: true}}
 	t.work.options.Command = runner.BaselineCommand
 	t.fit = func(ctx context.Context, old *eval.Run, job *runner.Job) (*eval.Run, error) {
-		return a.fitBaseline(ctx, t, old, job)
+		return a.chooseBaseline(ctx, t, old, job)
 	}
 	t.gate.discard = func(err error) bool {
 		if damaged := errors.Is(err, runfile.ErrDamaged); damaged && t.gate.accept == "" || !damaged && !t.guard.force {
@@ -62,9 +62,9 @@ gate against it, or with --accept. So a regression never becomes the new normal.
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			t.gate.baseline = t.output
 			if !cmd.Flags().Changed("repeats") && !t.work.resume {
-				t.work.options.Repeats = baselineDraws
+				t.work.options.Repeats = baselineRepeats
 			}
-			return a.try(cmd, t)
+			return a.run(cmd, t)
 		},
 	}
 	configFlag(cmd, &t.config, true)
@@ -81,7 +81,7 @@ gate against it, or with --accept. So a regression never becomes the new normal.
 }
 
 // refreshBaseline returns the baseline that the run would replace now. Another command may have written it since the run began.
-func (t *trial) refreshBaseline(ctx context.Context, old *eval.Run, job *runner.Job) (*eval.Run, error) {
+func (t *runState) refreshBaseline(ctx context.Context, old *eval.Run, job *runner.Job) (*eval.Run, error) {
 	info, err := os.Stat(t.output)
 	if err != nil || t.gate.readFrom != nil && os.SameFile(info, t.gate.readFrom) && info.ModTime().Equal(t.gate.readFrom.ModTime()) {
 		return old, nil
@@ -89,12 +89,12 @@ func (t *trial) refreshBaseline(ctx context.Context, old *eval.Run, job *runner.
 	if old, err = runfile.Read(t.output); err != nil {
 		return nil, err
 	}
-	return t.admit(ctx, old, job)
+	return t.precheck(ctx, old, job)
 }
 
-// fitBaseline decides what becomes of an old baseline that the new run cannot be
+// chooseBaseline decides what becomes of an old baseline that the new run cannot be
 // held against in full: with --accept it is set aside, and otherwise it stays.
-func (a *app) fitBaseline(ctx context.Context, t *trial, old *eval.Run, job *runner.Job) (*eval.Run, error) {
+func (a *console) chooseBaseline(ctx context.Context, t *runState, old *eval.Run, job *runner.Job) (*eval.Run, error) {
 	var narrower error
 	header := job.Header()
 	was, now := old.Setup, header.Setup
@@ -105,14 +105,14 @@ func (a *app) fitBaseline(ctx context.Context, t *trial, old *eval.Run, job *run
 			Fix:      "leave the flag out, write to another file, or pass --accept REASON",
 		}
 	}
-	if now.Repeats < min(was.Repeats, baselineDraws) {
+	if now.Repeats < min(was.Repeats, baselineRepeats) {
 		a.say("warning: the old baseline has %d draws of each case and this one %d, so the gate cannot tell as well which cases are flaky",
 			was.Repeats, now.Repeats)
 	}
 	if t.gate.accept == "" {
 		return old, narrower
 	}
-	if problems, _ := problem.As(t.precheck(ctx, old, job)); len(problems) > 0 {
+	if problems, _ := problem.As(t.precheckGate(ctx, old, job)); len(problems) > 0 {
 		a.say("starting afresh, since the old baseline cannot be compared: %s", problems[0].Cause)
 		return nil, nil
 	}

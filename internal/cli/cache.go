@@ -16,7 +16,7 @@ import (
 
 func init() { commands = append(commands, newCache) }
 
-func newCache(a *app) *cobra.Command {
+func newCache(a *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "cache",
 		Short:   "Look after the replies that are kept between runs",
@@ -36,7 +36,7 @@ func newCache(a *app) *cobra.Command {
 
 // withCache prints the page that fill makes of the store. It creates no store
 // where there is none, since a wrong folder is the likelier reason.
-func (a *app) withCache(ctx context.Context, fill func(context.Context, *store.Store, *report.Page) error) error {
+func (a *console) withCache(ctx context.Context, fill func(context.Context, *store.Store, *report.Page) error) error {
 	page, location := &report.Page{}, a.storeLocation()
 	// Anything with these marks may hold a password, and is the store's to name.
 	if _, err := os.Stat(location); errors.Is(err, fs.ErrNotExist) && !strings.Contains(location, "://") && !strings.Contains(location, "=") {

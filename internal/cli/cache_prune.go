@@ -28,7 +28,7 @@ type pruning struct {
 	scope  string // what the cut-off selects, in words
 }
 
-func newCachePrune(a *app) *cobra.Command {
+func newCachePrune(a *console) *cobra.Command {
 	var p pruning
 	cmd := &cobra.Command{
 		Use:   "prune",
@@ -66,7 +66,7 @@ are still going, are never deleted.`,
 }
 
 // prune prints the plan at once, and leaves what it did on page.
-func (a *app) prune(ctx context.Context, p *pruning, st *store.Store, page *report.Page) error {
+func (a *console) prune(ctx context.Context, p *pruning, st *store.Store, page *report.Page) error {
 	plan, anything, err := p.plan(ctx, st)
 	if err == nil {
 		err = plan.Print(a.stdout)
@@ -138,7 +138,7 @@ func (p *pruning) plan(ctx context.Context, st *store.Store) (page *report.Page,
 }
 
 // confirm asks a question whose default is no. With no terminal there is nobody to ask, and the answer is yes.
-func (a *app) confirm(ctx context.Context, question string) bool {
+func (a *console) confirm(ctx context.Context, question string) bool {
 	if file, ok := a.stdin.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
 		return true
 	}

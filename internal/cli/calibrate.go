@@ -33,15 +33,15 @@ type calibration struct {
 	cascade                bool
 	samples                int
 	work                   workFlags
-	guard                  guard
+	guard                  overwriteGuard
 
-	judging judging
+	judging judgeSession
 	run     *eval.Run
-	// named is the calibration file that the suite gives the judge, from the working folder.
-	named string
+	// suiteFile is the calibration file that the suite gives the judge, from the working folder.
+	suiteFile string
 }
 
-func newCalibrate(a *app) *cobra.Command {
+func newCalibrate(a *console) *cobra.Command {
 	c := &calibration{}
 	cmd := &cobra.Command{
 		Use:   "calibrate --config SUITE --labels FILE",
@@ -73,9 +73,9 @@ func newCalibrate(a *app) *cobra.Command {
 	return cmd
 }
 
-func (c *calibration) settle(cmd *cobra.Command) (err error) {
+func (c *calibration) validate(cmd *cobra.Command) (err error) {
 	var problems problem.List
-	problems.Add(problem.Position{}, c.work.settle(cmd))
+	problems.Add(problem.Position{}, c.work.validate(cmd))
 	require := func(ok bool, flag, fix string) {
 		if !ok {
 			problems = append(problems, problem.Problem{Cause: fmt.Sprintf("--%s is %s", flag, cmd.Flags().Lookup(flag).Value), Fix: fix})
@@ -97,9 +97,9 @@ func (c *calibration) settle(cmd *cobra.Command) (err error) {
 	return problems.Err()
 }
 
-func (a *app) calibrate(cmd *cobra.Command, c *calibration) error {
+func (a *console) calibrate(cmd *cobra.Command, c *calibration) error {
 	ctx := cmd.Context()
-	if err := c.settle(cmd); err != nil {
+	if err := c.validate(cmd); err != nil {
 		return err
 	}
 	s, err := suite.Load(c.config, a.stderr)
@@ -114,15 +114,15 @@ func (a *app) calibrate(cmd *cobra.Command, c *calibration) error {
 		return err
 	}
 	defer env.Store.Close()
-	c.judging = judging{env: env, suite: s, spending: c.work.spending}
+	c.judging = judgeSession{env: env, suite: s, spending: c.work.spending}
 	if c.cascade {
 		return a.calibrateCascade(ctx, c)
 	}
 	return a.calibrateLabels(ctx, c)
 }
 
-// consult puts a calibration's questions, or under --dry-run only prices them. It reports whether there are answers.
-func (a *app) consult(ctx context.Context, c *calibration, planned []llm.Planned, pass func(llm.Asker, func(done, total int)) error) (bool, error) {
+// judgeOrEstimate puts a calibration's questions, or under --dry-run only prices them. It reports whether there are answers.
+func (a *console) judgeOrEstimate(ctx context.Context, c *calibration, planned []llm.Planned, pass func(llm.Asker, func(done, total int)) error) (bool, error) {
 	j := &c.judging
 	if c.work.dryRun {
 		estimator := runner.NewEstimator(j.env, j.suite, j.spending)
@@ -134,13 +134,13 @@ func (a *app) consult(ctx context.Context, c *calibration, planned []llm.Planned
 		}
 		return false, estimatePage("calibrating", estimator.Estimates()).Print(a.stdout)
 	}
-	file := output{path: cmp.Or(c.output, c.named), calibration: c.named}
+	file := outputFile{path: cmp.Or(c.output, c.suiteFile), calibration: c.suiteFile}
 	if err := c.guard.check(a, j.suite, []string{c.labels, c.runPath}, file); err != nil {
 		return false, err
 	}
 	j.id, j.models = "calibrate-"+eval.Fingerprint(j.suite.Name, c.metric, c.labels, c.runPath, c.cascade), modelsOf(planned)
 	if err := a.judge(ctx, j, pass); err != nil {
-		a.sayKept(err, j.usage, j.savings, "run the same command again")
+		a.reportSpending(err, j.usage, j.savings, "run the same command again")
 		return false, err
 	}
 	return true, nil
@@ -156,16 +156,16 @@ func modelsOf(planned []llm.Planned) (models []string) {
 	return models
 }
 
-// name notes the calibration file that the suite gives the judge, if it gives one.
-func (c *calibration) name(path string) {
-	if c.named = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/")); path != "" && !filepath.IsAbs(c.named) {
-		c.named = filepath.Join(filepath.Dir(c.config), c.named)
+// setSuiteFile notes the calibration file that the suite gives the judge, if it gives one.
+func (c *calibration) setSuiteFile(path string) {
+	if c.suiteFile = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/")); path != "" && !filepath.IsAbs(c.suiteFile) {
+		c.suiteFile = filepath.Join(filepath.Dir(c.config), c.suiteFile)
 	}
 }
 
-// record prints a result and writes its file, unless too much of it errored:
+// saveCalibration prints a result and writes its file, unless too much of it errored:
 // an outage must not replace a sound calibration.
-func (a *app) record(ctx context.Context, c *calibration, page *report.Page, result any, errorRate float64) error {
+func (a *console) saveCalibration(ctx context.Context, c *calibration, page *report.Page, result any, errorRate float64) error {
 	page.Heading("%s", report.Bill(c.judging.usage, c.judging.savings))
 	if err := page.Print(a.stdout); err != nil {
 		return err
@@ -174,23 +174,23 @@ func (a *app) record(ctx context.Context, c *calibration, page *report.Page, res
 		return fmt.Errorf("%.1f%% of the outputs could not be scored, which is over max_error_rate (%g), so nothing was written", 100*errorRate, limit)
 	}
 	var err error
-	if path := cmp.Or(c.output, c.named); path != "" {
+	if path := cmp.Or(c.output, c.suiteFile); path != "" {
 		if err = runfile.WriteJSON(path, result); err == nil {
 			a.say("wrote %s", path)
 		}
 	}
-	return errors.Join(err, c.judging.done(ctx))
+	return errors.Join(err, c.judging.finish(ctx))
 }
 
-// verdictOf ends a calibration against labels.
-func (a *app) verdictOf(ctx context.Context, c *calibration, r *calibrate.Report, labels calibrate.Labels) error {
+// finishCalibration ends a calibration against labels.
+func (a *console) finishCalibration(ctx context.Context, c *calibration, r *calibrate.Report, labels calibrate.Labels) error {
 	r.Blank, r.CreatedAt = labels.Blank, time.Now().UTC().Truncate(time.Second)
 	if r.ErrorRate() > c.judging.suite.MaxErrorRate {
 		r.Trusted, r.Reason = false, "too many of the labelled outputs could not be scored"
-	} else if c.named == "" && r.Judge != "" {
+	} else if c.suiteFile == "" && r.Judge != "" {
 		defer a.say("for the gate to go by this, give the judge a calibration file in the suite, as in calibration: %s.calibration.json", r.Metric)
 	}
-	if err := a.record(ctx, c, report.Calibration(r), r, r.ErrorRate()); err != nil {
+	if err := a.saveCalibration(ctx, c, report.Calibration(r), r, r.ErrorRate()); err != nil {
 		return err
 	}
 	if !r.Trusted {

@@ -18,7 +18,7 @@ import (
 )
 
 // calibrateCascade has both models of a cascade judge a random sample, and proposes the range to escalate.
-func (a *app) calibrateCascade(ctx context.Context, c *calibration) error {
+func (a *console) calibrateCascade(ctx context.Context, c *calibration) error {
 	subject, err := calibrate.Choose(c.judging.suite.Metrics, c.metric)
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func (a *app) calibrateCascade(ctx context.Context, c *calibration) error {
 		planned = slices.Concat(planned, small.Plan(&metric.Input{Sample: sample}), strong.Plan(&metric.Input{Sample: sample}))
 	}
 	var both []calibrate.Both
-	answered, err := a.consult(ctx, c, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
+	answered, err := a.judgeOrEstimate(ctx, c, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
 		both, err = verdict.All(ctx, samples, c.judging.suite.MaxConcurrency, progress, func(ctx context.Context, sample *eval.Sample) (calibrate.Both, error) {
 			return judgeByBoth(ctx, small, strong, &metric.Input{Sample: sample, Asker: asker})
 		})
@@ -52,7 +52,7 @@ func (a *app) calibrateCascade(ctx context.Context, c *calibration) error {
 	c.judging.savings = slices.DeleteFunc(c.judging.savings, func(s eval.Saving) bool { return s.By == eval.ByCascade })
 	p := calibrate.Propose(both, strong.Values()[0], c.target)
 	p.Metric, p.Small, p.Strong = subject.Name, planned[0].Request.Model, subject.Definition.Judge
-	return a.record(ctx, c, report.Proposal(p), p, float64(p.Errored)/float64(len(samples)))
+	return a.saveCalibration(ctx, c, report.Proposal(p), p, float64(p.Errored)/float64(len(samples)))
 }
 
 func judgeByBoth(ctx context.Context, small, strong *judge.Judge, in *metric.Input) (calibrate.Both, error) {
@@ -96,7 +96,7 @@ func (c *calibration) cascadeSamples(subject calibrate.Subject) (samples []*eval
 		}
 		if len(samples) < c.samples && r.Score(subject.Name).Status != eval.Gated && subject.Built.Metric.Needs(row).Judge {
 			samples = append(samples, &eval.Sample{Case: row, Draw: r.Draw, Output: r.Output})
-			problems.Add(row.Position, lacks(subject, samples[len(samples)-1]).Err())
+			problems.Add(row.Position, missingForScoring(subject, samples[len(samples)-1]).Err())
 		}
 	}
 	if len(samples) == 0 {

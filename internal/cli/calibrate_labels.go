@@ -19,7 +19,7 @@ import (
 )
 
 // calibrateLabels measures a metric, or the pairwise judge if the rows hold pairs.
-func (a *app) calibrateLabels(ctx context.Context, c *calibration) error {
+func (a *console) calibrateLabels(ctx context.Context, c *calibration) error {
 	rows, err := c.fileRows()
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func (a *app) calibrateLabels(ctx context.Context, c *calibration) error {
 		return err
 	}
 	if subject.Judge != nil {
-		c.name(subject.Judge.CalibrationFile())
+		c.setSuiteFile(subject.Judge.CalibrationFile())
 	}
 	if c.labels == "" {
 		if rows, err = c.storedRows(ctx, subject.Name); err != nil {
@@ -52,7 +52,7 @@ func (a *app) calibrateLabels(ctx context.Context, c *calibration) error {
 	if c.run != nil {
 		r.Corrected = calibrate.Correct(c.run, items, subject.Definition, labels.Scale)
 	}
-	return a.verdictOf(ctx, c, r, labels)
+	return a.finishCalibration(ctx, c, r, labels)
 }
 
 // fileRows reads --labels. It returns no rows if that is not given.
@@ -114,15 +114,15 @@ func (c *calibration) readLabels(rows []*eval.Case, subject calibrate.Subject) (
 	return calibrate.ReadLabels(rows, subject.Definition, pass, ends)
 }
 
-// toScore is a labelled output, with its score if the run has that already.
-type toScore struct {
+// labelledSample is a labelled output, with its score if the run has that already.
+type labelledSample struct {
 	calibrate.Item
 	sample *eval.Sample
 }
 
 // scoreLabelled gives each labelled output its score. It returns none after a dry run.
-func (a *app) scoreLabelled(ctx context.Context, c *calibration, subject calibrate.Subject, labels calibrate.Labels) (items []calibrate.Item, _ error) {
-	tasks, err := c.tasks(subject, labels)
+func (a *console) scoreLabelled(ctx context.Context, c *calibration, subject calibrate.Subject, labels calibrate.Labels) (items []calibrate.Item, _ error) {
+	tasks, err := c.labelledSamples(subject, labels)
 	if err != nil {
 		return nil, err
 	}
@@ -141,9 +141,9 @@ func (a *app) scoreLabelled(ctx context.Context, c *calibration, subject calibra
 		}
 	}
 	scorer := runner.NewScorer(c.judging.suite.Metrics, c.judging.suite.KeepThoughts)
-	_, err = a.consult(ctx, c, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
+	_, err = a.judgeOrEstimate(ctx, c, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
 		how := runner.Scoring{Asker: asker, Unfiltered: true, SkipUnmet: true, Only: []string{subject.Name}}
-		items, err = verdict.All(ctx, tasks, c.judging.suite.MaxConcurrency, progress, func(ctx context.Context, t toScore) (calibrate.Item, error) {
+		items, err = verdict.All(ctx, tasks, c.judging.suite.MaxConcurrency, progress, func(ctx context.Context, t labelledSample) (calibrate.Item, error) {
 			if t.Score.Status.HasValue() {
 				return t.Item, nil
 			}
@@ -156,8 +156,8 @@ func (a *app) scoreLabelled(ctx context.Context, c *calibration, subject calibra
 	return items, err
 }
 
-// tasks pairs each label with its output, and checks that those with no score yet can be given one.
-func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) ([]toScore, error) {
+// labelledSamples pairs each label with its output, and checks that those with no score yet can be given one.
+func (c *calibration) labelledSamples(subject calibrate.Subject, labels calibrate.Labels) ([]labelledSample, error) {
 	var results []*eval.Result
 	if c.run != nil {
 		if d, _ := c.run.Definition(subject.Name); d.Fingerprint != subject.Fingerprint || d.Audit != subject.Audit {
@@ -172,7 +172,7 @@ func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) 
 		}
 	}
 	var problems problem.List
-	tasks := make([]toScore, len(labels.Rows))
+	tasks := make([]labelledSample, len(labels.Rows))
 	for i, row := range labels.Rows {
 		t := &tasks[i]
 		t.sample = &eval.Sample{Case: row.Case, Output: eval.Output{Text: row.Case.Text("output"), Context: row.Case.Context}}
@@ -186,7 +186,7 @@ func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) 
 		}
 		t.Output = t.sample.Text
 		if !t.Score.Status.HasValue() {
-			problems.Add(row.Case.Position, lacks(subject, t.sample).Err())
+			problems.Add(row.Case.Position, missingForScoring(subject, t.sample).Err())
 		}
 	}
 	// A spreadsheet cannot tell an empty output from none, so only a missing column is a fault.
@@ -199,8 +199,8 @@ func (c *calibration) tasks(subject calibrate.Subject, labels calibrate.Labels) 
 	return tasks, problems.Err()
 }
 
-// lacks lists what a sample is missing for the subject to score it.
-func lacks(subject calibrate.Subject, sample *eval.Sample) problem.List {
+// missingForScoring lists what a sample is missing for the subject to score it.
+func missingForScoring(subject calibrate.Subject, sample *eval.Sample) problem.List {
 	needs := subject.Built.Metric.Needs(sample.Case)
 	missing := slices.DeleteFunc(slices.Clone(needs.Fields), sample.Case.Has)
 	if needs.Context && len(sample.Context) == 0 {

@@ -12,7 +12,7 @@ import (
 )
 
 // calibratePairs measures the pairwise judge against people's preferences.
-func (a *app) calibratePairs(ctx context.Context, c *calibration, rows []*eval.Case) error {
+func (a *console) calibratePairs(ctx context.Context, c *calibration, rows []*eval.Case) error {
 	if c.run != nil {
 		return flagProblem("the pairwise judge is calibrated on pairs, with no --run", "give --labels FILE, whose rows have output_1, output_2 and label")
 	}
@@ -23,7 +23,7 @@ func (a *app) calibratePairs(ctx context.Context, c *calibration, rows []*eval.C
 	if err != nil {
 		return err
 	}
-	c.name(c.judging.suite.Pairwise.Calibration)
+	c.setSuiteFile(c.judging.suite.Pairwise.Calibration)
 	labels, err := calibrate.ReadPreferences(rows)
 	var problems problem.List
 	problems.Add(problem.Position{}, err)
@@ -42,12 +42,12 @@ func (a *app) calibratePairs(ctx context.Context, c *calibration, rows []*eval.C
 		return problems
 	}
 	var verdicts []pairwise.Verdict
-	answered, err := a.consult(ctx, c, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
+	answered, err := a.judgeOrEstimate(ctx, c, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
 		verdicts, err = judge.JudgeAll(ctx, asker, matches, progress)
 		return err
 	})
 	if !answered {
 		return err
 	}
-	return a.verdictOf(ctx, c, calibrate.AssessPairs(labels, matches, verdicts, judge.Definition, c.minKappa), labels)
+	return a.finishCalibration(ctx, c, calibrate.AssessPairs(labels, matches, verdicts, judge.Definition, c.minKappa), labels)
 }

@@ -16,23 +16,23 @@ import (
 	"github.com/assay/assay/internal/runner"
 )
 
-// mostChangedFiles bounds the list in a report.
-const mostChangedFiles = 200
+// maxChangedFiles bounds the list in a report.
+const maxChangedFiles = 200
 
 // callsApplication reports whether a job's answers come from code that assay cannot see.
 func callsApplication(job *runner.Job) bool {
 	return job.Options.Outputs == nil && job.Header().Setup.Kind == eval.AppTarget
 }
 
-// keepsAnswers reports whether a job takes an application's answers over from previous, which may be nil.
-func keepsAnswers(job *runner.Job, previous *eval.Run) bool {
+// reusesOutputs reports whether a job takes an application's answers over from previous, which may be nil.
+func reusesOutputs(job *runner.Job, previous *eval.Run) bool {
 	return previous != nil && callsApplication(job) && previous.Setup.Fingerprint == job.Header().Setup.Fingerprint
 }
 
 // commitOf returns the commit that an application's first answers come from. Other targets have no use for one.
 func commitOf(ctx context.Context, job *runner.Job, previous *eval.Run) string {
 	switch {
-	case keepsAnswers(job, previous):
+	case reusesOutputs(job, previous):
 		return previous.Setup.Commit
 	case callsApplication(job):
 		return git.Head(ctx, filepath.Dir(job.Suite.Path))
@@ -40,15 +40,15 @@ func commitOf(ctx context.Context, job *runner.Job, previous *eval.Run) string {
 	return ""
 }
 
-// staleAnswers warns that a resumed run holds an application's earlier answers: where files have
+// staleOutputWarnings warns that a resumed run holds an application's earlier answers: where files have
 // changed since it began, or where git cannot tell and a verdict will rest on those answers.
-func (a *app) staleAnswers(ctx context.Context, t *trial, job *runner.Job, previous *eval.Run) []string {
-	if !keepsAnswers(job, previous) {
+func (a *console) staleOutputWarnings(ctx context.Context, t *runState, job *runner.Job, previous *eval.Run) []string {
+	if !reusesOutputs(job, previous) {
 		return nil
 	}
 	const kept, fix = "the answers from before --resume were kept", "to test the application as it is now, leave out --resume"
 	diff := a.diffSince(ctx, previous, job, t.gate.report)
-	if diff == nil && t.gate.gated() {
+	if diff == nil && t.gate.enabled() {
 		return []string{kept + ", and assay cannot see whether your application has changed since; " + fix}
 	} else if diff == nil {
 		return nil
@@ -67,7 +67,7 @@ func (a *app) staleAnswers(ctx context.Context, t *trial, job *runner.Job, previ
 
 // diffSince lists the files that may have changed an application since its baseline. It is nil where git cannot tell.
 // reportPath is the file that the verdict is about to be written to.
-func (a *app) diffSince(ctx context.Context, baseline *eval.Run, job *runner.Job, reportPath string) *gate.Diff {
+func (a *console) diffSince(ctx context.Context, baseline *eval.Run, job *runner.Job, reportPath string) *gate.Diff {
 	// Outputs that are scored again did not come from today's files.
 	if baseline == nil || baseline.Setup.Commit == "" || job.Options.Outputs != nil {
 		return nil
@@ -78,11 +78,11 @@ func (a *app) diffSince(ctx context.Context, baseline *eval.Run, job *runner.Job
 		return nil
 	}
 	diff := &gate.Diff{Commit: baseline.Setup.Commit, Files: []string{}}
-	own := append(storeFiles(a.storeLocation()), described("the report", reportPath)...)
+	own := append(storeFiles(a.storeLocation()), protect("the report", reportPath)...)
 	for _, name := range files {
 		switch path := filepath.Join(root, filepath.FromSlash(name)); {
 		case inGeneratedFolder(name):
-		case len(diff.Files) == mostChangedFiles:
+		case len(diff.Files) == maxChangedFiles:
 			diff.More++
 		case describe(own, path) == "" && runfile.Peek(path) == runfile.OtherFile:
 			diff.Files = append(diff.Files, name)

@@ -15,10 +15,10 @@ import (
 
 func init() { commands = append(commands, newCheck) }
 
-func newCheck(a *app) *cobra.Command {
+func newCheck(a *console) *cobra.Command {
 	var current, config string
 	var g gateFlags
-	var files guard
+	var files overwriteGuard
 	cmd := &cobra.Command{
 		Use:   "check --baseline FILE --current RUN",
 		Short: "Gate two finished runs, with no call",
@@ -30,7 +30,7 @@ inconclusive; assay run --baseline can settle it.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var problems problem.List
 			problems.Add(problem.Position{}, g.removeOldReport())
-			baseline, err := g.settle(cmd)
+			baseline, err := g.readBaseline(cmd)
 			problems.Add(problem.Position{}, err)
 			run, err := runfile.Read(current)
 			if problems.Add(problem.Position{}, err); len(problems) > 0 {
@@ -47,11 +47,11 @@ inconclusive; assay run --baseline can settle it.`,
 				}
 				rules = s.Gate
 			}
-			files.also = datasetOf(current, run)
-			if err := files.check(a, s, []string{current, g.baseline}, output{path: g.report}); err != nil {
+			files.needForce = datasetOf(current, run)
+			if err := files.check(a, s, []string{current, g.baseline}, outputFile{path: g.report}); err != nil {
 				return err
 			}
-			view, err := oneLook(cmd.Context(), baseline, run, rules, g.accept)
+			view, err := decideWithoutRetries(cmd.Context(), baseline, run, rules, g.accept)
 			if err != nil {
 				return err
 			}
@@ -69,8 +69,8 @@ inconclusive; assay run --baseline can settle it.`,
 	return cmd
 }
 
-// oneLook gates a finished run under these rules.
-func oneLook(ctx context.Context, baseline, run *eval.Run, rules eval.Gate, accept string) (report.View, error) {
+// decideWithoutRetries gates a finished run under these rules.
+func decideWithoutRetries(ctx context.Context, baseline, run *eval.Run, rules eval.Gate, accept string) (report.View, error) {
 	verdict, err := gate.Decide(ctx, gate.Input{Baseline: baseline, Current: run, Gate: rules, Accept: accept})
 	return report.View{Run: run, Gate: verdict}, err
 }

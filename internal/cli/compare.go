@@ -23,23 +23,23 @@ import (
 
 func init() { commands = append(commands, newCompare) }
 
-// contest is one use of assay compare.
-type contest struct {
+// comparison is one use of assay compare.
+type comparison struct {
 	config, output   string
 	models, variants []string
 	work             workFlags
-	guard            guard
+	guard            overwriteGuard
 
-	judging    judging
+	judging    judgeSession
 	judge      *pairwise.Judge
-	contenders []*contender
+	candidates []*candidate
 	// usage and savings are those of the runs made for this comparison.
 	usage   []eval.Usage
 	savings []eval.Saving
 }
 
-func newCompare(a *app) *cobra.Command {
-	c := &contest{}
+func newCompare(a *console) *cobra.Command {
+	c := &comparison{}
 	cmd := &cobra.Command{
 		Use:   "compare --config SUITE [RUN RUN...]",
 		Short: "Judge runs, models or variants against each other, and rank them",
@@ -61,9 +61,9 @@ a single one is compared with the suite's own settings.`,
 	return cmd
 }
 
-func (a *app) compare(cmd *cobra.Command, c *contest, runs []string) error {
+func (a *console) compare(cmd *cobra.Command, c *comparison, runs []string) error {
 	ctx := cmd.Context()
-	if err := c.work.settle(cmd); err != nil {
+	if err := c.work.validate(cmd); err != nil {
 		return err
 	}
 	s, err := a.loadSuite(c.config)
@@ -72,7 +72,7 @@ func (a *app) compare(cmd *cobra.Command, c *contest, runs []string) error {
 	}
 	defer s.Close()
 	defer c.close()
-	if err := c.enter(s, runs); err != nil {
+	if err := c.addCandidates(s, runs); err != nil {
 		return err
 	}
 	if c.judging.env, err = a.open(ctx); err != nil {
@@ -80,39 +80,39 @@ func (a *app) compare(cmd *cobra.Command, c *contest, runs []string) error {
 	}
 	defer c.judging.env.Store.Close()
 	if c.work.dryRun {
-		return a.estimateContest(ctx, c)
+		return a.estimateComparison(ctx, c)
 	}
-	if err := cmp.Or(c.guard.check(a, s, runs, output{path: c.output}), c.preflight(ctx)); err != nil {
+	if err := cmp.Or(c.guard.check(a, s, runs, outputFile{path: c.output}), c.preflight(ctx)); err != nil {
 		return err
 	}
-	comparison, err := a.play(ctx, c)
+	comparison, err := a.runAndJudge(ctx, c)
 	usage, savings := slices.Concat(c.usage, c.judging.usage), addSavings(c.savings, c.judging.savings)
 	if err != nil {
 		for _, warning := range c.retirements() { // One of them may be the cause.
 			a.say("warning: %s", warning)
 		}
-		a.sayKept(err, usage, savings, "add --resume")
+		a.reportSpending(err, usage, savings, "add --resume")
 		return err
 	}
 	comparison.Warnings = append(comparison.Warnings, c.retirements()...)
 	page := report.Comparison(comparison)
 	page.Heading("%s", report.Bill(usage, savings))
-	if err := errors.Join(page.Print(a.stdout), a.keepComparison(ctx, c, comparison)); err != nil {
+	if err := errors.Join(page.Print(a.stdout), a.saveComparison(ctx, c, comparison)); err != nil {
 		return err
 	}
 	if comparison.Status != eval.Complete {
 		return fmt.Errorf("more than max_error_rate (%g) of the matches have no verdict, the first because %s; --resume asks for those again", s.MaxErrorRate, comparison.FirstError())
 	}
-	return errors.Join(c.finishRuns(ctx), c.judging.done(ctx))
+	return errors.Join(c.finishRuns(ctx), c.judging.finish(ctx))
 }
 
-// play makes the runs that are missing, and then judges them all.
-func (a *app) play(ctx context.Context, c *contest) (comparison *pairwise.Comparison, err error) {
+// runAndJudge makes the runs that are missing, and then judges them all.
+func (a *console) runAndJudge(ctx context.Context, c *comparison) (comparison *pairwise.Comparison, err error) {
 	c.work.spending.SharedCap = &runner.SharedCap{}
 	ids := []any{c.judge.Definition.Fingerprint}
-	for _, one := range c.contenders {
+	for _, one := range c.candidates {
 		if one.job != nil {
-			if err := a.runContender(ctx, c, one); err != nil {
+			if err := a.runCandidate(ctx, c, one); err != nil {
 				return nil, err
 			}
 		}
@@ -147,8 +147,8 @@ func addSavings(sum, more []eval.Saving) []eval.Saving {
 	return sum
 }
 
-// keepComparison writes the file, and stores a copy for the web pages.
-func (a *app) keepComparison(ctx context.Context, c *contest, comparison *pairwise.Comparison) error {
+// saveComparison writes the file, and stores a copy for the web pages.
+func (a *console) saveComparison(ctx context.Context, c *comparison, comparison *pairwise.Comparison) error {
 	comparison.CreatedAt = time.Now().UTC().Truncate(time.Second)
 	comparison.ID, comparison.Usage, comparison.Savings = runner.NewID(comparison.CreatedAt), append([]eval.Usage{}, c.judging.usage...), c.judging.savings
 	_, comparison.EstimatedCostUSD = eval.Total(comparison.Usage)
@@ -164,11 +164,11 @@ func (a *app) keepComparison(ctx context.Context, c *contest, comparison *pairwi
 	return c.judging.env.Store.SaveDocument(ctx, store.Document{Kind: pairwise.DocumentKind, ID: comparison.ID, Suite: comparison.Suite, Body: body})
 }
 
-// estimateContest prices the runs and their matches. An output that is not known yet stands as a placeholder.
-func (a *app) estimateContest(ctx context.Context, c *contest) error {
+// estimateComparison prices the runs and their matches. An output that is not known yet stands as a placeholder.
+func (a *console) estimateComparison(ctx context.Context, c *comparison) error {
 	estimator := runner.NewEstimator(c.judging.env, c.judging.suite, c.work.spending)
 	unknown := map[*eval.Result]int{}
-	for _, one := range c.contenders {
+	for _, one := range c.candidates {
 		if one.job == nil {
 			continue
 		}
@@ -195,6 +195,6 @@ func (a *app) estimateContest(ctx context.Context, c *contest) error {
 	if err := estimator.EstimateRefusal(); err != nil {
 		return err
 	}
-	subject := fmt.Sprintf("comparing %d candidates", len(c.contenders))
+	subject := fmt.Sprintf("comparing %d candidates", len(c.candidates))
 	return estimatePage(subject, estimator.Estimates(), c.retirements()...).Print(a.stdout)
 }

@@ -18,9 +18,9 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-// contender is a candidate of compare: a run file, or a job. Until the job has
+// candidate is a candidate of compare: a run file, or a job. Until the job has
 // run, Run holds a placeholder for each result, to check and estimate with.
-type contender struct {
+type candidate struct {
 	pairwise.Entrant
 	path string
 	job  *runner.Job
@@ -28,20 +28,20 @@ type contender struct {
 	previous *eval.Run
 }
 
-// enter reads the run files and prepares the jobs, listing every problem before any call.
-func (c *contest) enter(s *suite.Suite, paths []string) (err error) {
+// addCandidates reads the run files and prepares the jobs, listing every problem before any call.
+func (c *comparison) addCandidates(s *suite.Suite, paths []string) (err error) {
 	var problems problem.List
 	c.judge, err = pairwise.ForSuite(s)
 	problems.Add(problem.Position{}, err)
 	for _, path := range paths {
-		problems.Add(problem.Position{}, c.enterRun(path))
+		problems.Add(problem.Position{}, c.addRun(path))
 	}
 	jobs := c.jobs(s, len(paths))
 	if len(paths)+len(jobs) < 2 {
 		problems.Add(problem.Position{}, flagProblem("there is nothing to compare", "name two run files, give --model twice, or add variants to the suite"))
 	}
 	for _, options := range jobs {
-		if err := c.enterJob(s, options); err != nil {
+		if err := c.addJob(s, options); err != nil {
 			problems.Add(problem.Position{}, err)
 			break // the next would find the same faults in the dataset
 		}
@@ -53,13 +53,13 @@ func (c *contest) enter(s *suite.Suite, paths []string) (err error) {
 	if !c.work.options.NoJudge {
 		c.judging.models = []string{c.judge.Definition.Judge}
 	}
-	c.distinguish()
+	c.makeNamesUnique()
 	_, err = pairwise.NewTournament(c.judge, c.entrants(), suiteCases(s))
 	return err
 }
 
 // jobs lists what has to be run: each model named, under each variant named.
-func (c *contest) jobs(s *suite.Suite, runs int) []runner.Options {
+func (c *comparison) jobs(s *suite.Suite, runs int) []runner.Options {
 	models, variants := c.models, c.variants
 	if runs+len(models)+len(variants) == 0 {
 		variants = s.VariantNames()
@@ -86,7 +86,7 @@ func (c *contest) jobs(s *suite.Suite, runs int) []runner.Options {
 	return jobs
 }
 
-func (c *contest) enterRun(path string) error {
+func (c *comparison) addRun(path string) error {
 	run, err := runfile.Read(path)
 	if err != nil {
 		return err
@@ -109,47 +109,47 @@ func (c *contest) enterRun(path string) error {
 	if name == "" && run.Setup.Kind == eval.ModelTarget {
 		name = run.Model
 	}
-	c.contenders = append(c.contenders, &contender{Entrant: pairwise.Entrant{Name: cmp.Or(name, stem(path)), Run: run}, path: path})
+	c.candidates = append(c.candidates, &candidate{Entrant: pairwise.Entrant{Name: cmp.Or(name, stem(path)), Run: run}, path: path})
 	return nil
 }
 
 func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
-func (c *contest) enterJob(s *suite.Suite, options runner.Options) error {
+func (c *comparison) addJob(s *suite.Suite, options runner.Options) error {
 	options.Command = runner.CompareCommand
 	job, err := runner.Prepare(s, options)
 	if err != nil {
 		return err
 	}
-	one := &contender{Entrant: pairwise.Entrant{Name: strings.TrimSpace(options.Variant + " " + options.Model), Run: job.Header()}, job: job}
+	one := &candidate{Entrant: pairwise.Entrant{Name: strings.TrimSpace(options.Variant + " " + options.Model), Run: job.Header()}, job: job}
 	if one.Name == "" && len(c.models) == 0 {
 		one.Name = s.Name
 	}
-	one.Name, c.contenders = cmp.Or(one.Name, one.Run.Model), append(c.contenders, one)
+	one.Name, c.candidates = cmp.Or(one.Name, one.Run.Model), append(c.candidates, one)
 	for row, err := range job.Selected() {
 		if err != nil {
 			return err
 		}
 		for draw := range job.Options.Repeats {
-			placeholder := eval.Sample{Case: row, Draw: draw, Output: eval.Output{Text: fmt.Sprint(len(c.contenders), row.ID)}}
+			placeholder := eval.Sample{Case: row, Draw: draw, Output: eval.Output{Text: fmt.Sprint(len(c.candidates), row.ID)}}
 			one.Run.Results = append(one.Run.Results, eval.NewResult(&placeholder))
 		}
 	}
 	return nil
 }
 
-// distinguish renames contenders that share a name: by their file, its whole path, and at last a number.
-func (c *contest) distinguish() {
-	for _, rename := range []func(i int, one *contender) string{
-		func(_ int, one *contender) string { return stem(cmp.Or(one.path, ".")) },
-		func(_ int, one *contender) string { return one.path },
-		func(i int, one *contender) string { return fmt.Sprintf("%s #%d", one.Name, i+1) },
+// makeNamesUnique renames contenders that share a name: by their file, its whole path, and at last a number.
+func (c *comparison) makeNamesUnique() {
+	for _, rename := range []func(i int, one *candidate) string{
+		func(_ int, one *candidate) string { return stem(cmp.Or(one.path, ".")) },
+		func(_ int, one *candidate) string { return one.path },
+		func(i int, one *candidate) string { return fmt.Sprintf("%s #%d", one.Name, i+1) },
 	} {
 		uses := map[string]int{}
-		for _, one := range c.contenders {
+		for _, one := range c.candidates {
 			uses[one.Name]++
 		}
-		for i, one := range c.contenders {
+		for i, one := range c.candidates {
 			if uses[one.Name] > 1 {
 				one.Name = cmp.Or(rename(i, one), one.Name)
 			}
@@ -157,19 +157,19 @@ func (c *contest) distinguish() {
 	}
 }
 
-func (c *contest) entrants() []pairwise.Entrant {
-	entrants := make([]pairwise.Entrant, len(c.contenders))
-	for i, one := range c.contenders {
+func (c *comparison) entrants() []pairwise.Entrant {
+	entrants := make([]pairwise.Entrant, len(c.candidates))
+	for i, one := range c.candidates {
 		entrants[i] = one.Entrant
 	}
 	return entrants
 }
 
 // preflight finds what would stop a later candidate or the judge, before the first is paid for.
-func (c *contest) preflight(ctx context.Context) error {
+func (c *comparison) preflight(ctx context.Context) error {
 	var problems problem.List
 	models := slices.Clone(c.judging.models)
-	for _, one := range c.contenders {
+	for _, one := range c.candidates {
 		if one.job != nil {
 			models = append(models, one.job.Models...)
 			problems.Add(problem.Position{}, one.job.Preflight(ctx))
@@ -182,9 +182,9 @@ func (c *contest) preflight(ctx context.Context) error {
 }
 
 // retirements warns of the candidates' and the judge's models that are near their retirement or past it.
-func (c *contest) retirements() []string {
+func (c *comparison) retirements() []string {
 	warnings := c.judging.suite.Retirements(nil, c.judging.models)
-	for _, one := range c.contenders {
+	for _, one := range c.candidates {
 		if one.job != nil {
 			warnings = append(warnings, one.job.Retirements...)
 		}
@@ -193,12 +193,12 @@ func (c *contest) retirements() []string {
 	return slices.Compact(warnings)
 }
 
-func (a *app) runContender(ctx context.Context, c *contest, one *contender) error {
+func (a *console) runCandidate(ctx context.Context, c *comparison, one *candidate) error {
 	previous := one.previous
 	a.say("running %s", one.Name)
 	if previous != nil {
 		c.work.spending.Batch = c.work.spending.Batch || previous.Setup.Batch // as in assay run, or its open batches would be lost
-		a.sayCapDropped(previous, c.work.spending)
+		a.warnOfDroppedCap(previous, c.work.spending)
 	}
 	x, err := a.score(ctx, c.judging.env, one.job, c.work.spending, previous)
 	if x == nil {
@@ -218,7 +218,7 @@ func (a *app) runContender(ctx context.Context, c *contest, one *contender) erro
 
 // findPrevious gives each candidate, under --resume, the newest run that compare made of it on the same cases.
 // If a comparison of them was cut short, no run of an earlier, finished one stands in for those that it never reached.
-func (c *contest) findPrevious(ctx context.Context) error {
+func (c *comparison) findPrevious(ctx context.Context) error {
 	if !c.work.resume {
 		return nil
 	}
@@ -228,12 +228,12 @@ func (c *contest) findPrevious(ctx context.Context) error {
 	}
 	runs = slices.DeleteFunc(runs, func(r store.RunRecord) bool {
 		return r.Command != "" && r.Command != string(runner.CompareCommand) ||
-			!slices.ContainsFunc(c.contenders, func(one *contender) bool { return one.job != nil && key(one.Run) == key(r.Run) })
+			!slices.ContainsFunc(c.candidates, func(one *candidate) bool { return one.job != nil && key(one.Run) == key(r.Run) })
 	})
 	if slices.ContainsFunc(runs, func(r store.RunRecord) bool { return r.InProgress }) {
 		runs = slices.DeleteFunc(runs, func(r store.RunRecord) bool { return !r.InProgress })
 	}
-	for _, one := range c.contenders {
+	for _, one := range c.candidates {
 		if i := slices.IndexFunc(runs, func(r store.RunRecord) bool { return key(r.Run) == key(one.Run) }); i >= 0 && one.job != nil {
 			one.previous = runs[i].Run
 			runs = slices.Delete(runs, i, i+1)
@@ -243,8 +243,8 @@ func (c *contest) findPrevious(ctx context.Context) error {
 }
 
 // finishRuns marks the comparison's own runs as finished, once it has no more use for them.
-func (c *contest) finishRuns(ctx context.Context) (err error) {
-	for _, one := range c.contenders {
+func (c *comparison) finishRuns(ctx context.Context) (err error) {
+	for _, one := range c.candidates {
 		if one.job != nil {
 			err = cmp.Or(err, c.judging.env.Store.FinishRun(ctx, one.Run.ID))
 		}
@@ -252,8 +252,8 @@ func (c *contest) finishRuns(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *contest) close() {
-	for _, one := range c.contenders {
+func (c *comparison) close() {
+	for _, one := range c.candidates {
 		if one.job != nil {
 			_ = one.job.Close() // its results are in, whatever becomes of its processes
 		}

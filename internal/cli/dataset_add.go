@@ -27,7 +27,7 @@ type addFlags struct {
 	worst, random               int
 }
 
-func newDatasetAdd(a *app) *cobra.Command {
+func newDatasetAdd(a *console) *cobra.Command {
 	var f addFlags
 	cmd := &cobra.Command{
 		Use:   "add DATASET --from URL (--request-id ID | --worst N | --random N)",
@@ -79,7 +79,7 @@ func (f addFlags) queries() ([]url.Values, error) {
 	return []url.Values{{"suite": {f.suite}, "order": {order}, "limit": {strconv.Itoa(n)}, "metric": {f.metric}, "since": {f.since}}}, nil
 }
 
-func (a *app) addSamples(ctx context.Context, path string, f addFlags) error {
+func (a *console) addSamples(ctx context.Context, path string, f addFlags) error {
 	queries, err := f.queries()
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ type answered struct {
 }
 
 // answers gives every sample the same expected or, at a terminal with none, asks for each.
-func (a *app) answers(ctx context.Context, samples []production.Sample, expected string) []answered {
+func (a *console) answers(ctx context.Context, samples []production.Sample, expected string) []answered {
 	if file, ok := a.stdin.(*os.File); ok && expected == "" && term.IsTerminal(int(file.Fd())) {
 		return a.askAnswers(ctx, samples)
 	}
@@ -38,7 +38,7 @@ func (a *app) answers(ctx context.Context, samples []production.Sample, expected
 }
 
 // askAnswers stops at Ctrl-C or the end of input, with what has been typed so far.
-func (a *app) askAnswers(ctx context.Context, samples []production.Sample) (typed []answered) {
+func (a *console) askAnswers(ctx context.Context, samples []production.Sample) (typed []answered) {
 	interrupt.Hold() // to the end of the command, which stores what was typed
 	lines := make(chan string)
 	go sendLines(ctx, a.stdin, lines)

@@ -24,10 +24,10 @@ type sheetFlags struct {
 	config, metric, output string
 	n                      int
 	seed                   uint64
-	guard                  guard
+	guard                  overwriteGuard
 }
 
-func newDatasetSample(a *app) *cobra.Command {
+func newDatasetSample(a *console) *cobra.Command {
 	f := &sheetFlags{}
 	cmd := &cobra.Command{
 		Use:     "sample RUN --output SHEET",
@@ -57,7 +57,7 @@ func newDatasetSample(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) sampleSheet(f *sheetFlags, run *eval.Run, path string) error {
+func (a *console) sampleSheet(f *sheetFlags, run *eval.Run, path string) error {
 	if f.n < 1 {
 		return flagProblem(fmt.Sprintf("--n is %d", f.n), "give a whole number from 1 up")
 	}
@@ -89,7 +89,7 @@ func (a *app) sampleSheet(f *sheetFlags, run *eval.Run, path string) error {
 			return calibrate.Instructions(run.Definitions, index, subject.Guide(cases[r.CaseID]))
 		}
 	}
-	sheet := output{path: f.output, ifExists: "this file exists, and may hold someone's labels"}
+	sheet := outputFile{path: f.output, ifExists: "this file exists, and may hold someone's labels"}
 	if err := f.guard.check(a, s, []string{path}, sheet); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ type datasetCheck struct {
 	enforceAge bool
 }
 
-func newDatasetCheck(a *app) *cobra.Command {
+func newDatasetCheck(a *console) *cobra.Command {
 	var o datasetCheck
 	cmd := &cobra.Command{
 		Use:   "check [DATASET]",
@@ -47,7 +47,7 @@ whose reviewed_at (or else added_at) is older or missing.`,
 	return cmd
 }
 
-func (o *datasetCheck) run(a *app, args []string) error {
+func (o *datasetCheck) run(a *console, args []string) error {
 	age, err := parseMaxAge(o.maxAge)
 	if err != nil {
 		return err

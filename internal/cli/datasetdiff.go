@@ -28,7 +28,7 @@ type datasetDiff struct {
 	exitCode bool
 }
 
-func newDatasetDiff(a *app) *cobra.Command {
+func newDatasetDiff(a *console) *cobra.Command {
 	var o datasetDiff
 	cmd := &cobra.Command{
 		Use:   "diff (OLD NEW | DATASET --rev REVISION)",
@@ -47,7 +47,7 @@ baseline no longer shares.`,
 	return cmd
 }
 
-func (o *datasetDiff) run(ctx context.Context, a *app, args []string) error {
+func (o *datasetDiff) run(ctx context.Context, a *console, args []string) error {
 	versions := len(args)
 	for _, flag := range []string{o.config, o.revision} {
 		if flag != "" {

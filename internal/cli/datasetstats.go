@@ -27,7 +27,7 @@ type datasetStats struct {
 	bar  dataset.Bar
 }
 
-func newDatasetStats(a *app) *cobra.Command {
+func newDatasetStats(a *console) *cobra.Command {
 	var o datasetStats
 	cmd := &cobra.Command{
 		Use:   "stats [DATASET]",
@@ -47,7 +47,7 @@ answer; one that never does guards against regressions but tells no two prompts 
 	return cmd
 }
 
-func (o *datasetStats) run(ctx context.Context, a *app, args []string) error {
+func (o *datasetStats) run(ctx context.Context, a *console, args []string) error {
 	if o.runs < dataset.MinRuns {
 		return flagProblem(fmt.Sprintf("--runs is %d", o.runs), fmt.Sprintf("give %d or more", dataset.MinRuns))
 	}

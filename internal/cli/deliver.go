@@ -19,30 +19,30 @@ var channels = []string{"github", "slack"}
 
 // announce tells GitHub Actions and the chosen channels of a result. A failure
 // is printed, and never changes the verdict.
-func (a *app) announce(ctx context.Context, view report.View, g *gateFlags) {
+func (a *console) announce(ctx context.Context, view report.View, g *gateFlags) {
 	github := notify.GitHub{Getenv: os.Getenv}
 	switch {
 	case view.Gate != nil:
-		a.warnIf("the step's outputs", github.Outputs(view.Gate.Passed, string(view.Gate.Verdict)))
+		a.warnIfUnsent("the step's outputs", github.Outputs(view.Gate.Passed, string(view.Gate.Verdict)))
 		if caveat := report.Caveat(view.Gate); caveat != "" && view.Gate.Passed {
 			a.annotate(fmt.Sprintf("%s passed, but %s", view.Gate.Suite, caveat))
 		}
-	case g.gated():
-		a.warnIf("the step's outputs", github.Outputs(false, ""))
+	case g.enabled():
+		a.warnIfUnsent("the step's outputs", github.Outputs(false, ""))
 	}
 	if os.Getenv("GITHUB_STEP_SUMMARY") != "" {
-		a.warnIf("the job summary", github.Summary(view.Markdown()))
+		a.warnIfUnsent("the job summary", github.Summary(view.Markdown()))
 	}
 	if slices.Contains(g.notify, "github") {
 		err := github.Comment(ctx, commentKey(view.Run), view.Markdown())
 		if errors.Is(err, notify.ErrNoPullRequest) {
 			a.say("no GitHub comment: %s", err)
 		} else {
-			a.warnIf("the GitHub comment", err)
+			a.warnIfUnsent("the GitHub comment", err)
 		}
 	}
 	if slices.Contains(g.notify, "slack") {
-		a.warnIf("the Slack message", tellSlack(ctx, view, github.RunURL()))
+		a.warnIfUnsent("the Slack message", postToSlack(ctx, view, github.RunURL()))
 	}
 }
 
@@ -56,7 +56,7 @@ func commentKey(run *eval.Run) string {
 	return key
 }
 
-func tellSlack(ctx context.Context, view report.View, link string) error {
+func postToSlack(ctx context.Context, view report.View, link string) error {
 	webhook, err := notify.SlackWebhook()
 	if err != nil {
 		return err
@@ -66,20 +66,20 @@ func tellSlack(ctx context.Context, view report.View, link string) error {
 }
 
 // export sends a complete run's figures wherever its suite says.
-func (a *app) export(ctx context.Context, to suite.Export, view report.View) {
+func (a *console) export(ctx context.Context, to suite.Export, view report.View) {
 	if view.Run.Status != eval.Complete {
 		return
 	}
 	if to.Pushgateway != "" {
-		a.warnIf("the export to the Pushgateway", notify.Pushgateway(ctx, to.Pushgateway, view))
+		a.warnIfUnsent("the export to the Pushgateway", notify.Pushgateway(ctx, to.Pushgateway, view))
 	}
 	if to.InfluxDB != nil {
-		a.warnIf("the export to InfluxDB", notify.InfluxDB(ctx, *to.InfluxDB, view))
+		a.warnIfUnsent("the export to InfluxDB", notify.InfluxDB(ctx, *to.InfluxDB, view))
 	}
 }
 
-// warnIf reports a failed delivery; in Actions it also becomes an annotation on the run.
-func (a *app) warnIf(what string, err error) {
+// warnIfUnsent reports a failed delivery; in Actions it also becomes an annotation on the run.
+func (a *console) warnIfUnsent(what string, err error) {
 	if err == nil {
 		return
 	}
@@ -88,7 +88,7 @@ func (a *app) warnIf(what string, err error) {
 }
 
 // annotate puts a warning on the run's page in Actions, where a green check would hide it.
-func (a *app) annotate(text string) {
+func (a *console) annotate(text string) {
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
 		fmt.Fprintf(a.stderr, "::warning title=assay::%s\n", strings.ReplaceAll(report.Inert(report.OneLine(text)), "%", "%25"))
 	}

@@ -11,7 +11,7 @@ import (
 
 // checkDestinations says, before anything is spent, where a result cannot be sent. It only
 // warns, since a fork's pull request has no secrets and must still get its verdict.
-func (a *app) checkDestinations(channels []string, export suite.Export) {
+func (a *console) checkDestinations(channels []string, export suite.Export) {
 	warn := func(what string, err error) {
 		if err != nil && !errors.Is(err, notify.ErrNoPullRequest) {
 			a.say("warning: %s cannot be sent: %s", what, err)

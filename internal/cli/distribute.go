@@ -23,7 +23,7 @@ func (d *distributeFlags) add(cmd *cobra.Command) {
 }
 
 // distribute gives the job a leader of workers if --distribute asks for one. The caller calls stop.
-func (a *app) distribute(ctx context.Context, t *trial, env runner.Env, job *runner.Job) (stop func(), err error) {
+func (a *console) distribute(ctx context.Context, t *runState, env runner.Env, job *runner.Job) (stop func(), err error) {
 	if !t.distribute.on {
 		return func() {}, nil
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // dryRun prints what a job would spend, with no call. previous is the run that it resumes, or nil.
-func (a *app) dryRun(ctx context.Context, env runner.Env, t *trial, job *runner.Job, previous *eval.Run) (err error) {
+func (a *console) dryRun(ctx context.Context, env runner.Env, t *runState, job *runner.Job, previous *eval.Run) (err error) {
 	estimator := runner.NewEstimator(env, job.Suite, t.work.spending)
 	if previous != nil {
 		if estimator, err = runner.NewResumeEstimator(ctx, env, job.Suite, t.work.spending, previous.ID); err != nil {
@@ -23,7 +23,7 @@ func (a *app) dryRun(ctx context.Context, env runner.Env, t *trial, job *runner.
 		return err
 	}
 	page := estimatePage(fmt.Sprintf("%s: %s", job.Suite.Name, report.Count(job.Cases, "case")), estimator.Estimates(), job.Retirements...)
-	if t.gate.gated() {
+	if t.gate.enabled() {
 		page.Line(report.Faint, "The gate's own calls are not included: they depend on the scores.")
 	}
 	return page.Print(a.stdout)

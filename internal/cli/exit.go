@@ -23,7 +23,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit %d", int(c)) }
 
 // exit prints a command's error, once, and returns its exit code. An error that
 // is not the input's fault counts as incomplete, so it never poses as a verdict.
-func (a *app) exit(ctx context.Context, err error) int {
+func (a *console) exit(ctx context.Context, err error) int {
 	if err == nil {
 		return 0
 	}

@@ -27,7 +27,7 @@ func configFlag(cmd *cobra.Command, path *string, required bool) {
 var subjectFlags = []string{"config", "baseline", "current", "model", "variant", "outputs", "run", "labels", "metric", "resume-run"}
 
 // checkRepeatedFlags looks for a flag that takes one value and was given several, of which the parser keeps only the last.
-func (a *app) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
+func (a *console) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
 	given := map[string][]string{}
 	parser := pflag.NewFlagSet("", pflag.ContinueOnError)
 	parser.AddFlagSet(cmd.Flags())
@@ -84,8 +84,8 @@ func (w *workFlags) addTarget(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&w.resumeRun, "resume-run", "", "go on with the run of this `ID`")
 }
 
-// settle checks the parsed flags and completes spending.
-func (w *workFlags) settle(cmd *cobra.Command) error {
+// validate checks the parsed flags and completes spending.
+func (w *workFlags) validate(cmd *cobra.Command) error {
 	var problems problem.List
 	atLeastOne := func(name string, value int) {
 		if cmd.Flags().Changed(name) && value < 1 {

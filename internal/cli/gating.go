@@ -50,10 +50,10 @@ func (g *gateFlags) addBaseline(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&g.allowMissing, "allow-missing-baseline", false, "if the baseline does not exist yet, check only min and max")
 }
 
-func (g *gateFlags) gated() bool { return g.baseline != "" || g.allowMissing }
+func (g *gateFlags) enabled() bool { return g.baseline != "" || g.allowMissing }
 
-// settle checks the flags and reads the baseline, which is nil if there is none.
-func (g *gateFlags) settle(cmd *cobra.Command) (*eval.Run, error) {
+// readBaseline checks the flags and reads the baseline, which is nil if there is none.
+func (g *gateFlags) readBaseline(cmd *cobra.Command) (*eval.Run, error) {
 	var problems problem.List
 	for _, channel := range g.notify {
 		if !slices.Contains(channels, channel) {
@@ -63,7 +63,7 @@ func (g *gateFlags) settle(cmd *cobra.Command) (*eval.Run, error) {
 	if cmd.Flags().Changed("accept") && strings.TrimSpace(g.accept) == "" {
 		problems = append(problems, problem.Problem{Cause: "--accept has no reason", Fix: "say why the trade-off is worth it"})
 	}
-	if !g.gated() && (g.accept != "" || g.report != "") {
+	if !g.enabled() && (g.accept != "" || g.report != "") {
 		problems = append(problems, problem.Problem{Cause: "--accept and --report belong to the gate, and there is no baseline", Fix: "add --baseline FILE"})
 	}
 	baseline, err := g.read()
@@ -107,11 +107,11 @@ func (g *gateFlags) read() (*eval.Run, error) {
 }
 
 // decide gates a finished run, with every means that it has of asking again.
-func (a *app) decide(ctx context.Context, x *runner.Execution, in gate.Input, judge *referee) (*gate.Report, error) {
+func (a *console) decide(ctx context.Context, x *runner.Execution, in gate.Input, judge *winRateJudge) (*gate.Report, error) {
 	if err := x.Load(ctx); err != nil {
 		return nil, err
 	}
-	defer a.watch(x.Progress)()
+	defer a.showProgress(x.Progress)()
 	in.Current, in.Rescore = x.Run, x.Rescore
 	in.Progress = func(doing string) { a.say("gate: %s", doing) }
 	if x.CanDraw() {
@@ -125,13 +125,13 @@ func (a *app) decide(ctx context.Context, x *runner.Execution, in gate.Input, ju
 	}
 	verdict, err := gate.Decide(ctx, in)
 	if err == nil {
-		verdict.Warnings = append(verdict.Warnings, judge.notes...)
+		verdict.Warnings = append(verdict.Warnings, judge.warnings...)
 	}
 	return verdict, err
 }
 
 // conclude prints a result, writes its report, sends it on, and returns the verdict as an exit code.
-func (a *app) conclude(ctx context.Context, view report.View, g *gateFlags) error {
+func (a *console) conclude(ctx context.Context, view report.View, g *gateFlags) error {
 	var err error
 	if view.Run.Samples > 0 || view.Gate != nil {
 		err = view.Terminal().Print(a.stdout)
@@ -160,8 +160,8 @@ func (a *app) conclude(ctx context.Context, view report.View, g *gateFlags) erro
 	return exitFailed
 }
 
-// keepReport stores a run's verdict for the web pages, under the run's id.
-func keepReport(ctx context.Context, st *store.Store, verdict *gate.Report) error {
+// storeVerdict stores a run's verdict for the web pages, under the run's id.
+func storeVerdict(ctx context.Context, st *store.Store, verdict *gate.Report) error {
 	body, err := json.Marshal(verdict)
 	if err != nil {
 		return err

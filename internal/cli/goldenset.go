@@ -18,7 +18,7 @@ type goldenSet struct {
 	// suite is nil unless --config named the dataset.
 	suite *suite.Suite
 	read  []string // the files that each has read
-	guard guard
+	guard overwriteGuard
 }
 
 func (g *goldenSet) addFlags(cmd *cobra.Command) {
@@ -29,7 +29,7 @@ func (g *goldenSet) addFlags(cmd *cobra.Command) {
 }
 
 // find takes the dataset from the one argument, or else from the suite. The caller calls close.
-func (g *goldenSet) find(a *app, args []string) (err error) {
+func (g *goldenSet) find(a *console, args []string) (err error) {
 	switch {
 	case len(args) == 0 && g.config == "":
 		return flagProblem("no dataset is named", "give its file, or --config SUITE")
@@ -69,8 +69,8 @@ func (g *goldenSet) each(path string, add func(*eval.Case)) problem.List {
 	return problems
 }
 
-func (g *goldenSet) show(a *app, page *report.Page, findings any) error {
-	if err := g.guard.check(a, g.suite, g.read, output{path: g.output}); err != nil {
+func (g *goldenSet) show(a *console, page *report.Page, findings any) error {
+	if err := g.guard.check(a, g.suite, g.read, outputFile{path: g.output}); err != nil {
 		return err
 	}
 	if err := page.Print(a.stdout); err != nil || g.output == "" {

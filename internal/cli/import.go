@@ -15,10 +15,10 @@ import (
 
 func init() { commands = append(commands, newImport) }
 
-func newImport(a *app) *cobra.Command {
+func newImport(a *console) *cobra.Command {
 	const example = "  assay import promptfoo promptfooconfig.yaml --output evals/configs/support.yaml"
 	var output string
-	var files guard
+	var files overwriteGuard
 	from := &cobra.Command{
 		Use:   "promptfoo FILE --output SUITE",
 		Short: "Convert a promptfoo config to a suite and a dataset",
@@ -44,7 +44,7 @@ What cannot be carried over is listed with its line. No code of the config is ru
 	return cmd
 }
 
-func (a *app) importPromptfoo(config, suitePath string, files *guard) error {
+func (a *console) importPromptfoo(config, suitePath string, files *overwriteGuard) error {
 	result, err := promptfoo.Import(config, suitePath)
 	if err != nil {
 		return err
@@ -53,9 +53,9 @@ func (a *app) importPromptfoo(config, suitePath string, files *guard) error {
 	if datasetPath == suitePath {
 		return problem.Problem{Position: problem.Position{File: suitePath}, Cause: "a suite is YAML", Fix: "end its name in .yaml"}
 	}
-	files.never = described("part of the promptfoo config", result.Sources...)
+	files.never = protect("part of the promptfoo config", result.Sources...)
 	const exists = "this file exists"
-	if err := files.check(a, nil, nil, output{path: datasetPath, ifExists: exists}, output{path: suitePath, ifExists: exists}); err != nil {
+	if err := files.check(a, nil, nil, outputFile{path: datasetPath, ifExists: exists}, outputFile{path: suitePath, ifExists: exists}); err != nil {
 		return err
 	}
 	// The suite comes last, so that it never names a dataset that is not there.

@@ -13,7 +13,7 @@ import (
 
 func init() { commands = append(commands, newInit) }
 
-func newInit(a *app) *cobra.Command {
+func newInit(a *console) *cobra.Command {
 	var task string
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",

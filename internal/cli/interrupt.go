@@ -10,7 +10,7 @@ import (
 var serving bool
 
 // executeInterruptibly runs a command that Ctrl-C or SIGTERM ends with exit 130, even if the command never looks at its context.
-func (a *app) executeInterruptibly(args []string) int {
+func (a *console) executeInterruptibly(args []string) int {
 	ctx := interrupt.Watch(func() {
 		a.say("interrupted")
 		os.Exit(int(exitInterrupted))

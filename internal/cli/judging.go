@@ -16,8 +16,8 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-// judging is the model calls of compare or calibrate, which belong to no run.
-type judging struct {
+// judgeSession is the model calls of compare or calibrate, which belong to no run.
+type judgeSession struct {
 	env      runner.Env
 	suite    *suite.Suite
 	spending runner.Spending
@@ -31,7 +31,7 @@ type judging struct {
 }
 
 // judge runs pass until no reply that it needs is pending in a batch, and notes the bill.
-func (a *app) judge(ctx context.Context, j *judging, pass func(asker llm.Asker, progress func(done, total int)) error) error {
+func (a *console) judge(ctx context.Context, j *judgeSession, pass func(asker llm.Asker, progress func(done, total int)) error) error {
 	lock, err := j.env.Store.Lock(ctx, j.id)
 	if errors.Is(err, store.ErrLocked) {
 		return flagProblem("another process is judging the same outputs", "wait for it to end, or stop it")
@@ -46,7 +46,7 @@ func (a *app) judge(ctx context.Context, j *judging, pass func(asker llm.Asker, 
 	var mu sync.Mutex
 	var shown runner.Progress
 	show := func(p runner.Progress) { mu.Lock(); shown = p; mu.Unlock() }
-	stop := a.watch(func() runner.Progress {
+	stop := a.showProgress(func() runner.Progress {
 		mu.Lock()
 		defer mu.Unlock()
 		shown.CostUSD = calls.SpentUSD()
@@ -69,13 +69,13 @@ func (a *app) judge(ctx context.Context, j *judging, pass func(asker llm.Asker, 
 	return errors.Join(err, unread, calls.Close(ctx))
 }
 
-// done drops the journal and the account of judging that is finished, so that the same command starts anew.
-func (j *judging) done(ctx context.Context) error {
+// finish drops the journal and the account of judging that is finished, so that the same command starts anew.
+func (j *judgeSession) finish(ctx context.Context) error {
 	return errors.Join(j.env.Store.DropJournal(ctx, j.id), j.env.Store.Account(j.id, "").Drop(ctx))
 }
 
-// sayKept tells what a command that stopped short has spent, and how to go on.
-func (a *app) sayKept(err error, usage []eval.Usage, savings []eval.Saving, how string) {
+// reportSpending tells what a command that stopped short has spent, and how to go on.
+func (a *console) reportSpending(err error, usage []eval.Usage, savings []eval.Saving, how string) {
 	if _, badInput := problem.As(err); badInput && len(usage) == 0 {
 		return
 	}

@@ -18,19 +18,19 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-// guard decides which files a command's outputs may replace.
-type guard struct {
+// overwriteGuard decides which files a command's outputs may replace.
+type overwriteGuard struct {
 	force bool
 	// never lists the files, beside the store, that not even --force replaces.
-	never []protected
-	// also lists the files that take --force, beside those that check finds.
-	also []protected
+	never []protectedFile
+	// needForce lists the files that take --force, beside those that check finds.
+	needForce []protectedFile
 	// run is the job of assay run. It is nil for other commands.
 	run *runner.Job
 }
 
-// output is a file that a command is going to write. An empty path is none.
-type output struct {
+// outputFile is a file that a command is going to write. An empty path is none.
+type outputFile struct {
 	path string
 	// isRun is true for a run file or baseline, which alone may replace a baseline.
 	isRun bool
@@ -40,36 +40,36 @@ type output struct {
 	ifExists string
 }
 
-// protected is a file that an output must not replace, and what it is, in words.
-type protected struct{ path, what string }
+// protectedFile is a file that an output must not replace, and what it is, in words.
+type protectedFile struct{ path, what string }
 
-func described(what string, paths ...string) (files []protected) {
+func protect(what string, paths ...string) (files []protectedFile) {
 	for _, path := range paths {
 		if path != "" {
-			files = append(files, protected{path, what})
+			files = append(files, protectedFile{path, what})
 		}
 	}
 	return files
 }
 
 // describe returns what the first of files that is the one at path is, or "".
-func describe(files []protected, path string) string {
-	if i := slices.IndexFunc(files, func(file protected) bool { return sameFile(file.path, path) }); i >= 0 {
+func describe(files []protectedFile, path string) string {
+	if i := slices.IndexFunc(files, func(file protectedFile) bool { return sameFile(file.path, path) }); i >= 0 {
 		return files[i].what
 	}
 	return ""
 }
 
 // add adds --force.
-func (g *guard) add(cmd *cobra.Command) {
+func (g *overwriteGuard) add(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&g.force, "force", false, "let an output replace a baseline, a dataset, labels or a file that the command reads")
 }
 
 // check refuses, before anything is spent, each output that cannot be written or would destroy something. s may be nil.
-func (g *guard) check(a *app, s *suite.Suite, inputs []string, outputs ...output) error {
+func (g *overwriteGuard) check(a *console, s *suite.Suite, inputs []string, outputs ...outputFile) error {
 	var problems problem.List
 	never := slices.Concat(g.never, storeFiles(a.storeLocation()))
-	used := slices.Concat(g.also, described("a file that the command reads", inputs...))
+	used := slices.Concat(g.needForce, protect("a file that the command reads", inputs...))
 	for _, out := range outputs {
 		if out.path == "" {
 			continue
@@ -82,12 +82,12 @@ func (g *guard) check(a *app, s *suite.Suite, inputs []string, outputs ...output
 			problems.Add(problem.Position{}, runfile.Writable(out.path))
 		} else if what := describe(never, out.path); what != "" {
 			refuse(wouldReplace(what), "name another file; not even --force replaces this one")
-		} else if cause := g.objection(out, s, used); cause != "" {
+		} else if cause := g.whyForceIsNeeded(out, s, used); cause != "" {
 			refuse(cause, "name another file, or pass --force to replace this one")
 		} else {
 			problems.Add(problem.Position{}, runfile.Writable(out.path))
 		}
-		used = append(used, protected{out.path, "another output"})
+		used = append(used, protectedFile{out.path, "another output"})
 	}
 	return problems.Err()
 }
@@ -96,8 +96,8 @@ func wouldReplace(what string) string {
 	return "this is " + what + ", and the command would write over it"
 }
 
-// objection says why an output takes --force, or is "".
-func (g *guard) objection(out output, s *suite.Suite, used []protected) string {
+// whyForceIsNeeded says why an output takes --force, or is "".
+func (g *overwriteGuard) whyForceIsNeeded(out outputFile, s *suite.Suite, used []protectedFile) string {
 	if g.force {
 		return ""
 	}
@@ -108,7 +108,7 @@ func (g *guard) objection(out output, s *suite.Suite, used []protected) string {
 	}
 	// What assay wrote itself needs no closer look, which for a large dataset would be slow.
 	unknown := exists && kind == runfile.OtherFile
-	var files []protected
+	var files []protectedFile
 	if s != nil {
 		files = suiteFiles(s, out.calibration, unknown)
 	}
@@ -122,7 +122,7 @@ func (g *guard) objection(out output, s *suite.Suite, used []protected) string {
 	case kind == runfile.Baseline:
 		what = "a baseline"
 	case unknown:
-		what = byContent(realPath(out.path))
+		what = describeContent(realPath(out.path))
 	}
 	if what == "" {
 		return ""
@@ -131,17 +131,17 @@ func (g *guard) objection(out output, s *suite.Suite, used []protected) string {
 }
 
 // storeFiles lists a SQLite store and the files that belong to it.
-func storeFiles(location string) []protected {
+func storeFiles(location string) []protectedFile {
 	if strings.Contains(location, "://") {
 		return nil
 	}
 	path := realPath(location)
-	return append(described("the store in use", path), described("part of the store in use", path+"-wal", path+"-shm", path+"-journal")...)
+	return append(protect("the store in use", path), protect("part of the store in use", path+"-wal", path+"-shm", path+"-journal")...)
 }
 
 // suiteFiles lists a suite and all that it names, but for one calibration. With cases, it reads the dataset for what those name.
-func suiteFiles(s *suite.Suite, calibration string, cases bool) []protected {
-	files := append(described("the suite", s.Path), described("the suite's dataset", s.Dataset)...)
+func suiteFiles(s *suite.Suite, calibration string, cases bool) []protectedFile {
+	files := append(protect("the suite", s.Path), protect("the suite's dataset", s.Dataset)...)
 	if cases && s.Dataset != "" {
 		attached := map[string]bool{}
 		for c, err := range dataset.Read(s.Dataset, s.Encoding) {
@@ -153,30 +153,30 @@ func suiteFiles(s *suite.Suite, calibration string, cases bool) []protected {
 			}
 			for _, attachment := range c.Attachments() {
 				if !attached[attachment.File] {
-					attached[attachment.File], files = true, append(files, described("an attachment that "+s.Dataset+" names", attachment.File)...)
+					attached[attachment.File], files = true, append(files, protect("an attachment that "+s.Dataset+" names", attachment.File)...)
 				}
 			}
 		}
 	}
 	named := slices.DeleteFunc(s.NamedFiles(), func(path string) bool { return calibration != "" && sameFile(path, calibration) })
-	return append(files, described("a file that "+s.Path+" names", named...)...)
+	return append(files, protect("a file that "+s.Path+" names", named...)...)
 }
 
 // datasetOf lists where the dataset that a run names may be. The run gives its path from a suite's folder, which is not known.
-func datasetOf(runPath string, run *eval.Run) []protected {
+func datasetOf(runPath string, run *eval.Run) []protectedFile {
 	if run.Dataset == "" {
 		return nil
 	}
-	return described("the dataset of "+runPath, run.Dataset, filepath.Join(filepath.Dir(runPath), run.Dataset))
+	return protect("the dataset of "+runPath, run.Dataset, filepath.Join(filepath.Dir(runPath), run.Dataset))
 }
 
-// byContent says what a file of value is, or returns "".
-func byContent(path string) string {
+// describeContent says what a file of value is, or returns "".
+func describeContent(path string) string {
 	database := path
 	for _, suffix := range []string{"-wal", "-shm"} {
 		database = strings.TrimSuffix(database, suffix)
 	}
-	if strings.HasPrefix(startOf(database), "SQLite format 3\x00") {
+	if strings.HasPrefix(readStart(database), "SQLite format 3\x00") {
 		return "a store or another SQLite database"
 	}
 	switch cases, labels := dataset.Recognise(path); {
@@ -184,13 +184,13 @@ func byContent(path string) string {
 		return "a label sheet or a dataset with labels"
 	case cases:
 		return "a dataset"
-	case regexp.MustCompile(`(?i)\.ya?ml$`).MatchString(path) && regexp.MustCompile(`(?m)^\x{feff}?dataset_path:`).MatchString(startOf(path)):
+	case regexp.MustCompile(`(?i)\.ya?ml$`).MatchString(path) && regexp.MustCompile(`(?m)^\x{feff}?dataset_path:`).MatchString(readStart(path)):
 		return "a suite"
 	}
 	return ""
 }
 
-func startOf(path string) string {
+func readStart(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
 		return ""

@@ -16,16 +16,16 @@ import (
 )
 
 // checkRun is check for assay run, or with isBaseline for assay baseline. rescored is the file of --outputs.
-func (g *guard) checkRun(a *app, job *runner.Job, path string, gate *gateFlags, rescored string, isBaseline bool) error {
+func (g *overwriteGuard) checkRun(a *console, job *runner.Job, path string, gate *gateFlags, rescored string, isBaseline bool) error {
 	inputs := []string{rescored}
 	if !isBaseline { // whose output is its old baseline too
 		inputs, g.run = append(inputs, gate.baseline), job
 	}
-	return g.check(a, job.Suite, inputs, output{path: path, isRun: true}, output{path: gate.report})
+	return g.check(a, job.Suite, inputs, outputFile{path: path, isRun: true}, outputFile{path: gate.report})
 }
 
 // whyPartial says why the run leaves out part of its suite, or is "". It may read the whole dataset.
-func (g *guard) whyPartial() string {
+func (g *overwriteGuard) whyPartial() string {
 	job := g.run
 	if job == nil {
 		return ""
@@ -49,7 +49,7 @@ func countCases(s *suite.Suite) (n int) {
 }
 
 // writeRun writes a run's file. If how the run ended means that the file at path must stay, it writes beside that one.
-func (g *guard) writeRun(ctx context.Context, a *app, path string, x *runner.Execution, failedGate bool) error {
+func (g *overwriteGuard) writeRun(ctx context.Context, a *console, path string, x *runner.Execution, failedGate bool) error {
 	run := x.Run
 	// A run's id starts with its time, and keeps apart two runs of one second.
 	path = strings.ReplaceAll(path, "{timestamp}", run.ID)

@@ -21,9 +21,9 @@ const (
 	wipe      = "\r" + ansi.EraseEntireLine
 )
 
-// watch shows progress on stderr until stop is called: a bar on a terminal, and
+// showProgress shows progress on stderr until stop is called: a bar on a terminal, and
 // elsewhere a plain line now and then.
-func (a *app) watch(poll func() runner.Progress) (stop func()) {
+func (a *console) showProgress(poll func() runner.Progress) (stop func()) {
 	width, every := a.terminalWidth(), lineEvery
 	if width > 0 {
 		every = barEvery
@@ -59,7 +59,7 @@ func (a *app) watch(poll func() runner.Progress) (stop func()) {
 }
 
 // terminalWidth returns the width of stderr, or 0 if it is not a terminal.
-func (a *app) terminalWidth() int {
+func (a *console) terminalWidth() int {
 	file, ok := a.stderr.(*os.File)
 	if !ok || os.Getenv("TERM") == "dumb" {
 		return 0

@@ -52,10 +52,10 @@ var renderings = map[string]rendering{
 
 type reportFlags struct {
 	baseline, verdict, format, output, config string
-	guard                                     guard
+	guard                                     overwriteGuard
 }
 
-func newReport(a *app) *cobra.Command {
+func newReport(a *console) *cobra.Command {
 	var flags reportFlags
 	formats := slices.Sorted(maps.Keys(renderings))
 	cmd := &cobra.Command{
@@ -83,8 +83,8 @@ code is 0 whatever the verdict.`,
 				}
 				defer s.Close()
 			}
-			flags.guard.also = datasetOf(args[0], view.Run)
-			if err := flags.guard.check(a, s, []string{args[0], flags.baseline, flags.verdict}, output{path: flags.output}); err != nil {
+			flags.guard.needForce = datasetOf(args[0], view.Run)
+			if err := flags.guard.check(a, s, []string{args[0], flags.baseline, flags.verdict}, outputFile{path: flags.output}); err != nil {
 				return err
 			}
 			r := reported{View: view, baseline: baseline, attachments: a.newReportAttachments(cmd.Context(), s)}
@@ -130,7 +130,7 @@ func readView(ctx context.Context, path string, flags reportFlags) (view report.
 	case flags.verdict != "":
 		view.Gate, err = readVerdict(flags.verdict, view.Run)
 	case baseline != nil:
-		view, err = oneLook(ctx, baseline, view.Run, view.Run.Gate, view.Run.Accepted)
+		view, err = decideWithoutRetries(ctx, baseline, view.Run, view.Run.Gate, view.Run.Accepted)
 	}
 	return view, baseline, err
 }

@@ -17,19 +17,19 @@ const maxEmbedded = 64 << 20
 // reportAttachments finds the content of the attachments that a run file names. It
 // goes by their hashes and never by their paths, since a run file may come from anyone.
 type reportAttachments struct {
-	app       *app
+	app       *console
 	ctx       context.Context
 	inDataset map[string]*eval.Attachment // by SHA-256
 	// openStore is called only for a run that has attachments. It gives nil if there is no store.
 	openStore func() (*store.Store, error)
 	opened    *store.Store
 
-	embedded         int // bytes
-	missing, crowded []string
+	embedded           int // bytes
+	missing, overLimit []string
 }
 
 // newReportAttachments takes a suite, or nil.
-func (a *app) newReportAttachments(ctx context.Context, s *suite.Suite) *reportAttachments {
+func (a *console) newReportAttachments(ctx context.Context, s *suite.Suite) *reportAttachments {
 	r := &reportAttachments{app: a, ctx: ctx, inDataset: map[string]*eval.Attachment{}}
 	r.openStore = sync.OnceValues(func() (*store.Store, error) { return store.OpenExisting(ctx, a.storeLocation()) })
 	if s == nil {
@@ -46,7 +46,7 @@ func (a *app) newReportAttachments(ctx context.Context, s *suite.Suite) *reportA
 // embed is a web.Embedder.
 func (r *reportAttachments) embed(a *eval.Attachment) ([]byte, error) {
 	if r.embedded+a.Size > maxEmbedded {
-		r.crowded = append(r.crowded, a.Label())
+		r.overLimit = append(r.overLimit, a.Label())
 		return nil, nil
 	}
 	data, err := r.content(a.SHA256)
@@ -78,9 +78,9 @@ func (r *reportAttachments) close() {
 			"give the run's --store, or --config SUITE",
 			report.Count(len(r.missing), "attachment"), r.missing[0])
 	}
-	if r.crowded != nil {
+	if r.overLimit != nil {
 		r.app.say("warning: a report holds %d MiB of attachments, the worst cases' first, so it only names %s; assay serve shows them all",
-			maxEmbedded>>20, report.Count(len(r.crowded), "attachment"))
+			maxEmbedded>>20, report.Count(len(r.overLimit), "attachment"))
 	}
 	if r.opened != nil {
 		_ = r.opened.Close() // It was only read.

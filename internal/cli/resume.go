@@ -14,15 +14,15 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-// mostOtherRuns is how many of a suite's other unfinished runs a resume names.
-const mostOtherRuns = 3
+// maxOtherRuns is how many of a suite's other unfinished runs a resume names.
+const maxOtherRuns = 3
 
 // prepare checks a job. previous is the run that it resumes, or nil.
-func (a *app) prepare(ctx context.Context, env runner.Env, s *suite.Suite, t *trial) (job *runner.Job, previous *eval.Run, err error) {
+func (a *console) prepare(ctx context.Context, env runner.Env, s *suite.Suite, t *runState) (job *runner.Job, previous *eval.Run, err error) {
 	if t.work.resume {
-		previous, err = a.resume(ctx, env.Store, s, t)
+		previous, err = a.chooseRunToResume(ctx, env.Store, s, t)
 	} else {
-		err = a.sayOpenBatch(ctx, env.Store, s)
+		err = a.warnOfOpenBatch(ctx, env.Store, s)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -31,8 +31,8 @@ func (a *app) prepare(ctx context.Context, env runner.Env, s *suite.Suite, t *tr
 	return job, previous, err
 }
 
-// sayOpenBatch points out a batch that a new run would leave uncollected, though it is paid for.
-func (a *app) sayOpenBatch(ctx context.Context, st *store.Store, s *suite.Suite) error {
+// warnOfOpenBatch points out a batch that a new run would leave uncollected, though it is paid for.
+func (a *console) warnOfOpenBatch(ctx context.Context, st *store.Store, s *suite.Suite) error {
 	runs, err := st.Runs(ctx, store.RunFilter{Suite: s.Name, Limit: 1})
 	if err != nil || len(runs) == 0 || !runs[0].Setup.Batch || runs[0].Status == eval.Complete {
 		return err
@@ -41,15 +41,15 @@ func (a *app) sayOpenBatch(ctx context.Context, st *store.Store, s *suite.Suite)
 	return nil
 }
 
-// sayCapDropped warns that a run which had a cap is resumed with none.
-func (a *app) sayCapDropped(previous *eval.Run, spending runner.Spending) {
+// warnOfDroppedCap warns that a run which had a cap is resumed with none.
+func (a *console) warnOfDroppedCap(previous *eval.Run, spending runner.Spending) {
 	if earlier := previous.Setup.MaxCostUSD; earlier != nil && spending.MaxCostUSD == nil {
 		a.say("warning: this run had --max-cost %g, and goes on with no cap", *earlier)
 	}
 }
 
-// resume chooses the run to go on with, says which it is, and gives t that run's selection.
-func (a *app) resume(ctx context.Context, st *store.Store, s *suite.Suite, t *trial) (*eval.Run, error) {
+// chooseRunToResume chooses the run to go on with, says which it is, and gives t that run's selection.
+func (a *console) chooseRunToResume(ctx context.Context, st *store.Store, s *suite.Suite, t *runState) (*eval.Run, error) {
 	work, given := &t.work, t.work.options
 	chosen, err := runner.ChooseRun(ctx, st, s, given, work.resumeRun)
 	if err != nil {
@@ -62,12 +62,12 @@ func (a *app) resume(ctx context.Context, st *store.Store, s *suite.Suite, t *tr
 	work.options = given.Inherit(chosen.Run)
 	work.spending.Batch = work.spending.Batch || chosen.Setup.Batch
 	if given.Command == runner.BaselineCommand && chosen.Command != string(given.Command) && given.Repeats == 0 {
-		work.options.Repeats = max(work.options.Repeats, baselineDraws)
+		work.options.Repeats = max(work.options.Repeats, baselineRepeats)
 	}
 
 	commandLine := runner.CommandLine(chosen.RunRecord)
 	a.say("resuming run %s (%s), from `%s`", chosen.ID, stateOf(chosen.RunRecord, false), commandLine)
-	for _, other := range chosen.Others[:min(len(chosen.Others), mostOtherRuns)] {
+	for _, other := range chosen.Others[:min(len(chosen.Others), maxOtherRuns)] {
 		alive, err := st.Locked(ctx, other.ID)
 		if err != nil {
 			return nil, err
@@ -77,13 +77,13 @@ func (a *app) resume(ctx context.Context, st *store.Store, s *suite.Suite, t *tr
 	if len(chosen.Others) > 0 {
 		a.say("  --resume-run ID chooses another")
 	}
-	a.sayCapDropped(chosen.Run, work.spending)
+	a.warnOfDroppedCap(chosen.Run, work.spending)
 
-	if now := work.options; t.gate.gated() && given.Outputs == nil && (now.Limit != given.Limit || !slices.Equal(now.Tags, given.Tags) ||
+	if now := work.options; t.gate.enabled() && given.Outputs == nil && (now.Limit != given.Limit || !slices.Equal(now.Tags, given.Tags) ||
 		now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {
 		t.warnings = append(t.warnings, fmt.Sprintf("the verdict covers only what the resumed run selected: `%s`", commandLine))
 	}
-	if old, err := st.Document(ctx, gate.DocumentKind, chosen.ID); err == nil && !t.gate.gated() {
+	if old, err := st.Document(ctx, gate.DocumentKind, chosen.ID); err == nil && !t.gate.enabled() {
 		t.warnings = append(t.warnings, fmt.Sprintf("resuming dropped this run's earlier verdict (%s), since its scores may have changed; "+
 			"add --baseline to gate it again", gjson.GetBytes(old.Body, "verdict")))
 	}

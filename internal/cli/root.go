@@ -20,8 +20,8 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// app is what every command works with.
-type app struct {
+// console is what every command works with.
+type console struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	dial           llm.Dial
@@ -32,7 +32,7 @@ type app struct {
 }
 
 // A command's file adds its constructor to one of these lists.
-var commands, datasetCommands []func(*app) *cobra.Command
+var commands, datasetCommands []func(*console) *cobra.Command
 
 // Main runs the command that os.Args names, and returns its exit code. An empty
 // version stands for the one in the build's own information.
@@ -40,11 +40,11 @@ func Main(dial llm.Dial, version string) int {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, info.Main.Version)
 	}
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, dial: dial, version: version}
+	a := &console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, dial: dial, version: version}
 	return a.executeInterruptibly(os.Args[1:])
 }
 
-func (a *app) execute(ctx context.Context, args []string) int {
+func (a *console) execute(ctx context.Context, args []string) int {
 	root, started := a.root(), false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		// Cobra checks these only later, where they could not be told from a command's own errors.
@@ -62,7 +62,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	return a.exit(ctx, err)
 }
 
-func (a *app) root() *cobra.Command {
+func (a *console) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "assay",
 		Short: "Know whether a change to a prompt or model made things better or worse",
@@ -101,18 +101,18 @@ func (a *app) root() *cobra.Command {
 }
 
 // storeLocation returns the store that the flag, the environment or the default names.
-func (a *app) storeLocation() string {
+func (a *console) storeLocation() string {
 	return cmp.Or(a.storeFlag, os.Getenv("ASSAY_STORE"), store.DefaultLocation)
 }
 
 // open opens the store, and returns it with the rest of what the runner needs. The caller closes env.Store.
-func (a *app) open(ctx context.Context) (runner.Env, error) {
+func (a *console) open(ctx context.Context) (runner.Env, error) {
 	st, err := store.Open(ctx, a.storeLocation())
 	return runner.Env{Store: st, Dial: a.dial, Version: a.version}, err
 }
 
 // say prints a line of progress or a warning.
-func (a *app) say(format string, args ...any) {
+func (a *console) say(format string, args ...any) {
 	if a.barShown.Load() {
 		fmt.Fprint(a.stderr, wipe) // The bar draws itself again.
 	}

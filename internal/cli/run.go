@@ -12,11 +12,11 @@ import (
 
 func init() { commands = append(commands, newRun) }
 
-func newRun(a *app) *cobra.Command {
-	t := &trial{}
+func newRun(a *console) *cobra.Command {
+	t := &runState{}
 	t.work.options.Command = runner.RunCommand
 	t.keep = func(ctx context.Context, x *runner.Execution, _ *eval.Run, verdict *gate.Report) error {
-		return t.guard.writeRun(ctx, a, t.output, x, t.gate.gated() && (verdict == nil || !verdict.Passed))
+		return t.guard.writeRun(ctx, a, t.output, x, t.gate.enabled() && (verdict == nil || !verdict.Passed))
 	}
 	cmd := &cobra.Command{
 		Use:   "run --config SUITE",
@@ -25,7 +25,7 @@ func newRun(a *app) *cobra.Command {
   assay run --config evals/configs/qa.yaml --baseline evals/baselines/qa.json --report report.json
   assay run --config evals/configs/qa.yaml --dry-run`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.try(cmd, t) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.run(cmd, t) },
 	}
 	configFlag(cmd, &t.config, true)
 	cmd.Flags().StringVarP(&t.output, "output", "o", "results/run-{timestamp}.json", "the run `FILE` to write")

@@ -8,7 +8,7 @@ import (
 
 func init() { commands = append(commands, newSchema) }
 
-func newSchema(a *app) *cobra.Command {
+func newSchema(a *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of suites, for editors",

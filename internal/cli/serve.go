@@ -18,7 +18,7 @@ import (
 
 func init() { commands = append(commands, newServe) }
 
-func newServe(a *app) *cobra.Command {
+func newServe(a *console) *cobra.Command {
 	var config, listen string
 	var o production.Options
 	cmd := &cobra.Command{
@@ -41,7 +41,7 @@ listens on loopback only.`,
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, config, listen string, o production.Options) error {
+func (a *console) serve(ctx context.Context, config, listen string, o production.Options) error {
 	var s *suite.Suite
 	var err error
 	if config != "" {
@@ -83,7 +83,7 @@ func jobTimeoutFlag(cmd *cobra.Command, o *production.Options) {
 }
 
 // openOnline completes the options of a server or a worker. The caller closes o.Env.Store.
-func (a *app) openOnline(ctx context.Context, o *production.Options) (err error) {
+func (a *console) openOnline(ctx context.Context, o *production.Options) (err error) {
 	if o.JobTimeout < time.Second {
 		return flagProblem(fmt.Sprintf("--job-timeout is %s", o.JobTimeout), "give 1s or more")
 	}

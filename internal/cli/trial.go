@@ -15,17 +15,17 @@ import (
 	"github.com/assay/assay/internal/runner"
 )
 
-// trial is what run and baseline share: score a suite, gate it, and keep the result.
-type trial struct {
+// runState is what run and baseline share: score a suite, gate it, and keep the result.
+type runState struct {
 	config  string
 	output  string
 	outputs string // --outputs
 	work    workFlags
 	gate    gateFlags
-	guard   guard
+	guard   overwriteGuard
 
 	distribute distributeFlags
-	referee    *referee
+	winRate    *winRateJudge
 	// warnings join the run's own.
 	warnings []string
 
@@ -35,14 +35,14 @@ type trial struct {
 	keep func(ctx context.Context, x *runner.Execution, baseline *eval.Run, verdict *gate.Report) error
 }
 
-func (a *app) try(cmd *cobra.Command, t *trial) error {
+func (a *console) run(cmd *cobra.Command, t *runState) error {
 	ctx := cmd.Context()
 	var problems problem.List
 	if !t.work.dryRun {
 		problems.Add(problem.Position{}, t.gate.removeOldReport())
 	}
-	problems.Add(problem.Position{}, t.work.settle(cmd))
-	baseline, err := t.gate.settle(cmd)
+	problems.Add(problem.Position{}, t.work.validate(cmd))
+	baseline, err := t.gate.readBaseline(cmd)
 	problems.Add(problem.Position{}, err)
 	if t.outputs != "" {
 		t.work.options.Outputs, err = runfile.Read(t.outputs)
@@ -65,7 +65,7 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 		return err
 	}
 	defer job.Close()
-	if baseline, err = t.admit(ctx, baseline, job); err != nil {
+	if baseline, err = t.precheck(ctx, baseline, job); err != nil {
 		return err
 	}
 	a.checkDestinations(t.gate.notify, s.Export)
@@ -75,7 +75,7 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 	if err := t.guard.checkRun(a, job, t.output, &t.gate, t.outputs, t.fit != nil); err != nil {
 		return err
 	}
-	t.warnings = append(t.warnings, a.staleAnswers(ctx, t, job, previous)...)
+	t.warnings = append(t.warnings, a.staleOutputWarnings(ctx, t, job, previous)...)
 	stop, err := a.distribute(ctx, t, env, job)
 	if err != nil {
 		return err
@@ -91,9 +91,9 @@ func (a *app) try(cmd *cobra.Command, t *trial) error {
 	return a.finish(ctx, t, env, job, x, baseline, err)
 }
 
-// admit refuses, before anything is spent, a run that the gate would refuse afterwards.
-func (t *trial) admit(ctx context.Context, baseline *eval.Run, job *runner.Job) (_ *eval.Run, err error) {
-	if !t.gate.gated() {
+// precheck refuses, before anything is spent, a run that the gate would refuse afterwards.
+func (t *runState) precheck(ctx context.Context, baseline *eval.Run, job *runner.Job) (_ *eval.Run, err error) {
+	if !t.gate.enabled() {
 		return nil, nil
 	}
 	if job.Options.Outputs == nil {
@@ -107,15 +107,15 @@ func (t *trial) admit(ctx context.Context, baseline *eval.Run, job *runner.Job) 
 		}
 	}
 	if baseline != nil {
-		if t.referee, err = newReferee(job); err != nil {
+		if t.winRate, err = newWinRateJudge(job); err != nil {
 			return nil, err
 		}
 	}
-	return baseline, t.precheck(ctx, baseline, job)
+	return baseline, t.precheckGate(ctx, baseline, job)
 }
 
-// precheck returns what would keep the gate from comparing the job's run with a baseline, which may be nil.
-func (t *trial) precheck(ctx context.Context, baseline *eval.Run, job *runner.Job) error {
+// precheckGate returns what would keep the gate from comparing the job's run with a baseline, which may be nil.
+func (t *runState) precheckGate(ctx context.Context, baseline *eval.Run, job *runner.Job) error {
 	planned, err := job.Placeholders()
 	if err != nil {
 		return err
@@ -124,24 +124,24 @@ func (t *trial) precheck(ctx context.Context, baseline *eval.Run, job *runner.Jo
 }
 
 // finish gates a scored run, then keeps and reports whatever there is. failure is why the run stopped short, if it did.
-func (a *app) finish(ctx context.Context, t *trial, env runner.Env, job *runner.Job, x *runner.Execution, baseline *eval.Run, failure error) error {
+func (a *console) finish(ctx context.Context, t *runState, env runner.Env, job *runner.Job, x *runner.Execution, baseline *eval.Run, failure error) error {
 	view := report.View{Run: x.Run, Worst: x.Worst}
 	x.Run.Warnings = append(x.Run.Warnings, t.warnings...)
-	if failure == nil && t.gate.gated() {
-		view.Gate, failure = a.decide(ctx, x, gate.Input{Baseline: baseline, Gate: job.Suite.Gate, Accept: t.gate.accept}, t.referee)
+	if failure == nil && t.gate.enabled() {
+		view.Gate, failure = a.decide(ctx, x, gate.Input{Baseline: baseline, Gate: job.Suite.Gate, Accept: t.gate.accept}, t.winRate)
 		x.Run.Accepted = t.gate.accept
 	} else if failure == nil {
 		failure = warnOfBrokenRules(ctx, job, x)
 	}
 	if failure = errors.Join(failure, x.Save(ctx)); view.Gate != nil {
 		view.Gate.Diff = a.diffSince(ctx, baseline, job, t.gate.report)
-		failure = errors.Join(failure, keepReport(ctx, env.Store, view.Gate))
+		failure = errors.Join(failure, storeVerdict(ctx, env.Store, view.Gate))
 	}
 	if failure = errors.Join(failure, t.keep(ctx, x, baseline, view.Gate)); failure == nil {
 		failure = env.Store.FinishRun(context.WithoutCancel(ctx), x.Run.ID)
 	}
 	failure = errors.Join(failure, x.Close(ctx))
-	if view.Gate == nil && t.gate.gated() && x.Run.Stopped == "" {
+	if view.Gate == nil && t.gate.enabled() && x.Run.Stopped == "" {
 		cause := "the gate was interrupted"
 		if problems, ok := problem.As(failure); ok {
 			cause = problems[0].Cause

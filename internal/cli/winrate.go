@@ -13,16 +13,16 @@ import (
 	"github.com/assay/assay/internal/runner"
 )
 
-// referee brings the pairwise judge to the gate, for its win_rate rules.
-type referee struct {
+// winRateJudge brings the pairwise judge to the gate, for its win_rate rules.
+type winRateJudge struct {
 	judge *pairwise.Judge
-	// notes is what a reader of the verdict should know of the judge.
-	notes []string
+	// warnings is what a reader of the verdict should know of the judge.
+	warnings []string
 }
 
-// newReferee returns nil if the job has no win_rate rule to judge. Otherwise it
+// newWinRateJudge returns nil if the job has no win_rate rule to judge. Otherwise it
 // checks the judge against every case, and adds its model to the job's.
-func newReferee(job *runner.Job) (*referee, error) {
+func newWinRateJudge(job *runner.Job) (*winRateJudge, error) {
 	rules := job.Suite.Gate.Rules
 	at := slices.IndexFunc(rules, func(rule eval.Rule) bool { return rule.Metric == eval.WinRate })
 	if at < 0 || job.Options.NoJudge {
@@ -46,11 +46,11 @@ func newReferee(job *runner.Job) (*referee, error) {
 		}
 	}
 	job.Models = append(job.Models, judge.Definition.Judge)
-	return &referee{judge: judge}, problems.Err()
+	return &winRateJudge{judge: judge}, problems.Err()
 }
 
 // prefer is gate.Input.Prefer, on the bill of the run.
-func (r *referee) prefer(ctx context.Context, x *runner.Execution, baseline, current []eval.Result) ([]gate.Preference, error) {
+func (r *winRateJudge) prefer(ctx context.Context, x *runner.Execution, baseline, current []eval.Result) ([]gate.Preference, error) {
 	ids := make([]string, len(current))
 	for i := range current {
 		ids[i] = current[i].CaseID
@@ -73,12 +73,12 @@ func (r *referee) prefer(ctx context.Context, x *runner.Execution, baseline, cur
 	if err != nil {
 		return nil, err
 	}
-	r.notes = slices.DeleteFunc([]string{r.judge.Warning, r.judge.FamilyWarning(x.Run.Model, x.Run)}, func(note string) bool { return note == "" })
+	r.warnings = slices.DeleteFunc([]string{r.judge.Warning, r.judge.FamilyWarning(x.Run.Model, x.Run)}, func(note string) bool { return note == "" })
 	if r.judge.Definition.Trust == eval.Uncalibrated && r.judge.Warning == "" {
-		r.notes = append(r.notes, "the pairwise judge has no calibration, so nobody knows how far it agrees with people; see assay calibrate")
+		r.warnings = append(r.warnings, "the pairwise judge has no calibration, so nobody knows how far it agrees with people; see assay calibrate")
 	}
 	if bias := pairwise.MeasureBias(matches, verdicts).String(); bias != "" {
-		r.notes = append(r.notes, eval.WinRate+": "+bias)
+		r.warnings = append(r.warnings, eval.WinRate+": "+bias)
 	}
 	preferences := make([]gate.Preference, len(verdicts))
 	for i, v := range verdicts {

@@ -13,7 +13,7 @@ import (
 
 // loadSuite loads a suite that is going to run. If it has problems, those of
 // its dataset are listed with them, so that one round of mending is enough.
-func (a *app) loadSuite(path string) (*suite.Suite, error) {
+func (a *console) loadSuite(path string) (*suite.Suite, error) {
 	s, err := suite.Load(path, a.stderr)
 	problems, isProblem := problem.As(err)
 	if s == nil || !isProblem {
@@ -35,7 +35,7 @@ func (a *app) loadSuite(path string) (*suite.Suite, error) {
 
 // score starts a job and scores it while showing progress. If the execution is
 // not nil, the caller closes it, and its Run says how far it got whatever the error.
-func (a *app) score(ctx context.Context, env runner.Env, job *runner.Job, spending runner.Spending, previous *eval.Run) (*runner.Execution, error) {
+func (a *console) score(ctx context.Context, env runner.Env, job *runner.Job, spending runner.Spending, previous *eval.Run) (*runner.Execution, error) {
 	if err := job.Preflight(ctx); err != nil {
 		return nil, err
 	}
@@ -44,6 +44,6 @@ func (a *app) score(ctx context.Context, env runner.Env, job *runner.Job, spendi
 	if err != nil {
 		return nil, err
 	}
-	defer a.watch(x.Progress)()
+	defer a.showProgress(x.Progress)()
 	return x, x.Score(ctx)
 }

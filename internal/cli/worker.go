@@ -10,7 +10,7 @@ import (
 
 func init() { commands = append(commands, newWorker) }
 
-func newWorker(a *app) *cobra.Command {
+func newWorker(a *console) *cobra.Command {
 	var listen string
 	var o production.Options
 	cmd := &cobra.Command{
@@ -29,7 +29,7 @@ only its address and the providers' keys.`,
 	return cmd
 }
 
-func (a *app) work(ctx context.Context, listen string, o production.Options) error {
+func (a *console) work(ctx context.Context, listen string, o production.Options) error {
 	if err := a.openOnline(ctx, &o); err != nil {
 		return err
 	}
