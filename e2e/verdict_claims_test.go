@@ -73,7 +73,7 @@ func TestABaselineIsGatedAgainstOneThatAppearedMeanwhile(t *testing.T) {
 	p.assay(0, baselineArgs...)
 	worse.finish(1).says("base.json was not written", "--resume --accept")
 	p.want("base.json", "metrics.exact_match", "1")
-	p.assay(0, with(baselineArgs, "--repeats", "1")...).says("the old baseline has 3 draws of each case and this one 1")
+	p.assay(0, with(baselineArgs, "--repeats", "1")...).says("the old baseline has 3 repeats of each case and this one 1")
 }
 
 func TestAPassSaysWhichCasesItLeftOut(t *testing.T) {

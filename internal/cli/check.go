@@ -1,76 +1,37 @@
 package cli
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/gate"
-	"github.com/assay/assay/internal/problem"
-	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/runfile"
-	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/app"
 )
 
-func init() { commands = append(commands, newCheck) }
-
-func newCheck(a *console) *cobra.Command {
-	var current, config string
-	var g gateFlags
-	var files overwriteGuard
+func newCheck(c *console) *cobra.Command {
+	var request app.CheckRequest
 	cmd := &cobra.Command{
 		Use:   "check --baseline FILE --current RUN",
-		Short: "Gate two finished runs, with no call",
-		Long: `Gate two finished runs, with no call. The rules come from the current run, unless
---config is given. With no way to ask again, a drop that could be chance is
-inconclusive; assay run --baseline can settle it.`,
+		Short: "Gate a finished run against a baseline, with no call",
+		Long: `Gate a finished run against a baseline, with no call. The rules come from the current
+run, unless --config is given. This command cannot retry a case, so a drop that could
+be chance is inconclusive. assay run --baseline retries, and can decide it.`,
 		Example: "  assay check --baseline evals/baselines/qa.json --current run.json --output report.json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var problems problem.List
-			problems.Add(problem.Position{}, g.removeOldReport())
-			baseline, err := g.readBaseline(cmd)
-			problems.Add(problem.Position{}, err)
-			run, err := runfile.Read(current)
-			if problems.Add(problem.Position{}, err); len(problems) > 0 {
-				return problems
-			}
-			rules := run.Gate
-			var s *suite.Suite
-			if config != "" {
-				if s, err = suite.Load(config, a.stderr); s != nil {
-					defer s.Close()
-				}
-				if err != nil {
-					return err
-				}
-				rules = s.Gate
-			}
-			files.needForce = datasetOf(current, run)
-			if err := files.check(a, s, []string{current, g.baseline}, outputFile{path: g.report}); err != nil {
-				return err
-			}
-			view, err := decideWithoutRetries(cmd.Context(), baseline, run, rules, g.accept)
+			request.Problems = checkValues(cmd)
+			result, err := c.app.Check(cmd.Context(), request)
 			if err != nil {
 				return err
 			}
-			return a.conclude(cmd.Context(), view, &g)
+			return c.printAndPublish(cmd.Context(), result)
 		},
 	}
-	g.add(cmd)
-	g.addBaseline(cmd)
-	files.add(cmd)
-	configFlag(cmd, &config, false)
-	cmd.Flags().StringVar(&current, "current", "", "the `RUN` file to gate")
-	cmd.Flags().StringVarP(&g.report, "output", "o", "", "write the report to this `FILE`")
+	verdictFlags(cmd, &request.Gate)
+	baselineFlags(cmd, &request.Gate)
+	forceFlag(cmd, &request.Force)
+	configFlag(cmd, &request.Config, false)
+	cmd.Flags().StringVar(&request.Current, "current", "", "the `RUN` file to gate")
+	cmd.Flags().StringVarP(&request.Gate.Report, "output", "o", "", "write the report to this JSON `FILE`")
 	_ = cmd.MarkFlagRequired("baseline")
 	_ = cmd.MarkFlagRequired("current")
 	return cmd
-}
-
-// decideWithoutRetries gates a finished run under these rules.
-func decideWithoutRetries(ctx context.Context, baseline, run *eval.Run, rules eval.Gate, accept string) (report.View, error) {
-	verdict, err := gate.Decide(ctx, gate.Input{Baseline: baseline, Current: run, Gate: rules, Accept: accept})
-	return report.View{Run: run, Gate: verdict}, err
 }

@@ -22,8 +22,8 @@ const (
 func (c exitCode) Error() string { return fmt.Sprintf("exit %d", int(c)) }
 
 // exit prints a command's error, once, and returns its exit code. An error that
-// is not the input's fault counts as incomplete, so it never poses as a verdict.
-func (a *console) exit(ctx context.Context, err error) int {
+// is no problem with the input counts as incomplete, so that nobody takes it for a verdict.
+func (c *console) exit(ctx context.Context, err error) int {
 	if err == nil {
 		return 0
 	}
@@ -31,19 +31,24 @@ func (a *console) exit(ctx context.Context, err error) int {
 		return int(code)
 	}
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		a.say("interrupted")
+		c.say("interrupted")
 		return int(exitInterrupted)
 	}
 	if problems, ok := problem.As(err); ok {
-		a.say("%s", problems)
+		c.say("%s", problems)
 		if len(problems) > 1 {
-			a.say("%d problems", len(problems))
+			c.say("%d problems", len(problems))
 		}
 		return int(exitBadInput)
 	}
-	a.say("error: %s", err)
+	c.say("error: %s", err)
 	return int(exitIncomplete)
 }
 
-// flagProblem is a fault in a command's flags.
-func flagProblem(cause, fix string) error { return problem.Problem{Cause: cause, Fix: fix} }
+// failIf returns exitFailed, or nil.
+func failIf(failed bool) error {
+	if failed {
+		return exitFailed
+	}
+	return nil
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
 )
@@ -27,7 +28,7 @@ func configFlag(cmd *cobra.Command, path *string, required bool) {
 var subjectFlags = []string{"config", "baseline", "current", "model", "variant", "outputs", "run", "labels", "metric", "resume-run"}
 
 // checkRepeatedFlags looks for a flag that takes one value and was given several, of which the parser keeps only the last.
-func (a *console) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
+func (c *console) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
 	given := map[string][]string{}
 	parser := pflag.NewFlagSet("", pflag.ContinueOnError)
 	parser.AddFlagSet(cmd.Flags())
@@ -47,63 +48,76 @@ func (a *console) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
 				Fix:   "run the command once for each",
 			})
 		default:
-			a.say("warning: --%s is given more than once; only the last is used", name)
+			c.say("warning: --%s is given more than once; only the last is used", name)
 		}
 	}
 	return problems.Err()
 }
 
-// workFlags choose which cases run, and what may be spent on them.
-type workFlags struct {
-	options  runner.Options
-	spending runner.Spending
-	maxCost  float64
-	dryRun   bool
-	resume   bool
-	// resumeRun is the id that --resume-run gave.
-	resumeRun string
+// forceFlag adds --force.
+func forceFlag(cmd *cobra.Command, force *bool) {
+	cmd.Flags().BoolVar(force, "force", false, "let an output replace a baseline, a dataset, labels or a file that the command reads")
 }
 
-// add adds every flag but --model and --variant, which compare takes more than once.
-func (w *workFlags) add(cmd *cobra.Command) {
+// requestFlags adds the flags of every command that calls models, but for --output.
+func requestFlags(cmd *cobra.Command, request *app.Request) {
+	configFlag(cmd, &request.Config, true)
+	forceFlag(cmd, &request.Force)
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "estimate calls, tokens and cost, with no call")
+	cmd.Flags().BoolVar(&request.Spending.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")
+	maxCost := cmd.Flags().Float64("max-cost", 0, "never spend more than this many `USD`")
+	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
+		request.Spending.MaxCostUSD, request.Problems = ifGiven(cmd, "max-cost", maxCost), checkValues(cmd)
+	}
+}
+
+// selectionFlags adds the flags that choose which cases and scores are run.
+func selectionFlags(cmd *cobra.Command, options *runner.Options) {
+	cmd.Flags().StringArrayVar(&options.Tags, "tag", nil, "run only cases with this tag; may be repeated")
+	cmd.Flags().IntVar(&options.Limit, "limit", 0, "run only the first `N` selected cases")
+	cmd.Flags().IntVar(&options.Repeats, "repeats", 0, "run each case `N` times")
+	cmd.Flags().BoolVar(&options.NoJudge, "no-judge", false, "skip each score that needs a judge")
+}
+
+// verdictFlags adds the flags of every command that gives a verdict.
+func verdictFlags(cmd *cobra.Command, g *app.GateOptions) {
+	cmd.Flags().StringVar(&g.Accept, "accept", "", "pass despite regressions, recording this `REASON` for the trade-off")
+	cmd.Flags().StringSliceVar(&g.Notify, "notify", nil, "send the result to github (a PR comment), slack, or both")
+	_ = cmd.RegisterFlagCompletionFunc("notify", cobra.FixedCompletions(app.Channels, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// baselineFlags adds the flags that name the baseline.
+func baselineFlags(cmd *cobra.Command, g *app.GateOptions) {
+	cmd.Flags().StringVar(&g.Baseline, "baseline", "", "gate against this baseline or run `FILE`")
+	cmd.Flags().BoolVar(&g.AllowMissing, "allow-missing-baseline", false, "if the baseline does not exist yet, check only min and max")
+}
+
+// ifGiven returns value if the flag was given, and otherwise nil.
+func ifGiven[T any](cmd *cobra.Command, flag string, value *T) *T {
+	if !cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return value
+}
+
+// checkValues lists the shared flags that were given a value which they cannot have.
+func checkValues(cmd *cobra.Command) (problems problem.List) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&w.options.Tags, "tag", nil, "run only cases with this tag; may be repeated")
-	flags.IntVar(&w.options.Limit, "limit", 0, "run only the first `N` selected cases")
-	flags.IntVar(&w.options.Repeats, "repeats", 0, "draw `N` answers to each case")
-	flags.BoolVar(&w.options.NoJudge, "no-judge", false, "skip each score that needs a judge")
-	flags.BoolVar(&w.resume, "resume", false, "go on with this command's unfinished run: what is missing and what errored")
-	flags.BoolVar(&w.dryRun, "dry-run", false, "estimate calls, tokens and cost, with no call")
-	flags.Float64Var(&w.maxCost, "max-cost", 0, "never spend more than this many `USD`")
-	flags.BoolVar(&w.spending.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")
-}
-
-// addTarget adds the flags of a command that makes one run.
-func (w *workFlags) addTarget(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&w.options.Model, "model", "", "run this model in place of the suite's")
-	cmd.Flags().StringVar(&w.options.Variant, "variant", "", "run this variant of the suite")
-	cmd.Flags().StringVar(&w.resumeRun, "resume-run", "", "go on with the run of this `ID`")
-}
-
-// validate checks the parsed flags and completes spending.
-func (w *workFlags) validate(cmd *cobra.Command) error {
-	var problems problem.List
-	atLeastOne := func(name string, value int) {
-		if cmd.Flags().Changed(name) && value < 1 {
-			problems = append(problems, problem.Problem{Cause: fmt.Sprintf("--%s is %d", name, value), Fix: "give a whole number from 1 up"})
+	refuseIf := func(bad bool, flag, cause, fix string) {
+		if bad && flags.Changed(flag) {
+			problems = append(problems, problem.Problem{Cause: "--" + flag + " " + cause, Fix: fix})
 		}
 	}
-	atLeastOne("limit", w.options.Limit)
-	atLeastOne("repeats", w.options.Repeats)
-	if cmd.Flags().Changed("resume-run") {
-		if w.resume = true; w.resumeRun == "" {
-			problems = append(problems, problem.Problem{Cause: "--resume-run names no run", Fix: "give a run's id, or use --resume"})
-		}
+	// A flag that the command lacks reads as zero, and is never Changed.
+	for _, flag := range []string{"limit", "repeats"} {
+		n, _ := flags.GetInt(flag)
+		refuseIf(n < 1, flag, fmt.Sprintf("is %d", n), "give a whole number from 1 up")
 	}
-	if cmd.Flags().Changed("max-cost") {
-		w.spending.MaxCostUSD = &w.maxCost
-		if w.maxCost < 0 || math.IsNaN(w.maxCost) || math.IsInf(w.maxCost, 0) {
-			problems = append(problems, problem.Problem{Cause: fmt.Sprintf("--max-cost is %g", w.maxCost), Fix: "give an amount in USD, such as 2.50"})
-		}
-	}
-	return problems.Err()
+	id, _ := flags.GetString("resume-run")
+	refuseIf(id == "", "resume-run", "names no run", "give a run's id, or use --resume")
+	usd, _ := flags.GetFloat64("max-cost")
+	refuseIf(usd < 0 || math.IsNaN(usd) || math.IsInf(usd, 0), "max-cost", fmt.Sprintf("is %g", usd), "give an amount in USD, such as 2.50")
+	reason, _ := flags.GetString("accept")
+	refuseIf(strings.TrimSpace(reason) == "", "accept", "has no reason", "say why the trade-off is worth it")
+	return problems
 }

@@ -11,9 +11,7 @@ import (
 	"github.com/assay/assay/internal/suite/scaffold"
 )
 
-func init() { commands = append(commands, newInit) }
-
-func newInit(a *console) *cobra.Command {
+func newInit(c *console) *cobra.Command {
 	var task string
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
@@ -30,13 +28,14 @@ git repository. Files that exist are left alone, so run it again to add another 
 				return err
 			}
 			for _, file := range files {
-				fmt.Fprintln(a.stdout, map[bool]string{false: "wrote", true: "kept "}[file.Kept], filepath.Join(dir, file.Path))
+				fmt.Fprintln(c.stdout, map[bool]string{false: "wrote", true: "kept "}[file.Kept], filepath.Join(dir, file.Path))
 				for _, note := range file.Notes {
-					a.say("note: %s", note)
+					c.say("note: %s", note)
 				}
 			}
 			config := filepath.Join(dir, files[0].Path)
-			a.say("\nNext, put your own cases in %s, and:\n\n  assay run --config %s --dry-run\n  assay run --config %[2]s", filepath.Join(dir, files[1].Path), config)
+			c.say("\nNext, put your own cases in %s, and:\n\n  assay run --config %s --dry-run\n  assay run --config %[2]s",
+				filepath.Join(dir, files[1].Path), config)
 			return nil
 		},
 	}

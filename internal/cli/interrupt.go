@@ -10,17 +10,17 @@ import (
 var serving bool
 
 // executeInterruptibly runs a command that Ctrl-C or SIGTERM ends with exit 130, even if the command never looks at its context.
-func (a *console) executeInterruptibly(args []string) int {
+func (c *console) executeInterruptibly(args []string) int {
 	ctx := interrupt.Watch(func() {
-		a.say("interrupted")
+		c.say("interrupted")
 		os.Exit(int(exitInterrupted))
 	})
-	code := a.execute(ctx, args)
+	code := c.execute(ctx, args)
 	if ctx.Err() == nil || serving || code == int(exitInterrupted) {
 		return code
 	}
 	// The command may have left out a step, such as a notification, so its own code cannot be trusted.
-	return a.exit(ctx, ctx.Err())
+	return c.exit(ctx, ctx.Err())
 }
 
 // beginServing is called by a server or worker that is ready. From then on a signal is its usual way to end, and

@@ -16,38 +16,38 @@ import (
 )
 
 const (
-	barEvery  = 100 * time.Millisecond
-	lineEvery = 10 * time.Second
-	wipe      = "\r" + ansi.EraseEntireLine
+	barInterval  = 100 * time.Millisecond
+	lineInterval = 10 * time.Second
+	eraseLine    = "\r" + ansi.EraseEntireLine
 )
 
-// showProgress shows progress on stderr until stop is called: a bar on a terminal, and
+// Progress shows progress on stderr until stop is called: a bar on a terminal, and
 // elsewhere a plain line now and then.
-func (a *console) showProgress(poll func() runner.Progress) (stop func()) {
-	width, every := a.terminalWidth(), lineEvery
+func (c *console) Progress(poll func() runner.Progress) (stop func()) {
+	width, every := c.terminalWidth(), lineInterval
 	if width > 0 {
-		every = barEvery
+		every = barInterval
 	}
 	began, ticker, done := time.Now(), time.NewTicker(every), make(chan struct{})
 	var group sync.WaitGroup
 	group.Go(func() {
 		defer ticker.Stop()
-		defer a.barShown.Store(false)
+		defer c.barShown.Store(false)
 		for last := ""; ; {
 			select {
 			case <-done:
 				if width > 0 && last != "" {
-					fmt.Fprint(a.stderr, wipe)
+					fmt.Fprint(c.stderr, eraseLine)
 				}
 				return
 			case <-ticker.C:
 			}
 			share, text := describeProgress(poll(), time.Since(began))
 			if width > 0 {
-				a.barShown.Store(true)
-				fmt.Fprint(a.stderr, wipe, ansi.Truncate(bar(share)+" "+text, width-1, "…"))
+				c.barShown.Store(true)
+				fmt.Fprint(c.stderr, eraseLine, ansi.Truncate(bar(share)+" "+text, width-1, "…"))
 			} else if text != last {
-				fmt.Fprintln(a.stderr, text)
+				fmt.Fprintln(c.stderr, text)
 			}
 			last = text
 		}
@@ -59,8 +59,8 @@ func (a *console) showProgress(poll func() runner.Progress) (stop func()) {
 }
 
 // terminalWidth returns the width of stderr, or 0 if it is not a terminal.
-func (a *console) terminalWidth() int {
-	file, ok := a.stderr.(*os.File)
+func (c *console) terminalWidth() int {
+	file, ok := c.stderr.(*os.File)
 	if !ok || os.Getenv("TERM") == "dumb" {
 		return 0
 	}
@@ -82,8 +82,9 @@ func bar(share float64) string {
 
 func describeProgress(p runner.Progress, elapsed time.Duration) (share float64, text string) {
 	if p.Round > 0 {
-		return float64(p.Settled) / float64(max(1, p.Awaited)), fmt.Sprintf("batch round %d: %s of %s finished; after Ctrl-C, --resume picks it up",
+		text = fmt.Sprintf("batch round %d: %s of %s finished; after Ctrl-C, --resume picks it up",
 			p.Round, report.Thousands(p.Settled), report.Count(p.Awaited, "request"))
+		return float64(p.Settled) / float64(max(1, p.Awaited)), text
 	}
 	parts := []string{fmt.Sprintf("%s/%s", report.Thousands(p.Done), report.Thousands(p.Total)), "cost " + report.USD(p.CostUSD)}
 	if p.Errors > 0 {

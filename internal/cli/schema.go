@@ -6,9 +6,7 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-func init() { commands = append(commands, newSchema) }
-
-func newSchema(a *console) *cobra.Command {
+func newSchema(c *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of suites, for editors",
@@ -18,7 +16,7 @@ func newSchema(a *console) *cobra.Command {
 		Example: "  assay schema > evals/configs/suite.schema.json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := a.stdout.Write(suite.Schema())
+			_, err := c.stdout.Write(suite.Schema())
 			return err
 		},
 	}

@@ -11,14 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/cluster"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/web"
 )
 
-func init() { commands = append(commands, newServe) }
-
-func newServe(a *console) *cobra.Command {
+func newServe(c *console) *cobra.Command {
 	var config, listen string
 	var o production.Options
 	cmd := &cobra.Command{
@@ -32,7 +31,7 @@ listens on loopback only.`,
 		Example: `  assay serve
   assay serve --config evals/configs/qa.yaml`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), config, listen, o) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.serve(cmd.Context(), config, listen, o) },
 	}
 	configFlag(cmd, &config, false)
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:8470", "the `ADDRESS` to listen on")
@@ -41,11 +40,11 @@ listens on loopback only.`,
 	return cmd
 }
 
-func (a *console) serve(ctx context.Context, config, listen string, o production.Options) error {
+func (c *console) serve(ctx context.Context, config, listen string, o production.Options) error {
 	var s *suite.Suite
 	var err error
 	if config != "" {
-		if s, err = suite.Load(config, a.stderr); s != nil {
+		if s, err = suite.Load(config, c.stderr); s != nil {
 			defer s.Close()
 		}
 		if err != nil {
@@ -57,7 +56,7 @@ func (a *console) serve(ctx context.Context, config, listen string, o production
 		return err
 	}
 	defer listener.Close()
-	if err := a.openOnline(ctx, &o); err != nil {
+	if err := c.openOnline(ctx, &o); err != nil {
 		return err
 	}
 	defer o.Env.Store.Close()
@@ -66,10 +65,10 @@ func (a *console) serve(ctx context.Context, config, listen string, o production
 		return err
 	}
 	if s != nil {
-		a.say("monitoring %s: scoring %.4g%% of requests", s.Name, 100*s.Online.SampleRate)
+		c.say("monitoring %s: scoring %.4g%% of requests", s.Name, 100*s.Online.SampleRate)
 	}
 	beginServing()
-	a.say("listening on http://%s (store: %s)", listener.Addr(), o.Env.Store)
+	c.say("listening on http://%s (store: %s)", listener.Addr(), o.Env.Store)
 	pages := web.New(web.Options{Store: o.Env.Store, Suite: s, Token: o.Token, Log: o.Log})
 	return production.Serve(ctx, listener, server.Handler(pages), server.Run)
 }
@@ -83,11 +82,11 @@ func jobTimeoutFlag(cmd *cobra.Command, o *production.Options) {
 }
 
 // openOnline completes the options of a server or a worker. The caller closes o.Env.Store.
-func (a *console) openOnline(ctx context.Context, o *production.Options) (err error) {
+func (c *console) openOnline(ctx context.Context, o *production.Options) (err error) {
 	if o.JobTimeout < time.Second {
-		return flagProblem(fmt.Sprintf("--job-timeout is %s", o.JobTimeout), "give 1s or more")
+		return problem.New(fmt.Sprintf("--job-timeout is %s", o.JobTimeout), "give 1s or more")
 	}
-	o.Token, o.Log = serverToken(), slog.New(slog.NewTextHandler(a.stderr, nil))
-	o.Env, err = a.open(ctx)
+	o.Token, o.Log = serverToken(), slog.New(slog.NewTextHandler(c.stderr, nil))
+	o.Env, err = c.app.OpenEnv(ctx)
 	return err
 }

@@ -8,9 +8,7 @@ import (
 	"github.com/assay/assay/internal/production"
 )
 
-func init() { commands = append(commands, newWorker) }
-
-func newWorker(a *console) *cobra.Command {
+func newWorker(c *console) *cobra.Command {
 	var listen string
 	var o production.Options
 	cmd := &cobra.Command{
@@ -21,7 +19,7 @@ samples of assay run --distribute. Suites come through the store, so a worker ne
 only its address and the providers' keys.`,
 		Example: "  assay worker --store postgres://assay@db/assay",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.work(cmd.Context(), listen, o) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.work(cmd.Context(), listen, o) },
 	}
 	cmd.Flags().BoolVar(&o.AllowCode, "allow-code", false, "run the commands and code that suites name")
 	cmd.Flags().StringVar(&listen, "listen", "", "serve /metrics and /healthz on this `ADDRESS`")
@@ -29,8 +27,8 @@ only its address and the providers' keys.`,
 	return cmd
 }
 
-func (a *console) work(ctx context.Context, listen string, o production.Options) error {
-	if err := a.openOnline(ctx, &o); err != nil {
+func (c *console) work(ctx context.Context, listen string, o production.Options) error {
+	if err := c.openOnline(ctx, &o); err != nil {
 		return err
 	}
 	defer o.Env.Store.Close()
@@ -40,13 +38,13 @@ func (a *console) work(ctx context.Context, listen string, o production.Options)
 	}
 	beginServing()
 	if listen == "" {
-		a.say("waiting for work (store: %s)", o.Env.Store)
+		c.say("waiting for work (store: %s)", o.Env.Store)
 		return worker.Run(ctx)
 	}
 	listener, err := production.Listen(listen, o.Token)
 	if err != nil {
 		return err
 	}
-	a.say("waiting for work (store: %s), and listening on http://%s", o.Env.Store, listener.Addr())
+	c.say("waiting for work (store: %s), and listening on http://%s", o.Env.Store, listener.Addr())
 	return production.Serve(ctx, listener, worker.Handler(), worker.Run)
 }

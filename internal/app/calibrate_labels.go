@@ -1,0 +1,152 @@
+package app
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/assay/assay/internal/calibrate"
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/runner"
+)
+
+// calibrateLabels measures a metric, or the pairwise judge if the rows hold pairs.
+func (c *calibration) calibrateLabels(ctx context.Context) (*CalibrateResult, error) {
+	rows, err := c.fileRows()
+	if err != nil {
+		return nil, err
+	}
+	paired := len(rows) > 0 && !slices.ContainsFunc(rows, func(row *eval.Case) bool { _, _, ok := calibrate.Outputs(row); return !ok })
+	if c.Metric == eval.WinRate || c.Metric == "" && paired {
+		return c.calibratePairs(ctx, rows)
+	}
+	subject, err := calibrate.Choose(c.session.suite.Metrics, c.Metric)
+	if err != nil {
+		return nil, err
+	}
+	if subject.Judge != nil {
+		c.setSuiteFile(subject.Judge.CalibrationFile())
+	}
+	if c.Labels == "" {
+		if rows, err = c.storedRows(ctx, subject.Name); err != nil {
+			return nil, err
+		}
+	}
+	labels, err := c.readLabels(rows, subject)
+	if err != nil {
+		return nil, err
+	}
+	samples, err := c.labelledSamples(subject, labels)
+	if err != nil {
+		return nil, err
+	}
+	planned := planCalls(subject, samples)
+	if c.DryRun {
+		return c.estimate(ctx, planned)
+	}
+	items, err := c.scoreLabelled(ctx, subject, samples, planned)
+	if err != nil {
+		return nil, err
+	}
+	r := subject.Assess(items, labels.Scale, c.MinKappa)
+	if c.run != nil {
+		r.Corrected = calibrate.Correct(c.run, items, subject.Definition, labels.Scale)
+	}
+	return c.finish(ctx, r, labels)
+}
+
+// fileRows reads --labels. It returns no rows if that is not given.
+func (c *calibration) fileRows() (rows []*eval.Case, _ error) {
+	if c.Labels == "" {
+		return nil, nil
+	}
+	var problems problem.List
+	cases := suiteCases(c.session.suite)
+	for row, err := range dataset.ReadRows(c.Labels, c.Encoding) {
+		if problems.Add(problem.Position{File: c.Labels}, err); err == nil {
+			rows = append(rows, calibrate.Complete(row, cases))
+		}
+	}
+	return rows, problems.Err()
+}
+
+// storedRows reads the labels that were entered on the web page.
+func (c *calibration) storedRows(ctx context.Context, name string) (rows []*eval.Case, _ error) {
+	stored, err := c.session.env.Store.Labels(ctx, c.session.suite.Name, name)
+	if err != nil {
+		return nil, err
+	}
+	if len(stored) == 0 {
+		return nil, problem.New(fmt.Sprintf("the store has no labels for %s", name),
+			"give --labels FILE; assay dataset sample writes a sheet to fill in")
+	}
+	cases := suiteCases(c.session.suite)
+	for _, label := range stored {
+		var fields map[string]any
+		decoder := json.NewDecoder(bytes.NewReader(label.Row))
+		decoder.UseNumber()
+		if err := decoder.Decode(&fields); err != nil {
+			return nil, fmt.Errorf("stored label %s: %w", label.Key, err)
+		}
+		row, err := eval.NewCase(fields, problem.Position{File: "stored label " + label.Key})
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, calibrate.Complete(row, cases))
+	}
+	if c.run != nil {
+		// The store gathers labels of many runs.
+		rows = calibrate.Within(rows, c.run)
+	}
+	return rows, nil
+}
+
+func (c *calibration) readLabels(rows []*eval.Case, subject calibrate.Subject) (calibrate.Labels, error) {
+	ends, pass := subject.Ends(), subject.Pass()
+	if c.LabelScale != nil {
+		ends = [2]float64(c.LabelScale)
+	}
+	if c.Pass != nil {
+		pass = *c.Pass
+	}
+	if c.Pass != nil && (pass < subject.Min || pass > subject.Max) {
+		cause := fmt.Sprintf("--pass is %g, and %s runs from %g to %g", pass, subject.Name, subject.Min, subject.Max)
+		return calibrate.Labels{}, problem.New(cause, "give a score on the metric's scale")
+	}
+	return calibrate.ReadLabels(rows, subject.Definition, pass, ends)
+}
+
+// scoreLabelled gives each labelled output its score.
+func (c *calibration) scoreLabelled(
+	ctx context.Context, subject calibrate.Subject, samples []labelledSample, planned []llm.Planned,
+) (items []calibrate.Item, err error) {
+	if p, ok := subject.Built.Metric.(metric.Preflighter); ok {
+		if err := p.Preflight(ctx, math.MaxInt32); err != nil { // repeats matter only to aggregates
+			return nil, err
+		}
+	}
+	s := c.session.suite
+	scorer := runner.NewScorer(s.Metrics, s.KeepThoughts)
+	err = c.runJudges(ctx, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
+		how := runner.Scoring{Asker: asker, Unfiltered: true, SkipUnmet: true, Only: []string{subject.Name}}
+		score := func(ctx context.Context, l labelledSample) (calibrate.Item, error) {
+			if l.Score.Status.HasValue() {
+				return l.Item, nil
+			}
+			result, err := scorer.Score(ctx, l.sample, how)
+			l.Score = result.Score(subject.Name)
+			return l.Item, err
+		}
+		items, err = verdict.All(ctx, samples, s.MaxConcurrency, progress, score)
+		return err
+	})
+	return items, err
+}

@@ -1,0 +1,264 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+// candidate is one side of a comparison: a run file, or a job. Until the job has
+// run, Run holds a placeholder for each result, to check and estimate with.
+type candidate struct {
+	pairwise.Entrant
+	path string
+	job  *runner.Job
+	// previous is the run that the job resumes, or nil.
+	previous *eval.Run
+}
+
+// addCandidates reads the run files and prepares the jobs, listing every problem before any call.
+func (c *comparison) addCandidates(s *suite.Suite, paths []string) (err error) {
+	var problems problem.List
+	c.judge, err = pairwise.ForSuite(s)
+	problems.Add(problem.Position{}, err)
+	for _, path := range paths {
+		problems.Add(problem.Position{}, c.addRun(path))
+	}
+	jobs := c.jobs(s, len(paths))
+	if len(paths)+len(jobs) < 2 {
+		problems.Add(problem.Position{}, problem.New("there is nothing to compare",
+			"name two run files, give --model twice, or add variants to the suite"))
+	}
+	for _, options := range jobs {
+		if err := c.addJob(s, options); err != nil {
+			problems.Add(problem.Position{}, err)
+			break // the next would find the same problems in the dataset
+		}
+	}
+	if len(problems) > 0 {
+		return problems
+	}
+	c.session.suite = s
+	if !c.Options.NoJudge {
+		c.session.models = []string{c.judge.Definition.Judge}
+	}
+	c.makeNamesUnique()
+	_, err = pairwise.NewTournament(c.judge, c.entrants(), suiteCases(s))
+	return err
+}
+
+// jobs lists what has to be run: each model named, under each variant named.
+func (c *comparison) jobs(s *suite.Suite, runs int) []runner.Options {
+	models, variants := c.Models, c.Variants
+	if runs+len(models)+len(variants) == 0 {
+		variants = s.VariantNames()
+	}
+	var jobs []runner.Options
+	for v := range max(1, len(variants)) {
+		for m := range max(1, len(models)) {
+			options := c.Options
+			if len(variants) > 0 {
+				options.Variant = variants[v]
+			}
+			if len(models) > 0 {
+				options.Model = models[m]
+			}
+			jobs = append(jobs, options)
+		}
+	}
+	switch named := len(models)+len(variants) > 0; {
+	case !named && runs != 1:
+		return nil
+	case named && runs+len(jobs) == 1:
+		return append([]runner.Options{c.Options}, jobs...)
+	}
+	return jobs
+}
+
+func (c *comparison) addRun(path string) error {
+	run, err := runfile.Read(path)
+	if err != nil {
+		return err
+	}
+	if run.Status != eval.Complete {
+		return problem.InFile(path, fmt.Sprintf("this run is %s", run.Status), "finish it with assay run --resume")
+	}
+	options, taken := c.Options, map[string]bool{}
+	run.Results = slices.DeleteFunc(run.Results, func(r eval.Result) bool {
+		tagged := len(options.Tags) == 0 || slices.ContainsFunc(r.Tags, func(tag string) bool { return slices.Contains(options.Tags, tag) })
+		if tagged && (options.Limit == 0 || len(taken) < options.Limit) {
+			taken[r.CaseID] = true
+		}
+		return !taken[r.CaseID] || options.Repeats > 0 && r.Draw >= options.Repeats
+	})
+	if len(taken) == 0 && len(options.Tags) > 0 {
+		return problem.InFile(path, "no case of this run has the tag "+strings.Join(options.Tags, " or "), "check --tag")
+	}
+	name := run.Variant
+	if name == "" && run.Setup.Kind == eval.ModelTarget {
+		name = run.Model
+	}
+	c.candidates = append(c.candidates, &candidate{Entrant: pairwise.Entrant{Name: cmp.Or(name, stem(path)), Run: run}, path: path})
+	return nil
+}
+
+func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
+
+func (c *comparison) addJob(s *suite.Suite, options runner.Options) error {
+	options.Command = runner.CompareCommand
+	job, err := runner.Prepare(s, options)
+	if err != nil {
+		return err
+	}
+	name := strings.TrimSpace(options.Variant + " " + options.Model)
+	one := &candidate{Entrant: pairwise.Entrant{Name: name, Run: job.Header()}, job: job}
+	if one.Name == "" && len(c.Models) == 0 {
+		one.Name = s.Name
+	}
+	one.Name, c.candidates = cmp.Or(one.Name, one.Run.Model), append(c.candidates, one)
+	for row, err := range job.Selected() {
+		if err != nil {
+			return err
+		}
+		for repeat := range job.Options.Repeats {
+			placeholder := eval.Sample{Case: row, Draw: repeat, Output: eval.Output{Text: fmt.Sprint(len(c.candidates), row.ID)}}
+			one.Run.Results = append(one.Run.Results, eval.NewResult(&placeholder))
+		}
+	}
+	return nil
+}
+
+// makeNamesUnique renames candidates that share a name: by their file, its whole path, and at last a number.
+func (c *comparison) makeNamesUnique() {
+	for _, rename := range []func(i int, one *candidate) string{
+		func(_ int, one *candidate) string { return stem(cmp.Or(one.path, ".")) },
+		func(_ int, one *candidate) string { return one.path },
+		func(i int, one *candidate) string { return fmt.Sprintf("%s #%d", one.Name, i+1) },
+	} {
+		uses := map[string]int{}
+		for _, one := range c.candidates {
+			uses[one.Name]++
+		}
+		for i, one := range c.candidates {
+			if uses[one.Name] > 1 {
+				one.Name = cmp.Or(rename(i, one), one.Name)
+			}
+		}
+	}
+}
+
+func (c *comparison) entrants() []pairwise.Entrant {
+	entrants := make([]pairwise.Entrant, len(c.candidates))
+	for i, one := range c.candidates {
+		entrants[i] = one.Entrant
+	}
+	return entrants
+}
+
+// preflight finds what would stop a later candidate or the judge, before the first is paid for.
+func (c *comparison) preflight(ctx context.Context) error {
+	var problems problem.List
+	models := slices.Clone(c.session.models)
+	for _, one := range c.candidates {
+		if one.job != nil {
+			models = append(models, one.job.Models...)
+			problems.Add(problem.Position{}, one.job.Preflight(ctx))
+		}
+	}
+	slices.Sort(models)
+	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Spending)
+	problems.Add(problem.Position{}, estimator.Check(slices.Compact(models)...))
+	problems.Add(problem.Position{}, c.findPrevious(ctx))
+	return cmp.Or(ctx.Err(), problems.Err())
+}
+
+// retirements warns of the candidates' and the judge's models that are near their retirement or past it.
+func (c *comparison) retirements() []string {
+	warnings := c.session.suite.Retirements(nil, c.session.models)
+	for _, one := range c.candidates {
+		if one.job != nil {
+			warnings = append(warnings, one.job.Retirements...)
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
+}
+
+func (c *comparison) runCandidate(ctx context.Context, one *candidate) error {
+	previous := one.previous
+	c.note("running %s", one.Name)
+	if previous != nil {
+		c.Spending.Batch = c.Spending.Batch || previous.Setup.Batch // as in assay run, or its open batches would be lost
+		c.warnOfDroppedCap(previous, c.Spending)
+	}
+	x, err := c.score(ctx, c.session.env, one.job, c.Spending, previous)
+	if x == nil {
+		return err
+	}
+	one.Run, c.runsBill = x.Run, c.runsBill.plus(Bill{x.Run.Usage, x.Run.Savings})
+	if err == nil {
+		err = x.Load(ctx)
+	}
+	for _, warning := range x.Run.Warnings {
+		if !slices.Contains(one.job.Retirements, warning) { // The comparison gives those, once each.
+			c.warn("%s: %s", one.Name, warning)
+		}
+	}
+	return errors.Join(err, x.Close(ctx))
+}
+
+// findPrevious gives each candidate, under --resume, the newest run that compare made of it on the same cases.
+// If a comparison of them was cut short, no run of an earlier, finished one stands in for those that it never reached.
+func (c *comparison) findPrevious(ctx context.Context) error {
+	if !c.Resume {
+		return nil
+	}
+	runs, err := runner.RunsOf(ctx, c.session.env.Store, c.session.suite)
+	key := func(r *eval.Run) [5]any {
+		return [5]any{r.Variant, r.Model, r.Setup.DatasetHash, r.Setup.Repeats, r.Setup.OutputsOf}
+	}
+	runs = slices.DeleteFunc(runs, func(r store.RunRecord) bool {
+		return r.Command != "" && r.Command != string(runner.CompareCommand) ||
+			!slices.ContainsFunc(c.candidates, func(one *candidate) bool { return one.job != nil && key(one.Run) == key(r.Run) })
+	})
+	if slices.ContainsFunc(runs, func(r store.RunRecord) bool { return r.InProgress }) {
+		runs = slices.DeleteFunc(runs, func(r store.RunRecord) bool { return !r.InProgress })
+	}
+	for _, one := range c.candidates {
+		if i := slices.IndexFunc(runs, func(r store.RunRecord) bool { return key(r.Run) == key(one.Run) }); i >= 0 && one.job != nil {
+			one.previous = runs[i].Run
+			runs = slices.Delete(runs, i, i+1)
+		}
+	}
+	return err
+}
+
+// finishRuns marks the comparison's own runs as finished, once it has no more use for them.
+func (c *comparison) finishRuns(ctx context.Context) (err error) {
+	for _, one := range c.candidates {
+		if one.job != nil {
+			err = cmp.Or(err, c.session.env.Store.FinishRun(ctx, one.Run.ID))
+		}
+	}
+	return err
+}
+
+func (c *comparison) close() {
+	for _, one := range c.candidates {
+		if one.job != nil {
+			_ = one.job.Close() // its results are in, whatever becomes of its processes
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/production"
+)
+
+// AddRequest asks for production samples to be added to a dataset as cases.
+type AddRequest struct {
+	Path, Encoding string
+	// Server is the URL of a running assay serve, and Token its token. Suite is the monitored suite, if not the server's own.
+	Server, Token, Suite string
+	// The samples are those of RequestIDs, or else the Worst few by Metric, or else a Random few.
+	// Since, such as 24h, limits the last two to recent traffic.
+	RequestIDs    []string
+	Worst, Random int
+	Metric, Since string
+	// AddedBy names who adds the cases.
+	AddedBy string
+	// Answer gives the samples their right answers. Those that it leaves out are not added.
+	Answer func([]production.Sample) []AnsweredSample
+}
+
+// AnsweredSample is a production sample and its right answer, which may still be empty.
+type AnsweredSample struct {
+	production.Sample
+	Expected string
+}
+
+// AddResult holds the new cases. Of the samples Found on the server, the dataset already had the Duplicates.
+type AddResult struct {
+	Added             []*eval.Case
+	Found, Duplicates int
+}
+
+// AddCases fetches samples from a server, and appends to the dataset those whose input it does not have yet.
+func AddCases(ctx context.Context, request AddRequest) (result AddResult, _ error) {
+	queries, err := request.queries()
+	if err != nil {
+		return result, err
+	}
+	// The dataset's problems come first, before anyone has typed an answer.
+	known, err := production.KnownInputs(request.Path, request.Encoding)
+	if err != nil {
+		return result, err
+	}
+	var fresh []production.Sample
+	for _, query := range queries {
+		page, err := production.Fetch(ctx, request.Server, request.Token, query)
+		if err != nil {
+			return result, err
+		}
+		for _, s := range page.Samples {
+			if result.Found++; known.AddSample(&s, page.HasSystemPrompt) {
+				fresh = append(fresh, s)
+			}
+		}
+	}
+	var rows []map[string]any
+	for _, s := range request.Answer(fresh) {
+		rows = append(rows, s.Row(s.Expected, request.AddedBy, time.Now()))
+	}
+	result.Added, err = dataset.Append(request.Path, request.Encoding, rows)
+	result.Duplicates = result.Found - len(fresh) + len(rows) - len(result.Added)
+	return result, err
+}
+
+func (r AddRequest) queries() ([]url.Values, error) {
+	var queries []url.Values
+	for _, id := range r.RequestIDs {
+		if id == "" {
+			return nil, problem.New("--request-id is empty", "give the id that the application sent")
+		}
+		queries = append(queries, url.Values{"suite": {r.Suite}, "request_id": {id}})
+	}
+	if queries != nil {
+		return queries, nil
+	}
+	order, n := "worst", r.Worst
+	if r.Random != 0 {
+		order, n = "random", r.Random
+	}
+	if n < 1 || n > production.MaxPage {
+		return nil, problem.New(fmt.Sprintf("%d samples cannot be added", n),
+			fmt.Sprintf("give a whole number from 1 to %d", production.MaxPage))
+	}
+	return []url.Values{{"suite": {r.Suite}, "order": {order}, "limit": {strconv.Itoa(n)}, "metric": {r.Metric}, "since": {r.Since}}}, nil
+}

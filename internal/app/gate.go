@@ -1,0 +1,146 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
+)
+
+// GateOptions says what a run is compared with, and where the verdict goes.
+type GateOptions struct {
+	// Baseline is the baseline's file. With AllowMissing it need not exist, and then only min and max are checked.
+	Baseline     string
+	AllowMissing bool
+	// Accept, if set, is the reason to pass despite regressions.
+	Accept string
+	// Report is the file that Publish writes the verdict to, and Notify the Channels that it sends it to.
+	Report string
+	Notify []string
+}
+
+func (g GateOptions) enabled() bool { return g.Baseline != "" || g.AllowMissing }
+
+func (g GateOptions) validate() (problems problem.List) {
+	for _, channel := range g.Notify {
+		if !slices.Contains(Channels, channel) {
+			cause := fmt.Sprintf("--notify cannot send to %q", channel)
+			problems = append(problems, problem.Problem{Cause: cause, Fix: "use github, slack or github,slack"})
+		}
+	}
+	if !g.enabled() && (g.Accept != "" || g.Report != "") {
+		const cause = "--accept and --report belong to the gate, and there is no baseline"
+		problems = append(problems, problem.Problem{Cause: cause, Fix: "add --baseline FILE"})
+	}
+	return problems
+}
+
+// readBaseline returns nil, and no error, if there is no baseline and none is required.
+func (g GateOptions) readBaseline() (*eval.Run, error) {
+	switch _, err := os.Stat(g.Baseline); {
+	case !errors.Is(err, fs.ErrNotExist):
+		return runfile.Read(g.Baseline)
+	case g.Baseline == "" || g.AllowMissing:
+		return nil, nil
+	}
+	return nil, problem.InFile(g.Baseline, "there is no such baseline",
+		"record one with assay baseline, or pass --allow-missing-baseline on a first run")
+}
+
+// removeOldReport removes the verdict that an earlier command left at the report's path,
+// so that it cannot be taken for this command's if this one ends with none.
+func (g GateOptions) removeOldReport() error {
+	if runfile.Peek(g.Report) != runfile.Result {
+		return nil
+	}
+	content, _ := os.ReadFile(g.Report)
+	if !gjson.GetBytes(content, "verdict").Exists() || !gjson.GetBytes(content, "current.run_id").Exists() {
+		return nil
+	}
+	path, err := filepath.EvalSymlinks(g.Report)
+	if err == nil {
+		err = os.Remove(path)
+	}
+	return err
+}
+
+// precheck refuses, before anything is spent, a run that the gate would refuse afterwards.
+func (r *runState) precheck(ctx context.Context) (err error) {
+	if !r.Gate.enabled() {
+		return nil
+	}
+	if o := r.job.Options; o.Outputs == nil {
+		if err := r.job.Suite.CheckFirstTokenRules(o.Variant, o.Model); err != nil {
+			return err
+		}
+	}
+	if r.recordsBaseline() && r.baseline != nil {
+		if err := r.chooseBaseline(ctx); err != nil {
+			return err
+		}
+	}
+	if r.baseline != nil {
+		if r.winRate, err = newWinRateJudge(r.job); err != nil {
+			return err
+		}
+	}
+	return r.precheckCases(ctx)
+}
+
+// precheckCases returns what would keep the gate from comparing the job's cases with the baseline's.
+func (r *runState) precheckCases(ctx context.Context) error {
+	planned, err := r.job.Placeholders()
+	if err != nil {
+		return err
+	}
+	return gate.PrecheckCases(ctx, gate.Input{Baseline: r.baseline, Current: planned, Gate: planned.Gate, Accept: r.Gate.Accept})
+}
+
+// decide gates a finished run. The gate may retry cases, score outputs again and use the pairwise judge.
+func (r *runState) decide(ctx context.Context, x *runner.Execution) (*gate.Report, error) {
+	if err := x.Load(ctx); err != nil {
+		return nil, err
+	}
+	defer r.Events.Progress(x.Progress)()
+	in := gate.Input{Baseline: r.baseline, Current: x.Run, Gate: r.job.Suite.Gate, Accept: r.Gate.Accept, Rescore: x.Rescore}
+	in.Progress = func(doing string) { r.note("gate: %s", doing) }
+	if x.CanDraw() {
+		in.Draw = x.Draw
+	}
+	if r.winRate == nil {
+		return gate.Decide(ctx, in)
+	}
+	in.Prefer = func(ctx context.Context, baseline, current []eval.Result) ([]gate.Preference, error) {
+		return r.winRate.prefer(ctx, x, baseline, current)
+	}
+	verdict, err := gate.Decide(ctx, in)
+	if err == nil {
+		verdict.Warnings = append(verdict.Warnings, r.winRate.warnings...)
+	}
+	return verdict, err
+}
+
+// storeVerdict stores a run's verdict for the web pages, under the run's id.
+func storeVerdict(ctx context.Context, st *store.Store, verdict *gate.Report) error {
+	body, err := json.Marshal(verdict)
+	if err != nil {
+		return err
+	}
+	return st.SaveDocument(ctx, store.Document{
+		Kind: gate.DocumentKind, ID: verdict.Current.RunID, Suite: verdict.Suite, CreatedAt: time.Now(), Body: body,
+	})
+}

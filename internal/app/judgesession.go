@@ -1,0 +1,72 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+// judgeSession is the model calls of compare or calibrate, which belong to no run.
+type judgeSession struct {
+	env      runner.Env
+	suite    *suite.Suite
+	spending runner.Spending
+	models   []string
+	// id names the journal. It follows from what is judged, so the same command
+	// reuses the replies and open batches of one that was interrupted.
+	id   string
+	bill Bill
+}
+
+// judgePass makes every call of a session through asker. With batches it is run once a round.
+type judgePass func(asker llm.Asker, progress func(done, total int)) error
+
+// runSession runs pass until no reply that it needs is pending in a batch, and notes the bill.
+func (a *App) runSession(ctx context.Context, j *judgeSession, pass judgePass) error {
+	lock, err := j.env.Store.Lock(ctx, j.id)
+	if errors.Is(err, store.ErrLocked) {
+		return problem.New("another process is judging the same outputs", "wait for it to end, or stop it")
+	} else if err != nil {
+		return err
+	}
+	defer lock.Release() //nolint:errcheck // The end of the process frees it too.
+	calls, err := runner.OpenCalls(ctx, j.env, j.suite, j.id, j.spending, j.models)
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	var shown runner.Progress
+	show := func(p runner.Progress) { mu.Lock(); shown = p; mu.Unlock() }
+	stop := a.Events.Progress(func() runner.Progress {
+		mu.Lock()
+		defer mu.Unlock()
+		shown.CostUSD = calls.SpentUSD()
+		return shown
+	})
+	asker := calls.Redoing()
+	for round := 1; err == nil; round++ {
+		err = pass(asker, func(done, total int) { show(runner.Progress{Done: done, Total: total}) })
+		if !errors.Is(err, llm.ErrPending) || calls.Pending() == 0 {
+			break
+		}
+		err = calls.Settle(ctx, func(done, total int) { show(runner.Progress{Round: round, Settled: done, Awaited: total}) })
+	}
+	stop()
+	for _, warning := range append(calls.BatchWarnings(), j.suite.PriceWarnings(calls.Usage())...) {
+		a.warn("%s", warning)
+	}
+	usage, unread := calls.WithLost(ctx, calls.Usage())
+	j.bill = Bill{usage, calls.Savings()}
+	return errors.Join(err, unread, calls.Close(ctx))
+}
+
+// finish drops the journal and the account of a finished session, so that the same command starts anew.
+func (j *judgeSession) finish(ctx context.Context) error {
+	return errors.Join(j.env.Store.DropJournal(ctx, j.id), j.env.Store.Account(j.id, "").Drop(ctx))
+}

@@ -1,0 +1,105 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+// maxOtherRuns is how many of a suite's other unfinished runs a resume names.
+const maxOtherRuns = 3
+
+// prepare finds the run to resume, if the request asks for one, and checks the job.
+func (r *runState) prepare(ctx context.Context, s *suite.Suite) (err error) {
+	if r.Resume {
+		err = r.chooseRunToResume(ctx, s)
+	} else {
+		err = r.warnOfOpenBatch(ctx, r.env.Store, s)
+	}
+	if err == nil {
+		r.job, err = runner.Prepare(s, r.Options)
+	}
+	return err
+}
+
+// warnOfOpenBatch points out a batch that a new run would leave uncollected, though it is paid for.
+func (a *App) warnOfOpenBatch(ctx context.Context, st *store.Store, s *suite.Suite) error {
+	runs, err := st.Runs(ctx, store.RunFilter{Suite: s.Name, Limit: 1})
+	if err != nil || len(runs) == 0 || !runs[0].Setup.Batch || runs[0].Status == eval.Complete {
+		return err
+	}
+	a.warn("run %s is unfinished and may have a batch open, which --resume would collect", runs[0].ID)
+	return nil
+}
+
+// warnOfDroppedCap warns that a run which had a cap is resumed with none.
+func (a *App) warnOfDroppedCap(previous *eval.Run, spending runner.Spending) {
+	if earlier := previous.Setup.MaxCostUSD; earlier != nil && spending.MaxCostUSD == nil {
+		a.warn("this run had --max-cost %g, and continues with no cap", *earlier)
+	}
+}
+
+// chooseRunToResume sets previous, says which run it is, and takes over its selection of cases.
+func (r *runState) chooseRunToResume(ctx context.Context, s *suite.Suite) error {
+	st, given := r.env.Store, r.Options
+	chosen, err := runner.ChooseRun(ctx, st, s, given, r.ResumeRun)
+	if err != nil {
+		return err
+	}
+	if chosen.Setup.OutputsOf != "" && given.Outputs == nil {
+		cause := fmt.Sprintf("run %s scored the outputs of run %s", chosen.ID, chosen.Setup.OutputsOf)
+		return problem.New(cause, "give the same --outputs again")
+	}
+	r.Options = given.Inherit(chosen.Run)
+	r.Spending.Batch = r.Spending.Batch || chosen.Setup.Batch
+	if given.Command == runner.BaselineCommand && chosen.Command != string(given.Command) && given.Repeats == 0 {
+		r.Options.Repeats = max(r.Options.Repeats, BaselineRepeats)
+	}
+
+	commandLine := runner.CommandLine(chosen.RunRecord)
+	r.note("resuming run %s (%s), from `%s`", chosen.ID, stateOf(chosen.RunRecord, false), commandLine)
+	for _, other := range chosen.Others[:min(len(chosen.Others), maxOtherRuns)] {
+		alive, err := st.Locked(ctx, other.ID)
+		if err != nil {
+			return err
+		}
+		r.note("  also unfinished: run %s (%s), from `%s`", other.ID, stateOf(other, alive), runner.CommandLine(other))
+	}
+	if len(chosen.Others) > 0 {
+		r.note("  --resume-run ID chooses another")
+	}
+	r.warnOfDroppedCap(chosen.Run, r.Spending)
+
+	if now := r.Options; r.Gate.enabled() && given.Outputs == nil && (now.Limit != given.Limit || !slices.Equal(now.Tags, given.Tags) ||
+		now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {
+		r.warnings = append(r.warnings, fmt.Sprintf("the verdict covers only what the resumed run selected: `%s`", commandLine))
+	}
+	if old, err := st.Document(ctx, gate.DocumentKind, chosen.ID); err == nil && !r.Gate.enabled() {
+		r.warnings = append(r.warnings, fmt.Sprintf("resuming dropped this run's earlier verdict (%s), since its scores may have changed; "+
+			"add --baseline to gate it again", gjson.GetBytes(old.Body, "verdict")))
+	}
+	r.previous = chosen.Run
+	return nil
+}
+
+// stateOf says in a word or two how far a run got.
+func stateOf(r store.RunRecord, alive bool) string {
+	switch {
+	case alive:
+		return "still running"
+	case r.Status == eval.Running:
+		return "killed"
+	case r.Status == eval.Complete && r.InProgress:
+		return "stopped after scoring"
+	}
+	return string(r.Status)
+}

@@ -1,0 +1,197 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/suite"
+)
+
+// RunRequest asks for a suite to be run and scored, and gated if Gate names a baseline or allows a missing one.
+type RunRequest struct {
+	Request
+	Options runner.Options
+	Gate    GateOptions
+	// OutputsFile is an earlier run's file, whose outputs are scored in place of the target's.
+	OutputsFile string
+	// Resume continues a stored run: the one whose id is ResumeRun, or else the one that runner.ChooseRun finds.
+	Resume    bool
+	ResumeRun string
+	// Distribute hands the samples to workers. The run stops if there has been none for WorkerWait.
+	Distribute bool
+	WorkerWait time.Duration
+}
+
+// RunResult is a run with its verdict, if it has one. After a dry run it holds only Estimate.
+type RunResult struct {
+	report.View
+	Estimate *Estimate
+
+	gate   GateOptions
+	export suite.Export
+}
+
+// Run runs a suite, gates it, and writes its run file. A run that started has a result whatever the error, which
+// says how far it got. A failed gate is no error. Give the result to Publish next.
+func (a *App) Run(ctx context.Context, request RunRequest) (*RunResult, error) {
+	request.Options.Command = runner.RunCommand
+	return (&runState{App: a, RunRequest: request}).run(ctx)
+}
+
+// runState is one call of Run or Baseline.
+type runState struct {
+	*App
+	RunRequest
+
+	env runner.Env
+	job *runner.Job
+	// previous is the run that is being resumed, or nil.
+	previous *eval.Run
+	// baseline is nil if there is none. baselineFile describes its file as it was when it was read.
+	baseline     *eval.Run
+	baselineFile fs.FileInfo
+	winRate      *winRateJudge
+	// warnings join the run's own.
+	warnings []string
+}
+
+func (r *runState) recordsBaseline() bool { return r.Options.Command == runner.BaselineCommand }
+
+func (r *runState) run(ctx context.Context) (*RunResult, error) {
+	s, err := r.readInputs()
+	if s != nil {
+		defer s.Close()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if r.env, err = r.OpenEnv(ctx); err != nil {
+		return nil, err
+	}
+	defer r.env.Store.Close()
+	if err := r.prepare(ctx, s); err != nil {
+		return nil, err
+	}
+	defer r.job.Close()
+	if err := r.precheck(ctx); err != nil {
+		return nil, err
+	}
+	r.checkDestinations(r.Gate.Notify, s.Export)
+	if r.DryRun {
+		return r.estimate(ctx)
+	}
+	if err := r.checkOutputFiles(); err != nil {
+		return nil, err
+	}
+	r.warnOfStaleOutputs(ctx)
+	stop, err := r.distribute(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
+	x, err := r.score(ctx, r.env, r.job, r.Spending, r.previous)
+	if x == nil {
+		return nil, err
+	}
+	if err == nil && r.recordsBaseline() {
+		err = r.reloadBaseline(ctx)
+	}
+	return r.finish(ctx, x, err)
+}
+
+// readInputs reads the files that the request names, and lists the problems of them all.
+func (r *runState) readInputs() (s *suite.Suite, err error) {
+	var problems problem.List
+	if !r.DryRun {
+		problems.Add(problem.Position{}, r.Gate.removeOldReport())
+	}
+	problems = slices.Concat(problems, r.Problems, r.Gate.validate())
+	r.baselineFile, _ = os.Stat(r.Gate.Baseline)
+	if r.baseline, err = r.Gate.readBaseline(); err != nil && !r.ignoresUnreadableBaseline(err) {
+		problems.Add(problem.Position{}, err)
+	}
+	if r.OutputsFile != "" {
+		r.Options.Outputs, err = runfile.Read(r.OutputsFile)
+		problems.Add(problem.Position{}, err)
+	}
+	s, err = r.loadSuiteToRun(r.Config)
+	problems.Add(problem.Position{}, err)
+	return s, problems.Err()
+}
+
+// estimate works out what the job would spend, with no call.
+func (r *runState) estimate(ctx context.Context) (_ *RunResult, err error) {
+	s := r.job.Suite
+	estimator := runner.NewEstimator(r.env, s, r.Spending)
+	if r.previous != nil {
+		if estimator, err = runner.NewResumeEstimator(ctx, r.env, s, r.Spending, r.previous.ID); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.job.Estimate(ctx, estimator); err != nil {
+		return nil, err
+	}
+	subject := fmt.Sprintf("%s: %s", s.Name, report.Count(r.job.Cases, "case"))
+	return &RunResult{Estimate: &Estimate{subject, estimator.Estimates(), r.job.Retirements, r.Gate.enabled()}}, nil
+}
+
+// score starts a job and scores it while showing progress. If the execution is
+// not nil, the caller closes it, and its Run says how far it got whatever the error.
+func (a *App) score(
+	ctx context.Context, env runner.Env, job *runner.Job, spending runner.Spending, previous *eval.Run,
+) (*runner.Execution, error) {
+	if err := job.Preflight(ctx); err != nil {
+		return nil, err
+	}
+	job.Commit = commitOf(ctx, job, previous)
+	x, err := job.Start(ctx, env, spending, previous)
+	if err != nil {
+		return nil, err
+	}
+	defer a.Events.Progress(x.Progress)()
+	return x, x.Score(ctx)
+}
+
+// finish gates a scored run, then stores and writes whatever there is. failure is why the run stopped short, if it did.
+func (r *runState) finish(ctx context.Context, x *runner.Execution, failure error) (*RunResult, error) {
+	result := &RunResult{View: report.View{Run: x.Run, Worst: x.Worst}, gate: r.Gate, export: r.job.Suite.Export}
+	x.Run.Warnings = append(x.Run.Warnings, r.warnings...)
+	if failure == nil && r.Gate.enabled() {
+		result.Gate, failure = r.decide(ctx, x)
+		x.Run.Accepted = r.Gate.Accept
+	} else if failure == nil {
+		failure = warnOfBrokenRules(ctx, r.job, x)
+	}
+	if failure = errors.Join(failure, x.Save(ctx)); result.Gate != nil {
+		result.Gate.Diff = r.filesChangedSince(ctx, r.baseline)
+		failure = errors.Join(failure, storeVerdict(ctx, r.env.Store, result.Gate))
+	}
+	write := r.writeRun
+	if r.recordsBaseline() {
+		write = r.writeBaseline
+	}
+	if failure = errors.Join(failure, write(ctx, x, result.Gate)); failure == nil {
+		failure = r.env.Store.FinishRun(context.WithoutCancel(ctx), x.Run.ID)
+	}
+	failure = errors.Join(failure, x.Close(ctx))
+	if result.Gate == nil && r.Gate.enabled() && x.Run.Stopped == "" {
+		cause := "the gate was interrupted"
+		if problems, ok := problem.As(failure); ok {
+			cause = problems[0].Cause
+		} else if ctx.Err() == nil {
+			cause = failure.Error()
+		}
+		x.Run.Warnings = append(x.Run.Warnings, "there is no verdict: "+cause)
+	}
+	return result, failure
+}

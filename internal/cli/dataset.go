@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/report"
+)
+
+func newDataset(c *console) *cobra.Command {
+	return group("dataset", "Check, compare and grow a golden set", "  assay dataset check evals/datasets/qa.jsonl",
+		newDatasetAdd(c), newDatasetCheck(c), newDatasetDiff(c), newDatasetSample(c), newDatasetStats(c))
+}
+
+// datasetFlags adds the flags that dataset check, stats and diff share.
+func datasetFlags(cmd *cobra.Command, request *app.DatasetRequest) {
+	configFlag(cmd, &request.Config, false)
+	cmd.Flags().StringVar(&request.Encoding, "encoding", "", "the dataset's encoding, if not UTF-8, such as cp949")
+	cmd.Flags().StringVarP(&request.Output, "output", "o", "", "also write every finding to this JSON `FILE`")
+	forceFlag(cmd, &request.Force)
+}
+
+// listFindings adds a section with the first findings of a kind, unless there are none.
+func listFindings[T any](page *report.Page, heading string, header []string, findings []T, row func(T) []string) {
+	const shown, width = 20, 60
+	if len(findings) == 0 {
+		return
+	}
+	page.Heading("%s (%s)", heading, report.Thousands(len(findings)))
+	var rows [][]report.Cell
+	for _, finding := range findings[:min(len(findings), shown)] {
+		texts := row(finding)
+		for i, text := range texts {
+			texts[i] = report.Clip(text, width)
+		}
+		rows = append(rows, report.Row(texts...))
+	}
+	page.Table(header, rows)
+	if more := len(findings) - shown; more > 0 {
+		page.Line(report.Faint, "… and %s more; --output FILE writes them all", report.Thousands(more))
+	}
+}

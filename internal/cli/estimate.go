@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/llm/pipeline"
+	"github.com/assay/assay/internal/report"
+)
+
+// estimatePage lays out a dry run's calls, tokens and cost by model, and their total.
+func estimatePage(estimate *app.Estimate) *report.Page {
+	page := &report.Page{}
+	page.Title(report.Plain, "Dry run of "+estimate.Subject+", no call made")
+	span := func(low, high string) string {
+		if low == high {
+			return low
+		}
+		return low + " to " + high
+	}
+	counts := func(r pipeline.Range[int]) string { return span(report.Thousands(r.Low), report.Thousands(r.High)) }
+	cost := func(r *pipeline.Range[float64]) string {
+		if r == nil {
+			return report.USD(nil)
+		}
+		return span(report.USD(&r.Low), report.USD(&r.High))
+	}
+	var rows [][]report.Cell
+	total := &pipeline.Range[float64]{}
+	for _, e := range estimate.Models {
+		rows = append(rows, report.Row(string(e.Role), e.Model, counts(e.Calls), report.Thousands(e.Cached),
+			counts(e.InputTokens), counts(e.OutputTokens), cost(e.CostUSD)))
+		if total != nil && e.CostUSD != nil {
+			total.Low, total.High = total.Low+e.CostUSD.Low, total.High+e.CostUSD.High
+		} else {
+			total = nil
+		}
+	}
+	page.Table([]string{"role", "model", "calls", "cached", "input tokens", "output tokens", "cost"}, rows)
+	page.Line(report.Plain, "Estimated cost of model calls: %s.", cost(total))
+	if total == nil {
+		page.Line(report.Faint, "Give the missing price under prices in the suite.")
+	}
+	if slices.ContainsFunc(estimate.Models, func(e pipeline.Estimate) bool { return e.MayBeCached }) {
+		page.Line(report.Faint, "Every output is taken to be new. One that was judged before comes from the cache, at no cost.")
+	}
+	for _, warning := range estimate.Warnings {
+		page.Line(report.Unsure, "Warning: %s", warning)
+	}
+	if estimate.Gated {
+		page.Line(report.Faint, "The gate's own calls are not included: they depend on the scores.")
+	}
+	return page
+}
