@@ -34,9 +34,18 @@ func TestPromtoolAcceptsTheConfigAndRules(t *testing.T) {
 	p.finish(0, exec.Command(promtool, "test", "rules", testkit.Root("deploy", "prometheus", "rules_test.yml")))
 }
 
-func TestTheExampleSuiteServes(t *testing.T) {
+func TestTheExampleSuiteSamplesRedactsAndScores(t *testing.T) {
 	t.Parallel()
-	newProject(t, fakellm.New(t, nil).Env()...).startServer("--config", testkit.Root("deploy", "suite", "production.yaml"))
+	judge := fakellm.New(t, liveJudge)
+	server := newProject(t, judge.Env()...).startServer("--config", testkit.Root("deploy", "suite", "production.yaml"))
+	server.sendEvents(0, 400, "A terrible answer, so write to mina@example.com")
+	for _, sample := range server.awaitSamples(10) {
+		testkit.Equal(t, "score", sample.Get("scores.helpfulness").Num, 1)
+	}
+	_, page := server.call(http.MethodGet, "/v1/samples?limit=1000", "")
+	if n := gjson.Get(page, "samples.#").Int(); n > 40 || strings.Contains(page+judge.Calls()[0].Text(), "mina@") {
+		t.Errorf("want about 20 of 400 events scored, with no address in them or at the judge; got %d:\n%s", n, page)
+	}
 }
 
 const scrapeConfig = `
