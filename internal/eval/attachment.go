@@ -13,8 +13,8 @@ import (
 
 // The most bytes that one attachment may have, and all those of a case together.
 const (
-	MaxAttachmentSize = 20 << 20
-	MaxAttachedSize   = 50 << 20
+	MaxAttachmentSize      = 20 << 20
+	MaxCaseAttachmentsSize = 50 << 20
 )
 
 const pdfType = "application/pdf"
@@ -106,10 +106,10 @@ func (a *Attachment) Placeholder() string {
 	return "[" + strings.Join(strings.Fields(a.Kind()+" "+name), " ") + " #" + a.Digest()[:8] + "]"
 }
 
-var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(image|PDF) ([^\]\n]* )?#[0-9a-f]{8}\]`) })
+var placeholderPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(image|PDF) ([^\]\n]* )?#[0-9a-f]{8}\]`) })
 
 // HasPlaceholder reports whether a text is the transcript of a conversation with attachments.
-func HasPlaceholder(text string) bool { return placeholder().MatchString(text) }
+func HasPlaceholder(text string) bool { return placeholderPattern().MatchString(text) }
 
 // partType is the attachment's type as a dataset writes it.
 func (a *Attachment) partType() string {
@@ -119,9 +119,9 @@ func (a *Attachment) partType() string {
 	return "image"
 }
 
-// reference is the part that a run keeps in the attachment's place.
-func (a *Attachment) reference() any {
-	part := textObject("type", a.partType(), "name", a.Name, "path", a.Path, "url", a.URL, "detail", a.Detail, "sha256", a.SHA256)
+// storedPart is the part that a run keeps in the attachment's place.
+func (a *Attachment) storedPart() any {
+	part := nonEmptyObject("type", a.partType(), "name", a.Name, "path", a.Path, "url", a.URL, "detail", a.Detail, "sha256", a.SHA256)
 	if a.SHA256 != "" {
 		part["media_type"] = a.MediaType
 	}
@@ -141,15 +141,15 @@ func (a *Attachment) chatPart() any {
 	}
 	switch {
 	case !a.IsPDF():
-		return map[string]any{"type": "image_url", "image_url": textObject("url", url, "detail", a.Detail)}
+		return map[string]any{"type": "image_url", "image_url": nonEmptyObject("url", url, "detail", a.Detail)}
 	case a.URL != "":
-		return map[string]any{"type": "file", "file": textObject("filename", a.Name, "file_url", url)}
+		return map[string]any{"type": "file", "file": nonEmptyObject("filename", a.Name, "file_url", url)}
 	}
-	return map[string]any{"type": "file", "file": textObject("filename", cmp.Or(a.Name, "document.pdf"), "file_data", url)}
+	return map[string]any{"type": "file", "file": nonEmptyObject("filename", cmp.Or(a.Name, "document.pdf"), "file_data", url)}
 }
 
-// textObject makes a JSON object of pairs of a key and a text, without the empty ones.
-func textObject(pairs ...string) map[string]any {
+// nonEmptyObject makes a JSON object of pairs of a key and a text, without the empty ones.
+func nonEmptyObject(pairs ...string) map[string]any {
 	object := map[string]any{}
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {

@@ -23,7 +23,7 @@ func withFiles(text string) string {
 	return strings.NewReplacer("PNG64", media.Base64(picture), "PDF64", media.Base64(contract)).Replace(text)
 }
 
-func tryInput(t *testing.T, input string) (*Case, error) {
+func parseInputJSON(t *testing.T, input string) (*Case, error) {
 	t.Helper()
 	var value any
 	if err := json.Unmarshal([]byte(withFiles(input)), &value); err != nil {
@@ -32,9 +32,9 @@ func tryInput(t *testing.T, input string) (*Case, error) {
 	return NewCase(map[string]any{"input": value}, problem.Position{})
 }
 
-func caseOfInput(t *testing.T, input string) *Case {
+func mustParseInput(t *testing.T, input string) *Case {
 	t.Helper()
-	c, err := tryInput(t, input)
+	c, err := parseInputJSON(t, input)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +71,7 @@ func TestEveryFormOfAFileGivesItsBytesAndOneHash(t *testing.T) {
 		},
 	} {
 		for _, part := range parts {
-			c := caseOfInput(t, media.Ask(`"What is this?"`, part))
+			c := mustParseInput(t, media.Ask(`"What is this?"`, part))
 			a := c.Attachments()[0]
 			data, err := a.Bytes()
 			want := map[string]string{picture: "What is this?|<image/png> 40x30 0", contract: "What is this?|<application/pdf> 0x0 3"}[file]
@@ -79,7 +79,7 @@ func TestEveryFormOfAFileGivesItsBytesAndOneHash(t *testing.T) {
 			if err != nil || string(data) != file || got != want {
 				t.Errorf("%s gives %s, %d bytes, %v", part, got, len(data), err)
 			}
-			if first := caseOfInput(t, media.Ask(`"What is this?"`, parts[0])); c.Hash != first.Hash || !c.HasInput(first.StoredInput()) {
+			if first := mustParseInput(t, media.Ask(`"What is this?"`, parts[0])); c.Hash != first.Hash || !c.HasInput(first.StoredInput()) {
 				t.Errorf("%s is another case than %s", part, parts[0])
 			}
 			stored := Text(NewResult(&Sample{Case: c}).Input)
@@ -100,7 +100,7 @@ func TestWhatAModelIsSentChangesTheHash(t *testing.T) {
 		`"q", {"type": "input_file", "filename": "a.pdf", "file_data": "PDF64"}`,
 		`"q", {"type": "input_file", "filename": "b.pdf", "file_data": "PDF64"}`,
 	} {
-		c := caseOfInput(t, media.Ask(parts))
+		c := mustParseInput(t, media.Ask(parts))
 		if other, taken := seen[c.Hash]; taken {
 			t.Errorf("one hash for\n%s\n%s", parts, other)
 		}
@@ -115,7 +115,7 @@ func TestAURLIsPassedOn(t *testing.T) {
 		`{"type": "input_file", "file_url": "https://example.com/terms"}`:                                    "application/pdf,terms,",
 		`{"type": "document", "source": {"type": "url", "url": "https://example.com/c.pdf"}}`:                "application/pdf,c.pdf,",
 	} {
-		c := caseOfInput(t, media.Ask(part))
+		c := mustParseInput(t, media.Ask(part))
 		a := c.Attachments()[0]
 		got := a.MediaType + "," + a.Name + "," + a.Detail
 		if got != want || a.URL == "" || !strings.Contains(part, a.URL) || !c.HasInput(c.StoredInput()) {
@@ -124,7 +124,7 @@ func TestAURLIsPassedOn(t *testing.T) {
 	}
 }
 
-func TestFaultyAttachmentsAreRefused(t *testing.T) {
+func TestInvalidAttachmentsAreRefused(t *testing.T) {
 	for input, want := range map[string]string{
 		media.Ask(`{"type": "file", "file": {"file_id": "file-abc"}}`):                    `names a provider's upload, "file-abc"`,
 		media.Ask(`{"type": "image", "source": {"type": "file", "file_id": "file_01"}}`):  `names a provider's upload, "file_01"`,
@@ -144,7 +144,7 @@ func TestFaultyAttachmentsAreRefused(t *testing.T) {
 		`[{"role": "system", "content": [` + inlineImage + `]}]`:                          `message 1 has an attachment and the role "system"`,
 		`[{"role": "assistant", "content": [` + inlineImage + `]}]`:                       `message 1 has an attachment and the role "assistant"`,
 	} {
-		if _, err := tryInput(t, input); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseInputJSON(t, input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", input, err, want)
 		}
 	}
@@ -156,13 +156,13 @@ func TestAToolsResultHoldsAttachmentsOrPlainJSON(t *testing.T) {
 		`[{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1",
 			"content": [{"type": "text", "text": "Done"}, ` + inlineImage + `]}]}]`,
 	} {
-		c := caseOfInput(t, input)
+		c := mustParseInput(t, input)
 		m := c.Messages[0]
 		if len(c.Messages) != 1 || m.Role != "tool" || layout(m) != "Done|<image/png>" || InputText(c.StoredInput()) != c.Input() {
 			t.Errorf("%s gives %+v", input, c.Messages)
 		}
 	}
-	beside := caseOfInput(t, media.Ask(`{"type": "tool_result", "tool_use_id": "1", "content": "Done"}`, inlineImage))
+	beside := mustParseInput(t, media.Ask(`{"type": "tool_result", "tool_use_id": "1", "content": "Done"}`, inlineImage))
 	if len(beside.Messages) != 2 || layout(beside.Messages[1]) != "<image/png>" {
 		t.Errorf("an image beside a tool's result gives %+v", beside.Messages)
 	}
@@ -171,7 +171,7 @@ func TestAToolsResultHoldsAttachmentsOrPlainJSON(t *testing.T) {
 		`[{"path":"a.png","type":"file"},{"path":"src","type":"dir"}]`,
 		`{"path":"main.go","type":"file"}`, `[{"file":"a.txt","type":"file"}]`, `[{"source":"wiki","type":"document"}]`,
 	} {
-		c := caseOfInput(t, `[{"role": "tool", "tool_call_id": "1", "content": `+listing+`}]`)
+		c := mustParseInput(t, `[{"role": "tool", "tool_call_id": "1", "content": `+listing+`}]`)
 		if c.Attachments() != nil || c.Messages[0].Content != listing {
 			t.Errorf("%s gives %+v", listing, c.Messages)
 		}
@@ -179,7 +179,7 @@ func TestAToolsResultHoldsAttachmentsOrPlainJSON(t *testing.T) {
 }
 
 func TestNewCaseOpensNoFile(t *testing.T) {
-	c := caseOfInput(t, media.Ask(`{"type": "file", "path": "attachment_test.go"}`))
+	c := mustParseInput(t, media.Ask(`{"type": "file", "path": "attachment_test.go"}`))
 	if _, err := c.Attachments()[0].Bytes(); err == nil || c.Attachments()[0].Available() {
 		t.Errorf("the file was read: %v", err)
 	}
@@ -194,7 +194,7 @@ func TestSetTextKeepsAttachmentsInPlace(t *testing.T) {
 		{`"Old:", ` + image + `, "New:", ` + image, "Compare. Old:\nNew: Be brief.", "Compare. Old:|<image/png>|New: Be brief.|<image/png>"},
 		{`"Old:", ` + image + `, "New:", ` + image, "Other", "<image/png>|<image/png>|Other"},
 	} {
-		c := caseOfInput(t, media.Ask(row.parts))
+		c := mustParseInput(t, media.Ask(row.parts))
 		m, before := c.Messages[0], layout(c.Messages[0])
 		if m.SetText(row.text); layout(m) != row.want || m.Content != row.text || layout(c.Messages[0]) != before {
 			t.Errorf("%q over %s gives %s and %q, want %s", row.text, before, layout(m), m.Content, row.want)
@@ -202,8 +202,8 @@ func TestSetTextKeepsAttachmentsInPlace(t *testing.T) {
 	}
 }
 
-func TestACaseTravelsWithoutItsBytes(t *testing.T) {
-	c := caseOfInput(t, media.Ask(`"q"`, inlineImage))
+func TestACaseIsEncodedWithoutItsAttachmentBytes(t *testing.T) {
+	c := mustParseInput(t, media.Ask(`"q"`, inlineImage))
 	sent, err := json.Marshal(c)
 	var back Case
 	if err == nil {
@@ -221,7 +221,7 @@ func TestACaseTravelsWithoutItsBytes(t *testing.T) {
 }
 
 func TestListsNameAttachmentsBeforeTheQuestion(t *testing.T) {
-	c := caseOfInput(t, media.Ask(`"Total?"`, inlineImage, `{"type": "input_file", "filename": "c.pdf", "file_data": "PDF64"}`))
+	c := mustParseInput(t, media.Ask(`"Total?"`, inlineImage, `{"type": "input_file", "filename": "c.pdf", "file_data": "PDF64"}`))
 	if got := LastTurn(c.StoredInput()); got != "[image] [PDF c.pdf] Total?" {
 		t.Errorf("got %q", got)
 	}

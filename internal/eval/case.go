@@ -118,7 +118,7 @@ func LastTurn(input any) string {
 		}
 	}
 	last := messages[len(messages)-1]
-	return strings.Join(append(words, withCalls(last.Content, last.ToolCalls, false)), " ")
+	return strings.Join(append(words, textWithCalls(last.Content, last.ToolCalls, false)), " ")
 }
 
 // Transcript writes a conversation as "role: text" paragraphs.

@@ -9,8 +9,8 @@ import (
 // NoEnding is the UnknownEnding of an answer whose server did not say why it ended.
 const NoEnding = "none given"
 
-// mostEndings bounds the words of a server that has a new one for each reply.
-const mostEndings = 5
+// maxEndings bounds the words of a server that has a new one for each reply.
+const maxEndings = 5
 
 // Endings counts replies that have an UnknownEnding.
 type Endings struct {
@@ -24,7 +24,7 @@ func (e *Endings) Add(more Endings) {
 	words := slices.Concat(e.Words, more.Words)
 	slices.Sort(words)
 	words = slices.Compact(words)
-	e.Count, e.Words = e.Count+more.Count, words[:min(len(words), mostEndings)]
+	e.Count, e.Words = e.Count+more.Count, words[:min(len(words), maxEndings)]
 }
 
 // List names the endings, for a warning.

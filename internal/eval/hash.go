@@ -44,8 +44,8 @@ func contentHash(fields map[string]any) string {
 // DefaultID returns the id of a case that has this hash and no id of its own.
 func DefaultID(hash string) string { return hash[:min(12, len(hash))] }
 
-// hashOf hashes the named fields. As in contentHash, an empty field is the same as none. Baselines store it too.
-func (c *Case) hashOf(names ...string) string {
+// hashFields hashes the named fields. As in contentHash, an empty field is the same as none. Baselines store it too.
+func (c *Case) hashFields(names ...string) string {
 	var digest xxhash.Digest
 	digest.Reset()
 	for _, name := range names {

@@ -79,12 +79,12 @@ func sha256Hex(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-var pageObject = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/Type\s*/Page\b`) })
+var pageObjectPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/Type\s*/Page\b`) })
 
 // countPages counts a PDF's page objects, also those in compressed object streams. It is for
 // estimates: a page that was edited may count twice, and an encrypted file may give 0.
 func countPages(pdf []byte) int {
-	pages := len(pageObject().FindAllIndex(pdf, -1))
+	pages := len(pageObjectPattern().FindAllIndex(pdf, -1))
 	for room := int64(MaxAttachmentSize); room > 0; {
 		_, rest, _ := bytes.Cut(pdf, []byte("/ObjStm"))
 		_, rest, found := bytes.Cut(rest, []byte("stream"))
@@ -94,7 +94,7 @@ func countPages(pdf []byte) int {
 		pdf = bytes.TrimLeft(rest, "\r\n")
 		if stream, err := zlib.NewReader(bytes.NewReader(pdf)); err == nil {
 			objects, _ := io.ReadAll(io.LimitReader(stream, room)) // What comes before a fault still counts.
-			pages, room = pages+len(pageObject().FindAllIndex(objects, -1)), room-int64(len(objects))
+			pages, room = pages+len(pageObjectPattern().FindAllIndex(objects, -1)), room-int64(len(objects))
 		}
 	}
 	return pages

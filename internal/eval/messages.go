@@ -9,54 +9,54 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// messages reads a conversation as OpenAI's or Anthropic's API has it.
-func (r *row) messages(turns []any) []Message {
+// parseMessages reads a conversation as OpenAI's or Anthropic's API has it.
+func (p *caseParser) parseMessages(turns []any) []Message {
 	if len(turns) == 0 {
-		r.fail("add a message, or write the input as text", `has an empty list as its "input"`)
+		p.addProblem("add a message, or write the input as text", `has an empty list as its "input"`)
 	}
 	var messages []Message
 	attached := make([]any, len(turns))
 	for i, turn := range turns {
 		fields, _ := turn.(map[string]any)
 		var read []Message
-		var fault *problem.Problem
-		if attached[i], fault = r.attach(turn, role(Text(fields["role"])) == "tool"); fault == nil {
-			read, fault = readTurn(attached[i])
+		var invalid *problem.Problem
+		if attached[i], invalid = p.parseAttachments(turn, normalizeRole(Text(fields["role"])) == "tool"); invalid == nil {
+			read, invalid = parseTurn(attached[i])
 		}
-		if fault != nil {
-			r.fail(fault.Fix, `has an "input" whose message %d %s`, i+1, fault.Cause)
+		if invalid != nil {
+			p.addProblem(invalid.Fix, `has an "input" whose message %d %s`, i+1, invalid.Cause)
 			return nil
 		}
 		messages = append(messages, read...)
 	}
-	if r.attachments != nil {
-		r.turns = attached
+	if p.attachments != nil {
+		p.turns = attached
 	}
 	return messages
 }
 
-// readTurn returns several messages for a turn that carries tool results.
-func readTurn(turn any) ([]Message, *problem.Problem) {
+// parseTurn returns several messages for a turn that carries tool results.
+func parseTurn(turn any) ([]Message, *problem.Problem) {
 	const example = `write each message as {"role": "user", "content": "…"}`
 	fields, ok := turn.(map[string]any)
 	if !ok {
-		return nil, &problem.Problem{Cause: "is " + describe(turn), Fix: example}
+		return nil, &problem.Problem{Cause: "is " + describeValue(turn), Fix: example}
 	}
-	m := Message{Role: role(Text(fields["role"])), ToolCallID: Text(fields["tool_call_id"])}
+	m := Message{Role: normalizeRole(Text(fields["role"])), ToolCallID: Text(fields["tool_call_id"])}
 	if m.Role == "" {
-		return nil, &problem.Problem{Cause: "has the role " + describe(fields["role"]), Fix: `give it a "role": system, user, assistant or tool`}
+		return nil, &problem.Problem{Cause: "has the role " + describeValue(fields["role"]), Fix: `give it a "role": system, user, assistant or tool`}
 	}
-	results, fault := m.readContent(fields["content"])
-	if fault != nil {
-		return nil, fault
+	results, invalid := m.readContent(fields["content"])
+	if invalid != nil {
+		return nil, invalid
 	}
 	calls, ok := fields["tool_calls"].([]any)
 	if !ok && fields["tool_calls"] != nil {
 		calls = []any{fields["tool_calls"]}
 	}
 	for _, call := range calls {
-		if fault := m.readCall(call); fault != nil {
-			return nil, fault
+		if invalid := m.readCall(call); invalid != nil {
+			return nil, invalid
 		}
 	}
 	switch {
@@ -75,7 +75,7 @@ func readTurn(turn any) ([]Message, *problem.Problem) {
 	return append(results, m), nil
 }
 
-func role(name string) string {
+func normalizeRole(name string) string {
 	switch name = strings.ToLower(strings.TrimSpace(name)); name {
 	case "system", "user", "assistant", "tool":
 		return name
@@ -90,9 +90,9 @@ func role(name string) string {
 }
 
 // readContent takes text or a list of parts, and returns the tool results among them.
-func (m *Message) readContent(content any) (results []Message, fault *problem.Problem) {
+func (m *Message) readContent(content any) (results []Message, invalid *problem.Problem) {
 	parts, ok := content.([]any)
-	if !ok || m.Role == "tool" && !allTyped(parts) { // a tool may well answer with a JSON list
+	if !ok || m.Role == "tool" && !allTextOrAttachments(parts) { // a tool may well answer with a JSON list
 		m.Content = Text(content)
 		return nil, nil
 	}
@@ -108,19 +108,19 @@ func (m *Message) readContent(content any) (results []Message, fault *problem.Pr
 		case isScalar(fields["text"]):
 			read = append(read, Part{Text: Text(fields["text"])})
 		case kind == "tool_use":
-			fault = m.readCall(part)
+			invalid = m.readCall(part)
 		case kind == "tool_result":
 			result := Message{Role: "tool", ToolCallID: Text(fields["tool_use_id"])}
-			_, fault = result.readContent(fields["content"])
+			_, invalid = result.readContent(fields["content"])
 			results = append(results, result)
 		default:
-			fault = &problem.Problem{
+			invalid = &problem.Problem{
 				Cause: fmt.Sprintf("has a part of type %s, and only text, images, PDFs and tool turns can be sent", Quote(kind)),
 				Fix:   "remove the part, or describe it in words",
 			}
 		}
-		if fault != nil {
-			return nil, fault
+		if invalid != nil {
+			return nil, invalid
 		}
 	}
 	m.SetParts(read)
@@ -183,7 +183,7 @@ func (m *Message) InWords() string {
 	return strings.Join(texts, "\n")
 }
 
-func allTyped(parts []any) bool {
+func allTextOrAttachments(parts []any) bool {
 	for _, part := range parts {
 		if _, attached := part.(*Attachment); !attached && !isTextPart(part) {
 			return false
@@ -209,6 +209,6 @@ func LeadingSystemTurns(input any) int {
 	turns, _ := input.([]any)
 	return max(0, slices.IndexFunc(turns, func(turn any) bool {
 		fields, _ := turn.(map[string]any)
-		return role(Text(fields["role"])) != "system"
+		return normalizeRole(Text(fields["role"])) != "system"
 	}))
 }

@@ -48,54 +48,54 @@ func NewCase(fields map[string]any, pos problem.Position) (*Case, error) {
 
 // NewCaseWith is NewCase with a way to the files that the case attaches.
 func NewCaseWith(fields map[string]any, pos problem.Position, find Finder) (*Case, error) {
-	r := row{Case: &Case{Fields: fields, Position: pos}, find: find}
-	r.names()
-	r.ID = strings.TrimSpace(r.scalar("id"))
-	if r.ID == "" {
+	p := caseParser{Case: &Case{Fields: fields, Position: pos}, find: find}
+	p.normalizeNames()
+	p.ID = strings.TrimSpace(p.scalarField("id"))
+	if p.ID == "" {
 		delete(fields, "id")
 	}
-	r.input()
-	r.Context = r.context()
-	r.scalar("type")
-	r.scalar("test")
-	r.mustInclude()
-	r.maxLines()
-	r.checks()
-	r.tags()
-	r.difficulty()
-	r.mustPass()
-	if len(r.problems) > 0 {
-		return nil, r.problems
+	p.parseInput()
+	p.Context = p.parseContext()
+	p.scalarField("type")
+	p.scalarField("test")
+	p.parseMustInclude()
+	p.parseMaxLines()
+	p.parseChecks()
+	p.parseTags()
+	p.parseDifficulty()
+	p.parseMustPass()
+	if len(p.problems) > 0 {
+		return nil, p.problems
 	}
-	if r.attachments != nil {
-		fields = r.fieldsWith(r.identityInput())
+	if p.attachments != nil {
+		fields = p.fieldsWithInput(p.identityInput())
 	}
-	r.Hash = contentHash(fields)
-	r.ID = cmp.Or(r.ID, DefaultID(r.Hash))
-	return r.Case, nil
+	p.Hash = contentHash(fields)
+	p.ID = cmp.Or(p.ID, DefaultID(p.Hash))
+	return p.Case, nil
 }
 
-// row is a case being checked.
-type row struct {
+// caseParser is a case being checked.
+type caseParser struct {
 	*Case
 	problems     problem.List
 	find         Finder
 	attachedSize int
 }
 
-func (r *row) fail(fix, format string, args ...any) {
+func (p *caseParser) addProblem(fix, format string, args ...any) {
 	name := "this case"
-	if id := strings.TrimSpace(r.Text("id")); id != "" {
+	if id := strings.TrimSpace(p.Text("id")); id != "" {
 		name = "case " + Quote(id)
 	}
-	r.problems = append(r.problems, problem.Problem{Position: r.Position, Cause: name + " " + fmt.Sprintf(format, args...), Fix: fix})
+	p.problems = append(p.problems, problem.Problem{Position: p.Position, Cause: name + " " + fmt.Sprintf(format, args...), Fix: fix})
 }
 
-func (r *row) wrong(field, fix string) {
-	r.fail(fix, "has %s as its %q", describe(r.Fields[field]), field)
+func (p *caseParser) addWrongValue(field, fix string) {
+	p.addProblem(fix, "has %s as its %q", describeValue(p.Fields[field]), field)
 }
 
-func describe(value any) string {
+func describeValue(value any) string {
 	switch v := value.(type) {
 	case string:
 		return Quote(v)
@@ -117,55 +117,55 @@ func isScalar(value any) bool {
 	return true
 }
 
-// names gives each known field its own name.
-func (r *row) names() {
-	for name := range r.Fields {
+// normalizeNames gives each known field its own name.
+func (p *caseParser) normalizeNames() {
+	for name := range p.Fields {
 		if known := FieldName(name); known != name {
-			r.rename(name, known)
+			p.rename(name, known)
 		}
 	}
-	r.rename("expected_output", "expected")
-	if _, chat := r.Fields["messages"].([]any); chat && !r.Has("input") {
-		r.rename("messages", "input")
+	p.rename("expected_output", "expected")
+	if _, chat := p.Fields["messages"].([]any); chat && !p.Has("input") {
+		p.rename("messages", "input")
 	}
 }
 
-func (r *row) rename(from, to string) {
-	value, given := r.Fields[from]
+func (p *caseParser) rename(from, to string) {
+	value, given := p.Fields[from]
 	if !given {
 		return
 	}
-	delete(r.Fields, from)
+	delete(p.Fields, from)
 	switch {
-	case !r.Has(to):
-		r.Fields[to] = value
-	case value != nil && Text(value) != r.Text(to):
-		r.fail("keep one of them", "has both %q and %q, and they differ", to, from)
+	case !p.Has(to):
+		p.Fields[to] = value
+	case value != nil && Text(value) != p.Text(to):
+		p.addProblem("keep one of them", "has both %q and %q, and they differ", to, from)
 	}
 }
 
-func (r *row) scalar(field string) string {
-	if r.Has(field) && !isScalar(r.Fields[field]) {
-		r.wrong(field, "write it as text")
+func (p *caseParser) scalarField(field string) string {
+	if p.Has(field) && !isScalar(p.Fields[field]) {
+		p.addWrongValue(field, "write it as text")
 		return ""
 	}
-	return r.Text(field)
+	return p.Text(field)
 }
 
-// list returns a field that holds one value or several as a list.
-func (r *row) list(field string) []any {
-	list, ok := r.Fields[field].([]any)
-	if !ok && r.Has(field) {
-		return []any{r.Fields[field]}
+// listField returns a field that holds one value or several as a list.
+func (p *caseParser) listField(field string) []any {
+	list, ok := p.Fields[field].([]any)
+	if !ok && p.Has(field) {
+		return []any{p.Fields[field]}
 	}
 	return list
 }
 
-func (r *row) texts(field string) []string {
+func (p *caseParser) textsField(field string) []string {
 	var texts []string
-	for _, entry := range r.list(field) {
+	for _, entry := range p.listField(field) {
 		if !isScalar(entry) {
-			r.fail(`write a list of texts, such as ["a", "b"]`, "has %s in its %q", describe(entry), field)
+			p.addProblem(`write a list of texts, such as ["a", "b"]`, "has %s in its %q", describeValue(entry), field)
 			return nil
 		}
 		texts = append(texts, Text(entry))
@@ -173,39 +173,39 @@ func (r *row) texts(field string) []string {
 	return texts
 }
 
-func (r *row) setTexts(field string, texts []string) {
-	if !r.Has(field) {
+func (p *caseParser) setTexts(field string, texts []string) {
+	if !p.Has(field) {
 		return
 	}
 	list := make([]any, len(texts))
 	for i, text := range texts {
 		list[i] = text
 	}
-	r.Fields[field] = list
+	p.Fields[field] = list
 }
 
-func (r *row) input() {
-	turns, chat := r.Fields["input"].([]any)
+func (p *caseParser) parseInput() {
+	turns, chat := p.Fields["input"].([]any)
 	switch {
 	case chat:
-		r.Messages = r.messages(turns)
-	case !r.Has("input"):
+		p.Messages = p.parseMessages(turns)
+	case !p.Has("input"):
 		fix := `add "input", which is text or a list of chat messages`
-		names := slices.Sorted(maps.Keys(r.Fields))
+		names := slices.Sorted(maps.Keys(p.Fields))
 		for _, other := range []string{Nearest("input", names), "question", "prompt", "query"} {
-			if r.Has(other) {
+			if p.Has(other) {
 				fix = fmt.Sprintf(`rename %q to "input"`, other)
 				break
 			}
 		}
-		r.fail(fix, `has no "input" field`)
+		p.addProblem(fix, `has no "input" field`)
 	}
 }
 
-// context takes a retriever's records too, each as its JSON.
-func (r *row) context() []string {
+// parseContext takes a retriever's records too, each as its JSON.
+func (p *caseParser) parseContext() []string {
 	var passages []string
-	for _, entry := range r.list("context") {
+	for _, entry := range p.listField("context") {
 		if entry != nil {
 			passages = append(passages, Text(entry))
 		}
@@ -213,68 +213,68 @@ func (r *row) context() []string {
 	return passages
 }
 
-func (r *row) mustInclude() {
-	r.setTexts("must_include", slices.DeleteFunc(r.texts("must_include"), func(text string) bool { return strings.TrimSpace(text) == "" }))
+func (p *caseParser) parseMustInclude() {
+	p.setTexts("must_include", slices.DeleteFunc(p.textsField("must_include"), func(text string) bool { return strings.TrimSpace(text) == "" }))
 }
 
-func (r *row) maxLines() {
-	if !r.Has("max_lines") {
+func (p *caseParser) parseMaxLines() {
+	if !p.Has("max_lines") {
 		return
 	}
-	lines, err := strconv.ParseFloat(strings.TrimSpace(r.Text("max_lines")), 64)
+	lines, err := strconv.ParseFloat(strings.TrimSpace(p.Text("max_lines")), 64)
 	if err != nil || lines < 0 || lines > math.MaxInt32 || lines != math.Trunc(lines) {
-		r.wrong("max_lines", "write a whole number, such as 3")
+		p.addWrongValue("max_lines", "write a whole number, such as 3")
 		return
 	}
-	r.Fields["max_lines"] = json.Number(strconv.Itoa(int(lines)))
+	p.Fields["max_lines"] = json.Number(strconv.Itoa(int(lines)))
 }
 
-// checks leaves each entry's type and options to the metric that builds it.
-func (r *row) checks() {
-	if !r.Has("checks") {
+// parseChecks leaves each entry's type and options to the metric that builds it.
+func (p *caseParser) parseChecks() {
+	if !p.Has("checks") {
 		return
 	}
-	r.Fields["checks"] = r.list("checks")
-	for _, entry := range r.list("checks") {
+	p.Fields["checks"] = p.listField("checks")
+	for _, entry := range p.listField("checks") {
 		switch entry.(type) {
 		case string, map[string]any:
 		default:
-			r.fail(`write each as a metric, such as {"type": "contains", "value": "refund"}`, `has %s in its "checks"`, describe(entry))
+			p.addProblem(`write each as a metric, such as {"type": "contains", "value": "refund"}`, `has %s in its "checks"`, describeValue(entry))
 		}
 	}
 }
 
-func (r *row) tags() {
-	tags := r.texts("tags")
-	if text, ok := r.Fields["tags"].(string); ok {
+func (p *caseParser) parseTags() {
+	tags := p.textsField("tags")
+	if text, ok := p.Fields["tags"].(string); ok {
 		tags = strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",;|\n，、", r) })
 	}
 	for _, tag := range tags {
-		if tag = norm.NFC.String(strings.TrimSpace(tag)); tag != "" && !slices.Contains(r.Tags, tag) {
-			r.Tags = append(r.Tags, tag)
+		if tag = norm.NFC.String(strings.TrimSpace(tag)); tag != "" && !slices.Contains(p.Tags, tag) {
+			p.Tags = append(p.Tags, tag)
 		}
 	}
-	r.setTexts("tags", r.Tags)
+	p.setTexts("tags", p.Tags)
 }
 
-func (r *row) difficulty() {
-	switch r.Difficulty = strings.ToLower(strings.TrimSpace(r.Text("difficulty"))); r.Difficulty {
+func (p *caseParser) parseDifficulty() {
+	switch p.Difficulty = strings.ToLower(strings.TrimSpace(p.Text("difficulty"))); p.Difficulty {
 	case "":
 	case "easy", "medium", "hard":
-		r.Fields["difficulty"] = r.Difficulty
+		p.Fields["difficulty"] = p.Difficulty
 	default:
-		r.wrong("difficulty", "write easy, medium or hard")
+		p.addWrongValue("difficulty", "write easy, medium or hard")
 	}
 }
 
-func (r *row) mustPass() {
-	text := r.Text("must_pass")
+func (p *caseParser) parseMustPass() {
+	text := p.Text("must_pass")
 	if strings.TrimSpace(text) == "" {
 		return
 	}
 	var ok bool
-	if r.MustPass, ok = ParseBool(text); !ok {
-		r.wrong("must_pass", "write true or false")
+	if p.MustPass, ok = ParseBool(text); !ok {
+		p.addWrongValue("must_pass", "write true or false")
 	}
-	r.Fields["must_pass"] = r.MustPass
+	p.Fields["must_pass"] = p.MustPass
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-func caseOf(t *testing.T, row string) (*Case, error) {
+func parseCaseJSON(t *testing.T, row string) (*Case, error) {
 	t.Helper()
 	decoder := json.NewDecoder(strings.NewReader(row))
 	decoder.UseNumber()
@@ -21,7 +21,7 @@ func caseOf(t *testing.T, row string) (*Case, error) {
 
 func mustCase(t *testing.T, row string) *Case {
 	t.Helper()
-	c, err := caseOf(t, row)
+	c, err := parseCaseJSON(t, row)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +89,7 @@ func TestConversations(t *testing.T) {
 	}
 }
 
-func TestFaultyCases(t *testing.T) {
+func TestInvalidCases(t *testing.T) {
 	t.Parallel()
 	for row, want := range map[string]string{
 		`{"id": "a", "question": "q"}`: "qa.jsonl:3: case \"a\" has no \"input\" field\n  fix: rename \"question\" to \"input\"",
@@ -109,11 +109,11 @@ func TestFaultyCases(t *testing.T) {
 		`{"input": [{"role": "user", "content": [{"type": "image_url"}]}]}`:                   `a part of type "image_url"`,
 		`{"input": [{"role": "assistant", "tool_calls": [{"name": "f", "arguments": "{"}]}]}`: "arguments are not JSON",
 	} {
-		if _, err := caseOf(t, row); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseCaseJSON(t, row); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", row, err, want)
 		}
 	}
-	if _, err := caseOf(t, `{"difficulty": 1, "must_pass": 2}`); strings.Count(err.Error(), "fix:") != 3 {
+	if _, err := parseCaseJSON(t, `{"difficulty": 1, "must_pass": 2}`); strings.Count(err.Error(), "fix:") != 3 {
 		t.Errorf("three faults give %v", err)
 	}
 }

@@ -80,8 +80,8 @@ func (o *Output) TokenCounts() (total, input, output *int) {
 	return total, input, output
 }
 
-// Lean returns the output as a baseline keeps it: with no thoughts, and of its tokens only the total.
-func (o *Output) Lean() Output {
+// ForBaseline returns the output as a baseline keeps it: with no thoughts, and of its tokens only the total.
+func (o *Output) ForBaseline() Output {
 	lean := *o
 	lean.Thoughts = ""
 	if total, _, _ := o.TokenCounts(); total != nil && !o.ZeroTokens {

@@ -27,12 +27,12 @@ func SplitThoughts(text string) (thoughts, answer string) {
 	var all strings.Builder
 	for {
 		trimmed := strings.TrimLeftFunc(text, unicode.IsSpace)
-		thought, rest, found := cutBlock(trimmed)
+		thought, rest, found := cutTaggedBlock(trimmed)
 		if !found {
 			thought, rest, found = cutChannels(trimmed)
 		}
 		if !found {
-			thought, rest, found = cutUnopened(trimmed)
+			thought, rest, found = cutAtClosingTag(trimmed)
 		}
 		if !found {
 			return strings.TrimSpace(all.String()), text
@@ -66,8 +66,8 @@ func NamesThoughtTag(text string) bool {
 	return false
 }
 
-// cutBlock cuts off a leading block. One that never closes was cut off, and leaves no answer.
-func cutBlock(text string) (thought, rest string, found bool) {
+// cutTaggedBlock cuts off a leading block. One that never closes was cut off, and leaves no answer.
+func cutTaggedBlock(text string) (thought, rest string, found bool) {
 	for _, tag := range thoughtTags {
 		n := len(tag.opening)
 		if len(text) < n || !strings.EqualFold(text[:n], tag.opening) {
@@ -77,7 +77,7 @@ func cutBlock(text string) (thought, rest string, found bool) {
 		for at := 0; at+len(tag.closing) <= len(body); at++ {
 			end := at + len(tag.closing)
 			if body[at] == tag.closing[0] && strings.EqualFold(body[at:end], tag.closing) &&
-				(!enclosed(body[:at], body[end:]) || !strings.Contains(body[end:], tag.closing)) {
+				(!tagIsQuoted(body[:at], body[end:]) || !strings.Contains(body[end:], tag.closing)) {
 				return body[:at], body[end:], true
 			}
 		}
@@ -86,29 +86,29 @@ func cutBlock(text string) (thought, rest string, found bool) {
 	return "", "", false
 }
 
-// cutUnopened cuts at a closing tag whose opening one was in the prompt, where many chat templates put it.
-func cutUnopened(text string) (thought, rest string, found bool) {
+// cutAtClosingTag cuts at a closing tag whose opening one was in the prompt, where many chat templates put it.
+func cutAtClosingTag(text string) (thought, rest string, found bool) {
 	for _, tag := range thoughtTags {
 		before, after, closed := strings.Cut(text, tag.closing)
-		if closed && !strings.Contains(before, strings.TrimSuffix(tag.opening, ">")) && !mentioned(before, after) {
+		if closed && !strings.Contains(before, strings.TrimSuffix(tag.opening, ">")) && !tagIsOnlyMentioned(before, after) {
 			return before, after, true
 		}
 	}
 	return "", "", false
 }
 
-// enclosed reports whether a tag between two texts has quotes or brackets right around it.
-func enclosed(before, after string) bool {
+// tagIsQuoted reports whether a tag between two texts has quotes or brackets right around it.
+func tagIsQuoted(before, after string) bool {
 	last, _ := utf8.DecodeLastRuneInString(before)
 	next, _ := utf8.DecodeRuneInString(after)
 	return strings.ContainsRune("`\"'“‘「([*", last) && strings.ContainsRune("`\"'”’」)]*", next)
 }
 
-// mentioned reports whether a tag between two texts stands in code, in a quotation or within a sentence.
-func mentioned(before, after string) bool {
+// tagIsOnlyMentioned reports whether a tag between two texts stands in code, in a quotation or within a sentence.
+func tagIsOnlyMentioned(before, after string) bool {
 	line := before[strings.LastIndexByte(before, '\n')+1:]
 	unclosed := func(text, mark string) bool { return (strings.Count(text, mark)-strings.Count(text, `\`+mark))%2 == 1 }
-	if enclosed(before, after) || unclosed(before, "```") || unclosed(before, "~~~") || unclosed(line, "`") || unclosed(line, `"`) {
+	if tagIsQuoted(before, after) || unclosed(before, "```") || unclosed(before, "~~~") || unclosed(line, "`") || unclosed(line, `"`) {
 		return true
 	}
 	words := strings.TrimRight(line, " \t")

@@ -70,7 +70,7 @@ func TestACountThatNobodyGaveIsUnknownInABaselineToo(t *testing.T) {
 		if got := Text([]*int{total, input, out}); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
-		lean := output.Lean()
+		lean := output.ForBaseline()
 		if kept, _, _ := lean.TokenCounts(); Text(kept) != Text(total) {
 			t.Errorf("%s: a baseline has the total %s", want, Text(kept))
 		}

@@ -2,35 +2,35 @@ package eval
 
 import "slices"
 
-// worstKept is how many cases a summary has room for.
-const worstKept = 5
+// maxWorstCases is how many cases a summary has room for.
+const maxWorstCases = 5
 
 // Worst keeps the few worst cases among the results that stream past it.
 type Worst struct {
 	Definitions []Definition
-	kept        []ranked
+	kept        []rankedResult
 }
 
-type ranked struct {
-	result   Result
-	goodness float64
+type rankedResult struct {
+	result Result
+	score  float64
 }
 
 // Add considers results. A case is kept by its worst draw, and a perfect one never is.
 func (w *Worst) Add(results ...Result) {
 	for i := range results {
 		r := &results[i]
-		goodness := r.Goodness(w.Definitions)
-		place := len(w.kept)
-		for place > 0 && goodness < w.kept[place-1].goodness {
-			place--
+		score := r.Goodness(w.Definitions)
+		rank := len(w.kept)
+		for rank > 0 && score < w.kept[rank-1].score {
+			rank--
 		}
-		sameCase := func(k ranked) bool { return k.result.CaseID == r.CaseID }
-		if goodness >= 1 || place >= worstKept || slices.ContainsFunc(w.kept[:place], sameCase) {
+		sameCase := func(k rankedResult) bool { return k.result.CaseID == r.CaseID }
+		if score >= 1 || rank >= maxWorstCases || slices.ContainsFunc(w.kept[:rank], sameCase) {
 			continue
 		}
-		w.kept = slices.Insert(slices.DeleteFunc(w.kept, sameCase), place, ranked{*r, goodness})
-		w.kept = w.kept[:min(len(w.kept), worstKept)]
+		w.kept = slices.Insert(slices.DeleteFunc(w.kept, sameCase), rank, rankedResult{*r, score})
+		w.kept = w.kept[:min(len(w.kept), maxWorstCases)]
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 // timeout keeps a huge working tree from holding up a command.
 const timeout = 3 * time.Second
 
-func ask(ctx context.Context, dir string, args ...string) (string, bool) {
+func runGit(ctx context.Context, dir string, args ...string) (string, bool) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "git", args...)
@@ -31,13 +31,13 @@ func ask(ctx context.Context, dir string, args ...string) (string, bool) {
 
 // Root returns the top folder of the working tree that holds dir.
 func Root(ctx context.Context, dir string) string {
-	root, _ := ask(ctx, dir, "rev-parse", "--show-toplevel")
+	root, _ := runGit(ctx, dir, "rev-parse", "--show-toplevel")
 	return filepath.FromSlash(root)
 }
 
 // Head returns the commit that is checked out.
 func Head(ctx context.Context, dir string) string {
-	commit, _ := ask(ctx, dir, "rev-parse", "--verify", "--quiet", "HEAD")
+	commit, _ := runGit(ctx, dir, "rev-parse", "--verify", "--quiet", "HEAD")
 	return commit
 }
 
@@ -47,26 +47,26 @@ func Changed(ctx context.Context, root, commit string) (files []string, known bo
 	if root == "" || !regexp.MustCompile(`^[0-9a-f]{40,64}$`).MatchString(commit) {
 		return nil, false
 	}
-	tracked, known := ask(ctx, root, "diff", "--name-only", "--no-renames", "-z", commit, "--")
+	tracked, known := runGit(ctx, root, "diff", "--name-only", "--no-renames", "-z", commit, "--")
 	if !known {
 		return nil, false
 	}
-	untracked, known := ask(ctx, root, "ls-files", "--others", "--exclude-standard", "-z")
+	untracked, known := runGit(ctx, root, "ls-files", "--others", "--exclude-standard", "-z")
 	return strings.FieldsFunc(tracked+untracked, func(r rune) bool { return r == 0 }), known
 }
 
 // DefaultBranch returns the branch that a remote names as its default. Failing that, it
 // is a branch with one of the usual names, the one that the current branch grew from, or the current one.
 func DefaultBranch(ctx context.Context, dir string) string {
-	remotes, _ := ask(ctx, dir, "remote")
+	remotes, _ := runGit(ctx, dir, "remote")
 	for _, remote := range append([]string{"origin"}, strings.Fields(remotes)...) {
-		if ref, ok := ask(ctx, dir, "symbolic-ref", "--quiet", "refs/remotes/"+remote+"/HEAD"); ok {
+		if ref, ok := runGit(ctx, dir, "symbolic-ref", "--quiet", "refs/remotes/"+remote+"/HEAD"); ok {
 			return strings.TrimPrefix(ref, "refs/remotes/"+remote+"/")
 		}
 	}
-	configured, _ := ask(ctx, dir, "config", "init.defaultBranch")
-	remote, _ := ask(ctx, dir, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
-	local, _ := ask(ctx, dir, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+	configured, _ := runGit(ctx, dir, "config", "init.defaultBranch")
+	remote, _ := runGit(ctx, dir, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes")
+	local, _ := runGit(ctx, dir, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
 	for _, branches := range []string{remote, local} {
 		for _, name := range []string{configured, "main", "master", "trunk", "develop"} {
 			if slices.Contains(strings.Fields(branches), name) {
@@ -75,8 +75,8 @@ func DefaultBranch(ctx context.Context, dir string) string {
 		}
 	}
 	// On a feature branch, the branch that it was started from is among those that it contains.
-	current, _ := ask(ctx, dir, "symbolic-ref", "--quiet", "--short", "HEAD")
-	merged, _ := ask(ctx, dir, "for-each-ref", "--merged=HEAD", "--sort=committerdate", "--format=%(refname:lstrip=2)", "refs/heads")
+	current, _ := runGit(ctx, dir, "symbolic-ref", "--quiet", "--short", "HEAD")
+	merged, _ := runGit(ctx, dir, "for-each-ref", "--merged=HEAD", "--sort=committerdate", "--format=%(refname:lstrip=2)", "refs/heads")
 	for name := range strings.FieldsSeq(merged) {
 		if name != current {
 			return name

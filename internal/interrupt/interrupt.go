@@ -33,9 +33,9 @@ var (
 	// timer runs while the process is interrupted and nothing holds it. It calls exit.
 	timer     *time.Timer
 	exit      func()
-	temporary = map[string]bool{}
+	tempFiles = map[string]bool{}
 
-	overdue, setOverdue = context.WithCancel(context.Background())
+	workGraceOver, endWorkGrace = context.WithCancel(context.Background())
 )
 
 // Watch returns a context that ends at the first signal. If the process is still there after the grace
@@ -44,7 +44,7 @@ func Watch(end func()) context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	exit = func() {
 		mu.Lock() // for good, so that nothing is committed from here on
-		for path := range temporary {
+		for path := range tempFiles {
 			_ = os.Remove(path)
 		}
 		end()
@@ -53,7 +53,7 @@ func Watch(end func()) context.Context {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
 		if <-signals == os.Interrupt {
-			time.AfterFunc(workGrace, setOverdue)
+			time.AfterFunc(workGrace, endWorkGrace)
 		}
 		update(func() { interrupted = true })
 		cancel()
@@ -86,7 +86,7 @@ func Hold() (release func()) {
 
 // OnOverdue calls f shortly after Ctrl-C, when a server should give up the work that it has
 // under way. It is not called after SIGTERM, since a deployment can wait longer than a person.
-func OnOverdue(f func()) (stop func() bool) { return context.AfterFunc(overdue, f) }
+func OnOverdue(f func()) (stop func() bool) { return context.AfterFunc(workGraceOver, f) }
 
 // Commit runs the short step that puts an output in place, and the process does not exit during it.
 // After a signal it returns context.Canceled instead, unless held work is being stored.
@@ -103,11 +103,11 @@ func Commit(step func() error) error {
 func RemoveAtExit(path string) (forget func()) {
 	mu.Lock()
 	defer mu.Unlock()
-	temporary[path] = true
+	tempFiles[path] = true
 	return func() {
 		mu.Lock()
 		defer mu.Unlock()
-		delete(temporary, path)
+		delete(tempFiles, path)
 	}
 }
 

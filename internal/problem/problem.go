@@ -47,17 +47,17 @@ func (p Problem) Error() string {
 // List is every fault found in one pass, so that the user mends them together.
 type List []Problem
 
-// problemsShown keeps one mistake repeated on every row from burying the rest.
-const problemsShown = 50
+// maxShown keeps one mistake repeated on every row from burying the rest.
+const maxShown = 50
 
 // Error lists the problems, one under another.
 func (ps List) Error() string {
-	lines := make([]string, 0, min(len(ps), problemsShown)+1)
-	for _, p := range ps[:min(len(ps), problemsShown)] {
+	lines := make([]string, 0, min(len(ps), maxShown)+1)
+	for _, p := range ps[:min(len(ps), maxShown)] {
 		lines = append(lines, p.Error())
 	}
-	if len(ps) > problemsShown {
-		lines = append(lines, fmt.Sprintf("… and %d more problems", len(ps)-problemsShown))
+	if len(ps) > maxShown {
+		lines = append(lines, fmt.Sprintf("… and %d more problems", len(ps)-maxShown))
 	}
 	return strings.Join(lines, "\n")
 }

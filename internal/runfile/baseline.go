@@ -14,7 +14,7 @@ func WriteBaseline(path string, run *eval.Run) error {
 		var encoder Encoder
 		var first *eval.Result
 		for i := range run.Results {
-			r := lean(run.Results[i])
+			r := forBaseline(run.Results[i])
 			if first == nil || first.CaseID != r.CaseID {
 				first = &run.Results[i]
 			} else if slices.Equal(r.Context, first.Context) && (r.Context == nil) == (first.Context == nil) {
@@ -28,9 +28,9 @@ func WriteBaseline(path string, run *eval.Run) error {
 	})
 }
 
-func lean(r eval.Result) eval.Result {
+func forBaseline(r eval.Result) eval.Result {
 	full := r
-	r.Prompt, r.Output, r.Notes = "", r.Lean(), nil
+	r.Prompt, r.Output, r.Notes = "", r.ForBaseline(), nil
 	for name, note := range full.Notes {
 		if note.Status == eval.Scored {
 			note.Reason = ""
@@ -45,8 +45,8 @@ func lean(r eval.Result) eval.Result {
 	return r
 }
 
-// restore gives back to each later draw what WriteBaseline left to the first.
-func restore(results []eval.Result) {
+// restoreCaseFields gives back to each later draw what WriteBaseline left to the first.
+func restoreCaseFields(results []eval.Result) {
 	var first *eval.Result
 	for i := range results {
 		r := &results[i]

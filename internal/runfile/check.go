@@ -14,7 +14,7 @@ var ErrDamaged = errors.New("the run is damaged")
 // Check returns an error that wraps ErrDamaged unless run.Results are the rows
 // that the header counts, each once. It is no problem.Problem, as no input is at fault.
 func Check(run *eval.Run) error {
-	rows := rowCheck{run: run}
+	rows := rowChecker{run: run}
 	for i := range run.Results {
 		if err := rows.add(run.Results[i].CaseID, run.Results[i].Draw); err != nil {
 			return err
@@ -34,23 +34,23 @@ func (e rowError) Unwrap() error { return ErrDamaged }
 
 type sampleKey struct {
 	caseID string
-	draw   int
+	repeat int
 }
 
-// rowCheck compares rows with their run's header as they stream past, in any order. It keeps only their keys.
-type rowCheck struct {
+// rowChecker compares rows with their run's header as they stream past, in any order. It keeps only their keys.
+type rowChecker struct {
 	run   *eval.Run
 	count int
 	rows  map[sampleKey]int
 }
 
-func (c *rowCheck) add(caseID string, draw int) error {
-	key, row := sampleKey{caseID, draw}, c.count
+func (c *rowChecker) add(caseID string, repeat int) error {
+	key, row := sampleKey{caseID, repeat}, c.count
 	if c.count++; c.run.Setup.Kind == "" {
 		return nil // Another program's rows need not number their draws.
 	}
 	if _, repeated := c.rows[key]; repeated {
-		return rowError{fmt.Sprintf("draw %d of case %s is repeated", draw, eval.Quote(caseID)), row}
+		return rowError{fmt.Sprintf("draw %d of case %s is repeated", repeat, eval.Quote(caseID)), row}
 	}
 	if c.rows == nil {
 		c.rows = map[sampleKey]int{}
@@ -59,38 +59,38 @@ func (c *rowCheck) add(caseID string, draw int) error {
 	return nil
 }
 
-func (c *rowCheck) finish() error {
+func (c *rowChecker) finish() error {
 	run, cases := c.run, 0
 	// A run that stopped may end inside a case, and so may one that scored its outputs again.
-	everyDraw := run.Status == eval.Complete && run.Setup.OutputsOf == "" && run.Setup.Kind != ""
-	if everyDraw {
+	everyRepeat := run.Status == eval.Complete && run.Setup.OutputsOf == "" && run.Setup.Kind != ""
+	if everyRepeat {
 		first := rowError{row: c.count}
 		for key, row := range c.rows {
-			if key.draw == 0 {
+			if key.repeat == 0 {
 				cases++
 			}
 			// If each draw is followed by the next, and the last by the first, a case has them all.
-			next := sampleKey{key.caseID, (key.draw + 1) % max(1, run.Setup.Repeats)}
+			next := sampleKey{key.caseID, (key.repeat + 1) % max(1, run.Setup.Repeats)}
 			if _, found := c.rows[next]; !found && row < first.row {
-				first = rowError{fmt.Sprintf("draw %d of case %s is missing", next.draw, eval.Quote(key.caseID)), row}
+				first = rowError{fmt.Sprintf("draw %d of case %s is missing", next.repeat, eval.Quote(key.caseID)), row}
 			}
 		}
 		if first.cause != "" {
 			if c.count != run.Samples {
-				first.cause += "; " + c.miscount()
+				first.cause += "; " + c.countMismatch()
 			}
 			return first
 		}
 	}
 	switch {
 	case c.count != run.Samples:
-		return rowError{c.miscount(), -1}
-	case everyDraw && cases < run.Cases:
+		return rowError{c.countMismatch(), -1}
+	case everyRepeat && cases < run.Cases:
 		return rowError{fmt.Sprintf(`rows are missing: "cases" is %d, but the rows are of %d`, run.Cases, cases), -1}
 	}
 	return nil
 }
 
-func (c *rowCheck) miscount() string {
+func (c *rowChecker) countMismatch() string {
 	return fmt.Sprintf(`"samples" is %d, but "per_case_results" has %d rows`, c.run.Samples, c.count)
 }

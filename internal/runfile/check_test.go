@@ -16,8 +16,8 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// drawnRun has the cases c0, c1 and c2, with two draws each.
-func drawnRun() *eval.Run {
+// runWithRepeats has the cases c0, c1 and c2, with two draws each.
+func runWithRepeats() *eval.Run {
 	run := sampleRun()
 	run.Setup, run.Samples, run.Cases, run.Results = eval.Setup{Kind: eval.ModelTarget, Repeats: 2}, 6, 3, nil
 	for i := range 6 {
@@ -26,7 +26,7 @@ func drawnRun() *eval.Run {
 	return run
 }
 
-func written(t *testing.T, run *eval.Run) (path, text string) {
+func writeTempBaseline(t *testing.T, run *eval.Run) (path, text string) {
 	path = filepath.Join(t.TempDir(), "run.json")
 	if err := WriteBaseline(path, run); err != nil {
 		t.Fatal(err)
@@ -58,8 +58,8 @@ func TestRowsAreCheckedInMemoryOnWritingAndOnReading(t *testing.T) {
 		"another run's case":      {func(r *eval.Run) { r.Results = append(r.Results, eval.Result{CaseID: "x"}) }, "has 7 rows", 6},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run := drawnRun()
-			path, old := written(t, run)
+			run := runWithRepeats()
+			path, old := writeTempBaseline(t, run)
 			tc.change(run)
 			checked, writing := Check(run), WriteBaseline(path, run)
 			if now, _ := os.ReadFile(path); (string(now) == old) != (tc.want != "") {
@@ -100,10 +100,10 @@ func TestAnotherProgramsFileNeedNotCountItsRows(t *testing.T) {
 }
 
 func TestADamagedRunIsToldFromAnotherFile(t *testing.T) {
-	run := drawnRun()
-	_, plain := written(t, run)
+	run := runWithRepeats()
+	_, plain := writeTempBaseline(t, run)
 	run.Best = map[string]float64{"score": 1}
-	_, baseline := written(t, run)
+	_, baseline := writeTempBaseline(t, run)
 	for name, tc := range map[string]struct {
 		text    string
 		damaged bool

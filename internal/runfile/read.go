@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	recordAgain = "give a file that assay run or assay baseline wrote"
-	restoreFile = "restore the file, as from git, or record it again with assay run or assay baseline --accept REASON"
+	fixGiveRunFile = "give a file that assay run or assay baseline wrote"
+	fixRestoreFile = "restore the file, as from git, or record it again with assay run or assay baseline --accept REASON"
 )
 
 // damagedFile is a problem that also wraps ErrDamaged.
@@ -34,10 +34,10 @@ func Read(path string) (*eval.Run, error) {
 	at := problem.Position{File: path}
 	data, err := os.ReadFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, problem.Problem{Position: at, Cause: "cannot read the run: " + pathErr.Err.Error(), Fix: recordAgain}
+		return nil, problem.Problem{Position: at, Cause: "cannot read the run: " + pathErr.Err.Error(), Fix: fixGiveRunFile}
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return nil, problem.Problem{Position: at, Cause: err.Error(), Fix: recordAgain}
+		return nil, problem.Problem{Position: at, Cause: err.Error(), Fix: fixGiveRunFile}
 	}
 	var run eval.Run
 	err = decode(data, &run)
@@ -50,21 +50,21 @@ func Read(path string) (*eval.Run, error) {
 			Fix:      "upgrade assay",
 		}
 	case err != nil:
-		return nil, unreadable(path, data, err)
+		return nil, decodeProblem(path, data, err)
 	case run.Format < 1 || run.Results == nil:
-		return nil, unreadable(path, data, errors.New(`it lacks "format" or "per_case_results"`))
+		return nil, decodeProblem(path, data, errors.New(`it lacks "format" or "per_case_results"`))
 	}
-	restore(run.Results)
+	restoreCaseFields(run.Results)
 	if len(run.Definitions) == 0 {
-		fillIn(&run)
+		completeHeader(&run)
 	}
 	// Another program's file may state no count, or give means with no rows at all.
 	if run.Setup.Kind == "" && (run.Samples == 0 || len(run.Results) == 0) {
 		return &run, nil
 	}
-	if fault, ok := errors.AsType[rowError](Check(&run)); ok {
-		at.Line = lineOfRow(data, fault.row)
-		return nil, damagedFile{problem.Problem{Position: at, Cause: "the file is damaged: " + fault.cause, Fix: restoreFile}}
+	if damage, ok := errors.AsType[rowError](Check(&run)); ok {
+		at.Line = lineOfRow(data, damage.row)
+		return nil, damagedFile{problem.Problem{Position: at, Cause: "the file is damaged: " + damage.cause, Fix: fixRestoreFile}}
 	}
 	return &run, nil
 }
@@ -120,9 +120,9 @@ func decode(data []byte, into any) error {
 	return nil
 }
 
-// unreadable explains why data could not be decoded as a run.
-func unreadable(path string, data []byte, err error) error {
-	invalid := problem.Problem{Position: problem.Position{File: path}, Cause: err.Error(), Fix: restoreFile}
+// decodeProblem explains why data could not be decoded as a run.
+func decodeProblem(path string, data []byte, err error) error {
+	invalid := problem.Problem{Position: problem.Position{File: path}, Cause: err.Error(), Fix: fixRestoreFile}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		invalid.Line = lineAt(data, syntax.Offset)
 	}
@@ -132,8 +132,8 @@ func unreadable(path string, data []byte, err error) error {
 	switch {
 	case errors.Is(err, io.EOF):
 		invalid.Cause = "the file is empty"
-	case !isRun(data):
-		invalid.Cause, invalid.Fix = "this is not a run file: "+invalid.Cause, recordAgain
+	case !looksLikeRun(data):
+		invalid.Cause, invalid.Fix = "this is not a run file: "+invalid.Cause, fixGiveRunFile
 		return invalid
 	case bytes.HasPrefix(data, []byte("<<<<<<< ")), bytes.Contains(data, []byte("\n<<<<<<< ")):
 		invalid.Cause = "the file holds a merge conflict"

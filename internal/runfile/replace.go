@@ -25,7 +25,7 @@ func replace(path string, write func(io.Writer) error) error {
 	mode := fs.FileMode(0o644)
 	if info, err := os.Stat(path); err == nil {
 		if !info.Mode().IsRegular() {
-			return writeThrough(path, write)
+			return writeDirectly(path, write)
 		}
 		mode = info.Mode().Perm()
 		if path, err = filepath.EvalSymlinks(path); err != nil {
@@ -44,8 +44,8 @@ func replace(path string, write func(io.Writer) error) error {
 	return interrupt.Commit(func() error { return os.Rename(file.Name(), path) })
 }
 
-// writeThrough serves a pipe or a device such as /dev/stdout, which a rename would destroy.
-func writeThrough(path string, write func(io.Writer) error) error {
+// writeDirectly serves a pipe or a device such as /dev/stdout, which a rename would destroy.
+func writeDirectly(path string, write func(io.Writer) error) error {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err

@@ -19,12 +19,12 @@ func sampleRun() *eval.Run {
 	run := &eval.Run{Format: 1, ID: "r", Suite: "s", Status: eval.Complete, Samples: 3, Usage: []eval.Usage{}}
 	run.Definitions = []eval.Definition{{Name: "score", Main: true, Max: 1}}
 	run.Metrics = map[string]float64{"score": 0.5}
-	for draw := range 3 {
+	for repeat := range 3 {
 		r := eval.Result{
-			CaseID: "a", CaseHash: "h", Draw: draw, Input: "환불 <b> & co", Expected: json.Number("9007199254740993"),
+			CaseID: "a", CaseHash: "h", Draw: repeat, Input: "환불 <b> & co", Expected: json.Number("9007199254740993"),
 			Tags: []string{"t"}, Output: eval.Output{Text: "line\nbreak", Context: []string{"doc"}},
 		}
-		if draw == 2 {
+		if repeat == 2 {
 			r.Context = nil
 		}
 		r.Set(eval.Score{Name: "score", Value: 0.5, Note: eval.Note{Status: eval.Scored}})

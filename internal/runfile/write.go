@@ -54,7 +54,7 @@ func Write(path string, run *eval.Run, lines Lines) error {
 		if err := spread(w, encoded); err != nil {
 			return err
 		}
-		separator, rows := "\n    ", rowCheck{run: run}
+		separator, rows := "\n    ", rowChecker{run: run}
 		_, _ = w.WriteString(`  "per_case_results": [`)
 		for line, err := range lines {
 			if err == nil {

@@ -12,14 +12,14 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// earlierBillKey holds, in the journal of a finished run that was resumed, the bill of the journal that was dropped.
-const earlierBillKey = "earlier-bill"
+// earlierUsageKey holds, in the journal of a finished run that was resumed, the bill of the journal that was dropped.
+const earlierUsageKey = "earlier-bill"
 
 // SharedCap puts several runs and a judging under one cap. It takes its name from the first of
 // them that is opened, so a resumed command finds what they all spent. The zero value is ready to use.
 type SharedCap struct{ name string }
 
-func (s *SharedCap) group(id string) string {
+func (s *SharedCap) groupName(id string) string {
 	if s == nil {
 		return ""
 	}
@@ -29,24 +29,24 @@ func (s *SharedCap) group(id string) string {
 	return s.name
 }
 
-// recorded is what a journal, and the header of its run, say was paid for.
-type recorded struct {
-	// earlier is the bill of a journal that was dropped when the run finished.
-	earlier []eval.Usage
-	models  *pipeline.Stack
-	app     *Sampler
+// pastSpending is what a journal, and the header of its run, say was paid for.
+type pastSpending struct {
+	// earlierUsage is the bill of a journal that was dropped when the run finished.
+	earlierUsage []eval.Usage
+	models       *pipeline.Stack
+	app          *sampler
 }
 
-// readRecorded takes a stack that has been restored from the journal.
-func readRecorded(ctx context.Context, st *store.Store, id string, journal pipeline.Journal, stack *pipeline.Stack) (*recorded, error) {
-	r := &recorded{models: stack, app: &Sampler{journal: journal}}
-	if err := r.app.restore(ctx); err != nil {
+// readPastSpending takes a stack that has been restored from the journal.
+func readPastSpending(ctx context.Context, st *store.Store, id string, journal pipeline.Journal, stack *pipeline.Stack) (*pastSpending, error) {
+	r := &pastSpending{models: stack, app: &sampler{journal: journal}}
+	if err := r.app.restoreUsage(ctx); err != nil {
 		return nil, err
 	}
-	if stored, found, err := journal.Get(ctx, earlierBillKey); err != nil {
+	if stored, found, err := journal.Get(ctx, earlierUsageKey); err != nil {
 		return nil, err
 	} else if found {
-		return r, json.Unmarshal(stored, &r.earlier)
+		return r, json.Unmarshal(stored, &r.earlierUsage)
 	}
 	if len(r.models.Usage())+len(r.app.Usage()) > 0 {
 		return r, nil
@@ -60,16 +60,16 @@ func readRecorded(ctx context.Context, st *store.Store, id string, journal pipel
 	}
 	for _, u := range run.Usage {
 		if u.LostCalls, u.LostMaxUSD = 0, nil; u.Calls > 0 { // The account still has the lost calls.
-			r.earlier = append(r.earlier, u)
+			r.earlierUsage = append(r.earlierUsage, u)
 		}
 	}
 	return r, nil
 }
 
 // spentUSD returns what is to count against a cap.
-func (r *recorded) spentUSD(models llm.Directory) float64 {
+func (r *pastSpending) spentUSD(models llm.Directory) float64 {
 	usd := r.models.AtMostUSD() + eval.KnownUSD(r.app.Usage())
-	for _, u := range r.earlier {
+	for _, u := range r.earlierUsage {
 		if price, known := models.Price(u.Model); u.CostUSD == nil && known {
 			usd += max(u.KnownCostUSD, price.Cost(llm.Tokens{Input: u.InputTokens, Output: u.OutputTokens}))
 		} else {
@@ -86,28 +86,28 @@ func (c *Calls) openAccount(ctx context.Context, st *store.Store, models llm.Dir
 	if err != nil {
 		return err
 	}
-	own, err := readRecorded(ctx, st, id, c.journal, c.Stack)
+	own, err := readPastSpending(ctx, st, id, c.journal, c.Stack)
 	if err != nil {
 		return err
 	}
-	if err := c.keepEarlier(ctx, own.earlier); err != nil || !c.capped {
+	if err := c.saveEarlierUsage(ctx, own.earlierUsage); err != nil || !c.capped {
 		return err
 	}
 	for _, member := range ids {
 		paid := own
 		if member != id {
-			if paid, err = readOther(ctx, st, models, member); err != nil {
+			if paid, err = readOtherRunSpending(ctx, st, models, member); err != nil {
 				return err
 			}
 		}
-		if err := st.Account(member, "").Raise(ctx, paid.spentUSD(models), paid.app.dearestUSD); err != nil {
+		if err := st.Account(member, "").Raise(ctx, paid.spentUSD(models), paid.app.maxAnswerUSD); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func readOther(ctx context.Context, st *store.Store, models llm.Directory, id string) (*recorded, error) {
+func readOtherRunSpending(ctx context.Context, st *store.Store, models llm.Directory, id string) (*pastSpending, error) {
 	journal, err := st.Journal(ctx, id, 1) // never written, so there is nothing to close
 	if err != nil {
 		return nil, err
@@ -116,19 +116,19 @@ func readOther(ctx context.Context, st *store.Store, models llm.Directory, id st
 	if err := stack.Restore(ctx); err != nil {
 		return nil, err
 	}
-	return readRecorded(ctx, st, id, journal, stack)
+	return readPastSpending(ctx, st, id, journal, stack)
 }
 
-// keepEarlier moves a finished run's bill into its new journal, before the run's header is replaced.
-func (c *Calls) keepEarlier(ctx context.Context, usage []eval.Usage) error {
-	if c.earlier = usage; len(usage) == 0 {
+// saveEarlierUsage moves a finished run's bill into its new journal, before the run's header is replaced.
+func (c *Calls) saveEarlierUsage(ctx context.Context, usage []eval.Usage) error {
+	if c.earlierUsage = usage; len(usage) == 0 {
 		return nil
 	}
 	stored, err := json.Marshal(usage)
 	if err != nil {
 		return err
 	}
-	return errors.Join(c.journal.Put(ctx, earlierBillKey, stored), c.journal.Flush(ctx))
+	return errors.Join(c.journal.Put(ctx, earlierUsageKey, stored), c.journal.Flush(ctx))
 }
 
 // WithLost adds to a bill the calls that may have been billed and gave no reply, in this process and in earlier ones.

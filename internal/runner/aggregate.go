@@ -12,56 +12,56 @@ import (
 // histogramBins suits the usual scales: no whole score of 1–5 or 0–5 shares a bin.
 const histogramBins = 10
 
-// group aggregates the cases of a run, or of one tag or difficulty, in memory
+// aggregator aggregates the cases of a run, or of one tag or difficulty, in memory
 // that grows only by each sample's times.
-type group struct {
+type aggregator struct {
 	cases      int
-	values     []value
+	values     []valueTotals
 	times      [eval.Timings][]float64
 	aggregates []metric.Aggregate
 }
 
-type value struct {
+type valueTotals struct {
 	definition eval.Definition
 	mean       stats.Mean
 	counts     eval.Statistic
 	bins       [histogramBins]int
 }
 
-func newGroup(metrics []*metric.Built) *group {
-	g := &group{}
+func newAggregator(metrics []*metric.Built) *aggregator {
+	a := &aggregator{}
 	for _, m := range metrics {
 		for _, d := range m.Definitions {
 			if !d.AggregateOnly {
-				g.values = append(g.values, value{definition: d})
+				a.values = append(a.values, valueTotals{definition: d})
 			}
 		}
-		if own := m.NewAggregate(); own != nil {
-			g.aggregates = append(g.aggregates, own)
+		if aggregate := m.NewAggregate(); aggregate != nil {
+			a.aggregates = append(a.aggregates, aggregate)
 		}
 	}
-	return g
+	return a
 }
 
-func (g *group) add(c *eval.Case, draws []eval.Result) {
-	g.cases++
-	for i := range g.values {
-		g.values[i].add(draws)
+func (a *aggregator) add(c *eval.Case, results []eval.Result) {
+	a.cases++
+	for i := range a.values {
+		a.values[i].add(results)
 	}
 	for timing := range eval.Timings {
-		g.times[timing] = timing.Append(g.times[timing], draws)
+		a.times[timing] = timing.Append(a.times[timing], results)
 	}
-	for _, own := range g.aggregates {
-		own.Add(c, draws)
+	for _, aggregate := range a.aggregates {
+		aggregate.Add(c, results)
 	}
 }
 
 // add averages a case's draws first, so that n counts cases.
-func (v *value) add(draws []eval.Result) {
+func (v *valueTotals) add(results []eval.Result) {
 	d := v.definition
 	scores := make([]float64, 0, 8)
-	for i := range draws {
-		score := draws[i].Score(d.Name)
+	for i := range results {
+		score := results[i].Score(d.Name)
 		switch score.Status {
 		case eval.Scored:
 			v.counts.Scored++
@@ -82,48 +82,48 @@ func (v *value) add(draws []eval.Result) {
 	v.mean.Add(scores...)
 }
 
-func (g *group) summary(histograms bool) eval.Summary {
-	s := eval.Summary{Cases: g.cases, Metrics: map[string]float64{}, Statistics: map[string]eval.Statistic{}}
-	for _, v := range g.values {
+func (a *aggregator) summary(histograms bool) eval.Summary {
+	s := eval.Summary{Cases: a.cases, Metrics: map[string]float64{}, Statistics: map[string]eval.Statistic{}}
+	for _, v := range a.values {
 		d, statistic := v.definition, v.counts
 		if mean, ok := v.mean.Value(); ok {
-			s.Metrics[d.Name] = tidy(mean)
+			s.Metrics[d.Name] = roundOffNoise(mean)
 			if histograms && d.Max > d.Min {
 				statistic.Histogram = slices.Clone(v.bins[:])
 			}
 		}
 		if interval, ok := v.mean.Interval(stats.Scale{Min: d.Min, Max: d.Max}); ok {
-			statistic.Low, statistic.High = bound(interval.Low), bound(interval.High)
+			statistic.Low, statistic.High = finiteOrNil(interval.Low), finiteOrNil(interval.High)
 		}
 		s.Statistics[d.Name] = statistic
 	}
-	for _, times := range g.times {
+	for _, times := range a.times {
 		slices.Sort(times)
 	}
 	for _, p := range eval.Percentiles {
-		times := g.times[p.Timing]
+		times := a.times[p.Timing]
 		if quantile, ok := stats.Quantile(times, p.Quantile); ok {
 			interval, _ := stats.QuantileInterval(times, p.Quantile)
-			s.Metrics[p.Name] = tidy(quantile)
-			s.Statistics[p.Name] = eval.Statistic{Low: bound(interval.Low), High: bound(interval.High), Scored: len(times)}
+			s.Metrics[p.Name] = roundOffNoise(quantile)
+			s.Statistics[p.Name] = eval.Statistic{Low: finiteOrNil(interval.Low), High: finiteOrNil(interval.High), Scored: len(times)}
 		}
 	}
-	for _, own := range g.aggregates {
-		own.Finish(&s)
+	for _, aggregate := range a.aggregates {
+		aggregate.Finish(&s)
 	}
 	return s
 }
 
-// bound returns an interval's end, or nil where it is unbounded.
-func bound(end float64) *float64 {
+// finiteOrNil returns an interval's end, or nil where it is unbounded.
+func finiteOrNil(end float64) *float64 {
 	if math.IsInf(end, 0) || math.IsNaN(end) {
 		return nil
 	}
-	return new(tidy(end))
+	return new(roundOffNoise(end))
 }
 
-// tidy drops the rounding noise of a running mean, so that 41 of 50 reads 0.82.
-func tidy(x float64) float64 {
+// roundOffNoise drops the rounding noise of a running mean, so that 41 of 50 reads 0.82.
+func roundOffNoise(x float64) float64 {
 	const digits = 1e12
 	if math.Abs(x) > 1e3 {
 		return x

@@ -43,8 +43,8 @@ type Calls struct {
 	*pipeline.Stack
 	journal *store.Journal
 	account *store.Account
-	// earlier is the bill of a finished run that is being resumed.
-	earlier       []eval.Usage
+	// earlierUsage is the bill of a finished run that is being resumed.
+	earlierUsage  []eval.Usage
 	batch, capped bool
 	// AllowExit lets a signal end the process before Close, once all that was paid for is stored.
 	AllowExit func()
@@ -61,7 +61,7 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 	if err != nil {
 		return nil, err
 	}
-	account := env.Store.Account(id, spending.SharedCap.group(id))
+	account := env.Store.Account(id, spending.SharedCap.groupName(id))
 	config := stackConfig(env, s, spending)
 	config.Journal, config.Account = journal, account
 	calls := &Calls{Stack: pipeline.New(config), journal: journal, account: account, batch: spending.Batch, capped: spending.MaxCostUSD != nil}
@@ -103,9 +103,9 @@ func stackConfig(env Env, s *suite.Suite, spending Spending) pipeline.Config {
 // that it can; those that were queued are submitted and awaited. Once it
 // returns, the same questions get their answers at once. Without batches it
 // does nothing.
-func (c *Calls) Rounds(ctx context.Context, ask func() error, progress func(round, done, total int)) error {
+func (c *Calls) Rounds(ctx context.Context, pass func() error, progress func(round, done, total int)) error {
 	for round := 1; c.batch; round++ {
-		if err := ask(); err != nil {
+		if err := pass(); err != nil {
 			return err
 		}
 		if c.Pending() == 0 {
@@ -119,11 +119,11 @@ func (c *Calls) Rounds(ctx context.Context, ask func() error, progress func(roun
 }
 
 // Answer runs ask until it has its answers: once, or with batches once a round.
-func (c *Calls) Answer(ctx context.Context, ask func() error) error {
+func (c *Calls) Answer(ctx context.Context, pass func() error) error {
 	if !c.batch {
-		return ask()
+		return pass()
 	}
-	return c.Rounds(ctx, ask, func(int, int, int) {})
+	return c.Rounds(ctx, pass, func(int, int, int) {})
 }
 
 // Close commits the journal, even when ctx has ended.
@@ -133,11 +133,13 @@ func (c *Calls) Close(ctx context.Context) error {
 }
 
 // Redoing returns an Asker that asks anew where an earlier process got a reply of no use. It is a pairwise.Warner.
-func (c *Calls) Redoing() llm.Asker { return redoing{redo{c.Stack, c.NextRedo()}, c} }
+func (c *Calls) Redoing() llm.Asker {
+	return askerWithWarnings{retryUnusable{c.Stack, c.NextRedo()}, c}
+}
 
-type redoing struct {
+type askerWithWarnings struct {
 	llm.Asker
 	calls *Calls
 }
 
-func (r redoing) Warnings() []string { return r.calls.Findings().Warnings() }
+func (r askerWithWarnings) Warnings() []string { return r.calls.Findings().Warnings() }

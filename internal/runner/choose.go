@@ -33,10 +33,10 @@ func ChooseRun(ctx context.Context, st *store.Store, s *suite.Suite, o Options, 
 	if err != nil {
 		return Choice{}, err
 	}
-	want := newWanted(s, o)
+	want := newResumeRequest(s, o)
 	var chosen store.RunRecord
 	if id != "" {
-		chosen, err = want.named(ctx, st, runs, id)
+		chosen, err = want.byID(ctx, st, runs, id)
 	} else {
 		chosen, err = want.newest(runs)
 	}
@@ -44,13 +44,13 @@ func ChooseRun(ctx context.Context, st *store.Store, s *suite.Suite, o Options, 
 		return Choice{}, err
 	}
 	if alive, err := st.Locked(ctx, chosen.ID); alive || err != nil {
-		return Choice{}, cmp.Or(err, stillRunning(chosen.ID))
+		return Choice{}, cmp.Or(err, stillRunningProblem(chosen.ID))
 	}
 	others := slices.DeleteFunc(runs, func(r store.RunRecord) bool { return r.ID == chosen.ID || !r.Unfinished() })
 	return Choice{chosen, others}, nil
 }
 
-func stillRunning(id string) error {
+func stillRunningProblem(id string) error {
 	return problem.Problem{
 		Cause: fmt.Sprintf("run %s is still running in another process", id),
 		Fix:   "wait for it to finish, or stop it and then resume",
@@ -100,17 +100,17 @@ func pathInProject(file string) string {
 	return strings.TrimPrefix(file, root+"/")
 }
 
-// wanted is what a command line asks of the run that it resumes.
-type wanted struct {
+// resumeRequest is what a command line asks of the run that it resumes.
+type resumeRequest struct {
 	Options
 	suite *suite.Suite
 	// datasetHash is that of the cases which the options select.
 	datasetHash func() string
 }
 
-func newWanted(s *suite.Suite, o Options) wanted {
-	return wanted{Options: o, suite: s, datasetHash: sync.OnceValue(func() string {
-		digest := newDigest()
+func newResumeRequest(s *suite.Suite, o Options) resumeRequest {
+	return resumeRequest{Options: o, suite: s, datasetHash: sync.OnceValue(func() string {
+		digest := newDatasetDigest()
 		for c, err := range (&Job{Suite: s, Options: o}).Selected() {
 			if err == nil {
 				digest.add(c)
@@ -120,7 +120,7 @@ func newWanted(s *suite.Suite, o Options) wanted {
 	})}
 }
 
-func (w wanted) newest(runs []store.RunRecord) (store.RunRecord, error) {
+func (w resumeRequest) newest(runs []store.RunRecord) (store.RunRecord, error) {
 	// A command line may leave the variant to the run, or widen its selection, but only where no run matches it exactly.
 	for _, matches := range []func(*eval.Run) bool{
 		func(r *eval.Run) bool { return w.sameVariant(r) && w.sameSelection(r) },
@@ -128,7 +128,7 @@ func (w wanted) newest(runs []store.RunRecord) (store.RunRecord, error) {
 		func(*eval.Run) bool { return true },
 	} {
 		candidates := slices.DeleteFunc(slices.Clone(runs), func(r store.RunRecord) bool {
-			return !w.sameCommand(r) || !matches(r.Run) || w.conflict(r.Run) != ""
+			return !w.sameCommand(r) || !matches(r.Run) || w.conflictingFlag(r.Run) != ""
 		})
 		if len(candidates) > 0 {
 			return candidates[max(0, slices.IndexFunc(candidates, store.RunRecord.Unfinished))], nil
@@ -148,7 +148,7 @@ func (w wanted) newest(runs []store.RunRecord) (store.RunRecord, error) {
 	return store.RunRecord{}, invalid
 }
 
-func (w wanted) named(ctx context.Context, st *store.Store, runs []store.RunRecord, id string) (store.RunRecord, error) {
+func (w resumeRequest) byID(ctx context.Context, st *store.Store, runs []store.RunRecord, id string) (store.RunRecord, error) {
 	run, err := st.RunRecord(ctx, id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
@@ -164,7 +164,7 @@ func (w wanted) named(ctx context.Context, st *store.Store, runs []store.RunReco
 			Fix:   "give that suite to --config",
 		}
 	}
-	if flag := w.conflict(run.Run); flag != "" {
+	if flag := w.conflictingFlag(run.Run); flag != "" {
 		return run, problem.Problem{
 			Cause: fmt.Sprintf("run %s is from `%s`, and resuming it with this %s would lose its results", id, CommandLine(run), flag),
 			Fix:   fmt.Sprintf("leave out %s, or start a new run", flag),
@@ -173,30 +173,30 @@ func (w wanted) named(ctx context.Context, st *store.Store, runs []store.RunReco
 	return run, nil
 }
 
-func (w wanted) sameCommand(r store.RunRecord) bool {
+func (w resumeRequest) sameCommand(r store.RunRecord) bool {
 	if r.Command == "" { // An earlier version stored none. A run of one draw must not become a baseline.
 		return w.Command != BaselineCommand || r.Setup.Repeats > 1 || r.Best != nil
 	}
 	return r.Command == string(w.Command)
 }
 
-func (w wanted) sameVariant(r *eval.Run) bool {
+func (w resumeRequest) sameVariant(r *eval.Run) bool {
 	return w.Outputs != nil || r.Setup.OutputsOf == "" && r.Variant == w.Variant
 }
 
 // sameSelection reports whether a run has each part of the selection that the command line gives.
-func (w wanted) sameSelection(r *eval.Run) bool {
+func (w resumeRequest) sameSelection(r *eval.Run) bool {
 	if w.Repeats != 0 && w.Repeats != r.Setup.Repeats || w.NoJudge && !r.Setup.NoJudge {
 		return false
 	}
-	sameFlags := w.Limit == r.Setup.Limit && contains(w.Tags, r.Setup.Tags) && contains(r.Setup.Tags, w.Tags)
+	sameFlags := w.Limit == r.Setup.Limit && containsAll(w.Tags, r.Setup.Tags) && containsAll(r.Setup.Tags, w.Tags)
 	return !w.selectsCases() || sameFlags || w.datasetHash() == r.Setup.DatasetHash
 }
 
-// conflict names a flag that asks for another target than the run's, or for fewer samples. It is empty if there is none.
-func (w wanted) conflict(r *eval.Run) (flag string) {
+// conflictingFlag names a flag that asks for another target than the run's, or for fewer samples. It is empty if there is none.
+func (w resumeRequest) conflictingFlag(r *eval.Run) (flag string) {
 	s := r.Setup
-	fewerTags := len(w.Tags) > 0 && (len(s.Tags) == 0 || !contains(w.Tags, s.Tags))
+	fewerTags := len(w.Tags) > 0 && (len(s.Tags) == 0 || !containsAll(w.Tags, s.Tags))
 	lowerLimit := w.Limit > 0 && (s.Limit == 0 || w.Limit < s.Limit)
 	switch {
 	case w.Outputs != nil && w.Outputs.ID != s.OutputsOf:
@@ -215,7 +215,7 @@ func (w wanted) conflict(r *eval.Run) (flag string) {
 	return ""
 }
 
-func contains(all, some []string) bool {
+func containsAll(all, some []string) bool {
 	return !slices.ContainsFunc(some, func(one string) bool { return !slices.Contains(all, one) })
 }
 

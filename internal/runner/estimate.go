@@ -32,7 +32,7 @@ func (j *Job) Estimate(ctx context.Context, estimator *pipeline.Stack) error {
 		if known {
 			unknownOutputs = 0
 		}
-		for _, planned := range j.plan(ctx, sample, known) {
+		for _, planned := range j.planMetricCalls(ctx, sample, known) {
 			estimator.Estimate(ctx, planned, unknownOutputs)
 		}
 	}
@@ -45,46 +45,46 @@ func (j *Job) knownSample(ctx context.Context, t *task) (*eval.Sample, bool) {
 	switch {
 	case j.outputs != nil:
 		sample.Output = j.outputs[t.c.ID][t.index].Output
-	case j.kind() == eval.RecordedTarget:
+	case j.targetKind() == eval.RecordedTarget:
 		output, _, err := j.target.Answer(ctx, target.Call{Case: t.c, Draw: t.index})
 		sample.Output = output
-		return j.scorer.read(sample), err == nil
+		return j.scorer.separateThoughts(sample), err == nil
 	default:
 		return sample, false
 	}
-	return j.scorer.read(sample), true
+	return j.scorer.separateThoughts(sample), true
 }
 
-// plan lists the metrics' calls for a sample. Where the output is known, the
+// planMetricCalls lists the metrics' calls for a sample. Where the output is known, the
 // free metrics are scored, which settles required checks and prefilters.
-func (j *Job) plan(ctx context.Context, sample *eval.Sample, known bool) []llm.Planned {
+func (j *Job) planMetricCalls(ctx context.Context, sample *eval.Sample, known bool) []llm.Planned {
 	in := &metric.Input{Sample: sample}
 	if known {
 		in.Earlier = new(eval.NewResult(sample))
 	}
 	var calls []llm.Planned
-	unsure, barred := false, false
-	for _, st := range j.scorer.steps(sample.Case, append([]string{}, j.calling...)) {
-		if st.needs.Judge && (barred || j.Options.NoJudge) {
+	mayBeBlocked, blocked := false, false
+	for _, st := range j.scorer.steps(sample.Case, append([]string{}, j.modelMetrics...)) {
+		if st.needs.Judge && (blocked || j.Options.NoJudge) {
 			continue
 		}
 		if planner, ok := st.Metric.(metric.Planner); ok {
 			for _, planned := range planner.Plan(in) {
-				planned.Maybe = planned.Maybe || unsure && st.needs.Judge
+				planned.Maybe = planned.Maybe || mayBeBlocked && st.needs.Judge
 				calls = append(calls, planned)
 			}
 		}
-		scores := j.scoreFreely(ctx, st, in)
+		scores := j.scoreIfFree(ctx, st, in)
 		if st.Common.Required {
-			unsure, barred = unsure || scores == nil, barred || scores != nil && bar(st.Built, scores[0]) != nil
+			mayBeBlocked, blocked = mayBeBlocked || scores == nil, blocked || scores != nil && judgeBlocker(st.Built, scores[0]) != nil
 		}
 	}
 	return calls
 }
 
-// scoreFreely scores a step if that takes no call, download or process, and otherwise returns nil.
-func (j *Job) scoreFreely(ctx context.Context, st step, in *metric.Input) []eval.Score {
-	if in.Earlier == nil || len(st.needs.Models) > 0 || st.Type.RunsCode || j.scorer.slicers[st.Built] != nil {
+// scoreIfFree scores a step if that takes no call, download or process, and otherwise returns nil.
+func (j *Job) scoreIfFree(ctx context.Context, st step, in *metric.Input) []eval.Score {
+	if in.Earlier == nil || len(st.needs.Models) > 0 || st.Type.RunsCode || j.scorer.sliceQueues[st.Built] != nil {
 		return nil
 	}
 	scores, _ := st.Score(ctx, in) // only an interruption fails it, and the caller sees that

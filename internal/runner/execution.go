@@ -21,39 +21,39 @@ type Execution struct {
 	// Calls is the run's way to its models; what is asked through it is on the run's bill.
 	Calls *Calls
 
-	job     *Job
-	env     Env
-	sampler *Sampler // nil when the outputs come from an earlier run
-	earlier *earlier // nil unless resumed
-	began   time.Time
-	lock    *store.Lock
-	// earlierSeconds is how long the run took before it was resumed.
-	earlierSeconds float64
-	resumable      bool // something is missing or errored
+	job      *Job
+	env      Env
+	sampler  *sampler         // nil when the outputs come from an earlier run
+	previous *previousResults // nil unless resumed
+	started  time.Time
+	lock     *store.Lock
+	// previousSeconds is how long the run took before it was resumed.
+	previousSeconds float64
+	resumable       bool // something is missing or errored
 	// limitWarnings are those of Run.Warnings that the last Save put there.
 	limitWarnings []string
 
-	done, failed, round, awaited, settled atomic.Int64
-	reused                                atomic.Int64 // results taken from before the resume
-	inFlight                              inFlight
+	done, failed, batchRound, batchTotal, batchDone atomic.Int64
+	reused                                          atomic.Int64 // results taken from before the resume
+	inFlight                                        inFlightTimer
 
-	cases map[string]*eval.Case // loaded for the gate
-	drawn map[string]int        // extra draws so far, by case
+	cases   map[string]*eval.Case // loaded for the gate
+	retries map[string]int        // extra draws so far, by case
 }
 
 // Start opens a new run, or resumes previous, and checks that its models can be called.
 // The run belongs to this process until Close.
 func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *eval.Run) (_ *Execution, err error) {
-	x := &Execution{Run: j.Header(), job: j, env: env, began: time.Now(), resumable: true}
+	x := &Execution{Run: j.Header(), job: j, env: env, started: time.Now(), resumable: true}
 	run := x.Run
-	run.ID, run.StartedAt = NewID(x.began), x.began.UTC().Truncate(time.Millisecond)
+	run.ID, run.StartedAt = NewID(x.started), x.started.UTC().Truncate(time.Millisecond)
 	run.Status, run.Version = eval.Running, env.Version
 	run.Setup.Batch, run.Setup.MaxCostUSD = spending.Batch, spending.MaxCostUSD
 	if previous != nil {
 		run.ID, run.StartedAt = previous.ID, previous.StartedAt
 	}
 	if x.lock, err = env.Store.Lock(ctx, run.ID); errors.Is(err, store.ErrLocked) {
-		return nil, stillRunning(run.ID)
+		return nil, stillRunningProblem(run.ID)
 	} else if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *e
 		return nil, errors.Join(err, x.lock.Release())
 	}
 	if j.target != nil {
-		x.sampler = NewSampler(j.target, j.scorer, x.Calls.journal, j.Suite.MaxConcurrency)
+		x.sampler = newSampler(j.target, j.scorer, x.Calls.journal, j.Suite.MaxConcurrency)
 	}
 	results := store.KeepResults
 	if previous != nil {
@@ -83,20 +83,20 @@ func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *e
 	return x, nil
 }
 
-// owned returns an error once the run's lock is lost, when another process may be writing the run.
-func (x *Execution) owned() error { return context.Cause(x.lock.Lost) }
+// checkLock returns an error once the run's lock is lost, when another process may be writing the run.
+func (x *Execution) checkLock() error { return context.Cause(x.lock.Lost) }
 
 // Save brings the run's bill and the warnings about its calls up to date, and stores its header, even when ctx has ended.
 func (x *Execution) Save(ctx context.Context) error {
-	if err := x.owned(); err != nil {
+	if err := x.checkLock(); err != nil {
 		return err
 	}
 	run := x.Run
-	audited := x.audit(context.WithoutCancel(ctx))
-	x.warnOfLimits()
+	usageErr := x.updateUsage(context.WithoutCancel(ctx))
+	x.updateLimitWarnings()
 	run.TotalTokens, run.EstimatedCostUSD = eval.Total(run.Usage)
-	run.DurationSeconds = math.Round((x.earlierSeconds+time.Since(x.began).Seconds())*1000) / 1000
-	return errors.Join(audited, x.env.Store.SaveRun(context.WithoutCancel(ctx), run))
+	run.DurationSeconds = math.Round((x.previousSeconds+time.Since(x.started).Seconds())*1000) / 1000
+	return errors.Join(usageErr, x.env.Store.SaveRun(context.WithoutCancel(ctx), run))
 }
 
 // Lines streams the run's stored results.
@@ -116,8 +116,8 @@ func (x *Execution) Load(ctx context.Context) (err error) {
 
 // Close commits the journal, or drops it when the run has nothing left to resume, and frees the run.
 func (x *Execution) Close(ctx context.Context) error {
-	err := errors.Join(x.Calls.Close(ctx), x.earlier.close())
-	if err == nil && !x.resumable && ctx.Err() == nil && x.owned() == nil {
+	err := errors.Join(x.Calls.Close(ctx), x.previous.close())
+	if err == nil && !x.resumable && ctx.Err() == nil && x.checkLock() == nil {
 		err = x.env.Store.DropJournal(ctx, x.Run.ID)
 	}
 	return errors.Join(err, x.lock.Release())

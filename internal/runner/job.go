@@ -54,49 +54,49 @@ type Job struct {
 	// Remote, if set before Preflight, does the samples on other machines, which check their own keys and programs.
 	Remote Remote
 
-	target      target.Target
-	scorer      *Scorer
-	outputs     map[string][]eval.Result // Options.Outputs, by case
-	datasetHash string
-	content     content
-	judged      map[*metric.Built]bool // whether any case needs its judge
-	calling     []string               // the main values of the metrics that call a model
-	warnings    []string
+	target       target.Target
+	scorer       *Scorer
+	outputs      map[string][]eval.Result // Options.Outputs, by case
+	datasetHash  string
+	reads        fieldReads
+	usesJudge    map[*metric.Built]bool // whether any case needs its judge
+	modelMetrics []string               // the main values of the metrics that call a model
+	warnings     []string
 }
 
 // Prepare reads the dataset once and checks every case against the target and
 // the metrics. It makes no call. The error lists every problem found.
 func Prepare(s *suite.Suite, options Options) (*Job, error) {
-	j := &Job{Suite: s, Options: options, scorer: NewScorer(s.Metrics, s.KeepThoughts), judged: map[*metric.Built]bool{}}
+	j := &Job{Suite: s, Options: options, scorer: NewScorer(s.Metrics, s.KeepThoughts), usesJudge: map[*metric.Built]bool{}}
 	j.Options.Repeats = max(1, options.Repeats)
 	var problems problem.List
 	if options.Outputs != nil {
 		j.outputs = byCase(options.Outputs.Results)
-		problems = j.checkOutputs()
+		problems = j.validateEarlierRun()
 		j.Options.Repeats = max(1, options.Outputs.Setup.Repeats)
 	} else {
 		var err error
 		j.target, err = s.Target(options.Variant, options.Model)
 		problems.Add(problem.Position{File: s.Path}, err)
 	}
-	problems = slices.Concat(problems, j.checkRepeats(), j.survey())
+	problems = slices.Concat(problems, j.validateRepeats(), j.validateCases())
 	if len(problems) > 0 {
 		_ = j.Close()
 		return nil, problems
 	}
-	j.Retirements = s.Retirements(j.Models, j.judges())
+	j.Retirements = s.Retirements(j.Models, j.judgeModels())
 	j.warnings = append(j.warnings, j.Retirements...)
 	return j, nil
 }
 
-// judges names the judges of the job's metrics, and that of its gate.
-func (j *Job) judges() (names []string) {
+// judgeModels names the judges of the job's metrics, and that of its gate.
+func (j *Job) judgeModels() (names []string) {
 	s := j.Suite
 	if j.Options.NoJudge {
 		return nil
 	}
 	for _, m := range s.Metrics {
-		if judge := cmp.Or(m.Definitions[0].Judge, s.JudgeModel); j.judged[m] && slices.Contains(j.Models, judge) {
+		if judge := cmp.Or(m.Definitions[0].Judge, s.JudgeModel); j.usesJudge[m] && slices.Contains(j.Models, judge) {
 			names = append(names, judge)
 		}
 	}
@@ -146,12 +146,12 @@ func (j *Job) Header() *eval.Run {
 		run.Setup.Commit = j.Commit
 	}
 	setup := &run.Setup
-	setup.Thoughts = j.scorer.thoughts()
+	setup.Thoughts = j.scorer.thoughtsSetting()
 	setup.DatasetHash, setup.Repeats, setup.Model = j.datasetHash, o.Repeats, o.Model
 	setup.Tags, setup.Limit, setup.NoJudge = o.Tags, o.Limit, o.NoJudge
 	for _, m := range s.Metrics {
 		for _, d := range m.Definitions {
-			if !j.judged[m] {
+			if !j.usesJudge[m] {
 				d.Judge, d.Trust = "", ""
 			}
 			if repeatsNeeded(m, d.Name) <= o.Repeats {
@@ -188,8 +188,8 @@ func (j *Job) selects(c *eval.Case) bool {
 	return len(j.Options.Tags) == 0 || slices.ContainsFunc(c.Tags, func(tag string) bool { return slices.Contains(j.Options.Tags, tag) })
 }
 
-// draws returns how many samples a case has.
-func (j *Job) draws(c *eval.Case) int {
+// sampleCount returns how many samples a case has.
+func (j *Job) sampleCount(c *eval.Case) int {
 	if j.outputs != nil {
 		return len(j.outputs[c.ID])
 	}

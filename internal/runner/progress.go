@@ -35,7 +35,7 @@ type Slow struct {
 func (x *Execution) Progress() Progress {
 	p := Progress{
 		Done: int(x.done.Load()), Total: x.job.Cases * x.job.Options.Repeats, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
-		Round: int(x.round.Load()), Settled: int(x.settled.Load()), Awaited: int(x.awaited.Load()), Slow: x.inFlight.slow(time.Now()),
+		Round: int(x.batchRound.Load()), Settled: int(x.batchDone.Load()), Awaited: int(x.batchTotal.Load()), Slow: x.inFlight.slow(time.Now()),
 	}
 	if _, app := eval.Total(append(x.remoteUsage(), x.appUsage()...)); app == nil || p.CostUSD == nil {
 		p.CostUSD = nil
@@ -45,36 +45,36 @@ func (x *Execution) Progress() Progress {
 	return p
 }
 
-// inFlight times the tasks that are being done. The zero value is ready.
-type inFlight struct {
-	mu       sync.Mutex
-	began    map[*task]time.Time
-	finished int
-	took     time.Duration // by the finished ones, together
+// inFlightTimer times the tasks that are being done. The zero value is ready.
+type inFlightTimer struct {
+	mu        sync.Mutex
+	started   map[*task]time.Time
+	finished  int
+	totalTime time.Duration // by the finished ones, together
 }
 
-func (f *inFlight) track(t *task) (done func()) {
+func (f *inFlightTimer) track(t *task) (done func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.began == nil {
-		f.began = map[*task]time.Time{}
+	if f.started == nil {
+		f.started = map[*task]time.Time{}
 	}
-	f.began[t] = time.Now()
+	f.started[t] = time.Now()
 	return func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if !t.reused {
-			f.finished, f.took = f.finished+1, f.took+time.Since(f.began[t])
+			f.finished, f.totalTime = f.finished+1, f.totalTime+time.Since(f.started[t])
 		}
-		delete(f.began, t)
+		delete(f.started, t)
 	}
 }
 
-func (f *inFlight) slow(now time.Time) (slow Slow) {
+func (f *inFlightTimer) slow(now time.Time) (slow Slow) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	limit := max(slowAfter, slowFactor*f.took/time.Duration(max(1, f.finished)))
-	for t, began := range f.began {
+	limit := max(slowAfter, slowFactor*f.totalTime/time.Duration(max(1, f.finished)))
+	for t, began := range f.started {
 		if waited := now.Sub(began); waited >= limit {
 			if slow.Samples++; waited > slow.Waited {
 				slow.CaseID, slow.Waited = t.c.ID, waited

@@ -30,7 +30,7 @@ type Task struct {
 	// Only and Unfiltered are as in Scoring. Aside keeps what is spared off the run's savings.
 	Only       []string
 	Unfiltered bool
-	Aside      bool
+	ForGate    bool `json:"Aside"`
 }
 
 // Report is what one helper has spent so far, what its metrics warn of, and what limits its calls have met.
@@ -41,25 +41,25 @@ type Report struct {
 }
 
 // sample answers and scores a call, here or by the job's Remote.
-func (x *Execution) sample(ctx context.Context, call target.Call, how Scoring) (eval.Result, error) {
+func (x *Execution) sample(ctx context.Context, call target.Call, opts Scoring) (eval.Result, error) {
 	if x.job.Remote == nil {
-		return x.sampler.Sample(ctx, x.Calls.Stack, call, how)
+		return x.sampler.Sample(ctx, x.Calls.Stack, call, opts)
 	}
-	return x.send(ctx, Task{Case: call.Case, Draw: call.Draw, Fresh: call.Fresh}, how)
+	return x.send(ctx, Task{Case: call.Case, Draw: call.Draw, Fresh: call.Fresh}, opts)
 }
 
 // rescore scores a stored output, here or by the job's Remote.
-func (x *Execution) rescore(ctx context.Context, c *eval.Case, old eval.Result, how Scoring) (eval.Result, error) {
+func (x *Execution) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts Scoring) (eval.Result, error) {
 	if x.job.Remote == nil {
-		return x.job.rescore(ctx, c, old, how)
+		return x.job.rescore(ctx, c, old, opts)
 	}
-	return x.send(ctx, Task{Case: c, Old: &old}, how)
+	return x.send(ctx, Task{Case: c, Old: &old}, opts)
 }
 
-func (x *Execution) send(ctx context.Context, t Task, how Scoring) (eval.Result, error) {
-	t.Only, t.Unfiltered, t.Aside = how.Only, how.Unfiltered, how.Spared == nil
-	if again, ok := how.Asker.(redo); ok {
-		t.Redo = again.sitting
+func (x *Execution) send(ctx context.Context, t Task, opts Scoring) (eval.Result, error) {
+	t.Only, t.Unfiltered, t.ForGate = opts.Only, opts.Unfiltered, opts.OnSaving == nil
+	if again, ok := opts.Asker.(retryUnusable); ok {
+		t.Redo = again.resumeNumber
 	}
 	return x.job.Remote.Do(ctx, t)
 }

@@ -14,36 +14,36 @@ import (
 	"github.com/assay/assay/internal/runfile"
 )
 
-// briefWait is how long reading waits for the oldest task before it runs ahead, which costs a trip to the disk.
-const briefWait = 100 * time.Millisecond
+// stuckAfter is how long reading waits for the oldest task before it runs ahead, which costs a trip to the disk.
+const stuckAfter = 100 * time.Millisecond
 
-// reorder puts finished tasks back in dataset order. Those that are ahead of an
+// reorderBuffer puts finished tasks back in dataset order. Those that are ahead of an
 // unfinished one wait in memory, and past the window on disk, so that a stuck call holds up no other.
-type reorder struct {
+type reorderBuffer struct {
 	emit     func(*task) error
 	next     atomic.Int64 // the sequence of the oldest task that is not emitted
 	advanced chan struct{}
-	last     *eval.Case
+	lastCase *eval.Case
 
 	inMemory map[int]*task
 	bytes    int64
-	onDisk   map[int]place
+	onDisk   map[int]spoolRange
 	spool    spool
 }
 
-func newReorder(emit func(*task) error) *reorder {
-	return &reorder{emit: emit, advanced: make(chan struct{}, 1), inMemory: map[int]*task{}, onDisk: map[int]place{}}
+func newReorderBuffer(emit func(*task) error) *reorderBuffer {
+	return &reorderBuffer{emit: emit, advanced: make(chan struct{}, 1), inMemory: map[int]*task{}, onDisk: map[int]spoolRange{}}
 }
 
-// pace passes tasks on. It keeps them within the window unless the oldest is stuck, and not merely waiting for a core.
-func (r *reorder) pace(tasks iter.Seq2[*task, error]) iter.Seq2[*task, error] {
+// throttle passes tasks on. It keeps them within the window unless the oldest is stuck, and not merely waiting for a core.
+func (r *reorderBuffer) throttle(tasks iter.Seq2[*task, error]) iter.Seq2[*task, error] {
 	return func(yield func(*task, error) bool) {
 		passed, stuck := int64(0), int64(-1)
 		for t, err := range tasks {
 			for next := r.next.Load(); passed-next >= windowSamples && next != stuck; next = r.next.Load() {
 				select {
 				case <-r.advanced:
-				case <-time.After(briefWait):
+				case <-time.After(stuckAfter):
 					stuck = next
 				}
 			}
@@ -54,13 +54,13 @@ func (r *reorder) pace(tasks iter.Seq2[*task, error]) iter.Seq2[*task, error] {
 	}
 }
 
-func (r *reorder) add(t *task) error {
+func (r *reorderBuffer) add(t *task) error {
 	next := int(r.next.Load())
 	if t.sequence != next && (len(r.inMemory) >= windowSamples || r.bytes >= windowBytes) {
 		return r.spill(t)
 	}
 	r.inMemory[t.sequence] = t
-	r.bytes += memoryOf(t)
+	r.bytes += taskBytes(t)
 	for ; r.has(next); next++ {
 		if err := r.release(next); err != nil {
 			return err
@@ -74,15 +74,15 @@ func (r *reorder) add(t *task) error {
 	return nil
 }
 
-func memoryOf(t *task) int64 { return t.weight + int64(len(t.result.Text)) }
+func taskBytes(t *task) int64 { return t.caseBytes + int64(len(t.result.Text)) }
 
-func (r *reorder) has(sequence int) bool {
+func (r *reorderBuffer) has(sequence int) bool {
 	_, spilled := r.onDisk[sequence]
 	return spilled || r.inMemory[sequence] != nil
 }
 
 // spill writes a task's case and result, a line each.
-func (r *reorder) spill(t *task) error {
+func (r *reorderBuffer) spill(t *task) error {
 	c, errCase := json.Marshal(t.c)
 	result, errResult := json.Marshal(&t.result)
 	if err := cmp.Or(errCase, errResult); err != nil {
@@ -95,10 +95,10 @@ func (r *reorder) spill(t *task) error {
 	return err
 }
 
-func (r *reorder) take(sequence int) (*task, error) {
+func (r *reorderBuffer) take(sequence int) (*task, error) {
 	if t := r.inMemory[sequence]; t != nil {
 		delete(r.inMemory, sequence)
-		r.bytes -= memoryOf(t)
+		r.bytes -= taskBytes(t)
 		return t, nil
 	}
 	record, err := r.spool.read(r.onDisk[sequence])
@@ -111,20 +111,20 @@ func (r *reorder) take(sequence int) (*task, error) {
 	return t, cmp.Or(err, t.c.UnmarshalJSON(c))
 }
 
-func (r *reorder) release(sequence int) error {
+func (r *reorderBuffer) release(sequence int) error {
 	t, err := r.take(sequence)
 	if err != nil {
 		return err
 	}
-	if r.last != nil && r.last.ID == t.c.ID {
-		t.c = r.last // A case's draws share one Case, wherever they waited.
+	if r.lastCase != nil && r.lastCase.ID == t.c.ID {
+		t.c = r.lastCase // A case's draws share one Case, wherever they waited.
 	}
-	r.last = t.c
+	r.lastCase = t.c
 	return r.emit(t)
 }
 
 // close emits, in order, the tasks that were waiting for one that never finished.
-func (r *reorder) close() (err error) {
+func (r *reorderBuffer) close() (err error) {
 	waiting := slices.AppendSeq(slices.Collect(maps.Keys(r.inMemory)), maps.Keys(r.onDisk))
 	slices.Sort(waiting)
 	for i := 0; i < len(waiting) && err == nil; i++ {

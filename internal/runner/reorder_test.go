@@ -12,28 +12,28 @@ import (
 
 func TestReorderGivesTheDatasetsOrderFromBoundedMemory(t *testing.T) {
 	t.Parallel()
-	const draws, samples = 3, 3 * windowSamples
+	const repeats, samples = 3, 3 * windowSamples
 	for name, missing := range map[string]int{"the first is late": -1, "one never finishes": 7} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var tasks, want, got []*task
 			for i := range samples {
 				c, err := eval.NewCase(map[string]any{
-					"id": fmt.Sprint("c", i/draws), "input": []any{map[string]any{"role": "user", "content": "두 줄\n질문"}}, "tags": []any{"t"},
+					"id": fmt.Sprint("c", i/repeats), "input": []any{map[string]any{"role": "user", "content": "두 줄\n질문"}}, "tags": []any{"t"},
 				}, problem.Position{})
 				if err != nil {
 					t.Fatal(err)
 				}
-				if i%draws > 0 {
+				if i%repeats > 0 {
 					c = tasks[i-1].c
 				}
-				result := eval.NewResult(&eval.Sample{Case: c, Draw: i % draws, Output: eval.Output{Text: "a\nb", Context: []string{}}})
+				result := eval.NewResult(&eval.Sample{Case: c, Draw: i % repeats, Output: eval.Output{Text: "a\nb", Context: []string{}}})
 				result.Set(eval.Score{Name: "f1", Value: 1 / float64(i+1), Note: eval.Note{Status: eval.Scored}})
 				if tasks = append(tasks, &task{c: c, sequence: i, result: result}); i != missing {
 					want = append(want, tasks[i])
 				}
 			}
-			sorted := newReorder(func(t *task) error { got = append(got, t); return nil })
+			sorted := newReorderBuffer(func(t *task) error { got = append(got, t); return nil })
 			for _, i := range append(rand.New(rand.NewPCG(1, 2)).Perm(samples-1), -1) {
 				if i+1 != missing {
 					if err := sorted.add(tasks[i+1]); err != nil || len(sorted.inMemory) > windowSamples {

@@ -11,25 +11,25 @@ import (
 )
 
 // rescore scores a stored output again. A sample whose target failed stays failed.
-func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, how Scoring) (result eval.Result, err error) {
+func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts Scoring) (result eval.Result, err error) {
 	sample := &eval.Sample{Case: c, Draw: old.Draw, Output: old.Output}
 	// An empty context is what the target retrieved, and the case's own must not stand in for it.
 	if old.Error == "" && (sample.Context == nil || sample.ContextFromCase) {
 		sample.Context, sample.ContextFromCase = c.Context, c.Context != nil
 	}
 	if result = eval.NewResult(sample); old.Error == "" {
-		result, err = j.scorer.Score(ctx, sample, how)
+		result, err = j.scorer.Score(ctx, sample, opts)
 	}
 	result.Prompt, result.Error = old.Prompt, old.Error
 	return result, err
 }
 
-// surveyOutputs refuses a case whose stored output answers another question. Where that
+// validateStoredOutputs refuses a case whose stored output answers another question. Where that
 // output's context was only the case's own, it takes the case's present one, as a new run would.
-func (j *Job) surveyOutputs(c *eval.Case) problem.List {
-	draws, prompts := j.outputs[c.ID], j.content.earlierPrompts.Fields
-	old, edited := &draws[0], ""
-	now := c.HashesFor(j.content.earlierPrompts, eval.Reads{})
+func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
+	results, prompts := j.outputs[c.ID], j.reads.earlierPrompts.Fields
+	old, edited := &results[0], ""
+	now := c.HashesFor(j.reads.earlierPrompts, eval.Reads{})
 	for _, name := range prompts {
 		if hash, read := old.Hashes.Fields[name]; read && hash != now.Fields[name] {
 			edited = strconv.Quote(name)
@@ -46,17 +46,17 @@ func (j *Job) surveyOutputs(c *eval.Case) problem.List {
 		}}
 	}
 	kind := j.Options.Outputs.Setup.Kind
-	for i := range draws {
-		if draws[i].Error != "" {
+	for i := range results {
+		if results[i].Error != "" {
 			continue
 		}
 		// A context that went into the prompt stays, since the answer was made from it.
 		if kind == eval.RecordedTarget || kind == eval.ModelTarget && !slices.Contains(prompts, "context") {
-			draws[i].Context = c.Context
+			results[i].Context = c.Context
 		}
 		// An earlier version did not keep a row's calls with its output.
-		if kind == eval.RecordedTarget && !j.content.recorded && draws[i].ToolCalls == nil && draws[i].Text == c.Text("output") {
-			draws[i].ToolCalls, _ = c.RecordedCalls()
+		if kind == eval.RecordedTarget && !j.reads.recordedOutputs && results[i].ToolCalls == nil && results[i].Text == c.Text("output") {
+			results[i].ToolCalls, _ = c.RecordedCalls()
 		}
 	}
 	return nil

@@ -21,22 +21,22 @@ func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err err
 	if err != nil {
 		return 0, err
 	}
-	x.Run.Setup.Resumed, x.earlierSeconds = previous.Setup.Resumed+1, previous.DurationSeconds
+	x.Run.Setup.Resumed, x.previousSeconds = previous.Setup.Resumed+1, previous.DurationSeconds
 	x.Run.DurationSeconds = previous.DurationSeconds // for the next resume, if this one is killed
 	if x.sampler != nil {
-		if err := x.sampler.restore(ctx); err != nil {
+		if err := x.sampler.restoreUsage(ctx); err != nil {
 			return 0, err
 		}
 	}
-	if recipe(previous.Run) != recipe(x.Run) {
+	if scoringFingerprint(previous.Run) != scoringFingerprint(x.Run) {
 		x.job.warnings = append(x.job.warnings, "the suite changed since this run began, so every case was scored again; "+
 			"only stored replies to the very same requests were reused")
 		return store.DeleteResults, nil
 	}
-	x.earlier = &earlier{
-		places: map[drawKey]place{}, recorded: x.Run.Setup.Kind == eval.RecordedTarget && x.sampler != nil, finished: !previous.Unfinished(),
+	x.previous = &previousResults{
+		ranges: map[sampleKey]spoolRange{}, recordedOutputs: x.Run.Setup.Kind == eval.RecordedTarget && x.sampler != nil, finished: !previous.Unfinished(),
 	}
-	err = errors.Join(x.earlier.load(x.env.Store.BackupLines(ctx, x.Run.ID)), x.earlier.load(x.Lines(ctx)))
+	err = errors.Join(x.previous.load(x.env.Store.BackupLines(ctx, x.Run.ID)), x.previous.load(x.Lines(ctx)))
 	if previous.Status == eval.Complete {
 		return store.BackUpResults, err // Its journal may be gone, which leaves the results as the only copy of what was paid for.
 	}
@@ -45,15 +45,15 @@ func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err err
 
 // resumeWarnings says when resuming asked for nothing, which a reader could take for a new measurement.
 func (x *Execution) resumeWarnings() []string {
-	if x.earlier == nil || !x.earlier.finished || x.earlier.recorded || x.sampler == nil || int(x.reused.Load()) < max(1, x.Run.Samples) {
+	if x.previous == nil || !x.previous.finished || x.previous.recordedOutputs || x.sampler == nil || int(x.reused.Load()) < max(1, x.Run.Samples) {
 		return nil
 	}
 	return []string{fmt.Sprintf("this run had already finished, so its answers, from %s, were used again and the cost includes them. "+
 		"To test the target as it is now, leave out --resume", x.Run.StartedAt.Format("2006-01-02 15:04 UTC"))}
 }
 
-// recipe identifies all that decides a case's result.
-func recipe(run *eval.Run) string {
+// scoringFingerprint identifies all that decides a case's result.
+func scoringFingerprint(run *eval.Run) string {
 	s := run.Setup
 	parts := []any{run.Model, s.Kind, s.SystemPrompt, s.Prompt, s.Params, s.Fingerprint, s.NoJudge, s.OutputsOf}
 	parts = append(parts, s.Thoughts == eval.ThoughtsKept)
@@ -63,28 +63,28 @@ func recipe(run *eval.Run) string {
 	return eval.Fingerprint(parts...)
 }
 
-// earlier holds the results from before a resume, since the store's copy is rewritten as the run goes on.
-type earlier struct {
-	spool    spool
-	places   map[drawKey]place
-	recorded bool // the output is the case's own, and may have been edited
-	finished bool
+// previousResults holds the results from before a resume, since the store's copy is rewritten as the run goes on.
+type previousResults struct {
+	spool           spool
+	ranges          map[sampleKey]spoolRange
+	recordedOutputs bool // the output is the case's own, and may have been edited
+	finished        bool
 }
 
-type drawKey struct {
+type sampleKey struct {
 	id, hash string
-	draw     int
+	repeat   int
 }
 
 // load adds results, each in the place of any that was loaded for the same draw.
-func (e *earlier) load(lines runfile.Lines) error {
+func (e *previousResults) load(lines runfile.Lines) error {
 	for line, err := range lines {
 		var r eval.Result
 		if err == nil {
 			r, err = runfile.Decode(line)
 		}
 		if err == nil {
-			e.places[drawKey{r.CaseID, r.CaseHash, r.Draw}], err = e.spool.add(line)
+			e.ranges[sampleKey{r.CaseID, r.CaseHash, r.Draw}], err = e.spool.add(line)
 		}
 		if err != nil {
 			return err
@@ -93,8 +93,8 @@ func (e *earlier) load(lines runfile.Lines) error {
 	return nil
 }
 
-func (e *earlier) find(c *eval.Case, draw int) (eval.Result, bool, error) {
-	at, found := e.places[drawKey{c.ID, c.Hash, draw}]
+func (e *previousResults) find(c *eval.Case, repeat int) (eval.Result, bool, error) {
+	at, found := e.ranges[sampleKey{c.ID, c.Hash, repeat}]
 	if !found {
 		return eval.Result{}, false, nil
 	}
@@ -104,23 +104,23 @@ func (e *earlier) find(c *eval.Case, draw int) (eval.Result, bool, error) {
 	}
 	r, err := runfile.Decode(line)
 	r.Tags, r.Difficulty, r.MustPass = slices.Clone(c.Tags), c.Difficulty, c.MustPass
-	return r, r.UpToDate(c) && (!e.recorded || r.Text == c.Text("output")), err
+	return r, r.UpToDate(c) && (!e.recordedOutputs || r.Text == c.Text("output")), err
 }
 
-func (e *earlier) close() error {
+func (e *previousResults) close() error {
 	if e == nil {
 		return nil
 	}
 	return e.spool.close()
 }
 
-// redo asks again where the journal holds a reply that was of no use.
-type redo struct {
+// retryUnusable asks again where the journal holds a reply that was of no use.
+type retryUnusable struct {
 	llm.Asker
-	sitting int
+	resumeNumber int
 }
 
-func (r redo) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
-	request.Redo = r.sitting
+func (r retryUnusable) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
+	request.Redo = r.resumeNumber
 	return r.Asker.Ask(ctx, request)
 }

@@ -15,37 +15,37 @@ import (
 // appPrefix starts the journal keys of an application's answers.
 const appPrefix = "app:"
 
-// Sampler takes a case to a result: it gets the target's answer and scores it.
+// sampler takes a case to a result: it gets the target's answer and scores it.
 // A run has one, and so has each worker that helps with the run.
-type Sampler struct {
+type sampler struct {
 	target  target.Target
 	scorer  *Scorer
 	journal pipeline.Journal
 	name    string
 	setup   eval.Setup
 	reads   eval.Reads
-	// identity keeps apart the journalled answers of applications that differ.
-	identity string
-	turns    chan struct{}
+	// fingerprint keeps apart the journalled answers of applications that differ.
+	fingerprint string
+	slots       chan struct{}
 
-	mu         sync.Mutex
-	spent      eval.Usage
-	dearestUSD float64
+	mu           sync.Mutex
+	spent        eval.Usage
+	maxAnswerUSD float64
 }
 
-// NewSampler returns a sampler that has at most concurrency answers under way.
+// newSampler returns a sampler that has at most concurrency answers under way.
 // An application's answers go in the journal, as a model's do through its Asker.
-func NewSampler(t target.Target, scorer *Scorer, journal pipeline.Journal, concurrency int) *Sampler {
-	s := &Sampler{target: t, scorer: scorer, journal: journal, turns: make(chan struct{}, concurrency)}
+func newSampler(t target.Target, scorer *Scorer, journal pipeline.Journal, concurrency int) *sampler {
+	s := &sampler{target: t, scorer: scorer, journal: journal, slots: make(chan struct{}, concurrency)}
 	s.name, s.setup = t.Describe()
-	s.identity, s.reads = eval.Fingerprint(s.name, s.setup), target.Reads(t)
+	s.fingerprint, s.reads = eval.Fingerprint(s.name, s.setup), target.Reads(t)
 	return s
 }
 
 // Sample answers and scores one draw of a case. A target that fails gives a
 // result with Error set; the error is only ever one that ends the pass. An application is called under stack's cap.
-func (s *Sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target.Call, how Scoring) (eval.Result, error) {
-	call.Asker = how.Asker
+func (s *sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target.Call, opts Scoring) (eval.Result, error) {
+	call.Asker = opts.Asker
 	answer, failure, err := s.answer(ctx, stack, call)
 	if err != nil {
 		return eval.Result{}, err
@@ -55,7 +55,7 @@ func (s *Sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target
 	if failure != nil {
 		result.Error = failure.Error()
 	} else {
-		result, err = s.scorer.Score(ctx, sample, how)
+		result, err = s.scorer.Score(ctx, sample, opts)
 	}
 	result.Prompt = answer.Prompt
 	return result, err
@@ -67,10 +67,10 @@ type answer struct {
 }
 
 // answer returns the target's answer, or its failure on this sample, or an error that ends the pass.
-func (s *Sampler) answer(ctx context.Context, stack *pipeline.Stack, call target.Call) (a answer, failure, err error) {
+func (s *sampler) answer(ctx context.Context, stack *pipeline.Stack, call target.Call) (a answer, failure, err error) {
 	var key string
 	if s.setup.Kind == eval.AppTarget {
-		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.identity, call.Case.ID, call.Case.AnswerHash(s.reads)), ":", call.Draw)
+		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.fingerprint, call.Case.ID, call.Case.AnswerHash(s.reads)), ":", call.Draw)
 		stored, found, err := s.journal.Get(ctx, key)
 		if err != nil {
 			return a, nil, err
@@ -81,18 +81,18 @@ func (s *Sampler) answer(ctx context.Context, stack *pipeline.Stack, call target
 		}
 	}
 	// The turn lasts until the answer is in the journal, which bounds what a kill can lose.
-	s.turns <- struct{}{}
-	defer func() { <-s.turns }()
-	ask := func() (*float64, error) {
+	s.slots <- struct{}{}
+	defer func() { <-s.slots }()
+	callTarget := func() (*float64, error) {
 		if a.Output, a.Prompt, failure = s.target.Answer(ctx, call); failure != nil || key == "" {
 			return nil, failure
 		}
-		return a.CostUSD, s.keep(ctx, key, a)
+		return a.CostUSD, s.saveAnswer(ctx, key, a)
 	}
 	if key == "" {
-		_, err = ask()
+		_, err = callTarget()
 	} else {
-		err = stack.CallApplication(ctx, s.name, ask)
+		err = stack.CallApplication(ctx, s.name, callTarget)
 	}
 	if failure != nil && !llm.Halts(ctx, failure) {
 		return a, failure, nil
@@ -100,9 +100,9 @@ func (s *Sampler) answer(ctx context.Context, stack *pipeline.Stack, call target
 	return a, nil, err
 }
 
-// keep bills and journals an application's answer.
-func (s *Sampler) keep(ctx context.Context, key string, a answer) error {
-	s.charge(a.Output)
+// saveAnswer bills and journals an application's answer.
+func (s *sampler) saveAnswer(ctx context.Context, key string, a answer) error {
+	s.addUsage(a.Output)
 	stored, err := json.Marshal(a)
 	if err != nil {
 		return err
@@ -110,8 +110,8 @@ func (s *Sampler) keep(ctx context.Context, key string, a answer) error {
 	return s.journal.Put(context.WithoutCancel(ctx), key, stored)
 }
 
-// charge adds what an application says that it spent. One that says nothing has an unknown cost.
-func (s *Sampler) charge(o eval.Output) {
+// addUsage adds what an application says that it spent. One that says nothing has an unknown cost.
+func (s *sampler) addUsage(o eval.Output) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	u := &s.spent
@@ -120,23 +120,23 @@ func (s *Sampler) charge(o eval.Output) {
 		u.UnreportedCalls++
 		return
 	}
-	u.KnownCostUSD, s.dearestUSD = u.KnownCostUSD+*o.CostUSD, max(s.dearestUSD, *o.CostUSD)
+	u.KnownCostUSD, s.maxAnswerUSD = u.KnownCostUSD+*o.CostUSD, max(s.maxAnswerUSD, *o.CostUSD)
 }
 
-// restore charges the answers that the journal already holds.
-func (s *Sampler) restore(ctx context.Context) error {
+// restoreUsage charges the answers that the journal already holds.
+func (s *sampler) restoreUsage(ctx context.Context) error {
 	return s.journal.Each(ctx, appPrefix, func(_ string, value []byte) error {
 		var a answer
 		if err := json.Unmarshal(value, &a); err != nil {
 			return err
 		}
-		s.charge(a.Output)
+		s.addUsage(a.Output)
 		return nil
 	})
 }
 
 // Usage returns what the application spent; it is empty for any other target.
-func (s *Sampler) Usage() []eval.Usage {
+func (s *sampler) Usage() []eval.Usage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.spent.Calls == 0 {

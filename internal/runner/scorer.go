@@ -18,16 +18,16 @@ import (
 // Scorer scores samples with a suite's metrics. It is safe for concurrent use.
 type Scorer struct {
 	metrics      []*metric.Built
-	slicers      map[*metric.Built]*slicer
+	sliceQueues  map[*metric.Built]*sliceQueue
 	keepThoughts bool
 }
 
 // NewScorer returns a scorer over metrics, which the caller closes. keepThoughts is the suite's setting.
 func NewScorer(metrics []*metric.Built, keepThoughts bool) *Scorer {
-	s := &Scorer{metrics: metrics, keepThoughts: keepThoughts, slicers: map[*metric.Built]*slicer{}}
+	s := &Scorer{metrics: metrics, keepThoughts: keepThoughts, sliceQueues: map[*metric.Built]*sliceQueue{}}
 	for _, m := range metrics {
-		if whole, ok := m.Metric.(metric.SliceScorer); ok {
-			s.slicers[m] = newSlicer(whole)
+		if scorer, ok := m.Metric.(metric.SliceScorer); ok {
+			s.sliceQueues[m] = newSliceQueue(scorer)
 		}
 	}
 	return s
@@ -45,8 +45,8 @@ type Scoring struct {
 	Unfiltered bool
 	// Only, if not nil, limits scoring to these values and what they rest on.
 	Only []string
-	// Spared is told of calls that a prefilter or cascade made needless.
-	Spared func(eval.Means, llm.Request)
+	// OnSaving is told of calls that a prefilter or cascade made needless.
+	OnSaving func(eval.Means, llm.Request)
 }
 
 // step is one metric's turn on one sample.
@@ -58,15 +58,15 @@ type step struct {
 // Score scores a sample: first the metrics that need no judge, then, unless a
 // required one failed, the judges. A metric that fails gives errored scores;
 // the error is only ever one that llm.Halts.
-func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, how Scoring) (eval.Result, error) {
+func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, opts Scoring) (eval.Result, error) {
 	sample.ToolCalls = normalizeCalls(sample.ToolCalls)
-	sample = s.read(sample)
+	sample = s.separateThoughts(sample)
 	result := eval.NewResult(sample)
-	in := &metric.Input{Sample: sample, Asker: how.Asker, Earlier: &result, Unfiltered: how.Unfiltered, Spared: how.Spared}
-	var barred *eval.Note // why no judge may see this sample
+	in := &metric.Input{Sample: sample, Asker: opts.Asker, Earlier: &result, Unfiltered: opts.Unfiltered, Spared: opts.OnSaving}
+	var blocked *eval.Note // why no judge may see this sample
 	var pending error
-	for _, st := range s.steps(sample.Case, how.Only) {
-		scores, err := s.take(ctx, st, in, how, barred)
+	for _, st := range s.steps(sample.Case, opts.Only) {
+		scores, err := s.scoreStep(ctx, st, in, opts, blocked)
 		if errors.Is(err, llm.ErrPending) && !st.Common.Required && st.needs.Judge {
 			pending = err // the other judges can join the same batch
 			continue
@@ -77,38 +77,38 @@ func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, how Scoring) (e
 		for _, score := range scores {
 			result.Set(score)
 		}
-		if st.Common.Required && barred == nil {
-			barred = bar(st.Built, scores[0])
+		if st.Common.Required && blocked == nil {
+			blocked = judgeBlocker(st.Built, scores[0])
 		}
 	}
 	return result, pending
 }
 
-func (s *Scorer) take(ctx context.Context, st step, in *metric.Input, how Scoring, barred *eval.Note) ([]eval.Score, error) {
-	if how.SkipUnmet {
-		if lacking := unmet(st.needs, in.Sample); lacking != "" {
-			return st.All(eval.Note{Status: eval.Skipped, Reason: fmt.Sprintf("the sample has no %q", lacking)}), nil
+func (s *Scorer) scoreStep(ctx context.Context, st step, in *metric.Input, opts Scoring, blocked *eval.Note) ([]eval.Score, error) {
+	if opts.SkipUnmet {
+		if missing := missingField(st.needs, in.Sample); missing != "" {
+			return st.All(eval.Note{Status: eval.Skipped, Reason: fmt.Sprintf("the sample has no %q", missing)}), nil
 		}
 	}
 	switch {
-	case st.needs.Judge && how.NoJudge:
+	case st.needs.Judge && opts.NoJudge:
 		return st.All(eval.Note{Status: eval.Skipped, NoJudge: true}), nil
-	case st.needs.Judge && barred != nil:
-		note := *barred
+	case st.needs.Judge && blocked != nil:
+		note := *blocked
 		if st.Definitions[0].Audit > 0 {
 			note.Stratum = eval.StratumLow // its value is known without a judge, so no audit stands in for it
 		}
 		return st.All(note), nil
 	}
-	if slicer := s.slicers[st.Built]; slicer != nil {
+	if slicer := s.sliceQueues[st.Built]; slicer != nil {
 		scores, err := slicer.score(ctx, in)
 		return st.Settle(ctx, scores, err)
 	}
 	return st.Score(ctx, in)
 }
 
-// bar returns the note that a required metric's score puts on every judge, or nil.
-func bar(m *metric.Built, main eval.Score) *eval.Note {
+// judgeBlocker returns the note that a required metric's score puts on every judge, or nil.
+func judgeBlocker(m *metric.Built, main eval.Score) *eval.Note {
 	switch {
 	case main.Status == eval.Errored:
 		return &eval.Note{Status: eval.Errored, Reason: fmt.Sprintf("the required %s could not be scored", m.Name())}
@@ -118,7 +118,7 @@ func bar(m *metric.Built, main eval.Score) *eval.Note {
 	return &eval.Note{Status: eval.Gated, Reason: "failed the required " + m.Name()}
 }
 
-func unmet(needs metric.Needs, sample *eval.Sample) string {
+func missingField(needs metric.Needs, sample *eval.Sample) string {
 	for _, field := range needs.Fields {
 		if !sample.Case.Has(field) {
 			return field
@@ -137,7 +137,7 @@ func (s *Scorer) steps(c *eval.Case, only []string) []step {
 		steps[i] = step{m, m.Metric.Needs(c)}
 	}
 	if only != nil {
-		steps = narrow(steps, only)
+		steps = selectSteps(steps, only)
 	}
 	slices.SortStableFunc(steps, func(a, b step) int { return a.stage() - b.stage() })
 	return steps
@@ -155,20 +155,20 @@ func (st step) stage() int {
 	return 0
 }
 
-func (st step) gives(values []string) bool {
+func (st step) reportsAny(values []string) bool {
 	return slices.ContainsFunc(st.Definitions, func(d eval.Definition) bool { return slices.Contains(values, d.Name) })
 }
 
-// narrow keeps the steps that give the wanted values, and those that these read or wait for.
-func narrow(steps []step, wanted []string) []step {
+// selectSteps keeps the steps that give the wanted values, and those that these read or wait for.
+func selectSteps(steps []step, wanted []string) []step {
 	wanted, judged := slices.Clone(wanted), false
 	for _, st := range steps {
-		if st.gives(wanted) {
+		if st.reportsAny(wanted) {
 			wanted, judged = append(wanted, st.needs.Scores...), judged || st.needs.Judge
 		}
 	}
 	return slices.DeleteFunc(steps, func(st step) bool {
-		awaited := judged && st.Common.Required
-		return !awaited && !st.gives(wanted)
+		blocksJudges := judged && st.Common.Required
+		return !blocksJudges && !st.reportsAny(wanted)
 	})
 }

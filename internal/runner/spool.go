@@ -8,33 +8,33 @@ import (
 // spool keeps records in a temporary file, so that they take no memory. The zero value is ready.
 // Any number of goroutines may read while none adds.
 type spool struct {
-	file  *os.File
-	named bool // the file could not be removed while open
-	size  int64
+	file         *os.File
+	needsRemoval bool // the file could not be removed while open
+	size         int64
 }
 
-// place is where a record stands in a spool.
-type place struct {
+// spoolRange is where a record stands in a spool.
+type spoolRange struct {
 	offset int64
 	size   int
 }
 
-func (s *spool) add(record []byte) (at place, err error) {
+func (s *spool) add(record []byte) (at spoolRange, err error) {
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "assay-*"); err != nil {
 			return at, err
 		}
-		s.named = os.Remove(s.file.Name()) != nil // With no name, not even a kill leaves it behind.
+		s.needsRemoval = os.Remove(s.file.Name()) != nil // With no name, not even a kill leaves it behind.
 	}
 	if _, err = s.file.WriteAt(record, s.size); err != nil {
 		return at, err
 	}
-	at = place{s.size, len(record)}
+	at = spoolRange{s.size, len(record)}
 	s.size += int64(len(record))
 	return at, nil
 }
 
-func (s *spool) read(at place) ([]byte, error) {
+func (s *spool) read(at spoolRange) ([]byte, error) {
 	record := make([]byte, at.size)
 	_, err := s.file.ReadAt(record, at.offset)
 	return record, err
@@ -45,7 +45,7 @@ func (s *spool) close() error {
 		return nil
 	}
 	err := s.file.Close()
-	if s.named {
+	if s.needsRemoval {
 		err = errors.Join(err, os.Remove(s.file.Name()))
 	}
 	return err

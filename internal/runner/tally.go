@@ -11,19 +11,19 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// mostTags bounds the breakdown of a dataset that tags each case differently.
-const mostTags = 500
+// maxTags bounds the breakdown of a dataset that tags each case differently.
+const maxTags = 500
 
 // tally folds results, which arrive in dataset order, into a run's figures.
 type tally struct {
 	metrics      []*metric.Built
-	all          *group
-	byTag        map[string]*group
-	byDifficulty map[string]*group
+	all          *aggregator
+	byTag        map[string]*aggregator
+	byDifficulty map[string]*aggregator
 	tagsLeftOut  bool
 
 	samples, errors, cutOff, refused int
-	masked, thinking, unanswered     int
+	masked, withThoughts, unanswered int
 	callsAsText                      int
 	// forbidden counts the samples, and forbiddenScores by value the scores, that failed on a 403.
 	forbidden       int
@@ -33,24 +33,24 @@ type tally struct {
 	firstScoreError map[string]string
 	worst           eval.Worst
 
-	current *eval.Case
-	draws   []eval.Result
+	current     *eval.Case
+	caseResults []eval.Result
 }
 
 func newTally(metrics []*metric.Built, definitions []eval.Definition) *tally {
 	return &tally{
-		metrics: metrics, all: newGroup(metrics), worst: eval.Worst{Definitions: definitions},
-		byTag: map[string]*group{}, byDifficulty: map[string]*group{}, firstScoreError: map[string]string{},
+		metrics: metrics, all: newAggregator(metrics), worst: eval.Worst{Definitions: definitions},
+		byTag: map[string]*aggregator{}, byDifficulty: map[string]*aggregator{}, firstScoreError: map[string]string{},
 		forbiddenScores: map[string]int{},
 	}
 }
 
 func (t *tally) add(c *eval.Case, r *eval.Result) {
 	if c != t.current {
-		t.closeCase()
+		t.finishCase()
 		t.current = c
 	}
-	t.draws = append(t.draws, *r)
+	t.caseResults = append(t.caseResults, *r)
 	t.samples++
 	if r.Error != "" {
 		if t.errors++; t.errors == 1 {
@@ -63,7 +63,7 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 		t.unanswered++
 	}
 	if r.Thoughts != "" {
-		t.thinking++
+		t.withThoughts++
 	}
 	if r.UnknownEnding != "" {
 		t.endings.Add(eval.Endings{Count: 1, Words: []string{r.UnknownEnding}})
@@ -90,41 +90,41 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 	}
 }
 
-func (t *tally) closeCase() {
+func (t *tally) finishCase() {
 	c := t.current
-	if len(t.draws) == 0 {
+	if len(t.caseResults) == 0 {
 		return
 	}
-	t.all.add(c, t.draws)
+	t.all.add(c, t.caseResults)
 	for i, tag := range c.Tags {
-		if t.byTag[tag] == nil && len(t.byTag) == mostTags {
+		if t.byTag[tag] == nil && len(t.byTag) == maxTags {
 			t.tagsLeftOut = true
 		} else if !slices.Contains(c.Tags[:i], tag) {
-			t.group(t.byTag, tag).add(c, t.draws)
+			t.aggregatorFor(t.byTag, tag).add(c, t.caseResults)
 		}
 	}
 	if c.Difficulty != "" {
-		t.group(t.byDifficulty, c.Difficulty).add(c, t.draws)
+		t.aggregatorFor(t.byDifficulty, c.Difficulty).add(c, t.caseResults)
 	}
-	t.worst.Add(t.draws...)
-	t.draws = nil // an aggregate may have kept the slice
+	t.worst.Add(t.caseResults...)
+	t.caseResults = nil // an aggregate may have kept the slice
 }
 
-func (t *tally) group(groups map[string]*group, name string) *group {
+func (t *tally) aggregatorFor(groups map[string]*aggregator, name string) *aggregator {
 	if groups[name] == nil {
-		groups[name] = newGroup(t.metrics)
+		groups[name] = newAggregator(t.metrics)
 	}
 	return groups[name]
 }
 
-// fill writes the figures into run.
-func (t *tally) fill(run *eval.Run) {
-	t.closeCase()
+// writeTo writes the figures into run.
+func (t *tally) writeTo(run *eval.Run) {
+	t.finishCase()
 	run.Samples, run.Errors, run.CutOff, run.Refused = t.samples, t.errors, t.cutOff, t.refused
 	run.Summary, run.ByTag, run.ByDifficulty = t.all.summary(true), summaries(t.byTag), summaries(t.byDifficulty)
 }
 
-func summaries(groups map[string]*group) map[string]eval.Summary {
+func summaries(groups map[string]*aggregator) map[string]eval.Summary {
 	out := make(map[string]eval.Summary, len(groups))
 	for name, g := range groups {
 		out[name] = g.summary(false)
@@ -132,25 +132,25 @@ func summaries(groups map[string]*group) map[string]eval.Summary {
 	return out
 }
 
-// excess says which errors exceed the allowed share, or is empty.
-func (t *tally) excess(rate float64) string {
-	beyond := func(errors, of int) bool { return float64(errors) > rate*float64(of)+1e-9 }
-	if beyond(t.errors, t.samples) {
+// excessErrors says which errors exceed the allowed share, or is empty.
+func (t *tally) excessErrors(rate float64) string {
+	exceeds := func(errors, total int) bool { return float64(errors) > rate*float64(total)+1e-9 }
+	if exceeds(t.errors, t.samples) {
 		return fmt.Sprintf("%d of %d samples failed, beyond max_error_rate %g; the first: %s", t.errors, t.samples, rate, t.firstError)
 	}
 	for _, v := range t.all.values {
 		// Samples whose target failed were held to the limit above.
 		name, errors := v.definition.Name, v.counts.Errored-t.errors
-		if of := v.counts.Scored + v.counts.Gated + errors; beyond(errors, of) {
-			return fmt.Sprintf("%d of %d %s scores errored, beyond max_error_rate %g; the first: %s", errors, of, name, rate, t.firstScoreError[name])
+		if total := v.counts.Scored + v.counts.Gated + errors; exceeds(errors, total) {
+			return fmt.Sprintf("%d of %d %s scores errored, beyond max_error_rate %g; the first: %s", errors, total, name, rate, t.firstScoreError[name])
 		}
 	}
 	return ""
 }
 
-// denied returns a problem if the target or a judge answered every request with a 403.
+// allDeniedProblem returns a problem if the target or a judge answered every request with a 403.
 // A larger run would have stopped at the first few.
-func (t *tally) denied() error {
+func (t *tally) allDeniedProblem() error {
 	invalid := func(first string) error {
 		return problem.Problem{
 			Cause: "every request was denied; the first: " + first, Fix: "check the key, or whether a firewall blocks these requests",

@@ -8,8 +8,8 @@ import (
 	"github.com/assay/assay/internal/metric"
 )
 
-// warn lists what a reader of the run's figures must know about them.
-func (j *Job) warn(run *eval.Run, t *tally) []string {
+// runWarnings lists what a reader of the run's figures must know about them.
+func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 	warnings := slices.Clone(j.warnings)
 	add := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	if run.CutOff > 0 {
@@ -29,9 +29,9 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 		add("%d of %d outputs had an unknown ending (%s), so they may be cut short; they were scored as they came",
 			t.endings.Count, run.Samples, t.endings.List())
 	}
-	if t.thinking > 0 && j.Suite.LooksForThoughts() {
+	if t.withThoughts > 0 && j.Suite.LooksForThoughts() {
 		add("a metric names a tag of thoughts, but the thoughts of %d outputs were taken out before scoring; "+
-			"to score outputs with their tags, set keep_thoughts: true", t.thinking)
+			"to score outputs with their tags, set keep_thoughts: true", t.withThoughts)
 	}
 	if t.callsAsText > 0 {
 		fix := `give calls under "tool_calls", beside "output"`
@@ -44,12 +44,12 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 		add("%d of %d outputs held the value of a secret variable, which was replaced with [hidden] before scoring", t.masked, run.Samples)
 	}
 	if t.tagsLeftOut {
-		add("only the first %d tags have figures of their own", mostTags)
+		add("only the first %d tags have figures of their own", maxTags)
 	}
 	for _, m := range j.Suite.Metrics {
 		main := m.Definitions[0]
 		switch {
-		case !j.judged[m]:
+		case !j.usesJudge[m]:
 		case j.Options.NoJudge:
 			add("--no-judge skipped each %s that needs a judge", main.Name)
 		case main.Trust == eval.Untrusted:
@@ -57,7 +57,7 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 		case main.Trust == eval.Stale:
 			add("the calibration of %s is stale: its rubric or model has changed; run assay calibrate again", main.Name)
 		}
-		if j.judged[m] && !j.Options.NoJudge && run.Setup.Kind == eval.ModelTarget && j.sameFamily(run.Model, main.Judge) {
+		if j.usesJudge[m] && !j.Options.NoJudge && run.Setup.Kind == eval.ModelTarget && j.sameFamily(run.Model, main.Judge) {
 			add("%s is judged by %s, of the same family as %s; judges favour their own family", main.Name, main.Judge, run.Model)
 		}
 		if warner, ok := m.Metric.(metric.Warner); ok {
@@ -67,8 +67,8 @@ func (j *Job) warn(run *eval.Run, t *tally) []string {
 	return warnings
 }
 
-// warnOfLimits tells of the providers' limits that the run's calls have met so far, here or on its workers.
-func (x *Execution) warnOfLimits() {
+// updateLimitWarnings tells of the providers' limits that the run's calls have met so far, here or on its workers.
+func (x *Execution) updateLimitWarnings() {
 	findings := x.Calls.Findings()
 	if x.job.Remote != nil {
 		for _, report := range x.job.Remote.Reports() {

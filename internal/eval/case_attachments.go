@@ -14,14 +14,14 @@ import (
 func (c *Case) Attachments() []*Attachment { return c.attachments }
 
 // StoredInput returns the input as a run keeps it: with each attachment's name and hash, and without its bytes.
-func (c *Case) StoredInput() any { return c.inputWith((*Attachment).reference) }
+func (c *Case) StoredInput() any { return c.inputWithAttachmentsAs((*Attachment).storedPart) }
 
 // InputIdentity is a text that two cases share when they ask the same, however
 // their attachments are written and wherever the files lie.
 func (c *Case) InputIdentity() string { return Text(c.identityInput()) }
 
 func (c *Case) identityInput() any {
-	return c.inputWith(func(a *Attachment) any { return a.Identity() })
+	return c.inputWithAttachmentsAs(func(a *Attachment) any { return a.Identity() })
 }
 
 // HasInput reports whether a stored input is the case's own.
@@ -33,8 +33,8 @@ func (c *Case) HasInput(stored any) bool {
 	return err == nil && old.InputIdentity() == c.InputIdentity()
 }
 
-// inputWith returns the input with each attachment in the form that is given.
-func (c *Case) inputWith(form func(*Attachment) any) any {
+// inputWithAttachmentsAs returns the input with each attachment in the form that is given.
+func (c *Case) inputWithAttachmentsAs(form func(*Attachment) any) any {
 	if c.attachments == nil {
 		return c.Fields["input"]
 	}
@@ -61,8 +61,8 @@ func replaceAttachments(value any, form func(*Attachment) any) any {
 	return value
 }
 
-// fieldsWith returns the case's fields with another input.
-func (c *Case) fieldsWith(input any) map[string]any {
+// fieldsWithInput returns the case's fields with another input.
+func (c *Case) fieldsWithInput(input any) map[string]any {
 	fields := maps.Clone(c.Fields)
 	fields["input"] = input
 	return fields
@@ -115,7 +115,7 @@ func (c *Case) forProgram(content func(*Attachment) ([]byte, error)) (*Case, err
 			}
 		}
 		loaded[a], full.attachments = &own, append(full.attachments, &own)
-		listed = append(listed, textObject(
+		listed = append(listed, nonEmptyObject(
 			"type", a.partType(), "name", a.Name, "media_type", a.MediaType, "path", a.File, "url", a.URL,
 			"data", base64.StdEncoding.EncodeToString(own.Data),
 		))
@@ -123,10 +123,10 @@ func (c *Case) forProgram(content func(*Attachment) ([]byte, error)) (*Case, err
 	full.turns = replaceAttachments(c.turns, func(a *Attachment) any { return loaded[a] }).([]any)
 	full.Messages = nil
 	for _, turn := range full.turns {
-		messages, _ := readTurn(turn) // It was read once already.
+		messages, _ := parseTurn(turn) // It was read once already.
 		full.Messages = append(full.Messages, messages...)
 	}
-	if full.Fields = c.fieldsWith(full.inputWith((*Attachment).chatPart)); !c.Has("attachments") {
+	if full.Fields = c.fieldsWithInput(full.inputWithAttachmentsAs((*Attachment).chatPart)); !c.Has("attachments") {
 		full.Fields["attachments"] = listed
 	}
 	return &full, nil
@@ -154,7 +154,7 @@ type caseJSON Case
 func (c *Case) MarshalJSON() ([]byte, error) {
 	sent := caseJSON(*c)
 	if c.attachments != nil {
-		sent.Fields = c.fieldsWith(c.StoredInput())
+		sent.Fields = c.fieldsWithInput(c.StoredInput())
 	}
 	return []byte(Text(&sent)), nil
 }
@@ -166,7 +166,7 @@ func (c *Case) UnmarshalJSON(data []byte) error {
 	if err := decoder.Decode((*caseJSON)(c)); err != nil || c.Messages == nil {
 		return err
 	}
-	r := row{Case: c}
-	r.input()
-	return r.problems.Err()
+	p := caseParser{Case: c}
+	p.parseInput()
+	return p.problems.Err()
 }

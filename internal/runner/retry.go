@@ -16,17 +16,17 @@ func (x *Execution) CanDraw() bool {
 // Draw asks the target once more for each case, past every cache, and scores
 // the named values. The results are in the order asked and enter no mean.
 func (x *Execution) Draw(ctx context.Context, caseIDs, values []string) ([]eval.Result, error) {
-	draws := make([]int, len(caseIDs))
-	if x.drawn == nil {
-		x.drawn = map[string]int{}
+	repeats := make([]int, len(caseIDs))
+	if x.retries == nil {
+		x.retries = map[string]int{}
 	}
 	for i, id := range caseIDs {
-		draws[i] = x.job.Options.Repeats + x.drawn[id]
-		x.drawn[id]++
+		repeats[i] = x.job.Options.Repeats + x.retries[id]
+		x.retries[id]++
 	}
-	how := x.aside(values, true)
-	return x.each(ctx, caseIDs, func(t *task) (eval.Result, error) {
-		return x.sample(ctx, target.Call{Case: t.c, Draw: draws[t.index], Fresh: true}, how)
+	opts := x.gateScoreOptions(values, true)
+	return x.forEachCase(ctx, caseIDs, func(t *task) (eval.Result, error) {
+		return x.sample(ctx, target.Call{Case: t.c, Draw: repeats[t.index], Fresh: true}, opts)
 	})
 }
 
@@ -36,19 +36,19 @@ func (x *Execution) Rescore(ctx context.Context, results []eval.Result, values [
 	for i := range results {
 		ids[i] = results[i].CaseID
 	}
-	how := x.aside(values, unfiltered)
-	return x.each(ctx, ids, func(t *task) (eval.Result, error) { return x.rescore(ctx, t.c, results[t.index], how) })
+	opts := x.gateScoreOptions(values, unfiltered)
+	return x.forEachCase(ctx, ids, func(t *task) (eval.Result, error) { return x.rescore(ctx, t.c, results[t.index], opts) })
 }
 
-// aside is how samples outside the run's own are scored.
-func (x *Execution) aside(values []string, unfiltered bool) Scoring {
-	how := x.scoring()
-	how.Only, how.Unfiltered, how.Spared = append([]string{}, values...), unfiltered, nil
-	return how
+// gateScoreOptions is how samples outside the run's own are scored.
+func (x *Execution) gateScoreOptions(values []string, unfiltered bool) Scoring {
+	opts := x.scoreOptions()
+	opts.Only, opts.Unfiltered, opts.OnSaving = append([]string{}, values...), unfiltered, nil
+	return opts
 }
 
-// each does one task for each id, through batches if the run uses them.
-func (x *Execution) each(ctx context.Context, ids []string, do func(*task) (eval.Result, error)) ([]eval.Result, error) {
+// forEachCase does one task for each id, through batches if the run uses them.
+func (x *Execution) forEachCase(ctx context.Context, ids []string, do func(*task) (eval.Result, error)) ([]eval.Result, error) {
 	cases, err := x.Cases(ids)
 	if err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ import (
 type Helper struct {
 	job     *Job
 	stack   *pipeline.Stack
-	sampler *Sampler // nil when the outputs come from an earlier run
+	sampler *sampler // nil when the outputs come from an earlier run
 }
 
 // NewHelper builds the target of the run with this header, and starts nothing.
@@ -26,7 +26,7 @@ type Helper struct {
 // config gives the way to the models, and the run's journal.
 func NewHelper(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Helper, error) {
 	j := &Job{Suite: s, scorer: NewScorer(s.Metrics, s.KeepThoughts), Options: Options{Repeats: run.Setup.Repeats, NoJudge: run.Setup.NoJudge}}
-	h := &Helper{job: j, stack: pipeline.New(config)}
+	r := &Helper{job: j, stack: pipeline.New(config)}
 	var problems problem.List
 	differs := func(at problem.Position, what string) {
 		problems = append(problems, problem.Problem{
@@ -46,14 +46,14 @@ func NewHelper(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Helper, 
 		if j.target, err = s.Target(run.Variant, run.Setup.Model); err != nil {
 			return nil, err
 		}
-		if h.sampler = NewSampler(j.target, j.scorer, config.Journal, s.MaxConcurrency); h.sampler.setup.Fingerprint != run.Setup.Fingerprint {
+		if r.sampler = newSampler(j.target, j.scorer, config.Journal, s.MaxConcurrency); r.sampler.setup.Fingerprint != run.Setup.Fingerprint {
 			differs(s.At("target"), "the target")
 		}
 	}
 	if len(problems) > 0 {
 		return nil, errors.Join(problems, j.Close())
 	}
-	return h, nil
+	return r, nil
 }
 
 // Observes reports whether a metric must be shown every case before it scores one.
@@ -65,8 +65,8 @@ func (j *Job) Observes() bool {
 }
 
 // Observe shows a case to the metrics that look over the dataset first.
-func (h *Helper) Observe(c *eval.Case) {
-	for _, m := range h.job.Suite.Metrics {
+func (r *Helper) Observe(c *eval.Case) {
+	for _, m := range r.job.Suite.Metrics {
 		if observer, ok := m.Metric.(metric.Observer); ok {
 			observer.Observe(c)
 		}
@@ -75,47 +75,47 @@ func (h *Helper) Observe(c *eval.Case) {
 
 // RunsCode reports whether helping starts a program, as far as is known once
 // these cases are counted too: a case's own checks may name one.
-func (h *Helper) RunsCode(cases ...*eval.Case) bool {
-	s := h.job.Suite
+func (r *Helper) RunsCode(cases ...*eval.Case) bool {
+	s := r.job.Suite
 	for _, c := range cases {
-		h.job.scorer.steps(c, nil) // builds the case's checks
+		r.job.scorer.steps(c, nil) // builds the case's checks
 	}
-	return s.ScoresWithCode() || h.sampler != nil && h.sampler.setup.Kind == eval.AppTarget && s.RunsCode()
+	return s.ScoresWithCode() || r.sampler != nil && r.sampler.setup.Kind == eval.AppTarget && s.RunsCode()
 }
 
 // Preflight finds what would fail every task, such as a missing key for one of models.
-func (h *Helper) Preflight(ctx context.Context, models []string) error {
-	if err := h.stack.Check(models...); err != nil {
+func (r *Helper) Preflight(ctx context.Context, models []string) error {
+	if err := r.stack.Check(models...); err != nil {
 		return err
 	}
-	return h.job.Preflight(ctx)
+	return r.job.Preflight(ctx)
 }
 
 // AtOnce is how many tasks to have under way.
-func (h *Helper) AtOnce() int { return h.job.workers() }
+func (r *Helper) AtOnce() int { return r.job.concurrency() }
 
 // Do does one task. As with Sampler.Sample, the error is only ever one that ends the pass.
-func (h *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
-	how := Scoring{Asker: h.stack, NoJudge: h.job.Options.NoJudge, Only: t.Only, Unfiltered: t.Unfiltered}
-	if !t.Aside {
-		how.Spared = h.stack.Spared
+func (r *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
+	opts := Scoring{Asker: r.stack, NoJudge: r.job.Options.NoJudge, Only: t.Only, Unfiltered: t.Unfiltered}
+	if !t.ForGate {
+		opts.OnSaving = r.stack.Spared
 	}
 	if t.Redo > 0 {
-		how.Asker = redo{how.Asker, t.Redo}
+		opts.Asker = retryUnusable{opts.Asker, t.Redo}
 	}
 	if t.Old != nil {
-		return h.job.rescore(ctx, t.Case, *t.Old, how)
+		return r.job.rescore(ctx, t.Case, *t.Old, opts)
 	}
-	return h.sampler.Sample(ctx, h.stack, target.Call{Case: t.Case, Draw: t.Draw, Fresh: t.Fresh}, how)
+	return r.sampler.Sample(ctx, r.stack, target.Call{Case: t.Case, Draw: t.Draw, Fresh: t.Fresh}, opts)
 }
 
 // Report says how the helper stands.
-func (h *Helper) Report() Report {
-	report := Report{Usage: h.stack.Usage(), Findings: h.stack.Findings()}
-	if h.sampler != nil {
-		report.Usage = append(report.Usage, h.sampler.Usage()...)
+func (r *Helper) Report() Report {
+	report := Report{Usage: r.stack.Usage(), Findings: r.stack.Findings()}
+	if r.sampler != nil {
+		report.Usage = append(report.Usage, r.sampler.Usage()...)
 	}
-	for _, m := range h.job.Suite.Metrics {
+	for _, m := range r.job.Suite.Metrics {
 		if warner, ok := m.Metric.(metric.Warner); ok {
 			report.Warnings = append(report.Warnings, warner.Warnings()...)
 		}
@@ -124,4 +124,4 @@ func (h *Helper) Report() Report {
 }
 
 // Close ends the target's processes. The suite stays open.
-func (h *Helper) Close() error { return h.job.Close() }
+func (r *Helper) Close() error { return r.job.Close() }

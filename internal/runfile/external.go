@@ -8,9 +8,9 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// fillIn completes the header of a file that has no definitions, as one from
+// completeHeader completes the header of a file that has no definitions, as one from
 // another program may not, with what its results show.
-func fillIn(run *eval.Run) {
+func completeHeader(run *eval.Run) {
 	cases := map[string]bool{}
 	run.Errors = 0
 	for i := range run.Results {
@@ -24,16 +24,16 @@ func fillIn(run *eval.Run) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(run.Metrics)) {
 		if _, stated := run.Statistics[name]; !stated {
-			run.Statistics[name] = count(run.Results, name)
+			run.Statistics[name] = countStatuses(run.Results, name)
 		}
 		if !eval.IsPercentile(name) {
-			run.Definitions = append(run.Definitions, guess(run, name))
+			run.Definitions = append(run.Definitions, guessDefinition(run, name))
 		}
 	}
 }
 
-// count tallies the results by what became of a value. It gives no interval.
-func count(results []eval.Result, name string) eval.Statistic {
+// countStatuses tallies the results by what became of a value. It gives no interval.
+func countStatuses(results []eval.Result, name string) eval.Statistic {
 	if p, ok := eval.FindPercentile(name); ok {
 		return eval.Statistic{Scored: len(p.Timing.Append(nil, results))}
 	}
@@ -44,8 +44,8 @@ func count(results []eval.Result, name string) eval.Statistic {
 	return eval.Statistic{Scored: n[eval.Scored], Gated: n[eval.Gated], Skipped: n[eval.Skipped], Errored: n[eval.Errored]}
 }
 
-// guess takes a value for a main one, from 0 to 1 or else from 0 to at least 5.
-func guess(run *eval.Run, name string) eval.Definition {
+// guessDefinition takes a value for a main one, from 0 to 1 or else from 0 to at least 5.
+func guessDefinition(run *eval.Run, name string) eval.Definition {
 	def := eval.Definition{Name: name, Main: true, Max: 1, AggregateOnly: true}
 	highest := run.Metrics[name]
 	for i := range run.Results {

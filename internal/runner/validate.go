@@ -17,23 +17,23 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// mostProblems ends the survey of a dataset that is wrong throughout.
-const mostProblems = 1000
+// maxProblems ends the survey of a dataset that is wrong throughout.
+const maxProblems = 1000
 
-// survey makes the first pass over the dataset: it counts the cases, shows them
+// validateCases makes the first pass over the dataset: it counts the cases, shows them
 // to the metrics, and collects every problem that needs no call to find.
-func (j *Job) survey() problem.List {
+func (j *Job) validateCases() problem.List {
 	if j.Suite.Dataset == "" {
 		return problem.List{{Position: problem.Position{File: j.Suite.Path}, Cause: `the suite has no "dataset_path"`, Fix: "add dataset_path: the golden set, relative to this file"}}
 	}
 	var problems problem.List
 	var stray *eval.Case // the first whose attachment stands in no message
 	var warned caseWarnings
-	j.startContent()
-	digest, tags := newDigest(), map[string]bool{}
+	j.initReads()
+	digest, tags := newDatasetDigest(), map[string]bool{}
 	suppliesContext := j.outputs != nil || j.target == nil || target.MayRetrieve(j.target)
 	for c, err := range j.Selected() {
-		if len(problems) >= mostProblems {
+		if len(problems) >= maxProblems {
 			return problems
 		}
 		if err != nil {
@@ -48,21 +48,21 @@ func (j *Job) survey() problem.List {
 		if stray == nil && c.HasStrayAttachment() {
 			stray = c
 		}
-		problems = append(problems, j.surveyTarget(c)...)
+		problems = append(problems, j.validateForTarget(c)...)
 		var reads eval.Reads
 		for _, m := range j.Suite.Metrics {
 			needs := m.Metric.Needs(c)
-			problems = append(problems, j.surveyMetric(m, needs, c, suppliesContext)...)
+			problems = append(problems, j.validateForMetric(m, needs, c, suppliesContext)...)
 			reads.Add(needs.Reads)
 			reads.Add(eval.Reads{Fields: needs.Fields})
 		}
-		j.content.note(c, reads)
-		if old := j.outputs[c.ID]; old != nil && j.Options.Outputs.Setup.Kind != eval.RecordedTarget && !old[0].AnswersButForExpected(c) {
+		j.reads.addMetricReads(c, reads)
+		if old := j.outputs[c.ID]; old != nil && j.Options.Outputs.Setup.Kind != eval.RecordedTarget && !old[0].MatchesCaseIgnoringExpected(c) {
 			warned.add(c, []string{"was edited after its output was recorded; if the target reads the edited field, run it again without --outputs"})
 		}
 		if j.target != nil {
 			warned.add(c, target.CaseWarnings(j.target, c))
-			problems.Add(c.Position, j.checkCalls(c, reads))
+			problems.Add(c.Position, j.validateRecordedCalls(c, reads))
 		}
 	}
 	j.datasetHash = digest.String()
@@ -80,17 +80,17 @@ func (j *Job) survey() problem.List {
 	if missing := len(j.outputs) - j.Cases; missing > 0 && j.Options.Limit == 0 && len(j.Options.Tags) == 0 {
 		j.warnings = append(j.warnings, fmt.Sprintf("%d cases of the earlier run are no longer in the dataset, and were not scored", missing))
 	}
-	return j.checkSelection(tags)
+	return j.validateTags(tags)
 }
 
-func (j *Job) kind() eval.TargetKind {
+func (j *Job) targetKind() eval.TargetKind {
 	_, setup := j.target.Describe()
 	return setup.Kind
 }
 
-func (j *Job) surveyTarget(c *eval.Case) problem.List {
+func (j *Job) validateForTarget(c *eval.Case) problem.List {
 	if j.outputs != nil {
-		return j.surveyOutputs(c)
+		return j.validateStoredOutputs(c)
 	}
 	if j.target == nil {
 		return nil
@@ -104,7 +104,7 @@ func (j *Job) surveyTarget(c *eval.Case) problem.List {
 	return problems
 }
 
-func (j *Job) surveyMetric(m *metric.Built, needs metric.Needs, c *eval.Case, suppliesContext bool) problem.List {
+func (j *Job) validateForMetric(m *metric.Built, needs metric.Needs, c *eval.Case, suppliesContext bool) problem.List {
 	var problems problem.List
 	problems.Add(c.Position, needs.Problems.Err())
 	fields := needs.Fields
@@ -124,12 +124,12 @@ func (j *Job) surveyMetric(m *metric.Built, needs metric.Needs, c *eval.Case, su
 		observer.Observe(c)
 	}
 	if needs.Judge {
-		j.judged[m] = true
+		j.usesJudge[m] = true
 	}
 	if len(needs.Models) > 0 && (!needs.Judge || !j.Options.NoJudge) {
 		j.mayCall(needs.Models...)
-		if !slices.Contains(j.calling, m.Name()) {
-			j.calling = append(j.calling, m.Name())
+		if !slices.Contains(j.modelMetrics, m.Name()) {
+			j.modelMetrics = append(j.modelMetrics, m.Name())
 		}
 	}
 	return problems
@@ -143,18 +143,18 @@ func (j *Job) mayCall(models ...string) {
 	}
 }
 
-// checkSelection refuses a tag that selects nothing, in a flag or in a rule.
-func (j *Job) checkSelection(selected map[string]bool) problem.List {
+// validateTags refuses a tag that selects nothing, in a flag or in a rule.
+func (j *Job) validateTags(selected map[string]bool) problem.List {
 	var problems problem.List
 	known := j.knownTags
 	for _, tag := range j.Options.Tags {
 		if !selected[tag] && !slices.Contains(known(), tag) {
-			problems = append(problems, problem.Problem{Position: problem.Position{File: j.Suite.Dataset}, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: useOneOf(known())})
+			problems = append(problems, problem.Problem{Position: problem.Position{File: j.Suite.Dataset}, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: suggestTags(known())})
 		}
 	}
 	for _, rule := range j.Suite.Gate.Rules {
 		if rule.Tag != "" && !selected[rule.Tag] && !slices.Contains(known(), rule.Tag) {
-			problems = append(problems, problem.Problem{Position: rule.Position, Cause: fmt.Sprintf("no case has the tag %q that this rule gates", rule.Tag), Fix: useOneOf(known())})
+			problems = append(problems, problem.Problem{Position: rule.Position, Cause: fmt.Sprintf("no case has the tag %q that this rule gates", rule.Tag), Fix: suggestTags(known())})
 		}
 	}
 	if j.Cases == 0 && len(problems) == 0 {
@@ -163,8 +163,8 @@ func (j *Job) checkSelection(selected map[string]bool) problem.List {
 	return problems
 }
 
-// checkRepeats refuses a rule on a value that this many draws cannot give.
-func (j *Job) checkRepeats() problem.List {
+// validateRepeats refuses a rule on a value that this many draws cannot give.
+func (j *Job) validateRepeats() problem.List {
 	var problems problem.List
 	for _, rule := range j.Suite.Gate.Rules {
 		for _, m := range j.Suite.Metrics {
@@ -200,7 +200,7 @@ func (j *Job) knownTags() []string {
 	return slices.Sorted(maps.Keys(tags))
 }
 
-func useOneOf(tags []string) string {
+func suggestTags(tags []string) string {
 	const shown = 20
 	switch {
 	case len(tags) == 0:
@@ -241,11 +241,11 @@ func (w caseWarnings) lines() (lines []string) {
 	return lines
 }
 
-// digest identifies a sequence of cases by their ids and content.
-type digest struct{ sum hash.Hash }
+// datasetDigest identifies a sequence of cases by their ids and content.
+type datasetDigest struct{ sum hash.Hash }
 
-func newDigest() digest { return digest{sha256.New()} }
+func newDatasetDigest() datasetDigest { return datasetDigest{sha256.New()} }
 
-func (d digest) add(c *eval.Case) { _, _ = io.WriteString(d.sum, c.ID+"\x00"+c.Hash) }
+func (d datasetDigest) add(c *eval.Case) { _, _ = io.WriteString(d.sum, c.ID+"\x00"+c.Hash) }
 
-func (d digest) String() string { return hex.EncodeToString(d.sum.Sum(nil)[:8]) }
+func (d datasetDigest) String() string { return hex.EncodeToString(d.sum.Sum(nil)[:8]) }

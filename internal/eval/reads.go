@@ -25,7 +25,7 @@ func (r *Reads) Add(other Reads) {
 	}
 }
 
-var fieldAccess = sync.OnceValue(func() *regexp.Regexp {
+var fieldAccessPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\b(?:case|sample|vars["']\]|vars)\??(?:\.get\(\s*["']|\[\s*["']|\.)(\w+)`)
 })
 
@@ -33,7 +33,7 @@ var fieldAccess = sync.OnceValue(func() *regexp.Regexp {
 // takes from it, as in case["source"] or sample.notes, are known to be read.
 func ReadsOfCode(code string) Reads {
 	reads := Reads{WholeCase: true}
-	for _, match := range fieldAccess().FindAllStringSubmatch(code, -1) {
+	for _, match := range fieldAccessPattern().FindAllStringSubmatch(code, -1) {
 		reads.Add(Reads{Fields: match[1:]})
 	}
 	return reads
@@ -59,14 +59,14 @@ func (c *Case) HashesFor(target, metrics Reads) Hashes {
 			if h.Fields == nil {
 				h.Fields = map[string]string{}
 			}
-			h.Fields[name] = c.hashOf(name)
+			h.Fields[name] = c.hashFields(name)
 		}
 	}
 	if target.WholeCase {
-		h.Target = c.hashOf(givenToTarget...)
+		h.Target = c.hashFields(givenToTarget...)
 	}
 	if metrics.WholeCase {
-		h.Metrics = c.hashOf(givenToMetrics...)
+		h.Metrics = c.hashFields(givenToMetrics...)
 	}
 	return h
 }
@@ -88,7 +88,7 @@ func (c *Case) AnswerHash(target Reads) string {
 	if len(names) == 0 {
 		return c.Hash
 	}
-	return c.Hash + c.hashOf(names...)
+	return c.Hash + c.hashFields(names...)
 }
 
 // sameHash also takes a case whose tool_calls were an output on one side and content on the other.
@@ -121,20 +121,20 @@ func (h Hashes) sameForCode(other Hashes) bool {
 // Answers reports whether a result with the case's id answered the case as it is now.
 func (r *Result) Answers(c *Case) bool {
 	for name, hash := range r.Hashes.Fields {
-		if c.hashOf(name) != hash {
+		if c.hashFields(name) != hash {
 			return false
 		}
 	}
 	return sameHash(r.CaseHash, r.Hashes, c.Hash, c.Hashes)
 }
 
-// AnswersButForExpected is Answers for an output that is scored again, which a corrected expected answer leaves valid.
-func (r *Result) AnswersButForExpected(c *Case) bool {
+// MatchesCaseIgnoringExpected is Answers for an output that is scored again, which a corrected expected answer leaves valid.
+func (r *Result) MatchesCaseIgnoringExpected(c *Case) bool {
 	if r.CaseHash == "" || r.Answers(c) {
 		return true
 	}
 	before := *c
-	before.Fields = c.fieldsWith(c.identityInput())
+	before.Fields = c.fieldsWithInput(c.identityInput())
 	before.Fields["expected"] = r.Expected
 	before.Hash = contentHash(before.Fields)
 	return r.Answers(&before)

@@ -8,8 +8,8 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// audit brings the run's bill, and the warnings about it, up to date.
-func (x *Execution) audit(ctx context.Context) (err error) {
+// updateUsage brings the run's bill, and the warnings about it, up to date.
+func (x *Execution) updateUsage(ctx context.Context) (err error) {
 	run, models, app, warnings := x.Run, x.Calls.Stack, x.appUsage(), x.Calls.BatchWarnings()
 	if x.job.Remote != nil {
 		// The journal also has what a worker paid for before it died.
@@ -17,11 +17,11 @@ func (x *Execution) audit(ctx context.Context) (err error) {
 		if models, err = x.Calls.Audit(ctx, journal); err != nil {
 			return err
 		}
-		answers := &Sampler{journal: journal, name: run.Model}
-		if err := answers.restore(ctx); err != nil {
+		journaled := &sampler{journal: journal, name: run.Model}
+		if err := journaled.restoreUsage(ctx); err != nil {
 			return err
 		}
-		app = answers.Usage()
+		app = journaled.Usage()
 		for _, report := range x.job.Remote.Reports() {
 			for _, warning := range report.Warnings {
 				if !slices.Contains(run.Warnings, warning) {
@@ -34,7 +34,7 @@ func (x *Execution) audit(ctx context.Context) (err error) {
 		warnings = append(warnings, fmt.Sprintf("--max-cost does not cover the answers for which %s reported no cost; "+
 			"return cost_usd with each output to count them", run.Model))
 	}
-	usage := append([]eval.Usage{}, slices.Concat(x.Calls.earlier, app, models.Usage())...)
+	usage := append([]eval.Usage{}, slices.Concat(x.Calls.earlierUsage, app, models.Usage())...)
 	for _, warning := range append(warnings, x.job.Suite.PriceWarnings(usage)...) {
 		if !slices.Contains(run.Warnings, warning) {
 			run.Warnings = append(run.Warnings, warning)
@@ -45,7 +45,7 @@ func (x *Execution) audit(ctx context.Context) (err error) {
 		return err
 	}
 	// Only the journal has the worst case of a call whose tokens were not counted, and a finished run's journal is dropped.
-	return x.Calls.account.Raise(ctx, eval.KnownUSD(slices.Concat(x.Calls.earlier, app))+models.AtMostUSD(), 0)
+	return x.Calls.account.Raise(ctx, eval.KnownUSD(slices.Concat(x.Calls.earlierUsage, app))+models.AtMostUSD(), 0)
 }
 
 func (x *Execution) appUsage() []eval.Usage {

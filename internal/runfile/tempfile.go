@@ -11,33 +11,33 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const temporaryPattern = ".assay-*.tmp"
+const tempPattern = ".assay-*.tmp"
 
-// temporary is a file that is being written. Its lock, which the operating system
+// tempFile is a file that is being written. Its lock, which the operating system
 // frees when a process dies, tells it from one that a killed process left.
-type temporary struct {
+type tempFile struct {
 	*os.File
 	lock *flock.Flock
 }
 
 // createBeside makes a temporary file in path's folder, and removes those that killed processes left there.
-func createBeside(path string) (temporary, error) {
+func createBeside(path string) (tempFile, error) {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return temporary{}, err
+		return tempFile{}, err
 	}
 	entries, _ := os.ReadDir(dir) // A folder that cannot be listed may still be written to.
 	for _, entry := range entries {
-		if ours, _ := filepath.Match(temporaryPattern, entry.Name()); ours && entry.Type().IsRegular() {
+		if ours, _ := filepath.Match(tempPattern, entry.Name()); ours && entry.Type().IsRegular() {
 			removeIfAbandoned(filepath.Join(dir, entry.Name()))
 		}
 	}
 	for {
-		file, err := os.CreateTemp(dir, temporaryPattern)
+		file, err := os.CreateTemp(dir, tempPattern)
 		if err != nil {
-			return temporary{}, err
+			return tempFile{}, err
 		}
-		t := temporary{file, flock.New(file.Name(), flock.SetFlag(os.O_RDWR))}
+		t := tempFile{file, flock.New(file.Name(), flock.SetFlag(os.O_RDWR))}
 		if runtime.GOOS != "windows" { // There a lock would stop the rename, and an open file cannot be removed anyway.
 			_ = t.lock.Lock() // Where files cannot be locked, none is taken for abandoned either.
 		}
@@ -50,7 +50,7 @@ func createBeside(path string) (temporary, error) {
 }
 
 // discard removes the file, unless it has been renamed.
-func (t temporary) discard() {
+func (t tempFile) discard() {
 	_ = t.Close()
 	_ = os.Remove(t.Name())
 	_ = t.lock.Close()

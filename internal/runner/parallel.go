@@ -22,12 +22,12 @@ const (
 
 // task is one sample on its way through the pipeline.
 type task struct {
-	c        *eval.Case
-	index    int // among the case's draws, or the caller's own numbering
-	sequence int // among all the tasks of the pass
-	weight   int64
-	result   eval.Result
-	reused   bool // the result is from before the run was resumed
+	c         *eval.Case
+	index     int // among the case's draws, or the caller's own numbering
+	sequence  int // among all the tasks of the pass
+	caseBytes int64
+	result    eval.Result
+	reused    bool // the result is from before the run was resumed
 }
 
 // inParallel does tasks on several goroutines and hands each to collect as it
@@ -36,9 +36,9 @@ type task struct {
 func (x *Execution) inParallel(
 	ctx context.Context, tasks iter.Seq2[*task, error], do func(*task) (eval.Result, error), collect func(*task) error,
 ) error {
-	workers := x.job.workers()
+	workers := x.job.concurrency()
 	todo, finished := make(chan *task, windowSamples/2), make(chan *task, windowSamples/2)
-	room := semaphore.NewWeighted(windowBytes)
+	memory := semaphore.NewWeighted(windowBytes)
 	var failure atomic.Pointer[error]
 	fail := func(err error) {
 		if err != nil && !errors.Is(err, llm.ErrPending) {
@@ -51,8 +51,8 @@ func (x *Execution) inParallel(
 		sequence := 0
 		for t, err := range tasks {
 			if err == nil {
-				t.sequence, t.weight = sequence, min(weigh(t.c.Fields), windowBytes/4)
-				err = room.Acquire(ctx, t.weight)
+				t.sequence, t.caseBytes = sequence, min(estimateBytes(t.c.Fields), windowBytes/4)
+				err = memory.Acquire(ctx, t.caseBytes)
 			}
 			if fail(err); failure.Load() != nil {
 				return
@@ -77,7 +77,7 @@ func (x *Execution) inParallel(
 				if succeeds(t) {
 					finished <- t
 				} else {
-					room.Release(t.weight)
+					memory.Release(t.caseBytes)
 				}
 			}
 		})
@@ -88,7 +88,7 @@ func (x *Execution) inParallel(
 	}()
 	for t := range finished {
 		fail(collect(t))
-		room.Release(t.weight)
+		memory.Release(t.caseBytes)
 	}
 	if err := failure.Load(); err != nil {
 		return *err
@@ -96,19 +96,19 @@ func (x *Execution) inParallel(
 	return nil
 }
 
-// weigh estimates the bytes that a JSON value holds.
-func weigh(value any) int64 {
+// estimateBytes estimates the bytes that a JSON value holds.
+func estimateBytes(value any) int64 {
 	size := int64(16)
 	switch v := value.(type) {
 	case string:
 		size += int64(len(v))
 	case []any:
 		for _, entry := range v {
-			size += weigh(entry)
+			size += estimateBytes(entry)
 		}
 	case map[string]any:
 		for _, entry := range v {
-			size += weigh(entry)
+			size += estimateBytes(entry)
 		}
 	}
 	return size

@@ -23,8 +23,8 @@ const (
 
 const (
 	resultsKey = `"per_case_results"`
-	// largestHeader leaves room for the statistics of 500 tags.
-	largestHeader = 16 << 20
+	// maxHeaderSize leaves room for the statistics of 500 tags.
+	maxHeaderSize = 16 << 20
 )
 
 // Peek tells a file's kind by its header, and reads none of its rows. It opens no pipe or device.
@@ -39,12 +39,12 @@ func Peek(path string) Kind {
 	defer file.Close()
 	var buffer bytes.Buffer
 	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	for size := int64(1 << 16); err == nil && buffer.Len() < largestHeader && !bytes.Contains(buffer.Bytes(), []byte(resultsKey)); size *= 2 {
+	for size := int64(1 << 16); err == nil && buffer.Len() < maxHeaderSize && !bytes.Contains(buffer.Bytes(), []byte(resultsKey)); size *= 2 {
 		_, err = io.CopyN(&buffer, text, size)
 	}
 	head := buffer.Bytes()
 	switch {
-	case !isRun(head):
+	case !looksLikeRun(head):
 		if bytes.HasPrefix(head, []byte("{\n  \"format\": ")) && gjson.GetBytes(head, "format").Type == gjson.Number {
 			return Result
 		}
@@ -56,8 +56,8 @@ func Peek(path string) Kind {
 	return Result
 }
 
-// isRun recognises a run file or baseline that may not parse, by its list of results or else by how it starts.
-func isRun(data []byte) bool {
+// looksLikeRun recognises a run file or baseline that may not parse, by its list of results or else by how it starts.
+func looksLikeRun(data []byte) bool {
 	const conflict = `(<{7}.*\s*)?`
 	start := regexp.MustCompile(`^\s*` + conflict + `\{\s*` + conflict + `"format":\s*\d+,\s*` + conflict + `"run_id"`)
 	return bytes.Contains(data, []byte(resultsKey+":")) || start.Match(data)

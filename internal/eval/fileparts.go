@@ -21,12 +21,12 @@ const partExample = `write it as {"type": "image", "path": "receipt.png"} or {"t
 // fills in the rest. Its error is a problem.Problem whose cause lacks its subject, such as "is empty".
 type Finder func(a *Attachment) error
 
-// written is an image or file part, in assay's form, OpenAI's or Anthropic's. Each
+// filePart is an image or file part, in assay's form, OpenAI's or Anthropic's. Each
 // nests the same few keys in its own way; here they are at one level, under one name each.
-type written map[string]string
+type filePart map[string]string
 
-// flatten returns nil for a part of any other type.
-func flatten(part any) written {
+// parseFilePart returns nil for a part of any other type.
+func parseFilePart(part any) filePart {
 	fields, _ := part.(map[string]any)
 	kind, _ := fields["type"].(string)
 	switch kind = strings.ToLower(kind); kind {
@@ -34,46 +34,46 @@ func flatten(part any) written {
 	default:
 		return nil
 	}
-	w := written{}
-	w.add(fields)
-	w["type"] = kind
-	return w
+	f := filePart{}
+	f.add(fields)
+	f["type"] = kind
+	return f
 }
 
-func (w written) add(fields map[string]any) {
+func (f filePart) add(fields map[string]any) {
 	for key, value := range fields {
 		nested, isMap := value.(map[string]any)
 		switch {
 		case value == nil || key == "cache_control" || key == "type":
 		case isMap && (key == "source" || key == "image_url" || key == "file"):
 			if nested["type"] == "text" || nested["type"] == "content" { // Anthropic's documents of plain text
-				w[key] = Text(value)
+				f[key] = Text(value)
 			}
-			w.add(nested)
+			f.add(nested)
 		case key == "image_url" || key == "file_url":
-			w["url"] = Text(value)
+			f["url"] = Text(value)
 		case key == "file_data":
-			w["data"] = Text(value)
+			f["data"] = Text(value)
 		case key == "filename" || key == "title":
-			w["name"] = Text(value)
+			f["name"] = Text(value)
 		default:
-			w[key] = Text(value)
+			f[key] = Text(value)
 		}
 	}
 }
 
-// sources lists the keys that say where the content is.
-func (w written) sources() []string {
-	return slices.DeleteFunc([]string{"path", "url", "data", "file_id"}, func(key string) bool { return w[key] == "" })
+// sourceKeys lists the keys that say where the content is.
+func (f filePart) sourceKeys() []string {
+	return slices.DeleteFunc([]string{"path", "url", "data", "file_id"}, func(key string) bool { return f[key] == "" })
 }
 
 // unknownKey returns the first key that means nothing here, or "".
-func (w written) unknownKey() string {
+func (f filePart) unknownKey() string {
 	known := []string{"type", "path", "url", "data", "file_id", "name", "detail", "media_type"}
-	if w["sha256"] != "" {
+	if f["sha256"] != "" {
 		known = append(known, "sha256", "size", "width", "height", "pages")
 	}
-	for _, key := range slices.Sorted(maps.Keys(w)) {
+	for _, key := range slices.Sorted(maps.Keys(f)) {
 		if !slices.Contains(known, key) {
 			return key
 		}
@@ -83,24 +83,24 @@ func (w written) unknownKey() string {
 
 // isSurelyAttachment tells an attachment from JSON that only resembles one, such as a tool's list of files.
 func isSurelyAttachment(part any) bool {
-	w := flatten(part)
-	if w == nil || w.unknownKey() != "" {
+	f := parseFilePart(part)
+	if f == nil || f.unknownKey() != "" {
 		return false
 	}
 	fields := part.(map[string]any)
 	for _, key := range []string{"source", "image_url", "file", "file_data", "file_url"} {
 		if fields[key] != nil {
-			return len(w.sources()) > 0
+			return len(f.sourceKeys()) > 0
 		}
 	}
-	if w["sha256"] != "" {
-		return w["media_type"] != ""
+	if f["sha256"] != "" {
+		return f["media_type"] != ""
 	}
-	return typeByName(w["path"]) != "" || w["url"] != "" && typeByName(nameIn(w["url"])) != ""
+	return mediaTypeByName(f["path"]) != "" || f["url"] != "" && mediaTypeByName(urlFileName(f["url"])) != ""
 }
 
-// typeByName is for a file whose bytes cannot be seen.
-func typeByName(name string) string {
+// mediaTypeByName is for a file whose bytes cannot be seen.
+func mediaTypeByName(name string) string {
 	switch extension := strings.ToLower(path.Ext(strings.TrimSpace(name))); extension {
 	case ".png", ".jpeg", ".gif", ".webp":
 		return "image/" + extension[1:]
@@ -112,8 +112,8 @@ func typeByName(name string) string {
 	return ""
 }
 
-// nameIn returns the last step of a URL's path, or "".
-func nameIn(address string) string {
+// urlFileName returns the last step of a URL's path, or "".
+func urlFileName(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil {
 		return ""
@@ -121,49 +121,49 @@ func nameIn(address string) string {
 	return parsed.Path[strings.LastIndex(parsed.Path, "/")+1:]
 }
 
-// check finds what is wrong with a part, whatever its content.
-func (w written) check() *problem.Problem {
-	part := "has a part of type " + Quote(w["type"])
-	switch sources := w.sources(); {
-	case w["file_id"] != "":
+// validate finds what is wrong with a part, whatever its content.
+func (f filePart) validate() *problem.Problem {
+	part := "has a part of type " + Quote(f["type"])
+	switch sources := f.sourceKeys(); {
+	case f["file_id"] != "":
 		return &problem.Problem{
-			Cause: part + " that names a provider's upload, " + Quote(w["file_id"]) + ", which assay can neither hash nor show a judge",
+			Cause: part + " that names a provider's upload, " + Quote(f["file_id"]) + ", which assay can neither hash nor show a judge",
 			Fix:   partExample,
 		}
-	case w.unknownKey() != "":
+	case f.unknownKey() != "":
 		return &problem.Problem{
-			Cause: fmt.Sprintf("%s whose %s cannot be used", part, Quote(w.unknownKey())),
+			Cause: fmt.Sprintf("%s whose %s cannot be used", part, Quote(f.unknownKey())),
 			Fix:   partExample + "; text goes in a part of its own",
 		}
-	case len(sources) == 0 && w["sha256"] == "":
+	case len(sources) == 0 && f["sha256"] == "":
 		return &problem.Problem{Cause: part + " that names no file", Fix: partExample}
 	case len(sources) > 1:
 		return &problem.Problem{Cause: fmt.Sprintf("%s with both %q and %q", part, sources[0], sources[1]), Fix: "keep one of them"}
-	case w["sha256"] != "" && (len(w["sha256"]) != 64 || strings.Trim(w["sha256"], "0123456789abcdef") != ""):
+	case f["sha256"] != "" && (len(f["sha256"]) != 64 || strings.Trim(f["sha256"], "0123456789abcdef") != ""):
 		return &problem.Problem{Cause: part + ` whose "sha256" is not 64 hex digits`, Fix: "remove it"}
-	case !slices.Contains([]string{"", "auto", "low", "high", "original"}, w["detail"]):
-		return &problem.Problem{Cause: part + ` whose "detail" is ` + Quote(w["detail"]), Fix: "write auto, low, high or original"}
+	case !slices.Contains([]string{"", "auto", "low", "high", "original"}, f["detail"]):
+		return &problem.Problem{Cause: part + ` whose "detail" is ` + Quote(f["detail"]), Fix: "write auto, low, high or original"}
 	}
 	return nil
 }
 
 // attachment reads a part. With no finder, one that names a file is left without its content.
-func (w written) attachment(find Finder) (*Attachment, *problem.Problem) {
-	if fault := w.check(); fault != nil {
-		return nil, fault
+func (f filePart) attachment(find Finder) (*Attachment, *problem.Problem) {
+	if invalid := f.validate(); invalid != nil {
+		return nil, invalid
 	}
-	a := &Attachment{Name: w["name"], Detail: w["detail"]}
-	if !strings.Contains(w["type"], "image") {
+	a := &Attachment{Name: f["name"], Detail: f["detail"]}
+	if !strings.Contains(f["type"], "image") {
 		a.MediaType = pdfType
 	}
 	var err error
-	switch address := strings.TrimSpace(w["url"]); {
-	case w["data"] != "" || strings.HasPrefix(address, "data:"):
-		err = a.readInline(cmp.Or(w["data"], address))
+	switch address := strings.TrimSpace(f["url"]); {
+	case f["data"] != "" || strings.HasPrefix(address, "data:"):
+		err = a.readInline(cmp.Or(f["data"], address))
 	case address != "":
 		err = a.readURL(address)
 	default:
-		a.readReference(w)
+		a.readReference(f)
 		if find != nil {
 			err = find(a)
 		}
@@ -201,26 +201,26 @@ func (a *Attachment) readURL(address string) error {
 	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return problem.Problem{Cause: "is not an http, https or data URL", Fix: "for a file on this machine, " + partExample}
 	}
-	a.Name, a.MediaType = cmp.Or(a.Name, nameIn(address)), cmp.Or(typeByName(nameIn(address)), a.MediaType)
+	a.Name, a.MediaType = cmp.Or(a.Name, urlFileName(address)), cmp.Or(mediaTypeByName(urlFileName(address)), a.MediaType)
 	return nil
 }
 
 // readReference takes a path, and what a run file says beside it.
-func (a *Attachment) readReference(w written) {
+func (a *Attachment) readReference(f filePart) {
 	number := func(key string) int {
-		n, _ := strconv.Atoi(w[key])
+		n, _ := strconv.Atoi(f[key])
 		return n
 	}
-	a.Path = strings.ReplaceAll(strings.TrimSpace(w["path"]), `\`, "/")
-	a.Name, a.MediaType = cmp.Or(a.Name, a.Path[strings.LastIndex(a.Path, "/")+1:]), cmp.Or(w["media_type"], a.MediaType)
+	a.Path = strings.ReplaceAll(strings.TrimSpace(f["path"]), `\`, "/")
+	a.Name, a.MediaType = cmp.Or(a.Name, a.Path[strings.LastIndex(a.Path, "/")+1:]), cmp.Or(f["media_type"], a.MediaType)
 	a.Measures = Measures{
-		SHA256: w["sha256"], Size: number("size"), Width: number("width"), Height: number("height"), Pages: number("pages"),
+		SHA256: f["sha256"], Size: number("size"), Width: number("width"), Height: number("height"), Pages: number("pages"),
 	}
 }
 
-// attach returns a message, or a tool_result part, with an *Attachment in place
+// parseAttachments returns a message, or a tool_result part, with an *Attachment in place
 // of each image and file in its content. What it was given stays as it is.
-func (r *row) attach(holder any, fromTool bool) (any, *problem.Problem) {
+func (p *caseParser) parseAttachments(holder any, fromTool bool) (any, *problem.Problem) {
 	fields, _ := holder.(map[string]any)
 	parts, _ := fields["content"].([]any)
 	if isSurelyAttachment(fields["content"]) {
@@ -231,21 +231,21 @@ func (r *row) attach(holder any, fromTool bool) (any, *problem.Problem) {
 	if parts == nil || fromTool && slices.ContainsFunc(parts, isData) {
 		return holder, nil
 	}
-	before := len(r.attachments)
+	before := len(p.attachments)
 	parts = slices.Clone(parts)
 	for i, part := range parts {
-		var fault *problem.Problem
+		var invalid *problem.Problem
 		inner, _ := part.(map[string]any)
-		if w := flatten(part); w != nil && (len(w.sources()) > 0 || !isScalar(inner["text"])) {
-			parts[i], fault = r.addAttachment(w)
+		if f := parseFilePart(part); f != nil && (len(f.sourceKeys()) > 0 || !isScalar(inner["text"])) {
+			parts[i], invalid = p.addAttachment(f)
 		} else if inner["type"] == "tool_result" {
-			parts[i], fault = r.attach(part, true)
+			parts[i], invalid = p.parseAttachments(part, true)
 		}
-		if fault != nil {
-			return nil, fault
+		if invalid != nil {
+			return nil, invalid
 		}
 	}
-	if len(r.attachments) == before {
+	if len(p.attachments) == before {
 		return holder, nil
 	}
 	fields = maps.Clone(fields)
@@ -253,15 +253,15 @@ func (r *row) attach(holder any, fromTool bool) (any, *problem.Problem) {
 	return fields, nil
 }
 
-func (r *row) addAttachment(w written) (*Attachment, *problem.Problem) {
-	a, fault := w.attachment(r.find)
-	if fault != nil {
-		return nil, fault
+func (p *caseParser) addAttachment(f filePart) (*Attachment, *problem.Problem) {
+	a, invalid := f.attachment(p.find)
+	if invalid != nil {
+		return nil, invalid
 	}
-	r.attachments = append(r.attachments, a)
-	if r.attachedSize += a.Size; r.attachedSize > MaxAttachedSize {
+	p.attachments = append(p.attachments, a)
+	if p.attachedSize += a.Size; p.attachedSize > MaxCaseAttachmentsSize {
 		return nil, &problem.Problem{
-			Cause: fmt.Sprintf("takes the case's attachments past %d MiB, the limit for a case", MaxAttachedSize>>20),
+			Cause: fmt.Sprintf("takes the case's attachments past %d MiB, the limit for a case", MaxCaseAttachmentsSize>>20),
 			Fix:   "scale the images down, or split the case",
 		}
 	}

@@ -12,43 +12,43 @@ import (
 // sliceSize is how many samples are in flight when a metric gains from slices.
 const sliceSize = 64
 
-// slicer gathers concurrent samples for a metric that is faster on many at
+// sliceQueue gathers concurrent samples for a metric that is faster on many at
 // once. Whoever gets the turn scores all that are waiting, so nobody waits for
 // a slice to fill.
-type slicer struct {
+type sliceQueue struct {
 	metric  metric.SliceScorer
-	turn    chan struct{}
+	scoring chan struct{}
 	mu      sync.Mutex
-	waiting []*waiter
+	waiting []*queuedSample
 }
 
-type waiter struct {
+type queuedSample struct {
 	in     *metric.Input
 	done   chan struct{}
 	scores []eval.Score
 	err    error
 }
 
-func newSlicer(m metric.SliceScorer) *slicer {
-	return &slicer{metric: m, turn: make(chan struct{}, 1)}
+func newSliceQueue(m metric.SliceScorer) *sliceQueue {
+	return &sliceQueue{metric: m, scoring: make(chan struct{}, 1)}
 }
 
-func (s *slicer) score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	w := &waiter{in: in, done: make(chan struct{})}
+func (s *sliceQueue) score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	w := &queuedSample{in: in, done: make(chan struct{})}
 	s.mu.Lock()
 	s.waiting = append(s.waiting, w)
 	s.mu.Unlock()
 	select {
-	case s.turn <- struct{}{}:
+	case s.scoring <- struct{}{}:
 		s.scoreWaiting(ctx)
-		<-s.turn
+		<-s.scoring
 		<-w.done
 	case <-w.done:
 	}
 	return w.scores, w.err
 }
 
-func (s *slicer) scoreWaiting(ctx context.Context) {
+func (s *sliceQueue) scoreWaiting(ctx context.Context) {
 	s.mu.Lock()
 	waiting := s.waiting
 	s.waiting = nil

@@ -24,29 +24,29 @@ func (o *Output) Shown() string {
 	return text
 }
 
-// callMarks are how models, and messages that were saved whole, write a tool call in text.
-var callMarks = []string{"<tool_call>", "[TOOL_CALLS]", "<function=", "<|python_tag|>", `"tool_calls":[{`, `"tool_calls": [{`, `"tool_use"`}
+// toolCallMarkers are how models, and messages that were saved whole, write a tool call in text.
+var toolCallMarkers = []string{"<tool_call>", "[TOOL_CALLS]", "<function=", "<|python_tag|>", `"tool_calls":[{`, `"tool_calls": [{`, `"tool_use"`}
 
 // HasCallAsText reports whether an output made no call, though its text seems to hold one.
 func (o *Output) HasCallAsText() bool {
 	has := func(mark string) bool { return strings.Contains(o.Text, mark) }
 	return len(o.ToolCalls) == 0 &&
-		(slices.ContainsFunc(callMarks, has) || o.ToolsOffered && has(`"name"`) && (has(`"arguments"`) || has(`"parameters"`)))
+		(slices.ContainsFunc(toolCallMarkers, has) || o.ToolsOffered && has(`"name"`) && (has(`"arguments"`) || has(`"parameters"`)))
 }
 
 // InWords returns an output as judges read it: its text, then a line for each tool call.
 // It leaves out the calls' ids, which differ from run to run and which nothing in an output refers to.
-func (o *Output) InWords() string { return withCalls(o.Text, o.ToolCalls, false) }
+func (o *Output) InWords() string { return textWithCalls(o.Text, o.ToolCalls, false) }
 
 // WithCalls returns InWords with the message's tool calls, or with the id of the call that it answers.
 func (m *Message) WithCalls() string {
 	if m.Role == "tool" && m.ToolCallID != "" {
 		return "[result for id " + m.ToolCallID + "] " + m.InWords()
 	}
-	return withCalls(m.InWords(), m.ToolCalls, true)
+	return textWithCalls(m.InWords(), m.ToolCalls, true)
 }
 
-func withCalls(text string, calls []ToolCall, ids bool) string {
+func textWithCalls(text string, calls []ToolCall, ids bool) string {
 	lines := make([]string, 0, 1+len(calls))
 	if text != "" {
 		lines = append(lines, text)
@@ -109,7 +109,7 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 		return nil, nil
 	}
 	value := c.Fields[name]
-	fault := func(what string) error {
+	invalid := func(what string) error {
 		return problem.Problem{
 			Position: c.Position, Cause: fmt.Sprintf("case %s has %s in its %q", Quote(c.ID), what, name),
 			Fix: "write a list of calls, such as [" + callExample + "], or rename the field",
@@ -118,7 +118,7 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 	if text, isText := value.(string); isText {
 		decoder := json.NewDecoder(strings.NewReader(text))
 		if decoder.UseNumber(); !json.Valid([]byte(text)) || decoder.Decode(&value) != nil {
-			return nil, fault("text that is not JSON")
+			return nil, invalid("text that is not JSON")
 		}
 	}
 	entries, isList := value.([]any)
@@ -131,10 +131,10 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 			entry = map[string]any{"name": tool}
 		}
 		if isScalar(entry) {
-			return nil, fault(describe(entry))
+			return nil, invalid(describeValue(entry))
 		}
 		if calls[i] = parseCall(entry); calls[i].Name == "" {
-			return nil, fault(`a call with no "name"`)
+			return nil, invalid(`a call with no "name"`)
 		}
 		// Compact, as a run file keeps them, so that a judge is asked the same when they are scored again.
 		var arguments bytes.Buffer
@@ -153,7 +153,7 @@ func (c *Case) TakeCallsAsOutput() {
 	if calls, _ := c.RecordedCalls(); calls == nil {
 		return
 	}
-	fields := c.fieldsWith(c.identityInput())
+	fields := c.fieldsWithInput(c.identityInput())
 	maps.DeleteFunc(fields, func(name string, _ any) bool { return Fold(name) == "tool_calls" })
 	c.Hash, c.Hashes.WithCalls = contentHash(fields), c.Hash
 }
