@@ -198,7 +198,7 @@ func (a *Attachment) readInline(text string) error {
 
 func (a *Attachment) readURL(address string) error {
 	a.URL = address
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if _, ok := ParseHTTPURL(address); !ok {
 		return problem.Problem{Cause: "is not an http, https or data URL", Fix: "for a file on this machine, " + partExample}
 	}
 	a.Name, a.MediaType = cmp.Or(a.Name, urlFileName(address)), cmp.Or(mediaTypeByName(urlFileName(address)), a.MediaType)

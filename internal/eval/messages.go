@@ -50,11 +50,7 @@ func parseTurn(turn any) ([]Message, *problem.Problem) {
 	if invalid != nil {
 		return nil, invalid
 	}
-	calls, ok := fields["tool_calls"].([]any)
-	if !ok && fields["tool_calls"] != nil {
-		calls = []any{fields["tool_calls"]}
-	}
-	for _, call := range calls {
+	for _, call := range asList(fields["tool_calls"]) {
 		if invalid := m.readCall(call); invalid != nil {
 			return nil, invalid
 		}
@@ -184,12 +180,10 @@ func (m *Message) InWords() string {
 }
 
 func allTextOrAttachments(parts []any) bool {
-	for _, part := range parts {
-		if _, attached := part.(*Attachment); !attached && !isTextPart(part) {
-			return false
-		}
-	}
-	return len(parts) > 0
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(part any) bool {
+		_, attached := part.(*Attachment)
+		return !attached && !isTextPart(part)
+	})
 }
 
 func (m *Message) readCall(written any) *problem.Problem {

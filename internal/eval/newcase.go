@@ -152,18 +152,18 @@ func (p *caseParser) scalarField(field string) string {
 	return p.Text(field)
 }
 
-// listField returns a field that holds one value or several as a list.
-func (p *caseParser) listField(field string) []any {
-	list, ok := p.Fields[field].([]any)
-	if !ok && p.Has(field) {
-		return []any{p.Fields[field]}
+// asList returns a JSON value that holds one entry or several as a list. null has no entries.
+func asList(value any) []any {
+	list, ok := value.([]any)
+	if !ok && value != nil {
+		return []any{value}
 	}
 	return list
 }
 
 func (p *caseParser) textsField(field string) []string {
 	var texts []string
-	for _, entry := range p.listField(field) {
+	for _, entry := range asList(p.Fields[field]) {
 		if !isScalar(entry) {
 			p.addProblem(`write a list of texts, such as ["a", "b"]`, "has %s in its %q", describeValue(entry), field)
 			return nil
@@ -205,7 +205,7 @@ func (p *caseParser) parseInput() {
 // parseContext takes a retriever's records too, each as its JSON.
 func (p *caseParser) parseContext() []string {
 	var passages []string
-	for _, entry := range p.listField("context") {
+	for _, entry := range asList(p.Fields["context"]) {
 		if entry != nil {
 			passages = append(passages, Text(entry))
 		}
@@ -234,8 +234,8 @@ func (p *caseParser) parseChecks() {
 	if !p.Has("checks") {
 		return
 	}
-	p.Fields["checks"] = p.listField("checks")
-	for _, entry := range p.listField("checks") {
+	p.Fields["checks"] = asList(p.Fields["checks"])
+	for _, entry := range asList(p.Fields["checks"]) {
 		switch entry.(type) {
 		case string, map[string]any:
 		default:

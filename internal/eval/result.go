@@ -1,5 +1,7 @@
 package eval
 
+import "slices"
+
 // Result is a scored sample, as a run file and the store keep it.
 type Result struct {
 	CaseID   string `json:"case_id"`
@@ -67,4 +69,23 @@ func (r *Result) Errored() bool {
 		}
 	}
 	return r.Error != ""
+}
+
+// GroupByCase returns the results of each case, with the cases in order of first appearance, and each case's index by its id.
+// The groups may share memory with results, so a caller that edits them passes a copy.
+func GroupByCase(results []Result) (cases [][]Result, index map[string]int) {
+	index = map[string]int{}
+	for start, end := 0, 0; start < len(results); start = end {
+		id := results[start].CaseID
+		for end < len(results) && results[end].CaseID == id {
+			end++
+		}
+		if i, seen := index[id]; seen {
+			cases[i] = slices.Concat(cases[i], results[start:end])
+			continue
+		}
+		index[id] = len(cases)
+		cases = append(cases, results[start:end:end])
+	}
+	return cases, index
 }

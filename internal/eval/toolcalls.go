@@ -14,14 +14,7 @@ import (
 
 // Shown returns an output as reports show it: its text, then name(arguments) for each tool call, a line each.
 func (o *Output) Shown() string {
-	text := o.Text
-	for _, call := range o.ToolCalls {
-		if text != "" {
-			text += "\n"
-		}
-		text += call.Name + "(" + string(call.Arguments) + ")"
-	}
-	return text
+	return joinCalls(o.Text, o.ToolCalls, func(call ToolCall) string { return call.Name + "(" + string(call.Arguments) + ")" })
 }
 
 // toolCallMarkers are how models, and messages that were saved whole, write a tool call in text.
@@ -47,16 +40,23 @@ func (m *Message) WithCalls() string {
 }
 
 func textWithCalls(text string, calls []ToolCall, ids bool) string {
+	return joinCalls(text, calls, func(call ToolCall) string {
+		line := "[calls the tool " + call.Name + " with " + string(call.Arguments)
+		if ids && call.ID != "" {
+			line += ", id " + call.ID
+		}
+		return line + "]"
+	})
+}
+
+// joinCalls returns text, followed by one line for each call.
+func joinCalls(text string, calls []ToolCall, format func(ToolCall) string) string {
 	lines := make([]string, 0, 1+len(calls))
 	if text != "" {
 		lines = append(lines, text)
 	}
 	for _, call := range calls {
-		line := "[calls the tool " + call.Name + " with " + string(call.Arguments)
-		if ids && call.ID != "" {
-			line += ", id " + call.ID
-		}
-		lines = append(lines, line+"]")
+		lines = append(lines, format(call))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -121,10 +121,7 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 			return nil, invalid("text that is not JSON")
 		}
 	}
-	entries, isList := value.([]any)
-	if !isList && value != nil {
-		entries = []any{value}
-	}
+	entries := asList(value)
 	calls := make([]ToolCall, len(entries))
 	for i, entry := range entries {
 		if tool, isName := entry.(string); isName {

@@ -67,19 +67,15 @@ func KnownUSD(usage []Usage) (usd float64) {
 
 // Total sums usage. The cost is nil if any part's is.
 func Total(usage []Usage) (tokens int, costUSD *float64) {
-	cost, known := 0.0, true
+	known := true
 	for _, u := range usage {
 		tokens += u.InputTokens + u.OutputTokens
-		if u.CostUSD == nil {
-			known = false
-			continue
-		}
-		cost += *u.CostUSD
+		known = known && u.CostUSD != nil
 	}
-	if !known {
-		return tokens, nil
+	if known {
+		costUSD = new(KnownUSD(usage))
 	}
-	return tokens, &cost
+	return tokens, costUSD
 }
 
 // AllCounted reports whether the tokens that Total gives are all that were spent, as far as usage shows.

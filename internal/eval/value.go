@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/assay/assay/internal/problem"
 )
@@ -36,22 +35,6 @@ func Text(value any) string {
 func Fingerprint(parts ...any) string {
 	sum := sha256.Sum256([]byte(Text(parts)))
 	return hex.EncodeToString(sum[:8])
-}
-
-// Duration is a length of time written as text, such as "10s" or "720h".
-type Duration time.Duration
-
-// MarshalText writes the duration as time.Duration does.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
-
-// UnmarshalText reads a duration that has a unit and is not negative.
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	if err != nil || parsed < 0 {
-		return problem.Problem{Cause: fmt.Sprintf("%q is not a length of time", text), Fix: "write a number and a unit, such as 30s, 5m or 720h"}
-	}
-	*d = Duration(parsed)
-	return nil
 }
 
 // Source is text that a suite gives either in place or as {file: path}. The

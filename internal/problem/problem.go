@@ -2,6 +2,7 @@
 package problem
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -19,6 +20,11 @@ func (p Position) String() string {
 		return p.File
 	}
 	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// LineAt returns the line, counted from 1, of the byte at offset. An offset past the end gives the last line.
+func LineAt(data []byte, offset int64) int {
+	return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
 }
 
 // Problem is a fault in the user's input: a flag, a suite, a dataset or a
