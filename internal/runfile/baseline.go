@@ -1,6 +1,7 @@
 package runfile
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
@@ -29,19 +30,14 @@ func WriteBaseline(path string, run *eval.Run) error {
 }
 
 func forBaseline(r eval.Result) eval.Result {
-	full := r
-	r.Prompt, r.Output, r.Notes = "", r.ForBaseline(), nil
-	for name, note := range full.Notes {
+	r.Prompt, r.Output, r.Notes = "", r.ForBaseline(), maps.Clone(r.Notes)
+	for name, note := range r.Notes {
 		if note.Status == eval.Scored {
 			note.Reason = ""
-		}
-		if note != (eval.Note{Status: eval.Scored}) {
-			if r.Notes == nil {
-				r.Notes = map[string]eval.Note{}
-			}
 			r.Notes[name] = note
 		}
 	}
+	maps.DeleteFunc(r.Notes, func(_ string, note eval.Note) bool { return note == eval.Note{Status: eval.Scored} })
 	return r
 }
 

@@ -14,7 +14,7 @@ var ErrDamaged = errors.New("the run is damaged")
 // Check returns an error that wraps ErrDamaged unless run.Results are the rows
 // that the header counts, each once. It is no problem.Problem, as no input is at fault.
 func Check(run *eval.Run) error {
-	rows := rowChecker{run: run}
+	rows := rowChecker{run: run, rows: map[sampleKey]int{}}
 	for i := range run.Results {
 		if err := rows.add(run.Results[i].CaseID, run.Results[i].Draw); err != nil {
 			return err
@@ -51,9 +51,6 @@ func (c *rowChecker) add(caseID string, repeat int) error {
 	}
 	if _, repeated := c.rows[key]; repeated {
 		return rowError{fmt.Sprintf("draw %d of case %s is repeated", repeat, eval.Quote(caseID)), row}
-	}
-	if c.rows == nil {
-		c.rows = map[sampleKey]int{}
 	}
 	c.rows[key] = row
 	return nil

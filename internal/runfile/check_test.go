@@ -3,13 +3,11 @@ package runfile
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
@@ -127,19 +125,5 @@ func TestADamagedRunIsToldFromAnotherFile(t *testing.T) {
 		if _, err := Read(path); errors.Is(err, ErrDamaged) != tc.damaged || Peek(path) != tc.kind {
 			t.Errorf("%s: got kind %d and %v", name, Peek(path), err)
 		}
-	}
-}
-
-func TestAWriteClearsOnlyWhatDeadProcessesLeft(t *testing.T) {
-	dir := t.TempDir()
-	left := testkit.Write(t, dir, ".assay-123.tmp", "half a run")
-	if err := os.Chtimes(left, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
-		t.Fatal(err)
-	}
-	testkit.Write(t, dir, "mine.tmp", "")
-	err := Replace(filepath.Join(dir, "slow.json"), func(io.Writer) error { return WriteJSON(filepath.Join(dir, "quick.json"), 1) })
-	entries, _ := os.ReadDir(dir)
-	if got := fmt.Sprint(entries); err != nil || got != "[- mine.tmp - quick.json - slow.json]" {
-		t.Errorf("got %s and %v", got, err)
 	}
 }

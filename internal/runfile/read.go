@@ -75,11 +75,7 @@ func lineOfRow(data []byte, row int) int {
 	if !found.Exists() {
 		return 0
 	}
-	return lineAt(data, int64(found.Index))
-}
-
-func lineAt(data []byte, offset int64) int {
-	return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
+	return problem.LineAt(data, int64(found.Index))
 }
 
 // Decode reads one line that Encoder wrote.
@@ -105,8 +101,6 @@ func Collect(lines Lines) ([]eval.Result, error) {
 	return results, nil
 }
 
-var errTrailing = errors.New("it has extra text after its closing brace")
-
 // decode keeps numbers as they were written.
 func decode(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -115,7 +109,7 @@ func decode(data []byte, into any) error {
 		return err
 	}
 	if decoder.More() {
-		return errTrailing
+		return errors.New("it has extra text after its closing brace")
 	}
 	return nil
 }
@@ -124,10 +118,10 @@ func decode(data []byte, into any) error {
 func decodeProblem(path string, data []byte, err error) error {
 	invalid := problem.Problem{Position: problem.Position{File: path}, Cause: err.Error(), Fix: fixRestoreFile}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		invalid.Line = lineAt(data, syntax.Offset)
+		invalid.Line = problem.LineAt(data, syntax.Offset)
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		invalid.Line, invalid.Cause = lineAt(data, mistyped.Offset), fmt.Sprintf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
+		invalid.Line, invalid.Cause = problem.LineAt(data, mistyped.Offset), fmt.Sprintf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
 	}
 	switch {
 	case errors.Is(err, io.EOF):

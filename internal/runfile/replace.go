@@ -1,72 +1,13 @@
 package runfile
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 
-	"github.com/assay/assay/internal/interrupt"
-	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/atomicfile"
 )
 
-// Replace puts what write produces at path, making folders as needed. A failed
-// write, a full disk or a kill leaves what was there before.
-func Replace(path string, write func(io.Writer) error) error {
-	if err := replace(path, write); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return nil
-}
+// Replace is atomicfile.Write.
+func Replace(path string, write func(io.Writer) error) error { return atomicfile.Write(path, write) }
 
-func replace(path string, write func(io.Writer) error) error {
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			return writeDirectly(path, write)
-		}
-		mode = info.Mode().Perm()
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
-	}
-	file, err := createBeside(path)
-	if err != nil {
-		return err
-	}
-	defer interrupt.RemoveAtExit(file.Name())()
-	defer file.discard()
-	if err := errors.Join(write(file), file.Chmod(mode), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return interrupt.Commit(func() error { return os.Rename(file.Name(), path) })
-}
-
-// writeDirectly serves a pipe or a device such as /dev/stdout, which a rename would destroy.
-func writeDirectly(path string, write func(io.Writer) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(write(file), file.Close())
-}
-
-// Writable returns an problem.Problem if Replace could not write path, so that a
-// command can say so before it spends anything.
-func Writable(path string) error {
-	at := problem.Position{File: path}
-	switch info, err := os.Stat(path); {
-	case err == nil && info.IsDir(), path != "" && os.IsPathSeparator(path[len(path)-1]):
-		return problem.Problem{Position: at, Cause: "this is a folder", Fix: "name a file to write"}
-	case err == nil && !info.Mode().IsRegular():
-		return nil
-	}
-	file, err := createBeside(path)
-	if err != nil {
-		return problem.Problem{Position: at, Cause: "cannot write here: " + err.Error(), Fix: "name a file in a folder that you can write to"}
-	}
-	file.discard()
-	return nil
-}
+// Writable is atomicfile.CheckWritable.
+func Writable(path string) error { return atomicfile.CheckWritable(path) }

@@ -3,7 +3,6 @@ package runfile
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -98,19 +97,29 @@ func TestReadFillsInABareFile(t *testing.T) {
 	}
 }
 
-func TestAFailedWriteLeavesTheOldFile(t *testing.T) {
-	dir := t.TempDir()
-	path, full := testkit.Write(t, dir, "run.json", "old"), errors.New("no space left on device")
-	err := Replace(path, func(w io.Writer) error {
-		_, _ = io.WriteString(w, "half of the new")
-		if text, _ := os.ReadFile(path); string(text) != "old" {
-			t.Errorf("a kill now would leave %q", text)
-		}
-		return full
-	})
-	text, _ := os.ReadFile(path)
-	entries, _ := os.ReadDir(dir)
-	if !errors.Is(err, full) || string(text) != "old" || len(entries) != 1 {
-		t.Errorf("got error %v, text %q and %d files", err, text, len(entries))
+func TestOnlyTheOuterLevelsOfTheHeaderAreIndented(t *testing.T) {
+	got, err := indentLevels([]byte(`{"n":1.50,"none":{},"a\",":{",b":{"c":[1,2]},"d":"[,"},"list":[[3],7]}`), 2, "\n")
+	testkit.Check(err)
+	testkit.Equal(t, "header", got, `{
+  "n": 1.50,
+  "none": {},
+  "a\",": {
+    ",b": {"c":[1,2]},
+    "d": "[,"
+  },
+  "list": [
+    [3],
+    7
+  ]
+}`)
+}
+
+func TestRealPathFollowsLinksToFilesThatDoNotExistYet(t *testing.T) {
+	dir := testkit.Must(filepath.EvalSymlinks(t.TempDir()))
+	t.Chdir(dir)
+	if err := errors.Join(os.Symlink(filepath.Join("new", "run.json"), "link"), os.Symlink("loop", "loop")); err != nil {
+		t.Skip(err) // Windows allows links only to some users.
 	}
+	testkit.Equal(t, "a dangling link", RealPath("link"), filepath.Join(dir, "new", "run.json"))
+	testkit.Equal(t, "a link to itself", RealPath("loop"), filepath.Join(dir, "loop"))
 }

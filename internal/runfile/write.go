@@ -5,15 +5,15 @@ package runfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"iter"
+	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/assay/assay/internal/atomicfile"
 	"github.com/assay/assay/internal/eval"
 )
 
@@ -49,13 +49,14 @@ func Write(path string, run *eval.Run, lines Lines) error {
 	if err != nil {
 		return err
 	}
-	return Replace(path, func(file io.Writer) error {
+	head, err := indentLevels(encoded, 2, "\n")
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, func(file io.Writer) error {
 		w := bufio.NewWriterSize(file, 1<<16)
-		if err := spread(w, encoded); err != nil {
-			return err
-		}
-		separator, rows := "\n    ", rowChecker{run: run}
-		_, _ = w.WriteString(`  "per_case_results": [`)
+		separator, rows := "\n    ", rowChecker{run: run, rows: map[sampleKey]int{}}
+		_, _ = w.WriteString(strings.TrimSuffix(head, "\n}") + ",\n  " + resultsKey + ": [")
 		for line, err := range lines {
 			if err == nil {
 				err = rows.add(gjson.GetBytes(line, "case_id").Str, int(gjson.GetBytes(line, "draw").Int()))
@@ -75,61 +76,33 @@ func Write(path string, run *eval.Run, lines Lines) error {
 	})
 }
 
-// spread writes an object's members, and their own members, a line each. It
-// leaves the object open for one more member.
-func spread(w *bufio.Writer, object []byte) error {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true))
-	if _, err := decoder.ReadToken(); err != nil {
-		return err
+// indentLevels indents the outer levels of a compact JSON value, and leaves the deeper ones compact.
+// newline is a line break followed by the value's own indentation.
+func indentLevels(value []byte, levels int, newline string) (string, error) {
+	if levels == 0 || len(value) <= len("{}") || value[0] != '{' && value[0] != '[' {
+		return string(value), nil
 	}
-	_, _ = w.WriteString("{\n")
-	for decoder.PeekKind() != '}' {
-		_, _ = w.WriteString("  ")
-		if err := copyValue(w, decoder, ": "); err != nil {
-			return err
+	var lines []string
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	_, err := decoder.Token()
+	for err == nil && decoder.More() {
+		line := newline + "  "
+		if value[0] == '{' {
+			start := decoder.InputOffset()
+			_, err = decoder.Token()
+			line += strings.TrimPrefix(string(value[start:decoder.InputOffset()]), ",") + ": "
 		}
-		if err := spreadValue(w, decoder); err != nil {
-			return err
-		}
-		_, _ = w.WriteString(",\n")
+		var member json.RawMessage
+		errMember := decoder.Decode(&member)
+		text, errInner := indentLevels(member, levels-1, newline+"  ")
+		lines, err = append(lines, line+text), cmp.Or(err, errMember, errInner)
 	}
-	return nil
-}
-
-func spreadValue(w *bufio.Writer, decoder *jsontext.Decoder) error {
-	kind := decoder.PeekKind()
-	if kind != '{' && kind != '[' {
-		return copyValue(w, decoder, "")
-	}
-	_, err := decoder.ReadToken()
-	_ = w.WriteByte(byte(kind))
-	separator, indent := "\n    ", ""
-	for err == nil && decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-		_, _ = w.WriteString(separator)
-		if kind == '{' {
-			err = copyValue(w, decoder, ": ")
-		}
-		err = errors.Join(err, copyValue(w, decoder, ""))
-		separator, indent = ",\n    ", "\n  "
-	}
-	if err != nil {
-		return err
-	}
-	end, err := decoder.ReadToken()
-	_, _ = fmt.Fprint(w, indent, end.String())
-	return err
-}
-
-func copyValue(w *bufio.Writer, decoder *jsontext.Decoder, after string) error {
-	value, err := decoder.ReadValue()
-	_, _ = w.Write(value)
-	_, _ = w.WriteString(after)
-	return err
+	return string(value[:1]) + strings.Join(lines, ",") + newline + string(value[len(value)-1:]), err
 }
 
 // WriteJSON writes any value as an indented JSON file.
 func WriteJSON(path string, value any) error {
-	return Replace(path, func(w io.Writer) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")
