@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
@@ -76,21 +77,11 @@ func RunsOf(ctx context.Context, st *store.Store, s *suite.Suite) ([]store.RunRe
 }
 
 // suiteFile is the suite's absolute path, with no links and with forward slashes.
-func suiteFile(s *suite.Suite) string { return realPath(s.Path) }
-
-func realPath(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	return filepath.ToSlash(path)
-}
+func suiteFile(s *suite.Suite) string { return filepath.ToSlash(runfile.RealPath(s.Path)) }
 
 // pathInProject returns a file's path from the root of its repository, or with none from the working folder.
 func pathInProject(file string) string {
-	root := realPath(".")
+	root := filepath.ToSlash(runfile.RealPath("."))
 	for dir := filepath.Dir(file); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
 			root = filepath.ToSlash(dir)

@@ -71,7 +71,11 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 	j.Options.Repeats = max(1, options.Repeats)
 	var problems problem.List
 	if options.Outputs != nil {
-		j.outputs = byCase(options.Outputs.Results)
+		j.outputs = map[string][]eval.Result{}
+		cases, _ := eval.GroupByCase(slices.Clone(options.Outputs.Results)) // Validation edits them.
+		for _, results := range cases {
+			j.outputs[results[0].CaseID] = results
+		}
 		problems = j.validateEarlierRun()
 		j.Options.Repeats = max(1, options.Outputs.Setup.Repeats)
 	} else {
@@ -194,12 +198,4 @@ func (j *Job) sampleCount(c *eval.Case) int {
 		return len(j.outputs[c.ID])
 	}
 	return j.Options.Repeats
-}
-
-func byCase(results []eval.Result) map[string][]eval.Result {
-	cases := map[string][]eval.Result{}
-	for _, r := range results {
-		cases[r.CaseID] = append(cases[r.CaseID], r)
-	}
-	return cases
 }

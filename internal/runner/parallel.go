@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -39,10 +38,12 @@ func (x *Execution) inParallel(
 	workers := x.job.concurrency()
 	todo, finished := make(chan *task, windowSamples/2), make(chan *task, windowSamples/2)
 	memory := semaphore.NewWeighted(windowBytes)
-	var failure atomic.Pointer[error]
+	// This context only records the first error. It cancels no task.
+	failed, setFailure := context.WithCancelCause(context.Background())
+	defer setFailure(nil)
 	fail := func(err error) {
 		if err != nil && !errors.Is(err, llm.ErrPending) {
-			failure.CompareAndSwap(nil, &err)
+			setFailure(err)
 		}
 	}
 	var group sync.WaitGroup
@@ -54,7 +55,7 @@ func (x *Execution) inParallel(
 				t.sequence, t.caseBytes = sequence, min(estimateBytes(t.c.Fields), windowBytes/4)
 				err = memory.Acquire(ctx, t.caseBytes)
 			}
-			if fail(err); failure.Load() != nil {
+			if fail(err); failed.Err() != nil {
 				return
 			}
 			todo <- t
@@ -62,7 +63,7 @@ func (x *Execution) inParallel(
 		}
 	})
 	succeeds := func(t *task) bool {
-		if fail(ctx.Err()); failure.Load() != nil {
+		if fail(ctx.Err()); failed.Err() != nil {
 			return false
 		}
 		defer x.inFlight.track(t)()
@@ -90,10 +91,7 @@ func (x *Execution) inParallel(
 		fail(collect(t))
 		memory.Release(t.caseBytes)
 	}
-	if err := failure.Load(); err != nil {
-		return *err
-	}
-	return nil
+	return context.Cause(failed)
 }
 
 // estimateBytes estimates the bytes that a JSON value holds.

@@ -37,7 +37,11 @@ func (x *Execution) Progress() Progress {
 		Done: int(x.done.Load()), Total: x.job.Cases * x.job.Options.Repeats, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
 		Round: int(x.batchRound.Load()), Settled: int(x.batchDone.Load()), Awaited: int(x.batchTotal.Load()), Slow: x.inFlight.slow(time.Now()),
 	}
-	if _, app := eval.Total(append(x.remoteUsage(), x.appUsage()...)); app == nil || p.CostUSD == nil {
+	usage := x.sampler.Usage()
+	for _, report := range x.workerReports() { // These may lag, which is good enough for progress.
+		usage = append(usage, report.Usage...)
+	}
+	if _, app := eval.Total(usage); app == nil || p.CostUSD == nil {
 		p.CostUSD = nil
 	} else {
 		p.CostUSD = new(*p.CostUSD + *app)

@@ -64,12 +64,10 @@ func (x *Execution) send(ctx context.Context, t Task, opts Scoring) (eval.Result
 	return x.job.Remote.Do(ctx, t)
 }
 
-// remoteUsage is what helpers have reported, which is good enough for showing progress.
-func (x *Execution) remoteUsage() (usage []eval.Usage) {
-	if x.job.Remote != nil {
-		for _, report := range x.job.Remote.Reports() {
-			usage = append(usage, report.Usage...)
-		}
+// workerReports returns the latest report of each worker. A run on one machine has none.
+func (x *Execution) workerReports() []Report {
+	if x.job.Remote == nil {
+		return nil
 	}
-	return usage
+	return x.job.Remote.Reports()
 }

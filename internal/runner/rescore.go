@@ -61,3 +61,23 @@ func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
 	}
 	return nil
 }
+
+// validateEarlierRun makes sure that an earlier run's outputs will be read as they would be live.
+func (j *Job) validateEarlierRun() problem.List {
+	old := j.Options.Outputs
+	if old.Setup.Thoughts == eval.ThoughtsApart && j.Suite.KeepThoughts {
+		return problem.List{{
+			Position: j.Suite.At("keep_thoughts"), Cause: "the earlier run was made without keep_thoughts, so its outputs have lost their tags",
+			Fix: "run the target again, without --outputs",
+		}}
+	}
+	// A version that did not note the thoughts did not note who had tools either.
+	if old.Setup.Thoughts == "" && old.Setup.Kind == eval.ModelTarget && j.Suite.OffersTools(old.Variant) {
+		for _, results := range j.outputs {
+			for i := range results {
+				results[i].ToolsOffered = true
+			}
+		}
+	}
+	return nil
+}

@@ -124,3 +124,11 @@ func (r retryUnusable) Ask(ctx context.Context, request llm.Request) (llm.Reply,
 	request.Redo = r.resumeNumber
 	return r.Asker.Ask(ctx, request)
 }
+
+// upgradeOldResult readies a result that an earlier version scored for this run to be scored again, and reports whether it must be.
+func (x *Execution) upgradeOldResult(r *eval.Result) bool {
+	s := x.job.Suite
+	unmarked := !r.ToolsOffered && x.sampler != nil && x.Run.Setup.Kind == eval.ModelTarget && s.OffersTools(x.Run.Variant)
+	r.ToolsOffered = r.ToolsOffered || unmarked
+	return unmarked || !s.KeepThoughts && eval.HasThoughts(r.Text)
+}

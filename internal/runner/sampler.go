@@ -137,6 +137,9 @@ func (s *sampler) restoreUsage(ctx context.Context) error {
 
 // Usage returns what the application spent; it is empty for any other target.
 func (s *sampler) Usage() []eval.Usage {
+	if s == nil {
+		return nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.spent.Calls == 0 {

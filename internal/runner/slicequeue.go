@@ -24,7 +24,7 @@ type sliceQueue struct {
 
 type queuedSample struct {
 	in     *metric.Input
-	done   chan struct{}
+	done   bool
 	scores []eval.Score
 	err    error
 }
@@ -34,16 +34,15 @@ func newSliceQueue(m metric.SliceScorer) *sliceQueue {
 }
 
 func (s *sliceQueue) score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	w := &queuedSample{in: in, done: make(chan struct{})}
+	w := &queuedSample{in: in}
 	s.mu.Lock()
 	s.waiting = append(s.waiting, w)
 	s.mu.Unlock()
-	select {
-	case s.scoring <- struct{}{}:
+	// A channel serves its senders in order, so the samples of one slice return before the next slice starts.
+	s.scoring <- struct{}{}
+	defer func() { <-s.scoring }()
+	if !w.done {
 		s.scoreWaiting(ctx)
-		<-s.scoring
-		<-w.done
-	case <-w.done:
 	}
 	return w.scores, w.err
 }
@@ -53,9 +52,6 @@ func (s *sliceQueue) scoreWaiting(ctx context.Context) {
 	waiting := s.waiting
 	s.waiting = nil
 	s.mu.Unlock()
-	if len(waiting) == 0 {
-		return
-	}
 	ins := make([]*metric.Input, len(waiting))
 	for i, w := range waiting {
 		ins[i] = w.in
@@ -65,9 +61,8 @@ func (s *sliceQueue) scoreWaiting(ctx context.Context) {
 		err = fmt.Errorf("the metric scored %d samples of %d", len(all), len(ins))
 	}
 	for i, w := range waiting {
-		if w.err = err; err == nil {
+		if w.done, w.err = true, err; err == nil {
 			w.scores = all[i]
 		}
-		close(w.done)
 	}
 }

@@ -111,10 +111,7 @@ func (r *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
 
 // Report says how the helper stands.
 func (r *Helper) Report() Report {
-	report := Report{Usage: r.stack.Usage(), Findings: r.stack.Findings()}
-	if r.sampler != nil {
-		report.Usage = append(report.Usage, r.sampler.Usage()...)
-	}
+	report := Report{Usage: append(r.stack.Usage(), r.sampler.Usage()...), Findings: r.stack.Findings()}
 	for _, m := range r.job.Suite.Metrics {
 		if warner, ok := m.Metric.(metric.Warner); ok {
 			report.Warnings = append(report.Warnings, warner.Warnings()...)

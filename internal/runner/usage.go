@@ -10,7 +10,7 @@ import (
 
 // updateUsage brings the run's bill, and the warnings about it, up to date.
 func (x *Execution) updateUsage(ctx context.Context) (err error) {
-	run, models, app, warnings := x.Run, x.Calls.Stack, x.appUsage(), x.Calls.BatchWarnings()
+	run, models, app, warnings := x.Run, x.Calls.Stack, x.sampler.Usage(), x.Calls.BatchWarnings()
 	if x.job.Remote != nil {
 		// The journal also has what a worker paid for before it died.
 		journal := x.env.Store.SharedJournal(run.ID)
@@ -22,11 +22,11 @@ func (x *Execution) updateUsage(ctx context.Context) (err error) {
 			return err
 		}
 		app = journaled.Usage()
-		for _, report := range x.job.Remote.Reports() {
-			for _, warning := range report.Warnings {
-				if !slices.Contains(run.Warnings, warning) {
-					warnings = append(warnings, "on one worker: "+warning)
-				}
+	}
+	for _, report := range x.workerReports() {
+		for _, warning := range report.Warnings {
+			if !slices.Contains(run.Warnings, warning) {
+				warnings = append(warnings, "on one worker: "+warning)
 			}
 		}
 	}
@@ -35,11 +35,7 @@ func (x *Execution) updateUsage(ctx context.Context) (err error) {
 			"return cost_usd with each output to count them", run.Model))
 	}
 	usage := append([]eval.Usage{}, slices.Concat(x.Calls.earlierUsage, app, models.Usage())...)
-	for _, warning := range append(warnings, x.job.Suite.PriceWarnings(usage)...) {
-		if !slices.Contains(run.Warnings, warning) {
-			run.Warnings = append(run.Warnings, warning)
-		}
-	}
+	run.Warnings = appendNew(run.Warnings, append(warnings, x.job.Suite.PriceWarnings(usage)...)...)
 	run.Savings = models.Savings()
 	if run.Usage, err = x.Calls.WithLost(ctx, usage); err != nil || models.SpentUSD() != nil {
 		return err
@@ -48,9 +44,12 @@ func (x *Execution) updateUsage(ctx context.Context) (err error) {
 	return x.Calls.account.Raise(ctx, eval.KnownUSD(slices.Concat(x.Calls.earlierUsage, app))+models.AtMostUSD(), 0)
 }
 
-func (x *Execution) appUsage() []eval.Usage {
-	if x.sampler == nil {
-		return nil
+// appendNew appends those of more that list does not have yet.
+func appendNew(list []string, more ...string) []string {
+	for _, text := range more {
+		if !slices.Contains(list, text) {
+			list = append(list, text)
+		}
 	}
-	return x.sampler.Usage()
+	return list
 }

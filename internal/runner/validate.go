@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
@@ -98,7 +99,7 @@ func (j *Job) validateForTarget(c *eval.Case) problem.List {
 	problems := j.target.Check(c)
 	if j.Cases == 1 && len(problems) == 0 {
 		for _, planned := range j.target.Plan(target.Call{Case: c}) {
-			j.mayCall(planned.Request.Model)
+			j.Models = appendNew(j.Models, planned.Request.Model)
 		}
 	}
 	return problems
@@ -127,29 +128,19 @@ func (j *Job) validateForMetric(m *metric.Built, needs metric.Needs, c *eval.Cas
 		j.usesJudge[m] = true
 	}
 	if len(needs.Models) > 0 && (!needs.Judge || !j.Options.NoJudge) {
-		j.mayCall(needs.Models...)
-		if !slices.Contains(j.modelMetrics, m.Name()) {
-			j.modelMetrics = append(j.modelMetrics, m.Name())
-		}
+		j.Models = appendNew(j.Models, needs.Models...)
+		j.modelMetrics = appendNew(j.modelMetrics, m.Name())
 	}
 	return problems
-}
-
-func (j *Job) mayCall(models ...string) {
-	for _, name := range models {
-		if !slices.Contains(j.Models, name) {
-			j.Models = append(j.Models, name)
-		}
-	}
 }
 
 // validateTags refuses a tag that selects nothing, in a flag or in a rule.
 func (j *Job) validateTags(selected map[string]bool) problem.List {
 	var problems problem.List
-	known := j.knownTags
+	known, inDataset := sync.OnceValue(j.knownTags), problem.Position{File: j.Suite.Dataset}
 	for _, tag := range j.Options.Tags {
 		if !selected[tag] && !slices.Contains(known(), tag) {
-			problems = append(problems, problem.Problem{Position: problem.Position{File: j.Suite.Dataset}, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: suggestTags(known())})
+			problems = append(problems, problem.Problem{Position: inDataset, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: suggestTags(known())})
 		}
 	}
 	for _, rule := range j.Suite.Gate.Rules {
@@ -158,7 +149,7 @@ func (j *Job) validateTags(selected map[string]bool) problem.List {
 		}
 	}
 	if j.Cases == 0 && len(problems) == 0 {
-		return problem.List{{Position: problem.Position{File: j.Suite.Dataset}, Cause: "no case here has an output in the earlier run", Fix: "give --outputs a run of this suite"}}
+		return problem.List{{Position: inDataset, Cause: "no case here has an output in the earlier run", Fix: "give --outputs a run of this suite"}}
 	}
 	return problems
 }

@@ -70,10 +70,8 @@ func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 // updateLimitWarnings tells of the providers' limits that the run's calls have met so far, here or on its workers.
 func (x *Execution) updateLimitWarnings() {
 	findings := x.Calls.Findings()
-	if x.job.Remote != nil {
-		for _, report := range x.job.Remote.Reports() {
-			findings.Add(report.Findings)
-		}
+	for _, report := range x.workerReports() {
+		findings.Add(report.Findings)
 	}
 	others := slices.DeleteFunc(x.Run.Warnings, func(warning string) bool { return slices.Contains(x.limitWarnings, warning) })
 	x.limitWarnings = findings.Warnings()
