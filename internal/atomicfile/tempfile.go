@@ -13,8 +13,8 @@ import (
 
 const tempPattern = ".assay-*.tmp"
 
-// tempFile is a file that is being written. Its lock, which the operating system
-// frees when a process dies, tells it from one that a killed process left.
+// tempFile is a file that is being written. It is locked, and the operating system frees the lock when
+// a process dies. So an unlocked temporary file was left by a killed process.
 type tempFile struct {
 	*os.File
 	lock *flock.Flock
@@ -38,8 +38,8 @@ func createBeside(path string) (tempFile, error) {
 			return tempFile{}, err
 		}
 		t := tempFile{file, flock.New(file.Name(), flock.SetFlag(os.O_RDWR))}
-		if runtime.GOOS != "windows" { // There a lock would stop the rename, and an open file cannot be removed anyway.
-			_ = t.lock.Lock() // Where files cannot be locked, none is taken for abandoned either.
+		if runtime.GOOS != "windows" { // On Windows a lock would stop the rename, and an open file cannot be removed anyway.
+			_ = t.lock.Lock() // Where files cannot be locked, removeIfAbandoned removes none either.
 		}
 		// Another process may have removed it before it was locked.
 		if _, err := os.Stat(file.Name()); !errors.Is(err, fs.ErrNotExist) {

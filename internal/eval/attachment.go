@@ -25,8 +25,8 @@ type Part struct {
 	Attachment *Attachment
 }
 
-// Attachment is an image or a PDF in a message. One that a dataset gave holds
-// no bytes, only the way to them, so that many cases take little memory.
+// Attachment is an image or a PDF in a message. One that comes from a dataset loads its bytes only
+// when they are needed, so that many cases take little memory.
 type Attachment struct {
 	// MediaType is image/png, image/jpeg, image/gif, image/webp or application/pdf. It may be "" for a URL.
 	MediaType string
@@ -50,13 +50,13 @@ func (a *Attachment) IsPDF() bool { return a.MediaType == pdfType }
 // Available reports whether the attachment can be sent. A run file names its attachments, and does not hold them.
 func (a *Attachment) Available() bool { return a.URL != "" || a.Data != nil || a.Load != nil }
 
-// Bytes returns the content of an attachment that has no URL. It fails if that is no longer what was hashed.
+// Bytes returns the content of an attachment that has no URL. It fails if the content no longer matches SHA256.
 func (a *Attachment) Bytes() ([]byte, error) {
 	if a.Data != nil {
 		return a.Data, nil
 	}
 	if a.Load == nil {
-		return nil, fmt.Errorf("the content of %s is not at hand", a.Label())
+		return nil, fmt.Errorf("the content of %s is not available", a.Label())
 	}
 	data, err := a.Load()
 	if err != nil {
@@ -68,7 +68,7 @@ func (a *Attachment) Bytes() ([]byte, error) {
 	return data, nil
 }
 
-// Digest identifies the content: the SHA-256 of the bytes, or else of the address that stands for them.
+// Digest identifies the content: it is the SHA-256 of the bytes, or, if they are unknown, of the URL and path.
 func (a *Attachment) Digest() string {
 	switch {
 	case a.SHA256 != "":
@@ -79,8 +79,8 @@ func (a *Attachment) Digest() string {
 	return sha256Hex([]byte(a.URL + "\x00" + a.Path))
 }
 
-// Identity covers all of an attachment that a model is sent, which leaves out an image's name.
-// Case hashes and cache keys hold it, so the recipe is fixed.
+// Identity covers everything about an attachment that a model is sent; an image's name is not sent.
+// Case hashes and cache keys include it, so it must never change.
 func (a *Attachment) Identity() []string {
 	if a.IsPDF() {
 		return []string{a.Digest(), a.Detail, a.Name}
@@ -119,7 +119,7 @@ func (a *Attachment) partType() string {
 	return "image"
 }
 
-// storedPart is the part that a run keeps in the attachment's place.
+// storedPart returns the message part that a run stores in the attachment's place.
 func (a *Attachment) storedPart() any {
 	part := nonEmptyObject("type", a.partType(), "name", a.Name, "path", a.Path, "url", a.URL, "detail", a.Detail, "sha256", a.SHA256)
 	if a.SHA256 != "" {
@@ -133,7 +133,7 @@ func (a *Attachment) storedPart() any {
 	return part
 }
 
-// chatPart is the attachment as OpenAI's chat completions has it. Its content must be in Data.
+// chatPart returns the attachment in the format of OpenAI's chat completions. Its content must be in Data.
 func (a *Attachment) chatPart() any {
 	url := a.URL
 	if url == "" {
@@ -148,7 +148,7 @@ func (a *Attachment) chatPart() any {
 	return map[string]any{"type": "file", "file": nonEmptyObject("filename", cmp.Or(a.Name, "document.pdf"), "file_data", url)}
 }
 
-// nonEmptyObject makes a JSON object of pairs of a key and a text, without the empty ones.
+// nonEmptyObject makes a JSON object from alternating keys and values, and leaves out the empty values.
 func nonEmptyObject(pairs ...string) map[string]any {
 	object := map[string]any{}
 	for i := 0; i < len(pairs); i += 2 {

@@ -61,7 +61,8 @@ func TestEveryFormOfAFileGivesItsBytesAndOneHash(t *testing.T) {
 			inlineImage,
 			`{"type": "image_url", "image_url": {"url": "data:image/jpeg;base64,PNG64"}}`,
 			`{"type": "input_image", "image_url": "data:image/png;base64,PNG64", "file_id": null}`,
-			`{"type": "image", "source": {"type": "base64", "media_type": "image/gif", "data": "PNG64\n"}, "cache_control": {"type": "ephemeral"}}`,
+			`{"type": "image", "source": {"type": "base64", "media_type": "image/gif", "data": "PNG64\n"},
+				"cache_control": {"type": "ephemeral"}}`,
 			`{"type": "file", "file": {"filename": "mislabelled.pdf", "file_data": "PNG64"}}`,
 		},
 		contract: {
@@ -79,7 +80,8 @@ func TestEveryFormOfAFileGivesItsBytesAndOneHash(t *testing.T) {
 			if err != nil || string(data) != file || got != want {
 				t.Errorf("%s gives %s, %d bytes, %v", part, got, len(data), err)
 			}
-			if first := mustParseInput(t, media.Ask(`"What is this?"`, parts[0])); c.Hash != first.Hash || !c.HasInput(first.StoredInput()) {
+			first := mustParseInput(t, media.Ask(`"What is this?"`, parts[0]))
+			if c.Hash != first.Hash || !c.HasInput(first.StoredInput()) {
 				t.Errorf("%s is another case than %s", part, parts[0])
 			}
 			stored := Text(NewResult(&Sample{Case: c}).Input)
@@ -141,8 +143,9 @@ func TestInvalidAttachmentsAreRefused(t *testing.T) {
 		media.Ask(`{"type": "image_url", "image_url": "data:image/png;base64,"}`):         "is empty",
 		media.Ask(`{"type": "image_url", "image_url": "data:image/png;base64,SGVsbG8="}`): "its content is text/plain",
 		media.Ask(`{"type": "input_audio", "input_audio": {"data": "AAAA"}}`):             "only text, images, PDFs and tool turns",
-		`[{"role": "system", "content": [` + inlineImage + `]}]`:                          `message 1 has an attachment and the role "system"`,
-		`[{"role": "assistant", "content": [` + inlineImage + `]}]`:                       `message 1 has an attachment and the role "assistant"`,
+
+		`[{"role": "system", "content": [` + inlineImage + `]}]`:    `message 1 has an attachment and the role "system"`,
+		`[{"role": "assistant", "content": [` + inlineImage + `]}]`: `message 1 has an attachment and the role "assistant"`,
 	} {
 		if _, err := parseInputJSON(t, input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", input, err, want)
@@ -191,7 +194,10 @@ func TestSetTextKeepsAttachmentsInPlace(t *testing.T) {
 		{`"q", ` + image, "Say: q", "Say: q|<image/png>"},
 		{image + `, "q"`, "Other", "<image/png>|Other"},
 		{image + `, ""`, "Describe it", "<image/png>|Describe it"},
-		{`"Old:", ` + image + `, "New:", ` + image, "Compare. Old:\nNew: Be brief.", "Compare. Old:|<image/png>|New: Be brief.|<image/png>"},
+		{
+			`"Old:", ` + image + `, "New:", ` + image,
+			"Compare. Old:\nNew: Be brief.", "Compare. Old:|<image/png>|New: Be brief.|<image/png>",
+		},
 		{`"Old:", ` + image + `, "New:", ` + image, "Other", "<image/png>|<image/png>|Other"},
 	} {
 		c := mustParseInput(t, media.Ask(row.parts))

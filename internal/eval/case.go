@@ -1,6 +1,5 @@
-// Package eval defines the nouns that every other package speaks: cases,
-// samples, scores, runs and the rules that gate them. It holds no behaviour
-// that depends on files, models or the store.
+// Package eval defines the types that every other package shares: cases, samples, scores, runs and the gate's rules.
+// It also parses a case from a row's fields. Nothing in it opens a file, calls a model or uses the store.
 package eval
 
 import (
@@ -15,7 +14,7 @@ type Message struct {
 	Content    string     `json:"content"`
 	ToolCalls  []ToolCall `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
-	// Parts is the content in order when it has an attachment, and otherwise nil. Content then holds its text alone.
+	// Parts is the content in order if the message has an attachment, and otherwise nil. With Parts, Content holds only the text.
 	Parts []Part `json:"-"`
 }
 
@@ -23,10 +22,10 @@ type Message struct {
 // read-only: goroutines share it.
 type Case struct {
 	ID string
-	// Hash identifies the content: every field but id, output, label and the
-	// bookkeeping ones, and the bytes of its attachments. Result.SameCase compares it.
+	// Hash identifies the case's content: the bytes of its attachments, and every field for which
+	// IsBookkeeping is false. Result.SameCase compares it.
 	Hash string
-	// Hashes covers what else the suite uses of the case. The job that runs the case fills it in.
+	// Hashes covers the other fields that the suite reads. The job that runs the case fills it in.
 	Hashes Hashes
 	// Fields holds every field of the row as JSON has it: string, json.Number,
 	// bool, nil, []any or map[string]any. expected_output appears as expected.
@@ -39,7 +38,7 @@ type Case struct {
 	MustPass   bool
 	Position   problem.Position
 
-	// turns is the input with an *Attachment in place of each image and file. Both are nil if there is none.
+	// turns is the input with an *Attachment in place of each image and file. It and attachments are nil if there is no attachment.
 	turns       []any
 	attachments []*Attachment
 }
@@ -102,8 +101,8 @@ func InputText(input any) string {
 	return Text(input)
 }
 
-// LastTurn returns what a stored input asks, for lists: conversations often open alike.
-// The conversation's attachments are named first, since a list cuts long texts short.
+// LastTurn returns the last message of a stored input. Lists of cases show it, since conversations often start
+// alike. The conversation's attachments are named first, since a list cuts long texts short.
 func LastTurn(input any) string {
 	messages := Conversation(input)
 	if len(messages) == 0 {

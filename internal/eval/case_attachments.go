@@ -16,15 +16,15 @@ func (c *Case) Attachments() []*Attachment { return c.attachments }
 // StoredInput returns the input as a run keeps it: with each attachment's name and hash, and without its bytes.
 func (c *Case) StoredInput() any { return c.inputWithAttachmentsAs((*Attachment).storedPart) }
 
-// InputIdentity is a text that two cases share when they ask the same, however
-// their attachments are written and wherever the files lie.
+// InputIdentity returns a text that is equal for two cases with the same input, however their
+// attachments are written and wherever the files are.
 func (c *Case) InputIdentity() string { return Text(c.identityInput()) }
 
 func (c *Case) identityInput() any {
 	return c.inputWithAttachmentsAs(func(a *Attachment) any { return a.Identity() })
 }
 
-// HasInput reports whether a stored input is the case's own.
+// HasInput reports whether an input that a run stored is the same as this case's input.
 func (c *Case) HasInput(stored any) bool {
 	if c.attachments == nil {
 		return Text(stored) == c.Text("input")
@@ -33,7 +33,7 @@ func (c *Case) HasInput(stored any) bool {
 	return err == nil && old.InputIdentity() == c.InputIdentity()
 }
 
-// inputWithAttachmentsAs returns the input with each attachment in the form that is given.
+// inputWithAttachmentsAs returns the input with each attachment replaced by what form returns for it.
 func (c *Case) inputWithAttachmentsAs(form func(*Attachment) any) any {
 	if c.attachments == nil {
 		return c.Fields["input"]
@@ -61,14 +61,14 @@ func replaceAttachments(value any, form func(*Attachment) any) any {
 	return value
 }
 
-// fieldsWithInput returns the case's fields with another input.
+// fieldsWithInput returns a copy of the case's fields with the input replaced.
 func (c *Case) fieldsWithInput(input any) map[string]any {
 	fields := maps.Clone(c.Fields)
 	fields["input"] = input
 	return fields
 }
 
-// FindAttachment is a Finder over the case's own attachments. It leaves any other as it is.
+// FindAttachment fills in a from the matching attachment of this case, and leaves it unchanged if none matches. It is a Finder.
 func (c *Case) FindAttachment(a *Attachment) error {
 	for _, own := range c.attachments {
 		if a.SHA256 != "" && a.SHA256 == own.SHA256 || a.SHA256 == "" && a.Path == own.Path {
@@ -78,8 +78,8 @@ func (c *Case) FindAttachment(a *Attachment) error {
 	return nil
 }
 
-// LoadFrom has the attachments that are no file on this machine fetched by their SHA-256,
-// and lets go of any bytes in the case's fields. Call it before the case is shared.
+// LoadFrom makes the attachments that are neither URLs nor local files load through fetch, and drops any
+// inline bytes from the case's fields. Call it before goroutines share the case.
 func (c *Case) LoadFrom(ctx context.Context, fetch func(ctx context.Context, sha256 string) ([]byte, error)) {
 	c.Fields["input"] = c.StoredInput()
 	for _, a := range c.attachments {
@@ -89,11 +89,11 @@ func (c *Case) LoadFrom(ctx context.Context, fetch func(ctx context.Context, sha
 	}
 }
 
-// ForProgram returns the case as a user's program gets it, with all that it needs in the fields. The input has its
-// attachments as OpenAI's chat completions does, and "attachments" lists them, unless the case has a field of that name.
+// ForProgram returns the case as a user's program gets it, with the attachments' content in its fields. The input has them in the
+// format of OpenAI's chat completions. The field "attachments" lists them too, unless the case has its own.
 func (c *Case) ForProgram() (*Case, error) { return c.forProgram((*Attachment).Bytes) }
 
-// Outline is ForProgram with one byte for each attachment's content, for checking templates.
+// Outline is ForProgram with one byte in place of each attachment's content. It is for checking templates without reading files.
 func (c *Case) Outline() *Case {
 	outline, _ := c.forProgram(func(*Attachment) ([]byte, error) { return []byte{0}, nil })
 	return outline
@@ -132,8 +132,8 @@ func (c *Case) forProgram(content func(*Attachment) ([]byte, error)) (*Case, err
 	return &full, nil
 }
 
-// ChatContent returns the content as OpenAI's chat completions has it: a text, or a list
-// of parts if there is an attachment. The message must be of a case from ForProgram.
+// ChatContent returns the content in the format of OpenAI's chat completions: a text, or a list of parts
+// if there is an attachment. The message must belong to a case from ForProgram.
 func (m *Message) ChatContent() any {
 	if m.Parts == nil {
 		return m.Content

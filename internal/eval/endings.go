@@ -9,17 +9,17 @@ import (
 // NoEnding is the UnknownEnding of an answer whose server did not say why it ended.
 const NoEnding = "none given"
 
-// maxEndings bounds the words of a server that has a new one for each reply.
+// maxEndings limits Words, in case a server gives a different word for each reply.
 const maxEndings = 5
 
 // Endings counts replies that have an UnknownEnding.
 type Endings struct {
 	Count int `json:"count"`
-	// Words are the first few endings in alphabetical order.
+	// Words are the first few distinct endings, in alphabetical order.
 	Words []string `json:"words"`
 }
 
-// Add takes in more replies.
+// Add adds the count and the words of more.
 func (e *Endings) Add(more Endings) {
 	words := slices.Concat(e.Words, more.Words)
 	slices.Sort(words)

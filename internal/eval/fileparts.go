@@ -17,15 +17,15 @@ import (
 
 const partExample = `write it as {"type": "image", "path": "receipt.png"} or {"type": "file", "path": "contract.pdf"}`
 
-// Finder finds the content of an attachment that a case names by its Path or its SHA256, and
-// fills in the rest. Its error is a problem.Problem whose cause lacks its subject, such as "is empty".
+// Finder finds the content of an attachment that a case names by its Path or its SHA256, and fills in the other fields. Its
+// error is a problem.Problem whose Cause, such as "is empty", is meant to follow the attachment's name.
 type Finder func(a *Attachment) error
 
-// filePart is an image or file part, in assay's form, OpenAI's or Anthropic's. Each
-// nests the same few keys in its own way; here they are at one level, under one name each.
+// filePart is an image or file part of a message. assay, OpenAI and Anthropic each nest and name the same
+// few keys in their own way. Here the keys are at one level, with one name each.
 type filePart map[string]string
 
-// parseFilePart returns nil for a part of any other type.
+// parseFilePart returns nil for a part that is not an image or a file.
 func parseFilePart(part any) filePart {
 	fields, _ := part.(map[string]any)
 	kind, _ := fields["type"].(string)
@@ -67,7 +67,7 @@ func (f filePart) sourceKeys() []string {
 	return slices.DeleteFunc([]string{"path", "url", "data", "file_id"}, func(key string) bool { return f[key] == "" })
 }
 
-// unknownKey returns the first key that means nothing here, or "".
+// unknownKey returns the first key that assay does not know, or "".
 func (f filePart) unknownKey() string {
 	known := []string{"type", "path", "url", "data", "file_id", "name", "detail", "media_type"}
 	if f["sha256"] != "" {
@@ -99,7 +99,7 @@ func isSurelyAttachment(part any) bool {
 	return mediaTypeByName(f["path"]) != "" || f["url"] != "" && mediaTypeByName(urlFileName(f["url"])) != ""
 }
 
-// mediaTypeByName is for a file whose bytes cannot be seen.
+// mediaTypeByName guesses a type from the extension, for a file whose bytes are not available. It returns "" for an unsupported one.
 func mediaTypeByName(name string) string {
 	switch extension := strings.ToLower(path.Ext(strings.TrimSpace(name))); extension {
 	case ".png", ".jpeg", ".gif", ".webp":
@@ -112,7 +112,7 @@ func mediaTypeByName(name string) string {
 	return ""
 }
 
-// urlFileName returns the last step of a URL's path, or "".
+// urlFileName returns the last segment of a URL's path, or "".
 func urlFileName(address string) string {
 	parsed, err := url.Parse(address)
 	if err != nil {
@@ -121,7 +121,7 @@ func urlFileName(address string) string {
 	return parsed.Path[strings.LastIndex(parsed.Path, "/")+1:]
 }
 
-// validate finds what is wrong with a part, whatever its content.
+// validate finds the problems that show without reading the part's content.
 func (f filePart) validate() *problem.Problem {
 	part := "has a part of type " + Quote(f["type"])
 	switch sources := f.sourceKeys(); {
@@ -147,7 +147,7 @@ func (f filePart) validate() *problem.Problem {
 	return nil
 }
 
-// attachment reads a part. With no finder, one that names a file is left without its content.
+// attachment makes an Attachment of the part. If find is nil, one that names a file is left without its content.
 func (f filePart) attachment(find Finder) (*Attachment, *problem.Problem) {
 	if invalid := f.validate(); invalid != nil {
 		return nil, invalid
@@ -205,7 +205,7 @@ func (a *Attachment) readURL(address string) error {
 	return nil
 }
 
-// readReference takes a path, and what a run file says beside it.
+// readReference reads a part that names a file by its path, with the hash and dimensions that a run file adds.
 func (a *Attachment) readReference(f filePart) {
 	number := func(key string) int {
 		n, _ := strconv.Atoi(f[key])
@@ -218,8 +218,8 @@ func (a *Attachment) readReference(f filePart) {
 	}
 }
 
-// parseAttachments returns a message, or a tool_result part, with an *Attachment in place
-// of each image and file in its content. What it was given stays as it is.
+// parseAttachments returns a message, or a tool_result part, with an *Attachment in place of each
+// image and file in its content. It does not modify its argument.
 func (p *caseParser) parseAttachments(holder any, fromTool bool) (any, *problem.Problem) {
 	fields, _ := holder.(map[string]any)
 	parts, _ := fields["content"].([]any)
@@ -273,8 +273,7 @@ func isTextPart(part any) bool {
 	return fields["type"] == "text"
 }
 
-// HasStrayAttachment reports whether the input is an image or file part, or a list
-// with one, that stands in no message. Such an input is sent as JSON text.
+// HasStrayAttachment reports whether the input has an image or file part outside any message. Such an input is sent as JSON text.
 func (c *Case) HasStrayAttachment() bool {
 	input := c.Fields["input"]
 	if text, isText := input.(string); isText {

@@ -11,7 +11,7 @@ import (
 )
 
 // contentHash is XXH64 over the content fields in the order of their names.
-// Baselines store it, so the recipe is fixed. It leaves out what a spreadsheet
+// Baselines store it, so it must never change. It leaves out what a spreadsheet
 // cannot keep, so that converting a dataset changes no case: whether 42 is a
 // number or text, how a column's name is capitalised, whether an empty field is
 // there at all (except for expected), and whether one passage stands in a list.
@@ -57,7 +57,7 @@ func (c *Case) hashFields(names ...string) string {
 	return hex.EncodeToString(digest.Sum(make([]byte, 0, 8))[:6])
 }
 
-// hashText puts the length first, so that no two series of texts run together alike.
+// hashText writes the length first, so that "ab", "c" and "a", "bc" hash differently.
 func hashText(digest *xxhash.Digest, text string) {
 	_, _ = digest.Write(binary.LittleEndian.AppendUint64(make([]byte, 0, 8), uint64(len(text))))
 	_, _ = digest.WriteString(text)

@@ -19,7 +19,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Measures is what an attachment's bytes say of it. Width, Height and Pages are 0 where they are unknown.
+// Measures holds the hash and the dimensions of an attachment's content. Width, Height and Pages are 0 where they are unknown.
 type Measures struct {
 	SHA256                     string
 	Size, Width, Height, Pages int
@@ -35,7 +35,8 @@ func MediaType(data []byte) (mediaType string, supported bool) {
 	return mediaType, false
 }
 
-// CheckAttachmentSize refuses a size that no attachment may have. The error is a problem.Problem whose cause lacks its subject.
+// CheckAttachmentSize refuses an empty or oversized attachment. The error is a problem.Problem whose
+// Cause, such as "is empty", is meant to follow the attachment's name.
 func CheckAttachmentSize(size int64) error {
 	switch {
 	case size == 0:
@@ -49,8 +50,7 @@ func CheckAttachmentSize(size int64) error {
 	return nil
 }
 
-// Measure sets an attachment's type and measures from its content, which it does not keep.
-// The error is a problem.Problem whose cause lacks its subject.
+// Measure sets an attachment's type and measures from its content, which it does not keep. Its error is like CheckAttachmentSize's.
 func (a *Attachment) Measure(data []byte) error {
 	if err := CheckAttachmentSize(int64(len(data))); err != nil {
 		return err
@@ -93,7 +93,7 @@ func countPages(pdf []byte) int {
 		}
 		pdf = bytes.TrimLeft(rest, "\r\n")
 		if stream, err := zlib.NewReader(bytes.NewReader(pdf)); err == nil {
-			objects, _ := io.ReadAll(io.LimitReader(stream, room)) // What comes before a fault still counts.
+			objects, _ := io.ReadAll(io.LimitReader(stream, room)) // What was read before an error still counts.
 			pages, room = pages+len(pageObjectPattern().FindAllIndex(objects, -1)), room-int64(len(objects))
 		}
 	}

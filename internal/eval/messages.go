@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// parseMessages reads a conversation as OpenAI's or Anthropic's API has it.
+// parseMessages reads a conversation in the format of OpenAI's or Anthropic's API.
 func (p *caseParser) parseMessages(turns []any) []Message {
 	if len(turns) == 0 {
 		p.addProblem("add a message, or write the input as text", `has an empty list as its "input"`)
@@ -35,7 +35,7 @@ func (p *caseParser) parseMessages(turns []any) []Message {
 	return messages
 }
 
-// parseTurn returns several messages for a turn that carries tool results.
+// parseTurn reads one entry of a conversation. An entry that carries tool results gives several messages.
 func parseTurn(turn any) ([]Message, *problem.Problem) {
 	const example = `write each message as {"role": "user", "content": "…"}`
 	fields, ok := turn.(map[string]any)
@@ -44,7 +44,9 @@ func parseTurn(turn any) ([]Message, *problem.Problem) {
 	}
 	m := Message{Role: normalizeRole(Text(fields["role"])), ToolCallID: Text(fields["tool_call_id"])}
 	if m.Role == "" {
-		return nil, &problem.Problem{Cause: "has the role " + describeValue(fields["role"]), Fix: `give it a "role": system, user, assistant or tool`}
+		return nil, &problem.Problem{
+			Cause: "has the role " + describeValue(fields["role"]), Fix: `give it a "role": system, user, assistant or tool`,
+		}
 	}
 	results, invalid := m.readContent(fields["content"])
 	if invalid != nil {
@@ -59,7 +61,9 @@ func parseTurn(turn any) ([]Message, *problem.Problem) {
 	case fields["content"] == nil && m.ToolCalls == nil:
 		return nil, &problem.Problem{Cause: `has no "content"`, Fix: example}
 	case m.Role == "tool" && m.ToolCallID == "":
-		return nil, &problem.Problem{Cause: `is a tool's result with no "tool_call_id"`, Fix: `give it the "id" of the call that it answers`}
+		return nil, &problem.Problem{
+			Cause: `is a tool's result with no "tool_call_id"`, Fix: `give it the "id" of the call that it answers`,
+		}
 	case m.Parts != nil && m.Role != "user" && m.Role != "tool":
 		return nil, &problem.Problem{
 			Cause: "has an attachment and the role " + Quote(m.Role) + ", and models take attachments only from the user and from tools",
@@ -123,7 +127,7 @@ func (m *Message) readContent(content any) (results []Message, invalid *problem.
 	return results, nil
 }
 
-// SetParts sets Content and Parts together. Beside an attachment it leaves empty texts out, which providers refuse.
+// SetParts sets Content and Parts together. If there is an attachment it drops the empty texts, which providers refuse.
 func (m *Message) SetParts(parts []Part) {
 	m.Parts = nil
 	if slices.ContainsFunc(parts, func(p Part) bool { return p.Attachment != nil }) {
@@ -139,8 +143,8 @@ func (m *Message) SetParts(parts []Part) {
 	m.Content = strings.Join(texts, "\n")
 }
 
-// SetText replaces a message's text and keeps its attachments. Where the new text
-// wraps the old one, each piece keeps its place among them; otherwise it follows them.
+// SetText replaces a message's text and keeps its attachments. If the old text was one piece, or the new text
+// contains it, the text keeps its place among the attachments. Otherwise it comes after them.
 func (m *Message) SetText(text string) {
 	if m.Parts == nil {
 		m.Content = text
@@ -192,7 +196,9 @@ func (m *Message) readCall(written any) *problem.Problem {
 		return &problem.Problem{Cause: `has a tool call with no "name"`, Fix: "write it as " + callExample}
 	}
 	if !json.Valid(call.Arguments) {
-		return &problem.Problem{Cause: "has a tool call whose arguments are not JSON", Fix: `write them as a map, such as {"city": "Seoul"}`}
+		return &problem.Problem{
+			Cause: "has a tool call whose arguments are not JSON", Fix: `write them as a map, such as {"city": "Seoul"}`,
+		}
 	}
 	m.ToolCalls = append(m.ToolCalls, call)
 	return nil

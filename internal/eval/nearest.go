@@ -8,8 +8,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Fold spells a name as assay spells its own: " Expected Output",
-// "EXPECTED-OUTPUT" and "expectedOutput" all become expected_output.
+// Fold converts a name to lower case with underscores: " Expected Output", "EXPECTED-OUTPUT" and
+// "expectedOutput" all become expected_output.
 func Fold(name string) string {
 	if strings.IndexFunc(name, func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') }) < 0 {
 		return name
@@ -44,7 +44,7 @@ func Nearest(name string, choices []string) string {
 		}
 		distance := levenshtein.ComputeDistance(name, folded)
 		if distance > allowed || distance >= len(name) {
-			// "dataset" for dataset_path is no typing slip, but is as clear.
+			// "dataset" for dataset_path is not a typo, but its meaning is just as clear.
 			if len(name) < 3 || !strings.Contains("_"+folded+"_", "_"+name+"_") && !strings.Contains("_"+name+"_", "_"+folded+"_") {
 				continue
 			}
@@ -57,7 +57,7 @@ func Nearest(name string, choices []string) string {
 	return best
 }
 
-// Suggest words the fix for a name that is none of choices: the nearest, or else all of them.
+// Suggest returns the fix for a name that is not among choices: it offers the nearest choice, or else lists them all.
 func Suggest(name string, choices []string) string {
 	if nearest := Nearest(name, choices); nearest != "" {
 		return fmt.Sprintf("did you mean %q?", nearest)

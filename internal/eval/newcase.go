@@ -23,7 +23,8 @@ func KnownFields() []string {
 	}
 }
 
-// IsBookkeeping reports whether a field is left out of Case.Hash. It is content only where a suite reads it.
+// IsBookkeeping reports whether a field is left out of Case.Hash: id, output, label, tags, notes and
+// the like. Editing such a field changes the case only for a suite that reads it.
 func IsBookkeeping(name string) bool {
 	known := KnownFields()
 	return slices.Contains(known[slices.Index(known, "id"):], name)
@@ -38,15 +39,14 @@ func FieldName(name string) string {
 	return name
 }
 
-// NewCase makes a case of a row's fields, which it keeps, and brings the known
-// ones to one form: tags, must_include and checks become lists, must_pass a
-// bool. The error is a problem.List. It opens no file, so it is safe for fields from
-// anywhere: an attachment that is named by its path has no content.
+// NewCase makes a case from a row's fields. It keeps the map, and normalizes the known fields in it: tags,
+// must_include and checks become lists, and must_pass a bool. The error is a problem.List. It opens no file, so it
+// is safe for fields from anywhere: an attachment that is named by its path has no content.
 func NewCase(fields map[string]any, pos problem.Position) (*Case, error) {
 	return NewCaseWith(fields, pos, nil)
 }
 
-// NewCaseWith is NewCase with a way to the files that the case attaches.
+// NewCaseWith is NewCase, but uses find to locate the files that the case attaches.
 func NewCaseWith(fields map[string]any, pos problem.Position, find Finder) (*Case, error) {
 	p := caseParser{Case: &Case{Fields: fields, Position: pos}, find: find}
 	p.normalizeNames()
@@ -75,7 +75,7 @@ func NewCaseWith(fields map[string]any, pos problem.Position, find Finder) (*Cas
 	return p.Case, nil
 }
 
-// caseParser is a case being checked.
+// caseParser fills in a Case from its fields, and collects the problems that it finds.
 type caseParser struct {
 	*Case
 	problems     problem.List
@@ -117,7 +117,7 @@ func isScalar(value any) bool {
 	return true
 }
 
-// normalizeNames gives each known field its own name.
+// normalizeNames renames each known field that is spelled in another way, such as "Expected Output".
 func (p *caseParser) normalizeNames() {
 	for name := range p.Fields {
 		if known := FieldName(name); known != name {
@@ -202,7 +202,7 @@ func (p *caseParser) parseInput() {
 	}
 }
 
-// parseContext takes a retriever's records too, each as its JSON.
+// parseContext returns the passages. One that is an object, such as a retriever's record, becomes its JSON text.
 func (p *caseParser) parseContext() []string {
 	var passages []string
 	for _, entry := range asList(p.Fields["context"]) {
@@ -214,7 +214,8 @@ func (p *caseParser) parseContext() []string {
 }
 
 func (p *caseParser) parseMustInclude() {
-	p.setTexts("must_include", slices.DeleteFunc(p.textsField("must_include"), func(text string) bool { return strings.TrimSpace(text) == "" }))
+	blank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	p.setTexts("must_include", slices.DeleteFunc(p.textsField("must_include"), blank))
 }
 
 func (p *caseParser) parseMaxLines() {
@@ -229,7 +230,7 @@ func (p *caseParser) parseMaxLines() {
 	p.Fields["max_lines"] = json.Number(strconv.Itoa(int(lines)))
 }
 
-// parseChecks leaves each entry's type and options to the metric that builds it.
+// parseChecks makes checks a list. The metric that runs the checks validates each one's type and options.
 func (p *caseParser) parseChecks() {
 	if !p.Has("checks") {
 		return
@@ -239,7 +240,8 @@ func (p *caseParser) parseChecks() {
 		switch entry.(type) {
 		case string, map[string]any:
 		default:
-			p.addProblem(`write each as a metric, such as {"type": "contains", "value": "refund"}`, `has %s in its "checks"`, describeValue(entry))
+			p.addProblem(`write each as a metric, such as {"type": "contains", "value": "refund"}`,
+				`has %s in its "checks"`, describeValue(entry))
 		}
 	}
 }

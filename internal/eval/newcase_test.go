@@ -28,8 +28,8 @@ func mustCase(t *testing.T, row string) *Case {
 	return c
 }
 
-// Baselines store hashes, so a new recipe would unshare every case of every user.
-func TestHashRecipeIsFixed(t *testing.T) {
+// Baselines store hashes, so a new algorithm would make every stored case look edited.
+func TestTheHashNeverChanges(t *testing.T) {
 	t.Parallel()
 	c := mustCase(t, `{"input": "환불?", "expected": {"b": [1.0], "a": true}, "City": "Seoul"}`)
 	if c.Hash != "ac7cc0b33b7ebba0" || c.ID != c.Hash[:12] {
@@ -62,9 +62,13 @@ func TestHashCoversContentOnly(t *testing.T) {
 
 func TestKnownFieldsTakeOneForm(t *testing.T) {
 	t.Parallel()
-	c := mustCase(t, `{"ID": " a ", "input": "q", "expected": "x", "expected_output": "x", "tags": "b, a; b", "difficulty": "Hard", "must_pass": "yes",
+	c := mustCase(t, `{"ID": " a ", "input": "q", "expected": "x", "expected_output": "x", "tags": "b, a; b",
+		"difficulty": "Hard", "must_pass": "yes",
 		"max_lines": "3", "must_include": [30, " "], "checks": "rouge", "context": [{"text": "p"}, null]}`)
-	got := Text([]any{c.ID, c.Tags, c.Difficulty, c.MustPass, c.Context, c.Fields["max_lines"], c.Fields["must_include"], c.Fields["checks"], c.Has("expected_output")})
+	got := Text([]any{
+		c.ID, c.Tags, c.Difficulty, c.MustPass, c.Context,
+		c.Fields["max_lines"], c.Fields["must_include"], c.Fields["checks"], c.Has("expected_output"),
+	})
 	if want := `["a",["b","a"],"hard",true,["{\"text\":\"p\"}"],3,["30"],["rouge"],false]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -73,10 +77,13 @@ func TestKnownFieldsTakeOneForm(t *testing.T) {
 func TestConversations(t *testing.T) {
 	t.Parallel()
 	const want = `[{"role":"system","content":"s"},{"role":"user","content":"a\nb"},` +
-		`{"role":"assistant","content":"","tool_calls":[{"id":"c1","name":"f","arguments":{"x":1}}]},{"role":"tool","content":"[1]","tool_call_id":"c1"}]`
+		`{"role":"assistant","content":"","tool_calls":[{"id":"c1","name":"f","arguments":{"x":1}}]},` +
+		`{"role":"tool","content":"[1]","tool_call_id":"c1"}]`
 	for name, row := range map[string]string{
-		"OpenAI": `{"messages": [{"role": "developer", "content": "s"}, {"role": "user", "content": [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]},
-			{"role": "assistant", "content": null, "tool_calls": [{"id": "c1", "type": "function", "function": {"name": "f", "arguments": "{\"x\": 1}"}}]},
+		"OpenAI": `{"messages": [{"role": "developer", "content": "s"},
+			{"role": "user", "content": [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]},
+			{"role": "assistant", "content": null,
+				"tool_calls": [{"id": "c1", "type": "function", "function": {"name": "f", "arguments": "{\"x\": 1}"}}]},
 			{"role": "tool", "tool_call_id": "c1", "content": [1]}]}`,
 		"Anthropic": `{"input": [{"role": "System", "content": "s"}, {"role": "user", "content": "a\nb"},
 			{"role": "assistant", "content": [{"type": "tool_use", "id": "c1", "name": "f", "input": {"x": 1}}]},
@@ -94,7 +101,9 @@ func TestInvalidCases(t *testing.T) {
 	for row, want := range map[string]string{
 		`{"id": "a", "question": "q"}`: "qa.jsonl:3: case \"a\" has no \"input\" field\n  fix: rename \"question\" to \"input\"",
 		`{"inptu": "q"}`:               `rename "inptu"`,
-		`{"input": "q", "expected": "a", "expected_output": 1}`:                               `has both "expected" and "expected_output", and they differ`,
+
+		`{"input": "q", "expected": "a", "expected_output": 1}`: `has both "expected" and "expected_output", and they differ`,
+
 		`{"input": "q", "id": [1]}`:                                                           `has a list as its "id"`,
 		`{"input": "q", "difficulty": "tough"}`:                                               "write easy, medium or hard",
 		`{"input": "q", "must_pass": "maybe"}`:                                                `has "maybe" as its "must_pass"`,
@@ -114,14 +123,17 @@ func TestInvalidCases(t *testing.T) {
 		}
 	}
 	if _, err := parseCaseJSON(t, `{"difficulty": 1, "must_pass": 2}`); strings.Count(err.Error(), "fix:") != 3 {
-		t.Errorf("three faults give %v", err)
+		t.Errorf("three mistakes give %v", err)
 	}
 }
 
 func TestNearest(t *testing.T) {
 	t.Parallel()
 	choices := []string{"dataset_path", "max_concurrency", "model", "metrics", "id"}
-	for name, want := range map[string]string{"modle": "model", "metric": "metrics", "maxConcurrency": "max_concurrency", "dataset": "dataset_path", "temperature": "", "x": "", "": ""} {
+	for name, want := range map[string]string{
+		"modle": "model", "metric": "metrics", "maxConcurrency": "max_concurrency", "dataset": "dataset_path",
+		"temperature": "", "x": "", "": "",
+	} {
 		if got := Nearest(name, choices); got != want {
 			t.Errorf("%q gives %q, want %q", name, got, want)
 		}

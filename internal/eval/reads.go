@@ -29,8 +29,8 @@ var fieldAccessPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\b(?:case|sample|vars["']\]|vars)\??(?:\.get\(\s*["']|\[\s*["']|\.)(\w+)`)
 })
 
-// ReadsOfCode describes code that is given the whole case. The fields that it plainly
-// takes from it, as in case["source"] or sample.notes, are known to be read.
+// ReadsOfCode returns the Reads of code that is given the whole case. Fields lists those that the code
+// visibly accesses, as in case["source"] or sample.notes.
 func ReadsOfCode(code string) Reads {
 	reads := Reads{WholeCase: true}
 	for _, match := range fieldAccessPattern().FindAllStringSubmatch(code, -1) {
@@ -39,12 +39,13 @@ func ReadsOfCode(code string) Reads {
 	return reads
 }
 
-// Hashes covers what a suite uses of a case beyond Case.Hash. That hash cannot depend on
-// the suite, or a new metric would make every case look edited.
+// Hashes covers the fields that a suite reads but Case.Hash leaves out. Case.Hash cannot depend on the
+// suite, or adding a metric would make every case look edited.
 type Hashes struct {
 	// Fields has a hash of each bookkeeping field that a prompt, rubric or metric reads.
 	Fields map[string]string `json:"fields,omitempty"`
-	// Target and Metrics each hash all the bookkeeping that such code is given, if it is given the whole case.
+	// Target and Metrics hash all the bookkeeping fields that the target's code and the metrics' code are
+	// given. Each is empty unless that code gets the whole case.
 	Target  string `json:"target,omitempty"`
 	Metrics string `json:"metrics,omitempty"`
 	// WithCalls is the hash that the case would have if its recorded tool calls were content.
@@ -71,14 +72,14 @@ func (c *Case) HashesFor(target, metrics Reads) Hashes {
 	return h
 }
 
-// The bookkeeping that code is given. A target is not shown the fields that give the answer away.
+// The bookkeeping fields that the user's code is given. A target is not given those that could reveal the answer.
 var (
 	givenToTarget  = []string{"must_pass", "tags", "difficulty", "added_by", "added_at", "reviewed_at", "source"}
 	givenToMetrics = append([]string{"label", "notes"}, givenToTarget...)
 )
 
-// AnswerHash identifies all of the case that may decide the answer of a target that reads these parts.
-// It is Hash unless the case has bookkeeping that the target sees.
+// AnswerHash identifies everything in the case that can affect the answer of a target that reads these
+// parts. It equals Hash unless the case has bookkeeping fields that the target sees.
 func (c *Case) AnswerHash(target Reads) string {
 	names := slices.Clone(target.Fields)
 	if target.WholeCase {
@@ -91,13 +92,12 @@ func (c *Case) AnswerHash(target Reads) string {
 	return c.Hash + c.hashFields(names...)
 }
 
-// sameHash also takes a case whose tool_calls were an output on one side and content on the other.
+// sameHash compares two case hashes. They also match if one treated tool_calls as output and the other as content.
 func sameHash(a string, aMore Hashes, b string, bMore Hashes) bool {
 	return a == b || a != "" && a == bMore.WithCalls || b != "" && b == aMore.WithCalls
 }
 
-// SameCase reports whether two results with one id answered the same content.
-// A bookkeeping field counts only if both runs read it.
+// SameCase reports whether two results with the same id are for the same content. A bookkeeping field counts only if both runs read it.
 func (r *Result) SameCase(other *Result) bool {
 	if r.CaseHash == "" || other.CaseHash == "" { // another program's file
 		return Text(r.Input) == Text(other.Input) && Text(r.Expected) == Text(other.Expected)
@@ -110,7 +110,8 @@ func (r *Result) SameCase(other *Result) bool {
 	return sameHash(r.CaseHash, r.Hashes, other.CaseHash, other.Hashes)
 }
 
-// SameBookkeeping reports whether the user's code, where both runs gave it the whole case, was given the same.
+// SameBookkeeping reports whether the user's code got the same bookkeeping fields in both runs. Only
+// code that got the whole case in both counts.
 func (r *Result) SameBookkeeping(other *Result) bool { return r.Hashes.sameForCode(other.Hashes) }
 
 func (h Hashes) sameForCode(other Hashes) bool {
@@ -118,7 +119,7 @@ func (h Hashes) sameForCode(other Hashes) bool {
 	return same(h.Target, other.Target) && same(h.Metrics, other.Metrics)
 }
 
-// Answers reports whether a result with the case's id answered the case as it is now.
+// Answers reports whether a result with the case's id matches the case as it is now, so the case has not been edited since.
 func (r *Result) Answers(c *Case) bool {
 	for name, hash := range r.Hashes.Fields {
 		if c.hashFields(name) != hash {
@@ -128,7 +129,7 @@ func (r *Result) Answers(c *Case) bool {
 	return sameHash(r.CaseHash, r.Hashes, c.Hash, c.Hashes)
 }
 
-// MatchesCaseIgnoringExpected is Answers for an output that is scored again, which a corrected expected answer leaves valid.
+// MatchesCaseIgnoringExpected also accepts a case in which only expected was edited, since its output can still be scored again.
 func (r *Result) MatchesCaseIgnoringExpected(c *Case) bool {
 	if r.CaseHash == "" || r.Answers(c) {
 		return true
@@ -140,15 +141,15 @@ func (r *Result) MatchesCaseIgnoringExpected(c *Case) bool {
 	return r.Answers(&before)
 }
 
-// Identity returns as much of the case as Result.Answers needs, for a caller that keeps many.
+// Identity returns a copy with only what is needed to match a result to the case, for a caller that keeps many in memory.
 func (c *Case) Identity() *Case {
 	kept := &Case{Hash: c.Hash, Hashes: c.Hashes, Fields: maps.Clone(c.Fields)}
 	maps.DeleteFunc(kept.Fields, func(name string, _ any) bool { return !IsBookkeeping(name) })
 	return kept
 }
 
-// UpToDate is Answers for a run that is resumed: nothing that the target or a metric
-// could have seen has changed. c must have its Hashes.
+// UpToDate reports whether a resumed run may reuse the result: nothing that the target or a metric
+// could see has changed. c must have its Hashes.
 func (r *Result) UpToDate(c *Case) bool {
 	return r.CaseHash == c.Hash && r.Hashes.WithCalls == c.Hashes.WithCalls &&
 		maps.Equal(r.Hashes.Fields, c.Hashes.Fields) && r.Hashes.sameForCode(c.Hashes)

@@ -10,7 +10,7 @@ type Reservation struct {
 	Model string
 	Calls int
 	USD   float64
-	// Bounded says that the calls cannot cost more than USD. That takes a price and a token limit.
+	// Bounded means that the calls cannot cost more than USD, which is known only if they have a price and a token limit.
 	Bounded bool
 	// Batched reservations outlive their process, as a provider's batch does.
 	Batched bool
@@ -20,7 +20,7 @@ type Reservation struct {
 type Balance struct {
 	// SpentUSD is what the calls with a reply cost.
 	SpentUSD float64
-	// ReservedUSD is the sum of all reservations: in flight, batched and lost. InFlightUSD is the first of these parts.
+	// ReservedUSD is the sum of all reservations: in flight, batched and lost. InFlightUSD is the part that is in flight.
 	ReservedUSD, InFlightUSD float64
 	// ReservedAt is when the latest reservation was made.
 	ReservedAt time.Time

@@ -7,8 +7,8 @@ type Result struct {
 	CaseID   string `json:"case_id"`
 	CaseHash string `json:"case_hash,omitempty"`
 	Hashes   Hashes `json:"hashes,omitzero"`
-	Draw     int    `json:"draw"`
-	// Input and Expected are JSON values, as in Case.Fields, but for the bytes of attachments. Text gives them as text.
+	Draw     int    `json:"draw"` // the repeat number, from 0
+	// Input and Expected are JSON values, as in Case.Fields, but without the bytes of attachments. Text converts them to text.
 	Input      any      `json:"input,omitzero"`
 	Expected   any      `json:"expected,omitzero"`
 	Tags       []string `json:"tags,omitempty"`
@@ -20,7 +20,7 @@ type Result struct {
 	// Error says why the target gave no answer. Such a result has no scores.
 	Error  string             `json:"error,omitempty"`
 	Scores map[string]float64 `json:"scores,omitempty"`
-	// Notes has an entry for each score with more to say than "scored".
+	// Notes has an entry for each score that has a reason, a judge or a status other than Scored.
 	Notes map[string]Note `json:"notes,omitempty"`
 }
 

@@ -7,10 +7,10 @@ const WinRate = "win_rate"
 
 // Gate is a suite's gate section.
 type Gate struct {
-	Confirm        *bool  `json:"confirm,omitempty" doc:"Ask again before blocking (the default). false is the plain threshold."`
-	OnInconclusive string `json:"on_inconclusive,omitempty" enum:"fail,warn" doc:"What a drop that could be chance does. Default: fail."`
+	Confirm        *bool  `json:"confirm,omitempty" doc:"Retry cases to confirm a drop (the default). false uses plain thresholds."`
+	OnInconclusive string `json:"on_inconclusive,omitempty" enum:"fail,warn" doc:"What to do if a drop could be chance. Default: fail."`
 	// MaxExtraRuns is nil for the gate's own default.
-	MaxExtraRuns *float64 `json:"max_extra_runs,omitempty" min:"0" doc:"Budget for extra draws, in passes over the dataset."`
+	MaxExtraRuns *float64 `json:"max_extra_runs,omitempty" min:"0" doc:"The most retries, as a multiple of the number of cases."`
 	Rules        []Rule   `json:"rules,omitempty" doc:"Default: each metric's main value, and p95 latency."`
 }
 

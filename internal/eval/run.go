@@ -45,7 +45,7 @@ type Run struct {
 
 	// Gate is the suite's gate section, as written.
 	Gate Gate `json:"gate"`
-	// Best is, in a baseline, each value's best since a change was last accepted. Only a baseline has it, even if empty.
+	// Best holds each value's best mean since a change was last accepted. It is not nil in a baseline, and nil in any other run.
 	Best map[string]float64 `json:"best,omitzero"`
 	// Accepted is the reason given to --accept.
 	Accepted string `json:"accepted,omitempty"`
@@ -57,7 +57,7 @@ type Run struct {
 	EstimatedCostUSD *float64 `json:"estimated_cost_usd"`
 	DurationSeconds  float64  `json:"duration_seconds"`
 
-	// Results are in dataset order, a case's draws together. Code that streams
+	// Results are in dataset order, with a case's repeats together. Code that streams
 	// them leaves this nil.
 	Results []Result `json:"per_case_results,omitzero"`
 }
@@ -98,7 +98,7 @@ type Setup struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Commit is the git commit checked out when an application was called. It is a hint for people, and decides no result.
 	Commit string `json:"commit,omitempty"`
-	// Thoughts is ThoughtsApart or ThoughtsKept. It is empty in a run of a version that scored every output as it came.
+	// Thoughts is ThoughtsApart or ThoughtsKept. It is empty in runs of older versions, which scored every output unchanged.
 	Thoughts string `json:"thoughts,omitempty"`
 	// DatasetHash covers the ids and content of the cases that ran.
 	DatasetHash string   `json:"dataset_hash,omitempty"`
@@ -109,7 +109,7 @@ type Setup struct {
 	NoJudge     bool     `json:"no_judge,omitzero"`
 	Batch       bool     `json:"batch,omitzero"`
 	MaxCostUSD  *float64 `json:"max_cost_usd,omitempty"` // --max-cost
-	// Resumed counts the times that the run was taken up again.
+	// Resumed counts the times that the run was resumed.
 	Resumed int `json:"resumed,omitzero"`
 	// OutputsOf is the run whose outputs were scored again.
 	OutputsOf string `json:"outputs_of,omitempty"`

@@ -14,19 +14,19 @@ type ToolCall struct {
 	Arguments json.RawMessage `json:"arguments,omitzero"`
 }
 
-// Output is what a target answered, and what the answer took.
+// Output is what a target answered, with the tokens, cost and time that it took.
 type Output struct {
 	Text string `json:"output"`
 	// Thoughts is the reasoning that came before the answer. No metric sees it.
 	Thoughts  string     `json:"thoughts,omitempty"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
-	// ToolsOffered marks the answer of a model that had tools, whose text is therefore never a call.
+	// ToolsOffered marks the answer of a model that was given tools. Its text is therefore never read as a tool call.
 	ToolsOffered bool `json:"tools_offered,omitzero"`
 	// Context is what the target retrieved, or else the case's own context. It is empty, and not nil, when the target retrieved nothing.
 	Context []string `json:"context,omitzero"`
 	// ContextFromCase marks an application's answer whose Context is the case's own, since it gave none.
 	ContextFromCase bool `json:"context_from_case,omitzero"`
-	// CutOff marks an answer that hit the token limit; Refused, one that the provider withheld.
+	// CutOff marks an answer that hit the token limit. Refused marks one that the provider withheld.
 	CutOff  bool `json:"cut_off,omitzero"`
 	Refused bool `json:"refused,omitzero"`
 	// UnknownEnding is the server's word for why the answer ended, if assay does not know that word, or else NoEnding.
@@ -37,7 +37,7 @@ type Output struct {
 	Tokens       int `json:"tokens"`
 	InputTokens  int `json:"input_tokens,omitzero"`
 	OutputTokens int `json:"output_tokens,omitzero"`
-	// ZeroTokens says that both counts were reported, where one of them is 0.
+	// ZeroTokens means that both counts were reported and at least one is really 0.
 	ZeroTokens bool `json:"zero_tokens,omitzero"`
 	// CostUSD is the answer's list price, or nil where that is unknown.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
@@ -61,12 +61,12 @@ func (o *Output) Unanswered() bool {
 	return len(o.ToolCalls) == 0 && strings.TrimSpace(answer) == ""
 }
 
-// SetTokens records the counts. both says that each of them was reported.
+// SetTokens records the counts. both means that both of them were reported.
 func (o *Output) SetTokens(input, output int, both bool) {
 	o.InputTokens, o.OutputTokens, o.Tokens, o.ZeroTokens = input, output, input+output, both && min(input, output) == 0
 }
 
-// TokenCounts returns the counts, with nil for each that is unknown. Half of a total is no total.
+// TokenCounts returns the counts, with nil for each that is unknown. If only one of input and output is known, the total is unknown.
 func (o *Output) TokenCounts() (total, input, output *int) {
 	known := func(count int) *int {
 		if count == 0 && !o.ZeroTokens {
@@ -90,12 +90,12 @@ func (o *Output) ForBaseline() Output {
 	return lean
 }
 
-// Sample is one answer to a case.
+// Sample is one output for one case.
 type Sample struct {
 	Case *Case
-	// Draw counts a case's answers from 0.
+	// Draw is the repeat number: it counts a case's samples from 0.
 	Draw int
-	// Fresh marks one of the gate's extra draws, which no cache may serve or keep.
+	// Fresh marks one of the gate's retries. Its calls neither read nor write the cache.
 	Fresh bool
 	Output
 }

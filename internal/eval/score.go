@@ -3,10 +3,10 @@ package eval
 // Status says how a score came about.
 type Status string
 
-// Scored and Gated scores have a value and enter the mean; the others are only counted.
+// The statuses. The first two have a value and count in the mean; the others are only counted.
 const (
 	Scored  Status = "scored"
-	Gated   Status = "gated"   // failed a required check, so it has the bottom of the scale
+	Gated   Status = "gated"   // a required metric failed, so the judge was skipped and the value is the worst
 	Skipped Status = "skipped" // does not apply, or was left out on purpose
 	Errored Status = "errored"
 )
@@ -17,13 +17,13 @@ func (s Status) HasValue() bool { return s == Scored || s == Gated }
 // Stratum is a case's group under a prefilter.
 type Stratum string
 
-// Every case of the low stratum is judged; of the high one, a random audit.
+// Every case in the low stratum is judged. In the high stratum only a random subset, the audit, is judged.
 const (
 	StratumLow  Stratum = "low"
 	StratumHigh Stratum = "high"
 )
 
-// Note is all that is known of a score beside its value.
+// Note holds everything about a score except its name and value.
 type Note struct {
 	Status Status `json:"status"`
 	Reason string `json:"reason,omitempty"`
@@ -58,7 +58,7 @@ const (
 )
 
 // Definition describes one value that a metric reports. A run file carries the
-// definitions, so that it can be gated and drawn with no suite at hand.
+// definitions, so that it can be gated and shown without its suite.
 type Definition struct {
 	Name string `json:"name"`
 	Type string `json:"type"` // the metric's type
@@ -89,7 +89,7 @@ func (d Definition) Worst() float64 {
 	return d.Min
 }
 
-// Goodness places a value on the scale, from 0 at its worst to 1 at its best.
+// Goodness normalizes a value to the range from 0, the worst end of its scale, to 1, the best.
 func (d Definition) Goodness(value float64) float64 {
 	share := (value - d.Min) / (d.Max - d.Min)
 	if d.LowerIsBetter {

@@ -16,7 +16,7 @@ type Statistic struct {
 	Low     *float64 `json:"low"`
 	High    *float64 `json:"high"`
 	Scored  int      `json:"scored"`
-	Gated   int      `json:"gated"`
+	Gated   int      `json:"gated"` // samples that failed a required metric
 	Skipped int      `json:"skipped"`
 	Errored int      `json:"errored"`
 	// Histogram counts the samples' values in equal bins from the scale's Min to its Max.

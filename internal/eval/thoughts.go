@@ -21,8 +21,8 @@ var thoughtTags = []struct{ opening, closing string }{
 	{"<|channel>thought", "<channel|>"},            // Gemma
 }
 
-// SplitThoughts parts a reply's text into the thoughts that it begins with and the answer. A text with no
-// thoughts comes back whole. An answer has none left, so splitting it again, as a re-score does, changes nothing.
+// SplitThoughts splits a reply's text into the thoughts that it begins with and the answer. A text with no thoughts comes
+// back unchanged. The answer has none left, so splitting it again, as a re-score does, changes nothing.
 func SplitThoughts(text string) (thoughts, answer string) {
 	var all strings.Builder
 	for {
@@ -55,7 +55,7 @@ func HasThoughts(text string) bool {
 	return len(answer) < len(text)
 }
 
-// NamesThoughtTag reports whether a text, such as a metric's pattern, has a tag of thoughts anywhere.
+// NamesThoughtTag reports whether a text, such as a metric's pattern, contains a thought tag such as <think>.
 func NamesThoughtTag(text string) bool {
 	text = strings.ReplaceAll(text, `\`, "")
 	for _, tag := range thoughtTags {
@@ -66,7 +66,7 @@ func NamesThoughtTag(text string) bool {
 	return false
 }
 
-// cutTaggedBlock cuts off a leading block. One that never closes was cut off, and leaves no answer.
+// cutTaggedBlock cuts off a leading block of thoughts. If the block never closes, the reply was truncated and has no answer.
 func cutTaggedBlock(text string) (thought, rest string, found bool) {
 	for _, tag := range thoughtTags {
 		n := len(tag.opening)
@@ -86,7 +86,7 @@ func cutTaggedBlock(text string) (thought, rest string, found bool) {
 	return "", "", false
 }
 
-// cutAtClosingTag cuts at a closing tag whose opening one was in the prompt, where many chat templates put it.
+// cutAtClosingTag cuts at a closing tag that has no opening tag. Many chat templates put the opening tag in the prompt.
 func cutAtClosingTag(text string) (thought, rest string, found bool) {
 	for _, tag := range thoughtTags {
 		before, after, closed := strings.Cut(text, tag.closing)
@@ -104,7 +104,7 @@ func tagIsQuoted(before, after string) bool {
 	return strings.ContainsRune("`\"'“‘「([*", last) && strings.ContainsRune("`\"'”’」)]*", next)
 }
 
-// tagIsOnlyMentioned reports whether a tag between two texts stands in code, in a quotation or within a sentence.
+// tagIsOnlyMentioned reports whether a tag between two texts is in code, in a quotation or in the middle of a sentence.
 func tagIsOnlyMentioned(before, after string) bool {
 	line := before[strings.LastIndexByte(before, '\n')+1:]
 	unclosed := func(text, mark string) bool { return (strings.Count(text, mark)-strings.Count(text, `\`+mark))%2 == 1 }

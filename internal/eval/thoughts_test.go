@@ -36,9 +36,11 @@ func TestThoughtsAreSplitFromTheAnswer(t *testing.T) {
 
 func TestATextThatMentionsATagStaysWhole(t *testing.T) {
 	for _, text := range []string{
-		"", " Oslo ", "analysis of Oslo", "R1 writes <think>…</think> first.", "Close it with </think> at the end.", "The closing tag is </think>",
+		"", " Oslo ", "analysis of Oslo", "R1 writes <think>…</think> first.", "Close it with </think> at the end.",
+		"The closing tag is </think>",
 		"Write `</think>`.", "It ends (</think>).", "Like so:\n```\nHm.\n</think>\nOslo\n```", "```xml\n<think>Hm.</think>\n```",
-		`{"text": "Hm.</think>Oslo"}`, "</think> ends the block.", "<reply><reasoning id=\"1\">Hm.</reasoning>Oslo</reply>", "<thinker>Kant</thinker>",
+		`{"text": "Hm.</think>Oslo"}`, "</think> ends the block.", "<reply><reasoning id=\"1\">Hm.</reasoning>Oslo</reply>",
+		"<thinker>Kant</thinker>",
 	} {
 		if thoughts, answer := SplitThoughts(text); thoughts != "" || answer != text {
 			t.Errorf("%q: got %q and %q", text, thoughts, answer)
@@ -48,7 +50,10 @@ func TestATextThatMentionsATagStaysWhole(t *testing.T) {
 
 // A re-score splits what a live run has already split.
 func TestAnAnswerHasNoThoughtsLeft(t *testing.T) {
-	parts := []string{"<think>", "</think>", "[/THINK]", "<|channel|>", "final", "<|message|>", "analysis", "assistantfinal", "```", `"`, " ", "\n", "a", ".", "\xff"}
+	parts := []string{
+		"<think>", "</think>", "[/THINK]", "<|channel|>", "final", "<|message|>", "analysis", "assistantfinal",
+		"```", `"`, " ", "\n", "a", ".", "\xff",
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 20_000 {
 		var text strings.Builder
@@ -64,7 +69,8 @@ func TestAnAnswerHasNoThoughtsLeft(t *testing.T) {
 func TestACountThatNobodyGaveIsUnknownInABaselineToo(t *testing.T) {
 	for want, output := range map[string]Output{
 		"[7,3,4]": {Tokens: 7, InputTokens: 3, OutputTokens: 4}, "[7,null,null]": {Tokens: 7}, "[null,null,null]": {},
-		"[null,null,4]": {Tokens: 4, OutputTokens: 4}, "[3,3,0]": {Tokens: 3, InputTokens: 3, ZeroTokens: true}, "[0,0,0]": {ZeroTokens: true},
+		"[null,null,4]": {Tokens: 4, OutputTokens: 4}, "[3,3,0]": {Tokens: 3, InputTokens: 3, ZeroTokens: true},
+		"[0,0,0]": {ZeroTokens: true},
 	} {
 		total, input, out := output.TokenCounts()
 		if got := Text([]*int{total, input, out}); got != want {

@@ -17,8 +17,10 @@ func (o *Output) Shown() string {
 	return joinCalls(o.Text, o.ToolCalls, func(call ToolCall) string { return call.Name + "(" + string(call.Arguments) + ")" })
 }
 
-// toolCallMarkers are how models, and messages that were saved whole, write a tool call in text.
-var toolCallMarkers = []string{"<tool_call>", "[TOOL_CALLS]", "<function=", "<|python_tag|>", `"tool_calls":[{`, `"tool_calls": [{`, `"tool_use"`}
+// toolCallMarkers are signs of a tool call written as text, by a model or in a whole message that was saved as the output.
+var toolCallMarkers = []string{
+	"<tool_call>", "[TOOL_CALLS]", "<function=", "<|python_tag|>", `"tool_calls":[{`, `"tool_calls": [{`, `"tool_use"`,
+}
 
 // HasCallAsText reports whether an output made no call, though its text seems to hold one.
 func (o *Output) HasCallAsText() bool {
@@ -31,7 +33,7 @@ func (o *Output) HasCallAsText() bool {
 // It leaves out the calls' ids, which differ from run to run and which nothing in an output refers to.
 func (o *Output) InWords() string { return textWithCalls(o.Text, o.ToolCalls, false) }
 
-// WithCalls returns InWords with the message's tool calls, or with the id of the call that it answers.
+// WithCalls returns the message's text with its tool calls, or, for a tool's result, with the id of the call that it answers.
 func (m *Message) WithCalls() string {
 	if m.Role == "tool" && m.ToolCallID != "" {
 		return "[result for id " + m.ToolCallID + "] " + m.InWords()
@@ -61,7 +63,7 @@ func joinCalls(text string, calls []ToolCall, format func(ToolCall) string) stri
 	return strings.Join(lines, "\n")
 }
 
-// Chat returns the message as OpenAI's chat completions has it, with the content that is given.
+// Chat returns the message in the format of OpenAI's chat completions, with the given content.
 func (m *Message) Chat(content any) map[string]any {
 	chat := map[string]any{"role": m.Role, "content": content}
 	if m.ToolCallID != "" {
@@ -133,7 +135,7 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 		if calls[i] = parseCall(entry); calls[i].Name == "" {
 			return nil, invalid(`a call with no "name"`)
 		}
-		// Compact, as a run file keeps them, so that a judge is asked the same when they are scored again.
+		// Compact, as a run file keeps them, so that a judge gets the same request when they are scored again.
 		var arguments bytes.Buffer
 		if json.Compact(&arguments, calls[i].Arguments) == nil {
 			calls[i].Arguments = arguments.Bytes()
@@ -144,8 +146,8 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 	return calls, nil
 }
 
-// TakeCallsAsOutput leaves the row's tool_calls out of its content, as they are when the suite
-// scores recorded outputs. A field that holds no calls stays. Call it before the case is shared.
+// TakeCallsAsOutput leaves the row's tool_calls out of Hash, since they are part of the output when a suite scores recorded
+// outputs. It does nothing if the field cannot be read as calls. Call it before goroutines share the case.
 func (c *Case) TakeCallsAsOutput() {
 	if calls, _ := c.RecordedCalls(); calls == nil {
 		return

@@ -22,7 +22,7 @@ type Usage struct {
 	Calls        int    `json:"calls"`
 	InputTokens  int    `json:"input_tokens"`
 	OutputTokens int    `json:"output_tokens"`
-	// UncountedCalls counts the calls to a model with a price whose tokens the server did not count.
+	// UncountedCalls counts the calls to a priced model for which the server reported no token counts.
 	UncountedCalls int `json:"uncounted_calls,omitzero"`
 	// CostUSD is nil where the price is unknown, or a call was not counted.
 	CostUSD *float64 `json:"cost_usd"`
@@ -36,7 +36,7 @@ type Usage struct {
 	LostMaxUSD *float64 `json:"lost_max_usd,omitempty"`
 }
 
-// Means is a way to spend less.
+// Means is a kind of saving: a way in which a run spent less.
 type Means string
 
 // The four ways to spend less.
@@ -47,7 +47,7 @@ const (
 	ByBatch     Means = "batch"
 )
 
-// Saving is what one means spared a run.
+// Saving is how much a run saved in one way.
 type Saving struct {
 	By Means `json:"by"`
 	// Calls counts the calls avoided, or for a batch those that it held.
@@ -78,7 +78,9 @@ func Total(usage []Usage) (tokens int, costUSD *float64) {
 	return tokens, costUSD
 }
 
-// AllCounted reports whether the tokens that Total gives are all that were spent, as far as usage shows.
+// AllCounted reports whether every call in usage has its token counts, so that their total is complete.
 func AllCounted(usage []Usage) bool {
-	return !slices.ContainsFunc(usage, func(u Usage) bool { return u.UncountedCalls > 0 || u.Calls > 0 && u.InputTokens+u.OutputTokens == 0 })
+	return !slices.ContainsFunc(usage, func(u Usage) bool {
+		return u.UncountedCalls > 0 || u.Calls > 0 && u.InputTokens+u.OutputTokens == 0
+	})
 }

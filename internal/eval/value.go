@@ -31,7 +31,7 @@ func Text(value any) string {
 }
 
 // Fingerprint returns 16 hex digits that change whenever the JSON form of any
-// part does. Fingerprints are stored in baselines, so the recipe is fixed.
+// part does. Fingerprints are stored in baselines, so the algorithm must never change.
 func Fingerprint(parts ...any) string {
 	sum := sha256.Sum256([]byte(Text(parts)))
 	return hex.EncodeToString(sum[:8])

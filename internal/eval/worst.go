@@ -16,7 +16,7 @@ type rankedResult struct {
 	score  float64
 }
 
-// Add considers results. A case is kept by its worst draw, and a perfect one never is.
+// Add considers results. Each case is ranked by its worst sample, and a case with perfect scores is never kept.
 func (w *Worst) Add(results ...Result) {
 	for i := range results {
 		r := &results[i]
@@ -43,8 +43,8 @@ func (w *Worst) Results() []Result {
 	return results
 }
 
-// Goodness averages a result's main values on their scales, for ranking only:
-// 1 is perfect or unscored, and an error, at -1, ranks below any score.
+// Goodness averages a result's main values, each normalized to the range from 0 to 1. It is only for
+// ranking: a perfect or unscored result gives 1, and an errored one -1, below any score.
 func (r *Result) Goodness(definitions []Definition) float64 {
 	if r.Errored() {
 		return -1

@@ -41,7 +41,7 @@ func Head(ctx context.Context, dir string) string {
 	return commit
 }
 
-// Changed lists, from root, the files that differ from a commit, and then those that are untracked and not ignored.
+// Changed lists the files that differ from a commit, and then those that are untracked and not ignored. Paths are relative to root.
 func Changed(ctx context.Context, root, commit string) (files []string, known bool) {
 	// The commit comes from a user's file, and must not be read as an option.
 	if root == "" || !regexp.MustCompile(`^[0-9a-f]{40,64}$`).MatchString(commit) {

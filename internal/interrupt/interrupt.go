@@ -16,11 +16,11 @@ import (
 )
 
 const (
-	// idleGrace is how long a command that never held work has to return.
+	// idleGrace is how long a command has to return after a signal, if it never called Hold.
 	idleGrace = 250 * time.Millisecond
 	// closingGrace is how long a command has to report and close, once its work is stored.
 	closingGrace = time.Second
-	// workGrace is how long a server's work under way has to finish after Ctrl-C.
+	// workGrace is how long a server has to finish its current work after Ctrl-C.
 	workGrace = 500 * time.Millisecond
 )
 
@@ -30,7 +30,7 @@ var (
 	interrupted bool
 	holds       int
 	grace       = idleGrace
-	// timer runs while the process is interrupted and nothing holds it. It calls exit.
+	// timer runs after a signal, while no Hold is active. It calls exit.
 	timer     *time.Timer
 	exit      func()
 	tempFiles = map[string]bool{}
@@ -43,7 +43,7 @@ var (
 func Watch(end func()) context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	exit = func() {
-		mu.Lock() // for good, so that nothing is committed from here on
+		mu.Lock() // never unlocked, so that nothing is committed from here on
 		for path := range tempFiles {
 			_ = os.Remove(path)
 		}
@@ -58,7 +58,7 @@ func Watch(end func()) context.Context {
 		update(func() { interrupted = true })
 		cancel()
 		<-signals
-		signal.Stop(signals) // should end itself block, a third signal kills
+		signal.Stop(signals) // If end blocks, a third signal kills the process.
 		exit()
 	}()
 	return ctx
@@ -84,12 +84,12 @@ func Hold() (release func()) {
 	return sync.OnceFunc(func() { update(func() { holds-- }) })
 }
 
-// OnOverdue calls f shortly after Ctrl-C, when a server should give up the work that it has
-// under way. It is not called after SIGTERM, since a deployment can wait longer than a person.
+// OnOverdue calls f once the grace period after Ctrl-C is over, when a server should abandon its current
+// work. f is not called after SIGTERM, since a deployment can wait longer than a person.
 func OnOverdue(f func()) (stop func() bool) { return context.AfterFunc(workGraceOver, f) }
 
-// Commit runs the short step that puts an output in place, and the process does not exit during it.
-// After a signal it returns context.Canceled instead, unless held work is being stored.
+// Commit runs a short step that puts an output in place, and keeps the process from exiting during it. After
+// a signal it skips the step and returns context.Canceled, unless a Hold is active.
 func Commit(step func() error) error {
 	mu.Lock()
 	defer mu.Unlock()
@@ -111,8 +111,8 @@ func RemoveAtExit(path string) (forget func()) {
 	}
 }
 
-// Await returns what f returns, or ctx's error as soon as ctx ends. f then runs on unseen,
-// so it must change nothing that the caller uses.
+// Await returns what f returns, or ctx's error as soon as ctx ends. In that case f keeps running in
+// the background, so it must change nothing that the caller uses.
 func Await[T any](ctx context.Context, f func() (T, error)) (T, error) {
 	var (
 		value, none T

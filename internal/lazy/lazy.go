@@ -1,4 +1,4 @@
-// Package lazy keeps work out of start-up, which every command pays for.
+// Package lazy delays work until it is needed, so that commands start quickly.
 package lazy
 
 import (

@@ -1,4 +1,4 @@
-// Package lockfile serves file locks whose holder removes the file, so that none is left behind.
+// Package lockfile supports file locks that leave no file behind: the holder removes the file when it releases the lock.
 package lockfile
 
 import (
@@ -7,7 +7,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// InPlace is false if the last holder removed the file between our opening and locking it. Such a lock excludes nobody.
+// InPlace reports whether the locked file is still the one at the lock's path. It is not if the last holder
+// removed the file after we opened it and before we locked it. Such a lock excludes nobody.
 func InPlace(lock *flock.Flock) (bool, error) {
 	held, err := lock.Stat()
 	if err != nil {

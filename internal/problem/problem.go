@@ -1,4 +1,4 @@
-// Package problem describes a fault in the user's input: its file and line, its cause and its fix.
+// Package problem describes a mistake in the user's input: its file and line, its cause and its fix.
 package problem
 
 import (
@@ -27,12 +27,12 @@ func LineAt(data []byte, offset int64) int {
 	return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
 }
 
-// Problem is a fault in the user's input: a flag, a suite, a dataset or a
+// Problem is a mistake in the user's input: a flag, a suite, a dataset or a
 // credential. A command that ends on one exits 2.
 type Problem struct {
 	Position
-	// Key names the option at fault, dotted if nested, for code that knows the
-	// option but not its line. The suite loader turns it into a Position.
+	// Key names the option that is wrong, dotted if nested. It is for code that knows the option but not
+	// its line: the suite loader turns it into a Position.
 	Key   string
 	Cause string
 	Fix   string
@@ -50,7 +50,7 @@ func (p Problem) Error() string {
 	return text
 }
 
-// List is every fault found in one pass, so that the user mends them together.
+// List is every problem found in one pass, so that the user can fix them together.
 type List []Problem
 
 // maxShown keeps one mistake repeated on every row from burying the rest.

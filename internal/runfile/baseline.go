@@ -7,9 +7,8 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// WriteBaseline writes a run, with its Results, in the smaller form of a
-// baseline: a case's own fields stand once, not in every draw, and the reasons
-// for ordinary scores, which change from run to run, are left out.
+// WriteBaseline writes a run, with its Results, in the smaller form of a baseline. A case's own fields are written only
+// with its first sample. The reasons for ordinary scores, which change from run to run, are left out.
 func WriteBaseline(path string, run *eval.Run) error {
 	return Write(path, run, func(yield func([]byte, error) bool) {
 		var encoder Encoder
@@ -41,7 +40,7 @@ func forBaseline(r eval.Result) eval.Result {
 	return r
 }
 
-// restoreCaseFields gives back to each later draw what WriteBaseline left to the first.
+// restoreCaseFields copies the fields that WriteBaseline wrote only once to the case's other samples.
 func restoreCaseFields(results []eval.Result) {
 	var first *eval.Result
 	for i := range results {

@@ -11,8 +11,8 @@ import (
 // whole: it is empty, cut short or in a merge conflict, or has rows missing or repeated.
 var ErrDamaged = errors.New("the run is damaged")
 
-// Check returns an error that wraps ErrDamaged unless run.Results are the rows
-// that the header counts, each once. It is no problem.Problem, as no input is at fault.
+// Check returns an error that wraps ErrDamaged unless run.Results are exactly the rows that the header
+// counts. The error is not a problem.Problem, since the user's input did not cause it.
 func Check(run *eval.Run) error {
 	rows := rowChecker{run: run, rows: map[sampleKey]int{}}
 	for i := range run.Results {
@@ -26,7 +26,7 @@ func Check(run *eval.Run) error {
 // rowError says which rows are missing or repeated.
 type rowError struct {
 	cause string
-	row   int // from 0, or -1 if no one row shows the fault
+	row   int // from 0, or -1 if the error is about no single row
 }
 
 func (e rowError) Error() string { return fmt.Sprintf("%v: %s", ErrDamaged, e.cause) }
@@ -47,10 +47,10 @@ type rowChecker struct {
 func (c *rowChecker) add(caseID string, repeat int) error {
 	key, row := sampleKey{caseID, repeat}, c.count
 	if c.count++; c.run.Setup.Kind == "" {
-		return nil // Another program's rows need not number their draws.
+		return nil // Another program's rows need not have repeat numbers.
 	}
 	if _, repeated := c.rows[key]; repeated {
-		return rowError{fmt.Sprintf("draw %d of case %s is repeated", repeat, eval.Quote(caseID)), row}
+		return rowError{fmt.Sprintf(`the row for case %s with "draw": %d appears twice`, eval.Quote(caseID), repeat), row}
 	}
 	c.rows[key] = row
 	return nil
@@ -58,7 +58,7 @@ func (c *rowChecker) add(caseID string, repeat int) error {
 
 func (c *rowChecker) finish() error {
 	run, cases := c.run, 0
-	// A run that stopped may end inside a case, and so may one that scored its outputs again.
+	// A run that stopped may lack some repeats of a case, and so may a re-score of such a run.
 	everyRepeat := run.Status == eval.Complete && run.Setup.OutputsOf == "" && run.Setup.Kind != ""
 	if everyRepeat {
 		first := rowError{row: c.count}
@@ -66,10 +66,10 @@ func (c *rowChecker) finish() error {
 			if key.repeat == 0 {
 				cases++
 			}
-			// If each draw is followed by the next, and the last by the first, a case has them all.
+			// A case has all its repeats if each has a successor, counting the first as the successor of the last.
 			next := sampleKey{key.caseID, (key.repeat + 1) % max(1, run.Setup.Repeats)}
 			if _, found := c.rows[next]; !found && row < first.row {
-				first = rowError{fmt.Sprintf("draw %d of case %s is missing", next.repeat, eval.Quote(key.caseID)), row}
+				first = rowError{fmt.Sprintf(`the row for case %s with "draw": %d is missing`, eval.Quote(key.caseID), next.repeat), row}
 			}
 		}
 		if first.cause != "" {
@@ -83,7 +83,7 @@ func (c *rowChecker) finish() error {
 	case c.count != run.Samples:
 		return rowError{c.countMismatch(), -1}
 	case everyRepeat && cases < run.Cases:
-		return rowError{fmt.Sprintf(`rows are missing: "cases" is %d, but the rows are of %d`, run.Cases, cases), -1}
+		return rowError{fmt.Sprintf(`rows are missing: "cases" is %d, but the rows cover only %d`, run.Cases, cases), -1}
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// runWithRepeats has the cases c0, c1 and c2, with two draws each.
+// runWithRepeats has the cases c0, c1 and c2, with two repeats each.
 func runWithRepeats() *eval.Run {
 	run := sampleRun()
 	run.Setup, run.Samples, run.Cases, run.Results = eval.Setup{Kind: eval.ModelTarget, Repeats: 2}, 6, 3, nil
@@ -44,15 +44,15 @@ func TestRowsAreCheckedInMemoryOnWritingAndOnReading(t *testing.T) {
 		"stopped inside a case": {func(r *eval.Run) { cut(r, 5, 6); r.Samples, r.Status = 5, eval.Interrupted }, "", -1},
 		"stopped at the start":  {func(r *eval.Run) { cut(r, 0, 6); r.Samples, r.Cases, r.Status = 0, 0, eval.Incomplete }, "", -1},
 		"outputs of such a run": {func(r *eval.Run) { cut(r, 5, 6); r.Samples, r.Setup.OutputsOf = 5, "r0" }, "", -1},
-		"unnumbered draws":      {func(r *eval.Run) { r.Results[1].Draw, r.Setup.Kind = 0, "" }, "", -1},
+		"no repeat numbers":     {func(r *eval.Run) { r.Results[1].Draw, r.Setup.Kind = 0, "" }, "", -1},
 
 		"a case cut":              {func(r *eval.Run) { cut(r, 2, 4) }, `"samples" is 6, but "per_case_results" has 4 rows`, -1},
 		"every row cut":           {func(r *eval.Run) { cut(r, 0, 6) }, "has 0 rows", -1},
 		"cut from a stopped run":  {func(r *eval.Run) { cut(r, 5, 6); r.Status = eval.Incomplete }, "has 5 rows", -1},
 		"a case cut, and counted": {func(r *eval.Run) { cut(r, 2, 4); r.Samples = 4 }, `"cases" is 3`, -1},
-		"a draw cut":              {func(r *eval.Run) { cut(r, 3, 4) }, `draw 1 of case "c1" is missing; "samples" is 6`, 2},
-		"a draw cut, and counted": {func(r *eval.Run) { cut(r, 2, 3); r.Samples = 5 }, `draw 0 of case "c1" is missing`, 2},
-		"one cut, one doubled":    {func(r *eval.Run) { r.Results[4] = r.Results[0] }, `draw 0 of case "c0" is repeated`, 4},
+		"a row cut":               {func(r *eval.Run) { cut(r, 3, 4) }, `"c1" with "draw": 1 is missing; "samples" is 6`, 2},
+		"a row cut, and counted":  {func(r *eval.Run) { cut(r, 2, 3); r.Samples = 5 }, `"c1" with "draw": 0 is missing`, 2},
+		"one cut, one doubled":    {func(r *eval.Run) { r.Results[4] = r.Results[0] }, `"c0" with "draw": 0 appears twice`, 4},
 		"another run's case":      {func(r *eval.Run) { r.Results = append(r.Results, eval.Result{CaseID: "x"}) }, "has 7 rows", 6},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -69,14 +69,16 @@ func TestRowsAreCheckedInMemoryOnWritingAndOnReading(t *testing.T) {
 			}
 			_, reading := Read(path)
 			for _, err := range []error{checked, writing, reading} {
-				if tc.want == "" && err != nil || tc.want != "" && (!errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), tc.want)) {
+				asWanted := errors.Is(err, ErrDamaged) && strings.Contains(err.Error(), tc.want)
+				if tc.want == "" && err != nil || tc.want != "" && !asWanted {
 					t.Fatalf("got %v, want %q", err, tc.want)
 				}
 			}
 			if invalid, ok := errors.AsType[problem.Problem](reading); tc.want != "" {
 				data, _ := os.ReadFile(path)
 				before := strings.Join(strings.Split(string(data), "\n")[:invalid.Line], "")
-				if !ok || invalid.File != path || (invalid.Line == 0) != (tc.row < 0) || strings.Count(before, `"case_id"`) != max(0, tc.row) {
+				if !ok || invalid.File != path || (invalid.Line == 0) != (tc.row < 0) ||
+					strings.Count(before, `"case_id"`) != max(0, tc.row) {
 					t.Errorf("got %v, want the line of row %d", reading, tc.row)
 				}
 			}
@@ -102,6 +104,7 @@ func TestADamagedRunIsToldFromAnotherFile(t *testing.T) {
 	_, plain := writeTempBaseline(t, run)
 	run.Best = map[string]float64{"score": 1}
 	_, baseline := writeTempBaseline(t, run)
+	conflict := strings.Replace(baseline, `  "run_id"`, "<<<<<<< HEAD\n  \"setup\": {\n=======\n  \"run_id\"", 1)
 	for name, tc := range map[string]struct {
 		text    string
 		damaged bool
@@ -115,7 +118,7 @@ func TestADamagedRunIsToldFromAnotherFile(t *testing.T) {
 		"cut early":        {baseline[:40], true, Result},
 		"twice over":       {baseline + baseline, true, Baseline},
 		"empty":            {"", true, OtherFile},
-		"a conflict":       {strings.Replace(baseline, `  "run_id"`, "<<<<<<< HEAD\n  \"setup\": {\n=======\n  \"run_id\"", 1), true, Baseline},
+		"a conflict":       {conflict, true, Baseline},
 		"a whole conflict": {"<<<<<<< HEAD\n" + baseline + "=======\n" + baseline + ">>>>>>> main\n", true, Baseline},
 		"a report":         {"{\n  \"format\": 1,\n  \"current\": {\"run_id\": \"r\"}\n}", false, Result},
 		"a cut dataset":    {`[{"input": "\"per_case_results\":"}, {"inp`, false, OtherFile},

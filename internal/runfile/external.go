@@ -8,8 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// completeHeader completes the header of a file that has no definitions, as one from
-// another program may not, with what its results show.
+// completeHeader derives the counts and definitions from the results, for a file from another program that has no definitions.
 func completeHeader(run *eval.Run) {
 	cases := map[string]bool{}
 	run.Errors = 0
@@ -32,7 +31,7 @@ func completeHeader(run *eval.Run) {
 	}
 }
 
-// countStatuses tallies the results by what became of a value. It gives no interval.
+// countStatuses counts a value's scores by status. It gives no interval.
 func countStatuses(results []eval.Result, name string) eval.Statistic {
 	if p, ok := eval.FindPercentile(name); ok {
 		return eval.Statistic{Scored: len(p.Timing.Append(nil, results))}
@@ -44,7 +43,7 @@ func countStatuses(results []eval.Result, name string) eval.Statistic {
 	return eval.Statistic{Scored: n[eval.Scored], Gated: n[eval.Gated], Skipped: n[eval.Skipped], Errored: n[eval.Errored]}
 }
 
-// guessDefinition takes a value for a main one, from 0 to 1 or else from 0 to at least 5.
+// guessDefinition assumes a main value on a scale from 0 to 1. If any score is higher, the scale is from 0 to at least 5.
 func guessDefinition(run *eval.Run, name string) eval.Definition {
 	def := eval.Definition{Name: name, Main: true, Max: 1, AggregateOnly: true}
 	highest := run.Metrics[name]

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Kind is what Peek takes a file for.
+// Kind is a kind of file that assay writes.
 type Kind int
 
 // The kinds of file.
@@ -39,8 +39,8 @@ func Peek(path string) Kind {
 	defer file.Close()
 	var buffer bytes.Buffer
 	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	for size := int64(1 << 16); err == nil && buffer.Len() < maxHeaderSize && !bytes.Contains(buffer.Bytes(), []byte(resultsKey)); size *= 2 {
-		_, err = io.CopyN(&buffer, text, size)
+	for err == nil && buffer.Len() < maxHeaderSize && !bytes.Contains(buffer.Bytes(), []byte(resultsKey)) {
+		_, err = io.CopyN(&buffer, text, int64(buffer.Len())+1<<16)
 	}
 	head := buffer.Bytes()
 	switch {

@@ -28,8 +28,8 @@ type damagedFile struct{ problem.Problem }
 
 func (d damagedFile) Unwrap() []error { return []error{d.Problem, ErrDamaged} }
 
-// Read loads a run file or baseline with all its results. Its error is an
-// problem.Problem, which also wraps ErrDamaged if the file is such a one but not whole.
+// Read loads a run file or baseline with all its results. Its error is a problem.Problem, which also
+// wraps ErrDamaged if the file is a run file or baseline but is damaged.
 func Read(path string) (*eval.Run, error) {
 	at := problem.Position{File: path}
 	data, err := os.ReadFile(path)
@@ -42,7 +42,7 @@ func Read(path string) (*eval.Run, error) {
 	var run eval.Run
 	err = decode(data, &run)
 	switch {
-	// A newer format may give a known key another type, so its number speaks first.
+	// A newer format may give a known key another type, so the format is checked before the decoding error.
 	case run.Format > eval.Format:
 		return nil, problem.Problem{
 			Position: at,
@@ -121,7 +121,8 @@ func decodeProblem(path string, data []byte, err error) error {
 		invalid.Line = problem.LineAt(data, syntax.Offset)
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		invalid.Line, invalid.Cause = problem.LineAt(data, mistyped.Offset), fmt.Sprintf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
+		invalid.Line = problem.LineAt(data, mistyped.Offset)
+		invalid.Cause = fmt.Sprintf("%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
 	}
 	switch {
 	case errors.Is(err, io.EOF):

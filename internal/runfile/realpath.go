@@ -11,7 +11,7 @@ import (
 func RealPath(path string) string {
 	const maxLinks = 40
 	if absolute, err := filepath.Abs(path); err == nil && runtime.GOOS == "windows" {
-		path = absolute // There \dir and C:dir are neither absolute nor relative to the working folder.
+		path = absolute // On Windows, \dir and C:dir are neither absolute nor relative to the working folder.
 	}
 	if path = followLinks(path, maxLinks); filepath.IsAbs(path) {
 		return path

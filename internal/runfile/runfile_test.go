@@ -49,7 +49,7 @@ func TestBaselineReadsBackWhole(t *testing.T) {
 		t.Errorf("%d results have a line of their own, want 3:\n%s", n, text)
 	}
 	if n := strings.Count(string(text), "환불 <b> & co"); n != 2 {
-		t.Errorf("the input stands %d times, want 2 (the first draw, and the one with other context):\n%s", n, text)
+		t.Errorf("the input stands %d times, want 2 (the first sample, and the one with other context):\n%s", n, text)
 	}
 }
 

@@ -12,11 +12,12 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// earlierUsageKey holds, in the journal of a finished run that was resumed, the bill of the journal that was dropped.
+// earlierUsageKey is the journal key for the usage of a run that finished and was then resumed.
+// Finishing dropped the journal that had recorded that usage.
 const earlierUsageKey = "earlier-bill"
 
-// SharedCap puts several runs and a judging under one cap. It takes its name from the first of
-// them that is opened, so a resumed command finds what they all spent. The zero value is ready to use.
+// SharedCap puts several runs, and the judge calls that compare them, under one cost cap. It is named after the first id that
+// is opened with it, so a resumed command finds what they all spent. The zero value is ready to use.
 type SharedCap struct{ name string }
 
 func (s *SharedCap) groupName(id string) string {
@@ -29,16 +30,18 @@ func (s *SharedCap) groupName(id string) string {
 	return s.name
 }
 
-// pastSpending is what a journal, and the header of its run, say was paid for.
+// pastSpending is what a run has already paid for, according to its journal and its header.
 type pastSpending struct {
-	// earlierUsage is the bill of a journal that was dropped when the run finished.
+	// earlierUsage was recorded in a journal that was dropped when the run finished.
 	earlierUsage []eval.Usage
 	models       *pipeline.Stack
 	app          *sampler
 }
 
-// readPastSpending takes a stack that has been restored from the journal.
-func readPastSpending(ctx context.Context, st *store.Store, id string, journal pipeline.Journal, stack *pipeline.Stack) (*pastSpending, error) {
+// readPastSpending reads what the run with this id has paid for. stack must already be restored from the journal.
+func readPastSpending(
+	ctx context.Context, st *store.Store, id string, journal pipeline.Journal, stack *pipeline.Stack,
+) (*pastSpending, error) {
 	r := &pastSpending{models: stack, app: &sampler{journal: journal}}
 	if err := r.app.restoreUsage(ctx); err != nil {
 		return nil, err
@@ -66,7 +69,7 @@ func readPastSpending(ctx context.Context, st *store.Store, id string, journal p
 	return r, nil
 }
 
-// spentUSD returns what is to count against a cap.
+// spentUSD returns the amount that counts against a cost cap.
 func (r *pastSpending) spentUSD(models llm.Directory) float64 {
 	usd := r.models.AtMostUSD() + eval.KnownUSD(r.app.Usage())
 	for _, u := range r.earlierUsage {
@@ -79,8 +82,8 @@ func (r *pastSpending) spentUSD(models llm.Directory) float64 {
 	return usd
 }
 
-// openAccount takes over the run's account from earlier processes. Under a cap it adds what
-// those without one paid for, in this run and in all that share the cap: they kept only a journal.
+// openAccount takes over the run's account from earlier processes. A process without a cost cap recorded its spending only in the
+// journal. So if there is a cap now, openAccount adds that spending, for this run and for all that share the cap.
 func (c *Calls) openAccount(ctx context.Context, st *store.Store, models llm.Directory, id string) error {
 	ids, err := c.account.Open(ctx)
 	if err != nil {
@@ -119,7 +122,7 @@ func readOtherRunSpending(ctx context.Context, st *store.Store, models llm.Direc
 	return readPastSpending(ctx, st, id, journal, stack)
 }
 
-// saveEarlierUsage moves a finished run's bill into its new journal, before the run's header is replaced.
+// saveEarlierUsage copies a finished run's usage into its new journal, before the run's header is replaced.
 func (c *Calls) saveEarlierUsage(ctx context.Context, usage []eval.Usage) error {
 	if c.earlierUsage = usage; len(usage) == 0 {
 		return nil
@@ -131,7 +134,7 @@ func (c *Calls) saveEarlierUsage(ctx context.Context, usage []eval.Usage) error 
 	return errors.Join(c.journal.Put(ctx, earlierUsageKey, stored), c.journal.Flush(ctx))
 }
 
-// WithLost adds to a bill the calls that may have been billed and gave no reply, in this process and in earlier ones.
+// WithLost adds the lost calls to usage: those that gave no reply but may have been billed, in this process or an earlier one.
 func (c *Calls) WithLost(ctx context.Context, usage []eval.Usage) ([]eval.Usage, error) {
 	lost, err := c.account.Unanswered(context.WithoutCancel(ctx))
 	for _, r := range lost {

@@ -12,8 +12,7 @@ import (
 // histogramBins suits the usual scales: no whole score of 1–5 or 0–5 shares a bin.
 const histogramBins = 10
 
-// aggregator aggregates the cases of a run, or of one tag or difficulty, in memory
-// that grows only by each sample's times.
+// aggregator computes the summary of a run, or of one tag or difficulty. Of each sample it keeps only the timings in memory.
 type aggregator struct {
 	cases      int
 	values     []valueTotals
@@ -21,6 +20,7 @@ type aggregator struct {
 	aggregates []metric.Aggregate
 }
 
+// valueTotals accumulates the scores of one metric value.
 type valueTotals struct {
 	definition eval.Definition
 	mean       stats.Mean
@@ -56,7 +56,7 @@ func (a *aggregator) add(c *eval.Case, results []eval.Result) {
 	}
 }
 
-// add averages a case's draws first, so that n counts cases.
+// add takes the samples of one case. It averages them first, so each case counts once in the mean and its interval.
 func (v *valueTotals) add(results []eval.Result) {
 	d := v.definition
 	scores := make([]float64, 0, 8)
@@ -114,7 +114,7 @@ func (a *aggregator) summary(histograms bool) eval.Summary {
 	return s
 }
 
-// finiteOrNil returns an interval's end, or nil where it is unbounded.
+// finiteOrNil returns one end of an interval, or nil if that end is unbounded.
 func finiteOrNil(end float64) *float64 {
 	if math.IsInf(end, 0) || math.IsNaN(end) {
 		return nil

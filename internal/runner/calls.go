@@ -15,7 +15,7 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-// Env is what the runner reaches the outside through.
+// Env holds the runner's connections to the outside: the store and the model providers.
 type Env struct {
 	Store *store.Store
 	Dial  llm.Dial
@@ -23,11 +23,11 @@ type Env struct {
 	Version string
 }
 
-// Spending limits what calls cost.
+// Spending holds the options that control what calls cost.
 type Spending struct {
 	// MaxCostUSD is a hard cap, or nil for none.
 	MaxCostUSD *float64
-	// SharedCap, if not nil, makes that one cap for all the calls that are opened with it.
+	// SharedCap, if not nil, applies MaxCostUSD to the total of all the Calls that are opened with it.
 	SharedCap *SharedCap
 	// Batch sends calls through the providers' batch APIs.
 	Batch bool
@@ -38,21 +38,20 @@ func NewID(now time.Time) string {
 	return now.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
 }
 
-// Calls is the way to a suite's models, with every reply kept in a journal.
+// Calls makes the calls to a suite's models, and keeps every reply in a journal.
 type Calls struct {
 	*pipeline.Stack
 	journal *store.Journal
 	account *store.Account
-	// earlierUsage is the bill of a finished run that is being resumed.
+	// earlierUsage is what a finished run had spent before it was resumed.
 	earlierUsage  []eval.Usage
 	batch, capped bool
-	// AllowExit lets a signal end the process before Close, once all that was paid for is stored.
+	// AllowExit lets a signal end the process before Close. Call it once everything that was paid for is stored.
 	AllowExit func()
 }
 
-// OpenCalls opens the journal with this id, and takes up the bill and the open
-// batches that it already holds. It refuses models that cannot be called.
-// The caller holds the id's lock, so calls that are still reserved were lost.
+// OpenCalls opens the journal with this id, and restores the spending and the open batches that it holds. It fails if one of models
+// cannot be called. The caller must hold the id's lock, so any call that is still reserved counts as lost.
 func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending Spending, models []string) (*Calls, error) {
 	if err := env.Store.AbandonShares(ctx, id); err != nil {
 		return nil, err
@@ -64,7 +63,9 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 	account := env.Store.Account(id, spending.SharedCap.groupName(id))
 	config := stackConfig(env, s, spending)
 	config.Journal, config.Account = journal, account
-	calls := &Calls{Stack: pipeline.New(config), journal: journal, account: account, batch: spending.Batch, capped: spending.MaxCostUSD != nil}
+	calls := &Calls{
+		Stack: pipeline.New(config), journal: journal, account: account, batch: spending.Batch, capped: spending.MaxCostUSD != nil,
+	}
 	if err = calls.Check(models...); err == nil {
 		err = errors.Join(calls.Restore(ctx), calls.RestoreTruncations(ctx))
 	}
@@ -78,12 +79,12 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 	return calls, nil
 }
 
-// NewEstimator returns a stack for Job.Estimate, which sees the cache and calls nothing.
+// NewEstimator returns a stack for Job.Estimate. It reads the cache and calls no model.
 func NewEstimator(env Env, s *suite.Suite, spending Spending) *pipeline.Stack {
 	return pipeline.New(stackConfig(env, s, spending))
 }
 
-// NewResumeEstimator is NewEstimator for going on with a run, whose journal it also sees.
+// NewResumeEstimator is NewEstimator for a run that is to be resumed. It also reads that run's journal.
 func NewResumeEstimator(ctx context.Context, env Env, s *suite.Suite, spending Spending, runID string) (*pipeline.Stack, error) {
 	journal, err := env.Store.Journal(ctx, runID, 1) // never written, so there is nothing to close
 	config := stackConfig(env, s, spending)
@@ -99,10 +100,8 @@ func stackConfig(env Env, s *suite.Suite, spending Spending) pipeline.Config {
 	}
 }
 
-// Rounds fills the journal through batches. Each round, ask puts every question
-// that it can; those that were queued are submitted and awaited. Once it
-// returns, the same questions get their answers at once. Without batches it
-// does nothing.
+// Rounds fills the journal through the providers' batch APIs. In each round, pass makes every call that it can, and Rounds submits the
+// queued ones and waits for them. Afterwards the journal answers the same calls at once. It does nothing unless the calls are batched.
 func (c *Calls) Rounds(ctx context.Context, pass func() error, progress func(round, done, total int)) error {
 	for round := 1; c.batch; round++ {
 		if err := pass(); err != nil {
@@ -118,7 +117,7 @@ func (c *Calls) Rounds(ctx context.Context, pass func() error, progress func(rou
 	return nil
 }
 
-// Answer runs ask until it has its answers: once, or with batches once a round.
+// Answer runs pass until all its calls have replies: once, or once in each round if the calls are batched.
 func (c *Calls) Answer(ctx context.Context, pass func() error) error {
 	if !c.batch {
 		return pass()
@@ -132,7 +131,7 @@ func (c *Calls) Close(ctx context.Context) error {
 	return c.journal.Close(context.WithoutCancel(ctx))
 }
 
-// Redoing returns an Asker that asks anew where an earlier process got a reply of no use. It is a pairwise.Warner.
+// Redoing returns an Asker that calls the model again where an earlier process stored an unusable reply. It is a pairwise.Warner.
 func (c *Calls) Redoing() llm.Asker {
 	return askerWithWarnings{retryUnusable{c.Stack, c.NextRedo()}, c}
 }

@@ -26,9 +26,9 @@ type Choice struct {
 	Others []store.RunRecord
 }
 
-// ChooseRun returns the run that --resume goes on with, or with an id the run of that name. Among the runs of this suite
-// file, command and variant, and of the selection that o gives, it is the newest unfinished one, or else the newest.
-// The error is an problem.Problem if there is no such run, or if its process is alive.
+// ChooseRun returns the run to resume. Given an id, it is that run. Otherwise it looks at the runs with this suite
+// file, command, variant and selection of cases, and takes the newest unfinished one, or else the newest. The error is
+// a problem.Problem if there is no such run, or if another process is still running it.
 func ChooseRun(ctx context.Context, st *store.Store, s *suite.Suite, o Options, id string) (Choice, error) {
 	runs, err := RunsOf(ctx, st, s)
 	if err != nil {
@@ -79,7 +79,7 @@ func RunsOf(ctx context.Context, st *store.Store, s *suite.Suite) ([]store.RunRe
 // suiteFile is the suite's absolute path, with no links and with forward slashes.
 func suiteFile(s *suite.Suite) string { return filepath.ToSlash(runfile.RealPath(s.Path)) }
 
-// pathInProject returns a file's path from the root of its repository, or with none from the working folder.
+// pathInProject returns a file's path from the root of its repository, or from the working folder if it is in no repository.
 func pathInProject(file string) string {
 	root := filepath.ToSlash(runfile.RealPath("."))
 	for dir := filepath.Dir(file); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -91,11 +91,11 @@ func pathInProject(file string) string {
 	return strings.TrimPrefix(file, root+"/")
 }
 
-// resumeRequest is what a command line asks of the run that it resumes.
+// resumeRequest is what a command line says about the run that it wants to resume.
 type resumeRequest struct {
 	Options
 	suite *suite.Suite
-	// datasetHash is that of the cases which the options select.
+	// datasetHash returns the hash of the cases that the options select.
 	datasetHash func() string
 }
 
@@ -112,7 +112,7 @@ func newResumeRequest(s *suite.Suite, o Options) resumeRequest {
 }
 
 func (w resumeRequest) newest(runs []store.RunRecord) (store.RunRecord, error) {
-	// A command line may leave the variant to the run, or widen its selection, but only where no run matches it exactly.
+	// An exact match comes first. Failing that, the command line may select more cases than the run did, or leave out its variant.
 	for _, matches := range []func(*eval.Run) bool{
 		func(r *eval.Run) bool { return w.sameVariant(r) && w.sameSelection(r) },
 		w.sameVariant,
@@ -127,7 +127,7 @@ func (w resumeRequest) newest(runs []store.RunRecord) (store.RunRecord, error) {
 	}
 	invalid := problem.Problem{
 		Position: problem.Position{File: w.suite.Path},
-		Cause:    fmt.Sprintf("the store has no run of suite %q, from this file, to resume", w.suite.Name),
+		Cause:    fmt.Sprintf("there is nothing to resume: the store has no run of suite %q from this file", w.suite.Name),
 		Fix:      "run without --resume, or name the store that has it with --store",
 	}
 	if len(runs) > 0 {
@@ -145,13 +145,13 @@ func (w resumeRequest) byID(ctx context.Context, st *store.Store, runs []store.R
 	case errors.Is(err, store.ErrNotFound):
 		return run, problem.Problem{
 			Cause: fmt.Sprintf("the store %s has no run %q", st, id),
-			Fix:   "give an id as run files and the history page have it, or name the store that has the run with --store",
+			Fix:   "copy the id from a run file or the history page, or use --store to name the store that has the run",
 		}
 	case err != nil:
 		return run, err
 	case !slices.ContainsFunc(runs, func(r store.RunRecord) bool { return r.ID == id }):
 		return run, problem.Problem{
-			Cause: fmt.Sprintf("run %s is of the suite %s, not of %s", id, cmp.Or(run.SuiteFile, run.Suite), w.suite.Path),
+			Cause: fmt.Sprintf("run %s belongs to the suite %s, not to %s", id, cmp.Or(run.SuiteFile, run.Suite), w.suite.Path),
 			Fix:   "give that suite to --config",
 		}
 	}
@@ -165,7 +165,7 @@ func (w resumeRequest) byID(ctx context.Context, st *store.Store, runs []store.R
 }
 
 func (w resumeRequest) sameCommand(r store.RunRecord) bool {
-	if r.Command == "" { // An earlier version stored none. A run of one draw must not become a baseline.
+	if r.Command == "" { // An earlier version stored none. A run with one repeat must not become a baseline.
 		return w.Command != BaselineCommand || r.Setup.Repeats > 1 || r.Best != nil
 	}
 	return r.Command == string(w.Command)
@@ -184,7 +184,7 @@ func (w resumeRequest) sameSelection(r *eval.Run) bool {
 	return !w.selectsCases() || sameFlags || w.datasetHash() == r.Setup.DatasetHash
 }
 
-// conflictingFlag names a flag that asks for another target than the run's, or for fewer samples. It is empty if there is none.
+// conflictingFlag names a flag that asks for a different target than the run had, or for fewer samples. It returns "" if none does.
 func (w resumeRequest) conflictingFlag(r *eval.Run) (flag string) {
 	s := r.Setup
 	fewerTags := len(w.Tags) > 0 && (len(s.Tags) == 0 || !containsAll(w.Tags, s.Tags))
@@ -212,7 +212,7 @@ func containsAll(all, some []string) bool {
 
 func (o Options) selectsCases() bool { return len(o.Tags) > 0 || o.Limit > 0 }
 
-// Inherit fills what o leaves open with the selection of the run that it resumes.
+// Inherit fills the options that o leaves unset from the run that is being resumed.
 func (o Options) Inherit(previous *eval.Run) Options {
 	setup := previous.Setup
 	o.Variant, o.Model, o.Repeats = cmp.Or(o.Variant, previous.Variant), cmp.Or(o.Model, setup.Model), cmp.Or(o.Repeats, setup.Repeats)

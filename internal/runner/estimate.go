@@ -10,8 +10,7 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// Estimate puts every call that the job would make before the estimator. It
-// calls no model and runs none of the user's code.
+// Estimate gives the estimator every call that the job would make. It calls no model and runs none of the user's code.
 func (j *Job) Estimate(ctx context.Context, estimator *pipeline.Stack) error {
 	for t, err := range j.tasks() {
 		if err == nil {
@@ -39,7 +38,7 @@ func (j *Job) Estimate(ctx context.Context, estimator *pipeline.Stack) error {
 	return estimator.EstimateRefusal()
 }
 
-// knownSample returns a task's sample, and whether its output is known with no call.
+// knownSample returns a task's sample, and whether its output is known without a call.
 func (j *Job) knownSample(ctx context.Context, t *task) (*eval.Sample, bool) {
 	sample := &eval.Sample{Case: t.c, Draw: t.index, Output: eval.Output{Context: t.c.Context}}
 	switch {
@@ -55,8 +54,8 @@ func (j *Job) knownSample(ctx context.Context, t *task) (*eval.Sample, bool) {
 	return j.scorer.separateThoughts(sample), true
 }
 
-// planMetricCalls lists the metrics' calls for a sample. Where the output is known, the
-// free metrics are scored, which settles required checks and prefilters.
+// planMetricCalls lists the calls that the metrics would make for a sample. If the output is known, it runs the metrics that
+// cost nothing, since their scores decide whether a required metric or a prefilter will skip a judge.
 func (j *Job) planMetricCalls(ctx context.Context, sample *eval.Sample, known bool) []llm.Planned {
 	in := &metric.Input{Sample: sample}
 	if known {
@@ -82,7 +81,7 @@ func (j *Job) planMetricCalls(ctx context.Context, sample *eval.Sample, known bo
 	return calls
 }
 
-// scoreIfFree scores a step if that takes no call, download or process, and otherwise returns nil.
+// scoreIfFree runs a step's metric if that takes no call, download or process, and otherwise returns nil.
 func (j *Job) scoreIfFree(ctx context.Context, st step, in *metric.Input) []eval.Score {
 	if in.Earlier == nil || len(st.needs.Models) > 0 || st.Type.RunsCode || j.scorer.sliceQueues[st.Built] != nil {
 		return nil

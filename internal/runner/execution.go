@@ -12,13 +12,13 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// Execution is one run of a job, from its first call to its last extra draw.
+// Execution is one run of a job, from its first call to the gate's last retry.
 type Execution struct {
-	// Run is the run's header. Its figures are there once Score has returned.
+	// Run is the run's header. Score fills in its counts and means.
 	Run *eval.Run
 	// Worst holds the few worst samples, the worst first.
 	Worst []eval.Result
-	// Calls is the run's way to its models; what is asked through it is on the run's bill.
+	// Calls reaches the run's models. Every call through it counts in the run's usage.
 	Calls *Calls
 
 	job      *Job
@@ -30,15 +30,15 @@ type Execution struct {
 	// previousSeconds is how long the run took before it was resumed.
 	previousSeconds float64
 	resumable       bool // something is missing or errored
-	// limitWarnings are those of Run.Warnings that the last Save put there.
+	// limitWarnings are the entries of Run.Warnings that the last Save added about providers' limits.
 	limitWarnings []string
 
 	done, failed, batchRound, batchTotal, batchDone atomic.Int64
 	reused                                          atomic.Int64 // results taken from before the resume
 	inFlight                                        inFlightTimer
 
-	cases   map[string]*eval.Case // loaded for the gate
-	retries map[string]int        // extra draws so far, by case
+	cases   map[string]*eval.Case // by id; loaded when the gate first needs them
+	retries map[string]int        // how many retries each case has had
 }
 
 // Start opens a new run, or resumes previous, and checks that its models can be called.
@@ -83,10 +83,10 @@ func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *e
 	return x, nil
 }
 
-// checkLock returns an error once the run's lock is lost, when another process may be writing the run.
+// checkLock returns an error if the run's lock has been lost, since another process may then be writing the run.
 func (x *Execution) checkLock() error { return context.Cause(x.lock.Lost) }
 
-// Save brings the run's bill and the warnings about its calls up to date, and stores its header, even when ctx has ended.
+// Save updates the run's usage and the warnings about its calls, and stores its header, even when ctx has ended.
 func (x *Execution) Save(ctx context.Context) error {
 	if err := x.checkLock(); err != nil {
 		return err
@@ -104,7 +104,7 @@ func (x *Execution) Lines(ctx context.Context) runfile.Lines {
 	return x.env.Store.ResultLines(context.WithoutCancel(ctx), x.Run.ID)
 }
 
-// Load fills Run.Results, for callers that need them all at once, and checks that they are whole.
+// Load fills Run.Results, for callers that need them all at once, and checks that none is missing or repeated.
 func (x *Execution) Load(ctx context.Context) (err error) {
 	if x.Run.Results == nil {
 		if x.Run.Results, err = runfile.Collect(x.Lines(ctx)); err != nil {
@@ -114,7 +114,7 @@ func (x *Execution) Load(ctx context.Context) (err error) {
 	return runfile.Check(x.Run)
 }
 
-// Close commits the journal, or drops it when the run has nothing left to resume, and frees the run.
+// Close commits the journal, or drops it when the run has nothing left to resume, and releases the run's lock.
 func (x *Execution) Close(ctx context.Context) error {
 	err := errors.Join(x.Calls.Close(ctx), x.previous.close())
 	if err == nil && !x.resumable && ctx.Err() == nil && x.checkLock() == nil {

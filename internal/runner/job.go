@@ -33,7 +33,7 @@ type Options struct {
 	Limit   int
 	Repeats int
 	NoJudge bool
-	// Outputs is an earlier run, with its results, whose outputs take the target's place.
+	// Outputs is an earlier run, with its results. Its outputs are scored again, and the target is not called.
 	Outputs *eval.Run
 }
 
@@ -43,15 +43,15 @@ type Job struct {
 	Options Options
 	// Cases is how many cases are selected.
 	Cases int
-	// AnyMustPass is true if one of them is marked must_pass.
+	// AnyMustPass is true if a selected case is marked must_pass.
 	AnyMustPass bool
 	// Models names every model that the job may call.
 	Models []string
-	// Retirements warns of the job's models that are near their retirement or past it. The run's warnings include them.
+	// Retirements has a warning for each of the job's models that its provider has retired or soon will. The run's warnings include them.
 	Retirements []string
 	// Commit is the git commit that an application's answers come from, if that is known.
 	Commit string
-	// Remote, if set before Preflight, does the samples on other machines, which check their own keys and programs.
+	// Remote, if set before Preflight, has workers on other machines do the samples. They check their own keys and programs.
 	Remote Remote
 
 	target       target.Target
@@ -93,7 +93,7 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 	return j, nil
 }
 
-// judgeModels names the judges of the job's metrics, and that of its gate.
+// judgeModels names the models that judge for the job's metrics and for its win_rate rule.
 func (j *Job) judgeModels() (names []string) {
 	s := j.Suite
 	if j.Options.NoJudge {

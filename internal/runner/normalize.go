@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// separateThoughts returns a sample as the metrics see it, whatever its source: with its thoughts apart, unless the suite keeps them.
+// separateThoughts returns a sample as the metrics see it: with its thoughts moved out of the text, unless the suite keeps them.
 func (s *Scorer) separateThoughts(sample *eval.Sample) *eval.Sample {
 	if s.keepThoughts || !eval.HasThoughts(sample.Text) {
 		return sample
@@ -18,7 +18,7 @@ func (s *Scorer) separateThoughts(sample *eval.Sample) *eval.Sample {
 	return &separated
 }
 
-// thoughtsSetting returns the Thoughts of a run's setup.
+// thoughtsSetting returns the value for eval.Setup.Thoughts.
 func (s *Scorer) thoughtsSetting() string {
 	if s.keepThoughts {
 		return eval.ThoughtsKept
@@ -26,8 +26,8 @@ func (s *Scorer) thoughtsSetting() string {
 	return eval.ThoughtsApart
 }
 
-// normalizeCalls gives each call's arguments one spelling: no spaces, and no needless escapes. A judge is
-// shown them as text, and the journal and the run file each respell the JSON that they keep.
+// normalizeCalls rewrites each call's arguments without spaces or needless escapes. The journal and the run file each
+// reformat the JSON that they store, and a judge must see the same text whichever it came from.
 func normalizeCalls(calls []eval.ToolCall) []eval.ToolCall {
 	calls = slices.Clone(calls)
 	for i, call := range calls {

@@ -12,26 +12,25 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// The samples that are queued or in flight are at most this many, and hold at most this much text. The same
-// goes for the finished ones that wait in memory for their turn. That bounds memory on any dataset.
+// These limit the number and the text of the samples that are queued or in flight, and separately of the finished
+// ones that wait in memory to be stored in order. So memory stays bounded on any dataset.
 const (
 	windowSamples = 1024
 	windowBytes   = 32 << 20
 )
 
-// task is one sample on its way through the pipeline.
+// task is the work on one sample.
 type task struct {
 	c         *eval.Case
-	index     int // among the case's draws, or the caller's own numbering
+	index     int // the repeat number, or for forEachCase the position in its list
 	sequence  int // among all the tasks of the pass
 	caseBytes int64
 	result    eval.Result
 	reused    bool // the result is from before the run was resumed
 }
 
-// inParallel does tasks on several goroutines and hands each to collect as it
-// finishes, one at a time. After an error it starts no more, but lets those in
-// flight finish: they are paid for. Tasks pending in a batch are passed over.
+// inParallel runs do for each task on several goroutines, and passes the finished tasks to collect one at a time. After an error it starts
+// no more tasks, but lets those in flight finish, since they are paid for. A task that waits for a batch is not collected.
 func (x *Execution) inParallel(
 	ctx context.Context, tasks iter.Seq2[*task, error], do func(*task) (eval.Result, error), collect func(*task) error,
 ) error {

@@ -2,8 +2,8 @@ package runner
 
 import "github.com/assay/assay/internal/eval"
 
-// Placeholders returns the job's header with a result for each case, for gate.PrecheckCases.
-// Every score that the run could give is there, with no meaningful value.
+// Placeholders returns the job's header with a dummy result for each case, so that the gate can check its rules
+// before any call. Every score that the run could give is there, with no meaningful value.
 func (j *Job) Placeholders() (*eval.Run, error) {
 	run := j.Header()
 	run.Metrics, run.ByTag = map[string]float64{}, map[string]eval.Summary{}

@@ -7,7 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// A sample counts as slow once it has taken this long, and this many times as long as the finished ones did on average.
+// A sample is slow once it has taken at least slowAfter, and slowFactor times the average of the finished samples.
 const (
 	slowAfter  = 5 * time.Second
 	slowFactor = 3
@@ -18,7 +18,8 @@ type Progress struct {
 	Done, Total, Errors int
 	// CostUSD is nil where a price is unknown.
 	CostUSD *float64
-	// Round is the batch being awaited, from 1, with Settled of its Awaited requests finished. It is 0 otherwise.
+	// Round numbers the batch round that the run is waiting for, from 1, and is 0 when there is none.
+	// Awaited counts that round's requests, and Settled those that have finished.
 	Round, Settled, Awaited int
 	Slow                    Slow
 }
@@ -26,7 +27,7 @@ type Progress struct {
 // Slow describes the samples in flight that are taking unusually long.
 type Slow struct {
 	Samples int
-	// CaseID is that of the oldest, which began Waited ago.
+	// CaseID is the case of the oldest such sample, and Waited is how long it has taken so far.
 	CaseID string
 	Waited time.Duration
 }
@@ -35,7 +36,8 @@ type Slow struct {
 func (x *Execution) Progress() Progress {
 	p := Progress{
 		Done: int(x.done.Load()), Total: x.job.Cases * x.job.Options.Repeats, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
-		Round: int(x.batchRound.Load()), Settled: int(x.batchDone.Load()), Awaited: int(x.batchTotal.Load()), Slow: x.inFlight.slow(time.Now()),
+		Round: int(x.batchRound.Load()), Settled: int(x.batchDone.Load()), Awaited: int(x.batchTotal.Load()),
+		Slow: x.inFlight.slow(time.Now()),
 	}
 	usage := x.sampler.Usage()
 	for _, report := range x.workerReports() { // These may lag, which is good enough for progress.
@@ -54,7 +56,7 @@ type inFlightTimer struct {
 	mu        sync.Mutex
 	started   map[*task]time.Time
 	finished  int
-	totalTime time.Duration // by the finished ones, together
+	totalTime time.Duration // of the finished tasks
 }
 
 func (f *inFlightTimer) track(t *task) (done func()) {

@@ -12,14 +12,14 @@ import (
 	"github.com/assay/assay/internal/template"
 )
 
-// fieldReads is what a job reads of its cases. The survey finds it out, and later passes hash it.
+// fieldReads says which fields of its cases a job reads. validateCases fills it in, and later passes hash those fields.
 type fieldReads struct {
-	// recordedOutputs means that the rows' output and tool_calls are the answers.
+	// recordedOutputs means that the dataset's own output and tool_calls fields are what gets scored.
 	recordedOutputs  bool
 	target, pairwise eval.Reads
-	// earlierPrompts is what the prompts of the run that gave Options.Outputs read.
+	// earlierPrompts is what the prompts of the run in Options.Outputs read.
 	earlierPrompts eval.Reads
-	// firstCase is what the metrics read of the first case, and unusual what they read of each case where that differs.
+	// firstCase is what the metrics read of the first case. byCase has an entry for each case of which they read something else.
 	firstCase *eval.Reads
 	byCase    map[string]eval.Reads
 }
@@ -30,7 +30,7 @@ func (j *Job) initReads() {
 	switch outputs := j.Options.Outputs; {
 	case outputs != nil:
 		c.earlierPrompts = templateReads(&eval.Source{Text: outputs.Setup.SystemPrompt}, &eval.Source{Text: outputs.Setup.Prompt})
-		// A run that took calls as content has ids to match.
+		// A run without WithCalls hashed tool_calls as part of each case. This job must do the same, or the ids would not match.
 		c.recordedOutputs = slices.ContainsFunc(outputs.Results, func(r eval.Result) bool { return r.Hashes.WithCalls != "" })
 	case j.target != nil:
 		c.target, c.recordedOutputs = target.Reads(j.target), j.targetKind() == eval.RecordedTarget
@@ -40,28 +40,28 @@ func (j *Job) initReads() {
 func templateReads(sources ...*eval.Source) (reads eval.Reads) {
 	for _, source := range sources {
 		if source != nil {
-			parsed, _ := template.Parse(*source) // loading the suite reports a fault
+			parsed, _ := template.Parse(*source) // loading the suite reports any error
 			reads.Add(parsed.Reads())
 		}
 	}
 	return reads
 }
 
-// addMetricReads keeps what the metrics read of a case.
-func (n *fieldReads) addMetricReads(c *eval.Case, reads eval.Reads) {
-	reads.Add(n.pairwise)
+// addMetricReads records what the metrics read of a case.
+func (r *fieldReads) addMetricReads(c *eval.Case, reads eval.Reads) {
+	reads.Add(r.pairwise)
 	reads.Fields = slices.DeleteFunc(slices.Clone(reads.Fields), func(name string) bool {
-		return !eval.IsBookkeeping(name) || n.recordedOutputs && name == "output"
+		return !eval.IsBookkeeping(name) || r.recordedOutputs && name == "output"
 	})
-	if n.firstCase == nil {
-		n.firstCase, n.byCase = &reads, map[string]eval.Reads{}
+	if r.firstCase == nil {
+		r.firstCase, r.byCase = &reads, map[string]eval.Reads{}
 	}
-	if reads.WholeCase != n.firstCase.WholeCase || !slices.Equal(reads.Fields, n.firstCase.Fields) {
-		n.byCase[strings.Clone(c.ID)] = reads
+	if reads.WholeCase != r.firstCase.WholeCase || !slices.Equal(reads.Fields, r.firstCase.Fields) {
+		r.byCase[strings.Clone(c.ID)] = reads
 	}
 }
 
-// cases streams the dataset. Once the survey is over, each case has its Hashes.
+// cases streams the dataset. After validateCases, each case has its Hashes.
 func (j *Job) cases() iter.Seq2[*eval.Case, error] {
 	cases := dataset.Read(j.Suite.Dataset, j.Suite.Encoding)
 	if j.reads.recordedOutputs {
@@ -94,7 +94,8 @@ func (j *Job) hashes(c *eval.Case) eval.Hashes {
 	return c.HashesFor(reads, metrics)
 }
 
-// validateRecordedCalls refuses a recorded row whose calls a metric needs and cannot have. Check has refused one with no output either.
+// validateRecordedCalls refuses a row whose tool_calls a metric needs but cannot read. The target's
+// Check has already done so for a row that has no output.
 func (j *Job) validateRecordedCalls(c *eval.Case, metrics eval.Reads) (err error) {
 	if j.reads.recordedOutputs && c.Has("output") && slices.Contains(metrics.Fields, "tool_calls") {
 		_, err = c.RecordedCalls()

@@ -8,39 +8,39 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// Remote has other processes answer and score a job's samples. They write the run's journal.
+// Remote sends a job's samples to workers, which get the outputs, score them and write the run's journal.
 type Remote interface {
 	// Begin is called once, before any Do.
 	Begin(ctx context.Context, x *Execution) error
-	// Do returns what Helper.Do did, wherever that was.
+	// Do has a worker do the task, and returns its result.
 	Do(ctx context.Context, t Task) (eval.Result, error)
-	// Reports returns the last word of each helper.
+	// Reports returns the latest report of each worker.
 	Reports() []Report
 }
 
-// Task is one sample's work, in a form that can travel as JSON.
+// Task is the work on one sample, as it is sent to a worker in JSON.
 type Task struct {
 	Case  *eval.Case
-	Draw  int
+	Draw  int `json:"Draw"`
 	Fresh bool
-	// Old, if not nil, is a stored output to score in place of a new answer.
+	// Old, if not nil, is a stored output to score instead of calling the target.
 	Old *eval.Result
-	// Redo is the sitting that asks again for replies that were of no use, or 0.
+	// Redo is the llm.Request.Redo for the task's calls: above 0, a stored reply that was unusable is requested again.
 	Redo int
-	// Only and Unfiltered are as in Scoring. Aside keeps what is spared off the run's savings.
+	// Only and Unfiltered are as in Scoring. ForGate marks a retry or re-score, whose skipped calls do not count as savings.
 	Only       []string
 	Unfiltered bool
 	ForGate    bool `json:"Aside"`
 }
 
-// Report is what one helper has spent so far, what its metrics warn of, and what limits its calls have met.
+// Report is what one worker has spent so far, the warnings of its metrics, and the providers' limits that its calls have met.
 type Report struct {
 	Usage    []eval.Usage
 	Warnings []string
 	Findings pipeline.Findings
 }
 
-// sample answers and scores a call, here or by the job's Remote.
+// sample calls the target and scores its output, here or on a worker.
 func (x *Execution) sample(ctx context.Context, call target.Call, opts Scoring) (eval.Result, error) {
 	if x.job.Remote == nil {
 		return x.sampler.Sample(ctx, x.Calls.Stack, call, opts)
@@ -48,7 +48,7 @@ func (x *Execution) sample(ctx context.Context, call target.Call, opts Scoring) 
 	return x.send(ctx, Task{Case: call.Case, Draw: call.Draw, Fresh: call.Fresh}, opts)
 }
 
-// rescore scores a stored output, here or by the job's Remote.
+// rescore scores a stored output, here or on a worker.
 func (x *Execution) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts Scoring) (eval.Result, error) {
 	if x.job.Remote == nil {
 		return x.job.rescore(ctx, c, old, opts)

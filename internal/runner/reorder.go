@@ -14,11 +14,11 @@ import (
 	"github.com/assay/assay/internal/runfile"
 )
 
-// stuckAfter is how long reading waits for the oldest task before it runs ahead, which costs a trip to the disk.
+// stuckAfter is how long throttle waits for the oldest task. After that it lets later tasks run ahead, and they may spill to disk.
 const stuckAfter = 100 * time.Millisecond
 
-// reorderBuffer puts finished tasks back in dataset order. Those that are ahead of an
-// unfinished one wait in memory, and past the window on disk, so that a stuck call holds up no other.
+// reorderBuffer puts finished tasks back in dataset order. A task that finishes early waits in memory, or on
+// disk once the window is full, so that one stuck call does not hold up the others.
 type reorderBuffer struct {
 	emit     func(*task) error
 	next     atomic.Int64 // the sequence of the oldest task that is not emitted
@@ -35,7 +35,8 @@ func newReorderBuffer(emit func(*task) error) *reorderBuffer {
 	return &reorderBuffer{emit: emit, advanced: make(chan struct{}, 1), inMemory: map[int]*task{}, onDisk: map[int]spoolRange{}}
 }
 
-// throttle passes tasks on. It keeps them within the window unless the oldest is stuck, and not merely waiting for a core.
+// throttle passes tasks on, but stays at most windowSamples ahead of the oldest unfinished task, unless that one
+// is stuck. This avoids spilling to disk when the oldest task is only waiting for a CPU.
 func (r *reorderBuffer) throttle(tasks iter.Seq2[*task, error]) iter.Seq2[*task, error] {
 	return func(yield func(*task, error) bool) {
 		passed, stuck := int64(0), int64(-1)
@@ -81,7 +82,7 @@ func (r *reorderBuffer) has(sequence int) bool {
 	return spilled || r.inMemory[sequence] != nil
 }
 
-// spill writes a task's case and result, a line each.
+// spill writes a task's case and result to disk, a line each.
 func (r *reorderBuffer) spill(t *task) error {
 	c, errCase := json.Marshal(t.c)
 	result, errResult := json.Marshal(&t.result)
@@ -117,7 +118,7 @@ func (r *reorderBuffer) release(sequence int) error {
 		return err
 	}
 	if r.lastCase != nil && r.lastCase.ID == t.c.ID {
-		t.c = r.lastCase // A case's draws share one Case, wherever they waited.
+		t.c = r.lastCase // The tally needs a case's samples to share one *Case, even those read back from disk.
 	}
 	r.lastCase = t.c
 	return r.emit(t)

@@ -19,7 +19,8 @@ func TestReorderGivesTheDatasetsOrderFromBoundedMemory(t *testing.T) {
 			var tasks, want, got []*task
 			for i := range samples {
 				c, err := eval.NewCase(map[string]any{
-					"id": fmt.Sprint("c", i/repeats), "input": []any{map[string]any{"role": "user", "content": "두 줄\n질문"}}, "tags": []any{"t"},
+					"id": fmt.Sprint("c", i/repeats), "tags": []any{"t"},
+					"input": []any{map[string]any{"role": "user", "content": "두 줄\n질문"}},
 				}, problem.Position{})
 				if err != nil {
 					t.Fatal(err)
@@ -27,7 +28,8 @@ func TestReorderGivesTheDatasetsOrderFromBoundedMemory(t *testing.T) {
 				if i%repeats > 0 {
 					c = tasks[i-1].c
 				}
-				result := eval.NewResult(&eval.Sample{Case: c, Draw: i % repeats, Output: eval.Output{Text: "a\nb", Context: []string{}}})
+				output := eval.Output{Text: "a\nb", Context: []string{}}
+				result := eval.NewResult(&eval.Sample{Case: c, Draw: i % repeats, Output: output})
 				result.Set(eval.Score{Name: "f1", Value: 1 / float64(i+1), Note: eval.Note{Status: eval.Scored}})
 				if tasks = append(tasks, &task{c: c, sequence: i, result: result}); i != missing {
 					want = append(want, tasks[i])
@@ -49,7 +51,7 @@ func TestReorderGivesTheDatasetsOrderFromBoundedMemory(t *testing.T) {
 					t.Fatalf("task %d is %+v of %+v, want %+v of %+v", i, got[i].result, got[i].c, want[i].result, want[i].c)
 				}
 				if i > 0 && got[i].c.ID == got[i-1].c.ID && got[i].c != got[i-1].c {
-					t.Fatalf("two draws of %s have a Case each", got[i].c.ID)
+					t.Fatalf("two samples of %s have a Case each", got[i].c.ID)
 				}
 			}
 		})

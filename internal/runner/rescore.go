@@ -13,7 +13,7 @@ import (
 // rescore scores a stored output again. A sample whose target failed stays failed.
 func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts Scoring) (result eval.Result, err error) {
 	sample := &eval.Sample{Case: c, Draw: old.Draw, Output: old.Output}
-	// An empty context is what the target retrieved, and the case's own must not stand in for it.
+	// A context that is empty but not nil means that the target retrieved nothing. The case's context must not replace it.
 	if old.Error == "" && (sample.Context == nil || sample.ContextFromCase) {
 		sample.Context, sample.ContextFromCase = c.Context, c.Context != nil
 	}
@@ -24,8 +24,8 @@ func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts S
 	return result, err
 }
 
-// validateStoredOutputs refuses a case whose stored output answers another question. Where that
-// output's context was only the case's own, it takes the case's present one, as a new run would.
+// validateStoredOutputs refuses a case whose input, or a field that its prompt used, has changed since its output was stored. If the
+// output's context was only a copy of the case's, it is updated to the case's current context, as in a new run.
 func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
 	results, prompts := j.outputs[c.ID], j.reads.earlierPrompts.Fields
 	old, edited := &results[0], ""
@@ -41,7 +41,7 @@ func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
 	if edited != "" {
 		return problem.List{{
 			Position: c.Position,
-			Cause:    fmt.Sprintf("case %q has another %s than when its output was recorded", c.ID, edited),
+			Cause:    fmt.Sprintf("case %q has a different %s than when its output was recorded", c.ID, edited),
 			Fix:      "run the target again, without --outputs",
 		}}
 	}
@@ -62,16 +62,17 @@ func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
 	return nil
 }
 
-// validateEarlierRun makes sure that an earlier run's outputs will be read as they would be live.
+// validateEarlierRun makes sure that the metrics will see an earlier run's outputs as they would see new ones.
 func (j *Job) validateEarlierRun() problem.List {
 	old := j.Options.Outputs
 	if old.Setup.Thoughts == eval.ThoughtsApart && j.Suite.KeepThoughts {
 		return problem.List{{
-			Position: j.Suite.At("keep_thoughts"), Cause: "the earlier run was made without keep_thoughts, so its outputs have lost their tags",
-			Fix: "run the target again, without --outputs",
+			Position: j.Suite.At("keep_thoughts"),
+			Cause:    "the earlier run was made without keep_thoughts, so its outputs no longer have their thought tags",
+			Fix:      "run the target again, without --outputs",
 		}}
 	}
-	// A version that did not note the thoughts did not note who had tools either.
+	// The versions that did not store Setup.Thoughts did not store ToolsOffered either.
 	if old.Setup.Thoughts == "" && old.Setup.Kind == eval.ModelTarget && j.Suite.OffersTools(old.Variant) {
 		for _, results := range j.outputs {
 			for i := range results {

@@ -12,9 +12,8 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// resume recovers what the run spent and scored so far. Its results serve
-// only if the same target and metrics would give them now; otherwise the
-// journal still spares every call that is unchanged.
+// resume restores what the run has spent and scored so far. Its results are reused only if the target and the metrics are
+// unchanged. Otherwise every case is scored again, though the journal still answers each call that is the same.
 func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err error) {
 	// The header is read again under the lock, since another process may have had the run meanwhile.
 	previous, err := x.env.Store.RunRecord(ctx, x.Run.ID)
@@ -30,11 +29,13 @@ func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err err
 	}
 	if scoringFingerprint(previous.Run) != scoringFingerprint(x.Run) {
 		x.job.warnings = append(x.job.warnings, "the suite changed since this run began, so every case was scored again; "+
-			"only stored replies to the very same requests were reused")
+			"stored replies were reused only for identical requests")
 		return store.DeleteResults, nil
 	}
 	x.previous = &previousResults{
-		ranges: map[sampleKey]spoolRange{}, recordedOutputs: x.Run.Setup.Kind == eval.RecordedTarget && x.sampler != nil, finished: !previous.Unfinished(),
+		ranges:          map[sampleKey]spoolRange{},
+		recordedOutputs: x.Run.Setup.Kind == eval.RecordedTarget && x.sampler != nil,
+		finished:        !previous.Unfinished(),
 	}
 	err = errors.Join(x.previous.load(x.env.Store.BackupLines(ctx, x.Run.ID)), x.previous.load(x.Lines(ctx)))
 	if previous.Status == eval.Complete {
@@ -43,16 +44,17 @@ func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err err
 	return store.KeepResults, err
 }
 
-// resumeWarnings says when resuming asked for nothing, which a reader could take for a new measurement.
+// resumeWarnings warns if resuming made no new call to the target, since a reader could mistake the run for a new measurement.
 func (x *Execution) resumeWarnings() []string {
-	if x.previous == nil || !x.previous.finished || x.previous.recordedOutputs || x.sampler == nil || int(x.reused.Load()) < max(1, x.Run.Samples) {
+	allReused := int(x.reused.Load()) >= max(1, x.Run.Samples)
+	if !allReused || x.previous == nil || !x.previous.finished || x.previous.recordedOutputs || x.sampler == nil {
 		return nil
 	}
 	return []string{fmt.Sprintf("this run had already finished, so its answers, from %s, were used again and the cost includes them. "+
 		"To test the target as it is now, leave out --resume", x.Run.StartedAt.Format("2006-01-02 15:04 UTC"))}
 }
 
-// scoringFingerprint identifies all that decides a case's result.
+// scoringFingerprint covers every setting of the target and the metrics that can change a case's result.
 func scoringFingerprint(run *eval.Run) string {
 	s := run.Setup
 	parts := []any{run.Model, s.Kind, s.SystemPrompt, s.Prompt, s.Params, s.Fingerprint, s.NoJudge, s.OutputsOf}
@@ -63,7 +65,7 @@ func scoringFingerprint(run *eval.Run) string {
 	return eval.Fingerprint(parts...)
 }
 
-// previousResults holds the results from before a resume, since the store's copy is rewritten as the run goes on.
+// previousResults holds a copy of the results from before --resume, since the resumed run rewrites those in the store.
 type previousResults struct {
 	spool           spool
 	ranges          map[sampleKey]spoolRange
@@ -76,15 +78,15 @@ type sampleKey struct {
 	repeat   int
 }
 
-// load adds results, each in the place of any that was loaded for the same draw.
-func (e *previousResults) load(lines runfile.Lines) error {
+// load adds results. Each replaces any that was loaded for the same sample.
+func (p *previousResults) load(lines runfile.Lines) error {
 	for line, err := range lines {
 		var r eval.Result
 		if err == nil {
 			r, err = runfile.Decode(line)
 		}
 		if err == nil {
-			e.ranges[sampleKey{r.CaseID, r.CaseHash, r.Draw}], err = e.spool.add(line)
+			p.ranges[sampleKey{r.CaseID, r.CaseHash, r.Draw}], err = p.spool.add(line)
 		}
 		if err != nil {
 			return err
@@ -93,28 +95,29 @@ func (e *previousResults) load(lines runfile.Lines) error {
 	return nil
 }
 
-func (e *previousResults) find(c *eval.Case, repeat int) (eval.Result, bool, error) {
-	at, found := e.ranges[sampleKey{c.ID, c.Hash, repeat}]
+// find returns the stored result of a sample, and whether there is one that is still valid for the case.
+func (p *previousResults) find(c *eval.Case, repeat int) (eval.Result, bool, error) {
+	at, found := p.ranges[sampleKey{c.ID, c.Hash, repeat}]
 	if !found {
 		return eval.Result{}, false, nil
 	}
-	line, err := e.spool.read(at)
+	line, err := p.spool.read(at)
 	if err != nil {
 		return eval.Result{}, false, err
 	}
 	r, err := runfile.Decode(line)
 	r.Tags, r.Difficulty, r.MustPass = slices.Clone(c.Tags), c.Difficulty, c.MustPass
-	return r, r.UpToDate(c) && (!e.recordedOutputs || r.Text == c.Text("output")), err
+	return r, r.UpToDate(c) && (!p.recordedOutputs || r.Text == c.Text("output")), err
 }
 
-func (e *previousResults) close() error {
-	if e == nil {
+func (p *previousResults) close() error {
+	if p == nil {
 		return nil
 	}
-	return e.spool.close()
+	return p.spool.close()
 }
 
-// retryUnusable asks again where the journal holds a reply that was of no use.
+// retryUnusable is an Asker that calls the model again where the journal holds an unusable reply.
 type retryUnusable struct {
 	llm.Asker
 	resumeNumber int
@@ -125,7 +128,8 @@ func (r retryUnusable) Ask(ctx context.Context, request llm.Request) (llm.Reply,
 	return r.Asker.Ask(ctx, request)
 }
 
-// upgradeOldResult readies a result that an earlier version scored for this run to be scored again, and reports whether it must be.
+// upgradeOldResult reports whether a result from before --resume must be scored again, because an older version of assay
+// scored its thoughts or did not note that the model had tools. It sets ToolsOffered where that is missing.
 func (x *Execution) upgradeOldResult(r *eval.Result) bool {
 	s := x.job.Suite
 	unmarked := !r.ToolsOffered && x.sampler != nil && x.Run.Setup.Kind == eval.ModelTarget && s.OffersTools(x.Run.Variant)

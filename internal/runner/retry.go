@@ -8,13 +8,13 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// CanDraw reports whether the run has a target that can be asked again.
+// CanDraw reports whether the run has a target that can be called again for a retry.
 func (x *Execution) CanDraw() bool {
 	return x.sampler != nil && x.Run.Setup.Kind != eval.RecordedTarget
 }
 
-// Draw asks the target once more for each case, past every cache, and scores
-// the named values. The results are in the order asked and enter no mean.
+// Draw retries cases for the gate: it calls the target once more for each id, bypassing the cache, and scores the
+// named values. The results are in the order of caseIDs, and do not count in the run's means.
 func (x *Execution) Draw(ctx context.Context, caseIDs, values []string) ([]eval.Result, error) {
 	repeats := make([]int, len(caseIDs))
 	if x.retries == nil {
@@ -30,7 +30,7 @@ func (x *Execution) Draw(ctx context.Context, caseIDs, values []string) ([]eval.
 	})
 }
 
-// Rescore scores stored outputs under the suite's present metrics, in the order given.
+// Rescore scores stored outputs with the suite's current metrics, and returns them in the order given.
 func (x *Execution) Rescore(ctx context.Context, results []eval.Result, values []string, unfiltered bool) ([]eval.Result, error) {
 	ids := make([]string, len(results))
 	for i := range results {
@@ -40,7 +40,7 @@ func (x *Execution) Rescore(ctx context.Context, results []eval.Result, values [
 	return x.forEachCase(ctx, ids, func(t *task) (eval.Result, error) { return x.rescore(ctx, t.c, results[t.index], opts) })
 }
 
-// gateScoreOptions is how samples outside the run's own are scored.
+// gateScoreOptions returns the options for the gate's retries and re-scores, which are not among the run's own samples.
 func (x *Execution) gateScoreOptions(values []string, unfiltered bool) Scoring {
 	opts := x.scoreOptions()
 	opts.Only, opts.Unfiltered, opts.OnSaving = append([]string{}, values...), unfiltered, nil
@@ -79,7 +79,7 @@ func (x *Execution) Cases(ids []string) ([]*eval.Case, error) {
 			if err != nil {
 				return nil, err
 			}
-			c.LoadFrom(context.Background(), x.env.Store.Attachment) // so that a dataset of data URLs is not held whole
+			c.LoadFrom(context.Background(), x.env.Store.Attachment) // so that inline attachments do not stay in memory
 			x.cases[c.ID] = c
 		}
 	}

@@ -15,8 +15,7 @@ import (
 // appPrefix starts the journal keys of an application's answers.
 const appPrefix = "app:"
 
-// sampler takes a case to a result: it gets the target's answer and scores it.
-// A run has one, and so has each worker that helps with the run.
+// sampler calls the target for a case and scores the output. A run has one, and so has each worker of a distributed run.
 type sampler struct {
 	target  target.Target
 	scorer  *Scorer
@@ -24,7 +23,7 @@ type sampler struct {
 	name    string
 	setup   eval.Setup
 	reads   eval.Reads
-	// fingerprint keeps apart the journalled answers of applications that differ.
+	// fingerprint is part of each journal key, so that one application never gets another's answers.
 	fingerprint string
 	slots       chan struct{}
 
@@ -33,8 +32,8 @@ type sampler struct {
 	maxAnswerUSD float64
 }
 
-// newSampler returns a sampler that has at most concurrency answers under way.
-// An application's answers go in the journal, as a model's do through its Asker.
+// newSampler returns a sampler that makes at most concurrency calls to the target at a time. It writes an
+// application's answers to the journal; a model's replies get there through the Asker.
 func newSampler(t target.Target, scorer *Scorer, journal pipeline.Journal, concurrency int) *sampler {
 	s := &sampler{target: t, scorer: scorer, journal: journal, slots: make(chan struct{}, concurrency)}
 	s.name, s.setup = t.Describe()
@@ -42,8 +41,8 @@ func newSampler(t target.Target, scorer *Scorer, journal pipeline.Journal, concu
 	return s
 }
 
-// Sample answers and scores one draw of a case. A target that fails gives a
-// result with Error set; the error is only ever one that ends the pass. An application is called under stack's cap.
+// Sample calls the target once and scores the output. If the target fails, the result has Error set. Sample returns an
+// error only when the whole run must stop. Calls to an application count against stack's cost cap.
 func (s *sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target.Call, opts Scoring) (eval.Result, error) {
 	call.Asker = opts.Asker
 	answer, failure, err := s.answer(ctx, stack, call)
@@ -66,7 +65,7 @@ type answer struct {
 	Prompt string `json:"prompt,omitempty"`
 }
 
-// answer returns the target's answer, or its failure on this sample, or an error that ends the pass.
+// answer returns the target's answer. failure means that the target failed on this sample, and err that the run must stop.
 func (s *sampler) answer(ctx context.Context, stack *pipeline.Stack, call target.Call) (a answer, failure, err error) {
 	var key string
 	if s.setup.Kind == eval.AppTarget {
@@ -80,7 +79,7 @@ func (s *sampler) answer(ctx context.Context, stack *pipeline.Stack, call target
 			return a, nil, err
 		}
 	}
-	// The turn lasts until the answer is in the journal, which bounds what a kill can lose.
+	// The slot is held until the answer is in the journal, which limits how many answers a killed process loses.
 	s.slots <- struct{}{}
 	defer func() { <-s.slots }()
 	callTarget := func() (*float64, error) {
@@ -100,7 +99,7 @@ func (s *sampler) answer(ctx context.Context, stack *pipeline.Stack, call target
 	return a, nil, err
 }
 
-// saveAnswer bills and journals an application's answer.
+// saveAnswer adds an application's answer to the usage and to the journal.
 func (s *sampler) saveAnswer(ctx context.Context, key string, a answer) error {
 	s.addUsage(a.Output)
 	stored, err := json.Marshal(a)
@@ -110,7 +109,7 @@ func (s *sampler) saveAnswer(ctx context.Context, key string, a answer) error {
 	return s.journal.Put(context.WithoutCancel(ctx), key, stored)
 }
 
-// addUsage adds what an application says that it spent. One that says nothing has an unknown cost.
+// addUsage adds what an application says that it spent. If it reports no cost, the total becomes unknown.
 func (s *sampler) addUsage(o eval.Output) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -123,7 +122,7 @@ func (s *sampler) addUsage(o eval.Output) {
 	u.KnownCostUSD, s.maxAnswerUSD = u.KnownCostUSD+*o.CostUSD, max(s.maxAnswerUSD, *o.CostUSD)
 }
 
-// restoreUsage charges the answers that the journal already holds.
+// restoreUsage adds the usage of the answers that the journal already holds.
 func (s *sampler) restoreUsage(ctx context.Context) error {
 	return s.journal.Each(ctx, appPrefix, func(_ string, value []byte) error {
 		var a answer
@@ -135,7 +134,7 @@ func (s *sampler) restoreUsage(ctx context.Context) error {
 	})
 }
 
-// Usage returns what the application spent; it is empty for any other target.
+// Usage returns what the application spent. It is empty for any other kind of target, and for a nil sampler.
 func (s *sampler) Usage() []eval.Usage {
 	if s == nil {
 		return nil

@@ -16,8 +16,8 @@ import (
 // ErrTooManyErrors is wrapped by the error of a run that finished with more errors than its suite allows.
 var ErrTooManyErrors = errors.New("too many errors")
 
-// Score answers and scores every selected case, and fills in Run. Whatever the
-// error, Run and the stored results are whole and say how far the run got.
+// Score gets an output for every selected case, scores it, and fills in Run. Even after an error, Run
+// and the stored results agree with each other and say how far the run got.
 func (x *Execution) Score(ctx context.Context) error {
 	t := newTally(x.job.Suite.Metrics, x.Run.Definitions)
 	err := x.scoreAndStore(ctx, t, x.runBatches(ctx))
@@ -39,7 +39,7 @@ func (x *Execution) Score(ctx context.Context) error {
 	return errors.Join(err, x.Save(ctx))
 }
 
-// runBatches asks only what calls a model, round after round, until the journal has every reply.
+// runBatches runs the target and the metrics that call a model, round after round, until the journal has every reply.
 func (x *Execution) runBatches(ctx context.Context) error {
 	defer x.batchRound.Store(0)
 	opts := x.scoreOptions()
@@ -55,7 +55,7 @@ func (x *Execution) runBatches(ctx context.Context) error {
 	})
 }
 
-// scoreAndStore stores and tallies each result. After an earlier error it stores none.
+// scoreAndStore scores each sample, stores it and adds it to the tally. If the batches failed with batchErr, it stores no result.
 func (x *Execution) scoreAndStore(ctx context.Context, tally *tally, batchErr error) error {
 	uncanceled := context.WithoutCancel(ctx) // what was scored before an interruption is kept
 	if err := x.checkLock(); err != nil {
@@ -73,7 +73,7 @@ func (x *Execution) scoreAndStore(ctx context.Context, tally *tally, batchErr er
 	produce := func(t *task) (eval.Result, error) {
 		result, err := x.resultFor(ctx, t, opts)
 		if errors.Is(err, llm.ErrPending) {
-			err = fmt.Errorf("case %q asked a question that no batch had answered", t.c.ID)
+			err = fmt.Errorf("case %q needs a model call that was in none of the batches", t.c.ID)
 		}
 		if err == nil {
 			x.done.Add(1)
@@ -102,6 +102,7 @@ func (x *Execution) scoreOptions() Scoring {
 	return Scoring{Asker: x.Calls.Stack, NoJudge: x.job.Options.NoJudge, OnSaving: x.Calls.Spared}
 }
 
+// concurrency returns how many tasks to run at the same time.
 func (j *Job) concurrency() int {
 	switch {
 	case j.Remote != nil:
@@ -112,7 +113,7 @@ func (j *Job) concurrency() int {
 	return j.Suite.MaxConcurrency
 }
 
-// resultFor gives one draw's result, from the cheapest place that has it.
+// resultFor returns a task's result. It reuses one from before the run was resumed if it can, and otherwise scores a stored or new output.
 func (x *Execution) resultFor(ctx context.Context, t *task, opts Scoring) (eval.Result, error) {
 	// The pages, the HTML report and workers on other machines take attachments from the store.
 	for _, a := range t.c.Attachments() {
@@ -138,8 +139,7 @@ func (x *Execution) resultFor(ctx context.Context, t *task, opts Scoring) (eval.
 	return x.sample(ctx, target.Call{Case: t.c, Draw: t.index}, opts)
 }
 
-// tasks streams every draw of every selected case, and ends with an error if
-// the dataset is no longer the one that was checked.
+// tasks streams one task for each repeat of each selected case. It ends with an error if the dataset has changed since it was validated.
 func (j *Job) tasks() iter.Seq2[*task, error] {
 	return func(yield func(*task, error) bool) {
 		digest := newDatasetDigest()

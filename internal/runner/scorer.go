@@ -1,7 +1,8 @@
-// Package runner takes cases to scored samples, and scored samples to a run.
-// There is one scoring path, Scorer: a live run, a re-score, a batch, a worker
-// and the monitor differ only in where a sample comes from and where its scores
-// go. The package draws nothing; callers ask it for progress.
+// Package runner runs a suite: it calls the target for each case, scores the outputs and aggregates them into a run.
+//
+// Prepare validates the dataset and returns a Job. Job.Start returns an Execution, and Execution.Score does the work.
+// Scorer is the only code that scores. A live run, a re-score, a batch, a worker and the production monitor differ
+// only in where a sample comes from and where its scores go. The package prints nothing; callers poll Progress.
 package runner
 
 import (
@@ -33,31 +34,29 @@ func NewScorer(metrics []*metric.Built, keepThoughts bool) *Scorer {
 	return s
 }
 
-// Scoring says how to score one sample. The zero value runs every metric.
+// Scoring holds the options for scoring one sample. The zero value runs every metric.
 type Scoring struct {
 	Asker llm.Asker
 	// NoJudge skips each score that needs a judge.
 	NoJudge bool
-	// SkipUnmet skips a metric whose fields or context the sample lacks, as
-	// production traffic lacks expected.
+	// SkipUnmet skips a metric that needs a field or context that the sample lacks. Production traffic, for one, has no expected.
 	SkipUnmet bool
 	// Unfiltered judges even what a prefilter would leave out.
 	Unfiltered bool
-	// Only, if not nil, limits scoring to these values and what they rest on.
+	// Only, if not nil, limits scoring to these values and those that they depend on.
 	Only []string
-	// OnSaving is told of calls that a prefilter or cascade made needless.
+	// OnSaving, if not nil, is called for each judge call that a prefilter or cascade avoided.
 	OnSaving func(eval.Means, llm.Request)
 }
 
-// step is one metric's turn on one sample.
+// step is a metric, with what it needs to score one case.
 type step struct {
 	*metric.Built
 	needs metric.Needs
 }
 
-// Score scores a sample: first the metrics that need no judge, then, unless a
-// required one failed, the judges. A metric that fails gives errored scores;
-// the error is only ever one that llm.Halts.
+// Score scores a sample: first with the metrics that need no judge, and then, unless a required one failed, with the judges.
+// A metric that fails gives errored scores. Score returns only the errors for which llm.Halts is true.
 func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, opts Scoring) (eval.Result, error) {
 	sample.ToolCalls = normalizeCalls(sample.ToolCalls)
 	sample = s.separateThoughts(sample)
@@ -96,7 +95,7 @@ func (s *Scorer) scoreStep(ctx context.Context, st step, in *metric.Input, opts 
 	case st.needs.Judge && blocked != nil:
 		note := *blocked
 		if st.Definitions[0].Audit > 0 {
-			note.Stratum = eval.StratumLow // its value is known without a judge, so no audit stands in for it
+			note.Stratum = eval.StratumLow // Its value is known without a judge, so it must not be estimated from the audit.
 		}
 		return st.All(note), nil
 	}
@@ -107,7 +106,8 @@ func (s *Scorer) scoreStep(ctx context.Context, st step, in *metric.Input, opts 
 	return st.Score(ctx, in)
 }
 
-// judgeBlocker returns the note that a required metric's score puts on every judge, or nil.
+// judgeBlocker takes a required metric's main score. It returns the note that every judge gets instead
+// of running, or nil if the judges may run.
 func judgeBlocker(m *metric.Built, main eval.Score) *eval.Note {
 	switch {
 	case main.Status == eval.Errored:
@@ -118,6 +118,7 @@ func judgeBlocker(m *metric.Built, main eval.Score) *eval.Note {
 	return &eval.Note{Status: eval.Gated, Reason: "failed the required " + m.Name()}
 }
 
+// missingField names a field that a metric needs and the sample lacks, or returns "".
 func missingField(needs metric.Needs, sample *eval.Sample) string {
 	for _, field := range needs.Fields {
 		if !sample.Case.Has(field) {
@@ -130,7 +131,7 @@ func missingField(needs metric.Needs, sample *eval.Sample) string {
 	return ""
 }
 
-// steps orders the metrics for one case, so that each finds what it rests on.
+// steps orders the metrics for one case, so that each runs after those that it depends on.
 func (s *Scorer) steps(c *eval.Case, only []string) []step {
 	steps := make([]step, len(s.metrics))
 	for i, m := range s.metrics {
@@ -159,7 +160,7 @@ func (st step) reportsAny(values []string) bool {
 	return slices.ContainsFunc(st.Definitions, func(d eval.Definition) bool { return slices.Contains(values, d.Name) })
 }
 
-// selectSteps keeps the steps that give the wanted values, and those that these read or wait for.
+// selectSteps keeps the steps that report the wanted values, those whose scores they read, and, if one is a judge, the required ones.
 func selectSteps(steps []step, wanted []string) []step {
 	wanted, judged := slices.Clone(wanted), false
 	for _, st := range steps {

@@ -9,12 +9,11 @@ import (
 	"github.com/assay/assay/internal/metric"
 )
 
-// sliceSize is how many samples are in flight when a metric gains from slices.
+// sliceSize is how many samples are in flight when the suite has a metric.SliceScorer.
 const sliceSize = 64
 
-// sliceQueue gathers concurrent samples for a metric that is faster on many at
-// once. Whoever gets the turn scores all that are waiting, so nobody waits for
-// a slice to fill.
+// sliceQueue collects concurrent samples for a metric that is faster on many at once. One goroutine at a
+// time scores all the samples that are waiting, so none waits for a slice to fill.
 type sliceQueue struct {
 	metric  metric.SliceScorer
 	scoring chan struct{}

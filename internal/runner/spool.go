@@ -13,7 +13,7 @@ type spool struct {
 	size         int64
 }
 
-// spoolRange is where a record stands in a spool.
+// spoolRange locates a record in a spool.
 type spoolRange struct {
 	offset int64
 	size   int

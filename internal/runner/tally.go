@@ -11,10 +11,10 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// maxTags bounds the breakdown of a dataset that tags each case differently.
+// maxTags limits how many tags get a summary, in case a dataset tags each case differently.
 const maxTags = 500
 
-// tally folds results, which arrive in dataset order, into a run's figures.
+// tally accumulates a run's counts and summaries from its results, which must arrive in dataset order.
 type tally struct {
 	metrics      []*metric.Built
 	all          *aggregator
@@ -25,7 +25,7 @@ type tally struct {
 	samples, errors, cutOff, refused int
 	masked, withThoughts, unanswered int
 	callsAsText                      int
-	// forbidden counts the samples, and forbiddenScores by value the scores, that failed on a 403.
+	// forbidden counts the samples that failed with HTTP 403. forbiddenScores counts such scores, by value.
 	forbidden       int
 	forbiddenScores map[string]int
 	endings         eval.Endings
@@ -117,7 +117,7 @@ func (t *tally) aggregatorFor(groups map[string]*aggregator, name string) *aggre
 	return groups[name]
 }
 
-// writeTo writes the figures into run.
+// writeTo writes the counts and summaries into run.
 func (t *tally) writeTo(run *eval.Run) {
 	t.finishCase()
 	run.Samples, run.Errors, run.CutOff, run.Refused = t.samples, t.errors, t.cutOff, t.refused
@@ -132,24 +132,26 @@ func summaries(groups map[string]*aggregator) map[string]eval.Summary {
 	return out
 }
 
-// excessErrors says which errors exceed the allowed share, or is empty.
+// excessErrors describes the errors if their share is above rate, and otherwise returns "".
 func (t *tally) excessErrors(rate float64) string {
 	exceeds := func(errors, total int) bool { return float64(errors) > rate*float64(total)+1e-9 }
 	if exceeds(t.errors, t.samples) {
-		return fmt.Sprintf("%d of %d samples failed, beyond max_error_rate %g; the first: %s", t.errors, t.samples, rate, t.firstError)
+		return fmt.Sprintf("%d of %d samples failed, which is above max_error_rate %g; the first error: %s",
+			t.errors, t.samples, rate, t.firstError)
 	}
 	for _, v := range t.all.values {
-		// Samples whose target failed were held to the limit above.
+		// Samples whose target failed were checked above, so they do not count here.
 		name, errors := v.definition.Name, v.counts.Errored-t.errors
 		if total := v.counts.Scored + v.counts.Gated + errors; exceeds(errors, total) {
-			return fmt.Sprintf("%d of %d %s scores errored, beyond max_error_rate %g; the first: %s", errors, total, name, rate, t.firstScoreError[name])
+			return fmt.Sprintf("%d of %d %s scores errored, which is above max_error_rate %g; the first error: %s",
+				errors, total, name, rate, t.firstScoreError[name])
 		}
 	}
 	return ""
 }
 
-// allDeniedProblem returns a problem if the target or a judge answered every request with a 403.
-// A larger run would have stopped at the first few.
+// allDeniedProblem returns a problem if the target or a judge answered every request with HTTP 403. It
+// matters for small runs, since a larger one stops after the first few.
 func (t *tally) allDeniedProblem() error {
 	invalid := func(first string) error {
 		return problem.Problem{

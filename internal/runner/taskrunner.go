@@ -14,18 +14,18 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// Helper does the tasks of a run that another process leads. It needs no dataset.
+// Helper does the tasks of a distributed run on a worker. It needs no dataset, since each task carries its case.
 type Helper struct {
 	job     *Job
 	stack   *pipeline.Stack
 	sampler *sampler // nil when the outputs come from an earlier run
 }
 
-// NewHelper builds the target of the run with this header, and starts nothing.
-// It refuses a target or metric whose files here differ from those of the run.
-// config gives the way to the models, and the run's journal.
+// NewHelper builds the target of the run with this header, and starts nothing. It refuses a target or metric whose files on
+// this machine differ from those of the run. config says how to call the models, and has the run's journal.
 func NewHelper(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Helper, error) {
-	j := &Job{Suite: s, scorer: NewScorer(s.Metrics, s.KeepThoughts), Options: Options{Repeats: run.Setup.Repeats, NoJudge: run.Setup.NoJudge}}
+	options := Options{Repeats: run.Setup.Repeats, NoJudge: run.Setup.NoJudge}
+	j := &Job{Suite: s, Options: options, scorer: NewScorer(s.Metrics, s.KeepThoughts)}
 	r := &Helper{job: j, stack: pipeline.New(config)}
 	var problems problem.List
 	differs := func(at problem.Position, what string) {
@@ -46,7 +46,8 @@ func NewHelper(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Helper, 
 		if j.target, err = s.Target(run.Variant, run.Setup.Model); err != nil {
 			return nil, err
 		}
-		if r.sampler = newSampler(j.target, j.scorer, config.Journal, s.MaxConcurrency); r.sampler.setup.Fingerprint != run.Setup.Fingerprint {
+		r.sampler = newSampler(j.target, j.scorer, config.Journal, s.MaxConcurrency)
+		if r.sampler.setup.Fingerprint != run.Setup.Fingerprint {
 			differs(s.At("target"), "the target")
 		}
 	}
@@ -56,7 +57,7 @@ func NewHelper(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Helper, 
 	return r, nil
 }
 
-// Observes reports whether a metric must be shown every case before it scores one.
+// Observes reports whether any metric must see every case before it scores one.
 func (j *Job) Observes() bool {
 	return slices.ContainsFunc(j.Suite.Metrics, func(m *metric.Built) bool {
 		_, observes := m.Metric.(metric.Observer)
@@ -64,7 +65,7 @@ func (j *Job) Observes() bool {
 	})
 }
 
-// Observe shows a case to the metrics that look over the dataset first.
+// Observe shows a case to the metrics that must see the whole dataset first.
 func (r *Helper) Observe(c *eval.Case) {
 	for _, m := range r.job.Suite.Metrics {
 		if observer, ok := m.Metric.(metric.Observer); ok {
@@ -73,8 +74,8 @@ func (r *Helper) Observe(c *eval.Case) {
 	}
 }
 
-// RunsCode reports whether helping starts a program, as far as is known once
-// these cases are counted too: a case's own checks may name one.
+// RunsCode reports whether doing the run's tasks starts a program. A case's own checks may name one,
+// so the answer covers these cases and those seen before.
 func (r *Helper) RunsCode(cases ...*eval.Case) bool {
 	s := r.job.Suite
 	for _, c := range cases {
@@ -91,10 +92,10 @@ func (r *Helper) Preflight(ctx context.Context, models []string) error {
 	return r.job.Preflight(ctx)
 }
 
-// AtOnce is how many tasks to have under way.
+// AtOnce returns how many tasks to run at the same time.
 func (r *Helper) AtOnce() int { return r.job.concurrency() }
 
-// Do does one task. As with Sampler.Sample, the error is only ever one that ends the pass.
+// Do does one task. If the target or a metric fails, the result says so. Do returns an error only when the whole run must stop.
 func (r *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
 	opts := Scoring{Asker: r.stack, NoJudge: r.job.Options.NoJudge, Only: t.Only, Unfiltered: t.Unfiltered}
 	if !t.ForGate {
@@ -109,7 +110,7 @@ func (r *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
 	return r.sampler.Sample(ctx, r.stack, target.Call{Case: t.Case, Draw: t.Draw, Fresh: t.Fresh}, opts)
 }
 
-// Report says how the helper stands.
+// Report returns this worker's usage and warnings so far.
 func (r *Helper) Report() Report {
 	report := Report{Usage: append(r.stack.Usage(), r.sampler.Usage()...), Findings: r.stack.Findings()}
 	for _, m := range r.job.Suite.Metrics {

@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// updateUsage brings the run's bill, and the warnings about it, up to date.
+// updateUsage brings the run's usage and savings, and the warnings about them, up to date.
 func (x *Execution) updateUsage(ctx context.Context) (err error) {
 	run, models, app, warnings := x.Run, x.Calls.Stack, x.sampler.Usage(), x.Calls.BatchWarnings()
 	if x.job.Remote != nil {
@@ -40,7 +40,8 @@ func (x *Execution) updateUsage(ctx context.Context) (err error) {
 	if run.Usage, err = x.Calls.WithLost(ctx, usage); err != nil || models.SpentUSD() != nil {
 		return err
 	}
-	// Only the journal has the worst case of a call whose tokens were not counted, and a finished run's journal is dropped.
+	// Some call's cost is unknown. Only the journal has its upper bound, and a finished run's journal is dropped,
+	// so the account must keep that amount.
 	return x.Calls.account.Raise(ctx, eval.KnownUSD(slices.Concat(x.Calls.earlierUsage, app))+models.AtMostUSD(), 0)
 }
 

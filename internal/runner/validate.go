@@ -18,17 +18,21 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// maxProblems ends the survey of a dataset that is wrong throughout.
+// maxProblems is where validation gives up on a dataset that is wrong throughout.
 const maxProblems = 1000
 
-// validateCases makes the first pass over the dataset: it counts the cases, shows them
-// to the metrics, and collects every problem that needs no call to find.
+// validateCases makes the first pass over the dataset. It counts the cases, shows them to the metrics,
+// and collects every problem that can be found without a call.
 func (j *Job) validateCases() problem.List {
 	if j.Suite.Dataset == "" {
-		return problem.List{{Position: problem.Position{File: j.Suite.Path}, Cause: `the suite has no "dataset_path"`, Fix: "add dataset_path: the golden set, relative to this file"}}
+		return problem.List{{
+			Position: problem.Position{File: j.Suite.Path},
+			Cause:    `the suite has no "dataset_path"`,
+			Fix:      "add dataset_path: the file of cases, relative to this file",
+		}}
 	}
 	var problems problem.List
-	var stray *eval.Case // the first whose attachment stands in no message
+	var stray *eval.Case // the first case with an attachment outside any message
 	var warned caseWarnings
 	j.initReads()
 	digest, tags := newDatasetDigest(), map[string]bool{}
@@ -58,11 +62,12 @@ func (j *Job) validateCases() problem.List {
 			reads.Add(eval.Reads{Fields: needs.Fields})
 		}
 		j.reads.addMetricReads(c, reads)
-		if old := j.outputs[c.ID]; old != nil && j.Options.Outputs.Setup.Kind != eval.RecordedTarget && !old[0].MatchesCaseIgnoringExpected(c) {
-			warned.add(c, []string{"was edited after its output was recorded; if the target reads the edited field, run it again without --outputs"})
+		old := j.outputs[c.ID]
+		if old != nil && j.Options.Outputs.Setup.Kind != eval.RecordedTarget && !old[0].MatchesCaseIgnoringExpected(c) {
+			warned.add(c, "was edited after its output was recorded; if the target reads the edited field, run it again without --outputs")
 		}
 		if j.target != nil {
-			warned.add(c, target.CaseWarnings(j.target, c))
+			warned.add(c, target.CaseWarnings(j.target, c)...)
 			problems.Add(c.Position, j.validateRecordedCalls(c, reads))
 		}
 	}
@@ -79,7 +84,8 @@ func (j *Job) validateCases() problem.List {
 			`to attach the file, write [{"role": "user", "content": [PARTS]}]`, stray.Position, stray.ID))
 	}
 	if missing := len(j.outputs) - j.Cases; missing > 0 && j.Options.Limit == 0 && len(j.Options.Tags) == 0 {
-		j.warnings = append(j.warnings, fmt.Sprintf("%d cases of the earlier run are no longer in the dataset, and were not scored", missing))
+		j.warnings = append(j.warnings,
+			fmt.Sprintf("%d cases of the earlier run are no longer in the dataset, and were not scored", missing))
 	}
 	return j.validateTags(tags)
 }
@@ -134,27 +140,35 @@ func (j *Job) validateForMetric(m *metric.Built, needs metric.Needs, c *eval.Cas
 	return problems
 }
 
-// validateTags refuses a tag that selects nothing, in a flag or in a rule.
+// validateTags refuses a tag that no case has, in a flag or in a rule. It also refuses a job with no case to run.
 func (j *Job) validateTags(selected map[string]bool) problem.List {
 	var problems problem.List
 	known, inDataset := sync.OnceValue(j.knownTags), problem.Position{File: j.Suite.Dataset}
 	for _, tag := range j.Options.Tags {
 		if !selected[tag] && !slices.Contains(known(), tag) {
-			problems = append(problems, problem.Problem{Position: inDataset, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: suggestTags(known())})
+			problems = append(problems, problem.Problem{
+				Position: inDataset, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: suggestTags(known()),
+			})
 		}
 	}
 	for _, rule := range j.Suite.Gate.Rules {
 		if rule.Tag != "" && !selected[rule.Tag] && !slices.Contains(known(), rule.Tag) {
-			problems = append(problems, problem.Problem{Position: rule.Position, Cause: fmt.Sprintf("no case has the tag %q that this rule gates", rule.Tag), Fix: suggestTags(known())})
+			problems = append(problems, problem.Problem{
+				Position: rule.Position,
+				Cause:    fmt.Sprintf("no case has the tag %q that this rule gates", rule.Tag),
+				Fix:      suggestTags(known()),
+			})
 		}
 	}
 	if j.Cases == 0 && len(problems) == 0 {
-		return problem.List{{Position: inDataset, Cause: "no case here has an output in the earlier run", Fix: "give --outputs a run of this suite"}}
+		return problem.List{{
+			Position: inDataset, Cause: "no case here has an output in the earlier run", Fix: "give --outputs a run of this suite",
+		}}
 	}
 	return problems
 }
 
-// validateRepeats refuses a rule on a value that this many draws cannot give.
+// validateRepeats refuses a rule on a value that needs more repeats than the job has.
 func (j *Job) validateRepeats() problem.List {
 	var problems problem.List
 	for _, rule := range j.Suite.Gate.Rules {
@@ -162,7 +176,7 @@ func (j *Job) validateRepeats() problem.List {
 			if needed := repeatsNeeded(m, rule.Metric); needed > j.Options.Repeats {
 				problems = append(problems, problem.Problem{
 					Position: rule.Position,
-					Cause:    fmt.Sprintf("%s needs %d draws of each case, and this run has %d", rule.Metric, needed, j.Options.Repeats),
+					Cause:    fmt.Sprintf("%s needs %d repeats of each case, and this run has %d", rule.Metric, needed, j.Options.Repeats),
 					Fix:      fmt.Sprintf("pass --repeats %d", needed),
 				})
 			}
@@ -211,7 +225,7 @@ type caseWarning struct {
 	cases int
 }
 
-func (w *caseWarnings) add(c *eval.Case, texts []string) {
+func (w *caseWarnings) add(c *eval.Case, texts ...string) {
 	for _, text := range texts {
 		i := slices.IndexFunc(*w, func(known caseWarning) bool { return known.text == text })
 		if i < 0 {

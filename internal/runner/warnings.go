@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/metric"
 )
 
-// runWarnings lists what a reader of the run's figures must know about them.
+// runWarnings lists what a reader must know to interpret the run's results.
 func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 	warnings := slices.Clone(j.warnings)
 	add := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
@@ -30,7 +30,7 @@ func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 			t.endings.Count, run.Samples, t.endings.List())
 	}
 	if t.withThoughts > 0 && j.Suite.LooksForThoughts() {
-		add("a metric names a tag of thoughts, but the thoughts of %d outputs were taken out before scoring; "+
+		add("a metric looks for a thought tag such as <think>, but the thoughts of %d outputs were taken out before scoring; "+
 			"to score outputs with their tags, set keep_thoughts: true", t.withThoughts)
 	}
 	if t.callsAsText > 0 {
@@ -44,7 +44,7 @@ func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 		add("%d of %d outputs held the value of a secret variable, which was replaced with [hidden] before scoring", t.masked, run.Samples)
 	}
 	if t.tagsLeftOut {
-		add("only the first %d tags have figures of their own", maxTags)
+		add("only the first %d tags have their own means", maxTags)
 	}
 	for _, m := range j.Suite.Metrics {
 		main := m.Definitions[0]
@@ -67,7 +67,7 @@ func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 	return warnings
 }
 
-// updateLimitWarnings tells of the providers' limits that the run's calls have met so far, here or on its workers.
+// updateLimitWarnings replaces the warnings about the providers' limits that the run's calls have met, here or on its workers.
 func (x *Execution) updateLimitWarnings() {
 	findings := x.Calls.Findings()
 	for _, report := range x.workerReports() {
