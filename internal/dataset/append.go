@@ -28,14 +28,14 @@ import (
 // Either every row is added or the file is untouched, whatever other process
 // appends at the same time. No attachment is opened. A fault in the file or a row is an problem.List.
 func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) {
-	if formatOf(path) == unknownFormat {
+	if formatOf(path) == formatUnknown {
 		return nil, problem.List{unknownFormatProblem(path)}
 	}
 	file := path
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		file = target
 	}
-	unlock, err := lock(file)
+	unlock, err := lockDataset(file)
 	if err != nil {
 		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
@@ -44,20 +44,20 @@ func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) 
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	r := &reader{name: path, encoding: encoding}
-	before, err := r.hashes(old)
+	r := &reader{path: path, encoding: encoding}
+	before, err := r.readKeys(old)
 	if err != nil {
 		return nil, err
 	}
-	added, err := r.unseen(rows, before)
+	added, err := r.newCases(rows, before)
 	if err != nil || len(added) == 0 {
 		return nil, err
 	}
-	grown, err := r.grow(old, added)
+	updated, err := r.appendCases(old, added)
 	if err != nil {
 		return nil, err
 	}
-	after, err := r.hashes(grown)
+	after, err := r.readKeys(updated)
 	if err != nil || len(after) != len(before)+len(added) || !slices.Equal(after[:len(before)], before) {
 		return nil, r.problem(0, "make the list of cases the last thing in the file, one under another, and end it with a line break", "cases cannot be added to this file without changing what it holds")
 	}
@@ -68,25 +68,25 @@ func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) 
 				"the input of case %s is text that this file would read back as a conversation with attachments", eval.Quote(c.ID))
 		}
 	}
-	return added, replace(file, grown)
+	return added, writeAtomically(file, updated)
 }
 
-// identity is what makes a case a repeat of another.
-type identity struct {
+// caseKey is what makes a case a repeat of another.
+type caseKey struct {
 	id, hash    string
 	attachments int
 }
 
-// hashes reads a dataset held in memory, which may have no cases yet.
-func (r *reader) hashes(data []byte) ([]identity, error) {
+// readKeys reads a dataset held in memory, which may have no cases yet.
+func (r *reader) readKeys(data []byte) ([]caseKey, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
-	var found []identity
+	var found []caseKey
 	var problems problem.List
 	r.seen, r.yield = map[string]firstUse{}, func(c *eval.Case, err error) bool {
 		if problems.Add(r.at(0), err); err == nil {
-			found = append(found, identity{c.ID, c.Hash, len(c.Attachments())})
+			found = append(found, caseKey{c.ID, c.Hash, len(c.Attachments())})
 		}
 		return true
 	}
@@ -94,7 +94,7 @@ func (r *reader) hashes(data []byte) ([]identity, error) {
 	return found, problems.Err()
 }
 
-func (r *reader) unseen(rows []map[string]any, known []identity) ([]*eval.Case, error) {
+func (r *reader) newCases(rows []map[string]any, known []caseKey) ([]*eval.Case, error) {
 	ids, hashes := map[string]bool{}, map[string]bool{}
 	for _, k := range known {
 		ids[k.id], hashes[k.hash] = true, true
@@ -106,7 +106,7 @@ func (r *reader) unseen(rows []map[string]any, known []identity) ([]*eval.Case, 
 		// By way of JSON, a row may hold any Go value, and stays the caller's.
 		value, err := parser.parse([]byte(eval.Text(row)))
 		if err != nil {
-			return nil, r.notJSON(err, 0)
+			return nil, r.jsonProblem(err, 0)
 		}
 		fields, _ := value.(map[string]any)
 		c, err := eval.NewCase(fields, r.at(0))
@@ -134,9 +134,9 @@ func fieldOrder(cases ...*eval.Case) []string {
 	return names
 }
 
-// lock takes a file beside the dataset, since the dataset itself is replaced.
+// lockDataset takes a file beside the dataset, since the dataset itself is replaced.
 // Each holder removes that file, so one who waited on it must start again.
-func lock(path string) (unlock func(), err error) {
+func lockDataset(path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
@@ -161,7 +161,7 @@ func lock(path string) (unlock func(), err error) {
 	}
 }
 
-// replace writes a file whole or not at all.
-func replace(path string, data []byte) error {
+// writeAtomically writes a file whole or not at all.
+func writeAtomically(path string, data []byte) error {
 	return runfile.Replace(path, func(w io.Writer) error { _, err := w.Write(data); return err })
 }

@@ -24,7 +24,7 @@ func Files(dataset string) eval.Finder {
 			return problem.Problem{Cause: "is an address, not a path", Fix: `write "url" in place of "path"`}
 		}
 		if found[a.Path] == nil {
-			file, err := measure(dataset, a.Path)
+			file, err := loadAttachment(dataset, a.Path)
 			if err != nil {
 				return err
 			}
@@ -36,7 +36,7 @@ func Files(dataset string) eval.Finder {
 	}
 }
 
-func measure(dataset, path string) (*eval.Attachment, error) {
+func loadAttachment(dataset, path string) (*eval.Attachment, error) {
 	if path = filepath.FromSlash(path); !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(dataset), path)
 	}

@@ -14,7 +14,7 @@ import (
 
 func imageAt(path string) string { return `{"type": "image", "path": ` + toJSON(path) + `}` }
 
-func asking(t *testing.T, dir string, parts ...string) string {
+func writeCaseWithParts(t *testing.T, dir string, parts ...string) string {
 	return testkit.Write(t, dir, "cases.jsonl", "\n"+`{"id": "a", "input": `+media.Ask(parts...)+"}\n")
 }
 
@@ -22,7 +22,7 @@ func TestEveryFormatHoldsAttachments(t *testing.T) {
 	dir, picture := t.TempDir(), media.PNG(8, 8, 1)
 	testkit.Write(t, dir, "영수증/a 1.jpg", picture)
 	input := media.Ask(`"Total?"`, imageAt("영수증/a 1.jpg"))
-	want := mustRead(t, asking(t, dir, `"Total?"`, imageAt(`영수증\a 1.jpg`)), "")[0]
+	want := mustRead(t, writeCaseWithParts(t, dir, `"Total?"`, imageAt(`영수증\a 1.jpg`)), "")[0]
 	files := []string{
 		testkit.Write(t, dir, "typed.yaml", `- id: a
   input:
@@ -50,7 +50,7 @@ func TestEveryFormatHoldsAttachments(t *testing.T) {
 func TestAnEditedFileIsAnotherCase(t *testing.T) {
 	dir := t.TempDir()
 	testkit.Write(t, dir, "a.png", media.PNG(8, 8, 1))
-	path := asking(t, dir, imageAt("a.png"))
+	path := writeCaseWithParts(t, dir, imageAt("a.png"))
 	before := mustRead(t, path, "")[0]
 	testkit.Write(t, dir, "a.png", media.PNG(8, 8, 2))
 	if after := mustRead(t, path, "")[0]; after.Hash == before.Hash || after.HasInput(before.StoredInput()) {
@@ -61,8 +61,8 @@ func TestAnEditedFileIsAnotherCase(t *testing.T) {
 	}
 }
 
-// sized writes a PNG file that is padded to a size.
-func sized(t *testing.T, dir, name string, size int64) {
+// writePaddedPNG writes a PNG file that is padded to a size.
+func writePaddedPNG(t *testing.T, dir, name string, size int64) {
 	if err := os.Truncate(testkit.Write(t, dir, name, media.PNG(8, 8, 1)), size); err != nil {
 		t.Fatal(err)
 	}
@@ -70,9 +70,9 @@ func sized(t *testing.T, dir, name string, size int64) {
 
 func TestFilesThatCannotBeSentAreRefusedWithTheirLine(t *testing.T) {
 	dir := t.TempDir()
-	sized(t, dir, "empty.png", 0)
-	sized(t, dir, "full.png", eval.MaxAttachmentSize)
-	sized(t, dir, "over.png", eval.MaxAttachmentSize+1)
+	writePaddedPNG(t, dir, "empty.png", 0)
+	writePaddedPNG(t, dir, "full.png", eval.MaxAttachmentSize)
+	writePaddedPNG(t, dir, "over.png", eval.MaxAttachmentSize+1)
 	testkit.Write(t, dir, "folder/drawing.png", `<?xml version="1.0"?><svg onload="alert(1)"/>`)
 	testkit.Write(t, dir, "lfs.png", "version https://git-lfs.github.com/spec/v1\n")
 	full := imageAt("full.png")
@@ -88,17 +88,17 @@ func TestFilesThatCannotBeSentAreRefusedWithTheirLine(t *testing.T) {
 
 		`{"type": "image", "sha256": "` + strings.Repeat("a", 64) + `"}`: "is named only by its hash",
 	} {
-		_, problems := readAll(asking(t, dir, part), "")
+		_, problems := readAll(writeCaseWithParts(t, dir, part), "")
 		if !strings.Contains(problems, `cases.jsonl:2: case "a"`) || !strings.Contains(problems, want) {
 			t.Errorf("%s gives %q, want %q", part, problems, want)
 		}
 	}
-	mustRead(t, asking(t, dir, full, full), "")
+	mustRead(t, writeCaseWithParts(t, dir, full, full), "")
 }
 
 func TestAnOversizedFileIsNotRead(t *testing.T) {
 	dir := t.TempDir()
-	sized(t, dir, "over.png", 5*eval.MaxAttachmentSize)
+	writePaddedPNG(t, dir, "over.png", 5*eval.MaxAttachmentSize)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	_, err := readAttachment(filepath.Join(dir, "over.png"))
@@ -107,7 +107,7 @@ func TestAnOversizedFileIsNotRead(t *testing.T) {
 	}
 }
 
-func TestAppendedTextNeverComesToNameAFile(t *testing.T) {
+func TestAppendedTextNeverBecomesAnAttachment(t *testing.T) {
 	dir := t.TempDir()
 	testkit.Write(t, dir, "private.png", media.PNG(8, 8, 1))
 	rows := []map[string]any{{"input": media.Ask(imageAt("private.png"))}}

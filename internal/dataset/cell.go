@@ -12,38 +12,38 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// emptyText is how a cell says "given, and empty", since an empty cell gives nothing.
-const emptyText = `""`
+// emptyStringCell is how a cell says "given, and empty", since an empty cell gives nothing.
+const emptyStringCell = `""`
 
-// cell reads a cell as its column's field. nil means that the field is absent.
-func (t *table) cell(field, cell string, line int) (any, error) {
+// parseCell reads a cell as its column's field. nil means that the field is absent.
+func (t *table) parseCell(field, parseCell string, line int) (any, error) {
 	known := slices.Contains(eval.KnownFields(), field)
-	if cell == emptyText || cell == "" && !known {
+	if parseCell == emptyStringCell || parseCell == "" && !known {
 		return "", nil
 	}
-	if known && isBlank(cell) {
+	if known && isBlank(parseCell) {
 		return nil, nil
 	}
-	cell = unguard(cell)
+	parseCell = unescapeFormula(parseCell)
 	switch field {
 	case "id", "output", "type", "test", "max_lines", "must_pass", "difficulty", "added_by", "added_at", "reviewed_at", "notes":
-		return cell, nil
+		return parseCell, nil
 	case "checks":
-		return t.checks(cell, line)
+		return t.parseChecks(parseCell, line)
 	}
-	value, err := t.structured(cell)
+	value, err := t.parseStructured(parseCell)
 	if errors.Is(err, errTooDeep) {
-		return nil, t.notJSON(err, line)
+		return nil, t.jsonProblem(err, line)
 	}
 	list, isList := value.([]any)
 	switch field {
 	case "input", "messages":
-		return t.input(cell, list, line)
+		return t.parseInput(parseCell, list, line)
 	case "tags", "must_include":
 		if isList {
 			return list, nil
 		}
-		return t.list(field, strings.TrimSpace(cell), line)
+		return t.parseList(field, strings.TrimSpace(parseCell), line)
 	case "expected", "expected_output", "source":
 		if value != nil {
 			return value, nil
@@ -54,13 +54,13 @@ func (t *table) cell(field, cell string, line int) (any, error) {
 		return list, nil
 	}
 	if field == "context" {
-		return cell, nil
+		return parseCell, nil
 	}
-	return typed(cell), nil
+	return parseScalar(parseCell), nil
 }
 
-// typed takes a number or a boolean only where writing it again gives the same text.
-func typed(cell string) any {
+// parseScalar takes a number or a boolean only where writing it again gives the same text.
+func parseScalar(cell string) any {
 	switch {
 	case yamltree.IsNumber(cell):
 		return json.Number(cell)
@@ -70,8 +70,8 @@ func typed(cell string) any {
 	return cell
 }
 
-// structured reads a cell that holds a JSON list or map, or a list as Python prints one.
-func (t *table) structured(cell string) (any, error) {
+// parseStructured reads a cell that holds a JSON list or map, or a list as Python prints one.
+func (t *table) parseStructured(cell string) (any, error) {
 	cell = strings.TrimSpace(cell)
 	if !strings.HasPrefix(cell, "[") && !strings.HasPrefix(cell, "{") {
 		return nil, nil
@@ -89,8 +89,8 @@ func (t *table) structured(cell string) (any, error) {
 	return nil, err
 }
 
-// input keeps any text as it is, JSON included, unless it is a conversation.
-func (t *table) input(cell string, list []any, line int) (any, error) {
+// parseInput keeps any text as it is, JSON included, unless it is a conversation.
+func (t *table) parseInput(cell string, list []any, line int) (any, error) {
 	if len(list) > 0 {
 		if first, _ := list[0].(map[string]any); first["role"] != nil && (first["content"] != nil || first["tool_calls"] != nil) {
 			return list, nil
@@ -104,8 +104,8 @@ func (t *table) input(cell string, list []any, line int) (any, error) {
 	return cell, nil
 }
 
-// list reads a list as people type one: an entry a line, or with one kind of separator.
-func (t *table) list(field, cell string, line int) (any, error) {
+// parseList reads a list as people type one: an entry a line, or with one kind of separator.
+func (t *table) parseList(field, cell string, line int) (any, error) {
 	if inner, ok := strings.CutPrefix(cell, "["); ok && strings.HasSuffix(inner, "]") && !strings.Contains(inner, "[") {
 		if strings.ContainsAny(inner, `"“”‘`) || strings.HasPrefix(inner, "'") {
 			return nil, t.problem(line, `write it as ["a", "b"] with straight double quotes, or as a, b`, "%s looks like a JSON list, but is not valid JSON", field)
@@ -139,13 +139,13 @@ func splitAtCommas(text string) []string {
 	return append(entries, text[start:])
 }
 
-// checks reads JSON, YAML as a suite has it, or the names of types.
-func (t *table) checks(cell string, line int) (any, error) {
-	if value, _ := t.structured(cell); value != nil {
+// parseChecks reads JSON, YAML as a suite has it, or the names of types.
+func (t *table) parseChecks(cell string, line int) (any, error) {
+	if value, _ := t.parseStructured(cell); value != nil {
 		return value, nil
 	}
 	if !strings.ContainsAny(cell, ":[") && !strings.HasPrefix(cell, "- ") {
-		return t.list("checks", cell, line)
+		return t.parseList("checks", cell, line)
 	}
 	node, err := yamltree.Parse("", []byte(cell))
 	if problems, failed := problem.As(err); failed {
@@ -154,21 +154,21 @@ func (t *table) checks(cell string, line int) (any, error) {
 	return node.Value(), nil
 }
 
-// guard keeps a spreadsheet from running text as a formula, by an apostrophe before it.
-func guard(text string) string {
+// escapeFormula keeps a spreadsheet from running text as a formula, by an apostrophe before it.
+func escapeFormula(text string) string {
 	if !startsFormula(text) || yamltree.IsNumber(text) {
 		return text
 	}
-	if isQuotation("'" + text) {
+	if hasBalancedQuotes("'" + text) {
 		return "''" + text
 	}
 	return "'" + text
 }
 
-// unguard undoes guard, but leaves a quotation such as '-' is a hyphen as it is.
-func unguard(cell string) string {
+// unescapeFormula undoes guard, but leaves a quotation such as '-' is a hyphen as it is.
+func unescapeFormula(cell string) string {
 	for _, prefix := range []string{"''", "'"} {
-		if text, ok := strings.CutPrefix(cell, prefix); ok && guard(text) == cell {
+		if text, ok := strings.CutPrefix(cell, prefix); ok && escapeFormula(text) == cell {
 			return text
 		}
 	}
@@ -179,8 +179,8 @@ func startsFormula(text string) bool {
 	return text != "" && strings.ContainsRune("=+-@\t\r", rune(text[0]))
 }
 
-// isQuotation reports whether the single quotes pair up, not counting those inside words.
-func isQuotation(text string) bool {
+// hasBalancedQuotes reports whether the single quotes pair up, not counting those inside words.
+func hasBalancedQuotes(text string) bool {
 	quotes := 0
 	runes := []rune(text)
 	for i, r := range runes {

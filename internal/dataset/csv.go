@@ -16,7 +16,7 @@ import (
 
 // dialect is how a delimited file is written, as its header shows.
 type dialect struct {
-	comma rune
+	separator rune
 	// padded means that a space follows each separator, and belongs to no cell.
 	padded bool
 	// quotesAll means that even the header is in quotes, so "" says no more than an empty cell.
@@ -26,55 +26,55 @@ type dialect struct {
 	start, line int
 }
 
-func (d dialect) reader(text io.Reader) *csv.Reader {
+func (d dialect) newReader(text io.Reader) *csv.Reader {
 	records := csv.NewReader(text)
-	records.Comma, records.TrimLeadingSpace, records.FieldsPerRecord, records.LazyQuotes = d.comma, d.padded, -1, true
+	records.Comma, records.TrimLeadingSpace, records.FieldsPerRecord, records.LazyQuotes = d.separator, d.padded, -1, true
 	return records
 }
 
 // findHeader looks through the start of a file for the header, under each separator.
 func findHeader(head []byte, name string) (dialect, bool) {
 	var d dialect
-	var lone *dialect
+	var singleColumn *dialect
 	for text := range bytes.Lines(head) {
-		if d.line++; d.line > headerSearch {
+		if d.line++; d.line > maxHeaderLine {
 			break
 		}
-		for _, d.comma = range ",;\t|" {
+		for _, d.separator = range ",;\t|" {
 			trimmed := bytes.TrimSpace(text)
-			separators := bytes.Count(trimmed, []byte{byte(d.comma)})
-			d.padded = d.comma != '\t' && separators > 0 && separators == bytes.Count(trimmed, []byte{byte(d.comma), ' '})
+			separators := bytes.Count(trimmed, []byte{byte(d.separator)})
+			d.padded = d.separator != '\t' && separators > 0 && separators == bytes.Count(trimmed, []byte{byte(d.separator), ' '})
 			d.quotesAll = bytes.Contains(bytes.ToLower(text), []byte(`"input"`))
-			d.header, _ = d.reader(bytes.NewReader(text)).Read()
+			d.header, _ = d.newReader(bytes.NewReader(text)).Read()
 			if isHeader(d.header) && len(d.header) > 1 {
 				return d, true
 			}
-			if isHeader(d.header) && lone == nil && d.comma == separatorOf(name) {
-				lone = new(d)
+			if isHeader(d.header) && singleColumn == nil && d.separator == separatorOf(name) {
+				singleColumn = new(d)
 			}
 		}
-		if lone != nil {
-			return *lone, true
+		if singleColumn != nil {
+			return *singleColumn, true
 		}
 		d.start += len(text)
 	}
 	return d, false
 }
 
-func (r *reader) delimited(text *bufio.Reader) error {
+func (r *reader) readCSV(text *bufio.Reader) error {
 	head, _ := text.Peek(bufferSize)
-	if lineEnd(string(head)) == "\r" {
+	if lineEnding(string(head)) == "\r" {
 		// Excel's "CSV (Macintosh)" ends its lines with CR alone.
-		text = bufio.NewReaderSize(carriageReturns{text}, bufferSize)
+		text = bufio.NewReaderSize(crToLFReader{text}, bufferSize)
 		head, _ = text.Peek(bufferSize)
 	}
-	d, found := findHeader(head, r.name)
+	d, found := findHeader(head, r.path)
 	if !found {
-		return r.headless(head)
+		return r.missingCSVHeader(head)
 	}
-	w := &window{from: text, lines: d.line - 1}
+	w := &rowTracker{from: text, lines: d.line - 1}
 	_, _ = text.Discard(d.start) // it is in the buffer
-	records := d.reader(w)
+	records := d.newReader(w)
 	var t *table
 	for {
 		cells, err := records.Read()
@@ -82,22 +82,22 @@ func (r *reader) delimited(text *bufio.Reader) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, errTooLarge):
-			_, line := w.take(math.MaxInt64, "\r\n")
-			return r.tooLarge(line)
+			_, line := w.consume(math.MaxInt64, "\r\n")
+			return r.sizeProblem(line)
 		case err != nil:
-			return r.unreadable(err)
+			return r.readProblem(err)
 		}
-		raw, line := w.take(records.InputOffset(), "\r\n")
+		raw, line := w.consume(records.InputOffset(), "\r\n")
 		if len(raw) > yamltree.MaxSize {
-			return r.tooLarge(line)
+			return r.sizeProblem(line)
 		}
-		if err := r.garbled(raw, line); err != nil {
+		if err := r.checkEncoding(raw, line); err != nil {
 			return err
 		}
 		if t == nil {
 			t, err = r.newTable(cells, line)
 		} else {
-			err = t.record(d, cells, raw, line)
+			err = t.addCSVRecord(d, cells, raw, line)
 		}
 		if err != nil {
 			return err
@@ -105,7 +105,7 @@ func (r *reader) delimited(text *bufio.Reader) error {
 	}
 }
 
-func (r *reader) headless(head []byte) error {
+func (r *reader) missingCSVHeader(head []byte) error {
 	text := bytes.TrimSpace(head)
 	if len(text) == 0 {
 		return nil
@@ -113,26 +113,26 @@ func (r *reader) headless(head []byte) error {
 	blank, _, _ := bytes.Cut(head, text)
 	line := 1 + bytes.Count(blank, []byte("\n"))
 	first, _, _ := bytes.Cut(text, []byte("\n"))
-	if err := r.garbled(first, line); err != nil {
+	if err := r.checkEncoding(first, line); err != nil {
 		return err
 	}
-	return r.noHeader(string(bytes.TrimSpace(first)), line)
+	return r.noHeaderProblem(string(bytes.TrimSpace(first)), line)
 }
 
-// carriageReturns reads CR as LF.
-type carriageReturns struct{ from io.Reader }
+// crToLFReader reads CR as LF.
+type crToLFReader struct{ from io.Reader }
 
-func (c carriageReturns) Read(p []byte) (int, error) {
+func (c crToLFReader) Read(p []byte) (int, error) {
 	n, err := c.from.Read(p)
 	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
 	return n, err
 }
 
-// record checks a parsed row against its text. The parser lets stray quotes
+// addCSVRecord checks a parsed row against its text. The parser lets stray quotes
 // pass, which is right for 27" screen, but would let one that is never closed
 // swallow the rows below.
-func (t *table) record(d dialect, cells []string, raw []byte, line int) error {
-	given := map[int]any{}
+func (t *table) addCSVRecord(d dialect, cells []string, raw []byte, line int) error {
+	overrides := map[int]any{}
 	rest := strings.ReplaceAll(string(raw), "\r\n", "\n")
 	for i, cell := range cells {
 		if d.padded {
@@ -142,21 +142,21 @@ func (t *table) record(d dialect, cells []string, raw []byte, line int) error {
 		if strings.HasPrefix(rest, `"`) {
 			written = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 			if cell == "" && !d.quotesAll {
-				given[i] = ""
+				overrides[i] = ""
 			}
 		}
 		after, ok := strings.CutPrefix(rest, written)
 		if !ok {
-			return t.refuse(t.problem(line, `put the whole cell in quotes and double each quote inside it: "say ""hi"" first"`, "cell %d starts with a quote, but does not end with one", i+1))
+			return t.rejectRow(t.problem(line, `put the whole cell in quotes and double each quote inside it: "say ""hi"" first"`, "cell %d starts with a quote, but does not end with one", i+1))
 		}
-		rest = strings.TrimPrefix(after, string(d.comma))
+		rest = strings.TrimPrefix(after, string(d.separator))
 	}
 	if len(cells) == len(t.columns) || allBlank(cells) {
-		return t.add(cells, line, given)
+		return t.addCells(cells, line, overrides)
 	}
-	fix := fmt.Sprintf("put quotes around a cell that holds %q, such as \"1%c250\"", d.comma, d.comma)
+	fix := fmt.Sprintf("put quotes around a cell that holds %q, such as \"1%c250\"", d.separator, d.separator)
 	if len(cells) < len(t.columns) {
-		fix = fmt.Sprintf("write a %q for each empty cell, and put quotes around a cell of several lines", d.comma)
+		fix = fmt.Sprintf("write a %q for each empty cell, and put quotes around a cell of several lines", d.separator)
 	}
-	return t.refuse(t.problem(line, fix, "this row has %d fields, but the header on line %d has %d", len(cells), t.line, len(t.columns)))
+	return t.rejectRow(t.problem(line, fix, "this row has %d fields, but the header on line %d has %d", len(cells), t.headerLine, len(t.columns)))
 }

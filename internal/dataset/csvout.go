@@ -6,5 +6,5 @@ func CSV(records [][]string) []byte {
 	for i, record := range records {
 		safe[i] = guarded(record)
 	}
-	return []byte("\ufeff" + delimit(',', safe))
+	return []byte("\ufeff" + formatRecords(',', safe))
 }

@@ -35,33 +35,33 @@ type FieldChange struct {
 // Diff pairs cases by id, then by content, which finds a new id, and then by
 // input, which finds an edit to a case whose id comes from its content.
 func Diff(old, current []*eval.Case) Difference {
-	was, taken := map[*eval.Case]*eval.Case{}, map[*eval.Case]bool{}
-	for _, key := range []func(*eval.Case) string{func(c *eval.Case) string { return c.ID }, func(c *eval.Case) string { return c.Hash }, inputIfUnnamed} {
-		free := map[string][]*eval.Case{}
+	oldOf, paired := map[*eval.Case]*eval.Case{}, map[*eval.Case]bool{}
+	for _, key := range []func(*eval.Case) string{func(c *eval.Case) string { return c.ID }, func(c *eval.Case) string { return c.Hash }, inputIfNoID} {
+		unpaired := map[string][]*eval.Case{}
 		for _, c := range old {
-			if k := key(c); !taken[c] && k != "" {
-				free[k] = append(free[k], c)
+			if k := key(c); !paired[c] && k != "" {
+				unpaired[k] = append(unpaired[k], c)
 			}
 		}
 		for _, c := range current {
-			if k := key(c); was[c] == nil && len(free[k]) > 0 {
-				was[c], taken[free[k][0]], free[k] = free[k][0], true, free[k][1:]
+			if k := key(c); oldOf[c] == nil && len(unpaired[k]) > 0 {
+				oldOf[c], paired[unpaired[k][0]], unpaired[k] = unpaired[k][0], true, unpaired[k][1:]
 			}
 		}
 	}
 	var d Difference
 	for _, c := range current {
-		d.add(was[c], c)
+		d.add(oldOf[c], c)
 	}
 	for _, c := range old {
-		if !taken[c] {
+		if !paired[c] {
 			d.Removed = append(d.Removed, Change{Ref: refOf(c), Input: c.Input()})
 		}
 	}
 	return d
 }
 
-func inputIfUnnamed(c *eval.Case) string {
+func inputIfNoID(c *eval.Case) string {
 	if c.Has("id") {
 		return ""
 	}
@@ -77,7 +77,7 @@ func (d *Difference) add(old, c *eval.Case) {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(old.Fields)), maps.Keys(c.Fields))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if differs(old, c, name) {
+		if fieldDiffers(old, c, name) {
 			change.Fields = append(change.Fields, fieldChange(old, c, name))
 		}
 	}
@@ -102,8 +102,8 @@ func fieldChange(old, c *eval.Case, name string) FieldChange {
 	return FieldChange{Name: name, Old: old.StoredInput(), New: c.StoredInput()}
 }
 
-// differs overlooks what only a change of format explains.
-func differs(old, c *eval.Case, name string) bool {
+// fieldDiffers overlooks what only a change of format explains.
+func fieldDiffers(old, c *eval.Case, name string) bool {
 	switch {
 	case eval.Fold(name) == "tool_calls": // in the hash or not, as the suite has it
 	case old.Hash == c.Hash && !eval.IsBookkeeping(name):

@@ -18,25 +18,25 @@ import (
 // jsonSpace is what may stand before a row. A byte-order mark lands there when files are joined.
 const jsonSpace = " \t\r\n\ufeff"
 
-// jsonLines parses each line by itself, so that a bad one costs no other.
-func (r *reader) jsonLines(text *bufio.Reader) error {
+// formatJSONL parses each line by itself, so that a bad one costs no other.
+func (r *reader) readJSONLines(text *bufio.Reader) error {
 	head, _ := text.Peek(bufferSize)
 	first, _, _ := bytes.Cut(bytes.TrimLeft(head, jsonSpace), []byte("\n"))
 	if bytes.HasPrefix(first, []byte("[")) || string(bytes.TrimSpace(first)) == "{" || bytes.Contains(first, []byte("\r{")) {
-		return r.jsonStream(text) // an array, indented objects, or lines that end in CR alone
+		return r.readJSON(text) // an array, indented objects, or lines that end in CR alone
 	}
 	var parser jsonParser
 	for line := 1; ; line++ {
 		row, err := readLine(text)
 		switch {
 		case errors.Is(err, errTooLarge):
-			return r.tooLarge(line)
+			return r.sizeProblem(line)
 		case errors.Is(err, io.EOF):
-			return r.jsonLine(&parser, row, line)
+			return r.addJSONLine(&parser, row, line)
 		case err != nil:
-			return r.unreadable(err)
+			return r.readProblem(err)
 		}
-		if err := r.jsonLine(&parser, row, line); err != nil {
+		if err := r.addJSONLine(&parser, row, line); err != nil {
 			return err
 		}
 	}
@@ -61,50 +61,50 @@ func readLine(text *bufio.Reader) ([]byte, error) {
 	}
 }
 
-func (r *reader) jsonLine(parser *jsonParser, row []byte, line int) error {
+func (r *reader) addJSONLine(parser *jsonParser, row []byte, line int) error {
 	if row = bytes.TrimSpace(bytes.TrimPrefix(row, []byte("\ufeff"))); len(row) == 0 {
 		return nil
 	}
-	value, fault := parser.parse(row)
-	if fault != nil || r.encoding != "" { // what parses is valid UTF-8
-		if err := r.garbled(row, line); err != nil {
+	value, syntaxErr := parser.parse(row)
+	if syntaxErr != nil || r.encoding != "" { // what parses is valid UTF-8
+		if err := r.checkEncoding(row, line); err != nil {
 			return err
 		}
 	}
-	if fault != nil {
-		return r.refuse(r.notJSON(fault, line))
+	if syntaxErr != nil {
+		return r.rejectRow(r.jsonProblem(syntaxErr, line))
 	}
-	return r.row(value, line)
+	return r.addRow(value, line)
 }
 
-// jsonStream reads arrays of cases, cases one after another, or {"cases": [...]}.
-func (r *reader) jsonStream(text *bufio.Reader) error {
+// readJSON reads arrays of cases, cases one after another, or {"cases": [...]}.
+func (r *reader) readJSON(text *bufio.Reader) error {
 	head, _ := text.Peek(bufferSize)
 	wrapped := wrapsCases(head)
-	w := &window{from: text}
-	s := jsonStream{reader: r, window: w, decoder: jsontext.NewDecoder(w)}
-	err := s.all(wrapped)
+	w := &rowTracker{from: text}
+	s := jsonStream{reader: r, tracker: w, decoder: jsontext.NewDecoder(w)}
+	err := s.readAll(wrapped)
 	if _, ours := problem.As(err); ours || errors.Is(err, errStopped) || err == nil {
 		return err
 	}
-	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+	if syntaxErr, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		// What has been read may end inside a character.
-		whole := w.kept[:bytes.LastIndexAny(w.kept, "\n\"")+1]
-		if err := r.garbled(whole, w.lines+1); err != nil {
+		whole := w.buffered[:bytes.LastIndexAny(w.buffered, "\n\"")+1]
+		if err := r.checkEncoding(whole, w.lines+1); err != nil {
 			return err
 		}
-		w.take(fault.ByteOffset, "")
-		return r.notJSON(err, w.lines+1)
+		w.consume(syntaxErr.ByteOffset, "")
+		return r.jsonProblem(err, w.lines+1)
 	}
-	_, line := w.take(math.MaxInt64, jsonSpace+",")
+	_, line := w.consume(math.MaxInt64, jsonSpace+",")
 	if errors.Is(err, errTooLarge) {
-		return r.tooLarge(line)
+		return r.sizeProblem(line)
 	}
-	return r.notJSON(err, line)
+	return r.jsonProblem(err, line)
 }
 
-// holdsCases reports whether a key at the top of a file names its list of cases.
-func holdsCases(key string) bool {
+// isCasesKey reports whether a key at the top of a file names its list of cases.
+func isCasesKey(key string) bool {
 	return slices.Contains([]string{"cases", "tests", "examples", "data"}, key)
 }
 
@@ -120,7 +120,7 @@ func wrapsCases(head []byte) (wraps bool) {
 		if eval.FieldName(key) == "input" {
 			return false
 		}
-		wraps = wraps || holdsCases(key) && decoder.PeekKind() == '['
+		wraps = wraps || isCasesKey(key) && decoder.PeekKind() == '['
 		if decoder.SkipValue() != nil {
 			break
 		}
@@ -130,19 +130,19 @@ func wrapsCases(head []byte) (wraps bool) {
 
 type jsonStream struct {
 	*reader
-	window  *window
+	tracker *rowTracker
 	decoder *jsontext.Decoder
 }
 
-func (s jsonStream) all(wrapped bool) (err error) {
+func (s jsonStream) readAll(wrapped bool) (err error) {
 	if wrapped {
-		err = s.inside(s.member)
+		err = s.eachEntry(s.readMember)
 	}
 	for err == nil {
 		if s.decoder.PeekKind() == '[' {
-			err = s.inside(s.one)
+			err = s.eachEntry(s.readCase)
 		} else {
-			err = s.one()
+			err = s.readCase()
 		}
 	}
 	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a file that was cut short
@@ -151,42 +151,42 @@ func (s jsonStream) all(wrapped bool) (err error) {
 	return err
 }
 
-// inside calls each for the entries of the array or object that comes next.
-func (s jsonStream) inside(each func() error) error {
+// eachEntry calls each for the entries of the array or object that comes next.
+func (s jsonStream) eachEntry(each func() error) error {
 	_, err := s.decoder.ReadToken()
 	for err == nil && s.decoder.PeekKind() != ']' && s.decoder.PeekKind() != '}' {
-		s.window.take(s.decoder.InputOffset(), "")
+		s.tracker.consume(s.decoder.InputOffset(), "")
 		err = each()
 	}
 	if err == nil {
 		_, err = s.decoder.ReadToken()
-		s.window.take(s.decoder.InputOffset(), "")
+		s.tracker.consume(s.decoder.InputOffset(), "")
 	}
 	return err
 }
 
-func (s jsonStream) member() error {
+func (s jsonStream) readMember() error {
 	key, err := s.decoder.ReadToken()
 	if err != nil {
 		return err
 	}
-	if holdsCases(key.String()) && s.decoder.PeekKind() == '[' {
-		return s.inside(s.one)
+	if isCasesKey(key.String()) && s.decoder.PeekKind() == '[' {
+		return s.eachEntry(s.readCase)
 	}
 	return s.decoder.SkipValue()
 }
 
-func (s jsonStream) one() error {
+func (s jsonStream) readCase() error {
 	value, err := readValue(s.decoder, 0)
 	if err != nil {
 		return err
 	}
-	text, line := s.window.take(s.decoder.InputOffset(), jsonSpace+",")
+	text, line := s.tracker.consume(s.decoder.InputOffset(), jsonSpace+",")
 	if len(text) > yamltree.MaxSize {
-		return s.tooLarge(line)
+		return s.sizeProblem(line)
 	}
-	if err := s.garbled(text, line); err != nil {
+	if err := s.checkEncoding(text, line); err != nil {
 		return err
 	}
-	return s.row(value, line)
+	return s.addRow(value, line)
 }

@@ -40,7 +40,7 @@ func (p *jsonParser) parse(text []byte) (any, error) {
 // readValue reads a value with its numbers as they were written.
 func readValue(decoder *jsontext.Decoder, depth int) (any, error) {
 	if decoder.PeekKind() == '"' {
-		return readText(decoder)
+		return readString(decoder)
 	}
 	token, err := decoder.ReadToken()
 	if err != nil {
@@ -61,8 +61,8 @@ func readValue(decoder *jsontext.Decoder, depth int) (any, error) {
 	return readMap(decoder, depth)
 }
 
-// readText spares a text with no escape a second pass, and text is most of a dataset.
-func readText(decoder *jsontext.Decoder) (any, error) {
+// readString spares a text with no escape a second pass, and text is most of a dataset.
+func readString(decoder *jsontext.Decoder) (any, error) {
 	quoted, err := decoder.ReadValue()
 	if err != nil {
 		return nil, err
@@ -101,18 +101,18 @@ func readMap(decoder *jsontext.Decoder, depth int) (any, error) {
 	}
 }
 
-func (r *reader) notJSON(err error, line int) error {
+func (r *reader) jsonProblem(err error, line int) error {
 	if errors.Is(err, errTooDeep) {
-		return problem.List{yamltree.TooDeep(r.at(line))}
+		return problem.List{yamltree.DepthProblem(r.at(line))}
 	}
 	cause := err.Error()
-	if fault, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		cause = fault.Err.Error()
-		if key := fault.JSONPointer.LastToken(); errors.Is(err, jsontext.ErrDuplicateName) {
+	if syntaxErr, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		cause = syntaxErr.Err.Error()
+		if key := syntaxErr.JSONPointer.LastToken(); errors.Is(err, jsontext.ErrDuplicateName) {
 			return r.problem(line, "keep one of them", "the field %s is given twice", eval.Quote(key))
 		}
-		if fault.JSONPointer != "" {
-			cause += ", at " + eval.Quote(string(fault.JSONPointer)[1:])
+		if syntaxErr.JSONPointer != "" {
+			cause += ", at " + eval.Quote(string(syntaxErr.JSONPointer)[1:])
 		}
 	}
 	fix := `put names and texts in "double quotes", with a comma between fields and none after the last; JSON has no comments, None or NaN`

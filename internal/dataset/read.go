@@ -25,16 +25,18 @@ import (
 // An error is an problem.List and comes with a nil case. Reading goes on with
 // the next row where that can be found. A repeated id and a file with no case
 // are errors too.
-func Read(path, encoding string) iter.Seq2[*eval.Case, error] { return read(path, encoding, true, nil) }
+func Read(path, encoding string) iter.Seq2[*eval.Case, error] {
+	return readFile(path, encoding, true, nil)
+}
 
 // ReadWith is Read for a dataset whose attachments are not the files beside it.
 func ReadWith(path, encoding string, find eval.Finder) iter.Seq2[*eval.Case, error] {
-	return read(path, encoding, true, find)
+	return readFile(path, encoding, true, find)
 }
 
 // ReadRows is Read for a file in which an id may repeat, such as several people's labels for one case.
 func ReadRows(path, encoding string) iter.Seq2[*eval.Case, error] {
-	return read(path, encoding, false, nil)
+	return readFile(path, encoding, false, nil)
 }
 
 // Recorded gives cases as a suite that scores recorded outputs takes them: tool_calls is
@@ -45,8 +47,8 @@ func Recorded(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
 		for c, err := range cases {
 			if err == nil {
 				if c.TakeCallsAsOutput(); !c.Has("id") {
-					r.name, c.ID = c.Position.File, eval.DefaultID(c.Hash)
-					err = r.claimID(c)
+					r.path, c.ID = c.Position.File, eval.DefaultID(c.Hash)
+					err = r.registerID(c)
 				}
 			}
 			if err != nil {
@@ -59,16 +61,16 @@ func Recorded(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
 	}
 }
 
-func read(path, encoding string, uniqueIDs bool, find eval.Finder) iter.Seq2[*eval.Case, error] {
+func readFile(path, encoding string, uniqueIDs bool, find eval.Finder) iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
-		r := &reader{name: path, encoding: encoding, yield: yield, find: find}
+		r := &reader{path: path, encoding: encoding, yield: yield, find: find}
 		if find == nil {
 			r.find = Files(path)
 		}
 		if uniqueIDs {
 			r.seen = map[string]firstUse{}
 		}
-		err := r.open()
+		err := r.openAndRead()
 		if err == nil && !r.yielded {
 			err = r.problem(0, `add a row with an "input"`, "the dataset has no cases")
 		}
@@ -86,7 +88,7 @@ var errStopped = errors.New("stopped")
 // reader is one pass over a file. A format's method hands each row to row or
 // refuse, and returns an error only when it cannot go on.
 type reader struct {
-	name, encoding   string
+	path, encoding   string
 	yield            func(*eval.Case, error) bool
 	yielded, stopped bool
 	seen             map[string]firstUse // nil where ids may repeat
@@ -94,35 +96,35 @@ type reader struct {
 }
 
 type firstUse struct {
-	line   int
-	answer uint64 // a hash of the output, calls and label, for a case with no id of its own
+	line       int
+	outputHash uint64 // a hash of the output, calls and label, for a case with no id of its own
 }
 
 type format int
 
 const (
-	unknownFormat format = iota
-	jsonLines
-	jsonArray
-	delimited
-	yamlStream
-	workbook
+	formatUnknown format = iota
+	formatJSONL
+	formatJSON
+	formatCSV
+	formatYAML
+	formatXLSX
 )
 
 func formatOf(path string) format {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".jsonl", ".ndjson":
-		return jsonLines
+		return formatJSONL
 	case ".json":
-		return jsonArray
+		return formatJSON
 	case ".csv", ".tsv", ".txt": // .txt is what Excel calls tab-separated and Unicode text
-		return delimited
+		return formatCSV
 	case ".yaml", ".yml":
-		return yamlStream
+		return formatYAML
 	case ".xlsx", ".xlsm":
-		return workbook
+		return formatXLSX
 	}
-	return unknownFormat
+	return formatUnknown
 }
 
 func unknownFormatProblem(path string) problem.Problem {
@@ -132,50 +134,50 @@ func unknownFormatProblem(path string) problem.Problem {
 	}
 }
 
-func (r *reader) open() error {
-	file, err := os.Open(r.name)
+func (r *reader) openAndRead() error {
+	file, err := os.Open(r.path)
 	if err != nil {
-		return r.unreadable(err)
+		return r.readProblem(err)
 	}
 	defer file.Close()
 	return r.read(file)
 }
 
 func (r *reader) read(file io.Reader) error {
-	if formatOf(r.name) == workbook {
-		return r.workbook(file)
+	if formatOf(r.path) == formatXLSX {
+		return r.readWorkbook(file)
 	}
-	text, err := decode(file, r.encoding)
+	text, err := newTextReader(file, r.encoding)
 	if err != nil {
 		return err
 	}
 	if _, err := text.Peek(1); err != nil && !errors.Is(err, io.EOF) {
-		return r.unreadable(err)
+		return r.readProblem(err)
 	}
-	switch formatOf(r.name) {
-	case jsonLines:
-		return r.jsonLines(text)
-	case jsonArray:
-		return r.jsonStream(text)
-	case delimited:
-		return r.delimited(text)
-	case yamlStream:
-		return r.yaml(text)
+	switch formatOf(r.path) {
+	case formatJSONL:
+		return r.readJSONLines(text)
+	case formatJSON:
+		return r.readJSON(text)
+	case formatCSV:
+		return r.readCSV(text)
+	case formatYAML:
+		return r.readYAML(text)
 	}
-	return unknownFormatProblem(r.name)
+	return unknownFormatProblem(r.path)
 }
 
-func (r *reader) at(line int) problem.Position { return problem.Position{File: r.name, Line: line} }
+func (r *reader) at(line int) problem.Position { return problem.Position{File: r.path, Line: line} }
 
 func (r *reader) problem(line int, fix, format string, args ...any) error {
 	return problem.List{{Position: r.at(line), Cause: fmt.Sprintf(format, args...), Fix: fix}}
 }
 
-func (r *reader) unreadable(err error) error {
-	return yamltree.Unreadable(r.name, err, "check the path; in a suite, dataset_path starts from the suite's folder")
+func (r *reader) readProblem(err error) error {
+	return yamltree.ReadProblem(r.path, err, "check the path; in a suite, dataset_path starts from the suite's folder")
 }
 
-func (r *reader) tooLarge(line int) error {
+func (r *reader) sizeProblem(line int) error {
 	return r.problem(line, "shorten the case, or look for a quote or bracket that is never closed", "this case is larger than %d MiB", yamltree.MaxSize>>20)
 }
 
@@ -187,35 +189,35 @@ func (r *reader) emit(c *eval.Case, err error) error {
 	return nil
 }
 
-func (r *reader) refuse(err error) error { return r.emit(nil, err) }
+func (r *reader) rejectRow(err error) error { return r.emit(nil, err) }
 
-func (r *reader) row(value any, line int) error {
+func (r *reader) addRow(value any, line int) error {
 	fields, ok := value.(map[string]any)
 	if !ok {
-		return r.refuse(r.problem(line, `write it as {"input": "…", "expected": "…"}`, "a case is a map of fields, and this is %s", eval.Quote(eval.Text(value))))
+		return r.rejectRow(r.problem(line, `write it as {"input": "…", "expected": "…"}`, "a case is a map of fields, and this is %s", eval.Quote(eval.Text(value))))
 	}
 	c, err := eval.NewCaseWith(fields, r.at(line), r.find)
 	if err == nil && r.seen != nil {
-		err = r.claimID(c)
+		err = r.registerID(c)
 	}
 	if err != nil {
-		return r.refuse(err)
+		return r.rejectRow(err)
 	}
 	return r.emit(c, nil)
 }
 
-// claimID refuses a repeated id. Rows with no id that give different outputs
+// registerID refuses a repeated id. Rows with no id that give different outputs
 // for one input, as a file of labels does, are told apart by a suffix.
-func (r *reader) claimID(c *eval.Case) error {
+func (r *reader) registerID(c *eval.Case) error {
 	use := firstUse{line: c.Position.Line}
 	first, taken := r.seen[c.ID]
 	if !c.Has("id") {
-		use.answer = xxhash.Sum64String(c.Text("output")) + xxhash.Sum64String(c.Text("label"))<<1
+		use.outputHash = xxhash.Sum64String(c.Text("output")) + xxhash.Sum64String(c.Text("label"))<<1
 		if withCalls := c.Hashes.WithCalls; withCalls != "" && withCalls != c.Hash {
-			use.answer += xxhash.Sum64String(withCalls) << 2
+			use.outputHash += xxhash.Sum64String(withCalls) << 2
 		}
-		if taken && first.answer != use.answer {
-			c.ID = fmt.Sprintf("%s-%08x", c.ID, uint32(use.answer))
+		if taken && first.outputHash != use.outputHash {
+			c.ID = fmt.Sprintf("%s-%08x", c.ID, uint32(use.outputHash))
 			first, taken = r.seen[c.ID]
 		}
 	}

@@ -174,14 +174,14 @@ func TestCells(t *testing.T) {
 		if row.field == "input" {
 			records[0][0] = "notes"
 		}
-		cases := mustRead(t, testkit.Write(t, t.TempDir(), "a.csv", delimit(',', records)), "")
+		cases := mustRead(t, testkit.Write(t, t.TempDir(), "a.csv", formatRecords(',', records)), "")
 		if got := toJSON(cases[0].Fields[row.field]); got != row.want {
 			t.Errorf("%s %q gives %s, want %s", row.field, row.cell, got, row.want)
 		}
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestInvalidFilesAreReportedWithTheirLine(t *testing.T) {
 	t.Parallel()
 	deep := strings.Repeat("[", 201) + strings.Repeat("]", 201)
 	bomb := "- &l0 {input: x}\n"
@@ -269,14 +269,14 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, name := range []string{"a.jsonl", "a.json", "a.csv", "a.yaml"} {
-			r := &reader{name: name}
-			before, err := r.hashes(data)
+			r := &reader{path: name}
+			before, err := r.readKeys(data)
 			if err != nil {
 				continue
 			}
 			// Whatever can be read can be added to without a panic.
-			added, _ := r.unseen([]map[string]any{{"id": "new", "input": "q", "notes": "n"}}, before)
-			if _, err := r.grow(data, added); err != nil {
+			added, _ := r.newCases([]map[string]any{{"id": "new", "input": "q", "notes": "n"}}, before)
+			if _, err := r.appendCases(data, added); err != nil {
 				t.Fatalf("%s: %v", name, err)
 			}
 		}

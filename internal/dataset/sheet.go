@@ -24,28 +24,28 @@ type Sheet struct {
 // WriteSheet writes a workbook, or a CSV or TSV file that Excel opens as UTF-8,
 // whole or not at all. No text becomes a formula.
 func WriteSheet(path string, sheet Sheet) error {
-	r := &reader{name: path}
+	r := &reader{path: path}
 	var data []byte
 	switch formatOf(path) {
-	case workbook:
+	case formatXLSX:
 		var err error
 		if data, err = r.newWorkbook(sheet); err != nil {
 			return err
 		}
-	case delimited:
+	case formatCSV:
 		var records [][]string
 		for _, paragraph := range sheet.Title {
-			records = append(records, []string{guard(strings.Join(strings.Fields(paragraph), " "))})
+			records = append(records, []string{escapeFormula(strings.Join(strings.Fields(paragraph), " "))})
 		}
 		records = append(records, guarded(sheet.Columns))
 		for _, row := range sheet.Rows {
 			records = append(records, guarded(cellsOf(row, sheet.Columns)))
 		}
-		data = []byte("\ufeff" + delimit(separatorOf(path), records))
+		data = []byte("\ufeff" + formatRecords(separatorOf(path), records))
 	default:
 		return r.problem(0, "name it .xlsx or .csv", "a sheet cannot be a %q file", filepath.Ext(path))
 	}
-	return replace(path, data)
+	return writeAtomically(path, data)
 }
 
 // separatorOf is the separator that a file's name implies.
@@ -56,7 +56,7 @@ func separatorOf(name string) rune {
 	return '\t'
 }
 
-// cellsOf writes a row's fields as table.cell reads them.
+// cellsOf writes a row's fields as table.parseCell reads them.
 func cellsOf(fields map[string]any, columns []string) []string {
 	cells := make([]string, len(columns))
 	for i, column := range columns {
@@ -66,7 +66,7 @@ func cellsOf(fields map[string]any, columns []string) []string {
 		}
 		cells[i] = eval.Text(value)
 		if value == "" && slices.Contains([]string{"input", "output", "expected", "expected_output"}, column) {
-			cells[i] = emptyText
+			cells[i] = emptyStringCell
 		}
 	}
 	return cells
@@ -75,12 +75,12 @@ func cellsOf(fields map[string]any, columns []string) []string {
 func guarded(cells []string) []string {
 	safe := make([]string, len(cells))
 	for i, cell := range cells {
-		safe[i] = guard(cell)
+		safe[i] = escapeFormula(cell)
 	}
 	return safe
 }
 
-func delimit(comma rune, records [][]string) string {
+func formatRecords(comma rune, records [][]string) string {
 	var text strings.Builder
 	writer := csv.NewWriter(&text)
 	writer.Comma = comma
@@ -88,8 +88,8 @@ func delimit(comma rune, records [][]string) string {
 	return text.String()
 }
 
-// newColumns lists the fields of the cases that a header has no column for.
-func newColumns(header []string, cases []*eval.Case) (columns, added []string) {
+// columnsFor lists the fields of the cases that a header has no column for.
+func columnsFor(header []string, cases []*eval.Case) (columns, added []string) {
 	for _, cell := range header {
 		columns = append(columns, columnName(cell))
 	}
@@ -101,42 +101,42 @@ func newColumns(header []string, cases []*eval.Case) (columns, added []string) {
 	return append(columns, added...), added
 }
 
-func (r *reader) growDelimited(text string, cases []*eval.Case) string {
+func (r *reader) appendCSV(text string, cases []*eval.Case) string {
 	// Offsets are the same whether a line ends in CR or in LF.
 	parsed := text
-	if lineEnd(text) == "\r" {
+	if lineEnding(text) == "\r" {
 		parsed = strings.ReplaceAll(text, "\r", "\n")
 	}
-	d, found := findHeader([]byte(parsed), r.name)
+	d, found := findHeader([]byte(parsed), r.path)
 	if !found {
-		d = dialect{comma: separatorOf(r.name)}
+		d = dialect{separator: separatorOf(r.path)}
 	}
-	columns, added := newColumns(d.header, cases)
+	columns, added := columnsFor(d.header, cases)
 	var records [][]string
 	if !found {
 		text, records = "", [][]string{guarded(columns)}
 	} else if len(added) > 0 {
-		text = widen(text, parsed, d, added)
+		text = addColumns(text, parsed, d, added)
 	}
 	for _, c := range cases {
 		records = append(records, guarded(cellsOf(c.Fields, columns)))
 	}
-	return withLines(text, strings.ReplaceAll(delimit(d.comma, records), "\r\n", "\n"))
+	return appendLines(text, strings.ReplaceAll(formatRecords(d.separator, records), "\r\n", "\n"))
 }
 
-// widen adds columns at the end of each record, and changes nothing else.
-func widen(text, parsed string, d dialect, added []string) string {
-	separator := string(d.comma)
+// addColumns adds columns at the end of each record, and changes nothing else.
+func addColumns(text, parsed string, d dialect, added []string) string {
+	separator := string(d.separator)
 	if d.padded {
 		separator += " "
 	}
 	suffix := ""
 	for _, name := range added {
-		suffix += separator + strings.TrimSuffix(delimit(d.comma, [][]string{{guard(name)}}), "\n")
+		suffix += separator + strings.TrimSuffix(formatRecords(d.separator, [][]string{{escapeFormula(name)}}), "\n")
 	}
 	var wide bytes.Buffer
 	done := 0
-	for records := d.reader(strings.NewReader(parsed[d.start:])); ; suffix = strings.Repeat(separator, len(added)) {
+	for records := d.newReader(strings.NewReader(parsed[d.start:])); ; suffix = strings.Repeat(separator, len(added)) {
 		if _, err := records.Read(); err != nil {
 			return wide.String() + text[done:]
 		}

@@ -7,16 +7,16 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// headerSearch is how many rows may stand above a table's header, such as a title and a rubric.
-const headerSearch = 50
+// maxHeaderLine is how many rows may stand above a table's header, such as a title and a rubric.
+const maxHeaderLine = 50
 
 // table turns the rows of a CSV file or a worksheet into cases.
 type table struct {
 	*reader
 	// columns holds the field of each column, or "" for one with no name.
-	columns []string
-	line    int // of the header
-	parser  jsonParser
+	columns    []string
+	headerLine int // of the header
+	parser     jsonParser
 }
 
 func columnName(cell string) string {
@@ -39,13 +39,13 @@ func allBlank(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return !isBlank(cell) })
 }
 
-func (r *reader) noHeader(first string, line int) error {
+func (r *reader) noHeaderProblem(first string, line int) error {
 	return r.problem(line, `start the table with a row of column names, and name the one that is put to the model "input"`,
 		`no row names an "input" column; the first is %s`, eval.Quote(first))
 }
 
 func (r *reader) newTable(header []string, line int) (*table, error) {
-	t := &table{reader: r, line: line, parser: jsonParser{depth: 1}}
+	t := &table{reader: r, headerLine: line, parser: jsonParser{depth: 1}}
 	for _, cell := range header {
 		name := columnName(cell)
 		if name != "" && slices.Contains(t.columns, name) {
@@ -56,8 +56,8 @@ func (r *reader) newTable(header []string, line int) (*table, error) {
 	return t, nil
 }
 
-// add takes a row below the header. given, where set, overrides the reading of a cell.
-func (t *table) add(cells []string, line int, given map[int]any) error {
+// addCells takes a row below the header. overrides, where set, overrides the reading of a cell.
+func (t *table) addCells(cells []string, line int, overrides map[int]any) error {
 	if allBlank(cells) || t.repeatsHeader(cells) {
 		return nil
 	}
@@ -69,22 +69,22 @@ func (t *table) add(cells []string, line int, given map[int]any) error {
 		}
 		if i >= len(t.columns) || t.columns[i] == "" {
 			if i > 0 && !isBlank(cell) { // a nameless first column is a data frame's index
-				return t.refuse(t.problem(line, "name the column in the header, or empty the cell", "column %d holds %s but has no name on line %d", i+1, eval.Quote(cell), t.line))
+				return t.rejectRow(t.problem(line, "name the column in the header, or empty the cell", "column %d holds %s but has no name on line %d", i+1, eval.Quote(cell), t.headerLine))
 			}
 			continue
 		}
-		value, overridden := given[i]
+		value, overridden := overrides[i]
 		if !overridden {
 			var err error
-			if value, err = t.cell(t.columns[i], cell, line); err != nil {
-				return t.refuse(err)
+			if value, err = t.parseCell(t.columns[i], cell, line); err != nil {
+				return t.rejectRow(err)
 			}
 		}
 		if value != nil {
 			fields[t.columns[i]] = value
 		}
 	}
-	return t.row(fields, line)
+	return t.addRow(fields, line)
 }
 
 // repeatsHeader finds the header again where two files were joined.

@@ -19,14 +19,14 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// awkward holds texts that a format or a spreadsheet is apt to change.
-var awkward = []string{
+// trickyTexts holds texts that a format or a spreadsheet is apt to change.
+var trickyTexts = []string{
 	"=2+3", "+82 10", "- it's a list\n- of two", "- the dogs' toys", "@everyone", "'-' is a hyphen", "\tindented", " padded ", "a, \"b\"; c|d",
 	"환불이 가능합니다 😀", "no", "007", "1e400", "TRUE", "#N/A", "null", "key: value # note", "ends in a break\n", "two\n\n  lines", "_x000D_ \x1b[0m", "",
 }
 
-func awkwardRows() (rows []map[string]any) {
-	for i, text := range awkward {
+func trickyRows() (rows []map[string]any) {
+	for i, text := range trickyTexts {
 		rows = append(rows, map[string]any{"id": fmt.Sprint("new-", i), "input": text, "output": text, "expected": json.Number("1.50"), "tags": []string{"x"}, "context": []string{text, "p"}})
 	}
 	return append(rows, map[string]any{"id": "chat", "input": []eval.Message{{Role: "user", Content: "hi"}}, "source": map[string]any{"request_id": "r1"}})
@@ -65,14 +65,14 @@ func TestAppendedCasesReadBack(t *testing.T) {
 			if old != "" {
 				before, _ = readAll(testkit.Write(t, filepath.Dir(path), name, old), "")
 			}
-			added, err := Append(path, "", awkwardRows())
-			if err != nil || len(added) != len(awkward)+1 {
+			added, err := Append(path, "", trickyRows())
+			if err != nil || len(added) != len(trickyTexts)+1 {
 				t.Fatalf("added %d: %v", len(added), err)
 			}
 			if got, want := summarize(mustRead(t, path, "")), summarize(append(before, added...)); got != want {
 				t.Errorf("got\n%swant\n%s", got, want)
 			}
-			if again, err := Append(path, "", append(awkwardRows(), map[string]any{"id": "other", "input": added[len(added)-1].Fields["input"]})); len(again) > 0 || err != nil {
+			if again, err := Append(path, "", append(trickyRows(), map[string]any{"id": "other", "input": added[len(added)-1].Fields["input"]})); len(again) > 0 || err != nil {
 				t.Errorf("the same rows again add %d: %v", len(again), err)
 			}
 			if left, _ := os.ReadDir(filepath.Dir(path)); len(left) != 1 {
@@ -113,7 +113,7 @@ func TestAppendThatFailsChangesNothing(t *testing.T) {
 	}
 }
 
-func TestAppendsAtOnceLoseNothing(t *testing.T) {
+func TestConcurrentAppendsLoseNothing(t *testing.T) {
 	t.Parallel()
 	const writers = 16
 	path := filepath.Join(t.TempDir(), "a.jsonl")
@@ -135,7 +135,7 @@ func TestSheetReadsBack(t *testing.T) {
 	t.Parallel()
 	sheet := Sheet{
 		Title: []string{"=Rate each output.", "Rubric:\ninput, output; \"fair\""}, Columns: []string{"id", "input", "output", "context", "label"},
-		Rows: awkwardRows()[:len(awkward)], Choices: map[string][]string{"label": {"1", "2"}},
+		Rows: trickyRows()[:len(trickyTexts)], Choices: map[string][]string{"label": {"1", "2"}},
 	}
 	for _, name := range []string{"a.csv", "a.tsv", "a.xlsx"} {
 		path := filepath.Join(t.TempDir(), name)
@@ -143,7 +143,7 @@ func TestSheetReadsBack(t *testing.T) {
 			t.Fatal(err)
 		}
 		cases := mustRead(t, path, "")
-		for i, text := range awkward {
+		for i, text := range trickyTexts {
 			if c := cases[i]; c.Fields["input"] != text || c.Fields["output"] != text || c.Context[0] != text || c.Has("label") {
 				t.Errorf("%s: %q came back as %v", name, text, c.Fields)
 			}
@@ -154,8 +154,8 @@ func TestSheetReadsBack(t *testing.T) {
 	}
 }
 
-// workbookOf saves the rows as a spreadsheet program would, typed, and then lets change at it.
-func workbookOf(t *testing.T, change func(*excelize.File) error, rows ...[]any) string {
+// writeWorkbook saves the rows as a spreadsheet program would, typed, and then lets change at it.
+func writeWorkbook(t *testing.T, change func(*excelize.File) error, rows ...[]any) string {
 	t.Helper()
 	book := excelize.NewFile()
 	defer book.Close()
@@ -173,7 +173,7 @@ func workbookOf(t *testing.T, change func(*excelize.File) error, rows ...[]any) 
 
 func TestWorkbookCellsAreReadAsShown(t *testing.T) {
 	t.Parallel()
-	path := workbookOf(t, func(book *excelize.File) error {
+	path := writeWorkbook(t, func(book *excelize.File) error {
 		code, _ := book.NewStyle(&excelize.Style{CustomNumFmt: new("000")})
 		date, _ := book.NewStyle(&excelize.Style{NumFmt: 14})
 		_, _ = book.NewSheet("Notes")
@@ -199,7 +199,7 @@ func TestWorkbookCellsAreReadAsShown(t *testing.T) {
 
 func TestWorkbookWithTwoTablesIsRefused(t *testing.T) {
 	t.Parallel()
-	path := workbookOf(t, func(book *excelize.File) error {
+	path := writeWorkbook(t, func(book *excelize.File) error {
 		_, _ = book.NewSheet("Old")
 		return book.SetCellStr("Old", "A1", "input")
 	}, []any{"input"}, []any{"q"})

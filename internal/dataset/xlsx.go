@@ -11,31 +11,31 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// maxWorkbook bounds a workbook once unzipped.
-const maxWorkbook = 1 << 30
+// maxWorkbookBytes bounds a workbook once unzipped.
+const maxWorkbookBytes = 1 << 30
 
 // worksheet is the sheet of a workbook that holds the cases.
 type worksheet struct {
-	book   *excelize.File
-	name   string
-	header []string
-	line   int // of the header
+	book       *excelize.File
+	name       string
+	header     []string
+	headerLine int // of the header
 }
 
 func (r *reader) openWorkbook(file io.Reader) (*excelize.File, error) {
-	book, err := excelize.OpenReader(file, excelize.Options{UnzipSizeLimit: maxWorkbook, ShortDatePattern: "yyyy-mm-dd"})
+	book, err := excelize.OpenReader(file, excelize.Options{UnzipSizeLimit: maxWorkbookBytes, ShortDatePattern: "yyyy-mm-dd"})
 	if err != nil {
-		return nil, r.notWorkbook(err)
+		return nil, r.workbookProblem(err)
 	}
 	return book, nil
 }
 
-func (r *reader) notWorkbook(cause any) error {
+func (r *reader) workbookProblem(cause any) error {
 	return r.problem(0, "save it again as .xlsx, with no password and under 1 GiB unzipped; if it is text, name it .csv", "this workbook cannot be read: %v", cause)
 }
 
-// workbook reads cells as the sheet shows them: 007, 50% and 2026-03-01 rather than 7, 0.5 and 46082.
-func (r *reader) workbook(file io.Reader) error {
+// readWorkbook reads cells as the sheet shows them: 007, 50% and 2026-03-01 rather than 7, 0.5 and 46082.
+func (r *reader) readWorkbook(file io.Reader) error {
 	book, err := r.openWorkbook(file)
 	if err != nil {
 		return err
@@ -45,46 +45,46 @@ func (r *reader) workbook(file io.Reader) error {
 	if err != nil || sheet == nil {
 		return err
 	}
-	t, err := r.newTable(sheet.header, sheet.line)
+	t, err := r.newTable(sheet.header, sheet.headerLine)
 	if err != nil {
 		return err
 	}
 	merged, err := book.GetMergeCells(sheet.name)
 	if err != nil {
-		return r.notWorkbook(err)
+		return r.workbookProblem(err)
 	}
-	fill := newFiller(merged)
+	fill := newMergedCells(merged)
 	return r.eachRow(book, sheet.name, func(cells []string, line int) error {
-		if line <= sheet.line || allBlank(cells) {
+		if line <= sheet.headerLine || allBlank(cells) {
 			return nil
 		}
-		return t.sheetRow(sheet, fill.down(cells, line), line)
+		return t.addSheetRow(sheet, fill.fillRow(cells, line), line)
 	})
 }
 
 func (r *reader) eachRow(book *excelize.File, sheet string, each func(cells []string, line int) error) error {
 	rows, err := book.Rows(sheet)
 	if err != nil {
-		return r.notWorkbook(err)
+		return r.workbookProblem(err)
 	}
 	defer rows.Close()
 	for line := 1; rows.Next(); line++ {
 		cells, err := rows.Columns()
 		if err != nil {
-			return r.notWorkbook(err)
+			return r.workbookProblem(err)
 		}
 		if err := each(cells, line); err != nil {
 			return err
 		}
 	}
 	if err := rows.Error(); err != nil {
-		return r.notWorkbook(err)
+		return r.workbookProblem(err)
 	}
 	return nil
 }
 
 // findSheet returns the one visible sheet that has a header, or nil for an empty workbook.
-func (r *reader) findSheet(book *excelize.File) (found *worksheet, headless error) {
+func (r *reader) findSheet(book *excelize.File) (found *worksheet, noHeader error) {
 	for _, name := range book.GetSheetList() {
 		if visible, _ := book.GetSheetVisible(name); !visible {
 			continue
@@ -92,13 +92,13 @@ func (r *reader) findSheet(book *excelize.File) (found *worksheet, headless erro
 		sheet := &worksheet{book: book, name: name}
 		err := r.eachRow(book, name, func(cells []string, line int) error {
 			switch {
-			case line > headerSearch:
+			case line > maxHeaderLine:
 				return errStopped
 			case isHeader(cells):
-				sheet.header, sheet.line = cells, line
+				sheet.header, sheet.headerLine = cells, line
 				return errStopped
-			case headless == nil && !allBlank(cells):
-				headless = r.noHeader(strings.Join(cells, ", "), line)
+			case noHeader == nil && !allBlank(cells):
+				noHeader = r.noHeaderProblem(strings.Join(cells, ", "), line)
 			}
 			return nil
 		})
@@ -115,11 +115,11 @@ func (r *reader) findSheet(book *excelize.File) (found *worksheet, headless erro
 	if found != nil {
 		return found, nil
 	}
-	return nil, headless
+	return nil, noHeader
 }
 
-func (t *table) sheetRow(sheet *worksheet, cells []string, line int) error {
-	given, size := map[int]any{}, 0
+func (t *table) addSheetRow(sheet *worksheet, cells []string, line int) error {
+	overrides, size := map[int]any{}, 0
 	for i, cell := range cells {
 		size += len(cell)
 		cells[i] = strings.ReplaceAll(cell, "\r\n", "\n")
@@ -129,44 +129,44 @@ func (t *table) sheetRow(sheet *worksheet, cells []string, line int) error {
 		name, _ := excelize.CoordinatesToCellName(i+1, line)
 		switch kind, _ := sheet.book.GetCellType(sheet.name, name); kind {
 		case excelize.CellTypeBool:
-			given[i] = cell == "TRUE"
+			overrides[i] = cell == "TRUE"
 		case excelize.CellTypeError:
-			return t.refuse(t.problem(line, "mend its formula, or put an apostrophe before text that starts with =, + or -", "cell %s shows the error %s", name, cell))
+			return t.rejectRow(t.problem(line, "mend its formula, or put an apostrophe before text that starts with =, + or -", "cell %s shows the error %s", name, cell))
 		}
 	}
 	if size > yamltree.MaxSize {
-		return t.tooLarge(line)
+		return t.sizeProblem(line)
 	}
-	return t.add(cells, line, given)
+	return t.addCells(cells, line, overrides)
 }
 
-// filler gives the value of a cell merged down a column to each row that it spans.
-type filler struct{ ahead, open []span }
+// mergedCells gives the value of a cell merged down a column to each row that it spans.
+type mergedCells struct{ upcoming, active []mergedRange }
 
-type span struct {
+type mergedRange struct {
 	column, first, last int
 	value               string
 }
 
-func newFiller(merged []excelize.MergeCell) *filler {
-	f := &filler{}
+func newMergedCells(merged []excelize.MergeCell) *mergedCells {
+	f := &mergedCells{}
 	for _, m := range merged {
 		column, first, err := excelize.CellNameToCoordinates(m.GetStartAxis())
 		if _, last, _ := excelize.CellNameToCoordinates(m.GetEndAxis()); err == nil && last > first {
-			f.ahead = append(f.ahead, span{column: column - 1, first: first, last: last, value: m.GetCellValue()})
+			f.upcoming = append(f.upcoming, mergedRange{column: column - 1, first: first, last: last, value: m.GetCellValue()})
 		}
 	}
-	slices.SortFunc(f.ahead, func(a, b span) int { return a.first - b.first })
+	slices.SortFunc(f.upcoming, func(a, b mergedRange) int { return a.first - b.first })
 	return f
 }
 
-// down takes the rows in order.
-func (f *filler) down(cells []string, line int) []string {
-	for len(f.ahead) > 0 && f.ahead[0].first < line {
-		f.open, f.ahead = append(f.open, f.ahead[0]), f.ahead[1:]
+// fillRow takes the rows in order.
+func (f *mergedCells) fillRow(cells []string, line int) []string {
+	for len(f.upcoming) > 0 && f.upcoming[0].first < line {
+		f.active, f.upcoming = append(f.active, f.upcoming[0]), f.upcoming[1:]
 	}
-	f.open = slices.DeleteFunc(f.open, func(s span) bool { return s.last < line })
-	for _, s := range f.open {
+	f.active = slices.DeleteFunc(f.active, func(s mergedRange) bool { return s.last < line })
+	for _, s := range f.active {
 		cells = append(cells, make([]string, max(0, s.column+1-len(cells)))...)
 		cells[s.column] = s.value
 	}

@@ -63,24 +63,24 @@ func headerStyle() excelize.Style { return excelize.Style{Font: &excelize.Font{B
 func (r *reader) newWorkbook(s Sheet) ([]byte, error) {
 	book := excelize.NewFile()
 	defer book.Close()
-	sheet := &worksheet{book: book, name: book.GetSheetName(0), line: len(s.Title) + 1}
-	err := r.writeRow(sheet, 0, sheet.line, s.Columns, headerStyle())
+	sheet := &worksheet{book: book, name: book.GetSheetName(0), headerLine: len(s.Title) + 1}
+	err := r.writeRow(sheet, 0, sheet.headerLine, s.Columns, headerStyle())
 	widths := make([]int, len(s.Columns))
 	for i, row := range s.Rows {
 		cells := cellsOf(row, s.Columns)
 		for column, cell := range cells {
 			widths[column] = max(widths[column], len(cell))
 		}
-		if err := r.writeRow(sheet, 0, sheet.line+1+i, cells, bodyStyle()); err != nil {
+		if err := r.writeRow(sheet, 0, sheet.headerLine+1+i, cells, bodyStyle()); err != nil {
 			return nil, err
 		}
 	}
-	err = errors.Join(err, r.layOut(sheet, s, widths))
-	return saved(book, err)
+	err = errors.Join(err, r.formatSheet(sheet, s, widths))
+	return encodeWorkbook(book, err)
 }
 
-// layOut makes a sheet pleasant to fill in: wide text columns, a header that stays in view, and menus.
-func (r *reader) layOut(sheet *worksheet, s Sheet, widths []int) (err error) {
+// formatSheet makes a sheet pleasant to fill in: wide text columns, a header that stays in view, and menus.
+func (r *reader) formatSheet(sheet *worksheet, s Sheet, widths []int) (err error) {
 	const narrowest, widest, lineHeight = 14, 60, 15
 	book, total := sheet.book, narrowest
 	for i, column := range s.Columns {
@@ -89,7 +89,7 @@ func (r *reader) layOut(sheet *worksheet, s Sheet, widths []int) (err error) {
 		total += width
 		err = errors.Join(err, book.SetColWidth(sheet.name, letter, letter, float64(width)))
 		menu := excelize.NewDataValidation(true)
-		menu.SetSqref(cellName(i, sheet.line+1) + ":" + cellName(i, sheet.line+max(1, len(s.Rows))))
+		menu.SetSqref(cellName(i, sheet.headerLine+1) + ":" + cellName(i, sheet.headerLine+max(1, len(s.Rows))))
 		// Choices too long for a menu are still there to be typed.
 		if choices := s.Choices[column]; len(choices) > 0 && menu.SetDropList(choices) == nil {
 			err = errors.Join(err, book.AddDataValidation(sheet.name, menu))
@@ -108,7 +108,7 @@ func (r *reader) layOut(sheet *worksheet, s Sheet, widths []int) (err error) {
 	return errors.Join(err, book.SetPanes(sheet.name, &excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}))
 }
 
-func saved(book *excelize.File, err error) ([]byte, error) {
+func encodeWorkbook(book *excelize.File, err error) ([]byte, error) {
 	var data bytes.Buffer
 	if err == nil {
 		err = book.Write(&data)
@@ -116,7 +116,7 @@ func saved(book *excelize.File, err error) ([]byte, error) {
 	return data.Bytes(), err
 }
 
-func (r *reader) growWorkbook(old []byte, cases []*eval.Case) ([]byte, error) {
+func (r *reader) appendWorkbook(old []byte, cases []*eval.Case) ([]byte, error) {
 	book, err := excelize.NewFile(), error(nil)
 	if len(old) > 0 {
 		if book, err = r.openWorkbook(bytes.NewReader(old)); err != nil {
@@ -129,19 +129,19 @@ func (r *reader) growWorkbook(old []byte, cases []*eval.Case) ([]byte, error) {
 		return nil, err
 	}
 	if sheet == nil {
-		sheet = &worksheet{book: book, name: book.GetSheetName(0), line: 1}
+		sheet = &worksheet{book: book, name: book.GetSheetName(0), headerLine: 1}
 	}
-	last := sheet.line
+	last := sheet.headerLine
 	err = r.eachRow(book, sheet.name, func(cells []string, line int) error {
 		if slices.ContainsFunc(cells, func(cell string) bool { return cell != "" }) {
 			last = line
 		}
 		return nil
 	})
-	columns, added := newColumns(sheet.header, cases)
-	err = errors.Join(err, r.writeRow(sheet, len(sheet.header), sheet.line, added, headerStyle()))
+	columns, added := columnsFor(sheet.header, cases)
+	err = errors.Join(err, r.writeRow(sheet, len(sheet.header), sheet.headerLine, added, headerStyle()))
 	for i, c := range cases {
 		err = errors.Join(err, r.writeRow(sheet, 0, last+1+i, cellsOf(c.Fields, columns), bodyStyle()))
 	}
-	return saved(book, err)
+	return encodeWorkbook(book, err)
 }

@@ -7,28 +7,28 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// yaml reads documents that each hold a case, a list of cases or {cases: [...]}.
+// readYAML reads documents that each hold a case, a list of cases or {cases: [...]}.
 // An alias may name any earlier value, so a document is held whole.
-func (r *reader) yaml(text io.Reader) error {
+func (r *reader) readYAML(text io.Reader) error {
 	data, err := io.ReadAll(text)
 	if err != nil {
-		return r.unreadable(err)
+		return r.readProblem(err)
 	}
-	if err := r.garbled(data, 1); err != nil {
+	if err := r.checkEncoding(data, 1); err != nil {
 		return err
 	}
-	for root, err := range yamltree.Documents(r.name, bytes.NewReader(data)) {
+	for root, err := range yamltree.Documents(r.path, bytes.NewReader(data)) {
 		if err != nil {
 			return err
 		}
-		for _, node := range casesOf(root) {
+		for _, node := range caseNodes(root) {
 			if node.Size() > yamltree.MaxSize {
-				return r.tooLarge(node.Position.Line)
+				return r.sizeProblem(node.Position.Line)
 			}
 			if node.Kind == yamltree.Null {
 				continue
 			}
-			if err := r.row(node.Value(), node.Position.Line); err != nil {
+			if err := r.addRow(node.Value(), node.Position.Line); err != nil {
 				return err
 			}
 		}
@@ -36,12 +36,12 @@ func (r *reader) yaml(text io.Reader) error {
 	return nil
 }
 
-func casesOf(root *yamltree.Node) []*yamltree.Node {
+func caseNodes(root *yamltree.Node) []*yamltree.Node {
 	if root.Kind == yamltree.List {
 		return root.Items
 	}
 	for _, entry := range root.Entries {
-		if holdsCases(entry.Key) && entry.Value.Kind == yamltree.List && root.Get("input") == nil {
+		if isCasesKey(entry.Key) && entry.Value.Kind == yamltree.List && root.Get("input") == nil {
 			return entry.Value.Items
 		}
 	}

@@ -14,36 +14,36 @@ import (
 type checker struct {
 	*Suite
 	problems problem.List
-	// valuesUnknown means that a metric failed to build, so a rule may rightly name a value that is missing.
-	valuesUnknown bool
+	// metricFailed means that a metric failed to build, so a rule may rightly name a value that is missing.
+	metricFailed bool
 }
 
 func (c *checker) fail(pos problem.Position, fix, format string, args ...any) {
 	c.problems = append(c.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
 }
 
-func (c *checker) settings() {
+func (c *checker) checkSettings() {
 	c.problems.Add(c.At("encoding"), dataset.CheckEncoding(c.Encoding))
 	for _, variant := range append([]string{""}, c.VariantNames()...) {
-		made, err := c.Target(variant, "")
+		built, err := c.Target(variant, "")
 		if err == nil {
-			err = made.Close()
+			err = built.Close()
 		}
 		c.problems.Add(c.At("variants."+variant), err)
 	}
 	for _, name := range c.root.Get("providers").Keys() {
-		c.model("providers."+name, name+"/any")
+		c.checkModel("providers."+name, name+"/any")
 	}
 	if c.root.Get("judge_model") != nil {
-		c.model("judge_model", c.JudgeModel)
+		c.checkModel("judge_model", c.JudgeModel)
 	}
-	c.pairwise()
-	c.export()
+	c.checkPairwise()
+	c.checkExport()
 }
 
-func (c *checker) model(key, name string) {
+func (c *checker) checkModel(key, name string) {
 	_, err := c.Models.Resolve(name)
-	c.problems = append(c.problems, place(err, func(own string) problem.Position {
+	c.problems = append(c.problems, withPositions(err, func(own string) problem.Position {
 		if own != "" && c.root.Get("providers") != nil {
 			return c.At(own)
 		}
@@ -51,10 +51,10 @@ func (c *checker) model(key, name string) {
 	})...)
 }
 
-func (c *checker) pairwise() {
+func (c *checker) checkPairwise() {
 	p := c.Pairwise
 	if p.Model != "" {
-		c.model("pairwise.model", p.Model)
+		c.checkModel("pairwise.model", p.Model)
 	}
 	for _, source := range []*eval.Source{p.Rubric, p.Prompt} {
 		if source != nil {
@@ -64,24 +64,24 @@ func (c *checker) pairwise() {
 	}
 }
 
-func (c *checker) export() {
+func (c *checker) checkExport() {
 	if c.Export.Pushgateway != "" {
-		c.url("export.pushgateway", c.Export.Pushgateway, "http://127.0.0.1:9091")
+		c.checkURL("export.pushgateway", c.Export.Pushgateway, "http://127.0.0.1:9091")
 	}
 	db := c.Export.InfluxDB
 	if db == nil {
 		return
 	}
 	if db.URL != "" {
-		c.url("export.influxdb.url", db.URL, "http://127.0.0.1:8086")
+		c.checkURL("export.influxdb.url", db.URL, "http://127.0.0.1:8086")
 	}
 	if (db.Bucket == "") == (db.Database == "") {
 		c.fail(c.At("export.influxdb"), "give org and bucket for InfluxDB 2.x, or database for 1.x", "influxdb needs either a bucket or a database")
 	}
 }
 
-// url keeps the address out of the message: it may hold a password.
-func (c *checker) url(key, address, example string) {
+// checkURL keeps the address out of the message: it may hold a password.
+func (c *checker) checkURL(key, address, example string) {
 	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		c.fail(c.At(key), "write it in full, such as "+example, "%s is not an http or https URL", key)
 	}

@@ -30,9 +30,9 @@ type Suite struct {
 	Env metric.Env
 
 	root  *yamltree.Node
-	files *files
-	// builtCode is set once a metric that runs code is built, be it inside another or for a case's checks.
-	builtCode atomic.Bool
+	files *fileCache
+	// metricsRunCode is set once a metric that runs code is built, be it inside another or for a case's checks.
+	metricsRunCode atomic.Bool
 }
 
 // metricEntries holds the one key that File cannot, since each entry's keys depend on its type.
@@ -47,10 +47,10 @@ type metricEntries struct {
 // that are in order come back beside it, so that the caller can go on to find
 // the dataset's problems.
 func Load(path string, progress io.Writer) (*Suite, error) {
-	return load(&files{Bundle: Bundle{Path: path}}, progress)
+	return load(&fileCache{Bundle: Bundle{Path: path}}, progress)
 }
 
-func load(files *files, progress io.Writer) (*Suite, error) {
+func load(files *fileCache, progress io.Writer) (*Suite, error) {
 	root, err := files.parseSuite()
 	if err != nil {
 		return nil, err
@@ -77,17 +77,17 @@ func load(files *files, progress io.Writer) (*Suite, error) {
 	}
 	checks := checker{Suite: s, problems: problems}
 	checks.buildMetrics(entries.Metrics)
-	checks.settings()
-	checks.rules()
-	checks.monitor()
-	return s, inOrder(checks.problems, path).Err()
+	checks.checkSettings()
+	checks.checkRules()
+	checks.checkOnline()
+	return s, sortProblems(checks.problems, path).Err()
 }
 
-func (s *Suite) decoder() yamltree.Decoder { return yamltree.Decoder{ReadSource: s.files.source} }
+func (s *Suite) decoder() yamltree.Decoder { return yamltree.Decoder{ReadSource: s.files.readSource} }
 
-// inOrder sorts problems as the file has them. It drops repeats, which arise
+// sortProblems sorts problems as the file has them. It drops repeats, which arise
 // when variants inherit one fault.
-func inOrder(problems problem.List, path string) problem.List {
+func sortProblems(problems problem.List, path string) problem.List {
 	var unique problem.List
 	for _, p := range problems {
 		if !slices.ContainsFunc(unique, func(q problem.Problem) bool { return q.Position == p.Position && q.Cause == p.Cause }) {
@@ -119,7 +119,7 @@ func (s *Suite) RunsCode() bool {
 	for _, variant := range s.Variants {
 		apps = apps || variant.App != nil && variant.App.HTTP == nil
 	}
-	return apps || s.builtCode.Load()
+	return apps || s.metricsRunCode.Load()
 }
 
 // Close ends whatever the metrics started. Targets are closed by those who asked for them.

@@ -20,29 +20,29 @@ func (c *checker) buildMetrics(entries []*yamltree.Node) {
 		entries = []*yamltree.Node{yamltree.FromValue(defaultMetric, c.At("metrics"))}
 	}
 	for _, entry := range entries {
-		built, err := c.build(entry)
+		built, err := c.buildMetric(entry)
 		if err != nil {
 			c.problems.Add(entry.Position, err)
-			c.valuesUnknown = true
+			c.metricFailed = true
 			continue
 		}
 		c.Metrics = append(c.Metrics, built)
 	}
-	c.prefixCollisions()
-	c.uniqueNames()
-	c.earlierScores()
+	c.prefixCollidingNames()
+	c.checkUniqueNames()
+	c.checkScoreInputs()
 }
 
 // buildEntry is metric.Env's Build.
 func (s *Suite) buildEntry(entry any, pos problem.Position) (*metric.Built, error) {
-	return s.build(yamltree.FromValue(entry, pos))
+	return s.buildMetric(yamltree.FromValue(entry, pos))
 }
 
-func (s *Suite) build(entry *yamltree.Node) (*metric.Built, error) {
+func (s *Suite) buildMetric(entry *yamltree.Node) (*metric.Built, error) {
 	if entry.Kind == yamltree.Text {
 		entry = yamltree.FromValue(map[string]any{"type": entry.Text}, entry.Position)
 	}
-	t, err := typeOf(entry)
+	t, err := metricType(entry)
 	if err != nil {
 		return nil, err
 	}
@@ -53,19 +53,19 @@ func (s *Suite) build(entry *yamltree.Node) (*metric.Built, error) {
 	env.Common.Type = t.Name
 	built, err := metric.Build(t, options, env, entry.Position)
 	if err != nil {
-		return nil, place(err, entry.At)
+		return nil, withPositions(err, entry.At)
 	}
 	if main, least := built.Definitions[0], env.Common.Min; least != nil && (*least < main.Min || *least > main.Max) {
 		_ = built.Close() // it has started nothing
-		return nil, problem.List{offScale(entry.At("min"), "min", *least, main)}
+		return nil, problem.List{outOfRangeProblem(entry.At("min"), "min", *least, main)}
 	}
 	if t.RunsCode {
-		s.builtCode.Store(true)
+		s.metricsRunCode.Store(true)
 	}
 	return built, nil
 }
 
-func typeOf(entry *yamltree.Node) (metric.Type, error) {
+func metricType(entry *yamltree.Node) (metric.Type, error) {
 	var names []string
 	given := entry.Get("type")
 	for _, t := range registry.Types() {
@@ -94,8 +94,8 @@ func exact(name string, names []string) string {
 	return ""
 }
 
-// place gives the problems in err that have no position that of their key.
-func place(err error, at func(key string) problem.Position) problem.List {
+// withPositions gives the problems in err that have no position that of their key.
+func withPositions(err error, at func(key string) problem.Position) problem.List {
 	var problems problem.List
 	problems.Add(problem.Position{}, err)
 	for i, p := range problems {
@@ -106,8 +106,8 @@ func place(err error, at func(key string) problem.Position) problem.List {
 	return problems
 }
 
-// prefixCollisions lets a type be listed twice: a renamed metric gives way.
-func (c *checker) prefixCollisions() {
+// prefixCollidingNames lets a type be listed twice: a renamed metric gives way.
+func (c *checker) prefixCollidingNames() {
 	uses := map[string]int{}
 	for _, d := range c.Definitions() {
 		uses[d.Name]++
@@ -120,7 +120,7 @@ func (c *checker) prefixCollisions() {
 	}
 }
 
-func (c *checker) uniqueNames() {
+func (c *checker) checkUniqueNames() {
 	lines := map[string]int{}
 	for _, m := range c.Metrics {
 		for _, d := range m.Definitions {
@@ -136,9 +136,9 @@ func (c *checker) uniqueNames() {
 	}
 }
 
-// earlierScores checks the values that a metric reads, as a prefilter does.
+// checkScoreInputs checks the values that a metric reads, as a prefilter does.
 // They are the same for every case, so an empty one shows them.
-func (c *checker) earlierScores() {
+func (c *checker) checkScoreInputs() {
 	probe := &eval.Case{Fields: map[string]any{"input": ""}}
 	var names []string
 	for _, d := range c.Definitions() {
@@ -148,7 +148,7 @@ func (c *checker) earlierScores() {
 	}
 	for _, m := range c.Metrics {
 		for _, name := range m.Metric.Needs(probe).Scores {
-			if !slices.Contains(names, name) && !c.valuesUnknown {
+			if !slices.Contains(names, name) && !c.metricFailed {
 				c.fail(m.Position, "add the metric that reports it; otherwise, "+eval.Suggest(name, names), "%s reads %q, which no metric of this suite reports", m.Type.Name, name)
 			}
 		}

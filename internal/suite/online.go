@@ -34,4 +34,4 @@ type Alert struct {
 
 // ScoresWithCode reports whether a metric of the suite starts a program. The
 // monitor calls no target, so those that RunsCode also counts do not matter to it.
-func (s *Suite) ScoresWithCode() bool { return s.builtCode.Load() }
+func (s *Suite) ScoresWithCode() bool { return s.metricsRunCode.Load() }

@@ -9,8 +9,8 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// nextJudge is what the default judge's users are told to move to. The default itself stays, since their baselines are tied to it.
-const nextJudge = "claude-opus-5-5"
+// recommendedJudge is what the default judge's users are told to move to. The default itself stays, since their baselines are tied to it.
+const recommendedJudge = "claude-opus-5-5"
 
 // Retirements returns one warning for each of these models that is near its retirement or past it.
 // The two lists may overlap.
@@ -25,9 +25,9 @@ func (s *Suite) Retirements(models, judges []string) (warnings []string) {
 		case retiring == "":
 		case !slices.Contains(judges, name):
 			warnings = append(warnings, fmt.Sprintf("%s %s; move to a newer model", name, retiring))
-		case s.judgesByDefault(name):
+		case s.isImplicitJudge(name):
 			warnings = append(warnings, fmt.Sprintf(`the default judge, %s, %s; add the line "judge_model: %s" to the suite. %s`,
-				name, retiring, nextJudge, tied))
+				name, retiring, recommendedJudge, tied))
 		default:
 			warnings = append(warnings, fmt.Sprintf("the judge %s %s; move to a newer one. %s", name, retiring, tied))
 		}
@@ -35,13 +35,13 @@ func (s *Suite) Retirements(models, judges []string) (warnings []string) {
 	return warnings
 }
 
-// judgesByDefault reports whether a model is a judge only because the suite names none.
-func (s *Suite) judgesByDefault(name string) bool {
-	return name == s.JudgeModel && s.root.Get("judge_model") == nil && name != s.Pairwise.Model && !mentions(s.root.Get("metrics"), name)
+// isImplicitJudge reports whether a model is a judge only because the suite names none.
+func (s *Suite) isImplicitJudge(name string) bool {
+	return name == s.JudgeModel && s.root.Get("judge_model") == nil && name != s.Pairwise.Model && !containsText(s.root.Get("metrics"), name)
 }
 
-func mentions(n *yamltree.Node, text string) bool {
+func containsText(n *yamltree.Node, text string) bool {
 	return n != nil && (n.Text == text ||
-		slices.ContainsFunc(n.Items, func(item *yamltree.Node) bool { return mentions(item, text) }) ||
-		slices.ContainsFunc(n.Entries, func(entry yamltree.Entry) bool { return mentions(entry.Value, text) }))
+		slices.ContainsFunc(n.Items, func(item *yamltree.Node) bool { return containsText(item, text) }) ||
+		slices.ContainsFunc(n.Entries, func(entry yamltree.Entry) bool { return containsText(entry.Value, text) }))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// firstTokenRules refuses rules on the time to first token if neither the suite's target nor any variant's can stream.
-func (c *checker) firstTokenRules() {
+// checkStreaming refuses rules on the time to first token if neither the suite's target nor any variant's can stream.
+func (c *checker) checkStreaming() {
 	mayStream := func(variant string) bool { return c.CheckFirstTokenRules(variant, "") == nil }
 	if !slices.ContainsFunc(c.VariantNames(), mayStream) {
 		c.problems.Add(problem.Position{}, c.CheckFirstTokenRules("", ""))
@@ -20,8 +20,8 @@ func (c *checker) firstTokenRules() {
 // CheckFirstTokenRules refuses the gate's rules on the time to first token if the target that Target
 // makes of the same arguments is known not to stream. The error is an problem.List.
 func (s *Suite) CheckFirstTokenRules(variant, modelOverride string) error {
-	settings := override(override(s.Settings, s.Variants[variant]), target.Settings{Model: modelOverride})
-	why, fix := s.whyNoStream(settings)
+	settings := applyVariant(applyVariant(s.Settings, s.Variants[variant]), target.Settings{Model: modelOverride})
+	why, fix := s.whyCannotStream(settings)
 	var problems problem.List
 	for _, rule := range s.Gate.Rules {
 		if why != "" && eval.IsFirstToken(rule.Metric) {
@@ -33,8 +33,8 @@ func (s *Suite) CheckFirstTokenRules(variant, modelOverride string) error {
 	return problems.Err()
 }
 
-// whyNoStream is empty where only a run can tell, as for a service.
-func (s *Suite) whyNoStream(settings target.Settings) (why, fix string) {
+// whyCannotStream is empty where only a run can tell, as for a service.
+func (s *Suite) whyCannotStream(settings target.Settings) (why, fix string) {
 	if settings.App != nil && settings.App.HTTP == nil {
 		return "a command or a function does not stream", "gate on " + eval.P95Latency + ", or use an http target that streams"
 	}

@@ -22,7 +22,7 @@ import (
 
 var update = flag.Bool("update", false, "write schema/suite.schema.json again")
 
-const full = `name: support
+const fullSuite = `name: support
 dataset_path: ..\datasets\qa.jsonl
 model: claude-sonnet-5-5
 system_prompt: {file: system.md}
@@ -106,7 +106,7 @@ func TestDefaults(t *testing.T) {
 
 func TestFullSuite(t *testing.T) {
 	t.Parallel()
-	s := mustLoad(t, full)
+	s := mustLoad(t, fullSuite)
 	if want := filepath.Join(s.Dir, "..", "datasets", "qa.jsonl"); s.Dataset != want {
 		t.Errorf("the dataset is %s", s.Dataset)
 	}
@@ -120,7 +120,7 @@ func TestFullSuite(t *testing.T) {
 
 func TestVariants(t *testing.T) {
 	t.Parallel()
-	s := mustLoad(t, full)
+	s := mustLoad(t, fullSuite)
 	for choice, want := range map[[2]string]string{
 		{"", ""}:             `["model","Be brief.\n",{"max_tokens":1024,"temperature":0.5}]`,
 		{"terse", ""}:        `["model","Answer in one line.",{"max_tokens":64}]`,
@@ -146,7 +146,7 @@ func TestVariants(t *testing.T) {
 
 func TestRunsCode(t *testing.T) {
 	t.Parallel()
-	for text, want := range map[string]bool{full: false, "metrics: [code_tests]": true, "variants: {a: {target: {command: [cat]}}}": true} {
+	for text, want := range map[string]bool{fullSuite: false, "metrics: [code_tests]": true, "variants: {a: {target: {command: [cat]}}}": true} {
 		if got := mustLoad(t, text).RunsCode(); got != want {
 			t.Errorf("%.40q: %v", text, got)
 		}
@@ -155,7 +155,7 @@ func TestRunsCode(t *testing.T) {
 
 func TestBundleBuildsTheSameSuiteWithoutItsFiles(t *testing.T) {
 	t.Parallel()
-	s := mustLoad(t, full)
+	s := mustLoad(t, fullSuite)
 	var sent Bundle
 	if err := json.Unmarshal([]byte(eval.Text(s.Bundle())), &sent); err != nil || os.RemoveAll(s.Dir) != nil {
 		t.Fatal(err)
@@ -189,8 +189,8 @@ func TestPrefixedAggregatesKeepApart(t *testing.T) {
 	}
 }
 
-// faulty pairs suites with the one problem that each has. shape marks those that the schema can see.
-var faulty = []struct {
+// invalidSuites pairs suites with the one problem that each has. shape marks those that the schema can see.
+var invalidSuites = []struct {
 	text, want string
 	shape      bool
 }{
@@ -242,9 +242,9 @@ var faulty = []struct {
 	{"metrics: [classify]\nonline: {alerts: [{metric: macro_f1, below: 0.5}]}", "only for a whole run", false},
 }
 
-func TestEachFaultIsOneProblem(t *testing.T) {
+func TestEachMistakeIsOneProblem(t *testing.T) {
 	t.Parallel()
-	for _, row := range faulty {
+	for _, row := range invalidSuites {
 		if _, problems := loadText(t, row.text); !strings.Contains(problems, row.want) || strings.Count("\n"+problems, "\nqa.yaml") != 1 {
 			t.Errorf("%q gives\n%s\nwant only %q", row.text, problems, row.want)
 		}
@@ -269,7 +269,7 @@ func TestRuleCannotNameAnUntrustedJudge(t *testing.T) {
 	t.Parallel()
 	c := checker{Suite: mustLoad(t, "metrics: [llm_judge]\ngate: {rules: [{metric: judge_score, min: 3}]}")}
 	c.Metrics[0].Definitions[0].Trust = eval.Untrusted
-	if c.rules(); !strings.Contains(c.problems.Error(), `qa.yaml:2: the judge of "judge_score" is not trusted`) {
+	if c.checkRules(); !strings.Contains(c.problems.Error(), `qa.yaml:2: the judge of "judge_score" is not trusted`) {
 		t.Errorf("got %q", c.problems)
 	}
 }
@@ -300,13 +300,13 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 		}
 		return schema.Validate(root.Value())
 	}
-	sound := []string{full, "metrics: rouge\ngate:\nname: 2026", "metrics: [{type: contains, value: 30, not: true}]", "target: {command: [sleep, 1], timeout: 1m30s}"}
+	sound := []string{fullSuite, "metrics: rouge\ngate:\nname: 2026", "metrics: [{type: contains, value: 30, not: true}]", "target: {command: [sleep, 1], timeout: 1m30s}"}
 	for _, text := range sound {
 		if mustLoad(t, text); validate(text) != nil {
 			t.Errorf("the schema refuses %.40q: %v", text, validate(text))
 		}
 	}
-	for _, row := range faulty {
+	for _, row := range invalidSuites {
 		if err := validate(row.text); (err != nil) != row.shape {
 			t.Errorf("%q: the schema gives %v", row.text, err)
 		}
@@ -348,8 +348,8 @@ func TestEveryKeyIsInTheManual(t *testing.T) {
 }
 
 func FuzzLoad(f *testing.F) {
-	f.Add(full)
-	for _, row := range faulty {
+	f.Add(fullSuite)
+	for _, row := range invalidSuites {
 		f.Add(row.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

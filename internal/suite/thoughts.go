@@ -11,5 +11,5 @@ func (s *Suite) LooksForThoughts() bool {
 
 // OffersTools reports whether the suite's target, or with a name that of a variant, is given tools if it is a model.
 func (s *Suite) OffersTools(variant string) bool {
-	return override(s.Settings, s.Variants[variant]).OffersTools()
+	return applyVariant(s.Settings, s.Variants[variant]).OffersTools()
 }

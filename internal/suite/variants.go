@@ -20,13 +20,13 @@ func (s *Suite) VariantNames() []string { return s.root.Get("variants").Keys() }
 // the target. The error is an problem.List.
 func (s *Suite) Target(variant, modelOverride string) (target.Target, error) {
 	if _, ok := s.Variants[variant]; !ok && variant != "" {
-		return nil, problem.List{s.unknownVariant(variant)}
+		return nil, problem.List{s.unknownVariantProblem(variant)}
 	}
-	made, err := target.New(s.TargetSettings(variant, modelOverride), target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency})
+	built, err := target.New(s.TargetSettings(variant, modelOverride), target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency})
 	if err == nil {
-		return made, nil
+		return built, nil
 	}
-	return nil, place(err, func(key string) problem.Position {
+	return nil, withPositions(err, func(key string) problem.Position {
 		section, _, _ := strings.Cut(key, ".")
 		switch {
 		case section == "model" && modelOverride != "":
@@ -44,7 +44,7 @@ func (s *Suite) TargetSettings(variant, modelOverride string) target.Settings {
 	if modelOverride != "" {
 		changes.Model, changes.App = modelOverride, nil
 	}
-	return override(s.Settings, changes)
+	return applyVariant(s.Settings, changes)
 }
 
 // ScoresRecorded reports whether the suite names no target, so that its rows' output and tool_calls are the answers.
@@ -58,7 +58,7 @@ func (s *Suite) AsRun(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, 
 	return dataset.Recorded(cases)
 }
 
-func (s *Suite) unknownVariant(name string) problem.Problem {
+func (s *Suite) unknownVariantProblem(name string) problem.Problem {
 	invalid := problem.Problem{Position: s.At("variants"), Cause: "the suite has no variant " + eval.Quote(name), Fix: "add it under variants:"}
 	if len(s.Variants) > 0 {
 		invalid.Fix = eval.Suggest(name, s.VariantNames())
@@ -66,8 +66,8 @@ func (s *Suite) unknownVariant(name string) problem.Problem {
 	return invalid
 }
 
-// override applies a variant. Its params are laid over the suite's key by key, and a null takes one away.
-func override(base, changes target.Settings) target.Settings {
+// applyVariant applies a variant. Its params are laid over the suite's key by key, and a null takes one away.
+func applyVariant(base, changes target.Settings) target.Settings {
 	if changes.App != nil {
 		base.Params, base.Tools = nil, nil // they were meant for a model
 	}

@@ -23,33 +23,33 @@ type Decoder struct {
 // value. An problem.Position field gets the map's place, and a *Node field the
 // value undecoded. what names n in messages.
 func (d Decoder) Decode(n *Node, what string, outs ...any) problem.List {
-	run := decoding{Decoder: d}
+	run := decodeState{Decoder: d}
 	structs := make([]reflect.Value, len(outs))
 	for i, out := range outs {
 		structs[i] = reflect.ValueOf(out).Elem()
 	}
-	run.structs(n, what, structs...)
+	run.decodeStructs(n, what, structs...)
 	return run.problems
 }
 
-// decoding is one call of Decode. Its methods report whether they set their value.
-type decoding struct {
+// decodeState is one call of Decode. Its methods report whether they set their value.
+type decodeState struct {
 	Decoder
 	problems problem.List
 }
 
-func (d *decoding) fail(pos problem.Position, fix, format string, args ...any) bool {
+func (d *decodeState) fail(pos problem.Position, fix, format string, args ...any) bool {
 	d.problems = append(d.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
 	return false
 }
 
-func (d *decoding) value(n *Node, f Field, v reflect.Value) bool {
+func (d *decodeState) decodeValue(n *Node, f Field, v reflect.Value) bool {
 	switch out := v.Addr().Interface().(type) {
 	case **Node:
 		*out = n
 		return true
 	case *eval.Source:
-		return d.source(n, f, out)
+		return d.decodeSource(n, f, out)
 	case *json.RawMessage:
 		*out = json.RawMessage(n.JSON())
 		return true
@@ -59,7 +59,7 @@ func (d *decoding) value(n *Node, f Field, v reflect.Value) bool {
 	switch v.Kind() {
 	case reflect.Pointer:
 		inner := reflect.New(v.Type().Elem())
-		ok := d.value(n, f, inner.Elem())
+		ok := d.decodeValue(n, f, inner.Elem())
 		if ok {
 			v.Set(inner)
 		}
@@ -70,16 +70,16 @@ func (d *decoding) value(n *Node, f Field, v reflect.Value) bool {
 		}
 		return true
 	case reflect.Struct:
-		return d.structs(n, f.Key, v)
+		return d.decodeStructs(n, f.Key, v)
 	case reflect.Slice, reflect.Array:
-		return d.list(n, f, v)
+		return d.decodeList(n, f, v)
 	case reflect.Map:
-		return d.mapping(n, f, v)
+		return d.decodeMap(n, f, v)
 	}
-	return d.scalar(n, f, v)
+	return d.decodeScalar(n, f, v)
 }
 
-func (d *decoding) structs(n *Node, what string, outs ...reflect.Value) bool {
+func (d *decodeState) decodeStructs(n *Node, what string, outs ...reflect.Value) bool {
 	var keys []string
 	var fields []Field
 	var values []reflect.Value
@@ -94,19 +94,19 @@ func (d *decoding) structs(n *Node, what string, outs ...reflect.Value) bool {
 	if n.Kind != Map && n.Kind != Null {
 		return d.fail(n.Position, fmt.Sprintf("write keys and values, such as %s: …", slices.Concat(keys, []string{"key"})[0]), "%s must be a map, not %s", what, n.describe())
 	}
-	var meant []string // a misspelt key is one mistake, not an unknown key and a missing one
+	var misspelt []string // a misspelt key is one mistake, not an unknown key and a missing one
 	for _, entry := range n.Entries {
 		if !slices.Contains(keys, entry.Key) {
 			d.fail(entry.Position, unknownKeyFix(entry, keys), "unknown key %s in %s", eval.Quote(entry.Key), what)
-			meant = append(meant, eval.Nearest(entry.Key, keys))
+			misspelt = append(misspelt, eval.Nearest(entry.Key, keys))
 		}
 	}
 	for i, f := range fields {
 		given := n.Get(f.Key)
 		switch {
 		case given != nil && given.Kind != Null:
-			d.value(given, f, values[i])
-		case f.Required && !slices.Contains(meant, f.Key):
+			d.decodeValue(given, f, values[i])
+		case f.Required && !slices.Contains(misspelt, f.Key):
 			d.fail(n.Position, fmt.Sprintf("add %s: …", f.Key), "%s has no %q", what, f.Key)
 		}
 	}
@@ -120,7 +120,7 @@ func unknownKeyFix(entry Entry, keys []string) string {
 	return eval.Suggest(entry.Key, keys)
 }
 
-func (d *decoding) list(n *Node, f Field, v reflect.Value) bool {
+func (d *decodeState) decodeList(n *Node, f Field, v reflect.Value) bool {
 	items := n.Items
 	if n.Kind != List {
 		items = []*Node{n} // people leave the brackets off a list of one
@@ -137,13 +137,13 @@ func (d *decoding) list(n *Node, f Field, v reflect.Value) bool {
 		element.Key = f.Key
 	}
 	for i, item := range items {
-		d.value(item, element, list.Index(i))
+		d.decodeValue(item, element, list.Index(i))
 	}
 	v.Set(list)
 	return true
 }
 
-func (d *decoding) mapping(n *Node, f Field, v reflect.Value) bool {
+func (d *decodeState) decodeMap(n *Node, f Field, v reflect.Value) bool {
 	if n.Kind != Map {
 		return d.fail(n.Position, "write keys and values, such as name: …", "%s must be a map, not %s", f.Key, n.describe())
 	}
@@ -151,17 +151,17 @@ func (d *decoding) mapping(n *Node, f Field, v reflect.Value) bool {
 	for _, entry := range n.Entries {
 		element, value := f.element(v.Type().Elem()), reflect.New(v.Type().Elem()).Elem()
 		element.Key = f.Key + "." + entry.Key
-		d.value(entry.Value, element, value)
+		d.decodeValue(entry.Value, element, value)
 		entries.SetMapIndex(reflect.ValueOf(entry.Key).Convert(v.Type().Key()), value)
 	}
 	v.Set(entries)
 	return true
 }
 
-func (d *decoding) source(n *Node, f Field, out *eval.Source) bool {
+func (d *decodeState) decodeSource(n *Node, f Field, out *eval.Source) bool {
 	if n.Kind != Map || d.ReadSource == nil {
 		out.Position = n.Position
-		return d.scalar(n, f, reflect.ValueOf(&out.Text).Elem())
+		return d.decodeScalar(n, f, reflect.ValueOf(&out.Text).Elem())
 	}
 	path := n.Get("file")
 	if len(n.Entries) != 1 || path == nil || path.Text == "" {
@@ -173,9 +173,9 @@ func (d *decoding) source(n *Node, f Field, out *eval.Source) bool {
 	return err == nil
 }
 
-func (d *decoding) unmarshalText(n *Node, f Field, out encoding.TextUnmarshaler) bool {
+func (d *decodeState) unmarshalText(n *Node, f Field, out encoding.TextUnmarshaler) bool {
 	var text string
-	if !d.scalar(n, f, reflect.ValueOf(&text).Elem()) {
+	if !d.decodeScalar(n, f, reflect.ValueOf(&text).Elem()) {
 		return false
 	}
 	var problems problem.List

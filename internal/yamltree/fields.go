@@ -34,7 +34,7 @@ func Fields(t reflect.Type) []Field {
 		}
 		field := Field{
 			Key: key, Type: f.Type, Doc: f.Tag.Get("doc"), Required: f.Tag.Get("required") == "true",
-			Min: bound(f.Tag.Get("min")), Max: bound(f.Tag.Get("max")), index: f.Index,
+			Min: parseBound(f.Tag.Get("min")), Max: parseBound(f.Tag.Get("max")), index: f.Index,
 		}
 		if enum := f.Tag.Get("enum"); enum != "" {
 			field.Enum = strings.Split(enum, ",")
@@ -44,7 +44,7 @@ func Fields(t reflect.Type) []Field {
 	return fields
 }
 
-func bound(tag string) *float64 {
+func parseBound(tag string) *float64 {
 	value, err := strconv.ParseFloat(tag, 64)
 	if err != nil {
 		return nil

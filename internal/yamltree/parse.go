@@ -26,8 +26,8 @@ const (
 	nodeSize = 8
 )
 
-// TooDeep is the refusal of a value with more than MaxDepth levels.
-func TooDeep(pos problem.Position) problem.Problem {
+// DepthProblem is the refusal of a value with more than MaxDepth levels.
+func DepthProblem(pos problem.Position) problem.Problem {
 	return problem.Problem{Position: pos, Cause: fmt.Sprintf("lists and maps are nested more than %d levels deep", MaxDepth), Fix: "flatten the value, or give it as text"}
 }
 
@@ -75,38 +75,38 @@ func Documents(file string, r io.Reader) iter.Seq2[*Node, error] {
 
 // builder turns the parser's tree into ours.
 type builder struct {
-	file             string
-	anchors          map[*yaml.Node]*Node
-	written, aliased int
-	problems         problem.List
-	// refused is set past a limit, after which nothing more is built.
-	refused bool
+	file                     string
+	anchors                  map[*yaml.Node]*Node
+	writtenSize, aliasedSize int
+	problems                 problem.List
+	// aborted is set past a limit, after which nothing more is built.
+	aborted bool
 }
 
-func (b *builder) refuse(invalid problem.Problem) {
-	if !b.refused {
-		b.problems, b.refused = append(b.problems, invalid), true
+func (b *builder) abort(invalid problem.Problem) {
+	if !b.aborted {
+		b.problems, b.aborted = append(b.problems, invalid), true
 	}
 }
 
 func (b *builder) build(y *yaml.Node, depth int) *Node {
 	n := &Node{Position: problem.Position{File: b.file, Line: y.Line}, size: nodeSize + len(y.Value)}
-	b.written += n.size
+	b.writtenSize += n.size
 	switch {
-	case b.refused:
+	case b.aborted:
 	case y.Kind == yaml.AliasNode:
-		return b.alias(y, n, depth)
+		return b.resolveAlias(y, n, depth)
 	case y.Kind == yaml.ScalarNode:
-		scalar(y, n)
+		setScalar(y, n)
 	case depth > MaxDepth:
-		b.refuse(TooDeep(n.Position))
+		b.abort(DepthProblem(n.Position))
 	case y.Kind == yaml.SequenceNode:
 		n.Kind = List
 		for _, item := range y.Content {
-			n.Items = append(n.Items, n.adopt(b.build(item, depth+1)))
+			n.Items = append(n.Items, n.countChild(b.build(item, depth+1)))
 		}
 	default:
-		b.mapping(y, n, depth)
+		b.buildMap(y, n, depth)
 	}
 	if y.Anchor != "" {
 		b.anchors[y] = n
@@ -114,31 +114,31 @@ func (b *builder) build(y *yaml.Node, depth int) *Node {
 	return n
 }
 
-func (n *Node) adopt(child *Node) *Node {
+func (n *Node) countChild(child *Node) *Node {
 	n.size, n.height = n.size+child.size, max(n.height, child.height+1)
 	return child
 }
 
-func (b *builder) alias(y *yaml.Node, empty *Node, depth int) *Node {
+func (b *builder) resolveAlias(y *yaml.Node, empty *Node, depth int) *Node {
 	target, done := b.anchors[y.Alias]
 	if !done {
-		b.refuse(problem.Problem{Position: empty.Position, Cause: fmt.Sprintf("*%s stands inside the value that it names, or in another document", y.Value), Fix: "write the value out"})
+		b.abort(problem.Problem{Position: empty.Position, Cause: fmt.Sprintf("*%s stands inside the value that it names, or in another document", y.Value), Fix: "write the value out"})
 		return empty
 	}
-	b.aliased += target.size
+	b.aliasedSize += target.size
 	switch {
-	case b.aliased > MaxSize+aliasGrowth*b.written:
-		b.refuse(problem.Problem{Position: empty.Position, Cause: fmt.Sprintf("aliases such as *%s would grow the file past %d MiB", y.Value, MaxSize>>20), Fix: "use fewer aliases, or aliases of smaller values"})
+	case b.aliasedSize > MaxSize+aliasGrowth*b.writtenSize:
+		b.abort(problem.Problem{Position: empty.Position, Cause: fmt.Sprintf("aliases such as *%s would grow the file past %d MiB", y.Value, MaxSize>>20), Fix: "use fewer aliases, or aliases of smaller values"})
 	case depth+target.height > MaxDepth+1:
-		b.refuse(TooDeep(empty.Position))
+		b.abort(DepthProblem(empty.Position))
 	default:
 		return target
 	}
 	return empty
 }
 
-// scalar types a value as JSON would, so that no, 007 and 12:30 stay text.
-func scalar(y *yaml.Node, n *Node) {
+// setScalar types a value as JSON would, so that no, 007 and 12:30 stay text.
+func setScalar(y *yaml.Node, n *Node) {
 	n.Kind, n.Text = Text, y.Value
 	if y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 		n.Position.Line++
@@ -158,20 +158,20 @@ func scalar(y *yaml.Node, n *Node) {
 	}
 }
 
-func (b *builder) mapping(y *yaml.Node, n *Node, depth int) {
+func (b *builder) buildMap(y *yaml.Node, n *Node, depth int) {
 	n.Kind = Map
 	lines := make(map[string]int, len(y.Content)/2)
 	var merged []Entry
 	for i := 0; i+1 < len(y.Content); i += 2 {
-		key, value := n.adopt(b.build(y.Content[i], depth+1)), n.adopt(b.build(y.Content[i+1], depth+1))
+		key, value := n.countChild(b.build(y.Content[i], depth+1)), n.countChild(b.build(y.Content[i+1], depth+1))
 		first, repeated := lines[key.Text]
 		switch {
-		case b.refused:
+		case b.aborted:
 			return
 		case key.Kind == Map || key.Kind == List:
 			b.problems = append(b.problems, problem.Problem{Position: key.Position, Cause: "YAML reads this as a map whose key is " + key.describe(), Fix: `put a value that starts with {{ in quotes: "{{ input }}"`})
 		case key.Text == "<<" && y.Content[i].Style == 0:
-			merged = append(merged, b.merge(value)...)
+			merged = append(merged, b.mergedEntries(value)...)
 		case repeated:
 			b.problems = append(b.problems, problem.Problem{Position: key.Position, Cause: fmt.Sprintf("%s is given twice, here and on line %d", eval.Quote(key.Text), first), Fix: "keep one of them"})
 		default:
@@ -187,32 +187,32 @@ func (b *builder) mapping(y *yaml.Node, n *Node, depth int) {
 	}
 }
 
-// merge returns the entries that a << key brings in.
-func (b *builder) merge(value *Node) []Entry {
+// mergedEntries returns the entries that a << key brings in.
+func (b *builder) mergedEntries(value *Node) []Entry {
 	if value.Kind != Map && value.Kind != List {
 		b.problems = append(b.problems, problem.Problem{Position: value.Position, Cause: "<< takes a map, not " + value.describe(), Fix: "write <<: *name, where &name marks a map"})
 	}
 	entries := append([]Entry(nil), value.Entries...)
 	for _, item := range value.Items {
-		entries = append(entries, b.merge(item)...)
+		entries = append(entries, b.mergedEntries(item)...)
 	}
 	return entries
 }
 
 func syntaxProblem(file string, err error) problem.Problem {
 	invalid := problem.Problem{Position: problem.Position{File: file}, Cause: "not valid YAML: " + err.Error()}
-	fault, ok := errors.AsType[*yaml.LoadError](err)
+	syntaxErr, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return invalid
 	}
-	invalid.Line, invalid.Cause = fault.Mark.Line, "not valid YAML: "+fault.Message
-	if fault.ContextMsg != "" && fault.ContextMark.Line != fault.Mark.Line {
-		invalid.Cause += fmt.Sprintf(" (%s that starts on line %d)", fault.ContextMsg, fault.ContextMark.Line)
+	invalid.Line, invalid.Cause = syntaxErr.Mark.Line, "not valid YAML: "+syntaxErr.Message
+	if syntaxErr.ContextMsg != "" && syntaxErr.ContextMark.Line != syntaxErr.Mark.Line {
+		invalid.Cause += fmt.Sprintf(" (%s that starts on line %d)", syntaxErr.ContextMsg, syntaxErr.ContextMark.Line)
 	}
-	says := func(part string) bool { return strings.Contains(fault.Message, part) }
+	says := func(part string) bool { return strings.Contains(syntaxErr.Message, part) }
 	switch {
 	case says("depth"):
-		return TooDeep(invalid.Position)
+		return DepthProblem(invalid.Position)
 	case says("UTF-") || says("control characters"):
 		invalid.Fix = "save the file as plain text in UTF-8"
 	case says("escape"):
@@ -227,8 +227,8 @@ func syntaxProblem(file string, err error) problem.Problem {
 	return invalid
 }
 
-// Unreadable words the failure to open or read a user's file. Whoever named the file gives it a place.
-func Unreadable(path string, err error, fix string) problem.Problem {
+// ReadProblem words the failure to open or read a user's file. Whoever named the file gives it a place.
+func ReadProblem(path string, err error, fix string) problem.Problem {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}

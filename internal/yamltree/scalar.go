@@ -10,12 +10,12 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// scalar reads a value by the type that its field wants, not the one that YAML
+// decodeScalar reads a value by the type that its field wants, not the one that YAML
 // would guess: name: 1.10 is the text "1.10", and confirm: no is false.
-func (d *decoding) scalar(n *Node, f Field, v reflect.Value) bool {
+func (d *decodeState) decodeScalar(n *Node, f Field, v reflect.Value) bool {
 	switch {
 	case v.Kind() == reflect.String:
-		return d.text(n, f, v)
+		return d.decodeText(n, f, v)
 	case v.Kind() == reflect.Bool:
 		value, ok := eval.ParseBool(n.Text)
 		if !ok {
@@ -24,10 +24,10 @@ func (d *decoding) scalar(n *Node, f Field, v reflect.Value) bool {
 		v.SetBool(value)
 		return true
 	}
-	return d.number(n, f, v)
+	return d.decodeNumber(n, f, v)
 }
 
-func (d *decoding) text(n *Node, f Field, v reflect.Value) bool {
+func (d *decodeState) decodeText(n *Node, f Field, v reflect.Value) bool {
 	if n.Kind == List || n.Kind == Map || n.Kind == Null {
 		return d.fail(n.Position, `put the text in quotes if it starts with [, { or #, or holds ": "`, "%s must be text, not %s", f.Key, n.describe())
 	}
@@ -44,14 +44,14 @@ func (d *decoding) text(n *Node, f Field, v reflect.Value) bool {
 	return d.fail(n.Position, eval.Suggest(n.Text, f.Enum), "%s cannot be %s", f.Key, n.describe())
 }
 
-func (d *decoding) number(n *Node, f Field, v reflect.Value) bool {
+func (d *decodeState) decodeNumber(n *Node, f Field, v reflect.Value) bool {
 	const exact = 1 << 53
 	value, err := strconv.ParseFloat(strings.TrimSpace(n.Text), 64)
 	switch {
 	case err != nil || math.IsNaN(value) || math.IsInf(value, 0):
 		return d.fail(n.Position, numberFix(n.Text), "%s must be a number, not %s", f.Key, n.describe())
 	case f.Min != nil && value < *f.Min, f.Max != nil && value > *f.Max:
-		return d.fail(n.Position, "write a number "+f.limits(), "%s cannot be %s", f.Key, n.Text)
+		return d.fail(n.Position, "write a number "+f.describeRange(), "%s cannot be %s", f.Key, n.Text)
 	case v.CanFloat():
 		v.SetFloat(value)
 	case value != math.Trunc(value) || math.Abs(value) > exact:
@@ -62,7 +62,7 @@ func (d *decoding) number(n *Node, f Field, v reflect.Value) bool {
 	return true
 }
 
-func (f Field) limits() string {
+func (f Field) describeRange() string {
 	switch {
 	case f.Max == nil:
 		return fmt.Sprintf("of %g or more", *f.Min)

@@ -22,37 +22,37 @@ type assertion struct {
 	vars map[string]any
 }
 
-// checks converts a list of assertions. With a threshold they become one check
+// convertAssertions converts a list of assertions. With a threshold they become one check
 // on their weighted mean. complete is false if any is left out.
-func (c *converter) checks(asserts []*yamltree.Node, threshold *yamltree.Node, t test, vars map[string]any, depth int) (checks []any, complete bool) {
-	checks, complete = []any{}, true
+func (c *converter) convertAssertions(asserts []*yamltree.Node, threshold *yamltree.Node, t test, vars map[string]any, depth int) (convertAssertions []any, complete bool) {
+	convertAssertions, complete = []any{}, true
 	for _, item := range asserts {
-		for _, n := range listOf(c.follow(item)) {
-			if n = c.follow(n); !given(n) || !c.step(n.Position) {
+		for _, n := range listOf(c.resolveRefs(item)) {
+			if n = c.resolveRefs(n); !isSet(n) || !c.withinLimit(n.Position) {
 				continue
 			}
 			kind, negated := strings.CutPrefix(textOf(n.Get("type")), "not-")
 			a := assertion{converter: c, node: n, kind: kind, test: t, vars: vars}
 			check, whole, err := a.convert(depth)
 			if err == nil {
-				err = a.finish(&check, negated, given(threshold))
+				err = a.addCommonOptions(&check, negated, isSet(threshold))
 			}
 			if complete = complete && whole && err == nil; err != nil {
-				c.lose(n.Position, "the assertion %s is left out: %s", eval.Quote(textOf(n.Get("type"))), cause(err))
+				c.noteOmitted(n.Position, "the assertion %s is left out: %s", eval.Quote(textOf(n.Get("type"))), causeOf(err))
 				continue
 			}
-			checks = append(checks, check)
+			convertAssertions = append(convertAssertions, check)
 		}
 	}
-	if !given(threshold) || len(checks) == 0 {
-		return checks, complete
+	if !isSet(threshold) || len(convertAssertions) == 0 {
+		return convertAssertions, complete
 	}
-	least, err := share(threshold, 0)
+	least, err := parseFraction(threshold, 0)
 	if err != nil {
-		c.lose(threshold.Position, "the threshold is left out, so every check must pass: %s", err)
-		return checks, false
+		c.noteOmitted(threshold.Position, "the threshold is left out, so every check must pass: %s", err)
+		return convertAssertions, false
 	}
-	return []any{object{{"type", "checks"}, {"at_least", least}, {"of", checks}}}, complete
+	return []any{object{{"type", "checks"}, {"at_least", least}, {"of", convertAssertions}}}, complete
 }
 
 func (a assertion) convert(depth int) (check object, whole bool, err error) {
@@ -63,72 +63,72 @@ func (a assertion) convert(depth int) (check object, whole bool, err error) {
 		if depth > 0 {
 			return nil, false, errors.New("sets do not nest")
 		}
-		a.only(a.node, "the assertion's ", "type", "assert", "threshold", "weight", "metric")
-		inner, whole := a.checks(listOf(a.node.Get("assert")), a.node.Get("threshold"), a.test, a.vars, depth+1)
+		a.noteUnknownKeys(a.node, "the assertion's ", "type", "assert", "threshold", "weight", "metric")
+		inner, whole := a.convertAssertions(listOf(a.node.Get("assert")), a.node.Get("threshold"), a.test, a.vars, depth+1)
 		if len(inner) == 0 {
 			return nil, false, errors.New("none of its assertions carried over")
 		}
-		if given(a.node.Get("threshold")) && len(inner) == 1 {
+		if isSet(a.node.Get("threshold")) && len(inner) == 1 {
 			return inner[0].(object), whole, nil
 		}
 		return object{{"type", "checks"}, {"of", inner}}, whole, nil
 	}
-	convert := a.converterOf()
+	convert := a.converterForKind()
 	if convert == nil {
 		return nil, false, errors.New("it has no counterpart")
 	}
-	a.only(a.node, "the assertion's ", "type", "value", "threshold", "weight", "metric", "provider", "config")
+	a.noteUnknownKeys(a.node, "the assertion's ", "type", "value", "threshold", "weight", "metric", "provider", "config")
 	check, err = convert()
 	return check, true, err
 }
 
-func (a assertion) converterOf() func() (object, error) {
+func (a assertion) converterForKind() func() (object, error) {
 	switch a.kind {
 	case "equals":
-		return a.equals
+		return a.convertEquals
 	case "contains", "icontains", "contains-any", "icontains-any", "contains-all", "icontains-all", "starts-with":
-		return a.contains
+		return a.convertContains
 	case "regex":
-		return a.regex
+		return a.convertRegex
 	case "is-json", "contains-json":
-		return a.json
+		return a.convertJSON
 	case "javascript", "python":
-		return a.script
+		return a.convertScript
 	case "latency", "cost":
-		return a.limit
+		return a.convertLatencyOrCost
 	case "rouge-n", "bleu":
-		return a.overlap
+		return a.convertRougeOrBLEU
 	case "similar", "similar:cosine":
-		return a.similar
+		return a.convertSimilar
 	case "llm-rubric", "factuality", "model-graded-factuality":
-		return a.judge
+		return a.convertJudge
 	}
 	return nil
 }
 
-// finish adds what every kind of assertion may have.
-func (a assertion) finish(check *object, negated, averaged bool) error {
+// addCommonOptions adds what every kind of assertion may have.
+func (a assertion) addCommonOptions(check *object, negated, averaged bool) error {
 	if negated {
 		check.set("not", true)
 	}
 	if name, err := render(textOf(a.node.Get("metric")), a.vars); err == nil && strings.TrimSpace(name) != "" {
 		check.set("name", strings.TrimSpace(name))
-		a.differs(a.node.At("metric"), `"metric" names a check in a failure's reason, but gets no mean of its own`)
+		a.noteDifference(a.node.At("metric"), `"metric" names a check in a failure's reason, but gets no mean of its own`)
 	}
-	weight, err := number(a.node.Get("weight"), 1)
+	weight, err := parseNumber(a.node.Get("weight"), 1)
 	if weight == 0 || averaged && weight != 1 {
 		check.set("weight", weight)
 	}
 	graded := check.get("min") != nil && negated || check.get("convention") != nil || check.get("type") == "llm_judge" || check.get("type") == "checks"
 	if averaged && graded {
-		a.differs(a.node.Position, "toward a threshold, a script, a set or a negated assertion counts as 0 or 1, and a judge as (score − 1) / 4")
+		a.noteDifference(a.node.Position, "toward a threshold, a script, a set or a negated assertion counts as 0 or 1, and a judge as (score − 1) / 4")
 	}
 	return err
 }
 
-// number reads a number that is not negative.
-func number(n *yamltree.Node, fallback float64) (float64, error) {
-	if !given(n) {
+// parseNumber reads a number that is not negative.
+func parseNumber(n *yamltree.Node, fallback float64) (float64, error) {
+	if !isSet(n) {
 		return fallback, nil
 	}
 	value, err := strconv.ParseFloat(strings.TrimSpace(n.Text), 64)
@@ -138,8 +138,8 @@ func number(n *yamltree.Node, fallback float64) (float64, error) {
 	return value, nil
 }
 
-func share(n *yamltree.Node, fallback float64) (float64, error) {
-	value, err := number(n, fallback)
+func parseFraction(n *yamltree.Node, fallback float64) (float64, error) {
+	value, err := parseNumber(n, fallback)
 	if value > 1 {
 		err = fmt.Errorf("%v is more than 1", value)
 	}
@@ -149,35 +149,35 @@ func share(n *yamltree.Node, fallback float64) (float64, error) {
 // value is the assertion's value, with its files read and its variables filled in.
 func (a assertion) value() (any, error) {
 	n := a.node.Get("value")
-	if !given(n) {
+	if !isSet(n) {
 		return nil, errors.New("it has no value")
 	}
 	if n.Kind != yamltree.List {
-		return a.fill(n)
+		return a.resolveValue(n)
 	}
 	values := make([]any, len(n.Items))
 	for i, item := range n.Items {
 		var err error
-		if values[i], err = a.fill(item); err != nil {
+		if values[i], err = a.resolveValue(item); err != nil {
 			return nil, err
 		}
 	}
 	return values, nil
 }
 
-func (a assertion) fill(n *yamltree.Node) (any, error) {
+func (a assertion) resolveValue(n *yamltree.Node) (any, error) {
 	switch {
 	case isFile(n) && isScript(n.Text), strings.HasPrefix(n.Text, "package:"):
 		return nil, errors.New("its value comes from a program")
 	case isFile(n) && isData(n.Text):
-		return valueOf(a.parse(path(a.dir, n.Text), n.Position)), nil
+		return valueOf(a.parse(resolvePath(a.dir, n.Text), n.Position)), nil
 	case isFile(n):
-		text, _ := a.read(path(a.dir, n.Text), n.Position)
+		text, _ := a.read(resolvePath(a.dir, n.Text), n.Position)
 		return strings.TrimSpace(text), nil
 	case n.Kind == yamltree.Text:
 		return render(n.Text, a.vars)
 	}
-	return asPrinted(n.Value()), nil
+	return formatLikeJS(n.Value()), nil
 }
 
 // text is the value as one text that is not empty.
@@ -189,17 +189,17 @@ func (a assertion) text() (string, error) {
 	return eval.Text(value), err
 }
 
-// graderOf returns the suite's name and params for the model that grades in a
+// graderFor returns the suite's name and params for the model that grades in a
 // role, text or embedding. It is empty where the config leaves that to promptfoo.
-func (a assertion) graderOf(role string) (provider, error) {
-	n := a.follow(cmp.Or(a.node.Get("provider"), a.test.option("provider")))
+func (a assertion) graderFor(role string) (provider, error) {
+	n := a.resolveRefs(cmp.Or(a.node.Get("provider"), a.test.option("provider")))
 	if n.Get("text") != nil || n.Get("embedding") != nil {
 		n = n.Get(role)
 	}
-	if !given(n) {
+	if !isSet(n) {
 		return provider{}, nil
 	}
-	p, ok := a.provider(n, false)
+	p, ok := a.convertProvider(n, false)
 	if !ok {
 		return p, errors.New("its provider did not carry over")
 	}

@@ -18,9 +18,9 @@ import (
 // csvTests reads a CSV file as a list of tests in the config's own form.
 func (c *converter) csvTests(file string, from problem.Position) *yamltree.Node {
 	text, _ := c.read(file, from)
-	text = c.fromHeader(file, text)
+	text = c.skipTitle(file, text)
 	list := &yamltree.Node{Kind: yamltree.List}
-	records := csvReader(text, separator(text))
+	records := csvReader(text, detectSeparator(text))
 	records.LazyQuotes = true // as in: javascript: output === "yes"
 	var header []string
 	for {
@@ -48,14 +48,14 @@ func (c *converter) csvTests(file string, from problem.Position) *yamltree.Node 
 
 var headerLine = lazy.Regexp(`(?im)^(?:.*[,;\t|])?[ "]*__expected`)
 
-// fromHeader blanks a title above the header, which would else be taken for it.
-func (c *converter) fromHeader(file, text string) string {
+// skipTitle blanks a title above the header, which would else be taken for it.
+func (c *converter) skipTitle(file, text string) string {
 	span := headerLine().FindStringIndex(text)
 	if span == nil || strings.TrimSpace(text[:span[0]]) == "" {
 		return text
 	}
 	above := strings.Count(text[:span[0]], "\n")
-	c.differs(problem.Position{File: file, Line: above + 1}, "this line is the header, and those above it are ignored")
+	c.noteDifference(problem.Position{File: file, Line: above + 1}, "this line is the header, and those above it are ignored")
 	return strings.Repeat("\n", above) + text[span[0]:]
 }
 
@@ -65,8 +65,8 @@ func csvReader(text string, comma rune) *csv.Reader {
 	return records
 }
 
-// separator finds in the header what promptfoo takes from PROMPTFOO_CSV_DELIMITER.
-func separator(text string) rune {
+// detectSeparator finds in the header what promptfoo takes from PROMPTFOO_CSV_DELIMITER.
+func detectSeparator(text string) rune {
 	header, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	if i := strings.IndexAny(header, ",;\t|"); i >= 0 {
 		return rune(header[i])
@@ -99,7 +99,7 @@ func (c *converter) csvTest(header, cells []string, pos problem.Position) *yamlt
 			vars.Entries = append(vars.Entries, yamltree.Entry{Key: column, Position: pos, Value: yamltree.FromValue(cell, pos)})
 		case trimmed == "":
 		case strings.HasPrefix(strings.ToLower(key), "expected"):
-			asserts = append(asserts, shorthand(trimmed))
+			asserts = append(asserts, parseShorthand(trimmed))
 		case key == "description", key == "providerOutput", key == "threshold":
 			test[key] = cell
 		case key == "prefix", key == "suffix":
@@ -112,7 +112,7 @@ func (c *converter) csvTest(header, cells []string, pos problem.Position) *yamlt
 			number, _ := strconv.Atoi(thresholdColumn().FindStringSubmatch(column)[1])
 			thresholds[max(0, number-1)] = trimmed
 		default:
-			c.lose(problem.Position{File: pos.File, Line: 1}, "column %d, %s, has no counterpart", i+1, eval.Quote(column))
+			c.noteOmitted(problem.Position{File: pos.File, Line: 1}, "column %d, %s, has no counterpart", i+1, eval.Quote(column))
 		}
 	}
 	for i, assert := range asserts {
@@ -134,8 +134,8 @@ var shorthandForm = lazy.Regexp(`(?s)^((?:not-)?(?:i?contains(?:-any|-all)?|cont
 	`context-(?:faithfulness|recall|relevance)|classifier|finish-reason|g-eval|guardrails|moderation|perplexity(?:-score)?|pi|skill-used|` +
 	`tool-call-f1|trace-[a-z-]+|trajectory:[a-z-]+|webhook|word-count))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?$`)
 
-// shorthand reads an __expected cell, such as "similar(0.9): Hello".
-func shorthand(cell string) map[string]any {
+// parseShorthand reads an __expected cell, such as "similar(0.9): Hello".
+func parseShorthand(cell string) map[string]any {
 	for prefix, kind := range map[string]string{"fn:": "javascript", "eval:": "javascript", "grade:": "llm-rubric"} {
 		if value, ok := strings.CutPrefix(cell, prefix); ok {
 			return map[string]any{"type": kind, "value": strings.TrimSpace(value)}

@@ -19,8 +19,8 @@ import (
 
 const fileScheme = "file://"
 
-// largestFile is the most that one of a config's files may hold, in bytes.
-const largestFile = 256 << 20
+// maxFileBytes is the most that one of a config's files may hold, in bytes.
+const maxFileBytes = 256 << 20
 
 // fileSystem is the disk, or under fuzzing a stand-in that reaches none.
 type fileSystem interface {
@@ -35,7 +35,7 @@ func (disk) glob(pattern string) ([]string, error)   { return filepath.Glob(patt
 
 // read returns a file's text. from is the line that names it.
 func (c *converter) read(path string, from problem.Position) (string, bool) {
-	if !c.step(from) {
+	if !c.withinLimit(from) {
 		return "", false
 	}
 	if text, ok := c.texts[path]; ok {
@@ -45,14 +45,14 @@ func (c *converter) read(path string, from problem.Position) (string, bool) {
 	file, err := c.files.open(path)
 	if err == nil {
 		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), largestFile+1))
+		data, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
 	}
 	if err != nil {
-		c.problems.Add(from, yamltree.Unreadable(path, err, "check the path; in a config it starts from the config's folder"))
+		c.problems.Add(from, yamltree.ReadProblem(path, err, "check the path; in a config it starts from the config's folder"))
 		return "", false
 	}
-	if len(data) > largestFile {
-		c.fail(problem.Position{File: path}, "split it", "the file is larger than %d MiB", largestFile>>20)
+	if len(data) > maxFileBytes {
+		c.fail(problem.Position{File: path}, "split it", "the file is larger than %d MiB", maxFileBytes>>20)
 		return "", false
 	}
 	if !bytes.Contains(data, []byte("\n")) { // Excel on a Mac may end lines so
@@ -82,8 +82,8 @@ func (c *converter) parse(path string, from problem.Position) *yamltree.Node {
 	return root
 }
 
-// path finds a file that is named from dir, with or without file://.
-func path(dir, reference string) string {
+// resolvePath finds a file that is named from dir, with or without file://.
+func resolvePath(dir, reference string) string {
 	name := filepath.FromSlash(strings.TrimPrefix(reference, fileScheme))
 	if filepath.IsAbs(name) {
 		return name
@@ -91,24 +91,24 @@ func path(dir, reference string) string {
 	return filepath.Join(dir, name)
 }
 
-// paths finds the files of a reference, which may be a pattern.
-func (c *converter) paths(dir, reference string, from problem.Position) []string {
+// expandGlob finds the files of a reference, which may be a pattern.
+func (c *converter) expandGlob(dir, reference string, from problem.Position) []string {
 	if !strings.ContainsAny(reference, "*?[") {
-		return []string{path(dir, reference)}
+		return []string{resolvePath(dir, reference)}
 	}
 	if strings.Contains(reference, "**") {
-		c.lose(from, "** in %s reaches only one folder down; list the other folders", eval.Quote(reference))
+		c.noteOmitted(from, "** in %s reaches only one folder down; list the other folders", eval.Quote(reference))
 	}
 	// The folder's own name is no pattern.
-	matches, _ := c.files.glob(path(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), reference))
+	matches, _ := c.files.glob(resolvePath(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), reference))
 	if len(matches) == 0 {
 		c.fail(from, "check the pattern, which starts from the config's folder", "no file matches %s", eval.Quote(reference))
 	}
 	return matches
 }
 
-// fromSuite spells a path as the suite must.
-func (c *converter) fromSuite(file string) string {
+// relativeToSuite spells a path as the suite must.
+func (c *converter) relativeToSuite(file string) string {
 	from, _ := filepath.Abs(c.suiteDir)
 	file, _ = filepath.Abs(file)
 	if relative, err := filepath.Rel(from, file); err == nil {
@@ -140,15 +140,15 @@ func isData(reference string) bool {
 
 func isFile(n *yamltree.Node) bool { return strings.HasPrefix(textOf(n), fileScheme) }
 
-// longestChain stops references that lead back to themselves.
-const longestChain = 20
+// maxRefDepth stops references that lead back to themselves.
+const maxRefDepth = 20
 
-// follow replaces a $ref within the config, or a file:// of YAML or JSON, with what it names.
-func (c *converter) follow(n *yamltree.Node) *yamltree.Node {
-	for range longestChain {
+// resolveRefs replaces a $ref within the config, or a file:// of YAML or JSON, with what it names.
+func (c *converter) resolveRefs(n *yamltree.Node) *yamltree.Node {
+	for range maxRefDepth {
 		switch ref := n.Get("$ref"); {
 		case isFile(n) && isData(n.Text):
-			n = c.parse(path(c.dir, n.Text), n.Position)
+			n = c.parse(resolvePath(c.dir, n.Text), n.Position)
 		case ref != nil:
 			pointer, local := strings.CutPrefix(ref.Text, "#/")
 			if n = c.root.Find(strings.ReplaceAll(pointer, "/", ".")); n == nil || !local {

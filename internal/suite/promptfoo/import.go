@@ -22,15 +22,15 @@ type Note struct {
 	// Lost marks what was left out. Otherwise it is there, but works differently.
 	Lost bool
 	Text string
-	// Repeats counts further places with the same note, for one that is not Lost.
-	Repeats int
+	// MorePlaces counts further places with the same note, for one that is not Lost.
+	MorePlaces int
 }
 
 // String gives the note's place and text.
 func (n Note) String() string {
 	text := n.Position.String() + ": " + n.Text
-	if n.Repeats > 0 {
-		text += fmt.Sprintf(" (and in %d more places)", n.Repeats)
+	if n.MorePlaces > 0 {
+		text += fmt.Sprintf(" (and in %d more places)", n.MorePlaces)
 	}
 	return text
 }
@@ -72,7 +72,7 @@ type converter struct {
 	dir, suiteDir string
 	problems      problem.List
 	notes         []Note
-	noted         map[Note]int
+	noteIndex     map[Note]int
 	// texts holds each file that has been read.
 	texts map[string]string
 	// servers are the suite's providers, by name.
@@ -86,7 +86,7 @@ type converter struct {
 }
 
 func convert(files fileSystem, configPath, suitePath string) (*Result, error) {
-	c := &converter{files: files, dir: filepath.Dir(configPath), suiteDir: filepath.Dir(suitePath), noted: map[Note]int{}, texts: map[string]string{}}
+	c := &converter{files: files, dir: filepath.Dir(configPath), suiteDir: filepath.Dir(suitePath), noteIndex: map[Note]int{}, texts: map[string]string{}}
 	whole := problem.Position{File: configPath}
 	if isScript(configPath) {
 		return nil, problem.List{{Position: whole, Cause: "a config that is a program cannot be imported", Fix: "save the object that it exports as JSON, and import that"}}
@@ -100,58 +100,58 @@ func convert(files fileSystem, configPath, suitePath string) (*Result, error) {
 	if c.root.Get("prompts") == nil && c.root.Get("providers") == nil && c.root.Get("targets") == nil {
 		return nil, problem.List{{Position: whole, Cause: "this is not a promptfoo config: it has no prompts and no providers", Fix: "give the path of a promptfooconfig.yaml"}}
 	}
-	c.only(c.root, "", "description", "prompts", "providers", "targets", "tests", "defaultTest", "evaluateOptions", "assertionTemplates", "$schema")
-	providers := c.providers(cmp.Or(c.root.Get("providers"), c.root.Get("targets")))
-	prompts, tests := c.prompts(c.root.Get("prompts")), c.tests()
-	data := c.dataset(tests, prompts)
+	c.noteUnknownKeys(c.root, "", "description", "prompts", "providers", "targets", "tests", "defaultTest", "evaluateOptions", "assertionTemplates", "$schema")
+	providers := c.convertProviders(cmp.Or(c.root.Get("providers"), c.root.Get("targets")))
+	prompts, tests := c.convertPrompts(c.root.Get("prompts")), c.loadTests()
+	data := c.convertDataset(tests, prompts)
 	if data.recorded {
 		providers, prompts = nil, nil
 	} else if len(providers) == 0 {
-		c.lose(c.root.At("providers"), `no provider carried over; add "model" or "target" to the suite`)
+		c.noteOmitted(c.root.At("providers"), `no provider carried over; add "model" or "target" to the suite`)
 	}
 	result := &Result{Dataset: data.lines.Bytes(), Cases: data.cases, Incomplete: data.incomplete}
-	suite := c.suite(DatasetPath(suitePath), providers, prompts, data, result)
+	suite := c.buildSuite(DatasetPath(suitePath), providers, prompts, data, result)
 	if len(c.problems) > 0 {
 		return nil, slices.Compact(c.problems)
 	}
 	slices.SortStableFunc(c.notes, func(a, b Note) int { return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line) })
 	result.Notes, result.Sources = c.notes, slices.Sorted(maps.Keys(c.texts))
 	var err error
-	result.Suite, err = encodeSuite(suite, c.header(configPath))
+	result.Suite, err = encodeSuite(suite, c.headerComment(configPath))
 	return result, err
 }
 
-// lose notes something that is left out.
-func (c *converter) lose(pos problem.Position, format string, args ...any) {
+// noteOmitted notes something that is left out.
+func (c *converter) noteOmitted(pos problem.Position, format string, args ...any) {
 	note := Note{Position: pos, Lost: true, Text: fmt.Sprintf(format, args...)}
-	if _, ok := c.noted[note]; !ok {
-		c.noted[note], c.notes = len(c.notes), append(c.notes, note)
+	if _, ok := c.noteIndex[note]; !ok {
+		c.noteIndex[note], c.notes = len(c.notes), append(c.notes, note)
 	}
 }
 
-// differs notes something that works differently in assay, once for all the places that have it.
-func (c *converter) differs(pos problem.Position, format string, args ...any) {
+// noteDifference notes something that works differently in assay, once for all the places that have it.
+func (c *converter) noteDifference(pos problem.Position, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	here := Note{Position: pos, Text: text}
-	if _, ok := c.noted[here]; ok {
+	if _, ok := c.noteIndex[here]; ok {
 		return
 	}
-	first, ok := c.noted[Note{Text: text}]
+	first, ok := c.noteIndex[Note{Text: text}]
 	if ok {
-		c.notes[first].Repeats++
+		c.notes[first].MorePlaces++
 	} else {
 		first, c.notes = len(c.notes), append(c.notes, here)
 	}
-	c.noted[here], c.noted[Note{Text: text}] = first, first
+	c.noteIndex[here], c.noteIndex[Note{Text: text}] = first, first
 }
 
 func (c *converter) fail(pos problem.Position, fix, format string, args ...any) {
 	c.problems = append(c.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
 }
 
-// only notes each key of a map that the caller does not read, so that nothing is dropped in silence.
-func (c *converter) only(n *yamltree.Node, prefix string, keys ...string) {
-	if !given(n) {
+// noteUnknownKeys notes each key of a map that the caller does not read, so that nothing is dropped in silence.
+func (c *converter) noteUnknownKeys(n *yamltree.Node, prefix string, keys ...string) {
+	if !isSet(n) {
 		return
 	}
 	if n.Kind != yamltree.Map {
@@ -159,13 +159,13 @@ func (c *converter) only(n *yamltree.Node, prefix string, keys ...string) {
 	}
 	for _, entry := range n.Entries {
 		if !slices.Contains(keys, entry.Key) {
-			c.lose(entry.Position, "%s%s has no counterpart%s", prefix, entry.Key, advice[entry.Key])
+			c.noteOmitted(entry.Position, "%s%s has no counterpart%s", prefix, entry.Key, omittedKeyHints[entry.Key])
 		}
 	}
 }
 
-// advice follows the note on a key that is left out.
-var advice = map[string]string{
+// omittedKeyHints follows the note on a key that is left out.
+var omittedKeyHints = map[string]string{
 	"repeat":         "; pass --repeats to assay run",
 	"env":            "; export these variables before a run",
 	"outputPath":     "; pass --output to assay run",
@@ -178,22 +178,22 @@ var advice = map[string]string{
 	"prompts":        ", so this runs with every variant",
 }
 
-// mostSteps bounds the tests, assertions, references and files of one conversion.
-const mostSteps = 2_000_000
+// maxSteps bounds the tests, assertions, references and files of one conversion.
+const maxSteps = 2_000_000
 
-// step reports whether the conversion may go on.
-func (c *converter) step(pos problem.Position) bool {
-	if c.steps++; c.steps == mostSteps {
-		c.fail(pos, "split the config, or shorten the lists in its vars", "the config expands to more than %d tests and assertions", mostSteps)
+// withinLimit reports whether the conversion may go on.
+func (c *converter) withinLimit(pos problem.Position) bool {
+	if c.steps++; c.steps == maxSteps {
+		c.fail(pos, "split the config, or shorten the lists in its vars", "the config expands to more than %d tests and assertions", maxSteps)
 	}
-	return c.steps < mostSteps
+	return c.steps < maxSteps
 }
 
-func given(n *yamltree.Node) bool { return n != nil && n.Kind != yamltree.Null }
+func isSet(n *yamltree.Node) bool { return n != nil && n.Kind != yamltree.Null }
 
 // textOf returns a scalar as it was written, and "" for anything else.
 func textOf(n *yamltree.Node) string {
-	if !given(n) {
+	if !isSet(n) {
 		return ""
 	}
 	return n.Text
@@ -202,7 +202,7 @@ func textOf(n *yamltree.Node) string {
 // listOf returns a value that is one thing or a list of them as a list.
 func listOf(n *yamltree.Node) []*yamltree.Node {
 	switch {
-	case !given(n):
+	case !isSet(n):
 		return nil
 	case n.Kind == yamltree.List:
 		return n.Items

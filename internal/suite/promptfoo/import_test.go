@@ -17,11 +17,11 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// head is lines 1 and 2 of most configs here.
-const head = "prompts: ['Q: {{ q }}']\nproviders: [openai:gpt-4o-mini]\n"
+// baseConfig is lines 1 and 2 of most configs here.
+const baseConfig = "prompts: ['Q: {{ q }}']\nproviders: [openai:gpt-4o-mini]\n"
 
-// try imports a config beside files, given as pairs of a name and its content.
-func try(t *testing.T, config string, files ...string) (*Result, error) {
+// importConfig imports a config beside files, given as pairs of a name and its content.
+func importConfig(t *testing.T, config string, files ...string) (*Result, error) {
 	t.Chdir(t.TempDir())
 	for i := 0; i < len(files); i += 2 {
 		testkit.Write(t, ".", files[i], files[i+1])
@@ -29,12 +29,12 @@ func try(t *testing.T, config string, files ...string) (*Result, error) {
 	return Import(testkit.Write(t, ".", "config.yaml", config), "suite.yaml")
 }
 
-// imported is try for a config that must give a suite which can run.
-func imported(t *testing.T, config string, files ...string) *Result {
+// mustImport is try for a config that must give a suite which can run.
+func mustImport(t *testing.T, config string, files ...string) *Result {
 	t.Helper()
-	result, err := try(t, config, files...)
+	result, err := importConfig(t, config, files...)
 	if err == nil {
-		err = load(".", result)
+		err = loadImported(".", result)
 	}
 	if err != nil {
 		t.Fatalf("%v\nin\n%s", err, config)
@@ -42,8 +42,8 @@ func imported(t *testing.T, config string, files ...string) *Result {
 	return result
 }
 
-// load finds what a run would refuse in an import's suite and checks.
-func load(dir string, result *Result) error {
+// loadImported finds what a run would refuse in an import's suite and checks.
+func loadImported(dir string, result *Result) error {
 	for name, content := range map[string][]byte{"suite.yaml": result.Suite, "suite.jsonl": result.Dataset} {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
 			return err
@@ -63,8 +63,8 @@ func load(dir string, result *Result) error {
 	return problems.Err()
 }
 
-// written returns the suite's keys, with the dataset's rows under "cases".
-func written(t *testing.T, result *Result) gjson.Result {
+// asJSONDocument returns the suite's keys, with the dataset's rows under "cases".
+func asJSONDocument(t *testing.T, result *Result) gjson.Result {
 	root, err := yamltree.Parse("suite.yaml", result.Suite)
 	if err != nil {
 		t.Fatal(err)
@@ -76,37 +76,37 @@ func written(t *testing.T, result *Result) gjson.Result {
 func TestWhatIsWritten(t *testing.T) {
 	providers := func(list string) string { return "prompts: [hi]\nproviders: [" + list + "]" }
 	for name, row := range map[string]struct{ config, path, want string }{
-		"promptfoo's defaults are spelled out": {head, "[model,params,max_concurrency]", `["openai/gpt-4o-mini",{"temperature":0,"max_tokens":1024},4]`},
+		"promptfoo's defaults are spelled out": {baseConfig, "[model,params,max_concurrency]", `["openai/gpt-4o-mini",{"temperature":0,"max_tokens":1024},4]`},
 		"a reasoning model gets none":          {providers("openai:gpt-5, openai:o3"), "params", ""},
 		"a variant drops what it lacks":        {providers("openai:gpt-4o, google:gemini-3.8-flash"), `variants.gemini-3\.8-flash`, `{"model":"google/gemini-3.8-flash","params":{"temperature":null,"max_tokens":null}}`},
 		"two of one model":                     {providers("echo, openai:a, openai:a"), "variants.@keys", `["a","a-2"]`},
 		"a hosted service":                     {providers("ollama:chat:llama3:8b"), "[model,providers]", `["ollama/llama3:8b",{"ollama":{"api":"openai","base_url":"http://localhost:11434/v1"}}]`},
 		"a key from the environment":           {providers("{id: 'openai:m', config: {apiBaseUrl: 'http://127.0.0.1:1/v1', apiKey: '{{ env.MINE }}'}}"), "providers.server.api_key_env", `"MINE"`},
 		"tools":                                {providers("{id: 'openai:m', config: {tools: [{type: function, function: {name: f, parameters: {type: object}}}]}}"), "tools", `[{"name":"f","parameters":{"type":"object"}}]`},
-		"the default grader":                   {head + "defaultTest: {options: {provider: 'openai:g'}, assert: [{type: llm-rubric, value: kind}]}", "[judge_model,cases.0.checks]", `["openai/g",[{"type":"llm_judge","rubric":"kind"}]]`},
-		"recorded outputs":                     {head + "tests: [{vars: {q: a}, providerOutput: b}]", "[model,cases.0.output]", `["b"]`},
-		"a long number":                        {head + "tests: [{vars: {q: 9007199254740993}}]", "cases.0.q", "9007199254740993"},
-		"a variable that is not a template":    {head + "tests: [{vars: {q: 'a {{ b }} {# c'}}]", "cases.0.q", `"a {{ b }} {# c"`},
+		"the default grader":                   {baseConfig + "defaultTest: {options: {provider: 'openai:g'}, assert: [{type: llm-rubric, value: kind}]}", "[judge_model,cases.0.checks]", `["openai/g",[{"type":"llm_judge","rubric":"kind"}]]`},
+		"recorded outputs":                     {baseConfig + "tests: [{vars: {q: a}, providerOutput: b}]", "[model,cases.0.output]", `["b"]`},
+		"a long number":                        {baseConfig + "tests: [{vars: {q: 9007199254740993}}]", "cases.0.q", "9007199254740993"},
+		"a variable that is not a template":    {baseConfig + "tests: [{vars: {q: 'a {{ b }} {# c'}}]", "cases.0.q", `"a {{ b }} {# c"`},
 		"a prompt that YAML would retype":      {"prompts: ['007', ' x', 'true']\nproviders: [echo]", "[prompt,variants.prompt-2.prompt,variants.prompt-3.prompt]", `["007"," x","true"]`},
 		"unset variables are empty":            {"providers: [echo]\nprompts: ['{% for d in docs %}{{ d }}{% endfor %}{{ a | trim }}{{ b | default(1) }}']", "cases.0.[docs,d,a,b]", `[[],""]`},
 		"messages in a variable":               {"providers: [echo]\nprompts: ['{{ chat | dump }}']\ntests: [{vars: {chat: [{role: user, content: a}]}}]", "[prompt,cases.0.input]", `[[{"role":"user","content":"a"}]]`},
-		"a lost check marks its case":          {head + "tests: [{assert: [{type: moderation}]}, {assert: []}]", "cases.#.[tags,checks]", `[[["incomplete-import"]],[[]]]`},
+		"a lost check marks its case":          {baseConfig + "tests: [{assert: [{type: moderation}]}, {assert: []}]", "cases.#.[tags,checks]", `[[["incomplete-import"]],[[]]]`},
 	} {
-		if got := written(t, imported(t, row.config)).Get(row.path).Raw; got != row.want {
+		if got := asJSONDocument(t, mustImport(t, row.config)).Get(row.path).Raw; got != row.want {
 			t.Errorf("%s: %s is %s, want %s", name, row.path, got, row.want)
 		}
 	}
 }
 
-func TestNothingIsDroppedInSilence(t *testing.T) {
-	assert := func(one string) string { return head + "tests:\n- vars: {q: a}\n  assert:\n  - " + one }
+func TestEverythingLeftOutIsNoted(t *testing.T) {
+	assert := func(one string) string { return baseConfig + "tests:\n- vars: {q: a}\n  assert:\n  - " + one }
 	for config, want := range map[string]string{
-		head + "redteam: {plugins: [pii]}":                                   "3: redteam has no counterpart",
-		head + "evaluateOptions:\n  repeat: 3":                               "4: evaluateOptions.repeat has no counterpart; pass --repeats",
-		head + "tests:\n- vars: {q: a}\n- file://make.py:tests":              "5: the tests in make.py:tests are left out",
-		head + "tests:\n- {vars: {q: a}, provider: echo}":                    "4: the test's provider has no counterpart",
-		head + "tests:\n- options:\n    transform: output.trim()":            "5: transform has no counterpart",
-		head + "tests:\n- vars:\n    q: file://scan.pdf":                     "5: this variable is left empty",
+		baseConfig + "redteam: {plugins: [pii]}":                             "3: redteam has no counterpart",
+		baseConfig + "evaluateOptions:\n  repeat: 3":                         "4: evaluateOptions.repeat has no counterpart; pass --repeats",
+		baseConfig + "tests:\n- vars: {q: a}\n- file://make.py:tests":        "5: the tests in make.py:tests are left out",
+		baseConfig + "tests:\n- {vars: {q: a}, provider: echo}":              "4: the test's provider has no counterpart",
+		baseConfig + "tests:\n- options:\n    transform: output.trim()":      "5: transform has no counterpart",
+		baseConfig + "tests:\n- vars:\n    q: file://scan.pdf":               "5: this variable is left empty",
 		assert("{type: moderation}"):                                         `6: the assertion "moderation" is left out`,
 		assert("{type: contains}"):                                           `6: the assertion "contains" is left out: it has no value`,
 		assert("{type: equals, value: a, transform: output.a}"):              `6: the assertion "equals" is left out: it tests a transform`,
@@ -118,7 +118,7 @@ func TestNothingIsDroppedInSilence(t *testing.T) {
 		"providers: [echo]\nprompts:\n- a\n- file://make.py:prompt":          `4: the prompt "file://make.py:prompt" is a program`,
 		"providers: [echo]\nprompts:\n- a\n- '{% asyncEach a in b %}'":       "4: this prompt is left out",
 	} {
-		result := imported(t, config)
+		result := mustImport(t, config)
 		if !slices.ContainsFunc(result.Notes, func(n Note) bool { return n.Lost && strings.HasPrefix(n.String(), "config.yaml:"+want) }) {
 			t.Errorf("%s\nnotes %q, want one with %q", config, result.Notes, want)
 		}
@@ -138,39 +138,39 @@ func TestNoKeyIsCopied(t *testing.T) {
 		"{id: 'http://127.0.0.1:1', config: {headers: {X-Api-Key: " + key + "}}}",
 		"{id: 'http://127.0.0.1:1', config: {headers: {X-Api-Key: '{{ env.SERVICE_TOKEN }}'}}}",
 	} {
-		result, err := try(t, "prompts: [a]\nproviders: ["+provider+"]")
+		result, err := importConfig(t, "prompts: [a]\nproviders: ["+provider+"]")
 		if err != nil && strings.Contains(err.Error(), key) || err == nil && strings.Contains(string(result.Suite), key) {
 			t.Errorf("%s: the key got out", provider)
 		}
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestInvalidConfigsAreReportedWithTheirLine(t *testing.T) {
 	list := "[" + strings.Repeat("a,", 99) + "a]"
 	for _, row := range []struct{ config, csv, want string }{
 		{"name: a", "", "config.yaml: this is not a promptfoo config"},
 		{"prompts: [file://empty.txt]", "", "empty.txt: this prompt file is empty"},
-		{head + "tests: [", "", "config.yaml:"},
-		{head + "tests: file://absent.csv", "", "config.yaml:3: "},
-		{head + "tests: file://none/*.yaml", "", "config.yaml:3: no file matches"},
-		{head + "tests: [{$ref: '#/tests/0'}]", "", "config.yaml:3: this reference leads back to itself"},
-		{head + "tests: [{assert: [{$ref: '#/absent'}]}]", "", "config.yaml:3: $ref"},
-		{head + "tests: [{vars: {a: " + list + ", b: " + list + ", c: " + list + "}}]", "", "config.yaml:3: the lists in this test's vars make more than"},
-		{head + "tests: file://t.csv", "q,__expected\nPrice?,1,250\n", "t.csv:2: this row has 3 fields, but the header has 2"},
-		{head + "tests: file://t.csv", "q,__expected\n\"open,a\n", "t.csv:2: a cell starts with a quote"},
-		{head + "tests: file://t.csv", "q,q\na,b\n", "t.csv:1: two columns"},
-		{head + "tests: file://t.csv", "q\n\xc8\xaf\xba\xd2\n", "t.csv:2: this line is not UTF-8"},
-		{head + "tests: file://t.csv", "q\n", "no test can be imported"},
+		{baseConfig + "tests: [", "", "config.yaml:"},
+		{baseConfig + "tests: file://absent.csv", "", "config.yaml:3: "},
+		{baseConfig + "tests: file://none/*.yaml", "", "config.yaml:3: no file matches"},
+		{baseConfig + "tests: [{$ref: '#/tests/0'}]", "", "config.yaml:3: this reference leads back to itself"},
+		{baseConfig + "tests: [{assert: [{$ref: '#/absent'}]}]", "", "config.yaml:3: $ref"},
+		{baseConfig + "tests: [{vars: {a: " + list + ", b: " + list + ", c: " + list + "}}]", "", "config.yaml:3: the lists in this test's vars make more than"},
+		{baseConfig + "tests: file://t.csv", "q,__expected\nPrice?,1,250\n", "t.csv:2: this row has 3 fields, but the header has 2"},
+		{baseConfig + "tests: file://t.csv", "q,__expected\n\"open,a\n", "t.csv:2: a cell starts with a quote"},
+		{baseConfig + "tests: file://t.csv", "q,q\na,b\n", "t.csv:1: two columns"},
+		{baseConfig + "tests: file://t.csv", "q\n\xc8\xaf\xba\xd2\n", "t.csv:2: this line is not UTF-8"},
+		{baseConfig + "tests: file://t.csv", "q\n", "no test can be imported"},
 	} {
-		if _, err := try(t, row.config, "t.csv", row.csv, "empty.txt", "\n"); err == nil || !strings.Contains(err.Error(), row.want) {
+		if _, err := importConfig(t, row.config, "t.csv", row.csv, "empty.txt", "\n"); err == nil || !strings.Contains(err.Error(), row.want) {
 			t.Errorf("%s\n%s\nerror %v, want %q", row.config, row.csv, err, row.want)
 		}
 	}
 }
 
 func TestACSVAsSpreadsheetsSaveIt(t *testing.T) {
-	const config, clean = head + "tests: file://t.csv", "q,__expected\n환불,contains: 환\n\"a\nb\",42\n"
-	want := string(imported(t, config, "t.csv", clean).Dataset)
+	const config, clean = baseConfig + "tests: file://t.csv", "q,__expected\n환불,contains: 환\n\"a\nb\",42\n"
+	want := string(mustImport(t, config, "t.csv", clean).Dataset)
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
 	for name, csv := range map[string]string{
 		"byte-order mark": "\ufeff" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
@@ -178,7 +178,7 @@ func TestACSVAsSpreadsheetsSaveIt(t *testing.T) {
 		"a title": "Support tests,\nas of March\n\n" + clean, "Excel's hint": "sep=,\n" + clean, "capitals": strings.Replace(clean, "__expected", "__Expected", 1),
 		"no final line break": strings.TrimSpace(clean), "a padded header": strings.Replace(clean, "q,", " q , ", 1),
 	} {
-		if got := string(imported(t, config, "t.csv", csv).Dataset); got != want {
+		if got := string(mustImport(t, config, "t.csv", csv).Dataset); got != want {
 			t.Errorf("%s: got\n%swant\n%s", name, got, want)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 
 var looksLikeMessages = lazy.Regexp(`(?s)^\s*(\[.*"role"\s*:|- role:)`)
 
-// messages reads a list of chat messages whose content is text.
-func (c *converter) messages(text string) ([]eval.Message, error) {
+// parseMessages reads a list of chat messages whose content is text.
+func (c *converter) parseMessages(text string) ([]eval.Message, error) {
 	list, err := yamltree.Parse("", []byte(text))
 	if err != nil {
 		return nil, err
@@ -21,18 +21,18 @@ func (c *converter) messages(text string) ([]eval.Message, error) {
 	var turns []eval.Message
 	for _, item := range listOf(list) {
 		content := item.Get("content")
-		if len(item.Entries) != 2 || item.Get("role") == nil || !given(content) || content.Kind == yamltree.List || content.Kind == yamltree.Map {
+		if len(item.Entries) != 2 || item.Get("role") == nil || !isSet(content) || content.Kind == yamltree.List || content.Kind == yamltree.Map {
 			return nil, fmt.Errorf("message %d is not a role and a text", len(turns)+1)
 		}
 		turns = append(turns, eval.Message{Role: item.Get("role").Text, Content: content.Text})
 		if isFile(content) {
-			turns[len(turns)-1].Content, _ = c.read(path(c.dir, content.Text), c.root.At("prompts"))
+			turns[len(turns)-1].Content, _ = c.read(resolvePath(c.dir, content.Text), c.root.At("prompts"))
 		}
 	}
 	return turns, nil
 }
 
-func renderAll(turns []eval.Message, vars map[string]any) ([]eval.Message, error) {
+func renderMessages(turns []eval.Message, vars map[string]any) ([]eval.Message, error) {
 	filled := make([]eval.Message, len(turns))
 	for i, turn := range turns {
 		content, err := render(turn.Content, vars)
@@ -44,14 +44,14 @@ func renderAll(turns []eval.Message, vars map[string]any) ([]eval.Message, error
 	return filled, nil
 }
 
-// messagesOnceFilled reads a template's messages only after its variables are in, as promptfoo does.
-func (c *converter) messagesOnceFilled(source string) func(map[string]any) ([]eval.Message, error) {
+// renderThenParseMessages reads a template's messages only after its variables are in, as promptfoo does.
+func (c *converter) renderThenParseMessages(source string) func(map[string]any) ([]eval.Message, error) {
 	return func(vars map[string]any) ([]eval.Message, error) {
 		filled, err := render(source, vars)
 		if err != nil || !looksLikeMessages().MatchString(filled) {
 			return []eval.Message{{Role: "user", Content: filled}}, err
 		}
-		return c.messages(filled)
+		return c.parseMessages(filled)
 	}
 }
 
@@ -65,9 +65,9 @@ func (c *converter) findConversations(prompts []prompt, rows []row) {
 		switch {
 		case !p.plain || !strings.HasPrefix(p.user, "{") || !slices.ContainsFunc(rows, chats):
 		case len(prompts) > 1:
-			c.lose(p.Position, "the messages that tests give this prompt are sent as plain text; it needs a config of its own")
+			c.noteOmitted(p.Position, "the messages that tests give this prompt are sent as plain text; it needs a config of its own")
 		default:
-			prompts[i] = prompt{Position: p.Position, conversation: c.messagesOnceFilled(p.user)}
+			prompts[i] = prompt{Position: p.Position, conversation: c.renderThenParseMessages(p.user)}
 		}
 	}
 }

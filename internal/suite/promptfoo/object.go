@@ -34,19 +34,19 @@ func (o object) get(key string) any {
 }
 
 func (o *object) set(key string, value any) {
-	o.fill(key, value)
+	o.setDefault(key, value)
 	(*o)[o.index(key)].value = value
 }
 
-// fill sets a key unless it is there.
-func (o *object) fill(key string, value any) {
+// setDefault sets a key unless it is there.
+func (o *object) setDefault(key string, value any) {
 	if o.index(key) < 0 {
 		*o = append(*o, field{key, value})
 	}
 }
 
-// freeKey returns key, numbered if it is taken.
-func (o object) freeKey(key string) string {
+// unusedKey returns key, numbered if it is taken.
+func (o object) unusedKey(key string) string {
 	free := key
 	for n := 2; o.index(free) >= 0; n++ {
 		free = fmt.Sprintf("%s-%d", key, n)
@@ -62,8 +62,8 @@ func (o object) asMap() map[string]any {
 	return m
 }
 
-// present drops the fields that are nil, an empty text or an empty object.
-func present(o object) object {
+// withoutEmpty drops the fields that are nil, an empty text or an empty object.
+func withoutEmpty(o object) object {
 	return slices.DeleteFunc(o, func(f field) bool {
 		inner, isObject := f.value.(object)
 		text, isText := f.value.(string)

@@ -25,91 +25,91 @@ type prompt struct {
 	conversation func(vars map[string]any) ([]eval.Message, error)
 }
 
-// whole is the system and the user template as one.
-func (p prompt) whole() string { return *cmp.Or(p.system, new(string)) + p.user }
+// combinedText is the system and the user template as one.
+func (p prompt) combinedText() string { return *cmp.Or(p.system, new(string)) + p.user }
 
-func (c *converter) prompts(n *yamltree.Node) (prompts []prompt) {
-	if !given(n) {
+func (c *converter) convertPrompts(n *yamltree.Node) (convertPrompts []prompt) {
+	if !isSet(n) {
 		return []prompt{{Position: c.root.Position, user: "{{ prompt }}", plain: true}}
 	}
 	if n.Kind == yamltree.Map { // paths and their labels
 		for _, entry := range n.Entries {
-			prompts = append(prompts, labelled(c.promptsOf(entry.Key, entry.Position), entry.Value.Text)...)
+			convertPrompts = append(convertPrompts, withLabel(c.loadPrompts(entry.Key, entry.Position), entry.Value.Text)...)
 		}
-		return c.usable(prompts)
+		return c.compatiblePrompts(convertPrompts)
 	}
 	for _, item := range listOf(n) {
 		source := item
 		if item.Kind == yamltree.Map {
-			c.only(item, "the prompt's ", "id", "raw", "label")
+			c.noteUnknownKeys(item, "the prompt's ", "id", "raw", "label")
 			source = cmp.Or(item.Get("raw"), item.Get("id"))
 		}
 		if textOf(source) == "" {
 			c.fail(item.Position, "write a template in quotes, or file://path", "this prompt has no text")
 			continue
 		}
-		prompts = append(prompts, labelled(c.promptsOf(source.Text, source.Position), textOf(item.Get("label")))...)
+		convertPrompts = append(convertPrompts, withLabel(c.loadPrompts(source.Text, source.Position), textOf(item.Get("label")))...)
 	}
-	return c.usable(prompts)
+	return c.compatiblePrompts(convertPrompts)
 }
 
-func labelled(prompts []prompt, label string) []prompt {
+func withLabel(prompts []prompt, label string) []prompt {
 	for i := range prompts {
 		prompts[i].label = label
 	}
 	return prompts
 }
 
-// usable leaves out the prompts that cannot stand beside the first.
-func (c *converter) usable(all []prompt) (kept []prompt) {
+// compatiblePrompts leaves out the prompts that cannot stand beside the first.
+func (c *converter) compatiblePrompts(all []prompt) (kept []prompt) {
 	for _, p := range all {
 		if len(kept) > 0 && (p.conversation != nil || kept[0].conversation != nil) {
-			c.lose(p.Position, "this prompt is left out: a prompt of several turns goes into the cases, so it needs a config of its own")
+			c.noteOmitted(p.Position, "this prompt is left out: a prompt of several turns goes into the cases, so it needs a config of its own")
 			continue
 		}
 		if p.conversation != nil {
-			c.differs(p.Position, "this prompt has several turns, so each case's input is the conversation with its variables filled in")
+			c.noteDifference(p.Position, "this prompt has several turns, so each case's input is the conversation with its variables filled in")
 		}
 		kept = append(kept, p)
 	}
 	if len(kept) == 0 {
-		c.lose(c.root.At("prompts"), `no prompt carried over, so the model gets each case's input; add "prompt" to the suite`)
+		c.noteOmitted(c.root.At("prompts"), `no prompt carried over, so the model gets each case's input; add "prompt" to the suite`)
 	}
 	return kept
 }
 
 var promptDivider = lazy.Regexp(`(?m)^[ \t]*---[ \t]*$`)
 
-// promptsOf reads a prompt, or the prompts of the files that it names.
-func (c *converter) promptsOf(source string, pos problem.Position) (prompts []prompt) {
+// loadPrompts reads a prompt, or the prompts of the files that it names.
+func (c *converter) loadPrompts(source string, pos problem.Position) (prompts []prompt) {
 	named := strings.HasPrefix(source, fileScheme) || !strings.ContainsAny(source, " \n{") && extension(source) != ""
 	scheme, _, _ := strings.Cut(source, ":")
 	switch {
 	case named && isScript(source), scheme == "exec":
-		c.lose(pos, "the prompt %s is a program; call it from a python or node target", eval.Quote(source))
+		c.noteOmitted(pos, "the prompt %s is a program; call it from a python or node target", eval.Quote(source))
 		return nil
 	case scheme == "portkey", scheme == "langfuse", scheme == "helicone":
-		c.lose(pos, "the prompt %s is kept by a service; save it in a file", eval.Quote(source))
+		c.noteOmitted(pos, "the prompt %s is kept by a service; save it in a file", eval.Quote(source))
 		return nil
-	case !named || !strings.HasPrefix(source, fileScheme) && !promptFile(source):
-		return c.prompt(source, pos, false)
+	case !named || !strings.HasPrefix(source, fileScheme) && !isPromptFile(source):
+		return c.convertPrompt(source, pos, false)
 	}
-	for _, file := range c.paths(c.dir, source, pos) {
-		if !promptFile(file) {
-			c.lose(pos, "prompts in a %s file are left out; save them as .txt, .md, .j2, .json or .yaml", extension(file))
+	for _, file := range c.expandGlob(c.dir, source, pos) {
+		if !isPromptFile(file) {
+			c.noteOmitted(pos, "prompts in a %s file are left out; save them as .txt, .md, .j2, .json or .yaml", extension(file))
 			continue
 		}
 		text, ok := c.read(file, pos)
 		if ok && strings.TrimSpace(text) == "" {
 			c.fail(problem.Position{File: file}, "write a prompt in it, or take it out of the config", "this prompt file is empty")
 		}
-		prompts = append(prompts, c.promptsIn(file, text)...)
+		prompts = append(prompts, c.splitPromptFile(file, text)...)
 	}
 	return prompts
 }
 
-// promptsIn splits a file's text into its prompts.
-func (c *converter) promptsIn(file, text string) (prompts []prompt) {
+// splitPromptFile splits a file's text into its prompts.
+func (c *converter) splitPromptFile(file, text string) (prompts []prompt) {
 	at, parts := problem.Position{File: file, Line: 1}, []string{text}
 	switch lines := strings.ReplaceAll(text, "\r\n", "\n"); extension(file) {
 	case ".txt":
@@ -123,14 +123,14 @@ func (c *converter) promptsIn(file, text string) (prompts []prompt) {
 			part = strings.TrimSpace(part)
 		}
 		if strings.TrimSpace(part) != "" {
-			prompts = append(prompts, c.prompt(part, at, isData(file))...)
+			prompts = append(prompts, c.convertPrompt(part, at, isData(file))...)
 		}
 		at.Line += lines
 	}
 	return prompts
 }
 
-func promptFile(name string) bool {
+func isPromptFile(name string) bool {
 	switch extension(name) {
 	case ".txt", ".md", ".j2", ".jsonl":
 		return true
@@ -138,38 +138,38 @@ func promptFile(name string) bool {
 	return isData(name)
 }
 
-// prompt converts one prompt's text. It gives none if that is no template.
-func (c *converter) prompt(text string, pos problem.Position, data bool) []prompt {
+// convertPrompt converts one prompt's text. It gives none if that is no template.
+func (c *converter) convertPrompt(text string, pos problem.Position, data bool) []prompt {
 	p := prompt{Position: pos}
 	if !looksLikeMessages().MatchString(text) && (!data || !strings.Contains(text, "role")) {
-		p.user, p.plain = jinja(text), true
-		return c.parsable(p, p.user)
+		p.user, p.plain = toJinja(text), true
+		return c.keepIfValid(p, p.user)
 	}
-	turns, err := c.messages(text)
+	turns, err := c.parseMessages(text)
 	switch {
 	case err != nil && !isTemplate(text):
-		c.lose(pos, "this prompt is left out: %s", cause(err))
+		c.noteOmitted(pos, "this prompt is left out: %s", causeOf(err))
 		return nil
 	case err != nil: // it is messages only once it is filled in
-		p.conversation = c.messagesOnceFilled(text)
-		return c.parsable(p, jinja(text))
+		p.conversation = c.renderThenParseMessages(text)
+		return c.keepIfValid(p, toJinja(text))
 	case len(turns) == 1 && turns[0].Role == "user":
-		p.user = jinja(turns[0].Content)
+		p.user = toJinja(turns[0].Content)
 	case len(turns) == 2 && turns[0].Role == "system" && turns[1].Role == "user":
-		p.system, p.user = new(jinja(turns[0].Content)), jinja(turns[1].Content)
+		p.system, p.user = new(toJinja(turns[0].Content)), toJinja(turns[1].Content)
 	default:
-		p.conversation = func(vars map[string]any) ([]eval.Message, error) { return renderAll(turns, vars) }
+		p.conversation = func(vars map[string]any) ([]eval.Message, error) { return renderMessages(turns, vars) }
 	}
-	return c.parsable(p, jinja(eval.Transcript(turns)))
+	return c.keepIfValid(p, toJinja(eval.Transcript(turns)))
 }
 
-func (c *converter) parsable(p prompt, source string) []prompt {
+func (c *converter) keepIfValid(p prompt, source string) []prompt {
 	if _, err := template.Parse(eval.Source{Text: source}); err != nil {
-		c.lose(p.Position, "this prompt is left out: %s", cause(err))
+		c.noteOmitted(p.Position, "this prompt is left out: %s", causeOf(err))
 		return nil
 	}
 	if strings.Contains(source, "| tojson") {
-		c.differs(p.Position, "dump became tojson, which may space and order JSON differently")
+		c.noteDifference(p.Position, "dump became tojson, which may space and order JSON differently")
 	}
 	return []prompt{p}
 }

@@ -20,8 +20,8 @@ type provider struct {
 	tools  []any
 }
 
-// hosted lists the services that promptfoo knows by name and that speak OpenAI's protocol.
-var hosted = map[string]struct{ url, key string }{
+// openAICompatible lists the services that promptfoo knows by name and that speak OpenAI's protocol.
+var openAICompatible = map[string]struct{ url, key string }{
 	"ollama":     {"http://localhost:11434/v1", ""},
 	"openrouter": {"https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"},
 	"groq":       {"https://api.groq.com/openai/v1", "GROQ_API_KEY"},
@@ -41,61 +41,61 @@ var (
 	}
 )
 
-func (c *converter) providers(n *yamltree.Node) (providers []provider) {
+func (c *converter) convertProviders(n *yamltree.Node) (convertProviders []provider) {
 	for _, item := range listOf(n) {
-		for _, entry := range listOf(c.follow(item)) {
-			if p, ok := c.provider(entry, true); ok {
-				providers = append(providers, p)
+		for _, entry := range listOf(c.resolveRefs(item)) {
+			if p, ok := c.convertProvider(entry, true); ok {
+				convertProviders = append(convertProviders, p)
 			}
 		}
 	}
-	return providers
+	return convertProviders
 }
 
-// provider converts an id, {id, config}, or {ID: {config}}. tested is false for a grader.
-func (c *converter) provider(n *yamltree.Node, tested bool) (p provider, ok bool) {
+// convertProvider converts an id, {id, config}, or {ID: {config}}. underTest is false for a grader.
+func (c *converter) convertProvider(n *yamltree.Node, underTest bool) (p provider, ok bool) {
 	id, options := cmp.Or(textOf(n.Get("id")), n.Text), n
 	if id == "" && len(n.Entries) == 1 {
 		id, options = n.Entries[0].Key, n.Entries[0].Value
 	}
 	if options.Kind == yamltree.Map {
-		c.only(options, "the provider's ", "id", "label", "config")
+		c.noteUnknownKeys(options, "the provider's ", "id", "label", "config")
 	}
-	config := c.follow(options.Get("config"))
+	config := c.resolveRefs(options.Get("config"))
 	p.label = textOf(options.Get("label"))
 	vendor, name, _ := strings.Cut(id, ":")
-	if tested && id == "echo" {
+	if underTest && id == "echo" {
 		p.label, p.target = cmp.Or(p.label, id), object{{"command", []any{"cat"}}}
 		return p, true
 	}
-	if tested && (vendor == "http" || vendor == "https") {
+	if underTest && (vendor == "http" || vendor == "https") {
 		p.label, p.target = cmp.Or(p.label, "http"), c.httpTarget(id, config, n.Position)
 		return p, p.target != nil
 	}
 	name, ok = c.modelName(vendor, name, n.Position)
 	if !ok {
-		c.lose(n.Position, `the provider %s is left out; name an OpenAI-compatible server under "providers", or your own code as "target"`, eval.Quote(id))
+		c.noteOmitted(n.Position, `the provider %s is left out; name an OpenAI-compatible server under "providers", or your own code as "target"`, eval.Quote(id))
 		return p, false
 	}
-	c.only(config, "config.", slices.Concat(serverKeys, paramKeys, []string{"tools", "passthrough", "omitDefaults"})...)
-	p.label, p.model = cmp.Or(p.label, name), c.server(vendor, config, n.Position)+"/"+name
-	p.params, p.tools = c.params(config), c.tools(config.Get("tools"))
-	if tested && textOf(config.Get("omitDefaults")) != "true" {
-		c.defaults(&p, vendor, name, n.Position)
+	c.noteUnknownKeys(config, "config.", slices.Concat(serverKeys, paramKeys, []string{"tools", "passthrough", "omitDefaults"})...)
+	p.label, p.model = cmp.Or(p.label, name), c.serverName(vendor, config, n.Position)+"/"+name
+	p.params, p.tools = c.convertParams(config), c.convertTools(config.Get("tools"))
+	if underTest && textOf(config.Get("omitDefaults")) != "true" {
+		c.addDefaultParams(&p, vendor, name, n.Position)
 	}
 	return p, true
 }
 
 // modelName takes the kind of API off a model's name.
 func (c *converter) modelName(vendor, name string, pos problem.Position) (string, bool) {
-	if _, ok := hosted[vendor]; !ok && vendor != "openai" && vendor != "anthropic" && vendor != "google" {
+	if _, ok := openAICompatible[vendor]; !ok && vendor != "openai" && vendor != "anthropic" && vendor != "google" {
 		return "", false
 	}
 	switch kind, rest, _ := strings.Cut(name, ":"); kind {
 	case "chat", "messages", "embedding", "embeddings":
 		name = rest
 	case "responses", "completion":
-		c.differs(pos, "assay calls this model through the chat API, not the %s API", kind)
+		c.noteDifference(pos, "assay calls this model through the chat API, not the %s API", kind)
 		name = rest
 	case "assistant", "image", "realtime", "moderation", "video", "live", "agents", "tts", "transcription", "codex-sdk", "claude-agent-sdk":
 		return "", false
@@ -105,50 +105,50 @@ func (c *converter) modelName(vendor, name string, pos problem.Position) (string
 
 var reasoningModel = lazy.Regexp(`(^|/)(o\d|gpt-([5-9]|\d\d)(\.|-|$))`)
 
-// defaults writes out the parameters that promptfoo sends unasked.
-func (c *converter) defaults(p *provider, vendor, name string, pos problem.Position) {
+// addDefaultParams writes out the parameters that promptfoo sends unasked.
+func (c *converter) addDefaultParams(p *provider, vendor, name string, pos problem.Position) {
 	switch {
 	case vendor == "anthropic":
-		p.params.fill("max_tokens", 1024)
+		p.params.setDefault("max_tokens", 1024)
 		if p.params.get("temperature") == nil {
-			c.differs(pos, `promptfoo sends temperature 0 to the Claude models that take one; add it to "params" if this one does`)
+			c.noteDifference(pos, `promptfoo sends temperature 0 to the Claude models that take one; add it to "params" if this one does`)
 		}
 	case vendor == "google", vendor == "ollama", reasoningModel().MatchString(name):
 	default:
-		p.params.fill("temperature", 0)
+		p.params.setDefault("temperature", 0)
 		if p.params.get("max_completion_tokens") == nil {
-			p.params.fill("max_tokens", 1024)
+			p.params.setDefault("max_tokens", 1024)
 		}
 	}
 }
 
-func (c *converter) params(config *yamltree.Node) (params object) {
+func (c *converter) convertParams(config *yamltree.Node) (convertParams object) {
 	for _, key := range config.Keys() {
-		if value := config.Get(key); slices.Contains(paramKeys, key) && given(value) {
+		if value := config.Get(key); slices.Contains(paramKeys, key) && isSet(value) {
 			if isFile(value) {
-				value = c.follow(value)
+				value = c.resolveRefs(value)
 			}
-			params.set(key, valueOf(value))
+			convertParams.set(key, valueOf(value))
 		}
 	}
 	for _, key := range config.Get("passthrough").Keys() {
-		params.set(key, config.Get("passthrough").Get(key).Value())
+		convertParams.set(key, config.Get("passthrough").Get(key).Value())
 	}
-	return params
+	return convertParams
 }
 
-// tools converts functions in OpenAI's form or Anthropic's.
-func (c *converter) tools(n *yamltree.Node) (tools []any) {
-	for _, item := range listOf(c.follow(n)) {
+// convertTools converts functions in OpenAI's form or Anthropic's.
+func (c *converter) convertTools(n *yamltree.Node) (convertTools []any) {
+	for _, item := range listOf(c.resolveRefs(n)) {
 		function := cmp.Or(item.Get("function"), item)
 		schema := cmp.Or(function.Get("parameters"), function.Get("input_schema"))
-		if textOf(function.Get("name")) == "" || given(schema) && schema.Kind != yamltree.Map {
-			c.lose(item.Position, "this tool is left out: it is not a function with a name and a schema")
+		if textOf(function.Get("name")) == "" || isSet(schema) && schema.Kind != yamltree.Map {
+			c.noteOmitted(item.Position, "this tool is left out: it is not a function with a name and a schema")
 			continue
 		}
-		c.only(function, "the tool's ", "name", "description", "parameters", "input_schema")
-		c.differs(n.Position, "checks see only the reply's text, where promptfoo shows them the tool calls; use the tool_calls metric")
-		tools = append(tools, present(object{{"name", function.Get("name").Text}, {"description", textOf(function.Get("description"))}, {"parameters", valueOf(schema)}}))
+		c.noteUnknownKeys(function, "the tool's ", "name", "description", "parameters", "input_schema")
+		c.noteDifference(n.Position, "checks see only the reply's text, where promptfoo shows them the tool calls; use the tool_calls metric")
+		convertTools = append(convertTools, withoutEmpty(object{{"name", function.Get("name").Text}, {"description", textOf(function.Get("description"))}, {"parameters", valueOf(schema)}}))
 	}
-	return tools
+	return convertTools
 }

@@ -14,16 +14,16 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// server returns the name of the suite's provider for a config, defining one if need be.
-func (c *converter) server(vendor string, config *yamltree.Node, pos problem.Position) string {
-	url, key := hosted[vendor].url, cmp.Or(textOf(config.Get("apiKeyEnvar")), hosted[vendor].key)
+// serverName returns the name of the suite's provider for a config, defining one if need be.
+func (c *converter) serverName(vendor string, config *yamltree.Node, pos problem.Position) string {
+	url, key := openAICompatible[vendor].url, cmp.Or(textOf(config.Get("apiKeyEnvar")), openAICompatible[vendor].key)
 	if written := config.Get("apiBaseUrl"); textOf(written) != "" {
 		url = envVariable().ReplaceAllStringFunc(written.Text, func(match string) string {
 			name := envVariable().FindStringSubmatch(match)[1]
 			if secret.Named(name) {
 				c.fail(written.Position, "pass the key as apiKey or in a header", "apiBaseUrl holds %s, and assay keeps no key in a file", name)
 			}
-			c.differs(written.Position, "base_url has the present value of %s, and does not follow that variable", name)
+			c.noteDifference(written.Position, "base_url has the present value of %s, and does not follow that variable", name)
 			return os.Getenv(name)
 		})
 		if !isAddress(url) {
@@ -33,19 +33,19 @@ func (c *converter) server(vendor string, config *yamltree.Node, pos problem.Pos
 	switch written := config.Get("apiKey"); {
 	case envVariable().MatchString(textOf(written)):
 		key = envVariable().FindStringSubmatch(written.Text)[1]
-	case given(written):
-		c.lose(written.Position, "apiKey is not copied, since assay keeps no key in a file; name its variable as api_key_env")
+	case isSet(written):
+		c.noteOmitted(written.Position, "apiKey is not copied, since assay keeps no key in a file; name its variable as api_key_env")
 	case url != "" && key == "" && vendor != "ollama":
-		c.differs(pos, "this server is sent no key; if it needs one, name its variable as api_key_env")
+		c.noteDifference(pos, "this server is sent no key; if it needs one, name its variable as api_key_env")
 	}
-	settings := present(object{{"base_url", url}, {"api_key_env", key}, {"headers", c.headers(config.Get("headers"))}})
+	settings := withoutEmpty(object{{"base_url", url}, {"api_key_env", key}, {"headers", c.convertHeaders(config.Get("headers"))}})
 	if len(settings) == 0 {
 		return vendor
 	}
 	if url == "" { // the built-in provider, with another key or more headers
-		c.servers.fill(vendor, settings)
+		c.servers.setDefault(vendor, settings)
 		if eval.Text(c.servers.get(vendor)) != eval.Text(settings) {
-			c.lose(pos, "this provider's key and headers are left out: an earlier %s provider has set them", vendor)
+			c.noteOmitted(pos, "this provider's key and headers are left out: an earlier %s provider has set them", vendor)
 		}
 		return vendor
 	}
@@ -53,10 +53,10 @@ func (c *converter) server(vendor string, config *yamltree.Node, pos problem.Pos
 	if vendor == "anthropic" {
 		api = vendor
 	}
-	if _, ok := hosted[vendor]; !ok {
+	if _, ok := openAICompatible[vendor]; !ok {
 		vendor = "server"
 	}
-	return c.define(vendor, append(object{{"api", api}}, settings...))
+	return c.addServer(vendor, append(object{{"api", api}}, settings...))
 }
 
 func isAddress(text string) bool {
@@ -64,48 +64,48 @@ func isAddress(text string) bool {
 	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
-// define adds a server under a free name, unless an equal one is there.
-func (c *converter) define(name string, settings object) string {
+// addServer adds a server under a free name, unless an equal one is there.
+func (c *converter) addServer(name string, settings object) string {
 	for _, server := range c.servers {
 		if eval.Text(server.value) == eval.Text(settings) {
 			return server.key
 		}
 	}
-	name = c.servers.freeKey(name)
+	name = c.servers.unusedKey(name)
 	c.servers.set(name, settings)
 	return name
 }
 
-// headers refer to the environment for what promptfoo read from it, and for credentials.
-func (c *converter) headers(n *yamltree.Node) (headers object) {
+// convertHeaders refer to the environment for what promptfoo read from it, and for credentials.
+func (c *converter) convertHeaders(n *yamltree.Node) (convertHeaders object) {
 	for _, key := range n.Keys() {
 		written := n.Get(key)
 		value := envVariable().ReplaceAllString(written.Text, "$${$1}")
 		switch {
 		case isTemplate(value):
-			c.lose(written.Position, "the header %s is left out: headers are not templates", key)
+			c.noteOmitted(written.Position, "the header %s is left out: headers are not templates", key)
 			continue
 		case value == written.Text && secret.Named(key):
 			variable := strings.ToUpper(strings.ReplaceAll(slug(key), "-", "_")) + "_HEADER"
-			c.lose(written.Position, "the value of %s is not copied, since assay keeps no key in a file; export it as %s", key, variable)
+			c.noteOmitted(written.Position, "the value of %s is not copied, since assay keeps no key in a file; export it as %s", key, variable)
 			value = "${" + variable + "}"
 		}
-		headers.set(key, value)
+		convertHeaders.set(key, value)
 	}
-	return headers
+	return convertHeaders
 }
 
 var replyPath = lazy.Regexp(`^json((\??\.\w+|\[\d+\])+)$`)
 
 // httpTarget converts an HTTP provider whose body is JSON and whose reply is read by a plain path. It is nil for any other.
 func (c *converter) httpTarget(id string, config *yamltree.Node, pos problem.Position) object {
-	c.only(config, "config.", "url", "method", "headers", "body", "queryParams", "transformResponse", "responseParser")
+	c.noteUnknownKeys(config, "config.", "url", "method", "headers", "body", "queryParams", "transformResponse", "responseParser")
 	url := envVariable().ReplaceAllString(cmp.Or(textOf(config.Get("url")), id), "$${$1}")
 	method := strings.ToUpper(textOf(config.Get("method")))
 	reader := textOf(cmp.Or(config.Get("transformResponse"), config.Get("responseParser")))
 	path := replyPath().FindStringSubmatch(strings.TrimSpace(reader))
 	body := config.Get("body")
-	if given(body) && body.Kind == yamltree.Text {
+	if isSet(body) && body.Kind == yamltree.Text {
 		body, _ = yamltree.Parse("", []byte(body.Text))
 	}
 	var why string
@@ -114,23 +114,23 @@ func (c *converter) httpTarget(id string, config *yamltree.Node, pos problem.Pos
 		why = "its url is not a fixed address"
 	case reader != "" && reader != "text" && path == nil:
 		why = "transformResponse is more than a path such as json.choices[0].text"
-	case given(config.Get("body")) && (body == nil || body.Kind != yamltree.Map && body.Kind != yamltree.List):
+	case isSet(config.Get("body")) && (body == nil || body.Kind != yamltree.Map && body.Kind != yamltree.List):
 		why = "its body is not JSON"
-	case !allTemplates(body) || !allTemplates(config.Get("queryParams")):
+	case !allTemplatesParse(body) || !allTemplatesParse(config.Get("queryParams")):
 		why = "its body or query has a template that cannot be read"
 	case !slices.Contains([]string{"", "GET", "POST", "PUT", "PATCH"}, method):
 		why = "its method is " + method
 	}
 	if why != "" {
-		c.lose(pos, "this HTTP provider is left out: %s; call the service from a python or node target", why)
+		c.noteOmitted(pos, "this HTTP provider is left out: %s; call the service from a python or node target", why)
 		return nil
 	}
-	if given(body) && envVariable().MatchString(body.JSON()) {
-		c.lose(config.At("body"), "a body cannot read the environment; write the value there, or send it in a header")
+	if isSet(body) && envVariable().MatchString(body.JSON()) {
+		c.noteOmitted(config.At("body"), "a body cannot read the environment; write the value there, or send it in a header")
 	}
-	http := object{{"url", url}, {"method", method}, {"headers", c.headers(config.Get("headers"))}, {"query", valueOf(config.Get("queryParams"))}, {"body", valueOf(body)}}
+	http := object{{"url", url}, {"method", method}, {"headers", c.convertHeaders(config.Get("headers"))}, {"query", valueOf(config.Get("queryParams"))}, {"body", valueOf(body)}}
 	if path != nil {
 		http.set("output", strings.TrimPrefix(strings.ReplaceAll(path[1], "?", ""), "."))
 	}
-	return object{{"http", present(http)}}
+	return object{{"http", withoutEmpty(http)}}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// suite lays out the suite: the first provider with the first prompt, and every other pair as a variant.
-func (c *converter) suite(datasetPath string, providers []provider, prompts []prompt, d *caseFile, result *Result) object {
+// buildSuite lays out the suite: the first provider with the first prompt, and every other pair as a variant.
+func (c *converter) buildSuite(datasetPath string, providers []provider, prompts []prompt, d *caseFile, result *Result) object {
 	if len(providers) == 0 {
 		providers = []provider{{}}
 	}
@@ -20,52 +20,52 @@ func (c *converter) suite(datasetPath string, providers []provider, prompts []pr
 	}
 	for _, p := range providers {
 		http, _ := p.target.get("http").(object)
-		d.sources(http.get("body"))
-		d.sources(http.get("query"))
+		d.rewriteTemplates(http.get("body"))
+		d.rewriteTemplates(http.get("query"))
 	}
-	own := append(providers[0].settings(), d.settings(prompts[0])...)
+	own := append(providers[0].settings(), d.promptSettings(prompts[0])...)
 	var variants object
 	for i, p := range providers {
 		for j, q := range prompts {
 			var names []string
 			var changes object
 			if i > 0 {
-				names, changes = append(names, cmp.Or(slug(p.label), "provider")), p.over(providers[0]).settings()
+				names, changes = append(names, cmp.Or(slug(p.label), "provider")), p.asVariantOf(providers[0]).settings()
 			}
 			if j > 0 {
-				names, changes = append(names, cmp.Or(slug(q.label), fmt.Sprintf("prompt-%d", j+1))), append(changes, d.settings(q)...)
+				names, changes = append(names, cmp.Or(slug(q.label), fmt.Sprintf("prompt-%d", j+1))), append(changes, d.promptSettings(q)...)
 				if q.system == nil && prompts[0].system != nil {
 					changes.set("system_prompt", "")
 				}
 			}
-			if names != nil && c.step(q.Position) {
-				name := variants.freeKey(strings.Join(names, "."))
+			if names != nil && c.withinLimit(q.Position) {
+				name := variants.unusedKey(strings.Join(names, "."))
 				variants, result.Variants = append(variants, field{name, changes}), append(result.Variants, name)
 			}
 		}
 	}
-	suite := append(object{{"dataset_path", c.fromSuite(datasetPath)}}, own...)
-	return append(suite, present(object{
+	suite := append(object{{"dataset_path", c.relativeToSuite(datasetPath)}}, own...)
+	return append(suite, withoutEmpty(object{
 		{"max_concurrency", c.concurrency()}, {"judge_model", c.judgeModel}, {"providers", c.servers}, {"variants", variants}, {"metrics", []any{"checks"}},
 	})...)
 }
 
 func (p provider) settings() object {
-	settings := present(object{{"model", p.model}, {"target", p.target}, {"params", p.params}})
+	settings := withoutEmpty(object{{"model", p.model}, {"target", p.target}, {"params", p.params}})
 	if p.tools != nil {
 		settings.set("tools", p.tools)
 	}
 	return settings
 }
 
-// over makes p take away what it would otherwise inherit from the suite's own provider.
-func (p provider) over(base provider) provider {
+// asVariantOf makes p take away what it would otherwise inherit from the suite's own provider.
+func (p provider) asVariantOf(base provider) provider {
 	if p.model == "" {
 		return p
 	}
 	p.params = slices.Clone(p.params)
 	for _, param := range base.params {
-		p.params.fill(param.key, nil)
+		p.params.setDefault(param.key, nil)
 	}
 	if p.tools == nil && base.tools != nil {
 		p.tools = []any{}
@@ -73,23 +73,23 @@ func (p provider) over(base provider) provider {
 	return p
 }
 
-func (d *caseFile) settings(p prompt) (settings object) {
+func (d *caseFile) promptSettings(p prompt) (promptSettings object) {
 	if p.system != nil {
-		settings.set("system_prompt", d.source(*p.system, false))
+		promptSettings.set("system_prompt", d.suiteTemplate(*p.system, false))
 	}
 	if p.user != "" {
-		settings.set("prompt", d.source(p.user, p.plain))
+		promptSettings.set("prompt", d.suiteTemplate(p.user, p.plain))
 	}
-	return settings
+	return promptSettings
 }
 
 // concurrency is promptfoo's default unless the config sets one, since a server may have been sized for it.
 func (c *converter) concurrency() int {
 	options := c.root.Get("evaluateOptions")
-	c.only(options, "evaluateOptions.", "maxConcurrency")
-	limit, err := number(options.Get("maxConcurrency"), 4)
+	c.noteUnknownKeys(options, "evaluateOptions.", "maxConcurrency")
+	limit, err := parseNumber(options.Get("maxConcurrency"), 4)
 	if err != nil {
-		c.lose(options.At("maxConcurrency"), "maxConcurrency is left out: %s", err)
+		c.noteOmitted(options.At("maxConcurrency"), "maxConcurrency is left out: %s", err)
 	}
 	return int(min(max(limit, 1), 10_000))
 }
@@ -100,12 +100,12 @@ func slug(label string) string {
 	return strings.Join(words, "-")
 }
 
-// mostNotes keeps one mistake on every row from burying the suite.
-const mostNotes = 40
+// maxHeaderNotes keeps one mistake on every row from burying the suite.
+const maxHeaderNotes = 40
 
-// header is the comment that opens the suite, so that what was lost stays in sight.
-func (c *converter) header(configPath string) []string {
-	lines := []string{"Imported from " + c.fromSuite(configPath) + "."}
+// headerComment is the comment that opens the suite, so that what was lost stays in sight.
+func (c *converter) headerComment(configPath string) []string {
+	lines := []string{"Imported from " + c.relativeToSuite(configPath) + "."}
 	if description := textOf(c.root.Get("description")); description != "" {
 		lines = append([]string{description}, lines...)
 	}
@@ -113,12 +113,12 @@ func (c *converter) header(configPath string) []string {
 	if len(lost) > 0 {
 		lines = append(lines, "Not carried over:")
 	}
-	for _, note := range lost[:min(len(lost), mostNotes)] {
-		note.Position = problem.Position{File: c.fromSuite(note.File), Line: note.Line}
+	for _, note := range lost[:min(len(lost), maxHeaderNotes)] {
+		note.Position = problem.Position{File: c.relativeToSuite(note.File), Line: note.Line}
 		lines = append(lines, "  "+note.String())
 	}
-	if len(lost) > mostNotes {
-		lines = append(lines, fmt.Sprintf("  and %d more", len(lost)-mostNotes))
+	if len(lost) > maxHeaderNotes {
+		lines = append(lines, fmt.Sprintf("  and %d more", len(lost)-maxHeaderNotes))
 	}
 	return lines
 }

@@ -30,19 +30,19 @@ func (t test) option(key string) (value *yamltree.Node) {
 	return value
 }
 
-// tests gives a config with no tests the one that promptfoo runs.
-func (c *converter) tests() (tests []test) {
-	defaults := c.test(c.follow(c.root.Get("defaultTest")), c.dir, test{Position: c.root.Position})
+// loadTests gives a config with no tests the one that promptfoo runs.
+func (c *converter) loadTests() (loadTests []test) {
+	defaults := c.mergeTest(c.resolveRefs(c.root.Get("defaultTest")), c.dir, test{Position: c.root.Position})
 	defaults.description, defaults.output = "", nil
 	c.grader = defaults.option("provider")
-	if !given(c.root.Get("tests")) {
+	if !isSet(c.root.Get("tests")) {
 		return []test{defaults}
 	}
-	c.eachTest(c.root.Get("tests"), c.dir, 0, func(n *yamltree.Node, dir string) { tests = append(tests, c.test(n, dir, defaults)) })
-	if len(tests) == 0 && len(c.problems) == 0 {
+	c.eachTest(c.root.Get("tests"), c.dir, 0, func(n *yamltree.Node, dir string) { loadTests = append(loadTests, c.mergeTest(n, dir, defaults)) })
+	if len(loadTests) == 0 && len(c.problems) == 0 {
 		c.fail(c.root.At("tests"), "write tests in the config, or in a CSV, YAML, JSON or JSONL file", "no test can be imported")
 	}
-	return tests
+	return loadTests
 }
 
 // eachTest visits the tests of a list, and of the files that it names.
@@ -50,32 +50,32 @@ func (c *converter) eachTest(n *yamltree.Node, dir string, depth int, visit func
 	for _, item := range listOf(n) {
 		reference := cmp.Or(textOf(item.Get("path")), item.Text)
 		switch {
-		case !c.step(item.Position) || len(c.problems) > 0 && depth > 1:
+		case !c.withinLimit(item.Position) || len(c.problems) > 0 && depth > 1:
 			return
-		case depth > longestChain:
+		case depth > maxRefDepth:
 			c.fail(item.Position, "break the circle", "these tests include themselves")
 		case reference == "" && item.Kind != yamltree.Map:
 			c.fail(item.Position, "write a map with vars and assert, or file://path", "this is not a test")
 		case reference == "":
-			visit(c.follow(item), dir)
+			visit(c.resolveRefs(item), dir)
 		case strings.Contains(strings.TrimPrefix(reference, fileScheme), "://"):
-			c.lose(item.Position, "the tests at this address are left out; download them as CSV")
+			c.noteOmitted(item.Position, "the tests at this address are left out; download them as CSV")
 		default:
-			for _, file := range c.paths(dir, reference, item.Position) {
-				c.eachTest(c.testsIn(file, item.Position), filepath.Dir(file), depth+1, visit)
+			for _, file := range c.expandGlob(dir, reference, item.Position) {
+				c.eachTest(c.readTestFile(file, item.Position), filepath.Dir(file), depth+1, visit)
 			}
 		}
 	}
 }
 
-func (c *converter) testsIn(file string, from problem.Position) *yamltree.Node {
+func (c *converter) readTestFile(file string, from problem.Position) *yamltree.Node {
 	switch {
 	case isData(file):
 		return c.parse(file, from)
 	case extension(file) == ".csv":
 		return c.csvTests(file, from)
 	case extension(file) != ".jsonl":
-		c.lose(from, "the tests in %s are left out; save them as CSV, YAML, JSON or JSONL", filepath.Base(file))
+		c.noteOmitted(from, "the tests in %s are left out; save them as CSV, YAML, JSON or JSONL", filepath.Base(file))
 		return nil
 	}
 	text, _ := c.read(file, from)
@@ -90,53 +90,53 @@ func (c *converter) testsIn(file string, from problem.Position) *yamltree.Node {
 			c.fail(pos, "write each test as JSON on one line", "this line is not a JSON object")
 			continue
 		}
-		list.Items = append(list.Items, placed(n, pos))
+		list.Items = append(list.Items, withPosition(n, pos))
 	}
 	return list
 }
 
-// placed moves a tree that was parsed from one line to that line's place.
-func placed(n *yamltree.Node, pos problem.Position) *yamltree.Node {
+// withPosition moves a tree that was parsed from one line to that line's place.
+func withPosition(n *yamltree.Node, pos problem.Position) *yamltree.Node {
 	n.Position = pos
 	for _, item := range n.Items {
-		placed(item, pos)
+		withPosition(item, pos)
 	}
 	for i := range n.Entries {
 		n.Entries[i].Position = pos
-		placed(n.Entries[i].Value, pos)
+		withPosition(n.Entries[i].Value, pos)
 	}
 	return n
 }
 
-// test lays a test over its defaults.
-func (c *converter) test(n *yamltree.Node, dir string, t test) test {
-	if !given(n) {
+// mergeTest lays a test over its defaults.
+func (c *converter) mergeTest(n *yamltree.Node, dir string, t test) test {
+	if !isSet(n) {
 		return t
 	}
-	c.only(n, "the test's ", "description", "vars", "assert", "options", "threshold", "metadata", "providerOutput")
+	c.noteUnknownKeys(n, "the test's ", "description", "vars", "assert", "options", "threshold", "metadata", "providerOutput")
 	options := n.Get("options")
-	c.only(options, "options.", "prefix", "suffix", "provider", "transform", "postprocess", "disableVarExpansion", "disableDefaultAsserts")
+	c.noteUnknownKeys(options, "options.", "prefix", "suffix", "provider", "transform", "postprocess", "disableVarExpansion", "disableDefaultAsserts")
 	if textOf(options.Get("disableDefaultAsserts")) == "true" {
 		t.asserts = nil
 	}
 	t.Position, t.description, t.output = n.Position, textOf(n.Get("description")), n.Get("providerOutput")
 	t.threshold = cmp.Or(n.Get("threshold"), t.threshold)
 	t.asserts = slices.Concat(t.asserts, listOf(n.Get("assert")))
-	t.options, t.metadata = slices.Concat(t.options, entries(options)), slices.Concat(t.metadata, entries(n.Get("metadata")))
+	t.options, t.metadata = slices.Concat(t.options, entriesOf(options)), slices.Concat(t.metadata, entriesOf(n.Get("metadata")))
 	t.vars = slices.Clip(t.vars)
 	for _, source := range listOf(n.Get("vars")) {
 		if source.Kind == yamltree.Map {
-			t.vars = append(t.vars, entries(c.follow(source))...)
+			t.vars = append(t.vars, entriesOf(c.resolveRefs(source))...)
 			continue
 		}
-		for _, file := range c.paths(dir, source.Text, source.Position) {
-			t.vars = append(t.vars, entries(c.parse(file, source.Position))...)
+		for _, file := range c.expandGlob(dir, source.Text, source.Position) {
+			t.vars = append(t.vars, entriesOf(c.parse(file, source.Position))...)
 		}
 	}
 	return t
 }
 
-func entries(n *yamltree.Node) []yamltree.Entry {
+func entriesOf(n *yamltree.Node) []yamltree.Entry {
 	if n == nil {
 		return nil
 	}

@@ -8,33 +8,33 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// combinations gives a test's variables, once for each way to pick from those that are lists of texts.
-func (c *converter) combinations(t test) []object {
+// varCombinations gives a test's variables, once for each way to pick from those that are lists of texts.
+func (c *converter) varCombinations(t test) []object {
 	var latest object
 	for _, entry := range t.vars {
 		latest.set(entry.Key, entry.Value)
 	}
 	all := []object{nil}
 	for _, variable := range latest {
-		choices := c.choices(variable.value.(*yamltree.Node), textOf(t.option("disableVarExpansion")) != "true")
-		if len(all)*len(choices) > mostCombinations {
-			c.fail(t.Position, "shorten the lists, or set options.disableVarExpansion", "the lists in this test's vars make more than %d cases", mostCombinations)
+		choices := c.varValues(variable.value.(*yamltree.Node), textOf(t.option("disableVarExpansion")) != "true")
+		if len(all)*len(choices) > maxCombinations {
+			c.fail(t.Position, "shorten the lists, or set options.disableVarExpansion", "the lists in this test's vars make more than %d cases", maxCombinations)
 			return nil
 		}
-		var grown []object
-		for _, so := range all {
+		var extended []object
+		for _, partial := range all {
 			for _, choice := range choices {
-				grown = append(grown, append(slices.Clip(so), field{variable.key, choice}))
+				extended = append(extended, append(slices.Clip(partial), field{variable.key, choice}))
 			}
 		}
-		all = grown
+		all = extended
 	}
 	return all
 }
 
-const mostCombinations = 100_000
+const maxCombinations = 100_000
 
-func (c *converter) choices(n *yamltree.Node, expand bool) (values []any) {
+func (c *converter) varValues(n *yamltree.Node, expand bool) (values []any) {
 	nodes := []*yamltree.Node{n}
 	if expand && len(n.Items) > 0 && n.Items[0].Kind == yamltree.Text {
 		nodes = n.Items
@@ -42,13 +42,13 @@ func (c *converter) choices(n *yamltree.Node, expand bool) (values []any) {
 	for _, node := range nodes {
 		switch {
 		case isFile(node):
-			for _, file := range c.paths(c.dir, node.Text, node.Position) {
+			for _, file := range c.expandGlob(c.dir, node.Text, node.Position) {
 				values = append(values, c.fileVariable(file, node.Position))
 			}
 		case node.Kind == yamltree.Text:
 			values = append(values, strings.TrimSuffix(node.Text, "\n"))
 		default:
-			values = append(values, asPrinted(node.Value()))
+			values = append(values, formatLikeJS(node.Value()))
 		}
 	}
 	return values
@@ -58,7 +58,7 @@ func (c *converter) fileVariable(file string, from problem.Position) string {
 	kind := extension(file)
 	switch {
 	case isScript(file), slices.Contains([]string{".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".mp3", ".wav", ".mp4"}, kind):
-		c.lose(from, "this variable is left empty: a %s file is not text to put in a prompt", kind)
+		c.noteOmitted(from, "this variable is left empty: a %s file is not text to put in a prompt", kind)
 	case kind == ".yaml", kind == ".yml":
 		if n := c.parse(file, from); n != nil {
 			return n.JSON()
@@ -70,14 +70,14 @@ func (c *converter) fileVariable(file string, from problem.Position) string {
 	return ""
 }
 
-// resolve fills in variables that name other variables. A text that names an unknown one stays as it is.
-func resolve(vars object) map[string]any {
+// resolveVars fills in variables that name other variables. A text that names an unknown one stays as it is.
+func resolveVars(vars object) map[string]any {
 	values := vars.asMap()
 	const rounds = 5
 	for range rounds {
 		for i, variable := range vars {
 			text, ok := variable.value.(string)
-			if !ok || !isTemplate(text) || len(text) > 1<<16 || len(blanks(text, values)) > 0 {
+			if !ok || !isTemplate(text) || len(text) > 1<<16 || len(unsetVariables(text, values)) > 0 {
 				continue
 			}
 			if filled, err := render(text, values); err == nil {

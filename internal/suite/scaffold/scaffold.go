@@ -40,7 +40,7 @@ func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error)
 	if !slices.Contains(Tasks, task) {
 		return nil, problem.Problem{Cause: fmt.Sprintf("there is no task %q", task), Fix: "use one of " + strings.Join(Tasks, ", ")}
 	}
-	planned, err := plan(task, schema)
+	planned, err := planFiles(task, schema)
 	if err != nil {
 		return nil, err
 	}
@@ -65,13 +65,13 @@ func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error)
 
 func (f *File) write(dir string) (err error) {
 	target := filepath.Join(dir, filepath.FromSlash(f.Path))
-	if f.Kept, err = create(target, f.content); err != nil {
+	if f.Kept, err = createIfAbsent(target, f.content); err != nil {
 		return problem.Problem{Position: problem.Position{File: target}, Cause: err.Error(), Fix: "name a folder that you can write to"}
 	}
 	return nil
 }
 
-func plan(task string, schema []byte) ([]File, error) {
+func planFiles(task string, schema []byte) ([]File, error) {
 	var failure error
 	read := func(name string) []byte {
 		content, err := files.ReadFile(path.Join("files", name))
@@ -88,7 +88,7 @@ func plan(task string, schema []byte) ([]File, error) {
 	return planned, failure
 }
 
-func create(path string, content []byte) (existed bool, err error) {
+func createIfAbsent(path string, content []byte) (existed bool, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return false, err
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // variable is one line of the workflow's env. Source is an expression of GitHub's.
-type variable struct{ Name, Source string }
+type variable struct{ Name, Expression string }
 
 // cloudVariables are what the clouds read beside their keys.
 var cloudVariables = []string{
@@ -23,8 +23,8 @@ var cloudVariables = []string{
 	"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION",
 }
 
-// allVariables returns what the workflow passes to assay, since GitHub hands a step only the secrets that it names.
-func allVariables(named []string) (all []variable) {
+// workflowVariables returns what the workflow passes to assay, since GitHub hands a step only the secrets that it names.
+func workflowVariables(named []string) (all []variable) {
 	add := func(source string, names ...string) {
 		for _, name := range names {
 			if !slices.ContainsFunc(all, func(v variable) bool { return strings.EqualFold(v.Name, name) }) {

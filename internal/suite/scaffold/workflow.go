@@ -32,22 +32,22 @@ type workflow struct {
 // Name also keeps apart the caches and concurrency groups of a repository's projects.
 func (w workflow) Name() string { return strings.TrimSuffix(path.Base(w.File), path.Ext(w.File)) }
 
-// In returns the path of one of the project's files.
-func (w workflow) In(name string) string { return path.Join(w.Folder, name) }
+// ProjectPath returns the path of one of the project's files.
+func (w workflow) ProjectPath(name string) string { return path.Join(w.Folder, name) }
 
 // Configs returns the folder of the project's suites.
-func (w workflow) Configs() string { return w.In("evals/configs") }
+func (w workflow) Configs() string { return w.ProjectPath("evals/configs") }
 
 // Paths returns the patterns of the files whose change starts the workflow.
 func (w workflow) Paths() (patterns []string) {
 	for _, pattern := range []string{"evals/**", "**/prompts/**", "**/ai/**", "**/llm/**", "**/*.prompt*"} {
-		patterns = append(patterns, path.Join(literalPattern(w.Folder), pattern))
+		patterns = append(patterns, path.Join(escapePattern(w.Folder), pattern))
 	}
 	return append(patterns, w.File)
 }
 
-// literalPattern escapes what GitHub's filters would read as a pattern.
-func literalPattern(name string) string {
+// escapePattern escapes what GitHub's filters would read as a pattern.
+func escapePattern(name string) string {
 	return regexp.MustCompile(`[*?+\[\]!]`).ReplaceAllString(name, `\$0`)
 }
 
@@ -69,16 +69,16 @@ func planWorkflow(ctx context.Context, dir string) (File, error) {
 	}
 	file, named := File{Path: filepath.ToSlash(relative)}, suiteVariables(dir)
 	if existing != nil {
-		file.Notes = lacking(existing, branch, named)
+		file.Notes = notesForExisting(existing, branch, named)
 		return file, nil
 	}
 	// The two usual names are always there, so that renaming one to the other needs no edit.
-	for _, name := range []string{literalPattern(branch), "main", "master", "release/**"} {
+	for _, name := range []string{escapePattern(branch), "main", "master", "release/**"} {
 		if name != "" && !slices.Contains(w.Branches, name) {
 			w.Branches = append(w.Branches, name)
 		}
 	}
-	w.Variables = allVariables(named)
+	w.Variables = workflowVariables(named)
 	if repository == "" {
 		file.Notes = append(file.Notes, "this folder is in no git repository, so the workflow takes it for the root, with main or master")
 	}
@@ -116,8 +116,8 @@ func findWorkflow(root, folder string) (name string, content []byte) {
 	return name, nil
 }
 
-// lacking says what a workflow that is left alone needs for today's project.
-func lacking(content []byte, branch string, named []string) (notes []string) {
+// notesForExisting says what a workflow that is left alone needs for today's project.
+func notesForExisting(content []byte, branch string, named []string) (notes []string) {
 	var parsed struct {
 		On struct{ Push struct{ Branches []string } }
 	}

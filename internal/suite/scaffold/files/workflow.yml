@@ -96,7 +96,7 @@ jobs:
         # Both jobs use this list. Add a line for each other variable that a suite or your application reads.
         env: &variables
 {%- range .Variables%}
-          {%.Name%}: ${{ {%.Source%} }}
+          {%.Name%}: ${{ {%.Expression%} }}
 {%- end%}
           GITHUB_TOKEN: ${{ github.token }}
           ACCEPT: ${{ inputs.accept }}
@@ -148,7 +148,7 @@ jobs:
         if: always()
         with:
           name: assay-results
-          path: {%quote (.In "results")%}
+          path: {%quote (.ProjectPath "results")%}
           if-no-files-found: ignore
 {%- template "save" .%}
 
@@ -243,7 +243,7 @@ jobs:
           key: {%.Name%}-models-1
       - uses: actions/cache/restore@v6
         with:
-          path: {%quote (.In ".assay")%}
+          path: {%quote (.ProjectPath ".assay")%}
           key: {%.Name%}-store-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: {%.Name%}-store-
 {%- end%}
@@ -253,6 +253,6 @@ jobs:
       - uses: actions/cache/save@v6
         if: always() && (github.event.repository.private || env.CACHE_STORE_IF_PUBLIC == 'true')
         with:
-          path: {%quote (.In ".assay")%}
+          path: {%quote (.ProjectPath ".assay")%}
           key: {%.Name%}-store-${{ github.run_id }}-${{ github.run_attempt }}
 {%- end%}

@@ -56,7 +56,7 @@ func encodingNamed(name string) (encoding.Encoding, error) {
 	return found, nil
 }
 
-func decode(file io.Reader, name string) (*bufio.Reader, error) {
+func newTextReader(file io.Reader, name string) (*bufio.Reader, error) {
 	stated, err := encodingNamed(name)
 	if err != nil {
 		return nil, err
@@ -64,9 +64,9 @@ func decode(file io.Reader, name string) (*bufio.Reader, error) {
 	return bufio.NewReaderSize(transform.NewReader(bufio.NewReaderSize(file, bufferSize), unicode.BOMOverride(stated.NewDecoder())), bufferSize), nil
 }
 
-// garbled refuses decoded text that was not in the encoding it was read in.
+// checkEncoding refuses decoded text that was not in the encoding it was read in.
 // line is where it starts. One such line ends the reading, as all would fail.
-func (r *reader) garbled(text []byte, line int) error {
+func (r *reader) checkEncoding(text []byte, line int) error {
 	stated, _ := encodingNamed(r.encoding)
 	bad := func(text []byte) bool {
 		return !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 || stated != encoding.Nop && bytes.ContainsRune(text, utf8.RuneError)
@@ -94,30 +94,30 @@ func (r *reader) garbled(text []byte, line int) error {
 
 var errTooLarge = errors.New("too large")
 
-// window stands between a file and a parser that reads ahead. It keeps the text
+// rowTracker stands between a file and a parser that reads ahead. It keeps the text
 // of the row being parsed, which gives that row's line and bounds its size.
-type window struct {
-	from   io.Reader
-	kept   []byte
-	offset int64 // of kept[0] in the stream
-	lines  int   // before kept[0]
+type rowTracker struct {
+	from     io.Reader
+	buffered []byte
+	offset   int64 // of kept[0] in the stream
+	lines    int   // before kept[0]
 }
 
-func (w *window) Read(p []byte) (int, error) {
-	if len(w.kept) > yamltree.MaxSize+bufferSize {
+func (w *rowTracker) Read(p []byte) (int, error) {
+	if len(w.buffered) > yamltree.MaxSize+bufferSize {
 		return 0, errTooLarge
 	}
 	n, err := w.from.Read(p[:min(len(p), bufferSize)])
-	w.kept = append(w.kept, p[:n]...)
+	w.buffered = append(w.buffered, p[:n]...)
 	return n, err
 }
 
-// take lets go of the text up to an offset in the stream. It returns that text
+// consume lets go of the text up to an offset in the stream. It returns that text
 // without the leading characters in skip, and the line on which the rest starts.
-func (w *window) take(offset int64, skip string) (text []byte, line int) {
-	all := w.kept[:max(0, min(offset-w.offset, int64(len(w.kept))))]
+func (w *rowTracker) consume(offset int64, skip string) (text []byte, line int) {
+	all := w.buffered[:max(0, min(offset-w.offset, int64(len(w.buffered))))]
 	text = bytes.TrimLeft(all, skip)
 	line = w.lines + 1 + bytes.Count(all[:len(all)-len(text)], []byte("\n"))
-	w.kept, w.offset, w.lines = w.kept[len(all):], w.offset+int64(len(all)), line-1+bytes.Count(text, []byte("\n"))
+	w.buffered, w.offset, w.lines = w.buffered[len(all):], w.offset+int64(len(all)), line-1+bytes.Count(text, []byte("\n"))
 	return text, line
 }

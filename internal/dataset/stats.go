@@ -27,9 +27,9 @@ type Census struct {
 	Mixed      []Record `json:"mixed"`
 	NeverFail  []Record `json:"never_fail"`
 
-	records []*Record
-	byID    map[string]*Record
-	lastRun string
+	caseStats []*Record
+	byID      map[string]*Record
+	lastRunID string
 }
 
 // MinRuns is the fewest runs from which "always" or "never" is said.
@@ -42,8 +42,8 @@ type Record struct {
 	Samples int `json:"samples"`
 	Failed  int `json:"failed"`
 
-	of      *eval.Case
-	lastRun string
+	identity  *eval.Case
+	lastRunID string
 }
 
 // Bar says when a sample counts as failed.
@@ -87,15 +87,15 @@ func (s *Census) Add(c *eval.Case) {
 			s.Fields[name]++
 		}
 	}
-	record := &Record{Ref: refOf(c), of: c.Identity()}
-	s.records, s.byID[c.ID] = append(s.records, record), record
+	record := &Record{Ref: refOf(c), identity: c.Identity()}
+	s.caseStats, s.byID[c.ID] = append(s.caseStats, record), record
 }
 
 // AddResult counts a sample; a run's results come together. A result for an
 // earlier wording of its case says nothing, and nor does one with no score.
 func (s *Census) AddResult(run *eval.Run, result *eval.Result, bar Bar) {
 	record := s.byID[result.CaseID]
-	if record == nil || !result.Answers(record.of) {
+	if record == nil || !result.Answers(record.identity) {
 		return
 	}
 	scored, failed := false, false
@@ -111,17 +111,17 @@ func (s *Census) AddResult(run *eval.Run, result *eval.Result, bar Bar) {
 	if failed {
 		record.Failed++
 	}
-	if record.lastRun != run.ID {
-		record.lastRun, record.Runs = run.ID, record.Runs+1
+	if record.lastRunID != run.ID {
+		record.lastRunID, record.Runs = run.ID, record.Runs+1
 	}
-	if s.lastRun != run.ID {
-		s.lastRun, s.Runs = run.ID, s.Runs+1
+	if s.lastRunID != run.ID {
+		s.lastRunID, s.Runs = run.ID, s.Runs+1
 	}
 }
 
 // Finish sorts the cases by how they fared, each list in the dataset's order.
 func (s *Census) Finish() {
-	for _, r := range s.records {
+	for _, r := range s.caseStats {
 		switch {
 		case r.Runs < MinRuns:
 		case r.Failed == 0:

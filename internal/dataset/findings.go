@@ -58,10 +58,10 @@ type Review struct {
 	Undated      []Ref         `json:"undated"`
 	Misspellings []Misspelling `json:"misspellings"`
 
-	questions map[string]asked
+	byQuestion map[string]firstCase
 }
 
-type asked struct {
+type firstCase struct {
 	Ref
 	answer string
 }
@@ -69,24 +69,24 @@ type asked struct {
 // Add reviews the next case.
 func (r *Review) Add(c *eval.Case) {
 	r.Cases++
-	r.duplicate(c)
-	r.age(c)
+	r.checkDuplicate(c)
+	r.checkAge(c)
 	for _, field := range slices.Sorted(maps.Keys(c.Fields)) {
 		if i := slices.IndexFunc(r.Misspellings, func(m Misspelling) bool { return m.Field == field }); i >= 0 {
 			r.Misspellings[i].Cases++
-		} else if known := misspelt(field); known != "" && !c.Has(known) {
+		} else if known := intendedField(field); known != "" && !c.Has(known) {
 			r.Misspellings = append(r.Misspellings, Misspelling{Ref: refOf(c), Field: field, Known: known, Cases: 1})
 		}
 	}
 }
 
-func (r *Review) duplicate(c *eval.Case) {
+func (r *Review) checkDuplicate(c *eval.Case) {
 	question, answer := map[string]string{}, map[string]string{}
 	for name, value := range c.Fields {
 		if name == "input" {
 			value = c.InputIdentity()
 		}
-		switch text := loosely(eval.Text(value)); {
+		switch text := normalizeText(eval.Text(value)); {
 		case text == "" || eval.IsBookkeeping(name):
 		case slices.Contains([]string{"expected", "must_include", "max_lines", "test", "checks"}, name):
 			answer[name] = text
@@ -94,19 +94,19 @@ func (r *Review) duplicate(c *eval.Case) {
 			question[name] = text
 		}
 	}
-	key, this := eval.Fingerprint(question), asked{refOf(c), eval.Fingerprint(answer)}
-	if first, repeated := r.questions[key]; repeated {
+	key, this := eval.Fingerprint(question), firstCase{refOf(c), eval.Fingerprint(answer)}
+	if first, repeated := r.byQuestion[key]; repeated {
 		r.Duplicates = append(r.Duplicates, Duplicate{Ref: this.Ref, Of: first.Ref, Conflict: first.answer != this.answer})
 		return
 	}
-	if r.questions == nil {
-		r.questions = map[string]asked{}
+	if r.byQuestion == nil {
+		r.byQuestion = map[string]firstCase{}
 	}
-	r.questions[key] = this
+	r.byQuestion[key] = this
 }
 
-// loosely keeps punctuation inside a text, since 1+1 and 1-1 are two questions.
-func loosely(text string) string {
+// normalizeText keeps punctuation inside a text, since 1+1 and 1-1 are two questions.
+func normalizeText(text string) string {
 	text = strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(text))), " ")
 	if trimmed := strings.TrimRight(text, " .?!。"); trimmed != "" {
 		return trimmed
@@ -114,12 +114,12 @@ func loosely(text string) string {
 	return text
 }
 
-func (r *Review) age(c *eval.Case) {
+func (r *Review) checkAge(c *eval.Case) {
 	written := strings.TrimSpace(c.Text("reviewed_at"))
 	if written == "" {
 		written = strings.TrimSpace(c.Text("added_at"))
 	}
-	switch day, ok := parseDay(written); {
+	switch day, ok := parseDate(written); {
 	case written == "":
 		r.Undated = append(r.Undated, refOf(c))
 	case !ok:
@@ -129,9 +129,9 @@ func (r *Review) age(c *eval.Case) {
 	}
 }
 
-// parseDay reads a date whose year comes first or whose month is a word, and
+// parseDate reads a date whose year comes first or whose month is a word, and
 // drops any time after it. 01/02/2026 is two different days, so it is refused.
-func parseDay(text string) (time.Time, bool) {
+func parseDate(text string) (time.Time, bool) {
 	parts := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) && !unicode.Is(unicode.Latin, r) })
 	if len(parts) > 2 {
 		parts = parts[:3]
@@ -145,7 +145,7 @@ func parseDay(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-func misspelt(field string) string {
+func intendedField(field string) string {
 	known := eval.KnownFields()
 	if len(field) < 3 || slices.Contains(known, field) || field == "text" || field == "content" { // words in their own right
 		return ""

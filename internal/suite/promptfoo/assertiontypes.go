@@ -15,7 +15,7 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-func (a assertion) equals() (object, error) {
+func (a assertion) convertEquals() (object, error) {
 	value, err := a.value()
 	switch value.(type) {
 	case []any, map[string]any:
@@ -24,7 +24,7 @@ func (a assertion) equals() (object, error) {
 	return object{{"type", "exact_match"}, {"value", eval.Text(value)}, {"normalize", "none"}}, err
 }
 
-func (a assertion) contains() (object, error) {
+func (a assertion) convertContains() (object, error) {
 	check := object{{"type", "contains"}}
 	if _, match, _ := strings.Cut(a.kind, "-"); match == "any" || match == "all" {
 		texts, err := a.texts()
@@ -65,12 +65,12 @@ func (a assertion) texts() (texts []string, err error) {
 }
 
 // RE2 takes these too, but for something else than JavaScript does.
-var otherMeaning = lazy.Regexp(`\\[pPAzQaC]|\[\[:|\[\^?\]|\(\?[a-zA-Z]`)
+var re2DiffersFromJS = lazy.Regexp(`\\[pPAzQaC]|\[\[:|\[\^?\]|\(\?[a-zA-Z]`)
 
 var classOrEscape = lazy.Regexp(`(?s)\[(?:\\.|[^\\\]])*\]|\\.`)
 
-// withWideSpaces makes \s match the no-break and ideographic spaces too, as in JavaScript.
-func withWideSpaces(source string) string {
+// withUnicodeSpaces makes \s match the no-break and ideographic spaces too, as in JavaScript.
+func withUnicodeSpaces(source string) string {
 	return classOrEscape().ReplaceAllStringFunc(source, func(part string) string {
 		switch part {
 		case `\s`:
@@ -82,22 +82,22 @@ func withWideSpaces(source string) string {
 	})
 }
 
-func (a assertion) regex() (object, error) {
+func (a assertion) convertRegex() (object, error) {
 	source, err := a.text()
-	if _, foreign := regexp.Compile(source); foreign == nil && !otherMeaning().MatchString(source) {
-		return object{{"type", "regex"}, {"pattern", withWideSpaces(source)}}, err
+	if _, compileErr := regexp.Compile(source); compileErr == nil && !re2DiffersFromJS().MatchString(source) {
+		return object{{"type", "regex"}, {"pattern", withUnicodeSpaces(source)}}, err
 	}
-	a.differs(a.node.Position, "RE2 cannot match this pattern as JavaScript does, so it runs in Node")
+	a.noteDifference(a.node.Position, "RE2 cannot match this pattern as JavaScript does, so it runs in Node")
 	return object{{"type", "node"}, {"convention", "promptfoo"}, {"code", "new RegExp(" + asJSON(source) + ").test(output)"}}, err
 }
 
-func (a assertion) json() (object, error) {
+func (a assertion) convertJSON() (object, error) {
 	check := object{{"type", "json_schema"}}
 	if a.kind == "contains-json" {
 		check.set("embedded", true)
-		a.differs(a.node.Position, "contains-json finds only valid JSON, where promptfoo also takes {a: 1} and an object that is cut off")
+		a.noteDifference(a.node.Position, "contains-json finds only valid JSON, where promptfoo also takes {a: 1} and an object that is cut off")
 	}
-	if n := a.node.Get("value"); !given(n) || n.Kind == yamltree.Text && n.Text == "" {
+	if n := a.node.Get("value"); !isSet(n) || n.Kind == yamltree.Text && n.Text == "" {
 		return check, nil
 	}
 	value, err := a.value()
@@ -116,9 +116,9 @@ func (a assertion) json() (object, error) {
 	return append(check, field{"schema", schema}, field{"formats", true}), structured.CheckSchema(schema)
 }
 
-var uncarriedContext = lazy.Regexp(`context\W{1,4}(?:get\W+)?(logProbs|trace|provider\b|metadata)`)
+var unsupportedContext = lazy.Regexp(`context\W{1,4}(?:get\W+)?(logProbs|trace|provider\b|metadata)`)
 
-func (a assertion) script() (object, error) {
+func (a assertion) convertScript() (object, error) {
 	language := map[string]string{"javascript": "node", "python": "python"}[a.kind]
 	check := object{{"type", language}, {"convention", "promptfoo"}}
 	if n := a.node.Get("value"); isFile(n) && isScript(n.Text) {
@@ -129,93 +129,93 @@ func (a assertion) script() (object, error) {
 		if language == "python" {
 			name = cmp.Or(name, "get_assert")
 		}
-		check.set("function", strings.TrimSuffix(a.fromSuite(path(a.dir, file))+":"+name, ":"))
+		check.set("function", strings.TrimSuffix(a.relativeToSuite(resolvePath(a.dir, file))+":"+name, ":"))
 	} else {
 		code, err := a.text()
 		if err != nil {
 			return nil, err
 		}
-		if match := uncarriedContext().FindStringSubmatch(code); match != nil {
+		if match := unsupportedContext().FindStringSubmatch(code); match != nil {
 			return nil, fmt.Errorf("assay's context has no %s", match[1])
 		}
 		check.set("code", code)
 	}
-	if config := a.node.Get("config"); given(config) && config.Kind == yamltree.Map {
+	if config := a.node.Get("config"); isSet(config) && config.Kind == yamltree.Map {
 		check.set("config", config.Value())
 	}
-	threshold, err := number(a.node.Get("threshold"), 0)
-	if given(a.node.Get("threshold")) {
+	threshold, err := parseNumber(a.node.Get("threshold"), 0)
+	if isSet(a.node.Get("threshold")) {
 		check.set("threshold", threshold)
 	}
 	return check, err
 }
 
-func (a assertion) limit() (object, error) {
-	if !given(a.node.Get("threshold")) {
+func (a assertion) convertLatencyOrCost() (object, error) {
+	if !isSet(a.node.Get("threshold")) {
 		return nil, errors.New("it has no threshold")
 	}
-	limit, err := number(a.node.Get("threshold"), 0)
-	figure := "latency_ms"
+	limit, err := parseNumber(a.node.Get("threshold"), 0)
+	variable := "latency_ms"
 	if a.kind == "cost" {
-		figure = "cost_usd"
-		a.differs(a.node.Position, `cost comes from assay's price list; give a model that is not on it a price under "prices"`)
+		variable = "cost_usd"
+		a.noteDifference(a.node.Position, `cost comes from assay's price list; give a model that is not on it a price under "prices"`)
 	}
-	return object{{"type", "expr"}, {"expr", figure + " <= " + eval.Text(limit)}}, err
+	return object{{"type", "expr"}, {"expr", variable + " <= " + eval.Text(limit)}}, err
 }
 
-func (a assertion) overlap() (object, error) {
+func (a assertion) convertRougeOrBLEU() (object, error) {
 	check, fallback := object{{"type", "rouge"}, {"main", "rouge_1"}, {"tokenize", "treebank"}}, 0.75
 	if a.kind == "bleu" {
 		check, fallback = object{{"type", "bleu"}, {"tokenize", "none"}, {"smooth", "none"}, {"ignore_case", true}}, 0.5
 	}
 	value, valueErr := a.value()
-	least, err := share(a.node.Get("threshold"), fallback)
-	if list, _ := value.([]any); a.kind == "bleu" && (len(list) > 1 || least < 0.02) {
-		a.differs(a.node.Position, "BLEU may differ a little: assay pools several references, and gives 0 where promptfoo gives up to 0.02")
+	threshold, err := parseFraction(a.node.Get("threshold"), fallback)
+	if list, _ := value.([]any); a.kind == "bleu" && (len(list) > 1 || threshold < 0.02) {
+		a.noteDifference(a.node.Position, "BLEU may differ a little: assay pools several references, and gives 0 where promptfoo gives up to 0.02")
 	}
-	return append(check, field{"expected", value}, field{"min", least}), cmp.Or(valueErr, err)
+	return append(check, field{"expected", value}, field{"min", threshold}), cmp.Or(valueErr, err)
 }
 
 // defaultEmbedder is the model that promptfoo embeds with, given an OpenAI key.
 const defaultEmbedder = "openai/text-embedding-3-large"
 
-func (a assertion) similar() (object, error) {
+func (a assertion) convertSimilar() (object, error) {
 	value, valueErr := a.value()
-	least, err := share(a.node.Get("threshold"), 0.75)
-	embedder, providerErr := a.graderOf("embedding")
+	threshold, err := parseFraction(a.node.Get("threshold"), 0.75)
+	embedder, providerErr := a.graderFor("embedding")
 	// A test's own provider is its text grader, unless it is named for embeddings.
 	if a.node.Get("provider") == nil && a.test.option("provider").Get("embedding") == nil && !strings.Contains(embedder.model, "embed") {
 		embedder, providerErr = provider{}, nil
 	}
 	if embedder.model == "" {
-		a.differs(a.node.Position, "similar embeds with %s, as promptfoo does with an OpenAI key; a local model needs its own threshold", defaultEmbedder)
+		a.noteDifference(a.node.Position, "similar embeds with %s, as promptfoo does with an OpenAI key; a local model needs its own threshold", defaultEmbedder)
 	}
-	return object{{"type", "similarity"}, {"model", cmp.Or(embedder.model, defaultEmbedder)}, {"expected", value}, {"min", least}}, cmp.Or(valueErr, err, providerErr)
+	return object{{"type", "similarity"}, {"model", cmp.Or(embedder.model, defaultEmbedder)}, {"expected", value}, {"min", threshold}}, cmp.Or(valueErr, err, providerErr)
 }
 
 // factualRubric passes what promptfoo's factuality does by default: anything but a disagreement.
 const factualRubric = "Give 5 if the output does not disagree with the reference on any fact. " +
 	"It may say less or more than the reference, or differ in ways that do not affect the facts. Give 1 if it disagrees."
 
-func (a assertion) judge() (object, error) {
+func (a assertion) convertJudge() (object, error) {
 	text, err := a.text()
-	grader, providerErr := a.graderOf("text")
-	least, thresholdErr := share(a.node.Get("threshold"), 0)
+	grader, providerErr := a.graderFor("text")
+	threshold, thresholdErr := parseFraction(a.node.Get("threshold"), 0)
 	if err := cmp.Or(err, providerErr, thresholdErr); err != nil {
 		return nil, err
 	}
-	check := object{{"type", "llm_judge"}, {"rubric", literal(text)}}
+	check := object{{"type", "llm_judge"}, {"rubric", escapeTemplate(text)}}
 	if a.kind != "llm-rubric" {
 		check = object{{"type", "llm_judge"}, {"rubric", factualRubric}, {"expected", text}}
-	} else if least > 0.75 { // promptfoo wants a pass as well, so a lower threshold changes nothing
-		check.set("min", 1+4*least)
+	} else if threshold > 0.75 { // promptfoo wants a pass as well, so a lower threshold changes nothing
+		check.set("min", 1+4*threshold)
 	}
-	a.differs(a.node.Position, "%s is asked in assay's words and passes at 4 of 5, so a close call may go the other way", a.kind)
+	a.noteDifference(a.node.Position, "%s is asked in assay's words and passes at 4 of 5, so a close call may go the other way", a.kind)
 	if grader.model == "" {
-		a.differs(a.node.Position, `no grader is named, so assay's default judge is used; set "judge_model" in the suite`)
+		a.noteDifference(a.node.Position, `no grader is named, so assay's default judge is used; set "judge_model" in the suite`)
 	}
 	if a.node.Get("provider") == nil && a.test.option("provider") == a.grader {
 		a.judgeModel, grader.model = grader.model, ""
 	}
-	return append(check, present(object{{"model", grader.model}, {"params", grader.params}})...), nil
+	return append(check, withoutEmpty(object{{"model", grader.model}, {"params", grader.params}})...), nil
 }

@@ -72,12 +72,12 @@ func TestAt(t *testing.T) {
 	}
 }
 
-type shared struct {
+type embeddedSettings struct {
 	Name string `json:"name" required:"true"`
 }
 
 type settings struct {
-	shared
+	embeddedSettings
 	Mode     string            `json:"mode" enum:"fail,warn"`
 	Count    int               `json:"count" min:"1"`
 	Rate     *float64          `json:"rate" min:"0" max:"1"`

@@ -16,10 +16,10 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// grow returns a file's bytes with cases added.
-func (r *reader) grow(old []byte, cases []*eval.Case) ([]byte, error) {
-	if formatOf(r.name) == workbook {
-		return r.growWorkbook(old, cases)
+// appendCases returns a file's bytes with cases added.
+func (r *reader) appendCases(old []byte, cases []*eval.Case) ([]byte, error) {
+	if formatOf(r.path) == formatXLSX {
+		return r.appendWorkbook(old, cases)
 	}
 	charset, err := r.charsetOf(old)
 	if err != nil {
@@ -29,22 +29,22 @@ func (r *reader) grow(old []byte, cases []*eval.Case) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch formatOf(r.name) {
-	case delimited:
-		text = r.growDelimited(text, cases)
-	case yamlStream:
-		text, err = r.growYAML(text, cases)
+	switch formatOf(r.path) {
+	case formatCSV:
+		text = r.appendCSV(text, cases)
+	case formatYAML:
+		text, err = r.appendYAML(text, cases)
 	default:
-		text = r.growJSON(text, cases)
+		text = r.appendJSON(text, cases)
 	}
 	if err != nil {
 		return nil, err
 	}
-	grown, err := charset.NewEncoder().Bytes([]byte(text))
+	updated, err := charset.NewEncoder().Bytes([]byte(text))
 	if err != nil {
 		return nil, r.problem(0, "save the dataset as UTF-8, and remove encoding: from its suite", "a new case has a character that %s cannot hold", r.encoding)
 	}
-	return grown, nil
+	return updated, nil
 }
 
 // charsetOf gives the encoding that writes a file back as it was, its byte-order mark included.
@@ -54,14 +54,14 @@ func (r *reader) charsetOf(old []byte) (encoding.Encoding, error) {
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
 	case bytes.HasPrefix(old, []byte("\xfe\xff")):
 		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM), nil
-	case bytes.HasPrefix(old, []byte("\ufeff")), len(old) == 0 && formatOf(r.name) == delimited:
+	case bytes.HasPrefix(old, []byte("\ufeff")), len(old) == 0 && formatOf(r.path) == formatCSV:
 		return unicode.UTF8BOM, nil
 	}
 	return encodingNamed(r.encoding)
 }
 
-// lineEnd is how the first line of a text ends.
-func lineEnd(text string) string {
+// lineEnding is how the first line of a text ends.
+func lineEnding(text string) string {
 	switch i := strings.IndexAny(text, "\r\n"); {
 	case i < 0:
 		return "\n"
@@ -72,15 +72,15 @@ func lineEnd(text string) string {
 	}
 }
 
-// withLines adds lines that end in \n to a text, ending them as its own do.
-func withLines(text, lines string) string {
+// appendLines adds lines that end in \n to a text, ending them as its own do.
+func appendLines(text, lines string) string {
 	if text != "" && !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		lines = "\n" + lines
 	}
-	return text + strings.ReplaceAll(lines, "\n", lineEnd(text))
+	return text + strings.ReplaceAll(lines, "\n", lineEnding(text))
 }
 
-func (r *reader) growJSON(text string, cases []*eval.Case) string {
+func (r *reader) appendJSON(text string, cases []*eval.Case) string {
 	rows := make([]string, len(cases))
 	for i, c := range cases {
 		var fields []string
@@ -89,19 +89,19 @@ func (r *reader) growJSON(text string, cases []*eval.Case) string {
 		}
 		rows[i] = "{" + strings.Join(fields, ", ") + "}"
 	}
-	if isBlank(text) && formatOf(r.name) == jsonArray {
+	if isBlank(text) && formatOf(r.path) == formatJSON {
 		text = "[\n]\n"
 	}
-	end := endOfList(text)
+	end := endOfCaseList(text)
 	if end < 0 {
-		return withLines(text, strings.Join(rows, "\n")+"\n")
+		return appendLines(text, strings.Join(rows, "\n")+"\n")
 	}
 	last := strings.TrimRight(text[:end], jsonSpace)
-	separator := lineEnd(text) + "  "
+	separator := lineEnding(text) + "  "
 	if !strings.HasSuffix(last, "[") {
 		separator = "," + separator
 	}
-	return last + separator + strings.Join(rows, ","+lineEnd(text)+"  ") + text[len(last):]
+	return last + separator + strings.Join(rows, ","+lineEnding(text)+"  ") + text[len(last):]
 }
 
 func toJSON(value any) string {
@@ -109,8 +109,8 @@ func toJSON(value any) string {
 	return list[1 : len(list)-1]
 }
 
-// endOfList returns the offset of the bracket that closes the cases, or -1 if they are in no list.
-func endOfList(text string) int {
+// endOfCaseList returns the offset of the bracket that closes the cases, or -1 if they are in no list.
+func endOfCaseList(text string) int {
 	if strings.HasSuffix(strings.TrimSpace(text), "]") {
 		return strings.LastIndex(text, "]")
 	}
@@ -121,23 +121,23 @@ func endOfList(text string) int {
 	_, _ = decoder.ReadToken() // the text has been read once already
 	for decoder.PeekKind() == '"' {
 		key, _ := decoder.ReadToken()
-		if found := holdsCases(key.String()) && decoder.PeekKind() == '['; decoder.SkipValue() == nil && found {
+		if found := isCasesKey(key.String()) && decoder.PeekKind() == '['; decoder.SkipValue() == nil && found {
 			return int(decoder.InputOffset()) - 1
 		}
 	}
 	return -1
 }
 
-func (r *reader) growYAML(text string, cases []*eval.Case) (string, error) {
+func (r *reader) appendYAML(text string, cases []*eval.Case) (string, error) {
 	// The last case shows how the others are written: as a document, or behind a dash so far indented.
 	first, others := "- ", "  "
-	for root := range yamltree.Documents(r.name, strings.NewReader(text)) {
-		nodes := casesOf(root)
+	for root := range yamltree.Documents(r.path, strings.NewReader(text)) {
+		nodes := caseNodes(root)
 		if len(nodes) == 0 {
 			text = strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(text), "[]"), " ")
 		} else if nodes[0] == root {
 			first, others = "---\n", ""
-		} else if indent, _, ok := strings.Cut(dashLine(text, nodes[0].Position.Line), "-"); ok {
+		} else if indent, _, ok := strings.Cut(listItemLine(text, nodes[0].Position.Line), "-"); ok {
 			first, others = indent+"- ", indent+"  "
 		}
 	}
@@ -155,11 +155,11 @@ func (r *reader) growYAML(text string, cases []*eval.Case) (string, error) {
 			prefix = others
 		}
 	}
-	return withLines(text, lines.String()), nil
+	return appendLines(text, lines.String()), nil
 }
 
-// dashLine returns the nearest line, at or above this one, that starts an entry of a list.
-func dashLine(text string, line int) string {
+// listItemLine returns the nearest line, at or above this one, that starts an entry of a list.
+func listItemLine(text string, line int) string {
 	lines := strings.SplitN(text, "\n", line+1)
 	for _, above := range slices.Backward(lines[:min(line, len(lines))]) {
 		if strings.HasPrefix(strings.TrimSpace(above), "-") {

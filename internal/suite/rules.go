@@ -9,28 +9,28 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-func (c *checker) rules() {
-	c.firstTokenRules()
+func (c *checker) checkRules() {
+	c.checkStreaming()
 	for i, rule := range c.Gate.Rules {
 		key := fmt.Sprintf("gate.rules.%d", i)
-		d, ok := c.value(key, rule.Metric, eval.Definition{Name: eval.WinRate, Max: 1})
+		d, ok := c.findDefinition(key, rule.Metric, eval.Definition{Name: eval.WinRate, Max: 1})
 		if !ok {
 			continue
 		}
 		if d.Trust == eval.Untrusted {
 			c.fail(rule.Position, "improve the judge and run assay calibrate again, or remove this rule", "the judge of %q is not trusted by its calibration, so it cannot gate", d.Name)
 		}
-		c.onScale(key, "min", rule.Min, d)
-		c.onScale(key, "max", rule.Max, d)
-		c.change(key, rule, d)
+		c.checkInRange(key, "min", rule.Min, d)
+		c.checkInRange(key, "max", rule.Max, d)
+		c.checkChangeLimit(key, rule, d)
 		if rule.Min != nil && rule.Max != nil && *rule.Min > *rule.Max {
 			c.fail(rule.Position, "swap them", "min %g is above max %g, so the rule can never pass", *rule.Min, *rule.Max)
 		}
 	}
 }
 
-// change checks a rule's limit on the difference from the baseline.
-func (c *checker) change(key string, rule eval.Rule, d eval.Definition) {
+// checkChangeLimit checks a rule's limit on the difference from the baseline.
+func (c *checker) checkChangeLimit(key string, rule eval.Rule, d eval.Definition) {
 	right, wrong, limit, misplaced := "max_drop", "max_rise", rule.MaxDrop, rule.MaxRise
 	if d.LowerIsBetter {
 		right, wrong, limit, misplaced = wrong, right, misplaced, limit
@@ -45,12 +45,12 @@ func (c *checker) change(key string, rule eval.Rule, d eval.Definition) {
 	case limit != nil && *limit > d.Max-d.Min:
 		c.fail(c.At(key+"."+right), "write it in the value's own units: 0.02 is two points in a hundred on a scale of 0 to 1",
 			"%s %g can never be exceeded: %q runs from %g to %g", right, *limit, d.Name, d.Min, d.Max)
-	case limit == nil && rule.Min == nil && rule.Max == nil && !c.faultWithin(key):
+	case limit == nil && rule.Min == nil && rule.Max == nil && !c.hasProblemIn(key):
 		c.fail(rule.Position, fmt.Sprintf("add %s, min or max", right), "the rule for %q sets no limit", d.Name)
 	}
 }
 
-func (c *checker) monitor() {
+func (c *checker) checkOnline() {
 	for i, pattern := range c.Online.Redact {
 		if _, err := regexp.Compile(pattern); err != nil {
 			c.fail(c.At(fmt.Sprintf("online.redact.%d", i)), "write it in RE2 syntax, which has no lookaround, inside 'single quotes'", "redact: %v", err)
@@ -58,7 +58,7 @@ func (c *checker) monitor() {
 	}
 	for i, alert := range c.Online.Alerts {
 		key := fmt.Sprintf("online.alerts.%d", i)
-		d, ok := c.value(key, alert.Metric)
+		d, ok := c.findDefinition(key, alert.Metric)
 		if !ok {
 			continue
 		}
@@ -68,16 +68,16 @@ func (c *checker) monitor() {
 		if d.AggregateOnly {
 			c.fail(alert.Position, "alert on the metric's main value", "%q exists only for a whole run, so the monitor cannot watch it", d.Name)
 		}
-		if (alert.Below == nil) == (alert.Above == nil) && !c.faultWithin(key) {
+		if (alert.Below == nil) == (alert.Above == nil) && !c.hasProblemIn(key) {
 			c.fail(alert.Position, "give one of them; for both, write two alerts", "an alert needs either below or above")
 		}
-		c.onScale(key, "below", alert.Below, d)
-		c.onScale(key, "above", alert.Above, d)
+		c.checkInRange(key, "below", alert.Below, d)
+		c.checkInRange(key, "above", alert.Above, d)
 	}
 }
 
-// value finds what a rule or alert names among the metrics' values, the percentiles and others.
-func (c *checker) value(key, name string, others ...eval.Definition) (eval.Definition, bool) {
+// findDefinition finds what a rule or alert names among the metrics' values, the percentiles and others.
+func (c *checker) findDefinition(key, name string, others ...eval.Definition) (eval.Definition, bool) {
 	known := append(c.Definitions(), others...)
 	for _, p := range eval.Percentiles {
 		known = append(known, eval.Definition{Name: p.Name, Max: math.Inf(1), LowerIsBetter: true})
@@ -89,7 +89,7 @@ func (c *checker) value(key, name string, others ...eval.Definition) (eval.Defin
 		}
 		names = append(names, d.Name)
 	}
-	if name == "" || c.valuesUnknown {
+	if name == "" || c.metricFailed {
 		return eval.Definition{}, false
 	}
 	fix := eval.Suggest(name, names)
@@ -102,9 +102,9 @@ func (c *checker) value(key, name string, others ...eval.Definition) (eval.Defin
 	return eval.Definition{}, false
 }
 
-// faultWithin reports whether a section already has a problem, such as a
+// hasProblemIn reports whether a section already has a problem, such as a
 // misspelt key, that would explain what it seems to lack.
-func (c *checker) faultWithin(key string) bool {
+func (c *checker) hasProblemIn(key string) bool {
 	for _, inner := range c.root.Find(key).Keys() {
 		for _, p := range c.problems {
 			if p.Position == c.At(key+"."+inner) {
@@ -115,13 +115,13 @@ func (c *checker) faultWithin(key string) bool {
 	return false
 }
 
-func (c *checker) onScale(key, name string, limit *float64, d eval.Definition) {
+func (c *checker) checkInRange(key, name string, limit *float64, d eval.Definition) {
 	if limit != nil && (*limit < d.Min || *limit > d.Max) {
-		c.problems = append(c.problems, offScale(c.At(key+"."+name), name, *limit, d))
+		c.problems = append(c.problems, outOfRangeProblem(c.At(key+"."+name), name, *limit, d))
 	}
 }
 
-func offScale(pos problem.Position, key string, limit float64, d eval.Definition) problem.Problem {
+func outOfRangeProblem(pos problem.Position, key string, limit float64, d eval.Definition) problem.Problem {
 	return problem.Problem{
 		Position: pos, Cause: fmt.Sprintf("%s %g is off the scale of %q", key, limit, d.Name),
 		Fix: fmt.Sprintf("write a number from %g to %g", d.Min, d.Max),

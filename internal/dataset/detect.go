@@ -13,42 +13,42 @@ import (
 // anyEncoding decodes every byte, so a file's shape shows whatever its real encoding.
 const anyEncoding = "windows-1252"
 
-// rowsTried is how many faulty rows a file may start with and still be recognised.
-const rowsTried = 20
+// maxInvalidRows is how many faulty rows a file may start with and still be recognised.
+const maxInvalidRows = 20
 
 // Recognise reports whether a file plainly holds cases, and whether it has a place for people's
 // labels. It reads only the file's start. A run's CSV export holds no cases.
 func Recognise(path string) (cases, labels bool) {
 	switch formatOf(path) {
-	case unknownFormat:
+	case formatUnknown:
 		return false, false
-	case delimited:
-		columns := columnsOf(path)
+	case formatCSV:
+		columns := readColumnNames(path)
 		labels = slices.Contains(columns, "label") && !slices.Contains(columns, "label_note") // which an export has for a metric of that name
 		export := len(columns) > 1 && columns[0] == "case_id" && columns[1] == "draw"
 		return isHeader(columns) && !export, labels
-	case workbook:
+	case formatXLSX:
 		// The only workbooks that assay writes are label sheets and datasets, and an archive is slow to open.
-		return false, bytes.HasPrefix(headOf(path), []byte("PK"))
+		return false, bytes.HasPrefix(readHead(path), []byte("PK"))
 	}
 	tried := 0
-	for c, err := range read(path, anyEncoding, false, func(*eval.Attachment) error { return nil }) {
+	for c, err := range readFile(path, anyEncoding, false, func(*eval.Attachment) error { return nil }) {
 		if err == nil {
 			return true, c.Has("label")
 		}
-		if tried++; tried == rowsTried {
+		if tried++; tried == maxInvalidRows {
 			break
 		}
 	}
 	return false, false
 }
 
-// columnsOf returns the names in a delimited file's header, or else in its first line.
-func columnsOf(path string) (columns []string) {
-	head := bytes.ReplaceAll(bytes.ReplaceAll(headOf(path), []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+// readColumnNames returns the names in a delimited file's header, or else in its first line.
+func readColumnNames(path string) (columns []string) {
+	head := bytes.ReplaceAll(bytes.ReplaceAll(readHead(path), []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	d, found := findHeader(head, path)
 	// A .txt file may be a report, some line of which happens to look like a header.
-	if prose := strings.EqualFold(filepath.Ext(path), ".txt") && (d.comma != '\t' || len(d.header) < 2); !found || prose {
+	if prose := strings.EqualFold(filepath.Ext(path), ".txt") && (d.separator != '\t' || len(d.header) < 2); !found || prose {
 		first, _, _ := strings.Cut(string(head), "\n")
 		d.header = strings.FieldsFunc(first, func(r rune) bool { return strings.ContainsRune(",;\t\"", r) })
 	}
@@ -58,13 +58,13 @@ func columnsOf(path string) (columns []string) {
 	return columns
 }
 
-func headOf(path string) []byte {
+func readHead(path string) []byte {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	text, err := decode(file, anyEncoding)
+	text, err := newTextReader(file, anyEncoding)
 	if err != nil {
 		return nil
 	}

@@ -42,7 +42,7 @@ func (s *Suite) Bundle() Bundle {
 // Some need not exist, and those that only a case's checks name are listed once that case has been checked.
 func (s *Suite) NamedFiles() []string {
 	s.files.mu.Lock()
-	names := slices.Collect(maps.Keys(s.files.asked))
+	names := slices.Collect(maps.Keys(s.files.requested))
 	s.files.mu.Unlock()
 	if s.Pairwise.Calibration != "" {
 		names = append(names, s.Pairwise.Calibration)
@@ -76,21 +76,21 @@ func (s *Suite) NamedFiles() []string {
 
 // FromBundle builds the suite that Load did, reading no file of this machine.
 func FromBundle(b Bundle, progress io.Writer) (*Suite, error) {
-	return load(&files{Bundle: b, sealed: true}, progress)
+	return load(&fileCache{Bundle: b, bundleOnly: true}, progress)
 }
 
-// files reads a suite's files once each and keeps them.
-type files struct {
+// fileCache reads a suite's files once each and keeps them.
+type fileCache struct {
 	mu sync.Mutex
 	Bundle
-	// sealed means that the bundle is all there is.
-	sealed bool
-	// asked also has the names that could not be read, such as a calibration that is yet to be written.
-	asked map[string]bool
+	// bundleOnly means that the bundle is all there is.
+	bundleOnly bool
+	// requested also has the names that could not be read, such as a calibration that is yet to be written.
+	requested map[string]bool
 }
 
 // resolve takes either slash, so that a suite typed on Windows runs in CI.
-func (f *files) resolve(name string) string {
+func (f *fileCache) resolve(name string) string {
 	name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/"))
 	if filepath.IsAbs(name) {
 		return name
@@ -98,9 +98,9 @@ func (f *files) resolve(name string) string {
 	return filepath.Join(filepath.Dir(f.Path), name)
 }
 
-func (f *files) parseSuite() (*yamltree.Node, error) {
+func (f *fileCache) parseSuite() (*yamltree.Node, error) {
 	whole := problem.Position{File: f.Path}
-	if !f.sealed {
+	if !f.bundleOnly {
 		var err error
 		if f.Text, err = readText(f.Path, "check the path, or run assay init to write a suite"); err != nil {
 			var problems problem.List
@@ -121,17 +121,17 @@ func (f *files) parseSuite() (*yamltree.Node, error) {
 	return root, nil
 }
 
-func (f *files) read(name string) ([]byte, error) {
+func (f *fileCache) read(name string) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.asked == nil {
-		f.asked = map[string]bool{}
+	if f.requested == nil {
+		f.requested = map[string]bool{}
 	}
-	f.asked[name] = true
+	f.requested[name] = true
 	if text, ok := f.Files[name]; ok {
 		return []byte(text), nil
 	}
-	if f.sealed {
+	if f.bundleOnly {
 		return nil, problem.Problem{Cause: fmt.Sprintf("%s did not come with the suite", name), Fix: "start the run again from a machine that has it"}
 	}
 	text, err := readText(f.resolve(name), "check the path, which starts from the suite's folder")
@@ -145,7 +145,7 @@ func (f *files) read(name string) ([]byte, error) {
 	return []byte(text), nil
 }
 
-func (f *files) source(name string) (eval.Source, error) {
+func (f *fileCache) readSource(name string) (eval.Source, error) {
 	text, err := f.read(name)
 	return eval.Source{Text: string(text), Position: problem.Position{File: f.resolve(name), Line: 1}}, err
 }
@@ -154,12 +154,12 @@ func (f *files) source(name string) (eval.Source, error) {
 func readText(path, fixIfUnreadable string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return "", yamltree.Unreadable(path, err, fixIfUnreadable)
+		return "", yamltree.ReadProblem(path, err, fixIfUnreadable)
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), yamltree.MaxSize+1))
 	if err != nil {
-		return "", yamltree.Unreadable(path, err, fixIfUnreadable)
+		return "", yamltree.ReadProblem(path, err, fixIfUnreadable)
 	}
 	if len(data) > yamltree.MaxSize {
 		return "", problem.Problem{Position: problem.Position{File: path}, Cause: fmt.Sprintf("the file is larger than %d MiB", yamltree.MaxSize>>20), Fix: "check that this is the right file; cases belong in the dataset"}
