@@ -2,8 +2,6 @@ package dataset
 
 import (
 	"bytes"
-	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -85,7 +83,7 @@ func (r *reader) appendJSON(text string, cases []*eval.Case) string {
 	for i, c := range cases {
 		var fields []string
 		for _, name := range fieldOrder(c) {
-			fields = append(fields, toJSON(name)+": "+toJSON(c.Fields[name]))
+			fields = append(fields, yamltree.ToJSON(name)+": "+yamltree.ToJSON(c.Fields[name]))
 		}
 		rows[i] = "{" + strings.Join(fields, ", ") + "}"
 	}
@@ -102,11 +100,6 @@ func (r *reader) appendJSON(text string, cases []*eval.Case) string {
 		separator = "," + separator
 	}
 	return last + separator + strings.Join(rows, ","+lineEnding(text)+"  ") + text[len(last):]
-}
-
-func toJSON(value any) string {
-	list := eval.Text([]any{value})
-	return list[1 : len(list)-1]
 }
 
 // endOfCaseList returns the offset of the bracket that closes the cases, or -1 if they are in no list.
@@ -143,10 +136,14 @@ func (r *reader) appendYAML(text string, cases []*eval.Case) (string, error) {
 	}
 	var lines strings.Builder
 	for _, c := range cases {
+		node := &yamltree.Node{Kind: yamltree.Map}
+		for _, name := range fieldOrder(c) {
+			node.Entries = append(node.Entries, yamltree.Entry{Key: name, Value: yamltree.FromValue(c.Fields[name], c.Position)})
+		}
 		var one bytes.Buffer
 		encoder := yaml.NewEncoder(&one)
 		encoder.SetIndent(2)
-		if err := encoder.Encode(yamlMap(c.Fields, fieldOrder(c))); err != nil {
+		if err := encoder.Encode(node.YAML()); err != nil {
 			return "", err
 		}
 		prefix := first
@@ -167,35 +164,4 @@ func listItemLine(text string, line int) string {
 		}
 	}
 	return ""
-}
-
-func yamlMap(fields map[string]any, keys []string) *yaml.Node {
-	n := &yaml.Node{Kind: yaml.MappingNode}
-	for _, key := range keys {
-		n.Content = append(n.Content, yamlValue(key), yamlValue(fields[key]))
-	}
-	return n
-}
-
-func yamlValue(value any) *yaml.Node {
-	switch v := value.(type) {
-	case map[string]any:
-		return yamlMap(v, slices.Sorted(maps.Keys(v)))
-	case []any:
-		n := &yaml.Node{Kind: yaml.SequenceNode}
-		for _, entry := range v {
-			n.Content = append(n.Content, yamlValue(entry))
-		}
-		return n
-	case string:
-		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
-		// A block would lose the spaces at its edges once it is indented further.
-		if v != strings.TrimSpace(v) || strings.ContainsAny(v, "\r\u0085\u2028\u2029") || yamltree.IsNumber(v) || v == "<<" {
-			n.Style = yaml.DoubleQuotedStyle
-		}
-		return n
-	case json.Number:
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: string(v)}
-	}
-	return &yaml.Node{Kind: yaml.ScalarNode, Value: toJSON(value)}
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/media"
+	"github.com/assay/assay/internal/yamltree"
 )
 
-func imageAt(path string) string { return `{"type": "image", "path": ` + toJSON(path) + `}` }
+func imageAt(path string) string { return `{"type": "image", "path": ` + yamltree.ToJSON(path) + `}` }
 
 func writeCaseWithParts(t *testing.T, dir string, parts ...string) string {
 	return testkit.Write(t, dir, "cases.jsonl", "\n"+`{"id": "a", "input": `+media.Ask(parts...)+"}\n")

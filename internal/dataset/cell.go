@@ -156,7 +156,7 @@ func (t *table) parseChecks(cell string, line int) (any, error) {
 
 // escapeFormula keeps a spreadsheet from running text as a formula, by an apostrophe before it.
 func escapeFormula(text string) string {
-	if !startsFormula(text) || yamltree.IsNumber(text) {
+	if text == "" || !strings.ContainsRune("=+-@\t\r", rune(text[0])) || yamltree.IsNumber(text) {
 		return text
 	}
 	if hasBalancedQuotes("'" + text) {
@@ -173,10 +173,6 @@ func unescapeFormula(cell string) string {
 		}
 	}
 	return cell
-}
-
-func startsFormula(text string) bool {
-	return text != "" && strings.ContainsRune("=+-@\t\r", rune(text[0]))
 }
 
 // hasBalancedQuotes reports whether the single quotes pair up, not counting those inside words.

@@ -3,8 +3,10 @@ package dataset
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -20,6 +22,12 @@ import (
 
 const bufferSize = 64 << 10
 
+// pythonEncodings maps Python's names for encodings to the web's, where they differ.
+var pythonEncodings = map[string]string{
+	"cp949": "euc-kr", "ms949": "euc-kr", "uhc": "euc-kr", "cp932": "shift-jis", "cp936": "gbk", "cp950": "big5",
+	"latin-1": "latin1", "utf-16-le": "utf-16le", "utf-16-be": "utf-16be", "mac-roman": "macintosh",
+}
+
 // CheckEncoding returns an problem.Problem unless Read knows the encoding.
 func CheckEncoding(name string) error {
 	_, err := encodingNamed(name)
@@ -30,25 +38,10 @@ func CheckEncoding(name string) error {
 // left as it is, so that a stray byte is found rather than replaced.
 func encodingNamed(name string) (encoding.Encoding, error) {
 	label := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
-	switch label {
-	case "", "utf-8", "utf8", "utf-8-sig":
+	if slices.Contains([]string{"", "utf-8", "utf8", "utf-8-sig"}, label) {
 		return encoding.Nop, nil
-	case "cp949", "ms949", "uhc":
-		label = "euc-kr"
-	case "cp932":
-		label = "shift-jis"
-	case "cp936":
-		label = "gbk"
-	case "cp950":
-		label = "big5"
-	case "latin-1":
-		label = "latin1"
-	case "utf-16-le", "utf-16-be":
-		label = strings.Replace(label, "16-", "16", 1)
-	case "mac-roman":
-		label = "macintosh"
 	}
-	found, err := htmlindex.Get(label)
+	found, err := htmlindex.Get(cmp.Or(pythonEncodings[label], label))
 	if err != nil {
 		common := []string{"utf-8", "cp949", "shift_jis", "gbk", "big5", "windows-1252", "utf-16le"}
 		return nil, problem.Problem{Key: "encoding", Cause: "there is no encoding " + eval.Quote(name), Fix: eval.Suggest(name, common)}

@@ -74,7 +74,7 @@ func readFile(path, encoding string, uniqueIDs bool, find eval.Finder) iter.Seq2
 		if err == nil && !r.yielded {
 			err = r.problem(0, `add a row with an "input"`, "the dataset has no cases")
 		}
-		if err != nil && !r.stopped {
+		if err != nil && !errors.Is(err, errStopped) {
 			var problems problem.List
 			problems.Add(problem.Position{}, err)
 			yield(nil, problems)
@@ -88,11 +88,11 @@ var errStopped = errors.New("stopped")
 // reader is one pass over a file. A format's method hands each row to row or
 // refuse, and returns an error only when it cannot go on.
 type reader struct {
-	path, encoding   string
-	yield            func(*eval.Case, error) bool
-	yielded, stopped bool
-	seen             map[string]firstUse // nil where ids may repeat
-	find             eval.Finder         // nil where no attachment is to be opened
+	path, encoding string
+	yield          func(*eval.Case, error) bool
+	yielded        bool
+	seen           map[string]firstUse // nil where ids may repeat
+	find           eval.Finder         // nil where no attachment is to be opened
 }
 
 type firstUse struct {
@@ -111,21 +111,13 @@ const (
 	formatXLSX
 )
 
-func formatOf(path string) format {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".jsonl", ".ndjson":
-		return formatJSONL
-	case ".json":
-		return formatJSON
-	case ".csv", ".tsv", ".txt": // .txt is what Excel calls tab-separated and Unicode text
-		return formatCSV
-	case ".yaml", ".yml":
-		return formatYAML
-	case ".xlsx", ".xlsm":
-		return formatXLSX
-	}
-	return formatUnknown
+// formats maps a file's extension to its format. Excel saves tab-separated and Unicode text as .txt.
+var formats = map[string]format{
+	".jsonl": formatJSONL, ".ndjson": formatJSONL, ".json": formatJSON, ".yaml": formatYAML, ".yml": formatYAML,
+	".csv": formatCSV, ".tsv": formatCSV, ".txt": formatCSV, ".xlsx": formatXLSX, ".xlsm": formatXLSX,
 }
+
+func formatOf(path string) format { return formats[strings.ToLower(filepath.Ext(path))] }
 
 func unknownFormatProblem(path string) problem.Problem {
 	return problem.Problem{
@@ -183,7 +175,7 @@ func (r *reader) sizeProblem(line int) error {
 
 func (r *reader) emit(c *eval.Case, err error) error {
 	r.yielded = true
-	if r.stopped = !r.yield(c, err); r.stopped {
+	if !r.yield(c, err) {
 		return errStopped
 	}
 	return nil

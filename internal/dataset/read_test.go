@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"encoding/csv"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -124,7 +125,7 @@ func TestValuesSurviveAsWritten(t *testing.T) {
 	} {
 		got, all := []string{}, ""
 		for _, c := range mustRead(t, testkit.Write(t, t.TempDir(), name, content), "") {
-			got, all = append(got, toJSON(c.Fields["expected"])), all+c.Hash
+			got, all = append(got, yamltree.ToJSON(c.Fields["expected"])), all+c.Hash
 		}
 		if fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("%s gives %v, want %v", name, got, want)
@@ -174,8 +175,10 @@ func TestCells(t *testing.T) {
 		if row.field == "input" {
 			records[0][0] = "notes"
 		}
-		cases := mustRead(t, testkit.Write(t, t.TempDir(), "a.csv", formatRecords(',', records)), "")
-		if got := toJSON(cases[0].Fields[row.field]); got != row.want {
+		var text strings.Builder
+		testkit.Check(csv.NewWriter(&text).WriteAll(records))
+		cases := mustRead(t, testkit.Write(t, t.TempDir(), "a.csv", text.String()), "")
+		if got := yamltree.ToJSON(cases[0].Fields[row.field]); got != row.want {
 			t.Errorf("%s %q gives %s, want %s", row.field, row.cell, got, row.want)
 		}
 	}

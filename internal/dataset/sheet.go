@@ -25,27 +25,25 @@ type Sheet struct {
 // whole or not at all. No text becomes a formula.
 func WriteSheet(path string, sheet Sheet) error {
 	r := &reader{path: path}
-	var data []byte
 	switch formatOf(path) {
 	case formatXLSX:
-		var err error
-		if data, err = r.newWorkbook(sheet); err != nil {
+		data, err := r.newWorkbook(sheet)
+		if err != nil {
 			return err
 		}
+		return writeAtomically(path, data)
 	case formatCSV:
 		var records [][]string
 		for _, paragraph := range sheet.Title {
-			records = append(records, []string{escapeFormula(strings.Join(strings.Fields(paragraph), " "))})
+			records = append(records, []string{strings.Join(strings.Fields(paragraph), " ")})
 		}
-		records = append(records, guarded(sheet.Columns))
+		records = append(records, sheet.Columns)
 		for _, row := range sheet.Rows {
-			records = append(records, guarded(cellsOf(row, sheet.Columns)))
+			records = append(records, cellsOf(row, sheet.Columns))
 		}
-		data = []byte("\ufeff" + formatRecords(separatorOf(path), records))
-	default:
-		return r.problem(0, "name it .xlsx or .csv", "a sheet cannot be a %q file", filepath.Ext(path))
+		return writeAtomically(path, []byte("\ufeff"+formatRecords(separatorOf(path), records)))
 	}
-	return writeAtomically(path, data)
+	return r.problem(0, "name it .xlsx or .csv", "a sheet cannot be a %q file", filepath.Ext(path))
 }
 
 // separatorOf is the separator that a file's name implies.
@@ -72,19 +70,22 @@ func cellsOf(fields map[string]any, columns []string) []string {
 	return cells
 }
 
-func guarded(cells []string) []string {
-	safe := make([]string, len(cells))
-	for i, cell := range cells {
-		safe[i] = escapeFormula(cell)
-	}
-	return safe
-}
+// CSV encodes records so that Excel opens them as UTF-8 and runs no cell as a formula.
+func CSV(records [][]string) []byte { return []byte("\ufeff" + formatRecords(',', records)) }
 
-func formatRecords(comma rune, records [][]string) string {
+// formatRecords writes records as CSV text, escaping every cell that a spreadsheet would run as a formula.
+func formatRecords(separator rune, records [][]string) string {
 	var text strings.Builder
 	writer := csv.NewWriter(&text)
-	writer.Comma = comma
-	_ = writer.WriteAll(records) // a Builder cannot fail
+	writer.Comma = separator
+	for _, record := range records {
+		cells := make([]string, len(record))
+		for i, cell := range record {
+			cells[i] = escapeFormula(cell)
+		}
+		_ = writer.Write(cells) // a Builder cannot fail
+	}
+	writer.Flush()
 	return text.String()
 }
 
@@ -114,12 +115,12 @@ func (r *reader) appendCSV(text string, cases []*eval.Case) string {
 	columns, added := columnsFor(d.header, cases)
 	var records [][]string
 	if !found {
-		text, records = "", [][]string{guarded(columns)}
+		text, records = "", [][]string{columns}
 	} else if len(added) > 0 {
 		text = addColumns(text, parsed, d, added)
 	}
 	for _, c := range cases {
-		records = append(records, guarded(cellsOf(c.Fields, columns)))
+		records = append(records, cellsOf(c.Fields, columns))
 	}
 	return appendLines(text, strings.ReplaceAll(formatRecords(d.separator, records), "\r\n", "\n"))
 }
@@ -132,7 +133,7 @@ func addColumns(text, parsed string, d dialect, added []string) string {
 	}
 	suffix := ""
 	for _, name := range added {
-		suffix += separator + strings.TrimSuffix(formatRecords(d.separator, [][]string{{escapeFormula(name)}}), "\n")
+		suffix += separator + strings.TrimSuffix(formatRecords(d.separator, [][]string{{name}}), "\n")
 	}
 	var wide bytes.Buffer
 	done := 0

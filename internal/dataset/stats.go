@@ -56,7 +56,10 @@ type Bar struct {
 
 // NewCensus starts an empty census.
 func NewCensus() *Census {
-	return &Census{Tags: map[string]int{}, Difficulty: map[string]int{}, Types: map[string]int{}, Fields: map[string]int{}, byID: map[string]*Record{}}
+	return &Census{
+		Tags: map[string]int{}, Difficulty: map[string]int{}, Types: map[string]int{}, Fields: map[string]int{},
+		Attachments: map[string]int{}, byID: map[string]*Record{},
+	}
 }
 
 // Add counts a case.
@@ -66,9 +69,6 @@ func (s *Census) Add(c *eval.Case) {
 		s.Conversations++
 	}
 	for _, a := range c.Attachments() {
-		if s.Attachments == nil {
-			s.Attachments = map[string]int{}
-		}
 		s.Attachments[a.Kind()]++
 	}
 	if c.MustPass {

@@ -24,14 +24,16 @@ type worksheet struct {
 
 func (r *reader) openWorkbook(file io.Reader) (*excelize.File, error) {
 	book, err := excelize.OpenReader(file, excelize.Options{UnzipSizeLimit: maxWorkbookBytes, ShortDatePattern: "yyyy-mm-dd"})
-	if err != nil {
-		return nil, r.workbookProblem(err)
-	}
-	return book, nil
+	return book, r.workbookProblem(err)
 }
 
-func (r *reader) workbookProblem(cause any) error {
-	return r.problem(0, "save it again as .xlsx, with no password and under 1 GiB unzipped; if it is text, name it .csv", "this workbook cannot be read: %v", cause)
+// workbookProblem explains an error of the xlsx library. It returns nil for nil.
+func (r *reader) workbookProblem(err error) error {
+	if err == nil {
+		return nil
+	}
+	return r.problem(0, "save it again as .xlsx, with no password and under 1 GiB unzipped; if it is text, name it .csv",
+		"this workbook cannot be read: %v", err)
 }
 
 // readWorkbook reads cells as the sheet shows them: 007, 50% and 2026-03-01 rather than 7, 0.5 and 46082.
@@ -77,10 +79,7 @@ func (r *reader) eachRow(book *excelize.File, sheet string, each func(cells []st
 			return err
 		}
 	}
-	if err := rows.Error(); err != nil {
-		return r.workbookProblem(err)
-	}
-	return nil
+	return r.workbookProblem(rows.Error())
 }
 
 // findSheet returns the one visible sheet that has a header, or nil for an empty workbook.
@@ -105,12 +104,13 @@ func (r *reader) findSheet(book *excelize.File) (found *worksheet, noHeader erro
 		if _, broken := problem.As(err); broken {
 			return nil, err
 		}
-		if sheet.header != nil && found != nil {
+		if sheet.header == nil {
+			continue
+		}
+		if found != nil {
 			return nil, r.problem(0, "put all cases on one sheet, or hide the others", "the sheets %q and %q both hold cases", found.name, name)
 		}
-		if sheet.header != nil {
-			found = sheet
-		}
+		found = sheet
 	}
 	if found != nil {
 		return found, nil

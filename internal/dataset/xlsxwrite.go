@@ -4,16 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/xuri/excelize/v2"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 )
 
 // textFormat is the built-in number format @, under which a cell stays text even when it is edited.
@@ -32,9 +31,7 @@ func escapeCell(text string) string {
 	})
 }
 
-var needsEscape = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`_x[[:xdigit:]]{4}|[\x00-\x08\x0B-\x1F\x{FFFE}\x{FFFF}]`)
-})
+var needsEscape = lazy.Regexp(`_x[[:xdigit:]]{4}|[\x00-\x08\x0B-\x1F\x{FFFE}\x{FFFF}]`)
 
 // writeRow writes text cells from a column on.
 func (r *reader) writeRow(sheet *worksheet, column, line int, cells []string, style excelize.Style) error {

@@ -76,7 +76,7 @@ func (s *Suite) NamedFiles() []string {
 
 // FromBundle builds the suite that Load did, reading no file of this machine.
 func FromBundle(b Bundle, progress io.Writer) (*Suite, error) {
-	return load(&fileCache{Bundle: b, bundleOnly: true}, progress)
+	return load(&fileCache{Bundle: b, bundleOnly: true, requested: map[string]bool{}}, progress)
 }
 
 // fileCache reads a suite's files once each and keeps them.
@@ -103,8 +103,7 @@ func (f *fileCache) parseSuite() (*yamltree.Node, error) {
 	if !f.bundleOnly {
 		var err error
 		if f.Text, err = readText(f.Path, "check the path, or run assay init to write a suite"); err != nil {
-			var problems problem.List
-			problems.Add(problem.Position{}, err)
+			problems, _ := problem.As(err)
 			return nil, problems
 		}
 	}
@@ -124,9 +123,6 @@ func (f *fileCache) parseSuite() (*yamltree.Node, error) {
 func (f *fileCache) read(name string) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.requested == nil {
-		f.requested = map[string]bool{}
-	}
 	f.requested[name] = true
 	if text, ok := f.Files[name]; ok {
 		return []byte(text), nil
@@ -137,9 +133,6 @@ func (f *fileCache) read(name string) ([]byte, error) {
 	text, err := readText(f.resolve(name), "check the path, which starts from the suite's folder")
 	if err != nil {
 		return nil, err
-	}
-	if f.Files == nil {
-		f.Files = map[string]string{}
 	}
 	f.Files[name] = text
 	return []byte(text), nil

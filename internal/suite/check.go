@@ -2,7 +2,6 @@ package suite
 
 import (
 	"fmt"
-	"net/url"
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
@@ -82,7 +81,7 @@ func (c *checker) checkExport() {
 
 // checkURL keeps the address out of the message: it may hold a password.
 func (c *checker) checkURL(key, address, example string) {
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if _, ok := eval.ParseHTTPURL(address); !ok {
 		c.fail(c.At(key), "write it in full, such as "+example, "%s is not an http or https URL", key)
 	}
 }

@@ -47,7 +47,7 @@ type metricEntries struct {
 // that are in order come back beside it, so that the caller can go on to find
 // the dataset's problems.
 func Load(path string, progress io.Writer) (*Suite, error) {
-	return load(&fileCache{Bundle: Bundle{Path: path}}, progress)
+	return load(&fileCache{Bundle: Bundle{Path: path, Files: map[string]string{}}, requested: map[string]bool{}}, progress)
 }
 
 func load(files *fileCache, progress io.Writer) (*Suite, error) {
@@ -73,7 +73,10 @@ func load(files *fileCache, progress io.Writer) (*Suite, error) {
 	s.Models = catalog.New(s.Providers, s.Prices)
 	s.Env = metric.Env{
 		Dir: dir, ReadFile: files.read, Models: s.Models, JudgeModel: s.JudgeModel,
-		Concurrency: s.MaxConcurrency, Progress: cmp.Or(progress, io.Discard), Build: s.buildEntry,
+		Concurrency: s.MaxConcurrency, Progress: cmp.Or(progress, io.Discard),
+		Build: func(entry any, pos problem.Position) (*metric.Built, error) {
+			return s.buildMetric(yamltree.FromValue(entry, pos))
+		},
 	}
 	checks := checker{Suite: s, problems: problems}
 	checks.buildMetrics(entries.Metrics)

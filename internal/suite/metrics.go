@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,11 +30,6 @@ func (c *checker) buildMetrics(entries []*yamltree.Node) {
 	c.prefixCollidingNames()
 	c.checkUniqueNames()
 	c.checkScoreInputs()
-}
-
-// buildEntry is metric.Env's Build.
-func (s *Suite) buildEntry(entry any, pos problem.Position) (*metric.Built, error) {
-	return s.buildMetric(yamltree.FromValue(entry, pos))
 }
 
 func (s *Suite) buildMetric(entry *yamltree.Node) (*metric.Built, error) {
@@ -79,19 +73,16 @@ func metricType(entry *yamltree.Node) (metric.Type, error) {
 	}
 	example := "rouge"
 	for _, e := range entry.Entries { // as in "- contains: {value: x}" or "- name: contains"
-		example = cmp.Or(exact(e.Key, names), exact(e.Value.Text, names), example)
+		if slices.Contains(names, e.Key) {
+			example = e.Key
+		} else if slices.Contains(names, e.Value.Text) {
+			example = e.Value.Text
+		}
 	}
 	return metric.Type{}, problem.List{{
 		Position: entry.Position, Cause: `this metric has no "type"`,
 		Fix: fmt.Sprintf("write a type's name alone, or {type: %s, …} with its options beside type", example),
 	}}
-}
-
-func exact(name string, names []string) string {
-	if slices.Contains(names, name) {
-		return name
-	}
-	return ""
 }
 
 // withPositions gives the problems in err that have no position that of their key.
@@ -154,3 +145,12 @@ func (c *checker) checkScoreInputs() {
 		}
 	}
 }
+
+// LooksForThoughts reports whether a metric's settings name a tag that is taken out of outputs before the metric sees them.
+func (s *Suite) LooksForThoughts() bool {
+	return !s.KeepThoughts && eval.NamesThoughtTag(eval.Text(s.root.Get("metrics").Value()))
+}
+
+// ScoresWithCode reports whether a metric of the suite starts a program. The
+// monitor calls no target, so those that RunsCode also counts do not matter to it.
+func (s *Suite) ScoresWithCode() bool { return s.metricsRunCode.Load() }

@@ -31,7 +31,3 @@ type Alert struct {
 	WebhookEnv         string           `json:"webhook_env,omitempty" doc:"The variable that holds another channel's URL."`
 	Position           problem.Position `json:"-"`
 }
-
-// ScoresWithCode reports whether a metric of the suite starts a program. The
-// monitor calls no target, so those that RunsCode also counts do not matter to it.
-func (s *Suite) ScoresWithCode() bool { return s.metricsRunCode.Load() }

@@ -20,8 +20,7 @@ func (c *checker) checkStreaming() {
 // CheckFirstTokenRules refuses the gate's rules on the time to first token if the target that Target
 // makes of the same arguments is known not to stream. The error is an problem.List.
 func (s *Suite) CheckFirstTokenRules(variant, modelOverride string) error {
-	settings := applyVariant(applyVariant(s.Settings, s.Variants[variant]), target.Settings{Model: modelOverride})
-	why, fix := s.whyCannotStream(settings)
+	why, fix := s.whyCannotStream(s.TargetSettings(variant, modelOverride))
 	var problems problem.List
 	for _, rule := range s.Gate.Rules {
 		if why != "" && eval.IsFirstToken(rule.Metric) {

@@ -90,3 +90,8 @@ func applyVariant(base, changes target.Settings) target.Settings {
 	}
 	return base
 }
+
+// OffersTools reports whether the suite's target, or with a name that of a variant, is given tools if it is a model.
+func (s *Suite) OffersTools(variant string) bool {
+	return s.TargetSettings(variant, "").OffersTools()
+}

@@ -23,13 +23,9 @@ type Decoder struct {
 // value. An problem.Position field gets the map's place, and a *Node field the
 // value undecoded. what names n in messages.
 func (d Decoder) Decode(n *Node, what string, outs ...any) problem.List {
-	run := decodeState{Decoder: d}
-	structs := make([]reflect.Value, len(outs))
-	for i, out := range outs {
-		structs[i] = reflect.ValueOf(out).Elem()
-	}
-	run.decodeStructs(n, what, structs...)
-	return run.problems
+	state := decodeState{Decoder: d}
+	state.decodeStructs(n, what, outs...)
+	return state.problems
 }
 
 // decodeState is one call of Decode. Its methods report whether they set their value.
@@ -70,7 +66,7 @@ func (d *decodeState) decodeValue(n *Node, f Field, v reflect.Value) bool {
 		}
 		return true
 	case reflect.Struct:
-		return d.decodeStructs(n, f.Key, v)
+		return d.decodeStructs(n, f.Key, v.Addr().Interface())
 	case reflect.Slice, reflect.Array:
 		return d.decodeList(n, f, v)
 	case reflect.Map:
@@ -79,11 +75,12 @@ func (d *decodeState) decodeValue(n *Node, f Field, v reflect.Value) bool {
 	return d.decodeScalar(n, f, v)
 }
 
-func (d *decodeState) decodeStructs(n *Node, what string, outs ...reflect.Value) bool {
+func (d *decodeState) decodeStructs(n *Node, what string, outs ...any) bool {
 	var keys []string
 	var fields []Field
 	var values []reflect.Value
-	for _, out := range outs {
+	for _, pointer := range outs {
+		out := reflect.ValueOf(pointer).Elem()
 		for _, f := range Fields(out.Type()) {
 			keys, fields, values = append(keys, f.Key), append(fields, f), append(values, out.FieldByIndex(f.index))
 		}
@@ -131,9 +128,9 @@ func (d *decodeState) decodeList(n *Node, f Field, v reflect.Value) bool {
 	} else if len(items) != v.Len() {
 		return d.fail(n.Position, "write them in brackets, with commas between", "%s must have %d values, not %d", f.Key, v.Len(), len(items))
 	}
-	element := f.element(v.Type().Elem())
+	element := f // a list's tags apply to each of its values
 	element.Key = "an entry of " + f.Key
-	if n.Kind != List && element.Type.Kind() != reflect.Struct {
+	if n.Kind != List && v.Type().Elem().Kind() != reflect.Struct {
 		element.Key = f.Key
 	}
 	for i, item := range items {
@@ -149,7 +146,7 @@ func (d *decodeState) decodeMap(n *Node, f Field, v reflect.Value) bool {
 	}
 	entries := reflect.MakeMapWithSize(v.Type(), len(n.Entries))
 	for _, entry := range n.Entries {
-		element, value := f.element(v.Type().Elem()), reflect.New(v.Type().Elem()).Elem()
+		element, value := f, reflect.New(v.Type().Elem()).Elem()
 		element.Key = f.Key + "." + entry.Key
 		d.decodeValue(entry.Value, element, value)
 		entries.SetMapIndex(reflect.ValueOf(entry.Key).Convert(v.Type().Key()), value)

@@ -9,7 +9,6 @@ import (
 // Field is one key of a struct, as its tags describe it.
 type Field struct {
 	Key      string
-	Type     reflect.Type
 	Doc      string
 	Enum     []string
 	Min, Max *float64
@@ -20,20 +19,13 @@ type Field struct {
 // Fields lists the keys of a struct type, those of embedded structs included.
 func Fields(t reflect.Type) []Field {
 	var fields []Field
-	for f := range t.Fields() {
+	for _, f := range reflect.VisibleFields(t) {
 		key, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		if f.Anonymous && key == "" && f.Type.Kind() == reflect.Struct {
-			for _, inner := range Fields(f.Type) {
-				inner.index = append([]int{f.Index[0]}, inner.index...)
-				fields = append(fields, inner)
-			}
-			continue
-		}
 		if key == "" || key == "-" {
 			continue
 		}
 		field := Field{
-			Key: key, Type: f.Type, Doc: f.Tag.Get("doc"), Required: f.Tag.Get("required") == "true",
+			Key: key, Doc: f.Tag.Get("doc"), Required: f.Tag.Get("required") == "true",
 			Min: parseBound(f.Tag.Get("min")), Max: parseBound(f.Tag.Get("max")), index: f.Index,
 		}
 		if enum := f.Tag.Get("enum"); enum != "" {
@@ -50,10 +42,4 @@ func parseBound(tag string) *float64 {
 		return nil
 	}
 	return &value
-}
-
-// element is what a list's or map's tags say of each of its values.
-func (f Field) element(t reflect.Type) Field {
-	f.Type, f.Required = t, false
-	return f
 }

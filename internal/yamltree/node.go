@@ -151,6 +151,8 @@ func FromValue(value any, pos problem.Position) *Node {
 	n := &Node{Position: pos}
 	switch v := value.(type) {
 	case nil:
+	case interface{ Node(problem.Position) *Node }:
+		return v.Node(pos)
 	case string:
 		n.Kind, n.Text = Text, v
 	case bool:

@@ -83,6 +83,10 @@ type builder struct {
 	aborted bool
 }
 
+func (b *builder) fail(pos problem.Position, fix, format string, args ...any) {
+	b.problems = append(b.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+}
+
 func (b *builder) abort(invalid problem.Problem) {
 	if !b.aborted {
 		b.problems, b.aborted = append(b.problems, invalid), true
@@ -169,11 +173,12 @@ func (b *builder) buildMap(y *yaml.Node, n *Node, depth int) {
 		case b.aborted:
 			return
 		case key.Kind == Map || key.Kind == List:
-			b.problems = append(b.problems, problem.Problem{Position: key.Position, Cause: "YAML reads this as a map whose key is " + key.describe(), Fix: `put a value that starts with {{ in quotes: "{{ input }}"`})
+			b.fail(key.Position, `put a value that starts with {{ in quotes: "{{ input }}"`,
+				"YAML reads this as a map whose key is %s", key.describe())
 		case key.Text == "<<" && y.Content[i].Style == 0:
 			merged = append(merged, b.mergedEntries(value)...)
 		case repeated:
-			b.problems = append(b.problems, problem.Problem{Position: key.Position, Cause: fmt.Sprintf("%s is given twice, here and on line %d", eval.Quote(key.Text), first), Fix: "keep one of them"})
+			b.fail(key.Position, "keep one of them", "%s is given twice, here and on line %d", eval.Quote(key.Text), first)
 		default:
 			lines[key.Text] = key.Position.Line
 			n.Entries = append(n.Entries, Entry{Key: key.Text, Position: key.Position, Value: value})
@@ -190,7 +195,7 @@ func (b *builder) buildMap(y *yaml.Node, n *Node, depth int) {
 // mergedEntries returns the entries that a << key brings in.
 func (b *builder) mergedEntries(value *Node) []Entry {
 	if value.Kind != Map && value.Kind != List {
-		b.problems = append(b.problems, problem.Problem{Position: value.Position, Cause: "<< takes a map, not " + value.describe(), Fix: "write <<: *name, where &name marks a map"})
+		b.fail(value.Position, "write <<: *name, where &name marks a map", "<< takes a map, not %s", value.describe())
 	}
 	entries := append([]Entry(nil), value.Entries...)
 	for _, item := range value.Items {

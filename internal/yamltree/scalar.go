@@ -10,13 +10,11 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// decodeScalar reads a value by the type that its field wants, not the one that YAML
-// would guess: name: 1.10 is the text "1.10", and confirm: no is false.
 func (d *decodeState) decodeScalar(n *Node, f Field, v reflect.Value) bool {
-	switch {
-	case v.Kind() == reflect.String:
+	switch v.Kind() {
+	case reflect.String:
 		return d.decodeText(n, f, v)
-	case v.Kind() == reflect.Bool:
+	case reflect.Bool:
 		value, ok := eval.ParseBool(n.Text)
 		if !ok {
 			return d.fail(n.Position, "write true or false", "%s must be true or false, not %s", f.Key, n.describe())
@@ -80,23 +78,4 @@ func numberFix(text string) string {
 		return "write a point before decimals, and nothing between thousands: 1250.5"
 	}
 	return "write the number alone, with no unit"
-}
-
-// JSON writes the node as compact JSON, its keys in the file's order.
-func (n *Node) JSON() string {
-	var parts []string
-	switch n.Kind {
-	case List:
-		for _, item := range n.Items {
-			parts = append(parts, item.JSON())
-		}
-		return "[" + strings.Join(parts, ",") + "]"
-	case Map:
-		for _, entry := range n.Entries {
-			parts = append(parts, (&Node{Kind: Text, Text: entry.Key}).JSON()+":"+entry.Value.JSON())
-		}
-		return "{" + strings.Join(parts, ",") + "}"
-	}
-	wrapped := eval.Text([]any{n.Value()})
-	return wrapped[1 : len(wrapped)-1]
 }

@@ -170,7 +170,7 @@ func (a assertion) resolveValue(n *yamltree.Node) (any, error) {
 	case isFile(n) && isScript(n.Text), strings.HasPrefix(n.Text, "package:"):
 		return nil, errors.New("its value comes from a program")
 	case isFile(n) && isData(n.Text):
-		return valueOf(a.parse(resolvePath(a.dir, n.Text), n.Position)), nil
+		return a.parse(resolvePath(a.dir, n.Text), n.Position).Value(), nil
 	case isFile(n):
 		text, _ := a.read(resolvePath(a.dir, n.Text), n.Position)
 		return strings.TrimSpace(text), nil

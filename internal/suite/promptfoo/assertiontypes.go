@@ -88,7 +88,7 @@ func (a assertion) convertRegex() (object, error) {
 		return object{{"type", "regex"}, {"pattern", withUnicodeSpaces(source)}}, err
 	}
 	a.noteDifference(a.node.Position, "RE2 cannot match this pattern as JavaScript does, so it runs in Node")
-	return object{{"type", "node"}, {"convention", "promptfoo"}, {"code", "new RegExp(" + asJSON(source) + ").test(output)"}}, err
+	return object{{"type", "node"}, {"convention", "promptfoo"}, {"code", "new RegExp(" + yamltree.ToJSON(source) + ").test(output)"}}, err
 }
 
 func (a assertion) convertJSON() (object, error) {
@@ -104,7 +104,7 @@ func (a assertion) convertJSON() (object, error) {
 	if text, ok := value.(string); ok && err == nil {
 		var parsed *yamltree.Node
 		parsed, err = yamltree.Parse("", []byte(text))
-		value = valueOf(parsed)
+		value = parsed.Value()
 	}
 	written, ok := value.(map[string]any)
 	if !ok {

@@ -86,9 +86,9 @@ func (c *converter) csvHeader(cells []string, pos problem.Position) []string {
 var thresholdColumn = lazy.Regexp(`^__config:__expected(\d*):threshold$`)
 
 func (c *converter) csvTest(header, cells []string, pos problem.Position) *yamltree.Node {
-	vars := &yamltree.Node{Kind: yamltree.Map, Position: pos}
 	test, options, metadata, thresholds := map[string]any{}, map[string]any{}, map[string]any{}, map[int]string{}
 	var (
+		vars    object
 		asserts []any
 		metric  string
 	)
@@ -96,7 +96,7 @@ func (c *converter) csvTest(header, cells []string, pos problem.Position) *yamlt
 		cell, trimmed := cells[i], strings.TrimSpace(cells[i])
 		switch key := strings.TrimPrefix(column, "__"); {
 		case key == column && column != "":
-			vars.Entries = append(vars.Entries, yamltree.Entry{Key: column, Position: pos, Value: yamltree.FromValue(cell, pos)})
+			vars = append(vars, field{column, cell})
 		case trimmed == "":
 		case strings.HasPrefix(strings.ToLower(key), "expected"):
 			asserts = append(asserts, parseShorthand(trimmed))
@@ -121,10 +121,8 @@ func (c *converter) csvTest(header, cells []string, pos problem.Position) *yamlt
 		}
 		assert.(map[string]any)["metric"] = metric
 	}
-	test["assert"], test["options"], test["metadata"] = asserts, options, metadata
-	n := yamltree.FromValue(test, pos)
-	n.Entries = append(n.Entries, yamltree.Entry{Key: "vars", Position: pos, Value: vars})
-	return n
+	test["vars"], test["assert"], test["options"], test["metadata"] = vars, asserts, options, metadata
+	return yamltree.FromValue(test, pos)
 }
 
 // Any other text before a colon is part of the expected answer, as in "note: none".

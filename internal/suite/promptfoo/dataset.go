@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // Fields that the import adds to a case.
@@ -235,14 +236,8 @@ func (d *caseFile) parseTemplates(prompts []prompt) (parseTemplates []*promptTem
 // writeCase adds a case, having read it back as a run will.
 func (c *converter) writeCase(d *caseFile, r row, fields object, templates []*promptTemplate) {
 	line := eval.Text(fields)
-	var read map[string]any
-	decoder := json.NewDecoder(strings.NewReader(line))
-	decoder.UseNumber()
-	err := decoder.Decode(&read)
-	var parsed *eval.Case
-	if err == nil {
-		parsed, err = eval.NewCase(read, r.Position)
-	}
+	read, _ := yamltree.FromValue(json.RawMessage(line), r.Position).Value().(map[string]any)
+	parsed, err := eval.NewCase(read, r.Position)
 	if c.problems.Add(r.Position, err); err != nil {
 		return
 	}

@@ -3,7 +3,6 @@ package promptfoo
 import (
 	"bytes"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,17 +21,6 @@ const fileScheme = "file://"
 // maxFileBytes is the most that one of a config's files may hold, in bytes.
 const maxFileBytes = 256 << 20
 
-// fileSystem is the disk, or under fuzzing a stand-in that reaches none.
-type fileSystem interface {
-	open(path string) (io.ReadCloser, error)
-	glob(pattern string) ([]string, error)
-}
-
-type disk struct{}
-
-func (disk) open(path string) (io.ReadCloser, error) { return os.Open(path) }
-func (disk) glob(pattern string) ([]string, error)   { return filepath.Glob(pattern) }
-
 // read returns a file's text. from is the line that names it.
 func (c *converter) read(path string, from problem.Position) (string, bool) {
 	if !c.withinLimit(from) {
@@ -42,7 +30,7 @@ func (c *converter) read(path string, from problem.Position) (string, bool) {
 		return text, true
 	}
 	var data []byte
-	file, err := c.files.open(path)
+	file, err := c.open(path)
 	if err == nil {
 		defer file.Close()
 		data, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
@@ -100,7 +88,7 @@ func (c *converter) expandGlob(dir, reference string, from problem.Position) []s
 		c.noteOmitted(from, "** in %s reaches only one folder down; list the other folders", eval.Quote(reference))
 	}
 	// The folder's own name is no pattern.
-	matches, _ := c.files.glob(resolvePath(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), reference))
+	matches, _ := c.glob(resolvePath(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), reference))
 	if len(matches) == 0 {
 		c.fail(from, "check the pattern, which starts from the config's folder", "no file matches %s", eval.Quote(reference))
 	}

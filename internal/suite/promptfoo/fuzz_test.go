@@ -36,7 +36,8 @@ func FuzzImport(f *testing.F) {
 		"{options: {provider: 'anthropic:m'}, assert: [{type: factuality, value: a}, {type: equals, value: {a: 1}}, {type: rouge-n, value: a}]}")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, config, other string) {
-		result, err := convert(twoFiles{config, other}, "config.yaml", "suite.yaml")
+		files := twoFiles{config, other}
+		result, err := (&converter{open: files.open, glob: files.glob}).convert("config.yaml", "suite.yaml")
 		if err != nil {
 			if problems, ok := problem.As(err); !ok || problems[0].File == "" {
 				t.Fatalf("a refusal with no place: %v", err)

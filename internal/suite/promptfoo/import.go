@@ -6,7 +6,9 @@ package promptfoo
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,12 +64,15 @@ func DatasetPath(suitePath string) string {
 // Import converts the config at configPath for a suite that will stand at
 // suitePath. It runs none of the config's code. Its error is an problem.List.
 func Import(configPath, suitePath string) (*Result, error) {
-	return convert(disk{}, configPath, suitePath)
+	c := &converter{open: func(path string) (io.ReadCloser, error) { return os.Open(path) }, glob: filepath.Glob}
+	return c.convert(configPath, suitePath)
 }
 
 // converter is one conversion. Its methods note what they cannot carry over, and go on.
 type converter struct {
-	files         fileSystem
+	// open and glob reach the disk. The fuzz test replaces them.
+	open          func(path string) (io.ReadCloser, error)
+	glob          func(pattern string) ([]string, error)
 	root          *yamltree.Node
 	dir, suiteDir string
 	problems      problem.List
@@ -85,8 +90,8 @@ type converter struct {
 	steps int
 }
 
-func convert(files fileSystem, configPath, suitePath string) (*Result, error) {
-	c := &converter{files: files, dir: filepath.Dir(configPath), suiteDir: filepath.Dir(suitePath), noteIndex: map[Note]int{}, texts: map[string]string{}}
+func (c *converter) convert(configPath, suitePath string) (*Result, error) {
+	c.dir, c.suiteDir, c.noteIndex, c.texts = filepath.Dir(configPath), filepath.Dir(suitePath), map[Note]int{}, map[string]string{}
 	whole := problem.Position{File: configPath}
 	if isScript(configPath) {
 		return nil, problem.List{{Position: whole, Cause: "a config that is a program cannot be imported", Fix: "save the object that it exports as JSON, and import that"}}
@@ -208,12 +213,4 @@ func listOf(n *yamltree.Node) []*yamltree.Node {
 		return n.Items
 	}
 	return []*yamltree.Node{n}
-}
-
-// valueOf is nil for an absent value.
-func valueOf(n *yamltree.Node) any {
-	if n == nil {
-		return nil
-	}
-	return n.Value()
 }

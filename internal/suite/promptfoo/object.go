@@ -2,16 +2,15 @@ package promptfoo
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // object is a map that keeps its keys in order, so that what is written reads well.
@@ -75,46 +74,18 @@ func withoutEmpty(o object) object {
 func (o object) MarshalJSON() ([]byte, error) {
 	pairs := make([]string, len(o))
 	for i, f := range o {
-		pairs[i] = asJSON(f.key) + ":" + asJSON(f.value)
+		pairs[i] = yamltree.ToJSON(f.key) + ":" + yamltree.ToJSON(f.value)
 	}
 	return []byte("{" + strings.Join(pairs, ",") + "}"), nil
 }
 
-// asJSON differs from eval.Text in that it quotes a string.
-func asJSON(value any) string {
-	list := eval.Text([]any{value})
-	return list[1 : len(list)-1]
-}
-
-func yamlNode(value any) *yaml.Node {
-	switch v := value.(type) {
-	case object:
-		n := &yaml.Node{Kind: yaml.MappingNode}
-		for _, f := range v {
-			n.Content = append(n.Content, yamlNode(f.key), yamlNode(f.value))
-		}
-		return n
-	case map[string]any:
-		var sorted object
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			sorted = append(sorted, field{key, v[key]})
-		}
-		return yamlNode(sorted)
-	case []any:
-		n := &yaml.Node{Kind: yaml.SequenceNode}
-		for _, entry := range v {
-			n.Content = append(n.Content, yamlNode(entry))
-		}
-		return n
-	case string:
-		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v}
-		// A block cannot be relied on to keep leading space, and a bare << would merge.
-		if v != strings.TrimLeftFunc(v, unicode.IsSpace) || v == "<<" || json.Valid([]byte(v)) {
-			n.Style = yaml.DoubleQuotedStyle
-		}
-		return n
+// Node converts the object to a tree with the keys in the same order.
+func (o object) Node(pos problem.Position) *yamltree.Node {
+	n := &yamltree.Node{Kind: yamltree.Map, Position: pos}
+	for _, f := range o {
+		n.Entries = append(n.Entries, yamltree.Entry{Key: f.key, Position: pos, Value: yamltree.FromValue(f.value, pos)})
 	}
-	return &yaml.Node{Kind: yaml.ScalarNode, Value: asJSON(value)}
+	return n
 }
 
 func encodeSuite(suite object, header []string) ([]byte, error) {
@@ -128,6 +99,6 @@ func encodeSuite(suite object, header []string) ([]byte, error) {
 			return r
 		}, strings.TrimRight(line, "\n")) + "\n")
 	}
-	body, err := yaml.Dump(yamlNode(suite), yaml.WithIndent(2), yaml.WithLineWidth(-1))
+	body, err := yaml.Dump(suite.Node(problem.Position{}).YAML(), yaml.WithIndent(2), yaml.WithLineWidth(-1))
 	return append(out.Bytes(), body...), err
 }

@@ -2,6 +2,7 @@ package promptfoo
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -131,11 +132,7 @@ func (c *converter) splitPromptFile(file, text string) (prompts []prompt) {
 }
 
 func isPromptFile(name string) bool {
-	switch extension(name) {
-	case ".txt", ".md", ".j2", ".jsonl":
-		return true
-	}
-	return isData(name)
+	return isData(name) || slices.Contains([]string{".txt", ".md", ".j2", ".jsonl"}, extension(name))
 }
 
 // convertPrompt converts one prompt's text. It gives none if that is no template.

@@ -128,7 +128,7 @@ func (c *converter) convertParams(config *yamltree.Node) (convertParams object) 
 			if isFile(value) {
 				value = c.resolveRefs(value)
 			}
-			convertParams.set(key, valueOf(value))
+			convertParams.set(key, value.Value())
 		}
 	}
 	for _, key := range config.Get("passthrough").Keys() {
@@ -148,7 +148,7 @@ func (c *converter) convertTools(n *yamltree.Node) (convertTools []any) {
 		}
 		c.noteUnknownKeys(function, "the tool's ", "name", "description", "parameters", "input_schema")
 		c.noteDifference(n.Position, "checks see only the reply's text, where promptfoo shows them the tool calls; use the tool_calls metric")
-		convertTools = append(convertTools, withoutEmpty(object{{"name", function.Get("name").Text}, {"description", textOf(function.Get("description"))}, {"parameters", valueOf(schema)}}))
+		convertTools = append(convertTools, withoutEmpty(object{{"name", function.Get("name").Text}, {"description", textOf(function.Get("description"))}, {"parameters", schema.Value()}}))
 	}
 	return convertTools
 }

@@ -2,7 +2,6 @@ package promptfoo
 
 import (
 	"cmp"
-	neturl "net/url"
 	"os"
 	"slices"
 	"strings"
@@ -26,7 +25,7 @@ func (c *converter) serverName(vendor string, config *yamltree.Node, pos problem
 			c.noteDifference(written.Position, "base_url has the present value of %s, and does not follow that variable", name)
 			return os.Getenv(name)
 		})
-		if !isAddress(url) {
+		if _, ok := eval.ParseHTTPURL(url); !ok {
 			c.fail(written.Position, "write an http or https address, or export the variable that it names", "apiBaseUrl is not a URL")
 		}
 	}
@@ -57,11 +56,6 @@ func (c *converter) serverName(vendor string, config *yamltree.Node, pos problem
 		vendor = "server"
 	}
 	return c.addServer(vendor, append(object{{"api", api}}, settings...))
-}
-
-func isAddress(text string) bool {
-	parsed, err := neturl.Parse(text)
-	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
 // addServer adds a server under a free name, unless an equal one is there.
@@ -108,9 +102,10 @@ func (c *converter) httpTarget(id string, config *yamltree.Node, pos problem.Pos
 	if isSet(body) && body.Kind == yamltree.Text {
 		body, _ = yamltree.Parse("", []byte(body.Text))
 	}
+	_, isURL := eval.ParseHTTPURL(url)
 	var why string
 	switch {
-	case isTemplate(url) || !isAddress(url) && !strings.Contains(url, "${"):
+	case isTemplate(url) || !isURL && !strings.Contains(url, "${"):
 		why = "its url is not a fixed address"
 	case reader != "" && reader != "text" && path == nil:
 		why = "transformResponse is more than a path such as json.choices[0].text"
@@ -128,7 +123,7 @@ func (c *converter) httpTarget(id string, config *yamltree.Node, pos problem.Pos
 	if isSet(body) && envVariable().MatchString(body.JSON()) {
 		c.noteOmitted(config.At("body"), "a body cannot read the environment; write the value there, or send it in a header")
 	}
-	http := object{{"url", url}, {"method", method}, {"headers", c.convertHeaders(config.Get("headers"))}, {"query", valueOf(config.Get("queryParams"))}, {"body", valueOf(body)}}
+	http := object{{"url", url}, {"method", method}, {"headers", c.convertHeaders(config.Get("headers"))}, {"query", config.Get("queryParams").Value()}, {"body", body.Value()}}
 	if path != nil {
 		http.set("output", strings.TrimPrefix(strings.ReplaceAll(path[1], "?", ""), "."))
 	}

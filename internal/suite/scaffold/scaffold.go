@@ -3,13 +3,13 @@
 package scaffold
 
 import (
+	"bytes"
 	"context"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,9 +40,12 @@ func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error)
 	if !slices.Contains(Tasks, task) {
 		return nil, problem.Problem{Cause: fmt.Sprintf("there is no task %q", task), Fix: "use one of " + strings.Join(Tasks, ", ")}
 	}
-	planned, err := planFiles(task, schema)
-	if err != nil {
-		return nil, err
+	suite := append(bytes.ReplaceAll(embedded("head.yaml"), []byte("TASK"), []byte(task)), embedded(task+"/suite.yaml")...)
+	planned := []File{
+		{Path: "evals/configs/" + task + ".yaml", content: suite},
+		{Path: "evals/datasets/" + task + ".jsonl", content: embedded(task + "/cases.jsonl")},
+		{Path: "evals/baselines/README.md", content: embedded("baselines.md")},
+		{Path: "evals/suite.schema.json", content: schema},
 	}
 	for i := range planned {
 		if err := planned[i].write(dir); err != nil {
@@ -50,7 +53,8 @@ func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error)
 		}
 	}
 	// The workflow comes last: git can only be asked about a folder that exists.
-	if dir, err = filepath.Abs(dir); err == nil {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
@@ -71,21 +75,12 @@ func (f *File) write(dir string) (err error) {
 	return nil
 }
 
-func planFiles(task string, schema []byte) ([]File, error) {
-	var failure error
-	read := func(name string) []byte {
-		content, err := files.ReadFile(path.Join("files", name))
-		failure = errors.Join(failure, err)
-		return content
+func embedded(name string) []byte {
+	content, err := files.ReadFile("files/" + name)
+	if err != nil {
+		panic(err) // the files are compiled in
 	}
-	head := strings.ReplaceAll(string(read("head.yaml")), "TASK", task)
-	planned := []File{
-		{Path: "evals/configs/" + task + ".yaml", content: slices.Concat([]byte(head), read(task+"/suite.yaml"))},
-		{Path: "evals/datasets/" + task + ".jsonl", content: read(task + "/cases.jsonl")},
-		{Path: "evals/baselines/README.md", content: read("baselines.md")},
-		{Path: "evals/suite.schema.json", content: schema},
-	}
-	return planned, failure
+	return content
 }
 
 func createIfAbsent(path string, content []byte) (existed bool, err error) {

@@ -150,11 +150,7 @@ func (w workflow) render() ([]byte, error) {
 	}
 	// GitHub's expressions have the usual delimiters.
 	t := template.New("workflow.yml").Delims("{%", "%}").Funcs(template.FuncMap{"quote": strconv.Quote, "list": list})
-	t, err := t.ParseFS(files, "files/workflow.yml")
-	if err != nil {
-		return nil, err
-	}
 	var out bytes.Buffer
-	err = t.Execute(&out, w)
+	err := template.Must(t.ParseFS(files, "files/workflow.yml")).Execute(&out, w)
 	return out.Bytes(), err
 }
