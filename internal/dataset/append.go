@@ -20,13 +20,12 @@ import (
 	"github.com/assay/assay/internal/runfile"
 )
 
-// Append adds rows to the end of a dataset, in its own format and encoding, and
-// creates it if need be. It returns the cases added: a row whose id or content
-// is already there is left out. What the file held is kept as it was written,
-// except that a table gains any column that the rows need.
+// Append adds rows to the end of a dataset, in its own format and encoding, and creates the file if it is missing. It skips a row whose
+// id or content is already there, and returns the cases that it added. The existing text stays as it was written, except that a table
+// gains any column that the rows need.
 //
-// Either every row is added or the file is untouched, whatever other process
-// appends at the same time. No attachment is opened. A fault in the file or a row is an problem.List.
+// Either every row is added or the file is untouched, even if other processes append at the same time. No attachment is opened. A
+// mistake in the file or in a row is returned as a problem.List.
 func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) {
 	if formatOf(path) == formatUnknown {
 		return nil, problem.List{unknownFormatProblem(path)}
@@ -59,9 +58,10 @@ func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) 
 	}
 	after, err := r.readKeys(updated)
 	if err != nil || len(after) != len(before)+len(added) || !slices.Equal(after[:len(before)], before) {
-		return nil, r.problem(0, "make the list of cases the last thing in the file, one under another, and end it with a line break", "cases cannot be added to this file without changing what it holds")
+		return nil, r.problem(0, "put the list of cases last in the file, with each case on its own lines, and end it with a line break",
+			"cases cannot be added to this file without changing what it holds")
 	}
-	// A table reads a cell that looks like a conversation as one. Text from production must not come to name a local file.
+	// A cell that looks like a conversation is read back as one. Text from production must not attach a local file that way.
 	for i, c := range added {
 		if after[len(before)+i].attachments != len(c.Attachments()) {
 			return nil, r.problem(0, "keep this dataset as JSONL, or leave the case out",
@@ -71,13 +71,13 @@ func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) 
 	return added, writeAtomically(file, updated)
 }
 
-// caseKey is what makes a case a repeat of another.
+// caseKey holds what Append compares to find duplicates, and to check that the file reads back as intended.
 type caseKey struct {
 	id, hash    string
 	attachments int
 }
 
-// readKeys reads a dataset held in memory, which may have no cases yet.
+// readKeys returns the keys of the cases in a file's content, which may be empty.
 func (r *reader) readKeys(data []byte) ([]caseKey, error) {
 	if len(data) == 0 {
 		return nil, nil
@@ -94,6 +94,7 @@ func (r *reader) readKeys(data []byte) ([]caseKey, error) {
 	return found, problems.Err()
 }
 
+// newCases converts rows to cases, leaving out those whose id or content is already known.
 func (r *reader) newCases(rows []map[string]any, known []caseKey) ([]*eval.Case, error) {
 	ids, hashes := map[string]bool{}, map[string]bool{}
 	for _, k := range known {
@@ -103,7 +104,7 @@ func (r *reader) newCases(rows []map[string]any, known []caseKey) ([]*eval.Case,
 	var problems problem.List
 	var parser jsonParser
 	for _, row := range rows {
-		// By way of JSON, a row may hold any Go value, and stays the caller's.
+		// Converting through JSON lets a row hold any Go value, and leaves the caller's map unchanged.
 		value, err := parser.parse([]byte(eval.Text(row)))
 		if err != nil {
 			return nil, r.jsonProblem(err, 0)
@@ -117,7 +118,7 @@ func (r *reader) newCases(rows []map[string]any, known []caseKey) ([]*eval.Case,
 	return added, problems.Err()
 }
 
-// fieldOrder lists the fields that any of the cases has, as people expect to read them.
+// fieldOrder lists the fields that any of the cases has: id first, then assay's other fields, then the user's own in sorted order.
 func fieldOrder(cases ...*eval.Case) []string {
 	present := map[string]bool{}
 	for _, c := range cases {
@@ -134,8 +135,8 @@ func fieldOrder(cases ...*eval.Case) []string {
 	return names
 }
 
-// lockDataset takes a file beside the dataset, since the dataset itself is replaced.
-// Each holder removes that file, so one who waited on it must start again.
+// lockDataset locks a file beside the dataset, since the dataset itself gets replaced. The holder removes that file when it unlocks, so
+// a process that was waiting for it must try again.
 func lockDataset(path string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
@@ -161,7 +162,7 @@ func lockDataset(path string) (unlock func(), err error) {
 	}
 }
 
-// writeAtomically writes a file whole or not at all.
+// writeAtomically replaces a file completely or not at all.
 func writeAtomically(path string, data []byte) error {
 	return runfile.Replace(path, func(w io.Writer) error { _, err := w.Write(data); return err })
 }

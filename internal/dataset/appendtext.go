@@ -14,7 +14,7 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// appendCases returns a file's bytes with cases added.
+// appendCases returns a file's content with cases added at the end.
 func (r *reader) appendCases(old []byte, cases []*eval.Case) ([]byte, error) {
 	if formatOf(r.path) == formatXLSX {
 		return r.appendWorkbook(old, cases)
@@ -40,7 +40,8 @@ func (r *reader) appendCases(old []byte, cases []*eval.Case) ([]byte, error) {
 	}
 	updated, err := charset.NewEncoder().Bytes([]byte(text))
 	if err != nil {
-		return nil, r.problem(0, "save the dataset as UTF-8, and remove encoding: from its suite", "a new case has a character that %s cannot hold", r.encoding)
+		return nil, r.problem(0, "save the dataset as UTF-8, and remove \"encoding\" from its suite",
+			"a new case has a character that %s cannot hold", r.encoding)
 	}
 	return updated, nil
 }
@@ -58,7 +59,7 @@ func (r *reader) charsetOf(old []byte) (encoding.Encoding, error) {
 	return encodingNamed(r.encoding)
 }
 
-// lineEnding is how the first line of a text ends.
+// lineEnding returns the line ending of a text's first line, or \n if it has none.
 func lineEnding(text string) string {
 	switch i := strings.IndexAny(text, "\r\n"); {
 	case i < 0:
@@ -70,7 +71,7 @@ func lineEnding(text string) string {
 	}
 }
 
-// appendLines adds lines that end in \n to a text, ending them as its own do.
+// appendLines adds lines that end in \n to a text, converting them to the text's own line ending.
 func appendLines(text, lines string) string {
 	if text != "" && !strings.HasSuffix(text, "\n") && !strings.HasSuffix(text, "\r") {
 		lines = "\n" + lines
@@ -102,7 +103,7 @@ func (r *reader) appendJSON(text string, cases []*eval.Case) string {
 	return last + separator + strings.Join(rows, ","+lineEnding(text)+"  ") + text[len(last):]
 }
 
-// endOfCaseList returns the offset of the bracket that closes the cases, or -1 if they are in no list.
+// endOfCaseList returns the offset of the bracket that closes the list of cases, or -1 if the cases are not in a list.
 func endOfCaseList(text string) int {
 	if strings.HasSuffix(strings.TrimSpace(text), "]") {
 		return strings.LastIndex(text, "]")
@@ -111,7 +112,7 @@ func endOfCaseList(text string) int {
 		return -1
 	}
 	decoder := jsontext.NewDecoder(strings.NewReader(text))
-	_, _ = decoder.ReadToken() // the text has been read once already
+	_, _ = decoder.ReadToken() // the text was already parsed without error
 	for decoder.PeekKind() == '"' {
 		key, _ := decoder.ReadToken()
 		if found := isCasesKey(key.String()) && decoder.PeekKind() == '['; decoder.SkipValue() == nil && found {
@@ -122,7 +123,7 @@ func endOfCaseList(text string) int {
 }
 
 func (r *reader) appendYAML(text string, cases []*eval.Case) (string, error) {
-	// The last case shows how the others are written: as a document, or behind a dash so far indented.
+	// Write the new cases like the existing ones: as separate documents, or as list items with the same indentation.
 	first, others := "- ", "  "
 	for root := range yamltree.Documents(r.path, strings.NewReader(text)) {
 		nodes := caseNodes(root)

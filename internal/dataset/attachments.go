@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Files returns the Finder of the files that a dataset attaches. Their paths start from its
-// folder. The Finder reads each file once, to measure it, and is for one goroutine.
+// Files returns a Finder for the files that a dataset attaches, whose paths are relative to the dataset's folder. The Finder reads each
+// file once to get its type, size and hash. It is not safe for concurrent use.
 func Files(dataset string) eval.Finder {
 	found := map[string]*eval.Attachment{}
 	return func(a *eval.Attachment) error {
@@ -21,7 +21,7 @@ func Files(dataset string) eval.Finder {
 		case a.Path == "":
 			return problem.Problem{Cause: "is named only by its hash, as in a run file", Fix: `give it a "path"`}
 		case strings.Contains(a.Path, "://"):
-			return problem.Problem{Cause: "is an address, not a path", Fix: `write "url" in place of "path"`}
+			return problem.Problem{Cause: "is a URL, not a path", Fix: `write "url" in place of "path"`}
 		}
 		if found[a.Path] == nil {
 			file, err := loadAttachment(dataset, a.Path)
@@ -47,7 +47,7 @@ func loadAttachment(dataset, path string) (*eval.Attachment, error) {
 	a := &eval.Attachment{File: absolute, Load: func() ([]byte, error) { return readAttachment(absolute) }}
 	data, err := a.Load()
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, problem.Problem{Cause: "is not at " + path, Fix: "check the path, which starts from the dataset's folder"}
+		return nil, problem.Problem{Cause: "is not at " + path, Fix: "check the path, which is relative to the dataset's folder"}
 	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, problem.Problem{Cause: "cannot be read: " + failed.Err.Error(), Fix: "check the path and the file's permissions"}

@@ -12,38 +12,38 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// emptyStringCell is how a cell says "given, and empty", since an empty cell gives nothing.
+// emptyStringCell is how a cell holds the empty string, since an empty cell means that the field is absent.
 const emptyStringCell = `""`
 
-// parseCell reads a cell as its column's field. nil means that the field is absent.
-func (t *table) parseCell(field, parseCell string, line int) (any, error) {
+// parseCell converts a cell to the value of its column's field. nil means that the field is absent.
+func (t *table) parseCell(field, cell string, line int) (any, error) {
 	known := slices.Contains(eval.KnownFields(), field)
-	if parseCell == emptyStringCell || parseCell == "" && !known {
+	if cell == emptyStringCell || cell == "" && !known {
 		return "", nil
 	}
-	if known && isBlank(parseCell) {
+	if known && isBlank(cell) {
 		return nil, nil
 	}
-	parseCell = unescapeFormula(parseCell)
+	cell = unescapeFormula(cell)
 	switch field {
 	case "id", "output", "type", "test", "max_lines", "must_pass", "difficulty", "added_by", "added_at", "reviewed_at", "notes":
-		return parseCell, nil
+		return cell, nil
 	case "checks":
-		return t.parseChecks(parseCell, line)
+		return t.parseChecks(cell, line)
 	}
-	value, err := t.parseStructured(parseCell)
+	value, err := t.parseStructured(cell)
 	if errors.Is(err, errTooDeep) {
 		return nil, t.jsonProblem(err, line)
 	}
 	list, isList := value.([]any)
 	switch field {
 	case "input", "messages":
-		return t.parseInput(parseCell, list, line)
+		return t.parseInput(cell, list, line)
 	case "tags", "must_include":
 		if isList {
 			return list, nil
 		}
-		return t.parseList(field, strings.TrimSpace(parseCell), line)
+		return t.parseList(field, strings.TrimSpace(cell), line)
 	case "expected", "expected_output", "source":
 		if value != nil {
 			return value, nil
@@ -54,12 +54,12 @@ func (t *table) parseCell(field, parseCell string, line int) (any, error) {
 		return list, nil
 	}
 	if field == "context" {
-		return parseCell, nil
+		return cell, nil
 	}
-	return parseScalar(parseCell), nil
+	return parseScalar(cell), nil
 }
 
-// parseScalar takes a number or a boolean only where writing it again gives the same text.
+// parseScalar converts a cell to a number or a boolean, but only if writing that value again gives the same text.
 func parseScalar(cell string) any {
 	switch {
 	case yamltree.IsNumber(cell):
@@ -89,7 +89,7 @@ func (t *table) parseStructured(cell string) (any, error) {
 	return nil, err
 }
 
-// parseInput keeps any text as it is, JSON included, unless it is a conversation.
+// parseInput returns a conversation as a list of messages. Any other text, JSON included, stays as it is.
 func (t *table) parseInput(cell string, list []any, line int) (any, error) {
 	if len(list) > 0 {
 		if first, _ := list[0].(map[string]any); first["role"] != nil && (first["content"] != nil || first["tool_calls"] != nil) {
@@ -99,16 +99,18 @@ func (t *table) parseInput(cell string, list []any, line int) (any, error) {
 	}
 	start := strings.Join(strings.Fields(cell[:min(len(cell), 40)]), "")
 	if strings.HasPrefix(start, `[{"role"`) || strings.HasPrefix(start, `[{'role'`) || strings.HasPrefix(start, `[{“role”`) {
-		return nil, t.problem(line, `write it as [{"role": "user", "content": "…"}], with straight double quotes`, "the input starts as a list of chat messages, but is not valid JSON")
+		return nil, t.problem(line, `write it as [{"role": "user", "content": "…"}], with straight double quotes`,
+			"the input starts as a list of chat messages, but is not valid JSON")
 	}
 	return cell, nil
 }
 
-// parseList reads a list as people type one: an entry a line, or with one kind of separator.
+// parseList reads a list as people type one: one entry per line, or entries with one kind of separator between them.
 func (t *table) parseList(field, cell string, line int) (any, error) {
 	if inner, ok := strings.CutPrefix(cell, "["); ok && strings.HasSuffix(inner, "]") && !strings.Contains(inner, "[") {
 		if strings.ContainsAny(inner, `"“”‘`) || strings.HasPrefix(inner, "'") {
-			return nil, t.problem(line, `write it as ["a", "b"] with straight double quotes, or as a, b`, "%s looks like a JSON list, but is not valid JSON", field)
+			return nil, t.problem(line, `write it as ["a", "b"] with straight double quotes, or as a, b`,
+				"%s looks like a JSON list, but is not valid JSON", field)
 		}
 		cell = strings.TrimSuffix(inner, "]")
 	}
@@ -126,7 +128,7 @@ func (t *table) parseList(field, cell string, line int) (any, error) {
 	return list, nil
 }
 
-// splitAtCommas leaves the comma of 1,250 alone.
+// splitAtCommas splits at each comma that is not between two digits, so 1,250 stays whole.
 func splitAtCommas(text string) []string {
 	isDigit := func(i int) bool { return i >= 0 && i < len(text) && '0' <= text[i] && text[i] <= '9' }
 	var entries []string
@@ -139,7 +141,7 @@ func splitAtCommas(text string) []string {
 	return append(entries, text[start:])
 }
 
-// parseChecks reads JSON, YAML as a suite has it, or the names of types.
+// parseChecks reads a case's checks, written as JSON, as YAML like a suite's metrics, or as a list of type names.
 func (t *table) parseChecks(cell string, line int) (any, error) {
 	if value, _ := t.parseStructured(cell); value != nil {
 		return value, nil
@@ -149,12 +151,13 @@ func (t *table) parseChecks(cell string, line int) (any, error) {
 	}
 	node, err := yamltree.Parse("", []byte(cell))
 	if problems, failed := problem.As(err); failed {
-		return nil, t.problem(line, `write a list of metrics, such as [{"type": "contains", "value": "refund"}]`, "checks: %s", problems[0].Cause)
+		return nil, t.problem(line, `write a list of metrics, such as [{"type": "contains", "value": "refund"}]`,
+			"checks: %s", problems[0].Cause)
 	}
 	return node.Value(), nil
 }
 
-// escapeFormula keeps a spreadsheet from running text as a formula, by an apostrophe before it.
+// escapeFormula puts an apostrophe before text that a spreadsheet would run as a formula.
 func escapeFormula(text string) string {
 	if text == "" || !strings.ContainsRune("=+-@\t\r", rune(text[0])) || yamltree.IsNumber(text) {
 		return text
@@ -175,7 +178,7 @@ func unescapeFormula(cell string) string {
 	return cell
 }
 
-// hasBalancedQuotes reports whether the single quotes pair up, not counting those inside words.
+// hasBalancedQuotes reports whether the single quotes pair up, not counting apostrophes inside words.
 func hasBalancedQuotes(text string) bool {
 	quotes := 0
 	runes := []rune(text)

@@ -14,12 +14,12 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// dialect is how a delimited file is written, as its header shows.
+// dialect describes how a CSV or TSV file is written, as inferred from its header.
 type dialect struct {
 	separator rune
 	// padded means that a space follows each separator, and belongs to no cell.
 	padded bool
-	// quotesAll means that even the header is in quotes, so "" says no more than an empty cell.
+	// quotesAll means that even the header is in quotes, so "" is just an empty cell.
 	quotesAll bool
 	header    []string
 	// start is the offset of the header in the file, and line its line.
@@ -32,7 +32,7 @@ func (d dialect) newReader(text io.Reader) *csv.Reader {
 	return records
 }
 
-// findHeader looks through the start of a file for the header, under each separator.
+// findHeader searches the start of a file for the header, trying each separator on each line.
 func findHeader(head []byte, name string) (dialect, bool) {
 	var d dialect
 	var singleColumn *dialect
@@ -105,6 +105,7 @@ func (r *reader) readCSV(text *bufio.Reader) error {
 	}
 }
 
+// missingCSVHeader explains why a file has no header. It returns nil for a blank file.
 func (r *reader) missingCSVHeader(head []byte) error {
 	text := bytes.TrimSpace(head)
 	if len(text) == 0 {
@@ -128,9 +129,8 @@ func (c crToLFReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// addCSVRecord checks a parsed row against its text. The parser lets stray quotes
-// pass, which is right for 27" screen, but would let one that is never closed
-// swallow the rows below.
+// addCSVRecord checks a parsed row against its raw text, then adds it. The parser allows stray quotes, which is right for a cell such
+// as 27" screen, but it would also let an unclosed quote swallow the rows below.
 func (t *table) addCSVRecord(d dialect, cells []string, raw []byte, line int) error {
 	overrides := map[int]any{}
 	rest := strings.ReplaceAll(string(raw), "\r\n", "\n")
@@ -147,7 +147,8 @@ func (t *table) addCSVRecord(d dialect, cells []string, raw []byte, line int) er
 		}
 		after, ok := strings.CutPrefix(rest, written)
 		if !ok {
-			return t.rejectRow(t.problem(line, `put the whole cell in quotes and double each quote inside it: "say ""hi"" first"`, "cell %d starts with a quote, but does not end with one", i+1))
+			return t.rejectRow(t.problem(line, `put the whole cell in quotes and double each quote inside it: "say ""hi"" first"`,
+				"cell %d starts with a quote, but does not end with one", i+1))
 		}
 		rest = strings.TrimPrefix(after, string(d.separator))
 	}
@@ -158,5 +159,6 @@ func (t *table) addCSVRecord(d dialect, cells []string, raw []byte, line int) er
 	if len(cells) < len(t.columns) {
 		fix = fmt.Sprintf("write a %q for each empty cell, and put quotes around a cell of several lines", d.separator)
 	}
-	return t.rejectRow(t.problem(line, fix, "this row has %d fields, but the header on line %d has %d", len(cells), t.headerLine, len(t.columns)))
+	return t.rejectRow(t.problem(line, fix,
+		"this row has %d fields, but the header on line %d has %d", len(cells), t.headerLine, len(t.columns)))
 }

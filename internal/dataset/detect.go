@@ -10,21 +10,21 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// anyEncoding decodes every byte, so a file's shape shows whatever its real encoding.
+// anyEncoding can decode every byte, so a file's structure can be detected whatever its real encoding.
 const anyEncoding = "windows-1252"
 
-// maxInvalidRows is how many faulty rows a file may start with and still be recognised.
+// maxInvalidRows is how many rows at the start of a file are tried before it is taken not to be a dataset.
 const maxInvalidRows = 20
 
-// Recognise reports whether a file plainly holds cases, and whether it has a place for people's
-// labels. It reads only the file's start. A run's CSV export holds no cases.
+// Recognise reports whether a file clearly holds cases, and whether it has a field for people's labels. It reads only the start of the
+// file. A run's CSV export does not count as holding cases.
 func Recognise(path string) (cases, labels bool) {
 	switch formatOf(path) {
 	case formatUnknown:
 		return false, false
 	case formatCSV:
 		columns := readColumnNames(path)
-		labels = slices.Contains(columns, "label") && !slices.Contains(columns, "label_note") // which an export has for a metric of that name
+		labels = slices.Contains(columns, "label") && !slices.Contains(columns, "label_note") // an export has both for a metric "label"
 		export := len(columns) > 1 && columns[0] == "case_id" && columns[1] == "draw"
 		return isHeader(columns) && !export, labels
 	case formatXLSX:

@@ -7,36 +7,37 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Difference is what changed between two versions of a golden set. Order and format are no change.
+// Difference lists what changed between two versions of a dataset. Reordering cases or changing the file's format is not a change.
 type Difference struct {
 	Added   []Change `json:"added"`
 	Removed []Change `json:"removed"`
-	// Edited cases have other content or another id, so no baseline shares them.
+	// Edited cases changed their content or id, so they can no longer be compared with a baseline.
 	Edited []Change `json:"edited"`
-	// Annotated cases changed only in output, recorded calls, label or bookkeeping.
+	// Annotated cases changed only in output, recorded calls, label or fields such as notes, which are not hashed.
 	Annotated []Change `json:"annotated"`
 	Unchanged int      `json:"unchanged"`
 }
 
-// Change is one case that differs. Ref is its place in the newer version, unless it was removed.
+// Change is one case that differs. Its id and line are those in the newer version, unless it was removed.
 type Change struct {
 	Ref
 	Input  string        `json:"input"`
 	Fields []FieldChange `json:"fields,omitempty"`
 }
 
-// FieldChange is a field's old and new value; nil is absent.
+// FieldChange is a field's old and new value. nil means that the field is absent.
 type FieldChange struct {
 	Name string `json:"name"`
 	Old  any    `json:"old"`
 	New  any    `json:"new"`
 }
 
-// Diff pairs cases by id, then by content, which finds a new id, and then by
-// input, which finds an edit to a case whose id comes from its content.
+// Diff compares two versions of a dataset. It pairs cases by id first. It pairs the rest by content, which detects a changed id, and
+// then by input, which detects an edit to a case that has no id of its own.
 func Diff(old, current []*eval.Case) Difference {
 	oldOf, paired := map[*eval.Case]*eval.Case{}, map[*eval.Case]bool{}
-	for _, key := range []func(*eval.Case) string{func(c *eval.Case) string { return c.ID }, func(c *eval.Case) string { return c.Hash }, inputIfNoID} {
+	id, hash := func(c *eval.Case) string { return c.ID }, func(c *eval.Case) string { return c.Hash }
+	for _, key := range []func(*eval.Case) string{id, hash, inputIfNoID} {
 		unpaired := map[string][]*eval.Case{}
 		for _, c := range old {
 			if k := key(c); !paired[c] && k != "" {
@@ -102,10 +103,10 @@ func fieldChange(old, c *eval.Case, name string) FieldChange {
 	return FieldChange{Name: name, Old: old.StoredInput(), New: c.StoredInput()}
 }
 
-// fieldDiffers overlooks what only a change of format explains.
+// fieldDiffers reports whether a field changed, ignoring differences that come only from the file's format.
 func fieldDiffers(old, c *eval.Case, name string) bool {
 	switch {
-	case eval.Fold(name) == "tool_calls": // in the hash or not, as the suite has it
+	case eval.Fold(name) == "tool_calls": // always compared, since the suite decides whether it is in the hash
 	case old.Hash == c.Hash && !eval.IsBookkeeping(name):
 		return false
 	case name == "input":

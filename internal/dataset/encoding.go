@@ -28,14 +28,14 @@ var pythonEncodings = map[string]string{
 	"latin-1": "latin1", "utf-16-le": "utf-16le", "utf-16-be": "utf-16be", "mac-roman": "macintosh",
 }
 
-// CheckEncoding returns an problem.Problem unless Read knows the encoding.
+// CheckEncoding returns a problem.Problem unless Read supports the encoding.
 func CheckEncoding(name string) error {
 	_, err := encodingNamed(name)
 	return err
 }
 
-// encodingNamed takes the web's names for encodings, and Python's. UTF-8 is
-// left as it is, so that a stray byte is found rather than replaced.
+// encodingNamed accepts the web's and Python's names for encodings. It leaves UTF-8 undecoded, so that an invalid byte is reported
+// instead of replaced.
 func encodingNamed(name string) (encoding.Encoding, error) {
 	label := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
 	if slices.Contains([]string{"", "utf-8", "utf8", "utf-8-sig"}, label) {
@@ -54,11 +54,12 @@ func newTextReader(file io.Reader, name string) (*bufio.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bufio.NewReaderSize(transform.NewReader(bufio.NewReaderSize(file, bufferSize), unicode.BOMOverride(stated.NewDecoder())), bufferSize), nil
+	decoded := transform.NewReader(bufio.NewReaderSize(file, bufferSize), unicode.BOMOverride(stated.NewDecoder()))
+	return bufio.NewReaderSize(decoded, bufferSize), nil
 }
 
-// checkEncoding refuses decoded text that was not in the encoding it was read in.
-// line is where it starts. One such line ends the reading, as all would fail.
+// checkEncoding reports decoded text that was not in the expected encoding. line is where the text starts. Callers stop at the first
+// such error, since the other lines would fail too.
 func (r *reader) checkEncoding(text []byte, line int) error {
 	stated, _ := encodingNamed(r.encoding)
 	bad := func(text []byte) bool {
@@ -78,17 +79,19 @@ func (r *reader) checkEncoding(text []byte, line int) error {
 	}
 	switch {
 	case stated != encoding.Nop:
-		return r.problem(line, "correct encoding: in the suite, or remove it if the file is UTF-8", "this line is not %s text", r.encoding)
+		return r.problem(line, `correct "encoding" in the suite, or remove it if the file is UTF-8`, "this line is not %s text", r.encoding)
 	case bytes.IndexByte(text, 0) >= 0:
-		return r.problem(line, "save the file as UTF-8, or name its encoding in the suite, such as encoding: utf-16le", "this line has NUL bytes, so it is not UTF-8 text")
+		return r.problem(line, "save the file as UTF-8, or name its encoding in the suite, such as encoding: utf-16le",
+			"this line has NUL bytes, so it is not UTF-8 text")
 	}
-	return r.problem(line, "save the file as UTF-8, or name its encoding in the suite, such as encoding: cp949 or encoding: windows-1252", "this line is not UTF-8 text")
+	return r.problem(line, "save the file as UTF-8, or name its encoding in the suite, such as encoding: cp949 or encoding: windows-1252",
+		"this line is not UTF-8 text")
 }
 
 var errTooLarge = errors.New("too large")
 
-// rowTracker stands between a file and a parser that reads ahead. It keeps the text
-// of the row being parsed, which gives that row's line and bounds its size.
+// rowTracker sits between a file and a parser that reads ahead. It buffers the text of the current row, to tell that row's line number
+// and to limit its size.
 type rowTracker struct {
 	from     io.Reader
 	buffered []byte
@@ -105,8 +108,8 @@ func (w *rowTracker) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// consume lets go of the text up to an offset in the stream. It returns that text
-// without the leading characters in skip, and the line on which the rest starts.
+// consume discards the buffered text up to an offset in the stream. It returns that text without any leading characters that are in
+// skip, and the line on which the returned text starts.
 func (w *rowTracker) consume(offset int64, skip string) (text []byte, line int) {
 	all := w.buffered[:max(0, min(offset-w.offset, int64(len(w.buffered))))]
 	text = bytes.TrimLeft(all, skip)

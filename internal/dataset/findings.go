@@ -14,7 +14,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Ref names a case and its line.
+// Ref identifies a case by its id and line.
 type Ref struct {
 	ID   string `json:"id"`
 	Line int    `json:"line"`
@@ -22,8 +22,7 @@ type Ref struct {
 
 func refOf(c *eval.Case) Ref { return Ref{ID: c.ID, Line: c.Position.Line} }
 
-// Duplicate is a case that asks what an earlier one does, but for letter case,
-// spacing and closing punctuation.
+// Duplicate is a case with the same question as an earlier one, ignoring letter case, spacing and final punctuation.
 type Duplicate struct {
 	Ref
 	Of Ref `json:"of"`
@@ -37,7 +36,7 @@ type Dated struct {
 	Date string `json:"date"`
 }
 
-// Misspelling is a field of the user's own that is one slip away from a known one.
+// Misspelling is an unknown field whose name is one or two edits away from one of assay's own.
 type Misspelling struct {
 	Ref
 	Field string `json:"field"`
@@ -45,15 +44,15 @@ type Misspelling struct {
 	Cases int    `json:"cases"`
 }
 
-// Review gathers what deserves a look. Add each case to it in order.
+// Review lists likely mistakes in a dataset: duplicates, stale cases and misspelt fields. Add each case in order.
 type Review struct {
-	// Since is the earliest time of review that is recent enough.
+	// Since is the cut-off: a case is stale if it was last reviewed before this time.
 	Since      time.Time   `json:"since"`
 	Cases      int         `json:"cases"`
 	Duplicates []Duplicate `json:"duplicates"`
-	// Stale cases were last reviewed, or else added, before Since.
+	// Stale cases have a reviewed_at before Since, or have none and an added_at before Since.
 	Stale []Dated `json:"stale"`
-	// BadDates could mean two days, or none.
+	// BadDates have a date that is ambiguous or invalid.
 	BadDates     []Dated       `json:"bad_dates"`
 	Undated      []Ref         `json:"undated"`
 	Misspellings []Misspelling `json:"misspellings"`
@@ -61,12 +60,13 @@ type Review struct {
 	byQuestion map[string]firstCase
 }
 
+// firstCase is the first case that had a given question, with a hash of the answer that it expects.
 type firstCase struct {
 	Ref
 	answer string
 }
 
-// Add reviews the next case.
+// Add checks the next case.
 func (r *Review) Add(c *eval.Case) {
 	r.Cases++
 	r.checkDuplicate(c)
@@ -105,7 +105,7 @@ func (r *Review) checkDuplicate(c *eval.Case) {
 	r.byQuestion[key] = this
 }
 
-// normalizeText keeps punctuation inside a text, since 1+1 and 1-1 are two questions.
+// normalizeText folds case and spacing and trims final punctuation. It keeps other punctuation, since 1+1 and 1-1 are different.
 func normalizeText(text string) string {
 	text = strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(text))), " ")
 	if trimmed := strings.TrimRight(text, " .?!。"); trimmed != "" {
@@ -129,8 +129,8 @@ func (r *Review) checkAge(c *eval.Case) {
 	}
 }
 
-// parseDate reads a date whose year comes first or whose month is a word, and
-// drops any time after it. 01/02/2026 is two different days, so it is refused.
+// parseDate reads a date whose year comes first or whose month is a word, and ignores any time after it. It rejects 01/02/2026, which
+// could mean two different days.
 func parseDate(text string) (time.Time, bool) {
 	parts := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) && !unicode.Is(unicode.Latin, r) })
 	if len(parts) > 2 {
@@ -145,9 +145,10 @@ func parseDate(text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+// intendedField returns the known field that a name is probably a misspelling of, or "".
 func intendedField(field string) string {
 	known := eval.KnownFields()
-	if len(field) < 3 || slices.Contains(known, field) || field == "text" || field == "content" { // words in their own right
+	if len(field) < 3 || slices.Contains(known, field) || field == "text" || field == "content" { // real words, not typos
 		return ""
 	}
 	nearest := eval.Nearest(field, known)

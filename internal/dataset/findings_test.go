@@ -45,18 +45,23 @@ func TestDuplicates(t *testing.T) {
 	t.Parallel()
 	r := findingsOf(t,
 		`'id': 'a', 'input': 'What is 1+1?', 'expected': 2`, `'id': 'b', 'input': ' what is  １+1', 'expected': '2', 'tags': ['x']`,
-		`'id': 'c', 'input': 'What is 1+1?', 'expected': 3`, `'id': 'd', 'input': 'What is 1-1?'`, `'id': 'e', 'input': 'What is 1+1?', 'context': 'in binary'`)
-	expectJSON(t, r.Duplicates, `[{'id':'b','line':2,'of':{'id':'a','line':1},'conflict':false},{'id':'c','line':3,'of':{'id':'a','line':1},'conflict':true}]`)
+		`'id': 'c', 'input': 'What is 1+1?', 'expected': 3`, `'id': 'd', 'input': 'What is 1-1?'`,
+		`'id': 'e', 'input': 'What is 1+1?', 'context': 'in binary'`)
+	expectJSON(t, r.Duplicates,
+		`[{'id':'b','line':2,'of':{'id':'a','line':1},'conflict':false},{'id':'c','line':3,'of':{'id':'a','line':1},'conflict':true}]`)
 }
 
 func TestStaleAndInvalidDates(t *testing.T) {
 	t.Parallel()
 	for date, want := range map[string]string{
-		"2026-03-01": "fresh", "2026-02-28": "stale", "2026-02-28T23:00:00+09:00": "stale", "2026/3/2 10:00": "fresh", "2026. 2. 1.": "stale", "2026년 3월 5일": "fresh",
-		"20260201": "stale", "1 Feb 2026": "stale", "March 9, 2026": "fresh", "01/02/2026": "unclear", "26-02-01": "unclear", "2026-02-30": "unclear", "soon": "unclear",
+		"2026-03-01": "fresh", "2026-02-28": "stale", "2026-02-28T23:00:00+09:00": "stale",
+		"2026/3/2 10:00": "fresh", "2026. 2. 1.": "stale", "2026년 3월 5일": "fresh",
+		"20260201": "stale", "1 Feb 2026": "stale", "March 9, 2026": "fresh",
+		"01/02/2026": "unclear", "26-02-01": "unclear", "2026-02-30": "unclear", "soon": "unclear",
 	} {
 		r := findingsOf(t, `'input': 'q', 'added_at': '2001-01-01', 'reviewed_at': '`+date+`'`)
-		if got := map[[2]int]string{{0, 0}: "fresh", {1, 0}: "stale", {0, 1}: "unclear"}[[2]int{len(r.Stale), len(r.BadDates)}]; got != want {
+		got := map[[2]int]string{{0, 0}: "fresh", {1, 0}: "stale", {0, 1}: "unclear"}[[2]int{len(r.Stale), len(r.BadDates)}]
+		if got != want {
 			t.Errorf("%s is %s, want %s", date, got, want)
 		}
 	}
@@ -66,13 +71,16 @@ func TestStaleAndInvalidDates(t *testing.T) {
 
 func TestMisspellings(t *testing.T) {
 	t.Parallel()
-	r := findingsOf(t, `'id': 'a', 'input': 'q', 'tag': 'x', 'text': 't', 'task': 't', 'source_url': 'u'`, `'id': 'b', 'input': 'r', 'tag': 'y', 'expceted': 1`)
-	expectJSON(t, r.Misspellings, `[{'id':'a','line':1,'field':'tag','known':'tags','cases':2},{'id':'b','line':2,'field':'expceted','known':'expected','cases':1}]`)
+	r := findingsOf(t, `'id': 'a', 'input': 'q', 'tag': 'x', 'text': 't', 'task': 't', 'source_url': 'u'`,
+		`'id': 'b', 'input': 'r', 'tag': 'y', 'expceted': 1`)
+	expectJSON(t, r.Misspellings,
+		`[{'id':'a','line':1,'field':'tag','known':'tags','cases':2},{'id':'b','line':2,'field':'expceted','known':'expected','cases':1}]`)
 }
 
 func TestStats(t *testing.T) {
 	t.Parallel()
-	cases := casesFromRows(t, `'id': 'good', 'input': '1', 'tags': ['x', 'y']`, `'id': 'bad', 'input': '2', 'tags': ['x'], 'difficulty': 'hard'`,
+	cases := casesFromRows(t, `'id': 'good', 'input': '1', 'tags': ['x', 'y']`,
+		`'id': 'bad', 'input': '2', 'tags': ['x'], 'difficulty': 'hard'`,
 		`'id': 'flaky', 'input': '3'`, `'id': 'edited', 'input': '4'`, `'id': 'errored', 'input': '5'`)
 	stats := NewCensus()
 	for _, c := range cases {
@@ -95,15 +103,19 @@ func TestStats(t *testing.T) {
 	stats.Finish()
 	expectJSON(t, []any{stats.Runs, stats.Tags, stats.Difficulty}, `[2,{'':3,'x':2,'y':1},{'':4,'hard':1}]`)
 	expectJSON(t, [][]Record{stats.NeverFail, stats.AlwaysFail, stats.Mixed},
-		`[[{'id':'good','line':1,'runs':2,'samples':2,'failed':0}],[{'id':'bad','line':2,'runs':2,'samples':2,'failed':2}],[{'id':'flaky','line':3,'runs':2,'samples':2,'failed':1}]]`)
+		`[[{'id':'good','line':1,'runs':2,'samples':2,'failed':0}],[{'id':'bad','line':2,'runs':2,'samples':2,'failed':2}],`+
+			`[{'id':'flaky','line':3,'runs':2,'samples':2,'failed':1}]]`)
 }
 
 func TestDiff(t *testing.T) {
 	t.Parallel()
 	d := Diff(
-		casesFromRows(t, `'id': 'same', 'input': '1', 'expected': 1, 'tags': ['a', 'b']`, `'id': 'gone', 'input': '2'`, `'id': 'old', 'input': '3'`, `'input': '4', 'expected': 'x'`, `'id': 'noted', 'input': '5'`),
-		casesFromRows(t, `'id': 'noted', 'input': '5', 'must_pass': true`, `'id': 'new', 'input': '3'`, `'input': '4', 'expected': 'y'`, `'id': 'same', 'input': '1', 'expected': '1', 'tags': 'b, a'`, `'id': 'more', 'input': '6'`))
+		casesFromRows(t, `'id': 'same', 'input': '1', 'expected': 1, 'tags': ['a', 'b']`, `'id': 'gone', 'input': '2'`,
+			`'id': 'old', 'input': '3'`, `'input': '4', 'expected': 'x'`, `'id': 'noted', 'input': '5'`),
+		casesFromRows(t, `'id': 'noted', 'input': '5', 'must_pass': true`, `'id': 'new', 'input': '3'`,
+			`'input': '4', 'expected': 'y'`, `'id': 'same', 'input': '1', 'expected': '1', 'tags': 'b, a'`, `'id': 'more', 'input': '6'`))
 	expectJSON(t, []any{d.Added, d.Removed, d.Unchanged}, `[[{'id':'more','line':5,'input':'6'}],[{'id':'gone','line':2,'input':'2'}],1]`)
-	expectJSON(t, []any{len(d.Edited), d.Edited[0].Fields, d.Edited[1].Fields}, `[2,[{'name':'id','old':'old','new':'new'}],[{'name':'expected','old':'x','new':'y'}]]`)
+	expectJSON(t, []any{len(d.Edited), d.Edited[0].Fields, d.Edited[1].Fields},
+		`[2,[{'name':'id','old':'old','new':'new'}],[{'name':'expected','old':'x','new':'y'}]]`)
 	expectJSON(t, d.Annotated, `[{'id':'noted','line':1,'input':'5','fields':[{'name':'must_pass','old':null,'new':true}]}]`)
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// jsonSpace is what may stand before a row. A byte-order mark lands there when files are joined.
+// jsonSpace holds the characters that may come before a row. A byte-order mark ends up there when files are concatenated.
 const jsonSpace = " \t\r\n\ufeff"
 
-// formatJSONL parses each line by itself, so that a bad one costs no other.
+// readJSONLines parses each line separately, so that an invalid line does not hide the others.
 func (r *reader) readJSONLines(text *bufio.Reader) error {
 	head, _ := text.Peek(bufferSize)
 	first, _, _ := bytes.Cut(bytes.TrimLeft(head, jsonSpace), []byte("\n"))
@@ -42,8 +42,8 @@ func (r *reader) readJSONLines(text *bufio.Reader) error {
 	}
 }
 
-// readLine returns a line that is valid until the next read. A bufio.Scanner
-// would search a long line again from its start each time that more arrives.
+// readLine returns the next line, which is valid until the next read. A bufio.Scanner would be slow on a long line, since it searches
+// the line from its start each time that more data arrives.
 func readLine(text *bufio.Reader) ([]byte, error) {
 	var long []byte
 	for {
@@ -108,7 +108,7 @@ func isCasesKey(key string) bool {
 	return slices.Contains([]string{"cases", "tests", "examples", "data"}, key)
 }
 
-// wrapsCases reports whether a file starts with an object that lists cases rather than being one.
+// wrapsCases reports whether a file starts with an object that holds a list of cases, as opposed to being a case itself.
 func wrapsCases(head []byte) (wraps bool) {
 	decoder := jsontext.NewDecoder(bytes.NewReader(head))
 	if token, _ := decoder.ReadToken(); token.Kind() != '{' {
@@ -128,6 +128,7 @@ func wrapsCases(head []byte) (wraps bool) {
 	return wraps
 }
 
+// jsonStream reads cases from JSON that need not have one case per line.
 type jsonStream struct {
 	*reader
 	tracker *rowTracker

@@ -1,6 +1,8 @@
-// Package dataset reads and writes golden sets: JSONL, JSON, CSV, TSV, YAML and
-// xlsx. A file as people really save it gives the same cases as a clean one;
-// where it could mean two things, the row is refused with its line.
+// Package dataset reads, extends and inspects files of cases: JSONL, JSON, CSV, TSV, YAML and xlsx.
+//
+// Read streams the cases. It accepts files as people and spreadsheets really save them, and reports an ambiguous row with its
+// line instead of guessing. Append adds cases and WriteSheet writes a table for labelling. Three tools inspect the cases that
+// were read: Stats counts them, Findings lists likely mistakes, and Diff compares two versions.
 package dataset
 
 import (
@@ -19,28 +21,27 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// Read streams a dataset's cases in order. The format follows from the path's
-// extension; encoding is "" for UTF-8, and a byte-order mark overrides it.
+// Read streams a dataset's cases in order. The path's extension decides the format. encoding is "" for UTF-8, and a byte-order mark
+// overrides it.
 //
-// An error is an problem.List and comes with a nil case. Reading goes on with
-// the next row where that can be found. A repeated id and a file with no case
-// are errors too.
+// An error is a problem.List and comes with a nil case. After an invalid row, reading continues if the next row can be found. A
+// duplicate id and a file with no cases are errors too.
 func Read(path, encoding string) iter.Seq2[*eval.Case, error] {
 	return readFile(path, encoding, true, nil)
 }
 
-// ReadWith is Read for a dataset whose attachments are not the files beside it.
+// ReadWith is like Read, but uses find to locate attachments instead of looking beside the dataset.
 func ReadWith(path, encoding string, find eval.Finder) iter.Seq2[*eval.Case, error] {
 	return readFile(path, encoding, true, find)
 }
 
-// ReadRows is Read for a file in which an id may repeat, such as several people's labels for one case.
+// ReadRows is like Read, but allows duplicate ids, as in a file with several people's labels for one case.
 func ReadRows(path, encoding string) iter.Seq2[*eval.Case, error] {
 	return readFile(path, encoding, false, nil)
 }
 
-// Recorded gives cases as a suite that scores recorded outputs takes them: tool_calls is
-// an output, so it is no part of the content, nor of an id that comes from the content.
+// Recorded adjusts cases for a suite that scores recorded outputs. There tool_calls is part of the output, so it is left out of each
+// case's hash, and out of an id that is derived from the hash.
 func Recorded(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
 		r := &reader{seen: map[string]firstUse{}}
@@ -82,11 +83,11 @@ func readFile(path, encoding string, uniqueIDs bool, find eval.Finder) iter.Seq2
 	}
 }
 
-// errStopped unwinds a format's reader once the caller has seen enough.
+// errStopped ends the reading when the caller stops iterating.
 var errStopped = errors.New("stopped")
 
-// reader is one pass over a file. A format's method hands each row to row or
-// refuse, and returns an error only when it cannot go on.
+// reader is one pass over a file. The method for each format passes every row to addRow or rejectRow, and returns an error only when it
+// cannot continue.
 type reader struct {
 	path, encoding string
 	yield          func(*eval.Case, error) bool
@@ -95,6 +96,7 @@ type reader struct {
 	find           eval.Finder         // nil where no attachment is to be opened
 }
 
+// firstUse records where an id first appeared.
 type firstUse struct {
 	line       int
 	outputHash uint64 // a hash of the output, calls and label, for a case with no id of its own
@@ -166,11 +168,12 @@ func (r *reader) problem(line int, fix, format string, args ...any) error {
 }
 
 func (r *reader) readProblem(err error) error {
-	return yamltree.ReadProblem(r.path, err, "check the path; in a suite, dataset_path starts from the suite's folder")
+	return yamltree.ReadProblem(r.path, err, "check the path; in a suite, dataset_path is relative to the suite's folder")
 }
 
 func (r *reader) sizeProblem(line int) error {
-	return r.problem(line, "shorten the case, or look for a quote or bracket that is never closed", "this case is larger than %d MiB", yamltree.MaxSize>>20)
+	return r.problem(line, "shorten the case, or look for a quote or bracket that is never closed",
+		"this case is larger than %d MiB", yamltree.MaxSize>>20)
 }
 
 func (r *reader) emit(c *eval.Case, err error) error {
@@ -186,7 +189,8 @@ func (r *reader) rejectRow(err error) error { return r.emit(nil, err) }
 func (r *reader) addRow(value any, line int) error {
 	fields, ok := value.(map[string]any)
 	if !ok {
-		return r.rejectRow(r.problem(line, `write it as {"input": "…", "expected": "…"}`, "a case is a map of fields, and this is %s", eval.Quote(eval.Text(value))))
+		return r.rejectRow(r.problem(line, `write it as {"input": "…", "expected": "…"}`,
+			"a case must be a map of fields, but this is %s", eval.Quote(eval.Text(value))))
 	}
 	c, err := eval.NewCaseWith(fields, r.at(line), r.find)
 	if err == nil && r.seen != nil {
@@ -198,8 +202,8 @@ func (r *reader) addRow(value any, line int) error {
 	return r.emit(c, nil)
 }
 
-// registerID refuses a repeated id. Rows with no id that give different outputs
-// for one input, as a file of labels does, are told apart by a suffix.
+// registerID rejects a duplicate id. If rows without an id have the same input but different outputs, as in a file of labels, it gives
+// the later ones a suffix instead.
 func (r *reader) registerID(c *eval.Case) error {
 	use := firstUse{line: c.Position.Line}
 	first, taken := r.seen[c.ID]
@@ -218,7 +222,8 @@ func (r *reader) registerID(c *eval.Case) error {
 		r.seen[strings.Clone(c.ID)] = use // the id may be a slice of its whole row
 		return nil
 	case c.Has("id"):
-		return r.problem(use.line, "give each case an id of its own", "the id %s is used twice, on lines %d and %d", eval.Quote(c.ID), first.line, use.line)
+		return r.problem(use.line, "give each case an id of its own",
+			"the id %s is used twice, on lines %d and %d", eval.Quote(c.ID), first.line, use.line)
 	}
-	return r.problem(use.line, `remove one, or give each an "id"`, "the same case stands twice, on lines %d and %d", first.line, use.line)
+	return r.problem(use.line, `remove one, or give each an "id"`, "the same case appears twice, on lines %d and %d", first.line, use.line)
 }

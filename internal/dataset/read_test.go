@@ -45,20 +45,16 @@ func summarize(cases []*eval.Case) (text string) {
 	return text
 }
 
-func encode(t *testing.T, charset encoding.Encoding, text string) string {
-	t.Helper()
-	encoded, err := charset.NewEncoder().String(text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return encoded
+func encode(charset encoding.Encoding, text string) string {
+	return testkit.Must(charset.NewEncoder().String(text))
 }
 
 const (
 	rowA     = `{"id": "a", "input": "환불 되나요?", "expected": 1250, "tags": ["x", "y"], "must_pass": true}`
 	rowB     = `{"id": "b", "input": "one,\ntwo \"2\"", "expected": "no"}`
 	cleanCSV = "id,input,expected,tags,must_pass\na,환불 되나요?,1250,\"x, y\",true\nb,\"one,\ntwo \"\"2\"\"\",no,,\n"
-	yamlRows = "- id: a\n  input: 환불 되나요?\n  expected: 1250\n  tags: [x, y]\n  must_pass: yes\n- id: b\n  input: |-\n    one,\n    two \"2\"\n  expected: no\n"
+	yamlRows = "- id: a\n  input: 환불 되나요?\n  expected: 1250\n  tags: [x, y]\n  must_pass: yes\n- id: b\n  input: |-\n    one,\n" +
+		"    two \"2\"\n  expected: no\n"
 )
 
 func TestEveryWayOfSavingGivesTheSameCases(t *testing.T) {
@@ -75,7 +71,7 @@ func TestEveryWayOfSavingGivesTheSameCases(t *testing.T) {
 		"crlf.jsonl":      crlf(jsonl),
 		"cr.jsonl":        rowA + "\r" + rowB + "\r",
 		"blank.jsonl":     "\n" + rowA + "\n \n\n" + rowB,
-		"utf16.jsonl":     encode(t, utf16, crlf(jsonl)),
+		"utf16.jsonl":     encode(utf16, crlf(jsonl)),
 		"array.jsonl":     "[" + rowA + ",\n" + rowB + "]",
 		"indented.jsonl":  strings.ReplaceAll(jsonl, `{"id"`, "{\n  \"id\""),
 		"spelling.ndjson": strings.NewReplacer(`"input"`, `"Input"`, `"expected"`, `"expectedOutput"`).Replace(jsonl),
@@ -90,22 +86,23 @@ func TestEveryWayOfSavingGivesTheSameCases(t *testing.T) {
 		"titled.csv":      "Golden set, \"March\n,,,,\n\n" + cleanCSV + ",,,,\n\n  \n",
 		"headers.csv":     "ID,Input, Expected Output,TAGS,Must-Pass \n" + body,
 		"padded.csv":      "id, input, expected, tags, must_pass\na, 환불 되나요?, 1250, \"x, y\", 1\nb, \"one,\ntwo \"\"2\"\"\", no, ,\n",
-		"quoted.csv":      `"id","input","expected","tags","must_pass"` + "\n" + `"a","환불 되나요?","1250","[""x"",""y""]","true"` + "\n\"b\",\"one,\ntwo \"\"2\"\"\",\"no\",\"\",\"\"\n",
-		"pandas.csv":      ",id,input,expected,tags,must_pass,\n0,a,환불 되나요?,1250,\"['x', 'y']\",True,\n1,b,\"one,\ntwo \"\"2\"\"\",no,,,\n",
-		"joined.csv":      strings.Replace(cleanCSV, "\nb,", "\n\ufeffid,input,expected,tags,must_pass\nb,", 1),
-		"clean.tsv":       tsv,
-		"unicode.txt":     encode(t, utf16, crlf(tsv)),
-		"list.yaml":       yamlRows,
-		"windows.yml":     "\ufeff" + crlf(yamlRows),
-		"wrapped.yaml":    "cases:\n" + yamlRows,
-		"documents.yaml":  "---\n" + rowA + "\n---\n" + rowB + "\n---\n",
+		"quoted.csv": `"id","input","expected","tags","must_pass"` + "\n" +
+			`"a","환불 되나요?","1250","[""x"",""y""]","true"` + "\n\"b\",\"one,\ntwo \"\"2\"\"\",\"no\",\"\",\"\"\n",
+		"pandas.csv":     ",id,input,expected,tags,must_pass,\n0,a,환불 되나요?,1250,\"['x', 'y']\",True,\n1,b,\"one,\ntwo \"\"2\"\"\",no,,,\n",
+		"joined.csv":     strings.Replace(cleanCSV, "\nb,", "\n\ufeffid,input,expected,tags,must_pass\nb,", 1),
+		"clean.tsv":      tsv,
+		"unicode.txt":    encode(utf16, crlf(tsv)),
+		"list.yaml":      yamlRows,
+		"windows.yml":    "\ufeff" + crlf(yamlRows),
+		"wrapped.yaml":   "cases:\n" + yamlRows,
+		"documents.yaml": "---\n" + rowA + "\n---\n" + rowB + "\n---\n",
 	} {
 		cases, problems := readAll(testkit.Write(t, t.TempDir(), name, content), "")
 		if got := summarize(cases); got != want || problems != "" {
 			t.Errorf("%s gives\n%s%swant\n%s", name, got, problems, want)
 		}
 	}
-	cp949 := testkit.Write(t, t.TempDir(), "cp949.csv", encode(t, korean.EUCKR, cleanCSV))
+	cp949 := testkit.Write(t, t.TempDir(), "cp949.csv", encode(korean.EUCKR, cleanCSV))
 	if got := summarize(mustRead(t, cp949, "CP949")); got != want {
 		t.Errorf("cp949 gives\n%s", got)
 	}
@@ -116,12 +113,17 @@ func TestValuesSurviveAsWritten(t *testing.T) {
 	want := []string{`0`, `false`, `""`, `null`, `9007199254740993`, `1.50`, `"007"`, `["a","b"]`, `{"total":48500.0}`}
 	var hashes string
 	for name, content := range map[string]string{
-		"a.jsonl": `{"input":"1","expected":0}` + "\n" + `{"input":"2","expected":false}` + "\n" + `{"input":"3","expected":""}` + "\n" + `{"input":"4"}` + "\n" +
-			`{"input":"5","expected":9007199254740993}` + "\n" + `{"input":"6","expected":1.50}` + "\n" + `{"input":"7","expected":"007"}` + "\n" +
+		"a.jsonl": `{"input":"1","expected":0}` + "\n" + `{"input":"2","expected":false}` +
+			"\n" + `{"input":"3","expected":""}` + "\n" + `{"input":"4"}` + "\n" +
+			`{"input":"5","expected":9007199254740993}` + "\n" +
+			`{"input":"6","expected":1.50}` + "\n" + `{"input":"7","expected":"007"}` + "\n" +
 			`{"input":"8","expected":["a","b"]}` + "\n" + `{"input":"9","expected":{"total":48500.0}}`,
-		"a.csv": "input,expected\n1,0\n2,false\n3,\"\"\n4,\n5,9007199254740993\n6,1.50\n7,007\n8,\"[\"\"a\"\", \"\"b\"\"]\"\n9,{\"total\": 48500.0}\n",
-		"a.yaml": "- {input: 1, expected: 0}\n- {input: 2, expected: false}\n- {input: 3, expected: ''}\n- {input: 4, expected: }\n- {input: 5, expected: 9007199254740993}\n" +
-			"- {input: 6, expected: 1.50}\n- {input: 7, expected: 007}\n- {input: 8, expected: [a, b]}\n- {input: 9, expected: {total: 48500.0}}\n",
+		"a.csv": "input,expected\n1,0\n2,false\n3,\"\"\n4,\n5,9007199254740993\n6,1.50\n7,007\n8,\"[\"\"a\"\", \"\"b\"\"]\"\n" +
+			"9,{\"total\": 48500.0}\n",
+		"a.yaml": "- {input: 1, expected: 0}\n- {input: 2, expected: false}\n- {input: 3, expected: ''}\n" +
+			"- {input: 4, expected: }\n- {input: 5, expected: 9007199254740993}\n" +
+			"- {input: 6, expected: 1.50}\n- {input: 7, expected: 007}\n- {input: 8, expected: [a, b]}\n" +
+			"- {input: 9, expected: {total: 48500.0}}\n",
 	} {
 		got, all := []string{}, ""
 		for _, c := range mustRead(t, testkit.Write(t, t.TempDir(), name, content), "") {
@@ -196,18 +198,20 @@ func TestInvalidFilesAreReportedWithTheirLine(t *testing.T) {
 		kept                    int
 		want                    []string
 	}{
-		{"a.csv", "id,input,expected\nr1,Price of the desk?,1,250\nr2,q,a\n", "", 1, []string{"a.csv:2: this row has 4 fields, but the header on line 1 has 3"}},
+		{"a.csv", "id,input,expected\nr1,Price of the desk?,1,250\nr2,q,a\n", "", 1,
+			[]string{"a.csv:2: this row has 4 fields, but the header on line 1 has 3"}},
 		{"a.csv", "id,input,expected\nr1,\"two\nlines\",a\n\nr2,q\n", "", 1, []string{"a.csv:5: this row has 2 fields"}},
 		{"a.csv", "id,input\nr1,27\" screen\nr2,\"open\nr3,q\n", "", 1, []string{"a.csv:3: cell 2 starts with a quote"}},
-		{"a.csv", encode(t, korean.EUCKR, cleanCSV), "", 0, []string{"a.csv:2: this line is not UTF-8", "encoding: cp949"}},
+		{"a.csv", encode(korean.EUCKR, cleanCSV), "", 0, []string{"a.csv:2: this line is not UTF-8", "encoding: cp949"}},
 		{"a.csv", cleanCSV, "cp949", 0, []string{"a.csv:2: this line is not cp949"}},
 		{"a.csv", cleanCSV, "cp494", 0, []string{`did you mean "cp949"?`}},
-		{"a.csv", encode(t, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), cleanCSV), "", 0, []string{"encoding: utf-16le"}},
+		{"a.csv", encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), cleanCSV), "", 0, []string{"encoding: utf-16le"}},
 		{"a.csv", "\nquestion,answer\nq,a\n", "", 0, []string{`a.csv:2: no row names an "input" column`}},
 		{"a.csv", "input,Input\nq,q\n", "", 0, []string{`two columns are named "input"`}},
 		{"a.csv", "input,\nq,stray\n", "", 0, []string{`a.csv:2: column 2 holds "stray" but has no name`}},
 		{"a.csv", "id,input\nr1,\n", "", 0, []string{`a.csv:2: case "r1" has no "input"`}},
-		{"a.tsv", "input\ttags\nq\t[“a”, “b”]\n[{\"role\": \"user\"\t\n", "", 0, []string{"a.tsv:2: tags looks like a JSON list", "a.tsv:3: the input starts as a list of chat"}},
+		{"a.tsv", "input\ttags\nq\t[“a”, “b”]\n[{\"role\": \"user\"\t\n", "", 0,
+			[]string{"a.tsv:2: tags looks like a JSON list", "a.tsv:3: the input starts as a list of chat"}},
 		{"a.csv", "id,input\n", "", 0, []string{"a.csv: the dataset has no cases"}},
 		{"a.jsonl", "\n", "", 0, []string{"a.jsonl: the dataset has no cases"}},
 		{"a.json", "[]", "", 0, []string{"a.json: the dataset has no cases"}},
@@ -215,12 +219,14 @@ func TestInvalidFilesAreReportedWithTheirLine(t *testing.T) {
 		{"a.jsonl", rowA + "\n" + rowB + "\n\n" + rowA, "", 2, []string{`a.jsonl:4: the id "a" is used twice, on lines 1 and 4`}},
 		{"a.json", "[\n" + rowA + ",\n\n" + rowA + "]", "", 1, []string{"on lines 2 and 4"}},
 		{"a.jsonl", "{\"id\": 1, \"input\": \"a\"}\n{\"id\": \"1\", \"input\": \"b\"}", "", 1, []string{"on lines 1 and 2"}},
-		{"a.csv", "input,output\nq,a\nq,b\nq,a\nq,b\n", "", 2, []string{"the same case stands twice, on lines 2 and 4", "on lines 3 and 5"}},
+		{"a.csv", "input,output\nq,a\nq,b\nq,a\nq,b\n", "", 2,
+			[]string{"the same case appears twice, on lines 2 and 4", "on lines 3 and 5"}},
 		{"a.jsonl", "{'input': 'a'}\n{\"input\": \"a\n" + rowA + ",\n42\n{\"input\": 1, \"input\": 2}\n" + rowB, "", 1, []string{
-			"a.jsonl:1: not valid JSON", "a.jsonl:2: not valid JSON: it ends before", "a.jsonl:3: not valid JSON: there is more", "a.jsonl:4: a case is a map", `a.jsonl:5: the field "input" is given twice`,
+			"a.jsonl:1: not valid JSON", "a.jsonl:2: not valid JSON: it ends before", "a.jsonl:3: not valid JSON: there is more",
+			"a.jsonl:4: a case must be a map", `a.jsonl:5: the field "input" is given twice`,
 		}},
-		{"a.jsonl", rowB + "\n" + encode(t, korean.EUCKR, rowA), "", 1, []string{"a.jsonl:2: this line is not UTF-8"}},
-		{"a.json", "[" + rowB + ",\n" + encode(t, korean.EUCKR, rowA) + "]", "", 1, []string{"a.json:2: this line is not UTF-8"}},
+		{"a.jsonl", rowB + "\n" + encode(korean.EUCKR, rowA), "", 1, []string{"a.jsonl:2: this line is not UTF-8"}},
+		{"a.json", "[" + rowB + ",\n" + encode(korean.EUCKR, rowA) + "]", "", 1, []string{"a.json:2: this line is not UTF-8"}},
 		{"a.json", "[" + rowA + ",\n" + rowB + ",\n]", "", 2, []string{"a.json:2: not valid JSON"}},
 		{"a.json", "[" + rowA + ",\n" + rowB, "", 2, []string{"a.json:2: not valid JSON: it ends before"}},
 		{"a.jsonl", `{"input": "q", "x": ` + deep + "}", "", 0, []string{"a.jsonl:1: lists and maps are nested more than 200"}},
@@ -245,7 +251,9 @@ func TestInvalidFilesAreReportedWithTheirLine(t *testing.T) {
 
 func TestACaseOverTheLimitIsRefused(t *testing.T) {
 	t.Parallel()
-	for name, format := range map[string]string{"a.jsonl": "\n{\"input\": \"%s\"}", "a.json": "[\n{\"input\": \"%s\"}]", "a.csv": "input\n\"%s\""} {
+	for name, format := range map[string]string{
+		"a.jsonl": "\n{\"input\": \"%s\"}", "a.json": "[\n{\"input\": \"%s\"}]", "a.csv": "input\n\"%s\"",
+	} {
 		for _, size := range []int{yamltree.MaxSize + 1, yamltree.MaxSize + 1<<20} {
 			_, problems := readAll(testkit.Write(t, t.TempDir(), name, fmt.Sprintf(format, strings.Repeat("x", size))), "")
 			if !strings.Contains(problems, name+":2: this case is larger than 16 MiB") {
@@ -257,7 +265,9 @@ func TestACaseOverTheLimitIsRefused(t *testing.T) {
 
 func TestReadStopsWhenTheCallerDoes(t *testing.T) {
 	t.Parallel()
-	for name, content := range map[string]string{"a.jsonl": rowA + "\n" + rowB, "a.json": "[" + rowA + "," + rowB + "]", "a.csv": cleanCSV, "a.yaml": yamlRows} {
+	for name, content := range map[string]string{
+		"a.jsonl": rowA + "\n" + rowB, "a.json": "[" + rowA + "," + rowB + "]", "a.csv": cleanCSV, "a.yaml": yamlRows,
+	} {
 		calls := 0
 		Read(testkit.Write(t, t.TempDir(), name, content), "")(func(*eval.Case, error) bool { calls++; return false })
 		if calls != 1 {
@@ -267,7 +277,10 @@ func TestReadStopsWhenTheCallerDoes(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{rowA + "\n" + rowB, `{"cases": [` + rowA + "]}", cleanCSV, yamlRows, "input\tchecks\nq\t{type: a}\n", "- &a {input: [{role: user, content: [{text: a}]}]}\n- {<<: *a, id: 2}"} {
+	for _, seed := range []string{
+		rowA + "\n" + rowB, `{"cases": [` + rowA + "]}", cleanCSV, yamlRows, "input\tchecks\nq\t{type: a}\n",
+		"- &a {input: [{role: user, content: [{text: a}]}]}\n- {<<: *a, id: 2}",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

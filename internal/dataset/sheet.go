@@ -10,9 +10,9 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Sheet is a table for people to read or fill in. Read takes it back if it has an input column.
+// Sheet is a table for people to read or fill in. Read can read it back if it has an input column.
 type Sheet struct {
-	// Title holds a few paragraphs to stand above the header, such as instructions.
+	// Title holds a few paragraphs to show above the header, such as instructions.
 	Title   []string
 	Columns []string
 	// Rows hold JSON values by column. A list or map is written as JSON, and nil as an empty cell.
@@ -21,8 +21,7 @@ type Sheet struct {
 	Choices map[string][]string
 }
 
-// WriteSheet writes a workbook, or a CSV or TSV file that Excel opens as UTF-8,
-// whole or not at all. No text becomes a formula.
+// WriteSheet atomically writes an xlsx workbook, or a CSV or TSV file that Excel opens as UTF-8. No cell becomes a formula.
 func WriteSheet(path string, sheet Sheet) error {
 	r := &reader{path: path}
 	switch formatOf(path) {
@@ -54,12 +53,13 @@ func separatorOf(name string) rune {
 	return '\t'
 }
 
-// cellsOf writes a row's fields as table.parseCell reads them.
+// cellsOf converts a row's fields to cells. It is the inverse of table.parseCell.
 func cellsOf(fields map[string]any, columns []string) []string {
 	cells := make([]string, len(columns))
 	for i, column := range columns {
 		value := fields[column]
-		if name, aliased := map[string]string{"expected_output": "expected", "messages": "input"}[column]; aliased && value == nil && !slices.Contains(columns, name) {
+		name, aliased := map[string]string{"expected_output": "expected", "messages": "input"}[column]
+		if aliased && value == nil && !slices.Contains(columns, name) {
 			value = fields[name]
 		}
 		cells[i] = eval.Text(value)
@@ -89,7 +89,7 @@ func formatRecords(separator rune, records [][]string) string {
 	return text.String()
 }
 
-// columnsFor lists the fields of the cases that a header has no column for.
+// columnsFor returns the columns that a table needs to hold the cases, and those of them that its header lacks.
 func columnsFor(header []string, cases []*eval.Case) (columns, added []string) {
 	for _, cell := range header {
 		columns = append(columns, columnName(cell))

@@ -6,8 +6,8 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Census counts what a golden set covers, and how its cases have fared. Add
-// every case to it, then the results of any runs, then call Finish.
+// Census counts a dataset's cases by tag, difficulty and so on, and how often each failed in past runs. Add every case, then the
+// results of any runs, then call Finish.
 type Census struct {
 	Cases         int `json:"cases"`
 	Conversations int `json:"conversations"`
@@ -20,7 +20,7 @@ type Census struct {
 
 	// Attachments counts the cases' attachments by kind: image or PDF.
 	Attachments map[string]int `json:"attachments,omitempty"`
-	// Runs counts the runs that scored any of the cases as they are now.
+	// Runs counts the runs that scored the current version of any case.
 	Runs int `json:"runs"`
 	// Each case scored in MinRuns runs or more is in one of these three.
 	AlwaysFail []Record `json:"always_fail"`
@@ -32,10 +32,10 @@ type Census struct {
 	lastRunID string
 }
 
-// MinRuns is the fewest runs from which "always" or "never" is said.
+// MinRuns is how many runs must have scored a case before it counts as always failing, never failing or mixed.
 const MinRuns = 2
 
-// Record is how one case has fared.
+// Record counts one case's runs, samples and failed samples.
 type Record struct {
 	Ref
 	Runs    int `json:"runs"`
@@ -46,15 +46,15 @@ type Record struct {
 	lastRunID string
 }
 
-// Bar says when a sample counts as failed.
+// Bar is the score below which a sample counts as failed.
 type Bar struct {
-	// Value is the one value that counts, or "" for every metric's main value.
+	// Value names the one metric value to check. "" checks every metric's main value.
 	Value string
-	// Share is how far up its scale, from 0 to 1, a value must be.
+	// Share is the lowest passing score as a fraction of its scale, from 0 to 1.
 	Share float64
 }
 
-// NewCensus starts an empty census.
+// NewCensus returns statistics with nothing counted yet.
 func NewCensus() *Census {
 	return &Census{
 		Tags: map[string]int{}, Difficulty: map[string]int{}, Types: map[string]int{}, Fields: map[string]int{},
@@ -91,8 +91,8 @@ func (s *Census) Add(c *eval.Case) {
 	s.caseStats, s.byID[c.ID] = append(s.caseStats, record), record
 }
 
-// AddResult counts a sample; a run's results come together. A result for an
-// earlier wording of its case says nothing, and nor does one with no score.
+// AddResult counts a sample. Add all of one run's results before the next run's. It ignores a result that has no score, or that belongs
+// to an earlier version of its case.
 func (s *Census) AddResult(run *eval.Run, result *eval.Result, bar Bar) {
 	record := s.byID[result.CaseID]
 	if record == nil || !result.Answers(record.identity) {
@@ -119,7 +119,7 @@ func (s *Census) AddResult(run *eval.Run, result *eval.Result, bar Bar) {
 	}
 }
 
-// Finish sorts the cases by how they fared, each list in the dataset's order.
+// Finish fills AlwaysFail, Mixed and NeverFail, each in the dataset's order.
 func (s *Census) Finish() {
 	for _, r := range s.caseStats {
 		switch {

@@ -7,7 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// maxHeaderLine is how many rows may stand above a table's header, such as a title and a rubric.
+// maxHeaderLine is the last line on which a table's header may be. The lines above it may hold a title or a rubric.
 const maxHeaderLine = 50
 
 // table turns the rows of a CSV file or a worksheet into cases.
@@ -26,7 +26,7 @@ func columnName(cell string) string {
 	return eval.FieldName(strings.Trim(strings.TrimSpace(cell), "\ufeff\u200b"))
 }
 
-// isHeader tells a header by the one column that every dataset has.
+// isHeader reports whether a row names the input column, which every dataset has.
 func isHeader(cells []string) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool {
 		return len(cell) < 100 && (columnName(cell) == "input" || columnName(cell) == "messages")
@@ -40,7 +40,7 @@ func allBlank(cells []string) bool {
 }
 
 func (r *reader) noHeaderProblem(first string, line int) error {
-	return r.problem(line, `start the table with a row of column names, and name the one that is put to the model "input"`,
+	return r.problem(line, `start the table with a row of column names, and name the column that is sent to the model "input"`,
 		`no row names an "input" column; the first is %s`, eval.Quote(first))
 }
 
@@ -56,7 +56,7 @@ func (r *reader) newTable(header []string, line int) (*table, error) {
 	return t, nil
 }
 
-// addCells takes a row below the header. overrides, where set, overrides the reading of a cell.
+// addCells converts a row below the header to a case. overrides gives, by column, values to use instead of parsing the cell.
 func (t *table) addCells(cells []string, line int, overrides map[int]any) error {
 	if allBlank(cells) || t.repeatsHeader(cells) {
 		return nil
@@ -69,7 +69,8 @@ func (t *table) addCells(cells []string, line int, overrides map[int]any) error 
 		}
 		if i >= len(t.columns) || t.columns[i] == "" {
 			if i > 0 && !isBlank(cell) { // a nameless first column is a data frame's index
-				return t.rejectRow(t.problem(line, "name the column in the header, or empty the cell", "column %d holds %s but has no name on line %d", i+1, eval.Quote(cell), t.headerLine))
+				return t.rejectRow(t.problem(line, "name the column in the header, or empty the cell",
+					"column %d holds %s but has no name on line %d", i+1, eval.Quote(cell), t.headerLine))
 			}
 			continue
 		}
@@ -87,7 +88,8 @@ func (t *table) addCells(cells []string, line int, overrides map[int]any) error 
 	return t.addRow(fields, line)
 }
 
-// repeatsHeader finds the header again where two files were joined.
+// repeatsHeader reports whether a row is the header again, as happens when two files are concatenated.
 func (t *table) repeatsHeader(cells []string) bool {
-	return len(cells) > 1 && slices.EqualFunc(cells, t.columns, func(cell, name string) bool { return len(cell) < 100 && columnName(cell) == name })
+	isName := func(cell, name string) bool { return len(cell) < 100 && columnName(cell) == name }
+	return len(cells) > 1 && slices.EqualFunc(cells, t.columns, isName)
 }

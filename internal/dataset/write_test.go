@@ -21,25 +21,25 @@ import (
 
 // trickyTexts holds texts that a format or a spreadsheet is apt to change.
 var trickyTexts = []string{
-	"=2+3", "+82 10", "- it's a list\n- of two", "- the dogs' toys", "@everyone", "'-' is a hyphen", "\tindented", " padded ", "a, \"b\"; c|d",
-	"환불이 가능합니다 😀", "no", "007", "1e400", "TRUE", "#N/A", "null", "key: value # note", "ends in a break\n", "two\n\n  lines", "_x000D_ \x1b[0m", "",
+	"=2+3", "+82 10", "- it's a list\n- of two", "- the dogs' toys",
+	"@everyone", "'-' is a hyphen", "\tindented", " padded ", "a, \"b\"; c|d",
+	"환불이 가능합니다 😀", "no", "007", "1e400", "TRUE", "#N/A", "null", "key: value # note", "ends in a break\n",
+	"two breaks\n\n", "a space \n", "a\n b\n", "<<", "two\n\n  lines", "_x000D_ \x1b[0m", "",
 }
 
 func trickyRows() (rows []map[string]any) {
 	for i, text := range trickyTexts {
-		rows = append(rows, map[string]any{"id": fmt.Sprint("new-", i), "input": text, "output": text, "expected": json.Number("1.50"), "tags": []string{"x"}, "context": []string{text, "p"}})
+		rows = append(rows, map[string]any{
+			"id": fmt.Sprint("new-", i), "input": text, "output": text,
+			"expected": json.Number("1.50"), "tags": []string{"x"}, "context": []string{text, "p"},
+		})
 	}
-	return append(rows, map[string]any{"id": "chat", "input": []eval.Message{{Role: "user", Content: "hi"}}, "source": map[string]any{"request_id": "r1"}})
+	return append(rows, map[string]any{
+		"id": "chat", "input": []eval.Message{{Role: "user", Content: "hi"}}, "source": map[string]any{"request_id": "r1"},
+	})
 }
 
-func contentOf(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
+func contentOf(path string) string { return string(testkit.Must(os.ReadFile(path))) }
 
 func TestAppendedCasesReadBack(t *testing.T) {
 	t.Parallel()
@@ -52,7 +52,7 @@ func TestAppendedCasesReadBack(t *testing.T) {
 		"clean.csv":      cleanCSV,
 		"excel.csv":      "Title\r\nInput;Expected Output\r\n\"a\r\nb\";1\r\n;\r\nq;2",
 		"padded.csv":     "id, input\na, q\n",
-		"utf16.tsv":      encode(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "id\tinput\r\na\tq\r\n"),
+		"utf16.tsv":      encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "id\tinput\r\na\tq\r\n"),
 		"list.yaml":      "# golden\n" + yamlRows,
 		"empty.yaml":     "cases: []\n",
 		"wrapped.yaml":   "cases:\n  -\n    input: q",
@@ -72,7 +72,8 @@ func TestAppendedCasesReadBack(t *testing.T) {
 			if got, want := summarize(mustRead(t, path, "")), summarize(append(before, added...)); got != want {
 				t.Errorf("got\n%swant\n%s", got, want)
 			}
-			if again, err := Append(path, "", append(trickyRows(), map[string]any{"id": "other", "input": added[len(added)-1].Fields["input"]})); len(again) > 0 || err != nil {
+			sameContent := map[string]any{"id": "other", "input": added[len(added)-1].Fields["input"]}
+			if again, err := Append(path, "", append(trickyRows(), sameContent)); len(again) > 0 || err != nil {
 				t.Errorf("the same rows again add %d: %v", len(again), err)
 			}
 			if left, _ := os.ReadDir(filepath.Dir(path)); len(left) != 1 {
@@ -86,13 +87,15 @@ func TestAppendKeepsWhatWasWritten(t *testing.T) {
 	t.Parallel()
 	row := []map[string]any{{"input": "새 질문", "id": "n", "added_by": "kim"}}
 	for _, c := range []struct{ name, encoding, old, want string }{
-		{"a.jsonl", "", "{ \"input\":\"\\u0071\" }\r\n\r\n", "{ \"input\":\"\\u0071\" }\r\n\r\n{\"id\": \"n\", \"input\": \"새 질문\", \"added_by\": \"kim\"}\r\n"},
+		{"a.jsonl", "", "{ \"input\":\"\\u0071\" }\r\n\r\n",
+			"{ \"input\":\"\\u0071\" }\r\n\r\n{\"id\": \"n\", \"input\": \"새 질문\", \"added_by\": \"kim\"}\r\n"},
 		{"a.yaml", "", "# note\n- {input: q} # why", "# note\n- {input: q} # why\n- id: n\n  input: 새 질문\n  added_by: kim\n"},
-		{"a.csv", "cp949", encode(t, korean.EUCKR, "제목\nInput;ID\n\"질문\";a\n"), encode(t, korean.EUCKR, "제목\nInput;ID;added_by\n\"질문\";a;\n새 질문;n;kim\n")},
+		{"a.csv", "cp949", encode(korean.EUCKR, "제목\nInput;ID\n\"질문\";a\n"),
+			encode(korean.EUCKR, "제목\nInput;ID;added_by\n\"질문\";a;\n새 질문;n;kim\n")},
 	} {
 		path := testkit.Write(t, t.TempDir(), c.name, c.old)
-		if _, err := Append(path, c.encoding, row); err != nil || contentOf(t, path) != c.want {
-			t.Errorf("%s is now %q, %v; want %q", c.name, contentOf(t, path), err, c.want)
+		if _, err := Append(path, c.encoding, row); err != nil || contentOf(path) != c.want {
+			t.Errorf("%s is now %q, %v; want %q", c.name, contentOf(path), err, c.want)
 		}
 	}
 }
@@ -103,12 +106,12 @@ func TestAppendThatFailsChangesNothing(t *testing.T) {
 		{"a.jsonl", "", "{broken\n", "q", "a.jsonl:1: not valid JSON"},
 		{"a.csv", "cp949", "input\nq\n", "😀", "a character that cp949 cannot hold"},
 		{"a.yaml", "", "cases:\n- input: a\nowner: kim\n", "q", "cannot be added"},
-		{"a.xlsx", "", "", strings.Repeat("x", 40_000), "holds 32767 characters"},
+		{"a.xlsx", "", "", strings.Repeat("x", 40_000), "holds at most 32767 characters"},
 	} {
 		path := testkit.Write(t, t.TempDir(), c.name, c.old)
 		_, err := Append(path, c.encoding, []map[string]any{{"input": c.input}})
-		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), c.want) || contentOf(t, path) != c.old {
-			t.Errorf("%s: %v, and the file is %q", c.name, err, contentOf(t, path))
+		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), c.want) || contentOf(path) != c.old {
+			t.Errorf("%s: %v, and the file is %q", c.name, err, contentOf(path))
 		}
 	}
 }
@@ -134,8 +137,9 @@ func TestConcurrentAppendsLoseNothing(t *testing.T) {
 func TestSheetReadsBack(t *testing.T) {
 	t.Parallel()
 	sheet := Sheet{
-		Title: []string{"=Rate each output.", "Rubric:\ninput, output; \"fair\""}, Columns: []string{"id", "input", "output", "context", "label"},
-		Rows: trickyRows()[:len(trickyTexts)], Choices: map[string][]string{"label": {"1", "2"}},
+		Title:   []string{"=Rate each output.", "Rubric:\ninput, output; \"fair\""},
+		Columns: []string{"id", "input", "output", "context", "label"},
+		Rows:    trickyRows()[:len(trickyTexts)], Choices: map[string][]string{"label": {"1", "2"}},
 	}
 	for _, name := range []string{"a.csv", "a.tsv", "a.xlsx"} {
 		path := filepath.Join(t.TempDir(), name)
@@ -148,7 +152,9 @@ func TestSheetReadsBack(t *testing.T) {
 				t.Errorf("%s: %q came back as %v", name, text, c.Fields)
 			}
 		}
-		if content := contentOf(t, path); name == "a.csv" && (!strings.HasPrefix(content, "\ufeff'=Rate") || !strings.Contains(content, ",'=2+3,") || strings.Contains(content, ",@")) {
+		content := contentOf(path)
+		if name == "a.csv" &&
+			(!strings.HasPrefix(content, "\ufeff'=Rate") || !strings.Contains(content, ",'=2+3,") || strings.Contains(content, ",@")) {
 			t.Errorf("Excel would misread or run\n%s", content)
 		}
 	}
@@ -183,7 +189,8 @@ func TestWorkbookCellsAreReadAsShown(t *testing.T) {
 		return book.MergeCell("Sheet1", "E4", "E6")
 	},
 		[]any{"Golden set"}, []any{}, []any{nil, "ID", "Input", " Expected Output", "Tags", "added_at"},
-		[]any{nil, 7, "q1", false, "a, b", time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)}, []any{}, []any{nil, 8, "q2", 123456789012}, []any{nil, 9, "q3", "FALSE"})
+		[]any{nil, 7, "q1", false, "a, b", time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)},
+		[]any{}, []any{nil, 8, "q2", 123456789012}, []any{nil, 9, "q3", "FALSE"})
 	want := []string{
 		`4 {"added_at":"2026-03-01","expected":false,"id":"007","input":"q1","tags":["a","b"]}`,
 		`6 {"expected":123456789012,"id":"8","input":"q2","tags":["a","b"]}`, `7 {"expected":"FALSE","id":"9","input":"q3"}`,

@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// maxWorkbookBytes bounds a workbook once unzipped.
+// maxWorkbookBytes limits the unzipped size of a workbook.
 const maxWorkbookBytes = 1 << 30
 
 // worksheet is the sheet of a workbook that holds the cases.
@@ -108,7 +108,8 @@ func (r *reader) findSheet(book *excelize.File) (found *worksheet, noHeader erro
 			continue
 		}
 		if found != nil {
-			return nil, r.problem(0, "put all cases on one sheet, or hide the others", "the sheets %q and %q both hold cases", found.name, name)
+			return nil, r.problem(0, "put all cases on one sheet, or hide the others",
+				"the sheets %q and %q both hold cases", found.name, name)
 		}
 		found = sheet
 	}
@@ -131,7 +132,8 @@ func (t *table) addSheetRow(sheet *worksheet, cells []string, line int) error {
 		case excelize.CellTypeBool:
 			overrides[i] = cell == "TRUE"
 		case excelize.CellTypeError:
-			return t.rejectRow(t.problem(line, "mend its formula, or put an apostrophe before text that starts with =, + or -", "cell %s shows the error %s", name, cell))
+			return t.rejectRow(t.problem(line, "fix its formula, or put an apostrophe before text that starts with =, + or -",
+				"cell %s shows the error %s", name, cell))
 		}
 	}
 	if size > yamltree.MaxSize {
@@ -140,7 +142,7 @@ func (t *table) addSheetRow(sheet *worksheet, cells []string, line int) error {
 	return t.addCells(cells, line, overrides)
 }
 
-// mergedCells gives the value of a cell merged down a column to each row that it spans.
+// mergedCells copies the value of a vertically merged cell to each row that it spans.
 type mergedCells struct{ upcoming, active []mergedRange }
 
 type mergedRange struct {
@@ -160,7 +162,7 @@ func newMergedCells(merged []excelize.MergeCell) *mergedCells {
 	return f
 }
 
-// fillRow takes the rows in order.
+// fillRow fills in a row's merged cells. Call it for the rows in order.
 func (f *mergedCells) fillRow(cells []string, line int) []string {
 	for len(f.upcoming) > 0 && f.upcoming[0].first < line {
 		f.active, f.upcoming = append(f.active, f.upcoming[0]), f.upcoming[1:]

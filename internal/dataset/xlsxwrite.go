@@ -23,7 +23,7 @@ func cellName(column, line int) string {
 	return name
 }
 
-// escapeCell writes what XML cannot hold as a workbook's _xHHHH_, which the library leaves to us.
+// escapeCell writes characters that XML cannot hold as _xHHHH_, which the xlsx library does not do itself.
 func escapeCell(text string) string {
 	return needsEscape().ReplaceAllStringFunc(text, func(match string) string {
 		first, size := utf8.DecodeRuneInString(match)
@@ -33,14 +33,15 @@ func escapeCell(text string) string {
 
 var needsEscape = lazy.Regexp(`_x[[:xdigit:]]{4}|[\x00-\x08\x0B-\x1F\x{FFFE}\x{FFFF}]`)
 
-// writeRow writes text cells from a column on.
+// writeRow writes text cells in one row, starting at a column that counts from 0.
 func (r *reader) writeRow(sheet *worksheet, column, line int, cells []string, style excelize.Style) error {
 	style.NumFmt = textFormat
 	id, err := sheet.book.NewStyle(&style)
 	for i, cell := range cells {
 		cell = escapeCell(cell)
 		if len(cell) > excelize.TotalCellChars && len(utf16.Encode([]rune(cell))) > excelize.TotalCellChars {
-			return r.problem(line, "use a .csv file, which has no such limit", "a cell of a workbook holds %d characters, and %s has more", excelize.TotalCellChars, eval.Quote(cell))
+			return r.problem(line, "use a .csv file, which has no such limit",
+				"a cell of a workbook holds at most %d characters, and %s has more", excelize.TotalCellChars, eval.Quote(cell))
 		}
 		name := cellName(column+i, line)
 		if cell != "" {
@@ -76,7 +77,7 @@ func (r *reader) newWorkbook(s Sheet) ([]byte, error) {
 	return encodeWorkbook(book, err)
 }
 
-// formatSheet makes a sheet pleasant to fill in: wide text columns, a header that stays in view, and menus.
+// formatSheet makes a sheet easy to fill in: wide text columns, a header that stays in view, and drop-down menus.
 func (r *reader) formatSheet(sheet *worksheet, s Sheet, widths []int) (err error) {
 	const narrowest, widest, lineHeight = 14, 60, 15
 	book, total := sheet.book, narrowest
@@ -87,7 +88,7 @@ func (r *reader) formatSheet(sheet *worksheet, s Sheet, widths []int) (err error
 		err = errors.Join(err, book.SetColWidth(sheet.name, letter, letter, float64(width)))
 		menu := excelize.NewDataValidation(true)
 		menu.SetSqref(cellName(i, sheet.headerLine+1) + ":" + cellName(i, sheet.headerLine+max(1, len(s.Rows))))
-		// Choices too long for a menu are still there to be typed.
+		// If the choices are too long for a menu, people type them instead.
 		if choices := s.Choices[column]; len(choices) > 0 && menu.SetDropList(choices) == nil {
 			err = errors.Join(err, book.AddDataValidation(sheet.name, menu))
 		}
@@ -100,9 +101,10 @@ func (r *reader) formatSheet(sheet *worksheet, s Sheet, widths []int) (err error
 			book.SetRowHeight(sheet.name, i+1, min(float64(lines*lineHeight), excelize.MaxRowHeight)))
 	}
 	if len(s.Title) > 0 {
-		return err // frozen, a long title would leave no room to scroll
+		return err // freezing a long title would leave no room to scroll
 	}
-	return errors.Join(err, book.SetPanes(sheet.name, &excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}))
+	frozenHeader := &excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}
+	return errors.Join(err, book.SetPanes(sheet.name, frozenHeader))
 }
 
 func encodeWorkbook(book *excelize.File, err error) ([]byte, error) {

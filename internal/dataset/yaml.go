@@ -7,8 +7,8 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// readYAML reads documents that each hold a case, a list of cases or {cases: [...]}.
-// An alias may name any earlier value, so a document is held whole.
+// readYAML reads documents that each hold a case, a list of cases or {cases: [...]}. It keeps a whole document in memory, since an
+// alias may refer to any earlier value.
 func (r *reader) readYAML(text io.Reader) error {
 	data, err := io.ReadAll(text)
 	if err != nil {

@@ -20,16 +20,16 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// Bundle is a suite's text and the files that it has read, enough to build it
-// on another machine. It holds no dataset and nothing from the environment.
+// Bundle is a suite's text and the files that it has read, which is enough to load it on another machine. It holds no dataset and
+// nothing from the environment.
 type Bundle struct {
 	Path string `json:"path"`
 	Text string `json:"text"`
-	// Files holds each file's text under the name by which it was asked for.
+	// Files holds each file's text under the name that the suite uses for it.
 	Files map[string]string `json:"files,omitempty"`
 }
 
-// Bundle packs the suite. Files that only a case's checks name are in it once that case has been checked.
+// Bundle returns the suite's bundle. A file that only a case's checks name is included once that case has been checked.
 func (s *Suite) Bundle() Bundle {
 	s.files.mu.Lock()
 	defer s.files.mu.Unlock()
@@ -38,8 +38,8 @@ func (s *Suite) Bundle() Bundle {
 	return bundle
 }
 
-// NamedFiles lists, from the working folder, the files that the suite and its variants name, but for the dataset.
-// Some need not exist, and those that only a case's checks name are listed once that case has been checked.
+// NamedFiles lists the files that the suite and its variants name, except the dataset, as paths from the working folder. Some may not
+// exist. A file that only a case's checks name is listed once that case has been checked.
 func (s *Suite) NamedFiles() []string {
 	s.files.mu.Lock()
 	names := slices.Collect(maps.Keys(s.files.requested))
@@ -50,7 +50,7 @@ func (s *Suite) NamedFiles() []string {
 	for i, name := range names {
 		names[i] = s.files.resolve(name)
 	}
-	// Any word of a command may be a file; it is one if it exists.
+	// Any word of a command counts as a file if a file of that name exists.
 	existing := func(dir string, words ...string) {
 		for _, word := range words {
 			_, value, _ := strings.Cut(word, "=")
@@ -74,7 +74,7 @@ func (s *Suite) NamedFiles() []string {
 	return names
 }
 
-// FromBundle builds the suite that Load did, reading no file of this machine.
+// FromBundle is like Load, but reads only the files in the bundle.
 func FromBundle(b Bundle, progress io.Writer) (*Suite, error) {
 	return load(&fileCache{Bundle: b, bundleOnly: true, requested: map[string]bool{}}, progress)
 }
@@ -83,13 +83,13 @@ func FromBundle(b Bundle, progress io.Writer) (*Suite, error) {
 type fileCache struct {
 	mu sync.Mutex
 	Bundle
-	// bundleOnly means that the bundle is all there is.
+	// bundleOnly forbids reading from the disk.
 	bundleOnly bool
-	// requested also has the names that could not be read, such as a calibration that is yet to be written.
+	// requested holds every name passed to read, even one that could not be read, such as a calibration that is yet to be written.
 	requested map[string]bool
 }
 
-// resolve takes either slash, so that a suite typed on Windows runs in CI.
+// resolve returns the path of a file that the suite names. It accepts either slash, so that a suite written on Windows runs in CI.
 func (f *fileCache) resolve(name string) string {
 	name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/"))
 	if filepath.IsAbs(name) {
@@ -112,7 +112,9 @@ func (f *fileCache) parseSuite() (*yamltree.Node, error) {
 		return nil, err
 	}
 	if root.Kind != yamltree.Map {
-		return nil, problem.List{{Position: whole, Cause: "this is not a suite: it has no keys", Fix: "start with dataset_path: and metrics:, or run assay init"}}
+		return nil, problem.List{{
+			Position: whole, Cause: "this is not a suite: it has no keys", Fix: "start with dataset_path: and metrics:, or run assay init",
+		}}
 	}
 	// Keys that start with x- are the user's own, to hold anchors.
 	root.Entries = slices.DeleteFunc(root.Entries, func(e yamltree.Entry) bool { return strings.HasPrefix(e.Key, "x-") })
@@ -128,9 +130,11 @@ func (f *fileCache) read(name string) ([]byte, error) {
 		return []byte(text), nil
 	}
 	if f.bundleOnly {
-		return nil, problem.Problem{Cause: fmt.Sprintf("%s did not come with the suite", name), Fix: "start the run again from a machine that has it"}
+		return nil, problem.Problem{
+			Cause: fmt.Sprintf("%s was not sent with the suite", name), Fix: "start the run again from a machine that has this file",
+		}
 	}
-	text, err := readText(f.resolve(name), "check the path, which starts from the suite's folder")
+	text, err := readText(f.resolve(name), "check the path, which is relative to the suite's folder")
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +147,8 @@ func (f *fileCache) readSource(name string) (eval.Source, error) {
 	return eval.Source{Text: string(text), Position: problem.Position{File: f.resolve(name), Line: 1}}, err
 }
 
-// readText gives every platform's checkout the same text, and so the same fingerprints.
+// readText reads a text file, dropping a byte-order mark and converting CRLF to LF, so that fingerprints are the same on every
+// platform.
 func readText(path, fixIfUnreadable string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -155,12 +160,17 @@ func readText(path, fixIfUnreadable string) (string, error) {
 		return "", yamltree.ReadProblem(path, err, fixIfUnreadable)
 	}
 	if len(data) > yamltree.MaxSize {
-		return "", problem.Problem{Position: problem.Position{File: path}, Cause: fmt.Sprintf("the file is larger than %d MiB", yamltree.MaxSize>>20), Fix: "check that this is the right file; cases belong in the dataset"}
+		return "", problem.Problem{
+			Position: problem.Position{File: path}, Cause: fmt.Sprintf("the file is larger than %d MiB", yamltree.MaxSize>>20),
+			Fix: "check that this is the right file; cases belong in the dataset",
+		}
 	}
 	text := strings.ReplaceAll(string(data), "\r\n", "\n")
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			return "", problem.Problem{Position: problem.Position{File: path, Line: i + 1}, Cause: "this line is not UTF-8 text", Fix: "save the file as UTF-8"}
+			return "", problem.Problem{
+				Position: problem.Position{File: path, Line: i + 1}, Cause: "this line is not UTF-8 text", Fix: "save the file as UTF-8",
+			}
 		}
 	}
 	return text, nil

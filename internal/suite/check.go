@@ -9,11 +9,11 @@ import (
 	"github.com/assay/assay/internal/template"
 )
 
-// checker gathers the faults that no single key shows.
+// checker collects the problems that decoding cannot find, because they involve several keys, a model or a metric.
 type checker struct {
 	*Suite
 	problems problem.List
-	// metricFailed means that a metric failed to build, so a rule may rightly name a value that is missing.
+	// metricFailed means that a metric failed to build, so a rule that names an unknown value may still be correct.
 	metricFailed bool
 }
 
@@ -75,11 +75,12 @@ func (c *checker) checkExport() {
 		c.checkURL("export.influxdb.url", db.URL, "http://127.0.0.1:8086")
 	}
 	if (db.Bucket == "") == (db.Database == "") {
-		c.fail(c.At("export.influxdb"), "give org and bucket for InfluxDB 2.x, or database for 1.x", "influxdb needs either a bucket or a database")
+		c.fail(c.At("export.influxdb"), "give org and bucket for InfluxDB 2.x, or database for 1.x",
+			"influxdb needs either a bucket or a database")
 	}
 }
 
-// checkURL keeps the address out of the message: it may hold a password.
+// checkURL leaves the address out of its message, since it may hold a password.
 func (c *checker) checkURL(key, address, example string) {
 	if _, ok := eval.ParseHTTPURL(address); !ok {
 		c.fail(c.At(key), "write it in full, such as "+example, "%s is not an http or https URL", key)

@@ -17,7 +17,7 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// Suite is a checked suite with its metrics built. It is safe for concurrent use.
+// Suite is a validated suite with its metrics built. It is safe for concurrent use.
 type Suite struct {
 	File
 	// Path is the suite's file, as it was named. Dir is its folder, absolute.
@@ -31,21 +31,20 @@ type Suite struct {
 
 	root  *yamltree.Node
 	files *fileCache
-	// metricsRunCode is set once a metric that runs code is built, be it inside another or for a case's checks.
+	// metricsRunCode is set once a metric that runs code is built, even inside another metric or for a case's checks.
 	metricsRunCode atomic.Bool
 }
 
-// metricEntries holds the one key that File cannot, since each entry's keys depend on its type.
+// metricEntries holds the metrics key. It is not in File, since the keys of each entry depend on its type.
 type metricEntries struct {
-	Metrics []*yamltree.Node `json:"metrics" doc:"Each a type's name, or a map with type and its options. Default: by_type."`
+	Metrics []*yamltree.Node `json:"metrics" doc:"Lists what is measured. Each entry is a metric type's name, or a map with type and that type's options. Default: by_type."` //nolint:lll
 }
 
-// Load reads and checks a suite. It starts nothing and does not open the
-// dataset. progress, which may be nil, takes lines about slow preparation.
+// Load reads and validates a suite. It starts no process and does not open the dataset. progress, which may be nil, receives lines
+// about slow preparation.
 //
-// The error is an problem.List. If the YAML itself could be read, the parts
-// that are in order come back beside it, so that the caller can go on to find
-// the dataset's problems.
+// The error is a problem.List. If the YAML could be parsed, the valid parts of the suite are returned with the error, so that the
+// caller can also report the dataset's problems.
 func Load(path string, progress io.Writer) (*Suite, error) {
 	return load(&fileCache{Bundle: Bundle{Path: path, Files: map[string]string{}}, requested: map[string]bool{}}, progress)
 }
@@ -88,8 +87,8 @@ func load(files *fileCache, progress io.Writer) (*Suite, error) {
 
 func (s *Suite) decoder() yamltree.Decoder { return yamltree.Decoder{ReadSource: s.files.readSource} }
 
-// sortProblems sorts problems as the file has them. It drops repeats, which arise
-// when variants inherit one fault.
+// sortProblems sorts problems by file and line, with the suite's own first. It drops duplicates, which arise when several variants
+// inherit one mistake.
 func sortProblems(problems problem.List, path string) problem.List {
 	var unique problem.List
 	for _, p := range problems {
@@ -103,8 +102,8 @@ func sortProblems(problems problem.List, path string) problem.List {
 	return unique
 }
 
-// At returns the place of a dotted key, such as gate.rules.0.metric. For a key
-// that the suite leaves out, it is the place of the section that would hold it.
+// At returns the position of a dotted key, such as gate.rules.0.metric. If the suite leaves the key out, it returns the position of the
+// section that would hold it.
 func (s *Suite) At(key string) problem.Position { return s.root.At(key) }
 
 // Definitions describes every value that the metrics report, in the suite's order.
@@ -125,7 +124,7 @@ func (s *Suite) RunsCode() bool {
 	return apps || s.metricsRunCode.Load()
 }
 
-// Close ends whatever the metrics started. Targets are closed by those who asked for them.
+// Close stops whatever the metrics started. Whoever calls Target must close that target.
 func (s *Suite) Close() error {
 	var errs []error
 	for _, m := range s.Metrics {

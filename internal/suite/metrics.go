@@ -69,7 +69,9 @@ func metricType(entry *yamltree.Node) (metric.Type, error) {
 		names = append(names, t.Name)
 	}
 	if given != nil {
-		return metric.Type{}, problem.List{{Position: given.Position, Cause: "there is no metric type " + eval.Quote(given.Text), Fix: eval.Suggest(given.Text, names)}}
+		return metric.Type{}, problem.List{{
+			Position: given.Position, Cause: "there is no metric type " + eval.Quote(given.Text), Fix: eval.Suggest(given.Text, names),
+		}}
 	}
 	example := "rouge"
 	for _, e := range entry.Entries { // as in "- contains: {value: x}" or "- name: contains"
@@ -85,7 +87,7 @@ func metricType(entry *yamltree.Node) (metric.Type, error) {
 	}}
 }
 
-// withPositions gives the problems in err that have no position that of their key.
+// withPositions returns the problems in err. One that has no position gets the position of its key.
 func withPositions(err error, at func(key string) problem.Position) problem.List {
 	var problems problem.List
 	problems.Add(problem.Position{}, err)
@@ -97,7 +99,7 @@ func withPositions(err error, at func(key string) problem.Position) problem.List
 	return problems
 }
 
-// prefixCollidingNames lets a type be listed twice: a renamed metric gives way.
+// prefixCollidingNames lets a suite list one type twice: if a renamed metric's other values collide, they get its name as a prefix.
 func (c *checker) prefixCollidingNames() {
 	uses := map[string]int{}
 	for _, d := range c.Definitions() {
@@ -119,7 +121,7 @@ func (c *checker) checkUniqueNames() {
 				c.fail(m.Position, "choose another name", "a metric's value cannot be called %q", d.Name)
 			}
 			if line, taken := lines[d.Name]; taken {
-				c.fail(m.Position, "tell them apart with name:", "this metric and the one on line %d both report %q", line, d.Name)
+				c.fail(m.Position, `give one of them a "name"`, "this metric and the one on line %d both report %q", line, d.Name)
 				break
 			}
 			lines[d.Name] = m.Position.Line
@@ -127,8 +129,8 @@ func (c *checker) checkUniqueNames() {
 	}
 }
 
-// checkScoreInputs checks the values that a metric reads, as a prefilter does.
-// They are the same for every case, so an empty one shows them.
+// checkScoreInputs checks that every score which a metric reads, as a prefilter does, is reported by some metric. A metric reads the
+// same scores for every case, so an empty case is enough to list them.
 func (c *checker) checkScoreInputs() {
 	probe := &eval.Case{Fields: map[string]any{"input": ""}}
 	var names []string
@@ -140,17 +142,19 @@ func (c *checker) checkScoreInputs() {
 	for _, m := range c.Metrics {
 		for _, name := range m.Metric.Needs(probe).Scores {
 			if !slices.Contains(names, name) && !c.metricFailed {
-				c.fail(m.Position, "add the metric that reports it; otherwise, "+eval.Suggest(name, names), "%s reads %q, which no metric of this suite reports", m.Type.Name, name)
+				c.fail(m.Position, "add the metric that reports it; otherwise, "+eval.Suggest(name, names),
+					"%s reads %q, which no metric of this suite reports", m.Type.Name, name)
 			}
 		}
 	}
 }
 
-// LooksForThoughts reports whether a metric's settings name a tag that is taken out of outputs before the metric sees them.
+// LooksForThoughts reports whether a metric's options mention a tag such as <think>, which is removed from outputs before metrics see
+// them.
 func (s *Suite) LooksForThoughts() bool {
 	return !s.KeepThoughts && eval.NamesThoughtTag(eval.Text(s.root.Get("metrics").Value()))
 }
 
-// ScoresWithCode reports whether a metric of the suite starts a program. The
-// monitor calls no target, so those that RunsCode also counts do not matter to it.
+// ScoresWithCode reports whether a metric of the suite starts a program. Unlike RunsCode it ignores targets, which the monitor never
+// calls.
 func (s *Suite) ScoresWithCode() bool { return s.metricsRunCode.Load() }

@@ -9,12 +9,12 @@ import (
 	"github.com/assay/assay/internal/llm/catalog"
 )
 
-// PriceWarnings tells of the entries under prices that seem to have made a bill wrong. Neither kind
-// can be refused on loading: an embedding model has no output, and any name may be meant for --model.
+// PriceWarnings warns of entries under prices that probably made the bill wrong: one with no output price, or with a misspelt model.
+// Load cannot reject either, since an embedding model has no output and any name may be meant for --model.
 func (s *Suite) PriceWarnings(usage []eval.Usage) (warnings []string) {
 	prices, listed := s.root.Get("prices"), catalog.New(s.Providers, nil)
 	for _, key := range prices.Keys() {
-		// This directory has an unlisted price for a name only if the entry applies to it.
+		// A catalog with only this entry shows which models the entry applies to.
 		alone := catalog.New(s.Providers, map[string]llm.Price{key: s.Prices[key]})
 		applies := func(u eval.Usage) bool { return hasOwnPrice(alone, u.Model) }
 		writes := func(u eval.Usage) bool { return applies(u) && u.OutputTokens > 0 }
@@ -23,8 +23,8 @@ func (s *Suite) PriceWarnings(usage []eval.Usage) (warnings []string) {
 		}
 		_, isListed := listed.Price(key)
 		if slices.ContainsFunc(usage, writes) && prices.Get(key).Get("output") == nil {
-			warnings = append(warnings, fmt.Sprintf("the price of %s has no output, "+
-				"so the bill and --max-cost took its replies to be free; add output, in USD per million tokens", key))
+			warnings = append(warnings, fmt.Sprintf("the price of %s has no \"output\", "+
+				"so the bill and --max-cost counted its replies as free; add it, in USD per million tokens", key))
 		} else if i := slices.IndexFunc(usage, misspelt); i >= 0 && !isListed && !slices.ContainsFunc(usage, applies) {
 			warnings = append(warnings, fmt.Sprintf("the price of %s was not used; did you mean %q?", key, usage[i].Model))
 		}

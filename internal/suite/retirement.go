@@ -9,11 +9,10 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// recommendedJudge is what the default judge's users are told to move to. The default itself stays, since their baselines are tied to it.
+// recommendedJudge is suggested when the default judge nears retirement. The default itself stays, since baselines are tied to it.
 const recommendedJudge = "claude-opus-5-5"
 
-// Retirements returns one warning for each of these models that is near its retirement or past it.
-// The two lists may overlap.
+// Retirements returns one warning for each of these models that is retired or soon will be. The two lists may overlap.
 func (s *Suite) Retirements(models, judges []string) (warnings []string) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(models, judges)))) {
 		endpoint, err := s.Models.Resolve(name)
@@ -37,7 +36,8 @@ func (s *Suite) Retirements(models, judges []string) (warnings []string) {
 
 // isImplicitJudge reports whether a model is a judge only because the suite names none.
 func (s *Suite) isImplicitJudge(name string) bool {
-	return name == s.JudgeModel && s.root.Get("judge_model") == nil && name != s.Pairwise.Model && !containsText(s.root.Get("metrics"), name)
+	return name == s.JudgeModel && s.root.Get("judge_model") == nil &&
+		name != s.Pairwise.Model && !containsText(s.root.Get("metrics"), name)
 }
 
 func containsText(n *yamltree.Node, text string) bool {

@@ -18,7 +18,8 @@ func (c *checker) checkRules() {
 			continue
 		}
 		if d.Trust == eval.Untrusted {
-			c.fail(rule.Position, "improve the judge and run assay calibrate again, or remove this rule", "the judge of %q is not trusted by its calibration, so it cannot gate", d.Name)
+			c.fail(rule.Position, "improve the judge and run assay calibrate again, or remove this rule",
+				"the judge of %q is not trusted by its calibration, so a rule cannot use it", d.Name)
 		}
 		c.checkInRange(key, "min", rule.Min, d)
 		c.checkInRange(key, "max", rule.Max, d)
@@ -38,13 +39,14 @@ func (c *checker) checkChangeLimit(key string, rule eval.Rule, d eval.Definition
 	switch {
 	case d.Name == eval.WinRate:
 		if rule.Min == nil || limit != nil || misplaced != nil || rule.Max != nil {
-			c.fail(rule.Position, "write {metric: win_rate, min: 0.5}", "win_rate is already measured against the baseline, so it takes min and no other limit")
+			c.fail(rule.Position, "write {metric: win_rate, min: 0.5}",
+				"win_rate is already measured against the baseline, so it takes min and no other limit")
 		}
 	case misplaced != nil:
 		c.fail(c.At(key+"."+wrong), "use "+right, "%s would block an improvement of %q", wrong, d.Name)
 	case limit != nil && *limit > d.Max-d.Min:
-		c.fail(c.At(key+"."+right), "write it in the value's own units: 0.02 is two points in a hundred on a scale of 0 to 1",
-			"%s %g can never be exceeded: %q runs from %g to %g", right, *limit, d.Name, d.Min, d.Max)
+		c.fail(c.At(key+"."+right), "write it in the value's own units: on a scale of 0 to 1, two percentage points are 0.02",
+			"%s %g can never be exceeded: %q ranges from %g to %g", right, *limit, d.Name, d.Min, d.Max)
 	case limit == nil && rule.Min == nil && rule.Max == nil && !c.hasProblemIn(key):
 		c.fail(rule.Position, fmt.Sprintf("add %s, min or max", right), "the rule for %q sets no limit", d.Name)
 	}
@@ -53,7 +55,8 @@ func (c *checker) checkChangeLimit(key string, rule eval.Rule, d eval.Definition
 func (c *checker) checkOnline() {
 	for i, pattern := range c.Online.Redact {
 		if _, err := regexp.Compile(pattern); err != nil {
-			c.fail(c.At(fmt.Sprintf("online.redact.%d", i)), "write it in RE2 syntax, which has no lookaround, inside 'single quotes'", "redact: %v", err)
+			c.fail(c.At(fmt.Sprintf("online.redact.%d", i)), "write it in RE2 syntax, which has no lookaround, inside 'single quotes'",
+				"redact: %v", err)
 		}
 	}
 	for i, alert := range c.Online.Alerts {
@@ -63,10 +66,12 @@ func (c *checker) checkOnline() {
 			continue
 		}
 		if eval.IsFirstToken(d.Name) {
-			c.fail(alert.Position, "alert on "+eval.P95Latency, "the monitor cannot watch %q, since events have no time to first token", d.Name)
+			c.fail(alert.Position, "alert on "+eval.P95Latency,
+				"the monitor cannot watch %q, since events have no time to first token", d.Name)
 		}
 		if d.AggregateOnly {
-			c.fail(alert.Position, "alert on the metric's main value", "%q exists only for a whole run, so the monitor cannot watch it", d.Name)
+			c.fail(alert.Position, "alert on the metric's main value",
+				"%q exists only for a whole run, so the monitor cannot watch it", d.Name)
 		}
 		if (alert.Below == nil) == (alert.Above == nil) && !c.hasProblemIn(key) {
 			c.fail(alert.Position, "give one of them; for both, write two alerts", "an alert needs either below or above")
@@ -76,7 +81,8 @@ func (c *checker) checkOnline() {
 	}
 }
 
-// findDefinition finds what a rule or alert names among the metrics' values, the percentiles and others.
+// findDefinition looks up the value that a rule or alert names among the metrics' values, the percentiles and others. If there is none,
+// it reports a problem.
 func (c *checker) findDefinition(key, name string, others ...eval.Definition) (eval.Definition, bool) {
 	known := append(c.Definitions(), others...)
 	for _, p := range eval.Percentiles {
@@ -102,8 +108,7 @@ func (c *checker) findDefinition(key, name string, others ...eval.Definition) (e
 	return eval.Definition{}, false
 }
 
-// hasProblemIn reports whether a section already has a problem, such as a
-// misspelt key, that would explain what it seems to lack.
+// hasProblemIn reports whether a section already has a problem, such as a misspelt key, which would explain a missing key.
 func (c *checker) hasProblemIn(key string) bool {
 	for _, inner := range c.root.Find(key).Keys() {
 		for _, p := range c.problems {
@@ -123,7 +128,7 @@ func (c *checker) checkInRange(key, name string, limit *float64, d eval.Definiti
 
 func outOfRangeProblem(pos problem.Position, key string, limit float64, d eval.Definition) problem.Problem {
 	return problem.Problem{
-		Position: pos, Cause: fmt.Sprintf("%s %g is off the scale of %q", key, limit, d.Name),
+		Position: pos, Cause: fmt.Sprintf("%s %g is outside the range of %q", key, limit, d.Name),
 		Fix: fmt.Sprintf("write a number from %g to %g", d.Min, d.Max),
 	}
 }

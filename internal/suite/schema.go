@@ -8,8 +8,8 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// Schema returns the JSON Schema of suites, for editors. It covers every key
-// with its type and limits; what depends on two keys or on a file is left to Load.
+// Schema returns the JSON Schema of suites, for editors. It covers every key with its type and limits. Only Load checks what depends on
+// two keys or on a file.
 func Schema() []byte {
 	schema := yamltree.SchemaOf(new(defaults("")), &metricEntries{})
 	properties := schema["properties"].(yamltree.Schema)
@@ -21,13 +21,13 @@ func Schema() []byte {
 	schema["definitions"] = metricSchemas()
 	text, err := json.MarshalIndent(schema, "", "  ")
 	if err != nil {
-		panic(err) // a default that is no JSON value is a fault of the code
+		panic(err) // a default that is no JSON value would be a bug in assay
 	}
 	return append(text, '\n')
 }
 
-// metricSchemas picks a type's options with if and then, so that an editor
-// names the one key at fault rather than every type that does not match.
+// metricSchemas selects a type's options with if and then, so that an editor marks the one wrong key instead of listing every type that
+// does not match.
 func metricSchemas() yamltree.Schema {
 	definitions := yamltree.Schema{}
 	var names, byType []yamltree.Schema

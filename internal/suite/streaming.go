@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// checkStreaming refuses rules on the time to first token if neither the suite's target nor any variant's can stream.
+// checkStreaming rejects rules on the time to first token if neither the suite's target nor any variant's can stream.
 func (c *checker) checkStreaming() {
 	mayStream := func(variant string) bool { return c.CheckFirstTokenRules(variant, "") == nil }
 	if !slices.ContainsFunc(c.VariantNames(), mayStream) {
@@ -17,8 +17,8 @@ func (c *checker) checkStreaming() {
 	}
 }
 
-// CheckFirstTokenRules refuses the gate's rules on the time to first token if the target that Target
-// makes of the same arguments is known not to stream. The error is an problem.List.
+// CheckFirstTokenRules rejects the gate's rules on the time to first token if the target for this variant and model is known not to
+// stream. The error is a problem.List.
 func (s *Suite) CheckFirstTokenRules(variant, modelOverride string) error {
 	why, fix := s.whyCannotStream(s.TargetSettings(variant, modelOverride))
 	var problems problem.List
@@ -32,7 +32,7 @@ func (s *Suite) CheckFirstTokenRules(variant, modelOverride string) error {
 	return problems.Err()
 }
 
-// whyCannotStream is empty where only a run can tell, as for a service.
+// whyCannotStream returns empty strings if the target streams, or if only a run can tell, as for an HTTP target.
 func (s *Suite) whyCannotStream(settings target.Settings) (why, fix string) {
 	if settings.App != nil && settings.App.HTTP == nil {
 		return "a command or a function does not stream", "gate on " + eval.P95Latency + ", or use an http target that streams"

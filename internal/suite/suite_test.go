@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric/registry"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/target"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/yamltree"
 )
@@ -74,7 +76,7 @@ func loadText(t *testing.T, text string) (s *Suite, problems string) {
 		return s, ""
 	}
 	if _, ok := problem.As(err); !ok {
-		t.Fatalf("%v is no problem of the user's", err)
+		t.Fatalf("%v is not a problem.List", err)
 	}
 	return s, strings.ReplaceAll(err.Error(), dir+string(filepath.Separator), "")
 }
@@ -98,7 +100,8 @@ func valueNames(s *Suite) (names []string) {
 func TestDefaults(t *testing.T) {
 	t.Parallel()
 	s := mustLoad(t, "max_error_rate: 0\nonline: {max_cost_per_day: 1}")
-	got := eval.Text([]any{s.Name, s.Dataset, s.MaxConcurrency, s.Cache, s.MaxErrorRate, s.Online.SampleRate, time.Duration(s.Online.Retention).Hours(), valueNames(s), s.RunsCode()})
+	got := eval.Text([]any{s.Name, s.Dataset, s.MaxConcurrency, s.Cache, s.MaxErrorRate,
+		s.Online.SampleRate, time.Duration(s.Online.Retention).Hours(), valueNames(s), s.RunsCode()})
 	if want := `["qa","",10,"judge",0,0.05,720,["score"],false]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -110,10 +113,12 @@ func TestFullSuite(t *testing.T) {
 	if want := filepath.Join(s.Dir, "..", "datasets", "qa.jsonl"); s.Dataset != want {
 		t.Errorf("the dataset is %s", s.Dataset)
 	}
-	if got := strings.Join(valueNames(s), " "); got != "rouge_l rouge_1 rouge_2 rouge_lsum stemmed stemmed_rouge_1 stemmed_rouge_2 stemmed_rouge_lsum json_schema judge_score" {
+	got := strings.Join(valueNames(s), " ")
+	if got != "rouge_l rouge_1 rouge_2 rouge_lsum stemmed stemmed_rouge_1 stemmed_rouge_2 stemmed_rouge_lsum json_schema judge_score" {
 		t.Errorf("the values are %s", got)
 	}
-	if !slices.Equal(s.VariantNames(), []string{"terse", "app", "as_is"}) || s.Gate.Rules[1].Position.Line != 27 || s.At("online.alerts.0").Line != 36 {
+	if !slices.Equal(s.VariantNames(), []string{"terse", "app", "as_is"}) ||
+		s.Gate.Rules[1].Position.Line != 27 || s.At("online.alerts.0").Line != 36 {
 		t.Errorf("variants %v, rule at %v", s.VariantNames(), s.Gate.Rules[1].Position)
 	}
 }
@@ -127,12 +132,13 @@ func TestVariants(t *testing.T) {
 		{"app", ""}:          `["application","Be brief.\n",null]`,
 		{"app", "local/own"}: `["model","Be brief.\n",{"max_tokens":1024,"temperature":0.5}]`,
 	} {
-		made, err := s.Target(choice[0], choice[1])
+		built, err := s.Target(choice[0], choice[1])
 		if err != nil {
 			t.Fatal(err)
 		}
-		name, setup := made.Describe()
-		if got := eval.Text([]any{setup.Kind, setup.SystemPrompt, setup.Params}); got != want || choice[1] != "" && name != choice[1] || made.Close() != nil {
+		name, setup := built.Describe()
+		got := eval.Text([]any{setup.Kind, setup.SystemPrompt, setup.Params})
+		if got != want || choice[1] != "" && name != choice[1] || built.Close() != nil {
 			t.Errorf("%v gives %s, %s", choice, name, got)
 		}
 	}
@@ -146,7 +152,9 @@ func TestVariants(t *testing.T) {
 
 func TestRunsCode(t *testing.T) {
 	t.Parallel()
-	for text, want := range map[string]bool{fullSuite: false, "metrics: [code_tests]": true, "variants: {a: {target: {command: [cat]}}}": true} {
+	for text, want := range map[string]bool{
+		fullSuite: false, "metrics: [code_tests]": true, "variants: {a: {target: {command: [cat]}}}": true,
+	} {
 		if got := mustLoad(t, text).RunsCode(); got != want {
 			t.Errorf("%.40q: %v", text, got)
 		}
@@ -223,7 +231,7 @@ var invalidSuites = []struct {
 	{"metrics:\n  - type: regex\n    pattern: (", "qa.yaml:3: ", false},
 	{"metrics:\n  - rouge\n  - {type: rouge, stem: true}", `qa.yaml:3: this metric and the one on line 2 both report "rouge_l"`, false},
 	{"metrics: [{type: f1, name: win_rate}]", `cannot be called "win_rate"`, false},
-	{"metrics: [{type: f1, min: 80}]", `min 80 is off the scale of "f1"`, false},
+	{"metrics: [{type: f1, min: 80}]", `min 80 is outside the range of "f1"`, false},
 	{"metrics: [{type: llm_judge, prefilter: {metric: rouge_l, below: 0.5}}]", `reads "rouge_l", which no metric`, false},
 	{"metrics: [rouge]\ngate: {rules: [{metric: rouge, min: 0}]}", `did you mean "rouge_l", the main value of rouge?`, false},
 	{"gate: {rules: {metric: score}}", "sets no limit", false},
@@ -238,7 +246,7 @@ var invalidSuites = []struct {
 	{"online:\n  redact:\n    - a\n    - (?=b)", "qa.yaml:4: redact: ", false},
 	{"online: {alerts: [{metric: scroe, below: 0.5}]}", `did you mean "score"?`, false},
 	{"online: {alerts: [{metric: score}]}", "either below or above", false},
-	{"online: {alerts: [{metric: score, below: 3}]}", "off the scale", false},
+	{"online: {alerts: [{metric: score, below: 3}]}", "outside the range", false},
 	{"metrics: [classify]\nonline: {alerts: [{metric: macro_f1, below: 0.5}]}", "only for a whole run", false},
 }
 
@@ -260,7 +268,8 @@ func TestProblemsComeTogetherWithWhatWasBuilt(t *testing.T) {
 			lines = append(lines, place)
 		}
 	}
-	if !slices.Equal(lines, []string{"qa.yaml:1:", "qa.yaml:2:", "qa.yaml:3:"}) || filepath.Base(s.Dataset) != "a.csv" || len(s.Metrics) != 1 {
+	if !slices.Equal(lines, []string{"qa.yaml:1:", "qa.yaml:2:", "qa.yaml:3:"}) ||
+		filepath.Base(s.Dataset) != "a.csv" || len(s.Metrics) != 1 {
 		t.Errorf("got %v and\n%s", s, problems)
 	}
 }
@@ -300,8 +309,11 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 		}
 		return schema.Validate(root.Value())
 	}
-	sound := []string{fullSuite, "metrics: rouge\ngate:\nname: 2026", "metrics: [{type: contains, value: 30, not: true}]", "target: {command: [sleep, 1], timeout: 1m30s}"}
-	for _, text := range sound {
+	valid := []string{
+		fullSuite, "metrics: rouge\ngate:\nname: 2026",
+		"metrics: [{type: contains, value: 30, not: true}]", "target: {command: [sleep, 1], timeout: 1m30s}",
+	}
+	for _, text := range valid {
 		if mustLoad(t, text); validate(text) != nil {
 			t.Errorf("the schema refuses %.40q: %v", text, validate(text))
 		}
@@ -314,6 +326,21 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 	for _, metricType := range registry.Types() {
 		if text := "metrics: [{type: " + metricType.Name + ", no_such_option: 1}]"; validate(text) == nil {
 			t.Errorf("the schema takes %q", text)
+		}
+	}
+}
+
+// The manual's reference is generated from these descriptions.
+func TestEveryKeyOfThisPackageHasADescription(t *testing.T) {
+	t.Parallel()
+	others := yamltree.Fields(reflect.TypeFor[target.Settings]())
+	for _, section := range []any{File{}, metricEntries{}, Pairwise{}, Export{}, InfluxDB{}, Online{}, Alert{}} {
+		for _, f := range yamltree.Fields(reflect.TypeOf(section)) {
+			_, isFile := section.(File)
+			embedded := isFile && slices.ContainsFunc(others, func(other yamltree.Field) bool { return other.Key == f.Key })
+			if !embedded && (!strings.HasSuffix(f.Doc, ".") || strings.HasPrefix(f.Doc, "Default:")) {
+				t.Errorf("%T: the description of %s is %q", section, f.Key, f.Doc)
+			}
 		}
 	}
 }

@@ -15,14 +15,14 @@ import (
 // VariantNames lists the variants in the file's order.
 func (s *Suite) VariantNames() []string { return s.root.Get("variants").Keys() }
 
-// Target makes the suite's target, or with a name that of a variant. A
-// modelOverride replaces the model or application of either. The caller closes
-// the target. The error is an problem.List.
+// Target creates a variant's target. The variant "" is the suite's own. A modelOverride replaces its model or application. The caller
+// must close the target. The error is a problem.List.
 func (s *Suite) Target(variant, modelOverride string) (target.Target, error) {
 	if _, ok := s.Variants[variant]; !ok && variant != "" {
 		return nil, problem.List{s.unknownVariantProblem(variant)}
 	}
-	built, err := target.New(s.TargetSettings(variant, modelOverride), target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency})
+	env := target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency}
+	built, err := target.New(s.TargetSettings(variant, modelOverride), env)
 	if err == nil {
 		return built, nil
 	}
@@ -47,10 +47,10 @@ func (s *Suite) TargetSettings(variant, modelOverride string) target.Settings {
 	return applyVariant(s.Settings, changes)
 }
 
-// ScoresRecorded reports whether the suite names no target, so that its rows' output and tool_calls are the answers.
+// ScoresRecorded reports whether the suite names no target, and so scores the output and tool_calls recorded in each case.
 func (s *Suite) ScoresRecorded() bool { return s.Model == "" && s.App == nil }
 
-// AsRun gives a dataset's cases the ids and hashes that they have in a run of the suite's own target. s may be nil.
+// AsRun gives cases the ids and hashes that they would have in a run of the suite's own target. s may be nil.
 func (s *Suite) AsRun(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
 	if s == nil || !s.ScoresRecorded() {
 		return cases
@@ -59,14 +59,14 @@ func (s *Suite) AsRun(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, 
 }
 
 func (s *Suite) unknownVariantProblem(name string) problem.Problem {
-	invalid := problem.Problem{Position: s.At("variants"), Cause: "the suite has no variant " + eval.Quote(name), Fix: "add it under variants:"}
+	fix := "add it under variants:"
 	if len(s.Variants) > 0 {
-		invalid.Fix = eval.Suggest(name, s.VariantNames())
+		fix = eval.Suggest(name, s.VariantNames())
 	}
-	return invalid
+	return problem.Problem{Position: s.At("variants"), Cause: "the suite has no variant " + eval.Quote(name), Fix: fix}
 }
 
-// applyVariant applies a variant. Its params are laid over the suite's key by key, and a null takes one away.
+// applyVariant returns base with a variant's changes. params are merged key by key, and a null removes a key.
 func applyVariant(base, changes target.Settings) target.Settings {
 	if changes.App != nil {
 		base.Params, base.Tools = nil, nil // they were meant for a model
@@ -91,7 +91,7 @@ func applyVariant(base, changes target.Settings) target.Settings {
 	return base
 }
 
-// OffersTools reports whether the suite's target, or with a name that of a variant, is given tools if it is a model.
+// OffersTools reports whether a variant's settings give the model any tools. The variant "" is the suite's own target.
 func (s *Suite) OffersTools(variant string) bool {
 	return s.TargetSettings(variant, "").OffersTools()
 }

@@ -17,11 +17,10 @@ type Decoder struct {
 	ReadSource func(path string) (eval.Source, error)
 }
 
-// Decode fills the structs that outs point to, which share the keys of the map
-// n. A field's json tag is its key, and its enum, min, max and required tags
-// are checked. A field that n leaves out, leaves empty or gets wrong keeps its
-// value. An problem.Position field gets the map's place, and a *Node field the
-// value undecoded. what names n in messages.
+// Decode fills the structs that outs point to from the map n, whose keys may belong to any of them. what names n in messages.
+//
+// A field's json tag is its key, and its enum, min, max and required tags are checked. A field keeps its value if its key is absent,
+// empty or invalid. A problem.Position field named Position gets the map's position, and a *Node field gets its value undecoded.
 func (d Decoder) Decode(n *Node, what string, outs ...any) problem.List {
 	state := decodeState{Decoder: d}
 	state.decodeStructs(n, what, outs...)
@@ -89,7 +88,8 @@ func (d *decodeState) decodeStructs(n *Node, what string, outs ...any) bool {
 		}
 	}
 	if n.Kind != Map && n.Kind != Null {
-		return d.fail(n.Position, fmt.Sprintf("write keys and values, such as %s: …", slices.Concat(keys, []string{"key"})[0]), "%s must be a map, not %s", what, n.describe())
+		fix := fmt.Sprintf("write keys and values, such as %s: …", slices.Concat(keys, []string{"key"})[0])
+		return d.fail(n.Position, fix, "%s must be a map, not %s", what, n.describe())
 	}
 	var misspelt []string // a misspelt key is one mistake, not an unknown key and a missing one
 	for _, entry := range n.Entries {
@@ -126,7 +126,8 @@ func (d *decodeState) decodeList(n *Node, f Field, v reflect.Value) bool {
 	if v.Kind() == reflect.Slice {
 		list = reflect.MakeSlice(v.Type(), len(items), len(items))
 	} else if len(items) != v.Len() {
-		return d.fail(n.Position, "write them in brackets, with commas between", "%s must have %d values, not %d", f.Key, v.Len(), len(items))
+		return d.fail(n.Position, "write them in brackets, with commas between",
+			"%s must have %d values, not %d", f.Key, v.Len(), len(items))
 	}
 	element := f // a list's tags apply to each of its values
 	element.Key = "an entry of " + f.Key
@@ -162,7 +163,8 @@ func (d *decodeState) decodeSource(n *Node, f Field, out *eval.Source) bool {
 	}
 	path := n.Get("file")
 	if len(n.Entries) != 1 || path == nil || path.Text == "" {
-		return d.fail(n.Position, `put the text in quotes if it starts with { or holds ": "`, "%s must be text or {file: path}, not a map with the keys %q", f.Key, n.Keys())
+		return d.fail(n.Position, `put the text in quotes if it starts with { or holds ": "`,
+			"%s must be text or {file: path}, not a map with the keys %q", f.Key, n.Keys())
 	}
 	source, err := d.ReadSource(path.Text)
 	d.problems.Add(path.Position, err)

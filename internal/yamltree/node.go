@@ -1,6 +1,6 @@
-// Package yamltree reads YAML into a tree that knows its lines, and fills
-// structs from that tree. It reports every fault together, in the user's terms.
-// What the values mean is left to its callers.
+// Package yamltree parses YAML into a tree whose nodes know their line, and decodes that tree into structs. It reports all
+// mistakes together, each with its line and a fix. It also derives a JSON Schema from the same structs, and writes a tree as
+// JSON or YAML. What the values mean is left to its callers.
 package yamltree
 
 import (
@@ -27,9 +27,8 @@ const (
 	Map
 )
 
-// Node is a value and its place. Aliases and merge keys are already resolved,
-// so nodes may be shared: treat them as read-only. The methods take a nil Node
-// as an absent value.
+// Node is a value and its position. Aliases and merge keys are already resolved, so nodes may be shared: treat them as read-only. Get,
+// Keys, Find, At and Value accept a nil Node as an absent value.
 type Node struct {
 	Kind Kind
 	// Position is the line on which the value starts.
@@ -38,7 +37,7 @@ type Node struct {
 	Text    string
 	Items   []*Node
 	Entries []Entry // in the file's order
-	// size and height measure the value with its aliases written out.
+	// size and height measure the value with its aliases expanded.
 	size, height int
 }
 
@@ -82,7 +81,7 @@ func (n *Node) Find(path string) *Node {
 	return n
 }
 
-// At returns the place of a dotted path, or that of as much of it as exists.
+// At returns the position of a dotted path, or of the longest start of that path that exists.
 func (n *Node) At(path string) (found problem.Position) {
 	if n != nil {
 		found = n.Position
@@ -105,7 +104,7 @@ func (n *Node) step(path string) (next *Node, pos problem.Position, rest string)
 	if first == "0" && n.Kind != List {
 		return n, n.Position, rest // a list of one, without its brackets
 	}
-	// A key may hold dots of its own, as a model's name does, so the longest wins.
+	// A key may itself contain dots, as model names do, so the longest matching key wins.
 	for _, entry := range n.Entries {
 		if after, ok := strings.CutPrefix(path+".", entry.Key+"."); ok && (next == nil || len(after) <= len(rest)) {
 			next, pos, rest = entry.Value, entry.Position, strings.TrimSuffix(after, ".")
@@ -117,7 +116,7 @@ func (n *Node) step(path string) (next *Node, pos problem.Position, rest string)
 // Size is about how many bytes the value would take as JSON.
 func (n *Node) Size() int { return n.size }
 
-// Value returns the node as JSON has it: string, json.Number, bool, nil, []any or map[string]any.
+// Value returns the node as a JSON value: string, json.Number, bool, nil, []any or map[string]any.
 func (n *Node) Value() any {
 	if n == nil {
 		return nil
@@ -146,7 +145,8 @@ func (n *Node) Value() any {
 	return nil
 }
 
-// FromValue makes a tree of a JSON value, all of it at one place.
+// FromValue converts a JSON value to a tree in which every node has the position pos. A map's keys are sorted; a type that needs
+// another order provides a Node method.
 func FromValue(value any, pos problem.Position) *Node {
 	n := &Node{Position: pos}
 	switch v := value.(type) {
@@ -200,8 +200,8 @@ func IsNumber(text string) bool {
 	return text != "" && (text[0] == '-' || isDigit(text[0])) && isDigit(text[len(text)-1]) && json.Valid([]byte(text))
 }
 
-// asNumber takes JSON's numbers, and .5 as well. YAML's other spellings stay
-// text, since 007 and 0x1F in a golden set are codes rather than 7 and 31.
+// asNumber accepts JSON's numbers, and also .5. YAML's other spellings stay text, since 007 and 0x1F in a dataset are codes rather than
+// 7 and 31.
 func asNumber(text string) (json.Number, bool) {
 	if strings.HasPrefix(text, ".") || strings.HasPrefix(text, "-.") {
 		text = strings.Replace(text, ".", "0.", 1)

@@ -20,19 +20,22 @@ const (
 	MaxDepth = 200
 	// MaxSize is how many bytes a case or a suite may take.
 	MaxSize = 16 << 20
-	// Aliases may add MaxSize to a document, or aliasGrowth times what it holds itself.
+	// Expanding aliases may add at most MaxSize, plus aliasGrowth times the size of the document as written.
 	aliasGrowth = 20
-	// nodeSize is what a value costs beside its text, so that a bomb of empty lists has a size.
+	// nodeSize is added to the size of every value, so that a huge expansion of empty lists also hits the limit.
 	nodeSize = 8
 )
 
-// DepthProblem is the refusal of a value with more than MaxDepth levels.
+// DepthProblem reports a value that is nested more than MaxDepth levels deep.
 func DepthProblem(pos problem.Position) problem.Problem {
-	return problem.Problem{Position: pos, Cause: fmt.Sprintf("lists and maps are nested more than %d levels deep", MaxDepth), Fix: "flatten the value, or give it as text"}
+	return problem.Problem{
+		Position: pos, Cause: fmt.Sprintf("lists and maps are nested more than %d levels deep", MaxDepth),
+		Fix: "flatten the value, or give it as text",
+	}
 }
 
 // Parse reads a file that holds one YAML document, in UTF-8 or with a
-// byte-order mark. An empty file gives a Null node. The error is an problem.List.
+// byte-order mark. An empty file gives a Null node. The error is a problem.List.
 func Parse(file string, data []byte) (*Node, error) {
 	root := &Node{Position: problem.Position{File: file}}
 	for node, err := range Documents(file, bytes.NewReader(data)) {
@@ -48,7 +51,7 @@ func Parse(file string, data []byte) (*Node, error) {
 }
 
 // Documents reads a stream's documents one at a time, leaving out empty ones.
-// An error is an problem.List, and is the last thing yielded.
+// An error is a problem.List, and is the last thing yielded.
 func Documents(file string, r io.Reader) iter.Seq2[*Node, error] {
 	return func(yield func(*Node, error) bool) {
 		decoder := yaml.NewDecoder(r)
@@ -73,13 +76,13 @@ func Documents(file string, r io.Reader) iter.Seq2[*Node, error] {
 	}
 }
 
-// builder turns the parser's tree into ours.
+// builder converts the YAML library's tree to Nodes.
 type builder struct {
 	file                     string
 	anchors                  map[*yaml.Node]*Node
 	writtenSize, aliasedSize int
 	problems                 problem.List
-	// aborted is set past a limit, after which nothing more is built.
+	// aborted is set once a limit is exceeded, after which nothing more is built.
 	aborted bool
 }
 
@@ -118,6 +121,7 @@ func (b *builder) build(y *yaml.Node, depth int) *Node {
 	return n
 }
 
+// countChild adds a child's size and height to the node's, and returns the child.
 func (n *Node) countChild(child *Node) *Node {
 	n.size, n.height = n.size+child.size, max(n.height, child.height+1)
 	return child
@@ -126,13 +130,19 @@ func (n *Node) countChild(child *Node) *Node {
 func (b *builder) resolveAlias(y *yaml.Node, empty *Node, depth int) *Node {
 	target, done := b.anchors[y.Alias]
 	if !done {
-		b.abort(problem.Problem{Position: empty.Position, Cause: fmt.Sprintf("*%s stands inside the value that it names, or in another document", y.Value), Fix: "write the value out"})
+		b.abort(problem.Problem{
+			Position: empty.Position, Cause: fmt.Sprintf("*%s is inside the value that it refers to, or in another document", y.Value),
+			Fix: "write the value in place of the alias",
+		})
 		return empty
 	}
 	b.aliasedSize += target.size
 	switch {
 	case b.aliasedSize > MaxSize+aliasGrowth*b.writtenSize:
-		b.abort(problem.Problem{Position: empty.Position, Cause: fmt.Sprintf("aliases such as *%s would grow the file past %d MiB", y.Value, MaxSize>>20), Fix: "use fewer aliases, or aliases of smaller values"})
+		b.abort(problem.Problem{
+			Position: empty.Position, Cause: fmt.Sprintf("aliases such as *%s would grow the file past %d MiB", y.Value, MaxSize>>20),
+			Fix: "use fewer aliases, or aliases of smaller values",
+		})
 	case depth+target.height > MaxDepth+1:
 		b.abort(DepthProblem(empty.Position))
 	default:
@@ -141,7 +151,7 @@ func (b *builder) resolveAlias(y *yaml.Node, empty *Node, depth int) *Node {
 	return empty
 }
 
-// setScalar types a value as JSON would, so that no, 007 and 12:30 stay text.
+// setScalar gives a scalar the type that JSON would, so that no, 007 and 12:30 stay text.
 func setScalar(y *yaml.Node, n *Node) {
 	n.Kind, n.Text = Text, y.Value
 	if y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
@@ -232,7 +242,7 @@ func syntaxProblem(file string, err error) problem.Problem {
 	return invalid
 }
 
-// ReadProblem words the failure to open or read a user's file. Whoever named the file gives it a place.
+// ReadProblem reports that a user's file cannot be opened or read. The caller adds the position at which the file was named.
 func ReadProblem(path string, err error, fix string) problem.Problem {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err

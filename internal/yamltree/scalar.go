@@ -10,6 +10,8 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
+// decodeScalar reads a value as its field's type, not the type that YAML would guess: name: 1.10 is the text "1.10", and confirm: no is
+// false.
 func (d *decodeState) decodeScalar(n *Node, f Field, v reflect.Value) bool {
 	switch v.Kind() {
 	case reflect.String:
@@ -27,7 +29,8 @@ func (d *decodeState) decodeScalar(n *Node, f Field, v reflect.Value) bool {
 
 func (d *decodeState) decodeText(n *Node, f Field, v reflect.Value) bool {
 	if n.Kind == List || n.Kind == Map || n.Kind == Null {
-		return d.fail(n.Position, `put the text in quotes if it starts with [, { or #, or holds ": "`, "%s must be text, not %s", f.Key, n.describe())
+		return d.fail(n.Position, `put the text in quotes if it starts with [, { or #, or holds ": "`,
+			"%s must be text, not %s", f.Key, n.describe())
 	}
 	if f.Enum == nil {
 		v.SetString(n.Text)
@@ -73,7 +76,7 @@ func (f Field) describeRange() string {
 func numberFix(text string) string {
 	switch {
 	case strings.HasSuffix(text, "%"):
-		return "write a share as a fraction: 0.05 for 5%"
+		return "write a percentage as a fraction: 0.05 for 5%"
 	case strings.Contains(text, ","):
 		return "write a point before decimals, and nothing between thousands: 1250.5"
 	}

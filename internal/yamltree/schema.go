@@ -11,9 +11,8 @@ import (
 // Schema is a JSON Schema, draft 7.
 type Schema = map[string]any
 
-// SchemaOf describes the maps that Decode takes for these structs. It asks for
-// the plain spelling of a number, a boolean and an enum's value, where Decode
-// also takes "10", yes and any letter case. A value already set is the default.
+// SchemaOf describes the maps that Decode accepts for these structs. A field's current value becomes its default. The schema is
+// stricter than Decode, which also accepts "10" for a number, yes for true, and an enum's values in any letter case.
 func SchemaOf(outs ...any) Schema {
 	properties, required := Schema{}, []string{}
 	for _, out := range outs {
@@ -38,7 +37,7 @@ func SchemaOf(outs ...any) Schema {
 	return Schema{"type": []string{"object", "null"}, "properties": properties, "additionalProperties": false}
 }
 
-// textTypes are all read as text where text is wanted.
+// textTypes lists the JSON types that Decode accepts for a string field.
 func textTypes() []string { return []string{"string", "number", "boolean"} }
 
 func (f Field) schema(v reflect.Value) Schema {
@@ -47,7 +46,10 @@ func (f Field) schema(v reflect.Value) Schema {
 	case **Node, *json.RawMessage, *any:
 		return Schema{}
 	case *eval.Source:
-		file := Schema{"type": "object", "properties": Schema{"file": Schema{"type": "string"}}, "required": []string{"file"}, "additionalProperties": false}
+		file := Schema{
+			"type": "object", "properties": Schema{"file": Schema{"type": "string"}},
+			"required": []string{"file"}, "additionalProperties": false,
+		}
 		return Schema{"anyOf": []Schema{{"type": textTypes()}, file}}
 	case *eval.Duration:
 		return Schema{"type": "string", "pattern": `^(0|([0-9]*\.?[0-9]+(ns|us|µs|ms|s|m|h))+)$`}

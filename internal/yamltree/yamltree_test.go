@@ -1,13 +1,18 @@
 package yamltree
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/testkit"
 )
 
 func mustParse(t *testing.T, text string) *Node {
@@ -50,7 +55,7 @@ func TestParseRefuses(t *testing.T) {
 		"a: 1\nb: \"open\nc: 1":         "starts on line 2",
 		`a: "\d+"`:                      "single quotes",
 		"a: 1\n---\nb: 2":               "a.yaml:3: a second YAML document",
-		"a: &a [*a]":                    "*a stands inside",
+		"a: &a [*a]":                    "*a is inside",
 		"a: {<<: 1}":                    "<< takes a map",
 		chain:                           "more than 200 levels",
 		strings.Repeat("[", 1_000_000):  "more than 200 levels",
@@ -65,7 +70,9 @@ func TestParseRefuses(t *testing.T) {
 func TestAt(t *testing.T) {
 	t.Parallel()
 	n := mustParse(t, "a: 1\nprices:\n  gpt-6: 1\n  gpt-6.2:\n    input: 1\nrules:\n  - x\n  - metric: m\n    min: 1\n")
-	for path, want := range map[string]int{"prices": 2, "prices.gpt-6.2.input": 5, "prices.gpt-6": 3, "rules.1.min": 9, "rules.1.max": 8, "absent": 1} {
+	for path, want := range map[string]int{
+		"prices": 2, "prices.gpt-6.2.input": 5, "prices.gpt-6": 3, "rules.1.min": 9, "rules.1.max": 8, "absent": 1,
+	} {
 		if got := n.At(path).Line; got != want {
 			t.Errorf("%s is on line %d, want %d", path, got, want)
 		}
@@ -95,8 +102,10 @@ func TestDecode(t *testing.T) {
 	t.Parallel()
 	decoder := Decoder{ReadSource: func(path string) (eval.Source, error) { return eval.Source{Text: "from " + path}, nil }}
 	got := settings{Count: 10}
-	problems := decoder.Decode(mustParse(t, "\nname: 1.10\nmode: WARN\ncount:\nrate: '0'\non: no\nwait: 90s\nprompt: {file: p.md}\nargs: 007\nrange: [1, 5]\nenv: {A: true}\nbody: [1.0]"), "x", &got)
-	const want = `{"name":"1.10","mode":"warn","count":10,"rate":0,"on":false,"wait":"1m30s","prompt":{"text":"from p.md"},"args":["007"],"range":[1,5],"env":{"A":"true"},"body":[1.0]}`
+	problems := decoder.Decode(mustParse(t, "\nname: 1.10\nmode: WARN\ncount:\nrate: '0'\non: no\nwait: 90s\n"+
+		"prompt: {file: p.md}\nargs: 007\nrange: [1, 5]\nenv: {A: true}\nbody: [1.0]"), "x", &got)
+	const want = `{"name":"1.10","mode":"warn","count":10,"rate":0,"on":false,"wait":"1m30s","prompt":{"text":"from p.md"},` +
+		`"args":["007"],"range":[1,5],"env":{"A":"true"},"body":[1.0]}`
 	if problems != nil || eval.Text(got) != want || got.Position.Line != 2 || time.Duration(got.Wait) != 90*time.Second {
 		t.Errorf("got %s at %v, %v", eval.Text(got), got.Position, problems)
 	}
@@ -105,7 +114,8 @@ func TestDecode(t *testing.T) {
 func TestDecodeReportsEveryProblem(t *testing.T) {
 	t.Parallel()
 	got := settings{Count: 10}
-	problems := Decoder{}.Decode(mustParse(t, "nmae: a\nmode: wran\ncount: 0\nrate: 5%\non: perhaps\nwait: 10\nprompt: [a]\nrange: [1]\nenv: a\n"), "the test", &got)
+	problems := Decoder{}.Decode(mustParse(t,
+		"nmae: a\nmode: wran\ncount: 0\nrate: 5%\non: perhaps\nwait: 10\nprompt: [a]\nrange: [1]\nenv: a\n"), "the test", &got)
 	const want = `a.yaml:1: unknown key "nmae" in the test
   fix: did you mean "name"?
 a.yaml:2: mode cannot be "wran"
@@ -113,7 +123,7 @@ a.yaml:2: mode cannot be "wran"
 a.yaml:3: count cannot be 0
   fix: write a number of 1 or more
 a.yaml:4: rate must be a number, not "5%"
-  fix: write a share as a fraction: 0.05 for 5%
+  fix: write a percentage as a fraction: 0.05 for 5%
 a.yaml:5: on must be true or false, not "perhaps"
   fix: write true or false
 a.yaml:6: wait: "10" is not a length of time
@@ -127,4 +137,20 @@ a.yaml:9: env must be a map, not "a"
 	if problems.Error() != want || got.Count != 10 || got.Rate != nil {
 		t.Errorf("got %+v and\n%v", got, problems)
 	}
+}
+
+func FuzzYAMLReadsBack(f *testing.F) {
+	for _, text := range []string{
+		"", "\n", "a\n", "a\n\n", "a \n", " a", "a\n b\n", "a\r\nb", "1e400", ".5", "007", "true", "~", "<<", `{"a": 1}`,
+	} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if !utf8.ValidString(text) {
+			t.Skip()
+		}
+		value := map[string]any{text: []any{text, json.Number("1.50"), true, nil}}
+		encoded := testkit.Must(yaml.Dump(FromValue(value, problem.Position{}).YAML()))
+		testkit.Equal[any](t, string(encoded), mustParse(t, string(encoded)).Value(), value)
+	})
 }

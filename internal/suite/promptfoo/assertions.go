@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// assertion is one assertion of one case, on its way to a check.
+// assertion is one promptfoo assertion of one case, being converted to a check.
 type assertion struct {
 	*converter
 	node *yamltree.Node
@@ -24,8 +24,10 @@ type assertion struct {
 
 // convertAssertions converts a list of assertions. With a threshold they become one check
 // on their weighted mean. complete is false if any is left out.
-func (c *converter) convertAssertions(asserts []*yamltree.Node, threshold *yamltree.Node, t test, vars map[string]any, depth int) (convertAssertions []any, complete bool) {
-	convertAssertions, complete = []any{}, true
+func (c *converter) convertAssertions(
+	asserts []*yamltree.Node, threshold *yamltree.Node, t test, vars map[string]any, depth int,
+) (checks []any, complete bool) {
+	checks, complete = []any{}, true
 	for _, item := range asserts {
 		for _, n := range listOf(c.resolveRefs(item)) {
 			if n = c.resolveRefs(n); !isSet(n) || !c.withinLimit(n.Position) {
@@ -33,49 +35,49 @@ func (c *converter) convertAssertions(asserts []*yamltree.Node, threshold *yamlt
 			}
 			kind, negated := strings.CutPrefix(textOf(n.Get("type")), "not-")
 			a := assertion{converter: c, node: n, kind: kind, test: t, vars: vars}
-			check, whole, err := a.convert(depth)
+			check, checkComplete, err := a.convert(depth)
 			if err == nil {
 				err = a.addCommonOptions(&check, negated, isSet(threshold))
 			}
-			if complete = complete && whole && err == nil; err != nil {
+			if complete = complete && checkComplete && err == nil; err != nil {
 				c.noteOmitted(n.Position, "the assertion %s is left out: %s", eval.Quote(textOf(n.Get("type"))), causeOf(err))
 				continue
 			}
-			convertAssertions = append(convertAssertions, check)
+			checks = append(checks, check)
 		}
 	}
-	if !isSet(threshold) || len(convertAssertions) == 0 {
-		return convertAssertions, complete
+	if !isSet(threshold) || len(checks) == 0 {
+		return checks, complete
 	}
-	least, err := parseFraction(threshold, 0)
+	minimum, err := parseFraction(threshold, 0)
 	if err != nil {
 		c.noteOmitted(threshold.Position, "the threshold is left out, so every check must pass: %s", err)
-		return convertAssertions, false
+		return checks, false
 	}
-	return []any{object{{"type", "checks"}, {"at_least", least}, {"of", convertAssertions}}}, complete
+	return []any{object{{"type", "checks"}, {"at_least", minimum}, {"of", checks}}}, complete
 }
 
-func (a assertion) convert(depth int) (check object, whole bool, err error) {
+func (a assertion) convert(depth int) (check object, complete bool, err error) {
 	if a.node.Get("transform") != nil {
 		return nil, false, errors.New("it tests a transform of the output; write it as a javascript assertion")
 	}
 	if a.kind == "assert-set" {
 		if depth > 0 {
-			return nil, false, errors.New("sets do not nest")
+			return nil, false, errors.New("a set cannot be inside another set")
 		}
 		a.noteUnknownKeys(a.node, "the assertion's ", "type", "assert", "threshold", "weight", "metric")
-		inner, whole := a.convertAssertions(listOf(a.node.Get("assert")), a.node.Get("threshold"), a.test, a.vars, depth+1)
+		inner, complete := a.convertAssertions(listOf(a.node.Get("assert")), a.node.Get("threshold"), a.test, a.vars, depth+1)
 		if len(inner) == 0 {
-			return nil, false, errors.New("none of its assertions carried over")
+			return nil, false, errors.New("none of its assertions could be imported")
 		}
 		if isSet(a.node.Get("threshold")) && len(inner) == 1 {
-			return inner[0].(object), whole, nil
+			return inner[0].(object), complete, nil
 		}
-		return object{{"type", "checks"}, {"of", inner}}, whole, nil
+		return object{{"type", "checks"}, {"of", inner}}, complete, nil
 	}
 	convert := a.converterForKind()
 	if convert == nil {
-		return nil, false, errors.New("it has no counterpart")
+		return nil, false, errors.New("it has no equivalent in assay")
 	}
 	a.noteUnknownKeys(a.node, "the assertion's ", "type", "value", "threshold", "weight", "metric", "provider", "config")
 	check, err = convert()
@@ -106,7 +108,7 @@ func (a assertion) converterForKind() func() (object, error) {
 	return nil
 }
 
-// addCommonOptions adds what every kind of assertion may have.
+// addCommonOptions sets the options that any assertion may have: negation, name and weight.
 func (a assertion) addCommonOptions(check *object, negated, averaged bool) error {
 	if negated {
 		check.set("not", true)
@@ -119,9 +121,11 @@ func (a assertion) addCommonOptions(check *object, negated, averaged bool) error
 	if weight == 0 || averaged && weight != 1 {
 		check.set("weight", weight)
 	}
-	graded := check.get("min") != nil && negated || check.get("convention") != nil || check.get("type") == "llm_judge" || check.get("type") == "checks"
+	graded := check.get("min") != nil && negated || check.get("convention") != nil ||
+		check.get("type") == "llm_judge" || check.get("type") == "checks"
 	if averaged && graded {
-		a.noteDifference(a.node.Position, "toward a threshold, a script, a set or a negated assertion counts as 0 or 1, and a judge as (score − 1) / 4")
+		a.noteDifference(a.node.Position, "when scores are averaged for a threshold, "+
+			"a script, a set or a negated assertion counts as 0 or 1, and a judge as (score − 1) / 4")
 	}
 	return err
 }
@@ -133,7 +137,7 @@ func parseNumber(n *yamltree.Node, fallback float64) (float64, error) {
 	}
 	value, err := strconv.ParseFloat(strings.TrimSpace(n.Text), 64)
 	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) || value < 0 {
-		return 0, fmt.Errorf("%s is not a number from 0 up", eval.Quote(n.Text))
+		return 0, fmt.Errorf("%s is not a number of 0 or more", eval.Quote(n.Text))
 	}
 	return value, nil
 }
@@ -180,7 +184,7 @@ func (a assertion) resolveValue(n *yamltree.Node) (any, error) {
 	return formatLikeJS(n.Value()), nil
 }
 
-// text is the value as one text that is not empty.
+// text returns the value as a single string, which must not be empty.
 func (a assertion) text() (string, error) {
 	value, err := a.value()
 	if _, list := value.([]any); err == nil && (list || eval.Text(value) == "") {
@@ -189,8 +193,8 @@ func (a assertion) text() (string, error) {
 	return eval.Text(value), err
 }
 
-// graderFor returns the suite's name and params for the model that grades in a
-// role, text or embedding. It is empty where the config leaves that to promptfoo.
+// graderFor returns the model and params of the grader for a role, which is "text" or "embedding". The result is empty if the config
+// names no grader.
 func (a assertion) graderFor(role string) (provider, error) {
 	n := a.resolveRefs(cmp.Or(a.node.Get("provider"), a.test.option("provider")))
 	if n.Get("text") != nil || n.Get("embedding") != nil {
@@ -201,7 +205,7 @@ func (a assertion) graderFor(role string) (provider, error) {
 	}
 	p, ok := a.convertProvider(n, false)
 	if !ok {
-		return p, errors.New("its provider did not carry over")
+		return p, errors.New("its provider could not be imported")
 	}
 	return p, nil
 }

@@ -64,7 +64,7 @@ func (a assertion) texts() (texts []string, err error) {
 	return texts, err
 }
 
-// RE2 takes these too, but for something else than JavaScript does.
+// re2DiffersFromJS matches syntax that both RE2 and JavaScript accept, but with different meanings.
 var re2DiffersFromJS = lazy.Regexp(`\\[pPAzQaC]|\[\[:|\[\^?\]|\(\?[a-zA-Z]`)
 
 var classOrEscape = lazy.Regexp(`(?s)\[(?:\\.|[^\\\]])*\]|\\.`)
@@ -95,7 +95,8 @@ func (a assertion) convertJSON() (object, error) {
 	check := object{{"type", "json_schema"}}
 	if a.kind == "contains-json" {
 		check.set("embedded", true)
-		a.noteDifference(a.node.Position, "contains-json finds only valid JSON, where promptfoo also takes {a: 1} and an object that is cut off")
+		a.noteDifference(a.node.Position,
+			"contains-json finds only valid JSON, where promptfoo also takes {a: 1} and an object that is cut off")
 	}
 	if n := a.node.Get("value"); !isSet(n) || n.Kind == yamltree.Text && n.Text == "" {
 		return check, nil
@@ -171,7 +172,8 @@ func (a assertion) convertRougeOrBLEU() (object, error) {
 	value, valueErr := a.value()
 	threshold, err := parseFraction(a.node.Get("threshold"), fallback)
 	if list, _ := value.([]any); a.kind == "bleu" && (len(list) > 1 || threshold < 0.02) {
-		a.noteDifference(a.node.Position, "BLEU may differ a little: assay pools several references, and gives 0 where promptfoo gives up to 0.02")
+		a.noteDifference(a.node.Position,
+			"BLEU may differ a little: assay pools several references, and gives 0 where promptfoo gives up to 0.02")
 	}
 	return append(check, field{"expected", value}, field{"min", threshold}), cmp.Or(valueErr, err)
 }
@@ -188,9 +190,11 @@ func (a assertion) convertSimilar() (object, error) {
 		embedder, providerErr = provider{}, nil
 	}
 	if embedder.model == "" {
-		a.noteDifference(a.node.Position, "similar embeds with %s, as promptfoo does with an OpenAI key; a local model needs its own threshold", defaultEmbedder)
+		a.noteDifference(a.node.Position,
+			"similar embeds with %s, as promptfoo does with an OpenAI key; a local model needs its own threshold", defaultEmbedder)
 	}
-	return object{{"type", "similarity"}, {"model", cmp.Or(embedder.model, defaultEmbedder)}, {"expected", value}, {"min", threshold}}, cmp.Or(valueErr, err, providerErr)
+	check := object{{"type", "similarity"}, {"model", cmp.Or(embedder.model, defaultEmbedder)}, {"expected", value}, {"min", threshold}}
+	return check, cmp.Or(valueErr, err, providerErr)
 }
 
 // factualRubric passes what promptfoo's factuality does by default: anything but a disagreement.
@@ -207,10 +211,11 @@ func (a assertion) convertJudge() (object, error) {
 	check := object{{"type", "llm_judge"}, {"rubric", escapeTemplate(text)}}
 	if a.kind != "llm-rubric" {
 		check = object{{"type", "llm_judge"}, {"rubric", factualRubric}, {"expected", text}}
-	} else if threshold > 0.75 { // promptfoo wants a pass as well, so a lower threshold changes nothing
+	} else if threshold > 0.75 { // promptfoo also requires the judge to pass it, so a lower threshold changes nothing
 		check.set("min", 1+4*threshold)
 	}
-	a.noteDifference(a.node.Position, "%s is asked in assay's words and passes at 4 of 5, so a close call may go the other way", a.kind)
+	a.noteDifference(a.node.Position,
+		"%s uses assay's judge prompt and passes at 4 of 5, so a borderline case may get another verdict", a.kind)
 	if grader.model == "" {
 		a.noteDifference(a.node.Position, `no grader is named, so assay's default judge is used; set "judge_model" in the suite`)
 	}

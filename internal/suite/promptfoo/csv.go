@@ -34,12 +34,14 @@ func (c *converter) csvTests(file string, from problem.Position) *yamltree.Node 
 		_, strict := csvReader(text[start:records.InputOffset()], records.Comma).Read()
 		switch {
 		case errors.Is(strict, csv.ErrQuote):
-			c.fail(pos, `put the whole cell in quotes and double each quote inside it`, "a cell starts with a quote, but does not end with one")
+			c.fail(pos, `put the whole cell in quotes and double each quote inside it`,
+				"a cell starts with a quote, but does not end with one")
 		case strings.TrimSpace(strings.Join(cells, "")) == "":
 		case header == nil:
 			header = c.csvHeader(cells, pos)
 		case len(cells) != len(header):
-			c.fail(pos, "put quotes around a cell that holds a separator, and start the file with its header", "this row has %d fields, but the header has %d", len(cells), len(header))
+			c.fail(pos, "put quotes around a cell that holds a separator, and start the file with its header",
+				"this row has %d fields, but the header has %d", len(cells), len(header))
 		default:
 			list.Items = append(list.Items, c.csvTest(header, cells, pos))
 		}
@@ -48,7 +50,7 @@ func (c *converter) csvTests(file string, from problem.Position) *yamltree.Node 
 
 var headerLine = lazy.Regexp(`(?im)^(?:.*[,;\t|])?[ "]*__expected`)
 
-// skipTitle blanks a title above the header, which would else be taken for it.
+// skipTitle blanks any lines above the header, so that a title is not read as the header. Line numbers stay the same.
 func (c *converter) skipTitle(file, text string) string {
 	span := headerLine().FindStringIndex(text)
 	if span == nil || strings.TrimSpace(text[:span[0]]) == "" {
@@ -65,7 +67,7 @@ func csvReader(text string, comma rune) *csv.Reader {
 	return records
 }
 
-// detectSeparator finds in the header what promptfoo takes from PROMPTFOO_CSV_DELIMITER.
+// detectSeparator infers the separator from the header. promptfoo reads it from PROMPTFOO_CSV_DELIMITER.
 func detectSeparator(text string) rune {
 	header, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	if i := strings.IndexAny(header, ",;\t|"); i >= 0 {
@@ -112,7 +114,7 @@ func (c *converter) csvTest(header, cells []string, pos problem.Position) *yamlt
 			number, _ := strconv.Atoi(thresholdColumn().FindStringSubmatch(column)[1])
 			thresholds[max(0, number-1)] = trimmed
 		default:
-			c.noteOmitted(problem.Position{File: pos.File, Line: 1}, "column %d, %s, has no counterpart", i+1, eval.Quote(column))
+			c.noteOmitted(problem.Position{File: pos.File, Line: 1}, "column %d, %s, has no equivalent in assay", i+1, eval.Quote(column))
 		}
 	}
 	for i, assert := range asserts {
@@ -125,9 +127,11 @@ func (c *converter) csvTest(header, cells []string, pos problem.Position) *yamlt
 	return yamltree.FromValue(test, pos)
 }
 
-// Any other text before a colon is part of the expected answer, as in "note: none".
-var shorthandForm = lazy.Regexp(`(?s)^((?:not-)?(?:i?contains(?:-any|-all)?|contains-(?:html|json|sql|xml)|equals|starts-with|regex|javascript|python|ruby|` +
-	`is-(?:html|json|refusal|sql|xml|valid-[a-z-]+-call)|similar(?::cosine|:dot|:euclidean)?|(?:llm|agent|search)-rubric|(?:model-graded-)?factuality|` +
+// shorthandForm matches an __expected cell that starts with an assertion type. Any other text before a colon is part of the expected
+// answer, as in "note: none".
+var shorthandForm = lazy.Regexp(`(?s)^((?:not-)?(?:i?contains(?:-any|-all)?|contains-(?:html|json|sql|xml)|equals|starts-with|` +
+	`regex|javascript|python|ruby|is-(?:html|json|refusal|sql|xml|valid-[a-z-]+-call)|` +
+	`similar(?::cosine|:dot|:euclidean)?|(?:llm|agent|search)-rubric|(?:model-graded-)?factuality|` +
 	`model-graded-closedqa|latency|cost|rouge-n|bleu|gleu|meteor|levenshtein|answer-relevance|conversation-relevance|` +
 	`context-(?:faithfulness|recall|relevance)|classifier|finish-reason|g-eval|guardrails|moderation|perplexity(?:-score)?|pi|skill-used|` +
 	`tool-call-f1|trace-[a-z-]+|trajectory:[a-z-]+|webhook|word-count))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?$`)
@@ -150,7 +154,8 @@ func parseShorthand(cell string) map[string]any {
 	}
 	assert := map[string]any{"type": match[1], "value": strings.TrimSpace(match[3])}
 	// promptfoo reads the number in brackets only for these, and has other defaults for them here than in YAML.
-	if fallback, ok := map[string]string{"similar": "0.8", "rouge-n": "0.75", "latency": "0.75", "cost": "0.75"}[strings.TrimPrefix(match[1], "not-")]; ok {
+	defaults := map[string]string{"similar": "0.8", "rouge-n": "0.75", "latency": "0.75", "cost": "0.75"}
+	if fallback, ok := defaults[strings.TrimPrefix(match[1], "not-")]; ok {
 		assert["threshold"] = cmp.Or(match[2], fallback)
 	}
 	return assert

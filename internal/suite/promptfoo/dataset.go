@@ -29,11 +29,11 @@ type row struct {
 	vars object
 }
 
-// caseFile is the cases as JSON Lines, and what the suite must know of them.
+// caseFile is the converted dataset as JSON Lines, and the facts about it that the suite's prompts depend on.
 type caseFile struct {
 	lines             bytes.Buffer
 	cases, incomplete int
-	// recorded means that every test has its own output; affixed, that some have a prefix or suffix.
+	// recorded means that every test has its own output. hasAffixes means that some test has a prefix or suffix.
 	recorded, hasAffixes bool
 	// nestedVars lists the variables that are under varsField.
 	nestedVars []string
@@ -68,7 +68,7 @@ func (c *converter) convertDataset(tests []test, prompts []prompt) *caseFile {
 }
 
 // expandRows gives a row for each combination of each test's variables.
-func (c *converter) expandRows(tests []test) (expandRows []row) {
+func (c *converter) expandRows(tests []test) (rows []row) {
 	for i, t := range tests {
 		combinations := c.varCombinations(t)
 		for j, vars := range combinations {
@@ -79,14 +79,14 @@ func (c *converter) expandRows(tests []test) (expandRows []row) {
 			if len(combinations) > 1 {
 				r.id += fmt.Sprintf("-%d", j+1)
 			}
-			expandRows = append(expandRows, r)
+			rows = append(rows, r)
 		}
 	}
-	return expandRows
+	return rows
 }
 
-// findReservedNames moves aside each variable that assay would read as one of its
-// own fields. The three whose meaning is the same stay, if they are text.
+// findReservedNames adds to nestedVars each variable that assay would read as one of its own fields. context, expected and input mean
+// the same in both tools, so they stay if they are text.
 func (d *caseFile) findReservedNames(vars object, isConversation bool) {
 	own := append(eval.KnownFields(), varsField, prefixField, suffixField, "metadata", "messages")
 	for _, v := range vars {
@@ -98,7 +98,7 @@ func (d *caseFile) findReservedNames(vars object, isConversation bool) {
 	}
 }
 
-// fillUnsetVars gives a case the blank of each wanted variable that it lacks.
+// fillUnsetVars gives a case an empty value for each variable that a prompt needs and the test does not set.
 func (c *converter) fillUnsetVars(r *row, values map[string]any, wanted object) {
 	for _, blank := range wanted {
 		if values[blank.key] == nil {
@@ -109,7 +109,7 @@ func (c *converter) fillUnsetVars(r *row, values map[string]any, wanted object) 
 	}
 }
 
-// caseFields lays out a case.
+// caseFields returns the fields of a case in the order in which they are written.
 func (c *converter) caseFields(d *caseFile, r row, values map[string]any, prompts []prompt) object {
 	fields := object{{"id", r.id}, {"input", c.caseInput(r, values, prompts)}}
 	var moved, metadata object
@@ -127,7 +127,8 @@ func (c *converter) caseFields(d *caseFile, r row, values map[string]any, prompt
 		metadata.set(entry.Key, entry.Value.Value())
 	}
 	if d.hasAffixes {
-		fields = append(fields, field{prefixField, c.renderAffix(r, "prefix", values)}, field{suffixField, c.renderAffix(r, "suffix", values)})
+		fields = append(fields, field{prefixField, c.renderAffix(r, "prefix", values)},
+			field{suffixField, c.renderAffix(r, "suffix", values)})
 	}
 	if d.recorded {
 		fields.set("output", r.output.Value())
@@ -138,10 +139,11 @@ func (c *converter) caseFields(d *caseFile, r row, values map[string]any, prompt
 
 	checks, complete := c.convertAssertions(r.asserts, r.threshold, r.test, values, 0)
 	if transform := cmp.Or(r.option("transform"), r.option("postprocess")); isSet(transform) {
-		c.noteOmitted(transform.Position, "transform has no counterpart, so the assertions on its result are left out; do it in a python or node target")
+		c.noteOmitted(transform.Position,
+			"transform has no equivalent in assay, so the assertions on its result are left out; do it in a python or node target")
 		checks, complete = nil, false
 	}
-	// A case that has lost every check is skipped, which an empty list would pass.
+	// A case whose assertions were all left out gets no checks field, so it is skipped. With an empty list it would pass.
 	if complete || len(checks) > 0 {
 		fields.set("checks", checks)
 	}
@@ -157,7 +159,7 @@ func (c *converter) caseInput(r row, values map[string]any, prompts []prompt) an
 	if len(prompts) > 0 && prompts[0].conversation != nil {
 		turns, err := prompts[0].conversation(values)
 		if err != nil {
-			c.fail(r.Position, "mend the prompt at "+prompts[0].String(), "the prompt cannot be filled in for this test: %s", causeOf(err))
+			c.fail(r.Position, "fix the prompt at "+prompts[0].String(), "the prompt cannot be filled in for this test: %s", causeOf(err))
 		}
 		return turns
 	}
@@ -182,7 +184,7 @@ func (c *converter) renderAffix(r row, key string, values map[string]any) string
 	return text
 }
 
-// suiteTemplate returns a prompt's template as the suite has it.
+// suiteTemplate adapts a prompt's template to the converted cases: it adds their prefix and suffix, and defines the nested variables.
 func (d *caseFile) suiteTemplate(text string, affix bool) string {
 	if affix && d.hasAffixes {
 		if open, ok := strings.CutSuffix(text, "{"); ok { // it would join the suffix's braces
@@ -199,7 +201,7 @@ func (d *caseFile) suiteTemplate(text string, affix bool) string {
 	return text
 }
 
-// rewriteTemplates respells each string of a JSON value as source does, in place.
+// rewriteTemplates converts each string in a JSON value to a template of the suite, in place.
 func (d *caseFile) rewriteTemplates(value any) any {
 	switch v := value.(type) {
 	case string:
@@ -216,7 +218,7 @@ func (d *caseFile) rewriteTemplates(value any) any {
 	return value
 }
 
-// promptTemplate is a template of the suite, and the prompt that it came from.
+// promptTemplate is a template of the suite, with the position of the prompt that it came from.
 type promptTemplate struct {
 	*template.Template
 	from problem.Position
@@ -224,16 +226,16 @@ type promptTemplate struct {
 	failed bool
 }
 
-func (d *caseFile) parseTemplates(prompts []prompt) (parseTemplates []*promptTemplate) {
+func (d *caseFile) parseTemplates(prompts []prompt) (templates []*promptTemplate) {
 	for _, p := range prompts {
 		if parsed, err := template.Parse(eval.Source{Text: d.suiteTemplate(p.combinedText(), p.plain)}); err == nil {
-			parseTemplates = append(parseTemplates, &promptTemplate{Template: parsed, from: p.Position})
+			templates = append(templates, &promptTemplate{Template: parsed, from: p.Position})
 		}
 	}
-	return parseTemplates
+	return templates
 }
 
-// writeCase adds a case, having read it back as a run will.
+// writeCase adds a case to the dataset, after checking that a run can read it and render the prompts with it.
 func (c *converter) writeCase(d *caseFile, r row, fields object, templates []*promptTemplate) {
 	line := eval.Text(fields)
 	read, _ := yamltree.FromValue(json.RawMessage(line), r.Position).Value().(map[string]any)
@@ -244,7 +246,7 @@ func (c *converter) writeCase(d *caseFile, r row, fields object, templates []*pr
 	for _, t := range templates {
 		if problems := t.Check(parsed); len(problems) > 0 && !t.failed {
 			t.failed = true
-			c.noteOmitted(t.from, "this prompt must be mended before it can run: %s", causeOf(problems))
+			c.noteOmitted(t.from, "this prompt must be fixed before it can run: %s", causeOf(problems))
 		}
 	}
 	d.lines.WriteString(line + "\n")

@@ -36,14 +36,14 @@ func (c *converter) read(path string, from problem.Position) (string, bool) {
 		data, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
 	}
 	if err != nil {
-		c.problems.Add(from, yamltree.ReadProblem(path, err, "check the path; in a config it starts from the config's folder"))
+		c.problems.Add(from, yamltree.ReadProblem(path, err, "check the path; in a config it is relative to the config's folder"))
 		return "", false
 	}
 	if len(data) > maxFileBytes {
 		c.fail(problem.Position{File: path}, "split it", "the file is larger than %d MiB", maxFileBytes>>20)
 		return "", false
 	}
-	if !bytes.Contains(data, []byte("\n")) { // Excel on a Mac may end lines so
+	if !bytes.Contains(data, []byte("\n")) { // Excel on a Mac may end lines with CR alone
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
 	number := 0
@@ -70,7 +70,7 @@ func (c *converter) parse(path string, from problem.Position) *yamltree.Node {
 	return root
 }
 
-// resolvePath finds a file that is named from dir, with or without file://.
+// resolvePath returns the path of a file reference that is relative to dir, with or without file://.
 func resolvePath(dir, reference string) string {
 	name := filepath.FromSlash(strings.TrimPrefix(reference, fileScheme))
 	if filepath.IsAbs(name) {
@@ -79,7 +79,7 @@ func resolvePath(dir, reference string) string {
 	return filepath.Join(dir, name)
 }
 
-// expandGlob finds the files of a reference, which may be a pattern.
+// expandGlob returns the files that a reference names. The reference may be a glob pattern.
 func (c *converter) expandGlob(dir, reference string, from problem.Position) []string {
 	if !strings.ContainsAny(reference, "*?[") {
 		return []string{resolvePath(dir, reference)}
@@ -87,15 +87,15 @@ func (c *converter) expandGlob(dir, reference string, from problem.Position) []s
 	if strings.Contains(reference, "**") {
 		c.noteOmitted(from, "** in %s reaches only one folder down; list the other folders", eval.Quote(reference))
 	}
-	// The folder's own name is no pattern.
+	// Escape the folder's own name, which is not a pattern.
 	matches, _ := c.glob(resolvePath(strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(dir), reference))
 	if len(matches) == 0 {
-		c.fail(from, "check the pattern, which starts from the config's folder", "no file matches %s", eval.Quote(reference))
+		c.fail(from, "check the pattern, which is relative to the config's folder", "no file matches %s", eval.Quote(reference))
 	}
 	return matches
 }
 
-// relativeToSuite spells a path as the suite must.
+// relativeToSuite returns a file's path relative to the suite's folder, with forward slashes.
 func (c *converter) relativeToSuite(file string) string {
 	from, _ := filepath.Abs(c.suiteDir)
 	file, _ = filepath.Abs(file)
@@ -105,7 +105,7 @@ func (c *converter) relativeToSuite(file string) string {
 	return filepath.ToSlash(file)
 }
 
-// extension ignores a :function or #sheet after the file's name.
+// extension returns a file's extension in lower case, ignoring a :function or #sheet after its name.
 func extension(reference string) string {
 	name := filepath.Base(reference)
 	if end := strings.IndexAny(name, ":#"); end >= 0 {
@@ -128,7 +128,7 @@ func isData(reference string) bool {
 
 func isFile(n *yamltree.Node) bool { return strings.HasPrefix(textOf(n), fileScheme) }
 
-// maxRefDepth stops references that lead back to themselves.
+// maxRefDepth limits a chain of references, so that a cycle ends.
 const maxRefDepth = 20
 
 // resolveRefs replaces a $ref within the config, or a file:// of YAML or JSON, with what it names.
@@ -140,13 +140,14 @@ func (c *converter) resolveRefs(n *yamltree.Node) *yamltree.Node {
 		case ref != nil:
 			pointer, local := strings.CutPrefix(ref.Text, "#/")
 			if n = c.root.Find(strings.ReplaceAll(pointer, "/", ".")); n == nil || !local {
-				c.fail(ref.Position, "name a part of the config, as in #/assertionTemplates/polite", "$ref %s leads nowhere", eval.Quote(ref.Text))
+				c.fail(ref.Position, "name a part of the config, as in #/assertionTemplates/polite",
+					"$ref %s refers to nothing in this config", eval.Quote(ref.Text))
 				return nil
 			}
 		default:
 			return n
 		}
 	}
-	c.fail(n.Position, "break the circle", "this reference leads back to itself")
+	c.fail(n.Position, "remove the circular reference", "this reference leads back to itself")
 	return nil
 }

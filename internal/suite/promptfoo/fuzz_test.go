@@ -25,15 +25,24 @@ func (twoFiles) glob(pattern string) ([]string, error) {
 
 // FuzzImport holds that any config is either refused with a place, or gives a suite and checks that load.
 func FuzzImport(f *testing.F) {
-	f.Add(baseConfig+"tests: file://t.csv", "q,__expected1,__expected2,__threshold,__metadata:k\n\"a,b\",similar(0.9): x,\"contains-any: a,\"\"b\"\"\",0.5,v\n")
-	f.Add(baseConfig+"tests: [file://t.jsonl]", `{"vars": {"q": ["a", "b"], "id": 1}, "providerOutput": "c", "assert": [{"type": "not-regex", "value": "[\\s]\\S"}]}`)
-	f.Add("prompts: [file://p.json]\nproviders: [echo]\ntests: [{vars: {q: a}}]", `[{"role": "user", "content": "a"}, {"role": "assistant", "content": "{{ q | dump }}"}]`)
-	f.Add("prompts: {p.txt: one}\nproviders: [echo, 'ollama:m']\ntests: [{vars: {type: file://v.md}, options: {prefix: '{{ type }}'}}]", "{{ type }}\n---\n{% if a.length %}b{% endif %}")
-	f.Add("providers:\n- {id: 'openai:chat:m', label: a, config: {apiBaseUrl: 'http://h', apiKeyEnvar: K, headers: {a: b}, top_p: 1, tools: [file://t.yaml]}}\n"+
-		"- {id: http, config: {url: 'http://h', method: GET, queryParams: {a: '{{ prompt }}'}, body: {b: [1]}, transformResponse: 'json.a[0]'}}", "{name: f, input_schema: {}}")
-	f.Add(baseConfig+"assertionTemplates: {a: {type: is-json, value: {required: [a]}}}\ndefaultTest: file://d.yaml\ntests:\n- threshold: 0.5\n  assert:\n  - $ref: '#/assertionTemplates/a'\n"+
-		"  - {type: assert-set, assert: [{type: python, value: 'True', weight: 2}, {type: cost, threshold: 1}]}\n  - {type: bleu, value: [a, b], metric: m}",
-		"{options: {provider: 'anthropic:m'}, assert: [{type: factuality, value: a}, {type: equals, value: {a: 1}}, {type: rouge-n, value: a}]}")
+	f.Add(baseConfig+"tests: file://t.csv",
+		"q,__expected1,__expected2,__threshold,__metadata:k\n\"a,b\",similar(0.9): x,\"contains-any: a,\"\"b\"\"\",0.5,v\n")
+	f.Add(baseConfig+"tests: [file://t.jsonl]",
+		`{"vars": {"q": ["a", "b"], "id": 1}, "providerOutput": "c", "assert": [{"type": "not-regex", "value": "[\\s]\\S"}]}`)
+	f.Add("prompts: [file://p.json]\nproviders: [echo]\ntests: [{vars: {q: a}}]",
+		`[{"role": "user", "content": "a"}, {"role": "assistant", "content": "{{ q | dump }}"}]`)
+	f.Add("prompts: {p.txt: one}\nproviders: [echo, 'ollama:m']\ntests: [{vars: {type: file://v.md}, options: {prefix: '{{ type }}'}}]",
+		"{{ type }}\n---\n{% if a.length %}b{% endif %}")
+	f.Add("providers:\n- {id: 'openai:chat:m', label: a, config: {apiBaseUrl: 'http://h', apiKeyEnvar: K, headers: {a: b}, top_p: "+
+		"1, tools: [file://t.yaml]}}\n"+
+		"- {id: http, config: {url: 'http://h', method: GET, queryParams: {a: '{{ prompt }}'}, body: {b: [1]}, transformResponse: "+
+		"'json.a[0]'}}", "{name: f, input_schema: {}}")
+	f.Add(baseConfig+"assertionTemplates: {a: {type: is-json, value: {required: [a]}}}\ndefaultTest: file://d.yaml\ntests:\n"+
+		"- threshold: 0.5\n  assert:\n  - $ref: '#/assertionTemplates/a'\n"+
+		"  - {type: assert-set, assert: [{type: python, value: 'True', weight: 2}, {type: cost, threshold: 1}]}\n"+
+		"  - {type: bleu, value: [a, b], metric: m}",
+		"{options: {provider: 'anthropic:m'}, assert: [{type: factuality, value: a}, {type: equals, value: {a: 1}}, {type: "+
+			"rouge-n, value: a}]}")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, config, other string) {
 		files := twoFiles{config, other}

@@ -1,6 +1,5 @@
-// Package promptfoo converts a promptfoo config to a suite and a dataset in
-// which the same cases pass. Assertions become each case's checks. Whatever it
-// cannot carry over, it lists with its line.
+// Package promptfoo converts a promptfoo config to a suite and a dataset in which the same cases pass. Assertions become each
+// case's checks. Whatever is left out, or works differently in assay, is listed in a note with its line.
 package promptfoo
 
 import (
@@ -18,17 +17,17 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// Note tells of something in the config that did not carry over as it was.
+// Note describes something in the config that was left out, or that works differently in assay.
 type Note struct {
 	problem.Position
-	// Lost marks what was left out. Otherwise it is there, but works differently.
+	// Lost means that the item was left out. Otherwise it was converted, but works differently.
 	Lost bool
 	Text string
-	// MorePlaces counts further places with the same note, for one that is not Lost.
+	// MorePlaces counts the other places that have the same difference. It is 0 for an item that was left out.
 	MorePlaces int
 }
 
-// String gives the note's place and text.
+// String gives the note's position and text.
 func (n Note) String() string {
 	text := n.Position.String() + ": " + n.Text
 	if n.MorePlaces > 0 {
@@ -40,7 +39,7 @@ func (n Note) String() string {
 // Result is a converted config, not yet written.
 type Result struct {
 	Suite, Dataset []byte
-	// Cases counts the dataset's rows, and Incomplete those that lost a check.
+	// Cases counts the dataset's rows, and Incomplete those that had an assertion left out.
 	Cases, Incomplete int
 	Variants          []string
 	Notes             []Note
@@ -48,7 +47,7 @@ type Result struct {
 	Sources []string
 }
 
-// IncompleteTag marks a case that lost a check, and so may pass where promptfoo fails it.
+// IncompleteTag marks a case that had an assertion left out, and so may pass where promptfoo fails it.
 const IncompleteTag = "incomplete-import"
 
 // DatasetPath returns where the dataset of a suite goes: beside it, or in the
@@ -61,14 +60,14 @@ func DatasetPath(suitePath string) string {
 	return filepath.Join(dir, strings.TrimSuffix(name, filepath.Ext(name))+".jsonl")
 }
 
-// Import converts the config at configPath for a suite that will stand at
-// suitePath. It runs none of the config's code. Its error is an problem.List.
+// Import converts the config at configPath to a suite that will be saved at suitePath. It runs none of the config's code. The error is
+// a problem.List.
 func Import(configPath, suitePath string) (*Result, error) {
 	c := &converter{open: func(path string) (io.ReadCloser, error) { return os.Open(path) }, glob: filepath.Glob}
 	return c.convert(configPath, suitePath)
 }
 
-// converter is one conversion. Its methods note what they cannot carry over, and go on.
+// converter holds the state of one conversion. Its methods note what they cannot convert, and continue.
 type converter struct {
 	// open and glob reach the disk. The fuzz test replaces them.
 	open          func(path string) (io.ReadCloser, error)
@@ -86,7 +85,7 @@ type converter struct {
 	// its name in the suite once a check has needed it.
 	grader     *yamltree.Node
 	judgeModel string
-	// steps counts the work done, since a few references can stand for a great deal.
+	// steps counts the work done, since a few references can expand to a huge config.
 	steps int
 }
 
@@ -94,7 +93,10 @@ func (c *converter) convert(configPath, suitePath string) (*Result, error) {
 	c.dir, c.suiteDir, c.noteIndex, c.texts = filepath.Dir(configPath), filepath.Dir(suitePath), map[Note]int{}, map[string]string{}
 	whole := problem.Position{File: configPath}
 	if isScript(configPath) {
-		return nil, problem.List{{Position: whole, Cause: "a config that is a program cannot be imported", Fix: "save the object that it exports as JSON, and import that"}}
+		return nil, problem.List{{
+			Position: whole, Cause: "a config that is a program cannot be imported",
+			Fix: "save the object that it exports as JSON, and import that",
+		}}
 	}
 	if c.root = c.parse(configPath, whole); c.root == nil {
 		return nil, c.problems
@@ -103,16 +105,20 @@ func (c *converter) convert(configPath, suitePath string) (*Result, error) {
 		return nil, problem.List{{Position: whole, Cause: "this is already an assay suite", Fix: "give the path of a promptfooconfig.yaml"}}
 	}
 	if c.root.Get("prompts") == nil && c.root.Get("providers") == nil && c.root.Get("targets") == nil {
-		return nil, problem.List{{Position: whole, Cause: "this is not a promptfoo config: it has no prompts and no providers", Fix: "give the path of a promptfooconfig.yaml"}}
+		return nil, problem.List{{
+			Position: whole, Cause: "this is not a promptfoo config: it has no prompts and no providers",
+			Fix: "give the path of a promptfooconfig.yaml",
+		}}
 	}
-	c.noteUnknownKeys(c.root, "", "description", "prompts", "providers", "targets", "tests", "defaultTest", "evaluateOptions", "assertionTemplates", "$schema")
+	c.noteUnknownKeys(c.root, "", "description", "prompts", "providers", "targets",
+		"tests", "defaultTest", "evaluateOptions", "assertionTemplates", "$schema")
 	providers := c.convertProviders(cmp.Or(c.root.Get("providers"), c.root.Get("targets")))
 	prompts, tests := c.convertPrompts(c.root.Get("prompts")), c.loadTests()
 	data := c.convertDataset(tests, prompts)
 	if data.recorded {
 		providers, prompts = nil, nil
 	} else if len(providers) == 0 {
-		c.noteOmitted(c.root.At("providers"), `no provider carried over; add "model" or "target" to the suite`)
+		c.noteOmitted(c.root.At("providers"), `no provider could be imported; add "model" or "target" to the suite`)
 	}
 	result := &Result{Dataset: data.lines.Bytes(), Cases: data.cases, Incomplete: data.incomplete}
 	suite := c.buildSuite(DatasetPath(suitePath), providers, prompts, data, result)
@@ -154,7 +160,7 @@ func (c *converter) fail(pos problem.Position, fix, format string, args ...any) 
 	c.problems = append(c.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
 }
 
-// noteUnknownKeys notes each key of a map that the caller does not read, so that nothing is dropped in silence.
+// noteUnknownKeys notes as left out each key of a map that is not among keys, so that nothing is dropped silently.
 func (c *converter) noteUnknownKeys(n *yamltree.Node, prefix string, keys ...string) {
 	if !isSet(n) {
 		return
@@ -164,12 +170,12 @@ func (c *converter) noteUnknownKeys(n *yamltree.Node, prefix string, keys ...str
 	}
 	for _, entry := range n.Entries {
 		if !slices.Contains(keys, entry.Key) {
-			c.noteOmitted(entry.Position, "%s%s has no counterpart%s", prefix, entry.Key, omittedKeyHints[entry.Key])
+			c.noteOmitted(entry.Position, "%s%s has no equivalent in assay%s", prefix, entry.Key, omittedKeyHints[entry.Key])
 		}
 	}
 }
 
-// omittedKeyHints follows the note on a key that is left out.
+// omittedKeyHints holds, by key, the advice that ends the note when that key is left out.
 var omittedKeyHints = map[string]string{
 	"repeat":         "; pass --repeats to assay run",
 	"env":            "; export these variables before a run",
@@ -186,10 +192,11 @@ var omittedKeyHints = map[string]string{
 // maxSteps bounds the tests, assertions, references and files of one conversion.
 const maxSteps = 2_000_000
 
-// withinLimit reports whether the conversion may go on.
+// withinLimit counts one step of work, and reports whether the conversion is still below maxSteps.
 func (c *converter) withinLimit(pos problem.Position) bool {
 	if c.steps++; c.steps == maxSteps {
-		c.fail(pos, "split the config, or shorten the lists in its vars", "the config expands to more than %d tests and assertions", maxSteps)
+		c.fail(pos, "split the config, or shorten the lists in its vars",
+			"the config expands to more than %d tests and assertions", maxSteps)
 	}
 	return c.steps < maxSteps
 }

@@ -76,21 +76,59 @@ func asJSONDocument(t *testing.T, result *Result) gjson.Result {
 func TestWhatIsWritten(t *testing.T) {
 	providers := func(list string) string { return "prompts: [hi]\nproviders: [" + list + "]" }
 	for name, row := range map[string]struct{ config, path, want string }{
-		"promptfoo's defaults are spelled out": {baseConfig, "[model,params,max_concurrency]", `["openai/gpt-4o-mini",{"temperature":0,"max_tokens":1024},4]`},
-		"a reasoning model gets none":          {providers("openai:gpt-5, openai:o3"), "params", ""},
-		"a variant drops what it lacks":        {providers("openai:gpt-4o, google:gemini-3.8-flash"), `variants.gemini-3\.8-flash`, `{"model":"google/gemini-3.8-flash","params":{"temperature":null,"max_tokens":null}}`},
-		"two of one model":                     {providers("echo, openai:a, openai:a"), "variants.@keys", `["a","a-2"]`},
-		"a hosted service":                     {providers("ollama:chat:llama3:8b"), "[model,providers]", `["ollama/llama3:8b",{"ollama":{"api":"openai","base_url":"http://localhost:11434/v1"}}]`},
-		"a key from the environment":           {providers("{id: 'openai:m', config: {apiBaseUrl: 'http://127.0.0.1:1/v1', apiKey: '{{ env.MINE }}'}}"), "providers.server.api_key_env", `"MINE"`},
-		"tools":                                {providers("{id: 'openai:m', config: {tools: [{type: function, function: {name: f, parameters: {type: object}}}]}}"), "tools", `[{"name":"f","parameters":{"type":"object"}}]`},
-		"the default grader":                   {baseConfig + "defaultTest: {options: {provider: 'openai:g'}, assert: [{type: llm-rubric, value: kind}]}", "[judge_model,cases.0.checks]", `["openai/g",[{"type":"llm_judge","rubric":"kind"}]]`},
-		"recorded outputs":                     {baseConfig + "tests: [{vars: {q: a}, providerOutput: b}]", "[model,cases.0.output]", `["b"]`},
-		"a long number":                        {baseConfig + "tests: [{vars: {q: 9007199254740993}}]", "cases.0.q", "9007199254740993"},
-		"a variable that is not a template":    {baseConfig + "tests: [{vars: {q: 'a {{ b }} {# c'}}]", "cases.0.q", `"a {{ b }} {# c"`},
-		"a prompt that YAML would retype":      {"prompts: ['007', ' x', 'true']\nproviders: [echo]", "[prompt,variants.prompt-2.prompt,variants.prompt-3.prompt]", `["007"," x","true"]`},
-		"unset variables are empty":            {"providers: [echo]\nprompts: ['{% for d in docs %}{{ d }}{% endfor %}{{ a | trim }}{{ b | default(1) }}']", "cases.0.[docs,d,a,b]", `[[],""]`},
-		"messages in a variable":               {"providers: [echo]\nprompts: ['{{ chat | dump }}']\ntests: [{vars: {chat: [{role: user, content: a}]}}]", "[prompt,cases.0.input]", `[[{"role":"user","content":"a"}]]`},
-		"a lost check marks its case":          {baseConfig + "tests: [{assert: [{type: moderation}]}, {assert: []}]", "cases.#.[tags,checks]", `[[["incomplete-import"]],[[]]]`},
+		"promptfoo's defaults are spelled out": {
+			baseConfig, "[model,params,max_concurrency]", `["openai/gpt-4o-mini",{"temperature":0,"max_tokens":1024},4]`,
+		},
+		"a reasoning model gets none": {
+			providers("openai:gpt-5, openai:o3"), "params", "",
+		},
+		"a variant drops what it lacks": {
+			providers("openai:gpt-4o, google:gemini-3.8-flash"), `variants.gemini-3\.8-flash`,
+			`{"model":"google/gemini-3.8-flash","params":{"temperature":null,"max_tokens":null}}`,
+		},
+		"two of one model": {
+			providers("echo, openai:a, openai:a"), "variants.@keys", `["a","a-2"]`,
+		},
+		"a hosted service": {
+			providers("ollama:chat:llama3:8b"), "[model,providers]",
+			`["ollama/llama3:8b",{"ollama":{"api":"openai","base_url":"http://localhost:11434/v1"}}]`,
+		},
+		"a key from the environment": {
+			providers("{id: 'openai:m', config: {apiBaseUrl: 'http://127.0.0.1:1/v1', apiKey: '{{ env.MINE }}'}}"),
+			"providers.server.api_key_env", `"MINE"`,
+		},
+		"tools": {
+			providers("{id: 'openai:m', config: {tools: [{type: function, function: {name: f, parameters: {type: object}}}]}}"),
+			"tools", `[{"name":"f","parameters":{"type":"object"}}]`,
+		},
+		"the default grader": {
+			baseConfig + "defaultTest: {options: {provider: 'openai:g'}, assert: [{type: llm-rubric, value: kind}]}",
+			"[judge_model,cases.0.checks]", `["openai/g",[{"type":"llm_judge","rubric":"kind"}]]`,
+		},
+		"recorded outputs": {
+			baseConfig + "tests: [{vars: {q: a}, providerOutput: b}]", "[model,cases.0.output]", `["b"]`,
+		},
+		"a long number": {
+			baseConfig + "tests: [{vars: {q: 9007199254740993}}]", "cases.0.q", "9007199254740993",
+		},
+		"a variable that is not a template": {
+			baseConfig + "tests: [{vars: {q: 'a {{ b }} {# c'}}]", "cases.0.q", `"a {{ b }} {# c"`,
+		},
+		"a prompt that YAML would retype": {
+			"prompts: ['007', ' x', 'true']\nproviders: [echo]",
+			"[prompt,variants.prompt-2.prompt,variants.prompt-3.prompt]", `["007"," x","true"]`,
+		},
+		"unset variables are empty": {
+			"providers: [echo]\nprompts: ['{% for d in docs %}{{ d }}{% endfor %}{{ a | trim }}{{ b | default(1) }}']",
+			"cases.0.[docs,d,a,b]", `[[],""]`,
+		},
+		"messages in a variable": {
+			"providers: [echo]\nprompts: ['{{ chat | dump }}']\ntests: [{vars: {chat: [{role: user, content: a}]}}]",
+			"[prompt,cases.0.input]", `[[{"role":"user","content":"a"}]]`,
+		},
+		"a lost check marks its case": {
+			baseConfig + "tests: [{assert: [{type: moderation}]}, {assert: []}]", "cases.#.[tags,checks]", `[[["incomplete-import"]],[[]]]`,
+		},
 	} {
 		if got := asJSONDocument(t, mustImport(t, row.config)).Get(row.path).Raw; got != row.want {
 			t.Errorf("%s: %s is %s, want %s", name, row.path, got, row.want)
@@ -101,20 +139,23 @@ func TestWhatIsWritten(t *testing.T) {
 func TestEverythingLeftOutIsNoted(t *testing.T) {
 	assert := func(one string) string { return baseConfig + "tests:\n- vars: {q: a}\n  assert:\n  - " + one }
 	for config, want := range map[string]string{
-		baseConfig + "redteam: {plugins: [pii]}":                             "3: redteam has no counterpart",
-		baseConfig + "evaluateOptions:\n  repeat: 3":                         "4: evaluateOptions.repeat has no counterpart; pass --repeats",
-		baseConfig + "tests:\n- vars: {q: a}\n- file://make.py:tests":        "5: the tests in make.py:tests are left out",
-		baseConfig + "tests:\n- {vars: {q: a}, provider: echo}":              "4: the test's provider has no counterpart",
-		baseConfig + "tests:\n- options:\n    transform: output.trim()":      "5: transform has no counterpart",
-		baseConfig + "tests:\n- vars:\n    q: file://scan.pdf":               "5: this variable is left empty",
-		assert("{type: moderation}"):                                         `6: the assertion "moderation" is left out`,
-		assert("{type: contains}"):                                           `6: the assertion "contains" is left out: it has no value`,
-		assert("{type: equals, value: a, transform: output.a}"):              `6: the assertion "equals" is left out: it tests a transform`,
-		assert("{type: llm-rubric, value: a, rubricPrompt: b}"):              "6: the assertion's rubricPrompt has no counterpart",
-		assert("{type: javascript, value: 'context.logProbs.length > 0'}"):   `6: the assertion "javascript" is left out: assay's context has no logProbs`,
-		assert("{type: is-json, value: {type: integr}}"):                     `6: the assertion "is-json" is left out: the schema cannot be used`,
+		baseConfig + "redteam: {plugins: [pii]}": "3: redteam has no equivalent in assay",
+		baseConfig + "evaluateOptions:\n  repeat: 3": "4: evaluateOptions.repeat " +
+			"has no equivalent in assay; pass --repeats",
+		baseConfig + "tests:\n- vars: {q: a}\n- file://make.py:tests":   "5: the tests in make.py:tests are left out",
+		baseConfig + "tests:\n- {vars: {q: a}, provider: echo}":         "4: the test's provider has no equivalent in assay",
+		baseConfig + "tests:\n- options:\n    transform: output.trim()": "5: transform has no equivalent in assay",
+		baseConfig + "tests:\n- vars:\n    q: file://scan.pdf":          "5: this variable is left empty",
+		assert("{type: moderation}"):                                    `6: the assertion "moderation" is left out`,
+		assert("{type: contains}"):                                      `6: the assertion "contains" is left out: it has no value`,
+		assert("{type: equals, value: a, transform: output.a}"):         `6: the assertion "equals" is left out: it tests a transform`,
+		assert("{type: llm-rubric, value: a, rubricPrompt: b}"):         "6: the assertion's rubricPrompt has no equivalent in assay",
+		assert("{type: javascript, value: 'context.logProbs.length > 0'}"): `6: the assertion "javascript" is left out: ` +
+			`assay's context has no logProbs`,
+		assert("{type: is-json, value: {type: integr}}"): `6: the assertion "is-json" is left out: ` +
+			`the schema cannot be used`,
 		"prompts: [a]\nproviders:\n- echo\n- bedrock:claude":                 `4: the provider "bedrock:claude" is left out`,
-		"prompts: [a]\nproviders:\n- id: openai:m\n  config:\n    region: x": "5: config.region has no counterpart",
+		"prompts: [a]\nproviders:\n- id: openai:m\n  config:\n    region: x": "5: config.region has no equivalent in assay",
 		"providers: [echo]\nprompts:\n- a\n- file://make.py:prompt":          `4: the prompt "file://make.py:prompt" is a program`,
 		"providers: [echo]\nprompts:\n- a\n- '{% asyncEach a in b %}'":       "4: this prompt is left out",
 	} {
@@ -155,14 +196,16 @@ func TestInvalidConfigsAreReportedWithTheirLine(t *testing.T) {
 		{baseConfig + "tests: file://none/*.yaml", "", "config.yaml:3: no file matches"},
 		{baseConfig + "tests: [{$ref: '#/tests/0'}]", "", "config.yaml:3: this reference leads back to itself"},
 		{baseConfig + "tests: [{assert: [{$ref: '#/absent'}]}]", "", "config.yaml:3: $ref"},
-		{baseConfig + "tests: [{vars: {a: " + list + ", b: " + list + ", c: " + list + "}}]", "", "config.yaml:3: the lists in this test's vars make more than"},
+		{baseConfig + "tests: [{vars: {a: " + list + ", b: " + list + ", c: " + list + "}}]",
+			"", "config.yaml:3: the lists in this test's vars make more than"},
 		{baseConfig + "tests: file://t.csv", "q,__expected\nPrice?,1,250\n", "t.csv:2: this row has 3 fields, but the header has 2"},
 		{baseConfig + "tests: file://t.csv", "q,__expected\n\"open,a\n", "t.csv:2: a cell starts with a quote"},
 		{baseConfig + "tests: file://t.csv", "q,q\na,b\n", "t.csv:1: two columns"},
 		{baseConfig + "tests: file://t.csv", "q\n\xc8\xaf\xba\xd2\n", "t.csv:2: this line is not UTF-8"},
 		{baseConfig + "tests: file://t.csv", "q\n", "no test can be imported"},
 	} {
-		if _, err := importConfig(t, row.config, "t.csv", row.csv, "empty.txt", "\n"); err == nil || !strings.Contains(err.Error(), row.want) {
+		_, err := importConfig(t, row.config, "t.csv", row.csv, "empty.txt", "\n")
+		if err == nil || !strings.Contains(err.Error(), row.want) {
 			t.Errorf("%s\n%s\nerror %v, want %q", row.config, row.csv, err, row.want)
 		}
 	}
@@ -175,7 +218,8 @@ func TestACSVAsSpreadsheetsSaveIt(t *testing.T) {
 	for name, csv := range map[string]string{
 		"byte-order mark": "\ufeff" + clean, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
 		"semicolons": strings.ReplaceAll(clean, ",", ";"), "UTF-16 with tabs": utf16, "empty rows": "\n" + clean + ",\n\n",
-		"a title": "Support tests,\nas of March\n\n" + clean, "Excel's hint": "sep=,\n" + clean, "capitals": strings.Replace(clean, "__expected", "__Expected", 1),
+		"a title": "Support tests,\nas of March\n\n" + clean, "Excel's hint": "sep=,\n" + clean,
+		"capitals":            strings.Replace(clean, "__expected", "__Expected", 1),
 		"no final line break": strings.TrimSpace(clean), "a padded header": strings.Replace(clean, "q,", " q , ", 1),
 	} {
 		if got := string(mustImport(t, config, "t.csv", csv).Dataset); got != want {

@@ -21,7 +21,8 @@ func (c *converter) parseMessages(text string) ([]eval.Message, error) {
 	var turns []eval.Message
 	for _, item := range listOf(list) {
 		content := item.Get("content")
-		if len(item.Entries) != 2 || item.Get("role") == nil || !isSet(content) || content.Kind == yamltree.List || content.Kind == yamltree.Map {
+		if len(item.Entries) != 2 || item.Get("role") == nil || !isSet(content) ||
+			content.Kind == yamltree.List || content.Kind == yamltree.Map {
 			return nil, fmt.Errorf("message %d is not a role and a text", len(turns)+1)
 		}
 		turns = append(turns, eval.Message{Role: item.Get("role").Text, Content: content.Text})
@@ -44,7 +45,7 @@ func renderMessages(turns []eval.Message, vars map[string]any) ([]eval.Message, 
 	return filled, nil
 }
 
-// renderThenParseMessages reads a template's messages only after its variables are in, as promptfoo does.
+// renderThenParseMessages returns a function that renders a template and only then parses its messages, as promptfoo does.
 func (c *converter) renderThenParseMessages(source string) func(map[string]any) ([]eval.Message, error) {
 	return func(vars map[string]any) ([]eval.Message, error) {
 		filled, err := render(source, vars)

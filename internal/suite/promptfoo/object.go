@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// object is a map that keeps its keys in order, so that what is written reads well.
+// object is a map that keeps its keys in order, so that the written suite and cases are easy to read.
 type object []field
 
 type field struct {
@@ -37,7 +37,7 @@ func (o *object) set(key string, value any) {
 	(*o)[o.index(key)].value = value
 }
 
-// setDefault sets a key unless it is there.
+// setDefault sets a key unless it is already set.
 func (o *object) setDefault(key string, value any) {
 	if o.index(key) < 0 {
 		*o = append(*o, field{key, value})

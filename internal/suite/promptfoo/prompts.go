@@ -26,18 +26,18 @@ type prompt struct {
 	conversation func(vars map[string]any) ([]eval.Message, error)
 }
 
-// combinedText is the system and the user template as one.
+// combinedText returns the system and user templates joined together.
 func (p prompt) combinedText() string { return *cmp.Or(p.system, new(string)) + p.user }
 
-func (c *converter) convertPrompts(n *yamltree.Node) (convertPrompts []prompt) {
+func (c *converter) convertPrompts(n *yamltree.Node) (prompts []prompt) {
 	if !isSet(n) {
 		return []prompt{{Position: c.root.Position, user: "{{ prompt }}", plain: true}}
 	}
 	if n.Kind == yamltree.Map { // paths and their labels
 		for _, entry := range n.Entries {
-			convertPrompts = append(convertPrompts, withLabel(c.loadPrompts(entry.Key, entry.Position), entry.Value.Text)...)
+			prompts = append(prompts, withLabel(c.loadPrompts(entry.Key, entry.Position), entry.Value.Text)...)
 		}
-		return c.compatiblePrompts(convertPrompts)
+		return c.compatiblePrompts(prompts)
 	}
 	for _, item := range listOf(n) {
 		source := item
@@ -49,9 +49,9 @@ func (c *converter) convertPrompts(n *yamltree.Node) (convertPrompts []prompt) {
 			c.fail(item.Position, "write a template in quotes, or file://path", "this prompt has no text")
 			continue
 		}
-		convertPrompts = append(convertPrompts, withLabel(c.loadPrompts(source.Text, source.Position), textOf(item.Get("label")))...)
+		prompts = append(prompts, withLabel(c.loadPrompts(source.Text, source.Position), textOf(item.Get("label")))...)
 	}
-	return c.compatiblePrompts(convertPrompts)
+	return c.compatiblePrompts(prompts)
 }
 
 func withLabel(prompts []prompt, label string) []prompt {
@@ -61,20 +61,22 @@ func withLabel(prompts []prompt, label string) []prompt {
 	return prompts
 }
 
-// compatiblePrompts leaves out the prompts that cannot stand beside the first.
+// compatiblePrompts leaves out the prompts that cannot share a dataset with the first.
 func (c *converter) compatiblePrompts(all []prompt) (kept []prompt) {
 	for _, p := range all {
 		if len(kept) > 0 && (p.conversation != nil || kept[0].conversation != nil) {
-			c.noteOmitted(p.Position, "this prompt is left out: a prompt of several turns goes into the cases, so it needs a config of its own")
+			c.noteOmitted(p.Position,
+				"this prompt is left out: a prompt of several turns goes into the cases, so it needs a config of its own")
 			continue
 		}
 		if p.conversation != nil {
-			c.noteDifference(p.Position, "this prompt has several turns, so each case's input is the conversation with its variables filled in")
+			c.noteDifference(p.Position,
+				"this prompt has several turns, so each case's input is the conversation with its variables filled in")
 		}
 		kept = append(kept, p)
 	}
 	if len(kept) == 0 {
-		c.noteOmitted(c.root.At("prompts"), `no prompt carried over, so the model gets each case's input; add "prompt" to the suite`)
+		c.noteOmitted(c.root.At("prompts"), `no prompt could be imported, so the model gets each case's input; add "prompt" to the suite`)
 	}
 	return kept
 }
@@ -135,7 +137,7 @@ func isPromptFile(name string) bool {
 	return isData(name) || slices.Contains([]string{".txt", ".md", ".j2", ".jsonl"}, extension(name))
 }
 
-// convertPrompt converts one prompt's text. It gives none if that is no template.
+// convertPrompt converts one prompt's text. It returns nothing if the text is not a valid template.
 func (c *converter) convertPrompt(text string, pos problem.Position, data bool) []prompt {
 	p := prompt{Position: pos}
 	if !looksLikeMessages().MatchString(text) && (!data || !strings.Contains(text, "role")) {

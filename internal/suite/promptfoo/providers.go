@@ -31,7 +31,7 @@ var openAICompatible = map[string]struct{ url, key string }{
 	"xai":        {"https://api.x.ai/v1", "XAI_API_KEY"},
 }
 
-// Of a provider's config, these keys say where the server is, and those are sent to it.
+// In a provider's config, serverKeys say how to reach the server, and paramKeys are sent with each call.
 var (
 	serverKeys = []string{"apiBaseUrl", "apiKey", "apiKeyEnvar", "apiKeyRequired", "headers"}
 	paramKeys  = []string{
@@ -41,15 +41,15 @@ var (
 	}
 )
 
-func (c *converter) convertProviders(n *yamltree.Node) (convertProviders []provider) {
+func (c *converter) convertProviders(n *yamltree.Node) (providers []provider) {
 	for _, item := range listOf(n) {
 		for _, entry := range listOf(c.resolveRefs(item)) {
 			if p, ok := c.convertProvider(entry, true); ok {
-				convertProviders = append(convertProviders, p)
+				providers = append(providers, p)
 			}
 		}
 	}
-	return convertProviders
+	return providers
 }
 
 // convertProvider converts an id, {id, config}, or {ID: {config}}. underTest is false for a grader.
@@ -74,7 +74,8 @@ func (c *converter) convertProvider(n *yamltree.Node, underTest bool) (p provide
 	}
 	name, ok = c.modelName(vendor, name, n.Position)
 	if !ok {
-		c.noteOmitted(n.Position, `the provider %s is left out; name an OpenAI-compatible server under "providers", or your own code as "target"`, eval.Quote(id))
+		c.noteOmitted(n.Position, `the provider %s is left out; name an OpenAI-compatible server under "providers", `+
+			`or your own code as "target"`, eval.Quote(id))
 		return p, false
 	}
 	c.noteUnknownKeys(config, "config.", slices.Concat(serverKeys, paramKeys, []string{"tools", "passthrough", "omitDefaults"})...)
@@ -86,7 +87,7 @@ func (c *converter) convertProvider(n *yamltree.Node, underTest bool) (p provide
 	return p, true
 }
 
-// modelName takes the kind of API off a model's name.
+// modelName removes the kind of API, such as "chat:", from a model's name. It returns false for a model that assay cannot call.
 func (c *converter) modelName(vendor, name string, pos problem.Position) (string, bool) {
 	if _, ok := openAICompatible[vendor]; !ok && vendor != "openai" && vendor != "anthropic" && vendor != "google" {
 		return "", false
@@ -105,7 +106,7 @@ func (c *converter) modelName(vendor, name string, pos problem.Position) (string
 
 var reasoningModel = lazy.Regexp(`(^|/)(o\d|gpt-([5-9]|\d\d)(\.|-|$))`)
 
-// addDefaultParams writes out the parameters that promptfoo sends unasked.
+// addDefaultParams sets the parameters that promptfoo sends by default.
 func (c *converter) addDefaultParams(p *provider, vendor, name string, pos problem.Position) {
 	switch {
 	case vendor == "anthropic":
@@ -122,23 +123,23 @@ func (c *converter) addDefaultParams(p *provider, vendor, name string, pos probl
 	}
 }
 
-func (c *converter) convertParams(config *yamltree.Node) (convertParams object) {
+func (c *converter) convertParams(config *yamltree.Node) (params object) {
 	for _, key := range config.Keys() {
 		if value := config.Get(key); slices.Contains(paramKeys, key) && isSet(value) {
 			if isFile(value) {
 				value = c.resolveRefs(value)
 			}
-			convertParams.set(key, value.Value())
+			params.set(key, value.Value())
 		}
 	}
 	for _, key := range config.Get("passthrough").Keys() {
-		convertParams.set(key, config.Get("passthrough").Get(key).Value())
+		params.set(key, config.Get("passthrough").Get(key).Value())
 	}
-	return convertParams
+	return params
 }
 
 // convertTools converts functions in OpenAI's form or Anthropic's.
-func (c *converter) convertTools(n *yamltree.Node) (convertTools []any) {
+func (c *converter) convertTools(n *yamltree.Node) (tools []any) {
 	for _, item := range listOf(c.resolveRefs(n)) {
 		function := cmp.Or(item.Get("function"), item)
 		schema := cmp.Or(function.Get("parameters"), function.Get("input_schema"))
@@ -147,8 +148,11 @@ func (c *converter) convertTools(n *yamltree.Node) (convertTools []any) {
 			continue
 		}
 		c.noteUnknownKeys(function, "the tool's ", "name", "description", "parameters", "input_schema")
-		c.noteDifference(n.Position, "checks see only the reply's text, where promptfoo shows them the tool calls; use the tool_calls metric")
-		convertTools = append(convertTools, withoutEmpty(object{{"name", function.Get("name").Text}, {"description", textOf(function.Get("description"))}, {"parameters", schema.Value()}}))
+		c.noteDifference(n.Position,
+			"checks see only the reply's text, where promptfoo shows them the tool calls; use the tool_calls metric")
+		tools = append(tools, withoutEmpty(object{
+			{"name", function.Get("name").Text}, {"description", textOf(function.Get("description"))}, {"parameters", schema.Value()},
+		}))
 	}
-	return convertTools
+	return tools
 }

@@ -20,9 +20,10 @@ func (c *converter) serverName(vendor string, config *yamltree.Node, pos problem
 		url = envVariable().ReplaceAllStringFunc(written.Text, func(match string) string {
 			name := envVariable().FindStringSubmatch(match)[1]
 			if secret.Named(name) {
-				c.fail(written.Position, "pass the key as apiKey or in a header", "apiBaseUrl holds %s, and assay keeps no key in a file", name)
+				c.fail(written.Position, "pass the key as apiKey or in a header",
+					"apiBaseUrl holds %s, and assay keeps no key in a file", name)
 			}
-			c.noteDifference(written.Position, "base_url has the present value of %s, and does not follow that variable", name)
+			c.noteDifference(written.Position, "base_url holds the current value of %s, and will not change with that variable", name)
 			return os.Getenv(name)
 		})
 		if _, ok := eval.ParseHTTPURL(url); !ok {
@@ -58,7 +59,7 @@ func (c *converter) serverName(vendor string, config *yamltree.Node, pos problem
 	return c.addServer(vendor, append(object{{"api", api}}, settings...))
 }
 
-// addServer adds a server under a free name, unless an equal one is there.
+// addServer adds a server under an unused name and returns that name. If an equal server exists, it returns that one's name.
 func (c *converter) addServer(name string, settings object) string {
 	for _, server := range c.servers {
 		if eval.Text(server.value) == eval.Text(settings) {
@@ -70,8 +71,8 @@ func (c *converter) addServer(name string, settings object) string {
 	return name
 }
 
-// convertHeaders refer to the environment for what promptfoo read from it, and for credentials.
-func (c *converter) convertHeaders(n *yamltree.Node) (convertHeaders object) {
+// convertHeaders converts headers. A credential, or a value that promptfoo read from the environment, becomes a ${NAME} reference.
+func (c *converter) convertHeaders(n *yamltree.Node) (headers object) {
 	for _, key := range n.Keys() {
 		written := n.Get(key)
 		value := envVariable().ReplaceAllString(written.Text, "$${$1}")
@@ -81,12 +82,13 @@ func (c *converter) convertHeaders(n *yamltree.Node) (convertHeaders object) {
 			continue
 		case value == written.Text && secret.Named(key):
 			variable := strings.ToUpper(strings.ReplaceAll(slug(key), "-", "_")) + "_HEADER"
-			c.noteOmitted(written.Position, "the value of %s is not copied, since assay keeps no key in a file; export it as %s", key, variable)
+			c.noteOmitted(written.Position,
+				"the value of %s is not copied, since assay keeps no key in a file; export it as %s", key, variable)
 			value = "${" + variable + "}"
 		}
-		convertHeaders.set(key, value)
+		headers.set(key, value)
 	}
-	return convertHeaders
+	return headers
 }
 
 var replyPath = lazy.Regexp(`^json((\??\.\w+|\[\d+\])+)$`)
@@ -123,7 +125,10 @@ func (c *converter) httpTarget(id string, config *yamltree.Node, pos problem.Pos
 	if isSet(body) && envVariable().MatchString(body.JSON()) {
 		c.noteOmitted(config.At("body"), "a body cannot read the environment; write the value there, or send it in a header")
 	}
-	http := object{{"url", url}, {"method", method}, {"headers", c.convertHeaders(config.Get("headers"))}, {"query", config.Get("queryParams").Value()}, {"body", body.Value()}}
+	http := object{
+		{"url", url}, {"method", method}, {"headers", c.convertHeaders(config.Get("headers"))},
+		{"query", config.Get("queryParams").Value()}, {"body", body.Value()},
+	}
 	if path != nil {
 		http.set("output", strings.TrimPrefix(strings.ReplaceAll(path[1], "?", ""), "."))
 	}

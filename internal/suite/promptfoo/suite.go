@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// buildSuite lays out the suite: the first provider with the first prompt, and every other pair as a variant.
+// buildSuite returns the suite, which uses the first provider with the first prompt. Every other pair becomes a variant.
 func (c *converter) buildSuite(datasetPath string, providers []provider, prompts []prompt, d *caseFile, result *Result) object {
 	if len(providers) == 0 {
 		providers = []provider{{}}
@@ -33,7 +33,8 @@ func (c *converter) buildSuite(datasetPath string, providers []provider, prompts
 				names, changes = append(names, cmp.Or(slug(p.label), "provider")), p.asVariantOf(providers[0]).settings()
 			}
 			if j > 0 {
-				names, changes = append(names, cmp.Or(slug(q.label), fmt.Sprintf("prompt-%d", j+1))), append(changes, d.promptSettings(q)...)
+				names = append(names, cmp.Or(slug(q.label), fmt.Sprintf("prompt-%d", j+1)))
+				changes = append(changes, d.promptSettings(q)...)
 				if q.system == nil && prompts[0].system != nil {
 					changes.set("system_prompt", "")
 				}
@@ -46,7 +47,8 @@ func (c *converter) buildSuite(datasetPath string, providers []provider, prompts
 	}
 	suite := append(object{{"dataset_path", c.relativeToSuite(datasetPath)}}, own...)
 	return append(suite, withoutEmpty(object{
-		{"max_concurrency", c.concurrency()}, {"judge_model", c.judgeModel}, {"providers", c.servers}, {"variants", variants}, {"metrics", []any{"checks"}},
+		{"max_concurrency", c.concurrency()}, {"judge_model", c.judgeModel},
+		{"providers", c.servers}, {"variants", variants}, {"metrics", []any{"checks"}},
 	})...)
 }
 
@@ -58,7 +60,7 @@ func (p provider) settings() object {
 	return settings
 }
 
-// asVariantOf makes p take away what it would otherwise inherit from the suite's own provider.
+// asVariantOf returns p with the params and tools cleared that it would otherwise inherit from base.
 func (p provider) asVariantOf(base provider) provider {
 	if p.model == "" {
 		return p
@@ -73,14 +75,14 @@ func (p provider) asVariantOf(base provider) provider {
 	return p
 }
 
-func (d *caseFile) promptSettings(p prompt) (promptSettings object) {
+func (d *caseFile) promptSettings(p prompt) (settings object) {
 	if p.system != nil {
-		promptSettings.set("system_prompt", d.suiteTemplate(*p.system, false))
+		settings.set("system_prompt", d.suiteTemplate(*p.system, false))
 	}
 	if p.user != "" {
-		promptSettings.set("prompt", d.suiteTemplate(p.user, p.plain))
+		settings.set("prompt", d.suiteTemplate(p.user, p.plain))
 	}
-	return promptSettings
+	return settings
 }
 
 // concurrency is promptfoo's default unless the config sets one, since a server may have been sized for it.
@@ -94,16 +96,16 @@ func (c *converter) concurrency() int {
 	return int(min(max(limit, 1), 10_000))
 }
 
-// slug spells a label so that it can be typed after --variant.
+// slug converts a label to a name that is easy to type after --variant.
 func slug(label string) string {
-	words := strings.FieldsFunc(strings.ToLower(label), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '.' })
-	return strings.Join(words, "-")
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '.' }
+	return strings.Join(strings.FieldsFunc(strings.ToLower(label), isSeparator), "-")
 }
 
-// maxHeaderNotes keeps one mistake on every row from burying the suite.
+// maxHeaderNotes limits the notes at the top of the suite, since one mistake may be repeated on every row.
 const maxHeaderNotes = 40
 
-// headerComment is the comment that opens the suite, so that what was lost stays in sight.
+// headerComment returns the comment at the top of the suite. It lists what was left out, so that the user does not overlook it.
 func (c *converter) headerComment(configPath string) []string {
 	lines := []string{"Imported from " + c.relativeToSuite(configPath) + "."}
 	if description := textOf(c.root.Get("description")); description != "" {

@@ -30,12 +30,12 @@ func isTemplate(text string) bool {
 	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#")
 }
 
-// escapeTemplate returns a template that renders as text.
+// escapeTemplate returns a template that renders as exactly this text.
 func escapeTemplate(text string) string {
 	return strings.NewReplacer("{{", `{{ "{{" }}`, "{%", `{{ "{%" }}`, "{#", `{{ "{#" }}`).Replace(text)
 }
 
-// toJinja respells what Nunjucks has under another name.
+// toJinja translates the Nunjucks syntax that Jinja spells differently.
 func toJinja(source string) string {
 	if unfinishedTag().MatchString(source) && !strings.Contains(source, "endraw") {
 		return escapeTemplate(source)
@@ -56,8 +56,8 @@ func allTemplatesParse(n *yamltree.Node) bool {
 		!slices.ContainsFunc(n.Entries, func(entry yamltree.Entry) bool { return !allTemplatesParse(entry.Value) })
 }
 
-// unsetVariables gives an empty value for each variable that a template prints or loops over and
-// vars lacks. Nunjucks takes a missing one for empty, where assay would refuse it.
+// unsetVariables gives an empty value for each variable that a template prints or loops over and vars lacks. Nunjucks treats a missing
+// variable as empty, whereas assay reports it.
 func unsetVariables(source string, vars map[string]any) (missing object) {
 	for _, match := range loopedVariable().FindAllStringSubmatch(source, -1) {
 		missing.setDefault(match[1], []any{})
@@ -71,7 +71,7 @@ func unsetVariables(source string, vars map[string]any) (missing object) {
 	return slices.DeleteFunc(missing, func(f field) bool { return vars[f.key] != nil || slices.Contains(own, f.key) })
 }
 
-// render fills a Nunjucks template now, for text that assay does not read as a template.
+// render renders a Nunjucks template during the import, for text that assay does not read as a template.
 func render(source string, vars map[string]any) (string, error) {
 	if !isTemplate(source) {
 		return source, nil
@@ -86,7 +86,7 @@ func render(source string, vars map[string]any) (string, error) {
 	return parsed.Render(&eval.Case{Fields: fields}, nil)
 }
 
-// causeOf is an error's first line, without its place and fix.
+// causeOf returns an error's first line, without its position and fix.
 func causeOf(err error) string {
 	if problems, ok := problem.As(err); ok && len(problems) > 0 {
 		return problems[0].Cause
@@ -95,7 +95,7 @@ func causeOf(err error) string {
 	return line
 }
 
-// formatLikeJS respells a number as JavaScript prints it: 1.50 is 1.5.
+// formatLikeJS rewrites a number as JavaScript prints it: 1.50 becomes 1.5.
 func formatLikeJS(value any) any {
 	number, ok := value.(json.Number)
 	if !ok || !strings.ContainsAny(string(number), ".eE") {

@@ -30,19 +30,19 @@ func (t test) option(key string) (value *yamltree.Node) {
 	return value
 }
 
-// loadTests gives a config with no tests the one that promptfoo runs.
-func (c *converter) loadTests() (loadTests []test) {
+// loadTests returns the config's tests. A config with none has the single default test, as in promptfoo.
+func (c *converter) loadTests() (tests []test) {
 	defaults := c.mergeTest(c.resolveRefs(c.root.Get("defaultTest")), c.dir, test{Position: c.root.Position})
 	defaults.description, defaults.output = "", nil
 	c.grader = defaults.option("provider")
 	if !isSet(c.root.Get("tests")) {
 		return []test{defaults}
 	}
-	c.eachTest(c.root.Get("tests"), c.dir, 0, func(n *yamltree.Node, dir string) { loadTests = append(loadTests, c.mergeTest(n, dir, defaults)) })
-	if len(loadTests) == 0 && len(c.problems) == 0 {
+	c.eachTest(c.root.Get("tests"), c.dir, 0, func(n *yamltree.Node, dir string) { tests = append(tests, c.mergeTest(n, dir, defaults)) })
+	if len(tests) == 0 && len(c.problems) == 0 {
 		c.fail(c.root.At("tests"), "write tests in the config, or in a CSV, YAML, JSON or JSONL file", "no test can be imported")
 	}
-	return loadTests
+	return tests
 }
 
 // eachTest visits the tests of a list, and of the files that it names.
@@ -53,7 +53,7 @@ func (c *converter) eachTest(n *yamltree.Node, dir string, depth int, visit func
 		case !c.withinLimit(item.Position) || len(c.problems) > 0 && depth > 1:
 			return
 		case depth > maxRefDepth:
-			c.fail(item.Position, "break the circle", "these tests include themselves")
+			c.fail(item.Position, "remove the circular reference", "these tests include themselves")
 		case reference == "" && item.Kind != yamltree.Map:
 			c.fail(item.Position, "write a map with vars and assert, or file://path", "this is not a test")
 		case reference == "":
@@ -95,7 +95,7 @@ func (c *converter) readTestFile(file string, from problem.Position) *yamltree.N
 	return list
 }
 
-// withPosition moves a tree that was parsed from one line to that line's place.
+// withPosition sets the position of every node in a tree.
 func withPosition(n *yamltree.Node, pos problem.Position) *yamltree.Node {
 	n.Position = pos
 	for _, item := range n.Items {
@@ -108,14 +108,15 @@ func withPosition(n *yamltree.Node, pos problem.Position) *yamltree.Node {
 	return n
 }
 
-// mergeTest lays a test over its defaults.
+// mergeTest applies the test n on top of the defaults t.
 func (c *converter) mergeTest(n *yamltree.Node, dir string, t test) test {
 	if !isSet(n) {
 		return t
 	}
 	c.noteUnknownKeys(n, "the test's ", "description", "vars", "assert", "options", "threshold", "metadata", "providerOutput")
 	options := n.Get("options")
-	c.noteUnknownKeys(options, "options.", "prefix", "suffix", "provider", "transform", "postprocess", "disableVarExpansion", "disableDefaultAsserts")
+	c.noteUnknownKeys(options, "options.", "prefix", "suffix", "provider",
+		"transform", "postprocess", "disableVarExpansion", "disableDefaultAsserts")
 	if textOf(options.Get("disableDefaultAsserts")) == "true" {
 		t.asserts = nil
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// varCombinations gives a test's variables, once for each way to pick from those that are lists of texts.
+// varCombinations returns every combination of a test's variables. A variable that is a list of texts takes each text in turn.
 func (c *converter) varCombinations(t test) []object {
 	var latest object
 	for _, entry := range t.vars {
@@ -18,7 +18,8 @@ func (c *converter) varCombinations(t test) []object {
 	for _, variable := range latest {
 		choices := c.varValues(variable.value.(*yamltree.Node), textOf(t.option("disableVarExpansion")) != "true")
 		if len(all)*len(choices) > maxCombinations {
-			c.fail(t.Position, "shorten the lists, or set options.disableVarExpansion", "the lists in this test's vars make more than %d cases", maxCombinations)
+			c.fail(t.Position, "shorten the lists, or set options.disableVarExpansion",
+				"the lists in this test's vars make more than %d cases", maxCombinations)
 			return nil
 		}
 		var extended []object

@@ -1,5 +1,4 @@
-// Package scaffold holds the files that a team starts from: a suite and a few
-// cases for each task, and the GitHub workflow that gates them.
+// Package scaffold writes the starter files of assay init: a suite and a few cases for a task, and a GitHub workflow that runs the gate.
 package scaffold
 
 import (
@@ -25,7 +24,7 @@ var Tasks = []string{"summary", "qa", "rag", "classify", "extract", "code", "cha
 
 // File is one file of a new project.
 type File struct {
-	// Path is relative to the project's folder, with forward slashes. The workflow's may lead out of it.
+	// Path is relative to the project's folder, with forward slashes. The workflow may be outside that folder.
 	Path string
 	// Kept marks a file that was already there, and was left alone.
 	Kept bool

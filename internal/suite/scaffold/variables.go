@@ -13,17 +13,17 @@ import (
 	"github.com/assay/assay/internal/llm/catalog"
 )
 
-// variable is one line of the workflow's env. Source is an expression of GitHub's.
+// variable is one entry of the workflow's env. Expression is the GitHub Actions expression that gives its value.
 type variable struct{ Name, Expression string }
 
-// cloudVariables are what the clouds read beside their keys.
+// cloudVariables are the variables that the cloud providers read in addition to their API keys.
 var cloudVariables = []string{
 	"AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
 	"AZURE_OPENAI_ENDPOINT", "AZURE_TENANT_ID", "AZURE_CLIENT_ID", "AZURE_CLIENT_SECRET",
 	"GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION",
 }
 
-// workflowVariables returns what the workflow passes to assay, since GitHub hands a step only the secrets that it names.
+// workflowVariables returns the variables that the workflow passes to assay. GitHub gives a step only the secrets that it names.
 func workflowVariables(named []string) (all []variable) {
 	add := func(source string, names ...string) {
 		for _, name := range names {
@@ -73,7 +73,7 @@ func variablesIn(key string, value any) (names []string) {
 			names = append(names, variablesIn(key, inner)...)
 		}
 	case string:
-		// What is not in capitals may be a key, pasted by mistake.
+		// A value that is not in capitals may be an API key that was pasted by mistake.
 		if (key == "api_key_env" || key == "token_env") && regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`).MatchString(value) {
 			return []string{value}
 		}

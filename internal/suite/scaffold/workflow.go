@@ -21,15 +21,15 @@ import (
 
 const workflowFolder = ".github/workflows"
 
-// workflow fills in files/workflow.yml. Its paths start from the repository's root, with forward slashes.
+// workflow is the data for the template files/workflow.yml. Its paths are relative to the repository's root, with forward slashes.
 type workflow struct {
-	// Folder is the project's, and File the workflow's own.
+	// Folder is the project's folder, and File is the workflow's file.
 	Folder, File string
 	Branches     []string
 	Variables    []variable
 }
 
-// Name also keeps apart the caches and concurrency groups of a repository's projects.
+// Name returns the workflow's name. Its caches and concurrency groups use it too, so that two projects in one repository do not clash.
 func (w workflow) Name() string { return strings.TrimSuffix(path.Base(w.File), path.Ext(w.File)) }
 
 // ProjectPath returns the path of one of the project's files.
@@ -80,7 +80,8 @@ func planWorkflow(ctx context.Context, dir string) (File, error) {
 	}
 	w.Variables = workflowVariables(named)
 	if repository == "" {
-		file.Notes = append(file.Notes, "this folder is in no git repository, so the workflow takes it for the root, with main or master")
+		file.Notes = append(file.Notes, "this folder is not in a git repository, "+
+			"so the workflow assumes that it is the root and that the default branch is main or master")
 	}
 	if len(named) > 0 {
 		file.Notes = append(file.Notes, "your suites read "+strings.Join(named, ", ")+"; add each to the repository's secrets")
@@ -89,7 +90,8 @@ func planWorkflow(ctx context.Context, dir string) (File, error) {
 	return file, err
 }
 
-// findWorkflow returns the workflow that gates a folder, with its content, or else a free name for one.
+// findWorkflow returns the name and content of the existing workflow for a project's folder. If there is none, it returns an unused
+// name.
 func findWorkflow(root, folder string) (name string, content []byte) {
 	entries, _ := os.ReadDir(filepath.Join(root, workflowFolder))
 	var taken []string
@@ -101,7 +103,7 @@ func findWorkflow(root, folder string) (name string, content []byte) {
 		_ = yaml.Unmarshal(content, &parsed)
 		project, stated := parsed.Env["PROJECT_DIR"].(string)
 		ours := parsed.Env["BASELINE_BRANCH"] != nil || entry.Name() == "assay.yml"
-		// One that names no folder runs at the root.
+		// A workflow without PROJECT_DIR runs at the root.
 		if ours && (stated && path.Clean(project) == folder || !stated && folder == ".") {
 			return name, content
 		}
@@ -116,7 +118,7 @@ func findWorkflow(root, folder string) (name string, content []byte) {
 	return name, nil
 }
 
-// notesForExisting says what a workflow that is left alone needs for today's project.
+// notesForExisting tells the user what an existing workflow lacks: the default branch, or a variable that a suite reads.
 func notesForExisting(content []byte, branch string, named []string) (notes []string) {
 	var parsed struct {
 		On struct{ Push struct{ Branches []string } }
@@ -148,7 +150,7 @@ func (w workflow) render() ([]byte, error) {
 		}
 		return "[" + strings.Join(quoted, ", ") + "]"
 	}
-	// GitHub's expressions have the usual delimiters.
+	// GitHub's own expressions use {{ and }}.
 	t := template.New("workflow.yml").Delims("{%", "%}").Funcs(template.FuncMap{"quote": strconv.Quote, "list": list})
 	var out bytes.Buffer
 	err := template.Must(t.ParseFS(files, "files/workflow.yml")).Execute(&out, w)

@@ -2,11 +2,11 @@
 name: TASK
 dataset_path: ../datasets/TASK.jsonl
 
-# The model under test; it reads ANTHROPIC_API_KEY. To test your own application
-# instead, replace it with, say, target: {python: "../../app.py:answer"}.
+# The model under test. It needs ANTHROPIC_API_KEY. To test your own application instead,
+# replace model and params with a target, such as target: {python: "../../app.py:answer"}.
 model: claude-sonnet-5-5
-params: {max_tokens: 4096}   # its thinking counts against this too
+params: {max_tokens: 4096}   # the model's thinking counts toward this limit
 
-# Judges favour their own family, so this one is from another; it reads OPENAI_API_KEY.
+# Judges favour models of their own family, so this judge is from another. It needs OPENAI_API_KEY.
 judge_model: openai/gpt-6.2-sol
 

@@ -1,12 +1,12 @@
-# Gates every suite in {%.Configs%}.
+# Runs every suite in {%.Configs%}, and fails if one is worse than its baseline.
 #
-#   a pull request, the merge queue   against the baseline, under a cost cap
-#   nightly, a release                against the baseline
-#   a merge to the default branch     the baseline moves on, if the gate passes
+#   a pull request, the merge queue   compares with the baseline, under a cost cap
+#   nightly, a release                compares with the baseline
+#   a merge to the default branch     records a new baseline, if the gate passes
 #
-# Baselines live on the branch assay-baselines, so the default branch can stay
-# protected and a pull request cannot edit them. Label a pull request assay-accept
-# to take a deliberate trade-off; once it is merged, the baseline follows.
+# Baselines are kept on the branch assay-baselines, so the default branch can stay
+# protected and a pull request cannot edit them. To accept a drop on purpose, label the
+# pull request assay-accept. Once it is merged, its scores become the new baseline.
 #
 # Whoever can read this repository can read the cases and outputs in the baselines,
 # the comments and the uploaded results.
@@ -28,7 +28,7 @@ on:
   workflow_dispatch:
     inputs:
       accept:
-        description: To record the default branch's baselines afresh, say why. Leave empty to run the full gate.
+        description: To record new baselines for the default branch, give a reason. Leave empty to run the full gate.
         required: false
 
 permissions:
@@ -45,7 +45,7 @@ env:
   ACCEPT_LABEL: assay-accept
   # The most that a suite may spend on a pull request, in USD. Leave it empty for a model with no known price.
   PR_MAX_COST: "5"
-  # More flags for pull requests. --no-judge saves the judges' cost, and their rules then wait until after the merge.
+  # More flags for pull requests. --no-judge saves the judges' cost, but their rules are then checked only after the merge.
   PR_FLAGS: ""
   # A fork's pull request can read the cache, and the store holds cases, outputs and judges' replies.
   # So a public repository keeps its store between runs only if this is "true".
@@ -75,13 +75,13 @@ jobs:
       - name: Fetch the baselines
         run: |
           mkdir -p "$RUNNER_TEMP/baselines"
-          # Only a branch that is surely absent counts as a first run; a failed look-up stops the job.
+          # If the branch does not exist, this is the first run. If the look-up itself fails, the job stops.
           branch=$(git ls-remote --heads origin "refs/heads/$BASELINE_BRANCH")
           if [ -n "$branch" ]; then
             git fetch --quiet origin "refs/heads/$BASELINE_BRANCH"
             git archive FETCH_HEAD | tar -x -C "$RUNNER_TEMP/baselines"
           fi
-          # With a baseline's commit, the report can list the files that changed in an application.
+          # Fetch each baseline's commit, so that the report can list the application's files that changed since.
           for file in "$RUNNER_TEMP/baselines/$PROJECT_DIR"/*.commit; do
             if [ -f "$file" ] && ! git cat-file -e "$(cat "$file")" 2>/dev/null; then
               git fetch --quiet --depth=1 origin "$(cat "$file")" || true
@@ -103,7 +103,8 @@ jobs:
         run: |
 {%- template "enter"%}
           labelled='select(any(.labels[]; .name == env.ACCEPT_LABEL)) | .title'
-          # An entry of the merge queue includes those ahead of it. Its branch's name ends with the commit that it builds on.
+          # An entry of the merge queue includes the pull requests ahead of it, so their labels count too.
+          # The name of its branch ends with the commit that it builds on.
           accepted_in_queue() {
             queue=$(git ls-remote origin 'refs/heads/gh-readonly-queue/*')
             ref=$(jq -r .merge_group.head_ref "$GITHUB_EVENT_PATH")
@@ -133,7 +134,7 @@ jobs:
           for config in evals/configs/*.y*ml; do
             suite=$(basename "${config%.*}")
             baseline="$RUNNER_TEMP/baselines/$PROJECT_DIR/$suite.json"
-            # A new suite has no baseline until it is merged. One that still has none at night guards nothing.
+            # A new suite has no baseline until it is merged. If it still has none in the nightly run, that is an error.
             if [ "$GITHUB_EVENT_NAME" = schedule ] && [ ! -f "$baseline" ]; then
               echo "::error title=assay::$suite has no baseline. To record one, run this workflow by hand and give a reason."
               status=2
@@ -189,7 +190,7 @@ jobs:
         env: *variables
         run: |
 {%- template "enter"%}
-          # Every merge since a baseline was recorded counts, since GitHub drops a job that waits behind a newer one.
+          # Look for the label on every merge since the baseline, because GitHub cancels a waiting job when a newer one arrives.
           accepted_since() {
             range=(--max-count=1 HEAD)
             if [ -f "$1" ] && git merge-base --is-ancestor "$(cat "$1")" HEAD; then range=(--max-count=100 "$(cat "$1")..HEAD"); fi
@@ -221,7 +222,7 @@ jobs:
           git add --all
           if git diff --cached --quiet; then exit 0; fi
           git commit --quiet -m "Record the baselines of $GITHUB_SHA"
-          # Another project of this repository may have pushed its own meanwhile.
+          # Another project of this repository may have pushed its baselines meanwhile.
           for _ in 1 2 3 4 5; do
             if git push --quiet origin "HEAD:refs/heads/$BASELINE_BRANCH"; then exit 0; fi
             git pull --quiet --rebase origin "refs/heads/$BASELINE_BRANCH"
@@ -231,12 +232,12 @@ jobs:
 
 {%- define "enter"%}
           cd "./$PROJECT_DIR"
-          # GitHub passes a secret that does not exist as an empty variable, which programs take for a value.
+          # GitHub passes a missing secret as an empty variable. Unset those, so that programs do not use them.
           for name in $(compgen -e); do [ -n "${!name}" ] || unset "$name"; done
 {%- end%}
 
 {%- define "restore"%}
-      # Saved once. Change the key when a suite's BERTScore model changes.
+      # This cache is saved only once. Change its key when a suite's BERTScore model changes.
       - uses: actions/cache@v6
         with:
           path: ~/.cache/huggingface/hub

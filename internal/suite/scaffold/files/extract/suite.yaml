@@ -3,7 +3,7 @@ system_prompt: >-
   Reply with the JSON alone, and no code fence.
 
 metrics:
-  # A sample that fails a required check goes to no judge, and gets the bottom of its scale.
+  # If a sample fails a required metric, judges are skipped and it gets their lowest score.
   - type: json_schema
     required: true
     schema:

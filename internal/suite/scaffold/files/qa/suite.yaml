@@ -5,7 +5,7 @@ prompt: |-
   Question: {{ input }}
 
 metrics:
-  # A sample that fails a required check goes to no judge, and gets the bottom of its scale.
+  # If a sample fails a required metric, judges are skipped and it gets their lowest score.
   - {type: regex, name: one_line, pattern: '\A\s*[^\n]+\s*\z', required: true}
   - {type: exact_match, normalize: squad}
   - f1

@@ -1,5 +1,5 @@
-# Here each case brings its own context. A target that retrieves can return
-# {"output": ..., "context": [...]} instead, and is judged against what it found.
+# Here each case holds its own documents in "context". If your application retrieves them, have it
+# return {"output": ..., "context": [...]}, and its output is judged against those documents.
 system_prompt: >-
   Answer from the documents with the shortest phrase that is complete.
   If they do not hold the answer, reply "unknown".
@@ -9,7 +9,7 @@ prompt: |-
   Question: {{ input }}
 
 metrics:
-  # A sample that fails a required check goes to no judge, and gets the bottom of its scale.
+  # If a sample fails a required metric, judges are skipped and it gets their lowest score.
   - {type: regex, name: one_line, pattern: '\A\s*[^\n]+\s*\z', required: true}
   - {type: exact_match, normalize: squad}
   - f1
