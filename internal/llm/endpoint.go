@@ -16,8 +16,8 @@ const (
 	Converse  API = "converse"
 )
 
-// InSuite returns the protocol's name as a suite writes it.
-func (a API) InSuite() string {
+// SuiteName returns the protocol's name as a suite writes it.
+func (a API) SuiteName() string {
 	if a == Google {
 		return "gemini"
 	}

@@ -20,8 +20,8 @@ const (
 	ModelFailed  Finish = "model_failed"
 )
 
-// endings has the words of every protocol together, since gateways pass one provider's words on in another's protocol.
-var endings = map[Finish][]string{
+// finishWords has the words of every protocol together, since gateways pass one provider's words on in another's protocol.
+var finishWords = map[Finish][]string{
 	Finished: {
 		"stop", "end_turn", "stop_sequence", "completed", "complete", "eos", "eos_token",
 		"tool_calls", "tool_call", "tool_use", "function_call",
@@ -37,18 +37,18 @@ var endings = map[Finish][]string{
 	},
 }
 
-// serverFaults are the parts of words such as network_error and upstream_timeout.
-var serverFaults = []string{"error", "fail", "abort", "timeout", "timed_out", "overload", "interrupt", "insufficient_system_resource"}
+// serverErrorWords are the parts of words such as network_error and upstream_timeout.
+var serverErrorWords = []string{"error", "fail", "abort", "timeout", "timed_out", "overload", "interrupt", "insufficient_system_resource"}
 
-// longestEnding bounds what a server can put in a warning.
-const longestEnding = 60
+// maxUnknownEndingBytes bounds what a server can put in a warning.
+const maxUnknownEndingBytes = 60
 
-// ReadEnding reads a server's word for why a reply ended. A word that is missing or
+// ParseFinishReason reads a server's word for why a reply ended. A word that is missing or
 // unknown gives Finished, and comes back as the reply's UnknownEnding.
-func ReadEnding(word string) (finish Finish, unknown string) {
-	plain := strings.ReplaceAll(strings.ToLower(word), "-", "_")
-	for finish, words := range endings {
-		if slices.Contains(words, plain) {
+func ParseFinishReason(word string) (finish Finish, unknown string) {
+	normalized := strings.ReplaceAll(strings.ToLower(word), "-", "_")
+	for finish, words := range finishWords {
+		if slices.Contains(words, normalized) {
 			return finish, ""
 		}
 	}
@@ -56,12 +56,12 @@ func ReadEnding(word string) (finish Finish, unknown string) {
 	case word == "":
 		return Finished, eval.NoEnding
 	// Gemini writes OTHER for a reply that it broke off. In lower case it is the AI SDK's word for any ending that it does not know.
-	case word == "OTHER", strings.HasPrefix(plain, "malformed"):
+	case word == "OTHER", strings.HasPrefix(normalized, "malformed"):
 		return ModelFailed, ""
-	case slices.ContainsFunc(serverFaults, func(part string) bool { return strings.Contains(plain, part) }):
+	case slices.ContainsFunc(serverErrorWords, func(part string) bool { return strings.Contains(normalized, part) }):
 		return ServerFailed, ""
 	}
-	return Finished, strings.ToValidUTF8(word[:min(len(word), longestEnding)], "")
+	return Finished, strings.ToValidUTF8(word[:min(len(word), maxUnknownEndingBytes)], "")
 }
 
 // Failed reports whether the ending makes the call an error.

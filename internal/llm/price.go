@@ -43,18 +43,18 @@ type Period struct {
 	Price      Price
 }
 
-func (p *Period) inForce(at time.Time) bool {
-	clock := at.Sub(at.Truncate(24 * time.Hour))
+func (p *Period) appliesAt(at time.Time) bool {
+	timeOfDay := at.Sub(at.Truncate(24 * time.Hour))
 	if p.Start < p.End {
-		return !at.Before(p.From) && p.Start <= clock && clock < p.End
+		return !at.Before(p.From) && p.Start <= timeOfDay && timeOfDay < p.End
 	}
-	return !at.Before(p.From) && (p.Start <= clock || clock < p.End)
+	return !at.Before(p.From) && (p.Start <= timeOfDay || timeOfDay < p.End)
 }
 
 // At returns the price that is in force at a time.
 func (p Price) At(at time.Time) Price {
 	for _, period := range slices.Backward(p.Periods) {
-		if period.inForce(at) {
+		if period.appliesAt(at) {
 			period.Price.Periods = p.Periods
 			return period.Price
 		}
@@ -88,18 +88,18 @@ func (p Price) Cost(t Tokens) float64 {
 		}
 	}
 	read, write := rates.cacheRates()
-	plain := max(0, t.Input-t.CacheRead-t.CacheWrite)
-	input := float64(plain)*rates.Input + float64(t.CacheRead)*read + float64(t.CacheWrite)*write
+	uncached := max(0, t.Input-t.CacheRead-t.CacheWrite)
+	input := float64(uncached)*rates.Input + float64(t.CacheRead)*read + float64(t.CacheWrite)*write
 	return p.FeeUSD + (input+float64(t.Output)*rates.Output)/1e6
 }
 
 // Ceiling returns a flat price with the highest rates that a call can meet: one that
 // starts at this time, has at most this many input tokens, and is live or in a batch.
-func (p Price) Ceiling(start time.Time, batched bool, inputTokens int) (top Price) {
+func (p Price) Ceiling(start time.Time, batched bool, inputTokens int) (ceiling Price) {
 	raise := func(rates Price) {
 		read, write := rates.cacheRates()
-		top.Input = max(top.Input, rates.Input, read, write)
-		top.Output, top.FeeUSD = max(top.Output, rates.Output), max(top.FeeUSD, rates.FeeUSD)
+		ceiling.Input = max(ceiling.Input, rates.Input, read, write)
+		ceiling.Output, ceiling.FeeUSD = max(ceiling.Output, rates.Output), max(ceiling.FeeUSD, rates.FeeUSD)
 	}
 	// The price may change before the call ends, which for a batch can take a day.
 	waits := []time.Duration{0, time.Hour, 24 * time.Hour}
@@ -118,7 +118,7 @@ func (p Price) Ceiling(start time.Time, batched bool, inputTokens int) (top Pric
 			}
 		}
 	}
-	return top
+	return ceiling
 }
 
 // Free reports whether no call costs anything.

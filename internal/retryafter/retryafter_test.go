@@ -23,7 +23,7 @@ func TestParse(t *testing.T) {
 			"bad milliseconds":     {http.Header{"Retry-After": {"1"}, "Retry-After-Ms": {"soon"}}, time.Second},
 			"a date":               {http.Header{"Retry-After": {date(time.Hour)}}, time.Hour},
 			"a past date":          {http.Header{"Retry-After": {date(-time.Hour)}}, 0},
-			"too long":             {http.Header{"Retry-After": {"1e30"}}, longest},
+			"too long":             {http.Header{"Retry-After": {"1e30"}}, maxWait},
 			"not a number":         {http.Header{"Retry-After": {"NaN"}}, none},
 			"negative":             {http.Header{"Retry-After": {"-3"}}, none},
 			"a spent quota":        {http.Header{"Ratelimit": {`"resolvers";r=0;t=55`}}, 55 * time.Second},

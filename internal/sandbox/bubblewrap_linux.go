@@ -25,12 +25,12 @@ func openBubblewrap(ctx context.Context) (driver, error) {
 	if err != nil {
 		return nil, errors.New("bwrap is not on PATH")
 	}
-	help, err := output(ctx, nil, []string{path, "--help"})
+	help, err := runOnHost(ctx, nil, []string{path, "--help"})
 	return bubblewrap{path, bytes.Contains(help, []byte("--size ")), bytes.Contains(help, []byte("--disable-userns "))}, err
 }
 
 func (bubblewrap) prepare(ctx context.Context, env, args []string) ([]byte, error) {
-	return output(ctx, env, args)
+	return runOnHost(ctx, env, args)
 }
 
 func (b bubblewrap) run(ctx context.Context, job Job) (result Result, err error) {
@@ -39,10 +39,10 @@ func (b bubblewrap) run(ctx context.Context, job Job) (result Result, err error)
 		defer close(done)
 		// The sandbox dies with the thread that started it.
 		runtime.LockOSThread()
-		view := newView(job.Mounts)
-		result, err = b.runOnThread(ctx, job, view)
+		mounts := newMountPlan(job.Mounts)
+		result, err = b.runOnThread(ctx, job, mounts)
 		// A thread with mounts of its own stays locked, and so ends with this goroutine.
-		if !view.staged {
+		if !mounts.staged {
 			runtime.UnlockOSThread()
 		}
 	}()
@@ -50,7 +50,7 @@ func (b bubblewrap) run(ctx context.Context, job Job) (result Result, err error)
 	return result, err
 }
 
-func (b bubblewrap) runOnThread(ctx context.Context, job Job, view *view) (Result, error) {
+func (b bubblewrap) runOnThread(ctx context.Context, job Job, mounts *mountPlan) (Result, error) {
 	files, err := job.archive()
 	if err != nil {
 		return Result{}, err
@@ -61,7 +61,7 @@ func (b bubblewrap) runOnThread(ctx context.Context, job Job, view *view) (Resul
 	if os.Geteuid() == 0 {
 		// The kernel exempts root from the limit on processes, whatever its capabilities.
 		attributes.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-		if program, err = view.stage(program); err != nil {
+		if program, err = mounts.stage(program); err != nil {
 			return Result{}, err
 		}
 	}
@@ -70,14 +70,14 @@ func (b bubblewrap) runOnThread(ctx context.Context, job Job, view *view) (Resul
 		return Result{}, err
 	}
 	defer info.Close()
-	cmd := exec.Command(program, b.arguments(job, view)...) //nolint:noctx // supervise ends it.
+	cmd := exec.Command(program, b.arguments(job, mounts)...) //nolint:noctx // supervise ends it.
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.SysProcAttr = "/", []string{}, files, attributes
 	cmd.ExtraFiles = []*os.File{infoWriter}
 
 	var first firstProcess
 	defer first.release()
-	result, err := process{
-		cmd: cmd, announces: true,
+	result, err := supervisor{
+		cmd: cmd, signalsStart: true,
 		start: func() error {
 			defer infoWriter.Close()
 			go first.read(info)
@@ -89,8 +89,8 @@ func (b bubblewrap) runOnThread(ctx context.Context, job Job, view *view) (Resul
 				_ = cmd.Process.Kill()
 			}
 		},
-		watch: func() Limit { return overLimit(first.get(), job.Limits) },
-	}.supervise(ctx, job.Limits)
+		checkLimits: func() Limit { return exceededLimit(first.get(), job.Limits) },
+	}.run(ctx, job.Limits)
 	if err == nil && result.Exceeded == "" && result.ExitCode < 0 {
 		// No program can signal bwrap itself from inside.
 		return Result{}, fmt.Errorf("bwrap was ended from outside (%v)", cmd.ProcessState)
@@ -98,7 +98,7 @@ func (b bubblewrap) runOnThread(ctx context.Context, job Job, view *view) (Resul
 	return result, err
 }
 
-func (b bubblewrap) arguments(job Job, view *view) []string {
+func (b bubblewrap) arguments(job Job, mounts *mountPlan) []string {
 	limits := job.Limits
 	args := []string{
 		"--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--as-pid-1",
@@ -107,17 +107,17 @@ func (b bubblewrap) arguments(job Job, view *view) []string {
 	if b.hasDisableUserns {
 		args = append(args, "--disable-userns")
 	}
-	for _, folder := range writable {
+	for _, folder := range writableFolders {
 		if b.hasSize {
 			args = append(args, "--size", strconv.FormatInt(limits.ScratchBytes, 10))
 		}
 		args = append(args, "--tmpfs", folder)
 	}
-	args = append(args, view.arguments()...)
+	args = append(args, mounts.arguments()...)
 	args = append(args, "--dir", workFolder, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", workFolder, "--")
 	// The limits are set inside, where only this sandbox's processes count. A limit
 	// on data, unlike one on address space, leaves Go and V8 their reservations; it
-	// is loose because thread stacks count too, and overLimit holds the exact one.
+	// is loose because thread stacks count too, and exceededLimit holds the exact one.
 	return append(args, job.command(workFolder, "prlimit", "--core=0", "--nofile=256",
 		fmt.Sprintf("--nproc=%d", limits.Processes+1),
 		fmt.Sprintf("--data=%d", limits.MemoryBytes+512<<20),

@@ -15,7 +15,7 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-func confined(t *testing.T) *Sandbox {
+func openConfined(t *testing.T) *Sandbox {
 	t.Helper()
 	s, err := Open(t.Context(), Bubblewrap, "")
 	if err != nil {
@@ -32,7 +32,7 @@ func python(t *testing.T, limits Limits, source string) Job {
 
 func TestBubblewrapContract(t *testing.T) {
 	t.Parallel()
-	contract(t, confined(t))
+	checkContract(t, openConfined(t))
 }
 
 func TestOnlyMountsAreSeenAndNoneCanBeWritten(t *testing.T) {
@@ -46,7 +46,7 @@ func TestOnlyMountsAreSeenAndNoneCanBeWritten(t *testing.T) {
 	}
 	job := shell(`cat "$1"; cat "$2"; echo changed >"$1"; echo new >"$2"`, link, secret)
 	job.Mounts = []string{link, filepath.Join(home, "absent")}
-	if result := run(t, confined(t), job); string(result.Stdout) != "shown" {
+	if result := run(t, openConfined(t), job); string(result.Stdout) != "shown" {
 		t.Errorf("it read %q; %s", result.Stdout, result.Stderr)
 	}
 	for path, want := range map[string]string{secret: "private", tool: "shown"} {
@@ -69,14 +69,14 @@ func TestAMountUnderTmpStaysOutOfTheJobsOwnFolders(t *testing.T) {
 	}
 	job := shell(`cat "$1"; ls -A; ls -A "$HOME"; ls -A "$TMPDIR"`, library)
 	job.Mounts, job.Files = []string{library}, map[string][]byte{"own": nil}
-	if result := run(t, confined(t), job); string(result.Stdout) != "shown\nown\nown\nown\n" {
+	if result := run(t, openConfined(t), job); string(result.Stdout) != "shown\nown\nown\nown\n" {
 		t.Errorf("it saw %q; %s", result.Stdout, result.Stderr)
 	}
 }
 
 func TestItHasNoPrivilegesAndOnlyScratchIsWritable(t *testing.T) {
 	t.Parallel()
-	result := run(t, confined(t), shell(`grep -E '^(CapEff|NoNewPrivs)' /proc/self/status
+	result := run(t, openConfined(t), shell(`grep -E '^(CapEff|NoNewPrivs)' /proc/self/status
 		for d in / /dev /usr /usr/lib /etc /tmp /dev/shm; do [ -w $d ] && echo $d; done; [ $(id -u) != 0 ]`))
 	if want := "CapEff:\t0000000000000000\nNoNewPrivs:\t1\n/tmp\n/dev/shm\n"; string(result.Stdout) != want || !result.OK() {
 		t.Errorf("exit code %d, output %q", result.ExitCode, result.Stdout)
@@ -95,7 +95,7 @@ func TestNoNetwork(t *testing.T) {
 	if result := run(t, &Sandbox{None, unconfined{}}, job); !result.OK() {
 		t.Fatalf("the listener cannot be reached even unconfined: %s", result.Stderr)
 	}
-	if result := run(t, confined(t), job); !strings.Contains(string(result.Stderr), "ConnectionRefusedError") {
+	if result := run(t, openConfined(t), job); !strings.Contains(string(result.Stderr), "ConnectionRefusedError") {
 		t.Errorf("exit code %d: %s", result.ExitCode, result.Stderr)
 	}
 }
@@ -122,7 +122,7 @@ func TestLimits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tt.limits.Time = time.Minute
-			result := run(t, confined(t), python(t, tt.limits, "import os, time\n"+tt.source))
+			result := run(t, openConfined(t), python(t, tt.limits, "import os, time\n"+tt.source))
 			refused := tt.refusal != "" && strings.Contains(string(result.Stderr), tt.refusal)
 			if (result.Exceeded != tt.want && !refused) || result.OK() != (tt.want == "") {
 				t.Errorf("exceeded %q, exit code %d: %s", result.Exceeded, result.ExitCode, result.Stderr)
@@ -131,9 +131,9 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestTheKernelRefusesProcessesBetweenLooks(t *testing.T) {
+func TestTheKernelLimitsProcessesBetweenChecks(t *testing.T) {
 	t.Parallel()
-	result := run(t, confined(t), python(t, Limits{Processes: 8, Time: time.Minute},
+	result := run(t, openConfined(t), python(t, Limits{Processes: 8, Time: time.Minute},
 		"import os, time\nfor _ in range(30):\n if not os.fork(): time.sleep(9); os._exit(0)\n os.write(1, b'x')"))
 	if n := len(result.Stdout); n < 5 || n > 8 {
 		t.Errorf("it started %d processes: %s", n, result.Stderr)
@@ -149,7 +149,7 @@ func TestNothingOutlivesItsJob(t *testing.T) {
 			lock := testkit.Write(t, t.TempDir(), "lock", "")
 			job := shell(`exec 9<"$1"; flock 9 || exit; setsid sleep 60 >/dev/null 2>&1 & echo locked; `+ending, lock)
 			job.Mounts = []string{lock}
-			s := confined(t)
+			s := openConfined(t)
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			if name == "cancel" {
@@ -185,7 +185,7 @@ func locked(path string) bool {
 // Root takes another path into the sandbox than users do, so as root the tests run again as a user.
 func TestAsAnOrdinaryUser(t *testing.T) {
 	t.Parallel()
-	confined(t)
+	openConfined(t)
 	if os.Geteuid() != 0 {
 		return
 	}
@@ -218,7 +218,7 @@ func BenchmarkBubblewrapStart(b *testing.B) {
 
 func TestNothingOutlivesTheProcessThatStartedIt(t *testing.T) {
 	t.Parallel()
-	s := confined(t)
+	s := openConfined(t)
 	const variable = "ASSAY_TEST_LOCK"
 	if lock := os.Getenv(variable); lock != "" {
 		job := shell(`flock "$1" sleep 90`, lock)

@@ -28,21 +28,21 @@ func openContainer(ctx context.Context, engine, image string) (driver, error) {
 	if _, err := exec.LookPath(engine); err != nil {
 		return nil, fmt.Errorf("%s is not on PATH", engine)
 	}
-	quick, cancel := context.WithTimeout(ctx, startTimeout)
+	inspectCtx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if _, err := output(quick, nil, []string{engine, "image", "inspect", "--", image}); err != nil {
-		if quick.Err() != nil {
+	if _, err := runOnHost(inspectCtx, nil, []string{engine, "image", "inspect", "--", image}); err != nil {
+		if inspectCtx.Err() != nil {
 			return nil, fmt.Errorf("%s did not answer in %v", engine, startTimeout)
 		}
-		if _, err := output(ctx, nil, []string{engine, "pull", "--quiet", "--", image}); err != nil {
+		if _, err := runOnHost(ctx, nil, []string{engine, "pull", "--quiet", "--", image}); err != nil {
 			return nil, err
 		}
 	}
 	return container{engine, image}, nil
 }
 
-// common returns the start of every run's command line.
-func (c container) common() []string {
+// commonArguments returns the start of every run's command line.
+func (c container) commonArguments() []string {
 	return []string{
 		c.engine, "run", "--rm", "--pull=never", "--log-driver=none", "--entrypoint=",
 		"--network=none", "--cap-drop=ALL", "--security-opt=no-new-privileges",
@@ -50,7 +50,7 @@ func (c container) common() []string {
 }
 
 func (c container) prepare(ctx context.Context, env, args []string) ([]byte, error) {
-	return output(ctx, nil, slices.Concat(c.common(),
+	return runOnHost(ctx, nil, slices.Concat(c.commonArguments(),
 		[]string{"--volume=" + cacheVolume + ":" + cacheFolder, "--", c.image, "env", "XDG_CACHE_HOME=" + cacheFolder}, env, args))
 }
 
@@ -63,13 +63,13 @@ func (c container) run(ctx context.Context, job Job) (Result, error) {
 	args := c.arguments(name, job)
 	cmd := exec.Command(args[0], args[1:]...) //nolint:noctx // supervise ends it.
 	cmd.Stdin = files
-	result, err := process{cmd: cmd, announces: true, kill: func() {
+	result, err := supervisor{cmd: cmd, signalsStart: true, kill: func() {
 		// Ending the client alone would leave the container running.
-		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
+		killCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 		defer cancel()
-		_, _ = output(patience, nil, []string{c.engine, "kill", name}) // It fails if the container has just ended.
+		_, _ = runOnHost(killCtx, nil, []string{c.engine, "kill", name}) // It fails if the container has just ended.
 		_ = cmd.Process.Kill()
-	}}.supervise(ctx, job.Limits)
+	}}.run(ctx, job.Limits)
 	if result.Exceeded == "" && result.ExitCode == killedCode {
 		result.Exceeded = Memory
 	}
@@ -78,9 +78,9 @@ func (c container) run(ctx context.Context, job Job) (Result, error) {
 
 func (c container) arguments(name string, job Job) []string {
 	limits := job.Limits
-	args := append(c.common(), "--name="+name, "--interactive", "--read-only", "--workdir="+scratch,
+	args := append(c.commonArguments(), "--name="+name, "--interactive", "--read-only", "--workdir="+scratchFolder,
 		fmt.Sprintf("--user=%d:%d", nobody, nobody),
-		fmt.Sprintf("--tmpfs=%s:rw,exec,nosuid,mode=1777,size=%d", scratch, limits.ScratchBytes),
+		fmt.Sprintf("--tmpfs=%s:rw,exec,nosuid,mode=1777,size=%d", scratchFolder, limits.ScratchBytes),
 		fmt.Sprintf("--memory=%d", limits.MemoryBytes),
 		fmt.Sprintf("--memory-swap=%d", limits.MemoryBytes),
 		fmt.Sprintf("--pids-limit=%d", limits.Processes),
@@ -92,5 +92,5 @@ func (c container) arguments(name string, job Job) []string {
 	}
 	// The container keeps a clock of its own in case this process is killed.
 	seconds := strconv.Itoa(int(limits.Time/time.Second) + 5)
-	return slices.Concat(args, []string{"--", c.image}, job.command(scratch, "timeout", "-s", "KILL", seconds))
+	return slices.Concat(args, []string{"--", c.image}, job.command(scratchFolder, "timeout", "-s", "KILL", seconds))
 }

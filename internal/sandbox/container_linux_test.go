@@ -10,9 +10,9 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// standIn takes the place of a container engine. It logs its options and runs
+// fakeEngine takes the place of a container engine. It logs its options and runs
 // the command unconfined, so it shows what an engine is asked, not what one does.
-const standIn = `#!/bin/sh
+const fakeEngine = `#!/bin/sh
 PATH=/usr/bin:/bin here=${0%/*}
 case $1 in
 image) exit 1 ;;
@@ -28,7 +28,7 @@ for arg; do shift; set -- "$@" "$arg"; [ "$arg" = timeout ] && set -- "$@" --for
 exec setsid "$@"
 `
 
-const broken = "#!/bin/sh\necho \"${0##*/} is not allowed here\" >&2; exit 1\n"
+const brokenTool = "#!/bin/sh\necho \"${0##*/} is not allowed here\" >&2; exit 1\n"
 
 // onPath makes the programs all that is on PATH, and returns their folder.
 func onPath(t *testing.T, programs map[string]string) string {
@@ -44,7 +44,7 @@ func onPath(t *testing.T, programs map[string]string) string {
 }
 
 func TestContainerCommandLine(t *testing.T) {
-	dir := onPath(t, map[string]string{"bwrap": broken, "docker": broken, "podman": standIn})
+	dir := onPath(t, map[string]string{"bwrap": brokenTool, "docker": brokenTool, "podman": fakeEngine})
 	s, err := Open(t.Context(), Auto, "tools:1")
 	if err != nil || s.Backend() != Podman {
 		t.Fatalf("%+v, error %v", s, err)
@@ -75,19 +75,19 @@ func TestContainerCommandLine(t *testing.T) {
 }
 
 func TestContainerContract(t *testing.T) {
-	onPath(t, map[string]string{"docker": standIn})
+	onPath(t, map[string]string{"docker": fakeEngine})
 	s, err := Open(t.Context(), Docker, "tools:1")
 	if err != nil {
 		t.Fatal(err)
 	}
-	contract(t, s)
+	checkContract(t, s)
 	if result := run(t, s, shell("exit 137")); result.Exceeded != Memory {
 		t.Errorf("a killed program exceeded %q", result.Exceeded)
 	}
 }
 
 func TestABrokenSandboxSaysWhy(t *testing.T) {
-	onPath(t, map[string]string{"docker": broken, "bwrap": "#!/bin/sh\n[ $1 = --help ] && exit\n" + broken})
+	onPath(t, map[string]string{"docker": brokenTool, "bwrap": "#!/bin/sh\n[ $1 = --help ] && exit\n" + brokenTool})
 	_, err := Open(t.Context(), Auto, "tools:1")
 	if err == nil || strings.Count(err.Error(), "is not allowed here") != 2 {
 		t.Errorf("error %v", err)

@@ -76,13 +76,13 @@ type Result struct {
 // OK reports whether the program ended by itself with exit code 0.
 func (r Result) OK() bool { return r.Exceeded == "" && r.ExitCode == 0 }
 
-// scratch is where a sandbox keeps what a job writes.
-const scratch = "/tmp"
+// scratchFolder is where a sandbox keeps what a job writes.
+const scratchFolder = "/tmp"
 
-// entry is a sandbox's first process, and the kernel ends every other with it.
+// entryScript is a sandbox's first process, and the kernel ends every other with it.
 // It unpacks the files, so that no folder of the host is ever writable, and then
 // prints the one byte that tells a sandbox that started from one that broke.
-const entry = `product=$1 program=$2; shift 2
+const entryScript = `product=$1 program=$2; shift 2
 tar -xmf - && cat >/dev/null || exit
 command -v "$program" >/dev/null || { echo "$program: not found" >&2; exit 127; }
 printf +
@@ -94,7 +94,7 @@ exit`
 func (j Job) command(folder string, limiter ...string) []string {
 	args := []string{"env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + folder, "TMPDIR=" + folder, "LANG=C.UTF-8"}
 	args = append(args, j.Env...)
-	args = append(args, "sh", "-c", entry, "sh", j.Product, j.Args[0])
+	args = append(args, "sh", "-c", entryScript, "sh", j.Product, j.Args[0])
 	return append(append(args, limiter...), j.Args...)
 }
 

@@ -50,7 +50,7 @@ func Open(ctx context.Context, backend Backend, image string) (*Sandbox, error) 
 	}
 	var causes strings.Builder
 	for _, candidate := range candidates {
-		d, err := open(ctx, candidate, image)
+		d, err := openDriver(ctx, candidate, image)
 		if err == nil {
 			return &Sandbox{candidate, d}, nil
 		}
@@ -62,7 +62,7 @@ func Open(ctx context.Context, backend Backend, image string) (*Sandbox, error) 
 	return nil, fmt.Errorf("no sandbox is available to run generated code%s", &causes)
 }
 
-func open(ctx context.Context, backend Backend, image string) (d driver, err error) {
+func openDriver(ctx context.Context, backend Backend, image string) (d driver, err error) {
 	switch backend {
 	case None:
 		return unconfined{}, nil
@@ -79,7 +79,7 @@ func open(ctx context.Context, backend Backend, image string) (d driver, err err
 	// Being installed is not enough: a kernel or a policy may forbid namespaces.
 	result, err := d.run(ctx, Job{Args: []string{"true"}, Limits: Limits{Time: startTimeout}.withDefaults()})
 	if err == nil && !result.OK() {
-		err = fmt.Errorf("a trial run ended with exit code %d: %s", result.ExitCode, brief(result.Stderr))
+		err = fmt.Errorf("a trial run ended with exit code %d: %s", result.ExitCode, oneLine(result.Stderr))
 	}
 	return d, err
 }

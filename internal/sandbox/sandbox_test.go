@@ -22,8 +22,8 @@ func run(t *testing.T, s *Sandbox, job Job) Result {
 	return result
 }
 
-// contract is what every back end must do.
-func contract(t *testing.T, s *Sandbox) {
+// checkContract is what every back end must do.
+func checkContract(t *testing.T, s *Sandbox) {
 	t.Helper()
 	t.Run("files, arguments, streams and the exit code", func(t *testing.T) {
 		result := run(t, s, Job{
@@ -86,7 +86,7 @@ func TestUnconfinedContract(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	contract(t, s)
+	checkContract(t, s)
 }
 
 func TestWithNoSandboxItRefusesAndSaysWhy(t *testing.T) {

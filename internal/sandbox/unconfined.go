@@ -11,7 +11,7 @@ import (
 type unconfined struct{}
 
 func (unconfined) prepare(ctx context.Context, env, args []string) ([]byte, error) {
-	return output(ctx, env, args)
+	return runOnHost(ctx, env, args)
 }
 
 func (unconfined) run(ctx context.Context, job Job) (Result, error) {
@@ -27,7 +27,7 @@ func (unconfined) run(ctx context.Context, job Job) (Result, error) {
 	cmd.Dir = dir
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "LANG=C.UTF-8"}, job.Env...)
 	kill := group(cmd)
-	result, err := process{cmd: cmd, kill: kill}.supervise(ctx, job.Limits)
+	result, err := supervisor{cmd: cmd, kill: kill}.run(ctx, job.Limits)
 	if cmd.Process != nil {
 		kill() // for what the program left running
 	}

@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// overLimit adds up a running sandbox through its own /proc. The kernel's limits
+// exceededLimit adds up a running sandbox through its own /proc. The kernel's limits
 // for an ordinary user hold for each process alone, and do not say when they bite.
-func overLimit(first *os.Process, limits Limits) Limit {
+func exceededLimit(first *os.Process, limits Limits) Limit {
 	if first == nil {
 		return ""
 	}
@@ -22,9 +22,9 @@ func overLimit(first *os.Process, limits Limits) Limit {
 		for line := range strings.Lines(string(status)) {
 			switch name, value, _ := strings.Cut(line, ":"); name {
 			case "RssAnon", "RssShmem", "VmSwap":
-				kibibytes += number(value)
+				kibibytes += parseStatusValue(value)
 			case "Threads":
-				threads += number(value)
+				threads += parseStatusValue(value)
 			}
 		}
 	}
@@ -34,7 +34,7 @@ func overLimit(first *os.Process, limits Limits) Limit {
 	case kibibytes<<10 > limits.MemoryBytes:
 		return Memory
 	}
-	for _, folder := range writable {
+	for _, folder := range writableFolders {
 		var fs syscall.Statfs_t
 		if syscall.Statfs(root+folder, &fs) == nil && int64(fs.Blocks-fs.Bfree)*fs.Bsize >= limits.ScratchBytes { //nolint:gosec // Block counts fit.
 			return Scratch
@@ -43,7 +43,7 @@ func overLimit(first *os.Process, limits Limits) Limit {
 	return ""
 }
 
-func number(text string) int64 {
+func parseStatusValue(text string) int64 {
 	n, _ := strconv.ParseInt(strings.TrimSpace(strings.TrimSuffix(text, "kB\n")), 10, 64)
 	return n
 }

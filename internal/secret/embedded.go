@@ -12,22 +12,22 @@ import (
 )
 
 var (
-	// setting is name=value in a query, a connection string or a list of options, or "name": "value" in JSON.
-	setting = lazy.Regexp(`([\w.-]+)(?:\s*=\s*|["']\s*:\s*)("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\{[^}"]*\})?`)
-	// schemeless is a login as MySQL's and Oracle's clients take it: user:password@tcp(host) or user/password@host.
-	schemeless = lazy.Regexp(`^(?:([\w.-]+):(\S+)@(?:\w+\(|/|[\w.-]+:\d)|jdbc:oracle:\w+:(\w+)/(\S+)@)`)
+	// settingPattern is name=value in a query, a connection string or a list of options, or "name": "value" in JSON.
+	settingPattern = lazy.Regexp(`([\w.-]+)(?:\s*=\s*|["']\s*:\s*)("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\{[^}"]*\})?`)
+	// schemelessLogin is a login as MySQL's and Oracle's clients take it: user:password@tcp(host) or user/password@host.
+	schemelessLogin = lazy.Regexp(`^(?:([\w.-]+):(\S+)@(?:\w+\(|/|[\w.-]+:\d)|jdbc:oracle:\w+:(\w+)/(\S+)@)`)
 	// portAndPath follows the colon of host:8080/a@b, which has no login.
 	portAndPath = lazy.Regexp(`^\d+[/?#,]`)
 	webhookURL  = lazy.Regexp(`^https?://(hooks\.|[^/]*webhook\.|[^/]+/api/webhooks/)`)
 	headerEnd   = lazy.Regexp(`[\r\n]+|\\n`)
 )
 
-// inspect remembers the credentials inside a value, and says where to hide the whole of it.
-func (s *Set) inspect(name, text string) scope {
-	if text = strings.TrimSpace(text); len(text) < shortestPassword {
+// addEmbedded remembers the credentials inside a value, and says where to hide the whole of it.
+func (s *Set) addEmbedded(name, text string) scope {
+	if text = strings.TrimSpace(text); len(text) < minPasswordLength {
 		return nowhere
 	}
-	where, normal := s.addNamed(name, text), normalName(name)
+	where, normal := s.addNamed(name, text), normalizeName(name)
 	if strings.HasSuffix(normal, "headers") || strings.HasSuffix(normal, "header") {
 		where = max(where, s.addHeaders(text))
 	}
@@ -40,10 +40,10 @@ func (s *Set) inspect(name, text string) scope {
 
 // addNamed remembers a value as far as its name calls for, and returns how far that is.
 func (s *Set) addNamed(name, text string) scope {
-	where := byName(name, text)
-	if where == everywhere && passwordName().MatchString(normalName(name)) {
+	where := scopeByName(name, text)
+	if where == everywhere && passwordName().MatchString(normalizeName(name)) {
 		s.addPassword(text)
-	} else if len(text) < shortest {
+	} else if len(text) < minLength {
 		return nowhere
 	}
 	s.remember(text, where)
@@ -51,7 +51,7 @@ func (s *Set) addNamed(name, text string) scope {
 }
 
 func (s *Set) addPassword(password string) {
-	if len(password) >= shortestPassword {
+	if len(password) >= minPasswordLength {
 		s.insert(password, inErrors)
 	}
 	s.AddCredential(password)
@@ -63,11 +63,11 @@ func (s *Set) addLogin(user, password string) scope {
 	s.insert("Basic "+encoded, everywhere)
 	s.AddCredential(encoded)
 	s.AddCredential(strings.TrimRight(encoded, "="))
-	if len(user) >= 2*shortest || password == "" {
-		s.remember(user, byValue(user))
+	if len(user) >= 2*minLength || password == "" {
+		s.remember(user, scopeByValue(user))
 	}
 	if password == "" {
-		return byValue(user)
+		return scopeByValue(user)
 	}
 	s.AddCredential(user + ":" + password)
 	if password == user { // It is then also the name of something, and may be an answer.
@@ -87,7 +87,7 @@ func (s *Set) addAuthorization(words []string) {
 	if slices.Contains([]string{"bearer", "basic", "token"}, scheme) {
 		s.AddCredential(token)
 	} else {
-		s.remember(token, byValue(token))
+		s.remember(token, scopeByValue(token))
 	}
 	if login, err := base64.StdEncoding.DecodeString(token); err == nil && scheme == "basic" {
 		user, password, _ := strings.Cut(string(login), ":")
@@ -121,7 +121,7 @@ func (s *Set) addLogins(text string) (where scope) {
 	if !strings.Contains(text, "@") {
 		return nowhere
 	}
-	if m := schemeless().FindStringSubmatch(text); m != nil && !strings.Contains(text, "://") {
+	if m := schemelessLogin().FindStringSubmatch(text); m != nil && !strings.Contains(text, "://") {
 		where = s.addLogin(m[1]+m[3], m[2]+m[4])
 	}
 	for _, rest := range strings.Split(text, "://")[1:] {
@@ -139,7 +139,7 @@ func (s *Set) addLogins(text string) (where scope) {
 
 // addSettings finds the credentials among the settings in a text.
 func (s *Set) addSettings(text string) (where scope) {
-	for _, m := range setting().FindAllStringSubmatchIndex(text, -1) {
+	for _, m := range settingPattern().FindAllStringSubmatchIndex(text, -1) {
 		name := text[m[2]:m[3]]
 		if !Named(name) {
 			continue
@@ -150,7 +150,7 @@ func (s *Set) addSettings(text string) (where scope) {
 			continue
 		}
 		endings := []string{";& ,\n"}
-		if passwordName().MatchString(normalName(name)) {
+		if passwordName().MatchString(normalizeName(name)) {
 			// Each syntax ends a value at another mark, and allows the others inside a password.
 			endings = append(endings, ";\n", "&\n", " \n", ",\n")
 		}
@@ -185,7 +185,7 @@ func (s *Set) AddWebhook(address string) {
 		s.remember(parsed.RequestURI(), inErrors)
 		s.remember(strings.Trim(parsed.Path, "/"), inErrors)
 		for part := range strings.SplitSeq(parsed.Path, "/") {
-			s.remember(part, byValue(part))
+			s.remember(part, scopeByValue(part))
 		}
 	}
 	s.AddCredential(address)

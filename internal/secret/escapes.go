@@ -9,27 +9,27 @@ import (
 	"unicode/utf8"
 )
 
-// value is one secret, and the means to find it.
-type value struct {
+// entry is one secret, and the means to find it.
+type entry struct {
 	text  string
 	scope scope
-	// anchor is the longest part of text that no escaping changes. A text without it needs no closer look.
-	anchor string
-	// escaped matches every way to write text. It gives nil for a value too long to compile.
-	escaped func() *regexp.Regexp
+	// literalPart is the longest part of text that no escaping changes. A text without it needs no closer look.
+	literalPart string
+	// pattern matches every way to write text. It gives nil for a value too long to compile.
+	pattern func() *regexp.Regexp
 }
 
-func newValue(text string, where scope) *value {
-	v := &value{text: text, scope: where}
+func newEntry(text string, where scope) *entry {
+	v := &entry{text: text, scope: where}
 	for part := range strings.FieldsFuncSeq(text, mayBeEscaped) {
-		if len(part) > len(v.anchor) {
-			v.anchor = part
+		if len(part) > len(v.literalPart) {
+			v.literalPart = part
 		}
 	}
-	v.escaped = sync.OnceValue(func() *regexp.Regexp {
+	v.pattern = sync.OnceValue(func() *regexp.Regexp {
 		var expression strings.Builder
 		for _, r := range text {
-			expression.WriteString(spellings(r))
+			expression.WriteString(runePattern(r))
 		}
 		compiled, _ := regexp.Compile(expression.String())
 		return compiled
@@ -37,31 +37,31 @@ func newValue(text string, where scope) *value {
 	return v
 }
 
-func (v *value) hide(text string) string {
+func (v *entry) mask(text string) string {
 	switch {
-	case !strings.Contains(text, v.anchor):
+	case !strings.Contains(text, v.literalPart):
 		return text
-	case v.anchor == v.text || v.escaped() == nil:
+	case v.literalPart == v.text || v.pattern() == nil:
 		return strings.ReplaceAll(text, v.text, Mask)
 	}
-	return v.escaped().ReplaceAllLiteralString(text, Mask)
+	return v.pattern().ReplaceAllLiteralString(text, Mask)
 }
 
 func mayBeEscaped(r rune) bool {
 	return (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 }
 
-// ownEscapes are the escapes that name a character, where the others give its number.
-var ownEscapes = map[rune]string{
+// namedEscapes are the escapes that name a character, where the others give its number.
+var namedEscapes = map[rune]string{
 	'\n': `|\\+n`, '\r': `|\\+r`, '\t': `|\\+t`, ' ': `|\+`, '&': `|&amp;`, '<': `|&lt;`, '>': `|&gt;`, '"': `|&quot;`,
 	'\'': `|&apos;|'\\+''|'"'"'`,
 	// Python's repr of what is not UTF-8, in bytes and in the environment.
 	utf8.RuneError: `|\\+(?:x|udc)[0-9a-f]{2}`,
 }
 
-// spellings is an expression for a character as JSON, Python, JavaScript, a shell, a URL or HTML
+// runePattern is an expression for a character as JSON, Python, JavaScript, a shell, a URL or HTML
 // may write it. Each character stands alone, so any mix of these matches, as does one inside another.
-func spellings(r rune) string {
+func runePattern(r rune) string {
 	if !mayBeEscaped(r) {
 		return string(r)
 	}
@@ -75,5 +75,5 @@ func spellings(r rune) string {
 	}
 	// The character itself comes last, so that an escape which starts with it is taken whole.
 	return fmt.Sprintf(`(?:(?i:%s|%s|%s|\\+x%02[4]x|\\+U%08[4]x|&#x0*%[4]x;|&#0*%[4]d;)%s|\\*%s)`,
-		percent, hex, units, r, ownEscapes[r], regexp.QuoteMeta(string(r)))
+		percent, hex, units, r, namedEscapes[r], regexp.QuoteMeta(string(r)))
 }

@@ -14,64 +14,64 @@ const (
 	capitalized = `\p{Lu}\p{Ll}{1,13}`
 )
 
-// The expressions for names take them as normalName gives them.
+// The expressions for names take them as normalizeName gives them.
 var (
 	// credentialName is a name that may be a credential's: SORT_KEY and AUTH_MODE as well as OPENAI_KEY.
 	credentialName = lazy.Regexp(`(key|token|secret|pass(w(or)?d|phrase|code)?|pwd|auth|authorization|credentials?|creds|cookie|signature|dsn|` +
 		`(^|_)(sig|pat|pw|jwt)|conn(ection)?_?str(ing)?)s?(_|$)`)
-	// certainName and passwordName are names that leave no doubt.
-	certainName = lazy.Regexp(`(token|secret|authorization|credentials?|(^|_)(pat|jwt)|` +
+	// certainCredentialName and passwordName are names that leave no doubt.
+	certainCredentialName = lazy.Regexp(`(token|secret|authorization|credentials?|(^|_)(pat|jwt)|` +
 		`(api|access|secret|private|auth|account|master|license|encryption|signing|subscription)_?key)$`)
 	passwordName = lazy.Regexp(`(pass(w(or)?d|phrase|code)?|pwd|(^|_)pw)$`)
-	// ordinaryName is a name that only sounds like a credential's.
-	ordinaryName = lazy.Regexp(`(^|_)((sort|partition|group|cache|hash|range|lookup|foreign|object|project|issue|idempotency|public)_?key|` +
+	// nonCredentialName is a name that only sounds like a credential's.
+	nonCredentialName = lazy.Regexp(`(^|_)((sort|partition|group|cache|hash|range|lookup|foreign|object|project|issue|idempotency|public)_?key|` +
 		`(stop|start|end|eos|bos|pad|unk|sep|mask|page)_?token|(by|com|first_|second_|must_)pass)s?(_|$)|` +
 		`_(mode|type|method|provider|domain|region|name|column|field|prefix|file|path|dir|sock|limit|count|rate)$`)
-	// addressName is the name of an address that is private even with no password in it.
-	addressName = lazy.Regexp(`(database|(^|_)db|postgres(ql)?|mysql|mongo(db)?|redis|amqp|broker)_ur[il]$`)
-	webhookName = lazy.Regexp(`(web_?|(^|_))hook`)
-	wordStart   = lazy.Regexp(`([a-z])([A-Z])`)
+	// privateURLName is the name of an address that is private even with no password in it.
+	privateURLName = lazy.Regexp(`(database|(^|_)db|postgres(ql)?|mysql|mongo(db)?|redis|amqp|broker)_ur[il]$`)
+	webhookName    = lazy.Regexp(`(web_?|(^|_))hook`)
+	wordStart      = lazy.Regexp(`([a-z])([A-Z])`)
 
 	// plainValue is one or two words, a sentence, a number or a date.
 	plainValue = lazy.Regexp(`^(` + word + `([-_.:/]?(` + capitalized + `|v?\d{1,2})|[-_.:/]` + word + `|(,? ` + word + `)*[.!?]?)|` +
 		`[-+]?\d{1,10}([-.:/]\d{1,4})*)$`)
 	// plainAddress is a URL or a path with no login and no query. It is public unless a part of it is generated.
-	plainAddress = lazy.Regexp(`^(\w+://|[.~]*/)[^?@\s+=]*$`)
-	generated    = lazy.Regexp(`[[:alnum:]]{16}`)
+	plainAddress  = lazy.Regexp(`^(\w+://|[.~]*/)[^?@\s+=]*$`)
+	randomLooking = lazy.Regexp(`[[:alnum:]]{16}`)
 )
 
 // Named reports whether a variable's or header's name may be that of a credential.
 func Named(name string) bool {
-	name = normalName(name)
-	return credentialName().MatchString(name) && !ordinaryName().MatchString(name)
+	name = normalizeName(name)
+	return credentialName().MatchString(name) && !nonCredentialName().MatchString(name)
 }
 
-// normalName writes X-Api-Key, apiKey and API_KEY_2 as lower-case words with underscores between them.
-func normalName(name string) string {
+// normalizeName writes X-Api-Key, apiKey and API_KEY_2 as lower-case words with underscores between them.
+func normalizeName(name string) string {
 	words := strings.FieldsFunc(wordStart().ReplaceAllString(name, "${1}_$2"), func(r rune) bool {
 		return mayBeEscaped(r) || r <= '9'
 	})
 	return strings.ToLower(strings.Join(words, "_"))
 }
 
-// byName says where to hide a value for the sake of its name.
-func byName(name, text string) scope {
-	normal := normalName(name)
+// scopeByName says where to hide a value for the sake of its name.
+func scopeByName(name, text string) scope {
+	normal := normalizeName(name)
 	switch {
-	case addressName().MatchString(normal):
+	case privateURLName().MatchString(normal):
 		return inErrors
 	case !Named(name) || isPath(text):
 		return nowhere
-	case certainName().MatchString(normal) || passwordName().MatchString(normal):
+	case certainCredentialName().MatchString(normal) || passwordName().MatchString(normal):
 		return everywhere
 	}
-	return byValue(text)
+	return scopeByValue(text)
 }
 
-// byValue decides for a value whose name leaves doubt. A generated key is never a right answer, but a word may well be.
-func byValue(text string) scope {
+// scopeByValue decides for a value whose name leaves doubt. A generated key is never a right answer, but a word may well be.
+func scopeByValue(text string) scope {
 	isWords := plainValue().MatchString(text) && !strings.HasPrefix(text, "sk-") && !strings.Contains(strings.ToLower(text), "secret")
-	if isWords || plainAddress().MatchString(text) && !generated().MatchString(text) {
+	if isWords || plainAddress().MatchString(text) && !randomLooking().MatchString(text) {
 		return inErrors
 	}
 	return everywhere

@@ -18,14 +18,14 @@ import (
 const Mask = "[hidden]"
 
 const (
-	// shortest keeps the placeholders that local servers are given, such as "none", from blanking ordinary words.
-	shortest = 8
-	// shortestPassword is lower, for errors only, since people do choose short passwords.
-	shortestPassword = 6
-	// shortestPart is the least that a word or line of a credential needs, to be hidden in errors by itself.
-	shortestPart = 12
-	// keptTokens is how many replaced tokens stay hidden, for the calls that still carry them.
-	keptTokens = 8
+	// minLength keeps the placeholders that local servers are given, such as "none", from blanking ordinary words.
+	minLength = 8
+	// minPasswordLength is lower, for errors only, since people do choose short passwords.
+	minPasswordLength = 6
+	// minPartLength is the least that a word or line of a credential needs, to be hidden in errors by itself.
+	minPartLength = 12
+	// maxTokens is how many replaced tokens stay hidden, for the calls that still carry them.
+	maxTokens = 8
 )
 
 // scope says where a value is hidden.
@@ -41,26 +41,26 @@ const (
 // Set is the values that were handed out. The zero value is ready. Only AddToken may change it once it is shared.
 type Set struct {
 	// values is longest first, so that no secret is broken up by another inside it.
-	values []*value
+	values []*entry
 
 	mu sync.RWMutex
 	// tokens has the latest short-lived credentials, the oldest first.
-	tokens []*value
+	tokens []*entry
 }
 
 // Add remembers a value that a suite passes on. It is hidden in errors, and in outputs too if it is or holds a credential.
-func (s *Set) Add(name, text string) { s.remember(text, max(inErrors, s.inspect(name, text))) }
+func (s *Set) Add(name, text string) { s.remember(text, max(inErrors, s.addEmbedded(name, text))) }
 
 // AddVariable remembers an inherited variable or a header, if it may be or hold a credential.
 func (s *Set) AddVariable(name, text string) {
 	if name != "PWD" && name != "OLDPWD" {
-		s.remember(text, s.inspect(name, text))
+		s.remember(text, s.addEmbedded(name, text))
 	}
 }
 
 // AddHeader is Add for a header that a suite keeps out of its own text, which suggests a credential whatever its name.
 func (s *Set) AddHeader(name, text string) {
-	s.remember(text, max(s.inspect(name, text), byValue(strings.TrimSpace(text))))
+	s.remember(text, max(s.addEmbedded(name, text), scopeByValue(strings.TrimSpace(text))))
 }
 
 // AddCredential remembers a value that must appear nowhere.
@@ -70,14 +70,14 @@ func (s *Set) AddCredential(text string) { s.remember(text, everywhere) }
 func (s *Set) AddToken(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(text) >= shortest && !slices.ContainsFunc(s.tokens, func(v *value) bool { return v.text == text }) {
-		s.tokens = append(s.tokens[max(0, len(s.tokens)+1-keptTokens):], newValue(text, everywhere))
+	if len(text) >= minLength && !slices.ContainsFunc(s.tokens, func(v *entry) bool { return v.text == text }) {
+		s.tokens = append(s.tokens[max(0, len(s.tokens)+1-maxTokens):], newEntry(text, everywhere))
 	}
 }
 
 // remember adds a value, and the parts of it that may be echoed alone.
 func (s *Set) remember(text string, where scope) {
-	if text = strings.TrimSpace(text); where == nowhere || len(text) < shortest {
+	if text = strings.TrimSpace(text); where == nowhere || len(text) < minLength {
 		return
 	}
 	if isPlaceholder(text) {
@@ -88,7 +88,7 @@ func (s *Set) remember(text string, where scope) {
 		s.addAuthorization(words)
 		// A long error is cut at a space, and Node prints each line of a text apart.
 		for _, word := range words {
-			if len(word) >= shortestPart {
+			if len(word) >= minPartLength {
 				s.insert(word, inErrors)
 			}
 		}
@@ -96,24 +96,24 @@ func (s *Set) remember(text string, where scope) {
 }
 
 func (s *Set) insert(text string, where scope) {
-	at, found := slices.BinarySearchFunc(s.values, text, func(v *value, text string) int {
+	at, found := slices.BinarySearchFunc(s.values, text, func(v *entry, text string) int {
 		if len(v.text) != len(text) {
 			return len(text) - len(v.text)
 		}
 		return strings.Compare(v.text, text)
 	})
 	if !found {
-		s.values = slices.Insert(s.values, at, newValue(text, where))
+		s.values = slices.Insert(s.values, at, newEntry(text, where))
 	}
 	s.values[at].scope = max(s.values[at].scope, where)
 }
 
-var reference = lazy.Regexp(`\$\{\w+\}`)
+var variableReference = lazy.Regexp(`\$\{\w+\}`)
 
 // Expand fills in each ${NAME} of a value from the environment, and remembers
 // what it filled in. Its error is an problem.Problem.
 func (s *Set) Expand(text string) (expanded string, err error) {
-	expanded = reference().ReplaceAllStringFunc(text, func(match string) string {
+	expanded = variableReference().ReplaceAllStringFunc(text, func(match string) string {
 		name := match[2 : len(match)-1]
 		found, ok := os.LookupEnv(name)
 		if !ok {
@@ -126,18 +126,18 @@ func (s *Set) Expand(text string) (expanded string, err error) {
 }
 
 // Output hides the credentials in an output.
-func (s *Set) Output(text string) string { return s.hide(text, everywhere) }
+func (s *Set) Output(text string) string { return s.mask(text, everywhere) }
 
 // Message hides every remembered value in the text of an error.
-func (s *Set) Message(text string) string { return s.hide(text, inErrors) }
+func (s *Set) Message(text string) string { return s.mask(text, inErrors) }
 
-func (s *Set) hide(text string, least scope) string {
+func (s *Set) mask(text string, least scope) string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	for _, list := range [...][]*value{s.tokens, s.values} {
+	for _, list := range [...][]*entry{s.tokens, s.values} {
 		for _, v := range list {
 			if v.scope >= least {
-				text = v.hide(text)
+				text = v.mask(text)
 			}
 		}
 	}

@@ -49,8 +49,8 @@ func (l Language) Split(reference string) (file, name string, err error) {
 	return file, name, nil
 }
 
-// args returns the command line of a worker. Its error is an problem.Problem.
-func (l Language) args(interpreter, dir string) ([]string, error) {
+// commandLine returns the command line of a worker. Its error is an problem.Problem.
+func (l Language) commandLine(interpreter, dir string) ([]string, error) {
 	names, shim := []string{"node"}, []string{"-e", nodeShim}
 	if l == Python {
 		// With no bytecode written, an edit within the same second cannot go unseen.
@@ -63,7 +63,7 @@ func (l Language) args(interpreter, dir string) ([]string, error) {
 		names = []string{interpreter}
 	}
 	for _, name := range names {
-		if path, err := Find(name, dir); err == nil {
+		if path, err := FindProgram(name, dir); err == nil {
 			return append([]string{path}, shim...), nil
 		}
 	}

@@ -17,14 +17,14 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// family is a command that leaves a grandchild behind, both holding a named
+// commandWithGrandchild is a command that leaves a grandchild behind, both holding a named
 // pipe open. The pipe reaches its end only when every one of them is dead.
-func family(pipe, then string) Command {
+func commandWithGrandchild(pipe, then string) Command {
 	return Command{Args: []string{"sh", "-c", `exec 3>"$0"; trap '' TERM; sleep 1000 & echo up >&3; ` + then, pipe}}
 }
 
-// watch runs start, calls end once the family is up, and waits for the family to die.
-func watch(t *testing.T, start func(pipe string), end func()) {
+// checkNoOrphan runs start, calls end once the family is up, and waits for the family to die.
+func checkNoOrphan(t *testing.T, start func(pipe string), end func()) {
 	t.Helper()
 	pipe := filepath.Join(t.TempDir(), "alive")
 	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
@@ -52,8 +52,8 @@ func watch(t *testing.T, start func(pipe string), end func()) {
 
 func TestNoOrphanAfterTheCommandEnds(t *testing.T) {
 	t.Parallel()
-	watch(t, func(pipe string) {
-		if out, _, err := Run(t.Context(), family(pipe, "echo done"), "", time.Hour); string(out) != "done\n" || err != nil {
+	checkNoOrphan(t, func(pipe string) {
+		if out, _, err := Run(t.Context(), commandWithGrandchild(pipe, "echo done"), "", time.Hour); string(out) != "done\n" || err != nil {
 			t.Errorf("got %q, error %v", out, err)
 		}
 	}, func() {})
@@ -61,8 +61,8 @@ func TestNoOrphanAfterTheCommandEnds(t *testing.T) {
 
 func TestNoOrphanAfterATimeout(t *testing.T) {
 	t.Parallel()
-	watch(t, func(pipe string) {
-		if _, _, err := Run(t.Context(), family(pipe, "wait"), "", 2*time.Second); err == nil || !strings.Contains(err.Error(), "timeout") {
+	checkNoOrphan(t, func(pipe string) {
+		if _, _, err := Run(t.Context(), commandWithGrandchild(pipe, "wait"), "", 2*time.Second); err == nil || !strings.Contains(err.Error(), "timeout") {
 			t.Errorf("error %v", err)
 		}
 	}, func() {})
@@ -71,18 +71,18 @@ func TestNoOrphanAfterATimeout(t *testing.T) {
 func TestNoOrphanAfterAnInterrupt(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
-	watch(t, func(pipe string) { _, _, _ = Run(ctx, family(pipe, "wait"), "", time.Hour) }, cancel)
+	checkNoOrphan(t, func(pipe string) { _, _, _ = Run(ctx, commandWithGrandchild(pipe, "wait"), "", time.Hour) }, cancel)
 }
 
 func TestNoOrphanAfterAKill(t *testing.T) {
 	const variable = "ASSAY_TEST_FAMILY"
 	if pipe := os.Getenv(variable); pipe != "" {
-		_, _, _ = Run(t.Context(), family(pipe, "wait"), "", time.Hour)
+		_, _, _ = Run(t.Context(), commandWithGrandchild(pipe, "wait"), "", time.Hour)
 		return
 	}
 	t.Parallel()
 	started := make(chan *os.Process, 1)
-	watch(t, func(pipe string) {
+	checkNoOrphan(t, func(pipe string) {
 		parent := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		parent.Env = append(os.Environ(), variable+"="+pipe)
 		if err := parent.Start(); err != nil {
@@ -102,5 +102,5 @@ func TestAWrapperMayPrintBeforeTheInterpreter(t *testing.T) {
 	}
 	pool := NewPool(Config{Language: Python, Interpreter: "bin/py", Dir: dir})
 	defer pool.Close()
-	want(t, pool, Function{Code: "x * 2", Params: []string{"x"}}, "a", `"aa"`)
+	checkCall(t, pool, Function{Code: "x * 2", Params: []string{"x"}}, "a", `"aa"`)
 }

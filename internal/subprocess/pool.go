@@ -10,8 +10,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// loadTime is the least that starting an interpreter and importing a file may take.
-const loadTime = 5 * time.Minute
+// minLoadTimeout is the least that starting an interpreter and importing a file may take.
+const minLoadTimeout = 5 * time.Minute
 
 // Config describes the workers of a pool.
 type Config struct {
@@ -32,7 +32,7 @@ type Pool struct {
 	slots  chan struct{}
 
 	mu     sync.Mutex
-	idle   []*worker
+	idle   []*interpreter
 	closed bool
 }
 
@@ -43,7 +43,7 @@ func NewPool(c Config) *Pool {
 
 // Check loads a function without calling it. Unless ctx ended, its error is an problem.Problem.
 func (p *Pool) Check(ctx context.Context, f Function) error {
-	err := p.with(ctx, func(w *worker) error { return w.load(ctx, f, loadTime) })
+	err := p.withInterpreter(ctx, func(in *interpreter) error { return in.load(ctx, f, minLoadTimeout) })
 	if _, known := problem.As(err); err == nil || known || ctx.Err() != nil {
 		return err
 	}
@@ -52,83 +52,83 @@ func (p *Pool) Check(ctx context.Context, f Function) error {
 
 // Call calls a function with at least one argument. It returns the result as
 // JSON, and how long the call took, with no waiting or start-up in it.
-func (p *Pool) Call(ctx context.Context, f Function, timeout time.Duration, args ...any) (result json.RawMessage, took time.Duration, err error) {
-	err = p.with(ctx, func(w *worker) error {
-		if !w.loaded[f.File] {
-			if err := w.load(ctx, f, max(timeout, loadTime)); err != nil {
+func (p *Pool) Call(ctx context.Context, f Function, timeout time.Duration, args ...any) (result json.RawMessage, latency time.Duration, err error) {
+	err = p.withInterpreter(ctx, func(in *interpreter) error {
+		if !in.loaded[f.File] {
+			if err := in.load(ctx, f, max(timeout, minLoadTimeout)); err != nil {
 				return err
 			}
 		}
 		began := time.Now()
-		result, err = w.ask(ctx, request{Function: f, Args: args}, timeout)
-		took = time.Since(began)
+		result, err = in.call(ctx, request{Function: f, Args: args}, timeout)
+		latency = time.Since(began)
 		return err
 	})
-	return result, took, err
+	return result, latency, err
 }
 
 // load's error is never an Exception, which stands for what a call raised.
-func (w *worker) load(ctx context.Context, f Function, timeout time.Duration) error {
-	if _, err := w.ask(ctx, request{Function: f}, timeout); err != nil {
+func (in *interpreter) load(ctx context.Context, f Function, timeout time.Duration) error {
+	if _, err := in.call(ctx, request{Function: f}, timeout); err != nil {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		return fmt.Errorf("the function cannot be loaded: %s", err.Error())
 	}
-	w.loaded[f.File] = true
+	in.loaded[f.File] = true
 	return nil
 }
 
-// with lends use a worker.
-func (p *Pool) with(ctx context.Context, use func(*worker) error) error {
+// withInterpreter lends use a worker.
+func (p *Pool) withInterpreter(ctx context.Context, use func(*interpreter) error) error {
 	select {
 	case p.slots <- struct{}{}:
 		defer func() { <-p.slots }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	w, err := p.take()
+	in, err := p.acquire()
 	if err != nil {
 		return err
 	}
-	defer p.release(w)
-	return use(w)
+	defer p.release(in)
+	return use(in)
 }
 
-func (p *Pool) take() (*worker, error) {
-	for w := p.pop(); w != nil; w = p.pop() {
-		if w.alive() {
-			return w, nil
+func (p *Pool) acquire() (*interpreter, error) {
+	for in := p.popIdle(); in != nil; in = p.popIdle() {
+		if in.alive() {
+			return in, nil
 		}
-		w.end()
+		in.close()
 	}
-	args, err := p.config.Language.args(p.config.Interpreter, p.config.Dir)
+	args, err := p.config.Language.commandLine(p.config.Interpreter, p.config.Dir)
 	if err != nil {
 		return nil, err
 	}
-	return startWorker(Command{Args: args, Dir: p.config.Dir, Env: p.config.Env})
+	return startInterpreter(Command{Args: args, Dir: p.config.Dir, Env: p.config.Env})
 }
 
-func (p *Pool) pop() *worker {
+func (p *Pool) popIdle() *interpreter {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) == 0 {
 		return nil
 	}
-	w := p.idle[len(p.idle)-1]
+	in := p.idle[len(p.idle)-1]
 	p.idle = p.idle[:len(p.idle)-1]
-	return w
+	return in
 }
 
-func (p *Pool) release(w *worker) {
+func (p *Pool) release(in *interpreter) {
 	p.mu.Lock()
-	keep := !p.closed && w.alive()
+	keep := !p.closed && in.alive()
 	if keep {
-		p.idle = append(p.idle, w)
+		p.idle = append(p.idle, in)
 	}
 	p.mu.Unlock()
 	if !keep {
-		w.quit()
+		in.quit()
 	}
 }
 
@@ -139,8 +139,8 @@ func (p *Pool) Close() error {
 	p.idle, p.closed = nil, true
 	p.mu.Unlock()
 	var all sync.WaitGroup
-	for _, w := range idle {
-		all.Go(w.quit)
+	for _, in := range idle {
+		all.Go(in.quit)
 	}
 	all.Wait()
 	return nil

@@ -82,24 +82,24 @@ func eachLanguage(t *testing.T, size int, test func(t *testing.T, pool *Pool, ac
 	}
 }
 
-func want(t *testing.T, pool *Pool, f Function, argument, result string) {
+func checkCall(t *testing.T, pool *Pool, f Function, argument, result string) {
 	t.Helper()
 	if got, _, err := pool.Call(t.Context(), f, time.Minute, argument); err != nil || string(got) != result {
 		t.Errorf("%.20s: got %.50s, error %v; want %.50s", argument, got, err, result)
 	}
 }
 
-func TestOneWorkerServesManyCalls(t *testing.T) {
+func TestOneProcessServesManyCalls(t *testing.T) {
 	eachLanguage(t, 1, func(t *testing.T, pool *Pool, act Function) {
 		began := time.Now()
 		_, took, err := pool.Call(t.Context(), act, time.Minute, "first")
 		if all := time.Since(began); err != nil || all-took < 300*time.Millisecond {
 			t.Errorf("the call took %v of %v, so loading was counted; error %v", took, all, err)
 		}
-		want(t, pool, act, "print", `"print"`)
-		want(t, pool, act, "async", `"later"`)
+		checkCall(t, pool, act, "print", `"print"`)
+		checkCall(t, pool, act, "async", `"later"`)
 		long := strings.Repeat("예산 🙂", 50_000)
-		want(t, pool, act, long, `"`+long+`"`)
+		checkCall(t, pool, act, long, `"`+long+`"`)
 		_, _, err = pool.Call(t.Context(), act, time.Minute, "raise")
 		if thrown, _ := errors.AsType[Exception](err); !strings.Contains(string(thrown), "Error: no luck\n") || !strings.Contains(string(thrown), "app.") {
 			t.Errorf("error %v, want the exception and its traceback", err)
@@ -107,7 +107,7 @@ func TestOneWorkerServesManyCalls(t *testing.T) {
 		if got, _, err := pool.Call(t.Context(), act, time.Minute, "stream"); err == nil || !strings.Contains(err.Error(), "enerator, which is not JSON") {
 			t.Errorf("a stream gave %s, error %v", got, err)
 		}
-		want(t, pool, act, "count", "7")
+		checkCall(t, pool, act, "count", "7")
 	})
 }
 
@@ -125,7 +125,7 @@ func TestAFailureCostsOneCall(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), row.message) || len(err.Error()) > 2*tailBytes {
 				t.Errorf("%s: error %.300v", row.what, err)
 			}
-			want(t, pool, act, "count", "1")
+			checkCall(t, pool, act, "count", "1")
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		defer cancel()
@@ -139,7 +139,7 @@ func TestCallsAtOnceGetTheirOwnAnswers(t *testing.T) {
 	eachLanguage(t, 2, func(t *testing.T, pool *Pool, act Function) {
 		var all sync.WaitGroup
 		for i := range 50 {
-			all.Go(func() { want(t, pool, act, strings.Repeat("a", i), `"`+strings.Repeat("a", i)+`"`) })
+			all.Go(func() { checkCall(t, pool, act, strings.Repeat("a", i), `"`+strings.Repeat("a", i)+`"`) })
 		}
 		all.Wait()
 		if len(pool.idle) > 2 {
@@ -176,5 +176,5 @@ if __name__ == "__main__":
 	if _, _, err := pool.Call(t.Context(), f, time.Minute, "exit"); err == nil || !strings.HasPrefix(err.Error(), "SystemExit: 2") {
 		t.Errorf("error %v", err)
 	}
-	want(t, pool, f, "", `{"output": "topnear"}`)
+	checkCall(t, pool, f, "", `{"output": "topnear"}`)
 }

@@ -19,11 +19,11 @@ import (
 // MaxOutput is the most that one call may return, in bytes.
 const MaxOutput = 16 << 20
 
-// ErrFlood says that a call returned more than MaxOutput.
-var ErrFlood = errors.New("the output is larger than 16 MiB")
+// ErrOutputTooLarge says that a call returned more than MaxOutput.
+var ErrOutputTooLarge = errors.New("the output is larger than 16 MiB")
 
-// grace is how long a process's pipes may stay open after it has exited.
-const grace = 500 * time.Millisecond
+// pipeTimeout is how long a process's pipes may stay open after it has exited.
+const pipeTimeout = 500 * time.Millisecond
 
 // Command says how to start a process.
 type Command struct {
@@ -36,18 +36,18 @@ type Command struct {
 // process is a running command and everything that it started.
 type process struct {
 	stdin, stdout, stderr *os.File
-	log                   tail
+	stderrTail            tailBuffer
 	started               time.Time
 	// exited closes when the command itself has ended, and then state and ran are set.
-	exited chan struct{}
-	state  *os.ProcessState
-	ran    time.Duration
-	logged chan struct{}
-	// stop kills the command and its descendants. end also frees the pipes, read or not.
-	stop, end func()
+	exited     chan struct{}
+	state      *os.ProcessState
+	duration   time.Duration
+	stderrDone chan struct{}
+	// kill kills the command and its descendants. end also frees the pipes, read or not.
+	kill, close func()
 }
 
-func start(c Command) (*process, error) {
+func startProcess(c Command) (*process, error) {
 	// With pipes of our own, Wait reports the exit at once, whoever else still holds them.
 	var reads, writes [3]*os.File
 	for i := range reads {
@@ -61,8 +61,8 @@ func start(c Command) (*process, error) {
 	cmd.Dir = c.Dir
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = reads[0], writes[1], writes[2]
-	p := &process{stdin: writes[0], stdout: reads[1], stderr: reads[2], exited: make(chan struct{}), logged: make(chan struct{})}
-	killAll, err := startGroup(cmd)
+	p := &process{stdin: writes[0], stdout: reads[1], stderr: reads[2], exited: make(chan struct{}), stderrDone: make(chan struct{})}
+	killAll, err := StartGroup(cmd)
 	p.started = time.Now()
 	closeAll(reads[0], writes[1], writes[2])
 	if err != nil {
@@ -71,42 +71,42 @@ func start(c Command) (*process, error) {
 	}
 	go func() {
 		_ = cmd.Wait() // the state says all that the error would
-		p.state, p.ran = cmd.ProcessState, time.Since(p.started)
+		p.state, p.duration = cmd.ProcessState, time.Since(p.started)
 		close(p.exited)
 	}()
 	go func() {
-		_, _ = io.Copy(&p.log, p.stderr)
-		close(p.logged)
+		_, _ = io.Copy(&p.stderrTail, p.stderr)
+		close(p.stderrDone)
 	}()
-	p.stop = sync.OnceFunc(func() {
+	p.kill = sync.OnceFunc(func() {
 		killAll()
 		_ = cmd.Process.Kill() // in case it left its group
 		<-p.exited
 	})
-	p.end = sync.OnceFunc(func() {
-		p.stop()
-		await(p.logged, grace)
+	p.close = sync.OnceFunc(func() {
+		p.kill()
+		waitAtMost(p.stderrDone, pipeTimeout)
 		closeAll(p.stdin, p.stdout, p.stderr)
 	})
 	return p, nil
 }
 
-// fail ends the process, and adds the last that it printed to the cause.
-func (p *process) fail(cause error) error {
-	p.end()
-	if printed := p.log.String(); printed != "" {
+// closeWithError ends the process, and adds the last that it printed to the cause.
+func (p *process) closeWithError(cause error) error {
+	p.close()
+	if printed := p.stderrTail.String(); printed != "" {
 		return fmt.Errorf("%w; the last it printed:\n%s", cause, printed)
 	}
 	return cause
 }
 
-// TimedOut is the error of a call that took longer than limit.
-func TimedOut(limit time.Duration) error {
+// TimeoutError is the error of a call that took longer than limit.
+func TimeoutError(limit time.Duration) error {
 	return fmt.Errorf("no answer within the timeout of %s", limit)
 }
 
-// await waits for done to close, but no longer than limit.
-func await(done <-chan struct{}, limit time.Duration) {
+// waitAtMost waits for done to close, but no longer than limit.
+func waitAtMost(done <-chan struct{}, limit time.Duration) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	select {
@@ -124,34 +124,34 @@ func closeAll(files ...*os.File) {
 // tailBytes is how much of what a process printed is kept for an error.
 const tailBytes = 2000
 
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	kept []byte
-	cut  bool
+// tailBuffer keeps the end of what is written to it.
+type tailBuffer struct {
+	mu        sync.Mutex
+	data      []byte
+	truncated bool
 }
 
-func (t *tail) Write(data []byte) (int, error) {
+func (t *tailBuffer) Write(data []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.kept = append(t.kept, data...)
-	if over := len(t.kept) - tailBytes; over > 0 {
-		t.kept, t.cut = append(t.kept[:0], t.kept[over:]...), true
+	t.data = append(t.data, data...)
+	if over := len(t.data) - tailBytes; over > 0 {
+		t.data, t.truncated = append(t.data[:0], t.data[over:]...), true
 	}
 	return len(data), nil
 }
 
-func (t *tail) reset() {
+func (t *tailBuffer) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.kept, t.cut = t.kept[:0], false
+	t.data, t.truncated = t.data[:0], false
 }
 
-func (t *tail) String() string {
+func (t *tailBuffer) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	text := string(t.kept)
-	if t.cut {
+	text := string(t.data)
+	if t.truncated {
 		// The cut may fall inside a secret, whose remainder nothing would recognise.
 		text = "…" + strings.TrimLeftFunc(text, func(r rune) bool { return r > ' ' })
 	}

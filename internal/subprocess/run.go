@@ -14,21 +14,21 @@ import (
 // Run runs a command once with input on its stdin. It returns its stdout, and
 // how long it ran. Whatever the command leaves running is ended.
 func Run(ctx context.Context, c Command, input string, timeout time.Duration) ([]byte, time.Duration, error) {
-	p, err := start(c)
+	p, err := startProcess(c)
 	if err != nil {
 		return nil, 0, err
 	}
-	defer p.end()
+	defer p.close()
 	go func() {
 		_, _ = io.WriteString(p.stdin, input) // a command need not read its input
 		p.stdin.Close()
 	}()
 	var output bytes.Buffer
-	read, flooded := make(chan struct{}), make(chan struct{})
+	readDone, overflowed := make(chan struct{}), make(chan struct{})
 	go func() {
-		defer close(read)
+		defer close(readDone)
 		if n, _ := output.ReadFrom(io.LimitReader(p.stdout, MaxOutput+1)); n > MaxOutput {
-			close(flooded)
+			close(overflowed)
 		}
 	}()
 	timer := time.NewTimer(timeout)
@@ -37,28 +37,28 @@ func Run(ctx context.Context, c Command, input string, timeout time.Duration) ([
 	case <-ctx.Done():
 		return nil, 0, ctx.Err()
 	case <-timer.C:
-		return nil, 0, p.fail(TimedOut(timeout))
-	case <-flooded:
-		return nil, 0, p.fail(ErrFlood)
+		return nil, 0, p.closeWithError(TimeoutError(timeout))
+	case <-overflowed:
+		return nil, 0, p.closeWithError(ErrOutputTooLarge)
 	case <-p.exited:
 	}
 	// A filter such as tee may still be passing the output on.
-	await(read, grace)
+	waitAtMost(readDone, pipeTimeout)
 	if !p.state.Success() {
-		return nil, 0, p.fail(fmt.Errorf("the command ended with %s", p.state))
+		return nil, 0, p.closeWithError(fmt.Errorf("the command ended with %s", p.state))
 	}
-	p.stop()
-	await(read, grace)
-	p.end()
-	if <-read; output.Len() > MaxOutput {
-		return nil, 0, ErrFlood
+	p.kill()
+	waitAtMost(readDone, pipeTimeout)
+	p.close()
+	if <-readDone; output.Len() > MaxOutput {
+		return nil, 0, ErrOutputTooLarge
 	}
-	return output.Bytes(), p.ran, nil
+	return output.Bytes(), p.duration, nil
 }
 
-// Find returns the absolute path of a program: from dir if its name has a
+// FindProgram returns the absolute path of a program: from dir if its name has a
 // folder in it, and otherwise from PATH.
-func Find(program, dir string) (string, error) {
+func FindProgram(program, dir string) (string, error) {
 	if strings.ContainsAny(program, "/"+string(filepath.Separator)) {
 		var err error
 		if program, err = filepath.Abs(Resolve(program, dir)); err != nil {

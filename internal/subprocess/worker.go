@@ -14,7 +14,7 @@ import (
 // on its stdout. The shims move both off the standard descriptors before the
 // user's code loads. marker starts each reply, which sets replies apart from
 // what an interpreter's wrapper or start-up file prints.
-const marker = "\x1eassay "
+const replyMarker = "\x1eassay "
 
 // request with no Args only loads the function.
 type request struct {
@@ -25,8 +25,8 @@ type request struct {
 type reply struct {
 	Value json.RawMessage `json:"value"`
 	Error *Exception      `json:"error"`
-	// broken says why the worker can take no more requests.
-	broken error
+	// fatal says why the worker can take no more requests.
+	fatal error
 }
 
 // Exception is what the user's code raised, with its traceback.
@@ -35,73 +35,73 @@ type Exception string
 // Error gives the message, and then the traceback.
 func (e Exception) Error() string { return string(e) }
 
-// worker is one interpreter, which takes one request at a time.
-type worker struct {
+// interpreter is one interpreter, which takes one request at a time.
+type interpreter struct {
 	*process
 	replies chan reply
 	loaded  map[string]bool
 }
 
-func startWorker(c Command) (*worker, error) {
-	p, err := start(c)
+func startInterpreter(c Command) (*interpreter, error) {
+	p, err := startProcess(c)
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{process: p, replies: make(chan reply, 1), loaded: map[string]bool{}}
-	go w.read()
-	return w, nil
+	in := &interpreter{process: p, replies: make(chan reply, 1), loaded: map[string]bool{}}
+	go in.readReplies()
+	return in, nil
 }
 
-func (w *worker) read() {
-	lines := bufio.NewScanner(w.stdout)
+func (in *interpreter) readReplies() {
+	lines := bufio.NewScanner(in.stdout)
 	lines.Buffer(nil, MaxOutput)
 	for lines.Scan() {
-		data, ok := bytes.CutPrefix(lines.Bytes(), []byte(marker))
+		data, ok := bytes.CutPrefix(lines.Bytes(), []byte(replyMarker))
 		if !ok {
 			continue
 		}
 		var r reply
 		if err := json.Unmarshal(data, &r); err != nil {
-			r.broken = fmt.Errorf("the worker's reply is unreadable: %w", err)
+			r.fatal = fmt.Errorf("the worker's reply is unreadable: %w", err)
 		}
-		w.deliver(r)
+		in.deliver(r)
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		w.deliver(reply{broken: ErrFlood})
+		in.deliver(reply{fatal: ErrOutputTooLarge})
 	}
 }
 
 // deliver drops a reply that nobody waits for, such as a forked copy's.
-func (w *worker) deliver(r reply) {
+func (in *interpreter) deliver(r reply) {
 	select {
-	case w.replies <- r:
+	case in.replies <- r:
 	default:
 	}
 }
 
-// ask sends one request. After any error but an Exception the worker is dead.
-func (w *worker) ask(ctx context.Context, q request, timeout time.Duration) (json.RawMessage, error) {
-	line, err := json.Marshal(q)
+// call sends one request. After any error but an Exception the worker is dead.
+func (in *interpreter) call(ctx context.Context, req request, timeout time.Duration) (json.RawMessage, error) {
+	line, err := json.Marshal(req)
 	if err != nil {
 		return nil, err
 	}
 	// A worker that has stopped reading must not hold up the timeout.
-	go func() { _, _ = w.stdin.Write(append(line, '\n')) }()
+	go func() { _, _ = in.stdin.Write(append(line, '\n')) }()
 	timer := time.NewTimer(timeout)
 	defer timer.Stop()
 	select {
 	case <-ctx.Done():
-		w.end()
+		in.close()
 		return nil, ctx.Err()
 	case <-timer.C:
-		return nil, w.fail(TimedOut(timeout))
-	case <-w.exited:
-		return nil, w.fail(fmt.Errorf("the worker ended with %s", w.state))
-	case r := <-w.replies:
-		if r.broken != nil {
-			return nil, w.fail(r.broken)
+		return nil, in.closeWithError(TimeoutError(timeout))
+	case <-in.exited:
+		return nil, in.closeWithError(fmt.Errorf("the worker ended with %s", in.state))
+	case r := <-in.replies:
+		if r.fatal != nil {
+			return nil, in.closeWithError(r.fatal)
 		}
-		w.log.reset()
+		in.stderrTail.reset()
 		if r.Error != nil {
 			return nil, *r.Error
 		}
@@ -109,20 +109,20 @@ func (w *worker) ask(ctx context.Context, q request, timeout time.Duration) (jso
 	}
 }
 
-func (w *worker) alive() bool {
+func (in *interpreter) alive() bool {
 	select {
-	case <-w.exited:
+	case <-in.exited:
 		return false
 	default:
 		return true
 	}
 }
 
-// quitTime is how long a worker has for its exit handlers.
-const quitTime = 2 * time.Second
+// quitTimeout is how long a worker has for its exit handlers.
+const quitTimeout = 2 * time.Second
 
-func (w *worker) quit() {
-	w.stdin.Close()
-	await(w.exited, quitTime)
-	w.end()
+func (in *interpreter) quit() {
+	in.stdin.Close()
+	waitAtMost(in.exited, quitTimeout)
+	in.close()
 }

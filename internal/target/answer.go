@@ -26,7 +26,7 @@ func readAnswer(answer gjson.Result) (eval.Output, error) {
 	if err != nil {
 		return eval.Output{}, err
 	}
-	output := eval.Output{Text: asText(text), ToolCalls: calls, Context: passages(answer.Get("context"))}
+	output := eval.Output{Text: asText(text), ToolCalls: calls, Context: readPassages(answer.Get("context"))}
 	if text.Type == gjson.Null && output.ToolCalls == nil {
 		return eval.Output{}, errors.New(`"output" is null`)
 	}
@@ -69,9 +69,9 @@ func asText(value gjson.Result) string {
 	return value.Get("@ugly").Raw
 }
 
-// passages is nil when the application says nothing of its context, and empty
+// readPassages is nil when the application says nothing of its context, and empty
 // when it retrieved none, for which the case's own context must not stand in.
-func passages(value gjson.Result) []string {
+func readPassages(value gjson.Result) []string {
 	if value.Type == gjson.Null {
 		return nil
 	}

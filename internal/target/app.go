@@ -23,7 +23,7 @@ type caller interface {
 	describe() (name string, files []string)
 	check(c *eval.Case) problem.List
 	preflight(ctx context.Context) error
-	call(ctx context.Context, call Call, q question) (eval.Output, error)
+	call(ctx context.Context, call Call, q renderedPrompt) (eval.Output, error)
 	close() error
 }
 
@@ -37,34 +37,34 @@ type application struct {
 	env     []string
 	timeout time.Duration
 	secrets subprocess.Secrets
-	// unset names missing variables. They wait for Preflight, since a suite
+	// missingVariables names missing variables. They wait for Preflight, since a suite
 	// that is only checked or scored again never calls its target.
-	unset problem.List
+	missingVariables problem.List
 }
 
 func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 	a := &application{App: *s.App, prompts: p, timeout: cmp.Or(time.Duration(s.App.Timeout), defaultTimeout)}
 	var err error
 	a.dir, err = filepath.Abs(subprocess.Resolve(a.Dir, env.Dir))
-	blame(problems, "target.dir", err)
+	addProblems(problems, "target.dir", err)
 	a.env, err = a.secrets.Environment(a.Env)
-	blame(&a.unset, "target.env", err)
+	addProblems(&a.missingVariables, "target.env", err)
 
 	var callers []caller
 	if len(a.Command) > 0 {
-		callers = append(callers, command{a})
+		callers = append(callers, commandCaller{a})
 	}
 	if a.Python != "" {
-		callers = append(callers, newFunction(a, subprocess.Python, a.Python, env, problems))
+		callers = append(callers, newFunctionCaller(a, subprocess.Python, a.Python, env, problems))
 	}
 	if a.Node != "" {
-		callers = append(callers, newFunction(a, subprocess.Node, a.Node, env, problems))
+		callers = append(callers, newFunctionCaller(a, subprocess.Node, a.Node, env, problems))
 	}
 	if a.HTTP != nil {
-		callers = append(callers, newService(a, env, problems))
+		callers = append(callers, newHTTPCaller(a, env, problems))
 	}
 	if len(callers) != 1 {
-		blame(problems, "target", problem.Problem{Cause: fmt.Sprintf("the target names %d ways to call it", len(callers)), Fix: "give exactly one of command, python, node and http"})
+		addProblems(problems, "target", problem.Problem{Cause: fmt.Sprintf("the target names %d ways to call it", len(callers)), Fix: "give exactly one of command, python, node and http"})
 		return nil
 	}
 	a.caller = callers[0]
@@ -93,8 +93,8 @@ func (a *application) Check(c *eval.Case) problem.List {
 }
 
 func (a *application) Preflight(ctx context.Context) error {
-	if len(a.unset) > 0 {
-		return a.unset
+	if len(a.missingVariables) > 0 {
+		return a.missingVariables
 	}
 	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
 		return problem.Problem{Key: "target.dir", Cause: "the target's folder " + a.dir + " does not exist", Fix: "give a folder relative to the suite"}
@@ -103,8 +103,8 @@ func (a *application) Preflight(ctx context.Context) error {
 }
 
 func (a *application) Answer(ctx context.Context, call Call) (eval.Output, string, error) {
-	if len(a.unset) > 0 {
-		return eval.Output{}, "", &llm.Stop{Err: a.unset}
+	if len(a.missingVariables) > 0 {
+		return eval.Output{}, "", &llm.Stop{Err: a.missingVariables}
 	}
 	full, err := call.Case.ForProgram()
 	if err != nil {
@@ -117,20 +117,20 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 	}
 	output, err := a.caller.call(ctx, call, q)
 	if llm.Halts(ctx, err) {
-		return eval.Output{}, q.shown, err
+		return eval.Output{}, q.recorded, err
 	}
 	if err != nil {
-		return eval.Output{}, q.shown, a.secrets.Error(err)
+		return eval.Output{}, q.recorded, a.secrets.Error(err)
 	}
-	a.clean(&output)
+	a.sanitize(&output)
 	if output.Context == nil {
 		output.Context, output.ContextFromCase = call.Case.Context, call.Case.Context != nil
 	}
-	return output, q.shown, nil
+	return output, q.recorded, nil
 }
 
-// clean makes an output fit for a run file: valid text, with no credential in it.
-func (a *application) clean(o *eval.Output) {
+// sanitize makes an output fit for a run file: valid text, with no credential in it.
+func (a *application) sanitize(o *eval.Output) {
 	clean := func(text string) string {
 		text = strings.ToValidUTF8(text, "\uFFFD")
 		hidden := a.secrets.Output(text)

@@ -12,12 +12,12 @@ import (
 // checkAttachmentsSent refuses a case whose attachments no template of an http
 // request would send. A command and a function always get them.
 func (a *application) checkAttachmentsSent(c *eval.Case) problem.List {
-	s, isService := a.caller.(*service)
-	sends := func(b *blank) bool {
+	s, isHTTP := a.caller.(*httpCaller)
+	sends := func(b *requestTemplate) bool {
 		// A case's own field of either name takes the place of ours.
-		return b.name == "input" || b.Uses("attachments") && !c.Has("attachments") || b.Uses("messages") && !c.Has("messages")
+		return b.soleVariable == "input" || b.Uses("attachments") && !c.Has("attachments") || b.Uses("messages") && !c.Has("messages")
 	}
-	if !isService || c.Attachments() == nil || slices.ContainsFunc(s.blanks, sends) {
+	if !isHTTP || c.Attachments() == nil || slices.ContainsFunc(s.templates, sends) {
 		return nil
 	}
 	return problem.List{{
@@ -29,8 +29,8 @@ func (a *application) checkAttachmentsSent(c *eval.Case) problem.List {
 
 // withAttachmentList gives a case with no attachment an empty list of them, if an http request uses that list.
 func (a *application) withAttachmentList(c *eval.Case) *eval.Case {
-	s, isService := a.caller.(*service)
-	if !isService || c.Has("attachments") || !slices.ContainsFunc(s.blanks, func(b *blank) bool { return b.Uses("attachments") }) {
+	s, isHTTP := a.caller.(*httpCaller)
+	if !isHTTP || c.Has("attachments") || !slices.ContainsFunc(s.templates, func(b *requestTemplate) bool { return b.Uses("attachments") }) {
 		return c
 	}
 	listed := *c

@@ -59,7 +59,7 @@ func TestACommandGetsAttachmentsOnStdin(t *testing.T) {
 	testkit.Program(t, "cat")
 	dir, cases := receiptCases(t)
 	got := checkedAnswer(t, build(t, dir, `{target: {command: [cat]}, prompt: "Say {{ input }}"}`), cases[0])
-	has(t, got, `[{"role":"user","content":[{"text":"Say Total?","type":"text"},`+receiptPart+`]}]`)
+	checkContains(t, got, `[{"role":"user","content":[{"text":"Say Total?","type":"text"},`+receiptPart+`]}]`)
 }
 
 func TestAFunctionGetsAttachments(t *testing.T) {
@@ -71,7 +71,7 @@ def answer(case):
     return [one["name"], one["media_type"], open(one["path"], "rb").read() == base64.b64decode(one["data"]), case["input"][0]["content"]]
 `)
 	got := checkedAnswer(t, build(t, dir, `target: {python: "app.py:answer"}`), cases[0])
-	has(t, got, `["receipt.png","image/png",true,["Total?",`+receiptPart+`]]`)
+	checkContains(t, got, `["receipt.png","image/png",true,["Total?",`+receiptPart+`]]`)
 }
 
 func TestAServiceGetsAttachmentsOrTheRunIsRefused(t *testing.T) {
@@ -91,7 +91,7 @@ func TestAServiceGetsAttachmentsOrTheRunIsRefused(t *testing.T) {
 	} {
 		target := build(t, dir, "target: {http: {url: "+url+", body: "+body+"}}")
 		for i, c := range cases {
-			has(t, checkedAnswer(t, target, c), want[i])
+			checkContains(t, checkedAnswer(t, target, c), want[i])
 		}
 	}
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/assay/assay/internal/subprocess"
 )
 
-// command runs a program once a case.
-type command struct{ *application }
+// commandCaller runs a program once a case.
+type commandCaller struct{ *application }
 
-func (c command) describe() (string, []string) {
+func (c commandCaller) describe() (string, []string) {
 	files := make([]string, len(c.Command))
 	for i, arg := range c.Command {
 		files[i] = subprocess.Resolve(arg, c.dir)
@@ -24,8 +24,8 @@ func (c command) describe() (string, []string) {
 	return "command " + c.Command[0], files
 }
 
-func (c command) program() (string, error) {
-	path, err := subprocess.Find(c.Command[0], c.dir)
+func (c commandCaller) program() (string, error) {
+	path, err := subprocess.FindProgram(c.Command[0], c.dir)
 	if err == nil {
 		return path, nil
 	}
@@ -36,12 +36,12 @@ func (c command) program() (string, error) {
 	return "", problem.Problem{Key: "target.command", Cause: fmt.Sprintf("the command %q cannot be run from %s", c.Command[0], c.dir), Fix: fix}
 }
 
-func (c command) preflight(context.Context) error {
+func (c commandCaller) preflight(context.Context) error {
 	_, err := c.program()
 	return err
 }
 
-func (c command) call(ctx context.Context, call Call, q question) (eval.Output, error) {
+func (c commandCaller) call(ctx context.Context, call Call, q renderedPrompt) (eval.Output, error) {
 	program, err := c.program()
 	if err != nil {
 		return eval.Output{}, err
@@ -54,13 +54,13 @@ func (c command) call(ctx context.Context, call Call, q question) (eval.Output, 
 	if c.prompts.system != nil {
 		env = append(env, "ASSAY_SYSTEM_PROMPT="+q.system)
 	}
-	stdout, took, err := subprocess.Run(ctx, subprocess.Command{Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: env}, input, c.timeout)
+	stdout, latency, err := subprocess.Run(ctx, subprocess.Command{Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: env}, input, c.timeout)
 	// The newline that ends a printed line is no part of the answer.
 	text, ended := strings.CutSuffix(string(stdout), "\n")
 	if ended {
 		text = strings.TrimSuffix(text, "\r")
 	}
-	return eval.Output{Text: text, LatencyMS: milliseconds(took)}, err
+	return eval.Output{Text: text, LatencyMS: milliseconds(latency)}, err
 }
 
 // chatMessage is a message whose content may be a list of parts.
@@ -79,5 +79,5 @@ func chatMessages(messages []eval.Message) []chatMessage {
 	return chat
 }
 
-func (command) check(*eval.Case) problem.List { return nil }
-func (command) close() error                  { return nil }
+func (commandCaller) check(*eval.Case) problem.List { return nil }
+func (commandCaller) close() error                  { return nil }

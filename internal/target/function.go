@@ -13,26 +13,26 @@ import (
 	"github.com/assay/assay/internal/subprocess"
 )
 
-// function calls a Python or Node function in long-lived workers.
-type function struct {
+// functionCaller calls a Python or Node function in long-lived workers.
+type functionCaller struct {
 	*application
 	key, name string
 	function  subprocess.Function
 	pool      *subprocess.Pool
 }
 
-func newFunction(a *application, language subprocess.Language, reference string, env Env, problems *problem.List) *function {
-	f := &function{application: a, key: "target." + string(language), name: string(language) + " " + reference}
+func newFunctionCaller(a *application, language subprocess.Language, reference string, env Env, problems *problem.List) *functionCaller {
+	f := &functionCaller{application: a, key: "target." + string(language), name: string(language) + " " + reference}
 	file, name, err := language.Split(reference)
-	blame(problems, f.key, err)
+	addProblems(problems, f.key, err)
 	f.function = subprocess.Function{File: subprocess.Resolve(file, a.dir), Name: name}
 	f.pool = subprocess.NewPool(subprocess.Config{Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency)})
 	return f
 }
 
-func (f *function) describe() (string, []string) { return f.name, []string{f.function.File} }
+func (f *functionCaller) describe() (string, []string) { return f.name, []string{f.function.File} }
 
-func (f *function) preflight(ctx context.Context) error {
+func (f *functionCaller) preflight(ctx context.Context) error {
 	if _, err := os.Stat(f.function.File); err != nil {
 		return problem.Problem{Key: f.key, Cause: "the target's file " + f.function.File + " does not exist", Fix: `give a path from the suite's folder, or from "dir"`}
 	}
@@ -44,18 +44,18 @@ func (f *function) preflight(ctx context.Context) error {
 	return err
 }
 
-func (f *function) call(ctx context.Context, call Call, q question) (eval.Output, error) {
-	result, took, err := f.pool.Call(ctx, f.function, f.timeout, f.visible(call.Case, q))
+func (f *functionCaller) call(ctx context.Context, call Call, q renderedPrompt) (eval.Output, error) {
+	result, latency, err := f.pool.Call(ctx, f.function, f.timeout, f.argument(call.Case, q))
 	if err != nil {
 		return eval.Output{}, err
 	}
 	output, err := readAnswer(gjson.ParseBytes(result))
-	output.LatencyMS = milliseconds(took)
+	output.LatencyMS = milliseconds(latency)
 	return output, err
 }
 
-// visible is the case without the fields that give its answer away, and with the suite's prompts.
-func (f *function) visible(c *eval.Case, q question) map[string]any {
+// argument is the case without the fields that give its answer away, and with the suite's prompts.
+func (f *functionCaller) argument(c *eval.Case, q renderedPrompt) map[string]any {
 	fields := maps.Clone(c.Fields)
 	for _, answer := range []string{"expected", "output", "label", "must_include", "test", "checks", "notes"} {
 		delete(fields, answer)
@@ -70,5 +70,5 @@ func (f *function) visible(c *eval.Case, q question) map[string]any {
 	return fields
 }
 
-func (*function) check(*eval.Case) problem.List { return nil }
-func (f *function) close() error                { return f.pool.Close() }
+func (*functionCaller) check(*eval.Case) problem.List { return nil }
+func (f *functionCaller) close() error                { return f.pool.Close() }

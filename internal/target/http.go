@@ -19,25 +19,25 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// service calls an application over HTTP.
-type service struct {
+// httpCaller calls an application over HTTP.
+type httpCaller struct {
 	*application
 	url    *url.URL
 	header http.Header
-	// body, query and filledHeaders are what parseBlanks made; body is nil for a GET that has none.
-	body, query, filledHeaders any
-	blanks                     []*blank
-	encoding                   encoding
-	warnings                   []string
-	client                     *http.Client
-	// admitted is set once the service has accepted the credentials.
-	admitted atomic.Bool
+	// body, query and headerTemplates are what parseTemplates made; body is nil for a GET that has none.
+	body, query, headerTemplates any
+	templates                    []*requestTemplate
+	encoding                     encoding
+	warnings                     []string
+	client                       *http.Client
+	// authenticated is set once the service has accepted the credentials.
+	authenticated atomic.Bool
 }
 
-func newService(a *application, env Env, problems *problem.List) *service {
+func newHTTPCaller(a *application, env Env, problems *problem.List) *httpCaller {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = max(2, env.Concurrency)
-	s := &service{application: a, client: &http.Client{
+	s := &httpCaller{application: a, client: &http.Client{
 		Transport: transport,
 		// A redirect would carry the headers to a host that the user never named.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -50,28 +50,28 @@ func newService(a *application, env Env, problems *problem.List) *service {
 		query[name] = value
 		a.secrets.Add(name, value)
 	}
-	s.query = parseBlanks(query, &s.blanks, func(err error) { blame(problems, "target.http.query", err) })
-	for _, b := range s.blanks {
-		if name := variable().FindString(b.source); name != "" {
+	s.query = parseTemplates(query, &s.templates, func(err error) { addProblems(problems, "target.http.query", err) })
+	for _, b := range s.templates {
+		if name := envReference().FindString(b.source); name != "" {
 			s.warn("%s is sent as it is written: only the url and the headers read the environment", name)
 		}
 	}
 	return s
 }
 
-func (s *service) parseURL(problems *problem.List) {
+func (s *httpCaller) parseURL(problems *problem.List) {
 	const key = "target.http.url"
 	address, err := s.secrets.Expand(s.HTTP.URL)
 	if err != nil {
-		blame(&s.unset, key, err)
+		addProblems(&s.missingVariables, key, err)
 		return
 	}
 	if isTemplate(address) {
-		blame(problems, key, problem.Problem{Cause: "the url is not a template", Fix: `put the case's fields under "query" or "body", where they are escaped`})
+		addProblems(problems, key, problem.Problem{Cause: "the url is not a template", Fix: `put the case's fields under "query" or "body", where they are escaped`})
 		return
 	}
 	if s.url, err = url.Parse(address); err != nil || s.url.Host == "" || s.url.Scheme != "http" && s.url.Scheme != "https" {
-		blame(problems, key, problem.Problem{Cause: "the url is not an http or https address", Fix: "write it as http://127.0.0.1:8000/answer"})
+		addProblems(problems, key, problem.Problem{Cause: "the url is not an http or https address", Fix: "write it as http://127.0.0.1:8000/answer"})
 		return
 	}
 	s.secrets.AddURL(s.url)
@@ -84,39 +84,39 @@ func isTemplate(text string) bool {
 	return strings.Contains(text, "{{") || strings.Contains(text, "{%")
 }
 
-var variable = lazy.Regexp(`\$\{[A-Za-z_]\w*\}`)
+var envReference = lazy.Regexp(`\$\{[A-Za-z_]\w*\}`)
 
-func (s *service) warn(format string, args ...any) {
+func (s *httpCaller) warn(format string, args ...any) {
 	if text := "target.http: " + fmt.Sprintf(format, args...); !slices.Contains(s.warnings, text) {
 		s.warnings = append(s.warnings, text)
 	}
 }
 
-func (s *service) parseHeaders(problems *problem.List) {
+func (s *httpCaller) parseHeaders(problems *problem.List) {
 	s.header = http.Header{}
 	templates := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(s.HTTP.Headers)) {
 		key, written := "target.http.headers."+name, s.HTTP.Headers[name]
 		value, err := s.secrets.Expand(written)
-		blame(&s.unset, key, err)
+		addProblems(&s.missingVariables, key, err)
 		value = strings.TrimSpace(value) // a key read from a file ends in a newline
-		blame(problems, key, s.setHeader(http.CanonicalHeaderKey(name), value, isTemplate(written)))
+		addProblems(problems, key, s.setHeader(http.CanonicalHeaderKey(name), value, isTemplate(written)))
 		if isTemplate(written) {
-			templates[name] = parseBlanks(value, &s.blanks, func(err error) { blame(problems, key, s.secrets.Error(err)) })
+			templates[name] = parseTemplates(value, &s.templates, func(err error) { addProblems(problems, key, s.secrets.Error(err)) })
 		}
 		if value != written {
 			s.secrets.AddHeader(name, value)
 		}
 		s.secrets.Add(name, value)
 	}
-	s.filledHeaders = templates
+	s.headerTemplates = templates
 	if s.url != nil && s.url.User != nil && s.header.Get("Authorization") != "" {
 		s.warn("the url's user and password are not sent, since the Authorization header takes their place")
 	}
 }
 
 // setHeader leaves out, or refuses, a header that would say something untrue of the request.
-func (s *service) setHeader(name, value string, templated bool) error {
+func (s *httpCaller) setHeader(name, value string, templated bool) error {
 	switch {
 	case name == "Content-Type" && templated:
 		return problem.Problem{Cause: "Content-Type cannot be a template", Fix: "write one type for every case"}
@@ -134,7 +134,7 @@ func (s *service) setHeader(name, value string, templated bool) error {
 }
 
 // describe shows the url as written, without the parts where credentials go.
-func (s *service) describe() (string, []string) {
+func (s *httpCaller) describe() (string, []string) {
 	address, _, _ := strings.Cut(s.HTTP.URL, "?")
 	if at := strings.LastIndexByte(address, '@'); at >= 0 {
 		scheme, _, _ := strings.Cut(address, "://")
@@ -143,16 +143,16 @@ func (s *service) describe() (string, []string) {
 	return address, nil
 }
 
-func (s *service) check(c *eval.Case) problem.List {
+func (s *httpCaller) check(c *eval.Case) problem.List {
 	var problems problem.List
-	for _, b := range s.blanks {
+	for _, b := range s.templates {
 		problems = append(problems, b.Check(c, "id", "prompt", "system_prompt", "messages")...)
 	}
 	return problems
 }
 
 // preflight only connects: any request might cost money or change something.
-func (s *service) preflight(ctx context.Context) error {
+func (s *httpCaller) preflight(ctx context.Context) error {
 	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: s.url}); proxy != nil {
 		return nil
 	}
@@ -164,11 +164,11 @@ func (s *service) preflight(ctx context.Context) error {
 	return conn.Close()
 }
 
-func (s *service) request(ctx context.Context, c *eval.Case, q question) (*http.Request, error) {
+func (s *httpCaller) request(ctx context.Context, c *eval.Case, q renderedPrompt) (*http.Request, error) {
 	values := s.prompts.requestValues(c, q)
-	body, bodyErr := fill(s.body, c, values)
-	query, queryErr := fill(s.query, c, values)
-	headers, headerErr := fill(s.filledHeaders, c, values)
+	body, bodyErr := renderTemplates(s.body, c, values)
+	query, queryErr := renderTemplates(s.query, c, values)
+	headers, headerErr := renderTemplates(s.headerTemplates, c, values)
 	if err := errors.Join(bodyErr, queryErr, headerErr); err != nil {
 		return nil, err
 	}
@@ -204,7 +204,7 @@ func withoutURL(err error) error {
 	return err
 }
 
-func (s *service) close() error {
+func (s *httpCaller) close() error {
 	s.client.CloseIdleConnections()
 	return nil
 }

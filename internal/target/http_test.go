@@ -37,7 +37,7 @@ func TestHTTPRequest(t *testing.T) {
 			t.Errorf("%s:\n got %s\nwant %s", options, got, want)
 		}
 	}
-	has(t, build(t, ".", "target: {http: {url: '"+url+"', body: {q: '{{ ctiy }}'}}}").Check(metrictest.Case(t, "city: Oslo")), "ctiy")
+	checkContains(t, build(t, ".", "target: {http: {url: '"+url+"', body: {q: '{{ ctiy }}'}}}").Check(metrictest.Case(t, "city: Oslo")), "ctiy")
 }
 
 func TestHTTPReply(t *testing.T) {
@@ -74,7 +74,7 @@ func TestHTTPReply(t *testing.T) {
 		"/hang'}, timeout: 50ms":                              "timeout of 50ms",
 		"/flood'}":                                            "16 MiB",
 	} {
-		has(t, answer(t, build(t, ".", "target: {http: {url: '"+url+options+"}"), ""), want)
+		checkContains(t, answer(t, build(t, ".", "target: {http: {url: '"+url+options+"}"), ""), want)
 	}
 }
 
@@ -114,5 +114,5 @@ func TestHTTPPreflightSendsNoRequest(t *testing.T) {
 		t.Error(err)
 	}
 	server.Close()
-	has(t, target.Preflight(t.Context()), "cannot be reached")
+	checkContains(t, target.Preflight(t.Context()), "cannot be reached")
 }

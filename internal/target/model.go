@@ -19,11 +19,11 @@ type modelTarget struct {
 
 func newModel(s Settings, env Env, p prompts, problems *problem.List) Target {
 	endpoint, err := env.Models.Resolve(s.Model)
-	blame(problems, "model", err)
+	addProblems(problems, "model", err)
 	named := map[string]bool{}
 	for _, tool := range s.Tools {
 		if named[tool.Name] {
-			blame(problems, "tools", problem.Problem{Cause: fmt.Sprintf("two tools are named %q", tool.Name), Fix: "rename or remove one"})
+			addProblems(problems, "tools", problem.Problem{Cause: fmt.Sprintf("two tools are named %q", tool.Name), Fix: "rename or remove one"})
 		}
 		named[tool.Name] = true
 	}
@@ -54,7 +54,7 @@ func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, strin
 	}
 	reply, err := call.Asker.Ask(ctx, t.request(call, q))
 	if err != nil {
-		return eval.Output{}, q.shown, err
+		return eval.Output{}, q.recorded, err
 	}
 	output := eval.Output{
 		Text: reply.Text, Thoughts: reply.Thoughts, ToolCalls: reply.ToolCalls, ToolsOffered: t.settings.OffersTools(),
@@ -63,7 +63,7 @@ func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, strin
 		CostUSD: reply.CostUSD, LatencyMS: milliseconds(reply.Latency), FirstTokenMS: milliseconds(reply.FirstToken),
 	}
 	output.SetTokens(reply.Tokens.Input, reply.Tokens.Output, !reply.Uncounted && reply.Tokens.Input > 0)
-	return output, q.shown, nil
+	return output, q.recorded, nil
 }
 
 // OffersTools reports whether the target is a model that is given tools, be it through params in a provider's own form.
@@ -71,7 +71,7 @@ func (s Settings) OffersTools() bool {
 	return s.App == nil && (len(s.Tools) > 0 || s.Params["tools"] != nil || s.Params["toolConfig"] != nil)
 }
 
-func (t *modelTarget) request(call Call, q question) llm.Request {
+func (t *modelTarget) request(call Call, q renderedPrompt) llm.Request {
 	// Not every provider takes a system message among the turns.
 	for len(q.messages) > 1 && q.messages[0].Role == "system" {
 		if q.system != "" {

@@ -9,7 +9,7 @@ import (
 // with the Key of the setting at fault.
 func New(s Settings, env Env) (Target, error) {
 	if s.Model == "" && s.App == nil {
-		return recorded{}, nil
+		return recordedTarget{}, nil
 	}
 	var (
 		problems problem.List
@@ -30,8 +30,8 @@ func New(s Settings, env Env) (Target, error) {
 	return target, nil
 }
 
-// blame adds the problems in err, giving key to those that name none.
-func blame(problems *problem.List, key string, err error) {
+// addProblems adds the problems in err, giving key to those that name none.
+func addProblems(problems *problem.List, key string, err error) {
 	from := len(*problems)
 	problems.Add(problem.Position{}, err)
 	for i := from; i < len(*problems); i++ {

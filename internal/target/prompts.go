@@ -11,13 +11,13 @@ import (
 // prompts are a suite's templates. Either is nil where the suite gives none.
 type prompts struct{ system, user *template.Template }
 
-// question is a case as the prompts put it.
-type question struct {
+// renderedPrompt is a case as the prompts put it.
+type renderedPrompt struct {
 	system string
 	// messages ends, unless the case's conversation goes on after it, with the rendered user prompt.
 	messages []eval.Message
 	// prompt is the rendered user prompt, and shown is the same unless that is simply the input.
-	prompt, shown string
+	prompt, recorded string
 }
 
 func parsePrompts(s Settings, problems *problem.List) prompts {
@@ -26,7 +26,7 @@ func parsePrompts(s Settings, problems *problem.List) prompts {
 			return nil
 		}
 		parsed, err := template.Parse(*source)
-		blame(problems, key, err)
+		addProblems(problems, key, err)
 		return parsed
 	}
 	return prompts{system: parse("system_prompt", s.SystemPrompt), user: parse("prompt", s.Prompt)}
@@ -47,7 +47,7 @@ func (p prompts) check(c *eval.Case) problem.List {
 	var problems problem.List
 	for _, t := range []*template.Template{p.system, p.user} {
 		if t != nil {
-			problems = append(problems, t.Check(c, provided(c)...)...)
+			problems = append(problems, t.Check(c, extraVariables(c)...)...)
 		}
 	}
 	return problems
@@ -59,8 +59,8 @@ func (p prompts) reads() eval.Reads {
 	return reads
 }
 
-// provided names what render gives a template beside the case's fields.
-func provided(c *eval.Case) []string {
+// extraVariables names what render gives a template beside the case's fields.
+func extraVariables(c *eval.Case) []string {
 	if c.Messages == nil {
 		return nil
 	}
@@ -69,7 +69,7 @@ func provided(c *eval.Case) []string {
 
 // render applies the prompts. In a conversation the user prompt wraps the last
 // user turn, so that one suite serves single questions and conversations alike.
-func (p prompts) render(c *eval.Case) (q question, err error) {
+func (p prompts) render(c *eval.Case) (q renderedPrompt, err error) {
 	var extra map[string]any
 	if c.Messages == nil {
 		q.messages = []eval.Message{{Role: "user", Content: c.Text("input")}}
@@ -93,7 +93,7 @@ func (p prompts) render(c *eval.Case) (q question, err error) {
 	}
 	if q.prompt != turn.Content {
 		turn.SetText(q.prompt)
-		q.shown = q.prompt
+		q.recorded = q.prompt
 	}
 	return q, nil
 }

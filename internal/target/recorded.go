@@ -9,19 +9,19 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// recorded answers each case with its own output and tool_calls fields.
-type recorded struct{}
+// recordedTarget answers each case with its own output and tool_calls fields.
+type recordedTarget struct{}
 
-func (recorded) Describe() (string, eval.Setup) {
+func (recordedTarget) Describe() (string, eval.Setup) {
 	return "recorded outputs", eval.Setup{Kind: eval.RecordedTarget}
 }
 
-func (recorded) Check(c *eval.Case) problem.List {
+func (recordedTarget) Check(c *eval.Case) problem.List {
 	_, problems := recordedCalls(c)
 	return problems
 }
 
-func (recorded) Answer(_ context.Context, call Call) (eval.Output, string, error) {
+func (recordedTarget) Answer(_ context.Context, call Call) (eval.Output, string, error) {
 	calls, problems := recordedCalls(call.Case)
 	return eval.Output{Text: call.Case.Text("output"), Context: call.Case.Context, ToolCalls: calls}, "", problems.Err()
 }
@@ -44,6 +44,6 @@ func recordedCalls(c *eval.Case) (_ []eval.ToolCall, problems problem.List) {
 	return nil, problems
 }
 
-func (recorded) Preflight(context.Context) error { return nil }
-func (recorded) Plan(Call) []llm.Planned         { return nil }
-func (recorded) Close() error                    { return nil }
+func (recordedTarget) Preflight(context.Context) error { return nil }
+func (recordedTarget) Plan(Call) []llm.Planned         { return nil }
+func (recordedTarget) Close() error                    { return nil }

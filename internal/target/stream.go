@@ -24,12 +24,12 @@ type stream struct {
 	events []event
 	// done is set if [DONE] ended the stream.
 	done bool
-	// broke is the error that ended the reading early, if one did.
-	broke error
-	// halfEvent is set if the body ends before its last event does.
-	halfEvent bool
-	// strays are the lines that belong to no event, and that a browser would drop in silence.
-	strays []string
+	// readErr is the error that ended the reading early, if one did.
+	readErr error
+	// incompleteEvent is set if the body ends before its last event does.
+	incompleteEvent bool
+	// strayLines are the lines that belong to no event, and that a browser would drop in silence.
+	strayLines []string
 }
 
 func isDone(data string) bool { return strings.Trim(data, "\" \n") == doneMark }
@@ -56,7 +56,7 @@ func readStream(body io.Reader, began time.Time) *stream {
 	s := &stream{}
 	for e, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: 2 * subprocess.MaxOutput}) {
 		if err != nil {
-			s.broke = err
+			s.readErr = err
 			break
 		}
 		if s.done = isDone(e.Data); s.done {
@@ -67,31 +67,31 @@ func readStream(body io.Reader, began time.Time) *stream {
 	return s
 }
 
-// findDropped finds in the body what the parser drops without a word, as the standard tells it to.
-func (s *stream) findDropped(body string) {
+// scanIgnoredLines finds in the body what the parser drops without a word, as the standard tells it to.
+func (s *stream) scanIgnoredLines(body string) {
 	body = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(body, byteOrderMark))
 	for line := range strings.Lines(body) {
 		data, isData := strings.CutPrefix(line, "data:")
 		switch {
 		case line == "\n":
-			s.halfEvent = false
+			s.incompleteEvent = false
 		case isData && isDone(data):
 			s.done = true // many servers leave out the blank line after it
 			return
 		case strings.TrimSpace(line) == "" || line[0] == ':':
 		case startsWithField(strings.TrimSuffix(line, "\n")):
-			s.halfEvent = true
+			s.incompleteEvent = true
 		case !strings.HasSuffix(line, "\n") && !strings.HasPrefix(line, "{"):
-			s.halfEvent = true // cut within the field's name
+			s.incompleteEvent = true // cut within the field's name
 		default:
-			s.strays = append(s.strays, line)
+			s.strayLines = append(s.strayLines, line)
 		}
 	}
 }
 
-// isGenuine tells a stream from text that only resembles one. declared says that its Content-Type calls it a stream,
+// isRealStream tells a stream from text that only resembles one. declared says that its Content-Type calls it a stream,
 // as that of many services does that send bare text.
-func (s *stream) isGenuine(body string, declared bool) bool {
+func (s *stream) isRealStream(body string, declared bool) bool {
 	withData := slices.DeleteFunc(slices.Clone(s.events), func(e event) bool { return e.data == "" })
 	switch {
 	case s.done || len(withData) > 1:
@@ -99,7 +99,7 @@ func (s *stream) isGenuine(body string, declared bool) bool {
 	case declared:
 		return len(withData) == 1 || strings.TrimSpace(body) == "" || startsLikeStream(bufio.NewReader(strings.NewReader(body)))
 	}
-	return len(withData) == 1 && (withData[0].json.IsObject() || len(s.strays) == 0 && !s.halfEvent || strings.Contains(body, "\n\ndata:"))
+	return len(withData) == 1 && (withData[0].json.IsObject() || len(s.strayLines) == 0 && !s.incompleteEvent || strings.Contains(body, "\n\ndata:"))
 }
 
 // check returns the fault of a stream that failed or lost a part, whatever its form.
@@ -109,11 +109,11 @@ func (s *stream) check(show func(event) string) error {
 			return fmt.Errorf("the stream reported an error: %s", show(e))
 		}
 	}
-	if s.broke != nil {
-		return fmt.Errorf("the stream broke off after event %d: %w", len(s.events), s.broke)
+	if s.readErr != nil {
+		return fmt.Errorf("the stream broke off after event %d: %w", len(s.events), s.readErr)
 	}
-	inJSON := slices.ContainsFunc(s.events, func(e event) bool { return e.isPiece() && e.json.IsObject() })
-	for _, line := range s.strays {
+	inJSON := slices.ContainsFunc(s.events, func(e event) bool { return e.mayHoldAnswer() && e.json.IsObject() })
+	for _, line := range s.strayLines {
 		if !inJSON {
 			return errors.New(`the stream has a line that is no part of an event; start every line of a piece with "data: "`)
 		}
@@ -122,7 +122,7 @@ func (s *stream) check(show func(event) string) error {
 			return fmt.Errorf("the stream has a line that is no part of an event: %s", show(event{data: line}))
 		}
 	}
-	if s.halfEvent {
+	if s.incompleteEvent {
 		return errors.New("the stream ended in the middle of an event; an event ends with a blank line")
 	}
 	return nil

@@ -14,8 +14,8 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// piece is a part of an answer's text, and when it came.
-type piece struct {
+// textChunk is a part of an answer's text, and when it came.
+type textChunk struct {
 	text string
 	at   time.Duration
 }
@@ -32,22 +32,22 @@ type streamedAnswer struct {
 	// Output holds all but the text, the thoughts and the calls that come in pieces.
 	eval.Output
 	thoughts strings.Builder
-	pieces   []piece
+	chunks   []textChunk
 	calls    []*partialCall
 	// ended is set while nothing has followed the form's end mark.
 	ended bool
-	// opened is set by a provider's opening event, after which only its own end mark will do, and [DONE] will not.
-	opened bool
+	// needsEndMark is set by a provider's opening event, after which only its own end mark will do, and [DONE] will not.
+	needsEndMark bool
 }
 
-func (a *streamedAnswer) write(e event, text string) {
+func (a *streamedAnswer) addText(e event, text string) {
 	if text != "" {
-		a.pieces, a.ended = append(a.pieces, piece{text, e.at}), false
+		a.chunks, a.ended = append(a.chunks, textChunk{text, e.at}), false
 	}
 }
 
-// call returns the call with this key. An id that the call does not have starts another.
-func (a *streamedAnswer) call(e event, key, id string) *partialCall {
+// findOrStartCall returns the call with this key. An id that the call does not have starts another.
+func (a *streamedAnswer) findOrStartCall(e event, key, id string) *partialCall {
 	a.ended = false
 	for _, c := range slices.Backward(a.calls) {
 		if c.key == key && (id == "" || id == c.id) {
@@ -66,14 +66,14 @@ func (a *streamedAnswer) newCall(e event, key, id string) *partialCall {
 // output joins the pieces, and times the first that is part of the answer.
 func (a *streamedAnswer) output() eval.Output {
 	var joined strings.Builder
-	for _, p := range a.pieces {
+	for _, p := range a.chunks {
 		joined.WriteString(p.text)
 	}
 	output := a.Output
 	output.Text, output.Thoughts, output.Tokens = joined.String(), a.thoughts.String(), a.InputTokens+a.OutputTokens
 	var times []time.Duration
 	thoughts := eval.AnswerOffset(output.Text)
-	for _, p := range a.pieces {
+	for _, p := range a.chunks {
 		if thoughts -= len(p.text); thoughts < 0 && strings.TrimSpace(p.text) != "" {
 			times = append(times, p.at)
 			break
@@ -91,8 +91,8 @@ func (a *streamedAnswer) output() eval.Output {
 }
 
 // streamOutput returns the answer of a stream that was read to its end.
-func (s *service) streamOutput(st *stream) (eval.Output, error) {
-	show := func(e event) string { return s.showEvent(st, e) }
+func (s *httpCaller) streamOutput(st *stream) (eval.Output, error) {
+	show := func(e event) string { return s.formatEvent(st, e) }
 	if err := st.check(show); err != nil {
 		return eval.Output{}, err
 	}
@@ -100,51 +100,51 @@ func (s *service) streamOutput(st *stream) (eval.Output, error) {
 		return eval.Output{}, errors.New("the stream ended with no answer in it")
 	}
 	var a streamedAnswer
-	if err := s.gather(st, &a); err != nil {
+	if err := s.readEvents(st, &a); err != nil {
 		return eval.Output{}, err
 	}
 	output := a.output()
 	if s.HTTP.Context != "" {
-		if output.Context = st.passagesAt(dotted(s.HTTP.Context)); output.Context == nil {
+		if output.Context = st.passagesAt(toDottedPath(s.HTTP.Context)); output.Context == nil {
 			return eval.Output{}, fmt.Errorf("no event of the stream has anything at the context path %q", s.HTTP.Context)
 		}
 	}
 	return output, nil
 }
 
-// gather reads the events by the output path, by their form, or as plain text.
-func (s *service) gather(st *stream, a *streamedAnswer) error {
-	f := findForm(st.events, s.HTTP.Output != "")
+// readEvents reads the events by the output path, by their form, or as plain text.
+func (s *httpCaller) readEvents(st *stream, a *streamedAnswer) error {
+	f := detectFormat(st.events, s.HTTP.Output != "")
 	if f == nil && s.HTTP.Output == "" {
-		return s.gatherText(st, a)
+		return s.readTextEvents(st, a)
 	}
 	if f != nil {
 		if err := f.readAll(st, a); err != nil {
 			return err
 		}
 	}
-	if s.HTTP.Output != "" && !st.readPath(dotted(s.HTTP.Output), a) {
-		return s.noAnswer(st, fmt.Sprintf("no event of the stream has anything at %q", s.HTTP.Output))
+	if s.HTTP.Output != "" && !st.readPath(toDottedPath(s.HTTP.Output), a) {
+		return s.noAnswerError(st, fmt.Sprintf("no event of the stream has anything at %q", s.HTTP.Output))
 	}
 	// A service may borrow a form's names and keep its text elsewhere.
-	if s.HTTP.Output == "" && len(a.pieces)+len(a.calls) == 0 && !a.CutOff && !a.Refused && st.likelyText().usual {
-		return s.noAnswer(st, unknownForm)
+	if s.HTTP.Output == "" && len(a.chunks)+len(a.calls) == 0 && !a.CutOff && !a.Refused && st.guessTextPath().usual {
+		return s.noAnswerError(st, unknownFormat)
 	}
 	return s.checkJSON(st)
 }
 
 // checkJSON refuses a stream of JSON with an event that cannot be read, or whose last "done" is false.
-func (s *service) checkJSON(st *stream) error {
+func (s *httpCaller) checkJSON(st *stream) error {
 	unfinished := false
 	for i, e := range st.events {
 		switch done := e.json.Get("done"); {
 		case done.IsBool():
 			unfinished = !done.Bool()
-		case e.json.Exists() || e.isSignal():
+		case e.json.Exists() || e.isControl():
 		case strings.HasPrefix(strings.TrimSpace(e.data), "{"):
 			return fmt.Errorf("event %d of the stream is not valid JSON", i+1)
-		case e.isPiece():
-			return fmt.Errorf("event %d of the stream is not JSON, as the others are: %s", i+1, s.showEvent(st, e))
+		case e.mayHoldAnswer():
+			return fmt.Errorf("event %d of the stream is not JSON, as the others are: %s", i+1, s.formatEvent(st, e))
 		}
 	}
 	if unfinished && !st.done {
@@ -155,7 +155,7 @@ func (s *service) checkJSON(st *stream) error {
 
 // readPath takes the text from a path in each event, and reports whether any event had the path.
 func (st *stream) readPath(path string, a *streamedAnswer) (matched bool) {
-	a.pieces = nil
+	a.chunks = nil
 	hadThoughts := a.thoughts.Len() > 0
 	for _, e := range st.events {
 		found := e.find(path)
@@ -173,32 +173,32 @@ func (st *stream) readPath(path string, a *streamedAnswer) (matched bool) {
 			parts = found.Array()
 		}
 		for _, part := range parts {
-			a.write(e, asText(part))
+			a.addText(e, asText(part))
 		}
 	}
 	return matched
 }
 
-// gatherText reads a stream whose pieces are plain text, or all JSON strings.
-func (s *service) gatherText(st *stream, a *streamedAnswer) error {
+// readTextEvents reads a stream whose pieces are plain text, or all JSON strings.
+func (s *httpCaller) readTextEvents(st *stream, a *streamedAnswer) error {
 	pieces := slices.DeleteFunc(slices.Clone(st.events), func(e event) bool {
-		isContext := s.HTTP.Context != "" && e.find(dotted(s.HTTP.Context)).Type != gjson.Null
-		return !e.isPiece() || e.data == "" || isContext
+		isContext := s.HTTP.Context != "" && e.find(toDottedPath(s.HTTP.Context)).Type != gjson.Null
+		return !e.mayHoldAnswer() || e.data == "" || isContext
 	})
 	// An object amid text is part of the text. At either end, it is more likely something about the answer.
 	if len(pieces) == 0 || looksLikeObject(pieces[0].data) || looksLikeObject(pieces[len(pieces)-1].data) {
-		return s.noAnswer(st, unknownForm)
+		return s.noAnswerError(st, unknownFormat)
 	}
 	quoted := !slices.ContainsFunc(pieces, func(e event) bool { return e.json.Type != gjson.String })
 	if !quoted && slices.ContainsFunc(pieces, func(e event) bool { return e.json.IsObject() }) &&
-		!slices.ContainsFunc(pieces, func(e event) bool { return !e.json.IsObject() && !e.isSignal() }) {
-		return s.noAnswer(st, unknownForm) // JSON between keep-alives
+		!slices.ContainsFunc(pieces, func(e event) bool { return !e.json.IsObject() && !e.isControl() }) {
+		return s.noAnswerError(st, unknownFormat) // JSON between keep-alives
 	}
 	for _, e := range pieces {
 		if quoted {
-			a.write(e, e.json.Str)
+			a.addText(e, e.json.Str)
 		} else {
-			a.write(e, e.data)
+			a.addText(e, e.data)
 		}
 	}
 	return nil
@@ -213,31 +213,31 @@ func looksLikeObject(data string) bool {
 // passagesAt collects the passages at a path, or returns nil if no event has the path.
 func (st *stream) passagesAt(path string) (all []string) {
 	for _, e := range st.events {
-		all = withPassages(all, e.find(path))
+		all = appendNewPassages(all, e.find(path))
 	}
 	return all
 }
 
-// withPassages adds an event's passages, but for those of earlier events: some services repeat them in each.
-func withPassages(earlier []string, value gjson.Result) []string {
-	found := passages(value)
+// appendNewPassages adds an event's passages, but for those of earlier events: some services repeat them in each.
+func appendNewPassages(earlier []string, value gjson.Result) []string {
+	found := readPassages(value)
 	if earlier == nil {
 		return found
 	}
 	return append(earlier, slices.DeleteFunc(found, func(p string) bool { return slices.Contains(earlier, p) })...)
 }
 
-// count keeps the token counts that an event gives. A later count replaces an earlier one.
-func (a *streamedAnswer) count(input, output int64) {
+// setTokens keeps the token counts that an event gives. A later count replaces an earlier one.
+func (a *streamedAnswer) setTokens(input, output int64) {
 	a.InputTokens, a.OutputTokens = cmp.Or(max(int(input), 0), a.InputTokens), cmp.Or(max(int(output), 0), a.OutputTokens)
 }
 
-// finish notes why the answer ended, in any provider's words. An application need not say.
-func (a *streamedAnswer) finish(reason string) error {
+// setFinishReason notes why the answer ended, in any provider's words. An application need not say.
+func (a *streamedAnswer) setFinishReason(reason string) error {
 	if reason == "" {
 		return nil
 	}
-	finish, unknown := llm.ReadEnding(reason)
+	finish, unknown := llm.ParseFinishReason(reason)
 	if finish.Failed() {
 		return fmt.Errorf("the stream reported an error: the answer ended with %q", reason)
 	}

@@ -29,18 +29,20 @@ func newEvent(name, data string, at time.Duration) event {
 
 // What services call the events that carry the answer or a failure, and what they send to keep a connection open or to end it.
 var (
-	pieceNames  = []string{"", "message", "data", "token", "delta", "chunk", "text", "content", "answer", "output"}
-	errorNames  = []string{"error", "failed", "failure", "exception"}
-	signalWords = []string{"ping", "keepalive", "keep-alive", "heartbeat", "done", "end"}
+	answerEventNames = []string{"", "message", "data", "token", "delta", "chunk", "text", "content", "answer", "output"}
+	errorEventNames  = []string{"error", "failed", "failure", "exception"}
+	controlWords     = []string{"ping", "keepalive", "keep-alive", "heartbeat", "done", "end"}
 )
 
-// isPiece reports whether the event's name lets it be a piece of the answer.
-func (e event) isPiece() bool { return slices.Contains(pieceNames, strings.ToLower(e.name)) }
+// mayHoldAnswer reports whether the event's name lets it be a piece of the answer.
+func (e event) mayHoldAnswer() bool {
+	return slices.Contains(answerEventNames, strings.ToLower(e.name))
+}
 
-// isSignal reports whether the data is a keep-alive or an end mark. Only beside JSON is that certain.
-func (e event) isSignal() bool {
+// isControl reports whether the data is a keep-alive or an end mark. Only beside JSON is that certain.
+func (e event) isControl() bool {
 	word := strings.ToLower(strings.Trim(e.data, "[]\" \n"))
-	return word == "" || slices.Contains(signalWords, word)
+	return word == "" || slices.Contains(controlWords, word)
 }
 
 // kind is what the event calls itself, in its JSON or else by its name.
@@ -50,7 +52,7 @@ func (e event) kind() string {
 
 func (e event) isError() bool {
 	kind := e.kind()
-	if slices.Contains(errorNames, strings.ToLower(e.name)) || slices.Contains(errorNames, kind) ||
+	if slices.Contains(errorEventNames, strings.ToLower(e.name)) || slices.Contains(errorEventNames, kind) ||
 		e.json.Get("status").Str == "error" && kind == "" {
 		return true
 	}
@@ -58,8 +60,8 @@ func (e event) isError() bool {
 	if strings.Contains(kind, "tool") {
 		return false
 	}
-	said := e.json.Get("error")
-	return said.Str != "" || said.Type == gjson.True || said.IsObject() && len(said.Map()) > 0 || strings.HasPrefix(e.data, "[ERROR]")
+	failure := e.json.Get("error")
+	return failure.Str != "" || failure.Type == gjson.True || failure.IsObject() && len(failure.Map()) > 0 || strings.HasPrefix(e.data, "[ERROR]")
 }
 
 func (e event) isThought() bool {

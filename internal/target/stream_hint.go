@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/secret"
 )
 
-const unknownForm = "the stream is in no form that assay knows"
+const unknownFormat = "the stream is in no form that assay knows"
 
 // usualTextKeys are what services call a piece of the answer.
 var usualTextKeys = []string{"text", "content", "delta", "token", "chunk", "answer", "response", "output", "completion", "message"}
@@ -26,9 +26,9 @@ type textPath struct {
 	distinct map[string]bool
 }
 
-// likelyText guesses where the answer is: under a usual key if there is one, and then where the text varies most.
+// guessTextPath guesses where the answer is: under a usual key if there is one, and then where the text varies most.
 // Its path is "" if no event has any text.
-func (st *stream) likelyText() textPath {
+func (st *stream) guessTextPath() textPath {
 	var best textPath
 	paths := map[string]textPath{}
 	for _, e := range st.events {
@@ -53,8 +53,8 @@ func (st *stream) likelyText() textPath {
 
 // eachString visits the strings within an object or a list that are not empty, to a depth that no usual event passes.
 func eachString(value gjson.Result, prefix string, visit func(path string, value gjson.Result)) {
-	const deepest = 10
-	if value.Type != gjson.JSON || strings.Count(prefix, ".") > deepest {
+	const maxDepth = 10
+	if value.Type != gjson.JSON || strings.Count(prefix, ".") > maxDepth {
 		return
 	}
 	value.ForEach(func(key, inner gjson.Result) bool {
@@ -67,23 +67,23 @@ func eachString(value gjson.Result, prefix string, visit func(path string, value
 	})
 }
 
-// noAnswer is the error of a stream whose answer was not found. It shows an event, and says what to write in the suite.
-func (s *service) noAnswer(st *stream, cause string) error {
+// noAnswerError is the error of a stream whose answer was not found. It shows an event, and says what to write in the suite.
+func (s *httpCaller) noAnswerError(st *stream, cause string) error {
 	shown := st.events[slices.IndexFunc(st.events, func(e event) bool { return e.data != "" })]
 	fix := `send each piece as JSON and add "output: PATH" under target.http, or send plain text in events with no name`
-	switch likely := st.likelyText(); {
+	switch guess := st.guessTextPath(); {
 	case s.HTTP.Output != "" && !slices.ContainsFunc(st.events, func(e event) bool { return e.json.IsObject() }):
 		fix = `its events are plain text, so remove "output:" from target.http`
-	case likely.path != "":
-		shown, fix = likely.first, "under target.http, write "+strconv.Quote("output: "+likely.path)
+	case guess.path != "":
+		shown, fix = guess.first, "under target.http, write "+strconv.Quote("output: "+guess.path)
 	}
 	// The fix comes first, since reports cut a long error short.
-	return fmt.Errorf("%s; %s. One event is: %s", cause, fix, s.showEvent(st, shown))
+	return fmt.Errorf("%s; %s. One event is: %s", cause, fix, s.formatEvent(st, shown))
 }
 
-// showEvent gives an event for an error. A secret may be split over events, so text is hidden
+// formatEvent gives an event for an error. A secret may be split over events, so text is hidden
 // if it joins with that of the others to make one.
-func (s *service) showEvent(st *stream, e event) string {
+func (s *httpCaller) formatEvent(st *stream, e event) string {
 	joinsToSecret := func(textOf func(event) string) bool {
 		var joined strings.Builder
 		for _, other := range st.events {
@@ -92,7 +92,7 @@ func (s *service) showEvent(st *stream, e event) string {
 		return s.secrets.Message(joined.String()) != joined.String()
 	}
 	// An excerpt is short, so only the first strings can be in it.
-	const mostStrings = 100
+	const maxStrings = 100
 	data, seen := s.secrets.Message(e.data), 0
 	if e.json.Type != gjson.JSON && !e.isError() && joinsToSecret(func(other event) string {
 		if other.json.Type == gjson.String {
@@ -103,7 +103,7 @@ func (s *service) showEvent(st *stream, e event) string {
 		data = secret.Mask
 	}
 	eachString(e.json, "", func(path string, value gjson.Result) {
-		if seen++; seen <= mostStrings && joinsToSecret(func(other event) string { return other.json.Get(path).Str }) {
+		if seen++; seen <= maxStrings && joinsToSecret(func(other event) string { return other.json.Get(path).Str }) {
 			data = strings.ReplaceAll(data, value.Raw, strconv.Quote(secret.Mask))
 		}
 	})

@@ -18,7 +18,7 @@ const eventStream = "text/event-stream; charset=utf-8"
 // events makes an event with no name of each text.
 func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }
 
-func named(name, data string) string { return "event: " + name + "\n" + events(data) }
+func namedEvent(name, data string) string { return "event: " + name + "\n" + events(data) }
 
 func flush(w http.ResponseWriter, text string) {
 	_, _ = io.WriteString(w, text)
@@ -136,11 +136,11 @@ func TestStreamedText(t *testing.T) {
 		"leading spaces":           {"", "data:It\n\ndata:  is\n\ndata:  \n\ndata: 4\n\ndata: 2\n\n", "It is 42"},
 		"lines of data":            {"", "data: a\ndata: b\n\ndata:\ndata:\n\ndata: c\n\n", "a\nb\nc"},
 		"CRLF, CR and a BOM":       {"", "\uFEFFdata: Os\r\n\r\ndata: lo\r\r", "Oslo"},
-		"comments, keep-alives":    {"", "\n: hi\n\nretry: 5\nid: 1\ndata: Os\n\n" + named("ping", "1") + "data:\n\ndata: lo\n\n: bye", "Oslo"},
+		"comments, keep-alives":    {"", "\n: hi\n\nretry: 5\nid: 1\ndata: Os\n\n" + namedEvent("ping", "1") + "data:\n\ndata: lo\n\n: bye", "Oslo"},
 		"[DONE] ends it":           {"", events("Oslo", "[DONE]", "more"), "Oslo"},
 		"[DONE] with no newline":   {"", events("Oslo") + "data: [DONE]", "Oslo"},
-		"named pieces":             {"", named("status", "searching") + named("thinking", "hm") + named("token", "Oslo"), "Oslo"},
-		"JSON strings":             {"", named("metadata", `{"run":"1"}`) + named("data", `"Os"`) + named("data", `"lo\n"`), "Oslo\n"},
+		"named pieces":             {"", namedEvent("status", "searching") + namedEvent("thinking", "hm") + namedEvent("token", "Oslo"), "Oslo"},
+		"JSON strings":             {"", namedEvent("metadata", `{"run":"1"}`) + namedEvent("data", `"Os"`) + namedEvent("data", `"lo\n"`), "Oslo\n"},
 		"quotes within text":       {"", events("Say ", `"hi"`), `Say "hi"`},
 		"JSON within text":         {"", events("Send ", `{"a":1}`, " or ", "{}"), `Send {"a":1} or {}`},
 		"words like signals":       {"", events("ping", " me when ", "done"), "ping me when done"},
@@ -154,7 +154,7 @@ func TestStreamedText(t *testing.T) {
 		"a path to lists":     {"output: '$.p[*].t'", events(`{"p":[{"t":"O"},{"t":"s"}]}`, `{"p":[{"t":"lo"}]}`), "Oslo"},
 		"a path in a form":    {"output: delta", events(providerStreams["Vercel"]...), "Oslo"},
 		"a test of the type":  {`output: '#(type=="a").t'`, events(`{"type":"a","t":"Oslo"}`, `{"type":"b","t":"!"}`), "Oslo"},
-		"a test of the name":  {`output: '#(event=="b").t'`, named("a", `{"t":"Os"}`) + named("b", `{"t":"Oslo"}`), "Oslo"},
+		"a test of the name":  {`output: '#(event=="b").t'`, namedEvent("a", `{"t":"Os"}`) + namedEvent("b", `{"t":"Oslo"}`), "Oslo"},
 		"a tool that failed":  {"output: t", events(`{"type":"tool_result","error":"none"}`, `{"t":"Oslo"}`), "Oslo"},
 		"a field of its own":  {"output: t", "status: 200\n" + events(`{"t":"Oslo"}`), "Oslo"},
 		"JSON over two lines": {"output: t", "data: {\"t\":\ndata: \"Oslo\"}\n\n", "Oslo"},
@@ -165,10 +165,10 @@ func TestStreamedText(t *testing.T) {
 	}
 }
 
-func TestWhatElseAStreamTells(t *testing.T) {
+func TestStreamedContextUsageAndEndings(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ options, body, want string }{
-		{"context: '#.t'", named("sources", `[{"t":"p"},{"t":"q"}]`) + events("Oslo"), `"output":"Oslo","context":["p","q"]`},
+		{"context: '#.t'", namedEvent("sources", `[{"t":"p"},{"t":"q"}]`) + events("Oslo"), `"output":"Oslo","context":["p","q"]`},
 		{"context: docs", events("Oslo", `{"docs":["p"]}`), `"output":"Oslo","context":["p"]`},
 		{"output: t, context: d", events(`{"t":"Os","d":["p"]}`, `{"t":"lo","d":["p","q"]}`), `"output":"Oslo","context":["p","q"]`},
 		{"", events(`{"output":"Os","input_tokens":2}`, `{"output":"lo","tool_calls":[{"name":"f"}],"context":["p"]}`,
@@ -179,7 +179,7 @@ func TestWhatElseAStreamTells(t *testing.T) {
 		{"", events(`{"promptFeedback":{"blockReason":"SAFETY"}}`), `"output":"","refused":true`},
 		{"", events(`{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`), `"cut_off":true`},
 	} {
-		has(t, streamFrom(t, eventStream, c.options, c.body), c.want)
+		checkContains(t, streamFrom(t, eventStream, c.options, c.body), c.want)
 	}
 }
 
@@ -191,8 +191,8 @@ func TestStreamsThatGiveNoAnswer(t *testing.T) {
 	for _, c := range []struct{ options, body, want string }{
 		{"", events("Os") + "data: lo\n", "in the middle of an event"},
 		{"", events("Os") + "da", "in the middle of an event"},
-		{"", events(`{"output":"Os"}`) + named("failed", `{"message":"boom"}`), "reported an error: event: failed"},
-		{"", events("Os") + named("error", "overloaded"), "reported an error: event: error, data: overloaded"},
+		{"", events(`{"output":"Os"}`) + namedEvent("failed", `{"message":"boom"}`), "reported an error: event: failed"},
+		{"", events("Os") + namedEvent("error", "overloaded"), "reported an error: event: error, data: overloaded"},
 		{"", events("Os", "[ERROR] overloaded"), "reported an error: [ERROR] overloaded"},
 		{"", events(begun, `{"error":{"message":"overloaded"}}`, "[DONE]"), "overloaded"},
 		{"", events(begun) + `{"error": {"code": 503}}`, `no part of an event: {"error": {"code": 503}}`},
@@ -214,7 +214,7 @@ func TestStreamsThatGiveNoAnswer(t *testing.T) {
 		{"", events("ping", `{"w":"Os"}`, `{"w":"lo"}`, "done"), `write "output: w"`},
 		{"", events(`{"type":"start-step"}`, `{"type":"text-delta","text":"Os"}`, "[DONE]"), `write "output: text"`},
 		{"", events(`{'token': 'Os'}`), "send each piece as JSON"},
-		{"", named("status", "searching"), "One event is: event: status, data: searching"},
+		{"", namedEvent("status", "searching"), "One event is: event: status, data: searching"},
 		{"output: text", events("Os"), `remove "output:"`},
 		{"context: docs", events("Os"), `context path "docs"`},
 		{"", events(strings.Repeat("x", 1<<10)) + strings.Repeat(": "+strings.Repeat("x", 1<<10)+"\n\n", 16<<10), "16 MiB"},
@@ -252,7 +252,7 @@ func TestAStreamsConnection(t *testing.T) {
 		flush(w, events("Os"))
 		switch r.URL.Path {
 		case "/failed":
-			flush(w, named("error", "overloaded"))
+			flush(w, namedEvent("error", "overloaded"))
 			fallthrough
 		case "/cut":
 			panic(http.ErrAbortHandler)
@@ -267,7 +267,7 @@ func TestAStreamsConnection(t *testing.T) {
 		"/silent'}, timeout: 200ms": "timeout of 200ms",
 		"/held'}":                   `"output":"Oslo"`,
 	} {
-		has(t, answer(t, build(t, ".", "target: {http: {url: '"+url+options+"}"), ""), want)
+		checkContains(t, answer(t, build(t, ".", "target: {http: {url: '"+url+options+"}"), ""), want)
 	}
 }
 
@@ -306,7 +306,7 @@ func TestTheFirstTokenIsTheAnswersFirstPiece(t *testing.T) {
 		for i, d := range data {
 			st.events = append(st.events, newEvent("", d, time.Duration(i+1)*time.Millisecond))
 		}
-		output, err := (&service{application: &application{App: App{HTTP: &HTTP{}}}}).streamOutput(st)
+		output, err := (&httpCaller{application: &application{App: App{HTTP: &HTTP{}}}}).streamOutput(st)
 		if err != nil || output.FirstTokenMS == nil || *output.FirstTokenMS != want {
 			t.Errorf("got %s, %v; want the time of event %v", eval.Text(output), err, want)
 		}

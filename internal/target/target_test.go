@@ -15,16 +15,16 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-type directory struct{ llm.Directory }
+type fakeCatalog struct{ llm.Directory }
 
-func (directory) Resolve(name string) (llm.Endpoint, error) {
+func (fakeCatalog) Resolve(name string) (llm.Endpoint, error) {
 	if name == "unknown" {
 		return llm.Endpoint{}, problem.Problem{Cause: "no such model"}
 	}
 	return llm.Endpoint{Model: name}, nil
 }
 
-func try(t *testing.T, dir, yaml string) (Target, error) {
+func newFromYAML(t *testing.T, dir, yaml string) (Target, error) {
 	t.Helper()
 	node, err := yamltree.Parse("suite.yaml", []byte(yaml))
 	if err != nil {
@@ -34,12 +34,12 @@ func try(t *testing.T, dir, yaml string) (Target, error) {
 	if err := (yamltree.Decoder{}).Decode(node, "the suite", &s).Err(); err != nil {
 		t.Fatal(err)
 	}
-	return New(s, Env{Dir: dir, Models: directory{}, Concurrency: 2})
+	return New(s, Env{Dir: dir, Models: fakeCatalog{}, Concurrency: 2})
 }
 
 func build(t *testing.T, dir, yaml string) Target {
 	t.Helper()
-	target, err := try(t, dir, yaml)
+	target, err := newFromYAML(t, dir, yaml)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +57,7 @@ func answer(t *testing.T, target Target, fields string) eval.Output {
 	return output
 }
 
-func has(t *testing.T, got any, want string) {
+func checkContains(t *testing.T, got any, want string) {
 	t.Helper()
 	if err, ok := got.(error); ok {
 		got = err.Error()
@@ -67,7 +67,7 @@ func has(t *testing.T, got any, want string) {
 	}
 }
 
-func TestFaultsCarryTheirKey(t *testing.T) {
+func TestProblemsCarryTheirKey(t *testing.T) {
 	for yaml, key := range map[string]string{
 		"{model: unknown}":                                    "model",
 		"{model: m, prompt: '{% if %}'}":                      "prompt",
@@ -80,7 +80,7 @@ func TestFaultsCarryTheirKey(t *testing.T) {
 		"{target: {http: {url: 'http://h/{{ input }}'}}}":     "target.http.url",
 		"{target: {http: {url: 'http://h', body: ['{% x']}}}": "target.http.body",
 	} {
-		_, err := try(t, ".", yaml)
+		_, err := newFromYAML(t, ".", yaml)
 		if problems, _ := problem.As(err); len(problems) != 1 || problems[0].Key != key {
 			t.Errorf("%s: %#v, want one problem with %s", yaml, err, key)
 		}
@@ -96,7 +96,7 @@ func TestPreflight(t *testing.T) {
 		"{target: {command: [cat], env: {A: '${NO_SUCH_}'}}}": "NO_SUCH_ is not set",
 		"{target: {http: {url: '${NO_SUCH_}/answer'}}}":       "NO_SUCH_ is not set",
 	} {
-		has(t, build(t, t.TempDir(), yaml).Preflight(t.Context()), want)
+		checkContains(t, build(t, t.TempDir(), yaml).Preflight(t.Context()), want)
 	}
 }
 
@@ -105,7 +105,7 @@ func TestRecorded(t *testing.T) {
 	if got := answer(t, target, "output: {a: 1}, context: c"); got.Text != `{"a":1}` || got.LatencyMS != nil || got.Context[0] != "c" {
 		t.Errorf("got %+v", got)
 	}
-	has(t, target.Check(metrictest.Case(t, "id: q1")), `case "q1" has no recorded "output"`)
+	checkContains(t, target.Check(metrictest.Case(t, "id: q1")), `case "q1" has no recorded "output"`)
 	if problems := target.Check(metrictest.Case(t, "output: ''")); problems != nil {
 		t.Errorf("an empty output is refused: %v", problems)
 	}
@@ -144,7 +144,7 @@ func TestModel(t *testing.T) {
 			t.Errorf("%s: got %+v, prompt %q, error %v", row.yaml, got, shown, err)
 		}
 	}
-	has(t, build(t, ".", "{model: m, prompt: '{{ ctiy }}'}").Check(metrictest.Case(t, "city: Oslo")), "ctiy")
+	checkContains(t, build(t, ".", "{model: m, prompt: '{{ ctiy }}'}").Check(metrictest.Case(t, "city: Oslo")), "ctiy")
 }
 
 func TestCommand(t *testing.T) {
@@ -166,8 +166,8 @@ func TestCommand(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", script, got, want)
 		}
 	}
-	has(t, answer(t, build(t, dir, "target: {command: [cat]}"), "input: [{role: user, content: hi}]").Text, `[{"role":"user","content":"hi"}]`)
-	has(t, answer(t, build(t, dir, "target: {command: [echo, unread]}"), "input: "+strings.Repeat("x", 1<<20)).Text, "unread")
+	checkContains(t, answer(t, build(t, dir, "target: {command: [cat]}"), "input: [{role: user, content: hi}]").Text, `[{"role":"user","content":"hi"}]`)
+	checkContains(t, answer(t, build(t, dir, "target: {command: [echo, unread]}"), "input: "+strings.Repeat("x", 1<<20)).Text, "unread")
 }
 
 func TestFunction(t *testing.T) {
@@ -189,7 +189,7 @@ func TestFunction(t *testing.T) {
 		"reply: null":                        "returned nothing",
 		"reply: {output: a, cost_usd: free}": "cost_usd must be a number",
 	} {
-		has(t, answer(t, target, fields), want)
+		checkContains(t, answer(t, target, fields), want)
 	}
 	_, before := target.Describe()
 	testkit.Write(t, dir, "app.py", "def answer(case): return ''")

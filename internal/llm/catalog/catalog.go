@@ -17,7 +17,7 @@ import (
 	"github.com/assay/assay/internal/secret"
 )
 
-type directory struct {
+type suiteCatalog struct {
 	providers map[string]llm.Provider
 	prices    map[string]llm.Price
 	resolved  sync.Map // name → model.Endpoint
@@ -25,36 +25,36 @@ type directory struct {
 
 // New returns the directory of a suite with these providers and prices. Either may be nil.
 func New(providers map[string]llm.Provider, prices map[string]llm.Price) llm.Directory {
-	return &directory{providers: providers, prices: prices}
+	return &suiteCatalog{providers: providers, prices: prices}
 }
 
-func (d *directory) Resolve(name string) (llm.Endpoint, error) {
+func (d *suiteCatalog) Resolve(name string) (llm.Endpoint, error) {
 	if known, ok := d.resolved.Load(name); ok {
 		return known.(llm.Endpoint), nil
 	}
-	providerName, wireName := split(name)
+	providerName, wireName := splitModelName(name)
 	settings, defined := d.providers[providerName]
 	builtin, known := services[providerName]
 	if wireName == "" || strings.TrimSpace(name) != name || !defined && !known {
-		return llm.Endpoint{}, d.unknown(name)
+		return llm.Endpoint{}, d.unknownProviderError(name)
 	}
-	if string(settings.API) == llm.Google.InSuite() {
+	if string(settings.API) == llm.Google.SuiteName() {
 		settings.API = llm.Google
 	}
 	e := llm.Endpoint{ProviderName: providerName, Provider: settings, WrittenURL: settings.BaseURL, Model: wireName}
 	e.BaseModel = cmp.Or(settings.Deployments[wireName], wireName)
-	e.Family = family(e.BaseModel)
+	e.Family = modelFamily(e.BaseModel)
 	// A suite that points a built-in name elsewhere defines a server of its
 	// own, which must not be handed the built-in's key.
 	e.Builtin = known && settings.BaseURL == "" && (settings.API == "" || slices.Contains(builtin.apis, settings.API))
 	if known && (e.Builtin || builtin.Cloud == "") {
-		e.API = cmp.Or(settings.API, builtin.api(e.Family))
+		e.API = cmp.Or(settings.API, builtin.defaultAPI(e.Family))
 	}
-	e.Reasons = reasons(e)
+	e.Reasons = isReasoningModel(e)
 	source, unset := "providers."+providerName+".base_url", error(nil)
 	if e.Builtin {
 		e.Service = builtin.Service
-		e.BaseURL, source = builtin.address()
+		e.BaseURL, source = builtin.urlFromEnv()
 	} else if e.BaseURL, unset = new(secret.Set).Expand(settings.BaseURL); unset != nil {
 		// Only a call needs the variable, so Dial is the one to report it.
 		e.BaseURL = settings.BaseURL
@@ -71,9 +71,9 @@ func (d *directory) Resolve(name string) (llm.Endpoint, error) {
 	return e, nil
 }
 
-// split separates the provider from the name on the wire, which may hold
+// splitModelName separates the provider from the name on the wire, which may hold
 // slashes of its own. The provider is "" when the name does not tell.
-func split(name string) (provider, wireName string) {
+func splitModelName(name string) (provider, wireName string) {
 	if provider, wireName, ok := strings.Cut(name, "/"); ok {
 		return provider, wireName
 	}
@@ -82,13 +82,13 @@ func split(name string) (provider, wireName string) {
 		return string(llm.Anthropic), name
 	case strings.HasPrefix(name, "gemini-"):
 		return string(llm.Google), name
-	case family(name) == "gpt", strings.HasPrefix(name, "text-embedding-3"), strings.HasPrefix(name, "text-embedding-ada"):
+	case modelFamily(name) == "gpt", strings.HasPrefix(name, "text-embedding-3"), strings.HasPrefix(name, "text-embedding-ada"):
 		return string(llm.OpenAI), name
 	}
 	return "", name
 }
 
-func (d *directory) unknown(name string) error {
+func (d *suiteCatalog) unknownProviderError(name string) error {
 	builtin := slices.DeleteFunc(slices.Sorted(maps.Keys(services)), func(name string) bool {
 		_, defined := d.providers[name]
 		return defined
@@ -114,8 +114,8 @@ func checkSettings(e llm.Endpoint) error {
 	}
 	switch {
 	case known && !e.Builtin && e.WrittenURL == "":
-		return invalid(fmt.Sprintf("does not speak the protocol %q", e.API.InSuite()),
-			fmt.Sprintf("leave api out to use %q, or add the base_url of a server that does", builtin.apis[0].InSuite()))
+		return invalid(fmt.Sprintf("does not speak the protocol %q", e.API.SuiteName()),
+			fmt.Sprintf("leave api out to use %q, or add the base_url of a server that does", builtin.apis[0].SuiteName()))
 	case e.API == "":
 		return invalid("does not say which protocol it speaks", "add api: openai, or responses, anthropic, gemini or converse")
 	case !e.Builtin && e.WrittenURL == "":

@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-var local = map[string]llm.Provider{
+var testProviders = map[string]llm.Provider{
 	"local":  {API: llm.OpenAI, BaseURL: "http://127.0.0.1:8080/v1"},
 	"google": {RequestsPerMinute: 60},
 	"bare":   {API: llm.OpenAI},
@@ -35,7 +35,7 @@ func TestResolve(t *testing.T) {
 		{"local/us.anthropic.claude-opus-4-6", "local", "us.anthropic.claude-opus-4-6", "claude", false},
 		{"local/acme-2", "local", "acme-2", "acme", false},
 	} {
-		e, err := New(local, nil).Resolve(tc.name)
+		e, err := New(testProviders, nil).Resolve(tc.name)
 		if err != nil || e.ProviderName != tc.provider || e.Model != tc.wire || e.Family != tc.family || e.Builtin != tc.builtin {
 			t.Errorf("%s: %+v, %v", tc.name, e, err)
 		}
@@ -49,7 +49,7 @@ func TestResolveRefuses(t *testing.T) {
 		"bare/x": "no base_url", "mute/x": "which protocol", "typo/x": "not an http or https URL",
 		"azur/x": `did you mean "azure"`, "vertex/x": `leave api out to use "gemini"`, "shell/x": "${GATEWAY_URL}",
 	} {
-		_, err := New(local, nil).Resolve(name)
+		_, err := New(testProviders, nil).Resolve(name)
 		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want a problem with %q", name, err, want)
 		}

@@ -19,8 +19,8 @@ var families = map[string]string{
 	"mistral": "mistral", "mixtral": "mistral", "codestral": "mistral", "ministral": "mistral",
 }
 
-// family returns a known family that the name mentions, or else its first word.
-func family(wireName string) string {
+// modelFamily returns a known family that the name mentions, or else its first word.
+func modelFamily(wireName string) string {
 	name := strings.ToLower(path.Base(wireName))
 	if len(name) > 1 && name[0] == 'o' && unicode.IsDigit(rune(name[1])) {
 		return "gpt"
@@ -36,17 +36,17 @@ func family(wireName string) string {
 }
 
 var (
-	hostedReasoners = sync.OnceValue(func() *regexp.Regexp {
+	hostedReasoningModels = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^o\d|gpt-[5-9]|claude-([a-z]+-[5-9]|mythos)|gemini-(2\.5|[3-9])|grok-[4-9]`)
 	})
-	openReasoners = sync.OnceValue(func() *regexp.Regexp {
+	openReasoningModels = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`gpt-oss|qwen3|qwq|deepseek-r|magistral|thinking|reason`)
 	})
 )
 
-// reasons reports whether a model is known to think before it answers. An open model on a suite's
+// isReasoningModel reports whether a model is known to think before it answers. An open model on a suite's
 // own server is left out, since that server's context may be too small for a higher token cap.
-func reasons(e llm.Endpoint) bool {
+func isReasoningModel(e llm.Endpoint) bool {
 	name := strings.ToLower(path.Base(e.BaseModel))
-	return hostedReasoners().MatchString(name) || e.Builtin && openReasoners().MatchString(name)
+	return hostedReasoningModels().MatchString(name) || e.Builtin && openReasoningModels().MatchString(name)
 }

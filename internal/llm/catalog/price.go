@@ -7,9 +7,9 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-func (d *directory) Price(name string) (llm.Price, bool) {
-	provider, wireName := split(name)
-	if price, ok := d.ownPrice(name, provider, wireName); ok {
+func (d *suiteCatalog) Price(name string) (llm.Price, bool) {
+	provider, wireName := splitModelName(name)
+	if price, ok := d.suitePrice(name, provider, wireName); ok {
 		return price, true
 	}
 	// Otherwise the name says it all. Resolve remembers every name, and production's events may bring any number.
@@ -18,10 +18,10 @@ func (d *directory) Price(name string) (llm.Price, bool) {
 		if err != nil {
 			return llm.Price{}, false
 		}
-		if price, ok := d.ownPrice(provider+"/"+endpoint.BaseModel, provider, endpoint.BaseModel); ok {
+		if price, ok := d.suitePrice(provider+"/"+endpoint.BaseModel, provider, endpoint.BaseModel); ok {
 			return price, true
 		}
-		if !listed(endpoint) {
+		if !usesListPrices(endpoint) {
 			return llm.Price{}, false
 		}
 		wireName = endpoint.BaseModel
@@ -33,8 +33,8 @@ func (d *directory) Price(name string) (llm.Price, bool) {
 	return price.At(llm.Now()), ok
 }
 
-// ownPrice looks in the suite's prices.
-func (d *directory) ownPrice(name, provider, wireName string) (llm.Price, bool) {
+// suitePrice looks in the suite's prices.
+func (d *suiteCatalog) suitePrice(name, provider, wireName string) (llm.Price, bool) {
 	if price, ok := d.prices[name]; ok {
 		return price, true
 	}
@@ -42,16 +42,16 @@ func (d *directory) ownPrice(name, provider, wireName string) (llm.Price, bool) 
 		return price, true
 	}
 	// A bare name in prices: means this model unless it means another provider's.
-	if owner, _ := split(wireName); owner == provider || owner == "" {
+	if owner, _ := splitModelName(wireName); owner == provider || owner == "" {
 		price, ok := d.prices[wireName]
 		return price, ok
 	}
 	return llm.Price{}, false
 }
 
-// listed reports whether the tables speak of an endpoint's models. A suite's own
+// usesListPrices reports whether the tables speak of an endpoint's models. A suite's own
 // server named anthropic, openai or google is taken for a gateway to that provider.
-func listed(e llm.Endpoint) bool {
+func usesListPrices(e llm.Endpoint) bool {
 	switch e.ProviderName {
 	case "anthropic", "openai", "google":
 		return true

@@ -78,7 +78,7 @@ func cutDate(name string) (stem string, dated bool) {
 
 // pricePeriod is a llm.Period as scripts/prices/generate.py writes it.
 type pricePeriod struct {
-	From    day       `json:"from"`
+	From    date      `json:"from"`
 	Minutes [2]int    `json:"minutes"`
 	FeeUSD  float64   `json:"call"`
 	Live    []tierRow `json:"live"`
@@ -92,9 +92,9 @@ type tierRow []*float64
 func newPrice(rows []pricePeriod) llm.Price {
 	periods := make([]llm.Period, len(rows))
 	for i, row := range rows {
-		price := tiered(row.Live, row.FeeUSD)
+		price := tieredPrice(row.Live, row.FeeUSD)
 		if row.Batch != nil {
-			price.Batch = new(tiered(row.Batch, row.FeeUSD))
+			price.Batch = new(tieredPrice(row.Batch, row.FeeUSD))
 		}
 		start, end := time.Duration(row.Minutes[0])*time.Minute, time.Duration(row.Minutes[1])*time.Minute
 		periods[i] = llm.Period{From: row.From.start, Start: start, End: end, Price: price}
@@ -104,7 +104,7 @@ func newPrice(rows []pricePeriod) llm.Price {
 	return price
 }
 
-func tiered(rows []tierRow, feeUSD float64) llm.Price {
+func tieredPrice(rows []tierRow, feeUSD float64) llm.Price {
 	price := rows[0].rates()
 	price.Listed, price.FeeUSD = true, feeUSD
 	for _, row := range rows[1:] {

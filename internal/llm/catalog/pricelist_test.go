@@ -17,7 +17,7 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-func moment(text string) time.Time {
+func parseTime(text string) time.Time {
 	at, err := time.Parse("2006-01-02 15:04", (text + " 00:00")[:16])
 	if err != nil {
 		panic(err)
@@ -25,10 +25,10 @@ func moment(text string) time.Time {
 	return at
 }
 
-func near(a, b float64) bool { return math.Abs(a-b) <= 1e-9*math.Abs(b) }
+func nearRelative(a, b float64) bool { return math.Abs(a-b) <= 1e-9*math.Abs(b) }
 
-// names yields the provider and name of every model in a table.
-func names(file string) iter.Seq2[string, string] {
+// tableModels yields the provider and name of every model in a table.
+func tableModels(file string) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for line := range strings.Lines(file) {
 			if columns := strings.Split(line, "\t"); len(columns) == 3 {
@@ -71,7 +71,7 @@ func TestListPriceIsOfExactlyThisModel(t *testing.T) {
 	} {
 		provider, name, _ := strings.Cut(full, "/")
 		price, known := listPrice(provider, name)
-		if got := price.At(moment("2026-12-01")).Input; known != (want != unknown) || known && got != want {
+		if got := price.At(parseTime("2026-12-01")).Input; known != (want != unknown) || known && got != want {
 			t.Errorf("%s: got %v, %v; want %v", full, got, known, want)
 		}
 	}
@@ -97,10 +97,10 @@ func TestCosts(t *testing.T) {
 	} {
 		provider, wireName, _ := strings.Cut(tc.model, "/")
 		price, _ := listPrice(provider, wireName)
-		if price = price.At(moment(tc.at)); tc.batched {
+		if price = price.At(parseTime(tc.at)); tc.batched {
 			price = price.Batched()
 		}
-		if got := price.Cost(tc.tokens); !near(got, tc.want) {
+		if got := price.Cost(tc.tokens); !nearRelative(got, tc.want) {
 			t.Errorf("%s: got $%v, want $%v", name, got, tc.want)
 		}
 	}
@@ -117,7 +117,7 @@ func TestTheSuitesPricesAndServers(t *testing.T) {
 		"local/acme-2-mini": 0, "local/gpt-4o": 0, "local/claude-opus-4-6": 0,
 		"groq/llama-3.3-70b-versatile": 0, "ollama/qwen3": 0, "acme-4": 0,
 	} {
-		if price, ok := d.Price(name); price.At(moment("2026-12-01")).Input != want || ok != (want > 0) {
+		if price, ok := d.Price(name); price.At(parseTime("2026-12-01")).Input != want || ok != (want > 0) {
 			t.Errorf("%s: got %v, %v; want %v", name, price.Input, ok, want)
 		}
 	}
@@ -126,14 +126,14 @@ func TestTheSuitesPricesAndServers(t *testing.T) {
 func TestOllamasOwnHostIsNotFree(t *testing.T) {
 	t.Parallel()
 	for address, want := range map[string]bool{"http://127.0.0.1:11434/v1": true, "https://ollama.com/v1": false} {
-		if listed(llm.Endpoint{ProviderName: ollama, Builtin: true, Provider: llm.Provider{BaseURL: address}}) != want {
+		if usesListPrices(llm.Endpoint{ProviderName: ollama, Builtin: true, Provider: llm.Provider{BaseURL: address}}) != want {
 			t.Errorf("%s: want %v", address, want)
 		}
 	}
 }
 
-// trial is a call to a listed model.
-type trial struct {
+// pricedCall is a call to a listed model.
+type pricedCall struct {
 	Provider string     `json:"provider"`
 	Name     string     `json:"name"`
 	At       time.Time  `json:"at"`
@@ -142,17 +142,17 @@ type trial struct {
 	price    llm.Price
 }
 
-func (c trial) cost() float64 {
+func (c pricedCall) cost() float64 {
 	if c.Batched {
 		return c.price.At(c.At).Batched().Cost(c.Tokens)
 	}
 	return c.price.At(c.At).Cost(c.Tokens)
 }
 
-// trials calls every name in the table on both sides of each of its tiers and changes of price, live and in a batch.
-func trials(t *testing.T) (all []trial) {
+// pricedCalls calls every name in the table on both sides of each of its tiers and changes of price, live and in a batch.
+func pricedCalls(t *testing.T) (all []pricedCall) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for provider, name := range names(pricesFile) {
+	for provider, name := range tableModels(pricesFile) {
 		price, known := listPrice(provider, strings.Replace(name, "-DATE", "-20270102", 1))
 		if !known {
 			t.Errorf("%s/%s is in the table, but is not found", provider, name)
@@ -160,7 +160,7 @@ func trials(t *testing.T) (all []trial) {
 		for _, period := range price.Periods {
 			start := period.From
 			if start.IsZero() {
-				start = moment("2026-12-01")
+				start = parseTime("2026-12-01")
 			}
 			times, inputs := []time.Time{start.Add(period.Start - time.Second), start.Add(period.Start)}, []int{1 + random.IntN(5000)}
 			if period.End > 0 {
@@ -174,7 +174,7 @@ func trials(t *testing.T) (all []trial) {
 				tokens := llm.Tokens{Input: input, Output: random.IntN(5000)}
 				tokens.CacheRead, tokens.CacheWrite = random.IntN(input/2+1), random.IntN(input/2+1)
 				at := times[i%len(times)]
-				all = append(all, trial{provider, name, at, false, tokens, price}, trial{provider, name, at, true, tokens, price})
+				all = append(all, pricedCall{provider, name, at, false, tokens, price}, pricedCall{provider, name, at, true, tokens, price})
 			}
 		}
 	}
@@ -185,9 +185,9 @@ func TestCostsAgreeWithGenAIPrices(t *testing.T) {
 	t.Parallel()
 	python := testkit.Env(t, "ASSAY_TEST_GENAI_PRICES", "a Python with genai-prices; see .ci/setup.d/prices.sh")
 	// genai-prices takes only some spellings of a date or a Bedrock id for each model, so it is asked in each, and its first answer counts.
-	var asked []trial
+	var asked []pricedCall
 	var ends []int
-	calls := trials(t)
+	calls := pricedCalls(t)
 	for _, call := range calls {
 		spellings := []string{call.Name}
 		if stem, dated := strings.CutSuffix(call.Name, "-DATE"); dated {
@@ -218,7 +218,7 @@ func TestCostsAgreeWithGenAIPrices(t *testing.T) {
 		case at < 0:
 			wrong[name] = true
 			t.Errorf("genai-prices has no price for %s", name)
-		case !near(call.cost(), *answers[at]):
+		case !nearRelative(call.cost(), *answers[at]):
 			wrong[name] = true
 			t.Errorf("%s at %s, batched %v, %+v: got $%v, want $%v", name, call.At, call.Batched, call.Tokens, call.cost(), *answers[at])
 		}
@@ -228,7 +228,7 @@ func TestCostsAgreeWithGenAIPrices(t *testing.T) {
 
 func TestNoCallCostsMoreThanItsCeiling(t *testing.T) {
 	t.Parallel()
-	for _, call := range trials(t) {
+	for _, call := range pricedCalls(t) {
 		// It began a minute before it was billed, and might have had a little more input.
 		worst := llm.Tokens{Input: call.Tokens.Input + 1, Output: call.Tokens.Output}
 		ceiling := call.price.Ceiling(call.At.Add(-time.Minute), call.Batched, worst.Input).Cost(worst)
@@ -256,15 +256,15 @@ func TestRetiring(t *testing.T) {
 	} {
 		provider, name, _ := strings.Cut(tc.model, "/")
 		endpoint := llm.Endpoint{ProviderName: provider, Builtin: true, Model: "a-deployment", BaseModel: name}
-		if got := Retiring(endpoint, moment(tc.at)); got != tc.want {
+		if got := Retiring(endpoint, parseTime(tc.at)); got != tc.want {
 			t.Errorf("%s on %s: got %q, want %q", tc.model, tc.at, got, tc.want)
 		}
 	}
-	if got := Retiring(llm.Endpoint{ProviderName: "azure", BaseModel: "claude-opus-4-6"}, moment("2030-01-01")); got != "" {
+	if got := Retiring(llm.Endpoint{ProviderName: "azure", BaseModel: "claude-opus-4-6"}, parseTime("2030-01-01")); got != "" {
 		t.Errorf("a model on the suite's own server %s", got)
 	}
-	for provider, name := range names(retirementsFile) {
-		if Retiring(llm.Endpoint{ProviderName: provider, Builtin: true, BaseModel: name}, moment("2200-01-01")) == "" {
+	for provider, name := range tableModels(retirementsFile) {
+		if Retiring(llm.Endpoint{ProviderName: provider, Builtin: true, BaseModel: name}, parseTime("2200-01-01")) == "" {
 			t.Errorf("%s/%s is in the table, but is not found", provider, name)
 		}
 	}

@@ -9,14 +9,14 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// retirementNotice is how long before a model's retirement its users are warned.
-const retirementNotice = 90 * 24 * time.Hour
+// retirementWarningPeriod is how long before a model's retirement its users are warned.
+const retirementWarningPeriod = 90 * 24 * time.Hour
 
 //go:embed retirements.tsv
 var retirementsFile string
 
 type retirement struct {
-	Date day `json:"date"`
+	Date date `json:"date"`
 	// OrLater marks a date until which the model is promised, with no retirement announced.
 	OrLater bool `json:"or_later"`
 }
@@ -29,7 +29,7 @@ var retirementTable = sync.OnceValue(func() table[retirement] {
 // 90 days of its retirement or past it, and otherwise "".
 func Retiring(e llm.Endpoint, now time.Time) string {
 	r, found := retirementTable()(e.ProviderName, baseName(e.ProviderName, e.BaseModel))
-	if !found || !listed(e) || r.Date.start.Sub(now) > retirementNotice {
+	if !found || !usesListPrices(e) || r.Date.start.Sub(now) > retirementWarningPeriod {
 		return ""
 	}
 	format := "retires on %s"

@@ -26,7 +26,7 @@ var services = map[string]service{
 		},
 		apis: []llm.API{llm.Anthropic}, urlVariables: []string{"ANTHROPIC_BASE_URL"},
 	},
-	"openai": compatible("https://api.openai.com/v1", "OPENAI_API_KEY"),
+	"openai": openAICompatible("https://api.openai.com/v1", "OPENAI_API_KEY"),
 	"google": {
 		Service: llm.Service{
 			DefaultURL: "https://generativelanguage.googleapis.com", KeyVariables: []string{"GOOGLE_API_KEY", "GEMINI_API_KEY"},
@@ -34,31 +34,31 @@ var services = map[string]service{
 		apis: []llm.API{llm.Google}, urlVariables: []string{"GOOGLE_GEMINI_BASE_URL"},
 	},
 
-	"azure": cloud(llm.Azure, "AZURE_OPENAI_ENDPOINT", []string{"AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"},
+	"azure": cloudService(llm.Azure, "AZURE_OPENAI_ENDPOINT", []string{"AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"},
 		llm.OpenAI, llm.Responses, llm.Anthropic),
-	"bedrock": cloud(llm.Bedrock, "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", []string{"AWS_BEARER_TOKEN_BEDROCK"},
+	"bedrock": cloudService(llm.Bedrock, "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", []string{"AWS_BEARER_TOKEN_BEDROCK"},
 		llm.Converse, llm.OpenAI, llm.Responses),
-	"vertex": cloud(llm.Vertex, "GOOGLE_VERTEX_BASE_URL", []string{"GOOGLE_CLOUD_API_KEY"}, llm.Google, llm.Anthropic),
+	"vertex": cloudService(llm.Vertex, "GOOGLE_VERTEX_BASE_URL", []string{"GOOGLE_CLOUD_API_KEY"}, llm.Google, llm.Anthropic),
 
 	"ollama":     localServer("http://127.0.0.1:11434/v1", "OLLAMA_API_KEY", ollamaHost),
 	"lmstudio":   localServer("http://127.0.0.1:1234/v1", "LMSTUDIO_API_KEY"),
-	"openrouter": compatible("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-	"groq":       compatible("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
-	"together":   compatible("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
-	"mistral":    compatible("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
-	"deepseek":   compatible("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
-	"xai":        compatible("https://api.x.ai/v1", "XAI_API_KEY"),
-	"cerebras":   compatible("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
-	"perplexity": compatible("https://api.perplexity.ai", "PERPLEXITY_API_KEY"),
-	"fireworks":  compatible("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
-	"moonshot":   compatible("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
-	"nebius":     compatible("https://api.studio.nebius.com/v1", "NEBIUS_API_KEY"),
-	"sambanova":  compatible("https://api.sambanova.ai/v1", "SAMBANOVA_API_KEY"),
-	"hyperbolic": compatible("https://api.hyperbolic.ai/inference/v1", "HYPERBOLIC_API_KEY"),
+	"openrouter": openAICompatible("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+	"groq":       openAICompatible("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
+	"together":   openAICompatible("https://api.together.xyz/v1", "TOGETHER_API_KEY"),
+	"mistral":    openAICompatible("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
+	"deepseek":   openAICompatible("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+	"xai":        openAICompatible("https://api.x.ai/v1", "XAI_API_KEY"),
+	"cerebras":   openAICompatible("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"),
+	"perplexity": openAICompatible("https://api.perplexity.ai", "PERPLEXITY_API_KEY"),
+	"fireworks":  openAICompatible("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
+	"moonshot":   openAICompatible("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
+	"nebius":     openAICompatible("https://api.studio.nebius.com/v1", "NEBIUS_API_KEY"),
+	"sambanova":  openAICompatible("https://api.sambanova.ai/v1", "SAMBANOVA_API_KEY"),
+	"hyperbolic": openAICompatible("https://api.hyperbolic.ai/inference/v1", "HYPERBOLIC_API_KEY"),
 }
 
-// compatible describes a service that speaks OpenAI's protocols. Beside NAME_API_KEY it reads NAME_BASE_URL.
-func compatible(defaultURL, keyVariable string) service {
+// openAICompatible describes a service that speaks OpenAI's protocols. Beside NAME_API_KEY it reads NAME_BASE_URL.
+func openAICompatible(defaultURL, keyVariable string) service {
 	return service{
 		Service:      llm.Service{DefaultURL: defaultURL, KeyVariables: []string{keyVariable}},
 		apis:         []llm.API{llm.OpenAI, llm.Responses},
@@ -68,28 +68,28 @@ func compatible(defaultURL, keyVariable string) service {
 
 // localServer describes a compatible server that people run themselves, mostly with no key.
 func localServer(defaultURL, keyVariable string, moreURLVariables ...string) service {
-	s := compatible(defaultURL, keyVariable)
+	s := openAICompatible(defaultURL, keyVariable)
 	s.KeyOptional, s.urlVariables = true, append(s.urlVariables, moreURLVariables...)
 	return s
 }
 
-func cloud(name llm.Cloud, urlVariable string, keyVariables []string, apis ...llm.API) service {
+func cloudService(name llm.Cloud, urlVariable string, keyVariables []string, apis ...llm.API) service {
 	return service{
 		Service: llm.Service{Cloud: name, KeyVariables: keyVariables, KeyOptional: true},
 		apis:    apis, urlVariables: []string{urlVariable},
 	}
 }
 
-// api returns the protocol in which the service serves a family of models.
-func (s service) api(family string) llm.API {
+// defaultAPI returns the protocol in which the service serves a family of models.
+func (s service) defaultAPI(family string) llm.API {
 	if family == "claude" && (s.Cloud == llm.Azure || s.Cloud == llm.Vertex) {
 		return llm.Anthropic
 	}
 	return s.apis[0]
 }
 
-// address returns the address that the environment gives the service, and the variable that holds it.
-func (s service) address() (address, variable string) {
+// urlFromEnv returns the address that the environment gives the service, and the variable that holds it.
+func (s service) urlFromEnv() (urlFromEnv, variable string) {
 	for _, variable := range s.urlVariables {
 		switch address := strings.TrimSpace(os.Getenv(variable)); {
 		case address == "":

@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// day is a date in a table. It starts at midnight UTC.
-type day struct{ start time.Time }
+// date is a date in a table. It starts at midnight UTC.
+type date struct{ start time.Time }
 
-func (d *day) UnmarshalText(text []byte) (err error) {
+func (d *date) UnmarshalText(text []byte) (err error) {
 	d.start, err = time.Parse(time.DateOnly, string(text))
 	return err
 }

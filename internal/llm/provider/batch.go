@@ -16,7 +16,7 @@ import (
 // downloadTimeout bounds the reading of one batch's results.
 const downloadTimeout = 30 * time.Minute
 
-// batchAPI is a llm.Batcher whose entries are requests that a protocol has encoded.
+// newBatchAPI is a llm.Batcher whose entries are requests that a protocol has encoded.
 type batchAPI interface {
 	BatchLimits() (entries, bytes int)
 	BatchEntry(id, path string, body any) ([]byte, error)
@@ -39,7 +39,7 @@ func (c *batchClient) BatchKind(entry []byte) string { return c.batches.BatchKin
 // BatchEntry appends the request's open quirks to its id. The result may be read
 // by another process, which then still knows what a rejection can be blamed on.
 func (c *batchClient) BatchEntry(id string, request llm.Request) ([]byte, error) {
-	if err := c.check(&request); err != nil {
+	if err := c.checkParams(&request); err != nil {
 		return nil, err
 	}
 	known := quirks(c.quirks.Load())
@@ -47,22 +47,22 @@ func (c *batchClient) BatchEntry(id string, request llm.Request) ([]byte, error)
 	if c.reasoningGPT {
 		known |= noMaxTokens
 	}
-	shaped, api, open := c.shape(request, known, false)
-	shaped.Stream, open = false, open&^noUnstreamed
-	path, body, err := c.protocol(api).Encode(&shaped)
+	adapted, api, suspects := c.adaptRequest(request, known, false)
+	adapted.Stream, suspects = false, suspects&^noUnstreamed
+	path, body, err := c.protocol(api).Encode(&adapted)
 	if err != nil {
 		return nil, c.errorf("%v", err)
 	}
-	return c.batches.BatchEntry(fmt.Sprintf("%s-%d", id, open), path, body)
+	return c.batches.BatchEntry(fmt.Sprintf("%s-%d", id, suspects), path, body)
 }
 
 func (c *batchClient) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
 	id, err := c.batches.SubmitBatch(ctx, entries)
-	switch status(err) {
+	switch httpStatus(err) {
 	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
-		return "", c.problem(fmt.Sprintf("the server has no batch API (HTTP %d)", status(err)), "leave out --batch")
+		return "", c.problemError(fmt.Sprintf("the server has no batch API (HTTP %d)", httpStatus(err)), "leave out --batch")
 	}
-	return id, c.batchError(err)
+	return id, c.classifyBatchError(err)
 }
 
 func (c *batchClient) PollBatch(ctx context.Context, batchID string) (llm.BatchState, error) {
@@ -70,58 +70,58 @@ func (c *batchClient) PollBatch(ctx context.Context, batchID string) (llm.BatchS
 	defer cancel()
 	state, err := c.batches.PollBatch(ctx, batchID)
 	state.Failure = c.host.Secrets.Message(state.Failure)
-	return state, c.batchError(err)
+	return state, c.classifyBatchError(err)
 }
 
 func (c *batchClient) BatchResults(ctx context.Context, state llm.BatchState, fn func(string, llm.Reply, error) error) error {
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	var callers error
-	var blamed quirks
+	var callbackErr error
+	var rejected quirks
 	err := c.batches.BatchResults(ctx, state, func(id string, reply llm.Reply, failure error) error {
 		id, suffix, _ := strings.Cut(id, "-")
 		number, _ := strconv.ParseUint(suffix, 10, 32)
-		open := quirks(number)
-		switch quirk := c.blame(failure, open); {
-		case failure == nil && open&noSchema != 0:
-			c.takesSchema.Store(true)
-		case filtered(failure):
+		suspects := quirks(number)
+		switch quirk := c.rejectedQuirk(failure, suspects); {
+		case failure == nil && suspects&noSchema != 0:
+			c.acceptsSchema.Store(true)
+		case isContentFiltered(failure):
 			reply, failure = llm.Reply{Finish: llm.Refused}, nil
-		case promptRefusal(failure) != nil: // the key has just submitted the batch
-			failure = c.forbidden(promptRefusal(failure))
+		case ambiguousForbidden(failure) != nil: // the key has just submitted the batch
+			failure = c.forbiddenError(ambiguousForbidden(failure))
 		case quirk != 0:
-			blamed |= quirk
-			failure = &llm.Transient{Err: errors.New(c.classify(failure, nil).Error())}
+			rejected |= quirk
+			failure = &llm.Transient{Err: errors.New(c.classifyError(failure, nil).Error())}
 		case failure != nil:
-			failure = c.classify(failure, nil)
+			failure = c.classifyError(failure, nil)
 		}
-		callers = fn(id, c.finish(reply), failure)
-		return callers
+		callbackErr = fn(id, c.sanitizeReply(reply), failure)
+		return callbackErr
 	})
-	if c.takesSchema.Load() {
-		blamed &^= noSchema
+	if c.acceptsSchema.Load() {
+		rejected &^= noSchema
 	}
-	c.quirks.Or(uint32(blamed))
-	if callers != nil {
-		return callers
+	c.quirks.Or(uint32(rejected))
+	if callbackErr != nil {
+		return callbackErr
 	}
-	return c.batchError(err)
+	return c.classifyBatchError(err)
 }
 
-func (c *batchClient) batchError(err error) error {
+func (c *batchClient) classifyBatchError(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case status(err) == http.StatusNotFound:
+	case httpStatus(err) == http.StatusNotFound:
 		return llm.ErrBatchGone
 	}
-	return c.classify(err, nil)
+	return c.classifyError(err, nil)
 }
 
-// status returns the HTTP status behind err, or 0.
-func status(err error) int {
-	if rejection, ok := errors.AsType[*wire.HTTPError](err); ok {
-		return rejection.Status
+// httpStatus returns the HTTP status behind err, or 0.
+func httpStatus(err error) int {
+	if httpErr, ok := errors.AsType[*wire.HTTPError](err); ok {
+		return httpErr.Status
 	}
 	return 0
 }

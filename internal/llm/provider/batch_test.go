@@ -11,7 +11,7 @@ import (
 )
 
 func TestBatches(t *testing.T) {
-	onOwnServers(t, func(r rig) {
+	onOwnServers(t, func(r fixture) {
 		script := map[string]fakellm.Reply{
 			"ok": {Text: "yes " + testKey}, "bad": {Status: 400, Text: "too long " + testKey}, "busy": {Status: 500, Text: "oops"},
 			"late": {Expired: true}, "warm": {Status: 400, Text: "temperature is not supported"},
@@ -19,7 +19,7 @@ func TestBatches(t *testing.T) {
 		r.Handle(func(c fakellm.Call) fakellm.Reply { return script[c.Prompt()] })
 		batcher := r.asker.(llm.Batcher)
 		entry := func(id string) []byte {
-			request := question(id)
+			request := userRequest(id)
 			request.Greedy = true
 			encoded, err := batcher.BatchEntry(id, request)
 			r.equal("encoding", []any{err, gjson.GetBytes(encoded, "@dig:stream").Raw}, []any{nil, "[]"})
@@ -41,7 +41,7 @@ func TestBatches(t *testing.T) {
 		got := map[string]string{}
 		r.equal("reading", batcher.BatchResults(r.Context(), state, func(id string, reply llm.Reply, failure error) error {
 			if got[id] = reply.Text; failure != nil {
-				got[id] = kind(failure) + strings.TrimPrefix(failure.Error(), "local/acme-2")
+				got[id] = errorKind(failure) + strings.TrimPrefix(failure.Error(), "local/acme-2")
 			}
 			return nil
 		}), nil)
@@ -55,7 +55,7 @@ func TestBatches(t *testing.T) {
 		_, err = batcher.PollBatch(r.Context(), id)
 		r.equal("forgotten", err, llm.ErrBatchGone)
 
-		_, err = r.with(func(e *llm.Endpoint) { e.BaseURL += "/elsewhere" }).asker.(llm.Batcher).SubmitBatch(r.Context(), entries)
-		r.equal("no batch API", kind(err), "problem")
+		_, err = r.withEndpoint(func(e *llm.Endpoint) { e.BaseURL += "/elsewhere" }).asker.(llm.Batcher).SubmitBatch(r.Context(), entries)
+		r.equal("no batch API", errorKind(err), "problem")
 	}, llm.Anthropic, llm.OpenAI, llm.Responses)
 }

@@ -17,9 +17,9 @@ func (c *batchClient) ListBatches(ctx context.Context) ([]llm.ListedBatch, error
 	ctx, cancel := context.WithTimeout(ctx, c.timeout())
 	defer cancel()
 	listed, err := lister.ListBatches(ctx)
-	switch code := status(err); {
+	switch code := httpStatus(err); {
 	case code == 0, code == http.StatusUnauthorized, code == http.StatusTooManyRequests, code > http.StatusNotImplemented:
-		return listed, c.batchError(err)
+		return listed, c.classifyBatchError(err)
 	}
 	return nil, nil
 }

@@ -37,7 +37,7 @@ func BenchmarkCall(b *testing.B) {
 	for _, api := range []llm.API{llm.OpenAI, llm.Anthropic, llm.Google} {
 		b.Run(string(api), func(b *testing.B) {
 			b.ReportAllocs()
-			asker, request := dial(b, pair{"local", api}.endpoint(b, "acme-2", server.URL)), question(text)
+			asker, request := dial(b, hostAPI{"local", api}.endpoint(b, "acme-2", server.URL)), userRequest(text)
 			for b.Loop() {
 				if _, err := asker.Ask(b.Context(), request); err != nil {
 					b.Fatal(err)

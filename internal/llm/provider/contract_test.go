@@ -16,7 +16,7 @@ import (
 )
 
 func TestChat(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		const awkward = " Explain {{ total }} and {# in a < b & \"c\"\n예산 🙂\t"
 		tokens := llm.Tokens{Input: 100, CacheRead: 40, Output: 31}
 		r.Handle(fakellm.Script(fakellm.Reply{Text: awkward, Thinking: "hm", Tokens: tokens}))
@@ -34,8 +34,8 @@ func TestChat(t *testing.T) {
 }
 
 func TestParamsOverrideDefaults(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
-		request := question("hi")
+	onEveryAPI(t, func(r fixture) {
+		request := userRequest("hi")
 		request.MaxTokens, request.Greedy = 1024, true
 		request.Params = map[string]any{"max_tokens": json.Number("12"), "temperature": json.Number("0.7")}
 		_, call := r.ask(request)
@@ -47,23 +47,23 @@ func TestParamsOverrideDefaults(t *testing.T) {
 }
 
 func TestFinishAndUsage(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		for _, finish := range []llm.Finish{llm.CutOff, llm.Refused} {
 			r.Handle(fakellm.Script(fakellm.Reply{Finish: finish, Tokens: llm.Tokens{Input: 5, Output: 64}}))
-			reply, _ := r.ask(question("hi"))
+			reply, _ := r.ask(userRequest("hi"))
 			r.equal("empty reply", []any{reply.Text, reply.Finish, reply.Tokens.Output, reply.Uncounted}, []any{"", finish, 64, false})
 		}
 		r.Handle(fakellm.Script(fakellm.Reply{Text: "ok", NoUsage: true}))
-		reply, _ := r.ask(question("hi"))
+		reply, _ := r.ask(userRequest("hi"))
 		r.equal("no usage", reply.Uncounted, true)
 	})
 }
 
 func TestTools(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		asked := []eval.ToolCall{{ID: "c9", Name: "refund", Arguments: json.RawMessage(`{"order":7}`)}}
 		r.Handle(fakellm.Script(fakellm.Reply{ToolCalls: asked}))
-		request := question("Where are they?")
+		request := userRequest("Where are they?")
 		request.Tools = []llm.Tool{{Name: "find", Parameters: map[string]any{"type": "object"}}, {Name: "refund"}}
 		request.Messages = append(request.Messages,
 			eval.Message{Role: "assistant", ToolCalls: []eval.ToolCall{{Name: "find", Arguments: json.RawMessage(`"{\"order\":7}"`)}, {ID: "b", Name: "find"}}},
@@ -81,8 +81,8 @@ func TestTools(t *testing.T) {
 const verdictSchema = `{"type":"object","properties":{"reason":{"type":"string"},"accuracy":{"type":"integer"}}}`
 
 func TestSchemaKeepsItsOrderAndIsDroppedWhereRejected(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
-		request := question("hi")
+	onEveryAPI(t, func(r fixture) {
+		request := userRequest("hi")
 		request.Schema = []byte(verdictSchema)
 		_, call := r.ask(request)
 		r.equal("schema", call.Schema, verdictSchema)
@@ -106,29 +106,29 @@ func TestSchemaKeepsItsOrderAndIsDroppedWhereRejected(t *testing.T) {
 }
 
 func TestRejectedTemperature(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		r.Handle(func(c fakellm.Call) fakellm.Reply {
 			if c.Temperature().Exists() {
 				return fakellm.Reply{Status: 400, Text: "`temperature` is deprecated for this model."}
 			}
 			return fakellm.Reply{Text: "ok"}
 		})
-		request := question("hi")
+		request := userRequest("hi")
 		request.Greedy = true
 		r.ask(request)
 		r.ask(request)
 		r.equal("calls, of which one is rejected", r.Count(), 3)
 		request.Params = map[string]any{"temperature": json.Number("0")}
 		_, err := r.asker.Ask(r.Context(), request)
-		r.equal("the user's own", kind(err), "problem")
+		r.equal("the user's own", errorKind(err), "problem")
 	})
 }
 
 func TestEmbeddings(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		request := llm.Request{Embed: []string{"a", "b"}}
 		if r.api == llm.Anthropic {
-			r.equal("none", kind(r.fail(fakellm.Reply{}, request)), "problem")
+			r.equal("none", errorKind(r.askForError(fakellm.Reply{}, request)), "problem")
 			return
 		}
 		vectors := map[string][]float32{"a": {1, 0.5}, "b": {-2, 0.25}}
@@ -139,20 +139,20 @@ func TestEmbeddings(t *testing.T) {
 				}
 				return reply
 			})
-			if r = r.named(name); r.api == llm.Converse && name == "gemini-embedding-2" {
-				r.equal("not a Titan model", kind(r.fail(fakellm.Reply{}, request)), "problem")
+			if r = r.withModel(name); r.api == llm.Converse && name == "gemini-embedding-2" {
+				r.equal("not a Titan model", errorKind(r.askForError(fakellm.Reply{}, request)), "problem")
 				continue
 			}
 			reply, call := r.ask(request)
 			r.equal("vectors", []any{reply.Vectors, call.Model}, []any{[][]float32{vectors["a"], vectors["b"]}, name})
 			r.equal("counted", reply.Uncounted, r.api == llm.Google && r.host != "vertex")
-			r.equal("empty", kind(r.fail(fakellm.Reply{Vectors: [][]float32{{}}}, request)), "sample")
+			r.equal("empty", errorKind(r.askForError(fakellm.Reply{Vectors: [][]float32{{}}}, request)), "sample")
 		}
 	})
 }
 
 func TestAttachments(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		image := &eval.Attachment{MediaType: "image/png", Data: []byte("\x89PNG\xff\xfe")}
 		document := &eval.Attachment{MediaType: "application/pdf", Data: []byte("%PDF-1.7")}
 		parts := []eval.Part{{Text: "This: "}, {Attachment: image}, {Text: "and this: "}, {Attachment: document}}
@@ -160,7 +160,7 @@ func TestAttachments(t *testing.T) {
 		_, call := r.ask(request)
 		r.equal("in order", call.Messages, request.Messages)
 
-		request.Messages = append(question("Look.").Messages,
+		request.Messages = append(userRequest("Look.").Messages,
 			eval.Message{Role: "assistant", ToolCalls: []eval.ToolCall{{ID: "a", Name: "screenshot"}}},
 			eval.Message{Role: "tool", ToolCallID: "a", Content: "taken", Parts: []eval.Part{{Text: "taken"}, {Attachment: image}}})
 		_, call = r.ask(request)
@@ -171,7 +171,7 @@ func TestAttachments(t *testing.T) {
 			link := &eval.Attachment{MediaType: mediaType, URL: "https://example.com/a"}
 			request.Messages = []eval.Message{{Role: "user", Parts: []eval.Part{{Attachment: link}}}}
 			if r.api == llm.Converse {
-				r.equal("by URL", kind(r.fail(fakellm.Reply{}, request)), "sample")
+				r.equal("by URL", errorKind(r.askForError(fakellm.Reply{}, request)), "sample")
 				continue
 			}
 			_, call = r.ask(request)
@@ -180,8 +180,8 @@ func TestAttachments(t *testing.T) {
 	})
 }
 
-func TestAFaultOfTheModelIsNoAnswer(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+func TestAModelFailureIsAnError(t *testing.T) {
+	onEveryAPI(t, func(r fixture) {
 		for ending, want := range map[llm.API]map[string]string{
 			llm.OpenAI:    {"error": "dropped", "network_error": "dropped"},
 			llm.Responses: {"failed": "dropped", "cancelled": "billed sample"},
@@ -192,7 +192,7 @@ func TestAFaultOfTheModelIsNoAnswer(t *testing.T) {
 				"MALFORMED_FUNCTION_CALL": "billed sample", "PUP_LIMITED_DISABLED": "stop",
 			},
 		}[r.api] {
-			r.equal(ending, kind(r.fail(fakellm.Reply{Text: "Os", Ending: ending}, question("hi"))), want)
+			r.equal(ending, errorKind(r.askForError(fakellm.Reply{Text: "Os", Ending: ending}, userRequest("hi"))), want)
 		}
 	})
 }
@@ -200,7 +200,7 @@ func TestAFaultOfTheModelIsNoAnswer(t *testing.T) {
 var asJSON = http.Header{"Content-Type": {"application/json"}}
 
 func TestFailures(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		for _, tc := range []struct {
 			reply fakellm.Reply
 			want  string
@@ -230,40 +230,40 @@ func TestFailures(t *testing.T) {
 			{fakellm.Reply{Status: 400, Text: "the prompt is too long for max_tokens"}, "sample"},
 			{fakellm.Reply{Raw: `{"unexpected": true}`, Header: asJSON}, "sample"},
 		} {
-			request := question("hi")
+			request := userRequest("hi")
 			request.Params = map[string]any{"max_tokens": 5}
-			if err := r.fail(tc.reply, request); kind(err) != tc.want || !strings.Contains(err.Error(), tc.reply.Text) {
-				r.Errorf("%+v: got %s (%v), want %s", tc.reply, kind(err), err, tc.want)
+			if err := r.askForError(tc.reply, request); errorKind(err) != tc.want || !strings.Contains(err.Error(), tc.reply.Text) {
+				r.Errorf("%+v: got %s (%v), want %s", tc.reply, errorKind(err), err, tc.want)
 			}
 		}
-		failure, _ := errors.AsType[*llm.Transient](r.fail(fakellm.Reply{Status: 429, RetryAfter: "86400"}, question("hi")))
+		failure, _ := errors.AsType[*llm.Transient](r.askForError(fakellm.Reply{Status: 429, RetryAfter: "86400"}, userRequest("hi")))
 		r.equal("wait", failure.RetryAfter, 24*time.Hour)
 
-		hasty := r.with(func(e *llm.Endpoint) { e.Timeout = eval.Duration(50 * time.Millisecond) })
-		r.equal("stall", kind(hasty.fail(fakellm.Reply{Stall: true}, question("hi"))), "timeout")
+		shortTimeout := r.withEndpoint(func(e *llm.Endpoint) { e.Timeout = eval.Duration(50 * time.Millisecond) })
+		r.equal("stall", errorKind(shortTimeout.askForError(fakellm.Reply{Stall: true}, userRequest("hi"))), "timeout")
 		r.Close()
 		// The first attempt may still meet a connection from before the close.
-		_ = r.fail(fakellm.Reply{}, question("hi"))
-		r.equal("no server", kind(r.fail(fakellm.Reply{}, question("hi"))), "unreachable")
+		_ = r.askForError(fakellm.Reply{}, userRequest("hi"))
+		r.equal("no server", errorKind(r.askForError(fakellm.Reply{}, userRequest("hi"))), "unreachable")
 	})
 }
 
-func TestAnEchoedSecretGoesNoFurther(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
-		r = r.with(func(e *llm.Endpoint) {
+func TestAnEchoedSecretIsMasked(t *testing.T) {
+	onEveryAPI(t, func(r fixture) {
+		r = r.withEndpoint(func(e *llm.Endpoint) {
 			e.Headers = map[string]string{"X-Gateway-Token": "Token gw-31415926", "X-Team": "search-quality"}
 		})
 		echo := testKey + " gw-31415926 search-quality"
 		const want = "[hidden] [hidden] search-quality"
 		r.Handle(fakellm.Script(fakellm.Reply{Text: echo, ToolCalls: []eval.ToolCall{{Name: "f", Arguments: json.RawMessage(`{"a":"` + echo + `"}`)}}}))
-		reply, call := r.ask(question("hi"))
+		reply, call := r.ask(userRequest("hi"))
 		r.equal("reply", []any{reply.Text, string(reply.ToolCalls[0].Arguments), call.Header.Get("X-Team")}, []any{want, `{"a":"` + want + `"}`, "search-quality"})
 		for _, reply := range []fakellm.Reply{
 			{Status: 401, Text: echo}, {Status: 400, Text: echo}, {Status: 500, Raw: echo}, {Raw: echo},
 			{Status: 400, Raw: `{"headers": "sk-test\/5f1c+9a7e3b"}`}, {Status: 400, Raw: "?key=sk-test%2F5f1c%2B9a7e3b"},
-			{Status: 400, Text: strings.Repeat("x", longestMessage-25) + testKey},
+			{Status: 400, Text: strings.Repeat("x", maxMessageBytes-25) + testKey},
 		} {
-			if err := r.fail(reply, question("hi")); mentions(err.Error(), "5f1c", "3141") {
+			if err := r.askForError(reply, userRequest("hi")); containsAny(err.Error(), "5f1c", "3141") {
 				r.Errorf("leaked: %v", err)
 			}
 		}
@@ -271,20 +271,20 @@ func TestAnEchoedSecretGoesNoFurther(t *testing.T) {
 }
 
 func TestConnectionsAreKept(t *testing.T) {
-	onOwnServers(t, func(r rig) {
+	onOwnServers(t, func(r fixture) {
 		const concurrency = 120
-		var arrived, asking sync.WaitGroup
+		var arrived, callers sync.WaitGroup
 		r.Handle(func(fakellm.Call) fakellm.Reply { arrived.Done(); arrived.Wait(); return fakellm.Reply{} })
 		for range 3 {
 			arrived.Add(concurrency)
 			for range concurrency {
-				asking.Go(func() {
-					if _, err := r.asker.Ask(r.Context(), question("hi")); err != nil {
+				callers.Go(func() {
+					if _, err := r.asker.Ask(r.Context(), userRequest("hi")); err != nil {
 						r.Error(err)
 					}
 				})
 			}
-			asking.Wait()
+			callers.Wait()
 		}
 		if got := r.Connections(); got > concurrency*5/4 {
 			r.Errorf("%d connections for three rounds of %d calls", got, concurrency)

@@ -38,7 +38,7 @@ func TestBuiltinKeysGoOnlyToBuiltinProviders(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, call := rig{T: t, Server: fake, asker: dial(t, e)}.ask(question("hi"))
+		_, call := fixture{T: t, Server: fake, asker: dial(t, e)}.ask(userRequest("hi"))
 		return call
 	}
 	for name, key := range map[string]string{
@@ -94,8 +94,8 @@ func resolve(t *testing.T, name string, providers map[string]llm.Provider) llm.E
 	return e
 }
 
-// keyless starts a server that the three clouds lead to, with none of their keys set.
-func keyless(t *testing.T) *fakellm.Server {
+// serverWithoutCloudKeys starts a server that the three clouds lead to, with none of their keys set.
+func serverWithoutCloudKeys(t *testing.T) *fakellm.Server {
 	fake := fakellm.New(t, nil)
 	fake.Setenv(t)
 	for _, name := range []string{
@@ -109,8 +109,8 @@ func keyless(t *testing.T) *fakellm.Server {
 	return fake
 }
 
-// script writes a shell script, and returns its folder.
-func script(t *testing.T, name, body string) string {
+// writeScript writes a shell script, and returns its folder.
+func writeScript(t *testing.T, name, body string) string {
 	testkit.Program(t, "sh")
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+body), 0o755); err != nil {
@@ -119,13 +119,13 @@ func script(t *testing.T, name, body string) string {
 	return dir
 }
 
-// askEchoing asks a server that repeats the credentials it was sent, none of which may come back.
-func askEchoing(t *testing.T, fake *fakellm.Server, e llm.Endpoint) fakellm.Call {
+// askCredentialEcho asks a server that repeats the credentials it was sent, none of which may come back.
+func askCredentialEcho(t *testing.T, fake *fakellm.Server, e llm.Endpoint) fakellm.Call {
 	t.Helper()
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		return fakellm.Reply{Text: c.Key() + c.Header.Get("X-Amz-Security-Token")}
 	})
-	reply, call := rig{T: t, Server: fake, asker: dial(t, e)}.ask(question("hi"))
+	reply, call := fixture{T: t, Server: fake, asker: dial(t, e)}.ask(userRequest("hi"))
 	if strings.Contains(reply.Text, "secret") {
 		t.Errorf("the reply is %q", reply.Text)
 	}
@@ -133,47 +133,47 @@ func askEchoing(t *testing.T, fake *fakellm.Server, e llm.Endpoint) fakellm.Call
 }
 
 func TestTokenCommand(t *testing.T) {
-	dir := script(t, "token.sh", `echo logging in >&2; echo run >>runs; printf '%s-%d\r\n' "$1" $(wc -l <runs)`)
+	dir := writeScript(t, "token.sh", `echo logging in >&2; echo run >>runs; printf '%s-%d\r\n' "$1" $(wc -l <runs)`)
 	fake := fakellm.New(t, nil)
 	t.Setenv("GATEWAY_URL", fake.URL)
 	t.Setenv("KIND", "token")
 	e := resolve(t, "gateway/x", map[string]llm.Provider{
 		"gateway": {API: llm.Responses, BaseURL: "${GATEWAY_URL}/v1", TokenCommand: []string{"./token.sh", "secret-${KIND}"}, Dir: dir},
 	})
-	if got := askEchoing(t, fake, e).Key(); got != "secret-token-1" {
+	if got := askCredentialEcho(t, fake, e).Key(); got != "secret-token-1" {
 		t.Errorf("sent %q", got)
 	}
 
-	r := rig{T: t, Server: fake, asker: dial(t, e)}
+	r := fixture{T: t, Server: fake, asker: dial(t, e)}
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if c.Key() == "secret-token-2" {
 			return fakellm.Reply{Status: 401, Text: "expired"}
 		}
 		return fakellm.Reply{Text: "secret-token-2 " + c.Key()}
 	})
-	var asking sync.WaitGroup
+	var callers sync.WaitGroup
 	for range 20 {
-		asking.Go(func() {
-			if reply, err := r.asker.Ask(t.Context(), question("hi")); err != nil || reply.Text != "[hidden] [hidden]" {
+		callers.Go(func() {
+			if reply, err := r.asker.Ask(t.Context(), userRequest("hi")); err != nil || reply.Text != "[hidden] [hidden]" {
 				t.Errorf("after the token expired: %q, %v", reply.Text, err)
 			}
 		})
 	}
-	asking.Wait()
-	_, call := r.ask(question("hi"))
+	callers.Wait()
+	_, call := r.ask(userRequest("hi"))
 	r.equal("one renewal for all the calls", call.Key(), "secret-token-3")
 	fake.Handle(fakellm.Script(fakellm.Reply{Status: 403, Text: "expired"}, fakellm.Reply{}))
-	_, call = r.ask(question("hi"))
+	_, call = r.ask(userRequest("hi"))
 	r.equal("after a 403", call.Key(), "secret-token-4")
-	err := r.fail(fakellm.Reply{Status: 401}, question("hi"))
-	r.equal("no token is taken", []any{kind(err), mentions(err.Error(), "token_command")}, []any{"problem", true})
+	err := r.askForError(fakellm.Reply{Status: 401}, userRequest("hi"))
+	r.equal("no token is taken", []any{errorKind(err), containsAny(err.Error(), "token_command")}, []any{"problem", true})
 }
 
 func TestATokenCommandThatFails(t *testing.T) {
 	for body, want := range map[string]string{
 		"echo please log in >&2; exit 3": "please log in", "true": "did not print a token", "echo token: secret-1234": "did not print a token",
 	} {
-		provider := llm.Provider{API: llm.OpenAI, TokenCommand: []string{"./token.sh"}, Dir: script(t, "token.sh", body)}
+		provider := llm.Provider{API: llm.OpenAI, TokenCommand: []string{"./token.sh"}, Dir: writeScript(t, "token.sh", body)}
 		_, err := Dial(llm.Endpoint{Provider: provider})
 		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v, want a problem with %q", body, err, want)
@@ -182,12 +182,12 @@ func TestATokenCommandThatFails(t *testing.T) {
 }
 
 func TestAzureWithEntra(t *testing.T) {
-	fake := keyless(t)
+	fake := serverWithoutCloudKeys(t)
 	expiry := time.Now().Add(time.Hour).Unix()
 	t.Run("the CLI's login", func(t *testing.T) {
-		dir := script(t, "az", fmt.Sprintf(`case "$*" in *https://ai.azure.com*) echo '{"accessToken":"secret-cli","expires_on":%d}';; esac`, expiry))
+		dir := writeScript(t, "az", fmt.Sprintf(`case "$*" in *https://ai.azure.com*) echo '{"accessToken":"secret-cli","expires_on":%d}';; esac`, expiry))
 		t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
-		call := askEchoing(t, fake, resolve(t, "azure/chat", nil))
+		call := askCredentialEcho(t, fake, resolve(t, "azure/chat", nil))
 		if got := call.Header.Get("Authorization") + " " + call.Path; got != "Bearer secret-cli /openai/v1/chat/completions" {
 			t.Errorf("got %s", got)
 		}
@@ -201,7 +201,7 @@ func TestAzureWithEntra(t *testing.T) {
 		t.Setenv("IDENTITY_ENDPOINT", identity.URL)
 		t.Setenv("IDENTITY_HEADER", "h")
 		providers := map[string]llm.Provider{"azure": {Deployments: map[string]string{"prod": "claude-opus-5-5"}}}
-		call := askEchoing(t, fake, resolve(t, "azure/prod", providers))
+		call := askCredentialEcho(t, fake, resolve(t, "azure/prod", providers))
 		if got := call.Key() + " " + call.Path + " " + call.Model; got != "secret-https://ai.azure.com /anthropic/v1/messages prod" {
 			t.Errorf("got %s", got)
 		}
@@ -209,7 +209,7 @@ func TestAzureWithEntra(t *testing.T) {
 }
 
 func TestBedrockWithAProfile(t *testing.T) {
-	fake := keyless(t)
+	fake := serverWithoutCloudKeys(t)
 	dir := t.TempDir()
 	testkit.Write(t, dir, "config", "[profile evals]\nregion = eu-west-1\naws_access_key_id = AKIDEVALS\n"+
 		"aws_secret_access_key = secret-key\naws_session_token = secret-session\n")
@@ -217,7 +217,7 @@ func TestBedrockWithAProfile(t *testing.T) {
 	t.Setenv("AWS_PROFILE", "evals")
 	t.Setenv("AWS_REGION", "")
 	t.Setenv("AWS_DEFAULT_REGION", "")
-	call := askEchoing(t, fake, resolve(t, "bedrock/arn:aws:bedrock:eu-west-1:1:application-inference-profile/x", nil))
+	call := askCredentialEcho(t, fake, resolve(t, "bedrock/arn:aws:bedrock:eu-west-1:1:application-inference-profile/x", nil))
 	signature := call.Header.Get("Authorization")
 	if !strings.Contains(signature, "Credential=AKIDEVALS/") || !strings.Contains(signature, "/eu-west-1/bedrock/aws4_request") ||
 		call.Header.Get("X-Amz-Security-Token") != "secret-session" ||
@@ -227,7 +227,7 @@ func TestBedrockWithAProfile(t *testing.T) {
 }
 
 func TestVertexWithDefaultCredentials(t *testing.T) {
-	fake := keyless(t)
+	fake := serverWithoutCloudKeys(t)
 	var grants atomic.Int64
 	tokens := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		grants.Add(1)
@@ -251,9 +251,9 @@ func TestVertexWithDefaultCredentials(t *testing.T) {
 		testkit.Write(t, dir, "credentials.json", eval.Text(file))
 		t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", filepath.Join(dir, "credentials.json"))
 		grants.Store(0)
-		call := askEchoing(t, fake, resolve(t, "vertex/claude-opus-4-5@20251101", nil))
+		call := askCredentialEcho(t, fake, resolve(t, "vertex/claude-opus-4-5@20251101", nil))
 		got := []any{call.Key(), call.Path, call.Header.Get("X-Goog-User-Project"), grants.Load()}
-		rig{T: t}.equal(grant, got, []any{
+		fixture{T: t}.equal(grant, got, []any{
 			"secret-" + grant, "/v1/projects/own/locations/us-east5/publishers/anthropic/models/claude-opus-4-5@20251101:rawPredict",
 			eval.Text(file["quota_project_id"]), int64(1),
 		})
@@ -261,8 +261,8 @@ func TestVertexWithDefaultCredentials(t *testing.T) {
 }
 
 func TestACloudWithNoLoginIsRefusedBeforeAnyCall(t *testing.T) {
-	keyless(t)
-	t.Setenv("PATH", script(t, "az", "echo Please run az login >&2; exit 1"))
+	serverWithoutCloudKeys(t)
+	t.Setenv("PATH", writeScript(t, "az", "echo Please run az login >&2; exit 1"))
 	for name, want := range map[string]string{
 		"azure/x": "export AZURE_OPENAI_API_KEY", "bedrock/x": "export AWS_BEARER_TOKEN_BEDROCK", "vertex/x": "gcloud auth application-default",
 	} {

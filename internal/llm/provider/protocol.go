@@ -29,13 +29,13 @@ func (c *client) protocol(api llm.API) wire.Protocol {
 
 // chooseAPI keeps a request on chat completions unless it needs Responses. It
 // also returns the quirks that could show the choice to be wrong.
-func (c *client) chooseAPI(r *llm.Request, known quirks) (_ llm.API, open quirks) {
+func (c *client) chooseAPI(r *llm.Request, known quirks) (_ llm.API, suspects quirks) {
 	if c.endpoint.API != llm.OpenAI {
 		return c.endpoint.API, 0
 	}
 	// Chat completions take tools from any model whose reasoning is off.
 	toolsWithReasoning := (len(r.Tools) > 0 || r.Params["tools"] != nil) && r.Params["reasoning_effort"] != "none"
-	needed := known&noChat != 0 || toolsWithReasoning && known&noChatTools != 0 || linksPDF(r)
+	needed := known&noChat != 0 || toolsWithReasoning && known&noChatTools != 0 || hasPDFByURL(r)
 	switch {
 	case needed && known&noResponses == 0:
 		return llm.Responses, noResponses
@@ -45,8 +45,8 @@ func (c *client) chooseAPI(r *llm.Request, known quirks) (_ llm.API, open quirks
 	return llm.OpenAI, noChat
 }
 
-// linksPDF reports whether a request gives a PDF by its URL, which chat completions cannot take.
-func linksPDF(r *llm.Request) bool {
+// hasPDFByURL reports whether a request gives a PDF by its URL, which chat completions cannot take.
+func hasPDFByURL(r *llm.Request) bool {
 	for a := range r.Attachments() {
 		if a.URL != "" && a.IsPDF() {
 			return true
@@ -55,8 +55,8 @@ func linksPDF(r *llm.Request) bool {
 	return false
 }
 
-// embeddings returns the endpoint's embeddings call, or nil, and the most texts that it takes at once.
-func (c *client) embeddings() (_ wire.Codec, most int) {
+// embeddingsCodec returns the endpoint's embeddings call, or nil, and the most texts that it takes at once.
+func (c *client) embeddingsCodec() (_ wire.Codec, limit int) {
 	switch e := c.endpoint; {
 	case e.API == llm.OpenAI, e.API == llm.Responses:
 		return openai.Embeddings{Model: e.Model}, math.MaxInt
@@ -70,8 +70,8 @@ func (c *client) embeddings() (_ wire.Codec, most int) {
 	return nil, 0
 }
 
-// batchAPI returns the endpoint's batch API, or nil.
-func (c *client) batchAPI() batchAPI {
+// newBatchAPI returns the endpoint's batch API, or nil.
+func (c *client) newBatchAPI() batchAPI {
 	switch {
 	case !c.endpoint.HasBatches():
 		return nil

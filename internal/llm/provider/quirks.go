@@ -33,8 +33,8 @@ var (
 	// Claude takes no temperature after 4.6. Bedrock puts a region and a vendor before its name.
 	recentClaude = lazy.Regexp(`(^|\.)claude-[a-z]+-(4-[7-9]($|[-@])|[5-9])`)
 	// These hold on OpenAI's and Azure's own servers.
-	responsesOnly  = lazy.Regexp(`^(o\d|gpt-[5-9]).*-(pro|codex|deep-research)($|-)|^codex-`)
-	toolsResponses = lazy.Regexp(`^gpt-(5\.[6-9]|[6-9])`)
+	responsesOnly      = lazy.Regexp(`^(o\d|gpt-[5-9]).*-(pro|codex|deep-research)($|-)|^codex-`)
+	toolsNeedResponses = lazy.Regexp(`^gpt-(5\.[6-9]|[6-9])`)
 )
 
 // isReasoningGPT reports whether a model is one of OpenAI's that take neither a temperature nor max_tokens.
@@ -52,61 +52,61 @@ func knownQuirks(e llm.Endpoint) (known quirks) {
 		if responsesOnly().MatchString(e.BaseModel) {
 			known |= noChat
 		}
-		if toolsResponses().MatchString(e.BaseModel) {
+		if toolsNeedResponses().MatchString(e.BaseModel) {
 			known |= noChatTools
 		}
 	}
 	return known
 }
 
-// blame returns the quirk among open that a rejection points to, or 0.
-func (c *client) blame(err error, open quirks) quirks {
-	rejection, ok := errors.AsType[*wire.HTTPError](err)
-	if !ok || rejection.MidStream {
+// rejectedQuirk returns the quirk among open that a rejection points to, or 0.
+func (c *client) rejectedQuirk(err error, suspects quirks) quirks {
+	httpErr, ok := errors.AsType[*wire.HTTPError](err)
+	if !ok || httpErr.MidStream {
 		return 0
 	}
-	status, text := rejection.Status, strings.ToLower(message(rejection))
+	status, text := httpErr.Status, strings.ToLower(serverMessage(httpErr))
 	invalid := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
 	absent := status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusNotImplemented
 	switch {
-	case open&(noChat|noChatTools) != 0 && (invalid || absent) &&
-		mentions(text, "v1/responses", "responses api", "not a chat model", "chatcompletion operation does not work"):
-		return open & (noChat | noChatTools)
-	case open&noResponses != 0 && absent && !namesUnknownModel(rejection):
+	case suspects&(noChat|noChatTools) != 0 && (invalid || absent) &&
+		containsAny(text, "v1/responses", "responses api", "not a chat model", "chatcompletion operation does not work"):
+		return suspects & (noChat | noChatTools)
+	case suspects&noResponses != 0 && absent && !isUnknownModel(httpErr):
 		return noResponses
 	case !invalid && status != http.StatusInternalServerError && status != http.StatusNotImplemented:
 		// Small servers also answer 500 or 501 to what they have not implemented.
 		return 0
 	}
-	unknownField := mentions(text, "support", "unrecognized", "unknown", "unexpected", "not permitted", "not allowed", "instead")
+	unknownField := containsAny(text, "support", "unrecognized", "unknown", "unexpected", "not permitted", "not allowed", "instead")
 	switch {
-	case open&noTemperature != 0 && mentions(text, "temperature"):
+	case suspects&noTemperature != 0 && containsAny(text, "temperature"):
 		return noTemperature
-	case open&noStreamUsage != 0 && mentions(text, "stream_options", "include_usage"):
+	case suspects&noStreamUsage != 0 && containsAny(text, "stream_options", "include_usage"):
 		return noStreamUsage
-	case open&noUnstreamed != 0 && demandsStream().MatchString(text):
+	case suspects&noUnstreamed != 0 && streamRequiredText().MatchString(text):
 		return noUnstreamed
-	case open&noMaxTokens != 0 && unknownField && mentions(text, "max_tokens"):
+	case suspects&noMaxTokens != 0 && unknownField && containsAny(text, "max_tokens"):
 		return noMaxTokens
-	case open&noMaxCompletionTokens != 0 && unknownField && mentions(text, "max_completion_tokens"):
+	case suspects&noMaxCompletionTokens != 0 && unknownField && containsAny(text, "max_completion_tokens"):
 		return noMaxCompletionTokens
-	case mentions(text, "response_format", "text.format", "schema", "output_config", "outputconfig", "textformat",
+	case containsAny(text, "response_format", "text.format", "schema", "output_config", "outputconfig", "textformat",
 		"structured output", "json mode", "grammar"):
-		return open & noSchema
-	case invalid && !c.firstParty() && !c.takesSchema.Load():
+		return suspects & noSchema
+	case invalid && !c.isFirstParty() && !c.acceptsSchema.Load():
 		// A compatible server may not say what it dislikes, and a schema is the likeliest.
-		return open & noSchema
+		return suspects & noSchema
 	}
 	return 0
 }
 
-var demandsStream = lazy.Regexp(`streaming is required|must (have|be|use|set) stream|only supports? stream|stream must be (set to )?true`)
+var streamRequiredText = lazy.Regexp(`streaming is required|must (have|be|use|set) stream|only supports? stream|stream must be (set to )?true`)
 
-// firstParty reports whether the server is the one whose makers define its protocol, and so says what it rejects.
-func (c *client) firstParty() bool {
+// isFirstParty reports whether the server is the one whose makers define its protocol, and so says what it rejects.
+func (c *client) isFirstParty() bool {
 	return c.endpoint.Builtin && slices.Contains([]string{"openai", "anthropic", "google"}, c.endpoint.ProviderName)
 }
 
-func mentions(text string, words ...string) bool {
+func containsAny(text string, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }

@@ -26,8 +26,8 @@ func TestKnownModelsAreNotSentATemperature(t *testing.T) {
 	}
 }
 
-func TestTheTokenCapFindsItsName(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+func TestARejectedTokenCapIsSentUnderItsOtherName(t *testing.T) {
+	onEveryAPI(t, func(r fixture) {
 		for _, names := range [][2]string{{"max_tokens", "max_completion_tokens"}, {"max_completion_tokens", "max_tokens"}} {
 			rejected, accepted := names[0], names[1]
 			r.Handle(func(c fakellm.Call) fakellm.Reply {
@@ -37,20 +37,20 @@ func TestTheTokenCapFindsItsName(t *testing.T) {
 				return fakellm.Reply{}
 			})
 			r = r.redial()
-			request := question("hi")
+			request := userRequest("hi")
 			request.Params = map[string]any{rejected: json.Number("9")}
 			_, call := r.ask(request)
 			r.equal(accepted, call.Body.Get(accepted).Raw, "9")
 		}
-		request := question("hi")
+		request := userRequest("hi")
 		request.MaxTokens = 9
 		both := fakellm.Reply{Status: 400, Text: "max_tokens and max_completion_tokens are unsupported"}
-		r.equal("a server that takes neither", kind(r.fail(both, request)), "sample")
+		r.equal("a server that takes neither", errorKind(r.askForError(both, request)), "sample")
 	}, llm.OpenAI)
 }
 
 func TestWhatCompatibleServersAnswer(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		for raw, want := range map[string]string{
 			`{"choices":[{"message":{"content":[{"type":"thinking","text":"hm"},{"type":"text","text":"a"}]}}]}`:          `{"text":"a","thoughts":"hm","finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
 			`{"choices":[{"message":{"content":null,"refusal":"No."}}],"usage":{"prompt_tokens":3,"total_tokens":9}}`:     `{"text":"No.","finish":"refused","unknown_ending":"none given","tokens":{"input":3,"output":6}}`,
@@ -58,20 +58,20 @@ func TestWhatCompatibleServersAnswer(t *testing.T) {
 			`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":{"a":1}}}]}}],"usage":{"x":true}}`: `{"text":"","tool_calls":[{"name":"f","arguments":{"a":1}}],"finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
 		} {
 			r.Handle(fakellm.Script(fakellm.Reply{Raw: raw, Header: asJSON}))
-			reply, _ := r.ask(question("hi"))
+			reply, _ := r.ask(userRequest("hi"))
 			r.equal(raw, eval.Text(reply), want)
 		}
-		r.equal("an error inside a 200", kind(r.fail(fakellm.Reply{Raw: `{"error":{"code":429,"message":"busy"}}`, Header: asJSON}, question("hi"))), "rate")
-		r.equal("a page", kind(r.fail(fakellm.Reply{Raw: "<html>Welcome</html>", Header: asJSON}, question("hi"))), "sample")
+		r.equal("an error inside a 200", errorKind(r.askForError(fakellm.Reply{Raw: `{"error":{"code":429,"message":"busy"}}`, Header: asJSON}, userRequest("hi"))), "rate")
+		r.equal("a page", errorKind(r.askForError(fakellm.Reply{Raw: "<html>Welcome</html>", Header: asJSON}, userRequest("hi"))), "sample")
 	}, llm.OpenAI)
 }
 
 func TestParamsThatWouldBreakEveryCall(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		for _, params := range []map[string]any{{"stream": true}, {"model": "other"}, {"messages": []any{}}} {
-			request := question("hi")
+			request := userRequest("hi")
 			request.Params = params
-			r.equal(eval.Text(params), kind(r.fail(fakellm.Reply{}, request)), "problem")
+			r.equal(eval.Text(params), errorKind(r.askForError(fakellm.Reply{}, request)), "problem")
 		}
 		r.equal("calls", r.Count(), 0)
 	})
@@ -99,7 +99,7 @@ func TestRetryAfter(t *testing.T) {
 }
 
 func TestOpenAIStaysOnChatUnlessTheRequestNeedsResponses(t *testing.T) {
-	on(t, []pair{{"openai", llm.OpenAI}, {"azure", llm.OpenAI}, {"local", llm.OpenAI}}, func(r rig) {
+	onEach(t, []hostAPI{{"openai", llm.OpenAI}, {"azure", llm.OpenAI}, {"local", llm.OpenAI}}, func(r fixture) {
 		for _, tc := range []struct {
 			model, effort string
 			tools         bool
@@ -109,21 +109,21 @@ func TestOpenAIStaysOnChatUnlessTheRequestNeedsResponses(t *testing.T) {
 			{"gpt-6.2-sol", "", true, llm.Responses}, {"gpt-5.6-terra", "low", true, llm.Responses},
 			{"gpt-5.5-pro", "", false, llm.Responses}, {"gpt-5.3-codex", "", true, llm.Responses},
 		} {
-			request := question("hi")
+			request := userRequest("hi")
 			if tc.tools {
 				request.Tools = []llm.Tool{{Name: "now"}}
 			}
 			if tc.effort != "" {
 				request.Params = map[string]any{"reasoning_effort": tc.effort}
 			}
-			r, before, rejected := r.named(tc.model), r.Count(), 0
+			r, before, rejected := r.withModel(tc.model), r.Count(), 0
 			if r.host == "local" && tc.want == llm.Responses {
 				rejected = 1 // a suite's own server is believed to take chat completions until it says otherwise
 			}
 			r.ask(request)
 			_, call := r.ask(request)
 			r.equal(fmt.Sprint(tc), []any{call.API, r.Count() - before}, []any{tc.want, 2 + rejected})
-			if _, call = r.ask(question("hi")); tc.tools && tc.model != "gpt-5.3-codex" {
+			if _, call = r.ask(userRequest("hi")); tc.tools && tc.model != "gpt-5.3-codex" {
 				r.equal("the same model with no tools", call.API, llm.OpenAI)
 			}
 		}
@@ -131,28 +131,28 @@ func TestOpenAIStaysOnChatUnlessTheRequestNeedsResponses(t *testing.T) {
 }
 
 func TestAReasoningModelIsNotSentMaxTokens(t *testing.T) {
-	on(t, []pair{{"openai", llm.OpenAI}, {"azure", llm.OpenAI}}, func(r rig) {
-		request := question("hi")
+	onEach(t, []hostAPI{{"openai", llm.OpenAI}, {"azure", llm.OpenAI}}, func(r fixture) {
+		request := userRequest("hi")
 		request.Params = map[string]any{"max_tokens": json.Number("9")}
-		_, call := r.named("gpt-6.2-sol").ask(request)
+		_, call := r.withModel("gpt-6.2-sol").ask(request)
 		r.equal("cap", call.Body.Get("max_completion_tokens").Raw, "9")
 	})
 }
 
 func TestAGatewayWithNoResponsesAPI(t *testing.T) {
-	on(t, []pair{{"openai", llm.OpenAI}}, func(r rig) {
+	onEach(t, []hostAPI{{"openai", llm.OpenAI}}, func(r fixture) {
 		r.Handle(func(c fakellm.Call) fakellm.Reply {
 			if c.API == llm.Responses {
 				return fakellm.Reply{Status: 404, Raw: "404 page not found"}
 			}
 			return fakellm.Reply{Text: "ok"}
 		})
-		request := question("hi")
+		request := userRequest("hi")
 		request.Tools = []llm.Tool{{Name: "now"}}
-		reply, call := r.named("gpt-7").ask(request)
+		reply, call := r.withModel("gpt-7").ask(request)
 		r.equal("a model that it serves on chat", []any{reply.Text, call.API}, []any{"ok", llm.OpenAI})
-		_, err := r.named("gpt-6.2-sol").asker.Ask(r.Context(), request)
-		r.equal("a model that it cannot serve", []any{kind(err), mentions(err.Error(), "has the Responses API")}, []any{"problem", true})
+		_, err := r.withModel("gpt-6.2-sol").asker.Ask(r.Context(), request)
+		r.equal("a model that it cannot serve", []any{errorKind(err), containsAny(err.Error(), "has the Responses API")}, []any{"problem", true})
 	})
 }
 
@@ -171,20 +171,20 @@ func TestParamsGoWhereEachProtocolHasThem(t *testing.T) {
 				`"guardrailConfig":{"guardrailVersion":"1"}}`,
 		},
 	}
-	onOwnServers(t, func(r rig) {
-		request := question("hi")
-		request.Params = decode(r.T, cases[r.api][0])
+	onOwnServers(t, func(r fixture) {
+		request := userRequest("hi")
+		request.Params = decodeObject(r.T, cases[r.api][0])
 		_, call := r.ask(request)
-		body := decode(r.T, call.Body.Raw)
+		body := decodeObject(r.T, call.Body.Raw)
 		for _, name := range []string{"model", "input", "messages", "stream"} {
 			delete(body, name)
 		}
-		r.equal("body", body, decode(r.T, cases[r.api][1]))
-		r.equal("the suite's params are left alone", request.Params, decode(r.T, cases[r.api][0]))
+		r.equal("body", body, decodeObject(r.T, cases[r.api][1]))
+		r.equal("the suite's params are left alone", request.Params, decodeObject(r.T, cases[r.api][0]))
 	}, llm.Responses, llm.Converse)
 }
 
-func decode(tb testing.TB, text string) (object map[string]any) {
+func decodeObject(tb testing.TB, text string) (object map[string]any) {
 	tb.Helper()
 	if err := json.Unmarshal([]byte(text), &object); err != nil {
 		tb.Fatal(err, text)
@@ -193,9 +193,9 @@ func decode(tb testing.TB, text string) (object map[string]any) {
 }
 
 func TestAContentFilterThatAnswersWithAnErrorIsARefusal(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		r.Handle(fakellm.Script(fakellm.Reply{Status: 400, Code: "content_filter", Text: "The prompt was filtered."}))
-		request := question("hi")
+		request := userRequest("hi")
 		request.Schema = []byte(verdictSchema)
 		reply, _ := r.ask(request)
 		r.equal("reply", []any{reply.Finish, reply.Text, r.Count()}, []any{llm.Refused, "", 1})
@@ -203,26 +203,26 @@ func TestAContentFilterThatAnswersWithAnErrorIsARefusal(t *testing.T) {
 }
 
 func TestTheCostThatAServerReports(t *testing.T) {
-	onOwnServers(t, func(r rig) {
+	onOwnServers(t, func(r fixture) {
 		r.Handle(fakellm.Script(fakellm.Reply{CostUSD: new(0.25)}))
-		reply, _ := r.ask(question("hi"))
+		reply, _ := r.ask(userRequest("hi"))
 		r.equal("OpenRouter", reply.ReportedUSD, new(0.25))
 		for usage, want := range map[string]*float64{
 			`{"cost":{"total_cost":0.5}}`: new(0.5), `{"cost":"free"}`: nil, `{"cost":-1}`: nil,
 			`{"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":2}}`: new(2.25),
 		} {
 			r.Handle(fakellm.Script(fakellm.Reply{Raw: `{"choices":[{"message":{}}],"usage":` + usage + `}`, Header: asJSON}))
-			reply, _ = r.ask(question("hi"))
+			reply, _ = r.ask(userRequest("hi"))
 			r.equal(usage, reply.ReportedUSD, want)
 		}
 	}, llm.OpenAI)
 }
 
 func TestAResponseThatFillsItsCapIsCutOff(t *testing.T) {
-	onOwnServers(t, func(r rig) {
+	onOwnServers(t, func(r fixture) {
 		r.Handle(fakellm.Script(fakellm.Reply{Text: "Oslo is", Tokens: llm.Tokens{Input: 5, Output: 12}}))
 		for limit, want := range map[int]llm.Finish{12: llm.CutOff, 13: llm.Finished, 0: llm.Finished} {
-			request := question("hi")
+			request := userRequest("hi")
 			request.MaxTokens = limit
 			reply, _ := r.ask(request)
 			r.equal(fmt.Sprint("a cap of ", limit), reply.Finish, want)

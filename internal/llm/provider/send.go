@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// longestSilence is how long an attempt waits for its reply, or for a stream's next event, where the provider sets no timeout.
-	longestSilence = 10 * time.Minute
+	// defaultIdleTimeout is how long an attempt waits for its reply, or for a stream's next event, where the provider sets no timeout.
+	defaultIdleTimeout = 10 * time.Minute
 	// drainTimeout is how long a stream may take to close after its end mark, before its connection is given up.
 	drainTimeout = 100 * time.Millisecond
 )
@@ -23,11 +23,11 @@ const (
 // errTimedOut is an attempt that ran out of time.
 var errTimedOut = errors.New("timed out")
 
-// unsendable is a request that its protocol has no way to write.
-type unsendable struct{ error }
+// encodeError is a request that its protocol has no way to write.
+type encodeError struct{ error }
 
 func (c *client) timeout() time.Duration {
-	return cmp.Or(time.Duration(c.endpoint.Timeout), longestSilence)
+	return cmp.Or(time.Duration(c.endpoint.Timeout), defaultIdleTimeout)
 }
 
 // encode returns a request's path and body.
@@ -37,7 +37,7 @@ func encode(codec wire.Codec, r *wire.Request) (path string, data []byte, err er
 		data, err = wire.Marshal(body)
 	}
 	if err != nil {
-		return "", nil, unsendable{err}
+		return "", nil, encodeError{err}
 	}
 	return path, data, nil
 }
@@ -52,17 +52,17 @@ func (c *client) send(ctx context.Context, codec wire.Codec, r *wire.Request) (l
 	defer cancel(nil)
 	timer := time.AfterFunc(c.timeout(), func() { cancel(errTimedOut) })
 	defer timer.Stop()
-	c.access.start()
-	reply, err := c.exchange(ctx, codec, r.Stream, path, body, timer)
-	c.access.end(err == nil)
+	c.forbidden.startAttempt()
+	reply, err := c.post(ctx, codec, r.Stream, path, body, timer)
+	c.forbidden.endAttempt(err == nil)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	return reply, err
 }
 
-// exchange posts a body and reads the reply. timer ends the attempt when it fires.
-func (c *client) exchange(
+// post posts a body and reads the reply. timer ends the attempt when it fires.
+func (c *client) post(
 	ctx context.Context, codec wire.Codec, streamed bool, path string, body []byte, timer *time.Timer,
 ) (llm.Reply, error) {
 	start := time.Now()
@@ -76,7 +76,7 @@ func (c *client) exchange(
 	if streamed && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
 		stream := &wire.Stream{Body: response.Body, OnEvent: func() {
 			if c.endpoint.Timeout == 0 {
-				timer.Reset(longestSilence)
+				timer.Reset(defaultIdleTimeout)
 			}
 		}}
 		reply, err = codec.(wire.Protocol).DecodeStream(stream)
@@ -90,9 +90,9 @@ func (c *client) exchange(
 			_, _ = io.Copy(io.Discard, response.Body)
 		}
 	} else {
-		whole, unread := wire.ReadJSON(response.Body)
-		if unread != nil {
-			return llm.Reply{}, unread
+		whole, readErr := wire.ReadJSON(response.Body)
+		if readErr != nil {
+			return llm.Reply{}, readErr
 		}
 		reply, err = codec.Decode(whole)
 		reply.Latency = time.Since(start)

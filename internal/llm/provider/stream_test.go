@@ -13,10 +13,12 @@ import (
 
 var longAnswer = strings.Repeat("Oslo 오슬로 ", 20)
 
-func (r rig) streaming() rig { return r.with(func(e *llm.Endpoint) { e.Stream = true }) }
+func (r fixture) streaming() fixture {
+	return r.withEndpoint(func(e *llm.Endpoint) { e.Stream = true })
+}
 
 func TestAStreamThatBreaksIsAnError(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		r = r.streaming()
 		for name, tc := range map[string]struct {
 			midway fakellm.Reply
@@ -27,24 +29,24 @@ func TestAStreamThatBreaksIsAnError(t *testing.T) {
 			"a server error": {fakellm.Reply{Status: 500, Text: "oops"}, "dropped"},
 			"a bad request":  {fakellm.Reply{Status: 400, Text: "too long"}, "billed sample"},
 		} {
-			err := r.fail(fakellm.Reply{Text: longAnswer, Midway: &tc.midway}, question("hi"))
-			r.equal(name, []any{kind(err), strings.Contains(err.Error(), tc.midway.Text)}, []any{tc.want, true})
+			err := r.askForError(fakellm.Reply{Text: longAnswer, Midway: &tc.midway}, userRequest("hi"))
+			r.equal(name, []any{errorKind(err), strings.Contains(err.Error(), tc.midway.Text)}, []any{tc.want, true})
 		}
 		throttled := fakellm.Reply{Thinking: longAnswer, Midway: &fakellm.Reply{Status: 429}}
-		r.equal("throttled before the answer", kind(r.fail(throttled, question("hi"))), "rate")
-		r.equal("an empty stream", kind(r.fail(fakellm.Reply{Raw: "\n"}, question("hi"))), "dropped")
-		hasty := r.with(func(e *llm.Endpoint) { e.Timeout = eval.Duration(100 * time.Millisecond) })
-		r.equal("silence", kind(hasty.fail(fakellm.Reply{Text: longAnswer, Midway: &fakellm.Reply{Stall: true}}, question("hi"))), "timeout")
+		r.equal("throttled before the answer", errorKind(r.askForError(throttled, userRequest("hi"))), "rate")
+		r.equal("an empty stream", errorKind(r.askForError(fakellm.Reply{Raw: "\n"}, userRequest("hi"))), "dropped")
+		shortTimeout := r.withEndpoint(func(e *llm.Endpoint) { e.Timeout = eval.Duration(100 * time.Millisecond) })
+		r.equal("silence", errorKind(shortTimeout.askForError(fakellm.Reply{Text: longAnswer, Midway: &fakellm.Reply{Stall: true}}, userRequest("hi"))), "timeout")
 	})
 }
 
 func TestThoughtsAndBlanksAreNotTheFirstToken(t *testing.T) {
-	onOwnServers(t, func(r rig) {
+	onOwnServers(t, func(r fixture) {
 		const pause = 50 * time.Millisecond
 		for _, slow := range []fakellm.Reply{{Thinking: longAnswer, Text: "a"}, {Text: strings.Repeat("\n", 100) + "a"}} {
 			slow.Midway = &fakellm.Reply{Delay: pause}
 			r.Handle(fakellm.Script(slow))
-			reply, _ := r.streaming().ask(question("hi"))
+			reply, _ := r.streaming().ask(userRequest("hi"))
 			if reply.FirstToken < pause || reply.FirstToken > reply.Latency {
 				r.Errorf("the first token came after %v of %v, and the answer began after %v", reply.FirstToken, reply.Latency, pause)
 			}
@@ -53,13 +55,13 @@ func TestThoughtsAndBlanksAreNotTheFirstToken(t *testing.T) {
 }
 
 func TestSeveralCallsInOneStream(t *testing.T) {
-	onOwnServers(t, func(r rig) {
+	onOwnServers(t, func(r fixture) {
 		calls := []eval.ToolCall{
 			{ID: "a", Name: "find", Arguments: json.RawMessage(`{"city":"서울"}`)}, {ID: "b", Name: "now", Arguments: json.RawMessage(`{}`)},
 		}
 		long := strings.Repeat("x", 100_000) // more than a line that bufio takes by default, where the last event repeats it
 		r.Handle(fakellm.Script(fakellm.Reply{Text: long, ToolCalls: calls}))
-		reply, _ := r.ask(question("hi"))
+		reply, _ := r.ask(userRequest("hi"))
 		r.equal("reply", []any{reply.Text == long, reply.ToolCalls}, []any{true, calls})
 	})
 }
@@ -74,7 +76,7 @@ func TestWhatCompatibleServersStream(t *testing.T) {
 	call := func(id string) string {
 		return `data: {"choices":[{"delta":{"tool_calls":[{"id":"` + id + `","function":{"name":"f","arguments":{"a":1}}}]}}]}` + "\n\n"
 	}
-	onOwnServers(t, func(r rig) {
+	onOwnServers(t, func(r fixture) {
 		r = r.streaming()
 		for raw, want := range map[string]string{
 			": processing\n\ndata:\n\n" + piece + stop + done: oslo,
@@ -84,11 +86,11 @@ func TestWhatCompatibleServersStream(t *testing.T) {
 				`"finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
 		} {
 			r.Handle(fakellm.Script(fakellm.Reply{Raw: raw}))
-			reply, _ := r.ask(question("hi"))
+			reply, _ := r.ask(userRequest("hi"))
 			r.equal(raw, eval.Text(reply), want)
 		}
-		r.equal("[DONE] after half an answer", kind(r.fail(fakellm.Reply{Raw: piece + done}, question("hi"))), "dropped")
-		r.equal("a garbled event", kind(r.fail(fakellm.Reply{Raw: piece + "data: {\"choi\n\n" + stop + done}, question("hi"))), "dropped")
+		r.equal("[DONE] after half an answer", errorKind(r.askForError(fakellm.Reply{Raw: piece + done}, userRequest("hi"))), "dropped")
+		r.equal("a garbled event", errorKind(r.askForError(fakellm.Reply{Raw: piece + "data: {\"choi\n\n" + stop + done}, userRequest("hi"))), "dropped")
 
 		r.Handle(func(c fakellm.Call) fakellm.Reply {
 			if c.Body.Get("stream_options").Exists() {
@@ -96,20 +98,20 @@ func TestWhatCompatibleServersStream(t *testing.T) {
 			}
 			return fakellm.Reply{Text: "ok"}
 		})
-		reply, _ := r.ask(question("hi"))
+		reply, _ := r.ask(userRequest("hi"))
 		r.equal("a server that takes no stream_options", reply.Text, "ok")
 	}, llm.OpenAI)
 }
 
 func TestLongRepliesStreamWhereTheProviderDemandsIt(t *testing.T) {
-	onEveryAPI(t, func(r rig) {
+	onEveryAPI(t, func(r fixture) {
 		r.Handle(func(c fakellm.Call) fakellm.Reply {
 			if c.MaxTokens > 21_333 && !c.Stream {
 				return fakellm.Reply{Status: 400, Text: "Requests with max_tokens > 21333 must have stream=true"}
 			}
 			return fakellm.Reply{Text: "ok"}
 		})
-		request := question("hi")
+		request := userRequest("hi")
 		request.MaxTokens = 21_333
 		_, call := r.ask(request)
 		r.equal("streamed at the limit", call.Stream, r.endpoint.Stream)

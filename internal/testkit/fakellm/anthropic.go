@@ -11,31 +11,31 @@ import (
 )
 
 // messages is Anthropic's Messages.
-var messages = format{anthropicCall, anthropicBody, anthropicEvents, func(c Call, r Reply) event { return event{"error", anthropicBody(c, r)} }}
+var messages = protocol{anthropicCall, anthropicBody, anthropicEvents, func(c Call, r Reply) event { return event{"error", anthropicBody(c, r)} }}
 
 func anthropicCall(body gjson.Result) Call {
 	call := Call{
-		API: llm.Anthropic, Body: body, Model: body.Get("model").String(), System: flat(body.Get("system")), Stream: body.Get("stream").Bool(),
-		Tools: texts(body.Get("tools.#.name")), Schema: body.Get("output_config.format.schema").Raw, MaxTokens: int(body.Get("max_tokens").Int()),
+		API: llm.Anthropic, Body: body, Model: body.Get("model").String(), System: contentText(body.Get("system")), Stream: body.Get("stream").Bool(),
+		Tools: stringList(body.Get("tools.#.name")), Schema: body.Get("output_config.format.schema").Raw, MaxTokens: int(body.Get("max_tokens").Int()),
 	}
 	attachment := func(part gjson.Result) *eval.Attachment {
 		switch source := part.Get("source"); source.Get("type").Str {
 		case "base64":
-			return inline(source.Get("media_type").Str, source.Get("data").Str)
+			return inlineAttachment(source.Get("media_type").Str, source.Get("data").Str)
 		case "url":
-			return fromURL(source.Get("url").Str)
+			return attachmentFromURL(source.Get("url").Str)
 		}
 		return nil
 	}
 	for _, m := range body.Get("messages").Array() {
-		message := turn(m.Get("role").String(), m.Get("content"), attachment)
+		message := parseMessage(m.Get("role").String(), m.Get("content"), attachment)
 		var results []eval.Message
 		for _, block := range m.Get("content").Array() {
 			switch block.Get("type").String() {
 			case "tool_use":
 				message.ToolCalls = append(message.ToolCalls, toolCall(block.Get("id"), block.Get("name"), block.Get("input").Raw))
 			case "tool_result":
-				result := turn("tool", block.Get("content"), attachment)
+				result := parseMessage("tool", block.Get("content"), attachment)
 				result.ToolCallID = block.Get("tool_use_id").String()
 				results = append(results, result)
 			}
@@ -75,19 +75,19 @@ func anthropicBody(call Call, r Reply) object {
 
 func anthropicEvents(call Call, r Reply) []event {
 	whole := anthropicBody(call, r)
-	start := with(whole, object{"content": []object{}, "stop_reason": nil})
+	start := merged(whole, object{"content": []object{}, "stop_reason": nil})
 	end := object{"delta": object{"stop_reason": whole["stop_reason"]}}
 	if usage, counted := whole["usage"].(object); counted {
-		start["usage"], end["usage"] = with(usage, object{"output_tokens": 1}), object{"output_tokens": r.Tokens.Output}
+		start["usage"], end["usage"] = merged(usage, object{"output_tokens": 1}), object{"output_tokens": r.Tokens.Output}
 	}
-	events := []event{typed("message_start", object{"message": start}), typed("ping", object{})}
+	events := []event{typedEvent("message_start", object{"message": start}), typedEvent("ping", object{})}
 	for i, block := range whole["content"].([]object) {
 		add := func(empty object, kind, member, text string) {
-			events = append(events, typed("content_block_start", object{"index": i, "content_block": with(block, empty)}))
-			for _, piece := range pieces(text) {
-				events = append(events, typed("content_block_delta", object{"index": i, "delta": object{"type": kind, member: piece}}))
+			events = append(events, typedEvent("content_block_start", object{"index": i, "content_block": merged(block, empty)}))
+			for _, piece := range splitChunks(text) {
+				events = append(events, typedEvent("content_block_delta", object{"index": i, "delta": object{"type": kind, member: piece}}))
 			}
-			events = append(events, typed("content_block_stop", object{"index": i}))
+			events = append(events, typedEvent("content_block_stop", object{"index": i}))
 		}
 		switch block["type"] {
 		case "thinking":
@@ -98,5 +98,5 @@ func anthropicEvents(call Call, r Reply) []event {
 			add(object{"input": object{}}, "input_json_delta", "partial_json", string(block["input"].(json.RawMessage)))
 		}
 	}
-	return append(events, typed("message_delta", end), typed("message_stop", object{}))
+	return append(events, typedEvent("message_delta", end), typedEvent("message_stop", object{}))
 }

@@ -42,8 +42,8 @@ type batch struct {
 
 // SetBatchFaults replaces the faults of whole batches.
 func (s *Server) SetBatchFaults(faults BatchFaults) {
-	s.locked(func() {
-		s.faults = faults
+	s.withLock(func() {
+		s.batchFailures = faults
 		for _, b := range s.batches {
 			b.gone = faults.Forget
 		}
@@ -52,7 +52,7 @@ func (s *Server) SetBatchFaults(faults BatchFaults) {
 
 // Batches returns the number of requests in each batch so far.
 func (s *Server) Batches() (sizes []int) {
-	s.locked(func() {
+	s.withLock(func() {
 		for _, b := range s.batches {
 			sizes = append(sizes, b.size)
 		}
@@ -85,7 +85,7 @@ func (s *Server) routeBatches(mux *http.ServeMux) {
 }
 
 func (s *Server) file(id string) (content string) {
-	s.locked(func() { content = s.files[id] })
+	s.withLock(func() { content = s.files[id] })
 	return content
 }
 
@@ -97,10 +97,10 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
 	}
 	defer file.Close()
 	content, _ := io.ReadAll(file)
-	s.locked(func() {
+	s.withLock(func() {
 		id := fmt.Sprint("file-", len(s.files))
 		s.files[id] = string(content)
-		send(w, http.StatusOK, object{
+		writeJSON(w, http.StatusOK, object{
 			"id": id, "object": "file", "bytes": len(content), "created_at": 1, "filename": "input.jsonl", "purpose": "batch", "status": "processed",
 		})
 	})
@@ -119,8 +119,8 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request, api llm.API, ent
 	}
 	b := &batch{api: api, size: len(entries)}
 	var faults BatchFaults
-	s.locked(func() {
-		faults, b.id, b.invalid = s.faults, fmt.Sprint("batch_", len(s.batches)), s.faults.Invalid
+	s.withLock(func() {
+		faults, b.id, b.invalid = s.batchFailures, fmt.Sprint("batch_", len(s.batches)), s.batchFailures.Invalid
 		b.url, s.batches = s.URL+r.URL.Path+"/"+b.id, append(s.batches, b)
 	})
 	for _, entry := range slices.Backward(entries) {
@@ -136,8 +136,8 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request, api llm.API, ent
 	if faults.Stray {
 		b.add("stray", Call{}, Reply{Text: "stray"}.withDefaults(Call{}))
 	}
-	s.locked(func() { s.files[b.id], s.files[b.id+"-errors"] = b.results, b.errors })
-	send(w, http.StatusOK, b.status(false))
+	s.withLock(func() { s.files[b.id], s.files[b.id+"-errors"] = b.results, b.errors })
+	writeJSON(w, http.StatusOK, b.status(false))
 }
 
 func (b *batch) add(id string, call Call, r Reply) {
@@ -171,18 +171,18 @@ func (b *batch) add(id string, call Call, r Reply) {
 
 func (s *Server) poll(w http.ResponseWriter, r *http.Request) {
 	var onPoll func()
-	s.locked(func() { onPoll = s.faults.OnPoll })
+	s.withLock(func() { onPoll = s.batchFailures.OnPoll })
 	if onPoll != nil {
 		onPoll()
 	}
-	s.locked(func() {
+	s.withLock(func() {
 		for _, b := range s.batches {
 			if b.id == r.PathValue("id") && !b.gone {
-				send(w, http.StatusOK, b.status(!s.faults.Hold))
+				writeJSON(w, http.StatusOK, b.status(!s.batchFailures.Hold))
 				return
 			}
 		}
-		send(w, http.StatusNotFound, object{"error": object{"type": "not_found_error", "message": "no such batch"}})
+		writeJSON(w, http.StatusNotFound, object{"error": object{"type": "not_found_error", "message": "no such batch"}})
 	})
 }
 

@@ -10,18 +10,18 @@ import (
 )
 
 // chat is OpenAI's chat completions, and its embeddings.
-var chat = format{chatCall, chatBody, chatEvents, func(_ Call, r Reply) event { return event{data: openAIError(r)} }}
+var chat = protocol{chatCall, chatBody, chatEvents, func(_ Call, r Reply) event { return event{data: openAIError(r)} }}
 
 func chatCall(body gjson.Result) Call {
 	call := Call{
-		API: llm.OpenAI, Body: body, Model: body.Get("model").String(), Embed: texts(body.Get("input")), Stream: body.Get("stream").Bool(),
-		Tools: texts(body.Get("tools.#.function.name")), Schema: body.Get("response_format.json_schema.schema").Raw,
+		API: llm.OpenAI, Body: body, Model: body.Get("model").String(), Embed: stringList(body.Get("input")), Stream: body.Get("stream").Bool(),
+		Tools: stringList(body.Get("tools.#.function.name")), Schema: body.Get("response_format.json_schema.schema").Raw,
 		MaxTokens: int(cmp.Or(body.Get("max_completion_tokens").Int(), body.Get("max_tokens").Int())),
 	}
 	for _, m := range body.Get("messages").Array() {
-		message := turn(m.Get("role").String(), m.Get("content"), func(part gjson.Result) *eval.Attachment {
+		message := parseMessage(m.Get("role").String(), m.Get("content"), func(part gjson.Result) *eval.Attachment {
 			if address := cmp.Or(part.Get("image_url.url").Str, part.Get("file.file_data").Str); address != "" {
-				return fromURL(address)
+				return attachmentFromURL(address)
 			}
 			return nil
 		})
@@ -91,15 +91,15 @@ func chatEvents(call Call, r Reply) (events []event) {
 	}
 	delta := func(d object) { chunk(object{"index": 0, "delta": d, "finish_reason": nil}) }
 	delta(object{"role": "assistant", "content": ""})
-	for _, piece := range pieces(r.Thinking) {
+	for _, piece := range splitChunks(r.Thinking) {
 		delta(object{"reasoning_content": piece})
 	}
-	for _, piece := range pieces(r.Text) {
+	for _, piece := range splitChunks(r.Text) {
 		delta(object{"content": piece})
 	}
 	for i, c := range r.ToolCalls {
 		delta(object{"tool_calls": []object{{"index": i, "id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": ""}}}})
-		for _, piece := range pieces(string(c.Arguments)) {
+		for _, piece := range splitChunks(string(c.Arguments)) {
 			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}})
 		}
 	}

@@ -11,34 +11,34 @@ import (
 )
 
 // converse is Bedrock's Converse, and Titan's embeddings.
-var converse = format{converseCall, converseBody, converseEvents, func(c Call, r Reply) event {
+var converse = protocol{converseCall, converseBody, converseEvents, func(c Call, r Reply) event {
 	name := map[int]string{400: "validationException", 429: "throttlingException"}[r.Status]
 	return event{cmp.Or(name, "modelStreamErrorException"), converseBody(c, r)}
 }}
 
 func converseCall(body gjson.Result) Call {
 	call := Call{
-		API: llm.Converse, Body: body, System: flat(body.Get("system")), Embed: texts(body.Get("inputText")),
-		Tools: texts(body.Get("toolConfig.tools.#.toolSpec.name")), Schema: body.Get("outputConfig.textFormat.structure.jsonSchema.schema").Str,
+		API: llm.Converse, Body: body, System: contentText(body.Get("system")), Embed: stringList(body.Get("inputText")),
+		Tools: stringList(body.Get("toolConfig.tools.#.toolSpec.name")), Schema: body.Get("outputConfig.textFormat.structure.jsonSchema.schema").Str,
 		MaxTokens: int(body.Get("inferenceConfig.maxTokens").Int()),
 	}
 	attachment := func(part gjson.Result) *eval.Attachment {
 		if image := part.Get("image"); image.Exists() {
-			return inline("image/"+image.Get("format").Str, image.Get("source.bytes").Str)
+			return inlineAttachment("image/"+image.Get("format").Str, image.Get("source.bytes").Str)
 		}
 		if document := part.Get("document"); document.Exists() {
-			return inline("application/"+document.Get("format").Str, document.Get("source.bytes").Str)
+			return inlineAttachment("application/"+document.Get("format").Str, document.Get("source.bytes").Str)
 		}
 		return nil
 	}
 	for _, m := range body.Get("messages").Array() {
-		message := turn(m.Get("role").Str, m.Get("content"), attachment)
+		message := parseMessage(m.Get("role").Str, m.Get("content"), attachment)
 		for _, c := range m.Get("content.#.toolUse").Array() {
 			message.ToolCalls = append(message.ToolCalls, toolCall(c.Get("toolUseId"), c.Get("name"), c.Get("input").Raw))
 		}
 		var results []eval.Message
 		for _, c := range m.Get("content.#.toolResult").Array() {
-			result := turn("tool", c.Get("content"), attachment)
+			result := parseMessage("tool", c.Get("content"), attachment)
 			result.ToolCallID = c.Get("toolUseId").Str
 			results = append(results, result)
 		}
@@ -82,7 +82,7 @@ func converseEvents(call Call, r Reply) []event {
 	events := []event{{"messageStart", object{"role": "assistant"}}}
 	for i, block := range whole["output"].(object)["message"].(object)["content"].([]object) {
 		deltas := func(text string, delta func(piece string) object) {
-			for _, piece := range pieces(text) {
+			for _, piece := range splitChunks(text) {
 				events = append(events, event{"contentBlockDelta", object{"contentBlockIndex": i, "delta": delta(piece)}})
 			}
 			events = append(events, event{"contentBlockStop", object{"contentBlockIndex": i}})

@@ -12,24 +12,24 @@ import (
 )
 
 // gemini is generateContent, and the embeddings of the Gemini API and of Vertex AI.
-var gemini = format{geminiCall, geminiBody, geminiEvents, func(c Call, r Reply) event { return event{data: geminiBody(c, r)} }}
+var gemini = protocol{geminiCall, geminiBody, geminiEvents, func(c Call, r Reply) event { return event{data: geminiBody(c, r)} }}
 
 func geminiCall(body gjson.Result) Call {
 	call := Call{
-		API: llm.Google, Body: body, System: flat(body.Get("systemInstruction.parts")),
-		Tools: texts(body.Get("tools.0.functionDeclarations.#.name")), Schema: body.Get("generationConfig.responseJsonSchema").Raw,
+		API: llm.Google, Body: body, System: contentText(body.Get("systemInstruction.parts")),
+		Tools: stringList(body.Get("tools.0.functionDeclarations.#.name")), Schema: body.Get("generationConfig.responseJsonSchema").Raw,
 		MaxTokens: int(body.Get("generationConfig.maxOutputTokens").Int()),
 		Embed: slices.Concat(
-			texts(body.Get("requests.#.content.parts.0.text")), texts(body.Get("instances.#.content")), texts(body.Get("content.parts.#.text"))),
+			stringList(body.Get("requests.#.content.parts.0.text")), stringList(body.Get("instances.#.content")), stringList(body.Get("content.parts.#.text"))),
 	}
 	for _, m := range body.Get("contents").Array() {
 		role := map[string]string{"user": "user", "model": "assistant"}[m.Get("role").String()]
-		message := turn(role, m.Get("parts"), func(part gjson.Result) *eval.Attachment {
+		message := parseMessage(role, m.Get("parts"), func(part gjson.Result) *eval.Attachment {
 			if data := part.Get("inlineData"); data.Exists() {
-				return inline(data.Get("mimeType").Str, data.Get("data").Str)
+				return inlineAttachment(data.Get("mimeType").Str, data.Get("data").Str)
 			}
 			if address := part.Get("fileData.fileUri"); address.Exists() {
-				return fromURL(address.Str)
+				return attachmentFromURL(address.Str)
 			}
 			return nil
 		})
@@ -82,7 +82,7 @@ func geminiEmbeddings(call Call, r Reply) object {
 	case strings.HasSuffix(call.Path, ":embedContent"):
 		return object{"embedding": embeddings[0], "usageMetadata": object{"promptTokenCount": r.Tokens.Input}}
 	case strings.HasSuffix(call.Path, ":predict"):
-		return object{"predictions": []object{{"embeddings": with(embeddings[0], object{"statistics": object{"token_count": r.Tokens.Input}})}}}
+		return object{"predictions": []object{{"embeddings": merged(embeddings[0], object{"statistics": object{"token_count": r.Tokens.Input}})}}}
 	}
 	return object{"embeddings": embeddings}
 }
@@ -91,10 +91,10 @@ func geminiEvents(call Call, r Reply) (events []event) {
 	add := func(part object) {
 		events = append(events, event{data: object{"candidates": []object{{"content": object{"role": "model", "parts": []object{part}}}}}})
 	}
-	for _, piece := range pieces(r.Thinking) {
+	for _, piece := range splitChunks(r.Thinking) {
 		add(object{"text": piece, "thought": true})
 	}
-	for _, piece := range pieces(r.Text) {
+	for _, piece := range splitChunks(r.Text) {
 		add(object{"text": piece})
 	}
 	// Calls come whole, here with the ending and the counts.

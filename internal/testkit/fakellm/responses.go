@@ -12,18 +12,18 @@ import (
 )
 
 // responses is OpenAI's Responses.
-var responses = format{responsesCall, responsesBody, responsesEvents, func(_ Call, r Reply) event {
-	return typed("error", object{"code": openAIError(r)["error"].(object)["type"], "message": r.Text, "sequence_number": 0})
+var responses = protocol{responsesCall, responsesBody, responsesEvents, func(_ Call, r Reply) event {
+	return typedEvent("error", object{"code": openAIError(r)["error"].(object)["type"], "message": r.Text, "sequence_number": 0})
 }}
 
 func responsesCall(body gjson.Result) Call {
 	call := Call{
 		API: llm.Responses, Body: body, Model: body.Get("model").String(), System: body.Get("instructions").Str, Stream: body.Get("stream").Bool(),
-		Tools: texts(body.Get("tools.#.name")), Schema: body.Get("text.format.schema").Raw, MaxTokens: int(body.Get("max_output_tokens").Int()),
+		Tools: stringList(body.Get("tools.#.name")), Schema: body.Get("text.format.schema").Raw, MaxTokens: int(body.Get("max_output_tokens").Int()),
 	}
 	attachment := func(part gjson.Result) *eval.Attachment {
 		if address := cmp.Or(part.Get("image_url").Str, part.Get("file_data").Str, part.Get("file_url").Str); address != "" {
-			return fromURL(address)
+			return attachmentFromURL(address)
 		}
 		return nil
 	}
@@ -36,11 +36,11 @@ func responsesCall(body gjson.Result) Call {
 			last := &call.Messages[len(call.Messages)-1]
 			last.ToolCalls = append(last.ToolCalls, toolCall(item.Get("call_id"), item.Get("name"), item.Get("arguments").Str))
 		case "function_call_output":
-			result := turn("tool", item.Get("output"), attachment)
+			result := parseMessage("tool", item.Get("output"), attachment)
 			result.ToolCallID = item.Get("call_id").Str
 			call.Messages = append(call.Messages, result)
 		default:
-			call.Messages = append(call.Messages, turn(item.Get("role").Str, item.Get("content"), attachment))
+			call.Messages = append(call.Messages, parseMessage(item.Get("role").Str, item.Get("content"), attachment))
 		}
 	}
 	return call
@@ -85,8 +85,8 @@ func responsesBody(call Call, r Reply) object {
 	return body
 }
 
-// with returns a copy of an object with some members replaced.
-func with(original, changes object) object {
+// merged returns a copy of an object with some members replaced.
+func merged(original, changes object) object {
 	changed := maps.Clone(original)
 	maps.Copy(changed, changes)
 	return changed
@@ -95,23 +95,23 @@ func with(original, changes object) object {
 func responsesEvents(call Call, r Reply) (events []event) {
 	add := func(name string, data object) {
 		data["sequence_number"] = len(events)
-		events = append(events, typed("response."+name, data))
+		events = append(events, typedEvent("response."+name, data))
 	}
 	whole := responsesBody(call, r)
-	add("created", object{"response": with(whole, object{"status": "in_progress", "output": []object{}, "usage": nil})})
+	add("created", object{"response": merged(whole, object{"status": "in_progress", "output": []object{}, "usage": nil})})
 	for i, item := range whole["output"].([]object) {
 		at := object{"output_index": i, "item_id": item["id"]}
 		switch item["type"] {
 		case "message":
-			add("output_item.added", object{"output_index": i, "item": with(item, object{"content": []object{}})})
-			add("content_part.added", with(at, object{"content_index": 0, "part": outputText("")}))
-			for _, piece := range pieces(r.Text) {
-				add("output_text.delta", with(at, object{"content_index": 0, "delta": piece, "logprobs": []object{}}))
+			add("output_item.added", object{"output_index": i, "item": merged(item, object{"content": []object{}})})
+			add("content_part.added", merged(at, object{"content_index": 0, "part": outputText("")}))
+			for _, piece := range splitChunks(r.Text) {
+				add("output_text.delta", merged(at, object{"content_index": 0, "delta": piece, "logprobs": []object{}}))
 			}
 		case "function_call":
-			add("output_item.added", object{"output_index": i, "item": with(item, object{"arguments": ""})})
-			for _, piece := range pieces(item["arguments"].(string)) {
-				add("function_call_arguments.delta", with(at, object{"delta": piece}))
+			add("output_item.added", object{"output_index": i, "item": merged(item, object{"arguments": ""})})
+			for _, piece := range splitChunks(item["arguments"].(string)) {
+				add("function_call_arguments.delta", merged(at, object{"delta": piece}))
 			}
 		default:
 			add("output_item.added", object{"output_index": i, "item": item})

@@ -13,8 +13,8 @@ var (
 	onlyInResponses  = regexp.MustCompile(`^(gpt-|o\d).*-(pro|codex)`)
 )
 
-// rejection returns what the real provider answers to a call that breaks one of its rules, or nil.
-func rejection(c Call) *Reply {
+// providerRejection returns what the real provider answers to a call that breaks one of its rules, or nil.
+func providerRejection(c Call) *Reply {
 	invalid := func(text string) *Reply { return &Reply{Status: http.StatusBadRequest, Text: text} }
 	version := c.Header.Get("Anthropic-Version") + c.Body.Get("anthropic_version").Str
 	switch {

@@ -46,16 +46,16 @@ type Server struct {
 	closing chan struct{}
 	close   sync.Once
 
-	mu          sync.Mutex
-	handler     Handler
-	calls       []Call
-	requests    []string
-	active      int
-	peak        int
-	connections int
-	batches     []*batch
-	files       map[string]string
-	faults      BatchFaults
+	mu            sync.Mutex
+	handler       Handler
+	calls         []Call
+	requests      []string
+	active        int
+	peak          int
+	connections   int
+	batches       []*batch
+	files         map[string]string
+	batchFailures BatchFaults
 }
 
 // New starts a server that closes with the test. A nil handler means Echo.
@@ -70,7 +70,7 @@ func Start(handler Handler) *Server {
 	s := &Server{closing: make(chan struct{}), files: map[string]string{}}
 	s.Handle(handler)
 	mux := http.NewServeMux()
-	for path, f := range map[string]format{
+	for path, f := range map[string]protocol{
 		"/v1/messages": messages, "/v1/chat/completions": chat, "/v1/embeddings": chat, "/v1/responses": responses,
 		"/v1/models/{call}": gemini, "/v1beta/models/{call}": gemini, "/model/{model}/{operation}": converse,
 		"/v1/projects/{project}/locations/{location}/publishers/google/models/{call}":    gemini,
@@ -84,12 +84,12 @@ func Start(handler Handler) *Server {
 	s.routeBatches(mux)
 	s.http = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, route := mux.Handler(r)
-		s.locked(func() { s.requests = append(s.requests, route) })
+		s.withLock(func() { s.requests = append(s.requests, route) })
 		mux.ServeHTTP(w, r)
 	}))
 	s.http.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
-			s.locked(func() { s.connections++ })
+			s.withLock(func() { s.connections++ })
 		}
 	}
 	s.http.Start()
@@ -110,7 +110,7 @@ func (s *Server) Handle(handler Handler) {
 	if handler == nil {
 		handler = Echo
 	}
-	s.locked(func() { s.handler = handler })
+	s.withLock(func() { s.handler = handler })
 }
 
 // Env returns the NAME=value pairs that send the three makers' providers and the
@@ -137,13 +137,13 @@ func (s *Server) Setenv(tb testing.TB) {
 
 // Calls returns every call so far, failed and batched ones included, in order of arrival.
 func (s *Server) Calls() (calls []Call) {
-	s.locked(func() { calls = slices.Clone(s.calls) })
+	s.withLock(func() { calls = slices.Clone(s.calls) })
 	return calls
 }
 
 // Requests returns the route of every request so far, such as "GET /v1/batches/{id}".
 func (s *Server) Requests() (routes []string) {
-	s.locked(func() { routes = slices.Clone(s.requests) })
+	s.withLock(func() { routes = slices.Clone(s.requests) })
 	return routes
 }
 
@@ -154,17 +154,17 @@ func (s *Server) Count(models ...string) int {
 
 // Peak returns the most calls that were in flight at once.
 func (s *Server) Peak() (n int) {
-	s.locked(func() { n = s.peak })
+	s.withLock(func() { n = s.peak })
 	return n
 }
 
 // Connections returns the number of connections that clients have opened.
 func (s *Server) Connections() (n int) {
-	s.locked(func() { n = s.connections })
+	s.withLock(func() { n = s.connections })
 	return n
 }
 
-func (s *Server) locked(fn func()) {
+func (s *Server) withLock(fn func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	fn()
@@ -173,14 +173,14 @@ func (s *Server) locked(fn func()) {
 // answer records a call and asks the handler about it, unless the real provider would reject it.
 func (s *Server) answer(call Call) Reply {
 	var handler Handler
-	s.locked(func() { s.calls, handler = append(s.calls, call), s.handler })
-	if rejected := rejection(call); rejected != nil {
+	s.withLock(func() { s.calls, handler = append(s.calls, call), s.handler })
+	if rejected := providerRejection(call); rejected != nil {
 		return *rejected
 	}
 	return handler(call).withDefaults(call)
 }
 
-func (s *Server) serve(f format) http.HandlerFunc {
+func (s *Server) serve(f protocol) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil || !gjson.ValidBytes(body) {
@@ -196,10 +196,10 @@ func (s *Server) serve(f format) http.HandlerFunc {
 		}
 		call.Model = cmp.Or(name, r.PathValue("model"), call.Model)
 		call.Stream = call.Stream || operation == "streamGenerateContent" || r.PathValue("operation") == "converse-stream"
-		s.locked(func() { s.active++; s.peak = max(s.peak, s.active) })
+		s.withLock(func() { s.active++; s.peak = max(s.peak, s.active) })
 		reply := s.answer(call)
-		s.dawdle(r, reply)
-		s.locked(func() { s.active-- })
+		s.delay(r, reply)
+		s.withLock(func() { s.active-- })
 		if reply.Hangup || reply.Stall {
 			panic(http.ErrAbortHandler)
 		}
@@ -214,12 +214,12 @@ func (s *Server) serve(f format) http.HandlerFunc {
 		case call.Stream && reply.Status == 0:
 			s.stream(w, r, f, call, reply)
 		default:
-			send(w, cmp.Or(reply.Status, http.StatusOK), f.body(call, reply))
+			writeJSON(w, cmp.Or(reply.Status, http.StatusOK), f.body(call, reply))
 		}
 	}
 }
 
-func (s *Server) dawdle(r *http.Request, reply Reply) {
+func (s *Server) delay(r *http.Request, reply Reply) {
 	if !reply.Stall && reply.Delay == 0 {
 		return
 	}
@@ -234,7 +234,7 @@ func (s *Server) dawdle(r *http.Request, reply Reply) {
 	}
 }
 
-func send(w http.ResponseWriter, status int, body object) {
+func writeJSON(w http.ResponseWriter, status int, body object) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body)

@@ -13,7 +13,7 @@ import (
 )
 
 // stream sends a reply as events, with whatever the reply has in store for their second half.
-func (s *Server) stream(w http.ResponseWriter, r *http.Request, f format, call Call, reply Reply) {
+func (s *Server) stream(w http.ResponseWriter, r *http.Request, f protocol, call Call, reply Reply) {
 	write := writeEvent
 	if w.Header().Set("Content-Type", "text/event-stream"); call.API == llm.Converse {
 		write = writeFrame
@@ -23,12 +23,12 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request, f format, call C
 	for i, e := range events {
 		if midway := reply.Midway; midway != nil && i == len(events)/2 {
 			_ = http.NewResponseController(w).Flush()
-			s.dawdle(r, *midway)
+			s.delay(r, *midway)
 			switch {
 			case midway.Hangup || midway.Stall:
 				panic(http.ErrAbortHandler)
 			case midway.Status != 0:
-				write(w, f.failure(call, *midway))
+				write(w, f.errorEvent(call, *midway))
 				return
 			case midway.Missing:
 				return

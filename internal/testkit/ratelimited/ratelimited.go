@@ -52,15 +52,15 @@ type Limit struct {
 type Server struct {
 	Limit
 
-	mu               sync.Mutex
-	level            float64 // of the bucket, as of filled
-	filled           time.Time
-	recent           []use
-	spent            int
-	passed, refusals int
+	mu                sync.Mutex
+	level             float64 // of the bucket, as of filled
+	filled            time.Time
+	recent            []reservation
+	spent             int
+	allowed, rejected int
 }
 
-type use struct {
+type reservation struct {
 	expires time.Time
 	cost    int
 }
@@ -69,21 +69,21 @@ type use struct {
 func (s *Server) Admit(tokens int, header http.Header) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	cost, take := 1, s.fromWindow
+	cost, take := 1, s.takeFromWindow
 	if s.Tokens {
 		cost = tokens
 	}
 	if s.Algorithm == Bucket {
-		take = s.fromBucket
+		take = s.takeFromBucket
 	}
 	now := time.Now()
 	wait, remaining, reset := take(now, cost)
-	s.describe(header, now, remaining, reset)
+	s.setHeaders(header, now, remaining, reset)
 	if wait == 0 {
-		s.passed, s.spent = s.passed+1, s.spent+cost
+		s.allowed, s.spent = s.allowed+1, s.spent+cost
 		return true
 	}
-	s.refusals++
+	s.rejected++
 	switch s.Hint {
 	case Seconds:
 		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
@@ -94,18 +94,18 @@ func (s *Server) Admit(tokens int, header http.Header) bool {
 	return false
 }
 
-func (s *Server) fromBucket(now time.Time, cost int) (wait time.Duration, remaining int, reset time.Duration) {
-	each := float64(s.Window) / float64(s.Quota)
-	s.level, s.filled = min(float64(s.Quota), s.level+float64(now.Sub(s.filled))/each), now
+func (s *Server) takeFromBucket(now time.Time, cost int) (wait time.Duration, remaining int, reset time.Duration) {
+	refillInterval := float64(s.Window) / float64(s.Quota)
+	s.level, s.filled = min(float64(s.Quota), s.level+float64(now.Sub(s.filled))/refillInterval), now
 	if s.level >= float64(cost) {
 		s.level -= float64(cost)
 	} else {
-		wait = 1 + time.Duration((float64(cost)-s.level)*each)
+		wait = 1 + time.Duration((float64(cost)-s.level)*refillInterval)
 	}
-	return wait, int(s.level), time.Duration((float64(s.Quota) - s.level) * each)
+	return wait, int(s.level), time.Duration((float64(s.Quota) - s.level) * refillInterval)
 }
 
-func (s *Server) fromWindow(now time.Time, cost int) (wait time.Duration, remaining int, reset time.Duration) {
+func (s *Server) takeFromWindow(now time.Time, cost int) (wait time.Duration, remaining int, reset time.Duration) {
 	for len(s.recent) > 0 && !s.recent[0].expires.After(now) {
 		s.recent = s.recent[1:]
 	}
@@ -118,7 +118,7 @@ func (s *Server) fromWindow(now time.Time, cost int) (wait time.Duration, remain
 		if s.Algorithm == Fixed {
 			expires = expires.Truncate(s.Window)
 		}
-		s.recent = append(s.recent, use{expires, cost})
+		s.recent = append(s.recent, reservation{expires, cost})
 		return 0, remaining - cost, expires.Sub(now)
 	}
 	wait = s.Window
@@ -128,7 +128,7 @@ func (s *Server) fromWindow(now time.Time, cost int) (wait time.Duration, remain
 	return wait, remaining, reset
 }
 
-func (s *Server) describe(header http.Header, now time.Time, remaining int, reset time.Duration) {
+func (s *Server) setHeaders(header http.Header, now time.Time, remaining int, reset time.Duration) {
 	unit := "requests"
 	if s.Tokens {
 		unit = "tokens"
@@ -150,5 +150,5 @@ func (s *Server) describe(header http.Header, now time.Time, remaining int, rese
 func (s *Server) Score(elapsed time.Duration) (share, refusals float64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return float64(s.spent) / float64(s.Quota) * float64(s.Window) / float64(elapsed), float64(s.refusals) / float64(s.passed)
+	return float64(s.spent) / float64(s.Quota) * float64(s.Window) / float64(elapsed), float64(s.rejected) / float64(s.allowed)
 }

@@ -42,7 +42,7 @@ func (b Batches) PollBatch(ctx context.Context, batchID string) (llm.BatchState,
 	body, err := b.Fetch(ctx, http.MethodGet, path, nil, nil, "processing_status")
 	state := llm.BatchState{Ended: body.Get("processing_status").Str == "ended", Files: []string{path + "/results"}}
 	for _, outcome := range []string{"succeeded", "errored", "canceled", "expired"} {
-		state.Done += wire.Count(body, "request_counts."+outcome)
+		state.Done += wire.IntAt(body, "request_counts."+outcome)
 	}
 	return state, err
 }
@@ -50,12 +50,12 @@ func (b Batches) PollBatch(ctx context.Context, batchID string) (llm.BatchState,
 // BatchResults reads a batch's results.
 func (b Batches) BatchResults(ctx context.Context, state llm.BatchState, fn func(string, llm.Reply, error) error) error {
 	return b.EachLine(ctx, state.Files[0], "application/x-jsonl", func(row gjson.Result) error {
-		r, failure := result(row.Get("result"))
+		r, failure := decodeBatchResult(row.Get("result"))
 		return fn(row.Get("custom_id").Str, r, failure)
 	})
 }
 
-func result(outcome gjson.Result) (llm.Reply, error) {
+func decodeBatchResult(outcome gjson.Result) (llm.Reply, error) {
 	switch outcome.Get("type").Str {
 	case "succeeded":
 		return Messages{}.Decode(outcome.Get("message"))

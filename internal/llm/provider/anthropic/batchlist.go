@@ -14,7 +14,7 @@ func (b Batches) ListBatches(ctx context.Context) (listed []llm.ListedBatch, err
 	for _, batch := range body.Get("data").Array() {
 		one := llm.ListedBatch{ID: batch.Get("id").Str, Created: batch.Get("created_at").Time()}
 		for _, state := range []string{"processing", "succeeded", "errored", "canceled", "expired"} {
-			one.Requests += wire.Count(batch, "request_counts."+state)
+			one.Requests += wire.IntAt(batch, "request_counts."+state)
 		}
 		listed = append(listed, one)
 	}

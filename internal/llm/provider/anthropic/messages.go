@@ -20,8 +20,8 @@ const (
 	Version = "2023-06-01"
 	// vertexVersion is the same version, as Vertex AI names it in the body.
 	vertexVersion = "vertex-2023-10-16"
-	// MostUnstreamedTokens is the highest token cap at which Anthropic lets a reply come unstreamed.
-	MostUnstreamedTokens = 21_333
+	// MaxUnstreamedTokens is the highest token cap at which Anthropic lets a reply come unstreamed.
+	MaxUnstreamedTokens = 21_333
 )
 
 // Messages is the Messages protocol.
@@ -34,7 +34,7 @@ type Messages struct {
 // Encode writes a request.
 func (c Messages) Encode(r *wire.Request) (string, any, error) {
 	system, turns := wire.SplitSystem(r)
-	encoded, err := messages(turns)
+	encoded, err := encodeMessages(turns)
 	path, body := "messages", wire.Object{"messages": encoded}
 	switch {
 	case !c.OnVertex:
@@ -49,7 +49,7 @@ func (c Messages) Encode(r *wire.Request) (string, any, error) {
 	}
 	var tools []wire.Object
 	for _, tool := range r.Tools {
-		tools = append(tools, wire.Object{"name": tool.Name, "description": tool.Description, "input_schema": wire.Parameters(tool)})
+		tools = append(tools, wire.Object{"name": tool.Name, "description": tool.Description, "input_schema": wire.ToolSchema(tool)})
 		body["tools"] = tools
 	}
 	if r.Schema != nil {
@@ -66,11 +66,11 @@ type message struct {
 	Content any    `json:"content"`
 }
 
-func messages(turns []eval.Message) ([]message, error) {
+func encodeMessages(turns []eval.Message) ([]message, error) {
 	all := make([]message, 0, len(turns))
 	for i := range turns {
 		turn := &turns[i]
-		content, err := content(turn)
+		content, err := encodeContent(turn)
 		if err != nil {
 			return nil, err
 		}
@@ -89,18 +89,18 @@ func messages(turns []eval.Message) ([]message, error) {
 	return all, nil
 }
 
-func content(turn *eval.Message) (any, error) {
+func encodeContent(turn *eval.Message) (any, error) {
 	if len(turn.ToolCalls) == 0 {
-		return parts.Content(turn)
+		return partFormat.Content(turn)
 	}
-	blocks, err := parts.Encode(turn)
+	blocks, err := partFormat.Encode(turn)
 	for _, call := range turn.ToolCalls {
 		blocks = append(blocks, wire.Object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": wire.ArgumentsObject(call)})
 	}
 	return blocks, err
 }
 
-var parts = wire.PartFormat{
+var partFormat = wire.PartFormat{
 	Text: func(text string) wire.Object { return wire.Object{"type": "text", "text": text} },
 	Attachment: func(a *eval.Attachment, data string) (wire.Object, error) {
 		block := wire.Object{"type": "image", "source": wire.Object{"type": "base64", "media_type": a.MediaType, "data": data}}
@@ -116,7 +116,7 @@ var parts = wire.PartFormat{
 
 // Decode reads a reply.
 func (Messages) Decode(body gjson.Result) (llm.Reply, error) {
-	if err := wire.Expect(body, "content"); err != nil {
+	if err := wire.RequireMember(body, "content"); err != nil {
 		return llm.Reply{}, err
 	}
 	var r llm.Reply
@@ -128,11 +128,11 @@ func (Messages) Decode(body gjson.Result) (llm.Reply, error) {
 			r.Thoughts += block.Get("thinking").Str
 		case "tool_use":
 			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
-				ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: wire.Arguments(block.Get("input").Raw),
+				ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: wire.NormalizeArguments(block.Get("input").Raw),
 			})
 		}
 	}
-	return end(r, body.Get("stop_reason").Str, body.Get("usage"))
+	return completeReply(r, body.Get("stop_reason").Str, body.Get("usage"))
 }
 
 // DecodeStream reads a streamed reply.
@@ -158,11 +158,11 @@ func (Messages) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 		case "message_delta":
 			stopReason, usages = cmp.Or(event.Get("delta.stop_reason").Str, stopReason), append(usages, event.Get("usage"))
 		case "message_stop":
-			return end(s.Reply(), stopReason, usages...)
+			return completeReply(s.Reply(), stopReason, usages...)
 		case "error":
-			return llm.Reply{}, s.Failure(errorStatus(event), event.Raw)
+			return llm.Reply{}, s.EventError(errorStatus(event), event.Raw)
 		default:
-			if err := wire.Reported(event); err != nil {
+			if err := wire.EmbeddedError(event); err != nil {
 				return llm.Reply{}, err
 			}
 		}
@@ -170,11 +170,11 @@ func (Messages) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	return llm.Reply{}, wire.ErrUnfinished
 }
 
-// end completes a reply with how it ended and what it used. A stream gives its counts several times, and they only grow.
-func end(r llm.Reply, stopReason string, usages ...gjson.Result) (llm.Reply, error) {
+// completeReply completes a reply with how it ended and what it used. A stream gives its counts several times, and they only grow.
+func completeReply(r llm.Reply, stopReason string, usages ...gjson.Result) (llm.Reply, error) {
 	count := func(name string) (most int) {
 		for _, usage := range usages {
-			most = max(most, wire.Count(usage, name))
+			most = max(most, wire.IntAt(usage, name))
 		}
 		return most
 	}
@@ -182,7 +182,7 @@ func end(r llm.Reply, stopReason string, usages ...gjson.Result) (llm.Reply, err
 	t.Input, t.Output = count("input_tokens")+t.CacheRead+t.CacheWrite, count("output_tokens")
 	r.Tokens = t
 	r.Uncounted = !slices.ContainsFunc(usages, func(usage gjson.Result) bool { return usage.Get("output_tokens").Type != gjson.Null })
-	return wire.End(r, stopReason)
+	return wire.SetFinishReason(r, stopReason)
 }
 
 // errorStatus returns the status that an error in a stream or a batch would have had as the answer to a call.

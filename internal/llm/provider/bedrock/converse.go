@@ -18,8 +18,8 @@ import (
 // Converse is the Converse protocol.
 type Converse struct{ Model string }
 
-// path escapes the colons and slashes of a model's id or ARN, as AWS's own clients do.
-func path(modelID, operation string) string {
+// modelPath escapes the colons and slashes of a model's id or ARN, as AWS's own clients do.
+func modelPath(modelID, operation string) string {
 	return "model/" + url.QueryEscape(modelID) + "/" + operation
 }
 
@@ -38,14 +38,14 @@ var requestFields = []string{
 // Encode writes a request.
 func (c Converse) Encode(r *wire.Request) (string, any, error) {
 	system, turns := wire.SplitSystem(r)
-	encoded, err := messages(turns)
+	encoded, err := encodeMessages(turns)
 	body := wire.Object{"messages": encoded}
 	if system != "" {
 		body["system"] = []wire.Object{{"text": system}}
 	}
 	var tools []wire.Object
 	for _, tool := range r.Tools {
-		spec := wire.Object{"name": tool.Name, "inputSchema": wire.Object{"json": wire.Parameters(tool)}}
+		spec := wire.Object{"name": tool.Name, "inputSchema": wire.Object{"json": wire.ToolSchema(tool)}}
 		if tool.Description != "" {
 			spec["description"] = tool.Description
 		}
@@ -58,9 +58,9 @@ func (c Converse) Encode(r *wire.Request) (string, any, error) {
 	}
 	addParams(body, r.Params)
 	if r.Stream {
-		return path(c.Model, "converse-stream"), body, err
+		return modelPath(c.Model, "converse-stream"), body, err
 	}
-	return path(c.Model, "converse"), body, err
+	return modelPath(c.Model, "converse"), body, err
 }
 
 // addParams sorts params into Converse's own fields and those that it passes on to the model.
@@ -77,9 +77,9 @@ func addParams(body wire.Object, params map[string]any) {
 			value = []any{text}
 		}
 		if inferenceNames[name] != "" {
-			inference[inferenceNames[name]] = wire.Value(value)
+			inference[inferenceNames[name]] = wire.UserValue(value)
 		} else if !slices.Contains(requestFields, name) {
-			additional[name] = wire.Value(value)
+			additional[name] = wire.UserValue(value)
 		}
 	}
 	if len(inference) == 0 {
@@ -95,8 +95,8 @@ type message struct {
 	Content []wire.Object `json:"content"`
 }
 
-// messages joins neighbours of one role, since the roles must alternate.
-func messages(turns []eval.Message) ([]message, error) {
+// encodeMessages joins neighbours of one role, since the roles must alternate.
+func encodeMessages(turns []eval.Message) ([]message, error) {
 	var all []message
 	parts := newPartFormat()
 	for i := range turns {
@@ -143,7 +143,7 @@ func newPartFormat() wire.PartFormat {
 
 // Decode reads a reply.
 func (Converse) Decode(body gjson.Result) (llm.Reply, error) {
-	if err := wire.Expect(body, "output"); err != nil {
+	if err := wire.RequireMember(body, "output"); err != nil {
 		return llm.Reply{}, err
 	}
 	var r llm.Reply
@@ -155,11 +155,11 @@ func (Converse) Decode(body gjson.Result) (llm.Reply, error) {
 		}
 		if call := block.Get("toolUse"); isClientCall(call) {
 			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
-				ID: call.Get("toolUseId").Str, Name: call.Get("name").Str, Arguments: wire.Arguments(call.Get("input").Raw),
+				ID: call.Get("toolUseId").Str, Name: call.Get("name").Str, Arguments: wire.NormalizeArguments(call.Get("input").Raw),
 			})
 		}
 	}
-	return end(r, body.Get("stopReason").Str, body.Get("usage"))
+	return completeReply(r, body.Get("stopReason").Str, body.Get("usage"))
 }
 
 // isClientCall tells a call of one of the suite's tools from one that Bedrock has run itself.
@@ -167,10 +167,10 @@ func isClientCall(toolUse gjson.Result) bool {
 	return toolUse.IsObject() && toolUse.Get("type").Str != "server_tool_use"
 }
 
-// end completes a reply with how it ended and what it used.
-func end(r llm.Reply, stopReason string, usage gjson.Result) (llm.Reply, error) {
-	t := llm.Tokens{CacheRead: wire.Count(usage, "cacheReadInputTokens"), CacheWrite: wire.Count(usage, "cacheWriteInputTokens")}
-	t.Input, t.Output = wire.Count(usage, "inputTokens")+t.CacheRead+t.CacheWrite, wire.Count(usage, "outputTokens")
+// completeReply completes a reply with how it ended and what it used.
+func completeReply(r llm.Reply, stopReason string, usage gjson.Result) (llm.Reply, error) {
+	t := llm.Tokens{CacheRead: wire.IntAt(usage, "cacheReadInputTokens"), CacheWrite: wire.IntAt(usage, "cacheWriteInputTokens")}
+	t.Input, t.Output = wire.IntAt(usage, "inputTokens")+t.CacheRead+t.CacheWrite, wire.IntAt(usage, "outputTokens")
 	r.Tokens, r.Uncounted = t, usage.Get("outputTokens").Type == gjson.Null
-	return wire.End(r, stopReason)
+	return wire.SetFinishReason(r, stopReason)
 }

@@ -12,10 +12,10 @@ type TitanEmbedding struct{ Model string }
 
 // Encode writes a request.
 func (c TitanEmbedding) Encode(r *wire.Request) (string, any, error) {
-	return path(c.Model, "invoke"), wire.Object{"inputText": r.Embed[0]}, nil
+	return modelPath(c.Model, "invoke"), wire.Object{"inputText": r.Embed[0]}, nil
 }
 
 // Decode reads the vector.
 func (TitanEmbedding) Decode(body gjson.Result) (llm.Reply, error) {
-	return wire.OneEmbedding(body, "embedding", "inputTextTokenCount")
+	return wire.DecodeSingleEmbedding(body, "embedding", "inputTextTokenCount")
 }

@@ -29,11 +29,11 @@ func (Converse) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 		}
 		s.OnEvent()
 		event := gjson.ParseBytes(frame.Payload)
-		if header(frame, ":message-type") != "event" {
-			kind := cmp.Or(header(frame, ":exception-type"), header(frame, ":error-code"))
-			return llm.Reply{}, s.Failure(errorStatus(kind), cmp.Or(event.Raw, header(frame, ":error-message"), kind))
+		if frameHeader(frame, ":message-type") != "event" {
+			kind := cmp.Or(frameHeader(frame, ":exception-type"), frameHeader(frame, ":error-code"))
+			return llm.Reply{}, s.EventError(errorStatus(kind), cmp.Or(event.Raw, frameHeader(frame, ":error-message"), kind))
 		}
-		switch index := int(event.Get("contentBlockIndex").Int()); header(frame, ":event-type") {
+		switch index := int(event.Get("contentBlockIndex").Int()); frameHeader(frame, ":event-type") {
 		case "contentBlockStart":
 			if call := event.Get("start.toolUse"); isClientCall(call) {
 				s.StartCall(index, call.Get("toolUseId").Str, call.Get("name").Str)
@@ -51,10 +51,10 @@ func (Converse) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	if stopReason == "" {
 		return llm.Reply{}, wire.ErrUnfinished
 	}
-	return end(s.Reply(), stopReason, usage)
+	return completeReply(s.Reply(), stopReason, usage)
 }
 
-func header(frame eventstream.Message, name string) string {
+func frameHeader(frame eventstream.Message, name string) string {
 	if value := frame.Headers.Get(name); value != nil {
 		return value.String()
 	}

@@ -20,18 +20,18 @@ func textContent(text string) content {
 func (c Embeddings) Encode(r *wire.Request) (string, any, error) {
 	requests := make([]wire.Object, len(r.Embed))
 	for i, text := range r.Embed {
-		requests[i] = wire.Object{"model": resource(c.Model), "content": textContent(text)}
+		requests[i] = wire.Object{"model": modelPath(c.Model), "content": textContent(text)}
 	}
-	return resource(c.Model) + ":batchEmbedContents", wire.Object{"requests": requests}, nil
+	return modelPath(c.Model) + ":batchEmbedContents", wire.Object{"requests": requests}, nil
 }
 
 // Decode reads the vectors.
 func (Embeddings) Decode(body gjson.Result) (llm.Reply, error) {
 	r := llm.Reply{Finish: llm.Finished}
 	for _, values := range body.Get("embeddings.#.values").Array() {
-		r.Vectors = append(r.Vectors, wire.Vector(values))
+		r.Vectors = append(r.Vectors, wire.DecodeVector(values))
 	}
-	return r, wire.Expect(body, "embeddings")
+	return r, wire.RequireMember(body, "embeddings")
 }
 
 // VertexEmbedding is Vertex AI's call for the embedding of one text. Gemini's models have one of their own.
@@ -42,9 +42,9 @@ func (c VertexEmbedding) isGemini() bool { return strings.Contains(c.Model, "gem
 // Encode writes a request.
 func (c VertexEmbedding) Encode(r *wire.Request) (string, any, error) {
 	if c.isGemini() {
-		return resource(c.Model) + ":embedContent", wire.Object{"content": textContent(r.Embed[0])}, nil
+		return modelPath(c.Model) + ":embedContent", wire.Object{"content": textContent(r.Embed[0])}, nil
 	}
-	return resource(c.Model) + ":predict", wire.Object{"instances": []wire.Object{{"content": r.Embed[0]}}}, nil
+	return modelPath(c.Model) + ":predict", wire.Object{"instances": []wire.Object{{"content": r.Embed[0]}}}, nil
 }
 
 // Decode reads the vector.
@@ -53,5 +53,5 @@ func (c VertexEmbedding) Decode(body gjson.Result) (llm.Reply, error) {
 	if c.isGemini() {
 		values, tokens = "embedding.values", "usageMetadata.promptTokenCount"
 	}
-	return wire.OneEmbedding(body, values, tokens)
+	return wire.DecodeSingleEmbedding(body, values, tokens)
 }

@@ -16,8 +16,8 @@ import (
 // Gemini is the generateContent protocol.
 type Gemini struct{ Model string }
 
-// resource returns a model's path. A name such as tunedModels/x is one already.
-func resource(name string) string {
+// modelPath returns a model's path. A name such as tunedModels/x is one already.
+func modelPath(name string) string {
 	if collection, id, ok := strings.Cut(name, "/"); ok && (collection == "models" || collection == "tunedModels") {
 		return collection + "/" + url.PathEscape(id)
 	}
@@ -27,7 +27,7 @@ func resource(name string) string {
 // Encode writes a request.
 func (c Gemini) Encode(r *wire.Request) (string, any, error) {
 	system, turns := wire.SplitSystem(r)
-	encoded, err := contents(turns)
+	encoded, err := encodeContents(turns)
 	config := wire.Object{}
 	body := wire.Object{"contents": encoded, "generationConfig": config}
 	if system != "" {
@@ -36,7 +36,7 @@ func (c Gemini) Encode(r *wire.Request) (string, any, error) {
 	var tools []wire.Object
 	for _, tool := range r.Tools {
 		tools = append(tools, wire.Object{
-			"name": tool.Name, "description": tool.Description, "parametersJsonSchema": wire.Parameters(tool),
+			"name": tool.Name, "description": tool.Description, "parametersJsonSchema": wire.ToolSchema(tool),
 		})
 		body["tools"] = []wire.Object{{"functionDeclarations": tools}}
 	}
@@ -49,17 +49,17 @@ func (c Gemini) Encode(r *wire.Request) (string, any, error) {
 			"cachedContent", "cached_content", "labels":
 			wire.Merge(body, map[string]any{name: value})
 		default:
-			config[name] = wire.Value(value)
+			config[name] = wire.UserValue(value)
 		}
 	}
 	// The cap that a budget has reckoned with wins over one nested in generationConfig.
 	if limit, ok := r.Params["maxOutputTokens"]; ok {
-		config["maxOutputTokens"] = wire.Value(limit)
+		config["maxOutputTokens"] = wire.UserValue(limit)
 	}
 	if r.Stream {
-		return resource(c.Model) + ":streamGenerateContent?alt=sse", body, err
+		return modelPath(c.Model) + ":streamGenerateContent?alt=sse", body, err
 	}
-	return resource(c.Model) + ":generateContent", body, err
+	return modelPath(c.Model) + ":generateContent", body, err
 }
 
 type content struct {
@@ -67,10 +67,10 @@ type content struct {
 	Parts []wire.Object `json:"parts"`
 }
 
-// foreignSignature is what Gemini takes in place of the signature on a call that it did not make itself.
-const foreignSignature = "skip_thought_signature_validator"
+// placeholderSignature is what Gemini takes in place of the signature on a call that it did not make itself.
+const placeholderSignature = "skip_thought_signature_validator"
 
-func contents(turns []eval.Message) ([]content, error) {
+func encodeContents(turns []eval.Message) ([]content, error) {
 	var all []content
 	names := map[string]string{}
 	for i := range turns {
@@ -85,9 +85,9 @@ func contents(turns []eval.Message) ([]content, error) {
 			last.Role = "model"
 		case "tool":
 			result := wire.Object{"id": turn.ToolCallID, "name": names[turn.ToolCallID], "response": wire.Object{"output": turn.Content}}
-			last.Parts, turn = append(last.Parts, wire.Object{"functionResponse": result}), wire.Attachments(turn)
+			last.Parts, turn = append(last.Parts, wire.Object{"functionResponse": result}), wire.AttachmentsOnly(turn)
 		}
-		encoded, err := parts.Encode(turn)
+		encoded, err := partFormat.Encode(turn)
 		if err != nil {
 			return nil, err
 		}
@@ -95,7 +95,7 @@ func contents(turns []eval.Message) ([]content, error) {
 		for _, call := range turn.ToolCalls {
 			names[call.ID] = call.Name
 			function := wire.Object{"id": call.ID, "name": call.Name, "args": wire.ArgumentsObject(call)}
-			last.Parts = append(last.Parts, wire.Object{"functionCall": function, "thoughtSignature": foreignSignature})
+			last.Parts = append(last.Parts, wire.Object{"functionCall": function, "thoughtSignature": placeholderSignature})
 		}
 		if len(last.Parts) == 0 {
 			last.Parts = []wire.Object{{"text": ""}}
@@ -104,7 +104,7 @@ func contents(turns []eval.Message) ([]content, error) {
 	return all, nil
 }
 
-var parts = wire.PartFormat{
+var partFormat = wire.PartFormat{
 	Text: func(text string) wire.Object { return wire.Object{"text": text} },
 	Attachment: func(a *eval.Attachment, data string) (wire.Object, error) {
 		if a.URL == "" {
@@ -120,14 +120,14 @@ var parts = wire.PartFormat{
 
 // Decode reads a reply.
 func (Gemini) Decode(body gjson.Result) (llm.Reply, error) {
-	if !blocked(body) {
-		if err := wire.Expect(body, "candidates.0"); err != nil {
+	if !isPromptBlocked(body) {
+		if err := wire.RequireMember(body, "candidates.0"); err != nil {
 			return llm.Reply{}, err
 		}
 	}
 	var r llm.Reply
 	addParts(&r, body)
-	return end(r, body, body.Get("usageMetadata"))
+	return completeReply(r, body, body.Get("usageMetadata"))
 }
 
 // DecodeStream reads a streamed reply, each of whose events is like a whole one.
@@ -139,7 +139,7 @@ func (Gemini) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 			return llm.Reply{}, err
 		}
 		if failure := event.Get("error"); failure.Exists() {
-			return llm.Reply{}, s.Failure(max(int(failure.Get("code").Int()), http.StatusBadRequest), event.Raw)
+			return llm.Reply{}, s.EventError(max(int(failure.Get("code").Int()), http.StatusBadRequest), event.Raw)
 		}
 		if counted := event.Get("usageMetadata"); counted.Get("promptTokenCount").Exists() {
 			usage = counted
@@ -150,20 +150,20 @@ func (Gemini) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 		had := len(r.Text)
 		addParts(&r, event)
 		if s.AddText(r.Text[had:]); r.ToolCalls != nil {
-			s.Begin()
+			s.MarkStarted()
 		}
-		if event.Get("candidates.0.finishReason").Str != "" || blocked(event) {
+		if event.Get("candidates.0.finishReason").Str != "" || isPromptBlocked(event) {
 			last = event
 		}
 	}
 	if !last.Exists() {
 		return llm.Reply{}, wire.ErrUnfinished
 	}
-	return end(r, last, usage)
+	return completeReply(r, last, usage)
 }
 
-// blocked reports whether the prompt was refused, so that there is no candidate.
-func blocked(body gjson.Result) bool { return body.Get("promptFeedback.blockReason").Str != "" }
+// isPromptBlocked reports whether the prompt was refused, so that there is no candidate.
+func isPromptBlocked(body gjson.Result) bool { return body.Get("promptFeedback.blockReason").Str != "" }
 
 func addParts(r *llm.Reply, body gjson.Result) {
 	for _, part := range body.Get("candidates.0.content.parts").Array() {
@@ -174,24 +174,24 @@ func addParts(r *llm.Reply, body gjson.Result) {
 		r.Text += part.Get("text").Str
 		if call := part.Get("functionCall"); call.IsObject() {
 			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
-				ID: call.Get("id").Str, Name: call.Get("name").Str, Arguments: wire.Arguments(call.Get("args|@ugly").Raw),
+				ID: call.Get("id").Str, Name: call.Get("name").Str, Arguments: wire.NormalizeArguments(call.Get("args|@ugly").Raw),
 			})
 		}
 	}
 }
 
-// end completes a reply with how it ended and what it used.
-func end(r llm.Reply, body, usage gjson.Result) (llm.Reply, error) {
+// completeReply completes a reply with how it ended and what it used.
+func completeReply(r llm.Reply, body, usage gjson.Result) (llm.Reply, error) {
 	r.Tokens = llm.Tokens{
-		Input:     wire.Count(usage, "promptTokenCount") + wire.Count(usage, "toolUsePromptTokenCount"),
-		CacheRead: wire.Count(usage, "cachedContentTokenCount"),
-		Output:    wire.Count(usage, "candidatesTokenCount") + wire.Count(usage, "thoughtsTokenCount"),
+		Input:     wire.IntAt(usage, "promptTokenCount") + wire.IntAt(usage, "toolUsePromptTokenCount"),
+		CacheRead: wire.IntAt(usage, "cachedContentTokenCount"),
+		Output:    wire.IntAt(usage, "candidatesTokenCount") + wire.IntAt(usage, "thoughtsTokenCount"),
 	}
 	// Gemini leaves out a count of 0, which only a reply with nothing in it can have.
 	r.Uncounted = r.Tokens.Output == 0 && (r.Text != "" || r.ToolCalls != nil)
-	if blocked(body) {
+	if isPromptBlocked(body) {
 		r.Finish = llm.Refused
 		return r, nil
 	}
-	return wire.End(r, body.Get("candidates.0.finishReason").Str)
+	return wire.SetFinishReason(r, body.Get("candidates.0.finishReason").Str)
 }

@@ -13,8 +13,8 @@ import (
 
 const azureScope = "https://ai.azure.com/.default"
 
-// azure reaches a resource's v1 API, or its Anthropic one, with a key or else with Microsoft Entra ID.
-func (h *Host) azure() error {
+// setUpAzure reaches a resource's v1 API, or its Anthropic one, with a key or else with Microsoft Entra ID.
+func (h *Host) setUpAzure() error {
 	if h.BaseURL == "" {
 		return problem.Problem{
 			Cause: `AZURE_OPENAI_ENDPOINT is not set, and provider "azure" reads its address from it`,
@@ -34,17 +34,17 @@ func (h *Host) azure() error {
 	if h.authenticated {
 		return nil
 	}
-	h.Advice = "check that your Entra identity has a role on this resource, such as Cognitive Services OpenAI User"
+	h.CredentialFix = "check that your Entra identity has a role on this resource, such as Cognitive Services OpenAI User"
 	// With an authority of the user's own, there is no reason to ask Microsoft's public one about it.
 	options := &azidentity.DefaultAzureCredentialOptions{DisableInstanceDiscovery: getenv("AZURE_AUTHORITY_HOST") != ""}
 	credential, err := azidentity.NewDefaultAzureCredential(options)
 	if err != nil {
-		return noEntraToken(err)
+		return entraProblem(err)
 	}
 	return h.useTokens(func(ctx context.Context) (string, error) {
 		token, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{azureScope}})
 		if err != nil {
-			return "", noEntraToken(err)
+			return "", entraProblem(err)
 		}
 		return token.Token, nil
 	})
@@ -62,7 +62,7 @@ func azureResource(address string) string {
 	return strings.TrimSuffix(address, "/")
 }
 
-func noEntraToken(err error) error {
-	return noCredentials("AZURE_OPENAI_API_KEY is not set, and Microsoft Entra ID gave no token", err,
+func entraProblem(err error) error {
+	return credentialsProblem("AZURE_OPENAI_API_KEY is not set, and Microsoft Entra ID gave no token", err,
 		"export AZURE_OPENAI_API_KEY, or log in with az login")
 }

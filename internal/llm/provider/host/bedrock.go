@@ -18,13 +18,13 @@ import (
 	"github.com/assay/assay/internal/secret"
 )
 
-// bedrock reaches a region's runtime, with a Bedrock key or else with AWS's usual credentials.
-func (h *Host) bedrock() error {
+// setUpBedrock reaches a region's runtime, with a Bedrock key or else with AWS's usual credentials.
+func (h *Host) setUpBedrock() error {
 	ctx, cancel := context.WithTimeout(context.Background(), credentialTimeout)
 	defer cancel()
 	settings, err := config.LoadDefaultConfig(ctx)
 	if err != nil {
-		return noCredentials("AWS's settings cannot be read", err, "check AWS_PROFILE and the files in ~/.aws")
+		return credentialsProblem("AWS's settings cannot be read", err, "check AWS_PROFILE and the files in ~/.aws")
 	}
 	if h.BaseURL == "" && settings.BaseEndpoint != nil {
 		h.BaseURL = strings.TrimRight(*settings.BaseEndpoint, "/")
@@ -47,7 +47,7 @@ func (h *Host) bedrock() error {
 	if h.authenticated {
 		return nil
 	}
-	h.Advice = "check that your AWS identity may call bedrock:InvokeModel on this model in " + settings.Region
+	h.CredentialFix = "check that your AWS identity may call bedrock:InvokeModel on this model in " + settings.Region
 	s := &awsSigner{next: h.Transport, settings: settings, signer: v4.NewSigner(), secrets: &h.Secrets}
 	h.Transport = s
 	_, err = s.credentials(ctx)
@@ -66,7 +66,7 @@ type awsSigner struct {
 func (s *awsSigner) credentials(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := s.settings.Credentials.Retrieve(ctx)
 	if err != nil {
-		return credentials, noCredentials("AWS_BEARER_TOKEN_BEDROCK is not set, and AWS's usual credentials were not found", err,
+		return credentials, credentialsProblem("AWS_BEARER_TOKEN_BEDROCK is not set, and AWS's usual credentials were not found", err,
 			"export AWS_BEARER_TOKEN_BEDROCK, or log in with aws sso login or aws configure")
 	}
 	s.secrets.AddToken(credentials.SecretAccessKey)

@@ -28,8 +28,8 @@ import (
 
 const connectTimeout = 5 * time.Second
 
-// transport keeps its connections at any concurrency.
-var transport = sync.OnceValue(func() http.RoundTripper {
+// sharedTransport keeps its connections at any concurrency.
+var sharedTransport = sync.OnceValue(func() http.RoundTripper {
 	t := http.DefaultTransport.(*http.Transport).Clone()
 	t.DialContext = (&net.Dialer{Timeout: connectTimeout, KeepAlive: 30 * time.Second}).DialContext
 	// Only connections that were once busy can be idle, so no bound is needed.
@@ -42,8 +42,8 @@ type Host struct {
 	wire.Connection
 	// Secrets has every credential that the connection sends.
 	Secrets secret.Set
-	// Advice says what to check when the server rejects the credentials.
-	Advice string
+	// CredentialFix says what to check when the server rejects the credentials.
+	CredentialFix string
 
 	endpoint llm.Endpoint
 	// authenticated is set once a key or a token command has been found.
@@ -52,8 +52,8 @@ type Host struct {
 
 // Connect reads an endpoint's address and credentials. Its error is an problem.List.
 func Connect(e llm.Endpoint) (*Host, error) {
-	h := &Host{endpoint: e, Advice: "name the variable that holds this server's key in api_key_env"}
-	h.Transport = transport()
+	h := &Host{endpoint: e, CredentialFix: "name the variable that holds this server's key in api_key_env"}
+	h.Transport = sharedTransport()
 	h.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}, "User-Agent": {"assay"}}
 	if e.API == llm.Anthropic && e.Cloud != llm.Vertex {
 		h.Header.Set("Anthropic-Version", anthropic.Version)
@@ -63,7 +63,7 @@ func Connect(e llm.Endpoint) (*Host, error) {
 	problems.Add(problem.Position{}, h.readCredential())
 	problems.Add(problem.Position{}, h.readHeaders())
 	if len(problems) == 0 {
-		problems.Add(problem.Position{}, h.locate())
+		problems.Add(problem.Position{}, h.setUp())
 	}
 	for i := range problems {
 		problems[i].Cause = h.Secrets.Message(problems[i].Cause)
@@ -71,15 +71,15 @@ func Connect(e llm.Endpoint) (*Host, error) {
 	return h, problems.Err()
 }
 
-// locate completes the base URL, up to where the protocol's paths begin. A cloud also gets its usual credentials here.
-func (h *Host) locate() (err error) {
+// setUp completes the base URL, up to where the protocol's paths begin. A cloud also gets its usual credentials here.
+func (h *Host) setUp() (err error) {
 	switch e := h.endpoint; {
 	case e.Cloud == llm.Azure:
-		err = h.azure()
+		err = h.setUpAzure()
 	case e.Cloud == llm.Bedrock:
-		err = h.bedrock()
+		err = h.setUpBedrock()
 	case e.Cloud == llm.Vertex:
-		err = h.vertex()
+		err = h.setUpVertex()
 	case e.API == llm.Anthropic:
 		h.BaseURL = withVersion(h.BaseURL, "v1")
 	case e.API == llm.Google:
@@ -90,11 +90,11 @@ func (h *Host) locate() (err error) {
 	return err
 }
 
-var versioned = lazy.Regexp(`[^/]/v1((alpha|beta)\d*)?$`)
+var versionSuffix = lazy.Regexp(`[^/]/v1((alpha|beta)\d*)?$`)
 
 // withVersion adds an API's version to an address, unless the user has.
 func withVersion(address, version string) string {
-	if versioned().MatchString(address) {
+	if versionSuffix().MatchString(address) {
 		return address
 	}
 	return address + "/" + version
@@ -104,7 +104,7 @@ func withVersion(address, version string) string {
 func (h *Host) readURL() error {
 	e := h.endpoint
 	if _, err := h.Secrets.Expand(e.WrittenURL); err != nil {
-		return h.about("base_url", err)
+		return h.inSetting("base_url", err)
 	}
 	base, err := url.Parse(cmp.Or(e.BaseURL, e.DefaultURL))
 	if err != nil {
@@ -152,7 +152,7 @@ func (h *Host) readHeaders() error {
 	var problems problem.List
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 		value, err := h.Secrets.Expand(e.Headers[name])
-		problems.Add(problem.Position{}, h.about("header "+name, err))
+		problems.Add(problem.Position{}, h.inSetting("header "+name, err))
 		if h.Header.Set(name, strings.TrimSpace(value)); value != e.Headers[name] {
 			h.Secrets.AddHeader(name, value)
 		}
@@ -169,8 +169,8 @@ func (h *Host) readHeaders() error {
 	return problems.Err()
 }
 
-// about says which of the provider's settings a problem lies in.
-func (h *Host) about(setting string, err error) error {
+// inSetting says which of the provider's settings a problem lies in.
+func (h *Host) inSetting(setting string, err error) error {
 	invalid, ok := errors.AsType[problem.Problem](err)
 	if !ok {
 		return err

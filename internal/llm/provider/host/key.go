@@ -13,13 +13,13 @@ import (
 )
 
 // A name in capitals can be printed. Anything else in api_key_env may be a key, pasted by mistake.
-var plainName = lazy.Regexp(`^[A-Z_][A-Z0-9_]*$`)
+var variableName = lazy.Regexp(`^[A-Z_][A-Z0-9_]*$`)
 
 // readCredential finds the endpoint's token command or key, if it has one.
 func (h *Host) readCredential() error {
 	e := h.endpoint
 	if len(e.TokenCommand) > 0 {
-		h.Advice, h.authenticated = "check the token that token_command prints, and that it may use this model", true
+		h.CredentialFix, h.authenticated = "check the token that token_command prints, and that it may use this model", true
 		return h.useTokenCommand()
 	}
 	variables, optional := e.KeyVariables, e.KeyOptional || !e.Builtin
@@ -32,10 +32,10 @@ func (h *Host) readCredential() error {
 		return h.useKey(variables[found])
 	case optional:
 		if len(variables) > 0 {
-			h.Advice = "export this server's key in " + variables[0]
+			h.CredentialFix = "export this server's key in " + variables[0]
 		}
 		return nil
-	case !plainName().MatchString(variables[0]):
+	case !variableName().MatchString(variables[0]):
 		return problem.Problem{
 			Cause: fmt.Sprintf("api_key_env of provider %q names no variable that is set", e.ProviderName),
 			Fix:   "give the name of a variable there, such as LOCAL_KEY, and export the key in it",
@@ -54,7 +54,7 @@ func (h *Host) useKey(variable string) error {
 		return problem.Problem{Cause: variable + " has a line break or another control character inside it", Fix: "set it to the key alone"}
 	}
 	h.Secrets.AddCredential(key)
-	h.Advice, h.authenticated = "check the key in "+variable+", and that it may use this model", true
+	h.CredentialFix, h.authenticated = "check the key in "+variable+", and that it may use this model", true
 	for _, name := range h.keyHeaders(variable) {
 		if h.Header.Set(name, key); name == "Authorization" {
 			h.Header.Set(name, "Bearer "+key)
@@ -72,19 +72,19 @@ func (h *Host) keyHeaders(variable string) []string {
 		return []string{"Api-Key"}
 	case e.Cloud == llm.Vertex, e.API == llm.Google:
 		return []string{"X-Goog-Api-Key"}
-	case e.API == llm.Anthropic && !h.onAWS():
+	case e.API == llm.Anthropic && !h.isBedrockURL():
 		// Anthropic takes either, and gateways read one or the other. Bedrock rejects a request that has both.
 		return []string{"Authorization", "X-Api-Key"}
 	}
 	return []string{"Authorization"}
 }
 
-func (h *Host) onAWS() bool {
+func (h *Host) isBedrockURL() bool {
 	address, err := url.Parse(h.BaseURL)
 	return err == nil && strings.HasPrefix(address.Hostname(), "bedrock-")
 }
 
-// noCredentials reports a cloud library's failure, whose message may run over many lines.
-func noCredentials(cause string, err error, fix string) error {
+// credentialsProblem reports a cloud library's failure, whose message may run over many lines.
+func credentialsProblem(cause string, err error, fix string) error {
 	return problem.Problem{Cause: cause + ": " + strings.Join(strings.Fields(err.Error()), " "), Fix: fix}
 }

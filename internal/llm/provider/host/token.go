@@ -18,8 +18,8 @@ import (
 const (
 	// credentialTimeout bounds the wait for a token or for a cloud's credentials.
 	credentialTimeout = 30 * time.Second
-	// tokenLife is how long a token is used before its source is asked again. The clouds' libraries keep their own for longer.
-	tokenLife = 2 * time.Minute
+	// tokenTTL is how long a token is used before its source is asked again. The clouds' libraries keep their own for longer.
+	tokenTTL = 2 * time.Minute
 )
 
 // tokenSource gets a bearer token. Its error is an problem.Problem.
@@ -28,14 +28,14 @@ type tokenSource func(ctx context.Context) (string, error)
 // useTokens authenticates with tokens from a source. It gets the first one now,
 // so that a missing login is found before any call is paid for.
 func (h *Host) useTokens(source tokenSource) error {
-	b := &bearer{next: h.Transport, source: source, secrets: &h.Secrets}
+	b := &bearerTransport{next: h.Transport, source: source, secrets: &h.Secrets}
 	h.Transport = b
 	_, err := b.token(context.Background(), "")
 	return err
 }
 
-// bearer is a transport that adds a token which expires.
-type bearer struct {
+// bearerTransport is a transport that adds a token which expires.
+type bearerTransport struct {
 	next    http.RoundTripper
 	source  tokenSource
 	secrets *secret.Set
@@ -46,10 +46,10 @@ type bearer struct {
 }
 
 // token returns the current token, or a new one if that is old or is the one that was rejected.
-func (b *bearer) token(ctx context.Context, rejected string) (string, error) {
+func (b *bearerTransport) token(ctx context.Context, rejected string) (string, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.current != rejected && time.Since(b.fetched) < tokenLife {
+	if b.current != rejected && time.Since(b.fetched) < tokenTTL {
 		return b.current, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, credentialTimeout)
@@ -67,7 +67,7 @@ func (b *bearer) token(ctx context.Context, rejected string) (string, error) {
 }
 
 // RoundTrip sends the request, and once more with a new token if the server rejects the one it had.
-func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+func (b *bearerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	token, err := b.token(request.Context(), "")
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 	return b.send(request, fresh)
 }
 
-func (b *bearer) send(request *http.Request, token string) (_ *http.Response, err error) {
+func (b *bearerTransport) send(request *http.Request, token string) (_ *http.Response, err error) {
 	request = request.Clone(request.Context())
 	if request.Body, err = request.GetBody(); err != nil {
 		return nil, err
@@ -103,14 +103,14 @@ func (h *Host) useTokenCommand() error {
 	for i := range args {
 		var err error
 		if args[i], err = h.Secrets.Expand(args[i]); err != nil {
-			return h.about("token_command", err)
+			return h.inSetting("token_command", err)
 		}
 	}
 	invalid := func(cause, fix string) error {
 		return problem.Problem{Cause: fmt.Sprintf("token_command of provider %q %s", e.ProviderName, cause), Fix: fix}
 	}
 	return h.useTokens(func(ctx context.Context) (string, error) {
-		program, err := subprocess.Find(args[0], e.Dir)
+		program, err := subprocess.FindProgram(args[0], e.Dir)
 		if err != nil {
 			return "", invalid(fmt.Sprintf("cannot run %q from %s", e.TokenCommand[0], e.Dir),
 				"list each word, as in [gcloud, auth, print-access-token]; a script beside the suite starts with ./ and must be executable")

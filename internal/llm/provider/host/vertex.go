@@ -17,18 +17,18 @@ import (
 
 const googleScope = "https://www.googleapis.com/auth/cloud-platform"
 
-// vertex reaches a publisher's models in a project, with a key or else with Google's default credentials.
-func (h *Host) vertex() error {
+// setUpVertex reaches a publisher's models in a project, with a key or else with Google's default credentials.
+func (h *Host) setUpVertex() error {
 	project, location := getenv("GOOGLE_CLOUD_PROJECT"), cmp.Or(getenv("GOOGLE_CLOUD_LOCATION"), "global")
 	if err := checkLocation("GOOGLE_CLOUD_LOCATION", location, "us-central1, us, eu or global"); err != nil {
 		return err
 	}
 	if !h.authenticated {
-		own, err := h.useDefaultCredentials()
+		credentialsProject, err := h.useDefaultCredentials()
 		if err != nil {
 			return err
 		}
-		project = cmp.Or(project, own)
+		project = cmp.Or(project, credentialsProject)
 	}
 	h.BaseURL = withVersion(cmp.Or(h.BaseURL, vertexAddress(location)), "v1")
 	switch {
@@ -64,17 +64,17 @@ func (h *Host) useDefaultCredentials() (project string, err error) {
 	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, &http.Client{Timeout: credentialTimeout})
 	credentials, err := google.FindDefaultCredentials(ctx, googleScope)
 	if err != nil {
-		return "", noCredentials("Google's default credentials were not found", err, fix)
+		return "", credentialsProblem("Google's default credentials were not found", err, fix)
 	}
 	quotaProject := cmp.Or(getenv("GOOGLE_CLOUD_QUOTA_PROJECT"), gjson.GetBytes(credentials.JSON, "quota_project_id").Str)
 	if quotaProject != "" {
 		h.Header.Set("X-Goog-User-Project", quotaProject)
 	}
-	h.Advice = "check that the project has the Vertex AI API enabled, and that your Google identity has the Vertex AI User role"
+	h.CredentialFix = "check that the project has the Vertex AI API enabled, and that your Google identity has the Vertex AI User role"
 	return cmp.Or(credentials.ProjectID, quotaProject), h.useTokens(func(ctx context.Context) (string, error) {
 		token, err := interrupt.Await(ctx, credentials.TokenSource.Token)
 		if err != nil {
-			return "", noCredentials("Google's default credentials gave no token", err, fix)
+			return "", credentialsProblem("Google's default credentials gave no token", err, fix)
 		}
 		return token.AccessToken, nil
 	})

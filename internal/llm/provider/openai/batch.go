@@ -61,7 +61,7 @@ func (b Batches) PollBatch(ctx context.Context, batchID string) (llm.BatchState,
 	if err != nil {
 		return llm.BatchState{}, err
 	}
-	state := llm.BatchState{Ended: true, Done: wire.Count(batch, "request_counts.completed") + wire.Count(batch, "request_counts.failed")}
+	state := llm.BatchState{Ended: true, Done: wire.IntAt(batch, "request_counts.completed") + wire.IntAt(batch, "request_counts.failed")}
 	switch batch.Get("status").Str {
 	case "completed", "expired":
 	case "cancelled":
@@ -83,7 +83,7 @@ func (b Batches) PollBatch(ctx context.Context, batchID string) (llm.BatchState,
 func (b Batches) BatchResults(ctx context.Context, state llm.BatchState, fn func(string, llm.Reply, error) error) error {
 	for _, file := range state.Files {
 		if err := b.EachLine(ctx, "files/"+url.PathEscape(file)+"/content", "application/binary", func(row gjson.Result) error {
-			r, failure := result(row)
+			r, failure := decodeBatchResult(row)
 			return fn(row.Get("custom_id").Str, r, failure)
 		}); err != nil {
 			return err
@@ -92,7 +92,7 @@ func (b Batches) BatchResults(ctx context.Context, state llm.BatchState, fn func
 	return nil
 }
 
-func result(row gjson.Result) (llm.Reply, error) {
+func decodeBatchResult(row gjson.Result) (llm.Reply, error) {
 	status, body := int(row.Get("response.status_code").Int()), row.Get("response.body")
 	switch {
 	case strings.HasSuffix(row.Get("error.code").Str, "expired"):

@@ -16,7 +16,7 @@ func (b Batches) ListBatches(ctx context.Context) (listed []llm.ListedBatch, err
 		if batch.Get("status").Str != "failed" {
 			listed = append(listed, llm.ListedBatch{
 				ID: batch.Get("id").Str, Created: time.Unix(batch.Get("created_at").Int(), 0),
-				Requests: wire.Count(batch, "request_counts.total"),
+				Requests: wire.IntAt(batch, "request_counts.total"),
 			})
 		}
 	}

@@ -38,7 +38,7 @@ func (c Chat) Encode(r *wire.Request) (string, any, error) {
 	body := wire.Object{}
 	var tools []wire.Object
 	for _, tool := range r.Tools {
-		function := wire.Object{"name": tool.Name, "description": tool.Description, "parameters": wire.Parameters(tool)}
+		function := wire.Object{"name": tool.Name, "description": tool.Description, "parameters": wire.ToolSchema(tool)}
 		tools = append(tools, wire.Object{"type": "function", "function": function})
 		body["tools"] = tools
 	}
@@ -65,7 +65,7 @@ func chatMessages(r *wire.Request) ([]message, error) {
 	var fromTools []eval.Part
 	for i, m := range r.Messages {
 		if m.Role == "tool" {
-			fromTools, m.Parts = append(fromTools, wire.Attachments(&m).Parts...), nil
+			fromTools, m.Parts = append(fromTools, wire.AttachmentsOnly(&m).Parts...), nil
 		}
 		content, err := chatParts.Content(&m)
 		if err != nil {
@@ -94,9 +94,9 @@ var chatParts = wire.PartFormat{
 		case a.IsPDF() && a.URL != "":
 			return nil, errors.New("chat completions take no PDF by its URL; give its path, or set the provider's api to responses")
 		case a.IsPDF():
-			return wire.Object{"type": "file", "file": wire.Object{"filename": fileName(a), "file_data": address(a, data)}}, nil
+			return wire.Object{"type": "file", "file": wire.Object{"filename": fileName(a), "file_data": attachmentURL(a, data)}}, nil
 		}
-		image := wire.Object{"url": address(a, data)}
+		image := wire.Object{"url": attachmentURL(a, data)}
 		if a.Detail != "" {
 			image["detail"] = a.Detail
 		}
@@ -104,8 +104,8 @@ var chatParts = wire.PartFormat{
 	},
 }
 
-// address returns an attachment's URL, or else a data URL.
-func address(a *eval.Attachment, data string) string {
+// attachmentURL returns an attachment's URL, or else a data URL.
+func attachmentURL(a *eval.Attachment, data string) string {
 	return cmp.Or(a.URL, "data:"+a.MediaType+";base64,"+data)
 }
 
@@ -115,20 +115,20 @@ func fileName(a *eval.Attachment) string { return cmp.Or(a.Name, "document.pdf")
 func (Chat) Decode(body gjson.Result) (llm.Reply, error) {
 	choice := body.Get("choices.0")
 	answer := choice.Get("message")
-	if err := cmp.Or(wire.Reported(choice), wire.Expect(body, "choices.0.message")); err != nil {
+	if err := cmp.Or(wire.EmbeddedError(choice), wire.RequireMember(body, "choices.0.message")); err != nil {
 		return llm.Reply{}, err
 	}
-	r := llm.Reply{Text: text(answer.Get("content")), Thoughts: thoughts(answer)}
+	r := llm.Reply{Text: contentText(answer.Get("content")), Thoughts: reasoningText(answer)}
 	for _, call := range answer.Get("tool_calls").Array() {
 		r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
 			ID: call.Get("id").String(), Name: call.Get("function.name").Str,
-			Arguments: wire.Arguments(call.Get("function.arguments").String()),
+			Arguments: wire.NormalizeArguments(call.Get("function.arguments").String()),
 		})
 	}
 	if call := answer.Get("function_call"); call.Get("name").Str != "" && r.ToolCalls == nil { // the reply to params.functions
-		r.ToolCalls = []eval.ToolCall{{Name: call.Get("name").Str, Arguments: wire.Arguments(call.Get("arguments").String())}}
+		r.ToolCalls = []eval.ToolCall{{Name: call.Get("name").Str, Arguments: wire.NormalizeArguments(call.Get("arguments").String())}}
 	}
-	return endChat(r, choice, answer.Get("refusal").Str, body.Get("usage"))
+	return completeChatReply(r, choice, answer.Get("refusal").Str, body.Get("usage"))
 }
 
 // DecodeStream reads a streamed reply. A finish reason shows that it is whole, or else a count of tokens and then [DONE].
@@ -140,11 +140,11 @@ func (Chat) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 		if err != nil {
 			return llm.Reply{}, err
 		}
-		if done = event.Raw == wire.Done; done {
+		if done = event.Raw == wire.DoneEvent; done {
 			break
 		}
 		if failure := event.Get("error"); failure.Type != gjson.Null {
-			return llm.Reply{}, s.Failure(errorStatus(failure), event.Raw)
+			return llm.Reply{}, s.EventError(errorStatus(failure), event.Raw)
 		}
 		for _, path := range [...]string{"x_groq.usage", "usage"} {
 			if counted := event.Get(path); counted.IsObject() {
@@ -155,7 +155,7 @@ func (Chat) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 			if choice.Get("index").Int() != 0 {
 				continue
 			}
-			if err := wire.Reported(choice); err != nil {
+			if err := wire.EmbeddedError(choice); err != nil {
 				return llm.Reply{}, err
 			}
 			if choice.Get("finish_reason").Str != "" {
@@ -167,35 +167,35 @@ func (Chat) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	if !last.Exists() && (!done || !usage.Exists()) {
 		return llm.Reply{}, wire.ErrUnfinished
 	}
-	return endChat(s.Reply(), last, refusal, usage)
+	return completeChatReply(s.Reply(), last, refusal, usage)
 }
 
 // addDelta adds a piece to the stream's reply, and returns the piece of a refusal that it has.
 func addDelta(s *wire.Stream, delta gjson.Result) (refusal string) {
-	s.AddThoughts(thoughts(delta))
-	s.AddText(text(delta.Get("content")))
+	s.AddThoughts(reasoningText(delta))
+	s.AddText(contentText(delta.Get("content")))
 	for _, call := range delta.Get("tool_calls").Array() {
 		index := int(call.Get("index").Int())
 		s.StartCall(index, call.Get("id").String(), call.Get("function.name").Str)
 		s.AddArguments(index, call.Get("function.arguments").String())
 	}
 	refusal = delta.Get("refusal").Str
-	s.BeginWith(refusal)
+	s.MarkStartedIfVisible(refusal)
 	return refusal
 }
 
-// endChat completes a reply with how it ended and what it used.
-func endChat(r llm.Reply, choice gjson.Result, refusal string, usage gjson.Result) (llm.Reply, error) {
+// completeChatReply completes a reply with how it ended and what it used.
+func completeChatReply(r llm.Reply, choice gjson.Result, refusal string, usage gjson.Result) (llm.Reply, error) {
 	r.Tokens, r.ReportedUSD = chatTokens(usage), reportedCost(usage)
 	r.Uncounted = r.Tokens.Output == 0 && usage.Get("completion_tokens").Type == gjson.Null
 	reason := choice.Get("finish_reason").Str
 	// OpenRouter may call a reply stopped whose own provider said that it failed.
 	if native := choice.Get("native_finish_reason").Str; native != "" {
-		if finish, _ := llm.ReadEnding(native); finish.Failed() {
+		if finish, _ := llm.ParseFinishReason(native); finish.Failed() {
 			reason = native
 		}
 	}
-	r, err := wire.End(r, reason)
+	r, err := wire.SetFinishReason(r, reason)
 	if err == nil && refusal != "" {
 		r.Text, r.Finish = refusal, llm.Refused
 	}
@@ -217,8 +217,8 @@ func errorStatus(failure gjson.Result) int {
 	return http.StatusInternalServerError
 }
 
-// text reads content, which some compatible servers give as a list of parts.
-func text(content gjson.Result) string {
+// contentText reads content, which some compatible servers give as a list of parts.
+func contentText(content gjson.Result) string {
 	if !content.IsArray() {
 		return content.String()
 	}
@@ -229,14 +229,14 @@ func text(content gjson.Result) string {
 	return all.String()
 }
 
-// thoughts reads the reasoning of a message or a delta. Some servers give the same under two names.
-func thoughts(message gjson.Result) string {
+// reasoningText reads the reasoning of a message or a delta. Some servers give the same under two names.
+func reasoningText(message gjson.Result) string {
 	if text := cmp.Or(message.Get("reasoning_content").Str, message.Get("reasoning").Str); text != "" {
 		return text
 	}
 	var all strings.Builder
 	for _, part := range message.Get(`content.#(type!="text")#`).Array() {
-		all.WriteString(cmp.Or(text(part.Get("thinking")), part.Get("text").Str))
+		all.WriteString(cmp.Or(contentText(part.Get("thinking")), part.Get("text").Str))
 	}
 	if all.Len() == 0 {
 		for _, detail := range message.Get("reasoning_details").Array() {
@@ -247,13 +247,13 @@ func thoughts(message gjson.Result) string {
 }
 
 func chatTokens(usage gjson.Result) llm.Tokens {
-	t := llm.Tokens{Input: wire.Count(usage, "prompt_tokens"), Output: wire.Count(usage, "completion_tokens")}
+	t := llm.Tokens{Input: wire.IntAt(usage, "prompt_tokens"), Output: wire.IntAt(usage, "completion_tokens")}
 	if details := usage.Get("prompt_tokens_details"); details.Exists() {
-		t.CacheRead, t.CacheWrite = wire.Count(details, "cached_tokens"), wire.Count(details, "cache_write_tokens")
+		t.CacheRead, t.CacheWrite = wire.IntAt(details, "cached_tokens"), wire.IntAt(details, "cache_write_tokens")
 	}
 	// Some compatible servers count reasoning in the total alone.
 	if t.Input > 0 {
-		t.Output = max(t.Output, wire.Count(usage, "total_tokens")-t.Input)
+		t.Output = max(t.Output, wire.IntAt(usage, "total_tokens")-t.Input)
 	}
 	return t
 }

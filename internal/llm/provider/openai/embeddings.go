@@ -29,7 +29,7 @@ func (Embeddings) Decode(body gjson.Result) (llm.Reply, error) {
 		if i < 0 || i >= len(vectors) || !row.Get("embedding").IsArray() {
 			return llm.Reply{}, &wire.HTTPError{Status: http.StatusOK, Body: fmt.Sprintf("embedding %d of %d is malformed", i, len(rows))}
 		}
-		vectors[i] = wire.Vector(row.Get("embedding"))
+		vectors[i] = wire.DecodeVector(row.Get("embedding"))
 	}
-	return llm.Reply{Vectors: vectors, Finish: llm.Finished, Tokens: chatTokens(body.Get("usage"))}, wire.Expect(body, "data")
+	return llm.Reply{Vectors: vectors, Finish: llm.Finished, Tokens: chatTokens(body.Get("usage"))}, wire.RequireMember(body, "data")
 }

@@ -26,7 +26,7 @@ func (c Responses) Encode(r *wire.Request) (string, any, error) {
 	for _, tool := range r.Tools {
 		// Strict is the default here, and would make every optional argument required.
 		tools = append(tools, wire.Object{
-			"type": "function", "name": tool.Name, "description": tool.Description, "parameters": wire.Parameters(tool), "strict": false,
+			"type": "function", "name": tool.Name, "description": tool.Description, "parameters": wire.ToolSchema(tool), "strict": false,
 		})
 		body["tools"] = tools
 	}
@@ -69,9 +69,9 @@ var responsesParts = wire.PartFormat{
 		case a.IsPDF() && a.URL != "":
 			return wire.Object{"type": "input_file", "file_url": a.URL}, nil
 		case a.IsPDF():
-			return wire.Object{"type": "input_file", "filename": fileName(a), "file_data": address(a, data)}, nil
+			return wire.Object{"type": "input_file", "filename": fileName(a), "file_data": attachmentURL(a, data)}, nil
 		}
-		return wire.Object{"type": "input_image", "image_url": address(a, data), "detail": cmp.Or(a.Detail, "auto")}, nil
+		return wire.Object{"type": "input_image", "image_url": attachmentURL(a, data), "detail": cmp.Or(a.Detail, "auto")}, nil
 	},
 }
 
@@ -90,22 +90,22 @@ func responsesParams(given map[string]any) map[string]any {
 	}
 	move("reasoning_effort", "reasoning", "effort", params["reasoning_effort"])
 	move("verbosity", "text", "verbosity", params["verbosity"])
-	move("response_format", "text", "format", flatten(params["response_format"]))
+	move("response_format", "text", "format", flattenTyped(params["response_format"]))
 	if choice := params["tool_choice"]; choice != nil {
-		params["tool_choice"] = flatten(choice)
+		params["tool_choice"] = flattenTyped(choice)
 	}
 	if tools, ok := params["tools"].([]any); ok {
 		flat := make([]any, len(tools))
 		for i, tool := range tools {
-			flat[i] = flatten(tool)
+			flat[i] = flattenTyped(tool)
 		}
 		params["tools"] = flat
 	}
 	return params
 }
 
-// flatten turns {type: T, T: {…}}, as chat completions write tools and formats, into {type: T, …}.
-func flatten(value any) any {
+// flattenTyped turns {type: T, T: {…}}, as chat completions write tools and formats, into {type: T, …}.
+func flattenTyped(value any) any {
 	outer, _ := value.(map[string]any)
 	kind, _ := outer["type"].(string)
 	inner, ok := outer[kind].(map[string]any)
@@ -125,14 +125,14 @@ func (Responses) Decode(body gjson.Result) (llm.Reply, error) {
 	if body.Get("status").Str == "failed" {
 		return llm.Reply{}, &wire.HTTPError{Status: errorStatus(body.Get("error")), Body: body.Raw, MidStream: true}
 	}
-	if err := wire.Expect(body, "output"); err != nil {
+	if err := wire.RequireMember(body, "output"); err != nil {
 		return llm.Reply{}, err
 	}
 	usage := body.Get("usage")
 	r := llm.Reply{ReportedUSD: reportedCost(usage), Tokens: llm.Tokens{
-		Input: wire.Count(usage, "input_tokens"), Output: wire.Count(usage, "output_tokens"),
-		CacheRead:  wire.Count(usage, "input_tokens_details.cached_tokens"),
-		CacheWrite: wire.Count(usage, "input_tokens_details.cache_write_tokens"),
+		Input: wire.IntAt(usage, "input_tokens"), Output: wire.IntAt(usage, "output_tokens"),
+		CacheRead:  wire.IntAt(usage, "input_tokens_details.cached_tokens"),
+		CacheWrite: wire.IntAt(usage, "input_tokens_details.cache_write_tokens"),
 	}}
 	r.Uncounted = usage.Get("output_tokens").Type == gjson.Null
 	ending := body.Get("status").Str
@@ -140,7 +140,7 @@ func (Responses) Decode(body gjson.Result) (llm.Reply, error) {
 	if incomplete {
 		ending = body.Get("incomplete_details.reason").Str
 	}
-	r, err := wire.End(r, ending)
+	r, err := wire.SetFinishReason(r, ending)
 	if err != nil {
 		return r, err
 	}
@@ -151,7 +151,7 @@ func (Responses) Decode(body gjson.Result) (llm.Reply, error) {
 		switch item.Get("type").Str {
 		case "function_call":
 			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
-				ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: wire.Arguments(item.Get("arguments").String()),
+				ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: wire.NormalizeArguments(item.Get("arguments").String()),
 			})
 		case "reasoning":
 			for _, part := range append(item.Get("summary").Array(), item.Get("content").Array()...) {
@@ -179,7 +179,7 @@ func (c Responses) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 		case "response.output_text.delta":
 			s.AddText(event.Get("delta").Str)
 		case "response.refusal.delta", "response.function_call_arguments.delta":
-			s.BeginWith(event.Get("delta").Str)
+			s.MarkStartedIfVisible(event.Get("delta").Str)
 		case "response.output_item.done":
 			items = append(items, event.Get("item").Raw)
 		case "response.completed", "response.incomplete", "response.failed":
@@ -197,9 +197,9 @@ func (c Responses) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 			if !failure.IsObject() {
 				failure = event
 			}
-			return llm.Reply{}, s.Failure(errorStatus(failure), event.Raw)
+			return llm.Reply{}, s.EventError(errorStatus(failure), event.Raw)
 		default:
-			if err := wire.Reported(event); err != nil && kind == "" {
+			if err := wire.EmbeddedError(event); err != nil && kind == "" {
 				return llm.Reply{}, err
 			}
 		}

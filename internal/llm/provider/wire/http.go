@@ -88,7 +88,7 @@ func (c *Connection) Fetch(ctx context.Context, method, path string, header http
 	if err != nil {
 		return object, err
 	}
-	return object, Expect(object, member)
+	return object, RequireMember(object, member)
 }
 
 // ReadJSON reads the body of a successful response.

@@ -24,8 +24,8 @@ func Marshal(body any) ([]byte, error) {
 	return fastjson.Marshal(body, marshalOptions)
 }
 
-// Value prepares a user's value for Marshal, with its numbers as they were written.
-func Value(value any) any {
+// UserValue prepares a user's value for Marshal, with its numbers as they were written.
+func UserValue(value any) any {
 	switch value.(type) {
 	case nil, string, bool, int:
 		return value
@@ -37,27 +37,27 @@ func Value(value any) any {
 // the two are merged, and otherwise the user's value wins.
 func Merge(body Object, params map[string]any) Object {
 	for name, value := range params {
-		ours, isObject := body[name].(Object)
-		if theirs, ok := value.(map[string]any); ok && isObject {
-			Merge(ours, theirs)
+		existing, isObject := body[name].(Object)
+		if given, ok := value.(map[string]any); ok && isObject {
+			Merge(existing, given)
 			continue
 		}
-		body[name] = Value(value)
+		body[name] = UserValue(value)
 	}
 	return body
 }
 
-// Expect fails on a response that lacks a member, or has an error beside it. Some
+// RequireMember fails on a response that lacks a member, or has an error beside it. Some
 // gateways answer 200 and put the real status in the body.
-func Expect(body gjson.Result, member string) error {
+func RequireMember(body gjson.Result, member string) error {
 	if body.Get(member).Type != gjson.Null {
-		return Reported(body)
+		return EmbeddedError(body)
 	}
 	return &HTTPError{Status: max(http.StatusOK, int(body.Get("error.code").Int())), Body: body.Raw}
 }
 
-// Reported returns the error that a reply, or a part of one, holds, or nil. Some servers send an empty one with every reply.
-func Reported(object gjson.Result) error {
+// EmbeddedError returns the error that a reply, or a part of one, holds, or nil. Some servers send an empty one with every reply.
+func EmbeddedError(object gjson.Result) error {
 	failure := object.Get("error")
 	code := failure.Get("code")
 	status := int(code.Int())
@@ -70,11 +70,11 @@ func Reported(object gjson.Result) error {
 	return &HTTPError{Status: status, Body: object.Raw, MidStream: true}
 }
 
-// Count returns a number of tokens, or 0 where the body has none.
-func Count(body gjson.Result, path string) int { return int(body.Get(path).Int()) }
+// IntAt returns a number of tokens, or 0 where the body has none.
+func IntAt(body gjson.Result, path string) int { return int(body.Get(path).Int()) }
 
-// Vector reads an embedding.
-func Vector(values gjson.Result) (vector []float32) {
+// DecodeVector reads an embedding.
+func DecodeVector(values gjson.Result) (vector []float32) {
 	if values.IsArray() {
 		for _, value := range values.Array() {
 			vector = append(vector, float32(value.Num))
@@ -83,9 +83,9 @@ func Vector(values gjson.Result) (vector []float32) {
 	return vector
 }
 
-// OneEmbedding reads a response that has a single vector, from the paths of that and of the count of tokens.
-func OneEmbedding(body gjson.Result, vector, tokens string) (llm.Reply, error) {
-	r := llm.Reply{Finish: llm.Finished, Vectors: [][]float32{Vector(body.Get(vector))}}
-	r.Tokens.Input = Count(body, tokens)
-	return r, Expect(body, vector)
+// DecodeSingleEmbedding reads a response that has a single vector, from the paths of that and of the count of tokens.
+func DecodeSingleEmbedding(body gjson.Result, vector, tokens string) (llm.Reply, error) {
+	r := llm.Reply{Finish: llm.Finished, Vectors: [][]float32{DecodeVector(body.Get(vector))}}
+	r.Tokens.Input = IntAt(body, tokens)
+	return r, RequireMember(body, vector)
 }

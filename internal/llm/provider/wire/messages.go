@@ -10,8 +10,8 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// Arguments keeps a model's tool arguments as valid JSON: as they are, or as a string if they are garbled.
-func Arguments(text string) json.RawMessage {
+// NormalizeArguments keeps a model's tool arguments as valid JSON: as they are, or as a string if they are garbled.
+func NormalizeArguments(text string) json.RawMessage {
 	if text == "" {
 		return json.RawMessage("{}")
 	}
@@ -39,12 +39,12 @@ func ArgumentsObject(call eval.ToolCall) any {
 	return Object{"input": text}
 }
 
-// Parameters returns a tool's schema, which for a tool with none is an empty object's.
-func Parameters(tool llm.Tool) any {
+// ToolSchema returns a tool's schema, which for a tool with none is an empty object's.
+func ToolSchema(tool llm.Tool) any {
 	if tool.Parameters == nil {
 		return Object{"type": "object", "properties": Object{}}
 	}
-	return Value(tool.Parameters)
+	return UserValue(tool.Parameters)
 }
 
 // SplitSystem moves a conversation's system turns into the system prompt, for the APIs that keep it apart.
@@ -84,7 +84,7 @@ func (f PartFormat) Encode(m *eval.Message) ([]Object, error) {
 			}
 			continue
 		}
-		data, err := inBase64(part.Attachment)
+		data, err := encodeBase64(part.Attachment)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +105,7 @@ func (f PartFormat) Content(m *eval.Message) (any, error) {
 	return f.Encode(m)
 }
 
-func inBase64(a *eval.Attachment) (string, error) {
+func encodeBase64(a *eval.Attachment) (string, error) {
 	if a.URL != "" {
 		return "", nil
 	}
@@ -113,8 +113,8 @@ func inBase64(a *eval.Attachment) (string, error) {
 	return base64.StdEncoding.EncodeToString(data), err
 }
 
-// Attachments returns a message that has only the attachments of m.
-func Attachments(m *eval.Message) *eval.Message {
+// AttachmentsOnly returns a message that has only the attachments of m.
+func AttachmentsOnly(m *eval.Message) *eval.Message {
 	only := &eval.Message{Role: m.Role}
 	for _, part := range m.Parts {
 		if part.Attachment != nil {

@@ -39,19 +39,19 @@ type Protocol interface {
 	DecodeStream(s *Stream) (llm.Reply, error)
 }
 
-// ModelFault is a reply whose own ending says that the model failed, such as MALFORMED_RESPONSE.
-type ModelFault struct{ Reason string }
+// ModelError is a reply whose own ending says that the model failed, such as MALFORMED_RESPONSE.
+type ModelError struct{ Reason string }
 
 // Error names the ending.
-func (f *ModelFault) Error() string { return "the model gave no usable reply: " + f.Reason }
+func (f *ModelError) Error() string { return "the model gave no usable reply: " + f.Reason }
 
-// End completes a reply with the server's word for why it ended, and fails if that names a fault.
-func End(r llm.Reply, word string) (llm.Reply, error) {
-	switch r.Finish, r.UnknownEnding = llm.ReadEnding(word); r.Finish {
+// SetFinishReason completes a reply with the server's word for why it ended, and fails if that names a fault.
+func SetFinishReason(r llm.Reply, word string) (llm.Reply, error) {
+	switch r.Finish, r.UnknownEnding = llm.ParseFinishReason(word); r.Finish {
 	case llm.ServerFailed:
 		return llm.Reply{}, &HTTPError{Status: http.StatusBadGateway, Body: "it ended with " + strconv.Quote(word), MidStream: true}
 	case llm.ModelFailed:
-		return llm.Reply{}, &ModelFault{Reason: word}
+		return llm.Reply{}, &ModelError{Reason: word}
 	default:
 		return r, nil
 	}

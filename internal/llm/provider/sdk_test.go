@@ -20,13 +20,13 @@ import (
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
-// referee is a Python process that has the providers' own SDKs.
-type referee struct {
+// sdkProcess is a Python process that has the providers' own SDKs.
+type sdkProcess struct {
 	calls   io.Writer
 	results *bufio.Scanner
 }
 
-func startReferee(t *testing.T) *referee {
+func startSDKProcess(t *testing.T) *sdkProcess {
 	python := testkit.Env(t, "ASSAY_TEST_SDK_PYTHON", "a Python that has openai, anthropic, google-genai and botocore")
 	cmd := exec.CommandContext(t.Context(), python, "-B", "testdata/referee.py")
 	// Every client is given its credentials, and the process gets no others to find.
@@ -38,11 +38,11 @@ func startReferee(t *testing.T) *referee {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = cmd.Wait() })
-	return &referee{calls, bufio.NewScanner(results)}
+	return &sdkProcess{calls, bufio.NewScanner(results)}
 }
 
 // do has the SDK of the rig's protocol and host do something, and returns the result.
-func (f *referee) do(r rig, action string, more map[string]any) gjson.Result {
+func (f *sdkProcess) do(r fixture, action string, more map[string]any) gjson.Result {
 	r.Helper()
 	call := map[string]any{
 		"do": action, "host": r.host, "api": r.api, "url": r.URL, "key": testKey, "model": r.endpoint.Model, "stream": r.endpoint.Stream,
@@ -82,21 +82,21 @@ var fullReply = fakellm.Reply{
 	ToolCalls: []eval.ToolCall{{ID: "c2", Name: "find", Arguments: json.RawMessage(`{"order":8}`)}},
 }
 
-// readAsScripted requires that an SDK made of the fake server's reply what the test put in it.
-func (r rig) readAsScripted(got gjson.Result) {
+// checkSDKReply requires that an SDK made of the fake server's reply what the test put in it.
+func (r fixture) checkSDKReply(got gjson.Result) {
 	r.Helper()
 	ending := map[llm.API]string{llm.OpenAI: "tool_calls", llm.Responses: "completed", llm.Google: "STOP"}[r.api]
 	if ending == "" {
 		ending = "tool_use"
 	}
 	want := `{"text":"It is in 서울.","calls":[["c2","find",{"order":8}]],"ending":"` + ending + `","tokens":[100,40,30]}`
-	r.equal("what the SDK read", decode(r.T, got.Raw), decode(r.T, want))
+	r.equal("what the SDK read", decodeObject(r.T, got.Raw), decodeObject(r.T, want))
 }
 
 var snakeCaseKey = regexp.MustCompile(`"[a-z]+(_[a-z]+)+":`)
 
-// sentAlike requires that the last two calls, ours and then the SDK's, have the same path, headers and body.
-func (r rig) sentAlike() {
+// checkSameRequests requires that the last two calls, ours and then the SDK's, have the same path, headers and body.
+func (r fixture) checkSameRequests() {
 	r.Helper()
 	calls := r.Calls()
 	ours, theirs := calls[len(calls)-2], calls[len(calls)-1]
@@ -113,11 +113,11 @@ func (r rig) sentAlike() {
 			return strings.Join(words, "")
 		})
 	}
-	want := decode(r.T, body)
+	want := decodeObject(r.T, body)
 	if want["stream"] == false {
 		delete(want, "stream")
 	}
-	r.equal("body", eval.Text(decode(r.T, ours.Body.Raw)), eval.Text(want))
+	r.equal("body", eval.Text(decodeObject(r.T, ours.Body.Raw)), eval.Text(want))
 	if r.host == "azure" && r.api == llm.OpenAI {
 		// Azure takes a key either way. Its own client, which the other two protocols are checked with, sends it as assay does.
 		theirs.Header.Set("Api-Key", theirs.Key())
@@ -141,15 +141,15 @@ func (r rig) sentAlike() {
 // TestTheProvidersOwnSDKsAgree makes the same calls with assay and with each SDK. The requests must be alike, and the SDK must
 // read the fake server's replies as they were meant, so neither the clients nor the fake can drift from the real protocols.
 func TestTheProvidersOwnSDKsAgree(t *testing.T) {
-	sdks := startReferee(t)
+	sdks := startSDKProcess(t)
 	t.Setenv("AWS_BEARER_TOKEN_BEDROCK", "")
 	t.Setenv("AWS_ACCESS_KEY_ID", "AKIDTEST")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", testKey)
 	t.Setenv("AWS_SESSION_TOKEN", "session-token")
-	for _, p := range slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return p.host == "local" }) {
+	for _, p := range slices.DeleteFunc(slices.Clone(hostAPIs), func(p hostAPI) bool { return p.host == "local" }) {
 		t.Run(p.host+"/"+string(p.api), func(t *testing.T) {
 			fake := fakellm.New(t, fakellm.Script(fullReply))
-			r := rig{T: t, Server: fake, pair: p, endpoint: p.endpoint(t, "acme-2", fake.URL)}.with(func(e *llm.Endpoint) {
+			r := fixture{T: t, Server: fake, hostAPI: p, endpoint: p.endpoint(t, "acme-2", fake.URL)}.withEndpoint(func(e *llm.Endpoint) {
 				switch {
 				case p.api == llm.Converse:
 					e.APIKeyEnv, e.Model = "", "us.acme-2-v1:0"
@@ -157,10 +157,10 @@ func TestTheProvidersOwnSDKsAgree(t *testing.T) {
 					e.APIKeyEnv, e.TokenCommand = "", []string{"echo", testKey}
 				}
 			})
-			for _, r := range []rig{r, r.streaming()} {
+			for _, r := range []fixture{r, r.streaming()} {
 				_, call := r.ask(fullRequest())
-				r.readAsScripted(sdks.do(r, "ask", nil))
-				if r.sentAlike(); p.api == llm.Converse {
+				r.checkSDKReply(sdks.do(r, "ask", nil))
+				if r.checkSameRequests(); p.api == llm.Converse {
 					sdks.checkSignature(r, call)
 				}
 			}
@@ -169,7 +169,7 @@ func TestTheProvidersOwnSDKsAgree(t *testing.T) {
 				sdks.checkBatch(r)
 			}
 			failure := fakellm.Reply{Status: 429, Text: "slow down"}
-			for r, reply := range map[*rig]fakellm.Reply{&r: failure, new(r.streaming()): {Text: longAnswer, Midway: &failure}} {
+			for r, reply := range map[*fixture]fakellm.Reply{&r: failure, new(r.streaming()): {Text: longAnswer, Midway: &failure}} {
 				r.Handle(fakellm.Script(reply))
 				if said := sdks.do(*r, "fail", nil).Str; !strings.Contains(said, failure.Text) {
 					t.Errorf("of an error, with stream %v, the SDK says: %s", r.endpoint.Stream, said)
@@ -179,7 +179,7 @@ func TestTheProvidersOwnSDKsAgree(t *testing.T) {
 	}
 }
 
-func (f *referee) checkSignature(r rig, call fakellm.Call) {
+func (f *sdkProcess) checkSignature(r fixture, call fakellm.Call) {
 	parts := regexp.MustCompile(`SignedHeaders=(.*), Signature=(.*)`).FindStringSubmatch(call.Header.Get("Authorization"))
 	headers := map[string]string{}
 	for name := range strings.SplitSeq(parts[1], ";") {
@@ -188,19 +188,19 @@ func (f *referee) checkSignature(r rig, call fakellm.Call) {
 	r.equal("signature", parts[2], f.do(r, "sign", map[string]any{"path": call.Path, "headers": headers, "body": call.Body.Raw}).Str)
 }
 
-func (f *referee) checkEmbeddings(r rig) {
+func (f *sdkProcess) checkEmbeddings(r fixture) {
 	for _, name := range map[llm.API][]string{
 		llm.OpenAI: {"text-embedding-3-small"}, llm.Converse: {"amazon.titan-embed-text-v2:0"},
 		llm.Google: {"gemini-embedding-2", "text-embedding-005"},
 	}[r.api] {
-		r := r.named(name)
+		r := r.withModel(name)
 		r.ask(llm.Request{Embed: []string{"What is in these?"}})
 		r.equal("vector", f.do(r, "embed", nil).Value(), []any{1.0, 0.5})
-		r.sentAlike()
+		r.checkSameRequests()
 	}
 }
 
-func (f *referee) checkBatch(r rig) {
+func (f *sdkProcess) checkBatch(r fixture) {
 	batcher := r.asker.(llm.Batcher)
 	before := len(r.Requests())
 	entry, err := batcher.BatchEntry("a", fullRequest())
@@ -211,7 +211,7 @@ func (f *referee) checkBatch(r rig) {
 	r.equal("polling", err, nil)
 	r.equal("reading", batcher.BatchResults(r.Context(), state, func(string, llm.Reply, error) error { return nil }), nil)
 	ours := r.Requests()[before:]
-	r.readAsScripted(f.do(r, "batch", map[string]any{"id": gjson.GetBytes(entry, "custom_id").Str}))
-	r.sentAlike()
+	r.checkSDKReply(f.do(r, "batch", map[string]any{"id": gjson.GetBytes(entry, "custom_id").Str}))
+	r.checkSameRequests()
 	r.equal("requests", ours, slices.Compact(r.Requests()[before+len(ours):]))
 }

@@ -30,13 +30,13 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// pair is a protocol on a host. The host "local" is a server that a suite defines.
-type pair struct {
+// hostAPI is a protocol on a host. The host "local" is a server that a suite defines.
+type hostAPI struct {
 	host string
 	api  llm.API
 }
 
-var pairs = []pair{
+var hostAPIs = []hostAPI{
 	{"local", llm.OpenAI}, {"local", llm.Responses}, {"local", llm.Anthropic}, {"local", llm.Google}, {"local", llm.Converse},
 	{"openai", llm.OpenAI}, {"openai", llm.Responses}, {"anthropic", llm.Anthropic}, {"google", llm.Google}, {"groq", llm.OpenAI},
 	{"azure", llm.OpenAI}, {"azure", llm.Responses}, {"azure", llm.Anthropic},
@@ -45,7 +45,7 @@ var pairs = []pair{
 }
 
 // endpoint resolves a model as a suite would, and sends it to the server at address.
-func (p pair) endpoint(tb testing.TB, name, address string) llm.Endpoint {
+func (p hostAPI) endpoint(tb testing.TB, name, address string) llm.Endpoint {
 	tb.Helper()
 	if (p.api == llm.OpenAI || p.api == llm.Responses) && (p.host == "local" || p.host == "openai") {
 		address += "/v1"
@@ -71,35 +71,35 @@ func dial(tb testing.TB, e llm.Endpoint) llm.Asker {
 	return asker
 }
 
-func question(text string) llm.Request {
+func userRequest(text string) llm.Request {
 	return llm.Request{Messages: []eval.Message{{Role: "user", Content: text}}}
 }
 
-// rig is a client of one API and the server behind it.
-type rig struct {
+// fixture is a client of one API and the server behind it.
+type fixture struct {
 	*testing.T
 	*fakellm.Server
-	pair
+	hostAPI
 	endpoint llm.Endpoint
 	asker    llm.Asker
 }
 
-// with returns a rig with a new client, whose endpoint has been changed.
-func (r rig) with(change func(*llm.Endpoint)) rig {
+// withEndpoint returns a rig with a new client, whose endpoint has been changed.
+func (r fixture) withEndpoint(change func(*llm.Endpoint)) fixture {
 	change(&r.endpoint)
 	r.asker = dial(r.T, r.endpoint)
 	return r
 }
 
 // redial returns a rig whose client has learnt nothing yet.
-func (r rig) redial() rig { return r.with(func(*llm.Endpoint) {}) }
+func (r fixture) redial() fixture { return r.withEndpoint(func(*llm.Endpoint) {}) }
 
-// named returns a rig for another model.
-func (r rig) named(name string) rig {
-	return r.with(func(e *llm.Endpoint) { e.Model, e.BaseModel = name, name })
+// withModel returns a rig for another model.
+func (r fixture) withModel(name string) fixture {
+	return r.withEndpoint(func(e *llm.Endpoint) { e.Model, e.BaseModel = name, name })
 }
 
-func (r rig) ask(request llm.Request) (llm.Reply, fakellm.Call) {
+func (r fixture) ask(request llm.Request) (llm.Reply, fakellm.Call) {
 	r.Helper()
 	reply, err := r.asker.Ask(r.Context(), request)
 	if err != nil {
@@ -109,7 +109,7 @@ func (r rig) ask(request llm.Request) (llm.Reply, fakellm.Call) {
 	return reply, calls[len(calls)-1]
 }
 
-func (r rig) fail(reply fakellm.Reply, request llm.Request) error {
+func (r fixture) askForError(reply fakellm.Reply, request llm.Request) error {
 	r.Helper()
 	r.Handle(fakellm.Script(reply))
 	_, err := r.asker.Ask(r.Context(), request)
@@ -119,7 +119,7 @@ func (r rig) fail(reply fakellm.Reply, request llm.Request) error {
 	return err
 }
 
-func (r rig) equal(what string, got, want any) {
+func (r fixture) equal(what string, got, want any) {
 	r.Helper()
 	if !reflect.DeepEqual(got, want) {
 		r.Errorf("%s: got %+v, want %+v", what, got, want)
@@ -127,12 +127,16 @@ func (r rig) equal(what string, got, want any) {
 }
 
 // onEveryAPI holds each protocol on each host to the same test, streamed and not. apis narrows the protocols.
-func onEveryAPI(t *testing.T, test func(rig), apis ...llm.API) { on(t, pairs, test, apis...) }
+func onEveryAPI(t *testing.T, test func(fixture), apis ...llm.API) {
+	onEach(t, hostAPIs, test, apis...)
+}
 
 // onOwnServers is onEveryAPI for a test to which the host makes no difference.
-func onOwnServers(t *testing.T, test func(rig), apis ...llm.API) { on(t, pairs[:5], test, apis...) }
+func onOwnServers(t *testing.T, test func(fixture), apis ...llm.API) {
+	onEach(t, hostAPIs[:5], test, apis...)
+}
 
-func on(t *testing.T, pairs []pair, test func(rig), apis ...llm.API) {
+func onEach(t *testing.T, pairs []hostAPI, test func(fixture), apis ...llm.API) {
 	t.Parallel()
 	for _, p := range pairs {
 		for mode, stream := range map[string]bool{"whole": false, "streamed": true} {
@@ -142,15 +146,15 @@ func on(t *testing.T, pairs []pair, test func(rig), apis ...llm.API) {
 			t.Run(fmt.Sprint(p.host, "/", p.api, "/", mode), func(t *testing.T) {
 				t.Parallel()
 				fake := fakellm.New(t, nil)
-				r := rig{T: t, Server: fake, pair: p, endpoint: p.endpoint(t, "acme-2", fake.URL)}
-				test(r.with(func(e *llm.Endpoint) { e.Stream = stream }))
+				r := fixture{T: t, Server: fake, hostAPI: p, endpoint: p.endpoint(t, "acme-2", fake.URL)}
+				test(r.withEndpoint(func(e *llm.Endpoint) { e.Stream = stream }))
 			})
 		}
 	}
 }
 
-// kind names what the layers above would do with an error.
-func kind(err error) string {
+// errorKind names what the layers above would do with an error.
+func errorKind(err error) string {
 	if _, stop := errors.AsType[*llm.Stop](err); stop {
 		if _, invalid := problem.As(err); invalid {
 			return "problem"

@@ -9,50 +9,50 @@ import (
 	"github.com/assay/assay/internal/template"
 )
 
-var loneName = lazy.Regexp(`^\{\{\s*([\pL_][\pL\pN_]*)\s*\}\}$`)
+var soleVariable = lazy.Regexp(`^\{\{\s*([\pL_][\pL\pN_]*)\s*\}\}$`)
 
-// blank is a string of a request that a case fills in.
-type blank struct {
+// requestTemplate is a string of a request that a case fills in.
+type requestTemplate struct {
 	*template.Template
-	// name is set when the template is nothing but one value, which then keeps its JSON type.
-	name   string
-	source string
+	// soleVariable is set when the template is nothing but one value, which then keeps its JSON type.
+	soleVariable string
+	source       string
 }
 
-// parseBlanks copies a JSON value with a *blank in place of each string, and lists those.
-func parseBlanks(value any, all *[]*blank, report func(error)) any {
+// parseTemplates copies a JSON value with a *blank in place of each string, and lists those.
+func parseTemplates(value any, all *[]*requestTemplate, report func(error)) any {
 	switch v := value.(type) {
 	case string:
 		parsed, err := template.Parse(eval.Source{Text: v})
 		report(err)
-		b := &blank{Template: parsed, source: v}
-		if match := loneName().FindStringSubmatch(v); match != nil {
-			b.name = match[1]
+		b := &requestTemplate{Template: parsed, source: v}
+		if match := soleVariable().FindStringSubmatch(v); match != nil {
+			b.soleVariable = match[1]
 		}
 		*all = append(*all, b)
 		return b
 	case []any:
 		list := make([]any, len(v))
 		for i, entry := range v {
-			list[i] = parseBlanks(entry, all, report)
+			list[i] = parseTemplates(entry, all, report)
 		}
 		return list
 	case map[string]any:
 		object := make(map[string]any, len(v))
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			object[key] = parseBlanks(v[key], all, report)
+			object[key] = parseTemplates(v[key], all, report)
 		}
 		return object
 	}
 	return value
 }
 
-// fill renders what parseBlanks made. The result is encoded afterwards, so no case's text can break out of its string.
-func fill(value any, c *eval.Case, extra map[string]any) (_ any, err error) {
+// renderTemplates renders what parseTemplates made. The result is encoded afterwards, so no case's text can break out of its string.
+func renderTemplates(value any, c *eval.Case, extra map[string]any) (_ any, err error) {
 	switch v := value.(type) {
-	case *blank:
+	case *requestTemplate:
 		for _, scope := range []map[string]any{extra, c.Fields} {
-			if whole, ok := scope[v.name]; ok && v.name != "" {
+			if whole, ok := scope[v.soleVariable]; ok && v.soleVariable != "" {
 				return whole, nil
 			}
 		}
@@ -60,7 +60,7 @@ func fill(value any, c *eval.Case, extra map[string]any) (_ any, err error) {
 	case []any:
 		list := make([]any, len(v))
 		for i, entry := range v {
-			if list[i], err = fill(entry, c, extra); err != nil {
+			if list[i], err = renderTemplates(entry, c, extra); err != nil {
 				return nil, err
 			}
 		}
@@ -68,7 +68,7 @@ func fill(value any, c *eval.Case, extra map[string]any) (_ any, err error) {
 	case map[string]any:
 		object := make(map[string]any, len(v))
 		for key, entry := range v {
-			if object[key], err = fill(entry, c, extra); err != nil {
+			if object[key], err = renderTemplates(entry, c, extra); err != nil {
 				return nil, err
 			}
 		}
@@ -79,7 +79,7 @@ func fill(value any, c *eval.Case, extra map[string]any) (_ any, err error) {
 
 // requestValues is what a request's templates see beside the case's fields. A
 // case's own field of the same name wins, unless the suite sets that prompt.
-func (p prompts) requestValues(c *eval.Case, q question) map[string]any {
+func (p prompts) requestValues(c *eval.Case, q renderedPrompt) map[string]any {
 	turns := q.messages
 	if q.system != "" {
 		turns = append([]eval.Message{{Role: "system", Content: q.system}}, turns...)

@@ -40,7 +40,7 @@ func encodingOf(mediaType string) encoding {
 }
 
 // parseBody chooses the encoding, and refuses a body that cannot be written in it.
-func (s *service) parseBody(problems *problem.List) {
+func (s *httpCaller) parseBody(problems *problem.List) {
 	const key = "target.http.body"
 	s.header.Set("Content-Type", cmp.Or(s.header.Get("Content-Type"), "application/json"))
 	mediaType, options, _ := mime.ParseMediaType(s.header.Get("Content-Type"))
@@ -64,16 +64,16 @@ func (s *service) parseBody(problems *problem.List) {
 	case s.encoding == asJSON && regexp.MustCompile(`^\s*\[?\s*\{\s*"`).MatchString(text):
 		s.warn("the body is text, so it is sent as one JSON string; to send an object, write the body as a map")
 	case (s.encoding == asForm || s.encoding == asMultipart) && !isMap:
-		blame(problems, key, problem.Problem{Cause: "a form's body must be a map of its fields", Fix: `write it as {q: "{{ prompt }}"}`})
+		addProblems(problems, key, problem.Problem{Cause: "a form's body must be a map of its fields", Fix: `write it as {q: "{{ prompt }}"}`})
 	case s.encoding != asPlainText:
 	case strings.HasPrefix(mediaType, "multipart/"):
-		blame(problems, key, problem.Problem{Cause: "assay cannot write a body of type " + mediaType, Fix: "use multipart/form-data"})
+		addProblems(problems, key, problem.Problem{Cause: "assay cannot write a body of type " + mediaType, Fix: "use multipart/form-data"})
 	case !isText && strings.Contains(mediaType, "xml"):
-		blame(problems, key, problem.Problem{Cause: "an XML body must be text", Fix: `write it as "<q>{{ prompt | escape }}</q>"`})
+		addProblems(problems, key, problem.Problem{Cause: "an XML body must be text", Fix: `write it as "<q>{{ prompt | escape }}</q>"`})
 	case !isText:
 		s.warn("the body is not text, so it is sent as JSON, though Content-Type says %s", mediaType)
 	}
-	s.body = parseBlanks(body, &s.blanks, func(err error) { blame(problems, key, err) })
+	s.body = parseTemplates(body, &s.templates, func(err error) { addProblems(problems, key, err) })
 }
 
 // encode writes a body that fill has made. For a multipart form it puts the boundary in header.

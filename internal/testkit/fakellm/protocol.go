@@ -13,14 +13,14 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// format is the server's side of a protocol.
-type format struct {
+// protocol is the server's side of a protocol.
+type protocol struct {
 	parse func(body gjson.Result) Call
 	// body renders a reply, or with Status an error.
 	body func(Call, Reply) object
 	// events renders a reply as a stream, and failure an error within one.
-	events  func(Call, Reply) []event
-	failure func(Call, Reply) event
+	events     func(Call, Reply) []event
+	errorEvent func(Call, Reply) event
 }
 
 // event is one event of a stream. Its data is text, or a value to send as JSON.
@@ -29,14 +29,14 @@ type event struct {
 	data any
 }
 
-// typed returns an event that has its name in its data too.
-func typed(name string, data object) event {
+// typedEvent returns an event that has its name in its data too.
+func typedEvent(name string, data object) event {
 	data["type"] = name
 	return event{name, data}
 }
 
-// pieces splits a text as a stream would.
-func pieces(text string) (all []string) {
+// splitChunks splits a text as a stream would.
+func splitChunks(text string) (all []string) {
 	for piece := range slices.Chunk([]rune(text), 3) {
 		all = append(all, string(piece))
 	}
@@ -55,9 +55,9 @@ func toolCall(id, name gjson.Result, arguments string) eval.ToolCall {
 	return eval.ToolCall{ID: id.String(), Name: name.String(), Arguments: json.RawMessage(arguments)}
 }
 
-// turn reads content that is a text or a list of parts. attachment returns nil for a part that is none.
-func turn(role string, content gjson.Result, attachment func(part gjson.Result) *eval.Attachment) eval.Message {
-	m := eval.Message{Role: role, Content: flat(content)}
+// parseMessage reads content that is a text or a list of parts. attachment returns nil for a part that is none.
+func parseMessage(role string, content gjson.Result, attachment func(part gjson.Result) *eval.Attachment) eval.Message {
+	m := eval.Message{Role: role, Content: contentText(content)}
 	if !content.IsArray() {
 		return m
 	}
@@ -75,15 +75,15 @@ func turn(role string, content gjson.Result, attachment func(part gjson.Result) 
 	return m
 }
 
-func inline(mediaType, data string) *eval.Attachment {
+func inlineAttachment(mediaType, data string) *eval.Attachment {
 	decoded, _ := base64.StdEncoding.DecodeString(data)
 	return &eval.Attachment{MediaType: mediaType, Data: decoded}
 }
 
-// fromURL reads an attachment's address, which may be a data URL.
-func fromURL(address string) *eval.Attachment {
+// attachmentFromURL reads an attachment's address, which may be a data URL.
+func attachmentFromURL(address string) *eval.Attachment {
 	if mediaType, data, ok := strings.Cut(strings.TrimPrefix(address, "data:"), ";base64,"); ok {
-		return inline(mediaType, data)
+		return inlineAttachment(mediaType, data)
 	}
 	return &eval.Attachment{URL: address}
 }
@@ -97,7 +97,7 @@ func appendTurn(messages []eval.Message, turn eval.Message, results []eval.Messa
 	return append(messages, turn)
 }
 
-func texts(list gjson.Result) []string {
+func stringList(list gjson.Result) []string {
 	var all []string
 	for _, entry := range list.Array() {
 		all = append(all, entry.String())
@@ -105,10 +105,10 @@ func texts(list gjson.Result) []string {
 	return all
 }
 
-// flat returns the text of content that is either a string or a list of parts.
-func flat(content gjson.Result) string {
+// contentText returns the text of content that is either a string or a list of parts.
+func contentText(content gjson.Result) string {
 	if content.IsArray() {
-		return strings.Join(texts(content.Get("#.text")), "")
+		return strings.Join(stringList(content.Get("#.text")), "")
 	}
 	return content.String()
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/assay/assay/internal/llm/provider/wire"
 )
 
-// shape fits a request to the model. It also returns the protocol to send it
+// adaptRequest fits a request to the model. It also returns the protocol to send it
 // in, and the quirks that could still get it rejected.
-func (c *client) shape(r llm.Request, known quirks, stream bool) (_ wire.Request, api llm.API, open quirks) {
-	api, open = c.chooseAPI(&r, known)
+func (c *client) adaptRequest(r llm.Request, known quirks, stream bool) (_ wire.Request, api llm.API, suspects quirks) {
+	api, suspects = c.chooseAPI(&r, known)
 	params := make(map[string]any, len(r.Params)+2)
 	for name, value := range r.Params {
 		// A null takes a default away.
@@ -23,34 +23,34 @@ func (c *client) shape(r llm.Request, known quirks, stream bool) (_ wire.Request
 	}
 	if _, own := r.Params["temperature"]; r.Greedy && !own && known&noTemperature == 0 {
 		params["temperature"] = 0
-		open |= noTemperature
+		suspects |= noTemperature
 	}
-	if name, value, quirk := c.tokenCap(&r, api, known); value != nil {
+	if name, value, quirk := c.tokenCapParam(&r, api, known); value != nil {
 		params[name] = value
-		open |= quirk &^ known
+		suspects |= quirk &^ known
 	}
 	if known&noSchema != 0 || len(r.Schema) == 0 {
 		r.Schema = nil
 	} else {
-		open |= noSchema
+		suspects |= noSchema
 	}
 	limit, _ := r.TokenCap()
 	r.Params, r.Messages = params, withCallIDs(r.Messages)
-	shaped := wire.Request{Request: r}
-	shaped.Stream = stream || known&noUnstreamed != 0 || api == llm.Anthropic && limit > anthropic.MostUnstreamedTokens
+	adapted := wire.Request{Request: r}
+	adapted.Stream = stream || known&noUnstreamed != 0 || api == llm.Anthropic && limit > anthropic.MaxUnstreamedTokens
 	switch {
-	case !shaped.Stream:
-		open |= noUnstreamed
+	case !adapted.Stream:
+		suspects |= noUnstreamed
 	case api == llm.OpenAI && known&noStreamUsage == 0:
-		shaped.StreamUsage = true
-		open |= noStreamUsage
+		adapted.StreamUsage = true
+		suspects |= noStreamUsage
 	}
-	return shaped, api, open
+	return adapted, api, suspects
 }
 
-// tokenCap returns the cap under the name that this model knows it by, so that
+// tokenCapParam returns the cap under the name that this model knows it by, so that
 // one suite serves every provider, and the quirk of rejecting that name.
-func (c *client) tokenCap(r *llm.Request, api llm.API, known quirks) (name string, value any, quirk quirks) {
+func (c *client) tokenCapParam(r *llm.Request, api llm.API, known quirks) (name string, value any, quirk quirks) {
 	limit, given := r.TokenCap()
 	switch {
 	case given != "":
@@ -71,9 +71,9 @@ func (c *client) tokenCap(r *llm.Request, api llm.API, known quirks) (name strin
 		return "max_output_tokens", value, 0
 	}
 	// Compatible servers start with the older name, since some ignore the newer one in silence.
-	takesNewer := c.firstParty() && c.endpoint.BaseURL == "" || c.reasoningGPT
-	newer := given == "max_completion_tokens" || given != "max_tokens" && takesNewer
-	if known&noMaxCompletionTokens == 0 && (newer || known&noMaxTokens != 0) {
+	acceptsNewerName := c.isFirstParty() && c.endpoint.BaseURL == "" || c.reasoningGPT
+	useNewerName := given == "max_completion_tokens" || given != "max_tokens" && acceptsNewerName
+	if known&noMaxCompletionTokens == 0 && (useNewerName || known&noMaxTokens != 0) {
 		return "max_completion_tokens", value, noMaxCompletionTokens
 	}
 	return "max_tokens", value, noMaxTokens

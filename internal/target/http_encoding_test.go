@@ -51,8 +51,8 @@ func TestARequestThatCannotBeWrittenIsRefused(t *testing.T) {
 		"headers: {Content-Type: '{{ type }}'}":                                             "cannot be a template",
 		"headers: {Content-Encoding: gzip}":                                                 "does not compress",
 	} {
-		_, err := try(t, ".", "target: {http: {url: 'http://127.0.0.1:1', "+options+"}}")
-		has(t, err, want)
+		_, err := newFromYAML(t, ".", "target: {http: {url: 'http://127.0.0.1:1', "+options+"}}")
+		checkContains(t, err, want)
 	}
 }
 

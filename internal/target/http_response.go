@@ -19,27 +19,27 @@ import (
 	"github.com/assay/assay/internal/subprocess"
 )
 
-// A busy service is asked this many times, if it wants no longer a wait than longestWait.
+// A busy service is asked this many times, if it wants no longer a wait than maxRetryWait.
 const (
-	attempts    = 4
-	longestWait = time.Minute
+	maxAttempts  = 4
+	maxRetryWait = time.Minute
 )
 
-// lingerAfterDone is how long a stream has to close after its last event.
-const lingerAfterDone = 100 * time.Millisecond
+// drainTimeout is how long a stream has to close after its last event.
+const drainTimeout = 100 * time.Millisecond
 
-// reply is a service's answer to one request.
-type reply struct {
-	status int
-	header http.Header
-	body   string
-	took   time.Duration
+// httpReply is a service's answer to one request.
+type httpReply struct {
+	status  int
+	header  http.Header
+	body    string
+	latency time.Duration
 	// stream is set if the body is server-sent events.
 	stream *stream
 }
 
 // call repeats only a request that the service turned away unread, since an application may act on one.
-func (s *service) call(ctx context.Context, call Call, q question) (eval.Output, error) {
+func (s *httpCaller) call(ctx context.Context, call Call, q renderedPrompt) (eval.Output, error) {
 	for attempt := 1; ; attempt++ {
 		r, err := s.send(ctx, call.Case, q)
 		if err != nil {
@@ -50,8 +50,8 @@ func (s *service) call(ctx context.Context, call Call, q question) (eval.Output,
 			wait = time.Second << (attempt - 1)
 		}
 		busy := r.status == http.StatusTooManyRequests || r.status == http.StatusServiceUnavailable
-		if !busy || attempt == attempts || wait > longestWait {
-			return s.read(r)
+		if !busy || attempt == maxAttempts || wait > maxRetryWait {
+			return s.parseResponse(r)
 		}
 		select {
 		case <-ctx.Done():
@@ -61,31 +61,31 @@ func (s *service) call(ctx context.Context, call Call, q question) (eval.Output,
 	}
 }
 
-func (s *service) send(ctx context.Context, c *eval.Case, q question) (reply, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, subprocess.TimedOut(s.timeout))
+func (s *httpCaller) send(ctx context.Context, c *eval.Case, q renderedPrompt) (httpReply, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, subprocess.TimeoutError(s.timeout))
 	defer cancel()
 	request, err := s.request(ctx, c, q)
 	if err != nil {
-		return reply{}, err
+		return httpReply{}, err
 	}
 	began := time.Now()
 	response, err := s.client.Do(request)
 	if err != nil {
-		return reply{}, withoutURL(err)
+		return httpReply{}, withoutURL(err)
 	}
 	defer response.Body.Close()
-	r, err := receive(response, began)
+	r, err := readResponse(response, began)
 	if err == nil && r.stream != nil {
 		// The connection serves the next case only if it is read to its end, which a service may hold back after [DONE].
-		defer time.AfterFunc(lingerAfterDone, cancel).Stop()
+		defer time.AfterFunc(drainTimeout, cancel).Stop()
 		_, _ = io.Copy(io.Discard, response.Body)
 	}
 	return r, err
 }
 
-// receive reads a response's body, and times each of its events if it is a stream.
-func receive(response *http.Response, began time.Time) (r reply, err error) {
-	r = reply{status: response.StatusCode, header: response.Header}
+// readResponse reads a response's body, and times each of its events if it is a stream.
+func readResponse(response *http.Response, began time.Time) (r httpReply, err error) {
+	r = httpReply{status: response.StatusCode, header: response.Header}
 	var received strings.Builder
 	body := bufio.NewReader(io.TeeReader(io.LimitReader(response.Body, subprocess.MaxOutput+1), &received))
 	declared := strings.HasPrefix(strings.ToLower(r.header.Get("Content-Type")), "text/event-stream")
@@ -94,58 +94,58 @@ func receive(response *http.Response, began time.Time) (r reply, err error) {
 	} else {
 		_, err = io.Copy(io.Discard, body)
 	}
-	r.body, r.took = received.String(), time.Since(began)
+	r.body, r.latency = received.String(), time.Since(began)
 	if len(r.body) > subprocess.MaxOutput {
-		return r, subprocess.ErrFlood
+		return r, subprocess.ErrOutputTooLarge
 	}
 	if r.stream != nil {
-		if r.stream.findDropped(r.body); !r.stream.isGenuine(r.body, declared) {
-			r.stream, err = nil, r.stream.broke
+		if r.stream.scanIgnoredLines(r.body); !r.stream.isRealStream(r.body, declared) {
+			r.stream, err = nil, r.stream.readErr
 		}
 	}
 	return r, err
 }
 
-func (s *service) read(r reply) (output eval.Output, err error) {
+func (s *httpCaller) parseResponse(r httpReply) (output eval.Output, err error) {
 	if r.status/100 != 2 {
-		return eval.Output{}, s.refusal(r)
+		return eval.Output{}, s.statusError(r)
 	}
-	s.admitted.Store(true)
+	s.authenticated.Store(true)
 	if r.stream != nil {
 		output, err = s.streamOutput(r.stream)
 	} else {
-		output, err = s.wholeOutput(r.body)
+		output, err = s.unstreamedOutput(r.body)
 	}
-	output.LatencyMS = milliseconds(r.took)
+	output.LatencyMS = milliseconds(r.latency)
 	return output, err
 }
 
-func (s *service) wholeOutput(body string) (eval.Output, error) {
-	output, err := s.output(body)
+func (s *httpCaller) unstreamedOutput(body string) (eval.Output, error) {
+	output, err := s.parseOutput(body)
 	if err == nil && s.HTTP.Context != "" {
 		var found gjson.Result
-		found, err = s.at(body, s.HTTP.Context)
-		output.Context = passages(found)
+		found, err = s.valueAt(body, s.HTTP.Context)
+		output.Context = readPassages(found)
 	}
 	return output, err
 }
 
-func (s *service) refusal(r reply) error {
+func (s *httpCaller) statusError(r httpReply) error {
 	cause := fmt.Sprintf("the target answered %d %s: %s", r.status, http.StatusText(r.status), s.excerpt(r.body))
 	switch {
 	case r.status/100 == 3:
 		location, _, _ := strings.Cut(r.header.Get("Location"), "?")
 		return fmt.Errorf("the target redirects to %s; give that as the url", s.excerpt(location))
-	case r.status == http.StatusUnauthorized && !s.admitted.Load():
+	case r.status == http.StatusUnauthorized && !s.authenticated.Load():
 		return &llm.Stop{Err: problem.Problem{Key: "target.http.headers", Cause: cause, Fix: "check the credentials in the target's headers"}}
 	}
 	return errors.New(cause)
 }
 
-// output takes the text at the output path. With no path, a reply is read as a function's would be.
-func (s *service) output(body string) (eval.Output, error) {
+// parseOutput takes the text at the output path. With no path, a reply is read as a function's would be.
+func (s *httpCaller) parseOutput(body string) (eval.Output, error) {
 	if s.HTTP.Output != "" {
-		found, err := s.at(body, s.HTTP.Output)
+		found, err := s.valueAt(body, s.HTTP.Output)
 		return eval.Output{Text: asText(found)}, err
 	}
 	if answer := gjson.Parse(body); gjson.Valid(body) && (answer.Type == gjson.String || answer.Get("output").Exists()) {
@@ -154,17 +154,17 @@ func (s *service) output(body string) (eval.Output, error) {
 	return eval.Output{Text: body}, nil
 }
 
-// dotted turns a path written as $.choices[0].text into choices.0.text.
-func dotted(path string) string {
+// toDottedPath turns a path written as $.choices[0].text into choices.0.text.
+func toDottedPath(path string) string {
 	return strings.TrimPrefix(strings.NewReplacer("[*]", ".#", "[", ".", "]", "").Replace(strings.TrimPrefix(path, "$")), ".")
 }
 
-// at follows a path into a whole reply.
-func (s *service) at(body, path string) (gjson.Result, error) {
+// valueAt follows a path into a whole reply.
+func (s *httpCaller) valueAt(body, path string) (gjson.Result, error) {
 	if !gjson.Valid(body) {
 		return gjson.Result{}, fmt.Errorf("the reply is not JSON: %s", s.excerpt(body))
 	}
-	found := gjson.Get(body, dotted(path))
+	found := gjson.Get(body, toDottedPath(path))
 	if found.Type == gjson.Null {
 		return found, fmt.Errorf("the reply has nothing at %q: %s", path, s.excerpt(body))
 	}
@@ -172,7 +172,7 @@ func (s *service) at(body, path string) (gjson.Result, error) {
 }
 
 // excerpt hides before it cuts, or half a secret would get through.
-func (s *service) excerpt(body string) string {
+func (s *httpCaller) excerpt(body string) string {
 	const shown = 300
 	body = strings.TrimSpace(s.secrets.Message(body))
 	if len(body) > shown {

@@ -15,11 +15,11 @@ func Reads(t Target) (reads eval.Reads) {
 		return t.prompts.reads()
 	case *application:
 		switch caller := t.caller.(type) {
-		case *service:
-			for _, b := range caller.blanks {
+		case *httpCaller:
+			for _, b := range caller.templates {
 				reads.Add(b.Reads())
 			}
-		case *function:
+		case *functionCaller:
 			code, _ := os.ReadFile(caller.function.File) // Preflight reports a missing file
 			reads = eval.ReadsOfCode(string(code))
 			hidden := []string{"output", "label", "notes"}
@@ -52,32 +52,32 @@ func Warnings(t Target, s Settings) (warnings []string) {
 		unused("prompt", s.Prompt != nil, why)
 		return warnings
 	}
-	if _, isFunction := a.caller.(*function); !isFunction {
+	if _, isFunction := a.caller.(*functionCaller); !isFunction {
 		why = "it is for a python or node target"
 		unused("target.interpreter", a.Interpreter != "", why)
 		unused("target.workers", a.Workers != 0, why+"; max_concurrency limits the calls at once")
 	}
-	service, isService := a.caller.(*service)
-	if !isService {
+	request, isHTTP := a.caller.(*httpCaller)
+	if !isHTTP {
 		return warnings
 	}
 	why = "an http target starts no program"
 	unused("target.dir", a.Dir != "", why)
 	unused("target.env", len(a.Env) > 0, why)
 	why = "no template of the request has {{ %s }} or {{ messages }}"
-	unused("system_prompt", s.SystemPrompt != nil && !service.uses("system_prompt", "messages"), fmt.Sprintf(why, "system_prompt"))
-	unused("prompt", s.Prompt != nil && !service.uses("prompt", "messages"), fmt.Sprintf(why, "prompt"))
-	if !slices.ContainsFunc(service.blanks, func(b *blank) bool { return b.Reads().Fields != nil }) {
+	unused("system_prompt", s.SystemPrompt != nil && !request.uses("system_prompt", "messages"), fmt.Sprintf(why, "system_prompt"))
+	unused("prompt", s.Prompt != nil && !request.uses("prompt", "messages"), fmt.Sprintf(why, "prompt"))
+	if !slices.ContainsFunc(request.templates, func(b *requestTemplate) bool { return b.Reads().Fields != nil }) {
 		warnings = append(warnings, "target.http: every case sends the same request; put {{ prompt }} in the body or the query")
 	}
-	return append(warnings, service.warnings...)
+	return append(warnings, request.warnings...)
 }
 
 // CaseWarnings says what of a case the target would leave out or send twice. Each text follows the case's name.
 func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 	var p prompts
 	switch t := t.(type) {
-	case recorded:
+	case recordedTarget:
 		if _, err := c.RecordedCalls(); err != nil {
 			return []string{`has a "tool_calls" that is no list of calls, so it was scored as having made none`}
 		}
@@ -85,8 +85,8 @@ func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 		p = t.prompts
 	case *application:
 		p = t.prompts
-		service, isService := t.caller.(*service)
-		if isService && len(c.Messages) > 1 && service.uses("prompt") && !service.uses("messages", "input") && !p.sendsMessages() {
+		request, isHTTP := t.caller.(*httpCaller)
+		if isHTTP && len(c.Messages) > 1 && request.uses("prompt") && !request.uses("messages", "input") && !p.sendsMessages() {
 			warnings = append(warnings, `is a conversation, and the request has only its last user turn; put "{{ messages }}" in target.http.body`)
 		}
 	}
@@ -100,8 +100,8 @@ func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 func (p prompts) sendsMessages() bool { return slices.Contains(p.reads().Fields, "messages") }
 
 // uses reports whether a template of the request has any of the names.
-func (s *service) uses(names ...string) bool {
-	return slices.ContainsFunc(s.blanks, func(b *blank) bool {
+func (s *httpCaller) uses(names ...string) bool {
+	return slices.ContainsFunc(s.templates, func(b *requestTemplate) bool {
 		return slices.ContainsFunc(b.Reads().Fields, func(name string) bool { return slices.Contains(names, eval.Fold(name)) })
 	})
 }
