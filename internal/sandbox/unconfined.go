@@ -5,6 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
+
+	"github.com/assay/assay/internal/subprocess"
 )
 
 // unconfined runs a job as the user, in a temporary folder with a bare environment.
@@ -26,9 +29,13 @@ func (unconfined) run(ctx context.Context, job Job) (Result, error) {
 	cmd := exec.Command(job.Args[0], job.Args[1:]...) //nolint:noctx // supervise ends it.
 	cmd.Dir = dir
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "LANG=C.UTF-8"}, job.Env...)
-	kill := group(cmd)
-	result, err := supervisor{cmd: cmd, kill: kill}.run(ctx, job.Limits)
-	if cmd.Process != nil {
+	var kill func()
+	start := func() (err error) {
+		kill, err = subprocess.StartGroup(cmd)
+		return err
+	}
+	result, err := supervisor{cmd: cmd, start: start, kill: func() { kill() }}.run(ctx, job.Limits)
+	if kill != nil {
 		kill() // for what the program left running
 	}
 	if err != nil || job.Product == "" {
@@ -42,7 +49,9 @@ func (unconfined) run(ctx context.Context, job Job) (Result, error) {
 }
 
 func writeFiles(dir string, files map[string][]byte) error {
-	defer holdForks()()
+	// A concurrent fork would inherit a file that is open for writing, and running that file would then fail with "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o700); err != nil { //nolint:gosec // It may be a program.
 			return err

@@ -12,9 +12,9 @@ import (
 // command itself, and only on Linux.
 const guardScript = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
 
-// StartGroup starts cmd in a process group of its own, out of reach of the
+// startGroup starts cmd in a process group of its own, out of reach of the
 // terminal's Ctrl-C, and returns the function that kills the group.
-func StartGroup(cmd *exec.Cmd) (killAll func(), err error) {
+func startGroup(cmd *exec.Cmd) (killAll func(), err error) {
 	guard := exec.Command("/bin/sh", "-c", guardScript)
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	// The guard's Cmd keeps the writing end open until Wait.

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// StartGroup starts cmd in a job that Windows kills when its handle closes,
+// startGroup starts cmd in a job that Windows kills when its handle closes,
 // however assay dies, and returns the function that closes it.
-func StartGroup(cmd *exec.Cmd) (killAll func(), err error) {
+func startGroup(cmd *exec.Cmd) (killAll func(), err error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err

@@ -47,6 +47,19 @@ type process struct {
 	kill, close func()
 }
 
+// StartGroup starts cmd so that Ctrl-C does not reach it, and so that it and its descendants die when assay does.
+// The caller must call kill, which kills them all, even after cmd has exited. A second call does nothing.
+func StartGroup(cmd *exec.Cmd) (kill func(), err error) {
+	killAll, err := startGroup(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return sync.OnceFunc(func() {
+		killAll()
+		_ = cmd.Process.Kill() // in case it left its group
+	}), nil
+}
+
 func startProcess(c Command) (*process, error) {
 	// With pipes of our own, Wait reports the exit at once, whoever else still holds them.
 	var reads, writes [3]*os.File
@@ -62,7 +75,7 @@ func startProcess(c Command) (*process, error) {
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = reads[0], writes[1], writes[2]
 	p := &process{stdin: writes[0], stdout: reads[1], stderr: reads[2], exited: make(chan struct{}), stderrDone: make(chan struct{})}
-	killAll, err := StartGroup(cmd)
+	killGroup, err := StartGroup(cmd)
 	p.started = time.Now()
 	closeAll(reads[0], writes[1], writes[2])
 	if err != nil {
@@ -78,11 +91,10 @@ func startProcess(c Command) (*process, error) {
 		_, _ = io.Copy(&p.stderrTail, p.stderr)
 		close(p.stderrDone)
 	}()
-	p.kill = sync.OnceFunc(func() {
-		killAll()
-		_ = cmd.Process.Kill() // in case it left its group
+	p.kill = func() {
+		killGroup()
 		<-p.exited
-	})
+	}
 	p.close = sync.OnceFunc(func() {
 		p.kill()
 		waitAtMost(p.stderrDone, pipeTimeout)
