@@ -3,6 +3,7 @@ package llm
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // ErrBatchGone says that the provider no longer has a batch or its results.
@@ -43,4 +44,17 @@ type BatchState struct {
 	Failure string
 	// FailureCode is the provider's code for Failure, if it gives one.
 	FailureCode string
+}
+
+// BatchLister is a Batcher that can list the account's newest batches. It lists none if the server does not allow that.
+type BatchLister interface {
+	ListBatches(ctx context.Context) ([]ListedBatch, error)
+}
+
+// ListedBatch is what a provider's list says of a batch.
+type ListedBatch struct {
+	ID      string
+	Created time.Time
+	// Requests is 0 if the provider has not counted them yet.
+	Requests int
 }

@@ -1,7 +1,10 @@
 package llm
 
 import (
+	"fmt"
+
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 )
 
 // API is a wire protocol.
@@ -95,3 +98,27 @@ func (e Endpoint) ModelID() string {
 // model yet. A missing credential is an problem.Problem. The Asker makes one attempt
 // a call, and is also a Batcher where the API has batches.
 type Dial func(Endpoint) (Asker, error)
+
+// Directory knows a suite's models.
+type Directory interface {
+	// Resolve finds a model's endpoint. Its error is an problem.Problem.
+	Resolve(name string) (Endpoint, error)
+	// Price returns the price of exactly this model, as it is now. A caller that keeps it uses Price.At.
+	Price(name string) (Price, bool)
+}
+
+// CheckParams refuses params with which no server could answer in a form that assay reads. The error is an problem.Problem.
+func (e Endpoint) CheckParams(params map[string]any) error {
+	if params["stream"] == true {
+		return problem.Problem{
+			Cause: "params asks for a stream, which is a setting of the provider",
+			Fix:   fmt.Sprintf("remove stream from params, and add providers: {%s: {stream: true}}", e.ProviderName),
+		}
+	}
+	for _, name := range [...]string{"model", "messages", "contents", "input"} {
+		if params[name] != nil {
+			return problem.Problem{Cause: fmt.Sprintf("params would replace the request's %s", name), Fix: "remove " + name + " from params"}
+		}
+	}
+	return nil
+}

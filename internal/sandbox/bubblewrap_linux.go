@@ -10,7 +10,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
-	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -74,22 +74,26 @@ func (b bubblewrap) runOnThread(ctx context.Context, job Job, mounts *mountPlan)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.SysProcAttr = "/", []string{}, files, attributes
 	cmd.ExtraFiles = []*os.File{infoWriter}
 
-	var first firstProcess
-	defer first.release()
+	var first atomic.Pointer[os.Process]
+	defer func() {
+		if p := first.Load(); p != nil {
+			_ = p.Release()
+		}
+	}()
 	result, err := supervisor{
 		cmd: cmd, signalsStart: true,
 		start: func() error {
 			defer infoWriter.Close()
-			go first.read(info)
+			go func() { first.Store(readFirstProcess(info)) }()
 			return cmd.Start()
 		},
 		// Once the first process is gone, so is every other, and then bwrap exits.
 		kill: func() {
-			if p := first.get(); p == nil || p.Kill() != nil {
+			if p := first.Load(); p == nil || p.Kill() != nil {
 				_ = cmd.Process.Kill()
 			}
 		},
-		checkLimits: func() Limit { return exceededLimit(first.get(), job.Limits) },
+		checkLimits: func() Limit { return exceededLimit(first.Load(), job.Limits) },
 	}.run(ctx, job.Limits)
 	if err == nil && result.Exceeded == "" && result.ExitCode < 0 {
 		// No program can signal bwrap itself from inside.
@@ -125,31 +129,13 @@ func (b bubblewrap) arguments(job Job, mounts *mountPlan) []string {
 		"--")...)
 }
 
-// firstProcess is process 1 of a sandbox, once bwrap has said which that is.
-type firstProcess struct {
-	mu      sync.Mutex
-	process *os.Process
-}
-
-func (f *firstProcess) read(info *os.File) {
+// readFirstProcess waits until bwrap reports which process is the sandbox's process 1. It returns nil if bwrap never does.
+func readFirstProcess(info *os.File) (first *os.Process) {
 	var report struct {
 		PID int `json:"child-pid"`
 	}
 	if json.NewDecoder(info).Decode(&report) == nil && report.PID > 0 {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.process, _ = os.FindProcess(report.PID) // It cannot fail on Linux.
+		first, _ = os.FindProcess(report.PID) // It cannot fail on Linux.
 	}
-}
-
-func (f *firstProcess) get() *os.Process {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.process
-}
-
-func (f *firstProcess) release() {
-	if p := f.get(); p != nil {
-		_ = p.Release()
-	}
+	return first
 }

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -93,9 +94,7 @@ exit`
 // The limiter is a program that applies limits and runs the rest of its arguments.
 func (j Job) command(folder string, limiter ...string) []string {
 	args := []string{"env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + folder, "TMPDIR=" + folder, "LANG=C.UTF-8"}
-	args = append(args, j.Env...)
-	args = append(args, "sh", "-c", entryScript, "sh", j.Product, j.Args[0])
-	return append(append(args, limiter...), j.Args...)
+	return slices.Concat(args, j.Env, []string{"sh", "-c", entryScript, "sh", j.Product, j.Args[0]}, limiter, j.Args)
 }
 
 // archive returns the job's files as entry reads them.

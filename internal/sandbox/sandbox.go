@@ -13,7 +13,8 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Backend names a way to confine programs.
@@ -96,18 +97,16 @@ func (s *Sandbox) Prepare(ctx context.Context, env []string, args ...string) ([]
 }
 
 // slots keeps jobs from starving each other into false time-outs.
-var slots = sync.OnceValue(func() chan struct{} { return make(chan struct{}, runtime.GOMAXPROCS(0)) })
+var slots = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
 // Run runs a job, waiting first while one is running for each processor. An
 // error means that the sandbox failed or ctx ended; whatever the program itself
 // does is in the Result.
 func (s *Sandbox) Run(ctx context.Context, job Job) (Result, error) {
-	select {
-	case slots() <- struct{}{}:
-		defer func() { <-slots() }()
-	case <-ctx.Done():
-		return Result{}, ctx.Err()
+	if err := slots.Acquire(ctx, 1); err != nil {
+		return Result{}, err
 	}
+	defer slots.Release(1)
 	job.Limits = job.Limits.withDefaults()
 	result, err := s.driver.run(ctx, job)
 	if err != nil {

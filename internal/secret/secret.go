@@ -4,6 +4,7 @@
 package secret
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -97,10 +98,7 @@ func (s *Set) remember(text string, where scope) {
 
 func (s *Set) insert(text string, where scope) {
 	at, found := slices.BinarySearchFunc(s.values, text, func(v *entry, text string) int {
-		if len(v.text) != len(text) {
-			return len(text) - len(v.text)
-		}
-		return strings.Compare(v.text, text)
+		return cmp.Or(len(text)-len(v.text), strings.Compare(v.text, text))
 	})
 	if !found {
 		s.values = slices.Insert(s.values, at, newEntry(text, where))

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -29,7 +31,7 @@ type Config struct {
 // safe for concurrent use.
 type Pool struct {
 	config Config
-	slots  chan struct{}
+	slots  *semaphore.Weighted
 
 	mu     sync.Mutex
 	idle   []*interpreter
@@ -38,7 +40,7 @@ type Pool struct {
 
 // NewPool returns a pool, with no worker running yet.
 func NewPool(c Config) *Pool {
-	return &Pool{config: c, slots: make(chan struct{}, max(1, c.Size))}
+	return &Pool{config: c, slots: semaphore.NewWeighted(int64(max(1, c.Size)))}
 }
 
 // Check loads a function without calling it. Unless ctx ended, its error is an problem.Problem.
@@ -81,12 +83,10 @@ func (in *interpreter) load(ctx context.Context, f Function, timeout time.Durati
 
 // withInterpreter lends use a worker.
 func (p *Pool) withInterpreter(ctx context.Context, use func(*interpreter) error) error {
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := p.slots.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer p.slots.Release(1)
 	in, err := p.acquire()
 	if err != nil {
 		return err

@@ -119,11 +119,9 @@ func TimeoutError(limit time.Duration) error {
 
 // waitAtMost waits for done to close, but no longer than limit.
 func waitAtMost(done <-chan struct{}, limit time.Duration) {
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
 	select {
 	case <-done:
-	case <-timer.C:
+	case <-time.After(limit):
 	}
 }
 

@@ -31,12 +31,10 @@ func Run(ctx context.Context, c Command, input string, timeout time.Duration) ([
 			close(overflowed)
 		}
 	}()
-	timer := time.NewTimer(timeout)
-	defer timer.Stop()
 	select {
 	case <-ctx.Done():
 		return nil, 0, ctx.Err()
-	case <-timer.C:
+	case <-time.After(timeout):
 		return nil, 0, p.closeWithError(TimeoutError(timeout))
 	case <-overflowed:
 		return nil, 0, p.closeWithError(ErrOutputTooLarge)

@@ -87,13 +87,11 @@ func (in *interpreter) call(ctx context.Context, req request, timeout time.Durat
 	}
 	// A worker that has stopped reading must not hold up the timeout.
 	go func() { _, _ = in.stdin.Write(append(line, '\n')) }()
-	timer := time.NewTimer(timeout)
-	defer timer.Stop()
 	select {
 	case <-ctx.Done():
 		in.close()
 		return nil, ctx.Err()
-	case <-timer.C:
+	case <-time.After(timeout):
 		return nil, in.closeWithError(TimeoutError(timeout))
 	case <-in.exited:
 		return nil, in.closeWithError(fmt.Errorf("the worker ended with %s", in.state))

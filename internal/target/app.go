@@ -64,7 +64,7 @@ func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 		callers = append(callers, newHTTPCaller(a, env, problems))
 	}
 	if len(callers) != 1 {
-		addProblems(problems, "target", problem.Problem{Cause: fmt.Sprintf("the target names %d ways to call it", len(callers)), Fix: "give exactly one of command, python, node and http"})
+		addProblem(problems, "target", fmt.Sprintf("the target names %d ways to call it", len(callers)), "give exactly one of command, python, node and http")
 		return nil
 	}
 	a.caller = callers[0]
@@ -149,3 +149,9 @@ func (a *application) sanitize(o *eval.Output) {
 
 func (*application) Plan(Call) []llm.Planned { return nil }
 func (a *application) Close() error          { return a.caller.close() }
+
+// MayRetrieve reports whether a target can answer with a context of its own. A command cannot, since it only prints text.
+func MayRetrieve(t Target) bool {
+	app, isApp := t.(*application)
+	return isApp && len(app.Command) == 0
+}

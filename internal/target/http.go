@@ -67,11 +67,12 @@ func (s *httpCaller) parseURL(problems *problem.List) {
 		return
 	}
 	if isTemplate(address) {
-		addProblems(problems, key, problem.Problem{Cause: "the url is not a template", Fix: `put the case's fields under "query" or "body", where they are escaped`})
+		addProblem(problems, key, "the url is not a template", `put the case's fields under "query" or "body", where they are escaped`)
 		return
 	}
-	if s.url, err = url.Parse(address); err != nil || s.url.Host == "" || s.url.Scheme != "http" && s.url.Scheme != "https" {
-		addProblems(problems, key, problem.Problem{Cause: "the url is not an http or https address", Fix: "write it as http://127.0.0.1:8000/answer"})
+	var ok bool
+	if s.url, ok = eval.ParseHTTPURL(address); !ok {
+		addProblem(problems, key, "the url is not an http or https address", "write it as http://127.0.0.1:8000/answer")
 		return
 	}
 	s.secrets.AddURL(s.url)

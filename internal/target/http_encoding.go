@@ -9,11 +9,11 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -26,6 +26,8 @@ const (
 	asMultipart
 	asPlainText
 )
+
+var jsonObjectStart = lazy.Regexp(`^\s*\[?\s*\{\s*"`)
 
 func encodingOf(mediaType string) encoding {
 	switch {
@@ -61,15 +63,15 @@ func (s *httpCaller) parseBody(problems *problem.List) {
 	text, isText := body.(string)
 	_, isMap := body.(map[string]any)
 	switch {
-	case s.encoding == asJSON && regexp.MustCompile(`^\s*\[?\s*\{\s*"`).MatchString(text):
+	case s.encoding == asJSON && jsonObjectStart().MatchString(text):
 		s.warn("the body is text, so it is sent as one JSON string; to send an object, write the body as a map")
 	case (s.encoding == asForm || s.encoding == asMultipart) && !isMap:
-		addProblems(problems, key, problem.Problem{Cause: "a form's body must be a map of its fields", Fix: `write it as {q: "{{ prompt }}"}`})
+		addProblem(problems, key, "a form's body must be a map of its fields", `write it as {q: "{{ prompt }}"}`)
 	case s.encoding != asPlainText:
 	case strings.HasPrefix(mediaType, "multipart/"):
-		addProblems(problems, key, problem.Problem{Cause: "assay cannot write a body of type " + mediaType, Fix: "use multipart/form-data"})
+		addProblem(problems, key, "assay cannot write a body of type "+mediaType, "use multipart/form-data")
 	case !isText && strings.Contains(mediaType, "xml"):
-		addProblems(problems, key, problem.Problem{Cause: "an XML body must be text", Fix: `write it as "<q>{{ prompt | escape }}</q>"`})
+		addProblem(problems, key, "an XML body must be text", `write it as "<q>{{ prompt | escape }}</q>"`)
 	case !isText:
 		s.warn("the body is not text, so it is sent as JSON, though Content-Type says %s", mediaType)
 	}

@@ -23,7 +23,7 @@ func newModel(s Settings, env Env, p prompts, problems *problem.List) Target {
 	named := map[string]bool{}
 	for _, tool := range s.Tools {
 		if named[tool.Name] {
-			addProblems(problems, "tools", problem.Problem{Cause: fmt.Sprintf("two tools are named %q", tool.Name), Fix: "rename or remove one"})
+			addProblem(problems, "tools", fmt.Sprintf("two tools are named %q", tool.Name), "rename or remove one")
 		}
 		named[tool.Name] = true
 	}

@@ -100,8 +100,8 @@ func (p prompts) render(c *eval.Case) (q renderedPrompt, err error) {
 
 // lastUserTurn returns a spare message when the user never speaks.
 func lastUserTurn(messages []eval.Message) *eval.Message {
-	for i := len(messages) - 1; i >= 0; i-- {
-		if messages[i].Role == "user" {
+	for i, m := range slices.Backward(messages) {
+		if m.Role == "user" {
 			return &messages[i]
 		}
 	}

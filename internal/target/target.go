@@ -4,6 +4,8 @@ package target
 
 import (
 	"context"
+	"os"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
@@ -75,4 +77,67 @@ type Target interface {
 	// the input. An error costs this sample alone, unless llm.Halts.
 	Answer(ctx context.Context, call Call) (output eval.Output, prompt string, err error)
 	Close() error
+}
+
+// New makes the target that the settings describe: a model, an application,
+// or with neither the recorded outputs. Its error is an problem.List, each
+// with the Key of the setting at fault.
+func New(s Settings, env Env) (Target, error) {
+	if s.Model == "" && s.App == nil {
+		return recordedTarget{}, nil
+	}
+	var (
+		problems problem.List
+		target   Target
+	)
+	prompts := parsePrompts(s, &problems)
+	switch {
+	case s.App == nil:
+		target = newModel(s, env, prompts, &problems)
+	case s.Model == "":
+		target = newApp(s, env, prompts, &problems)
+	default:
+		addProblem(&problems, "target", `both "model" and "target" are set`, "keep one; to run both, make one of them a variant")
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	return target, nil
+}
+
+func addProblem(problems *problem.List, key, cause, fix string) {
+	*problems = append(*problems, problem.Problem{Key: key, Cause: cause, Fix: fix})
+}
+
+// addProblems adds the problems in err, giving key to those that name none.
+func addProblems(problems *problem.List, key string, err error) {
+	from := len(*problems)
+	problems.Add(problem.Position{}, err)
+	for i := from; i < len(*problems); i++ {
+		if p := &(*problems)[i]; p.Key == "" {
+			p.Key = key
+		}
+	}
+}
+
+// Reads returns what a target reads of each case. It may open the file of a function.
+func Reads(t Target) (reads eval.Reads) {
+	switch t := t.(type) {
+	case *modelTarget:
+		return t.prompts.reads()
+	case *application:
+		switch caller := t.caller.(type) {
+		case *httpCaller:
+			for _, b := range caller.templates {
+				reads.Add(b.Reads())
+			}
+		case *functionCaller:
+			code, _ := os.ReadFile(caller.function.File) // Preflight reports a missing file
+			reads = eval.ReadsOfCode(string(code))
+			hidden := []string{"output", "label", "notes"}
+			reads.Fields = slices.DeleteFunc(reads.Fields, func(name string) bool { return slices.Contains(hidden, name) })
+		}
+		reads.Add(t.prompts.reads())
+	}
+	return reads
 }

@@ -2,33 +2,10 @@ package target
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
 )
-
-// Reads returns what a target reads of each case. It may open the file of a function.
-func Reads(t Target) (reads eval.Reads) {
-	switch t := t.(type) {
-	case *modelTarget:
-		return t.prompts.reads()
-	case *application:
-		switch caller := t.caller.(type) {
-		case *httpCaller:
-			for _, b := range caller.templates {
-				reads.Add(b.Reads())
-			}
-		case *functionCaller:
-			code, _ := os.ReadFile(caller.function.File) // Preflight reports a missing file
-			reads = eval.ReadsOfCode(string(code))
-			hidden := []string{"output", "label", "notes"}
-			reads.Fields = slices.DeleteFunc(reads.Fields, func(name string) bool { return slices.Contains(hidden, name) })
-		}
-		reads.Add(t.prompts.reads())
-	}
-	return reads
-}
 
 // Warnings names each of the settings that the target made from them cannot use as it is written.
 func Warnings(t Target, s Settings) (warnings []string) {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -128,8 +127,7 @@ func checkSettings(e llm.Endpoint) error {
 
 // checkURL refuses an address that no call could reach. source says where it came from.
 func checkURL(e llm.Endpoint, source string) error {
-	parsed, err := url.Parse(e.BaseURL)
-	if e.Builtin && e.BaseURL == "" || err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https") {
+	if _, ok := eval.ParseHTTPURL(e.BaseURL); ok || e.Builtin && e.BaseURL == "" {
 		return nil
 	}
 	// The URL stays out of the message: it may hold a password.

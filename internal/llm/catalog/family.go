@@ -3,11 +3,10 @@ package catalog
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/llm"
 )
 
@@ -36,12 +35,8 @@ func modelFamily(wireName string) string {
 }
 
 var (
-	hostedReasoningModels = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^o\d|gpt-[5-9]|claude-([a-z]+-[5-9]|mythos)|gemini-(2\.5|[3-9])|grok-[4-9]`)
-	})
-	openReasoningModels = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`gpt-oss|qwen3|qwq|deepseek-r|magistral|thinking|reason`)
-	})
+	hostedReasoningModels = lazy.Regexp(`^o\d|gpt-[5-9]|claude-([a-z]+-[5-9]|mythos)|gemini-(2\.5|[3-9])|grok-[4-9]`)
+	openReasoningModels   = lazy.Regexp(`gpt-oss|qwen3|qwq|deepseek-r|magistral|thinking|reason`)
 )
 
 // isReasoningModel reports whether a model is known to think before it answers. An open model on a suite's

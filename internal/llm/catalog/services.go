@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/llm"
@@ -115,4 +116,14 @@ func ollamaURL(address string) string {
 	}
 	parsed.Host = net.JoinHostPort(cmp.Or(parsed.Hostname(), "127.0.0.1"), cmp.Or(parsed.Port(), "11434"))
 	return ollamaURL(parsed.String())
+}
+
+// KeyVariables returns, sorted, the variables from which the built-in providers read their keys.
+func KeyVariables() []string {
+	var names []string
+	for _, s := range services {
+		names = append(names, s.KeyVariables...)
+	}
+	slices.Sort(names)
+	return names
 }

@@ -18,6 +18,7 @@ const downloadTimeout = 30 * time.Minute
 
 // newBatchAPI is a llm.Batcher whose entries are requests that a protocol has encoded.
 type batchAPI interface {
+	llm.BatchLister
 	BatchLimits() (entries, bytes int)
 	BatchEntry(id, path string, body any) ([]byte, error)
 	BatchKind(entry []byte) string
@@ -29,12 +30,8 @@ type batchAPI interface {
 // batchClient is a client whose API has batches.
 type batchClient struct {
 	*client
-	batches batchAPI
+	batchAPI
 }
-
-func (c *batchClient) BatchLimits() (entries, bytes int) { return c.batches.BatchLimits() }
-
-func (c *batchClient) BatchKind(entry []byte) string { return c.batches.BatchKind(entry) }
 
 // BatchEntry appends the request's open quirks to its id. The result may be read
 // by another process, which then still knows what a rejection can be blamed on.
@@ -53,11 +50,11 @@ func (c *batchClient) BatchEntry(id string, request llm.Request) ([]byte, error)
 	if err != nil {
 		return nil, c.errorf("%v", err)
 	}
-	return c.batches.BatchEntry(fmt.Sprintf("%s-%d", id, suspects), path, body)
+	return c.batchAPI.BatchEntry(fmt.Sprintf("%s-%d", id, suspects), path, body)
 }
 
 func (c *batchClient) SubmitBatch(ctx context.Context, entries [][]byte) (string, error) {
-	id, err := c.batches.SubmitBatch(ctx, entries)
+	id, err := c.batchAPI.SubmitBatch(ctx, entries)
 	switch httpStatus(err) {
 	case http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented:
 		return "", c.problemError(fmt.Sprintf("the server has no batch API (HTTP %d)", httpStatus(err)), "leave out --batch")
@@ -68,7 +65,7 @@ func (c *batchClient) SubmitBatch(ctx context.Context, entries [][]byte) (string
 func (c *batchClient) PollBatch(ctx context.Context, batchID string) (llm.BatchState, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout())
 	defer cancel()
-	state, err := c.batches.PollBatch(ctx, batchID)
+	state, err := c.batchAPI.PollBatch(ctx, batchID)
 	state.Failure = c.host.Secrets.Message(state.Failure)
 	return state, c.classifyBatchError(err)
 }
@@ -78,7 +75,7 @@ func (c *batchClient) BatchResults(ctx context.Context, state llm.BatchState, fn
 	defer cancel()
 	var callbackErr error
 	var rejected quirks
-	err := c.batches.BatchResults(ctx, state, func(id string, reply llm.Reply, failure error) error {
+	err := c.batchAPI.BatchResults(ctx, state, func(id string, reply llm.Reply, failure error) error {
 		id, suffix, _ := strings.Cut(id, "-")
 		number, _ := strconv.ParseUint(suffix, 10, 32)
 		suspects := quirks(number)
@@ -124,4 +121,17 @@ func httpStatus(err error) int {
 		return httpErr.Status
 	}
 	return 0
+}
+
+// ListBatches takes a refusal for an empty list, as from a gateway with no such route or for a key that may not list.
+// A wrong key and a passing failure are errors, since a later try may still find the batch.
+func (c *batchClient) ListBatches(ctx context.Context) ([]llm.ListedBatch, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout())
+	defer cancel()
+	listed, err := c.batchAPI.ListBatches(ctx)
+	switch code := httpStatus(err); {
+	case code == 0, code == http.StatusUnauthorized, code == http.StatusTooManyRequests, code > http.StatusNotImplemented:
+		return listed, c.classifyBatchError(err)
+	}
+	return nil, nil
 }

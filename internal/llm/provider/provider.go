@@ -37,10 +37,10 @@ func Dial(endpoint llm.Endpoint) (llm.Asker, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{endpoint: endpoint, host: h, reasoningGPT: isReasoningGPT(endpoint.BaseModel)}
+	c := &client{endpoint: endpoint, host: h, reasoningGPT: reasoningGPT().MatchString(endpoint.BaseModel)}
 	c.quirks.Store(uint32(knownQuirks(endpoint)))
 	if batches := c.newBatchAPI(); batches != nil {
-		return &batchClient{client: c, batches: batches}, nil
+		return &batchClient{client: c, batchAPI: batches}, nil
 	}
 	return c, nil
 }

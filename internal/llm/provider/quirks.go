@@ -29,6 +29,7 @@ const (
 )
 
 var (
+	// reasoningGPT matches OpenAI's models that take neither a temperature nor max_tokens.
 	reasoningGPT = lazy.Regexp(`^(o\d|gpt-[5-9])`)
 	// Claude takes no temperature after 4.6. Bedrock puts a region and a vendor before its name.
 	recentClaude = lazy.Regexp(`(^|\.)claude-[a-z]+-(4-[7-9]($|[-@])|[5-9])`)
@@ -37,16 +38,13 @@ var (
 	toolsNeedResponses = lazy.Regexp(`^gpt-(5\.[6-9]|[6-9])`)
 )
 
-// isReasoningGPT reports whether a model is one of OpenAI's that take neither a temperature nor max_tokens.
-func isReasoningGPT(name string) bool { return reasoningGPT().MatchString(name) }
-
 // knownQuirks spares the best-known models a first, rejected call. Any other model's are learnt from its answers.
 func knownQuirks(e llm.Endpoint) (known quirks) {
-	if name := path.Base(e.BaseModel); isReasoningGPT(name) || recentClaude().MatchString(name) {
+	if name := path.Base(e.BaseModel); reasoningGPT().MatchString(name) || recentClaude().MatchString(name) {
 		known |= noTemperature
 	}
 	if e.Builtin && (e.ProviderName == "openai" || e.Cloud == llm.Azure) {
-		if isReasoningGPT(e.BaseModel) {
+		if reasoningGPT().MatchString(e.BaseModel) {
 			known |= noMaxTokens
 		}
 		if responsesOnly().MatchString(e.BaseModel) {

@@ -30,23 +30,15 @@ func (c *client) timeout() time.Duration {
 	return cmp.Or(time.Duration(c.endpoint.Timeout), defaultIdleTimeout)
 }
 
-// encode returns a request's path and body.
-func encode(codec wire.Codec, r *wire.Request) (path string, data []byte, err error) {
-	path, body, err := codec.Encode(r)
-	if err == nil {
-		data, err = wire.Marshal(body)
-	}
-	if err != nil {
-		return "", nil, encodeError{err}
-	}
-	return path, data, nil
-}
-
 // send makes one attempt, and times it.
 func (c *client) send(ctx context.Context, codec wire.Codec, r *wire.Request) (llm.Reply, error) {
-	path, body, err := encode(codec, r)
+	path, object, err := codec.Encode(r)
 	if err != nil {
-		return llm.Reply{}, err
+		return llm.Reply{}, encodeError{err}
+	}
+	body, err := wire.Marshal(object)
+	if err != nil {
+		return llm.Reply{}, encodeError{err}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -7,12 +7,12 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/llm"
 )
 
@@ -106,12 +106,14 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
+var validCustomID = lazy.Regexp(`^[a-zA-Z0-9_-]{1,64}$`)
+
 // submit answers every entry at once, and keeps the results for later polls.
 func (s *Server) submit(w http.ResponseWriter, r *http.Request, api llm.API, entries []gjson.Result) {
-	valid, seen := regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`), map[string]bool{}
+	seen := map[string]bool{}
 	for _, entry := range entries {
 		id := entry.Get("custom_id").String()
-		if !valid.MatchString(id) || seen[id] {
+		if !validCustomID().MatchString(id) || seen[id] {
 			http.Error(w, "bad or repeated custom_id "+id, http.StatusBadRequest)
 			return
 		}

@@ -2,6 +2,7 @@ package fakellm
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -66,8 +67,8 @@ func chatBody(call Call, r Reply) object {
 	}
 	if call.Embed != nil {
 		var data []object
-		for i := len(r.Vectors) - 1; i >= 0; i-- {
-			data = append(data, object{"object": "embedding", "index": i, "embedding": r.Vectors[i]})
+		for i, vector := range slices.Backward(r.Vectors) {
+			data = append(data, object{"object": "embedding", "index": i, "embedding": vector})
 		}
 		body["object"], body["data"] = "list", data
 		return body

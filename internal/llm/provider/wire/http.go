@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -57,9 +58,7 @@ func (c *Connection) Send(ctx context.Context, method, path string, header http.
 	}
 	if request.Header = c.Header; header != nil {
 		request.Header = c.Header.Clone()
-		for name, values := range header {
-			request.Header[name] = values
-		}
+		maps.Copy(request.Header, header)
 	}
 	response, err := c.Transport.RoundTrip(request)
 	if err != nil {

@@ -1,10 +1,12 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -110,12 +112,7 @@ func (s *Stream) StartCall(index int, id, name string) {
 		call = &partialCall{index: index}
 		s.calls = append(s.calls, call)
 	}
-	if call.id == "" {
-		call.id = id
-	}
-	if call.name == "" {
-		call.name = name
-	}
+	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
 }
 
 // AddArguments adds a piece of a call's arguments. An index with no call is a tool that the server runs itself.
@@ -126,9 +123,9 @@ func (s *Stream) AddArguments(index int, text string) {
 }
 
 func (s *Stream) findCall(index int) *partialCall {
-	for i := len(s.calls) - 1; i >= 0; i-- {
-		if s.calls[i].index == index {
-			return s.calls[i]
+	for _, call := range slices.Backward(s.calls) {
+		if call.index == index {
+			return call
 		}
 	}
 	return nil
