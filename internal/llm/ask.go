@@ -1,5 +1,5 @@
-// Package llm defines how assay asks a model. It holds only the vocabulary:
-// the clients, the prices and the layers around a call are its subpackages.
+// Package llm defines the types for calling a model: requests, replies, errors, endpoints and prices. Its subpackages
+// hold the clients (provider), the known models (catalog) and the steps around a call (pipeline).
 package llm
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Asker is the one way to a model. It is safe for concurrent use.
+// Asker calls a model. Every model call goes through one. It is safe for concurrent use.
 type Asker interface {
 	Ask(ctx context.Context, request Request) (Reply, error)
 }
@@ -29,7 +29,7 @@ type Tool struct {
 	Parameters  map[string]any `json:"parameters,omitempty" doc:"A JSON Schema for the arguments."`
 }
 
-// Request is one question to one model.
+// Request is one call to one model.
 type Request struct {
 	Model    string // as the suite names it
 	System   string
@@ -37,7 +37,7 @@ type Request struct {
 	Tools    []Tool
 	// Params are the user's, sent as given. They override MaxTokens and Greedy.
 	Params map[string]any
-	// MaxTokens caps the reply, under whichever name the provider has for that. 0 leaves it open.
+	// MaxTokens caps the reply, under whichever name the provider has for that. 0 means no cap.
 	MaxTokens int
 	// Greedy asks for temperature 0 if the model takes it.
 	Greedy bool
@@ -47,20 +47,21 @@ type Request struct {
 	// Embed asks for the embeddings of these texts in place of a chat reply.
 	Embed []string
 
-	// The rest is never sent. It says whether two equal requests are the same call.
+	// The fields below are never sent. They tell the journal and the cache whether two equal requests are the same call.
 
 	Role eval.Role
-	// CaseID keeps apart the target calls of two cases with the same prompt.
-	// Judges leave it empty, so that an equal question is paid once.
+	// CaseID distinguishes the target calls of two cases with the same prompt. Judges
+	// leave it empty, so that an identical request is paid for once.
 	CaseID string
-	Draw   int
-	// First is the request that this one puts again, in other words or with more
-	// room, because its reply was not usable. The two share a place in the cache.
+	// Draw is the number of the repeat that the call belongs to.
+	Draw int
+	// First is set on a retry of a request whose reply was not usable, reworded or with a higher
+	// token cap. It is the original request, and the two share one cache entry.
 	First *Request
-	// Fresh keeps the call away from the cache, in both directions.
+	// Fresh bypasses the cache: the call neither reads it nor writes it.
 	Fresh bool
-	// Redo, when above 0, asks anew if the journal's reply is not usable. Each
-	// resumption of a run has its own number.
+	// Redo numbers the resumptions of a run, and is 0 before the first. Above 0, the call
+	// is sent again if the journal has a reply that is not usable.
 	Redo int
 	// Usable says whether a reply may be cached. nil accepts any that finished.
 	Usable func(Reply) bool
@@ -68,15 +69,15 @@ type Request struct {
 	Screening bool
 }
 
-// DefaultMaxTokens caps a reply that needs a cap and was given none: Anthropic
-// demands one, and so does a run with a cost cap.
+// DefaultMaxTokens is the token cap of a request that needs one and has none.
+// Anthropic requires a cap, and so does a run with a cost cap.
 const DefaultMaxTokens = 4096
 
 // TokenCapNames are the names under which Params may cap the reply.
 var TokenCapNames = [...]string{"max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"}
 
-// TokenCap returns the most tokens that the reply may have, or 0 if that is
-// open, and the name under which Params set it, if they did.
+// TokenCap returns the most tokens that the reply may have, or 0 if there is no cap.
+// param is the name under which Params set the cap, if they did.
 func (r *Request) TokenCap() (limit int, param string) {
 	for _, name := range TokenCapNames {
 		if value := r.Params[name]; value != nil {
@@ -113,24 +114,23 @@ type Tokens struct {
 type Reply struct {
 	// Text is as the server sent it, so it may begin with thoughts; see eval.SplitThoughts.
 	Text string `json:"text"`
-	// Thoughts are those that the server sent apart from the text.
+	// Thoughts is the reasoning that the server sent separately from the text.
 	Thoughts  string          `json:"thoughts,omitempty"`
 	ToolCalls []eval.ToolCall `json:"tool_calls,omitempty"`
 	Vectors   [][]float32     `json:"vectors,omitempty"`
 	Finish    Finish          `json:"finish"`
-	// UnknownEnding is as in eval.Output. Such a reply counts as Finished.
+	// UnknownEnding is a finish reason that assay does not know; see eval.Output. Such a reply counts as Finished.
 	UnknownEnding string `json:"unknown_ending,omitempty"`
 	Tokens        Tokens `json:"tokens"`
 	// Masked marks a reply in which a credential was hidden.
 	Masked bool `json:"masked,omitzero"`
-	// Uncounted marks a reply whose server did not say how many tokens it took, or said so only of the input.
+	// Uncounted marks a reply whose server reported no token counts, or only that of the input.
 	Uncounted bool `json:"uncounted,omitzero"`
 	// ReportedUSD is what the server itself said that the call cost, or nil if it did not say.
 	ReportedUSD *float64 `json:"reported_usd,omitempty"`
 	// CostUSD is the call's list price, or nil where that is unknown.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
-	// Latency is the time of the attempt that succeeded, with no waiting in it.
-	// It is 0 for a reply from the cache or a batch.
+	// Latency is the duration of the attempt that succeeded, without any wait before it. It is 0 for a reply from the cache or a batch.
 	Latency time.Duration `json:"-"`
 	// FirstToken is how long that attempt took to stream its first token, or 0 if it was not streamed.
 	FirstToken time.Duration `json:"-"`
@@ -141,6 +141,6 @@ type Reply struct {
 // Planned is a call that a run would make, for an estimate.
 type Planned struct {
 	Request Request
-	// Maybe marks a call that depends on a reply or score not yet known.
+	// Maybe marks a call that is made only for some replies or scores, which are not known yet.
 	Maybe bool
 }

@@ -27,20 +27,19 @@ type Batcher interface {
 	SubmitBatch(ctx context.Context, entries [][]byte) (string, error)
 	// PollBatch reports on a batch.
 	PollBatch(ctx context.Context, batchID string) (BatchState, error)
-	// BatchResults calls fn with each result of a batch that has ended, in no
-	// order. An id may be absent, repeated or unknown. A result whose error is
-	// a Transient is worth asking again.
+	// BatchResults calls fn with each result of a batch that has ended, in any order. An id may be missing,
+	// repeated or unknown. A request that failed with a Transient is worth retrying.
 	BatchResults(ctx context.Context, state BatchState, fn func(id string, reply Reply, failure error) error) error
 }
 
-// BatchState is how far a batch has come.
+// BatchState is the progress of a batch.
 type BatchState struct {
 	Ended bool
-	// Done counts the requests that have been dealt with.
+	// Done counts the requests that have succeeded or failed.
 	Done int
 	// Files names the results for BatchResults.
 	Files []string
-	// Failure, if not empty, is why the requests with no result have none.
+	// Failure, if not empty, says why some requests have no result.
 	Failure string
 	// FailureCode is the provider's code for Failure, if it gives one.
 	FailureCode string

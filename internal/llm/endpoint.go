@@ -27,7 +27,7 @@ func (a API) SuiteName() string {
 	return string(a)
 }
 
-// Cloud is a host with addresses and credentials of its own kind.
+// Cloud is a host that has its own scheme of addresses and credentials.
 type Cloud string
 
 // The clouds. Each value is also the provider's name in a suite.
@@ -39,13 +39,14 @@ const (
 
 // Provider is a server that a suite defines, or its settings for a built-in one.
 type Provider struct {
-	API               API               `json:"api,omitempty" enum:"openai,responses,anthropic,gemini,converse" doc:"The protocol that the server speaks."`
-	BaseURL           string            `json:"base_url,omitempty" doc:"The server. ${NAME} is read from the environment."`
-	APIKeyEnv         string            `json:"api_key_env,omitempty" doc:"The variable that holds the key."`
-	TokenCommand      []string          `json:"token_command,omitempty" doc:"A program that prints a bearer token, run with no shell."`
+	API API `json:"api,omitempty" enum:"openai,responses,anthropic,gemini,converse" doc:"The protocol that the server speaks."` //nolint:lll
+
+	BaseURL           string            `json:"base_url,omitempty" doc:"The server's URL. ${NAME} is read from the environment."`
+	APIKeyEnv         string            `json:"api_key_env,omitempty" doc:"The environment variable that holds the API key."`
+	TokenCommand      []string          `json:"token_command,omitempty" doc:"A command that prints a bearer token. No shell is used."`
 	Headers           map[string]string `json:"headers,omitempty" doc:"Sent with every call. ${NAME} is read from the environment."`
-	Deployments       map[string]string `json:"deployments,omitempty" doc:"The model behind each deployment whose name does not tell."`
-	Stream            bool              `json:"stream,omitzero" doc:"Stream replies, which measures the time to the first token."`
+	Deployments       map[string]string `json:"deployments,omitempty" doc:"Maps a deployment's name to its model, where the two differ."`
+	Stream            bool              `json:"stream,omitzero" doc:"Stream replies, to measure the time to the first token."`
 	RequestsPerMinute float64           `json:"requests_per_minute,omitzero" min:"0"`
 	Timeout           eval.Duration     `json:"timeout,omitzero" doc:"How long one attempt may take."`
 	// Dir is the suite's folder, where TokenCommand runs.
@@ -56,33 +57,33 @@ type Provider struct {
 type Service struct {
 	// Cloud is "" for a service that has one address and takes a key.
 	Cloud Cloud
-	// DefaultURL is the address of a service that is no cloud.
+	// DefaultURL is the address of a service that is not a cloud.
 	DefaultURL string
 	// KeyVariables lists where a key is looked for, in order.
 	KeyVariables []string
-	// KeyOptional marks a service that can do without a key.
+	// KeyOptional marks a service that can be called without a key.
 	KeyOptional bool
 }
 
-// Endpoint is where a model's name leads.
+// Endpoint is the server, protocol and model that a model name in a suite resolves to.
 type Endpoint struct {
 	// ProviderName is that of a built-in provider, or a name from the suite.
 	ProviderName string
-	// Provider has its API set, and its BaseURL as the suite or the environment
-	// gives it, with variables filled in. That is "" for a service's usual address.
+	// Provider always has its API set. Its BaseURL comes from the suite or the environment, with
+	// variables filled in, and is "" for a service at its default address.
 	Provider
 	// WrittenURL is the suite's base_url before its variables were filled in.
 	WrittenURL string
 	// Builtin marks a built-in provider that the suite has not pointed elsewhere. Only then is Service set.
 	Builtin bool
 	Service
-	// Model is the name on the wire.
+	// Model is the name that is sent to the server.
 	Model string
 	// BaseModel is the model behind that name. It differs from Model only for a deployment that the suite maps to a model.
 	BaseModel string
 	// Family groups the models that a judge may favour as its own, such as "claude".
 	Family string
-	// Reasons marks a model that is known to think before it answers, out of the same token cap.
+	// Reasons marks a known reasoning model, whose reasoning counts towards the token cap.
 	Reasons bool
 }
 
@@ -94,30 +95,29 @@ func (e Endpoint) ModelID() string {
 	return e.Model + "=" + e.BaseModel
 }
 
-// Dial connects to an endpoint and gets its credentials, with no call to the
-// model yet. A missing credential is an problem.Problem. The Asker makes one attempt
-// a call, and is also a Batcher where the API has batches.
+// Dial connects to an endpoint and gets its credentials, without calling the model. A missing credential is a
+// problem.Problem. The Asker does not retry, and is also a Batcher if the API has batches.
 type Dial func(Endpoint) (Asker, error)
 
-// Directory knows a suite's models.
+// Directory looks up the endpoints and prices of a suite's models.
 type Directory interface {
-	// Resolve finds a model's endpoint. Its error is an problem.Problem.
+	// Resolve finds a model's endpoint. Its error is a problem.Problem.
 	Resolve(name string) (Endpoint, error)
-	// Price returns the price of exactly this model, as it is now. A caller that keeps it uses Price.At.
+	// Price returns the current price of exactly this model. A caller that keeps the result should use Price.At, since prices change.
 	Price(name string) (Price, bool)
 }
 
-// CheckParams refuses params with which no server could answer in a form that assay reads. The error is an problem.Problem.
+// CheckParams refuses params that would make every reply unreadable to assay. The error is a problem.Problem.
 func (e Endpoint) CheckParams(params map[string]any) error {
 	if params["stream"] == true {
 		return problem.Problem{
-			Cause: "params asks for a stream, which is a setting of the provider",
+			Cause: "params asks for a stream, but streaming is a setting of the provider",
 			Fix:   fmt.Sprintf("remove stream from params, and add providers: {%s: {stream: true}}", e.ProviderName),
 		}
 	}
 	for _, name := range [...]string{"model", "messages", "contents", "input"} {
 		if params[name] != nil {
-			return problem.Problem{Cause: fmt.Sprintf("params would replace the request's %s", name), Fix: "remove " + name + " from params"}
+			return problem.Problem{Cause: "params would replace the request's " + name, Fix: "remove " + name + " from params"}
 		}
 	}
 	return nil

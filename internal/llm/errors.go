@@ -6,18 +6,16 @@ import (
 	"time"
 )
 
-// ErrPending is a batch's answer to a request that it has queued. Pass it up
-// unchanged: the runner submits the batch and asks again.
+// ErrPending says that a request has been queued for a batch. Return it unchanged:
+// the runner submits the batch and then repeats the call.
 var ErrPending = errors.New("the reply is pending in a batch")
 
-// Forbidden is in the error of a call that got a 403 which may be about its prompt alone. It is
-// text because a sample's error reaches the run as text, from a worker or from the store.
+// Forbidden appears in the error of a call that got a 403 which may concern only its prompt. It is text rather than a
+// type because the errors of samples reach the run as text, from a worker or from the store.
 const Forbidden = "the server denied this request"
 
-// Stop is an error that every further call would meet too: a spent quota, a
-// day's Retry-After, the cost cap. It ends the run, which can be resumed. It
-// wraps an problem.Problem when the user's input is at fault, as with a wrong key
-// or an unknown model.
+// Stop is an error that every further call would get too: a spent quota, a Retry-After of a day, the cost cap. It ends the run, which
+// can be resumed. It wraps a problem.Problem when the user's input is the cause, as with a wrong key or an unknown model.
 type Stop struct{ Err error }
 
 // Error gives the cause.
@@ -26,8 +24,8 @@ func (s *Stop) Error() string { return s.Err.Error() }
 // Unwrap returns the cause.
 func (s *Stop) Unwrap() error { return s.Err }
 
-// Halts reports whether err must be passed up rather than recorded against one
-// sample: it is pending, a Stop, or ctx has ended.
+// Halts reports whether err must be returned to the caller rather than recorded as the error of
+// one sample. That is so for ErrPending, for a Stop, and once ctx has ended.
 func Halts(ctx context.Context, err error) bool {
 	if err == nil {
 		return false
@@ -36,19 +34,19 @@ func Halts(ctx context.Context, err error) bool {
 	return stop || errors.Is(err, ErrPending) || ctx.Err() != nil
 }
 
-// Setback is the kind of a failure that may pass.
+// Setback is the kind of a transient failure.
 type Setback int
 
-// The kinds of passing failure.
+// The kinds of transient failure.
 const (
 	ServerError Setback = iota // the server answered that it failed
 	RateLimited
 	Unreachable // no connection was made
 	TimedOut    // the request went out, so it may have been billed
-	Dropped     // likewise
+	Dropped     // the reply was incomplete, and may have been billed
 )
 
-// Transient is a provider's failure that another attempt may not meet.
+// Transient is a provider's failure that a retry may not get.
 type Transient struct {
 	Kind Setback
 	// RetryAfter is the wait that the server asked for, or 0.
@@ -64,8 +62,7 @@ func (t *Transient) Error() string { return t.Err.Error() }
 // Unwrap returns the cause.
 func (t *Transient) Unwrap() error { return t.Err }
 
-// Unusable is a failure after the model did its work, such as a reply that it
-// garbled. The call is not repeated, and the provider may bill it.
+// Unusable is a failure after the model did its work, such as a garbled reply. The call is not retried, and the provider may bill it.
 type Unusable struct{ Err error }
 
 // Error gives the cause.

@@ -15,12 +15,12 @@ const (
 	Finished Finish = "finished"
 	CutOff   Finish = "cut_off"
 	Refused  Finish = "refused"
-	// ServerFailed and ModelFailed make a call an error, so no Reply has them. Only the first is worth another attempt.
+	// ServerFailed and ModelFailed turn a call into an error, so no Reply has them. Only ServerFailed is worth a retry.
 	ServerFailed Finish = "server_failed"
 	ModelFailed  Finish = "model_failed"
 )
 
-// finishWords has the words of every protocol together, since gateways pass one provider's words on in another's protocol.
+// finishWords mixes the finish reasons of all protocols, since gateways pass one provider's on in another's protocol.
 var finishWords = map[Finish][]string{
 	Finished: {
 		"stop", "end_turn", "stop_sequence", "completed", "complete", "eos", "eos_token",
@@ -28,8 +28,9 @@ var finishWords = map[Finish][]string{
 	},
 	CutOff: {"length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "pause_turn", "continuation"},
 	Refused: {
-		"content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive", "safety", "recitation", "language", "blocklist",
-		"prohibited_content", "spii", "model_armor", "escalation", "image_safety", "image_prohibited_content", "image_recitation",
+		"content_filter", "content_filtered", "refusal", "guardrail_intervened", "sensitive", "safety", "recitation", "language",
+		"blocklist", "prohibited_content", "spii", "model_armor", "escalation", "image_safety", "image_prohibited_content",
+		"image_recitation",
 	},
 	ModelFailed: {
 		"schema_enforcement_failed", "unexpected_tool_call", "too_many_tool_calls", "missing_thought_signature", "no_image", "image_other",
@@ -37,14 +38,14 @@ var finishWords = map[Finish][]string{
 	},
 }
 
-// serverErrorWords are the parts of words such as network_error and upstream_timeout.
+// serverErrorWords match parts of finish reasons such as network_error and upstream_timeout.
 var serverErrorWords = []string{"error", "fail", "abort", "timeout", "timed_out", "overload", "interrupt", "insufficient_system_resource"}
 
 // maxUnknownEndingBytes bounds what a server can put in a warning.
 const maxUnknownEndingBytes = 60
 
-// ParseFinishReason reads a server's word for why a reply ended. A word that is missing or
-// unknown gives Finished, and comes back as the reply's UnknownEnding.
+// ParseFinishReason interprets a server's finish reason. One that is missing or unknown
+// gives Finished, and unknown is then the value for Reply.UnknownEnding.
 func ParseFinishReason(word string) (finish Finish, unknown string) {
 	normalized := strings.ReplaceAll(strings.ToLower(word), "-", "_")
 	for finish, words := range finishWords {
@@ -55,7 +56,7 @@ func ParseFinishReason(word string) (finish Finish, unknown string) {
 	switch {
 	case word == "":
 		return Finished, eval.NoEnding
-	// Gemini writes OTHER for a reply that it broke off. In lower case it is the AI SDK's word for any ending that it does not know.
+	// Gemini writes OTHER for a reply that it aborted. In lower case it is the AI SDK's word for any ending that it does not know.
 	case word == "OTHER", strings.HasPrefix(normalized, "malformed"):
 		return ModelFailed, ""
 	case slices.ContainsFunc(serverErrorWords, func(part string) bool { return strings.Contains(normalized, part) }):

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Now is the clock that prices and retirement dates go by. Only a test sets it, before anything runs.
+// Now is the clock for prices and retirement dates. Only a test sets it, before anything runs.
 var Now = time.Now
 
 // Price is in USD per million tokens. A suite gives the first four fields; the rest come from the catalog.
@@ -16,7 +16,7 @@ type Price struct {
 	CacheWrite  *float64 `json:"cache_write,omitempty" min:"0" doc:"Default: the input price."`
 	Output      float64  `json:"output" min:"0"`
 
-	// Listed tells the catalog's price from a suite's own.
+	// Listed is true of a price from the catalog, and false of one that a suite gives.
 	Listed bool `json:"-"`
 	// FeeUSD is charged for each call, on top of its tokens.
 	FeeUSD float64 `json:"-"`
@@ -24,7 +24,7 @@ type Price struct {
 	Tiers []Tier `json:"-"`
 	// Batch is the price in a batch, or nil if none is listed.
 	Batch *Price `json:"-"`
-	// Periods holds the model's price at all times. The last period that is in force applies.
+	// Periods holds the model's past, present and future prices. Of those that apply at a time, the last wins.
 	Periods []Period `json:"-"`
 }
 
@@ -93,8 +93,8 @@ func (p Price) Cost(t Tokens) float64 {
 	return p.FeeUSD + (input+float64(t.Output)*rates.Output)/1e6
 }
 
-// Ceiling returns a flat price with the highest rates that a call can meet: one that
-// starts at this time, has at most this many input tokens, and is live or in a batch.
+// Ceiling returns a flat price with the highest rates that a call could be billed at, given when it
+// starts, whether it is in a batch, and the most input tokens that it has.
 func (p Price) Ceiling(start time.Time, batched bool, inputTokens int) (ceiling Price) {
 	raise := func(rates Price) {
 		read, write := rates.cacheRates()
@@ -121,11 +121,11 @@ func (p Price) Ceiling(start time.Time, batched bool, inputTokens int) (ceiling 
 	return ceiling
 }
 
-// Free reports whether no call costs anything.
+// Free reports whether every call is free.
 func (p Price) Free() bool { return p.Input+p.Output+p.FeeUSD == 0 }
 
-// Reported returns the cost that a server stated, if that is what the call is billed at: a suite's own price overrides it.
-// known says whether there is a price at all.
+// Reported returns the cost that a server reported for a call, and whether to use it. A
+// suite's own price overrides it. known says whether p is a real price.
 func (p Price) Reported(known bool, usd *float64) (float64, bool) {
 	if usd == nil || *usd < 0 || known && !p.Listed {
 		return 0, false

@@ -6,14 +6,14 @@ import (
 	"time"
 )
 
-// RateLimit is what a response's headers say of the account's rate limit. The zero value says nothing.
+// RateLimit is what a response's headers say of the account's rate limit. The zero value means that they said nothing.
 type RateLimit struct{ Requests, Tokens Quota }
 
 // Quota is an allowance of requests or tokens. Its period is not stated: most providers count by the minute, and some by the day.
 type Quota struct {
 	// Limit is 0 if the server did not describe this quota.
 	Limit, Remaining int
-	// Reset is how long the quota takes to be whole again, or 0 if that is unknown.
+	// Reset is how long the quota takes to refill, or 0 if that is unknown.
 	Reset time.Duration
 }
 

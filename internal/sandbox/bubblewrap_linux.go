@@ -55,7 +55,7 @@ func (b bubblewrap) runOnThread(ctx context.Context, job Job, mounts *mountPlan)
 	if err != nil {
 		return Result{}, err
 	}
-	// A group of its own keeps Ctrl-C from passing for the program's failure.
+	// A group of its own keeps Ctrl-C from being mistaken for the program's failure.
 	attributes := &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	program := b.path
 	if os.Geteuid() == 0 {
@@ -70,7 +70,7 @@ func (b bubblewrap) runOnThread(ctx context.Context, job Job, mounts *mountPlan)
 		return Result{}, err
 	}
 	defer info.Close()
-	cmd := exec.Command(program, b.arguments(job, mounts)...) //nolint:noctx // supervise ends it.
+	cmd := exec.Command(program, b.arguments(job, mounts)...) //nolint:noctx // The supervisor ends it.
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.SysProcAttr = "/", []string{}, files, attributes
 	cmd.ExtraFiles = []*os.File{infoWriter}
 
@@ -121,7 +121,7 @@ func (b bubblewrap) arguments(job Job, mounts *mountPlan) []string {
 	args = append(args, "--dir", workFolder, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", workFolder, "--")
 	// The limits are set inside, where only this sandbox's processes count. A limit
 	// on data, unlike one on address space, leaves Go and V8 their reservations; it
-	// is loose because thread stacks count too, and exceededLimit holds the exact one.
+	// is loose because thread stacks count too, and exceededLimit enforces the exact one.
 	return append(args, job.command(workFolder, "prlimit", "--core=0", "--nofile=256",
 		fmt.Sprintf("--nproc=%d", limits.Processes+1),
 		fmt.Sprintf("--data=%d", limits.MemoryBytes+512<<20),

@@ -110,14 +110,21 @@ func TestLimits(t *testing.T) {
 		want    Limit
 		refusal string // what the program may see instead, if the kernel is first
 	}{
-		"memory within the limit":  {Limits{MemoryBytes: 64 * mib}, "x = b'a' * (30 << 20); time.sleep(0.1)", "", ""},
-		"memory of one process":    {Limits{MemoryBytes: 64 * mib}, "x = b'a' * (100 << 20); time.sleep(9)", Memory, ""},
-		"memory of four together":  {Limits{MemoryBytes: 64 * mib}, "os.fork(); os.fork(); x = b'a' * (30 << 20); time.sleep(9)", Memory, ""},
-		"one huge allocation":      {Limits{MemoryBytes: 64 * mib}, "bytes(1 << 30)", Memory, "MemoryError"},
-		"processes within":         {Limits{Processes: 8}, "os.fork(); os.fork(); time.sleep(0.1)", "", ""},
-		"processes":                {Limits{Processes: 8}, "for _ in range(30):\n if not os.fork(): time.sleep(9); os._exit(0)", Processes, "BlockingIOError"},
+		"memory within the limit": {Limits{MemoryBytes: 64 * mib}, "x = b'a' * (30 << 20); time.sleep(0.1)", "", ""},
+		"memory of one process":   {Limits{MemoryBytes: 64 * mib}, "x = b'a' * (100 << 20); time.sleep(9)", Memory, ""},
+		"memory of four together": {
+			Limits{MemoryBytes: 64 * mib}, "os.fork(); os.fork(); x = b'a' * (30 << 20); time.sleep(9)", Memory, "",
+		},
+		"one huge allocation": {Limits{MemoryBytes: 64 * mib}, "bytes(1 << 30)", Memory, "MemoryError"},
+		"processes within":    {Limits{Processes: 8}, "os.fork(); os.fork(); time.sleep(0.1)", "", ""},
+		"processes": {
+			Limits{Processes: 8}, "for _ in range(30):\n if not os.fork(): time.sleep(9); os._exit(0)", Processes, "BlockingIOError",
+		},
 		"scratch within the limit": {Limits{ScratchBytes: 4 * mib}, "open('f', 'wb').write(bytes(3 << 20))", "", ""},
-		"scratch":                  {Limits{ScratchBytes: 4 * mib}, "for i in range(9): open(str(i), 'wb').write(bytes(1 << 20))\ntime.sleep(9)", Scratch, "No space left"},
+		"scratch": {
+			Limits{ScratchBytes: 4 * mib}, "for i in range(9): open(str(i), 'wb').write(bytes(1 << 20))\ntime.sleep(9)",
+			Scratch, "No space left",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -61,7 +61,7 @@ func (c container) run(ctx context.Context, job Job) (Result, error) {
 	}
 	name := "assay-" + strings.ToLower(rand.Text())
 	args := c.arguments(name, job)
-	cmd := exec.Command(args[0], args[1:]...) //nolint:noctx // supervise ends it.
+	cmd := exec.Command(args[0], args[1:]...) //nolint:noctx // The supervisor ends it.
 	cmd.Stdin = files
 	result, err := supervisor{cmd: cmd, signalsStart: true, kill: func() {
 		// Ending the client alone would leave the container running.
@@ -90,7 +90,7 @@ func (c container) arguments(name string, job Job) []string {
 	if slices.ContainsFunc(job.Mounts, func(path string) bool { return strings.HasPrefix(path, cacheFolder+"/") }) {
 		args = append(args, "--volume="+cacheVolume+":"+cacheFolder+":ro")
 	}
-	// The container keeps a clock of its own in case this process is killed.
+	// The container has its own timeout, in case assay is killed.
 	seconds := strconv.Itoa(int(limits.Time/time.Second) + 5)
 	return slices.Concat(args, []string{"--", c.image}, job.command(scratchFolder, "timeout", "-s", "KILL", seconds))
 }

@@ -80,9 +80,8 @@ func (r Result) OK() bool { return r.Exceeded == "" && r.ExitCode == 0 }
 // scratchFolder is where a sandbox keeps what a job writes.
 const scratchFolder = "/tmp"
 
-// entryScript is a sandbox's first process, and the kernel ends every other with it.
-// It unpacks the files, so that no folder of the host is ever writable, and then
-// prints the one byte that tells a sandbox that started from one that broke.
+// entryScript is a sandbox's first process, and the kernel ends every other process with it. It unpacks the job's files, so that
+// no folder of the host is ever writable. It then prints one byte, which shows that the sandbox has started.
 const entryScript = `product=$1 program=$2; shift 2
 tar -xmf - && cat >/dev/null || exit
 command -v "$program" >/dev/null || { echo "$program: not found" >&2; exit 127; }
@@ -97,7 +96,7 @@ func (j Job) command(folder string, limiter ...string) []string {
 	return slices.Concat(args, j.Env, []string{"sh", "-c", entryScript, "sh", j.Product, j.Args[0]}, limiter, j.Args)
 }
 
-// archive returns the job's files as entry reads them.
+// archive returns the job's files as the tar archive that entryScript reads.
 func (j Job) archive() (*bytes.Buffer, error) {
 	var buffer bytes.Buffer
 	writer := tar.NewWriter(&buffer)

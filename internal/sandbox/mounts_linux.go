@@ -14,7 +14,7 @@ import (
 // writableFolders lists the folders in memory that a job can write to.
 var writableFolders = []string{scratchFolder, "/dev/shm"}
 
-// workFolder is a job's working folder. It is not scratch itself, since mounts keep
+// workFolder is a job's working folder. It is not scratchFolder itself, since mounts keep
 // their paths, and one from this machine's /tmp would appear among the job's files.
 const workFolder = scratchFolder + "/assay-job"
 
@@ -31,40 +31,40 @@ type mountPlan struct {
 	staged       bool
 }
 
-// mount puts something at a path in the sandbox.
+// mount is a bind or a link: from is its source, and at is its path in the sandbox.
 type mount struct{ from, at string }
 
-// newMountPlan shows each path where it really is, with a link where it was named:
-// interpreters find their libraries from their real place.
+// newMountPlan binds each path at its resolved location, with a link from the path as given,
+// since interpreters find their libraries from their resolved location.
 func newMountPlan(mounts []string) *mountPlan {
-	v := &mountPlan{}
+	m := &mountPlan{}
 	for _, path := range slices.Concat(systemPaths, mounts) {
 		target, err := filepath.EvalSymlinks(path)
 		if err != nil {
 			continue
 		}
-		if !v.covers(target) {
-			v.binds = append(v.binds, mount{target, target})
+		if !m.covers(target) {
+			m.binds = append(m.binds, mount{target, target})
 		}
-		if path = filepath.Clean(path); !v.covers(path) {
-			v.links = append(v.links, mount{target, path})
+		if path = filepath.Clean(path); !m.covers(path) {
+			m.links = append(m.links, mount{target, path})
 		}
 	}
-	return v
+	return m
 }
 
-func (v *mountPlan) covers(path string) bool {
-	return slices.ContainsFunc(slices.Concat(v.binds, v.links), func(p mount) bool {
+func (m *mountPlan) covers(path string) bool {
+	return slices.ContainsFunc(slices.Concat(m.binds, m.links), func(p mount) bool {
 		return strings.HasPrefix(path+"/", p.at+"/")
 	})
 }
 
-func (v *mountPlan) arguments() []string {
+func (m *mountPlan) arguments() []string {
 	var args []string
-	for _, link := range v.links {
+	for _, link := range m.links {
 		args = append(args, "--symlink", link.from, link.at)
 	}
-	for _, bind := range v.binds {
+	for _, bind := range m.binds {
 		args = append(args, "--ro-bind", bind.from, bind.at)
 	}
 	return args
@@ -73,19 +73,18 @@ func (v *mountPlan) arguments() []string {
 // stagingFolder is a folder that every system has and that bwrap does not read.
 const stagingFolder = "/sys"
 
-// stage lets the user nobody reach the program and the binds that lie in a closed
-// folder, such as /root/.pyenv, and returns the program's new path. It mounts them
-// in a namespace of the calling thread's own, which must be locked and never reused.
-func (v *mountPlan) stage(program string) (string, error) {
+// stage lets the user nobody reach the program and the binds that lie under a private folder, such as /root/.pyenv, and returns the
+// program's new path. It mounts them in a new namespace for the calling thread, which must be locked and never reused.
+func (m *mountPlan) stage(program string) (string, error) {
 	sources := []*string{&program}
-	for i := range v.binds {
-		sources = append(sources, &v.binds[i].from)
+	for i := range m.binds {
+		sources = append(sources, &m.binds[i].from)
 	}
 	sources = slices.DeleteFunc(sources, func(path *string) bool { return isWorldReachable(*path) })
 	if len(sources) == 0 {
 		return program, nil
 	}
-	v.staged = true
+	m.staged = true
 	if err := mountPrivateStaging(); err != nil {
 		return "", fmt.Errorf("%s is in a folder that only root can enter, and it cannot be mounted elsewhere: %w", *sources[0], err)
 	}
@@ -99,7 +98,7 @@ func (v *mountPlan) stage(program string) (string, error) {
 	return program, nil
 }
 
-// mountPrivateStaging stops at the first failure, so that it never mounts for anyone else.
+// mountPrivateStaging stops at the first failure, so that it never mounts in the host's namespace.
 func mountPrivateStaging() error {
 	if err := syscall.Unshare(syscall.CLONE_NEWNS); err != nil {
 		return err

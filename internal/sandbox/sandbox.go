@@ -1,9 +1,9 @@
-// Package sandbox runs untrusted programs with no network, no sight of the
+// Package sandbox runs untrusted programs with no network, no access to the
 // user's files or environment, a private scratch folder, and limits on time,
 // memory, processes and output. Nothing that a program starts outlives it.
 //
 // It uses bubblewrap, or a Docker or Podman container where that cannot run,
-// and runs a program unconfined only when asked to by name. What a program's
+// and runs a program unconfined only if the backend is None. What a program's
 // result means is left to the caller.
 package sandbox
 
@@ -41,9 +41,8 @@ type driver interface {
 	run(ctx context.Context, job Job) (Result, error)
 }
 
-// Open returns a sandbox that it has seen work, or an error that says why each
-// back end does not. Only containers use the image, which is pulled if it is
-// absent and must have sh, tar, env and timeout.
+// Open returns a sandbox that has passed a test run, or an error that says why each back end failed. Only
+// containers use the image, which is pulled if it is absent and must have sh, tar, env and timeout.
 func Open(ctx context.Context, backend Backend, image string) (*Sandbox, error) {
 	candidates := []Backend{backend}
 	if backend == Auto {
@@ -80,7 +79,7 @@ func openDriver(ctx context.Context, backend Backend, image string) (d driver, e
 	// Being installed is not enough: a kernel or a policy may forbid namespaces.
 	result, err := d.run(ctx, Job{Args: []string{"true"}, Limits: Limits{Time: startTimeout}.withDefaults()})
 	if err == nil && !result.OK() {
-		err = fmt.Errorf("a trial run ended with exit code %d: %s", result.ExitCode, oneLine(result.Stderr))
+		err = fmt.Errorf("a test run ended with exit code %d: %s", result.ExitCode, oneLine(result.Stderr))
 	}
 	return d, err
 }
@@ -91,17 +90,16 @@ func (s *Sandbox) Backend() Backend { return s.backend }
 // Prepare runs a trusted command, such as an interpreter asked for its own
 // path, and returns its standard output. It runs where the interpreters are:
 // on this machine with the user's environment plus env, or in the image with a
-// cache folder that lasts. Paths that it prints can be a Job's Args and Mounts.
+// persistent cache folder. Paths that it prints can be a Job's Args and Mounts.
 func (s *Sandbox) Prepare(ctx context.Context, env []string, args ...string) ([]byte, error) {
 	return s.driver.prepare(ctx, env, args)
 }
 
-// slots keeps jobs from starving each other into false time-outs.
+// slots limits the jobs at once to one a processor, so that they do not slow each other into timeouts.
 var slots = semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0)))
 
-// Run runs a job, waiting first while one is running for each processor. An
-// error means that the sandbox failed or ctx ended; whatever the program itself
-// does is in the Result.
+// Run runs a job, once a processor is free. An error means that the sandbox failed or
+// ctx ended. Whatever the program itself does is in the Result.
 func (s *Sandbox) Run(ctx context.Context, job Job) (Result, error) {
 	if err := slots.Acquire(ctx, 1); err != nil {
 		return Result{}, err

@@ -16,30 +16,31 @@ const (
 	checkInterval = 25 * time.Millisecond
 )
 
-// supervisor is a back end's command, with the ways to look after it.
+// supervisor runs a back end's command, and kills it if it passes a limit.
 type supervisor struct {
 	cmd *exec.Cmd
-	// signalsStart says that the first byte of standard output is entry's.
+	// signalsStart says that the first byte of standard output comes from entryScript.
 	signalsStart bool
 	// start replaces cmd.Start. Optional.
 	start func() error
 	// kill ends the command and everything that it started.
 	kill func()
-	// checkLimits returns the limit that the job is over just now, if any. Optional.
+	// checkLimits returns the limit that the job now exceeds, if any. Optional.
 	checkLimits func() Limit
 }
 
 // run runs the process until it ends or passes a limit.
 func (p supervisor) run(ctx context.Context, limits Limits) (Result, error) {
 	started, overflowed := make(chan struct{}), make(chan struct{}, 1)
-	stdout, stderr := &limitedBuffer{remaining: limits.OutputBytes, overflowed: overflowed}, &limitedBuffer{remaining: limits.OutputBytes, overflowed: overflowed}
+	stdout := &limitedBuffer{remaining: limits.OutputBytes, overflowed: overflowed}
+	stderr := &limitedBuffer{remaining: limits.OutputBytes, overflowed: overflowed}
 	if p.signalsStart {
 		stdout.started = started
 	} else {
 		close(started)
 	}
 	p.cmd.Stdout, p.cmd.Stderr = stdout, stderr
-	// A stray holder of the pipes must not keep Wait from returning.
+	// A leftover process that holds the pipes must not keep Wait from returning.
 	p.cmd.WaitDelay = time.Second
 	if p.start == nil {
 		p.start = p.cmd.Start
@@ -137,7 +138,7 @@ func runOnHost(ctx context.Context, env, args []string) ([]byte, error) {
 	return stdout, err
 }
 
-// oneLine fits a tool's complaint on a line of an error message.
+// oneLine shortens a tool's error output to one line for an error message.
 func oneLine(text []byte) string {
 	return strings.Join(strings.Fields(string(bytes.ToValidUTF8(text[:min(len(text), 500)], nil))), " ")
 }

@@ -26,7 +26,7 @@ func (unconfined) run(ctx context.Context, job Job) (Result, error) {
 	if err := writeFiles(dir, job.Files); err != nil {
 		return Result{}, err
 	}
-	cmd := exec.Command(job.Args[0], job.Args[1:]...) //nolint:noctx // supervise ends it.
+	cmd := exec.Command(job.Args[0], job.Args[1:]...) //nolint:noctx // The supervisor ends it.
 	cmd.Dir = dir
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "LANG=C.UTF-8"}, job.Env...)
 	var kill func()

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// exceededLimit adds up a running sandbox through its own /proc. The kernel's limits
-// for an ordinary user hold for each process alone, and do not say when they bite.
+// exceededLimit totals a running sandbox's usage through its own /proc, and returns the limit that it exceeds, if any. The
+// kernel's limits for an ordinary user apply to each process alone, and do not report when they are hit.
 func exceededLimit(first *os.Process, limits Limits) Limit {
 	if first == nil {
 		return ""
@@ -36,7 +36,8 @@ func exceededLimit(first *os.Process, limits Limits) Limit {
 	}
 	for _, folder := range writableFolders {
 		var fs syscall.Statfs_t
-		if syscall.Statfs(root+folder, &fs) == nil && int64(fs.Blocks-fs.Bfree)*fs.Bsize >= limits.ScratchBytes { //nolint:gosec // Block counts fit.
+		//nolint:gosec // Block counts fit.
+		if syscall.Statfs(root+folder, &fs) == nil && int64(fs.Blocks-fs.Bfree)*fs.Bsize >= limits.ScratchBytes {
 			return Scratch
 		}
 	}

@@ -22,7 +22,7 @@ var (
 	headerEnd   = lazy.Regexp(`[\r\n]+|\\n`)
 )
 
-// addEmbedded remembers the credentials inside a value, and says where to hide the whole of it.
+// addEmbedded remembers the credentials inside a value, and returns the scope in which to hide the whole value.
 func (s *Set) addEmbedded(name, text string) scope {
 	if text = strings.TrimSpace(text); len(text) < minPasswordLength {
 		return nowhere
@@ -38,7 +38,7 @@ func (s *Set) addEmbedded(name, text string) scope {
 	return max(where, s.addLogins(text), s.addSettings(text))
 }
 
-// addNamed remembers a value as far as its name calls for, and returns how far that is.
+// addNamed remembers a value in the scope that its name calls for, and returns that scope.
 func (s *Set) addNamed(name, text string) scope {
 	where := scopeByName(name, text)
 	if where == everywhere && passwordName().MatchString(normalizeName(name)) {
@@ -57,7 +57,7 @@ func (s *Set) addPassword(password string) {
 	s.AddCredential(password)
 }
 
-// addLogin remembers a password, and what HTTP's basic authentication makes of it. A user's name with no password may be a token.
+// addLogin remembers a password, and its basic-auth encoding. A user name with no password may be a token.
 func (s *Set) addLogin(user, password string) scope {
 	encoded := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 	s.insert("Basic "+encoded, everywhere)
@@ -115,7 +115,7 @@ func (s *Set) AddURL(address *url.URL) {
 	}
 }
 
-// addLogins finds the logins of the URLs in a text. No parser would do: the URLs may
+// addLogins finds the logins of the URLs in a text. A URL parser is not enough: the URLs may
 // be several, inside other text, or have a password that is not escaped as it should be.
 func (s *Set) addLogins(text string) (where scope) {
 	if !strings.Contains(text, "@") {
@@ -146,7 +146,8 @@ func (s *Set) addSettings(text string) (where scope) {
 		}
 		if m[4] >= 0 {
 			quoted := text[m[4]+1 : m[5]-1]
-			where = max(where, s.addNamed(name, strings.NewReplacer(`\n`, "\n", `\\`, `\`, `\"`, `"`, `\'`, `'`, `\/`, "/").Replace(quoted)))
+			unquoted := strings.NewReplacer(`\n`, "\n", `\\`, `\`, `\"`, `"`, `\'`, `'`, `\/`, "/").Replace(quoted)
+			where = max(where, s.addNamed(name, unquoted))
 			continue
 		}
 		endings := []string{";& ,\n"}

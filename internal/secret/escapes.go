@@ -13,7 +13,7 @@ import (
 type entry struct {
 	text  string
 	scope scope
-	// literalPart is the longest part of text that no escaping changes. A text without it needs no closer look.
+	// literalPart is the longest part of text that no escaping changes. A text without it cannot hold the secret.
 	literalPart string
 	// pattern matches every way to write text. It gives nil for a value too long to compile.
 	pattern func() *regexp.Regexp
@@ -59,8 +59,8 @@ var namedEscapes = map[rune]string{
 	utf8.RuneError: `|\\+(?:x|udc)[0-9a-f]{2}`,
 }
 
-// runePattern is an expression for a character as JSON, Python, JavaScript, a shell, a URL or HTML
-// may write it. Each character stands alone, so any mix of these matches, as does one inside another.
+// runePattern returns an expression that matches a character as JSON, Python, JavaScript, a shell, a URL or HTML
+// may write it. Each character is matched on its own, so mixed and nested escapes match too.
 func runePattern(r rune) string {
 	if !mayBeEscaped(r) {
 		return string(r)

@@ -1,6 +1,5 @@
-// Package secret keeps the credentials that assay hands to a server or a program
-// out of whatever comes back from it. It finds a secret only where that is
-// written whole, though with any of the usual escapes.
+// Package secret masks credentials in the text that comes back from the servers and programs that assay gave them
+// to. It finds a secret only where the whole of it appears, with or without the usual escapes.
 package secret
 
 import (
@@ -19,11 +18,11 @@ import (
 const Mask = "[hidden]"
 
 const (
-	// minLength keeps the placeholders that local servers are given, such as "none", from blanking ordinary words.
+	// minLength keeps the placeholder keys of local servers, such as "none", from masking ordinary words.
 	minLength = 8
 	// minPasswordLength is lower, for errors only, since people do choose short passwords.
 	minPasswordLength = 6
-	// minPartLength is the least that a word or line of a credential needs, to be hidden in errors by itself.
+	// minPartLength is how long a word or line of a credential must be for errors to hide it on its own.
 	minPartLength = 12
 	// maxTokens is how many replaced tokens stay hidden, for the calls that still carry them.
 	maxTokens = 8
@@ -39,7 +38,7 @@ const (
 	everywhere
 )
 
-// Set is the values that were handed out. The zero value is ready. Only AddToken may change it once it is shared.
+// Set holds the values to mask. The zero value is ready. Only AddToken may change it once it is shared.
 type Set struct {
 	// values is longest first, so that no secret is broken up by another inside it.
 	values []*entry
@@ -49,7 +48,7 @@ type Set struct {
 	tokens []*entry
 }
 
-// Add remembers a value that a suite passes on. It is hidden in errors, and in outputs too if it is or holds a credential.
+// Add remembers a value from a suite. It is hidden in errors, and in outputs too if it is or holds a credential.
 func (s *Set) Add(name, text string) { s.remember(text, max(inErrors, s.addEmbedded(name, text))) }
 
 // AddVariable remembers an inherited variable or a header, if it may be or hold a credential.
@@ -59,7 +58,7 @@ func (s *Set) AddVariable(name, text string) {
 	}
 }
 
-// AddHeader is Add for a header that a suite keeps out of its own text, which suggests a credential whatever its name.
+// AddHeader is Add for a header whose value comes from the environment, which suggests a credential whatever its name.
 func (s *Set) AddHeader(name, text string) {
 	s.remember(text, max(s.addEmbedded(name, text), scopeByValue(strings.TrimSpace(text))))
 }
@@ -109,7 +108,7 @@ func (s *Set) insert(text string, where scope) {
 var variableReference = lazy.Regexp(`\$\{\w+\}`)
 
 // Expand fills in each ${NAME} of a value from the environment, and remembers
-// what it filled in. Its error is an problem.Problem.
+// what it filled in. Its error is a problem.Problem.
 func (s *Set) Expand(text string) (expanded string, err error) {
 	expanded = variableReference().ReplaceAllStringFunc(text, func(match string) string {
 		name := match[2 : len(match)-1]

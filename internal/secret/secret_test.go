@@ -20,9 +20,11 @@ func TestWhatIsHiddenWhere(t *testing.T) {
 	s.Add("X-Api-Key", "abcdefgh-longer")
 	s.AddCredential("none")
 	for text, want := range map[string][2]string{
-		`tok/31+41&59 tok\/31+41&59 tok%2F31%2B41%2659 tok/31+41\u002659`: {"[hidden] [hidden] [hidden] [hidden]", "[hidden] [hidden] [hidden] [hidden]"},
-		"abcdefgh abcdefgh-longer":                                        {"[hidden] [hidden]", "[hidden] [hidden]"},
-		"none for search-quality":                                         {"none for search-quality", "none for [hidden]"},
+		`tok/31+41&59 tok\/31+41&59 tok%2F31%2B41%2659 tok/31+41\u002659`: {
+			"[hidden] [hidden] [hidden] [hidden]", "[hidden] [hidden] [hidden] [hidden]",
+		},
+		"abcdefgh abcdefgh-longer": {"[hidden] [hidden]", "[hidden] [hidden]"},
+		"none for search-quality":  {"none for search-quality", "none for [hidden]"},
 	} {
 		if got := [2]string{s.Output(text), s.Message(text)}; got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
@@ -69,8 +71,10 @@ func TestCredentialsInVariables(t *testing.T) {
 func TestOrdinaryValuesStayInOutputs(t *testing.T) {
 	for _, entry := range []string{
 		"SORT_KEY=shipping", "SORT_KEY=order_placed_at_utc", "PRIMARY_KEY=customer_id", "ROUTING_KEY=orderCreated", "MONKEY=capuchin",
-		"LABEL_KEY=доставка", "ANSWER_KEY=the capital of France", "DAY_KEY=2026-03-02", "PATH=/usr/local/bin:/usr/bin", "PWD=/no/such/folder",
-		"BYPASS_CACHE=true", "BYPASS=everything", "MAX_TOKENS=1000", "TOKEN_BUDGET=10000000", "EOS_TOKEN=<|endoftext|>", "PASS_RATE=0.95000000",
+		"LABEL_KEY=доставка", "ANSWER_KEY=the capital of France", "DAY_KEY=2026-03-02",
+		"PATH=/usr/local/bin:/usr/bin", "PWD=/no/such/folder",
+		"BYPASS_CACHE=true", "BYPASS=everything", "MAX_TOKENS=1000", "TOKEN_BUDGET=10000000",
+		"EOS_TOKEN=<|endoftext|>", "PASS_RATE=0.95000000",
 		"AUTH_MODE=password", "AUTH_URL=https://login.example.com/oauth2", "DOCS=https://example.com:8443/@team?key=shipping&page=2",
 		"REPO=ssh://git@example.com/shop.git", "DB_PASSWORD=postgres", "GOOGLE_APPLICATION_CREDENTIALS=" + t.TempDir(),
 		"GIT_AUTHOR_NAME=Ada Lovelace", "COMMIT_MESSAGE=fix token: expiration", "MAIL=mailto:ada@example.com",

@@ -16,7 +16,7 @@ import (
 type Secrets struct{ secret.Set }
 
 // Environment returns a suite's env as NAME=value entries, and remembers them
-// along with the credentials that a process inherits. Its error is an problem.List.
+// along with the credentials that a process inherits. Its error is a problem.List.
 func (s *Secrets) Environment(env map[string]string) ([]string, error) {
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")

@@ -7,9 +7,8 @@ import (
 	"syscall"
 )
 
-// guardScript kills its process group once its input closes, which the kernel
-// sees to however assay dies. A parent-death signal would reach only the
-// command itself, and only on Linux.
+// guardScript kills its process group once its stdin closes, which happens however assay dies. A
+// parent-death signal would reach only the command itself, and only on Linux.
 const guardScript = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
 
 // startGroup starts cmd in a process group of its own, out of reach of the
@@ -26,7 +25,7 @@ func startGroup(cmd *exec.Cmd) (killAll func(), err error) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		return func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }, cmd.Start()
 	}
-	// The guard is reaped last, so the group's id cannot pass to a stranger before the kill.
+	// The guard is reaped last, so the group's id cannot pass to another process before the kill.
 	killAll = func() {
 		_ = syscall.Kill(-guard.Process.Pid, syscall.SIGKILL)
 		_ = guard.Wait()

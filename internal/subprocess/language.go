@@ -12,7 +12,7 @@ import (
 // Language is one that functions can be written in. Its value is its key in a suite.
 type Language string
 
-// The languages that have a worker.
+// The supported languages.
 const (
 	Python Language = "python"
 	Node   Language = "node"
@@ -30,12 +30,12 @@ type Function struct {
 	// File is an absolute path. With no Name, a Node file's default export is meant.
 	File string `json:"file,omitempty"`
 	Name string `json:"name,omitempty"`
-	// Code is an expression, or statements that return; Params names its arguments, or those that a file's function must take.
+	// Code is an expression, or statements that return. Params names its arguments, or those that a file's function must take.
 	Code   string   `json:"code,omitempty"`
 	Params []string `json:"params,omitempty"`
 }
 
-// Split reads a reference of the form "file:name". Its error is an problem.Problem.
+// Split reads a reference of the form "file:name". Its error is a problem.Problem.
 func (l Language) Split(reference string) (file, name string, err error) {
 	file = reference
 	// A colon before a path's separator belongs to a Windows drive.
@@ -44,12 +44,14 @@ func (l Language) Split(reference string) (file, name string, err error) {
 	}
 	if file == "" || name == "" && l == Python {
 		example := map[Language]string{Python: "app.py:answer", Node: "app.mjs:answer"}[l]
-		return "", "", problem.Problem{Cause: fmt.Sprintf("%q does not name a file and a function", reference), Fix: "write it as " + example}
+		return "", "", problem.Problem{
+			Cause: fmt.Sprintf("%q does not name a file and a function", reference), Fix: "write it as " + example,
+		}
 	}
 	return file, name, nil
 }
 
-// commandLine returns the command line of a worker. Its error is an problem.Problem.
+// commandLine returns the command that starts an interpreter. Its error is a problem.Problem.
 func (l Language) commandLine(interpreter, dir string) ([]string, error) {
 	names, shim := []string{"node"}, []string{"-e", nodeShim}
 	if l == Python {
@@ -67,5 +69,8 @@ func (l Language) commandLine(interpreter, dir string) ([]string, error) {
 			return append([]string{path}, shim...), nil
 		}
 	}
-	return nil, problem.Problem{Key: "interpreter", Cause: fmt.Sprintf("the interpreter %q was not found", names[0]), Fix: `install it, or give its path as "interpreter"`}
+	return nil, problem.Problem{
+		Key: "interpreter", Cause: fmt.Sprintf("the interpreter %q was not found", names[0]),
+		Fix: `install it, or give its path as "interpreter"`,
+	}
 }

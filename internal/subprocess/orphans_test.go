@@ -23,7 +23,7 @@ func commandWithGrandchild(pipe, then string) Command {
 	return Command{Args: []string{"sh", "-c", `exec 3>"$0"; trap '' TERM; sleep 1000 & echo up >&3; ` + then, pipe}}
 }
 
-// checkNoOrphan runs start, calls end once the family is up, and waits for the family to die.
+// checkNoOrphan runs start, calls end once the processes are up, and waits for them to die.
 func checkNoOrphan(t *testing.T, start func(pipe string), end func()) {
 	t.Helper()
 	pipe := filepath.Join(t.TempDir(), "alive")
@@ -62,7 +62,8 @@ func TestNoOrphanAfterTheCommandEnds(t *testing.T) {
 func TestNoOrphanAfterATimeout(t *testing.T) {
 	t.Parallel()
 	checkNoOrphan(t, func(pipe string) {
-		if _, _, err := Run(t.Context(), commandWithGrandchild(pipe, "wait"), "", 2*time.Second); err == nil || !strings.Contains(err.Error(), "timeout") {
+		_, _, err := Run(t.Context(), commandWithGrandchild(pipe, "wait"), "", 2*time.Second)
+		if err == nil || !strings.Contains(err.Error(), "timeout") {
 			t.Errorf("error %v", err)
 		}
 	}, func() {})
@@ -75,7 +76,7 @@ func TestNoOrphanAfterAnInterrupt(t *testing.T) {
 }
 
 func TestNoOrphanAfterAKill(t *testing.T) {
-	const variable = "ASSAY_TEST_FAMILY"
+	const variable = "ASSAY_TEST_ALIVE_PIPE"
 	if pipe := os.Getenv(variable); pipe != "" {
 		_, _, _ = Run(t.Context(), commandWithGrandchild(pipe, "wait"), "", time.Hour)
 		return

@@ -12,21 +12,21 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// minLoadTimeout is the least that starting an interpreter and importing a file may take.
+// minLoadTimeout is the least time allowed for starting an interpreter and importing a file.
 const minLoadTimeout = 5 * time.Minute
 
-// Config describes the workers of a pool.
+// Config describes the processes of a pool.
 type Config struct {
 	Language Language
 	// Interpreter is the language's usual program when empty.
 	Interpreter string
 	Dir         string
 	Env         []string
-	// Size is the most workers at once.
+	// Size is the most processes at once.
 	Size int
 }
 
-// Pool calls functions in workers that it starts as they are needed. Each takes
+// Pool calls functions in processes that it starts as they are needed. Each takes
 // one call at a time, so that ending a stuck one harms no other call. It is
 // safe for concurrent use.
 type Pool struct {
@@ -38,23 +38,25 @@ type Pool struct {
 	closed bool
 }
 
-// NewPool returns a pool, with no worker running yet.
+// NewPool returns a pool, with no process running yet.
 func NewPool(c Config) *Pool {
 	return &Pool{config: c, slots: semaphore.NewWeighted(int64(max(1, c.Size)))}
 }
 
-// Check loads a function without calling it. Unless ctx ended, its error is an problem.Problem.
+// Check loads a function without calling it. Unless ctx ended, its error is a problem.Problem.
 func (p *Pool) Check(ctx context.Context, f Function) error {
 	err := p.withInterpreter(ctx, func(in *interpreter) error { return in.load(ctx, f, minLoadTimeout) })
 	if _, known := problem.As(err); err == nil || known || ctx.Err() != nil {
 		return err
 	}
-	return problem.Problem{Cause: err.Error(), Fix: `mend the code; if a package is missing, set "interpreter" to the one that has it`}
+	return problem.Problem{Cause: err.Error(), Fix: `fix the code; if a package is missing, set "interpreter" to the one that has it`}
 }
 
 // Call calls a function with at least one argument. It returns the result as
 // JSON, and how long the call took, with no waiting or start-up in it.
-func (p *Pool) Call(ctx context.Context, f Function, timeout time.Duration, args ...any) (result json.RawMessage, latency time.Duration, err error) {
+func (p *Pool) Call(
+	ctx context.Context, f Function, timeout time.Duration, args ...any,
+) (result json.RawMessage, latency time.Duration, err error) {
 	err = p.withInterpreter(ctx, func(in *interpreter) error {
 		if !in.loaded[f.File] {
 			if err := in.load(ctx, f, max(timeout, minLoadTimeout)); err != nil {
@@ -69,7 +71,7 @@ func (p *Pool) Call(ctx context.Context, f Function, timeout time.Duration, args
 	return result, latency, err
 }
 
-// load's error is never an Exception, which stands for what a call raised.
+// load imports a function without calling it. Its error is never an Exception, which is only for what a call raised.
 func (in *interpreter) load(ctx context.Context, f Function, timeout time.Duration) error {
 	if _, err := in.call(ctx, request{Function: f}, timeout); err != nil {
 		if ctx.Err() != nil {
@@ -81,7 +83,7 @@ func (in *interpreter) load(ctx context.Context, f Function, timeout time.Durati
 	return nil
 }
 
-// withInterpreter lends use a worker.
+// withInterpreter calls use with an idle or new interpreter, and waits if the pool is full.
 func (p *Pool) withInterpreter(ctx context.Context, use func(*interpreter) error) error {
 	if err := p.slots.Acquire(ctx, 1); err != nil {
 		return err
@@ -132,7 +134,7 @@ func (p *Pool) release(in *interpreter) {
 	}
 }
 
-// Close ends the idle workers, and each busy one as its call returns.
+// Close ends the idle processes, and each busy one as its call returns.
 func (p *Pool) Close() error {
 	p.mu.Lock()
 	idle := p.idle

@@ -101,10 +101,12 @@ func TestOneProcessServesManyCalls(t *testing.T) {
 		long := strings.Repeat("예산 🙂", 50_000)
 		checkCall(t, pool, act, long, `"`+long+`"`)
 		_, _, err = pool.Call(t.Context(), act, time.Minute, "raise")
-		if thrown, _ := errors.AsType[Exception](err); !strings.Contains(string(thrown), "Error: no luck\n") || !strings.Contains(string(thrown), "app.") {
+		thrown, _ := errors.AsType[Exception](err)
+		if !strings.Contains(string(thrown), "Error: no luck\n") || !strings.Contains(string(thrown), "app.") {
 			t.Errorf("error %v, want the exception and its traceback", err)
 		}
-		if got, _, err := pool.Call(t.Context(), act, time.Minute, "stream"); err == nil || !strings.Contains(err.Error(), "enerator, which is not JSON") {
+		got, _, err := pool.Call(t.Context(), act, time.Minute, "stream")
+		if err == nil || !strings.Contains(err.Error(), "enerator, which is not JSON") {
 			t.Errorf("a stream gave %s, error %v", got, err)
 		}
 		checkCall(t, pool, act, "count", "7")
@@ -117,7 +119,7 @@ func TestAFailureCostsOneCall(t *testing.T) {
 			what, message string
 			timeout       time.Duration
 		}{
-			{"crash", "exit status 3; the last it printed:\n", time.Minute},
+			{"crash", "exit status 3; its last output was:\n", time.Minute},
 			{"hang", "timeout of 100ms", 100 * time.Millisecond},
 			{"flood", "16 MiB", time.Minute},
 		} {
@@ -143,7 +145,7 @@ func TestCallsAtOnceGetTheirOwnAnswers(t *testing.T) {
 		}
 		all.Wait()
 		if len(pool.idle) > 2 {
-			t.Errorf("%d workers", len(pool.idle))
+			t.Errorf("%d processes", len(pool.idle))
 		}
 		act.Name = "absent"
 		if err := pool.Check(t.Context(), act); err == nil || !strings.Contains(err.Error(), "absent") {

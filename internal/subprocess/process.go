@@ -1,8 +1,6 @@
-// Package subprocess runs the user's own code, for targets and scorers alike: a
-// command once, or Python and Node functions in long-lived processes. That code
-// is trusted, so nothing here confines it; the package sees to it that code
-// which prints, crashes, floods or hangs costs one call, and that no process
-// outlives assay.
+// Package subprocess runs the user's own code, for targets and metrics: a command once, or Python and Node functions in
+// long-lived processes. That code is trusted, so nothing here confines it. The package ensures that code which prints,
+// crashes, returns too much or hangs affects only one call, and that no process outlives assay.
 package subprocess
 
 import (
@@ -38,12 +36,12 @@ type process struct {
 	stdin, stdout, stderr *os.File
 	stderrTail            tailBuffer
 	started               time.Time
-	// exited closes when the command itself has ended, and then state and ran are set.
+	// exited closes when the command itself has ended, and then state and duration are set.
 	exited     chan struct{}
 	state      *os.ProcessState
 	duration   time.Duration
 	stderrDone chan struct{}
-	// kill kills the command and its descendants. end also frees the pipes, read or not.
+	// kill kills the command and its descendants. close does that and also closes the pipes, read or not.
 	kill, close func()
 }
 
@@ -103,11 +101,11 @@ func startProcess(c Command) (*process, error) {
 	return p, nil
 }
 
-// closeWithError ends the process, and adds the last that it printed to the cause.
+// closeWithError ends the process, and adds the end of its stderr to the cause.
 func (p *process) closeWithError(cause error) error {
 	p.close()
 	if printed := p.stderrTail.String(); printed != "" {
-		return fmt.Errorf("%w; the last it printed:\n%s", cause, printed)
+		return fmt.Errorf("%w; its last output was:\n%s", cause, printed)
 	}
 	return cause
 }
@@ -162,7 +160,7 @@ func (t *tailBuffer) String() string {
 	defer t.mu.Unlock()
 	text := string(t.data)
 	if t.truncated {
-		// The cut may fall inside a secret, whose remainder nothing would recognise.
+		// The cut may fall inside a secret, whose remainder could not be masked, so the first word is dropped.
 		text = "…" + strings.TrimLeftFunc(text, func(r rune) bool { return r > ' ' })
 	}
 	return strings.ToValidUTF8(strings.TrimSpace(text), "\uFFFD")

@@ -66,7 +66,7 @@ func FindProgram(program, dir string) (string, error) {
 	return exec.LookPath(program)
 }
 
-// Resolve returns path as seen from dir.
+// Resolve joins a relative path to dir, and returns an absolute one unchanged.
 func Resolve(path, dir string) string {
 	if filepath.IsAbs(path) {
 		return path

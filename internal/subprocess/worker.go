@@ -10,10 +10,9 @@ import (
 	"time"
 )
 
-// A worker reads one request a line on its stdin, and writes one reply a line
-// on its stdout. The shims move both off the standard descriptors before the
-// user's code loads. marker starts each reply, which sets replies apart from
-// what an interpreter's wrapper or start-up file prints.
+// An interpreter reads one request a line on its stdin, and writes one reply a line on its stdout. The
+// shims move both off the standard descriptors before the user's code loads. replyMarker starts each
+// reply, to tell it from what a wrapper script or a start-up file prints.
 const replyMarker = "\x1eassay "
 
 // request with no Args only loads the function.
@@ -25,7 +24,7 @@ type request struct {
 type reply struct {
 	Value json.RawMessage `json:"value"`
 	Error *Exception      `json:"error"`
-	// fatal says why the worker can take no more requests.
+	// fatal says why the process can take no more requests.
 	fatal error
 }
 
@@ -35,7 +34,7 @@ type Exception string
 // Error gives the message, and then the traceback.
 func (e Exception) Error() string { return string(e) }
 
-// interpreter is one interpreter, which takes one request at a time.
+// interpreter is a Python or Node process, which takes one request at a time.
 type interpreter struct {
 	*process
 	replies chan reply
@@ -62,7 +61,7 @@ func (in *interpreter) readReplies() {
 		}
 		var r reply
 		if err := json.Unmarshal(data, &r); err != nil {
-			r.fatal = fmt.Errorf("the worker's reply is unreadable: %w", err)
+			r.fatal = fmt.Errorf("the process's reply is unreadable: %w", err)
 		}
 		in.deliver(r)
 	}
@@ -79,13 +78,13 @@ func (in *interpreter) deliver(r reply) {
 	}
 }
 
-// call sends one request. After any error but an Exception the worker is dead.
+// call sends one request. After any error but an Exception the process is dead.
 func (in *interpreter) call(ctx context.Context, req request, timeout time.Duration) (json.RawMessage, error) {
 	line, err := json.Marshal(req)
 	if err != nil {
 		return nil, err
 	}
-	// A worker that has stopped reading must not hold up the timeout.
+	// A process that has stopped reading must not hold up the timeout.
 	go func() { _, _ = in.stdin.Write(append(line, '\n')) }()
 	select {
 	case <-ctx.Done():
@@ -94,7 +93,7 @@ func (in *interpreter) call(ctx context.Context, req request, timeout time.Durat
 	case <-time.After(timeout):
 		return nil, in.closeWithError(TimeoutError(timeout))
 	case <-in.exited:
-		return nil, in.closeWithError(fmt.Errorf("the worker ended with %s", in.state))
+		return nil, in.closeWithError(fmt.Errorf("the process ended with %s", in.state))
 	case r := <-in.replies:
 		if r.fatal != nil {
 			return nil, in.closeWithError(r.fatal)
@@ -116,7 +115,7 @@ func (in *interpreter) alive() bool {
 	}
 }
 
-// quitTimeout is how long a worker has for its exit handlers.
+// quitTimeout is how long a process has for its exit handlers.
 const quitTimeout = 2 * time.Second
 
 func (in *interpreter) quit() {

@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// readAnswer reads what a function returned: text, an object with "output" and
-// what else it knows, or any other JSON, which is then the output itself.
+// readAnswer reads what a function returned: text, an object with "output" and other
+// optional keys, or any other JSON, which is then the output itself.
 func readAnswer(answer gjson.Result) (eval.Output, error) {
 	if answer.Type == gjson.Null {
 		return eval.Output{}, errors.New(`the function returned nothing; return text, or an object with "output"`)
@@ -48,8 +48,9 @@ func readToolCalls(answer gjson.Result) (calls []eval.ToolCall, err error) {
 // readUsage sets the figures that the answer gives, and leaves the others as they are.
 func readUsage(answer gjson.Result, output *eval.Output) error {
 	for _, key := range []string{"input_tokens", "output_tokens", "cost_usd"} {
-		if value := answer.Get(key); value.Type != gjson.Null && (value.Type != gjson.Number || value.Num < 0 || value.Num > math.MaxInt32) {
-			return fmt.Errorf("%s must be a number from 0 up", key)
+		value := answer.Get(key)
+		if value.Type != gjson.Null && (value.Type != gjson.Number || value.Num < 0 || value.Num > math.MaxInt32) {
+			return fmt.Errorf("%s must be a number, 0 or more", key)
 		}
 	}
 	in, out := answer.Get("input_tokens"), answer.Get("output_tokens")
@@ -69,8 +70,8 @@ func asText(value gjson.Result) string {
 	return value.Get("@ugly").Raw
 }
 
-// readPassages is nil when the application says nothing of its context, and empty
-// when it retrieved none, for which the case's own context must not stand in.
+// readPassages returns nil if the application gives no context, and an empty list if it
+// retrieved nothing. Only nil is replaced by the case's own context.
 func readPassages(value gjson.Result) []string {
 	if value.Type == gjson.Null {
 		return nil

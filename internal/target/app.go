@@ -27,7 +27,7 @@ type caller interface {
 	close() error
 }
 
-// application is what every way to reach the user's application shares.
+// application is a Target for the user's application. It does what all callers have in common.
 type application struct {
 	App
 	prompts prompts
@@ -37,8 +37,8 @@ type application struct {
 	env     []string
 	timeout time.Duration
 	secrets subprocess.Secrets
-	// missingVariables names missing variables. They wait for Preflight, since a suite
-	// that is only checked or scored again never calls its target.
+	// missingVariables has a problem for each unset environment variable. They are reported only at
+	// Preflight, since a suite that is only checked or scored again never calls its target.
 	missingVariables problem.List
 }
 
@@ -64,7 +64,8 @@ func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 		callers = append(callers, newHTTPCaller(a, env, problems))
 	}
 	if len(callers) != 1 {
-		addProblem(problems, "target", fmt.Sprintf("the target names %d ways to call it", len(callers)), "give exactly one of command, python, node and http")
+		addProblem(problems, "target", fmt.Sprintf("the target names %d ways to call it", len(callers)),
+			"give exactly one of command, python, node and http")
 		return nil
 	}
 	a.caller = callers[0]
@@ -75,7 +76,7 @@ func (a *application) Describe() (string, eval.Setup) {
 	name, files := a.caller.describe()
 	parts := []any{a.App}
 	for _, file := range files {
-		// Only a script says something about the application; a large file is data or a binary.
+		// Only a script belongs in the fingerprint. A large file is data or a binary.
 		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && info.Size() <= 1<<20 {
 			content, _ := os.ReadFile(file)
 			parts = append(parts, content)
@@ -97,7 +98,9 @@ func (a *application) Preflight(ctx context.Context) error {
 		return a.missingVariables
 	}
 	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
-		return problem.Problem{Key: "target.dir", Cause: "the target's folder " + a.dir + " does not exist", Fix: "give a folder relative to the suite"}
+		return problem.Problem{
+			Key: "target.dir", Cause: "the target's folder " + a.dir + " does not exist", Fix: "give a folder relative to the suite",
+		}
 	}
 	return a.secrets.Error(a.caller.preflight(ctx))
 }
@@ -129,7 +132,7 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 	return output, q.recorded, nil
 }
 
-// sanitize makes an output fit for a run file: valid text, with no credential in it.
+// sanitize prepares an output for a run file: it makes the text valid UTF-8, and masks credentials.
 func (a *application) sanitize(o *eval.Output) {
 	clean := func(text string) string {
 		text = strings.ToValidUTF8(text, "\uFFFD")

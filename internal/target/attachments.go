@@ -13,9 +13,9 @@ import (
 // request would send. A command and a function always get them.
 func (a *application) checkAttachmentsSent(c *eval.Case) problem.List {
 	s, isHTTP := a.caller.(*httpCaller)
-	sends := func(b *requestTemplate) bool {
-		// A case's own field of either name takes the place of ours.
-		return b.soleVariable == "input" || b.Uses("attachments") && !c.Has("attachments") || b.Uses("messages") && !c.Has("messages")
+	sends := func(t *requestTemplate) bool {
+		// A case's own field of either name overrides the one that assay provides.
+		return t.soleVariable == "input" || t.Uses("attachments") && !c.Has("attachments") || t.Uses("messages") && !c.Has("messages")
 	}
 	if !isHTTP || c.Attachments() == nil || slices.ContainsFunc(s.templates, sends) {
 		return nil
@@ -30,7 +30,8 @@ func (a *application) checkAttachmentsSent(c *eval.Case) problem.List {
 // withAttachmentList gives a case with no attachment an empty list of them, if an http request uses that list.
 func (a *application) withAttachmentList(c *eval.Case) *eval.Case {
 	s, isHTTP := a.caller.(*httpCaller)
-	if !isHTTP || c.Has("attachments") || !slices.ContainsFunc(s.templates, func(b *requestTemplate) bool { return b.Uses("attachments") }) {
+	usesList := func(t *requestTemplate) bool { return t.Uses("attachments") }
+	if !isHTTP || c.Has("attachments") || !slices.ContainsFunc(s.templates, usesList) {
 		return c
 	}
 	listed := *c

@@ -81,7 +81,9 @@ func TestAServiceGetsAttachmentsOrTheRunIsRefused(t *testing.T) {
 	})
 	const refusal = "has the image receipt.png, which the http target's request leaves out"
 	for body, want := range map[string][2]string{
-		`{m: "{{ messages }}"}`:    {`{"content":[{"text":"Total?","type":"text"},` + receiptPart + `],"role":"user"}`, `"content":"Hello"`},
+		`{m: "{{ messages }}"}`: {
+			`{"content":[{"text":"Total?","type":"text"},` + receiptPart + `],"role":"user"}`, `"content":"Hello"`,
+		},
 		`{m: "{{ input }}"}`:       {receiptPart, `{"m":"Hello"}`},
 		`{a: "{{ attachments }}"}`: {`{"a":[{"data":"BYTES","media_type":"image/png","name":"receipt.png"`, `{"a":[]}`},
 		`{q: "{{ prompt }}"}`:      {refusal, `{"q":"Hello"}`},

@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay/internal/subprocess"
 )
 
-// commandCaller runs a program once a case.
+// commandCaller runs a program once for each sample.
 type commandCaller struct{ *application }
 
 func (c commandCaller) describe() (string, []string) {
@@ -31,9 +31,10 @@ func (c commandCaller) program() (string, error) {
 	}
 	fix := "install it or make it executable; a program in the target's folder starts with ./"
 	if strings.Contains(c.Command[0], " ") {
-		fix = "no shell reads the command, so list each word, as in [python3, app.py]"
+		fix = "the command runs without a shell, so list each word, as in [python3, app.py]"
 	}
-	return "", problem.Problem{Key: "target.command", Cause: fmt.Sprintf("the command %q cannot be run from %s", c.Command[0], c.dir), Fix: fix}
+	cause := fmt.Sprintf("the command %q cannot be run from %s", c.Command[0], c.dir)
+	return "", problem.Problem{Key: "target.command", Cause: cause, Fix: fix}
 }
 
 func (c commandCaller) preflight(context.Context) error {
@@ -54,8 +55,9 @@ func (c commandCaller) call(ctx context.Context, call Call, q renderedPrompt) (e
 	if c.prompts.system != nil {
 		env = append(env, "ASSAY_SYSTEM_PROMPT="+q.system)
 	}
-	stdout, latency, err := subprocess.Run(ctx, subprocess.Command{Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: env}, input, c.timeout)
-	// The newline that ends a printed line is no part of the answer.
+	command := subprocess.Command{Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: env}
+	stdout, latency, err := subprocess.Run(ctx, command, input, c.timeout)
+	// The newline that ends a printed line is not part of the output.
 	text, ended := strings.CutSuffix(string(stdout), "\n")
 	if ended {
 		text = strings.TrimSuffix(text, "\r")

@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/subprocess"
 )
 
-// functionCaller calls a Python or Node function in long-lived workers.
+// functionCaller calls a Python or Node function in long-lived processes.
 type functionCaller struct {
 	*application
 	key, name string
@@ -26,7 +26,9 @@ func newFunctionCaller(a *application, language subprocess.Language, reference s
 	file, name, err := language.Split(reference)
 	addProblems(problems, f.key, err)
 	f.function = subprocess.Function{File: subprocess.Resolve(file, a.dir), Name: name}
-	f.pool = subprocess.NewPool(subprocess.Config{Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency)})
+	f.pool = subprocess.NewPool(subprocess.Config{
+		Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency),
+	})
 	return f
 }
 
@@ -34,7 +36,10 @@ func (f *functionCaller) describe() (string, []string) { return f.name, []string
 
 func (f *functionCaller) preflight(ctx context.Context) error {
 	if _, err := os.Stat(f.function.File); err != nil {
-		return problem.Problem{Key: f.key, Cause: "the target's file " + f.function.File + " does not exist", Fix: `give a path from the suite's folder, or from "dir"`}
+		return problem.Problem{
+			Key: f.key, Cause: "the target's file " + f.function.File + " does not exist",
+			Fix: `give a path relative to the suite's folder, or to "dir"`,
+		}
 	}
 	err := f.pool.Check(ctx, f.function)
 	if invalid, ok := err.(problem.Problem); ok { //nolint:errorlint // Check returns it bare
@@ -54,7 +59,7 @@ func (f *functionCaller) call(ctx context.Context, call Call, q renderedPrompt) 
 	return output, err
 }
 
-// argument is the case without the fields that give its answer away, and with the suite's prompts.
+// argument returns what the function is called with: the case's fields, without those that give the answer away, and the prompts.
 func (f *functionCaller) argument(c *eval.Case, q renderedPrompt) map[string]any {
 	fields := maps.Clone(c.Fields)
 	for _, answer := range []string{"expected", "output", "label", "must_include", "test", "checks", "notes"} {

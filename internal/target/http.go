@@ -51,8 +51,8 @@ func newHTTPCaller(a *application, env Env, problems *problem.List) *httpCaller 
 		a.secrets.Add(name, value)
 	}
 	s.query = parseTemplates(query, &s.templates, func(err error) { addProblems(problems, "target.http.query", err) })
-	for _, b := range s.templates {
-		if name := envReference().FindString(b.source); name != "" {
+	for _, t := range s.templates {
+		if name := envReference().FindString(t.source); name != "" {
 			s.warn("%s is sent as it is written: only the url and the headers read the environment", name)
 		}
 	}
@@ -67,7 +67,7 @@ func (s *httpCaller) parseURL(problems *problem.List) {
 		return
 	}
 	if isTemplate(address) {
-		addProblem(problems, key, "the url is not a template", `put the case's fields under "query" or "body", where they are escaped`)
+		addProblem(problems, key, "the url cannot be a template", `put the case's fields under "query" or "body", where they are escaped`)
 		return
 	}
 	var ok bool
@@ -116,7 +116,7 @@ func (s *httpCaller) parseHeaders(problems *problem.List) {
 	}
 }
 
-// setHeader leaves out, or refuses, a header that would say something untrue of the request.
+// setHeader sets a header, unless it would describe the request wrongly: then it warns, or returns a problem.
 func (s *httpCaller) setHeader(name, value string, templated bool) error {
 	switch {
 	case name == "Content-Type" && templated:
@@ -146,8 +146,8 @@ func (s *httpCaller) describe() (string, []string) {
 
 func (s *httpCaller) check(c *eval.Case) problem.List {
 	var problems problem.List
-	for _, b := range s.templates {
-		problems = append(problems, b.Check(c, "id", "prompt", "system_prompt", "messages")...)
+	for _, t := range s.templates {
+		problems = append(problems, t.Check(c, "id", "prompt", "system_prompt", "messages")...)
 	}
 	return problems
 }
@@ -160,7 +160,9 @@ func (s *httpCaller) preflight(ctx context.Context) error {
 	dialer := net.Dialer{Timeout: s.timeout}
 	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(s.url.Hostname(), cmp.Or(s.url.Port(), s.url.Scheme)))
 	if err != nil {
-		return cmp.Or(ctx.Err(), error(problem.Problem{Key: "target.http.url", Cause: "the target cannot be reached: " + err.Error(), Fix: "start the application, or correct the url"}))
+		return cmp.Or[error](ctx.Err(), problem.Problem{
+			Key: "target.http.url", Cause: "the target cannot be reached: " + err.Error(), Fix: "start the application, or correct the url",
+		})
 	}
 	return conn.Close()
 }

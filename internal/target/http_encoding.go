@@ -78,7 +78,7 @@ func (s *httpCaller) parseBody(problems *problem.List) {
 	s.body = parseTemplates(body, &s.templates, func(err error) { addProblems(problems, key, err) })
 }
 
-// encode writes a body that fill has made. For a multipart form it puts the boundary in header.
+// encode writes a rendered body. For a multipart form it puts the boundary in header.
 func (e encoding) encode(body any, header http.Header) io.Reader {
 	switch e {
 	case asForm:
@@ -97,7 +97,7 @@ func (e encoding) encode(body any, header http.Header) io.Reader {
 	case asPlainText:
 		return strings.NewReader(eval.Text(body))
 	}
-	// In a list, a body that is one string is encoded as JSON too.
+	// eval.Text leaves a lone string unquoted, so the body is encoded inside a list, whose brackets are then removed.
 	encoded := eval.Text([]any{body})
 	return strings.NewReader(encoded[1 : len(encoded)-1])
 }

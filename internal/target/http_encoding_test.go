@@ -24,7 +24,8 @@ func TestTheContentTypeChoosesTheEncoding(t *testing.T) {
 			fmt.Fprint(w, " for ", user, " at ", r.Host)
 		}
 	})
-	const fields, form = "body: {q: '{{ input }}', k: [1, '{{ k }}'], m: {a: 1}}", `form map["k":["1" "3"] "m":["{\"a\":1}"] "q":["é&b=<c"]]`
+	const fields = "body: {q: '{{ input }}', k: [1, '{{ k }}'], m: {a: 1}}"
+	const form = `form map["k":["1" "3"] "m":["{\"a\":1}"] "q":["é&b=<c"]]`
 	for options, want := range map[string]string{
 		"headers: {content-type: 'application/x-www-form-urlencoded; charset=UTF-8'}, " + fields: form,
 		"headers: {Content-Type: multipart/form-data}, " + fields:                                form,

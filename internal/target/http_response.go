@@ -19,7 +19,7 @@ import (
 	"github.com/assay/assay/internal/subprocess"
 )
 
-// A busy service is asked this many times, if it wants no longer a wait than maxRetryWait.
+// A request to a busy service gets up to maxAttempts attempts, unless the service asks for a wait longer than maxRetryWait.
 const (
 	maxAttempts  = 4
 	maxRetryWait = time.Minute
@@ -38,7 +38,7 @@ type httpReply struct {
 	stream *stream
 }
 
-// call repeats only a request that the service turned away unread, since an application may act on one.
+// call retries only after a 429 or a 503, since the application may have acted on any other request.
 func (s *httpCaller) call(ctx context.Context, call Call, q renderedPrompt) (eval.Output, error) {
 	for attempt := 1; ; attempt++ {
 		r, err := s.send(ctx, call.Case, q)
@@ -76,7 +76,7 @@ func (s *httpCaller) send(ctx context.Context, c *eval.Case, q renderedPrompt) (
 	defer response.Body.Close()
 	r, err := readResponse(response, began)
 	if err == nil && r.stream != nil {
-		// The connection serves the next case only if it is read to its end, which a service may hold back after [DONE].
+		// The connection can be reused only if the body is read to its end, which a service may delay after [DONE].
 		defer time.AfterFunc(drainTimeout, cancel).Stop()
 		_, _ = io.Copy(io.Discard, response.Body)
 	}
@@ -137,7 +137,9 @@ func (s *httpCaller) statusError(r httpReply) error {
 		location, _, _ := strings.Cut(r.header.Get("Location"), "?")
 		return fmt.Errorf("the target redirects to %s; give that as the url", s.excerpt(location))
 	case r.status == http.StatusUnauthorized && !s.authenticated.Load():
-		return &llm.Stop{Err: problem.Problem{Key: "target.http.headers", Cause: cause, Fix: "check the credentials in the target's headers"}}
+		return &llm.Stop{Err: problem.Problem{
+			Key: "target.http.headers", Cause: cause, Fix: "check the credentials in the target's headers",
+		}}
 	}
 	return errors.New(cause)
 }
@@ -159,7 +161,7 @@ func toDottedPath(path string) string {
 	return strings.TrimPrefix(strings.NewReplacer("[*]", ".#", "[", ".", "]", "").Replace(strings.TrimPrefix(path, "$")), ".")
 }
 
-// valueAt follows a path into a whole reply.
+// valueAt returns the value at a path in an unstreamed reply.
 func (s *httpCaller) valueAt(body, path string) (gjson.Result, error) {
 	if !gjson.Valid(body) {
 		return gjson.Result{}, fmt.Errorf("the reply is not JSON: %s", s.excerpt(body))
@@ -171,7 +173,7 @@ func (s *httpCaller) valueAt(body, path string) (gjson.Result, error) {
 	return found, nil
 }
 
-// excerpt hides before it cuts, or half a secret would get through.
+// excerpt shortens a body for an error. It masks secrets first, so that half of one cannot remain.
 func (s *httpCaller) excerpt(body string) string {
 	const shown = 300
 	body = strings.TrimSpace(s.secrets.Message(body))

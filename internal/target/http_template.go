@@ -11,26 +11,26 @@ import (
 
 var soleVariable = lazy.Regexp(`^\{\{\s*([\pL_][\pL\pN_]*)\s*\}\}$`)
 
-// requestTemplate is a string of a request that a case fills in.
+// requestTemplate is a string of a request that is rendered with a case's fields.
 type requestTemplate struct {
 	*template.Template
-	// soleVariable is set when the template is nothing but one value, which then keeps its JSON type.
+	// soleVariable is the variable's name if the template is only {{ name }}. The value then keeps its JSON type.
 	soleVariable string
 	source       string
 }
 
-// parseTemplates copies a JSON value with a *blank in place of each string, and lists those.
+// parseTemplates copies a JSON value with a *requestTemplate in place of each string, and appends those to all.
 func parseTemplates(value any, all *[]*requestTemplate, report func(error)) any {
 	switch v := value.(type) {
 	case string:
 		parsed, err := template.Parse(eval.Source{Text: v})
 		report(err)
-		b := &requestTemplate{Template: parsed, source: v}
+		t := &requestTemplate{Template: parsed, source: v}
 		if match := soleVariable().FindStringSubmatch(v); match != nil {
-			b.soleVariable = match[1]
+			t.soleVariable = match[1]
 		}
-		*all = append(*all, b)
-		return b
+		*all = append(*all, t)
+		return t
 	case []any:
 		list := make([]any, len(v))
 		for i, entry := range v {
@@ -77,7 +77,7 @@ func renderTemplates(value any, c *eval.Case, extra map[string]any) (_ any, err 
 	return value, nil
 }
 
-// requestValues is what a request's templates see beside the case's fields. A
+// requestValues returns the variables that a request's templates have besides the case's fields. A
 // case's own field of the same name wins, unless the suite sets that prompt.
 func (p prompts) requestValues(c *eval.Case, q renderedPrompt) map[string]any {
 	turns := q.messages

@@ -28,7 +28,8 @@ func TestHTTPRequest(t *testing.T) {
 	})
 	for options, want := range map[string]string{
 		"": `POST / {"input":"a\", \"admin\": {{ k }}&\n"}`,
-		"body: {q: 'Q: {{ input }}', n: [1, '{{ k }}', 'k={{ k }}', '{{ id }}']}": `POST / {"n":[1,3,"k=3","7"],"q":"Q: a\", \"admin\": {{ k }}&\n"}`,
+		"body: {q: 'Q: {{ input }}', n: [1, '{{ k }}', 'k={{ k }}', '{{ id }}']}": `POST / {"n":[1,3,"k=3","7"],` +
+			`"q":"Q: a\", \"admin\": {{ k }}&\n"}`,
 		"body: {m: '{{ messages }}'}":            `POST / {"m":[{"content":"a\", \"admin\": {{ k }}&\n","role":"user"}]}`,
 		"method: GET, query: {q: '{{ input }}'}": "GET /?q=a%22%2C+%22admin%22%3A+%7B%7B+k+%7D%7D%26%0A ",
 	} {
@@ -37,7 +38,8 @@ func TestHTTPRequest(t *testing.T) {
 			t.Errorf("%s:\n got %s\nwant %s", options, got, want)
 		}
 	}
-	checkContains(t, build(t, ".", "target: {http: {url: '"+url+"', body: {q: '{{ ctiy }}'}}}").Check(metrictest.Case(t, "city: Oslo")), "ctiy")
+	misspelt := build(t, ".", "target: {http: {url: '"+url+"', body: {q: '{{ ctiy }}'}}}")
+	checkContains(t, misspelt.Check(metrictest.Case(t, "city: Oslo")), "ctiy")
 }
 
 func TestHTTPReply(t *testing.T) {
@@ -95,10 +97,12 @@ func TestHTTPKeepsSecrets(t *testing.T) {
 	})
 	for _, path := range []string{"/echo", "/cut", "/denied"} {
 		address := strings.Replace(url, "//", "//me:"+password+"@", 1) + path + "?api_key=" + inQuery
-		target := build(t, ".", "target: {http: {url: '"+address+"', headers: {X-Id: '${SERVICE_ID}', Authorization: Bearer "+inHeader+"}}}")
+		const headers = "{X-Id: '${SERVICE_ID}', Authorization: Bearer " + inHeader + "}"
+		target := build(t, ".", "target: {http: {url: '"+address+"', headers: "+headers+"}}")
 		name, setup := target.Describe()
 		output, _, err := target.Answer(t.Context(), Call{Case: metrictest.Case(t, "")})
-		if seen := fmt.Sprint(name, eval.Text(setup), output.Text, err); strings.Contains(seen, "secret") || (err == nil) != (path == "/echo") {
+		seen := fmt.Sprint(name, eval.Text(setup), output.Text, err)
+		if strings.Contains(seen, "secret") || (err == nil) != (path == "/echo") {
 			t.Errorf("%s: %s", path, seen)
 		}
 		if llm.Halts(t.Context(), err) != (path == "/denied") {

@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// modelTarget puts each case to a model.
+// modelTarget sends each case to a model.
 type modelTarget struct {
 	settings Settings
 	prompts  prompts
@@ -66,7 +66,7 @@ func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, strin
 	return output, q.recorded, nil
 }
 
-// OffersTools reports whether the target is a model that is given tools, be it through params in a provider's own form.
+// OffersTools reports whether the target is a model that is given tools, under tools or in params in a provider's own form.
 func (s Settings) OffersTools() bool {
 	return s.App == nil && (len(s.Tools) > 0 || s.Params["tools"] != nil || s.Params["toolConfig"] != nil)
 }

@@ -11,12 +11,12 @@ import (
 // prompts are a suite's templates. Either is nil where the suite gives none.
 type prompts struct{ system, user *template.Template }
 
-// renderedPrompt is a case as the prompts put it.
+// renderedPrompt is a case after the suite's prompts have been applied.
 type renderedPrompt struct {
 	system string
-	// messages ends, unless the case's conversation goes on after it, with the rendered user prompt.
+	// messages is the conversation, with the rendered user prompt in its last user turn.
 	messages []eval.Message
-	// prompt is the rendered user prompt, and shown is the same unless that is simply the input.
+	// prompt is the rendered user prompt. recorded is the same, for the run file, but is empty if the prompt is just the case's input.
 	prompt, recorded string
 }
 
@@ -59,7 +59,7 @@ func (p prompts) reads() eval.Reads {
 	return reads
 }
 
-// extraVariables names what render gives a template beside the case's fields.
+// extraVariables names the variables that render gives a template besides the case's fields.
 func extraVariables(c *eval.Case) []string {
 	if c.Messages == nil {
 		return nil
@@ -98,7 +98,7 @@ func (p prompts) render(c *eval.Case) (q renderedPrompt, err error) {
 	return q, nil
 }
 
-// lastUserTurn returns a spare message when the user never speaks.
+// lastUserTurn returns the last user message, or a new empty one if there is none.
 func lastUserTurn(messages []eval.Message) *eval.Message {
 	for i, m := range slices.Backward(messages) {
 		if m.Role == "user" {

@@ -31,13 +31,13 @@ func recordedCalls(c *eval.Case) (_ []eval.ToolCall, problems problem.List) {
 	switch calls, err := c.RecordedCalls(); {
 	case len(calls) > 0:
 		return calls, nil
-	case c.Has("output") || calls != nil: // CaseWarnings names a field that holds no calls
+	case c.Has("output") || calls != nil: // CaseWarnings names a tool_calls field that is malformed
 	case err != nil:
 		problems.Add(c.Position, err)
 	default:
 		problems = problem.List{{
 			Position: c.Position,
-			Cause:    fmt.Sprintf(`case %q has no recorded "output", and the suite names nothing to ask`, c.ID),
+			Cause:    fmt.Sprintf(`case %q has no recorded "output", and the suite has no model or target to call`, c.ID),
 			Fix:      `add "output" or "tool_calls" to this row, or "model" or "target" to the suite`,
 		}}
 	}

@@ -28,7 +28,7 @@ type stream struct {
 	readErr error
 	// incompleteEvent is set if the body ends before its last event does.
 	incompleteEvent bool
-	// strayLines are the lines that belong to no event, and that a browser would drop in silence.
+	// strayLines are the lines that belong to no event, and that a browser would silently ignore.
 	strayLines []string
 }
 
@@ -67,7 +67,7 @@ func readStream(body io.Reader, began time.Time) *stream {
 	return s
 }
 
-// scanIgnoredLines finds in the body what the parser drops without a word, as the standard tells it to.
+// scanIgnoredLines finds what the parser silently ignores, as the standard requires: stray lines and an incomplete last event.
 func (s *stream) scanIgnoredLines(body string) {
 	body = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(body, byteOrderMark))
 	for line := range strings.Lines(body) {
@@ -89,8 +89,8 @@ func (s *stream) scanIgnoredLines(body string) {
 	}
 }
 
-// isRealStream tells a stream from text that only resembles one. declared says that its Content-Type calls it a stream,
-// as that of many services does that send bare text.
+// isRealStream distinguishes a stream from text that only resembles one. declared says that the
+// Content-Type is that of a stream, which many services also use for plain text.
 func (s *stream) isRealStream(body string, declared bool) bool {
 	withData := slices.DeleteFunc(slices.Clone(s.events), func(e event) bool { return e.data == "" })
 	switch {
@@ -99,10 +99,11 @@ func (s *stream) isRealStream(body string, declared bool) bool {
 	case declared:
 		return len(withData) == 1 || strings.TrimSpace(body) == "" || startsLikeStream(bufio.NewReader(strings.NewReader(body)))
 	}
-	return len(withData) == 1 && (withData[0].json.IsObject() || len(s.strayLines) == 0 && !s.incompleteEvent || strings.Contains(body, "\n\ndata:"))
+	return len(withData) == 1 &&
+		(withData[0].json.IsObject() || len(s.strayLines) == 0 && !s.incompleteEvent || strings.Contains(body, "\n\ndata:"))
 }
 
-// check returns the fault of a stream that failed or lost a part, whatever its form.
+// check returns an error if the stream failed or is missing a part, whatever its format.
 func (s *stream) check(show func(event) string) error {
 	for _, e := range s.events {
 		if e.isError() {
@@ -110,16 +111,16 @@ func (s *stream) check(show func(event) string) error {
 		}
 	}
 	if s.readErr != nil {
-		return fmt.Errorf("the stream broke off after event %d: %w", len(s.events), s.readErr)
+		return fmt.Errorf("the stream was cut off after event %d: %w", len(s.events), s.readErr)
 	}
 	inJSON := slices.ContainsFunc(s.events, func(e event) bool { return e.mayHoldAnswer() && e.json.IsObject() })
 	for _, line := range s.strayLines {
 		if !inJSON {
-			return errors.New(`the stream has a line that is no part of an event; start every line of a piece with "data: "`)
+			return errors.New(`the stream has a line that is not part of an event; start every line of the text with "data: "`)
 		}
-		// Beside JSON, a field that the standard does not know takes nothing from the answer.
+		// In a stream of JSON, a field that the standard does not know cannot be part of the answer.
 		if name, _, isField := strings.Cut(line, ":"); !isField || strings.ContainsAny(name, ` {"`) || name == "error" {
-			return fmt.Errorf("the stream has a line that is no part of an event: %s", show(event{data: line}))
+			return fmt.Errorf("the stream has a line that is not part of an event: %s", show(event{data: line}))
 		}
 	}
 	if s.incompleteEvent {

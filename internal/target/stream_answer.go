@@ -20,7 +20,7 @@ type textChunk struct {
 	at   time.Duration
 }
 
-// partialCall is a tool call whose arguments may come in pieces. key tells it from the other calls in progress.
+// partialCall is a tool call whose arguments may come in pieces. key distinguishes it from the other calls in progress.
 type partialCall struct {
 	key, id, name string
 	arguments     []string
@@ -29,14 +29,15 @@ type partialCall struct {
 
 // streamedAnswer gathers an answer from a stream's events.
 type streamedAnswer struct {
-	// Output holds all but the text, the thoughts and the calls that come in pieces.
+	// Output holds everything except the text, the thoughts and the tool calls, which come in chunks.
 	eval.Output
 	thoughts strings.Builder
 	chunks   []textChunk
 	calls    []*partialCall
-	// ended is set while nothing has followed the form's end mark.
+	// ended is set while nothing has followed the format's end mark.
 	ended bool
-	// needsEndMark is set by a provider's opening event, after which only its own end mark will do, and [DONE] will not.
+	// needsEndMark is set by a provider's opening event. After that, only the
+	// provider's own end mark completes the stream, and [DONE] does not.
 	needsEndMark bool
 }
 
@@ -46,7 +47,7 @@ func (a *streamedAnswer) addText(e event, text string) {
 	}
 }
 
-// findOrStartCall returns the call with this key. An id that the call does not have starts another.
+// findOrStartCall returns the latest call with this key and id, or starts a new one. An empty id matches any.
 func (a *streamedAnswer) findOrStartCall(e event, key, id string) *partialCall {
 	a.ended = false
 	for _, c := range slices.Backward(a.calls) {
@@ -63,7 +64,7 @@ func (a *streamedAnswer) newCall(e event, key, id string) *partialCall {
 	return c
 }
 
-// output joins the pieces, and times the first that is part of the answer.
+// output joins the chunks, and times the first that is part of the answer.
 func (a *streamedAnswer) output() eval.Output {
 	var joined strings.Builder
 	for _, p := range a.chunks {
@@ -112,7 +113,7 @@ func (s *httpCaller) streamOutput(st *stream) (eval.Output, error) {
 	return output, nil
 }
 
-// readEvents reads the events by the output path, by their form, or as plain text.
+// readEvents reads the events by the output path, by their format, or as plain text.
 func (s *httpCaller) readEvents(st *stream, a *streamedAnswer) error {
 	f := detectFormat(st.events, s.HTTP.Output != "")
 	if f == nil && s.HTTP.Output == "" {
@@ -126,7 +127,7 @@ func (s *httpCaller) readEvents(st *stream, a *streamedAnswer) error {
 	if s.HTTP.Output != "" && !st.readPath(toDottedPath(s.HTTP.Output), a) {
 		return s.noAnswerError(st, fmt.Sprintf("no event of the stream has anything at %q", s.HTTP.Output))
 	}
-	// A service may borrow a form's names and keep its text elsewhere.
+	// A service may use a format's event names and keep its text elsewhere.
 	if s.HTTP.Output == "" && len(a.chunks)+len(a.calls) == 0 && !a.CutOff && !a.Refused && st.guessTextPath().usual {
 		return s.noAnswerError(st, unknownFormat)
 	}
@@ -185,7 +186,7 @@ func (s *httpCaller) readTextEvents(st *stream, a *streamedAnswer) error {
 		isContext := s.HTTP.Context != "" && e.find(toDottedPath(s.HTTP.Context)).Type != gjson.Null
 		return !e.mayHoldAnswer() || e.data == "" || isContext
 	})
-	// An object amid text is part of the text. At either end, it is more likely something about the answer.
+	// An object amid text is part of the text. At either end, it is more likely metadata.
 	if len(pieces) == 0 || looksLikeObject(pieces[0].data) || looksLikeObject(pieces[len(pieces)-1].data) {
 		return s.noAnswerError(st, unknownFormat)
 	}
@@ -218,7 +219,7 @@ func (st *stream) passagesAt(path string) (all []string) {
 	return all
 }
 
-// appendNewPassages adds an event's passages, but for those of earlier events: some services repeat them in each.
+// appendNewPassages adds an event's passages, except those of earlier events: some services repeat them in each.
 func appendNewPassages(earlier []string, value gjson.Result) []string {
 	found := readPassages(value)
 	if earlier == nil {
@@ -232,7 +233,7 @@ func (a *streamedAnswer) setTokens(input, output int64) {
 	a.InputTokens, a.OutputTokens = cmp.Or(max(int(input), 0), a.InputTokens), cmp.Or(max(int(output), 0), a.OutputTokens)
 }
 
-// setFinishReason notes why the answer ended, in any provider's words. An application need not say.
+// setFinishReason records why the answer ended, given any provider's finish reason. An application need not send one.
 func (a *streamedAnswer) setFinishReason(reason string) error {
 	if reason == "" {
 		return nil

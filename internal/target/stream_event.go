@@ -27,25 +27,25 @@ func newEvent(name, data string, at time.Duration) event {
 	return e
 }
 
-// What services call the events that carry the answer or a failure, and what they send to keep a connection open or to end it.
+// Usual names of the events that carry the answer or a failure, and usual data of keep-alives and end marks.
 var (
 	answerEventNames = []string{"", "message", "data", "token", "delta", "chunk", "text", "content", "answer", "output"}
 	errorEventNames  = []string{"error", "failed", "failure", "exception"}
 	controlWords     = []string{"ping", "keepalive", "keep-alive", "heartbeat", "done", "end"}
 )
 
-// mayHoldAnswer reports whether the event's name lets it be a piece of the answer.
+// mayHoldAnswer reports whether the event's name is one that services use for the answer's text.
 func (e event) mayHoldAnswer() bool {
 	return slices.Contains(answerEventNames, strings.ToLower(e.name))
 }
 
-// isControl reports whether the data is a keep-alive or an end mark. Only beside JSON is that certain.
+// isControl reports whether the data is a keep-alive or an end mark. That is certain only in a stream of JSON.
 func (e event) isControl() bool {
 	word := strings.ToLower(strings.Trim(e.data, "[]\" \n"))
 	return word == "" || slices.Contains(controlWords, word)
 }
 
-// kind is what the event calls itself, in its JSON or else by its name.
+// kind returns the event's type, from its JSON or else from its name.
 func (e event) kind() string {
 	return strings.ToLower(cmp.Or(e.json.Get("type").Str, e.json.Get("event").Str, e.name))
 }
@@ -56,12 +56,13 @@ func (e event) isError() bool {
 		e.json.Get("status").Str == "error" && kind == "" {
 		return true
 	}
-	// A tool that failed is a step of the answer.
+	// A tool that failed is a step towards the answer, and not a failure of the stream.
 	if strings.Contains(kind, "tool") {
 		return false
 	}
 	failure := e.json.Get("error")
-	return failure.Str != "" || failure.Type == gjson.True || failure.IsObject() && len(failure.Map()) > 0 || strings.HasPrefix(e.data, "[ERROR]")
+	return failure.Str != "" || failure.Type == gjson.True ||
+		failure.IsObject() && len(failure.Map()) > 0 || strings.HasPrefix(e.data, "[ERROR]")
 }
 
 func (e event) isThought() bool {
@@ -70,8 +71,8 @@ func (e event) isThought() bool {
 		e.json.Get("candidates.0.content.parts.0.thought").Bool()
 }
 
-// find follows a path into the event. One that starts with a test, as #(type=="token").text does, finds
-// nothing in the events that fail it. The test sees the event's name as the key "event".
+// find returns the value at a path in the event. A path that starts with a test, as #(type=="token").text does, finds
+// nothing in the events that fail the test. The test sees the event's name as the key "event".
 func (e event) find(path string) gjson.Result {
 	if !e.json.IsObject() && !e.json.IsArray() {
 		return gjson.Result{}

@@ -12,10 +12,10 @@ import (
 
 // streamFormat is a well-known way to stream an answer as JSON events.
 type streamFormat struct {
-	// matches is true only of events that no other form sends.
+	// matches is true only of events that no other format sends.
 	matches func(e event) bool
 	read    func(a *streamedAnswer, e event) error
-	// endMark names, for an error, what a whole stream ends with. It is "" if the form has nothing of the kind.
+	// endMark names, for an error, the event that ends a complete stream. It is "" if the format has none.
 	endMark string
 }
 
@@ -27,7 +27,8 @@ var providerFormats = []streamFormat{
 	{isVercel, readVercel, "a finish event or " + doneMark},
 }
 
-// detectFormat returns the form of a stream, or nil. As in a whole reply, the keys of a function's result count only with no path.
+// detectFormat returns the format of a stream, or nil. As in an unstreamed reply, the keys
+// of a function's result count only if the suite gives no output path.
 func detectFormat(events []event, hasPath bool) *streamFormat {
 	for i, f := range providerFormats {
 		if slices.ContainsFunc(events, f.matches) {

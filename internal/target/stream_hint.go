@@ -11,9 +11,9 @@ import (
 	"github.com/assay/assay/internal/secret"
 )
 
-const unknownFormat = "the stream is in no form that assay knows"
+const unknownFormat = "the stream is not in a format that assay knows"
 
-// usualTextKeys are what services call a piece of the answer.
+// usualTextKeys are the keys under which services usually put the answer's text.
 var usualTextKeys = []string{"text", "content", "delta", "token", "chunk", "answer", "response", "output", "completion", "message"}
 
 // textPath is a path at which events have text.
@@ -51,7 +51,7 @@ func (st *stream) guessTextPath() textPath {
 	return best
 }
 
-// eachString visits the strings within an object or a list that are not empty, to a depth that no usual event passes.
+// eachString visits the strings within an object or a list that are not empty, to a limited depth.
 func eachString(value gjson.Result, prefix string, visit func(path string, value gjson.Result)) {
 	const maxDepth = 10
 	if value.Type != gjson.JSON || strings.Count(prefix, ".") > maxDepth {
@@ -81,8 +81,8 @@ func (s *httpCaller) noAnswerError(st *stream, cause string) error {
 	return fmt.Errorf("%s; %s. One event is: %s", cause, fix, s.formatEvent(st, shown))
 }
 
-// formatEvent gives an event for an error. A secret may be split over events, so text is hidden
-// if it joins with that of the others to make one.
+// formatEvent formats an event for an error. A secret may be split over several events, so the
+// event's text is masked if the texts of all events together hold one.
 func (s *httpCaller) formatEvent(st *stream, e event) string {
 	joinsToSecret := func(textOf func(event) string) bool {
 		var joined strings.Builder

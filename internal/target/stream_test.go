@@ -93,7 +93,8 @@ var providerStreams = map[string][]string{
 func TestProvidersStreamsNeedNoPath(t *testing.T) {
 	t.Parallel()
 	for name, data := range providerStreams {
-		want := `{"output":"Oslo","thoughts":"Bergen?","tool_calls":[{"id":"c1","name":"map","arguments":{"z":3}}],"tokens":12,"input_tokens":7,"output_tokens":5}`
+		want := `{"output":"Oslo","thoughts":"Bergen?","tool_calls":[{"id":"c1","name":"map","arguments":{"z":3}}],` +
+			`"tokens":12,"input_tokens":7,"output_tokens":5}`
 		if name == "Vercel" { // the form has no usage
 			want = strings.Replace(want, `12,"input_tokens":7,"output_tokens":5`, "0", 1)
 		}
@@ -132,15 +133,21 @@ func TestStreamedText(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("x", 1<<20)
 	for name, c := range map[string]struct{ options, body, want string }{
-		"plain text":               {"", events("Os", "lo"), "Oslo"},
-		"leading spaces":           {"", "data:It\n\ndata:  is\n\ndata:  \n\ndata: 4\n\ndata: 2\n\n", "It is 42"},
-		"lines of data":            {"", "data: a\ndata: b\n\ndata:\ndata:\n\ndata: c\n\n", "a\nb\nc"},
-		"CRLF, CR and a BOM":       {"", "\uFEFFdata: Os\r\n\r\ndata: lo\r\r", "Oslo"},
-		"comments, keep-alives":    {"", "\n: hi\n\nretry: 5\nid: 1\ndata: Os\n\n" + namedEvent("ping", "1") + "data:\n\ndata: lo\n\n: bye", "Oslo"},
-		"[DONE] ends it":           {"", events("Oslo", "[DONE]", "more"), "Oslo"},
-		"[DONE] with no newline":   {"", events("Oslo") + "data: [DONE]", "Oslo"},
-		"named pieces":             {"", namedEvent("status", "searching") + namedEvent("thinking", "hm") + namedEvent("token", "Oslo"), "Oslo"},
-		"JSON strings":             {"", namedEvent("metadata", `{"run":"1"}`) + namedEvent("data", `"Os"`) + namedEvent("data", `"lo\n"`), "Oslo\n"},
+		"plain text":         {"", events("Os", "lo"), "Oslo"},
+		"leading spaces":     {"", "data:It\n\ndata:  is\n\ndata:  \n\ndata: 4\n\ndata: 2\n\n", "It is 42"},
+		"lines of data":      {"", "data: a\ndata: b\n\ndata:\ndata:\n\ndata: c\n\n", "a\nb\nc"},
+		"CRLF, CR and a BOM": {"", "\uFEFFdata: Os\r\n\r\ndata: lo\r\r", "Oslo"},
+		"comments, keep-alives": {
+			"", "\n: hi\n\nretry: 5\nid: 1\ndata: Os\n\n" + namedEvent("ping", "1") + "data:\n\ndata: lo\n\n: bye", "Oslo",
+		},
+		"[DONE] ends it":         {"", events("Oslo", "[DONE]", "more"), "Oslo"},
+		"[DONE] with no newline": {"", events("Oslo") + "data: [DONE]", "Oslo"},
+		"named pieces": {
+			"", namedEvent("status", "searching") + namedEvent("thinking", "hm") + namedEvent("token", "Oslo"), "Oslo",
+		},
+		"JSON strings": {
+			"", namedEvent("metadata", `{"run":"1"}`) + namedEvent("data", `"Os"`) + namedEvent("data", `"lo\n"`), "Oslo\n",
+		},
 		"quotes within text":       {"", events("Say ", `"hi"`), `Say "hi"`},
 		"JSON within text":         {"", events("Send ", `{"a":1}`, " or ", "{}"), `Send {"a":1} or {}`},
 		"words like signals":       {"", events("ping", " me when ", "done"), "ping me when done"},
@@ -195,7 +202,7 @@ func TestStreamsThatGiveNoAnswer(t *testing.T) {
 		{"", events("Os") + namedEvent("error", "overloaded"), "reported an error: event: error, data: overloaded"},
 		{"", events("Os", "[ERROR] overloaded"), "reported an error: [ERROR] overloaded"},
 		{"", events(begun, `{"error":{"message":"overloaded"}}`, "[DONE]"), "overloaded"},
-		{"", events(begun) + `{"error": {"code": 503}}`, `no part of an event: {"error": {"code": 503}}`},
+		{"", events(begun) + `{"error": {"code": 503}}`, `not part of an event: {"error": {"code": 503}}`},
 		{"", events(begun, "Upstream failed", "[DONE]"), "event 2 of the stream is not JSON, as the others are: Upstream failed"},
 		{"", events(begun, `{"choices":[{"del`, "[DONE]"), "event 2 of the stream is not valid JSON"},
 		{"", events(begun, chatEnd("network_error"), "[DONE]"), `ended with "network_error"`},
@@ -206,10 +213,10 @@ func TestStreamsThatGiveNoAnswer(t *testing.T) {
 		{"", events(`{"type":"start-step"}`, `{"type":"error","errorText":"overloaded"}`, "[DONE]"), "overloaded"},
 		{"", events(`{"type":"start-step"}`, `{"type":"abort"}`, "[DONE]"), "aborted"},
 		{"output: t", events(`{"t":"Os","done":false}`), `before an event with "done": true`},
-		{"", "data: one\ntwo: 2\n\n", `start every line of a piece with "data: "`},
+		{"", "data: one\ntwo: 2\n\n", `start every line of the text with "data: "`},
 		{"", "", "no answer in it"},
 		{"", ": ping\n\n" + events("[DONE]"), "no answer in it"},
-		{"", custom, `no form that assay knows; under target.http, write "output: data.content". One event is: {"type":"token"`},
+		{"", custom, `not in a format that assay knows; under target.http, write "output: data.content". One event is: {"type":"token"`},
 		{"output: text", custom, `anything at "text"; under target.http, write "output: data.content". One event is: {"type":"token"`},
 		{"", events("ping", `{"w":"Os"}`, `{"w":"lo"}`, "done"), `write "output: w"`},
 		{"", events(`{"type":"start-step"}`, `{"type":"text-delta","text":"Os"}`, "[DONE]"), `write "output: text"`},
@@ -262,7 +269,7 @@ func TestAStreamsConnection(t *testing.T) {
 		<-r.Context().Done()
 	})
 	for options, want := range map[string]string{
-		"/cut'}":                    "error: the stream broke off after event 1: unexpected EOF",
+		"/cut'}":                    "error: the stream was cut off after event 1: unexpected EOF",
 		"/failed'}":                 "overloaded",
 		"/silent'}, timeout: 200ms": "timeout of 200ms",
 		"/held'}":                   `"output":"Oslo"`,
@@ -297,7 +304,10 @@ func TestStreamsShareAConnection(t *testing.T) {
 func TestTheFirstTokenIsTheAnswersFirstPiece(t *testing.T) {
 	t.Parallel()
 	for want, data := range map[float64][]string{
-		4: {chat(`{"role":"assistant","content":""}`), "ping", chat(`{"reasoning":"hm"}`), chat(`{"content":"Os"}`), chat(`{"content":"lo"}`)},
+		4: {
+			chat(`{"role":"assistant","content":""}`), "ping", chat(`{"reasoning":"hm"}`),
+			chat(`{"content":"Os"}`), chat(`{"content":"lo"}`),
+		},
 		3: {chat(`{"content":"<think>hm"}`), chat(`{"content":"</think>\n"}`), chat(`{"content":"Os"}`), chat(`{"content":"lo"}`)},
 		5: {chat(`{}`), chat(`{}`), chat(`{"content":"\n"}`), chat(`{"content":" "}`), chat(`{"content":"Oslo"}`)},
 		2: {chat(`{}`), chat(`{"tool_calls":[{"index":0,"id":"c","function":{"name":"f"}}]}`), chat(`{"content":"Oslo"}`)},

@@ -120,7 +120,10 @@ func TestModel(t *testing.T) {
 	}{
 		{"{model: m}", "input: '" + raw + "'", "", "", []eval.Message{turn("user", raw)}},
 		{"{model: m, prompt: '{{ input }}'}", "input: '" + raw + "'", "", "", []eval.Message{turn("user", raw)}},
-		{"{model: m, system_prompt: 'In {{ city }}', prompt: 'Q: {{ input }}'}", "input: a, city: Oslo", "In Oslo", "Q: a", []eval.Message{turn("user", "Q: a")}},
+		{
+			"{model: m, system_prompt: 'In {{ city }}', prompt: 'Q: {{ input }}'}", "input: a, city: Oslo",
+			"In Oslo", "Q: a", []eval.Message{turn("user", "Q: a")},
+		},
 		{
 			"{model: m, system_prompt: S, prompt: 'Q: {{ input }}'}",
 			"input: [{role: system, content: T}, {role: user, content: a}, {role: assistant, content: b}, {role: user, content: c}]",
@@ -158,15 +161,17 @@ func TestCommand(t *testing.T) {
 		`echo $MODE $ASSAY_CASE_ID $ASSAY_SYSTEM_PROMPT`: "thorough q1 S",
 		`printf 'a\377'`:                                 "a\uFFFD",
 		`echo $API_KEY`:                                  "[hidden]",
-		`echo bad $API_KEY >&2; exit 3`:                  "error: the command ended with exit status 3; the last it printed:\nbad [hidden]",
+		`echo bad $API_KEY >&2; exit 3`:                  "error: the command ended with exit status 3; its last output was:\nbad [hidden]",
 		`yes`:                                            "error: the output is larger than 16 MiB",
 	} {
-		target := build(t, dir, "system_prompt: S\nprompt: 'Q: {{ input }}'\ntarget:\n  dir: sub\n  env: {MODE: thorough, API_KEY: sk-12345678}\n  command:\n  - sh\n  - -c\n  - |-\n    "+script)
+		target := build(t, dir, "system_prompt: S\nprompt: 'Q: {{ input }}'\ntarget:\n  dir: sub\n"+
+			"  env: {MODE: thorough, API_KEY: sk-12345678}\n  command:\n  - sh\n  - -c\n  - |-\n    "+script)
 		if got := answer(t, target, `id: q1, input: "$(a) 'b'"`).Text; got != want {
 			t.Errorf("%s: got %q, want %q", script, got, want)
 		}
 	}
-	checkContains(t, answer(t, build(t, dir, "target: {command: [cat]}"), "input: [{role: user, content: hi}]").Text, `[{"role":"user","content":"hi"}]`)
+	checkContains(t, answer(t, build(t, dir, "target: {command: [cat]}"), "input: [{role: user, content: hi}]").Text,
+		`[{"role":"user","content":"hi"}]`)
 	checkContains(t, answer(t, build(t, dir, "target: {command: [echo, unread]}"), "input: "+strings.Repeat("x", 1<<20)).Text, "unread")
 }
 
@@ -180,8 +185,9 @@ func TestFunction(t *testing.T) {
 		t.Fatal(err)
 	}
 	for fields, want := range map[string]string{
-		"expected: a, output: b, label: 1, must_include: [c], test: d, checks: [f1], notes: e, city: f":  `"output":"city,id,input,prompt"`,
-		"reply: {output: a, context: [p], input_tokens: 3, output_tokens: 4, cost_usd: 0.5}, context: c": `"output":"a","context":["p"],"tokens":7,"input_tokens":3,"output_tokens":4,"cost_usd":0.5,"latency_ms":`,
+		"expected: a, output: b, label: 1, must_include: [c], test: d, checks: [f1], notes: e, city: f": `"output":"city,id,input,prompt"`,
+		"reply: {output: a, context: [p], input_tokens: 3, output_tokens: 4, cost_usd: 0.5}, context: c": `"output":"a",` +
+			`"context":["p"],"tokens":7,"input_tokens":3,"output_tokens":4,"cost_usd":0.5,"latency_ms":`,
 		"reply: a, context: c":                                              `"context":["c"]`,
 		"reply: {output: a, context: []}, context: c":                       `"output":"a","context":[],"tokens"`,
 		"reply: {total: 9007199254740993}":                                  `"output":"{\"total\":9007199254740993}"`,

@@ -7,7 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Warnings names each of the settings that the target made from them cannot use as it is written.
+// Warnings returns a warning for each setting that t, which was made from s, does not use as it is written.
 func Warnings(t Target, s Settings) (warnings []string) {
 	unused := func(key string, given bool, why string) {
 		if given {
@@ -44,19 +44,19 @@ func Warnings(t Target, s Settings) (warnings []string) {
 	why = "no template of the request has {{ %s }} or {{ messages }}"
 	unused("system_prompt", s.SystemPrompt != nil && !request.uses("system_prompt", "messages"), fmt.Sprintf(why, "system_prompt"))
 	unused("prompt", s.Prompt != nil && !request.uses("prompt", "messages"), fmt.Sprintf(why, "prompt"))
-	if !slices.ContainsFunc(request.templates, func(b *requestTemplate) bool { return b.Reads().Fields != nil }) {
+	if !slices.ContainsFunc(request.templates, func(part *requestTemplate) bool { return part.Reads().Fields != nil }) {
 		warnings = append(warnings, "target.http: every case sends the same request; put {{ prompt }} in the body or the query")
 	}
 	return append(warnings, request.warnings...)
 }
 
-// CaseWarnings says what of a case the target would leave out or send twice. Each text follows the case's name.
+// CaseWarnings says which parts of a case the target would leave out or send twice. Each warning is worded to follow the case's name.
 func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 	var p prompts
 	switch t := t.(type) {
 	case recordedTarget:
 		if _, err := c.RecordedCalls(); err != nil {
-			return []string{`has a "tool_calls" that is no list of calls, so it was scored as having made none`}
+			return []string{`has a "tool_calls" that is not a list of calls, so it was scored as having made none`}
 		}
 	case *modelTarget:
 		p = t.prompts
@@ -64,7 +64,8 @@ func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 		p = t.prompts
 		request, isHTTP := t.caller.(*httpCaller)
 		if isHTTP && len(c.Messages) > 1 && request.uses("prompt") && !request.uses("messages", "input") && !p.sendsMessages() {
-			warnings = append(warnings, `is a conversation, and the request has only its last user turn; put "{{ messages }}" in target.http.body`)
+			warnings = append(warnings, `is a conversation, and the request has only its last user turn; `+
+				`put "{{ messages }}" in target.http.body`)
 		}
 	}
 	if p.system != nil && eval.LeadingSystemTurns(c.Fields["input"]) > 0 {
@@ -78,7 +79,7 @@ func (p prompts) sendsMessages() bool { return slices.Contains(p.reads().Fields,
 
 // uses reports whether a template of the request has any of the names.
 func (s *httpCaller) uses(names ...string) bool {
-	return slices.ContainsFunc(s.templates, func(b *requestTemplate) bool {
-		return slices.ContainsFunc(b.Reads().Fields, func(name string) bool { return slices.Contains(names, eval.Fold(name)) })
+	return slices.ContainsFunc(s.templates, func(part *requestTemplate) bool {
+		return slices.ContainsFunc(part.Reads().Fields, func(name string) bool { return slices.Contains(names, eval.Fold(name)) })
 	})
 }

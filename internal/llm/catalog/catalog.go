@@ -19,10 +19,10 @@ import (
 type suiteCatalog struct {
 	providers map[string]llm.Provider
 	prices    map[string]llm.Price
-	resolved  sync.Map // name → model.Endpoint
+	resolved  sync.Map // name → llm.Endpoint
 }
 
-// New returns the directory of a suite with these providers and prices. Either may be nil.
+// New returns the catalog for a suite with these providers and prices. Either may be nil.
 func New(providers map[string]llm.Provider, prices map[string]llm.Price) llm.Directory {
 	return &suiteCatalog{providers: providers, prices: prices}
 }
@@ -43,8 +43,7 @@ func (d *suiteCatalog) Resolve(name string) (llm.Endpoint, error) {
 	e := llm.Endpoint{ProviderName: providerName, Provider: settings, WrittenURL: settings.BaseURL, Model: wireName}
 	e.BaseModel = cmp.Or(settings.Deployments[wireName], wireName)
 	e.Family = modelFamily(e.BaseModel)
-	// A suite that points a built-in name elsewhere defines a server of its
-	// own, which must not be handed the built-in's key.
+	// A suite that gives a built-in name another base_url defines a server of its own, which must not get the built-in provider's key.
 	e.Builtin = known && settings.BaseURL == "" && (settings.API == "" || slices.Contains(builtin.apis, settings.API))
 	if known && (e.Builtin || builtin.Cloud == "") {
 		e.API = cmp.Or(settings.API, builtin.defaultAPI(e.Family))
@@ -70,8 +69,8 @@ func (d *suiteCatalog) Resolve(name string) (llm.Endpoint, error) {
 	return e, nil
 }
 
-// splitModelName separates the provider from the name on the wire, which may hold
-// slashes of its own. The provider is "" when the name does not tell.
+// splitModelName separates the provider from the name that is sent to the server, which may hold
+// slashes of its own. The provider is "" when the name does not imply one.
 func splitModelName(name string) (provider, wireName string) {
 	if provider, wireName, ok := strings.Cut(name, "/"); ok {
 		return provider, wireName
@@ -100,7 +99,7 @@ func (d *suiteCatalog) unknownProviderError(name string) error {
 	}
 }
 
-// checkSettings refuses a provider whose settings are incomplete or at odds.
+// checkSettings refuses a provider whose settings are incomplete or contradictory.
 func checkSettings(e llm.Endpoint) error {
 	invalid := func(cause, fix string) error {
 		return problem.Problem{Key: "providers." + e.ProviderName, Cause: fmt.Sprintf("provider %q %s", e.ProviderName, cause), Fix: fix}

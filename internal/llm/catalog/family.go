@@ -39,8 +39,8 @@ var (
 	openReasoningModels   = lazy.Regexp(`gpt-oss|qwen3|qwq|deepseek-r|magistral|thinking|reason`)
 )
 
-// isReasoningModel reports whether a model is known to think before it answers. An open model on a suite's
-// own server is left out, since that server's context may be too small for a higher token cap.
+// isReasoningModel reports whether a model is a known reasoning model. An open-weights model on a suite's own server
+// does not count, since that server's context window may be too small for a higher token cap.
 func isReasoningModel(e llm.Endpoint) bool {
 	name := strings.ToLower(path.Base(e.BaseModel))
 	return hostedReasoningModels().MatchString(name) || e.Builtin && openReasoningModels().MatchString(name)

@@ -12,7 +12,7 @@ func (d *suiteCatalog) Price(name string) (llm.Price, bool) {
 	if price, ok := d.suitePrice(name, provider, wireName); ok {
 		return price, true
 	}
-	// Otherwise the name says it all. Resolve remembers every name, and production's events may bring any number.
+	// Resolve only if the endpoint affects the price: it caches every name, and production events may bring any number of names.
 	if _, defined := d.providers[provider]; defined || provider == ollama {
 		endpoint, err := d.Resolve(name)
 		if err != nil {
@@ -41,7 +41,7 @@ func (d *suiteCatalog) suitePrice(name, provider, wireName string) (llm.Price, b
 	if price, ok := d.prices[provider+"/"+wireName]; ok {
 		return price, true
 	}
-	// A bare name in prices: means this model unless it means another provider's.
+	// A name with no provider under prices: means this model, unless the name implies another provider.
 	if owner, _ := splitModelName(wireName); owner == provider || owner == "" {
 		price, ok := d.prices[wireName]
 		return price, ok
@@ -49,8 +49,8 @@ func (d *suiteCatalog) suitePrice(name, provider, wireName string) (llm.Price, b
 	return llm.Price{}, false
 }
 
-// usesListPrices reports whether the tables speak of an endpoint's models. A suite's own
-// server named anthropic, openai or google is taken for a gateway to that provider.
+// usesListPrices reports whether the built-in tables apply to an endpoint. A suite's own server
+// named anthropic, openai or google is assumed to be a gateway to that provider.
 func usesListPrices(e llm.Endpoint) bool {
 	switch e.ProviderName {
 	case "anthropic", "openai", "google":

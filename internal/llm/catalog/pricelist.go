@@ -39,13 +39,13 @@ func listPrice(provider, name string) (llm.Price, bool) {
 	return llm.Price{}, false
 }
 
-// priceName drops the parts of a name that have no bearing on its price.
+// priceName drops the parts of a name that do not affect its price.
 func priceName(provider, name string) string {
 	name = baseName(provider, name)
 	if provider != bedrock {
 		return name
 	}
-	// These inference profiles cost what the bare id does. Those of global and us-gov do not.
+	// These inference profiles cost the same as the bare id. Those of global and us-gov do not.
 	if area, id, _ := strings.Cut(name, "."); slices.Contains([]string{"us", "eu", "apac", "au", "jp", "ca", "in"}, area) {
 		name = id
 	}
@@ -76,7 +76,7 @@ func cutDate(name string) (stem string, dated bool) {
 	return name, false
 }
 
-// pricePeriod is a llm.Period as scripts/prices/generate.py writes it.
+// pricePeriod is an llm.Period as scripts/prices/generate.py writes it.
 type pricePeriod struct {
 	From    date      `json:"from"`
 	Minutes [2]int    `json:"minutes"`
@@ -85,8 +85,8 @@ type pricePeriod struct {
 	Batch   []tierRow `json:"batch"`
 }
 
-// tierRow has the input tokens above which it applies, then the rates of input and
-// output, and those of cache reads and writes as far as they are listed.
+// tierRow has the number of input tokens above which it applies, the input and output
+// rates, and then the cache read and write rates if they are listed.
 type tierRow []*float64
 
 func newPrice(rows []pricePeriod) llm.Price {

@@ -17,7 +17,7 @@ var retirementsFile string
 
 type retirement struct {
 	Date date `json:"date"`
-	// OrLater marks a date until which the model is promised, with no retirement announced.
+	// OrLater means that the model is guaranteed until Date, and that no retirement has been announced.
 	OrLater bool `json:"or_later"`
 }
 

@@ -58,7 +58,7 @@ var services = map[string]service{
 	"hyperbolic": openAICompatible("https://api.hyperbolic.ai/inference/v1", "HYPERBOLIC_API_KEY"),
 }
 
-// openAICompatible describes a service that speaks OpenAI's protocols. Beside NAME_API_KEY it reads NAME_BASE_URL.
+// openAICompatible describes a service that speaks OpenAI's protocols. Its address can be set in NAME_BASE_URL.
 func openAICompatible(defaultURL, keyVariable string) service {
 	return service{
 		Service:      llm.Service{DefaultURL: defaultURL, KeyVariables: []string{keyVariable}},

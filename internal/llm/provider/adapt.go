@@ -10,13 +10,13 @@ import (
 	"github.com/assay/assay/internal/llm/provider/wire"
 )
 
-// adaptRequest fits a request to the model. It also returns the protocol to send it
-// in, and the quirks that could still get it rejected.
+// adaptRequest changes a request to avoid the model's known quirks. It also returns the protocol to send it
+// in, and the suspects: the quirks that could explain a rejection of the adapted request.
 func (c *client) adaptRequest(r llm.Request, known quirks, stream bool) (_ wire.Request, api llm.API, suspects quirks) {
 	api, suspects = c.chooseAPI(&r, known)
 	params := make(map[string]any, len(r.Params)+2)
 	for name, value := range r.Params {
-		// A null takes a default away.
+		// A null removes a default.
 		if value != nil && !slices.Contains(llm.TokenCapNames[:], name) {
 			params[name] = value
 		}
@@ -48,8 +48,8 @@ func (c *client) adaptRequest(r llm.Request, known quirks, stream bool) (_ wire.
 	return adapted, api, suspects
 }
 
-// tokenCapParam returns the cap under the name that this model knows it by, so that
-// one suite serves every provider, and the quirk of rejecting that name.
+// tokenCapParam returns the token cap under this model's name for it, so that one suite works with
+// every provider. quirk is the one that a rejection of that name would show.
 func (c *client) tokenCapParam(r *llm.Request, api llm.API, known quirks) (name string, value any, quirk quirks) {
 	limit, given := r.TokenCap()
 	switch {
@@ -70,7 +70,7 @@ func (c *client) tokenCapParam(r *llm.Request, api llm.API, known quirks) (name 
 	case llm.Responses:
 		return "max_output_tokens", value, 0
 	}
-	// Compatible servers start with the older name, since some ignore the newer one in silence.
+	// Compatible servers start with the older name, since some silently ignore the newer one.
 	acceptsNewerName := c.isFirstParty() && c.endpoint.BaseURL == "" || c.reasoningGPT
 	useNewerName := given == "max_completion_tokens" || given != "max_tokens" && acceptsNewerName
 	if known&noMaxCompletionTokens == 0 && (useNewerName || known&noMaxTokens != 0) {
@@ -79,8 +79,8 @@ func (c *client) tokenCapParam(r *llm.Request, api llm.API, known quirks) (name 
 	return "max_tokens", value, noMaxTokens
 }
 
-// withCallIDs gives ids to the tool calls of a written conversation that has
-// none, and pairs each result that names no call with the oldest open one.
+// withCallIDs gives an id to each tool call in a conversation that lacks one. A tool
+// result with no id is paired with the oldest unanswered call.
 func withCallIDs(messages []eval.Message) []eval.Message {
 	if !slices.ContainsFunc(messages, func(m eval.Message) bool { return len(m.ToolCalls) > 0 }) {
 		return messages

@@ -16,7 +16,7 @@ import (
 // downloadTimeout bounds the reading of one batch's results.
 const downloadTimeout = 30 * time.Minute
 
-// newBatchAPI is a llm.Batcher whose entries are requests that a protocol has encoded.
+// batchAPI is like llm.Batcher, but takes requests that a protocol has already encoded.
 type batchAPI interface {
 	llm.BatchLister
 	BatchLimits() (entries, bytes int)
@@ -33,14 +33,14 @@ type batchClient struct {
 	batchAPI
 }
 
-// BatchEntry appends the request's open quirks to its id. The result may be read
-// by another process, which then still knows what a rejection can be blamed on.
+// BatchEntry appends the request's suspect quirks to its id, so that another
+// process that reads the result can still tell what was rejected.
 func (c *batchClient) BatchEntry(id string, request llm.Request) ([]byte, error) {
 	if err := c.checkParams(&request); err != nil {
 		return nil, err
 	}
 	known := quirks(c.quirks.Load())
-	// Live, a gateway is first sent the user's max_tokens as given. Here that would waste a round of hours.
+	// A live call first sends a gateway max_tokens as the user gave it. In a batch, that rejection would waste hours.
 	if c.reasoningGPT {
 		known |= noMaxTokens
 	}
@@ -84,7 +84,7 @@ func (c *batchClient) BatchResults(ctx context.Context, state llm.BatchState, fn
 			c.acceptsSchema.Store(true)
 		case isContentFiltered(failure):
 			reply, failure = llm.Reply{Finish: llm.Refused}, nil
-		case ambiguousForbidden(failure) != nil: // the key has just submitted the batch
+		case ambiguousForbidden(failure) != nil: // the key is not the cause, since it submitted the batch
 			failure = c.forbiddenError(ambiguousForbidden(failure))
 		case quirk != 0:
 			rejected |= quirk
@@ -123,8 +123,8 @@ func httpStatus(err error) int {
 	return 0
 }
 
-// ListBatches takes a refusal for an empty list, as from a gateway with no such route or for a key that may not list.
-// A wrong key and a passing failure are errors, since a later try may still find the batch.
+// ListBatches returns an empty list if the server does not allow listing, as with a gateway that has no such route or a key without
+// that permission. A wrong key and a transient failure are errors, since a later attempt may still find the batch.
 func (c *batchClient) ListBatches(ctx context.Context) ([]llm.ListedBatch, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout())
 	defer cancel()

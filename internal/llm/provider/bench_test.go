@@ -11,11 +11,12 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// BenchmarkCall sets one call through each client beside one with bare net/http.
+// BenchmarkCall compares one call through each client with one with bare net/http.
 // The server, in the same process, answers with constant bytes.
 func BenchmarkCall(b *testing.B) {
 	text := strings.Repeat("A short answer. ", 20)
-	answer := []byte(`{"choices":[{"message":{"content":"` + text + `"},"finish_reason":"stop"}],"usage":{"prompt_tokens":9,"input_tokens":9},` +
+	answer := []byte(`{"choices":[{"message":{"content":"` + text + `"},"finish_reason":"stop"}],` +
+		`"usage":{"prompt_tokens":9,"input_tokens":9},` +
 		`"content":[{"type":"text","text":"a"}],"candidates":[{"content":{"parts":[{"text":"a"}]}}]}`)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)

@@ -27,7 +27,8 @@ const maxMessageBytes = 500
 
 var (
 	unknownModelText = lazy.Regexp(`model_?not_?found|deploymentnotfound|(invalid|unknown|no such|not a valid) model|` +
-		`model \S+ (does not exist|(is |was )?not found)|model not (found|exist)|model identifier is invalid|on-demand throughput isn.{1,6}t supported`)
+		`model \S+ (does not exist|(is |was )?not found)|model not (found|exist)|` +
+		`model identifier is invalid|on-demand throughput isn.{1,6}t supported`)
 	quotaSpentText = lazy.Regexp(`insufficient_quota|spend_limit_(reached|exceeded)|usage_limit_(reached|exceeded)|billing_hard_limit|` +
 		`credit_balance_exhausted|credit balance is too low|reached your specified .*usage limits|perdayper|too many tokens per day`)
 )
@@ -36,11 +37,10 @@ func isUnknownModel(r *wire.HTTPError) bool {
 	return unknownModelText().MatchString(strings.ToLower(r.Body))
 }
 
-// errorf returns an error that names the model and holds no secret. It wraps
-// nothing, because what a library's error leads to is out of this package's hands.
+// errorf returns an error that names the model and holds no secret. It wraps nothing, because a library's error may hold one.
 func (c *client) errorf(format string, args ...any) error {
 	text := c.host.Secrets.Message(fmt.Sprintf(format, args...))
-	// Secrets go first, so that the cut cannot leave half of one behind.
+	// Secrets are masked before the text is shortened, so that half of one cannot remain.
 	if text = strings.Join(strings.Fields(text), " "); len(text) > maxMessageBytes {
 		text = text[:maxMessageBytes] + "…"
 	}
@@ -52,9 +52,8 @@ func (c *client) problemError(cause, fix string) error {
 	return &llm.Stop{Err: problem.Problem{Cause: c.errorf("%s", cause).Error(), Fix: fix}}
 }
 
-// classifyError turns a failure into a llm.Stop if every call would meet it, a
-// llm.Transient if another attempt may not, and otherwise a plain error.
-// params are the user's own.
+// classifyError turns a failure into an llm.Stop if every call would get it, an llm.Transient if a
+// retry may succeed, and otherwise a plain error. params are the user's own.
 func (c *client) classifyError(err error, params map[string]any) error {
 	if httpErr, ok := errors.AsType[*wire.HTTPError](err); ok {
 		return c.classifyHTTPError(httpErr, params)
@@ -89,7 +88,7 @@ func (c *client) classifyError(err error, params map[string]any) error {
 	return &llm.Transient{Kind: llm.Dropped, Err: c.errorf("no complete reply: %v", err)}
 }
 
-// describeHTTPError gives a response's status and the server's own words.
+// describeHTTPError gives a response's status and the server's message.
 func describeHTTPError(r *wire.HTTPError) string {
 	if r.MidStream {
 		return "the reply failed after it had begun: " + serverMessage(r)
@@ -97,7 +96,7 @@ func describeHTTPError(r *wire.HTTPError) string {
 	return fmt.Sprintf("HTTP %d: %s", r.Status, cmp.Or(serverMessage(r), http.StatusText(r.Status)))
 }
 
-// isContentFiltered reports whether a provider's content filter answered with an error, where others give a refused reply.
+// isContentFiltered reports whether err comes from a content filter. Some providers answer with an error where others send a refusal.
 func isContentFiltered(err error) bool {
 	r, ok := errors.AsType[*wire.HTTPError](err)
 	if !ok || r.Status != http.StatusBadRequest {
@@ -105,7 +104,8 @@ func isContentFiltered(err error) bool {
 	}
 	code := cmp.Or(gjson.Get(r.Body, "error.code").Str, gjson.Get(r.Body, "code").Str)
 	return code == "content_filter" || strings.HasSuffix(code, "_policy") || strings.HasSuffix(code, "policy_violation") ||
-		containsAny(serverMessage(r), "flagged as potentially violating", "blocked by content filtering policy", "content management policy")
+		containsAny(serverMessage(r),
+			"flagged as potentially violating", "blocked by content filtering policy", "content management policy")
 }
 
 func (c *client) classifyHTTPError(r *wire.HTTPError, params map[string]any) error {
@@ -114,34 +114,39 @@ func (c *client) classifyHTTPError(r *wire.HTTPError, params map[string]any) err
 	case status < http.StatusMultipleChoices:
 		return c.errorf("the response is not a reply in the %s format: %s", c.endpoint.API, serverMessage(r))
 	case status < http.StatusBadRequest:
-		return c.problemError(fmt.Sprintf("HTTP %d: the server redirects to %s", status, r.Header.Get("Location")), "give the final address as the base URL")
+		cause := fmt.Sprintf("HTTP %d: the server redirects to %s", status, r.Header.Get("Location"))
+		return c.problemError(cause, "give the final address as the base URL")
 	case isQuotaSpent(status, body):
 		return &llm.Stop{Err: c.errorf("the account's quota or credit is spent: %s", description)}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, containsAny(body, "api_key_invalid", "api key not valid"):
 		return c.problemError(description, c.host.CredentialFix)
-	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status < http.StatusInternalServerError && isUnknownModel(r):
-		return c.problemError(description, cmp.Or(unknownModelFixes[c.endpoint.Cloud], "check the model's name, and the base URL if you set one"))
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed,
+		status < http.StatusInternalServerError && isUnknownModel(r):
+		fix := cmp.Or(unknownModelFixes[c.endpoint.Cloud], "check the model's name, and the base URL if you set one")
+		return c.problemError(description, fix)
 	}
+	plain := c.errorf("%s", description)
 	if kind, ok := transientKind(r); ok {
-		return &llm.Transient{Kind: kind, RetryAfter: retryAfter(r), RateLimit: llm.ParseRateLimit(r.Header), Err: c.errorf("%s", description)}
+		return &llm.Transient{Kind: kind, RetryAfter: retryAfter(r), RateLimit: llm.ParseRateLimit(r.Header), Err: plain}
 	}
 	if r.MidStream {
-		return &llm.Unusable{Err: c.errorf("%s", description)}
+		return &llm.Unusable{Err: plain}
 	}
 	if name := rejectedParam(serverMessage(r), params); name != "" {
 		return c.problemError(description, "change or remove "+name+" in params")
 	}
-	return c.errorf("%s", description)
+	return plain
 }
 
 // unknownModelFixes says what to check when a cloud does not know a model.
 var unknownModelFixes = map[llm.Cloud]string{
-	llm.Azure:   "write the deployment's name after azure/, and check AZURE_OPENAI_ENDPOINT",
-	llm.Bedrock: "check the model's id and AWS_REGION; most models are called by an inference profile, whose id starts with us., eu. or global.",
-	llm.Vertex:  "check the model's name, and that GOOGLE_CLOUD_LOCATION serves it",
+	llm.Azure: "write the deployment's name after azure/, and check AZURE_OPENAI_ENDPOINT",
+	llm.Bedrock: "check the model's id and AWS_REGION; " +
+		"most models are called by an inference profile, whose id starts with us., eu. or global.",
+	llm.Vertex: "check the model's name, and that GOOGLE_CLOUD_LOCATION serves it",
 }
 
-// isQuotaSpent tells the limits that waiting will not lift from those by the minute, which share their status.
+// isQuotaSpent reports whether an error is about a limit that waiting will not lift. Per-minute limits have the same status.
 func isQuotaSpent(status int, body string) bool {
 	return status == http.StatusPaymentRequired || status < http.StatusInternalServerError && quotaSpentText().MatchString(body)
 }
@@ -157,11 +162,11 @@ func transientKind(r *wire.HTTPError) (llm.Setback, bool) {
 		return llm.ServerError, retry
 	}
 	return llm.ServerError, r.Status == http.StatusRequestTimeout || r.Status == http.StatusConflict ||
-		r.Status == http.StatusFailedDependency || // Bedrock's word for a fault of the model
+		r.Status == http.StatusFailedDependency || // Bedrock's status for a failure of the model
 		r.Status >= http.StatusInternalServerError && r.Status != http.StatusNotImplemented
 }
 
-// rejectedParam returns the user's param that a message complains of. The token
+// rejectedParam returns the user's param that an error message names. The token
 // cap does not count, since it is also named when one case is too long.
 func rejectedParam(text string, params map[string]any) string {
 	for _, name := range slices.Sorted(maps.Keys(params)) {
@@ -176,7 +181,7 @@ func rejectedParam(text string, params map[string]any) string {
 	return ""
 }
 
-// serverMessage finds the server's own words in an error.
+// serverMessage returns the message in an error's body, or else the whole body.
 func serverMessage(r *wire.HTTPError) string {
 	for _, path := range []string{"error.message", "0.error.message", "error", "message", "Message", "detail"} {
 		if found := gjson.Get(r.Body, path); found.Type == gjson.String && found.Str != "" {

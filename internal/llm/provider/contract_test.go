@@ -20,14 +20,16 @@ func TestChat(t *testing.T) {
 		const awkward = " Explain {{ total }} and {# in a < b & \"c\"\n예산 🙂\t"
 		tokens := llm.Tokens{Input: 100, CacheRead: 40, Output: 31}
 		r.Handle(fakellm.Script(fakellm.Reply{Text: awkward, Thinking: "hm", Tokens: tokens}))
-		request := llm.Request{System: "Be brief.", MaxTokens: 77, Greedy: true, Params: map[string]any{"seed": json.Number("9007199254740993")}}
+		request := llm.Request{System: "Be brief.", MaxTokens: 77, Greedy: true}
+		request.Params = map[string]any{"seed": json.Number("9007199254740993")}
 		request.Messages = []eval.Message{{Role: "user", Content: "a"}, {Role: "assistant", Content: "b"}, {Role: "user", Content: awkward}}
 		reply, call := r.ask(request)
 		r.equal("sent", []any{call.Model, call.System, call.Messages, call.MaxTokens, call.Temperature().Raw, call.Key()},
 			[]any{"acme-2", "Be brief.", request.Messages, 77, "0", testKey})
 		r.equal("seed as written", strings.Contains(call.Body.Raw, `"seed":9007199254740993`), true)
 		r.equal("timed", reply.Latency > 0, true)
-		r.equal("streamed, and timed to its first token", []any{call.Stream, reply.FirstToken > 0}, []any{r.endpoint.Stream, r.endpoint.Stream})
+		r.equal("streamed, and timed to its first token", []any{call.Stream, reply.FirstToken > 0},
+			[]any{r.endpoint.Stream, r.endpoint.Stream})
 		reply.Latency, reply.FirstToken = 0, 0
 		r.equal("reply", reply, llm.Reply{Text: awkward, Thoughts: "hm", Finish: llm.Finished, Tokens: tokens})
 	})
@@ -66,12 +68,17 @@ func TestTools(t *testing.T) {
 		request := userRequest("Where are they?")
 		request.Tools = []llm.Tool{{Name: "find", Parameters: map[string]any{"type": "object"}}, {Name: "refund"}}
 		request.Messages = append(request.Messages,
-			eval.Message{Role: "assistant", ToolCalls: []eval.ToolCall{{Name: "find", Arguments: json.RawMessage(`"{\"order\":7}"`)}, {ID: "b", Name: "find"}}},
+			eval.Message{Role: "assistant", ToolCalls: []eval.ToolCall{
+				{Name: "find", Arguments: json.RawMessage(`"{\"order\":7}"`)}, {ID: "b", Name: "find"},
+			}},
 			eval.Message{Role: "tool", ToolCallID: "b", Content: "late"}, eval.Message{Role: "tool", Content: "lost"})
 		reply, call := r.ask(request)
 		r.equal("calls", []any{reply.ToolCalls, reply.Finish, call.Tools}, []any{asked, llm.Finished, []string{"find", "refund"}})
 		r.equal("turns", call.Messages[1:], []eval.Message{
-			{Role: "assistant", ToolCalls: []eval.ToolCall{{ID: "call_1_0", Name: "find", Arguments: json.RawMessage(`{"order":7}`)}, {ID: "b", Name: "find", Arguments: json.RawMessage(`{}`)}}},
+			{Role: "assistant", ToolCalls: []eval.ToolCall{
+				{ID: "call_1_0", Name: "find", Arguments: json.RawMessage(`{"order":7}`)},
+				{ID: "b", Name: "find", Arguments: json.RawMessage(`{}`)},
+			}},
 			{Role: "tool", ToolCallID: "b", Content: "late"}, {Role: "tool", ToolCallID: "call_1_0", Content: "lost"},
 		})
 		r.equal("the case is left alone", request.Messages[1].ToolCalls[0].ID, "")
@@ -255,9 +262,11 @@ func TestAnEchoedSecretIsMasked(t *testing.T) {
 		})
 		echo := testKey + " gw-31415926 search-quality"
 		const want = "[hidden] [hidden] search-quality"
-		r.Handle(fakellm.Script(fakellm.Reply{Text: echo, ToolCalls: []eval.ToolCall{{Name: "f", Arguments: json.RawMessage(`{"a":"` + echo + `"}`)}}}))
+		calls := []eval.ToolCall{{Name: "f", Arguments: json.RawMessage(`{"a":"` + echo + `"}`)}}
+		r.Handle(fakellm.Script(fakellm.Reply{Text: echo, ToolCalls: calls}))
 		reply, call := r.ask(userRequest("hi"))
-		r.equal("reply", []any{reply.Text, string(reply.ToolCalls[0].Arguments), call.Header.Get("X-Team")}, []any{want, `{"a":"` + want + `"}`, "search-quality"})
+		r.equal("reply", []any{reply.Text, string(reply.ToolCalls[0].Arguments), call.Header.Get("X-Team")},
+			[]any{want, `{"a":"` + want + `"}`, "search-quality"})
 		for _, reply := range []fakellm.Reply{
 			{Status: 401, Text: echo}, {Status: 400, Text: echo}, {Status: 500, Raw: echo}, {Raw: echo},
 			{Status: 400, Raw: `{"headers": "sk-test\/5f1c+9a7e3b"}`}, {Status: 400, Raw: "?key=sk-test%2F5f1c%2B9a7e3b"},

@@ -51,7 +51,8 @@ func TestBuiltinKeysGoOnlyToBuiltinProviders(t *testing.T) {
 	}
 	own := catalog.New(map[string]llm.Provider{
 		"a": {API: llm.Anthropic, BaseURL: fake.URL + "/v1"}, "o": {API: llm.OpenAI, BaseURL: fake.URL + "/v1?api-version=1"},
-		"openai": {BaseURL: fake.URL + "/v1"}, "anthropic": {BaseURL: fake.URL}, "google": {BaseURL: fake.URL}, "groq": {BaseURL: fake.URL + "/v1"},
+		"openai": {BaseURL: fake.URL + "/v1"}, "anthropic": {BaseURL: fake.URL},
+		"google": {BaseURL: fake.URL}, "groq": {BaseURL: fake.URL + "/v1"},
 		"azure": {API: llm.OpenAI, BaseURL: fake.URL + "/v1"}, "bedrock": {API: llm.Converse, BaseURL: fake.URL},
 		"vertex": {API: "gemini", BaseURL: fake.URL},
 	}, nil)
@@ -100,7 +101,8 @@ func serverWithoutCloudKeys(t *testing.T) *fakellm.Server {
 	fake.Setenv(t)
 	for _, name := range []string{
 		"AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "GOOGLE_CLOUD_API_KEY", "AWS_ACCESS_KEY_ID",
-		"AWS_SECRET_ACCESS_KEY", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+		"AWS_SECRET_ACCESS_KEY", "AWS_WEB_IDENTITY_TOKEN_FILE",
+		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
 	} {
 		t.Setenv(name, "")
 	}
@@ -171,7 +173,8 @@ func TestTokenCommand(t *testing.T) {
 
 func TestATokenCommandThatFails(t *testing.T) {
 	for body, want := range map[string]string{
-		"echo please log in >&2; exit 3": "please log in", "true": "did not print a token", "echo token: secret-1234": "did not print a token",
+		"echo please log in >&2; exit 3": "please log in", "true": "did not print a token",
+		"echo token: secret-1234": "did not print a token",
 	} {
 		provider := llm.Provider{API: llm.OpenAI, TokenCommand: []string{"./token.sh"}, Dir: writeScript(t, "token.sh", body)}
 		_, err := Dial(llm.Endpoint{Provider: provider})
@@ -185,7 +188,8 @@ func TestAzureWithEntra(t *testing.T) {
 	fake := serverWithoutCloudKeys(t)
 	expiry := time.Now().Add(time.Hour).Unix()
 	t.Run("the CLI's login", func(t *testing.T) {
-		dir := writeScript(t, "az", fmt.Sprintf(`case "$*" in *https://ai.azure.com*) echo '{"accessToken":"secret-cli","expires_on":%d}';; esac`, expiry))
+		const az = `case "$*" in *https://ai.azure.com*) echo '{"accessToken":"secret-cli","expires_on":%d}';; esac`
+		dir := writeScript(t, "az", fmt.Sprintf(az, expiry))
 		t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
 		call := askCredentialEcho(t, fake, resolve(t, "azure/chat", nil))
 		if got := call.Header.Get("Authorization") + " " + call.Path; got != "Bearer secret-cli /openai/v1/chat/completions" {
@@ -264,7 +268,8 @@ func TestACloudWithNoLoginIsRefusedBeforeAnyCall(t *testing.T) {
 	serverWithoutCloudKeys(t)
 	t.Setenv("PATH", writeScript(t, "az", "echo Please run az login >&2; exit 1"))
 	for name, want := range map[string]string{
-		"azure/x": "export AZURE_OPENAI_API_KEY", "bedrock/x": "export AWS_BEARER_TOKEN_BEDROCK", "vertex/x": "gcloud auth application-default",
+		"azure/x": "export AZURE_OPENAI_API_KEY", "bedrock/x": "export AWS_BEARER_TOKEN_BEDROCK",
+		"vertex/x": "gcloud auth application-default",
 	} {
 		_, err := Dial(resolve(t, name, nil))
 		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) {

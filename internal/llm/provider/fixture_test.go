@@ -84,17 +84,17 @@ type fixture struct {
 	asker    llm.Asker
 }
 
-// withEndpoint returns a rig with a new client, whose endpoint has been changed.
+// withEndpoint returns a fixture with a new client, whose endpoint has been changed.
 func (r fixture) withEndpoint(change func(*llm.Endpoint)) fixture {
 	change(&r.endpoint)
 	r.asker = dial(r.T, r.endpoint)
 	return r
 }
 
-// redial returns a rig whose client has learnt nothing yet.
+// redial returns a fixture whose client has learnt nothing yet.
 func (r fixture) redial() fixture { return r.withEndpoint(func(*llm.Endpoint) {}) }
 
-// withModel returns a rig for another model.
+// withModel returns a fixture for another model.
 func (r fixture) withModel(name string) fixture {
 	return r.withEndpoint(func(e *llm.Endpoint) { e.Model, e.BaseModel = name, name })
 }
@@ -126,7 +126,7 @@ func (r fixture) equal(what string, got, want any) {
 	}
 }
 
-// onEveryAPI holds each protocol on each host to the same test, streamed and not. apis narrows the protocols.
+// onEveryAPI runs a test with each protocol on each host, streamed and not. apis narrows the protocols.
 func onEveryAPI(t *testing.T, test func(fixture), apis ...llm.API) {
 	onEach(t, hostAPIs, test, apis...)
 }

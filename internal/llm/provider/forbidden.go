@@ -13,8 +13,8 @@ import (
 	"github.com/assay/assay/internal/llm/provider/wire"
 )
 
-// A 403 may be about the key, which stops the run, or about one prompt that a firewall or a
-// guardrail dislikes. Where its words do not name the key, this many in a row stop the run.
+// A 403 may be about the key, which stops the run, or about one prompt that a firewall or a guardrail
+// blocks. If its text does not mention the key, the run stops after this many in a row.
 const (
 	maxForbiddenBeforeSuccess = 3
 	maxForbiddenUnexplained   = 10
@@ -34,7 +34,7 @@ func ambiguousForbidden(err error) *wire.HTTPError {
 		return nil
 	}
 	body := strings.ToLower(r.Body)
-	// A firewall's page has words of every kind in its markup.
+	// A firewall's HTML page may have any word in its markup.
 	namesKey := credentialText().MatchString(body) && !firewallText().MatchString(body) && !containsAny(body, "<html")
 	if namesKey || isQuotaSpent(r.Status, body) {
 		return nil
@@ -46,13 +46,13 @@ func (c *client) forbiddenError(r *wire.HTTPError) error {
 	return c.errorf("%s: %s", llm.Forbidden, describeHTTPError(r))
 }
 
-// classifyLiveError is classify for a live call, which can hold a 403 against what became of the other calls.
+// classifyLiveError is classifyError for a call outside a batch. It uses the outcomes of other calls to decide what a 403 means.
 func (c *client) classifyLiveError(ctx context.Context, err error, request *llm.Request) error {
 	r := ambiguousForbidden(err)
 	if r == nil {
 		return c.classifyError(err, request.Params)
 	}
-	// A run that is resumed asks again for just the prompts that failed, so their refusals come in a row.
+	// A resumed run sends only the prompts that failed before, so their 403s come in a row.
 	body, resumed := strings.ToLower(r.Body), request.Redo > 0
 	blocked := firewallText().MatchString(body)
 	if containsAny(body, "moderation", "flagged") {
@@ -72,61 +72,61 @@ func (c *client) classifyLiveError(ctx context.Context, err error, request *llm.
 	return c.forbiddenError(r)
 }
 
-// forbiddenCounter follows whether a model's server takes any request at all.
+// forbiddenCounter counts 403s, to find out whether a model's server accepts any request at all.
 type forbiddenCounter struct {
 	mu        sync.Mutex
 	inFlight  int
 	successes int
-	// consecutive counts the 403s since the last answer.
+	// consecutive counts the 403s since the last success.
 	consecutive int
 	// changed, if not nil, is closed when an attempt ends.
 	changed chan struct{}
 }
 
-func (a *forbiddenCounter) startAttempt() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.inFlight++
+func (f *forbiddenCounter) startAttempt() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.inFlight++
 }
 
-func (a *forbiddenCounter) endAttempt(answered bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.inFlight--; answered {
-		a.successes, a.consecutive = a.successes+1, 0
+func (f *forbiddenCounter) endAttempt(succeeded bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.inFlight--; succeeded {
+		f.successes, f.consecutive = f.successes+1, 0
 	}
-	if a.changed != nil {
-		close(a.changed)
-		a.changed = nil
+	if f.changed != nil {
+		close(f.changed)
+		f.changed = nil
 	}
 }
 
-// countForbidden counts a 403, and reports whether there have been too many in a row. Refusals
-// come back sooner than answers, so before it says so it waits for the attempts in flight.
-func (a *forbiddenCounter) countForbidden(ctx context.Context, blocked, resumed bool) (consecutive int, stop bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+// countForbidden counts a 403, and reports whether there have been too many in a row. A 403 comes back
+// sooner than a reply, so it waits for the attempts in flight before it reports that.
+func (f *forbiddenCounter) countForbidden(ctx context.Context, blocked, resumed bool) (consecutive int, stop bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	limit := maxForbiddenUnexplained
 	if blocked {
 		limit = maxForbiddenByFirewall
-	} else if a.successes == 0 && !resumed {
+	} else if f.successes == 0 && !resumed {
 		limit = maxForbiddenBeforeSuccess
 	}
-	if a.consecutive++; a.consecutive < limit {
-		return a.consecutive, false
+	if f.consecutive++; f.consecutive < limit {
+		return f.consecutive, false
 	}
-	answers := a.successes
-	for a.inFlight > 0 && a.successes == answers && ctx.Err() == nil {
-		if a.changed == nil {
-			a.changed = make(chan struct{})
+	before := f.successes
+	for f.inFlight > 0 && f.successes == before && ctx.Err() == nil {
+		if f.changed == nil {
+			f.changed = make(chan struct{})
 		}
-		changed := a.changed
-		a.mu.Unlock()
+		changed := f.changed
+		f.mu.Unlock()
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
-		a.mu.Lock()
+		f.mu.Lock()
 	}
-	return a.consecutive, a.successes == answers
+	return f.consecutive, f.successes == before
 }

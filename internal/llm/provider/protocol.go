@@ -28,7 +28,7 @@ func (c *client) protocol(api llm.API) wire.Protocol {
 }
 
 // chooseAPI keeps a request on chat completions unless it needs Responses. It
-// also returns the quirks that could show the choice to be wrong.
+// also returns the quirks that would make that choice wrong.
 func (c *client) chooseAPI(r *llm.Request, known quirks) (_ llm.API, suspects quirks) {
 	if c.endpoint.API != llm.OpenAI {
 		return c.endpoint.API, 0

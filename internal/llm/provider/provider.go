@@ -1,8 +1,7 @@
-// Package provider reaches models, one attempt at a time. A provider is a
-// protocol, which its subpackages openai, anthropic, google and bedrock speak, on
-// a host, which its subpackage host finds and authenticates. This package holds what
-// is the same for all: fitting a request to what a model accepts, telling the kinds of
-// failure apart, and keeping secrets out of all that comes back.
+// Package provider calls models over HTTP. Retries are left to the pipeline. A provider is a protocol on a host:
+// the subpackages openai, anthropic, google and bedrock implement the protocols, and the subpackage host finds and
+// authenticates with the server. This package does what all have in common: it adapts a request to what the model
+// accepts, classifies failures, and masks secrets in all that comes back.
 package provider
 
 import (
@@ -23,7 +22,7 @@ import (
 type client struct {
 	endpoint llm.Endpoint
 	host     *host.Host
-	// quirks holds what is known of the model, and acceptsSchema that it has accepted a schema.
+	// quirks holds what the model is known to reject. acceptsSchema is set once it has accepted a schema.
 	quirks        atomic.Uint32
 	acceptsSchema atomic.Bool
 	// reasoningGPT marks one of OpenAI's reasoning models, under any provider.
@@ -31,7 +30,7 @@ type client struct {
 	forbidden    forbiddenCounter
 }
 
-// Dial is a llm.Dial.
+// Dial is an llm.Dial.
 func Dial(endpoint llm.Endpoint) (llm.Asker, error) {
 	h, err := host.Connect(endpoint)
 	if err != nil {
@@ -45,8 +44,8 @@ func Dial(endpoint llm.Endpoint) (llm.Asker, error) {
 	return c, nil
 }
 
-// Ask sends a request, and sends it again without whichever of assay's own
-// choices the model rejects. Rejected requests are not billed.
+// Ask sends a request. If the model rejects a setting that assay chose, it sends the
+// request again without it. Rejected requests are not billed.
 func (c *client) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
 	if err := c.checkParams(&request); err != nil {
 		return llm.Reply{}, err
@@ -58,7 +57,7 @@ func (c *client) Ask(ctx context.Context, request llm.Request) (llm.Reply, error
 		adapted, api, suspects := c.adaptRequest(request, known, c.endpoint.Stream)
 		reply, err := c.send(ctx, c.protocol(api), &adapted)
 		if err == nil {
-			// Only success shows that the blame was rightly placed.
+			// The quirks are remembered only now, since only success shows that they were the cause.
 			c.quirks.Or(uint32(known))
 			if adapted.Schema != nil {
 				c.acceptsSchema.Store(true)
@@ -91,7 +90,7 @@ func reachedTokenCap(r *llm.Request, reply *llm.Reply) bool {
 	return limit > 0 && reply.Tokens.Output == limit
 }
 
-// checkParams refuses what no server could answer in a form that assay reads.
+// checkParams stops the run if the params would make every reply unreadable.
 func (c *client) checkParams(r *llm.Request) error {
 	if problems, _ := problem.As(c.endpoint.CheckParams(r.Params)); len(problems) > 0 {
 		return c.problemError(problems[0].Cause, problems[0].Fix)
@@ -99,7 +98,7 @@ func (c *client) checkParams(r *llm.Request) error {
 	return nil
 }
 
-// embed gets the embeddings of a request's texts, one call a text where the host takes no more.
+// embed gets the embeddings of a request's texts, in as many calls as the host requires.
 func (c *client) embed(ctx context.Context, request llm.Request) (llm.Reply, error) {
 	codec, limit := c.embeddingsCodec()
 	if codec == nil {
@@ -127,9 +126,9 @@ func (c *client) embed(ctx context.Context, request llm.Request) (llm.Reply, err
 	return c.sanitizeReply(whole), nil
 }
 
-// sanitizeReply makes a reply fit to keep.
+// sanitizeReply prepares a reply for storage: it discards impossible token counts, masks secrets and makes the text valid UTF-8.
 func (c *client) sanitizeReply(reply llm.Reply) llm.Reply {
-	// Every request has input, so a count of none is a server that does not count.
+	// Every request has input, so an input count of 0 means that the server does not count tokens.
 	if t := reply.Tokens; t.Input <= 0 || min(t.Output, t.CacheRead, t.CacheWrite) < 0 {
 		reply.Tokens, reply.Uncounted = llm.Tokens{}, true
 	}
@@ -141,7 +140,8 @@ func (c *client) sanitizeReply(reply llm.Reply) llm.Reply {
 	}
 	reply.Text, reply.Thoughts, reply.UnknownEnding = clean(reply.Text), clean(reply.Thoughts), clean(reply.UnknownEnding)
 	for i, call := range reply.ToolCalls {
-		reply.ToolCalls[i] = eval.ToolCall{ID: clean(call.ID), Name: clean(call.Name), Arguments: wire.NormalizeArguments(clean(string(call.Arguments)))}
+		arguments := wire.NormalizeArguments(clean(string(call.Arguments)))
+		reply.ToolCalls[i] = eval.ToolCall{ID: clean(call.ID), Name: clean(call.Name), Arguments: arguments}
 	}
 	return reply
 }

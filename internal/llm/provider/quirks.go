@@ -12,8 +12,7 @@ import (
 	"github.com/assay/assay/internal/llm/provider/wire"
 )
 
-// quirks is the set of things that a model or its server rejects. The ids of
-// batched requests hold these bits, so a new one goes last.
+// quirks is a set of things that a model or its server rejects. The ids of batched requests hold these bits, so add a new one last.
 type quirks uint32
 
 const (
@@ -33,12 +32,13 @@ var (
 	reasoningGPT = lazy.Regexp(`^(o\d|gpt-[5-9])`)
 	// Claude takes no temperature after 4.6. Bedrock puts a region and a vendor before its name.
 	recentClaude = lazy.Regexp(`(^|\.)claude-[a-z]+-(4-[7-9]($|[-@])|[5-9])`)
-	// These hold on OpenAI's and Azure's own servers.
+	// These two apply only on OpenAI's and Azure's own servers.
 	responsesOnly      = lazy.Regexp(`^(o\d|gpt-[5-9]).*-(pro|codex|deep-research)($|-)|^codex-`)
 	toolsNeedResponses = lazy.Regexp(`^gpt-(5\.[6-9]|[6-9])`)
 )
 
-// knownQuirks spares the best-known models a first, rejected call. Any other model's are learnt from its answers.
+// knownQuirks returns the quirks of the best-known models, which saves a rejected
+// first call. Other models' are learnt from their errors.
 func knownQuirks(e llm.Endpoint) (known quirks) {
 	if name := path.Base(e.BaseModel); reasoningGPT().MatchString(name) || recentClaude().MatchString(name) {
 		known |= noTemperature
@@ -57,7 +57,7 @@ func knownQuirks(e llm.Endpoint) (known quirks) {
 	return known
 }
 
-// rejectedQuirk returns the quirk among open that a rejection points to, or 0.
+// rejectedQuirk returns the quirk among suspects that explains an error, or 0.
 func (c *client) rejectedQuirk(err error, suspects quirks) quirks {
 	httpErr, ok := errors.AsType[*wire.HTTPError](err)
 	if !ok || httpErr.MidStream {
@@ -92,15 +92,16 @@ func (c *client) rejectedQuirk(err error, suspects quirks) quirks {
 		"structured output", "json mode", "grammar"):
 		return suspects & noSchema
 	case invalid && !c.isFirstParty() && !c.acceptsSchema.Load():
-		// A compatible server may not say what it dislikes, and a schema is the likeliest.
+		// A compatible server may not say what it rejects, and the schema is the likeliest cause.
 		return suspects & noSchema
 	}
 	return 0
 }
 
-var streamRequiredText = lazy.Regexp(`streaming is required|must (have|be|use|set) stream|only supports? stream|stream must be (set to )?true`)
+var streamRequiredText = lazy.Regexp(`streaming is required|must (have|be|use|set) stream|` +
+	`only supports? stream|stream must be (set to )?true`)
 
-// isFirstParty reports whether the server is the one whose makers define its protocol, and so says what it rejects.
+// isFirstParty reports whether the server belongs to the makers of its protocol. Those servers say what they reject.
 func (c *client) isFirstParty() bool {
 	return c.endpoint.Builtin && slices.Contains([]string{"openai", "anthropic", "google"}, c.endpoint.ProviderName)
 }

@@ -16,7 +16,8 @@ import (
 func TestKnownModelsAreNotSentATemperature(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]quirks{
-		"claude-opus-4-6": 0, "claude-haiku-4-5-20251001": 0, "claude-sonnet-4-20250514": 0, "claude-3-7-sonnet": 0, "gpt-4.1": 0, "gpt-oss-20b": 0, "olmo": 0,
+		"claude-opus-4-6": 0, "claude-haiku-4-5-20251001": 0, "claude-sonnet-4-20250514": 0,
+		"claude-3-7-sonnet": 0, "gpt-4.1": 0, "gpt-oss-20b": 0, "olmo": 0,
 		"claude-opus-4-7": noTemperature, "claude-sonnet-5-5": noTemperature, "gpt-6.2-sol": noTemperature, "o3": noTemperature,
 		"us.anthropic.claude-opus-5-5-v1:0": noTemperature, "claude-opus-4-7@20260416": noTemperature, "openai/gpt-6-luna": noTemperature,
 	} {
@@ -32,7 +33,8 @@ func TestARejectedTokenCapIsSentUnderItsOtherName(t *testing.T) {
 			rejected, accepted := names[0], names[1]
 			r.Handle(func(c fakellm.Call) fakellm.Reply {
 				if c.Body.Get(rejected).Exists() {
-					return fakellm.Reply{Status: 400, Text: fmt.Sprintf("Unsupported parameter: '%s'. Use '%s' instead.", rejected, accepted)}
+					text := fmt.Sprintf("Unsupported parameter: '%s'. Use '%s' instead.", rejected, accepted)
+					return fakellm.Reply{Status: 400, Text: text}
 				}
 				return fakellm.Reply{}
 			})
@@ -51,17 +53,31 @@ func TestARejectedTokenCapIsSentUnderItsOtherName(t *testing.T) {
 
 func TestWhatCompatibleServersAnswer(t *testing.T) {
 	onEveryAPI(t, func(r fixture) {
-		for raw, want := range map[string]string{
-			`{"choices":[{"message":{"content":[{"type":"thinking","text":"hm"},{"type":"text","text":"a"}]}}]}`:          `{"text":"a","thoughts":"hm","finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
-			`{"choices":[{"message":{"content":null,"refusal":"No."}}],"usage":{"prompt_tokens":3,"total_tokens":9}}`:     `{"text":"No.","finish":"refused","unknown_ending":"none given","tokens":{"input":3,"output":6}}`,
-			`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":"{\"a\":"}}]}}],"usage":null}`:     `{"text":"","tool_calls":[{"name":"f","arguments":"{\"a\":"}],"finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
-			`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":{"a":1}}}]}}],"usage":{"x":true}}`: `{"text":"","tool_calls":[{"name":"f","arguments":{"a":1}}],"finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
+		const uncounted = `"finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`
+		for _, row := range []struct{ raw, want string }{
+			{
+				`{"choices":[{"message":{"content":[{"type":"thinking","text":"hm"},{"type":"text","text":"a"}]}}]}`,
+				`{"text":"a","thoughts":"hm",` + uncounted,
+			},
+			{
+				`{"choices":[{"message":{"content":null,"refusal":"No."}}],"usage":{"prompt_tokens":3,"total_tokens":9}}`,
+				`{"text":"No.","finish":"refused","unknown_ending":"none given","tokens":{"input":3,"output":6}}`,
+			},
+			{
+				`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":"{\"a\":"}}]}}],"usage":null}`,
+				`{"text":"","tool_calls":[{"name":"f","arguments":"{\"a\":"}],` + uncounted,
+			},
+			{
+				`{"choices":[{"message":{"tool_calls":[{"function":{"name":"f","arguments":{"a":1}}}]}}],"usage":{"x":true}}`,
+				`{"text":"","tool_calls":[{"name":"f","arguments":{"a":1}}],` + uncounted,
+			},
 		} {
-			r.Handle(fakellm.Script(fakellm.Reply{Raw: raw, Header: asJSON}))
+			r.Handle(fakellm.Script(fakellm.Reply{Raw: row.raw, Header: asJSON}))
 			reply, _ := r.ask(userRequest("hi"))
-			r.equal(raw, eval.Text(reply), want)
+			r.equal(row.raw, eval.Text(reply), row.want)
 		}
-		r.equal("an error inside a 200", errorKind(r.askForError(fakellm.Reply{Raw: `{"error":{"code":429,"message":"busy"}}`, Header: asJSON}, userRequest("hi"))), "rate")
+		busy := fakellm.Reply{Raw: `{"error":{"code":429,"message":"busy"}}`, Header: asJSON}
+		r.equal("an error inside a 200", errorKind(r.askForError(busy, userRequest("hi"))), "rate")
 		r.equal("a page", errorKind(r.askForError(fakellm.Reply{Raw: "<html>Welcome</html>", Header: asJSON}, userRequest("hi"))), "sample")
 	}, llm.OpenAI)
 }
@@ -152,7 +168,8 @@ func TestAGatewayWithNoResponsesAPI(t *testing.T) {
 		reply, call := r.withModel("gpt-7").ask(request)
 		r.equal("a model that it serves on chat", []any{reply.Text, call.API}, []any{"ok", llm.OpenAI})
 		_, err := r.withModel("gpt-6.2-sol").asker.Ask(r.Context(), request)
-		r.equal("a model that it cannot serve", []any{errorKind(err), containsAny(err.Error(), "has the Responses API")}, []any{"problem", true})
+		r.equal("a model that it cannot serve",
+			[]any{errorKind(err), containsAny(err.Error(), "has the Responses API")}, []any{"problem", true})
 	})
 }
 
@@ -166,7 +183,8 @@ func TestParamsGoWhereEachProtocolHasThem(t *testing.T) {
 				`"text":{"format":{"name":"r","schema":{},"type":"json_schema"},"verbosity":"low"}}`,
 		},
 		llm.Converse: {
-			`{"top_p":0.5,"stop":"END","top_k":5,"max_tokens":9,"inferenceConfig":{"maxTokens":99},"guardrailConfig":{"guardrailVersion":"1"}}`,
+			`{"top_p":0.5,"stop":"END","top_k":5,"max_tokens":9,"inferenceConfig":{"maxTokens":99},` +
+				`"guardrailConfig":{"guardrailVersion":"1"}}`,
 			`{"inferenceConfig":{"maxTokens":9,"stopSequences":["END"],"topP":0.5},"additionalModelRequestFields":{"top_k":5},` +
 				`"guardrailConfig":{"guardrailVersion":"1"}}`,
 		},

@@ -15,7 +15,8 @@ func TestEveryProtocolGivesThoughtsAndEndings(t *testing.T) {
 	onEveryAPI(t, func(r fixture) {
 		r.Handle(fakellm.Script(fakellm.Reply{Text: "Oslo", Thinking: "Bergen? No.", Ending: "tired"}))
 		reply, _ := r.ask(userRequest("hi"))
-		r.equal("reply", []any{reply.Text, reply.Thoughts, reply.Finish, reply.UnknownEnding}, []any{"Oslo", "Bergen? No.", llm.Finished, "tired"})
+		r.equal("reply", []any{reply.Text, reply.Thoughts, reply.Finish, reply.UnknownEnding},
+			[]any{"Oslo", "Bergen? No.", llm.Finished, "tired"})
 		for _, ending := range []string{"network_error", "error", "upstream_timeout"} {
 			r.equal(ending, errorKind(r.askForError(fakellm.Reply{Text: "Os", Ending: ending}, userRequest("hi"))), "dropped")
 		}
@@ -52,7 +53,8 @@ func TestWhatCompatibleServersPutInAChoice(t *testing.T) {
 		called, _ := r.ask(userRequest("hi"))
 		r.equal("a call in the older form", called.ToolCalls, []eval.ToolCall{{Name: "now", Arguments: []byte("{}")}})
 		for _, failure := range []string{`"error":{"code":502,"message":"gone"}`, `"native_finish_reason":"network_error"`} {
-			r.equal(failure, errorKind(r.askForError(choice(`"message":{"content":"Os"},"finish_reason":"stop",`+failure), userRequest("hi"))), "dropped")
+			failed := choice(`"message":{"content":"Os"},"finish_reason":"stop",` + failure)
+			r.equal(failure, errorKind(r.askForError(failed, userRequest("hi"))), "dropped")
 		}
 	}, llm.OpenAI)
 }
@@ -70,7 +72,8 @@ func TestInlineThoughtsAreNotTheFirstToken(t *testing.T) {
 
 func TestA403StopsTheRunOnlyIfItNamesTheKeyOrRepeats(t *testing.T) {
 	for text, want := range map[string]int{
-		"Your API key was revoked": 1, "Project does not have access to this model": 1, "Forbidden": maxForbiddenBeforeSuccess, "Request blocked": maxForbiddenByFirewall,
+		"Your API key was revoked": 1, "Project does not have access to this model": 1,
+		"Forbidden": maxForbiddenBeforeSuccess, "Request blocked": maxForbiddenByFirewall,
 	} {
 		fake := fakellm.New(t, fakellm.Script(fakellm.Reply{Status: http.StatusForbidden, Text: text}))
 		asker := dial(t, hostAPIs[0].endpoint(t, "acme", fake.URL))

@@ -28,7 +28,7 @@ type sdkProcess struct {
 
 func startSDKProcess(t *testing.T) *sdkProcess {
 	python := testkit.Env(t, "ASSAY_TEST_SDK_PYTHON", "a Python that has openai, anthropic, google-genai and botocore")
-	cmd := exec.CommandContext(t.Context(), python, "-B", "testdata/referee.py")
+	cmd := exec.CommandContext(t.Context(), python, "-B", "testdata/check_sdks.py")
 	// Every client is given its credentials, and the process gets no others to find.
 	cmd.Env = []string{"HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "NO_GCE_CHECK=true"}
 	cmd.Stderr = t.Output()
@@ -41,7 +41,7 @@ func startSDKProcess(t *testing.T) *sdkProcess {
 	return &sdkProcess{calls, bufio.NewScanner(results)}
 }
 
-// do has the SDK of the rig's protocol and host do something, and returns the result.
+// do has the SDK of the fixture's protocol and host do something, and returns the result.
 func (f *sdkProcess) do(r fixture, action string, more map[string]any) gjson.Result {
 	r.Helper()
 	call := map[string]any{
@@ -50,7 +50,7 @@ func (f *sdkProcess) do(r fixture, action string, more map[string]any) gjson.Res
 	maps.Copy(call, more)
 	fmt.Fprintln(f.calls, eval.Text(call))
 	if !f.results.Scan() {
-		r.Fatal("the referee ended")
+		r.Fatal("the SDKs' process ended")
 	}
 	outcome := gjson.Parse(f.results.Text())
 	if failure := outcome.Get("error"); failure.Exists() {
@@ -59,7 +59,7 @@ func (f *sdkProcess) do(r fixture, action string, more map[string]any) gjson.Res
 	return outcome.Get("result")
 }
 
-// fullRequest has everything that a request can. referee.py has the same one.
+// fullRequest has everything that a request can. check_sdks.py has the same one.
 func fullRequest() llm.Request {
 	parameters := map[string]any{"type": "object", "properties": map[string]any{"order": map[string]any{"type": "integer"}}}
 	return llm.Request{
@@ -78,7 +78,8 @@ func fullRequest() llm.Request {
 }
 
 var fullReply = fakellm.Reply{
-	Text: "It is in 서울.", Thinking: "Let me look.", Tokens: llm.Tokens{Input: 100, CacheRead: 40, Output: 30}, Vectors: [][]float32{{1, 0.5}},
+	Text: "It is in 서울.", Thinking: "Let me look.",
+	Tokens: llm.Tokens{Input: 100, CacheRead: 40, Output: 30}, Vectors: [][]float32{{1, 0.5}},
 	ToolCalls: []eval.ToolCall{{ID: "c2", Name: "find", Arguments: json.RawMessage(`{"order":8}`)}},
 }
 

@@ -14,16 +14,16 @@ import (
 )
 
 const (
-	// defaultIdleTimeout is how long an attempt waits for its reply, or for a stream's next event, where the provider sets no timeout.
+	// defaultIdleTimeout is how long an attempt waits for its reply, or for a stream's next event, if the suite sets no timeout.
 	defaultIdleTimeout = 10 * time.Minute
-	// drainTimeout is how long a stream may take to close after its end mark, before its connection is given up.
+	// drainTimeout is how long a stream may take to close after its end mark, before assay closes its connection.
 	drainTimeout = 100 * time.Millisecond
 )
 
 // errTimedOut is an attempt that ran out of time.
 var errTimedOut = errors.New("timed out")
 
-// encodeError is a request that its protocol has no way to write.
+// encodeError says that the protocol cannot express a request.
 type encodeError struct{ error }
 
 func (c *client) timeout() time.Duration {
@@ -53,7 +53,7 @@ func (c *client) send(ctx context.Context, codec wire.Codec, r *wire.Request) (l
 	return reply, err
 }
 
-// post posts a body and reads the reply. timer ends the attempt when it fires.
+// post sends a body and reads the reply. timer ends the attempt when it fires.
 func (c *client) post(
 	ctx context.Context, codec wire.Codec, streamed bool, path string, body []byte, timer *time.Timer,
 ) (llm.Reply, error) {
@@ -64,7 +64,7 @@ func (c *client) post(
 	}
 	defer response.Body.Close()
 	var reply llm.Reply
-	// A server that cannot stream may answer whole.
+	// A server that cannot stream may answer with plain JSON.
 	if streamed && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
 		stream := &wire.Stream{Body: response.Body, OnEvent: func() {
 			if c.endpoint.Timeout == 0 {
@@ -77,7 +77,7 @@ func (c *client) post(
 			reply.FirstToken = first.Sub(start)
 		}
 		if err == nil {
-			// Only a body that is read to its end leaves the connection for the next call.
+			// The connection can be reused only if the body is read to its end.
 			timer.Reset(drainTimeout)
 			_, _ = io.Copy(io.Discard, response.Body)
 		}

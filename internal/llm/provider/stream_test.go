@@ -36,7 +36,8 @@ func TestAStreamThatBreaksIsAnError(t *testing.T) {
 		r.equal("throttled before the answer", errorKind(r.askForError(throttled, userRequest("hi"))), "rate")
 		r.equal("an empty stream", errorKind(r.askForError(fakellm.Reply{Raw: "\n"}, userRequest("hi"))), "dropped")
 		shortTimeout := r.withEndpoint(func(e *llm.Endpoint) { e.Timeout = eval.Duration(100 * time.Millisecond) })
-		r.equal("silence", errorKind(shortTimeout.askForError(fakellm.Reply{Text: longAnswer, Midway: &fakellm.Reply{Stall: true}}, userRequest("hi"))), "timeout")
+		stalled := fakellm.Reply{Text: longAnswer, Midway: &fakellm.Reply{Stall: true}}
+		r.equal("silence", errorKind(shortTimeout.askForError(stalled, userRequest("hi"))), "timeout")
 	})
 }
 
@@ -69,9 +70,10 @@ func TestSeveralCallsInOneStream(t *testing.T) {
 func TestWhatCompatibleServersStream(t *testing.T) {
 	const (
 		piece = `data: {"choices":[{"delta":{"content":"Os"}}]}` + "\r\n\r\n"
-		stop  = `data: {"choices":[{"delta":{"content":"lo"},"finish_reason":"stop"}],"x_groq":{"usage":{"prompt_tokens":3,"completion_tokens":0}}}` + "\n\n"
-		done  = "data: [DONE]\n\n"
-		oslo  = `{"text":"Oslo","finish":"finished","tokens":{"input":3,"output":0}}`
+		stop  = `data: {"choices":[{"delta":{"content":"lo"},"finish_reason":"stop"}],` +
+			`"x_groq":{"usage":{"prompt_tokens":3,"completion_tokens":0}}}` + "\n\n"
+		done = "data: [DONE]\n\n"
+		oslo = `{"text":"Oslo","finish":"finished","tokens":{"input":3,"output":0}}`
 	)
 	call := func(id string) string {
 		return `data: {"choices":[{"delta":{"tool_calls":[{"id":"` + id + `","function":{"name":"f","arguments":{"a":1}}}]}}]}` + "\n\n"
@@ -82,7 +84,8 @@ func TestWhatCompatibleServersStream(t *testing.T) {
 			": processing\n\ndata:\n\n" + piece + stop + done: oslo,
 			piece + stop: oslo,
 			piece + `data: {"choices":[{"index":1,"delta":{"content":"no"}}]}` + "\n\n" + stop: oslo,
-			call("a") + call("b") + `data: {"usage":{}}` + "\n\n" + done: `{"text":"","tool_calls":[{"id":"a","name":"f","arguments":{"a":1}},{"id":"b","name":"f","arguments":{"a":1}}],` +
+			call("a") + call("b") + `data: {"usage":{}}` + "\n\n" + done: `{"text":"",` +
+				`"tool_calls":[{"id":"a","name":"f","arguments":{"a":1}},{"id":"b","name":"f","arguments":{"a":1}}],` +
 				`"finish":"finished","unknown_ending":"none given","tokens":{"input":0,"output":0},"uncounted":true}`,
 		} {
 			r.Handle(fakellm.Script(fakellm.Reply{Raw: raw}))
@@ -90,11 +93,13 @@ func TestWhatCompatibleServersStream(t *testing.T) {
 			r.equal(raw, eval.Text(reply), want)
 		}
 		r.equal("[DONE] after half an answer", errorKind(r.askForError(fakellm.Reply{Raw: piece + done}, userRequest("hi"))), "dropped")
-		r.equal("a garbled event", errorKind(r.askForError(fakellm.Reply{Raw: piece + "data: {\"choi\n\n" + stop + done}, userRequest("hi"))), "dropped")
+		garbled := fakellm.Reply{Raw: piece + "data: {\"choi\n\n" + stop + done}
+		r.equal("a garbled event", errorKind(r.askForError(garbled, userRequest("hi"))), "dropped")
 
 		r.Handle(func(c fakellm.Call) fakellm.Reply {
 			if c.Body.Get("stream_options").Exists() {
-				return fakellm.Reply{Status: 422, Raw: `{"message":{"detail":[{"type":"extra_forbidden","loc":["body","stream_options"]}]}}`}
+				const body = `{"message":{"detail":[{"type":"extra_forbidden","loc":["body","stream_options"]}]}}`
+				return fakellm.Reply{Status: 422, Raw: body}
 			}
 			return fakellm.Reply{Text: "ok"}
 		})

@@ -11,12 +11,15 @@ import (
 )
 
 // messages is Anthropic's Messages.
-var messages = protocol{anthropicCall, anthropicBody, anthropicEvents, func(c Call, r Reply) event { return event{"error", anthropicBody(c, r)} }}
+var messages = protocol{anthropicCall, anthropicBody, anthropicEvents, func(c Call, r Reply) event {
+	return event{"error", anthropicBody(c, r)}
+}}
 
 func anthropicCall(body gjson.Result) Call {
 	call := Call{
-		API: llm.Anthropic, Body: body, Model: body.Get("model").String(), System: contentText(body.Get("system")), Stream: body.Get("stream").Bool(),
-		Tools: stringList(body.Get("tools.#.name")), Schema: body.Get("output_config.format.schema").Raw, MaxTokens: int(body.Get("max_tokens").Int()),
+		API: llm.Anthropic, Body: body, Model: body.Get("model").String(), System: contentText(body.Get("system")),
+		Stream: body.Get("stream").Bool(), MaxTokens: int(body.Get("max_tokens").Int()),
+		Tools: stringList(body.Get("tools.#.name")), Schema: body.Get("output_config.format.schema").Raw,
 	}
 	attachment := func(part gjson.Result) *eval.Attachment {
 		switch source := part.Get("source"); source.Get("type").Str {
@@ -61,7 +64,9 @@ func anthropicBody(call Call, r Reply) object {
 		content = append(content, object{"type": "text", "text": r.Text})
 	}
 	for _, c := range r.ToolCalls {
-		content = append(content, object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": c.Arguments, "caller": object{"type": "direct"}})
+		content = append(content, object{
+			"type": "tool_use", "id": c.ID, "name": c.Name, "input": c.Arguments, "caller": object{"type": "direct"},
+		})
 	}
 	body := object{"id": "msg_1", "type": "message", "role": "assistant", "model": call.Model, "content": content}
 	if body["stop_reason"] = r.ending("end_turn", "max_tokens", "refusal", "tool_use"); !r.NoUsage {

@@ -16,8 +16,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// BatchFaults scripts what befalls whole batches. Reply scripts single results,
-// which always come back in reverse order.
+// BatchFaults scripts failures of whole batches. Reply scripts single results, which always come back in reverse order.
 type BatchFaults struct {
 	// Hold keeps every batch in progress.
 	Hold bool
@@ -40,12 +39,12 @@ type batch struct {
 	invalid         string
 }
 
-// SetBatchFaults replaces the faults of whole batches.
-func (s *Server) SetBatchFaults(faults BatchFaults) {
+// SetBatchFaults replaces the scripted failures of whole batches.
+func (s *Server) SetBatchFaults(failures BatchFaults) {
 	s.withLock(func() {
-		s.batchFailures = faults
+		s.batchFailures = failures
 		for _, b := range s.batches {
-			b.gone = faults.Forget
+			b.gone = failures.Forget
 		}
 	})
 }
@@ -101,7 +100,8 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
 		id := fmt.Sprint("file-", len(s.files))
 		s.files[id] = string(content)
 		writeJSON(w, http.StatusOK, object{
-			"id": id, "object": "file", "bytes": len(content), "created_at": 1, "filename": "input.jsonl", "purpose": "batch", "status": "processed",
+			"id": id, "object": "file", "bytes": len(content), "created_at": 1,
+			"filename": "input.jsonl", "purpose": "batch", "status": "processed",
 		})
 	})
 }
@@ -120,9 +120,9 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request, api llm.API, ent
 		seen[id] = true
 	}
 	b := &batch{api: api, size: len(entries)}
-	var faults BatchFaults
+	var failures BatchFaults
 	s.withLock(func() {
-		faults, b.id, b.invalid = s.batchFailures, fmt.Sprint("batch_", len(s.batches)), s.batchFailures.Invalid
+		failures, b.id, b.invalid = s.batchFailures, fmt.Sprint("batch_", len(s.batches)), s.batchFailures.Invalid
 		b.url, s.batches = s.URL+r.URL.Path+"/"+b.id, append(s.batches, b)
 	})
 	for _, entry := range slices.Backward(entries) {
@@ -135,7 +135,7 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request, api llm.API, ent
 		call.Header, call.Batch = r.Header, b.id
 		b.add(entry.Get("custom_id").String(), call, s.answer(call))
 	}
-	if faults.Stray {
+	if failures.Stray {
 		b.add("stray", Call{}, Reply{Text: "stray"}.withDefaults(Call{}))
 	}
 	s.withLock(func() { s.files[b.id], s.files[b.id+"-errors"] = b.results, b.errors })
@@ -213,7 +213,8 @@ func (b *batch) status(ended bool) object {
 		}
 	}
 	body["request_counts"] = object{
-		"total": b.size, "completed": done, "failed": 0, "processing": b.size - done, "succeeded": done, "errored": 0, "canceled": 0, "expired": 0,
+		"total": b.size, "completed": done, "failed": 0, "processing": b.size - done,
+		"succeeded": done, "errored": 0, "canceled": 0, "expired": 0,
 	}
 	return body
 }

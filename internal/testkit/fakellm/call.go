@@ -67,7 +67,7 @@ type Reply struct {
 	// Text is the answer, or with Status the error's message.
 	Text      string
 	ToolCalls []eval.ToolCall
-	// Thinking is reasoning that precedes the answer and is no part of it.
+	// Thinking is reasoning that precedes the answer and is not part of it.
 	Thinking string
 	Finish   llm.Finish // default: finished
 	// Ending replaces the protocol's own word for Finish.
@@ -90,7 +90,7 @@ type Reply struct {
 	Raw string
 	// Hangup cuts the connection. Stall never answers.
 	Hangup, Stall bool
-	// Midway is what befalls a stream after half of its events: a Delay, a Hangup, a
+	// Midway is what happens to a stream after half of its events: a Delay, a Hangup, a
 	// Stall, an error with a Status, or a clean close that leaves the rest Missing.
 	Midway *Reply
 
@@ -113,7 +113,7 @@ func Script(replies ...Reply) Handler {
 	return func(Call) Reply { return replies[min(int(calls.Add(1)), len(replies))-1] }
 }
 
-// withDefaults fills in what the handler left open.
+// withDefaults fills in what the handler left unset.
 func (r Reply) withDefaults(c Call) Reply {
 	if r.Tokens == (llm.Tokens{}) {
 		r.Tokens.Input = 1 + (len(c.Text())+len(strings.Join(c.Embed, "")))/4

@@ -15,9 +15,9 @@ var chat = protocol{chatCall, chatBody, chatEvents, func(_ Call, r Reply) event 
 
 func chatCall(body gjson.Result) Call {
 	call := Call{
-		API: llm.OpenAI, Body: body, Model: body.Get("model").String(), Embed: stringList(body.Get("input")), Stream: body.Get("stream").Bool(),
+		API: llm.OpenAI, Body: body, Model: body.Get("model").String(), Embed: stringList(body.Get("input")),
 		Tools: stringList(body.Get("tools.#.function.name")), Schema: body.Get("response_format.json_schema.schema").Raw,
-		MaxTokens: int(cmp.Or(body.Get("max_completion_tokens").Int(), body.Get("max_tokens").Int())),
+		MaxTokens: int(cmp.Or(body.Get("max_completion_tokens").Int(), body.Get("max_tokens").Int())), Stream: body.Get("stream").Bool(),
 	}
 	for _, m := range body.Get("messages").Array() {
 		message := parseMessage(m.Get("role").String(), m.Get("content"), func(part gjson.Result) *eval.Attachment {
@@ -28,7 +28,8 @@ func chatCall(body gjson.Result) Call {
 		})
 		message.ToolCallID = m.Get("tool_call_id").String()
 		for _, c := range m.Get("tool_calls").Array() {
-			message.ToolCalls = append(message.ToolCalls, toolCall(c.Get("id"), c.Get("function.name"), c.Get("function.arguments").String()))
+			arguments := c.Get("function.arguments").String()
+			message.ToolCalls = append(message.ToolCalls, toolCall(c.Get("id"), c.Get("function.name"), arguments))
 		}
 		if message.Role == "system" {
 			call.System += message.Content
@@ -99,7 +100,8 @@ func chatEvents(call Call, r Reply) (events []event) {
 		delta(object{"content": piece})
 	}
 	for i, c := range r.ToolCalls {
-		delta(object{"tool_calls": []object{{"index": i, "id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": ""}}}})
+		function := object{"name": c.Name, "arguments": ""}
+		delta(object{"tool_calls": []object{{"index": i, "id": c.ID, "type": "function", "function": function}}})
 		for _, piece := range splitChunks(string(c.Arguments)) {
 			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}})
 		}

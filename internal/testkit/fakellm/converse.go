@@ -19,8 +19,8 @@ var converse = protocol{converseCall, converseBody, converseEvents, func(c Call,
 func converseCall(body gjson.Result) Call {
 	call := Call{
 		API: llm.Converse, Body: body, System: contentText(body.Get("system")), Embed: stringList(body.Get("inputText")),
-		Tools: stringList(body.Get("toolConfig.tools.#.toolSpec.name")), Schema: body.Get("outputConfig.textFormat.structure.jsonSchema.schema").Str,
-		MaxTokens: int(body.Get("inferenceConfig.maxTokens").Int()),
+		Tools: stringList(body.Get("toolConfig.tools.#.toolSpec.name")), MaxTokens: int(body.Get("inferenceConfig.maxTokens").Int()),
+		Schema: body.Get("outputConfig.textFormat.structure.jsonSchema.schema").Str,
 	}
 	attachment := func(part gjson.Result) *eval.Attachment {
 		if image := part.Get("image"); image.Exists() {

@@ -19,8 +19,8 @@ func geminiCall(body gjson.Result) Call {
 		API: llm.Google, Body: body, System: contentText(body.Get("systemInstruction.parts")),
 		Tools: stringList(body.Get("tools.0.functionDeclarations.#.name")), Schema: body.Get("generationConfig.responseJsonSchema").Raw,
 		MaxTokens: int(body.Get("generationConfig.maxOutputTokens").Int()),
-		Embed: slices.Concat(
-			stringList(body.Get("requests.#.content.parts.0.text")), stringList(body.Get("instances.#.content")), stringList(body.Get("content.parts.#.text"))),
+		Embed: slices.Concat(stringList(body.Get("requests.#.content.parts.0.text")),
+			stringList(body.Get("instances.#.content")), stringList(body.Get("content.parts.#.text"))),
 	}
 	for _, m := range body.Get("contents").Array() {
 		role := map[string]string{"user": "user", "model": "assistant"}[m.Get("role").String()]
@@ -38,7 +38,8 @@ func geminiCall(body gjson.Result) Call {
 			message.ToolCalls = append(message.ToolCalls, toolCall(c.Get("id"), c.Get("name"), c.Get("args").Raw))
 		}
 		for _, c := range m.Get("parts.#.functionResponse").Array() {
-			results = append(results, eval.Message{Role: "tool", Content: c.Get("response.output").String(), ToolCallID: c.Get("id").String()})
+			output := c.Get("response.output").String()
+			results = append(results, eval.Message{Role: "tool", Content: output, ToolCallID: c.Get("id").String()})
 		}
 		call.Messages = appendTurn(call.Messages, message, results)
 	}
@@ -62,8 +63,8 @@ func geminiBody(call Call, r Reply) object {
 	for _, c := range r.ToolCalls {
 		parts = append(parts, object{"functionCall": object{"id": c.ID, "name": c.Name, "args": c.Arguments}})
 	}
-	candidate := object{"content": object{"role": "model", "parts": parts}, "finishReason": r.ending("STOP", "MAX_TOKENS", "SAFETY", "STOP")}
-	body := object{"candidates": []object{candidate}}
+	reason := r.ending("STOP", "MAX_TOKENS", "SAFETY", "STOP")
+	body := object{"candidates": []object{{"content": object{"role": "model", "parts": parts}, "finishReason": reason}}}
 	if !r.NoUsage {
 		body["usageMetadata"] = object{
 			"promptTokenCount": r.Tokens.Input, "cachedContentTokenCount": r.Tokens.CacheRead,
@@ -82,7 +83,8 @@ func geminiEmbeddings(call Call, r Reply) object {
 	case strings.HasSuffix(call.Path, ":embedContent"):
 		return object{"embedding": embeddings[0], "usageMetadata": object{"promptTokenCount": r.Tokens.Input}}
 	case strings.HasSuffix(call.Path, ":predict"):
-		return object{"predictions": []object{{"embeddings": merged(embeddings[0], object{"statistics": object{"token_count": r.Tokens.Input}})}}}
+		embeddings[0]["statistics"] = object{"token_count": r.Tokens.Input}
+		return object{"predictions": []object{{"embeddings": embeddings[0]}}}
 	}
 	return object{"embeddings": embeddings}
 }

@@ -18,7 +18,7 @@ type protocol struct {
 	parse func(body gjson.Result) Call
 	// body renders a reply, or with Status an error.
 	body func(Call, Reply) object
-	// events renders a reply as a stream, and failure an error within one.
+	// events renders a reply as a stream, and errorEvent an error within one.
 	events     func(Call, Reply) []event
 	errorEvent func(Call, Reply) event
 }
@@ -55,7 +55,7 @@ func toolCall(id, name gjson.Result, arguments string) eval.ToolCall {
 	return eval.ToolCall{ID: id.String(), Name: name.String(), Arguments: json.RawMessage(arguments)}
 }
 
-// parseMessage reads content that is a text or a list of parts. attachment returns nil for a part that is none.
+// parseMessage reads content that is a text or a list of parts. attachment returns nil for a part that is not an attachment.
 func parseMessage(role string, content gjson.Result, attachment func(part gjson.Result) *eval.Attachment) eval.Message {
 	m := eval.Message{Role: role, Content: contentText(content)}
 	if !content.IsArray() {

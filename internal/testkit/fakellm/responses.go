@@ -18,8 +18,9 @@ var responses = protocol{responsesCall, responsesBody, responsesEvents, func(_ C
 
 func responsesCall(body gjson.Result) Call {
 	call := Call{
-		API: llm.Responses, Body: body, Model: body.Get("model").String(), System: body.Get("instructions").Str, Stream: body.Get("stream").Bool(),
-		Tools: stringList(body.Get("tools.#.name")), Schema: body.Get("text.format.schema").Raw, MaxTokens: int(body.Get("max_output_tokens").Int()),
+		API: llm.Responses, Body: body, Model: body.Get("model").String(), System: body.Get("instructions").Str,
+		Stream: body.Get("stream").Bool(), MaxTokens: int(body.Get("max_output_tokens").Int()),
+		Tools: stringList(body.Get("tools.#.name")), Schema: body.Get("text.format.schema").Raw,
 	}
 	attachment := func(part gjson.Result) *eval.Attachment {
 		if address := cmp.Or(part.Get("image_url").Str, part.Get("file_data").Str, part.Get("file_url").Str); address != "" {
@@ -56,7 +57,8 @@ func responsesBody(call Call, r Reply) object {
 	}
 	output := []object{}
 	if r.Thinking != "" {
-		output = append(output, object{"type": "reasoning", "id": "rs_1", "summary": []object{{"type": "summary_text", "text": r.Thinking}}})
+		summary := []object{{"type": "summary_text", "text": r.Thinking}}
+		output = append(output, object{"type": "reasoning", "id": "rs_1", "summary": summary})
 	}
 	if r.Text != "" {
 		output = append(output, object{
@@ -69,8 +71,8 @@ func responsesBody(call Call, r Reply) object {
 		})
 	}
 	body := object{
-		"id": "resp_1", "object": "response", "created_at": 1, "model": call.Model, "status": cmp.Or(r.Ending, "completed"), "output": output,
-		"parallel_tool_calls": true, "tool_choice": "auto", "tools": []object{},
+		"id": "resp_1", "object": "response", "created_at": 1, "model": call.Model, "status": cmp.Or(r.Ending, "completed"),
+		"output": output, "parallel_tool_calls": true, "tool_choice": "auto", "tools": []object{},
 	}
 	if r.Finish != llm.Finished {
 		body["status"], body["incomplete_details"] = "incomplete", object{"reason": r.ending("", "max_output_tokens", "content_filter", "")}

@@ -1,7 +1,7 @@
 // Package fakellm is a model server for tests, on loopback. It speaks chat
 // completions, Responses, Messages, Gemini and Converse, streamed and not, at the
 // paths of every host, with embeddings and both batch APIs. It shares no code with
-// the clients, and the providers' own SDKs check it in the referee test.
+// the clients, and the providers' own SDKs check it in a test of package provider.
 //
 //	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: "Paris"} })
 //	cmd.Env = append(cmd.Env, llm.Env()...) // claude-…, gpt-… and gemini-… now reach it
@@ -113,8 +113,8 @@ func (s *Server) Handle(handler Handler) {
 	s.withLock(func() { s.handler = handler })
 }
 
-// Env returns the NAME=value pairs that send the three makers' providers and the
-// three clouds here. Each has a key, so that none looks for other credentials.
+// Env returns the NAME=value pairs that point Anthropic, OpenAI, Google and the
+// three clouds at this server. Each has a key, so that none looks for other credentials.
 func (s *Server) Env() []string {
 	return []string{
 		"ANTHROPIC_BASE_URL=" + s.URL, "ANTHROPIC_API_KEY=" + AnthropicKey,
@@ -123,7 +123,8 @@ func (s *Server) Env() []string {
 		"AZURE_OPENAI_ENDPOINT=" + s.URL, "AZURE_OPENAI_API_KEY=" + AzureKey,
 		"AWS_ENDPOINT_URL_BEDROCK_RUNTIME=" + s.URL, "AWS_BEARER_TOKEN_BEDROCK=" + BedrockKey, "AWS_REGION=us-east-1",
 		"AWS_PROFILE=", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull, "AWS_EC2_METADATA_DISABLED=true",
-		"GOOGLE_VERTEX_BASE_URL=" + s.URL, "GOOGLE_CLOUD_API_KEY=" + VertexKey, "GOOGLE_CLOUD_PROJECT=acme", "GOOGLE_CLOUD_LOCATION=us-east5",
+		"GOOGLE_VERTEX_BASE_URL=" + s.URL, "GOOGLE_CLOUD_API_KEY=" + VertexKey,
+		"GOOGLE_CLOUD_PROJECT=acme", "GOOGLE_CLOUD_LOCATION=us-east5",
 	}
 }
 
@@ -170,7 +171,7 @@ func (s *Server) withLock(fn func()) {
 	fn()
 }
 
-// answer records a call and asks the handler about it, unless the real provider would reject it.
+// answer records a call and returns the handler's reply, unless the real provider would reject it.
 func (s *Server) answer(call Call) Reply {
 	var handler Handler
 	s.withLock(func() { s.calls, handler = append(s.calls, call), s.handler })

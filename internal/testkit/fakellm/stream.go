@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// stream sends a reply as events, with whatever the reply has in store for their second half.
+// stream sends a reply as events, and applies Reply.Midway halfway through.
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, f protocol, call Call, reply Reply) {
 	write := writeEvent
 	if w.Header().Set("Content-Type", "text/event-stream"); call.API == llm.Converse {

@@ -1,5 +1,5 @@
 // Package netns gives a test a network that has only loopback. Other
-// evaluation tools report home even when told not to, so tests run them here.
+// evaluation tools send telemetry even when told not to, so tests run them here.
 package netns
 
 import (

@@ -1,4 +1,5 @@
-// Package ratelimited is a provider's rate limit, for tests and benchmarks. It decides which requests to refuse, and with what headers.
+// Package ratelimited simulates a provider's rate limit, for tests and benchmarks.
+// It decides which requests to reject, and with what headers.
 package ratelimited
 
 import (
@@ -19,7 +20,7 @@ const (
 	Sliding Algorithm = "sliding"
 )
 
-// Hint is how a refusal says when to come back.
+// Hint is how a 429 says when to retry.
 type Hint string
 
 // The hints that providers give.
@@ -65,7 +66,7 @@ type reservation struct {
 	cost    int
 }
 
-// Admit decides on a request of this many tokens, and adds the response's headers.
+// Admit reports whether a request of this many tokens is within the limit, and adds the headers of its response.
 func (s *Server) Admit(tokens int, header http.Header) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -145,9 +146,9 @@ func (s *Server) setHeaders(header http.Header, now time.Time, remaining int, re
 	}
 }
 
-// Score returns what was admitted as a share of the limit's rate over elapsed, and the refusals for each success.
-// The share can pass 1 in a short run, since a server starts with a whole quota.
-func (s *Server) Score(elapsed time.Duration) (share, refusals float64) {
+// Score returns the throughput over elapsed as a fraction of the limit, and the rejections for each
+// success. The fraction can pass 1 in a short run, since a server starts with a full quota.
+func (s *Server) Score(elapsed time.Duration) (utilization, rejections float64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return float64(s.spent) / float64(s.Quota) * float64(s.Window) / float64(elapsed), float64(s.rejected) / float64(s.allowed)

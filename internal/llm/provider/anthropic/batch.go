@@ -18,7 +18,7 @@ const batchesPath = "messages/batches"
 // Batches is the Message Batches API.
 type Batches struct{ *wire.Connection }
 
-// BatchLimits returns the limits of one batch, less room for what joins the entries.
+// BatchLimits returns the limits of one batch, with room left for the JSON around the entries.
 func (Batches) BatchLimits() (entries, size int) { return 100_000, 255_000_000 }
 
 // BatchEntry returns one member of a batch's requests.

@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	// Version is the anthropic-version header. The later one, 2026-10-21, only takes
-	// things away: it rejects a temperature on every model, and not every host knows it.
+	// Version is the anthropic-version header. The later one, 2026-10-21, adds nothing: it
+	// rejects a temperature on every model, and not every host knows it.
 	Version = "2023-06-01"
 	// vertexVersion is the same version, as Vertex AI names it in the body.
 	vertexVersion = "vertex-2023-10-16"
-	// MaxUnstreamedTokens is the highest token cap at which Anthropic lets a reply come unstreamed.
+	// MaxUnstreamedTokens is the highest token cap that Anthropic allows without streaming.
 	MaxUnstreamedTokens = 21_333
 )
 
@@ -170,7 +170,7 @@ func (Messages) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	return llm.Reply{}, wire.ErrUnfinished
 }
 
-// completeReply completes a reply with how it ended and what it used. A stream gives its counts several times, and they only grow.
+// completeReply adds the finish reason and the token counts. A stream gives its counts several times, and they only grow.
 func completeReply(r llm.Reply, stopReason string, usages ...gjson.Result) (llm.Reply, error) {
 	count := func(name string) (most int) {
 		for _, usage := range usages {

@@ -95,7 +95,7 @@ type message struct {
 	Content []wire.Object `json:"content"`
 }
 
-// encodeMessages joins neighbours of one role, since the roles must alternate.
+// encodeMessages merges consecutive messages of one role, since the roles must alternate.
 func encodeMessages(turns []eval.Message) ([]message, error) {
 	var all []message
 	parts := newPartFormat()
@@ -162,12 +162,12 @@ func (Converse) Decode(body gjson.Result) (llm.Reply, error) {
 	return completeReply(r, body.Get("stopReason").Str, body.Get("usage"))
 }
 
-// isClientCall tells a call of one of the suite's tools from one that Bedrock has run itself.
+// isClientCall reports whether a call is to one of the suite's tools, rather than one that Bedrock has run itself.
 func isClientCall(toolUse gjson.Result) bool {
 	return toolUse.IsObject() && toolUse.Get("type").Str != "server_tool_use"
 }
 
-// completeReply completes a reply with how it ended and what it used.
+// completeReply adds the finish reason and the token counts.
 func completeReply(r llm.Reply, stopReason string, usage gjson.Result) (llm.Reply, error) {
 	t := llm.Tokens{CacheRead: wire.IntAt(usage, "cacheReadInputTokens"), CacheWrite: wire.IntAt(usage, "cacheWriteInputTokens")}
 	t.Input, t.Output = wire.IntAt(usage, "inputTokens")+t.CacheRead+t.CacheWrite, wire.IntAt(usage, "outputTokens")

@@ -52,7 +52,7 @@ func (c Gemini) Encode(r *wire.Request) (string, any, error) {
 			config[name] = wire.UserValue(value)
 		}
 	}
-	// The cap that a budget has reckoned with wins over one nested in generationConfig.
+	// The cap that the budget was reserved for overrides one nested in generationConfig.
 	if limit, ok := r.Params["maxOutputTokens"]; ok {
 		config["maxOutputTokens"] = wire.UserValue(limit)
 	}
@@ -130,7 +130,7 @@ func (Gemini) Decode(body gjson.Result) (llm.Reply, error) {
 	return completeReply(r, body, body.Get("usageMetadata"))
 }
 
-// DecodeStream reads a streamed reply, each of whose events is like a whole one.
+// DecodeStream reads a streamed reply, in which each event has the form of an unstreamed reply.
 func (Gemini) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	var r llm.Reply
 	var last, usage gjson.Result // last is the event that says how the reply ended
@@ -180,7 +180,7 @@ func addParts(r *llm.Reply, body gjson.Result) {
 	}
 }
 
-// completeReply completes a reply with how it ended and what it used.
+// completeReply adds the finish reason and the token counts.
 func completeReply(r llm.Reply, body, usage gjson.Result) (llm.Reply, error) {
 	r.Tokens = llm.Tokens{
 		Input:     wire.IntAt(usage, "promptTokenCount") + wire.IntAt(usage, "toolUsePromptTokenCount"),

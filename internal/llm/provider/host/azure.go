@@ -13,7 +13,7 @@ import (
 
 const azureScope = "https://ai.azure.com/.default"
 
-// setUpAzure reaches a resource's v1 API, or its Anthropic one, with a key or else with Microsoft Entra ID.
+// setUpAzure points h at a resource's v1 API or its Anthropic API. With no key, it uses Microsoft Entra ID.
 func (h *Host) setUpAzure() error {
 	if h.BaseURL == "" {
 		return problem.Problem{

@@ -18,7 +18,7 @@ import (
 	"github.com/assay/assay/internal/secret"
 )
 
-// setUpBedrock reaches a region's runtime, with a Bedrock key or else with AWS's usual credentials.
+// setUpBedrock points h at a region's runtime. With no Bedrock key, it uses AWS's default credentials.
 func (h *Host) setUpBedrock() error {
 	ctx, cancel := context.WithTimeout(context.Background(), credentialTimeout)
 	defer cancel()
@@ -32,7 +32,9 @@ func (h *Host) setUpBedrock() error {
 	// The region is part of the usual address, and of every signature.
 	if h.BaseURL == "" || !h.authenticated {
 		if settings.Region == "" {
-			return problem.Problem{Cause: `AWS_REGION is not set, and provider "bedrock" needs a region`, Fix: "export it, such as us-east-1"}
+			return problem.Problem{
+				Cause: `AWS_REGION is not set, and provider "bedrock" needs a region`, Fix: "export it, such as us-east-1",
+			}
 		}
 		if err := checkLocation("AWS_REGION", settings.Region, "us-east-1"); err != nil {
 			return err
@@ -62,7 +64,7 @@ type awsSigner struct {
 	secrets  *secret.Set
 }
 
-// credentials returns the library's, which it keeps and renews.
+// credentials returns the current credentials, which AWS's library caches and renews.
 func (s *awsSigner) credentials(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := s.settings.Credentials.Retrieve(ctx)
 	if err != nil {

@@ -1,6 +1,5 @@
-// Package host finds where an endpoint's server is, and authenticates each
-// attempt at it. It knows nothing of what is sent, which is the protocol's part.
-// Credentials come from the environment, a command, or the clouds' own libraries.
+// Package host finds the address of an endpoint's server, and authenticates each request to it. What is sent is left to
+// the protocol. Credentials come from the environment, a command, or the clouds' own libraries.
 package host
 
 import (
@@ -28,7 +27,7 @@ import (
 
 const connectTimeout = 5 * time.Second
 
-// sharedTransport keeps its connections at any concurrency.
+// sharedTransport keeps all its idle connections, so that they are reused at any concurrency.
 var sharedTransport = sync.OnceValue(func() http.RoundTripper {
 	t := http.DefaultTransport.(*http.Transport).Clone()
 	t.DialContext = (&net.Dialer{Timeout: connectTimeout, KeepAlive: 30 * time.Second}).DialContext
@@ -50,7 +49,7 @@ type Host struct {
 	authenticated bool
 }
 
-// Connect reads an endpoint's address and credentials. Its error is an problem.List.
+// Connect reads an endpoint's address and credentials. Its error is a problem.List.
 func Connect(e llm.Endpoint) (*Host, error) {
 	h := &Host{endpoint: e, CredentialFix: "name the variable that holds this server's key in api_key_env"}
 	h.Transport = sharedTransport()
@@ -71,7 +70,7 @@ func Connect(e llm.Endpoint) (*Host, error) {
 	return h, problems.Err()
 }
 
-// setUp completes the base URL, up to where the protocol's paths begin. A cloud also gets its usual credentials here.
+// setUp completes the base URL, up to where the protocol's paths begin. For a cloud with no key, it also gets the default credentials.
 func (h *Host) setUp() (err error) {
 	switch e := h.endpoint; {
 	case e.Cloud == llm.Azure:
@@ -169,7 +168,7 @@ func (h *Host) readHeaders() error {
 	return problems.Err()
 }
 
-// inSetting says which of the provider's settings a problem lies in.
+// inSetting adds to a problem the name of the provider's setting that it is about.
 func (h *Host) inSetting(setting string, err error) error {
 	invalid, ok := errors.AsType[problem.Problem](err)
 	if !ok {

@@ -18,11 +18,11 @@ import (
 const (
 	// credentialTimeout bounds the wait for a token or for a cloud's credentials.
 	credentialTimeout = 30 * time.Second
-	// tokenTTL is how long a token is used before its source is asked again. The clouds' libraries keep their own for longer.
+	// tokenTTL is how long a token is used before it is fetched again. The clouds' libraries keep their own for longer.
 	tokenTTL = 2 * time.Minute
 )
 
-// tokenSource gets a bearer token. Its error is an problem.Problem.
+// tokenSource gets a bearer token. Its error is a problem.Problem.
 type tokenSource func(ctx context.Context) (string, error)
 
 // useTokens authenticates with tokens from a source. It gets the first one now,
@@ -119,13 +119,14 @@ func (h *Host) useTokenCommand() error {
 		printed, _, err := subprocess.Run(ctx, command, "", credentialTimeout)
 		if err != nil {
 			var inherited subprocess.Secrets
-			_, _ = inherited.Environment(nil) // Only a suite's own variables can be at fault.
+			_, _ = inherited.Environment(nil) // It can fail only on a suite's env.
 			return "", invalid("failed: "+inherited.Message(err.Error()), "run it yourself to see why; it may need you to log in")
 		}
 		// What it printed stays out of the message: it may hold the token.
 		token := strings.TrimPrefix(strings.TrimSpace(string(printed)), "Bearer ")
 		if token == "" || strings.ContainsFunc(token, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
-			return "", invalid("did not print a token alone", "make it print the token on stdout, and anything else on stderr")
+			return "", invalid("did not print a token, or printed other text too",
+				"make it print the token on stdout, and anything else on stderr")
 		}
 		return token, nil
 	})

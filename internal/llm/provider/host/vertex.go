@@ -17,7 +17,7 @@ import (
 
 const googleScope = "https://www.googleapis.com/auth/cloud-platform"
 
-// setUpVertex reaches a publisher's models in a project, with a key or else with Google's default credentials.
+// setUpVertex points h at a publisher's models in a project. With no key, it uses Google's default credentials.
 func (h *Host) setUpVertex() error {
 	project, location := getenv("GOOGLE_CLOUD_PROJECT"), cmp.Or(getenv("GOOGLE_CLOUD_LOCATION"), "global")
 	if err := checkLocation("GOOGLE_CLOUD_LOCATION", location, "us-central1, us, eu or global"); err != nil {

@@ -108,7 +108,7 @@ func decodeBatchResult(row gjson.Result) (llm.Reply, error) {
 	return Chat{}.Decode(body)
 }
 
-// ListBatches returns the project's newest batches, but for those that failed validation and so ran nothing.
+// ListBatches returns the project's newest batches, except those that failed validation and so ran nothing.
 func (b Batches) ListBatches(ctx context.Context) (listed []llm.ListedBatch, err error) {
 	body, err := b.Fetch(ctx, http.MethodGet, "batches?limit=100", nil, nil, "data")
 	for _, batch := range body.Get("data").Array() {

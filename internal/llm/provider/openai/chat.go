@@ -1,5 +1,5 @@
 // Package openai speaks OpenAI's protocols: chat completions, Responses,
-// embeddings and batches. It takes what compatible servers add or leave out.
+// embeddings and batches. It tolerates what compatible servers add or leave out.
 package openai
 
 import (
@@ -92,7 +92,7 @@ var chatParts = wire.PartFormat{
 	Attachment: func(a *eval.Attachment, data string) (wire.Object, error) {
 		switch {
 		case a.IsPDF() && a.URL != "":
-			return nil, errors.New("chat completions take no PDF by its URL; give its path, or set the provider's api to responses")
+			return nil, errors.New("chat completions cannot take a PDF by its URL; give its path, or set the provider's api to responses")
 		case a.IsPDF():
 			return wire.Object{"type": "file", "file": wire.Object{"filename": fileName(a), "file_data": attachmentURL(a, data)}}, nil
 		}
@@ -131,8 +131,8 @@ func (Chat) Decode(body gjson.Result) (llm.Reply, error) {
 	return completeChatReply(r, choice, answer.Get("refusal").Str, body.Get("usage"))
 }
 
-// DecodeStream reads a streamed reply. A finish reason shows that it is whole, or else a count of tokens and then [DONE].
-// [DONE] alone does not, since gateways also send it after their upstream has broken off.
+// DecodeStream reads a streamed reply. The reply is complete if it has a finish reason, or a token count and then
+// [DONE]. [DONE] alone is not enough, since gateways also send it after their upstream has failed.
 func (Chat) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	var last, usage gjson.Result // last is the choice that has the finish reason
 	refusal, done := "", false
@@ -184,12 +184,12 @@ func addDelta(s *wire.Stream, delta gjson.Result) (refusal string) {
 	return refusal
 }
 
-// completeChatReply completes a reply with how it ended and what it used.
+// completeChatReply adds the finish reason, the token counts and the reported cost.
 func completeChatReply(r llm.Reply, choice gjson.Result, refusal string, usage gjson.Result) (llm.Reply, error) {
 	r.Tokens, r.ReportedUSD = chatTokens(usage), reportedCost(usage)
 	r.Uncounted = r.Tokens.Output == 0 && usage.Get("completion_tokens").Type == gjson.Null
 	reason := choice.Get("finish_reason").Str
-	// OpenRouter may call a reply stopped whose own provider said that it failed.
+	// OpenRouter may report "stop" for a reply that the upstream provider reported as failed.
 	if native := choice.Get("native_finish_reason").Str; native != "" {
 		if finish, _ := llm.ParseFinishReason(native); finish.Failed() {
 			reason = native

@@ -24,14 +24,14 @@ type HTTPError struct {
 	Status int
 	Header http.Header
 	Body   string
-	// MidStream marks an error that a stream sent after some of the reply. Status is what a call would have got for it.
+	// MidStream marks an error that came after part of the reply. Status is what an unstreamed call would have got.
 	MidStream bool
 }
 
 // Error gives the status.
 func (e *HTTPError) Error() string { return fmt.Sprintf("HTTP %d", e.Status) }
 
-// Connection is the way to a host.
+// Connection sends requests to a host.
 type Connection struct {
 	// BaseURL ends with a slash. Query is what the user's base URL had after its "?", such as an API version.
 	BaseURL, Query string
@@ -69,7 +69,7 @@ func (c *Connection) Send(ctx context.Context, method, path string, header http.
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
 		return nil, &HTTPError{Status: response.StatusCode, Header: response.Header, Body: string(body)}
 	}
-	// A batch's results, which come by GET, are as long as they need to be and are read by the line.
+	// A batch's results, which come by GET, may have any length, and are read line by line.
 	if method == http.MethodPost {
 		response.Body = http.MaxBytesReader(nil, response.Body, MaxReplyBytes)
 	}

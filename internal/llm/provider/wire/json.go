@@ -19,7 +19,8 @@ type Raw = jsontext.Value
 
 var marshalOptions = fastjson.JoinOptions(jsontext.AllowInvalidUTF8(true), fastjson.Deterministic(true))
 
-// Marshal encodes a request. Text that is not UTF-8 goes out with replacement characters.
+// Marshal encodes a request. Text that is not UTF-8 is sent with replacement characters. encoding/json would change the bytes:
+// it cannot inline a map into a struct, and it escapes U+2028, U+2029 and those replacement characters.
 func Marshal(body any) ([]byte, error) {
 	return fastjson.Marshal(body, marshalOptions)
 }
@@ -47,8 +48,7 @@ func Merge(body Object, params map[string]any) Object {
 	return body
 }
 
-// RequireMember fails on a response that lacks a member, or has an error beside it. Some
-// gateways answer 200 and put the real status in the body.
+// RequireMember fails if a response lacks a member, or also has an error. Some gateways answer 200 and put the real status in the body.
 func RequireMember(body gjson.Result, member string) error {
 	if body.Get(member).Type != gjson.Null {
 		return EmbeddedError(body)
@@ -56,7 +56,8 @@ func RequireMember(body gjson.Result, member string) error {
 	return &HTTPError{Status: max(http.StatusOK, int(body.Get("error.code").Int())), Body: body.Raw}
 }
 
-// EmbeddedError returns the error that a reply, or a part of one, holds, or nil. Some servers send an empty one with every reply.
+// EmbeddedError returns the error inside a reply or a part of one, or nil. An
+// empty error, which some servers always send, does not count.
 func EmbeddedError(object gjson.Result) error {
 	failure := object.Get("error")
 	code := failure.Get("code")
@@ -70,7 +71,7 @@ func EmbeddedError(object gjson.Result) error {
 	return &HTTPError{Status: status, Body: object.Raw, MidStream: true}
 }
 
-// IntAt returns a number of tokens, or 0 where the body has none.
+// IntAt returns the integer at a path, such as a token count, or 0 if there is none.
 func IntAt(body gjson.Result, path string) int { return int(body.Get(path).Int()) }
 
 // DecodeVector reads an embedding.
@@ -83,7 +84,7 @@ func DecodeVector(values gjson.Result) (vector []float32) {
 	return vector
 }
 
-// DecodeSingleEmbedding reads a response that has a single vector, from the paths of that and of the count of tokens.
+// DecodeSingleEmbedding reads a response that has one vector, given the paths of the vector and of the token count.
 func DecodeSingleEmbedding(body gjson.Result, vector, tokens string) (llm.Reply, error) {
 	r := llm.Reply{Finish: llm.Finished, Vectors: [][]float32{DecodeVector(body.Get(vector))}}
 	r.Tokens.Input = IntAt(body, tokens)

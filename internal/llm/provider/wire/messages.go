@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// NormalizeArguments keeps a model's tool arguments as valid JSON: as they are, or as a string if they are garbled.
+// NormalizeArguments returns a model's tool arguments as valid JSON: unchanged, or quoted as a string if they are malformed.
 func NormalizeArguments(text string) json.RawMessage {
 	if text == "" {
 		return json.RawMessage("{}")
@@ -39,7 +39,7 @@ func ArgumentsObject(call eval.ToolCall) any {
 	return Object{"input": text}
 }
 
-// ToolSchema returns a tool's schema, which for a tool with none is an empty object's.
+// ToolSchema returns the schema of a tool's parameters. The default is that of an empty object.
 func ToolSchema(tool llm.Tool) any {
 	if tool.Parameters == nil {
 		return Object{"type": "object", "properties": Object{}}

@@ -26,7 +26,7 @@ const DoneEvent = "[DONE]"
 // Stream is a streamed response, and the reply that its events have built so far.
 type Stream struct {
 	Body io.Reader
-	// OnEvent is called for each event, as a sign of life.
+	// OnEvent is called for each event, so that the caller can reset its idle timeout.
 	OnEvent func()
 
 	text, thoughts strings.Builder
@@ -36,7 +36,7 @@ type Stream struct {
 	startedAt time.Time
 }
 
-// textChunk is a part of the text that a reader would see: where it ends, and when it came.
+// textChunk is a part of the text that is not blank: its end offset, and when it arrived.
 type textChunk struct {
 	end int
 	at  time.Time
@@ -48,7 +48,7 @@ type partialCall struct {
 	arguments strings.Builder
 }
 
-// Events yields the data of each server-sent event. Done comes as a result whose Raw is that mark.
+// Events yields the data of each server-sent event. DoneEvent comes as a result with that text in Raw.
 func (s *Stream) Events() iter.Seq2[gjson.Result, error] {
 	return func(yield func(gjson.Result, error) bool) {
 		for event, err := range sse.Read(s.Body, &sse.ReadConfig{MaxEventSize: MaxReplyBytes}) {
@@ -86,7 +86,7 @@ func (s *Stream) MarkStarted() {
 	}
 }
 
-// MarkStartedIfVisible notes that the answer has begun if text has anything that a reader would see.
+// MarkStartedIfVisible notes that the answer has begun if text is not blank.
 func (s *Stream) MarkStartedIfVisible(text string) {
 	if strings.TrimSpace(text) != "" {
 		s.MarkStarted()
@@ -100,7 +100,7 @@ func (s *Stream) AddText(text string) {
 	}
 }
 
-// AddThoughts adds a piece of the thoughts that come apart from the text.
+// AddThoughts adds a piece of the thoughts that come separately from the text.
 func (s *Stream) AddThoughts(text string) { s.thoughts.WriteString(text) }
 
 // StartCall begins the tool call at an index, unless it has begun. Some servers
@@ -115,7 +115,7 @@ func (s *Stream) StartCall(index int, id, name string) {
 	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
 }
 
-// AddArguments adds a piece of a call's arguments. An index with no call is a tool that the server runs itself.
+// AddArguments adds a piece of a call's arguments. It ignores an index with no call, which is a server-side tool's.
 func (s *Stream) AddArguments(index int, text string) {
 	if call := s.findCall(index); call != nil {
 		call.arguments.WriteString(text)

@@ -1,4 +1,4 @@
-"""Makes calls through the providers' own SDKs, for referee_test.go.
+"""Makes calls through the providers' own SDKs, for sdk_test.go.
 
 Each line of stdin names a call, and each line of stdout says what the SDK made of the reply.
 The SDKs that can do so validate replies strictly against their own types.
