@@ -191,6 +191,9 @@ func locked(path string) bool {
 
 // Root takes another path into the sandbox than users do, so as root the tests run again as a user.
 func TestAsAnOrdinaryUser(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs every test again")
+	}
 	t.Parallel()
 	openConfined(t)
 	if os.Geteuid() != 0 {

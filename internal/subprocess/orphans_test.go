@@ -60,6 +60,9 @@ func TestNoOrphanAfterTheCommandEnds(t *testing.T) {
 }
 
 func TestNoOrphanAfterATimeout(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a timeout")
+	}
 	t.Parallel()
 	checkNoOrphan(t, func(pipe string) {
 		_, _, err := Run(t.Context(), commandWithGrandchild(pipe, "wait"), "", 2*time.Second)

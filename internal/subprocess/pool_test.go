@@ -114,6 +114,9 @@ func TestOneProcessServesManyCalls(t *testing.T) {
 }
 
 func TestAFailureCostsOneCall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it restarts each interpreter several times")
+	}
 	eachLanguage(t, 1, func(t *testing.T, pool *Pool, act Function) {
 		for _, row := range []struct {
 			what, message string

@@ -18,11 +18,7 @@ import (
 )
 
 func parseTime(text string) time.Time {
-	at, err := time.Parse("2006-01-02 15:04", (text + " 00:00")[:16])
-	if err != nil {
-		panic(err)
-	}
-	return at
+	return testkit.Must(time.Parse("2006-01-02 15:04", (text + " 00:00")[:16]))
 }
 
 func nearRelative(a, b float64) bool { return math.Abs(a-b) <= 1e-9*math.Abs(b) }
@@ -182,6 +178,9 @@ func pricedCalls(t *testing.T) (all []pricedCall) {
 }
 
 func TestCostsAgreeWithGenAIPrices(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it prices over 10,000 calls in Python")
+	}
 	t.Parallel()
 	python := testkit.Env(t, "ASSAY_TEST_GENAI_PRICES", "a Python with genai-prices; see .ci/setup.d/prices.sh")
 	// genai-prices takes only some spellings of a date or a Bedrock id for each model, so it is asked in each, and its first answer counts.

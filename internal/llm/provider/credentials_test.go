@@ -239,10 +239,7 @@ func TestVertexWithDefaultCredentials(t *testing.T) {
 		fmt.Fprintf(w, `{"access_token":"secret-%s","expires_in":3600}`, r.FormValue("grant_type"))
 	}))
 	defer tokens.Close()
-	key, err := rsa.GenerateKey(rand.Reader, 1024)
-	if err != nil {
-		t.Fatal(err)
-	}
+	key := testkit.Must(rsa.GenerateKey(rand.Reader, 1024))
 	private := string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))
 	t.Setenv("GOOGLE_CLOUD_PROJECT", "")
 	t.Setenv("GOOGLE_CLOUD_QUOTA_PROJECT", "")
@@ -257,7 +254,7 @@ func TestVertexWithDefaultCredentials(t *testing.T) {
 		grants.Store(0)
 		call := askCredentialEcho(t, fake, resolve(t, "vertex/claude-opus-4-5@20251101", nil))
 		got := []any{call.Key(), call.Path, call.Header.Get("X-Goog-User-Project"), grants.Load()}
-		fixture{T: t}.equal(grant, got, []any{
+		testkit.Equal(t, grant, got, []any{
 			"secret-" + grant, "/v1/projects/own/locations/us-east5/publishers/anthropic/models/claude-opus-4-5@20251101:rawPredict",
 			eval.Text(file["quota_project_id"]), int64(1),
 		})

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/catalog"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -121,9 +121,7 @@ func (r fixture) askForError(reply fakellm.Reply, request llm.Request) error {
 
 func (r fixture) equal(what string, got, want any) {
 	r.Helper()
-	if !reflect.DeepEqual(got, want) {
-		r.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
+	testkit.Equal(r.T, what, got, want)
 }
 
 // onEveryAPI runs a test with each protocol on each host, streamed and not. apis narrows the protocols.

@@ -142,6 +142,9 @@ func (r fixture) checkSameRequests() {
 // TestTheProvidersOwnSDKsAgree makes the same calls with assay and with each SDK. The requests must be alike, and the SDK must
 // read the fake server's replies as they were meant, so neither the clients nor the fake can drift from the real protocols.
 func TestTheProvidersOwnSDKsAgree(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the SDKs take seconds to load")
+	}
 	sdks := startSDKProcess(t)
 	t.Setenv("AWS_BEARER_TOKEN_BEDROCK", "")
 	t.Setenv("AWS_ACCESS_KEY_ID", "AKIDTEST")

@@ -56,6 +56,9 @@ func TestThoughtsAndBlanksAreNotTheFirstToken(t *testing.T) {
 }
 
 func TestSeveralCallsInOneStream(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it streams 100 KB in very small events")
+	}
 	onOwnServers(t, func(r fixture) {
 		calls := []eval.ToolCall{
 			{ID: "a", Name: "find", Arguments: json.RawMessage(`{"city":"서울"}`)}, {ID: "b", Name: "now", Arguments: json.RawMessage(`{}`)},
