@@ -16,12 +16,6 @@ type Asker interface {
 	Ask(ctx context.Context, request Request) (Reply, error)
 }
 
-// AskerFunc makes an Asker of a function.
-type AskerFunc func(ctx context.Context, request Request) (Reply, error)
-
-// Ask calls f.
-func (f AskerFunc) Ask(ctx context.Context, request Request) (Reply, error) { return f(ctx, request) }
-
 // Tool is a function that a model may ask to call.
 type Tool struct {
 	Name        string         `json:"name" required:"true"`

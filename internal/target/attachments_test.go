@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/testkit/fakellm"
 	"github.com/assay/assay/internal/testkit/media"
 )
 
@@ -45,7 +46,7 @@ const receiptPart = `{"image_url":{"url":"data:image/png;base64,BYTES"},"type":"
 func TestAPromptWrapsTheTextBesideAnImage(t *testing.T) {
 	dir, cases := receiptCases(t)
 	var sent eval.Message
-	asker := llm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
+	asker := fakellm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
 		sent = r.Messages[0]
 		return llm.Reply{}, nil
 	})

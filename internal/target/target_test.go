@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/testkit/fakellm"
 	"github.com/assay/assay/internal/testkit/metrictest"
 	"github.com/assay/assay/internal/yamltree"
 )
@@ -133,7 +134,7 @@ func TestModel(t *testing.T) {
 		target, c := build(t, ".", row.yaml), metrictest.Case(t, row.fields)
 		before := c.Input()
 		call := Call{Case: c, Draw: 2, Fresh: true}
-		call.Asker = llm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
+		call.Asker = fakellm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
 			if r.System != row.system || !reflect.DeepEqual(r.Messages, row.messages) || r.Draw != 2 || !r.Fresh || r.CaseID != c.ID {
 				t.Errorf("%s: sent %+v", row.yaml, r)
 			}

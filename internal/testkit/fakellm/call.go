@@ -2,6 +2,7 @@ package fakellm
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -134,4 +135,12 @@ func (r Reply) withDefaults(c Call) Reply {
 		}
 	}
 	return r
+}
+
+// AskerFunc makes an llm.Asker of a function, for a test that needs no server.
+type AskerFunc func(ctx context.Context, request llm.Request) (llm.Reply, error)
+
+// Ask calls f.
+func (f AskerFunc) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
+	return f(ctx, request)
 }
