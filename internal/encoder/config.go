@@ -3,10 +3,9 @@ package encoder
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-
-	"github.com/go-json-experiment/json"
 )
 
 // Config is the shape of a model.

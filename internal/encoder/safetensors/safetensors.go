@@ -5,16 +5,15 @@ package safetensors
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 	"unsafe"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // largestHeader is the format's own limit, in bytes.
@@ -48,8 +47,9 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	}
 	end := 8 + int64(length)
 	f := &File{data: io.NewSectionReader(r, end, size-end), entries: map[string]entry{}}
-	var header map[string]jsontext.Value
-	if err := json.UnmarshalRead(io.NewSectionReader(r, 8, int64(length)), &header); err != nil {
+	var header map[string]json.RawMessage
+	text, err := io.ReadAll(io.NewSectionReader(r, 8, int64(length)))
+	if err := cmp.Or(err, json.Unmarshal(text, &header)); err != nil {
 		return nil, fmt.Errorf("the header is damaged: %w", err)
 	}
 	delete(header, "__metadata__")
