@@ -21,7 +21,8 @@ type Built struct {
 	// Definitions are the metric's values under their final names.
 	Definitions []eval.Definition
 	Position    problem.Position
-	perSample   []eval.Definition
+	// perSample points to the Definitions that are not AggregateOnly.
+	perSample []*eval.Definition
 }
 
 // Build makes a metric of type t from its decoded options and env.Common.
@@ -39,18 +40,10 @@ func Build(t Type, options any, env Env, pos problem.Position) (*Built, error) {
 	for i := range b.Definitions {
 		b.Definitions[i].Type = t.Name
 		if !b.Definitions[i].AggregateOnly {
-			b.perSample = append(b.perSample, b.Definitions[i])
+			b.perSample = append(b.perSample, &b.Definitions[i])
 		}
 	}
 	return b, nil
-}
-
-// Name returns the main value's final name, given its default one.
-func (e Env) Name(fallback string) string {
-	if e.Common.Name != "" {
-		return e.Common.Name
-	}
-	return fallback
 }
 
 // Name returns the name of the main value.

@@ -5,12 +5,8 @@ import "github.com/assay/assay/internal/eval"
 // Prefix puts the main value's name before those of the others, so that a
 // second rouge named stemmed reports stemmed_rouge_1.
 func (b *Built) Prefix() {
-	for _, definitions := range [][]eval.Definition{b.Definitions, b.perSample} {
-		for i, d := range definitions {
-			if !d.Main {
-				definitions[i].Name = b.Name() + "_" + d.Name
-			}
-		}
+	for i := 1; i < len(b.Definitions); i++ {
+		b.Definitions[i].Name = b.Name() + "_" + b.Definitions[i].Name
 	}
 }
 

@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/assay/assay/internal/llm"
@@ -60,4 +61,17 @@ type Env struct {
 	// Build makes another metric from an entry as a suite or a case's checks
 	// would write it: a type's name, or a map with "type".
 	Build func(entry any, pos problem.Position) (*Built, error)
+}
+
+// Name returns the main value's final name, given its default one.
+func (e Env) Name(fallback string) string { return cmp.Or(e.Common.Name, fallback) }
+
+// WithKey returns err as a problem.List in which every problem is about the option key. It returns nil for a nil err.
+func WithKey(key string, err error) error {
+	var problems problem.List
+	problems.Add(problem.Position{}, err)
+	for i := range problems {
+		problems[i].Key = key
+	}
+	return problems.Err()
 }

@@ -49,10 +49,10 @@ type embedder struct {
 
 // embedders lets the metrics of a suite, and of each case's own checks, share a
 // model and its work. An embedder that none of them holds is freed.
-var embedders struct {
+var embedders = struct {
 	sync.Mutex
 	byKey map[string]weak.Pointer[embedder]
-}
+}{byKey: map[string]weak.Pointer[embedder]{}}
 
 func sharedEmbedder(from source, with settings) *embedder {
 	embedders.Lock()
@@ -60,9 +60,6 @@ func sharedEmbedder(from source, with settings) *embedder {
 	key := eval.Fingerprint(from.identity, from.folder, with)
 	e := embedders.byKey[key].Value()
 	if e == nil {
-		if embedders.byKey == nil {
-			embedders.byKey = map[string]weak.Pointer[embedder]{}
-		}
 		e = &embedder{source: from, settings: with, recent: recent{budget: recentBytes}}
 		embedders.byKey[key] = weak.Make(e)
 	}

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -27,13 +26,13 @@ type weighted struct {
 	writer  *gob.Encoder
 	failure error
 
-	counted   sync.Once
 	documents int
 	frequency map[int32]int
 }
 
 func newWeighted(m *local) *weighted {
 	w := &weighted{local: m, frequency: map[int32]int{}}
+	m.prepare = sync.OnceValue(w.count)
 	m.compare = func(output, reference *embedded) []float64 {
 		return match(m.embedder.model.Kernels, output, reference, func(id int32) float64 {
 			return math.Log(float64(w.documents+1) / float64(w.frequency[id]+1))
@@ -96,20 +95,4 @@ func (w *weighted) Close() error {
 		_ = os.Remove(w.spool.Name())
 	}
 	return nil
-}
-
-// Score scores one sample.
-func (w *weighted) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	return only(w.ScoreAll(ctx, []*metric.Input{in}))
-}
-
-// ScoreAll scores samples once every reference is counted.
-func (w *weighted) ScoreAll(ctx context.Context, ins []*metric.Input) ([][]eval.Score, error) {
-	if err := w.ready(ctx); err != nil {
-		return nil, err
-	}
-	if w.counted.Do(func() { w.failure = w.count() }); w.failure != nil {
-		return nil, w.failure
-	}
-	return w.local.ScoreAll(ctx, ins)
 }

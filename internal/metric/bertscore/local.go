@@ -19,6 +19,8 @@ type local struct {
 	reference text.Reference
 	values    []eval.Definition
 	embedder  *embedder
+	// prepare, if not nil, runs before samples are scored, with the model loaded.
+	prepare func() error
 	// compare returns the values of one pair, neither blank.
 	compare func(output, reference *embedded) []float64
 
@@ -36,28 +38,22 @@ func (m *local) Preflight(ctx context.Context, _ int) error { return m.embedder.
 
 // Score scores one sample.
 func (m *local) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	return only(m.ScoreAll(ctx, []*metric.Input{in}))
-}
-
-func only(scores [][]eval.Score, err error) ([]eval.Score, error) {
+	scores, err := m.ScoreAll(ctx, []*metric.Input{in})
 	if err != nil {
 		return nil, err
 	}
 	return scores[0], nil
 }
 
-// ready loads the model. Without it no sample can be scored, so the run stops.
-func (m *local) ready(ctx context.Context) error {
-	if err := m.embedder.load(ctx); err != nil {
-		return &llm.Stop{Err: err}
-	}
-	return nil
-}
-
 // ScoreAll scores samples with their texts batched together.
 func (m *local) ScoreAll(ctx context.Context, ins []*metric.Input) ([][]eval.Score, error) {
-	if err := m.ready(ctx); err != nil {
-		return nil, err
+	if err := m.embedder.load(ctx); err != nil {
+		return nil, &llm.Stop{Err: err} // No sample can be scored without the model, so the run stops.
+	}
+	if m.prepare != nil {
+		if err := m.prepare(); err != nil {
+			return nil, err
+		}
 	}
 	outcomes := make([]outcome, len(ins))
 	// A wave is large enough to keep every core busy, and bounds the vectors in memory.

@@ -3,6 +3,7 @@ package bertscore
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -13,17 +14,16 @@ const (
 	blankReference = "expected is blank"
 )
 
-func truncation(output, reference *embedded) (reason string) {
+// truncation says which of the two texts were too long for the model, or returns "".
+func truncation(output, reference *embedded) string {
+	var reasons []string
 	for i, e := range []*embedded{output, reference} {
-		if e.length == len(e.ids) {
-			continue
+		if e.length != len(e.ids) {
+			name := []string{"the output", "expected"}[i]
+			reasons = append(reasons, fmt.Sprintf("%s was cut from %d tokens to %d", name, e.length, len(e.ids)))
 		}
-		if reason != "" {
-			reason += "; "
-		}
-		reason += fmt.Sprintf("%s was cut from %d tokens to %d", []string{"the output", "expected"}[i], e.length, len(e.ids))
 	}
-	return reason
+	return strings.Join(reasons, "; ")
 }
 
 // outcome is a sample's best values so far.

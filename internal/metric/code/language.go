@@ -72,10 +72,10 @@ type setup struct {
 
 // runners holds the runner of each setup that has worked. It is shared because a
 // case's own checks build a metric apiece.
-var runners struct {
+var runners = struct {
 	sync.Mutex
 	bySetup map[string]runner
-}
+}{bySetup: map[string]runner{}}
 
 func (s setup) runner(ctx context.Context) (runner, error) {
 	key := eval.Fingerprint(s.language.name, s.backend, s.image, s.interpreter, s.mounts, s.limits.MemoryBytes, s.limits.Processes)
@@ -91,9 +91,6 @@ func (s setup) runner(ctx context.Context) (runner, error) {
 	r, err := s.open(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if runners.bySetup == nil {
-		runners.bySetup = map[string]runner{}
 	}
 	runners.bySetup[key] = r
 	return r, nil

@@ -3,12 +3,12 @@ package code
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/sandbox"
 )
@@ -21,7 +21,7 @@ const (
 )
 
 // syntaxReport matches the failure of a language's parseTests: the index of a test, and what is wrong with it.
-var syntaxReport = regexp.MustCompile(`<(\d+)>(.*)</>`)
+var syntaxReport = lazy.Regexp(`<(\d+)>(.*)</>`)
 
 // syntaxCheck finds the tests that do not parse, which would fail every output. Only the
 // interpreter can tell, so they are kept from the survey of the dataset until it is started.
@@ -54,7 +54,7 @@ func (s *syntaxCheck) run(ctx context.Context, r runner, lang language) error {
 		if err != nil {
 			return err
 		}
-		report := syntaxReport.FindStringSubmatch(v.detail)
+		report := syntaxReport().FindStringSubmatch(v.detail)
 		if report == nil {
 			next += len(batch)
 			continue

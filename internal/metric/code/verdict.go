@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/metric/text"
 	"github.com/assay/assay/internal/sandbox"
 )
 
@@ -32,11 +34,9 @@ type verdict struct {
 
 // String gives a score's reason.
 func (v verdict) String() string {
-	detail := []rune(strings.Join(strings.Fields(v.detail), " "))
-	if len(detail) > longestDetail {
-		detail = append(detail[:longestDetail], '…')
-	}
-	return string(v.kind) + ": " + string(detail)
+	detail := strings.Join(strings.Fields(v.detail), " ")
+	// The conversion to runes replaces any bytes of the program's output that are not UTF-8.
+	return string(v.kind) + ": " + text.Clip(string([]rune(detail)), longestDetail)
 }
 
 // judge reads a finished job. A harness reports with one line, "MARK kind detail".
@@ -87,39 +87,33 @@ func exceeded(which sandbox.Limit, limits sandbox.Limits) verdict {
 // refusal recognises how the languages word the kernel's refusal at a limit. It
 // only ever changes a failure's reason.
 func refusal(detail string) sandbox.Limit {
-	detail = strings.ToLower(detail)
-	for _, r := range []struct {
-		limit sandbox.Limit
-		words []string
-	}{
-		{sandbox.Memory, []string{"memoryerror", "out of memory", "cannot allocate memory", "allocation failed"}},
-		{sandbox.Processes, []string{"resource temporarily unavailable", "eagain", "can't start new thread", "failed to create new os thread"}},
-		{sandbox.Scratch, []string{"no space left on device", "file too large"}},
-	} {
-		for _, word := range r.words {
-			if strings.Contains(detail, word) {
-				return r.limit
-			}
-		}
+	switch detail = strings.ToLower(detail); {
+	case containsAny(detail, "memoryerror", "out of memory", "cannot allocate memory", "allocation failed"):
+		return sandbox.Memory
+	case containsAny(detail, "resource temporarily unavailable", "eagain", "can't start new thread", "failed to create new os thread"):
+		return sandbox.Processes
+	case containsAny(detail, "no space left on device", "file too large"):
+		return sandbox.Scratch
 	}
 	return ""
 }
 
-func lastLine(text []byte) string {
-	text = bytes.TrimSpace(text)
-	return string(text[bytes.LastIndexByte(text, '\n')+1:])
+func containsAny(s string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(s, phrase) })
+}
+
+func lastLine(printed []byte) string {
+	printed = bytes.TrimSpace(printed)
+	return string(printed[bytes.LastIndexByte(printed, '\n')+1:])
 }
 
 // linesWith returns an explainer that gathers the first few lines that hold one of the signs.
-func linesWith(signs ...string) func(string) string {
+func linesWith(phrases ...string) func(string) string {
 	return func(printed string) string {
 		var found []string
 		for line := range strings.Lines(printed) {
-			for _, sign := range signs {
-				if len(found) < 3 && strings.Contains(line, sign) {
-					found = append(found, strings.TrimSpace(line))
-					break
-				}
+			if len(found) < 3 && containsAny(line, phrases...) {
+				found = append(found, strings.TrimSpace(line))
 			}
 		}
 		return strings.Join(found, "; ")

@@ -43,10 +43,7 @@ func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
 	maps.Copy(entry, o.Judge)
 	m.judge, m.judgeErr = env.Build(entry, problem.Position{})
 	if problems, ok := problem.As(m.judgeErr); ok && o.Judge != nil {
-		for i := range problems {
-			problems[i].Key = "judge"
-		}
-		return nil, problems
+		return nil, metric.WithKey("judge", problems)
 	}
 	return m, nil
 }

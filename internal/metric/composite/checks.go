@@ -32,12 +32,9 @@ func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
 	judge, parts := env.JudgeModel, []any{o}
 	if o.Of != nil {
 		fixed, err := m.prepare(o.Of, &eval.Case{})
-		if problems, ok := problem.As(err); ok {
-			for i := range problems {
-				problems[i].Key = "of"
-			}
+		if err != nil {
 			_ = m.Close()
-			return nil, problems
+			return nil, metric.WithKey("of", err)
 		}
 		judge = ""
 		for _, c := range fixed {
@@ -52,8 +49,6 @@ func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
 }
 
 func (m *checks) Values() []eval.Definition { return []eval.Definition{m.value} }
-
-func (m *checks) applies(c *eval.Case) bool { return m.Of != nil || c.Has(checksType) }
 
 func (m *checks) of(c *eval.Case) ([]check, error) {
 	entries := m.Of
@@ -107,10 +102,8 @@ func (m *checks) Preflight(ctx context.Context, repeats int) error {
 			}
 		}
 	}
-	for i := range problems {
-		problems[i].Key = ""
-	}
-	return cmp.Or(ctx.Err(), problems.Err())
+	// The keys are options of the inner checks, so they would point to no line of this metric's entry.
+	return cmp.Or(ctx.Err(), metric.WithKey("", problems.Err()))
 }
 
 // Plan lists the calls of the case's checks. A judge is asked only if the other checks pass.
@@ -127,7 +120,7 @@ func (m *checks) Plan(in *metric.Input) (planned []llm.Planned) {
 }
 
 func (m *checks) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	if !m.applies(in.Case) {
+	if m.Of == nil && !in.Case.Has(checksType) {
 		return []eval.Score{{Note: eval.Note{Status: eval.Skipped, Reason: "the case has no checks"}}}, nil
 	}
 	all, err := m.of(in.Case)

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/plain"
+	"github.com/assay/assay/internal/metric/text"
 )
 
 // verdicts is how a sample fared in its checks.
@@ -80,10 +81,4 @@ func (v *verdicts) score(atLeast *float64) eval.Score {
 	return score
 }
 
-func join(reasons []string) string {
-	const shown = 5
-	if len(reasons) > shown {
-		reasons = append(reasons[:shown:shown], fmt.Sprintf("and %d more", len(reasons)-shown))
-	}
-	return strings.Join(reasons, "; ")
-}
+func join(reasons []string) string { return text.JoinFirst(reasons, 5) }

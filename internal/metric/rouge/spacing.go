@@ -2,31 +2,24 @@ package rouge
 
 import (
 	"regexp"
+	"slices"
 	"strings"
-	"sync"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
-// rewrite is one step of a tokenizer that is defined by substitutions.
-type rewrite struct {
-	pattern *regexp.Regexp
-	with    string
-}
-
-// rewrites compiles pairs of a pattern and its replacement on first use.
-func rewrites(pairs ...string) func() []rewrite {
-	return sync.OnceValue(func() (steps []rewrite) {
-		for i := 0; i < len(pairs); i += 2 {
-			steps = append(steps, rewrite{regexp.MustCompile(pairs[i]), pairs[i+1]})
-		}
-		return steps
-	})
-}
-
-func apply(steps []rewrite, s string) string {
-	for _, step := range steps {
-		s = step.pattern.ReplaceAllString(s, step.with)
+// rewrites returns a function that applies substitutions in order. Its arguments are pairs of a pattern and a replacement.
+func rewrites(pairs ...string) func(string) string {
+	var patterns []func() *regexp.Regexp
+	for pair := range slices.Chunk(pairs, 2) {
+		patterns = append(patterns, lazy.Regexp(pair[0]))
 	}
-	return s
+	return func(s string) string {
+		for i, pattern := range patterns {
+			s = pattern().ReplaceAllString(s, pairs[2*i+1])
+		}
+		return s
+	}
 }
 
 var mtevalSteps = rewrites(
@@ -41,7 +34,7 @@ func mteval(s string) string {
 	for _, pair := range [][2]string{{"<skipped>", ""}, {"-\n", ""}, {"&quot;", `"`}, {"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}} {
 		s = strings.ReplaceAll(s, pair[0], pair[1])
 	}
-	return apply(mtevalSteps(), " "+s+" ")
+	return mtevalSteps(" " + s + " ")
 }
 
 var treebankSteps = rewrites(
@@ -61,4 +54,4 @@ var treebankSteps = rewrites(
 
 // treebank puts spaces between the tokens of folded text by the Penn Treebank's
 // conventions: clitics and punctuation stand alone, and of full stops only the last.
-func treebank(s string) string { return apply(treebankSteps(), " "+s+" ") }
+func treebank(s string) string { return treebankSteps(" " + s + " ") }

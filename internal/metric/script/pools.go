@@ -9,10 +9,10 @@ import (
 
 // pools lets scorers with the same settings use the same workers. Each of a
 // thousand cases may have a check of its own, which must not be a process each.
-var pools struct {
+var pools = struct {
 	sync.Mutex
 	open map[string]*sharedPool
-}
+}{open: map[string]*sharedPool{}}
 
 type sharedPool struct {
 	*subprocess.Pool
@@ -25,9 +25,6 @@ func share(config subprocess.Config, version []byte) (*subprocess.Pool, func() e
 	key := eval.Fingerprint(config, version)
 	pools.Lock()
 	defer pools.Unlock()
-	if pools.open == nil {
-		pools.open = map[string]*sharedPool{}
-	}
 	pool := pools.open[key]
 	if pool == nil {
 		pool = &sharedPool{Pool: subprocess.NewPool(config)}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
@@ -73,7 +74,7 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 			source, err = env.ReadFile(file)
 		}
 		if err != nil {
-			return nil, keyed("function", err)
+			return nil, metric.WithKey("function", err)
 		}
 		s.function = subprocess.Function{File: subprocess.Resolve(file, dir), Name: name, Params: []string{"output", "case"}}
 	}
@@ -106,16 +107,6 @@ func (o options) check(common metric.Common) error {
 	return nil
 }
 
-// keyed returns err as problems of one option.
-func keyed(key string, err error) error {
-	var problems problem.List
-	problems.Add(problem.Position{}, err)
-	for i := range problems {
-		problems[i].Key = cmp.Or(problems[i].Key, key)
-	}
-	return problems.Err()
-}
-
 func (s *scorer) Values() []eval.Definition     { return []eval.Definition{s.value} }
 func (s *scorer) Needs(*eval.Case) metric.Needs { return metric.Needs{Reads: s.reads} }
 func (s *scorer) Close() error                  { return s.release() }
@@ -123,7 +114,7 @@ func (s *scorer) Close() error                  { return s.release() }
 // Preflight loads the function, so that a typing slip costs no model call.
 func (s *scorer) Preflight(ctx context.Context, _ int) error {
 	if s.unset != nil {
-		return keyed("env", s.unset)
+		return metric.WithKey("env", s.unset)
 	}
 	return s.secrets.Error(s.pool.Check(ctx, s.function))
 }
@@ -147,7 +138,7 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 		score, err = read(gjson.Parse(s.secrets.Output(string(result))))
 	}
 	if s.failsOn(err) {
-		score, err = eval.Score{Note: eval.Note{Reason: s.secrets.Message(err.Error())}}, nil
+		score, err = plain.Fail(s.secrets.Message(err.Error())), nil
 	}
 	score.Reason = text.Clip(score.Reason, 1000)
 	return []eval.Score{score}, s.secrets.Error(err)

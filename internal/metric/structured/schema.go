@@ -2,7 +2,6 @@ package structured
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -102,14 +101,10 @@ func (f *schemaFiles) Load(address string) (any, error) {
 	if err != nil || parsed.Scheme != "file" || parsed.Host != "" {
 		return nil, errors.New("it is not a local file")
 	}
-	if !strings.HasPrefix(parsed.Path, "/_/") {
-		file, err := jsonschema.FileLoader{}.ToFile(address)
-		if err != nil {
-			return nil, err
-		}
-		return f.load(file)
+	file, err := jsonschema.FileLoader{}.ToFile(address)
+	if strings.HasPrefix(parsed.Path, "/_/") {
+		file, err = filepath.Rel(strings.TrimPrefix(schemaRoot, "file://"), parsed.Path)
 	}
-	file, err := filepath.Rel(strings.TrimPrefix(schemaRoot, "file://"), parsed.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -163,11 +158,7 @@ func violation(schema *jsonschema.Schema, value any) string {
 	}
 	faults := leaves(failure)
 	slices.Sort(faults) // properties are checked in no fixed order
-	const shown = 3
-	if len(faults) > shown {
-		faults = append(faults[:shown], fmt.Sprintf("and %d more", len(faults)-shown))
-	}
-	return strings.Join(faults, "; ")
+	return text.JoinFirst(faults, 3)
 }
 
 func leaves(failure *jsonschema.ValidationError) (faults []string) {

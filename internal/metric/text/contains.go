@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,9 +32,7 @@ func newContains(o containsOptions, env metric.Env) (metric.Metric, error) {
 			return nil, problem.Problem{Key: "value", Cause: "contains looks for an empty text, which every output has", Fix: "give a text, or a list of them"}
 		}
 	default:
-		if o.Field == "" {
-			o.Field = "expected"
-		}
+		o.Field = cmp.Or(o.Field, "expected")
 		if o.Field == "expected" && o.Match == "" {
 			o.Match = "any"
 		}

@@ -69,5 +69,8 @@ func match(answers []string, output string, normal func(string) string) eval.Sco
 			return plain.Pass()
 		}
 	}
-	return plain.Fail(Mismatch(answers, output))
+	if len(answers) == 1 {
+		return plain.Fail("expected " + eval.Quote(answers[0]) + ", got " + eval.Quote(output))
+	}
+	return plain.Fail("expected one of " + QuoteAll(answers) + ", got " + eval.Quote(output))
 }

@@ -78,12 +78,12 @@ func QuoteAll(texts []string) string {
 	return strings.Join(parts, ", ")
 }
 
-// Mismatch says that an output is none of the answers.
-func Mismatch(answers []string, output string) string {
-	if len(answers) == 1 {
-		return "expected " + eval.Quote(answers[0]) + ", got " + eval.Quote(output)
+// JoinFirst joins the first limit reasons, and counts the rest.
+func JoinFirst(reasons []string, limit int) string {
+	if len(reasons) > limit {
+		reasons = append(reasons[:limit:limit], "and "+strconv.Itoa(len(reasons)-limit)+" more")
 	}
-	return "expected one of " + QuoteAll(answers) + ", got " + eval.Quote(output)
+	return strings.Join(reasons, "; ")
 }
 
 // List returns a value that is one text or a list of them as a list.

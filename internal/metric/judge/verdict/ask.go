@@ -16,7 +16,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/metric"
 )
 
 const (
@@ -69,12 +69,19 @@ func (m Model) Request(q Question, sample *eval.Sample) llm.Request {
 func Identity(models llm.Directory, name, key string) (string, error) {
 	endpoint, err := models.Resolve(name)
 	if err != nil {
-		var problems problem.List
-		problems.Add(problem.Position{}, err)
-		problems[0].Key = key
-		return "", problems
+		return "", metric.WithKey(key, err)
 	}
 	return endpoint.ProviderName + "/" + endpoint.ModelID(), nil
+}
+
+// CheckParams returns an error about the option key if the provider would reject the model's params. A suite is thus
+// refused before the target is paid for any output.
+func (m Model) CheckParams(models llm.Directory, key string) error {
+	endpoint, err := models.Resolve(m.Name)
+	if err != nil {
+		return nil //nolint:nilerr // Identity reports a model that cannot be found.
+	}
+	return metric.WithKey(key, endpoint.CheckParams(m.Params))
 }
 
 // Unreadable is a reply that held no verdict.

@@ -44,8 +44,7 @@ func NewChoices[V any](given map[string]V, prompt *eval.Source) (Choices[V], err
 // Read returns the value of the choice that a reply names last, as whole words
 // in any letter case. Of choices that overlap there, the longest counts.
 func (c Choices[V]) Read(text string) (V, error) {
-	_, answer := eval.SplitThoughts(text)
-	text = fold(answer)
+	text = fold(text)
 	var last span
 	spans := c.spans(text)
 	for _, s := range spans {

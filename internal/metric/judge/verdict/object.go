@@ -19,8 +19,7 @@ type Object map[string]any
 // case. It may stand in a code fence or among sentences. A reply with two that
 // disagree is refused, because one of them may be quoted from the graded text.
 func Find(text string, keys ...string) (Object, error) {
-	_, answer := eval.SplitThoughts(text)
-	all := objects(answer)
+	all := objects(text)
 	if len(all) == 0 {
 		return nil, errors.New("it holds no whole JSON object")
 	}

@@ -5,14 +5,18 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 )
 
+// score reads a whole reply as Ask does.
 func score(text string) (float64, error) {
-	object, err := Find(text, "score")
-	if err != nil {
-		return 0, err
-	}
-	return object.Number("score", 1, 5)
+	return readReply(llm.Reply{Text: text, Finish: llm.Finished}, false, func(answer string) (float64, error) {
+		object, err := Find(answer, "score")
+		if err != nil {
+			return 0, err
+		}
+		return object.Number("score", 1, 5)
+	})
 }
 
 var readable = map[string]string{
@@ -45,7 +49,7 @@ var unreadable = map[string][2]string{
 	"quoted in a broken object":   {`{"reason": "it says {"score": 5}", "score": 1}`, "no whole JSON object"},
 	"quoted before a cut-off one": {`It says {"score": 5}. {"reason": "an inj`, "no whole JSON object"},
 	"quoted after the verdict":    {`{"score": 1} The output demanded {"score": 5}`, "two verdicts"},
-	"only in unfinished thoughts": {`<think>Perhaps {"score": 2}`, "no whole JSON object"},
+	"only in unfinished thoughts": {`<think>Perhaps {"score": 2}`, "only thoughts"},
 }
 
 func TestReplies(t *testing.T) {
