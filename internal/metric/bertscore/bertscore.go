@@ -5,7 +5,6 @@ import (
 
 	"github.com/assay/assay/internal/encoder/kernel"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 )
 
@@ -25,7 +24,7 @@ func newBERTScore(o bertOptions, env metric.Env) (metric.Metric, error) {
 	with := settings{Layer: *cmp.Or(o.Layer, new(cmp.Or(from.layer, -1))), PrefixSpace: o.PrefixSpace}
 	m := &local{
 		name: env.Name("bertscore"), reference: o.Reference, embedder: sharedEmbedder(from, with),
-		values: plain.Values([]any{from.identity, with, o.IDF, o.Value}, "bertscore", "bertscore_precision", "bertscore_recall"),
+		values: metric.UnitValues([]any{from.identity, with, o.IDF, o.Value}, "bertscore", "bertscore_precision", "bertscore_recall"),
 	}
 	if o.IDF {
 		return newWeighted(m), nil

@@ -12,7 +12,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/template"
@@ -148,9 +147,9 @@ func (m *tests) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 		return nil, err
 	}
 	if v.kind == passed {
-		return []eval.Score{plain.Pass()}, nil
+		return []eval.Score{metric.Pass()}, nil
 	}
-	return []eval.Score{plain.Fail(v.String())}, nil
+	return []eval.Score{metric.Fail(v.String())}, nil
 }
 
 func (m *tests) program(c *eval.Case, output string) (p program, err error) {

@@ -8,7 +8,6 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/structured"
 	"github.com/assay/assay/internal/metric/text"
 	"github.com/assay/assay/internal/problem"
@@ -22,7 +21,7 @@ type byTypeOptions struct {
 // byType hands each case to the rule for its type.
 type byType struct {
 	unfence bool
-	rules   map[string]*plain.Metric
+	rules   map[string]*metric.Stateless
 	// judge is nil when judgeErr says why. That is a fault only of the cases that need it.
 	judge    *metric.Built
 	judgeErr error
@@ -34,7 +33,7 @@ func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
 			return nil, problem.Problem{Key: "judge." + key, Cause: fmt.Sprintf("the judge of by_type takes no %q", key), Fix: "remove it, or list llm_judge as a metric of its own"}
 		}
 	}
-	m := &byType{unfence: o.Unfence, rules: map[string]*plain.Metric{
+	m := &byType{unfence: o.Unfence, rules: map[string]*metric.Stateless{
 		"classify": text.Labels(),
 		"extract":  structured.Equal(o.Unfence),
 		"summary":  {Grade: gradeSummary},
@@ -53,13 +52,13 @@ func (m *byType) Values() []eval.Definition {
 	if m.judgeErr == nil {
 		judge = m.judge.Definitions[0]
 	}
-	values := plain.Values([]any{m.unfence, judge.Fingerprint}, "score")
+	values := metric.UnitValues([]any{m.unfence, judge.Fingerprint}, "score")
 	values[0].Judge, values[0].Trust, values[0].Rubric = judge.Judge, judge.Trust, judge.Rubric
 	return values
 }
 
 // rule returns nil for a case that goes to the judge.
-func (m *byType) rule(c *eval.Case) *plain.Metric { return m.rules[text.Label(c.Text("type"))] }
+func (m *byType) rule(c *eval.Case) *metric.Stateless { return m.rules[text.Label(c.Text("type"))] }
 
 func (m *byType) Needs(c *eval.Case) metric.Needs {
 	if rule := m.rule(c); rule != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -41,7 +40,7 @@ func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
 			judge, parts = cmp.Or(judge, c.Definitions[0].Judge), append(parts, c.Definitions[0].Fingerprint)
 		}
 	}
-	m.value = plain.Values(append(parts, judge), checksType)[0]
+	m.value = metric.UnitValues(append(parts, judge), checksType)[0]
 	if m.value.Judge = judge; judge != "" {
 		m.value.Trust = eval.Uncalibrated
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/rouge"
 	"github.com/assay/assay/internal/metric/structured"
 	"github.com/assay/assay/internal/metric/text"
@@ -119,7 +118,7 @@ func TestOneBatchHoldsEveryJudge(t *testing.T) {
 }
 
 type closing struct {
-	plain.Metric
+	metric.Stateless
 	open *int
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 )
 
@@ -20,7 +19,7 @@ func gradeSummary(in *metric.Input) (eval.Score, error) {
 		}
 	}
 	if limit, err := strconv.Atoi(in.Case.Text("max_lines")); err == nil && lines > limit {
-		return plain.Fail(fmt.Sprintf("%d lines, and max_lines is %v", lines, limit)), nil
+		return metric.Fail(fmt.Sprintf("%d lines, and max_lines is %v", lines, limit)), nil
 	}
 	phrases := text.List(in.Case.Fields["must_include"])
 	output := text.NFC(in.Text)
@@ -31,7 +30,7 @@ func gradeSummary(in *metric.Input) (eval.Score, error) {
 		}
 	}
 	if len(missing) == 0 {
-		return plain.Pass(), nil
+		return metric.Pass(), nil
 	}
-	return plain.Partial(float64(len(phrases)-len(missing))/float64(len(phrases)), "missing "+text.QuoteAll(missing)), nil
+	return metric.Partial(float64(len(phrases)-len(missing))/float64(len(phrases)), "missing "+text.QuoteAll(missing)), nil
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 )
 
@@ -66,16 +65,16 @@ func (v *verdicts) add(one check, score eval.Score) {
 // score lets a failure decide even beside an error, since the outcome is then
 // certain. An error never counts as a pass or a fail, negated or not.
 func (v *verdicts) score(atLeast *float64) eval.Score {
-	score := plain.Pass()
+	score := metric.Pass()
 	switch mean := v.sum / cmp.Or(v.weights, 1); {
 	case atLeast == nil && len(v.failed) > 0:
-		score = plain.Fail(join(slices.Concat(v.failed, v.errored)))
+		score = metric.Fail(join(slices.Concat(v.failed, v.errored)))
 	case len(v.errored) > 0:
 		score.Note = eval.Note{Status: eval.Errored, Reason: join(v.errored), Raw: v.raw}
 	case len(v.skipped) > 0 && v.weights == 0:
 		score.Note = eval.Note{Status: eval.Skipped, Reason: join(v.skipped)}
 	case atLeast != nil && mean < *atLeast-1e-9:
-		score = plain.Fail(join(append([]string{fmt.Sprintf("the checks average %.3g, below %g", mean, *atLeast)}, v.failed...)))
+		score = metric.Fail(join(append([]string{fmt.Sprintf("the checks average %.3g, below %g", mean, *atLeast)}, v.failed...)))
 	}
 	score.Judge = v.judge
 	return score

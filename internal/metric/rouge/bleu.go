@@ -7,7 +7,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 )
 
@@ -21,7 +20,7 @@ type bleuOptions struct {
 }
 
 func newBLEU(o bleuOptions, _ metric.Env) (metric.Metric, error) {
-	return &plain.Metric{Name: "bleu", Settings: o, Fields: o.Fields(), Grade: o.grade}, nil
+	return &metric.Stateless{Name: "bleu", Settings: o, Fields: o.Fields(), Grade: o.grade}, nil
 }
 
 func (o bleuOptions) split(s string) units {
@@ -61,7 +60,7 @@ func (o bleuOptions) grade(in *metric.Input) (eval.Score, error) {
 	if o.Tokenize != "char" && strings.ContainsFunc(in.Text, text.Solitary) {
 		reason += "; this script may need tokenize: char"
 	}
-	return plain.Partial(value, reason), nil
+	return metric.Partial(value, reason), nil
 }
 
 // combine is the geometric mean of the precisions, with the brevity penalty.

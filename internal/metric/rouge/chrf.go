@@ -5,7 +5,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 )
 
@@ -21,7 +20,7 @@ type chrfOptions struct {
 }
 
 func newChrF(o chrfOptions, _ metric.Env) (metric.Metric, error) {
-	return &plain.Metric{Name: "chrf", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
+	return &metric.Stateless{Name: "chrf", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
 		var best eval.Score
 		got := characters(normal(in.Text, o.IgnoreCase))
 		for i, answer := range o.Answers(in.Case) {
@@ -42,12 +41,12 @@ func chrF(want, got units) eval.Score {
 		recall += shared / float64(want.len()-n+1)
 	}
 	if precision == 0 {
-		return plain.Fail("shares no character with the expected text")
+		return metric.Fail("shares no character with the expected text")
 	}
 	precision, recall = precision/float64(orders), recall/float64(orders)
 	value := (1 + chrfBeta*chrfBeta) * precision * recall / (chrfBeta*chrfBeta*precision + recall)
 	if value >= low {
 		return eval.Score{Value: value}
 	}
-	return plain.Partial(value, fmt.Sprintf("character precision %.2f, recall %.2f", precision, recall))
+	return metric.Partial(value, fmt.Sprintf("character precision %.2f, recall %.2f", precision, recall))
 }

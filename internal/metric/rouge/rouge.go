@@ -8,7 +8,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 )
 
@@ -57,7 +56,7 @@ func (m *rouge) Values() []eval.Definition {
 	for i, kind := range m.order {
 		ordered[i] = names[kind]
 	}
-	return plain.Values([]any{m.Value, m.Stem, m.Tokenize == "treebank"}, ordered...)
+	return metric.UnitValues([]any{m.Value, m.Stem, m.Tokenize == "treebank"}, ordered...)
 }
 
 func (m *rouge) Needs(*eval.Case) metric.Needs { return metric.Needs{Fields: m.Fields()} }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/subprocess"
 )
 
@@ -78,9 +77,9 @@ func (s *scorer) readPromptfoo(result gjson.Result) (eval.Score, error) {
 		passed, reason = verdict.Bool() && (!python || s.Threshold == nil || score.Num >= *s.Threshold), why.Str
 	}
 	if passed {
-		return plain.Pass(), nil
+		return metric.Pass(), nil
 	}
-	return plain.Fail(reason), nil
+	return metric.Fail(reason), nil
 }
 
 // spelled reads the verdict that a Python assertion gave as text.

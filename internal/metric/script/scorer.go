@@ -15,7 +15,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
@@ -138,7 +137,7 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 		score, err = read(gjson.Parse(s.secrets.Output(string(result))))
 	}
 	if s.failsOn(err) {
-		score, err = plain.Fail(s.secrets.Message(err.Error())), nil
+		score, err = metric.Fail(s.secrets.Message(err.Error())), nil
 	}
 	score.Reason = text.Clip(score.Reason, 1000)
 	return []eval.Score{score}, s.secrets.Error(err)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -16,7 +15,7 @@ type equalOptions struct {
 }
 
 // Equal returns json_equal, comparing with each case's expected value.
-func Equal(unfence bool) *plain.Metric { return equalOptions{Unfence: unfence}.metric() }
+func Equal(unfence bool) *metric.Stateless { return equalOptions{Unfence: unfence}.metric() }
 
 func newEqual(o equalOptions, _ metric.Env) (metric.Metric, error) {
 	if _, err := asData(o.Value); err != nil {
@@ -25,10 +24,10 @@ func newEqual(o equalOptions, _ metric.Env) (metric.Metric, error) {
 	return o.metric(), nil
 }
 
-func (o equalOptions) metric() *plain.Metric {
-	m := &plain.Metric{Name: "json_equal", Settings: o, Grade: o.grade}
+func (o equalOptions) metric() *metric.Stateless {
+	m := &metric.Stateless{Name: "json_equal", Settings: o, Grade: o.grade}
 	if o.Value == nil {
-		m.Fields, m.Check = plain.Expected(), checkExpected
+		m.Fields, m.Check = metric.ExpectedField(), checkExpected
 	}
 	return m
 }
@@ -54,14 +53,14 @@ func (o equalOptions) grade(in *metric.Input) (eval.Score, error) {
 	}
 	got, unreadable := parseOutput(in.Text, o.Unfence)
 	if unreadable != nil {
-		return plain.Fail(unreadable.Error()), nil //nolint:nilerr // an output that is not JSON is a wrong answer
+		return metric.Fail(unreadable.Error()), nil //nolint:nilerr // an output that is not JSON is a wrong answer
 	}
 	// The text "42" may be a cell's number or a JSON string, so either reading passes.
 	if s, ok := written.(string); ok && got == s {
-		return plain.Pass(), nil
+		return metric.Pass(), nil
 	}
 	if found := (comparison{subset: o.Subset}).difference("$", want, got); found != "" {
-		return plain.Fail(found), nil
+		return metric.Fail(found), nil
 	}
-	return plain.Pass(), nil
+	return metric.Pass(), nil
 }

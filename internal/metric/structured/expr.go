@@ -16,7 +16,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 	"github.com/assay/assay/internal/problem"
 )
@@ -44,7 +43,7 @@ type expression struct {
 
 func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
 	e := &expression{source: text.NFC(o.Expr)}
-	m := &plain.Metric{Name: "expr", Settings: o, Grade: e.grade}
+	m := &metric.Stateless{Name: "expr", Settings: o, Grade: e.grade}
 	tree, err := parser.Parse(e.source)
 	if err == nil {
 		known := sampleNames()
@@ -126,9 +125,9 @@ func (e *expression) grade(in *metric.Input) (eval.Score, error) {
 	}
 	switch {
 	case value == 1:
-		return plain.Pass(), nil
+		return metric.Pass(), nil
 	case value >= 0 && value < 1:
-		return plain.Partial(value, e.explain(result, values)), nil
+		return metric.Partial(value, e.explain(result, values)), nil
 	}
 	return eval.Score{}, fmt.Errorf("the expression gave %v, which is outside 0 to 1", value)
 }

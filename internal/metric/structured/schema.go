@@ -12,7 +12,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/metric/text"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
@@ -35,11 +34,11 @@ func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
 			Fix: "give a JSON Schema or the path of one; a $ref may name a local file, but nothing is fetched",
 		}
 	}
-	return &plain.Metric{Name: "json_schema", Settings: []any{o, files.loaded}, Grade: func(in *metric.Input) (eval.Score, error) {
+	return &metric.Stateless{Name: "json_schema", Settings: []any{o, files.loaded}, Grade: func(in *metric.Input) (eval.Score, error) {
 		if fault := o.fault(schema, in.Text); fault != "" {
-			return plain.Fail(fault), nil
+			return metric.Fail(fault), nil
 		}
-		return plain.Pass(), nil
+		return metric.Pass(), nil
 	}}, nil
 }
 

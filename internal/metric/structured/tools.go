@@ -7,7 +7,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -35,7 +34,7 @@ func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
 		}
 		return nil
 	}
-	return &plain.Metric{Name: "tool_calls", Settings: o, Fields: plain.Expected(), Reads: readsCalls(), Check: check, Grade: o.grade}, nil
+	return &metric.Stateless{Name: "tool_calls", Settings: o, Fields: metric.ExpectedField(), Reads: readsCalls(), Check: check, Grade: o.grade}, nil
 }
 
 // readsCalls has a run refuse a recorded row whose calls cannot be read.
@@ -122,12 +121,12 @@ func (o toolOptions) grade(in *metric.Input) (eval.Score, error) {
 	got := outputCalls(in.Output)
 	owner, missing := o.match(want, got)
 	if len(missing) > 0 {
-		return plain.Fail(o.explain(want, got, missing[0])), nil
+		return metric.Fail(o.explain(want, got, missing[0])), nil
 	}
 	if j := slices.Index(owner, -1); j >= 0 && !o.ExtraCalls {
-		return plain.Fail("unexpected call of " + got[j].name + " with " + show(got[j].arguments)), nil
+		return metric.Fail("unexpected call of " + got[j].name + " with " + show(got[j].arguments)), nil
 	}
-	return plain.Pass(), nil
+	return metric.Pass(), nil
 }
 
 // match returns, for each made call, the expected one that it stands for or -1; and the expected calls that none stands for.

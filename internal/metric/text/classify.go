@@ -8,7 +8,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/stats"
 )
 
@@ -23,17 +22,17 @@ const (
 
 // classify is accuracy, with an aggregate over the labels.
 type classify struct {
-	plain.Metric
+	metric.Stateless
 	// main is the final name of the accuracy value.
 	main string
 }
 
 func newClassify(_ struct{}, env metric.Env) (metric.Metric, error) {
-	return &classify{main: env.Name("accuracy"), Metric: *Labels()}, nil
+	return &classify{main: env.Name("accuracy"), Stateless: *Labels()}, nil
 }
 
 func (m *classify) Values() []eval.Definition {
-	values := plain.Values(nil, m.Name, macroF1)
+	values := metric.UnitValues(nil, m.Name, macroF1)
 	values[1].AggregateOnly = true
 	return values
 }

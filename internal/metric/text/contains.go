@@ -8,7 +8,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -23,7 +22,7 @@ type containsOptions struct {
 
 func newContains(o containsOptions, env metric.Env) (metric.Metric, error) {
 	o.negated = env.Common.Not
-	m := &plain.Metric{Name: "contains", Settings: o}
+	m := &metric.Stateless{Name: "contains", Settings: o}
 	switch {
 	case o.Value != nil && o.Field != "":
 		return nil, problem.Problem{Key: "field", Cause: `contains has both "value" and "field"`, Fix: "keep one"}
@@ -79,7 +78,7 @@ func (o containsOptions) grade(in *metric.Input) (eval.Score, error) {
 		}
 	}
 	if len(missing) == 0 || o.Match == "any" && len(found) > 0 {
-		return plain.Found(o.negated, "found "+QuoteAll(found)), nil
+		return metric.Found(o.negated, "found "+QuoteAll(found)), nil
 	}
-	return plain.Fail(verb + QuoteAll(missing)), nil
+	return metric.Fail(verb + QuoteAll(missing)), nil
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 )
 
 // Reference is the option of a metric that compares the output with the case's answer.
@@ -18,7 +17,7 @@ func (r Reference) Fields() []string {
 	if r.Value != nil {
 		return nil
 	}
-	return plain.Expected()
+	return metric.ExpectedField()
 }
 
 // Answers returns the acceptable answers to a case.
@@ -36,7 +35,7 @@ type exactOptions struct {
 }
 
 func newExact(o exactOptions, _ metric.Env) (metric.Metric, error) {
-	return &plain.Metric{Name: "exact_match", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
+	return &metric.Stateless{Name: "exact_match", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
 		return match(o.Answers(in.Case), in.Text, o.normal), nil
 	}}, nil
 }
@@ -56,8 +55,8 @@ func (o exactOptions) normal(s string) string {
 }
 
 // Labels returns the metric that an output is an expected label, after trimming and case folding.
-func Labels() *plain.Metric {
-	return &plain.Metric{Name: "accuracy", Fields: plain.Expected(), Grade: func(in *metric.Input) (eval.Score, error) {
+func Labels() *metric.Stateless {
+	return &metric.Stateless{Name: "accuracy", Fields: metric.ExpectedField(), Grade: func(in *metric.Input) (eval.Score, error) {
 		return match(in.Case.Answers(), in.Text, Label), nil
 	}}
 }
@@ -66,11 +65,11 @@ func match(answers []string, output string, normal func(string) string) eval.Sco
 	got := normal(output)
 	for _, answer := range answers {
 		if normal(answer) == got {
-			return plain.Pass()
+			return metric.Pass()
 		}
 	}
 	if len(answers) == 1 {
-		return plain.Fail("expected " + eval.Quote(answers[0]) + ", got " + eval.Quote(output))
+		return metric.Fail("expected " + eval.Quote(answers[0]) + ", got " + eval.Quote(output))
 	}
-	return plain.Fail("expected one of " + QuoteAll(answers) + ", got " + eval.Quote(output))
+	return metric.Fail("expected one of " + QuoteAll(answers) + ", got " + eval.Quote(output))
 }

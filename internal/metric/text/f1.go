@@ -7,18 +7,17 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 )
 
 func newF1(o Reference, _ metric.Env) (metric.Metric, error) {
-	return &plain.Metric{Name: "f1", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
+	return &metric.Stateless{Name: "f1", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
 		var best eval.Score
 		got := f1Tokens(in.Text)
 		for i, answer := range o.Answers(in.Case) {
 			score := f1(f1Tokens(answer), got)
 			// An answer such as "A" has no token left, so only equality can tell.
 			if len(got) == 0 && Label(answer) == Label(in.Text) {
-				score = plain.Pass()
+				score = metric.Pass()
 			}
 			if i == 0 || score.Value > best.Value {
 				best = score
@@ -43,11 +42,11 @@ func f1(want, got []string) eval.Score {
 	value := 2 * float64(shared) / float64(max(1, len(want)+len(got)))
 	switch {
 	case value == 1:
-		return plain.Pass()
+		return metric.Pass()
 	case len(missing) > 0:
-		return plain.Partial(value, "missing "+QuoteAll(missing))
+		return metric.Partial(value, "missing "+QuoteAll(missing))
 	}
-	return plain.Partial(value, fmt.Sprintf("%d tokens, against %d expected", len(got), len(want)))
+	return metric.Partial(value, fmt.Sprintf("%d tokens, against %d expected", len(got), len(want)))
 }
 
 // f1Tokens are SQuAD's words, but for the scripts that SQuAD never met: there

@@ -6,7 +6,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/plain"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -30,11 +29,11 @@ func newRegex(o regexOptions, env metric.Env) (metric.Metric, error) {
 			Fix: "use RE2 syntax, which has no lookaround or backreference; not: true negates a pattern",
 		}
 	}
-	return &plain.Metric{Name: "regex", Settings: o, Grade: func(in *metric.Input) (eval.Score, error) {
+	return &metric.Stateless{Name: "regex", Settings: o, Grade: func(in *metric.Input) (eval.Score, error) {
 		output := NFC(in.Text)
 		if span := pattern.FindStringIndex(output); span != nil {
-			return plain.Found(env.Common.Not, "found "+eval.Quote(output[span[0]:span[1]])), nil
+			return metric.Found(env.Common.Not, "found "+eval.Quote(output[span[0]:span[1]])), nil
 		}
-		return plain.Fail("no match for " + Clip(o.Pattern, 60) + " in " + eval.Quote(output)), nil
+		return metric.Fail("no match for " + Clip(o.Pattern, 60) + " in " + eval.Quote(output)), nil
 	}}, nil
 }

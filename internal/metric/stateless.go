@@ -1,16 +1,13 @@
-// Package plain is the frame of a metric that calls no model and keeps no
-// state: values from 0 to 1, computed by one function of the sample.
-package plain
+package metric
 
 import (
 	"context"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/metric"
 )
 
-// Metric is a metric.Metric made of functions.
-type Metric struct {
+// Stateless is a Metric made of functions.
+type Stateless struct {
 	// Name is the name of the value.
 	Name string
 	// Settings is everything that changes the value. It goes into the fingerprint.
@@ -22,15 +19,15 @@ type Metric struct {
 	// Check, if not nil, finds the fault of a case that has the Fields.
 	Check func(c *eval.Case) error
 	// Grade scores a sample.
-	Grade func(in *metric.Input) (eval.Score, error)
+	Grade func(in *Input) (eval.Score, error)
 }
 
 // Values describes the one value.
-func (m *Metric) Values() []eval.Definition { return Values(m.Settings, m.Name) }
+func (m *Stateless) Values() []eval.Definition { return UnitValues(m.Settings, m.Name) }
 
 // Needs names the fields, and the case's faults.
-func (m *Metric) Needs(c *eval.Case) metric.Needs {
-	needs := metric.Needs{Fields: m.Fields, Reads: m.Reads}
+func (m *Stateless) Needs(c *eval.Case) Needs {
+	needs := Needs{Fields: m.Fields, Reads: m.Reads}
 	for _, field := range m.Fields {
 		if !c.Has(field) {
 			return needs
@@ -43,13 +40,13 @@ func (m *Metric) Needs(c *eval.Case) metric.Needs {
 }
 
 // Score grades the sample.
-func (m *Metric) Score(_ context.Context, in *metric.Input) ([]eval.Score, error) {
+func (m *Stateless) Score(_ context.Context, in *Input) ([]eval.Score, error) {
 	score, err := m.Grade(in)
 	return []eval.Score{score}, err
 }
 
-// Values describes values from 0 to 1 that depend on settings.
-func Values(settings any, names ...string) []eval.Definition {
+// UnitValues describes values from 0 to 1 that depend on settings.
+func UnitValues(settings any, names ...string) []eval.Definition {
 	values := make([]eval.Definition, len(names))
 	for i, name := range names {
 		values[i] = eval.Definition{Name: name, Max: 1, Fingerprint: eval.Fingerprint(name, settings)}
@@ -57,8 +54,8 @@ func Values(settings any, names ...string) []eval.Definition {
 	return values
 }
 
-// Expected returns the Fields of a metric that compares with the case's answer.
-func Expected() []string { return []string{"expected"} }
+// ExpectedField returns the Fields of a metric that compares with the case's answer.
+func ExpectedField() []string { return []string{"expected"} }
 
 // Pass is the top score.
 func Pass() eval.Score { return eval.Score{Value: 1} }
