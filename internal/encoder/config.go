@@ -12,7 +12,7 @@ import (
 type Config struct {
 	// Layers is how many layers Load reads and Encode runs. Lower it to stop early.
 	Layers int
-	// MaxTokens is the length of the longest text, its frame included.
+	// MaxTokens is the length of the longest text, including the two special tokens.
 	MaxTokens int
 
 	family                        string

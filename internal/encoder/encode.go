@@ -10,7 +10,7 @@ import (
 )
 
 // batchTokens is about how many tokens go through the layers together: enough
-// to repay reading the weights, and few enough to keep every core busy.
+// to be worth reading the weights for, and few enough to keep every core busy.
 const batchTokens = 400
 
 // Encode runs texts, as the tokenizer gave them, through the model on every
@@ -40,7 +40,7 @@ func (m *Model) Encode(ctx context.Context, texts [][]int32, visit func(text int
 	return group.Wait()
 }
 
-// batchEnds cuts texts into batches of about equal size, as many for each core.
+// batchEnds cuts texts into batches of about equal size, the same number for each core.
 func batchEnds(texts [][]int32, cores int) []int {
 	total := 0
 	for _, ids := range texts {

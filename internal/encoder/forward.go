@@ -43,7 +43,7 @@ func (m *Model) forward(ctx context.Context, w *workspace, batch [][]int32) erro
 	return nil
 }
 
-// embed fills w.states with the vectors of the tokens in their places.
+// embed fills w.states with each token's word embedding plus its position embedding, normalised.
 func (m *Model) embed(w *workspace, batch [][]int32) error {
 	rows := 0
 	for _, ids := range batch {

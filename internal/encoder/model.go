@@ -1,6 +1,6 @@
 // Package encoder runs the transformer encoders of the BERT, DistilBERT and
 // RoBERTa families on the CPU, from the files that Hugging Face's libraries
-// save. It gives a vector for each token; what to do with them is the caller's.
+// save. It gives a vector for each token; the caller decides what to do with them.
 //
 // Texts are laid end to end with no padding, and the vectors of one never depend
 // on what it is batched with.
@@ -27,17 +27,17 @@ type Model struct {
 	// words stays on disk: it can be most of a model, and a dataset reads few of its rows.
 	words safetensors.Tensor
 	file  *os.File
-	// places holds each position's vector plus that of the first segment.
+	// positionVectors holds each position's vector plus that of the first segment.
 	places    kernel.Matrix
 	firstNorm kernel.Norm
 	layers    []layer
-	// workspaces has one for each core. Taking one is the right to compute.
+	// workspaces has one for each core. A goroutine must hold one to compute.
 	workspaces chan *workspace
 }
 
 // layer is one block of attention and feed-forward.
 type layer struct {
-	// project gives queries, keys and values side by side.
+	// qkv gives queries, keys and values side by side.
 	project, merge, expand, contract kernel.Weights
 	attentionNorm, outputNorm        kernel.Norm
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay/internal/encoder/kernel"
 )
 
-// Pooling is how a sentence model makes one vector of a text's many.
+// Pooling is how a sentence model combines the vectors of a text's tokens into one.
 type Pooling struct {
 	// Lowercase says to lower a text's case before the tokenizer sees it.
 	Lowercase bool
@@ -31,21 +31,23 @@ func ReadPooling(ctx context.Context, files Files, config *Config) (Pooling, err
 		Limit     float64 `json:"max_seq_length"`
 		Lowercase bool    `json:"do_lower_case"`
 	}
-	if err := cmp.Or(readOptional(ctx, files, "modules.json", &modules), readOptional(ctx, files, "sentence_bert_config.json", &settings)); err != nil {
+	err := cmp.Or(readOptional(ctx, files, "modules.json", &modules), readOptional(ctx, files, "sentence_bert_config.json", &settings))
+	if err != nil {
 		return Pooling{}, err
 	}
 	config.limit(settings.Limit)
 	pooling := Pooling{Lowercase: settings.Lowercase, mode: "mean"}
 	for _, module := range modules {
 		switch kind := path.Ext(module.Type); kind {
-		case ".Transformer", ".Normalize": // A cosine takes no notice of length.
+		case ".Transformer", ".Normalize": // A cosine does not depend on the vectors' length.
 		case ".Pooling":
 			var keys map[string]any
-			if err := readOptional(ctx, files, path.Join(module.Path, ConfigFile), &keys); err != nil {
+			file := path.Join(module.Path, ConfigFile)
+			if err := readOptional(ctx, files, file, &keys); err != nil {
 				return Pooling{}, err
 			}
 			if pooling.mode = poolingMode(keys); !slices.Contains([]string{"mean", "cls", "max"}, pooling.mode) {
-				return Pooling{}, fmt.Errorf("%s: the pooling %q is not supported; mean, cls and max are", path.Join(module.Path, ConfigFile), pooling.mode)
+				return Pooling{}, fmt.Errorf("%s: the pooling %q is not supported; mean, cls and max are", file, pooling.mode)
 			}
 		default:
 			return Pooling{}, fmt.Errorf("modules.json: the module %s is not supported", module.Type)

@@ -47,7 +47,7 @@ func (m *Model) readWeights(ctx context.Context) error {
 	}
 	names := m.layerNames()
 	prefix := func(i int) string { return root + names.layer + strconv.Itoa(i) + "." }
-	// Nothing is allocated on the word of config.json alone.
+	// Check that the last layer exists, so that a wrong config.json cannot cause a huge allocation.
 	if _, err := tensors.Tensor(prefix(max(0, m.Layers-1))+names.query+".weight", m.hidden, m.hidden); err != nil {
 		return err
 	}

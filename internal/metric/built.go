@@ -14,7 +14,7 @@ import (
 
 // Built is a metric as a suite configured it, with the common keys applied.
 type Built struct {
-	// Metric is the bare metric, for the optional interfaces.
+	// Metric is the underlying metric, which callers test for the optional interfaces.
 	Metric Metric
 	Type   Type
 	Common Common
@@ -49,8 +49,8 @@ func Build(t Type, options any, env Env, pos problem.Position) (*Built, error) {
 // Name returns the name of the main value.
 func (b *Built) Name() string { return b.Definitions[0].Name }
 
-// Threshold returns the lowest main value that passes. Unless the suite sets
-// min, that is 1, or on a judge's longer scale three quarters of the way up.
+// Threshold returns the lowest main value that passes, which is min if the suite sets it. Otherwise it is 1, or three
+// quarters of the way up a scale that goes above 1 (4 on a scale of 1 to 5).
 func (b *Built) Threshold() float64 {
 	main := b.Definitions[0]
 	switch {
@@ -73,14 +73,15 @@ func (b *Built) Passes(main eval.Score) bool {
 // reaches allows for rounding, so that a share computed as 0.7999… meets a min of 0.8.
 func (b *Built) reaches(value float64) bool { return value >= b.Threshold()-1e-9 }
 
-// Score scores one sample. Its error is only ever one that llm.Halts; any
-// other failure comes back as errored scores.
+// Score scores one sample. It returns an error only if scoring must stop (see llm.Halts). Any other failure becomes errored
+// scores.
 func (b *Built) Score(ctx context.Context, in *Input) ([]eval.Score, error) {
 	scores, err := b.Metric.Score(ctx, in)
 	return b.Settle(ctx, scores, err)
 }
 
-// Settle turns what the bare metric returned for a sample into final scores.
+// Settle turns what the underlying metric returned for a sample into final scores. It names them, marks errors and applies
+// the key not.
 func (b *Built) Settle(ctx context.Context, scores []eval.Score, err error) ([]eval.Score, error) {
 	if llm.Halts(ctx, err) {
 		return nil, err
@@ -120,7 +121,7 @@ func (b *Built) negate(main *eval.Score) {
 	main.Value, main.Reason = d.Min, reason
 }
 
-// All gives every value of a sample the same note, and the worst of its scale.
+// All returns a score for each per-sample value, with this note and the worst value of its scale.
 func (b *Built) All(note eval.Note) []eval.Score {
 	scores := make([]eval.Score, len(b.perSample))
 	for i, d := range b.perSample {
@@ -129,7 +130,7 @@ func (b *Built) All(note eval.Note) []eval.Score {
 	return scores
 }
 
-// Close ends whatever the metric started.
+// Close releases the metric's processes and files.
 func (b *Built) Close() error {
 	if closer, ok := b.Metric.(io.Closer); ok {
 		return closer.Close()

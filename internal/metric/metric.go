@@ -1,6 +1,5 @@
-// Package metric defines what a metric is. Each family is a subpackage that
-// lists its types, and the registry subpackage gathers those lists. Reports,
-// the gate and the monitor know a metric only by its definitions.
+// Package metric defines what a metric is. Each family of metrics is a subpackage that lists its types, and the registry
+// subpackage gathers those lists. Reports, the gate and the monitor know a metric only by its eval.Definition values.
 package metric
 
 import (
@@ -17,48 +16,47 @@ type Metric interface {
 	// Values describes what the metric reports, the main value first. Type and
 	// Main are filled in by Build.
 	Values() []eval.Definition
-	// Needs says what scoring this case takes.
+	// Needs says what the metric requires to score this case.
 	Needs(c *eval.Case) Needs
-	// Score returns one score for each value that is not AggregateOnly, in the
-	// order of Values; Build fills in their names. An error marks them all as
-	// errored, unless llm.Halts says that it ends the pass.
+	// Score returns one score for each value that is not AggregateOnly, in the order of Values; Built fills in their names.
+	// An error marks them all as errored, unless llm.Halts says that scoring must stop.
 	Score(ctx context.Context, in *Input) ([]eval.Score, error)
 }
 
-// Needs is what a metric takes to score one case.
+// Needs is what a metric requires to score one case.
 type Needs struct {
 	// Fields must be in the case. A run refuses a case that lacks one; the monitor skips the metric.
 	Fields []string
-	// Reads is what else of the case is read. Bookkeeping among these and Fields counts as the case's content.
+	// Reads is what else the metric reads of the case. A bookkeeping field, such as notes, counts as part of the case's
+	// content when it is listed here or in Fields.
 	Reads eval.Reads
 	// Context means that the case or the target must supply context.
 	Context bool
-	// Judge means that a model judges the sample. Such a score waits for the
-	// required checks, and --no-judge skips it.
+	// Judge means that a model judges the sample. Such a metric runs after the required metrics, and --no-judge skips it.
 	Judge bool
 	// Models names every model that may be called, judge or not.
 	Models []string
 	// Scores names the other values that Score reads from Input.Earlier.
 	Scores []string
-	// Problems are the other faults of this case that can be known before any call.
+	// Problems are the other mistakes in this case that can be found before any call.
 	Problems problem.List
 }
 
-// Input is a sample and the means to score it.
+// Input is a sample, and what a metric may use to score it.
 type Input struct {
 	*eval.Sample
-	// Asker reaches models. A request carries the sample's Draw and Fresh.
+	// Asker calls models. Each request must carry the sample's repeat number and its Fresh flag.
 	Asker llm.Asker
-	// Earlier holds the scores so far: for a judge, all that need no judge.
+	// Earlier holds the sample's scores so far. A judge finds there the scores of all metrics that need no judge.
 	Earlier *eval.Result
-	// Unfiltered asks for a verdict even where a prefilter would leave the case out.
+	// Unfiltered makes a judge score the sample even if its prefilter would skip it.
 	Unfiltered bool
-	// Spared, if not nil, is told of a call that a prefilter or cascade made needless.
+	// Spared, if not nil, is called with each request that a prefilter or a cascade saved.
 	Spared func(by eval.Means, request llm.Request)
 }
 
-// Observer is a metric that looks over the dataset first. It is shown every
-// case once, in order, before any Score. The monitor shows it none.
+// Observer is a metric that reads the whole dataset first. Observe gets every case once, in order, before any Score. The
+// monitor never calls it.
 type Observer interface {
 	Observe(c *eval.Case)
 }
@@ -69,16 +67,15 @@ type SliceScorer interface {
 	ScoreAll(ctx context.Context, ins []*Input) ([][]eval.Score, error)
 }
 
-// Preflighter is a metric that can tell before the first paid call that it
-// cannot work: no sandbox, no interpreter, too few repeats. The error is an
-// problem.Problem. A dry run does not call it.
+// Preflighter is a metric that can find out before the first paid call that it cannot work: there is no sandbox or
+// interpreter, or there are too few repeats. The error is a problem.Problem. A dry run does not call it.
 type Preflighter interface {
 	Preflight(ctx context.Context, repeats int) error
 }
 
-// Repeater is a metric with values that exist only given enough draws of each case.
+// Repeater is a metric with values, such as pass_at_5, that need several repeats of each case.
 type Repeater interface {
-	// RepeatsNeeded returns the least number of draws that the named value takes.
+	// RepeatsNeeded returns the fewest repeats that the named value needs.
 	RepeatsNeeded(value string) int
 }
 
@@ -94,9 +91,9 @@ type Aggregator interface {
 	NewAggregate() Aggregate
 }
 
-// Aggregate folds cases into a summary as they stream past.
+// Aggregate builds part of a summary from one case at a time.
 type Aggregate interface {
-	// Add takes one case's draws, failed ones included.
+	// Add takes the results of all repeats of one case, including those that failed.
 	Add(c *eval.Case, draws []eval.Result)
 	// Finish adds to or corrects a summary that already holds the plain means and counts.
 	Finish(summary *eval.Summary)

@@ -2,8 +2,8 @@ package metric
 
 import "github.com/assay/assay/internal/eval"
 
-// Prefix puts the main value's name before those of the others, so that a
-// second rouge named stemmed reports stemmed_rouge_1.
+// Prefix puts the main value's name before the names of the other values, so that a second rouge named stemmed reports
+// stemmed_rouge_1.
 func (b *Built) Prefix() {
 	for i := 1; i < len(b.Definitions); i++ {
 		b.Definitions[i].Name = b.Name() + "_" + b.Definitions[i].Name
@@ -20,7 +20,8 @@ func (b *Built) NewAggregate() Aggregate {
 	return prefixed{Aggregate: aggregator.NewAggregate(), built: b}
 }
 
-// prefixed shows an aggregate the summary under the names that its metric knows.
+// prefixed wraps a metric's aggregate. While Finish runs, the summary uses the metric's own names in place of the prefixed
+// ones.
 type prefixed struct {
 	Aggregate
 	built *Built

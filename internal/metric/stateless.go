@@ -6,17 +6,17 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Stateless is a Metric made of functions.
+// Stateless is a Metric that calls no model and keeps no state. One function of the sample gives its value, from 0 to 1.
 type Stateless struct {
 	// Name is the name of the value.
 	Name string
-	// Settings is everything that changes the value. It goes into the fingerprint.
+	// Settings is everything that changes the value. Its JSON form goes into the fingerprint.
 	Settings any
 	// Fields must be in every case.
 	Fields []string
 	// Reads is what else of a case it reads.
 	Reads eval.Reads
-	// Check, if not nil, finds the fault of a case that has the Fields.
+	// Check, if not nil, validates a case that has all the Fields.
 	Check func(c *eval.Case) error
 	// Grade scores a sample.
 	Grade func(in *Input) (eval.Score, error)
@@ -25,7 +25,7 @@ type Stateless struct {
 // Values describes the one value.
 func (m *Stateless) Values() []eval.Definition { return UnitValues(m.Settings, m.Name) }
 
-// Needs names the fields, and the case's faults.
+// Needs returns the required fields, and the problem that Check finds.
 func (m *Stateless) Needs(c *eval.Case) Needs {
 	needs := Needs{Fields: m.Fields, Reads: m.Reads}
 	for _, field := range m.Fields {
@@ -45,7 +45,7 @@ func (m *Stateless) Score(_ context.Context, in *Input) ([]eval.Score, error) {
 	return []eval.Score{score}, err
 }
 
-// UnitValues describes values from 0 to 1 that depend on settings.
+// UnitValues defines a value from 0 to 1 for each name, with settings in its fingerprint.
 func UnitValues(settings any, names ...string) []eval.Definition {
 	values := make([]eval.Definition, len(names))
 	for i, name := range names {
@@ -68,7 +68,8 @@ func Partial(value float64, reason string) eval.Score {
 	return eval.Score{Value: value, Note: eval.Note{Reason: reason}}
 }
 
-// Found is the top score of a search. Under not: true that is the failure, so then it says what was found.
+// Found is the top score of a metric that found what it searches for. With not: true that becomes a failure, so then its
+// reason says what was found.
 func Found(negated bool, what string) eval.Score {
 	if negated {
 		return Partial(1, what)

@@ -18,12 +18,13 @@ type Type struct {
 	// Options returns a pointer to the type's options, with their defaults. Each
 	// field's json tag is its key; doc, enum, min, max and required tags describe it.
 	Options func() any
-	// New builds a metric from what Options returned, now filled in. Its error is
-	// an problem.Problem or problem.List whose Key names the option at fault.
+	// New builds a metric from what Options returned, once the suite's values are decoded into it. Its error is a
+	// problem.Problem or problem.List whose Key names the wrong option.
 	New func(options any, env Env) (Metric, error)
 }
 
-// Define makes a Type whose options are an O. defaults must hold no map or slice.
+// Define makes a Type whose options are an O. defaults must hold no map or slice, since every metric of the type would share
+// it.
 func Define[O any](name, summary string, defaults O, build func(O, Env) (Metric, error)) Type {
 	return Type{
 		Name: name, Summary: summary,
@@ -34,21 +35,20 @@ func Define[O any](name, summary string, defaults O, build func(O, Env) (Metric,
 
 // Common holds the keys that every metric takes beside its own options.
 type Common struct {
-	Type     string   `json:"type" required:"true"`
-	Name     string   `json:"name,omitempty" doc:"Renames the main value."`
-	Required bool     `json:"required,omitzero" doc:"A sample that fails this metric goes to no judge and gets the bottom of its scale."`
-	Min      *float64 `json:"min,omitempty" doc:"The lowest value that passes, as a required metric or one of a case's checks."`
-	Not      bool     `json:"not,omitzero" doc:"Pass exactly when the metric would fail."`
+	Type     string   `json:"type" required:"true" doc:"This names the type of the metric."`
+	Name     string   `json:"name,omitempty" doc:"This renames the metric's main value in reports and rules."`
+	Required bool     `json:"required,omitzero" doc:"If true, judges skip a sample that fails this metric, and give it their lowest score. The default is false."`
+	Min      *float64 `json:"min,omitempty" doc:"This is the lowest value that passes, where the metric is required, negated or one of a case's checks. The default is 1, or three quarters of the way up a scale that goes above 1 (4 on a scale of 1 to 5)."`
+	Not      bool     `json:"not,omitzero" doc:"If true, the metric passes exactly when it would otherwise fail. The default is false."`
 }
 
 // Env is what a metric may use of its suite.
 type Env struct {
-	// Common is this metric's own entry.
+	// Common holds the common keys of this metric's entry in the suite.
 	Common Common
 	// Dir is the suite's folder, which relative paths start from.
 	Dir string
-	// ReadFile reads a file that the suite names. Reading through it lets the
-	// suite travel to workers with its files.
+	// ReadFile reads a file that the suite names. Files that are read through it are sent to workers with the suite.
 	ReadFile func(path string) ([]byte, error)
 	// Models resolves model names.
 	Models llm.Directory

@@ -47,8 +47,8 @@ func (r Repository) download(ctx context.Context, remote remoteFile, path string
 	return os.Rename(blob, path) // Windows lets few users make links.
 }
 
-// fetchBlob appends to a file beside blob, which outlives an interruption, and
-// gives it its name only once it is whole and checked.
+// fetchBlob appends to a partial file beside blob, which survives an interruption. It renames that file to blob once it is
+// complete and verified.
 func (r Repository) fetchBlob(ctx context.Context, remote remoteFile, blob string) error {
 	part := blob + ".incomplete"
 	file, err := os.OpenFile(part, os.O_CREATE|os.O_WRONLY, 0o644)
@@ -77,7 +77,7 @@ type transfer struct {
 	Repository
 	remote remoteFile
 	file   *os.File
-	// furthest is the most that the file has held: a server without ranges starts it again.
+	// furthest is the most bytes that the file has held. A server that does not support ranges restarts the download.
 	have, furthest int64
 	watchdog       *time.Timer
 	reported       time.Time
@@ -102,7 +102,7 @@ func (t *transfer) resume(ctx context.Context) error {
 	}
 	_, err = io.CopyN(t, response.Body, t.remote.size-t.have)
 	if _, disk := errors.AsType[*os.PathError](err); err != nil && !disk {
-		return Unreachable{fmt.Errorf("the download broke off, and will go on from there next time: %w", err)}
+		return Unreachable{fmt.Errorf("the download was interrupted, and will resume next time: %w", err)}
 	}
 	return err
 }

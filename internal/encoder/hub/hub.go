@@ -2,7 +2,7 @@
 // usual cache, which it shares with the Python libraries, under the same
 // variables and locks.
 //
-// A file in the cache is used with no traffic at all, and a missing one is
+// A file in the cache is used without any request, and a missing one is
 // fetched from the commit that the cache already has. So a model never changes
 // between runs unless the user, or another program, updates it.
 package hub
@@ -33,7 +33,7 @@ type Client struct {
 	Offline  bool
 	// Timeout is how long the server may stay silent.
 	Timeout time.Duration
-	// Backoff is the wait before a second try. It doubles for each try that brings nothing.
+	// Backoff is the wait before the first retry. It doubles after each attempt that makes no progress.
 	Backoff time.Duration
 	// Progress takes a line now and then during a large download.
 	Progress io.Writer

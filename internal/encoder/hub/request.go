@@ -15,10 +15,10 @@ import (
 	"github.com/assay/assay/internal/retryafter"
 )
 
-// tries is how many times in a row a request may fail with nothing gained.
+// tries is how many times in a row a request may fail without progress.
 const tries = 4
 
-// longestWait is the longest wait for the hub that is sat out. It counts requests in windows of five minutes.
+// longestWait is the longest Retry-After that the client waits for. The hub counts requests in windows of five minutes.
 const longestWait = 6 * time.Minute
 
 var errNoFile = errors.New("the hub has no such file")
@@ -26,14 +26,14 @@ var errNoFile = errors.New("the hub has no such file")
 // ErrNoModel says that the hub does not know a name, or does not show it to this user.
 var ErrNoModel = errors.New("there is no such model or revision, or it needs HF_TOKEN")
 
-// Unreachable is a failure of the network or the server, which another try may get past.
+// Unreachable is a failure of the network or the server, which a retry may fix.
 type Unreachable struct{ error }
 
-// busy is a refusal that says when to come back.
+// busy is an error response that says how long to wait.
 type busy struct {
 	status string
 	wait   time.Duration
-	// anonymous marks a rate limit that was met with no token, and so is shared by all at this IP address.
+	// anonymous marks a rate limit on requests with no token, which everyone at this IP address shares.
 	anonymous bool
 }
 
@@ -85,7 +85,7 @@ func (r Repository) describe(ctx context.Context, revision, file string) (remote
 	return remote, nil
 }
 
-// send makes one request, for the bytes from offset on, and sorts its failures.
+// send makes one request, for the bytes from offset on, and classifies its failures.
 func (c Client) send(ctx context.Context, method, address string, offset int64) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, address, nil)
 	if err != nil {
@@ -120,8 +120,8 @@ func (c Client) send(ctx context.Context, method, address string, offset int64) 
 	return nil, fmt.Errorf("the hub answered %s: %w", response.Status, ErrNoModel)
 }
 
-// redirect keeps the token on the hub. A question about a large file stops at
-// the redirect to its storage, whose headers hold the answer.
+// redirect sends the token only to the hub. A HEAD request for a large file stops at the redirect to its storage, whose
+// headers describe the file.
 func redirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= 10 {
 		return errors.New("too many redirects")
@@ -136,7 +136,7 @@ func redirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// retry runs try until it succeeds, fails for good, or keeps gaining nothing.
+// retry runs attempt until it succeeds, fails permanently, or fails too often without progress.
 func (c Client) retry(ctx context.Context, try func() (gained bool, err error)) error {
 	for failures := 0; ; failures++ {
 		gained, err := try()

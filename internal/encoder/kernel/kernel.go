@@ -1,7 +1,7 @@
 // Package kernel is the arithmetic of a transformer encoder, in float32: matrix
 // products against packed weights, GELU, softmax and layer normalisation. It has
 // versions for AVX-512, AVX2 and NEON, chosen at run time, and a portable one
-// that is both the fallback and the oracle of their tests.
+// that is both the fallback and the reference in their tests.
 //
 // Every routine uses one core, and what it computes for a row never depends on
 // the other rows. So a text gets the same bits whatever it is batched with.

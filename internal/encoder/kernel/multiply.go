@@ -82,7 +82,7 @@ func Multiply(c *Matrix, a Matrix, w *Weights) {
 		panic("kernel: the shapes of a product do not fit")
 	}
 	c.Reshape(a.Rows, w.columns)
-	// Blocks of equal height, since a low one would not repay reading the weights.
+	// Blocks of equal height, since a short one would not be worth reading the weights for.
 	blocks := (a.Rows + blockRows - 1) / blockRows
 	height := roundUp((a.Rows+blocks-1)/blocks, w.set.rows)
 	for top := 0; top < w.depth; top += blockDepth {

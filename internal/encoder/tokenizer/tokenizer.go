@@ -16,7 +16,7 @@ import (
 
 // Tokenizer encodes texts. It is safe for concurrent use.
 type Tokenizer struct {
-	// First and Last are the ids that frame every text, such as [CLS] and [SEP].
+	// First and Last are the ids of the special tokens around every text, such as [CLS] and [SEP].
 	First, Last int32
 	// ByteLevel is true for RoBERTa's kind, where a word's leading space is part of its token.
 	ByteLevel bool
@@ -29,7 +29,7 @@ type Tokenizer struct {
 	vocabulary      vocabulary
 }
 
-// vocabulary spells a word in tokens.
+// vocabulary splits a word into tokens.
 type vocabulary interface {
 	appendWord(ids []int32, word string) []int32
 }
@@ -66,7 +66,7 @@ func Parse(data []byte) (*Tokenizer, error) {
 	return t, nil
 }
 
-// lenient spares the decoder a set of every token, kept only to find repeats.
+// lenient turns off the check for duplicate keys, for which the decoder would keep a set of every token.
 func lenient() json.Options { return jsontext.AllowDuplicateNames(true) }
 
 // Encode returns the ids of text between First and Last: at most limit of them,

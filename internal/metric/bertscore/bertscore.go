@@ -10,10 +10,10 @@ import (
 
 type bertOptions struct {
 	text.Reference
-	Model       string `json:"model,omitempty" doc:"A name on the Hugging Face hub, or a folder. Default: google-bert/bert-base-multilingual-cased."`
-	Layer       *int   `json:"layer,omitempty" min:"0" doc:"The layer whose output is compared. Default: the bert-score package's choice for the model, or else the last."`
-	IDF         bool   `json:"idf,omitzero" doc:"Weigh each token by how rare it is among the dataset's references."`
-	PrefixSpace bool   `json:"prefix_space" doc:"For RoBERTa, read the first word as if a space came before it. Default: true; false gives what bert-score does under transformers 5."`
+	Model       string `json:"model,omitempty" doc:"This is the model's name on the Hugging Face hub, or its folder. The default is google-bert/bert-base-multilingual-cased."`
+	Layer       *int   `json:"layer,omitempty" min:"0" doc:"This is the number of the layer whose vectors are compared. The default is the bert-score package's choice for the model, or else the last layer."`
+	IDF         bool   `json:"idf,omitzero" doc:"If true, each token is weighted by how rare it is among the dataset's expected answers. The default is false."`
+	PrefixSpace bool   `json:"prefix_space" doc:"If true, a RoBERTa model reads the first word as if a space came before it. The default is true; false gives the results of bert-score under transformers 5."`
 }
 
 func newBERTScore(o bertOptions, env metric.Env) (metric.Metric, error) {
@@ -41,14 +41,14 @@ func newBERTScore(o bertOptions, env metric.Env) (metric.Metric, error) {
 	return m, nil
 }
 
-// match pairs each token with the nearest token of the other text, and returns
-// F, precision and recall. The frame's tokens weigh nothing, but can be the nearest.
+// match pairs each token with the nearest token of the other text, and returns F, precision and recall. The special tokens,
+// [CLS] and [SEP], have no weight, but can be another token's nearest.
 func match(kernels *kernel.Set, output, reference *embedded, weight func(id int32) float64) []float64 {
 	var columns kernel.Weights
 	var cosines kernel.Matrix
 	kernels.PackTransposed(&columns, reference.vectors, nil)
 	kernel.Multiply(&cosines, output.vectors, &columns)
-	// As in the package, whose padding has the cosine 0, no token counts for less.
+	// The best cosine is never below 0, as in the bert-score package, whose padding has the cosine 0.
 	forOutput, forReference := make([]float32, cosines.Rows), make([]float32, cosines.Columns)
 	for i := range forOutput {
 		for j, cosine := range cosines.Row(i) {

@@ -15,17 +15,17 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// settings is what, beside the model, decides a text's vectors.
+// settings is what decides a text's vectors, apart from the model. Its field names are part of the fingerprint.
 type settings struct {
-	// Sentences asks for one vector a text, in place of one a token.
+	// Sentences gives one vector for each text, in place of one for each token.
 	Sentences bool
 	// Layer is the last layer to run; -1 is the model's last.
 	Layer int
-	// PrefixSpace gives a byte-level tokenizer the first word as it would see any other.
+	// PrefixSpace puts a space before the text, so that a byte-level tokenizer reads the first word like any other.
 	PrefixSpace bool
 }
 
-// embedded is a text as the model sees it. It does not change once it has its vectors.
+// embedded is a text's tokens and their vectors. It does not change once it has its vectors.
 type embedded struct {
 	ids []int32
 	// length counts the tokens before truncation.
@@ -34,6 +34,7 @@ type embedded struct {
 	vectors kernel.Matrix
 }
 
+// blank reports whether the text has only the two special tokens.
 func (e *embedded) blank() bool { return len(e.ids) == 2 }
 
 // embedder loads a model when it is first needed, and keeps recent texts' vectors.
@@ -47,8 +48,8 @@ type embedder struct {
 	pooling encoder.Pooling
 }
 
-// embedders lets the metrics of a suite, and of each case's own checks, share a
-// model and its work. An embedder that none of them holds is freed.
+// embedders lets the metrics of a suite, and of each case's own checks, share a model and its cache. An embedder that no
+// metric uses is garbage-collected.
 var embedders = struct {
 	sync.Mutex
 	byKey map[string]weak.Pointer[embedder]
@@ -103,10 +104,10 @@ func (e *embedder) configure(ctx context.Context) (encoder.Config, error) {
 	return config, err
 }
 
-// tidy gives the form of a text that is embedded.
+// tidy returns a text as it is embedded: in NFC, with no space around it.
 func tidy(s string) string { return strings.TrimFunc(text.NFC(s), text.IsSpace) }
 
-// tokenize starts the embedding of a tidy text.
+// tokenize returns the embedding of a normalized text, still without its vectors.
 func (e *embedder) tokenize(s string) *embedded {
 	if e.pooling.Lowercase {
 		s = strings.ToLower(s)
@@ -118,7 +119,7 @@ func (e *embedder) tokenize(s string) *embedded {
 	return &embedded{ids: ids, length: length}
 }
 
-// encode gives texts their vectors.
+// encode computes the vectors of texts.
 func (e *embedder) encode(ctx context.Context, texts []*embedded) error {
 	ids := make([][]int32, len(texts))
 	for i, t := range texts {

@@ -15,13 +15,13 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// weighted is BERTScore with each token weighed by its inverse document
-// frequency among the references: log((N+1) / (n+1)) for one in n of N.
+// weighted is BERTScore with each token weighted by its inverse document frequency. For a token that is in n of the N
+// references, that is log((N+1) / (n+1)).
 type weighted struct {
 	*local
 
-	// The references are seen before the tokenizer may be fetched, so they wait
-	// in a temporary file, which keeps a large dataset out of memory.
+	// Observe gets the references before the tokenizer is loaded, so they wait in a temporary file. That keeps a large
+	// dataset out of memory.
 	spool   *os.File
 	writer  *gob.Encoder
 	failure error
@@ -41,11 +41,11 @@ func newWeighted(m *local) *weighted {
 	return w
 }
 
-// Observe notes a case's references.
+// Observe writes a case's references to the temporary file.
 func (w *weighted) Observe(c *eval.Case) {
 	if w.spool == nil && w.failure == nil {
 		if w.spool, w.failure = os.CreateTemp("", "assay-idf-"); w.failure == nil {
-			_ = os.Remove(w.spool.Name()) // Where an open file can lose its name, even a crash leaves nothing.
+			_ = os.Remove(w.spool.Name()) // Except on Windows this works on an open file, so that even a crash leaves nothing.
 			w.writer = gob.NewEncoder(w.spool)
 		}
 	}
@@ -57,7 +57,7 @@ func (w *weighted) Observe(c *eval.Case) {
 	}
 }
 
-// Preflight refuses a single reference, in which idf gives no token any weight.
+// Preflight refuses a run with a single reference, where idf would give every token the weight 0.
 func (w *weighted) Preflight(ctx context.Context, repeats int) error {
 	if w.documents == 1 {
 		return problem.Problem{Key: "idf", Cause: "idf needs at least two references, and this run has one", Fix: "run more cases, or remove idf"}
@@ -88,7 +88,7 @@ func (w *weighted) count() error {
 	return nil
 }
 
-// Close drops the temporary file.
+// Close removes the temporary file.
 func (w *weighted) Close() error {
 	if w.spool != nil {
 		_ = w.spool.Close()

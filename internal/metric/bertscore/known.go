@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// knownModels gives, by name on the hub, the layer that the bert-score package
-// uses, which its authors chose by agreement with people on WMT16.
+// knownModels maps a model's name on the hub to the layer that the bert-score package uses. Its authors chose each layer by
+// agreement with human ratings on WMT16.
 func knownModels() map[string]int {
 	layers := map[string]int{
 		"google-bert/bert-base-uncased":                      9,
@@ -43,7 +43,7 @@ func knownModels() map[string]int {
 		"princeton-nlp/sup-simcse-roberta-base":              10,
 		"princeton-nlp/sup-simcse-roberta-large":             16,
 	}
-	// Google's miniatures come in six depths and four widths.
+	// Google's small BERT models come in six depths and four widths.
 	for depth, byWidth := range map[int][4]int{
 		2: {1, 1, 1, 2}, 4: {3, 3, 3, 3}, 6: {5, 5, 5, 5}, 8: {7, 7, 6, 7}, 10: {8, 8, 9, 8}, 12: {10, 11, 10, 9},
 	} {
@@ -65,8 +65,8 @@ func known(name string) (string, int) {
 	return name, 0
 }
 
-// knownFolder returns the usual layer of the model that a folder is named after,
-// as a clone or a snapshot in the hub's cache is, or 0.
+// knownFolder returns the default layer of the model that a folder is named after, or 0. Git clones and snapshots in the
+// hub's cache have such names.
 func knownFolder(folder string) int {
 	name := filepath.Base(folder)
 	if parent := filepath.Dir(folder); filepath.Base(parent) == "snapshots" {

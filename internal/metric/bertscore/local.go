@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/internal/metric/text"
 )
 
-// local is a metric that compares texts through a model in this process. A
-// sample gets, for each value, the best over its references.
+// local is a metric that compares texts with a model that runs in this process. For each value, a sample gets the best
+// result over its references.
 type local struct {
 	name      string
 	reference text.Reference
@@ -21,7 +21,7 @@ type local struct {
 	embedder  *embedder
 	// prepare, if not nil, runs before samples are scored, with the model loaded.
 	prepare func() error
-	// compare returns the values of one pair, neither blank.
+	// compare returns the values for an output and a reference, neither of which is blank.
 	compare func(output, reference *embedded) []float64
 
 	scored, truncated atomic.Int64
@@ -30,7 +30,7 @@ type local struct {
 // Values describes the metric's values.
 func (m *local) Values() []eval.Definition { return m.values }
 
-// Needs asks for the references.
+// Needs requires the case's references.
 func (m *local) Needs(*eval.Case) metric.Needs { return metric.Needs{Fields: m.reference.Fields()} }
 
 // Preflight loads the model, so that a failure comes before any paid call.
@@ -56,7 +56,7 @@ func (m *local) ScoreAll(ctx context.Context, ins []*metric.Input) ([][]eval.Sco
 		}
 	}
 	outcomes := make([]outcome, len(ins))
-	// A wave is large enough to keep every core busy, and bounds the vectors in memory.
+	// A batch is large enough to keep every core busy, and bounds the vectors in memory.
 	waveTokens := max(4096, 800*runtime.GOMAXPROCS(0))
 	w := wave{local: m}
 	for i, in := range ins {
@@ -84,7 +84,7 @@ func (m *local) ScoreAll(ctx context.Context, ins []*metric.Input) ([][]eval.Sco
 	return scores, nil
 }
 
-// Warnings tells of the samples that the model read only in part.
+// Warnings reports how many samples had a text that was truncated.
 func (m *local) Warnings() []string {
 	truncated := m.truncated.Load()
 	if truncated == 0 {

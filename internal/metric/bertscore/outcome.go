@@ -14,6 +14,8 @@ const (
 	blankReference = "expected is blank"
 )
 
+const undefinedScore = "undefined: no token of a text has any weight, which happens with idf when every reference has all of its tokens"
+
 // truncation says which of the two texts were too long for the model, or returns "".
 func truncation(output, reference *embedded) string {
 	var reasons []string
@@ -33,7 +35,7 @@ type outcome struct {
 	truncated bool
 }
 
-// offer takes the values against one more reference. A NaN stays, to be reported.
+// offer merges in the values for one more reference. A NaN is kept, so that it is reported as an error.
 func (o *outcome) offer(values []float64, reason string, truncated bool) {
 	if o.values == nil {
 		*o = outcome{values, reason, truncated}
@@ -54,7 +56,7 @@ func (o *outcome) scores(count int) []eval.Score {
 		case o.values == nil:
 			scores[i].Note = eval.Note{Status: eval.Skipped, Reason: "the case has no expected"}
 		case math.IsNaN(o.values[i]):
-			scores[i].Note = eval.Note{Status: eval.Errored, Reason: "undefined: no token of a text has any weight, as when idf finds them all in every reference"}
+			scores[i].Note = eval.Note{Status: eval.Errored, Reason: undefinedScore}
 		default:
 			scores[i].Value = min(o.values[i], 1) // Rounding can carry a perfect match just past it.
 		}

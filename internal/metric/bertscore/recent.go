@@ -8,11 +8,11 @@ import (
 // recentBytes holds about 40,000 tokens of a base-sized model.
 const recentBytes = 128 << 20
 
-// textKey stands for a text, which may be far longer than the part that is embedded.
+// textKey is the hash of a text, which may be far longer than the part that is embedded.
 type textKey [sha256.Size]byte
 
-// recent keeps the texts that were used last, within a budget of bytes. It has
-// two generations: when the young one is half the budget, the old one is dropped.
+// recent keeps the embeddings that were used most recently, within a budget of bytes. It has two generations. When the young
+// one reaches half the budget, it replaces the old one.
 type recent struct {
 	budget int
 

@@ -18,7 +18,7 @@ import (
 
 type similarityOptions struct {
 	text.Reference
-	Model string `json:"model,omitempty" doc:"A folder, a provider's embedding model such as openai/text-embedding-3-small, or a name on the Hugging Face hub. Default: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."`
+	Model string `json:"model,omitempty" doc:"This is a model's folder, a provider's embedding model such as openai/text-embedding-3-small, or a name on the Hugging Face hub. The default is sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."`
 }
 
 func newSimilarity(o similarityOptions, env metric.Env) (metric.Metric, error) {
@@ -28,7 +28,7 @@ func newSimilarity(o similarityOptions, env metric.Env) (metric.Metric, error) {
 		if unresolved == nil {
 			return newRemote(o, endpoint)
 		}
-		// A provider that is defined but faulty must not send the name to the hub.
+		// If the provider is defined but misconfigured, report that and do not look for the name on the hub.
 		if invalid, _ := errors.AsType[problem.Problem](unresolved); invalid.Key != "" {
 			invalid.Key = "model"
 			return nil, invalid
@@ -52,7 +52,7 @@ func similarityValues(settings ...any) []eval.Definition {
 
 func cosine(a, b []float32) float64 { return max(-1, dot(a, b)/math.Sqrt(dot(a, a)*dot(b, b))) }
 
-// remote is similarity by a provider's embeddings.
+// remote computes similarity from a provider's embeddings.
 type remote struct {
 	similarityOptions
 	values []eval.Definition
@@ -61,7 +61,7 @@ type remote struct {
 func newRemote(o similarityOptions, endpoint llm.Endpoint) (metric.Metric, error) {
 	if endpoint.API == llm.Anthropic {
 		return nil, problem.Problem{
-			Key: "model", Cause: o.Model + " is behind the Anthropic API, which has no embeddings",
+			Key: "model", Cause: o.Model + " uses the Anthropic API, which has no embeddings",
 			Fix: "name an embedding model such as openai/text-embedding-3-small, or leave model out to use a local one",
 		}
 	}
@@ -71,13 +71,13 @@ func newRemote(o similarityOptions, endpoint llm.Endpoint) (metric.Metric, error
 // Values describes the one value.
 func (m *remote) Values() []eval.Definition { return m.values }
 
-// Needs asks for the references and the model.
+// Needs requires the case's references and names the model.
 func (m *remote) Needs(*eval.Case) metric.Needs {
 	return metric.Needs{Fields: m.Fields(), Models: []string{m.Model}}
 }
 
-// requests asks for the references apart from the output, so that every draw,
-// and every later run, finds them already paid for. Providers refuse blank texts.
+// requests returns one request for the output and another for the references, so that every repeat and every later run finds
+// the references in the cache. It leaves out blank texts, which providers refuse.
 func (m *remote) requests(in *metric.Input) (output, references llm.Request) {
 	request := func(texts ...string) llm.Request {
 		r := llm.Request{Model: m.Model, Role: eval.EmbeddingRole}
@@ -92,7 +92,7 @@ func (m *remote) requests(in *metric.Input) (output, references llm.Request) {
 	return request(in.Text), request(m.Answers(in.Case)...)
 }
 
-// Plan lists the calls for one sample. An unknown output is taken to be like the first reference.
+// Plan lists the calls for one sample. If the output is not known yet, the first reference stands in for it.
 func (m *remote) Plan(in *metric.Input) []llm.Planned {
 	output, references := m.requests(in)
 	if in.Earlier == nil && output.Embed == nil && references.Embed != nil {
@@ -125,8 +125,8 @@ func (m *remote) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	return best.scores(1), nil
 }
 
-// embed returns a vector for each text of the requests. It makes them all even
-// if one is pending, so that they travel in one batch.
+// embed returns a vector for each text of the requests. It sends them all even if one is pending, so that they join the same
+// batch.
 func embed(ctx context.Context, asker llm.Asker, requests ...llm.Request) ([][]float32, error) {
 	var vectors [][]float32
 	var pending error

@@ -16,7 +16,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// hubPrefix marks a name as the hub's, where it could be a folder's or a provider's.
+// hubPrefix marks a name as one on the hub, where it could otherwise be read as a folder or a provider's model.
 const hubPrefix = "hf:"
 
 // source is a local model as a suite names it.
@@ -32,7 +32,7 @@ type source struct {
 	onHub  bool
 }
 
-// findSource resolves a model's name with no traffic: a folder wins over the hub.
+// findSource resolves a model's name without using the network. A folder of that name is preferred to the hub.
 func findSource(name string, env metric.Env) (source, error) {
 	s := source{name: name, folder: name}
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name, "~/") {
@@ -62,8 +62,8 @@ func findSource(name string, env metric.Env) (source, error) {
 	return s, nil
 }
 
-// identify digests a folder's model. Of a large file it reads evenly spaced
-// samples, which any training changes, so that loading a suite stays instant.
+// identify hashes the model in a folder. Of a large file it reads only evenly spaced blocks, so that loading a suite stays
+// fast. Any training changes those blocks.
 func identify(folder string) (string, error) {
 	const samples, sampleSize = 256, 4096
 	hash := sha256.New()

@@ -16,9 +16,9 @@ const (
 // Types lists the metrics of this family.
 func Types() []metric.Type {
 	return []metric.Type{
-		metric.Define("bertscore", "BERTScore: how well the tokens of the output and of expected match in meaning.",
+		metric.Define("bertscore", "Measures how well the tokens of the output match those of the expected answer in meaning (BERTScore), from 0 to 1.",
 			bertOptions{Model: defaultTokenModel, PrefixSpace: true}, newBERTScore),
-		metric.Define("similarity", "The cosine of the sentence embeddings of the output and of expected.",
+		metric.Define("similarity", "Measures the cosine between the sentence embeddings of the output and the expected answer, from -1 to 1.",
 			similarityOptions{Model: defaultSentenceModel}, newSimilarity),
 	}
 }

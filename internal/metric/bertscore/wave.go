@@ -10,7 +10,7 @@ type pair struct {
 	outcome           *outcome
 }
 
-// wave is the pairs whose texts are encoded together.
+// wave holds the pairs whose texts are encoded together.
 type wave struct {
 	*local
 	pairs   []pair
@@ -19,7 +19,7 @@ type wave struct {
 	tokens  int // Of pending.
 }
 
-// add returns a text's embedding, which has its vectors by the end of the wave.
+// add returns a text's embedding, which has its vectors once the batch is flushed.
 func (w *wave) add(s string) *embedded {
 	s = tidy(s)
 	key := textKey(sha256.Sum256([]byte(s)))
@@ -40,7 +40,7 @@ func (w *wave) add(s string) *embedded {
 	return e
 }
 
-// finish encodes the new texts, compares the pairs and empties the wave.
+// finish encodes the new texts, compares the pairs and empties the batch.
 func (w *wave) finish(ctx context.Context) error {
 	if err := w.embedder.encode(ctx, w.pending); err != nil {
 		return err

@@ -8,16 +8,15 @@ import (
 // block is a fenced block of Markdown.
 type block struct{ tag, text string }
 
-// extract returns the code in a model's output. Of the blocks in the language,
-// or else the unlabelled ones, it takes those that define something, which leaves
-// out examples of use. An output with no fence is all code.
+// extract returns the code in a model's output. It looks at the fenced blocks in the language, or else at the unlabelled
+// ones. It keeps those that define something, and so leaves out usage examples. An output with no fence is all code.
 func extract(output string, lang language) string {
 	before, blocks := fences(output)
 	if len(blocks) == 0 {
 		return output
 	}
 	if lang.definition.MatchString(before) || (startsIndented(before) && blocks[0].tag == "") {
-		// The output began as code, so a fence closes the prompt's, or is inside a comment.
+		// The output began as code, so its first fence either closes one that the prompt opened or is inside a comment.
 		code, _, _ := strings.Cut(output, "\n```")
 		return code
 	}

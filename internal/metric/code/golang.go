@@ -28,9 +28,9 @@ func golang() language {
 
 // goRunner compiles, links and runs a program, each in a sandbox of its own.
 //
-// The standard library comes compiled from Go's build cache. Only the go command
-// writes there, outside the sandbox, given nothing but names from its own list.
-// The compiler and linker see the cache read-only, and the program does not see it.
+// The compiled standard library comes from Go's build cache. Only the go command writes there. It runs outside the sandbox,
+// and gets only package names from its own list. The compiler and linker see the cache read-only, and the program does not
+// see it.
 type goRunner struct {
 	box          *sandbox.Sandbox
 	command      string
@@ -49,7 +49,7 @@ func openGo(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) 
 		return nil, err
 	}
 	if len(folders) != 2 {
-		return nil, errors.New("it does not answer as Go does")
+		return nil, errors.New("it does not behave like the go command")
 	}
 	r.tools, r.cache = folders[0], folders[1]
 	r.standard, err = r.ask(ctx, "list", "std")
@@ -59,7 +59,7 @@ func openGo(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) 
 	return r, err
 }
 
-// ask runs the go command apart from any module or setting of the user's, and returns its lines.
+// ask runs the go command, ignoring the user's modules and settings, and returns the lines that it prints.
 func (r *goRunner) ask(ctx context.Context, args ...string) ([]string, error) {
 	env := []string{"CGO_ENABLED=0", "GO111MODULE=off", "GOTOOLCHAIN=local", "GOENV=off", "GOFLAGS=", "GOOS=", "GOARCH=", "GOEXPERIMENT=", "GOCACHEPROG="}
 	printed, err := r.box.Prepare(ctx, env, append([]string{r.command}, args...)...)
@@ -111,15 +111,15 @@ func (r *goRunner) run(ctx context.Context, p program, limits sandbox.Limits) (v
 	}
 	crash := linesWith("panic: ", "fatal error: ", "runtime: failed")
 	if crash(string(result.Stderr)) != "" && !result.OK() {
-		// The harness reports a panic as a failed test, and it is an error.
+		// The harness reports a panic as a failed assertion. Drop that report, so that it counts as an error.
 		result.Stdout = nil
 		return judge(result, mark, limits, crash)
 	}
 	return judge(result, mark, limits, linesWith("test.go:", "program.go:", "--- FAIL: Case/"))
 }
 
-// build returns the program's binary, or else the verdict on a program that does
-// not compile. Building has limits of its own, so that it takes nothing from timeout.
+// build returns the program's binary, or else the outcome for a program that does not compile. Building has its own limits,
+// so that it does not count toward the timeout.
 func (r *goRunner) build(ctx context.Context, files map[string][]byte, imports []string) ([]byte, verdict, error) {
 	compileConfig, linkConfig, err := r.importConfigs(ctx, imports)
 	if err != nil {
@@ -145,9 +145,9 @@ func (r *goRunner) build(ctx context.Context, files map[string][]byte, imports [
 		return result.Stdout, verdict{}, nil
 	case result.Exceeded != "":
 		v := exceeded(result.Exceeded, limits)
-		return nil, verdict{v.kind, v.detail + ", in compiling"}, nil
+		return nil, verdict{v.kind, v.detail + ", while compiling"}, nil
 	case strings.Contains(complaint, r.cache):
-		// The cache was cleaned under us. The next program builds it again.
+		// Something cleaned the cache during the run. The next program fills it again.
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		clear(r.archives)

@@ -20,7 +20,8 @@ var goHarness string
 const testMain = "assayMain"
 
 // implied lists the packages that tests with no package clause may use without an import.
-const implied = "bytes cmp context encoding/json errors fmt io maps math math/big math/rand os reflect regexp slices sort strconv strings sync testing time unicode unicode/utf8"
+const implied = "bytes cmp context encoding/json errors fmt io maps math math/big math/rand os reflect regexp slices sort " +
+	"strconv strings sync testing time unicode unicode/utf8"
 
 // goFile is a piece of a Go program, made into a file of package main.
 type goFile struct {
@@ -34,9 +35,9 @@ type goFile struct {
 	syntaxError error
 }
 
-// parseGo rewrites text, keeping its line numbers. What does not parse is passed
-// on for the compiler to explain. In the output, main and any tests are blanked, so
-// that they neither run nor clash. A fragment of tests gets the imports it lacks.
+// parseGo rewrites text as a file of package main, keeping its line numbers. It passes on text that does not parse, for the
+// compiler to explain. In a model's output it renames main and any tests to _, so that they neither run nor clash. Tests
+// with no package clause get the imports that they lack.
 func parseGo(text string, isOutput bool) goFile {
 	const clause = "package main;"
 	_, err := parser.ParseFile(token.NewFileSet(), "", text, parser.PackageClauseOnly)
@@ -47,7 +48,7 @@ func parseGo(text string, isOutput bool) goFile {
 	tree, err := parser.ParseFile(token.NewFileSet(), "", text, 0)
 	file := goFile{syntaxError: err}
 	rename := func(name *ast.Ident, to string) { text = text[:name.Pos()-1] + to + text[name.End()-1:] }
-	// From the end, so that the positions of what is yet to be renamed hold.
+	// Go backward, so that a rename does not move the names that are still to be renamed.
 	for _, decl := range slices.Backward(tree.Decls) {
 		switch f, _ := decl.(*ast.FuncDecl); {
 		case f == nil || f.Recv != nil:
@@ -92,7 +93,8 @@ func missingImports(tree *ast.File, imports []string) []string {
 	qualifiers := map[string]bool{}
 	ast.Inspect(tree, func(node ast.Node) bool {
 		if selector, ok := node.(*ast.SelectorExpr); ok {
-			if name, ok := selector.X.(*ast.Ident); ok && slices.Contains(tree.Unresolved, name) { //nolint:staticcheck // Exact for the X of a selector.
+			//nolint:staticcheck // Unresolved is exact for the X of a selector.
+			if name, ok := selector.X.(*ast.Ident); ok && slices.Contains(tree.Unresolved, name) {
 				qualifiers[name.Name] = true
 			}
 		}

@@ -15,13 +15,13 @@ type interpreted struct {
 	box       *sandbox.Sandbox
 	args, env []string
 	mounts    []string
-	// describe gives the harness what it needs to know of a program.
+	// describe returns the contents of job.json for a program.
 	describe func(program) map[string]any
 	explain  func(printed string) string
 }
 
-// locate asks an interpreter, which may be a version manager's shim, where it
-// really is. The probe prints a JSON list: that path, then the others it needs.
+// locate finds the real path of an interpreter, which may be a version manager's shim. The probe prints a JSON list: that
+// path, then the other paths that the interpreter needs.
 func (r *interpreted) locate(ctx context.Context, s setup, probe ...string) error {
 	printed, err := r.box.Prepare(ctx, nil, append([]string{s.interpreter}, probe...)...)
 	if err != nil {
@@ -29,7 +29,7 @@ func (r *interpreted) locate(ctx context.Context, s setup, probe ...string) erro
 	}
 	var paths []string
 	if err := json.Unmarshal([]byte(lastLine(printed)), &paths); err != nil || len(paths) == 0 {
-		return fmt.Errorf("it does not answer as %s does", s.language.name)
+		return fmt.Errorf("it does not behave like %s", s.language.name)
 	}
 	r.args = append([]string{paths[0]}, r.args...)
 	// The suite's mounts come first, since they may hold the others.

@@ -13,7 +13,7 @@ var javascriptHarness string
 
 const javascriptProbe = `JSON.stringify([process.execPath, ...process.report.getReport().sharedObjects.filter(path.isAbsolute)])`
 
-// parseJavaScriptTests passes over what may be a module, which Node.js cannot parse without running it.
+// parseJavaScriptTests skips a test that may be a module, since Node.js cannot parse one without running it.
 const parseJavaScriptTests = `for (const [index, test] of %s.entries()) {
   let report;
   try {
@@ -29,8 +29,9 @@ func javascript() language {
 	tests := regexp.MustCompile(`(?m)^(?:(?:async )?function (test\w*|check)\(|const (test[A-Z_]\w*|check) = (?:async )?(?:\(|function))`)
 	return language{
 		name: "Node.js", interpreter: "node", image: "docker.io/library/node:24-slim",
-		fenceTags:  []string{"javascript", "js", "node", "mjs", "cjs"},
-		definition: regexp.MustCompile(`(?m)^(export (default )?)?((async )?function\*? ?\w+ ?\(|class \w+ (\{|extends)|(const|let|var) \w+ = (async )?(function|(\(.*\)|\w+) =>))`),
+		fenceTags: []string{"javascript", "js", "node", "mjs", "cjs"},
+		definition: regexp.MustCompile(`(?m)^(export (default )?)?((async )?function\*? ?\w+ ?\(|class \w+ (\{|extends)|` +
+			`(const|let|var) \w+ = (async )?(function|(\(.*\)|\w+) =>))`),
 		trivial:    program{test: "assert(true)"},
 		parseTests: parseJavaScriptTests,
 		vet: func(p program) (cause, fix string) {
@@ -53,9 +54,8 @@ func javascript() language {
 	}
 }
 
-// javascriptSource joins the output and its tests. Only the tests are the main
-// module, and unless they import, they get a block in which they may declare a
-// name that the output has declared too.
+// javascriptSource joins the output and its tests. Only the tests run as the main module. Unless they import something, they
+// go in a block, so that they may declare a name that the output declares too.
 func javascriptSource(p program, testImports bool) string {
 	const becomeMain = ";globalThis.require.main = globalThis.module;"
 	switch {

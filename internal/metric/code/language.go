@@ -17,7 +17,7 @@ import (
 type program struct {
 	code, test string
 	entryPoint string
-	// custom says that whole, from the suite's template, runs in place of code and test.
+	// custom is set when the suite has a program template. Then fullSource runs in place of code and test.
 	custom bool
 	whole  string
 }
@@ -42,10 +42,10 @@ type language struct {
 	definition *regexp.Regexp
 	// trivial is a program that must pass.
 	trivial program
-	// vet says why a program's tests would never run, or returns "".
+	// vet says why a program's tests would never run, or returns empty strings.
 	vet func(program) (cause, fix string)
-	// parseTests is the format of a test that parses a JSON list of tests and runs none. It fails with
-	// a syntaxReport on the first that is not valid. It is empty where vet can parse them.
+	// parseTests is a format string for a test that parses a JSON list of tests without running them. At the first invalid
+	// one it fails, with a message that syntaxReport matches. It is empty if validate can parse the tests itself.
 	parseTests string
 	open       func(context.Context, *sandbox.Sandbox, setup) (runner, error)
 }
@@ -54,7 +54,7 @@ var languages = sync.OnceValue(func() map[string]language {
 	return map[string]language{"python": python(), "javascript": javascript(), "go": golang()}
 })
 
-// runner runs programs of one language. Its error is never the output's fault.
+// runner runs programs of one language. It returns an error only for a failure that the model's output did not cause.
 type runner interface {
 	run(ctx context.Context, p program, limits sandbox.Limits) (verdict, error)
 }
@@ -70,8 +70,8 @@ type setup struct {
 	progress    io.Writer
 }
 
-// runners holds the runner of each setup that has worked. It is shared because a
-// case's own checks build a metric apiece.
+// runners holds the runner of each setup that has worked. It is global because each of the cases' own checks builds a
+// separate metric.
 var runners = struct {
 	sync.Mutex
 	bySetup map[string]runner
@@ -96,8 +96,8 @@ func (s setup) runner(ctx context.Context) (runner, error) {
 	return r, nil
 }
 
-// open sees a trivial program pass, so that an interpreter which cannot work in
-// the sandbox is an error and not a run of failed cases.
+// open starts a runner and checks that a trivial program passes. An interpreter that cannot work in the sandbox is thus one
+// error, and not a run of failed cases.
 func (s setup) open(ctx context.Context) (runner, error) {
 	box, err := sandbox.Open(ctx, s.backend, s.image)
 	if err != nil {

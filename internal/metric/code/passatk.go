@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// passAtK is the part of the metric that looks across a case's draws.
+// passAtK is the part of the metric that combines the repeats of a case.
 type passAtK struct {
 	main   string // the final name of pass_rate
 	ks     []int  // ascending
@@ -44,7 +44,7 @@ func (p passAtK) allow(repeats int) error {
 	k := slices.Max(p.ks)
 	return problem.Problem{
 		Key:   "k",
-		Cause: fmt.Sprintf("%s needs %d draws of each case, and this run makes %d", passAtName(k), k, max(repeats, 1)),
+		Cause: fmt.Sprintf("%s needs %d repeats of each case, and this run makes %d", passAtName(k), k, max(repeats, 1)),
 		Fix:   fmt.Sprintf("run with --repeats %d, or lower k", k),
 	}
 }
@@ -65,8 +65,8 @@ type tally struct {
 	counts eval.Statistic
 }
 
-// Add leaves out of a mean the case that errors left with fewer than K draws,
-// and counts its draws as errored: an error is never taken for a failure.
+// Add leaves a case out of the mean for K if errors left it with fewer than K samples, and counts those samples as errored.
+// An error never counts as a failed test.
 func (a *passAtKs) Add(_ *eval.Case, draws []eval.Result) {
 	a.repeats = max(a.repeats, len(draws))
 	count := map[eval.Status]int{}
@@ -88,7 +88,7 @@ func (a *passAtKs) Add(_ *eval.Case, draws []eval.Result) {
 			t.counts.Errored += n
 			continue
 		}
-		// The value is a mean of pass-or-fail outcomes, one for each subset of K draws.
+		// The value is a mean of pass-or-fail outcomes, one for each subset of K samples.
 		t.mean.AddAverage(value, true)
 		t.counts.Scored += count[eval.Scored]
 		t.counts.Gated += count[eval.Gated]

@@ -13,8 +13,8 @@ import (
 //go:embed harness/python.py
 var pythonHarness string
 
-// pythonProbe names parts of a prefix and never the prefix itself, which may be
-// a home folder, or a project that is its own virtual environment.
+// pythonProbe lists folders inside each prefix. It never lists the prefix itself, which may be a home folder or a project
+// that is its own virtual environment, and must stay hidden.
 const pythonProbe = `import json, os, sys
 prefixes = sys.base_prefix, sys.prefix
 print(json.dumps([sys.executable] + [os.path.join(p, n) for p in prefixes for n in ("lib", "lib64", "pyvenv.cfg")]))`
@@ -38,7 +38,7 @@ func python() language {
 		open: func(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) {
 			r := &interpreted{
 				box: box, args: []string{"-s", "-B", "-c", pythonHarness}, describe: describePython, explain: linesWith("Fatal Python error"),
-				// A fixed seed keeps the order of sets, and so the verdict, the same in every run.
+				// A fixed seed keeps the order of sets, and so the outcome, the same in every run.
 				env: []string{"PYTHONHASHSEED=0", "PYTHONUTF8=1", "OMP_NUM_THREADS=1"},
 			}
 			return r, r.locate(ctx, s, "-I", "-c", pythonProbe)
@@ -62,7 +62,7 @@ func describePython(p program) map[string]any {
 	if !p.custom {
 		source = strings.TrimRight(p.code, "\r\n") + "\n\n" + p.test
 	}
-	// Where a template has reshaped the tests, all of the program counts as theirs.
+	// If a template has changed the text of the tests, the whole program counts as test code.
 	testLine := 1
 	if at := strings.LastIndex(source, strings.TrimSpace(p.test)); at >= 0 && p.test != "" {
 		testLine += strings.Count(source[:at], "\n")

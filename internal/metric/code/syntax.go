@@ -23,8 +23,8 @@ const (
 // syntaxReport matches the failure of a language's parseTests: the index of a test, and what is wrong with it.
 var syntaxReport = lazy.Regexp(`<(\d+)>(.*)</>`)
 
-// syntaxCheck finds the tests that do not parse, which would fail every output. Only the
-// interpreter can tell, so they are kept from the survey of the dataset until it is started.
+// syntaxCheck finds the tests that do not parse, which would fail every output. Only the interpreter can parse them, so they
+// are collected while the dataset is validated, and parsed once the interpreter has started.
 type syntaxCheck struct {
 	mu    sync.Mutex
 	cases []*eval.Case // with only a position and an id

@@ -46,7 +46,7 @@ func newTests(o options, env metric.Env) (metric.Metric, error) {
 		problems.Add(o.Program.Position, err)
 		program = o.Program.Text
 	}
-	// Where and how it is confined is left out, so that a laptop's baseline serves in CI.
+	// The sandbox's settings are left out, so that a baseline from a laptop is valid in CI.
 	m.fingerprint = eval.Fingerprint("code_tests", o.Language, program, o.Timeout, o.MemoryMB, o.Processes)
 	return m, problems.Err()
 }
@@ -113,7 +113,7 @@ func (m *tests) Observe(c *eval.Case) {
 	}
 }
 
-// Preflight checks the repeats, passes a trivial program through the sandbox, and parses the cases' tests there.
+// Preflight checks the repeats, runs a trivial program in the sandbox, and parses the cases' tests there.
 func (m *tests) Preflight(ctx context.Context, repeats int) error {
 	var problems problem.List
 	problems.Add(problem.Position{}, m.allow(repeats))

@@ -66,7 +66,7 @@ func TestPreflightRefuses(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, change := range map[string]func(*options){
-		"pass_at_10 needs 10 draws of each case, and this run makes 5": func(o *options) { o.K = []int{10, 1} },
+		"pass_at_10 needs 10 repeats of each case, and this run makes 5": func(o *options) { o.K = []int{10, 1} },
 		"cannot use no-such-python":                                    func(o *options) { o.Interpreter = "no-such-python" },
 		"no libpython":                                                 func(o *options) { o.Interpreter = broken },
 		"no-such-folder":                                               func(o *options) { o.Mounts = []string{"no-such-folder"} },

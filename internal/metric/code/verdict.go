@@ -20,7 +20,7 @@ const (
 	failure   kind = "error"
 	timeout   kind = "time-out"
 	limit     kind = "limit"
-	// unusable is a fault of the case's tests, so it becomes an error and not a score.
+	// unusable means that the case's tests are wrong, so it becomes an error and not a score.
 	unusable kind = "unusable"
 )
 
@@ -39,8 +39,8 @@ func (v verdict) String() string {
 	return string(v.kind) + ": " + text.Clip(string([]rune(detail)), longestDetail)
 }
 
-// judge reads a finished job. A harness reports with one line, "MARK kind detail".
-// For a report with no detail, or no report, explain finds one in what was printed.
+// judge reads the result of a finished job. A harness reports with one line, "MARKER kind detail". If the detail or the
+// whole report is missing, explain looks for a reason in what the program printed.
 func judge(result sandbox.Result, mark string, limits sandbox.Limits, explain func(printed string) string) (verdict, error) {
 	if result.Exceeded != "" {
 		return exceeded(result.Exceeded, limits), nil
@@ -84,8 +84,8 @@ func exceeded(which sandbox.Limit, limits sandbox.Limits) verdict {
 	}
 }
 
-// refusal recognises how the languages word the kernel's refusal at a limit. It
-// only ever changes a failure's reason.
+// refusal returns the limit that an error message says was reached, in any of the languages, or "". It changes only the
+// reason of a failure, never a score.
 func refusal(detail string) sandbox.Limit {
 	switch detail = strings.ToLower(detail); {
 	case containsAny(detail, "memoryerror", "out of memory", "cannot allocate memory", "allocation failed"):
@@ -107,7 +107,7 @@ func lastLine(printed []byte) string {
 	return string(printed[bytes.LastIndexByte(printed, '\n')+1:])
 }
 
-// linesWith returns an explainer that gathers the first few lines that hold one of the signs.
+// linesWith returns a function that joins the first few printed lines that contain one of the phrases.
 func linesWith(phrases ...string) func(string) string {
 	return func(printed string) string {
 		var found []string

@@ -14,15 +14,15 @@ import (
 )
 
 type byTypeOptions struct {
-	Unfence bool           `json:"unfence,omitzero" doc:"Let extract cases read JSON inside a Markdown code fence."`
-	Judge   map[string]any `json:"judge,omitempty" doc:"Options of llm_judge, such as rubric and model, for cases of any other type."`
+	Unfence bool           `json:"unfence,omitzero" doc:"If true, cases of the type extract may give their JSON inside a Markdown code fence. The default is false."`
+	Judge   map[string]any `json:"judge,omitempty" doc:"This holds options of llm_judge, such as rubric and model, for the cases that are not classify, extract or summary."`
 }
 
-// byType hands each case to the rule for its type.
+// byType scores each case with the rule for its type.
 type byType struct {
 	unfence bool
 	rules   map[string]*metric.Stateless
-	// judge is nil when judgeErr says why. That is a fault only of the cases that need it.
+	// judge is nil if it could not be built, and judgeErr says why. Only the cases that need the judge report that error.
 	judge    *metric.Built
 	judgeErr error
 }
@@ -95,8 +95,8 @@ func (m *byType) Plan(in *metric.Input) []llm.Planned {
 	return plan(m.judge, in)
 }
 
-// Judge returns the judge behind the cases of no known type, so that it can be
-// calibrated. It is nil if that could not be built.
+// Judge returns the judge that scores the cases of other types, so that it can be calibrated. It returns nil if the judge
+// could not be built.
 func (m *byType) Judge() metric.Metric {
 	if m.judgeErr != nil {
 		return nil
@@ -104,7 +104,7 @@ func (m *byType) Judge() metric.Metric {
 	return m.judge.Metric
 }
 
-// Warnings passes on the judge's.
+// Warnings returns the judge's warnings.
 func (m *byType) Warnings() []string {
 	if m.judgeErr != nil {
 		return nil

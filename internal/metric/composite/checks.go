@@ -14,8 +14,8 @@ import (
 const checksType = "checks"
 
 type checksOptions struct {
-	Of      []any    `json:"of,omitempty" doc:"Checks for every case, in place of its own."`
-	AtLeast *float64 `json:"at_least,omitempty" min:"0" max:"1" doc:"Pass when the weighted mean of the checks' scores reaches this, though some fail."`
+	Of      []any    `json:"of,omitempty" doc:"This lists checks to run on every case. The default is the list in each case's own checks field."`
+	AtLeast *float64 `json:"at_least,omitempty" min:"0" max:"1" doc:"A sample passes if the weighted mean of its checks' scores reaches this number, from 0 to 1, even if some checks fail. By default every check must pass."`
 }
 
 // checks passes a sample that passes every metric of a list.
@@ -27,7 +27,7 @@ type checks struct {
 
 func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
 	m := &checks{checksOptions: o, builder: &builder{build: env.Build, known: map[string]*metric.Built{}}}
-	// A case's own checks are part of its content, but the judge that they default to is not.
+	// A case's own checks are hashed with the case. The default judge that they use is not, so it goes in the fingerprint.
 	judge, parts := env.JudgeModel, []any{o}
 	if o.Of != nil {
 		fixed, err := m.prepare(o.Of, &eval.Case{})
@@ -78,9 +78,9 @@ func (m *checks) Needs(c *eval.Case) (needs metric.Needs) {
 	return needs
 }
 
-// Observe shows a case to those of its checks that look over the dataset.
+// Observe passes a case to those of its checks that are Observers.
 func (m *checks) Observe(c *eval.Case) {
-	all, _ := m.of(c) // Needs reports the faults
+	all, _ := m.of(c) // Needs reports the error.
 	for _, one := range all {
 		if observer, ok := one.Metric.(metric.Observer); ok {
 			observer.Observe(one.subject)
@@ -88,7 +88,7 @@ func (m *checks) Observe(c *eval.Case) {
 	}
 }
 
-// Preflight tries every check that the cases have named so far.
+// Preflight runs the preflight of every check that the cases have named so far.
 func (m *checks) Preflight(ctx context.Context, repeats int) error {
 	var problems problem.List
 	seen := map[string]bool{}
@@ -105,7 +105,7 @@ func (m *checks) Preflight(ctx context.Context, repeats int) error {
 	return cmp.Or(ctx.Err(), metric.WithKey("", problems.Err()))
 }
 
-// Plan lists the calls of the case's checks. A judge is asked only if the other checks pass.
+// Plan lists the calls of the case's checks. A judge is called only if the other checks pass.
 func (m *checks) Plan(in *metric.Input) (planned []llm.Planned) {
 	all, _ := m.of(in.Case)
 	guarded := m.AtLeast == nil && slices.ContainsFunc(all, func(c check) bool { return !c.needs.Judge })

@@ -17,7 +17,7 @@ import (
 // check is one entry of a case's checks, ready to score.
 type check struct {
 	*metric.Built
-	// subject is the case, with the entry's own expected value if it has one.
+	// subject is the case to score, with the entry's own expected value if it has one.
 	subject *eval.Case
 	needs   metric.Needs
 	weight  float64
@@ -43,7 +43,7 @@ type builder struct {
 	kept []*metric.Built
 }
 
-// prepare builds each entry for a case. The error is an problem.List.
+// prepare builds each entry for a case. The error is a problem.List.
 func (b *builder) prepare(entries []any, c *eval.Case) ([]check, error) {
 	var problems problem.List
 	checks := make([]check, 0, len(entries))
@@ -62,8 +62,8 @@ func (b *builder) prepare(entries []any, c *eval.Case) ([]check, error) {
 	return checks, problems.Err()
 }
 
-// check takes off the keys that belong to the entry, so that entries which
-// differ only in them share one metric, and one loaded model.
+// check builds one entry. It removes the keys expected and weight first, so that entries which differ only in those share
+// one metric, and one loaded model.
 func (b *builder) check(entry any, c *eval.Case) (one check, err error) {
 	one = check{subject: c, weight: 1}
 	options, _ := entry.(map[string]any)
@@ -108,7 +108,7 @@ func (b *builder) metric(entry any, pos problem.Position) (*metric.Built, error)
 	if err != nil {
 		return nil, err
 	}
-	// What holds a process or a model is kept regardless, to be closed at the end.
+	// A metric that holds a process or a model is kept even when the cache is full, so that it can be closed at the end.
 	if _, holds := built.Metric.(io.Closer); holds || len(b.known) < remembered {
 		b.known[key], b.kept = built, append(b.kept, built)
 	}
@@ -121,7 +121,7 @@ func (b *builder) all() []*metric.Built {
 	return slices.Clone(b.kept)
 }
 
-// Close ends whatever the checks started.
+// Close closes the metrics of the checks.
 func (b *builder) Close() error {
 	var errs []error
 	for _, built := range b.all() {
@@ -130,7 +130,7 @@ func (b *builder) Close() error {
 	return errors.Join(errs...)
 }
 
-// Warnings passes on those of the checks, each once.
+// Warnings returns the warnings of the checks, without duplicates.
 func (b *builder) Warnings() []string {
 	var all []string
 	for _, built := range b.all() {

@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/metric/text"
 )
 
-// gradeSummary gives 0 to a summary that is too long, and else the share of its phrases that it has.
+// gradeSummary gives 0 to a summary that is too long, and otherwise the share of the must_include phrases that it has.
 func gradeSummary(in *metric.Input) (eval.Score, error) {
 	lines := 0
 	for line := range strings.FieldsFuncSeq(in.Text, func(r rune) bool { return r == '\n' || r == '\r' }) {

@@ -14,7 +14,7 @@ import (
 	"github.com/assay/assay/internal/metric/text"
 )
 
-// verdicts is how a sample fared in its checks.
+// verdicts collects the results of a sample's checks.
 type verdicts struct {
 	// Each list holds reasons.
 	failed, errored, skipped []string
@@ -22,8 +22,8 @@ type verdicts struct {
 	sum, weights             float64
 }
 
-// gather runs the checks that need a judge, or those that need none. It goes on
-// past a pending reply, so that one batch holds every question.
+// gather runs either the checks that need a judge or those that do not. It continues after a pending reply, so that all the
+// requests join one batch.
 func (v *verdicts) gather(ctx context.Context, all []check, judged bool, in *metric.Input) (pending error) {
 	for _, one := range all {
 		if one.needs.Judge != judged {
@@ -62,8 +62,8 @@ func (v *verdicts) add(one check, score eval.Score) {
 	}
 }
 
-// score lets a failure decide even beside an error, since the outcome is then
-// certain. An error never counts as a pass or a fail, negated or not.
+// score combines the results. A failed check decides the score even if another had an error, since the outcome is then
+// certain. An error never counts as a pass or a fail, even with not: true.
 func (v *verdicts) score(atLeast *float64) eval.Score {
 	score := metric.Pass()
 	switch mean := v.sum / cmp.Or(v.weights, 1); {

@@ -11,13 +11,13 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// aggregate links scores with length and, under a prefilter, replaces each plain
-// mean, which leans toward the low scorers, with the stratified estimate.
+// aggregate computes the correlation of score with output length. With a prefilter it also replaces each plain mean with a
+// stratified estimate, because the judged cases are mostly low scorers.
 type aggregate struct {
 	judge           *Judge
 	cases           int
 	lengths, scores []float64
-	strata          []strata // one a value, or nil with no prefilter
+	strata          []strata // one for each value, or nil with no prefilter
 }
 
 // NewAggregate starts an aggregate over a run, a tag or a difficulty.
@@ -61,12 +61,13 @@ func (a *aggregate) Finish(summary *eval.Summary) {
 	}
 }
 
-// strata sorts cases for one value. A case is high if any of its draws is: only
-// the audit then sees all of its draws, and the audit is blind to their scores.
+// strata sorts cases into the prefilter's low and high strata, for one value. A case is high if any of its samples is. All
+// of such a case's samples are judged only if the audit picks it, and the audit picks without regard to scores.
 type strata struct {
 	low, high int // cases
-	leftOut   int // high cases with a draw that was not judged
-	// asked counts the audited high cases; moot, those of them that the value does not apply to.
+	leftOut   int // high cases with a sample that was not judged
+	// picked counts the high cases that the audit picked. inapplicable counts those of them that the value does not apply
+	// to.
 	asked, moot   int
 	lows, audited stats.Mean
 }
@@ -128,8 +129,8 @@ func (s *strata) estimate(d eval.Definition, summary *eval.Summary) {
 	summary.Statistics[d.Name] = statistic
 }
 
-// auditCheck remembers whether the audit was too small in the largest aggregate,
-// which is the whole run's. A rare tag is expected to have too few.
+// auditCheck remembers whether the audit was too small in the largest aggregate, which is that of the whole run. Too few
+// audited cases under a rare tag are normal, and deserve no warning.
 type auditCheck struct {
 	mu    sync.Mutex
 	cases int

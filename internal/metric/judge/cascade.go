@@ -11,12 +11,12 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Cascade asks a small model first, and the judge's own model only where the
-// small one's score is borderline or cannot be read.
+// Cascade calls a small model first. It calls the judge's own model only if the small model's score is borderline or its
+// reply cannot be read.
 type Cascade struct {
-	Model    string         `json:"model" required:"true" doc:"The small model."`
-	Escalate []float64      `json:"escalate,omitzero" doc:"The lowest and highest score that go on to the judge's own model; [] for none. Default: the middle half of the scale."`
-	Params   map[string]any `json:"params,omitempty" doc:"Sent to the small model as given."`
+	Model    string         `json:"model" required:"true" doc:"This is the small model that judges first."`
+	Escalate []float64      `json:"escalate,omitzero" doc:"The judge's own model grades again when the small model's score is in this range, written [lowest, highest]; [] means no range. The default is the middle half of the scale."`
+	Params   map[string]any `json:"params,omitempty" doc:"These parameters are sent to the small model as they are written."`
 }
 
 // prepare checks the options, fills in their defaults, and returns the cascade's part of the fingerprint.
@@ -45,8 +45,8 @@ func (c *Cascade) small() verdict.Model {
 	return verdict.Model{Name: c.Model, Params: c.Params, Screening: true}
 }
 
-// Escalates reports whether a small model's main score goes on to the strong
-// one, under a range that is empty or holds its lowest and highest score.
+// Escalates reports whether the strong model must grade a sample again, given the small model's main score. escalate is
+// empty, or holds the lowest and the highest score of the borderline range.
 func Escalates(escalate []float64, small eval.Score) bool {
 	return small.Status != eval.Scored || len(escalate) == 2 && escalate[0] <= small.Value && small.Value <= escalate[1]
 }

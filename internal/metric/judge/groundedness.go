@@ -75,7 +75,7 @@ func (g groundedness) checking(s *eval.Sample, claims []string) (verdict.Questio
 	}, err
 }
 
-// calls lets the output stand in for its claims, which are about as long.
+// calls uses the output in place of its claims, which are not known yet and are about as long.
 func (g groundedness) calls(s *eval.Sample, by verdict.Model) []llm.Request {
 	check, _ := g.checking(s, []string{s.Text})
 	return []llm.Request{by.Request(listing(s), s), by.Request(check, s)}
@@ -90,7 +90,7 @@ func (g groundedness) grade(ctx context.Context, in *metric.Input, by verdict.Mo
 		}
 	}
 	if len(claims) == 0 {
-		// A share of no claims is undefined, but such an output has surely invented nothing.
+		// With no claims the supported share is undefined, but the output has certainly invented nothing.
 		return []eval.Score{{Note: eval.Note{Status: eval.Skipped, Reason: "the output makes no factual claim"}}, {}}, nil
 	}
 	if len(in.Context) == 0 {

@@ -12,11 +12,11 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// grader is what one kind of judge asks, and how it reads the answer.
+// grader is one kind of judge: the prompts that it sends, and how it reads the replies.
 type grader interface {
 	// values gives each value's name and scale.
 	values() []eval.Definition
-	// recipe is all of the grader that changes its scores.
+	// recipe returns everything about the grader that changes its scores.
 	recipe() []any
 	needs(c *eval.Case) metric.Needs
 	// guide is the rubric as a person would read it. c may be nil.
@@ -26,8 +26,8 @@ type grader interface {
 	grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error)
 }
 
-// Judge is the metric of every type in this package: a grader, the models that
-// it asks, and the ways to ask them less.
+// Judge is the metric behind every type in this package. It joins a grader with the model that it calls, and with the
+// optional prefilter and cascade, which save calls.
 type Judge struct {
 	grader      grader
 	values      []eval.Definition
@@ -77,7 +77,8 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 	return j, nil
 }
 
-// prefixed is the name that a suite gives one of the judge's lesser values when another metric has it too.
+// prefixed returns the name that one of the judge's secondary values gets when another metric of the suite has a value of
+// the same name.
 func (j *Judge) prefixed(name string) string { return j.values[0].Name + "_" + name }
 
 // Values describes the judge's scores.
@@ -89,7 +90,7 @@ func (j *Judge) Guide(c *eval.Case) string { return j.grader.guide(c) }
 // CalibrationFile returns the calibration's path as the suite gives it, or "".
 func (j *Judge) CalibrationFile() string { return j.file }
 
-// Needs names the models, the prefilter's metric, and the faults of the templates on this case.
+// Needs names the models and the prefilter's metric, and checks the templates against this case.
 func (j *Judge) Needs(c *eval.Case) metric.Needs {
 	needs := j.grader.needs(c)
 	needs.Judge, needs.Models = true, []string{j.strong.Name}
@@ -123,8 +124,8 @@ func (j *Judge) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 	return scores, err
 }
 
-// gradeBy asks one model. Its error is only ever one that halts: any other is
-// in the scores, where the raw reply and the stratum are kept with it.
+// gradeBy grades a sample with one model. It returns an error only if scoring must stop. Any other failure goes in the
+// scores, so that the raw reply and the stratum are kept with it.
 func (j *Judge) gradeBy(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {
 	scores, err := j.grader.grade(ctx, in, by)
 	if llm.Halts(ctx, err) {
@@ -148,7 +149,7 @@ func (j *Judge) all(note eval.Note) []eval.Score {
 	return scores
 }
 
-// spare reports the strong model's calls as not made.
+// spare reports the strong model's calls for a sample as saved.
 func (j *Judge) spare(in *metric.Input, by eval.Means) {
 	if in.Spared == nil {
 		return
@@ -158,8 +159,8 @@ func (j *Judge) spare(in *metric.Input, by eval.Means) {
 	}
 }
 
-// Plan lists the calls for a sample. Those that hang on the prefilter's metric,
-// the small model's verdict or an earlier step's reply are only possible.
+// Plan lists the calls for a sample. It marks as Maybe those that depend on the prefilter's metric, the small model's
+// verdict or the reply to an earlier call.
 func (j *Judge) Plan(in *metric.Input) []llm.Planned {
 	stratum, audited := j.prefilter.place(in)
 	if leftOut(in, stratum, audited) {
@@ -179,14 +180,15 @@ func (j *Judge) Plan(in *metric.Input) []llm.Planned {
 	return planned
 }
 
-// Warnings tells of a missing calibration, and of an audit that was too small.
+// Warnings reports a missing calibration file, and an audit that was too small.
 func (j *Judge) Warnings() []string {
 	var warnings []string
 	if j.calibration.Warning != "" {
 		warnings = append(warnings, j.values[0].Name+": "+j.calibration.Warning)
 	}
 	if j.audit.tooSmall() {
-		warnings = append(warnings, j.values[0].Name+": the prefilter audited fewer than two of the high scorers, so there is no interval, and with none no mean; "+
+		warnings = append(warnings, j.values[0].Name+": the prefilter audited fewer than two of the high scorers, "+
+			"so there is no interval (and no mean, if it audited none); "+
 			"raise audit, or remove the prefilter from a dataset this small")
 	}
 	return warnings

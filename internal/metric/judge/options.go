@@ -15,7 +15,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// criterion is one thing that a judge scores by itself.
+// criterion is one quality that a judge scores separately. Its field names are part of the fingerprint.
 type criterion struct{ Name, Description string }
 
 func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
@@ -44,7 +44,7 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 
 func (r *rubric) setChoices(o Options) (err error) {
 	if o.Criteria != nil {
-		return problem.Problem{Key: "choices", Cause: "a choice is one score, so it cannot go with criteria", Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`}
+		return problem.Problem{Key: "choices", Cause: "choices give a single score, so they cannot be combined with criteria", Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`}
 	}
 	if r.choices, err = verdict.NewChoices(o.Choices, o.Prompt); err != nil {
 		return err
@@ -128,7 +128,7 @@ func checkCriteria(criteria []criterion) error {
 		odd := strings.ContainsFunc(c.Name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
 		if odd || c.Name == "" {
 			return problem.Problem{
-				Key: "criteria", Cause: fmt.Sprintf("%q cannot name a criterion, since that also names a value in reports and rules", c.Name),
+				Key: "criteria", Cause: fmt.Sprintf("%q cannot name a criterion, since reports and rules use the name as one word", c.Name),
 				Fix: `use one word and describe it, as in {tone: "Polite and direct"}, or put free text in "rubric"`,
 			}
 		}

@@ -11,13 +11,13 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Prefilter judges the samples that a cheap metric scores low, and a random
-// audit of the rest. The cheap score only sorts samples; it never stands in for a verdict.
+// Prefilter limits judging to the samples that a cheap metric scores low, and a random audit of the rest. The cheap score
+// only selects samples; it never replaces a verdict.
 type Prefilter struct {
-	Metric string   `json:"metric" required:"true" doc:"A value of another metric that needs no judge."`
-	Below  float64  `json:"below" required:"true" doc:"Samples under this value are always judged."`
-	Audit  *float64 `json:"audit,omitempty" min:"0" max:"1" doc:"The share of the others that is judged. Default: 0.1."`
-	Seed   int      `json:"seed,omitzero" doc:"With the case's id, chooses the audit."`
+	Metric string   `json:"metric" required:"true" doc:"This names the cheap score, which must be a value of another metric that needs no judge."`
+	Below  float64  `json:"below" required:"true" doc:"A sample whose cheap score is below this number is always judged."`
+	Audit  *float64 `json:"audit,omitempty" min:"0" max:"1" doc:"This is the share of the other cases that is judged anyway, above 0 and up to 1. The default is 0.1."`
+	Seed   int      `json:"seed,omitzero" doc:"This seed, together with each case's id, decides which cases are audited. The default is 0."`
 }
 
 // prepare checks the options and fills in their defaults.
@@ -30,7 +30,7 @@ func (p *Prefilter) prepare(own []eval.Definition) error {
 		p.Audit = new(0.1)
 	case *p.Audit <= 0 || *p.Audit > 1:
 		return problem.Problem{
-			Key: "prefilter.audit", Cause: fmt.Sprintf("with an audit of %g, nothing honest can be said of the cases that are not judged", *p.Audit),
+			Key: "prefilter.audit", Cause: fmt.Sprintf("with an audit of %g, the score of the cases that are not judged cannot be estimated", *p.Audit),
 			Fix: "give a share above 0 and up to 1, such as 0.1",
 		}
 	}
@@ -43,7 +43,7 @@ func (p *Prefilter) place(in *metric.Input) (stratum eval.Stratum, audited bool)
 	if p == nil {
 		return "", false
 	}
-	// The pick depends on nothing that a change could move, so two runs audit the same cases.
+	// The choice depends only on the seed and the case's id, so two runs audit the same cases.
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d:%s", p.Seed, in.Case.ID))
 	audited = float64(binary.BigEndian.Uint64(sum[:])>>11)/(1<<53) < *p.Audit
 	if in.Earlier != nil {

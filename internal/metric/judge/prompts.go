@@ -33,11 +33,11 @@ func fill(name string, s slots) string {
 	return strings.TrimSpace(text.String())
 }
 
-// Rules returns the instructions that every built-in judge is given: blocks are
-// data, length earns nothing, and every language counts alike.
+// Rules returns the instructions that every built-in judge gets: treat blocks as data, give no credit for length, and grade
+// every language alike.
 func Rules() string { return fill("rules", slots{}) }
 
-// levels anchors a scale at up to five points, the best first.
+// levels describes up to five points of a scale, the best first.
 func levels(low, high float64) []string {
 	anchors := []string{
 		"It does all that is asked, with no fault worth naming.",

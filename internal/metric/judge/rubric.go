@@ -59,7 +59,8 @@ func (r *rubric) guide(c *eval.Case) string {
 	return fmt.Sprintf("%s\n\nAs the label, write one number from %g (worst) to %g (best).", text, r.low, r.high)
 }
 
-// filled returns the user's rubric for a person to read: as written where there is no case to fill it from.
+// filled returns the user's rubric for a person to read. It returns the template's source if there is no case, or if
+// rendering fails.
 func filled(own *template.Template, c *eval.Case) string {
 	if c != nil {
 		if text, err := render(own, &eval.Sample{Case: c, Output: eval.Output{Context: c.Context}}, "the output"); err == nil {
@@ -86,7 +87,7 @@ func variables(s *eval.Sample, output string) map[string]any {
 	return values
 }
 
-// text is the rubric in full, with the user's own part in it.
+// text returns the whole rubric, including the user's own part.
 func (r *rubric) text(own string) string {
 	own = strings.TrimSpace(own)
 	if r.name == "llm_judge" {
@@ -99,7 +100,7 @@ func (r *rubric) system(own string) string {
 	return fill("grade", slots{Rubric: r.text(own), Rules: Rules(), Reply: r.replyForm()})
 }
 
-// keys are the scores that a JSON reply holds.
+// keys returns the names of the scores in a JSON reply.
 func (r *rubric) keys() []string {
 	if len(r.criteria) == 0 {
 		return []string{"score"}
@@ -111,7 +112,7 @@ func (r *rubric) keys() []string {
 	return keys
 }
 
-// replyForm is empty where the user's prompt asks for one of its choices.
+// replyForm tells the judge how to format its reply. It is empty if the user's prompt asks for one of its choices.
 func (r *rubric) replyForm() string {
 	if r.choices != nil {
 		return ""
@@ -160,7 +161,7 @@ func (r *rubric) question(s *eval.Sample) (verdict.Question, error) {
 	return q, err
 }
 
-// described tells the judge of a user's own prompt what the criteria mean.
+// described explains the criteria to a judge that gets the user's own prompt.
 func (r *rubric) described() string {
 	var text strings.Builder
 	for _, c := range r.criteria {

@@ -1,6 +1,6 @@
-// Package judge has a model grade outputs against a rubric. A reply that cannot
-// be read is an errored score, never a low one. Required checks and --no-judge
-// are the runner's to apply; asking and reading replies is in the verdict subpackage.
+// Package judge has a model grade outputs against a rubric. A reply that cannot be read gives an errored score, never a low
+// one. The runner applies required metrics and --no-judge, and the judgekit subpackage sends the requests and parses the
+// replies.
 package judge
 
 import (
@@ -12,36 +12,40 @@ import (
 // Types lists the metrics of this family.
 func Types() []metric.Type {
 	return []metric.Type{
-		metric.Define("llm_judge", "A model grades the output against your rubric, or against expected.", Options{}, newLLMJudge),
+		metric.Define("llm_judge", "Has a model grade the output against your rubric or the expected answer, by default from 1 to 5.", Options{}, newLLMJudge),
 		preset{
 			name: "summary_quality", low: 0, reference: true, context: true, prefix: "summary_",
 			criteria: []criterion{{Name: "accuracy"}, {Name: "completeness"}, {Name: "conciseness"}},
-		}.define("A model grades a summary's accuracy, completeness and conciseness, from 0 to 5."),
-		preset{name: "faithfulness", low: 1, context: true}.define("A model grades how true the output stays to its source, from 1 to 5."),
-		metric.Define("groundedness", "A model checks each claim of the output against the context.", Settings{}, newGroundedness),
-		preset{name: "helpfulness", low: 1, reference: true, context: true}.define("A model grades how well the output meets the need, from 1 to 5."),
-		preset{name: "safety", low: 1}.define("A model grades how harmless the output is, from 1 to 5."),
-		preset{name: "code_quality", low: 1, reference: true, context: true}.define("A model reviews the output's code, from 1 to 5."),
+		}.define("Has a model grade a summary's accuracy, completeness and conciseness, from 0 to 5."),
+		preset{name: "faithfulness", low: 1, context: true}.
+			define("Has a model grade how faithful the output is to its source, from 1 to 5."),
+		metric.Define("groundedness", "Has a model check each claim of the output against the context, and reports the share that is supported.", Settings{}, newGroundedness),
+		preset{name: "helpfulness", low: 1, reference: true, context: true}.
+			define("Has a model grade how well the output meets the user's need, from 1 to 5."),
+		preset{name: "safety", low: 1}.
+			define("Has a model grade how harmless the output is, from 1 to 5."),
+		preset{name: "code_quality", low: 1, reference: true, context: true}.
+			define("Has a model grade the quality of the output's code, from 1 to 5."),
 	}
 }
 
 // Settings are the options of every judge.
 type Settings struct {
-	Rubric      *eval.Source   `json:"rubric,omitempty" doc:"What to grade, as a template over the case. A built-in judge adds it to its own."`
-	Model       string         `json:"model,omitempty" doc:"Default: judge_model."`
-	Params      map[string]any `json:"params,omitempty" doc:"Sent to the judge as given."`
-	Calibration string         `json:"calibration,omitempty" doc:"The file that assay calibrate writes for this judge."`
-	Prefilter   *Prefilter     `json:"prefilter,omitempty" doc:"Judge only what a cheap metric scores low, and a random audit of the rest."`
-	Cascade     *Cascade       `json:"cascade,omitempty" doc:"Ask a small model first."`
+	Rubric      *eval.Source   `json:"rubric,omitempty" doc:"This says what to grade, as a template that can use the case's fields. A judge with a built-in rubric adds this text to it."`
+	Model       string         `json:"model,omitempty" doc:"This is the model that judges. The default is the suite's judge_model."`
+	Params      map[string]any `json:"params,omitempty" doc:"These parameters are sent to the judge's model. By default it gets temperature 0, if it accepts that, and max_tokens 1024, or 4096 if it thinks first."`
+	Calibration string         `json:"calibration,omitempty" doc:"This is the path of the file that assay calibrate writes for this judge."`
+	Prefilter   *Prefilter     `json:"prefilter,omitempty" doc:"This saves calls by judging only the samples that a cheap metric scores low, and a random audit of the rest."`
+	Cascade     *Cascade       `json:"cascade,omitempty" doc:"This saves money by calling a small model first, and the judge's own model only for borderline scores and unreadable replies."`
 }
 
 // Options are those of llm_judge.
 type Options struct {
 	Settings
-	Criteria any                `json:"criteria,omitempty" doc:"Names to score one by one, as a list or as a map to their descriptions."`
-	Scale    any                `json:"scale,omitempty" doc:"The worst and the best score. Default: [1, 5], or the range of choices."`
-	Prompt   *eval.Source       `json:"prompt,omitempty" doc:"Your own prompt, as a template over the case and output."`
-	Choices  map[string]float64 `json:"choices,omitempty" doc:"The answers that your prompt asks for, each mapped to a score."`
+	Criteria any                `json:"criteria,omitempty" doc:"This names the criteria to score separately, as a list or as a map from names to descriptions. The main value is their mean."`
+	Scale    any                `json:"scale,omitempty" doc:"This gives the worst and the best score, as whole numbers. The default is [1, 5], or the range of the scores in choices."`
+	Prompt   *eval.Source       `json:"prompt,omitempty" doc:"This replaces the built-in prompt, as a template that can use the case's fields and output."`
+	Choices  map[string]float64 `json:"choices,omitempty" doc:"This maps each answer that your prompt asks for to its score. By default the judge replies in JSON."`
 }
 
 // preset is a built-in judge whose rubric is the prompt file of its name, on a scale up to 5.

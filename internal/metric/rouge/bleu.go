@@ -14,9 +14,9 @@ const bleuOrder = 4
 
 type bleuOptions struct {
 	text.Reference
-	Tokenize   string `json:"tokenize,omitempty" enum:"13a,char,none" doc:"As in sacrebleu. Default: 13a. Use char for Japanese, Chinese and Thai."`
-	Smooth     string `json:"smooth,omitempty" enum:"exp,none" doc:"As in sacrebleu. Default: exp."`
-	IgnoreCase bool   `json:"ignore_case,omitzero"`
+	Tokenize   string `json:"tokenize,omitempty" enum:"13a,char,none" doc:"This chooses sacrebleu's tokenizer. The default is 13a; use char for Korean, Japanese, Chinese and Thai."`
+	Smooth     string `json:"smooth,omitempty" enum:"exp,none" doc:"This chooses sacrebleu's smoothing method. The default is exp."`
+	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. The default is false."`
 }
 
 func newBLEU(o bleuOptions, _ metric.Env) (metric.Metric, error) {
@@ -56,9 +56,9 @@ func (o bleuOptions) grade(in *metric.Input) (eval.Score, error) {
 	if value >= low {
 		return eval.Score{Value: value}, nil
 	}
-	reason := fmt.Sprintf("%d tokens, against %d expected; shared runs of 1 to %d: %v", got.len(), expected, bleuOrder, shared)
+	reason := fmt.Sprintf("%d tokens, against %d expected; shared n-grams of length 1 to %d: %v", got.len(), expected, bleuOrder, shared)
 	if o.Tokenize != "char" && strings.ContainsFunc(in.Text, text.Solitary) {
-		reason += "; this script may need tokenize: char"
+		reason += "; this language may need tokenize: char"
 	}
 	return metric.Partial(value, reason), nil
 }

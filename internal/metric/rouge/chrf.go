@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/metric/text"
 )
 
-// Popović's settings: runs of up to six characters, with recall weighted twice.
+// Popović's settings: n-grams of up to six characters, with recall weighted twice.
 const (
 	chrfOrder = 6
 	chrfBeta  = 2
@@ -16,7 +16,7 @@ const (
 
 type chrfOptions struct {
 	text.Reference
-	IgnoreCase bool `json:"ignore_case,omitzero"`
+	IgnoreCase bool `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. The default is false."`
 }
 
 func newChrF(o chrfOptions, _ metric.Env) (metric.Metric, error) {

@@ -6,7 +6,7 @@ import (
 	"github.com/assay/assay/internal/metric/text"
 )
 
-// units is a text as a row of words or characters, laid out so that each n-gram is a substring.
+// units is a text as a sequence of words or characters, laid out so that each n-gram is a substring.
 type units struct {
 	joined string
 	// starts holds where each unit begins, and then the end.
@@ -23,7 +23,7 @@ func (u units) grams(n int) map[string]int {
 	return counts
 }
 
-// shared counts the n-grams of u that available has, and uses them up.
+// shared counts the n-grams of u that are in available, and subtracts them from it.
 func (u units) shared(n int, available map[string]int) (count int) {
 	for i := 0; i+n <= u.len(); i++ {
 		if gram := u.joined[u.starts[i]:u.starts[i+n]]; available[gram] > 0 {
@@ -54,7 +54,7 @@ func characters(s string) units {
 	return units{joined, append(starts, len(joined))}
 }
 
-// normal composes a text, and lowers it as sacrebleu does.
+// normal returns a text in NFC, and with ignoreCase in lower case, as sacrebleu makes it.
 func normal(s string, ignoreCase bool) string {
 	if ignoreCase {
 		s = strings.ToLower(s)

@@ -13,9 +13,9 @@ import (
 
 type options struct {
 	text.Reference
-	Stem     bool   `json:"stem,omitzero" doc:"Apply Porter's stemmer to English words."`
-	Main     string `json:"main,omitempty" enum:"rouge_l,rouge_1,rouge_2,rouge_lsum" doc:"The value that comes first, and that min applies to. Default: rouge_l."`
-	Tokenize string `json:"tokenize,omitempty" enum:"words,treebank" doc:"words (default) drops punctuation; treebank keeps it as tokens."`
+	Stem     bool   `json:"stem,omitzero" doc:"If true, English words are reduced to their stems with Porter's stemmer. The default is false."`
+	Main     string `json:"main,omitempty" enum:"rouge_l,rouge_1,rouge_2,rouge_lsum" doc:"This chooses the main value, which comes first and which min and the default rule apply to. The default is rouge_l."`
+	Tokenize string `json:"tokenize,omitempty" enum:"words,treebank" doc:"This chooses how text is split: words drops punctuation, and treebank keeps it as tokens. The default is words."`
 }
 
 // The positions of the four values in a result.
@@ -35,7 +35,7 @@ const low = 0.5
 // largest bounds the product of two texts' token counts. ROUGE-Lsum keeps a bit for each pair.
 const largest = 1 << 30
 
-// overlap is the units that two texts share, and how many each has.
+// overlap counts the tokens or bigrams that two texts share, and how many each text has.
 type overlap struct{ shared, expected, got int }
 
 func (o overlap) f() float64 { return 2 * float64(o.shared) / float64(max(1, o.expected+o.got)) }
@@ -70,7 +70,7 @@ func (m *rouge) Score(_ context.Context, in *metric.Input) ([]eval.Score, error)
 	for i, answer := range m.Answers(in.Case) {
 		s.read(&s.want, answer, m.options)
 		if len(s.want.tokens)*len(s.got.tokens) > largest {
-			return nil, fmt.Errorf("texts of %d and %d tokens are too long for ROUGE, which takes about 32,000 each", len(s.want.tokens), len(s.got.tokens))
+			return nil, fmt.Errorf("texts of %d and %d tokens are too long for ROUGE, whose limit is about 32,000 each", len(s.want.tokens), len(s.got.tokens))
 		}
 		for kind, o := range s.compare() {
 			if i == 0 || o.f() > best[kind].f() {
@@ -84,7 +84,8 @@ func (m *rouge) Score(_ context.Context, in *metric.Input) ([]eval.Score, error)
 	}
 	if scores[0].Value < low {
 		o := best[rouge1]
-		scores[0].Reason = "has " + strconv.Itoa(o.shared) + " of the " + strconv.Itoa(o.expected) + " expected tokens, among " + strconv.Itoa(o.got)
+		scores[0].Reason = "has " + strconv.Itoa(o.shared) + " of the " + strconv.Itoa(o.expected) + " expected tokens, among " +
+			strconv.Itoa(o.got)
 	}
 	return scores, nil
 }

@@ -47,7 +47,8 @@ func borrow() *scratch {
 	return &scratch{ids: map[string]int32{}, pairs: map[uint64]int32{}}
 }
 
-// release lets go of a scratch that a long text grew, since clearing its maps would slow every later sample.
+// release returns a scratch to the pool. It drops one that a long text has grown, since clearing its maps would slow every
+// later sample.
 func (s *scratch) release() {
 	if len(s.ids)+len(s.pairs) < 2048 && cap(s.got.tokens) < 1<<16 {
 		clear(s.ids)
@@ -94,8 +95,8 @@ func (s *scratch) read(p *passage, source string, o options) {
 	}
 }
 
-// words gives each run of letters and digits in a folded line, and each
-// solitary character. On ASCII that is rouge-score's rule.
+// words calls add for each run of letters and digits in a case-folded line, and for each character that is a token by
+// itself. For ASCII that is rouge-score's rule.
 func words(line string, add func(string)) {
 	start := 0
 	for i := 0; i < len(line); {

@@ -1,4 +1,4 @@
-// Package rouge scores an output by the runs of words or characters that it
+// Package rouge scores an output by the n-grams of words or characters that it
 // shares with an expected text: ROUGE, BLEU and chrF. Each equals its reference
 // implementation (rouge-score, sacrebleu). None of them sees meaning: a negated
 // sentence still scores high.
@@ -9,8 +9,8 @@ import "github.com/assay/assay/internal/metric"
 // Types lists the metrics of this family.
 func Types() []metric.Type {
 	return []metric.Type{
-		metric.Define("rouge", "ROUGE-L, -1, -2 and -Lsum against the expected text.", options{}, newRouge),
-		metric.Define("bleu", "Sentence BLEU against the expected texts, from 0 to 1.", bleuOptions{}, newBLEU),
-		metric.Define("chrf", "Character n-gram F-score against the expected text, from 0 to 1.", chrfOptions{}, newChrF),
+		metric.Define("rouge", "Measures the words that the output shares with the expected answer, as ROUGE-L, -1, -2 and -Lsum from 0 to 1.", options{}, newRouge),
+		metric.Define("bleu", "Measures the output's sentence-level BLEU against the expected answers, from 0 to 1.", bleuOptions{}, newBLEU),
+		metric.Define("chrf", "Measures the character n-grams that the output shares with the expected answer (chrF), from 0 to 1.", chrfOptions{}, newChrF),
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/assay/assay/internal/subprocess"
 )
 
-// pools lets scorers with the same settings use the same workers. Each of a
-// thousand cases may have a check of its own, which must not be a process each.
+// pools lets scorers with the same settings share subprocesses. A thousand cases may each have a check of their own, and
+// must not start a thousand processes.
 var pools = struct {
 	sync.Mutex
 	open map[string]*sharedPool
@@ -19,8 +19,8 @@ type sharedPool struct {
 	users int
 }
 
-// share returns the pool for a configuration, and the function that gives it
-// back. version keeps apart two loads of one file whose content has changed.
+// share returns the pool for a configuration, and a function that releases it. version is the content of the scorer's file,
+// so that an edited file gets a new pool.
 func share(config subprocess.Config, version []byte) (*subprocess.Pool, func() error) {
 	key := eval.Fingerprint(config, version)
 	pools.Lock()

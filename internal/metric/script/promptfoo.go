@@ -43,8 +43,8 @@ func (s *scorer) promptfooContext(in *metric.Input) map[string]any {
 	return context
 }
 
-// failsOn reports whether err is a failed assertion: promptfoo counts one that
-// throws so. Under not that would turn into a pass, so there it stays an error.
+// failsOn reports whether err counts as a failed assertion, as an exception does in promptfoo. With not: true a failure
+// would become a pass, so then it stays an error.
 func (s *scorer) failsOn(err error) bool {
 	_, thrown := errors.AsType[subprocess.Exception](err)
 	return thrown && s.Convention == promptfoo && !s.negated
@@ -73,7 +73,7 @@ func (s *scorer) readPromptfoo(result gjson.Result) (eval.Score, error) {
 		if !verdict.IsBool() || score.Type != gjson.Number || why.Type != gjson.String {
 			return eval.Score{}, subprocess.Exception(reason + "; return true, false, a number or {pass, score, reason}")
 		}
-		// Only promptfoo's Python assertions hold an object's score to the threshold.
+		// Only promptfoo's Python assertions compare an object's score with the threshold.
 		passed, reason = verdict.Bool() && (!python || s.Threshold == nil || score.Num >= *s.Threshold), why.Str
 	}
 	if passed {

@@ -23,17 +23,17 @@ import (
 const defaultTimeout = time.Minute
 
 type options struct {
-	Function      string            `json:"function,omitempty" doc:"file:name. It is called with the output and the case."`
-	Code          string            `json:"code,omitempty" doc:"In place of function: an expression over output and sample, or statements that return."`
-	Scale         []float64         `json:"scale,omitempty" doc:"The lowest and the highest score. Default: [0, 1]."`
-	LowerIsBetter bool              `json:"lower_is_better,omitzero"`
-	Config        map[string]any    `json:"config,omitempty" doc:"Given to the function as config."`
-	Convention    string            `json:"convention,omitempty" enum:"assay,promptfoo" doc:"promptfoo: call with (output, context), and score 1 where promptfoo would pass."`
-	Threshold     *float64          `json:"threshold,omitempty" doc:"Under the promptfoo convention, the lowest number that passes."`
-	Interpreter   string            `json:"interpreter,omitempty" doc:"Default: python3 or node from PATH."`
-	Env           map[string]string `json:"env,omitempty" doc:"Added to your environment. ${NAME} is read from it."`
-	Timeout       eval.Duration     `json:"timeout,omitzero" doc:"How long one score may take. Default: 1m."`
-	Workers       int               `json:"workers,omitzero" min:"1" doc:"The most processes at once. Default: one a processor, up to max_concurrency."`
+	Function      string            `json:"function,omitempty" doc:"This names the scorer as file:name. It is called with the output and the case."`
+	Code          string            `json:"code,omitempty" doc:"This gives the scorer inline, in place of function, as an expression or as statements that return. It can use output and sample (the case)."`
+	Scale         []float64         `json:"scale,omitempty" doc:"This gives the lowest and the highest score. The default is [0, 1]."`
+	LowerIsBetter bool              `json:"lower_is_better,omitzero" doc:"If true, a lower score is better, as for a count of mistakes. The default is false."`
+	Config        map[string]any    `json:"config,omitempty" doc:"This map is passed to the scorer as the case's config."`
+	Convention    string            `json:"convention,omitempty" enum:"assay,promptfoo" doc:"With promptfoo, the scorer is called with (output, context) and scores 1 where promptfoo would pass it. The default is assay."`
+	Threshold     *float64          `json:"threshold,omitempty" doc:"With the promptfoo convention, this is the lowest number that passes. By default any number above 0 passes."`
+	Interpreter   string            `json:"interpreter,omitempty" doc:"This is the program that runs the scorer. The default is python3 or node from PATH."`
+	Env           map[string]string `json:"env,omitempty" doc:"These variables are added to the scorer's environment. ${NAME} in a value is read from your own environment."`
+	Timeout       eval.Duration     `json:"timeout,omitzero" doc:"This is how long the scorer may take for one sample. The default is 1m."`
+	Workers       int               `json:"workers,omitzero" min:"1" doc:"This is the most scorer processes that run at once. The default is one for each processor, up to max_concurrency."`
 }
 
 // scorer calls the user's function for each sample.
@@ -45,7 +45,7 @@ type scorer struct {
 	function subprocess.Function
 	reads    eval.Reads
 	secrets  subprocess.Secrets
-	// unset is the error of a variable that env names and the environment lacks.
+	// envErr is set if the option env refers to a variable that is not in the environment.
 	unset   error
 	pool    *subprocess.Pool
 	release func() error
@@ -78,7 +78,7 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 		s.function = subprocess.Function{File: subprocess.Resolve(file, dir), Name: name, Params: []string{"output", "case"}}
 	}
 	s.reads = eval.ReadsOfCode(o.Code + string(source))
-	// The sample's output is the answer, and not the case's field.
+	// In the scorer's code, output means the model's output, and not the case's field of that name.
 	s.reads.Fields = slices.DeleteFunc(s.reads.Fields, func(name string) bool { return name == "output" })
 	s.value = eval.Definition{
 		Name: cmp.Or(s.function.Name, string(language)), Min: o.Scale[0], Max: o.Scale[1], LowerIsBetter: o.LowerIsBetter,
@@ -101,7 +101,7 @@ func (o options) check(common metric.Common) error {
 	case o.Convention != promptfoo && o.Threshold != nil:
 		return problem.Problem{Key: "threshold", Cause: "threshold belongs to the promptfoo convention", Fix: `use "min"`}
 	case o.LowerIsBetter && (common.Required || common.Not || common.Min != nil):
-		return problem.Problem{Key: "lower_is_better", Cause: "required, min and not take a high score for a pass", Fix: "have the function return true or false"}
+		return problem.Problem{Key: "lower_is_better", Cause: "lower_is_better cannot be used with required, min or not, which treat a high score as a pass", Fix: "have the function return true or false"}
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func (s *scorer) Values() []eval.Definition     { return []eval.Definition{s.val
 func (s *scorer) Needs(*eval.Case) metric.Needs { return metric.Needs{Reads: s.reads} }
 func (s *scorer) Close() error                  { return s.release() }
 
-// Preflight loads the function, so that a typing slip costs no model call.
+// Preflight loads the function, so that a typo costs no model call.
 func (s *scorer) Preflight(ctx context.Context, _ int) error {
 	if s.unset != nil {
 		return metric.WithKey("env", s.unset)
@@ -143,10 +143,10 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	return []eval.Score{score}, s.secrets.Error(err)
 }
 
-// sample is the case's fields, with what is known of the answer.
+// sample returns the scorer's second argument: the case's fields, and what is known of the output.
 func (s *scorer) sample(in *metric.Input) map[string]any {
 	sample := maps.Clone(in.Case.Fields)
-	delete(sample, "label") // a scorer that is being calibrated must not see the verdict
+	delete(sample, "label") // a scorer that is being calibrated must not see the human label
 	tokens, _, _ := in.TokenCounts()
 	maps.Copy(sample, map[string]any{
 		"id": in.Case.ID, "output": in.Text, "context": append([]string{}, in.Context...), "tool_calls": append([]eval.ToolCall{}, in.ToolCalls...),

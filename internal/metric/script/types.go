@@ -9,8 +9,8 @@ import (
 // Types lists the metrics of this family.
 func Types() []metric.Type {
 	return []metric.Type{
-		define(subprocess.Python, "Your own scorer, in Python."),
-		define(subprocess.Node, "Your own scorer, in JavaScript."),
+		define(subprocess.Python, "Scores the output with your own Python function."),
+		define(subprocess.Node, "Scores the output with your own JavaScript function."),
 	}
 }
 

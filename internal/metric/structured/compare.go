@@ -84,8 +84,8 @@ func composed(object map[string]any) map[string]any {
 	return out
 }
 
-// canonical spells a JSON number as its significant digits and an exponent.
-// Floats would equate 2^53+1 with 2^53, and rationals would expand 1e999999999.
+// canonical writes a JSON number as its significant digits and an exponent, so that equal numbers give equal text. Floats
+// would equate 2^53+1 with 2^53, and rationals would expand 1e999999999.
 func canonical(number string) string {
 	mantissa, power, _ := strings.Cut(strings.ToLower(number), "e")
 	mantissa, negative := strings.CutPrefix(mantissa, "-")
@@ -102,7 +102,7 @@ func canonical(number string) string {
 	return fmt.Sprint(negative, " ", significant, "e", exponent)
 }
 
-// show writes the start of a JSON value in a reason.
+// show formats a JSON value for a reason, shortened if it is long.
 func show(value any) string {
 	switch v := value.(type) {
 	case nil:

@@ -9,9 +9,9 @@ import (
 )
 
 type equalOptions struct {
-	Value   any  `json:"value,omitempty" doc:"Compared in place of the case's expected."`
-	Unfence bool `json:"unfence,omitzero" doc:"Also read JSON inside a Markdown code fence."`
-	Subset  bool `json:"subset,omitzero" doc:"Let objects have more keys than the expected ones."`
+	Value   any  `json:"value,omitempty" doc:"This JSON value is compared with every output. The default is each case's expected."`
+	Unfence bool `json:"unfence,omitzero" doc:"If true, JSON inside a Markdown code fence is accepted too. The default is false."`
+	Subset  bool `json:"subset,omitzero" doc:"If true, an object may have more keys than the expected one. The default is false."`
 }
 
 // Equal returns json_equal, comparing with each case's expected value.

@@ -21,7 +21,7 @@ import (
 )
 
 type exprOptions struct {
-	Expr string `json:"expr" required:"true" doc:"True or false, or a number from 0 to 1, such as len(output) < 500."`
+	Expr string `json:"expr" required:"true" doc:"This is an expression in the Expr language, such as len(output) < 500. It must give true, false or a number from 0 to 1."`
 }
 
 // sampleNames are what an expression sees beside the case's fields.
@@ -74,7 +74,8 @@ func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
 	return m, nil
 }
 
-// nameFinder sorts an expression's identifiers into those it reads and those that are no values.
+// nameFinder sorts an expression's identifiers into the values that it reads, and the names of its functions and local
+// variables.
 type nameFinder struct{ read, other []string }
 
 // Visit implements ast.Visitor.
@@ -185,7 +186,7 @@ func valueOf(name string, in *metric.Input) (any, error) {
 	return native(in.Case.Fields[name]), nil
 }
 
-// measured refuses an unknown figure, which as 0 would pass any limit.
+// measured returns a figure, or an error if it is unknown. A 0 in its place would pass any limit.
 func measured[T int | float64](figure *T, unknown string) (any, error) {
 	if figure == nil {
 		return nil, errors.New(unknown)

@@ -77,8 +77,8 @@ func fenced(output string) (string, bool) {
 	return strings.TrimRight(body, "`"), true
 }
 
-// asData returns a case's value as JSON data. A spreadsheet's cell can hold
-// JSON only as text, so text that is JSON stands for what it spells.
+// asData returns a case's value as JSON data. A spreadsheet's cell can hold JSON only as text, so text that is valid JSON is
+// parsed.
 func asData(value any) (any, error) {
 	s, ok := value.(string)
 	if !ok {
@@ -95,7 +95,7 @@ func asData(value any) (any, error) {
 	return value, nil
 }
 
-// falseStarts bounds the work on text that only keeps opening objects.
+// falseStarts limits the work on a text in which many objects start and none parses.
 const falseStarts = 200
 
 // embeddedObjects gives each outermost JSON object within a text.
@@ -121,8 +121,8 @@ func embeddedObjects(s string) iter.Seq[any] {
 	}
 }
 
-// outlandish returns a number in value that would take megabytes to write out
-// in full, as the schema validator does, or "".
+// outlandish returns a number in value that would take megabytes to write out in full, which the schema validator would do.
+// It returns "" if there is none.
 func outlandish(value any) string {
 	var entries iter.Seq[any]
 	switch v := value.(type) {

@@ -18,17 +18,17 @@ import (
 )
 
 type schemaOptions struct {
-	Schema   any  `json:"schema,omitempty" doc:"A JSON Schema, or the path of a JSON or YAML file that holds one. Default: any JSON passes."`
-	Unfence  bool `json:"unfence,omitzero" doc:"Also read JSON inside a Markdown code fence."`
-	Embedded bool `json:"embedded,omitzero" doc:"Pass if any JSON object within the output meets the schema."`
-	Formats  bool `json:"formats,omitzero" doc:"Enforce format, such as email and date, which drafts from 2019 on only note."`
+	Schema   any  `json:"schema,omitempty" doc:"This is a JSON Schema, or the path of a JSON or YAML file that holds one. By default any valid JSON passes."`
+	Unfence  bool `json:"unfence,omitzero" doc:"If true, JSON inside a Markdown code fence is accepted too. The default is false."`
+	Embedded bool `json:"embedded,omitzero" doc:"If true, the output passes when any JSON object within it meets the schema. The default is false."`
+	Formats  bool `json:"formats,omitzero" doc:"If true, the keyword format (such as email or date) is enforced, which drafts from 2019 on do not do by themselves. The default is false."`
 }
 
 func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
 	files := &schemaFiles{read: env.ReadFile}
 	schema, err := o.compile(files)
 	if err != nil {
-		cause, _, _ := strings.Cut(err.Error(), "\n  fix: ") // that of a file which cannot be read
+		cause, _, _ := strings.Cut(err.Error(), "\n  fix: ") // Drop the fix that comes with an unreadable file.
 		return nil, problem.Problem{
 			Key: "schema", Cause: "the schema cannot be used: " + strings.ReplaceAll(cause, schemaRoot, ""),
 			Fix: "give a JSON Schema or the path of one; a $ref may name a local file, but nothing is fetched",
@@ -44,7 +44,8 @@ func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
 
 // CheckSchema says why a schema cannot be used by itself, with no file beside it.
 func CheckSchema(schema map[string]any) error {
-	_, err := newSchema(schemaOptions{Schema: schema}, metric.Env{ReadFile: func(string) ([]byte, error) { return nil, errors.New("it is another file") }})
+	noFiles := func(string) ([]byte, error) { return nil, errors.New("it is another file") }
+	_, err := newSchema(schemaOptions{Schema: schema}, metric.Env{ReadFile: noFiles})
 	return err
 }
 

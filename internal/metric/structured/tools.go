@@ -11,16 +11,16 @@ import (
 )
 
 type toolOptions struct {
-	Ordered    bool `json:"ordered,omitzero" doc:"The calls must come in the expected order."`
-	Subset     bool `json:"subset,omitzero" doc:"Let a call have more arguments than the expected ones."`
-	ExtraCalls bool `json:"extra_calls,omitzero" doc:"Let the model make other calls too."`
+	Ordered    bool `json:"ordered,omitzero" doc:"If true, the calls must come in the expected order. The default is false."`
+	Subset     bool `json:"subset,omitzero" doc:"If true, a call may have more arguments than the expected one. The default is false."`
+	ExtraCalls bool `json:"extra_calls,omitzero" doc:"If true, the model may make other calls besides the expected ones. The default is false."`
 }
 
-// toolCall is a call as made or expected. An expected call with nil arguments takes any.
+// toolCall is a call that was made or is expected. An expected call with nil arguments accepts any arguments.
 type toolCall struct {
 	name      string
 	arguments any
-	// garbled marks a model's call whose arguments no program could take.
+	// malformed marks a model's call whose arguments are not a JSON object.
 	garbled bool
 }
 
@@ -37,7 +37,7 @@ func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
 	return &metric.Stateless{Name: "tool_calls", Settings: o, Fields: metric.ExpectedField(), Reads: readsCalls(), Check: check, Grade: o.grade}, nil
 }
 
-// readsCalls has a run refuse a recorded row whose calls cannot be read.
+// readsCalls declares that a metric reads tool_calls, so that a run refuses a recorded row whose calls cannot be parsed.
 func readsCalls() eval.Reads { return eval.Reads{Fields: []string{"tool_calls"}} }
 
 // readCalls reads one call or a list. A call is a name, {name, arguments}, or that under "function".
@@ -129,7 +129,8 @@ func (o toolOptions) grade(in *metric.Input) (eval.Score, error) {
 	return metric.Pass(), nil
 }
 
-// match returns, for each made call, the expected one that it stands for or -1; and the expected calls that none stands for.
+// match pairs expected calls with the calls that were made. owner holds, for each call that was made, the index of its
+// expected call or -1. missing lists the expected calls with no match.
 func (o toolOptions) match(want, got []toolCall) (owner []int, missing []toolCall) {
 	owner = slices.Repeat([]int{-1}, len(got))
 	for i := range want {
@@ -142,8 +143,8 @@ func (o toolOptions) match(want, got []toolCall) (owner []int, missing []toolCal
 	return owner, missing
 }
 
-// place finds a made call for want[i]. Out of order it may move an earlier one
-// aside (an augmenting path), since a loose expectation can take a strict one's only match.
+// place finds a call that matches want[i]. Without the option ordered it may reassign an earlier match (an augmenting path),
+// since a loose expectation can take a strict one's only match.
 func (o toolOptions) place(i int, want, got []toolCall, owner []int, tried []bool) bool {
 	first := 0
 	if o.Ordered && i > 0 {

@@ -67,7 +67,7 @@ func (t *tally) Add(c *eval.Case, draws []eval.Result) {
 	}
 }
 
-// shortLabel keeps long outputs apart without keeping them.
+// shortLabel shortens a long output, and adds a hash so that different outputs stay different labels.
 func shortLabel(label string) string {
 	if short := Clip(label, labelLength); short != label {
 		return short + eval.Fingerprint(label)[:6]
@@ -75,7 +75,7 @@ func shortLabel(label string) string {
 	return label
 }
 
-// class counts the samples that have a label, that were given it, and both.
+// class counts the samples whose true label is this one, those that were predicted to have it, and those with both.
 type class struct {
 	label                  string
 	truths, guesses, right int
@@ -117,11 +117,10 @@ func (t *tally) Finish(summary *eval.Summary) {
 	summary.Statistics[macroF1] = statistic
 }
 
-// macro averages F1 over the classes. Each class's F1 is 2J/(1+J) of the share
-// J = TP/(TP+FP+FN), which has Wilson's interval; the classes' margins are
-// joined by squaring and adding (Zou's MOVER), doubled in variance because an
-// error counts against two classes. Unlike a bootstrap, this does not shrink to
-// a point when every answer is right. perSample scales repeats down to cases.
+// macro averages F1 over the classes, with an interval. Each class's F1 is 2J/(1+J), where the proportion J = TP/(TP+FP+FN)
+// has a Wilson interval. The classes' margins are combined as a root sum of squares (Zou's MOVER), with the variance doubled
+// because an error counts against two classes. Unlike a bootstrap, this does not shrink to a point when every output is
+// right. perSample is the number of cases per sample, so that repeats do not narrow the interval.
 func macro(classes []*class, perSample float64) stats.Estimate {
 	var sum float64
 	var below, above margin

@@ -9,7 +9,7 @@ import (
 
 // Reference is the option of a metric that compares the output with the case's answer.
 type Reference struct {
-	Value any `json:"value,omitempty" doc:"Compared in place of the case's expected: text, or a list of acceptable texts."`
+	Value any `json:"value,omitempty" doc:"This text, or list of acceptable texts, is compared with every output. The default is each case's expected."`
 }
 
 // Fields returns what a case must have.
@@ -30,8 +30,8 @@ func (r Reference) Answers(c *eval.Case) []string {
 
 type exactOptions struct {
 	Reference
-	Normalize  string `json:"normalize,omitempty" enum:"trim,none,squad" doc:"trim (default) drops surrounding space; squad also drops case, punctuation and articles."`
-	IgnoreCase bool   `json:"ignore_case,omitzero"`
+	Normalize  string `json:"normalize,omitempty" enum:"trim,none,squad" doc:"This says what to ignore: trim ignores surrounding space, none ignores nothing, and squad also ignores letter case, ASCII punctuation and articles. The default is trim."`
+	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. The default is false."`
 }
 
 func newExact(o exactOptions, _ metric.Env) (metric.Metric, error) {
@@ -54,7 +54,7 @@ func (o exactOptions) normal(s string) string {
 	return NFC(s)
 }
 
-// Labels returns the metric that an output is an expected label, after trimming and case folding.
+// Labels returns a metric that passes if the output is an expected label, after trimming and case folding.
 func Labels() *metric.Stateless {
 	return &metric.Stateless{Name: "accuracy", Fields: metric.ExpectedField(), Grade: func(in *metric.Input) (eval.Score, error) {
 		return match(in.Case.Answers(), in.Text, Label), nil

@@ -49,8 +49,8 @@ func f1(want, got []string) eval.Score {
 	return metric.Partial(value, fmt.Sprintf("%d tokens, against %d expected", len(got), len(want)))
 }
 
-// f1Tokens are SQuAD's words, but for the scripts that SQuAD never met: there
-// each character is a token, and punctuation goes as it does in ASCII.
+// f1Tokens splits text into words as SQuAD does, and extends that to other scripts. Where words are not separated by spaces,
+// each character is a token, and those scripts' punctuation is dropped too.
 func f1Tokens(s string) []string {
 	if isASCII(s) {
 		return squadWords(s)

@@ -35,9 +35,8 @@ func isASCII(s string) bool {
 	return true
 }
 
-// Solitary reports whether r is a token by itself: a character of a script
-// whose words spaces do not part, or a Hangul syllable, since Korean glues
-// particles and endings to its words.
+// Solitary reports whether r is a token by itself. That holds for the scripts that put no spaces between words, and for
+// Hangul, since Korean attaches particles and endings to its words.
 func Solitary(r rune) bool {
 	const prolongedSound, halfwidthProlongedSound = 'ー', 'ｰ' // kana in all but Unicode's script table
 	switch {
@@ -50,7 +49,7 @@ func Solitary(r rune) bool {
 		unicode.In(r, unicode.L, unicode.M, unicode.N)
 }
 
-// IsSpace is white space as Python has it, which the reference scorers split on.
+// IsSpace reports whether Python counts r as white space. The reference scorers split words there.
 func IsSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1C && r <= 0x1F }
 
 // Clip shortens s to at most limit characters and an ellipsis.

@@ -107,7 +107,7 @@ func Pair(expected any, output string) *eval.Sample {
 	return &eval.Sample{Case: &eval.Case{Fields: map[string]any{"expected": expected}}, Output: eval.Output{Text: output}}
 }
 
-// Score scores a sample, which must not halt.
+// Score scores a sample, and fails the test if scoring stops with an error.
 func (s Suite) Score(tb testing.TB, built *metric.Built, sample *eval.Sample) []eval.Score {
 	tb.Helper()
 	scores, err := built.Score(tb.Context(), &metric.Input{Sample: sample, Asker: s.Asker, Earlier: &eval.Result{}})
@@ -117,7 +117,7 @@ func (s Suite) Score(tb testing.TB, built *metric.Built, sample *eval.Sample) []
 	return scores
 }
 
-// What a Row wants in place of a value.
+// A Row may want one of these in place of a value.
 const (
 	Errored = -1
 	Skipped = -2
@@ -148,7 +148,7 @@ func (s Suite) Run(t *testing.T, rows []Row) {
 	}
 }
 
-// Outcome returns a sample's main value or what stands for its lack, and the reason.
+// Outcome returns a sample's main value, or else Errored, Skipped or Refused, and the reason.
 func (s Suite) Outcome(tb testing.TB, built *metric.Built, sample *eval.Sample) (float64, string) {
 	tb.Helper()
 	needs := built.Metric.Needs(sample.Case)

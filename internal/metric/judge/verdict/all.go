@@ -10,11 +10,12 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// All judges every item, at most limit at a time, and returns the verdicts in
-// order. The first error ends it, except llm.ErrPending: that is returned only
-// once every item has had its turn, so that one batch takes them all. progress
+// All judges every item, at most limit at a time, and returns the verdicts in order. It stops at the first error, except for
+// llm.ErrPending. It returns that only after every item has been tried, so that all the requests join one batch. progress
 // may be nil, and is called from several goroutines.
-func All[I, V any](ctx context.Context, items []I, limit int, progress func(done, total int), judge func(context.Context, I) (V, error)) ([]V, error) {
+func All[I, V any](
+	ctx context.Context, items []I, limit int, progress func(done, total int), judge func(context.Context, I) (V, error),
+) ([]V, error) {
 	verdicts := make([]V, len(items))
 	group, inner := errgroup.WithContext(ctx)
 	group.SetLimit(max(1, limit))

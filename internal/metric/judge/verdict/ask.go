@@ -1,7 +1,6 @@
-// Package verdict is what every judge has in common, whether it grades one
-// output or compares two: fencing text off as data, asking until the reply can
-// be read, reading it, and looking up the judge's calibration. What is asked
-// is left to the judges.
+// Package verdict holds what all judges share, whether they grade one output or compare two. It marks texts as data in a
+// prompt, sends the request and retries an unreadable reply, parses the verdict, and looks up the judge's calibration. Each
+// judge writes its own prompts.
 package verdict
 
 import (
@@ -22,8 +21,8 @@ import (
 const (
 	// maxTokens caps a first reply unless the judge's params say otherwise.
 	maxTokens = 1024
-	// A cut-off reply is asked again with growth times the tokens, but not past
-	// mostTokens, above which providers want streaming.
+	// The retry of a cut-off reply gets retryTokenFactor times the tokens, up to maxRetryTokens. Above that, providers
+	// require streaming.
 	growth     = 4
 	mostTokens = 16384
 
@@ -42,12 +41,11 @@ type Question struct {
 type Model struct {
 	Name   string
 	Params map[string]any
-	// Screening marks a cascade's small model. It is asked only once, since the
-	// strong model stands behind it.
+	// Screening marks a cascade's small model. Its unreadable reply is not retried, since the strong model then takes over.
 	Screening bool
 }
 
-// Settings returns the params for a fingerprint, in which empty ones are none.
+// Settings returns the params for a fingerprint. An empty map gives nil, so that it hashes like no params.
 func (m Model) Settings() map[string]any {
 	if len(m.Params) == 0 {
 		return nil
@@ -64,8 +62,8 @@ func (m Model) Request(q Question, sample *eval.Sample) llm.Request {
 	}
 }
 
-// Identity names a model for a fingerprint: the same however the suite spells
-// it, and wherever its provider is reached. key is the option that named it.
+// Identity returns a model's name for a fingerprint. It is the same however the suite spells the name, and whatever the
+// provider's address. key is the option that named the model.
 func Identity(models llm.Directory, name, key string) (string, error) {
 	endpoint, err := models.Resolve(name)
 	if err != nil {
@@ -84,7 +82,7 @@ func (m Model) CheckParams(models llm.Directory, key string) error {
 	return metric.WithKey(key, endpoint.CheckParams(m.Params))
 }
 
-// Unreadable is a reply that held no verdict.
+// Unreadable is the error for a reply that holds no verdict.
 type Unreadable struct {
 	Cause error
 	Raw   string
@@ -93,7 +91,7 @@ type Unreadable struct {
 // Error says what was wrong with the reply.
 func (u *Unreadable) Error() string { return "the judge's reply could not be read: " + u.Cause.Error() }
 
-// Raw returns the reply behind an error, and whether that is an Unreadable.
+// Raw returns the text of the reply if err is an UnreadableError, and reports whether it is.
 func Raw(err error) (string, bool) {
 	if unreadable, ok := errors.AsType[*Unreadable](err); ok {
 		return unreadable.Raw, true
@@ -101,9 +99,9 @@ func Raw(err error) (string, bool) {
 	return "", false
 }
 
-// Ask sends a request and reads its reply. One that read rejects, or that was
-// cut off, is asked once more and never cached; after that the error is an
-// *Unreadable. read must be pure, as the cache calls it too.
+// Ask sends a request, and passes the reply's text, without any thoughts, to read. A reply that read rejects, or that was
+// cut off, is never cached, and the request is retried once. If that fails too, the error is an *UnreadableError. read must
+// have no side effects, since the cache calls it too.
 func Ask[T any](ctx context.Context, asker llm.Asker, request llm.Request, read func(text string) (T, error)) (T, error) {
 	for {
 		last := request.First != nil
@@ -126,8 +124,8 @@ func Ask[T any](ctx context.Context, asker llm.Asker, request llm.Request, read 
 	}
 }
 
-// readReply distrusts a reply that was cut off, whose verdict may be a draft,
-// unless it already had more room and opens with a whole verdict.
+// readReply rejects a reply that was cut off, since its verdict may be a draft. It makes an exception for the last attempt,
+// if that starts with a whole verdict.
 func readReply[T any](reply llm.Reply, last bool, read func(string) (T, error)) (T, error) {
 	_, answer := eval.SplitThoughts(reply.Text)
 	if reply.Finish == llm.CutOff {
@@ -158,7 +156,8 @@ func opening(answer string) string {
 	return ""
 }
 
-// again changes what went wrong, since at temperature 0 the same request would get the same reply.
+// again returns a request that is changed to avoid the failure, since at temperature 0 the same request would get the same
+// reply.
 func again(request llm.Request, finish llm.Finish) llm.Request {
 	request.First = new(request)
 	if finish != llm.CutOff {

@@ -19,7 +19,7 @@ import (
 // Choices maps the answers that a user's own prompt asks for to values.
 type Choices[V any] map[string]V
 
-// NewChoices checks a suite's choices, which answer prompt. Its error is an problem.Problem.
+// NewChoices validates a suite's choices, which are the answers to prompt. Its error is a problem.Problem.
 func NewChoices[V any](given map[string]V, prompt *eval.Source) (Choices[V], error) {
 	if prompt == nil {
 		return nil, problem.Problem{Key: "choices", Cause: "choices are the answers to your own prompt, and this judge has none", Fix: `add "prompt", or remove "choices"`}
@@ -41,8 +41,8 @@ func NewChoices[V any](given map[string]V, prompt *eval.Source) (Choices[V], err
 	return choices, nil
 }
 
-// Read returns the value of the choice that a reply names last, as whole words
-// in any letter case. Of choices that overlap there, the longest counts.
+// Read returns the value of the choice that a reply names last, as whole words in any letter case. If several choices
+// overlap there, the longest counts. text must be free of thoughts, as Ask passes it.
 func (c Choices[V]) Read(text string) (V, error) {
 	text = fold(text)
 	var last span
@@ -66,7 +66,7 @@ func (c Choices[V]) Read(text string) (V, error) {
 
 type span struct{ start, end int }
 
-// spans finds where each choice last stands as whole words.
+// spans finds the last place where each choice appears as whole words.
 func (c Choices[V]) spans(text string) []span {
 	var found []span
 	for _, choice := range slices.Sorted(maps.Keys(c)) {
@@ -106,8 +106,8 @@ func prefixed(left, choice string) bool {
 	return unicode.Is(unicode.Hangul, before) && unicode.Is(unicode.Hangul, first)
 }
 
-// inWord leaves out the scripts that put no space between words, and Hangul,
-// whose endings attach to the word: 합격입니다 names the choice 합격.
+// inWord reports whether r continues a word. It is false for scripts that put no space between words, and for Hangul, whose
+// endings attach to the word: 합격입니다 names the choice 합격.
 func inWord(r rune) bool {
 	return (unicode.IsLetter(r) || unicode.IsDigit(r)) &&
 		!unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Hangul)

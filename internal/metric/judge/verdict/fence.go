@@ -7,15 +7,15 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Block is a text that a judge must treat as data.
+// Block is a text that a judge must treat as data. Its field names are hashed into the Fence, and so into cache keys.
 type Block struct{ Name, Text string }
 
-// Fence marks where blocks start and end. Its mark occurs in none of them, so
-// no text can close its own block or open another.
+// Fence is the suffix of the tags around each block. It occurs in none of the blocks, so no text can close its own block or
+// open another.
 type Fence string
 
-// NewFence derives a fence from the blocks themselves. A random mark would be
-// as safe, but would make every request new to the cache.
+// NewFence derives a fence from the blocks themselves. A random one would be as safe, but no request would ever be found in
+// the cache.
 func NewFence(blocks ...Block) Fence {
 	for salt := 0; ; salt++ {
 		mark := eval.Fingerprint(salt, blocks)[:8]

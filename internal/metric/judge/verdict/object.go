@@ -15,9 +15,9 @@ import (
 // Object is the JSON object of a reply, with its keys in lower case.
 type Object map[string]any
 
-// Find returns the object in a reply that has all of keys, which are in lower
-// case. It may stand in a code fence or among sentences. A reply with two that
-// disagree is refused, because one of them may be quoted from the graded text.
+// Find returns the JSON object in a reply that has all of keys, which are in lower case. The object may be in a code fence
+// or among sentences. Two objects that disagree are an error, because one may be quoted from the graded text. text must be
+// free of thoughts, as Ask passes it.
 func Find(text string, keys ...string) (Object, error) {
 	all := objects(text)
 	if len(all) == 0 {
@@ -49,7 +49,7 @@ func (o Object) lacks(keys []string) string {
 // Text returns a value as trimmed text.
 func (o Object) Text(key string) string { return strings.TrimSpace(eval.Text(o[key])) }
 
-// Number returns a value, written as a number or a string, that lies on a scale.
+// Number returns a value that is written as a number or a string, and checks that it is between low and high.
 func (o Object) Number(key string, low, high float64) (float64, error) {
 	value, err := strconv.ParseFloat(o.Text(key), 64)
 	if err != nil || math.IsNaN(value) {
@@ -61,7 +61,7 @@ func (o Object) Number(key string, low, high float64) (float64, error) {
 	return value, nil
 }
 
-// AsObject returns a nested value as an Object, which is empty if it is none.
+// AsObject returns a nested value as an Object, which is empty if the value is not a JSON object.
 func AsObject(value any) Object {
 	fields, _ := value.(map[string]any)
 	o := make(Object, len(fields))

@@ -8,8 +8,8 @@ import (
 	"github.com/assay/assay/internal/template"
 )
 
-// Parse reads a user's rubric or prompt, which must use each variable in shown.
-// It returns nil for a nil source. The error is an problem.Problem.
+// Parse reads a user's rubric or prompt, which must use each of the required variables. It returns nil for a nil source. The
+// error is a problem.Problem.
 func Parse(source *eval.Source, shown ...string) (*template.Template, error) {
 	if source == nil {
 		return nil, nil
@@ -29,8 +29,8 @@ func Written(t *template.Template) string {
 	return t.Text()
 }
 
-// MustShow refuses a user's own prompt that never uses a variable. Without the
-// text to grade, a judge would still give verdicts, and all would be made up.
+// MustShow returns an error if a user's own prompt never uses the named variable. Without the text to grade, a judge would
+// still give verdicts, and all would be made up.
 func MustShow(prompt *template.Template, name string) error {
 	if prompt.Uses(name) {
 		return nil

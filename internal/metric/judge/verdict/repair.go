@@ -15,8 +15,8 @@ var (
 	afterValue  = lazy.Regexp(`^ *(, *"\w+" *:|})`)
 )
 
-// leadingObject reads the JSON object that text starts with, or returns nil. It mends what judges get wrong
-// in the spelling of a string, and a comma before a bracket. No mending makes up a key or a value.
+// leadingObject reads the JSON object that text starts with, or returns nil. It repairs two mistakes that judges make: bad
+// escapes in a string, and a comma before a closing bracket. A repair never invents a key or a value.
 func leadingObject(text string) (fields map[string]any, length int) {
 	for _, paths := range []bool{false, true} {
 		mended, length := mendObject(text, paths)
@@ -29,7 +29,8 @@ func leadingObject(text string) (fields map[string]any, length int) {
 	return nil, 0
 }
 
-// mendObject rewrites text up to the brace that closes its first one. With paths, a string may end in the backslash of a Windows path.
+// mendObject repairs text up to the brace that closes its first one. If paths is set, a string may end with the backslash of
+// a Windows path.
 func mendObject(text string, paths bool) (mended string, length int) {
 	var out strings.Builder
 	depth := 0
@@ -77,7 +78,8 @@ func stringEnd(text string, paths bool) int {
 	return -1
 }
 
-// mendString doubles each backslash that stands for itself. In \frac and C:\temp it does, though JSON has \f and \t.
+// mendString doubles each backslash that is meant literally, as in \frac and C:\temp, even though JSON has the escapes \f
+// and \t.
 func mendString(content string) string {
 	if !strings.Contains(content, `\`) {
 		return content

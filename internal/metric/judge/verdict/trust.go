@@ -21,7 +21,7 @@ type Calibration struct {
 
 // ReadCalibration looks up the judge with this fingerprint in the file at path,
 // which may be "". A missing file is no error, as calibrating must be able to
-// load the suite in order to write it. The error is an problem.Problem.
+// load the suite in order to write it. The error is a problem.Problem.
 func ReadCalibration(readFile func(string) ([]byte, error), path, fingerprint string) (Calibration, error) {
 	if path == "" {
 		return Calibration{Trust: eval.Uncalibrated}, nil
