@@ -52,7 +52,7 @@ func ReadConfig(ctx context.Context, files Files) (Config, error) {
 	err := parseFile(ctx, files, ConfigFile, func(data []byte) (err error) {
 		var file configFile
 		if err = json.Unmarshal(data, &file); err == nil {
-			config, err = file.check()
+			config, err = file.toConfig()
 		}
 		return err
 	})
@@ -63,18 +63,18 @@ func ReadConfig(ctx context.Context, files Files) (Config, error) {
 		Limit float64 `json:"model_max_length"` // 1e30 stands for none.
 	}
 	err = readOptional(ctx, files, "tokenizer_config.json", &tokenizer)
-	config.limit(tokenizer.Limit)
+	config.lowerMaxTokens(tokenizer.Limit)
 	return config, err
 }
 
-// limit lowers MaxTokens to a stated limit, if that leaves room for any text.
-func (c *Config) limit(tokens float64) {
+// lowerMaxTokens lowers MaxTokens to a stated limit, if that leaves room for any text.
+func (c *Config) lowerMaxTokens(tokens float64) {
 	if tokens > 2 && tokens < float64(c.MaxTokens) {
 		c.MaxTokens = int(tokens)
 	}
 }
 
-func (f configFile) check() (Config, error) {
+func (f configFile) toConfig() (Config, error) {
 	c := Config{
 		family: f.Family, Layers: cmp.Or(f.Layers, f.DistilLayers),
 		hidden: cmp.Or(f.Hidden, f.DistilHidden), inner: cmp.Or(f.Inner, f.DistilInner), heads: cmp.Or(f.Heads, f.DistilHeads),

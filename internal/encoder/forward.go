@@ -27,13 +27,13 @@ func (m *Model) forward(ctx context.Context, w *workspace, batch [][]int32) erro
 			return err
 		}
 		l := &m.layers[i]
-		kernel.Multiply(&w.inner, w.states, &l.project)
+		kernel.Multiply(&w.inner, w.states, &l.qkv)
 		row := 0
 		for _, ids := range batch {
 			m.attend(w, row, len(ids))
 			row += len(ids)
 		}
-		kernel.Multiply(&w.attended, w.mixed, &l.merge)
+		kernel.Multiply(&w.attended, w.mixed, &l.attentionOutput)
 		m.Kernels.AddNorm(w.attended, w.states, l.attentionNorm)
 		kernel.Multiply(&w.inner, w.attended, &l.expand)
 		m.Kernels.GELU(w.inner)
@@ -58,18 +58,18 @@ func (m *Model) embed(w *workspace, batch [][]int32) error {
 			if id < 0 || int(id) >= m.vocabulary {
 				return fmt.Errorf("the tokenizer gives the id %d, and the model has %d tokens: they do not belong together", id, m.vocabulary)
 			}
-			if err := m.words.Read(w.states.Row(row), int(id)*m.hidden); err != nil {
+			if err := m.wordVectors.Read(w.states.Row(row), int(id)*m.hidden); err != nil {
 				return fmt.Errorf("reading %s: %w", WeightsFile, err)
 			}
 			position := m.pad // RoBERTa does not count a <pad> that a text spells out.
 			if int(id) != m.pad {
 				position, next = next, next+1
 			}
-			copy(w.mixed.Row(row), m.places.Row(position))
+			copy(w.mixed.Row(row), m.positionVectors.Row(position))
 			row++
 		}
 	}
-	m.Kernels.AddNorm(w.states, w.mixed, m.firstNorm)
+	m.Kernels.AddNorm(w.states, w.mixed, m.embeddingNorm)
 	return nil
 }
 

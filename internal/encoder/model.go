@@ -24,13 +24,13 @@ type Model struct {
 	// Kernels does the model's arithmetic.
 	Kernels *kernel.Set
 
-	// words stays on disk: it can be most of a model, and a dataset reads few of its rows.
-	words safetensors.Tensor
-	file  *os.File
+	// wordVectors stays on disk: it can be most of a model, and a dataset reads few of its rows.
+	wordVectors safetensors.Tensor
+	file        *os.File
 	// positionVectors holds each position's vector plus that of the first segment.
-	places    kernel.Matrix
-	firstNorm kernel.Norm
-	layers    []layer
+	positionVectors kernel.Matrix
+	embeddingNorm   kernel.Norm
+	layers          []layer
 	// workspaces has one for each core. A goroutine must hold one to compute.
 	workspaces chan *workspace
 }
@@ -38,8 +38,8 @@ type Model struct {
 // layer is one block of attention and feed-forward.
 type layer struct {
 	// qkv gives queries, keys and values side by side.
-	project, merge, expand, contract kernel.Weights
-	attentionNorm, outputNorm        kernel.Norm
+	qkv, attentionOutput, expand, contract kernel.Weights
+	attentionNorm, outputNorm              kernel.Norm
 }
 
 // Load reads the tokenizer, and the weights of the first config.Layers layers.

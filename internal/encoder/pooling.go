@@ -35,7 +35,7 @@ func ReadPooling(ctx context.Context, files Files, config *Config) (Pooling, err
 	if err != nil {
 		return Pooling{}, err
 	}
-	config.limit(settings.Limit)
+	config.lowerMaxTokens(settings.Limit)
 	pooling := Pooling{Lowercase: settings.Lowercase, mode: "mean"}
 	for _, module := range modules {
 		switch kind := path.Ext(module.Type); kind {

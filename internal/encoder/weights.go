@@ -12,7 +12,7 @@ import (
 
 // layerNames says what a family calls the tensors of a layer.
 type layerNames struct {
-	layer, query, key, value, merge, attentionNorm, expand, contract, outputNorm string
+	layer, query, key, value, attentionOutput, attentionNorm, expand, contract, outputNorm string
 }
 
 func (c Config) layerNames() layerNames {
@@ -42,7 +42,7 @@ func (m *Model) readWeights(ctx context.Context) error {
 	if !tensors.Has(root + "embeddings.word_embeddings.weight") {
 		root = ""
 	}
-	if err := m.readEmbeddings(&reader{Model: m, tensors: tensors, prefix: root + "embeddings."}); err != nil {
+	if err := m.readEmbeddings(&weightReader{Model: m, tensors: tensors, prefix: root + "embeddings."}); err != nil {
 		return err
 	}
 	names := m.layerNames()
@@ -56,7 +56,7 @@ func (m *Model) readWeights(ctx context.Context) error {
 	for i := range m.layers {
 		group.Go(func() error {
 			return m.withWorkspace(ctx, func(w *workspace) error {
-				r := &reader{Model: m, tensors: tensors, prefix: prefix(i), scratch: &w.inner}
+				r := &weightReader{Model: m, tensors: tensors, prefix: prefix(i), scratch: &w.inner}
 				return r.layer(&m.layers[i], names)
 			})
 		})
@@ -64,10 +64,10 @@ func (m *Model) readWeights(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (m *Model) readEmbeddings(r *reader) error {
-	m.words = r.find("word_embeddings.weight", m.vocabulary, m.hidden)
+func (m *Model) readEmbeddings(r *weightReader) error {
+	m.wordVectors = r.find("word_embeddings.weight", m.vocabulary, m.hidden)
 	positions := r.find("position_embeddings.weight", m.positions, m.hidden)
-	m.firstNorm = r.norm("LayerNorm")
+	m.embeddingNorm = r.norm("LayerNorm")
 	if r.err != nil {
 		return r.err
 	}
@@ -75,9 +75,9 @@ func (m *Model) readEmbeddings(r *reader) error {
 	if m.segments > 0 {
 		r.read(r.find("token_type_embeddings.weight", m.segments, m.hidden), segment, 0)
 	}
-	m.places = kernel.NewMatrix(m.positions, m.hidden)
+	m.positionVectors = kernel.NewMatrix(m.positions, m.hidden)
 	for i := range m.positions {
-		row := m.places.Row(i)
+		row := m.positionVectors.Row(i)
 		r.read(positions, row, i*m.hidden)
 		for j := range row {
 			row[j] += segment[j]
@@ -86,8 +86,8 @@ func (m *Model) readEmbeddings(r *reader) error {
 	return r.err
 }
 
-// reader reads the tensors under a prefix. After its first error it does nothing.
-type reader struct {
+// weightReader reads the tensors under a prefix. After its first error it does nothing.
+type weightReader struct {
 	*Model
 	tensors *safetensors.File
 	prefix  string
@@ -95,9 +95,9 @@ type reader struct {
 	err     error
 }
 
-func (r *reader) layer(l *layer, names layerNames) error {
-	r.linear(&l.project, r.hidden, r.hidden, names.query, names.key, names.value)
-	r.linear(&l.merge, r.hidden, r.hidden, names.merge)
+func (r *weightReader) layer(l *layer, names layerNames) error {
+	r.linear(&l.qkv, r.hidden, r.hidden, names.query, names.key, names.value)
+	r.linear(&l.attentionOutput, r.hidden, r.hidden, names.attentionOutput)
 	r.linear(&l.expand, r.hidden, r.inner, names.expand)
 	r.linear(&l.contract, r.inner, r.hidden, names.contract)
 	l.attentionNorm, l.outputNorm = r.norm(names.attentionNorm), r.norm(names.outputNorm)
@@ -105,7 +105,7 @@ func (r *reader) layer(l *layer, names layerNames) error {
 }
 
 // linear packs the named linear layers as one, with their outputs side by side.
-func (r *reader) linear(w *kernel.Weights, inputs, outputs int, names ...string) {
+func (r *weightReader) linear(w *kernel.Weights, inputs, outputs int, names ...string) {
 	var bias []float32
 	for part, name := range names {
 		weight := r.find(name+".weight", outputs, inputs)
@@ -120,7 +120,7 @@ func (r *reader) linear(w *kernel.Weights, inputs, outputs int, names ...string)
 	r.Kernels.PackTransposed(w, *r.scratch, bias)
 }
 
-func (r *reader) norm(name string) kernel.Norm {
+func (r *weightReader) norm(name string) kernel.Norm {
 	gain, bias := ".weight", ".bias"
 	if r.tensors.Has(r.prefix + name + ".gamma") { // Google's own checkpoints keep TensorFlow's names.
 		gain, bias = ".gamma", ".beta"
@@ -128,7 +128,7 @@ func (r *reader) norm(name string) kernel.Norm {
 	return kernel.Norm{Gain: r.vector(name+gain, r.hidden), Bias: r.vector(name+bias, r.hidden), Epsilon: r.epsilon}
 }
 
-func (r *reader) vector(name string, size int) []float32 {
+func (r *weightReader) vector(name string, size int) []float32 {
 	tensor := r.find(name, size)
 	if r.err != nil {
 		return nil
@@ -138,14 +138,14 @@ func (r *reader) vector(name string, size int) []float32 {
 	return values
 }
 
-func (r *reader) find(name string, shape ...int) (tensor safetensors.Tensor) {
+func (r *weightReader) find(name string, shape ...int) (tensor safetensors.Tensor) {
 	if r.err == nil {
 		tensor, r.err = r.tensors.Tensor(r.prefix+name, shape...)
 	}
 	return tensor
 }
 
-func (r *reader) read(tensor safetensors.Tensor, dst []float32, first int) {
+func (r *weightReader) read(tensor safetensors.Tensor, dst []float32, first int) {
 	if r.err == nil {
 		r.err = tensor.Read(dst, first)
 	}

@@ -67,11 +67,11 @@ func (b *Built) Passes(main eval.Score) bool {
 	if b.Common.Not {
 		return main.Status == eval.Scored && main.Value == b.Definitions[0].Max
 	}
-	return main.Status == eval.Scored && b.reaches(main.Value)
+	return main.Status == eval.Scored && b.meetsThreshold(main.Value)
 }
 
-// reaches allows for rounding, so that a share computed as 0.7999… meets a min of 0.8.
-func (b *Built) reaches(value float64) bool { return value >= b.Threshold()-1e-9 }
+// meetsThreshold allows for rounding, so that a share computed as 0.7999… meets a min of 0.8.
+func (b *Built) meetsThreshold(value float64) bool { return value >= b.Threshold()-1e-9 }
 
 // Score scores one sample. It returns an error only if scoring must stop (see llm.Halts). Any other failure becomes errored
 // scores.
@@ -110,7 +110,7 @@ func (b *Built) Settle(ctx context.Context, scores []eval.Score, err error) ([]e
 
 func (b *Built) negate(main *eval.Score) {
 	d := b.Definitions[0]
-	if !b.reaches(main.Value) {
+	if !b.meetsThreshold(main.Value) {
 		main.Value, main.Reason = d.Max, ""
 		return
 	}

@@ -64,7 +64,7 @@ type Observer interface {
 // SliceScorer is a metric that is faster on many samples at once. ScoreAll
 // returns what Score would for each; only one call runs at a time.
 type SliceScorer interface {
-	ScoreAll(ctx context.Context, ins []*Input) ([][]eval.Score, error)
+	ScoreAll(ctx context.Context, inputs []*Input) ([][]eval.Score, error)
 }
 
 // Preflighter is a metric that can find out before the first paid call that it cannot work: there is no sandbox or
@@ -94,7 +94,7 @@ type Aggregator interface {
 // Aggregate builds part of a summary from one case at a time.
 type Aggregate interface {
 	// Add takes the results of all repeats of one case, including those that failed.
-	Add(c *eval.Case, draws []eval.Result)
+	Add(c *eval.Case, results []eval.Result)
 	// Finish adds to or corrects a summary that already holds the plain means and counts.
 	Finish(summary *eval.Summary)
 }

@@ -17,32 +17,32 @@ func (b *Built) NewAggregate() Aggregate {
 	if !ok {
 		return nil
 	}
-	return prefixed{Aggregate: aggregator.NewAggregate(), built: b}
+	return prefixedAggregate{Aggregate: aggregator.NewAggregate(), built: b}
 }
 
-// prefixed wraps a metric's aggregate. While Finish runs, the summary uses the metric's own names in place of the prefixed
+// prefixedAggregate wraps a metric's aggregate. While Finish runs, the summary uses the metric's own names in place of the prefixed
 // ones.
-type prefixed struct {
+type prefixedAggregate struct {
 	Aggregate
 	built *Built
 }
 
-func (p prefixed) Finish(summary *eval.Summary) {
+func (p prefixedAggregate) Finish(summary *eval.Summary) {
 	p.swapNames(summary)
 	p.Aggregate.Finish(summary)
 	p.swapNames(summary)
 }
 
-func (p prefixed) swapNames(summary *eval.Summary) {
-	for i, own := range p.built.Metric.Values() {
-		if final := p.built.Definitions[i]; !final.Main && final.Name != own.Name {
-			swap(summary.Metrics, own.Name, final.Name)
-			swap(summary.Statistics, own.Name, final.Name)
+func (p prefixedAggregate) swapNames(summary *eval.Summary) {
+	for i, original := range p.built.Metric.Values() {
+		if final := p.built.Definitions[i]; !final.Main && final.Name != original.Name {
+			swapKeys(summary.Metrics, original.Name, final.Name)
+			swapKeys(summary.Statistics, original.Name, final.Name)
 		}
 	}
 }
 
-func swap[V any](m map[string]V, a, b string) {
+func swapKeys[V any](m map[string]V, a, b string) {
 	atA, hasA := m[a]
 	atB, hasB := m[b]
 	delete(m, a)

@@ -18,7 +18,7 @@ import (
 // download makes path a link to the file's blob, fetching the blob first if the
 // cache lacks it. One process downloads; the others wait for it.
 func (r Repository) download(ctx context.Context, remote remoteFile, path string) error {
-	blob := r.local("blobs", remote.etag)
+	blob := r.cachePath("blobs", remote.etag)
 	lock := flock.New(filepath.Join(r.client.Cache, ".locks", r.folderName(), remote.etag+".lock"), flock.SetPermissions(0o664))
 	for _, file := range []string{path, blob, lock.Path()} {
 		if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
@@ -56,17 +56,17 @@ func (r Repository) fetchBlob(ctx context.Context, remote remoteFile, blob strin
 		return err
 	}
 	t := transfer{Repository: r, remote: remote, file: file}
-	if t.have, err = file.Seek(0, io.SeekEnd); err == nil {
+	if t.written, err = file.Seek(0, io.SeekEnd); err == nil {
 		err = r.client.retry(ctx, func() (bool, error) {
-			before := max(t.have, t.furthest)
+			before := max(t.written, t.furthest)
 			err := t.resume(ctx)
-			return t.have > before, err
+			return t.written > before, err
 		})
 	}
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if t.have != remote.size || isHex(remote.etag, 2*sha256.Size) && checksum(part) != remote.etag {
+	if t.written != remote.size || isHex(remote.etag, 2*sha256.Size) && checksum(part) != remote.etag {
 		return errors.Join(errors.New("the download is damaged, so it was discarded; run again"), os.Remove(part))
 	}
 	return os.Rename(part, blob)
@@ -78,31 +78,31 @@ type transfer struct {
 	remote remoteFile
 	file   *os.File
 	// furthest is the most bytes that the file has held. A server that does not support ranges restarts the download.
-	have, furthest int64
-	watchdog       *time.Timer
-	reported       time.Time
+	written, furthest int64
+	watchdog          *time.Timer
+	reported          time.Time
 }
 
 // resume asks for the bytes that the file lacks.
 func (t *transfer) resume(ctx context.Context) error {
-	if t.have >= t.remote.size {
+	if t.written >= t.remote.size {
 		return nil
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	t.watchdog = time.AfterFunc(t.client.Timeout, func() { cancel(fmt.Errorf("the hub was silent for %v", t.client.Timeout)) })
 	defer t.watchdog.Stop()
-	response, err := t.client.send(ctx, http.MethodGet, t.remote.url, t.have)
+	response, err := t.client.send(ctx, http.MethodGet, t.remote.url, t.written)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusPartialContent {
-		t.have, t.furthest = 0, max(t.have, t.furthest)
+		t.written, t.furthest = 0, max(t.written, t.furthest)
 	}
-	_, err = io.CopyN(t, response.Body, t.remote.size-t.have)
+	_, err = io.CopyN(t, response.Body, t.remote.size-t.written)
 	if _, disk := errors.AsType[*os.PathError](err); err != nil && !disk {
-		return Unreachable{fmt.Errorf("the download was interrupted, and will resume next time: %w", err)}
+		return UnreachableError{fmt.Errorf("the download was interrupted, and will resume next time: %w", err)}
 	}
 	return err
 }
@@ -111,12 +111,12 @@ func (t *transfer) resume(ctx context.Context) error {
 func (t *transfer) Write(p []byte) (int, error) {
 	const megabyte, interval = 1e6, 5 * time.Second
 	t.watchdog.Reset(t.client.Timeout)
-	n, err := t.file.WriteAt(p, t.have)
-	t.have += int64(n)
-	if t.remote.size >= megabyte && (time.Since(t.reported) >= interval || t.have == t.remote.size) {
+	n, err := t.file.WriteAt(p, t.written)
+	t.written += int64(n)
+	if t.remote.size >= megabyte && (time.Since(t.reported) >= interval || t.written == t.remote.size) {
 		t.reported = time.Now()
 		fmt.Fprintf(t.client.Progress, "Downloading %s %s: %.0f of %.0f MB\n",
-			t.id, t.remote.name, float64(t.have)/megabyte, float64(t.remote.size)/megabyte)
+			t.id, t.remote.name, float64(t.written)/megabyte, float64(t.remote.size)/megabyte)
 	}
 	return n, err
 }

@@ -89,38 +89,38 @@ func (r Repository) Path(ctx context.Context, file string) (string, error) {
 	}
 	commit := r.cachedCommit()
 	switch {
-	case commit != "" && exists(r.local("snapshots", commit, file)):
-		return r.local("snapshots", commit, file), nil
-	case commit != "" && exists(r.local(".no_exist", commit, file)):
-		return "", r.fault(file, fs.ErrNotExist)
+	case commit != "" && exists(r.cachePath("snapshots", commit, file)):
+		return r.cachePath("snapshots", commit, file), nil
+	case commit != "" && exists(r.cachePath(".no_exist", commit, file)):
+		return "", r.fileError(file, fs.ErrNotExist)
 	case r.client.Offline:
-		return "", r.fault(file, ErrOffline)
+		return "", r.fileError(file, ErrOffline)
 	}
 	path, err := r.fetch(ctx, commit, file)
 	if errors.Is(err, errNoFile) {
 		if commit != "" {
-			_ = write(r.local(".no_exist", commit, file), "") // A read-only cache only costs a request next time.
+			_ = write(r.cachePath(".no_exist", commit, file), "") // A read-only cache only costs a request next time.
 		}
 		err = fs.ErrNotExist
 	}
 	if err != nil {
-		return "", r.fault(file, err)
+		return "", r.fileError(file, err)
 	}
 	return path, nil
 }
 
 func (r Repository) fetch(ctx context.Context, commit, file string) (string, error) {
-	remote, err := r.describe(ctx, cmp.Or(commit, r.revision), file)
+	remote, err := r.stat(ctx, cmp.Or(commit, r.revision), file)
 	if err != nil {
 		return "", err
 	}
 	if commit == "" {
 		commit = remote.commit
-		if err := write(r.local("refs", r.revision), commit); err != nil {
+		if err := write(r.cachePath("refs", r.revision), commit); err != nil {
 			return "", err
 		}
 	}
-	path := r.local("snapshots", commit, file)
+	path := r.cachePath("snapshots", commit, file)
 	return path, r.download(ctx, remote, path)
 }
 
@@ -128,7 +128,7 @@ func (r Repository) cachedCommit() string {
 	if isHex(r.revision, 40) {
 		return r.revision
 	}
-	text, _ := os.ReadFile(r.local("refs", r.revision))
+	text, _ := os.ReadFile(r.cachePath("refs", r.revision))
 	if commit := strings.TrimSpace(string(text)); isHex(commit, 40) {
 		return commit
 	}
@@ -137,11 +137,11 @@ func (r Repository) cachedCommit() string {
 
 func (r Repository) folderName() string { return "models--" + strings.ReplaceAll(r.id, "/", "--") }
 
-func (r Repository) local(parts ...string) string {
+func (r Repository) cachePath(parts ...string) string {
 	return filepath.Join(r.client.Cache, r.folderName(), filepath.Join(parts...))
 }
 
-func (r Repository) fault(file string, err error) error {
+func (r Repository) fileError(file string, err error) error {
 	return fmt.Errorf("%s of %s: %w", file, r.id, err)
 }
 

@@ -22,8 +22,8 @@ import (
 
 const commit = "0123456789abcdef0123456789abcdef01234567"
 
-// fake is a hub with one large file, which it keeps on a second server as the real one does.
-type fake struct {
+// fakeHub is a hub with one large file, which it keeps on a second server as the real one does.
+type fakeHub struct {
 	content []byte
 	etag    string
 	client  Client
@@ -35,9 +35,9 @@ type fake struct {
 	script []http.HandlerFunc // The storage's first answers.
 }
 
-func newFake(t *testing.T, script ...http.HandlerFunc) *fake {
+func newFakeHub(t *testing.T, script ...http.HandlerFunc) *fakeHub {
 	t.Helper()
-	f := &fake{content: bytes.Repeat([]byte("0123456789"), 200_000), script: script}
+	f := &fakeHub{content: bytes.Repeat([]byte("0123456789"), 200_000), script: script}
 	f.etag = fmt.Sprintf("%x", sha256.Sum256(f.content))
 	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" || r.Method != http.MethodGet {
@@ -78,7 +78,7 @@ func newFake(t *testing.T, script ...http.HandlerFunc) *fake {
 	return f
 }
 
-func (f *fake) path(ctx context.Context, name, file string) (string, error) {
+func (f *fakeHub) path(ctx context.Context, name, file string) (string, error) {
 	repository, err := f.client.Repository(name)
 	if err != nil {
 		return "", err
@@ -86,7 +86,7 @@ func (f *fake) path(ctx context.Context, name, file string) (string, error) {
 	return repository.Path(ctx, file)
 }
 
-func (f *fake) mustFetch(t *testing.T, name string) string {
+func (f *fakeHub) mustFetch(t *testing.T, name string) string {
 	t.Helper()
 	path, err := f.path(t.Context(), name, "weights")
 	if data, _ := os.ReadFile(path); err != nil || !bytes.Equal(data, f.content) {
@@ -115,7 +115,7 @@ func unavailable(w http.ResponseWriter, _ *http.Request) {
 
 func TestADownloadFillsTheUsualCacheAndIsNotRepeated(t *testing.T) {
 	t.Parallel()
-	f := newFake(t)
+	f := newFakeHub(t)
 	var progress strings.Builder
 	f.client.Progress = &progress
 	root := filepath.Join(f.client.Cache, "models--acme--tiny")
@@ -143,21 +143,21 @@ func TestADownloadFillsTheUsualCacheAndIsNotRepeated(t *testing.T) {
 
 func TestARenamedModelIsFollowed(t *testing.T) {
 	t.Parallel()
-	newFake(t).mustFetch(t, "tiny")
+	newFakeHub(t).mustFetch(t, "tiny")
 }
 
-func TestADownloadGoesOnWhereItBrokeOff(t *testing.T) {
+func TestADownloadResumesAfterAnInterruption(t *testing.T) {
 	t.Parallel()
-	f := newFake(t, unavailable, sendStart(hangUp), unavailable)
+	f := newFakeHub(t, unavailable, sendStart(hangUp), unavailable)
 	f.mustFetch(t, "acme/tiny")
 	if want := []string{"", "", "bytes=1000-", "bytes=1000-"}; !slices.Equal(f.ranges, want) {
 		t.Errorf("asked for %q, want %q", f.ranges, want)
 	}
 }
 
-func TestAStalledDownloadIsTriedAgain(t *testing.T) {
+func TestAStalledDownloadIsRetried(t *testing.T) {
 	t.Parallel()
-	f := newFake(t, sendStart(stall))
+	f := newFakeHub(t, sendStart(stall))
 	f.client.Timeout = 500 * time.Millisecond
 	f.mustFetch(t, "acme/tiny")
 }
@@ -168,7 +168,7 @@ func (f writerFunc) Write(p []byte) (int, error) { f(); return len(p), nil }
 
 func TestAnInterruptedDownloadIsKeptForTheNextRun(t *testing.T) {
 	t.Parallel()
-	f := newFake(t, sendStart(stall))
+	f := newFakeHub(t, sendStart(stall))
 	ctx, interrupt := context.WithCancel(t.Context())
 	f.client.Progress = writerFunc(interrupt)
 	if _, err := f.path(ctx, "acme/tiny", "weights"); err == nil {
@@ -182,9 +182,9 @@ func TestAnInterruptedDownloadIsKeptForTheNextRun(t *testing.T) {
 
 func TestAServerWithoutRangesThatKeepsBreakingIsGivenUp(t *testing.T) {
 	t.Parallel()
-	f := newFake(t, slices.Repeat([]http.HandlerFunc{sendStart(hangUp)}, tries)...)
+	f := newFakeHub(t, slices.Repeat([]http.HandlerFunc{sendStart(hangUp)}, maxAttempts)...)
 	_, err := f.path(t.Context(), "acme/tiny", "weights")
-	if _, ok := errors.AsType[Unreachable](err); !ok {
+	if _, ok := errors.AsType[UnreachableError](err); !ok {
 		t.Errorf("got %v", err)
 	}
 	f.mustFetch(t, "acme/tiny")
@@ -192,7 +192,7 @@ func TestAServerWithoutRangesThatKeepsBreakingIsGivenUp(t *testing.T) {
 
 func TestADamagedDownloadIsDiscarded(t *testing.T) {
 	t.Parallel()
-	f := newFake(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2_000_000)) })
+	f := newFakeHub(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 2_000_000)) })
 	if _, err := f.path(t.Context(), "acme/tiny", "weights"); err == nil || !strings.Contains(err.Error(), "damaged") {
 		t.Errorf("got %v", err)
 	}
@@ -201,7 +201,7 @@ func TestADamagedDownloadIsDiscarded(t *testing.T) {
 
 func TestCallersAtOnceShareOneDownload(t *testing.T) {
 	t.Parallel()
-	f := newFake(t)
+	f := newFakeHub(t)
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() { f.mustFetch(t, "acme/tiny") })
@@ -211,20 +211,20 @@ func TestCallersAtOnceShareOneDownload(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestErrors(t *testing.T) {
 	t.Parallel()
 	for _, row := range []struct {
 		name, file, want string
-		change           func(*fake)
+		change           func(*fakeHub)
 	}{
-		{"acme/other", "weights", "needs HF_TOKEN", func(*fake) {}},
-		{"../tiny", "weights", "not a name", func(*fake) {}},
-		{"acme/tiny@../x", "weights", "not a name", func(*fake) {}},
-		{"acme/tiny", "../weights", "outside the repository", func(*fake) {}},
-		{"acme/tiny", "weights", "HF_HUB_OFFLINE", func(f *fake) { f.client.Offline = true }},
-		{"acme/tiny", "weights", "does not answer as a Hugging Face hub", func(f *fake) { f.etag = "../../x" }},
+		{"acme/other", "weights", "needs HF_TOKEN", func(*fakeHub) {}},
+		{"../tiny", "weights", "not a name", func(*fakeHub) {}},
+		{"acme/tiny@../x", "weights", "not a name", func(*fakeHub) {}},
+		{"acme/tiny", "../weights", "outside the repository", func(*fakeHub) {}},
+		{"acme/tiny", "weights", "HF_HUB_OFFLINE", func(f *fakeHub) { f.client.Offline = true }},
+		{"acme/tiny", "weights", "does not answer as a Hugging Face hub", func(f *fakeHub) { f.etag = "../../x" }},
 	} {
-		f := newFake(t)
+		f := newFakeHub(t)
 		row.change(f)
 		_, err := f.path(t.Context(), row.name, row.file)
 		if left, _ := os.ReadDir(f.client.Cache); err == nil || !strings.Contains(err.Error(), row.want) || len(left) > 0 {

@@ -15,29 +15,29 @@ import (
 	"github.com/assay/assay/internal/retryafter"
 )
 
-// tries is how many times in a row a request may fail without progress.
-const tries = 4
+// maxAttempts is how many times in a row a request may fail without progress.
+const maxAttempts = 4
 
-// longestWait is the longest Retry-After that the client waits for. The hub counts requests in windows of five minutes.
-const longestWait = 6 * time.Minute
+// maxWait is the longest Retry-After that the client waits for. The hub counts requests in windows of five minutes.
+const maxWait = 6 * time.Minute
 
 var errNoFile = errors.New("the hub has no such file")
 
 // ErrNoModel says that the hub does not know a name, or does not show it to this user.
 var ErrNoModel = errors.New("there is no such model or revision, or it needs HF_TOKEN")
 
-// Unreachable is a failure of the network or the server, which a retry may fix.
-type Unreachable struct{ error }
+// UnreachableError is a failure of the network or the server, which a retry may fix.
+type UnreachableError struct{ error }
 
-// busy is an error response that says how long to wait.
-type busy struct {
+// retryAfterError is an error response that says how long to wait.
+type retryAfterError struct {
 	status string
 	wait   time.Duration
 	// anonymous marks a rate limit on requests with no token, which everyone at this IP address shares.
 	anonymous bool
 }
 
-func (b busy) Error() string {
+func (b retryAfterError) Error() string {
 	text := fmt.Sprintf("the hub answered %s and asks for a wait of %s", b.status, b.wait.Round(time.Second))
 	if b.anonymous {
 		text += " (set HF_TOKEN for a limit of your own)"
@@ -53,8 +53,8 @@ type remoteFile struct {
 	size int64
 }
 
-// describe asks the hub about a file.
-func (r Repository) describe(ctx context.Context, revision, file string) (remoteFile, error) {
+// stat asks the hub about a file.
+func (r Repository) stat(ctx context.Context, revision, file string) (remoteFile, error) {
 	address := func(revision string) string {
 		return r.client.Endpoint + "/" + r.id + "/resolve/" + url.PathEscape(revision) + "/" + (&url.URL{Path: file}).EscapedPath()
 	}
@@ -101,7 +101,7 @@ func (c Client) send(ctx context.Context, method, address string, offset int64) 
 	}
 	response, err := (&http.Client{CheckRedirect: redirect}).Do(request)
 	if err != nil {
-		return nil, Unreachable{err}
+		return nil, UnreachableError{err}
 	}
 	status := response.StatusCode
 	if status < http.StatusBadRequest {
@@ -113,9 +113,9 @@ func (c Client) send(ctx context.Context, method, address string, offset int64) 
 		return nil, errNoFile
 	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
 		if wait, asked := retryafter.Parse(response.Header); asked {
-			return nil, Unreachable{busy{response.Status, wait, status == http.StatusTooManyRequests && c.Token == ""}}
+			return nil, UnreachableError{retryAfterError{response.Status, wait, status == http.StatusTooManyRequests && c.Token == ""}}
 		}
-		return nil, Unreachable{fmt.Errorf("the hub answered %s", response.Status)}
+		return nil, UnreachableError{fmt.Errorf("the hub answered %s", response.Status)}
 	}
 	return nil, fmt.Errorf("the hub answered %s: %w", response.Status, ErrNoModel)
 }
@@ -137,25 +137,25 @@ func redirect(next *http.Request, via []*http.Request) error {
 }
 
 // retry runs attempt until it succeeds, fails permanently, or fails too often without progress.
-func (c Client) retry(ctx context.Context, try func() (gained bool, err error)) error {
+func (c Client) retry(ctx context.Context, attempt func() (progressed bool, err error)) error {
 	for failures := 0; ; failures++ {
-		gained, err := try()
-		if gained {
+		progressed, err := attempt()
+		if progressed {
 			failures = 0
 		}
-		failure, again := errors.AsType[Unreachable](err)
-		refusal, _ := errors.AsType[busy](failure.error)
-		if !again || failures == tries-1 || refusal.wait > longestWait {
+		failure, retryable := errors.AsType[UnreachableError](err)
+		retryAfter, _ := errors.AsType[retryAfterError](failure.error)
+		if !retryable || failures == maxAttempts-1 || retryAfter.wait > maxWait {
 			return err
 		}
-		if refusal.wait > 0 {
-			fmt.Fprintf(c.Progress, "Waiting: %v\n", refusal)
+		if retryAfter.wait > 0 {
+			fmt.Fprintf(c.Progress, "Waiting: %v\n", retryAfter)
 		}
 		// The backoff comes on top, since the hub gives its wait in whole seconds.
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(refusal.wait + c.Backoff<<failures):
+		case <-time.After(retryAfter.wait + c.Backoff<<failures):
 		}
 	}
 }

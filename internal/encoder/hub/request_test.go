@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-func spent(seconds string) http.HandlerFunc {
+func rateLimited(seconds string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("RateLimit", `"resolvers";r=0;t=`+seconds)
 		w.WriteHeader(http.StatusTooManyRequests)
@@ -17,7 +17,7 @@ func spent(seconds string) http.HandlerFunc {
 }
 
 func TestARateLimitIsWaitedOut(t *testing.T) {
-	f := newFake(t, spent("240"))
+	f := newFakeHub(t, rateLimited("240"))
 	var progress strings.Builder
 	f.client.Progress, f.client.Token, f.client.Backoff = &progress, "", time.Second
 	_, refusal := f.client.send(t.Context(), http.MethodGet, f.storage, 0) //nolint:bodyclose // a refusal has none
@@ -39,9 +39,9 @@ func TestARateLimitIsWaitedOut(t *testing.T) {
 }
 
 func TestALongRateLimitFailsAtOnce(t *testing.T) {
-	f := newFake(t, spent("3600"))
+	f := newFakeHub(t, rateLimited("3600"))
 	_, err := f.path(t.Context(), "acme/tiny", "weights")
-	if _, ok := errors.AsType[Unreachable](err); !ok || !strings.HasSuffix(err.Error(), "a wait of 1h0m0s") || len(f.ranges) != 1 {
+	if _, ok := errors.AsType[UnreachableError](err); !ok || !strings.HasSuffix(err.Error(), "a wait of 1h0m0s") || len(f.ranges) != 1 {
 		t.Errorf("got %v after %d requests", err, len(f.ranges))
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"unsafe"
 )
 
-// largestHeader is the format's own limit, in bytes.
-const largestHeader = 100_000_000
+// maxHeaderBytes is the format's own limit, in bytes.
+const maxHeaderBytes = 100_000_000
 
 // File is the table of contents of a file.
 type File struct {
@@ -42,7 +42,7 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		return nil, errors.New("a Git LFS pointer, not the weights (git lfs pull fetches them)")
 	}
 	length := binary.LittleEndian.Uint64(start[:])
-	if length > largestHeader || int64(length) > size-8 {
+	if length > maxHeaderBytes || int64(length) > size-8 {
 		return nil, errors.New("not a safetensors file, or one that is cut short")
 	}
 	end := 8 + int64(length)

@@ -35,16 +35,16 @@ type rule struct{ rank, id int32 }
 
 func newBPE(s modelSpec) (*bpe, error) {
 	var ids map[string]int32
-	if err := json.Unmarshal(s.Vocabulary, &ids, lenient()); err != nil {
+	if err := json.Unmarshal(s.Vocabulary, &ids, allowDuplicateKeys()); err != nil {
 		return nil, fmt.Errorf("the vocab: %w", err)
 	}
 	b := &bpe{rules: make(map[[2]int32]rule, len(s.Merges))}
 	// A byte that prints stands for itself, and the rest for the letters from U+0100 on.
-	spare := rune(0x100)
+	nextSymbol := rune(0x100)
 	for i := range b.bytes {
 		symbol := rune(i)
 		if i <= ' ' || 0x7F <= i && i <= 0xA0 || i == 0xAD {
-			symbol, spare = spare, spare+1
+			symbol, nextSymbol = nextSymbol, nextSymbol+1
 		}
 		b.bytes[i] = -1
 		if id, ok := ids[string(symbol)]; ok {
@@ -87,13 +87,13 @@ func (b *bpe) appendWord(ids []int32, word string) []int32 {
 		return r, ok
 	}
 	var queue joins
-	offer := func(i int) {
+	enqueue := func(i int) {
 		if r, ok := ruleAt(i); ok {
 			heap.Push(&queue, join{r, i})
 		}
 	}
 	for i := range chain {
-		offer(i)
+		enqueue(i)
 	}
 	for len(queue) > 0 {
 		j := heap.Pop(&queue).(join)
@@ -105,8 +105,8 @@ func (b *bpe) appendWord(ids []int32, word string) []int32 {
 		if left.next < len(chain) {
 			chain[left.next].previous = j.at
 		}
-		offer(left.previous)
-		offer(j.at)
+		enqueue(left.previous)
+		enqueue(j.at)
 	}
 	for i := 0; i < len(chain); i = chain[i].next {
 		ids = append(ids, chain[i].id)

@@ -46,8 +46,8 @@ func (s modelSpec) build(byteLevel bool) (vocabulary, error) {
 	return nil, unsupported("model", s.Type)
 }
 
-// frameSpec is the "post_processor" of a tokenizer.json.
-type frameSpec struct {
+// postProcessorSpec is the "post_processor" of a tokenizer.json.
+type postProcessorSpec struct {
 	Type   string `json:"type"`
 	First  [2]any `json:"cls"` // A token and its id.
 	Last   [2]any `json:"sep"`
@@ -59,10 +59,10 @@ type frameSpec struct {
 	Special map[string]struct {
 		IDs []int32 `json:"ids"`
 	} `json:"special_tokens"`
-	Steps []frameSpec `json:"processors"`
+	Steps []postProcessorSpec `json:"processors"`
 }
 
-func (t *Tokenizer) setFrame(s frameSpec) error {
+func (t *Tokenizer) setSpecialTokens(s postProcessorSpec) error {
 	switch s.Type {
 	case "BertProcessing", "RobertaProcessing":
 		first, hasFirst := s.First[1].(float64)
@@ -82,7 +82,7 @@ func (t *Tokenizer) setFrame(s frameSpec) error {
 	case "Sequence":
 		for _, step := range s.Steps {
 			if step.Type != "ByteLevel" { // It only moves offsets.
-				return t.setFrame(step)
+				return t.setSpecialTokens(step)
 			}
 		}
 	}

@@ -38,17 +38,17 @@ type vocabulary interface {
 // ignored, as transformers ignores them.
 func Parse(data []byte) (*Tokenizer, error) {
 	var file struct {
-		Added      []addedToken    `json:"added_tokens"`
-		Normalizer *normalizerSpec `json:"normalizer"`
-		Splitter   *splitterSpec   `json:"pre_tokenizer"`
-		Frame      frameSpec       `json:"post_processor"`
-		Model      modelSpec       `json:"model"`
+		Added      []addedToken      `json:"added_tokens"`
+		Normalizer *normalizerSpec   `json:"normalizer"`
+		Splitter   *splitterSpec     `json:"pre_tokenizer"`
+		Frame      postProcessorSpec `json:"post_processor"`
+		Model      modelSpec         `json:"model"`
 	}
-	if err := json.Unmarshal(data, &file, lenient()); err != nil {
+	if err := json.Unmarshal(data, &file, allowDuplicateKeys()); err != nil {
 		return nil, err
 	}
 	t := &Tokenizer{}
-	if err := errors.Join(t.addNormalizer(file.Normalizer), t.addSplitter(file.Splitter), t.setFrame(file.Frame)); err != nil {
+	if err := errors.Join(t.addNormalizer(file.Normalizer), t.addSplitter(file.Splitter), t.setSpecialTokens(file.Frame)); err != nil {
 		return nil, err
 	}
 	var err error
@@ -66,8 +66,8 @@ func Parse(data []byte) (*Tokenizer, error) {
 	return t, nil
 }
 
-// lenient turns off the check for duplicate keys, for which the decoder would keep a set of every token.
-func lenient() json.Options { return jsontext.AllowDuplicateNames(true) }
+// allowDuplicateKeys turns off the check for duplicate keys, for which the decoder would keep a set of every token.
+func allowDuplicateKeys() json.Options { return jsontext.AllowDuplicateNames(true) }
 
 // Encode returns the ids of text between First and Last: at most limit of them,
 // which is at least 2. total is how many there would be with no limit.

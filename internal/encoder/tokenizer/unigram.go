@@ -52,7 +52,7 @@ func (u *unigram) appendWord(ids []int32, word string) []int32 {
 		piece
 		size int
 	}, len(word)+1)
-	offer := func(start, end int, p piece) {
+	consider := func(start, end int, p piece) {
 		if p.score += best[start].score; best[end].size == 0 || p.score > best[end].score {
 			best[end].piece, best[end].size = p, end-start
 		}
@@ -60,11 +60,11 @@ func (u *unigram) appendWord(ids []int32, word string) []int32 {
 	for start := range word {
 		_, size := utf8.DecodeRuneInString(word[start:])
 		if _, ok := u.pieces[word[start:start+size]]; !ok {
-			offer(start, start+size, u.unknown)
+			consider(start, start+size, u.unknown)
 		}
 		for end := start + size; end <= min(len(word), start+u.longest); end++ {
 			if p, ok := u.pieces[word[start:end]]; ok {
-				offer(start, end, p)
+				consider(start, end, p)
 			}
 		}
 	}

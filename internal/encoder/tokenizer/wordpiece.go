@@ -18,7 +18,7 @@ type wordPiece struct {
 
 func newWordPiece(s modelSpec) (*wordPiece, error) {
 	w := &wordPiece{continuations: map[string]int32{}, longestWord: s.LongestWord}
-	if err := json.Unmarshal(s.Vocabulary, &w.starts, lenient()); err != nil {
+	if err := json.Unmarshal(s.Vocabulary, &w.starts, allowDuplicateKeys()); err != nil {
 		return nil, fmt.Errorf("the vocab: %w", err)
 	}
 	for token, id := range w.starts {

@@ -26,21 +26,21 @@ func BenchmarkAgainstPyTorch(b *testing.B) {
 	python := testkit.Env(b, "ASSAY_BENCH_PYTHON", "a Python with bert-score; make bench sets it")
 	summaries := testkit.Rows[row](b, "summaries/outputs.jsonl")
 	korean, japanese := testkit.Rows[row](b, "qa/korean.jsonl"), testkit.Rows[row](b, "qa/japanese.jsonl")
-	b.Run("roberta-base/summaries", func(b *testing.B) { race(b, python, "FacebookAI/roberta-base", summaries[:128]) })
+	b.Run("roberta-base/summaries", func(b *testing.B) { benchmarkModel(b, python, "FacebookAI/roberta-base", summaries[:128]) })
 	b.Run("multilingual/sentences", func(b *testing.B) {
-		race(b, python, defaultTokenModel, append(korean[:96:96], japanese[:96]...))
+		benchmarkModel(b, python, defaultTokenModel, append(korean[:96:96], japanese[:96]...))
 	})
 }
 
-func race(b *testing.B, python, model string, rows []row) {
-	_, layer := known(model)
+func benchmarkModel(b *testing.B, python, model string, rows []row) {
+	_, layer := lookUpModel(model)
 	theirs := startPyTorch(b, python, model, layer)
 	theirs(rows[:4], 4) // Warms it up, and puts the model in the cache.
 	encodertest.File(b, model, encoder.WeightsFile)
 	built := build(b, fmt.Sprintf(`{"model":%q}`, model))
 	scoreAll(b, built, rows[:4]...)
 	ours := func() float64 {
-		built.Metric.(*local).embedder.recent = recent{budget: recentBytes}
+		built.Metric.(*localScorer).embedder.cache = embeddingCache{budget: cacheBytes}
 		start := cpuSeconds(b)
 		scoreAll(b, built, rows...)
 		return cpuSeconds(b) - start

@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/metric/text"
 )
 
-type bertOptions struct {
+type bertScoreOptions struct {
 	text.Reference
 	Model       string `json:"model,omitempty" doc:"This is the model's name on the Hugging Face hub, or its folder. The default is google-bert/bert-base-multilingual-cased."`
 	Layer       *int   `json:"layer,omitempty" min:"0" doc:"This is the number of the layer whose vectors are compared. The default is the bert-score package's choice for the model, or else the last layer."`
@@ -16,23 +16,23 @@ type bertOptions struct {
 	PrefixSpace bool   `json:"prefix_space" doc:"If true, a RoBERTa model reads the first word as if a space came before it. The default is true; false gives the results of bert-score under transformers 5."`
 }
 
-func newBERTScore(o bertOptions, env metric.Env) (metric.Metric, error) {
-	from, err := findSource(o.Model, env)
+func newBERTScore(o bertScoreOptions, env metric.Env) (metric.Metric, error) {
+	source, err := findSource(o.Model, env)
 	if err != nil {
 		return nil, err
 	}
-	with := settings{Layer: *cmp.Or(o.Layer, new(cmp.Or(from.layer, -1))), PrefixSpace: o.PrefixSpace}
-	m := &local{
-		name: env.Name("bertscore"), reference: o.Reference, embedder: sharedEmbedder(from, with),
-		values: metric.UnitValues([]any{from.identity, with, o.IDF, o.Value}, "bertscore", "bertscore_precision", "bertscore_recall"),
+	settings := embedSettings{Layer: *cmp.Or(o.Layer, new(cmp.Or(source.defaultLayer, -1))), PrefixSpace: o.PrefixSpace}
+	m := &localScorer{
+		name: env.Name("bertscore"), reference: o.Reference, embedder: sharedEmbedder(source, settings),
+		values: metric.UnitValues([]any{source.identity, settings, o.IDF, o.Value}, "bertscore", "bertscore_precision", "bertscore_recall"),
 	}
 	if o.IDF {
-		return newWeighted(m), nil
+		return newIDFScorer(m), nil
 	}
-	m.compare = func(output, reference *embedded) []float64 {
-		frame := m.embedder.model.Tokenizer
-		return match(m.embedder.model.Kernels, output, reference, func(id int32) float64 {
-			if id == frame.First || id == frame.Last {
+	m.compare = func(output, reference *embedding) []float64 {
+		tokenizer := m.embedder.model.Tokenizer
+		return greedyMatch(m.embedder.model.Kernels, output, reference, func(id int32) float64 {
+			if id == tokenizer.First || id == tokenizer.Last {
 				return 0
 			}
 			return 1
@@ -41,9 +41,9 @@ func newBERTScore(o bertOptions, env metric.Env) (metric.Metric, error) {
 	return m, nil
 }
 
-// match pairs each token with the nearest token of the other text, and returns F, precision and recall. The special tokens,
+// greedyMatch pairs each token with the nearest token of the other text, and returns F, precision and recall. The special tokens,
 // [CLS] and [SEP], have no weight, but can be another token's nearest.
-func match(kernels *kernel.Set, output, reference *embedded, weight func(id int32) float64) []float64 {
+func greedyMatch(kernels *kernel.Set, output, reference *embedding, weight func(id int32) float64) []float64 {
 	var columns kernel.Weights
 	var cosines kernel.Matrix
 	kernels.PackTransposed(&columns, reference.vectors, nil)

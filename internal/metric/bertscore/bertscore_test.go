@@ -107,7 +107,7 @@ func TestARepeatedTextIsEncodedOnce(t *testing.T) {
 	folder := encodertest.Copy(t, "bert")
 	first, second := build(t, fmt.Sprintf(`{"model":%q}`, folder)), build(t, fmt.Sprintf(`{"model":%q,"name":"again"}`, folder))
 	want := scoreAll(t, first, row{Output: "a train", Expected: "cold"})
-	_ = first.Metric.(*local).embedder.model.Close() // From here on, encoding fails.
+	_ = first.Metric.(*localScorer).embedder.model.Close() // From here on, encoding fails.
 	if got := scoreAll(t, second, row{Output: " a train\n", Expected: "cold"}); got[0][0].Value != want[0][0].Value {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -118,8 +118,8 @@ func TestARepeatedTextIsEncodedOnce(t *testing.T) {
 
 func TestRecentTextsStayWithinTheirBudget(t *testing.T) {
 	t.Parallel()
-	e := &embedded{vectors: kernel.NewMatrix(1, 1)}
-	r := recent{budget: 10 * e.vectors.Bytes()}
+	e := &embedding{vectors: kernel.NewMatrix(1, 1)}
+	r := embeddingCache{budget: 10 * e.vectors.Bytes()}
 	r.put(textKey{}, e)
 	for i := range byte(100) {
 		if r.put(textKey{1, i}, e); r.get(textKey{}) == nil || len(r.young)+len(r.old) > 10 {
@@ -157,7 +157,7 @@ func TestAFolderNamedAfterAModelGetsItsLayer(t *testing.T) {
 	for folder, want := range map[string]int{
 		"models/roberta-large": 17, "hub/models--FacebookAI--roberta-base/snapshots/e2da": 10, "bert_uncased_L-8_H-512_A-8": 6, "models/base": 0,
 	} {
-		if got := knownFolder(filepath.FromSlash(folder)); got != want {
+		if got := defaultLayerOfFolder(filepath.FromSlash(folder)); got != want {
 			t.Errorf("%s: got %d, want %d", folder, got, want)
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// settings is what decides a text's vectors, apart from the model. Its field names are part of the fingerprint.
-type settings struct {
+// embedSettings is what decides a text's vectors, apart from the model. Its field names are part of the fingerprint.
+type embedSettings struct {
 	// Sentences gives one vector for each text, in place of one for each token.
 	Sentences bool
 	// Layer is the last layer to run; -1 is the model's last.
@@ -25,25 +25,25 @@ type settings struct {
 	PrefixSpace bool
 }
 
-// embedded is a text's tokens and their vectors. It does not change once it has its vectors.
-type embedded struct {
+// embedding is a text's tokens and their vectors. It does not change once it has its vectors.
+type embedding struct {
 	ids []int32
-	// length counts the tokens before truncation.
-	length int
+	// fullLength counts the tokens before truncation.
+	fullLength int
 	// vectors have unit length.
 	vectors kernel.Matrix
 }
 
-// blank reports whether the text has only the two special tokens.
-func (e *embedded) blank() bool { return len(e.ids) == 2 }
+// isBlank reports whether the text has only the two special tokens.
+func (e *embedding) isBlank() bool { return len(e.ids) == 2 }
 
 // embedder loads a model when it is first needed, and keeps recent texts' vectors.
 type embedder struct {
-	source source
-	settings
-	recent recent
+	source modelSource
+	embedSettings
+	cache embeddingCache
 
-	loading sync.Mutex
+	loadMu  sync.Mutex
 	model   *encoder.Model
 	pooling encoder.Pooling
 }
@@ -55,13 +55,13 @@ var embedders = struct {
 	byKey map[string]weak.Pointer[embedder]
 }{byKey: map[string]weak.Pointer[embedder]{}}
 
-func sharedEmbedder(from source, with settings) *embedder {
+func sharedEmbedder(source modelSource, settings embedSettings) *embedder {
 	embedders.Lock()
 	defer embedders.Unlock()
-	key := eval.Fingerprint(from.identity, from.folder, with)
+	key := eval.Fingerprint(source.identity, source.folder, settings)
 	e := embedders.byKey[key].Value()
 	if e == nil {
-		e = &embedder{source: from, settings: with, recent: recent{budget: recentBytes}}
+		e = &embedder{source: source, embedSettings: settings, cache: embeddingCache{budget: cacheBytes}}
 		embedders.byKey[key] = weak.Make(e)
 	}
 	return e
@@ -69,12 +69,12 @@ func sharedEmbedder(from source, with settings) *embedder {
 
 // load makes the model ready. After a failure, the next call tries again.
 func (e *embedder) load(ctx context.Context) error {
-	e.loading.Lock()
-	defer e.loading.Unlock()
+	e.loadMu.Lock()
+	defer e.loadMu.Unlock()
 	if e.model != nil {
 		return nil
 	}
-	config, err := e.configure(ctx)
+	config, err := e.readConfig(ctx)
 	if err == nil {
 		e.model, err = encoder.Load(ctx, e.source.files, config, kernel.Best())
 	}
@@ -84,10 +84,10 @@ func (e *embedder) load(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	return e.source.problem(err)
+	return e.source.loadError(err)
 }
 
-func (e *embedder) configure(ctx context.Context) (encoder.Config, error) {
+func (e *embedder) readConfig(ctx context.Context) (encoder.Config, error) {
 	config, err := encoder.ReadConfig(ctx, e.source.files)
 	switch {
 	case err != nil:
@@ -104,11 +104,11 @@ func (e *embedder) configure(ctx context.Context) (encoder.Config, error) {
 	return config, err
 }
 
-// tidy returns a text as it is embedded: in NFC, with no space around it.
-func tidy(s string) string { return strings.TrimFunc(text.NFC(s), text.IsSpace) }
+// normalize returns a text as it is embedded: in NFC, with no space around it.
+func normalize(s string) string { return strings.TrimFunc(text.NFC(s), text.IsSpace) }
 
 // tokenize returns the embedding of a normalized text, still without its vectors.
-func (e *embedder) tokenize(s string) *embedded {
+func (e *embedder) tokenize(s string) *embedding {
 	if e.pooling.Lowercase {
 		s = strings.ToLower(s)
 	}
@@ -116,11 +116,11 @@ func (e *embedder) tokenize(s string) *embedded {
 		s = " " + s
 	}
 	ids, length := e.model.Tokenizer.Encode(s, e.model.MaxTokens)
-	return &embedded{ids: ids, length: length}
+	return &embedding{ids: ids, fullLength: length}
 }
 
 // encode computes the vectors of texts.
-func (e *embedder) encode(ctx context.Context, texts []*embedded) error {
+func (e *embedder) encode(ctx context.Context, texts []*embedding) error {
 	ids := make([][]int32, len(texts))
 	for i, t := range texts {
 		ids[i] = t.ids

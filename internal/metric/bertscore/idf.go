@@ -15,84 +15,84 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// weighted is BERTScore with each token weighted by its inverse document frequency. For a token that is in n of the N
+// idfScorer is BERTScore with each token weighted by its inverse document frequency. For a token that is in n of the N
 // references, that is log((N+1) / (n+1)).
-type weighted struct {
-	*local
+type idfScorer struct {
+	*localScorer
 
 	// Observe gets the references before the tokenizer is loaded, so they wait in a temporary file. That keeps a large
 	// dataset out of memory.
-	spool   *os.File
-	writer  *gob.Encoder
-	failure error
+	tempFile *os.File
+	writer   *gob.Encoder
+	err      error
 
 	documents int
 	frequency map[int32]int
 }
 
-func newWeighted(m *local) *weighted {
-	w := &weighted{local: m, frequency: map[int32]int{}}
-	m.prepare = sync.OnceValue(w.count)
-	m.compare = func(output, reference *embedded) []float64 {
-		return match(m.embedder.model.Kernels, output, reference, func(id int32) float64 {
-			return math.Log(float64(w.documents+1) / float64(w.frequency[id]+1))
+func newIDFScorer(m *localScorer) *idfScorer {
+	s := &idfScorer{localScorer: m, frequency: map[int32]int{}}
+	m.prepare = sync.OnceValue(s.countTokens)
+	m.compare = func(output, reference *embedding) []float64 {
+		return greedyMatch(m.embedder.model.Kernels, output, reference, func(id int32) float64 {
+			return math.Log(float64(s.documents+1) / float64(s.frequency[id]+1))
 		})
 	}
-	return w
+	return s
 }
 
 // Observe writes a case's references to the temporary file.
-func (w *weighted) Observe(c *eval.Case) {
-	if w.spool == nil && w.failure == nil {
-		if w.spool, w.failure = os.CreateTemp("", "assay-idf-"); w.failure == nil {
-			_ = os.Remove(w.spool.Name()) // Except on Windows this works on an open file, so that even a crash leaves nothing.
-			w.writer = gob.NewEncoder(w.spool)
+func (s *idfScorer) Observe(c *eval.Case) {
+	if s.tempFile == nil && s.err == nil {
+		if s.tempFile, s.err = os.CreateTemp("", "assay-idf-"); s.err == nil {
+			_ = os.Remove(s.tempFile.Name()) // Except on Windows this works on an open file, so that even a crash leaves nothing.
+			s.writer = gob.NewEncoder(s.tempFile)
 		}
 	}
-	for _, reference := range w.reference.Answers(c) {
-		if w.failure == nil {
-			w.failure = w.writer.Encode(reference)
-			w.documents++
+	for _, reference := range s.reference.Answers(c) {
+		if s.err == nil {
+			s.err = s.writer.Encode(reference)
+			s.documents++
 		}
 	}
 }
 
 // Preflight refuses a run with a single reference, where idf would give every token the weight 0.
-func (w *weighted) Preflight(ctx context.Context, repeats int) error {
-	if w.documents == 1 {
+func (s *idfScorer) Preflight(ctx context.Context, repeats int) error {
+	if s.documents == 1 {
 		return problem.Problem{Key: "idf", Cause: "idf needs at least two references, and this run has one", Fix: "run more cases, or remove idf"}
 	}
-	return w.local.Preflight(ctx, repeats)
+	return s.localScorer.Preflight(ctx, repeats)
 }
 
-// count finds in how many references each token occurs.
-func (w *weighted) count() error {
-	if w.failure != nil {
-		return fmt.Errorf("keeping the references for idf: %w", w.failure)
+// countTokens finds in how many references each token occurs.
+func (s *idfScorer) countTokens() error {
+	if s.err != nil {
+		return fmt.Errorf("keeping the references for idf: %w", s.err)
 	}
-	if w.documents == 0 {
+	if s.documents == 0 {
 		return errors.New("idf needs a dataset's references, and there are none here: remove idf")
 	}
-	reader := gob.NewDecoder(io.NewSectionReader(w.spool, 0, math.MaxInt64))
-	for range w.documents {
+	reader := gob.NewDecoder(io.NewSectionReader(s.tempFile, 0, math.MaxInt64))
+	for range s.documents {
 		var reference string
 		if err := reader.Decode(&reference); err != nil {
 			return fmt.Errorf("reading back the references for idf: %w", err)
 		}
-		ids := w.embedder.tokenize(tidy(reference)).ids
+		ids := s.embedder.tokenize(normalize(reference)).ids
 		slices.Sort(ids)
 		for _, id := range slices.Compact(ids) {
-			w.frequency[id]++
+			s.frequency[id]++
 		}
 	}
 	return nil
 }
 
 // Close removes the temporary file.
-func (w *weighted) Close() error {
-	if w.spool != nil {
-		_ = w.spool.Close()
-		_ = os.Remove(w.spool.Name())
+func (s *idfScorer) Close() error {
+	if s.tempFile != nil {
+		_ = s.tempFile.Close()
+		_ = os.Remove(s.tempFile.Name())
 	}
 	return nil
 }

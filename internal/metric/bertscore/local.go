@@ -12,9 +12,9 @@ import (
 	"github.com/assay/assay/internal/metric/text"
 )
 
-// local is a metric that compares texts with a model that runs in this process. For each value, a sample gets the best
+// localScorer is a metric that compares texts with a model that runs in this process. For each value, a sample gets the best
 // result over its references.
-type local struct {
+type localScorer struct {
 	name      string
 	reference text.Reference
 	values    []eval.Definition
@@ -22,22 +22,24 @@ type local struct {
 	// prepare, if not nil, runs before samples are scored, with the model loaded.
 	prepare func() error
 	// compare returns the values for an output and a reference, neither of which is blank.
-	compare func(output, reference *embedded) []float64
+	compare func(output, reference *embedding) []float64
 
 	scored, truncated atomic.Int64
 }
 
 // Values describes the metric's values.
-func (m *local) Values() []eval.Definition { return m.values }
+func (m *localScorer) Values() []eval.Definition { return m.values }
 
 // Needs requires the case's references.
-func (m *local) Needs(*eval.Case) metric.Needs { return metric.Needs{Fields: m.reference.Fields()} }
+func (m *localScorer) Needs(*eval.Case) metric.Needs {
+	return metric.Needs{Fields: m.reference.Fields()}
+}
 
 // Preflight loads the model, so that a failure comes before any paid call.
-func (m *local) Preflight(ctx context.Context, _ int) error { return m.embedder.load(ctx) }
+func (m *localScorer) Preflight(ctx context.Context, _ int) error { return m.embedder.load(ctx) }
 
 // Score scores one sample.
-func (m *local) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+func (m *localScorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
 	scores, err := m.ScoreAll(ctx, []*metric.Input{in})
 	if err != nil {
 		return nil, err
@@ -46,7 +48,7 @@ func (m *local) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 }
 
 // ScoreAll scores samples with their texts batched together.
-func (m *local) ScoreAll(ctx context.Context, ins []*metric.Input) ([][]eval.Score, error) {
+func (m *localScorer) ScoreAll(ctx context.Context, inputs []*metric.Input) ([][]eval.Score, error) {
 	if err := m.embedder.load(ctx); err != nil {
 		return nil, &llm.Stop{Err: err} // No sample can be scored without the model, so the run stops.
 	}
@@ -55,26 +57,26 @@ func (m *local) ScoreAll(ctx context.Context, ins []*metric.Input) ([][]eval.Sco
 			return nil, err
 		}
 	}
-	outcomes := make([]outcome, len(ins))
+	best := make([]bestScore, len(inputs))
 	// A batch is large enough to keep every core busy, and bounds the vectors in memory.
-	waveTokens := max(4096, 800*runtime.GOMAXPROCS(0))
-	w := wave{local: m}
-	for i, in := range ins {
+	batchTokens := max(4096, 800*runtime.GOMAXPROCS(0))
+	b := batch{localScorer: m}
+	for i, in := range inputs {
 		for _, reference := range m.reference.Answers(in.Case) {
-			w.pairs = append(w.pairs, pair{w.add(in.Text), w.add(reference), &outcomes[i]})
-			if w.tokens < waveTokens {
+			b.pairs = append(b.pairs, pair{b.add(in.Text), b.add(reference), &best[i]})
+			if b.tokens < batchTokens {
 				continue
 			}
-			if err := w.finish(ctx); err != nil {
+			if err := b.flush(ctx); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if err := w.finish(ctx); err != nil {
+	if err := b.flush(ctx); err != nil {
 		return nil, err
 	}
-	scores := make([][]eval.Score, len(ins))
-	for i, o := range outcomes {
+	scores := make([][]eval.Score, len(inputs))
+	for i, o := range best {
 		scores[i] = o.scores(len(m.values))
 		m.scored.Add(1)
 		if o.truncated {
@@ -85,7 +87,7 @@ func (m *local) ScoreAll(ctx context.Context, ins []*metric.Input) ([][]eval.Sco
 }
 
 // Warnings reports how many samples had a text that was truncated.
-func (m *local) Warnings() []string {
+func (m *localScorer) Warnings() []string {
 	truncated := m.truncated.Load()
 	if truncated == 0 {
 		return nil

@@ -76,8 +76,8 @@ func scoreAll(tb testing.TB, built *metric.Built, rows ...row) [][]eval.Score {
 	return scores
 }
 
-// recorded is what scripts/bertscore/reference.py got from the Python packages.
-type recorded struct {
+// referenceScores is what scripts/bertscore/reference.py got from the Python packages.
+type referenceScores struct {
 	Metric json.RawMessage
 	Values map[string][]float64
 }
@@ -91,7 +91,7 @@ func compareWithRecords(t *testing.T, folder string, rows []row, tolerance float
 	var previous *metric.Built // Holding it lets the next record share its model and vectors.
 	for _, path := range paths {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".json"), func(t *testing.T) {
-			var record recorded
+			var record referenceScores
 			var options struct{ Model string }
 			data, err := os.ReadFile(path)
 			if err != nil || json.Unmarshal(data, &record) != nil || json.Unmarshal(record.Metric, &options) != nil {
@@ -106,7 +106,7 @@ func compareWithRecords(t *testing.T, folder string, rows []row, tolerance float
 	}
 }
 
-func (record recorded) check(t *testing.T, built *metric.Built, all []row, tolerance float64) {
+func (record referenceScores) check(t *testing.T, built *metric.Built, all []row, tolerance float64) {
 	var rows []row
 	for _, r := range all {
 		if record.Values[r.ID] != nil {

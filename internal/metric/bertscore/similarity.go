@@ -22,14 +22,14 @@ type similarityOptions struct {
 }
 
 func newSimilarity(o similarityOptions, env metric.Env) (metric.Metric, error) {
-	from, err := findSource(o.Model, env)
-	if isFolder := from.files != nil && !from.onHub; !isFolder && !strings.HasPrefix(o.Model, hubPrefix) {
-		endpoint, unresolved := env.Models.Resolve(o.Model)
-		if unresolved == nil {
-			return newRemote(o, endpoint)
+	source, err := findSource(o.Model, env)
+	if isFolder := source.files != nil && !source.onHub; !isFolder && !strings.HasPrefix(o.Model, hubPrefix) {
+		endpoint, resolveErr := env.Models.Resolve(o.Model)
+		if resolveErr == nil {
+			return newRemoteScorer(o, endpoint)
 		}
 		// If the provider is defined but misconfigured, report that and do not look for the name on the hub.
-		if invalid, _ := errors.AsType[problem.Problem](unresolved); invalid.Key != "" {
+		if invalid, _ := errors.AsType[problem.Problem](resolveErr); invalid.Key != "" {
 			invalid.Key = "model"
 			return nil, invalid
 		}
@@ -37,10 +37,10 @@ func newSimilarity(o similarityOptions, env metric.Env) (metric.Metric, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &local{
-		name: env.Name("similarity"), reference: o.Reference, values: similarityValues(from.identity, o.Value),
-		embedder: sharedEmbedder(from, settings{Sentences: true}),
-		compare: func(output, reference *embedded) []float64 {
+	return &localScorer{
+		name: env.Name("similarity"), reference: o.Reference, values: similarityValues(source.identity, o.Value),
+		embedder: sharedEmbedder(source, embedSettings{Sentences: true}),
+		compare: func(output, reference *embedding) []float64 {
 			return []float64{cosine(output.vectors.Row(0), reference.vectors.Row(0))}
 		},
 	}, nil
@@ -52,37 +52,37 @@ func similarityValues(settings ...any) []eval.Definition {
 
 func cosine(a, b []float32) float64 { return max(-1, dot(a, b)/math.Sqrt(dot(a, a)*dot(b, b))) }
 
-// remote computes similarity from a provider's embeddings.
-type remote struct {
+// remoteScorer computes similarity from a provider's embeddings.
+type remoteScorer struct {
 	similarityOptions
 	values []eval.Definition
 }
 
-func newRemote(o similarityOptions, endpoint llm.Endpoint) (metric.Metric, error) {
+func newRemoteScorer(o similarityOptions, endpoint llm.Endpoint) (metric.Metric, error) {
 	if endpoint.API == llm.Anthropic {
 		return nil, problem.Problem{
 			Key: "model", Cause: o.Model + " uses the Anthropic API, which has no embeddings",
 			Fix: "name an embedding model such as openai/text-embedding-3-small, or leave model out to use a local one",
 		}
 	}
-	return &remote{o, similarityValues(endpoint.ProviderName, endpoint.ModelID(), o.Value)}, nil
+	return &remoteScorer{o, similarityValues(endpoint.ProviderName, endpoint.ModelID(), o.Value)}, nil
 }
 
 // Values describes the one value.
-func (m *remote) Values() []eval.Definition { return m.values }
+func (m *remoteScorer) Values() []eval.Definition { return m.values }
 
 // Needs requires the case's references and names the model.
-func (m *remote) Needs(*eval.Case) metric.Needs {
+func (m *remoteScorer) Needs(*eval.Case) metric.Needs {
 	return metric.Needs{Fields: m.Fields(), Models: []string{m.Model}}
 }
 
 // requests returns one request for the output and another for the references, so that every repeat and every later run finds
 // the references in the cache. It leaves out blank texts, which providers refuse.
-func (m *remote) requests(in *metric.Input) (output, references llm.Request) {
+func (m *remoteScorer) requests(in *metric.Input) (output, references llm.Request) {
 	request := func(texts ...string) llm.Request {
 		r := llm.Request{Model: m.Model, Role: eval.EmbeddingRole}
 		for _, s := range texts {
-			if s = tidy(s); s != "" && !slices.Contains(r.Embed, s) {
+			if s = normalize(s); s != "" && !slices.Contains(r.Embed, s) {
 				r.Embed = append(r.Embed, s)
 			}
 		}
@@ -93,7 +93,7 @@ func (m *remote) requests(in *metric.Input) (output, references llm.Request) {
 }
 
 // Plan lists the calls for one sample. If the output is not known yet, the first reference stands in for it.
-func (m *remote) Plan(in *metric.Input) []llm.Planned {
+func (m *remoteScorer) Plan(in *metric.Input) []llm.Planned {
 	output, references := m.requests(in)
 	if in.Earlier == nil && output.Embed == nil && references.Embed != nil {
 		output.Embed, output.Draw, output.CaseID = references.Embed[:1], in.Draw, in.Case.ID
@@ -105,21 +105,21 @@ func (m *remote) Plan(in *metric.Input) []llm.Planned {
 }
 
 // Score gives the cosine with the nearest reference.
-func (m *remote) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+func (m *remoteScorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
 	output, references := m.requests(in)
-	var best outcome
+	var best bestScore
 	switch {
 	case output.Embed == nil:
-		best.offer([]float64{0}, blankOutput, false)
+		best.update([]float64{0}, blankOutput, false)
 	case references.Embed == nil:
-		best.offer([]float64{0}, blankReference, false)
+		best.update([]float64{0}, blankReference, false)
 	default:
 		vectors, err := embed(ctx, in.Asker, output, references)
 		if err != nil {
 			return nil, err
 		}
 		for _, vector := range vectors[1:] {
-			best.offer([]float64{cosine(vectors[0], vector)}, "", false)
+			best.update([]float64{cosine(vectors[0], vector)}, "", false)
 		}
 	}
 	return best.scores(1), nil

@@ -13,10 +13,10 @@ import (
 	"github.com/assay/assay/internal/metric"
 )
 
-const provided = `{"type":"similarity","model":"openai/text-embedding-3-small"}`
+const providerEntry = `{"type":"similarity","model":"openai/text-embedding-3-small"}`
 
-// askProvider scores a row against a provider that knows a few vectors, or fails with failure.
-func askProvider(t *testing.T, r row, failure error) (score eval.Score, asked [][]string, err error) {
+// scoreWithProvider scores a row against a provider that knows a few vectors, or fails with failure.
+func scoreWithProvider(t *testing.T, r row, failure error) (score eval.Score, asked [][]string, err error) {
 	t.Helper()
 	vectors := map[string][]float32{"east": {2, 0}, "north": {0, 5}, "north-east": {3, 4}, "west": {-1, 0}, "zero": {0, 0}, "up": {0, 0, 1}}
 	in := r.input()
@@ -29,7 +29,7 @@ func askProvider(t *testing.T, r row, failure error) (score eval.Score, asked []
 		}
 		return reply, failure
 	})
-	scores, err := build(t, provided).Score(t.Context(), in)
+	scores, err := build(t, providerEntry).Score(t.Context(), in)
 	if err != nil {
 		return eval.Score{}, asked, err
 	}
@@ -48,11 +48,11 @@ func TestAProvidersEmbeddings(t *testing.T) {
 		{row{Output: " ", Expected: "west"}, 0, nil},
 		{row{Output: "east", Expected: ""}, 0, nil},
 	} {
-		score, asked, err := askProvider(t, test.row, nil)
+		score, asked, err := scoreWithProvider(t, test.row, nil)
 		if err != nil || score.Status != eval.Scored || math.Abs(score.Value-test.want) > 1e-9 || !reflect.DeepEqual(asked, test.asked) {
 			t.Errorf("%+v: got %+v, %v after asking for %q", test.row, score, err, asked)
 		}
-		if planned := build(t, provided).Metric.(metric.Planner).Plan(withEarlier(test.input())); len(planned) != len(asked) {
+		if planned := build(t, providerEntry).Metric.(metric.Planner).Plan(withEarlier(test.input())); len(planned) != len(asked) {
 			t.Errorf("%+v: planned %d calls and made %d", test.row, len(planned), len(asked))
 		}
 	}
@@ -66,7 +66,7 @@ func withEarlier(in *metric.Input) *metric.Input {
 func TestUnusableEmbeddingsAreErrors(t *testing.T) {
 	t.Parallel()
 	for _, expected := range []string{"zero", "up", "forgotten"} {
-		score, _, err := askProvider(t, row{Output: "east", Expected: expected}, nil)
+		score, _, err := scoreWithProvider(t, row{Output: "east", Expected: expected}, nil)
 		if err != nil || score.Status != eval.Errored || !strings.Contains(score.Reason, "the provider gave") {
 			t.Errorf("%s: got %+v, %v", expected, score, err)
 		}
@@ -75,7 +75,7 @@ func TestUnusableEmbeddingsAreErrors(t *testing.T) {
 
 func TestBothRequestsJoinABatch(t *testing.T) {
 	t.Parallel()
-	if _, asked, err := askProvider(t, row{Output: "east", Expected: "west"}, llm.ErrPending); !errors.Is(err, llm.ErrPending) || len(asked) != 2 {
+	if _, asked, err := scoreWithProvider(t, row{Output: "east", Expected: "west"}, llm.ErrPending); !errors.Is(err, llm.ErrPending) || len(asked) != 2 {
 		t.Errorf("got %v after asking for %q", err, asked)
 	}
 }

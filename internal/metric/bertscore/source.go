@@ -19,36 +19,36 @@ import (
 // hubPrefix marks a name as one on the hub, where it could otherwise be read as a folder or a provider's model.
 const hubPrefix = "hf:"
 
-// source is a local model as a suite names it.
-type source struct {
+// modelSource is a local model as a suite names it.
+type modelSource struct {
 	name  string
 	files encoder.Files
 	// identity is the same on every machine that has this model.
 	identity string
-	// layer is the one that the bert-score package uses, or 0 if it has none.
-	layer int
+	// defaultLayer is the one that the bert-score package uses, or 0 if it has none.
+	defaultLayer int
 	// folder is where the model is, or for a hub model where a folder of its name would be.
 	folder string
 	onHub  bool
 }
 
 // findSource resolves a model's name without using the network. A folder of that name is preferred to the hub.
-func findSource(name string, env metric.Env) (source, error) {
-	s := source{name: name, folder: name}
+func findSource(name string, env metric.Env) (modelSource, error) {
+	s := modelSource{name: name, folder: name}
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(name, "~/") {
 		s.folder = filepath.Join(home, name[1:])
 	} else if !filepath.IsAbs(name) {
 		s.folder = filepath.Join(env.Dir, name)
 	}
 	if info, err := os.Stat(s.folder); err == nil && info.IsDir() && name != "" {
-		s.files, s.layer = encoder.Folder(s.folder), knownFolder(s.folder)
-		if s.identity, err = identify(s.folder); err != nil {
-			return s, s.problem(err)
+		s.files, s.defaultLayer = encoder.Folder(s.folder), defaultLayerOfFolder(s.folder)
+		if s.identity, err = hashFolder(s.folder); err != nil {
+			return s, s.loadError(err)
 		}
 		return s, nil
 	}
 	id, revision, pinned := strings.Cut(strings.TrimPrefix(name, hubPrefix), "@")
-	if s.identity, s.layer = known(id); pinned {
+	if s.identity, s.defaultLayer = lookUpModel(id); pinned {
 		s.identity += "@" + revision
 	}
 	repository, err := hub.FromEnvironment(os.Getenv, env.Progress).Repository(s.identity)
@@ -62,9 +62,9 @@ func findSource(name string, env metric.Env) (source, error) {
 	return s, nil
 }
 
-// identify hashes the model in a folder. Of a large file it reads only evenly spaced blocks, so that loading a suite stays
+// hashFolder hashes the model in a folder. Of a large file it reads only evenly spaced blocks, so that loading a suite stays
 // fast. Any training changes those blocks.
-func identify(folder string) (string, error) {
+func hashFolder(folder string) (string, error) {
 	const samples, sampleSize = 256, 4096
 	hash := sha256.New()
 	digest := func(name string) error {
@@ -93,13 +93,13 @@ func identify(folder string) (string, error) {
 	return fmt.Sprintf("%x", hash.Sum(nil)), nil
 }
 
-// problem explains why the model cannot be used.
-func (s source) problem(err error) error {
+// loadError explains why the model cannot be used.
+func (s modelSource) loadError(err error) error {
 	if _, ok := problem.As(err); ok {
 		return err
 	}
 	fix := "use a BERT, DistilBERT or RoBERTa model with config.json, tokenizer.json and model.safetensors, as save_pretrained writes them"
-	switch _, unreachable := errors.AsType[hub.Unreachable](err); {
+	switch _, unreachable := errors.AsType[hub.UnreachableError](err); {
 	case errors.Is(err, hub.ErrOffline):
 		fix = "run once without HF_HUB_OFFLINE, or set model to a folder that holds it"
 	case unreachable:

@@ -17,7 +17,7 @@ const (
 func Types() []metric.Type {
 	return []metric.Type{
 		metric.Define("bertscore", "Measures how well the tokens of the output match those of the expected answer in meaning (BERTScore), from 0 to 1.",
-			bertOptions{Model: defaultTokenModel, PrefixSpace: true}, newBERTScore),
+			bertScoreOptions{Model: defaultTokenModel, PrefixSpace: true}, newBERTScore),
 		metric.Define("similarity", "Measures the cosine between the sentence embeddings of the output and the expected answer, from -1 to 1.",
 			similarityOptions{Model: defaultSentenceModel}, newSimilarity),
 	}

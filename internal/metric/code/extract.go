@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-// block is a fenced block of Markdown.
-type block struct{ tag, text string }
+// fencedBlock is a fenced block of Markdown.
+type fencedBlock struct{ tag, text string }
 
-// extract returns the code in a model's output. It looks at the fenced blocks in the language, or else at the unlabelled
+// extractCode returns the code in a model's output. It looks at the fenced blocks in the language, or else at the unlabelled
 // ones. It keeps those that define something, and so leaves out usage examples. An output with no fence is all code.
-func extract(output string, lang language) string {
-	before, blocks := fences(output)
+func extractCode(output string, lang language) string {
+	before, blocks := fencedBlocks(output)
 	if len(blocks) == 0 {
 		return output
 	}
@@ -22,7 +22,7 @@ func extract(output string, lang language) string {
 	}
 	candidates := blocks
 	for _, tags := range [][]string{{""}, lang.fenceTags} {
-		matching := slices.DeleteFunc(slices.Clone(blocks), func(b block) bool { return !slices.Contains(tags, b.tag) })
+		matching := slices.DeleteFunc(slices.Clone(blocks), func(b fencedBlock) bool { return !slices.Contains(tags, b.tag) })
 		if len(matching) > 0 {
 			candidates = matching
 		}
@@ -45,9 +45,9 @@ func startsIndented(text string) bool {
 	return strings.TrimSpace(text) != "" && (strings.HasPrefix(text, "  ") || strings.HasPrefix(text, "\t"))
 }
 
-// fences returns the text before the first fence, and the blocks. A fence may be
+// fencedBlocks returns the text before the first fence, and the blocks. A fence may be
 // indented, as in a list, and the last may be left open, as in a cut-off answer.
-func fences(text string) (before string, blocks []block) {
+func fencedBlocks(text string) (before string, blocks []fencedBlock) {
 	var body strings.Builder
 	var fence, indent, tag string
 	for line := range strings.Lines(text) {
@@ -64,14 +64,14 @@ func fences(text string) (before string, blocks []block) {
 			tag, _, _ = strings.Cut(strings.ToLower(strings.TrimSpace(info)), " ")
 			body.Reset()
 		case fence != "" && info == "" && strings.HasPrefix(marks, fence) && len(margin) < len(indent)+4 && !strings.HasPrefix(margin, indent+"\t"):
-			blocks = append(blocks, block{tag, body.String()})
+			blocks = append(blocks, fencedBlock{tag, body.String()})
 			fence, indent = "", ""
 		default:
 			body.WriteString(strings.TrimPrefix(line, indent))
 		}
 	}
 	if fence != "" {
-		blocks = append(blocks, block{tag, body.String()})
+		blocks = append(blocks, fencedBlock{tag, body.String()})
 	}
 	return before, blocks
 }

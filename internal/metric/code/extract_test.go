@@ -21,7 +21,7 @@ func TestExtract(t *testing.T) {
 		"the same with no outer one": {documented, documented},
 		"only the closing fence":     {"    return 1\n```\nThat is all.", "    return 1"},
 	} {
-		if got := extract(tt.output, python()); got != tt.want {
+		if got := extractCode(tt.output, python()); got != tt.want {
 			t.Errorf("%s: got %q, want %q", name, got, tt.want)
 		}
 	}
@@ -33,7 +33,7 @@ func FuzzGoFiles(f *testing.F) {
 	}
 	lang := golang()
 	f.Fuzz(func(t *testing.T, output string) {
-		code := extract(output, lang)
+		code := extractCode(output, lang)
 		if files, _ := goFiles(program{code: code, test: code}, "mark"); len(files) != 3 {
 			t.Errorf("%d files", len(files))
 		}

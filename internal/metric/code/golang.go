@@ -20,8 +20,8 @@ func golang() language {
 		name: "Go", interpreter: "go", image: "docker.io/library/golang:1.26",
 		fenceTags:  []string{"go", "golang"},
 		definition: regexp.MustCompile(`(?m)^(func (\(.*\) )?\w+[(\[]|type \w+.* (struct|interface) ?\{)`),
-		trivial:    program{test: "func TestNothing(*testing.T) {}"},
-		vet:        vetGo,
+		emptyTest:  program{test: "func TestNothing(*testing.T) {}"},
+		validate:   validateGo,
 		open:       openGo,
 	}
 }
@@ -36,15 +36,15 @@ type goRunner struct {
 	command      string
 	tools, cache string
 	mounts       []string
-	standard     []string // the packages that a program may import
+	stdPackages  []string // the packages that a program may import
 
 	mu       sync.Mutex
 	archives map[string]string // by package, for those built so far
 }
 
-func openGo(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) {
+func openGo(ctx context.Context, box *sandbox.Sandbox, s runnerConfig) (runner, error) {
 	r := &goRunner{box: box, command: s.interpreter, mounts: s.mounts, archives: map[string]string{}}
-	folders, err := r.ask(ctx, "env", "GOTOOLDIR", "GOCACHE")
+	folders, err := r.goCommand(ctx, "env", "GOTOOLDIR", "GOCACHE")
 	if err != nil {
 		return nil, err
 	}
@@ -52,15 +52,15 @@ func openGo(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) 
 		return nil, errors.New("it does not behave like the go command")
 	}
 	r.tools, r.cache = folders[0], folders[1]
-	r.standard, err = r.ask(ctx, "list", "std")
-	r.standard = slices.DeleteFunc(r.standard, func(name string) bool {
+	r.stdPackages, err = r.goCommand(ctx, "list", "std")
+	r.stdPackages = slices.DeleteFunc(r.stdPackages, func(name string) bool {
 		return strings.HasPrefix(name, "vendor/") || slices.Contains(strings.Split(name, "/"), "internal")
 	})
 	return r, err
 }
 
-// ask runs the go command, ignoring the user's modules and settings, and returns the lines that it prints.
-func (r *goRunner) ask(ctx context.Context, args ...string) ([]string, error) {
+// goCommand runs the go command, ignoring the user's modules and settings, and returns the lines that it prints.
+func (r *goRunner) goCommand(ctx context.Context, args ...string) ([]string, error) {
 	env := []string{"CGO_ENABLED=0", "GO111MODULE=off", "GOTOOLCHAIN=local", "GOENV=off", "GOFLAGS=", "GOOS=", "GOARCH=", "GOEXPERIMENT=", "GOCACHEPROG="}
 	printed, err := r.box.Prepare(ctx, env, append([]string{r.command}, args...)...)
 	return strings.FieldsFunc(string(printed), func(c rune) bool { return c == '\n' || c == '\r' }), err
@@ -70,11 +70,11 @@ func (r *goRunner) ask(ctx context.Context, args ...string) ([]string, error) {
 // where all packages are. An import from outside the standard library is left for
 // the compiler to refuse.
 func (r *goRunner) importConfigs(ctx context.Context, imports []string) (compile, link []byte, err error) {
-	imports = slices.DeleteFunc(imports, func(name string) bool { return !slices.Contains(r.standard, name) })
+	imports = slices.DeleteFunc(imports, func(name string) bool { return !slices.Contains(r.stdPackages, name) })
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if slices.ContainsFunc(imports, func(name string) bool { _, built := r.archives[name]; return !built }) {
-		lines, err := r.ask(ctx, append([]string{"list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, imports...)...)
+		lines, err := r.goCommand(ctx, append([]string{"list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, imports...)...)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -95,35 +95,35 @@ func (r *goRunner) importConfigs(ctx context.Context, imports []string) (compile
 	return compile, link, nil
 }
 
-func (r *goRunner) run(ctx context.Context, p program, limits sandbox.Limits) (verdict, error) {
-	mark := rand.Text()
-	files, imports := goFiles(p, mark)
-	binary, refused, err := r.build(ctx, files, imports)
+func (r *goRunner) run(ctx context.Context, p program, limits sandbox.Limits) (outcome, error) {
+	marker := rand.Text()
+	files, imports := goFiles(p, marker)
+	binary, buildFailure, err := r.build(ctx, files, imports)
 	if binary == nil {
-		return refused, err
+		return buildFailure, err
 	}
 	result, err := r.box.Run(ctx, sandbox.Job{
 		Args: []string{"./test.exe"}, Files: map[string][]byte{"test.exe": binary},
 		Env: []string{"GOMAXPROCS=2"}, Mounts: r.mounts, Limits: limits,
 	})
 	if err != nil {
-		return verdict{}, err
+		return outcome{}, err
 	}
-	crash := linesWith("panic: ", "fatal error: ", "runtime: failed")
+	crash := linesContaining("panic: ", "fatal error: ", "runtime: failed")
 	if crash(string(result.Stderr)) != "" && !result.OK() {
 		// The harness reports a panic as a failed assertion. Drop that report, so that it counts as an error.
 		result.Stdout = nil
-		return judge(result, mark, limits, crash)
+		return readOutcome(result, marker, limits, crash)
 	}
-	return judge(result, mark, limits, linesWith("test.go:", "program.go:", "--- FAIL: Case/"))
+	return readOutcome(result, marker, limits, linesContaining("test.go:", "program.go:", "--- FAIL: Case/"))
 }
 
 // build returns the program's binary, or else the outcome for a program that does not compile. Building has its own limits,
 // so that it does not count toward the timeout.
-func (r *goRunner) build(ctx context.Context, files map[string][]byte, imports []string) ([]byte, verdict, error) {
+func (r *goRunner) build(ctx context.Context, files map[string][]byte, imports []string) ([]byte, outcome, error) {
 	compileConfig, linkConfig, err := r.importConfigs(ctx, imports)
 	if err != nil {
-		return nil, verdict{}, err
+		return nil, outcome{}, err
 	}
 	limits := sandbox.Limits{Time: time.Minute, MemoryBytes: 2 << 30, Processes: 64, OutputBytes: 48 << 20, ScratchBytes: 128 << 20}
 	tool := func(name string, files map[string][]byte, args ...string) (sandbox.Result, error) {
@@ -138,21 +138,21 @@ func (r *goRunner) build(ctx context.Context, files map[string][]byte, imports [
 	if err == nil && result.OK() {
 		result, err = tool("link", map[string][]byte{"importcfg": linkConfig, "main.a": result.Stdout}, "-s", "-w", "main.a")
 	}
-	switch complaint := string(result.Stderr); {
+	switch stderr := string(result.Stderr); {
 	case err != nil:
-		return nil, verdict{}, err
+		return nil, outcome{}, err
 	case result.OK():
-		return result.Stdout, verdict{}, nil
+		return result.Stdout, outcome{}, nil
 	case result.Exceeded != "":
-		v := exceeded(result.Exceeded, limits)
-		return nil, verdict{v.kind, v.detail + ", while compiling"}, nil
-	case strings.Contains(complaint, r.cache):
+		limit := limitOutcome(result.Exceeded, limits)
+		return nil, outcome{limit.kind, limit.detail + ", while compiling"}, nil
+	case strings.Contains(stderr, r.cache):
 		// Something cleaned the cache during the run. The next program fills it again.
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		clear(r.archives)
-		return nil, verdict{}, fmt.Errorf("the build cache of Go cannot be read: %s", lastLine(result.Stderr))
+		return nil, outcome{}, fmt.Errorf("the build cache of Go cannot be read: %s", lastLine(result.Stderr))
 	default:
-		return nil, verdict{failure, "it does not compile: " + complaint}, nil
+		return nil, outcome{programError, "it does not compile: " + stderr}, nil
 	}
 }

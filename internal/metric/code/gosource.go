@@ -19,8 +19,8 @@ var goHarness string
 // testMain is what the tests' main function is renamed to.
 const testMain = "assayMain"
 
-// implied lists the packages that tests with no package clause may use without an import.
-const implied = "bytes cmp context encoding/json errors fmt io maps math math/big math/rand os reflect regexp slices sort " +
+// impliedImports lists the packages that tests with no package clause may use without an import.
+const impliedImports = "bytes cmp context encoding/json errors fmt io maps math math/big math/rand os reflect regexp slices sort " +
 	"strconv strings sync testing time unicode unicode/utf8"
 
 // goFile is a piece of a Go program, made into a file of package main.
@@ -103,7 +103,7 @@ func missingImports(tree *ast.File, imports []string) []string {
 	for _, name := range imports {
 		delete(qualifiers, path.Base(strings.TrimSuffix(name, "/v2")))
 	}
-	return slices.DeleteFunc(strings.Fields(implied), func(name string) bool { return !qualifiers[path.Base(name)] })
+	return slices.DeleteFunc(strings.Fields(impliedImports), func(name string) bool { return !qualifiers[path.Base(name)] })
 }
 
 // goTests returns the file that holds a program's tests, and the tests to run.
@@ -111,7 +111,7 @@ func missingImports(tree *ast.File, imports []string) []string {
 func goTests(p program) (file goFile, tests []string) {
 	source := p.test
 	if p.custom {
-		source = p.whole
+		source = p.fullSource
 	}
 	file = parseGo(source, false)
 	for _, name := range file.tests {
@@ -123,7 +123,7 @@ func goTests(p program) (file goFile, tests []string) {
 }
 
 // goFiles returns the files to compile, and every package that they import.
-func goFiles(p program, mark string) (files map[string][]byte, imports []string) {
+func goFiles(p program, marker string) (files map[string][]byte, imports []string) {
 	file, tests := goTests(p)
 	var calls strings.Builder
 	for _, name := range tests {
@@ -132,7 +132,7 @@ func goFiles(p program, mark string) (files map[string][]byte, imports []string)
 	if len(tests) == 0 {
 		calls.WriteString(testMain + "()")
 	}
-	harness := strings.NewReplacer("MARK", mark, "TESTS", calls.String()).Replace(goHarness)
+	harness := strings.NewReplacer("MARK", marker, "TESTS", calls.String()).Replace(goHarness)
 	parts := map[string]goFile{"harness.go": {text: harness, imports: []string{"os", "testing"}}}
 	if p.custom {
 		parts["program.go"] = file
@@ -147,7 +147,7 @@ func goFiles(p program, mark string) (files map[string][]byte, imports []string)
 	return files, imports
 }
 
-func vetGo(p program) (cause, fix string) {
+func validateGo(p program) (cause, fix string) {
 	custom := p.custom
 	if custom {
 		// The template may leave the output to complete a function, so only the tests can be parsed.

@@ -32,20 +32,20 @@ func javascript() language {
 		fenceTags: []string{"javascript", "js", "node", "mjs", "cjs"},
 		definition: regexp.MustCompile(`(?m)^(export (default )?)?((async )?function\*? ?\w+ ?\(|class \w+ (\{|extends)|` +
 			`(const|let|var) \w+ = (async )?(function|(\(.*\)|\w+) =>))`),
-		trivial:    program{test: "assert(true)"},
+		emptyTest:  program{test: "assert(true)"},
 		parseTests: parseJavaScriptTests,
-		vet: func(p program) (cause, fix string) {
+		validate: func(p program) (cause, fix string) {
 			for _, match := range tests.FindAllStringSubmatch(p.test, -1) {
-				if name := match[1] + match[2]; p.mentions(name) == 1 {
+				if name := match[1] + match[2]; p.countMentions(name) == 1 {
 					return "defines " + name + " and never calls it", "call it at the end of the test"
 				}
 			}
 			return "", ""
 		},
-		open: func(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) {
-			r := &interpreted{
-				box: box, args: []string{"-e", javascriptHarness}, explain: linesWith("not ok ", "✖", "  error: ", "FATAL ERROR"),
-				describe: func(p program) map[string]any {
+		open: func(ctx context.Context, box *sandbox.Sandbox, s runnerConfig) (runner, error) {
+			r := &interpreterRunner{
+				box: box, args: []string{"-e", javascriptHarness}, explain: linesContaining("not ok ", "✖", "  error: ", "FATAL ERROR"),
+				jobFor: func(p program) map[string]any {
 					return map[string]any{"source": javascriptSource(p, imports.MatchString(p.test))}
 				},
 			}
@@ -60,7 +60,7 @@ func javascriptSource(p program, testImports bool) string {
 	const becomeMain = ";globalThis.require.main = globalThis.module;"
 	switch {
 	case p.custom:
-		return becomeMain + p.whole
+		return becomeMain + p.fullSource
 	case testImports:
 		return p.code + "\n" + becomeMain + p.test
 	}

@@ -18,15 +18,15 @@ type program struct {
 	code, test string
 	entryPoint string
 	// custom is set when the suite has a program template. Then fullSource runs in place of code and test.
-	custom bool
-	whole  string
+	custom     bool
+	fullSource string
 }
 
-// mentions counts a name's appearances in the tests, or in the whole of a custom program.
-func (p program) mentions(name string) int {
+// countMentions counts a name's appearances in the tests, or in the whole of a custom program.
+func (p program) countMentions(name string) int {
 	text := p.test
 	if p.custom {
-		text = p.whole
+		text = p.fullSource
 	}
 	return len(regexp.MustCompile(`\b`+regexp.QuoteMeta(name)+`\b`).FindAllStringIndex(text, -1))
 }
@@ -40,14 +40,14 @@ type language struct {
 	fenceTags []string
 	// definition matches a line that defines a function or a type.
 	definition *regexp.Regexp
-	// trivial is a program that must pass.
-	trivial program
-	// vet says why a program's tests would never run, or returns empty strings.
-	vet func(program) (cause, fix string)
+	// emptyTest is a program that must pass.
+	emptyTest program
+	// validate says why a program's tests would never run, or returns empty strings.
+	validate func(program) (cause, fix string)
 	// parseTests is a format string for a test that parses a JSON list of tests without running them. At the first invalid
 	// one it fails, with a message that syntaxReport matches. It is empty if validate can parse the tests itself.
 	parseTests string
-	open       func(context.Context, *sandbox.Sandbox, setup) (runner, error)
+	open       func(context.Context, *sandbox.Sandbox, runnerConfig) (runner, error)
 }
 
 var languages = sync.OnceValue(func() map[string]language {
@@ -56,11 +56,11 @@ var languages = sync.OnceValue(func() map[string]language {
 
 // runner runs programs of one language. It returns an error only for a failure that the model's output did not cause.
 type runner interface {
-	run(ctx context.Context, p program, limits sandbox.Limits) (verdict, error)
+	run(ctx context.Context, p program, limits sandbox.Limits) (outcome, error)
 }
 
-// setup is where and how a metric's programs run.
-type setup struct {
+// runnerConfig is where and how a metric's programs run.
+type runnerConfig struct {
 	language    language
 	backend     sandbox.Backend
 	image       string
@@ -77,7 +77,7 @@ var runners = struct {
 	bySetup map[string]runner
 }{bySetup: map[string]runner{}}
 
-func (s setup) runner(ctx context.Context) (runner, error) {
+func (s runnerConfig) runner(ctx context.Context) (runner, error) {
 	key := eval.Fingerprint(s.language.name, s.backend, s.image, s.interpreter, s.mounts, s.limits.MemoryBytes, s.limits.Processes)
 	runners.Lock()
 	defer runners.Unlock()
@@ -98,7 +98,7 @@ func (s setup) runner(ctx context.Context) (runner, error) {
 
 // open starts a runner and checks that a trivial program passes. An interpreter that cannot work in the sandbox is thus one
 // error, and not a run of failed cases.
-func (s setup) open(ctx context.Context) (runner, error) {
+func (s runnerConfig) open(ctx context.Context) (runner, error) {
 	box, err := sandbox.Open(ctx, s.backend, s.image)
 	if err != nil {
 		return nil, problem.Problem{
@@ -116,9 +116,9 @@ func (s setup) open(ctx context.Context) (runner, error) {
 	}
 	limits := s.limits
 	limits.Time = time.Minute
-	v, err := r.run(ctx, s.language.trivial, limits)
-	if err == nil && v.kind != passed {
-		err = fmt.Errorf("%s", v)
+	result, err := r.run(ctx, s.language.emptyTest, limits)
+	if err == nil && result.kind != passed {
+		err = fmt.Errorf("%s", result)
 	}
 	if err != nil {
 		return nil, problem.Problem{

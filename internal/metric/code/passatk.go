@@ -13,16 +13,16 @@ import (
 
 // passAtK is the part of the metric that combines the repeats of a case.
 type passAtK struct {
-	main   string // the final name of pass_rate
-	ks     []int  // ascending
-	chosen bool   // the suite named them, so each must be reported
+	main     string // the final name of pass_rate
+	ks       []int  // ascending
+	explicit bool   // the suite named them, so each must be reported
 }
 
 func newPassAtK(main string, ks []int) passAtK {
 	if ks == nil {
 		return passAtK{main: main, ks: []int{1, 2, 3, 4, 5, 10, 20, 50, 100}}
 	}
-	return passAtK{main: main, ks: slices.Compact(slices.Sorted(slices.Values(ks))), chosen: true}
+	return passAtK{main: main, ks: slices.Compact(slices.Sorted(slices.Values(ks))), explicit: true}
 }
 
 func passAtName(k int) string { return "pass_at_" + strconv.Itoa(k) }
@@ -37,8 +37,8 @@ func (p passAtK) RepeatsNeeded(value string) int {
 	return 0
 }
 
-func (p passAtK) allow(repeats int) error {
-	if !p.chosen || len(p.ks) == 0 || slices.Max(p.ks) <= max(repeats, 1) {
+func (p passAtK) checkRepeats(repeats int) error {
+	if !p.explicit || len(p.ks) == 0 || slices.Max(p.ks) <= max(repeats, 1) {
 		return nil
 	}
 	k := slices.Max(p.ks)
@@ -51,28 +51,28 @@ func (p passAtK) allow(repeats int) error {
 
 // NewAggregate starts the means of pass_at_K over cases.
 func (p passAtK) NewAggregate() metric.Aggregate {
-	return &passAtKs{passAtK: p, tallies: make([]tally, len(p.ks))}
+	return &passAtKAggregate{passAtK: p, totals: make([]passAtKTotal, len(p.ks))}
 }
 
-type passAtKs struct {
+type passAtKAggregate struct {
 	passAtK
-	tallies []tally // one for each of ks
+	totals  []passAtKTotal // one for each of ks
 	repeats int
 }
 
-type tally struct {
+type passAtKTotal struct {
 	mean   stats.Mean
 	counts eval.Statistic
 }
 
 // Add leaves a case out of the mean for K if errors left it with fewer than K samples, and counts those samples as errored.
 // An error never counts as a failed test.
-func (a *passAtKs) Add(_ *eval.Case, draws []eval.Result) {
-	a.repeats = max(a.repeats, len(draws))
+func (a *passAtKAggregate) Add(_ *eval.Case, results []eval.Result) {
+	a.repeats = max(a.repeats, len(results))
 	count := map[eval.Status]int{}
 	passes := 0
-	for i := range draws {
-		score := draws[i].Score(a.main)
+	for i := range results {
+		score := results[i].Score(a.main)
 		count[score.Status]++
 		if score.Status.HasValue() && score.Value == 1 {
 			passes++
@@ -80,7 +80,7 @@ func (a *passAtKs) Add(_ *eval.Case, draws []eval.Result) {
 	}
 	n := count[eval.Scored] + count[eval.Gated]
 	for i, k := range a.ks {
-		t := &a.tallies[i]
+		t := &a.totals[i]
 		t.counts.Skipped += count[eval.Skipped]
 		t.counts.Errored += count[eval.Errored]
 		value, ok := stats.PassAtK(n, passes, k)
@@ -96,12 +96,12 @@ func (a *passAtKs) Add(_ *eval.Case, draws []eval.Result) {
 }
 
 // Finish reports each K that the repeats allow.
-func (a *passAtKs) Finish(summary *eval.Summary) {
+func (a *passAtKAggregate) Finish(summary *eval.Summary) {
 	for i, k := range a.ks {
 		if k > a.repeats {
 			break
 		}
-		t := a.tallies[i]
+		t := a.totals[i]
 		if value, ok := t.mean.Value(); ok {
 			summary.Metrics[passAtName(k)] = value
 		}

@@ -32,12 +32,12 @@ func python() language {
 		name: "Python", interpreter: "python3", image: "docker.io/library/python:3.13-slim",
 		fenceTags:  []string{"python", "python3", "py"},
 		definition: regexp.MustCompile(`(?m)^((async )?def \w+\(|class \w+[:(])`),
-		trivial:    program{test: "assert True"},
-		vet:        vetPython,
+		emptyTest:  program{test: "assert True"},
+		validate:   validatePython,
 		parseTests: parsePythonTests,
-		open: func(ctx context.Context, box *sandbox.Sandbox, s setup) (runner, error) {
-			r := &interpreted{
-				box: box, args: []string{"-s", "-B", "-c", pythonHarness}, describe: describePython, explain: linesWith("Fatal Python error"),
+		open: func(ctx context.Context, box *sandbox.Sandbox, s runnerConfig) (runner, error) {
+			r := &interpreterRunner{
+				box: box, args: []string{"-s", "-B", "-c", pythonHarness}, jobFor: pythonJob, explain: linesContaining("Fatal Python error"),
 				// A fixed seed keeps the order of sets, and so the outcome, the same in every run.
 				env: []string{"PYTHONHASHSEED=0", "PYTHONUTF8=1", "OMP_NUM_THREADS=1"},
 			}
@@ -50,15 +50,15 @@ func python() language {
 	return lang
 }
 
-func vetPython(p program) (cause, fix string) {
-	if strings.Contains("\n"+p.test, "\ndef check(") && p.mentions("check") == 1 && p.entryPoint == "" {
+func validatePython(p program) (cause, fix string) {
+	if strings.Contains("\n"+p.test, "\ndef check(") && p.countMentions("check") == 1 && p.entryPoint == "" {
 		return "defines check and never calls it", "call it at the end of the test, or name the function to check in the field entry_point"
 	}
 	return "", ""
 }
 
-func describePython(p program) map[string]any {
-	source := p.whole
+func pythonJob(p program) map[string]any {
+	source := p.fullSource
 	if !p.custom {
 		source = strings.TrimRight(p.code, "\r\n") + "\n\n" + p.test
 	}

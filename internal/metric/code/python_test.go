@@ -110,19 +110,19 @@ func TestHumanEval(t *testing.T) {
 	// The system's interpreter has the fewest packages that slow its start.
 	interpreter := testkit.Program(t, "/usr/bin/python3", "python3")
 	program := &eval.Source{Text: "{{ input }}{{ output }}\n{{ test }}\ncheck({{ entry_point }})\n"}
-	patient := build(t, func(o *options) { o.Interpreter, o.Program = interpreter, program })
+	longTimeout := build(t, func(o *options) { o.Interpreter, o.Program = interpreter, program })
 	// Some of the failures never end, and waiting long for them would show nothing more.
-	brisk := build(t, func(o *options) {
+	shortTimeout := build(t, func(o *options) {
 		o.Interpreter, o.Program, o.Timeout = interpreter, program, eval.Duration(2*time.Second)
 	})
 	outcomes := make([]string, len(samples))
 	var group sync.WaitGroup
 	for i, s := range samples {
-		m := brisk
+		m := shortTimeout
 		if s.Passed {
-			m = patient
+			m = longTimeout
 		}
-		group.Go(func() { outcomes[i] = outcome(t, m, cases[s.Problem], s.Output) })
+		group.Go(func() { outcomes[i] = scoreOutput(t, m, cases[s.Problem], s.Output) })
 	}
 	group.Wait()
 	var differing []string

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// syntaxBatch is how many tests one program parses.
-	syntaxBatch = 500
-	// mostSyntaxErrors ends the check of a dataset that is wrong throughout, such as one in another language.
-	mostSyntaxErrors = 10
+	// syntaxBatchSize is how many tests one program parses.
+	syntaxBatchSize = 500
+	// maxSyntaxErrors ends the check of a dataset that is wrong throughout, such as one in another language.
+	maxSyntaxErrors = 10
 )
 
 // syntaxReport matches the failure of a language's parseTests: the index of a test, and what is wrong with it.
@@ -48,13 +48,13 @@ func (s *syntaxCheck) run(ctx context.Context, r runner, lang language) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var problems problem.List
-	for next := 0; next < len(s.tests) && len(problems) < mostSyntaxErrors; {
-		batch := s.tests[next:min(next+syntaxBatch, len(s.tests))]
-		v, err := r.run(ctx, program{test: fmt.Sprintf(lang.parseTests, eval.Text(batch))}, sandbox.Limits{Time: time.Minute})
+	for next := 0; next < len(s.tests) && len(problems) < maxSyntaxErrors; {
+		batch := s.tests[next:min(next+syntaxBatchSize, len(s.tests))]
+		result, err := r.run(ctx, program{test: fmt.Sprintf(lang.parseTests, eval.Text(batch))}, sandbox.Limits{Time: time.Minute})
 		if err != nil {
 			return err
 		}
-		report := syntaxReport().FindStringSubmatch(v.detail)
+		report := syntaxReport().FindStringSubmatch(result.detail)
 		if report == nil {
 			next += len(batch)
 			continue

@@ -21,8 +21,8 @@ func TestTestsThatDoNotParseAreRefusedBeforeAnyOutput(t *testing.T) {
 			t.Parallel()
 			needBubblewrap(t)
 			m := build(t, func(o *options) { o.Language = language })
-			testkit.Program(t, m.setup.interpreter)
-			tests := slices.Repeat([]string{tt.valid}, syntaxBatch+5)
+			testkit.Program(t, m.config.interpreter)
+			tests := slices.Repeat([]string{tt.valid}, syntaxBatchSize+5)
 			tests[1], tests[2], tests[len(tests)-1] = tt.invalid, tt.unusual, tt.invalid
 			var problems problem.List
 			for i, test := range tests {

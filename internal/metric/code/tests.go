@@ -17,16 +17,16 @@ import (
 	"github.com/assay/assay/internal/template"
 )
 
-// tests is the code_tests metric.
-type tests struct {
+// codeTests is the code_tests metric.
+type codeTests struct {
 	passAtK
-	setup       setup
+	config      runnerConfig
 	template    *template.Template // nil for the default program
 	fingerprint string
 	syntax      syntaxCheck
 }
 
-func newTests(o options, env metric.Env) (metric.Metric, error) {
+func newCodeTests(o options, env metric.Env) (metric.Metric, error) {
 	var problems problem.List
 	lang, ok := languages()[o.Language]
 	if !ok {
@@ -38,7 +38,7 @@ func newTests(o options, env metric.Env) (metric.Metric, error) {
 	if slices.ContainsFunc(o.K, func(k int) bool { return k < 1 }) {
 		problems = append(problems, problem.Problem{Key: "k", Cause: "each k must be at least 1", Fix: "write it like k: [1, 5]"})
 	}
-	m := &tests{passAtK: newPassAtK(env.Name("pass_rate"), o.K), setup: newSetup(lang, o, env)}
+	m := &codeTests{passAtK: newPassAtK(env.Name("pass_rate"), o.K), config: newRunnerConfig(lang, o, env)}
 	var program string
 	if o.Program != nil {
 		var err error
@@ -51,14 +51,14 @@ func newTests(o options, env metric.Env) (metric.Metric, error) {
 	return m, problems.Err()
 }
 
-func newSetup(lang language, o options, env metric.Env) setup {
+func newRunnerConfig(lang language, o options, env metric.Env) runnerConfig {
 	resolve := func(path string) string {
 		if !filepath.IsAbs(path) {
 			path, _ = filepath.Abs(filepath.Join(env.Dir, path)) // If it fails, the path is reported as absent.
 		}
 		return path
 	}
-	s := setup{
+	s := runnerConfig{
 		language: lang, backend: sandbox.Backend(o.Sandbox), progress: env.Progress,
 		image: cmp.Or(o.Image, lang.image), interpreter: cmp.Or(o.Interpreter, lang.interpreter),
 		limits: sandbox.Limits{Time: time.Duration(o.Timeout), MemoryBytes: int64(o.MemoryMB) << 20, Processes: o.Processes},
@@ -73,7 +73,7 @@ func newSetup(lang language, o options, env metric.Env) setup {
 }
 
 // Values gives pass_rate, then each pass_at_K.
-func (m *tests) Values() []eval.Definition {
+func (m *codeTests) Values() []eval.Definition {
 	values := []eval.Definition{{Name: "pass_rate", Max: 1, Fingerprint: m.fingerprint}}
 	for _, k := range m.ks {
 		values = append(values, eval.Definition{Name: passAtName(k), Max: 1, AggregateOnly: true, Fingerprint: m.fingerprint})
@@ -82,7 +82,7 @@ func (m *tests) Values() []eval.Definition {
 }
 
 // Needs refuses tests that would check nothing, since every output would pass them.
-func (m *tests) Needs(c *eval.Case) metric.Needs {
+func (m *codeTests) Needs(c *eval.Case) metric.Needs {
 	var needs metric.Needs
 	if m.template == nil {
 		needs.Fields = []string{"test"}
@@ -96,7 +96,7 @@ func (m *tests) Needs(c *eval.Case) metric.Needs {
 	if err != nil {
 		return needs // It may yet render with a real output; if not, Score says why.
 	}
-	cause, fix := m.setup.language.vet(p)
+	cause, fix := m.config.language.validate(p)
 	if strings.TrimSpace(p.test) == "" {
 		cause, fix = "is empty", "write the tests, or remove the case"
 	}
@@ -107,25 +107,25 @@ func (m *tests) Needs(c *eval.Case) metric.Needs {
 }
 
 // Observe keeps a case's test for Preflight. Under a template the test may be a fragment, which cannot be parsed alone.
-func (m *tests) Observe(c *eval.Case) {
-	if m.template == nil && m.setup.language.parseTests != "" {
+func (m *codeTests) Observe(c *eval.Case) {
+	if m.template == nil && m.config.language.parseTests != "" {
 		m.syntax.add(c)
 	}
 }
 
 // Preflight checks the repeats, runs a trivial program in the sandbox, and parses the cases' tests there.
-func (m *tests) Preflight(ctx context.Context, repeats int) error {
+func (m *codeTests) Preflight(ctx context.Context, repeats int) error {
 	var problems problem.List
-	problems.Add(problem.Position{}, m.allow(repeats))
-	for _, path := range m.setup.mounts {
+	problems.Add(problem.Position{}, m.checkRepeats(repeats))
+	for _, path := range m.config.mounts {
 		if _, err := os.Stat(path); err != nil {
 			problems = append(problems, problem.Problem{Key: "mounts", Cause: err.Error(), Fix: "paths in mounts start from the suite's folder"})
 		}
 	}
 	if len(problems) == 0 {
-		r, err := m.setup.runner(ctx)
+		r, err := m.config.runner(ctx)
 		if err == nil {
-			err = m.syntax.run(ctx, r, m.setup.language)
+			err = m.syntax.run(ctx, r, m.config.language)
 		}
 		problems.Add(problem.Position{}, err)
 	}
@@ -133,31 +133,31 @@ func (m *tests) Preflight(ctx context.Context, repeats int) error {
 }
 
 // Score runs the sample's program, and gives 1 for a pass or else 0 and the reason.
-func (m *tests) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+func (m *codeTests) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
 	p, err := m.program(in.Case, in.Text)
 	if err != nil {
 		return nil, err
 	}
-	r, err := m.setup.runner(ctx)
+	r, err := m.config.runner(ctx)
 	if err != nil {
 		return nil, err
 	}
-	v, err := r.run(ctx, p, m.setup.limits)
+	result, err := r.run(ctx, p, m.config.limits)
 	if err != nil {
 		return nil, err
 	}
-	if v.kind == passed {
+	if result.kind == passed {
 		return []eval.Score{metric.Pass()}, nil
 	}
-	return []eval.Score{metric.Fail(v.String())}, nil
+	return []eval.Score{metric.Fail(result.String())}, nil
 }
 
-func (m *tests) program(c *eval.Case, output string) (p program, err error) {
-	p = program{code: extract(output, m.setup.language), test: c.Text("test"), entryPoint: c.Text("entry_point")}
+func (m *codeTests) program(c *eval.Case, output string) (p program, err error) {
+	p = program{code: extractCode(output, m.config.language), test: c.Text("test"), entryPoint: c.Text("entry_point")}
 	if m.template == nil {
 		return p, nil
 	}
 	p.custom = true
-	p.whole, err = m.template.Render(c, map[string]any{"output": output, "code": p.code})
+	p.fullSource, err = m.template.Render(c, map[string]any{"output": output, "code": p.code})
 	return p, err
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// summarise aggregates cases written as one letter a draw: pass, fail or errored.
-func summarise(m *tests, cases ...string) eval.Summary {
+// summarise aggregates cases written as one letter for each repeat: pass, fail or errored.
+func summarise(m *codeTests, cases ...string) eval.Summary {
 	aggregate := m.NewAggregate()
 	for _, letters := range cases {
-		draws := make([]eval.Result, len(letters))
+		results := make([]eval.Result, len(letters))
 		for i, letter := range letters {
 			score := eval.Score{Name: "pass_rate", Note: eval.Note{Status: eval.Scored}}
 			switch letter {
@@ -24,9 +24,9 @@ func summarise(m *tests, cases ...string) eval.Summary {
 			case 'e':
 				score.Status = eval.Errored
 			}
-			draws[i].Set(score)
+			results[i].Set(score)
 		}
-		aggregate.Add(nil, draws)
+		aggregate.Add(nil, results)
 	}
 	summary := eval.Summary{Metrics: map[string]float64{}, Statistics: map[string]eval.Statistic{}}
 	aggregate.Finish(&summary)
@@ -42,7 +42,7 @@ func TestPassAtK(t *testing.T) {
 		}
 	}
 	if len(summary.Metrics) != 5 || len(summary.Statistics) != 5 {
-		t.Errorf("five draws gave %v", summary.Metrics)
+		t.Errorf("five repeats gave %v", summary.Metrics)
 	}
 	if got := m.RepeatsNeeded("pass_at_10"); got != 10 {
 		t.Errorf("pass_at_10 needs %d repeats", got)
@@ -67,9 +67,9 @@ func TestPreflightRefuses(t *testing.T) {
 	}
 	for want, change := range map[string]func(*options){
 		"pass_at_10 needs 10 repeats of each case, and this run makes 5": func(o *options) { o.K = []int{10, 1} },
-		"cannot use no-such-python":                                    func(o *options) { o.Interpreter = "no-such-python" },
-		"no libpython":                                                 func(o *options) { o.Interpreter = broken },
-		"no-such-folder":                                               func(o *options) { o.Mounts = []string{"no-such-folder"} },
+		"cannot use no-such-python":                                      func(o *options) { o.Interpreter = "no-such-python" },
+		"no libpython":                                                   func(o *options) { o.Interpreter = broken },
+		"no-such-folder":                                                 func(o *options) { o.Mounts = []string{"no-such-folder"} },
 	} {
 		err := build(t, change).Preflight(t.Context(), 5)
 		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), want) {
@@ -109,9 +109,9 @@ func BenchmarkCase(b *testing.B) {
 	} {
 		b.Run(r.name, func(b *testing.B) {
 			m, c := build(b, func(o *options) { o.Language = r.name }), newCase(b, map[string]any{"test": r.test})
-			outcome(b, m, c, r.output)
+			scoreOutput(b, m, c, r.output)
 			for b.Loop() {
-				if got := outcome(b, m, c, r.output); got != "passed" {
+				if got := scoreOutput(b, m, c, r.output); got != "passed" {
 					b.Fatal(got)
 				}
 			}

@@ -30,7 +30,7 @@ func Types() []metric.Type {
 	t := metric.Define("code_tests", "Runs the output's code with the case's tests in a sandbox, and reports the pass rate and pass@k.", options{
 		Language: "python", Sandbox: string(sandbox.Auto),
 		Timeout: eval.Duration(limits.Time), MemoryMB: int(limits.MemoryBytes >> 20), Processes: limits.Processes,
-	}, newTests)
+	}, newCodeTests)
 	t.RunsCode = true
 	return []metric.Type{t}
 }

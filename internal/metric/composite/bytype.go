@@ -34,7 +34,7 @@ func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
 		}
 	}
 	m := &byType{unfence: o.Unfence, rules: map[string]*metric.Stateless{
-		"classify": text.Labels(),
+		"classify": text.Accuracy(),
 		"extract":  structured.Equal(o.Unfence),
 		"summary":  {Grade: gradeSummary},
 	}}
@@ -58,7 +58,9 @@ func (m *byType) Values() []eval.Definition {
 }
 
 // rule returns nil for a case that goes to the judge.
-func (m *byType) rule(c *eval.Case) *metric.Stateless { return m.rules[text.Label(c.Text("type"))] }
+func (m *byType) rule(c *eval.Case) *metric.Stateless {
+	return m.rules[text.NormalizeLabel(c.Text("type"))]
+}
 
 func (m *byType) Needs(c *eval.Case) metric.Needs {
 	if rule := m.rule(c); rule != nil {

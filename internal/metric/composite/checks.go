@@ -21,16 +21,16 @@ type checksOptions struct {
 // checks passes a sample that passes every metric of a list.
 type checks struct {
 	checksOptions
-	*builder
+	*checkBuilder
 	value eval.Definition
 }
 
 func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
-	m := &checks{checksOptions: o, builder: &builder{build: env.Build, known: map[string]*metric.Built{}}}
+	m := &checks{checksOptions: o, checkBuilder: &checkBuilder{build: env.Build, cache: map[string]*metric.Built{}}}
 	// A case's own checks are hashed with the case. The default judge that they use is not, so it goes in the fingerprint.
 	judge, parts := env.JudgeModel, []any{o}
 	if o.Of != nil {
-		fixed, err := m.prepare(o.Of, &eval.Case{})
+		fixed, err := m.buildChecks(o.Of, &eval.Case{})
 		if err != nil {
 			_ = m.Close()
 			return nil, metric.WithKey("of", err)
@@ -49,21 +49,21 @@ func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
 
 func (m *checks) Values() []eval.Definition { return []eval.Definition{m.value} }
 
-func (m *checks) of(c *eval.Case) ([]check, error) {
+func (m *checks) checksFor(c *eval.Case) ([]check, error) {
 	entries := m.Of
 	if entries == nil {
 		entries, _ = c.Fields[checksType].([]any)
 	}
-	return m.prepare(entries, c)
+	return m.buildChecks(entries, c)
 }
 
 // Needs joins the needs of the case's checks.
 func (m *checks) Needs(c *eval.Case) (needs metric.Needs) {
-	all, err := m.of(c)
+	all, err := m.checksFor(c)
 	needs.Problems.Add(c.Position, err)
 	for _, one := range all {
 		for _, field := range one.needs.Fields {
-			if !one.subject.Has(field) {
+			if !one.testCase.Has(field) {
 				needs.Fields = append(needs.Fields, field)
 			}
 		}
@@ -80,10 +80,10 @@ func (m *checks) Needs(c *eval.Case) (needs metric.Needs) {
 
 // Observe passes a case to those of its checks that are Observers.
 func (m *checks) Observe(c *eval.Case) {
-	all, _ := m.of(c) // Needs reports the error.
+	all, _ := m.checksFor(c) // Needs reports the error.
 	for _, one := range all {
 		if observer, ok := one.Metric.(metric.Observer); ok {
-			observer.Observe(one.subject)
+			observer.Observe(one.testCase)
 		}
 	}
 }
@@ -92,7 +92,7 @@ func (m *checks) Observe(c *eval.Case) {
 func (m *checks) Preflight(ctx context.Context, repeats int) error {
 	var problems problem.List
 	seen := map[string]bool{}
-	for _, built := range m.all() {
+	for _, built := range m.cachedMetrics() {
 		if preflighter, ok := built.Metric.(metric.Preflighter); ok {
 			// A missing interpreter is one problem, however many checks need it.
 			if err := preflighter.Preflight(ctx, repeats); err != nil && !seen[err.Error()] {
@@ -107,11 +107,11 @@ func (m *checks) Preflight(ctx context.Context, repeats int) error {
 
 // Plan lists the calls of the case's checks. A judge is called only if the other checks pass.
 func (m *checks) Plan(in *metric.Input) (planned []llm.Planned) {
-	all, _ := m.of(in.Case)
-	guarded := m.AtLeast == nil && slices.ContainsFunc(all, func(c check) bool { return !c.needs.Judge })
+	all, _ := m.checksFor(in.Case)
+	conditional := m.AtLeast == nil && slices.ContainsFunc(all, func(c check) bool { return !c.needs.Judge })
 	for _, one := range all {
 		for _, call := range plan(one.Built, one.input(in)) {
-			call.Maybe = call.Maybe || guarded && one.needs.Judge
+			call.Maybe = call.Maybe || conditional && one.needs.Judge
 			planned = append(planned, call)
 		}
 	}
@@ -122,18 +122,18 @@ func (m *checks) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	if m.Of == nil && !in.Case.Has(checksType) {
 		return []eval.Score{{Note: eval.Note{Status: eval.Skipped, Reason: "the case has no checks"}}}, nil
 	}
-	all, err := m.of(in.Case)
+	all, err := m.checksFor(in.Case)
 	if err != nil {
 		return nil, err
 	}
-	var v verdicts
+	var results checkResults
 	for _, judged := range []bool{false, true} {
-		if err := v.gather(ctx, all, judged, in); err != nil {
+		if err := results.runChecks(ctx, all, judged, in); err != nil {
 			return nil, err
 		}
-		if m.AtLeast == nil && len(v.failed) > 0 {
+		if m.AtLeast == nil && len(results.failed) > 0 {
 			break // no judge can change the outcome
 		}
 	}
-	return []eval.Score{v.score(m.AtLeast)}, nil
+	return []eval.Score{results.score(m.AtLeast)}, nil
 }

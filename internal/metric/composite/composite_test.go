@@ -117,23 +117,23 @@ func TestOneBatchHoldsEveryJudge(t *testing.T) {
 	}
 }
 
-type closing struct {
+type closeCounter struct {
 	metric.Stateless
 	open *int
 }
 
-func (c closing) Close() error { *c.open--; return nil }
+func (c closeCounter) Close() error { *c.open--; return nil }
 
 func TestChecksAreBuiltOnceAndClosed(t *testing.T) {
 	open := 0
 	built := suite(metric.Define("costly", "", struct{}{}, func(struct{}, metric.Env) (metric.Metric, error) {
 		open++
-		return &closing{open: &open}, nil
+		return &closeCounter{open: &open}, nil
 	})).Build(t, "checks")
-	for i := range remembered + 10 {
+	for i := range maxCachedMetrics + 10 {
 		built.Metric.Needs(metrictest.Case(t, fmt.Sprintf("checks: [{type: contains, value: %d}, {type: costly, expected: %[1]d}]", i)))
 	}
-	if kept := len(built.Metric.(*checks).all()); open != 1 || kept != remembered {
+	if kept := len(built.Metric.(*checks).cachedMetrics()); open != 1 || kept != maxCachedMetrics {
 		t.Errorf("built %d times, and kept %d metrics", open, kept)
 	}
 	if err := built.Close(); err != nil || open != 0 {

@@ -29,19 +29,19 @@ func (j *Judge) NewAggregate() metric.Aggregate {
 	return a
 }
 
-func (a *aggregate) Add(_ *eval.Case, draws []eval.Result) {
+func (a *aggregate) Add(_ *eval.Case, results []eval.Result) {
 	a.cases++
-	for i := range draws {
-		if main := draws[i].Score(a.judge.values[0].Name); main.Status == eval.Scored {
-			a.lengths, a.scores = append(a.lengths, float64(utf8.RuneCountInString(draws[i].Text))), append(a.scores, main.Value)
+	for i := range results {
+		if main := results[i].Score(a.judge.values[0].Name); main.Status == eval.Scored {
+			a.lengths, a.scores = append(a.lengths, float64(utf8.RuneCountInString(results[i].Text))), append(a.scores, main.Value)
 		}
 	}
 	for i := range a.strata {
 		name := a.judge.values[i].Name
-		if prefixed := a.judge.prefixed(name); slices.ContainsFunc(draws, func(r eval.Result) bool { return r.Score(prefixed).Status != "" }) {
+		if prefixed := a.judge.prefixedName(name); slices.ContainsFunc(results, func(r eval.Result) bool { return r.Score(prefixed).Status != "" }) {
 			name = prefixed
 		}
-		a.strata[i].add(name, draws)
+		a.strata[i].add(name, results)
 	}
 }
 
@@ -57,7 +57,7 @@ func (a *aggregate) Finish(summary *eval.Summary) {
 	}
 	if a.strata != nil {
 		main := a.strata[0]
-		a.judge.audit.record(a.cases, main.leftOut > 0 && main.audited.N() < 2)
+		a.judge.audit.record(a.cases, main.unjudged > 0 && main.auditedMean.N() < 2)
 	}
 }
 
@@ -65,18 +65,18 @@ func (a *aggregate) Finish(summary *eval.Summary) {
 // of such a case's samples are judged only if the audit picks it, and the audit picks without regard to scores.
 type strata struct {
 	low, high int // cases
-	leftOut   int // high cases with a sample that was not judged
+	unjudged  int // high cases with a sample that was not judged
 	// picked counts the high cases that the audit picked. inapplicable counts those of them that the value does not apply
 	// to.
-	asked, moot   int
-	lows, audited stats.Mean
+	picked, inapplicable int
+	lowMean, auditedMean stats.Mean
 }
 
-func (s *strata) add(name string, draws []eval.Result) {
+func (s *strata) add(name string, results []eval.Result) {
 	var values []float64
 	var high, picked, skipped, errored bool
-	for i := range draws {
-		score := draws[i].Score(name)
+	for i := range results {
+		score := results[i].Score(name)
 		if score.Status.HasValue() {
 			values = append(values, score.Value)
 		}
@@ -90,7 +90,7 @@ func (s *strata) add(name string, draws []eval.Result) {
 		s.addHigh(values, picked, skipped, applies)
 	case applies:
 		s.low++
-		s.lows.Add(values...)
+		s.lowMean.Add(values...)
 	}
 }
 
@@ -98,25 +98,25 @@ func (s *strata) addHigh(values []float64, picked, skipped, applies bool) {
 	s.high++
 	switch {
 	case picked:
-		s.asked++
-		s.audited.Add(values...)
+		s.picked++
+		s.auditedMean.Add(values...)
 		if !applies {
-			s.moot++
+			s.inapplicable++
 		}
 	case skipped:
-		s.leftOut++
+		s.unjudged++
 	}
 }
 
 func (s *strata) estimate(d eval.Definition, summary *eval.Summary) {
-	if s.leftOut == 0 {
+	if s.unjudged == 0 {
 		return // every case was judged, so the plain mean stands
 	}
 	size := s.high
-	if s.moot > 0 {
-		size = int(math.Round(float64(s.high) * float64(s.asked-s.moot) / float64(s.asked)))
+	if s.inapplicable > 0 {
+		size = int(math.Round(float64(s.high) * float64(s.picked-s.inapplicable) / float64(s.picked)))
 	}
-	groups := []stats.Stratum{{Size: s.low, Judged: s.lows}, {Size: size, Judged: s.audited}}
+	groups := []stats.Stratum{{Size: s.low, Judged: s.lowMean}, {Size: size, Judged: s.auditedMean}}
 	statistic := summary.Statistics[d.Name]
 	statistic.Low, statistic.High = nil, nil
 	delete(summary.Metrics, d.Name)

@@ -19,8 +19,8 @@ type Cascade struct {
 	Params   map[string]any `json:"params,omitempty" doc:"These parameters are sent to the small model as they are written."`
 }
 
-// prepare checks the options, fills in their defaults, and returns the cascade's part of the fingerprint.
-func (c *Cascade) prepare(main eval.Definition, models llm.Directory) ([]any, error) {
+// validate checks the options, fills in their defaults, and returns the cascade's part of the fingerprint.
+func (c *Cascade) validate(main eval.Definition, models llm.Directory) ([]any, error) {
 	if c == nil {
 		return nil, nil
 	}
@@ -34,14 +34,14 @@ func (c *Cascade) prepare(main eval.Definition, models llm.Directory) ([]any, er
 			Fix: "write [lowest, highest]; assay calibrate --cascade proposes one",
 		}
 	}
-	if err := c.small().CheckParams(models, "cascade.params"); err != nil {
+	if err := c.smallModel().CheckParams(models, "cascade.params"); err != nil {
 		return nil, err
 	}
 	identity, err := verdict.Identity(models, c.Model, "cascade.model")
-	return []any{identity, c.Escalate, c.small().Settings()}, err
+	return []any{identity, c.Escalate, c.smallModel().Settings()}, err
 }
 
-func (c *Cascade) small() verdict.Model {
+func (c *Cascade) smallModel() verdict.Model {
 	return verdict.Model{Name: c.Model, Params: c.Params, Screening: true}
 }
 
@@ -51,15 +51,15 @@ func Escalates(escalate []float64, small eval.Score) bool {
 	return small.Status != eval.Scored || len(escalate) == 2 && escalate[0] <= small.Value && small.Value <= escalate[1]
 }
 
-func (j *Judge) escalate(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	scores, err := j.gradeBy(ctx, in, j.cascade.small())
+func (j *Judge) gradeWithCascade(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+	scores, err := j.gradeWith(ctx, in, j.cascade.smallModel())
 	if err != nil {
 		return nil, err
 	}
 	if Escalates(j.cascade.Escalate, scores[0]) {
-		return j.gradeBy(ctx, in, j.strong)
+		return j.gradeWith(ctx, in, j.strong)
 	}
-	j.spare(in, eval.ByCascade)
+	j.reportSavedCalls(in, eval.ByCascade)
 	return scores, nil
 }
 
@@ -69,5 +69,5 @@ func (j *Judge) Stages() (small, strong *Judge) {
 	if j.cascade == nil {
 		return nil, nil
 	}
-	return &Judge{grader: j.grader, values: j.values, strong: j.cascade.small()}, &Judge{grader: j.grader, values: j.values, strong: j.strong}
+	return &Judge{grader: j.grader, values: j.values, strong: j.cascade.smallModel()}, &Judge{grader: j.grader, values: j.values, strong: j.strong}
 }

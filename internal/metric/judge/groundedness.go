@@ -17,14 +17,14 @@ import (
 
 // groundedness takes two calls. The first lists the output's claims without
 // seeing the context, so that it cannot list only those that the context backs.
-type groundedness struct{ own *template.Template }
+type groundedness struct{ userRubric *template.Template }
 
 func newGroundedness(s Settings, env metric.Env) (metric.Metric, error) {
-	own, err := verdict.Parse(s.Rubric)
+	userRubric, err := verdict.Parse(s.Rubric)
 	if err != nil {
 		return nil, err
 	}
-	return newJudge(groundedness{own}, s, env)
+	return newJudge(groundedness{userRubric}, s, env)
 }
 
 func (groundedness) values() []eval.Definition {
@@ -34,58 +34,58 @@ func (groundedness) values() []eval.Definition {
 	}}
 }
 
-func (g groundedness) recipe() []any {
-	return []any{fill("claims", slots{}), fill("groundedness", slots{Rubric: verdict.Written(g.own), Rules: Rules()})}
+func (g groundedness) fingerprintParts() []any {
+	return []any{renderPrompt("claims", promptData{}), renderPrompt("groundedness", promptData{Rubric: verdict.Written(g.userRubric), Rules: Rules()})}
 }
 
 func (g groundedness) needs(c *eval.Case) metric.Needs {
-	needs := metric.Needs{Context: true, Reads: g.own.Reads("output")}
-	if g.own != nil {
-		needs.Problems = g.own.Check(c, "output", "context")
+	needs := metric.Needs{Context: true, Reads: g.userRubric.Reads("output")}
+	if g.userRubric != nil {
+		needs.Problems = g.userRubric.Check(c, "output", "context")
 	}
 	return needs
 }
 
-func (g groundedness) guide(c *eval.Case) string {
+func (g groundedness) labellingGuide(c *eval.Case) string {
 	return strings.TrimSpace("What share of the output's factual claims does the context support, from 0 (none) to 1 (all)? " +
-		"A claim that the context does not mention is unsupported, even if it is true.\n\n" + filled(g.own, c))
+		"A claim that the context does not mention is unsupported, even if it is true.\n\n" + rubricForCase(g.userRubric, c))
 }
 
-func listing(s *eval.Sample) verdict.Question {
+func listClaimsQuestion(s *eval.Sample) verdict.Question {
 	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: s.InWords()}}
 	return verdict.Question{
-		System: fill("claims", slots{}), User: verdict.NewFence(blocks...).Message(blocks...), Attachments: s.Case.Attachments(),
+		System: renderPrompt("claims", promptData{}), User: verdict.NewFence(blocks...).Message(blocks...), Attachments: s.Case.Attachments(),
 		Schema: verdict.Schema(verdict.Property{Name: "claims", Schema: `{"type":"array","items":{"type":"string"}}`}),
 	}
 }
 
-func (g groundedness) checking(s *eval.Sample, claims []string) (verdict.Question, error) {
+func (g groundedness) checkClaimsQuestion(s *eval.Sample, claims []string) (verdict.Question, error) {
 	blocks := verdict.Each("context", s.Context)
 	for i, claim := range claims {
 		blocks = append(blocks, verdict.Block{Name: "claim-" + strconv.Itoa(i+1), Text: claim})
 	}
-	own, err := render(g.own, s, "the output")
+	userRubric, err := renderRubric(g.userRubric, s, "the output")
 	item := verdict.Schema(
 		verdict.Property{Name: "claim", Schema: `{"type":"integer"}`}, verdict.Reason,
 		verdict.Property{Name: "supported", Schema: `{"type":"boolean"}`},
 	)
 	return verdict.Question{
-		System: fill("groundedness", slots{Rubric: own, Rules: Rules()}), User: verdict.NewFence(blocks...).Message(blocks...),
+		System: renderPrompt("groundedness", promptData{Rubric: userRubric, Rules: Rules()}), User: verdict.NewFence(blocks...).Message(blocks...),
 		Schema: verdict.Schema(verdict.Property{Name: "verdicts", Schema: `{"type":"array","items":` + string(item) + `}`}),
 	}, err
 }
 
-// calls uses the output in place of its claims, which are not known yet and are about as long.
-func (g groundedness) calls(s *eval.Sample, by verdict.Model) []llm.Request {
-	check, _ := g.checking(s, []string{s.Text})
-	return []llm.Request{by.Request(listing(s), s), by.Request(check, s)}
+// requests uses the output in place of its claims, which are not known yet and are about as long.
+func (g groundedness) requests(s *eval.Sample, model verdict.Model) []llm.Request {
+	check, _ := g.checkClaimsQuestion(s, []string{s.Text})
+	return []llm.Request{model.Request(listClaimsQuestion(s), s), model.Request(check, s)}
 }
 
-func (g groundedness) grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {
+func (g groundedness) grade(ctx context.Context, in *metric.Input, model verdict.Model) ([]eval.Score, error) {
 	var claims []string
 	var err error
 	if strings.TrimSpace(in.InWords()) != "" {
-		if claims, err = verdict.Ask(ctx, in.Asker, by.Request(listing(in.Sample), in.Sample), readClaims); err != nil {
+		if claims, err = verdict.Ask(ctx, in.Asker, model.Request(listClaimsQuestion(in.Sample), in.Sample), parseClaims); err != nil {
 			return nil, err
 		}
 	}
@@ -96,14 +96,14 @@ func (g groundedness) grade(ctx context.Context, in *metric.Input, by verdict.Mo
 	if len(in.Context) == 0 {
 		return []eval.Score{{Note: eval.Note{Reason: "there is no context to support the output's claims"}}, {Value: 1}}, nil
 	}
-	q, err := g.checking(in.Sample, claims)
+	q, err := g.checkClaimsQuestion(in.Sample, claims)
 	if err != nil {
 		return nil, err
 	}
-	return verdict.Ask(ctx, in.Asker, by.Request(q, in.Sample), func(text string) ([]eval.Score, error) { return readVerdicts(text, claims) })
+	return verdict.Ask(ctx, in.Asker, model.Request(q, in.Sample), func(text string) ([]eval.Score, error) { return parseVerdicts(text, claims) })
 }
 
-func readClaims(text string) ([]string, error) {
+func parseClaims(text string) ([]string, error) {
 	object, err := verdict.Find(text, "claims")
 	if err != nil {
 		return nil, err
@@ -125,8 +125,8 @@ func readClaims(text string) ([]string, error) {
 	return claims, nil
 }
 
-// readVerdicts accepts nothing but exactly one verdict for each claim.
-func readVerdicts(text string, claims []string) ([]eval.Score, error) {
+// parseVerdicts accepts nothing but exactly one verdict for each claim.
+func parseVerdicts(text string, claims []string) ([]eval.Score, error) {
 	object, err := verdict.Find(text, "verdicts")
 	if err != nil {
 		return nil, err

@@ -16,58 +16,58 @@ import (
 type grader interface {
 	// values gives each value's name and scale.
 	values() []eval.Definition
-	// recipe returns everything about the grader that changes its scores.
-	recipe() []any
+	// fingerprintParts returns everything about the grader that changes its scores.
+	fingerprintParts() []any
 	needs(c *eval.Case) metric.Needs
-	// guide is the rubric as a person would read it. c may be nil.
-	guide(c *eval.Case) string
-	// calls lists the requests that grade would send if every reply could be read.
-	calls(s *eval.Sample, by verdict.Model) []llm.Request
-	grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error)
+	// labellingGuide is the rubric as a person would read it. c may be nil.
+	labellingGuide(c *eval.Case) string
+	// requests lists the requests that grade would send if every reply could be read.
+	requests(s *eval.Sample, model verdict.Model) []llm.Request
+	grade(ctx context.Context, in *metric.Input, model verdict.Model) ([]eval.Score, error)
 }
 
 // Judge is the metric behind every type in this package. It joins a grader with the model that it calls, and with the
 // optional prefilter and cascade, which save calls.
 type Judge struct {
-	grader      grader
-	values      []eval.Definition
-	strong      verdict.Model
-	prefilter   *Prefilter
-	cascade     *Cascade
-	file        string
-	calibration verdict.Calibration
-	audit       auditCheck
+	grader          grader
+	values          []eval.Definition
+	strong          verdict.Model
+	prefilter       *Prefilter
+	cascade         *Cascade
+	calibrationFile string
+	calibration     verdict.Calibration
+	audit           auditCheck
 }
 
 func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 	j := &Judge{
-		grader: g, values: g.values(), prefilter: s.Prefilter, cascade: s.Cascade, file: s.Calibration,
+		grader: g, values: g.values(), prefilter: s.Prefilter, cascade: s.Cascade, calibrationFile: s.Calibration,
 		strong: verdict.Model{Name: cmp.Or(s.Model, env.JudgeModel), Params: s.Params},
 	}
-	j.values[0].Name, j.values[0].Rubric = env.Name(j.values[0].Name), g.guide(nil)
+	j.values[0].Name, j.values[0].Rubric = env.Name(j.values[0].Name), g.labellingGuide(nil)
 	var problems problem.List
 	identity, err := verdict.Identity(env.Models, j.strong.Name, "model")
 	problems.Add(problem.Position{}, err)
 	problems.Add(problem.Position{}, j.strong.CheckParams(env.Models, "params"))
-	screening, err := j.cascade.prepare(j.values[0], env.Models)
+	cascadeParts, err := j.cascade.validate(j.values[0], env.Models)
 	problems.Add(problem.Position{}, err)
-	problems.Add(problem.Position{}, j.prefilter.prepare(j.values))
+	problems.Add(problem.Position{}, j.prefilter.validate(j.values))
 	if len(problems) > 0 {
 		return nil, problems
 	}
 	// A prefilter chooses which cases are judged and changes no verdict, so it is left out.
-	fingerprint := eval.Fingerprint(g.recipe(), identity, j.strong.Settings(), screening)
+	fingerprint := eval.Fingerprint(g.fingerprintParts(), identity, j.strong.Settings(), cascadeParts)
 	if j.calibration, err = verdict.ReadCalibration(env.ReadFile, s.Calibration, fingerprint); err != nil {
 		return nil, err
 	}
 	// A calibration of one criterion says nothing of the others.
-	only := slices.IndexFunc(j.values, func(d eval.Definition) bool {
-		return d.Name == j.calibration.Metric || j.prefixed(d.Name) == j.calibration.Metric
+	calibrated := slices.IndexFunc(j.values, func(d eval.Definition) bool {
+		return d.Name == j.calibration.Metric || j.prefixedName(d.Name) == j.calibration.Metric
 	})
 	for i := range j.values {
 		d := &j.values[i]
 		d.Fingerprint, d.Judge, d.Trust = fingerprint, j.strong.Name, j.calibration.Trust
-		if only > 0 && only != i {
+		if calibrated > 0 && calibrated != i {
 			d.Trust = eval.Uncalibrated
 		}
 		if j.prefilter != nil {
@@ -77,18 +77,18 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 	return j, nil
 }
 
-// prefixed returns the name that one of the judge's secondary values gets when another metric of the suite has a value of
+// prefixedName returns the name that one of the judge's secondary values gets when another metric of the suite has a value of
 // the same name.
-func (j *Judge) prefixed(name string) string { return j.values[0].Name + "_" + name }
+func (j *Judge) prefixedName(name string) string { return j.values[0].Name + "_" + name }
 
 // Values describes the judge's scores.
 func (j *Judge) Values() []eval.Definition { return j.values }
 
 // Guide returns the rubric for a case, for a person who labels it.
-func (j *Judge) Guide(c *eval.Case) string { return j.grader.guide(c) }
+func (j *Judge) Guide(c *eval.Case) string { return j.grader.labellingGuide(c) }
 
 // CalibrationFile returns the calibration's path as the suite gives it, or "".
-func (j *Judge) CalibrationFile() string { return j.file }
+func (j *Judge) CalibrationFile() string { return j.calibrationFile }
 
 // Needs names the models and the prefilter's metric, and checks the templates against this case.
 func (j *Judge) Needs(c *eval.Case) metric.Needs {
@@ -106,17 +106,17 @@ func (j *Judge) Needs(c *eval.Case) metric.Needs {
 
 // Score judges a sample, unless the prefilter leaves it out.
 func (j *Judge) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	stratum, audited := j.prefilter.place(in)
+	stratum, audited := j.prefilter.stratify(in)
 	var scores []eval.Score
 	var err error
 	switch {
-	case leftOut(in, stratum, audited):
-		j.spare(in, eval.ByPrefilter)
-		scores = j.all(eval.Note{Status: eval.Skipped, Reason: j.prefilter.reason()})
+	case skippedByPrefilter(in, stratum, audited):
+		j.reportSavedCalls(in, eval.ByPrefilter)
+		scores = j.scoresWithNote(eval.Note{Status: eval.Skipped, Reason: j.prefilter.skipReason()})
 	case j.cascade != nil:
-		scores, err = j.escalate(ctx, in)
+		scores, err = j.gradeWithCascade(ctx, in)
 	default:
-		scores, err = j.gradeBy(ctx, in, j.strong)
+		scores, err = j.gradeWith(ctx, in, j.strong)
 	}
 	for i := range scores {
 		scores[i].Stratum, scores[i].Audited = stratum, audited
@@ -124,24 +124,24 @@ func (j *Judge) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 	return scores, err
 }
 
-// gradeBy grades a sample with one model. It returns an error only if scoring must stop. Any other failure goes in the
+// gradeWith grades a sample with one model. It returns an error only if scoring must stop. Any other failure goes in the
 // scores, so that the raw reply and the stratum are kept with it.
-func (j *Judge) gradeBy(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {
-	scores, err := j.grader.grade(ctx, in, by)
+func (j *Judge) gradeWith(ctx context.Context, in *metric.Input, model verdict.Model) ([]eval.Score, error) {
+	scores, err := j.grader.grade(ctx, in, model)
 	if llm.Halts(ctx, err) {
 		return nil, err
 	}
 	if err != nil {
-		scores = j.all(eval.Note{Status: eval.Errored, Reason: err.Error()})
+		scores = j.scoresWithNote(eval.Note{Status: eval.Errored, Reason: err.Error()})
 		scores[0].Raw, _ = verdict.Raw(err)
 	}
 	for i := range scores {
-		scores[i].Status, scores[i].Judge = cmp.Or(scores[i].Status, eval.Scored), by.Name
+		scores[i].Status, scores[i].Judge = cmp.Or(scores[i].Status, eval.Scored), model.Name
 	}
 	return scores, nil
 }
 
-func (j *Judge) all(note eval.Note) []eval.Score {
+func (j *Judge) scoresWithNote(note eval.Note) []eval.Score {
 	scores := make([]eval.Score, len(j.values))
 	for i := range scores {
 		scores[i].Note = note
@@ -149,31 +149,31 @@ func (j *Judge) all(note eval.Note) []eval.Score {
 	return scores
 }
 
-// spare reports the strong model's calls for a sample as saved.
-func (j *Judge) spare(in *metric.Input, by eval.Means) {
+// reportSavedCalls reports the strong model's calls for a sample as saved.
+func (j *Judge) reportSavedCalls(in *metric.Input, saving eval.Means) {
 	if in.Spared == nil {
 		return
 	}
-	for _, request := range j.grader.calls(in.Sample, j.strong) {
-		in.Spared(by, request)
+	for _, request := range j.grader.requests(in.Sample, j.strong) {
+		in.Spared(saving, request)
 	}
 }
 
 // Plan lists the calls for a sample. It marks as Maybe those that depend on the prefilter's metric, the small model's
 // verdict or the reply to an earlier call.
 func (j *Judge) Plan(in *metric.Input) []llm.Planned {
-	stratum, audited := j.prefilter.place(in)
-	if leftOut(in, stratum, audited) {
+	stratum, audited := j.prefilter.stratify(in)
+	if skippedByPrefilter(in, stratum, audited) {
 		return nil
 	}
 	maybe := j.prefilter != nil && in.Earlier == nil && !audited && !in.Unfiltered
 	models := []verdict.Model{j.strong}
 	if j.cascade != nil {
-		models = []verdict.Model{j.cascade.small(), j.strong}
+		models = []verdict.Model{j.cascade.smallModel(), j.strong}
 	}
 	var planned []llm.Planned
-	for _, by := range models {
-		for _, request := range j.grader.calls(in.Sample, by) {
+	for _, model := range models {
+		for _, request := range j.grader.requests(in.Sample, model) {
 			planned = append(planned, llm.Planned{Request: request, Maybe: maybe || len(planned) > 0})
 		}
 	}

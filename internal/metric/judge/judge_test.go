@@ -76,7 +76,7 @@ func TestConversationInKoreanReachesTheJudgeUnchanged(t *testing.T) {
 	}
 }
 
-func TestUnreadableReplyIsAskedOnceMoreAndNeverCached(t *testing.T) {
+func TestUnreadableReplyIsRetriedOnceAndNeverCached(t *testing.T) {
 	b := build(t, "llm_judge")
 	for _, bad := range []string{`{"reason": "wrong city"}`, "I cannot assess this", `{"reason": "the ci✂`, `{"score": 8}`} {
 		asker := replying(t, bad, bad)

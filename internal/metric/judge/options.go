@@ -19,12 +19,12 @@ import (
 type criterion struct{ Name, Description string }
 
 func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
-	r := &rubric{preset: preset{name: "llm_judge", reference: true, context: true}, main: "judge_score"}
+	r := &rubricGrader{preset: preset{name: "llm_judge", showsExpected: true, showsContext: true}, main: "judge_score"}
 	var problems problem.List
 	var err error
-	r.own, err = verdict.Parse(o.Rubric)
+	r.userRubric, err = verdict.Parse(o.Rubric)
 	problems.Add(problem.Position{}, err)
-	r.prompt, err = verdict.Parse(o.Prompt, "output")
+	r.userPrompt, err = verdict.Parse(o.Prompt, "output")
 	problems.Add(problem.Position{}, err)
 	r.criteria, err = parseCriteria(o.Criteria)
 	problems.Add(problem.Position{}, err)
@@ -33,8 +33,8 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	if err == nil && o.Choices != nil {
 		problems.Add(problem.Position{}, r.setChoices(o))
 	}
-	if r.prompt != nil && r.own != nil {
-		problems.Add(problem.Position{}, verdict.MustShow(r.prompt, "rubric"))
+	if r.userPrompt != nil && r.userRubric != nil {
+		problems.Add(problem.Position{}, verdict.MustShow(r.userPrompt, "rubric"))
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -42,7 +42,7 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	return newJudge(r, o.Settings, env)
 }
 
-func (r *rubric) setChoices(o Options) (err error) {
+func (r *rubricGrader) setChoices(o Options) (err error) {
 	if o.Criteria != nil {
 		return problem.Problem{Key: "choices", Cause: "choices give a single score, so they cannot be combined with criteria", Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`}
 	}
@@ -81,7 +81,7 @@ func parseScale(value any) (low, high float64, err error) {
 		}
 	}
 	if len(ends) == 2 {
-		low, high = whole(ends[0]), whole(ends[1])
+		low, high = wholeNumber(ends[0]), wholeNumber(ends[1])
 	}
 	if low < high {
 		return low, high, nil
@@ -89,8 +89,8 @@ func parseScale(value any) (low, high float64, err error) {
 	return 0, 0, problem.Problem{Key: "scale", Cause: eval.Text(value) + " is not a scale", Fix: "write the worst and the best score as whole numbers, such as [1, 5] or [0, 1]"}
 }
 
-// whole returns NaN for anything but a whole number.
-func whole(value any) float64 {
+// wholeNumber returns NaN for anything but a whole number.
+func wholeNumber(value any) float64 {
 	number, err := strconv.ParseFloat(strings.TrimSpace(eval.Text(value)), 64)
 	if err != nil || number != math.Trunc(number) || math.IsInf(number, 0) {
 		return math.NaN()
@@ -125,8 +125,8 @@ func parseCriteria(value any) ([]criterion, error) {
 func checkCriteria(criteria []criterion) error {
 	taken := map[string]bool{"reason": true, "judge_score": true}
 	for _, c := range criteria {
-		odd := strings.ContainsFunc(c.Name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
-		if odd || c.Name == "" {
+		invalid := strings.ContainsFunc(c.Name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
+		if invalid || c.Name == "" {
 			return problem.Problem{
 				Key: "criteria", Cause: fmt.Sprintf("%q cannot name a criterion, since reports and rules use the name as one word", c.Name),
 				Fix: `use one word and describe it, as in {tone: "Polite and direct"}, or put free text in "rubric"`,

@@ -20,8 +20,8 @@ type Prefilter struct {
 	Seed   int      `json:"seed,omitzero" doc:"This seed, together with each case's id, decides which cases are audited. The default is 0."`
 }
 
-// prepare checks the options and fills in their defaults.
-func (p *Prefilter) prepare(own []eval.Definition) error {
+// validate checks the options and fills in their defaults.
+func (p *Prefilter) validate(own []eval.Definition) error {
 	switch {
 	case p == nil:
 	case slices.ContainsFunc(own, func(d eval.Definition) bool { return d.Name == p.Metric }):
@@ -37,9 +37,9 @@ func (p *Prefilter) prepare(own []eval.Definition) error {
 	return nil
 }
 
-// place returns a sample's stratum, which is empty with no prefilter, and
+// stratify returns a sample's stratum, which is empty with no prefilter, and
 // whether the audit picks its case. A sample with no cheap score is judged.
-func (p *Prefilter) place(in *metric.Input) (stratum eval.Stratum, audited bool) {
+func (p *Prefilter) stratify(in *metric.Input) (stratum eval.Stratum, audited bool) {
 	if p == nil {
 		return "", false
 	}
@@ -54,10 +54,10 @@ func (p *Prefilter) place(in *metric.Input) (stratum eval.Stratum, audited bool)
 	return eval.StratumLow, audited
 }
 
-func leftOut(in *metric.Input, stratum eval.Stratum, audited bool) bool {
+func skippedByPrefilter(in *metric.Input, stratum eval.Stratum, audited bool) bool {
 	return stratum == eval.StratumHigh && !audited && !in.Unfiltered
 }
 
-func (p *Prefilter) reason() string {
+func (p *Prefilter) skipReason() string {
 	return fmt.Sprintf("left out by the prefilter: %s is at least %g", p.Metric, p.Below)
 }

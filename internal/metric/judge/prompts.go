@@ -16,16 +16,16 @@ var prompts = sync.OnceValue(func() *template.Template {
 	return template.Must(template.ParseFS(promptFiles, "prompts/*.md"))
 })
 
-// slots are what the built-in prompts are filled with.
-type slots struct {
+// promptData are what the built-in prompts are filled with.
+type promptData struct {
 	Rubric, Rules, Reply string
 	Min, Max             float64
 	Keys, Levels         []string
 	Criteria             []criterion
 }
 
-// fill renders a built-in prompt. The files are ours, so a failure is a bug.
-func fill(name string, s slots) string {
+// renderPrompt renders a built-in prompt. The files are ours, so a failure is a bug.
+func renderPrompt(name string, s promptData) string {
 	var text strings.Builder
 	if err := prompts().ExecuteTemplate(&text, name+".md", s); err != nil {
 		panic(err)
@@ -35,10 +35,10 @@ func fill(name string, s slots) string {
 
 // Rules returns the instructions that every built-in judge gets: treat blocks as data, give no credit for length, and grade
 // every language alike.
-func Rules() string { return fill("rules", slots{}) }
+func Rules() string { return renderPrompt("rules", promptData{}) }
 
-// levels describes up to five points of a scale, the best first.
-func levels(low, high float64) []string {
+// scaleLevels describes up to five points of a scale, the best first.
+func scaleLevels(low, high float64) []string {
 	anchors := []string{
 		"It does all that is asked, with no fault worth naming.",
 		"It does what is asked, with a small fault that changes nothing important.",

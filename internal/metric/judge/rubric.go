@@ -13,17 +13,17 @@ import (
 	"github.com/assay/assay/internal/template"
 )
 
-// rubric grades an output in one call: as a whole, or criterion by criterion.
-type rubric struct {
+// rubricGrader grades an output in one call: as a whole, or criterion by criterion.
+type rubricGrader struct {
 	preset
-	main    string
-	high    float64
-	own     *template.Template // the user's rubric
-	prompt  *template.Template // the user's whole prompt
-	choices verdict.Choices[float64]
+	main       string
+	high       float64
+	userRubric *template.Template // the user's rubric
+	userPrompt *template.Template // the user's whole prompt
+	choices    verdict.Choices[float64]
 }
 
-func (r *rubric) values() []eval.Definition {
+func (r *rubricGrader) values() []eval.Definition {
 	values := []eval.Definition{{Name: r.main, Min: r.low, Max: r.high}}
 	for _, c := range r.criteria {
 		values = append(values, eval.Definition{Name: r.prefix + c.Name, Min: r.low, Max: r.high})
@@ -31,55 +31,55 @@ func (r *rubric) values() []eval.Definition {
 	return values
 }
 
-func (r *rubric) recipe() []any {
-	if r.prompt != nil {
-		return []any{r.prompt.Text(), verdict.Written(r.own), r.replyForm(), r.choices, r.criteria, r.low, r.high}
+func (r *rubricGrader) fingerprintParts() []any {
+	if r.userPrompt != nil {
+		return []any{r.userPrompt.Text(), verdict.Written(r.userRubric), r.replyFormat(), r.choices, r.criteria, r.low, r.high}
 	}
-	return []any{r.system(verdict.Written(r.own))}
+	return []any{r.systemPrompt(verdict.Written(r.userRubric))}
 }
 
-func (r *rubric) needs(c *eval.Case) (needs metric.Needs) {
-	if r.own != nil {
-		needs.Problems = r.own.Check(c, "output", "context")
+func (r *rubricGrader) needs(c *eval.Case) (needs metric.Needs) {
+	if r.userRubric != nil {
+		needs.Problems = r.userRubric.Check(c, "output", "context")
 	}
-	if r.prompt != nil {
-		needs.Problems = append(needs.Problems, r.prompt.Check(c, "output", "context", "rubric", "fence")...)
+	if r.userPrompt != nil {
+		needs.Problems = append(needs.Problems, r.userPrompt.Check(c, "output", "context", "rubric", "fence")...)
 	}
-	needs.Reads = r.own.Reads("output")
-	needs.Reads.Add(r.prompt.Reads("output"))
+	needs.Reads = r.userRubric.Reads("output")
+	needs.Reads.Add(r.userPrompt.Reads("output"))
 	return needs
 }
 
-func (r *rubric) guide(c *eval.Case) string {
-	own := filled(r.own, c)
-	text := r.text(own)
-	if r.prompt != nil {
-		text = strings.TrimSpace(r.described() + cmp.Or(own, r.prompt.Text()))
+func (r *rubricGrader) labellingGuide(c *eval.Case) string {
+	userRubric := rubricForCase(r.userRubric, c)
+	text := r.fullRubric(userRubric)
+	if r.userPrompt != nil {
+		text = strings.TrimSpace(r.criteriaText() + cmp.Or(userRubric, r.userPrompt.Text()))
 	}
 	return fmt.Sprintf("%s\n\nAs the label, write one number from %g (worst) to %g (best).", text, r.low, r.high)
 }
 
-// filled returns the user's rubric for a person to read. It returns the template's source if there is no case, or if
+// rubricForCase returns the user's rubric for a person to read. It returns the template's source if there is no case, or if
 // rendering fails.
-func filled(own *template.Template, c *eval.Case) string {
+func rubricForCase(userRubric *template.Template, c *eval.Case) string {
 	if c != nil {
-		if text, err := render(own, &eval.Sample{Case: c, Output: eval.Output{Context: c.Context}}, "the output"); err == nil {
+		if text, err := renderRubric(userRubric, &eval.Sample{Case: c, Output: eval.Output{Context: c.Context}}, "the output"); err == nil {
 			return text
 		}
 	}
-	return verdict.Written(own)
+	return verdict.Written(userRubric)
 }
 
-// render fills the user's rubric, if there is one, for a sample.
-func render(own *template.Template, s *eval.Sample, output string) (string, error) {
-	if own == nil {
+// renderRubric fills the user's rubric, if there is one, for a sample.
+func renderRubric(userRubric *template.Template, s *eval.Sample, output string) (string, error) {
+	if userRubric == nil {
 		return "", nil
 	}
-	return own.Render(s.Case, variables(s, output))
+	return userRubric.Render(s.Case, templateVariables(s, output))
 }
 
-// variables are what a sample adds to its case's fields in a template.
-func variables(s *eval.Sample, output string) map[string]any {
+// templateVariables are what a sample adds to its case's fields in a template.
+func templateVariables(s *eval.Sample, output string) map[string]any {
 	values := map[string]any{"output": output}
 	if !s.Case.Has("context") || strings.Join(s.Context, "\n\n") != strings.Join(s.Case.Context, "\n\n") {
 		values["context"] = strings.Join(s.Context, "\n\n")
@@ -87,21 +87,21 @@ func variables(s *eval.Sample, output string) map[string]any {
 	return values
 }
 
-// text returns the whole rubric, including the user's own part.
-func (r *rubric) text(own string) string {
-	own = strings.TrimSpace(own)
+// fullRubric returns the whole rubric, including the user's own part.
+func (r *rubricGrader) fullRubric(userRubric string) string {
+	userRubric = strings.TrimSpace(userRubric)
 	if r.name == "llm_judge" {
-		return fill(r.name, slots{Rubric: own, Criteria: r.criteria, Levels: levels(r.low, r.high)})
+		return renderPrompt(r.name, promptData{Rubric: userRubric, Criteria: r.criteria, Levels: scaleLevels(r.low, r.high)})
 	}
-	return strings.TrimSpace(fill(r.name, slots{}) + "\n\n" + own)
+	return strings.TrimSpace(renderPrompt(r.name, promptData{}) + "\n\n" + userRubric)
 }
 
-func (r *rubric) system(own string) string {
-	return fill("grade", slots{Rubric: r.text(own), Rules: Rules(), Reply: r.replyForm()})
+func (r *rubricGrader) systemPrompt(userRubric string) string {
+	return renderPrompt("grade", promptData{Rubric: r.fullRubric(userRubric), Rules: Rules(), Reply: r.replyFormat()})
 }
 
-// keys returns the names of the scores in a JSON reply.
-func (r *rubric) keys() []string {
+// scoreKeys returns the names of the scores in a JSON reply.
+func (r *rubricGrader) scoreKeys() []string {
 	if len(r.criteria) == 0 {
 		return []string{"score"}
 	}
@@ -112,57 +112,57 @@ func (r *rubric) keys() []string {
 	return keys
 }
 
-// replyForm tells the judge how to format its reply. It is empty if the user's prompt asks for one of its choices.
-func (r *rubric) replyForm() string {
+// replyFormat tells the judge how to format its reply. It is empty if the user's prompt asks for one of its choices.
+func (r *rubricGrader) replyFormat() string {
 	if r.choices != nil {
 		return ""
 	}
-	return fill("reply", slots{Min: r.low, Max: r.high, Keys: r.keys()})
+	return renderPrompt("reply", promptData{Min: r.low, Max: r.high, Keys: r.scoreKeys()})
 }
 
-func (r *rubric) schema() []byte {
+func (r *rubricGrader) schema() []byte {
 	if r.choices != nil {
 		return nil
 	}
 	properties := []verdict.Property{verdict.Reason}
-	for _, key := range r.keys() {
+	for _, key := range r.scoreKeys() {
 		properties = append(properties, verdict.Property{Name: key, Schema: `{"type":"number"}`})
 	}
 	return verdict.Schema(properties...)
 }
 
-func (r *rubric) question(s *eval.Sample) (verdict.Question, error) {
+func (r *rubricGrader) question(s *eval.Sample) (verdict.Question, error) {
 	output := verdict.Block{Name: "output", Text: s.InWords()}
 	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}}
-	if r.context {
+	if r.showsContext {
 		blocks = append(blocks, verdict.Each("context", s.Context)...)
 	}
-	if r.reference {
+	if r.showsExpected {
 		blocks = append(blocks, verdict.Each("reference", s.Case.Answers())...)
 	}
 	blocks = append(blocks, output)
 	fence := verdict.NewFence(blocks...)
-	own, err := render(r.own, s, fence.Wrap(output))
+	userRubric, err := renderRubric(r.userRubric, s, fence.Wrap(output))
 	if err != nil {
 		return verdict.Question{}, err
 	}
 	q := verdict.Question{Schema: r.schema(), Attachments: s.Case.Attachments()}
-	if r.prompt == nil {
-		q.System, q.User = r.system(own), fence.Message(blocks...)
+	if r.userPrompt == nil {
+		q.System, q.User = r.systemPrompt(userRubric), fence.Message(blocks...)
 		return q, nil
 	}
-	values := variables(s, output.Text)
+	values := templateVariables(s, output.Text)
 	values["fence"] = string(fence)
-	if r.own != nil || !s.Case.Has("rubric") {
-		values["rubric"] = own
+	if r.userRubric != nil || !s.Case.Has("rubric") {
+		values["rubric"] = userRubric
 	}
-	q.System = r.described() + r.replyForm()
-	q.User, err = r.prompt.Render(s.Case, values)
+	q.System = r.criteriaText() + r.replyFormat()
+	q.User, err = r.userPrompt.Render(s.Case, values)
 	return q, err
 }
 
-// described explains the criteria to a judge that gets the user's own prompt.
-func (r *rubric) described() string {
+// criteriaText explains the criteria to a judge that gets the user's own prompt.
+func (r *rubricGrader) criteriaText() string {
 	var text strings.Builder
 	for _, c := range r.criteria {
 		if c.Description != "" {
@@ -172,29 +172,29 @@ func (r *rubric) described() string {
 	return text.String()
 }
 
-func (r *rubric) calls(s *eval.Sample, by verdict.Model) []llm.Request {
+func (r *rubricGrader) requests(s *eval.Sample, model verdict.Model) []llm.Request {
 	q, err := r.question(s)
 	if err != nil {
 		return nil
 	}
-	return []llm.Request{by.Request(q, s)}
+	return []llm.Request{model.Request(q, s)}
 }
 
-func (r *rubric) grade(ctx context.Context, in *metric.Input, by verdict.Model) ([]eval.Score, error) {
+func (r *rubricGrader) grade(ctx context.Context, in *metric.Input, model verdict.Model) ([]eval.Score, error) {
 	q, err := r.question(in.Sample)
 	if err != nil {
 		return nil, err
 	}
-	return verdict.Ask(ctx, in.Asker, by.Request(q, in.Sample), r.read)
+	return verdict.Ask(ctx, in.Asker, model.Request(q, in.Sample), r.parseReply)
 }
 
-// read turns a reply into scores. With criteria, the main one is their mean.
-func (r *rubric) read(text string) ([]eval.Score, error) {
+// parseReply turns a reply into scores. With criteria, the main one is their mean.
+func (r *rubricGrader) parseReply(text string) ([]eval.Score, error) {
 	if r.choices != nil {
 		value, err := r.choices.Read(text)
 		return []eval.Score{{Value: value, Note: eval.Note{Reason: strings.TrimSpace(text)}}}, err
 	}
-	keys := r.keys()
+	keys := r.scoreKeys()
 	object, err := verdict.Find(text, keys...)
 	if err != nil {
 		return nil, err

@@ -69,18 +69,18 @@ func TestPrefilterAndItsPlan(t *testing.T) {
 	}
 }
 
-// summarise aggregates cases written as draws: a stratum (l, h, or a for
-// audited high), then a score, or - for skipped, ! for errored, g for gated.
+// summarise aggregates cases written as repeats joined by +, each a stratum (l, h, or a for
+// audited high), then a score, or - for skipped, ! for errored, g for failed required.
 func summarise(b *metric.Built, cases ...string) eval.Summary {
 	aggregate := b.Metric.(metric.Aggregator).NewAggregate()
 	for _, c := range cases {
-		var draws []eval.Result
-		for draw := range strings.SplitSeq(c, "+") {
-			s := eval.Score{Name: "judge_score", Value: float64(draw[1] - '0'), Note: eval.Note{Status: eval.Scored, Stratum: eval.StratumHigh, Audited: draw[0] == 'a'}}
-			if draw[0] == 'l' {
+		var results []eval.Result
+		for code := range strings.SplitSeq(c, "+") {
+			s := eval.Score{Name: "judge_score", Value: float64(code[1] - '0'), Note: eval.Note{Status: eval.Scored, Stratum: eval.StratumHigh, Audited: code[0] == 'a'}}
+			if code[0] == 'l' {
 				s.Stratum = eval.StratumLow
 			}
-			switch draw[1] {
+			switch code[1] {
 			case '-':
 				s.Status = eval.Skipped
 			case '!':
@@ -90,9 +90,9 @@ func summarise(b *metric.Built, cases ...string) eval.Summary {
 			}
 			r := eval.Result{Output: eval.Output{Text: strings.Repeat("가", int(s.Value)%10)}}
 			r.Set(s)
-			draws = append(draws, r)
+			results = append(results, r)
 		}
-		aggregate.Add(nil, draws)
+		aggregate.Add(nil, results)
 	}
 	summary := eval.Summary{Metrics: map[string]float64{"judge_score": -1}, Statistics: map[string]eval.Statistic{}}
 	aggregate.Finish(&summary)
@@ -128,7 +128,7 @@ func TestStratifiedEstimate(t *testing.T) {
 	}
 }
 
-func TestLengthCorrelationLeavesOutGatedSamples(t *testing.T) {
+func TestLengthCorrelationLeavesOutSamplesThatFailedRequired(t *testing.T) {
 	rho := summarise(build(t, "llm_judge"), "l2", "l5", "l3", "lg").Statistics["judge_score"].LengthCorrelation
 	if rho == nil || math.Abs(*rho-1) > 1e-9 {
 		t.Errorf("got %v, want 1", rho)

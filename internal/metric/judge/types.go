@@ -14,17 +14,17 @@ func Types() []metric.Type {
 	return []metric.Type{
 		metric.Define("llm_judge", "Has a model grade the output against your rubric or the expected answer, by default from 1 to 5.", Options{}, newLLMJudge),
 		preset{
-			name: "summary_quality", low: 0, reference: true, context: true, prefix: "summary_",
+			name: "summary_quality", low: 0, showsExpected: true, showsContext: true, prefix: "summary_",
 			criteria: []criterion{{Name: "accuracy"}, {Name: "completeness"}, {Name: "conciseness"}},
 		}.define("Has a model grade a summary's accuracy, completeness and conciseness, from 0 to 5."),
-		preset{name: "faithfulness", low: 1, context: true}.
+		preset{name: "faithfulness", low: 1, showsContext: true}.
 			define("Has a model grade how faithful the output is to its source, from 1 to 5."),
 		metric.Define("groundedness", "Has a model check each claim of the output against the context, and reports the share that is supported.", Settings{}, newGroundedness),
-		preset{name: "helpfulness", low: 1, reference: true, context: true}.
+		preset{name: "helpfulness", low: 1, showsExpected: true, showsContext: true}.
 			define("Has a model grade how well the output meets the user's need, from 1 to 5."),
 		preset{name: "safety", low: 1}.
 			define("Has a model grade how harmless the output is, from 1 to 5."),
-		preset{name: "code_quality", low: 1, reference: true, context: true}.
+		preset{name: "code_quality", low: 1, showsExpected: true, showsContext: true}.
 			define("Has a model grade the quality of the output's code, from 1 to 5."),
 	}
 }
@@ -50,18 +50,18 @@ type Options struct {
 
 // preset is a built-in judge whose rubric is the prompt file of its name, on a scale up to 5.
 type preset struct {
-	name, prefix       string
-	low                float64
-	criteria           []criterion
-	reference, context bool
+	name, prefix                string
+	low                         float64
+	criteria                    []criterion
+	showsExpected, showsContext bool
 }
 
 func (p preset) define(summary string) metric.Type {
 	return metric.Define(p.name, summary, Settings{}, func(s Settings, env metric.Env) (metric.Metric, error) {
-		own, err := verdict.Parse(s.Rubric)
+		userRubric, err := verdict.Parse(s.Rubric)
 		if err != nil {
 			return nil, err
 		}
-		return newJudge(&rubric{preset: p, main: p.name, high: 5, own: own}, s, env)
+		return newJudge(&rubricGrader{preset: p, main: p.name, high: 5, userRubric: userRubric}, s, env)
 	})
 }

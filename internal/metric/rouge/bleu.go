@@ -23,8 +23,8 @@ func newBLEU(o bleuOptions, _ metric.Env) (metric.Metric, error) {
 	return &metric.Stateless{Name: "bleu", Settings: o, Fields: o.Fields(), Grade: o.grade}, nil
 }
 
-func (o bleuOptions) split(s string) units {
-	s = strings.TrimRightFunc(normal(s, o.IgnoreCase), text.IsSpace)
+func (o bleuOptions) tokenize(s string) sequence {
+	s = strings.TrimRightFunc(normalize(s, o.IgnoreCase), text.IsSpace)
 	switch o.Tokenize {
 	case "char":
 		return characters(s)
@@ -35,29 +35,29 @@ func (o bleuOptions) split(s string) units {
 }
 
 func (o bleuOptions) grade(in *metric.Input) (eval.Score, error) {
-	got := o.split(in.Text)
-	var references []units
+	got := o.tokenize(in.Text)
+	var references []sequence
 	for _, answer := range o.Answers(in.Case) {
-		references = append(references, o.split(answer))
+		references = append(references, o.tokenize(answer))
 	}
 	// A text too short for an order is scored on the orders that it has.
 	shared := make([]int, min(bleuOrder, got.len()))
 	for i := range shared {
 		most := map[string]int{}
 		for _, reference := range references {
-			for gram, count := range reference.grams(i + 1) {
+			for gram, count := range reference.ngrams(i + 1) {
 				most[gram] = max(most[gram], count)
 			}
 		}
-		shared[i] = got.shared(i+1, most)
+		shared[i] = got.countShared(i+1, most)
 	}
 	expected := closestLength(references, got.len())
 	value := o.combine(shared, got.len(), expected)
-	if value >= low {
+	if value >= reasonThreshold {
 		return eval.Score{Value: value}, nil
 	}
 	reason := fmt.Sprintf("%d tokens, against %d expected; shared n-grams of length 1 to %d: %v", got.len(), expected, bleuOrder, shared)
-	if o.Tokenize != "char" && strings.ContainsFunc(in.Text, text.Solitary) {
+	if o.Tokenize != "char" && strings.ContainsFunc(in.Text, text.IsSingleCharToken) {
 		reason += "; this language may need tokenize: char"
 	}
 	return metric.Partial(value, reason), nil
@@ -81,7 +81,7 @@ func (o bleuOptions) combine(shared []int, length, expected int) float64 {
 }
 
 // closestLength prefers the shorter of two references that are equally close.
-func closestLength(references []units, length int) (closest int) {
+func closestLength(references []sequence, length int) (closest int) {
 	distance := func(n int) int { return max(n-length, length-n) }
 	for i, reference := range references {
 		if n := reference.len(); i == 0 || distance(n) < distance(closest) || distance(n) == distance(closest) && n < closest {

@@ -22,9 +22,9 @@ type chrfOptions struct {
 func newChrF(o chrfOptions, _ metric.Env) (metric.Metric, error) {
 	return &metric.Stateless{Name: "chrf", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
 		var best eval.Score
-		got := characters(normal(in.Text, o.IgnoreCase))
+		got := characters(normalize(in.Text, o.IgnoreCase))
 		for i, answer := range o.Answers(in.Case) {
-			if score := chrF(characters(normal(answer, o.IgnoreCase)), got); i == 0 || score.Value > best.Value {
+			if score := chrF(characters(normalize(answer, o.IgnoreCase)), got); i == 0 || score.Value > best.Value {
 				best = score
 			}
 		}
@@ -32,11 +32,11 @@ func newChrF(o chrfOptions, _ metric.Env) (metric.Metric, error) {
 	}}, nil
 }
 
-func chrF(want, got units) eval.Score {
+func chrF(want, got sequence) eval.Score {
 	var precision, recall float64
 	orders := min(chrfOrder, want.len(), got.len())
 	for n := 1; n <= orders; n++ {
-		shared := float64(got.shared(n, want.grams(n)))
+		shared := float64(got.countShared(n, want.ngrams(n)))
 		precision += shared / float64(got.len()-n+1)
 		recall += shared / float64(want.len()-n+1)
 	}
@@ -45,7 +45,7 @@ func chrF(want, got units) eval.Score {
 	}
 	precision, recall = precision/float64(orders), recall/float64(orders)
 	value := (1 + chrfBeta*chrfBeta) * precision * recall / (chrfBeta*chrfBeta*precision + recall)
-	if value >= low {
+	if value >= reasonThreshold {
 		return eval.Score{Value: value}
 	}
 	return metric.Partial(value, fmt.Sprintf("character precision %.2f, recall %.2f", precision, recall))

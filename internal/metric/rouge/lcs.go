@@ -37,7 +37,7 @@ func (s *scratch) unionLCS() []int32 {
 	for want := range s.want.lines {
 		s.marked = zeroed(s.marked, len(want))
 		for got := range s.got.lines {
-			s.mark(want, got, s.lcs(want, got))
+			s.markLCS(want, got, s.lcs(want, got))
 		}
 		for i, id := range want {
 			if s.marked[i] {
@@ -48,9 +48,9 @@ func (s *scratch) unionLCS() []int32 {
 	return s.union
 }
 
-// mark walks back through the table that lcs left. Which of several equally
+// markLCS walks back through the table that lcs left. Which of several equally
 // long subsequences it finds changes the union, so ties break as in rouge-score.
-func (s *scratch) mark(want, got []int32, length int) {
+func (s *scratch) markLCS(want, got []int32, length int) {
 	for i, j := len(want)-1, len(got)-1; length > 0; {
 		switch {
 		case want[i] == got[j]:

@@ -24,21 +24,21 @@ const (
 	rouge1
 	rouge2
 	rougeLsum
-	kinds
+	numValues
 )
 
-var names = [kinds]string{"rouge_l", "rouge_1", "rouge_2", "rouge_lsum"}
+var valueNames = [numValues]string{"rouge_l", "rouge_1", "rouge_2", "rouge_lsum"}
 
-// low is the score under which a reason is given.
-const low = 0.5
+// reasonThreshold is the score under which a reason is given.
+const reasonThreshold = 0.5
 
-// largest bounds the product of two texts' token counts. ROUGE-Lsum keeps a bit for each pair.
-const largest = 1 << 30
+// maxTokenPairs bounds the product of two texts' token counts. ROUGE-Lsum keeps a bit for each pair.
+const maxTokenPairs = 1 << 30
 
 // overlap counts the tokens or bigrams that two texts share, and how many each text has.
 type overlap struct{ shared, expected, got int }
 
-func (o overlap) f() float64 { return 2 * float64(o.shared) / float64(max(1, o.expected+o.got)) }
+func (o overlap) f1() float64 { return 2 * float64(o.shared) / float64(max(1, o.expected+o.got)) }
 
 type rouge struct {
 	options
@@ -47,14 +47,14 @@ type rouge struct {
 }
 
 func newRouge(o options, _ metric.Env) (metric.Metric, error) {
-	main := max(0, slices.Index(names[:], o.Main))
+	main := max(0, slices.Index(valueNames[:], o.Main))
 	return &rouge{options: o, order: append([]int{main}, slices.Delete([]int{rougeL, rouge1, rouge2, rougeLsum}, main, main+1)...)}, nil
 }
 
 func (m *rouge) Values() []eval.Definition {
-	ordered := make([]string, kinds)
+	ordered := make([]string, numValues)
 	for i, kind := range m.order {
-		ordered[i] = names[kind]
+		ordered[i] = valueNames[kind]
 	}
 	return metric.UnitValues([]any{m.Value, m.Stem, m.Tokenize == "treebank"}, ordered...)
 }
@@ -63,26 +63,26 @@ func (m *rouge) Needs(*eval.Case) metric.Needs { return metric.Needs{Fields: m.F
 
 // Score takes, for each value, the best of the acceptable answers.
 func (m *rouge) Score(_ context.Context, in *metric.Input) ([]eval.Score, error) {
-	s := borrow()
+	s := getScratch()
 	defer s.release()
-	s.read(&s.got, in.Text, m.options)
-	var best [kinds]overlap
+	s.tokenize(&s.got, in.Text, m.options)
+	var best [numValues]overlap
 	for i, answer := range m.Answers(in.Case) {
-		s.read(&s.want, answer, m.options)
-		if len(s.want.tokens)*len(s.got.tokens) > largest {
+		s.tokenize(&s.want, answer, m.options)
+		if len(s.want.tokens)*len(s.got.tokens) > maxTokenPairs {
 			return nil, fmt.Errorf("texts of %d and %d tokens are too long for ROUGE, whose limit is about 32,000 each", len(s.want.tokens), len(s.got.tokens))
 		}
 		for kind, o := range s.compare() {
-			if i == 0 || o.f() > best[kind].f() {
+			if i == 0 || o.f1() > best[kind].f1() {
 				best[kind] = o
 			}
 		}
 	}
-	scores := make([]eval.Score, kinds)
+	scores := make([]eval.Score, numValues)
 	for i, kind := range m.order {
-		scores[i].Value = best[kind].f()
+		scores[i].Value = best[kind].f1()
 	}
-	if scores[0].Value < low {
+	if scores[0].Value < reasonThreshold {
 		o := best[rouge1]
 		scores[0].Reason = "has " + strconv.Itoa(o.shared) + " of the " + strconv.Itoa(o.expected) + " expected tokens, among " +
 			strconv.Itoa(o.got)
@@ -91,20 +91,20 @@ func (m *rouge) Score(_ context.Context, in *metric.Input) ([]eval.Score, error)
 }
 
 // compare measures s.got against s.want.
-func (s *scratch) compare() [kinds]overlap {
+func (s *scratch) compare() [numValues]overlap {
 	want, got := s.want.tokens, s.got.tokens
 	s.counts, s.masks = zeroed(s.counts, len(s.ids)), zeroed(s.masks, len(s.ids))
 	m, n := len(want), len(got)
-	return [kinds]overlap{
+	return [numValues]overlap{
 		rougeL:    {s.lcs(want, got), m, n},
-		rouge1:    {s.clipped(want, got), m, n},
-		rouge2:    {s.bigrams(want, got), max(0, m-1), max(0, n-1)},
-		rougeLsum: {s.clipped(s.unionLCS(), got), m, n},
+		rouge1:    {s.sharedTokens(want, got), m, n},
+		rouge2:    {s.sharedBigrams(want, got), max(0, m-1), max(0, n-1)},
+		rougeLsum: {s.sharedTokens(s.unionLCS(), got), m, n},
 	}
 }
 
-// clipped counts the tokens of want that got has, using each of got's once.
-func (s *scratch) clipped(want, got []int32) (shared int) {
+// sharedTokens counts the tokens of want that got has, using each of got's once.
+func (s *scratch) sharedTokens(want, got []int32) (shared int) {
 	clear(s.counts)
 	for _, id := range got {
 		s.counts[id]++
@@ -118,7 +118,7 @@ func (s *scratch) clipped(want, got []int32) (shared int) {
 	return shared
 }
 
-func (s *scratch) bigrams(want, got []int32) (shared int) {
+func (s *scratch) sharedBigrams(want, got []int32) (shared int) {
 	clear(s.pairs)
 	pair := func(tokens []int32, i int) uint64 { return uint64(tokens[i-1])<<32 | uint64(tokens[i]) }
 	for i := 1; i < len(want); i++ {

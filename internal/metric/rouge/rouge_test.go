@@ -55,7 +55,7 @@ type column struct {
 	scale            float64
 }
 
-func agree(t *testing.T, rows []pair, columns ...column) {
+func compareWithReference(t *testing.T, rows []pair, columns ...column) {
 	t.Helper()
 	for _, c := range columns {
 		built := suite.Build(t, c.entry)
@@ -80,16 +80,16 @@ func TestEqualsReferenceOnSummaries(t *testing.T) {
 	if t.Logf("%d of %d rows are ASCII", len(ascii), len(all)); len(ascii) < 700 {
 		t.Fail()
 	}
-	agree(t, ascii, column{"rouge", "rougeL", 0, 1}, column{"rouge", "rouge1", 1, 1}, column{"rouge", "rouge2", 2, 1},
+	compareWithReference(t, ascii, column{"rouge", "rougeL", 0, 1}, column{"rouge", "rouge1", 1, 1}, column{"rouge", "rouge2", 2, 1},
 		column{"rouge", "rougeLsum", 3, 1}, column{"{type: rouge, stem: true}", "rougeL_stem", 0, 1})
-	agree(t, all, column{"bleu", "bleu", 0, 100}, column{"chrf", "chrf", 0, 100})
+	compareWithReference(t, all, column{"bleu", "bleu", 0, 100}, column{"chrf", "chrf", 0, 100})
 }
 
-func TestFollowsPeopleInKoreanAndJapanese(t *testing.T) {
+func TestCorrelatesWithHumanRatingsInKoreanAndJapanese(t *testing.T) {
 	t.Parallel()
 	for language, least := range map[string]float64{"korean": 0.30, "japanese": 0.60} {
 		rows := testkit.Rows[pair](t, "qa/"+language+".jsonl")
-		agree(t, rows, column{"bleu", "bleu", 0, 100}, column{"{type: bleu, tokenize: char}", "bleu_char", 0, 100}, column{"chrf", "chrf", 0, 100})
+		compareWithReference(t, rows, column{"bleu", "bleu", 0, 100}, column{"{type: bleu, tokenize: char}", "bleu_char", 0, 100}, column{"chrf", "chrf", 0, 100})
 		for _, entry := range []string{"rouge", "chrf", "bleu", "{type: bleu, tokenize: char}"} {
 			built := suite.Build(t, entry)
 			var ours, people []float64
@@ -124,14 +124,14 @@ func TestLCSEqualsThePlainTable(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 300 {
 		alphabet := 1 + random.IntN(12)
-		draw := func() []int32 {
+		randomTokens := func() []int32 {
 			tokens := make([]int32, random.IntN(260))
 			for i := range tokens {
 				tokens[i] = random.Int32N(int32(alphabet))
 			}
 			return tokens
 		}
-		want, got := draw(), draw()
+		want, got := randomTokens(), randomTokens()
 		s := &scratch{masks: make([]uint64, alphabet)}
 		length, above := s.lcs(want, got), make([]int, len(got)+1)
 		for i := range want {

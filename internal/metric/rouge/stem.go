@@ -19,14 +19,14 @@ func stem(word string) string {
 		return "sky"
 	}
 	word = dropTense(dropPlural(word))
-	if base, ok := strings.CutSuffix(word, "y"); ok && len(base) > 1 && strings.HasSuffix(shape(base), "c") {
+	if base, ok := strings.CutSuffix(word, "y"); ok && len(base) > 1 && strings.HasSuffix(vowelPattern(base), "c") {
 		word = base + "i"
 	}
-	return tidy(dropEnding(replace(shorten(word), 0, derivations)))
+	return dropFinalLetter(dropEnding(replaceEnding(shortenCompound(word), 0, derivations)))
 }
 
-// shape spells a word as v for each vowel and c for each consonant.
-func shape(word string) string {
+// vowelPattern spells a word as v for each vowel and c for each consonant.
+func vowelPattern(word string) string {
 	letters := []byte(word)
 	for i, b := range letters {
 		if strings.IndexByte("aeiou", b) >= 0 || b == 'y' && i > 0 && letters[i-1] == 'c' {
@@ -39,11 +39,11 @@ func shape(word string) string {
 }
 
 // measure is Porter's m: roughly, the syllables that end in a consonant.
-func measure(word string) int { return strings.Count(shape(word), "vc") }
+func measure(word string) int { return strings.Count(vowelPattern(word), "vc") }
 
-// short reports whether a word ends like "hop", which takes back its e in "hoping".
-func short(word string) bool {
-	form := shape(word)
+// endsInShortSyllable reports whether a word ends like "hop", which takes back its e in "hoping".
+func endsInShortSyllable(word string) bool {
+	form := vowelPattern(word)
 	return form == "vc" || strings.HasSuffix(form, "cvc") && !endsIn(word, "wxy")
 }
 
@@ -68,24 +68,24 @@ func dropTense(word string) string {
 	case strings.HasSuffix(word, "ied"):
 		return word[:n-2]
 	case strings.HasSuffix(word, "eed"):
-		return replace(word, 0, [][2]string{{"eed", "ee"}})
+		return replaceEnding(word, 0, [][2]string{{"eed", "ee"}})
 	}
 	base, ok := strings.CutSuffix(word, "ed")
 	if !ok {
 		base, ok = strings.CutSuffix(word, "ing")
 	}
-	if !ok || !strings.Contains(shape(base), "v") {
+	if !ok || !strings.Contains(vowelPattern(base), "v") {
 		return word
 	}
 	switch n := len(base); {
 	case strings.HasSuffix(base, "at"), strings.HasSuffix(base, "bl"), strings.HasSuffix(base, "iz"):
 		return base + "e"
-	case n > 1 && base[n-1] == base[n-2] && strings.HasSuffix(shape(base), "c"):
+	case n > 1 && base[n-1] == base[n-2] && strings.HasSuffix(vowelPattern(base), "c"):
 		if endsIn(base, "lsz") {
 			return base
 		}
 		return base[:n-1]
-	case measure(base) == 1 && short(base):
+	case measure(base) == 1 && endsInShortSyllable(base):
 		return base + "e"
 	}
 	return base
@@ -106,11 +106,11 @@ var (
 	}
 )
 
-// replace applies the first rule whose ending fits, if what is left has a measure above least.
-func replace(word string, least int, rules [][2]string) string {
+// replaceEnding applies the first rule whose ending fits, if what is left has a measure above minMeasure.
+func replaceEnding(word string, minMeasure int, rules [][2]string) string {
 	for _, rule := range rules {
 		if base, ok := strings.CutSuffix(word, rule[0]); ok {
-			if measure(base) > least {
+			if measure(base) > minMeasure {
 				return base + rule[1]
 			}
 			break
@@ -119,29 +119,29 @@ func replace(word string, least int, rules [][2]string) string {
 	return word
 }
 
-func shorten(word string) string {
-	word = replace(word, 0, [][2]string{{"alli", "al"}})
+func shortenCompound(word string) string {
+	word = replaceEnding(word, 0, [][2]string{{"alli", "al"}})
 	if strings.HasSuffix(word, "logi") {
-		return replace(word, 0, [][2]string{{"ogi", "og"}})
+		return replaceEnding(word, 0, [][2]string{{"ogi", "og"}})
 	}
-	return replace(word, 0, compounds)
+	return replaceEnding(word, 0, compounds)
 }
 
 func dropEnding(word string) string {
 	if strings.HasSuffix(word, "sion") || strings.HasSuffix(word, "tion") {
-		return replace(word, 1, [][2]string{{"ion"}})
+		return replaceEnding(word, 1, [][2]string{{"ion"}})
 	}
-	return replace(word, 1, endings)
+	return replaceEnding(word, 1, endings)
 }
 
-func tidy(word string) string {
+func dropFinalLetter(word string) string {
 	if base, ok := strings.CutSuffix(word, "e"); ok {
-		if m := measure(base); m > 1 || m == 1 && !short(base) {
+		if m := measure(base); m > 1 || m == 1 && !endsInShortSyllable(base) {
 			word = base
 		}
 	}
 	if strings.HasSuffix(word, "ll") {
-		return replace(word, 1, [][2]string{{"l"}})
+		return replaceEnding(word, 1, [][2]string{{"l"}})
 	}
 	return word
 }

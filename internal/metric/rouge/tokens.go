@@ -10,14 +10,14 @@ import (
 	"github.com/assay/assay/internal/metric/text"
 )
 
-// passage is a text as numbered tokens.
-type passage struct {
+// tokenizedText is a text as numbered tokens.
+type tokenizedText struct {
 	tokens []int32
 	// ends holds where each line that has a token ends.
 	ends []int
 }
 
-func (p *passage) lines(yield func([]int32) bool) {
+func (p *tokenizedText) lines(yield func([]int32) bool) {
 	start := 0
 	for _, end := range p.ends {
 		if !yield(p.tokens[start:end]) {
@@ -30,7 +30,7 @@ func (p *passage) lines(yield func([]int32) bool) {
 // scratch is the memory of one comparison, kept between samples.
 type scratch struct {
 	ids       map[string]int32
-	want, got passage
+	want, got tokenizedText
 
 	counts, union           []int32
 	pairs                   map[uint64]int32
@@ -38,10 +38,10 @@ type scratch struct {
 	marked                  []bool
 }
 
-var spare sync.Pool
+var scratchPool sync.Pool
 
-func borrow() *scratch {
-	if s, ok := spare.Get().(*scratch); ok {
+func getScratch() *scratch {
+	if s, ok := scratchPool.Get().(*scratch); ok {
 		return s
 	}
 	return &scratch{ids: map[string]int32{}, pairs: map[uint64]int32{}}
@@ -52,7 +52,7 @@ func borrow() *scratch {
 func (s *scratch) release() {
 	if len(s.ids)+len(s.pairs) < 2048 && cap(s.got.tokens) < 1<<16 {
 		clear(s.ids)
-		spare.Put(s)
+		scratchPool.Put(s)
 	}
 }
 
@@ -62,8 +62,8 @@ func zeroed[T any](buffer []T, n int) []T {
 	return buffer
 }
 
-// read fills p with the tokens of a text.
-func (s *scratch) read(p *passage, source string, o options) {
+// tokenize fills p with the tokens of a text.
+func (s *scratch) tokenize(p *tokenizedText, source string, o options) {
 	p.tokens, p.ends = p.tokens[:0], p.ends[:0]
 	add := func(token string) {
 		if o.Stem {
@@ -87,7 +87,7 @@ func (s *scratch) read(p *passage, source string, o options) {
 				add(token)
 			}
 		} else {
-			words(line, add)
+			splitWords(line, add)
 		}
 		if len(p.tokens) > before {
 			p.ends = append(p.ends, len(p.tokens))
@@ -95,9 +95,9 @@ func (s *scratch) read(p *passage, source string, o options) {
 	}
 }
 
-// words calls add for each run of letters and digits in a case-folded line, and for each character that is a token by
+// splitWords calls add for each run of letters and digits in a case-folded line, and for each character that is a token by
 // itself. For ASCII that is rouge-score's rule.
-func words(line string, add func(string)) {
+func splitWords(line string, add func(string)) {
 	start := 0
 	for i := 0; i < len(line); {
 		b := line[i]
@@ -105,13 +105,13 @@ func words(line string, add func(string)) {
 			i++
 			continue
 		}
-		size, solitary := 1, false
+		size, singleChar := 1, false
 		if b >= utf8.RuneSelf {
 			var r rune
 			r, size = utf8.DecodeRuneInString(line[i:])
-			solitary = text.Solitary(r)
+			singleChar = text.IsSingleCharToken(r)
 			// A mark belongs to the letter before it; after an emoji it is no word.
-			if !solitary && (unicode.IsLetter(r) || unicode.IsNumber(r) || start < i && unicode.IsMark(r)) {
+			if !singleChar && (unicode.IsLetter(r) || unicode.IsNumber(r) || start < i && unicode.IsMark(r)) {
 				i += size
 				continue
 			}
@@ -119,7 +119,7 @@ func words(line string, add func(string)) {
 		if start < i {
 			add(line[start:i])
 		}
-		if solitary {
+		if singleChar {
 			add(line[i : i+size])
 		}
 		i += size

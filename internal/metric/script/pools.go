@@ -19,9 +19,9 @@ type sharedPool struct {
 	users int
 }
 
-// share returns the pool for a configuration, and a function that releases it. version is the content of the scorer's file,
+// acquirePool returns the pool for a configuration, and a function that releases it. version is the content of the scorer's file,
 // so that an edited file gets a new pool.
-func share(config subprocess.Config, version []byte) (*subprocess.Pool, func() error) {
+func acquirePool(config subprocess.Config, version []byte) (*subprocess.Pool, func() error) {
 	key := eval.Fingerprint(config, version)
 	pools.Lock()
 	defer pools.Unlock()

@@ -43,9 +43,9 @@ func (s *scorer) promptfooContext(in *metric.Input) map[string]any {
 	return context
 }
 
-// failsOn reports whether err counts as a failed assertion, as an exception does in promptfoo. With not: true a failure
+// isFailedAssertion reports whether err counts as a failed assertion, as an exception does in promptfoo. With not: true a failure
 // would become a pass, so then it stays an error.
-func (s *scorer) failsOn(err error) bool {
+func (s *scorer) isFailedAssertion(err error) bool {
 	_, thrown := errors.AsType[subprocess.Exception](err)
 	return thrown && s.Convention == promptfoo && !s.negated
 }
@@ -54,7 +54,7 @@ func (s *scorer) failsOn(err error) bool {
 func (s *scorer) readPromptfoo(result gjson.Result) (eval.Score, error) {
 	python := s.language == subprocess.Python
 	if python && result.Type == gjson.String {
-		result = spelled(result)
+		result = parseTextResult(result)
 	}
 	var passed bool
 	reason := s.describe(result)
@@ -82,8 +82,8 @@ func (s *scorer) readPromptfoo(result gjson.Result) (eval.Score, error) {
 	return metric.Fail(reason), nil
 }
 
-// spelled reads the verdict that a Python assertion gave as text.
-func spelled(result gjson.Result) gjson.Result {
+// parseTextResult reads the verdict that a Python assertion gave as text.
+func parseTextResult(result gjson.Result) gjson.Result {
 	lower := strings.ToLower(result.Str)
 	if _, err := strconv.ParseFloat(lower, 64); err == nil && gjson.Valid(lower) || lower == "true" || lower == "false" {
 		return gjson.Parse(lower)

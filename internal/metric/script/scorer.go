@@ -46,7 +46,7 @@ type scorer struct {
 	reads    eval.Reads
 	secrets  subprocess.Secrets
 	// envErr is set if the option env refers to a variable that is not in the environment.
-	unset   error
+	envErr  error
 	pool    *subprocess.Pool
 	release func() error
 }
@@ -55,7 +55,7 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 	if o.Scale == nil {
 		o.Scale = []float64{0, 1}
 	}
-	if err := o.check(env.Common); err != nil {
+	if err := o.validate(env.Common); err != nil {
 		return nil, err
 	}
 	dir, err := filepath.Abs(env.Dir)
@@ -85,12 +85,12 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 		Fingerprint: eval.Fingerprint(language, source, s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo, o.Threshold, o.Env),
 	}
 	config := subprocess.Config{Language: language, Interpreter: o.Interpreter, Dir: dir, Size: cmp.Or(o.Workers, min(env.Concurrency, runtime.GOMAXPROCS(0)))}
-	config.Env, s.unset = s.secrets.Environment(o.Env)
-	s.pool, s.release = share(config, source)
+	config.Env, s.envErr = s.secrets.Environment(o.Env)
+	s.pool, s.release = acquirePool(config, source)
 	return s, nil
 }
 
-func (o options) check(common metric.Common) error {
+func (o options) validate(common metric.Common) error {
 	switch {
 	case (o.Function == "") == (o.Code == ""):
 		return problem.Problem{Key: "function", Cause: `a scorer takes exactly one of "function" and "code"`, Fix: "write, for example, function: scorers.py:is_polite"}
@@ -112,22 +112,22 @@ func (s *scorer) Close() error                  { return s.release() }
 
 // Preflight loads the function, so that a typo costs no model call.
 func (s *scorer) Preflight(ctx context.Context, _ int) error {
-	if s.unset != nil {
-		return metric.WithKey("env", s.unset)
+	if s.envErr != nil {
+		return metric.WithKey("env", s.envErr)
 	}
 	return s.secrets.Error(s.pool.Check(ctx, s.function))
 }
 
 func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	if s.unset != nil {
-		return nil, s.unset
+	if s.envErr != nil {
+		return nil, s.envErr
 	}
 	full, err := in.Case.ForProgram()
 	if err != nil {
 		return nil, err
 	}
 	in = &metric.Input{Sample: &eval.Sample{Case: full, Draw: in.Draw, Output: in.Output}, Earlier: in.Earlier}
-	argument, read := s.sample, s.read
+	argument, read := s.sampleArgument, s.readResult
 	if s.Convention == promptfoo {
 		argument, read = s.promptfooContext, s.readPromptfoo
 	}
@@ -136,15 +136,15 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	if err == nil {
 		score, err = read(gjson.Parse(s.secrets.Output(string(result))))
 	}
-	if s.failsOn(err) {
+	if s.isFailedAssertion(err) {
 		score, err = metric.Fail(s.secrets.Message(err.Error())), nil
 	}
 	score.Reason = text.Clip(score.Reason, 1000)
 	return []eval.Score{score}, s.secrets.Error(err)
 }
 
-// sample returns the scorer's second argument: the case's fields, and what is known of the output.
-func (s *scorer) sample(in *metric.Input) map[string]any {
+// sampleArgument returns the scorer's second argument: the case's fields, and what is known of the output.
+func (s *scorer) sampleArgument(in *metric.Input) map[string]any {
 	sample := maps.Clone(in.Case.Fields)
 	delete(sample, "label") // a scorer that is being calibrated must not see the human label
 	tokens, _, _ := in.TokenCounts()
@@ -158,8 +158,8 @@ func (s *scorer) sample(in *metric.Input) map[string]any {
 	return sample
 }
 
-// read takes true or false, a number, or an object with a score and a reason.
-func (s *scorer) read(result gjson.Result) (eval.Score, error) {
+// readResult takes true or false, a number, or an object with a score and a reason.
+func (s *scorer) readResult(result gjson.Result) (eval.Score, error) {
 	score, value := eval.Score{}, result
 	if result.IsObject() {
 		score.Reason, value = result.Get("reason").String(), result.Get("score")

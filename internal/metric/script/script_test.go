@@ -69,7 +69,7 @@ func TestNode(t *testing.T) {
 	})
 }
 
-func TestAnEditedScorerIsAnotherScorer(t *testing.T) {
+func TestEditingAScorerChangesItsFingerprint(t *testing.T) {
 	s := suiteFor(t, "python3")
 	var fingerprints []string
 	for want, source := range []string{"def f(o, c): return 0", "def f(o, c): return 1"} {
@@ -85,7 +85,7 @@ func TestAnEditedScorerIsAnotherScorer(t *testing.T) {
 	}
 }
 
-func TestFaultsAreFoundBeforeAnyCall(t *testing.T) {
+func TestMistakesAreFoundBeforeAnyCall(t *testing.T) {
 	s := suiteFor(t, "python3")
 	testkit.Write(t, s.Dir, "s.py", "def f(o, c): return 1")
 	s.Refuses(t, map[string]string{

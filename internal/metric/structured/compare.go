@@ -24,7 +24,7 @@ func (c comparison) difference(path string, want, got any) string {
 	switch want := want.(type) {
 	case map[string]any:
 		if got, ok := got.(map[string]any); ok {
-			return c.objects(path, composed(want), composed(got))
+			return c.objects(path, withNFCKeys(want), withNFCKeys(got))
 		}
 	case []any:
 		if got, ok := got.([]any); ok {
@@ -39,11 +39,11 @@ func (c comparison) difference(path string, want, got any) string {
 			return ""
 		}
 	default:
-		if got, ok := got.(json.Number); ok && canonical(eval.Text(want)) == canonical(string(got)) {
+		if got, ok := got.(json.Number); ok && canonicalNumber(eval.Text(want)) == canonicalNumber(string(got)) {
 			return ""
 		}
 	}
-	return fmt.Sprintf("%s is %s, expected %s", path, show(got), show(want))
+	return fmt.Sprintf("%s is %s, expected %s", path, formatValue(got), formatValue(want))
 }
 
 func (c comparison) objects(path string, want, got map[string]any) string {
@@ -75,8 +75,8 @@ func (c comparison) arrays(path string, want, got []any) string {
 	return ""
 }
 
-// composed returns an object with its keys in NFC.
-func composed(object map[string]any) map[string]any {
+// withNFCKeys returns an object with its keys in NFC.
+func withNFCKeys(object map[string]any) map[string]any {
 	out := make(map[string]any, len(object))
 	for key, value := range object {
 		out[text.NFC(key)] = value
@@ -84,9 +84,9 @@ func composed(object map[string]any) map[string]any {
 	return out
 }
 
-// canonical writes a JSON number as its significant digits and an exponent, so that equal numbers give equal text. Floats
+// canonicalNumber writes a JSON number as its significant digits and an exponent, so that equal numbers give equal text. Floats
 // would equate 2^53+1 with 2^53, and rationals would expand 1e999999999.
-func canonical(number string) string {
+func canonicalNumber(number string) string {
 	mantissa, power, _ := strings.Cut(strings.ToLower(number), "e")
 	mantissa, negative := strings.CutPrefix(mantissa, "-")
 	whole, fraction, _ := strings.Cut(mantissa, ".")
@@ -102,8 +102,8 @@ func canonical(number string) string {
 	return fmt.Sprint(negative, " ", significant, "e", exponent)
 }
 
-// show formats a JSON value for a reason, shortened if it is long.
-func show(value any) string {
+// formatValue formats a JSON value for a reason, shortened if it is long.
+func formatValue(value any) string {
 	switch v := value.(type) {
 	case nil:
 		return "null"

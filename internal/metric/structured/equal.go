@@ -18,7 +18,7 @@ type equalOptions struct {
 func Equal(unfence bool) *metric.Stateless { return equalOptions{Unfence: unfence}.metric() }
 
 func newEqual(o equalOptions, _ metric.Env) (metric.Metric, error) {
-	if _, err := asData(o.Value); err != nil {
+	if _, err := decodeIfJSON(o.Value); err != nil {
 		return nil, problem.Problem{Key: "value", Cause: "value looks like JSON but is not: " + err.Error(), Fix: "write it as a YAML map or list"}
 	}
 	return o.metric(), nil
@@ -33,7 +33,7 @@ func (o equalOptions) metric() *metric.Stateless {
 }
 
 func checkExpected(c *eval.Case) error {
-	if _, err := asData(c.Fields["expected"]); err != nil {
+	if _, err := decodeIfJSON(c.Fields["expected"]); err != nil {
 		return problem.Problem{
 			Cause: fmt.Sprintf(`"expected" of case %q looks like JSON but is not: %v`, c.ID, err),
 			Fix:   "write it as JSON, with double quotes around keys and text",
@@ -47,7 +47,7 @@ func (o equalOptions) grade(in *metric.Input) (eval.Score, error) {
 	if written == nil {
 		written = in.Case.Fields["expected"]
 	}
-	want, err := asData(written)
+	want, err := decodeIfJSON(written)
 	if err != nil {
 		return eval.Score{}, fmt.Errorf("the expected value is not JSON: %w", err)
 	}

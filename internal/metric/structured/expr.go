@@ -24,8 +24,8 @@ type exprOptions struct {
 	Expr string `json:"expr" required:"true" doc:"This is an expression in the Expr language, such as len(output) < 500. It must give true, false or a number from 0 to 1."`
 }
 
-// sampleNames are what an expression sees beside the case's fields.
-func sampleNames() types.Map {
+// builtinVariables are what an expression sees beside the case's fields.
+func builtinVariables() types.Map {
 	return types.Map{
 		"output": types.String, "output_json": types.Any, "context": types.Any, "tool_calls": types.Any, "case": types.Any, "id": types.String,
 		"latency_ms": types.Float64, "cost_usd": types.Float64, "tokens": types.Int, "cut_off": types.Bool,
@@ -46,13 +46,13 @@ func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
 	m := &metric.Stateless{Name: "expr", Settings: o, Grade: e.grade}
 	tree, err := parser.Parse(e.source)
 	if err == nil {
-		known := sampleNames()
-		e.names = freeNames(tree.Node)
+		known := builtinVariables()
+		e.names = variableNames(tree.Node)
 		if slices.Contains(e.names, "case") {
 			m.Reads = eval.ReadsOfCode(e.source)
 		}
 		if slices.Contains(e.names, "tool_calls") {
-			m.Reads.Add(readsCalls())
+			m.Reads.Add(readsToolCalls())
 		}
 		for _, name := range e.names {
 			if known[name] == nil {
@@ -92,7 +92,7 @@ func (f *nameFinder) Visit(node *ast.Node) {
 	}
 }
 
-func freeNames(root ast.Node) []string {
+func variableNames(root ast.Node) []string {
 	finder := &nameFinder{other: []string{"$env"}}
 	ast.Walk(&root, finder)
 	slices.Sort(finder.read)
@@ -122,7 +122,7 @@ func (e *expression) grade(in *metric.Input) (eval.Score, error) {
 	case float64:
 		value = r
 	default:
-		return eval.Score{}, fmt.Errorf("the expression gave %s, which is neither true, false nor a number", show(result))
+		return eval.Score{}, fmt.Errorf("the expression gave %s, which is neither true, false nor a number", formatValue(result))
 	}
 	switch {
 	case value == 1:
@@ -151,51 +151,51 @@ func valueOf(name string, in *metric.Input) (any, error) {
 		return text.NFC(in.Text), nil
 	case "output_json":
 		value, _ := parseOutput(in.Text, true)
-		return native(value), nil
+		return exprValue(value), nil
 	case "context":
 		return in.Context, nil
 	case "tool_calls":
 		calls := make([]any, len(in.ToolCalls))
-		for i, call := range madeCalls(in.ToolCalls) {
-			calls[i] = map[string]any{"name": call.name, "arguments": native(call.arguments)}
+		for i, call := range decodeCalls(in.ToolCalls) {
+			calls[i] = map[string]any{"name": call.name, "arguments": exprValue(call.arguments)}
 		}
 		return calls, nil
 	case "latency_ms":
-		return measured(in.LatencyMS, "latency_ms is unknown: a recorded, cached or batched answer is not timed")
+		return knownOrError(in.LatencyMS, "latency_ms is unknown: a recorded, cached or batched answer is not timed")
 	case "first_token_ms":
 		if in.FirstTokenMS == nil && in.Case.Has(name) {
 			break // the dataset has its own field of that name
 		}
-		return measured(in.FirstTokenMS, "first_token_ms is unknown: the answer was not streamed, or was recorded, cached or batched")
+		return knownOrError(in.FirstTokenMS, "first_token_ms is unknown: the answer was not streamed, or was recorded, cached or batched")
 	case "cost_usd":
-		return measured(in.CostUSD, "cost_usd is unknown: the answer has no price")
+		return knownOrError(in.CostUSD, "cost_usd is unknown: the answer has no price")
 	case "tokens", "input_tokens", "output_tokens":
 		if name != "tokens" && in.Case.Has(name) {
 			break
 		}
 		total, input, output := in.TokenCounts()
 		count := map[string]*int{"tokens": total, "input_tokens": input, "output_tokens": output}[name]
-		return measured(count, name+" is unknown: the answer came with no such count")
+		return knownOrError(count, name+" is unknown: the answer came with no such count")
 	case "cut_off":
 		return in.CutOff, nil
 	case "id":
 		return in.Case.ID, nil
 	case "case":
-		return native(in.Case.Fields), nil
+		return exprValue(in.Case.Fields), nil
 	}
-	return native(in.Case.Fields[name]), nil
+	return exprValue(in.Case.Fields[name]), nil
 }
 
-// measured returns a figure, or an error if it is unknown. A 0 in its place would pass any limit.
-func measured[T int | float64](figure *T, unknown string) (any, error) {
+// knownOrError returns a figure, or an error if it is unknown. A 0 in its place would pass any limit.
+func knownOrError[T int | float64](figure *T, unknown string) (any, error) {
 	if figure == nil {
 		return nil, errors.New(unknown)
 	}
 	return *figure, nil
 }
 
-// native copies a JSON value with numbers that can be computed with, and text in NFC.
-func native(value any) any {
+// exprValue copies a JSON value with numbers that can be computed with, and text in NFC.
+func exprValue(value any) any {
 	switch v := value.(type) {
 	case string:
 		return text.NFC(v)
@@ -208,13 +208,13 @@ func native(value any) any {
 	case []any:
 		list := make([]any, len(v))
 		for i, entry := range v {
-			list[i] = native(entry)
+			list[i] = exprValue(entry)
 		}
 		return list
 	case map[string]any:
-		object := composed(v)
+		object := withNFCKeys(v)
 		for key, entry := range object {
-			object[key] = native(entry)
+			object[key] = exprValue(entry)
 		}
 		return object
 	}

@@ -41,7 +41,7 @@ func parseOutput(output string, unfence bool) (any, error) {
 	if err == nil {
 		return value, nil
 	}
-	inner, ok := fenced(output)
+	inner, ok := firstCodeFence(output)
 	if !ok {
 		return nil, fmt.Errorf("the output is not JSON: %w", err)
 	}
@@ -54,8 +54,8 @@ func parseOutput(output string, unfence bool) (any, error) {
 	return value, nil
 }
 
-// fenced returns what the first Markdown code fence holds.
-func fenced(output string) (string, bool) {
+// firstCodeFence returns what the first Markdown code fence holds.
+func firstCodeFence(output string) (string, bool) {
 	const fence = "```"
 	_, body, ok := strings.Cut(output, fence)
 	if !ok {
@@ -77,9 +77,9 @@ func fenced(output string) (string, bool) {
 	return strings.TrimRight(body, "`"), true
 }
 
-// asData returns a case's value as JSON data. A spreadsheet's cell can hold JSON only as text, so text that is valid JSON is
+// decodeIfJSON returns a case's value as JSON data. A spreadsheet's cell can hold JSON only as text, so text that is valid JSON is
 // parsed.
-func asData(value any) (any, error) {
+func decodeIfJSON(value any) (any, error) {
 	s, ok := value.(string)
 	if !ok {
 		return value, nil
@@ -95,13 +95,13 @@ func asData(value any) (any, error) {
 	return value, nil
 }
 
-// falseStarts limits the work on a text in which many objects start and none parses.
-const falseStarts = 200
+// maxParseFailures limits the work on a text in which many objects start and none parses.
+const maxParseFailures = 200
 
 // embeddedObjects gives each outermost JSON object within a text.
 func embeddedObjects(s string) iter.Seq[any] {
 	return func(yield func(any) bool) {
-		for failures := 0; failures < falseStarts; {
+		for failures := 0; failures < maxParseFailures; {
 			start := strings.IndexByte(s, '{')
 			if start < 0 {
 				return
@@ -121,9 +121,9 @@ func embeddedObjects(s string) iter.Seq[any] {
 	}
 }
 
-// outlandish returns a number in value that would take megabytes to write out in full, which the schema validator would do.
+// oversizedNumber returns a number in value that would take megabytes to write out in full, which the schema validator would do.
 // It returns "" if there is none.
-func outlandish(value any) string {
+func oversizedNumber(value any) string {
 	var entries iter.Seq[any]
 	switch v := value.(type) {
 	case json.Number:
@@ -140,7 +140,7 @@ func outlandish(value any) string {
 		return ""
 	}
 	for entry := range entries {
-		if number := outlandish(entry); number != "" {
+		if number := oversizedNumber(entry); number != "" {
 			return number
 		}
 	}

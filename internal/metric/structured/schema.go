@@ -35,8 +35,8 @@ func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
 		}
 	}
 	return &metric.Stateless{Name: "json_schema", Settings: []any{o, files.loaded}, Grade: func(in *metric.Input) (eval.Score, error) {
-		if fault := o.fault(schema, in.Text); fault != "" {
-			return metric.Fail(fault), nil
+		if reason := o.mismatch(schema, in.Text); reason != "" {
+			return metric.Fail(reason), nil
 		}
 		return metric.Pass(), nil
 	}}, nil
@@ -128,45 +128,45 @@ func (f *schemaFiles) load(file string) (any, error) {
 	return schema, nil
 }
 
-// fault says why an output does not meet the schema, or is "".
-func (o schemaOptions) fault(schema *jsonschema.Schema, output string) string {
+// mismatch says why an output does not meet the schema, or is "".
+func (o schemaOptions) mismatch(schema *jsonschema.Schema, output string) string {
 	output = text.NFC(output)
 	if !o.Embedded {
 		value, err := parseOutput(output, o.Unfence)
 		if err != nil {
 			return err.Error()
 		}
-		return violation(schema, value)
+		return describeViolations(schema, value)
 	}
-	fault := "the output holds no JSON object"
+	reason := "the output holds no JSON object"
 	for object := range embeddedObjects(output) {
-		if fault = violation(schema, object); fault == "" {
+		if reason = describeViolations(schema, object); reason == "" {
 			break
 		}
 	}
-	return fault
+	return reason
 }
 
-// violation lists the first few ways in which a value breaks the schema.
-func violation(schema *jsonschema.Schema, value any) string {
-	if number := outlandish(value); number != "" {
+// describeViolations lists the first few ways in which a value breaks the schema.
+func describeViolations(schema *jsonschema.Schema, value any) string {
+	if number := oversizedNumber(value); number != "" {
 		return "the number " + text.Clip(number, 30) + " is too large or too small to check"
 	}
 	failure, failed := errors.AsType[*jsonschema.ValidationError](schema.Validate(value))
 	if !failed {
 		return ""
 	}
-	faults := leaves(failure)
-	slices.Sort(faults) // properties are checked in no fixed order
-	return text.JoinFirst(faults, 3)
+	reasons := leafErrors(failure)
+	slices.Sort(reasons) // properties are checked in no fixed order
+	return text.JoinFirst(reasons, 3)
 }
 
-func leaves(failure *jsonschema.ValidationError) (faults []string) {
+func leafErrors(failure *jsonschema.ValidationError) (reasons []string) {
 	if len(failure.Causes) == 0 {
 		return []string{text.Clip(strings.TrimPrefix(failure.Error(), "at '': "), 160)}
 	}
 	for _, cause := range failure.Causes {
-		faults = append(faults, leaves(cause)...)
+		reasons = append(reasons, leafErrors(cause)...)
 	}
-	return faults
+	return reasons
 }

@@ -21,12 +21,12 @@ type toolCall struct {
 	name      string
 	arguments any
 	// malformed marks a model's call whose arguments are not a JSON object.
-	garbled bool
+	malformed bool
 }
 
 func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
 	check := func(c *eval.Case) error {
-		if _, err := readCalls(c.Fields["expected"]); err != nil {
+		if _, err := parseCalls(c.Fields["expected"]); err != nil {
 			return problem.Problem{
 				Cause: fmt.Sprintf(`"expected" of case %q is not a list of tool calls: %v`, c.ID, err),
 				Fix:   `write it as [{"name": "get_weather", "arguments": {"city": "Seoul"}}], or as [] for no call`,
@@ -34,15 +34,15 @@ func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
 		}
 		return nil
 	}
-	return &metric.Stateless{Name: "tool_calls", Settings: o, Fields: metric.ExpectedField(), Reads: readsCalls(), Check: check, Grade: o.grade}, nil
+	return &metric.Stateless{Name: "tool_calls", Settings: o, Fields: metric.ExpectedField(), Reads: readsToolCalls(), Check: check, Grade: o.grade}, nil
 }
 
-// readsCalls declares that a metric reads tool_calls, so that a run refuses a recorded row whose calls cannot be parsed.
-func readsCalls() eval.Reads { return eval.Reads{Fields: []string{"tool_calls"}} }
+// readsToolCalls declares that a metric reads tool_calls, so that a run refuses a recorded row whose calls cannot be parsed.
+func readsToolCalls() eval.Reads { return eval.Reads{Fields: []string{"tool_calls"}} }
 
-// readCalls reads one call or a list. A call is a name, {name, arguments}, or that under "function".
-func readCalls(value any) ([]toolCall, error) {
-	value, err := asData(value)
+// parseCalls reads one call or a list. A call is a name, {name, arguments}, or that under "function".
+func parseCalls(value any) ([]toolCall, error) {
+	value, err := decodeIfJSON(value)
 	if err != nil {
 		return nil, err
 	}
@@ -52,14 +52,14 @@ func readCalls(value any) ([]toolCall, error) {
 	}
 	calls := make([]toolCall, len(entries))
 	for i, entry := range entries {
-		if calls[i], err = readCall(entry); err != nil {
+		if calls[i], err = parseCall(entry); err != nil {
 			return nil, err
 		}
 	}
 	return calls, nil
 }
 
-func readCall(entry any) (call toolCall, err error) {
+func parseCall(entry any) (call toolCall, err error) {
 	object, _ := entry.(map[string]any)
 	if inner, ok := object["function"].(map[string]any); ok {
 		object = inner
@@ -74,7 +74,7 @@ func readCall(entry any) (call toolCall, err error) {
 		switch key {
 		case "name", "id", "type":
 		case "arguments", "args", "input": // as OpenAI, Google and Anthropic have it
-			call.arguments, err = asData(value)
+			call.arguments, err = decodeIfJSON(value)
 		default:
 			// A misspelt key would otherwise leave the arguments unchecked.
 			return call, fmt.Errorf("a call has the unknown key %q", key)
@@ -83,7 +83,7 @@ func readCall(entry any) (call toolCall, err error) {
 	return call, err
 }
 
-func madeCalls(made []eval.ToolCall) []toolCall {
+func decodeCalls(made []eval.ToolCall) []toolCall {
 	calls := make([]toolCall, len(made))
 	for i, call := range made {
 		calls[i].name = call.Name
@@ -95,10 +95,10 @@ func madeCalls(made []eval.ToolCall) []toolCall {
 // outputCalls also reads calls that are written as JSON text, which is all that a recorded output or a command can give.
 // A model that had tools makes its calls through them, and no program would act on its text.
 func outputCalls(output eval.Output) []toolCall {
-	calls := madeCalls(output.ToolCalls)
+	calls := decodeCalls(output.ToolCalls)
 	if value, err := parseOutput(output.Text, false); len(calls) == 0 && err == nil && !output.ToolsOffered {
 		if _, isText := value.(string); !isText {
-			calls, _ = readCalls(value)
+			calls, _ = parseCalls(value)
 		}
 	}
 	for i := range calls {
@@ -106,15 +106,15 @@ func outputCalls(output eval.Output) []toolCall {
 			calls[i].arguments = map[string]any{}
 		}
 		// Some servers encode the arguments twice.
-		arguments, _ := asData(calls[i].arguments)
+		arguments, _ := decodeIfJSON(calls[i].arguments)
 		_, isObject := arguments.(map[string]any)
-		calls[i].garbled = output.ToolsOffered && !isObject
+		calls[i].malformed = output.ToolsOffered && !isObject
 	}
 	return calls
 }
 
 func (o toolOptions) grade(in *metric.Input) (eval.Score, error) {
-	want, err := readCalls(in.Case.Fields["expected"])
+	want, err := parseCalls(in.Case.Fields["expected"])
 	if err != nil {
 		return eval.Score{}, err
 	}
@@ -124,7 +124,7 @@ func (o toolOptions) grade(in *metric.Input) (eval.Score, error) {
 		return metric.Fail(o.explain(want, got, missing[0])), nil
 	}
 	if j := slices.Index(owner, -1); j >= 0 && !o.ExtraCalls {
-		return metric.Fail("unexpected call of " + got[j].name + " with " + show(got[j].arguments)), nil
+		return metric.Fail("unexpected call of " + got[j].name + " with " + formatValue(got[j].arguments)), nil
 	}
 	return metric.Pass(), nil
 }
@@ -134,7 +134,7 @@ func (o toolOptions) grade(in *metric.Input) (eval.Score, error) {
 func (o toolOptions) match(want, got []toolCall) (owner []int, missing []toolCall) {
 	owner = slices.Repeat([]int{-1}, len(got))
 	for i := range want {
-		if !o.place(i, want, got, owner, make([]bool, len(got))) {
+		if !o.matchCall(i, want, got, owner, make([]bool, len(got))) {
 			if missing = append(missing, want[i]); o.Ordered {
 				break
 			}
@@ -143,9 +143,9 @@ func (o toolOptions) match(want, got []toolCall) (owner []int, missing []toolCal
 	return owner, missing
 }
 
-// place finds a call that matches want[i]. Without the option ordered it may reassign an earlier match (an augmenting path),
+// matchCall finds a call that matches want[i]. Without the option ordered it may reassign an earlier match (an augmenting path),
 // since a loose expectation can take a strict one's only match.
-func (o toolOptions) place(i int, want, got []toolCall, owner []int, tried []bool) bool {
+func (o toolOptions) matchCall(i int, want, got []toolCall, owner []int, tried []bool) bool {
 	first := 0
 	if o.Ordered && i > 0 {
 		first = slices.Index(owner, i-1) + 1
@@ -155,7 +155,7 @@ func (o toolOptions) place(i int, want, got []toolCall, owner []int, tried []boo
 			continue
 		}
 		tried[j] = true
-		if owner[j] < 0 || o.place(owner[j], want, got, owner, tried) {
+		if owner[j] < 0 || o.matchCall(owner[j], want, got, owner, tried) {
 			owner[j] = i
 			return true
 		}
@@ -164,8 +164,8 @@ func (o toolOptions) place(i int, want, got []toolCall, owner []int, tried []boo
 }
 
 func (o toolOptions) difference(want, got toolCall) string {
-	if got.garbled {
-		return "the arguments of " + got.name + " are not a JSON object: " + show(got.arguments)
+	if got.malformed {
+		return "the arguments of " + got.name + " are not a JSON object: " + formatValue(got.arguments)
 	}
 	if want.arguments == nil {
 		return ""
@@ -174,11 +174,11 @@ func (o toolOptions) difference(want, got toolCall) string {
 }
 
 // explain says why the calls do not match. It blames the order only if every expected call was made.
-func (o toolOptions) explain(want, got []toolCall, unplaced toolCall) string {
+func (o toolOptions) explain(want, got []toolCall, unmatched toolCall) string {
 	o.Ordered = false
 	owner, missing := o.match(want, got)
 	if len(missing) == 0 {
-		return unplaced.name + " was called out of order"
+		return unmatched.name + " was called out of order"
 	}
 	among := func(calls []toolCall, name string) bool {
 		return slices.ContainsFunc(calls, func(call toolCall) bool { return call.name == name })

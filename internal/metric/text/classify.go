@@ -28,7 +28,7 @@ type classify struct {
 }
 
 func newClassify(_ struct{}, env metric.Env) (metric.Metric, error) {
-	return &classify{main: env.Name("accuracy"), Stateless: *Labels()}, nil
+	return &classify{main: env.Name("accuracy"), Stateless: *Accuracy()}, nil
 }
 
 func (m *classify) Values() []eval.Definition {
@@ -38,28 +38,28 @@ func (m *classify) Values() []eval.Definition {
 }
 
 func (m *classify) NewAggregate() metric.Aggregate {
-	return &tally{main: m.main, cells: map[cell]int{}}
+	return &labelCounts{main: m.main, cells: map[cell]int{}}
 }
 
 type cell struct{ truth, predicted string }
 
-// tally counts samples by their true and predicted labels.
-type tally struct {
+// labelCounts counts samples by their true and predicted labels.
+type labelCounts struct {
 	main           string
 	cells          map[cell]int
 	cases, samples int
 }
 
-func (t *tally) Add(c *eval.Case, draws []eval.Result) {
+func (t *labelCounts) Add(c *eval.Case, results []eval.Result) {
 	labels, before := c.Answers(), t.samples
-	for i := range draws {
-		if len(labels) == 0 || !draws[i].Score(t.main).Status.HasValue() {
+	for i := range results {
+		if len(labels) == 0 || !results[i].Score(t.main).Status.HasValue() {
 			continue
 		}
-		predicted := Label(draws[i].Text)
+		predicted := NormalizeLabel(results[i].Text)
 		// Of several acceptable labels the truth is the one given, or else the first.
-		truth := labels[max(0, slices.IndexFunc(labels, func(label string) bool { return Label(label) == predicted }))]
-		t.cells[cell{shortLabel(Label(truth)), shortLabel(predicted)}]++
+		truth := labels[max(0, slices.IndexFunc(labels, func(label string) bool { return NormalizeLabel(label) == predicted }))]
+		t.cells[cell{shortLabel(NormalizeLabel(truth)), shortLabel(predicted)}]++
 		t.samples++
 	}
 	if t.samples > before {
@@ -77,12 +77,12 @@ func shortLabel(label string) string {
 
 // class counts the samples whose true label is this one, those that were predicted to have it, and those with both.
 type class struct {
-	label                  string
-	truths, guesses, right int
+	label                      string
+	actual, predicted, correct int
 }
 
 // classes lists the true labels before the others, each by falling frequency.
-func (t *tally) classes() []*class {
+func (t *labelCounts) classes() []*class {
 	byLabel := map[string]*class{}
 	get := func(label string) *class {
 		if byLabel[label] == nil {
@@ -91,23 +91,23 @@ func (t *tally) classes() []*class {
 		return byLabel[label]
 	}
 	for at, n := range t.cells {
-		get(at.truth).truths += n
-		get(at.predicted).guesses += n
+		get(at.truth).actual += n
+		get(at.predicted).predicted += n
 		if at.truth == at.predicted {
-			get(at.truth).right += n
+			get(at.truth).correct += n
 		}
 	}
 	return slices.SortedFunc(maps.Values(byLabel), func(a, b *class) int {
-		return cmp.Or(b.truths-a.truths, b.guesses-a.guesses, cmp.Compare(a.label, b.label))
+		return cmp.Or(b.actual-a.actual, b.predicted-a.predicted, cmp.Compare(a.label, b.label))
 	})
 }
 
-func (t *tally) Finish(summary *eval.Summary) {
+func (t *labelCounts) Finish(summary *eval.Summary) {
 	counts := summary.Statistics[t.main]
 	statistic := eval.Statistic{Scored: counts.Scored, Gated: counts.Gated, Skipped: counts.Skipped, Errored: counts.Errored}
 	if t.samples > 0 {
 		classes := t.classes()
-		estimate := macro(classes, float64(t.cases)/float64(t.samples))
+		estimate := macroF1Estimate(classes, float64(t.cases)/float64(t.samples))
 		summary.Metrics[macroF1], statistic.Low, statistic.High = estimate.Value, &estimate.Low, &estimate.High
 		if summary.Confusion == nil {
 			summary.Confusion = map[string]eval.Confusion{}
@@ -117,38 +117,38 @@ func (t *tally) Finish(summary *eval.Summary) {
 	summary.Statistics[macroF1] = statistic
 }
 
-// macro averages F1 over the classes, with an interval. Each class's F1 is 2J/(1+J), where the proportion J = TP/(TP+FP+FN)
+// macroF1Estimate averages F1 over the classes, with an interval. Each class's F1 is 2J/(1+J), where the proportion J = TP/(TP+FP+FN)
 // has a Wilson interval. The classes' margins are combined as a root sum of squares (Zou's MOVER), with the variance doubled
 // because an error counts against two classes. Unlike a bootstrap, this does not shrink to a point when every output is
 // right. perSample is the number of cases per sample, so that repeats do not narrow the interval.
-func macro(classes []*class, perSample float64) stats.Estimate {
+func macroF1Estimate(classes []*class, perSample float64) stats.Estimate {
 	var sum float64
 	var below, above margin
 	for _, c := range classes {
-		if c.truths == 0 {
+		if c.actual == 0 {
 			continue // no case has this label, so its F1 is 0 for certain
 		}
-		f1, _ := stats.F1(c.right, c.guesses-c.right, c.truths-c.right)
-		touched := float64(c.truths + c.guesses - c.right)
-		share, _ := stats.Wilson(float64(c.right)/touched, max(1, int(math.Round(touched*perSample))))
+		f1, _ := stats.F1(c.correct, c.predicted-c.correct, c.actual-c.correct)
+		touched := float64(c.actual + c.predicted - c.correct)
+		share, _ := stats.Wilson(float64(c.correct)/touched, max(1, int(math.Round(touched*perSample))))
 		sum += f1
 		below.add(f1 - 2*share.Low/(1+share.Low))
 		above.add(2*share.High/(1+share.High) - f1)
 	}
 	n := float64(len(classes))
-	return stats.Estimate{Value: sum / n, Low: max(0, sum-below.joined()) / n, High: min(n, sum+above.joined()) / n}
+	return stats.Estimate{Value: sum / n, Low: max(0, sum-below.combined()) / n, High: min(n, sum+above.combined()) / n}
 }
 
 type margin struct{ sum, squares float64 }
 
-func (m *margin) add(x float64)  { m.sum, m.squares = m.sum+max(0, x), m.squares+x*x }
-func (m margin) joined() float64 { return min(m.sum, math.Sqrt(2*m.squares)) }
+func (m *margin) add(x float64)    { m.sum, m.squares = m.sum+max(0, x), m.squares+x*x }
+func (m margin) combined() float64 { return min(m.sum, math.Sqrt(2*m.squares)) }
 
-func (t *tally) confusion(classes []*class) eval.Confusion {
+func (t *labelCounts) confusion(classes []*class) eval.Confusion {
 	var labels []string
 	for _, c := range classes[:min(len(classes), shownLabels)] {
 		// Free text would fill the matrix with columns of one sample each.
-		if c.truths > 0 || c.guesses > 1 || len(classes) <= shownLabels {
+		if c.actual > 0 || c.predicted > 1 || len(classes) <= shownLabels {
 			labels = append(labels, c.label)
 		}
 	}

@@ -12,12 +12,12 @@ import (
 	"github.com/assay/assay/internal/testkit/metrictest"
 )
 
-// summarise folds one case for each truth, with its prediction drawn so many times.
-func summarise(t *testing.T, truths, predictions []string, draws int) *eval.Summary {
+// summarise aggregates one case for each truth, with its prediction repeated.
+func summarise(t *testing.T, truths, predictions []string, repeats int) *eval.Summary {
 	aggregate := suite.Build(t, "classify").NewAggregate()
 	for i, truth := range truths {
-		results := []eval.Result{{Error: "a failed draw counts nowhere"}}
-		for range draws {
+		results := []eval.Result{{Error: "a failed sample counts nowhere"}}
+		for range repeats {
 			results = append(results, eval.Result{Output: eval.Output{Text: predictions[i]}, Scores: map[string]float64{"accuracy": 0}})
 		}
 		aggregate.Add(metrictest.Pair(truth, "").Case, results)
@@ -42,7 +42,7 @@ func TestMacroF1AndConfusion(t *testing.T) {
 	}
 }
 
-func TestMacroF1IsUnsureOfAPerfectSmallRun(t *testing.T) {
+func TestMacroF1IntervalIsWideOnAPerfectSmallRun(t *testing.T) {
 	labels := strings.Split(strings.Repeat("ab", 10), "")
 	if s := summarise(t, labels, labels, 1).Statistics[macroF1]; *s.Low > 0.9 || *s.High != 1 {
 		t.Errorf("interval = %v to %v", *s.Low, *s.High)

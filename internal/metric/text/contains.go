@@ -27,7 +27,7 @@ func newContains(o containsOptions, env metric.Env) (metric.Metric, error) {
 	case o.Value != nil && o.Field != "":
 		return nil, problem.Problem{Key: "field", Cause: `contains has both "value" and "field"`, Fix: "keep one"}
 	case o.Value != nil:
-		if vacuous(o.Value) {
+		if hasEmptyText(o.Value) {
 			return nil, problem.Problem{Key: "value", Cause: "contains looks for an empty text, which every output has", Fix: "give a text, or a list of them"}
 		}
 	default:
@@ -41,13 +41,13 @@ func newContains(o containsOptions, env metric.Env) (metric.Metric, error) {
 	return m, nil
 }
 
-func vacuous(value any) bool {
+func hasEmptyText(value any) bool {
 	texts := List(value)
 	return len(texts) == 0 || slices.Contains(texts, "")
 }
 
 func (o containsOptions) check(c *eval.Case) error {
-	if !vacuous(c.Fields[o.Field]) {
+	if !hasEmptyText(c.Fields[o.Field]) {
 		return nil
 	}
 	return problem.Problem{Cause: fmt.Sprintf("%q of case %q is empty, so contains could never fail", o.Field, c.ID), Fix: "give a text, or a list of them"}
@@ -58,9 +58,9 @@ func (o containsOptions) grade(in *metric.Input) (eval.Score, error) {
 	if o.Field != "" {
 		texts = List(in.Case.Fields[o.Field])
 	}
-	normal, has, verb := NFC, strings.Contains, "does not contain "
+	normalize, has, verb := NFC, strings.Contains, "does not contain "
 	if o.IgnoreCase {
-		normal = Fold
+		normalize = Fold
 	}
 	switch o.At {
 	case "start":
@@ -68,10 +68,10 @@ func (o containsOptions) grade(in *metric.Input) (eval.Score, error) {
 	case "end":
 		has, verb = strings.HasSuffix, "does not end with "
 	}
-	output := normal(in.Text)
+	output := normalize(in.Text)
 	var found, missing []string
 	for _, s := range texts {
-		if has(output, normal(s)) {
+		if has(output, normalize(s)) {
 			found = append(found, s)
 		} else {
 			missing = append(missing, s)

@@ -36,11 +36,11 @@ type exactOptions struct {
 
 func newExact(o exactOptions, _ metric.Env) (metric.Metric, error) {
 	return &metric.Stateless{Name: "exact_match", Settings: o, Fields: o.Fields(), Grade: func(in *metric.Input) (eval.Score, error) {
-		return match(o.Answers(in.Case), in.Text, o.normal), nil
+		return matchAny(o.Answers(in.Case), in.Text, o.normalize), nil
 	}}, nil
 }
 
-func (o exactOptions) normal(s string) string {
+func (o exactOptions) normalize(s string) string {
 	switch o.Normalize {
 	case "squad":
 		return strings.Join(squadWords(s), " ")
@@ -54,17 +54,17 @@ func (o exactOptions) normal(s string) string {
 	return NFC(s)
 }
 
-// Labels returns a metric that passes if the output is an expected label, after trimming and case folding.
-func Labels() *metric.Stateless {
+// Accuracy returns a metric that passes if the output is an expected label, after trimming and case folding.
+func Accuracy() *metric.Stateless {
 	return &metric.Stateless{Name: "accuracy", Fields: metric.ExpectedField(), Grade: func(in *metric.Input) (eval.Score, error) {
-		return match(in.Case.Answers(), in.Text, Label), nil
+		return matchAny(in.Case.Answers(), in.Text, NormalizeLabel), nil
 	}}
 }
 
-func match(answers []string, output string, normal func(string) string) eval.Score {
-	got := normal(output)
+func matchAny(answers []string, output string, normalize func(string) string) eval.Score {
+	got := normalize(output)
 	for _, answer := range answers {
-		if normal(answer) == got {
+		if normalize(answer) == got {
 			return metric.Pass()
 		}
 	}

@@ -16,7 +16,7 @@ func newF1(o Reference, _ metric.Env) (metric.Metric, error) {
 		for i, answer := range o.Answers(in.Case) {
 			score := f1(f1Tokens(answer), got)
 			// An answer such as "A" has no token left, so only equality can tell.
-			if len(got) == 0 && Label(answer) == Label(in.Text) {
+			if len(got) == 0 && NormalizeLabel(answer) == NormalizeLabel(in.Text) {
 				score = metric.Pass()
 			}
 			if i == 0 || score.Value > best.Value {
@@ -58,7 +58,7 @@ func f1Tokens(s string) []string {
 	var spaced strings.Builder
 	for _, r := range NFC(s) {
 		switch {
-		case Solitary(r):
+		case IsSingleCharToken(r):
 			spaced.WriteString(" " + string(r) + " ")
 		case r >= firstOtherPunctuation && unicode.IsPunct(r) && !unicode.Is(generalPunctuation, r):
 			spaced.WriteByte(' ')

@@ -28,8 +28,8 @@ type Suite struct {
 	Asker llm.Asker
 }
 
-// Try builds an entry such as "{type: contains, value: x}".
-func (s Suite) Try(entry string) (*metric.Built, error) {
+// TryBuild builds an entry such as "{type: contains, value: x}".
+func (s Suite) TryBuild(entry string) (*metric.Built, error) {
 	node, err := yamltree.Parse("suite.yaml", []byte(entry))
 	if err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func (anyModel) Price(string) (llm.Price, bool)            { return llm.Price{},
 // Build builds an entry that must be valid, and closes it with the test.
 func (s Suite) Build(tb testing.TB, entry string) *metric.Built {
 	tb.Helper()
-	built, err := s.Try(entry)
+	built, err := s.TryBuild(entry)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -78,7 +78,7 @@ func (s Suite) Build(tb testing.TB, entry string) *metric.Built {
 func (s Suite) Refuses(t *testing.T, entries map[string]string) {
 	t.Helper()
 	for entry, want := range entries {
-		if _, err := s.Try(entry); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := s.TryBuild(entry); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: error %v, want one with %q", entry, err, want)
 		}
 	}

@@ -23,10 +23,10 @@ const (
 	maxTokens = 1024
 	// The retry of a cut-off reply gets retryTokenFactor times the tokens, up to maxRetryTokens. Above that, providers
 	// require streaming.
-	growth     = 4
-	mostTokens = 16384
+	retryTokenFactor = 4
+	maxRetryTokens   = 16384
 
-	reminder = "Your last reply to this could not be read. Give your verdict in exactly the form that is asked for."
+	formatReminder = "Your last reply to this could not be read. Give your verdict in exactly the form that is asked for."
 )
 
 // Question is what a judge is asked. Schema is nil where the reply is not JSON.
@@ -82,18 +82,20 @@ func (m Model) CheckParams(models llm.Directory, key string) error {
 	return metric.WithKey(key, endpoint.CheckParams(m.Params))
 }
 
-// Unreadable is the error for a reply that holds no verdict.
-type Unreadable struct {
+// UnreadableError is the error for a reply that holds no verdict.
+type UnreadableError struct {
 	Cause error
 	Raw   string
 }
 
 // Error says what was wrong with the reply.
-func (u *Unreadable) Error() string { return "the judge's reply could not be read: " + u.Cause.Error() }
+func (u *UnreadableError) Error() string {
+	return "the judge's reply could not be read: " + u.Cause.Error()
+}
 
 // Raw returns the text of the reply if err is an UnreadableError, and reports whether it is.
 func Raw(err error) (string, bool) {
-	if unreadable, ok := errors.AsType[*Unreadable](err); ok {
+	if unreadable, ok := errors.AsType[*UnreadableError](err); ok {
 		return unreadable.Raw, true
 	}
 	return "", false
@@ -118,9 +120,9 @@ func Ask[T any](ctx context.Context, asker llm.Asker, request llm.Request, read 
 			return value, nil
 		}
 		if last || request.Screening {
-			return *new(T), &Unreadable{Cause: err, Raw: cmp.Or(reply.Text, reply.Thoughts)}
+			return *new(T), &UnreadableError{Cause: err, Raw: cmp.Or(reply.Text, reply.Thoughts)}
 		}
-		request = again(request, reply.Finish)
+		request = retryRequest(request, reply.Finish)
 	}
 }
 
@@ -129,7 +131,7 @@ func Ask[T any](ctx context.Context, asker llm.Asker, request llm.Request, read 
 func readReply[T any](reply llm.Reply, last bool, read func(string) (T, error)) (T, error) {
 	_, answer := eval.SplitThoughts(reply.Text)
 	if reply.Finish == llm.CutOff {
-		answer = opening(answer)
+		answer = leadingVerdict(answer)
 	}
 	value, err := read(answer)
 	switch {
@@ -143,35 +145,35 @@ func readReply[T any](reply llm.Reply, last bool, read func(string) (T, error)) 
 	return value, err
 }
 
-// opening returns the part of an answer that may be a verdict given before any reasoning: JSON, or a first line of a few words.
-func opening(answer string) string {
-	const mostWords = 3
+// leadingVerdict returns the part of an answer that may be a verdict given before any reasoning: JSON, or a first line of a few words.
+func leadingVerdict(answer string) string {
+	const maxWords = 3
 	answer = strings.TrimSpace(answer)
 	if strings.HasPrefix(answer, "{") || strings.HasPrefix(answer, "```") {
 		return answer
 	}
-	if line, _, _ := strings.Cut(answer, "\n"); len(strings.Fields(line)) <= mostWords && utf8.RuneCountInString(line) <= 10*mostWords {
+	if line, _, _ := strings.Cut(answer, "\n"); len(strings.Fields(line)) <= maxWords && utf8.RuneCountInString(line) <= 10*maxWords {
 		return line
 	}
 	return ""
 }
 
-// again returns a request that is changed to avoid the failure, since at temperature 0 the same request would get the same
+// retryRequest returns a request that is changed to avoid the failure, since at temperature 0 the same request would get the same
 // reply.
-func again(request llm.Request, finish llm.Finish) llm.Request {
+func retryRequest(request llm.Request, finish llm.Finish) llm.Request {
 	request.First = new(request)
 	if finish != llm.CutOff {
-		request.System = strings.TrimSpace(request.System + "\n\n" + reminder)
+		request.System = strings.TrimSpace(request.System + "\n\n" + formatReminder)
 		return request
 	}
-	request.MaxTokens = grown(request.MaxTokens)
+	request.MaxTokens = retryTokens(request.MaxTokens)
 	request.Params = maps.Clone(request.Params)
 	for _, key := range llm.TokenCapNames {
 		if tokens, err := strconv.Atoi(eval.Text(request.Params[key])); err == nil {
-			request.Params[key] = json.Number(strconv.Itoa(grown(tokens)))
+			request.Params[key] = json.Number(strconv.Itoa(retryTokens(tokens)))
 		}
 	}
 	return request
 }
 
-func grown(tokens int) int { return max(tokens, min(growth*tokens, mostTokens)) }
+func retryTokens(tokens int) int { return max(tokens, min(retryTokenFactor*tokens, maxRetryTokens)) }

@@ -46,7 +46,7 @@ func NewChoices[V any](given map[string]V, prompt *eval.Source) (Choices[V], err
 func (c Choices[V]) Read(text string) (V, error) {
 	text = fold(text)
 	var last span
-	spans := c.spans(text)
+	spans := c.lastMatches(text)
 	for _, s := range spans {
 		if s.end > last.end || s.end == last.end && s.start < last.start {
 			last = s
@@ -66,8 +66,8 @@ func (c Choices[V]) Read(text string) (V, error) {
 
 type span struct{ start, end int }
 
-// spans finds the last place where each choice appears as whole words.
-func (c Choices[V]) spans(text string) []span {
+// lastMatches finds the last place where each choice appears as whole words.
+func (c Choices[V]) lastMatches(text string) []span {
 	var found []span
 	for _, choice := range slices.Sorted(maps.Keys(c)) {
 		for limit := len(text); ; {
@@ -76,7 +76,7 @@ func (c Choices[V]) spans(text string) []span {
 				break
 			}
 			end := start + len(choice)
-			if !joined(text[:start], choice) && !joined(choice, text[end:]) && !prefixed(text[:start], choice) {
+			if !splitsWord(text[:start], choice) && !splitsWord(choice, text[end:]) && !endsKoreanWord(text[:start], choice) {
 				found = append(found, span{start, end})
 				break
 			}
@@ -86,8 +86,8 @@ func (c Choices[V]) spans(text string) []span {
 	return found
 }
 
-// joined reports whether one word or number runs from left into right.
-func joined(left, right string) bool {
+// splitsWord reports whether one word or number runs from left into right.
+func splitsWord(left, right string) bool {
 	before, size := utf8.DecodeLastRuneInString(left)
 	after, _ := utf8.DecodeRuneInString(right)
 	if inWord(before) && inWord(after) {
@@ -99,8 +99,8 @@ func joined(left, right string) bool {
 		before == '.' && digit(left, len(left)-size-1) && digit(right, 0)
 }
 
-// prefixed reports whether a Korean choice is only the end of a word, as 합격 (pass) is of 불합격 (fail).
-func prefixed(left, choice string) bool {
+// endsKoreanWord reports whether a Korean choice is only the end of a word, as 합격 (pass) is of 불합격 (fail).
+func endsKoreanWord(left, choice string) bool {
 	before, _ := utf8.DecodeLastRuneInString(left)
 	first, _ := utf8.DecodeRuneInString(choice)
 	return unicode.Is(unicode.Hangul, before) && unicode.Is(unicode.Hangul, first)

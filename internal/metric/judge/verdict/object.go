@@ -19,12 +19,12 @@ type Object map[string]any
 // or among sentences. Two objects that disagree are an error, because one may be quoted from the graded text. text must be
 // free of thoughts, as Ask passes it.
 func Find(text string, keys ...string) (Object, error) {
-	all := objects(text)
+	all := outermostObjects(text)
 	if len(all) == 0 {
 		return nil, errors.New("it holds no whole JSON object")
 	}
-	missing := all[len(all)-1].lacks(keys)
-	found := slices.DeleteFunc(all, func(o Object) bool { return o.lacks(keys) != "" })
+	missing := all[len(all)-1].missingKey(keys)
+	found := slices.DeleteFunc(all, func(o Object) bool { return o.missingKey(keys) != "" })
 	if len(found) == 0 {
 		return nil, fmt.Errorf("it has no %q", missing)
 	}
@@ -37,7 +37,7 @@ func Find(text string, keys ...string) (Object, error) {
 	return last, nil
 }
 
-func (o Object) lacks(keys []string) string {
+func (o Object) missingKey(keys []string) string {
 	for _, key := range keys {
 		if o[key] == nil {
 			return key
@@ -74,9 +74,9 @@ func AsObject(value any) Object {
 	return o
 }
 
-// objects returns the outermost JSON objects in a text. It never looks inside a
+// outermostObjects returns the outermost JSON objects in a text. It never looks inside a
 // broken one, where an object quoted from the graded text could pass for the verdict.
-func objects(text string) []Object {
+func outermostObjects(text string) []Object {
 	// Models break lines inside strings, which JSON forbids.
 	text = strings.Map(func(r rune) rune { return max(r, ' ') }, text)
 	var found []Object

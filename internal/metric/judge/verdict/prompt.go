@@ -10,13 +10,13 @@ import (
 
 // Parse reads a user's rubric or prompt, which must use each of the required variables. It returns nil for a nil source. The
 // error is a problem.Problem.
-func Parse(source *eval.Source, shown ...string) (*template.Template, error) {
+func Parse(source *eval.Source, required ...string) (*template.Template, error) {
 	if source == nil {
 		return nil, nil
 	}
 	parsed, err := template.Parse(*source)
-	for i := 0; i < len(shown) && err == nil; i++ {
-		err = MustShow(parsed, shown[i])
+	for i := 0; i < len(required) && err == nil; i++ {
+		err = MustShow(parsed, required[i])
 	}
 	return parsed, err
 }

@@ -19,8 +19,8 @@ var (
 // escapes in a string, and a comma before a closing bracket. A repair never invents a key or a value.
 func leadingObject(text string) (fields map[string]any, length int) {
 	for _, paths := range []bool{false, true} {
-		mended, length := mendObject(text, paths)
-		decoder := json.NewDecoder(strings.NewReader(mended))
+		repaired, length := repairObject(text, paths)
+		decoder := json.NewDecoder(strings.NewReader(repaired))
 		decoder.UseNumber()
 		if decoder.Decode(&fields) == nil {
 			return fields, length
@@ -29,9 +29,9 @@ func leadingObject(text string) (fields map[string]any, length int) {
 	return nil, 0
 }
 
-// mendObject repairs text up to the brace that closes its first one. If paths is set, a string may end with the backslash of
+// repairObject repairs text up to the brace that closes its first one. If paths is set, a string may end with the backslash of
 // a Windows path.
-func mendObject(text string, paths bool) (mended string, length int) {
+func repairObject(text string, paths bool) (repaired string, length int) {
 	var out strings.Builder
 	depth := 0
 	for i := 0; i < len(text); i++ {
@@ -41,7 +41,7 @@ func mendObject(text string, paths bool) (mended string, length int) {
 			if end < 0 {
 				return "", 0
 			}
-			out.WriteString(`"` + mendString(text[i+1:i+1+end]))
+			out.WriteString(`"` + repairString(text[i+1:i+1+end]))
 			i += 1 + end
 		case ',':
 			if next := strings.TrimLeft(text[i+1:], " "); strings.HasPrefix(next, "}") || strings.HasPrefix(next, "]") {
@@ -78,9 +78,9 @@ func stringEnd(text string, paths bool) int {
 	return -1
 }
 
-// mendString doubles each backslash that is meant literally, as in \frac and C:\temp, even though JSON has the escapes \f
+// repairString doubles each backslash that is meant literally, as in \frac and C:\temp, even though JSON has the escapes \f
 // and \t.
-func mendString(content string) string {
+func repairString(content string) string {
 	if !strings.Contains(content, `\`) {
 		return content
 	}

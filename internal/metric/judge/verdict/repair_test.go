@@ -2,7 +2,7 @@ package verdict
 
 import "testing"
 
-func TestAReasonIsReadAsItWasMeant(t *testing.T) {
+func TestRepairsKeepTheTextOfAReason(t *testing.T) {
 	for written, want := range map[string]string{
 		`It has \(x\) right.`:               `It has \(x\) right.`,
 		`$\frac{1}{2} \times \beta \sqrt2$`: `$\frac{1}{2} \times \beta \sqrt2$`,
@@ -20,7 +20,7 @@ func TestAReasonIsReadAsItWasMeant(t *testing.T) {
 	}
 }
 
-func TestMendingGuessesNoScore(t *testing.T) {
+func TestRepairsNeverInventAScore(t *testing.T) {
 	for _, text := range []string{
 		`{"reason":"\(x\) earns "score":5`, `{"reason":"it says \", \"score\": 5}`, `{"reason":"\(x\)","score":\5}`,
 		`{"reason":"\(x\) {"score": 5}","score":1}`, `{"reason":"\(x\)","score":1} {"reason":"\(y\)","score":5}`, `{"score":4,5}`,

@@ -15,7 +15,7 @@ import (
 )
 
 // build makes the metric under bubblewrap, with time to spare on a busy machine.
-func build(tb testing.TB, change func(*options)) *tests {
+func build(tb testing.TB, change func(*options)) *codeTests {
 	tb.Helper()
 	kind := Types()[0]
 	o := kind.Options().(*options)
@@ -25,7 +25,7 @@ func build(tb testing.TB, change func(*options)) *tests {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return m.(*tests)
+	return m.(*codeTests)
 }
 
 var bubblewrap struct {
@@ -53,11 +53,11 @@ func newCase(tb testing.TB, fields map[string]any) *eval.Case {
 	return c
 }
 
-// outcome is "passed", a failure's reason, or "errored: " and the error.
-func outcome(tb testing.TB, m *tests, c *eval.Case, output string) string {
+// scoreOutput is "passed", a failure's reason, or "errored: " and the error.
+func scoreOutput(tb testing.TB, m *codeTests, c *eval.Case, output string) string {
 	tb.Helper()
 	needBubblewrap(tb)
-	testkit.Program(tb, m.setup.interpreter)
+	testkit.Program(tb, m.config.interpreter)
 	scores, err := m.Score(tb.Context(), &metric.Input{Sample: &eval.Sample{Case: c, Output: eval.Output{Text: output}}})
 	switch {
 	case err != nil:
@@ -80,7 +80,7 @@ func runRows(t *testing.T, change func(*options), rows []row) {
 			if problems := m.Needs(c).Problems; len(problems) > 0 {
 				t.Fatal(problems)
 			}
-			if got := outcome(t, m, c, r.output); !regexp.MustCompile("^" + r.want).MatchString(got) {
+			if got := scoreOutput(t, m, c, r.output); !regexp.MustCompile("^" + r.want).MatchString(got) {
 				t.Errorf("got  %s\nwant %s", got, r.want)
 			}
 		})

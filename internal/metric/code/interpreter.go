@@ -10,19 +10,19 @@ import (
 	"github.com/assay/assay/internal/sandbox"
 )
 
-// interpreted runs programs through a harness that reads, and then deletes, job.json.
-type interpreted struct {
+// interpreterRunner runs programs through a harness that reads, and then deletes, job.json.
+type interpreterRunner struct {
 	box       *sandbox.Sandbox
 	args, env []string
 	mounts    []string
-	// describe returns the contents of job.json for a program.
-	describe func(program) map[string]any
-	explain  func(printed string) string
+	// jobFor returns the contents of job.json for a program.
+	jobFor  func(program) map[string]any
+	explain func(printed string) string
 }
 
 // locate finds the real path of an interpreter, which may be a version manager's shim. The probe prints a JSON list: that
 // path, then the other paths that the interpreter needs.
-func (r *interpreted) locate(ctx context.Context, s setup, probe ...string) error {
+func (r *interpreterRunner) locate(ctx context.Context, s runnerConfig, probe ...string) error {
 	printed, err := r.box.Prepare(ctx, nil, append([]string{s.interpreter}, probe...)...)
 	if err != nil {
 		return err
@@ -37,18 +37,18 @@ func (r *interpreted) locate(ctx context.Context, s setup, probe ...string) erro
 	return nil
 }
 
-func (r *interpreted) run(ctx context.Context, p program, limits sandbox.Limits) (verdict, error) {
-	mark, description := rand.Text(), r.describe(p)
-	description["mark"] = mark
+func (r *interpreterRunner) run(ctx context.Context, p program, limits sandbox.Limits) (outcome, error) {
+	marker, description := rand.Text(), r.jobFor(p)
+	description["mark"] = marker
 	job, err := json.Marshal(description)
 	if err != nil {
-		return verdict{}, err
+		return outcome{}, err
 	}
 	result, err := r.box.Run(ctx, sandbox.Job{
 		Args: r.args, Env: r.env, Mounts: r.mounts, Limits: limits, Files: map[string][]byte{"job.json": job},
 	})
 	if err != nil {
-		return verdict{}, err
+		return outcome{}, err
 	}
-	return judge(result, mark, limits, r.explain)
+	return readOutcome(result, marker, limits, r.explain)
 }

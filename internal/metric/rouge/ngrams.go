@@ -6,16 +6,16 @@ import (
 	"github.com/assay/assay/internal/metric/text"
 )
 
-// units is a text as a sequence of words or characters, laid out so that each n-gram is a substring.
-type units struct {
+// sequence is a text as a sequence of words or characters, laid out so that each n-gram is a substring.
+type sequence struct {
 	joined string
 	// starts holds where each unit begins, and then the end.
 	starts []int
 }
 
-func (u units) len() int { return len(u.starts) - 1 }
+func (u sequence) len() int { return len(u.starts) - 1 }
 
-func (u units) grams(n int) map[string]int {
+func (u sequence) ngrams(n int) map[string]int {
 	counts := make(map[string]int, min(u.len(), 1024))
 	for i := 0; i+n <= u.len(); i++ {
 		counts[u.joined[u.starts[i]:u.starts[i+n]]]++
@@ -23,8 +23,8 @@ func (u units) grams(n int) map[string]int {
 	return counts
 }
 
-// shared counts the n-grams of u that are in available, and subtracts them from it.
-func (u units) shared(n int, available map[string]int) (count int) {
+// countShared counts the n-grams of u that are in available, and subtracts them from it.
+func (u sequence) countShared(n int, available map[string]int) (count int) {
 	for i := 0; i+n <= u.len(); i++ {
 		if gram := u.joined[u.starts[i]:u.starts[i+n]]; available[gram] > 0 {
 			available[gram]--
@@ -34,7 +34,7 @@ func (u units) shared(n int, available map[string]int) (count int) {
 	return count
 }
 
-func spacedWords(s string) units {
+func spacedWords(s string) sequence {
 	var joined strings.Builder
 	starts := []int{0}
 	for word := range strings.FieldsFuncSeq(s, text.IsSpace) {
@@ -42,20 +42,20 @@ func spacedWords(s string) units {
 		joined.WriteByte(' ')
 		starts = append(starts, joined.Len())
 	}
-	return units{joined.String(), starts}
+	return sequence{joined.String(), starts}
 }
 
-func characters(s string) units {
+func characters(s string) sequence {
 	joined := strings.Join(strings.FieldsFunc(s, text.IsSpace), "")
 	starts := make([]int, 0, len(joined)+1)
 	for i := range joined {
 		starts = append(starts, i)
 	}
-	return units{joined, append(starts, len(joined))}
+	return sequence{joined, append(starts, len(joined))}
 }
 
-// normal returns a text in NFC, and with ignoreCase in lower case, as sacrebleu makes it.
-func normal(s string, ignoreCase bool) string {
+// normalize returns a text in NFC, and with ignoreCase in lower case, as sacrebleu makes it.
+func normalize(s string, ignoreCase bool) string {
 	if ignoreCase {
 		s = strings.ToLower(s)
 	}

@@ -17,38 +17,38 @@ import (
 // check is one entry of a case's checks, ready to score.
 type check struct {
 	*metric.Built
-	// subject is the case to score, with the entry's own expected value if it has one.
-	subject *eval.Case
-	needs   metric.Needs
-	weight  float64
+	// testCase is the case to score, with the entry's own expected value if it has one.
+	testCase *eval.Case
+	needs    metric.Needs
+	weight   float64
 }
 
 // input returns in as this check sees it.
 func (c check) input(in *metric.Input) *metric.Input {
 	sample, own := *in.Sample, *in
-	sample.Case, own.Sample = c.subject, &sample
+	sample.Case, own.Sample = c.testCase, &sample
 	return &own
 }
 
-// remembered bounds the cache, since every case of a large dataset may have checks of its own.
-const remembered = 4096
+// maxCachedMetrics bounds the cache, since every case of a large dataset may have checks of its own.
+const maxCachedMetrics = 4096
 
-// builder makes metrics of entries, and keeps them for the cases that repeat one.
-type builder struct {
+// checkBuilder makes metrics of entries, and keeps them for the cases that repeat one.
+type checkBuilder struct {
 	build func(entry any, pos problem.Position) (*metric.Built, error)
 
 	mu    sync.Mutex
-	known map[string]*metric.Built
-	// kept lists the metrics of known in the order of their first use.
-	kept []*metric.Built
+	cache map[string]*metric.Built
+	// ordered lists the metrics of known in the order of their first use.
+	ordered []*metric.Built
 }
 
-// prepare builds each entry for a case. The error is a problem.List.
-func (b *builder) prepare(entries []any, c *eval.Case) ([]check, error) {
+// buildChecks builds each entry for a case. The error is a problem.List.
+func (b *checkBuilder) buildChecks(entries []any, c *eval.Case) ([]check, error) {
 	var problems problem.List
 	checks := make([]check, 0, len(entries))
 	for i, entry := range entries {
-		one, err := b.check(entry, c)
+		one, err := b.buildCheck(entry, c)
 		if err == nil {
 			checks = append(checks, one)
 			continue
@@ -62,10 +62,10 @@ func (b *builder) prepare(entries []any, c *eval.Case) ([]check, error) {
 	return checks, problems.Err()
 }
 
-// check builds one entry. It removes the keys expected and weight first, so that entries which differ only in those share
+// buildCheck builds one entry. It removes the keys expected and weight first, so that entries which differ only in those share
 // one metric, and one loaded model.
-func (b *builder) check(entry any, c *eval.Case) (one check, err error) {
-	one = check{subject: c, weight: 1}
+func (b *checkBuilder) buildCheck(entry any, c *eval.Case) (one check, err error) {
+	one = check{testCase: c, weight: 1}
 	options, _ := entry.(map[string]any)
 	if entry == checksType || options["type"] == checksType && options["of"] == nil {
 		return one, problem.Problem{Cause: "checks cannot be one of its own checks", Fix: `list the inner checks under "of"`}
@@ -76,7 +76,7 @@ func (b *builder) check(entry any, c *eval.Case) (one check, err error) {
 			subject := *c
 			subject.Fields = map[string]any{}
 			maps.Copy(subject.Fields, c.Fields)
-			subject.Fields["expected"], one.subject = expected, &subject
+			subject.Fields["expected"], one.testCase = expected, &subject
 		}
 		if weight := options["weight"]; weight != nil {
 			if json.Unmarshal([]byte(eval.Text(weight)), &one.weight) != nil || one.weight < 0 {
@@ -87,21 +87,21 @@ func (b *builder) check(entry any, c *eval.Case) (one check, err error) {
 		delete(options, "weight")
 		entry = options
 	}
-	if one.Built, err = b.metric(entry, c.Position); err != nil {
+	if one.Built, err = b.cachedMetric(entry, c.Position); err != nil {
 		return one, err
 	}
 	if main := one.Definitions[0]; main.LowerIsBetter || main.AggregateOnly || main.Audit > 0 {
 		return one, problem.Problem{Cause: main.Name + " does not give each sample a pass or a fail", Fix: "list it under the suite's metrics instead"}
 	}
-	one.needs = one.Metric.Needs(one.subject)
+	one.needs = one.Metric.Needs(one.testCase)
 	return one, nil
 }
 
-func (b *builder) metric(entry any, pos problem.Position) (*metric.Built, error) {
+func (b *checkBuilder) cachedMetric(entry any, pos problem.Position) (*metric.Built, error) {
 	key := eval.Text([]any{entry})
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if built, ok := b.known[key]; ok {
+	if built, ok := b.cache[key]; ok {
 		return built, nil
 	}
 	built, err := b.build(entry, pos)
@@ -109,31 +109,31 @@ func (b *builder) metric(entry any, pos problem.Position) (*metric.Built, error)
 		return nil, err
 	}
 	// A metric that holds a process or a model is kept even when the cache is full, so that it can be closed at the end.
-	if _, holds := built.Metric.(io.Closer); holds || len(b.known) < remembered {
-		b.known[key], b.kept = built, append(b.kept, built)
+	if _, isCloser := built.Metric.(io.Closer); isCloser || len(b.cache) < maxCachedMetrics {
+		b.cache[key], b.ordered = built, append(b.ordered, built)
 	}
 	return built, nil
 }
 
-func (b *builder) all() []*metric.Built {
+func (b *checkBuilder) cachedMetrics() []*metric.Built {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Clone(b.kept)
+	return slices.Clone(b.ordered)
 }
 
 // Close closes the metrics of the checks.
-func (b *builder) Close() error {
+func (b *checkBuilder) Close() error {
 	var errs []error
-	for _, built := range b.all() {
+	for _, built := range b.cachedMetrics() {
 		errs = append(errs, built.Close())
 	}
 	return errors.Join(errs...)
 }
 
 // Warnings returns the warnings of the checks, without duplicates.
-func (b *builder) Warnings() []string {
+func (b *checkBuilder) Warnings() []string {
 	var all []string
-	for _, built := range b.all() {
+	for _, built := range b.cachedMetrics() {
 		all = append(all, warnings(built)...)
 	}
 	slices.Sort(all)

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// knownModels maps a model's name on the hub to the layer that the bert-score package uses. Its authors chose each layer by
+// defaultLayers maps a model's name on the hub to the layer that the bert-score package uses. Its authors chose each layer by
 // agreement with human ratings on WMT16.
-func knownModels() map[string]int {
+func defaultLayers() map[string]int {
 	layers := map[string]int{
 		"google-bert/bert-base-uncased":                      9,
 		"google-bert/bert-large-uncased":                     18,
@@ -54,10 +54,10 @@ func knownModels() map[string]int {
 	return layers
 }
 
-// known finds a model by its name on the hub, with or without the owner. It
+// lookUpModel finds a model by its name on the hub, with or without the owner. It
 // returns the full name and the usual layer, or name and 0.
-func known(name string) (string, int) {
-	for full, layer := range knownModels() {
+func lookUpModel(name string) (string, int) {
+	for full, layer := range defaultLayers() {
 		if full == name || strings.HasSuffix(full, "/"+name) {
 			return full, layer
 		}
@@ -65,13 +65,13 @@ func known(name string) (string, int) {
 	return name, 0
 }
 
-// knownFolder returns the default layer of the model that a folder is named after, or 0. Git clones and snapshots in the
+// defaultLayerOfFolder returns the default layer of the model that a folder is named after, or 0. Git clones and snapshots in the
 // hub's cache have such names.
-func knownFolder(folder string) int {
+func defaultLayerOfFolder(folder string) int {
 	name := filepath.Base(folder)
 	if parent := filepath.Dir(folder); filepath.Base(parent) == "snapshots" {
 		name = strings.ReplaceAll(strings.TrimPrefix(filepath.Base(filepath.Dir(parent)), "models--"), "--", "/")
 	}
-	_, layer := known(name)
+	_, layer := lookUpModel(name)
 	return layer
 }

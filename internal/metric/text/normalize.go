@@ -23,8 +23,8 @@ func Fold(s string) string {
 	return NFC(cases.Fold().String(NFC(s)))
 }
 
-// Label is the form in which two class labels are compared.
-func Label(s string) string { return Fold(strings.TrimSpace(s)) }
+// NormalizeLabel is the form in which two class labels are compared.
+func NormalizeLabel(s string) string { return Fold(strings.TrimSpace(s)) }
 
 func isASCII(s string) bool {
 	for i := range len(s) {
@@ -35,9 +35,9 @@ func isASCII(s string) bool {
 	return true
 }
 
-// Solitary reports whether r is a token by itself. That holds for the scripts that put no spaces between words, and for
+// IsSingleCharToken reports whether r is a token by itself. That holds for the scripts that put no spaces between words, and for
 // Hangul, since Korean attaches particles and endings to its words.
-func Solitary(r rune) bool {
+func IsSingleCharToken(r rune) bool {
 	const prolongedSound, halfwidthProlongedSound = 'ー', 'ｰ' // kana in all but Unicode's script table
 	switch {
 	case r < 0xE00:
@@ -62,17 +62,17 @@ func Clip(s string, limit int) string {
 	return s
 }
 
-// listed is how many texts a reason shows.
-const listed = 4
+// maxQuoted is how many texts a reason shows.
+const maxQuoted = 4
 
 // QuoteAll shows the first few of some texts in a reason.
 func QuoteAll(texts []string) string {
-	parts := make([]string, 0, listed)
-	for _, s := range texts[:min(len(texts), listed)] {
+	parts := make([]string, 0, maxQuoted)
+	for _, s := range texts[:min(len(texts), maxQuoted)] {
 		parts = append(parts, eval.Quote(s))
 	}
-	if len(texts) > listed {
-		return strings.Join(parts, ", ") + " and " + strconv.Itoa(len(texts)-listed) + " more"
+	if len(texts) > maxQuoted {
+		return strings.Join(parts, ", ") + " and " + strconv.Itoa(len(texts)-maxQuoted) + " more"
 	}
 	return strings.Join(parts, ", ")
 }
