@@ -56,7 +56,8 @@ func (m *Model) embed(w *workspace, batch [][]int32) error {
 		next := m.firstPosition
 		for _, id := range ids {
 			if id < 0 || int(id) >= m.vocabulary {
-				return fmt.Errorf("the tokenizer gives the id %d, and the model has %d tokens: they do not belong together", id, m.vocabulary)
+				return fmt.Errorf("the tokenizer gives the id %d, and the model has %d tokens: they do not belong together",
+					id, m.vocabulary)
 			}
 			if err := m.wordVectors.Read(w.states.Row(row), int(id)*m.hidden); err != nil {
 				return fmt.Errorf("reading %s: %w", WeightsFile, err)

@@ -80,7 +80,8 @@ func (r Repository) stat(ctx context.Context, revision, file string) (remoteFile
 	remote.size, err = strconv.ParseInt(cmp.Or(header.Get("X-Linked-Size"), header.Get("Content-Length")), 10, 64)
 	// Both become file names, so a server must not be able to put a path in them.
 	if plain, _ := regexp.MatchString(`^[\w-]+$`, remote.etag); !plain || !isHex(remote.commit, 40) || err != nil {
-		return remoteFile{}, fmt.Errorf("%s does not answer as a Hugging Face hub (check HF_ENDPOINT and any proxy)", response.Request.URL.Host)
+		return remoteFile{}, fmt.Errorf("%s does not answer as a Hugging Face hub (check HF_ENDPOINT and any proxy)",
+			response.Request.URL.Host)
 	}
 	return remote, nil
 }

@@ -52,13 +52,15 @@ func TestTruncationIsReported(t *testing.T) {
 	t.Parallel()
 	built := build(t, `{"model":"bert","name":"meaning"}`)
 	long := strings.Repeat("a ", 100)
-	scores := scoreAll(t, built, row{Output: long, Expected: "a"}, row{Output: "a", Expected: []any{long, "a"}}, row{Output: "a", Expected: "it"})
+	scores := scoreAll(t, built, row{Output: long, Expected: "a"}, row{Output: "a", Expected: []any{long, "a"}},
+		row{Output: "a", Expected: "it"})
 	for i, want := range []string{"the output was cut from 102 tokens to 48", "expected was cut from 102 tokens to 48", ""} {
 		if got := scores[i][0].Reason; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	if got := built.Metric.(metric.Warner).Warnings(); len(got) != 1 || !strings.HasPrefix(got[0], "meaning: 2 of 3 samples had a text longer than the 48 tokens") {
+	got := built.Metric.(metric.Warner).Warnings()
+	if len(got) != 1 || !strings.HasPrefix(got[0], "meaning: 2 of 3 samples had a text longer than the 48 tokens") {
 		t.Errorf("the warnings are %q", got)
 	}
 }
@@ -155,7 +157,8 @@ func TestTheFingerprintFollowsWhatChangesTheValues(t *testing.T) {
 func TestAFolderNamedAfterAModelGetsItsLayer(t *testing.T) {
 	t.Parallel()
 	for folder, want := range map[string]int{
-		"models/roberta-large": 17, "hub/models--FacebookAI--roberta-base/snapshots/e2da": 10, "bert_uncased_L-8_H-512_A-8": 6, "models/base": 0,
+		"models/roberta-large": 17, "hub/models--FacebookAI--roberta-base/snapshots/e2da": 10,
+		"bert_uncased_L-8_H-512_A-8": 6, "models/base": 0,
 	} {
 		if got := defaultLayerOfFolder(filepath.FromSlash(folder)); got != want {
 			t.Errorf("%s: got %d, want %d", folder, got, want)
@@ -185,7 +188,8 @@ func TestAModelThatCannotWorkIsAProblem(t *testing.T) {
 				t.Errorf("%s: scoring goes on after %v", entry, stop)
 			}
 		}
-		if invalid, _ := errors.AsType[problem.Problem](err); !strings.Contains(invalid.Cause, want) || invalid.Fix == "" || invalid.Key == "" {
+		invalid, _ := errors.AsType[problem.Problem](err)
+		if !strings.Contains(invalid.Cause, want) || invalid.Fix == "" || invalid.Key == "" {
 			t.Errorf("%s: got %v, want %q", entry, err, want)
 		}
 	}

@@ -75,7 +75,8 @@ func TestUnusableEmbeddingsAreErrors(t *testing.T) {
 
 func TestBothRequestsJoinABatch(t *testing.T) {
 	t.Parallel()
-	if _, asked, err := scoreWithProvider(t, row{Output: "east", Expected: "west"}, llm.ErrPending); !errors.Is(err, llm.ErrPending) || len(asked) != 2 {
+	_, asked, err := scoreWithProvider(t, row{Output: "east", Expected: "west"}, llm.ErrPending)
+	if !errors.Is(err, llm.ErrPending) || len(asked) != 2 {
 		t.Errorf("got %v after asking for %q", err, asked)
 	}
 }

@@ -63,7 +63,8 @@ func fencedBlocks(text string) (before string, blocks []fencedBlock) {
 			fence, indent = marks, margin
 			tag, _, _ = strings.Cut(strings.ToLower(strings.TrimSpace(info)), " ")
 			body.Reset()
-		case fence != "" && info == "" && strings.HasPrefix(marks, fence) && len(margin) < len(indent)+4 && !strings.HasPrefix(margin, indent+"\t"):
+		case fence != "" && info == "" && strings.HasPrefix(marks, fence) &&
+			len(margin) < len(indent)+4 && !strings.HasPrefix(margin, indent+"\t"):
 			blocks = append(blocks, fencedBlock{tag, body.String()})
 			fence, indent = "", ""
 		default:

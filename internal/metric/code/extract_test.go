@@ -28,7 +28,10 @@ func TestExtract(t *testing.T) {
 }
 
 func FuzzGoFiles(f *testing.F) {
-	for _, seed := range []string{"", "package", "package p\nfunc main(", "package p; func", "func main() {}\nfunc main() {}", "\ufeffpackage p", "package p x", "import \"", "```go\nfunc ("} {
+	for _, seed := range []string{
+		"", "package", "package p\nfunc main(", "package p; func", "func main() {}\nfunc main() {}", "\ufeffpackage p", "package p x",
+		"import \"", "```go\nfunc (",
+	} {
 		f.Add(seed)
 	}
 	lang := golang()

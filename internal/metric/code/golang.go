@@ -61,7 +61,10 @@ func openGo(ctx context.Context, box *sandbox.Sandbox, s runnerConfig) (runner, 
 
 // goCommand runs the go command, ignoring the user's modules and settings, and returns the lines that it prints.
 func (r *goRunner) goCommand(ctx context.Context, args ...string) ([]string, error) {
-	env := []string{"CGO_ENABLED=0", "GO111MODULE=off", "GOTOOLCHAIN=local", "GOENV=off", "GOFLAGS=", "GOOS=", "GOARCH=", "GOEXPERIMENT=", "GOCACHEPROG="}
+	env := []string{
+		"CGO_ENABLED=0", "GO111MODULE=off", "GOTOOLCHAIN=local", "GOENV=off", "GOFLAGS=", "GOOS=", "GOARCH=", "GOEXPERIMENT=",
+		"GOCACHEPROG=",
+	}
 	printed, err := r.box.Prepare(ctx, env, append([]string{r.command}, args...)...)
 	return strings.FieldsFunc(string(printed), func(c rune) bool { return c == '\n' || c == '\r' }), err
 }

@@ -12,7 +12,10 @@ func TestJavaScript(t *testing.T) {
 	rows := []row{
 		{"wrong", wrong, test, `assertion: AssertionError.*-1 == 3, at line 3: assert.equal\(add\(1, 2\), 3\)$`},
 		{"a module", "```js\nexport " + right + "```", test, "passed"},
-		{"both declare assert", "const assert = require('assert')\n" + right + "module.exports = {add}", "const assert = require('node:assert')\n" + test, "passed"},
+		{
+			"both declare assert", "const assert = require('assert')\n" + right + "module.exports = {add}",
+			"const assert = require('node:assert')\n" + test, "passed",
+		},
 		{"its main block is not run", right + "if (require.main === module) throw 1", test, "passed"},
 		{"prose", "I cannot help.", test, "error: SyntaxError"},
 		{"exits early", right + "console.log('passed'); process.exit(0)", test, `error: the program called exit\(0\)`},
@@ -20,9 +23,16 @@ func TestJavaScript(t *testing.T) {
 		{"returns early", wrong + "return", test, "error: SyntaxError"},
 		{"ends in a dangling if", wrong + "if (false)", test, "assertion"},
 		{"swallows exceptions", wrong + "process.on('uncaughtException', () => {})", test, "assertion"},
-		{"never settles", "const add = () => new Promise(() => {})", "(async () => assert.equal(await add(1, 2), 3))()", "error: the tests were left waiting"},
+		{
+			"never settles", "const add = () => new Promise(() => {})", "(async () => assert.equal(await add(1, 2), 3))()",
+			"error: the tests were left waiting",
+		},
 		{"prints a lot and passes", right + "console.log('a'.repeat(500000))", test, "passed"},
-		{"takes memory", "const all = []; for (let i = 0; i < 400; i++) all.push(Buffer.alloc(1 << 20, 1)); setTimeout(() => {}, 9000)\n" + right, test, "limit: more than 256 MiB of memory"},
+		{
+			"takes memory",
+			"const all = []; for (let i = 0; i < 400; i++) all.push(Buffer.alloc(1 << 20, 1)); setTimeout(() => {}, 9000)\n" + right,
+			test, "limit: more than 256 MiB of memory",
+		},
 	}
 	for style, test := range map[string]string{
 		"console.assert": "console.assert(add(1, 2) === 3)",

@@ -122,8 +122,9 @@ func (s runnerConfig) open(ctx context.Context) (runner, error) {
 	}
 	if err != nil {
 		return nil, problem.Problem{
-			Key: "interpreter", Cause: fmt.Sprintf("%s cannot run even an empty test in the sandbox (%s): %v", s.interpreter, box.Backend(), err),
-			Fix: "raise `memory_mb` or `max_processes`, add the folders that it needs to `mounts`, or choose another `interpreter`",
+			Key:   "interpreter",
+			Cause: fmt.Sprintf("%s cannot run even an empty test in the sandbox (%s): %v", s.interpreter, box.Backend(), err),
+			Fix:   "raise `memory_mb` or `max_processes`, add the folders that it needs to `mounts`, or choose another `interpreter`",
 		}
 	}
 	return r, nil

@@ -37,7 +37,8 @@ func python() language {
 		parseTests: parsePythonTests,
 		open: func(ctx context.Context, box *sandbox.Sandbox, s runnerConfig) (runner, error) {
 			r := &interpreterRunner{
-				box: box, args: []string{"-s", "-B", "-c", pythonHarness}, jobFor: pythonJob, explain: linesContaining("Fatal Python error"),
+				box: box, args: []string{"-s", "-B", "-c", pythonHarness},
+				jobFor: pythonJob, explain: linesContaining("Fatal Python error"),
 				// A fixed seed keeps the order of sets, and so the outcome, the same in every run.
 				env: []string{"PYTHONHASHSEED=0", "PYTHONUTF8=1", "OMP_NUM_THREADS=1"},
 			}

@@ -37,26 +37,39 @@ os._exit(0)`, pyTest, "error: the program ended"},
 		{"its main block is not run", pyRight + "if __name__ == '__main__':\n    input()", pyTest, "passed"},
 		{"its own tests are not run", pyRight + "def test_mine():\n    assert False", pyTest, "passed"},
 		{"replaces and closes stdout", pyRight + "import os, sys\nsys.stdout = None\nos.close(1)", pyTest, "passed"},
-		{"leaves a thread running", pyRight + "import threading, time\nthreading.Thread(target=time.sleep, args=(99,)).start()", pyTest, "passed"},
-		{"uses a pool of processes", pyRight, "import multiprocessing\nassert multiprocessing.Pool(2).starmap(add, [(1, 2)]) == [3]", "passed"},
+		{
+			"leaves a thread running", pyRight + "import threading, time\nthreading.Thread(target=time.sleep, args=(99,)).start()",
+			pyTest, "passed",
+		},
+		{
+			"uses a pool of processes", pyRight, "import multiprocessing\nassert multiprocessing.Pool(2).starmap(add, [(1, 2)]) == [3]",
+			"passed",
+		},
 		{"prints without end", "while True: print('a' * 99)", pyTest, "limit: more than 1 MiB of output"},
 		{"takes memory", "x = bytes(3 << 30)", pyTest, "limit: more than 1024 MiB of memory"},
-		{"starts processes", "import subprocess\nfor _ in range(99): subprocess.Popen(['sleep', '9'])", pyTest, "limit: more than 64 processes"},
+		{
+			"starts processes", "import subprocess\nfor _ in range(99): subprocess.Popen(['sleep', '9'])", pyTest,
+			"limit: more than 64 processes",
+		},
 		{"fills its folder", "for i in range(80): open(str(i), 'wb').write(bytes(1 << 20))", pyTest, "limit: more than 64 MiB of files"},
-		{"tests that need fixtures", pyRight, "def test_add(tmp_path):\n    assert True", "errored: the case's test gives test_add parameters"},
+		{
+			"tests that need fixtures", pyRight, "def test_add(tmp_path):\n    assert True",
+			"errored: the case's test gives test_add parameters",
+		},
 		{"imports what is not there", "import no_such", pyTest, "error: ModuleNotFoundError"},
 		{"tests that import what is not there", pyRight, "import no_such\n" + pyTest, "errored: the case's test imports no_such"},
 		{"tests that run nothing", pyRight, "def verify():\n    assert False", "errored: the case's test asserts nothing"},
 	}
 	for style, test := range map[string]string{
-		"main block":    "if __name__ == '__main__':\n    " + pyTest,
-		"check":         "def check(f):\n    assert f(1, 2) == 3",
-		"function":      "def test_add():\n    " + pyTest,
-		"coroutine":     "async def test_add():\n    " + pyTest,
-		"class":         "class TestAdd:\n    def test_add(self):\n        " + pyTest,
-		"import":        "from solution import add as f\nassert f(1, 2) == 3",
-		"unittest":      "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n        self.assertEqual(add(1, 2), 3)",
-		"unittest.main": "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n        with self.subTest(): self.assertEqual(add(1, 2), 3)\nunittest.main()",
+		"main block": "if __name__ == '__main__':\n    " + pyTest,
+		"check":      "def check(f):\n    assert f(1, 2) == 3",
+		"function":   "def test_add():\n    " + pyTest,
+		"coroutine":  "async def test_add():\n    " + pyTest,
+		"class":      "class TestAdd:\n    def test_add(self):\n        " + pyTest,
+		"import":     "from solution import add as f\nassert f(1, 2) == 3",
+		"unittest":   "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n        self.assertEqual(add(1, 2), 3)",
+		"unittest.main": "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n" +
+			"        with self.subTest(): self.assertEqual(add(1, 2), 3)\nunittest.main()",
 	} {
 		rows = append(rows, row{style + " passes", pyRight, test, "passed"}, row{style + " fails", pyWrong, test, "assertion"})
 	}
@@ -72,7 +85,8 @@ func TestAProgramThatNeverReturns(t *testing.T) {
 func TestAVirtualEnvironmentIsSeenAndItsProjectIsNot(t *testing.T) {
 	t.Parallel()
 	project := t.TempDir()
-	if out, err := exec.CommandContext(t.Context(), testkit.Program(t, "python3"), "-m", "venv", "--without-pip", project).CombinedOutput(); err != nil {
+	out, err := exec.CommandContext(t.Context(), testkit.Program(t, "python3"), "-m", "venv", "--without-pip", project).CombinedOutput()
+	if err != nil {
 		testkit.Missing(t, "python3 cannot make a virtual environment: %s", out)
 	}
 	packages, _ := filepath.Glob(filepath.Join(project, "lib", "*", "site-packages"))

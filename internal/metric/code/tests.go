@@ -30,7 +30,9 @@ func newCodeTests(o options, env metric.Env) (metric.Metric, error) {
 	var problems problem.List
 	lang, ok := languages()[o.Language]
 	if !ok {
-		return nil, problem.Problem{Key: "language", Cause: "code_tests cannot run " + eval.Quote(o.Language), Fix: "use python, javascript or go"}
+		return nil, problem.Problem{
+			Key: "language", Cause: "code_tests cannot run " + eval.Quote(o.Language), Fix: "use python, javascript or go",
+		}
 	}
 	if o.Timeout <= 0 {
 		problems = append(problems, problem.Problem{Key: "timeout", Cause: "timeout must be above zero", Fix: "write it like 10s"})
@@ -101,7 +103,9 @@ func (m *codeTests) Needs(c *eval.Case) metric.Needs {
 		cause, fix = "is empty", "write the tests, or remove the case"
 	}
 	if cause != "" {
-		needs.Problems = problem.List{{Position: c.Position, Cause: fmt.Sprintf("the test of case %s %s", eval.Quote(c.ID), cause), Fix: fix}}
+		needs.Problems = problem.List{
+			{Position: c.Position, Cause: fmt.Sprintf("the test of case %s %s", eval.Quote(c.ID), cause), Fix: fix},
+		}
 	}
 	return needs
 }
@@ -119,7 +123,9 @@ func (m *codeTests) Preflight(ctx context.Context, repeats int) error {
 	problems.Add(problem.Position{}, m.checkRepeats(repeats))
 	for _, path := range m.config.mounts {
 		if _, err := os.Stat(path); err != nil {
-			problems = append(problems, problem.Problem{Key: "mounts", Cause: err.Error(), Fix: "paths in mounts start from the suite's folder"})
+			problems = append(problems, problem.Problem{
+				Key: "mounts", Cause: err.Error(), Fix: "paths in mounts start from the suite's folder",
+			})
 		}
 	}
 	if len(problems) == 0 {

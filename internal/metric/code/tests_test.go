@@ -61,7 +61,8 @@ func TestPreflightRefuses(t *testing.T) {
 	t.Parallel()
 	needBubblewrap(t)
 	// It answers as Python does, and then cannot run anything.
-	broken := testkit.Write(t, t.TempDir(), "python", "#!/bin/sh\n[ $1 = -I ] && echo \"[\\\"$0\\\"]\" && exit\necho no libpython >&2; exit 127")
+	broken := testkit.Write(t, t.TempDir(), "python",
+		"#!/bin/sh\n[ $1 = -I ] && echo \"[\\\"$0\\\"]\" && exit\necho no libpython >&2; exit 127")
 	if err := os.Chmod(broken, 0o755); err != nil {
 		t.Fatal(err)
 	}

@@ -91,7 +91,9 @@ func (b *checkBuilder) buildCheck(entry any, c *eval.Case) (one check, err error
 		return one, err
 	}
 	if main := one.Definitions[0]; main.LowerIsBetter || main.AggregateOnly || main.Audit > 0 {
-		return one, problem.Problem{Cause: main.Name + " does not give each sample a pass or a fail", Fix: "list it under the suite's metrics instead"}
+		return one, problem.Problem{
+			Cause: main.Name + " does not give each sample a pass or a fail", Fix: "list it under the suite's metrics instead",
+		}
 	}
 	one.needs = one.Metric.Needs(one.testCase)
 	return one, nil

@@ -14,8 +14,8 @@ import (
 )
 
 type byTypeOptions struct {
-	Unfence bool           `json:"unfence,omitzero" doc:"If true, cases of the type extract may give their JSON inside a Markdown code fence. The default is false."`
-	Judge   map[string]any `json:"judge,omitempty" doc:"This holds options of llm_judge, such as rubric and model, for the cases that are not classify, extract or summary."`
+	Unfence bool           `json:"unfence,omitzero" doc:"If true, cases of the type extract may give their JSON inside a Markdown code fence. The default is false."`         //nolint:lll
+	Judge   map[string]any `json:"judge,omitempty" doc:"This holds options of llm_judge, such as rubric and model, for the cases that are not classify, extract or summary."` //nolint:lll
 }
 
 // byType scores each case with the rule for its type.
@@ -30,7 +30,10 @@ type byType struct {
 func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
 	for _, key := range []string{"type", "name", "not", "min", "required", "prefilter"} {
 		if _, ok := o.Judge[key]; ok {
-			return nil, problem.Problem{Key: "judge." + key, Cause: fmt.Sprintf("the judge of by_type takes no %q", key), Fix: "remove it, or list llm_judge as a metric of its own"}
+			return nil, problem.Problem{
+				Key: "judge." + key, Cause: fmt.Sprintf("the judge of by_type takes no %q", key),
+				Fix: "remove it, or list llm_judge as a metric of its own",
+			}
 		}
 	}
 	m := &byType{unfence: o.Unfence, rules: map[string]*metric.Stateless{

@@ -14,8 +14,8 @@ import (
 const checksType = "checks"
 
 type checksOptions struct {
-	Of      []any    `json:"of,omitempty" doc:"This lists checks to run on every case. The default is the list in each case's own checks field."`
-	AtLeast *float64 `json:"at_least,omitempty" min:"0" max:"1" doc:"A sample passes if the weighted mean of its checks' scores reaches this number, from 0 to 1, even if some checks fail. By default every check must pass."`
+	Of      []any    `json:"of,omitempty" doc:"This lists checks to run on every case. The default is the list in each case's own checks field."`                                                                               //nolint:lll
+	AtLeast *float64 `json:"at_least,omitempty" min:"0" max:"1" doc:"A sample passes if the weighted mean of its checks' scores reaches this number, from 0 to 1, even if some checks fail. By default every check must pass."` //nolint:lll
 }
 
 // checks passes a sample that passes every metric of a list.

@@ -57,7 +57,9 @@ func TestByType(t *testing.T) {
 		{"the judge's own scale", "{type: by_type, judge: {scale: [0, 10]}}", "", "poor", 0.2, ""},
 		{"the judge is down", "by_type", "", "outage", errored, "down"},
 	})
-	suite().Refuses(t, map[string]string{"{type: by_type, judge: {rubrik: x}}": "rubrik", "{type: by_type, judge: {not: true}}": `no "not"`})
+	suite().Refuses(t, map[string]string{
+		"{type: by_type, judge: {rubrik: x}}": "rubrik", "{type: by_type, judge: {not: true}}": `no "not"`,
+	})
 }
 
 func TestOnlySomeCasesNeedTheJudge(t *testing.T) {
@@ -97,7 +99,10 @@ func TestChecks(t *testing.T) {
 		{"no weight, no say", "checks", "checks: [{type: contains, value: a, weight: 0}]", "b", 1, ""},
 		{"the suite's own list", "{type: checks, of: [exact_match]}", "expected: a", "b", 0, "exact_match"},
 		{"nested", "checks", "checks: [{type: checks, at_least: 0.5, of: [json_schema, {type: contains, value: a}]}]", "a", 1, ""},
-		{"a bad entry", "checks", "checks: [json_schema, contians]", "", refused, `cases.yaml:1: check 2: there is no metric type "contians"`},
+		{
+			"a bad entry", "checks", "checks: [json_schema, contians]", "", refused,
+			`cases.yaml:1: check 2: there is no metric type "contians"`,
+		},
 		{"a bad weight", "checks", "checks: [{type: json_schema, weight: much}]", "", refused, "weight"},
 		{"a missing field", "checks", "checks: [rouge]", "", refused, "lacks expected"},
 		{"itself", "checks", "checks: [checks]", "", refused, "its own checks"},

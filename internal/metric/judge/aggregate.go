@@ -38,7 +38,8 @@ func (a *aggregate) Add(_ *eval.Case, results []eval.Result) {
 	}
 	for i := range a.strata {
 		name := a.judge.values[i].Name
-		if prefixed := a.judge.prefixedName(name); slices.ContainsFunc(results, func(r eval.Result) bool { return r.Score(prefixed).Status != "" }) {
+		prefixed := a.judge.prefixedName(name)
+		if slices.ContainsFunc(results, func(r eval.Result) bool { return r.Score(prefixed).Status != "" }) {
 			name = prefixed
 		}
 		a.strata[i].add(name, results)

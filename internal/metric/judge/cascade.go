@@ -15,7 +15,7 @@ import (
 // reply cannot be read.
 type Cascade struct {
 	Model    string         `json:"model" required:"true" doc:"This is the small model that judges first."`
-	Escalate []float64      `json:"escalate,omitzero" doc:"The judge's own model grades again when the small model's score is in this range, written [lowest, highest]; [] means no range. The default is the middle half of the scale."`
+	Escalate []float64      `json:"escalate,omitzero" doc:"The judge's own model grades again when the small model's score is in this range, written [lowest, highest]; [] means no range. The default is the middle half of the scale."` //nolint:lll
 	Params   map[string]any `json:"params,omitempty" doc:"These parameters are sent to the small model as they are written."`
 }
 
@@ -30,8 +30,9 @@ func (c *Cascade) validate(main eval.Definition, models llm.Directory) ([]any, e
 	}
 	if e := c.Escalate; len(e) != 0 && (len(e) != 2 || e[0] > e[1] || e[0] < main.Min || e[1] > main.Max) {
 		return nil, problem.Problem{
-			Key: "cascade.escalate", Cause: fmt.Sprintf("%s is not a range on this judge's scale, from %g to %g", eval.Text(e), main.Min, main.Max),
-			Fix: "write [lowest, highest]; assay calibrate --cascade proposes one",
+			Key:   "cascade.escalate",
+			Cause: fmt.Sprintf("%s is not a range on this judge's scale, from %g to %g", eval.Text(e), main.Min, main.Max),
+			Fix:   "write [lowest, highest]; assay calibrate --cascade proposes one",
 		}
 	}
 	if err := c.smallModel().CheckParams(models, "cascade.params"); err != nil {
@@ -69,5 +70,6 @@ func (j *Judge) Stages() (small, strong *Judge) {
 	if j.cascade == nil {
 		return nil, nil
 	}
-	return &Judge{grader: j.grader, values: j.values, strong: j.cascade.smallModel()}, &Judge{grader: j.grader, values: j.values, strong: j.strong}
+	return &Judge{grader: j.grader, values: j.values, strong: j.cascade.smallModel()},
+		&Judge{grader: j.grader, values: j.values, strong: j.strong}
 }

@@ -19,7 +19,10 @@ func FuzzJudges(f *testing.F) {
 		f.Add(reply)
 	}
 	var judges []*metric.Built
-	for _, entry := range []string{"llm_judge", "summary_quality", "groundedness", `{type: llm_judge, prompt: "{{ output }}", choices: {합격: 1, not sure: 0.5, "no": 0}}`} {
+	for _, entry := range []string{
+		"llm_judge", "summary_quality", "groundedness",
+		`{type: llm_judge, prompt: "{{ output }}", choices: {합격: 1, not sure: 0.5, "no": 0}}`,
+	} {
 		judges = append(judges, build(f, entry))
 	}
 	graded := sample(f, paris)
@@ -38,7 +41,8 @@ func FuzzJudges(f *testing.F) {
 			}
 			for i, s := range scores {
 				d := b.Definitions[i]
-				if onScale := d.Min <= s.Value && s.Value <= d.Max; errored != (s.Status == eval.Errored) || s.Status == eval.Scored && !onScale {
+				onScale := d.Min <= s.Value && s.Value <= d.Max
+				if errored != (s.Status == eval.Errored) || s.Status == eval.Scored && !onScale {
 					t.Errorf("%s on %q: %+v", d.Name, text, s)
 				}
 			}

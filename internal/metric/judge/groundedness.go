@@ -35,7 +35,10 @@ func (groundedness) values() []eval.Definition {
 }
 
 func (g groundedness) fingerprintParts() []any {
-	return []any{renderPrompt("claims", promptData{}), renderPrompt("groundedness", promptData{Rubric: verdict.Written(g.userRubric), Rules: Rules()})}
+	return []any{
+		renderPrompt("claims", promptData{}),
+		renderPrompt("groundedness", promptData{Rubric: verdict.Written(g.userRubric), Rules: Rules()}),
+	}
 }
 
 func (g groundedness) needs(c *eval.Case) metric.Needs {
@@ -54,8 +57,9 @@ func (g groundedness) labellingGuide(c *eval.Case) string {
 func listClaimsQuestion(s *eval.Sample) verdict.Question {
 	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: s.InWords()}}
 	return verdict.Question{
-		System: renderPrompt("claims", promptData{}), User: verdict.NewFence(blocks...).Message(blocks...), Attachments: s.Case.Attachments(),
-		Schema: verdict.Schema(verdict.Property{Name: "claims", Schema: `{"type":"array","items":{"type":"string"}}`}),
+		System: renderPrompt("claims", promptData{}), User: verdict.NewFence(blocks...).Message(blocks...),
+		Attachments: s.Case.Attachments(),
+		Schema:      verdict.Schema(verdict.Property{Name: "claims", Schema: `{"type":"array","items":{"type":"string"}}`}),
 	}
 }
 
@@ -70,7 +74,8 @@ func (g groundedness) checkClaimsQuestion(s *eval.Sample, claims []string) (verd
 		verdict.Property{Name: "supported", Schema: `{"type":"boolean"}`},
 	)
 	return verdict.Question{
-		System: renderPrompt("groundedness", promptData{Rubric: userRubric, Rules: Rules()}), User: verdict.NewFence(blocks...).Message(blocks...),
+		System: renderPrompt("groundedness", promptData{Rubric: userRubric, Rules: Rules()}),
+		User:   verdict.NewFence(blocks...).Message(blocks...),
 		Schema: verdict.Schema(verdict.Property{Name: "verdicts", Schema: `{"type":"array","items":` + string(item) + `}`}),
 	}, err
 }
@@ -100,7 +105,8 @@ func (g groundedness) grade(ctx context.Context, in *metric.Input, model verdict
 	if err != nil {
 		return nil, err
 	}
-	return verdict.Ask(ctx, in.Asker, model.Request(q, in.Sample), func(text string) ([]eval.Score, error) { return parseVerdicts(text, claims) })
+	return verdict.Ask(ctx, in.Asker, model.Request(q, in.Sample),
+		func(text string) ([]eval.Score, error) { return parseVerdicts(text, claims) })
 }
 
 func parseClaims(text string) ([]string, error) {
@@ -155,7 +161,8 @@ func parseVerdicts(text string, claims []string) ([]eval.Score, error) {
 		}
 	}
 	supported := len(claims) - len(unsupported)
-	reason := strings.Join(append([]string{fmt.Sprintf("The context supports %d of %d claims.", supported, len(claims))}, unsupported...), " ")
+	count := fmt.Sprintf("The context supports %d of %d claims.", supported, len(claims))
+	reason := strings.Join(append([]string{count}, unsupported...), " ")
 	return []eval.Score{
 		{Value: float64(supported) / float64(len(claims)), Note: eval.Note{Reason: reason}},
 		{Value: float64(min(1, len(unsupported)))},

@@ -17,7 +17,8 @@ import (
 // load builds a suite whose first metric is entry, with a value named f1 beside it for prefilters.
 func load(tb testing.TB, dir, entry string) (*metric.Built, error) {
 	tb.Helper()
-	s, err := suite.Load(testkit.Write(tb, dir, "suite.yaml", "judge_model: gpt-strong\nmetrics:\n  - "+entry+"\n  - {type: exact_match, name: f1}\n"), nil)
+	text := "judge_model: gpt-strong\nmetrics:\n  - " + entry + "\n  - {type: exact_match, name: f1}\n"
+	s, err := suite.Load(testkit.Write(tb, dir, "suite.yaml", text), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -104,4 +105,5 @@ func wantIn(tb testing.TB, text string, parts ...string) {
 	}
 }
 
-const paris = `{"id": "q1", "input": "Capital of France?", "expected": "Paris", "output": "It is Paris.", "context": ["Paris is the capital."], "city": "Lyon"}`
+const paris = `{"id": "q1", "input": "Capital of France?", "expected": "Paris", "output": "It is Paris.",
+	"context": ["Paris is the capital."], "city": "Lyon"}`

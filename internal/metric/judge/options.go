@@ -44,7 +44,10 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 
 func (r *rubricGrader) setChoices(o Options) (err error) {
 	if o.Criteria != nil {
-		return problem.Problem{Key: "choices", Cause: "choices give a single score, so they cannot be combined with criteria", Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`}
+		return problem.Problem{
+			Key: "choices", Cause: "choices give a single score, so they cannot be combined with criteria",
+			Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`,
+		}
 	}
 	if r.choices, err = verdict.NewChoices(o.Choices, o.Prompt); err != nil {
 		return err
@@ -57,7 +60,10 @@ func (r *rubricGrader) setChoices(o Options) (err error) {
 	case o.Scale == nil:
 		r.low, r.high = low, high
 	case low < r.low || high > r.high:
-		return problem.Problem{Key: "choices", Cause: fmt.Sprintf("the choices run from %g to %g, outside the scale [%g, %g]", low, high, r.low, r.high), Fix: `widen "scale", or remove it`}
+		return problem.Problem{
+			Key: "choices", Cause: fmt.Sprintf("the choices run from %g to %g, outside the scale [%g, %g]", low, high, r.low, r.high),
+			Fix: `widen "scale", or remove it`,
+		}
 	}
 	return nil
 }
@@ -86,7 +92,10 @@ func parseScale(value any) (low, high float64, err error) {
 	if low < high {
 		return low, high, nil
 	}
-	return 0, 0, problem.Problem{Key: "scale", Cause: eval.Text(value) + " is not a scale", Fix: "write the worst and the best score as whole numbers, such as [1, 5] or [0, 1]"}
+	return 0, 0, problem.Problem{
+		Key: "scale", Cause: eval.Text(value) + " is not a scale",
+		Fix: "write the worst and the best score as whole numbers, such as [1, 5] or [0, 1]",
+	}
 }
 
 // wholeNumber returns NaN for anything but a whole number.
@@ -125,7 +134,8 @@ func parseCriteria(value any) ([]criterion, error) {
 func checkCriteria(criteria []criterion) error {
 	taken := map[string]bool{"reason": true, "judge_score": true}
 	for _, c := range criteria {
-		invalid := strings.ContainsFunc(c.Name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
+		invalid := strings.ContainsFunc(c.Name,
+			func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
 		if invalid || c.Name == "" {
 			return problem.Problem{
 				Key: "criteria", Cause: fmt.Sprintf("%q cannot name a criterion, since reports and rules use the name as one word", c.Name),
@@ -133,7 +143,9 @@ func checkCriteria(criteria []criterion) error {
 			}
 		}
 		if taken[strings.ToLower(c.Name)] {
-			return problem.Problem{Key: "criteria", Cause: fmt.Sprintf("the name %q is already taken", c.Name), Fix: "give this criterion another name"}
+			return problem.Problem{
+				Key: "criteria", Cause: fmt.Sprintf("the name %q is already taken", c.Name), Fix: "give this criterion another name",
+			}
 		}
 		taken[strings.ToLower(c.Name)] = true
 	}

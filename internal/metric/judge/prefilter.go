@@ -14,9 +14,9 @@ import (
 // Prefilter limits judging to the samples that a cheap metric scores low, and a random audit of the rest. The cheap score
 // only selects samples; it never replaces a verdict.
 type Prefilter struct {
-	Metric string   `json:"metric" required:"true" doc:"This names the cheap score, which must be a value of another metric that needs no judge."`
+	Metric string   `json:"metric" required:"true" doc:"This names the cheap score, which must be a value of another metric that needs no judge."` //nolint:lll
 	Below  float64  `json:"below" required:"true" doc:"A sample whose cheap score is below this number is always judged."`
-	Audit  *float64 `json:"audit,omitempty" min:"0" max:"1" doc:"This is the share of the other cases that is judged anyway, above 0 and up to 1. The default is 0.1."`
+	Audit  *float64 `json:"audit,omitempty" min:"0" max:"1" doc:"This is the share of the other cases that is judged anyway, above 0 and up to 1. The default is 0.1."` //nolint:lll
 	Seed   int      `json:"seed,omitzero" doc:"This seed, together with each case's id, decides which cases are audited. The default is 0."`
 }
 
@@ -25,13 +25,17 @@ func (p *Prefilter) validate(own []eval.Definition) error {
 	switch {
 	case p == nil:
 	case slices.ContainsFunc(own, func(d eval.Definition) bool { return d.Name == p.Metric }):
-		return problem.Problem{Key: "prefilter.metric", Cause: "a judge cannot be its own prefilter", Fix: "name a metric that needs no judge, such as f1 or rouge_l"}
+		return problem.Problem{
+			Key: "prefilter.metric", Cause: "a judge cannot be its own prefilter",
+			Fix: "name a metric that needs no judge, such as f1 or rouge_l",
+		}
 	case p.Audit == nil:
 		p.Audit = new(0.1)
 	case *p.Audit <= 0 || *p.Audit > 1:
 		return problem.Problem{
-			Key: "prefilter.audit", Cause: fmt.Sprintf("with an audit of %g, the score of the cases that are not judged cannot be estimated", *p.Audit),
-			Fix: "give a share above 0 and up to 1, such as 0.1",
+			Key:   "prefilter.audit",
+			Cause: fmt.Sprintf("with an audit of %g, the score of the cases that are not judged cannot be estimated", *p.Audit),
+			Fix:   "give a share above 0 and up to 1, such as 0.1",
 		}
 	}
 	return nil

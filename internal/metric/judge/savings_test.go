@@ -30,7 +30,10 @@ func TestCascade(t *testing.T) {
 	} {
 		var spared []string
 		asker := replying(t, row.replies...)
-		in := &metric.Input{Sample: sample(t, paris), Asker: asker, Spared: func(by eval.Means, r llm.Request) { spared = append(spared, string(by), r.Model) }}
+		in := &metric.Input{
+			Sample: sample(t, paris), Asker: asker,
+			Spared: func(by eval.Means, r llm.Request) { spared = append(spared, string(by), r.Model) },
+		}
 		s := score(t, build(t, "{type: llm_judge, cascade: {model: gpt-small, escalate: "+row.escalate+"}}"), in)[0]
 		if got := fmt.Sprintf("%g by %s, spared %v", s.Value, s.Judge, spared); got != row.want || !asker.requests[0].Screening {
 			t.Errorf("%s after %v: got %s, want %s", row.escalate, row.replies, got, row.want)
@@ -76,7 +79,10 @@ func summarise(b *metric.Built, cases ...string) eval.Summary {
 	for _, c := range cases {
 		var results []eval.Result
 		for code := range strings.SplitSeq(c, "+") {
-			s := eval.Score{Name: "judge_score", Value: float64(code[1] - '0'), Note: eval.Note{Status: eval.Scored, Stratum: eval.StratumHigh, Audited: code[0] == 'a'}}
+			s := eval.Score{
+				Name: "judge_score", Value: float64(code[1] - '0'),
+				Note: eval.Note{Status: eval.Scored, Stratum: eval.StratumHigh, Audited: code[0] == 'a'},
+			}
 			if code[0] == 'l' {
 				s.Stratum = eval.StratumLow
 			}
@@ -167,7 +173,8 @@ func TestPrefilterKeepsTheMeanOnRecordedVerdicts(t *testing.T) {
 	var average, width, widest float64
 	covered, narrow, dir := 0, 0, t.TempDir()
 	for seed := range seeds {
-		b, err := load(t, dir, fmt.Sprintf(`{type: llm_judge, prompt: "{{ output }}", choices: {Yes: 1, No: 0}, prefilter: {metric: f1, below: 0.5, audit: 0.1, seed: %d}}`, seed))
+		prefilter := fmt.Sprintf("{metric: f1, below: 0.5, audit: 0.1, seed: %d}", seed)
+		b, err := load(t, dir, `{type: llm_judge, prompt: "{{ output }}", choices: {Yes: 1, No: 0}, prefilter: `+prefilter+"}")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -13,9 +13,9 @@ import (
 
 type options struct {
 	text.Reference
-	Stem     bool   `json:"stem,omitzero" doc:"If true, English words are reduced to their stems with Porter's stemmer. The default is false."`
-	Main     string `json:"main,omitempty" enum:"rouge_l,rouge_1,rouge_2,rouge_lsum" doc:"This chooses the main value, which comes first and which min and the default rule apply to. The default is rouge_l."`
-	Tokenize string `json:"tokenize,omitempty" enum:"words,treebank" doc:"This chooses how text is split: words drops punctuation, and treebank keeps it as tokens. The default is words."`
+	Stem     bool   `json:"stem,omitzero" doc:"If true, English words are reduced to their stems with Porter's stemmer. The default is false."`                                                                 //nolint:lll
+	Main     string `json:"main,omitempty" enum:"rouge_l,rouge_1,rouge_2,rouge_lsum" doc:"This chooses the main value, which comes first and which min and the default rule apply to. The default is rouge_l."` //nolint:lll
+	Tokenize string `json:"tokenize,omitempty" enum:"words,treebank" doc:"This chooses how text is split: words drops punctuation, and treebank keeps it as tokens. The default is words."`                     //nolint:lll
 }
 
 // The positions of the four values in a result.
@@ -70,7 +70,8 @@ func (m *rouge) Score(_ context.Context, in *metric.Input) ([]eval.Score, error)
 	for i, answer := range m.Answers(in.Case) {
 		s.tokenize(&s.want, answer, m.options)
 		if len(s.want.tokens)*len(s.got.tokens) > maxTokenPairs {
-			return nil, fmt.Errorf("texts of %d and %d tokens are too long for ROUGE, whose limit is about 32,000 each", len(s.want.tokens), len(s.got.tokens))
+			return nil, fmt.Errorf("texts of %d and %d tokens are too long for ROUGE, whose limit is about 32,000 each",
+				len(s.want.tokens), len(s.got.tokens))
 		}
 		for kind, o := range s.compare() {
 			if i == 0 || o.f1() > best[kind].f1() {

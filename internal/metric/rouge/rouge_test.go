@@ -89,7 +89,8 @@ func TestCorrelatesWithHumanRatingsInKoreanAndJapanese(t *testing.T) {
 	t.Parallel()
 	for language, least := range map[string]float64{"korean": 0.30, "japanese": 0.60} {
 		rows := testkit.Rows[pair](t, "qa/"+language+".jsonl")
-		compareWithReference(t, rows, column{"bleu", "bleu", 0, 100}, column{"{type: bleu, tokenize: char}", "bleu_char", 0, 100}, column{"chrf", "chrf", 0, 100})
+		compareWithReference(t, rows, column{"bleu", "bleu", 0, 100},
+			column{"{type: bleu, tokenize: char}", "bleu_char", 0, 100}, column{"chrf", "chrf", 0, 100})
 		for _, entry := range []string{"rouge", "chrf", "bleu", "{type: bleu, tokenize: char}"} {
 			built := suite.Build(t, entry)
 			var ours, people []float64

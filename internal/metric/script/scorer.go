@@ -23,17 +23,17 @@ import (
 const defaultTimeout = time.Minute
 
 type options struct {
-	Function      string            `json:"function,omitempty" doc:"This names the scorer as file:name. It is called with the output and the case."`
-	Code          string            `json:"code,omitempty" doc:"This gives the scorer inline, in place of function, as an expression or as statements that return. It can use output and sample (the case)."`
+	Function      string            `json:"function,omitempty" doc:"This names the scorer as file:name. It is called with the output and the case."`                                                          //nolint:lll
+	Code          string            `json:"code,omitempty" doc:"This gives the scorer inline, in place of function, as an expression or as statements that return. It can use output and sample (the case)."` //nolint:lll
 	Scale         []float64         `json:"scale,omitempty" doc:"This gives the lowest and the highest score. The default is [0, 1]."`
-	LowerIsBetter bool              `json:"lower_is_better,omitzero" doc:"If true, a lower score is better, as for a count of mistakes. The default is false."`
+	LowerIsBetter bool              `json:"lower_is_better,omitzero" doc:"If true, a lower score is better, as for a count of mistakes. The default is false."` //nolint:lll
 	Config        map[string]any    `json:"config,omitempty" doc:"This map is passed to the scorer as the case's config."`
-	Convention    string            `json:"convention,omitempty" enum:"assay,promptfoo" doc:"With promptfoo, the scorer is called with (output, context) and scores 1 where promptfoo would pass it. The default is assay."`
-	Threshold     *float64          `json:"threshold,omitempty" doc:"With the promptfoo convention, this is the lowest number that passes. By default any number above 0 passes."`
-	Interpreter   string            `json:"interpreter,omitempty" doc:"This is the program that runs the scorer. The default is python3 or node from PATH."`
-	Env           map[string]string `json:"env,omitempty" doc:"These variables are added to the scorer's environment. ${NAME} in a value is read from your own environment."`
+	Convention    string            `json:"convention,omitempty" enum:"assay,promptfoo" doc:"With promptfoo, the scorer is called with (output, context) and scores 1 where promptfoo would pass it. The default is assay."` //nolint:lll
+	Threshold     *float64          `json:"threshold,omitempty" doc:"With the promptfoo convention, this is the lowest number that passes. By default any number above 0 passes."`                                           //nolint:lll
+	Interpreter   string            `json:"interpreter,omitempty" doc:"This is the program that runs the scorer. The default is python3 or node from PATH."`                                                                 //nolint:lll
+	Env           map[string]string `json:"env,omitempty" doc:"These variables are added to the scorer's environment. ${NAME} in a value is read from your own environment."`                                                //nolint:lll
 	Timeout       eval.Duration     `json:"timeout,omitzero" doc:"This is how long the scorer may take for one sample. The default is 1m."`
-	Workers       int               `json:"workers,omitzero" min:"1" doc:"This is the most scorer processes that run at once. The default is one for each processor, up to max_concurrency."`
+	Workers       int               `json:"workers,omitzero" min:"1" doc:"This is the most scorer processes that run at once. The default is one for each processor, up to max_concurrency."` //nolint:lll
 }
 
 // scorer calls the user's function for each sample.
@@ -62,7 +62,10 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 	if err != nil {
 		return nil, err
 	}
-	s := &scorer{options: o, language: language, negated: env.Common.Not, function: subprocess.Function{Code: o.Code, Params: []string{"output", "sample"}}}
+	s := &scorer{
+		options: o, language: language, negated: env.Common.Not,
+		function: subprocess.Function{Code: o.Code, Params: []string{"output", "sample"}},
+	}
 	if o.Convention == promptfoo {
 		s.function.Params[1] = "context"
 	}
@@ -82,9 +85,12 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 	s.reads.Fields = slices.DeleteFunc(s.reads.Fields, func(name string) bool { return name == "output" })
 	s.value = eval.Definition{
 		Name: cmp.Or(s.function.Name, string(language)), Min: o.Scale[0], Max: o.Scale[1], LowerIsBetter: o.LowerIsBetter,
-		Fingerprint: eval.Fingerprint(language, source, s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo, o.Threshold, o.Env),
+		Fingerprint: eval.Fingerprint(language, source, s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo,
+			o.Threshold, o.Env),
 	}
-	config := subprocess.Config{Language: language, Interpreter: o.Interpreter, Dir: dir, Size: cmp.Or(o.Workers, min(env.Concurrency, runtime.GOMAXPROCS(0)))}
+	config := subprocess.Config{
+		Language: language, Interpreter: o.Interpreter, Dir: dir, Size: cmp.Or(o.Workers, min(env.Concurrency, runtime.GOMAXPROCS(0))),
+	}
 	config.Env, s.envErr = s.secrets.Environment(o.Env)
 	s.pool, s.release = acquirePool(config, source)
 	return s, nil
@@ -93,15 +99,23 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 func (o options) validate(common metric.Common) error {
 	switch {
 	case (o.Function == "") == (o.Code == ""):
-		return problem.Problem{Key: "function", Cause: `a scorer takes exactly one of "function" and "code"`, Fix: "write, for example, function: scorers.py:is_polite"}
+		return problem.Problem{
+			Key: "function", Cause: `a scorer takes exactly one of "function" and "code"`,
+			Fix: "write, for example, function: scorers.py:is_polite",
+		}
 	case len(o.Scale) != 2 || o.Scale[0] >= o.Scale[1]:
 		return problem.Problem{Key: "scale", Cause: "the scale is not a lowest and a highest score", Fix: "write it as [1, 5]"}
 	case o.Convention == promptfoo && (o.Scale[0] != 0 || o.Scale[1] != 1 || o.LowerIsBetter):
-		return problem.Problem{Key: "convention", Cause: "the promptfoo convention scores pass or fail", Fix: `remove "scale" and "lower_is_better"`}
+		return problem.Problem{
+			Key: "convention", Cause: "the promptfoo convention scores pass or fail", Fix: `remove "scale" and "lower_is_better"`,
+		}
 	case o.Convention != promptfoo && o.Threshold != nil:
 		return problem.Problem{Key: "threshold", Cause: "threshold belongs to the promptfoo convention", Fix: `use "min"`}
 	case o.LowerIsBetter && (common.Required || common.Not || common.Min != nil):
-		return problem.Problem{Key: "lower_is_better", Cause: "lower_is_better cannot be used with required, min or not, which treat a high score as a pass", Fix: "have the function return true or false"}
+		return problem.Problem{
+			Key: "lower_is_better", Cause: "lower_is_better cannot be used with required, min or not, which treat a high score as a pass",
+			Fix: "have the function return true or false",
+		}
 	}
 	return nil
 }
@@ -149,7 +163,8 @@ func (s *scorer) sampleArgument(in *metric.Input) map[string]any {
 	delete(sample, "label") // a scorer that is being calibrated must not see the human label
 	tokens, _, _ := in.TokenCounts()
 	maps.Copy(sample, map[string]any{
-		"id": in.Case.ID, "output": in.Text, "context": append([]string{}, in.Context...), "tool_calls": append([]eval.ToolCall{}, in.ToolCalls...),
+		"id": in.Case.ID, "output": in.Text, "context": append([]string{}, in.Context...),
+		"tool_calls": append([]eval.ToolCall{}, in.ToolCalls...),
 		"latency_ms": in.LatencyMS, "first_token_ms": in.FirstTokenMS, "cost_usd": in.CostUSD, "tokens": tokens,
 	})
 	if s.Config != nil {
@@ -175,7 +190,8 @@ func (s *scorer) readResult(result gjson.Result) (eval.Score, error) {
 		score.Value = s.value.Min
 	case gjson.Number:
 		if score.Value = value.Num; value.Num < s.value.Min || value.Num > s.value.Max {
-			return score, fmt.Errorf(`the scorer returned %v, outside its scale of %v to %v; set "scale"`, value.Num, s.value.Min, s.value.Max)
+			return score, fmt.Errorf(`the scorer returned %v, outside its scale of %v to %v; set "scale"`,
+				value.Num, s.value.Min, s.value.Max)
 		}
 	default:
 		return score, fmt.Errorf("the scorer returned %s; return true, false, a number or {score, reason}", text.Clip(result.Raw, 100))

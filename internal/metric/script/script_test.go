@@ -41,7 +41,10 @@ def near(output, case):
 		{"nothing returned", `{type: python, code: "x = 1"}`, "", "", errored, "returned null"},
 		{"not a number", `{type: python, code: "float('nan')"}`, "", "", errored, "float"},
 		{"skipped", `{type: python, code: "{'skip': True, 'reason': 'n/a'}"}`, "", "", metrictest.Skipped, "n/a"},
-		{"a secret", `{type: python, env: {API_KEY: sk-12345678}, code: "import os\nraise Exception(os.environ['API_KEY'])"}`, "", "", errored, "Exception: [hidden]"},
+		{
+			"a secret", `{type: python, env: {API_KEY: sk-12345678}, code: "import os\nraise Exception(os.environ['API_KEY'])"}`, "", "",
+			errored, "Exception: [hidden]",
+		},
 
 		{"imported number", imported(`"0.4"`), "", "", 0, "0.4"},
 		{"imported text", imported(`"'True'"`), "", "", 1, ""},
@@ -63,9 +66,15 @@ func TestNode(t *testing.T) {
 		{"a last statement", `{type: node, code: 'const s = ";"; output === s'}`, "", ";", 1, ""},
 		{"statements", `{type: node, code: "if (output) { return 0.5; }\nreturn 0"}`, "", "a", 0.5, ""},
 		{"any positive number passes", "{type: node, convention: promptfoo, code: '0.1'}", "", "", 1, ""},
-		{"an object's own verdict", `{type: node, convention: promptfoo, threshold: 0.5, code: "({pass: true, score: 0, reason: ''})"}`, "", "", 1, ""},
+		{
+			"an object's own verdict",
+			`{type: node, convention: promptfoo, threshold: 0.5, code: "({pass: true, score: 0, reason: ''})"}`, "", "", 1, "",
+		},
 		{"a throw fails", "{type: node, convention: promptfoo, code: 'JSON.parse(output).ok'}", "", "no", 0, "SyntaxError"},
-		{"a throw under not is no pass", "{type: node, convention: promptfoo, not: true, code: 'JSON.parse(output).ok'}", "", "no", errored, "SyntaxError"},
+		{
+			"a throw under not is no pass", "{type: node, convention: promptfoo, not: true, code: 'JSON.parse(output).ok'}", "", "no",
+			errored, "SyntaxError",
+		},
 	})
 }
 
@@ -101,7 +110,8 @@ func TestMistakesAreFoundBeforeAnyCall(t *testing.T) {
 		"{type: python, code: '1', interpreter: no-python}":  "no-python",
 		"{type: python, code: '1', env: {A: '${NO_SUCH_}'}}": "NO_SUCH_",
 	} {
-		if err := s.Build(t, entry).Metric.(metric.Preflighter).Preflight(t.Context(), 1); err == nil || !strings.Contains(err.Error(), want) {
+		err := s.Build(t, entry).Metric.(metric.Preflighter).Preflight(t.Context(), 1)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: error %v, want one with %q", entry, err, want)
 		}
 	}

@@ -19,7 +19,9 @@ func Equal(unfence bool) *metric.Stateless { return equalOptions{Unfence: unfenc
 
 func newEqual(o equalOptions, _ metric.Env) (metric.Metric, error) {
 	if _, err := decodeIfJSON(o.Value); err != nil {
-		return nil, problem.Problem{Key: "value", Cause: "value looks like JSON but is not: " + err.Error(), Fix: "write it as a YAML map or list"}
+		return nil, problem.Problem{
+			Key: "value", Cause: "value looks like JSON but is not: " + err.Error(), Fix: "write it as a YAML map or list",
+		}
 	}
 	return o.metric(), nil
 }

@@ -21,13 +21,14 @@ import (
 )
 
 type exprOptions struct {
-	Expr string `json:"expr" required:"true" doc:"This is an expression in the Expr language, such as len(output) < 500. It must give true, false or a number from 0 to 1."`
+	Expr string `json:"expr" required:"true" doc:"This is an expression in the Expr language, such as len(output) < 500. It must give true, false or a number from 0 to 1."` //nolint:lll
 }
 
 // builtinVariables are what an expression sees beside the case's fields.
 func builtinVariables() types.Map {
 	return types.Map{
-		"output": types.String, "output_json": types.Any, "context": types.Any, "tool_calls": types.Any, "case": types.Any, "id": types.String,
+		"output": types.String, "output_json": types.Any, "context": types.Any, "tool_calls": types.Any,
+		"case": types.Any, "id": types.String,
 		"latency_ms": types.Float64, "cost_usd": types.Float64, "tokens": types.Int, "cut_off": types.Bool,
 		// A case's own field can stand in for these.
 		"first_token_ms": types.Any, "input_tokens": types.Any, "output_tokens": types.Any,
@@ -63,7 +64,10 @@ func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
 		e.program, err = expr.Compile(e.source, expr.Env(known), expr.DisableBuiltin("now"))
 	}
 	if err != nil {
-		return nil, problem.Problem{Key: "expr", Cause: "the expression is not valid: " + firstLine(err), Fix: `write it as in: len(output) < 500 && output contains "refund"`}
+		return nil, problem.Problem{
+			Key: "expr", Cause: "the expression is not valid: " + firstLine(err),
+			Fix: `write it as in: len(output) < 500 && output contains "refund"`,
+		}
 	}
 	if slices.Contains([]reflect.Kind{reflect.String, reflect.Slice, reflect.Map}, e.program.Node().Type().Kind()) {
 		return nil, problem.Problem{

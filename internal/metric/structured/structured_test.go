@@ -54,7 +54,8 @@ func TestJSONSchema(t *testing.T) {
 	files := metrictest.Suite{Types: Types(), Dir: t.TempDir()}
 	testkit.Write(t, files.Dir, "my schemas/reply.json", "\ufeff"+`{"required": ["n"], "properties": {"n": {"$ref": "../count.yaml"}}}`)
 	testkit.Write(t, files.Dir, "count.yaml", "type: integer\nminimum: 1\n")
-	const entry, embedded = "{type: json_schema, schema: my schemas/reply.json}", "{type: json_schema, schema: {required: [n]}, embedded: true}"
+	const entry = "{type: json_schema, schema: my schemas/reply.json}"
+	const embedded = "{type: json_schema, schema: {required: [n]}, embedded: true}"
 	files.Run(t, []metrictest.Row{
 		{"valid", entry, "", `{"n": 2}`, 1, ""},
 		{"through a local ref", entry, "", `{"n": 0}`, 0, "at '/n': minimum"},
@@ -112,7 +113,9 @@ func TestExpr(t *testing.T) {
 		{"a dataset's own first_token_ms", entry("first_token_ms == 120"), "first_token_ms: 120", "", 1, ""},
 		{"unknown cost is not 0", entry("cost_usd < 1"), "", "", errored, "no price"},
 	})
-	suite.Refuses(t, map[string]string{entry("len(output) <"): "not valid", entry("lenn(output) > 1"): "lenn", entry("output > 1"): "mismatched"})
+	suite.Refuses(t, map[string]string{
+		entry("len(output) <"): "not valid", entry("lenn(output) > 1"): "lenn", entry("output > 1"): "mismatched",
+	})
 
 	timed := metrictest.Pair(nil, "")
 	timed.LatencyMS, timed.ToolCalls = new(812.5), []eval.ToolCall{{Name: "f", Arguments: json.RawMessage(`{"n": 2}`)}}
@@ -132,8 +135,14 @@ func TestToolCalls(t *testing.T) {
 	)
 	suite.Run(t, []metrictest.Row{
 		{"as text", "tool_calls", weather, `{"name": "weather", "arguments": {"days": 2.0, "city": "Seoul"}}`, 1, ""},
-		{"as OpenAI writes it", "tool_calls", weather, `[{"type": "function", "function": {"name": "weather", "arguments": "{\"city\":\"Seoul\",\"days\":2}"}}]`, 1, ""},
-		{"a wrong argument", "tool_calls", weather, `{"name": "weather", "arguments": {"city": "Busan", "days": 2}}`, 0, `weather.city is "Busan"`},
+		{
+			"as OpenAI writes it", "tool_calls", weather,
+			`[{"type": "function", "function": {"name": "weather", "arguments": "{\"city\":\"Seoul\",\"days\":2}"}}]`, 1, "",
+		},
+		{
+			"a wrong argument", "tool_calls", weather, `{"name": "weather", "arguments": {"city": "Busan", "days": 2}}`, 0,
+			`weather.city is "Busan"`,
+		},
 		{"a wrong tool", "tool_calls", weather, `{"name": "news"}`, 0, "called news, expected weather"},
 		{"no call", "tool_calls", weather, "It is sunny.", 0, "weather was never called"},
 		{"none wanted", "tool_calls", "expected: []", "Hello", 1, ""},
@@ -141,12 +150,24 @@ func TestToolCalls(t *testing.T) {
 		{"extra calls allowed", "{type: tool_calls, extra_calls: true}", "expected: a", two, 1, ""},
 		{"any order", "tool_calls", "expected: [a, b]", two, 1, ""},
 		{"in order", "{type: tool_calls, ordered: true}", "expected: [a, b]", two, 0, "out of order"},
-		{"a missing call among allowed ones", "{type: tool_calls, ordered: true, extra_calls: true}", "expected: [c, d]", two, 0, "c was never called"},
-		{"missing before out of order", "{type: tool_calls, ordered: true, extra_calls: true}", "expected: [a, b, c]", two, 0, "c was never called"},
+		{
+			"a missing call among allowed ones", "{type: tool_calls, ordered: true, extra_calls: true}", "expected: [c, d]", two, 0,
+			"c was never called",
+		},
+		{
+			"missing before out of order", "{type: tool_calls, ordered: true, extra_calls: true}", "expected: [a, b, c]", two, 0,
+			"c was never called",
+		},
 		{"a later call is not blamed", "tool_calls", "expected: [c, a, b]", two, 0, "c was never called"},
 		{"one call is not two", "tool_calls", "expected: [a, a]", `{"name": "a"}`, 0, "missing"},
-		{"loose before strict", "tool_calls", "expected: [a, {name: a, arguments: {n: 1}}]", `[{"name": "a", "arguments": {"n": 1}}, {"name": "a"}]`, 1, ""},
-		{"more arguments", "{type: tool_calls, subset: true}", "expected: {name: a, arguments: {n: 1}}", `{"name": "a", "arguments": {"n": 1, "m": 2}}`, 1, ""},
+		{
+			"loose before strict", "tool_calls", "expected: [a, {name: a, arguments: {n: 1}}]",
+			`[{"name": "a", "arguments": {"n": 1}}, {"name": "a"}]`, 1, "",
+		},
+		{
+			"more arguments", "{type: tool_calls, subset: true}", "expected: {name: a, arguments: {n: 1}}",
+			`{"name": "a", "arguments": {"n": 1, "m": 2}}`, 1, "",
+		},
 		{"a misspelt key", "tool_calls", "expected: {name: a, argumnts: {n: 1}}", "", refused, "argumnts"},
 	})
 	for arguments, want := range map[string]float64{`{"city": "Seoul", "days": 2}`: 1, `"{\"city\": garbled"`: 0} {

@@ -13,7 +13,7 @@ import (
 type toolOptions struct {
 	Ordered    bool `json:"ordered,omitzero" doc:"If true, the calls must come in the expected order. The default is false."`
 	Subset     bool `json:"subset,omitzero" doc:"If true, a call may have more arguments than the expected one. The default is false."`
-	ExtraCalls bool `json:"extra_calls,omitzero" doc:"If true, the model may make other calls besides the expected ones. The default is false."`
+	ExtraCalls bool `json:"extra_calls,omitzero" doc:"If true, the model may make other calls besides the expected ones. The default is false."` //nolint:lll
 }
 
 // toolCall is a call that was made or is expected. An expected call with nil arguments accepts any arguments.
@@ -34,7 +34,9 @@ func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
 		}
 		return nil
 	}
-	return &metric.Stateless{Name: "tool_calls", Settings: o, Fields: metric.ExpectedField(), Reads: readsToolCalls(), Check: check, Grade: o.grade}, nil
+	return &metric.Stateless{
+		Name: "tool_calls", Settings: o, Fields: metric.ExpectedField(), Reads: readsToolCalls(), Check: check, Grade: o.grade,
+	}, nil
 }
 
 // readsToolCalls declares that a metric reads tool_calls, so that a run refuses a recorded row whose calls cannot be parsed.

@@ -9,7 +9,9 @@ func Types() []metric.Type {
 	return []metric.Type{
 		metric.Define("json_equal", "Passes if the output is the expected JSON value.", equalOptions{}, newEqual),
 		metric.Define("json_schema", "Passes if the output is JSON that meets a schema.", schemaOptions{}, newSchema),
-		metric.Define("expr", "Scores the output with an expression that can use the case, the output, its latency and its cost.", exprOptions{}, newExpr),
-		metric.Define("tool_calls", "Passes if the model called the expected tools with the expected arguments.", toolOptions{}, newToolCalls),
+		metric.Define("expr", "Scores the output with an expression that can use the case, the output, its latency and its cost.",
+			exprOptions{}, newExpr),
+		metric.Define("tool_calls", "Passes if the model called the expected tools with the expected arguments.",
+			toolOptions{}, newToolCalls),
 	}
 }

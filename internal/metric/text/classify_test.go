@@ -37,7 +37,8 @@ func TestMacroF1AndConfusion(t *testing.T) {
 	if got := summary.Confusion["accuracy"]; !reflect.DeepEqual(got, want) {
 		t.Errorf("confusion = %v, want %v", got, want)
 	}
-	if once, thrice := summary.Statistics[macroF1], summarise(t, truths, predictions, 3).Statistics[macroF1]; math.Abs(*once.Low-*thrice.Low) > 1e-9 {
+	once, thrice := summary.Statistics[macroF1], summarise(t, truths, predictions, 3).Statistics[macroF1]
+	if math.Abs(*once.Low-*thrice.Low) > 1e-9 {
 		t.Errorf("repeats moved the interval from %v to %v", *once.Low, *thrice.Low)
 	}
 }

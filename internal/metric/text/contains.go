@@ -12,10 +12,10 @@ import (
 )
 
 type containsOptions struct {
-	Value      any    `json:"value,omitempty" doc:"This is the text, or the list of texts, to look for. The default is each case's expected answers."`
+	Value      any    `json:"value,omitempty" doc:"This is the text, or the list of texts, to look for. The default is each case's expected answers."` //nolint:lll
 	Field      string `json:"field,omitempty" doc:"This names the field of each case that holds the texts, in place of value."`
-	Match      string `json:"match,omitempty" enum:"all,any" doc:"This says whether the output must contain all of the texts or any of them. The default is any for the expected answers, and otherwise all."`
-	At         string `json:"at,omitempty" enum:"start,end" doc:"This requires the text to be at the start or the end of the output. By default it may be anywhere."`
+	Match      string `json:"match,omitempty" enum:"all,any" doc:"This says whether the output must contain all of the texts or any of them. The default is any for the expected answers, and otherwise all."` //nolint:lll
+	At         string `json:"at,omitempty" enum:"start,end" doc:"This requires the text to be at the start or the end of the output. By default it may be anywhere."`                                          //nolint:lll
 	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. The default is false."`
 	negated    bool
 }
@@ -28,7 +28,9 @@ func newContains(o containsOptions, env metric.Env) (metric.Metric, error) {
 		return nil, problem.Problem{Key: "field", Cause: `contains has both "value" and "field"`, Fix: "keep one"}
 	case o.Value != nil:
 		if hasEmptyText(o.Value) {
-			return nil, problem.Problem{Key: "value", Cause: "contains looks for an empty text, which every output has", Fix: "give a text, or a list of them"}
+			return nil, problem.Problem{
+				Key: "value", Cause: "contains looks for an empty text, which every output has", Fix: "give a text, or a list of them",
+			}
 		}
 	default:
 		o.Field = cmp.Or(o.Field, "expected")
@@ -50,7 +52,9 @@ func (o containsOptions) check(c *eval.Case) error {
 	if !hasEmptyText(c.Fields[o.Field]) {
 		return nil
 	}
-	return problem.Problem{Cause: fmt.Sprintf("%q of case %q is empty, so contains could never fail", o.Field, c.ID), Fix: "give a text, or a list of them"}
+	return problem.Problem{
+		Cause: fmt.Sprintf("%q of case %q is empty, so contains could never fail", o.Field, c.ID), Fix: "give a text, or a list of them",
+	}
 }
 
 func (o containsOptions) grade(in *metric.Input) (eval.Score, error) {

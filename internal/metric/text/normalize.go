@@ -45,8 +45,8 @@ func IsSingleCharToken(r rune) bool {
 	case r >= 0xAC00 && r <= 0xD7A3, r >= 0x4E00 && r <= 0x9FFF, r == prolongedSound, r == halfwidthProlongedSound:
 		return true
 	}
-	return unicode.In(r, unicode.Hiragana, unicode.Katakana, unicode.Han, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar) &&
-		unicode.In(r, unicode.L, unicode.M, unicode.N)
+	return unicode.In(r, unicode.Hiragana, unicode.Katakana, unicode.Han, unicode.Hangul,
+		unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar) && unicode.In(r, unicode.L, unicode.M, unicode.N)
 }
 
 // IsSpace reports whether Python counts r as white space. The reference scorers split words there.

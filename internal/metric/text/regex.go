@@ -10,14 +10,16 @@ import (
 )
 
 type regexOptions struct {
-	Pattern    string `json:"pattern" required:"true" doc:"This is a regular expression in RE2 syntax. It may match anywhere in the output, unless you anchor it with ^ and $."`
+	Pattern    string `json:"pattern" required:"true" doc:"This is a regular expression in RE2 syntax. It may match anywhere in the output, unless you anchor it with ^ and $."` //nolint:lll
 	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. The default is false."`
 }
 
 func newRegex(o regexOptions, env metric.Env) (metric.Metric, error) {
 	source := NFC(o.Pattern)
 	if source == "" {
-		return nil, problem.Problem{Key: "pattern", Cause: "the pattern is empty, so it matches every output", Fix: "give a regular expression"}
+		return nil, problem.Problem{
+			Key: "pattern", Cause: "the pattern is empty, so it matches every output", Fix: "give a regular expression",
+		}
 	}
 	if o.IgnoreCase {
 		source = "(?i)" + source

@@ -140,7 +140,8 @@ func (s Suite) Run(t *testing.T, rows []Row) {
 		t.Run(row.Name, func(t *testing.T) {
 			t.Parallel()
 			c := Case(t, row.Fields)
-			got, reason := s.Outcome(t, s.Build(t, row.Entry), &eval.Sample{Case: c, Output: eval.Output{Text: row.Output, Context: c.Context}})
+			sample := &eval.Sample{Case: c, Output: eval.Output{Text: row.Output, Context: c.Context}}
+			got, reason := s.Outcome(t, s.Build(t, row.Entry), sample)
 			if math.Abs(got-row.Want) > 1e-4 || !strings.Contains(reason, row.Reason) {
 				t.Errorf("got %v (%s), want %v (%s)", got, reason, row.Want, row.Reason)
 			}

@@ -29,7 +29,9 @@ func ReadCalibration(readFile func(string) ([]byte, error), path, fingerprint st
 	data, err := readFile(path)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
-		return Calibration{Trust: eval.Uncalibrated, Warning: "the judge has no calibration yet (" + cause + "); assay calibrate writes it"}, nil
+		return Calibration{
+			Trust: eval.Uncalibrated, Warning: "the judge has no calibration yet (" + cause + "); assay calibrate writes it",
+		}, nil
 	}
 	var file struct {
 		Metric      string `json:"metric"`

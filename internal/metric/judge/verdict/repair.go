@@ -8,9 +8,10 @@ import (
 )
 
 var (
-	escape      = lazy.Regexp(`\\(u[0-9a-fA-F]{4}|[a-zA-Z]+|.|$)`)
-	jsonEscape  = lazy.Regexp(`^\\(u[0-9a-fA-F]{4}|["\\/bfnrt])`)
-	latex       = lazy.Regexp(`^\\([bf][a-z]+|times|text[a-z]*|theta|tfrac|tilde|triangle|tau|tan|to|nabla|neq|notin|rho|right[a-z]*|rangle)$`)
+	escape     = lazy.Regexp(`\\(u[0-9a-fA-F]{4}|[a-zA-Z]+|.|$)`)
+	jsonEscape = lazy.Regexp(`^\\(u[0-9a-fA-F]{4}|["\\/bfnrt])`)
+	latex      = lazy.Regexp(`^\\([bf][a-z]+|times|text[a-z]*|theta|tfrac|tilde|triangle|` +
+		`tau|tan|to|nabla|neq|notin|rho|right[a-z]*|rangle)$`)
 	windowsPath = lazy.Regexp(`\b[A-Za-z]:\\[^\\]`)
 	afterValue  = lazy.Regexp(`^ *(, *"\w+" *:|})`)
 )
