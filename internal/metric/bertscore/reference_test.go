@@ -150,6 +150,9 @@ func TestTinyModelsEqualThePythonPackages(t *testing.T) {
 
 func TestRealModelsEqualThePythonPackages(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("this runs full-sized models")
+	}
 	var rows []row
 	for _, file := range []string{"qa/korean.jsonl", "qa/japanese.jsonl", "summaries/outputs.jsonl", "qa/nq_judged.jsonl"} {
 		rows = append(rows, testkit.Rows[row](t, file)...)

@@ -18,6 +18,9 @@ const (
 )
 
 func TestGo(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this compiles a program for each row")
+	}
 	t.Parallel()
 	cache, err := exec.CommandContext(t.Context(), testkit.Program(t, "go"), "env", "GOCACHE").Output()
 	if err != nil {

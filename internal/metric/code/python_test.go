@@ -105,6 +105,9 @@ func TestAVirtualEnvironmentIsSeenAndItsProjectIsNot(t *testing.T) {
 
 func TestHumanEval(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("this runs 393 programs")
+	}
 	type sample struct {
 		ID, Output string
 		Problem    string `json:"problem_id"`

@@ -1,7 +1,6 @@
 package code
 
 import (
-	"math"
 	"os"
 	"strings"
 	"testing"
@@ -37,9 +36,7 @@ func TestPassAtK(t *testing.T) {
 	m := build(t, func(*options) {})
 	summary := summarise(m, "ffpff")
 	for name, want := range map[string]float64{"pass_at_1": 0.2, "pass_at_2": 0.4, "pass_at_5": 1} {
-		if got := summary.Metrics[name]; math.Abs(got-want) > 1e-12 {
-			t.Errorf("%s = %v, want %v", name, got, want)
-		}
+		testkit.Within(t, name, 1e-12, []float64{summary.Metrics[name]}, want)
 	}
 	if len(summary.Metrics) != 5 || len(summary.Statistics) != 5 {
 		t.Errorf("five repeats gave %v", summary.Metrics)

@@ -136,9 +136,10 @@ func TestStratifiedEstimate(t *testing.T) {
 
 func TestLengthCorrelationLeavesOutSamplesThatFailedRequired(t *testing.T) {
 	rho := summarise(build(t, "llm_judge"), "l2", "l5", "l3", "lg").Statistics["judge_score"].LengthCorrelation
-	if rho == nil || math.Abs(*rho-1) > 1e-9 {
-		t.Errorf("got %v, want 1", rho)
+	if rho == nil {
+		t.Fatal("there is no correlation")
 	}
+	testkit.Within(t, "correlation", 1e-9, []float64{*rho}, 1)
 	if rho := summarise(build(t, "llm_judge"), "l3", "l3", "lg").Statistics["judge_score"].LengthCorrelation; rho != nil {
 		t.Errorf("got %g for constant scores", *rho)
 	}
@@ -159,6 +160,9 @@ func (r nqRow) Ask(context.Context, llm.Request) (llm.Reply, error) {
 // TestPrefilterKeepsTheMeanOnRecordedVerdicts replays GPT-4 on Natural Questions under 500 audits.
 func TestPrefilterKeepsTheMeanOnRecordedVerdicts(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("this simulates 500 audits")
+	}
 	rows := testkit.Rows[nqRow](t, "qa/nq_judged.jsonl")
 	samples, results := make([]*eval.Sample, len(rows)), make([]eval.Result, len(rows))
 	var all stats.Mean

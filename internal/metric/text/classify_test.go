@@ -2,13 +2,12 @@ package text
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
-	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/metrictest"
 )
 
@@ -30,17 +29,11 @@ func summarise(t *testing.T, truths, predictions []string, repeats int) *eval.Su
 func TestMacroF1AndConfusion(t *testing.T) {
 	truths, predictions := strings.Split("aaaabc", ""), strings.Split("aaAbbb", "")
 	summary := summarise(t, truths, predictions, 1)
-	if got := summary.Metrics[macroF1]; math.Abs(got-0.4524) > 1e-4 {
-		t.Errorf("macro F1 = %v, want scikit-learn's 0.4524", got)
-	}
+	testkit.Near(t, "macro F1", new(summary.Metrics[macroF1]), 0.4524) // The figure is scikit-learn's.
 	want := eval.Confusion{Labels: []string{"a", "b", "c"}, Counts: [][]int{{3, 1, 0}, {0, 1, 0}, {0, 1, 0}}}
-	if got := summary.Confusion["accuracy"]; !reflect.DeepEqual(got, want) {
-		t.Errorf("confusion = %v, want %v", got, want)
-	}
+	testkit.Equal(t, "confusion", summary.Confusion["accuracy"], want)
 	once, thrice := summary.Statistics[macroF1], summarise(t, truths, predictions, 3).Statistics[macroF1]
-	if math.Abs(*once.Low-*thrice.Low) > 1e-9 {
-		t.Errorf("repeats moved the interval from %v to %v", *once.Low, *thrice.Low)
-	}
+	testkit.Within(t, "the interval's low end with 3 repeats", 1e-9, []float64{*thrice.Low}, *once.Low)
 }
 
 func TestMacroF1IntervalIsWideOnAPerfectSmallRun(t *testing.T) {
@@ -57,6 +50,9 @@ func TestMacroF1IsAbsentWithNoScore(t *testing.T) {
 }
 
 func TestMacroF1IntervalCovers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this simulates 800 runs")
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, classes := range []int{2, 5} {
 		// With classes and errors spread evenly, every class's F1 is the accuracy.
@@ -90,9 +86,7 @@ func TestConfusionStaysSmallUnderFreeText(t *testing.T) {
 		truths, predictions = append(truths, "refund"), append(predictions, fmt.Sprint(strings.Repeat("I think ", 20), i))
 	}
 	want := eval.Confusion{Labels: []string{"refund", otherLabel}, Counts: [][]int{{0, 5000}, {0, 0}}}
-	if got := summarise(t, truths, predictions, 1).Confusion["accuracy"]; !reflect.DeepEqual(got, want) {
-		t.Errorf("confusion = %v", got)
-	}
+	testkit.Equal(t, "confusion", summarise(t, truths, predictions, 1).Confusion["accuracy"], want)
 	if got := summarise(t, predictions, predictions, 1).Confusion["accuracy"]; len(got.Labels) != shownLabels+1 {
 		t.Errorf("%d labels", len(got.Labels))
 	}
