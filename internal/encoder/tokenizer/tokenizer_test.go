@@ -135,7 +135,7 @@ func TestWhatCannotBeMatchedIsRefused(t *testing.T) {
 	}
 }
 
-// fuzzEncode checks that any text gets ids of the vocabulary in their frame, and
+// fuzzEncode checks that any text gets ids of the vocabulary between the special tokens, and
 // that a limit only ever drops tokens from the end.
 func fuzzEncode(f *testing.F, model string, check func(t *testing.T, text string, ids []int32)) {
 	tokenizer := parse(f, source(f, model))

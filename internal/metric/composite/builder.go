@@ -39,7 +39,7 @@ type checkBuilder struct {
 
 	mu    sync.Mutex
 	cache map[string]*metric.Built
-	// ordered lists the metrics of known in the order of their first use.
+	// ordered lists the metrics of cache in the order of their first use.
 	ordered []*metric.Built
 }
 

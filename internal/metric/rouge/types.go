@@ -9,7 +9,7 @@ import "github.com/assay/assay/internal/metric"
 // Types lists the metrics of this family.
 func Types() []metric.Type {
 	return []metric.Type{
-		metric.Define("rouge", "Measures the words that the output shares with the expected answer, as ROUGE-L, -1, -2 and -Lsum from 0 to 1.",
+		metric.Define("rouge", "Measures the words shared with the expected answer, as ROUGE-L, -1, -2 and -Lsum from 0 to 1.",
 			options{}, newRouge),
 		metric.Define("bleu", "Measures the output's sentence-level BLEU against the expected answers, from 0 to 1.",
 			bleuOptions{}, newBLEU),

@@ -77,7 +77,7 @@ func Identity(models llm.Directory, name, key string) (string, error) {
 func (m Model) CheckParams(models llm.Directory, key string) error {
 	endpoint, err := models.Resolve(m.Name)
 	if err != nil {
-		return nil //nolint:nilerr // Identity reports a model that cannot be found.
+		return nil //nolint:nilerr // An unknown model is reported when its name is resolved for the fingerprint.
 	}
 	return metric.WithKey(key, endpoint.CheckParams(m.Params))
 }
