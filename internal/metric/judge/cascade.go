@@ -7,7 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -38,12 +38,12 @@ func (c *Cascade) validate(main eval.Definition, models llm.Directory) ([]any, e
 	if err := c.smallModel().CheckParams(models, "cascade.params"); err != nil {
 		return nil, err
 	}
-	identity, err := verdict.Identity(models, c.Model, "cascade.model")
+	identity, err := judgekit.Identity(models, c.Model, "cascade.model")
 	return []any{identity, c.Escalate, c.smallModel().Settings()}, err
 }
 
-func (c *Cascade) smallModel() verdict.Model {
-	return verdict.Model{Name: c.Model, Params: c.Params, Screening: true}
+func (c *Cascade) smallModel() judgekit.Model {
+	return judgekit.Model{Name: c.Model, Params: c.Params, Screening: true}
 }
 
 // Escalates reports whether the strong model must grade a sample again, given the small model's main score. escalate is

@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 	"github.com/assay/assay/internal/template"
 )
 
@@ -20,7 +20,7 @@ import (
 type groundedness struct{ userRubric *template.Template }
 
 func newGroundedness(s Settings, env metric.Env) (metric.Metric, error) {
-	userRubric, err := verdict.Parse(s.Rubric)
+	userRubric, err := judgekit.Parse(s.Rubric)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (groundedness) values() []eval.Definition {
 func (g groundedness) fingerprintParts() []any {
 	return []any{
 		renderPrompt("claims", promptData{}),
-		renderPrompt("groundedness", promptData{Rubric: verdict.Written(g.userRubric), Rules: Rules()}),
+		renderPrompt("groundedness", promptData{Rubric: judgekit.Written(g.userRubric), Rules: Rules()}),
 	}
 }
 
@@ -54,43 +54,43 @@ func (g groundedness) labellingGuide(c *eval.Case) string {
 		"A claim that the context does not mention is unsupported, even if it is true.\n\n" + rubricForCase(g.userRubric, c))
 }
 
-func listClaimsQuestion(s *eval.Sample) verdict.Question {
-	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: s.InWords()}}
-	return verdict.Question{
-		System: renderPrompt("claims", promptData{}), User: verdict.NewFence(blocks...).Message(blocks...),
+func listClaimsQuestion(s *eval.Sample) judgekit.Question {
+	blocks := []judgekit.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: s.InWords()}}
+	return judgekit.Question{
+		System: renderPrompt("claims", promptData{}), User: judgekit.NewFence(blocks...).Message(blocks...),
 		Attachments: s.Case.Attachments(),
-		Schema:      verdict.Schema(verdict.Property{Name: "claims", Schema: `{"type":"array","items":{"type":"string"}}`}),
+		Schema:      judgekit.Schema(judgekit.Property{Name: "claims", Schema: `{"type":"array","items":{"type":"string"}}`}),
 	}
 }
 
-func (g groundedness) checkClaimsQuestion(s *eval.Sample, claims []string) (verdict.Question, error) {
-	blocks := verdict.Each("context", s.Context)
+func (g groundedness) checkClaimsQuestion(s *eval.Sample, claims []string) (judgekit.Question, error) {
+	blocks := judgekit.Each("context", s.Context)
 	for i, claim := range claims {
-		blocks = append(blocks, verdict.Block{Name: "claim-" + strconv.Itoa(i+1), Text: claim})
+		blocks = append(blocks, judgekit.Block{Name: "claim-" + strconv.Itoa(i+1), Text: claim})
 	}
 	userRubric, err := renderRubric(g.userRubric, s, "the output")
-	item := verdict.Schema(
-		verdict.Property{Name: "claim", Schema: `{"type":"integer"}`}, verdict.Reason,
-		verdict.Property{Name: "supported", Schema: `{"type":"boolean"}`},
+	item := judgekit.Schema(
+		judgekit.Property{Name: "claim", Schema: `{"type":"integer"}`}, judgekit.Reason,
+		judgekit.Property{Name: "supported", Schema: `{"type":"boolean"}`},
 	)
-	return verdict.Question{
+	return judgekit.Question{
 		System: renderPrompt("groundedness", promptData{Rubric: userRubric, Rules: Rules()}),
-		User:   verdict.NewFence(blocks...).Message(blocks...),
-		Schema: verdict.Schema(verdict.Property{Name: "verdicts", Schema: `{"type":"array","items":` + string(item) + `}`}),
+		User:   judgekit.NewFence(blocks...).Message(blocks...),
+		Schema: judgekit.Schema(judgekit.Property{Name: "verdicts", Schema: `{"type":"array","items":` + string(item) + `}`}),
 	}, err
 }
 
 // requests uses the output in place of its claims, which are not known yet and are about as long.
-func (g groundedness) requests(s *eval.Sample, model verdict.Model) []llm.Request {
+func (g groundedness) requests(s *eval.Sample, model judgekit.Model) []llm.Request {
 	check, _ := g.checkClaimsQuestion(s, []string{s.Text})
 	return []llm.Request{model.Request(listClaimsQuestion(s), s), model.Request(check, s)}
 }
 
-func (g groundedness) grade(ctx context.Context, in *metric.Input, model verdict.Model) ([]eval.Score, error) {
+func (g groundedness) grade(ctx context.Context, in *metric.Input, model judgekit.Model) ([]eval.Score, error) {
 	var claims []string
 	var err error
 	if strings.TrimSpace(in.InWords()) != "" {
-		if claims, err = verdict.Ask(ctx, in.Asker, model.Request(listClaimsQuestion(in.Sample), in.Sample), parseClaims); err != nil {
+		if claims, err = judgekit.Ask(ctx, in.Asker, model.Request(listClaimsQuestion(in.Sample), in.Sample), parseClaims); err != nil {
 			return nil, err
 		}
 	}
@@ -105,12 +105,12 @@ func (g groundedness) grade(ctx context.Context, in *metric.Input, model verdict
 	if err != nil {
 		return nil, err
 	}
-	return verdict.Ask(ctx, in.Asker, model.Request(q, in.Sample),
+	return judgekit.Ask(ctx, in.Asker, model.Request(q, in.Sample),
 		func(text string) ([]eval.Score, error) { return parseVerdicts(text, claims) })
 }
 
 func parseClaims(text string) ([]string, error) {
-	object, err := verdict.Find(text, "claims")
+	object, err := judgekit.Find(text, "claims")
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func parseClaims(text string) ([]string, error) {
 
 // parseVerdicts accepts nothing but exactly one verdict for each claim.
 func parseVerdicts(text string, claims []string) ([]eval.Score, error) {
-	object, err := verdict.Find(text, "verdicts")
+	object, err := judgekit.Find(text, "verdicts")
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func parseVerdicts(text string, claims []string) ([]eval.Score, error) {
 	seen := make([]bool, len(claims))
 	var unsupported []string
 	for i, entry := range entries {
-		item := verdict.AsObject(entry)
+		item := judgekit.AsObject(entry)
 		if number, err := strconv.Atoi(item.Text("claim")); err == nil {
 			i = number - 1
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -22,8 +22,8 @@ type grader interface {
 	// labellingGuide is the rubric as a person would read it. c may be nil.
 	labellingGuide(c *eval.Case) string
 	// requests lists the requests that grade would send if every reply could be read.
-	requests(s *eval.Sample, model verdict.Model) []llm.Request
-	grade(ctx context.Context, in *metric.Input, model verdict.Model) ([]eval.Score, error)
+	requests(s *eval.Sample, model judgekit.Model) []llm.Request
+	grade(ctx context.Context, in *metric.Input, model judgekit.Model) ([]eval.Score, error)
 }
 
 // Judge is the metric behind every type in this package. It joins a grader with the model that it calls, and with the
@@ -31,22 +31,22 @@ type grader interface {
 type Judge struct {
 	grader          grader
 	values          []eval.Definition
-	strong          verdict.Model
+	strong          judgekit.Model
 	prefilter       *Prefilter
 	cascade         *Cascade
 	calibrationFile string
-	calibration     verdict.Calibration
+	calibration     judgekit.Calibration
 	audit           auditCheck
 }
 
 func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 	j := &Judge{
 		grader: g, values: g.values(), prefilter: s.Prefilter, cascade: s.Cascade, calibrationFile: s.Calibration,
-		strong: verdict.Model{Name: cmp.Or(s.Model, env.JudgeModel), Params: s.Params},
+		strong: judgekit.Model{Name: cmp.Or(s.Model, env.JudgeModel), Params: s.Params},
 	}
 	j.values[0].Name, j.values[0].Rubric = env.Name(j.values[0].Name), g.labellingGuide(nil)
 	var problems problem.List
-	identity, err := verdict.Identity(env.Models, j.strong.Name, "model")
+	identity, err := judgekit.Identity(env.Models, j.strong.Name, "model")
 	problems.Add(problem.Position{}, err)
 	problems.Add(problem.Position{}, j.strong.CheckParams(env.Models, "params"))
 	cascadeParts, err := j.cascade.validate(j.values[0], env.Models)
@@ -57,7 +57,7 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 	}
 	// A prefilter chooses which cases are judged and changes no verdict, so it is left out.
 	fingerprint := eval.Fingerprint(g.fingerprintParts(), identity, j.strong.Settings(), cascadeParts)
-	if j.calibration, err = verdict.ReadCalibration(env.ReadFile, s.Calibration, fingerprint); err != nil {
+	if j.calibration, err = judgekit.ReadCalibration(env.ReadFile, s.Calibration, fingerprint); err != nil {
 		return nil, err
 	}
 	// A calibration of one criterion says nothing of the others.
@@ -94,7 +94,7 @@ func (j *Judge) CalibrationFile() string { return j.calibrationFile }
 func (j *Judge) Needs(c *eval.Case) metric.Needs {
 	needs := j.grader.needs(c)
 	needs.Judge, needs.Models = true, []string{j.strong.Name}
-	needs.Problems = append(needs.Problems, verdict.CheckAttachments(c)...)
+	needs.Problems = append(needs.Problems, judgekit.CheckAttachments(c)...)
 	if j.cascade != nil {
 		needs.Models = append(needs.Models, j.cascade.Model)
 	}
@@ -126,14 +126,14 @@ func (j *Judge) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 
 // gradeWith grades a sample with one model. It returns an error only if scoring must stop. Any other failure goes in the
 // scores, so that the raw reply and the stratum are kept with it.
-func (j *Judge) gradeWith(ctx context.Context, in *metric.Input, model verdict.Model) ([]eval.Score, error) {
+func (j *Judge) gradeWith(ctx context.Context, in *metric.Input, model judgekit.Model) ([]eval.Score, error) {
 	scores, err := j.grader.grade(ctx, in, model)
 	if llm.Halts(ctx, err) {
 		return nil, err
 	}
 	if err != nil {
 		scores = j.scoresWithNote(eval.Note{Status: eval.Errored, Reason: err.Error()})
-		scores[0].Raw, _ = verdict.Raw(err)
+		scores[0].Raw, _ = judgekit.Raw(err)
 	}
 	for i := range scores {
 		scores[i].Status, scores[i].Judge = cmp.Or(scores[i].Status, eval.Scored), model.Name
@@ -167,9 +167,9 @@ func (j *Judge) Plan(in *metric.Input) []llm.Planned {
 		return nil
 	}
 	maybe := j.prefilter != nil && in.Earlier == nil && !audited && !in.Unfiltered
-	models := []verdict.Model{j.strong}
+	models := []judgekit.Model{j.strong}
 	if j.cascade != nil {
-		models = []verdict.Model{j.cascade.smallModel(), j.strong}
+		models = []judgekit.Model{j.cascade.smallModel(), j.strong}
 	}
 	var planned []llm.Planned
 	for _, model := range models {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -22,9 +22,9 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	r := &rubricGrader{preset: preset{name: "llm_judge", showsExpected: true, showsContext: true}, main: "judge_score"}
 	var problems problem.List
 	var err error
-	r.userRubric, err = verdict.Parse(o.Rubric)
+	r.userRubric, err = judgekit.Parse(o.Rubric)
 	problems.Add(problem.Position{}, err)
-	r.userPrompt, err = verdict.Parse(o.Prompt, "output")
+	r.userPrompt, err = judgekit.Parse(o.Prompt, "output")
 	problems.Add(problem.Position{}, err)
 	r.criteria, err = parseCriteria(o.Criteria)
 	problems.Add(problem.Position{}, err)
@@ -34,7 +34,7 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 		problems.Add(problem.Position{}, r.setChoices(o))
 	}
 	if r.userPrompt != nil && r.userRubric != nil {
-		problems.Add(problem.Position{}, verdict.MustShow(r.userPrompt, "rubric"))
+		problems.Add(problem.Position{}, judgekit.MustShow(r.userPrompt, "rubric"))
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -49,7 +49,7 @@ func (r *rubricGrader) setChoices(o Options) (err error) {
 			Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`,
 		}
 	}
-	if r.choices, err = verdict.NewChoices(o.Choices, o.Prompt); err != nil {
+	if r.choices, err = judgekit.NewChoices(o.Choices, o.Prompt); err != nil {
 		return err
 	}
 	values := slices.Sorted(maps.Values(o.Choices))

@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 	"github.com/assay/assay/internal/template"
 )
 
@@ -20,7 +20,7 @@ type rubricGrader struct {
 	high       float64
 	userRubric *template.Template // the user's rubric
 	userPrompt *template.Template // the user's whole prompt
-	choices    verdict.Choices[float64]
+	choices    judgekit.Choices[float64]
 }
 
 func (r *rubricGrader) values() []eval.Definition {
@@ -33,9 +33,9 @@ func (r *rubricGrader) values() []eval.Definition {
 
 func (r *rubricGrader) fingerprintParts() []any {
 	if r.userPrompt != nil {
-		return []any{r.userPrompt.Text(), verdict.Written(r.userRubric), r.replyFormat(), r.choices, r.criteria, r.low, r.high}
+		return []any{r.userPrompt.Text(), judgekit.Written(r.userRubric), r.replyFormat(), r.choices, r.criteria, r.low, r.high}
 	}
-	return []any{r.systemPrompt(verdict.Written(r.userRubric))}
+	return []any{r.systemPrompt(judgekit.Written(r.userRubric))}
 }
 
 func (r *rubricGrader) needs(c *eval.Case) (needs metric.Needs) {
@@ -67,7 +67,7 @@ func rubricForCase(userRubric *template.Template, c *eval.Case) string {
 			return text
 		}
 	}
-	return verdict.Written(userRubric)
+	return judgekit.Written(userRubric)
 }
 
 // renderRubric fills the user's rubric, if there is one, for a sample.
@@ -124,29 +124,29 @@ func (r *rubricGrader) schema() []byte {
 	if r.choices != nil {
 		return nil
 	}
-	properties := []verdict.Property{verdict.Reason}
+	properties := []judgekit.Property{judgekit.Reason}
 	for _, key := range r.scoreKeys() {
-		properties = append(properties, verdict.Property{Name: key, Schema: `{"type":"number"}`})
+		properties = append(properties, judgekit.Property{Name: key, Schema: `{"type":"number"}`})
 	}
-	return verdict.Schema(properties...)
+	return judgekit.Schema(properties...)
 }
 
-func (r *rubricGrader) question(s *eval.Sample) (verdict.Question, error) {
-	output := verdict.Block{Name: "output", Text: s.InWords()}
-	blocks := []verdict.Block{{Name: "input", Text: s.Case.Input()}}
+func (r *rubricGrader) question(s *eval.Sample) (judgekit.Question, error) {
+	output := judgekit.Block{Name: "output", Text: s.InWords()}
+	blocks := []judgekit.Block{{Name: "input", Text: s.Case.Input()}}
 	if r.showsContext {
-		blocks = append(blocks, verdict.Each("context", s.Context)...)
+		blocks = append(blocks, judgekit.Each("context", s.Context)...)
 	}
 	if r.showsExpected {
-		blocks = append(blocks, verdict.Each("reference", s.Case.Answers())...)
+		blocks = append(blocks, judgekit.Each("reference", s.Case.Answers())...)
 	}
 	blocks = append(blocks, output)
-	fence := verdict.NewFence(blocks...)
+	fence := judgekit.NewFence(blocks...)
 	userRubric, err := renderRubric(r.userRubric, s, fence.Wrap(output))
 	if err != nil {
-		return verdict.Question{}, err
+		return judgekit.Question{}, err
 	}
-	q := verdict.Question{Schema: r.schema(), Attachments: s.Case.Attachments()}
+	q := judgekit.Question{Schema: r.schema(), Attachments: s.Case.Attachments()}
 	if r.userPrompt == nil {
 		q.System, q.User = r.systemPrompt(userRubric), fence.Message(blocks...)
 		return q, nil
@@ -172,7 +172,7 @@ func (r *rubricGrader) criteriaText() string {
 	return text.String()
 }
 
-func (r *rubricGrader) requests(s *eval.Sample, model verdict.Model) []llm.Request {
+func (r *rubricGrader) requests(s *eval.Sample, model judgekit.Model) []llm.Request {
 	q, err := r.question(s)
 	if err != nil {
 		return nil
@@ -180,12 +180,12 @@ func (r *rubricGrader) requests(s *eval.Sample, model verdict.Model) []llm.Reque
 	return []llm.Request{model.Request(q, s)}
 }
 
-func (r *rubricGrader) grade(ctx context.Context, in *metric.Input, model verdict.Model) ([]eval.Score, error) {
+func (r *rubricGrader) grade(ctx context.Context, in *metric.Input, model judgekit.Model) ([]eval.Score, error) {
 	q, err := r.question(in.Sample)
 	if err != nil {
 		return nil, err
 	}
-	return verdict.Ask(ctx, in.Asker, model.Request(q, in.Sample), r.parseReply)
+	return judgekit.Ask(ctx, in.Asker, model.Request(q, in.Sample), r.parseReply)
 }
 
 // parseReply turns a reply into scores. With criteria, the main one is their mean.
@@ -195,7 +195,7 @@ func (r *rubricGrader) parseReply(text string) ([]eval.Score, error) {
 		return []eval.Score{{Value: value, Note: eval.Note{Reason: strings.TrimSpace(text)}}}, err
 	}
 	keys := r.scoreKeys()
-	object, err := verdict.Find(text, keys...)
+	object, err := judgekit.Find(text, keys...)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ package judge
 import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 )
 
 // Types lists the metrics of this family.
@@ -60,7 +60,7 @@ type preset struct {
 
 func (p preset) define(summary string) metric.Type {
 	return metric.Define(p.name, summary, Settings{}, func(s Settings, env metric.Env) (metric.Metric, error) {
-		userRubric, err := verdict.Parse(s.Rubric)
+		userRubric, err := judgekit.Parse(s.Rubric)
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-package verdict
+package judgekit
 
 import (
 	"encoding/json"

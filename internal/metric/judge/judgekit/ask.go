@@ -1,7 +1,7 @@
-// Package verdict holds what all judges share, whether they grade one output or compare two. It marks texts as data in a
+// Package judgekit holds what all judges share, whether they grade one output or compare two. It marks texts as data in a
 // prompt, sends the request and retries an unreadable reply, parses the verdict, and looks up the judge's calibration. Each
 // judge writes its own prompts.
-package verdict
+package judgekit
 
 import (
 	"cmp"
