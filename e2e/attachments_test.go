@@ -104,7 +104,7 @@ func TestAttachmentsReachTheModelAndItsJudges(t *testing.T) {
 	expect(everyCase("judge", 1))
 
 	p.write("data/files/receipt.png", attachedFiles["edited"])
-	p.assay(2, "run", "--config", "suite.yaml", "--outputs", "run.json").says(`cases.jsonl:1: case "001" has another input`)
+	p.assay(2, "run", "--config", "suite.yaml", "--outputs", "run.json").says(`cases.jsonl:1: case "001" has a different input`)
 	p.assay(0, run...)
 	expect("judge:edited quiz:edited")
 }
@@ -196,7 +196,7 @@ func TestAFaultyAttachmentStopsARunBeforeAnyCall(t *testing.T) {
 	if err := os.Remove(p.path("data/files/contract.pdf")); err != nil {
 		t.Fatal(err)
 	}
-	p.assay(2, "run", "--config", "suite.yaml").says(`cases.jsonl:3: case "003"`, `"files/contract.pdf"`, "starts from the dataset's folder")
+	p.assay(2, "run", "--config", "suite.yaml").says(`cases.jsonl:3: case "003"`, `"files/contract.pdf"`, "relative to the dataset's folder")
 	received(t, llm)("")
 }
 

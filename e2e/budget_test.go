@@ -89,7 +89,7 @@ func TestAPriceThatMadeTheBillWrongIsNamed(t *testing.T) {
 	p, _ := newQuiz(t, 1, exactQuiz)
 	p.runQuiz(0).omits("the price of")
 	for prices, warning := range map[string]string{
-		"{openai/quiz: {input: 1}}":            "the price of openai/quiz has no output",
+		"{openai/quiz: {input: 1}}":            `the price of openai/quiz has no "output"`,
 		"{openai/qiuz: {input: 1, output: 2}}": `the price of openai/qiuz was not used; did you mean "openai/quiz"?`,
 	} {
 		p.write("suite.yaml", "dataset_path: cases.jsonl\nmodel: openai/quiz\nmetrics: [exact_match]\nprices: "+prices)

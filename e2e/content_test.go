@@ -97,7 +97,7 @@ func TestResumeAsksAgainAfterAnEditToAFieldThatIsRead(t *testing.T) {
 	if n := asked.Load(); n != 5 {
 		t.Errorf("the service was asked %d times, want 3 and then the edited and the failed case", n)
 	}
-	p.assay(2, "run", "-c", "suite.yaml", "--outputs", "first.json").says(`case "b" has another "source"`)
+	p.assay(2, "run", "-c", "suite.yaml", "--outputs", "first.json").says(`case "b" has a different "source"`)
 }
 
 func TestAnEditThatCodeMayReadStaysInTheComparison(t *testing.T) {
@@ -175,7 +175,7 @@ none,[]
 	p.write("cases.csv", "input,output,tool_calls\nq,a,3\n")
 	p.assay(2, "run", "-c", "suite.yaml").says("cases.csv:2", `has 3 in its "tool_calls"`)
 	p.write("suite.yaml", "dataset_path: cases.csv\nmetrics: [{type: contains, value: a}]\n")
-	p.assay(0, "run", "-c", "suite.yaml").says("is no list of calls")
+	p.assay(0, "run", "-c", "suite.yaml").says("is not a list of calls")
 }
 
 // hashedCallsBaseline is what a version that hashed calls recorded for rowsWithCalls("find"), less its figures.

@@ -23,19 +23,22 @@ var layers = [][]string{
 	{"suite"},
 	{"metric", "target", "dataset"},
 	{"llm", "store", "runfile", "otlp", "event"},
-	{"subprocess", "yamltree", "sandbox", "encoder", "template", "secret", "git", "interrupt", "lockfile", "retryafter"},
+	{"subprocess", "yamltree", "sandbox", "encoder", "template", "secret", "atomicfile", "git", "interrupt", "lockfile", "retryafter"},
 	{"eval", "stats", "problem", "lazy"},
 }
 
 // sideways lists every import within a layer.
 var sideways = []string{
+	"atomicfile → interrupt",
 	"calibrate → pairwise",
 	"cli → web",
+	"encoder → atomicfile",
 	"encoder → retryafter",
 	"eval → problem",
 	"notify → report",
 	"otlp → event",
 	"production → cluster",
+	"sandbox → subprocess",
 	"subprocess → secret",
 }
 

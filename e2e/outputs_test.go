@@ -187,7 +187,7 @@ func TestABaselineWithRowsCutOrDoubledIsRefused(t *testing.T) {
 	p.write("baseline.json", strings.Join(slices.Concat(lines[:first], lines[first+3:]), ""))
 	p.assay(2, gatedRun...).says("baseline.json", "9 rows", `"samples" is 12`, "fix:")
 	p.write("baseline.json", strings.Join(slices.Concat(lines[:first+1], lines[first:first+1], lines[first+2:]), ""))
-	p.assay(2, gatedRun...).says(`draw 0 of case "c0" is repeated`)
+	p.assay(2, gatedRun...).says(`case "c0" with "draw": 0 appears twice`)
 	if llm.Count() != calls {
 		t.Errorf("%d calls were made", llm.Count()-calls)
 	}

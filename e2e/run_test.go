@@ -174,7 +174,7 @@ func TestOutputsAreScoredAgainWithNoCall(t *testing.T) {
 	p.want("second.json", "metrics.f1", "0.75", "metrics.exact_match", "", "estimated_cost_usd", "0", "model", "openai/quiz")
 
 	p.write("cases.jsonl", strings.Replace(quizCases(4), "q2", "another question", 1))
-	p.assay(2, "run", "--config", "suite.yaml", "--outputs", "first.json").says(`cases.jsonl:3: case "c2" has another input`)
+	p.assay(2, "run", "--config", "suite.yaml", "--outputs", "first.json").says(`cases.jsonl:3: case "c2" has a different input`)
 	if llm.Count() != 4 {
 		t.Errorf("%d calls, want the first run's 4", llm.Count())
 	}

@@ -7,7 +7,7 @@ cd "$(git rev-parse --show-toplevel)"
 packages=(
   ./internal/{app,cli,cluster,runner,store,subprocess,target}
   ./internal/llm/{pipeline,provider/host} ./internal/production
-  ./internal/metric/{bertscore,judge/verdict,script} ./monitor
+  ./internal/metric/{bertscore,judge/judgekit,script} ./monitor
 )
 commands=(
   ResumeRepeatsFewCalls TheCostCapStopsARunThatCanBeResumed TwoRunsShareANewStore ABatchedRunEqualsALiveRun

@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 	"github.com/assay/assay/internal/pairwise"
 	"github.com/assay/assay/internal/problem"
 )
@@ -45,7 +45,7 @@ func (c *calibration) calibrateCascade(ctx context.Context) (*CalibrateResult, e
 	}
 	var both []calibrate.Both
 	err = c.runJudges(ctx, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
-		both, err = verdict.All(ctx, samples, c.session.suite.MaxConcurrency, progress,
+		both, err = judgekit.All(ctx, samples, c.session.suite.MaxConcurrency, progress,
 			func(ctx context.Context, sample *eval.Sample) (calibrate.Both, error) {
 				return judgeByBoth(ctx, small, strong, &metric.Input{Sample: sample, Asker: asker})
 			})

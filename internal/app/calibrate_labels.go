@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
 )
@@ -145,7 +145,7 @@ func (c *calibration) scoreLabelled(
 			l.Score = result.Score(subject.Name)
 			return l.Item, err
 		}
-		items, err = verdict.All(ctx, samples, s.MaxConcurrency, progress, score)
+		items, err = judgekit.All(ctx, samples, s.MaxConcurrency, progress, score)
 		return err
 	})
 	return items, err

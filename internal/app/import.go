@@ -3,8 +3,8 @@ package app
 import (
 	"io"
 
+	"github.com/assay/assay/internal/atomicfile"
 	"github.com/assay/assay/internal/problem"
-	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/suite/promptfoo"
 )
 
@@ -28,7 +28,7 @@ func (a *App) ImportPromptfoo(config, suitePath string, force bool) (*promptfoo.
 	// The suite comes last, so that it never names a dataset that is not there.
 	for i, content := range [][]byte{result.Dataset, result.Suite} {
 		write := func(w io.Writer) error { _, err := w.Write(content); return err }
-		if err := runfile.Replace([]string{datasetPath, suitePath}[i], write); err != nil {
+		if err := atomicfile.Write([]string{datasetPath, suitePath}[i], write); err != nil {
 			return nil, err
 		}
 	}

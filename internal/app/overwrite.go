@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/atomicfile"
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
@@ -76,13 +78,13 @@ func (g *overwriteGuard) check(s *suite.Suite, inputs []string, outputs ...outpu
 		}
 		// The store is ruled out before any file is opened, since closing one of its files would drop SQLite's locks.
 		if info, err := os.Stat(out.path); err == nil && !info.Mode().IsRegular() {
-			problems.Add(problem.Position{}, runfile.Writable(out.path))
+			problems.Add(problem.Position{}, atomicfile.CheckWritable(out.path))
 		} else if what := describe(g.never, out.path); what != "" {
 			refuse(wouldReplace(what), "name another file; not even --force replaces this one")
 		} else if cause := g.whyForceIsNeeded(out, s, used); cause != "" {
 			refuse(cause, "name another file, or pass --force to replace this one")
 		} else {
-			problems.Add(problem.Position{}, runfile.Writable(out.path))
+			problems.Add(problem.Position{}, atomicfile.CheckWritable(out.path))
 		}
 		used = append(used, protectedFile{out.path, "another output"})
 	}
@@ -119,7 +121,7 @@ func (g *overwriteGuard) whyForceIsNeeded(out outputFile, s *suite.Suite, used [
 	case kind == runfile.Baseline:
 		what = "a baseline"
 	case unknown:
-		what = describeContent(realPath(out.path))
+		what = describeContent(runfile.RealPath(out.path))
 	}
 	if what == "" {
 		return ""
@@ -132,7 +134,7 @@ func storeFiles(location string) []protectedFile {
 	if strings.Contains(location, "://") {
 		return nil
 	}
-	path := realPath(location)
+	path := runfile.RealPath(location)
 	return append(protect("the store in use", path), protect("part of the store in use", path+"-wal", path+"-shm", path+"-journal")...)
 }
 
@@ -197,4 +199,17 @@ func readStart(path string) string {
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, 1<<16))
 	return string(start)
+}
+
+// sameFile reports whether two paths name one file, or would once it exists.
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return os.SameFile(infoA, infoB)
+	}
+	if a, b = runfile.RealPath(a), runfile.RealPath(b); runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
+		return strings.EqualFold(a, b)
+	}
+	return a == b
 }

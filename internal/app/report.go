@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/assay/assay/internal/atomicfile"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/problem"
@@ -64,7 +65,7 @@ func (a *App) Report(ctx context.Context, request ReportRequest) error {
 	if request.Output == "" {
 		return request.Render(request.Writer, content)
 	}
-	return runfile.Replace(request.Output, func(w io.Writer) error { return request.Render(w, content) })
+	return atomicfile.Write(request.Output, func(w io.Writer) error { return request.Render(w, content) })
 }
 
 func readReportContent(ctx context.Context, request ReportRequest) (c ReportContent, err error) {

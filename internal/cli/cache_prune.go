@@ -44,7 +44,7 @@ are still going, are never deleted.`,
 }
 
 func (c *console) prune(ctx context.Context, p pruneFlags) error {
-	age, words, err := parseAge(p.olderThan)
+	age, words, err := parseOlderThan(p.olderThan)
 	if err != nil {
 		return err
 	}

@@ -13,11 +13,11 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/assay/assay/internal/atomicfile"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/lockfile"
 	"github.com/assay/assay/internal/problem"
-	"github.com/assay/assay/internal/runfile"
 )
 
 // Append adds rows to the end of a dataset, in its own format and encoding, and creates the file if it is missing. It skips a row whose
@@ -164,5 +164,5 @@ func lockDataset(path string) (unlock func(), err error) {
 
 // writeAtomically replaces a file completely or not at all.
 func writeAtomically(path string, data []byte) error {
-	return runfile.Replace(path, func(w io.Writer) error { _, err := w.Write(data); return err })
+	return atomicfile.Write(path, func(w io.Writer) error { _, err := w.Write(data); return err })
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"unicode/utf8"
+
+	"github.com/assay/assay/internal/problem"
 )
 
 // Read calls each for every event in a body: one object, an array, or JSON
@@ -66,5 +68,5 @@ func next(decoder *json.Decoder) (*Event, error) {
 // lineAt returns the line of the first value at or after offset.
 func lineAt(body []byte, offset int64) int {
 	rest := bytes.TrimLeft(body[offset:], ", \t\r\n")
-	return 1 + bytes.Count(body[:len(body)-len(rest)], []byte("\n"))
+	return problem.LineAt(body, int64(len(body)-len(rest)))
 }

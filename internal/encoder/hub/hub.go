@@ -22,7 +22,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natefinch/atomic"
+	"github.com/assay/assay/internal/atomicfile"
 )
 
 // Client says where the hub and its cache are.
@@ -155,11 +155,5 @@ func exists(path string) bool {
 }
 
 func write(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	if err := atomic.WriteFile(path, strings.NewReader(text)); err != nil {
-		return err
-	}
-	return os.Chmod(path, 0o644) // Others may share the cache.
+	return atomicfile.Write(path, func(w io.Writer) error { _, err := io.WriteString(w, text); return err })
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
 func TestEqualJudgeRequestsArePaidOnce(t *testing.T) {
@@ -165,7 +166,7 @@ func TestCheck(t *testing.T) {
 			if e.Builtin {
 				return nil, problem.Problem{Cause: "no key"}
 			}
-			return llm.AskerFunc(w.Ask), nil
+			return fakellm.AskerFunc(w.Ask), nil
 		}
 		err := w.stack(Config{Dial: liveOnly, Batch: true, MaxCostUSD: new(1.0)}).Check("gpt-5", "gpt-4o", "nowhere/x", "local/acme-2-mini")
 		problems, _ := problem.As(err)

@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/catalog"
 	"github.com/assay/assay/internal/retryafter"
+	"github.com/assay/assay/internal/testkit/fakellm"
 	"github.com/assay/assay/internal/testkit/ratelimited"
 )
 
@@ -53,7 +54,7 @@ func (tr traffic) run(ctx context.Context) (s *Stack, elapsed time.Duration, fai
 		requests[i] = judge(filler[:4*tokens])
 		requests[i].CaseID = strconv.Itoa(i)
 	}
-	server := llm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
+	server := fakellm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
 		time.Sleep(about(tr.trip / 2))
 		header, tokens := http.Header{}, len(r.Messages[0].Content)/4
 		admitted := tr.admit(tokens, header)

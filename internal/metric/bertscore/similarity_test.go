@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
 const providerEntry = `{"type":"similarity","model":"openai/text-embedding-3-small"}`
@@ -20,7 +21,7 @@ func scoreWithProvider(t *testing.T, r row, failure error) (score eval.Score, as
 	t.Helper()
 	vectors := map[string][]float32{"east": {2, 0}, "north": {0, 5}, "north-east": {3, 4}, "west": {-1, 0}, "zero": {0, 0}, "up": {0, 0, 1}}
 	in := r.input()
-	in.Asker = llm.AskerFunc(func(_ context.Context, request llm.Request) (reply llm.Reply, _ error) {
+	in.Asker = fakellm.AskerFunc(func(_ context.Context, request llm.Request) (reply llm.Reply, _ error) {
 		asked = append(asked, request.Embed)
 		for _, text := range request.Embed {
 			if vector, ok := vectors[text]; ok {

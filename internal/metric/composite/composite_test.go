@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/metric/rouge"
 	"github.com/assay/assay/internal/metric/structured"
 	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/testkit/fakellm"
 	"github.com/assay/assay/internal/testkit/metrictest"
 )
 
@@ -27,7 +28,7 @@ const (
 func suite(more ...metric.Type) metrictest.Suite {
 	return metrictest.Suite{
 		Types: slices.Concat(Types(), text.Types(), structured.Types(), rouge.Types(), judge.Types(), more),
-		Asker: llm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
+		Asker: fakellm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
 			score, question := 4, eval.Transcript(r.Messages)
 			if strings.Contains(question, "outage") {
 				return llm.Reply{}, errors.New("the judge is down")
@@ -111,7 +112,7 @@ func TestChecks(t *testing.T) {
 
 func TestOneBatchHoldsEveryJudge(t *testing.T) {
 	asked := 0
-	pending := llm.AskerFunc(func(context.Context, llm.Request) (llm.Reply, error) {
+	pending := fakellm.AskerFunc(func(context.Context, llm.Request) (llm.Reply, error) {
 		asked++
 		return llm.Reply{}, llm.ErrPending
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
 // FuzzJudges gives each kind of judge any reply. Its scores must lie on their
@@ -29,7 +30,7 @@ func FuzzJudges(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, b := range judges {
 			cached := false
-			asker := llm.AskerFunc(func(_ context.Context, request llm.Request) (llm.Reply, error) {
+			asker := fakellm.AskerFunc(func(_ context.Context, request llm.Request) (llm.Reply, error) {
 				reply := llm.Reply{Text: text, Finish: llm.Finished}
 				cached = request.Usable(reply)
 				return reply, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
 func TestScores(t *testing.T) {
@@ -119,7 +120,7 @@ func TestCutOffReplyGetsMoreTokens(t *testing.T) {
 func TestFailedCalls(t *testing.T) {
 	failing := func(err error) *metric.Input {
 		failing := func(context.Context, llm.Request) (llm.Reply, error) { return llm.Reply{}, err }
-		return &metric.Input{Sample: sample(t, paris), Asker: llm.AskerFunc(failing)}
+		return &metric.Input{Sample: sample(t, paris), Asker: fakellm.AskerFunc(failing)}
 	}
 	negated := build(t, "{type: llm_judge, not: true}")
 	if got := score(t, negated, failing(errors.New("503")))[0]; got.Status != eval.Errored || negated.Passes(got) {
