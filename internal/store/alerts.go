@@ -50,11 +50,11 @@ type AlertChange struct {
 // AlertState returns an alert's state, which is empty at first.
 func (s *Store) AlertState(ctx context.Context, suite, key string) (AlertState, error) {
 	a := AlertState{Suite: suite, Key: key}
-	err := s.reader.one(ctx, `SELECT version, state FROM alerts WHERE suite = $1 AND key = $2`, []any{suite, key}, &a.Version, &a.State)
+	err := s.reader.queryRow(ctx, `SELECT version, state FROM alerts WHERE suite = $1 AND key = $2`, []any{suite, key}, &a.Version, &a.State)
 	if errors.Is(err, ErrNotFound) {
 		return a, nil
 	}
-	return a, doing("reading an alert", err)
+	return a, wrapError("reading an alert", err)
 }
 
 // ChangeAlert applies a check's outcome as a whole. It reports false, and
@@ -62,7 +62,7 @@ func (s *Store) AlertState(ctx context.Context, suite, key string) (AlertState, 
 func (s *Store) ChangeAlert(ctx context.Context, c AlertChange) (applied bool, err error) {
 	at := c.At.UnixMicro()
 	err = s.writer.transact(ctx, func(tx *sql.Tx) error {
-		n, err := affected(tx.ExecContext(ctx, `
+		n, err := rowsAffected(tx.ExecContext(ctx, `
 			INSERT INTO alerts (suite, key, version, state) VALUES ($1, $2, 1, $3)
 			ON CONFLICT (suite, key) DO UPDATE SET version = alerts.version + 1, state = excluded.state WHERE alerts.version = $4`,
 			c.Suite, c.Key, c.State, c.Version))
@@ -81,37 +81,37 @@ func (s *Store) ChangeAlert(ctx context.Context, c AlertChange) (applied bool, e
 		}
 		return err
 	})
-	return applied && err == nil, doing("saving an alert", err)
+	return applied && err == nil, wrapError("saving an alert", err)
 }
 
 // Incidents returns a suite's incidents: those that go on, then the rest, each newest first.
 func (s *Store) Incidents(ctx context.Context, suite string, limit int) ([]Incident, error) {
-	found, err := all(ctx, s.reader, func(rows *sql.Rows, i *Incident) error {
-		return rows.Scan(&i.ID, &i.Suite, &i.Key, &i.Kind, &i.Metric, &i.Title, &i.Detail, instant{&i.StartedAt}, instant{&i.EndedAt})
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, i *Incident) error {
+		return rows.Scan(&i.ID, &i.Suite, &i.Key, &i.Kind, &i.Metric, &i.Title, &i.Detail, timeColumn{&i.StartedAt}, timeColumn{&i.EndedAt})
 	}, `SELECT id, suite, key, kind, metric, title, detail, started_at, ended_at FROM incidents
 		WHERE suite = $1 ORDER BY ended_at IS NOT NULL, id DESC LIMIT $2`, suite, limit)
-	return found, doing("listing incidents", err)
+	return found, wrapError("listing incidents", err)
 }
 
 // ClaimMessage returns a message that is due, or ErrNotFound, and hides it from
 // every other claim until a later time. A channel's messages come in order.
 func (s *Store) ClaimMessage(ctx context.Context, suite string, now, until time.Time) (m Message, err error) {
-	err = s.writer.one(ctx, `
+	err = s.writer.queryRow(ctx, `
 		UPDATE outbox SET due_at = $3 WHERE due_at <= $2 AND id = (
 			SELECT min(id) FROM outbox WHERE due_at <= $2 AND id IN (SELECT min(id) FROM outbox WHERE suite = $1 GROUP BY channel))
 		RETURNING id, channel, created_at, body`,
-		[]any{suite, now.UnixMicro(), until.UnixMicro()}, &m.ID, &m.Channel, instant{&m.CreatedAt}, &m.Body)
-	return m, doing("taking a message to send", err)
+		[]any{suite, now.UnixMicro(), until.UnixMicro()}, &m.ID, &m.Channel, timeColumn{&m.CreatedAt}, &m.Body)
+	return m, wrapError("taking a message to send", err)
 }
 
 // PostponeMessage makes a claimed message due again at a time.
 func (s *Store) PostponeMessage(ctx context.Context, id int64, until time.Time) error {
 	_, err := s.writer.exec(ctx, `UPDATE outbox SET due_at = $2 WHERE id = $1`, id, until.UnixMicro())
-	return doing("postponing a message", err)
+	return wrapError("postponing a message", err)
 }
 
 // DeleteMessage removes a message that needs no more sending.
 func (s *Store) DeleteMessage(ctx context.Context, id int64) error {
 	_, err := s.writer.exec(ctx, `DELETE FROM outbox WHERE id = $1`, id)
-	return doing("deleting a sent message", err)
+	return wrapError("deleting a sent message", err)
 }

@@ -14,12 +14,12 @@ func (s *Store) SaveAttachment(ctx context.Context, runID string, a *eval.Attach
 	if a.URL != "" {
 		return nil
 	}
-	s.attaching.Lock()
-	defer s.attaching.Unlock()
+	s.attachmentsMu.Lock()
+	defer s.attachmentsMu.Unlock()
 	// The run claims it first, so that pruning cannot take it once it has been found.
 	_, err := s.writer.exec(ctx, `INSERT INTO run_attachments (run_id, sha256) VALUES ($1, $2) ON CONFLICT DO NOTHING`, runID, a.Digest())
 	if err == nil {
-		err = s.reader.one(ctx, `SELECT 1 FROM attachments WHERE sha256 = $1`, []any{a.Digest()}, new(int))
+		err = s.reader.queryRow(ctx, `SELECT 1 FROM attachments WHERE sha256 = $1`, []any{a.Digest()}, new(int))
 	}
 	if errors.Is(err, ErrNotFound) {
 		var data []byte
@@ -28,11 +28,11 @@ func (s *Store) SaveAttachment(ctx context.Context, runID string, a *eval.Attach
 		}
 		_, err = s.writer.exec(ctx, `INSERT INTO attachments (sha256, body) VALUES ($1, $2) ON CONFLICT DO NOTHING`, a.Digest(), data)
 	}
-	return doing("storing "+a.Label(), err)
+	return wrapError("storing "+a.Label(), err)
 }
 
 // Attachment returns the content that has this SHA-256, or ErrNotFound.
 func (s *Store) Attachment(ctx context.Context, sha256 string) (data []byte, err error) {
-	err = s.reader.one(ctx, `SELECT body FROM attachments WHERE sha256 = $1`, []any{sha256}, &data)
-	return data, doing(fmt.Sprintf("attachment %q", sha256), err)
+	err = s.reader.queryRow(ctx, `SELECT body FROM attachments WHERE sha256 = $1`, []any{sha256}, &data)
+	return data, wrapError(fmt.Sprintf("attachment %q", sha256), err)
 }

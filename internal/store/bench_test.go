@@ -13,8 +13,8 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// measure reports the process's CPU time for each call of step, on a new SQLite store.
-func measure(b *testing.B, setUp func(s *Store) (step func(i int))) {
+// benchmarkCPU reports the process's CPU time for each call of step, on a new SQLite store.
+func benchmarkCPU(b *testing.B, setUp func(s *Store) (step func(i int))) {
 	s := testkit.Must(Open(b.Context(), filepath.Join(b.TempDir(), "assay.db")))
 	defer s.Close()
 	cpu := func() time.Duration {
@@ -30,14 +30,14 @@ func measure(b *testing.B, setUp func(s *Store) (step func(i int))) {
 }
 
 func BenchmarkOpen(b *testing.B) {
-	measure(b, func(s *Store) func(int) {
+	benchmarkCPU(b, func(s *Store) func(int) {
 		return func(int) { testkit.Check(testkit.Must(Open(b.Context(), s.name)).Close()) }
 	})
 }
 
 // BenchmarkJournal is what one model call costs: a miss, then a 300-byte reply.
 func BenchmarkJournal(b *testing.B) {
-	measure(b, func(s *Store) func(int) {
+	benchmarkCPU(b, func(s *Store) func(int) {
 		j, reply := testkit.Must(s.Journal(b.Context(), "20260302-120000-abcdef", 10)), bytes.Repeat([]byte("x"), 300)
 		return func(i int) {
 			key := fmt.Sprintf("%032x", i)
@@ -49,7 +49,7 @@ func BenchmarkJournal(b *testing.B) {
 }
 
 func BenchmarkResults(b *testing.B) {
-	measure(b, func(s *Store) func(int) {
+	benchmarkCPU(b, func(s *Store) func(int) {
 		w, line := testkit.Must(s.WriteResults(b.Context(), "run")), bytes.Repeat([]byte("x"), 500)
 		return func(int) { testkit.Check(w.Add(b.Context(), line)) }
 	})

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// useGrain is how exactly an entry's last use is known. It spares most hits a write.
-const useGrain = time.Hour
+// lastUseResolution is how exactly an entry's last use is known. It spares most hits a write.
+const lastUseResolution = time.Hour
 
 // Cache keeps model replies across runs and processes.
 type Cache struct{ store *Store }
@@ -19,11 +19,11 @@ func (s *Store) Cache() *Cache { return &Cache{store: s} }
 func (c *Cache) Get(ctx context.Context, key string) ([]byte, bool, error) {
 	var value []byte
 	var used time.Time
-	err := c.store.reader.one(ctx, `SELECT used_at, value FROM cache WHERE key = $1`, []any{key}, instant{&used}, &value)
-	if err == nil && time.Since(used) > useGrain {
+	err := c.store.reader.queryRow(ctx, `SELECT used_at, value FROM cache WHERE key = $1`, []any{key}, timeColumn{&used}, &value)
+	if err == nil && time.Since(used) > lastUseResolution {
 		_, err = c.store.writer.exec(ctx, `UPDATE cache SET used_at = $2 WHERE key = $1`, key, time.Now().UnixMicro())
 	}
-	return optional(value, doing("reading the cache", err))
+	return ignoreNotFound(value, wrapError("reading the cache", err))
 }
 
 // Put stores a model's reply, replacing any under the same key, even if ctx is cancelled.
@@ -32,7 +32,7 @@ func (c *Cache) Put(ctx context.Context, key, model string, value []byte) error 
 		INSERT INTO cache (key, model, used_at, value) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (key) DO UPDATE SET model = excluded.model, used_at = excluded.used_at, value = excluded.value`,
 		key, model, time.Now().UnixMicro(), value)
-	return doing("writing the cache", err)
+	return wrapError("writing the cache", err)
 }
 
 // CacheStat is what the cache holds of one model.
@@ -46,27 +46,27 @@ type CacheStat struct {
 
 // CacheStats describes the cache, by model in order of name.
 func (s *Store) CacheStats(ctx context.Context) ([]CacheStat, error) {
-	stats, err := all(ctx, s.reader, func(rows *sql.Rows, c *CacheStat) error {
-		return rows.Scan(&c.Model, &c.Entries, &c.Bytes, instant{&c.LastUsed})
+	stats, err := queryAll(ctx, s.reader, func(rows *sql.Rows, c *CacheStat) error {
+		return rows.Scan(&c.Model, &c.Entries, &c.Bytes, timeColumn{&c.LastUsed})
 	}, `SELECT model, count(*), coalesce(sum(length(value)), 0), max(used_at) FROM cache GROUP BY model ORDER BY model`)
-	return stats, doing("reading the cache", err)
+	return stats, wrapError("reading the cache", err)
 }
 
 // CountUnused returns how many entries PruneCache would delete.
 func (s *Store) CountUnused(ctx context.Context, unusedSince time.Time) (n int, err error) {
-	err = s.reader.one(ctx, `SELECT count(*) FROM cache WHERE used_at < $1`, []any{unusedSince.UnixMicro()}, &n)
-	return n, doing("reading the cache", err)
+	err = s.reader.queryRow(ctx, `SELECT count(*) FROM cache WHERE used_at < $1`, []any{unusedSince.UnixMicro()}, &n)
+	return n, wrapError("reading the cache", err)
 }
 
 // PruneCache deletes the entries not used since a time, give or take an hour,
 // and returns how many went.
 func (s *Store) PruneCache(ctx context.Context, unusedSince time.Time) (int64, error) {
 	pruned, err := s.writer.exec(ctx, `DELETE FROM cache WHERE used_at < $1`, unusedSince.UnixMicro())
-	return pruned, doing("pruning the cache", err)
+	return pruned, wrapError("pruning the cache", err)
 }
 
 // PruneCachePrefix is PruneCache for the keys that start with prefix.
 func (s *Store) PruneCachePrefix(ctx context.Context, prefix string, unusedSince time.Time) (int64, error) {
 	pruned, err := s.writer.exec(ctx, `DELETE FROM cache WHERE substr(key, 1, length($1)) = $1 AND used_at < $2`, prefix, unusedSince.UnixMicro())
-	return pruned, doing("pruning the cache", err)
+	return pruned, wrapError("pruning the cache", err)
 }

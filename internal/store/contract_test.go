@@ -62,7 +62,7 @@ var contract = []struct {
 	{"documents and labels", testDocuments},
 	{"events", testEvents},
 	{"scores", testScores},
-	{"spending", testSpending},
+	{"spending", testAccounts},
 	{"alerts", testAlerts},
 	{"indexes", testIndexes},
 	{"attachments", testAttachments},

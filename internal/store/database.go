@@ -26,8 +26,8 @@ type statement struct {
 	}
 }
 
-// statement takes a connection, so it must come before the transaction that uses it.
-func (d *database) statement(ctx context.Context, query string) (statement, error) {
+// prepare takes a connection, so it must come before the transaction that uses it.
+func (d *database) prepare(ctx context.Context, query string) (statement, error) {
 	s := statement{query: query, on: d.DB}
 	if d.statements == nil {
 		return s, nil
@@ -46,7 +46,7 @@ func (d *database) statement(ctx context.Context, query string) (statement, erro
 	return s, nil
 }
 
-func (s statement) in(ctx context.Context, tx *sql.Tx) statement {
+func (s statement) inTx(ctx context.Context, tx *sql.Tx) statement {
 	if s.on = tx; s.prepared != nil {
 		s.prepared = tx.StmtContext(ctx, s.prepared)
 	}
@@ -60,7 +60,7 @@ func (s statement) exec(ctx context.Context, args ...any) (sql.Result, error) {
 	return s.on.ExecContext(ctx, s.query, args...)
 }
 
-func (s statement) row(ctx context.Context, args ...any) *sql.Row {
+func (s statement) queryRow(ctx context.Context, args ...any) *sql.Row {
 	if s.prepared != nil {
 		return s.prepared.QueryRowContext(ctx, args...)
 	}
@@ -69,20 +69,20 @@ func (s statement) row(ctx context.Context, args ...any) *sql.Row {
 
 // exec runs a statement and returns how many rows it changed.
 func (d *database) exec(ctx context.Context, query string, args ...any) (int64, error) {
-	s, err := d.statement(ctx, query)
+	s, err := d.prepare(ctx, query)
 	if err != nil {
 		return 0, err
 	}
-	return affected(s.exec(ctx, args...))
+	return rowsAffected(s.exec(ctx, args...))
 }
 
-// one scans a query's only row into dest, or returns ErrNotFound.
-func (d *database) one(ctx context.Context, query string, args []any, dest ...any) error {
-	s, err := d.statement(ctx, query)
+// queryRow scans a query's only row into dest, or returns ErrNotFound.
+func (d *database) queryRow(ctx context.Context, query string, args []any, dest ...any) error {
+	s, err := d.prepare(ctx, query)
 	if err != nil {
 		return err
 	}
-	err = s.row(ctx, args...).Scan(dest...)
+	err = s.queryRow(ctx, args...).Scan(dest...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return ErrNotFound
 	}
@@ -106,8 +106,8 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
-// all returns every row of a query, each read by scan.
-func all[T any](ctx context.Context, q querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
+// queryAll returns every row of a query, each read by scan.
+func queryAll[T any](ctx context.Context, q querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
 	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
@@ -124,26 +124,26 @@ func all[T any](ctx context.Context, q querier, scan func(*sql.Rows, *T) error, 
 	return found, rows.Err()
 }
 
-// column scans a row of one column.
-func column[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
+// scanColumn scans a row of one column.
+func scanColumn[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
 
-func affected(result sql.Result, err error) (int64, error) {
+func rowsAffected(result sql.Result, err error) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
 	return result.RowsAffected()
 }
 
-// optional turns ErrNotFound into a false.
-func optional(value []byte, err error) ([]byte, bool, error) {
+// ignoreNotFound turns ErrNotFound into a false.
+func ignoreNotFound(value []byte, err error) ([]byte, bool, error) {
 	if errors.Is(err, ErrNotFound) {
 		return nil, false, nil
 	}
 	return value, err == nil, err
 }
 
-// doing says what was being done when err, if any, happened.
-func doing(what string, err error) error {
+// wrapError says what was being done when err, if any, happened.
+func wrapError(what string, err error) error {
 	if err == nil {
 		return nil
 	}

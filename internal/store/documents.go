@@ -20,26 +20,26 @@ func (s *Store) SaveDocument(ctx context.Context, d Document) error {
 	_, err := s.writer.exec(ctx, `
 		INSERT INTO documents (kind, id, suite, created_at, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (kind, id) DO UPDATE SET suite = excluded.suite, created_at = excluded.created_at, body = excluded.body`,
-		d.Kind, d.ID, d.Suite, orNow(d.CreatedAt), d.Body)
-	return doing("saving the "+d.Kind, err)
+		d.Kind, d.ID, d.Suite, microsOrNow(d.CreatedAt), d.Body)
+	return wrapError("saving the "+d.Kind, err)
 }
 
 // Document returns one document, or ErrNotFound.
 func (s *Store) Document(ctx context.Context, kind, id string) (Document, error) {
 	d := Document{Kind: kind, ID: id}
-	err := s.reader.one(ctx, `SELECT suite, created_at, body FROM documents WHERE kind = $1 AND id = $2`,
-		[]any{kind, id}, &d.Suite, instant{&d.CreatedAt}, &d.Body)
-	return d, doing(fmt.Sprintf("%s %q", kind, id), err)
+	err := s.reader.queryRow(ctx, `SELECT suite, created_at, body FROM documents WHERE kind = $1 AND id = $2`,
+		[]any{kind, id}, &d.Suite, timeColumn{&d.CreatedAt}, &d.Body)
+	return d, wrapError(fmt.Sprintf("%s %q", kind, id), err)
 }
 
 // Documents returns a suite's documents of one kind, newest first and each
 // without its Body, which may be large. An empty suite is every suite.
 func (s *Store) Documents(ctx context.Context, kind, suite string) ([]Document, error) {
-	found, err := all(ctx, s.reader, func(rows *sql.Rows, d *Document) error {
-		return rows.Scan(&d.Kind, &d.ID, &d.Suite, instant{&d.CreatedAt})
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, d *Document) error {
+		return rows.Scan(&d.Kind, &d.ID, &d.Suite, timeColumn{&d.CreatedAt})
 	}, `SELECT kind, id, suite, created_at FROM documents
 		WHERE kind = $1 AND ($2 = '' OR suite = $2) ORDER BY created_at DESC, id DESC`, kind, suite)
-	return found, doing("listing documents", err)
+	return found, wrapError("listing documents", err)
 }
 
 // Label is a person's verdict on one output under one metric.
@@ -56,14 +56,14 @@ func (s *Store) SaveLabel(ctx context.Context, l Label) error {
 	_, err := s.writer.exec(ctx, `
 		INSERT INTO labels (suite, metric, key, created_at, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (suite, metric, key) DO UPDATE SET created_at = excluded.created_at, body = excluded.body`,
-		l.Suite, l.Metric, l.Key, orNow(l.CreatedAt), l.Row)
-	return doing("saving the label", err)
+		l.Suite, l.Metric, l.Key, microsOrNow(l.CreatedAt), l.Row)
+	return wrapError("saving the label", err)
 }
 
 // Labels returns a suite's labels for one metric, oldest first.
 func (s *Store) Labels(ctx context.Context, suite, metric string) ([]Label, error) {
-	found, err := all(ctx, s.reader, func(rows *sql.Rows, l *Label) error {
-		return rows.Scan(&l.Suite, &l.Metric, &l.Key, instant{&l.CreatedAt}, &l.Row)
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, l *Label) error {
+		return rows.Scan(&l.Suite, &l.Metric, &l.Key, timeColumn{&l.CreatedAt}, &l.Row)
 	}, `SELECT suite, metric, key, created_at, body FROM labels WHERE suite = $1 AND metric = $2 ORDER BY created_at, key`, suite, metric)
-	return found, doing("listing labels", err)
+	return found, wrapError("listing labels", err)
 }

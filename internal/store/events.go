@@ -24,12 +24,12 @@ type Event struct {
 const eventColumns = `e.id, e.suite, e.request_id, e.happened_at, e.received_at, coalesce(e.position, 0), e.body, e.result`
 
 func scanEvent(rows *sql.Rows, e *Event) error {
-	return rows.Scan(&e.ID, &e.Suite, &e.RequestID, instant{&e.Time}, instant{&e.ReceivedAt}, &e.Position, &e.Body, &e.Result)
+	return rows.Scan(&e.ID, &e.Suite, &e.RequestID, timeColumn{&e.Time}, timeColumn{&e.ReceivedAt}, &e.Position, &e.Body, &e.Result)
 }
 
-func (s *Store) events(ctx context.Context, rest string, args ...any) ([]Event, error) {
-	found, err := all(ctx, s.reader, scanEvent, `SELECT `+eventColumns+` FROM events e `+rest, args...)
-	return found, doing("reading events", err)
+func (s *Store) queryEvents(ctx context.Context, rest string, args ...any) ([]Event, error) {
+	found, err := queryAll(ctx, s.reader, scanEvent, `SELECT `+eventColumns+` FROM events e `+rest, args...)
+	return found, wrapError("reading events", err)
 }
 
 func onlyEvent(found []Event, err error) (Event, error) {
@@ -45,19 +45,19 @@ func onlyEvent(found []Event, err error) (Event, error) {
 // AddEvents commits the events whose request ids are new, and sets the ID of
 // those alone. enqueue, if not nil, gets the new ids inside the same transaction.
 func (s *Store) AddEvents(ctx context.Context, events []Event, enqueue func(tx *sql.Tx, ids []int64) error) error {
-	insert, err := s.writer.statement(ctx, `
+	insert, err := s.writer.prepare(ctx, `
 		INSERT INTO events (suite, request_id, happened_at, received_at, body) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (suite, request_id) DO NOTHING RETURNING id`)
 	if err != nil {
-		return doing("storing events", err)
+		return wrapError("storing events", err)
 	}
-	return doing("storing events", s.writer.transact(ctx, func(tx *sql.Tx) error {
+	return wrapError("storing events", s.writer.transact(ctx, func(tx *sql.Tx) error {
 		var ids []int64
-		insert := insert.in(ctx, tx)
+		insert := insert.inTx(ctx, tx)
 		for i := range events {
 			e := &events[i]
 			e.ID = 0
-			err := insert.row(ctx, e.Suite, e.RequestID, e.Time.UnixMicro(), e.ReceivedAt.UnixMicro(), e.Body).Scan(&e.ID)
+			err := insert.queryRow(ctx, e.Suite, e.RequestID, e.Time.UnixMicro(), e.ReceivedAt.UnixMicro(), e.Body).Scan(&e.ID)
 			if err == nil {
 				ids = append(ids, e.ID)
 			} else if !errors.Is(err, sql.ErrNoRows) {
@@ -73,33 +73,33 @@ func (s *Store) AddEvents(ctx context.Context, events []Event, enqueue func(tx *
 
 // Event returns a suite's event by its request id, scored or not, or ErrNotFound.
 func (s *Store) Event(ctx context.Context, suite, requestID string) (Event, error) {
-	e, err := onlyEvent(s.events(ctx, `WHERE suite = $1 AND request_id = $2`, suite, requestID))
-	return e, doing(fmt.Sprintf("request %q", requestID), err)
+	e, err := onlyEvent(s.queryEvents(ctx, `WHERE suite = $1 AND request_id = $2`, suite, requestID))
+	return e, wrapError(fmt.Sprintf("request %q", requestID), err)
 }
 
 // EventByID returns an event by the ID that AddEvents gave it, or ErrNotFound.
 func (s *Store) EventByID(ctx context.Context, id int64) (Event, error) {
-	return onlyEvent(s.events(ctx, `WHERE id = $1`, id))
+	return onlyEvent(s.queryEvents(ctx, `WHERE id = $1`, id))
 }
 
 // WaitingEvents returns unscored events whose ID is above after, oldest first.
 func (s *Store) WaitingEvents(ctx context.Context, suite string, after int64, limit int) ([]Event, error) {
-	return s.events(ctx, `WHERE suite = $1 AND position IS NULL AND id > $2 ORDER BY id LIMIT $3`, suite, after, limit)
+	return s.queryEvents(ctx, `WHERE suite = $1 AND position IS NULL AND id > $2 ORDER BY id LIMIT $3`, suite, after, limit)
 }
 
 // ScoredEvents returns the events whose Position is above after, in that order.
 func (s *Store) ScoredEvents(ctx context.Context, suite string, after int64, limit int) ([]Event, error) {
-	return s.events(ctx, `WHERE suite = $1 AND position > $2 ORDER BY position LIMIT $3`, suite, after, limit)
+	return s.queryEvents(ctx, `WHERE suite = $1 AND position > $2 ORDER BY position LIMIT $3`, suite, after, limit)
 }
 
 // LatestEvents returns the most recently scored events, newest first.
 func (s *Store) LatestEvents(ctx context.Context, suite string, limit int) ([]Event, error) {
-	return s.events(ctx, `WHERE suite = $1 AND position IS NOT NULL ORDER BY position DESC LIMIT $2`, suite, limit)
+	return s.queryEvents(ctx, `WHERE suite = $1 AND position IS NOT NULL ORDER BY position DESC LIMIT $2`, suite, limit)
 }
 
 // RandomEvents returns a random choice of the scored events since a time.
 func (s *Store) RandomEvents(ctx context.Context, suite string, since time.Time, limit int) ([]Event, error) {
-	return s.events(ctx, `WHERE id IN (
+	return s.queryEvents(ctx, `WHERE id IN (
 		SELECT id FROM events WHERE suite = $1 AND position IS NOT NULL AND happened_at >= $2 ORDER BY random() LIMIT $3
 	) ORDER BY random()`, suite, since.UnixMicro(), limit)
 }
@@ -110,7 +110,7 @@ func (s *Store) WorstEvents(ctx context.Context, f ScoreFilter, lowerIsBetter bo
 	if lowerIsBetter {
 		order = `s.value DESC, s.position DESC`
 	}
-	return s.events(ctx, `JOIN (
+	return s.queryEvents(ctx, `JOIN (
 		SELECT event_id, value, position FROM scores s WHERE `+scoreFilter+` AND value IS NOT NULL ORDER BY `+order+` LIMIT $4
 	) s ON s.event_id = e.id ORDER BY `+order, f.args(limit)...)
 }
@@ -124,9 +124,9 @@ type Backlog struct {
 
 // Backlog counts a suite's unscored events.
 func (s *Store) Backlog(ctx context.Context, suite string) (b Backlog, err error) {
-	err = s.reader.one(ctx, `SELECT count(*), min(received_at) FROM events WHERE suite = $1 AND position IS NULL`,
-		[]any{suite}, &b.Events, instant{&b.Oldest})
-	return b, doing("counting unscored events", err)
+	err = s.reader.queryRow(ctx, `SELECT count(*), min(received_at) FROM events WHERE suite = $1 AND position IS NULL`,
+		[]any{suite}, &b.Events, timeColumn{&b.Oldest})
+	return b, wrapError("counting unscored events", err)
 }
 
 // PruneEvents deletes what a suite received before a time, with its scores and
@@ -139,7 +139,7 @@ func (s *Store) PruneEvents(ctx context.Context, suite string, before time.Time)
 			if _, err := tx.ExecContext(ctx, `DELETE FROM scores WHERE event_id IN `+step, suite, before.UnixMicro()); err != nil {
 				return err
 			}
-			n, err := affected(tx.ExecContext(ctx, `DELETE FROM events WHERE id IN `+step, suite, before.UnixMicro()))
+			n, err := rowsAffected(tx.ExecContext(ctx, `DELETE FROM events WHERE id IN `+step, suite, before.UnixMicro()))
 			pruned, more = pruned+n, n > 0
 			return err
 		})
@@ -147,5 +147,5 @@ func (s *Store) PruneEvents(ctx context.Context, suite string, before time.Time)
 	if err == nil {
 		_, err = s.writer.exec(ctx, `DELETE FROM incidents WHERE suite = $1 AND ended_at < $2`, suite, before.UnixMicro())
 	}
-	return pruned, doing("deleting old events", err)
+	return pruned, wrapError("deleting old events", err)
 }

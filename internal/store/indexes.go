@@ -17,17 +17,17 @@ type IndexKey struct {
 
 // SaveIndex replaces an index with these parts, all at once.
 func (s *Store) SaveIndex(ctx context.Context, key IndexKey, parts map[string][]byte) error {
-	insert, err := s.writer.statement(ctx, `
+	insert, err := s.writer.prepare(ctx, `
 		INSERT INTO index_parts (owner, name, part, body) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (owner, name, part) DO UPDATE SET body = excluded.body`)
 	if err != nil {
-		return doing("saving an index", err)
+		return wrapError("saving an index", err)
 	}
-	return doing("saving an index", s.writer.transact(ctx, func(tx *sql.Tx) error {
+	return wrapError("saving an index", s.writer.transact(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM index_parts WHERE owner = $1 AND name = $2`, key.Owner, key.Name); err != nil {
 			return err
 		}
-		insert := insert.in(ctx, tx)
+		insert := insert.inTx(ctx, tx)
 		// One order keeps two servers that save the same index from deadlocking.
 		for _, part := range slices.Sorted(maps.Keys(parts)) {
 			if _, err := insert.exec(ctx, key.Owner, key.Name, part, parts[part]); err != nil {
@@ -40,12 +40,12 @@ func (s *Store) SaveIndex(ctx context.Context, key IndexKey, parts map[string][]
 
 // IndexPart returns one part of an index, or ErrNotFound.
 func (s *Store) IndexPart(ctx context.Context, key IndexKey, part string) (body []byte, err error) {
-	err = s.reader.one(ctx, `SELECT body FROM index_parts WHERE owner = $1 AND name = $2 AND part = $3`, []any{key.Owner, key.Name, part}, &body)
-	return body, doing("reading an index", err)
+	err = s.reader.queryRow(ctx, `SELECT body FROM index_parts WHERE owner = $1 AND name = $2 AND part = $3`, []any{key.Owner, key.Name, part}, &body)
+	return body, wrapError("reading an index", err)
 }
 
 // ResultsMark returns a number that grows whenever more of a run's results are stored.
 func (s *Store) ResultsMark(ctx context.Context, runID string) (mark int64, err error) {
-	err = s.reader.one(ctx, `SELECT coalesce(max(first_index), -1) FROM result_blocks WHERE run_id = $1`, []any{runID}, &mark)
-	return mark, doing("reading results", err)
+	err = s.reader.queryRow(ctx, `SELECT coalesce(max(first_index), -1) FROM result_blocks WHERE run_id = $1`, []any{runID}, &mark)
+	return mark, wrapError("reading results", err)
 }

@@ -23,19 +23,19 @@ const (
 // Journal keeps one run's model replies by key, for one process. It writes
 // behind, one row a commit, and is safe for concurrent use.
 type Journal struct {
-	store *Store
-	runID string
-	limit int
+	store        *Store
+	runID        string
+	maxUnflushed int
 
 	// writing orders Put and Flush, and is held through a commit. Get needs only mu.
 	writing   sync.Mutex
 	unflushed int
 	timer     *time.Timer
 
-	mu      sync.Mutex
-	seed    maphash.Seed
-	places  map[uint64]int64 // by the key's hash
-	pending journalBlock
+	mu        sync.Mutex
+	seed      maphash.Seed
+	locations map[uint64]int64 // by the key's hash
+	pending   journalBlock
 	// recent saves a resumed run from reading a block again for each of its entries.
 	recent [16]struct {
 		id    int64
@@ -46,31 +46,31 @@ type Journal struct {
 // Journal opens a run's journal, with whatever it already holds. A crash loses
 // at most maxUnflushed entries, none of them older than 50 ms.
 func (s *Store) Journal(ctx context.Context, runID string, maxUnflushed int) (*Journal, error) {
-	j := &Journal{store: s, runID: runID, limit: max(1, maxUnflushed), seed: maphash.MakeSeed(), places: map[uint64]int64{}}
+	j := &Journal{store: s, runID: runID, maxUnflushed: max(1, maxUnflushed), seed: maphash.MakeSeed(), locations: map[uint64]int64{}}
 	err := s.eachEntry(ctx, runID, "", func(key string, _ []byte) error {
-		j.places[maphash.String(j.seed, key)] = inEntries
+		j.locations[maphash.String(j.seed, key)] = inEntries
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	err = eachBlock(ctx, s.reader, runID, func(id int64, block journalBlock) error {
-		j.place(block, id)
+		j.setLocations(block, id)
 		return nil
 	})
 	return j, err
 }
 
-func (j *Journal) place(block journalBlock, id int64) {
+func (j *Journal) setLocations(block journalBlock, id int64) {
 	for key := range block.entries() {
-		j.places[maphash.Bytes(j.seed, key)] = id
+		j.locations[maphash.Bytes(j.seed, key)] = id
 	}
 }
 
 // Get returns the value last put under key. A key that was never put costs no query.
 func (j *Journal) Get(ctx context.Context, key string) ([]byte, bool, error) {
 	j.mu.Lock()
-	id, known := j.places[maphash.String(j.seed, key)]
+	id, known := j.locations[maphash.String(j.seed, key)]
 	block := j.pending
 	slot := &j.recent[uint64(id)%uint64(len(j.recent))]
 	if id != inPending {
@@ -82,12 +82,12 @@ func (j *Journal) Get(ctx context.Context, key string) ([]byte, bool, error) {
 		return nil, false, nil
 	}
 	if !held {
-		err := j.store.reader.one(ctx, `SELECT body FROM journal_blocks WHERE id = $1`, []any{id}, (*[]byte)(&block))
+		err := j.store.reader.queryRow(ctx, `SELECT body FROM journal_blocks WHERE id = $1`, []any{id}, (*[]byte)(&block))
 		if errors.Is(err, ErrNotFound) { // A SharedJournal wrote it, or has since unpacked its block.
-			return j.store.entry(ctx, j.runID, key)
+			return j.store.readEntry(ctx, j.runID, key)
 		}
 		if err != nil {
-			return nil, false, doing("reading the journal", err)
+			return nil, false, wrapError("reading the journal", err)
 		}
 		j.mu.Lock()
 		slot.id, slot.block = id, block
@@ -104,9 +104,9 @@ func (j *Journal) Put(ctx context.Context, key string, value []byte) error {
 	defer j.writing.Unlock()
 	j.mu.Lock()
 	j.pending = j.pending.add(key, value)
-	j.places[maphash.String(j.seed, key)] = inPending
+	j.locations[maphash.String(j.seed, key)] = inPending
 	j.mu.Unlock()
-	if j.unflushed++; j.unflushed >= j.limit {
+	if j.unflushed++; j.unflushed >= j.maxUnflushed {
 		return j.commit(ctx)
 	}
 	if j.timer == nil {
@@ -133,11 +133,11 @@ func (j *Journal) commit(ctx context.Context) error {
 	}
 	id, err := j.store.insertBlock(context.WithoutCancel(ctx), j.runID, j.pending)
 	if err != nil {
-		return doing("writing the journal", err)
+		return wrapError("writing the journal", err)
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.place(j.pending, id)
+	j.setLocations(j.pending, id)
 	// A Get may still be reading the old buffer.
 	j.pending, j.unflushed = make(journalBlock, 0, len(j.pending)+len(j.pending)/4), 0
 	return nil
@@ -146,11 +146,11 @@ func (j *Journal) commit(ctx context.Context) error {
 func (s *Store) insertBlock(ctx context.Context, runID string, block []byte) (id int64, err error) {
 	const insert = `INSERT INTO journal_blocks (run_id, body) VALUES ($1, $2)`
 	if s.pool != nil {
-		err = s.writer.one(ctx, insert+` RETURNING id`, []any{runID, block}, &id)
+		err = s.writer.queryRow(ctx, insert+` RETURNING id`, []any{runID, block}, &id)
 		return id, err
 	}
 	// RETURNING makes SQLite build a temporary table for each insert.
-	stmt, err := s.writer.statement(ctx, insert)
+	stmt, err := s.writer.prepare(ctx, insert)
 	if err != nil {
 		return 0, err
 	}
@@ -169,7 +169,7 @@ func (j *Journal) Each(ctx context.Context, prefix string, fn func(key string, v
 	}
 	visit := func(id int64, key string, value []byte) error {
 		j.mu.Lock()
-		latest := j.places[maphash.String(j.seed, key)] == id
+		latest := j.locations[maphash.String(j.seed, key)] == id
 		j.mu.Unlock()
 		if !latest {
 			return nil
@@ -209,7 +209,7 @@ func (j *Journal) Close(ctx context.Context) error {
 
 // DropJournal deletes a run's journal, however it was written.
 func (s *Store) DropJournal(ctx context.Context, runID string) error {
-	return doing("deleting the journal", s.writer.transact(ctx, func(tx *sql.Tx) error {
+	return wrapError("deleting the journal", s.writer.transact(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM journal_blocks WHERE run_id = $1`, runID); err != nil {
 			return err
 		}

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// bookAhead bounds how far off a turn may be booked, so that a process that
+// maxReserveAhead bounds how far off a turn may be booked, so that a process that
 // dies leaves no long queue of unused turns behind.
-const bookAhead = time.Second
+const maxReserveAhead = time.Second
 
 // Limiter spaces calls evenly across every process that shares the store.
 type Limiter struct{ store *Store }
@@ -24,12 +24,12 @@ func (l *Limiter) Wait(ctx context.Context, key string, perMinute float64) error
 	}
 	gap := time.Duration(float64(time.Minute) / perMinute)
 	for {
-		wait, err := l.book(ctx, key, gap)
+		wait, err := l.reserveTurn(ctx, key, gap)
 		booked := err == nil
 		if errors.Is(err, ErrNotFound) {
-			wait = bookAhead / 2
+			wait = maxReserveAhead / 2
 		} else if err != nil {
-			return doing("waiting for the rate limit", err)
+			return wrapError("waiting for the rate limit", err)
 		}
 		select {
 		case <-ctx.Done():
@@ -42,21 +42,21 @@ func (l *Limiter) Wait(ctx context.Context, key string, perMinute float64) error
 	}
 }
 
-// book takes the next free turn and returns how far off it is, or ErrNotFound if that is too far.
-func (l *Limiter) book(ctx context.Context, key string, gap time.Duration) (time.Duration, error) {
+// reserveTurn takes the next free turn and returns how far off it is, or ErrNotFound if that is too far.
+func (l *Limiter) reserveTurn(ctx context.Context, key string, gap time.Duration) (time.Duration, error) {
 	now := time.Now().UnixMicro()
 	if l.store.pool != nil { // Machines' clocks differ, so all go by the server's.
-		if err := l.store.reader.one(ctx, `SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint`, nil, &now); err != nil {
+		if err := l.store.reader.queryRow(ctx, `SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint`, nil, &now); err != nil {
 			return 0, err
 		}
 	}
 	var freeAt int64
-	err := l.store.writer.one(ctx, `
+	err := l.store.writer.queryRow(ctx, `
 		INSERT INTO rate_limits (key, free_at) VALUES ($1, $2)
 		ON CONFLICT (key) DO UPDATE
 		SET free_at = CASE WHEN rate_limits.free_at + $3 > $2 THEN rate_limits.free_at + $3 ELSE $2 END
 		WHERE rate_limits.free_at <= $4
 		RETURNING free_at`,
-		[]any{key, now + gap.Microseconds(), gap.Microseconds(), now + bookAhead.Microseconds()}, &freeAt)
+		[]any{key, now + gap.Microseconds(), gap.Microseconds(), now + maxReserveAhead.Microseconds()}, &freeAt)
 	return time.Duration(freeAt-gap.Microseconds()-now) * time.Microsecond, err
 }

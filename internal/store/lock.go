@@ -22,13 +22,13 @@ type Lock struct {
 
 // Lock takes the lock of an id, or returns ErrLocked. Release it before the store is closed.
 func (s *Store) Lock(ctx context.Context, id string) (lock *Lock, err error) {
-	try := s.lockFile
+	tryLock := s.lockSQLite
 	if s.pool != nil {
-		try = s.lockSession
+		tryLock = s.lockPostgres
 	}
 	for deadline := time.Now().Add(lockWait); ; time.Sleep(lockWait / 10) {
-		if lock, err = try(ctx, id); !errors.Is(err, ErrLocked) {
-			return lock, doing("locking the run", err)
+		if lock, err = tryLock(ctx, id); !errors.Is(err, ErrLocked) {
+			return lock, wrapError("locking the run", err)
 		}
 		if time.Now().After(deadline) {
 			return nil, err
@@ -39,11 +39,11 @@ func (s *Store) Lock(ctx context.Context, id string) (lock *Lock, err error) {
 // Locked reports whether a live process, this one included, holds the lock of an id.
 func (s *Store) Locked(ctx context.Context, id string) (locked bool, err error) {
 	if s.pool != nil {
-		locked, err = s.sessionLocked(ctx, id)
+		locked, err = s.postgresLocked(ctx, id)
 	} else {
-		locked, err = s.fileLocked(id)
+		locked, err = s.sqliteLocked(id)
 	}
-	return locked, doing("asking whether the run is still going", err)
+	return locked, wrapError("asking whether the run is still going", err)
 }
 
 // Release frees the lock. It does nothing to a nil or released one.

@@ -21,9 +21,9 @@ const relockWait = time.Minute
 
 func lockKey(id string) int64 { return int64(xxhash.Sum64String(id) >> 1) }
 
-// lockSession holds an advisory lock on a connection of its own, which leaves the pool whole.
-func (s *Store) lockSession(ctx context.Context, id string) (*Lock, error) {
-	conn, err := s.lockedConn(ctx, id)
+// lockPostgres holds an advisory lock on a connection of its own, which leaves the pool whole.
+func (s *Store) lockPostgres(ctx context.Context, id string) (*Lock, error) {
+	conn, err := s.connectAndLock(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func (s *Store) lockSession(ctx context.Context, id string) (*Lock, error) {
 	}}, nil
 }
 
-func (s *Store) lockedConn(ctx context.Context, id string) (*pgx.Conn, error) {
+func (s *Store) connectAndLock(ctx context.Context, id string) (*pgx.Conn, error) {
 	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (s *Store) keepLocked(ctx context.Context, conn *pgx.Conn, id string) (err 
 // relock waits for a database that is down, but not for another process that has taken the lock.
 func (s *Store) relock(ctx context.Context, id string) (*pgx.Conn, error) {
 	for began := time.Now(); ctx.Err() == nil; time.Sleep(lockWait / 10) {
-		conn, err := s.lockedConn(ctx, id)
+		conn, err := s.connectAndLock(ctx, id)
 		limit := relockWait
 		if errors.Is(err, ErrLocked) {
 			limit = lockWait
@@ -93,7 +93,7 @@ func unlock(conn *pgx.Conn) {
 	_ = conn.Close(ctx)
 }
 
-func (s *Store) sessionLocked(ctx context.Context, id string) (locked bool, err error) {
+func (s *Store) postgresLocked(ctx context.Context, id string) (locked bool, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_locks
 		WHERE locktype = 'advisory' AND granted AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = $1
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))`, lockKey(id)).Scan(&locked)

@@ -19,7 +19,7 @@ func (s *Store) lockPath(id string) (string, error) {
 	return filepath.Join(path+"-locks", url.QueryEscape(id)+".lock"), err
 }
 
-func (s *Store) lockFile(_ context.Context, id string) (*Lock, error) {
+func (s *Store) lockSQLite(_ context.Context, id string) (*Lock, error) {
 	path, err := s.lockPath(id)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o755)
@@ -41,7 +41,7 @@ func (s *Store) lockFile(_ context.Context, id string) (*Lock, error) {
 	return &Lock{Lost: context.Background(), release: func() error { return lockfile.Release(file) }}, nil
 }
 
-func (s *Store) fileLocked(id string) (bool, error) {
+func (s *Store) sqliteLocked(id string) (bool, error) {
 	path, err := s.lockPath(id)
 	if err != nil {
 		return false, err

@@ -26,8 +26,8 @@ func migrationFiles() []string {
 	return files
 }
 
-// upgrade calls migrate unless the store is up to date, which costs one query.
-func (s *Store) upgrade(ctx context.Context, migrate func() error) error {
+// migrateIfNeeded calls migrate unless the store is up to date, which costs one query.
+func (s *Store) migrateIfNeeded(ctx context.Context, migrate func() error) error {
 	var version int
 	// A new store has no version table, and any other fault recurs in migrate.
 	_ = s.writer.QueryRowContext(ctx, `SELECT max(version_id) FROM `+versionTable).Scan(&version)
@@ -45,13 +45,13 @@ func (s *Store) upgrade(ctx context.Context, migrate func() error) error {
 
 // migrate applies the missing migrations. Spellings are pairs of a PostgreSQL
 // type and the dialect's own.
-func (s *Store) migrate(ctx context.Context, dialect goose.Dialect, spellings ...string) error {
+func (s *Store) migrate(ctx context.Context, dialect goose.Dialect, typeNames ...string) error {
 	var steps []*goose.Migration
 	for i, file := range migrationFiles() {
 		up := func(ctx context.Context, tx *sql.Tx) error {
 			script, err := migrations.ReadFile(file)
 			if err == nil {
-				_, err = tx.ExecContext(ctx, strings.NewReplacer(spellings...).Replace(string(script)))
+				_, err = tx.ExecContext(ctx, strings.NewReplacer(typeNames...).Replace(string(script)))
 			}
 			return err
 		}
@@ -62,5 +62,5 @@ func (s *Store) migrate(ctx context.Context, dialect goose.Dialect, spellings ..
 	if err == nil {
 		_, err = provider.Up(ctx)
 	}
-	return doing("creating the store's tables", err)
+	return wrapError("creating the store's tables", err)
 }

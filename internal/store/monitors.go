@@ -28,21 +28,21 @@ func (s *Store) SaveMonitor(ctx context.Context, m Monitor, bundle []byte) error
 		_, err = s.writer.exec(ctx, `
 			INSERT INTO monitors (suite, started_at, heard_at, version, definitions, bundle) VALUES ($1, $2, $2, $3, $4, $5)
 			ON CONFLICT (suite) DO UPDATE SET version = excluded.version, definitions = excluded.definitions, bundle = excluded.bundle`,
-			m.Suite, orNow(m.StartedAt), m.Version, definitions, bundle)
+			m.Suite, microsOrNow(m.StartedAt), m.Version, definitions, bundle)
 	}
-	return doing("saving the monitor", err)
+	return wrapError("saving the monitor", err)
 }
 
 // Monitors returns every monitored suite, the one most recently heard from first.
 func (s *Store) Monitors(ctx context.Context) ([]Monitor, error) {
-	found, err := all(ctx, s.reader, func(rows *sql.Rows, m *Monitor) error {
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, m *Monitor) error {
 		var definitions []byte
-		if err := rows.Scan(&m.Suite, &m.Version, &definitions, instant{&m.StartedAt}, instant{&m.HeardAt}); err != nil {
+		if err := rows.Scan(&m.Suite, &m.Version, &definitions, timeColumn{&m.StartedAt}, timeColumn{&m.HeardAt}); err != nil {
 			return err
 		}
 		return json.Unmarshal(definitions, &m.Definitions)
 	}, `SELECT suite, version, definitions, started_at, heard_at FROM monitors ORDER BY heard_at DESC, suite`)
-	return found, doing("listing monitors", err)
+	return found, wrapError("listing monitors", err)
 }
 
 // Monitor returns one monitored suite, or ErrNotFound. An empty name is the one most recently heard from.
@@ -61,12 +61,12 @@ func (s *Store) Monitor(ctx context.Context, suite string) (Monitor, error) {
 
 // MonitorBundle returns what SaveMonitor was last given for workers.
 func (s *Store) MonitorBundle(ctx context.Context, suite string) (bundle []byte, err error) {
-	err = s.reader.one(ctx, `SELECT bundle FROM monitors WHERE suite = $1`, []any{suite}, &bundle)
-	return bundle, doing("reading the monitor's suite", err)
+	err = s.reader.queryRow(ctx, `SELECT bundle FROM monitors WHERE suite = $1`, []any{suite}, &bundle)
+	return bundle, wrapError("reading the monitor's suite", err)
 }
 
 // Heard notes that a suite had traffic at a time.
 func (s *Store) Heard(ctx context.Context, suite string, at time.Time) error {
 	_, err := s.writer.exec(ctx, `UPDATE monitors SET heard_at = $2 WHERE suite = $1 AND heard_at < $2`, suite, at.UnixMicro())
-	return doing("noting traffic", err)
+	return wrapError("noting traffic", err)
 }

@@ -40,7 +40,7 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 			Fix:   "check that the server is up, and the URL in --store or ASSAY_STORE",
 		}
 	}
-	err = s.upgrade(ctx, func() error {
+	err = s.migrateIfNeeded(ctx, func() error {
 		return s.WhileMigrating(ctx, func() error { return s.migrate(ctx, goose.DialectPostgres) })
 	})
 	if err != nil {

@@ -34,7 +34,7 @@ const oldJournals = `SELECT suite FROM spending WHERE day = '' AND held_at > 0 A
 // Prunable lists the runs, journals and documents from before a time, but for those of live processes.
 func (s *Store) Prunable(ctx context.Context, before time.Time) (p Prunable, err error) {
 	dead := func(query string) (ids []string, _ error) {
-		old, err := all(ctx, s.reader, column[string], query+` ORDER BY 1`, before.UnixMicro())
+		old, err := queryAll(ctx, s.reader, scanColumn[string], query+` ORDER BY 1`, before.UnixMicro())
 		for _, id := range old {
 			switch live, err := s.Locked(ctx, id); {
 			case err != nil:
@@ -45,21 +45,21 @@ func (s *Store) Prunable(ctx context.Context, before time.Time) (p Prunable, err
 				ids = append(ids, id)
 			}
 		}
-		return ids, doing("listing old runs", err)
+		return ids, wrapError("listing old runs", err)
 	}
 	if p.Runs, err = dead(`SELECT id FROM runs WHERE started_at < $1`); err != nil {
 		return p, err
 	}
-	unfinished, err := all(ctx, s.reader, column[string], `SELECT id FROM runs WHERE started_at < $1 AND in_progress`, before.UnixMicro())
+	unfinished, err := queryAll(ctx, s.reader, scanColumn[string], `SELECT id FROM runs WHERE started_at < $1 AND in_progress`, before.UnixMicro())
 	if err != nil {
-		return p, doing("listing old runs", err)
+		return p, wrapError("listing old runs", err)
 	}
 	p.Unfinished = len(slices.DeleteFunc(unfinished, func(id string) bool { return slices.Contains(p.Live, id) }))
 	if p.Journals, err = dead(oldJournals); err != nil {
 		return p, err
 	}
 	p.Documents = map[string]int{}
-	documents, err := all(ctx, s.reader, func(rows *sql.Rows, d *Document) error { return rows.Scan(&d.Kind, &d.ID) },
+	documents, err := queryAll(ctx, s.reader, func(rows *sql.Rows, d *Document) error { return rows.Scan(&d.Kind, &d.ID) },
 		`SELECT kind, id FROM documents WHERE created_at < $1`, before.UnixMicro())
 	for _, d := range documents {
 		if !slices.Contains(p.Live, d.ID) {
@@ -67,7 +67,7 @@ func (s *Store) Prunable(ctx context.Context, before time.Time) (p Prunable, err
 			p.Documents[d.Kind]++
 		}
 	}
-	return p, doing("listing old documents", err)
+	return p, wrapError("listing old documents", err)
 }
 
 // PruneRuns deletes what Prunable lists, each run with its results, journal and attachments. It returns how many runs went.
@@ -80,7 +80,7 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 		switch err := s.deleteRun(ctx, id); {
 		case errors.Is(err, ErrLocked): // It was resumed just now.
 		case err != nil:
-			return pruned, doing("pruning runs", err)
+			return pruned, wrapError("pruning runs", err)
 		case i < len(p.Runs):
 			pruned++
 		}
@@ -94,7 +94,7 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 	}
 	steps = append(steps, step{`DELETE FROM attachments WHERE sha256 NOT IN (SELECT sha256 FROM run_attachments)`, nil})
 	err = s.writer.transact(ctx, func(tx *sql.Tx) error { return execAll(ctx, tx, steps) })
-	return pruned, doing("pruning runs", err)
+	return pruned, wrapError("pruning runs", err)
 }
 
 // deleteRun holds the run's lock, so that nothing resumes it meanwhile. The
@@ -120,9 +120,9 @@ func (s *Store) deleteRun(ctx context.Context, id string) error {
 // Size returns the bytes that the store takes: a SQLite file and its log, or the PostgreSQL tables that pruning empties.
 func (s *Store) Size(ctx context.Context) (size int64, err error) {
 	if s.pool != nil {
-		err = s.reader.one(ctx, `SELECT sum(pg_total_relation_size(name::regclass))::bigint FROM unnest(string_to_array($1, ', ')) AS name`,
+		err = s.reader.queryRow(ctx, `SELECT sum(pg_total_relation_size(name::regclass))::bigint FROM unnest(string_to_array($1, ', ')) AS name`,
 			[]any{prunedTables}, &size)
-		return size, doing("measuring the store", err)
+		return size, wrapError("measuring the store", err)
 	}
 	path, err := filepath.EvalSymlinks(s.name)
 	for _, name := range []string{path, path + "-wal"} {
@@ -130,14 +130,14 @@ func (s *Store) Size(ctx context.Context) (size int64, err error) {
 			size += info.Size()
 		}
 	}
-	return size, doing("measuring the store", err)
+	return size, wrapError("measuring the store", err)
 }
 
 const prunedTables = "cache, runs, result_blocks, journal_blocks, journal_entries, documents, index_parts, attachments, run_attachments, " +
 	"spending, reservations"
 
-// largestSharedVacuum is the most data that is rewritten while a run is live, whose writes wait a minute at most.
-const largestSharedVacuum = 500 << 20
+// maxVacuumWhileLive is the most data that is rewritten while a run is live, whose writes wait a minute at most.
+const maxVacuumWhileLive = 500 << 20
 
 // ErrBusy is the error of Compact for a large SQLite store in which a run is live.
 var ErrBusy = errors.New("a run is using the store")
@@ -147,14 +147,14 @@ var ErrBusy = errors.New("a run is using the store")
 func (s *Store) Compact(ctx context.Context) error {
 	if s.pool != nil {
 		_, err := s.writer.ExecContext(ctx, `VACUUM `+prunedTables)
-		return doing("compacting the store", err)
+		return wrapError("compacting the store", err)
 	}
 	live := s.removeDeadLocks(ctx)
 	var free, used int64
 	err := s.writer.QueryRowContext(ctx, `SELECT freelist_count, (page_count - freelist_count) * page_size
 		FROM pragma_freelist_count, pragma_page_count, pragma_page_size`).Scan(&free, &used)
 	if err == nil && free > 0 {
-		if live && used > largestSharedVacuum {
+		if live && used > maxVacuumWhileLive {
 			return ErrBusy
 		}
 		_, err = s.writer.ExecContext(ctx, `VACUUM`)
@@ -162,7 +162,7 @@ func (s *Store) Compact(ctx context.Context) error {
 	if err == nil {
 		_, err = s.writer.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	}
-	return doing("compacting the store", err)
+	return wrapError("compacting the store", err)
 }
 
 // removeDeadLocks takes and releases each lock that has a file, and reports whether any is held.
@@ -172,7 +172,7 @@ func (s *Store) removeDeadLocks(ctx context.Context) (held bool) {
 	for _, entry := range entries {
 		name, isLock := strings.CutSuffix(entry.Name(), ".lock")
 		if id, err := url.QueryUnescape(name); isLock && err == nil {
-			lock, err := s.lockFile(ctx, id)
+			lock, err := s.lockSQLite(ctx, id)
 			held = held || errors.Is(err, ErrLocked)
 			_ = lock.Release() // A file that stays does no harm.
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
-func TestPruningSparesWhatIsLiveOrNewAndGivesSpaceBack(t *testing.T) {
+func TestPruningKeepsWhatIsLiveOrNewAndFreesSpace(t *testing.T) {
 	t.Parallel()
 	pgtest.Both(t, func(t *testing.T, location string) {
 		ctx, cutOff := t.Context(), noon.Add(time.Hour)

@@ -13,8 +13,8 @@ import (
 const (
 	resultBlockBytes = 256 << 10
 	resultBlockAge   = time.Second
-	// backupIndex is added to the indexes of a run's backup, which puts them below all others.
-	backupIndex int64 = -1 << 40
+	// backupOffset is added to the indexes of a run's backup, which puts them below all others.
+	backupOffset int64 = -1 << 40
 )
 
 // ResultWriter stores a run's results in order, many to a row.
@@ -32,7 +32,7 @@ type ResultWriter struct {
 // WriteResults deletes a run's results and returns a writer of the new ones.
 func (s *Store) WriteResults(ctx context.Context, runID string) (*ResultWriter, error) {
 	if _, err := s.writer.exec(ctx, `DELETE FROM result_blocks WHERE run_id = $1 AND first_index >= 0`, runID); err != nil {
-		return nil, doing("clearing the run's results", err)
+		return nil, wrapError("clearing the run's results", err)
 	}
 	return &ResultWriter{store: s, runID: runID}, nil
 }
@@ -75,7 +75,7 @@ func (w *ResultWriter) flush(ctx context.Context) error {
 		INSERT INTO result_blocks (run_id, first_index, body) VALUES ($1, $2, $3)
 		ON CONFLICT (run_id, first_index) DO UPDATE SET body = excluded.body`, w.runID, w.stored, w.block)
 	if err != nil {
-		return doing("storing results", err)
+		return wrapError("storing results", err)
 	}
 	w.stored, w.lines, w.block = w.stored+w.lines, 0, w.block[:0]
 	return nil
@@ -89,17 +89,17 @@ func (s *Store) ResultLines(ctx context.Context, runID string) iter.Seq2[[]byte,
 
 // BackupLines is ResultLines for the results that BeginRun backed up.
 func (s *Store) BackupLines(ctx context.Context, runID string) iter.Seq2[[]byte, error] {
-	return s.linesFrom(ctx, runID, backupIndex)
+	return s.linesFrom(ctx, runID, backupOffset)
 }
 
 func (s *Store) linesFrom(ctx context.Context, runID string, first int64) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		for next := first; ; {
 			var block []byte
-			err := s.reader.one(ctx, `SELECT body FROM result_blocks WHERE run_id = $1 AND first_index = $2`, []any{runID, next}, &block)
+			err := s.reader.queryRow(ctx, `SELECT body FROM result_blocks WHERE run_id = $1 AND first_index = $2`, []any{runID, next}, &block)
 			if err != nil {
 				if !errors.Is(err, ErrNotFound) {
-					yield(nil, doing("reading results", err))
+					yield(nil, wrapError("reading results", err))
 				}
 				return
 			}
@@ -116,7 +116,7 @@ func (s *Store) linesFrom(ctx context.Context, runID string, first int64) iter.S
 func (s *Store) ResultLine(ctx context.Context, runID string, index int) ([]byte, error) {
 	var at int
 	var block []byte
-	err := s.reader.one(ctx, `
+	err := s.reader.queryRow(ctx, `
 		SELECT first_index, body FROM result_blocks WHERE run_id = $1 AND first_index BETWEEN 0 AND $2
 		ORDER BY first_index DESC LIMIT 1`, []any{runID, index}, &at, &block)
 	for line := range bytes.Lines(block) {

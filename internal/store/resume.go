@@ -50,12 +50,12 @@ func (s *Store) BeginRun(ctx context.Context, run *eval.Run, origin Origin, earl
 	switch earlier {
 	case BackUpResults:
 		steps = append(steps, step{deleteBackup, id},
-			step{`UPDATE result_blocks SET first_index = first_index + $2 WHERE run_id = $1`, []any{run.ID, backupIndex}})
+			step{`UPDATE result_blocks SET first_index = first_index + $2 WHERE run_id = $1`, []any{run.ID, backupOffset}})
 	case DeleteResults:
 		steps = append(steps, step{`DELETE FROM result_blocks WHERE run_id = $1`, id})
 	case KeepResults:
 	}
-	return doing("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
+	return wrapError("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
 		if err := saveHeader(ctx, tx, run); err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ const deleteBackup = `DELETE FROM result_blocks WHERE run_id = $1 AND first_inde
 
 // FinishRun notes that a complete run's command has done all that it had to.
 func (s *Store) FinishRun(ctx context.Context, id string) error {
-	return doing("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
+	return wrapError("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
 		return execAll(ctx, tx, []step{{`UPDATE runs SET in_progress = FALSE WHERE id = $1`, []any{id}}, {deleteBackup, []any{id}}})
 	}))
 }
@@ -85,14 +85,14 @@ const selectRecords = `SELECT header, suite_file, command, in_progress FROM runs
 
 // RunRecords returns the runs that have this suite's name or its file, newest first.
 func (s *Store) RunRecords(ctx context.Context, suite, suiteFile string) ([]RunRecord, error) {
-	records, err := all(ctx, s.reader, scanRecord,
+	records, err := queryAll(ctx, s.reader, scanRecord,
 		selectRecords+`WHERE suite = $1 OR suite_file = $2 ORDER BY started_at DESC, id DESC`, suite, suiteFile)
-	return records, doing("listing runs", err)
+	return records, wrapError("listing runs", err)
 }
 
 // RunRecord returns one run, or ErrNotFound.
 func (s *Store) RunRecord(ctx context.Context, id string) (RunRecord, error) {
-	records, err := all(ctx, s.reader, scanRecord, selectRecords+`WHERE id = $1`, id)
+	records, err := queryAll(ctx, s.reader, scanRecord, selectRecords+`WHERE id = $1`, id)
 	if err == nil && len(records) == 0 {
 		err = ErrNotFound
 	}

@@ -13,7 +13,7 @@ import (
 
 // SaveRun stores or replaces a run's header. Its results go through WriteResults.
 func (s *Store) SaveRun(ctx context.Context, run *eval.Run) error {
-	return doing("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error { return saveHeader(ctx, tx, run) }))
+	return wrapError("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error { return saveHeader(ctx, tx, run) }))
 }
 
 func saveHeader(ctx context.Context, tx *sql.Tx, run *eval.Run) error {
@@ -43,10 +43,10 @@ type RunFilter struct {
 
 // Runs returns the headers of the selected runs, newest first.
 func (s *Store) Runs(ctx context.Context, filter RunFilter) ([]*eval.Run, error) {
-	runs, err := all(ctx, s.reader, scanRun,
+	runs, err := queryAll(ctx, s.reader, scanRun,
 		`SELECT header FROM runs WHERE $1 = '' OR suite = $1 ORDER BY started_at DESC, id DESC LIMIT $2`,
 		filter.Suite, cmp.Or(filter.Limit, math.MaxInt32))
-	return runs, doing("listing runs", err)
+	return runs, wrapError("listing runs", err)
 }
 
 func scanRun(rows *sql.Rows, run **eval.Run) error {
@@ -65,6 +65,6 @@ func decodeHeader(header []byte, run **eval.Run) error {
 
 // Suites returns the names of the suites that have runs, the most recently run first.
 func (s *Store) Suites(ctx context.Context) ([]string, error) {
-	names, err := all(ctx, s.reader, column[string], `SELECT suite FROM runs GROUP BY suite ORDER BY max(started_at) DESC, suite`)
-	return names, doing("listing suites", err)
+	names, err := queryAll(ctx, s.reader, scanColumn[string], `SELECT suite FROM runs GROUP BY suite ORDER BY max(started_at) DESC, suite`)
+	return names, wrapError("listing suites", err)
 }

@@ -34,30 +34,30 @@ func (s *Store) SaveScores(ctx context.Context, e Event, result []byte, scores [
 		 SELECT id, $2, suite, position, happened_at, nullif($3, ''), $4, $5 FROM events WHERE id = $1`,
 	} {
 		var err error
-		if steps[i], err = s.writer.statement(ctx, query); err != nil {
-			return false, doing("storing scores", err)
+		if steps[i], err = s.writer.prepare(ctx, query); err != nil {
+			return false, wrapError("storing scores", err)
 		}
 	}
-	s.scoring.Lock()
-	defer s.scoring.Unlock()
+	s.scoresMu.Lock()
+	defer s.scoresMu.Unlock()
 	err := s.writer.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := steps[0].in(ctx, tx).exec(ctx, e.Suite); err != nil {
+		if _, err := steps[0].inTx(ctx, tx).exec(ctx, e.Suite); err != nil {
 			return err
 		}
-		n, err := affected(steps[1].in(ctx, tx).exec(ctx, e.ID, result))
+		n, err := rowsAffected(steps[1].inTx(ctx, tx).exec(ctx, e.ID, result))
 		if err == nil && n == 0 {
 			return errScoredBefore
 		}
 		for i := 0; err == nil && i < len(scores); i++ {
 			score := scores[i]
-			_, err = steps[2].in(ctx, tx).exec(ctx, e.ID, score.Metric, score.Conversation, score.Counted, score.Value)
+			_, err = steps[2].inTx(ctx, tx).exec(ctx, e.ID, score.Metric, score.Conversation, score.Counted, score.Value)
 		}
 		return err
 	})
 	if errors.Is(err, errScoredBefore) {
 		return false, nil
 	}
-	return err == nil, doing("storing scores", err)
+	return err == nil, wrapError("storing scores", err)
 }
 
 // ScoreFilter selects one metric's production scores by the events' own time.
@@ -85,7 +85,7 @@ type ScoreBucket struct {
 // start at f.Since. A bucket with no event is left out.
 func (s *Store) ScoreSeries(ctx context.Context, f ScoreFilter, step time.Duration) ([]ScoreBucket, error) {
 	width := max(1, step.Microseconds())
-	series, err := all(ctx, s.reader, func(rows *sql.Rows, b *ScoreBucket) error {
+	series, err := queryAll(ctx, s.reader, func(rows *sql.Rows, b *ScoreBucket) error {
 		var index int64
 		var n, graded int
 		var sum, squares float64
@@ -95,7 +95,7 @@ func (s *Store) ScoreSeries(ctx context.Context, f ScoreFilter, step time.Durati
 	}, `SELECT (happened_at - $3) / $4, count(value), count(*) - count(value), coalesce(sum(value), 0), coalesce(sum(value * value), 0),
 			count(CASE WHEN value NOT IN (0, 1) THEN 1 END)
 		FROM scores s WHERE `+scoreFilter+` AND counted GROUP BY 1 ORDER BY 1`, f.args(width)...)
-	return series, doing("reading scores", err)
+	return series, wrapError("reading scores", err)
 }
 
 // ScoreTotal sums up all the selected scores as one bucket.
@@ -109,9 +109,9 @@ func (s *Store) ScoreTotal(ctx context.Context, f ScoreFilter) (ScoreBucket, err
 
 // ScoreValues returns the selected counted values in rising order.
 func (s *Store) ScoreValues(ctx context.Context, f ScoreFilter) ([]float64, error) {
-	values, err := all(ctx, s.reader, column[float64],
+	values, err := queryAll(ctx, s.reader, scanColumn[float64],
 		`SELECT value FROM scores s WHERE `+scoreFilter+` AND counted AND value IS NOT NULL ORDER BY value`, f.args()...)
-	return values, doing("reading scores", err)
+	return values, wrapError("reading scores", err)
 }
 
 // Observation is a score with its event's Position.
@@ -123,13 +123,13 @@ type Observation struct {
 // Observations returns the selected counted values whose Position is above
 // after, in that order, and of each conversation only the first.
 func (s *Store) Observations(ctx context.Context, f ScoreFilter, after int64, limit int) ([]Observation, error) {
-	found, err := all(ctx, s.reader, func(rows *sql.Rows, o *Observation) error { return rows.Scan(&o.Position, &o.Value) }, `
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, o *Observation) error { return rows.Scan(&o.Position, &o.Value) }, `
 		SELECT position, value FROM scores s
 		WHERE `+scoreFilter+` AND position > $4 AND counted AND value IS NOT NULL AND (conversation IS NULL OR NOT EXISTS (
 			SELECT 1 FROM scores o WHERE o.suite = s.suite AND o.metric = s.metric AND o.conversation = s.conversation
 			AND o.position < s.position AND o.counted AND o.value IS NOT NULL))
 		ORDER BY position LIMIT $5`, f.args(after, limit)...)
-	return found, doing("reading scores", err)
+	return found, wrapError("reading scores", err)
 }
 
 // Attempt is a metric's try at one event.
@@ -140,7 +140,7 @@ type Attempt struct {
 
 // LatestAttempts returns a metric's most recent tries, newest first.
 func (s *Store) LatestAttempts(ctx context.Context, suite, metric string, limit int) ([]Attempt, error) {
-	found, err := all(ctx, s.reader, func(rows *sql.Rows, a *Attempt) error { return rows.Scan(&a.EventID, &a.Failed) },
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, a *Attempt) error { return rows.Scan(&a.EventID, &a.Failed) },
 		`SELECT event_id, value IS NULL FROM scores WHERE suite = $1 AND metric = $2 ORDER BY position DESC LIMIT $3`, suite, metric, limit)
-	return found, doing("reading scores", err)
+	return found, wrapError("reading scores", err)
 }

@@ -26,7 +26,7 @@ const sqliteReaders = 4
 func openSQLite(ctx context.Context, path string) (*Store, error) {
 	s, err := connectSQLite(path)
 	if err == nil {
-		if err = s.upgrade(ctx, func() error { return s.migrateSQLite(ctx, path) }); err == nil {
+		if err = s.migrateIfNeeded(ctx, func() error { return s.migrateSQLite(ctx, path) }); err == nil {
 			return s, nil
 		}
 		s.Close()

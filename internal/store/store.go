@@ -31,11 +31,11 @@ type Store struct {
 	// connection instead of sleeping on the file's lock. On PostgreSQL both are one pool.
 	reader, writer *database
 	pool           *pgxpool.Pool
-	// scoring lets one SaveScores in at a time. They would wait for each other
+	// scoresMu lets one SaveScores in at a time. They would wait for each other
 	// anyway, and meanwhile hold the connections that incoming events need.
-	scoring sync.Mutex
-	// attaching lets one SaveAttachment in at a time, so that only one file is in memory.
-	attaching sync.Mutex
+	scoresMu sync.Mutex
+	// attachmentsMu lets one SaveAttachment in at a time, so that only one file is in memory.
+	attachmentsMu sync.Mutex
 }
 
 // Open opens the store at a SQLite path or a postgres:// URL, creating it or

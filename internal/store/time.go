@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// instant scans a time column. Times are stored as microseconds since 1970,
+// timeColumn scans a time column. Times are stored as microseconds since 1970,
 // which both databases compare and bucket alike.
-type instant struct{ into *time.Time }
+type timeColumn struct{ into *time.Time }
 
 // Scan reads the column as a UTC time, and NULL as the zero time.
-func (i instant) Scan(value any) error {
+func (i timeColumn) Scan(value any) error {
 	switch v := value.(type) {
 	case nil:
 		*i.into = time.Time{}
@@ -22,8 +22,8 @@ func (i instant) Scan(value any) error {
 	return nil
 }
 
-// orNow is the stored form of t, or of the present if t is zero.
-func orNow(t time.Time) int64 {
+// microsOrNow is the stored form of t, or of the present if t is zero.
+func microsOrNow(t time.Time) int64 {
 	if t.IsZero() {
 		t = time.Now()
 	}

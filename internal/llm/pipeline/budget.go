@@ -29,33 +29,33 @@ type Account interface {
 	Reserve(ctx context.Context, r eval.Reservation, capUSD *float64) (bool, error)
 	Pay(ctx context.Context, r eval.Reservation, usd float64) error
 	Lose(ctx context.Context, r eval.Reservation) error
-	Raise(ctx context.Context, spentUSD, dearestUSD float64) error
+	Raise(ctx context.Context, spentUSD, highestUSD float64) error
 	Balance(ctx context.Context, at time.Time) (eval.Balance, error)
 }
 
 // budget is one process's use of its Account. The money is all in the Account.
 type budget struct {
-	// firstInLine lets one call at a time ask for room, and ended wakes it.
-	firstInLine, ended chan struct{}
-	inFlight           atomic.Int64
-	// refusal is guarded by firstInLine. It stays once it is set, so that no call starts only to be cut off as the run stops.
-	refusal error
-	app     application
+	// queueHead lets one call at a time ask for room, and ended wakes it.
+	queueHead, callEnded chan struct{}
+	inFlight             atomic.Int64
+	// capErr is guarded by queueHead. It stays once it is set, so that no call starts only to be cut off as the run stops.
+	capErr error
+	app    appCost
 }
 
 func newBudget() *budget {
-	return &budget{firstInLine: make(chan struct{}, 1), ended: make(chan struct{}, 1), app: application{first: make(chan struct{}, 1)}}
+	return &budget{queueHead: make(chan struct{}, 1), callEnded: make(chan struct{}, 1), app: appCost{firstCall: make(chan struct{}, 1)}}
 }
 
 func (s *Stack) capped() bool { return s.config.MaxCostUSD != nil }
 
-// reservation returns one for the worst cases of some calls to one model.
-func (s *Stack) reservation(worst ...charge) eval.Reservation {
-	line := worst[0].Account
+// newReservation returns one for the worst cases of some calls to one model.
+func (s *Stack) newReservation(worst ...charge) eval.Reservation {
+	line := worst[0].BillKey
 	_, priced := s.config.Models.Price(line.Model)
 	r := eval.Reservation{ID: rand.Text(), At: time.Now(), Role: line.Role, Model: line.Model, Calls: len(worst), Bounded: priced}
 	for _, c := range worst {
-		r.USD += s.bill.atMost(c)
+		r.USD += s.bill.worstCaseCost(c)
 		r.Bounded = r.Bounded && !c.NoTokenLimit
 	}
 	return r
@@ -66,43 +66,43 @@ func (s *Stack) reservation(worst ...charge) eval.Reservation {
 func (s *Stack) reserve(ctx context.Context, r eval.Reservation) error {
 	b := s.budget
 	select {
-	case b.firstInLine <- struct{}{}:
-		defer func() { <-b.firstInLine }()
+	case b.queueHead <- struct{}{}:
+		defer func() { <-b.queueHead }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for b.refusal == nil {
+	for b.capErr == nil {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		reserved, err := s.config.Account.Reserve(ctx, r, s.config.MaxCostUSD)
 		if err != nil {
-			return stop(err)
+			return stopError(err)
 		}
 		if reserved {
 			b.inFlight.Add(1)
 			return nil
 		}
-		if err := s.awaitRoom(ctx, r); err != nil {
+		if err := s.waitForBudget(ctx, r); err != nil {
 			return err
 		}
 	}
-	return b.refusal
+	return b.capErr
 }
 
-// awaitRoom returns nil when a reservation that did not fit is worth another try.
-func (s *Stack) awaitRoom(ctx context.Context, r eval.Reservation) error {
+// waitForBudget returns nil when a reservation that did not fit is worth another try.
+func (s *Stack) waitForBudget(ctx context.Context, r eval.Reservation) error {
 	b := s.budget
 	ownInFlight := b.inFlight.Load() > 0
 	balance, err := s.config.Account.Balance(ctx, r.At)
 	if err != nil {
-		return stop(err)
+		return stopError(err)
 	}
-	mayFit := s.fits(balance, r.USD-balance.InFlightUSD)
+	mayFit := s.fitsCap(balance, r.USD-balance.InFlightUSD)
 	switch {
-	case s.fits(balance, r.USD), mayFit && (ownInFlight || time.Since(balance.ReservedAt) < staleReservation):
+	case s.fitsCap(balance, r.USD), mayFit && (ownInFlight || time.Since(balance.ReservedAt) < staleReservation):
 		select {
-		case <-b.ended:
+		case <-b.callEnded:
 		case <-time.After(reservationPoll):
 		case <-ctx.Done():
 		}
@@ -110,41 +110,41 @@ func (s *Stack) awaitRoom(ctx context.Context, r eval.Reservation) error {
 	case s.batches.anyOpen():
 		return llm.ErrPending
 	}
-	refusal := s.refuse(balance, r.USD)
+	capErr := s.capError(balance, r.USD)
 	if !s.config.CapRenews {
-		b.refusal = refusal
+		b.capErr = capErr
 	}
-	return refusal
+	return capErr
 }
 
-func (s *Stack) fits(balance eval.Balance, usd float64) bool {
+func (s *Stack) fitsCap(balance eval.Balance, usd float64) bool {
 	return !s.capped() || balance.SpentUSD+balance.ReservedUSD+usd <= *s.config.MaxCostUSD+eval.CapRoundingUSD
 }
 
-func (s *Stack) refuse(balance eval.Balance, usd float64) error {
-	return stop(fmt.Errorf("%w: up to $%.4f of $%s is spent, and the next call could cost $%.4f",
+func (s *Stack) capError(balance eval.Balance, usd float64) error {
+	return stopError(fmt.Errorf("%w: up to $%.4f of $%s is spent, and the next call could cost $%.4f",
 		ErrCostCap, max(0, balance.SpentUSD+balance.ReservedUSD), strconv.FormatFloat(*s.config.MaxCostUSD, 'f', -1, 64), usd))
 }
 
-// pay replaces a live call's reservation with its cost. If the store fails the reservation stays, which errs on the safe side.
-func (s *Stack) pay(ctx context.Context, r eval.Reservation, usd float64) {
+// finalize replaces a live call's reservation with its cost. If the store fails the reservation stays, which errs on the safe side.
+func (s *Stack) finalize(ctx context.Context, r eval.Reservation, usd float64) {
 	// The reply is committed first, so that after a kill each call is either on the bill or still reserved.
-	if usd == 0 || s.config.Journal == nil || s.flush(ctx) == nil {
+	if usd == 0 || s.config.Journal == nil || s.flushJournal(ctx) == nil {
 		_ = s.config.Account.Pay(ctx, r, usd)
 	}
-	s.budget.end()
+	s.budget.endCall()
 }
 
-// lose leaves a live call counted at its reservation for good.
-func (s *Stack) lose(ctx context.Context, r eval.Reservation) {
+// markLost leaves a live call counted at its reservation for good.
+func (s *Stack) markLost(ctx context.Context, r eval.Reservation) {
 	_ = s.config.Account.Lose(ctx, r) // as in pay
-	s.budget.end()
+	s.budget.endCall()
 }
 
-func (b *budget) end() {
+func (b *budget) endCall() {
 	b.inFlight.Add(-1)
 	select {
-	case b.ended <- struct{}{}:
+	case b.callEnded <- struct{}{}:
 	default:
 	}
 }
@@ -154,10 +154,10 @@ func (s *Stack) beforeAttempt(ctx context.Context, c *call) error {
 	if !s.capped() {
 		return nil
 	}
-	c.reserved = s.reservation(c.worst(live))
+	c.reserved = s.newReservation(c.worstCharge(live))
 	err := s.reserve(ctx, c.reserved)
 	if err == nil && ctx.Err() != nil {
-		s.pay(ctx, c.reserved, 0)
+		s.finalize(ctx, c.reserved, 0)
 		return ctx.Err()
 	}
 	return err
@@ -168,11 +168,11 @@ func (s *Stack) beforeAttempt(ctx context.Context, c *call) error {
 func (s *Stack) afterFailure(ctx context.Context, c *call, maybeBilled bool) {
 	switch {
 	case s.capped() && maybeBilled:
-		s.lose(ctx, c.reserved)
+		s.markLost(ctx, c.reserved)
 	case s.capped():
-		s.pay(ctx, c.reserved, 0)
+		s.finalize(ctx, c.reserved, 0)
 	case maybeBilled && s.config.Account != nil:
-		_ = s.config.Account.Lose(ctx, s.reservation(c.worst(live))) // The journal's next write reports a store that is down.
+		_ = s.config.Account.Lose(ctx, s.newReservation(c.worstCharge(live))) // The journal's next write reports a store that is down.
 	}
 }
 
@@ -180,9 +180,9 @@ func (s *Stack) afterFailure(ctx context.Context, c *call, maybeBilled bool) {
 func (s *Stack) afterReply(ctx context.Context, c *call, reply llm.Reply) {
 	if s.capped() {
 		if beyond := reply.Tokens.Input - c.worstTokens().Input; beyond > 0 {
-			c.route.hiddenTokens.Add(int64(beyond))
+			c.route.extraInputTokens.Add(int64(beyond))
 		}
-		s.pay(ctx, c.reserved, s.bill.atMost(c.charge(reply, live)))
+		s.finalize(ctx, c.reserved, s.bill.worstCaseCost(c.charge(reply, live)))
 	}
 	if s.config.OnReply != nil {
 		s.config.OnReply(ctx, c.Model, reply)
@@ -193,7 +193,7 @@ func (s *Stack) afterReply(ctx context.Context, c *call, reply llm.Reply) {
 func (s *Stack) AtMostUSD() float64 {
 	s.bill.mu.Lock()
 	defer s.bill.mu.Unlock()
-	return s.bill.atMostUSD
+	return s.bill.worstCaseUSD
 }
 
 func (s *Stack) checkPrice(r *route) error {
@@ -209,9 +209,9 @@ func (s *Stack) checkPrice(r *route) error {
 	}
 }
 
-// limit gives a capped call a worst case: a known price and a token limit. The
+// boundCost gives a capped call a worst case: a known price and a token limit. The
 // call's keys stay as they were, so a run can be resumed with the cap or without.
-func (s *Stack) limit(c *call) error {
+func (s *Stack) boundCost(c *call) error {
 	if !s.capped() {
 		return nil
 	}

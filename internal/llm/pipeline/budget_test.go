@@ -17,11 +17,11 @@ func isCap(err error) bool { return isStop(err) && errors.Is(err, ErrCostCap) }
 // TestTheCapIsNeverPassed keeps the provider's own books, over runs with random
 // caps, replies and faults, each resumed twice.
 func TestTheCapIsNeverPassed(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFixture(t, func(f *fixture) {
 		random := rand.New(rand.NewPCG(1, 2))
 		for trial := range 60 {
 			billed, batched := 0.0, trial%3 == 0
-			w.handle = func(r llm.Request) (llm.Reply, error) {
+			f.handle = func(r llm.Request) (llm.Reply, error) {
 				reply := llm.Reply{Finish: llm.Finished, Tokens: llm.Tokens{Input: 1 + random.IntN(len(r.Messages[0].Content)), Output: random.IntN(101)}}
 				cost := llm.Price{Input: 1, Output: 10}.Cost(reply.Tokens)
 				if batched {
@@ -35,108 +35,108 @@ func TestTheCapIsNeverPassed(t *testing.T) {
 					if batched {
 						return llm.Reply{}, errMissing
 					}
-					return llm.Reply{}, setback(llm.Dropped, 0)
+					return llm.Reply{}, transientError(llm.Dropped, 0)
 				}
 				return reply, nil
 			}
-			requests := questions(60)
+			requests := judgeRequests(60)
 			for i := range requests {
 				requests[i].Messages[0].Content += strings.Repeat("x", random.IntN(300))
 			}
 			config := Config{Concurrency: 1 + random.IntN(20), CacheMode: "none", Batch: batched, MaxCostUSD: new(random.Float64() * 0.012)}
-			_, errs, err := w.settleAll(w.newRun(config), requests)
-			w.equal("stopped", isCap(err) || countIf(errs, isCap) > 0, true)
+			_, errs, err := f.askInBatches(f.newRun(config), requests)
+			f.equal("stopped", isCap(err) || countIf(errs, isCap) > 0, true)
 			for range 2 {
-				_, _, _ = w.settleAll(w.stack(config), requests)
+				_, _, _ = f.askInBatches(f.newStack(config), requests)
 			}
 			if billed > *config.MaxCostUSD {
-				w.Fatalf("trial %d: billed $%f under a cap of $%f", trial, billed, *config.MaxCostUSD)
+				f.Fatalf("trial %d: billed $%f under a cap of $%f", trial, billed, *config.MaxCostUSD)
 			}
 		}
 	})
 }
 
 func TestACallThatDoesNotFitWaitsForThoseInFlight(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFixture(t, func(f *fixture) {
 		// A worst case is about $0.0011, so only six fit at once, yet all ten fit in the end.
 		config := Config{Concurrency: 10, MaxCostUSD: new(0.007)}
-		_, errs := w.askAll(w.stack(config), questions(10))
-		w.equal("answered, and at once", []int{countIf(errs, isNil), w.peak}, []int{10, 6})
-		_, errs = w.askAll(w.stack(config), questions(12))
-		w.equal("the earlier bill counts, and its replies are free", []int{countIf(errs, isNil), countIf(errs, isCap)}, []int{10, 2})
-		_, errs = w.askAll(w.stack(Config{}), questions(12))
-		w.equal("resumed with no cap", []int{countIf(errs, isNil), len(w.calls)}, []int{12, 12})
+		_, errs := f.askAll(f.newStack(config), judgeRequests(10))
+		f.equal("answered, and at once", []int{countIf(errs, isNil), f.peak}, []int{10, 6})
+		_, errs = f.askAll(f.newStack(config), judgeRequests(12))
+		f.equal("the earlier bill counts, and its replies are free", []int{countIf(errs, isNil), countIf(errs, isCap)}, []int{10, 2})
+		_, errs = f.askAll(f.newStack(Config{}), judgeRequests(12))
+		f.equal("resumed with no cap", []int{countIf(errs, isNil), len(f.calls)}, []int{12, 12})
 	})
 }
 
 func TestACappedCallHasAWorstCase(t *testing.T) {
-	inWorld(t, func(w *world) {
-		open, many, endless := judge("open"), judge("many"), judge("endless")
+	withFixture(t, func(f *fixture) {
+		open, many, endless := judgeRequest("open"), judgeRequest("many"), judgeRequest("endless")
 		open.MaxTokens, many.Params, endless.Params = 0, map[string]any{"n": 100}, map[string]any{"max_tokens": -1}
-		w.ask(w.stack(Config{MaxCostUSD: new(0.05)}), open)
-		w.equal("token limit", w.calls[0].MaxTokens, llm.DefaultMaxTokens)
-		_, err := w.newRun(Config{MaxCostUSD: new(0.05)}).Ask(w.Context(), many)
-		w.equal("n replies", isCap(err), true)
-		_, err = w.newRun(Config{MaxCostUSD: new(0.05)}).Ask(w.Context(), endless)
-		w.equal("no limit", []bool{isStop(err), isCap(err)}, []bool{true, false})
+		f.ask(f.newStack(Config{MaxCostUSD: new(0.05)}), open)
+		f.equal("token limit", f.calls[0].MaxTokens, llm.DefaultMaxTokens)
+		_, err := f.newRun(Config{MaxCostUSD: new(0.05)}).Ask(f.Context(), many)
+		f.equal("n replies", isCap(err), true)
+		_, err = f.newRun(Config{MaxCostUSD: new(0.05)}).Ask(f.Context(), endless)
+		f.equal("no limit", []bool{isStop(err), isCap(err)}, []bool{true, false})
 	})
 }
 
 func TestAnAttemptThatMayHaveBeenBilledCounts(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFixture(t, func(f *fixture) {
 		for kind, capped := range map[llm.Setback]bool{llm.Dropped: true, llm.ServerError: false} {
-			w.failWith(setback(kind, 0), setback(kind, 0))
-			_, err := w.newRun(Config{CacheMode: "none", MaxCostUSD: new(0.003)}).Ask(w.Context(), judge("q"))
-			w.equal("capped", isCap(err), capped)
+			f.failWith(transientError(kind, 0), transientError(kind, 0))
+			_, err := f.newRun(Config{CacheMode: "none", MaxCostUSD: new(0.003)}).Ask(f.Context(), judgeRequest("q"))
+			f.equal("capped", isCap(err), capped)
 		}
 	})
 }
 
 func TestInputThatTheServerAddsIsReservedFor(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.handle = func(llm.Request) (llm.Reply, error) { return llm.Reply{Tokens: llm.Tokens{Input: 10_000}}, nil }
-		s := w.stack(Config{MaxCostUSD: new(0.035)})
-		w.askAll(s, questions(9))
-		w.equal("spent", usd(s.SpentUSD()), 0.03)
+	withFixture(t, func(f *fixture) {
+		f.handle = func(llm.Request) (llm.Reply, error) { return llm.Reply{Tokens: llm.Tokens{Input: 10_000}}, nil }
+		s := f.newStack(Config{MaxCostUSD: new(0.035)})
+		f.askAll(s, judgeRequests(9))
+		f.equal("spent", usd(s.SpentUSD()), 0.03)
 	})
 }
 
 func TestACallThatOnlyWaitedForItsTurnIsNotCounted(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.provider.RequestsPerMinute = 1
-		s := w.stack(Config{Concurrency: 10, MaxCostUSD: new(1.0)})
-		ctx, cancel := context.WithCancel(w.Context())
+	withFixture(t, func(f *fixture) {
+		f.provider.RequestsPerMinute = 1
+		s := f.newStack(Config{Concurrency: 10, MaxCostUSD: new(1.0)})
+		ctx, cancel := context.WithCancel(f.Context())
 		defer cancel()
-		for _, r := range questions(10) {
+		for _, r := range judgeRequests(10) {
 			go func() { _, _ = s.Ask(ctx, r) }()
 		}
 		time.Sleep(30 * time.Second)
-		w.costs("what a kill would leave", w.left(s), 1-callUSD)
+		f.wantCost("what a kill would leave", f.remainingUSD(s), 1-callUSD)
 	})
 }
 
 func TestAStopDoesNotWaitForTheCallsInLine(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.provider.RequestsPerMinute = 1
-		w.handle = func(llm.Request) (llm.Reply, error) { return llm.Reply{}, stop(errors.New("the quota is spent")) }
+	withFixture(t, func(f *fixture) {
+		f.provider.RequestsPerMinute = 1
+		f.handle = func(llm.Request) (llm.Reply, error) { return llm.Reply{}, stopError(errors.New("the quota is spent")) }
 		began := time.Now()
-		_, errs := w.askAll(w.stack(Config{Concurrency: 10}), questions(10))
-		w.equal("stopped, and calls", []int{countIf(errs, isStop), len(w.calls)}, []int{10, 1})
-		w.equal("before the second turn", time.Since(began) < time.Minute, true)
+		_, errs := f.askAll(f.newStack(Config{Concurrency: 10}), judgeRequests(10))
+		f.equal("stopped, and calls", []int{countIf(errs, isStop), len(f.calls)}, []int{10, 1})
+		f.equal("before the second turn", time.Since(began) < time.Minute, true)
 	})
 }
 
 func TestAnotherProcessIsWaitedForUntilItSeemsDead(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFixture(t, func(f *fixture) {
 		for ends, capped := range map[time.Duration]bool{10 * time.Second: false, 2 * time.Minute: true} {
-			s := w.newRun(Config{CacheMode: "none", MaxCostUSD: new(1.0)})
+			s := f.newRun(Config{CacheMode: "none", MaxCostUSD: new(1.0)})
 			other := eval.Reservation{ID: ends.String(), USD: 1}
-			_, err := w.account().Reserve(w.Context(), other, nil)
-			w.equal("reserving", err, nil)
-			timer := time.AfterFunc(ends, func() { w.equal("paying", s.config.Account.Pay(w.Context(), other, 0.5), nil) })
-			_, err = s.Ask(w.Context(), judge("q"))
+			_, err := f.account().Reserve(f.Context(), other, nil)
+			f.equal("reserving", err, nil)
+			timer := time.AfterFunc(ends, func() { f.equal("paying", s.config.Account.Pay(f.Context(), other, 0.5), nil) })
+			_, err = s.Ask(f.Context(), judgeRequest("q"))
 			timer.Stop()
-			w.equal("capped", isCap(err), capped)
+			f.equal("capped", isCap(err), capped)
 		}
 	})
 }

@@ -37,16 +37,16 @@ type Estimate struct {
 	MayBeCached bool `json:"may_be_cached"`
 }
 
-// plan gathers the estimates of a dry run.
-type plan struct {
+// dryRun gathers the estimates of a dry run.
+type dryRun struct {
 	mu    sync.Mutex
-	lines map[account]*Estimate
+	lines map[billKey]*Estimate
 	// seen tells of each judge request so far whether it is certain to be made.
 	seen map[string]bool
 	// targetOutput is the most tokens that a target's reply may have.
 	targetOutput int
-	// refusal is why the first call that cannot be made as planned would be refused.
-	refusal error
+	// err is why the first call that cannot be made as planned would be refused.
+	err error
 }
 
 // Estimate adds a call to the estimates, with no traffic and no credential.
@@ -54,22 +54,22 @@ type plan struct {
 // pasted into the request; plan a case's target before its judges. It returns
 // the reply if the journal or the cache already has it, and otherwise nil.
 func (s *Stack) Estimate(ctx context.Context, planned llm.Planned, unknownOutputs int) (reply *llm.Reply) {
-	c, err := s.prepare(planned.Request)
+	c, err := s.newCall(planned.Request)
 	if err != nil {
 		return nil // a name that leads nowhere is the suite's to report
 	}
 	if unknownOutputs == 0 {
-		reply = s.answered(ctx, c)
+		reply = s.storedReply(ctx, c)
 	}
-	free, p := reply != nil, &s.plan
+	free, p := reply != nil, &s.dryRun
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	line := p.line(c)
-	if p.refusal == nil && s.batched(c) && !c.route.endpoint.HasBatches() {
-		p.refusal = c.route.noBatches()
+	line := p.estimateFor(c)
+	if p.err == nil && s.usesBatch(c) && !c.route.endpoint.HasBatches() {
+		p.err = c.route.noBatchAPIError()
 	}
 	if c.Role == eval.TargetRole {
-		p.targetOutput = max(p.targetOutput, mostOutput(&c.Request))
+		p.targetOutput = max(p.targetOutput, maxOutputTokens(&c.Request))
 	}
 	// low and high are 1 where the call counts toward that end of the range.
 	low, high := 1, 1
@@ -87,14 +87,14 @@ func (s *Stack) Estimate(ctx context.Context, planned llm.Planned, unknownOutput
 		return reply
 	}
 	line.MayBeCached = line.MayBeCached || unknownOutputs > 0 && c.cacheKey != ""
-	input := likelyInput(&c.Request, c.route.endpoint.ModelID())
-	least := llm.Tokens{Input: input.Low, Output: min(1, mostOutput(&c.Request))}
-	most := llm.Tokens{Input: input.High + unknownOutputs*cmp.Or(p.targetOutput, likelyAppOutput), Output: mostOutput(&c.Request)}
+	input := estimateInputTokens(&c.Request, c.route.endpoint.ModelID())
+	least := llm.Tokens{Input: input.Low, Output: min(1, maxOutputTokens(&c.Request))}
+	most := llm.Tokens{Input: input.High + unknownOutputs*cmp.Or(p.targetOutput, likelyAppOutput), Output: maxOutputTokens(&c.Request)}
 	line.Calls.add(low, high)
 	line.InputTokens.add(low*least.Input, high*most.Input)
 	line.OutputTokens.add(low*least.Output, high*most.Output)
 	if price, known := c.route.price(); known {
-		if price = price.At(llm.Now()); s.batched(c) {
+		if price = price.At(llm.Now()); s.usesBatch(c) {
 			price = price.Batched()
 		}
 		line.CostUSD.add(float64(low)*price.Cost(least), float64(high)*price.Cost(most))
@@ -102,23 +102,23 @@ func (s *Stack) Estimate(ctx context.Context, planned llm.Planned, unknownOutput
 	return nil
 }
 
-// answered returns the reply that the journal or the cache has, or nil. A store
+// storedReply returns the reply that the journal or the cache has, or nil. A store
 // that cannot be read makes the estimate higher, which is the safe side.
-func (s *Stack) answered(ctx context.Context, c *call) *llm.Reply {
-	if e, _ := s.recall(ctx, c.key); e != nil && c.usable(e.Reply) {
+func (s *Stack) storedReply(ctx context.Context, c *call) *llm.Reply {
+	if e, _ := s.readEntry(ctx, c.key); e != nil && c.usable(e.Reply) {
 		return &e.Reply
 	}
-	if reply, found, _ := s.fromCache(ctx, c); found {
+	if reply, found, _ := s.readCache(ctx, c); found {
 		return &reply
 	}
 	return nil
 }
 
-func (p *plan) line(c *call) *Estimate {
+func (p *dryRun) estimateFor(c *call) *Estimate {
 	if p.lines == nil {
-		p.lines, p.seen = map[account]*Estimate{}, map[string]bool{}
+		p.lines, p.seen = map[billKey]*Estimate{}, map[string]bool{}
 	}
-	a := account{c.Role, c.Model}
+	a := billKey{c.Role, c.Model}
 	if p.lines[a] == nil {
 		p.lines[a] = &Estimate{Role: a.Role, Model: a.Model}
 		if _, known := c.route.price(); known {
@@ -130,18 +130,18 @@ func (p *plan) line(c *call) *Estimate {
 
 // EstimateRefusal returns the problem that would stop the calls given to Estimate from being made, or nil.
 func (s *Stack) EstimateRefusal() error {
-	s.plan.mu.Lock()
-	defer s.plan.mu.Unlock()
-	return s.plan.refusal
+	s.dryRun.mu.Lock()
+	defer s.dryRun.mu.Unlock()
+	return s.dryRun.err
 }
 
 // Estimates returns the sums of the calls given to Estimate, in the order of Usage.
 func (s *Stack) Estimates() []Estimate {
-	s.plan.mu.Lock()
-	defer s.plan.mu.Unlock()
+	s.dryRun.mu.Lock()
+	defer s.dryRun.mu.Unlock()
 	var estimates []Estimate
-	for _, a := range slices.SortedFunc(maps.Keys(s.plan.lines), account.compare) {
-		estimate := *s.plan.lines[a]
+	for _, a := range slices.SortedFunc(maps.Keys(s.dryRun.lines), billKey.compare) {
+		estimate := *s.dryRun.lines[a]
 		if estimate.CostUSD != nil {
 			estimate.CostUSD = new(*estimate.CostUSD)
 		}

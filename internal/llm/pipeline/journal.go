@@ -17,28 +17,28 @@ import (
 const (
 	replyPrefix = "reply:"
 	batchPrefix = "batch:"
-	sparedKey   = "spared:"
+	avoidedKey  = "spared:"
 )
 
-// entry is the journal's record of one call.
-type entry struct {
+// replyEntry is the journal's record of one call.
+type replyEntry struct {
 	Reply      llm.Reply `json:"reply"`
 	Latency    int64     `json:"latency_ns,omitzero"`
 	FirstToken int64     `json:"first_token_ns,omitzero"`
 	// Charges ends with this reply's. Those before it are of the unusable
 	// replies that it replaced, which were paid for all the same.
-	Charges []charge `json:"charges"`
-	Redo    int      `json:"redo,omitzero"`
-	Session uint32   `json:"session"`
-	Batch   string   `json:"batch,omitempty"`
+	Charges   []charge `json:"charges"`
+	Redo      int      `json:"redo,omitzero"`
+	ProcessID uint32   `json:"session"`
+	Batch     string   `json:"batch,omitempty"`
 }
 
-// lenient takes what a model may write: broken text, and tool arguments that repeat a key.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+// lenientJSON takes what a model may write: broken text, and tool arguments that repeat a key.
+var lenientJSON = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-func encode(value any) ([]byte, error) { return json.Marshal(value, lenient) }
+func encode(value any) ([]byte, error) { return json.Marshal(value, lenientJSON) }
 
-func (s *Stack) put(ctx context.Context, key string, value any) error {
+func (s *Stack) writeJournal(ctx context.Context, key string, value any) error {
 	if s.config.Journal == nil {
 		return nil
 	}
@@ -47,60 +47,60 @@ func (s *Stack) put(ctx context.Context, key string, value any) error {
 		// What has been paid for is written even while the run is being interrupted.
 		err = s.config.Journal.Put(context.WithoutCancel(ctx), key, data)
 	}
-	return storeFailure("writing the journal", err)
+	return storeError("writing the journal", err)
 }
 
-func (s *Stack) flush(ctx context.Context) error {
-	return storeFailure("writing the journal", s.config.Journal.Flush(context.WithoutCancel(ctx)))
+func (s *Stack) flushJournal(ctx context.Context) error {
+	return storeError("writing the journal", s.config.Journal.Flush(context.WithoutCancel(ctx)))
 }
 
-// recall returns the journal's entry for a call, or nil.
-func (s *Stack) recall(ctx context.Context, key string) (*entry, error) {
+// readEntry returns the journal's entry for a call, or nil.
+func (s *Stack) readEntry(ctx context.Context, key string) (*replyEntry, error) {
 	if s.config.Journal == nil {
 		return nil, nil
 	}
 	data, found, err := s.config.Journal.Get(context.WithoutCancel(ctx), replyPrefix+key)
 	if err != nil || !found {
-		return nil, storeFailure("reading the journal", err)
+		return nil, storeError("reading the journal", err)
 	}
-	var e entry
-	if err := json.Unmarshal(data, &e, lenient); err != nil {
-		return nil, storeFailure("reading the journal", err)
+	var e replyEntry
+	if err := json.Unmarshal(data, &e, lenientJSON); err != nil {
+		return nil, storeError("reading the journal", err)
 	}
 	return &e, nil
 }
 
 // replay answers a call from its entry.
-func (s *Stack) replay(ctx context.Context, c *call, e *entry) (llm.Reply, error) {
+func (s *Stack) replay(ctx context.Context, c *call, e *replyEntry) (llm.Reply, error) {
 	reply := e.Reply
 	reply.Latency, reply.FirstToken = time.Duration(e.Latency), time.Duration(e.FirstToken)
 	if e.Batch != "" {
 		// Only the request can say whether a reply is usable, and Settle does not have it.
-		return reply, s.toCache(ctx, c, reply)
+		return reply, s.writeCache(ctx, c, reply)
 	}
 	// A batched run asks everything again in each round, and a resumed one asks
 	// what it had asked before. Neither is a saving.
-	if e.Session == s.session && !s.config.Batch {
-		s.repeated(c.charge(reply, live), 1)
+	if e.ProcessID == s.processID && !s.config.Batch {
+		s.countDuplicates(c.charge(reply, live), 1)
 	}
 	return reply, nil
 }
 
-// keep prices, bills and journals a new reply.
-func (s *Stack) keep(ctx context.Context, c *call, reply llm.Reply, via source, earlier *entry) (llm.Reply, error) {
-	reply.CostUSD = c.route.listPrice(reply)
-	e := entry{Reply: reply, Latency: int64(reply.Latency), FirstToken: int64(reply.FirstToken), Redo: c.Redo}
-	return reply, s.record(ctx, c.key, e, c.charge(reply, via), earlier)
+// saveReply prices, bills and journals a new reply.
+func (s *Stack) saveReply(ctx context.Context, c *call, reply llm.Reply, from source, earlier *replyEntry) (llm.Reply, error) {
+	reply.CostUSD = c.route.listCostUSD(reply)
+	e := replyEntry{Reply: reply, Latency: int64(reply.Latency), FirstToken: int64(reply.FirstToken), Redo: c.Redo}
+	return reply, s.saveEntry(ctx, c.key, e, c.charge(reply, from), earlier)
 }
 
-func (s *Stack) record(ctx context.Context, key string, e entry, paid charge, earlier *entry) error {
+func (s *Stack) saveEntry(ctx context.Context, key string, e replyEntry, paid charge, earlier *replyEntry) error {
 	paid.ReportedUSD = e.Reply.ReportedUSD // A batch's charge is drawn up before its reply.
 	s.bill.add(paid)
 	if earlier != nil {
 		e.Charges = earlier.Charges
 	}
-	e.Charges, e.Session = append(e.Charges, paid), s.session
-	return s.put(ctx, replyPrefix+key, &e)
+	e.Charges, e.ProcessID = append(e.Charges, paid), s.processID
+	return s.writeJournal(ctx, replyPrefix+key, &e)
 }
 
 // Restore takes up a run where its journal ends: the bill so far,
@@ -109,7 +109,7 @@ func (s *Stack) Restore(ctx context.Context) error {
 	if s.config.Journal == nil {
 		return nil
 	}
-	if err := each(ctx, s.config.Journal, replyPrefix, func(e *struct {
+	if err := eachRecord(ctx, s.config.Journal, replyPrefix, func(e *struct {
 		Charges []charge `json:"charges"`
 		Redo    int      `json:"redo"`
 	}) {
@@ -120,15 +120,15 @@ func (s *Stack) Restore(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	if err := each(ctx, s.config.Journal, sparedKey, s.bill.restore); err != nil {
+	if err := eachRecord(ctx, s.config.Journal, avoidedKey, s.bill.restoreAvoided); err != nil {
 		return err
 	}
-	if err := each(ctx, s.config.Journal, batchPrefix, s.reopen); err != nil {
+	if err := eachRecord(ctx, s.config.Journal, batchPrefix, s.restoreBatch); err != nil {
 		return err
 	}
 	for _, b := range s.batches.open {
 		// It is reserved anew, since the process that submitted it may have had no price for it.
-		if err := errors.Join(s.payBatch(ctx, b, 0), s.reserveBatch(ctx, b, nil)); err != nil {
+		if err := errors.Join(s.finalizeBatch(ctx, b, 0), s.reserveBatch(ctx, b, nil)); err != nil {
 			return err
 		}
 	}
@@ -138,10 +138,10 @@ func (s *Stack) Restore(ctx context.Context) error {
 // NextRedo returns a Request.Redo above that of every reply which Restore found.
 func (s *Stack) NextRedo() int { return s.lastRedo + 1 }
 
-func each[T any](ctx context.Context, journal Journal, prefix string, fn func(*T)) error {
-	return storeFailure("reading the journal", journal.Each(ctx, prefix, func(_ string, data []byte) error {
+func eachRecord[T any](ctx context.Context, journal Journal, prefix string, fn func(*T)) error {
+	return storeError("reading the journal", journal.Each(ctx, prefix, func(_ string, data []byte) error {
 		var value T
-		if err := json.Unmarshal(data, &value, lenient); err != nil {
+		if err := json.Unmarshal(data, &value, lenientJSON); err != nil {
 			return err
 		}
 		fn(&value)

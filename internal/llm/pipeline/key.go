@@ -9,11 +9,11 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// keys returns a request's names in the journal and in the cache. Both cover the
+// requestKeys returns a request's names in the journal and in the cache. Both cover the
 // endpoint and all that is sent to it but the API key. A second try has the
 // first one's name in the cache, so that the reply which was usable at last serves
 // the next run at once. Stores outlive versions, so the recipe is fixed.
-func keys(endpoint string, r *llm.Request) (journalKey, cacheKey string) {
+func requestKeys(endpoint string, r *llm.Request) (journalKey, cacheKey string) {
 	written := make([]byte, 0, 512)
 	// Lengths go first, so that no two lists of texts run together into the same bytes.
 	write := func(texts ...string) {
@@ -29,7 +29,7 @@ func keys(endpoint string, r *llm.Request) (journalKey, cacheKey string) {
 	}
 	write(endpoint, r.System, string(r.Schema), strconv.Itoa(r.MaxTokens), strconv.FormatBool(r.Greedy), strconv.Itoa(len(r.Messages)))
 	for _, m := range r.Messages {
-		write(m.Role, m.Content, m.ToolCallID, textOf(m.ToolCalls, len(m.ToolCalls)))
+		write(m.Role, m.Content, m.ToolCallID, jsonOrEmpty(m.ToolCalls, len(m.ToolCalls)))
 		for _, part := range m.Parts {
 			if part.Attachment == nil {
 				write("text", part.Text)
@@ -38,17 +38,17 @@ func keys(endpoint string, r *llm.Request) (journalKey, cacheKey string) {
 			}
 		}
 	}
-	write(textOf(r.Tools, len(r.Tools)), textOf(r.Params, len(r.Params)), textOf(r.Embed, len(r.Embed)), r.CaseID, strconv.Itoa(r.Draw))
+	write(jsonOrEmpty(r.Tools, len(r.Tools)), jsonOrEmpty(r.Params, len(r.Params)), jsonOrEmpty(r.Embed, len(r.Embed)), r.CaseID, strconv.Itoa(r.Draw))
 	cacheKey = sum()
 	if r.First != nil {
-		_, cacheKey = keys(endpoint, r.First)
+		_, cacheKey = requestKeys(endpoint, r.First)
 	}
 	write(string(r.Role), strconv.FormatBool(r.First != nil), strconv.FormatBool(r.Fresh))
 	return sum(), cacheKey
 }
 
-// textOf gives a list or map as JSON, and an empty one the same text as a nil one.
-func textOf(value any, length int) string {
+// jsonOrEmpty gives a list or map as JSON, and an empty one the same text as a nil one.
+func jsonOrEmpty(value any, length int) string {
 	if length == 0 {
 		return ""
 	}

@@ -22,7 +22,7 @@ func TestCacheKeysStayAsTheyWere(t *testing.T) {
 		"gemini-3.8-flash": "52c496564adc3a626c167351d9bc94e5", "local/x": "594cc54c4d0365d27620b243a304c1b9",
 		"groq/x": "8d2d0aaca2b0a8c5ce3f39436b0b24d5",
 	} {
-		c, err := stack.prepare(llm.Request{
+		c, err := stack.newCall(llm.Request{
 			Model: name, Messages: []eval.Message{{Role: "user", Content: "hi"}}, Tools: []llm.Tool{{Name: "now"}}, MaxTokens: 1024, Greedy: true,
 		})
 		if err != nil || c.cacheKey != want {

@@ -21,14 +21,14 @@ const (
 func (s *Stack) send(ctx context.Context, c *call) (reply llm.Reply, err error) {
 	asker, err := c.route.dial()
 	if err != nil {
-		return reply, stop(err)
+		return reply, stopError(err)
 	}
 	err = s.retry(ctx, c.route, func() error {
 		reply, err = s.attempt(ctx, c, asker)
 		return err
 	})
 	if _, stops := errors.AsType[*llm.Stop](err); stops {
-		c.route.stopWaiting(err)
+		c.route.failWaiters(err)
 	}
 	return reply, err
 }
@@ -36,7 +36,7 @@ func (s *Stack) send(ctx context.Context, c *call) (reply llm.Reply, err error) 
 // attempt makes one attempt within the rate limit and the budget. It reserves last, so
 // that a kill does not count the calls that were only waiting. After a reply the reservation stays.
 func (s *Stack) attempt(ctx context.Context, c *call, asker llm.Asker) (llm.Reply, error) {
-	sent, err := c.route.wait(ctx, loadOf(&c.Request), c.attempts)
+	sent, err := c.route.waitToSend(ctx, loadOf(&c.Request), c.attempts)
 	if err == nil {
 		err = s.beforeAttempt(ctx, c)
 	}
@@ -58,12 +58,12 @@ func (s *Stack) attempt(ctx context.Context, c *call, asker llm.Asker) (llm.Repl
 }
 
 // retry calls try until it succeeds, fails for good or runs out of attempts.
-func (s *Stack) retry(ctx context.Context, r *route, try func() error) error {
+func (s *Stack) retry(ctx context.Context, r *route, operation func() error) error {
 	for attempt := 1; ; attempt++ {
-		err := try()
+		err := operation()
 		if err == nil {
-			r.answered.Store(true)
-			r.givenUp.Store(0)
+			r.hasReplied.Store(true)
+			r.failuresInRow.Store(0)
 			return nil
 		}
 		if ctx.Err() != nil {
@@ -74,14 +74,14 @@ func (s *Stack) retry(ctx context.Context, r *route, try func() error) error {
 			return err
 		}
 		if failure.RetryAfter > maxRetryAfter {
-			return stop(fmt.Errorf("%w\n  it asks for a wait of %s; try again then", failure.Err, failure.RetryAfter.Round(time.Second)))
+			return stopError(fmt.Errorf("%w\n  it asks for a wait of %s; try again then", failure.Err, failure.RetryAfter.Round(time.Second)))
 		}
-		if attempt >= r.attempts(failure.Kind) {
+		if attempt >= r.maxAttempts(failure.Kind) {
 			return s.giveUp(r, failure, attempt)
 		}
 		step := attempt
 		if failure.Kind == llm.RateLimited {
-			if r.pace.pause(failure.RetryAfter); r.probing() {
+			if r.limiter.pause(failure.RetryAfter); r.isProbing() {
 				step = min(step, 2) // the throttle does the spacing
 			}
 		}
@@ -91,14 +91,14 @@ func (s *Stack) retry(ctx context.Context, r *route, try func() error) error {
 	}
 }
 
-// attempts returns how many attempts a call gets in the face of this kind of failure.
-func (r *route) attempts(kind llm.Setback) int {
+// maxAttempts returns how many attempts a call gets in the face of this kind of failure.
+func (r *route) maxAttempts(kind llm.Setback) int {
 	switch {
-	case kind == llm.RateLimited && r.probing():
+	case kind == llm.RateLimited && r.isProbing():
 		return 20
 	case kind == llm.RateLimited:
 		return 10 // enough to outlast a limit by the minute
-	case kind == llm.TimedOut, kind == llm.Unreachable && !r.answered.Load():
+	case kind == llm.TimedOut, kind == llm.Unreachable && !r.hasReplied.Load():
 		return 3
 	}
 	return 6
@@ -114,11 +114,11 @@ func backoff(attempt int) time.Duration {
 func (s *Stack) giveUp(r *route, failure *llm.Transient, attempts int) error {
 	err := fmt.Errorf("%w (%d attempts)", failure.Err, attempts)
 	if failure.Kind == llm.Unreachable {
-		return stop(err)
+		return stopError(err)
 	}
 	// A few bad cases can fill every slot and then fail in a row, so the bar is well above the slots.
-	if inARow := r.givenUp.Add(1); inARow >= int64(max(20, 3*s.config.Concurrency)) {
-		return stop(fmt.Errorf("%d calls in a row failed; the last: %w", inARow, err))
+	if inARow := r.failuresInRow.Add(1); inARow >= int64(max(20, 3*s.config.Concurrency)) {
+		return stopError(fmt.Errorf("%d calls in a row failed; the last: %w", inARow, err))
 	}
 	return err
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-func setback(kind llm.Setback, retryAfter time.Duration) error {
+func transientError(kind llm.Setback, retryAfter time.Duration) error {
 	return &llm.Transient{Kind: kind, RetryAfter: retryAfter, Err: errors.New("the server's words")}
 }
 
 // failWith makes the next calls fail, one error each.
-func (w *world) failWith(errs ...error) {
-	w.handle = func(r llm.Request) (llm.Reply, error) {
+func (f *fixture) failWith(errs ...error) {
+	f.handle = func(r llm.Request) (llm.Reply, error) {
 		if len(errs) == 0 {
 			return echo(r)
 		}
@@ -28,60 +28,60 @@ func (w *world) failWith(errs ...error) {
 }
 
 func TestWaitsAreHonouredAndAreNotLatency(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.failWith(setback(llm.RateLimited, 30*time.Second), setback(llm.ServerError, 0), setback(llm.ServerError, 0), setback(llm.Dropped, 0))
-		s, start := w.stack(Config{Concurrency: 2}), time.Now()
+	withFixture(t, func(f *fixture) {
+		f.failWith(transientError(llm.RateLimited, 30*time.Second), transientError(llm.ServerError, 0), transientError(llm.ServerError, 0), transientError(llm.Dropped, 0))
+		s, start := f.newStack(Config{Concurrency: 2}), time.Now()
 		other := make(chan time.Duration)
 		go func() {
 			time.Sleep(2 * time.Second)
-			_, _ = s.Ask(w.Context(), judge("other"))
+			_, _ = s.Ask(f.Context(), judgeRequest("other"))
 			other <- time.Since(start)
 		}()
-		w.equal("latency", w.ask(s, judge("q")).Latency, time.Second)
-		w.equal("both calls waited", []bool{time.Since(start) > 31*time.Second, <-other > 31*time.Second}, []bool{true, true})
-		w.equal("only replies are billed", s.Usage()[0].Calls, 2)
+		f.equal("latency", f.ask(s, judgeRequest("q")).Latency, time.Second)
+		f.equal("both calls waited", []bool{time.Since(start) > 31*time.Second, <-other > 31*time.Second}, []bool{true, true})
+		f.equal("only replies are billed", s.Usage()[0].Calls, 2)
 	})
 }
 
 func TestWhenRetryingEnds(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFixture(t, func(f *fixture) {
 		for name, tc := range map[string]struct {
 			err    error
 			calls  int
 			stops  bool
 			within time.Duration
 		}{
-			"a day's wait":  {setback(llm.RateLimited, 24*time.Hour), 1, true, time.Second},
+			"a day's wait":  {transientError(llm.RateLimited, 24*time.Hour), 1, true, time.Second},
 			"a fatal one":   {&llm.Stop{Err: errors.New("the server's words")}, 1, true, time.Second},
-			"no server":     {setback(llm.Unreachable, 0), 3, true, 4 * time.Second},
+			"no server":     {transientError(llm.Unreachable, 0), 3, true, 4 * time.Second},
 			"a bad request": {errors.New("the server's words"), 1, false, time.Second},
-			"a stall":       {setback(llm.TimedOut, 0), 3, false, 4 * time.Second},
-			"a broken one":  {setback(llm.ServerError, 0), 6, false, 14 * time.Second},
-			"a busy one":    {setback(llm.RateLimited, 0), 10, false, 90 * time.Second},
+			"a stall":       {transientError(llm.TimedOut, 0), 3, false, 4 * time.Second},
+			"a broken one":  {transientError(llm.ServerError, 0), 6, false, 14 * time.Second},
+			"a busy one":    {transientError(llm.RateLimited, 0), 10, false, 90 * time.Second},
 		} {
-			w.calls, w.handle = nil, func(llm.Request) (llm.Reply, error) { return llm.Reply{}, tc.err }
+			f.calls, f.handle = nil, func(llm.Request) (llm.Reply, error) { return llm.Reply{}, tc.err }
 			start := time.Now()
-			_, err := w.newRun(Config{}).Ask(w.Context(), judge("q"))
-			w.equal(name, []any{len(w.calls), isStop(err), time.Since(start) <= tc.within, strings.Contains(err.Error(), "the server's words")}, []any{tc.calls, tc.stops, true, true})
+			_, err := f.newRun(Config{}).Ask(f.Context(), judgeRequest("q"))
+			f.equal(name, []any{len(f.calls), isStop(err), time.Since(start) <= tc.within, strings.Contains(err.Error(), "the server's words")}, []any{tc.calls, tc.stops, true, true})
 		}
 	})
 }
 
 func TestAnOutageStopsTheRunButBadCasesDoNot(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFixture(t, func(f *fixture) {
 		for every, stops := range map[int]bool{1: true, 3: false} {
-			w.handle = func(r llm.Request) (llm.Reply, error) {
+			f.handle = func(r llm.Request) (llm.Reply, error) {
 				if n, _ := strconv.Atoi(r.Messages[0].Content); n%every == 0 {
-					return llm.Reply{}, setback(llm.ServerError, 0)
+					return llm.Reply{}, transientError(llm.ServerError, 0)
 				}
 				return echo(r)
 			}
-			s, stopped := w.newRun(Config{CacheMode: "none"}), false
-			for _, question := range questions(90) {
-				_, err := s.Ask(w.Context(), question)
+			s, stopped := f.newRun(Config{CacheMode: "none"}), false
+			for _, question := range judgeRequests(90) {
+				_, err := s.Ask(f.Context(), question)
 				stopped = stopped || isStop(err)
 			}
-			w.equal("stopped", stopped, stops)
+			f.equal("stopped", stopped, stops)
 		}
 	})
 }
@@ -94,27 +94,27 @@ func (f limiterFunc) Wait(_ context.Context, key string, perMinute float64) erro
 }
 
 func TestRateLimit(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.provider.RequestsPerMinute = 6
-		requests, start := questions(7), time.Now()
+	withFixture(t, func(f *fixture) {
+		f.provider.RequestsPerMinute = 6
+		requests, start := judgeRequests(7), time.Now()
 		requests[0].Model = "local/small"
-		replies, _ := w.askAll(w.stack(Config{Concurrency: 10}), requests)
-		w.equal("over the provider's models", []any{time.Since(start).Round(time.Second), replies[6].Latency}, []any{61 * time.Second, time.Second})
+		replies, _ := f.askAll(f.newStack(Config{Concurrency: 10}), requests)
+		f.equal("over the provider's models", []any{time.Since(start).Round(time.Second), replies[6].Latency}, []any{61 * time.Second, time.Second})
 
 		var turns []float64
-		w.failWith(setback(llm.ServerError, 0))
-		w.ask(w.newRun(Config{Limiter: limiterFunc(func(_ string, perMinute float64) { turns = append(turns, perMinute) })}), judge("q"))
-		w.equal("each attempt takes a shared turn", turns, []float64{6, 6})
+		f.failWith(transientError(llm.ServerError, 0))
+		f.ask(f.newRun(Config{Limiter: limiterFunc(func(_ string, perMinute float64) { turns = append(turns, perMinute) })}), judgeRequest("q"))
+		f.equal("each attempt takes a shared turn", turns, []float64{6, 6})
 	})
 }
 
 func TestAWaitOfADayHoldsNoOtherCall(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.handle = func(llm.Request) (llm.Reply, error) {
-			return llm.Reply{}, setback(llm.RateLimited, 24*time.Hour)
+	withFixture(t, func(f *fixture) {
+		f.handle = func(llm.Request) (llm.Reply, error) {
+			return llm.Reply{}, transientError(llm.RateLimited, 24*time.Hour)
 		}
 		start := time.Now()
-		_, errs := w.askAll(w.stack(Config{Concurrency: 10}), questions(30))
-		w.equal("all stop at once", []any{countIf(errs, isStop), time.Since(start) < time.Minute}, []any{30, true})
+		_, errs := f.askAll(f.newStack(Config{Concurrency: 10}), judgeRequests(30))
+		f.equal("all stop at once", []any{countIf(errs, isStop), time.Since(start) < time.Minute}, []any{30, true})
 	})
 }

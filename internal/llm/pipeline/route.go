@@ -19,20 +19,20 @@ type route struct {
 	identity string
 	price    func() (llm.Price, bool)
 	dial     func() (llm.Asker, error)
-	pace     *pace
-	// throttle is guarded by the pace's lock. The next attempt that it holds back has firstInLine, and refusals wakes that attempt.
+	limiter  *providerLimiter
+	// throttle is guarded by the pace's lock. The next attempt that it holds back has queueHead, and refusals wakes that attempt.
 	throttle              throttle
-	firstInLine, refusals chan struct{}
-	// stopped ends when a call meets a llm.Stop. The pace's lock guards it, and it is nil until an attempt waits.
-	stopped context.Context
-	stop    context.CancelCauseFunc
-	// answered is set once the model has replied, and givenUp counts the calls
+	queueHead, rejections chan struct{}
+	// waiters ends when a call meets a llm.Stop. The pace's lock guards it, and it is nil until an attempt waits.
+	waiters       context.Context
+	cancelWaiters context.CancelCauseFunc
+	// hasReplied is set once the model has replied, and failuresInRow counts the calls
 	// since its last reply that ran out of attempts.
-	answered atomic.Bool
-	givenUp  atomic.Int64
-	// hiddenTokens is the most input that the server has billed beyond a call's
+	hasReplied    atomic.Bool
+	failuresInRow atomic.Int64
+	// extraInputTokens is the most input that the server has billed beyond a call's
 	// worst case, as a gateway with a system prompt of its own does.
-	hiddenTokens atomic.Int64
+	extraInputTokens atomic.Int64
 }
 
 func (s *Stack) route(name string) (*route, error) {
@@ -45,12 +45,12 @@ func (s *Stack) route(name string) (*route, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.paces[endpoint.ProviderName] == nil {
-		s.paces[endpoint.ProviderName] = newPace(endpoint, &s.config)
+	if s.limiters[endpoint.ProviderName] == nil {
+		s.limiters[endpoint.ProviderName] = newProviderLimiter(endpoint, &s.config)
 	}
 	r := &route{
-		name: name, endpoint: endpoint, pace: s.paces[endpoint.ProviderName],
-		firstInLine: make(chan struct{}, 1), refusals: make(chan struct{}, 1),
+		name: name, endpoint: endpoint, limiter: s.limiters[endpoint.ProviderName],
+		queueHead: make(chan struct{}, 1), rejections: make(chan struct{}, 1),
 		identity: eval.Text([]any{endpoint.API, endpoint.BaseURL, endpoint.ModelID(), endpoint.Headers}),
 		price:    sync.OnceValues(func() (llm.Price, bool) { return s.config.Models.Price(name) }),
 		dial:     sync.OnceValues(func() (llm.Asker, error) { return s.config.Dial(endpoint) }),
@@ -66,12 +66,12 @@ func (r *route) batcher() (llm.Batcher, error) {
 	}
 	batcher, ok := asker.(llm.Batcher)
 	if !ok {
-		return nil, r.noBatches()
+		return nil, r.noBatchAPIError()
 	}
 	return batcher, nil
 }
 
-func (r *route) noBatches() error {
+func (r *route) noBatchAPIError() error {
 	return problem.Problem{
 		Cause: fmt.Sprintf("--batch cannot be used with %s: only the Anthropic and OpenAI batch APIs are supported", r.name),
 		Fix:   "leave out --batch, or choose another model",

@@ -67,20 +67,20 @@ type Config struct {
 // it keeps nothing in memory about a finished call, so it may live for days.
 type Stack struct {
 	config Config
-	// session tells this process's journal entries from those of an earlier one.
-	session uint32
+	// processID tells this process's journal entries from those of an earlier one.
+	processID uint32
 	// lastRedo is the highest Redo in the journal as it was restored.
 	lastRedo int
 	slots    chan struct{}
-	bill     *ledger
+	bill     *bill
 	budget   *budget
-	batches  batches
-	plan     plan
+	batches  batchTracker
+	dryRun   dryRun
 
-	mu      sync.Mutex
-	routes  map[string]*route
-	paces   map[string]*pace
-	flights map[string]*flight
+	mu       sync.Mutex
+	routes   map[string]*route
+	limiters map[string]*providerLimiter
+	flights  map[string]*flight
 	// truncations is by model.
 	truncations map[string]Truncation
 	// endings is by model, for judges. A target's are on its results.
@@ -94,13 +94,13 @@ func New(config Config) *Stack {
 		config.Journal = &memoryJournal{}
 	}
 	return &Stack{
-		config: config, session: rand.Uint32(), slots: make(chan struct{}, config.Concurrency),
-		bill: newLedger(config.Models), budget: newBudget(),
-		batches: batches{
-			waiting: map[string]*item{}, failed: map[string]error{}, tries: map[string]int{}, limits: map[string]*enqueuedLimit{},
-			known: map[string]bool{},
+		config: config, processID: rand.Uint32(), slots: make(chan struct{}, config.Concurrency),
+		bill: newBill(config.Models), budget: newBudget(),
+		batches: batchTracker{
+			waiting: map[string]*batchItem{}, failed: map[string]error{}, attempts: map[string]int{}, limits: map[string]*queueLimit{},
+			knownIDs: map[string]bool{},
 		},
-		routes: map[string]*route{}, paces: map[string]*pace{}, flights: map[string]*flight{},
+		routes: map[string]*route{}, limiters: map[string]*providerLimiter{}, flights: map[string]*flight{},
 		truncations: map[string]Truncation{}, endings: map[string]eval.Endings{},
 	}
 }
@@ -146,7 +146,7 @@ type call struct {
 }
 
 func (c *call) usable(reply llm.Reply) bool {
-	if c.partlyRead(&reply) {
+	if c.promptWasTruncated(&reply) {
 		return false
 	}
 	if c.Usable != nil {
@@ -155,10 +155,10 @@ func (c *call) usable(reply llm.Reply) bool {
 	return reply.Finish == llm.Finished
 }
 
-// roomToThink multiplies a request's own token cap for a model that thinks first.
-const roomToThink = 4
+// reasoningTokenFactor multiplies a request's own token cap for a model that thinks first.
+const reasoningTokenFactor = 4
 
-func (s *Stack) prepare(request llm.Request) (*call, error) {
+func (s *Stack) newCall(request llm.Request) (*call, error) {
 	r, err := s.route(request.Model)
 	if err != nil {
 		return nil, err
@@ -167,10 +167,10 @@ func (s *Stack) prepare(request llm.Request) (*call, error) {
 	if c.Role == "" {
 		c.Role = eval.JudgeRole
 	}
-	c.key, c.cacheKey = keys(r.identity, &c.Request)
+	c.key, c.cacheKey = requestKeys(r.identity, &c.Request)
 	// Thinking counts against a cap that assay chose for the answer alone. The keys stay those of the smaller cap.
 	if r.endpoint.Reasons {
-		c.MaxTokens *= roomToThink
+		c.MaxTokens *= reasoningTokenFactor
 	}
 	mode := s.config.CacheMode
 	if s.config.Cache == nil || c.Fresh || mode == "none" || c.Role == eval.TargetRole && mode != "all" {
@@ -191,16 +191,16 @@ type flight struct {
 // Ask answers from the first layer that can. Equal requests are one call, also
 // when they come together.
 func (s *Stack) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
-	c, err := s.prepare(request)
+	c, err := s.newCall(request)
 	if err != nil {
-		return llm.Reply{}, stop(err)
+		return llm.Reply{}, stopError(err)
 	}
 	for {
 		f, first := s.join(c.key)
 		if first {
 			defer s.leave(c.key, f)
-			if f.reply, f.err = s.answer(ctx, c); f.err == nil {
-				f.err = errors.Join(s.noteTruncation(ctx, c, &f.reply), s.noteEnding(ctx, c, &f.reply))
+			if f.reply, f.err = s.getReply(ctx, c); f.err == nil {
+				f.err = errors.Join(s.recordTruncation(ctx, c, &f.reply), s.recordUnknownEnding(ctx, c, &f.reply))
 			}
 			f.shared = ctx.Err() == nil && !errors.Is(f.err, llm.ErrPending)
 			return f.reply, f.err
@@ -212,7 +212,7 @@ func (s *Stack) Ask(ctx context.Context, request llm.Request) (llm.Reply, error)
 		}
 		if f.shared {
 			if f.err == nil && !s.config.Batch {
-				s.repeated(c.charge(f.reply, live), 1)
+				s.countDuplicates(c.charge(f.reply, live), 1)
 			}
 			return f.reply, f.err
 		}
@@ -237,28 +237,28 @@ func (s *Stack) leave(key string, f *flight) {
 	close(f.done)
 }
 
-func (s *Stack) answer(ctx context.Context, c *call) (llm.Reply, error) {
-	earlier, err := s.recall(ctx, c.key)
+func (s *Stack) getReply(ctx context.Context, c *call) (llm.Reply, error) {
+	earlier, err := s.readEntry(ctx, c.key)
 	if err != nil {
 		return llm.Reply{}, err
 	}
 	if earlier != nil && (c.Redo <= earlier.Redo || c.usable(earlier.Reply)) {
 		return s.replay(ctx, c, earlier)
 	}
-	if err := s.batches.outcome(c.key); err != nil {
+	if err := s.batches.statusOf(c.key); err != nil {
 		return llm.Reply{}, err
 	}
-	reply, cached, err := s.fromCache(ctx, c)
+	reply, cached, err := s.readCache(ctx, c)
 	if err != nil {
 		return llm.Reply{}, err
 	}
 	if cached {
-		return s.keep(ctx, c, reply, fromCache, earlier)
+		return s.saveReply(ctx, c, reply, fromCache, earlier)
 	}
-	if err := s.limit(c); err != nil {
-		return llm.Reply{}, stop(err)
+	if err := s.boundCost(c); err != nil {
+		return llm.Reply{}, stopError(err)
 	}
-	if s.batched(c) {
+	if s.usesBatch(c) {
 		return llm.Reply{}, s.enqueue(c)
 	}
 	// The slot is held until the reply is in the journal, which bounds what a crash can lose.
@@ -271,26 +271,26 @@ func (s *Stack) answer(ctx context.Context, c *call) (llm.Reply, error) {
 	if reply, err = s.send(ctx, c); err != nil {
 		return llm.Reply{}, err
 	}
-	if reply, err = s.keep(ctx, c, reply, live, earlier); err != nil {
+	if reply, err = s.saveReply(ctx, c, reply, live, earlier); err != nil {
 		s.afterFailure(ctx, c, true)
 		return llm.Reply{}, err
 	}
 	s.afterReply(ctx, c, reply)
-	return reply, s.toCache(ctx, c, reply)
+	return reply, s.writeCache(ctx, c, reply)
 }
 
-// stop makes err end the run.
-func stop(err error) error {
+// stopError makes err end the run.
+func stopError(err error) error {
 	if _, already := errors.AsType[*llm.Stop](err); already || err == nil {
 		return err
 	}
 	return &llm.Stop{Err: err}
 }
 
-// storeFailure ends the run, since paying for replies that cannot be kept helps nobody.
-func storeFailure(doing string, err error) error {
+// storeError ends the run, since paying for replies that cannot be kept helps nobody.
+func storeError(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return stop(fmt.Errorf("%s: %w", doing, err))
+	return stopError(fmt.Errorf("%s: %w", doing, err))
 }

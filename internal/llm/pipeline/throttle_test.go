@@ -21,15 +21,15 @@ import (
 	"github.com/assay/assay/internal/testkit/ratelimited"
 )
 
-// traffic is a run against a server that may refuse calls.
-type traffic struct {
+// simulation is a run against a server that may reject calls.
+type simulation struct {
 	calls, concurrency int
 	// latency is the mean time of a reply, and trip the mean time to the server and back.
 	latency, trip time.Duration
 	// mixed gives a fifth of the prompts about 1,000 tokens, and the rest about 100.
-	mixed bool
-	seed  uint64
-	admit func(tokens int, header http.Header) bool
+	mixed  bool
+	seed   uint64
+	accept func(tokens int, header http.Header) bool
 }
 
 const meanMixedTokens = 280
@@ -37,45 +37,45 @@ const meanMixedTokens = 280
 var filler = strings.Repeat("abc ", 2000)
 
 // run makes every call, as a run's workers do, and returns the time taken and the calls that failed.
-func (tr traffic) run(ctx context.Context) (s *Stack, elapsed time.Duration, failed int) {
-	random := rand.New(rand.NewPCG(tr.seed, 1))
+func (sim simulation) run(ctx context.Context) (s *Stack, elapsed time.Duration, failed int) {
+	random := rand.New(rand.NewPCG(sim.seed, 1))
 	var mu sync.Mutex
 	about := func(mean time.Duration) time.Duration {
 		mu.Lock()
 		defer mu.Unlock()
 		return mean/2 + time.Duration(random.Int64N(int64(mean)+1))
 	}
-	requests := make([]llm.Request, tr.calls)
+	requests := make([]llm.Request, sim.calls)
 	for i := range requests {
 		tokens := 10
-		if tr.mixed {
+		if sim.mixed {
 			tokens = int(about([]time.Duration{100, 100, 100, 100, 1000}[random.IntN(5)]))
 		}
-		requests[i] = judge(filler[:4*tokens])
+		requests[i] = judgeRequest(filler[:4*tokens])
 		requests[i].CaseID = strconv.Itoa(i)
 	}
 	server := fakellm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
-		time.Sleep(about(tr.trip / 2))
+		time.Sleep(about(sim.trip / 2))
 		header, tokens := http.Header{}, len(r.Messages[0].Content)/4
-		admitted := tr.admit(tokens, header)
+		accepted := sim.accept(tokens, header)
 		limit := llm.ParseRateLimit(header)
-		if time.Sleep(about(tr.trip / 2)); !admitted {
+		if time.Sleep(about(sim.trip / 2)); !accepted {
 			wait, _ := retryafter.Parse(header)
 			return llm.Reply{}, &llm.Transient{Kind: llm.RateLimited, RetryAfter: wait, RateLimit: limit, Err: errors.New("HTTP 429")}
 		}
-		time.Sleep(about(tr.latency))
+		time.Sleep(about(sim.latency))
 		return llm.Reply{Finish: llm.Finished, Tokens: llm.Tokens{Input: tokens}, RateLimit: limit}, nil
 	})
 	providers := map[string]llm.Provider{"local": {API: llm.OpenAI, BaseURL: "http://127.0.0.1:1"}}
 	s = New(Config{
 		Models:      catalog.New(providers, map[string]llm.Price{"local/acme-2": {}}),
-		Concurrency: tr.concurrency, Dial: func(llm.Endpoint) (llm.Asker, error) { return server, nil },
+		Concurrency: sim.concurrency, Dial: func(llm.Endpoint) (llm.Asker, error) { return server, nil },
 	})
 	time.Sleep(about(time.Minute)) // so that a fixed window is met at any phase
 	start := time.Now()
 	var next, failures atomic.Int64
 	var workers sync.WaitGroup
-	for range tr.concurrency {
+	for range sim.concurrency {
 		workers.Go(func() {
 			for i := int(next.Add(1)); i <= len(requests); i = int(next.Add(1)) {
 				if _, err := s.Ask(ctx, requests[i-1]); err != nil {
@@ -88,16 +88,16 @@ func (tr traffic) run(ctx context.Context) (s *Stack, elapsed time.Duration, fai
 	return s, time.Since(start), int(failures.Load())
 }
 
-// against returns a run that the limit stretches to about this length.
-func against(limit ratelimited.Limit, concurrency int, length time.Duration, seed uint64) (traffic, *ratelimited.Server) {
+// simulationAgainst returns a run that the limit stretches to about this length.
+func simulationAgainst(limit ratelimited.Limit, concurrency int, length time.Duration, seed uint64) (simulation, *ratelimited.Server) {
 	server := &ratelimited.Server{Limit: limit}
 	calls := int(time.Duration(limit.Quota) * length / limit.Window)
 	if limit.Tokens {
 		calls /= meanMixedTokens
 	}
-	return traffic{
+	return simulation{
 		calls: calls, concurrency: concurrency, latency: 100 * time.Millisecond, trip: 2 * time.Millisecond,
-		mixed: limit.Tokens, seed: seed, admit: server.Admit,
+		mixed: limit.Tokens, seed: seed, accept: server.Admit,
 	}, server
 }
 
@@ -107,12 +107,12 @@ var (
 	dialects   = []ratelimited.Dialect{"", ratelimited.OpenAI, ratelimited.Anthropic}
 )
 
-func TestARunReachesTheLimitWithFewRefusals(t *testing.T) {
+func TestARunReachesTheLimitWithFewRejections(t *testing.T) {
 	for _, row := range []struct {
 		quota, concurrency int
 		tokens             bool
 		window, length     time.Duration
-		share, refusals    float64
+		share, rejections  float64
 	}{
 		{2, 10, false, time.Second, 25 * time.Second, 0.9, 0.2},
 		{5, 50, false, time.Second, 20 * time.Second, 0.9, 0.2},
@@ -133,10 +133,10 @@ func TestARunReachesTheLimitWithFewRefusals(t *testing.T) {
 					Quota: row.quota, Window: row.window, Tokens: row.tokens,
 				}
 				synctest.Test(t, func(t *testing.T) {
-					run, server := against(limit, row.concurrency, row.length, uint64(seed))
+					run, server := simulationAgainst(limit, row.concurrency, row.length, uint64(seed))
 					_, elapsed, failed := run.run(t.Context())
-					if share, refusals := server.Score(elapsed); share < row.share || refusals > row.refusals || failed > 0 {
-						t.Errorf("%+v: %.3f of the limit, %.3f refusals a success, %d failed", limit, share, refusals, failed)
+					if share, rejections := server.Score(elapsed); share < row.share || rejections > row.rejections || failed > 0 {
+						t.Errorf("%+v: %.3f of the limit, %.3f rejections a success, %d failed", limit, share, rejections, failed)
 					}
 				})
 			}
@@ -144,15 +144,15 @@ func TestARunReachesTheLimitWithFewRefusals(t *testing.T) {
 	}
 }
 
-func TestRefusalsThatComeBackOutOfOrder(t *testing.T) {
+func TestRejectionsThatComeBackOutOfOrder(t *testing.T) {
 	for seed := range 18 {
 		synctest.Test(t, func(t *testing.T) {
 			limit := ratelimited.Limit{Algorithm: algorithms[seed%3], Hint: hints[seed/3%3], Quota: 5, Window: time.Second}
-			run, server := against(limit, 50, 30*time.Second, uint64(seed))
+			run, server := simulationAgainst(limit, 50, 30*time.Second, uint64(seed))
 			run.trip = 16 * time.Millisecond
 			_, elapsed, failed := run.run(t.Context())
-			if share, refusals := server.Score(elapsed); share < 0.9 || refusals > 0.2 || failed > 0 {
-				t.Errorf("%+v: %.3f of the limit, %.3f refusals a success, %d failed", limit, share, refusals, failed)
+			if share, rejections := server.Score(elapsed); share < 0.9 || rejections > 0.2 || failed > 0 {
+				t.Errorf("%+v: %.3f of the limit, %.3f rejections a success, %d failed", limit, share, rejections, failed)
 			}
 		})
 	}
@@ -162,11 +162,11 @@ func TestADistantSlowServer(t *testing.T) {
 	for seed, algorithm := range algorithms {
 		synctest.Test(t, func(t *testing.T) {
 			limit := ratelimited.Limit{Algorithm: algorithm, Quota: 600, Window: time.Minute, Hint: ratelimited.Seconds}
-			run, server := against(limit, 100, 5*time.Minute, uint64(seed))
+			run, server := simulationAgainst(limit, 100, 5*time.Minute, uint64(seed))
 			run.latency, run.trip = 4*time.Second, 200*time.Millisecond
 			_, elapsed, failed := run.run(t.Context())
-			if share, refusals := server.Score(elapsed); share < 0.9 || refusals > 0.2 || failed > 0 {
-				t.Errorf("%s: %.3f of the limit, %.3f refusals a success, %d failed", algorithm, share, refusals, failed)
+			if share, rejections := server.Score(elapsed); share < 0.9 || rejections > 0.2 || failed > 0 {
+				t.Errorf("%s: %.3f of the limit, %.3f rejections a success, %d failed", algorithm, share, rejections, failed)
 			}
 		})
 	}
@@ -175,7 +175,7 @@ func TestADistantSlowServer(t *testing.T) {
 func TestProcessesShareALimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limit := ratelimited.Limit{Algorithm: ratelimited.Bucket, Quota: 20, Window: time.Second, Hint: ratelimited.Seconds}
-		run, server := against(limit, 10, 40*time.Second, 1)
+		run, server := simulationAgainst(limit, 10, 40*time.Second, 1)
 		stacks, times := make([]*Stack, 3), make([]time.Duration, 3)
 		var workers sync.WaitGroup
 		for i := range stacks {
@@ -186,28 +186,28 @@ func TestProcessesShareALimit(t *testing.T) {
 		for _, s := range stacks {
 			all.Add(s.Findings())
 		}
-		share, refusals := server.Score(max(times[0], times[1], times[2]))
+		share, rejections := server.Score(max(times[0], times[1], times[2]))
 		got := all.Traffic["local/acme-2"]
-		if share < 0.9 || refusals > 0.2 || got.Accepted != 2400 || got.PerMinute < 1000 || got.PerMinute > 1500 {
-			t.Errorf("%.3f of the limit, %.3f refusals a success, %+v", share, refusals, got)
+		if share < 0.9 || rejections > 0.2 || got.Accepted != 2400 || got.PerMinute < 1000 || got.PerMinute > 1500 {
+			t.Errorf("%.3f of the limit, %.3f rejections a success, %+v", share, rejections, got)
 		}
 	})
 }
 
-// refusing returns a run of 20 s, were it never refused, on a server that refuses the attempts that it is told to.
-func refusing(refuse func(attempt int) bool) traffic {
+// simulationRejecting returns a run of 20 s, were it never refused, on a server that refuses the attempts that it is told to.
+func simulationRejecting(reject func(attempt int) bool) simulation {
 	var attempts atomic.Int64
-	return traffic{calls: 2000, concurrency: 10, latency: 100 * time.Millisecond, admit: func(int, http.Header) bool {
-		return !refuse(int(attempts.Add(1)))
+	return simulation{calls: 2000, concurrency: 10, latency: 100 * time.Millisecond, accept: func(int, http.Header) bool {
+		return !reject(int(attempts.Add(1)))
 	}}
 }
 
-func TestRefusalsThatShowNoLimitDoNotSlowTheRun(t *testing.T) {
+func TestRejectionsThatShowNoLimitDoNotSlowTheRun(t *testing.T) {
 	atRandom := func(share float64) func(int) bool {
 		return func(attempt int) bool { return rand.New(rand.NewPCG(uint64(attempt), 2)).Float64() < share }
 	}
 	for name, tc := range map[string]struct {
-		refuse  func(int) bool
+		reject  func(int) bool
 		within  time.Duration
 		warning string
 	}{
@@ -221,7 +221,7 @@ func TestRefusalsThatShowNoLimitDoNotSlowTheRun(t *testing.T) {
 		"one in three":      {atRandom(0.33), 110 * time.Second, "HTTP 429"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			s, elapsed, failed := refusing(tc.refuse).run(t.Context())
+			s, elapsed, failed := simulationRejecting(tc.reject).run(t.Context())
 			warning := strings.Join(s.Findings().Warnings(), "\n")
 			// With one in three, a call is now and then refused ten times in a row.
 			if elapsed > tc.within || failed > 1 || (warning == "") != (tc.warning == "") || !strings.Contains(warning, tc.warning) {
@@ -249,29 +249,29 @@ func TestALimitThatChanges(t *testing.T) {
 			limit.Quota = tc.after
 			after := &ratelimited.Server{Limit: limit}
 			start := sync.OnceValue(time.Now)
-			run := refusing(nil)
-			run.admit = func(tokens int, header http.Header) bool {
+			run := simulationRejecting(nil)
+			run.accept = func(tokens int, header http.Header) bool {
 				if time.Since(start()) < 10*time.Second {
 					return before.Admit(tokens, header)
 				}
 				return after.Admit(tokens, header)
 			}
 			_, elapsed, failed := run.run(t.Context())
-			_, refusals := after.Score(elapsed)
-			if elapsed > tc.within || refusals > 0.2 || failed > 0 {
-				t.Errorf("%s: took %v, %.3f refusals a success, %d failed", name, elapsed, refusals, failed)
+			_, rejections := after.Score(elapsed)
+			if elapsed > tc.within || rejections > 0.2 || failed > 0 {
+				t.Errorf("%s: took %v, %.3f rejections a success, %d failed", name, elapsed, rejections, failed)
 			}
 		})
 	}
 }
 
-func TestEndlessRefusalsStopTheRunInMinutes(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.handle = func(llm.Request) (llm.Reply, error) { return llm.Reply{}, setback(llm.RateLimited, 0) }
-		s, start := w.stack(Config{Concurrency: 10}), time.Now()
-		_, errs := w.askAll(s, questions(30))
-		w.equal("stopped", []any{countIf(errs, isStop), time.Since(start) < 6*time.Minute}, []any{1, true})
-		w.equal("no rate is suggested", s.Findings().Warnings(), []string{
+func TestEndlessRejectionsStopTheRunInMinutes(t *testing.T) {
+	withFixture(t, func(f *fixture) {
+		f.handle = func(llm.Request) (llm.Reply, error) { return llm.Reply{}, transientError(llm.RateLimited, 0) }
+		s, start := f.newStack(Config{Concurrency: 10}), time.Now()
+		_, errs := f.askAll(s, judgeRequests(30))
+		f.equal("stopped", []any{countIf(errs, isStop), time.Since(start) < 6*time.Minute}, []any{1, true})
+		f.equal("no rate is suggested", s.Findings().Warnings(), []string{
 			"local/acme-2 was throttled: the provider refused 300 of 300 attempts with HTTP 429",
 		})
 	})
@@ -279,7 +279,7 @@ func TestEndlessRefusalsStopTheRunInMinutes(t *testing.T) {
 
 func TestAnInterruptEndsTheWaitInLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		run, _ := against(ratelimited.Limit{Algorithm: ratelimited.Bucket, Quota: 2, Window: time.Second}, 50, time.Hour, 1)
+		run, _ := simulationAgainst(ratelimited.Limit{Algorithm: ratelimited.Bucket, Quota: 2, Window: time.Second}, 50, time.Hour, 1)
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 		defer cancel()
 		deadline, _ := ctx.Deadline()
@@ -300,7 +300,7 @@ func TestTheSuggestedRateIsJustUnderTheLimit(t *testing.T) {
 					least, most = 200, 340 // nothing says where a window ends
 				}
 			}
-			run, _ := against(limit, 10, length, uint64(seed))
+			run, _ := simulationAgainst(limit, 10, length, uint64(seed))
 			s, _, _ := run.run(t.Context())
 			_, advice, _ := strings.Cut(strings.Join(s.Findings().Warnings(), ""), "set requests_per_minute: ")
 			var perMinute int
@@ -314,10 +314,10 @@ func TestTheSuggestedRateIsJustUnderTheLimit(t *testing.T) {
 func TestARequestLargerThanTheQuotaFailsAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limit := ratelimited.Limit{Algorithm: ratelimited.Bucket, Quota: 10_000, Window: time.Second, Tokens: true}
-		run, server := against(limit, 10, time.Minute, 1)
+		run, server := simulationAgainst(limit, 10, time.Minute, 1)
 		tooLarge := map[int]bool{}
 		var mu sync.Mutex
-		run.admit = func(tokens int, header http.Header) bool {
+		run.accept = func(tokens int, header http.Header) bool {
 			mu.Lock()
 			defer mu.Unlock()
 			if tokens > 1490 {

@@ -11,12 +11,12 @@ import (
 const (
 	// truncationPrefix starts the journal's key for a model's Truncation.
 	truncationPrefix = "truncation:"
-	// sparsest is more bytes a token than ordinary text has under any tokenizer.
-	sparsest = 7
-	// leastMissing keeps short prompts, which no context window cuts, from raising an alarm.
-	leastMissing = 200
-	// smallestWindow is the fewest tokens that a server leaves of a prompt which it cuts.
-	smallestWindow = 256
+	// maxBytesPerToken is more bytes a token than ordinary text has under any tokenizer.
+	maxBytesPerToken = 7
+	// minMissingTokens keeps short prompts, which no context window cuts, from raising an alarm.
+	minMissingTokens = 200
+	// minContextWindow is the fewest tokens that a server leaves of a prompt which it cuts.
+	minContextWindow = 256
 )
 
 // Truncation is the longest prompt for which a model's server counted far too few tokens.
@@ -26,8 +26,8 @@ type Truncation struct {
 	Counted int    `json:"counted"`
 }
 
-// prompt yields the texts that every server counts as input. Some leave out tools and schemas.
-func prompt(r *llm.Request) iter.Seq[string] {
+// promptTexts yields the texts that every server counts as input. Some leave out tools and schemas.
+func promptTexts(r *llm.Request) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		more := yield(r.System)
 		for i := 0; more && i < len(r.Messages); i++ {
@@ -40,17 +40,17 @@ func prompt(r *llm.Request) iter.Seq[string] {
 }
 
 func promptBytes(r *llm.Request) (n int) {
-	for text := range prompt(r) {
+	for text := range promptTexts(r) {
 		n += len(text)
 	}
 	return n
 }
 
-// fewestTokens counts a token for each word, and for every third character of the scripts that have no spaces.
+// minPromptTokens counts a token for each word, and for every third character of the scripts that have no spaces.
 // Padding and rules count for nothing, since one token can hold a long run of them.
-func fewestTokens(r *llm.Request) int {
+func minPromptTokens(r *llm.Request) int {
 	words, unspaced := 0, 0
-	for text := range prompt(r) {
+	for text := range promptTexts(r) {
 		inWord := false
 		for _, char := range text {
 			letter := unicode.IsLetter(char) || unicode.IsDigit(char) || unicode.IsMark(char)
@@ -62,37 +62,37 @@ func fewestTokens(r *llm.Request) int {
 			inWord = letter
 		}
 	}
-	return min(words+unspaced/3, promptBytes(r)/sparsest)
+	return min(words+unspaced/3, promptBytes(r)/maxBytesPerToken)
 }
 
 // truncation reports whether a reply counts far fewer input tokens than its prompt must have had.
 func (c *call) truncation(reply *llm.Reply) (Truncation, bool) {
 	counted := reply.Tokens.Input
 	// The last test spares an ordinary reply the count of words.
-	if reply.Uncounted || counted == 0 || counted+leastMissing > promptBytes(&c.Request)/sparsest {
+	if reply.Uncounted || counted == 0 || counted+minMissingTokens > promptBytes(&c.Request)/maxBytesPerToken {
 		return Truncation{}, false
 	}
-	found := Truncation{Model: c.Model, AtLeast: fewestTokens(&c.Request), Counted: counted}
-	return found, counted+leastMissing <= found.AtLeast
+	found := Truncation{Model: c.Model, AtLeast: minPromptTokens(&c.Request), Counted: counted}
+	return found, counted+minMissingTokens <= found.AtLeast
 }
 
-// partlyRead keeps the answer to a cut prompt from the cache, where it would outlive a larger context window.
+// promptWasTruncated keeps the answer to a cut prompt from the cache, where it would outlive a larger context window.
 // A count below any window's size is more likely a fault in the server's counting.
-func (c *call) partlyRead(reply *llm.Reply) bool {
+func (c *call) promptWasTruncated(reply *llm.Reply) bool {
 	found, cut := c.truncation(reply)
-	return cut && found.Counted >= smallestWindow
+	return cut && found.Counted >= minContextWindow
 }
 
-// noteTruncation keeps a model's worst truncation, in the journal too, since a resumed run keeps the samples that it spoiled.
-func (s *Stack) noteTruncation(ctx context.Context, c *call, reply *llm.Reply) error {
+// recordTruncation keeps a model's worst truncation, in the journal too, since a resumed run keeps the samples that it spoiled.
+func (s *Stack) recordTruncation(ctx context.Context, c *call, reply *llm.Reply) error {
 	found, cut := c.truncation(reply)
-	if !cut || !s.keepWorst(&found) {
+	if !cut || !s.keepWorstTruncation(&found) {
 		return nil
 	}
-	return s.put(ctx, truncationPrefix+found.Model, &found)
+	return s.writeJournal(ctx, truncationPrefix+found.Model, &found)
 }
 
-func (s *Stack) keepWorst(found *Truncation) bool {
+func (s *Stack) keepWorstTruncation(found *Truncation) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	worse := found.AtLeast > s.truncations[found.Model].AtLeast
@@ -104,8 +104,8 @@ func (s *Stack) keepWorst(found *Truncation) bool {
 
 // RestoreTruncations reads what the journal's earlier processes found of prompts and replies that may have been cut.
 func (s *Stack) RestoreTruncations(ctx context.Context) error {
-	if err := each(ctx, s.config.Journal, endingPrefix, s.countEnding); err != nil {
+	if err := eachRecord(ctx, s.config.Journal, endingPrefix, s.countEnding); err != nil {
 		return err
 	}
-	return each(ctx, s.config.Journal, truncationPrefix, func(found *Truncation) { s.keepWorst(found) })
+	return eachRecord(ctx, s.config.Journal, truncationPrefix, func(found *Truncation) { s.keepWorstTruncation(found) })
 }

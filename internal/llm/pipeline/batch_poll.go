@@ -17,8 +17,8 @@ const (
 	maxPoll   = time.Minute
 	// maxMissedPolls lets a batch that takes hours outlast a few minutes without a network.
 	maxMissedPolls = 12
-	// maxBatchTries bounds how often a request is sent while it expires, goes missing or meets a passing failure.
-	maxBatchTries = 3
+	// maxBatchAttempts bounds how often a request is sent while it expires, goes missing or meets a passing failure.
+	maxBatchAttempts = 3
 )
 
 // Settle runs one round of batches: it submits what Ask has queued, waits for
@@ -32,24 +32,24 @@ func (s *Stack) Settle(ctx context.Context, progress func(done, total int)) erro
 	if s.capped() {
 		var err error
 		if balance, err = s.config.Account.Balance(ctx, time.Now()); err != nil {
-			return stop(err)
+			return stopError(err)
 		}
 	}
-	unsent, refusal := s.admit(balance)
+	unsent, capErr := s.takeQueue(balance)
 	if len(unsent) == 0 && len(s.batches.open) == 0 {
-		return refusal
+		return capErr
 	}
-	err := s.await(ctx, unsent, progress)
-	s.forget(slices.Concat(unsent...))
+	err := s.submitAndPoll(ctx, unsent, progress)
+	s.removeWaiting(slices.Concat(unsent...))
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return stop(err)
+	return stopError(err)
 }
 
-// await submits each model's unsent items as room allows, and takes them off that list.
+// submitAndPoll submits each model's unsent items as room allows, and takes them off that list.
 // It polls, soon at first and then less often, until all are sent and no batch is open.
-func (s *Stack) await(ctx context.Context, unsent [][]*item, progress func(done, total int)) (err error) {
+func (s *Stack) submitAndPoll(ctx context.Context, unsent [][]*batchItem, progress func(done, total int)) (err error) {
 	total := s.Pending()
 	for wait := firstPoll; ; wait = min(wait*3/2, maxPoll) {
 		for i, items := range unsent {
@@ -70,7 +70,7 @@ func (s *Stack) await(ctx context.Context, unsent [][]*item, progress func(done,
 		if progress != nil {
 			progress(done, total)
 		}
-		if len(s.batches.open) == 0 && !slices.ContainsFunc(unsent, func(items []*item) bool { return len(items) > 0 }) {
+		if len(s.batches.open) == 0 && !slices.ContainsFunc(unsent, func(items []*batchItem) bool { return len(items) > 0 }) {
 			return nil
 		}
 		if err := sleep(ctx, wait); err != nil {
@@ -104,102 +104,102 @@ func (s *Stack) poll(ctx context.Context, b *batch) error {
 		b.done = min(state.Done, len(b.Items))
 		return nil
 	}
-	results := newHarvest(b, state)
+	results := newBatchResults(b, state)
 	if err == nil {
 		err = batcher.BatchResults(ctx, state, func(key string, reply llm.Reply, failure error) error {
-			return s.collect(ctx, r, results, key, reply, failure)
+			return s.collectResult(ctx, r, results, key, reply, failure)
 		})
 	}
 	if err != nil && !errors.Is(err, llm.ErrBatchGone) {
 		return err
 	}
-	again, err := s.learnEnqueuedLimit(ctx, b, state)
+	again, err := s.updateQueueLimit(ctx, b, state)
 	if err != nil {
 		return err
 	}
 	if again {
 		clear(results.unanswered) // none of them was tried
 	}
-	if err := s.close(ctx, results); err != nil {
+	if err := s.finishBatch(ctx, results); err != nil {
 		return err
 	}
-	return s.batches.limits[b.Model].stuck(state)
+	return s.batches.limits[b.Model].checkTimesFull(state)
 }
 
-// harvest is a batch while its results are being read.
-type harvest struct {
+// batchResults is a batch while its results are being read.
+type batchResults struct {
 	*batch
 	// unanswered has the items with no reply so far, and failures says why.
-	unanswered map[string]*item
+	unanswered map[string]*batchItem
 	failures   map[string]error
 	// missing is the failure of an item that has no result in a batch that ran, or nil if the batch itself failed.
 	missing error
 }
 
-func newHarvest(b *batch, state llm.BatchState) *harvest {
-	h := &harvest{batch: b, unanswered: map[string]*item{}, failures: map[string]error{}}
+func newBatchResults(b *batch, state llm.BatchState) *batchResults {
+	results := &batchResults{batch: b, unanswered: map[string]*batchItem{}, failures: map[string]error{}}
 	absent := fmt.Errorf("%s: batch %s: %s", b.Model, b.ID, state.Failure)
 	if state.Failure == "" {
 		absent = &llm.Transient{Err: fmt.Errorf("%s: batch %s has no result for this request", b.Model, b.ID)}
-		h.missing = absent
+		results.missing = absent
 	}
 	for _, it := range b.Items {
-		h.unanswered[it.Key], h.failures[it.Key] = it, absent
+		results.unanswered[it.Key], results.failures[it.Key] = it, absent
 	}
-	return h
+	return results
 }
 
-// collect takes one result. Unknown ids, and second replies to one request, are ignored.
-func (s *Stack) collect(ctx context.Context, r *route, h *harvest, key string, reply llm.Reply, failure error) error {
-	it := h.unanswered[key]
+// collectResult takes one result. Unknown ids, and second replies to one request, are ignored.
+func (s *Stack) collectResult(ctx context.Context, r *route, results *batchResults, key string, reply llm.Reply, failure error) error {
+	it := results.unanswered[key]
 	if it == nil {
 		return nil
 	}
 	if failure != nil {
-		h.failures[key] = failure
+		results.failures[key] = failure
 		return nil
 	}
-	delete(h.unanswered, key)
-	earlier, err := s.recall(ctx, key)
+	delete(results.unanswered, key)
+	earlier, err := s.readEntry(ctx, key)
 	// A download that broke off, here or in an earlier process, has billed this reply already.
-	if err != nil || earlier != nil && earlier.Batch == h.ID {
+	if err != nil || earlier != nil && earlier.Batch == results.ID {
 		return err
 	}
-	paid := it.Worst
+	paid := it.WorstCase
 	if !reply.Uncounted {
 		paid.Tokens, paid.Uncounted = reply.Tokens, false
 	}
-	reply.CostUSD = r.listPrice(reply)
-	h.paidUSD += s.bill.atMost(paid)
-	s.repeated(paid, it.Repeats)
-	return s.record(ctx, key, entry{Reply: reply, Redo: it.Redo, Batch: h.ID}, paid, earlier)
+	reply.CostUSD = r.listCostUSD(reply)
+	results.paidUSD += s.bill.worstCaseCost(paid)
+	s.countDuplicates(paid, it.Duplicates)
+	return s.saveEntry(ctx, key, replyEntry{Reply: reply, Redo: it.Redo, Batch: results.ID}, paid, earlier)
 }
 
-// close settles the fate of the requests that got no reply, and marks the batch as done with.
-func (s *Stack) close(ctx context.Context, h *harvest) error {
+// finishBatch settles the fate of the requests that got no reply, and marks the batch as done with.
+func (s *Stack) finishBatch(ctx context.Context, results *batchResults) error {
 	// The replies must be safe before the record that could fetch them again is gone.
-	if err := s.flush(ctx); err != nil {
+	if err := s.flushJournal(ctx); err != nil {
 		return err
 	}
-	var lost []*item
+	var lost []*batchItem
 	s.batches.mu.Lock()
-	for key, it := range h.unanswered {
-		if errors.Is(h.failures[key], h.missing) || llm.MaybeBilled(h.failures[key]) {
+	for key, it := range results.unanswered {
+		if errors.Is(results.failures[key], results.missing) || llm.MaybeBilled(results.failures[key]) {
 			lost = append(lost, it)
 		}
-		s.batches.tries[key]++
-		failure, transient := errors.AsType[*llm.Transient](h.failures[key])
+		s.batches.attempts[key]++
+		failure, transient := errors.AsType[*llm.Transient](results.failures[key])
 		if !transient {
-			s.batches.failed[key] = h.failures[key]
-		} else if s.batches.tries[key] >= maxBatchTries {
-			s.batches.failed[key] = fmt.Errorf("%w (%d batches)", failure.Err, maxBatchTries)
+			s.batches.failed[key] = results.failures[key]
+		} else if s.batches.attempts[key] >= maxBatchAttempts {
+			s.batches.failed[key] = fmt.Errorf("%w (%d batches)", failure.Err, maxBatchAttempts)
 		}
 	}
 	s.batches.mu.Unlock()
-	if err := s.loseItems(ctx, h.batch, lost); err != nil {
+	if err := s.markItemsLost(ctx, results.batch, lost); err != nil {
 		return err
 	}
-	return s.closeBatch(ctx, h.batch)
+	return s.closeBatch(ctx, results.batch)
 }
 
 // closeBatch replaces a batch's reservation with the cost of its replies, and takes it off the open ones.
@@ -207,8 +207,8 @@ func (s *Stack) closeBatch(ctx context.Context, b *batch) error {
 	s.batches.mu.Lock()
 	s.batches.open = slices.DeleteFunc(s.batches.open, func(open *batch) bool { return open == b })
 	s.batches.mu.Unlock()
-	s.forget(b.Items)
-	if err := s.payBatch(ctx, b, b.paidUSD); err != nil {
+	s.removeWaiting(b.Items)
+	if err := s.finalizeBatch(ctx, b, b.paidUSD); err != nil {
 		return err
 	}
 	return s.saveBatch(ctx, b.closed())

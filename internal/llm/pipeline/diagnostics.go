@@ -24,7 +24,7 @@ type Findings struct {
 type Traffic struct {
 	Provider string `json:"provider"`
 	Accepted int    `json:"accepted"`
-	Refused  int    `json:"refused"`
+	Rejected int    `json:"refused"`
 	// PerMinute is the calls that its rate limit allows, or 0 if no limit was found.
 	PerMinute float64 `json:"per_minute"`
 	// Paused says that a refusal held the run back for over a second.
@@ -44,15 +44,15 @@ func (s *Stack) Findings() Findings {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f := Findings{Traffic: map[string]Traffic{}, Truncations: maps.Clone(s.truncations), Endings: maps.Clone(s.endings)}
-	refused := false
+	anyRejected := false
 	for name, r := range s.routes {
-		r.pace.mu.Lock()
+		r.limiter.mu.Lock()
 		t := &r.throttle
-		f.Traffic[name] = Traffic{r.endpoint.ProviderName, int(t.accepted().calls), int(t.refused.calls), t.perMinute(), t.paused}
-		refused = refused || t.refused.calls > 0
-		r.pace.mu.Unlock()
+		f.Traffic[name] = Traffic{r.endpoint.ProviderName, int(t.accepted().calls), int(t.rejected.calls), t.perMinute(), t.paused}
+		anyRejected = anyRejected || t.rejected.calls > 0
+		r.limiter.mu.Unlock()
 	}
-	if !refused {
+	if !anyRejected {
 		f.Traffic = nil
 	}
 	return f
@@ -74,7 +74,7 @@ func (f *Findings) Add(other Findings) {
 	}
 	for name, more := range other.Traffic {
 		t := f.Traffic[name]
-		sum := Traffic{more.Provider, t.Accepted + more.Accepted, t.Refused + more.Refused, t.PerMinute + more.PerMinute, false}
+		sum := Traffic{more.Provider, t.Accepted + more.Accepted, t.Rejected + more.Rejected, t.PerMinute + more.PerMinute, false}
 		sum.Paused = t.Paused || more.Paused
 		// A process that found no limit took its share of it all the same, in proportion to its calls.
 		if measured := cmp.Or(t.measuredCalls(), more.measuredCalls()); measured > 0 && (t.PerMinute == 0 || more.PerMinute == 0) {
@@ -93,16 +93,16 @@ func (f *Findings) Add(other Findings) {
 func (f Findings) Warnings() (warnings []string) {
 	for _, name := range slices.Sorted(maps.Keys(f.Traffic)) {
 		t := f.Traffic[name]
-		attempts := t.Accepted + t.Refused
+		attempts := t.Accepted + t.Rejected
 		// Refusals under one in a hundred that showed no limit and caused no pause did not slow the run.
-		if t.Refused == 0 || t.PerMinute == 0 && !t.Paused && 100*t.Refused < attempts {
+		if t.Rejected == 0 || t.PerMinute == 0 && !t.Paused && 100*t.Rejected < attempts {
 			continue
 		}
-		warning := fmt.Sprintf("%s was throttled: the provider refused %d of %d attempts with HTTP 429", name, t.Refused, attempts)
+		warning := fmt.Sprintf("%s was throttled: the provider refused %d of %d attempts with HTTP 429", name, t.Rejected, attempts)
 		if t.PerMinute > 0 {
 			warning += fmt.Sprintf(" and allowed about %s a minute; "+
 				"to stay under its limit, set requests_per_minute: %s under providers.%s",
-				twoDigits(t.PerMinute, math.Round), twoDigits(0.95*f.providerRate(t.Provider), math.Floor), t.Provider)
+				roundToTwoDigits(t.PerMinute, math.Round), roundToTwoDigits(0.95*f.providerRate(t.Provider), math.Floor), t.Provider)
 		} else if t.Paused {
 			warning += fmt.Sprintf("; to avoid its waits, set requests_per_minute under providers.%s to your account's limit", t.Provider)
 		}
@@ -134,8 +134,8 @@ func (f Findings) providerRate(provider string) float64 {
 	return float64(calls) / minutes
 }
 
-// twoDigits rounds to two significant digits.
-func twoDigits(x float64, round func(float64) float64) string {
+// roundToTwoDigits rounds to two significant digits.
+func roundToTwoDigits(x float64, round func(float64) float64) string {
 	exponent := math.Floor(math.Log10(x)) - 1
 	unit := math.Pow(10, exponent)
 	return strconv.FormatFloat(round(x/unit)*unit, 'f', max(0, -int(exponent)), 64)

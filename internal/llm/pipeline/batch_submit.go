@@ -23,12 +23,12 @@ const (
 var errMaybeAccepted = errors.New("the batch may have been accepted: --resume looks for it before it sends the requests again")
 
 // batchReservation returns the reservation for some of a batch's items, under the batch's own name.
-func (s *Stack) batchReservation(b *batch, items []*item) eval.Reservation {
+func (s *Stack) batchReservation(b *batch, items []*batchItem) eval.Reservation {
 	worst := make([]charge, len(items))
 	for i, it := range items {
-		worst[i] = it.Worst
+		worst[i] = it.WorstCase
 	}
-	r := s.reservation(worst...)
+	r := s.newReservation(worst...)
 	r.ID, r.Batched = b.key(), true
 	return r
 }
@@ -48,7 +48,7 @@ func (s *Stack) sendBatch(ctx context.Context, r *route, batcher llm.Batcher, b 
 		})
 	}
 	if err != nil && !maybeAccepted {
-		return errors.Join(err, s.payBatch(ctx, b, 0), s.saveBatch(ctx, b.closed()))
+		return errors.Join(err, s.finalizeBatch(ctx, b, 0), s.saveBatch(ctx, b.closed()))
 	}
 	return err
 }
@@ -67,7 +67,7 @@ func submitOnce(ctx context.Context, batcher llm.Batcher, entries [][]byte) (str
 }
 
 func (s *Stack) saveBatch(ctx context.Context, b *batch) error {
-	return errors.Join(s.put(ctx, b.key(), b), s.flush(ctx))
+	return errors.Join(s.writeJournal(ctx, b.key(), b), s.flushJournal(ctx))
 }
 
 // reserveBatch reserves with no cap too, which costs little and lets a later --resume with a cap count a submission that was cut.
@@ -78,27 +78,27 @@ func (s *Stack) reserveBatch(ctx context.Context, b *batch, capUSD *float64) err
 	r := s.batchReservation(b, b.Items)
 	reserved, err := s.config.Account.Reserve(ctx, r, capUSD)
 	if reserved || err != nil {
-		return stop(err)
+		return stopError(err)
 	}
 	balance, err := s.config.Account.Balance(ctx, r.At)
-	return cmp.Or(stop(err), s.refuse(balance, r.USD))
+	return cmp.Or(stopError(err), s.capError(balance, r.USD))
 }
 
-func (s *Stack) payBatch(ctx context.Context, b *batch, usd float64) error {
+func (s *Stack) finalizeBatch(ctx context.Context, b *batch, usd float64) error {
 	if s.config.Account == nil {
 		return nil
 	}
-	return stop(s.config.Account.Pay(ctx, eval.Reservation{ID: b.key()}, usd))
+	return stopError(s.config.Account.Pay(ctx, eval.Reservation{ID: b.key()}, usd))
 }
 
-// loseItems counts at their worst case, for good, the items of a batch that may have been billed and have no reply.
-func (s *Stack) loseItems(ctx context.Context, b *batch, items []*item) error {
+// markItemsLost counts at their worst case, for good, the items of a batch that may have been billed and have no reply.
+func (s *Stack) markItemsLost(ctx context.Context, b *batch, items []*batchItem) error {
 	if s.config.Account == nil || len(items) == 0 {
 		return nil
 	}
 	r := s.batchReservation(b, items)
 	r.ID += ":lost"
-	return stop(s.config.Account.Lose(ctx, r))
+	return stopError(s.config.Account.Lose(ctx, r))
 }
 
 // findBatch looks for the batch of a submission that was cut off. It sets b.ID if the provider lists
@@ -113,32 +113,32 @@ func (s *Stack) findBatch(ctx context.Context, batcher llm.Batcher, b *batch) er
 			return err
 		}
 	}
-	began := time.Unix(b.Began, 0)
+	began := time.Unix(b.SubmittedAt, 0)
 	listed = slices.DeleteFunc(listed, func(l llm.ListedBatch) bool {
 		return l.Created.Before(began.Add(-clockSkew)) || l.Created.After(began.Add(submitTimeout)) ||
-			l.Requests != 0 && l.Requests != len(b.Items) || s.batches.known[l.ID]
+			l.Requests != 0 && l.Requests != len(b.Items) || s.batches.knownIDs[l.ID]
 	})
 	if len(listed) > 1 { // The allowance for the provider's clock may have let in the batch before.
 		listed = slices.DeleteFunc(listed, func(l llm.ListedBatch) bool { return l.Created.Before(began) })
 	}
 	if len(listed) == 1 {
-		b.ID, s.batches.known[listed[0].ID] = listed[0].ID, true
+		b.ID, s.batches.knownIDs[listed[0].ID] = listed[0].ID, true
 		return s.saveBatch(ctx, b)
 	}
 	b.Unconfirmed = len(b.Items)
-	s.batches.warn(b)
-	if err := s.loseItems(ctx, b, b.Items); err != nil {
+	s.batches.warnUnconfirmed(b)
+	if err := s.markItemsLost(ctx, b, b.Items); err != nil {
 		return err
 	}
 	return s.closeBatch(ctx, b)
 }
 
-func (all *batches) warn(b *batch) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	all.warnings = append(all.warnings, fmt.Sprintf("a batch of %d requests to %s may have been submitted at %s, as the command stopped, "+
+func (t *batchTracker) warnUnconfirmed(b *batch) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.warnings = append(t.warnings, fmt.Sprintf("a batch of %d requests to %s may have been submitted at %s, as the command stopped, "+
 		"but could not be found; if the provider's console shows it, cancel it there, or those requests are paid for twice",
-		b.Unconfirmed, b.Model, time.Unix(b.Began, 0).UTC().Format("2006-01-02 15:04:05 UTC")))
+		b.Unconfirmed, b.Model, time.Unix(b.SubmittedAt, 0).UTC().Format("2006-01-02 15:04:05 UTC")))
 }
 
 // BatchWarnings tells of each batch that may have been submitted without its id being stored.

@@ -12,22 +12,22 @@ const (
 	patchPixels = 28 // the side of the smallest square that is counted as a token
 	tilePixels  = 512
 
-	leastImageTokens = 85
+	minImageTokens = 85
 	// A small image may cost as much as a large one: some models give each a fixed number of tokens.
 	usualImageTokens, usualImageCap = 1445, 5000
 	worstImageTokens, worstImageCap = 2500, 25000
 
 	// gpt-4o-mini counts 33 times the tokens of gpt-4o, so that an image costs the same on both.
-	miniBaseTokens, miniTileTokens, mostTiles = 2833, 5667, 8
+	miniBaseTokens, miniTileTokens, maxTiles = 2833, 5667, 8
 
 	// unknownSide is taken for an image whose size cannot be seen. It reaches every cap.
 	unknownSide           = 4096
 	pageWidth, pageHeight = 1275, 1650
 
-	leastPageTokens              = 258
+	minPageTokens                = 258
 	usualPageText, worstPageText = 3000, 6000
 	// A PDF whose pages cannot be counted is taken to have unknownPages, or as many as its bytes can hold.
-	unknownPages, leastPageBytes = 100, 200
+	unknownPages, minPageBytes = 100, 200
 )
 
 // tokenBounds has the likely range of an attachment's tokens, and the most that the cap allows for.
@@ -41,11 +41,11 @@ func attachmentTokens(a *eval.Attachment, modelName string) tokenBounds {
 	if a.Pages == 0 {
 		fewest, most = 1, unknownPages
 		if size := max(a.Size, len(a.Data)); size > 0 {
-			most = min(most, 1+size/leastPageBytes)
+			most = min(most, 1+size/minPageBytes)
 		}
 	}
 	picture := imageTokens(pageWidth, pageHeight, modelName)
-	return tokenBounds{fewest * leastPageTokens, most * (usualPageText + picture.high), most * (worstPageText + picture.worst)}
+	return tokenBounds{fewest * minPageTokens, most * (usualPageText + picture.high), most * (worstPageText + picture.worst)}
 }
 
 func imageTokens(width, height int, modelName string) tokenBounds {
@@ -54,12 +54,12 @@ func imageTokens(width, height int, modelName string) tokenBounds {
 	}
 	squares := func(side int) int { return ((width + side - 1) / side) * ((height + side - 1) / side) }
 	if strings.Contains(modelName, "4o-mini") {
-		tokens := miniBaseTokens + miniTileTokens*min(squares(tilePixels), mostTiles)
+		tokens := miniBaseTokens + miniTileTokens*min(squares(tilePixels), maxTiles)
 		return tokenBounds{miniBaseTokens, tokens, tokens}
 	}
 	patches := squares(patchPixels)
 	return tokenBounds{
-		low:   min(patches, leastImageTokens),
+		low:   min(patches, minImageTokens),
 		high:  min(max(patches, usualImageTokens), usualImageCap),
 		worst: min(max(2*patches, worstImageTokens), worstImageCap), // OpenAI's small models count a patch more than once
 	}

@@ -18,8 +18,8 @@ type SharedJournal struct {
 	store *Store
 	runID string
 
-	mu       sync.Mutex
-	unpacked bool
+	mu        sync.Mutex
+	converted bool
 }
 
 // SharedJournal returns a run's journal for use by several processes.
@@ -29,35 +29,35 @@ func (s *Store) SharedJournal(runID string) *SharedJournal {
 
 // Get returns the value last put under key by any process.
 func (j *SharedJournal) Get(ctx context.Context, key string) ([]byte, bool, error) {
-	if err := j.unpack(ctx); err != nil {
+	if err := j.convertBlocks(ctx); err != nil {
 		return nil, false, err
 	}
-	return j.store.entry(ctx, j.runID, key)
+	return j.store.readEntry(ctx, j.runID, key)
 }
 
 // Put commits a value, replacing any under the same key, even if ctx is cancelled.
 func (j *SharedJournal) Put(ctx context.Context, key string, value []byte) error {
 	ctx = context.WithoutCancel(ctx)
-	if err := j.unpack(ctx); err != nil {
+	if err := j.convertBlocks(ctx); err != nil {
 		return err
 	}
 	_, err := j.store.writer.exec(ctx, putEntry, j.runID, []byte(key), value)
-	return doing("writing the journal", err)
+	return wrapError("writing the journal", err)
 }
 
 // Add is Put for a key that has no other value. It reports whether the key now has this one.
 func (j *SharedJournal) Add(ctx context.Context, key string, value []byte) (bool, error) {
 	ctx = context.WithoutCancel(ctx)
-	if err := j.unpack(ctx); err != nil {
+	if err := j.convertBlocks(ctx); err != nil {
 		return false, err
 	}
 	changed, err := j.store.writer.exec(ctx, putEntry+` WHERE journal_entries.value = excluded.value`, j.runID, []byte(key), value)
-	return changed > 0, doing("writing the journal", err)
+	return changed > 0, wrapError("writing the journal", err)
 }
 
 // Each calls fn once for each key that starts with prefix. It stops at fn's first error.
 func (j *SharedJournal) Each(ctx context.Context, prefix string, fn func(key string, value []byte) error) error {
-	if err := j.unpack(ctx); err != nil {
+	if err := j.convertBlocks(ctx); err != nil {
 		return err
 	}
 	return j.store.eachEntry(ctx, j.runID, prefix, fn)
@@ -69,17 +69,17 @@ func (j *SharedJournal) Flush(context.Context) error { return nil }
 // Close does nothing, since nothing waits to be written.
 func (j *SharedJournal) Close(context.Context) error { return nil }
 
-// unpack turns the blocks that a Journal left into entries, once.
-func (j *SharedJournal) unpack(ctx context.Context) error {
+// convertBlocks turns the blocks that a Journal left into entries, once.
+func (j *SharedJournal) convertBlocks(ctx context.Context) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.unpacked {
+	if j.converted {
 		return nil
 	}
 	err := j.store.writer.transact(ctx, func(tx *sql.Tx) error {
 		return eachBlock(ctx, tx, j.runID, func(id int64, block journalBlock) error {
 			// Of two processes that unpack at once, only one deletes the block.
-			if n, err := affected(tx.ExecContext(ctx, `DELETE FROM journal_blocks WHERE id = $1`, id)); n == 0 {
+			if n, err := rowsAffected(tx.ExecContext(ctx, `DELETE FROM journal_blocks WHERE id = $1`, id)); n == 0 {
 				return err
 			}
 			for key, value := range block.entries() {
@@ -90,14 +90,14 @@ func (j *SharedJournal) unpack(ctx context.Context) error {
 			return nil
 		})
 	})
-	j.unpacked = err == nil
-	return doing("sharing the journal", err)
+	j.converted = err == nil
+	return wrapError("sharing the journal", err)
 }
 
-func (s *Store) entry(ctx context.Context, runID, key string) ([]byte, bool, error) {
+func (s *Store) readEntry(ctx context.Context, runID, key string) ([]byte, bool, error) {
 	var value []byte
-	err := s.reader.one(ctx, `SELECT value FROM journal_entries WHERE run_id = $1 AND key = $2`, []any{runID, []byte(key)}, &value)
-	return optional(value, doing("reading the journal", err))
+	err := s.reader.queryRow(ctx, `SELECT value FROM journal_entries WHERE run_id = $1 AND key = $2`, []any{runID, []byte(key)}, &value)
+	return ignoreNotFound(value, wrapError("reading the journal", err))
 }
 
 func (s *Store) eachEntry(ctx context.Context, runID, prefix string, fn func(key string, value []byte) error) error {
@@ -105,10 +105,10 @@ func (s *Store) eachEntry(ctx context.Context, runID, prefix string, fn func(key
 	// Keys are never empty, so this start leaves none out.
 	from := []byte(max(prefix, "\x00"))
 	for {
-		page, err := all(ctx, s.reader, func(rows *sql.Rows, r *row) error { return rows.Scan(&r.key, &r.value) },
+		page, err := queryAll(ctx, s.reader, func(rows *sql.Rows, r *row) error { return rows.Scan(&r.key, &r.value) },
 			`SELECT key, value FROM journal_entries WHERE run_id = $1 AND key >= $2 ORDER BY key LIMIT $3`, runID, from, pageRows)
 		if err != nil {
-			return doing("reading the journal", err)
+			return wrapError("reading the journal", err)
 		}
 		for _, r := range page {
 			if !strings.HasPrefix(string(r.key), prefix) {

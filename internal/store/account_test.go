@@ -12,7 +12,7 @@ import (
 
 func amounts(b eval.Balance) []float64 { return []float64{b.SpentUSD, b.ReservedUSD, b.InFlightUSD} }
 
-func testSpending(t *testing.T, s, other *Store) {
+func testAccounts(t *testing.T, s, other *Store) {
 	ctx := t.Context()
 	call := func(id string) eval.Reservation {
 		return eval.Reservation{ID: id, At: noon, Role: eval.JudgeRole, Model: "m", Calls: 1, USD: 0.25, Bounded: true}

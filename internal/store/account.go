@@ -52,13 +52,13 @@ func (a *Account) change(ctx context.Context, steps ...step) (bool, error) {
 	statements := make([]statement, len(steps))
 	for i, s := range steps {
 		var err error
-		if statements[i], err = a.store.writer.statement(ctx, s.query); err != nil {
-			return false, doing("recording what is spent", err)
+		if statements[i], err = a.store.writer.prepare(ctx, s.query); err != nil {
+			return false, wrapError("recording what is spent", err)
 		}
 	}
 	err := a.store.writer.transact(ctx, func(tx *sql.Tx) error {
 		for i, s := range steps {
-			if changed, err := affected(statements[i].in(ctx, tx).exec(ctx, s.args...)); err != nil {
+			if changed, err := rowsAffected(statements[i].inTx(ctx, tx).exec(ctx, s.args...)); err != nil {
 				return err
 			} else if changed == 0 {
 				return errNoChange
@@ -69,7 +69,7 @@ func (a *Account) change(ctx context.Context, steps ...step) (bool, error) {
 	if errors.Is(err, errNoChange) {
 		return false, nil
 	}
-	return err == nil, doing("recording what is spent", err)
+	return err == nil, wrapError("recording what is spent", err)
 }
 
 const (
@@ -88,9 +88,9 @@ func (a *Account) Open(ctx context.Context) (ids []string, err error) {
 			DO UPDATE SET held_at = $3, cap_group = coalesce(nullif($2, ''), spending.cap_group)`, a.id, a.group, time.Now().UnixMicro())
 	}
 	if ids = []string{a.id}; err == nil && a.group != "" {
-		ids, err = all(ctx, a.store.reader, column[string], `SELECT suite FROM spending WHERE cap_group = $1 AND cap_group <> ''`, a.group)
+		ids, err = queryAll(ctx, a.store.reader, scanColumn[string], `SELECT suite FROM spending WHERE cap_group = $1 AND cap_group <> ''`, a.group)
 	}
-	return ids, doing("opening the run's account", err)
+	return ids, wrapError("opening the run's account", err)
 }
 
 // Reserve commits a reservation unless it could pass the cap, and reports whether it did. A nil cap refuses nothing.
@@ -100,15 +100,15 @@ func (a *Account) Reserve(ctx context.Context, r eval.Reservation, capUSD *float
 	if r.Batched {
 		state = "batched"
 	}
-	if reserved, err := a.insert(ctx, r, state, capUSD); reserved || err != nil {
+	if reserved, err := a.insertReservation(ctx, r, state, capUSD); reserved || err != nil {
 		return reserved, err
 	}
 	var earlier int
-	err := a.store.reader.one(context.WithoutCancel(ctx), `SELECT count(*) FROM reservations WHERE id = $1`, []any{r.ID}, &earlier)
-	return earlier > 0, doing("reading what is spent", err)
+	err := a.store.reader.queryRow(context.WithoutCancel(ctx), `SELECT count(*) FROM reservations WHERE id = $1`, []any{r.ID}, &earlier)
+	return earlier > 0, wrapError("reading what is spent", err)
 }
 
-func (a *Account) insert(ctx context.Context, r eval.Reservation, state string, capUSD *float64) (bool, error) {
+func (a *Account) insertReservation(ctx context.Context, r eval.Reservation, state string, capUSD *float64) (bool, error) {
 	room := 1e300
 	if capUSD != nil {
 		room = *capUSD + eval.CapRoundingUSD - r.USD
@@ -138,7 +138,7 @@ func (a *Account) Pay(ctx context.Context, r eval.Reservation, usd float64) erro
 func (a *Account) Lose(ctx context.Context, r eval.Reservation) error {
 	marked, err := a.change(ctx, step{`UPDATE reservations SET state = 'lost' WHERE id = $1`, []any{r.ID}})
 	if err == nil && !marked {
-		_, err = a.insert(ctx, r, "lost", nil)
+		_, err = a.insertReservation(ctx, r, "lost", nil)
 	}
 	if err == nil && a.daily {
 		_, err = a.change(ctx, step{`DELETE FROM reservations WHERE account = $1 AND day < $2`, []any{a.id, a.day(r.At.AddDate(0, 0, -1))}})
@@ -163,27 +163,27 @@ func (a *Account) Raise(ctx context.Context, spentUSD, dearestUSD float64) error
 
 // Balance returns the sum of this account and the rest of its group. InFlightUSD is this account's alone.
 func (a *Account) Balance(ctx context.Context, at time.Time) (b eval.Balance, err error) {
-	err = a.store.reader.one(ctx, `
+	err = a.store.reader.queryRow(ctx, `
 		SELECT coalesce(sum(spent), 0), coalesce(sum(held), 0), coalesce(max(held_at), 0), coalesce(max(dearest), 0),
 			(SELECT coalesce(sum(usd), 0) FROM reservations WHERE account = $1 AND day = $2 AND state = 'sent')
 		FROM spending WHERE suite = $1 AND day = $2 OR cap_group = $3 AND cap_group <> ''`,
-		[]any{a.id, a.day(at), a.group}, &b.SpentUSD, &b.ReservedUSD, instant{&b.ReservedAt}, &b.DearestUSD, &b.InFlightUSD)
-	return b, doing("reading what is spent", err)
+		[]any{a.id, a.day(at), a.group}, &b.SpentUSD, &b.ReservedUSD, timeColumn{&b.ReservedAt}, &b.DearestUSD, &b.InFlightUSD)
+	return b, wrapError("reading what is spent", err)
 }
 
 // Unanswered sums a run's reservations by role and model, leaving out open batches.
 // Once the run has stopped asking, these are the calls that got no answer.
 func (a *Account) Unanswered(ctx context.Context) ([]eval.Reservation, error) {
-	found, err := all(ctx, a.store.reader, func(rows *sql.Rows, r *eval.Reservation) error {
+	found, err := queryAll(ctx, a.store.reader, func(rows *sql.Rows, r *eval.Reservation) error {
 		return rows.Scan(&r.Role, &r.Model, &r.Calls, &r.USD, &r.Bounded)
 	}, `SELECT role, model, CAST(sum(calls) AS BIGINT), sum(usd), min(CASE WHEN bounded THEN 1 ELSE 0 END) = 1 FROM reservations
 		WHERE account = $1 AND day = '' AND state <> 'batched' GROUP BY role, model ORDER BY role DESC, model`, a.id)
-	return found, doing("reading what is spent", err)
+	return found, wrapError("reading what is spent", err)
 }
 
 // Drop deletes a journal's account, unless it shares the cap of a run.
 func (a *Account) Drop(ctx context.Context) error {
-	return doing("deleting the account", a.store.writer.transact(ctx, func(tx *sql.Tx) error {
+	return wrapError("deleting the account", a.store.writer.transact(ctx, func(tx *sql.Tx) error {
 		var shared int
 		const query = `SELECT count(*) FROM spending WHERE suite = $1 AND day = '' AND cap_group NOT IN ('', $1)`
 		if err := tx.QueryRowContext(ctx, query, a.id).Scan(&shared); err != nil || shared > 0 {

@@ -17,16 +17,16 @@ const (
 	toolsOverhead   = 800 // instructions for tool use
 )
 
-// texts returns everything in a request that a provider may count as input.
-func texts(r *llm.Request) []string {
-	all := append([]string{r.System, string(r.Schema), textOf(r.Tools, len(r.Tools))}, r.Embed...)
+// inputTexts returns everything in a request that a provider may count as input.
+func inputTexts(r *llm.Request) []string {
+	all := append([]string{r.System, string(r.Schema), jsonOrEmpty(r.Tools, len(r.Tools))}, r.Embed...)
 	for _, m := range r.Messages {
-		all = append(all, m.Content, textOf(m.ToolCalls, len(m.ToolCalls)))
+		all = append(all, m.Content, jsonOrEmpty(m.ToolCalls, len(m.ToolCalls)))
 	}
 	return all
 }
 
-func overhead(r *llm.Request) int {
+func overheadTokens(r *llm.Request) int {
 	tokens := requestOverhead + messageOverhead*(len(r.Messages)+len(r.Embed))
 	if len(r.Schema) > 0 {
 		tokens += schemaOverhead
@@ -37,9 +37,9 @@ func overhead(r *llm.Request) int {
 	return tokens
 }
 
-// mostOutput returns the most tokens that a request's replies can have, taking
+// maxOutputTokens returns the most tokens that a request's replies can have, taking
 // an open one to end at the default cap.
-func mostOutput(r *llm.Request) int {
+func maxOutputTokens(r *llm.Request) int {
 	if r.Embed != nil {
 		return 0
 	}
@@ -50,29 +50,29 @@ func mostOutput(r *llm.Request) int {
 
 // worstTokens bounds a call with no tokenizer: a token is never less than a byte.
 func worstTokens(r *llm.Request, modelID string) llm.Tokens {
-	input := overhead(r) + len(textOf(r.Params, len(r.Params)))
-	for _, text := range texts(r) {
+	input := overheadTokens(r) + len(jsonOrEmpty(r.Params, len(r.Params)))
+	for _, text := range inputTexts(r) {
 		input += len(text)
 	}
 	for a := range r.Attachments() {
 		input += attachmentTokens(a, modelID).worst
 	}
-	return llm.Tokens{Input: input, Output: mostOutput(r)}
+	return llm.Tokens{Input: input, Output: maxOutputTokens(r)}
 }
 
 // worstTokens also allows for what the call's server has been seen to add.
 func (c *call) worstTokens() llm.Tokens {
 	tokens := worstTokens(&c.Request, c.route.endpoint.ModelID())
-	tokens.Input += int(c.route.hiddenTokens.Load())
+	tokens.Input += int(c.route.extraInputTokens.Load())
 	return tokens
 }
 
-// likelyInput brackets a request's input tokens. ASCII runs from six bytes a
+// estimateInputTokens brackets a request's input tokens. ASCII runs from six bytes a
 // token (plain prose) to two (code and numbers); other characters from two a
 // token to half of one.
-func likelyInput(r *llm.Request, modelID string) Range[int] {
+func estimateInputTokens(r *llm.Request, modelID string) Range[int] {
 	ascii, other := 0, 0
-	for _, text := range texts(r) {
+	for _, text := range inputTexts(r) {
 		for _, char := range text {
 			if char < utf8.RuneSelf {
 				ascii++
@@ -81,7 +81,7 @@ func likelyInput(r *llm.Request, modelID string) Range[int] {
 			}
 		}
 	}
-	input := Range[int]{Low: ascii/6 + other/2, High: ascii/2 + 2*other + overhead(r)}
+	input := Range[int]{Low: ascii/6 + other/2, High: ascii/2 + 2*other + overheadTokens(r)}
 	for a := range r.Attachments() {
 		tokens := attachmentTokens(a, modelID)
 		input.Low, input.High = input.Low+tokens.low, input.High+tokens.high

@@ -20,22 +20,22 @@ const (
 	fromBatch source = "batch"
 )
 
-// account is one line of the bill.
-type account struct {
+// billKey is one line of the bill.
+type billKey struct {
 	Role  eval.Role `json:"role"`
 	Model string    `json:"model"`
 }
 
 // compare orders accounts as a bill shows them: targets, judges, embeddings.
-func (a account) compare(b account) int {
+func (a billKey) compare(b billKey) int {
 	return cmp.Or(cmp.Compare(b.Role, a.Role), cmp.Compare(a.Model, b.Model))
 }
 
 // charge is what one reply adds to the bill. It holds no price, so that a
 // resumed run can use prices that the first one lacked.
 type charge struct {
-	Account   account    `json:"account"`
-	Via       source     `json:"via,omitempty"`
+	BillKey   billKey    `json:"account"`
+	Source    source     `json:"via,omitempty"`
 	Screening bool       `json:"screening,omitzero"`
 	Tokens    llm.Tokens `json:"tokens"`
 	// Uncounted means that Tokens is the call's worst case, for the cap alone.
@@ -47,9 +47,9 @@ type charge struct {
 	Unix int64 `json:"unix,omitzero"`
 }
 
-func (c *call) charge(reply llm.Reply, via source) charge {
+func (c *call) charge(reply llm.Reply, from source) charge {
 	paid := charge{
-		Account: account{c.Role, c.Model}, Via: via, Screening: c.Screening,
+		BillKey: billKey{c.Role, c.Model}, Source: from, Screening: c.Screening,
 		Tokens: reply.Tokens, Uncounted: reply.Uncounted, ReportedUSD: reply.ReportedUSD, Unix: llm.Now().Unix(),
 	}
 	if reply.Uncounted {
@@ -58,15 +58,15 @@ func (c *call) charge(reply llm.Reply, via source) charge {
 	return paid
 }
 
-// worst returns the charge of a call whose reply is not known.
-func (c *call) worst(via source) charge {
-	paid := c.charge(llm.Reply{Uncounted: true}, via)
+// worstCharge returns the charge of a call whose reply is not known.
+func (c *call) worstCharge(from source) charge {
+	paid := c.charge(llm.Reply{Uncounted: true}, from)
 	limit, _ := c.TokenCap()
 	paid.NoTokenLimit = limit == 0 && c.Embed == nil
 	return paid
 }
 
-func (c charge) time() time.Time {
+func (c charge) calledAt() time.Time {
 	if c.Unix == 0 {
 		return llm.Now()
 	}
@@ -75,125 +75,125 @@ func (c charge) time() time.Time {
 
 // cost prices a charge as if its reply had come by way of via, live or in a batch.
 // Tokens that were not counted have no cost unless the model is free.
-func (c charge) cost(price llm.Price, known bool, via source) amount {
+func (c charge) cost(price llm.Price, known bool, from source) costSum {
 	if usd, ok := price.Reported(known, c.ReportedUSD); ok {
-		return amount{USD: usd}
+		return costSum{USD: usd}
 	}
-	if price = price.At(c.time()); via == fromBatch {
+	if price = price.At(c.calledAt()); from == fromBatch {
 		price = price.Batched()
 	}
 	if !known || c.Uncounted && !price.Free() {
-		return amount{Unknown: true}
+		return costSum{Unknown: true}
 	}
-	return amount{USD: price.Cost(c.Tokens)}
+	return costSum{USD: price.Cost(c.Tokens)}
 }
 
-// amount is a sum in USD that stays unknown once any part of it is.
-type amount struct {
+// costSum is a sum in USD that stays unknown once any part of it is.
+type costSum struct {
 	USD     float64 `json:"usd"`
 	Unknown bool    `json:"unknown,omitzero"`
 }
 
-func (a *amount) add(b amount, times float64) {
+func (a *costSum) add(b costSum, times float64) {
 	a.USD += b.USD * times
 	a.Unknown = a.Unknown || b.Unknown
 }
 
-func (a amount) pointer() *float64 {
+func (a costSum) orNil() *float64 {
 	if a.Unknown {
 		return nil
 	}
 	return &a.USD
 }
 
-func (r *route) listPrice(reply llm.Reply) *float64 {
+func (r *route) listCostUSD(reply llm.Reply) *float64 {
 	price, known := r.price()
-	return charge{Tokens: reply.Tokens, Uncounted: reply.Uncounted, ReportedUSD: reply.ReportedUSD}.cost(price, known, live).pointer()
+	return charge{Tokens: reply.Tokens, Uncounted: reply.Uncounted, ReportedUSD: reply.ReportedUSD}.cost(price, known, live).orNil()
 }
 
-// tally counts calls and what they cost.
-type tally struct {
-	Calls int    `json:"calls"`
-	Cost  amount `json:"cost"`
+// callTotal counts calls and what they cost.
+type callTotal struct {
+	Calls int     `json:"calls"`
+	Cost  costSum `json:"cost"`
 }
 
-func (t *tally) add(calls int, each amount) {
+func (t *callTotal) add(calls int, each costSum) {
 	t.Calls += calls
 	t.Cost.add(each, float64(calls))
 }
 
-type line struct {
-	paid          tally
+type billLine struct {
+	paid          callTotal
 	input, output int
 	uncounted     int
-	// listed has every reply at list price, however it came.
-	listed tally
+	// atListPrice has every reply at list price, however it came.
+	atListPrice callTotal
 }
 
-// ledger is a run's bill and what was kept off it.
-type ledger struct {
+// bill is a run's bill and what was kept off it.
+type bill struct {
 	models llm.Directory
 
 	mu              sync.Mutex
-	lines           map[account]*line
-	cached, batched tally
-	screening       tally
-	spared          spared
-	atMostUSD       float64
+	lines           map[billKey]*billLine
+	cached, batched callTotal
+	screening       callTotal
+	avoided         avoidedCalls
+	worstCaseUSD    float64
 }
 
-func newLedger(models llm.Directory) *ledger {
-	return &ledger{models: models, lines: map[account]*line{}}
+func newBill(models llm.Directory) *bill {
+	return &bill{models: models, lines: map[billKey]*billLine{}}
 }
 
-func (l *ledger) list(c charge) amount {
-	price, known := l.models.Price(c.Account.Model)
+func (b *bill) listCost(c charge) costSum {
+	price, known := b.models.Price(c.BillKey.Model)
 	return c.cost(price, known, live)
 }
 
-// atMost returns the most that a charge can have cost.
-func (l *ledger) atMost(c charge) float64 {
-	if c.Via == fromCache {
+// worstCaseCost returns the most that a charge can have cost.
+func (b *bill) worstCaseCost(c charge) float64 {
+	if c.Source == fromCache {
 		return 0
 	}
-	price, known := l.models.Price(c.Account.Model)
-	if paid := c.cost(price, known, c.Via); !paid.Unknown {
+	price, known := b.models.Price(c.BillKey.Model)
+	if paid := c.cost(price, known, c.Source); !paid.Unknown {
 		return paid.USD
 	}
-	return price.Ceiling(c.time(), c.Via == fromBatch, c.Tokens.Input).Cost(c.Tokens)
+	return price.Ceiling(c.calledAt(), c.Source == fromBatch, c.Tokens.Input).Cost(c.Tokens)
 }
 
-func (l *ledger) add(c charge) {
-	price, known := l.models.Price(c.Account.Model)
+func (b *bill) add(c charge) {
+	price, known := b.models.Price(c.BillKey.Model)
 	list := c.cost(price, known, live)
 	paid := list
-	if c.Via == fromBatch {
+	if c.Source == fromBatch {
 		paid = c.cost(price, known, fromBatch)
 	}
 	atMost := paid.USD
 	if paid.Unknown {
-		atMost = l.atMost(c)
+		atMost = b.worstCaseCost(c)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	row := l.lines[c.Account]
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	row := b.lines[c.BillKey]
 	if row == nil {
-		row = &line{}
-		l.lines[c.Account] = row
+		row = &billLine{}
+		b.lines[c.BillKey] = row
 	}
-	row.listed.add(1, list)
+	row.atListPrice.add(1, list)
 	if c.Screening {
-		l.screening.add(1, list)
+		b.screening.add(1, list)
 	}
-	switch c.Via {
+	switch c.Source {
 	case fromCache:
-		l.cached.add(1, list)
+		b.cached.add(1, list)
 		return
 	case fromBatch:
-		l.batched.add(1, amount{USD: list.USD - paid.USD, Unknown: list.Unknown})
+		b.batched.add(1, costSum{USD: list.USD - paid.USD, Unknown: list.Unknown})
 	}
 	row.paid.add(1, paid)
-	l.atMostUSD += atMost
+	b.worstCaseUSD += atMost
 	if !c.Uncounted {
 		row.input += c.Tokens.Input
 		row.output += c.Tokens.Output
@@ -207,11 +207,11 @@ func (s *Stack) Usage() []eval.Usage {
 	s.bill.mu.Lock()
 	defer s.bill.mu.Unlock()
 	var usage []eval.Usage
-	for _, a := range slices.SortedFunc(maps.Keys(s.bill.lines), account.compare) {
+	for _, a := range slices.SortedFunc(maps.Keys(s.bill.lines), billKey.compare) {
 		if row := s.bill.lines[a]; row.paid.Calls > 0 {
 			usage = append(usage, eval.Usage{
 				Role: a.Role, Model: a.Model, Calls: row.paid.Calls,
-				InputTokens: row.input, OutputTokens: row.output, UncountedCalls: row.uncounted, CostUSD: row.paid.Cost.pointer(),
+				InputTokens: row.input, OutputTokens: row.output, UncountedCalls: row.uncounted, CostUSD: row.paid.Cost.orNil(),
 			})
 			if row.paid.Cost.Unknown {
 				usage[len(usage)-1].KnownCostUSD = row.paid.Cost.USD

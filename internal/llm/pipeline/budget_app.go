@@ -9,14 +9,14 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// application is what is known of the cost of the user's own application, whose calls cannot be priced beforehand.
-type application struct {
-	// first lets one call go at a time until one has been answered.
-	first chan struct{}
+// appCost is what is known of the cost of the user's own application, whose calls cannot be priced beforehand.
+type appCost struct {
+	// firstCall lets one call go at a time until one has been answered.
+	firstCall chan struct{}
 
 	mu                    sync.Mutex
 	answered, reportsCost bool
-	dearestUSD            float64
+	highestUSD            float64
 }
 
 // CallApplication runs call, which gets an answer from the named application and puts it in the journal, under the cap.
@@ -29,51 +29,51 @@ func (s *Stack) CallApplication(ctx context.Context, name string, call func() (c
 	}
 	app := &s.budget.app
 	select {
-	case app.first <- struct{}{}:
+	case app.firstCall <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	answered, reportsCost, dearest := app.state()
+	answered, reportsCost, highest := app.state()
 	if answered {
-		<-app.first
+		<-app.firstCall
 	} else {
-		defer func() { <-app.first }()
+		defer func() { <-app.firstCall }()
 		balance, err := s.config.Account.Balance(ctx, time.Now())
 		if err != nil {
-			return stop(err)
+			return stopError(err)
 		}
-		dearest = balance.DearestUSD // from before --resume, or from another candidate
+		highest = balance.DearestUSD // from before --resume, or from another candidate
 	}
-	r := eval.Reservation{ID: rand.Text(), At: time.Now(), Role: eval.TargetRole, Model: name, Calls: 1, USD: dearest}
+	r := eval.Reservation{ID: rand.Text(), At: time.Now(), Role: eval.TargetRole, Model: name, Calls: 1, USD: highest}
 	if err := s.reserve(ctx, r); err != nil {
 		return err
 	}
 	cost, err := call()
 	switch {
 	case err != nil && (reportsCost || ctx.Err() != nil):
-		s.lose(ctx, r) // It may have called its models before it failed.
+		s.markLost(ctx, r) // It may have called its models before it failed.
 	case err != nil:
-		s.pay(ctx, r, 0)
+		s.finalize(ctx, r, 0)
 	case cost == nil:
-		app.note(dearest, false)
-		s.pay(ctx, r, 0)
+		app.record(highest, false)
+		s.finalize(ctx, r, 0)
 	default:
-		if app.note(max(dearest, *cost), true); *cost > dearest {
+		if app.record(max(highest, *cost), true); *cost > highest {
 			_ = s.config.Account.Raise(ctx, 0, *cost) // Only other processes need it, and they learn it from their own answers too.
 		}
-		s.pay(ctx, r, max(0, *cost))
+		s.finalize(ctx, r, max(0, *cost))
 	}
 	return err
 }
 
-func (a *application) state() (answered, reportsCost bool, dearestUSD float64) {
+func (a *appCost) state() (answered, reportsCost bool, highestUSD float64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.answered, a.reportsCost, a.dearestUSD
+	return a.answered, a.reportsCost, a.highestUSD
 }
 
-func (a *application) note(usd float64, reported bool) {
+func (a *appCost) record(usd float64, reported bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.answered, a.reportsCost, a.dearestUSD = true, a.reportsCost || reported, max(a.dearestUSD, usd)
+	a.answered, a.reportsCost, a.highestUSD = true, a.reportsCost || reported, max(a.highestUSD, usd)
 }

@@ -14,31 +14,31 @@ type Share struct {
 	Silence time.Duration
 }
 
-const silence = `(extract(epoch FROM now() - beat_at) * 1e9)::bigint`
+const sinceHeartbeat = `(extract(epoch FROM now() - beat_at) * 1e9)::bigint`
 
 // OpenShare offers a run to workers.
 func (s *Store) OpenShare(ctx context.Context, id, runID string, offer []byte) error {
 	_, err := s.writer.exec(ctx, `INSERT INTO shares (id, run_id, beat_at, offer) VALUES ($1, $2, now(), $3)`, id, runID, offer)
-	return doing("offering the run to workers", err)
+	return wrapError("offering the run to workers", err)
 }
 
 // KeepShare says that a share's process is alive, and reports whether the share is still open.
 func (s *Store) KeepShare(ctx context.Context, id string) (bool, error) {
 	changed, err := s.writer.exec(ctx, `UPDATE shares SET beat_at = now() WHERE id = $1`, id)
-	return changed > 0, doing("keeping the run open", err)
+	return changed > 0, wrapError("keeping the run open", err)
 }
 
 // Shares returns the open shares.
 func (s *Store) Shares(ctx context.Context) ([]Share, error) {
-	found, err := all(ctx, s.reader, func(rows *sql.Rows, sh *Share) error { return rows.Scan(&sh.ID, &sh.RunID, &sh.Silence) },
-		`SELECT id, run_id, `+silence+` FROM shares`)
-	return found, doing("looking for runs", err)
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, sh *Share) error { return rows.Scan(&sh.ID, &sh.RunID, &sh.Silence) },
+		`SELECT id, run_id, `+sinceHeartbeat+` FROM shares`)
+	return found, wrapError("looking for runs", err)
 }
 
 // ShareOffer returns what OpenShare was given, or ErrNotFound.
 func (s *Store) ShareOffer(ctx context.Context, id string) (offer []byte, err error) {
-	err = s.reader.one(ctx, `SELECT offer FROM shares WHERE id = $1`, []any{id}, &offer)
-	return offer, doing("reading a run's offer", err)
+	err = s.reader.queryRow(ctx, `SELECT offer FROM shares WHERE id = $1`, []any{id}, &offer)
+	return offer, wrapError("reading a run's offer", err)
 }
 
 // CloseShare deletes a share and all that belongs to it.
@@ -46,7 +46,7 @@ func (s *Store) CloseShare(ctx context.Context, id string) error {
 	_, err := s.writer.exec(ctx, `
 		WITH journal AS (DELETE FROM journal_entries WHERE run_id = $1)
 		DELETE FROM shares WHERE id = $1`, id)
-	return doing("taking the run back from workers", err)
+	return wrapError("taking the run back from workers", err)
 }
 
 // AbandonShares stops the workers that still help a dead process with a run. They delete its share as they would an old one.
@@ -55,7 +55,7 @@ func (s *Store) AbandonShares(ctx context.Context, runID string) error {
 		return nil
 	}
 	_, err := s.writer.exec(ctx, `UPDATE shares SET beat_at = now() - interval '1 day' WHERE run_id = $1`, runID)
-	return doing("taking the run back from workers", err)
+	return wrapError("taking the run back from workers", err)
 }
 
 // ShareWorker is a worker that has seen a share.
@@ -65,21 +65,21 @@ type ShareWorker struct {
 	Silence time.Duration
 }
 
-// ifOpen ends an insert's values, so that a write to a closed share does nothing.
-const ifOpen = ` FROM shares WHERE id = $1 FOR KEY SHARE `
+// whereRunIsOpen ends an insert's values, so that a write to a closed share does nothing.
+const whereRunIsOpen = ` FROM shares WHERE id = $1 FOR KEY SHARE `
 
 // SaveShareWorker says that a worker is alive, and how it stands with a share.
 func (s *Store) SaveShareWorker(ctx context.Context, id, worker string, state []byte) error {
-	_, err := s.writer.exec(ctx, `INSERT INTO share_workers (share, worker, beat_at, state) SELECT id, $2, now(), $3`+ifOpen+
+	_, err := s.writer.exec(ctx, `INSERT INTO share_workers (share, worker, beat_at, state) SELECT id, $2, now(), $3`+whereRunIsOpen+
 		`ON CONFLICT (share, worker) DO UPDATE SET beat_at = now(), state = excluded.state`, id, worker, state)
-	return doing("answering a run's offer", err)
+	return wrapError("answering a run's offer", err)
 }
 
 // ShareWorkers returns the workers that have seen a share, by name.
 func (s *Store) ShareWorkers(ctx context.Context, id string) ([]ShareWorker, error) {
-	found, err := all(ctx, s.reader, func(rows *sql.Rows, w *ShareWorker) error { return rows.Scan(&w.Name, &w.State, &w.Silence) },
-		`SELECT worker, state, `+silence+` FROM share_workers WHERE share = $1 ORDER BY worker`, id)
-	return found, doing("looking for workers", err)
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, w *ShareWorker) error { return rows.Scan(&w.Name, &w.State, &w.Silence) },
+		`SELECT worker, state, `+sinceHeartbeat+` FROM share_workers WHERE share = $1 ORDER BY worker`, id)
+	return found, wrapError("looking for workers", err)
 }
 
 // Outcome is what became of one task of a share.
@@ -90,15 +90,15 @@ type Outcome struct {
 
 // SaveOutcome keeps a task's first outcome.
 func (s *Store) SaveOutcome(ctx context.Context, id string, o Outcome) error {
-	_, err := s.writer.exec(ctx, `INSERT INTO share_outcomes (share, task, body) SELECT id, $2, $3`+ifOpen+`ON CONFLICT DO NOTHING`, id, o.Task, o.Body)
-	return doing("returning a result", err)
+	_, err := s.writer.exec(ctx, `INSERT INTO share_outcomes (share, task, body) SELECT id, $2, $3`+whereRunIsOpen+`ON CONFLICT DO NOTHING`, id, o.Task, o.Body)
+	return wrapError("returning a result", err)
 }
 
 // Outcomes deletes the outcomes of the tasks in seen, and returns the others.
 // So one is never lost with an answer that did not arrive.
 func (s *Store) Outcomes(ctx context.Context, id string, seen []int64) ([]Outcome, error) {
-	found, err := all(ctx, s.reader, func(rows *sql.Rows, o *Outcome) error { return rows.Scan(&o.Task, &o.Body) }, `
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, o *Outcome) error { return rows.Scan(&o.Task, &o.Body) }, `
 		WITH seen AS (DELETE FROM share_outcomes WHERE share = $1 AND task = ANY($2))
 		SELECT task, body FROM share_outcomes WHERE share = $1 AND task <> ALL($2)`, id, append([]int64{}, seen...))
-	return found, doing("collecting results", err)
+	return found, wrapError("collecting results", err)
 }

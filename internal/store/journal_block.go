@@ -21,15 +21,15 @@ func (b journalBlock) entries() iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		for len(b) > 0 {
 			var key, value []byte
-			key, b = b.cut()
-			if value, b = b.cut(); !yield(key, value) {
+			key, b = b.cutField()
+			if value, b = b.cutField(); !yield(key, value) {
 				return
 			}
 		}
 	}
 }
 
-func (b journalBlock) cut() (field []byte, rest journalBlock) {
+func (b journalBlock) cutField() (field []byte, rest journalBlock) {
 	length, width := binary.Uvarint(b)
 	if width <= 0 || length > uint64(len(b)-width) {
 		return nil, nil
@@ -58,10 +58,10 @@ func eachBlock(ctx context.Context, q querier, runID string, fn func(id int64, b
 		body []byte
 	}
 	for after := int64(0); ; {
-		page, err := all(ctx, q, func(rows *sql.Rows, r *row) error { return rows.Scan(&r.id, &r.body) },
+		page, err := queryAll(ctx, q, func(rows *sql.Rows, r *row) error { return rows.Scan(&r.id, &r.body) },
 			`SELECT id, body FROM journal_blocks WHERE run_id = $1 AND id > $2 ORDER BY id LIMIT $3`, runID, after, pageRows)
 		if err != nil {
-			return doing("reading the journal", err)
+			return wrapError("reading the journal", err)
 		}
 		for _, r := range page {
 			if err := fn(r.id, r.body); err != nil {

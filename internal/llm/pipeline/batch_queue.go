@@ -14,28 +14,28 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// item is one request that waits for a batch, or in one.
-type item struct {
+// batchItem is one request that waits for a batch, or in one.
+type batchItem struct {
 	Key string `json:"key"`
-	// Worst is the request's charge until its result says better.
-	Worst charge `json:"worst"`
-	Redo  int    `json:"redo,omitzero"`
-	// Repeats counts the equal requests that share this one's reply.
-	Repeats int `json:"repeats,omitzero"`
-	encoded []byte
-	kind    string
+	// WorstCase is the request's charge until its result says better.
+	WorstCase charge `json:"worst"`
+	Redo      int    `json:"redo,omitzero"`
+	// Duplicates counts the equal requests that share this one's reply.
+	Duplicates int `json:"repeats,omitzero"`
+	encoded    []byte
+	kind       string
 }
 
 // batch is the journal's record of a submission. Its items are dropped once their results are in.
 type batch struct {
 	// Name is our own for the batch, and Began the Unix time of its submission. ID is the provider's, and empty until that has answered.
-	Name  string  `json:"name,omitempty"`
-	Began int64   `json:"began,omitzero"`
-	ID    string  `json:"id"`
-	Model string  `json:"model"`
-	Items []*item `json:"items"`
-	// Alone marks a batch that was submitted with no other of the run's open for its model.
-	Alone bool `json:"alone,omitzero"`
+	Name        string       `json:"name,omitempty"`
+	SubmittedAt int64        `json:"began,omitzero"`
+	ID          string       `json:"id"`
+	Model       string       `json:"model"`
+	Items       []*batchItem `json:"items"`
+	// OnlyOpen marks a batch that was submitted with no other of the run's open for its model.
+	OnlyOpen bool `json:"alone,omitzero"`
 	// Unconfirmed counts the requests of a submission that was cut off and whose batch was not found.
 	Unconfirmed int `json:"unconfirmed,omitzero"`
 	// paidUSD is the most that the replies which this process has collected can have cost.
@@ -48,33 +48,33 @@ func (b *batch) key() string { return batchPrefix + b.Model + ":" + cmp.Or(b.Nam
 
 // closed returns the record of a batch that has nothing left to collect.
 func (b *batch) closed() *batch {
-	return &batch{Name: b.Name, Began: b.Began, ID: b.ID, Model: b.Model, Unconfirmed: b.Unconfirmed}
+	return &batch{Name: b.Name, SubmittedAt: b.SubmittedAt, ID: b.ID, Model: b.Model, Unconfirmed: b.Unconfirmed}
 }
 
-// batches is the state of a run's batched requests.
-type batches struct {
+// batchTracker is the state of a run's batched requests.
+type batchTracker struct {
 	mu    sync.Mutex
-	queue []*item
+	queue []*batchItem
 	open  []*batch
 	// waiting has the items of queue and open, by key.
-	waiting map[string]*item
+	waiting map[string]*batchItem
 	// failed and tries last only as long as the process, so a resumed run tries afresh.
-	failed map[string]error
-	tries  map[string]int
+	failed   map[string]error
+	attempts map[string]int
 	// limits is by model. Only Settle uses it.
-	limits map[string]*enqueuedLimit
-	// known has the provider's ids of all the run's batches. Only Restore and Settle use it.
-	known    map[string]bool
+	limits map[string]*queueLimit
+	// knownIDs has the provider's ids of all the run's batches. Only Restore and Settle use it.
+	knownIDs map[string]bool
 	warnings []string
 }
 
-// batched reports whether a call goes into a batch. The gate's extra draws come
+// usesBatch reports whether a call goes into a batch. The gate's extra draws come
 // in many short rounds and embeddings cost little, so both go live.
-func (s *Stack) batched(c *call) bool { return s.config.Batch && !c.Fresh && c.Embed == nil }
+func (s *Stack) usesBatch(c *call) bool { return s.config.Batch && !c.Fresh && c.Embed == nil }
 
-// outcome returns ErrPending for a request that is waiting, the failure of one
+// statusOf returns ErrPending for a request that is waiting, the failure of one
 // that has failed for good, and otherwise nil.
-func (b *batches) outcome(key string) error {
+func (b *batchTracker) statusOf(key string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	it := b.waiting[key]
@@ -83,7 +83,7 @@ func (b *batches) outcome(key string) error {
 	}
 	// An item that is already out was counted before the run was interrupted.
 	if it.encoded != nil {
-		it.Repeats++
+		it.Duplicates++
 	}
 	return llm.ErrPending
 }
@@ -91,7 +91,7 @@ func (b *batches) outcome(key string) error {
 func (s *Stack) enqueue(c *call) error {
 	batcher, err := c.route.batcher()
 	if err != nil {
-		return stop(err)
+		return stopError(err)
 	}
 	encoded, err := batcher.BatchEntry(c.key, c.Request)
 	if err != nil {
@@ -100,17 +100,17 @@ func (s *Stack) enqueue(c *call) error {
 	if _, maxBytes := batcher.BatchLimits(); len(encoded) > maxBytes {
 		return fmt.Errorf("the request has %d bytes, and a whole batch may have only %d", len(encoded), maxBytes)
 	}
-	it := &item{Key: c.key, Worst: c.worst(fromBatch), Redo: c.Redo, encoded: encoded, kind: batcher.BatchKind(encoded)}
+	it := &batchItem{Key: c.key, WorstCase: c.worstCharge(fromBatch), Redo: c.Redo, encoded: encoded, kind: batcher.BatchKind(encoded)}
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()
 	s.batches.queue, s.batches.waiting[c.key] = append(s.batches.queue, it), it
 	return llm.ErrPending
 }
 
-// reopen takes up a batch from the journal.
-func (s *Stack) reopen(b *batch) {
-	if s.batches.known[b.ID] = true; b.Unconfirmed > 0 {
-		s.batches.warn(b)
+// restoreBatch takes up a batch from the journal.
+func (s *Stack) restoreBatch(b *batch) {
+	if s.batches.knownIDs[b.ID] = true; b.Unconfirmed > 0 {
+		s.batches.warnUnconfirmed(b)
 	}
 	if len(b.Items) == 0 {
 		return
@@ -131,35 +131,35 @@ func (s *Stack) Pending() int {
 	return len(s.batches.waiting)
 }
 
-// admit empties the queue. It returns what fits under the cap, by model, and
+// takeQueue empties the queue. It returns what fits under the cap, by model, and
 // forgets the rest, which the next round of asking brings back.
-func (s *Stack) admit(balance eval.Balance) (admitted [][]*item, refusal error) {
+func (s *Stack) takeQueue(balance eval.Balance) (byModel [][]*batchItem, capErr error) {
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()
 	index := map[string]int{}
 	for _, it := range s.batches.queue {
-		worst := s.bill.atMost(it.Worst)
-		if !s.fits(balance, worst) {
+		worst := s.bill.worstCaseCost(it.WorstCase)
+		if !s.fitsCap(balance, worst) {
 			delete(s.batches.waiting, it.Key)
-			if refusal == nil {
-				refusal = s.refuse(balance, worst)
+			if capErr == nil {
+				capErr = s.capError(balance, worst)
 			}
 			continue
 		}
 		balance.ReservedUSD += worst
-		i, ok := index[it.Worst.Account.Model]
+		i, ok := index[it.WorstCase.BillKey.Model]
 		if !ok {
-			i, admitted = len(admitted), append(admitted, nil)
-			index[it.Worst.Account.Model] = i
+			i, byModel = len(byModel), append(byModel, nil)
+			index[it.WorstCase.BillKey.Model] = i
 		}
-		admitted[i] = append(admitted[i], it)
+		byModel[i] = append(byModel[i], it)
 	}
 	s.batches.queue = nil
-	return admitted, refusal
+	return byModel, capErr
 }
 
-// forget ends the wait of items, whatever became of them.
-func (s *Stack) forget(items []*item) {
+// removeWaiting ends the wait of items, whatever became of them.
+func (s *Stack) removeWaiting(items []*batchItem) {
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()
 	for _, it := range items {
@@ -176,33 +176,33 @@ func (s *Stack) batcher(name string) (*route, llm.Batcher, error) {
 	return r, batcher, err
 }
 
-func (b *batches) anyOpen() bool {
+func (b *batchTracker) anyOpen() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return len(b.open) > 0
 }
 
-// isOpen reports whether a model has an open batch.
-func (b *batches) isOpen(name string) bool {
+// hasOpen reports whether a model has an open batch.
+func (b *batchTracker) hasOpen(name string) bool {
 	return slices.ContainsFunc(b.open, func(open *batch) bool { return open.Model == name })
 }
 
 // submit sends as many of one model's items as may go now, in as few batches as
 // the provider's limits allow. It returns those that it did not send.
-func (s *Stack) submit(ctx context.Context, items []*item) ([]*item, error) {
-	r, batcher, err := s.batcher(items[0].Worst.Account.Model)
+func (s *Stack) submit(ctx context.Context, items []*batchItem) ([]*batchItem, error) {
+	r, batcher, err := s.batcher(items[0].WorstCase.BillKey.Model)
 	if err != nil {
 		return items, err
 	}
-	limit, err := s.enqueuedLimit(ctx, r.name)
+	limit, err := s.queueLimitFor(ctx, r.name)
 	if err != nil {
 		return items, err
 	}
 	maxEntries, maxBytes := batcher.BatchLimits()
-	slices.SortStableFunc(items, func(a, b *item) int { return strings.Compare(a.kind, b.kind) })
+	slices.SortStableFunc(items, func(a, b *batchItem) int { return strings.Compare(a.kind, b.kind) })
 	for len(items) > 0 && ctx.Err() == nil {
-		open := s.batches.isOpen(r.name)
-		room := min(limit.room(items, open), maxEntries)
+		open := s.batches.hasOpen(r.name)
+		room := min(limit.itemsThatFit(items, open), maxEntries)
 		if room == 0 {
 			break
 		}
@@ -214,13 +214,13 @@ func (s *Stack) submit(ctx context.Context, items []*item) ([]*item, error) {
 			}
 			entries = append(entries, next.encoded)
 		}
-		b := &batch{Name: rand.Text(), Began: time.Now().Unix(), Model: r.name, Items: items[:len(entries)], Alone: !open}
+		b := &batch{Name: rand.Text(), SubmittedAt: time.Now().Unix(), Model: r.name, Items: items[:len(entries)], OnlyOpen: !open}
 		if err := s.sendBatch(ctx, r, batcher, b, entries); err != nil {
 			return items, fmt.Errorf("submitting a batch: %w", err)
 		}
 		items = items[len(entries):]
 		s.batches.mu.Lock()
-		s.batches.open, s.batches.known[b.ID] = append(s.batches.open, b), true
+		s.batches.open, s.batches.knownIDs[b.ID] = append(s.batches.open, b), true
 		for _, it := range b.Items {
 			it.encoded = nil
 		}

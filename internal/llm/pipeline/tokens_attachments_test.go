@@ -24,7 +24,7 @@ func TestKeysFollowWhatIsAttached(t *testing.T) {
 		{text, {Attachment: &eval.Attachment{URL: "https://example.com/a"}}},
 		{text, {Attachment: &eval.Attachment{URL: "https://example.com/b"}}},
 	} {
-		journalKey, cacheKey := keys("e", withParts("m", parts...))
+		journalKey, cacheKey := requestKeys("e", withParts("m", parts...))
 		for _, key := range []string{journalKey, cacheKey} {
 			if other, taken := seen[key]; taken {
 				t.Errorf("requests %d and %d share a key", other, i)
@@ -32,7 +32,7 @@ func TestKeysFollowWhatIsAttached(t *testing.T) {
 			seen[key] = i
 		}
 	}
-	if _, renamed := keys("e", withParts("m", text, image("a", "renamed.png", ""))); seen[renamed] != 1 {
+	if _, renamed := requestKeys("e", withParts("m", text, image("a", "renamed.png", ""))); seen[renamed] != 1 {
 		t.Error("an image's name, which is not sent, changed the key")
 	}
 }
@@ -58,7 +58,7 @@ func TestEstimatesCoverWhatProvidersCharge(t *testing.T) {
 		{"60 pages by their URL", "claude-opus-4-6", eval.Attachment{MediaType: "application/pdf", URL: "https://example.com/a"}, 140000},
 	} {
 		request := withParts(row.model, eval.Part{Attachment: &row.attachment})
-		likely, worst := likelyInput(request, row.model), worstTokens(request, row.model).Input
+		likely, worst := estimateInputTokens(request, row.model), worstTokens(request, row.model).Input
 		if likely.Low > row.tokens || likely.High < row.tokens || worst < likely.High {
 			t.Errorf("%s on %s is %d tokens; the estimate is %v and the worst case %d", row.what, row.model, row.tokens, likely, worst)
 		}
@@ -66,12 +66,12 @@ func TestEstimatesCoverWhatProvidersCharge(t *testing.T) {
 }
 
 func TestADeploymentsImagesCountAsItsModelsDo(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.provider.Deployments = map[string]string{"receipts": "gpt-4o-mini"}
+	withFixture(t, func(f *fixture) {
+		f.provider.Deployments = map[string]string{"receipts": "gpt-4o-mini"}
 		image := &eval.Attachment{MediaType: "image/png", Measures: eval.Measures{Width: 2048, Height: 4096}}
-		c, err := w.stack(Config{}).prepare(*withParts("local/receipts", eval.Part{Attachment: image}))
+		c, err := f.newStack(Config{}).newCall(*withParts("local/receipts", eval.Part{Attachment: image}))
 		if err != nil || c.worstTokens().Input < 36835 {
-			w.Errorf("the worst case of 36,835 tokens is %v (%v)", c.worstTokens(), err)
+			f.Errorf("the worst case of 36,835 tokens is %v (%v)", c.worstTokens(), err)
 		}
 	})
 }

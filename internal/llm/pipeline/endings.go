@@ -15,19 +15,19 @@ type unknownEnding struct {
 	Word  string `json:"word"`
 }
 
-// noteEnding counts a judge's reply that has an unknown ending. The journal keeps a reply that is replayed from counting twice.
-func (s *Stack) noteEnding(ctx context.Context, c *call, reply *llm.Reply) error {
+// recordUnknownEnding counts a judge's reply that has an unknown ending. The journal keeps a reply that is replayed from counting twice.
+func (s *Stack) recordUnknownEnding(ctx context.Context, c *call, reply *llm.Reply) error {
 	if reply.UnknownEnding == "" || c.Role != eval.JudgeRole {
 		return nil
 	}
 	if s.config.Journal != nil {
 		if _, counted, err := s.config.Journal.Get(context.WithoutCancel(ctx), endingPrefix+c.key); counted || err != nil {
-			return storeFailure("reading the journal", err)
+			return storeError("reading the journal", err)
 		}
 	}
 	found := &unknownEnding{c.Model, reply.UnknownEnding}
 	s.countEnding(found)
-	return s.put(ctx, endingPrefix+c.key, found)
+	return s.writeJournal(ctx, endingPrefix+c.key, found)
 }
 
 func (s *Stack) countEnding(found *unknownEnding) {

@@ -26,9 +26,9 @@ func TestTheSuggestedRateCoversAllOfAProvidersModels(t *testing.T) {
 	}
 }
 
-// counting makes the world's server report this many input tokens.
-func (w *world) counting(tokens int) {
-	w.handle = func(llm.Request) (llm.Reply, error) {
+// reportInputTokens makes the world's server report this many input tokens.
+func (f *fixture) reportInputTokens(tokens int) {
+	f.handle = func(llm.Request) (llm.Reply, error) {
 		return llm.Reply{Finish: llm.Finished, Tokens: llm.Tokens{Input: tokens}}, nil
 	}
 }
@@ -36,7 +36,7 @@ func (w *world) counting(tokens int) {
 var prose = strings.Repeat("The parcel left our warehouse on Monday and should arrive this week. ", 500) // about 7,000 tokens
 
 func TestWhichPromptsCountAsTruncated(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFixture(t, func(f *fixture) {
 		for name, tc := range map[string]struct {
 			prompt  string
 			counted int
@@ -53,32 +53,32 @@ func TestWhichPromptsCountAsTruncated(t *testing.T) {
 			"a short prompt":        {prose[:1000], 12, false},
 			"a server with no sums": {prose, 0, false},
 		} {
-			w.counting(tc.counted)
-			s := w.newRun(Config{CacheMode: "none"})
-			w.ask(s, judge(tc.prompt))
-			w.equal(name, len(s.Findings().Warnings()) == 1, tc.warns)
+			f.reportInputTokens(tc.counted)
+			s := f.newRun(Config{CacheMode: "none"})
+			f.ask(s, judgeRequest(tc.prompt))
+			f.equal(name, len(s.Findings().Warnings()) == 1, tc.warns)
 		}
 	})
 }
 
-func TestATruncatedPromptIsToldOfAndNotCached(t *testing.T) {
-	inWorld(t, func(w *world) {
+func TestATruncatedPromptIsReportedAndNotCached(t *testing.T) {
+	withFixture(t, func(f *fixture) {
 		want := []string{"local/acme-2 counted 2050 input tokens for a prompt of at least 4928, so it probably read only part of it; " +
 			"raise the server's context window (for Ollama, set OLLAMA_CONTEXT_LENGTH) and run again"}
-		requests := []llm.Request{judge(prose), judge(prose[:20_000])}
-		w.counting(2050)
-		for _, config := range []Config{{}, {Batch: true, Dial: newBoundedQueue(w).config().Dial}} {
-			s := w.newRun(config)
+		requests := []llm.Request{judgeRequest(prose), judgeRequest(prose[:20_000])}
+		f.reportInputTokens(2050)
+		for _, config := range []Config{{}, {Batch: true, Dial: newBoundedQueue(f).config().Dial}} {
+			s := f.newRun(config)
 			for _, r := range requests {
-				_, _, _ = w.settleAll(s, []llm.Request{r})
+				_, _, _ = f.askInBatches(s, []llm.Request{r})
 			}
-			w.equal("the worst", s.Findings().Warnings(), want)
-			resumed := w.stack(Config{})
-			w.equal("after a resume", []any{resumed.RestoreTruncations(w.Context()), resumed.Findings().Warnings()}, []any{nil, want})
+			f.equal("the worst", s.Findings().Warnings(), want)
+			resumed := f.newStack(Config{})
+			f.equal("after a resume", []any{resumed.RestoreTruncations(f.Context()), resumed.Findings().Warnings()}, []any{nil, want})
 		}
 
-		w.counting(7000)
-		s := w.newRun(Config{})
-		w.equal("a larger window is used", []any{w.ask(s, requests[0]).Tokens.Input, s.Findings().Warnings()}, []any{7000, []string{}})
+		f.reportInputTokens(7000)
+		s := f.newRun(Config{})
+		f.equal("a larger window is used", []any{f.ask(s, requests[0]).Tokens.Input, s.Findings().Warnings()}, []any{7000, []string{}})
 	})
 }

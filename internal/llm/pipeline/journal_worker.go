@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// guestSparedPrefix starts the key of each guest's own count of spared calls.
-const guestSparedPrefix = "spared-by:"
+// workerAvoidedPrefix starts the key of each guest's own count of spared calls.
+const workerAvoidedPrefix = "spared-by:"
 
 // SharedJournal is a journal that several processes write at once.
 type SharedJournal interface {
@@ -21,18 +21,18 @@ type SharedJournal interface {
 
 // Guest returns the journal for a Stack that helps with another process's run.
 // It writes over nothing that Audit counts.
-func Guest(journal SharedJournal) Journal { return guest{journal, rand.Text()} }
+func Guest(journal SharedJournal) Journal { return workerJournal{journal, rand.Text()} }
 
-type guest struct {
+type workerJournal struct {
 	SharedJournal
 	name string
 }
 
-func (g guest) Put(ctx context.Context, key string, value []byte) error {
-	var e entry
+func (g workerJournal) Put(ctx context.Context, key string, value []byte) error {
+	var e replyEntry
 	switch {
-	case key == sparedKey:
-		key = guestSparedPrefix + g.name
+	case key == avoidedKey:
+		key = workerAvoidedPrefix + g.name
 	case strings.HasPrefix(key, replyPrefix) && json.Unmarshal(value, &e) == nil && len(e.Charges) == 1:
 		// This reply replaces none, so one that is there came of an equal request
 		// that another guest made at the same moment. Both were paid for.
@@ -47,18 +47,18 @@ func (g guest) Put(ctx context.Context, key string, value []byte) error {
 // Audit returns a stack whose Usage and Savings are those of s and all its
 // guests, as journal has them now. It is not for asking.
 func (s *Stack) Audit(ctx context.Context, journal Journal) (*Stack, error) {
-	if err := s.flush(ctx); err != nil {
+	if err := s.flushJournal(ctx); err != nil {
 		return nil, err
 	}
 	whole := New(Config{Models: s.config.Models, Journal: journal})
 	if err := whole.Restore(ctx); err != nil {
 		return nil, err
 	}
-	return whole, each(ctx, journal, guestSparedPrefix, whole.bill.spared.add)
+	return whole, eachRecord(ctx, journal, workerAvoidedPrefix, whole.bill.avoided.add)
 }
 
-func (all *spared) add(more *spared) {
-	all.Repeats.Calls += more.Repeats.Calls
-	all.Repeats.Cost.add(more.Repeats.Cost, 1)
+func (all *avoidedCalls) add(more *avoidedCalls) {
+	all.Duplicates.Calls += more.Duplicates.Calls
+	all.Duplicates.Cost.add(more.Duplicates.Cost, 1)
 	all.Skipped = slices.Concat(all.Skipped, more.Skipped)
 }

@@ -1,0 +1,183 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
+)
+
+// The calls that start a run, or end a pause, go out a moment apart, so that a refusal can stop the rest of them.
+const (
+	staggerGap  = 2 * time.Millisecond
+	staggerTime = 100 * time.Millisecond // for all of them, at any concurrency
+)
+
+// providerLimiter spaces the attempts at one provider, over all its models.
+type providerLimiter struct {
+	waitForRate func(context.Context) error // nil without requests_per_minute
+	concurrency int
+
+	// mu also guards the throttles of the provider's routes.
+	mu sync.Mutex
+	// pausedUntil holds back every attempt. staggered counts the attempts that will still move it on by a moment.
+	pausedUntil time.Time
+	toStagger   int
+}
+
+func newProviderLimiter(endpoint llm.Endpoint, config *Config) *providerLimiter {
+	p := &providerLimiter{concurrency: config.Concurrency, toStagger: config.Concurrency - 1}
+	switch perMinute := endpoint.RequestsPerMinute; {
+	case perMinute <= 0:
+	case config.Limiter != nil:
+		key := endpoint.ProviderName + ":" + eval.Fingerprint(endpoint.BaseURL)
+		p.waitForRate = func(ctx context.Context) error { return config.Limiter.Wait(ctx, key, perMinute) }
+	default:
+		p.waitForRate = rate.NewLimiter(rate.Limit(perMinute/60), 1).Wait
+	}
+	return p
+}
+
+// pause holds back every call, since a provider's Retry-After is about the account and not about the call that met it.
+// One second is the least that the header can say and may mean far less, so that wait is left to the throttle.
+func (p *providerLimiter) pause(d time.Duration) {
+	if d == 0 || d == time.Second {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.pausedUntil, p.toStagger = later(p.pausedUntil, time.Now().Add(d)), p.concurrency-1
+}
+
+// waitToSend returns when an attempt may be sent. failures counts those of its call so far.
+func (r *route) waitToSend(ctx context.Context, size load, failures int) (sent sentAttempt, err error) {
+	if delayed := r.takeTurn(size, failures, false) > 0; delayed || r.limiter.waitForRate != nil {
+		err = r.waitForLimits(ctx, size, failures, delayed)
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return sent, err
+	}
+	r.limiter.mu.Lock()
+	defer r.limiter.mu.Unlock()
+	return r.throttle.countSent(time.Now(), size), nil
+}
+
+// waitForLimits waits for the throttle and for requests_per_minute, unless failWaiters comes first.
+func (r *route) waitForLimits(ctx context.Context, size load, failures int, delayed bool) (err error) {
+	r.limiter.mu.Lock()
+	if r.waiters == nil {
+		r.waiters, r.cancelWaiters = context.WithCancelCause(context.Background())
+	}
+	stopped := r.waiters
+	r.limiter.mu.Unlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(stopped, cancel)()
+	if delayed {
+		err = r.waitForThrottle(ctx, size, failures)
+	}
+	if err == nil && r.limiter.waitForRate != nil {
+		err = r.limiter.waitForRate(ctx)
+	}
+	return cmp.Or(context.Cause(stopped), err)
+}
+
+// failWaiters gives a llm.Stop to the attempts that are in line now, which would each wait their turn only to meet it too.
+func (r *route) failWaiters(cause error) {
+	r.limiter.mu.Lock()
+	defer r.limiter.mu.Unlock()
+	if r.waiters != nil {
+		r.cancelWaiters(cause)
+		r.waiters = nil
+	}
+}
+
+// waitForThrottle lets attempts go in the order of their arrival. Only the first in line
+// watches the clock, so each goes by what is known when its turn comes.
+func (r *route) waitForThrottle(ctx context.Context, size load, failures int) error {
+	select {
+	case r.queueHead <- struct{}{}:
+		defer func() { <-r.queueHead }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for {
+		d := r.takeTurn(size, failures, true)
+		if d == 0 {
+			return nil
+		}
+		select {
+		case <-time.After(min(d, time.Second)): // the gain grows meanwhile
+		case <-r.rejections: // the turn that the refused attempt took may be free again
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// takeTurn returns how long an attempt must still wait. If that is 0, the attempt has taken its turn.
+func (r *route) takeTurn(size load, failures int, atHead bool) time.Duration {
+	p := r.limiter
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	due := later(p.pausedUntil, r.throttle.nextSendTime(now, size, failures))
+	if due.After(now) || r.throttle.estimate != nil && !atHead {
+		return max(1, due.Sub(now))
+	}
+	if p.toStagger > 0 && r.throttle.estimate == nil {
+		gap := min(staggerGap, staggerTime/time.Duration(p.concurrency))
+		if now.Sub(p.pausedUntil) > staggerTime {
+			p.pausedUntil = now
+		}
+		p.pausedUntil, p.toStagger = p.pausedUntil.Add(gap), p.toStagger-1 // from when it was due, so that late timers do not add up
+	}
+	r.throttle.onSend(now, due)
+	return 0
+}
+
+// observe teaches the throttle the outcome of an attempt. A wait that is too long
+// to sit out stops the run, so the calls in line must not be held for it.
+func (r *route) observe(sent sentAttempt, reply *llm.Reply, err error) {
+	r.limiter.mu.Lock()
+	defer r.limiter.mu.Unlock()
+	if err == nil {
+		r.throttle.onReply(reply.RateLimit)
+	} else if failure, ok := errors.AsType[*llm.Transient](err); ok && failure.Kind == llm.RateLimited && failure.RetryAfter <= maxRetryAfter {
+		r.throttle.onRejection(time.Now(), sent, failure)
+		select {
+		case r.rejections <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// isProbing reports whether the throttle is getting calls through, so that a refusal is only its search for the limit.
+func (r *route) isProbing() bool {
+	r.limiter.mu.Lock()
+	defer r.limiter.mu.Unlock()
+	return r.throttle.estimate != nil && r.throttle.estimate.measured && r.throttle.estimate.streak < 3
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
