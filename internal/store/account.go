@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"time"
 
 	"github.com/assay/assay/internal/eval"
@@ -37,39 +36,10 @@ func (a *Account) day(at time.Time) string {
 	return at.UTC().Format(time.DateOnly)
 }
 
-// step is one statement of a transaction.
-type step struct {
-	query string
-	args  []any
-}
-
-var errNoChange = errors.New("a statement changed no row")
-
-// change commits the steps if each of them changes a row, and reports whether it did.
-// A cancelled ctx does not stop it, so that the caller always knows what was committed.
+// change is tryAll on the account. A cancelled ctx does not stop it, so that the caller always knows what was committed.
 func (a *Account) change(ctx context.Context, steps ...step) (bool, error) {
-	ctx = context.WithoutCancel(ctx)
-	statements := make([]statement, len(steps))
-	for i, s := range steps {
-		var err error
-		if statements[i], err = a.store.writer.prepare(ctx, s.query); err != nil {
-			return false, wrapError("recording what is spent", err)
-		}
-	}
-	err := a.store.writer.transact(ctx, func(tx *sql.Tx) error {
-		for i, s := range steps {
-			if changed, err := rowsAffected(statements[i].inTx(ctx, tx).exec(ctx, s.args...)); err != nil {
-				return err
-			} else if changed == 0 {
-				return errNoChange
-			}
-		}
-		return nil
-	})
-	if errors.Is(err, errNoChange) {
-		return false, nil
-	}
-	return err == nil, wrapError("recording what is spent", err)
+	committed, err := a.store.writer.tryAll(context.WithoutCancel(ctx), steps...)
+	return committed, wrapError("recording what is spent", err)
 }
 
 const (
@@ -114,50 +84,50 @@ func (a *Account) insertReservation(ctx context.Context, r eval.Reservation, sta
 		room = *capUSD + eval.CapRoundingUSD - r.USD
 	}
 	// The account's row comes last, since PostgreSQL keeps it locked from then until the commit.
-	return a.change(ctx, step{`
+	return a.change(ctx, requiredStep(`
 		INSERT INTO reservations (id, account, day, role, model, calls, usd, bounded, state)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
-		[]any{r.ID, a.id, a.day(r.At), string(r.Role), r.Model, r.Calls, r.USD, r.Bounded, state},
-	}, step{insertSpending + `SELECT $1, $2, 0, $4, $5, $3, 0 WHERE (` + othersInGroup + `) <= $6
+		r.ID, a.id, a.day(r.At), string(r.Role), r.Model, r.Calls, r.USD, r.Bounded, state,
+	), requiredStep(insertSpending+`SELECT $1, $2, 0, $4, $5, $3, 0 WHERE (`+othersInGroup+`) <= $6
 		ON CONFLICT (suite, day) DO UPDATE SET held = spending.held + $4, held_at = $5
-		WHERE spending.spent + spending.held + (` + othersInGroup + `) <= $6`,
-		[]any{a.id, a.day(r.At), a.group, r.USD, time.Now().UnixMicro(), room},
-	})
+		WHERE spending.spent + spending.held + (`+othersInGroup+`) <= $6`,
+		a.id, a.day(r.At), a.group, r.USD, time.Now().UnixMicro(), room,
+	))
 }
 
 // Pay replaces a reservation, even a lost one, with what its calls cost. Repeating it changes nothing.
 func (a *Account) Pay(ctx context.Context, r eval.Reservation, usd float64) error {
-	_, err := a.change(ctx, step{`
+	_, err := a.change(ctx, requiredStep(`
 		UPDATE spending SET spent = spent + $2, held = held - r.usd
-		FROM reservations r WHERE r.id = $1 AND spending.suite = r.account AND spending.day = r.day`, []any{r.ID, usd},
-	}, step{`DELETE FROM reservations WHERE id = $1`, []any{r.ID}})
+		FROM reservations r WHERE r.id = $1 AND spending.suite = r.account AND spending.day = r.day`, r.ID, usd,
+	), requiredStep(`DELETE FROM reservations WHERE id = $1`, r.ID))
 	return err
 }
 
 // Lose records that the cost of some calls will never be known, whether or not they were reserved. They stay counted at r.USD.
 func (a *Account) Lose(ctx context.Context, r eval.Reservation) error {
-	marked, err := a.change(ctx, step{`UPDATE reservations SET state = 'lost' WHERE id = $1`, []any{r.ID}})
+	marked, err := a.change(ctx, requiredStep(`UPDATE reservations SET state = 'lost' WHERE id = $1`, r.ID))
 	if err == nil && !marked {
 		_, err = a.insertReservation(ctx, r, "lost", nil)
 	}
 	if err == nil && a.daily {
-		_, err = a.change(ctx, step{`DELETE FROM reservations WHERE account = $1 AND day < $2`, []any{a.id, a.day(r.At.AddDate(0, 0, -1))}})
+		_, err = a.change(ctx, requiredStep(`DELETE FROM reservations WHERE account = $1 AND day < $2`, a.id, a.day(r.At.AddDate(0, 0, -1))))
 	}
 	return err
 }
 
 // Spend adds the cost of a call that had no reservation.
 func (a *Account) Spend(ctx context.Context, at time.Time, usd float64) error {
-	_, err := a.change(ctx, step{insertSpending + `VALUES ($1, $2, $3, 0, 0, '', 0)
-		ON CONFLICT (suite, day) DO UPDATE SET spent = spending.spent + $3`, []any{a.id, a.day(at), usd}})
+	_, err := a.change(ctx, requiredStep(insertSpending+`VALUES ($1, $2, $3, 0, 0, '', 0)
+		ON CONFLICT (suite, day) DO UPDATE SET spent = spending.spent + $3`, a.id, a.day(at), usd))
 	return err
 }
 
 // Raise brings a run's SpentUSD and DearestUSD up to these amounts, where they are lower.
 func (a *Account) Raise(ctx context.Context, spentUSD, dearestUSD float64) error {
-	_, err := a.change(ctx, step{insertSpending + `VALUES ($1, '', $2, 0, 0, $4, $3) ON CONFLICT (suite, day) DO UPDATE SET
+	_, err := a.change(ctx, requiredStep(insertSpending+`VALUES ($1, '', $2, 0, 0, $4, $3) ON CONFLICT (suite, day) DO UPDATE SET
 		spent = CASE WHEN spending.spent < $2 THEN $2 ELSE spending.spent END,
-		dearest = CASE WHEN spending.dearest < $3 THEN $3 ELSE spending.dearest END`, []any{a.id, spentUSD, dearestUSD, a.group}})
+		dearest = CASE WHEN spending.dearest < $3 THEN $3 ELSE spending.dearest END`, a.id, spentUSD, dearestUSD, a.group))
 	return err
 }
 
@@ -183,22 +153,20 @@ func (a *Account) Unanswered(ctx context.Context) ([]eval.Reservation, error) {
 
 // Drop deletes a journal's account, unless it shares the cap of a run.
 func (a *Account) Drop(ctx context.Context) error {
-	return wrapError("deleting the account", a.store.writer.transact(ctx, func(tx *sql.Tx) error {
-		var shared int
-		const query = `SELECT count(*) FROM spending WHERE suite = $1 AND day = '' AND cap_group NOT IN ('', $1)`
-		if err := tx.QueryRowContext(ctx, query, a.id).Scan(&shared); err != nil || shared > 0 {
-			return err
-		}
-		return deleteAccount(ctx, tx, a.id)
-	}))
+	var shared int
+	err := a.store.reader.queryRow(ctx, `SELECT count(*) FROM spending WHERE suite = $1 AND day = '' AND cap_group NOT IN ('', $1)`,
+		[]any{a.id}, &shared)
+	if err == nil && shared == 0 {
+		err = a.store.writer.execAll(ctx, deleteAccountSteps(a.id)...)
+	}
+	return wrapError("deleting the account", err)
 }
 
-// deleteAccount deletes the account of a run or journal, and that of any judging whose group is named after it.
-func deleteAccount(ctx context.Context, tx *sql.Tx, id string) error {
+// deleteAccountSteps deletes the account of a run or journal, and that of any judging whose group is named after it.
+func deleteAccountSteps(id string) []step {
 	const accounts = ` FROM spending WHERE day = '' AND (suite = $1 OR cap_group = $1 AND suite NOT IN (SELECT id FROM runs))`
-	if _, err := tx.ExecContext(ctx, `DELETE FROM reservations WHERE day = '' AND account IN (SELECT suite`+accounts+`)`, id); err != nil {
-		return err
+	return []step{
+		newStep(`DELETE FROM reservations WHERE day = '' AND account IN (SELECT suite`+accounts+`)`, id),
+		newStep(`DELETE`+accounts, id),
 	}
-	_, err := tx.ExecContext(ctx, `DELETE`+accounts, id)
-	return err
 }

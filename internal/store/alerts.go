@@ -61,27 +61,24 @@ func (s *Store) AlertState(ctx context.Context, suite, key string) (AlertState, 
 // changes nothing, if another process has checked since the state was read.
 func (s *Store) ChangeAlert(ctx context.Context, c AlertChange) (applied bool, err error) {
 	at := c.At.UnixMicro()
-	err = s.writer.transact(ctx, func(tx *sql.Tx) error {
-		n, err := rowsAffected(tx.ExecContext(ctx, `
-			INSERT INTO alerts (suite, key, version, state) VALUES ($1, $2, 1, $3)
-			ON CONFLICT (suite, key) DO UPDATE SET version = alerts.version + 1, state = excluded.state WHERE alerts.version = $4`,
-			c.Suite, c.Key, c.State, c.Version))
-		if applied = n > 0; !applied {
-			return err
-		}
-		if c.End {
-			_, err = tx.ExecContext(ctx, `UPDATE incidents SET ended_at = $3 WHERE suite = $1 AND key = $2 AND ended_at IS NULL`, c.Suite, c.Key, at)
-		}
-		if i := c.Start; err == nil && i != nil {
-			_, err = tx.ExecContext(ctx, `INSERT INTO incidents (suite, key, kind, metric, title, detail, started_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-				c.Suite, c.Key, i.Kind, i.Metric, i.Title, i.Detail, at)
-		}
-		if m := c.Message; err == nil && m != nil {
-			_, err = tx.ExecContext(ctx, `INSERT INTO outbox (suite, channel, created_at, due_at, body) VALUES ($1, $2, $3, $3, $4)`, c.Suite, m.Channel, at, m.Body)
-		}
-		return err
-	})
-	return applied && err == nil, wrapError("saving an alert", err)
+	steps := []step{requiredStep(`
+		INSERT INTO alerts (suite, key, version, state) VALUES ($1, $2, 1, $3)
+		ON CONFLICT (suite, key) DO UPDATE SET version = alerts.version + 1, state = excluded.state WHERE alerts.version = $4`,
+		c.Suite, c.Key, c.State, c.Version)}
+	if c.End {
+		steps = append(steps, newStep(`UPDATE incidents SET ended_at = $3 WHERE suite = $1 AND key = $2 AND ended_at IS NULL`,
+			c.Suite, c.Key, at))
+	}
+	if i := c.Start; i != nil {
+		steps = append(steps, newStep(`INSERT INTO incidents (suite, key, kind, metric, title, detail, started_at)
+			VALUES ($1, $2, $3, $4, $5, $6, $7)`, c.Suite, c.Key, i.Kind, i.Metric, i.Title, i.Detail, at))
+	}
+	if m := c.Message; m != nil {
+		steps = append(steps, newStep(`INSERT INTO outbox (suite, channel, created_at, due_at, body) VALUES ($1, $2, $3, $3, $4)`,
+			c.Suite, m.Channel, at, m.Body))
+	}
+	applied, err = s.writer.tryAll(ctx, steps...)
+	return applied, wrapError("saving an alert", err)
 }
 
 // Incidents returns a suite's incidents: those that go on, then the rest, each newest first.

@@ -61,12 +61,12 @@ func (s *Store) CountUnused(ctx context.Context, unusedSince time.Time) (n int, 
 // PruneCache deletes the entries not used since a time, give or take an hour,
 // and returns how many went.
 func (s *Store) PruneCache(ctx context.Context, unusedSince time.Time) (int64, error) {
-	pruned, err := s.writer.exec(ctx, `DELETE FROM cache WHERE used_at < $1`, unusedSince.UnixMicro())
-	return pruned, wrapError("pruning the cache", err)
+	return s.PruneCachePrefix(ctx, "", unusedSince)
 }
 
 // PruneCachePrefix is PruneCache for the keys that start with prefix.
 func (s *Store) PruneCachePrefix(ctx context.Context, prefix string, unusedSince time.Time) (int64, error) {
-	pruned, err := s.writer.exec(ctx, `DELETE FROM cache WHERE substr(key, 1, length($1)) = $1 AND used_at < $2`, prefix, unusedSince.UnixMicro())
+	pruned, err := s.writer.exec(ctx, `DELETE FROM cache WHERE substr(key, 1, length($1)) = $1 AND used_at < $2`,
+		prefix, unusedSince.UnixMicro())
 	return pruned, wrapError("pruning the cache", err)
 }

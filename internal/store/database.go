@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -102,6 +103,49 @@ func (d *database) transact(ctx context.Context, fn func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
+// step is one statement of a transaction.
+type step struct {
+	query string
+	args  []any
+	// required rolls the transaction back if the statement changes no row.
+	required bool
+}
+
+func newStep(query string, args ...any) step      { return step{query, args, false} }
+func requiredStep(query string, args ...any) step { return step{query, args, true} }
+
+var errNoChange = errors.New("a statement changed no row")
+
+// tryAll runs the steps in one transaction. It reports false, and commits nothing, if a required step changes no row.
+func (d *database) tryAll(ctx context.Context, steps ...step) (committed bool, err error) {
+	statements := make([]statement, len(steps))
+	for i, s := range steps {
+		if statements[i], err = d.prepare(ctx, s.query); err != nil {
+			return false, err
+		}
+	}
+	err = d.transact(ctx, func(tx *sql.Tx) error {
+		for i, s := range steps {
+			if changed, err := rowsAffected(statements[i].inTx(ctx, tx).exec(ctx, s.args...)); err != nil {
+				return err
+			} else if changed == 0 && s.required {
+				return errNoChange
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, errNoChange) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// execAll is tryAll for steps of which none is required.
+func (d *database) execAll(ctx context.Context, steps ...step) error {
+	_, err := d.tryAll(ctx, steps...)
+	return err
+}
+
 type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
@@ -122,6 +166,14 @@ func queryAll[T any](ctx context.Context, q querier, scan func(*sql.Rows, *T) er
 		found = append(found, row)
 	}
 	return found, rows.Err()
+}
+
+// firstRow takes the results of queryAll, and returns the first row or ErrNotFound.
+func firstRow[T any](rows []T, err error) (row T, _ error) {
+	if err == nil && len(rows) > 0 {
+		return rows[0], nil
+	}
+	return row, cmp.Or(err, ErrNotFound)
 }
 
 // scanColumn scans a row of one column.

@@ -32,16 +32,6 @@ func (s *Store) queryEvents(ctx context.Context, rest string, args ...any) ([]Ev
 	return found, wrapError("reading events", err)
 }
 
-func onlyEvent(found []Event, err error) (Event, error) {
-	if err == nil && len(found) == 0 {
-		err = ErrNotFound
-	}
-	if err != nil {
-		return Event{}, err
-	}
-	return found[0], nil
-}
-
 // AddEvents commits the events whose request ids are new, and sets the ID of
 // those alone. enqueue, if not nil, gets the new ids inside the same transaction.
 func (s *Store) AddEvents(ctx context.Context, events []Event, enqueue func(tx *sql.Tx, ids []int64) error) error {
@@ -73,13 +63,13 @@ func (s *Store) AddEvents(ctx context.Context, events []Event, enqueue func(tx *
 
 // Event returns a suite's event by its request id, scored or not, or ErrNotFound.
 func (s *Store) Event(ctx context.Context, suite, requestID string) (Event, error) {
-	e, err := onlyEvent(s.queryEvents(ctx, `WHERE suite = $1 AND request_id = $2`, suite, requestID))
+	e, err := firstRow(s.queryEvents(ctx, `WHERE suite = $1 AND request_id = $2`, suite, requestID))
 	return e, wrapError(fmt.Sprintf("request %q", requestID), err)
 }
 
 // EventByID returns an event by the ID that AddEvents gave it, or ErrNotFound.
 func (s *Store) EventByID(ctx context.Context, id int64) (Event, error) {
-	return onlyEvent(s.queryEvents(ctx, `WHERE id = $1`, id))
+	return firstRow(s.queryEvents(ctx, `WHERE id = $1`, id))
 }
 
 // WaitingEvents returns unscored events whose ID is above after, oldest first.

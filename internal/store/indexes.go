@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"maps"
 	"slices"
 )
@@ -17,25 +16,13 @@ type IndexKey struct {
 
 // SaveIndex replaces an index with these parts, all at once.
 func (s *Store) SaveIndex(ctx context.Context, key IndexKey, parts map[string][]byte) error {
-	insert, err := s.writer.prepare(ctx, `
-		INSERT INTO index_parts (owner, name, part, body) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (owner, name, part) DO UPDATE SET body = excluded.body`)
-	if err != nil {
-		return wrapError("saving an index", err)
+	steps := []step{newStep(`DELETE FROM index_parts WHERE owner = $1 AND name = $2`, key.Owner, key.Name)}
+	// A fixed order keeps two servers that save the same index from deadlocking.
+	for _, part := range slices.Sorted(maps.Keys(parts)) {
+		steps = append(steps, newStep(`INSERT INTO index_parts (owner, name, part, body) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (owner, name, part) DO UPDATE SET body = excluded.body`, key.Owner, key.Name, part, parts[part]))
 	}
-	return wrapError("saving an index", s.writer.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM index_parts WHERE owner = $1 AND name = $2`, key.Owner, key.Name); err != nil {
-			return err
-		}
-		insert := insert.inTx(ctx, tx)
-		// One order keeps two servers that save the same index from deadlocking.
-		for _, part := range slices.Sorted(maps.Keys(parts)) {
-			if _, err := insert.exec(ctx, key.Owner, key.Name, part, parts[part]); err != nil {
-				return err
-			}
-		}
-		return nil
-	}))
+	return wrapError("saving an index", s.writer.execAll(ctx, steps...))
 }
 
 // IndexPart returns one part of an index, or ErrNotFound.

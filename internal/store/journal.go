@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"errors"
 	"hash/maphash"
 	"strings"
@@ -209,11 +208,7 @@ func (j *Journal) Close(ctx context.Context) error {
 
 // DropJournal deletes a run's journal, however it was written.
 func (s *Store) DropJournal(ctx context.Context, runID string) error {
-	return wrapError("deleting the journal", s.writer.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM journal_blocks WHERE run_id = $1`, runID); err != nil {
-			return err
-		}
-		_, err := tx.ExecContext(ctx, `DELETE FROM journal_entries WHERE run_id = $1`, runID)
-		return err
-	}))
+	return wrapError("deleting the journal", s.writer.execAll(ctx,
+		newStep(`DELETE FROM journal_blocks WHERE run_id = $1`, runID),
+		newStep(`DELETE FROM journal_entries WHERE run_id = $1`, runID)))
 }

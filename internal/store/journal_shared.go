@@ -66,9 +66,6 @@ func (j *SharedJournal) Each(ctx context.Context, prefix string, fn func(key str
 // Flush does nothing, since nothing waits to be written.
 func (j *SharedJournal) Flush(context.Context) error { return nil }
 
-// Close does nothing, since nothing waits to be written.
-func (j *SharedJournal) Close(context.Context) error { return nil }
-
 // convertBlocks turns the blocks that a Journal left into entries, once.
 func (j *SharedJournal) convertBlocks(ctx context.Context) error {
 	j.mu.Lock()

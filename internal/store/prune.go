@@ -89,12 +89,11 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 	for _, d := range p.documents {
 		steps = append(steps,
 			// It may have been made again since it was listed.
-			step{`DELETE FROM documents WHERE kind = $1 AND id = $2 AND created_at < $3`, []any{d.Kind, d.ID, before.UnixMicro()}},
-			step{`DELETE FROM index_parts WHERE owner = $1`, []any{d.ID}})
+			newStep(`DELETE FROM documents WHERE kind = $1 AND id = $2 AND created_at < $3`, d.Kind, d.ID, before.UnixMicro()),
+			newStep(`DELETE FROM index_parts WHERE owner = $1`, d.ID))
 	}
-	steps = append(steps, step{`DELETE FROM attachments WHERE sha256 NOT IN (SELECT sha256 FROM run_attachments)`, nil})
-	err = s.writer.transact(ctx, func(tx *sql.Tx) error { return execAll(ctx, tx, steps) })
-	return pruned, wrapError("pruning runs", err)
+	steps = append(steps, newStep(`DELETE FROM attachments WHERE sha256 NOT IN (SELECT sha256 FROM run_attachments)`))
+	return pruned, wrapError("pruning runs", s.writer.execAll(ctx, steps...))
 }
 
 // deleteRun holds the run's lock, so that nothing resumes it meanwhile. The
@@ -105,14 +104,12 @@ func (s *Store) deleteRun(ctx context.Context, id string) error {
 		return err
 	}
 	if err = s.DropJournal(ctx, id); err == nil {
-		err = s.writer.transact(ctx, func(tx *sql.Tx) error {
-			for _, rows := range []string{`result_blocks WHERE run_id`, `run_attachments WHERE run_id`, `index_parts WHERE owner`, `runs WHERE id`} {
-				if _, err := tx.ExecContext(ctx, `DELETE FROM `+rows+` = $1`, id); err != nil {
-					return err
-				}
-			}
-			return deleteAccount(ctx, tx, id)
-		})
+		err = s.writer.execAll(ctx, append([]step{
+			newStep(`DELETE FROM result_blocks WHERE run_id = $1`, id),
+			newStep(`DELETE FROM run_attachments WHERE run_id = $1`, id),
+			newStep(`DELETE FROM index_parts WHERE owner = $1`, id),
+			newStep(`DELETE FROM runs WHERE id = $1`, id),
+		}, deleteAccountSteps(id)...)...)
 	}
 	return errors.Join(err, lock.Release())
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -125,8 +126,5 @@ func (s *Store) ResultLine(ctx context.Context, runID string, index int) ([]byte
 		}
 		at++
 	}
-	if err == nil {
-		err = ErrNotFound
-	}
-	return nil, fmt.Errorf("result %d of run %q: %w", index, runID, err)
+	return nil, fmt.Errorf("result %d of run %q: %w", index, runID, cmp.Or(err, ErrNotFound))
 }

@@ -41,44 +41,29 @@ const (
 // BeginRun stores the header of a run that starts or resumes, and deletes every document that was made from its
 // earlier results, such as a verdict. It does all or nothing, so that no header ever stands over another setup's results.
 func (s *Store) BeginRun(ctx context.Context, run *eval.Run, origin Origin, earlier EarlierResults) error {
-	id := []any{run.ID}
 	steps := []step{
-		{`UPDATE runs SET suite_file = $2, command = $3, in_progress = TRUE WHERE id = $1`, []any{run.ID, origin.SuiteFile, origin.Command}},
-		{`DELETE FROM documents WHERE id = $1`, id},
-		{`DELETE FROM index_parts WHERE owner = $1`, id},
+		newStep(`UPDATE runs SET suite_file = $2, command = $3, in_progress = TRUE WHERE id = $1`,
+			run.ID, origin.SuiteFile, origin.Command),
+		newStep(`DELETE FROM documents WHERE id = $1`, run.ID),
+		newStep(`DELETE FROM index_parts WHERE owner = $1`, run.ID),
 	}
 	switch earlier {
 	case BackUpResults:
-		steps = append(steps, step{deleteBackup, id},
-			step{`UPDATE result_blocks SET first_index = first_index + $2 WHERE run_id = $1`, []any{run.ID, backupOffset}})
+		steps = append(steps, newStep(deleteBackup, run.ID),
+			newStep(`UPDATE result_blocks SET first_index = first_index + $2 WHERE run_id = $1`, run.ID, backupOffset))
 	case DeleteResults:
-		steps = append(steps, step{`DELETE FROM result_blocks WHERE run_id = $1`, id})
+		steps = append(steps, newStep(`DELETE FROM result_blocks WHERE run_id = $1`, run.ID))
 	case KeepResults:
 	}
-	return wrapError("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
-		if err := saveHeader(ctx, tx, run); err != nil {
-			return err
-		}
-		return execAll(ctx, tx, steps)
-	}))
+	return s.saveRun(ctx, run, steps...)
 }
 
 const deleteBackup = `DELETE FROM result_blocks WHERE run_id = $1 AND first_index < 0`
 
 // FinishRun notes that a complete run's command has done all that it had to.
 func (s *Store) FinishRun(ctx context.Context, id string) error {
-	return wrapError("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error {
-		return execAll(ctx, tx, []step{{`UPDATE runs SET in_progress = FALSE WHERE id = $1`, []any{id}}, {deleteBackup, []any{id}}})
-	}))
-}
-
-func execAll(ctx context.Context, tx *sql.Tx, steps []step) error {
-	for _, s := range steps {
-		if _, err := tx.ExecContext(ctx, s.query, s.args...); err != nil {
-			return err
-		}
-	}
-	return nil
+	err := s.writer.execAll(ctx, newStep(`UPDATE runs SET in_progress = FALSE WHERE id = $1`, id), newStep(deleteBackup, id))
+	return wrapError("saving the run", err)
 }
 
 const selectRecords = `SELECT header, suite_file, command, in_progress FROM runs `
@@ -92,20 +77,10 @@ func (s *Store) RunRecords(ctx context.Context, suite, suiteFile string) ([]RunR
 
 // RunRecord returns one run, or ErrNotFound.
 func (s *Store) RunRecord(ctx context.Context, id string) (RunRecord, error) {
-	records, err := queryAll(ctx, s.reader, scanRecord, selectRecords+`WHERE id = $1`, id)
-	if err == nil && len(records) == 0 {
-		err = ErrNotFound
-	}
-	if err != nil {
-		return RunRecord{}, fmt.Errorf("run %q: %w", id, err)
-	}
-	return records[0], nil
+	record, err := firstRow(queryAll(ctx, s.reader, scanRecord, selectRecords+`WHERE id = $1`, id))
+	return record, wrapError(fmt.Sprintf("run %q", id), err)
 }
 
 func scanRecord(rows *sql.Rows, r *RunRecord) error {
-	var header []byte
-	if err := rows.Scan(&header, &r.SuiteFile, &r.Command, &r.InProgress); err != nil {
-		return err
-	}
-	return decodeHeader(header, &r.Run)
+	return rows.Scan(headerColumn{&r.Run}, &r.SuiteFile, &r.Command, &r.InProgress)
 }

@@ -7,26 +7,26 @@ import (
 	"database/sql"
 	"encoding/json"
 	"math"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
 )
 
 // SaveRun stores or replaces a run's header. Its results go through WriteResults.
-func (s *Store) SaveRun(ctx context.Context, run *eval.Run) error {
-	return wrapError("saving the run", s.writer.transact(ctx, func(tx *sql.Tx) error { return saveHeader(ctx, tx, run) }))
-}
+func (s *Store) SaveRun(ctx context.Context, run *eval.Run) error { return s.saveRun(ctx, run) }
 
-func saveHeader(ctx context.Context, tx *sql.Tx, run *eval.Run) error {
+// saveRun stores the header, and runs more steps in the same transaction.
+func (s *Store) saveRun(ctx context.Context, run *eval.Run, more ...step) error {
 	header := *run
 	header.Results = nil
 	body, err := json.Marshal(&header)
 	if err == nil {
-		_, err = tx.ExecContext(ctx, `
+		err = s.writer.execAll(ctx, slices.Insert(more, 0, newStep(`
 			INSERT INTO runs (id, suite, started_at, header) VALUES ($1, $2, $3, $4)
 			ON CONFLICT (id) DO UPDATE SET suite = excluded.suite, started_at = excluded.started_at, header = excluded.header`,
-			run.ID, run.Suite, run.StartedAt.UnixMicro(), body)
+			run.ID, run.Suite, run.StartedAt.UnixMicro(), body))...)
 	}
-	return err
+	return wrapError("saving the run", err)
 }
 
 // Run returns a run's header, or ErrNotFound.
@@ -43,24 +43,21 @@ type RunFilter struct {
 
 // Runs returns the headers of the selected runs, newest first.
 func (s *Store) Runs(ctx context.Context, filter RunFilter) ([]*eval.Run, error) {
-	runs, err := queryAll(ctx, s.reader, scanRun,
+	runs, err := queryAll(ctx, s.reader, func(rows *sql.Rows, run **eval.Run) error { return rows.Scan(headerColumn{run}) },
 		`SELECT header FROM runs WHERE $1 = '' OR suite = $1 ORDER BY started_at DESC, id DESC LIMIT $2`,
 		filter.Suite, cmp.Or(filter.Limit, math.MaxInt32))
 	return runs, wrapError("listing runs", err)
 }
 
-func scanRun(rows *sql.Rows, run **eval.Run) error {
-	var header []byte
-	if err := rows.Scan(&header); err != nil {
-		return err
-	}
-	return decodeHeader(header, run)
-}
+// headerColumn scans a run's header.
+type headerColumn struct{ into **eval.Run }
 
-func decodeHeader(header []byte, run **eval.Run) error {
+// Scan decodes the column's JSON.
+func (c headerColumn) Scan(value any) error {
+	header, _ := value.([]byte)
 	decoder := json.NewDecoder(bytes.NewReader(header))
 	decoder.UseNumber() // A seed in the parameters may not fit a float.
-	return decoder.Decode(run)
+	return decoder.Decode(c.into)
 }
 
 // Suites returns the names of the suites that have runs, the most recently run first.

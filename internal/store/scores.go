@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"time"
 
 	"github.com/assay/assay/internal/stats"
@@ -20,44 +19,24 @@ type Score struct {
 	Conversation string
 }
 
-var errScoredBefore = errors.New("the event is already scored, or gone")
-
 // SaveScores stores an event's result, and reports false if it already had
 // one: of any number of attempts, exactly one counts.
 func (s *Store) SaveScores(ctx context.Context, e Event, result []byte, scores []Score) (bool, error) {
-	var steps [3]statement
-	for i, query := range [...]string{
-		// The row's lock is held to the commit, so positions appear in order.
-		`UPDATE monitors SET scored = scored + 1 WHERE suite = $1`,
-		`UPDATE events SET result = $2, position = (SELECT scored FROM monitors WHERE suite = events.suite) WHERE id = $1 AND position IS NULL`,
-		`INSERT INTO scores (event_id, metric, suite, position, happened_at, conversation, counted, value)
-		 SELECT id, $2, suite, position, happened_at, nullif($3, ''), $4, $5 FROM events WHERE id = $1`,
-	} {
-		var err error
-		if steps[i], err = s.writer.prepare(ctx, query); err != nil {
-			return false, wrapError("storing scores", err)
-		}
+	steps := []step{
+		// The monitor's row stays locked until the commit, so positions appear in order.
+		newStep(`UPDATE monitors SET scored = scored + 1 WHERE suite = $1`, e.Suite),
+		requiredStep(`UPDATE events SET result = $2, position = (SELECT scored FROM monitors WHERE suite = events.suite)
+			WHERE id = $1 AND position IS NULL`, e.ID, result),
+	}
+	for _, score := range scores {
+		steps = append(steps, newStep(`INSERT INTO scores (event_id, metric, suite, position, happened_at, conversation, counted, value)
+			SELECT id, $2, suite, position, happened_at, nullif($3, ''), $4, $5 FROM events WHERE id = $1`,
+			e.ID, score.Metric, score.Conversation, score.Counted, score.Value))
 	}
 	s.scoresMu.Lock()
 	defer s.scoresMu.Unlock()
-	err := s.writer.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := steps[0].inTx(ctx, tx).exec(ctx, e.Suite); err != nil {
-			return err
-		}
-		n, err := rowsAffected(steps[1].inTx(ctx, tx).exec(ctx, e.ID, result))
-		if err == nil && n == 0 {
-			return errScoredBefore
-		}
-		for i := 0; err == nil && i < len(scores); i++ {
-			score := scores[i]
-			_, err = steps[2].inTx(ctx, tx).exec(ctx, e.ID, score.Metric, score.Conversation, score.Counted, score.Value)
-		}
-		return err
-	})
-	if errors.Is(err, errScoredBefore) {
-		return false, nil
-	}
-	return err == nil, wrapError("storing scores", err)
+	saved, err := s.writer.tryAll(ctx, steps...)
+	return saved, wrapError("storing scores", err)
 }
 
 // ScoreFilter selects one metric's production scores by the events' own time.
