@@ -122,6 +122,11 @@ func (t *callTotal) add(calls int, each costSum) {
 	t.Cost.add(each, float64(calls))
 }
 
+func (t *callTotal) merge(other callTotal) {
+	t.Calls += other.Calls
+	t.Cost.add(other.Cost, 1)
+}
+
 type billLine struct {
 	paid          callTotal
 	input, output int
@@ -140,10 +145,6 @@ type bill struct {
 	screening       callTotal
 	avoided         avoidedCalls
 	worstCaseUSD    float64
-}
-
-func newBill(models llm.Directory) *bill {
-	return &bill{models: models, lines: map[billKey]*billLine{}}
 }
 
 func (b *bill) listCost(c charge) costSum {
@@ -165,15 +166,7 @@ func (b *bill) worstCaseCost(c charge) float64 {
 
 func (b *bill) add(c charge) {
 	price, known := b.models.Price(c.BillKey.Model)
-	list := c.cost(price, known, live)
-	paid := list
-	if c.Source == fromBatch {
-		paid = c.cost(price, known, fromBatch)
-	}
-	atMost := paid.USD
-	if paid.Unknown {
-		atMost = b.worstCaseCost(c)
-	}
+	list, paid, worstCase := c.cost(price, known, live), c.cost(price, known, c.Source), b.worstCaseCost(c)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	row := b.lines[c.BillKey]
@@ -193,7 +186,7 @@ func (b *bill) add(c charge) {
 		b.batched.add(1, costSum{USD: list.USD - paid.USD, Unknown: list.Unknown})
 	}
 	row.paid.add(1, paid)
-	b.worstCaseUSD += atMost
+	b.worstCaseUSD += worstCase
 	if !c.Uncounted {
 		row.input += c.Tokens.Input
 		row.output += c.Tokens.Output

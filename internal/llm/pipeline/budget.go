@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
@@ -36,15 +38,11 @@ type Account interface {
 // budget is one process's use of its Account. The money is all in the Account.
 type budget struct {
 	// queueHead lets one call at a time ask for room, and ended wakes it.
-	queueHead, callEnded chan struct{}
-	inFlight             atomic.Int64
+	queueHead *semaphore.Weighted
+	callEnded chan struct{}
+	inFlight  atomic.Int64
 	// capErr is guarded by queueHead. It stays once it is set, so that no call starts only to be cut off as the run stops.
 	capErr error
-	app    appCost
-}
-
-func newBudget() *budget {
-	return &budget{queueHead: make(chan struct{}, 1), callEnded: make(chan struct{}, 1), app: appCost{firstCall: make(chan struct{}, 1)}}
 }
 
 func (s *Stack) capped() bool { return s.config.MaxCostUSD != nil }
@@ -64,13 +62,11 @@ func (s *Stack) newReservation(worst ...charge) eval.Reservation {
 // reserve commits a live call's reservation. A call that does not fit waits for those
 // in flight, since they mostly cost far less than their worst case. pay or lose must follow.
 func (s *Stack) reserve(ctx context.Context, r eval.Reservation) error {
-	b := s.budget
-	select {
-	case b.queueHead <- struct{}{}:
-		defer func() { <-b.queueHead }()
-	case <-ctx.Done():
-		return ctx.Err()
+	b := &s.budget
+	if err := b.queueHead.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer b.queueHead.Release(1)
 	for b.capErr == nil {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -92,7 +88,7 @@ func (s *Stack) reserve(ctx context.Context, r eval.Reservation) error {
 
 // waitForBudget returns nil when a reservation that did not fit is worth another try.
 func (s *Stack) waitForBudget(ctx context.Context, r eval.Reservation) error {
-	b := s.budget
+	b := &s.budget
 	ownInFlight := b.inFlight.Load() > 0
 	balance, err := s.config.Account.Balance(ctx, r.At)
 	if err != nil {

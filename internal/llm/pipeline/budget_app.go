@@ -6,13 +6,15 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/assay/assay/internal/eval"
 )
 
 // appCost is what is known of the cost of the user's own application, whose calls cannot be priced beforehand.
 type appCost struct {
 	// firstCall lets one call go at a time until one has been answered.
-	firstCall chan struct{}
+	firstCall *semaphore.Weighted
 
 	mu                    sync.Mutex
 	answered, reportsCost bool
@@ -27,17 +29,15 @@ func (s *Stack) CallApplication(ctx context.Context, name string, call func() (c
 		_, err := call()
 		return err
 	}
-	app := &s.budget.app
-	select {
-	case app.firstCall <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+	app := &s.app
+	if err := app.firstCall.Acquire(ctx, 1); err != nil {
+		return err
 	}
 	answered, reportsCost, highest := app.state()
 	if answered {
-		<-app.firstCall
+		app.firstCall.Release(1)
 	} else {
-		defer func() { <-app.firstCall }()
+		defer app.firstCall.Release(1)
 		balance, err := s.config.Account.Balance(ctx, time.Now())
 		if err != nil {
 			return stopError(err)

@@ -115,9 +115,6 @@ func (s *Stack) storedReply(ctx context.Context, c *call) *llm.Reply {
 }
 
 func (p *dryRun) estimateFor(c *call) *Estimate {
-	if p.lines == nil {
-		p.lines, p.seen = map[billKey]*Estimate{}, map[string]bool{}
-	}
 	a := billKey{c.Role, c.Model}
 	if p.lines[a] == nil {
 		p.lines[a] = &Estimate{Role: a.Role, Model: a.Model}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -178,6 +179,33 @@ func (f *fixture) batchSizes() (sizes []int) {
 		sizes = append(sizes, len(b))
 	}
 	return sizes
+}
+
+// memoryJournal is a Journal that needs no store.
+type memoryJournal struct{ entries sync.Map }
+
+func (m *memoryJournal) Get(_ context.Context, key string) ([]byte, bool, error) {
+	value, ok := m.entries.Load(key)
+	data, _ := value.([]byte)
+	return data, ok, nil
+}
+
+func (m *memoryJournal) Put(_ context.Context, key string, value []byte) error {
+	m.entries.Store(key, value)
+	return nil
+}
+
+func (m *memoryJournal) Flush(context.Context) error { return nil }
+
+func (m *memoryJournal) Each(_ context.Context, prefix string, fn func(string, []byte) error) error {
+	for key, value := range m.entries.Range {
+		if name := key.(string); strings.HasPrefix(name, prefix) {
+			if err := fn(name, value.([]byte)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 type memoryCache struct{ memoryJournal }

@@ -3,8 +3,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -120,7 +118,7 @@ func (s *Stack) Restore(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	if err := eachRecord(ctx, s.config.Journal, avoidedKey, s.bill.restoreAvoided); err != nil {
+	if err := eachRecord(ctx, s.config.Journal, avoidedKey, s.bill.avoided.add); err != nil {
 		return err
 	}
 	if err := eachRecord(ctx, s.config.Journal, batchPrefix, s.restoreBatch); err != nil {
@@ -147,31 +145,4 @@ func eachRecord[T any](ctx context.Context, journal Journal, prefix string, fn f
 		fn(&value)
 		return nil
 	}))
-}
-
-// memoryJournal holds the results of batches for a run that has no store.
-type memoryJournal struct{ entries sync.Map }
-
-func (m *memoryJournal) Get(_ context.Context, key string) ([]byte, bool, error) {
-	value, ok := m.entries.Load(key)
-	data, _ := value.([]byte)
-	return data, ok, nil
-}
-
-func (m *memoryJournal) Put(_ context.Context, key string, value []byte) error {
-	m.entries.Store(key, value)
-	return nil
-}
-
-func (m *memoryJournal) Flush(context.Context) error { return nil }
-
-func (m *memoryJournal) Each(_ context.Context, prefix string, fn func(string, []byte) error) error {
-	for key, value := range m.entries.Range {
-		if name := key.(string); strings.HasPrefix(name, prefix) {
-			if err := fn(name, value.([]byte)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -28,20 +27,20 @@ type workerJournal struct {
 	name string
 }
 
-func (g workerJournal) Put(ctx context.Context, key string, value []byte) error {
+func (j workerJournal) Put(ctx context.Context, key string, value []byte) error {
 	var e replyEntry
 	switch {
 	case key == avoidedKey:
-		key = workerAvoidedPrefix + g.name
+		key = workerAvoidedPrefix + j.name
 	case strings.HasPrefix(key, replyPrefix) && json.Unmarshal(value, &e) == nil && len(e.Charges) == 1:
 		// This reply replaces none, so one that is there came of an equal request
 		// that another guest made at the same moment. Both were paid for.
-		if added, err := g.Add(ctx, key, value); added || err != nil {
+		if added, err := j.Add(ctx, key, value); added || err != nil {
 			return err
 		}
-		key += ":" + g.name
+		key += ":" + j.name
 	}
-	return g.SharedJournal.Put(ctx, key, value)
+	return j.SharedJournal.Put(ctx, key, value)
 }
 
 // Audit returns a stack whose Usage and Savings are those of s and all its
@@ -55,10 +54,4 @@ func (s *Stack) Audit(ctx context.Context, journal Journal) (*Stack, error) {
 		return nil, err
 	}
 	return whole, eachRecord(ctx, journal, workerAvoidedPrefix, whole.bill.avoided.add)
-}
-
-func (all *avoidedCalls) add(more *avoidedCalls) {
-	all.Duplicates.Calls += more.Duplicates.Calls
-	all.Duplicates.Cost.add(more.Duplicates.Cost, 1)
-	all.Skipped = slices.Concat(all.Skipped, more.Skipped)
 }

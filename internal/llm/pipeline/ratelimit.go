@@ -101,12 +101,10 @@ func (r *route) failWaiters(cause error) {
 // waitForThrottle lets attempts go in the order of their arrival. Only the first in line
 // watches the clock, so each goes by what is known when its turn comes.
 func (r *route) waitForThrottle(ctx context.Context, size load, failures int) error {
-	select {
-	case r.queueHead <- struct{}{}:
-		defer func() { <-r.queueHead }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := r.queueHead.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer r.queueHead.Release(1)
 	for {
 		d := r.takeTurn(size, failures, true)
 		if d == 0 {
@@ -145,11 +143,12 @@ func (r *route) takeTurn(size load, failures int, atHead bool) time.Duration {
 // observe teaches the throttle the outcome of an attempt. A wait that is too long
 // to sit out stops the run, so the calls in line must not be held for it.
 func (r *route) observe(sent sentAttempt, reply *llm.Reply, err error) {
+	failure, transient := errors.AsType[*llm.Transient](err)
 	r.limiter.mu.Lock()
 	defer r.limiter.mu.Unlock()
 	if err == nil {
 		r.throttle.onReply(reply.RateLimit)
-	} else if failure, ok := errors.AsType[*llm.Transient](err); ok && failure.Kind == llm.RateLimited && failure.RetryAfter <= maxRetryAfter {
+	} else if transient && failure.Kind == llm.RateLimited && failure.RetryAfter <= maxRetryAfter {
 		r.throttle.onRejection(time.Now(), sent, failure)
 		select {
 		case r.rejections <- struct{}{}:

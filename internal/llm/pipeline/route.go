@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
@@ -21,8 +23,9 @@ type route struct {
 	dial     func() (llm.Asker, error)
 	limiter  *providerLimiter
 	// throttle is guarded by the pace's lock. The next attempt that it holds back has queueHead, and refusals wakes that attempt.
-	throttle              throttle
-	queueHead, rejections chan struct{}
+	throttle   throttle
+	queueHead  *semaphore.Weighted
+	rejections chan struct{}
 	// waiters ends when a call meets a llm.Stop. The pace's lock guards it, and it is nil until an attempt waits.
 	waiters       context.Context
 	cancelWaiters context.CancelCauseFunc
@@ -50,7 +53,7 @@ func (s *Stack) route(name string) (*route, error) {
 	}
 	r := &route{
 		name: name, endpoint: endpoint, limiter: s.limiters[endpoint.ProviderName],
-		queueHead: make(chan struct{}, 1), rejections: make(chan struct{}, 1),
+		queueHead: semaphore.NewWeighted(1), rejections: make(chan struct{}, 1),
 		identity: eval.Text([]any{endpoint.API, endpoint.BaseURL, endpoint.ModelID(), endpoint.Headers}),
 		price:    sync.OnceValues(func() (llm.Price, bool) { return s.config.Models.Price(name) }),
 		dial:     sync.OnceValues(func() (llm.Asker, error) { return s.config.Dial(endpoint) }),

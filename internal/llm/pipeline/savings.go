@@ -31,10 +31,9 @@ type skippedCalls struct {
 	Input int `json:"input"`
 }
 
-func (b *bill) restoreAvoided(earlier *avoidedCalls) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.avoided.Duplicates, b.avoided.Skipped = earlier.Duplicates, earlier.Skipped
+func (a *avoidedCalls) add(more *avoidedCalls) {
+	a.Duplicates.merge(more.Duplicates)
+	a.Skipped = append(a.Skipped, more.Skipped...)
 }
 
 func (s *Stack) updateAvoided(change func(*avoidedCalls)) {
@@ -76,12 +75,11 @@ func (s *Stack) Spared(by eval.Means, request llm.Request) {
 // so that the bill and the savings add up to the cost of a plain run. A cascade
 // is charged for its small model, and can come out below zero.
 func (s *Stack) Savings() []eval.Saving {
-	b := s.bill
+	b := &s.bill
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	cache := b.cached
-	cache.Calls += b.avoided.Duplicates.Calls
-	cache.Cost.add(b.avoided.Duplicates.Cost, 1)
+	cache.merge(b.avoided.Duplicates)
 	cascade := b.skippedBy(eval.ByCascade)
 	cascade.Cost.add(b.screening.Cost, -1)
 

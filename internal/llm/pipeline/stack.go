@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
@@ -71,16 +73,18 @@ type Stack struct {
 	processID uint32
 	// lastRedo is the highest Redo in the journal as it was restored.
 	lastRedo int
-	slots    chan struct{}
-	bill     *bill
-	budget   *budget
+	slots    *semaphore.Weighted
+	bill     bill
+	budget   budget
+	app      appCost
 	batches  batchTracker
 	dryRun   dryRun
+	// flights has a *flight for each call in progress, by its journal key.
+	flights sync.Map
 
 	mu       sync.Mutex
 	routes   map[string]*route
 	limiters map[string]*providerLimiter
-	flights  map[string]*flight
 	// truncations is by model.
 	truncations map[string]Truncation
 	// endings is by model, for judges. A target's are on its results.
@@ -90,17 +94,17 @@ type Stack struct {
 // New returns a stack. It dials a model when that is first checked or asked.
 func New(config Config) *Stack {
 	config.Concurrency = max(1, config.Concurrency)
-	if config.Journal == nil && config.Batch {
-		config.Journal = &memoryJournal{}
-	}
 	return &Stack{
-		config: config, processID: rand.Uint32(), slots: make(chan struct{}, config.Concurrency),
-		bill: newBill(config.Models), budget: newBudget(),
+		config: config, processID: rand.Uint32(), slots: semaphore.NewWeighted(int64(config.Concurrency)),
+		bill:   bill{models: config.Models, lines: map[billKey]*billLine{}},
+		budget: budget{queueHead: semaphore.NewWeighted(1), callEnded: make(chan struct{}, 1)},
+		app:    appCost{firstCall: semaphore.NewWeighted(1)},
+		dryRun: dryRun{lines: map[billKey]*Estimate{}, seen: map[string]bool{}},
 		batches: batchTracker{
 			waiting: map[string]*batchItem{}, failed: map[string]error{}, attempts: map[string]int{}, limits: map[string]*queueLimit{},
 			knownIDs: map[string]bool{},
 		},
-		routes: map[string]*route{}, limiters: map[string]*providerLimiter{}, flights: map[string]*flight{},
+		routes: map[string]*route{}, limiters: map[string]*providerLimiter{},
 		truncations: map[string]Truncation{}, endings: map[string]eval.Endings{},
 	}
 }
@@ -196,9 +200,11 @@ func (s *Stack) Ask(ctx context.Context, request llm.Request) (llm.Reply, error)
 		return llm.Reply{}, stopError(err)
 	}
 	for {
-		f, first := s.join(c.key)
-		if first {
-			defer s.leave(c.key, f)
+		stored, inProgress := s.flights.LoadOrStore(c.key, &flight{done: make(chan struct{})})
+		f := stored.(*flight)
+		if !inProgress {
+			defer close(f.done)
+			defer s.flights.Delete(c.key)
 			if f.reply, f.err = s.getReply(ctx, c); f.err == nil {
 				f.err = errors.Join(s.recordTruncation(ctx, c, &f.reply), s.recordUnknownEnding(ctx, c, &f.reply))
 			}
@@ -217,24 +223,6 @@ func (s *Stack) Ask(ctx context.Context, request llm.Request) (llm.Reply, error)
 			return f.reply, f.err
 		}
 	}
-}
-
-func (s *Stack) join(key string) (f *flight, first bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if f, ok := s.flights[key]; ok {
-		return f, false
-	}
-	f = &flight{done: make(chan struct{})}
-	s.flights[key] = f
-	return f, true
-}
-
-func (s *Stack) leave(key string, f *flight) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.flights, key)
-	close(f.done)
 }
 
 func (s *Stack) getReply(ctx context.Context, c *call) (llm.Reply, error) {
@@ -262,12 +250,10 @@ func (s *Stack) getReply(ctx context.Context, c *call) (llm.Reply, error) {
 		return llm.Reply{}, s.enqueue(c)
 	}
 	// The slot is held until the reply is in the journal, which bounds what a crash can lose.
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-	case <-ctx.Done():
-		return llm.Reply{}, ctx.Err()
+	if err := s.slots.Acquire(ctx, 1); err != nil {
+		return llm.Reply{}, err
 	}
+	defer s.slots.Release(1)
 	if reply, err = s.send(ctx, c); err != nil {
 		return llm.Reply{}, err
 	}

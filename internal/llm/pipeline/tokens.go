@@ -19,9 +19,9 @@ const (
 
 // inputTexts returns everything in a request that a provider may count as input.
 func inputTexts(r *llm.Request) []string {
-	all := append([]string{r.System, string(r.Schema), jsonOrEmpty(r.Tools, len(r.Tools))}, r.Embed...)
+	all := append(promptTexts(r), string(r.Schema), jsonOrEmpty(r.Tools, len(r.Tools)))
 	for _, m := range r.Messages {
-		all = append(all, m.Content, jsonOrEmpty(m.ToolCalls, len(m.ToolCalls)))
+		all = append(all, jsonOrEmpty(m.ToolCalls, len(m.ToolCalls)))
 	}
 	return all
 }

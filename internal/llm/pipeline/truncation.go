@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"iter"
 	"unicode"
 
 	"github.com/assay/assay/internal/llm"
@@ -27,20 +26,16 @@ type Truncation struct {
 }
 
 // promptTexts yields the texts that every server counts as input. Some leave out tools and schemas.
-func promptTexts(r *llm.Request) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		more := yield(r.System)
-		for i := 0; more && i < len(r.Messages); i++ {
-			more = yield(r.Messages[i].Content)
-		}
-		for i := 0; more && i < len(r.Embed); i++ {
-			more = yield(r.Embed[i])
-		}
+func promptTexts(r *llm.Request) []string {
+	texts := append([]string{r.System}, r.Embed...)
+	for _, m := range r.Messages {
+		texts = append(texts, m.Content)
 	}
+	return texts
 }
 
 func promptBytes(r *llm.Request) (n int) {
-	for text := range promptTexts(r) {
+	for _, text := range promptTexts(r) {
 		n += len(text)
 	}
 	return n
@@ -50,7 +45,7 @@ func promptBytes(r *llm.Request) (n int) {
 // Padding and rules count for nothing, since one token can hold a long run of them.
 func minPromptTokens(r *llm.Request) int {
 	words, unspaced := 0, 0
-	for text := range promptTexts(r) {
+	for _, text := range promptTexts(r) {
 		inWord := false
 		for _, char := range text {
 			letter := unicode.IsLetter(char) || unicode.IsDigit(char) || unicode.IsMark(char)
