@@ -130,7 +130,9 @@ func (j *Journal) commit(ctx context.Context) error {
 	if j.unflushed == 0 {
 		return nil
 	}
-	id, err := j.store.insertBlock(context.WithoutCancel(ctx), j.runID, j.pending)
+	var id int64
+	err := j.store.writer.queryRow(context.WithoutCancel(ctx), `INSERT INTO journal_blocks (run_id, body) VALUES ($1, $2) RETURNING id`,
+		[]any{j.runID, []byte(j.pending)}, &id)
 	if err != nil {
 		return wrapError("writing the journal", err)
 	}
@@ -140,24 +142,6 @@ func (j *Journal) commit(ctx context.Context) error {
 	// A Get may still be reading the old buffer.
 	j.pending, j.unflushed = make(journalBlock, 0, len(j.pending)+len(j.pending)/4), 0
 	return nil
-}
-
-func (s *Store) insertBlock(ctx context.Context, runID string, block []byte) (id int64, err error) {
-	const insert = `INSERT INTO journal_blocks (run_id, body) VALUES ($1, $2)`
-	if s.pool != nil {
-		err = s.writer.queryRow(ctx, insert+` RETURNING id`, []any{runID, block}, &id)
-		return id, err
-	}
-	// RETURNING makes SQLite build a temporary table for each insert.
-	stmt, err := s.writer.prepare(ctx, insert)
-	if err != nil {
-		return 0, err
-	}
-	result, err := stmt.exec(ctx, runID, block)
-	if err != nil {
-		return 0, err
-	}
-	return result.LastInsertId()
 }
 
 // Each calls fn once for each key that starts with prefix, with its latest
