@@ -172,11 +172,9 @@ func later(a, b time.Time) time.Time {
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
 	}
 	return ctx.Err()
 }
