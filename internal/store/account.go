@@ -16,10 +16,10 @@ type Account struct {
 }
 
 // Account returns the account of the run, or other journal, with this id.
-// Accounts that were opened in the same group share one cap. The empty group is none.
+// Accounts that were opened in the same group share one cap. An empty group shares with no other account.
 func (s *Store) Account(id, group string) *Account { return &Account{store: s, id: id, group: group} }
 
-// DailyAccount returns a monitored suite's account, which starts anew each UTC day.
+// DailyAccount returns a monitored suite's account, which is reset each UTC day.
 func (s *Store) DailyAccount(suite string) *Account {
 	return &Account{store: s, id: suite, daily: true}
 }
@@ -49,8 +49,8 @@ const (
 		WHERE o.cap_group = $3 AND o.cap_group <> '' AND o.suite <> $1`
 )
 
-// Open is for the process that has just taken the run's lock. It marks the calls that earlier processes left in flight
-// as lost, and returns the ids of all the accounts that share this one's cap, its own included.
+// Open marks as lost the calls that earlier processes left in flight, so call it only just after taking the run's lock.
+// It returns the ids of all the accounts that share this one's cap, its own included.
 func (a *Account) Open(ctx context.Context) (ids []string, err error) {
 	_, err = a.store.writer.exec(ctx, `UPDATE reservations SET state = 'lost' WHERE account = $1 AND day = '' AND state = 'sent'`, a.id)
 	if err == nil {
@@ -58,12 +58,13 @@ func (a *Account) Open(ctx context.Context) (ids []string, err error) {
 			DO UPDATE SET held_at = $3, cap_group = coalesce(nullif($2, ''), spending.cap_group)`, a.id, a.group, time.Now().UnixMicro())
 	}
 	if ids = []string{a.id}; err == nil && a.group != "" {
-		ids, err = queryAll(ctx, a.store.reader, scanColumn[string], `SELECT suite FROM spending WHERE cap_group = $1 AND cap_group <> ''`, a.group)
+		ids, err = queryAll(ctx, a.store.reader, scanColumn[string], `SELECT suite FROM spending WHERE cap_group = $1 AND cap_group <> ''`,
+			a.group)
 	}
 	return ids, wrapError("opening the run's account", err)
 }
 
-// Reserve commits a reservation unless it could pass the cap, and reports whether it did. A nil cap refuses nothing.
+// Reserve commits a reservation unless it could exceed the cap, and reports whether it did. A nil cap refuses nothing.
 // It is safe to repeat after an error.
 func (a *Account) Reserve(ctx context.Context, r eval.Reservation, capUSD *float64) (bool, error) {
 	state := "sent"
@@ -111,7 +112,8 @@ func (a *Account) Lose(ctx context.Context, r eval.Reservation) error {
 		_, err = a.insertReservation(ctx, r, "lost", nil)
 	}
 	if err == nil && a.daily {
-		_, err = a.change(ctx, requiredStep(`DELETE FROM reservations WHERE account = $1 AND day < $2`, a.id, a.day(r.At.AddDate(0, 0, -1))))
+		_, err = a.change(ctx, requiredStep(`DELETE FROM reservations WHERE account = $1 AND day < $2`,
+			a.id, a.day(r.At.AddDate(0, 0, -1))))
 	}
 	return err
 }
@@ -123,7 +125,7 @@ func (a *Account) Spend(ctx context.Context, at time.Time, usd float64) error {
 	return err
 }
 
-// Raise brings a run's SpentUSD and DearestUSD up to these amounts, where they are lower.
+// Raise sets a run's spent amount, and the highest cost of one application call, to at least these values.
 func (a *Account) Raise(ctx context.Context, spentUSD, dearestUSD float64) error {
 	_, err := a.change(ctx, requiredStep(insertSpending+`VALUES ($1, '', $2, 0, 0, $4, $3) ON CONFLICT (suite, day) DO UPDATE SET
 		spent = CASE WHEN spending.spent < $2 THEN $2 ELSE spending.spent END,
@@ -142,7 +144,7 @@ func (a *Account) Balance(ctx context.Context, at time.Time) (b eval.Balance, er
 }
 
 // Unanswered sums a run's reservations by role and model, leaving out open batches.
-// Once the run has stopped asking, these are the calls that got no answer.
+// Once the run has stopped making calls, these are the calls that got no reply.
 func (a *Account) Unanswered(ctx context.Context) ([]eval.Reservation, error) {
 	found, err := queryAll(ctx, a.store.reader, func(rows *sql.Rows, r *eval.Reservation) error {
 		return rows.Scan(&r.Role, &r.Model, &r.Calls, &r.USD, &r.Bounded)
@@ -162,7 +164,7 @@ func (a *Account) Drop(ctx context.Context) error {
 	return wrapError("deleting the account", err)
 }
 
-// deleteAccountSteps deletes the account of a run or journal, and that of any judging whose group is named after it.
+// deleteAccountSteps deletes the account of a run or journal, and that of any comparison or calibration whose group is named after it.
 func deleteAccountSteps(id string) []step {
 	const accounts = ` FROM spending WHERE day = '' AND (suite = $1 OR cap_group = $1 AND suite NOT IN (SELECT id FROM runs))`
 	return []step{

@@ -27,7 +27,7 @@ type Incident struct {
 	StartedAt, EndedAt time.Time
 }
 
-// Message is a notice that waits to be delivered.
+// Message is an alert's notification that waits to be delivered.
 type Message struct {
 	ID int64
 	// Channel names the variable that holds the webhook's URL, which is a secret and is not stored.
@@ -50,15 +50,16 @@ type AlertChange struct {
 // AlertState returns an alert's state, which is empty at first.
 func (s *Store) AlertState(ctx context.Context, suite, key string) (AlertState, error) {
 	a := AlertState{Suite: suite, Key: key}
-	err := s.reader.queryRow(ctx, `SELECT version, state FROM alerts WHERE suite = $1 AND key = $2`, []any{suite, key}, &a.Version, &a.State)
+	err := s.reader.queryRow(ctx, `SELECT version, state FROM alerts WHERE suite = $1 AND key = $2`,
+		[]any{suite, key}, &a.Version, &a.State)
 	if errors.Is(err, ErrNotFound) {
 		return a, nil
 	}
 	return a, wrapError("reading an alert", err)
 }
 
-// ChangeAlert applies a check's outcome as a whole. It reports false, and
-// changes nothing, if another process has checked since the state was read.
+// ChangeAlert applies a check's outcome in one transaction. It reports false, and
+// changes nothing, if another process has checked the alert since the state was read.
 func (s *Store) ChangeAlert(ctx context.Context, c AlertChange) (applied bool, err error) {
 	at := c.At.UnixMicro()
 	steps := []step{requiredStep(`
@@ -81,7 +82,7 @@ func (s *Store) ChangeAlert(ctx context.Context, c AlertChange) (applied bool, e
 	return applied, wrapError("saving an alert", err)
 }
 
-// Incidents returns a suite's incidents: those that go on, then the rest, each newest first.
+// Incidents returns a suite's incidents: the open ones and then the ended ones, each newest first.
 func (s *Store) Incidents(ctx context.Context, suite string, limit int) ([]Incident, error) {
 	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, i *Incident) error {
 		return rows.Scan(&i.ID, &i.Suite, &i.Key, &i.Kind, &i.Metric, &i.Title, &i.Detail, timeColumn{&i.StartedAt}, timeColumn{&i.EndedAt})

@@ -16,7 +16,7 @@ func (s *Store) SaveAttachment(ctx context.Context, runID string, a *eval.Attach
 	}
 	s.attachmentsMu.Lock()
 	defer s.attachmentsMu.Unlock()
-	// The run claims it first, so that pruning cannot take it once it has been found.
+	// Link it to the run first, so that pruning cannot delete it after the query below has found it.
 	_, err := s.writer.exec(ctx, `INSERT INTO run_attachments (run_id, sha256) VALUES ($1, $2) ON CONFLICT DO NOTHING`, runID, a.Digest())
 	if err == nil {
 		err = s.reader.queryRow(ctx, `SELECT 1 FROM attachments WHERE sha256 = $1`, []any{a.Digest()}, new(int))

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// lastUseResolution is how exactly an entry's last use is known. It spares most hits a write.
+// lastUseResolution is how precisely an entry's last use is recorded. Thanks to it, most cache hits need no write.
 const lastUseResolution = time.Hour
 
 // Cache keeps model replies across runs and processes.
@@ -58,8 +58,7 @@ func (s *Store) CountUnused(ctx context.Context, unusedSince time.Time) (n int, 
 	return n, wrapError("reading the cache", err)
 }
 
-// PruneCache deletes the entries not used since a time, give or take an hour,
-// and returns how many went.
+// PruneCache deletes the entries not used since a time, give or take an hour, and returns how many it deleted.
 func (s *Store) PruneCache(ctx context.Context, unusedSince time.Time) (int64, error) {
 	return s.PruneCachePrefix(ctx, "", unusedSince)
 }

@@ -27,7 +27,7 @@ type statement struct {
 	}
 }
 
-// prepare takes a connection, so it must come before the transaction that uses it.
+// prepare returns a statement for a query. It needs a connection, so call it before starting the transaction that uses the statement.
 func (d *database) prepare(ctx context.Context, query string) (statement, error) {
 	s := statement{query: query, on: d.DB}
 	if d.statements == nil {
@@ -194,7 +194,7 @@ func ignoreNotFound(value []byte, err error) ([]byte, bool, error) {
 	return value, err == nil, err
 }
 
-// wrapError says what was being done when err, if any, happened.
+// wrapError prefixes err with what was being done. It returns nil if err is nil.
 func wrapError(what string, err error) error {
 	if err == nil {
 		return nil

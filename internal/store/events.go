@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Event is a sampled production request. The online package knows what Body and Result hold.
+// Event is a sampled production request. The production package defines what Body and Result hold.
 type Event struct {
 	ID               int64
 	Suite, RequestID string
@@ -119,8 +119,8 @@ func (s *Store) Backlog(ctx context.Context, suite string) (b Backlog, err error
 	return b, wrapError("counting unscored events", err)
 }
 
-// PruneEvents deletes what a suite received before a time, with its scores and
-// the incidents that had ended by then. It returns how many events went.
+// PruneEvents deletes the events that a suite received before a time, with their scores and
+// the incidents that had ended by then. It returns how many events it deleted.
 func (s *Store) PruneEvents(ctx context.Context, suite string, before time.Time) (pruned int64, err error) {
 	// Small steps keep ingestion from waiting behind one long delete.
 	const step = `(SELECT id FROM events WHERE suite = $1 AND received_at < $2 ORDER BY received_at, id LIMIT 500)`

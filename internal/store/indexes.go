@@ -27,7 +27,8 @@ func (s *Store) SaveIndex(ctx context.Context, key IndexKey, parts map[string][]
 
 // IndexPart returns one part of an index, or ErrNotFound.
 func (s *Store) IndexPart(ctx context.Context, key IndexKey, part string) (body []byte, err error) {
-	err = s.reader.queryRow(ctx, `SELECT body FROM index_parts WHERE owner = $1 AND name = $2 AND part = $3`, []any{key.Owner, key.Name, part}, &body)
+	err = s.reader.queryRow(ctx, `SELECT body FROM index_parts WHERE owner = $1 AND name = $2 AND part = $3`,
+		[]any{key.Owner, key.Name, part}, &body)
 	return body, wrapError("reading an index", err)
 }
 

@@ -13,20 +13,20 @@ import (
 // journalDelay is the longest that an entry waits to be committed.
 const journalDelay = 50 * time.Millisecond
 
-// Where an entry is, when that is not the id of a block.
+// The locations of an entry that is not in a committed block. Any other location is a block's id.
 const (
 	inPending int64 = 0
 	inEntries int64 = -1
 )
 
-// Journal keeps one run's model replies by key, for one process. It writes
-// behind, one row a commit, and is safe for concurrent use.
+// Journal keeps one run's model replies by key, for one process. It is safe for concurrent use. It buffers entries, and commits
+// each buffer as one row, a journalBlock. A row for each entry, as SharedJournal needs, takes about four times the CPU time on SQLite.
 type Journal struct {
 	store        *Store
 	runID        string
 	maxUnflushed int
 
-	// writing orders Put and Flush, and is held through a commit. Get needs only mu.
+	// writing serializes Put and Flush, and is held during a commit. Get needs only mu.
 	writing   sync.Mutex
 	unflushed int
 	timer     *time.Timer
@@ -35,7 +35,7 @@ type Journal struct {
 	seed      maphash.Seed
 	locations map[uint64]int64 // by the key's hash
 	pending   journalBlock
-	// recent saves a resumed run from reading a block again for each of its entries.
+	// recent caches blocks, so that a resumed run does not read a block again for each of its entries.
 	recent [16]struct {
 		id    int64
 		block journalBlock
@@ -82,7 +82,7 @@ func (j *Journal) Get(ctx context.Context, key string) ([]byte, bool, error) {
 	}
 	if !held {
 		err := j.store.reader.queryRow(ctx, `SELECT body FROM journal_blocks WHERE id = $1`, []any{id}, (*[]byte)(&block))
-		if errors.Is(err, ErrNotFound) { // A SharedJournal wrote it, or has since unpacked its block.
+		if errors.Is(err, ErrNotFound) { // A SharedJournal wrote it, or has since converted its block.
 			return j.store.readEntry(ctx, j.runID, key)
 		}
 		if err != nil {
@@ -113,7 +113,7 @@ func (j *Journal) Put(ctx context.Context, key string, value []byte) error {
 			j.writing.Lock()
 			defer j.writing.Unlock()
 			j.timer = nil
-			_ = j.commit(ctx) // The entries stay, so the next commit reports a lasting fault.
+			_ = j.commit(ctx) // The entries stay, so the next commit reports the error if it persists.
 		})
 	}
 	return nil

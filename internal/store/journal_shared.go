@@ -11,9 +11,8 @@ const putEntry = `
 	INSERT INTO journal_entries (run_id, key, value) VALUES ($1, $2, $3)
 	ON CONFLICT (run_id, key) DO UPDATE SET value = excluded.value`
 
-// SharedJournal is a journal that several processes use at once: every Put is
-// committed and every Get is a query. It sees what a Journal committed before
-// its first use, and a Journal sees what it wrote before that was opened.
+// SharedJournal is a journal that several processes use at once. It keeps a row for each entry: every Put is committed and
+// every Get is a query. It sees what a Journal committed before its first use, and a Journal sees what it wrote before that was opened.
 type SharedJournal struct {
 	store *Store
 	runID string
@@ -45,7 +44,7 @@ func (j *SharedJournal) Put(ctx context.Context, key string, value []byte) error
 	return wrapError("writing the journal", err)
 }
 
-// Add is Put for a key that has no other value. It reports whether the key now has this one.
+// Add stores the value unless the key has a different one. It reports whether the key now has this value.
 func (j *SharedJournal) Add(ctx context.Context, key string, value []byte) (bool, error) {
 	ctx = context.WithoutCancel(ctx)
 	if err := j.convertBlocks(ctx); err != nil {
@@ -75,7 +74,7 @@ func (j *SharedJournal) convertBlocks(ctx context.Context) error {
 	}
 	err := j.store.writer.transact(ctx, func(tx *sql.Tx) error {
 		return eachBlock(ctx, tx, j.runID, func(id int64, block journalBlock) error {
-			// Of two processes that unpack at once, only one deletes the block.
+			// If two processes convert at once, only one deletes the block, and only that one writes its entries.
 			if n, err := rowsAffected(tx.ExecContext(ctx, `DELETE FROM journal_blocks WHERE id = $1`, id)); n == 0 {
 				return err
 			}
@@ -99,7 +98,7 @@ func (s *Store) readEntry(ctx context.Context, runID, key string) ([]byte, bool,
 
 func (s *Store) eachEntry(ctx context.Context, runID, prefix string, fn func(key string, value []byte) error) error {
 	type row struct{ key, value []byte }
-	// Keys are never empty, so this start leaves none out.
+	// Keys are never empty, so starting from a zero byte skips none.
 	from := []byte(max(prefix, "\x00"))
 	for {
 		page, err := queryAll(ctx, s.reader, func(rows *sql.Rows, r *row) error { return rows.Scan(&r.key, &r.value) },

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// maxReserveAhead bounds how far off a turn may be booked, so that a process that
+// maxReserveAhead bounds how far ahead a turn may be reserved, so that a process that
 // dies leaves no long queue of unused turns behind.
 const maxReserveAhead = time.Second
 
@@ -25,7 +25,7 @@ func (l *Limiter) Wait(ctx context.Context, key string, perMinute float64) error
 	gap := time.Duration(float64(time.Minute) / perMinute)
 	for {
 		wait, err := l.reserveTurn(ctx, key, gap)
-		booked := err == nil
+		reserved := err == nil
 		if errors.Is(err, ErrNotFound) {
 			wait = maxReserveAhead / 2
 		} else if err != nil {
@@ -36,7 +36,7 @@ func (l *Limiter) Wait(ctx context.Context, key string, perMinute float64) error
 			return ctx.Err()
 		case <-time.After(wait):
 		}
-		if booked {
+		if reserved {
 			return nil
 		}
 	}
@@ -45,7 +45,7 @@ func (l *Limiter) Wait(ctx context.Context, key string, perMinute float64) error
 // reserveTurn takes the next free turn and returns how far off it is, or ErrNotFound if that is too far.
 func (l *Limiter) reserveTurn(ctx context.Context, key string, gap time.Duration) (time.Duration, error) {
 	now := time.Now().UnixMicro()
-	if l.store.pool != nil { // Machines' clocks differ, so all go by the server's.
+	if l.store.pool != nil { // Machines' clocks differ, so all use the server's.
 		if err := l.store.reader.queryRow(ctx, `SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint`, nil, &now); err != nil {
 			return 0, err
 		}

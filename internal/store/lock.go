@@ -9,13 +9,14 @@ import (
 // ErrLocked is the error of Lock when a live process holds the lock.
 var ErrLocked = errors.New("another process holds the lock")
 
-// lockWait outlasts another process's look at the lock, and the database's notice of a closed connection.
+// lockWait is how long Lock retries. Another process may hold the lock briefly just to check it,
+// and the database takes a moment to notice a closed connection.
 const lockWait = 300 * time.Millisecond
 
 // Lock marks a run, or any other journal, as the work of one live process.
 // The operating system or the database frees it when that process dies.
 type Lock struct {
-	// Lost ends if the lock broke and could not be taken again. Its cause says why.
+	// Lost is cancelled if the lock broke and could not be taken again. Its cause says why.
 	Lost    context.Context
 	release func() error
 }
@@ -43,7 +44,7 @@ func (s *Store) Locked(ctx context.Context, id string) (locked bool, err error) 
 	} else {
 		locked, err = s.sqliteLocked(id)
 	}
-	return locked, wrapError("asking whether the run is still going", err)
+	return locked, wrapError("checking whether the run is still running", err)
 }
 
 // Release frees the lock. It does nothing to a nil or released one.

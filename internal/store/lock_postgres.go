@@ -11,17 +11,17 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// These make the server drop, within a minute, the session of a machine that vanished, and never one that is merely idle.
+// lockSessionSettings make the server end, within a minute, the session of a machine that vanished, but never one that is only idle.
 const lockSessionSettings = `SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES
 	('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'), ('idle_session_timeout', '0')
 	) AS settings (name, wanted) USING (name)`
 
-// relockWait is how long a broken lock is tried again, so that a run outlives a restart of the database.
+// relockWait is how long to keep trying to retake a broken lock, so that a run survives a restart of the database.
 const relockWait = time.Minute
 
 func lockKey(id string) int64 { return int64(xxhash.Sum64String(id) >> 1) }
 
-// lockPostgres holds an advisory lock on a connection of its own, which leaves the pool whole.
+// lockPostgres holds an advisory lock on a connection of its own, so that it takes none from the pool.
 func (s *Store) lockPostgres(ctx context.Context, id string) (*Lock, error) {
 	conn, err := s.connectAndLock(ctx, id)
 	if err != nil {

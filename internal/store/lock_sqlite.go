@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/lockfile"
 )
 
-// lockPath is in a folder beside the store's file, whichever link that was opened through.
+// lockPath returns the path of an id's lock file. It is in a folder beside the store's real file, with symbolic links resolved.
 func (s *Store) lockPath(id string) (string, error) {
 	path, err := filepath.EvalSymlinks(s.name)
 	return filepath.Join(path+"-locks", url.QueryEscape(id)+".lock"), err

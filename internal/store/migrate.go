@@ -29,13 +29,14 @@ func migrationFiles() []string {
 // migrateIfNeeded calls migrate unless the store is up to date, which costs one query.
 func (s *Store) migrateIfNeeded(ctx context.Context, migrate func() error) error {
 	var version int
-	// A new store has no version table, and any other fault recurs in migrate.
+	// A new store has no version table, and migrate reports any other error.
 	_ = s.writer.QueryRowContext(ctx, `SELECT max(version_id) FROM `+versionTable).Scan(&version)
 	switch latest := len(migrationFiles()); {
 	case version > latest:
 		return problem.Problem{
-			Cause: fmt.Sprintf("the store %s was written by a newer assay: its version is %d, and this one reads up to %d", s.name, version, latest),
-			Fix:   "upgrade assay, or name another store with --store",
+			Cause: fmt.Sprintf("the store %s was written by a newer assay: its version is %d, and this one reads up to %d",
+				s.name, version, latest),
+			Fix: "upgrade assay, or name another store with --store",
 		}
 	case version < latest:
 		return migrate()
@@ -43,8 +44,7 @@ func (s *Store) migrateIfNeeded(ctx context.Context, migrate func() error) error
 	return nil
 }
 
-// migrate applies the missing migrations. Spellings are pairs of a PostgreSQL
-// type and the dialect's own.
+// migrate applies the missing migrations. typeNames are pairs of a PostgreSQL type and the dialect's name for it.
 func (s *Store) migrate(ctx context.Context, dialect goose.Dialect, typeNames ...string) error {
 	var steps []*goose.Migration
 	for i, file := range migrationFiles() {

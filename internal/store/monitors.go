@@ -16,7 +16,7 @@ type Monitor struct {
 	Version     string
 	Definitions []eval.Definition
 	StartedAt   time.Time
-	// HeardAt is when traffic last came, or StartedAt if none has.
+	// HeardAt is when the suite last had traffic, or StartedAt if it has had none.
 	HeardAt time.Time
 }
 
@@ -33,7 +33,7 @@ func (s *Store) SaveMonitor(ctx context.Context, m Monitor, bundle []byte) error
 	return wrapError("saving the monitor", err)
 }
 
-// Monitors returns every monitored suite, the one most recently heard from first.
+// Monitors returns every monitored suite, the one with the most recent traffic first.
 func (s *Store) Monitors(ctx context.Context) ([]Monitor, error) {
 	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, m *Monitor) error {
 		var definitions []byte
@@ -45,7 +45,7 @@ func (s *Store) Monitors(ctx context.Context) ([]Monitor, error) {
 	return found, wrapError("listing monitors", err)
 }
 
-// Monitor returns one monitored suite, or ErrNotFound. An empty name is the one most recently heard from.
+// Monitor returns one monitored suite, or ErrNotFound. An empty name selects the one with the most recent traffic.
 func (s *Store) Monitor(ctx context.Context, suite string) (Monitor, error) {
 	monitors, err := s.Monitors(ctx)
 	if err != nil {
@@ -65,8 +65,8 @@ func (s *Store) MonitorBundle(ctx context.Context, suite string) (bundle []byte,
 	return bundle, wrapError("reading the monitor's suite", err)
 }
 
-// Heard notes that a suite had traffic at a time.
+// Heard records that a suite had traffic at a time.
 func (s *Store) Heard(ctx context.Context, suite string, at time.Time) error {
 	_, err := s.writer.exec(ctx, `UPDATE monitors SET heard_at = $2 WHERE suite = $1 AND heard_at < $2`, suite, at.UnixMicro())
-	return wrapError("noting traffic", err)
+	return wrapError("recording the time of the latest traffic", err)
 }

@@ -57,7 +57,8 @@ func postgresConfig(url string) (*pgxpool.Config, error) {
 	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
 		return nil, problem.Problem{
 			Cause: "the store's PostgreSQL URL cannot be read",
-			Fix:   "write postgres://user:password@host:5432/database, with any @ / ? # or % in the password percent-encoded, and check its options and the files that they name",
+			Fix: "write postgres://user:password@host:5432/database, with any @ / ? # or % in the password percent-encoded, " +
+				"and check its options and the files that they name",
 		}
 	}
 	if !strings.Contains(url, "pool_max_conns") {

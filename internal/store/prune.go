@@ -17,7 +17,7 @@ type Prunable struct {
 	Runs []string
 	// Unfinished counts those of Runs that could still be resumed.
 	Unfinished int
-	// Journals are those that a compare or calibrate left when it was cut short.
+	// Journals are those that an interrupted compare or calibrate left behind.
 	Journals []string
 	// Documents counts them by kind.
 	Documents map[string]int
@@ -27,11 +27,11 @@ type Prunable struct {
 	documents []Document
 }
 
-// oldJournals goes by the time of a journal's last call, which its account has. One with no account is of unknown age, and stays.
+// oldJournals selects journals by the time of their last call, which is in their account. One with no account has no known age, and stays.
 const oldJournals = `SELECT suite FROM spending WHERE day = '' AND held_at > 0 AND held_at < $1 AND suite NOT IN (SELECT id FROM runs)
 	AND (EXISTS (SELECT 1 FROM journal_blocks WHERE run_id = suite) OR EXISTS (SELECT 1 FROM journal_entries WHERE run_id = suite))`
 
-// Prunable lists the runs, journals and documents from before a time, but for those of live processes.
+// Prunable lists the runs, journals and documents from before a time, except those of live processes.
 func (s *Store) Prunable(ctx context.Context, before time.Time) (p Prunable, err error) {
 	dead := func(query string) (ids []string, _ error) {
 		old, err := queryAll(ctx, s.reader, scanColumn[string], query+` ORDER BY 1`, before.UnixMicro())
@@ -50,7 +50,8 @@ func (s *Store) Prunable(ctx context.Context, before time.Time) (p Prunable, err
 	if p.Runs, err = dead(`SELECT id FROM runs WHERE started_at < $1`); err != nil {
 		return p, err
 	}
-	unfinished, err := queryAll(ctx, s.reader, scanColumn[string], `SELECT id FROM runs WHERE started_at < $1 AND in_progress`, before.UnixMicro())
+	unfinished, err := queryAll(ctx, s.reader, scanColumn[string], `SELECT id FROM runs WHERE started_at < $1 AND in_progress`,
+		before.UnixMicro())
 	if err != nil {
 		return p, wrapError("listing old runs", err)
 	}
@@ -70,7 +71,7 @@ func (s *Store) Prunable(ctx context.Context, before time.Time) (p Prunable, err
 	return p, wrapError("listing old documents", err)
 }
 
-// PruneRuns deletes what Prunable lists, each run with its results, journal and attachments. It returns how many runs went.
+// PruneRuns deletes what Prunable lists, each run with its results, journal and attachments. It returns how many runs it deleted.
 func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, err error) {
 	p, err := s.Prunable(ctx, before)
 	if err != nil {
@@ -96,8 +97,8 @@ func (s *Store) PruneRuns(ctx context.Context, before time.Time) (pruned int64, 
 	return pruned, wrapError("pruning runs", s.writer.execAll(ctx, steps...))
 }
 
-// deleteRun holds the run's lock, so that nothing resumes it meanwhile. The
-// header goes last, so a run that a kill left half deleted is pruned again.
+// deleteRun holds the run's lock, so that nothing resumes it meanwhile. The header is deleted last,
+// so if the process is killed halfway, the next prune finishes the job.
 func (s *Store) deleteRun(ctx context.Context, id string) error {
 	lock, err := s.Lock(ctx, id)
 	if err != nil {
@@ -117,8 +118,8 @@ func (s *Store) deleteRun(ctx context.Context, id string) error {
 // Size returns the bytes that the store takes: a SQLite file and its log, or the PostgreSQL tables that pruning empties.
 func (s *Store) Size(ctx context.Context) (size int64, err error) {
 	if s.pool != nil {
-		err = s.reader.queryRow(ctx, `SELECT sum(pg_total_relation_size(name::regclass))::bigint FROM unnest(string_to_array($1, ', ')) AS name`,
-			[]any{prunedTables}, &size)
+		err = s.reader.queryRow(ctx, `SELECT sum(pg_total_relation_size(name::regclass))::bigint
+			FROM unnest(string_to_array($1, ', ')) AS name`, []any{prunedTables}, &size)
 		return size, wrapError("measuring the store", err)
 	}
 	path, err := filepath.EvalSymlinks(s.name)
@@ -139,8 +140,8 @@ const maxVacuumWhileLive = 500 << 20
 // ErrBusy is the error of Compact for a large SQLite store in which a run is live.
 var ErrBusy = errors.New("a run is using the store")
 
-// Compact gives back the space of what was deleted, and removes the lock files of dead runs.
-// PostgreSQL gets a plain VACUUM, which blocks nobody, and keeps for new rows what it cannot give back.
+// Compact frees the disk space of what was deleted, and removes the lock files of dead runs.
+// PostgreSQL gets a plain VACUUM, which blocks nobody. Space that it cannot free is reused for new rows.
 func (s *Store) Compact(ctx context.Context) error {
 	if s.pool != nil {
 		_, err := s.writer.ExecContext(ctx, `VACUUM `+prunedTables)

@@ -52,7 +52,7 @@ func (w *ResultWriter) Add(ctx context.Context, line []byte) error {
 		w.timer = time.AfterFunc(resultBlockAge, func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			_ = w.flush(ctx) // The lines stay, so the next flush reports a lasting fault.
+			_ = w.flush(ctx) // The lines stay, so the next flush reports the error if it persists.
 		})
 	}
 	return nil
@@ -82,8 +82,8 @@ func (w *ResultWriter) flush(ctx context.Context) error {
 	return nil
 }
 
-// ResultLines yields a run's results in order, each without its newline and the
-// caller's to keep. No connection is held while the loop's body runs.
+// ResultLines yields a run's results in order, each without its newline. The caller may keep the slices.
+// No connection is held while the loop's body runs.
 func (s *Store) ResultLines(ctx context.Context, runID string) iter.Seq2[[]byte, error] {
 	return s.linesFrom(ctx, runID, 0)
 }
@@ -97,7 +97,8 @@ func (s *Store) linesFrom(ctx context.Context, runID string, first int64) iter.S
 	return func(yield func([]byte, error) bool) {
 		for next := first; ; {
 			var block []byte
-			err := s.reader.queryRow(ctx, `SELECT body FROM result_blocks WHERE run_id = $1 AND first_index = $2`, []any{runID, next}, &block)
+			err := s.reader.queryRow(ctx, `SELECT body FROM result_blocks WHERE run_id = $1 AND first_index = $2`,
+				[]any{runID, next}, &block)
 			if err != nil {
 				if !errors.Is(err, ErrNotFound) {
 					yield(nil, wrapError("reading results", err))

@@ -15,7 +15,7 @@ type Origin struct {
 	Command   string
 }
 
-// RunRecord is a run's header, with what the store knows of it besides.
+// RunRecord is a run's header, with what started the run and whether it is in progress.
 type RunRecord struct {
 	*eval.Run
 	Origin
@@ -32,14 +32,14 @@ type EarlierResults int
 const (
 	// KeepResults leaves them until WriteResults replaces them.
 	KeepResults EarlierResults = iota
-	// BackUpResults moves them out of WriteResults' reach until FinishRun. BackupLines reads them.
+	// BackUpResults keeps them as a backup until FinishRun. WriteResults leaves the backup alone, and BackupLines reads it.
 	BackUpResults
 	// DeleteResults deletes them, and their backup.
 	DeleteResults
 )
 
-// BeginRun stores the header of a run that starts or resumes, and deletes every document that was made from its
-// earlier results, such as a verdict. It does all or nothing, so that no header ever stands over another setup's results.
+// BeginRun stores the header of a run that starts or resumes, and deletes every document that was made from its earlier results,
+// such as a verdict. It is one transaction, so that a header is never paired with the results of another setup.
 func (s *Store) BeginRun(ctx context.Context, run *eval.Run, origin Origin, earlier EarlierResults) error {
 	steps := []step{
 		newStep(`UPDATE runs SET suite_file = $2, command = $3, in_progress = TRUE WHERE id = $1`,
@@ -60,7 +60,7 @@ func (s *Store) BeginRun(ctx context.Context, run *eval.Run, origin Origin, earl
 
 const deleteBackup = `DELETE FROM result_blocks WHERE run_id = $1 AND first_index < 0`
 
-// FinishRun notes that a complete run's command has done all that it had to.
+// FinishRun records that a complete run's command has finished, and deletes the backup of its results.
 func (s *Store) FinishRun(ctx context.Context, id string) error {
 	err := s.writer.execAll(ctx, newStep(`UPDATE runs SET in_progress = FALSE WHERE id = $1`, id), newStep(deleteBackup, id))
 	return wrapError("saving the run", err)

@@ -99,8 +99,8 @@ type Observation struct {
 	Value    float64
 }
 
-// Observations returns the selected counted values whose Position is above
-// after, in that order, and of each conversation only the first.
+// Observations returns the selected counted values whose Position is above after, in that order.
+// It includes only the first value of each conversation.
 func (s *Store) Observations(ctx context.Context, f ScoreFilter, after int64, limit int) ([]Observation, error) {
 	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, o *Observation) error { return rows.Scan(&o.Position, &o.Value) }, `
 		SELECT position, value FROM scores s
@@ -111,13 +111,13 @@ func (s *Store) Observations(ctx context.Context, f ScoreFilter, after int64, li
 	return found, wrapError("reading scores", err)
 }
 
-// Attempt is a metric's try at one event.
+// Attempt says whether a metric failed to score one event.
 type Attempt struct {
 	EventID int64
 	Failed  bool
 }
 
-// LatestAttempts returns a metric's most recent tries, newest first.
+// LatestAttempts returns a metric's most recent attempts to score an event, newest first.
 func (s *Store) LatestAttempts(ctx context.Context, suite, metric string, limit int) ([]Attempt, error) {
 	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, a *Attempt) error { return rows.Scan(&a.EventID, &a.Failed) },
 		`SELECT event_id, value IS NULL FROM scores WHERE suite = $1 AND metric = $2 ORDER BY position DESC LIMIT $3`, suite, metric, limit)

@@ -61,7 +61,7 @@ func connectSQLite(path string) (*Store, error) {
 	return s, nil
 }
 
-// makeFolder creates the store's folder. The default one ignores itself in git.
+// makeFolder creates the store's folder. The default folder gets a .gitignore that ignores all of it.
 func makeFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
@@ -79,7 +79,7 @@ func makeFolder(dir string) error {
 // migrateSQLite holds a lock file, since neither the switch to WAL nor goose
 // waits for another process that is doing the same.
 func (s *Store) migrateSQLite(ctx context.Context, path string) error {
-	// A file that is no database is refused before a lock file is left beside it.
+	// Check that the file is a database first, so that no lock file is left beside one that is not.
 	if _, err := s.writer.ExecContext(ctx, `SELECT count(*) FROM sqlite_schema`); err != nil {
 		return err
 	}

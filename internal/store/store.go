@@ -1,7 +1,7 @@
-// Package store keeps what must outlive a process: runs, each run's journal of
-// model replies, the cache, attachments, documents, labels and production events.
+// Package store keeps what must outlive a process: runs, each run's journal of model replies and its account of spending,
+// the cache, attachments, documents, labels and production events.
 // It works the same on SQLite and PostgreSQL, and several processes may share either.
-// Values are opaque bytes wherever a package above knows their meaning.
+// Many values are opaque bytes here: the package that stores them defines their meaning.
 package store
 
 import (
@@ -31,10 +31,10 @@ type Store struct {
 	// connection instead of sleeping on the file's lock. On PostgreSQL both are one pool.
 	reader, writer *database
 	pool           *pgxpool.Pool
-	// scoresMu lets one SaveScores in at a time. They would wait for each other
-	// anyway, and meanwhile hold the connections that incoming events need.
+	// scoresMu lets one SaveScores run at a time. Concurrent calls would wait for each other
+	// in the database anyway, while holding the connections that incoming events need.
 	scoresMu sync.Mutex
-	// attachmentsMu lets one SaveAttachment in at a time, so that only one file is in memory.
+	// attachmentsMu lets one SaveAttachment run at a time, so that only one file is in memory.
 	attachmentsMu sync.Mutex
 }
 
@@ -58,7 +58,7 @@ func Open(ctx context.Context, location string) (*Store, error) {
 // OpenExisting is Open for a command that only reads. It returns nil, and no error, where it would have to create a file.
 func OpenExisting(ctx context.Context, location string) (*Store, error) {
 	if _, err := os.Stat(cmp.Or(location, DefaultLocation)); err != nil && !strings.Contains(location, "://") {
-		return nil, nil //nolint:nilerr // Having no store is no fault.
+		return nil, nil //nolint:nilerr // A missing store is not an error.
 	}
 	return Open(ctx, location)
 }

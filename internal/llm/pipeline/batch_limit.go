@@ -12,23 +12,23 @@ import (
 )
 
 const (
-	// queueLimitPrefix starts the journal's key for a model's queueLimitFor.
+	// queueLimitPrefix starts the journal's key for a model's queueLimit.
 	queueLimitPrefix = "enqueued-limit:"
-	// bytesPerQueuedToken sizes the first piece. Prose has about four bytes a token, so it leaves some room.
+	// bytesPerQueuedToken sizes the first batch after a split. Prose has about four bytes a token, so this leaves a margin.
 	bytesPerQueuedToken = 3
-	// maxTimesFull is how often in a row a piece may find the queue full. The waits between add up to about an hour.
+	// maxTimesFull is how many times in a row a batch may find the queue full. The waits in between add up to about an hour.
 	maxTimesFull = 12
 )
 
 var limitInMessage = lazy.Regexp(`Limit: ([\d,]+)`)
 
-// queueLimitFor is what is known of OpenAI's bound on a model's tokens in all its open batches. No API gives that
-// bound: a batch that passes it is accepted, and then fails as a whole.
+// queueLimit is what is known about OpenAI's "enqueued token limit", which covers all the open batches of a model.
+// No API reports that limit: a batch that exceeds it is accepted, and then fails as a whole.
 type queueLimit struct {
 	Model string `json:"model"`
-	// Size is the most, by worstInputTokens, to have open at once. It is 0 until a batch has been refused.
+	// Size is the most tokens, by worstInputTokens, to have in open batches. It is 0 until a batch has been rejected.
 	Size int `json:"size"`
-	// largestAccepted is the size of the largest batch that ran. full counts the refusals since the last one that did.
+	// largestAccepted is the size of the largest batch that ran. timesFull counts the rejections since a batch last ran.
 	largestAccepted, timesFull int
 	notBefore                  time.Time
 }
@@ -41,7 +41,7 @@ func worstInputTokens(items ...*batchItem) (size int) {
 	return size
 }
 
-// overQueueLimit reports whether a batch failed on that bound, and the tokens that it allows, or 0 if that is not said.
+// overQueueLimit reports whether a batch failed on the queue limit. tokens is that limit, or 0 if the message does not give it.
 func overQueueLimit(state llm.BatchState) (tokens int, over bool) {
 	if state.FailureCode != "token_limit_exceeded" && !strings.Contains(state.Failure, "Enqueued token limit reached") {
 		return 0, false
@@ -53,7 +53,7 @@ func overQueueLimit(state llm.BatchState) (tokens int, over bool) {
 	return tokens, true
 }
 
-// queueLimitFor returns a model's limit, as this process or an earlier one of the run has learnt it.
+// queueLimitFor returns a model's limit, as learned by this process or by an earlier one of the same run.
 func (s *Stack) queueLimitFor(ctx context.Context, name string) (*queueLimit, error) {
 	if limit := s.batches.limits[name]; limit != nil {
 		return limit, nil
@@ -67,7 +67,7 @@ func (s *Stack) queueLimitFor(ctx context.Context, name string) (*queueLimit, er
 	})
 }
 
-// itemsThatFit returns how many of items may be submitted now. Under a limit, a model has one piece open at a time.
+// itemsThatFit returns how many of items may be submitted now. Under a limit, a model has one batch open at a time.
 func (l *queueLimit) itemsThatFit(items []*batchItem, open bool) int {
 	switch {
 	case l.Size == 0:
@@ -82,8 +82,8 @@ func (l *queueLimit) itemsThatFit(items []*batchItem, open bool) int {
 	return n
 }
 
-// updateQueueLimit takes in how a batch ended. It reports whether the batch was refused
-// for the limit and its requests are to be sent again, in smaller pieces or later.
+// updateQueueLimit updates the limit from the way a batch ended. It reports whether the batch was rejected
+// for exceeding the limit and its requests should be sent again, in smaller batches or later.
 func (s *Stack) updateQueueLimit(ctx context.Context, b *batch, state llm.BatchState) (again bool, err error) {
 	limit, err := s.queueLimitFor(ctx, b.Model)
 	if err != nil {
@@ -95,7 +95,7 @@ func (s *Stack) updateQueueLimit(ctx context.Context, b *batch, state llm.BatchS
 		limit.largestAccepted, limit.timesFull = max(limit.largestAccepted, size), 0
 		return false, nil
 	}
-	// A size that has run before gets two more tries, since the provider frees its queue a while after a batch ends.
+	// A size that has run before is retried twice, since the provider frees its queue only a while after a batch ends.
 	tooLarge := size > tokens && (size > limit.largestAccepted || limit.timesFull >= 2)
 	switch {
 	case limit.Size == 0 && tokens > 0:

@@ -15,18 +15,16 @@ import (
 const (
 	firstPoll = 500 * time.Millisecond
 	maxPoll   = time.Minute
-	// maxMissedPolls lets a batch that takes hours outlast a few minutes without a network.
+	// maxMissedPolls lets a batch that takes hours survive a few minutes without a network.
 	maxMissedPolls = 12
-	// maxBatchAttempts bounds how often a request is sent while it expires, goes missing or meets a passing failure.
+	// maxBatchAttempts limits how often a request is sent if it keeps expiring, going missing or failing with a transient error.
 	maxBatchAttempts = 3
 )
 
-// Settle runs one round of batches: it submits what Ask has queued, waits for
-// every open batch and puts the results in the journal. The caller then asks
-// again, and settles again while anything is pending; that is also how expired
-// requests, those of a batch that was refused as too large, and those that did
-// not fit under the cap get their next turn.
-// progress may be nil. Only one Settle may run at a time.
+// Settle runs one round of batches: it submits what Ask has queued, waits for every open batch and writes the results to the journal.
+// The caller then makes its requests again, and runs another round while any is pending. That also resends the requests that
+// expired, that were in a batch rejected as too large, or that did not fit under the cap.
+// progress may be nil. Only one round may run at a time.
 func (s *Stack) Settle(ctx context.Context, progress func(done, total int)) error {
 	var balance eval.Balance
 	if s.capped() {
@@ -47,8 +45,8 @@ func (s *Stack) Settle(ctx context.Context, progress func(done, total int)) erro
 	return stopError(err)
 }
 
-// submitAndPoll submits each model's unsent items as room allows, and takes them off that list.
-// It polls, soon at first and then less often, until all are sent and no batch is open.
+// submitAndPoll submits each model's unsent items as its queue limit allows, and removes them from unsent.
+// It polls, often at first and then less often, until all are sent and no batch is open.
 func (s *Stack) submitAndPoll(ctx context.Context, unsent [][]*batchItem, progress func(done, total int)) (err error) {
 	total := s.Pending()
 	for wait := firstPoll; ; wait = min(wait*3/2, maxPoll) {
@@ -83,14 +81,14 @@ func (s *Stack) submitAndPoll(ctx context.Context, unsent [][]*batchItem, progre
 				continue
 			}
 			if err != nil {
-				return fmt.Errorf("batch %s: %w", cmp.Or(b.ID, "whose submission was cut off"), err)
+				return fmt.Errorf("batch %s: %w", cmp.Or(b.ID, "whose submission was interrupted"), err)
 			}
 			b.missedPolls = 0
 		}
 	}
 }
 
-// poll asks after a batch, and collects and closes it if it has ended.
+// poll gets the state of a batch. If the batch has ended, it collects the results and closes the batch.
 func (s *Stack) poll(ctx context.Context, b *batch) error {
 	r, batcher, err := s.batcher(b.Model)
 	if err != nil {
@@ -118,7 +116,7 @@ func (s *Stack) poll(ctx context.Context, b *batch) error {
 		return err
 	}
 	if again {
-		clear(results.unanswered) // none of them was tried
+		clear(results.unanswered) // The provider ran none of them, so they do not count as attempts.
 	}
 	if err := s.finishBatch(ctx, results); err != nil {
 		return err
@@ -126,7 +124,7 @@ func (s *Stack) poll(ctx context.Context, b *batch) error {
 	return s.batches.limits[b.Model].checkTimesFull(state)
 }
 
-// batchResults is a batch while its results are being read.
+// batchResults tracks a batch while its results are being read.
 type batchResults struct {
 	*batch
 	// unanswered has the items with no reply so far, and failures says why.
@@ -149,7 +147,7 @@ func newBatchResults(b *batch, state llm.BatchState) *batchResults {
 	return results
 }
 
-// collectResult takes one result. Unknown ids, and second replies to one request, are ignored.
+// collectResult bills and stores one result. It ignores unknown ids, and second replies to one request.
 func (s *Stack) collectResult(ctx context.Context, r *route, results *batchResults, key string, reply llm.Reply, failure error) error {
 	it := results.unanswered[key]
 	if it == nil {
@@ -161,7 +159,7 @@ func (s *Stack) collectResult(ctx context.Context, r *route, results *batchResul
 	}
 	delete(results.unanswered, key)
 	earlier, err := s.readEntry(ctx, key)
-	// A download that broke off, here or in an earlier process, has billed this reply already.
+	// An interrupted download, in this process or an earlier one, may have billed this reply already.
 	if err != nil || earlier != nil && earlier.Batch == results.ID {
 		return err
 	}
@@ -175,9 +173,9 @@ func (s *Stack) collectResult(ctx context.Context, r *route, results *batchResul
 	return s.saveEntry(ctx, key, replyEntry{Reply: reply, Redo: it.Redo, Batch: results.ID}, paid, earlier)
 }
 
-// finishBatch settles the fate of the requests that got no reply, and marks the batch as done with.
+// finishBatch decides which requests without a reply have failed and which will be retried, and then closes the batch.
 func (s *Stack) finishBatch(ctx context.Context, results *batchResults) error {
-	// The replies must be safe before the record that could fetch them again is gone.
+	// Commit the replies before closing the batch's record, which is the only way to fetch them again.
 	if err := s.flushJournal(ctx); err != nil {
 		return err
 	}
@@ -202,7 +200,7 @@ func (s *Stack) finishBatch(ctx context.Context, results *batchResults) error {
 	return s.closeBatch(ctx, results.batch)
 }
 
-// closeBatch replaces a batch's reservation with the cost of its replies, and takes it off the open ones.
+// closeBatch replaces a batch's reservation with the cost of its replies, and removes it from the open batches.
 func (s *Stack) closeBatch(ctx context.Context, b *batch) error {
 	s.batches.mu.Lock()
 	s.batches.open = slices.DeleteFunc(s.batches.open, func(open *batch) bool { return open == b })

@@ -14,10 +14,10 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// batchItem is one request that waits for a batch, or in one.
+// batchItem is one request that is queued for a batch, or is in an open one.
 type batchItem struct {
 	Key string `json:"key"`
-	// WorstCase is the request's charge until its result says better.
+	// WorstCase is the request's charge until its result gives the real token counts.
 	WorstCase charge `json:"worst"`
 	Redo      int    `json:"redo,omitzero"`
 	// Duplicates counts the equal requests that share this one's reply.
@@ -28,15 +28,15 @@ type batchItem struct {
 
 // batch is the journal's record of a submission. Its items are dropped once their results are in.
 type batch struct {
-	// Name is our own for the batch, and Began the Unix time of its submission. ID is the provider's, and empty until that has answered.
+	// Name is assay's name for the batch. ID is the provider's, and is empty until the provider has answered. SubmittedAt is a Unix time.
 	Name        string       `json:"name,omitempty"`
 	SubmittedAt int64        `json:"began,omitzero"`
 	ID          string       `json:"id"`
 	Model       string       `json:"model"`
 	Items       []*batchItem `json:"items"`
-	// OnlyOpen marks a batch that was submitted with no other of the run's open for its model.
+	// OnlyOpen is true if the run had no other batch open for this model when this one was submitted.
 	OnlyOpen bool `json:"alone,omitzero"`
-	// Unconfirmed counts the requests of a submission that was cut off and whose batch was not found.
+	// Unconfirmed counts the requests of a submission that was interrupted and whose batch was not found.
 	Unconfirmed int `json:"unconfirmed,omitzero"`
 	// paidUSD is the most that the replies which this process has collected can have cost.
 	paidUSD float64
@@ -58,22 +58,21 @@ type batchTracker struct {
 	open  []*batch
 	// waiting has the items of queue and open, by key.
 	waiting map[string]*batchItem
-	// failed and tries last only as long as the process, so a resumed run tries afresh.
+	// failed and attempts are not stored, so a resumed run retries every request.
 	failed   map[string]error
 	attempts map[string]int
-	// limits is by model. Only Settle uses it.
+	// limits is by model. Only RunBatches uses it.
 	limits map[string]*queueLimit
-	// knownIDs has the provider's ids of all the run's batches. Only Restore and Settle use it.
+	// knownIDs has the provider's ids of all the run's batches. Only Restore and RunBatches use it.
 	knownIDs map[string]bool
 	warnings []string
 }
 
-// usesBatch reports whether a call goes into a batch. The gate's extra draws come
-// in many short rounds and embeddings cost little, so both go live.
+// usesBatch reports whether a call goes into a batch. The gate's retries come in many short rounds
+// and embeddings cost little, so both are sent live.
 func (s *Stack) usesBatch(c *call) bool { return s.config.Batch && !c.Fresh && c.Embed == nil }
 
-// statusOf returns ErrPending for a request that is waiting, the failure of one
-// that has failed for good, and otherwise nil.
+// statusOf returns ErrPending for a request that is waiting, the error of one that will not be retried, and otherwise nil.
 func (b *batchTracker) statusOf(key string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -81,7 +80,7 @@ func (b *batchTracker) statusOf(key string) error {
 	if it == nil {
 		return b.failed[key]
 	}
-	// An item that is already out was counted before the run was interrupted.
+	// The duplicates of an item that is already submitted were counted before the run was interrupted.
 	if it.encoded != nil {
 		it.Duplicates++
 	}
@@ -107,7 +106,7 @@ func (s *Stack) enqueue(c *call) error {
 	return llm.ErrPending
 }
 
-// restoreBatch takes up a batch from the journal.
+// restoreBatch loads a batch from the journal.
 func (s *Stack) restoreBatch(b *batch) {
 	if s.batches.knownIDs[b.ID] = true; b.Unconfirmed > 0 {
 		s.batches.warnUnconfirmed(b)
@@ -123,7 +122,7 @@ func (s *Stack) restoreBatch(b *batch) {
 	}
 }
 
-// Pending returns the number of requests that wait for Settle. After Restore it
+// Pending returns the number of requests that wait for RunBatches. After Restore it
 // can be above 0 even in a run that does not batch.
 func (s *Stack) Pending() int {
 	s.batches.mu.Lock()
@@ -131,8 +130,8 @@ func (s *Stack) Pending() int {
 	return len(s.batches.waiting)
 }
 
-// takeQueue empties the queue. It returns what fits under the cap, by model, and
-// forgets the rest, which the next round of asking brings back.
+// takeQueue empties the queue and returns the items that fit under the cap, by model.
+// It discards the rest, which the caller queues again in the next round.
 func (s *Stack) takeQueue(balance eval.Balance) (byModel [][]*batchItem, capErr error) {
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()
@@ -158,7 +157,7 @@ func (s *Stack) takeQueue(balance eval.Balance) (byModel [][]*batchItem, capErr 
 	return byModel, capErr
 }
 
-// removeWaiting ends the wait of items, whatever became of them.
+// removeWaiting marks items as no longer pending, whatever their outcome.
 func (s *Stack) removeWaiting(items []*batchItem) {
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()

@@ -14,9 +14,9 @@ import (
 
 const (
 	submitTimeout = 15 * time.Minute
-	// submitGrace is how long a submission may go on after an interrupt.
+	// submitGrace is how long a submission may continue after an interrupt.
 	submitGrace = 1500 * time.Millisecond
-	// clockSkew is how far the provider's clock may be behind ours. A wider window would take in the batch of an earlier run.
+	// clockSkew is how far the provider's clock may be behind ours. A larger value could match the batch of an earlier run.
 	clockSkew = 5 * time.Second
 )
 
@@ -53,8 +53,8 @@ func (s *Stack) sendBatch(ctx context.Context, r *route, batcher llm.Batcher, b 
 	return err
 }
 
-// submitOnce outlasts an interrupt for a moment, because a batch whose id never arrives
-// may be paid for and lost. For the same reason one that may have arrived is not repeated.
+// submitOnce continues for a moment after an interrupt, because a batch whose id never arrives may be paid for and lost.
+// For the same reason, a submission that may have arrived returns an error that is not retried.
 func submitOnce(ctx context.Context, batcher llm.Batcher, entries [][]byte) (string, error) {
 	submitting, cancel := context.WithTimeout(context.WithoutCancel(ctx), submitTimeout)
 	defer cancel()
@@ -70,7 +70,7 @@ func (s *Stack) saveBatch(ctx context.Context, b *batch) error {
 	return errors.Join(s.writeJournal(ctx, b.key(), b), s.flushJournal(ctx))
 }
 
-// reserveBatch reserves with no cap too, which costs little and lets a later --resume with a cap count a submission that was cut.
+// reserveBatch reserves even without a cap. That is cheap, and lets a later --resume with a cap count an interrupted submission.
 func (s *Stack) reserveBatch(ctx context.Context, b *batch, capUSD *float64) error {
 	if s.config.Account == nil {
 		return nil
@@ -91,7 +91,7 @@ func (s *Stack) finalizeBatch(ctx context.Context, b *batch, usd float64) error 
 	return stopError(s.config.Account.Pay(ctx, eval.Reservation{ID: b.key()}, usd))
 }
 
-// markItemsLost counts at their worst case, for good, the items of a batch that may have been billed and have no reply.
+// markItemsLost permanently counts the worst case of items that may have been billed and have no reply.
 func (s *Stack) markItemsLost(ctx context.Context, b *batch, items []*batchItem) error {
 	if s.config.Account == nil || len(items) == 0 {
 		return nil
@@ -101,7 +101,7 @@ func (s *Stack) markItemsLost(ctx context.Context, b *batch, items []*batchItem)
 	return stopError(s.config.Account.Lose(ctx, r))
 }
 
-// findBatch looks for the batch of a submission that was cut off. It sets b.ID if the provider lists
+// findBatch looks for the batch of a submission that was interrupted. It sets b.ID if the provider lists
 // exactly one that could be it. Otherwise it closes b, and the next round sends the requests again.
 //
 // A wrong match costs only time: results are matched to requests by id, and a request with none is sent again.
@@ -118,7 +118,7 @@ func (s *Stack) findBatch(ctx context.Context, batcher llm.Batcher, b *batch) er
 		return l.Created.Before(began.Add(-clockSkew)) || l.Created.After(began.Add(submitTimeout)) ||
 			l.Requests != 0 && l.Requests != len(b.Items) || s.batches.knownIDs[l.ID]
 	})
-	if len(listed) > 1 { // The allowance for the provider's clock may have let in the batch before.
+	if len(listed) > 1 { // Allowing for clockSkew may have matched the previous batch too.
 		listed = slices.DeleteFunc(listed, func(l llm.ListedBatch) bool { return l.Created.Before(began) })
 	}
 	if len(listed) == 1 {
@@ -141,7 +141,7 @@ func (t *batchTracker) warnUnconfirmed(b *batch) {
 		b.Unconfirmed, b.Model, time.Unix(b.SubmittedAt, 0).UTC().Format("2006-01-02 15:04:05 UTC")))
 }
 
-// BatchWarnings tells of each batch that may have been submitted without its id being stored.
+// BatchWarnings returns a warning for each batch that may have been submitted without its id being stored.
 func (s *Stack) BatchWarnings() []string {
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()

@@ -20,13 +20,13 @@ const (
 	fromBatch source = "batch"
 )
 
-// billKey is one line of the bill.
+// billKey identifies one line of the bill.
 type billKey struct {
 	Role  eval.Role `json:"role"`
 	Model string    `json:"model"`
 }
 
-// compare orders accounts as a bill shows them: targets, judges, embeddings.
+// compare orders the lines of a bill: targets, judges, embeddings.
 func (a billKey) compare(b billKey) int {
 	return cmp.Or(cmp.Compare(b.Role, a.Role), cmp.Compare(a.Model, b.Model))
 }
@@ -38,7 +38,7 @@ type charge struct {
 	Source    source     `json:"via,omitempty"`
 	Screening bool       `json:"screening,omitzero"`
 	Tokens    llm.Tokens `json:"tokens"`
-	// Uncounted means that Tokens is the call's worst case, for the cap alone.
+	// Uncounted means that the server reported no token counts. Tokens is then the call's worst case, which only the cap uses.
 	Uncounted bool `json:"uncounted,omitzero"`
 	// NoTokenLimit means that those Tokens are only a guess, since the request sets no limit on its reply.
 	NoTokenLimit bool     `json:"no_token_limit,omitzero"`
@@ -73,8 +73,8 @@ func (c charge) calledAt() time.Time {
 	return time.Unix(c.Unix, 0)
 }
 
-// cost prices a charge as if its reply had come by way of via, live or in a batch.
-// Tokens that were not counted have no cost unless the model is free.
+// cost prices a charge at the batch price if from is fromBatch, and otherwise at the list price.
+// The cost of tokens that were not counted is unknown, unless the model is free.
 func (c charge) cost(price llm.Price, known bool, from source) costSum {
 	if usd, ok := price.Reported(known, c.ReportedUSD); ok {
 		return costSum{USD: usd}
@@ -131,11 +131,11 @@ type billLine struct {
 	paid          callTotal
 	input, output int
 	uncounted     int
-	// atListPrice has every reply at list price, however it came.
+	// atListPrice totals every reply at list price, whether it was live, cached or batched.
 	atListPrice callTotal
 }
 
-// bill is a run's bill and what was kept off it.
+// bill totals what a run paid and what it saved, for reports. The cap is enforced by the Account, and not by the bill.
 type bill struct {
 	models llm.Directory
 
@@ -195,7 +195,7 @@ func (b *bill) add(c charge) {
 	}
 }
 
-// Usage returns what the run has paid for, by role and model. Replies from the cache are no part of it.
+// Usage returns what the run has paid for, by role and model. It leaves out replies from the cache.
 func (s *Stack) Usage() []eval.Usage {
 	s.bill.mu.Lock()
 	defer s.bill.mu.Unlock()

@@ -16,11 +16,11 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// ErrCostCap is wrapped by the llm.Stop that a call gets when it could pass the cap.
+// ErrCostCap is wrapped by the llm.Stop that a call gets when it could exceed the cap.
 var ErrCostCap = errors.New("the cost cap was reached")
 
 const (
-	// staleReservation is how long after the latest reservation those of other processes are no longer waited for: a worker may have died.
+	// staleReservation is how long after the latest reservation a call stops waiting for other processes, which may have died.
 	staleReservation = time.Minute
 	reservationPoll  = 50 * time.Millisecond
 )
@@ -35,19 +35,19 @@ type Account interface {
 	Balance(ctx context.Context, at time.Time) (eval.Balance, error)
 }
 
-// budget is one process's use of its Account. The money is all in the Account.
+// budget queues one process's calls for the Account. It holds no amounts: they are all in the Account.
 type budget struct {
-	// queueHead lets one call at a time ask for room, and ended wakes it.
+	// queueHead lets one call at a time try to reserve, and callEnded wakes that call.
 	queueHead *semaphore.Weighted
 	callEnded chan struct{}
 	inFlight  atomic.Int64
-	// capErr is guarded by queueHead. It stays once it is set, so that no call starts only to be cut off as the run stops.
+	// capErr is guarded by queueHead. Once set it stays, so that no call starts only to be cancelled as the run stops.
 	capErr error
 }
 
 func (s *Stack) capped() bool { return s.config.MaxCostUSD != nil }
 
-// newReservation returns one for the worst cases of some calls to one model.
+// newReservation returns a reservation for the worst cases of some calls to one model.
 func (s *Stack) newReservation(worst ...charge) eval.Reservation {
 	line := worst[0].BillKey
 	_, priced := s.config.Models.Price(line.Model)
@@ -59,8 +59,8 @@ func (s *Stack) newReservation(worst ...charge) eval.Reservation {
 	return r
 }
 
-// reserve commits a live call's reservation. A call that does not fit waits for those
-// in flight, since they mostly cost far less than their worst case. pay or lose must follow.
+// reserve commits a live call's reservation. A call that does not fit under the cap waits for those in flight,
+// since they usually cost far less than their worst case. The caller must follow it with finalize or markLost.
 func (s *Stack) reserve(ctx context.Context, r eval.Reservation) error {
 	b := &s.budget
 	if err := b.queueHead.Acquire(ctx, 1); err != nil {
@@ -86,7 +86,7 @@ func (s *Stack) reserve(ctx context.Context, r eval.Reservation) error {
 	return b.capErr
 }
 
-// waitForBudget returns nil when a reservation that did not fit is worth another try.
+// waitForBudget handles a reservation that did not fit. It waits and returns nil if the reservation may fit later.
 func (s *Stack) waitForBudget(ctx context.Context, r eval.Reservation) error {
 	b := &s.budget
 	ownInFlight := b.inFlight.Load() > 0
@@ -122,7 +122,7 @@ func (s *Stack) capError(balance eval.Balance, usd float64) error {
 		ErrCostCap, max(0, balance.SpentUSD+balance.ReservedUSD), strconv.FormatFloat(*s.config.MaxCostUSD, 'f', -1, 64), usd))
 }
 
-// finalize replaces a live call's reservation with its cost. If the store fails the reservation stays, which errs on the safe side.
+// finalize replaces a live call's reservation with its cost. If the store fails, the reservation stays and the cap still holds.
 func (s *Stack) finalize(ctx context.Context, r eval.Reservation, usd float64) {
 	// The reply is committed first, so that after a kill each call is either on the bill or still reserved.
 	if usd == 0 || s.config.Journal == nil || s.flushJournal(ctx) == nil {
@@ -131,9 +131,9 @@ func (s *Stack) finalize(ctx context.Context, r eval.Reservation, usd float64) {
 	s.budget.endCall()
 }
 
-// markLost leaves a live call counted at its reservation for good.
+// markLost permanently counts a live call at the amount that was reserved for it.
 func (s *Stack) markLost(ctx context.Context, r eval.Reservation) {
-	_ = s.config.Account.Lose(ctx, r) // as in pay
+	_ = s.config.Account.Lose(ctx, r) // On an error the reservation stays, as in finalize.
 	s.budget.endCall()
 }
 
@@ -159,8 +159,8 @@ func (s *Stack) beforeAttempt(ctx context.Context, c *call) error {
 	return err
 }
 
-// afterFailure accounts for an attempt that gave no reply to keep. One that may have been billed is recorded
-// with no cap too, for the bill and for a later --resume that has one.
+// afterFailure accounts for an attempt that gave no reply to keep. If it may have been billed, it is recorded
+// even without a cap: the bill shows it, and a later --resume may add a cap.
 func (s *Stack) afterFailure(ctx context.Context, c *call, maybeBilled bool) {
 	switch {
 	case s.capped() && maybeBilled:
@@ -205,15 +205,18 @@ func (s *Stack) checkPrice(r *route) error {
 	}
 }
 
-// boundCost gives a capped call a worst case: a known price and a token limit. The
-// call's keys stay as they were, so a run can be resumed with the cap or without.
+// boundCost makes sure that a call under a cap has a worst-case cost, which takes a known price and a token limit.
+// It does not change the call's keys, so a run can be resumed with the cap or without it.
 func (s *Stack) boundCost(c *call) error {
 	if !s.capped() {
 		return nil
 	}
 	if limit, param := c.TokenCap(); limit == 0 && c.Embed == nil {
 		if param != "" {
-			return problem.Problem{Cause: fmt.Sprintf("a cost cap needs a limit on the reply, and %s sets none", param), Fix: "make it a positive number in params"}
+			return problem.Problem{
+				Cause: fmt.Sprintf("a cost cap needs a limit on the reply's tokens, and %s sets none", param),
+				Fix:   "make it a positive number in params",
+			}
 		}
 		c.MaxTokens = llm.DefaultMaxTokens
 	}

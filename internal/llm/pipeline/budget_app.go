@@ -11,9 +11,9 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// appCost is what is known of the cost of the user's own application, whose calls cannot be priced beforehand.
+// appCost is what is known about the cost of the user's own application, whose calls cannot be priced in advance.
 type appCost struct {
-	// firstCall lets one call go at a time until one has been answered.
+	// firstCall lets only one call run at a time until the application has answered once.
 	firstCall *semaphore.Weighted
 
 	mu                    sync.Mutex
@@ -21,9 +21,9 @@ type appCost struct {
 	highestUSD            float64
 }
 
-// CallApplication runs call, which gets an answer from the named application and puts it in the journal, under the cap.
-// It reserves the cost of the dearest answer so far, and then counts the cost that call returns, which is nil if none was reported.
-// The error is call's, or the refusal to run it.
+// CallApplication runs call under the cap. call gets an output from the named application, writes it to the journal, and returns
+// its cost, or nil if none was reported. The highest cost so far is reserved while it runs.
+// The error is that of call, or the reason why call was not run.
 func (s *Stack) CallApplication(ctx context.Context, name string, call func() (costUSD *float64, err error)) error {
 	if !s.capped() {
 		_, err := call()

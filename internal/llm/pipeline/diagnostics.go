@@ -11,27 +11,28 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Findings is what a stack's calls have shown of the providers' limits, by model. It travels between processes as JSON.
+// Findings is what a stack's calls revealed about each model: throttling, truncated prompts and unknown endings.
+// Workers send it to the coordinator as JSON.
 type Findings struct {
-	// Traffic is empty until a call is refused, and then has every model that was asked.
+	// Traffic is empty until an attempt gets HTTP 429, and then has every model that was called.
 	Traffic     map[string]Traffic    `json:"traffic,omitempty"`
 	Truncations map[string]Truncation `json:"truncations,omitempty"`
 	// Endings counts the judges' replies that had an unknown ending.
 	Endings map[string]eval.Endings `json:"endings,omitempty"`
 }
 
-// Traffic counts the live attempts at one model.
+// Traffic counts the live attempts to call one model. Rejected counts those that got HTTP 429.
 type Traffic struct {
 	Provider string `json:"provider"`
 	Accepted int    `json:"accepted"`
 	Rejected int    `json:"refused"`
-	// PerMinute is the calls that its rate limit allows, or 0 if no limit was found.
+	// PerMinute is the number of calls a minute that the model's rate limit allows, or 0 if no limit was found.
 	PerMinute float64 `json:"per_minute"`
-	// Paused says that a refusal held the run back for over a second.
+	// Paused says that a rejection paused the run for over a second.
 	Paused bool `json:"paused"`
 }
 
-// measuredCalls returns the calls that PerMinute stands for.
+// measuredCalls returns the number of calls that PerMinute was measured on.
 func (t Traffic) measuredCalls() int {
 	if t.PerMinute == 0 {
 		return 0
@@ -39,7 +40,7 @@ func (t Traffic) measuredCalls() int {
 	return t.Accepted
 }
 
-// Findings returns what the calls so far have shown.
+// Findings returns what the calls so far have revealed.
 func (s *Stack) Findings() Findings {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -58,7 +59,7 @@ func (s *Stack) Findings() Findings {
 	return f
 }
 
-// Add takes in the findings of another process that worked at the same time, and so shared the rate limits.
+// Add merges in the diagnostics of another process that worked at the same time, and so shared the rate limits.
 func (f *Findings) Add(other Findings) {
 	if f.Traffic == nil {
 		f.Traffic = map[string]Traffic{}
@@ -76,7 +77,7 @@ func (f *Findings) Add(other Findings) {
 		t := f.Traffic[name]
 		sum := Traffic{more.Provider, t.Accepted + more.Accepted, t.Rejected + more.Rejected, t.PerMinute + more.PerMinute, false}
 		sum.Paused = t.Paused || more.Paused
-		// A process that found no limit took its share of it all the same, in proportion to its calls.
+		// A process that found no limit still used a part of it, in proportion to its calls.
 		if measured := cmp.Or(t.measuredCalls(), more.measuredCalls()); measured > 0 && (t.PerMinute == 0 || more.PerMinute == 0) {
 			sum.PerMinute *= float64(sum.Accepted) / float64(measured)
 		}
@@ -89,12 +90,12 @@ func (f *Findings) Add(other Findings) {
 	}
 }
 
-// Warnings tells of each model that was throttled, read only part of a prompt, or judged with an unknown ending.
+// Warnings returns a warning for each model that was throttled, read only part of a prompt, or judged with an unknown ending.
 func (f Findings) Warnings() (warnings []string) {
 	for _, name := range slices.Sorted(maps.Keys(f.Traffic)) {
 		t := f.Traffic[name]
 		attempts := t.Accepted + t.Rejected
-		// Refusals under one in a hundred that showed no limit and caused no pause did not slow the run.
+		// Rejections did not slow the run if they hit under 1% of attempts, showed no limit and caused no pause.
 		if t.Rejected == 0 || t.PerMinute == 0 && !t.Paused && 100*t.Rejected < attempts {
 			continue
 		}
@@ -117,12 +118,12 @@ func (f Findings) Warnings() (warnings []string) {
 	for _, name := range slices.Sorted(maps.Keys(f.Endings)) {
 		e := f.Endings[name]
 		warnings = append(warnings, fmt.Sprintf("%d replies of the judge %s had an unknown ending (%s), so they may be cut short; "+
-			"they were read as they came", e.Count, name, e.List()))
+			"assay used them as they were", e.Count, name, e.List()))
 	}
 	return warnings
 }
 
-// providerRate returns the calls a minute, over all of a provider's models, at which the first of them meets its limit.
+// providerRate returns the total calls a minute, over all of a provider's models, at which the first of them reaches its limit.
 func (f Findings) providerRate(provider string) float64 {
 	calls, minutes := 0, 0.0
 	for _, t := range f.Traffic {

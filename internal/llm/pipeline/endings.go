@@ -15,7 +15,7 @@ type unknownEnding struct {
 	Word  string `json:"word"`
 }
 
-// recordUnknownEnding counts a judge's reply that has an unknown ending. The journal keeps a reply that is replayed from counting twice.
+// recordUnknownEnding counts a judge's reply that has an unknown ending. A journal record keeps a replayed reply from counting twice.
 func (s *Stack) recordUnknownEnding(ctx context.Context, c *call, reply *llm.Reply) error {
 	if reply.UnknownEnding == "" || c.Role != eval.JudgeRole {
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// likelyAppOutput stands in for the longest answer of a target that has no token cap to go by.
+// likelyAppOutput is the assumed longest output, in tokens, of a target that has no token limit.
 const likelyAppOutput = 1024
 
 // Range is a quantity that is known only to lie between two values.
@@ -22,7 +22,7 @@ type Range[T int | float64] struct {
 
 func (r *Range[T]) add(low, high T) { r.Low, r.High = r.Low+low, r.High+high }
 
-// Estimate is what a run would ask of one model in one role.
+// Estimate is the calls that a run would make to one model in one role.
 type Estimate struct {
 	Role         eval.Role  `json:"role"`
 	Model        string     `json:"model"`
@@ -33,7 +33,7 @@ type Estimate struct {
 	CostUSD *Range[float64] `json:"cost_usd"`
 	// Cached counts the requests that are already answered, or equal to another, and so free.
 	Cached int `json:"cached"`
-	// MayBeCached marks calls that could not be looked up, as they hold an output not yet known.
+	// MayBeCached is true if some calls could not be looked up in the cache, because they contain an output that is not known yet.
 	MayBeCached bool `json:"may_be_cached"`
 }
 
@@ -41,7 +41,7 @@ type Estimate struct {
 type dryRun struct {
 	mu    sync.Mutex
 	lines map[billKey]*Estimate
-	// seen tells of each judge request so far whether it is certain to be made.
+	// seen has the key of each judge request so far, and whether that request is certain to be made.
 	seen map[string]bool
 	// targetOutput is the most tokens that a target's reply may have.
 	targetOutput int
@@ -49,14 +49,13 @@ type dryRun struct {
 	err error
 }
 
-// Estimate adds a call to the estimates, with no traffic and no credential.
-// unknownOutputs counts the target's replies, not yet known, that will be
-// pasted into the request; plan a case's target before its judges. It returns
-// the reply if the journal or the cache already has it, and otherwise nil.
+// Estimate adds a call to the estimates. It sends nothing and needs no credential. unknownOutputs counts the target's replies,
+// not yet known, that the request will contain, so estimate a case's target before its judges.
+// It returns the reply if the journal or the cache already has it, and otherwise nil.
 func (s *Stack) Estimate(ctx context.Context, planned llm.Planned, unknownOutputs int) (reply *llm.Reply) {
 	c, err := s.newCall(planned.Request)
 	if err != nil {
-		return nil // a name that leads nowhere is the suite's to report
+		return nil // Loading the suite reports an unknown model.
 	}
 	if unknownOutputs == 0 {
 		reply = s.storedReply(ctx, c)
@@ -102,8 +101,8 @@ func (s *Stack) Estimate(ctx context.Context, planned llm.Planned, unknownOutput
 	return nil
 }
 
-// storedReply returns the reply that the journal or the cache has, or nil. A store
-// that cannot be read makes the estimate higher, which is the safe side.
+// storedReply returns the reply that the journal or the cache has, or nil.
+// It ignores errors from the store, which can only make the estimate too high.
 func (s *Stack) storedReply(ctx context.Context, c *call) *llm.Reply {
 	if e, _ := s.readEntry(ctx, c.key); e != nil && c.usable(e.Reply) {
 		return &e.Reply

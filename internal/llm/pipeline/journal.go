@@ -23,15 +23,15 @@ type replyEntry struct {
 	Reply      llm.Reply `json:"reply"`
 	Latency    int64     `json:"latency_ns,omitzero"`
 	FirstToken int64     `json:"first_token_ns,omitzero"`
-	// Charges ends with this reply's. Those before it are of the unusable
-	// replies that it replaced, which were paid for all the same.
+	// Charges ends with this reply's charge. Earlier ones are for the unusable replies that it replaced, which were also paid for.
 	Charges   []charge `json:"charges"`
 	Redo      int      `json:"redo,omitzero"`
 	ProcessID uint32   `json:"session"`
 	Batch     string   `json:"batch,omitempty"`
 }
 
-// lenientJSON takes what a model may write: broken text, and tool arguments that repeat a key.
+// lenientJSON accepts what a model may write: invalid UTF-8, and tool arguments that repeat a key.
+// This library decodes a reply two to four times as fast as encoding/json, which counts when a run is resumed or served from the cache.
 var lenientJSON = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 func encode(value any) ([]byte, error) { return json.Marshal(value, lenientJSON) }
@@ -73,18 +73,18 @@ func (s *Stack) replay(ctx context.Context, c *call, e *replyEntry) (llm.Reply, 
 	reply := e.Reply
 	reply.Latency, reply.FirstToken = time.Duration(e.Latency), time.Duration(e.FirstToken)
 	if e.Batch != "" {
-		// Only the request can say whether a reply is usable, and Settle does not have it.
+		// Only the request can say whether a reply is usable, so RunBatches could not cache it.
 		return reply, s.writeCache(ctx, c, reply)
 	}
-	// A batched run asks everything again in each round, and a resumed one asks
-	// what it had asked before. Neither is a saving.
+	// A batched run makes every request again in each round, and a resumed run makes those of the earlier process again.
+	// Neither counts as a saving.
 	if e.ProcessID == s.processID && !s.config.Batch {
 		s.countDuplicates(c.charge(reply, live), 1)
 	}
 	return reply, nil
 }
 
-// saveReply prices, bills and journals a new reply.
+// saveReply prices a new reply, adds it to the bill and writes it to the journal.
 func (s *Stack) saveReply(ctx context.Context, c *call, reply llm.Reply, from source, earlier *replyEntry) (llm.Reply, error) {
 	reply.CostUSD = c.route.listCostUSD(reply)
 	e := replyEntry{Reply: reply, Latency: int64(reply.Latency), FirstToken: int64(reply.FirstToken), Redo: c.Redo}
@@ -92,7 +92,7 @@ func (s *Stack) saveReply(ctx context.Context, c *call, reply llm.Reply, from so
 }
 
 func (s *Stack) saveEntry(ctx context.Context, key string, e replyEntry, paid charge, earlier *replyEntry) error {
-	paid.ReportedUSD = e.Reply.ReportedUSD // A batch's charge is drawn up before its reply.
+	paid.ReportedUSD = e.Reply.ReportedUSD // A batched call's charge is created before its reply arrives.
 	s.bill.add(paid)
 	if earlier != nil {
 		e.Charges = earlier.Charges
@@ -101,8 +101,7 @@ func (s *Stack) saveEntry(ctx context.Context, key string, e replyEntry, paid ch
 	return s.writeJournal(ctx, replyPrefix+key, &e)
 }
 
-// Restore takes up a run where its journal ends: the bill so far,
-// and the batches that are still open. Call it before any Ask.
+// Restore loads the bill so far and the open batches from the journal, to resume a run. Call it before any Ask.
 func (s *Stack) Restore(ctx context.Context) error {
 	if s.config.Journal == nil {
 		return nil
@@ -125,7 +124,7 @@ func (s *Stack) Restore(ctx context.Context) error {
 		return err
 	}
 	for _, b := range s.batches.open {
-		// It is reserved anew, since the process that submitted it may have had no price for it.
+		// Reserve the batch again, since the process that submitted it may have had no price for it.
 		if err := errors.Join(s.finalizeBatch(ctx, b, 0), s.reserveBatch(ctx, b, nil)); err != nil {
 			return err
 		}

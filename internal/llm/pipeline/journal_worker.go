@@ -8,18 +8,17 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// workerAvoidedPrefix starts the key of each guest's own count of spared calls.
+// workerAvoidedPrefix starts the key under which each worker keeps its own avoidedCalls.
 const workerAvoidedPrefix = "spared-by:"
 
 // SharedJournal is a journal that several processes write at once.
 type SharedJournal interface {
 	Journal
-	// Add is Put unless the key has another value, and reports whether it was.
+	// Add stores the value unless the key has a different one, and reports whether it did.
 	Add(ctx context.Context, key string, value []byte) (bool, error)
 }
 
-// Guest returns the journal for a Stack that helps with another process's run.
-// It writes over nothing that Audit counts.
+// Guest returns the journal for a worker's Stack in a distributed run. It never overwrites another worker's charges or savings.
 func Guest(journal SharedJournal) Journal { return workerJournal{journal, rand.Text()} }
 
 type workerJournal struct {
@@ -33,8 +32,8 @@ func (j workerJournal) Put(ctx context.Context, key string, value []byte) error 
 	case key == avoidedKey:
 		key = workerAvoidedPrefix + j.name
 	case strings.HasPrefix(key, replyPrefix) && json.Unmarshal(value, &e) == nil && len(e.Charges) == 1:
-		// This reply replaces none, so one that is there came of an equal request
-		// that another guest made at the same moment. Both were paid for.
+		// This reply is not meant to replace one. If the key is taken, another worker made an equal request at the same moment.
+		// Both were paid for, so both are kept.
 		if added, err := j.Add(ctx, key, value); added || err != nil {
 			return err
 		}
@@ -43,8 +42,7 @@ func (j workerJournal) Put(ctx context.Context, key string, value []byte) error 
 	return j.SharedJournal.Put(ctx, key, value)
 }
 
-// Audit returns a stack whose Usage and Savings are those of s and all its
-// guests, as journal has them now. It is not for asking.
+// Audit returns a stack whose Usage and Savings cover s and all the run's workers, read from journal. Do not call its Ask.
 func (s *Stack) Audit(ctx context.Context, journal Journal) (*Stack, error) {
 	if err := s.flushJournal(ctx); err != nil {
 		return nil, err

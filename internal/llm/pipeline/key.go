@@ -9,13 +9,12 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// requestKeys returns a request's names in the journal and in the cache. Both cover the
-// endpoint and all that is sent to it but the API key. A second try has the
-// first one's name in the cache, so that the reply which was usable at last serves
-// the next run at once. Stores outlive versions, so the recipe is fixed.
+// requestKeys returns a request's keys in the journal and in the cache. Both cover the endpoint and everything that is sent
+// to it, except the API key. A retry with a changed request (r.First is set) keeps the first request's cache key, so the next run
+// finds the usable reply at once. Users' stores outlive versions of assay, so this computation must never change.
 func requestKeys(endpoint string, r *llm.Request) (journalKey, cacheKey string) {
 	written := make([]byte, 0, 512)
-	// Lengths go first, so that no two lists of texts run together into the same bytes.
+	// Each text is preceded by its length, so that different lists of texts never give the same bytes.
 	write := func(texts ...string) {
 		for _, text := range texts {
 			written = append(append(strconv.AppendInt(written, int64(len(text)), 10), ':'), text...)
@@ -38,7 +37,8 @@ func requestKeys(endpoint string, r *llm.Request) (journalKey, cacheKey string) 
 			}
 		}
 	}
-	write(jsonOrEmpty(r.Tools, len(r.Tools)), jsonOrEmpty(r.Params, len(r.Params)), jsonOrEmpty(r.Embed, len(r.Embed)), r.CaseID, strconv.Itoa(r.Draw))
+	write(jsonOrEmpty(r.Tools, len(r.Tools)), jsonOrEmpty(r.Params, len(r.Params)), jsonOrEmpty(r.Embed, len(r.Embed)))
+	write(r.CaseID, strconv.Itoa(r.Draw))
 	cacheKey = sum()
 	if r.First != nil {
 		_, cacheKey = requestKeys(endpoint, r.First)
@@ -47,7 +47,7 @@ func requestKeys(endpoint string, r *llm.Request) (journalKey, cacheKey string) 
 	return sum(), cacheKey
 }
 
-// jsonOrEmpty gives a list or map as JSON, and an empty one the same text as a nil one.
+// jsonOrEmpty returns a list or map as JSON, or "" if it is empty or nil.
 func jsonOrEmpty(value any, length int) string {
 	if length == 0 {
 		return ""

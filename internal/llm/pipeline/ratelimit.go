@@ -13,20 +13,20 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// The calls that start a run, or end a pause, go out a moment apart, so that a refusal can stop the rest of them.
+// The first calls of a run, and those after a pause, are sent a moment apart, so that a rejection can hold back the rest.
 const (
 	staggerGap  = 2 * time.Millisecond
 	staggerTime = 100 * time.Millisecond // for all of them, at any concurrency
 )
 
-// providerLimiter spaces the attempts at one provider, over all its models.
+// providerLimiter spaces the attempts to call one provider, over all its models.
 type providerLimiter struct {
 	waitForRate func(context.Context) error // nil without requests_per_minute
 	concurrency int
 
 	// mu also guards the throttles of the provider's routes.
 	mu sync.Mutex
-	// pausedUntil holds back every attempt. staggered counts the attempts that will still move it on by a moment.
+	// No attempt is sent before pausedUntil. Each of the next toStagger attempts moves it a moment later.
 	pausedUntil time.Time
 	toStagger   int
 }
@@ -44,8 +44,8 @@ func newProviderLimiter(endpoint llm.Endpoint, config *Config) *providerLimiter 
 	return p
 }
 
-// pause holds back every call, since a provider's Retry-After is about the account and not about the call that met it.
-// One second is the least that the header can say and may mean far less, so that wait is left to the throttle.
+// pause delays every call, since a provider's Retry-After applies to the whole account. A wait of one second is left to the throttle:
+// it is the smallest value that the header can have, and the real wait may be far shorter.
 func (p *providerLimiter) pause(d time.Duration) {
 	if d == 0 || d == time.Second {
 		return
@@ -55,7 +55,7 @@ func (p *providerLimiter) pause(d time.Duration) {
 	p.pausedUntil, p.toStagger = later(p.pausedUntil, time.Now().Add(d)), p.concurrency-1
 }
 
-// waitToSend returns when an attempt may be sent. failures counts those of its call so far.
+// waitToSend blocks until an attempt may be sent. failures counts the failed attempts of its call so far.
 func (r *route) waitToSend(ctx context.Context, size load, failures int) (sent sentAttempt, err error) {
 	if delayed := r.takeTurn(size, failures, false) > 0; delayed || r.limiter.waitForRate != nil {
 		err = r.waitForLimits(ctx, size, failures, delayed)
@@ -88,7 +88,7 @@ func (r *route) waitForLimits(ctx context.Context, size load, failures int, dela
 	return cmp.Or(context.Cause(stopped), err)
 }
 
-// failWaiters gives a llm.Stop to the attempts that are in line now, which would each wait their turn only to meet it too.
+// failWaiters fails the waiting attempts with cause, a llm.Stop. Otherwise each would wait its turn only to get the same error.
 func (r *route) failWaiters(cause error) {
 	r.limiter.mu.Lock()
 	defer r.limiter.mu.Unlock()
@@ -98,8 +98,8 @@ func (r *route) failWaiters(cause error) {
 	}
 }
 
-// waitForThrottle lets attempts go in the order of their arrival. Only the first in line
-// watches the clock, so each goes by what is known when its turn comes.
+// waitForThrottle lets attempts go in the order of their arrival. Only the head of the queue computes its wait,
+// so each attempt uses the latest estimate of the limit.
 func (r *route) waitForThrottle(ctx context.Context, size load, failures int) error {
 	if err := r.queueHead.Acquire(ctx, 1); err != nil {
 		return err
@@ -111,15 +111,15 @@ func (r *route) waitForThrottle(ctx context.Context, size load, failures int) er
 			return nil
 		}
 		select {
-		case <-time.After(min(d, time.Second)): // the gain grows meanwhile
-		case <-r.rejections: // the turn that the refused attempt took may be free again
+		case <-time.After(min(d, time.Second)): // the speed factor grows meanwhile
+		case <-r.rejections: // the turn that the rejected attempt took may be free again
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
-// takeTurn returns how long an attempt must still wait. If that is 0, the attempt has taken its turn.
+// takeTurn takes the attempt's turn and returns 0 if it may be sent now. Otherwise it returns how long the attempt must still wait.
 func (r *route) takeTurn(size load, failures int, atHead bool) time.Duration {
 	p := r.limiter
 	p.mu.Lock()
@@ -140,8 +140,8 @@ func (r *route) takeTurn(size load, failures int, atHead bool) time.Duration {
 	return 0
 }
 
-// observe teaches the throttle the outcome of an attempt. A wait that is too long
-// to sit out stops the run, so the calls in line must not be held for it.
+// observe passes the outcome of an attempt to the throttle. It leaves out a Retry-After above maxRetryAfter:
+// that stops the run, so the queued calls must not wait for it.
 func (r *route) observe(sent sentAttempt, reply *llm.Reply, err error) {
 	failure, transient := errors.AsType[*llm.Transient](err)
 	r.limiter.mu.Lock()
@@ -157,7 +157,7 @@ func (r *route) observe(sent sentAttempt, reply *llm.Reply, err error) {
 	}
 }
 
-// isProbing reports whether the throttle is getting calls through, so that a refusal is only its search for the limit.
+// isProbing reports whether calls are getting through the throttle, so that a rejection only means that it is probing the limit.
 func (r *route) isProbing() bool {
 	r.limiter.mu.Lock()
 	defer r.limiter.mu.Unlock()

@@ -13,11 +13,11 @@ import (
 const (
 	firstBackoff = 250 * time.Millisecond
 	maxBackoff   = 20 * time.Second
-	// maxRetryAfter is the longest wait that is sat out. A longer one stops the run.
+	// maxRetryAfter is the longest Retry-After that a call waits for. A longer one stops the run.
 	maxRetryAfter = 2 * time.Minute
 )
 
-// send makes a live call, with as many attempts as its failures deserve.
+// send makes a live call, and retries it after transient failures.
 func (s *Stack) send(ctx context.Context, c *call) (reply llm.Reply, err error) {
 	asker, err := c.route.dial()
 	if err != nil {
@@ -33,8 +33,8 @@ func (s *Stack) send(ctx context.Context, c *call) (reply llm.Reply, err error) 
 	return reply, err
 }
 
-// attempt makes one attempt within the rate limit and the budget. It reserves last, so
-// that a kill does not count the calls that were only waiting. After a reply the reservation stays.
+// attempt makes one attempt within the rate limit and the budget. It reserves last, so that if the process is killed,
+// the calls that were only waiting are not counted. After a reply, the caller finalizes the reservation.
 func (s *Stack) attempt(ctx context.Context, c *call, asker llm.Asker) (llm.Reply, error) {
 	sent, err := c.route.waitToSend(ctx, loadOf(&c.Request), c.attempts)
 	if err == nil {
@@ -57,7 +57,7 @@ func (s *Stack) attempt(ctx context.Context, c *call, asker llm.Asker) (llm.Repl
 	return reply, nil
 }
 
-// retry calls try until it succeeds, fails for good or runs out of attempts.
+// retry calls operation until it succeeds, fails with an error that is not transient, or runs out of attempts.
 func (s *Stack) retry(ctx context.Context, r *route, operation func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := operation()
@@ -74,7 +74,8 @@ func (s *Stack) retry(ctx context.Context, r *route, operation func() error) err
 			return err
 		}
 		if failure.RetryAfter > maxRetryAfter {
-			return stopError(fmt.Errorf("%w\n  it asks for a wait of %s; try again then", failure.Err, failure.RetryAfter.Round(time.Second)))
+			return stopError(fmt.Errorf("%w\n  the provider asks for a wait of %s; try again then",
+				failure.Err, failure.RetryAfter.Round(time.Second)))
 		}
 		if attempt >= r.maxAttempts(failure.Kind) {
 			return s.giveUp(r, failure, attempt)
@@ -91,7 +92,7 @@ func (s *Stack) retry(ctx context.Context, r *route, operation func() error) err
 	}
 }
 
-// maxAttempts returns how many attempts a call gets in the face of this kind of failure.
+// maxAttempts returns how many attempts a call gets for this kind of failure.
 func (r *route) maxAttempts(kind llm.Setback) int {
 	switch {
 	case kind == llm.RateLimited && r.isProbing():
@@ -110,13 +111,13 @@ func backoff(attempt int) time.Duration {
 	return full - rand.N(full/4)
 }
 
-// giveUp fails one call, or the run if the other calls can hope for no better.
+// giveUp returns the error for a call that ran out of attempts. It stops the run if the other calls are likely to fail too.
 func (s *Stack) giveUp(r *route, failure *llm.Transient, attempts int) error {
 	err := fmt.Errorf("%w (%d attempts)", failure.Err, attempts)
 	if failure.Kind == llm.Unreachable {
 		return stopError(err)
 	}
-	// A few bad cases can fill every slot and then fail in a row, so the bar is well above the slots.
+	// A few bad cases can fill every slot and then fail in a row, so the threshold is well above the number of slots.
 	if inARow := r.failuresInRow.Add(1); inARow >= int64(max(20, 3*s.config.Concurrency)) {
 		return stopError(fmt.Errorf("%d calls in a row failed; the last: %w", inARow, err))
 	}

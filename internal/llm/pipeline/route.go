@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// route is the way to one model.
+// route holds the client, the price and the rate-limit state of one model.
 type route struct {
 	name     string
 	endpoint llm.Endpoint
@@ -22,11 +22,11 @@ type route struct {
 	price    func() (llm.Price, bool)
 	dial     func() (llm.Asker, error)
 	limiter  *providerLimiter
-	// throttle is guarded by the pace's lock. The next attempt that it holds back has queueHead, and refusals wakes that attempt.
+	// limiter.mu guards throttle. The next attempt that the throttle delays holds queueHead, and rejections wakes that attempt.
 	throttle   throttle
 	queueHead  *semaphore.Weighted
 	rejections chan struct{}
-	// waiters ends when a call meets a llm.Stop. The pace's lock guards it, and it is nil until an attempt waits.
+	// waiters is cancelled when a call fails with a llm.Stop. limiter.mu guards it, and it is nil until an attempt waits.
 	waiters       context.Context
 	cancelWaiters context.CancelCauseFunc
 	// hasReplied is set once the model has replied, and failuresInRow counts the calls

@@ -9,11 +9,11 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// likelyVerdictTokens stands in for the length of a verdict when a judge was spared every call.
+// likelyVerdictTokens is the assumed length of a verdict when all of a judge's calls were skipped.
 const likelyVerdictTokens = 100
 
-// avoidedCalls counts the calls that left no entry in the journal. It is journalled
-// as a whole, so that a resumed run reports all that it saved.
+// avoidedCalls counts the calls that were never made, and so have no entry in the journal.
+// It is stored as one record, so that a resumed run reports all that it saved.
 type avoidedCalls struct {
 	// writing keeps an older copy from overwriting a newer one.
 	writing sync.Mutex
@@ -22,12 +22,12 @@ type avoidedCalls struct {
 	Skipped    []skippedCalls `json:"skipped"`
 }
 
-// skippedCalls is the calls to one model that one means made needless.
+// skippedCalls counts the calls to one model that a prefilter, or a cascade, made unnecessary.
 type skippedCalls struct {
 	By    eval.Means `json:"by"`
 	Model string     `json:"model"`
 	Calls int        `json:"calls"`
-	// Input is a guess from the requests' length.
+	// Input is their input tokens, estimated from the requests' length.
 	Input int `json:"input"`
 }
 
@@ -42,11 +42,11 @@ func (s *Stack) updateAvoided(change func(*avoidedCalls)) {
 	s.bill.mu.Lock()
 	change(&s.bill.avoided)
 	s.bill.mu.Unlock()
-	// A store that fails here fails the next reply too, where it matters and is reported.
+	// If the store fails here it will also fail on the next reply, which reports the error.
 	_ = s.writeJournal(context.Background(), avoidedKey, &s.bill.avoided)
 }
 
-// countDuplicates credits the cache with requests that shared another's reply.
+// countDuplicates counts requests that shared another's reply. They are reported as savings of the cache.
 func (s *Stack) countDuplicates(c charge, times int) {
 	if times > 0 && c.BillKey.Role != eval.TargetRole {
 		list := s.bill.listCost(c)
@@ -54,7 +54,7 @@ func (s *Stack) countDuplicates(c charge, times int) {
 	}
 }
 
-// Spared notes a call that a prefilter or cascade made needless.
+// Spared records a call that a prefilter or cascade made unnecessary.
 func (s *Stack) Spared(by eval.Means, request llm.Request) {
 	modelID := request.Model
 	if r, err := s.route(request.Model); err == nil {
@@ -71,9 +71,9 @@ func (s *Stack) Spared(by eval.Means, request llm.Request) {
 	})
 }
 
-// Savings returns what each means that was at work has saved, at list prices,
-// so that the bill and the savings add up to the cost of a plain run. A cascade
-// is charged for its small model, and can come out below zero.
+// Savings returns what the cache, prefilters, cascades and batches saved, for those that were used. It uses list prices,
+// so that the bill and the savings add up to the cost of a run without them. A cascade's saving is net of
+// the cost of its small model, and can be negative.
 func (s *Stack) Savings() []eval.Saving {
 	b := &s.bill
 	b.mu.Lock()
@@ -96,8 +96,7 @@ func (s *Stack) Savings() []eval.Saving {
 	return savings
 }
 
-// skippedBy values each call that was never made at the mean of those that the
-// same judge did answer, or from its length if there were none.
+// skippedBy prices each skipped call at the mean cost of the same judge's replies, or from its length if there were none.
 func (b *bill) skippedBy(by eval.Means) (total callTotal) {
 	for _, k := range b.avoided.Skipped {
 		if k.By != by {

@@ -1,10 +1,9 @@
-// Package pipeline wraps the providers in everything that a paid call needs:
+// Package pipeline adds to every model call what a paid call needs. A Stack passes each request through these layers:
 //
 //	journal ▸ cache ▸ retries ▸ rate limit ▸ budget ▸ provider or batch
 //
-// The journal keeps every reply of one run, and serves resumption, batches and
-// the bill. The cache spans runs and holds only usable replies. The package
-// knows neither the providers nor the store; both are handed to it.
+// The journal keeps every reply of one run. Resuming, batches and the bill are built on it. The cache is shared between runs
+// and holds only usable replies. The caller supplies the providers and the storage, through Config.
 package pipeline
 
 import (
@@ -23,9 +22,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Journal is one run's durable record. Get sees every earlier Put, flushed or
-// not. Put overwrites, and may write behind. Keys that start with "app:" are
-// left to the runner.
+// Journal is one run's durable key-value record. Get sees every earlier Put, flushed or not. Put overwrites,
+// and may return before the value is committed. Keys that start with "app:" belong to the runner.
 type Journal interface {
 	Get(ctx context.Context, key string) ([]byte, bool, error)
 	Put(ctx context.Context, key string, value []byte) error
@@ -44,7 +42,8 @@ type Limiter interface {
 	Wait(ctx context.Context, key string, perMinute float64) error
 }
 
-// Config is what a Stack is made of. Journal, Cache, Limiter and OnReply may be nil, and Account if no call is made under a cap.
+// Config configures a Stack. Cache, Limiter and OnReply may be nil. So may Journal unless batches are sent,
+// and Account unless calls are made under a cap.
 type Config struct {
 	Models llm.Directory
 	Dial   llm.Dial
@@ -56,20 +55,20 @@ type Config struct {
 	CacheMode  string
 	MaxCostUSD *float64
 	Account    Account
-	// CapRenews says that the Account starts anew from time to time, so a refusal is not for good.
+	// CapRenews says that the Account is reset from time to time, so later calls may fit after one has hit the cap.
 	CapRenews bool
-	// OnReply is told of each live reply, with its CostUSD.
+	// OnReply is called with each live reply, whose CostUSD is set.
 	OnReply func(ctx context.Context, model string, reply llm.Reply)
-	// Batch queues calls for Settle in place of making them.
+	// Batch makes Ask queue calls for RunBatches instead of sending them.
 	Batch   bool
 	Limiter Limiter
 }
 
-// Stack is the Asker of one run. It is safe for concurrent use. Outside batches
-// it keeps nothing in memory about a finished call, so it may live for days.
+// Stack is the Asker of one run. It is safe for concurrent use. Except for batches,
+// it keeps nothing in memory about a finished call, so it can run for days.
 type Stack struct {
 	config Config
-	// processID tells this process's journal entries from those of an earlier one.
+	// processID distinguishes this process's journal entries from those of an earlier one.
 	processID uint32
 	// lastRedo is the highest Redo in the journal as it was restored.
 	lastRedo int
@@ -87,11 +86,11 @@ type Stack struct {
 	limiters map[string]*providerLimiter
 	// truncations is by model.
 	truncations map[string]Truncation
-	// endings is by model, for judges. A target's are on its results.
+	// endings is by model, for judges only. A target's unknown endings are stored with its results.
 	endings map[string]eval.Endings
 }
 
-// New returns a stack. It dials a model when that is first checked or asked.
+// New returns a stack. It dials each model when that model is first checked or called.
 func New(config Config) *Stack {
 	config.Concurrency = max(1, config.Concurrency)
 	return &Stack{
@@ -109,8 +108,7 @@ func New(config Config) *Stack {
 	}
 }
 
-// Check finds, with no call, what would fail every call to these models. Its
-// error is an problem.List.
+// Check finds the problems that would fail every call to these models. It makes no call, and its error is a problem.List.
 func (s *Stack) Check(modelNames ...string) error {
 	var problems problem.List
 	for _, name := range modelNames {
@@ -122,7 +120,7 @@ func (s *Stack) Check(modelNames ...string) error {
 		_, err = r.dial()
 		problems.Add(problem.Position{}, err)
 		problems.Add(problem.Position{}, s.checkPrice(r))
-		// Embeddings go live even in a batched run, and only the name gives them away here.
+		// Embeddings are never batched, and here only the model's name shows that it is an embedding model.
 		if err == nil && s.config.Batch && !strings.Contains(r.endpoint.Model, "embed") {
 			_, err = r.batcher()
 			problems.Add(problem.Position{}, err)
@@ -137,15 +135,14 @@ func (s *Stack) Check(modelNames ...string) error {
 	return distinct.Err()
 }
 
-// call is one request on its way down the layers.
+// call is one request as it passes through the layers.
 type call struct {
 	llm.Request
 	route *route
-	// key names the call in the journal; cacheKey is "" if the cache is not for it.
+	// key is the call's key in the journal. cacheKey is "" if the call must not use the cache.
 	key, cacheKey string
-	// attempts counts those made so far.
+	// attempts counts the attempts made so far. Under a cap, reserved is the reservation for the latest one.
 	attempts int
-	// reserved is for the latest of them, under a cap.
 	reserved eval.Reservation
 }
 
@@ -159,7 +156,7 @@ func (c *call) usable(reply llm.Reply) bool {
 	return reply.Finish == llm.Finished
 }
 
-// reasoningTokenFactor multiplies a request's own token cap for a model that thinks first.
+// reasoningTokenFactor multiplies a request's token limit for a reasoning model.
 const reasoningTokenFactor = 4
 
 func (s *Stack) newCall(request llm.Request) (*call, error) {
@@ -172,7 +169,7 @@ func (s *Stack) newCall(request llm.Request) (*call, error) {
 		c.Role = eval.JudgeRole
 	}
 	c.key, c.cacheKey = requestKeys(r.identity, &c.Request)
-	// Thinking counts against a cap that assay chose for the answer alone. The keys stay those of the smaller cap.
+	// Reasoning tokens count against a limit that assay chose for the answer alone. The keys still use the smaller limit.
 	if r.endpoint.Reasons {
 		c.MaxTokens *= reasoningTokenFactor
 	}
@@ -183,17 +180,17 @@ func (s *Stack) newCall(request llm.Request) (*call, error) {
 	return c, nil
 }
 
-// flight is a call in progress, which equal calls wait for.
+// flight is a call in progress, which equal calls wait for. The singleflight package does not fit: with Do a waiter cannot
+// be cancelled, and with DoChan the caller cannot recover from a panic.
 type flight struct {
 	done  chan struct{}
 	reply llm.Reply
 	err   error
-	// shared is false when the outcome says nothing about the callers that waited.
+	// shared is false if the waiters must make the call themselves, because this one was cancelled or queued for a batch.
 	shared bool
 }
 
-// Ask answers from the first layer that can. Equal requests are one call, also
-// when they come together.
+// Ask answers from the first layer that can. Equal requests lead to one call, even when they arrive at the same time.
 func (s *Stack) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
 	c, err := s.newCall(request)
 	if err != nil {
@@ -265,7 +262,7 @@ func (s *Stack) getReply(ctx context.Context, c *call) (llm.Reply, error) {
 	return reply, s.writeCache(ctx, c, reply)
 }
 
-// stopError makes err end the run.
+// stopError wraps err in a llm.Stop, which ends the run.
 func stopError(err error) error {
 	if _, already := errors.AsType[*llm.Stop](err); already || err == nil {
 		return err
@@ -273,7 +270,7 @@ func stopError(err error) error {
 	return &llm.Stop{Err: err}
 }
 
-// storeError ends the run, since paying for replies that cannot be kept helps nobody.
+// storeError returns an error that ends the run, since it is useless to pay for replies that cannot be stored.
 func storeError(doing string, err error) error {
 	if err == nil {
 		return nil

@@ -9,8 +9,8 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// updateTokenEvidence looks at a refusal for the unit of the limit. If neither its headers nor its text tell,
-// its size does: a limit on tokens refuses long prompts more often than short ones.
+// updateTokenEvidence uses a rejection to work out whether the limit is on tokens or on requests. If neither its headers nor
+// its text say, it uses the request's size: a limit on tokens rejects long prompts more often than short ones.
 func (t *throttle) updateTokenEvidence(size load, failure *llm.Transient) {
 	evidence := size.tokens/(t.sent.tokens/t.sent.calls) - 1
 	switch requests, tokens := failure.RateLimit.Requests, failure.RateLimit.Tokens; {
@@ -22,15 +22,16 @@ func (t *throttle) updateTokenEvidence(size load, failure *llm.Transient) {
 	t.tokenEvidence = min(max(t.tokenEvidence+evidence, -10), 10)
 }
 
-// minReset is the least reset time to calculate with, since some providers round it to whole seconds.
+// minReset is the shortest reset time that is precise enough to use, since some providers round it to whole seconds.
 const minReset = 3 * time.Second
 
-// guessRate starts the spacing. It takes what was accepted lately for one window's quota, and a window for a second unless told otherwise.
+// guessRate starts spacing attempts, at a first guess of the rate. It assumes that the recently accepted load is one window's quota,
+// and that a window lasts a second unless there is a sign that it is longer.
 func (t *throttle) guessRate(now, firstRejected time.Time, retryAfter time.Duration) {
 	current := checkpoint{firstRejected, t.accepted()}
 	rate, elapsed := current.accepted.minus(t.older.accepted), current.at.Sub(t.older.at)
 	if rate.calls < 1 || rate.tokens <= 0 {
-		rate = t.sent.times(4 / t.sent.calls) // with nothing to go by, a few calls
+		rate = t.sent.times(4 / t.sent.calls) // with no data, assume a few calls
 	}
 	window := max(time.Second, elapsed)
 	// At the start of a run, the wait is the rest of the first window. A wait of one second may mean far less.
@@ -45,8 +46,8 @@ func (t *throttle) guessRate(now, firstRejected time.Time, retryAfter time.Durat
 	}
 }
 
-// refillRate returns the most that a nearly spent quota can give a second, or infinity if the headers do not tell.
-// A quota by the day is no guide to a limit by the minute.
+// refillRate returns the highest rate per second at which a nearly spent quota can refill, or infinity if the headers do not say.
+// It ignores a daily quota, which says nothing about the limit per minute.
 func refillRate(q llm.Quota) float64 {
 	if q.Remaining >= q.Limit/10+1 || q.Limit == 0 || q.Reset < minReset || q.Reset > maxRetryAfter {
 		return math.Inf(1)
@@ -54,10 +55,10 @@ func refillRate(q llm.Quota) float64 {
 	return float64(q.Limit-q.Remaining) / q.Reset.Seconds()
 }
 
-// measureRate corrects the rate by what was accepted up to a refusal.
+// measureRate corrects the estimated rate, from the load that was accepted up to a rejection.
 func (t *throttle) measureRate(current checkpoint) {
 	e := t.estimate
-	// Once settled, it looks back a dozen calls and a few seconds, which evens out the edges of windows.
+	// Once the rate is stable, measure over a dozen calls and a few seconds, which smooths out the boundaries between windows.
 	farEnough := func(m checkpoint) bool {
 		return current.accepted.calls-m.accepted.calls >= 12 && current.at.Sub(m.at).Seconds() >= 3.5
 	}
@@ -66,9 +67,9 @@ func (t *throttle) measureRate(current checkpoint) {
 	}
 	accepted, span := current.accepted.minus(e.checkpoints[0].accepted), current.at.Sub(e.checkpoints[0].at).Seconds()
 	if span <= 0 || t.inLimitedUnit(accepted) <= 0 || span < 0.75 && t.rejectedShare < 0.3 {
-		return // too little to go by, and no hurry
+		return // too little data, and rejections are rare enough to wait for more
 	}
-	// The count is good to half a call. The rate moves no further than the count demands.
+	// The count is accurate to half a call. Move the rate only as far as is needed to agree with it.
 	low, high := t.inLimitedUnit(accepted)*(1-0.5/accepted.calls)/span, t.inLimitedUnit(accepted)*(1+0.5/accepted.calls)/span
 	if !e.measured {
 		// During the wait after the guess, a bucket refilled but a window may not have.
@@ -78,14 +79,14 @@ func (t *throttle) measureRate(current checkpoint) {
 	before := t.inLimitedUnit(e.rate)
 	after := max(min(max(before, low), high), before/2)
 	if low > before && !t.byTokens() {
-		after *= min(low/before, 1.2) // a server that saves up no quota allows more than it was sent
+		after *= min(low/before, 1.2) // a server that allows no bursts has a higher limit than this shows
 	}
 	e.rate, e.checkpoints = t.sent.times(after/t.inLimitedUnit(t.sent)), append(e.checkpoints, current)
 	if e.measured && accepted.calls >= 5 && span >= 1.5 {
 		e.best = load{max(e.best.calls, accepted.calls/span), max(e.best.tokens, accepted.tokens/span)}
 	}
 	e.measured, e.stable = true, after > 0.7*before && (e.stable || after < 1.15*before)
-	// Slowing down has not stopped the refusals, so they come from something else, such as a server that is busy with others.
+	// If slowing down has not stopped the rejections, they have another cause, such as a server that is busy with other users.
 	maxFall := 1.8
 	if t.byTokens() {
 		maxFall = 2.5 // unequal prompts make for unequal measurements
@@ -95,7 +96,7 @@ func (t *throttle) measureRate(current checkpoint) {
 	}
 }
 
-// recheckBackground takes refusals for a limit again if ending the spacing has got no more calls through.
+// recheckBackground treats rejections as a rate limit again if turning spacing off did not get more calls through.
 func (t *throttle) recheckBackground(current checkpoint) {
 	span := current.at.Sub(t.unthrottled.at).Seconds()
 	if t.backgroundShare > 0 && span > 1.5 && (current.accepted.calls-t.unthrottled.accepted.calls)/span < 1.25*t.unthrottledRate {
@@ -103,10 +104,10 @@ func (t *throttle) recheckBackground(current checkpoint) {
 	}
 }
 
-// addThrottledTime counts the time since the last refusal as time at the limit, unless that was long ago.
+// addThrottledTime counts the time since the last rejection as time spent at the limit, unless that rejection was long ago.
 func (t *throttle) addThrottledTime(current checkpoint, retryAfter time.Duration) {
 	if retryAfter > time.Second {
-		current.at = current.at.Add(retryAfter) // a window fills at any time, and ends at a regular one
+		current.at = current.at.Add(retryAfter) // measure between the ends of windows, which are regular
 	}
 	if span := current.at.Sub(t.lastThrottled.at); span < outageAfter {
 		t.throttled, t.throttledTime = t.throttled.plus(current.accepted.minus(t.lastThrottled.accepted)), t.throttledTime+span
@@ -114,7 +115,7 @@ func (t *throttle) addThrottledTime(current checkpoint, retryAfter time.Duration
 	t.lastThrottled = current
 }
 
-// perMinute returns the calls that the limit allows, or 0 if the refusals showed no limit.
+// perMinute returns the calls a minute that the limit allows, or 0 if the rejections showed no limit.
 func (t *throttle) perMinute() float64 {
 	switch {
 	case t.estimate == nil && t.backgroundShare > 0.1:

@@ -28,19 +28,19 @@ type checkpoint struct {
 // sentAttempt is an attempt as it was sent.
 type sentAttempt struct {
 	at time.Time
-	// before is all that was sent earlier, so before.calls numbers the attempt.
+	// before is the total load sent earlier, so before.calls is the attempt's sequence number.
 	size, before load
 }
 
-// meter counts the attempts at one model. An attempt counts as accepted until it
-// is refused, since a refusal comes at once and a reply may take a minute.
+// meter counts the attempts to call one model. An attempt counts as accepted until it
+// is rejected, since a rejection comes at once and a reply may take a minute.
 type meter struct {
 	sent, rejected load
-	// rejectedShare is the share of about the last twenty attempts that were refused.
+	// rejectedShare is the share of about the last twenty attempts that were rejected.
 	rejectedShare float64
-	// older is the start of the recent past: a second and ten calls ago or more, once there have been that many.
+	// older is where guessRate measures from: at least a second and ten calls ago, once there have been that many. newer replaces it next.
 	older, newer checkpoint
-	// lastSecond has the accepted attempts of the last second. It is kept from the first refusal on.
+	// lastSecond has the accepted attempts of the last second. It is kept from the first rejection on.
 	lastSecond []sentAttempt
 }
 
@@ -71,7 +71,7 @@ func (m *meter) countSent(now time.Time, size load) sentAttempt {
 	return sent
 }
 
-// countRejected returns the mark of the moment when the refused attempt was sent.
+// countRejected counts a rejection, and returns the checkpoint for the moment when that attempt was sent.
 func (m *meter) countRejected(sent sentAttempt) checkpoint {
 	current := checkpoint{sent.at, sent.before.minus(m.rejected)}
 	m.rejected = m.rejected.plus(sent.size)
@@ -90,7 +90,7 @@ func (m *meter) tokensBefore(sent sentAttempt) (tokens float64) {
 	return tokens
 }
 
-// timeWhenBelow returns the time from which the last second holds at most this many tokens, or none at all.
+// timeWhenBelow returns the earliest time at which the preceding second holds at most this many tokens, or is empty.
 func (m *meter) timeWhenBelow(tokens float64) time.Time {
 	for _, sent := range slices.Backward(m.lastSecond) {
 		if tokens -= sent.size.tokens; tokens < 0 {

@@ -194,7 +194,7 @@ func TestProcessesShareALimit(t *testing.T) {
 	})
 }
 
-// simulationRejecting returns a run of 20 s, were it never refused, on a server that refuses the attempts that it is told to.
+// simulationRejecting returns a run of 20 s, were it never rejected, on a server that rejects the attempts that it is told to.
 func simulationRejecting(reject func(attempt int) bool) simulation {
 	var attempts atomic.Int64
 	return simulation{calls: 2000, concurrency: 10, latency: 100 * time.Millisecond, accept: func(int, http.Header) bool {
@@ -223,7 +223,7 @@ func TestRejectionsThatShowNoLimitDoNotSlowTheRun(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s, elapsed, failed := simulationRejecting(tc.reject).run(t.Context())
 			warning := strings.Join(s.Findings().Warnings(), "\n")
-			// With one in three, a call is now and then refused ten times in a row.
+			// With one in three, a call is now and then rejected ten times in a row.
 			if elapsed > tc.within || failed > 1 || (warning == "") != (tc.warning == "") || !strings.Contains(warning, tc.warning) {
 				t.Errorf("%s: took %v, %d failed, warned %q", name, elapsed, failed, warning)
 			}

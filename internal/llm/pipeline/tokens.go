@@ -37,8 +37,7 @@ func overheadTokens(r *llm.Request) int {
 	return tokens
 }
 
-// maxOutputTokens returns the most tokens that a request's replies can have, taking
-// an open one to end at the default cap.
+// maxOutputTokens returns the most tokens that a request's replies can have. If it sets no limit, the default limit is assumed.
 func maxOutputTokens(r *llm.Request) int {
 	if r.Embed != nil {
 		return 0
@@ -48,7 +47,7 @@ func maxOutputTokens(r *llm.Request) int {
 	return cmp.Or(limit, llm.DefaultMaxTokens) * max(1, replies)
 }
 
-// worstTokens bounds a call with no tokenizer: a token is never less than a byte.
+// worstTokens returns an upper bound on a request's tokens. It needs no tokenizer, since a token is at least one byte.
 func worstTokens(r *llm.Request, modelID string) llm.Tokens {
 	input := overheadTokens(r) + len(jsonOrEmpty(r.Params, len(r.Params)))
 	for _, text := range inputTexts(r) {
@@ -60,16 +59,15 @@ func worstTokens(r *llm.Request, modelID string) llm.Tokens {
 	return llm.Tokens{Input: input, Output: maxOutputTokens(r)}
 }
 
-// worstTokens also allows for what the call's server has been seen to add.
+// worstTokens is the request's upper bound plus the input that this call's server has been seen to add.
 func (c *call) worstTokens() llm.Tokens {
 	tokens := worstTokens(&c.Request, c.route.endpoint.ModelID())
 	tokens.Input += int(c.route.extraInputTokens.Load())
 	return tokens
 }
 
-// estimateInputTokens brackets a request's input tokens. ASCII runs from six bytes a
-// token (plain prose) to two (code and numbers); other characters from two a
-// token to half of one.
+// estimateInputTokens returns the likely range of a request's input tokens. ASCII text has from six bytes a token (prose)
+// down to two (code and numbers). Any other character takes from half a token to two tokens.
 func estimateInputTokens(r *llm.Request, modelID string) Range[int] {
 	ascii, other := 0, 0
 	for _, text := range inputTexts(r) {

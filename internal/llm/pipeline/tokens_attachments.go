@@ -20,7 +20,7 @@ const (
 	// gpt-4o-mini counts 33 times the tokens of gpt-4o, so that an image costs the same on both.
 	miniBaseTokens, miniTileTokens, maxTiles = 2833, 5667, 8
 
-	// unknownSide is taken for an image whose size cannot be seen. It reaches every cap.
+	// unknownSide is assumed for an image of unknown size. It is large enough to reach every maximum above.
 	unknownSide           = 4096
 	pageWidth, pageHeight = 1275, 1650
 
@@ -30,7 +30,7 @@ const (
 	unknownPages, minPageBytes = 100, 200
 )
 
-// tokenBounds has the likely range of an attachment's tokens, and the most that the cap allows for.
+// tokenBounds has the likely range of an attachment's tokens, and the worst case that a cost cap reserves.
 type tokenBounds struct{ low, high, worst int }
 
 func attachmentTokens(a *eval.Attachment, modelName string) tokenBounds {

@@ -12,9 +12,9 @@ const (
 	truncationPrefix = "truncation:"
 	// maxBytesPerToken is more bytes a token than ordinary text has under any tokenizer.
 	maxBytesPerToken = 7
-	// minMissingTokens keeps short prompts, which no context window cuts, from raising an alarm.
+	// minMissingTokens prevents false alarms on short prompts, which no context window truncates.
 	minMissingTokens = 200
-	// minContextWindow is the fewest tokens that a server leaves of a prompt which it cuts.
+	// minContextWindow is the fewest tokens that a server keeps of a prompt that it truncates.
 	minContextWindow = 256
 )
 
@@ -25,7 +25,7 @@ type Truncation struct {
 	Counted int    `json:"counted"`
 }
 
-// promptTexts yields the texts that every server counts as input. Some leave out tools and schemas.
+// promptTexts returns the texts that every server counts as input. Some servers do not count tools and schemas.
 func promptTexts(r *llm.Request) []string {
 	texts := append([]string{r.System}, r.Embed...)
 	for _, m := range r.Messages {
@@ -41,8 +41,8 @@ func promptBytes(r *llm.Request) (n int) {
 	return n
 }
 
-// minPromptTokens counts a token for each word, and for every third character of the scripts that have no spaces.
-// Padding and rules count for nothing, since one token can hold a long run of them.
+// minPromptTokens returns a lower bound: a token for each word, and for every third character of scripts that have no spaces.
+// Padding and separator lines are not counted, since one token can hold a long run of them.
 func minPromptTokens(r *llm.Request) int {
 	words, unspaced := 0, 0
 	for _, text := range promptTexts(r) {
@@ -63,7 +63,7 @@ func minPromptTokens(r *llm.Request) int {
 // truncation reports whether a reply counts far fewer input tokens than its prompt must have had.
 func (c *call) truncation(reply *llm.Reply) (Truncation, bool) {
 	counted := reply.Tokens.Input
-	// The last test spares an ordinary reply the count of words.
+	// The last condition avoids counting the words for an ordinary reply.
 	if reply.Uncounted || counted == 0 || counted+minMissingTokens > promptBytes(&c.Request)/maxBytesPerToken {
 		return Truncation{}, false
 	}
@@ -71,14 +71,14 @@ func (c *call) truncation(reply *llm.Reply) (Truncation, bool) {
 	return found, counted+minMissingTokens <= found.AtLeast
 }
 
-// promptWasTruncated keeps the answer to a cut prompt from the cache, where it would outlive a larger context window.
-// A count below any window's size is more likely a fault in the server's counting.
+// promptWasTruncated reports whether the server truncated the prompt. Such a reply is not cached, or it would still be served after
+// the user enlarges the context window. A count below minContextWindow is more likely a bug in the server's counting.
 func (c *call) promptWasTruncated(reply *llm.Reply) bool {
 	found, cut := c.truncation(reply)
 	return cut && found.Counted >= minContextWindow
 }
 
-// recordTruncation keeps a model's worst truncation, in the journal too, since a resumed run keeps the samples that it spoiled.
+// recordTruncation keeps a model's worst truncation. It goes in the journal too, since a resumed run keeps the affected samples.
 func (s *Stack) recordTruncation(ctx context.Context, c *call, reply *llm.Reply) error {
 	found, cut := c.truncation(reply)
 	if !cut || !s.keepWorstTruncation(&found) {
@@ -97,7 +97,7 @@ func (s *Stack) keepWorstTruncation(found *Truncation) bool {
 	return worse
 }
 
-// RestoreTruncations reads what the journal's earlier processes found of prompts and replies that may have been cut.
+// RestoreTruncations loads from the journal the truncated prompts and unknown endings that earlier processes found.
 func (s *Stack) RestoreTruncations(ctx context.Context) error {
 	if err := eachRecord(ctx, s.config.Journal, endingPrefix, s.countEnding); err != nil {
 		return err
