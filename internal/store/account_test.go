@@ -58,8 +58,10 @@ func testAccounts(t *testing.T, s, other *Store) {
 	testkit.Equal(t, "the one after it", testkit.Must(second.Reserve(ctx, call("y"), new(1.5))), false)
 	testkit.Equal(t, "the group's dearest answer", testkit.Must(second.Balance(ctx, noon)).DearestUSD, 0.0625)
 	testkit.Check(second.Drop(ctx))
-	testkit.Equal(t, "one of a group, alone and after Drop", amounts(testkit.Must(s.Account("b", "").Balance(ctx, noon))), []float64{0, 0.25, 0.25})
+	testkit.Equal(t, "one of a group, alone and after Drop", amounts(testkit.Must(s.Account("b", "").Balance(ctx, noon))),
+		[]float64{0, 0.25, 0.25})
 	testkit.Check(first.Drop(ctx))
-	testkit.Equal(t, "unanswered after the group's Drop", len(testkit.Must(first.Unanswered(ctx)))+len(testkit.Must(second.Unanswered(ctx))), 0)
+	testkit.Equal(t, "unanswered after the group's Drop",
+		len(testkit.Must(first.Unanswered(ctx)))+len(testkit.Must(second.Unanswered(ctx))), 0)
 	testkit.Equal(t, "the balance after it", amounts(testkit.Must(second.Balance(ctx, noon))), []float64{0, 0, 0})
 }

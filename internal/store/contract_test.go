@@ -17,7 +17,7 @@ import (
 
 var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
 
-// TestContract holds both databases to the same behaviour. Each part gets two
+// TestContract checks that both databases behave the same. Each part gets two
 // handles on one store, as two processes would have.
 func TestContract(t *testing.T) {
 	t.Parallel()
@@ -42,7 +42,8 @@ func TestContract(t *testing.T) {
 			t.Run(part.name, func(t *testing.T) { part.test(t, handles[0], handles[1]) })
 		}
 		testkit.Must(handles[0].writer.exec(t.Context(), `INSERT INTO assay_migrations (version_id, is_applied) VALUES (99, true)`))
-		if _, err := Open(t.Context(), location); err == nil || !strings.Contains(err.Error(), handles[0].String()+" was written by a newer assay") {
+		_, err := Open(t.Context(), location)
+		if err == nil || !strings.Contains(err.Error(), handles[0].String()+" was written by a newer assay") {
 			t.Errorf("opening a newer store: %v", err)
 		}
 	})
@@ -175,7 +176,9 @@ func testDocuments(t *testing.T, s, other *Store) {
 	ctx := t.Context()
 	first := Document{Kind: "gate", ID: "1", Suite: "a", CreatedAt: noon, Body: []byte(`{"v":2}`)}
 	second := Document{Kind: "gate", ID: "2", Suite: "b", CreatedAt: noon.Add(time.Hour), Body: []byte(`{}`)}
-	for _, d := range []Document{{Kind: "gate", ID: "1", Body: []byte("1")}, first, second, {Kind: "comparison", ID: "1", Body: []byte("1")}} {
+	for _, d := range []Document{
+		{Kind: "gate", ID: "1", Body: []byte("1")}, first, second, {Kind: "comparison", ID: "1", Body: []byte("1")},
+	} {
 		testkit.Check(s.SaveDocument(ctx, d))
 	}
 	testkit.Equal(t, "document", testkit.Must(other.Document(ctx, "gate", "1")), first)
@@ -185,7 +188,9 @@ func testDocuments(t *testing.T, s, other *Store) {
 	testkit.Equal(t, "every suite", testkit.Must(s.Documents(ctx, "gate", "")), []Document{second, first})
 
 	label := Label{Suite: "a", Metric: "judge_score", Key: "k", Row: []byte(`{"label":4}`), CreatedAt: noon}
-	for _, l := range []Label{{Suite: "a", Metric: "judge_score", Key: "k", Row: []byte("1")}, label, {Suite: "a", Metric: "safety", Key: "k", Row: []byte("1")}} {
+	for _, l := range []Label{
+		{Suite: "a", Metric: "judge_score", Key: "k", Row: []byte("1")}, label, {Suite: "a", Metric: "safety", Key: "k", Row: []byte("1")},
+	} {
 		testkit.Check(s.SaveLabel(ctx, l))
 	}
 	testkit.Equal(t, "labels", testkit.Must(other.Labels(ctx, "a", "judge_score")), []Label{label})

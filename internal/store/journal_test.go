@@ -95,7 +95,10 @@ func testSharedJournal(t *testing.T, s, other *Store) {
 	testkit.Equal(t, "before", get(t, b, "x"), absent)
 	testkit.Check(errors.Join(a.Put(ctx, "x", []byte("1")), b.Put(ctx, "x", []byte("2")), a.Put(ctx, "y", []byte("3"))))
 	testkit.Equal(t, "after", get(t, a, "x"), "2")
-	added := []bool{testkit.Must(a.Add(ctx, "x", []byte("other"))), testkit.Must(a.Add(ctx, "x", []byte("2"))), testkit.Must(b.Add(ctx, "z", []byte("5")))}
+	added := []bool{
+		testkit.Must(a.Add(ctx, "x", []byte("other"))), testkit.Must(a.Add(ctx, "x", []byte("2"))),
+		testkit.Must(b.Add(ctx, "z", []byte("5"))),
+	}
 	testkit.Equal(t, "adding another value, the same one, and a new key", added, []bool{false, true, true})
 	local := testkit.Must(s.Journal(ctx, "shared", 10))
 	testkit.Check(local.Put(ctx, "y", []byte("4")))

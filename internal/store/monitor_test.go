@@ -40,7 +40,8 @@ func testEvents(t *testing.T, s, other *Store) {
 	events := addEvents(t, s, "e", 3)
 	again := addEvents(t, other, "e", 4)
 	testkit.Equal(t, "an event sent twice gets no id", []bool{again[2].ID == 0, again[3].ID == 0}, []bool{true, false})
-	refused := s.AddEvents(ctx, []Event{{Suite: "e", RequestID: "lost", Body: []byte("{}")}}, func(*sql.Tx, []int64) error { return errors.New("no queue") })
+	refused := s.AddEvents(ctx, []Event{{Suite: "e", RequestID: "lost", Body: []byte("{}")}},
+		func(*sql.Tx, []int64) error { return errors.New("no queue") })
 	testkit.Equal(t, "an event whose job failed", refused != nil && notFound(s.Event(ctx, "e", "lost")), true)
 	testkit.Equal(t, "backlog", testkit.Must(s.Backlog(ctx, "e")), Backlog{Events: 4, Oldest: noon})
 
@@ -70,7 +71,8 @@ func testEvents(t *testing.T, s, other *Store) {
 	testkit.Equal(t, "kept", testkit.Must(s.EventByID(ctx, again[3].ID)).RequestID, "r3")
 
 	later := Monitor{Suite: "e", Version: "2", Definitions: []eval.Definition{{Name: "m", Max: 1}}, StartedAt: noon.Add(time.Hour)}
-	testkit.Check(errors.Join(s.SaveMonitor(ctx, later, []byte("files")), s.Heard(ctx, "e", noon.Add(time.Minute)), s.Heard(ctx, "e", noon)))
+	testkit.Check(errors.Join(s.SaveMonitor(ctx, later, []byte("files")), s.Heard(ctx, "e", noon.Add(time.Minute)),
+		s.Heard(ctx, "e", noon)))
 	later.StartedAt, later.HeardAt = noon, noon.Add(time.Minute)
 	testkit.Equal(t, "monitor", testkit.Must(other.Monitor(ctx, "")), later)
 	testkit.Equal(t, "bundle", string(testkit.Must(other.MonitorBundle(ctx, "e"))), "files")
@@ -114,11 +116,16 @@ func testAlerts(t *testing.T, s, other *Store) {
 		Start: &Incident{Kind: "window", Title: "low"}, Message: &Message{Channel: "A", Body: []byte("start")},
 	}
 	start.State = []byte("firing")
-	testkit.Equal(t, "two checks of one state", []bool{testkit.Must(s.ChangeAlert(ctx, start)), testkit.Must(other.ChangeAlert(ctx, start))}, []bool{true, false})
-	end := AlertChange{AlertState: testkit.Must(other.AlertState(ctx, "s", "k")), At: noon.Add(time.Hour), End: true, Message: &Message{Channel: "A", Body: []byte("end")}}
+	testkit.Equal(t, "two checks of one state",
+		[]bool{testkit.Must(s.ChangeAlert(ctx, start)), testkit.Must(other.ChangeAlert(ctx, start))}, []bool{true, false})
+	end := AlertChange{
+		AlertState: testkit.Must(other.AlertState(ctx, "s", "k")), At: noon.Add(time.Hour), End: true,
+		Message: &Message{Channel: "A", Body: []byte("end")},
+	}
 	testkit.Equal(t, "state", string(end.State), "firing")
 	testkit.Must(other.ChangeAlert(ctx, end))
-	testkit.Equal(t, "incidents", testkit.Must(s.Incidents(ctx, "s", 9)), []Incident{{ID: 1, Suite: "s", Key: "k", Kind: "window", Title: "low", StartedAt: noon, EndedAt: end.At}})
+	testkit.Equal(t, "incidents", testkit.Must(s.Incidents(ctx, "s", 9)),
+		[]Incident{{ID: 1, Suite: "s", Key: "k", Kind: "window", Title: "low", StartedAt: noon, EndedAt: end.At}})
 
 	now, lease := end.At, end.At.Add(time.Minute)
 	first := testkit.Must(s.ClaimMessage(ctx, "s", now, lease))

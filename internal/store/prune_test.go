@@ -25,9 +25,12 @@ func TestPruningKeepsWhatIsLiveOrNewAndFreesSpace(t *testing.T) {
 		}
 		testkit.Check(s.SaveDocument(ctx, Document{Kind: "report", ID: "regated", CreatedAt: cutOff, Body: []byte("{}")}))
 		testkit.Check(s.SaveLabel(ctx, Label{Suite: "s", Metric: "m", CreatedAt: noon, Row: []byte("{}")}))
-		for id, lastCall := range map[string]int64{"compare-old": noon.UnixMicro(), "compare-new": cutOff.UnixMicro(), "compare-undated": 0} {
+		for id, lastCall := range map[string]int64{
+			"compare-old": noon.UnixMicro(), "compare-new": cutOff.UnixMicro(), "compare-undated": 0,
+		} {
 			testkit.Check(s.SharedJournal(id).Put(ctx, "k", []byte("v")))
-			testkit.Must(s.writer.exec(ctx, `INSERT INTO spending (suite, day, spent, held, held_at) VALUES ($1, '', 0, 0, $2)`, id, lastCall))
+			testkit.Must(s.writer.exec(ctx, `INSERT INTO spending (suite, day, spent, held, held_at) VALUES ($1, '', 0, 0, $2)`, id,
+				lastCall))
 		}
 		noise := make([]byte, 1<<20)
 		_, _ = rand.Read(noise)

@@ -50,7 +50,7 @@ func (q *boundedQueue) SubmitBatch(ctx context.Context, entries [][]byte) (strin
 	}
 	if open+tokens > q.limit || time.Now().Before(q.othersUntil) {
 		q.rejected++
-		return fmt.Sprint("refused-", q.rejected), nil
+		return fmt.Sprint("rejected-", q.rejected), nil
 	}
 	q.ends, q.tokens = append(q.ends, time.Now().Add(time.Hour)), append(q.tokens, tokens)
 	return q.fixture.SubmitBatch(ctx, entries)
@@ -82,9 +82,9 @@ func longRequests(n int) (all []llm.Request) {
 func TestABatchOverTheQueueLimitIsSplit(t *testing.T) {
 	onlyACode := llm.BatchState{Ended: true, Failure: "no", FailureCode: "token_limit_exceeded"}
 	for name, tc := range map[string]struct {
-		change  func(*boundedQueue)
-		pieces  []int
-		refused int
+		change   func(*boundedQueue)
+		sizes    []int
+		rejected int
 	}{
 		"prose":                 {func(*boundedQueue) {}, []int{25, 25, 25, 25}, 1},
 		"denser text":           {func(q *boundedQueue) { q.bytesPerToken = 2 }, []int{12, 12, 12, 12, 12, 12, 3, 12, 12, 1}, 2},
@@ -101,9 +101,10 @@ func TestABatchOverTheQueueLimitIsSplit(t *testing.T) {
 				s := f.newStack(config)
 				_, errs, err := f.askInBatches(s, longRequests(100))
 				f.equal("failures", errors.Join(append(errs, err)...), nil)
-				f.equal("pieces", f.batchSizes(), tc.pieces)
-				f.equal("refused", q.rejected, tc.refused)
-				f.equal("paid once, and nothing is held", []any{len(f.calls), usd(s.SpentUSD()), usd(f.remainingUSD(s))}, []any{100, 0.03, 0.97})
+				f.equal("batch sizes", f.batchSizes(), tc.sizes)
+				f.equal("rejected", q.rejected, tc.rejected)
+				f.equal("paid once, and nothing is held", []any{len(f.calls), usd(s.SpentUSD()), usd(f.remainingUSD(s))},
+					[]any{100, 0.03, 0.97})
 			})
 		})
 	}
@@ -116,13 +117,13 @@ func TestSplitBatchesContinueAfterAResume(t *testing.T) {
 		config.Journal = &crashingJournal{durable: f.journal, writesLeft: 999}
 		s := f.newStack(config)
 		f.askAll(s, longRequests(100))
-		f.equal("the refusal", s.Settle(f.Context(), nil), nil)
+		f.equal("the rejection", s.Settle(f.Context(), nil), nil)
 		f.askAll(s, longRequests(100))
 		ctx, cancel := context.WithTimeout(f.Context(), 90*time.Minute)
 		defer cancel()
 		var progress [2]int
 		f.equal("interrupted", s.Settle(ctx, func(done, total int) { progress = [2]int{done, total} }), context.DeadlineExceeded)
-		f.equal("in the second piece", []any{progress, s.Pending()}, []any{[2]int{25, 100}, 25})
+		f.equal("in the second batch", []any{progress, s.Pending()}, []any{[2]int{25, 100}, 25})
 
 		resumed := f.newStack(q.config())
 		_, errs, _ := f.askInBatches(resumed, longRequests(100))
@@ -150,7 +151,8 @@ func TestAQueueThatOthersFill(t *testing.T) {
 
 func TestARequestOverTheQueueLimitFailsAlone(t *testing.T) {
 	withFixture(t, func(f *fixture) {
-		_, errs, err := f.askInBatches(f.newStack(newBoundedQueue(f).config()), append(longRequests(20), judgeRequest(strings.Repeat("x", 50_000))))
+		requests := append(longRequests(20), judgeRequest(strings.Repeat("x", 50_000)))
+		_, errs, err := f.askInBatches(f.newStack(newBoundedQueue(f).config()), requests)
 		f.equal("the others are answered", []any{err, countIf(errs, isNil), f.batchSizes()}, []any{nil, 20, []int{20}})
 		f.equal("its error", []bool{isStop(errs[20]), strings.Contains(errs[20].Error(), "Limit: 9,000")}, []bool{false, true})
 	})

@@ -32,7 +32,10 @@ func TestABatchedRunEqualsALiveOneAtHalfThePrice(t *testing.T) {
 func TestBatchesSplitBySize(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		long := strings.Repeat("x", 400)
-		_, errs, _ := f.askInBatches(f.newStack(Config{Batch: true}), []llm.Request{judgeRequest(long + "a"), judgeRequest(long + "b"), judgeRequest(long + "c"), judgeRequest(long + long + long)})
+		requests := []llm.Request{
+			judgeRequest(long + "a"), judgeRequest(long + "b"), judgeRequest(long + "c"), judgeRequest(long + long + long),
+		}
+		_, errs, _ := f.askInBatches(f.newStack(Config{Batch: true}), requests)
 		f.equal("sizes", f.batchSizes(), []int{2, 1})
 		f.equal("one too long for any batch", []any{countIf(errs, isNil), isStop(errs[3])}, []any{3, false})
 	})
@@ -65,7 +68,8 @@ func TestWhichBatchRequestsAreRetried(t *testing.T) {
 		}
 		_, errs, _ := f.askInBatches(f.newStack(Config{Batch: true}), judgeRequests(6))
 		f.equal("rounds", f.batchSizes(), []int{6, 3, 1})
-		f.equal("errors", errs, []any{nil, "local/acme-2: batch 2 has no result for this request (3 batches)", nil, "the prompt is too long", nil, nil})
+		f.equal("errors", errs,
+			[]any{nil, "local/acme-2: batch 2 has no result for this request (3 batches)", nil, "the prompt is too long", nil, nil})
 
 		f.handle = echo
 		_, errs, _ = f.askInBatches(f.newStack(Config{Batch: true}), judgeRequests(6))
@@ -111,9 +115,11 @@ func TestAnOpenBatchIsResumed(t *testing.T) {
 		f.keepOpen, f.pollError = false, nil
 		resumed := f.newStack(Config{MaxCostUSD: new(0.0036)})
 		_, errs := f.askAll(resumed, judgeRequests(6))
-		f.equal("even a live call waits for the money that the batch holds", countIf(errs, func(err error) bool { return errors.Is(err, llm.ErrPending) }), 6)
+		f.equal("even a live call waits for the money that the batch holds",
+			countIf(errs, func(err error) bool { return errors.Is(err, llm.ErrPending) }), 6)
 		var progress [][2]int
-		f.equal("settled", resumed.Settle(f.Context(), func(done, total int) { progress = append(progress, [2]int{done, total}) }), nil)
+		f.equal("running the batches",
+			resumed.Settle(f.Context(), func(done, total int) { progress = append(progress, [2]int{done, total}) }), nil)
 		_, errs = f.askAll(resumed, judgeRequests(6))
 		f.equal("collected", []any{countIf(errs, isNil), f.batchSizes(), progress}, []any{6, []int{5}, [][2]int{{0, 5}, {5, 5}}})
 	})
@@ -121,7 +127,8 @@ func TestAnOpenBatchIsResumed(t *testing.T) {
 
 func TestACrashWhileCollectingBillsNothingTwice(t *testing.T) {
 	withFixture(t, func(f *fixture) {
-		_, _, err := f.askInBatches(f.newStack(Config{Batch: true, Journal: &crashingJournal{durable: f.journal, writesLeft: 3}}), judgeRequests(5))
+		_, _, err := f.askInBatches(f.newStack(Config{Batch: true, Journal: &crashingJournal{durable: f.journal, writesLeft: 3}}),
+			judgeRequests(5))
 		f.equal("stopped", isStop(err), true)
 		resumed := f.newStack(Config{Batch: true})
 		_, errs, _ := f.askInBatches(resumed, judgeRequests(5))

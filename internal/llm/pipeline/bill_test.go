@@ -1,12 +1,14 @@
 package pipeline
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/testkit"
 )
 
 // requestTo is a question for a model of the catalog.
@@ -16,7 +18,7 @@ func requestTo(name, text string) llm.Request {
 	return request
 }
 
-// sleepUntil moves the world's clock on to a time, given in RFC 3339.
+// sleepUntil moves the test's clock forward to a time, given in RFC 3339.
 func (f *fixture) sleepUntil(text string) {
 	at, err := time.Parse(time.RFC3339, text)
 	f.equal("the time", err, nil)
@@ -30,9 +32,7 @@ func (f *fixture) replyWith(reply llm.Reply) {
 
 func (f *fixture) wantCost(what string, got *float64, want float64) {
 	f.Helper()
-	if got == nil || math.Abs(*got-want) > 1e-12 {
-		f.Errorf("%s: got %v, want %v", what, usd(got), want)
-	}
+	testkit.Within(f, what, 1e-12, []float64{*cmp.Or(got, new(math.NaN()))}, want)
 }
 
 func TestEachCallKeepsThePriceOfItsDay(t *testing.T) {
@@ -57,7 +57,7 @@ func TestABatchIsBilledAtTheModelsOwnRates(t *testing.T) {
 		f.replyWith(llm.Reply{Tokens: llm.Tokens{Input: 2e6, CacheRead: 1e6}})
 		s := f.newStack(Config{Batch: true})
 		_, _, err := f.askInBatches(s, []llm.Request{requestTo("gpt-4o", "q")})
-		f.equal("settling", err, nil)
+		f.equal("running the batches", err, nil)
 		f.wantCost("the bill", s.SpentUSD(), 2.5)
 		f.wantCost("the saving", s.Savings()[0].CostUSD, 1.25)
 	})
@@ -99,8 +99,8 @@ func TestACostThatTheServerReports(t *testing.T) {
 				f.wantCost("the bill once resumed", resumed.SpentUSD(), tc.want)
 				f.wantCost("what is left of the cap", f.remainingUSD(resumed), 2-tc.want)
 				audit, err := s.Audit(f.Context(), f.journal)
-				f.equal("auditing", err, nil)
-				f.wantCost("the bill that a leader reads", audit.SpentUSD(), tc.want)
+				f.equal("reading the whole run's bill", err, nil)
+				f.wantCost("the bill that a coordinator reads", audit.SpentUSD(), tc.want)
 
 				next := f.newRun(Config{})
 				f.wantCost("the cached reply", f.ask(next, request).CostUSD, tc.want)

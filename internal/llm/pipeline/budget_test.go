@@ -14,15 +14,20 @@ import (
 
 func isCap(err error) bool { return isStop(err) && errors.Is(err, ErrCostCap) }
 
-// TestTheCapIsNeverPassed keeps the provider's own books, over runs with random
-// caps, replies and faults, each resumed twice.
+// TestTheCapIsNeverPassed keeps the provider's own bill, over runs with random
+// caps, replies and failures, each resumed twice.
 func TestTheCapIsNeverPassed(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		random := rand.New(rand.NewPCG(1, 2))
-		for trial := range 60 {
+		trials := 60
+		if testing.Short() {
+			trials = 6
+		}
+		for trial := range trials {
 			billed, batched := 0.0, trial%3 == 0
 			f.handle = func(r llm.Request) (llm.Reply, error) {
-				reply := llm.Reply{Finish: llm.Finished, Tokens: llm.Tokens{Input: 1 + random.IntN(len(r.Messages[0].Content)), Output: random.IntN(101)}}
+				tokens := llm.Tokens{Input: 1 + random.IntN(len(r.Messages[0].Content)), Output: random.IntN(101)}
+				reply := llm.Reply{Finish: llm.Finished, Tokens: tokens}
 				cost := llm.Price{Input: 1, Output: 10}.Cost(reply.Tokens)
 				if batched {
 					cost /= 2

@@ -26,7 +26,7 @@ func TestTheSuggestedRateCoversAllOfAProvidersModels(t *testing.T) {
 	}
 }
 
-// reportInputTokens makes the world's server report this many input tokens.
+// reportInputTokens makes the fixture's server report this many input tokens.
 func (f *fixture) reportInputTokens(tokens int) {
 	f.handle = func(llm.Request) (llm.Reply, error) {
 		return llm.Reply{Finish: llm.Finished, Tokens: llm.Tokens{Input: tokens}}, nil

@@ -21,7 +21,7 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// callUSD is what the world's usual reply costs: 100 tokens in at $1 a million and 50 out at $10.
+// callUSD is what the fixture's usual reply costs: 100 tokens in at $1 a million and 50 out at $10.
 const callUSD = 0.0006
 
 // fixture is a provider, a journal and a cache that outlive the stacks of a test.
@@ -55,7 +55,9 @@ type batchResult struct {
 func withFixture(t *testing.T, test func(*fixture)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		test(&fixture{T: t, journal: &memoryJournal{}, handle: echo, provider: llm.Provider{API: llm.OpenAI, BaseURL: "http://127.0.0.1:1"}})
+		test(&fixture{
+			T: t, journal: &memoryJournal{}, handle: echo, provider: llm.Provider{API: llm.OpenAI, BaseURL: "http://127.0.0.1:1"},
+		})
 	})
 }
 
@@ -63,7 +65,7 @@ func echo(r llm.Request) (llm.Reply, error) {
 	return llm.Reply{Text: r.Messages[0].Content, Finish: llm.Finished, Tokens: llm.Tokens{Input: 100, Output: 50}}, nil
 }
 
-// newStack starts a process that goes on with the world's run.
+// newStack starts a process that resumes the fixture's run.
 func (f *fixture) newStack(config Config) *Stack {
 	prices := map[string]llm.Price{"local/acme-2": {Input: 1, Output: 10}, "local/small": {Input: 0.1, Output: 1}}
 	config.Models = catalog.New(map[string]llm.Provider{"local": f.provider}, prices)
@@ -251,7 +253,7 @@ func (f *fixture) askAll(s *Stack, requests []llm.Request) ([]llm.Reply, []error
 	return replies, errs
 }
 
-// askInBatches asks and settles in rounds, as a batched run does.
+// askInBatches makes the requests and runs batches in rounds, as a batched run does.
 func (f *fixture) askInBatches(s *Stack, requests []llm.Request) ([]llm.Reply, []error, error) {
 	for {
 		replies, errs := f.askAll(s, requests)

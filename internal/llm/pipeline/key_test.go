@@ -23,7 +23,8 @@ func TestCacheKeysStayAsTheyWere(t *testing.T) {
 		"groq/x": "8d2d0aaca2b0a8c5ce3f39436b0b24d5",
 	} {
 		c, err := stack.newCall(llm.Request{
-			Model: name, Messages: []eval.Message{{Role: "user", Content: "hi"}}, Tools: []llm.Tool{{Name: "now"}}, MaxTokens: 1024, Greedy: true,
+			Model: name, Messages: []eval.Message{{Role: "user", Content: "hi"}}, Tools: []llm.Tool{{Name: "now"}}, MaxTokens: 1024,
+			Greedy: true,
 		})
 		if err != nil || c.cacheKey != want {
 			t.Errorf("%s: got %s (%v), want %s", name, c.cacheKey, err, want)

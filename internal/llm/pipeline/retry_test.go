@@ -29,7 +29,8 @@ func (f *fixture) failWith(errs ...error) {
 
 func TestWaitsAreHonouredAndAreNotLatency(t *testing.T) {
 	withFixture(t, func(f *fixture) {
-		f.failWith(transientError(llm.RateLimited, 30*time.Second), transientError(llm.ServerError, 0), transientError(llm.ServerError, 0), transientError(llm.Dropped, 0))
+		f.failWith(transientError(llm.RateLimited, 30*time.Second), transientError(llm.ServerError, 0), transientError(llm.ServerError, 0),
+			transientError(llm.Dropped, 0))
 		s, start := f.newStack(Config{Concurrency: 2}), time.Now()
 		other := make(chan time.Duration)
 		go func() {
@@ -62,7 +63,9 @@ func TestWhenRetryingEnds(t *testing.T) {
 			f.calls, f.handle = nil, func(llm.Request) (llm.Reply, error) { return llm.Reply{}, tc.err }
 			start := time.Now()
 			_, err := f.newRun(Config{}).Ask(f.Context(), judgeRequest("q"))
-			f.equal(name, []any{len(f.calls), isStop(err), time.Since(start) <= tc.within, strings.Contains(err.Error(), "the server's words")}, []any{tc.calls, tc.stops, true, true})
+			f.equal(name, []any{
+				len(f.calls), isStop(err), time.Since(start) <= tc.within, strings.Contains(err.Error(), "the server's words"),
+			}, []any{tc.calls, tc.stops, true, true})
 		}
 	})
 }
@@ -99,11 +102,13 @@ func TestRateLimit(t *testing.T) {
 		requests, start := judgeRequests(7), time.Now()
 		requests[0].Model = "local/small"
 		replies, _ := f.askAll(f.newStack(Config{Concurrency: 10}), requests)
-		f.equal("over the provider's models", []any{time.Since(start).Round(time.Second), replies[6].Latency}, []any{61 * time.Second, time.Second})
+		f.equal("over the provider's models", []any{time.Since(start).Round(time.Second), replies[6].Latency},
+			[]any{61 * time.Second, time.Second})
 
 		var turns []float64
 		f.failWith(transientError(llm.ServerError, 0))
-		f.ask(f.newRun(Config{Limiter: limiterFunc(func(_ string, perMinute float64) { turns = append(turns, perMinute) })}), judgeRequest("q"))
+		f.ask(f.newRun(Config{Limiter: limiterFunc(func(_ string, perMinute float64) { turns = append(turns, perMinute) })}),
+			judgeRequest("q"))
 		f.equal("each attempt takes a shared turn", turns, []float64{6, 6})
 	})
 }

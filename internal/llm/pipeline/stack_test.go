@@ -25,7 +25,8 @@ func TestEqualJudgeRequestsArePaidOnce(t *testing.T) {
 		f.askAll(s, []llm.Request{targetRequest("a"), targetRequest("b")})
 		f.equal("two cases with one prompt", len(f.calls), 3)
 		usage := s.Usage()
-		f.equal("usage", []any{usage[0].Role, usage[0].Calls, usage[0].InputTokens, usage[1].OutputTokens, usd(s.SpentUSD())}, []any{"target", 2, 200, 50, 0.0018})
+		f.equal("usage", []any{usage[0].Role, usage[0].Calls, usage[0].InputTokens, usage[1].OutputTokens, usd(s.SpentUSD())},
+			[]any{"target", 2, 200, 50, 0.0018})
 	})
 }
 
@@ -38,7 +39,8 @@ func TestWhatTheCacheServes(t *testing.T) {
 			request llm.Request
 			calls   int
 		}{
-			{"", judgeRequest("a"), 1}, {"judge", targetRequest("a"), 2}, {"all", targetRequest("b"), 1}, {"none", judgeRequest("b"), 2}, {"all", fresh, 2}, {"all", unusable, 2},
+			{"", judgeRequest("a"), 1}, {"judge", targetRequest("a"), 2}, {"all", targetRequest("b"), 1}, {"none", judgeRequest("b"), 2},
+			{"all", fresh, 2}, {"all", unusable, 2},
 		} {
 			f.calls = nil
 			f.ask(f.newRun(Config{CacheMode: tc.mode}), tc.request)
@@ -95,10 +97,12 @@ func TestUnknownCostIsNotZero(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		s, mini := f.newStack(Config{}), judgeRequest("q")
 		mini.Model = "local/acme-2-mini"
-		f.equal("no price", []any{usd(f.ask(s, mini).CostUSD), usd(s.SpentUSD()), s.Usage()[0].InputTokens}, []any{"unknown", "unknown", 100})
+		f.equal("no price", []any{usd(f.ask(s, mini).CostUSD), usd(s.SpentUSD()), s.Usage()[0].InputTokens},
+			[]any{"unknown", "unknown", 100})
 		f.handle = func(llm.Request) (llm.Reply, error) { return llm.Reply{Uncounted: true}, nil }
 		s = f.newRun(Config{})
-		f.equal("no usage", []any{usd(f.ask(s, judgeRequest("q")).CostUSD), usd(s.SpentUSD()), s.Usage()[0].InputTokens}, []any{"unknown", "unknown", 0})
+		f.equal("no usage", []any{usd(f.ask(s, judgeRequest("q")).CostUSD), usd(s.SpentUSD()), s.Usage()[0].InputTokens},
+			[]any{"unknown", "unknown", 0})
 	})
 }
 
@@ -168,7 +172,8 @@ func TestCheck(t *testing.T) {
 			}
 			return fakellm.AskerFunc(f.Ask), nil
 		}
-		err := f.newStack(Config{Dial: liveOnly, Batch: true, MaxCostUSD: new(1.0)}).Check("gpt-5", "gpt-4o", "nowhere/x", "local/acme-2-mini")
+		s := f.newStack(Config{Dial: liveOnly, Batch: true, MaxCostUSD: new(1.0)})
+		err := s.Check("gpt-5", "gpt-4o", "nowhere/x", "local/acme-2-mini")
 		problems, _ := problem.As(err)
 		f.equal("problems", len(problems), 4)
 		for i, want := range []string{"no key", "no known provider", "needs the price of local/acme-2-mini", "--batch cannot be used"} {
@@ -206,7 +211,9 @@ func TestEstimate(t *testing.T) {
 		s := f.newRun(Config{Dial: func(llm.Endpoint) (llm.Asker, error) { panic("a dry run dials nothing") }})
 		unpriced := targetRequest("a")
 		unpriced.Model = "local/acme-2-mini"
-		for _, planned := range []llm.Planned{{Request: unpriced}, {Request: judgeRequest("cached")}, {Request: long, Maybe: true}, {Request: long}, {Request: long}} {
+		for _, planned := range []llm.Planned{
+			{Request: unpriced}, {Request: judgeRequest("cached")}, {Request: long, Maybe: true}, {Request: long}, {Request: long},
+		} {
 			s.Estimate(f.Context(), planned, 0)
 		}
 		targets, judges := s.Estimates()[0], s.Estimates()[1]
@@ -216,7 +223,8 @@ func TestEstimate(t *testing.T) {
 
 		s.Estimate(f.Context(), llm.Planned{Request: long, Maybe: true}, 1)
 		more := s.Estimates()[1]
-		f.equal("an unknown output adds the target's cap", []any{more.Calls, more.InputTokens.High - 2*judges.InputTokens.High}, []any{Range[int]{1, 2}, 100})
+		f.equal("an unknown output adds the target's cap", []any{more.Calls, more.InputTokens.High - 2*judges.InputTokens.High},
+			[]any{Range[int]{1, 2}, 100})
 
 		batched := f.newRun(Config{Batch: true})
 		batched.Estimate(f.Context(), llm.Planned{Request: long}, 0)

@@ -107,7 +107,15 @@ var (
 	dialects   = []ratelimited.Dialect{"", ratelimited.OpenAI, ratelimited.Anthropic}
 )
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("a simulation")
+	}
+}
+
 func TestARunReachesTheLimitWithFewRejections(t *testing.T) {
+	skipIfShort(t)
 	for _, row := range []struct {
 		quota, concurrency int
 		tokens             bool
@@ -145,6 +153,7 @@ func TestARunReachesTheLimitWithFewRejections(t *testing.T) {
 }
 
 func TestRejectionsThatComeBackOutOfOrder(t *testing.T) {
+	skipIfShort(t)
 	for seed := range 18 {
 		synctest.Test(t, func(t *testing.T) {
 			limit := ratelimited.Limit{Algorithm: algorithms[seed%3], Hint: hints[seed/3%3], Quota: 5, Window: time.Second}
@@ -159,6 +168,7 @@ func TestRejectionsThatComeBackOutOfOrder(t *testing.T) {
 }
 
 func TestADistantSlowServer(t *testing.T) {
+	skipIfShort(t)
 	for seed, algorithm := range algorithms {
 		synctest.Test(t, func(t *testing.T) {
 			limit := ratelimited.Limit{Algorithm: algorithm, Quota: 600, Window: time.Minute, Hint: ratelimited.Seconds}
@@ -203,6 +213,7 @@ func simulationRejecting(reject func(attempt int) bool) simulation {
 }
 
 func TestRejectionsThatShowNoLimitDoNotSlowTheRun(t *testing.T) {
+	skipIfShort(t)
 	atRandom := func(share float64) func(int) bool {
 		return func(attempt int) bool { return rand.New(rand.NewPCG(uint64(attempt), 2)).Float64() < share }
 	}
@@ -232,6 +243,7 @@ func TestRejectionsThatShowNoLimitDoNotSlowTheRun(t *testing.T) {
 }
 
 func TestALimitThatChanges(t *testing.T) {
+	skipIfShort(t)
 	for name, tc := range map[string]struct {
 		before, after int
 		headers       ratelimited.Dialect
@@ -290,6 +302,7 @@ func TestAnInterruptEndsTheWaitInLine(t *testing.T) {
 }
 
 func TestTheSuggestedRateIsJustUnderTheLimit(t *testing.T) {
+	skipIfShort(t)
 	for seed := range 18 {
 		synctest.Test(t, func(t *testing.T) {
 			limit := ratelimited.Limit{Algorithm: algorithms[seed%3], Hint: hints[seed/3%3], Quota: 5, Window: time.Second}
