@@ -152,7 +152,17 @@ func TestAQueueThatOthersFill(t *testing.T) {
 func TestARequestOverTheQueueLimitFailsAlone(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		requests := append(longRequests(20), judgeRequest(strings.Repeat("x", 50_000)))
-		_, errs, err := f.askInBatches(f.newStack(newBoundedQueue(f).config()), requests)
+		s, errs := f.newStack(newBoundedQueue(f).config()), make([]error, len(requests))
+		var err error
+		for pending := true; pending && err == nil; {
+			// One at a time, since the long request's place in the queue decides how the others are split.
+			for i, request := range requests {
+				_, errs[i] = s.Ask(f.Context(), request)
+			}
+			if pending = s.Pending() > 0; pending {
+				err = s.Settle(f.Context(), nil)
+			}
+		}
 		f.equal("the others are answered", []any{err, countIf(errs, isNil), f.batchSizes()}, []any{nil, 20, []int{20}})
 		f.equal("its error", []bool{isStop(errs[20]), strings.Contains(errs[20].Error(), "Limit: 9,000")}, []bool{false, true})
 	})
