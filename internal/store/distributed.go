@@ -78,8 +78,9 @@ func (s *Store) SaveShareWorker(ctx context.Context, id, worker string, state []
 
 // ShareWorkers returns the status of each worker that has seen a distributed run, in order of name.
 func (s *Store) ShareWorkers(ctx context.Context, id string) ([]ShareWorker, error) {
-	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, w *ShareWorker) error { return rows.Scan(&w.Name, &w.State, &w.Silence) },
-		`SELECT worker, state, `+sinceHeartbeat+` FROM share_workers WHERE share = $1 ORDER BY worker`, id)
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, w *ShareWorker) error {
+		return rows.Scan(&w.Name, &w.State, &w.Silence)
+	}, `SELECT worker, state, `+sinceHeartbeat+` FROM share_workers WHERE share = $1 ORDER BY worker`, id)
 	return found, wrapError("looking for workers", err)
 }
 
