@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	batchEvents = 100
-	batchBytes  = 512 << 10 // leaves room for JSON under a proxy's usual limit of 1 MiB
-	linger      = time.Second
+	maxBatchEvents = 100
+	maxBatchBytes  = 512 << 10 // leaves room for JSON under a proxy's usual limit of 1 MiB
+	sendInterval   = time.Second
 )
 
 var errFull = errors.New("the buffer is full")
@@ -28,12 +28,12 @@ func (c *Client) enqueue(event Event) {
 	c.queue = append(c.queue, event)
 	c.bytes += size
 	c.stats.Pending++
-	if int64(len(c.queue)) >= min(batchEvents, c.capacity/2) || c.bytes >= batchBytes {
-		c.nudge()
+	if int64(len(c.queue)) >= min(maxBatchEvents, c.capacity/2) || c.bytes >= maxBatchBytes {
+		c.wakeSender()
 	}
 }
 
-func (c *Client) nudge() {
+func (c *Client) wakeSender() {
 	select {
 	case c.wake <- struct{}{}:
 	default:
@@ -43,7 +43,7 @@ func (c *Client) nudge() {
 // run sends until ctx ends, and then drops what is left.
 func (c *Client) run(ctx context.Context) {
 	defer close(c.stopped)
-	ticker := time.NewTicker(linger)
+	ticker := time.NewTicker(sendInterval)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		select {
@@ -51,16 +51,16 @@ func (c *Client) run(ctx context.Context) {
 		case <-c.wake:
 		case <-ctx.Done():
 		}
-		c.drain(ctx)
+		c.sendQueued(ctx)
 	}
-	c.drain(ctx)
+	c.sendQueued(ctx)
 }
 
-func (c *Client) drain(ctx context.Context) {
+func (c *Client) sendQueued(ctx context.Context) {
 	for {
-		batch, size, overflow := c.take()
+		batch, size, overflow := c.nextBatch()
 		if len(batch) > 0 {
-			c.settle(len(batch), c.sender.deliver(ctx, batch), size)
+			c.recordDelivery(len(batch), c.sender.deliver(ctx, batch), size)
 		}
 		if overflow {
 			c.sender.warn(errFull)
@@ -71,13 +71,13 @@ func (c *Client) drain(ctx context.Context) {
 	}
 }
 
-// take removes the next batch from the queue. It stays pending until settled.
-func (c *Client) take() (batch []Event, size int, overflow bool) {
+// nextBatch removes the next batch from the queue. It stays pending until finished.
+func (c *Client) nextBatch() (batch []Event, size int, overflow bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, event := range c.queue {
 		n := event.size()
-		if len(batch) == batchEvents || (len(batch) > 0 && size+n > batchBytes) {
+		if len(batch) == maxBatchEvents || (len(batch) > 0 && size+n > maxBatchBytes) {
 			break
 		}
 		batch, size = append(batch, event), size+n
@@ -88,11 +88,11 @@ func (c *Client) take() (batch []Event, size int, overflow bool) {
 	return batch, size, overflow
 }
 
-func (c *Client) settle(events, sent, size int) {
+func (c *Client) recordDelivery(events, sent, size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.bytes -= size
-	c.settled += int64(events)
+	c.finished += int64(events)
 	c.stats.Pending -= int64(events)
 	c.stats.Sent += int64(sent)
 	c.stats.Dropped += int64(events - sent)

@@ -59,8 +59,8 @@ type Client struct {
 	queue    []Event
 	bytes    int // text of the pending events
 	stats    Stats
-	settled  int64         // events that entered the buffer and are no longer pending
-	progress chan struct{} // closed and replaced when settled grows
+	finished int64         // events that entered the buffer and are no longer pending
+	progress chan struct{} // closed and replaced when finished grows
 	overflow bool          // the buffer has turned an event away since the last warning
 	closed   bool
 }
@@ -127,12 +127,12 @@ func (c *Client) Flush(ctx context.Context) error {
 		return nil
 	}
 	c.mu.Lock()
-	goal := c.settled + c.stats.Pending
+	goal := c.finished + c.stats.Pending
 	c.mu.Unlock()
-	c.nudge()
+	c.wakeSender()
 	for {
 		c.mu.Lock()
-		done, progress := c.settled >= goal, c.progress
+		done, progress := c.finished >= goal, c.progress
 		c.mu.Unlock()
 		if done {
 			return nil

@@ -98,7 +98,7 @@ func TestConcurrentEventsAreSampledAndBatched(t *testing.T) {
 	var ids sync.Map
 	c := start(t, "http://127.0.0.1", 0.25, Options{Transport: handlerTransport(func(_ http.ResponseWriter, r *http.Request) {
 		var batch []map[string]any
-		if err := json.NewDecoder(r.Body).Decode(&batch); err != nil || len(batch) > batchEvents {
+		if err := json.NewDecoder(r.Body).Decode(&batch); err != nil || len(batch) > maxBatchEvents {
 			t.Errorf("a batch of %d, error %v", len(batch), err)
 		}
 		for _, event := range batch {
@@ -144,7 +144,7 @@ func TestRetries(t *testing.T) {
 	}{
 		"a busy server is asked again": {[]int{429, 503, 202}, "", time.Second / 2, 2 * time.Second, Stats{Sent: 3}},
 		"Retry-After is honoured":      {[]int{429, 202}, "7", 7 * time.Second, 7 * time.Second, Stats{Sent: 3}},
-		"Retry-After is capped":        {[]int{429, 202}, "86400", longestPause, longestPause, Stats{Sent: 3}},
+		"Retry-After is capped":        {[]int{429, 202}, "86400", maxRetryDelay, maxRetryDelay, Stats{Sent: 3}},
 		"a wrong token is final":       {[]int{401}, "", 0, 0, Stats{Dropped: 3}},
 		"a redirect is not delivery":   {[]int{302}, "", 0, 0, Stats{Dropped: 3}},
 		"an outage ends in a drop":     {[]int{500, 500, 500, 500, 500, 500, 500, 500, 500}, "", 45 * time.Second, 92 * time.Second, Stats{Dropped: 3}},

@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	attempts       = 9 // the pauses between them add up to about a minute
-	firstPause     = 500 * time.Millisecond
-	longestPause   = 30 * time.Second
-	requestTimeout = 10 * time.Second
+	maxAttempts     = 9 // the pauses between them add up to about a minute
+	firstRetryDelay = 500 * time.Millisecond
+	maxRetryDelay   = 30 * time.Second
+	requestTimeout  = 10 * time.Second
 )
 
 // sender posts batches. Only the client's one goroutine uses it.
@@ -33,18 +33,18 @@ type sender struct {
 	warned time.Time
 }
 
-// refusal is an answer other than success.
-type refusal struct {
+// httpError is an answer other than success.
+type httpError struct {
 	status     int
 	retryAfter time.Duration
 	body       []byte
 }
 
-func (r *refusal) Error() string {
+func (r *httpError) Error() string {
 	return fmt.Sprintf("the server answered %d: %s", r.status, bytes.TrimSpace(r.body))
 }
 
-func (r *refusal) temporary() bool {
+func (r *httpError) temporary() bool {
 	return r.status == http.StatusRequestTimeout || r.status == http.StatusTooManyRequests || r.status >= 500
 }
 
@@ -60,7 +60,7 @@ func (s *sender) deliver(ctx context.Context, batch []Event) int {
 	if err == nil {
 		return len(batch)
 	}
-	var r *refusal
+	var r *httpError
 	if errors.As(err, &r) && (r.status == http.StatusBadRequest || r.status == http.StatusRequestEntityTooLarge) {
 		// One bad or huge event must not take its neighbours with it.
 		if half := len(batch) / 2; half > 0 {
@@ -78,15 +78,15 @@ func (s *sender) retry(ctx context.Context, body []byte) error {
 	for attempt := 1; ; attempt++ {
 		closing := s.isClosing()
 		err := s.post(ctx, body)
-		if err == nil || attempt == attempts {
+		if err == nil || attempt == maxAttempts {
 			return err
 		}
-		pause := min(firstPause<<(attempt-1), longestPause)
-		pause -= rand.N(pause / 2) //nolint:gosec // Jitter keeps replicas out of step.
-		var r *refusal
+		delay := min(firstRetryDelay<<(attempt-1), maxRetryDelay)
+		delay -= rand.N(delay / 2) //nolint:gosec // Jitter keeps replicas out of step.
+		var r *httpError
 		switch refused := errors.As(err, &r); {
 		case refused && r.temporary():
-			pause = max(pause, min(r.retryAfter, longestPause))
+			delay = max(delay, min(r.retryAfter, maxRetryDelay))
 		case refused || closing:
 			return err
 		}
@@ -95,7 +95,7 @@ func (s *sender) retry(ctx context.Context, body []byte) error {
 			interrupt = nil
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(delay):
 		case <-interrupt:
 		case <-ctx.Done():
 			return err
@@ -128,7 +128,7 @@ func (s *sender) post(ctx context.Context, body []byte) error {
 		return nil
 	}
 	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32)
-	return &refusal{response.StatusCode, time.Duration(seconds) * time.Second, text} //nolint:gosec // 32 bits of seconds fit.
+	return &httpError{response.StatusCode, time.Duration(seconds) * time.Second, text} //nolint:gosec // 32 bits of seconds fit.
 }
 
 func (s *sender) isClosing() bool {

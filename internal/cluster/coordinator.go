@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// exchangeEvery is how often jobs are sent and outcomes collected.
-	exchangeEvery = 20 * time.Millisecond
-	casesInAPage  = 500
-	// burst is a number of jobs, sent at once, that changes how the database should fetch them.
-	burst = 100
+	// exchangeInterval is how often jobs are sent and outcomes collected.
+	exchangeInterval = 20 * time.Millisecond
+	casesPerPage     = 500
+	// analyzeThreshold is a number of jobs, sent at once, that changes how the database should fetch them.
+	analyzeThreshold = 100
 )
 
 // CoordinatorOptions is how a Leader waits and what it tells.
@@ -39,23 +39,23 @@ type CoordinatorOptions struct {
 
 // Coordinator is the runner.Remote of one sitting of a run.
 type Coordinator struct {
-	env    runner.Env
-	job    *runner.Job
-	queue  *Queue
-	share  string
-	offer  runSpec
-	roster roster
+	env     runner.Env
+	job     *runner.Job
+	queue   *Queue
+	id      string
+	spec    runSpec
+	workers workerTracker
 
-	// exchanging ends, with the cause, when no more outcomes will come.
-	exchanging context.Context
-	stop       context.CancelCauseFunc
-	loop       sync.WaitGroup
-	analyzed   sync.Once
+	// running ends, with the cause, when no more outcomes will come.
+	running  context.Context
+	stop     context.CancelCauseFunc
+	loop     sync.WaitGroup
+	analyzed sync.Once
 
 	mu       sync.Mutex
-	numbered int64
+	lastTask int64
 	unsent   []river.JobArgs
-	awaited  map[int64]chan outcome
+	waiting  map[int64]chan outcome
 	latest   map[string]outcome // by worker
 }
 
@@ -65,69 +65,69 @@ func NewCoordinator(ctx context.Context, env runner.Env, job *runner.Job, o Coor
 	if err != nil {
 		return nil, err
 	}
-	l := &Coordinator{
-		env: env, job: job, queue: q, share: "run_" + strings.ToLower(rand.Text()),
-		offer:   runSpec{Bundle: job.Suite.Bundle(), Dir: job.Suite.Dir, Models: job.Models, CapUSD: o.CapUSD},
-		awaited: map[int64]chan outcome{}, latest: map[string]outcome{},
+	c := &Coordinator{
+		env: env, job: job, queue: q, id: "run_" + strings.ToLower(rand.Text()),
+		spec:    runSpec{Bundle: job.Suite.Bundle(), Dir: job.Suite.Dir, Models: job.Models, CapUSD: o.CapUSD},
+		waiting: map[int64]chan outcome{}, latest: map[string]outcome{},
 	}
-	l.roster = roster{CoordinatorOptions: o, store: env.Store, share: l.share, told: map[string]string{}}
-	l.exchanging, l.stop = context.WithCancelCause(ctx)
-	return l, nil
+	c.workers = workerTracker{CoordinatorOptions: o, store: env.Store, id: c.id, lastMessage: map[string]string{}}
+	c.running, c.stop = context.WithCancelCause(ctx)
+	return c, nil
 }
 
 // Begin offers the run, and returns once a worker has joined.
-func (l *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
-	l.offer.Run = x.Run
-	if err := l.open(ctx); err != nil {
+func (c *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
+	c.spec.Run = x.Run
+	if err := c.publish(ctx); err != nil {
 		return err
 	}
-	l.roster.attended = time.Now()
+	c.workers.lastActive = time.Now()
 	for joined := 0; joined == 0; {
-		if !Sleep(ctx, exchangeEvery) {
+		if !Sleep(ctx, exchangeInterval) {
 			return ctx.Err()
 		}
 		var err error
-		if joined, err = l.roster.call(ctx); err != nil {
+		if joined, err = c.workers.heartbeat(ctx); err != nil {
 			return err
 		}
 	}
-	l.loop.Go(func() {
-		l.stop(l.exchange(l.exchanging))
-		_ = l.withdraw() // At once, so that Ctrl-C stops the spending. Close reports a failure.
+	c.loop.Go(func() {
+		c.stop(c.exchange(c.running))
+		_ = c.closeRun() // At once, so that Ctrl-C stops the spending. Close reports a failure.
 	})
 	return nil
 }
 
-func (l *Coordinator) open(ctx context.Context) error {
-	st := l.env.Store
+func (c *Coordinator) publish(ctx context.Context) error {
+	st := c.env.Store
 	shares, err := st.Shares(ctx)
 	for _, old := range shares {
-		if err == nil && old.RunID == l.offer.Run.ID { // A sitting that was killed.
-			err = withdraw(ctx, st, l.queue, old.ID)
+		if err == nil && old.RunID == c.spec.Run.ID { // A sitting that was killed.
+			err = deleteDistributedRun(ctx, st, c.queue, old.ID)
 		}
 	}
-	if err == nil && l.job.Observes() {
-		err = l.postCases(ctx)
+	if err == nil && c.job.Observes() {
+		err = c.publishCases(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	packed, err := encode(&l.offer)
+	packed, err := encode(&c.spec)
 	if err != nil {
 		return err
 	}
-	return st.OpenShare(ctx, l.share, l.offer.Run.ID, packed)
+	return st.OpenShare(ctx, c.id, c.spec.Run.ID, packed)
 }
 
-func (l *Coordinator) postCases(ctx context.Context) error {
-	journal, posted := l.env.Store.SharedJournal(l.share), 0
+func (c *Coordinator) publishCases(ctx context.Context) error {
+	journal, posted := c.env.Store.SharedJournal(c.id), 0
 	var page []*eval.Case
-	for c, err := range l.job.Selected() {
+	for one, err := range c.job.Selected() {
 		if err != nil {
 			return err
 		}
-		page = append(page, c)
-		if posted++; len(page) < casesInAPage && posted < l.job.Cases {
+		page = append(page, one)
+		if posted++; len(page) < casesPerPage && posted < c.job.Cases {
 			continue
 		}
 		packed, err := encode(page)
@@ -142,115 +142,115 @@ func (l *Coordinator) postCases(ctx context.Context) error {
 }
 
 // Do queues a task and waits for its outcome.
-func (l *Coordinator) Do(ctx context.Context, t runner.Task) (eval.Result, error) {
+func (c *Coordinator) Do(ctx context.Context, t runner.Task) (eval.Result, error) {
 	packed, err := encode(&t)
 	if err != nil {
 		return eval.Result{}, err
 	}
 	done := make(chan outcome, 1)
-	l.mu.Lock()
-	l.numbered++
-	l.awaited[l.numbered] = done
-	l.unsent = append(l.unsent, RunTask{Share: l.share, Number: l.numbered, Task: packed})
-	l.mu.Unlock()
+	c.mu.Lock()
+	c.lastTask++
+	c.waiting[c.lastTask] = done
+	c.unsent = append(c.unsent, RunTask{DistributedRun: c.id, Number: c.lastTask, Task: packed})
+	c.mu.Unlock()
 	select {
 	case o := <-done:
-		if o.Halt != nil {
-			return eval.Result{}, &llm.Stop{Err: o.Halt.on(o.Worker)}
+		if o.Fatal != nil {
+			return eval.Result{}, &llm.Stop{Err: o.Fatal.onWorker(o.Worker)}
 		}
 		return o.Result, nil
 	case <-ctx.Done():
 		return eval.Result{}, ctx.Err()
-	case <-l.exchanging.Done():
-		return eval.Result{}, &llm.Stop{Err: context.Cause(l.exchanging)}
+	case <-c.running.Done():
+		return eval.Result{}, &llm.Stop{Err: context.Cause(c.running)}
 	}
 }
 
 // exchange sends jobs and collects outcomes, until ctx ends or the run cannot go on.
-func (l *Coordinator) exchange(ctx context.Context) error {
+func (c *Coordinator) exchange(ctx context.Context) error {
 	var seen []int64
 	for called := time.Now(); ; {
-		err := Retry(ctx, l.send)
+		err := Retry(ctx, c.sendJobs)
 		if err == nil {
-			seen, err = l.collect(ctx, seen)
+			seen, err = c.collectOutcomes(ctx, seen)
 		}
-		if err == nil && time.Since(called) >= beat {
+		if err == nil && time.Since(called) >= heartbeatInterval {
 			called = time.Now()
-			_, err = l.roster.call(ctx)
+			_, err = c.workers.heartbeat(ctx)
 		}
-		if err != nil || !Sleep(ctx, exchangeEvery) {
+		if err != nil || !Sleep(ctx, exchangeInterval) {
 			return err
 		}
 	}
 }
 
-func (l *Coordinator) send(ctx context.Context) error {
-	l.mu.Lock()
-	jobs := l.unsent
-	l.mu.Unlock()
+func (c *Coordinator) sendJobs(ctx context.Context) error {
+	c.mu.Lock()
+	jobs := c.unsent
+	c.mu.Unlock()
 	if len(jobs) == 0 {
 		return nil
 	}
-	if err := l.queue.Insert(ctx, nil, l.share, jobs...); err != nil {
+	if err := c.queue.Insert(ctx, nil, c.id, jobs...); err != nil {
 		return err
 	}
-	if len(jobs) >= burst {
-		l.analyzed.Do(func() { _ = l.queue.Analyze(ctx) }) // Only speed depends on it.
+	if len(jobs) >= analyzeThreshold {
+		c.analyzed.Do(func() { _ = c.queue.Analyze(ctx) }) // Only speed depends on it.
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.unsent = append([]river.JobArgs(nil), l.unsent[len(jobs):]...)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unsent = append([]river.JobArgs(nil), c.unsent[len(jobs):]...)
 	return nil
 }
 
-// collect delivers the outcomes that are not among those seen last time, and returns their tasks.
-func (l *Coordinator) collect(ctx context.Context, seen []int64) (tasks []int64, err error) {
+// collectOutcomes delivers the outcomes that are not among those seen last time, and returns their tasks.
+func (c *Coordinator) collectOutcomes(ctx context.Context, seen []int64) (tasks []int64, err error) {
 	var rows []store.Outcome
 	err = Retry(ctx, func(ctx context.Context) (err error) {
-		rows, err = l.env.Store.Outcomes(ctx, l.share, seen)
+		rows, err = c.env.Store.Outcomes(ctx, c.id, seen)
 		return err
 	})
 	for i := 0; i < len(rows) && err == nil; i++ {
 		var o outcome
 		if err = decode(rows[i].Body, &o); err == nil {
-			l.deliver(rows[i].Task, o)
+			c.deliver(rows[i].Task, o)
 			tasks = append(tasks, rows[i].Task)
 		}
 	}
 	return tasks, err
 }
 
-func (l *Coordinator) deliver(task int64, o outcome) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if o.Serial > l.latest[o.Worker].Serial {
-		l.latest[o.Worker] = o
+func (c *Coordinator) deliver(task int64, o outcome) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if o.Serial > c.latest[o.Worker].Serial {
+		c.latest[o.Worker] = o
 	}
-	if done := l.awaited[task]; done != nil { // Otherwise the job was done twice.
-		delete(l.awaited, task)
+	if done := c.waiting[task]; done != nil { // Otherwise the job was done twice.
+		delete(c.waiting, task)
 		done <- o
 	}
 }
 
 // Reports returns each worker's latest report.
-func (l *Coordinator) Reports() (reports []runner.Report) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, worker := range slices.Sorted(maps.Keys(l.latest)) {
-		reports = append(reports, l.latest[worker].Report)
+func (c *Coordinator) Reports() (reports []runner.Report) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, worker := range slices.Sorted(maps.Keys(c.latest)) {
+		reports = append(reports, c.latest[worker].Report)
 	}
 	return reports
 }
 
-func (l *Coordinator) withdraw() error {
-	ctx, cancel := context.WithTimeout(context.Background(), lapse)
+func (c *Coordinator) closeRun() error {
+	ctx, cancel := context.WithTimeout(context.Background(), heartbeatTimeout)
 	defer cancel()
-	return withdraw(ctx, l.env.Store, l.queue, l.share)
+	return deleteDistributedRun(ctx, c.env.Store, c.queue, c.id)
 }
 
 // Close takes the run back from the workers. If that fails they leave it on their own.
-func (l *Coordinator) Close() error {
-	l.stop(nil)
-	l.loop.Wait()
-	return l.withdraw()
+func (c *Coordinator) Close() error {
+	c.stop(nil)
+	c.loop.Wait()
+	return c.closeRun()
 }

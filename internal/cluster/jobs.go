@@ -16,8 +16,8 @@ func (ScoreEvent) Kind() string { return "score_event" }
 
 // RunTask asks for one sample of a distributed run.
 type RunTask struct {
-	Share  string `json:"share"`
-	Number int64  `json:"number"`
+	DistributedRun string `json:"share"`
+	Number         int64  `json:"number"`
 	// Task is JSON, kept as bytes because PostgreSQL's own JSON refuses NUL and rewrites numbers.
 	Task []byte `json:"task"`
 }
@@ -45,7 +45,7 @@ func (h Handlers) workers() *river.Workers {
 func register[T river.JobArgs](workers *river.Workers, handle func(context.Context, T) error) {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
 		if handle == nil {
-			return river.JobSnooze(longestRetry)
+			return river.JobSnooze(maxRetryDelay)
 		}
 		return handle(ctx, job.Args)
 	}))

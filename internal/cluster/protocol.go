@@ -28,11 +28,11 @@ import (
 )
 
 const (
-	beat = time.Second
-	// lapse is the silence after which either side is taken to have gone.
-	lapse = 15 * time.Second
-	// abandoned is the silence after which a share is deleted.
-	abandoned = time.Hour
+	heartbeatInterval = time.Second
+	// heartbeatTimeout is the silence after which either side is taken to have gone.
+	heartbeatTimeout = 15 * time.Second
+	// deleteAfter is the silence after which a share is deleted.
+	deleteAfter = time.Hour
 	// casesPrefix starts the keys of the share's own journal, which holds pages
 	// of cases for the metrics that look over the dataset first.
 	casesPrefix = "cases:"
@@ -52,55 +52,55 @@ type runSpec struct {
 // workerStatus is a worker's answer to an offer. It is still preparing while it has neither joined nor refused.
 type workerStatus struct {
 	Joined  bool
-	Refusal *fault
+	Refusal *remoteError
 }
 
 // outcome is a task's result, or the fault that ends the pass.
 type outcome struct {
 	Result eval.Result
-	Halt   *fault
+	Fatal  *remoteError `json:"Halt"`
 	Worker string
 	Report runner.Report
 	// Serial orders one worker's reports.
 	Serial int64
 }
 
-// fault is an error that keeps, on its way to the leader, what decides the exit code.
-type fault struct {
+// remoteError is an error that keeps, on its way to the leader, what decides the exit code.
+type remoteError struct {
 	Message  string
 	Problems problem.List
 	CostCap  bool
 }
 
-func newFault(err error) *fault {
+func newRemoteError(err error) *remoteError {
 	problems, _ := problem.As(err)
-	return &fault{Message: err.Error(), Problems: problems, CostCap: errors.Is(err, pipeline.ErrCostCap)}
+	return &remoteError{Message: err.Error(), Problems: problems, CostCap: errors.Is(err, pipeline.ErrCostCap)}
 }
 
-func (f *fault) Error() string { return f.Message }
+func (f *remoteError) Error() string { return f.Message }
 
-func (f *fault) Unwrap() error {
+func (f *remoteError) Unwrap() error {
 	if f.CostCap {
 		return pipeline.ErrCostCap
 	}
 	return f.Problems.Err()
 }
 
-// on returns the fault with the name of the worker that met it, unless any would have.
-func (f *fault) on(worker string) *fault {
+// onWorker returns the fault with the name of the worker that met it, unless any would have.
+func (f *remoteError) onWorker(worker string) *remoteError {
 	if f.CostCap {
 		return f
 	}
 	place := "on worker " + worker + ": "
-	named := &fault{Message: place + f.Message, Problems: slices.Clone(f.Problems)}
+	named := &remoteError{Message: place + f.Message, Problems: slices.Clone(f.Problems)}
 	for i := range named.Problems {
 		named.Problems[i].Cause = place + named.Problems[i].Cause
 	}
 	return named
 }
 
-// withdraw deletes a share, which stops its workers, and its jobs.
-func withdraw(ctx context.Context, st *store.Store, q *Queue, share string) error {
+// deleteDistributedRun deletes a share, which stops its workers, and its jobs.
+func deleteDistributedRun(ctx context.Context, st *store.Store, q *Queue, share string) error {
 	if err := q.Clear(ctx, share); err != nil {
 		return err
 	}

@@ -22,11 +22,11 @@ import (
 const DefaultJobTimeout = 2 * time.Minute
 
 const (
-	longestRetry = 30 * time.Second
-	// attempts outlasts a day of failures at the longest retry.
-	attempts = 5000
-	// grace is how long running jobs get to finish when the process stops.
-	grace = 8 * time.Second
+	maxRetryDelay = 30 * time.Second
+	// maxJobAttempts outlasts a day of failures at the longest retry.
+	maxJobAttempts = 5000
+	// ShutdownGrace is how long running jobs get to finish when the process stops.
+	ShutdownGrace = 8 * time.Second
 	// jobPollInterval is how often an idle worker looks for jobs that no notification told it of.
 	jobPollInterval = 50 * time.Millisecond
 )
@@ -71,8 +71,8 @@ func OpenQueue(ctx context.Context, st *store.Store, o QueueOptions) (*Queue, er
 		Workers: o.Handlers.workers(), Logger: log,
 		// Nothing is put on this queue, but River starts only with one.
 		Queues:     map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1, FetchPollInterval: time.Hour}},
-		JobTimeout: timeout, RescueStuckJobsAfter: timeout, SoftStopTimeout: grace,
-		MaxAttempts: attempts, RetryPolicy: retrySoon{},
+		JobTimeout: timeout, RescueStuckJobsAfter: timeout, SoftStopTimeout: ShutdownGrace,
+		MaxAttempts: maxJobAttempts, RetryPolicy: linearBackoff{},
 		// River's 100 ms between fetches would leave a worker idle for half of a fast model's call.
 		FetchCooldown: 5 * time.Millisecond, CompletedJobRetentionPeriod: 10 * time.Minute,
 	})
@@ -101,17 +101,17 @@ func (q *Queue) Analyze(ctx context.Context) error {
 	return err
 }
 
-// Take makes this process work a named queue's jobs, so many at once.
-func (q *Queue) Take(name string, atOnce int) error {
+// Subscribe makes this process work a named queue's jobs, so many at once.
+func (q *Queue) Subscribe(name string, atOnce int) error {
 	err := q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax), FetchPollInterval: jobPollInterval})
 	if err != nil { // River keeps a queue that failed to start, and would refuse the next try.
-		_ = q.Leave(context.Background(), name)
+		_ = q.Unsubscribe(context.Background(), name)
 	}
 	return err
 }
 
-// Leave undoes Take, and returns when the queue's running jobs have finished.
-func (q *Queue) Leave(ctx context.Context, name string) error {
+// Unsubscribe undoes Take, and returns when the queue's running jobs have finished.
+func (q *Queue) Unsubscribe(ctx context.Context, name string) error {
 	return q.client.Queues().Remove(ctx, name)
 }
 
@@ -128,11 +128,11 @@ func (q *Queue) Start(ctx context.Context) error { return q.client.Start(ctx) }
 // Wait returns once the ctx of Start has ended and running jobs have finished or been put back.
 func (q *Queue) Wait() { <-q.client.Stopped() }
 
-// retrySoon replaces River's back-off, which grows to days.
-type retrySoon struct{}
+// linearBackoff replaces River's back-off, which grows to days.
+type linearBackoff struct{}
 
-func (retrySoon) NextRetry(job *rivertype.JobRow) time.Time {
-	return time.Now().Add(min(time.Duration(job.Attempt)*time.Second, longestRetry))
+func (linearBackoff) NextRetry(job *rivertype.JobRow) time.Time {
+	return time.Now().Add(min(time.Duration(job.Attempt)*time.Second, maxRetryDelay))
 }
 
 // warningsOnly keeps River's routine chatter out of the log.

@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
-func TestAFailedJobIsTriedAgain(t *testing.T) {
+func TestAFailedJobIsRetried(t *testing.T) {
 	t.Parallel()
 	pgtest.Both(t, func(t *testing.T, location string) {
 		ctx, stop := context.WithCancel(t.Context())
@@ -42,7 +42,7 @@ func TestAFailedJobIsTriedAgain(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = errors.Join(q.Insert(ctx, nil, "others", ScoreEvent{1}), q.Insert(ctx, nil, "ours", ScoreEvent{2}), q.Start(ctx), q.Take("ours", 2))
+		err = errors.Join(q.Insert(ctx, nil, "others", ScoreEvent{1}), q.Insert(ctx, nil, "ours", ScoreEvent{2}), q.Start(ctx), q.Subscribe("ours", 2))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,15 +9,15 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// retryFor is how long Persist goes on trying.
-const retryFor = 30 * time.Second
+// retryTimeout is how long Persist goes on trying.
+const retryTimeout = 30 * time.Second
 
 // ErrStoreDown is wrapped by the error of an operation that Persist gave up on.
 var ErrStoreDown = errors.New("the store is not answering")
 
 // Retry repeats a store operation until it works, ctx ends or half a minute has passed.
 func Retry(ctx context.Context, operation func(context.Context) error) error {
-	giveUp := time.Now().Add(retryFor)
+	giveUp := time.Now().Add(retryTimeout)
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, time.Second) {
 		err := operation(ctx)
 		if err == nil {

@@ -25,38 +25,38 @@ var ErrCodeNotAllowed error = problem.Problem{
 
 // runSession is one worker's part in one share.
 type runSession struct {
-	crew        *Worker
-	share, name string
-	open        context.Context
-	leave       context.CancelFunc
+	worker   *Worker
+	id, name string
+	active   context.Context
+	leave    context.CancelFunc
 
-	suite  *suite.Suite
-	helper *runner.Helper
+	suite *suite.Suite
+	tasks *runner.Helper
 
-	standing atomic.Pointer[workerStatus]
-	// saying keeps an older standing from being stored after a newer one.
-	saying sync.Mutex
-	serial atomic.Int64
-	// halt is the first fault that ended the pass. Every later task gets it with no call.
-	halt atomic.Pointer[fault]
+	status atomic.Pointer[workerStatus]
+	// heartbeatMu keeps an older standing from being stored after a newer one.
+	heartbeatMu sync.Mutex
+	serial      atomic.Int64
+	// fatal is the first fault that ended the pass. Every later task gets it with no call.
+	fatal atomic.Pointer[remoteError]
 }
 
-// sit helps with the share, or says why not, until it is left. After an error the share can be tried again.
-func (s *runSession) sit() error {
-	c, ctx := s.crew, s.open
+// run helps with the share, or says why not, until it is left. After an error the share can be tried again.
+func (s *runSession) run() error {
+	c, ctx := s.worker, s.active
 	beating, stop := context.WithCancel(ctx)
 	var heart sync.WaitGroup
 	defer heart.Wait()
 	defer stop()
-	s.standing.Store(new(workerStatus))
+	s.status.Store(new(workerStatus))
 	heart.Go(func() {
-		for s.say(beating); Sleep(beating, beat); {
-			s.say(beating)
+		for s.heartbeat(beating); Sleep(beating, heartbeatInterval); {
+			s.heartbeat(beating)
 		}
 	})
 	defer s.close()
 	var o runSpec
-	packed, err := c.Env.Store.ShareOffer(ctx, s.share)
+	packed, err := c.Env.Store.ShareOffer(ctx, s.id)
 	if err != nil {
 		return err
 	}
@@ -68,35 +68,35 @@ func (s *runSession) sit() error {
 	}
 	if err != nil {
 		c.Log.Error("leaving a run to other workers", "cause", err)
-		s.standing.Store(&workerStatus{Refusal: newFault(err)})
-		s.say(ctx)
+		s.status.Store(&workerStatus{Refusal: newRemoteError(err)})
+		s.heartbeat(ctx)
 		<-ctx.Done()
 		return nil
 	}
-	if err := c.Queue.Take(s.share, s.helper.AtOnce()); err != nil {
+	if err := c.Queue.Subscribe(s.id, s.tasks.AtOnce()); err != nil {
 		return err
 	}
-	s.standing.Store(&workerStatus{Joined: true})
-	s.say(ctx)
-	c.Log.Info("helping with a run", "suite", o.Run.Suite, "run", o.Run.ID, "at_once", s.helper.AtOnce())
+	s.status.Store(&workerStatus{Joined: true})
+	s.heartbeat(ctx)
+	c.Log.Info("helping with a run", "suite", o.Run.Suite, "run", o.Run.ID, "at_once", s.tasks.AtOnce())
 	<-ctx.Done()
-	err = c.Queue.Leave(context.WithoutCancel(ctx), s.share)
+	err = c.Queue.Unsubscribe(context.WithoutCancel(ctx), s.id)
 	c.Log.Info("left a run", "run", o.Run.ID, "samples", s.serial.Load())
 	return err
 }
 
-// say tells the leader how the worker stands. A beat that fails is made up for by the next.
-func (s *runSession) say(ctx context.Context) {
-	s.saying.Lock()
-	defer s.saying.Unlock()
-	if state, err := encode(s.standing.Load()); err == nil {
-		_ = s.crew.Env.Store.SaveShareWorker(ctx, s.share, s.name, state)
+// heartbeat tells the leader how the worker stands. A beat that fails is made up for by the next.
+func (s *runSession) heartbeat(ctx context.Context) {
+	s.heartbeatMu.Lock()
+	defer s.heartbeatMu.Unlock()
+	if state, err := encode(s.status.Load()); err == nil {
+		_ = s.worker.Env.Store.SaveShareWorker(ctx, s.id, s.name, state)
 	}
 }
 
 // prepare builds the suite and finds what would fail every task. It starts no program unless that is allowed.
 func (s *runSession) prepare(ctx context.Context, o *runSpec) (err error) {
-	env := s.crew.Env
+	env := s.worker.Env
 	if o.Run.Version != env.Version {
 		return problem.Problem{Cause: fmt.Sprintf("its assay is %s, and the run's is %s", env.Version, o.Run.Version), Fix: "install the same version on every machine"}
 	}
@@ -107,30 +107,30 @@ func (s *runSession) prepare(ctx context.Context, o *runSpec) (err error) {
 	if s.suite, err = suite.FromBundle(o.Bundle, nil); err != nil {
 		return err
 	}
-	s.helper, err = runner.NewHelper(s.suite, o.Run, pipeline.Config{
+	s.tasks, err = runner.NewHelper(s.suite, o.Run, pipeline.Config{
 		Models: s.suite.Models, Dial: env.Dial, Concurrency: s.suite.MaxConcurrency,
 		MaxCostUSD: o.CapUSD, Account: Account{Account: env.Store.Account(o.Run.ID, "")},
 		Journal: pipeline.Guest(Journal{SharedJournal: env.Store.SharedJournal(o.Run.ID)}),
 		Cache:   Cache{Store: env.Store}, CacheMode: s.suite.Cache, Limiter: Limiter{Store: env.Store},
 	})
 	if err == nil {
-		err = s.observe(ctx)
+		err = s.observeCases(ctx)
 	}
 	if err == nil {
-		err = s.permit()
+		err = s.checkCodeAllowed()
 	}
 	if err == nil {
-		err = s.helper.Preflight(ctx, o.Models)
+		err = s.tasks.Preflight(ctx, o.Models)
 	}
 	return err
 }
 
-func (s *runSession) observe(ctx context.Context) error {
-	err := s.crew.Env.Store.SharedJournal(s.share).Each(ctx, casesPrefix, func(_ string, packed []byte) error {
+func (s *runSession) observeCases(ctx context.Context) error {
+	err := s.worker.Env.Store.SharedJournal(s.id).Each(ctx, casesPrefix, func(_ string, packed []byte) error {
 		var page []*eval.Case
 		err := decode(packed, &page)
 		for _, c := range page {
-			s.helper.Observe(c)
+			s.tasks.Observe(c)
 		}
 		return err
 	})
@@ -140,8 +140,8 @@ func (s *runSession) observe(ctx context.Context) error {
 	return nil
 }
 
-func (s *runSession) permit(cases ...*eval.Case) error {
-	if !s.crew.AllowCode && s.helper.RunsCode(cases...) {
+func (s *runSession) checkCodeAllowed(cases ...*eval.Case) error {
+	if !s.worker.AllowCode && s.tasks.RunsCode(cases...) {
 		return ErrCodeNotAllowed
 	}
 	return nil
@@ -149,62 +149,62 @@ func (s *runSession) permit(cases ...*eval.Case) error {
 
 func (s *runSession) close() {
 	var err error
-	if s.helper != nil {
-		err = s.helper.Close()
+	if s.tasks != nil {
+		err = s.tasks.Close()
 	}
 	if s.suite != nil {
 		err = errors.Join(err, s.suite.Close())
 	}
 	if err != nil {
-		s.crew.Log.Warn("could not end a run's programs", "cause", err)
+		s.worker.Log.Warn("could not end a run's programs", "cause", err)
 	}
 }
 
-// do does a task and returns its outcome to the leader. After an error the queue tries the task again.
-func (s *runSession) do(ctx context.Context, job RunTask) error {
+// handle does a task and returns its outcome to the leader. After an error the queue tries the task again.
+func (s *runSession) handle(ctx context.Context, job RunTask) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.open, cancel)()
-	o := outcome{Worker: s.name, Halt: s.halt.Load()}
-	if o.Halt == nil {
+	defer context.AfterFunc(s.active, cancel)()
+	o := outcome{Worker: s.name, Fatal: s.fatal.Load()}
+	if o.Fatal == nil {
 		var err error
-		o.Result, err = s.result(ctx, job.Task)
+		o.Result, err = s.runTask(ctx, job.Task)
 		if err != nil && (ctx.Err() != nil || errors.Is(err, ErrStoreDown)) {
 			return err
 		}
 		if err != nil {
-			o.Halt = newFault(err)
-			s.halt.CompareAndSwap(nil, o.Halt)
+			o.Fatal = newRemoteError(err)
+			s.fatal.CompareAndSwap(nil, o.Fatal)
 		}
 	}
-	o.Serial, o.Report = s.serial.Add(1), s.helper.Report()
+	o.Serial, o.Report = s.serial.Add(1), s.tasks.Report()
 	body, err := encode(&o)
 	if err != nil {
 		return err
 	}
 	return Retry(context.WithoutCancel(ctx), func(ctx context.Context) error {
-		return s.crew.Env.Store.SaveOutcome(ctx, s.share, store.Outcome{Task: job.Number, Body: body})
+		return s.worker.Env.Store.SaveOutcome(ctx, s.id, store.Outcome{Task: job.Number, Body: body})
 	})
 }
 
-func (s *runSession) result(ctx context.Context, packed []byte) (result eval.Result, err error) {
+func (s *runSession) runTask(ctx context.Context, packed []byte) (runTask eval.Result, err error) {
 	var t runner.Task
 	if err = decode(packed, &t); err == nil {
-		err = s.permit(t.Case)
+		err = s.checkCodeAllowed(t.Case)
 	}
 	if err != nil {
-		return result, err
+		return runTask, err
 	}
-	t.Case.LoadFrom(ctx, s.crew.Env.Store.Attachment)
-	limited, cancel := context.WithTimeout(ctx, s.crew.Timeout)
+	t.Case.LoadFrom(ctx, s.worker.Env.Store.Attachment)
+	limited, cancel := context.WithTimeout(ctx, s.worker.Timeout)
 	defer cancel()
-	result, err = s.helper.Do(limited, t)
+	runTask, err = s.tasks.Do(limited, t)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil && !errors.Is(err, ErrStoreDown) {
 		if t.Old != nil {
 			t.Draw = t.Old.Draw
 		}
-		result, err = eval.NewResult(&eval.Sample{Case: t.Case, Draw: t.Draw}), nil
-		result.Error = fmt.Sprintf("the sample took longer than %s: raise the workers' --job-timeout", s.crew.Timeout)
+		runTask, err = eval.NewResult(&eval.Sample{Case: t.Case, Draw: t.Draw}), nil
+		runTask.Error = fmt.Sprintf("the sample took longer than %s: raise the workers' --job-timeout", s.worker.Timeout)
 	}
-	return result, err
+	return runTask, err
 }

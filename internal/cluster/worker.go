@@ -27,9 +27,9 @@ type Worker struct {
 	// Timeout bounds one sample. It is shorter than the queue's own limit on a job.
 	Timeout time.Duration
 
-	// seats holds a *seat by share.
-	seats    sync.Map
-	sittings sync.WaitGroup
+	// sessions holds a *seat by share.
+	sessions sync.Map
+	running  sync.WaitGroup
 }
 
 // workerName tells this process from the other workers.
@@ -38,33 +38,33 @@ func workerName() string {
 	return fmt.Sprintf("%s:%d", host, os.Getpid())
 }
 
-// Follow joins the shares that have opened since the last call, and leaves those that have closed or lapsed.
-func (c *Worker) Follow(ctx context.Context, _ time.Time) error {
-	shares, err := c.Env.Store.Shares(ctx)
+// SyncSessions joins the shares that have opened since the last call, and leaves those that have closed or lapsed.
+func (w *Worker) SyncSessions(ctx context.Context, _ time.Time) error {
+	shares, err := w.Env.Store.Shares(ctx)
 	if err != nil {
 		return err
 	}
-	for id, s := range c.seats.Range {
-		if !slices.ContainsFunc(shares, func(sh store.Share) bool { return sh.ID == id && sh.Silence <= lapse }) {
+	for id, s := range w.sessions.Range {
+		if !slices.ContainsFunc(shares, func(sh store.Share) bool { return sh.ID == id && sh.Silence <= heartbeatTimeout }) {
 			s.(*runSession).leave()
 		}
 	}
 	for _, share := range shares {
-		if share.Silence > abandoned {
-			err = errors.Join(err, withdraw(ctx, c.Env.Store, c.Queue, share.ID))
+		if share.Silence > deleteAfter {
+			err = errors.Join(err, deleteDistributedRun(ctx, w.Env.Store, w.Queue, share.ID))
 		}
-		if _, seated := c.seats.Load(share.ID); seated || share.Silence > lapse {
+		if _, joined := w.sessions.Load(share.ID); joined || share.Silence > heartbeatTimeout {
 			continue
 		}
-		s := &runSession{crew: c, share: share.ID, name: workerName()}
+		s := &runSession{worker: w, id: share.ID, name: workerName()}
 		// The seat outlasts ctx, so that a worker that is told to stop can finish what it holds.
-		s.open, s.leave = context.WithCancel(context.WithoutCancel(ctx))
-		c.seats.Store(share.ID, s)
-		c.sittings.Go(func() {
-			defer c.seats.Delete(share.ID)
-			if err := s.sit(); err != nil && s.open.Err() == nil {
-				c.Log.Warn("will try again", "run", share.RunID, "cause", err)
-				Sleep(s.open, beat)
+		s.active, s.leave = context.WithCancel(context.WithoutCancel(ctx))
+		w.sessions.Store(share.ID, s)
+		w.running.Go(func() {
+			defer w.sessions.Delete(share.ID)
+			if err := s.run(); err != nil && s.active.Err() == nil {
+				w.Log.Warn("will try again", "run", share.RunID, "cause", err)
+				Sleep(s.active, heartbeatInterval)
 			}
 			s.leave()
 		})
@@ -72,19 +72,19 @@ func (c *Worker) Follow(ctx context.Context, _ time.Time) error {
 	return err
 }
 
-// Do is the queue's handler of a task.
-func (c *Worker) Do(ctx context.Context, job RunTask) error {
-	s, seated := c.seats.Load(job.Share)
-	if !seated {
+// RunTask is the queue's handler of a task.
+func (w *Worker) RunTask(ctx context.Context, job RunTask) error {
+	s, joined := w.sessions.Load(job.DistributedRun)
+	if !joined {
 		return errors.New("this worker has left the run")
 	}
-	return s.(*runSession).do(ctx, job)
+	return s.(*runSession).handle(ctx, job)
 }
 
 // Close leaves every share. Call it once the queue has stopped.
-func (c *Worker) Close() {
-	for _, s := range c.seats.Range {
+func (w *Worker) Close() {
+	for _, s := range w.sessions.Range {
 		s.(*runSession).leave()
 	}
-	c.sittings.Wait()
+	w.running.Wait()
 }

@@ -52,7 +52,7 @@ func TestAConversationThatNoModelWouldTakeIsScoredAsATranscript(t *testing.T) {
 	}
 }
 
-func TestFaultsNameTheirPlace(t *testing.T) {
+func TestErrorsNameTheirPlace(t *testing.T) {
 	const good = `{"request_id": "a", "input": "q", "output": "o"}`
 	with := func(key string) string { return good[:len(good)-1] + ", " + key + "}" }
 	for body, want := range map[string]string{

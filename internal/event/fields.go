@@ -20,12 +20,12 @@ const MaxIDBytes = 512
 
 // FromFields makes an event of a JSON object, which it takes over. Numbers are json.Number.
 func FromFields(fields map[string]any) (*Event, error) {
-	r := reader{fields: fields}
+	r := fieldReader{fields: fields}
 	e := &Event{
 		RequestID: r.id(), Input: r.required("input"), Output: eval.Text(r.required("output")),
 		Time: r.time(), Model: r.text("model"), Conversation: r.text("conversation_id"),
 		Context: r.texts("context"), Tags: r.texts("tags"), ToolCalls: r.toolCalls(), Force: r.force(),
-		LatencyMS: r.amount("latency_ms"), CostUSD: r.amount("cost_usd"),
+		LatencyMS: r.number("latency_ms"), CostUSD: r.number("cost_usd"),
 		InputTokens: r.count("input_tokens"), OutputTokens: r.count("output_tokens"),
 	}
 	e.Tokens = cmp.Or(e.InputTokens+e.OutputTokens, r.count("tokens"))
@@ -40,33 +40,33 @@ func FromFields(fields map[string]any) (*Event, error) {
 	return e, r.err
 }
 
-// reader takes an object's known keys out of it, and keeps the first fault.
-type reader struct {
+// fieldReader takes an object's known keys out of it, and keeps the first fault.
+type fieldReader struct {
 	fields map[string]any
 	err    error
 }
 
-func (r *reader) take(name string) any {
+func (r *fieldReader) pop(name string) any {
 	value := r.fields[name]
 	delete(r.fields, name)
 	return value
 }
 
-func (r *reader) fail(name, fault string) {
+func (r *fieldReader) fail(name, cause string) {
 	if r.err == nil {
-		r.err = fmt.Errorf("%q %s", name, fault)
+		r.err = fmt.Errorf("%q %s", name, cause)
 	}
 }
 
-func (r *reader) required(name string) any {
-	value := r.take(name)
+func (r *fieldReader) required(name string) any {
+	value := r.pop(name)
 	if value == nil {
 		r.fail(name, "is missing: every event needs request_id, input and output")
 	}
 	return value
 }
 
-func (r *reader) id() string {
+func (r *fieldReader) id() string {
 	value := r.required("request_id")
 	id := eval.Text(value)
 	switch value.(type) {
@@ -79,10 +79,10 @@ func (r *reader) id() string {
 	return ""
 }
 
-func (r *reader) text(name string) string { return eval.Text(r.take(name)) }
+func (r *fieldReader) text(name string) string { return eval.Text(r.pop(name)) }
 
-func (r *reader) texts(name string) (texts []string) {
-	value := r.take(name)
+func (r *fieldReader) texts(name string) (texts []string) {
+	value := r.pop(name)
 	list, isList := value.([]any)
 	if !isList && value != nil {
 		list = []any{value}
@@ -93,8 +93,8 @@ func (r *reader) texts(name string) (texts []string) {
 	return texts
 }
 
-func (r *reader) force() bool {
-	value := r.take("force")
+func (r *fieldReader) force() bool {
+	value := r.pop("force")
 	force, ok := value.(bool)
 	if !ok && value != nil {
 		r.fail("force", "must be true or false")
@@ -102,38 +102,38 @@ func (r *reader) force() bool {
 	return force
 }
 
-// largestAmount keeps sums and squares of amounts finite.
-const largestAmount = 1e12
+// maxNumber keeps sums and squares of amounts finite.
+const maxNumber = 1e12
 
-func (r *reader) amount(name string) *float64 {
-	value := r.take(name)
+func (r *fieldReader) number(name string) *float64 {
+	value := r.pop(name)
 	if value == nil {
 		return nil
 	}
 	amount, err := strconv.ParseFloat(eval.Text(value), 64)
-	if err != nil || math.IsNaN(amount) || amount < 0 || amount > largestAmount {
+	if err != nil || math.IsNaN(amount) || amount < 0 || amount > maxNumber {
 		r.fail(name, "must be a number from 0 to 1e12")
 		return nil
 	}
 	return &amount
 }
 
-func (r *reader) count(name string) int {
-	if amount := r.amount(name); amount != nil {
+func (r *fieldReader) count(name string) int {
+	if amount := r.number(name); amount != nil {
 		return int(*amount)
 	}
 	return 0
 }
 
-// latestSeconds is in the year 5138; a larger number is milliseconds or finer.
-const latestSeconds = 1e11
+// maxUnixSeconds is in the year 5138; a larger number is milliseconds or finer.
+const maxUnixSeconds = 1e11
 
-func (r *reader) time() time.Time {
-	switch value := r.take("time").(type) {
+func (r *fieldReader) time() time.Time {
+	switch value := r.pop("time").(type) {
 	case nil:
 		return time.Time{}
 	case json.Number:
-		if seconds, err := value.Float64(); err == nil && seconds >= 0 && seconds < latestSeconds {
+		if seconds, err := value.Float64(); err == nil && seconds >= 0 && seconds < maxUnixSeconds {
 			return time.UnixMicro(int64(math.Round(seconds * 1e6))).UTC()
 		}
 	case string:
@@ -147,8 +147,8 @@ func (r *reader) time() time.Time {
 	return time.Time{}
 }
 
-func (r *reader) toolCalls() (calls []eval.ToolCall) {
-	value := r.take("tool_calls")
+func (r *fieldReader) toolCalls() (calls []eval.ToolCall) {
+	value := r.pop("tool_calls")
 	if value != nil && json.Unmarshal([]byte(eval.Text(value)), &calls) != nil {
 		r.fail("tool_calls", `must be a list of {"name", "arguments"}`)
 	}

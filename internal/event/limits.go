@@ -23,7 +23,7 @@ var ErrTooLarge = errors.New("too large")
 var (
 	ErrTooDeep       = fmt.Errorf("%w: an event or span may nest at most %d levels", ErrTooLarge, MaxDepth)
 	errTooManyValues = fmt.Errorf("%w: an event or span may hold at most 250,000 values: leave out its long lists", ErrTooLarge)
-	errBodyTooFull   = fmt.Errorf("%w: a body may hold at most 2,000,000 values and 500,000 spans: send smaller batches", ErrTooLarge)
+	errBodyTooLarge  = fmt.Errorf("%w: a body may hold at most 2,000,000 values and 500,000 spans: send smaller batches", ErrTooLarge)
 )
 
 // Counter holds one body to the limits, before any of it is decoded. The zero value is ready.
@@ -39,7 +39,7 @@ func (c *Counter) Add() error {
 	case c.inEvent > MaxValues:
 		return errTooManyValues
 	case c.values > maxBodyValues || c.events > maxBodyEvents:
-		return errBodyTooFull
+		return errBodyTooLarge
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func Read(body []byte, each func(*Event)) error {
 	}
 	for n := 1; decoder.More(); n++ {
 		offset := decoder.InputOffset()
-		e, err := next(decoder)
+		e, err := decodeEvent(decoder)
 		if err != nil {
 			return fmt.Errorf("event %d, on line %d: %w", n, lineAt(body, offset), err)
 		}
@@ -53,7 +53,7 @@ func Read(body []byte, each func(*Event)) error {
 	return nil
 }
 
-func next(decoder *json.Decoder) (*Event, error) {
+func decodeEvent(decoder *json.Decoder) (*Event, error) {
 	var value any
 	if err := decoder.Decode(&value); err != nil {
 		return nil, fmt.Errorf("it is not valid JSON: %w", err)

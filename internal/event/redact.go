@@ -45,7 +45,7 @@ func (r Redactor) Redact(e *Event) {
 	if len(r) == 0 {
 		return
 	}
-	e.Input, e.Output, e.Model = r.value(e.Input), r.Text(e.Output), r.Text(e.Model)
+	e.Input, e.Output, e.Model = r.redactValue(e.Input), r.Text(e.Output), r.Text(e.Model)
 	if masked := r.Text(e.Conversation); masked != e.Conversation {
 		e.Conversation = eval.Fingerprint(e.Conversation) // One mask would merge all conversations.
 	}
@@ -56,9 +56,9 @@ func (r Redactor) Redact(e *Event) {
 	}
 	for i := range e.ToolCalls {
 		call := &e.ToolCalls[i]
-		call.ID, call.Name, call.Arguments = r.Text(call.ID), r.Text(call.Name), r.json(call.Arguments)
+		call.ID, call.Name, call.Arguments = r.Text(call.ID), r.Text(call.Name), r.redactJSON(call.Arguments)
 	}
-	e.Fields, _ = r.value(e.Fields).(map[string]any)
+	e.Fields, _ = r.redactValue(e.Fields).(map[string]any)
 }
 
 // Text masks a text. It finds every pattern's matches in the original, so that masking one
@@ -83,8 +83,8 @@ func (r Redactor) Text(text string) string {
 	return string(masked) + text[done:]
 }
 
-func (r Redactor) value(value any) any {
-	switch v := value.(type) {
+func (r Redactor) redactValue(redactValue any) any {
+	switch v := redactValue.(type) {
 	case string:
 		return r.Text(v)
 	case json.Number:
@@ -93,26 +93,26 @@ func (r Redactor) value(value any) any {
 		}
 	case []any:
 		for i := range v {
-			v[i] = r.value(v[i])
+			v[i] = r.redactValue(v[i])
 		}
 	case map[string]any:
 		masked := make(map[string]any, len(v))
 		for key, entry := range v {
-			masked[r.Text(key)] = r.value(entry)
+			masked[r.Text(key)] = r.redactValue(entry)
 		}
 		return masked
 	}
-	return value
+	return redactValue
 }
 
-// json masks the decoded values, since an escape in the raw text would hide a match.
-func (r Redactor) json(raw json.RawMessage) json.RawMessage {
+// redactJSON masks the decoded values, since an escape in the raw text would hide a match.
+func (r Redactor) redactJSON(raw json.RawMessage) json.RawMessage {
 	var value any
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
 	if decoder.Decode(&value) != nil {
 		return nil
 	}
-	masked, _ := json.Marshal(r.value(value)) // What was decoded can be encoded.
+	masked, _ := json.Marshal(r.redactValue(value)) // What was decoded can be encoded.
 	return masked
 }

@@ -30,9 +30,9 @@ func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
 	if err != nil {
 		return err
 	}
-	issues := fmt.Sprintf("%s/repos/%s/issues", g.api(), g.Getenv("GITHUB_REPOSITORY"))
+	issues := fmt.Sprintf("%s/repos/%s/issues", g.apiURL(), g.Getenv("GITHUB_REPOSITORY"))
 	comments := fmt.Sprintf("%s/%d/comments", issues, g.pullRequest())
-	id, err := g.find(ctx, comments+"?per_page=100", marker)
+	id, err := g.findComment(ctx, comments+"?per_page=100", marker)
 	switch {
 	case err != nil:
 	case id == 0:
@@ -40,17 +40,17 @@ func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
 	default:
 		_, _, err = g.request(http.MethodPatch, fmt.Sprintf("%s/comments/%d", issues, id), body).send(ctx)
 	}
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusForbidden {
+	if refused, ok := errors.AsType[*httpError](err); ok && refused.status == http.StatusForbidden {
 		return fmt.Errorf("the token is read-only, as it is on a fork's pull request; elsewhere, give the job pull-requests: write (%w)", err)
 	}
 	return err
 }
 
-// find returns the id of the comment that starts with marker, or 0. A reply that quotes it does not.
-func (g GitHub) find(ctx context.Context, page, marker string) (int64, error) {
+// findComment returns the id of the comment that starts with marker, or 0. A reply that quotes it does not.
+func (g GitHub) findComment(ctx context.Context, page, marker string) (int64, error) {
 	next := regexp.MustCompile(`<([^>]+)>;\s*rel="next"`)
 	// The token goes only to the API that the workflow names, whatever a Link says.
-	for pages := 0; strings.HasPrefix(page, g.api()+"/") && pages < 100; pages++ {
+	for pages := 0; strings.HasPrefix(page, g.apiURL()+"/") && pages < 100; pages++ {
 		body, header, err := g.request(http.MethodGet, page, nil).send(ctx)
 		if err != nil {
 			return 0, err
@@ -85,7 +85,7 @@ func (g GitHub) request(method, url string, body []byte) request {
 
 func (g GitHub) token() string { return cmp.Or(g.Getenv("GITHUB_TOKEN"), g.Getenv("GH_TOKEN")) }
 
-func (g GitHub) api() string {
+func (g GitHub) apiURL() string {
 	return strings.TrimSuffix(cmp.Or(g.Getenv("GITHUB_API_URL"), "https://api.github.com"), "/")
 }
 

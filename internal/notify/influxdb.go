@@ -15,7 +15,7 @@ import (
 
 // InfluxDB writes a point for the run (assay_run) and one for each of its values (assay_metric).
 func InfluxDB(ctx context.Context, server suite.InfluxDB, view report.View) error {
-	body, err := points(view)
+	body, err := encodePoints(view)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func InfluxDB(ctx context.Context, server suite.InfluxDB, view report.View) erro
 	return err
 }
 
-func points(view report.View) ([]byte, error) {
+func encodePoints(view report.View) ([]byte, error) {
 	run := view.Run
 	var e lineprotocol.Encoder
 	number := func(key string, value *float64) {
@@ -49,7 +49,7 @@ func points(view report.View) ([]byte, error) {
 		}
 	}
 	count := func(key string, n int) { e.AddField(key, lineprotocol.IntValue(int64(n))) }
-	start(&e, "assay_run", "", run)
+	startPoint(&e, "assay_run", "", run)
 	count("cases", run.Cases)
 	count("errors", run.Errors)
 	if eval.AllCounted(run.Usage) {
@@ -64,7 +64,7 @@ func points(view report.View) ([]byte, error) {
 	for _, name := range report.ValueNames(run) {
 		if value, ok := run.Metrics[name]; ok {
 			s := run.Statistics[name]
-			start(&e, "assay_metric", name, run)
+			startPoint(&e, "assay_metric", name, run)
 			number("value", &value)
 			number("low", s.Low)
 			number("high", s.High)
@@ -76,8 +76,8 @@ func points(view report.View) ([]byte, error) {
 	return e.Bytes(), e.Err()
 }
 
-// start opens a point. The run's id is a field, since a tag would make a series of every run.
-func start(e *lineprotocol.Encoder, measurement, metric string, run *eval.Run) {
+// startPoint opens a point. The run's id is a field, since a tag would make a series of every run.
+func startPoint(e *lineprotocol.Encoder, measurement, metric string, run *eval.Run) {
 	e.StartLine(measurement)
 	for _, tag := range [][2]string{{"metric", metric}, {"model", run.Model}, {"suite", run.Suite}, {"variant", run.Variant}} {
 		// The protocol has no way to write an empty tag, a control character or a backslash safely.

@@ -21,10 +21,10 @@ import (
 )
 
 const (
-	attempts    = 3
-	timeout     = 15 * time.Second
-	longestWait = 30 * time.Second
-	largestBody = 32 << 20
+	maxAttempts      = 3
+	timeout          = 15 * time.Second
+	maxRetryDelay    = 30 * time.Second
+	maxResponseBytes = 32 << 20
 )
 
 var client = &http.Client{Timeout: timeout}
@@ -39,27 +39,27 @@ type request struct {
 	webhook bool
 }
 
-// refusal is a server's answer other than success.
-type refusal struct {
+// httpError is a server's answer other than success.
+type httpError struct {
 	status  int
 	message string
 }
 
-func (r *refusal) Error() string {
+func (r *httpError) Error() string {
 	return strings.TrimSuffix(fmt.Sprintf("%d %s: %s", r.status, http.StatusText(r.status), r.message), ": ")
 }
 
 // send makes the call, and again after a 429 or, unless it could post twice, a 5xx.
 func (r request) send(ctx context.Context) ([]byte, http.Header, error) {
 	for attempt := 1; ; attempt++ {
-		body, header, err := r.once(ctx)
-		refused, _ := errors.AsType[*refusal](err)
-		again := refused != nil && (refused.status == http.StatusTooManyRequests || refused.status >= 500 && r.method != http.MethodPost)
-		wait, asked := retryafter.Parse(header)
-		if !asked {
+		body, header, err := r.sendOnce(ctx)
+		refused, _ := errors.AsType[*httpError](err)
+		retryable := refused != nil && (refused.status == http.StatusTooManyRequests || refused.status >= 500 && r.method != http.MethodPost)
+		wait, given := retryafter.Parse(header)
+		if !given {
 			wait = time.Duration(attempt) * time.Second
 		}
-		if !again || attempt == attempts || wait > longestWait {
+		if !retryable || attempt == maxAttempts || wait > maxRetryDelay {
 			return body, header, err
 		}
 		select {
@@ -70,7 +70,7 @@ func (r request) send(ctx context.Context) ([]byte, http.Header, error) {
 	}
 }
 
-func (r request) once(ctx context.Context) ([]byte, http.Header, error) {
+func (r request) sendOnce(ctx context.Context) ([]byte, http.Header, error) {
 	call, err := http.NewRequestWithContext(ctx, r.method, r.url, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, nil, withoutURL(err)
@@ -81,15 +81,15 @@ func (r request) once(ctx context.Context) ([]byte, http.Header, error) {
 		return nil, nil, withoutURL(err)
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, largestBody))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
 	if response.StatusCode/100 != 2 {
-		err = &refusal{response.StatusCode, r.excerpt(string(body))}
+		err = &httpError{response.StatusCode, r.excerpt(string(body))}
 	}
 	return body, response.Header, err
 }
 
-// excerpt gives the start of what a server said, without the request's credentials.
-func (r request) excerpt(said string) string {
+// excerpt gives the start of what a server text, without the request's credentials.
+func (r request) excerpt(text string) string {
 	var sent secret.Set
 	if address, err := url.Parse(r.url); err == nil {
 		sent.AddURL(address)
@@ -99,10 +99,10 @@ func (r request) excerpt(said string) string {
 	}
 	sent.AddCredential(r.header.Get("Authorization"))
 	sent.AddCredential(r.secret)
-	if said = sent.Message(said); len(r.secret) > 1 {
-		said = strings.ReplaceAll(said, r.secret, secret.Mask) // The set passes over a short one.
+	if text = sent.Message(text); len(r.secret) > 1 {
+		text = strings.ReplaceAll(text, r.secret, secret.Mask) // The set passes over a short one.
 	}
-	return report.Clip(report.OneLine(strings.TrimSpace(said)), 300)
+	return report.Clip(report.OneLine(strings.TrimSpace(text)), 300)
 }
 
 // withoutURL drops the URL from an error, since a webhook's URL is its password.

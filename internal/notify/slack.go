@@ -9,8 +9,8 @@ import (
 
 // Slack's limits are 50 blocks and 3,000 characters a section, which escaping may quintuple.
 const (
-	mostSections = 40
-	sectionText  = 590
+	maxSections      = 40
+	maxSectionLength = 590
 )
 
 type slackText struct {
@@ -28,14 +28,14 @@ type slackBlock struct {
 // it is plain text, so nothing in it can mention, link or format.
 func Slack(ctx context.Context, webhook, title string, lines []string) error {
 	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
-	if len(lines) > mostSections {
-		lines = append(lines[:mostSections:mostSections], "… and "+report.Count(len(lines)-mostSections, "more line"))
+	if len(lines) > maxSections {
+		lines = append(lines[:maxSections:maxSections], "… and "+report.Count(len(lines)-maxSections, "more line"))
 	}
 	lines = append([]string{title}, lines...)
 	var blocks []slackBlock
 	var whole []string
 	for _, line := range lines {
-		if text := escape(report.Clip(report.Clean(line), sectionText)); strings.TrimSpace(text) != "" {
+		if text := escape(report.Clip(report.Clean(line), maxSectionLength)); strings.TrimSpace(text) != "" {
 			blocks, whole = append(blocks, slackBlock{"section", slackText{Type: "plain_text", Text: text}}), append(whole, text)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"os"
 )
 
-// summaryLimit is the size at which GitHub drops a step's whole summary.
-const summaryLimit = 1 << 20
+// maxSummaryBytes is the size at which GitHub drops a step's whole summary.
+const maxSummaryBytes = 1 << 20
 
 // Outputs sets the step's outputs. Outside Actions it does nothing. An empty
 // verdict, as of a run that was never gated, is left unset.
@@ -22,7 +22,7 @@ func (g GitHub) Outputs(passed bool, verdict string) error {
 // Summary adds Markdown to the job summary. Outside Actions it does nothing.
 func (g GitHub) Summary(markdown string) error {
 	path := g.Getenv("GITHUB_STEP_SUMMARY")
-	if info, err := os.Stat(path); err == nil && info.Size()+int64(len(markdown)) >= summaryLimit {
+	if info, err := os.Stat(path); err == nil && info.Size()+int64(len(markdown)) >= maxSummaryBytes {
 		return errors.New("this step's summary is full")
 	}
 	return appendTo(path, markdown+"\n")

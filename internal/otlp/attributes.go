@@ -90,16 +90,16 @@ func (a attributes) indexed(prefix string) []attributes {
 	return list
 }
 
-// jsonText decodes the attributes of one export that are JSON text, which its limits could not see into.
-type jsonText struct {
+// jsonDecoder decodes the attributes of one export that are JSON text, which its limits could not see into.
+type jsonDecoder struct {
 	counter event.Counter
 	// err is set once a text is past a limit. No text is decoded from then on.
 	err error
 }
 
-// structured returns value, decoded if it is JSON text: SDKs that lack nested
+// decode returns value, decoded if it is JSON text: SDKs that lack nested
 // attributes send them that way.
-func (j *jsonText) structured(value any) any {
+func (j *jsonDecoder) decode(value any) any {
 	text, isText := value.(string)
 	data := []byte(text)
 	if !isText || j.err != nil || !json.Valid(data) {
@@ -116,8 +116,8 @@ func (j *jsonText) structured(value any) any {
 }
 
 // objects returns the objects in a list, which may be JSON text.
-func (j *jsonText) objects(value any) (found []attributes) {
-	list, _ := j.structured(value).([]any)
+func (j *jsonDecoder) objects(value any) (found []attributes) {
+	list, _ := j.decode(value).([]any)
 	for _, entry := range list {
 		if object, ok := entry.(map[string]any); ok {
 			found = append(found, object)

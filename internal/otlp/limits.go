@@ -8,14 +8,14 @@ import (
 	"github.com/assay/assay/internal/event"
 )
 
-// aroundSpan is the lists and objects around a span: {"resourceSpans": [{"scopeSpans": [{"spans": [.
-const aroundSpan = 6
+// spanDepth is the lists and objects around a span: {"resourceSpans": [{"scopeSpans": [{"spans": [.
+const spanDepth = 6
 
 // checkLimits refuses an export that has too many values to decode.
 func (enc Encoding) checkLimits(body []byte) error {
 	var counter event.Counter
 	if enc == JSON {
-		_, err := counter.AddJSON(body, aroundSpan)
+		_, err := counter.AddJSON(body, spanDepth)
 		return err
 	}
 	return countFields(&counter, body, new(trace.TracesData).ProtoReflect().Descriptor(), 0)

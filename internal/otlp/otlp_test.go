@@ -111,7 +111,7 @@ func TestEveryConventionAndEncodingGivesTheSameEvent(t *testing.T) {
 		body := export(spanJSON(1, 0, attributes...))
 		for enc, body := range map[Encoding][]byte{JSON: body, Protobuf: asProtobuf(t, body)} {
 			if batch := mustRead(t, enc, body); asJSON(batch.Events) != want {
-				t.Errorf("%s in %s:\n got %s %s\nwant %s", name, enc, asJSON(batch.Events), batch.Why, want)
+				t.Errorf("%s in %s:\n got %s %s\nwant %s", name, enc, asJSON(batch.Events), batch.Reason, want)
 			}
 		}
 	}
@@ -167,7 +167,7 @@ func TestSpansWithoutTextAreReported(t *testing.T) {
 	batch := mustRead(t, JSON, export(
 		spanJSON(1, 0, "http.method", "GET"),
 		spanJSON(2, 0, "gen_ai.operation.name", "chat", "gen_ai.usage.input_tokens", 5),
-		spanJSON(3, 0, "openinference.span.kind", "LLM", "input.value", hidden, "output.value", hidden),
+		spanJSON(3, 0, "openinference.span.kind", "LLM", "input.value", redactedText, "output.value", redactedText),
 		strings.Replace(spanJSON(4, 0, conventions["OpenLLMetry"]...), `"kind"`, `"status":{"code":2},"kind"`, 1),
 	))
 	if answer := string(JSON.Success(batch)); batch.Events != nil || !strings.Contains(answer, `"rejectedSpans":"2"`) || !strings.Contains(answer, "content capture") {

@@ -20,7 +20,7 @@ type Batch struct {
 	Events []*event.Event
 	// Rejected counts the model calls that could not become events, and Why explains the first.
 	Rejected int
-	Why      string
+	Reason   string
 }
 
 var errNoText = errors.New("a model's span has no prompt or no reply to score: turn on content capture in the instrumentation " +
@@ -29,7 +29,7 @@ var errNoText = errors.New("a model's span has no prompt or no reply to score: t
 type span struct {
 	*trace.Span
 	attributes
-	texts               *jsonText
+	decoder             *jsonDecoder
 	traceID, id, parent string // the last two start with traceID
 }
 
@@ -41,12 +41,12 @@ func (enc Encoding) Read(body []byte) (Batch, error) {
 		return Batch{}, err
 	}
 	var calls []span
-	texts := new(jsonText)
+	decoder := new(jsonDecoder)
 	retrieved := map[string][]any{} // by trace
 	for _, resource := range data.GetResourceSpans() {
 		for _, scope := range resource.GetScopeSpans() {
 			for _, raw := range scope.GetSpans() {
-				s := newSpan(raw, texts)
+				s := newSpan(raw, decoder)
 				if s.callsModel() && raw.GetStatus().GetCode() != trace.Status_STATUS_CODE_ERROR {
 					calls = append(calls, s)
 				}
@@ -55,19 +55,19 @@ func (enc Encoding) Read(body []byte) (Batch, error) {
 		}
 	}
 	var batch Batch
-	for _, s := range innermost(calls) {
+	for _, s := range dropDuplicates(calls) {
 		e, err := s.event(retrieved[s.traceID])
 		if err != nil {
-			batch.Rejected, batch.Why = batch.Rejected+1, cmp.Or(batch.Why, err.Error())
+			batch.Rejected, batch.Reason = batch.Rejected+1, cmp.Or(batch.Reason, err.Error())
 			continue
 		}
 		batch.Events = append(batch.Events, e)
 	}
-	return batch, texts.err
+	return batch, decoder.err
 }
 
-func newSpan(raw *trace.Span, texts *jsonText) span {
-	s := span{Span: raw, texts: texts, attributes: readAttributes(raw.GetAttributes()), traceID: hexID(raw.GetTraceId(), 16)}
+func newSpan(raw *trace.Span, decoder *jsonDecoder) span {
+	s := span{Span: raw, decoder: decoder, attributes: readAttributes(raw.GetAttributes()), traceID: hexID(raw.GetTraceId(), 16)}
 	if id := hexID(raw.GetSpanId(), 8); id != "" && s.traceID != "" {
 		s.id, s.parent = s.traceID+"-"+id, s.traceID+"-"+hexID(raw.GetParentSpanId(), 8)
 	}
@@ -89,10 +89,10 @@ func (s span) callsModel() bool {
 		"llm.output_messages.0.message.content", "llm.output_messages.0.message.role") != nil
 }
 
-// innermost keeps one span of a call that two layers both traced: the inner
+// dropDuplicates keeps one span of a call that two layers both traced: the inner
 // one, unless only the outer has the text.
-func innermost(calls []span) []span {
-	traced, doubled := map[string]bool{}, map[string]bool{}
+func dropDuplicates(calls []span) []span {
+	traced, duplicate := map[string]bool{}, map[string]bool{}
 	for _, s := range calls {
 		traced[s.id] = true
 	}
@@ -101,17 +101,17 @@ func innermost(calls []span) []span {
 			continue
 		}
 		if _, hasText := s.output(); hasText {
-			doubled[s.parent] = true
+			duplicate[s.parent] = true
 		} else {
-			doubled[s.id] = true
+			duplicate[s.id] = true
 		}
 	}
-	return slices.DeleteFunc(calls, func(s span) bool { return doubled[s.id] })
+	return slices.DeleteFunc(calls, func(s span) bool { return duplicate[s.id] })
 }
 
 // documents returns the passages that a retriever's span found.
 func (s span) documents() (passages []any) {
-	for _, document := range slices.Concat(s.indexed("retrieval.documents"), s.texts.objects(s.attributes["gen_ai.retrieval.documents"])) {
+	for _, document := range slices.Concat(s.indexed("retrieval.documents"), s.decoder.objects(s.attributes["gen_ai.retrieval.documents"])) {
 		if text := document.text("document.content", "content"); text != "" {
 			passages = append(passages, text)
 		}
@@ -119,8 +119,8 @@ func (s span) documents() (passages []any) {
 	return passages
 }
 
-// mostPassages bounds what each of a trace's calls repeats of its retrievals.
-const mostPassages = 100
+// maxPassages bounds what each of a trace's calls repeats of its retrievals.
+const maxPassages = 100
 
 func (s span) event(retrieved []any) (*event.Event, error) {
 	input := s.input()
@@ -138,15 +138,15 @@ func (s span) event(retrieved []any) (*event.Event, error) {
 		"input_tokens":    s.number("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
 		"output_tokens":   s.number("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
 		"cost_usd":        s.number("llm.cost.total", "gen_ai.usage.cost"),
-		"tags":            s.texts.structured(s.first("assay.tags", "tag.tags")),
+		"tags":            s.decoder.decode(s.first("assay.tags", "tag.tags")),
 		"force":           s.first("assay.force") == true,
-		"context":         retrieved[:min(len(retrieved), mostPassages)],
+		"context":         retrieved[:min(len(retrieved), maxPassages)],
 	}
 	if context := s.first("assay.context"); context != nil {
 		fields["context"] = context
 	}
-	if answer.calls != nil {
-		fields["tool_calls"] = answer.calls
+	if answer.toolCalls != nil {
+		fields["tool_calls"] = answer.toolCalls
 	}
 	start, end := s.GetStartTimeUnixNano(), s.GetEndTimeUnixNano()
 	if start > 0 && end >= start {

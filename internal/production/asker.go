@@ -17,13 +17,13 @@ import (
 // cachePrefix marks the verdicts on a suite's events, which may quote them and so expire with them.
 func cachePrefix(suite string) string { return "online:" + eval.Fingerprint(suite) + ":" }
 
-// newStack makes the way to a suite's judges, under the cache, the rate limit and the daily budget that all processes share.
-func newStack(o Options, s *suite.Suite, m *meters) *pipeline.Stack {
+// newPipeline makes the way to a suite's judges, under the cache, the rate limit and the daily budget that all processes share.
+func newPipeline(o Options, s *suite.Suite, m *Metrics) *pipeline.Stack {
 	st := o.Env.Store
 	account := st.DailyAccount(s.Name)
 	count := func(ctx context.Context, name string, reply llm.Reply) {
 		usd := *cmp.Or(reply.CostUSD, new(0.0))
-		m.judged(s.Name, name, reply.Tokens, usd, reply.CostUSD != nil)
+		m.recordJudgeCall(s.Name, name, reply.Tokens, usd, reply.CostUSD != nil)
 		if s.Online.MaxCostPerDay == nil && usd > 0 {
 			// With no cap nothing was reserved. If this fails the day's total is low, and the reply is still good.
 			_ = cluster.Retry(ctx, func(ctx context.Context) error { return account.Spend(ctx, time.Now(), usd) })

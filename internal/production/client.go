@@ -15,17 +15,17 @@ import (
 
 // Fetch asks the server at base for /v1/samples with a query. The error is an
 // problem.Problem when the address, the token or the query is at fault.
-func Fetch(ctx context.Context, base, token string, query url.Values) (Page, error) {
+func Fetch(ctx context.Context, base, token string, query url.Values) (SamplePage, error) {
 	const fixAddress = "give the address of a running assay serve, such as --from http://127.0.0.1:8470"
 	address, err := url.Parse(base)
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return Page{}, problem.Problem{Cause: "--from is not an http or https URL", Fix: fixAddress}
+		return SamplePage{}, problem.Problem{Cause: "--from is not an http or https URL", Fix: fixAddress}
 	}
 	address = address.JoinPath("v1", "samples")
 	address.RawQuery = query.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return Page{}, err
+		return SamplePage{}, err
 	}
 	var sent secret.Set
 	sent.AddURL(address)
@@ -34,24 +34,24 @@ func Fetch(ctx context.Context, base, token string, query url.Values) (Page, err
 	}
 	response, err := (&http.Client{Timeout: time.Minute}).Do(request)
 	if err != nil {
-		return Page{}, cmp.Or[error](ctx.Err(), problem.Problem{Cause: "cannot reach the server: " + sent.Message(err.Error()), Fix: fixAddress})
+		return SamplePage{}, cmp.Or[error](ctx.Err(), problem.Problem{Cause: "cannot reach the server: " + sent.Message(err.Error()), Fix: fixAddress})
 	}
 	defer response.Body.Close()
 	var body struct {
-		Page
+		SamplePage
 		Error string `json:"error"`
 	}
 	decoder := json.NewDecoder(response.Body)
 	decoder.UseNumber()
 	switch err = decoder.Decode(&body); {
 	case response.StatusCode == http.StatusUnauthorized:
-		return Page{}, problem.Problem{Cause: address.Host + " needs its token", Fix: "set ASSAY_TOKEN to the server's"}
+		return SamplePage{}, problem.Problem{Cause: address.Host + " needs its token", Fix: "set ASSAY_TOKEN to the server's"}
 	case response.StatusCode >= http.StatusInternalServerError:
-		return Page{}, fmt.Errorf("%s answered %s %s", address.Host, response.Status, sent.Message(body.Error))
+		return SamplePage{}, fmt.Errorf("%s answered %s %s", address.Host, response.Status, sent.Message(body.Error))
 	case body.Error != "":
-		return Page{}, problem.Problem{Cause: sent.Message(body.Error)}
+		return SamplePage{}, problem.Problem{Cause: sent.Message(body.Error)}
 	case err != nil || body.Samples == nil:
-		return Page{}, problem.Problem{Cause: fmt.Sprintf("%s answered %s, with no samples", address.Host, response.Status), Fix: fixAddress}
+		return SamplePage{}, problem.Problem{Cause: fmt.Sprintf("%s answered %s, with no samples", address.Host, response.Status), Fix: fixAddress}
 	}
-	return body.Page, nil
+	return body.SamplePage, nil
 }

@@ -11,7 +11,7 @@ import (
 
 func TestAnEventIsPricedByItsModelsDatedNameAndItsOwnTime(t *testing.T) {
 	t.Parallel()
-	w := &watch{suite: &suite.Suite{Models: catalog.New(nil, nil)}}
+	w := &suiteMonitor{suite: &suite.Suite{Models: catalog.New(nil, nil)}}
 	newYear := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, tc := range []struct {
 		model string
@@ -24,7 +24,7 @@ func TestAnEventIsPricedByItsModelsDatedNameAndItsOwnTime(t *testing.T) {
 		{"gemini-3.8-flash", newYear, 0.15},
 	} {
 		e := &event.Event{Model: tc.model, Time: tc.at, InputTokens: 100_000}
-		if w.complete(e, newYear.Add(time.Hour)); e.CostUSD == nil || *e.CostUSD != tc.want {
+		if w.fillTimeAndCost(e, newYear.Add(time.Hour)); e.CostUSD == nil || *e.CostUSD != tc.want {
 			t.Errorf("%s at %s: got %+v, want $%v", tc.model, tc.at, e, tc.want)
 		}
 	}

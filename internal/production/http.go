@@ -68,7 +68,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, run
 }
 
 // routes returns the routes that servers and workers share.
-func (o Options) routes(m *meters) *http.ServeMux {
+func (o Options) routes(m *Metrics) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.Handle("GET /metrics", o.guard(promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})))
@@ -83,9 +83,9 @@ func (o Options) guard(next http.Handler) http.Handler {
 		switch {
 		case o.Token != "" && !Bears(r, o.Token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, refusal{http.StatusUnauthorized, "send the server's ASSAY_TOKEN as Authorization: Bearer TOKEN"})
+			writeError(w, httpError{http.StatusUnauthorized, "send the server's ASSAY_TOKEN as Authorization: Bearer TOKEN"})
 		case o.Token == "" && (!Loopback((&url.URL{Host: r.Host}).Hostname()) || origins.Check(r) != nil):
-			refuse(w, refusal{http.StatusForbidden, "without ASSAY_TOKEN the server answers only requests for localhost, and none from other sites' pages"})
+			writeError(w, httpError{http.StatusForbidden, "without ASSAY_TOKEN the server answers only requests for localhost, and none from other sites' pages"})
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -104,19 +104,19 @@ func IsToken(given, token string) bool {
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
 }
 
-// refusal is an error with the HTTP status that it is answered with.
-type refusal struct {
+// httpError is an error with the HTTP status that it is answered with.
+type httpError struct {
 	status  int
 	message string
 }
 
-func (r refusal) Error() string { return r.message }
+func (r httpError) Error() string { return r.message }
 
-// asRefusal takes any other error for the store's, which is worth trying again, and sets Retry-After where that is so.
-func asRefusal(w http.ResponseWriter, err error) refusal {
-	r, ok := errors.AsType[refusal](err)
+// asHTTPError takes any other error for the store's, which is worth trying again, and sets Retry-After where that is so.
+func asHTTPError(w http.ResponseWriter, err error) httpError {
+	r, ok := errors.AsType[httpError](err)
 	if !ok {
-		r = refusal{http.StatusServiceUnavailable, err.Error()}
+		r = httpError{http.StatusServiceUnavailable, err.Error()}
 	}
 	if r.status == http.StatusServiceUnavailable || r.status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "2")
@@ -124,12 +124,12 @@ func asRefusal(w http.ResponseWriter, err error) refusal {
 	return r
 }
 
-func refuse(w http.ResponseWriter, err error) {
-	r := asRefusal(w, err)
-	answer(w, r.status, map[string]string{"error": r.message})
+func writeError(w http.ResponseWriter, err error) {
+	r := asHTTPError(w, err)
+	writeJSON(w, r.status, map[string]string{"error": r.message})
 }
 
-func answer(w http.ResponseWriter, status int, body any) {
+func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)

@@ -19,9 +19,9 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-const everything = "online: {sample_rate: 1}\n"
+const sampleAll = "online: {sample_rate: 1}\n"
 
-func zipped(text string) string {
+func gzipped(text string) string {
 	var body bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&body, gzip.BestSpeed)
 	_, _ = w.Write([]byte(text))
@@ -33,9 +33,9 @@ func TestRatesAreNotRoundedToWholePercents(t *testing.T) {
 	t.Parallel()
 	const sent = 20_000
 	for _, rate := range []float64{0, 0.005, 0.07} {
-		n := newRig(t, "").listen(fmt.Sprintf("%sonline: {sample_rate: %g}", judgedSuite, rate))
+		n := newHarness(t, "").listen(fmt.Sprintf("%sonline: {sample_rate: %g}", judgedSuite, rate))
 		var got struct{ Received, Sampled float64 }
-		n.must(json.Unmarshal([]byte(n.send(lines(0, sent, "a"))), &got))
+		n.must(json.Unmarshal([]byte(n.send(eventLines(0, sent, "a"))), &got))
 		if got.Received != sent || math.Abs(got.Sampled-rate*sent) > 3*math.Sqrt(rate*sent) {
 			t.Errorf("at %g: %+v", rate, got)
 		}
@@ -45,25 +45,25 @@ func TestRatesAreNotRoundedToWholePercents(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	t.Parallel()
-	n := newRig(t, "").listen(judgedSuite + "online: {sample_rate: 1, max_backlog: 2}")
-	huge := strings.Repeat(" ", maxBody) + lines(0, 1, "a")
+	n := newHarness(t, "").listen(judgedSuite + "online: {sample_rate: 1, max_backlog: 2}")
+	huge := strings.Repeat(" ", maxBodyBytes) + eventLines(0, 1, "a")
 	for _, row := range []struct {
 		path, body string
 		headers    []string
 		status     int
 		says       string
 	}{
-		{"/v1/events", lines(0, 1, "a") + "{", nil, 400, "event 2, on line 2"},
+		{"/v1/events", eventLines(0, 1, "a") + "{", nil, 400, "event 2, on line 2"},
 		{"/v1/events", huge, nil, 413, "16 MiB"},
-		{"/v1/events", zipped(huge), []string{"Content-Encoding", "gzip"}, 413, "16 MiB"},
-		{"/v1/events", lines(0, 1, "a"), []string{"Content-Encoding", "gzip"}, 400, "not gzip"},
+		{"/v1/events", gzipped(huge), []string{"Content-Encoding", "gzip"}, 413, "16 MiB"},
+		{"/v1/events", eventLines(0, 1, "a"), []string{"Content-Encoding", "gzip"}, 400, "not gzip"},
 		{"/v1/events", "", []string{"Content-Encoding", "br"}, 415, "gzip"},
 		{"/v1/traces", "{}", []string{"Content-Type", "text/plain"}, 415, "application/x-protobuf"},
 		{"/v1/traces", "[", []string{"Content-Type", "application/json"}, 400, `"message":"the body is not an OTLP`},
-		{"/v1/events", lines(0, 1, "a"), []string{"Sec-Fetch-Site", "cross-site"}, 403, "other sites"},
-		{"/v1/events", lines(0, 1, "a"), []string{"Host", "assay.example"}, 403, "localhost"},
-		{"/v1/events", zipped(lines(1, 3, "a")), []string{"Content-Encoding", "gzip"}, 202, `"sampled":2`},
-		{"/v1/events", lines(3, 4, "a"), nil, 429, "the queue is full"},
+		{"/v1/events", eventLines(0, 1, "a"), []string{"Sec-Fetch-Site", "cross-site"}, 403, "other sites"},
+		{"/v1/events", eventLines(0, 1, "a"), []string{"Host", "assay.example"}, 403, "localhost"},
+		{"/v1/events", gzipped(eventLines(1, 3, "a")), []string{"Content-Encoding", "gzip"}, 202, `"sampled":2`},
+		{"/v1/events", eventLines(3, 4, "a"), nil, 429, "the queue is full"},
 	} {
 		if status, answer := n.request(http.MethodPost, row.path, row.body, row.headers...); status != row.status || !strings.Contains(answer, row.says) {
 			t.Errorf("%s with %q: %d %s, want %d and %q", row.path, row.headers, status, answer, row.status, row.says)
@@ -73,24 +73,24 @@ func TestRefusals(t *testing.T) {
 
 	n.background(n.Run)
 	n.eventually("a drained queue takes events again", func() bool {
-		status, _ := n.request(http.MethodPost, "/v1/events", lines(3, 4, "a"))
+		status, _ := n.request(http.MethodPost, "/v1/events", eventLines(3, 4, "a"))
 		return status == http.StatusAccepted
 	})
-	n.scored(3)
+	n.awaitScored(3)
 }
 
 func TestAnEventIsNotAcknowledgedUnlessStored(t *testing.T) {
 	t.Parallel()
-	n := newRig(t, "").listen(judgedSuite + everything)
+	n := newHarness(t, "").listen(judgedSuite + sampleAll)
 	n.must(n.Server.options.Env.Store.Close())
-	status, _ := n.request(http.MethodPost, "/v1/events", lines(0, 1, "a"))
+	status, _ := n.request(http.MethodPost, "/v1/events", eventLines(0, 1, "a"))
 	n.equal("status", status, http.StatusServiceUnavailable)
 	n.expectMetrics("assay_store_up 0")
 }
 
 func TestTheToken(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "")
+	r := newHarness(t, "")
 	r.options.Token = "s3cret"
 	n := r.listen(judgedSuite)
 	for _, path := range []string{"/v1/samples", "/metrics", "/v1/unknown"} {
@@ -112,10 +112,10 @@ func TestTheToken(t *testing.T) {
 
 func TestRedactedTextReachesNeitherStoreNorJudge(t *testing.T) {
 	t.Parallel()
-	n := newRig(t, "").serve(judgedSuite + `online: {sample_rate: 1, redact: ['\d{3}-\d{4}-\d{4}']}`)
-	n.send(lines(0, 1, "call 010-1234-5678"))
-	n.equal("output", n.scored(1)["r0"].Output, "call [redacted]")
-	seen := strings.Join(n.asked(), "")
+	n := newHarness(t, "").serve(judgedSuite + `online: {sample_rate: 1, redact: ['\d{3}-\d{4}-\d{4}']}`)
+	n.send(eventLines(0, 1, "call 010-1234-5678"))
+	n.equal("output", n.awaitScored(1)["r0"].Output, "call [redacted]")
+	seen := strings.Join(n.judgePrompts(), "")
 	files, _ := filepath.Glob(n.location + "*")
 	for _, file := range files {
 		content, err := os.ReadFile(file)
@@ -129,7 +129,7 @@ func TestRedactedTextReachesNeitherStoreNorJudge(t *testing.T) {
 
 func TestASpanIsOneEventInEitherEncoding(t *testing.T) {
 	t.Parallel()
-	n := newRig(t, "").serve(judgedSuite + everything)
+	n := newHarness(t, "").serve(judgedSuite + sampleAll)
 	asJSON := `{"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "30313233343536373839616263646566", "spanId": "3031323334353637", "attributes": [
 		{"key": "gen_ai.prompt.0.content", "value": {"stringValue": "q"}}, {"key": "gen_ai.completion.0.content", "value": {"stringValue": "a"}},
 		{"key": "gen_ai.request.model", "value": {"stringValue": "app"}}, {"key": "gen_ai.usage.input_tokens", "value": {"intValue": "310"}}]}]}]}]}`
@@ -142,26 +142,26 @@ func TestASpanIsOneEventInEitherEncoding(t *testing.T) {
 
 	status, answer := n.request(http.MethodPost, "/v1/traces", asJSON, "Content-Type", "application/json; charset=utf-8")
 	n.equal("the answer to JSON", []any{status, answer}, []any{200, "{}"})
-	status, answer = n.request(http.MethodPost, "/v1/traces", zipped(string(asProtobuf)), "Content-Type", "application/x-protobuf", "Content-Encoding", "gzip")
+	status, answer = n.request(http.MethodPost, "/v1/traces", gzipped(string(asProtobuf)), "Content-Type", "application/x-protobuf", "Content-Encoding", "gzip")
 	n.equal("the answer to protobuf", []any{status, answer}, []any{200, ""})
-	s := n.scored(1)["30313233343536373839616263646566-3031323334353637"]
+	s := n.awaitScored(1)["30313233343536373839616263646566-3031323334353637"]
 	n.equal("score, tokens and cost", []any{s.Scores, s.Tokens, s.CostUSD}, []any{map[string]int{"helpfulness": 5}, 310, 0.31})
 	n.expectMetrics(`assay_events_total{outcome="duplicate",suite="support"} 1`, `assay_request_tokens_total{direction="input",model="app",suite="support"} 310`)
 }
 
 func TestLabelsAreBounded(t *testing.T) {
 	t.Parallel()
-	n := newRig(t, "").listen(judgedSuite + everything)
+	n := newHarness(t, "").listen(judgedSuite + sampleAll)
 	for i := range 50 {
 		n.send(fmt.Sprintf(`{"request_id": %d, "input": "q", "output": "a", "model": "m%d", "latency_ms": 1}`, i, i))
 	}
 	n.expectMetrics(`assay_request_latency_seconds_count{model="other",suite="support"} 30`)
 }
 
-func TestFaultsAreFoundBeforeTraffic(t *testing.T) {
+func TestProblemsAreFoundBeforeTraffic(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "")
-	_, err := NewServer(t.Context(), r.open(), r.load(strings.Replace(judgedSuite, "local/judge: {", "local/other: {", 1)+
+	r := newHarness(t, "")
+	_, err := NewServer(t.Context(), r.newProcessOptions(), r.load(strings.Replace(judgedSuite, "local/judge: {", "local/other: {", 1)+
 		`online: {max_cost_per_day: 5, retention: 0s, redact: ['x*'], alerts: [{metric: helpfulness, below: 3, webhook_env: PAGER}]}`))
 	if problems, _ := problem.As(err); len(problems) != 4 {
 		t.Errorf("want a price, a retention, a pattern and a webhook; got:\n%v", err)

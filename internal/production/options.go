@@ -44,7 +44,7 @@ func (o Options) workTimeout() time.Duration { return o.JobTimeout * 9 / 10 }
 
 // openQueue joins the job queue, with these handlers and one for events.
 // scoringOf returns this process's scoring of a suite, or nil.
-func (o Options) openQueue(ctx context.Context, handlers cluster.Handlers, scoringOf func(suite string) *scoring) (*cluster.Queue, error) {
+func (o Options) openQueue(ctx context.Context, handlers cluster.Handlers, scoringOf func(suite string) *eventScorer) (*cluster.Queue, error) {
 	handlers.ScoreEvent = func(ctx context.Context, job cluster.ScoreEvent) error {
 		e, err := o.Env.Store.EventByID(ctx, job.EventID)
 		switch {
@@ -57,7 +57,7 @@ func (o Options) openQueue(ctx context.Context, handlers cluster.Handlers, scori
 		if sc == nil {
 			return fmt.Errorf("this process no longer scores the suite %q", e.Suite)
 		}
-		err = sc.score(ctx, e)
+		err = sc.scoreAndSave(ctx, e)
 		warn(ctx, o.Log, err)
 		return err
 	}
@@ -78,12 +78,12 @@ func interruptible[Job any](handler func(context.Context, Job) error) func(conte
 	}
 }
 
-// shortestPeriod keeps a tiny duration in a suite from making a loop spin.
-const shortestPeriod = 50 * time.Millisecond
+// minPeriod keeps a tiny duration in a suite from making a loop spin.
+const minPeriod = 50 * time.Millisecond
 
 // every runs a task now and then once a period, until ctx ends. Of a run of failures it logs the first.
 func (o Options) every(ctx context.Context, period time.Duration, task func(context.Context, time.Time) error) {
-	tick, failing := time.Tick(max(period, shortestPeriod)), false
+	tick, failing := time.Tick(max(period, minPeriod)), false
 	for ctx.Err() == nil {
 		err := task(ctx, time.Now())
 		if !failing {

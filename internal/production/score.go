@@ -22,28 +22,28 @@ import (
 	"github.com/assay/assay/monitor"
 )
 
-// scoring scores one suite's stored events, for a server or a worker.
-type scoring struct {
+// eventScorer scores one suite's stored events, for a server or a worker.
+type eventScorer struct {
 	suite   *suite.Suite
 	store   *store.Store
 	log     *slog.Logger
-	meters  *meters
+	metrics *Metrics
 	scorer  *runner.Scorer
 	stack   *pipeline.Stack
 	timeout time.Duration
 }
 
-// newScoring finds what would fail every event, such as a missing key. The error is an problem.List.
-func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*scoring, error) {
-	sc := &scoring{
-		suite: s, store: o.Env.Store, log: o.Log, meters: m, scorer: runner.NewScorer(s.Metrics, s.KeepThoughts),
-		timeout: o.workTimeout(), stack: newStack(o, s, m),
+// newEventScorer finds what would fail every event, such as a missing key. The error is an problem.List.
+func newEventScorer(ctx context.Context, o Options, s *suite.Suite, m *Metrics) (*eventScorer, error) {
+	sc := &eventScorer{
+		suite: s, store: o.Env.Store, log: o.Log, metrics: m, scorer: runner.NewScorer(s.Metrics, s.KeepThoughts),
+		timeout: o.workTimeout(), stack: newPipeline(o, s, m),
 	}
 	var problems problem.List
 	var models, judges []string
 	for _, built := range s.Metrics {
 		needs := built.Metric.Needs(typicalCase())
-		if at := slices.IndexFunc(needs.Fields, goldenOnly); at >= 0 {
+		if at := slices.IndexFunc(needs.Fields, isDatasetOnly); at >= 0 {
 			o.Log.Warn(fmt.Sprintf("%s needs %q, so it is skipped for events that have none", built.Name(), needs.Fields[at]))
 			continue
 		}
@@ -62,8 +62,8 @@ func newScoring(ctx context.Context, o Options, s *suite.Suite, m *meters) (*sco
 		o.Log.Warn(warning)
 	}
 	slices.Sort(models)
-	sc.warnOfPrices(slices.Compact(models))
-	m.startScoring(s)
+	sc.warnOfUnknownPrices(slices.Compact(models))
+	m.initScoreCounters(s)
 	return sc, problems.Err()
 }
 
@@ -73,12 +73,12 @@ func typicalCase() *eval.Case {
 	return sample.Case
 }
 
-func goldenOnly(field string) bool {
+func isDatasetOnly(field string) bool {
 	return field == "expected" || field == "test" || field == "checks"
 }
 
-// warnOfPrices names the models that have no price. Under a cap the stack refuses them.
-func (sc *scoring) warnOfPrices(models []string) {
+// warnOfUnknownPrices names the models that have no price. Under a cap the stack refuses them.
+func (sc *eventScorer) warnOfUnknownPrices(models []string) {
 	for _, name := range models {
 		if _, known := sc.suite.Models.Price(name); !known && sc.suite.Online.MaxCostPerDay == nil {
 			sc.log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost has only what its server reports", name))
@@ -86,15 +86,15 @@ func (sc *scoring) warnOfPrices(models []string) {
 	}
 }
 
-// score scores an event and stores the result. After an error, which is the
+// scoreAndSave scores an event and stores the result. After an error, which is the
 // store's or ctx's, the event is still waiting.
-func (sc *scoring) score(ctx context.Context, stored store.Event) error {
+func (sc *eventScorer) scoreAndSave(ctx context.Context, stored store.Event) error {
 	began := time.Now()
 	sample, err := ReadSample(stored)
 	if err != nil {
 		return err
 	}
-	result, err := sc.result(ctx, &sample.Event)
+	result, err := sc.score(ctx, &sample.Event)
 	if err != nil {
 		return err
 	}
@@ -102,25 +102,25 @@ func (sc *scoring) score(ctx context.Context, stored store.Event) error {
 	if err != nil {
 		return err
 	}
-	rows := sc.rows(&sample.Event, &result)
+	rows := sc.scoreRows(&sample.Event, &result)
 	return cluster.Retry(context.WithoutCancel(ctx), func(ctx context.Context) error {
 		first, err := sc.store.SaveScores(ctx, stored, body, rows)
 		if first {
-			sc.meters.scored(sc.suite, &result, rows, time.Since(began))
+			sc.metrics.recordScores(sc.suite, &result, rows, time.Since(began))
 		}
 		return err
 	})
 }
 
-func (sc *scoring) result(ctx context.Context, e *event.Event) (eval.Result, error) {
+func (sc *eventScorer) score(ctx context.Context, e *event.Event) (eval.Result, error) {
 	var result eval.Result
 	if e.OnlyCallsTools() {
-		sc.fill(&result, eval.Note{Status: eval.Skipped, Reason: "the model only called tools"})
+		sc.noteUnscored(&result, eval.Note{Status: eval.Skipped, Reason: "the model only called tools"})
 		return result, nil
 	}
 	sample, err := e.Sample()
 	if err != nil {
-		sc.fill(&result, eval.Note{Status: eval.Errored, Reason: err.Error()})
+		sc.noteUnscored(&result, eval.Note{Status: eval.Errored, Reason: err.Error()})
 		return result, nil
 	}
 	limited, cancel := context.WithTimeout(ctx, sc.timeout)
@@ -134,16 +134,16 @@ func (sc *scoring) result(ctx context.Context, e *event.Event) (eval.Result, err
 		err = fmt.Errorf("scoring took longer than %s", sc.timeout)
 	}
 	if err != nil {
-		sc.fill(&result, eval.Note{Status: eval.Errored, Reason: err.Error()})
+		sc.noteUnscored(&result, eval.Note{Status: eval.Errored, Reason: err.Error()})
 	}
 	if asker.overBudget.Load() {
-		sc.excuse(&result, sample.Case)
+		sc.skipOverBudget(&result, sample.Case)
 	}
 	return result, nil
 }
 
-// fill gives a note to every value that has no score yet.
-func (sc *scoring) fill(result *eval.Result, note eval.Note) {
+// noteUnscored gives a note to every value that has no score yet.
+func (sc *eventScorer) noteUnscored(result *eval.Result, note eval.Note) {
 	for _, built := range sc.suite.Metrics {
 		for _, score := range built.All(note) {
 			if result.Score(score.Name).Status == "" {
@@ -153,8 +153,8 @@ func (sc *scoring) fill(result *eval.Result, note eval.Note) {
 	}
 }
 
-// excuse marks as skipped what failed for want of budget, which is no fault of the judge.
-func (sc *scoring) excuse(result *eval.Result, c *eval.Case) {
+// skipOverBudget marks as skipped what failed for want of budget, which is no fault of the judge.
+func (sc *eventScorer) skipOverBudget(result *eval.Result, c *eval.Case) {
 	for _, built := range sc.suite.Metrics {
 		if result.Score(built.Name()).Status == eval.Errored && len(built.Metric.Needs(c).Models) > 0 {
 			for _, score := range built.All(eval.Note{Status: eval.Skipped, Reason: alert.BudgetSpent}) {
@@ -164,8 +164,8 @@ func (sc *scoring) excuse(result *eval.Result, c *eval.Case) {
 	}
 }
 
-// rows lists what means, charts and alerts are made from.
-func (sc *scoring) rows(e *event.Event, result *eval.Result) []store.Score {
+// scoreRows lists what means, charts and alerts are made from.
+func (sc *eventScorer) scoreRows(e *event.Event, result *eval.Result) []store.Score {
 	online := sc.suite.Online
 	fair := !e.Force || !online.ExcludeForced || monitor.Sampled(e.RequestID, online.SampleRate)
 	var conversation string
@@ -175,7 +175,7 @@ func (sc *scoring) rows(e *event.Event, result *eval.Result) []store.Score {
 	var rows []store.Score
 	for _, d := range sc.suite.Definitions() {
 		score := result.Score(d.Name)
-		row := store.Score{Metric: d.Name, Counted: fair && audited(e, d, score), Conversation: conversation}
+		row := store.Score{Metric: d.Name, Counted: fair && inAuditSample(e, d, score), Conversation: conversation}
 		if score.Status.HasValue() {
 			row.Value = &score.Value
 		}
@@ -189,9 +189,9 @@ func (sc *scoring) rows(e *event.Event, result *eval.Result) []store.Score {
 	return rows
 }
 
-// audited keeps a prefilter from dragging the mean down. It sends every low
+// inAuditSample keeps a prefilter from dragging the mean down. It sends every low
 // scorer to the judge and only an audit of the rest, so the audit alone is a fair sample.
-func audited(e *event.Event, d eval.Definition, score eval.Score) bool {
+func inAuditSample(e *event.Event, d eval.Definition, score eval.Score) bool {
 	if score.Status == eval.Gated && d.Audit > 0 { // The audit never saw it.
 		return monitor.Sampled("audit:"+e.RequestID, d.Audit)
 	}

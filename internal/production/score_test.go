@@ -21,15 +21,15 @@ import (
 func TestEachEventIsScoredOnce(t *testing.T) {
 	t.Parallel()
 	pgtest.Both(t, func(t *testing.T, location string) {
-		r, yaml := newRig(t, location), judgedSuite+everything+"cache: none"
-		r.listen(yaml).send(lines(0, 20, "fine")) // as if it crashed before scoring
+		r, yaml := newHarness(t, location), judgedSuite+sampleAll+"cache: none"
+		r.listen(yaml).send(eventLines(0, 20, "fine")) // as if it crashed before scoring
 		n := r.serve(yaml)
-		n.scored(20)
-		n.equal("the answer to a repeat", n.send(lines(0, 20, "changed")+lines(20, 22, "terrible")+lines(21, 22, "again")), `{"received":23,"sampled":23}`)
+		n.awaitScored(20)
+		n.equal("the answer to a repeat", n.send(eventLines(0, 20, "changed")+eventLines(20, 22, "terrible")+eventLines(21, 22, "again")), `{"received":23,"sampled":23}`)
 		n.send(`{"request_id": "step", "input": "q", "output": "", "tool_calls": [{"name": "search"}]}`)
-		samples := n.scored(23)
+		samples := n.awaitScored(23)
 		first, step := samples["r0"], samples["step"]
-		n.equal("calls to the judge", len(n.asked()), 22)
+		n.equal("calls to the judge", len(n.judgePrompts()), 22)
 		n.equal("a sample", []any{first.Output, first.Scores, first.Score("rouge_l").Status}, []any{"fine", map[string]int{"helpfulness": 5}, eval.Skipped})
 		n.equal("a tool call", step.Score("helpfulness").Status, eval.Skipped)
 
@@ -46,40 +46,40 @@ func TestEachEventIsScoredOnce(t *testing.T) {
 
 func TestWorkersTakeTheSuiteFromTheStore(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, pgtest.URL(t))
+	r := newHarness(t, pgtest.URL(t))
 	r.options.NoScore = true
-	worker, err := NewWorker(t.Context(), r.open())
+	worker, err := NewWorker(t.Context(), r.newProcessOptions())
 	r.must(err)
 	r.background(worker.Run)
-	n := r.serve(judgedSuite + everything)
-	n.send(lines(0, 3, "fine"))
-	n.scored(3)
+	n := r.serve(judgedSuite + sampleAll)
+	n.send(eventLines(0, 3, "fine"))
+	n.awaitScored(3)
 
-	n = r.serve(strings.Replace(judgedSuite, "[rouge, helpfulness]", "[safety, code_tests]", 1) + everything)
+	n = r.serve(strings.Replace(judgedSuite, "[rouge, helpfulness]", "[safety, code_tests]", 1) + sampleAll)
 	r.eventually("the worker declines code", func() bool { return r.hasLogged("--allow-code") })
-	n.send(lines(3, 4, "fine"))
+	n.send(eventLines(3, 4, "fine"))
 	r.options.AllowCode = true
-	trusting, err := NewWorker(t.Context(), r.open())
+	trusting, err := NewWorker(t.Context(), r.newProcessOptions())
 	r.must(err)
 	r.background(trusting.Run)
-	n.equal("scores under the changed suite", n.scored(4)["r3"].Scores, map[string]int{"safety": 5})
+	n.equal("scores under the changed suite", n.awaitScored(4)["r3"].Scores, map[string]int{"safety": 5})
 }
 
 // A verdict costs $0.10 and could cost $1.024, so a budget of $2 pays for ten.
 func TestTheDailyBudgetIsShared(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, pgtest.URL(t))
+	r := newHarness(t, pgtest.URL(t))
 	yaml := judgedSuite + "online: {sample_rate: 1, max_cost_per_day: 2}"
 	n := r.serve(yaml)
-	r.serve(yaml).send(lines(0, 15, "fine"))
-	n.send(lines(15, 30, "fine"))
+	r.serve(yaml).send(eventLines(0, 15, "fine"))
+	n.send(eventLines(15, 30, "fine"))
 	statuses := map[string]int{}
-	for _, s := range n.scored(30) {
+	for _, s := range n.awaitScored(30) {
 		score := s.Score("helpfulness")
 		statuses[fmt.Sprint(score.Status, ": ", score.Reason)]++
 	}
 	n.equal("statuses", statuses, map[string]int{"scored: because": 10, "skipped: " + alert.BudgetSpent: 20})
-	n.equal("calls", len(n.asked()), 10)
+	n.equal("calls", len(n.judgePrompts()), 10)
 }
 
 func TestADeadJudgeIsAnAlertAndNeverAZero(t *testing.T) {
@@ -88,13 +88,13 @@ func TestADeadJudgeIsAnAlertAndNeverAZero(t *testing.T) {
 		"the key was refused":      func(context.Context) error { return &llm.Stop{Err: errors.New("the key was refused")} },
 		"scoring took longer than": func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
 	} {
-		r := newRig(t, "")
+		r := newHarness(t, "")
 		hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) { _ = request.Write(r) }))
 		defer hook.Close()
-		r.before, r.options.JobTimeout, r.options.Getenv = before, time.Second, func(string) string { return hook.URL }
+		r.beforeJudge, r.options.JobTimeout, r.options.Getenv = before, time.Second, func(string) string { return hook.URL }
 		n := r.serve(judgedSuite + "online: {sample_rate: 1, alerts: [{metric: helpfulness, below: 3, every: 100ms}]}")
-		n.send(lines(0, 5, "fine"))
-		s := n.scored(5)["r0"]
+		n.send(eventLines(0, 5, "fine"))
+		s := n.awaitScored(5)["r0"]
 		if score := s.Score("helpfulness"); len(s.Scores) > 0 || score.Status != eval.Errored || !strings.Contains(score.Reason, name) {
 			t.Errorf("%s: %+v", name, s)
 		}
@@ -104,16 +104,16 @@ func TestADeadJudgeIsAnAlertAndNeverAZero(t *testing.T) {
 
 func TestRetentionTakesEventsAndTheirVerdicts(t *testing.T) {
 	t.Parallel()
-	n := newRig(t, "").serve(judgedSuite + everything)
-	st := n.watch.store
+	n := newHarness(t, "").serve(judgedSuite + sampleAll)
+	st := n.monitor.store
 	n.must(st.Cache().Put(t.Context(), "of an offline run", "m", nil))
-	n.send(lines(0, 2, "fine"))
-	n.scored(2)
+	n.send(eventLines(0, 2, "fine"))
+	n.awaitScored(2)
 	for _, row := range []struct {
 		hours           time.Duration
 		samples, cached int
 	}{{719, 2, 2}, {721, 0, 1}} {
-		n.must(n.watch.expire(t.Context(), time.Now().Add(row.hours*time.Hour)))
+		n.must(n.monitor.deleteExpired(t.Context(), time.Now().Add(row.hours*time.Hour)))
 		cached, err := st.CacheStats(t.Context())
 		n.must(err)
 		n.equal("samples and cached models", []int{len(n.fetch("").Samples), len(cached)}, []int{row.samples, row.cached})
@@ -122,7 +122,7 @@ func TestRetentionTakesEventsAndTheirVerdicts(t *testing.T) {
 
 func TestOnlyFairSamplesEnterMeans(t *testing.T) {
 	t.Parallel()
-	sc := &scoring{suite: newRig(t, "").load(judgedSuite + "online: {sample_rate: 0, exclude_forced: true}")}
+	sc := &eventScorer{suite: newHarness(t, "").load(judgedSuite + "online: {sample_rate: 0, exclude_forced: true}")}
 	for name, row := range map[string]struct {
 		force bool
 		note  eval.Note
@@ -136,7 +136,7 @@ func TestOnlyFairSamplesEnterMeans(t *testing.T) {
 		var result eval.Result
 		row.note.Status = eval.Scored
 		result.Set(eval.Score{Name: "helpfulness", Value: 2, Note: row.note})
-		if rows := sc.rows(&event.Event{RequestID: "r", Force: row.force}, &result); len(rows) != 1 || rows[0].Counted != row.want {
+		if rows := sc.scoreRows(&event.Event{RequestID: "r", Force: row.force}, &result); len(rows) != 1 || rows[0].Counted != row.want {
 			t.Errorf("%s: %+v", name, rows)
 		}
 	}

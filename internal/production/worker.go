@@ -16,46 +16,46 @@ import (
 
 const (
 	suitePoll = time.Second
-	// retrySuite is how long a suite that could not be taken is left alone, since the cause may pass.
-	retrySuite = 5 * time.Minute
+	// suiteRetryDelay is how long a suite that could not be taken is left alone, since the cause may pass.
+	suiteRetryDelay = 5 * time.Minute
 )
 
 // Worker scores the events of every suite that a server has put in a PostgreSQL
 // store, and helps with the runs that are distributed there.
 type Worker struct {
 	options Options
-	meters  *meters
+	metrics *Metrics
 	queue   *cluster.Queue
-	crew    *cluster.Worker
-	// scorings holds a *scoring by suite. Only Run's loop writes it, or touches tried.
-	scorings sync.Map
-	tried    map[string]trial
+	runs    *cluster.Worker
+	// scorers holds a *scoring by suite. Only Run's loop writes it, or touches tried.
+	scorers  sync.Map
+	attempts map[string]loadAttempt
 }
 
-// trial is the last try at taking a suite.
-type trial struct {
+// loadAttempt is the last try at taking a suite.
+type loadAttempt struct {
 	version string
 	at      time.Time
 }
 
 // NewWorker joins the store's queue. On SQLite the error is an problem.Problem.
 func NewWorker(ctx context.Context, o Options) (w *Worker, err error) {
-	w = &Worker{options: o.withDefaults(), meters: newMeters(), tried: map[string]trial{}}
+	w = &Worker{options: o.withDefaults(), metrics: NewMetrics(), attempts: map[string]loadAttempt{}}
 	o = w.options
-	w.crew = &cluster.Worker{Env: o.Env, Log: o.Log, AllowCode: o.AllowCode, Timeout: o.workTimeout()}
-	w.queue, err = o.openQueue(ctx, cluster.Handlers{RunTask: w.crew.Do}, w.scoring)
-	w.crew.Queue = w.queue
+	w.runs = &cluster.Worker{Env: o.Env, Log: o.Log, AllowCode: o.AllowCode, Timeout: o.workTimeout()}
+	w.queue, err = o.openQueue(ctx, cluster.Handlers{RunTask: w.runs.RunTask}, w.scorer)
+	w.runs.Queue = w.queue
 	return w, err
 }
 
-func (w *Worker) scoring(suite string) *scoring {
-	found, _ := w.scorings.Load(suite)
-	sc, _ := found.(*scoring)
+func (w *Worker) scorer(suite string) *eventScorer {
+	found, _ := w.scorers.Load(suite)
+	sc, _ := found.(*eventScorer)
 	return sc
 }
 
 // Handler serves /healthz and the worker's /metrics.
-func (w *Worker) Handler() http.Handler { return w.options.routes(w.meters) }
+func (w *Worker) Handler() http.Handler { return w.options.routes(w.metrics) }
 
 // Run works until ctx ends, taking up suites as servers add or change them.
 func (w *Worker) Run(ctx context.Context) error {
@@ -63,47 +63,47 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	var loops sync.WaitGroup
-	loops.Go(func() { w.options.every(ctx, suitePoll, w.follow) })
-	loops.Go(func() { w.options.every(ctx, cluster.PollInterval, w.crew.Follow) })
+	loops.Go(func() { w.options.every(ctx, suitePoll, w.syncSuites) })
+	loops.Go(func() { w.options.every(ctx, cluster.PollInterval, w.runs.SyncSessions) })
 	loops.Wait()
 	w.queue.Wait()
-	w.crew.Close()
-	var faults []error
-	for _, sc := range w.scorings.Range {
-		faults = append(faults, sc.(*scoring).suite.Close())
+	w.runs.Close()
+	var errs []error
+	for _, sc := range w.scorers.Range {
+		errs = append(errs, sc.(*eventScorer).suite.Close())
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
-func (w *Worker) follow(ctx context.Context, now time.Time) error {
+func (w *Worker) syncSuites(ctx context.Context, now time.Time) error {
 	monitors, err := w.options.Env.Store.Monitors(ctx)
 	if err != nil {
 		return err
 	}
 	for _, m := range monitors {
-		last, current := w.tried[m.Suite], w.scoring(m.Suite)
-		if last.version == m.Version && (current != nil || now.Sub(last.at) < retrySuite) {
+		last, current := w.attempts[m.Suite], w.scorer(m.Suite)
+		if last.version == m.Version && (current != nil || now.Sub(last.at) < suiteRetryDelay) {
 			continue
 		}
 		if current != nil {
-			if err := w.queue.Leave(ctx, queueName(m.Suite)); err != nil {
+			if err := w.queue.Unsubscribe(ctx, queueName(m.Suite)); err != nil {
 				return err
 			}
-			w.scorings.Delete(m.Suite)
+			w.scorers.Delete(m.Suite)
 			warn(ctx, w.options.Log, current.suite.Close())
 		}
-		err := w.take(ctx, m)
+		err := w.loadSuite(ctx, m)
 		if _, lasting := problem.As(err); lasting {
 			w.options.Log.Error("leaving a suite to other workers", "suite", m.Suite, "cause", err)
 		} else if err != nil {
 			return err
 		}
-		w.tried[m.Suite] = trial{m.Version, now}
+		w.attempts[m.Suite] = loadAttempt{m.Version, now}
 	}
 	return nil
 }
 
-func (w *Worker) take(ctx context.Context, m store.Monitor) error {
+func (w *Worker) loadSuite(ctx context.Context, m store.Monitor) error {
 	packed, err := w.options.Env.Store.MonitorBundle(ctx, m.Suite)
 	var bundle suite.Bundle
 	if err == nil {
@@ -114,24 +114,24 @@ func (w *Worker) take(ctx context.Context, m store.Monitor) error {
 	}
 	s, err := suite.FromBundle(bundle, nil)
 	if err == nil {
-		err = w.start(ctx, s)
+		err = w.startScoring(ctx, s)
 	}
 	if err != nil && s != nil {
-		w.scorings.Delete(s.Name)
+		w.scorers.Delete(s.Name)
 		return errors.Join(err, s.Close())
 	}
 	return err
 }
 
-func (w *Worker) start(ctx context.Context, s *suite.Suite) error {
+func (w *Worker) startScoring(ctx context.Context, s *suite.Suite) error {
 	if s.ScoresWithCode() && !w.options.AllowCode {
 		return cluster.ErrCodeNotAllowed
 	}
-	sc, err := newScoring(ctx, w.options, s, w.meters)
+	sc, err := newEventScorer(ctx, w.options, s, w.metrics)
 	if err != nil {
 		return err
 	}
-	w.scorings.Store(s.Name, sc)
+	w.scorers.Store(s.Name, sc)
 	w.options.Log.Info("scoring events", "suite", s.Name, "at_once", s.MaxConcurrency)
-	return w.queue.Take(queueName(s.Name), s.MaxConcurrency)
+	return w.queue.Subscribe(queueName(s.Name), s.MaxConcurrency)
 }

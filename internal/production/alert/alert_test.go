@@ -25,8 +25,8 @@ import (
 
 var judge = eval.Definition{Name: "judge_score", Main: true, Min: 1, Max: 5, Judge: "acme/judge"}
 
-// world is a monitored suite with its own clock and webhook.
-type world struct {
+// harness is a monitored suite with its own clock and webhook.
+type harness struct {
 	t      *testing.T
 	store  *store.Store
 	config Config
@@ -36,15 +36,15 @@ type world struct {
 
 	mu       sync.Mutex
 	down     bool
-	received []notice
+	received []webhookBody
 }
 
-func newWorld(t *testing.T, location string, online suite.Online) *world {
+func newHarness(t *testing.T, location string, online suite.Online) *harness {
 	t.Helper()
 	if location == "" {
 		location = filepath.Join(t.TempDir(), "assay.db")
 	}
-	w := &world{t: t, now: time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)}
+	w := &harness{t: t, now: time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)}
 	var err error
 	w.store, err = store.Open(t.Context(), location)
 	w.must(err)
@@ -52,7 +52,7 @@ func newWorld(t *testing.T, location string, online suite.Online) *world {
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		var n notice
+		var n webhookBody
 		if w.down || json.NewDecoder(r.Body).Decode(&n) != nil {
 			panic(http.ErrAbortHandler)
 		}
@@ -60,20 +60,20 @@ func newWorld(t *testing.T, location string, online suite.Online) *world {
 	}))
 	t.Cleanup(hook.Close)
 	w.config = Config{Suite: "support", Online: online, Definitions: []eval.Definition{judge}, Getenv: func(name string) string {
-		return map[string]string{DefaultChannel: hook.URL + "/secret-path"}[name]
+		return map[string]string{DefaultWebhookEnv: hook.URL + "/secret-path"}[name]
 	}}
 	w.must(w.store.SaveMonitor(t.Context(), store.Monitor{Suite: "support", StartedAt: w.now}, nil))
 	return w
 }
 
-func (w *world) must(err error) {
+func (w *harness) must(err error) {
 	w.t.Helper()
 	if err != nil {
 		w.t.Fatal(err)
 	}
 }
 
-func (w *world) arrive(output string) store.Event {
+func (w *harness) addEvent(output string) store.Event {
 	w.events++
 	body, _ := json.Marshal(map[string]any{"input": "question", "output": output, "latency_ms": 900})
 	events := []store.Event{{Suite: "support", RequestID: fmt.Sprint("r", w.events), Time: w.now, ReceivedAt: w.now, Body: body}}
@@ -81,7 +81,7 @@ func (w *world) arrive(output string) store.Event {
 	return events[0]
 }
 
-func (w *world) record(e store.Event, score eval.Score, rows ...store.Score) {
+func (w *harness) record(e store.Event, score eval.Score, rows ...store.Score) {
 	var r eval.Result
 	score.Name = judge.Name
 	r.Set(score)
@@ -90,16 +90,16 @@ func (w *world) record(e store.Event, score eval.Score, rows ...store.Score) {
 	w.must(err)
 }
 
-func (w *world) score(n int, value float64, output, conversation string) {
+func (w *harness) score(n int, value float64, output, conversation string) {
 	for range n {
-		w.record(w.arrive(output), eval.Score{Value: value, Note: eval.Note{Status: eval.Scored, Reason: "why"}},
+		w.record(w.addEvent(output), eval.Score{Value: value, Note: eval.Note{Status: eval.Scored, Reason: "why"}},
 			store.Score{Metric: judge.Name, Value: &value, Counted: true, Conversation: conversation})
 	}
 }
 
-// after moves the clock on and has two newly started replicas check at once. It
+// advance moves the clock on and has two newly started replicas check at once. It
 // returns the kind and status of each message that this sent.
-func (w *world) after(d time.Duration) (sent []string) {
+func (w *harness) advance(d time.Duration) (sent []string) {
 	w.now = w.now.Add(d)
 	before := len(w.received)
 	log := slog.New(slog.NewTextHandler(&w.log, nil))
@@ -109,7 +109,7 @@ func (w *world) after(d time.Duration) (sent []string) {
 		w.must(err)
 		replicas.Go(func() {
 			ctx := w.t.Context()
-			if err := errors.Join(watcher.Retire(ctx, w.now), watcher.Check(ctx, w.now), watcher.Deliver(ctx, w.now)); err != nil {
+			if err := errors.Join(watcher.CloseRemoved(ctx, w.now), watcher.Check(ctx, w.now), watcher.Deliver(ctx, w.now)); err != nil {
 				w.t.Error(err)
 			}
 		})
@@ -123,28 +123,28 @@ func (w *world) after(d time.Duration) (sent []string) {
 	return sent
 }
 
-func (w *world) expect(d time.Duration, want ...string) {
+func (w *harness) expect(d time.Duration, want ...string) {
 	w.t.Helper()
-	if got := w.after(d); !slices.Equal(got, want) {
+	if got := w.advance(d); !slices.Equal(got, want) {
 		w.t.Fatalf("at %s the messages are %q, want %q", w.now.Format(time.Kitchen), got, want)
 	}
 }
 
-func (w *world) expectText(part string) {
+func (w *harness) expectText(part string) {
 	w.t.Helper()
 	if text := w.received[len(w.received)-1].Text; !strings.Contains(text, part) {
 		w.t.Errorf("the message lacks %q:\n%s", part, text)
 	}
 }
 
-func windowRule() suite.Online {
+func belowThree() suite.Online {
 	return suite.Online{Alerts: []suite.Alert{{Metric: judge.Name, Below: new(3.0)}}}
 }
 
 func TestAnIncidentIsTwoMessagesAcrossRestartsAndReplicas(t *testing.T) {
 	t.Parallel()
 	pgtest.Both(t, func(t *testing.T, location string) {
-		w := newWorld(t, location, windowRule())
+		w := newHarness(t, location, belowThree())
 		w.score(9, 2, "wrong", "")
 		w.expect(time.Minute)
 		w.score(1, 1, "<!channel> @everyone ```\x1b[2J\n& more", "")
@@ -166,7 +166,7 @@ func TestAnIncidentIsTwoMessagesAcrossRestartsAndReplicas(t *testing.T) {
 
 func TestSilenceIsNeverHealthy(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "", windowRule())
+	w := newHarness(t, "", belowThree())
 	w.score(10, 1, "", "")
 	w.expect(time.Minute, "window firing")
 	w.expect(2*time.Hour, "traffic firing")
@@ -175,17 +175,17 @@ func TestSilenceIsNeverHealthy(t *testing.T) {
 
 	w.config.Online.Alerts = nil
 	w.expect(time.Minute)
-	if open, err := Open(t.Context(), w.store, "support"); err != nil || len(open) != 0 {
+	if open, err := OpenIncidents(t.Context(), w.store, "support"); err != nil || len(open) != 0 {
 		t.Errorf("a removed alert left %+v open, %v", open, err)
 	}
 }
 
 func TestHealthAlerts(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "", suite.Online{MaxCostPerDay: new(20.0), MaxSilence: eval.Duration(48 * time.Hour)})
+	w := newHarness(t, "", suite.Online{MaxCostPerDay: new(20.0), MaxSilence: eval.Duration(48 * time.Hour)})
 	for range 3 {
 		w.expect(time.Minute)
-		w.record(w.arrive(""), eval.Score{Note: eval.Note{Status: eval.Errored, Reason: "503 overloaded"}}, store.Score{Metric: judge.Name, Counted: true})
+		w.record(w.addEvent(""), eval.Score{Note: eval.Note{Status: eval.Errored, Reason: "503 overloaded"}}, store.Score{Metric: judge.Name, Counted: true})
 	}
 	w.expect(time.Minute, "errors firing")
 	w.expectText("the judge of judge_score (acme/judge) is down")
@@ -193,7 +193,7 @@ func TestHealthAlerts(t *testing.T) {
 	w.score(5, 4, "", "")
 	w.expect(time.Minute, "errors resolved")
 
-	waiting := w.arrive("")
+	waiting := w.addEvent("")
 	w.expect(9 * time.Minute)
 	w.expect(2*time.Minute, "backlog firing")
 	w.record(waiting, eval.Score{Note: eval.Note{Status: eval.Skipped, Reason: BudgetSpent}})
@@ -204,11 +204,11 @@ func TestHealthAlerts(t *testing.T) {
 
 func TestAWindowThatSeldomFillsGetsAWarning(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "", windowRule())
+	w := newHarness(t, "", belowThree())
 	hours := func(n, scoresEach int) (sent []string) {
 		for range 2 * n {
 			w.score(scoresEach, 4, "", "")
-			sent = append(sent, w.after(30*time.Minute)...)
+			sent = append(sent, w.advance(30*time.Minute)...)
 		}
 		return sent
 	}
@@ -219,8 +219,8 @@ func TestAWindowThatSeldomFillsGetsAWarning(t *testing.T) {
 
 func TestLatencyAbove(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "", suite.Online{Alerts: []suite.Alert{{Metric: eval.P95Latency, Above: new(500.0), MinSamples: 1}}})
-	w.record(w.arrive("slow"), eval.Score{}, store.Score{Metric: Latency, Value: new(900.0), Counted: true})
+	w := newHarness(t, "", suite.Online{Alerts: []suite.Alert{{Metric: eval.P95Latency, Above: new(500.0), MinSamples: 1}}})
+	w.record(w.addEvent("slow"), eval.Score{}, store.Score{Metric: Latency, Value: new(900.0), Counted: true})
 	w.expect(time.Minute, "window firing")
 	w.expectText("p95_latency_ms is above 500\nIt is 900 ms")
 }
@@ -229,20 +229,20 @@ func TestLatencyAbove(t *testing.T) {
 // the threshold, six hours 0.8 below it, and a day of recovery.
 func TestTheDetectorIsQuietUntilARealDrop(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "", suite.Online{Alerts: []suite.Alert{{Metric: judge.Name, Below: new(3.5), FalseAlarmsPerWeek: 0.25}}})
+	w := newHarness(t, "", suite.Online{Alerts: []suite.Alert{{Metric: judge.Name, Below: new(3.5), FalseAlarmsPerWeek: 0.25}}})
 	random := rand.New(rand.NewPCG(1, 2))
 	hours := func(n int, mean float64) (sent []string) {
 		for range 2 * n {
 			for range 10 {
 				w.score(1, min(max(math.Round(mean+0.9*random.NormFloat64()), 1), 5), "", "")
 			}
-			sent = append(sent, w.after(30*time.Minute)...)
+			sent = append(sent, w.advance(30*time.Minute)...)
 		}
 		return sent
 	}
 	healthy := hours(72, 3.7)
 	w.score(50, 1, "", "one angry conversation")
-	healthy = append(healthy, w.after(time.Minute)...)
+	healthy = append(healthy, w.advance(time.Minute)...)
 	got := fmt.Sprint(healthy, hours(2, 2.7), hours(4, 2.7), hours(24, 3.7))
 	if want := "[] [detector firing] [] [detector resolved]"; got != want {
 		t.Errorf("messages by stretch: %s, want %s", got, want)
@@ -251,7 +251,7 @@ func TestTheDetectorIsQuietUntilARealDrop(t *testing.T) {
 
 func TestAMessageOutlastsItsWebhook(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "", windowRule())
+	w := newHarness(t, "", belowThree())
 	w.down = true
 	w.score(10, 1, "", "")
 	w.expect(time.Minute)

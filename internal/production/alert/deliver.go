@@ -13,17 +13,17 @@ import (
 
 const (
 	postTimeout = 10 * time.Second
-	// lease is how long a message stays with a process that may have died sending it.
-	lease        = time.Minute
-	longestPause = 5 * time.Minute
-	giveUpAfter  = 24 * time.Hour
+	// claimDuration is how long a message stays with a process that may have died sending it.
+	claimDuration = time.Minute
+	maxRetryDelay = 5 * time.Minute
+	giveUpAfter   = 24 * time.Hour
 )
 
 // Deliver posts the messages that are due. One that fails is tried again, ever
 // less often, for a day. Only a crash or a lost answer can make one arrive twice.
 func (w *Watcher) Deliver(ctx context.Context, now time.Time) error {
 	for began := time.Now(); ctx.Err() == nil; {
-		m, err := w.store.ClaimMessage(ctx, w.config.Suite, now, now.Add(time.Since(began)+lease))
+		m, err := w.store.ClaimMessage(ctx, w.config.Suite, now, now.Add(time.Since(began)+claimDuration))
 		if errors.Is(err, store.ErrNotFound) {
 			return nil
 		}
@@ -44,7 +44,7 @@ func (w *Watcher) send(ctx context.Context, m store.Message, now time.Time) erro
 	err := notify.Webhook(posting, w.config.Getenv(m.Channel), json.RawMessage(m.Body))
 	if age := now.Sub(m.CreatedAt); err != nil && age < giveUpAfter {
 		w.log.Warn("an alert could not be sent, and will be tried again", "webhook", m.Channel, "cause", err)
-		return w.store.PostponeMessage(ctx, m.ID, now.Add(min(max(age, time.Second), longestPause)))
+		return w.store.PostponeMessage(ctx, m.ID, now.Add(min(max(age, time.Second), maxRetryDelay)))
 	}
 	if err != nil {
 		w.log.Error("an alert could not be sent for a day, and is dropped", "webhook", m.Channel, "cause", err)

@@ -12,26 +12,26 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-func stoppedTraffic(longest time.Duration) lookFunc {
-	return func(ctx context.Context, v view, s *state) (finding, error) {
-		monitor, err := v.Monitor(ctx, v.suite)
-		silence := v.now.Sub(monitor.HeardAt)
+func stoppedTraffic(longest time.Duration) evalFunc {
+	return func(ctx context.Context, in checkInput, s *state) (finding, error) {
+		monitor, err := in.Monitor(ctx, in.suite)
+		silence := in.now.Sub(monitor.HeardAt)
 		if s.Firing = silence > longest; !s.Firing {
 			return finding{detail: "Events are arriving again."}, err
 		}
-		return finding{title: "traffic has stopped", detail: fmt.Sprintf("No event has arrived for %s, so nothing is known of quality.", span(silence))}, err
+		return finding{title: "traffic has stopped", detail: fmt.Sprintf("No event has arrived for %s, so nothing is known of quality.", formatDuration(silence))}, err
 	}
 }
 
-func growingBacklog(longest time.Duration) lookFunc {
-	return func(ctx context.Context, v view, s *state) (finding, error) {
-		backlog, err := v.Backlog(ctx, v.suite)
-		waited := v.now.Sub(backlog.Oldest)
+func growingBacklog(longest time.Duration) evalFunc {
+	return func(ctx context.Context, in checkInput, s *state) (finding, error) {
+		backlog, err := in.Backlog(ctx, in.suite)
+		waited := in.now.Sub(backlog.Oldest)
 		if s.Firing = backlog.Events > 0 && (waited > longest || s.Firing && waited > longest/2); !s.Firing {
 			return finding{detail: "Scoring has caught up."}, err
 		}
 		return finding{title: "the backlog of unscored events is growing", detail: fmt.Sprintf(
-			"%d events are waiting, the oldest for %s. Add workers, raise max_concurrency, or lower sample_rate.", backlog.Events, span(waited))}, err
+			"%d events are waiting, the oldest for %s. Add workers, raise max_concurrency, or lower sample_rate.", backlog.Events, formatDuration(waited))}, err
 	}
 }
 
@@ -39,15 +39,15 @@ func growingBacklog(longest time.Duration) lookFunc {
 const BudgetSpent = "the day's budget (online.max_cost_per_day) is spent"
 
 // spentBudget fires when the budget has left out a score today, and ends with the UTC day.
-func spentBudget(limit float64) lookFunc {
-	return func(ctx context.Context, v view, s *state) (finding, error) {
+func spentBudget(limit float64) evalFunc {
+	return func(ctx context.Context, in checkInput, s *state) (finding, error) {
 		const day = 24 * time.Hour
-		today := v.now.Truncate(day)
+		today := in.now.Truncate(day)
 		if s.Firing {
 			s.Firing = !s.StartedAt.Before(today)
 			return finding{detail: "A new day's budget has started."}, nil
 		}
-		latest, err := v.LatestEvents(ctx, v.suite, attemptsSeen)
+		latest, err := in.LatestEvents(ctx, in.suite, recentAttempts)
 		for _, e := range latest {
 			for _, note := range notes(e) {
 				s.Firing = s.Firing || note.Reason == BudgetSpent && !e.ReceivedAt.Before(today)
@@ -61,14 +61,14 @@ func spentBudget(limit float64) lookFunc {
 // A metric is failing when the newest of its last ten tries failed, and most of
 // them, three at least. It has recovered when the last five all worked.
 const (
-	attemptsSeen    = 10
-	fewestFailures  = 3
+	recentAttempts  = 10
+	minFailures     = 3
 	attemptsToClear = 5
 )
 
-func failingMetric(d eval.Definition) lookFunc {
-	return func(ctx context.Context, v view, s *state) (finding, error) {
-		attempts, err := v.LatestAttempts(ctx, v.suite, d.Name, attemptsSeen)
+func failingMetric(d eval.Definition) evalFunc {
+	return func(ctx context.Context, in checkInput, s *state) (finding, error) {
+		attempts, err := in.LatestAttempts(ctx, in.suite, d.Name, recentAttempts)
 		if err != nil || len(attempts) == 0 {
 			return finding{}, err
 		}
@@ -82,10 +82,10 @@ func failingMetric(d eval.Definition) lookFunc {
 				failures++
 			}
 		}
-		if s.Firing = attempts[0].Failed && failures >= fewestFailures && 2*failures > len(attempts); !s.Firing {
+		if s.Firing = attempts[0].Failed && failures >= minFailures && 2*failures > len(attempts); !s.Firing {
 			return finding{}, nil
 		}
-		last, err := v.EventByID(ctx, attempts[0].EventID)
+		last, err := in.EventByID(ctx, attempts[0].EventID)
 		if errors.Is(err, store.ErrNotFound) { // Retention has just taken it.
 			err = nil
 		}
@@ -98,10 +98,10 @@ func failingMetric(d eval.Definition) lookFunc {
 	}
 }
 
-// result is the stored result of an event.
-func result(e store.Event) (r eval.Result) {
+// storedResult is the stored result of an event.
+func storedResult(e store.Event) (r eval.Result) {
 	_ = json.Unmarshal(e.Result, &r) // One that cannot be read has nothing to add to a message.
 	return r
 }
 
-func notes(e store.Event) map[string]eval.Note { return result(e).Notes }
+func notes(e store.Event) map[string]eval.Note { return storedResult(e).Notes }

@@ -18,27 +18,27 @@ const (
 	excerptLength = 200
 )
 
-// notice is a webhook's body. Slack reads text; other receivers have the same facts as fields.
-type notice struct {
-	Text  string `json:"text"`
-	Alert facts  `json:"alert"`
+// webhookBody is a webhook's body. Slack reads text; other receivers have the same facts as fields.
+type webhookBody struct {
+	Text  string      `json:"text"`
+	Alert alertFields `json:"alert"`
 }
 
-type facts struct {
+type alertFields struct {
 	// ID is the same in an incident's two messages, and in a repeat of either.
-	ID        string    `json:"id"`
-	Status    string    `json:"status"`
-	Suite     string    `json:"suite"`
-	Kind      string    `json:"kind"`
-	Metric    string    `json:"metric,omitempty"`
-	Title     string    `json:"title"`
-	Detail    string    `json:"detail"`
-	StartedAt time.Time `json:"started_at"`
-	EndedAt   time.Time `json:"ended_at,omitzero"`
-	Worst     []example `json:"worst,omitempty"`
+	ID        string        `json:"id"`
+	Status    string        `json:"status"`
+	Suite     string        `json:"suite"`
+	Kind      string        `json:"kind"`
+	Metric    string        `json:"metric,omitempty"`
+	Title     string        `json:"title"`
+	Detail    string        `json:"detail"`
+	StartedAt time.Time     `json:"started_at"`
+	EndedAt   time.Time     `json:"ended_at,omitzero"`
+	Worst     []worstSample `json:"worst,omitempty"`
 }
 
-type example struct {
+type worstSample struct {
 	RequestID string  `json:"request_id"`
 	Value     float64 `json:"value"`
 	Input     string  `json:"input"`
@@ -46,62 +46,62 @@ type example struct {
 	Reason    string  `json:"reason,omitempty"`
 }
 
-// compose writes the message for an incident that has just started or ended.
-func compose(ctx context.Context, v view, c check, s state, found finding) (*store.Message, error) {
-	f := facts{
-		ID: eval.Fingerprint(v.suite, c.key, s.StartedAt.UnixMicro()), Status: "firing", Suite: v.suite, Kind: c.kind, Metric: c.metric,
+// newMessage writes the message for an incident that has just started or ended.
+func newMessage(ctx context.Context, in checkInput, c check, s state, found finding) (*store.Message, error) {
+	f := alertFields{
+		ID: eval.Fingerprint(in.suite, c.key, s.StartedAt.UnixMicro()), Status: "firing", Suite: in.suite, Kind: c.kind, Metric: c.metric,
 		Title: s.Title, Detail: found.detail, StartedAt: s.StartedAt.UTC(),
 	}
 	if !s.Firing {
-		f.Status, f.EndedAt = "resolved", v.now.UTC()
-	} else if l := found.worst; l != nil {
-		worst, err := v.WorstEvents(ctx, store.ScoreFilter{Suite: v.suite, Metric: l.stored(), Since: found.since}, l.above, worstShown)
+		f.Status, f.EndedAt = "resolved", in.now.UTC()
+	} else if t := found.worst; t != nil {
+		worst, err := in.WorstEvents(ctx, store.ScoreFilter{Suite: in.suite, Metric: t.storedName(), Since: found.since}, t.above, worstShown)
 		if err != nil {
 			return nil, err
 		}
 		for _, e := range worst {
-			f.Worst = append(f.Worst, newExample(e, l))
+			f.Worst = append(f.Worst, newWorstSample(e, t))
 		}
 	}
-	body, err := json.Marshal(notice{Text: f.slack(), Alert: f})
-	return &store.Message{Channel: c.channel, Body: body}, err
+	body, err := json.Marshal(webhookBody{Text: f.slackText(), Alert: f})
+	return &store.Message{Channel: c.webhookEnv, Body: body}, err
 }
 
-func newExample(stored store.Event, l *limit) example {
+func newWorstSample(stored store.Event, t *threshold) worstSample {
 	var e event.Event
 	_ = json.Unmarshal(stored.Body, &e) // As in result.
-	r := result(stored)
-	score := r.Score(l.Name)
-	if eval.IsLatency(l.Name) && e.LatencyMS != nil {
+	r := storedResult(stored)
+	score := r.Score(t.Name)
+	if eval.IsLatency(t.Name) && e.LatencyMS != nil {
 		score.Value = *e.LatencyMS
 	}
-	return example{RequestID: stored.RequestID, Value: score.Value, Input: excerpt(eval.LastTurn(e.Input)), Output: excerpt(e.Output), Reason: excerpt(score.Reason)}
+	return worstSample{RequestID: stored.RequestID, Value: score.Value, Input: excerpt(eval.LastTurn(e.Input)), Output: excerpt(e.Output), Reason: excerpt(score.Reason)}
 }
 
-func (f facts) slack() string {
+func (f alertFields) slackText() string {
 	if f.Status == "resolved" {
-		return fmt.Sprintf(":white_check_mark: *Resolved* in %s after %s: %s\n%s", plain(f.Suite), span(f.EndedAt.Sub(f.StartedAt)), plain(f.Title), plain(f.Detail))
+		return fmt.Sprintf(":white_check_mark: *Resolved* in %s after %s: %s\n%s", escapeSlack(f.Suite), formatDuration(f.EndedAt.Sub(f.StartedAt)), escapeSlack(f.Title), escapeSlack(f.Detail))
 	}
 	heading := ":rotating_light: *Alert*"
 	if f.Kind == "sparse" || f.Kind == "budget" {
 		heading = ":warning: *Warning*"
 	}
-	lines := []string{fmt.Sprintf("%s in %s: %s", heading, plain(f.Suite), plain(f.Title)), plain(f.Detail)}
+	lines := []string{fmt.Sprintf("%s in %s: %s", heading, escapeSlack(f.Suite), escapeSlack(f.Title)), escapeSlack(f.Detail)}
 	if f.Worst != nil {
 		lines = append(lines, "Worst samples:")
 	}
 	for _, e := range f.Worst {
-		sample := fmt.Sprintf("```%s scored %.4g\ninput:  %s\noutput: %s", plain(e.RequestID), e.Value, plain(e.Input), plain(e.Output))
+		sample := fmt.Sprintf("```%s scored %.4g\ninput:  %s\noutput: %s", escapeSlack(e.RequestID), e.Value, escapeSlack(e.Input), escapeSlack(e.Output))
 		if e.Reason != "" {
-			sample += "\nreason: " + plain(e.Reason)
+			sample += "\nreason: " + escapeSlack(e.Reason)
 		}
 		lines = append(lines, sample+"```")
 	}
 	return strings.Join(lines, "\n")
 }
 
-// plain keeps text from being a mention or a link in Slack, or ending a code block.
-func plain(text string) string {
+// escapeSlack keeps text from being a mention or a link in Slack, or ending a code block.
+func escapeSlack(text string) string {
 	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "`", "'").Replace(text)
 }
 

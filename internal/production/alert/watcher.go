@@ -15,17 +15,17 @@ import (
 
 // check is one thing that can be wrong.
 type check struct {
-	key, kind, metric, channel string
-	every                      time.Duration
-	look                       lookFunc
+	key, kind, metric, webhookEnv string
+	every                         time.Duration
+	evaluate                      evalFunc
 }
 
-// lookFunc updates a check's state, Firing included, and describes what it saw.
+// evalFunc updates a check's state, Firing included, and describes what it saw.
 // The description is used only when Firing has changed.
-type lookFunc func(ctx context.Context, v view, s *state) (finding, error)
+type evalFunc func(ctx context.Context, in checkInput, s *state) (finding, error)
 
-// view is what a check looks at.
-type view struct {
+// checkInput is what a check looks at.
+type checkInput struct {
 	*store.Store
 	suite string
 	now   time.Time
@@ -34,7 +34,7 @@ type view struct {
 type finding struct {
 	title, detail string
 	// worst, if not nil, is the limit whose worst samples since a time go with the message.
-	worst *limit
+	worst *threshold
 	since time.Time
 }
 
@@ -63,8 +63,8 @@ func (s *state) elapsed(now time.Time) time.Duration {
 	return now.Sub(s.CheckedAt)
 }
 
-// fade adds to Amount and Seconds, which forget at the pace of memory.
-func (s *state) fade(amount float64, elapsed, memory time.Duration) {
+// addDecayed adds to Amount and Seconds, which forget at the pace of memory.
+func (s *state) addDecayed(amount float64, elapsed, memory time.Duration) {
 	kept := math.Exp(-elapsed.Seconds() / memory.Seconds())
 	s.Amount, s.Seconds = s.Amount*kept+amount, s.Seconds*kept+elapsed.Seconds()
 }
@@ -79,57 +79,57 @@ type Watcher struct {
 
 // New prepares the alerts of a loaded suite, and checks their webhooks. The error is an problem.List.
 func New(config Config, st *store.Store, log *slog.Logger) (*Watcher, error) {
-	checks, err := config.checks()
+	checks, err := config.buildChecks()
 	return &Watcher{config: config, store: st, log: log, checks: checks}, err
 }
 
-// Every returns how often Check should be called.
-func (w *Watcher) Every() time.Duration { return w.checks[len(w.checks)-1].every }
+// Interval returns how often Check should be called.
+func (w *Watcher) Interval() time.Duration { return w.checks[len(w.checks)-1].every }
 
-// Unheard reports whether some alert has no webhook, and so reaches only the log and the pages.
-func (w *Watcher) Unheard() bool {
-	return slices.ContainsFunc(w.checks, func(c check) bool { return w.config.Getenv(c.channel) == "" })
+// LacksWebhook reports whether some alert has no webhook, and so reaches only the log and the pages.
+func (w *Watcher) LacksWebhook() bool {
+	return slices.ContainsFunc(w.checks, func(c check) bool { return w.config.Getenv(c.webhookEnv) == "" })
 }
 
 // Check runs the checks that are due, and queues a message for each incident that starts or ends.
 func (w *Watcher) Check(ctx context.Context, now time.Time) error {
-	var faults []error
+	var errs []error
 	for _, c := range w.checks {
-		faults = append(faults, w.run(ctx, c, view{w.store, w.config.Suite, now}))
+		errs = append(errs, w.runCheck(ctx, c, checkInput{w.store, w.config.Suite, now}))
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
-func (w *Watcher) run(ctx context.Context, c check, v view) error {
-	stored, err := v.AlertState(ctx, v.suite, c.key)
+func (w *Watcher) runCheck(ctx context.Context, c check, in checkInput) error {
+	stored, err := in.AlertState(ctx, in.suite, c.key)
 	var s state
 	if err == nil && stored.State != nil {
 		err = json.Unmarshal(stored.State, &s)
 	}
 	// The slack keeps a tick that comes a moment early from costing a whole period.
-	if err != nil || v.now.Sub(s.CheckedAt) < c.every-w.Every()/2 {
+	if err != nil || in.now.Sub(s.CheckedAt) < c.every-w.Interval()/2 {
 		return err
 	}
 	wasFiring := s.Firing
-	found, err := c.look(ctx, v, &s)
+	found, err := c.evaluate(ctx, in, &s)
 	if err != nil {
 		return err
 	}
-	change := store.AlertChange{AlertState: stored, At: v.now, End: wasFiring && !s.Firing}
+	change := store.AlertChange{AlertState: stored, At: in.now, End: wasFiring && !s.Firing}
 	if s.Firing && !wasFiring {
-		s.Title, s.StartedAt = found.title, v.now
+		s.Title, s.StartedAt = found.title, in.now
 		change.Start = &store.Incident{Kind: c.kind, Metric: c.metric, Title: found.title, Detail: found.detail}
 	}
-	if s.Firing != wasFiring && w.config.Getenv(c.channel) != "" {
-		if change.Message, err = compose(ctx, v, c, s, found); err != nil {
+	if s.Firing != wasFiring && w.config.Getenv(c.webhookEnv) != "" {
+		if change.Message, err = newMessage(ctx, in, c, s, found); err != nil {
 			return err
 		}
 	}
-	s.CheckedAt = v.now
+	s.CheckedAt = in.now
 	if change.State, err = json.Marshal(s); err != nil {
 		return err
 	}
-	applied, err := v.ChangeAlert(ctx, change)
+	applied, err := in.ChangeAlert(ctx, change)
 	switch {
 	case applied && change.Start != nil:
 		w.log.Warn("alert: "+s.Title, "detail", found.detail)
@@ -139,18 +139,18 @@ func (w *Watcher) run(ctx context.Context, c check, v view) error {
 	return err
 }
 
-// mostOpen is far more incidents than a suite can have open at once.
-const mostOpen = 1000
+// maxOpenIncidents is far more incidents than a suite can have open at once.
+const maxOpenIncidents = 1000
 
-// Open returns the incidents that go on.
-func Open(ctx context.Context, st *store.Store, suite string) ([]store.Incident, error) {
-	incidents, err := st.Incidents(ctx, suite, mostOpen)
+// OpenIncidents returns the incidents that go on.
+func OpenIncidents(ctx context.Context, st *store.Store, suite string) ([]store.Incident, error) {
+	incidents, err := st.Incidents(ctx, suite, maxOpenIncidents)
 	return slices.DeleteFunc(incidents, func(i store.Incident) bool { return !i.EndedAt.IsZero() }), err
 }
 
-// Retire ends the incidents of alerts that the suite no longer has.
-func (w *Watcher) Retire(ctx context.Context, now time.Time) error {
-	open, err := Open(ctx, w.store, w.config.Suite)
+// CloseRemoved ends the incidents of alerts that the suite no longer has.
+func (w *Watcher) CloseRemoved(ctx context.Context, now time.Time) error {
+	open, err := OpenIncidents(ctx, w.store, w.config.Suite)
 	for _, incident := range open {
 		if err != nil || slices.ContainsFunc(w.checks, func(c check) bool { return c.key == incident.Key }) {
 			continue

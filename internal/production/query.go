@@ -23,10 +23,10 @@ import (
 // MaxPage is the most samples in one answer.
 const MaxPage = 1000
 
-const defaultPage = 100
+const defaultPageSize = 100
 
-// Page is the answer of /v1/samples.
-type Page struct {
+// SamplePage is the answer of /v1/samples.
+type SamplePage struct {
 	Samples []Sample `json:"samples"`
 	// Next is the after of the following page, or nil on the last.
 	Next *string `json:"next"`
@@ -36,37 +36,37 @@ type Page struct {
 	HasSystemPrompt bool `json:"has_system_prompt,omitzero"`
 }
 
-func (s *Server) samples(w http.ResponseWriter, r *http.Request) {
-	page, err := s.page(r.Context(), r.URL.Query())
+func (s *Server) handleSamples(w http.ResponseWriter, r *http.Request) {
+	page, err := s.samplePage(r.Context(), r.URL.Query())
 	if err != nil {
-		refuse(w, err)
+		writeError(w, err)
 		return
 	}
-	answer(w, http.StatusOK, page)
+	writeJSON(w, http.StatusOK, page)
 }
 
-func (s *Server) page(ctx context.Context, query url.Values) (page Page, err error) {
-	q, err := readQuery(query)
+func (s *Server) samplePage(ctx context.Context, query url.Values) (samplePage SamplePage, err error) {
+	q, err := parseSampleQuery(query)
 	if err != nil {
-		return page, badRequest(err)
+		return samplePage, badRequest(err)
 	}
-	if s.watch != nil {
-		q.suite = cmp.Or(q.suite, s.watch.suite.Name)
+	if s.monitor != nil {
+		q.suite = cmp.Or(q.suite, s.monitor.suite.Name)
 	}
 	st := s.options.Env.Store
 	m, err := st.Monitor(ctx, q.suite)
 	switch {
 	case errors.Is(err, store.ErrNotFound) && q.suite == "":
-		return Page{Samples: []Sample{}}, nil
+		return SamplePage{Samples: []Sample{}}, nil
 	case errors.Is(err, store.ErrNotFound):
-		return page, refusal{http.StatusNotFound, "no suite " + eval.Quote(q.suite) + " is monitored"}
+		return samplePage, httpError{http.StatusNotFound, "no suite " + eval.Quote(q.suite) + " is monitored"}
 	case err != nil:
-		return page, err
+		return samplePage, err
 	}
-	if page, err = find(ctx, st, m, q); err == nil {
-		page.HasSystemPrompt, err = hasSystemPrompt(ctx, st, m.Suite)
+	if samplePage, err = findSamples(ctx, st, m, q); err == nil {
+		samplePage.HasSystemPrompt, err = hasSystemPrompt(ctx, st, m.Suite)
 	}
-	return page, err
+	return samplePage, err
 }
 
 // hasSystemPrompt asks the store, since the suite may be another server's.
@@ -83,17 +83,17 @@ func hasSystemPrompt(ctx context.Context, st *store.Store, name string) (bool, e
 	return err == nil && root.Get("system_prompt") != nil && root.Get("system_prompt").Value() != nil, err
 }
 
-func find(ctx context.Context, st *store.Store, m store.Monitor, q query) (page Page, err error) {
+func findSamples(ctx context.Context, st *store.Store, m store.Monitor, q sampleQuery) (page SamplePage, err error) {
 	switch {
 	case q.requestID != "":
 		e, err := st.Event(ctx, m.Suite, q.requestID)
 		if errors.Is(err, store.ErrNotFound) {
-			return page, refusal{http.StatusNotFound, "no request " + eval.Quote(q.requestID) + " is stored: it was not sampled, or has expired"}
+			return page, httpError{http.StatusNotFound, "no request " + eval.Quote(q.requestID) + " is stored: it was not sampled, or has expired"}
 		}
 		page.Samples, err = ReadSamples([]store.Event{e}, err)
 		return page, err
 	case q.order == "worst":
-		return worst(ctx, st, m, q)
+		return worstSamples(ctx, st, m, q)
 	case q.order == "random":
 		page.Samples, err = ReadSamples(st.RandomEvents(ctx, m.Suite, q.since, q.limit))
 		return page, err
@@ -104,8 +104,8 @@ func find(ctx context.Context, st *store.Store, m store.Monitor, q query) (page 
 	return page, err
 }
 
-// worst ranks by the named value, or else by the first main one that has scores, a judge's before any other.
-func worst(ctx context.Context, st *store.Store, m store.Monitor, q query) (page Page, err error) {
+// worstSamples ranks by the named value, or else by the first main one that has scores, a judge's before any other.
+func worstSamples(ctx context.Context, st *store.Store, m store.Monitor, q sampleQuery) (page SamplePage, err error) {
 	var judged, plain []eval.Definition
 	var names []string
 	for _, d := range m.Definitions {
@@ -130,19 +130,19 @@ func worst(ctx context.Context, st *store.Store, m store.Monitor, q query) (page
 	return page, err
 }
 
-type query struct {
+type sampleQuery struct {
 	suite, requestID, order, metric string
 	limit                           int
 	after                           int64
 	since                           time.Time
 }
 
-func readQuery(values url.Values) (q query, err error) {
-	q = query{suite: values.Get("suite"), requestID: values.Get("request_id"), order: values.Get("order"), metric: values.Get("metric")}
+func parseSampleQuery(values url.Values) (q sampleQuery, err error) {
+	q = sampleQuery{suite: values.Get("suite"), requestID: values.Get("request_id"), order: values.Get("order"), metric: values.Get("metric")}
 	if !utf8.ValidString(q.requestID) || strings.Contains(q.requestID, "\x00") {
 		return q, errors.New("request_id must be UTF-8 text")
 	}
-	if q.limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultPage))); err != nil || q.limit < 1 {
+	if q.limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultPageSize))); err != nil || q.limit < 1 {
 		return q, errors.New("limit must be a whole number from 1 up")
 	}
 	q.limit = min(q.limit, MaxPage)

@@ -64,12 +64,12 @@ func (enc Encoding) Success(b Batch) []byte {
 	case enc == JSON && b.Rejected == 0:
 		return []byte("{}")
 	case enc == JSON:
-		body, _ := json.Marshal(map[string]any{"partialSuccess": map[string]string{"rejectedSpans": strconv.Itoa(b.Rejected), "errorMessage": b.Why}})
+		body, _ := json.Marshal(map[string]any{"partialSuccess": map[string]string{"rejectedSpans": strconv.Itoa(b.Rejected), "errorMessage": b.Reason}})
 		return body
 	case b.Rejected == 0:
 		return nil
 	}
-	return protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), numberAndText(b.Rejected, b.Why))
+	return protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), encodeNumberAndText(b.Rejected, b.Reason))
 }
 
 // Failure returns the body of any other answer: a google.rpc.Status.
@@ -79,11 +79,11 @@ func (enc Encoding) Failure(message string) []byte {
 		body, _ := json.Marshal(map[string]any{"code": unknown, "message": message})
 		return body
 	}
-	return numberAndText(unknown, message)
+	return encodeNumberAndText(unknown, message)
 }
 
-// numberAndText encodes a message whose field 1 is a number and field 2 is text.
-func numberAndText(number int, text string) []byte {
+// encodeNumberAndText encodes a message whose field 1 is a number and field 2 is text.
+func encodeNumberAndText(number int, text string) []byte {
 	body := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(number))
 	return protowire.AppendString(protowire.AppendTag(body, 2, protowire.BytesType), strings.ToValidUTF8(text, "?"))
 }

@@ -14,51 +14,51 @@ import (
 )
 
 const (
-	gaugeWindow   = time.Hour
+	scoreWindow   = time.Hour
 	scrapeTimeout = 5 * time.Second
 )
 
-// gauges reads the store at each scrape, so every replica gives the same figures, whoever did the scoring.
-type gauges struct {
+// storeCollector reads the store at each scrape, so every replica gives the same figures, whoever did the scoring.
+type storeCollector struct {
 	store *store.Store
 	// suite, if not nil, is the only one shown.
 	suite *suite.Suite
 }
 
 // Describe sends nothing, which lets a gauge be absent while it has no value.
-func (g *gauges) Describe(chan<- *prometheus.Desc) {}
+func (g *storeCollector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect leaves out what the store cannot give, and says so with assay_store_up.
-func (g *gauges) Collect(out chan<- prometheus.Metric) {
+func (g *storeCollector) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	monitors, err := g.store.Monitors(ctx)
 	for _, m := range monitors {
 		if g.suite == nil || g.suite.Name == m.Suite {
-			s := scrape{out, prometheus.Labels{"suite": m.Suite}}
-			err = errors.Join(err, g.health(ctx, s, m), g.quality(ctx, out, m))
+			s := gaugeWriter{out, prometheus.Labels{"suite": m.Suite}}
+			err = errors.Join(err, g.collectHealth(ctx, s, m), g.collectScores(ctx, out, m))
 		}
 	}
 	up := 0.0
 	if err == nil {
 		up = 1
 	}
-	scrape{out: out}.gauge("assay_store_up", "1 if the store answered this scrape.", up)
+	gaugeWriter{out: out}.gauge("assay_store_up", "1 if the store answered this scrape.", up)
 }
 
-type scrape struct {
+type gaugeWriter struct {
 	out    chan<- prometheus.Metric
 	labels prometheus.Labels
 }
 
-func (s scrape) gauge(name, help string, value float64) {
+func (s gaugeWriter) gauge(name, help string, value float64) {
 	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, s.labels), prometheus.GaugeValue, value)
 }
 
-func (g *gauges) health(ctx context.Context, s scrape, m store.Monitor) error {
+func (g *storeCollector) collectHealth(ctx context.Context, s gaugeWriter, m store.Monitor) error {
 	backlog, backlogErr := g.store.Backlog(ctx, m.Suite)
 	today, spendingErr := g.store.Spending(ctx, m.Suite, time.Now())
-	open, alertErr := alert.Open(ctx, g.store, m.Suite)
+	open, alertErr := alert.OpenIncidents(ctx, g.store, m.Suite)
 	if err := errors.Join(backlogErr, spendingErr, alertErr); err != nil {
 		return err
 	}
@@ -77,13 +77,13 @@ func (g *gauges) health(ctx context.Context, s scrape, m store.Monitor) error {
 	return nil
 }
 
-func (g *gauges) quality(ctx context.Context, out chan<- prometheus.Metric, m store.Monitor) error {
+func (g *storeCollector) collectScores(ctx context.Context, out chan<- prometheus.Metric, m store.Monitor) error {
 	for _, d := range m.Definitions {
-		total, err := g.store.ScoreTotal(ctx, store.ScoreFilter{Suite: m.Suite, Metric: d.Name, Since: time.Now().Add(-gaugeWindow)})
+		total, err := g.store.ScoreTotal(ctx, store.ScoreFilter{Suite: m.Suite, Metric: d.Name, Since: time.Now().Add(-scoreWindow)})
 		if err != nil {
 			return err
 		}
-		s := scrape{out, prometheus.Labels{"suite": m.Suite, "metric": d.Name}}
+		s := gaugeWriter{out, prometheus.Labels{"suite": m.Suite, "metric": d.Name}}
 		s.gauge("assay_score_samples", "Scores in the last hour's mean.", float64(total.Mean.N()))
 		if mean, ok := total.Mean.Value(); ok {
 			s.gauge("assay_score_mean", "The mean over the last hour; absent with no score.", mean)

@@ -30,9 +30,9 @@ prices: {local/judge: {input: 0, output: 1000}, app: {input: 1000, output: 2000}
 metrics: [rouge, helpfulness]
 `
 
-// rig is a store and a judge, on which a test starts servers and workers. The
+// harness is a store and a judge, on which a test starts servers and workers. The
 // judge gives 1 to an output that says "terrible" and 5 to any other, for ten cents.
-type rig struct {
+type harness struct {
 	testing.TB
 	location string
 	options  Options
@@ -40,51 +40,51 @@ type rig struct {
 	mu      sync.Mutex
 	prompts []string
 	logged  strings.Builder
-	// before, if set, runs at the start of each call to the judge, and may fail it.
-	before func(ctx context.Context) error
+	// beforeJudge, if set, runs at the start of each call to the judge, and may fail it.
+	beforeJudge func(ctx context.Context) error
 }
 
-func newRig(tb testing.TB, location string) *rig {
+func newHarness(tb testing.TB, location string) *harness {
 	if location == "" {
 		location = filepath.Join(tb.TempDir(), "assay.db")
 	}
-	r := &rig{TB: tb, location: location}
+	r := &harness{TB: tb, location: location}
 	r.options = Options{Log: slog.New(slog.NewTextHandler(r, nil)), Getenv: func(string) string { return "" }}
 	return r
 }
 
-func (r *rig) must(err error) {
+func (r *harness) must(err error) {
 	r.Helper()
 	if err != nil {
 		r.Fatal(err)
 	}
 }
 
-func (r *rig) locked(fn func()) {
+func (r *harness) locked(fn func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	fn()
 }
 
-func (r *rig) Write(line []byte) (n int, err error) {
+func (r *harness) Write(line []byte) (n int, err error) {
 	r.locked(func() { n, err = r.logged.Write(line) })
 	return n, err
 }
 
-func (r *rig) hasLogged(text string) (found bool) {
+func (r *harness) hasLogged(text string) (found bool) {
 	r.locked(func() { found = strings.Contains(r.logged.String(), text) })
 	return found
 }
 
-func (r *rig) asked() (prompts []string) {
+func (r *harness) judgePrompts() (prompts []string) {
 	r.locked(func() { prompts = r.prompts })
 	return prompts
 }
 
-func (r *rig) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
+func (r *harness) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
 	prompt := request.Messages[len(request.Messages)-1].Content
 	var before func(context.Context) error
-	r.locked(func() { r.prompts, before = append(r.prompts, prompt), r.before })
+	r.locked(func() { r.prompts, before = append(r.prompts, prompt), r.beforeJudge })
 	if before != nil {
 		if err := before(ctx); err != nil {
 			return llm.Reply{}, err
@@ -94,8 +94,8 @@ func (r *rig) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
 	return llm.Reply{Text: fmt.Sprintf(`{"reason": "because", "score": %d}`, score), Finish: llm.Finished, Tokens: llm.Tokens{Input: 50, Output: 100}}, nil
 }
 
-// open returns the options of a new process, with its own connections to the store.
-func (r *rig) open() Options {
+// newProcessOptions returns the options of a new process, with its own connections to the store.
+func (r *harness) newProcessOptions() Options {
 	st, err := store.Open(r.Context(), r.location)
 	r.must(err)
 	r.Cleanup(func() { st.Close() })
@@ -104,7 +104,7 @@ func (r *rig) open() Options {
 	return o
 }
 
-func (r *rig) load(yaml string) *suite.Suite {
+func (r *harness) load(yaml string) *suite.Suite {
 	s, err := suite.Load(testkit.Write(r, r.TempDir(), "suite.yaml", yaml), nil)
 	r.must(err)
 	r.Cleanup(func() { s.Close() })
@@ -112,37 +112,37 @@ func (r *rig) load(yaml string) *suite.Suite {
 }
 
 // background runs fn until the test ends.
-func (r *rig) background(fn func(context.Context) error) {
+func (r *harness) background(fn func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- fn(ctx) }()
 	r.Cleanup(func() { cancel(); r.must(<-done) })
 }
 
-// node is a server on loopback.
-type node struct {
-	*rig
+// testServer is a server on loopback.
+type testServer struct {
+	*harness
 	*Server
 	url string
 }
 
 // listen starts a server that takes requests but does none of its background work.
-func (r *rig) listen(yaml string) *node {
-	server, err := NewServer(r.Context(), r.open(), r.load(yaml))
+func (r *harness) listen(yaml string) *testServer {
+	server, err := NewServer(r.Context(), r.newProcessOptions(), r.load(yaml))
 	r.must(err)
 	listening := httptest.NewServer(server.Handler(nil))
 	r.Cleanup(listening.Close)
-	return &node{r, server, listening.URL}
+	return &testServer{r, server, listening.URL}
 }
 
-func (r *rig) serve(yaml string) *node {
+func (r *harness) serve(yaml string) *testServer {
 	n := r.listen(yaml)
 	r.background(n.Run)
 	return n
 }
 
 // request returns the status and the body. Headers are pairs of a name and a value.
-func (n *node) request(method, path, body string, headers ...string) (int, string) {
+func (n *testServer) request(method, path, body string, headers ...string) (int, string) {
 	request, err := http.NewRequestWithContext(n.Context(), method, n.url+path, strings.NewReader(body))
 	n.must(err)
 	for i := 0; i < len(headers); i += 2 {
@@ -157,7 +157,7 @@ func (n *node) request(method, path, body string, headers ...string) (int, strin
 	return response.StatusCode, string(answer)
 }
 
-func (n *node) send(body string) string {
+func (n *testServer) send(body string) string {
 	n.Helper()
 	status, answer := n.request(http.MethodPost, "/v1/events", body)
 	if status != http.StatusAccepted {
@@ -166,8 +166,8 @@ func (n *node) send(body string) string {
 	return strings.TrimSpace(answer)
 }
 
-// lines writes the events numbered from up to but not including to, each with its own input.
-func lines(from, to int, output string) string {
+// eventLines writes the events numbered from up to but not including to, each with its own input.
+func eventLines(from, to int, output string) string {
 	var body strings.Builder
 	for i := from; i < to; i++ {
 		fmt.Fprintf(&body, `{"request_id": "r%d", "input": "question %d", "output": %q}`+"\n", i, i, output)
@@ -175,7 +175,7 @@ func lines(from, to int, output string) string {
 	return body.String()
 }
 
-func (n *node) fetch(query string) Page {
+func (n *testServer) fetch(query string) SamplePage {
 	n.Helper()
 	values, err := url.ParseQuery(query)
 	n.must(err)
@@ -184,8 +184,8 @@ func (n *node) fetch(query string) Page {
 	return page
 }
 
-// scored waits until there are so many samples, and returns them by request id.
-func (n *node) scored(count int) map[string]Sample {
+// awaitScored waits until there are so many samples, and returns them by request id.
+func (n *testServer) awaitScored(count int) map[string]Sample {
 	n.Helper()
 	byID := map[string]Sample{}
 	n.eventually(fmt.Sprint(count, " events are scored"), func() bool {
@@ -197,7 +197,7 @@ func (n *node) scored(count int) map[string]Sample {
 	return byID
 }
 
-func (r *rig) eventually(what string, done func() bool) {
+func (r *harness) eventually(what string, done func() bool) {
 	r.Helper()
 	for deadline, tick := time.Now().Add(time.Minute), time.Tick(25*time.Millisecond); !done(); <-tick {
 		if time.Now().After(deadline) {
@@ -207,7 +207,7 @@ func (r *rig) eventually(what string, done func() bool) {
 	}
 }
 
-func (n *node) expectMetrics(want ...string) {
+func (n *testServer) expectMetrics(want ...string) {
 	n.Helper()
 	_, page := n.request(http.MethodGet, "/metrics", "")
 	for _, line := range want {
@@ -217,7 +217,7 @@ func (n *node) expectMetrics(want ...string) {
 	}
 }
 
-func (r *rig) equal(what string, got, want any) {
+func (r *harness) equal(what string, got, want any) {
 	r.Helper()
 	gotJSON, _ := json.Marshal(got)
 	if wantJSON, _ := json.Marshal(want); string(gotJSON) != string(wantJSON) {

@@ -13,9 +13,9 @@ import (
 // grace is how long events that are being scored, and requests, get to finish after SIGTERM. Ctrl-C leaves them less.
 const grace = 8 * time.Second
 
-// drain scores a SQLite store's waiting events until ctx ends. The rows are the
+// scoreFromSQLite scores a SQLite store's waiting events until ctx ends. The rows are the
 // queue, so those that a crash left are simply the first. wake says that there are more.
-func (sc *scoring) drain(ctx context.Context, wake <-chan struct{}) {
+func (sc *eventScorer) scoreFromSQLite(ctx context.Context, wake <-chan struct{}) {
 	working, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	defer interrupt.OnOverdue(abort)()
@@ -29,7 +29,7 @@ func (sc *scoring) drain(ctx context.Context, wake <-chan struct{}) {
 		for i := 0; i < len(events) && ctx.Err() == nil; i++ {
 			after = events[i].ID
 			running.Go(func() error {
-				if err := sc.score(working, events[i]); err != nil {
+				if err := sc.scoreAndSave(working, events[i]); err != nil {
 					failed.Store(true)
 					warn(working, sc.log, err)
 				}

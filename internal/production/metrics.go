@@ -19,12 +19,12 @@ import (
 
 // Senders choose the names of models, so only the first few short ones become labels.
 const (
-	mostModels   = 20
-	longestModel = 100
+	maxModelLabels     = 20
+	maxModelLabelBytes = 100
 )
 
-// meters are the Prometheus metrics of what this process has done. Those of the whole store are gauges.
-type meters struct {
+// Metrics are the Prometheus metrics of what this process has done. Those of the whole store are gauges.
+type Metrics struct {
 	registry                                     *prometheus.Registry
 	events, refused, rejectedSpans, tokens, cost *prometheus.CounterVec
 	scores, judgeTokens, judgeCost               *prometheus.CounterVec
@@ -34,7 +34,7 @@ type meters struct {
 	models []string
 }
 
-func newMeters() *meters {
+func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
@@ -44,7 +44,7 @@ func newMeters() *meters {
 		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, append([]string{"suite"}, labels...))
 	}
 	seconds := []float64{0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 7.5, 10, 15, 30, 60, 120}
-	return &meters{
+	return &Metrics{
 		registry:      registry,
 		events:        counter("assay_events_total", "Events received: sampled, unsampled or duplicate.", "outcome"),
 		refused:       counter("assay_ingest_refused_total", "Requests turned away, by HTTP status.", "code"),
@@ -60,8 +60,8 @@ func newMeters() *meters {
 	}
 }
 
-// startIngest and startScoring show counters at 0, without which rate() misses their first rise.
-func (m *meters) startIngest(suite string) {
+// initIngestCounters and initScoreCounters show counters at 0, without which rate() misses their first rise.
+func (m *Metrics) initIngestCounters(suite string) {
 	for _, outcome := range []string{"sampled", "unsampled", "duplicate"} {
 		m.events.WithLabelValues(suite, outcome)
 	}
@@ -71,7 +71,7 @@ func (m *meters) startIngest(suite string) {
 	m.rejectedSpans.WithLabelValues(suite)
 }
 
-func (m *meters) startScoring(s *suite.Suite) {
+func (m *Metrics) initScoreCounters(s *suite.Suite) {
 	for _, d := range s.Definitions() {
 		for _, status := range []eval.Status{eval.Scored, eval.Gated, eval.Skipped, eval.Errored} {
 			if !d.AggregateOnly {
@@ -81,13 +81,13 @@ func (m *meters) startScoring(s *suite.Suite) {
 	}
 }
 
-func (m *meters) modelLabel(name string) string {
+func (m *Metrics) modelLabel(name string) string {
 	name = cmp.Or(name, "unknown")
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
 	case slices.Contains(m.models, name):
-	case len(m.models) == mostModels || len(name) > longestModel:
+	case len(m.models) == maxModelLabels || len(name) > maxModelLabelBytes:
 		return "other"
 	default:
 		m.models = append(m.models, name)
@@ -95,7 +95,7 @@ func (m *meters) modelLabel(name string) string {
 	return name
 }
 
-func (m *meters) stored(suite string, e *event.Event) {
+func (m *Metrics) recordEvent(suite string, e *event.Event) {
 	name := m.modelLabel(e.Model)
 	m.events.WithLabelValues(suite, "sampled").Inc()
 	if e.LatencyMS != nil {
@@ -107,7 +107,7 @@ func (m *meters) stored(suite string, e *event.Event) {
 	countTokens(m.tokens, suite, name, llm.Tokens{Input: e.InputTokens, Output: e.OutputTokens})
 }
 
-func (m *meters) judged(suite, name string, tokens llm.Tokens, usd float64, priced bool) {
+func (m *Metrics) recordJudgeCall(suite, name string, tokens llm.Tokens, usd float64, priced bool) {
 	countTokens(m.judgeTokens, suite, name, tokens)
 	if priced {
 		m.judgeCost.WithLabelValues(suite, name).Add(max(usd, 0))
@@ -122,7 +122,7 @@ func countTokens(counter *prometheus.CounterVec, suite, name string, tokens llm.
 	}
 }
 
-func (m *meters) scored(s *suite.Suite, result *eval.Result, rows []store.Score, took time.Duration) {
+func (m *Metrics) recordScores(s *suite.Suite, result *eval.Result, rows []store.Score, took time.Duration) {
 	m.scoringTime.WithLabelValues(s.Name).Observe(took.Seconds())
 	for _, d := range s.Definitions() {
 		if status := result.Score(d.Name).Status; status != "" {
