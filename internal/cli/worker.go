@@ -5,46 +5,51 @@ import (
 
 	"github.com/spf13/cobra"
 
+	usecase "github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/production"
+	"github.com/assay/assay/internal/web"
 )
 
-func newWorker(c *console) *cobra.Command {
+func init() { commands = append(commands, newWorker) }
+
+func newWorker(a *app) *cobra.Command {
 	var listen string
-	var o production.Options
+	var r usecase.WorkRequest
 	cmd := &cobra.Command{
 		Use:   "worker",
-		Short: "Take a share of the work in a PostgreSQL store",
-		Long: `Take a share of the work in a PostgreSQL store: the events of assay serve, and the
-samples of assay run --distribute. Suites come through the store, so a worker needs
-only its address and the providers' keys.`,
+		Short: "Score production events and work on distributed runs",
+		Long: `Do the work that is queued in a PostgreSQL store: score the events that assay serve
+receives, and produce the samples of assay run --distribute. A worker reads suites from
+the store, so it needs only the store's URL and the providers' API keys.`,
 		Example: "  assay worker --store postgres://assay@db/assay",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return c.work(cmd.Context(), listen, o) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.work(cmd.Context(), listen, r) },
 	}
-	cmd.Flags().BoolVar(&o.AllowCode, "allow-code", false, "run the commands and code that suites name")
+	cmd.Flags().BoolVar(&r.AllowCode, "allow-code", false, "run the commands and code that suites name")
 	cmd.Flags().StringVar(&listen, "listen", "", "serve /metrics and /healthz on this `ADDRESS`")
-	jobTimeoutFlag(cmd, &o)
+	jobTimeoutFlag(cmd, &r.JobTimeout)
 	return cmd
 }
 
-func (c *console) work(ctx context.Context, listen string, o production.Options) error {
-	if err := c.openOnline(ctx, &o); err != nil {
+func (a *app) work(ctx context.Context, listen string, r usecase.WorkRequest) (err error) {
+	if r.Env, r.Log, err = a.openForServing(ctx, r.JobTimeout); err != nil {
 		return err
 	}
-	defer o.Env.Store.Close()
-	worker, err := production.NewWorker(ctx, o)
-	if err != nil {
-		return err
+	defer r.Env.Store.Close()
+	var listening string
+	r.Metrics = production.NewMetrics()
+	r.Ready = func() {
+		beginServing()
+		a.say("waiting for work (store: %s)%s", r.Env.Store, listening)
 	}
-	beginServing()
 	if listen == "" {
-		c.say("waiting for work (store: %s)", o.Env.Store)
-		return worker.Run(ctx)
+		return usecase.Work(ctx, r)
 	}
-	listener, err := production.Listen(listen, o.Token)
+	listener, err := web.Listen(listen, serverToken())
 	if err != nil {
 		return err
 	}
-	c.say("waiting for work (store: %s), and listening on http://%s", o.Env.Store, listener.Addr())
-	return production.Serve(ctx, listener, worker.Handler(), worker.Run)
+	listening = ", and listening on http://" + listener.Addr().String()
+	routes := web.Routes{Token: serverToken(), Metrics: r.Metrics.Handler()}
+	return web.Serve(ctx, listener, routes.Handler(), func(ctx context.Context) error { return usecase.Work(ctx, r) })
 }

@@ -61,7 +61,7 @@ type Coordinator struct {
 
 // NewCoordinator prepares to hand a job to workers. On SQLite the error is an problem.Problem.
 func NewCoordinator(ctx context.Context, env runner.Env, job *runner.Job, o CoordinatorOptions) (*Coordinator, error) {
-	q, err := OpenQueue(ctx, env.Store, QueueOptions{Log: slog.New(slog.DiscardHandler)})
+	q, err := OpenQueue(ctx, env.Store, Handlers{}, DefaultJobTimeout, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (c *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
 	}
 	c.workers.lastActive = time.Now()
 	for joined := 0; joined == 0; {
-		if !Sleep(ctx, exchangeInterval) {
+		if !sleep(ctx, exchangeInterval) {
 			return ctx.Err()
 		}
 		var err error
@@ -116,6 +116,7 @@ func (c *Coordinator) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer st.NotifyWorkers(ctx)
 	return st.OpenShare(ctx, c.id, c.spec.Run.ID, packed)
 }
 
@@ -178,7 +179,7 @@ func (c *Coordinator) exchange(ctx context.Context) error {
 			called = time.Now()
 			_, err = c.workers.heartbeat(ctx)
 		}
-		if err != nil || !Sleep(ctx, exchangeInterval) {
+		if err != nil || !sleep(ctx, exchangeInterval) {
 			return err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/riverqueue/river"
+
+	"github.com/assay/assay/internal/interrupt"
 )
 
 // ScoreEvent asks for one stored production event to be scored.
@@ -47,6 +49,9 @@ func register[T river.JobArgs](workers *river.Workers, handle func(context.Conte
 		if handle == nil {
 			return river.JobSnooze(maxRetryDelay)
 		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer interrupt.OnOverdue(cancel)() // Ctrl-C cancels the job, which then goes back to the queue.
 		return handle(ctx, job.Args)
 	}))
 }

@@ -104,6 +104,7 @@ func deleteDistributedRun(ctx context.Context, st *store.Store, q *Queue, share 
 	if err := q.Clear(ctx, share); err != nil {
 		return err
 	}
+	defer st.NotifyWorkers(ctx)
 	return st.CloseShare(ctx, share)
 }
 

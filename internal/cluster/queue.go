@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -27,17 +26,10 @@ const (
 	maxJobAttempts = 5000
 	// ShutdownGrace is how long running jobs get to finish when the process stops.
 	ShutdownGrace = 8 * time.Second
-	// jobPollInterval is how often an idle worker looks for jobs that no notification told it of.
-	jobPollInterval = 50 * time.Millisecond
 )
 
-// QueueOptions configures a process's end of the queue.
-type QueueOptions struct {
-	Handlers Handlers
-	// JobTimeout, if zero, is DefaultJobTimeout. Give every process the same.
-	JobTimeout time.Duration
-	Log        *slog.Logger
-}
+// WorkTimeout is the part of a job's time limit that its work may use. The last tenth is for storing the result.
+func WorkTimeout(jobTimeout time.Duration) time.Duration { return jobTimeout * 9 / 10 }
 
 // Queue is one process's client. It can insert jobs at once, and works them after Start.
 type Queue struct {
@@ -45,8 +37,9 @@ type Queue struct {
 	db     *sql.DB
 }
 
-// OpenQueue creates River's tables if need be, and returns a client.
-func OpenQueue(ctx context.Context, st *store.Store, o QueueOptions) (*Queue, error) {
+// OpenQueue creates River's tables if they are missing, and returns a client. Give every process the same jobTimeout.
+// On SQLite the error is a problem.Problem.
+func OpenQueue(ctx context.Context, st *store.Store, handlers Handlers, jobTimeout time.Duration, log *slog.Logger) (*Queue, error) {
 	db, pool := st.Postgres()
 	if db == nil {
 		return nil, problem.Problem{
@@ -54,7 +47,7 @@ func OpenQueue(ctx context.Context, st *store.Store, o QueueOptions) (*Queue, er
 			Fix:   "give every process the same --store postgres://… (or ASSAY_STORE)",
 		}
 	}
-	log := slog.New(warningsOnly{cmp.Or(o.Log, slog.Default()).Handler()})
+	log = slog.New(warningsOnly{log.Handler()})
 	driver := riverdatabasesql.NewWithPgxListener(db, pool)
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
 	if err == nil {
@@ -66,12 +59,11 @@ func OpenQueue(ctx context.Context, st *store.Store, o QueueOptions) (*Queue, er
 	if err != nil {
 		return nil, fmt.Errorf("creating the queue's tables: %w", err)
 	}
-	timeout := cmp.Or(o.JobTimeout, DefaultJobTimeout)
 	client, err := river.NewClient(driver, &river.Config{
-		Workers: o.Handlers.workers(), Logger: log,
+		Workers: handlers.workers(), Logger: log,
 		// Nothing is put on this queue, but River starts only with one.
 		Queues:     map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1, FetchPollInterval: time.Hour}},
-		JobTimeout: timeout, RescueStuckJobsAfter: timeout, SoftStopTimeout: ShutdownGrace,
+		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout, SoftStopTimeout: ShutdownGrace,
 		MaxAttempts: maxJobAttempts, RetryPolicy: linearBackoff{},
 		// River's 100 ms between fetches would leave a worker idle for half of a fast model's call.
 		FetchCooldown: 5 * time.Millisecond, CompletedJobRetentionPeriod: 10 * time.Minute,
@@ -101,9 +93,11 @@ func (q *Queue) Analyze(ctx context.Context) error {
 	return err
 }
 
-// Subscribe makes this process work a named queue's jobs, so many at once.
-func (q *Queue) Subscribe(name string, atOnce int) error {
-	err := q.client.Queues().Add(name, river.QueueConfig{MaxWorkers: min(atOnce, river.QueueNumWorkersMax), FetchPollInterval: jobPollInterval})
+// Subscribe makes this process work on a named queue's jobs, up to concurrency at once. River fetches when it is
+// notified of new jobs, and also once every pollInterval.
+func (q *Queue) Subscribe(name string, concurrency int, pollInterval time.Duration) error {
+	config := river.QueueConfig{MaxWorkers: min(concurrency, river.QueueNumWorkersMax), FetchPollInterval: pollInterval}
+	err := q.client.Queues().Add(name, config)
 	if err != nil { // River keeps a queue that failed to start, and would refuse the next try.
 		_ = q.Unsubscribe(context.Background(), name)
 	}

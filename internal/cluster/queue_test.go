@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
@@ -17,22 +18,19 @@ func TestAFailedJobIsRetried(t *testing.T) {
 	pgtest.Both(t, func(t *testing.T, location string) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		st, err := store.Open(ctx, location)
-		if err != nil {
-			t.Fatal(err)
-		}
+		st := testkit.Must(store.Open(ctx, location))
 		defer st.Close()
-		var tries atomic.Int32
+		var attempts atomic.Int32
 		done := make(chan int64, 1)
-		q, err := OpenQueue(ctx, st, QueueOptions{Log: slog.New(slog.DiscardHandler), Handlers: Handlers{
+		q, err := OpenQueue(ctx, st, Handlers{
 			ScoreEvent: func(_ context.Context, job ScoreEvent) error {
-				if tries.Add(1) == 1 {
+				if attempts.Add(1) == 1 {
 					return errors.New("not yet")
 				}
 				done <- job.EventID
 				return nil
 			},
-		}})
+		}, DefaultJobTimeout, slog.New(slog.DiscardHandler))
 		if db, _ := st.Postgres(); db == nil {
 			if _, explained := problem.As(err); !explained {
 				t.Errorf("a queue on SQLite: %v", err)
@@ -42,12 +40,10 @@ func TestAFailedJobIsRetried(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = errors.Join(q.Insert(ctx, nil, "others", ScoreEvent{1}), q.Insert(ctx, nil, "ours", ScoreEvent{2}), q.Start(ctx), q.Subscribe("ours", 2))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if id := <-done; id != 2 || tries.Load() != 2 {
-			t.Errorf("job %d was done after %d tries, want job 2 after two", id, tries.Load())
+		err = errors.Join(q.Insert(ctx, nil, "others", ScoreEvent{1}), q.Insert(ctx, nil, "ours", ScoreEvent{2}))
+		testkit.Check(errors.Join(err, q.Start(ctx), q.Subscribe("ours", 2, taskPollInterval)))
+		if id := <-done; id != 2 || attempts.Load() != 2 {
+			t.Errorf("job %d was done after %d attempts, want job 2 after two", id, attempts.Load())
 		}
 		stop()
 		q.Wait()

@@ -23,19 +23,9 @@ func Retry(ctx context.Context, operation func(context.Context) error) error {
 		if err == nil {
 			return nil
 		}
-		if time.Now().After(giveUp) || !Sleep(ctx, wait) {
+		if time.Now().After(giveUp) || !sleep(ctx, wait) {
 			return fmt.Errorf("%w: %w", ErrStoreDown, err)
 		}
-	}
-}
-
-// Sleep waits, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }
 

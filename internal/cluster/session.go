@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm/pipeline"
@@ -16,6 +17,9 @@ import (
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
+
+// taskPollInterval keeps a worker's slots full during a run, when River frees one without fetching a job for it.
+const taskPollInterval = 50 * time.Millisecond
 
 // ErrCodeNotAllowed is a worker's refusal of a suite that would start a program.
 var ErrCodeNotAllowed error = problem.Problem{
@@ -50,7 +54,7 @@ func (s *runSession) run() error {
 	defer stop()
 	s.status.Store(new(workerStatus))
 	heart.Go(func() {
-		for s.heartbeat(beating); Sleep(beating, heartbeatInterval); {
+		for s.heartbeat(beating); sleep(beating, heartbeatInterval); {
 			s.heartbeat(beating)
 		}
 	})
@@ -73,14 +77,14 @@ func (s *runSession) run() error {
 		<-ctx.Done()
 		return nil
 	}
-	if err := c.Queue.Subscribe(s.id, s.tasks.AtOnce()); err != nil {
+	if err := c.queue.Subscribe(s.id, s.tasks.AtOnce(), taskPollInterval); err != nil {
 		return err
 	}
 	s.status.Store(&workerStatus{Joined: true})
 	s.heartbeat(ctx)
 	c.Log.Info("helping with a run", "suite", o.Run.Suite, "run", o.Run.ID, "at_once", s.tasks.AtOnce())
 	<-ctx.Done()
-	err = c.Queue.Unsubscribe(context.WithoutCancel(ctx), s.id)
+	err = c.queue.Unsubscribe(context.WithoutCancel(ctx), s.id)
 	c.Log.Info("left a run", "run", o.Run.ID, "samples", s.serial.Load())
 	return err
 }

@@ -14,20 +14,17 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// PollInterval is how often a worker should call Follow. It is the delay before a run starts, and after Ctrl-C.
-const PollInterval = 50 * time.Millisecond
-
-// Worker is a worker's part in distributed runs. Set its fields before the first call.
+// Worker joins distributed runs and does their tasks. Set its exported fields before calling Run.
 type Worker struct {
-	Env   runner.Env
-	Queue *Queue
-	Log   *slog.Logger
-	// AllowCode lets it take runs whose target or metrics start a program.
+	Env runner.Env
+	Log *slog.Logger
+	// AllowCode lets it join runs whose target or metrics start a program.
 	AllowCode bool
-	// Timeout bounds one sample. It is shorter than the queue's own limit on a job.
+	// Timeout limits one sample. It must be shorter than the queue's job timeout: see WorkTimeout.
 	Timeout time.Duration
 
-	// sessions holds a *seat by share.
+	queue *Queue
+	// sessions maps a distributed run's id to its *runSession.
 	sessions sync.Map
 	running  sync.WaitGroup
 }
@@ -38,11 +35,24 @@ func workerName() string {
 	return fmt.Sprintf("%s:%d", host, os.Getpid())
 }
 
-// SyncSessions joins the shares that have opened since the last call, and leaves those that have closed or lapsed.
-func (w *Worker) SyncSessions(ctx context.Context, _ time.Time) error {
+// Run joins distributed runs as they open, and subscribes the started queue to their tasks. It checks for changes
+// at once when wake receives. It returns when ctx has ended, the queue has stopped and the worker has left every run.
+func (w *Worker) Run(ctx context.Context, queue *Queue, wake <-chan struct{}) {
+	w.queue = queue
+	Poll(ctx, w.Log, wake, w.syncSessions)
+	queue.Wait()
+	for _, s := range w.sessions.Range {
+		s.(*runSession).leave()
+	}
+	w.running.Wait()
+}
+
+// syncSessions joins the runs that have opened, and leaves those that have closed or whose coordinator has stopped
+// sending heartbeats. It returns when to call it again.
+func (w *Worker) syncSessions(ctx context.Context) (time.Duration, error) {
 	shares, err := w.Env.Store.Shares(ctx)
 	if err != nil {
-		return err
+		return heartbeatInterval, err
 	}
 	for id, s := range w.sessions.Range {
 		if !slices.ContainsFunc(shares, func(sh store.Share) bool { return sh.ID == id && sh.Silence <= heartbeatTimeout }) {
@@ -51,7 +61,7 @@ func (w *Worker) SyncSessions(ctx context.Context, _ time.Time) error {
 	}
 	for _, share := range shares {
 		if share.Silence > deleteAfter {
-			err = errors.Join(err, deleteDistributedRun(ctx, w.Env.Store, w.Queue, share.ID))
+			err = errors.Join(err, deleteDistributedRun(ctx, w.Env.Store, w.queue, share.ID))
 		}
 		if _, joined := w.sessions.Load(share.ID); joined || share.Silence > heartbeatTimeout {
 			continue
@@ -64,12 +74,15 @@ func (w *Worker) SyncSessions(ctx context.Context, _ time.Time) error {
 			defer w.sessions.Delete(share.ID)
 			if err := s.run(); err != nil && s.active.Err() == nil {
 				w.Log.Warn("will try again", "run", share.RunID, "cause", err)
-				Sleep(s.active, heartbeatInterval)
+				sleep(s.active, heartbeatInterval)
 			}
 			s.leave()
 		})
 	}
-	return err
+	if len(shares) == 0 {
+		return IdlePollInterval, nil
+	}
+	return heartbeatInterval, err // No notification announces a missed heartbeat.
 }
 
 // RunTask is the queue's handler of a task.
@@ -79,12 +92,4 @@ func (w *Worker) RunTask(ctx context.Context, job RunTask) error {
 		return errors.New("this worker has left the run")
 	}
 	return s.(*runSession).handle(ctx, job)
-}
-
-// Close leaves every share. Call it once the queue has stopped.
-func (w *Worker) Close() {
-	for _, s := range w.sessions.Range {
-		s.(*runSession).leave()
-	}
-	w.running.Wait()
 }

@@ -18,12 +18,12 @@ import (
 func cachePrefix(suite string) string { return "online:" + eval.Fingerprint(suite) + ":" }
 
 // newPipeline makes the way to a suite's judges, under the cache, the rate limit and the daily budget that all processes share.
-func newPipeline(o Options, s *suite.Suite, m *Metrics) *pipeline.Stack {
+func newPipeline(o Options, s *suite.Suite) *pipeline.Stack {
 	st := o.Env.Store
 	account := st.DailyAccount(s.Name)
 	count := func(ctx context.Context, name string, reply llm.Reply) {
 		usd := *cmp.Or(reply.CostUSD, new(0.0))
-		m.recordJudgeCall(s.Name, name, reply.Tokens, usd, reply.CostUSD != nil)
+		o.Metrics.recordJudgeCall(s.Name, name, reply)
 		if s.Online.MaxCostPerDay == nil && usd > 0 {
 			// With no cap nothing was reserved. If this fails the day's total is low, and the reply is still good.
 			_ = cluster.Retry(ctx, func(ctx context.Context) error { return account.Spend(ctx, time.Now(), usd) })

@@ -11,7 +11,7 @@ import (
 
 func TestAnEventIsPricedByItsModelsDatedNameAndItsOwnTime(t *testing.T) {
 	t.Parallel()
-	w := &suiteMonitor{suite: &suite.Suite{Models: catalog.New(nil, nil)}}
+	w := &Server{suite: &suite.Suite{Models: catalog.New(nil, nil)}}
 	newYear := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, tc := range []struct {
 		model string

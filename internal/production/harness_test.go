@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -49,7 +50,7 @@ func newHarness(tb testing.TB, location string) *harness {
 		location = filepath.Join(tb.TempDir(), "assay.db")
 	}
 	r := &harness{TB: tb, location: location}
-	r.options = Options{Log: slog.New(slog.NewTextHandler(r, nil)), Getenv: func(string) string { return "" }}
+	r.options = Options{JobTimeout: cluster.DefaultJobTimeout, Log: slog.New(slog.NewTextHandler(r, nil)), Getenv: func(string) string { return "" }}
 	return r
 }
 
@@ -100,6 +101,7 @@ func (r *harness) newProcessOptions() Options {
 	r.must(err)
 	r.Cleanup(func() { st.Close() })
 	o := r.options
+	o.Metrics = NewMetrics()
 	o.Env = runner.Env{Store: st, Dial: func(llm.Endpoint) (llm.Asker, error) { return r, nil }}
 	return o
 }
@@ -119,6 +121,20 @@ func (r *harness) background(fn func(context.Context) error) {
 	r.Cleanup(func() { cancel(); r.must(<-done) })
 }
 
+// startWorker runs a worker until the test ends.
+func (r *harness) startWorker() {
+	w := &Worker{Options: r.newProcessOptions()}
+	queue := testkit.Must(cluster.OpenQueue(r.Context(), w.Env.Store, cluster.Handlers{ScoreEvent: w.ScoreEvent}, w.JobTimeout, w.Log))
+	r.background(func(ctx context.Context) error {
+		wake := make(chan struct{}, 1)
+		go w.Env.Store.ListenForWork(ctx, func() { cluster.Wake(wake) })
+		if err := queue.Start(ctx); err != nil {
+			return err
+		}
+		return w.Run(ctx, queue, wake)
+	})
+}
+
 // testServer is a server on loopback.
 type testServer struct {
 	*harness
@@ -130,7 +146,10 @@ type testServer struct {
 func (r *harness) listen(yaml string) *testServer {
 	server, err := NewServer(r.Context(), r.newProcessOptions(), r.load(yaml))
 	r.must(err)
-	listening := httptest.NewServer(server.Handler(nil))
+	mux := http.NewServeMux()
+	mux.Handle("/v1/", server.API())
+	mux.Handle("/metrics", server.Metrics.Handler())
+	listening := httptest.NewServer(mux)
 	r.Cleanup(listening.Close)
 	return &testServer{r, server, listening.URL}
 }
@@ -148,7 +167,6 @@ func (n *testServer) request(method, path, body string, headers ...string) (int,
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	request.Host = request.Header.Get("Host")
 	response, err := http.DefaultClient.Do(request)
 	n.must(err)
 	defer response.Body.Close()

@@ -60,8 +60,6 @@ func TestRefusals(t *testing.T) {
 		{"/v1/events", "", []string{"Content-Encoding", "br"}, 415, "gzip"},
 		{"/v1/traces", "{}", []string{"Content-Type", "text/plain"}, 415, "application/x-protobuf"},
 		{"/v1/traces", "[", []string{"Content-Type", "application/json"}, 400, `"message":"the body is not an OTLP`},
-		{"/v1/events", eventLines(0, 1, "a"), []string{"Sec-Fetch-Site", "cross-site"}, 403, "other sites"},
-		{"/v1/events", eventLines(0, 1, "a"), []string{"Host", "assay.example"}, 403, "localhost"},
 		{"/v1/events", gzipped(eventLines(1, 3, "a")), []string{"Content-Encoding", "gzip"}, 202, `"sampled":2`},
 		{"/v1/events", eventLines(3, 4, "a"), nil, 429, "the queue is full"},
 	} {
@@ -82,32 +80,10 @@ func TestRefusals(t *testing.T) {
 func TestAnEventIsNotAcknowledgedUnlessStored(t *testing.T) {
 	t.Parallel()
 	n := newHarness(t, "").listen(judgedSuite + sampleAll)
-	n.must(n.Server.options.Env.Store.Close())
+	n.must(n.Env.Store.Close())
 	status, _ := n.request(http.MethodPost, "/v1/events", eventLines(0, 1, "a"))
 	n.equal("status", status, http.StatusServiceUnavailable)
 	n.expectMetrics("assay_store_up 0")
-}
-
-func TestTheToken(t *testing.T) {
-	t.Parallel()
-	r := newHarness(t, "")
-	r.options.Token = "s3cret"
-	n := r.listen(judgedSuite)
-	for _, path := range []string{"/v1/samples", "/metrics", "/v1/unknown"} {
-		for _, header := range []string{"", "Bearer wrong", "Basic s3cret"} {
-			status, _ := n.request(http.MethodGet, path, "", "Authorization", header)
-			n.equal(path+" with "+header, status, http.StatusUnauthorized)
-		}
-	}
-	status, _ := n.request(http.MethodGet, "/metrics", "", "Authorization", "Bearer s3cret", "Host", "assay.example")
-	health, _ := n.request(http.MethodGet, "/healthz", "")
-	n.equal("with the token, and /healthz without", []int{status, health}, []int{200, 200})
-
-	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
-		if _, err := Listen(address, ""); err == nil || !strings.Contains(err.Error(), "ASSAY_TOKEN") {
-			t.Errorf("Listen(%q) with no token: %v", address, err)
-		}
-	}
 }
 
 func TestRedactedTextReachesNeitherStoreNorJudge(t *testing.T) {

@@ -2,6 +2,7 @@ package production
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/event"
@@ -34,6 +36,7 @@ type Metrics struct {
 	models []string
 }
 
+// NewMetrics returns the metrics of one server or worker.
 func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -60,7 +63,12 @@ func NewMetrics() *Metrics {
 	}
 }
 
-// initIngestCounters and initScoreCounters show counters at 0, without which rate() misses their first rise.
+// Handler serves the metrics in Prometheus's text format.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+}
+
+// initIngestCounters and initScoreCounters export counters at 0, since rate() would otherwise miss their first increase.
 func (m *Metrics) initIngestCounters(suite string) {
 	for _, outcome := range []string{"sampled", "unsampled", "duplicate"} {
 		m.events.WithLabelValues(suite, outcome)
@@ -107,10 +115,10 @@ func (m *Metrics) recordEvent(suite string, e *event.Event) {
 	countTokens(m.tokens, suite, name, llm.Tokens{Input: e.InputTokens, Output: e.OutputTokens})
 }
 
-func (m *Metrics) recordJudgeCall(suite, name string, tokens llm.Tokens, usd float64, priced bool) {
-	countTokens(m.judgeTokens, suite, name, tokens)
-	if priced {
-		m.judgeCost.WithLabelValues(suite, name).Add(max(usd, 0))
+func (m *Metrics) recordJudgeCall(suite, model string, reply llm.Reply) {
+	countTokens(m.judgeTokens, suite, model, reply.Tokens)
+	if reply.CostUSD != nil {
+		m.judgeCost.WithLabelValues(suite, model).Add(max(*reply.CostUSD, 0))
 	}
 }
 

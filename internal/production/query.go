@@ -3,7 +3,6 @@ package production
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -39,7 +37,7 @@ type SamplePage struct {
 func (s *Server) handleSamples(w http.ResponseWriter, r *http.Request) {
 	page, err := s.samplePage(r.Context(), r.URL.Query())
 	if err != nil {
-		writeError(w, err)
+		WriteError(w, statusFor(w, err), err.Error())
 		return
 	}
 	writeJSON(w, http.StatusOK, page)
@@ -50,10 +48,10 @@ func (s *Server) samplePage(ctx context.Context, query url.Values) (samplePage S
 	if err != nil {
 		return samplePage, badRequest(err)
 	}
-	if s.monitor != nil {
-		q.suite = cmp.Or(q.suite, s.monitor.suite.Name)
+	if s.suite != nil {
+		q.suite = cmp.Or(q.suite, s.suite.Name)
 	}
-	st := s.options.Env.Store
+	st := s.Env.Store
 	m, err := st.Monitor(ctx, q.suite)
 	switch {
 	case errors.Is(err, store.ErrNotFound) && q.suite == "":
@@ -71,12 +69,8 @@ func (s *Server) samplePage(ctx context.Context, query url.Values) (samplePage S
 
 // hasSystemPrompt asks the store, since the suite may be another server's.
 func hasSystemPrompt(ctx context.Context, st *store.Store, name string) (bool, error) {
-	stored, err := st.MonitorBundle(ctx, name)
+	bundle, err := readBundle(ctx, st, name)
 	if err != nil {
-		return false, err
-	}
-	var bundle suite.Bundle
-	if err := json.Unmarshal(stored, &bundle); err != nil {
 		return false, err
 	}
 	root, err := yamltree.Parse(bundle.Path, []byte(bundle.Text))

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -24,21 +23,15 @@ import (
 
 // eventScorer scores one suite's stored events, for a server or a worker.
 type eventScorer struct {
-	suite   *suite.Suite
-	store   *store.Store
-	log     *slog.Logger
-	metrics *Metrics
-	scorer  *runner.Scorer
-	stack   *pipeline.Stack
-	timeout time.Duration
+	Options
+	suite  *suite.Suite
+	scorer *runner.Scorer
+	stack  *pipeline.Stack
 }
 
-// newEventScorer finds what would fail every event, such as a missing key. The error is an problem.List.
-func newEventScorer(ctx context.Context, o Options, s *suite.Suite, m *Metrics) (*eventScorer, error) {
-	sc := &eventScorer{
-		suite: s, store: o.Env.Store, log: o.Log, metrics: m, scorer: runner.NewScorer(s.Metrics, s.KeepThoughts),
-		timeout: o.workTimeout(), stack: newPipeline(o, s, m),
-	}
+// newEventScorer checks for what would fail every event, such as a missing API key. The error is a problem.List.
+func newEventScorer(ctx context.Context, o Options, s *suite.Suite) (*eventScorer, error) {
+	sc := &eventScorer{Options: o, suite: s, scorer: runner.NewScorer(s.Metrics, s.KeepThoughts), stack: newPipeline(o, s)}
 	var problems problem.List
 	var models, judges []string
 	for _, built := range s.Metrics {
@@ -63,7 +56,7 @@ func newEventScorer(ctx context.Context, o Options, s *suite.Suite, m *Metrics) 
 	}
 	slices.Sort(models)
 	sc.warnOfUnknownPrices(slices.Compact(models))
-	m.initScoreCounters(s)
+	o.Metrics.initScoreCounters(s)
 	return sc, problems.Err()
 }
 
@@ -81,7 +74,7 @@ func isDatasetOnly(field string) bool {
 func (sc *eventScorer) warnOfUnknownPrices(models []string) {
 	for _, name := range models {
 		if _, known := sc.suite.Models.Price(name); !known && sc.suite.Online.MaxCostPerDay == nil {
-			sc.log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost has only what its server reports", name))
+			sc.Log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost has only what its server reports", name))
 		}
 	}
 }
@@ -104,9 +97,9 @@ func (sc *eventScorer) scoreAndSave(ctx context.Context, stored store.Event) err
 	}
 	rows := sc.scoreRows(&sample.Event, &result)
 	return cluster.Retry(context.WithoutCancel(ctx), func(ctx context.Context) error {
-		first, err := sc.store.SaveScores(ctx, stored, body, rows)
+		first, err := sc.Env.Store.SaveScores(ctx, stored, body, rows)
 		if first {
-			sc.metrics.recordScores(sc.suite, &result, rows, time.Since(began))
+			sc.Metrics.recordScores(sc.suite, &result, rows, time.Since(began))
 		}
 		return err
 	})
@@ -123,7 +116,8 @@ func (sc *eventScorer) score(ctx context.Context, e *event.Event) (eval.Result, 
 		sc.noteUnscored(&result, eval.Note{Status: eval.Errored, Reason: err.Error()})
 		return result, nil
 	}
-	limited, cancel := context.WithTimeout(ctx, sc.timeout)
+	timeout := cluster.WorkTimeout(sc.JobTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	asker := &eventAsker{stack: sc.stack}
 	result, err = sc.scorer.Score(limited, sample, runner.Scoring{Asker: asker, SkipUnmet: true})
@@ -131,7 +125,7 @@ func (sc *eventScorer) score(ctx context.Context, e *event.Event) (eval.Result, 
 		return result, err
 	}
 	if err != nil && limited.Err() != nil {
-		err = fmt.Errorf("scoring took longer than %s", sc.timeout)
+		err = fmt.Errorf("scoring took longer than %s", timeout)
 	}
 	if err != nil {
 		sc.noteUnscored(&result, eval.Note{Status: eval.Errored, Reason: err.Error()})

@@ -48,9 +48,7 @@ func TestWorkersTakeTheSuiteFromTheStore(t *testing.T) {
 	t.Parallel()
 	r := newHarness(t, pgtest.URL(t))
 	r.options.NoScore = true
-	worker, err := NewWorker(t.Context(), r.newProcessOptions())
-	r.must(err)
-	r.background(worker.Run)
+	r.startWorker()
 	n := r.serve(judgedSuite + sampleAll)
 	n.send(eventLines(0, 3, "fine"))
 	n.awaitScored(3)
@@ -59,9 +57,7 @@ func TestWorkersTakeTheSuiteFromTheStore(t *testing.T) {
 	r.eventually("the worker declines code", func() bool { return r.hasLogged("--allow-code") })
 	n.send(eventLines(3, 4, "fine"))
 	r.options.AllowCode = true
-	trusting, err := NewWorker(t.Context(), r.newProcessOptions())
-	r.must(err)
-	r.background(trusting.Run)
+	r.startWorker()
 	n.equal("scores under the changed suite", n.awaitScored(4)["r3"].Scores, map[string]int{"safety": 5})
 }
 
@@ -105,7 +101,7 @@ func TestADeadJudgeIsAnAlertAndNeverAZero(t *testing.T) {
 func TestRetentionTakesEventsAndTheirVerdicts(t *testing.T) {
 	t.Parallel()
 	n := newHarness(t, "").serve(judgedSuite + sampleAll)
-	st := n.monitor.store
+	st := n.Env.Store
 	n.must(st.Cache().Put(t.Context(), "of an offline run", "m", nil))
 	n.send(eventLines(0, 2, "fine"))
 	n.awaitScored(2)
@@ -113,7 +109,7 @@ func TestRetentionTakesEventsAndTheirVerdicts(t *testing.T) {
 		hours           time.Duration
 		samples, cached int
 	}{{719, 2, 2}, {721, 0, 1}} {
-		n.must(n.monitor.deleteExpired(t.Context(), time.Now().Add(row.hours*time.Hour)))
+		n.must(n.deleteExpired(t.Context(), time.Now().Add(row.hours*time.Hour)))
 		cached, err := st.CacheStats(t.Context())
 		n.must(err)
 		n.equal("samples and cached models", []int{len(n.fetch("").Samples), len(cached)}, []int{row.samples, row.cached})

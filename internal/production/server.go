@@ -2,57 +2,172 @@ package production
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/assay/assay/internal/cluster"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/event"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/production/alert"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
 
-// Server is the HTTP side of assay serve, and the work behind it.
+// minPeriod keeps a tiny duration in a suite from making a loop spin.
+const minPeriod = 50 * time.Millisecond
+
+// Server is the API of assay serve and the background work for its suite: scoring, alerts and deleting expired events.
 type Server struct {
-	options Options
-	metrics *Metrics
-	monitor *suiteMonitor // nil without a suite
+	Options
+	suite    *suite.Suite // If it is nil, no field below is used.
+	redactor event.Redactor
+	alerts   *alert.Watcher
+	scorer   *eventScorer   // nil with NoScore
+	queue    *cluster.Queue // nil on SQLite
+	wake     chan struct{}  // tells scoreFromSQLite of new events
+
+	// backlog is the number of unscored events at the last syncWithStore, plus those that this process has stored since.
+	backlog atomic.Int64
+	// lastTraffic is when the last event arrived, or nil once the store has that time.
+	lastTraffic atomic.Pointer[time.Time]
+	// logSometimes limits how often senders' mistakes are logged.
+	logSometimes rate.Sometimes
 }
 
-// NewServer checks everything that can be checked before traffic comes. With a
-// nil suite the server takes no events, and shows what the store has.
-func NewServer(ctx context.Context, o Options, s *suite.Suite) (server *Server, err error) {
-	server = &Server{options: o.withDefaults(), metrics: NewMetrics()}
-	server.metrics.registry.MustRegister(&storeCollector{store: o.Env.Store, suite: s})
-	if s != nil {
-		server.monitor, err = newSuiteMonitor(ctx, server.options, s, server.metrics)
+// NewServer checks everything that can be checked before traffic arrives, and registers the suite in the store. With a
+// nil suite the server accepts no events, and only serves what the store has.
+func NewServer(ctx context.Context, o Options, monitored *suite.Suite) (*Server, error) {
+	s := &Server{Options: o, suite: monitored, wake: make(chan struct{}, 1), logSometimes: rate.Sometimes{Interval: time.Minute}}
+	o.Metrics.registry.MustRegister(&storeCollector{store: o.Env.Store, suite: monitored})
+	if monitored == nil {
+		return s, nil
 	}
-	return server, err
+	if err := s.prepare(ctx); err != nil || ctx.Err() != nil {
+		return nil, errors.Join(ctx.Err(), err)
+	}
+	if s.alerts.LacksWebhook() {
+		o.Log.Warn(alert.DefaultWebhookEnv + " is not set, so alerts reach only this log, the pages and /metrics")
+	}
+	o.Metrics.initIngestCounters(monitored.Name)
+	return s, s.register(ctx)
 }
 
-// Handler serves the API. Every other path goes to pages, which does its own
-// sign-in and Host checks, and may be nil.
-func (s *Server) Handler(pages http.Handler) http.Handler {
-	api := http.NewServeMux()
-	api.HandleFunc("GET /v1/samples", s.handleSamples)
-	events, traces := handleNoSuite, handleNoSuite
-	if s.monitor != nil {
-		events, traces = s.monitor.handleEvents, s.monitor.handleTraces
+// prepare builds what the suite needs. The error is a problem.List.
+func (s *Server) prepare(ctx context.Context) (err error) {
+	var problems problem.List
+	online := s.suite.Online
+	s.redactor, err = event.NewRedactor(online.Redact)
+	problems.Add(s.suite.At("online.redact"), err)
+	config := alert.Config{Suite: s.suite.Name, Online: online, Definitions: s.suite.Definitions(), Getenv: s.Getenv}
+	s.alerts, err = alert.New(config, s.Env.Store, s.Log)
+	problems.Add(problem.Position{}, err)
+	if online.Retention == 0 {
+		problems.Add(s.suite.At("online.retention"),
+			problem.Problem{Cause: "a retention of 0 would delete each event before it is scored", Fix: "give a time such as 720h"})
 	}
-	api.HandleFunc("POST /v1/events", events)
-	api.HandleFunc("POST /v1/traces", traces)
-	mux := s.options.routes(s.metrics)
-	mux.Handle("/v1/", s.options.guard(api))
-	if pages != nil {
-		mux.Handle("/", pages)
+	if !s.NoScore {
+		s.scorer, err = newEventScorer(ctx, s.Options, s.suite)
+		problems.Add(problem.Position{}, err)
 	}
+	if db, _ := s.Env.Store.Postgres(); db != nil || s.NoScore { // On SQLite, OpenQueue explains why no worker could score.
+		handlers := cluster.Handlers{ScoreEvent: s.eventHandler(func(string) *eventScorer { return s.scorer })}
+		s.queue, err = cluster.OpenQueue(ctx, s.Env.Store, handlers, s.JobTimeout, s.Log)
+		problems.Add(problem.Position{}, err)
+	}
+	return problems.Err()
+}
+
+// register saves the suite in the store, where workers and the web pages find it.
+func (s *Server) register(ctx context.Context) error {
+	bundle, err := json.Marshal(s.suite.Bundle())
+	if err != nil {
+		return err
+	}
+	m := store.Monitor{Suite: s.suite.Name, Version: eval.Fingerprint(s.suite.Bundle()), Definitions: s.suite.Definitions()}
+	if err := s.Env.Store.SaveMonitor(ctx, m, bundle); err != nil {
+		return err
+	}
+	s.Env.Store.NotifyWorkers(ctx)
+	return errors.Join(s.alerts.CloseRemoved(ctx, time.Now()), s.syncWithStore(ctx, time.Now()))
+}
+
+// API serves the routes under /v1. It checks no token: package web does that.
+func (s *Server) API() http.Handler {
+	events, traces := s.handleEvents, s.handleTraces
+	if s.suite == nil {
+		events, traces = handleNoSuite, handleNoSuite
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /v1/samples", s.handleSamples)
+	mux.HandleFunc("POST /v1/events", events)
+	mux.HandleFunc("POST /v1/traces", traces)
 	return mux
 }
 
 func handleNoSuite(w http.ResponseWriter, _ *http.Request) {
-	writeError(w, httpError{http.StatusNotFound, "this server monitors no suite: start it with --config SUITE"})
+	WriteError(w, http.StatusNotFound, "this server monitors no suite: start it with --config SUITE")
 }
 
-// Run scores, alerts and deletes expired events until ctx ends.
+// Run scores events, checks alerts and deletes expired events until ctx ends.
 func (s *Server) Run(ctx context.Context) error {
-	if s.monitor == nil {
+	if s.suite == nil {
 		<-ctx.Done()
 		return nil
 	}
-	return s.monitor.run(ctx)
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	if s.queue == nil {
+		loops.Go(func() { s.scorer.scoreFromSQLite(ctx, s.wake) })
+	} else {
+		if s.scorer != nil {
+			if err := s.scorer.subscribe(s.queue); err != nil {
+				return err
+			}
+		}
+		if err := s.queue.Start(ctx); err != nil {
+			return err
+		}
+		loops.Go(s.queue.Wait)
+	}
+	every := func(period time.Duration, task func(context.Context, time.Time) error) {
+		poll := func(ctx context.Context) (time.Duration, error) { return max(period, minPeriod), task(ctx, time.Now()) }
+		loops.Go(func() { cluster.Poll(ctx, s.Log, nil, poll) })
+	}
+	every(time.Second, s.syncWithStore)
+	every(s.alerts.Interval(), s.alerts.Check)
+	every(min(s.alerts.Interval(), time.Second), s.alerts.Deliver)
+	every(min(time.Duration(s.suite.Online.Retention)/4, 10*time.Minute), s.deleteExpired)
+	return nil
+}
+
+// syncWithStore saves the time of the last traffic, and reads the size of the backlog.
+func (s *Server) syncWithStore(ctx context.Context, _ time.Time) error {
+	if at := s.lastTraffic.Swap(nil); at != nil {
+		if err := s.Env.Store.Heard(ctx, s.suite.Name, *at); err != nil {
+			s.lastTraffic.CompareAndSwap(nil, at)
+			return err
+		}
+	}
+	before := s.backlog.Load()
+	backlog, err := s.Env.Store.Backlog(ctx, s.suite.Name)
+	if err == nil {
+		s.backlog.Add(int64(backlog.Events) - before)
+	}
+	return err
+}
+
+func (s *Server) deleteExpired(ctx context.Context, now time.Time) error {
+	before := now.Add(-time.Duration(s.suite.Online.Retention))
+	_, err := s.Env.Store.PruneEvents(ctx, s.suite.Name, before)
+	if err == nil {
+		_, err = s.Env.Store.PruneCachePrefix(ctx, cachePrefix(s.suite.Name), before)
+	}
+	return err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 
@@ -14,38 +13,27 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-const (
-	suitePoll = time.Second
-	// suiteRetryDelay is how long a suite that could not be taken is left alone, since the cause may pass.
-	suiteRetryDelay = 5 * time.Minute
-)
+// suiteRetryDelay is how long a worker waits before it loads a refused suite again, in case the cause has passed.
+const suiteRetryDelay = 5 * time.Minute
 
-// Worker scores the events of every suite that a server has put in a PostgreSQL
-// store, and helps with the runs that are distributed there.
+// Worker scores the events of every suite that a server has registered in a PostgreSQL store.
 type Worker struct {
-	options Options
-	metrics *Metrics
-	queue   *cluster.Queue
-	runs    *cluster.Worker
-	// scorers holds a *scoring by suite. Only Run's loop writes it, or touches tried.
+	Options
+	queue *cluster.Queue
+	// scorers maps a suite's name to its *eventScorer. Only Run writes to it, and only Run uses attempts.
 	scorers  sync.Map
 	attempts map[string]loadAttempt
 }
 
-// loadAttempt is the last try at taking a suite.
+// loadAttempt is the latest attempt to load a suite.
 type loadAttempt struct {
 	version string
 	at      time.Time
 }
 
-// NewWorker joins the store's queue. On SQLite the error is an problem.Problem.
-func NewWorker(ctx context.Context, o Options) (w *Worker, err error) {
-	w = &Worker{options: o.withDefaults(), metrics: NewMetrics(), attempts: map[string]loadAttempt{}}
-	o = w.options
-	w.runs = &cluster.Worker{Env: o.Env, Log: o.Log, AllowCode: o.AllowCode, Timeout: o.workTimeout()}
-	w.queue, err = o.openQueue(ctx, cluster.Handlers{RunTask: w.runs.RunTask}, w.scorer)
-	w.runs.Queue = w.queue
-	return w, err
+// ScoreEvent is the queue's handler for events.
+func (w *Worker) ScoreEvent(ctx context.Context, job cluster.ScoreEvent) error {
+	return w.eventHandler(w.scorer)(ctx, job)
 }
 
 func (w *Worker) scorer(suite string) *eventScorer {
@@ -54,35 +42,31 @@ func (w *Worker) scorer(suite string) *eventScorer {
 	return sc
 }
 
-// Handler serves /healthz and the worker's /metrics.
-func (w *Worker) Handler() http.Handler { return w.options.routes(w.metrics) }
-
-// Run works until ctx ends, taking up suites as servers add or change them.
-func (w *Worker) Run(ctx context.Context) error {
-	if err := w.queue.Start(ctx); err != nil {
-		return err
-	}
-	var loops sync.WaitGroup
-	loops.Go(func() { w.options.every(ctx, suitePoll, w.syncSuites) })
-	loops.Go(func() { w.options.every(ctx, cluster.PollInterval, w.runs.SyncSessions) })
-	loops.Wait()
-	w.queue.Wait()
-	w.runs.Close()
-	var errs []error
+// Run loads suites as servers add or change them, and subscribes the started queue to their events. It checks for
+// changes at once when wake receives. It returns when ctx has ended and the queue has stopped.
+func (w *Worker) Run(ctx context.Context, queue *cluster.Queue, wake <-chan struct{}) (err error) {
+	w.queue, w.attempts = queue, map[string]loadAttempt{}
+	cluster.Poll(ctx, w.Log, wake, func(ctx context.Context) (time.Duration, error) {
+		if err := w.syncSuites(ctx); err != nil {
+			return time.Second, err
+		}
+		return cluster.IdlePollInterval, nil
+	})
+	queue.Wait()
 	for _, sc := range w.scorers.Range {
-		errs = append(errs, sc.(*eventScorer).suite.Close())
+		err = errors.Join(err, sc.(*eventScorer).suite.Close())
 	}
-	return errors.Join(errs...)
+	return err
 }
 
-func (w *Worker) syncSuites(ctx context.Context, now time.Time) error {
-	monitors, err := w.options.Env.Store.Monitors(ctx)
+func (w *Worker) syncSuites(ctx context.Context) error {
+	monitors, err := w.Env.Store.Monitors(ctx)
 	if err != nil {
 		return err
 	}
 	for _, m := range monitors {
 		last, current := w.attempts[m.Suite], w.scorer(m.Suite)
-		if last.version == m.Version && (current != nil || now.Sub(last.at) < suiteRetryDelay) {
+		if last.version == m.Version && (current != nil || time.Since(last.at) < suiteRetryDelay) {
 			continue
 		}
 		if current != nil {
@@ -90,25 +74,21 @@ func (w *Worker) syncSuites(ctx context.Context, now time.Time) error {
 				return err
 			}
 			w.scorers.Delete(m.Suite)
-			warn(ctx, w.options.Log, current.suite.Close())
+			cluster.WarnRetry(ctx, w.Log, current.suite.Close())
 		}
-		err := w.loadSuite(ctx, m)
-		if _, lasting := problem.As(err); lasting {
-			w.options.Log.Error("leaving a suite to other workers", "suite", m.Suite, "cause", err)
+		err := w.loadSuite(ctx, m.Suite)
+		if _, refused := problem.As(err); refused {
+			w.Log.Error("leaving a suite to other workers", "suite", m.Suite, "cause", err)
 		} else if err != nil {
 			return err
 		}
-		w.attempts[m.Suite] = loadAttempt{m.Version, now}
+		w.attempts[m.Suite] = loadAttempt{m.Version, time.Now()}
 	}
 	return nil
 }
 
-func (w *Worker) loadSuite(ctx context.Context, m store.Monitor) error {
-	packed, err := w.options.Env.Store.MonitorBundle(ctx, m.Suite)
-	var bundle suite.Bundle
-	if err == nil {
-		err = json.Unmarshal(packed, &bundle)
-	}
+func (w *Worker) loadSuite(ctx context.Context, name string) error {
+	bundle, err := readBundle(ctx, w.Env.Store, name)
 	if err != nil {
 		return err
 	}
@@ -123,15 +103,24 @@ func (w *Worker) loadSuite(ctx context.Context, m store.Monitor) error {
 	return err
 }
 
+// readBundle returns a suite's files as a server registered them.
+func readBundle(ctx context.Context, st *store.Store, name string) (bundle suite.Bundle, err error) {
+	stored, err := st.MonitorBundle(ctx, name)
+	if err == nil {
+		err = json.Unmarshal(stored, &bundle)
+	}
+	return bundle, err
+}
+
 func (w *Worker) startScoring(ctx context.Context, s *suite.Suite) error {
-	if s.ScoresWithCode() && !w.options.AllowCode {
+	if s.ScoresWithCode() && !w.AllowCode {
 		return cluster.ErrCodeNotAllowed
 	}
-	sc, err := newEventScorer(ctx, w.options, s, w.metrics)
+	sc, err := newEventScorer(ctx, w.Options, s)
 	if err != nil {
 		return err
 	}
 	w.scorers.Store(s.Name, sc)
-	w.options.Log.Info("scoring events", "suite", s.Name, "at_once", s.MaxConcurrency)
-	return w.queue.Subscribe(queueName(s.Name), s.MaxConcurrency)
+	w.Log.Info("scoring events", "suite", s.Name, "at_once", s.MaxConcurrency)
+	return sc.subscribe(w.queue)
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -22,7 +23,25 @@ const (
 	largestForm   = 1 << 20
 )
 
-// guard sets the headers of every page, and lets through only requests that the server's owner made.
+// guardAPI requires the bearer token. Without a token it refuses what a web page of another site could send.
+func guardAPI(token string, next http.Handler) http.Handler {
+	origins := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case token != "" && !hasBearerToken(r, token):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			production.WriteError(w, http.StatusUnauthorized, "send the server's ASSAY_TOKEN as Authorization: Bearer TOKEN")
+		case token == "" && (!isForLoopback(r) || origins.Check(r) != nil):
+			production.WriteError(w, http.StatusForbidden,
+				"without ASSAY_TOKEN the server answers only requests for localhost, and none from other sites' pages")
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// guard sets the security headers of every page, and handles signing in and out. It requires the bearer token or a
+// session cookie. Without a token it answers only requests for a loopback host.
 func (s *site) guard(pages http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -33,8 +52,7 @@ func (s *site) guard(pages http.Handler) http.Handler {
 		r.Body = http.MaxBytesReader(w, r.Body, largestForm)
 		posted := r.Method == http.MethodPost
 		switch {
-		// A page elsewhere can reach loopback under a name of its own that it points here.
-		case s.Token == "" && !production.Loopback((&url.URL{Host: r.Host}).Hostname()):
+		case s.Token == "" && !isForLoopback(r):
 			s.refuse(w, r, refusal{http.StatusForbidden, "Without ASSAY_TOKEN this server answers only requests for localhost."})
 		case origins.Check(r) != nil:
 			s.refuse(w, r, refusal{http.StatusForbidden, "This form was sent from another site's page."})
@@ -47,7 +65,7 @@ func (s *site) guard(pages http.Handler) http.Handler {
 		case r.URL.Path == "/signout" && posted:
 			setSession(w, r, "", -1)
 			http.Redirect(w, r, signInPath, http.StatusSeeOther)
-		case production.Bears(r, s.Token) || s.signedIn(r):
+		case hasBearerToken(r, s.Token) || s.signedIn(r):
 			pages.ServeHTTP(w, r)
 		case posted || r.Header.Get("Authorization") != "":
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -58,7 +76,25 @@ func (s *site) guard(pages http.Handler) http.Handler {
 	})
 }
 
-// isText reports whether an address holds only what a database can take as text.
+// isForLoopback checks the Host header, since another site can point a name of its own at loopback (DNS rebinding).
+func isForLoopback(r *http.Request) bool { return isLoopback((&url.URL{Host: r.Host}).Hostname()) }
+
+func isLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+func hasBearerToken(r *http.Request, token string) bool {
+	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, "Bearer") && equalTokens(given, token)
+}
+
+// equalTokens compares in constant time. Hashing first hides the token's length too.
+func equalTokens(given, token string) bool {
+	a, b := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(token))
+	return hmac.Equal(a[:], b[:])
+}
+
+// isText reports whether a URL's path and query are UTF-8 with no NUL, as a database requires of text.
 func isText(u *url.URL) bool {
 	query, _ := url.QueryUnescape(u.RawQuery)
 	return utf8.ValidString(u.Path+" "+query) && !strings.Contains(u.Path+query, "\x00")
@@ -68,9 +104,9 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 	p := &page{template: "signin", Title: "Sign in"}
 	switch {
 	case r.Method != http.MethodPost:
-	case production.IsToken(r.PostForm.Get("token"), s.Token):
+	case equalTokens(r.PostForm.Get("token"), s.Token):
 		setSession(w, r, s.session(strconv.FormatInt(time.Now().Add(sessionLength).Unix(), 10)), int(sessionLength.Seconds()))
-		http.Redirect(w, r, ownPage(r.URL.Query().Get("next")), http.StatusSeeOther)
+		http.Redirect(w, r, localPath(r.URL.Query().Get("next")), http.StatusSeeOther)
 		return
 	default:
 		p.status, p.data = http.StatusUnauthorized, "That is not this server's token."
@@ -78,16 +114,16 @@ func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
 	s.write(w, p)
 }
 
-// ownPage returns next if it is plainly a path on this server, and otherwise the first page.
-func ownPage(next string) string {
-	if own, _ := regexp.MatchString(`^/([a-z][\w/%-]*)?(\?[^\\\s]*)?$`, next); own {
+// localPath returns next if it is clearly a path on this server, and otherwise the home page.
+func localPath(next string) string {
+	if local, _ := regexp.MatchString(`^/([a-z][\w/%-]*)?(\?[^\\\s]*)?$`, next); local {
 		return next
 	}
 	return "/"
 }
 
-// session signs its own end with the token, so the cookie does not hold the
-// token, any server that shares the token takes it, and a new token ends it.
+// session returns a cookie value: the expiry time, signed with the token. So the cookie does not hold the token, any
+// server with the same token accepts it, and changing the token ends the session.
 func (s *site) session(end string) string {
 	mac := hmac.New(sha256.New, []byte(s.Token))
 	mac.Write([]byte("session until " + end))
