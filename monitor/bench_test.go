@@ -21,7 +21,10 @@ func BenchmarkRecord(b *testing.B) {
 	for i := range ids {
 		ids[i] = "123e4567-e89b-12d3-a456-" + strconv.Itoa(426614170000+i)
 	}
-	event := Event{Input: strings.Repeat("q", 200), Output: strings.Repeat("a", 800), Context: []string{"passage"}, Tags: []string{"refunds"}}
+	event := Event{
+		Input: strings.Repeat("q", 200), Output: strings.Repeat("a", 800),
+		Context: []string{"passage"}, Tags: []string{"refunds"},
+	}
 	for _, tt := range []struct {
 		name, url string
 		rate      float64

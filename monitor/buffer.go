@@ -14,7 +14,7 @@ const (
 
 var errFull = errors.New("the buffer is full")
 
-// enqueue turns the newest event away when there is no room, which costs the
+// enqueue drops the newest event when there is no room, which costs the
 // application nothing and keeps Flush's counting simple.
 func (c *Client) enqueue(event Event) {
 	size := event.size()
@@ -71,7 +71,7 @@ func (c *Client) sendQueued(ctx context.Context) {
 	}
 }
 
-// nextBatch removes the next batch from the queue. It stays pending until finished.
+// nextBatch removes the next batch from the queue. Its events stay pending until recordDelivery.
 func (c *Client) nextBatch() (batch []Event, size int, overflow bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -41,7 +41,7 @@ type Stats struct {
 	Pending int64
 	// Sent events were acknowledged by the server.
 	Sent int64
-	// Dropped events met a full buffer, a closed client, a refusal or an outage.
+	// Dropped events were lost to a full buffer, a closed client, a refusal or an outage.
 	Dropped int64
 }
 
@@ -61,14 +61,14 @@ type Client struct {
 	stats    Stats
 	finished int64         // events that entered the buffer and are no longer pending
 	progress chan struct{} // closed and replaced when finished grows
-	overflow bool          // the buffer has turned an event away since the last warning
+	overflow bool          // the buffer has dropped an event since the last warning
 	closed   bool
 }
 
 // New starts a client of the server at serverURL, such as
 // "http://127.0.0.1:8470". It sends the share sampleRate, from 0 to 1, of the
 // events. The server samples by the same rule, so the lower of the two rates
-// holds; 1 leaves the choice to the server.
+// applies; 1 leaves the choice to the server.
 //
 // New fails on a wrong argument only: it does not contact the server.
 func New(serverURL string, sampleRate float64, options Options) (*Client, error) {
@@ -121,7 +121,7 @@ func (c *Client) Record(event Event) {
 }
 
 // Flush waits until every event recorded before it is sent or dropped; [Client.Stats]
-// says which. If ctx ends first it returns ctx's error, and sending goes on.
+// says which. If ctx ends first it returns ctx's error, and sending continues.
 func (c *Client) Flush(ctx context.Context) error {
 	if c == nil {
 		return nil

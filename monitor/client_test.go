@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -147,7 +148,7 @@ func TestRetries(t *testing.T) {
 		"Retry-After is capped":        {[]int{429, 202}, "86400", maxRetryDelay, maxRetryDelay, Stats{Sent: 3}},
 		"a wrong token is final":       {[]int{401}, "", 0, 0, Stats{Dropped: 3}},
 		"a redirect is not delivery":   {[]int{302}, "", 0, 0, Stats{Dropped: 3}},
-		"an outage ends in a drop":     {[]int{500, 500, 500, 500, 500, 500, 500, 500, 500}, "", 45 * time.Second, 92 * time.Second, Stats{Dropped: 3}},
+		"an outage ends in a drop":     {slices.Repeat([]int{500}, 9), "", 45 * time.Second, 92 * time.Second, Stats{Dropped: 3}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

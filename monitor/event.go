@@ -19,7 +19,7 @@ type Event struct {
 	Output string
 	// Model names the model that answered. Optional.
 	Model string
-	// Context holds the retrieved passages that the answer should rest on. Optional.
+	// Context holds the retrieved passages that the answer should be based on. Optional.
 	Context []string
 	// Latency is how long the answer took. Zero means unknown.
 	Latency time.Duration
@@ -27,7 +27,7 @@ type Event struct {
 	Tags []string
 	// Time is when the request was answered. Zero means when it is recorded.
 	Time time.Time
-	// Force has the event sent and scored whatever the sample rates are, as
+	// Force sends and scores the event whatever the sample rates are, as
 	// after a user's thumbs-down.
 	Force bool
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	maxAttempts     = 9 // the pauses between them add up to about a minute
+	maxAttempts     = 9 // the delays between them add up to about a minute
 	firstRetryDelay = 500 * time.Millisecond
 	maxRetryDelay   = 30 * time.Second
 	requestTimeout  = 10 * time.Second
@@ -33,7 +33,7 @@ type sender struct {
 	warned time.Time
 }
 
-// httpError is an answer other than success.
+// httpError is a response whose status is not 2xx.
 type httpError struct {
 	status     int
 	retryAfter time.Duration
@@ -60,8 +60,7 @@ func (s *sender) deliver(ctx context.Context, batch []Event) int {
 	if err == nil {
 		return len(batch)
 	}
-	var r *httpError
-	if errors.As(err, &r) && (r.status == http.StatusBadRequest || r.status == http.StatusRequestEntityTooLarge) {
+	if r, ok := errors.AsType[*httpError](err); ok && (r.status == http.StatusBadRequest || r.status == http.StatusRequestEntityTooLarge) {
 		// One bad or huge event must not take its neighbours with it.
 		if half := len(batch) / 2; half > 0 {
 			return s.deliver(ctx, batch[:half]) + s.deliver(ctx, batch[half:])
@@ -83,8 +82,7 @@ func (s *sender) retry(ctx context.Context, body []byte) error {
 		}
 		delay := min(firstRetryDelay<<(attempt-1), maxRetryDelay)
 		delay -= rand.N(delay / 2) //nolint:gosec // Jitter keeps replicas out of step.
-		var r *httpError
-		switch refused := errors.As(err, &r); {
+		switch r, refused := errors.AsType[*httpError](err); {
 		case refused && r.temporary():
 			delay = max(delay, min(r.retryAfter, maxRetryDelay))
 		case refused || closing:
@@ -114,7 +112,7 @@ func (s *sender) post(ctx context.Context, body []byte) error {
 	if s.token != "" {
 		request.Header.Set("Authorization", "Bearer "+s.token)
 	}
-	// A redirect to a sign-in page would otherwise end in 200 and pass for delivery.
+	// A redirect to a sign-in page would otherwise end in 200 and look like a delivery.
 	client := http.Client{Transport: s.transport, CheckRedirect: func(*http.Request, []*http.Request) error {
 		return http.ErrUseLastResponse
 	}}

@@ -20,31 +20,36 @@ import (
 )
 
 const (
-	// exchangeInterval is how often jobs are sent and outcomes collected.
+	// exchangeInterval is how often the coordinator sends jobs and collects outcomes.
 	exchangeInterval = 20 * time.Millisecond
 	casesPerPage     = 500
-	// analyzeThreshold is a number of jobs, sent at once, that changes how the database should fetch them.
+	// analyzeThreshold is how many jobs, sent at once, make it worth calling Queue.Analyze.
 	analyzeThreshold = 100
 )
 
-// CoordinatorOptions is how a Leader waits and what it tells.
+// CoordinatorOptions configures a Coordinator.
 type CoordinatorOptions struct {
 	// CapUSD is the run's cost cap, or nil.
 	CapUSD *float64
 	// Wait is how long the run may be without a worker.
 	Wait time.Duration
-	// Say is told of workers that join, refuse or fall silent.
+	// Say gets a message when a worker joins the run, refuses it or stops responding.
 	Say func(format string, args ...any)
 }
 
-// Coordinator is the runner.Remote of one sitting of a run.
+// Coordinator sends a run's tasks to workers, as its runner.Remote. A resumed run gets a new Coordinator.
 type Coordinator struct {
-	env     runner.Env
+	options CoordinatorOptions
+	store   *store.Store
 	job     *runner.Job
 	queue   *Queue
-	id      string
-	spec    runSpec
-	workers workerTracker
+	// id names the distributed run in the store, its queue and its journal of cases. It is not the run's own id.
+	id string
+
+	// Only heartbeat uses these, and one goroutine at a time calls it.
+	started     bool              // whether any worker has joined yet
+	lastActive  time.Time         // when a worker was last working or preparing; at first, when the run was published
+	lastMessage map[string]string // by worker
 
 	// running ends, with the cause, when no more outcomes will come.
 	running  context.Context
@@ -55,55 +60,51 @@ type Coordinator struct {
 	mu       sync.Mutex
 	lastTask int64
 	unsent   []river.JobArgs
-	waiting  map[int64]chan outcome
-	latest   map[string]outcome // by worker
+	waiting  map[int64]chan outcome // by task
+	latest   map[string]outcome     // by worker
 }
 
-// NewCoordinator prepares to hand a job to workers. On SQLite the error is an problem.Problem.
+// NewCoordinator prepares to distribute a job. On SQLite the error is a problem.Problem.
 func NewCoordinator(ctx context.Context, env runner.Env, job *runner.Job, o CoordinatorOptions) (*Coordinator, error) {
 	q, err := OpenQueue(ctx, env.Store, Handlers{}, DefaultJobTimeout, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err
 	}
 	c := &Coordinator{
-		env: env, job: job, queue: q, id: "run_" + strings.ToLower(rand.Text()),
-		spec:    runSpec{Bundle: job.Suite.Bundle(), Dir: job.Suite.Dir, Models: job.Models, CapUSD: o.CapUSD},
-		waiting: map[int64]chan outcome{}, latest: map[string]outcome{},
+		options: o, store: env.Store, job: job, queue: q, id: "run_" + strings.ToLower(rand.Text()),
+		lastMessage: map[string]string{}, waiting: map[int64]chan outcome{}, latest: map[string]outcome{},
 	}
-	c.workers = workerTracker{CoordinatorOptions: o, store: env.Store, id: c.id, lastMessage: map[string]string{}}
 	c.running, c.stop = context.WithCancelCause(ctx)
 	return c, nil
 }
 
-// Begin offers the run, and returns once a worker has joined.
+// Begin publishes the run, and returns once a worker has joined.
 func (c *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
-	c.spec.Run = x.Run
-	if err := c.publish(ctx); err != nil {
+	if err := c.publish(ctx, x.Run); err != nil {
 		return err
 	}
-	c.workers.lastActive = time.Now()
-	for joined := 0; joined == 0; {
+	c.lastActive = time.Now()
+	for !c.started {
 		if !sleep(ctx, exchangeInterval) {
 			return ctx.Err()
 		}
-		var err error
-		if joined, err = c.workers.heartbeat(ctx); err != nil {
+		if err := c.heartbeat(ctx); err != nil {
 			return err
 		}
 	}
 	c.loop.Go(func() {
 		c.stop(c.exchange(c.running))
-		_ = c.closeRun() // At once, so that Ctrl-C stops the spending. Close reports a failure.
+		_ = c.closeRun() // Now, so that Ctrl-C stops the spending. Close tries again and reports a failure.
 	})
 	return nil
 }
 
-func (c *Coordinator) publish(ctx context.Context) error {
-	st := c.env.Store
-	shares, err := st.Shares(ctx)
+// publish stores what workers need for the run, and notifies them.
+func (c *Coordinator) publish(ctx context.Context, run *eval.Run) error {
+	shares, err := c.store.Shares(ctx)
 	for _, old := range shares {
-		if err == nil && old.RunID == c.spec.Run.ID { // A sitting that was killed.
-			err = deleteDistributedRun(ctx, st, c.queue, old.ID)
+		if err == nil && old.RunID == run.ID { // Left by a process that was killed before --resume.
+			err = deleteDistributedRun(ctx, c.store, c.queue, old.ID)
 		}
 	}
 	if err == nil && c.job.Observes() {
@@ -112,28 +113,29 @@ func (c *Coordinator) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	packed, err := encode(&c.spec)
+	s := c.job.Suite
+	data, err := encode(&runSpec{Run: run, Bundle: s.Bundle(), Dir: s.Dir, Models: c.job.Models, CapUSD: c.options.CapUSD})
 	if err != nil {
 		return err
 	}
-	defer st.NotifyWorkers(ctx)
-	return st.OpenShare(ctx, c.id, c.spec.Run.ID, packed)
+	defer c.store.NotifyWorkers(ctx)
+	return c.store.OpenShare(ctx, c.id, run.ID, data)
 }
 
 func (c *Coordinator) publishCases(ctx context.Context) error {
-	journal, posted := c.env.Store.SharedJournal(c.id), 0
+	journal, count := c.store.SharedJournal(c.id), 0
 	var page []*eval.Case
-	for one, err := range c.job.Selected() {
+	for next, err := range c.job.Selected() {
 		if err != nil {
 			return err
 		}
-		page = append(page, one)
-		if posted++; len(page) < casesPerPage && posted < c.job.Cases {
+		page = append(page, next)
+		if count++; len(page) < casesPerPage && count < c.job.Cases {
 			continue
 		}
-		packed, err := encode(page)
+		data, err := encode(page)
 		if err == nil {
-			err = journal.Put(ctx, fmt.Sprintf("%s%012d", casesPrefix, posted), packed)
+			err = journal.Put(ctx, fmt.Sprintf("%s%012d", casesPrefix, count), data)
 		}
 		if page = nil; err != nil {
 			return err
@@ -144,7 +146,7 @@ func (c *Coordinator) publishCases(ctx context.Context) error {
 
 // Do queues a task and waits for its outcome.
 func (c *Coordinator) Do(ctx context.Context, t runner.Task) (eval.Result, error) {
-	packed, err := encode(&t)
+	data, err := encode(&t)
 	if err != nil {
 		return eval.Result{}, err
 	}
@@ -152,7 +154,7 @@ func (c *Coordinator) Do(ctx context.Context, t runner.Task) (eval.Result, error
 	c.mu.Lock()
 	c.lastTask++
 	c.waiting[c.lastTask] = done
-	c.unsent = append(c.unsent, RunTask{DistributedRun: c.id, Number: c.lastTask, Task: packed})
+	c.unsent = append(c.unsent, RunTask{DistributedRun: c.id, Number: c.lastTask, Task: data})
 	c.mu.Unlock()
 	select {
 	case o := <-done:
@@ -167,17 +169,17 @@ func (c *Coordinator) Do(ctx context.Context, t runner.Task) (eval.Result, error
 	}
 }
 
-// exchange sends jobs and collects outcomes, until ctx ends or the run cannot go on.
+// exchange sends jobs and collects outcomes, until ctx ends or the run must stop.
 func (c *Coordinator) exchange(ctx context.Context) error {
 	var seen []int64
-	for called := time.Now(); ; {
-		err := Retry(ctx, c.sendJobs)
+	for lastHeartbeat := time.Now(); ; {
+		err := Retry(ctx, func() error { return c.sendJobs(ctx) })
 		if err == nil {
 			seen, err = c.collectOutcomes(ctx, seen)
 		}
-		if err == nil && time.Since(called) >= heartbeatInterval {
-			called = time.Now()
-			_, err = c.workers.heartbeat(ctx)
+		if err == nil && time.Since(lastHeartbeat) >= heartbeatInterval {
+			lastHeartbeat = time.Now()
+			err = c.heartbeat(ctx)
 		}
 		if err != nil || !sleep(ctx, exchangeInterval) {
 			return err
@@ -204,13 +206,9 @@ func (c *Coordinator) sendJobs(ctx context.Context) error {
 	return nil
 }
 
-// collectOutcomes delivers the outcomes that are not among those seen last time, and returns their tasks.
+// collectOutcomes delivers new outcomes and returns their task numbers. Pass those as seen next time, to have them deleted.
 func (c *Coordinator) collectOutcomes(ctx context.Context, seen []int64) (tasks []int64, err error) {
-	var rows []store.Outcome
-	err = Retry(ctx, func(ctx context.Context) (err error) {
-		rows, err = c.env.Store.Outcomes(ctx, c.id, seen)
-		return err
-	})
+	rows, err := retryValue(ctx, func() ([]store.Outcome, error) { return c.store.Outcomes(ctx, c.id, seen) })
 	for i := 0; i < len(rows) && err == nil; i++ {
 		var o outcome
 		if err = decode(rows[i].Body, &o); err == nil {
@@ -246,10 +244,10 @@ func (c *Coordinator) Reports() (reports []runner.Report) {
 func (c *Coordinator) closeRun() error {
 	ctx, cancel := context.WithTimeout(context.Background(), heartbeatTimeout)
 	defer cancel()
-	return deleteDistributedRun(ctx, c.env.Store, c.queue, c.id)
+	return deleteDistributedRun(ctx, c.store, c.queue, c.id)
 }
 
-// Close takes the run back from the workers. If that fails they leave it on their own.
+// Close deletes the distributed run, which stops its workers. If that fails, they stop once they miss its heartbeats.
 func (c *Coordinator) Close() error {
 	c.stop(nil)
 	c.loop.Wait()

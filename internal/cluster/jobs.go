@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/interrupt"
 )
 
-// ScoreEvent asks for one stored production event to be scored.
+// ScoreEvent is the job of scoring one stored production event.
 type ScoreEvent struct {
 	EventID int64 `json:"event_id"`
 }
@@ -16,7 +16,7 @@ type ScoreEvent struct {
 // Kind names the job in the database.
 func (ScoreEvent) Kind() string { return "score_event" }
 
-// RunTask asks for one sample of a distributed run.
+// RunTask is the job of producing one sample of a distributed run.
 type RunTask struct {
 	DistributedRun string `json:"share"`
 	Number         int64  `json:"number"`
@@ -27,9 +27,8 @@ type RunTask struct {
 // Kind names the job in the database.
 func (RunTask) Kind() string { return "run_task" }
 
-// Handlers do the jobs. One may be nil in a process that takes from no queue
-// with such jobs. A job whose handler fails, or whose process dies, is tried
-// again, so a handler must be safe to repeat.
+// Handlers do the jobs. A handler may be nil if the process subscribes to no queue with such jobs. A job is retried
+// if its handler fails or its process dies, so a handler must be safe to repeat.
 type Handlers struct {
 	ScoreEvent func(context.Context, ScoreEvent) error
 	RunTask    func(context.Context, RunTask) error

@@ -1,13 +1,14 @@
-// Package cluster spreads a run over workers, through a PostgreSQL store.
+// Package cluster spreads work over several machines, through a PostgreSQL store. It has three parts.
 //
-// The process that starts the run stays its Leader: it reads the dataset, keeps
-// the results in order and gates them. It opens a share, which holds the suite,
-// and makes each sample a job on that share's own queue. A worker's Crew joins
-// every share that it is able and allowed to, and returns each job's outcome.
-// Replies go in the run's journal as they arrive, so a job is safe to repeat.
+// A Queue is a job queue on River. It carries the tasks of distributed runs, and production events to score.
 //
-// Both sides say every second that they are alive. Workers leave a share whose
-// leader has gone silent, and a leader stops when no worker is left.
+// In a distributed run, the process that starts the run is its Coordinator: it reads the dataset, keeps the results in
+// order and gates them. It publishes the suite in the store, and makes each sample a job on the run's own queue. Each
+// Worker joins every run that it is able and allowed to, and stores each job's outcome. Replies go in the run's journal
+// as they arrive, so a job is safe to repeat. Both sides send a heartbeat every second. Workers leave a run whose
+// coordinator has stopped sending them, and a coordinator stops when no worker is left.
+//
+// Account, Cache and Limiter let processes share a budget, a cache and a rate limit, and survive a restart of the database.
 package cluster
 
 import (
@@ -16,7 +17,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm/pipeline"
@@ -27,35 +27,27 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-const (
-	heartbeatInterval = time.Second
-	// heartbeatTimeout is the silence after which either side is taken to have gone.
-	heartbeatTimeout = 15 * time.Second
-	// deleteAfter is the silence after which a share is deleted.
-	deleteAfter = time.Hour
-	// casesPrefix starts the keys of the share's own journal, which holds pages
-	// of cases for the metrics that look over the dataset first.
-	casesPrefix = "cases:"
-)
+// casesPrefix starts the keys in a distributed run's journal of cases, for metrics that read the whole dataset first.
+const casesPrefix = "cases:"
 
-// runSpec is what a worker needs to help with a run.
+// runSpec is what a worker needs to join a run.
 type runSpec struct {
 	Run    *eval.Run
 	Bundle suite.Bundle
-	// Dir is the suite's folder on the leader's machine.
+	// Dir is the suite's folder on the coordinator's machine.
 	Dir    string
 	Models []string
-	// CapUSD is the run's cap, or nil. Every worker reserves its calls in the run's own account.
+	// CapUSD is the run's cost cap, or nil. Every worker reserves its calls in the run's own account.
 	CapUSD *float64
 }
 
-// workerStatus is a worker's answer to an offer. It is still preparing while it has neither joined nor refused.
+// workerStatus is what a worker's heartbeat says. A worker that has neither joined nor refused is still preparing.
 type workerStatus struct {
 	Joined  bool
 	Refusal *remoteError
 }
 
-// outcome is a task's result, or the fault that ends the pass.
+// outcome is a task's result, or an error that stops the run.
 type outcome struct {
 	Result eval.Result
 	Fatal  *remoteError `json:"Halt"`
@@ -65,7 +57,7 @@ type outcome struct {
 	Serial int64
 }
 
-// remoteError is an error that keeps, on its way to the leader, what decides the exit code.
+// remoteError is an error that a worker sends to the coordinator. It keeps what decides the exit code.
 type remoteError struct {
 	Message  string
 	Problems problem.List
@@ -77,35 +69,35 @@ func newRemoteError(err error) *remoteError {
 	return &remoteError{Message: err.Error(), Problems: problems, CostCap: errors.Is(err, pipeline.ErrCostCap)}
 }
 
-func (f *remoteError) Error() string { return f.Message }
+func (e *remoteError) Error() string { return e.Message }
 
-func (f *remoteError) Unwrap() error {
-	if f.CostCap {
+func (e *remoteError) Unwrap() error {
+	if e.CostCap {
 		return pipeline.ErrCostCap
 	}
-	return f.Problems.Err()
+	return e.Problems.Err()
 }
 
-// onWorker returns the fault with the name of the worker that met it, unless any would have.
-func (f *remoteError) onWorker(worker string) *remoteError {
-	if f.CostCap {
-		return f
+// onWorker adds the worker's name to the error, except to the cost cap's, which is the same on every worker.
+func (e *remoteError) onWorker(worker string) *remoteError {
+	if e.CostCap {
+		return e
 	}
-	place := "on worker " + worker + ": "
-	named := &remoteError{Message: place + f.Message, Problems: slices.Clone(f.Problems)}
+	prefix := "on worker " + worker + ": "
+	named := &remoteError{Message: prefix + e.Message, Problems: slices.Clone(e.Problems)}
 	for i := range named.Problems {
-		named.Problems[i].Cause = place + named.Problems[i].Cause
+		named.Problems[i].Cause = prefix + named.Problems[i].Cause
 	}
 	return named
 }
 
-// deleteDistributedRun deletes a share, which stops its workers, and its jobs.
-func deleteDistributedRun(ctx context.Context, st *store.Store, q *Queue, share string) error {
-	if err := q.Clear(ctx, share); err != nil {
+// deleteDistributedRun deletes a distributed run and its jobs, which stops its workers.
+func deleteDistributedRun(ctx context.Context, st *store.Store, q *Queue, id string) error {
+	if err := q.Clear(ctx, id); err != nil {
 		return err
 	}
 	defer st.NotifyWorkers(ctx)
-	return st.CloseShare(ctx, share)
+	return st.CloseShare(ctx, id)
 }
 
 // encode and decode keep text and numbers as a run file does.

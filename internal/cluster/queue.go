@@ -16,22 +16,22 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// DefaultJobTimeout is how long a job may run. A dead worker's jobs are handed
-// on within a minute after that, where River alone would wait an hour.
+// DefaultJobTimeout is how long a job may run. Other workers take over a dead worker's jobs
+// within a minute after that. River's default is to wait an hour.
 const DefaultJobTimeout = 2 * time.Minute
 
 const (
 	maxRetryDelay = 30 * time.Second
-	// maxJobAttempts outlasts a day of failures at the longest retry.
+	// maxJobAttempts is enough for a day of failures at maxRetryDelay.
 	maxJobAttempts = 5000
-	// ShutdownGrace is how long running jobs get to finish when the process stops.
+	// ShutdownGrace is how long running jobs and requests get to finish after SIGTERM. Ctrl-C leaves them less.
 	ShutdownGrace = 8 * time.Second
 )
 
 // WorkTimeout is the part of a job's time limit that its work may use. The last tenth is for storing the result.
 func WorkTimeout(jobTimeout time.Duration) time.Duration { return jobTimeout * 9 / 10 }
 
-// Queue is one process's client. It can insert jobs at once, and works them after Start.
+// Queue is one process's client of the job queue. It can always insert jobs, and runs them only after Start.
 type Queue struct {
 	client *river.Client[*sql.Tx]
 	db     *sql.DB
@@ -86,8 +86,8 @@ func (q *Queue) Insert(ctx context.Context, tx *sql.Tx, name string, jobs ...riv
 	return err
 }
 
-// Analyze tells PostgreSQL of a burst of jobs. Until its own next look, up to a
-// minute later, it plans for an empty queue and reads every job at each fetch.
+// Analyze updates PostgreSQL's statistics after a burst of jobs. Autovacuum may take a minute to do so, and until
+// then PostgreSQL plans for an empty queue and reads every job at each fetch.
 func (q *Queue) Analyze(ctx context.Context) error {
 	_, err := q.db.ExecContext(ctx, `ANALYZE (SKIP_LOCKED) river_job (id, queue, state)`)
 	return err
@@ -98,25 +98,25 @@ func (q *Queue) Analyze(ctx context.Context) error {
 func (q *Queue) Subscribe(name string, concurrency int, pollInterval time.Duration) error {
 	config := river.QueueConfig{MaxWorkers: min(concurrency, river.QueueNumWorkersMax), FetchPollInterval: pollInterval}
 	err := q.client.Queues().Add(name, config)
-	if err != nil { // River keeps a queue that failed to start, and would refuse the next try.
+	if err != nil { // River keeps a queue that failed to start, and would refuse the next Subscribe.
 		_ = q.Unsubscribe(context.Background(), name)
 	}
 	return err
 }
 
-// Unsubscribe undoes Take, and returns when the queue's running jobs have finished.
+// Unsubscribe undoes Subscribe, and returns when the queue's running jobs have finished.
 func (q *Queue) Unsubscribe(ctx context.Context, name string) error {
 	return q.client.Queues().Remove(ctx, name)
 }
 
-// Clear deletes every job of a named queue. River's own call spares the running
-// ones, which would then wait for ever to be tried again.
+// Clear deletes every job of a named queue. River's own delete skips the running
+// ones, which would then wait for ever for a retry.
 func (q *Queue) Clear(ctx context.Context, name string) error {
 	_, err := q.db.ExecContext(ctx, `DELETE FROM river_job WHERE queue = $1`, name)
 	return err
 }
 
-// Start works the taken queues, and shares in rescuing jobs, until ctx ends.
+// Start runs the jobs of subscribed queues, and helps to rescue dead workers' jobs, until ctx ends.
 func (q *Queue) Start(ctx context.Context) error { return q.client.Start(ctx) }
 
 // Wait returns once the ctx of Start has ended and running jobs have finished or been put back.
@@ -129,7 +129,7 @@ func (linearBackoff) NextRetry(job *rivertype.JobRow) time.Time {
 	return time.Now().Add(min(time.Duration(job.Attempt)*time.Second, maxRetryDelay))
 }
 
-// warningsOnly keeps River's routine chatter out of the log.
+// warningsOnly keeps River's routine messages out of the log.
 type warningsOnly struct{ slog.Handler }
 
 func (w warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {

@@ -6,27 +6,69 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/store"
 )
 
-// retryTimeout is how long Persist goes on trying.
 const retryTimeout = 30 * time.Second
 
-// ErrStoreDown is wrapped by the error of an operation that Persist gave up on.
+// ErrStoreDown is wrapped by the error of an operation that Retry gave up on.
 var ErrStoreDown = errors.New("the store is not answering")
 
-// Retry repeats a store operation until it works, ctx ends or half a minute has passed.
-func Retry(ctx context.Context, operation func(context.Context) error) error {
-	giveUp := time.Now().Add(retryTimeout)
+// Retry repeats a store operation until it succeeds, ctx ends or 30 seconds have passed, so that work survives a
+// restart of the database. The types below give the call pipeline the store's shared state, with Retry around each method.
+func Retry(ctx context.Context, operation func() error) error {
+	deadline := time.Now().Add(retryTimeout)
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, time.Second) {
-		err := operation(ctx)
+		err := operation()
 		if err == nil {
 			return nil
 		}
-		if time.Now().After(giveUp) || !sleep(ctx, wait) {
+		if time.Now().After(deadline) || !sleep(ctx, wait) {
 			return fmt.Errorf("%w: %w", ErrStoreDown, err)
 		}
 	}
+}
+
+// retryValue is Retry for an operation that returns a value.
+func retryValue[T any](ctx context.Context, operation func() (T, error)) (value T, err error) {
+	err = Retry(ctx, func() (err error) {
+		value, err = operation()
+		return err
+	})
+	return value, err
+}
+
+// retryGet is Retry for a look-up by key.
+func retryGet(ctx context.Context, get func(context.Context, string) ([]byte, bool, error), key string) (v []byte, found bool, err error) {
+	err = Retry(ctx, func() (err error) {
+		v, found, err = get(ctx, key)
+		return err
+	})
+	return v, found, err
+}
+
+// Account is the store's record of what is spent and reserved.
+type Account struct{ *store.Account }
+
+// Reserve commits a reservation, unless it could exceed the cost cap.
+func (a Account) Reserve(ctx context.Context, r eval.Reservation, capUSD *float64) (reserved bool, err error) {
+	return retryValue(ctx, func() (bool, error) { return a.Account.Reserve(ctx, r, capUSD) })
+}
+
+// Pay replaces a reservation with what its calls cost.
+func (a Account) Pay(ctx context.Context, r eval.Reservation, usd float64) error {
+	return Retry(ctx, func() error { return a.Account.Pay(ctx, r, usd) })
+}
+
+// Lose records that the cost of some calls will never be known.
+func (a Account) Lose(ctx context.Context, r eval.Reservation) error {
+	return Retry(ctx, func() error { return a.Account.Lose(ctx, r) })
+}
+
+// Balance returns what counts against the cost cap.
+func (a Account) Balance(ctx context.Context, at time.Time) (eval.Balance, error) {
+	return retryValue(ctx, func() (eval.Balance, error) { return a.Account.Balance(ctx, at) })
 }
 
 // Cache is the store's cache, with Prefix before each key.
@@ -35,54 +77,39 @@ type Cache struct {
 	Prefix string
 }
 
-// Get looks a reply up.
+// Get returns a cached reply.
 func (c Cache) Get(ctx context.Context, key string) (value []byte, found bool, err error) {
-	err = Retry(ctx, func(ctx context.Context) (err error) {
-		value, found, err = c.Store.Cache().Get(ctx, c.Prefix+key)
-		return err
-	})
-	return value, found, err
+	return retryGet(ctx, c.Store.Cache().Get, c.Prefix+key)
 }
 
-// Put keeps a reply.
+// Put caches a reply.
 func (c Cache) Put(ctx context.Context, key, model string, value []byte) error {
-	return Retry(ctx, func(ctx context.Context) error { return c.Store.Cache().Put(ctx, c.Prefix+key, model, value) })
+	return Retry(ctx, func() error { return c.Store.Cache().Put(ctx, c.Prefix+key, model, value) })
 }
 
-// Limiter is the store's rate limit.
+// Limiter is the rate limit that all processes on a store share.
 type Limiter struct{ Store *store.Store }
 
-// Wait returns when it is the caller's turn.
+// Wait returns when the rate limit allows another call.
 func (l Limiter) Wait(ctx context.Context, key string, perMinute float64) error {
-	err := Retry(ctx, func(ctx context.Context) error { return l.Store.Limiter().Wait(ctx, key, perMinute) })
-	if ctx.Err() != nil { // A long queue for a turn is no fault of the store.
+	err := Retry(ctx, func() error { return l.Store.Limiter().Wait(ctx, key, perMinute) })
+	if ctx.Err() != nil { // A timeout while waiting does not mean that the store is down.
 		return ctx.Err()
 	}
 	return err
 }
 
-// Journal is a run's journal.
-type Journal struct{ *store.SharedJournal }
+// runJournal is a run's journal, which all its workers share.
+type runJournal struct{ *store.SharedJournal }
 
-// Get returns the value last put under key by any process.
-func (j Journal) Get(ctx context.Context, key string) (value []byte, found bool, err error) {
-	err = Retry(ctx, func(ctx context.Context) (err error) {
-		value, found, err = j.SharedJournal.Get(ctx, key)
-		return err
-	})
-	return value, found, err
+func (j runJournal) Get(ctx context.Context, key string) (value []byte, found bool, err error) {
+	return retryGet(ctx, j.SharedJournal.Get, key)
 }
 
-// Put commits a value.
-func (j Journal) Put(ctx context.Context, key string, value []byte) error {
-	return Retry(ctx, func(ctx context.Context) error { return j.SharedJournal.Put(ctx, key, value) })
+func (j runJournal) Put(ctx context.Context, key string, value []byte) error {
+	return Retry(ctx, func() error { return j.SharedJournal.Put(ctx, key, value) })
 }
 
-// Add commits a value unless its key has another, and reports whether it did.
-func (j Journal) Add(ctx context.Context, key string, value []byte) (added bool, err error) {
-	err = Retry(ctx, func(ctx context.Context) (err error) {
-		added, err = j.SharedJournal.Add(ctx, key, value)
-		return err
-	})
-	return added, err
+func (j runJournal) Add(ctx context.Context, key string, value []byte) (added bool, err error) {
+	return retryValue(ctx, func() (bool, error) { return j.SharedJournal.Add(ctx, key, value) })
 }

@@ -27,94 +27,86 @@ var ErrCodeNotAllowed error = problem.Problem{
 	Fix:   "start the worker with --allow-code, if you trust everyone who can write to the store",
 }
 
-// runSession is one worker's part in one share.
+// runSession is one worker's part in one distributed run.
 type runSession struct {
 	worker   *Worker
-	id, name string
-	active   context.Context
-	leave    context.CancelFunc
+	id, name string // of the distributed run, and of the worker
+	// active ends when the worker leaves the run.
+	active context.Context
+	leave  context.CancelFunc
 
 	suite *suite.Suite
 	tasks *runner.Helper
 
-	status atomic.Pointer[workerStatus]
-	// heartbeatMu keeps an older standing from being stored after a newer one.
-	heartbeatMu sync.Mutex
-	serial      atomic.Int64
-	// fatal is the first fault that ended the pass. Every later task gets it with no call.
+	// statusMu is held while status is stored, so that an older one cannot overwrite a newer one.
+	statusMu sync.Mutex
+	status   workerStatus
+	serial   atomic.Int64
+	// fatal is the first error that stopped the run. Every later task fails with it, and calls no model.
 	fatal atomic.Pointer[remoteError]
 }
 
-// run helps with the share, or says why not, until it is left. After an error the share can be tried again.
+// run joins or refuses the distributed run, and returns when the worker leaves it. After an error the worker may join again.
 func (s *runSession) run() error {
-	c, ctx := s.worker, s.active
-	beating, stop := context.WithCancel(ctx)
-	var heart sync.WaitGroup
-	defer heart.Wait()
+	w, ctx := s.worker, s.active
+	alive, stop := context.WithCancel(ctx)
+	var heartbeats sync.WaitGroup
+	defer heartbeats.Wait()
 	defer stop()
-	s.status.Store(new(workerStatus))
-	heart.Go(func() {
-		for s.heartbeat(beating); sleep(beating, heartbeatInterval); {
-			s.heartbeat(beating)
+	heartbeats.Go(func() {
+		for s.heartbeat(alive, nil); sleep(alive, heartbeatInterval); {
+			s.heartbeat(alive, nil)
 		}
 	})
 	defer s.close()
-	var o runSpec
-	packed, err := c.Env.Store.ShareOffer(ctx, s.id)
+	var spec runSpec
+	data, err := w.Env.Store.ShareOffer(ctx, s.id)
 	if err != nil {
 		return err
 	}
-	if err = decode(packed, &o); err == nil {
-		err = s.prepare(ctx, &o)
+	if err = decode(data, &spec); err == nil {
+		err = s.prepare(ctx, &spec)
 	}
 	if ctx.Err() != nil || errors.Is(err, ErrStoreDown) {
 		return err
 	}
 	if err != nil {
-		c.Log.Error("leaving a run to other workers", "cause", err)
-		s.status.Store(&workerStatus{Refusal: newRemoteError(err)})
-		s.heartbeat(ctx)
+		w.Log.Error("leaving a run to other workers", "cause", err)
+		s.heartbeat(ctx, &workerStatus{Refusal: newRemoteError(err)})
 		<-ctx.Done()
 		return nil
 	}
-	if err := c.queue.Subscribe(s.id, s.tasks.AtOnce(), taskPollInterval); err != nil {
+	if err := w.queue.Subscribe(s.id, s.tasks.AtOnce(), taskPollInterval); err != nil {
 		return err
 	}
-	s.status.Store(&workerStatus{Joined: true})
-	s.heartbeat(ctx)
-	c.Log.Info("helping with a run", "suite", o.Run.Suite, "run", o.Run.ID, "at_once", s.tasks.AtOnce())
+	s.heartbeat(ctx, &workerStatus{Joined: true})
+	w.Log.Info("joined a run", "suite", spec.Run.Suite, "run", spec.Run.ID, "at_once", s.tasks.AtOnce())
 	<-ctx.Done()
-	err = c.queue.Unsubscribe(context.WithoutCancel(ctx), s.id)
-	c.Log.Info("left a run", "run", o.Run.ID, "samples", s.serial.Load())
+	err = w.queue.Unsubscribe(context.WithoutCancel(ctx), s.id)
+	w.Log.Info("left a run", "run", spec.Run.ID, "samples", s.serial.Load())
 	return err
 }
 
-// heartbeat tells the leader how the worker stands. A beat that fails is made up for by the next.
-func (s *runSession) heartbeat(ctx context.Context) {
-	s.heartbeatMu.Lock()
-	defer s.heartbeatMu.Unlock()
-	if state, err := encode(s.status.Load()); err == nil {
-		_ = s.worker.Env.Store.SaveShareWorker(ctx, s.id, s.name, state)
-	}
-}
-
-// prepare builds the suite and finds what would fail every task. It starts no program unless that is allowed.
-func (s *runSession) prepare(ctx context.Context, o *runSpec) (err error) {
+// prepare builds the suite and checks for what would fail every task. It starts no program unless that is allowed.
+func (s *runSession) prepare(ctx context.Context, spec *runSpec) (err error) {
 	env := s.worker.Env
-	if o.Run.Version != env.Version {
-		return problem.Problem{Cause: fmt.Sprintf("its assay is %s, and the run's is %s", env.Version, o.Run.Version), Fix: "install the same version on every machine"}
+	if spec.Run.Version != env.Version {
+		return problem.Problem{
+			Cause: fmt.Sprintf("the worker has assay %s, but the run was started with assay %s", env.Version, spec.Run.Version),
+			Fix:   "install the same version on every machine",
+		}
 	}
-	// Programs are not in the bundle. A machine that lacks the leader's folder has them under its own working folder.
-	if _, err := os.Stat(o.Dir); err == nil {
-		o.Bundle.Path = filepath.Join(o.Dir, filepath.Base(o.Bundle.Path))
+	// Programs are not in the bundle. They are found in the coordinator's folder if it exists here, or else in the working folder.
+	if _, err := os.Stat(spec.Dir); err == nil {
+		spec.Bundle.Path = filepath.Join(spec.Dir, filepath.Base(spec.Bundle.Path))
 	}
-	if s.suite, err = suite.FromBundle(o.Bundle, nil); err != nil {
+	if s.suite, err = suite.FromBundle(spec.Bundle, nil); err != nil {
 		return err
 	}
-	s.tasks, err = runner.NewHelper(s.suite, o.Run, pipeline.Config{
+	s.tasks, err = runner.NewHelper(s.suite, spec.Run, pipeline.Config{
 		Models: s.suite.Models, Dial: env.Dial, Concurrency: s.suite.MaxConcurrency,
-		MaxCostUSD: o.CapUSD, Account: Account{Account: env.Store.Account(o.Run.ID, "")},
-		Journal: pipeline.Guest(Journal{SharedJournal: env.Store.SharedJournal(o.Run.ID)}),
+		MaxCostUSD: spec.CapUSD, Account: Account{env.Store.Account(spec.Run.ID, "")},
+		Journal: pipeline.Guest(runJournal{env.Store.SharedJournal(spec.Run.ID)}),
 		Cache:   Cache{Store: env.Store}, CacheMode: s.suite.Cache, Limiter: Limiter{Store: env.Store},
 	})
 	if err == nil {
@@ -124,15 +116,15 @@ func (s *runSession) prepare(ctx context.Context, o *runSpec) (err error) {
 		err = s.checkCodeAllowed()
 	}
 	if err == nil {
-		err = s.tasks.Preflight(ctx, o.Models)
+		err = s.tasks.Preflight(ctx, spec.Models)
 	}
 	return err
 }
 
 func (s *runSession) observeCases(ctx context.Context) error {
-	err := s.worker.Env.Store.SharedJournal(s.id).Each(ctx, casesPrefix, func(_ string, packed []byte) error {
+	err := s.worker.Env.Store.SharedJournal(s.id).Each(ctx, casesPrefix, func(_ string, data []byte) error {
 		var page []*eval.Case
-		err := decode(packed, &page)
+		err := decode(data, &page)
 		for _, c := range page {
 			s.tasks.Observe(c)
 		}
@@ -160,11 +152,11 @@ func (s *runSession) close() {
 		err = errors.Join(err, s.suite.Close())
 	}
 	if err != nil {
-		s.worker.Log.Warn("could not end a run's programs", "cause", err)
+		s.worker.Log.Warn("could not stop the programs that a run started", "cause", err)
 	}
 }
 
-// handle does a task and returns its outcome to the leader. After an error the queue tries the task again.
+// handle does a task and returns its outcome to the coordinator. After an error the queue retries the task.
 func (s *runSession) handle(ctx context.Context, job RunTask) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -186,29 +178,30 @@ func (s *runSession) handle(ctx context.Context, job RunTask) error {
 	if err != nil {
 		return err
 	}
-	return Retry(context.WithoutCancel(ctx), func(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	return Retry(ctx, func() error {
 		return s.worker.Env.Store.SaveOutcome(ctx, s.id, store.Outcome{Task: job.Number, Body: body})
 	})
 }
 
-func (s *runSession) runTask(ctx context.Context, packed []byte) (runTask eval.Result, err error) {
+func (s *runSession) runTask(ctx context.Context, data []byte) (result eval.Result, err error) {
 	var t runner.Task
-	if err = decode(packed, &t); err == nil {
+	if err = decode(data, &t); err == nil {
 		err = s.checkCodeAllowed(t.Case)
 	}
 	if err != nil {
-		return runTask, err
+		return result, err
 	}
 	t.Case.LoadFrom(ctx, s.worker.Env.Store.Attachment)
 	limited, cancel := context.WithTimeout(ctx, s.worker.Timeout)
 	defer cancel()
-	runTask, err = s.tasks.Do(limited, t)
+	result, err = s.tasks.Do(limited, t)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil && !errors.Is(err, ErrStoreDown) {
 		if t.Old != nil {
 			t.Draw = t.Old.Draw
 		}
-		runTask, err = eval.NewResult(&eval.Sample{Case: t.Case, Draw: t.Draw}), nil
-		runTask.Error = fmt.Sprintf("the sample took longer than %s: raise the workers' --job-timeout", s.worker.Timeout)
+		result, err = eval.NewResult(&eval.Sample{Case: t.Case, Draw: t.Draw}), nil
+		result.Error = fmt.Sprintf("the sample took longer than %s: raise the workers' --job-timeout", s.worker.Timeout)
 	}
-	return runTask, err
+	return result, err
 }

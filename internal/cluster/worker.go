@@ -29,7 +29,7 @@ type Worker struct {
 	running  sync.WaitGroup
 }
 
-// workerName tells this process from the other workers.
+// workerName distinguishes this process from the other workers.
 func workerName() string {
 	host, _ := os.Hostname() // The process id alone will do.
 	return fmt.Sprintf("%s:%d", host, os.Getpid())
@@ -50,42 +50,42 @@ func (w *Worker) Run(ctx context.Context, queue *Queue, wake <-chan struct{}) {
 // syncSessions joins the runs that have opened, and leaves those that have closed or whose coordinator has stopped
 // sending heartbeats. It returns when to call it again.
 func (w *Worker) syncSessions(ctx context.Context) (time.Duration, error) {
-	shares, err := w.Env.Store.Shares(ctx)
+	runs, err := w.Env.Store.Shares(ctx)
 	if err != nil {
 		return heartbeatInterval, err
 	}
 	for id, s := range w.sessions.Range {
-		if !slices.ContainsFunc(shares, func(sh store.Share) bool { return sh.ID == id && sh.Silence <= heartbeatTimeout }) {
+		if !slices.ContainsFunc(runs, func(r store.Share) bool { return r.ID == id && r.Silence <= heartbeatTimeout }) {
 			s.(*runSession).leave()
 		}
 	}
-	for _, share := range shares {
-		if share.Silence > deleteAfter {
-			err = errors.Join(err, deleteDistributedRun(ctx, w.Env.Store, w.queue, share.ID))
+	for _, run := range runs {
+		if run.Silence > deleteAfter {
+			err = errors.Join(err, deleteDistributedRun(ctx, w.Env.Store, w.queue, run.ID))
 		}
-		if _, joined := w.sessions.Load(share.ID); joined || share.Silence > heartbeatTimeout {
+		if _, joined := w.sessions.Load(run.ID); joined || run.Silence > heartbeatTimeout {
 			continue
 		}
-		s := &runSession{worker: w, id: share.ID, name: workerName()}
-		// The seat outlasts ctx, so that a worker that is told to stop can finish what it holds.
+		s := &runSession{worker: w, id: run.ID, name: workerName()}
+		// The session outlasts ctx, so that a worker that is told to stop can finish the tasks that it has started.
 		s.active, s.leave = context.WithCancel(context.WithoutCancel(ctx))
-		w.sessions.Store(share.ID, s)
+		w.sessions.Store(run.ID, s)
 		w.running.Go(func() {
-			defer w.sessions.Delete(share.ID)
+			defer w.sessions.Delete(run.ID)
 			if err := s.run(); err != nil && s.active.Err() == nil {
-				w.Log.Warn("will try again", "run", share.RunID, "cause", err)
+				w.Log.Warn("will try again", "run", run.RunID, "cause", err)
 				sleep(s.active, heartbeatInterval)
 			}
 			s.leave()
 		})
 	}
-	if len(shares) == 0 {
+	if len(runs) == 0 {
 		return IdlePollInterval, nil
 	}
 	return heartbeatInterval, err // No notification announces a missed heartbeat.
 }
 
-// RunTask is the queue's handler of a task.
+// RunTask is the queue's handler for tasks.
 func (w *Worker) RunTask(ctx context.Context, job RunTask) error {
 	s, joined := w.sessions.Load(job.DistributedRun)
 	if !joined {

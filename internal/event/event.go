@@ -13,7 +13,7 @@ import (
 // Event is one request that an application answered.
 type Event struct {
 	RequestID string `json:"request_id"`
-	// Time is when the request was answered; zero, until it is stored, if the sender did not say.
+	// Time is when the request was answered; if the sender did not say, it is zero until the event is stored.
 	Time time.Time `json:"time"`
 	// Input is a JSON value, as in a case: usually text, or a list of chat messages.
 	Input     any             `json:"input"`
@@ -30,7 +30,7 @@ type Event struct {
 	// Tokens is InputTokens plus OutputTokens.
 	Tokens  int      `json:"tokens,omitzero"`
 	CostUSD *float64 `json:"cost_usd,omitempty"`
-	// Force has the event sampled at any rate.
+	// Force puts the event in the sample whatever the sample rate is.
 	Force bool `json:"force,omitzero"`
 	// Fields holds the event's other keys, which reach metrics as a case's own fields do.
 	Fields map[string]any `json:"fields,omitempty"`
@@ -43,7 +43,7 @@ func (e *Event) OnlyCallsTools() bool {
 	return answer == "" && len(e.ToolCalls) > 0
 }
 
-// CaseFields returns the question that the event put, as a new dataset row.
+// CaseFields returns the event's input, context, tags and other fields as a new dataset row.
 func (e *Event) CaseFields() map[string]any {
 	fields := map[string]any{"input": caseInput(e.Input)}
 	maps.Copy(fields, e.Fields)
@@ -59,7 +59,7 @@ func (e *Event) CaseFields() map[string]any {
 	return fields
 }
 
-// Sample returns the event as metrics take it. The error is an problem.List.
+// Sample returns the event as metrics take it. The error is a problem.List.
 func (e *Event) Sample() (*eval.Sample, error) {
 	fields := e.CaseFields()
 	fields["id"] = e.RequestID

@@ -21,10 +21,13 @@ func asJSON(t *testing.T, value any) string {
 }
 
 func TestEveryFormGivesTheSameEvents(t *testing.T) {
-	const a = `{"request_id": 9007199254740993, "input": "안녕", "output": "", "time": "2026-03-02T21:00:00+0900", "city": "Seoul", "checks": ["x"], " Checks": ["x"], "TEST": "x", "difficulty": 3}`
-	const b = `{"request_id": "b", "input": [{"role": "user", "content": "hi"}], "output": {"n": 1.0}, "time": 1772452800.5, "context": "c", "input_tokens": "3", "output_tokens": 4}`
+	const a = `{"request_id": 9007199254740993, "input": "안녕", "output": "", "time": "2026-03-02T21:00:00+0900", ` +
+		`"city": "Seoul", "checks": ["x"], " Checks": ["x"], "TEST": "x", "difficulty": 3}`
+	const b = `{"request_id": "b", "input": [{"role": "user", "content": "hi"}], "output": {"n": 1.0}, ` +
+		`"time": 1772452800.5, "context": "c", "input_tokens": "3", "output_tokens": 4}`
 	const want = `[{"request_id":"9007199254740993","time":"2026-03-02T12:00:00Z","input":"안녕","output":"","fields":{"city":"Seoul"}},` +
-		`{"request_id":"b","time":"2026-03-02T12:00:00.5Z","input":[{"content":"hi","role":"user"}],"output":"{\"n\":1.0}","context":["c"],"input_tokens":3,"output_tokens":4,"tokens":7}]`
+		`{"request_id":"b","time":"2026-03-02T12:00:00.5Z","input":[{"content":"hi","role":"user"}],` +
+		`"output":"{\"n\":1.0}","context":["c"],"input_tokens":3,"output_tokens":4,"tokens":7}]`
 	for name, body := range map[string]string{
 		"array":                     " [" + a + ",\n" + b + "]\n",
 		"JSON Lines":                a + "\n" + b + "\n",
@@ -37,10 +40,13 @@ func TestEveryFormGivesTheSameEvents(t *testing.T) {
 }
 
 func TestAConversationThatNoModelWouldTakeIsScoredAsATranscript(t *testing.T) {
-	for input, want := range map[string]string{
-		`[{"role": "user", "content": [{"type": "text", "text": "What is this?"}, {"type": "image_url", "image_url": {"url": "data:AAAA"}}]}]`: "user: What is this?\n[image_url]",
-		`[{"role": "assistant", "tool_calls": [{"name": "f"}]}, {"role": "tool", "content": "7"}]`:                                             "assistant: [{\"name\":\"f\"}]\n\ntool: 7",
-		`["first", {"role": "critic", "content": "no"}]`:                                                                                       "user: first\n\ncritic: no",
+	const image = `{"type": "image_url", "image_url": {"url": "data:AAAA"}}`
+	for want, input := range map[string]string{
+		"user: What is this?\n[image_url]": `[{"role": "user", "content": [{"type": "text", "text": "What is this?"}, ` +
+			image + `]}]`,
+		"assistant: [{\"name\":\"f\"}]\n\ntool: 7": `[{"role": "assistant", "tool_calls": [{"name": "f"}]}, ` +
+			`{"role": "tool", "content": "7"}]`,
+		"user: first\n\ncritic: no": `["first", {"role": "critic", "content": "no"}]`,
 	} {
 		events, err := read(`{"request_id": "a", "output": "o", "input": ` + input + "}")
 		if err != nil {
@@ -91,7 +97,8 @@ func TestRedactionReachesEveryField(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.Redact(events[0])
-	if got := asJSON(t, events[0]); strings.Contains(got, "1234") || strings.Contains(got, "5678") || events[0].Output != "call [redacted] now" {
+	got := asJSON(t, events[0])
+	if strings.Contains(got, "1234") || strings.Contains(got, "5678") || events[0].Output != "call [redacted] now" {
 		t.Errorf("after redaction: %s", got)
 	}
 	if _, err := NewRedactor([]string{`(?<=x)y`, `\d*`}); err == nil || strings.Count(err.Error(), "fix:") != 2 {

@@ -18,7 +18,7 @@ import (
 // MaxIDBytes is the longest request id.
 const MaxIDBytes = 512
 
-// FromFields makes an event of a JSON object, which it takes over. Numbers are json.Number.
+// FromFields makes an event of a JSON object, which it modifies and keeps. Numbers must be json.Number.
 func FromFields(fields map[string]any) (*Event, error) {
 	r := fieldReader{fields: fields}
 	e := &Event{
@@ -40,7 +40,7 @@ func FromFields(fields map[string]any) (*Event, error) {
 	return e, r.err
 }
 
-// fieldReader takes an object's known keys out of it, and keeps the first fault.
+// fieldReader removes the known keys from an object, and keeps the first error.
 type fieldReader struct {
 	fields map[string]any
 	err    error

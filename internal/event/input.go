@@ -8,11 +8,10 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// caseInput returns an input as a case can hold it. A case's conversation must
-// be fit to send to a model, and production's often is not: it has audio, or
-// tool results with no id. Such a one is still worth scoring, as a transcript.
-// So is one with attachments. Redaction cannot see into them, and a path
-// from the network must not reach a dataset, where it would name a local file.
+// caseInput returns an input in a form that a case can hold. A case's conversation must be fit to send to a model, but
+// production's may have audio, or tool results with no id. Such a conversation becomes a transcript, which can still be
+// scored. So does one with attachments: redaction cannot see into them, and a path from the network must not reach a
+// dataset, where it would name a local file.
 func caseInput(input any) any {
 	turns, isChat := input.([]any)
 	if c, err := eval.NewCase(map[string]any{"input": input}, problem.Position{}); !isChat || err == nil && c.Attachments() == nil {

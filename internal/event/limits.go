@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// A decoded value takes some fifty times the two bytes that it may take in a body, so size alone does not bound the work.
+// A value can take two bytes in a body and about a hundred once decoded, so a limit on the body's size does not bound memory.
 const (
 	// MaxValues is the most values in one event or span, counting those inside lists and objects.
 	MaxValues = 250_000
@@ -16,17 +16,17 @@ const (
 	maxBodyEvents = 500_000
 )
 
-// ErrTooLarge is wrapped by the error of a body that is past a limit.
+// ErrTooLarge is wrapped by the error of a body that exceeds a limit.
 var ErrTooLarge = errors.New("too large")
 
-// The ways to be past a limit.
+// One error for each limit.
 var (
 	ErrTooDeep       = fmt.Errorf("%w: an event or span may nest at most %d levels", ErrTooLarge, MaxDepth)
 	errTooManyValues = fmt.Errorf("%w: an event or span may hold at most 250,000 values: leave out its long lists", ErrTooLarge)
 	errBodyTooLarge  = fmt.Errorf("%w: a body may hold at most 2,000,000 values and 500,000 spans: send smaller batches", ErrTooLarge)
 )
 
-// Counter holds one body to the limits, before any of it is decoded. The zero value is ready.
+// Counter checks one body against the limits, before any of it is decoded. The zero value is ready.
 type Counter struct{ events, values, inEvent int }
 
 // StartEvent notes that the values which follow belong to another event or span.
@@ -44,24 +44,24 @@ func (c *Counter) Add() error {
 	return nil
 }
 
-// AddJSON counts the values in a text, whose events start inside outer lists and objects. With an error it
-// returns the offset of the event that it had reached. Faults of syntax are left to the decoder.
+// AddJSON counts the values in JSON text whose events are nested outer levels deep. With an error it returns the
+// offset of the event that it had reached. It leaves syntax errors to the decoder.
 func (c *Counter) AddJSON(text []byte, outer int) (start int, err error) {
-	// due is set where a value comes next. An object's key is counted in place of its value.
-	depth, due := 0, true
+	// atValue is set where a value comes next. An object's key is counted in place of its value.
+	depth, atValue := 0, true
 	for i := 0; i < len(text); i++ {
 		switch text[i] {
 		case ' ', '\t', '\r', '\n':
 			continue
 		case ',':
-			due = true
+			atValue = true
 			continue
 		case ']', '}':
 			depth--
-			due = depth == 0
+			atValue = depth == 0
 			continue
 		}
-		if due {
+		if atValue {
 			if depth == outer {
 				start = i
 				c.StartEvent()
@@ -70,7 +70,7 @@ func (c *Counter) AddJSON(text []byte, outer int) (start int, err error) {
 				return start, err
 			}
 		}
-		if due = text[i] == '[' || text[i] == '{'; due {
+		if atValue = text[i] == '[' || text[i] == '{'; atValue {
 			if depth++; depth > outer+MaxDepth {
 				return start, ErrTooDeep
 			}

@@ -12,7 +12,7 @@ import (
 )
 
 // Read calls each for every event in a body: one object, an array, or JSON
-// Lines. It stops at the first fault, and its error gives the line.
+// Lines. It stops at the first invalid event, and its error gives the line.
 func Read(body []byte, each func(*Event)) error {
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	if !utf8.Valid(body) {
@@ -51,6 +51,13 @@ func Read(body []byte, each func(*Event)) error {
 		return fmt.Errorf("line %d: there is more text after the last event", lineAt(body, offset))
 	}
 	return nil
+}
+
+// DecodeJSON decodes a value as events hold them, with numbers as json.Number so that none loses digits.
+func DecodeJSON(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(into)
 }
 
 func decodeEvent(decoder *json.Decoder) (*Event, error) {

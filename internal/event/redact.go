@@ -1,7 +1,6 @@
 package event
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -11,13 +10,13 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Mask stands where redacted text was.
+// Mask replaces redacted text.
 const Mask = "[redacted]"
 
 // Redactor removes what its patterns match. The zero value removes nothing.
 type Redactor []*regexp.Regexp
 
-// NewRedactor compiles patterns in RE2's syntax. The error is an problem.List.
+// NewRedactor compiles patterns in RE2's syntax. The error is a problem.List.
 func NewRedactor(patterns []string) (Redactor, error) {
 	var r Redactor
 	var problems problem.List
@@ -47,7 +46,7 @@ func (r Redactor) Redact(e *Event) {
 	}
 	e.Input, e.Output, e.Model = r.redactValue(e.Input), r.Text(e.Output), r.Text(e.Model)
 	if masked := r.Text(e.Conversation); masked != e.Conversation {
-		e.Conversation = eval.Fingerprint(e.Conversation) // One mask would merge all conversations.
+		e.Conversation = eval.Fingerprint(e.Conversation) // The mask would give every conversation the same id.
 	}
 	for _, texts := range [][]string{e.Context, e.Tags} {
 		for i := range texts {
@@ -83,8 +82,8 @@ func (r Redactor) Text(text string) string {
 	return string(masked) + text[done:]
 }
 
-func (r Redactor) redactValue(redactValue any) any {
-	switch v := redactValue.(type) {
+func (r Redactor) redactValue(value any) any {
+	switch v := value.(type) {
 	case string:
 		return r.Text(v)
 	case json.Number:
@@ -102,15 +101,13 @@ func (r Redactor) redactValue(redactValue any) any {
 		}
 		return masked
 	}
-	return redactValue
+	return value
 }
 
 // redactJSON masks the decoded values, since an escape in the raw text would hide a match.
 func (r Redactor) redactJSON(raw json.RawMessage) json.RawMessage {
 	var value any
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	if decoder.Decode(&value) != nil {
+	if DecodeJSON(raw, &value) != nil {
 		return nil
 	}
 	masked, _ := json.Marshal(r.redactValue(value)) // What was decoded can be encoded.

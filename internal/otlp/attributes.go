@@ -61,7 +61,7 @@ func (a attributes) first(keys ...string) any {
 
 func (a attributes) text(keys ...string) string { return eval.Text(a.first(keys...)) }
 
-// number is first for a count, which some exporters send as text. It is nil if there is none.
+// number is like first, for a number that some exporters send as text. It returns nil unless the number is 0 or more.
 func (a attributes) number(keys ...string) any {
 	text := a.text(keys...)
 	if n, err := strconv.ParseFloat(text, 64); err != nil || !(n >= 0) {
@@ -90,10 +90,10 @@ func (a attributes) indexed(prefix string) []attributes {
 	return list
 }
 
-// jsonDecoder decodes the attributes of one export that are JSON text, which its limits could not see into.
+// jsonDecoder decodes the attributes that hold JSON as text. It applies the limits on values to them, which checkLimits cannot.
 type jsonDecoder struct {
 	counter event.Counter
-	// err is set once a text is past a limit. No text is decoded from then on.
+	// err is set once a text exceeds a limit. No text is decoded from then on.
 	err error
 }
 
@@ -108,11 +108,8 @@ func (j *jsonDecoder) decode(value any) any {
 	if _, j.err = j.counter.AddJSON(data, 0); j.err != nil {
 		return value
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.UseNumber()
-	var decoded any
-	_ = decoder.Decode(&decoded) // It is valid.
-	return decoded
+	_ = event.DecodeJSON(data, &value) // It is valid.
+	return value
 }
 
 // objects returns the objects in a list, which may be JSON text.

@@ -19,7 +19,7 @@ import (
 	"github.com/assay/assay/internal/event"
 )
 
-// Encoding is a request's media type, which its answer must share.
+// Encoding is a request's media type, which the response must use too.
 type Encoding string
 
 // The encodings of OTLP over HTTP.
@@ -58,13 +58,14 @@ func hexID(id []byte, size int) string {
 	return hex.EncodeToString(id)
 }
 
-// Success returns the body of a 200 answer, which says what was left out and why.
+// Success returns the body of a 200 response, which says what was left out and why.
 func (enc Encoding) Success(b Batch) []byte {
 	switch {
 	case enc == JSON && b.Rejected == 0:
 		return []byte("{}")
 	case enc == JSON:
-		body, _ := json.Marshal(map[string]any{"partialSuccess": map[string]string{"rejectedSpans": strconv.Itoa(b.Rejected), "errorMessage": b.Reason}})
+		partial := map[string]string{"rejectedSpans": strconv.Itoa(b.Rejected), "errorMessage": b.Reason}
+		body, _ := json.Marshal(map[string]any{"partialSuccess": partial})
 		return body
 	case b.Rejected == 0:
 		return nil
@@ -72,7 +73,7 @@ func (enc Encoding) Success(b Batch) []byte {
 	return protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), encodeNumberAndText(b.Rejected, b.Reason))
 }
 
-// Failure returns the body of any other answer: a google.rpc.Status.
+// Failure returns the body of an error response: a google.rpc.Status.
 func (enc Encoding) Failure(message string) []byte {
 	const unknown = 2 // Clients go by the HTTP status, not this code.
 	if enc == JSON {

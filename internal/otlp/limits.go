@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/event"
 )
 
-// spanDepth is the lists and objects around a span: {"resourceSpans": [{"scopeSpans": [{"spans": [.
+// spanDepth is the number of lists and objects around a span: {"resourceSpans": [{"scopeSpans": [{"spans": [.
 const spanDepth = 6
 
 // checkLimits refuses an export that has too many values to decode.
@@ -21,7 +21,7 @@ func (enc Encoding) checkLimits(body []byte) error {
 	return countFields(&counter, body, new(trace.TracesData).ProtoReflect().Descriptor(), 0)
 }
 
-// countFields counts the fields of an encoded message, and of those within it. Faults of syntax are left to the decoder.
+// countFields counts the fields of an encoded message, and of those within it. It leaves syntax errors to the decoder.
 func countFields(counter *event.Counter, data []byte, message protoreflect.MessageDescriptor, depth int) error {
 	if depth > event.MaxDepth {
 		return event.ErrTooDeep

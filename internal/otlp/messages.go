@@ -28,7 +28,7 @@ func (m *message) addToolCall(id, name string, arguments any) {
 
 func (m *message) text() string { return strings.Join(m.texts, "\n") }
 
-// addParts takes the parts of a GenAI message. Images and reasoning are left out.
+// addParts adds the parts of a GenAI message. Images and reasoning are left out.
 func (m *message) addParts(j *jsonDecoder, parts []attributes) {
 	for _, part := range parts {
 		switch part.text("type") {
@@ -43,7 +43,7 @@ func (m *message) addParts(j *jsonDecoder, parts []attributes) {
 	}
 }
 
-// addContent takes plain text, or the list of parts that a provider's API has in its place.
+// addContent adds plain text, or the list of parts that a provider's API has in its place.
 func (m *message) addContent(j *jsonDecoder, content any) {
 	before := len(m.texts)
 	if m.addParts(j, j.objects(content)); len(m.texts) == before {
@@ -103,7 +103,7 @@ func openInferenceMessages(j *jsonDecoder, entries []attributes) (messages []mes
 	return messages
 }
 
-// messages returns the messages on one side of a call, by whichever convention has them.
+// messages returns the input or the output messages of a call, from whichever convention's key has them.
 func (s span) messages(genAIKey, openLLMetryKey, openInferenceKey, plainKey string) []message {
 	messages := genAIMessages(s.decoder, s.attributes[genAIKey])
 	if messages == nil {
@@ -153,7 +153,7 @@ func (s span) input() any {
 	return turns
 }
 
-// normalizeRole gives a provider's or framework's name for a speaker as one of a case's four.
+// normalizeRole maps a provider's or a framework's name for a role to one of the four that a case has.
 func normalizeRole(name string) string {
 	switch strings.ToLower(name) {
 	case "system", "developer":

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/assay/assay/internal/event"
+	"github.com/assay/assay/internal/testkit"
 )
 
 const traceID = "5b8efff798038103d269b633813fc60c"
@@ -29,8 +30,10 @@ func spanJSON(id, parent int, pairs ...any) string {
 		attributes = append(attributes, map[string]any{"key": pairs[i], "value": value})
 	}
 	return asJSON(map[string]any{
-		"traceId": strings.ToUpper(traceID), "spanId": fmt.Sprintf("eee19b7ec3c1b1%02d", id), "parentSpanId": fmt.Sprintf("eee19b7ec3c1b1%02d", parent),
-		"kind": 3, "startTimeUnixNano": "1772452800000000000", "endTimeUnixNano": 1772452800250000000, "attributes": attributes, "newField": 1,
+		"traceId": strings.ToUpper(traceID), "kind": 3,
+		"spanId": fmt.Sprintf("eee19b7ec3c1b1%02d", id), "parentSpanId": fmt.Sprintf("eee19b7ec3c1b1%02d", parent),
+		"startTimeUnixNano": "1772452800000000000", "endTimeUnixNano": 1772452800250000000,
+		"attributes": attributes, "newField": 1,
 	})
 }
 
@@ -39,11 +42,7 @@ func export(spans ...string) []byte {
 }
 
 func asJSON(value any) string {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return string(text)
+	return string(testkit.Must(json.Marshal(value)))
 }
 
 // asProtobuf encodes the same export as an SDK would, with ids as bytes.
@@ -79,14 +78,17 @@ var conventions = map[string][]any{
 		"gen_ai.operation.name", "chat", "gen_ai.request.model", "alias", "gen_ai.response.model", "m",
 		"gen_ai.system_instructions", `[{"type": "text", "content": "Be brief."}]`,
 		"gen_ai.input.messages", `[{"role": "user", "parts": [{"type": "text", "content": "환불?"}, {"type": "blob", "content": "AAAA"}]}]`,
-		"gen_ai.output.messages", `[{"role": "assistant", "parts": [{"type": "reasoning", "content": "hm"}, {"type": "text", "content": "Yes."}]}]`,
+		"gen_ai.output.messages", `[{"role": "assistant", "parts": [
+			{"type": "reasoning", "content": "hm"}, {"type": "text", "content": "Yes."}]}]`,
 		"gen_ai.usage.input_tokens", 310, "gen_ai.usage.output_tokens", json.RawMessage(`{"intValue": 7}`),
 	},
 	"GenAI structured": {
 		"gen_ai.request.model", "m", "gen_ai.system_instructions", "Be brief.",
 		"gen_ai.input.messages", `[{"role": "user", "content": "환불?"}]`,
-		"gen_ai.output.messages", json.RawMessage(`{"arrayValue": {"values": [{"kvlistValue": {"values": [{"key": "parts", "value": {"arrayValue": {"values": [
-			{"kvlistValue": {"values": [{"key": "type", "value": {"stringValue": "text"}}, {"key": "content", "value": {"stringValue": "Yes."}}]}}]}}}]}}]}}`),
+		"gen_ai.output.messages", json.RawMessage(`{"arrayValue": {"values": [{"kvlistValue": {"values": [
+			{"key": "parts", "value": {"arrayValue": {"values": [
+			{"kvlistValue": {"values": [{"key": "type", "value": {"stringValue": "text"}},
+			{"key": "content", "value": {"stringValue": "Yes."}}]}}]}}}]}}]}}`),
 		"gen_ai.usage.input_tokens", "310", "gen_ai.usage.output_tokens", json.RawMessage(`{"doubleValue": 7}`),
 	},
 	"OpenLLMetry": {
@@ -119,7 +121,8 @@ func TestEveryConventionAndEncodingGivesTheSameEvent(t *testing.T) {
 
 func TestUsageIsCountedOnce(t *testing.T) {
 	call := func(id, parent int, marks ...any) string {
-		return spanJSON(id, parent, append(marks, "gen_ai.prompt.0.content", "q", "gen_ai.completion.0.content", "a", "gen_ai.usage.input_tokens", 100*id)...)
+		marks = append(marks, "gen_ai.prompt.0.content", "q", "gen_ai.completion.0.content", "a", "gen_ai.usage.input_tokens", 100*id)
+		return spanJSON(id, parent, marks...)
 	}
 	for name, outer := range map[string][]any{
 		"a GenAI agent":          {"gen_ai.operation.name", "invoke_agent"},
@@ -152,11 +155,17 @@ func TestToolCallsAndRetrieval(t *testing.T) {
 
 func TestAToolsResultKeepsItsCall(t *testing.T) {
 	for name, attributes := range map[string][]any{
-		"GenAI":         {"gen_ai.input.messages", `[{"role": "tool", "parts": [{"type": "tool_call_response", "id": "c1", "response": "7"}]}]`},
-		"OpenLLMetry":   {"gen_ai.prompt.0.role", "tool", "gen_ai.prompt.0.content", "7", "gen_ai.prompt.0.tool_call_id", "c1"},
-		"OpenInference": {"llm.input_messages.0.message.role", "tool", "llm.input_messages.0.message.content", "7", "llm.input_messages.0.message.tool_call_id", "c1"},
+		"GenAI": {
+			"gen_ai.input.messages", `[{"role": "tool", "parts": [{"type": "tool_call_response", "id": "c1", "response": "7"}]}]`,
+		},
+		"OpenLLMetry": {"gen_ai.prompt.0.role", "tool", "gen_ai.prompt.0.content", "7", "gen_ai.prompt.0.tool_call_id", "c1"},
+		"OpenInference": {
+			"llm.input_messages.0.message.role", "tool", "llm.input_messages.0.message.content", "7",
+			"llm.input_messages.0.message.tool_call_id", "c1",
+		},
 	} {
-		sample, err := mustRead(t, JSON, export(spanJSON(1, 0, append(attributes, "gen_ai.completion.0.content", "a")...))).Events[0].Sample()
+		body := export(spanJSON(1, 0, append(attributes, "gen_ai.completion.0.content", "a")...))
+		sample, err := mustRead(t, JSON, body).Events[0].Sample()
 		if err != nil || asJSON(sample.Case.Messages) != `[{"role":"tool","content":"7","tool_call_id":"c1"}]` {
 			t.Errorf("%s: %s, %v", name, asJSON(sample), err)
 		}
@@ -170,7 +179,8 @@ func TestSpansWithoutTextAreReported(t *testing.T) {
 		spanJSON(3, 0, "openinference.span.kind", "LLM", "input.value", redactedText, "output.value", redactedText),
 		strings.Replace(spanJSON(4, 0, conventions["OpenLLMetry"]...), `"kind"`, `"status":{"code":2},"kind"`, 1),
 	))
-	if answer := string(JSON.Success(batch)); batch.Events != nil || !strings.Contains(answer, `"rejectedSpans":"2"`) || !strings.Contains(answer, "content capture") {
+	answer := string(JSON.Success(batch))
+	if batch.Events != nil || !strings.Contains(answer, `"rejectedSpans":"2"`) || !strings.Contains(answer, "content capture") {
 		t.Errorf("got %s and the answer %s", asJSON(batch.Events), answer)
 	}
 }
@@ -198,7 +208,8 @@ func FuzzAttributes(f *testing.F) {
 		}
 		f.Add(lines.String())
 	}
-	f.Add(`gen_ai.input.messages=[{"role": "assistant", "parts": [{"type": "tool_call", "id": "1", "name": "f", "arguments": {"a": 1}}]}, ` +
+	f.Add(`gen_ai.input.messages=[{"role": "assistant", "parts": ` +
+		`[{"type": "tool_call", "id": "1", "name": "f", "arguments": {"a": 1}}]}, ` +
 		`{"role": "tool", "parts": [{"type": "tool_call_response", "response": 7}]}]
 gen_ai.completion.0.content=a
 gen_ai.completion.0.tool_calls.0.name=f

@@ -18,13 +18,14 @@ import (
 // Batch is what one export holds.
 type Batch struct {
 	Events []*event.Event
-	// Rejected counts the model calls that could not become events, and Why explains the first.
+	// Rejected counts the model calls that could not become events, and Reason explains the first.
 	Rejected int
 	Reason   string
 }
 
 var errNoText = errors.New("a model's span has no prompt or no reply to score: turn on content capture in the instrumentation " +
-	"(for OpenTelemetry's own, OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only, and in its older packages also OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental)")
+	"(for OpenTelemetry's own, OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only, " +
+	"and in its older packages also OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental)")
 
 type span struct {
 	*trace.Span
@@ -89,7 +90,7 @@ func (s span) callsModel() bool {
 		"llm.output_messages.0.message.content", "llm.output_messages.0.message.role") != nil
 }
 
-// dropDuplicates keeps one span of a call that two layers both traced: the inner
+// dropDuplicates keeps one span of a call that two instrumentations both traced: the inner
 // one, unless only the outer has the text.
 func dropDuplicates(calls []span) []span {
 	traced, duplicate := map[string]bool{}, map[string]bool{}
@@ -111,7 +112,8 @@ func dropDuplicates(calls []span) []span {
 
 // documents returns the passages that a retriever's span found.
 func (s span) documents() (passages []any) {
-	for _, document := range slices.Concat(s.indexed("retrieval.documents"), s.decoder.objects(s.attributes["gen_ai.retrieval.documents"])) {
+	genAI := s.decoder.objects(s.attributes["gen_ai.retrieval.documents"])
+	for _, document := range slices.Concat(s.indexed("retrieval.documents"), genAI) {
 		if text := document.text("document.content", "content"); text != "" {
 			passages = append(passages, text)
 		}
@@ -119,7 +121,7 @@ func (s span) documents() (passages []any) {
 	return passages
 }
 
-// maxPassages bounds what each of a trace's calls repeats of its retrievals.
+// maxPassages limits the retrieved passages that are copied into each event of a trace.
 const maxPassages = 100
 
 func (s span) event(retrieved []any) (*event.Event, error) {

@@ -14,10 +14,10 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-// cachePrefix marks the verdicts on a suite's events, which may quote them and so expire with them.
+// cachePrefix marks the cached judge replies for a suite's events. They may quote an event, so they expire with the events.
 func cachePrefix(suite string) string { return "online:" + eval.Fingerprint(suite) + ":" }
 
-// newPipeline makes the way to a suite's judges, under the cache, the rate limit and the daily budget that all processes share.
+// newPipeline returns the pipeline to a suite's judges, with the cache, the rate limit and the daily budget that all processes share.
 func newPipeline(o Options, s *suite.Suite) *pipeline.Stack {
 	st := o.Env.Store
 	account := st.DailyAccount(s.Name)
@@ -26,7 +26,7 @@ func newPipeline(o Options, s *suite.Suite) *pipeline.Stack {
 		o.Metrics.recordJudgeCall(s.Name, name, reply)
 		if s.Online.MaxCostPerDay == nil && usd > 0 {
 			// With no cap nothing was reserved. If this fails the day's total is low, and the reply is still good.
-			_ = cluster.Retry(ctx, func(ctx context.Context) error { return account.Spend(ctx, time.Now(), usd) })
+			_ = cluster.Retry(ctx, func() error { return account.Spend(ctx, time.Now(), usd) })
 		}
 	}
 	return pipeline.New(pipeline.Config{
@@ -36,8 +36,8 @@ func newPipeline(o Options, s *suite.Suite) *pipeline.Stack {
 	})
 }
 
-// eventAsker is one event's way to the models. What would stop a run, such as a
-// spent quota, fails only this event's score: the monitor goes on, and alerts.
+// eventAsker makes the model calls for one event. An error that would stop a run, such as a spent quota, fails only
+// this event's score: the monitor continues, and raises an alert.
 type eventAsker struct {
 	stack      *pipeline.Stack
 	overBudget atomic.Bool
@@ -52,7 +52,7 @@ func (a *eventAsker) Ask(ctx context.Context, request llm.Request) (llm.Reply, e
 		err = errors.New(err.Error())
 	case errors.Is(err, cluster.ErrStoreDown):
 		err = &llm.Stop{Err: err}
-	case stops:
+	case stops: // Keep the text, but drop the llm.Stop.
 		err = errors.New(err.Error())
 	}
 	return reply, err

@@ -9,16 +9,16 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/secret"
 )
 
-// Fetch asks the server at base for /v1/samples with a query. The error is an
-// problem.Problem when the address, the token or the query is at fault.
+// Fetch gets /v1/samples from the server at base. The error is a problem.Problem if the address, the token or the query is wrong.
 func Fetch(ctx context.Context, base, token string, query url.Values) (SamplePage, error) {
 	const fixAddress = "give the address of a running assay serve, such as --from http://127.0.0.1:8470"
-	address, err := url.Parse(base)
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+	address, ok := eval.ParseHTTPURL(base)
+	if !ok {
 		return SamplePage{}, problem.Problem{Cause: "--from is not an http or https URL", Fix: fixAddress}
 	}
 	address = address.JoinPath("v1", "samples")
@@ -34,7 +34,8 @@ func Fetch(ctx context.Context, base, token string, query url.Values) (SamplePag
 	}
 	response, err := (&http.Client{Timeout: time.Minute}).Do(request)
 	if err != nil {
-		return SamplePage{}, cmp.Or[error](ctx.Err(), problem.Problem{Cause: "cannot reach the server: " + sent.Message(err.Error()), Fix: fixAddress})
+		unreachable := problem.Problem{Cause: "cannot reach the server: " + sent.Message(err.Error()), Fix: fixAddress}
+		return SamplePage{}, cmp.Or[error](ctx.Err(), unreachable)
 	}
 	defer response.Body.Close()
 	var body struct {
@@ -45,13 +46,14 @@ func Fetch(ctx context.Context, base, token string, query url.Values) (SamplePag
 	decoder.UseNumber()
 	switch err = decoder.Decode(&body); {
 	case response.StatusCode == http.StatusUnauthorized:
-		return SamplePage{}, problem.Problem{Cause: address.Host + " needs its token", Fix: "set ASSAY_TOKEN to the server's"}
+		return SamplePage{}, problem.Problem{Cause: address.Host + " needs its token", Fix: "set ASSAY_TOKEN to the server's token"}
 	case response.StatusCode >= http.StatusInternalServerError:
 		return SamplePage{}, fmt.Errorf("%s answered %s %s", address.Host, response.Status, sent.Message(body.Error))
 	case body.Error != "":
 		return SamplePage{}, problem.Problem{Cause: sent.Message(body.Error)}
 	case err != nil || body.Samples == nil:
-		return SamplePage{}, problem.Problem{Cause: fmt.Sprintf("%s answered %s, with no samples", address.Host, response.Status), Fix: fixAddress}
+		cause := fmt.Sprintf("%s answered %s, with no samples", address.Host, response.Status)
+		return SamplePage{}, problem.Problem{Cause: cause, Fix: fixAddress}
 	}
 	return body.SamplePage, nil
 }

@@ -18,7 +18,7 @@ const (
 	scrapeTimeout = 5 * time.Second
 )
 
-// storeCollector reads the store at each scrape, so every replica gives the same figures, whoever did the scoring.
+// storeCollector reads gauges from the store at each scrape, so every replica gives the same figures, whichever did the scoring.
 type storeCollector struct {
 	store *store.Store
 	// suite, if not nil, is the only one shown.
@@ -26,17 +26,17 @@ type storeCollector struct {
 }
 
 // Describe sends nothing, which lets a gauge be absent while it has no value.
-func (g *storeCollector) Describe(chan<- *prometheus.Desc) {}
+func (c *storeCollector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect leaves out what the store cannot give, and says so with assay_store_up.
-func (g *storeCollector) Collect(out chan<- prometheus.Metric) {
+func (c *storeCollector) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	monitors, err := g.store.Monitors(ctx)
+	monitors, err := c.store.Monitors(ctx)
 	for _, m := range monitors {
-		if g.suite == nil || g.suite.Name == m.Suite {
+		if c.suite == nil || c.suite.Name == m.Suite {
 			s := gaugeWriter{out, prometheus.Labels{"suite": m.Suite}}
-			err = errors.Join(err, g.collectHealth(ctx, s, m), g.collectScores(ctx, out, m))
+			err = errors.Join(err, c.collectHealth(ctx, s, m), c.collectScores(ctx, out, m))
 		}
 	}
 	up := 0.0
@@ -55,10 +55,10 @@ func (s gaugeWriter) gauge(name, help string, value float64) {
 	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, s.labels), prometheus.GaugeValue, value)
 }
 
-func (g *storeCollector) collectHealth(ctx context.Context, s gaugeWriter, m store.Monitor) error {
-	backlog, backlogErr := g.store.Backlog(ctx, m.Suite)
-	today, spendingErr := g.store.Spending(ctx, m.Suite, time.Now())
-	open, alertErr := alert.OpenIncidents(ctx, g.store, m.Suite)
+func (c *storeCollector) collectHealth(ctx context.Context, s gaugeWriter, m store.Monitor) error {
+	backlog, backlogErr := c.store.Backlog(ctx, m.Suite)
+	today, spendingErr := c.store.Spending(ctx, m.Suite, time.Now())
+	open, alertErr := alert.OpenIncidents(ctx, c.store, m.Suite)
 	if err := errors.Join(backlogErr, spendingErr, alertErr); err != nil {
 		return err
 	}
@@ -67,19 +67,19 @@ func (g *storeCollector) collectHealth(ctx context.Context, s gaugeWriter, m sto
 		waited = time.Since(backlog.Oldest).Seconds()
 	}
 	s.gauge("assay_queue_events", "Events that wait to be scored.", float64(backlog.Events))
-	s.gauge("assay_queue_oldest_seconds", "How long the oldest of them has waited.", waited)
+	s.gauge("assay_queue_oldest_seconds", "How long the oldest unscored event has waited.", waited)
 	s.gauge("assay_last_event_timestamp_seconds", "When traffic last came, or else when monitoring began.", float64(m.HeardAt.Unix()))
-	s.gauge("assay_alerts_firing", "Incidents that go on.", float64(len(open)))
+	s.gauge("assay_alerts_firing", "Incidents that are open.", float64(len(open)))
 	s.gauge("assay_judge_spent_today_usd", "What scoring has cost since 00:00 UTC, where prices are known.", today.SpentUSD)
-	if g.suite != nil && g.suite.Online.MaxCostPerDay != nil {
-		s.gauge("assay_judge_budget_usd", "The suite's max_cost_per_day.", *g.suite.Online.MaxCostPerDay)
+	if c.suite != nil && c.suite.Online.MaxCostPerDay != nil {
+		s.gauge("assay_judge_budget_usd", "The suite's max_cost_per_day.", *c.suite.Online.MaxCostPerDay)
 	}
 	return nil
 }
 
-func (g *storeCollector) collectScores(ctx context.Context, out chan<- prometheus.Metric, m store.Monitor) error {
+func (c *storeCollector) collectScores(ctx context.Context, out chan<- prometheus.Metric, m store.Monitor) error {
 	for _, d := range m.Definitions {
-		total, err := g.store.ScoreTotal(ctx, store.ScoreFilter{Suite: m.Suite, Metric: d.Name, Since: time.Now().Add(-scoreWindow)})
+		total, err := c.store.ScoreTotal(ctx, store.ScoreFilter{Suite: m.Suite, Metric: d.Name, Since: time.Now().Add(-scoreWindow)})
 		if err != nil {
 			return err
 		}

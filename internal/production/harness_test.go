@@ -50,15 +50,10 @@ func newHarness(tb testing.TB, location string) *harness {
 		location = filepath.Join(tb.TempDir(), "assay.db")
 	}
 	r := &harness{TB: tb, location: location}
-	r.options = Options{JobTimeout: cluster.DefaultJobTimeout, Log: slog.New(slog.NewTextHandler(r, nil)), Getenv: func(string) string { return "" }}
-	return r
-}
-
-func (r *harness) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
+	r.options = Options{
+		JobTimeout: cluster.DefaultJobTimeout, Log: slog.New(slog.NewTextHandler(r, nil)), Getenv: func(string) string { return "" },
 	}
+	return r
 }
 
 func (r *harness) locked(fn func()) {
@@ -92,13 +87,14 @@ func (r *harness) Ask(ctx context.Context, request llm.Request) (llm.Reply, erro
 		}
 	}
 	score := map[bool]int{true: 1, false: 5}[strings.Contains(prompt, "terrible")]
-	return llm.Reply{Text: fmt.Sprintf(`{"reason": "because", "score": %d}`, score), Finish: llm.Finished, Tokens: llm.Tokens{Input: 50, Output: 100}}, nil
+	text := fmt.Sprintf(`{"reason": "because", "score": %d}`, score)
+	return llm.Reply{Text: text, Finish: llm.Finished, Tokens: llm.Tokens{Input: 50, Output: 100}}, nil
 }
 
 // newProcessOptions returns the options of a new process, with its own connections to the store.
 func (r *harness) newProcessOptions() Options {
 	st, err := store.Open(r.Context(), r.location)
-	r.must(err)
+	testkit.Check(err)
 	r.Cleanup(func() { st.Close() })
 	o := r.options
 	o.Metrics = NewMetrics()
@@ -108,7 +104,7 @@ func (r *harness) newProcessOptions() Options {
 
 func (r *harness) load(yaml string) *suite.Suite {
 	s, err := suite.Load(testkit.Write(r, r.TempDir(), "suite.yaml", yaml), nil)
-	r.must(err)
+	testkit.Check(err)
 	r.Cleanup(func() { s.Close() })
 	return s
 }
@@ -118,7 +114,7 @@ func (r *harness) background(fn func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- fn(ctx) }()
-	r.Cleanup(func() { cancel(); r.must(<-done) })
+	r.Cleanup(func() { cancel(); testkit.Check(<-done) })
 }
 
 // startWorker runs a worker until the test ends.
@@ -145,7 +141,7 @@ type testServer struct {
 // listen starts a server that takes requests but does none of its background work.
 func (r *harness) listen(yaml string) *testServer {
 	server, err := NewServer(r.Context(), r.newProcessOptions(), r.load(yaml))
-	r.must(err)
+	testkit.Check(err)
 	mux := http.NewServeMux()
 	mux.Handle("/v1/", server.API())
 	mux.Handle("/metrics", server.Metrics.Handler())
@@ -163,15 +159,15 @@ func (r *harness) serve(yaml string) *testServer {
 // request returns the status and the body. Headers are pairs of a name and a value.
 func (n *testServer) request(method, path, body string, headers ...string) (int, string) {
 	request, err := http.NewRequestWithContext(n.Context(), method, n.url+path, strings.NewReader(body))
-	n.must(err)
+	testkit.Check(err)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	response, err := http.DefaultClient.Do(request)
-	n.must(err)
+	testkit.Check(err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	n.must(err)
+	testkit.Check(err)
 	return response.StatusCode, string(answer)
 }
 
@@ -196,9 +192,9 @@ func eventLines(from, to int, output string) string {
 func (n *testServer) fetch(query string) SamplePage {
 	n.Helper()
 	values, err := url.ParseQuery(query)
-	n.must(err)
+	testkit.Check(err)
 	page, err := Fetch(n.Context(), n.url, "", values)
-	n.must(err)
+	testkit.Check(err)
 	return page
 }
 
@@ -235,7 +231,8 @@ func (n *testServer) expectMetrics(want ...string) {
 	}
 }
 
-func (r *harness) equal(what string, got, want any) {
+// equalJSON compares two values by their JSON, so that their Go types may differ.
+func (r *harness) equalJSON(what string, got, want any) {
 	r.Helper()
 	gotJSON, _ := json.Marshal(got)
 	if wantJSON, _ := json.Marshal(want); string(gotJSON) != string(wantJSON) {

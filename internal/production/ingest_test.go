@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/testkit"
 )
 
 const sampleAll = "online: {sample_rate: 1}\n"
@@ -35,11 +36,12 @@ func TestRatesAreNotRoundedToWholePercents(t *testing.T) {
 	for _, rate := range []float64{0, 0.005, 0.07} {
 		n := newHarness(t, "").listen(fmt.Sprintf("%sonline: {sample_rate: %g}", judgedSuite, rate))
 		var got struct{ Received, Sampled float64 }
-		n.must(json.Unmarshal([]byte(n.send(eventLines(0, sent, "a"))), &got))
+		testkit.Check(json.Unmarshal([]byte(n.send(eventLines(0, sent, "a"))), &got))
 		if got.Received != sent || math.Abs(got.Sampled-rate*sent) > 3*math.Sqrt(rate*sent) {
 			t.Errorf("at %g: %+v", rate, got)
 		}
-		n.equal("a forced event", n.send(`{"request_id": "f", "input": "q", "output": "a", "force": true}`), `{"received":1,"sampled":1}`)
+		n.equalJSON("a forced event", n.send(`{"request_id": "f", "input": "q", "output": "a", "force": true}`),
+			`{"received":1,"sampled":1}`)
 	}
 }
 
@@ -63,7 +65,8 @@ func TestRefusals(t *testing.T) {
 		{"/v1/events", gzipped(eventLines(1, 3, "a")), []string{"Content-Encoding", "gzip"}, 202, `"sampled":2`},
 		{"/v1/events", eventLines(3, 4, "a"), nil, 429, "the queue is full"},
 	} {
-		if status, answer := n.request(http.MethodPost, row.path, row.body, row.headers...); status != row.status || !strings.Contains(answer, row.says) {
+		status, answer := n.request(http.MethodPost, row.path, row.body, row.headers...)
+		if status != row.status || !strings.Contains(answer, row.says) {
 			t.Errorf("%s with %q: %d %s, want %d and %q", row.path, row.headers, status, answer, row.status, row.says)
 		}
 	}
@@ -80,9 +83,9 @@ func TestRefusals(t *testing.T) {
 func TestAnEventIsNotAcknowledgedUnlessStored(t *testing.T) {
 	t.Parallel()
 	n := newHarness(t, "").listen(judgedSuite + sampleAll)
-	n.must(n.Env.Store.Close())
+	testkit.Check(n.Env.Store.Close())
 	status, _ := n.request(http.MethodPost, "/v1/events", eventLines(0, 1, "a"))
-	n.equal("status", status, http.StatusServiceUnavailable)
+	n.equalJSON("status", status, http.StatusServiceUnavailable)
 	n.expectMetrics("assay_store_up 0")
 }
 
@@ -90,12 +93,12 @@ func TestRedactedTextReachesNeitherStoreNorJudge(t *testing.T) {
 	t.Parallel()
 	n := newHarness(t, "").serve(judgedSuite + `online: {sample_rate: 1, redact: ['\d{3}-\d{4}-\d{4}']}`)
 	n.send(eventLines(0, 1, "call 010-1234-5678"))
-	n.equal("output", n.awaitScored(1)["r0"].Output, "call [redacted]")
+	n.equalJSON("output", n.awaitScored(1)["r0"].Output, "call [redacted]")
 	seen := strings.Join(n.judgePrompts(), "")
 	files, _ := filepath.Glob(n.location + "*")
 	for _, file := range files {
 		content, err := os.ReadFile(file)
-		n.must(err)
+		testkit.Check(err)
 		seen += string(content)
 	}
 	if strings.Contains(seen, "1234-5678") || strings.Count(seen, "call [redacted]") < 2 {
@@ -106,23 +109,29 @@ func TestRedactedTextReachesNeitherStoreNorJudge(t *testing.T) {
 func TestASpanIsOneEventInEitherEncoding(t *testing.T) {
 	t.Parallel()
 	n := newHarness(t, "").serve(judgedSuite + sampleAll)
-	asJSON := `{"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "30313233343536373839616263646566", "spanId": "3031323334353637", "attributes": [
-		{"key": "gen_ai.prompt.0.content", "value": {"stringValue": "q"}}, {"key": "gen_ai.completion.0.content", "value": {"stringValue": "a"}},
-		{"key": "gen_ai.request.model", "value": {"stringValue": "app"}}, {"key": "gen_ai.usage.input_tokens", "value": {"intValue": "310"}}]}]}]}]}`
+	asJSON := `{"resourceSpans": [{"scopeSpans": [{"spans": [{
+		"traceId": "30313233343536373839616263646566", "spanId": "3031323334353637", "attributes": [
+		{"key": "gen_ai.prompt.0.content", "value": {"stringValue": "q"}},
+		{"key": "gen_ai.completion.0.content", "value": {"stringValue": "a"}},
+		{"key": "gen_ai.request.model", "value": {"stringValue": "app"}},
+		{"key": "gen_ai.usage.input_tokens", "value": {"intValue": "310"}}]}]}]}]}`
 	span := &trace.Span{TraceId: []byte("0123456789abcdef"), SpanId: []byte("01234567")}
 	for _, key := range []string{"gen_ai.prompt.0.content", "gen_ai.completion.0.content"} {
-		span.Attributes = append(span.Attributes, &common.KeyValue{Key: key, Value: &common.AnyValue{Value: &common.AnyValue_StringValue{StringValue: "x"}}})
+		value := &common.AnyValue{Value: &common.AnyValue_StringValue{StringValue: "x"}}
+		span.Attributes = append(span.Attributes, &common.KeyValue{Key: key, Value: value})
 	}
-	asProtobuf, err := proto.Marshal(&trace.TracesData{ResourceSpans: []*trace.ResourceSpans{{ScopeSpans: []*trace.ScopeSpans{{Spans: []*trace.Span{span}}}}}})
-	n.must(err)
+	scopes := []*trace.ScopeSpans{{Spans: []*trace.Span{span}}}
+	asProtobuf := testkit.Must(proto.Marshal(&trace.TracesData{ResourceSpans: []*trace.ResourceSpans{{ScopeSpans: scopes}}}))
 
 	status, answer := n.request(http.MethodPost, "/v1/traces", asJSON, "Content-Type", "application/json; charset=utf-8")
-	n.equal("the answer to JSON", []any{status, answer}, []any{200, "{}"})
-	status, answer = n.request(http.MethodPost, "/v1/traces", gzipped(string(asProtobuf)), "Content-Type", "application/x-protobuf", "Content-Encoding", "gzip")
-	n.equal("the answer to protobuf", []any{status, answer}, []any{200, ""})
+	n.equalJSON("the answer to JSON", []any{status, answer}, []any{200, "{}"})
+	status, answer = n.request(http.MethodPost, "/v1/traces", gzipped(string(asProtobuf)),
+		"Content-Type", "application/x-protobuf", "Content-Encoding", "gzip")
+	n.equalJSON("the answer to protobuf", []any{status, answer}, []any{200, ""})
 	s := n.awaitScored(1)["30313233343536373839616263646566-3031323334353637"]
-	n.equal("score, tokens and cost", []any{s.Scores, s.Tokens, s.CostUSD}, []any{map[string]int{"helpfulness": 5}, 310, 0.31})
-	n.expectMetrics(`assay_events_total{outcome="duplicate",suite="support"} 1`, `assay_request_tokens_total{direction="input",model="app",suite="support"} 310`)
+	n.equalJSON("score, tokens and cost", []any{s.Scores, s.Tokens, s.CostUSD}, []any{map[string]int{"helpfulness": 5}, 310, 0.31})
+	n.expectMetrics(`assay_events_total{outcome="duplicate",suite="support"} 1`,
+		`assay_request_tokens_total{direction="input",model="app",suite="support"} 310`)
 }
 
 func TestLabelsAreBounded(t *testing.T) {

@@ -12,8 +12,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Inputs is a set of questions. A production sample repeats a case when it asks
-// the same, whatever answer or context either has.
+// Inputs is a set of inputs. A production sample duplicates a case if it has the same input, whatever their outputs or contexts.
 type Inputs map[string]bool
 
 // KnownInputs returns the inputs of a dataset, which may be absent or have no cases yet.
@@ -22,7 +21,7 @@ func KnownInputs(path, encoding string) (Inputs, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return known, nil
 	}
-	// Appending nothing reports the file's faults, of which having no cases is not one.
+	// Appending nothing validates the file and, unlike Read, accepts one with no cases.
 	if _, err := dataset.Append(path, encoding, nil); err != nil {
 		return nil, err
 	}
@@ -34,7 +33,18 @@ func KnownInputs(path, encoding string) (Inputs, error) {
 	return known, nil
 }
 
-// Add reports whether input is new to the set, spacing aside.
+// AddSample adds the sample's input, and reports whether it is new. If the suite has its own system prompt, AddSample also
+// removes production's from the sample, since a case that kept it would never test a change to the suite's.
+func (in Inputs) AddSample(s *Sample, suiteHasSystemPrompt bool) bool {
+	isNew := in.Add(s.CaseFields()["input"])
+	if n := eval.LeadingSystemTurns(s.Input); suiteHasSystemPrompt && n > 0 {
+		s.Input = s.Input.([]any)[n:]
+		isNew = isNew && in.Add(s.CaseFields()["input"])
+	}
+	return isNew
+}
+
+// Add adds an input, and reports whether it is new. It ignores differences in spacing.
 func (in Inputs) Add(input any) bool {
 	key := eval.Fingerprint(strings.Fields(norm.NFC.String(eval.Text(input))))
 	isNew := !in[key]

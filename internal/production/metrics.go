@@ -25,7 +25,7 @@ const (
 	maxModelLabelBytes = 100
 )
 
-// Metrics are the Prometheus metrics of what this process has done. Those of the whole store are gauges.
+// Metrics are the Prometheus metrics of what this process has done. storeCollector adds those of the whole store.
 type Metrics struct {
 	registry                                     *prometheus.Registry
 	events, refused, rejectedSpans, tokens, cost *prometheus.CounterVec
@@ -44,19 +44,21 @@ func NewMetrics() *Metrics {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"suite"}, labels...))
 	}
 	histogram := func(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
-		return promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, append([]string{"suite"}, labels...))
+		options := prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}
+		return promauto.With(registry).NewHistogramVec(options, append([]string{"suite"}, labels...))
 	}
 	seconds := []float64{0.05, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 7.5, 10, 15, 30, 60, 120}
+	scores := []float64{0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 2, 3, 4, 5, 10}
 	return &Metrics{
 		registry:      registry,
 		events:        counter("assay_events_total", "Events received: sampled, unsampled or duplicate.", "outcome"),
-		refused:       counter("assay_ingest_refused_total", "Requests turned away, by HTTP status.", "code"),
+		refused:       counter("assay_ingest_refused_total", "Requests refused, by HTTP status.", "code"),
 		rejectedSpans: counter("assay_spans_rejected_total", "Model spans that had no text to score."),
 		latency:       histogram("assay_request_latency_seconds", "The application's latency on sampled requests.", seconds, "model"),
 		tokens:        counter("assay_request_tokens_total", "The application's tokens on sampled requests.", "model", "direction"),
 		cost:          counter("assay_request_cost_usd_total", "The application's cost on sampled requests, where it is known.", "model"),
 		scores:        counter("assay_scores_total", "Scores by status.", "metric", "status"),
-		values:        histogram("assay_score", "The values that enter means.", []float64{0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 2, 3, 4, 5, 10}, "metric"),
+		values:        histogram("assay_score", "The scores that count in means.", scores, "metric"),
 		scoringTime:   histogram("assay_scoring_seconds", "The time taken to score one event.", seconds),
 		judgeTokens:   counter("assay_judge_tokens_total", "Tokens spent on scoring.", "model", "direction"),
 		judgeCost:     counter("assay_judge_cost_usd_total", "The cost of scoring, where the price is known.", "model"),

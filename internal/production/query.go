@@ -18,15 +18,15 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// MaxPage is the most samples in one answer.
+// MaxPage is the most samples in one response.
 const MaxPage = 1000
 
 const defaultPageSize = 100
 
-// SamplePage is the answer of /v1/samples.
+// SamplePage is the response of /v1/samples.
 type SamplePage struct {
 	Samples []Sample `json:"samples"`
-	// Next is the after of the following page, or nil on the last.
+	// Next is the value of the parameter "after" that gets the next page, or nil on the last page.
 	Next *string `json:"next"`
 	// Metric is the value that the worst samples are ranked by.
 	Metric string `json:"metric,omitempty"`
@@ -43,10 +43,10 @@ func (s *Server) handleSamples(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, page)
 }
 
-func (s *Server) samplePage(ctx context.Context, query url.Values) (samplePage SamplePage, err error) {
+func (s *Server) samplePage(ctx context.Context, query url.Values) (page SamplePage, err error) {
 	q, err := parseSampleQuery(query)
 	if err != nil {
-		return samplePage, badRequest(err)
+		return page, badRequest(err)
 	}
 	if s.suite != nil {
 		q.suite = cmp.Or(q.suite, s.suite.Name)
@@ -57,17 +57,17 @@ func (s *Server) samplePage(ctx context.Context, query url.Values) (samplePage S
 	case errors.Is(err, store.ErrNotFound) && q.suite == "":
 		return SamplePage{Samples: []Sample{}}, nil
 	case errors.Is(err, store.ErrNotFound):
-		return samplePage, httpError{http.StatusNotFound, "no suite " + eval.Quote(q.suite) + " is monitored"}
+		return page, httpError{http.StatusNotFound, "no suite " + eval.Quote(q.suite) + " is monitored"}
 	case err != nil:
-		return samplePage, err
+		return page, err
 	}
-	if samplePage, err = findSamples(ctx, st, m, q); err == nil {
-		samplePage.HasSystemPrompt, err = hasSystemPrompt(ctx, st, m.Suite)
+	if page, err = findSamples(ctx, st, m, q); err == nil {
+		page.HasSystemPrompt, err = hasSystemPrompt(ctx, st, m.Suite)
 	}
-	return samplePage, err
+	return page, err
 }
 
-// hasSystemPrompt asks the store, since the suite may be another server's.
+// hasSystemPrompt reads the suite from the store, since another server may have registered it.
 func hasSystemPrompt(ctx context.Context, st *store.Store, name string) (bool, error) {
 	bundle, err := readBundle(ctx, st, name)
 	if err != nil {
@@ -82,7 +82,8 @@ func findSamples(ctx context.Context, st *store.Store, m store.Monitor, q sample
 	case q.requestID != "":
 		e, err := st.Event(ctx, m.Suite, q.requestID)
 		if errors.Is(err, store.ErrNotFound) {
-			return page, httpError{http.StatusNotFound, "no request " + eval.Quote(q.requestID) + " is stored: it was not sampled, or has expired"}
+			message := "no request " + eval.Quote(q.requestID) + " is stored: it was not sampled, or has expired"
+			return page, httpError{http.StatusNotFound, message}
 		}
 		page.Samples, err = ReadSamples([]store.Event{e}, err)
 		return page, err
@@ -98,7 +99,7 @@ func findSamples(ctx context.Context, st *store.Store, m store.Monitor, q sample
 	return page, err
 }
 
-// worstSamples ranks by the named value, or else by the first main one that has scores, a judge's before any other.
+// worstSamples ranks by the value that the query names, or else by the first main value that has scores, preferring a judge's.
 func worstSamples(ctx context.Context, st *store.Store, m store.Monitor, q sampleQuery) (page SamplePage, err error) {
 	var judged, plain []eval.Definition
 	var names []string
@@ -132,7 +133,8 @@ type sampleQuery struct {
 }
 
 func parseSampleQuery(values url.Values) (q sampleQuery, err error) {
-	q = sampleQuery{suite: values.Get("suite"), requestID: values.Get("request_id"), order: values.Get("order"), metric: values.Get("metric")}
+	q.suite, q.requestID = values.Get("suite"), values.Get("request_id")
+	q.order, q.metric = values.Get("order"), values.Get("metric")
 	if !utf8.ValidString(q.requestID) || strings.Contains(q.requestID, "\x00") {
 		return q, errors.New("request_id must be UTF-8 text")
 	}
@@ -141,7 +143,7 @@ func parseSampleQuery(values url.Values) (q sampleQuery, err error) {
 	}
 	q.limit = min(q.limit, MaxPage)
 	if q.after, err = strconv.ParseInt(cmp.Or(values.Get("after"), "0"), 10, 64); err != nil {
-		return q, errors.New("after must be the next of an earlier page, or a sample's cursor")
+		return q, errors.New(`after must be the "next" of an earlier page, or the "cursor" of a sample`)
 	}
 	if !slices.Contains([]string{"", "worst", "random"}, q.order) {
 		return q, errors.New("order must be worst or random")

@@ -1,8 +1,6 @@
 package production
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"time"
@@ -15,7 +13,7 @@ import (
 // Sample is a sampled event with its scores, as /v1/samples gives it.
 type Sample struct {
 	event.Event
-	// Cursor is the sample's place in the order of scoring, or 0 while it waits.
+	// Cursor is the sample's position in the order of scoring, or 0 if it is not scored yet.
 	Cursor int64                `json:"cursor"`
 	Scores map[string]float64   `json:"scores"`
 	Notes  map[string]eval.Note `json:"notes,omitempty"`
@@ -24,15 +22,12 @@ type Sample struct {
 // ReadSample decodes a stored event, scored or not.
 func ReadSample(stored store.Event) (Sample, error) {
 	s := Sample{Cursor: stored.Position, Scores: map[string]float64{}}
-	for _, part := range [][]byte{stored.Body, stored.Result} {
-		if part == nil {
-			continue
-		}
-		decoder := json.NewDecoder(bytes.NewReader(part))
-		decoder.UseNumber()
-		if err := decoder.Decode(&s); err != nil {
-			return s, fmt.Errorf("request %q in the store: %w", stored.RequestID, err)
-		}
+	err := event.DecodeJSON(stored.Body, &s)
+	if err == nil && stored.Result != nil {
+		err = event.DecodeJSON(stored.Result, &s)
+	}
+	if err != nil {
+		return s, fmt.Errorf("request %q in the store: %w", stored.RequestID, err)
 	}
 	return s, nil
 }
@@ -51,20 +46,8 @@ func (s *Sample) Score(name string) eval.Score {
 	return (&eval.Result{Scores: s.Scores, Notes: s.Notes}).Score(name)
 }
 
-// AddSample reports whether the sample's input is new to the set. Where the suite has a system prompt of its own,
-// it first takes production's off the sample: a case that kept it would hide every edit to the suite's.
-func (in Inputs) AddSample(s *Sample, suiteHasSystemPrompt bool) bool {
-	isNew := in.Add(s.CaseFields()["input"])
-	if n := eval.LeadingSystemTurns(s.Input); suiteHasSystemPrompt && n > 0 {
-		s.Input = s.Input.([]any)[n:]
-		isNew = isNew && in.Add(s.CaseFields()["input"])
-	}
-	return isNew
-}
-
-// Row makes a dataset row of the sample. What production answered is left out,
-// since it may be the very mistake that the case is there to catch. An empty
-// expected leaves the row with the event's own, if it had one.
+// Row returns the sample as a dataset row. It leaves out production's output, which may be the very mistake that the
+// case should catch. If expected is empty, the row keeps the event's own, if any.
 func (s *Sample) Row(expected, addedBy string, now time.Time) map[string]any {
 	row := s.CaseFields()
 	maps.Copy(row, map[string]any{

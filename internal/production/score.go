@@ -60,7 +60,7 @@ func newEventScorer(ctx context.Context, o Options, s *suite.Suite) (*eventScore
 	return sc, problems.Err()
 }
 
-// typicalCase stands for production traffic when asking what a metric needs.
+// typicalCase stands in for a production event when a metric is asked what it needs.
 func typicalCase() *eval.Case {
 	sample, _ := (&event.Event{RequestID: "typical", Input: "?", Context: []string{"?"}}).Sample() // It has an input.
 	return sample.Case
@@ -70,7 +70,7 @@ func isDatasetOnly(field string) bool {
 	return field == "expected" || field == "test" || field == "checks"
 }
 
-// warnOfUnknownPrices names the models that have no price. Under a cap the stack refuses them.
+// warnOfUnknownPrices names the models that have no price. With a daily budget, the pipeline refuses them instead.
 func (sc *eventScorer) warnOfUnknownPrices(models []string) {
 	for _, name := range models {
 		if _, known := sc.suite.Models.Price(name); !known && sc.suite.Online.MaxCostPerDay == nil {
@@ -79,8 +79,7 @@ func (sc *eventScorer) warnOfUnknownPrices(models []string) {
 	}
 }
 
-// scoreAndSave scores an event and stores the result. After an error, which is the
-// store's or ctx's, the event is still waiting.
+// scoreAndSave scores an event and stores the result. An error comes from the store or from ctx, and leaves the event unscored.
 func (sc *eventScorer) scoreAndSave(ctx context.Context, stored store.Event) error {
 	began := time.Now()
 	sample, err := ReadSample(stored)
@@ -96,7 +95,8 @@ func (sc *eventScorer) scoreAndSave(ctx context.Context, stored store.Event) err
 		return err
 	}
 	rows := sc.scoreRows(&sample.Event, &result)
-	return cluster.Retry(context.WithoutCancel(ctx), func(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	return cluster.Retry(ctx, func() error {
 		first, err := sc.Env.Store.SaveScores(ctx, stored, body, rows)
 		if first {
 			sc.Metrics.recordScores(sc.suite, &result, rows, time.Since(began))
@@ -147,7 +147,7 @@ func (sc *eventScorer) noteUnscored(result *eval.Result, note eval.Note) {
 	}
 }
 
-// skipOverBudget marks as skipped what failed for want of budget, which is no fault of the judge.
+// skipOverBudget marks as skipped the metrics that failed because the budget is spent, so they do not count as judge errors.
 func (sc *eventScorer) skipOverBudget(result *eval.Result, c *eval.Case) {
 	for _, built := range sc.suite.Metrics {
 		if result.Score(built.Name()).Status == eval.Errored && len(built.Metric.Needs(c).Models) > 0 {
@@ -158,10 +158,10 @@ func (sc *eventScorer) skipOverBudget(result *eval.Result, c *eval.Case) {
 	}
 }
 
-// scoreRows lists what means, charts and alerts are made from.
+// scoreRows returns the rows that means, charts and alerts are computed from.
 func (sc *eventScorer) scoreRows(e *event.Event, result *eval.Result) []store.Score {
 	online := sc.suite.Online
-	fair := !e.Force || !online.ExcludeForced || monitor.Sampled(e.RequestID, online.SampleRate)
+	unbiased := !e.Force || !online.ExcludeForced || monitor.Sampled(e.RequestID, online.SampleRate)
 	var conversation string
 	if e.Conversation != "" {
 		conversation = eval.Fingerprint(e.Conversation)
@@ -169,7 +169,7 @@ func (sc *eventScorer) scoreRows(e *event.Event, result *eval.Result) []store.Sc
 	var rows []store.Score
 	for _, d := range sc.suite.Definitions() {
 		score := result.Score(d.Name)
-		row := store.Score{Metric: d.Name, Counted: fair && inAuditSample(e, d, score), Conversation: conversation}
+		row := store.Score{Metric: d.Name, Counted: unbiased && inAuditSample(e, d, score), Conversation: conversation}
 		if score.Status.HasValue() {
 			row.Value = &score.Value
 		}
@@ -178,15 +178,15 @@ func (sc *eventScorer) scoreRows(e *event.Event, result *eval.Result) []store.Sc
 		}
 	}
 	if e.LatencyMS != nil && result.Score(alert.Latency).Status == "" {
-		rows = append(rows, store.Score{Metric: alert.Latency, Value: e.LatencyMS, Counted: fair})
+		rows = append(rows, store.Score{Metric: alert.Latency, Value: e.LatencyMS, Counted: unbiased})
 	}
 	return rows
 }
 
-// inAuditSample keeps a prefilter from dragging the mean down. It sends every low
-// scorer to the judge and only an audit of the rest, so the audit alone is a fair sample.
+// inAuditSample reports whether a score may count in the mean. A prefilter sends the judge a random audit and
+// every low scorer. Only the audit is unbiased: the other low scorers would drag the mean down.
 func inAuditSample(e *event.Event, d eval.Definition, score eval.Score) bool {
-	if score.Status == eval.Gated && d.Audit > 0 { // The audit never saw it.
+	if score.Status == eval.Gated && d.Audit > 0 { // A required metric failed, so the prefilter never chose.
 		return monitor.Sampled("audit:"+e.RequestID, d.Audit)
 	}
 	return score.Stratum == "" || score.Audited

@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/production/alert"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
@@ -25,21 +26,24 @@ func TestEachEventIsScoredOnce(t *testing.T) {
 		r.listen(yaml).send(eventLines(0, 20, "fine")) // as if it crashed before scoring
 		n := r.serve(yaml)
 		n.awaitScored(20)
-		n.equal("the answer to a repeat", n.send(eventLines(0, 20, "changed")+eventLines(20, 22, "terrible")+eventLines(21, 22, "again")), `{"received":23,"sampled":23}`)
+		duplicates := eventLines(0, 20, "changed") + eventLines(20, 22, "terrible") + eventLines(21, 22, "again")
+		n.equalJSON("the answer to duplicates", n.send(duplicates), `{"received":23,"sampled":23}`)
 		n.send(`{"request_id": "step", "input": "q", "output": "", "tool_calls": [{"name": "search"}]}`)
 		samples := n.awaitScored(23)
 		first, step := samples["r0"], samples["step"]
-		n.equal("calls to the judge", len(n.judgePrompts()), 22)
-		n.equal("a sample", []any{first.Output, first.Scores, first.Score("rouge_l").Status}, []any{"fine", map[string]int{"helpfulness": 5}, eval.Skipped})
-		n.equal("a tool call", step.Score("helpfulness").Status, eval.Skipped)
+		n.equalJSON("calls to the judge", len(n.judgePrompts()), 22)
+		n.equalJSON("a sample", []any{first.Output, first.Scores, first.Score("rouge_l").Status},
+			[]any{"fine", map[string]int{"helpfulness": 5}, eval.Skipped})
+		n.equalJSON("a tool call", step.Score("helpfulness").Status, eval.Skipped)
 
 		seen := 0
 		for after := new(""); after != nil; seen++ {
 			after = n.fetch("limit=10&after=" + *after).Next
 		}
-		n.equal("pages", seen, 3)
+		n.equalJSON("pages", seen, 3)
 		worst := n.fetch("order=worst&limit=2&since=1h")
-		n.equal("the worst", []string{worst.Metric, worst.Samples[0].Output, worst.Samples[1].Output}, []string{"helpfulness", "terrible", "terrible"})
+		n.equalJSON("the worst", []string{worst.Metric, worst.Samples[0].Output, worst.Samples[1].Output},
+			[]string{"helpfulness", "terrible", "terrible"})
 		n.expectMetrics(`assay_score_samples{metric="helpfulness",suite="support"} 22`, `assay_queue_events{suite="support"} 0`)
 	})
 }
@@ -58,7 +62,7 @@ func TestWorkersTakeTheSuiteFromTheStore(t *testing.T) {
 	n.send(eventLines(3, 4, "fine"))
 	r.options.AllowCode = true
 	r.startWorker()
-	n.equal("scores under the changed suite", n.awaitScored(4)["r3"].Scores, map[string]int{"safety": 5})
+	n.equalJSON("scores under the changed suite", n.awaitScored(4)["r3"].Scores, map[string]int{"safety": 5})
 }
 
 // A verdict costs $0.10 and could cost $1.024, so a budget of $2 pays for ten.
@@ -74,8 +78,8 @@ func TestTheDailyBudgetIsShared(t *testing.T) {
 		score := s.Score("helpfulness")
 		statuses[fmt.Sprint(score.Status, ": ", score.Reason)]++
 	}
-	n.equal("statuses", statuses, map[string]int{"scored: because": 10, "skipped: " + alert.BudgetSpent: 20})
-	n.equal("calls", len(n.judgePrompts()), 10)
+	n.equalJSON("statuses", statuses, map[string]int{"scored: because": 10, "skipped: " + alert.BudgetSpent: 20})
+	n.equalJSON("calls", len(n.judgePrompts()), 10)
 }
 
 func TestADeadJudgeIsAnAlertAndNeverAZero(t *testing.T) {
@@ -94,7 +98,9 @@ func TestADeadJudgeIsAnAlertAndNeverAZero(t *testing.T) {
 		if score := s.Score("helpfulness"); len(s.Scores) > 0 || score.Status != eval.Errored || !strings.Contains(score.Reason, name) {
 			t.Errorf("%s: %+v", name, s)
 		}
-		r.eventually("the webhook hears of it", func() bool { return r.hasLogged(`"title":"the judge of helpfulness (local/judge) is down"`) })
+		r.eventually("the webhook hears of it", func() bool {
+			return r.hasLogged(`"title":"the judge of helpfulness (local/judge) is down"`)
+		})
 	}
 }
 
@@ -102,17 +108,17 @@ func TestRetentionTakesEventsAndTheirVerdicts(t *testing.T) {
 	t.Parallel()
 	n := newHarness(t, "").serve(judgedSuite + sampleAll)
 	st := n.Env.Store
-	n.must(st.Cache().Put(t.Context(), "of an offline run", "m", nil))
+	testkit.Check(st.Cache().Put(t.Context(), "of an offline run", "m", nil))
 	n.send(eventLines(0, 2, "fine"))
 	n.awaitScored(2)
 	for _, row := range []struct {
 		hours           time.Duration
 		samples, cached int
 	}{{719, 2, 2}, {721, 0, 1}} {
-		n.must(n.deleteExpired(t.Context(), time.Now().Add(row.hours*time.Hour)))
+		testkit.Check(n.deleteExpired(t.Context(), time.Now().Add(row.hours*time.Hour)))
 		cached, err := st.CacheStats(t.Context())
-		n.must(err)
-		n.equal("samples and cached models", []int{len(n.fetch("").Samples), len(cached)}, []int{row.samples, row.cached})
+		testkit.Check(err)
+		n.equalJSON("samples and cached models", []int{len(n.fetch("").Samples), len(cached)}, []int{row.samples, row.cached})
 	}
 }
 
@@ -140,9 +146,11 @@ func TestOnlyFairSamplesEnterMeans(t *testing.T) {
 
 func TestARowLeavesOutTheAnswer(t *testing.T) {
 	t.Parallel()
-	s, err := ReadSample(store.Event{Body: []byte(`{"request_id": "r1", "input": "q", "output": "wrong", "context": ["c"], "fields": {"order": 9007199254740993}}`)})
+	s, err := ReadSample(store.Event{Body: []byte(`{"request_id": "r1", "input": "q", "output": "wrong", "context": ["c"],
+		"fields": {"order": 9007199254740993}}`)})
 	got := eval.Text(s.Row("right", "me", time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)))
-	want := `{"added_at":"2026-03-02","added_by":"me","context":["c"],"expected":"right","id":"prod-r1","input":"q","order":9007199254740993,"source":"production:r1"}`
+	want := `{"added_at":"2026-03-02","added_by":"me","context":["c"],"expected":"right","id":"prod-r1",` +
+		`"input":"q","order":9007199254740993,"source":"production:r1"}`
 	if err != nil || got != want {
 		t.Errorf("got %s, %v", got, err)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
@@ -47,7 +48,7 @@ func newHarness(t *testing.T, location string, online suite.Online) *harness {
 	w := &harness{t: t, now: time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)}
 	var err error
 	w.store, err = store.Open(t.Context(), location)
-	w.must(err)
+	testkit.Check(err)
 	t.Cleanup(func() { w.store.Close() })
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		w.mu.Lock()
@@ -62,22 +63,16 @@ func newHarness(t *testing.T, location string, online suite.Online) *harness {
 	w.config = Config{Suite: "support", Online: online, Definitions: []eval.Definition{judge}, Getenv: func(name string) string {
 		return map[string]string{DefaultWebhookEnv: hook.URL + "/secret-path"}[name]
 	}}
-	w.must(w.store.SaveMonitor(t.Context(), store.Monitor{Suite: "support", StartedAt: w.now}, nil))
+	testkit.Check(w.store.SaveMonitor(t.Context(), store.Monitor{Suite: "support", StartedAt: w.now}, nil))
 	return w
-}
-
-func (w *harness) must(err error) {
-	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
 }
 
 func (w *harness) addEvent(output string) store.Event {
 	w.events++
 	body, _ := json.Marshal(map[string]any{"input": "question", "output": output, "latency_ms": 900})
 	events := []store.Event{{Suite: "support", RequestID: fmt.Sprint("r", w.events), Time: w.now, ReceivedAt: w.now, Body: body}}
-	w.must(errors.Join(w.store.AddEvents(w.t.Context(), events, nil), w.store.Heard(w.t.Context(), "support", w.now.Add(time.Microsecond))))
+	testkit.Check(w.store.AddEvents(w.t.Context(), events, nil))
+	testkit.Check(w.store.Heard(w.t.Context(), "support", w.now.Add(time.Microsecond)))
 	return events[0]
 }
 
@@ -87,7 +82,7 @@ func (w *harness) record(e store.Event, score eval.Score, rows ...store.Score) {
 	r.Set(score)
 	result, _ := json.Marshal(r)
 	_, err := w.store.SaveScores(w.t.Context(), e, result, rows)
-	w.must(err)
+	testkit.Check(err)
 }
 
 func (w *harness) score(n int, value float64, output, conversation string) {
@@ -106,7 +101,7 @@ func (w *harness) advance(d time.Duration) (sent []string) {
 	var replicas sync.WaitGroup
 	for range 2 {
 		watcher, err := New(w.config, w.store, log)
-		w.must(err)
+		testkit.Check(err)
 		replicas.Go(func() {
 			ctx := w.t.Context()
 			if err := errors.Join(watcher.CloseRemoved(ctx, w.now), watcher.Check(ctx, w.now), watcher.Deliver(ctx, w.now)); err != nil {
@@ -185,7 +180,8 @@ func TestHealthAlerts(t *testing.T) {
 	w := newHarness(t, "", suite.Online{MaxCostPerDay: new(20.0), MaxSilence: eval.Duration(48 * time.Hour)})
 	for range 3 {
 		w.expect(time.Minute)
-		w.record(w.addEvent(""), eval.Score{Note: eval.Note{Status: eval.Errored, Reason: "503 overloaded"}}, store.Score{Metric: judge.Name, Counted: true})
+		w.record(w.addEvent(""), eval.Score{Note: eval.Note{Status: eval.Errored, Reason: "503 overloaded"}},
+			store.Score{Metric: judge.Name, Counted: true})
 	}
 	w.expect(time.Minute, "errors firing")
 	w.expectText("the judge of judge_score (acme/judge) is down")
@@ -212,7 +208,8 @@ func TestAWindowThatSeldomFillsGetsAWarning(t *testing.T) {
 		}
 		return sent
 	}
-	if thin, full := hours(6, 2), hours(8, 6); !slices.Equal(thin, []string{"sparse firing"}) || !slices.Equal(full, []string{"sparse resolved"}) {
+	thin, full := hours(6, 2), hours(8, 6)
+	if !slices.Equal(thin, []string{"sparse firing"}) || !slices.Equal(full, []string{"sparse resolved"}) {
 		t.Errorf("thin traffic sent %q and full traffic %q", thin, full)
 	}
 }
@@ -228,6 +225,9 @@ func TestLatencyAbove(t *testing.T) {
 // Twenty whole scores an hour with a spread of 0.9: three healthy days 0.2 above
 // the threshold, six hours 0.8 below it, and a day of recovery.
 func TestTheDetectorIsQuietUntilARealDrop(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates four days of traffic")
+	}
 	t.Parallel()
 	w := newHarness(t, "", suite.Online{Alerts: []suite.Alert{{Metric: judge.Name, Below: new(3.5), FalseAlarmsPerWeek: 0.25}}})
 	random := rand.New(rand.NewPCG(1, 2))
@@ -262,7 +262,7 @@ func TestAMessageOutlastsItsWebhook(t *testing.T) {
 	w.mu.Unlock()
 	w.expect(time.Minute, "window firing", "window resolved")
 	if log := w.log.String(); !strings.Contains(log, "could not be sent") || strings.Contains(log, "secret-path") {
-		t.Errorf("the log must give the fault and not the URL:\n%s", log)
+		t.Errorf("the log must give the error and not the URL:\n%s", log)
 	}
 }
 

@@ -7,7 +7,6 @@ package alert
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 	"time"
 
@@ -27,7 +26,7 @@ const (
 	defaultMinSamples = 10
 	defaultEvery      = time.Minute
 	defaultMaxDelay   = 10 * time.Minute
-	// minSilence keeps a very short window from taking a pause between requests for an outage.
+	// minSilence keeps a very short window from mistaking a pause between requests for an outage.
 	minSilence = 10 * time.Second
 )
 
@@ -53,7 +52,7 @@ func (c Config) buildChecks() ([]check, error) {
 		if a.FalseAlarmsPerWeek == 0 {
 			longest = max(longest, cmp.Or(time.Duration(a.Window), defaultWindow))
 		}
-		if c.Getenv(webhookEnv) == "" { // Word of a dead judge must reach someone.
+		if c.Getenv(webhookEnv) == "" { // Without the default webhook, health alerts go to an alert's own.
 			webhookEnv = cmp.Or(a.WebhookEnv, DefaultWebhookEnv)
 		}
 	}
@@ -61,9 +60,11 @@ func (c Config) buildChecks() ([]check, error) {
 		problems.Add(problem.Position{}, c.validateWebhook(DefaultWebhookEnv))
 	}
 	addHealthCheck := func(kind, metric string, evaluate evalFunc) {
-		checks = append(checks, check{key: kind + "/" + metric, kind: kind, metric: metric, webhookEnv: webhookEnv, every: every, evaluate: evaluate})
+		key := kind + "/" + metric
+		checks = append(checks, check{key: key, kind: kind, metric: metric, webhookEnv: webhookEnv, every: every, evaluate: evaluate})
 	}
-	addHealthCheck("traffic", "", stoppedTraffic(cmp.Or(time.Duration(c.Online.MaxSilence), max(cmp.Or(longest, defaultWindow), minSilence))))
+	maxSilence := cmp.Or(time.Duration(c.Online.MaxSilence), max(cmp.Or(longest, defaultWindow), minSilence))
+	addHealthCheck("traffic", "", stoppedTraffic(maxSilence))
 	addHealthCheck("backlog", "", growingBacklog(cmp.Or(time.Duration(c.Online.MaxDelay), defaultMaxDelay)))
 	if c.Online.MaxCostPerDay != nil {
 		addHealthCheck("budget", "", spentBudget(*c.Online.MaxCostPerDay))
@@ -84,20 +85,22 @@ func (c Config) ruleChecks(a suite.Alert) ([]check, error) {
 		}
 	}
 	limit := c.thresholdOf(a)
-	base := check{metric: a.Metric, webhookEnv: cmp.Or(a.WebhookEnv, DefaultWebhookEnv), every: cmp.Or(time.Duration(a.Every), defaultEvery)}
-	// The key holds what the alert means, so that its state survives a change of anything else.
+	// The key covers only what the alert means, so that its stored state survives a change to any other setting.
+	key := eval.Fingerprint(a.Metric, a.Below, a.Above, a.Window, a.FalseAlarmsPerWeek, a.WebhookEnv)
+	webhookEnv, every := cmp.Or(a.WebhookEnv, DefaultWebhookEnv), cmp.Or(time.Duration(a.Every), defaultEvery)
 	newCheck := func(kind string, evaluate evalFunc) check {
-		built := base
-		built.kind, built.evaluate = kind, evaluate
-		built.key = kind + "/" + eval.Fingerprint(a.Metric, a.Below, a.Above, a.Window, a.FalseAlarmsPerWeek, a.WebhookEnv)
-		return built
+		return check{key: kind + "/" + key, kind: kind, metric: a.Metric, webhookEnv: webhookEnv, every: every, evaluate: evaluate}
 	}
 	if a.FalseAlarmsPerWeek == 0 {
-		w := windowRule{threshold: limit, length: cmp.Or(time.Duration(a.Window), defaultWindow), minSamples: cmp.Or(a.MinSamples, defaultMinSamples)}
+		length := cmp.Or(time.Duration(a.Window), defaultWindow)
+		w := windowRule{threshold: limit, length: length, minSamples: cmp.Or(a.MinSamples, defaultMinSamples)}
 		return []check{newCheck("window", w.evaluate), newCheck("sparse", w.evaluateSparse)}, nil
 	}
 	if a.Window != 0 || a.MinSamples != 0 {
-		return nil, problem.Problem{Cause: "the detector has no window", Fix: "remove window and min_samples, or remove false_alarms_per_week"}
+		return nil, problem.Problem{
+			Cause: "an alert with false_alarms_per_week has no window",
+			Fix:   "remove window and min_samples, or remove false_alarms_per_week",
+		}
 	}
 	if _, err := stats.NewDetector(limit.scale(), limit.value, 1); err != nil {
 		return nil, problem.Problem{Cause: err.Error(), Fix: "move the threshold, or use a window in place of false_alarms_per_week"}
@@ -115,14 +118,14 @@ func (c Config) thresholdOf(a suite.Alert) threshold {
 }
 
 func (c Config) validateWebhook(variable string) error {
-	address, err := url.Parse(c.Getenv(variable))
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return problem.Problem{Cause: fmt.Sprintf("the variable %s does not hold a webhook's URL", eval.Quote(variable)), Fix: "set it to an https:// address"}
+	if _, ok := eval.ParseHTTPURL(c.Getenv(variable)); !ok {
+		cause := fmt.Sprintf("the variable %s does not hold a webhook's URL", eval.Quote(variable))
+		return problem.Problem{Cause: cause, Fix: "set it to an https:// address"}
 	}
 	return nil
 }
 
-// threshold is a threshold on one value, and the side of it that is bad.
+// threshold is a limit on a metric's value. If above is set, values above it are bad; otherwise those below.
 type threshold struct {
 	eval.Definition
 	value float64
@@ -131,7 +134,7 @@ type threshold struct {
 
 func (t threshold) scale() stats.Scale { return stats.Scale{Min: t.Min, Max: t.Max} }
 
-// storedName is the name that the store has the value under.
+// storedName is the name of the value in the store.
 func (t threshold) storedName() string {
 	if eval.IsLatency(t.Name) {
 		return Latency

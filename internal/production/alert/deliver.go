@@ -13,21 +13,21 @@ import (
 
 const (
 	postTimeout = 10 * time.Second
-	// claimDuration is how long a message stays with a process that may have died sending it.
+	// claimDuration is how long other processes leave a message to the one that claimed it, which may have died.
 	claimDuration = time.Minute
 	maxRetryDelay = 5 * time.Minute
 	giveUpAfter   = 24 * time.Hour
 )
 
-// Deliver posts the messages that are due. One that fails is tried again, ever
-// less often, for a day. Only a crash or a lost answer can make one arrive twice.
+// Deliver posts the messages that are due. One that fails is retried, less and less
+// often, for a day. Only a crash or a lost response can make one arrive twice.
 func (w *Watcher) Deliver(ctx context.Context, now time.Time) error {
 	for began := time.Now(); ctx.Err() == nil; {
 		m, err := w.store.ClaimMessage(ctx, w.config.Suite, now, now.Add(time.Since(began)+claimDuration))
 		if errors.Is(err, store.ErrNotFound) {
 			return nil
 		}
-		if err == nil { // A shutdown waits, or the next start would send the message again.
+		if err == nil { // Shutdown waits for this, or the next start would send the message again.
 			err = w.send(context.WithoutCancel(ctx), m, now)
 		}
 		if err != nil {

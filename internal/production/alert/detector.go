@@ -12,19 +12,19 @@ import (
 
 const (
 	week = 7 * 24 * time.Hour
-	// detectorLookback is how far back a new detector starts, and how far its messages look.
+	// detectorLookback is how far back a new detector starts, and how far back the mean in its messages reaches.
 	detectorLookback = time.Hour
-	// scoresPerCheck bounds one check's work; the next goes on from there.
+	// scoresPerCheck bounds one check's work; the next check continues from there.
 	scoresPerCheck = 100_000
 	// minEvidence keeps a detector that has seen almost no traffic from firing on one score.
 	minEvidence = 50
-	// maxRecoveryEvidence is the most that ending an incident takes: ending one
+	// maxRecoveryEvidence caps the evidence needed to end an incident, since ending one
 	// wrongly costs only a second message.
 	maxRecoveryEvidence = 1000
 )
 
-// detectorRule is the sequential rule. During an incident the same detector, turned
-// round, watches for the mean to come back.
+// detectorRule alerts with a sequential detector. During an incident the same detector,
+// reversed, watches for the mean to come back.
 type detectorRule struct {
 	threshold
 	perWeek float64
@@ -39,13 +39,15 @@ func (d detectorRule) evaluate(ctx context.Context, in checkInput, s *state) (fi
 		return finding{}, err
 	}
 	s.addDecayed(0, s.elapsed(in.now), week)
-	// The budget of false alarms is in time, and the detector's in scores.
+	// The suite gives false alarms per week, but the detector needs scores per false alarm.
 	scoresPerWeek := (s.Amount + float64(len(scores))) / max(s.Seconds, detectorLookback.Seconds()) * week.Seconds()
 	evidence := max(scoresPerWeek/d.perWeek, minEvidence)
 	if s.Firing {
 		evidence = min(evidence, maxRecoveryEvidence)
 	}
-	*s.Detector = stats.Detector{Min: d.Min, Max: d.Max, Threshold: d.value, Above: d.above != s.Firing, Limit: evidence, Bets: s.Detector.Bets}
+	*s.Detector = stats.Detector{
+		Min: d.Min, Max: d.Max, Threshold: d.value, Above: d.above != s.Firing, Limit: evidence, Bets: s.Detector.Bets,
+	}
 	for _, score := range scores {
 		s.Position, s.Amount = score.Position, s.Amount+1
 		if s.Detector.Observe(score.Value) {

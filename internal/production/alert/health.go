@@ -19,7 +19,8 @@ func stoppedTraffic(longest time.Duration) evalFunc {
 		if s.Firing = silence > longest; !s.Firing {
 			return finding{detail: "Events are arriving again."}, err
 		}
-		return finding{title: "traffic has stopped", detail: fmt.Sprintf("No event has arrived for %s, so nothing is known of quality.", formatDuration(silence))}, err
+		detail := fmt.Sprintf("No event has arrived for %s, so quality is not being measured.", formatDuration(silence))
+		return finding{title: "traffic has stopped", detail: detail}, err
 	}
 }
 
@@ -30,15 +31,16 @@ func growingBacklog(longest time.Duration) evalFunc {
 		if s.Firing = backlog.Events > 0 && (waited > longest || s.Firing && waited > longest/2); !s.Firing {
 			return finding{detail: "Scoring has caught up."}, err
 		}
-		return finding{title: "the backlog of unscored events is growing", detail: fmt.Sprintf(
-			"%d events are waiting, the oldest for %s. Add workers, raise max_concurrency, or lower sample_rate.", backlog.Events, formatDuration(waited))}, err
+		detail := fmt.Sprintf("%d events are waiting, the oldest for %s. Add workers, raise max_concurrency, or lower sample_rate.",
+			backlog.Events, formatDuration(waited))
+		return finding{title: "the backlog of unscored events is growing", detail: detail}, err
 	}
 }
 
-// BudgetSpent is the reason on a score that the daily budget left out.
+// BudgetSpent is the reason given for a score that was skipped because the daily budget is spent.
 const BudgetSpent = "the day's budget (online.max_cost_per_day) is spent"
 
-// spentBudget fires when the budget has left out a score today, and ends with the UTC day.
+// spentBudget fires when a score was skipped today because the budget is spent. It ends with the UTC day.
 func spentBudget(limit float64) evalFunc {
 	return func(ctx context.Context, in checkInput, s *state) (finding, error) {
 		const day = 24 * time.Hour
@@ -49,7 +51,7 @@ func spentBudget(limit float64) evalFunc {
 		}
 		latest, err := in.LatestEvents(ctx, in.suite, recentAttempts)
 		for _, e := range latest {
-			for _, note := range notes(e) {
+			for _, note := range storedResult(e).Notes {
 				s.Firing = s.Firing || note.Reason == BudgetSpent && !e.ReceivedAt.Before(today)
 			}
 		}
@@ -58,8 +60,8 @@ func spentBudget(limit float64) evalFunc {
 	}
 }
 
-// A metric is failing when the newest of its last ten tries failed, and most of
-// them, three at least. It has recovered when the last five all worked.
+// A metric is failing when, of its last ten attempts, the newest failed, most failed, and at least three failed.
+// It has recovered when the last five all succeeded.
 const (
 	recentAttempts  = 10
 	minFailures     = 3
@@ -86,22 +88,20 @@ func failingMetric(d eval.Definition) evalFunc {
 			return finding{}, nil
 		}
 		last, err := in.EventByID(ctx, attempts[0].EventID)
-		if errors.Is(err, store.ErrNotFound) { // Retention has just taken it.
+		if errors.Is(err, store.ErrNotFound) { // The event has just expired.
 			err = nil
 		}
 		title := fmt.Sprintf("the metric %s is failing", d.Name)
 		if d.Judge != "" {
 			title = fmt.Sprintf("the judge of %s (%s) is down", d.Name, d.Judge)
 		}
-		return finding{title: title, detail: fmt.Sprintf("%d of its last %d tries failed, so its alerts are blind. The last error: %s",
-			failures, len(attempts), excerpt(notes(last)[d.Name].Reason))}, err
+		detail := fmt.Sprintf("%d of its last %d attempts failed, so its alerts cannot work. The last error: %s",
+			failures, len(attempts), excerpt(storedResult(last).Notes[d.Name].Reason))
+		return finding{title: title, detail: detail}, err
 	}
 }
 
-// storedResult is the stored result of an event.
 func storedResult(e store.Event) (r eval.Result) {
 	_ = json.Unmarshal(e.Result, &r) // One that cannot be read has nothing to add to a message.
 	return r
 }
-
-func notes(e store.Event) map[string]eval.Note { return storedResult(e).Notes }

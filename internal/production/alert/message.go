@@ -18,7 +18,7 @@ const (
 	excerptLength = 200
 )
 
-// webhookBody is a webhook's body. Slack reads text; other receivers have the same facts as fields.
+// webhookBody is what a webhook receives. Slack shows Text, and other receivers can read the same facts from Alert.
 type webhookBody struct {
 	Text  string      `json:"text"`
 	Alert alertFields `json:"alert"`
@@ -49,13 +49,14 @@ type worstSample struct {
 // newMessage writes the message for an incident that has just started or ended.
 func newMessage(ctx context.Context, in checkInput, c check, s state, found finding) (*store.Message, error) {
 	f := alertFields{
-		ID: eval.Fingerprint(in.suite, c.key, s.StartedAt.UnixMicro()), Status: "firing", Suite: in.suite, Kind: c.kind, Metric: c.metric,
-		Title: s.Title, Detail: found.detail, StartedAt: s.StartedAt.UTC(),
+		ID: eval.Fingerprint(in.suite, c.key, s.StartedAt.UnixMicro()), Status: "firing", Suite: in.suite,
+		Kind: c.kind, Metric: c.metric, Title: s.Title, Detail: found.detail, StartedAt: s.StartedAt.UTC(),
 	}
 	if !s.Firing {
 		f.Status, f.EndedAt = "resolved", in.now.UTC()
 	} else if t := found.worst; t != nil {
-		worst, err := in.WorstEvents(ctx, store.ScoreFilter{Suite: in.suite, Metric: t.storedName(), Since: found.since}, t.above, worstShown)
+		filter := store.ScoreFilter{Suite: in.suite, Metric: t.storedName(), Since: found.since}
+		worst, err := in.WorstEvents(ctx, filter, t.above, worstShown)
 		if err != nil {
 			return nil, err
 		}
@@ -69,18 +70,22 @@ func newMessage(ctx context.Context, in checkInput, c check, s state, found find
 
 func newWorstSample(stored store.Event, t *threshold) worstSample {
 	var e event.Event
-	_ = json.Unmarshal(stored.Body, &e) // As in result.
+	_ = json.Unmarshal(stored.Body, &e) // As in storedResult.
 	r := storedResult(stored)
 	score := r.Score(t.Name)
 	if eval.IsLatency(t.Name) && e.LatencyMS != nil {
 		score.Value = *e.LatencyMS
 	}
-	return worstSample{RequestID: stored.RequestID, Value: score.Value, Input: excerpt(eval.LastTurn(e.Input)), Output: excerpt(e.Output), Reason: excerpt(score.Reason)}
+	return worstSample{
+		RequestID: stored.RequestID, Value: score.Value,
+		Input: excerpt(eval.LastTurn(e.Input)), Output: excerpt(e.Output), Reason: excerpt(score.Reason),
+	}
 }
 
 func (f alertFields) slackText() string {
 	if f.Status == "resolved" {
-		return fmt.Sprintf(":white_check_mark: *Resolved* in %s after %s: %s\n%s", escapeSlack(f.Suite), formatDuration(f.EndedAt.Sub(f.StartedAt)), escapeSlack(f.Title), escapeSlack(f.Detail))
+		return fmt.Sprintf(":white_check_mark: *Resolved* in %s after %s: %s\n%s",
+			escapeSlack(f.Suite), formatDuration(f.EndedAt.Sub(f.StartedAt)), escapeSlack(f.Title), escapeSlack(f.Detail))
 	}
 	heading := ":rotating_light: *Alert*"
 	if f.Kind == "sparse" || f.Kind == "budget" {
@@ -91,7 +96,8 @@ func (f alertFields) slackText() string {
 		lines = append(lines, "Worst samples:")
 	}
 	for _, e := range f.Worst {
-		sample := fmt.Sprintf("```%s scored %.4g\ninput:  %s\noutput: %s", escapeSlack(e.RequestID), e.Value, escapeSlack(e.Input), escapeSlack(e.Output))
+		sample := fmt.Sprintf("```%s scored %.4g\ninput:  %s\noutput: %s",
+			escapeSlack(e.RequestID), e.Value, escapeSlack(e.Input), escapeSlack(e.Output))
 		if e.Reason != "" {
 			sample += "\nreason: " + escapeSlack(e.Reason)
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// check is one thing that can be wrong.
+// check is one condition that can start an incident.
 type check struct {
 	key, kind, metric, webhookEnv string
 	every                         time.Duration
@@ -24,7 +24,7 @@ type check struct {
 // The description is used only when Firing has changed.
 type evalFunc func(ctx context.Context, in checkInput, s *state) (finding, error)
 
-// checkInput is what a check looks at.
+// checkInput is what a check reads from.
 type checkInput struct {
 	*store.Store
 	suite string
@@ -33,20 +33,20 @@ type checkInput struct {
 
 type finding struct {
 	title, detail string
-	// worst, if not nil, is the limit whose worst samples since a time go with the message.
+	// worst, if not nil, adds to the message the samples that are furthest past this threshold, from since onwards.
 	worst *threshold
 	since time.Time
 }
 
-// state is what checks remember. Each kind uses its own part.
+// state is what a check stores between evaluations. Each kind of check uses only some fields.
 type state struct {
 	Firing    bool      `json:"firing,omitzero"`
 	Title     string    `json:"title,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	CheckedAt time.Time `json:"checked_at,omitzero"`
-	// GoodSince is when a firing window's mean last came back.
+	// GoodSince is when a window's mean last returned to the good side of its threshold.
 	GoodSince time.Time `json:"good_since,omitzero"`
-	// Amount and Seconds are fading sums, whose ratio is a rate or a share of time.
+	// Amount and Seconds are exponentially decaying sums, whose ratio is a rate or a share of time.
 	Amount  float64 `json:"amount,omitzero"`
 	Seconds float64 `json:"seconds,omitzero"`
 	// Detector has seen the scores since From, up to Position.
@@ -63,7 +63,7 @@ func (s *state) elapsed(now time.Time) time.Duration {
 	return now.Sub(s.CheckedAt)
 }
 
-// addDecayed adds to Amount and Seconds, which forget at the pace of memory.
+// addDecayed decays Amount and Seconds with the time constant memory, and adds amount and elapsed to them.
 func (s *state) addDecayed(amount float64, elapsed, memory time.Duration) {
 	kept := math.Exp(-elapsed.Seconds() / memory.Seconds())
 	s.Amount, s.Seconds = s.Amount*kept+amount, s.Seconds*kept+elapsed.Seconds()
@@ -77,7 +77,7 @@ type Watcher struct {
 	checks []check
 }
 
-// New prepares the alerts of a loaded suite, and checks their webhooks. The error is an problem.List.
+// New prepares the alerts of a loaded suite, and checks their webhooks. The error is a problem.List.
 func New(config Config, st *store.Store, log *slog.Logger) (*Watcher, error) {
 	checks, err := config.buildChecks()
 	return &Watcher{config: config, store: st, log: log, checks: checks}, err
@@ -106,7 +106,7 @@ func (w *Watcher) runCheck(ctx context.Context, c check, in checkInput) error {
 	if err == nil && stored.State != nil {
 		err = json.Unmarshal(stored.State, &s)
 	}
-	// The slack keeps a tick that comes a moment early from costing a whole period.
+	// Half an interval of tolerance keeps a call that comes a moment early from delaying the check by a whole interval.
 	if err != nil || in.now.Sub(s.CheckedAt) < c.every-w.Interval()/2 {
 		return err
 	}
@@ -142,7 +142,7 @@ func (w *Watcher) runCheck(ctx context.Context, c check, in checkInput) error {
 // maxOpenIncidents is far more incidents than a suite can have open at once.
 const maxOpenIncidents = 1000
 
-// OpenIncidents returns the incidents that go on.
+// OpenIncidents returns the incidents that have not ended.
 func OpenIncidents(ctx context.Context, st *store.Store, suite string) ([]store.Incident, error) {
 	incidents, err := st.Incidents(ctx, suite, maxOpenIncidents)
 	return slices.DeleteFunc(incidents, func(i store.Incident) bool { return !i.EndedAt.IsZero() }), err

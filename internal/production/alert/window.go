@@ -12,14 +12,14 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// windowRule is the plain rule: a recent mean, or a latency's percentile, against a threshold.
+// windowRule compares a recent mean, or a percentile of latency, with a threshold.
 type windowRule struct {
 	threshold
 	length     time.Duration
 	minSamples int
 }
 
-// measurement is a value over some events. doubt is two standard errors, where that is known.
+// measurement is a value over n events. noise is two standard errors, where that is known.
 type measurement struct {
 	n            int
 	value, noise float64
@@ -97,7 +97,8 @@ func (w windowRule) evaluateSparse(ctx context.Context, in checkInput, s *state)
 		return finding{}, err
 	}
 	share := s.Amount / s.Seconds
-	detail := fmt.Sprintf("Its window of %s has reached min_samples (%d) %.0f%% of the time.", formatDuration(w.length), w.minSamples, 100*share)
+	detail := fmt.Sprintf("Its window of %s has reached min_samples (%d) %.0f%% of the time.",
+		formatDuration(w.length), w.minSamples, 100*share)
 	if s.Firing = share < sparseBelow || s.Firing && share < sparseUntil; s.Firing {
 		detail += " Raise sample_rate, lengthen the window, or use false_alarms_per_week, which needs no window."
 	}
