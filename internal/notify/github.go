@@ -8,14 +8,16 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 )
 
 // ErrNoPullRequest says that the workflow run is not for a pull request, so there is nowhere to comment.
 var ErrNoPullRequest = errors.New("this is not a pull request")
+
+var nextLink = lazy.Regexp(`<([^>]+)>;\s*rel="next"`)
 
 // GitHub is a workflow run of GitHub Actions, as its variables describe it.
 type GitHub struct{ Getenv func(string) string }
@@ -41,14 +43,27 @@ func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
 		_, _, err = g.request(http.MethodPatch, fmt.Sprintf("%s/comments/%d", issues, id), body).send(ctx)
 	}
 	if refused, ok := errors.AsType[*httpError](err); ok && refused.status == http.StatusForbidden {
-		return fmt.Errorf("the token is read-only, as it is on a fork's pull request; elsewhere, give the job pull-requests: write (%w)", err)
+		return fmt.Errorf("the token is read-only, as it is on a fork's pull request; "+
+			"elsewhere, give the job pull-requests: write (%w)", err)
 	}
 	return err
 }
 
-// findComment returns the id of the comment that starts with marker, or 0. A reply that quotes it does not.
+// CanComment returns the reason why Comment would fail, as far as that is known without a request.
+func (g GitHub) CanComment() error {
+	switch {
+	case g.Getenv("GITHUB_REPOSITORY") == "":
+		return errors.New("GITHUB_REPOSITORY is not set, so this is not GitHub Actions")
+	case g.pullRequest() == 0:
+		return ErrNoPullRequest
+	case g.token() == "":
+		return errors.New("GITHUB_TOKEN is not set; pass it to this step under env")
+	}
+	return nil
+}
+
+// findComment returns the id of the comment that starts with marker, or 0. A reply that quotes that comment does not match.
 func (g GitHub) findComment(ctx context.Context, page, marker string) (int64, error) {
-	next := regexp.MustCompile(`<([^>]+)>;\s*rel="next"`)
 	// The token goes only to the API that the workflow names, whatever a Link says.
 	for pages := 0; strings.HasPrefix(page, g.apiURL()+"/") && pages < 100; pages++ {
 		body, header, err := g.request(http.MethodGet, page, nil).send(ctx)
@@ -68,7 +83,7 @@ func (g GitHub) findComment(ctx context.Context, page, marker string) (int64, er
 			}
 		}
 		page = ""
-		if link := next.FindStringSubmatch(header.Get("Link")); link != nil {
+		if link := nextLink().FindStringSubmatch(header.Get("Link")); link != nil {
 			page = link[1]
 		}
 	}
@@ -110,5 +125,6 @@ func (g GitHub) RunURL() string {
 	if g.Getenv("GITHUB_RUN_ID") == "" {
 		return ""
 	}
-	return fmt.Sprintf("%s/%s/actions/runs/%s", cmp.Or(g.Getenv("GITHUB_SERVER_URL"), "https://github.com"), g.Getenv("GITHUB_REPOSITORY"), g.Getenv("GITHUB_RUN_ID"))
+	server := cmp.Or(g.Getenv("GITHUB_SERVER_URL"), "https://github.com")
+	return fmt.Sprintf("%s/%s/actions/runs/%s", server, g.Getenv("GITHUB_REPOSITORY"), g.Getenv("GITHUB_RUN_ID"))
 }

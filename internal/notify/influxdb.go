@@ -2,19 +2,32 @@ package notify
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/influxdata/line-protocol/v2/lineprotocol"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/suite"
 )
 
+// InfluxServer is where InfluxDB writes: Org and Bucket for version 2, or Database for version 1.
+type InfluxServer struct{ URL, Org, Bucket, Database, TokenEnv string }
+
+// InfluxToken returns the token in a variable, or "" if no variable is named.
+func InfluxToken(variable string) (string, error) {
+	token := os.Getenv(variable)
+	if token == "" && variable != "" {
+		return "", fmt.Errorf("%s is not set", variable)
+	}
+	return token, nil
+}
+
 // InfluxDB writes a point for the run (assay_run) and one for each of its values (assay_metric).
-func InfluxDB(ctx context.Context, server suite.InfluxDB, view report.View) error {
+func InfluxDB(ctx context.Context, server InfluxServer, view report.View) error {
 	body, err := encodePoints(view)
 	if err != nil {
 		return err
@@ -27,7 +40,7 @@ func InfluxDB(ctx context.Context, server suite.InfluxDB, view report.View) erro
 		method: http.MethodPost, url: strings.TrimSuffix(server.URL, "/") + path + "?" + query.Encode(),
 		header: http.Header{"Content-Type": {"text/plain; charset=utf-8"}}, body: body,
 	}
-	if call.secret, err = InfluxToken(server); err != nil {
+	if call.secret, err = InfluxToken(server.TokenEnv); err != nil {
 		return err
 	}
 	if call.secret != "" {
@@ -76,7 +89,7 @@ func encodePoints(view report.View) ([]byte, error) {
 	return e.Bytes(), e.Err()
 }
 
-// startPoint opens a point. The run's id is a field, since a tag would make a series of every run.
+// startPoint begins a point. The run's id is a field, since a tag would create a new series for every run.
 func startPoint(e *lineprotocol.Encoder, measurement, metric string, run *eval.Run) {
 	e.StartLine(measurement)
 	for _, tag := range [][2]string{{"metric", metric}, {"model", run.Model}, {"suite", run.Suite}, {"variant", run.Variant}} {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/suite"
 )
 
 func TestInfluxDB2GetsItsTokenAndNeverEchoesIt(t *testing.T) {
@@ -22,10 +21,12 @@ func TestInfluxDB2GetsItsTokenAndNeverEchoesIt(t *testing.T) {
 		http.Error(w, "unknown "+r.Header.Get("Authorization"), http.StatusUnauthorized)
 	}))
 	defer server.Close()
-	run := &eval.Run{ID: "r1", Suite: "a b\n", Model: "m", StartedAt: time.Unix(5, 0), Definitions: []eval.Definition{{Name: "f1"}, {Name: "unscored"}}}
+	run := &eval.Run{ID: "r1", Suite: "a b\n", Model: "m", StartedAt: time.Unix(5, 0)}
+	run.Definitions = []eval.Definition{{Name: "f1"}, {Name: "unscored"}}
 	run.Metrics = map[string]float64{"f1": 1}
 
-	err := InfluxDB(t.Context(), suite.InfluxDB{URL: server.URL + "/", Org: "ac me", Bucket: "evals", TokenEnv: "INFLUX_TOKEN"}, report.View{Run: run})
+	to := InfluxServer{URL: server.URL + "/", Org: "ac me", Bucket: "evals", TokenEnv: "INFLUX_TOKEN"}
+	err := InfluxDB(t.Context(), to, report.View{Run: run})
 	want := `/api/v2/write?bucket=evals&org=ac+me
 Token hush-hush
 assay_run,model=m,suite=a\ b\ ⏎\  run_id="r1",cases=0i,errors=0i,tokens=0i,duration_seconds=0 5000000000

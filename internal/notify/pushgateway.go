@@ -40,7 +40,7 @@ func Pushgateway(ctx context.Context, address string, view report.View) error {
 	if view.Gate != nil {
 		gauge("gate_passed", "1 if the newest run passed its gate.", new(map[bool]float64{true: 1}[view.Gate.Passed]), nil)
 	}
-	// The library quotes its URL in errors, so the login goes apart from it.
+	// The library quotes its URL in errors, so the user and password are passed separately.
 	server, err := url.Parse(address)
 	if err != nil {
 		return withoutURL(err)

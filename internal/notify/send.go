@@ -1,6 +1,6 @@
 // Package notify sends a result to GitHub, Slack, a Prometheus Pushgateway or
-// InfluxDB. It only reports failure: what to make of that is the caller's
-// choice. No error holds a token or a webhook's secret path.
+// InfluxDB. It reports a failure, and leaves the caller to decide what
+// follows. No error holds a token or a webhook's secret path.
 package notify
 
 import (
@@ -39,22 +39,22 @@ type request struct {
 	webhook bool
 }
 
-// httpError is a server's answer other than success.
+// httpError is a response whose status is not 2xx.
 type httpError struct {
 	status  int
 	message string
 }
 
-func (r *httpError) Error() string {
-	return strings.TrimSuffix(fmt.Sprintf("%d %s: %s", r.status, http.StatusText(r.status), r.message), ": ")
+func (e *httpError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("%d %s: %s", e.status, http.StatusText(e.status), e.message), ": ")
 }
 
-// send makes the call, and again after a 429 or, unless it could post twice, a 5xx.
+// send makes the request. It retries after a 429, and after a 5xx unless it is a POST, which might then take effect twice.
 func (r request) send(ctx context.Context) ([]byte, http.Header, error) {
 	for attempt := 1; ; attempt++ {
 		body, header, err := r.sendOnce(ctx)
-		refused, _ := errors.AsType[*httpError](err)
-		retryable := refused != nil && (refused.status == http.StatusTooManyRequests || refused.status >= 500 && r.method != http.MethodPost)
+		failed, ok := errors.AsType[*httpError](err)
+		retryable := ok && (failed.status == http.StatusTooManyRequests || failed.status >= 500 && r.method != http.MethodPost)
 		wait, given := retryafter.Parse(header)
 		if !given {
 			wait = time.Duration(attempt) * time.Second
@@ -100,7 +100,7 @@ func (r request) excerpt(text string) string {
 	sent.AddCredential(r.header.Get("Authorization"))
 	sent.AddCredential(r.secret)
 	if text = sent.Message(text); len(r.secret) > 1 {
-		text = strings.ReplaceAll(text, r.secret, secret.Mask) // The set passes over a short one.
+		text = strings.ReplaceAll(text, r.secret, secret.Mask) // The set ignores a short secret.
 	}
 	return report.Clip(report.OneLine(strings.TrimSpace(text)), 300)
 }

@@ -2,12 +2,15 @@ package notify
 
 import (
 	"context"
+	"errors"
+	"os"
 	"strings"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
 )
 
-// Slack's limits are 50 blocks and 3,000 characters a section, which escaping may quintuple.
+// Slack's limits are 50 blocks and 3,000 characters a section. Escaping can make a text five times as long.
 const (
 	maxSections      = 40
 	maxSectionLength = 590
@@ -22,6 +25,18 @@ type slackText struct {
 type slackBlock struct {
 	Type string    `json:"type"`
 	Text slackText `json:"text"`
+}
+
+// SlackWebhook returns the URL in SLACK_WEBHOOK_URL. The error never quotes it.
+func SlackWebhook() (string, error) {
+	webhook := os.Getenv("SLACK_WEBHOOK_URL")
+	if webhook == "" {
+		return "", errors.New("SLACK_WEBHOOK_URL is not set")
+	}
+	if _, ok := eval.ParseHTTPURL(webhook); !ok {
+		return "", errors.New("SLACK_WEBHOOK_URL is not an http or https URL")
+	}
+	return webhook, nil
 }
 
 // Slack posts a title and a section for each line to an incoming webhook. All of
