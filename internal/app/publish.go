@@ -48,7 +48,7 @@ func (a *App) checkDestinations(channels []string, export suite.Export) {
 		warn("the Slack message", err)
 	}
 	if export.InfluxDB != nil {
-		_, err := notify.InfluxToken(*export.InfluxDB)
+		_, err := notify.InfluxToken(export.InfluxDB.TokenEnv)
 		warn("the export to InfluxDB", err)
 	}
 }
@@ -109,7 +109,7 @@ func (a *App) export(ctx context.Context, to suite.Export, view report.View) {
 		a.warnIfUnsent("the export to the Pushgateway", notify.Pushgateway(ctx, to.Pushgateway, view))
 	}
 	if to.InfluxDB != nil {
-		a.warnIfUnsent("the export to InfluxDB", notify.InfluxDB(ctx, *to.InfluxDB, view))
+		a.warnIfUnsent("the export to InfluxDB", notify.InfluxDB(ctx, notify.InfluxServer(*to.InfluxDB), view))
 	}
 }
 

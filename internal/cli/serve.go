@@ -11,15 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/cluster"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/web"
 )
 
-func init() { commands = append(commands, newServe) }
-
-func newServe(a *app) *cobra.Command {
+func newServe(c *console) *cobra.Command {
 	var config, listen string
 	var o production.Options
 	cmd := &cobra.Command{
@@ -33,7 +32,7 @@ listens on loopback only.`,
 		Example: `  assay serve
   assay serve --config evals/configs/qa.yaml`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), config, listen, o) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.serve(cmd.Context(), config, listen, o) },
 	}
 	configFlag(cmd, &config, false)
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:8470", "the `ADDRESS` to listen on")
@@ -42,23 +41,21 @@ listens on loopback only.`,
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, config, listen string, o production.Options) error {
+func (c *console) serve(ctx context.Context, config, listen string, o production.Options) error {
 	var s *suite.Suite
 	var err error
 	if config != "" {
-		if s, err = suite.Load(config, a.stderr); s != nil {
-			defer s.Close()
-		}
-		if err != nil {
+		if s, err = c.app.LoadSuite(config); err != nil {
 			return err
 		}
+		defer s.Close()
 	}
 	listener, err := web.Listen(listen, serverToken())
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	if o.Env, o.Log, err = a.openForServing(ctx, o.JobTimeout); err != nil {
+	if o.Env, o.Log, err = c.openForServing(ctx, o.JobTimeout); err != nil {
 		return err
 	}
 	defer o.Env.Store.Close()
@@ -68,10 +65,10 @@ func (a *app) serve(ctx context.Context, config, listen string, o production.Opt
 		return err
 	}
 	if s != nil {
-		a.say("monitoring %s: scoring %.4g%% of requests", s.Name, 100*s.Online.SampleRate)
+		c.say("monitoring %s: scoring %.4g%% of requests", s.Name, 100*s.Online.SampleRate)
 	}
 	beginServing()
-	a.say("listening on http://%s (store: %s)", listener.Addr(), o.Env.Store)
+	c.say("listening on http://%s (store: %s)", listener.Addr(), o.Env.Store)
 	pages := web.New(web.Options{Store: o.Env.Store, Suite: s, Token: serverToken(), Log: o.Log})
 	routes := web.Routes{Token: serverToken(), API: server.API(), Metrics: o.Metrics.Handler(), Pages: pages}
 	return web.Serve(ctx, listener, routes.Handler(), server.Run)
@@ -86,10 +83,10 @@ func jobTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
 }
 
 // openForServing checks --job-timeout, and returns the store and the log of a server or a worker. The caller closes the store.
-func (a *app) openForServing(ctx context.Context, jobTimeout time.Duration) (runner.Env, *slog.Logger, error) {
+func (c *console) openForServing(ctx context.Context, jobTimeout time.Duration) (runner.Env, *slog.Logger, error) {
 	if jobTimeout < time.Second {
-		return runner.Env{}, nil, flagProblem(fmt.Sprintf("--job-timeout is %s", jobTimeout), "give 1s or more")
+		return runner.Env{}, nil, problem.New(fmt.Sprintf("--job-timeout is %s", jobTimeout), "give 1s or more")
 	}
-	env, err := a.open(ctx)
-	return env, slog.New(slog.NewTextHandler(a.stderr, nil)), err
+	env, err := c.app.OpenEnv(ctx)
+	return env, slog.New(slog.NewTextHandler(c.stderr, nil)), err
 }

@@ -5,16 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	usecase "github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/web"
 )
 
-func init() { commands = append(commands, newWorker) }
-
-func newWorker(a *app) *cobra.Command {
+func newWorker(c *console) *cobra.Command {
 	var listen string
-	var r usecase.WorkRequest
+	var r app.WorkRequest
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Score production events and work on distributed runs",
@@ -23,7 +21,7 @@ receives, and produce the samples of assay run --distribute. A worker reads suit
 the store, so it needs only the store's URL and the providers' API keys.`,
 		Example: "  assay worker --store postgres://assay@db/assay",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.work(cmd.Context(), listen, r) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.work(cmd.Context(), listen, r) },
 	}
 	cmd.Flags().BoolVar(&r.AllowCode, "allow-code", false, "run the commands and code that suites name")
 	cmd.Flags().StringVar(&listen, "listen", "", "serve /metrics and /healthz on this `ADDRESS`")
@@ -31,8 +29,8 @@ the store, so it needs only the store's URL and the providers' API keys.`,
 	return cmd
 }
 
-func (a *app) work(ctx context.Context, listen string, r usecase.WorkRequest) (err error) {
-	if r.Env, r.Log, err = a.openForServing(ctx, r.JobTimeout); err != nil {
+func (c *console) work(ctx context.Context, listen string, r app.WorkRequest) (err error) {
+	if r.Env, r.Log, err = c.openForServing(ctx, r.JobTimeout); err != nil {
 		return err
 	}
 	defer r.Env.Store.Close()
@@ -40,10 +38,10 @@ func (a *app) work(ctx context.Context, listen string, r usecase.WorkRequest) (e
 	r.Metrics = production.NewMetrics()
 	r.Ready = func() {
 		beginServing()
-		a.say("waiting for work (store: %s)%s", r.Env.Store, listening)
+		c.say("waiting for work (store: %s)%s", r.Env.Store, listening)
 	}
 	if listen == "" {
-		return usecase.Work(ctx, r)
+		return app.Work(ctx, r)
 	}
 	listener, err := web.Listen(listen, serverToken())
 	if err != nil {
@@ -51,5 +49,5 @@ func (a *app) work(ctx context.Context, listen string, r usecase.WorkRequest) (e
 	}
 	listening = ", and listening on http://" + listener.Addr().String()
 	routes := web.Routes{Token: serverToken(), Metrics: r.Metrics.Handler()}
-	return web.Serve(ctx, listener, routes.Handler(), func(ctx context.Context) error { return usecase.Work(ctx, r) })
+	return web.Serve(ctx, listener, routes.Handler(), func(ctx context.Context) error { return app.Work(ctx, r) })
 }

@@ -55,6 +55,7 @@ func (s *Store) AbandonShares(ctx context.Context, runID string) error {
 	if s.pool == nil {
 		return nil
 	}
+	defer s.NotifyWorkers(ctx)
 	_, err := s.writer.exec(ctx, `UPDATE shares SET beat_at = now() - interval '1 day' WHERE run_id = $1`, runID)
 	return wrapError("closing the run to workers", err)
 }
