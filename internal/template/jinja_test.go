@@ -13,8 +13,8 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// outcome is a template's text, or else why it has none.
-type outcome struct{ Text, Error string }
+// rendering is a template's text, or else why it has none.
+type rendering struct{ Text, Error string }
 
 func readTestdata(t *testing.T, name string) string {
 	t.Helper()
@@ -36,7 +36,7 @@ func readTable(t *testing.T, name string) (rows []string) {
 }
 
 // renderBoth renders each template over testdata/case.json, here and in Python's Jinja2.
-func renderBoth(t *testing.T, templates []string) (ours, theirs []outcome) {
+func renderBoth(t *testing.T, templates []string) (ours, theirs []rendering) {
 	t.Helper()
 	row := readTestdata(t, "case.json")
 	request, err := json.Marshal(map[string]any{"case": json.RawMessage(row), "templates": templates})
@@ -60,7 +60,7 @@ func renderBoth(t *testing.T, templates []string) (ours, theirs []outcome) {
 }
 
 // renderChecked also requires that any fault has a place and a fix, and is found before rendering.
-func renderChecked(t *testing.T, text string, c *eval.Case) outcome {
+func renderChecked(t *testing.T, text string, c *eval.Case) rendering {
 	t.Helper()
 	var rendered string
 	parsed, err := Parse(eval.Source{Text: text, Position: problem.Position{File: "suite.yaml", Line: 4}})
@@ -71,16 +71,16 @@ func renderChecked(t *testing.T, text string, c *eval.Case) outcome {
 		}
 	}
 	if err == nil {
-		return outcome{Text: rendered}
+		return rendering{Text: rendered}
 	}
 	if message := err.Error(); !strings.Contains(message, "suite.yaml:") || !strings.Contains(message, "fix: ") ||
 		strings.Contains(message, "internal error") {
 		t.Errorf("%s\nthe message is %s", text, message)
 	}
-	return outcome{Error: err.Error()}
+	return rendering{Error: err.Error()}
 }
 
-func agree(a, b outcome) bool { return a.Text == b.Text && (a.Error == "") == (b.Error == "") }
+func agree(a, b rendering) bool { return a.Text == b.Text && (a.Error == "") == (b.Error == "") }
 
 func TestTableAgreesWithJinja2(t *testing.T) {
 	t.Parallel()
@@ -93,7 +93,7 @@ func TestTableAgreesWithJinja2(t *testing.T) {
 	}
 }
 
-func TestRefusesWhatItCannotMatch(t *testing.T) {
+func TestUnsupportedJinja2FeaturesAreErrors(t *testing.T) {
 	t.Parallel()
 	var templates, messages []string
 	for _, row := range readTable(t, "refused.txt") {

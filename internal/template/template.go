@@ -43,15 +43,15 @@ type part struct {
 func Parse(source eval.Source) (*Template, error) {
 	t := &Template{source: source}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source.Text)
-	if t.parts = split(text); t.parts != nil {
+	if t.parts = splitSimple(text); t.parts != nil {
 		for _, p := range t.parts[:len(t.parts)-1] {
 			t.note(p.use)
 		}
 		return t, nil
 	}
-	parsed, fault := jinja.Parse(text)
-	if fault != nil {
-		return nil, problem.Problem{Position: t.at(fault.Line), Cause: fault.Cause, Fix: fixFor(fault, "mend the template")}
+	parsed, err := jinja.Parse(text)
+	if err != nil {
+		return nil, problem.Problem{Position: t.position(err.Line), Cause: err.Cause, Fix: fixFor(err, "mend the template")}
 	}
 	t.jinja = parsed
 	for _, name := range parsed.Names {
@@ -60,15 +60,15 @@ func Parse(source eval.Source) (*Template, error) {
 	return t, nil
 }
 
-var placeholder = sync.OnceValue(func() *regexp.Regexp {
+var simpleVariable = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\{\{[ \t]*([\pL_][\pL\pN_]*)[ \t]*\}\}`)
 })
 
-// split returns nil for a template that needs Jinja.
-func split(text string) []part {
+// splitSimple returns nil for a template that needs Jinja.
+func splitSimple(text string) []part {
 	var parts []part
 	start, line := 0, 1
-	for _, match := range placeholder().FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range simpleVariable().FindAllStringSubmatchIndex(text, -1) {
 		before, name := text[start:match[0]], text[match[2]:match[3]]
 		if strings.HasSuffix(before, "{") || slices.Contains([]string{"true", "false", "none"}, strings.ToLower(name)) {
 			return nil
@@ -104,9 +104,9 @@ func (t *Template) Uses(name string) bool {
 // conversation as its transcript. The error is an problem.Problem.
 func (t *Template) Render(c *eval.Case, extra map[string]any) (string, error) {
 	if t.jinja != nil {
-		text, fault := t.jinja.Render(func(name string) (any, bool) { return lookupOrNull(name, c, extra) })
-		if fault != nil {
-			return "", t.failed(fault, c, slices.Collect(maps.Keys(extra)))
+		text, err := t.jinja.Render(func(name string) (any, bool) { return lookupOrNull(name, c, extra) })
+		if err != nil {
+			return "", t.renderProblem(err, c, slices.Collect(maps.Keys(extra)))
 		}
 		return text, nil
 	}
@@ -120,7 +120,7 @@ func (t *Template) Render(c *eval.Case, extra map[string]any) (string, error) {
 		}
 		value, ok := lookup(p.name, c, extra)
 		if !ok {
-			return "", t.missing(p.name, c, slices.Collect(maps.Keys(extra)))
+			return "", t.missingProblem(p.name, c, slices.Collect(maps.Keys(extra)))
 		}
 		pieces = append(pieces, eval.Text(value))
 	}
@@ -147,7 +147,7 @@ func lookup(name string, c *eval.Case, extra map[string]any) (any, bool) {
 	case name == "id":
 		return c.ID, true
 	case name == "messages" && c.Messages != nil:
-		return turns(c.Messages), true
+		return messageMaps(c.Messages), true
 	}
 	for _, field := range slices.Sorted(maps.Keys(c.Fields)) {
 		if c.Has(field) && eval.Fold(field) == folded {
@@ -166,7 +166,7 @@ func lookupOrNull(name string, c *eval.Case, extra map[string]any) (any, bool) {
 	return nil, null
 }
 
-func turns(messages []eval.Message) []any {
+func messageMaps(messages []eval.Message) []any {
 	list := make([]any, len(messages))
 	for i, m := range messages {
 		list[i] = m.Chat(m.Content)
@@ -174,8 +174,8 @@ func turns(messages []eval.Message) []any {
 	return list
 }
 
-// at returns the place of a line of the template.
-func (t *Template) at(line int) problem.Position {
+// position returns the place of a line of the template.
+func (t *Template) position(line int) problem.Position {
 	pos := t.source.Position
 	if pos.Line > 0 && line > 1 {
 		pos.Line += line - 1
@@ -183,9 +183,9 @@ func (t *Template) at(line int) problem.Position {
 	return pos
 }
 
-func (t *Template) describe(line int) string {
+func (t *Template) describeAt(line int) string {
 	if t.source.Position.File == "" {
 		return "the template"
 	}
-	return fmt.Sprintf("the template at %s", t.at(line))
+	return fmt.Sprintf("the template at %s", t.position(line))
 }

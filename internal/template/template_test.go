@@ -26,7 +26,7 @@ func newCase(tb testing.TB, row string) *eval.Case {
 	return c
 }
 
-func sample(tb testing.TB) *eval.Case {
+func sampleCase(tb testing.TB) *eval.Case {
 	c := newCase(tb, `{"id": "a", "input": "", "city": "서울", "price": 19.90, "count": 3, "big": 12345678901234567890123, "ok": false,
 		"expected": 0, "context": "one passage", "none_given": null, "Order Number": "A-1", "raw": "{\"k\": [1.0]}",
 		"items": ["<a>", 1.50, {"b": true}], "one": ["only"], "meta": {"lang": "ko", "rate": 0.10}}`)
@@ -45,7 +45,7 @@ func parse(tb testing.TB, text string) *Template {
 
 func TestRender(t *testing.T) {
 	t.Parallel()
-	c := sample(t)
+	c := sampleCase(t)
 	for text, want := range map[string]string{
 		"":                                                              "",
 		"{{ input }}":                                                   tricky,
@@ -98,7 +98,7 @@ func TestRender(t *testing.T) {
 	}
 }
 
-func TestPlainTemplatesNeedNoEngine(t *testing.T) {
+func TestSimpleTemplatesSkipTheInterpreter(t *testing.T) {
 	t.Parallel()
 	if parse(t, "Answer {{ input }} in {{도시}} as {\"a\": {\"b\": 1}}").jinja != nil {
 		t.Error("the engine was used")
@@ -117,7 +117,7 @@ func TestConversation(t *testing.T) {
 
 func TestTemplateCannotChangeTheCase(t *testing.T) {
 	t.Parallel()
-	c := sample(t)
+	c := sampleCase(t)
 	got, err := parse(t, `{% set meta.lang = "en" %}{{ meta.lang }}`).Render(c, nil)
 	if got != "en" || c.Fields["meta"].(map[string]any)["lang"] != "ko" {
 		t.Errorf("got %q, %v, and the case has %v", got, err, c.Fields["meta"])
@@ -126,7 +126,7 @@ func TestTemplateCannotChangeTheCase(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	t.Parallel()
-	c := sample(t)
+	c := sampleCase(t)
 	const typo = "qa.jsonl:7: case \"a\" has no \"ctiy\", which the template at suite.yaml:5 uses\n  fix: did you mean \"city\"?"
 	for text, want := range map[string]string{
 		"\n{{ ctiy }}":                                    typo,
@@ -194,7 +194,7 @@ func TestDifferencesFromJinja(t *testing.T) {
 		"{{ hint | default('no') | join('-') }} {{ [input][0] | join('-') }}":     "no one",
 		"{{ input | list | join('-') }} {{ input.split()[0] | join('-') }}":       "o-n-e o-n-e",
 	} {
-		if got := renderChecked(t, text, c); got != (outcome{Text: want}) {
+		if got := renderChecked(t, text, c); got != (rendering{Text: want}) {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
 	}
@@ -205,7 +205,7 @@ func TestDifferencesFromJinja(t *testing.T) {
 
 func TestCheckBeforeTheOutputIsKnown(t *testing.T) {
 	t.Parallel()
-	c := sample(t)
+	c := sampleCase(t)
 	for text, want := range map[string]string{
 		"{{ output + 1 }}":                                        "cannot compute a text + a whole number",
 		"{{ '%.2f' | format(output) }}":                           "expected a number, not a text",
@@ -236,7 +236,7 @@ func TestCheckBeforeTheOutputIsKnown(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	t.Parallel()
-	c := sample(t)
+	c := sampleCase(t)
 	const (
 		tooMuch  = "over 256 MB"
 		doubling = "{% set n = namespace(v=(1,)) %}{% for i in range(60) %}{% set n.v = (n.v, n.v) %}{% endfor %}"
@@ -279,7 +279,7 @@ func FuzzRender(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	c := sample(f)
+	c := sampleCase(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed, err := Parse(eval.Source{Text: text})
 		if err != nil {
@@ -305,7 +305,7 @@ func FuzzRender(f *testing.F) {
 }
 
 func BenchmarkCheckAndRender(b *testing.B) {
-	c := sample(b)
+	c := sampleCase(b)
 	for name, text := range map[string]string{"plain": "In {{ city }}: {{ input }}", "jinja": "{% if city %}In {{ city }}: {% endif %}{{ input }}"} {
 		b.Run(name, func(b *testing.B) {
 			parsed := parse(b, text)
@@ -318,13 +318,13 @@ func BenchmarkCheckAndRender(b *testing.B) {
 	}
 }
 
-func TestPythonHabitsGetTheirOwnAdvice(t *testing.T) {
+func TestPythonIdiomsGetASpecificFix(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string][2]string{
 		"{{ len(items) }}":     {"there is no function 'len'", "| length"},
 		"{{ 'Age ' + count }}": {"a text + a whole number", "write ~ in place of +"},
 	} {
-		problems := parse(t, text).Check(sample(t))
+		problems := parse(t, text).Check(sampleCase(t))
 		if len(problems) != 1 || !strings.Contains(problems[0].Cause, want[0]) || !strings.Contains(problems[0].Fix, want[1]) {
 			t.Errorf("%s: got %v", text, problems)
 		}

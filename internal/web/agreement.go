@@ -12,17 +12,17 @@ import (
 	"github.com/assay/assay/internal/web/chart"
 )
 
-// gauge is a suite's value that labels are about.
-type gauge struct {
+// labelledMetric is a suite's value that labels are about.
+type labelledMetric struct {
 	eval.Definition
 	Suite string
-	// ends are those of the labels' scale, and pass is the lowest score that counts as one.
-	ends [2]float64
-	pass float64
+	// scaleEnds are those of the labels' scale, and pass is the lowest score that counts as one.
+	scaleEnds [2]float64
+	passScore float64
 }
 
-// judgement is what the judge had said of an item when it was labelled. It is kept in the label's row.
-type judgement struct {
+// judgeScore is what the judge had said of an item when it was labelled. It is kept in the label's row.
+type judgeScore struct {
 	Score       float64 `json:"score"`
 	Reason      string  `json:"reason,omitempty"`
 	Fingerprint string  `json:"fingerprint"`
@@ -30,15 +30,15 @@ type judgement struct {
 
 // storedLabel is as much of a label's row as agreement needs.
 type storedLabel struct {
-	ID     string    `json:"id"`
-	Label  any       `json:"label"`
-	Judged judgement `json:"judged"`
-	// Yours and Theirs word the label and the score alike, once agreement has been measured.
-	Yours, Theirs string `json:"-"`
+	ID     string     `json:"id"`
+	Label  any        `json:"label"`
+	Judged judgeScore `json:"judged"`
+	// UserLabel and JudgeLabel word the label and the score alike, once agreement has been measured.
+	UserLabel, JudgeLabel string `json:"-"`
 }
 
-// labels returns a value's stored labels by key.
-func (s *site) labels(ctx context.Context, g gauge) (map[string]*storedLabel, error) {
+// loadLabels returns a value's stored labels by key.
+func (s *site) loadLabels(ctx context.Context, g labelledMetric) (map[string]*storedLabel, error) {
 	stored, err := s.Store.Labels(ctx, g.Suite, g.Name)
 	labels := make(map[string]*storedLabel, len(stored))
 	for _, l := range stored {
@@ -54,16 +54,16 @@ func (s *site) labels(ctx context.Context, g gauge) (map[string]*storedLabel, er
 type agreement struct {
 	*calibrate.Report
 	// Kappa is the one that trust goes by.
-	Kappa  figure
-	Matrix matrix
-	Fewest int
+	Kappa     metricEstimate
+	Matrix    matrix
+	MinLabels int
 	// Stale counts the labels that were given beside another rubric or judge.
 	Stale int
 }
 
 // agreement reads the labels as assay calibrate does.
-func (g gauge) agreement(labels map[string]*storedLabel) (*agreement, error) {
-	a := &agreement{Report: &calibrate.Report{}, Fewest: calibrate.FewestLabels}
+func (g labelledMetric) agreement(labels map[string]*storedLabel) (*agreement, error) {
+	a := &agreement{Report: &calibrate.Report{}, MinLabels: calibrate.FewestLabels}
 	var rows []*eval.Case
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if labels[key].Judged.Fingerprint == g.Fingerprint {
@@ -73,7 +73,7 @@ func (g gauge) agreement(labels map[string]*storedLabel) (*agreement, error) {
 	if a.Stale = len(labels) - len(rows); len(rows) == 0 {
 		return a, nil
 	}
-	read, err := calibrate.ReadLabels(rows, g.Definition, g.pass, g.ends)
+	read, err := calibrate.ReadLabels(rows, g.Definition, g.passScore, g.scaleEnds)
 	if g.Name == eval.WinRate {
 		read, err = calibrate.ReadPreferences(rows)
 	}
@@ -84,14 +84,14 @@ func (g gauge) agreement(labels map[string]*storedLabel) (*agreement, error) {
 	for i, r := range read.Rows {
 		l := labels[r.Case.ID]
 		items[i] = calibrate.Item{Label: r.Label, Score: eval.Score{Value: l.Judged.Score, Note: eval.Note{Status: eval.Scored}}}
-		l.Yours, l.Theirs = read.Scale.Name(r.Label), read.Scale.Name(read.Scale.Label(g.Definition, l.Judged.Score))
+		l.UserLabel, l.JudgeLabel = read.Scale.Name(r.Label), read.Scale.Name(read.Scale.Label(g.Definition, l.Judged.Score))
 	}
 	a.Report = calibrate.Assess(items, g.Definition, read.Scale, calibrate.DefaultMinKappa)
 	name, kappa, interval := "kappa", a.Report.Kappa, a.KappaInterval
 	if read.Scale.Kind == calibrate.Graded {
 		name, kappa, interval = "weighted kappa", a.WeightedKappa, a.WeightedKappaInterval
 	}
-	if a.Kappa = (figure{Name: name, Estimate: chart.Estimate{Value: kappa}}); interval != nil {
+	if a.Kappa = (metricEstimate{Name: name, Estimate: chart.Estimate{Value: kappa}}); interval != nil {
 		a.Kappa.Low, a.Kappa.High = &interval.Low, &interval.High
 	}
 	a.Matrix = newMatrix(g.Name, "you ↓ judge →", a.Confusion)

@@ -13,8 +13,8 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// attachment serves an image or a PDF from the store, by its hash. No page reads a file by its path.
-func (s *site) attachment(w http.ResponseWriter, r *http.Request) {
+// serveAttachment serves an image or a PDF from the store, by its hash. No page reads a file by its path.
+func (s *site) serveAttachment(w http.ResponseWriter, r *http.Request) {
 	data, err := s.Store.Attachment(r.Context(), r.PathValue("sha256"))
 	mediaType, supported := eval.MediaType(data)
 	if err == nil && !supported {
@@ -32,39 +32,39 @@ func (s *site) attachment(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(data) // A reader who has gone needs no answer.
 }
 
-// attachmentFacts says what is known of an attachment, such as "640 × 480" and "52 kB".
-func attachmentFacts(a *eval.Attachment) (facts []string) {
+// attachmentDetails says what is known of an attachment, such as "640 × 480" and "52 kB".
+func attachmentDetails(a *eval.Attachment) (details []string) {
 	if a.Width > 0 {
-		facts = append(facts, fmt.Sprintf("%d × %d", a.Width, a.Height))
+		details = append(details, fmt.Sprintf("%d × %d", a.Width, a.Height))
 	}
 	if a.Pages > 0 {
-		facts = append(facts, report.Count(a.Pages, "page"))
+		details = append(details, report.Count(a.Pages, "page"))
 	}
 	if a.Size > 0 {
-		facts = append(facts, report.Thousands((a.Size+999)/1000)+" kB")
+		details = append(details, report.Thousands((a.Size+999)/1000)+" kB")
 	}
-	return facts
+	return details
 }
 
-// matchQuestion returns what a match's two outputs answer. A comparison keeps
+// matchInputs returns what a match's two outputs answer. A comparison keeps
 // that as a transcript, so its attachments come from one of the runs, if the store has any.
-func (s *site) matchQuestion(ctx context.Context, c storedComparison, m match) (question, error) {
+func (s *site) matchInputs(ctx context.Context, c storedComparison, m match) (inputsView, error) {
 	if !eval.HasPlaceholder(m.Input) {
-		return question{Input: m.Input}, nil
+		return inputsView{Input: m.Input}, nil
 	}
 	for _, candidate := range c.Candidates {
-		input, err := s.inputOf(ctx, candidate.RunID, m.CaseID)
+		input, err := s.caseInput(ctx, candidate.RunID, m.CaseID)
 		if errors.Is(err, store.ErrNotFound) {
 			continue
 		}
 		if err != nil || eval.InputText(input) == m.Input {
-			return newQuestion(input, nil, nil), err
+			return newInputsView(input, nil, nil), err
 		}
 	}
-	return question{Input: m.Input}, nil
+	return inputsView{Input: m.Input}, nil
 }
 
-func (s *site) inputOf(ctx context.Context, runID, caseID string) (any, error) {
+func (s *site) caseInput(ctx context.Context, runID, caseID string) (any, error) {
 	run, err := s.openRun(ctx, runID)
 	if err != nil {
 		return nil, err
@@ -77,34 +77,34 @@ func (s *site) inputOf(ctx context.Context, runID, caseID string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.first().Input, nil
+	return c.firstSample().Input, nil
 }
 
 // Embedder gives the content of an attachment for an HTML file to hold, or nil to have it only named.
 type Embedder func(a *eval.Attachment) ([]byte, error)
 
-// embedded is an attachment in a file. The file's script puts it in its place when a case is opened.
-type embedded struct {
+// embeddedAttachment is an attachment in a file. The file's script puts it in its place when a case is opened.
+type embeddedAttachment struct {
 	Type string `json:"type"`
 	Data []byte `json:"data"`
 }
 
 // embedAttachments asks for each attachment once, for those of the worst cases first.
 func (f *fileCases) embedAttachments(embed Embedder) error {
-	asked := map[string]bool{"": true} // One with a URL has no hash.
-	f.Attachments = map[string]embedded{}
+	seen := map[string]bool{"": true} // One with a URL has no hash.
+	f.Attachments = map[string]embeddedAttachment{}
 	for _, item := range worstFirst(f.Items) {
 		for _, a := range item.attachments {
-			if asked[a.SHA256] {
+			if seen[a.SHA256] {
 				continue
 			}
-			asked[a.SHA256] = true
+			seen[a.SHA256] = true
 			data, err := embed(a)
 			if err != nil {
 				return err
 			}
 			if mediaType, supported := eval.MediaType(data); supported {
-				f.Attachments[a.SHA256] = embedded{mediaType, data}
+				f.Attachments[a.SHA256] = embeddedAttachment{mediaType, data}
 			}
 		}
 	}
@@ -116,7 +116,7 @@ func worstFirst(items []fileCase) []fileCase {
 }
 
 // attachments lists the question's images and PDFs.
-func (q question) attachments() (all []*eval.Attachment) {
+func (q inputsView) attachments() (all []*eval.Attachment) {
 	for _, turn := range q.Turns {
 		for _, part := range turn.Parts {
 			if part.Attachment != nil {

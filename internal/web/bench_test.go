@@ -23,8 +23,8 @@ func cpuTime(work func()) time.Duration {
 }
 
 // squadPages fills a store with two runs of n SQuAD questions, a failed gate and a comparison, and returns their pages by name.
-func squadPages(b *testing.B, n int) (*lab, map[string]place) {
-	l := newLab(b)
+func squadPages(b *testing.B, n int) (*fixture, map[string]place) {
+	f := newFixture(b)
 	var runs []*eval.Run
 	for _, system := range []string{"bert-ensemble", "logistic-regression"} {
 		answers, rows := testkit.Rows[fields](b, "qa/squad_"+system+".jsonl"), make([]fields, n)
@@ -32,22 +32,22 @@ func squadPages(b *testing.B, n int) (*lab, map[string]place) {
 			a := answers[i*7%len(answers)]
 			rows[i] = fields{"id": fmt.Sprintf("q%06d", i), "input": a["input"], "expected": a["expected"], "output": a["output"], "tags": a["tags"]}
 		}
-		runs = append(runs, l.score("metrics: [f1, exact_match]\n", rows...))
+		runs = append(runs, f.scoreRun("metrics: [f1, exact_match]\n", rows...))
 	}
-	l.gate(runs[0], runs[1])
+	f.saveGateReport(runs[0], runs[1])
 	pair := pairwise.Pair{A: "old", B: "new"}
 	for i, r := range runs[1].Results {
 		verdict := pairwise.Verdict{Winner: []pairwise.Side{pairwise.A, pairwise.B}[i%2], Orders: make([]pairwise.Order, 2)}
 		pair.Cases = append(pair.Cases, pairwise.CaseVerdict{CaseID: r.CaseID, Verdict: verdict, Input: eval.Text(r.Input), OutputA: runs[0].Results[i].Text, OutputB: r.Text})
 	}
-	l.keep(pairwise.DocumentKind, "both", pairwise.Comparison{ID: "both", Suite: "qa", Candidates: []pairwise.Candidate{{Name: "old"}, {Name: "new"}}, Pairs: []pairwise.Pair{pair}})
+	f.saveDocument(pairwise.DocumentKind, "both", pairwise.Comparison{ID: "both", Suite: "qa", Candidates: []pairwise.Candidate{{Name: "old"}, {Name: "new"}}, Pairs: []pairwise.Pair{pair}})
 
-	run, diff, last := runPlace(runs[1].ID), diffPlace(runs[0].ID, runs[1].ID), fmt.Sprintf("q%06d", n-1)
-	return l, map[string]place{
+	run, diff, last := runURL(runs[1].ID), diffURL(runs[0].ID, runs[1].ID), fmt.Sprintf("q%06d", n-1)
+	return f, map[string]place{
 		"history": {path: "/"}, "run": run, "last-page": run.with("page", fmt.Sprint(n/pageSize)),
 		"filter": run.with("show", stateBroken, "sort", "-f1"), "common-search": run.with("q", "what the"), "rare-search": run.with("q", last),
-		"case": run.below("case").with("id", last, "at", "2"), "two-runs": diff, "two-runs-case": diff.below("case").with("id", last),
-		"label": run.below("label"), "comparison": comparisonPlace("both"),
+		"case": run.child("case").with("id", last, "at", "2"), "two-runs": diff, "two-runs-case": diff.child("case").with("id", last),
+		"label": run.child("label"), "comparison": comparisonURL("both"),
 	}
 }
 
@@ -67,14 +67,14 @@ func BenchmarkPages(b *testing.B) {
 	runtime.GC()
 
 	const views = 20
-	spent := map[*lab]map[string]time.Duration{small: {}, large: {}}
+	spent := map[*fixture]map[string]time.Duration{small: {}, large: {}}
 	for b.Loop() {
 		for range 3 {
 			for name := range smallPages {
-				for l, at := range map[*lab]place{small: smallPages[name], large: largePages[name]} {
-					spent[l][name] += cpuTime(func() {
+				for f, at := range map[*fixture]place{small: smallPages[name], large: largePages[name]} {
+					spent[f][name] += cpuTime(func() {
 						for range views {
-							l.get(at)
+							f.get(at)
 						}
 					})
 				}

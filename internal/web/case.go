@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// question is what a target was given, and what would have been right.
-type question struct {
+// inputsView is what a target was given, and what would have been right.
+type inputsView struct {
 	Input    string
 	Turns    []eval.Message
 	Expected []string
@@ -24,12 +24,12 @@ type question struct {
 	InFile bool
 }
 
-func newQuestion(input, expected any, context []string) question {
-	return question{Turns: eval.Conversation(input), Input: eval.Text(input), Expected: answers(expected), Context: context}
+func newInputsView(input, expected any, context []string) inputsView {
+	return inputsView{Turns: eval.Conversation(input), Input: eval.Text(input), Expected: expectedAnswers(expected), Context: context}
 }
 
-// answers returns the acceptable answers, each once.
-func answers(expected any) (distinct []string) {
+// expectedAnswers returns the acceptable answers, each once.
+func expectedAnswers(expected any) (distinct []string) {
 	for _, answer := range (&eval.Case{Fields: map[string]any{"expected": expected}}).Answers() {
 		if !slices.Contains(distinct, answer) {
 			distinct = append(distinct, answer)
@@ -38,51 +38,51 @@ func answers(expected any) (distinct []string) {
 	return distinct
 }
 
-// answer is one draw, with its scores.
-type answer struct {
+// sampleView is one draw, with its scores.
+type sampleView struct {
 	*eval.Result
-	Number int
-	Shown  string
-	// Marks are the scores that come with a reason, and Bare the others.
-	Marks, Bare []mark
+	RepeatNumber int
+	OutputText   string
+	// ExplainedScores are the scores that come with a reason, and OtherScores the others.
+	ExplainedScores, OtherScores []scoreView
 	// OwnContext is what this draw retrieved, where that is not what the first did.
 	OwnContext []string
 }
 
-// mark is one score of an answer.
-type mark struct {
+// scoreView is one score of an answer.
+type scoreView struct {
 	eval.Score
 	// Max is the top of the scale, or 0 where that is unknown.
 	Max float64
 }
 
-func marks(r *eval.Result, definitions []eval.Definition) (all []mark) {
+func scoreViews(r *eval.Result, definitions []eval.Definition) (all []scoreView) {
 	others := maps.Clone(r.Scores)
 	for _, d := range definitions {
 		if s := r.Score(d.Name); s.Status != "" {
-			all = append(all, mark{s, d.Max})
+			all = append(all, scoreView{s, d.Max})
 		}
 		delete(others, d.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(others)) {
-		all = append(all, mark{Score: r.Score(name)})
+		all = append(all, scoreView{Score: r.Score(name)})
 	}
 	return all
 }
 
-func (d draws) answers(definitions []eval.Definition) (all []answer) {
+func (d draws) views(definitions []eval.Definition) (all []sampleView) {
 	for i := range d.results {
 		r := &d.results[i]
-		a := answer{Result: r, Shown: r.InWords()}
-		for _, m := range marks(r, definitions) {
-			if m.Reason == "" && m.Raw == "" {
-				a.Bare = append(a.Bare, m)
+		a := sampleView{Result: r, OutputText: r.InWords()}
+		for _, score := range scoreViews(r, definitions) {
+			if score.Reason == "" && score.Raw == "" {
+				a.OtherScores = append(a.OtherScores, score)
 			} else {
-				a.Marks = append(a.Marks, m)
+				a.ExplainedScores = append(a.ExplainedScores, score)
 			}
 		}
 		if len(d.results) > 1 {
-			a.Number = r.Draw + 1
+			a.RepeatNumber = r.Draw + 1
 		}
 		if !slices.Equal(r.Context, d.results[0].Context) {
 			a.OwnContext = r.Context
@@ -94,27 +94,27 @@ func (d draws) answers(definitions []eval.Definition) (all []answer) {
 
 // casePage is the data of a case's page.
 type casePage struct {
-	ID       string
-	Badges   []badge
-	Tags     []string
-	Question question
-	Change   *gate.CaseChange
+	ID     string
+	Badges []badge
+	Tags   []string
+	Inputs inputsView
+	Change *gate.CaseChange
 	// Diffs are of the output, and of whatever else differs from the earlier run.
 	Diffs       []*wordDiff
-	Now, Before []answer
-	Around      neighbours
-	// Back names the page that the case is listed on.
-	Back string
+	Now, Before []sampleView
+	Neighbours  neighbours
+	// BackText names the page that the case is listed on.
+	BackText string
 }
 
-// page lays out the case. before is the earlier run, or nil.
-func (c subject) page(before, run *eval.Run, states []string) *casePage {
-	first := c.first()
+// newPage lays out the case. before is the earlier run, or nil.
+func (c caseData) newPage(before, run *eval.Run, states []string) *casePage {
+	first := c.firstSample()
 	p := &casePage{
 		ID: first.CaseID, Badges: badges(states), Tags: first.Tags, Change: c.change,
-		Question: newQuestion(first.Input, first.Expected, first.Context), Now: c.now.answers(run.Definitions),
+		Inputs: newInputsView(first.Input, first.Expected, first.Context), Now: c.now.views(run.Definitions),
 	}
-	p.Question.System, p.Question.Prompt = run.Setup.SystemPrompt, first.Prompt
+	p.Inputs.System, p.Inputs.Prompt = run.Setup.SystemPrompt, first.Prompt
 	if first.Difficulty != "" {
 		p.Tags = append(slices.Clip(p.Tags), first.Difficulty)
 	}
@@ -125,7 +125,7 @@ func (c subject) page(before, run *eval.Run, states []string) *casePage {
 		return p
 	}
 	old := &c.before.results[0]
-	if p.Before = c.before.answers(before.Definitions); len(c.now.results) == 0 {
+	if p.Before = c.before.views(before.Definitions); len(c.now.results) == 0 {
 		return p
 	}
 	if p.Diffs == nil {
@@ -155,30 +155,30 @@ func changedTexts(texts [][3]string) (diffs []*wordDiff) {
 	return diffs
 }
 
-func (s *site) runCase(r *http.Request) (*page, error) {
+func (s *site) handleRunCase(r *http.Request) (*page, error) {
 	run, err := s.openRun(r.Context(), r.PathValue("run"))
 	if err != nil {
 		return nil, err
 	}
-	at := place{runPlace(run.ID).path, r.URL.Query()}
-	return s.showCase(r.Context(), caseListing(at, run.Run), run.cases, nil, run.Run, "Run "+run.ID)
+	at := place{runURL(run.ID).path, r.URL.Query()}
+	return s.buildCasePage(r.Context(), caseListing(at, run.Run), run.cases, nil, run.Run, "Run "+run.ID)
 }
 
-func (s *site) diffCase(r *http.Request) (*page, error) {
-	two, err := s.openDiff(r)
+func (s *site) handleDiffCase(r *http.Request) (*page, error) {
+	diff, err := s.openDiff(r)
 	if err != nil {
 		return nil, err
 	}
-	at := place{diffPlace("", "").path, r.URL.Query()}
-	return s.showCase(r.Context(), caseListing(at, two.After), two.cases, two.Before, two.After, "Two runs")
+	at := place{diffURL("", "").path, r.URL.Query()}
+	return s.buildCasePage(r.Context(), caseListing(at, diff.After), diff.cases, diff.Before, diff.After, "Two runs")
 }
 
-func (s *site) showCase(ctx context.Context, list *listing, cases *index.Index, before, run *eval.Run, back string) (*page, error) {
-	position, err := cases.Position(ctx, list.at.query.Get("id"))
+func (s *site) buildCasePage(ctx context.Context, list *listing, cases *index.Index, before, run *eval.Run, back string) (*page, error) {
+	position, err := cases.Position(ctx, list.url.query.Get("id"))
 	if err != nil {
 		return nil, err
 	}
-	rows, err := index.Rows[row](ctx, cases, position)
+	rows, err := index.Rows[listRow](ctx, cases, position)
 	if err != nil {
 		return nil, err
 	}
@@ -186,26 +186,26 @@ func (s *site) showCase(ctx context.Context, list *listing, cases *index.Index, 
 	if err != nil {
 		return nil, err
 	}
-	p := c.page(before, run, rows[0].States)
-	p.Back = back
-	p.Around, err = list.around(ctx, cases)
+	p := c.newPage(before, run, rows[0].States)
+	p.BackText = back
+	p.Neighbours, err = list.neighbours(ctx, cases)
 	return &page{template: "case", data: p, Title: p.ID + " · " + run.Suite, Section: "history"}, err
 }
 
-func (s *site) readCase(ctx context.Context, cases *index.Index, position int, before, run *eval.Run) (c subject, _ error) {
+func (s *site) readCase(ctx context.Context, cases *index.Index, position int, before, run *eval.Run) (c caseData, _ error) {
 	detail, err := index.Detail[caseDetail](ctx, cases, position)
 	if err != nil {
 		return c, err
 	}
 	c.change = detail.Change
-	if c.now, err = s.readDraws(ctx, run, detail.Now); err == nil {
-		c.before, err = s.readDraws(ctx, before, detail.Before)
+	if c.now, err = s.readSamples(ctx, run, detail.Now); err == nil {
+		c.before, err = s.readSamples(ctx, before, detail.Before)
 	}
 	return c, err
 }
 
-func (s *site) readDraws(ctx context.Context, run *eval.Run, at span) (d draws, _ error) {
-	for i := range at.Draws {
+func (s *site) readSamples(ctx context.Context, run *eval.Run, at resultRange) (d draws, _ error) {
+	for i := range at.Count {
 		line, err := s.Store.ResultLine(ctx, run.ID, at.First+i)
 		if err != nil {
 			return d, err

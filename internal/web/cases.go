@@ -27,17 +27,17 @@ const (
 	stateAdded    = "added"
 	stateEdited   = "edited"
 	stateRemoved  = "removed"
-	// stateReworded is a filter only: it is true of too many cases to be news.
-	stateReworded = "output changed"
+	// stateOutputChanged is a filter only: it is true of too many cases to be news.
+	stateOutputChanged = "output changed"
 )
 
 var (
 	caseStates = []string{
-		stateBroken, stateFixed, stateFlaky, stateReworded, stateAdded, stateEdited, stateRemoved,
+		stateBroken, stateFixed, stateFlaky, stateOutputChanged, stateAdded, stateEdited, stateRemoved,
 		stateErrored, stateCutOff, stateRefused, stateMustPass,
 	}
 	stateTones = map[string]string{
-		stateBroken: bad, stateFixed: good, stateFlaky: unsure, stateErrored: unsure, stateCutOff: unsure, stateRefused: unsure,
+		stateBroken: toneBad, stateFixed: toneGood, stateFlaky: toneUnsure, stateErrored: toneUnsure, stateCutOff: toneUnsure, stateRefused: toneUnsure,
 	}
 )
 
@@ -52,24 +52,27 @@ const (
 func tagGroup(tag string) string      { return "tag:" + tag }
 func labelGroup(metric string) string { return "label:" + metric }
 
-// row is a case or a match as a list shows it.
-type row struct {
+// listRow is a case or a match as a list shows it.
+type listRow struct {
 	// Ref finds the item's own page, where its ID does not.
 	ID, Ref                 string   `json:",omitempty"`
 	Input, Output, Expected string   `json:",omitempty"`
 	States                  []string `json:",omitempty"`
 	// Scores and Before hold the means over the draws, in this run and in the earlier one.
 	Scores, Before map[string]float64 `json:",omitempty"`
-	// Label is the key under which a label of the item is stored.
-	Label string `json:",omitempty"`
+	// LabelKey is the key under which a label of the item is stored.
+	LabelKey string `json:"Label,omitempty"`
 }
 
-// span is where a case's draws are among its run's results.
-type span struct{ First, Draws int }
+// resultRange is where a case's draws are among its run's results.
+type resultRange struct {
+	First int
+	Count int `json:"Draws"`
+}
 
 // caseDetail is what a case's page starts from.
 type caseDetail struct {
-	Now, Before span
+	Now, Before resultRange
 	Change      *gate.CaseChange `json:",omitempty"`
 }
 
@@ -79,8 +82,8 @@ type draws struct {
 	results []eval.Result
 }
 
-// subject is all that is known of one case.
-type subject struct {
+// caseData is all that is known of one case.
+type caseData struct {
 	now, before draws
 	// state and change are what a gate found, if anything.
 	state  string
@@ -122,41 +125,41 @@ func loadedCases(run *eval.Run) (cases []draws) {
 	return cases
 }
 
-// findings returns what a report, which may be nil, says of each case.
-func findings(r *gate.Report) map[string]subject {
-	found := map[string]subject{}
+// changesByCase returns what a report, which may be nil, says of each case.
+func changesByCase(r *gate.Report) map[string]caseData {
+	found := map[string]caseData{}
 	if r == nil {
 		return found
 	}
 	for state, ids := range map[string][]string{stateAdded: r.Dataset.Added, stateEdited: r.Dataset.Edited} {
 		for _, id := range ids {
-			found[id] = subject{state: state}
+			found[id] = caseData{state: state}
 		}
 	}
 	for i, changes := range [][]gate.CaseChange{r.Flaky, r.Fixed, r.Broken} {
 		for j, c := range changes {
-			found[c.CaseID] = subject{state: []string{stateFlaky, stateFixed, stateBroken}[i], change: &changes[j]}
+			found[c.CaseID] = caseData{state: []string{stateFlaky, stateFixed, stateBroken}[i], change: &changes[j]}
 		}
 	}
 	return found
 }
 
-// first returns the result that stands for the case.
-func (c subject) first() *eval.Result {
+// firstSample returns the result that stands for the case.
+func (c caseData) firstSample() *eval.Result {
 	if len(c.now.results) == 0 {
 		return &c.before.results[0]
 	}
 	return &c.now.results[0]
 }
 
-func (c subject) states() (states []string) {
+func (c caseData) states() (states []string) {
 	some := func(is func(eval.Result) bool) bool { return slices.ContainsFunc(c.now.results, is) }
 	holds := map[string]bool{
-		stateErrored:  some(func(r eval.Result) bool { return r.Errored() }),
-		stateCutOff:   some(func(r eval.Result) bool { return r.CutOff }),
-		stateRefused:  some(func(r eval.Result) bool { return r.Refused }),
-		stateMustPass: c.first().MustPass,
-		stateReworded: len(c.before.results) > 0 && len(c.now.results) > 0 && c.before.results[0].InWords() != c.first().InWords(),
+		stateErrored:       some(func(r eval.Result) bool { return r.Errored() }),
+		stateCutOff:        some(func(r eval.Result) bool { return r.CutOff }),
+		stateRefused:       some(func(r eval.Result) bool { return r.Refused }),
+		stateMustPass:      c.firstSample().MustPass,
+		stateOutputChanged: len(c.before.results) > 0 && len(c.now.results) > 0 && c.before.results[0].InWords() != c.firstSample().InWords(),
 	}
 	for _, state := range caseStates {
 		if holds[state] || state == c.state {
@@ -184,8 +187,8 @@ func (d draws) means() map[string]float64 {
 	return means
 }
 
-// worst returns the draw that did worst, and the mean goodness of them all.
-func (d draws) worst(definitions []eval.Definition) (worst *eval.Result, mean float64) {
+// worstSample returns the draw that did worst, and the mean goodness of them all.
+func (d draws) worstSample(definitions []eval.Definition) (worst *eval.Result, mean float64) {
 	for i := range d.results {
 		r := &d.results[i]
 		if mean += r.Goodness(definitions) / float64(len(d.results)); worst == nil || r.Goodness(definitions) < worst.Goodness(definitions) {
@@ -195,19 +198,19 @@ func (d draws) worst(definitions []eval.Definition) (worst *eval.Result, mean fl
 	return worst, mean
 }
 
-// item describes the case for a list of run's cases. With moves, it sorts by how far each score moved, and not by where it is.
-func (c subject) item(run *eval.Run, moves bool) index.Item {
-	first := c.first()
-	worst, goodness := c.now.worst(run.Definitions)
+// indexItem describes the case for a list of run's cases. With moves, it sorts by how far each score moved, and not by where it is.
+func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
+	first := c.firstSample()
+	worst, goodness := c.now.worstSample(run.Definitions)
 	worst = cmp.Or(worst, first)
-	r := row{
+	r := listRow{
 		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, worst.InWords())), States: c.states(),
-		Scores: c.now.means(), Before: c.before.means(), Label: eval.Fingerprint(first.CaseID, first.CaseHash, first.InWords()),
+		Scores: c.now.means(), Before: c.before.means(), LabelKey: eval.Fingerprint(first.CaseID, first.CaseHash, first.InWords()),
 	}
-	r.Expected = snippet(strings.Join(answers(first.Expected), " / "))
+	r.Expected = snippet(strings.Join(expectedAnswers(first.Expected), " / "))
 	item := index.Item{
 		ID: r.ID, Row: r, Groups: slices.Clone(r.States), Keys: map[string]float64{},
-		Detail: caseDetail{span{c.now.first, len(c.now.results)}, span{c.before.first, len(c.before.results)}, c.change},
+		Detail: caseDetail{resultRange{c.now.first, len(c.now.results)}, resultRange{c.before.first, len(c.before.results)}, c.change},
 		Text:   slices.Concat([]string{r.ID, eval.InputText(first.Input), eval.Text(first.Expected)}, first.Tags),
 	}
 	for _, result := range slices.Concat(c.now.results, c.before.results) {
@@ -223,14 +226,14 @@ func (c subject) item(run *eval.Run, moves bool) index.Item {
 	}
 	for _, name := range columnNames(run) {
 		now, scored := r.Scores[name]
-		if before, had := r.Before[name]; scored && moves && had {
+		if before, had := r.Before[name]; scored && sortByChange && had {
 			item.Keys[name] = now - before
-		} else if scored && !moves {
+		} else if scored && !sortByChange {
 			item.Keys[name] = now
 		}
 	}
-	if moves {
-		old, was := c.before.worst(run.Definitions)
+	if sortByChange {
+		old, was := c.before.worstSample(run.Definitions)
 		if goodness -= was; old == nil || len(c.now.results) == 0 {
 			goodness = 0
 		}
@@ -244,7 +247,7 @@ func (c subject) item(run *eval.Run, moves bool) index.Item {
 
 // columnNames lists the values that stand beside a case, and that cases can be sorted by.
 func columnNames(run *eval.Run) (names []string) {
-	for _, d := range mainValues(run.Definitions, len(run.Definitions)) {
+	for _, d := range mainMetrics(run.Definitions, len(run.Definitions)) {
 		names = append(names, d.Name)
 	}
 	if _, timed := run.Metrics[eval.P50Latency]; timed {
@@ -253,8 +256,8 @@ func columnNames(run *eval.Run) (names []string) {
 	return names
 }
 
-// shuffled returns an item's key in a random order that stays the same for its list.
-func shuffled(list, item string) float64 { return float64(xxhash.Sum64String(list+"/"+item) >> 11) }
+// shuffleKey returns an item's key in a random order that stays the same for its list.
+func shuffleKey(list, item string) float64 { return float64(xxhash.Sum64String(list+"/"+item) >> 11) }
 
 func snippet(text string) string {
 	return strings.Join(strings.Fields(report.Clip(strings.TrimSpace(text), 160)), " ")

@@ -14,8 +14,8 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// comparisonsListed is how many of the newest comparisons a list shows.
-const comparisonsListed = 50
+// maxComparisons is how many of the newest comparisons a list shows.
+const maxComparisons = 50
 
 // What can be said of a match, beside who won it.
 const (
@@ -32,7 +32,7 @@ type storedComparison struct {
 }
 
 // Href is the address of the comparison's page.
-func (c storedComparison) Href() string { return comparisonPlace(c.ID).String() }
+func (c storedComparison) Href() string { return comparisonURL(c.ID).String() }
 
 // Headline says who won, if anyone clearly did.
 func (c storedComparison) Headline() badge {
@@ -56,10 +56,10 @@ func (m match) states() []string {
 	return []string{map[pairwise.Side]string{pairwise.A: wonBy(m.A), pairwise.B: wonBy(m.B), pairwise.Tie: stateTie}[m.Winner]}
 }
 
-func (s *site) openListed(ctx context.Context, listed store.Document) (c storedComparison, err error) {
-	c.matches, c.Comparison, err = index.Open(ctx, s.shelf, index.Source[*pairwise.Comparison]{
-		Key: store.IndexKey{Owner: listed.ID, Name: "matches"}, Stamp: eval.Fingerprint(indexVersion, listed.CreatedAt),
-		Fill: func(ctx context.Context, b *index.Builder) (*pairwise.Comparison, error) {
+func (s *site) indexedComparison(ctx context.Context, listed store.Document) (c storedComparison, err error) {
+	c.matches, c.Comparison, err = index.Open(ctx, s.indexes, index.Source[*pairwise.Comparison]{
+		Key: store.IndexKey{Owner: listed.ID, Name: "matches"}, Version: eval.Fingerprint(indexVersion, listed.CreatedAt),
+		Build: func(ctx context.Context, b *index.Builder) (*pairwise.Comparison, error) {
 			full, err := readDocument[pairwise.Comparison](ctx, s.Store, listed)
 			if err != nil {
 				return nil, err
@@ -78,11 +78,11 @@ func indexMatches(c *pairwise.Comparison, b *index.Builder) error {
 		for j, v := range pair.Cases {
 			m, ref := match{v, pair.A, pair.B}, fmt.Sprintf("%d-%d", i, j)
 			key := eval.Fingerprint(v.CaseID, v.Input, min(v.OutputA, v.OutputB), max(v.OutputA, v.OutputB))
-			r := row{ID: v.CaseID, Ref: ref, Input: snippet(v.Input), Output: snippet(v.Reason), States: m.states(), Label: key}
+			r := listRow{ID: v.CaseID, Ref: ref, Input: snippet(v.Input), Output: snippet(v.Reason), States: m.states(), LabelKey: key}
 			item := index.Item{
 				ID: ref, Row: &r, Detail: m, Text: []string{v.CaseID, v.Input, v.OutputA, v.OutputB, v.Reason}, Groups: m.states(),
 				// What the newer candidate lost comes first.
-				Keys: map[string]float64{worstKey: -v.Score(), randomKey: shuffled(c.ID, ref)},
+				Keys: map[string]float64{worstKey: -v.Score(), randomKey: shuffleKey(c.ID, ref)},
 			}
 			if name := pair.A + " against " + pair.B; len(c.Pairs) > 1 {
 				r.States, item.Groups = append([]string{name}, r.States...), append(item.Groups, tagGroup(name))
@@ -102,15 +102,15 @@ func (s *site) openComparison(r *http.Request) (storedComparison, error) {
 	listed, err := s.Store.Documents(r.Context(), pairwise.DocumentKind, "")
 	id := r.PathValue("comparison")
 	if i := slices.IndexFunc(listed, func(d store.Document) bool { return d.ID == id }); i >= 0 {
-		return s.openListed(r.Context(), listed[i])
+		return s.indexedComparison(r.Context(), listed[i])
 	}
 	return storedComparison{}, cmp.Or(err, fmt.Errorf("comparison %q: %w", id, store.ErrNotFound))
 }
 
 func (s *site) newestComparisons(ctx context.Context) (all []storedComparison, _ error) {
 	listed, err := s.Store.Documents(ctx, pairwise.DocumentKind, "")
-	for _, d := range listed[:min(len(listed), comparisonsListed)] {
-		c, err := s.openListed(ctx, d)
+	for _, d := range listed[:min(len(listed), maxComparisons)] {
+		c, err := s.indexedComparison(ctx, d)
 		if err != nil {
 			return nil, err
 		}
@@ -119,13 +119,13 @@ func (s *site) newestComparisons(ctx context.Context) (all []storedComparison, _
 	return all, err
 }
 
-func (s *site) comparisons(r *http.Request) (*page, error) {
+func (s *site) handleComparisons(r *http.Request) (*page, error) {
 	all, err := s.newestComparisons(r.Context())
 	return &page{template: "comparisons", data: all, Title: "Comparisons", Section: "comparisons"}, err
 }
 
 func (c storedComparison) listing(r *http.Request) *listing {
-	l := &listing{at: place{c.Href(), r.URL.Query()}, item: "match", Heading: "Matches", TagName: "pair", OutputName: "The judge's reason", FirstOrder: "By winner"}
+	l := &listing{url: place{c.Href(), r.URL.Query()}, itemPath: "match", Heading: "Matches", TagName: "pair", OutputName: "The judge's reason", DefaultOrder: "By winner"}
 	for _, candidate := range c.Candidates {
 		l.states = append(l.states, wonBy(candidate.Name))
 	}
@@ -133,7 +133,7 @@ func (c storedComparison) listing(r *http.Request) *listing {
 	return l
 }
 
-func (s *site) match(r *http.Request) (*page, error) {
+func (s *site) handleMatch(r *http.Request) (*page, error) {
 	ctx := r.Context()
 	c, err := s.openComparison(r)
 	if err != nil {
@@ -147,14 +147,14 @@ func (s *site) match(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	asked, err := s.matchQuestion(ctx, c, m)
+	inputs, err := s.matchInputs(ctx, c, m)
 	if err != nil {
 		return nil, err
 	}
-	around, err := c.listing(r).around(ctx, c.matches)
+	around, err := c.listing(r).neighbours(ctx, c.matches)
 	names := map[pairwise.Side]string{pairwise.A: m.A, pairwise.B: m.B, pairwise.Tie: "neither"}
 	return &page{template: "match", Title: m.CaseID + " · " + c.Suite, Section: "comparisons", data: map[string]any{
-		"ID": m.CaseID, "Back": "Comparison " + c.ID, "Around": around, "Badges": badges(m.states()),
-		"Question": asked, "Match": m, "Names": names,
+		"ID": m.CaseID, "BackText": "Comparison " + c.ID, "Neighbours": around, "Badges": badges(m.states()),
+		"Inputs": inputs, "Match": m, "Names": names,
 	}}, err
 }

@@ -19,18 +19,18 @@ import (
 // difference is how every value moved between two runs, whether or not a rule gates it.
 type difference struct {
 	Before, After *eval.Run `json:"-"`
-	// Found has the changes of setup and the cases that broke. It is nil if the runs cannot be compared.
-	Found *verdict
-	Moves []outcome
+	// Verdict has the changes of setup and the cases that broke. It is nil if the runs cannot be compared.
+	Verdict *verdict  `json:"Found"`
+	Moves   []outcome `json:"Moves"`
 	// Notes say what was not compared, and why.
 	Notes []string
 }
 
-// compare looks at two runs once, as the gate would. It also returns the cases
+// diffRuns looks at two runs once, as the gate would. It also returns the cases
 // that changed: those of gated, if that is the gate's own report on these runs, since it could ask again.
-func compare(ctx context.Context, before, after *eval.Run, gated *gate.Report) (*difference, *gate.Report, error) {
+func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Report) (*difference, *gate.Report, error) {
 	d := &difference{Before: before, After: after}
-	main, others := d.comparable()
+	main, others := d.comparableMetrics()
 	found, err := d.look(ctx, main)
 	if problems, ok := problem.As(err); ok {
 		d.Notes = append(d.Notes, "No value can be compared: "+problems[0].Cause)
@@ -44,15 +44,15 @@ func compare(ctx context.Context, before, after *eval.Run, gated *gate.Report) (
 	}
 	order := report.ValueNames(after)
 	slices.SortStableFunc(d.Moves, func(a, b outcome) int { return slices.Index(order, a.Metric) - slices.Index(order, b.Metric) })
-	if gated != nil && gated.Baseline != nil && gated.Baseline.RunID == before.ID {
-		found.Broken, found.Fixed, found.Flaky = gated.Broken, gated.Fixed, gated.Flaky
+	if gateReport != nil && gateReport.Baseline != nil && gateReport.Baseline.RunID == before.ID {
+		found.Broken, found.Fixed, found.Flaky = gateReport.Broken, gateReport.Fixed, gateReport.Flaky
 	}
-	d.Found = newVerdict(found)
+	d.Verdict = newVerdict(found)
 	return d, found, nil
 }
 
-// comparable returns the values that mean the same in both runs: the main ones with latency, and the others.
-func (d *difference) comparable() (main, others []eval.Definition) {
+// comparableMetrics returns the values that mean the same in both runs: the main ones with latency, and the others.
+func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 	for _, now := range d.After.Definitions {
 		old, had := d.Before.Definition(now.Name)
 		isMain := now.Main
@@ -106,15 +106,15 @@ func (d *difference) look(ctx context.Context, values []eval.Definition) (*gate.
 func reading(change chart.Estimate, lowerIsBetter bool) badge {
 	switch {
 	case *change.Value == 0:
-		return badge{"same", plain}
+		return badge{"same", tonePlain}
 	case change.Low == nil || change.High == nil:
-		return badge{"not tested", plain}
+		return badge{"not tested", tonePlain}
 	case *change.Low <= 0 && *change.High >= 0:
-		return badge{"could be chance", plain}
+		return badge{"could be chance", tonePlain}
 	case *change.Value < 0 == lowerIsBetter:
-		return badge{"better", good}
+		return badge{"better", toneGood}
 	}
-	return badge{"worse", bad}
+	return badge{"worse", toneBad}
 }
 
 // Prompts returns the parts of the setup whose text changed.
@@ -123,10 +123,10 @@ func (d *difference) Prompts() []*wordDiff {
 	return changedTexts([][3]string{{"System prompt", before.SystemPrompt, after.SystemPrompt}, {"Prompt template", before.Prompt, after.Prompt}})
 }
 
-// subjects pairs the cases of two loaded runs, with what a report found of each.
+// pairCases pairs the cases of two loaded runs, with what a report found of each.
 // Cases that only before has come last. before and found may be nil.
-func subjects(before, after *eval.Run, found *gate.Report) (all []subject) {
-	known, earlier := findings(found), map[string]draws{}
+func pairCases(before, after *eval.Run, found *gate.Report) (all []caseData) {
+	known, earlier := changesByCase(found), map[string]draws{}
 	if before != nil {
 		for _, d := range loadedCases(before) {
 			earlier[d.results[0].CaseID] = d
@@ -142,7 +142,7 @@ func subjects(before, after *eval.Run, found *gate.Report) (all []subject) {
 	}
 	for _, id := range found.Dataset.Removed {
 		if d, ok := earlier[id]; ok {
-			all = append(all, subject{before: d, state: stateRemoved})
+			all = append(all, caseData{before: d, state: stateRemoved})
 		}
 	}
 	return all
@@ -151,10 +151,10 @@ func subjects(before, after *eval.Run, found *gate.Report) (all []subject) {
 // diffPage is the data of the page of two runs.
 type diffPage struct {
 	*difference
-	cases    *index.Index
-	Swap     string
-	Breakage *breakage
-	List     *listing
+	cases  *index.Index
+	Swap   string
+	Broken *brokenSection
+	List   *listing
 }
 
 func (s *site) openDiff(r *http.Request) (*diffPage, error) {
@@ -162,17 +162,17 @@ func (s *site) openDiff(r *http.Request) (*diffPage, error) {
 	if query.Get("before") == "" || query.Get("after") == "" {
 		return nil, refusal{http.StatusBadRequest, "Choose two runs in the history: one as before, and one as after."}
 	}
-	before, first, err := s.header(ctx, query.Get("before"))
+	before, first, err := s.readRunHeader(ctx, query.Get("before"))
 	if err != nil {
 		return nil, err
 	}
-	after, second, err := s.header(ctx, query.Get("after"))
+	after, second, err := s.readRunHeader(ctx, query.Get("after"))
 	if err != nil {
 		return nil, err
 	}
-	cases, d, err := index.Open(ctx, s.shelf, index.Source[*difference]{
-		Key: store.IndexKey{Owner: after.ID, Name: "against " + before.ID}, Stamp: first + second,
-		Fill: func(ctx context.Context, b *index.Builder) (*difference, error) {
+	cases, d, err := index.Open(ctx, s.indexes, index.Source[*difference]{
+		Key: store.IndexKey{Owner: after.ID, Name: "against " + before.ID}, Version: first + second,
+		Build: func(ctx context.Context, b *index.Builder) (*difference, error) {
 			return s.indexDiff(ctx, *before.Run, *after.Run, after.report, b)
 		},
 	})
@@ -180,11 +180,11 @@ func (s *site) openDiff(r *http.Request) (*diffPage, error) {
 		return nil, err
 	}
 	d.Before, d.After = before.Run, after.Run
-	return &diffPage{difference: d, cases: cases, Swap: diffPlace(after.ID, before.ID).String()}, nil
+	return &diffPage{difference: d, cases: cases, Swap: diffURL(after.ID, before.ID).String()}, nil
 }
 
 func (s *site) indexDiff(ctx context.Context, before, after eval.Run, listed store.Document, b *index.Builder) (*difference, error) {
-	gated, err := readDocument[gate.Report](ctx, s.Store, listed)
+	gateReport, err := readDocument[gate.Report](ctx, s.Store, listed)
 	for _, run := range []*eval.Run{&before, &after} {
 		if err == nil {
 			run.Results, err = runfile.Collect(s.Store.ResultLines(ctx, run.ID))
@@ -193,24 +193,24 @@ func (s *site) indexDiff(ctx context.Context, before, after eval.Run, listed sto
 	if err != nil {
 		return nil, err
 	}
-	d, found, err := compare(ctx, &before, &after, gated)
+	d, found, err := diffRuns(ctx, &before, &after, gateReport)
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range subjects(&before, &after, found) {
-		if err := b.Add(c.item(&after, true)); err != nil {
+	for _, c := range pairCases(&before, &after, found) {
+		if err := b.Add(c.indexItem(&after, true)); err != nil {
 			return nil, err
 		}
 	}
 	return d, nil
 }
 
-func (s *site) diff(r *http.Request) (*page, error) {
+func (s *site) handleDiff(r *http.Request) (*page, error) {
 	p, err := s.openDiff(r)
 	if err != nil {
 		return nil, err
 	}
-	p.List = caseListing(placeOf(r), p.After)
-	p.Breakage = p.Found.breakage(p.List)
-	return &page{template: "diff", data: p, Title: p.After.Suite + " · two runs", Section: "history"}, p.List.read(r.Context(), p.cases)
+	p.List = caseListing(requestURL(r), p.After)
+	p.Broken = p.Verdict.brokenSection(p.List)
+	return &page{template: "diff", data: p, Title: p.After.Suite + " · two runs", Section: "history"}, p.List.load(r.Context(), p.cases)
 }

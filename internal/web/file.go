@@ -26,7 +26,7 @@ type fileCases struct {
 	// Markup is gzipped JSON: for each item, its row and its page.
 	Markup []byte `json:"markup"`
 	// Attachments are by their SHA-256.
-	Attachments map[string]embedded `json:"attachments"`
+	Attachments map[string]embeddedAttachment `json:"attachments"`
 }
 
 // fileCase is what the file's script searches, filters and sorts by.
@@ -36,22 +36,22 @@ type fileCase struct {
 	Groups []string           `json:"groups,omitempty"`
 	Keys   map[string]float64 `json:"keys"`
 
-	row         row
+	row         listRow
 	attachments []*eval.Attachment
 }
 
 // WriteFile writes a run, with its results, as one HTML file that needs no network. baseline and gated may be nil.
-func WriteFile(w io.Writer, run, baseline *eval.Run, gated *gate.Report, embed Embedder) (err error) {
-	p, found := &runPage{Run: run, Verdict: newVerdict(gated), List: caseListing(place{}, run)}, gated
+func WriteFile(w io.Writer, run, baseline *eval.Run, gateReport *gate.Report, embed Embedder) (err error) {
+	p, found := &runPage{Run: run, Verdict: newVerdict(gateReport), List: caseListing(place{}, run)}, gateReport
 	if baseline != nil {
-		if p.Difference, found, err = compare(context.Background(), baseline, run, gated); err != nil {
+		if p.Difference, found, err = diffRuns(context.Background(), baseline, run, gateReport); err != nil {
 			return err
 		}
 	}
-	whole := newLevels(run.Definitions)
-	whole.count(run.Definitions, run.Results)
-	p.Figures, p.Breakage = newFigures(run, whole, p.List), p.Verdict.breakage(p.List)
-	cases, err := packCases(p.List, baseline, run, subjects(baseline, run, cmp.Or(found, gated)))
+	counts := newScoreCounts(run.Definitions)
+	counts.add(run.Definitions, run.Results)
+	p.Summary, p.Broken = newRunSummary(run, counts, p.List), p.Verdict.brokenSection(p.List)
+	cases, err := packCases(p.List, baseline, run, pairCases(baseline, run, cmp.Or(found, gateReport)))
 	if err == nil {
 		err = cases.embedAttachments(embed)
 	}
@@ -66,29 +66,29 @@ func WriteFile(w io.Writer, run, baseline *eval.Run, gated *gate.Report, embed E
 	return err
 }
 
-func packCases(list *listing, baseline, run *eval.Run, all []subject) (*fileCases, error) {
+func packCases(list *listing, baseline, run *eval.Run, all []caseData) (*fileCases, error) {
 	cases := &fileCases{PageSize: pageSize, WorstKey: worstKey, Items: []fileCase{}}
 	markup := [][2]template.HTML{}
 	for _, c := range all {
-		item := c.item(run, false)
-		r := item.Row.(row)
-		own := c.page(baseline, run, r.States)
-		own.Back, own.Around.List, own.Question.InFile = "Run "+run.ID, list.href(), true
-		listed, err := fragment("row", list.listed(r, -1))
-		detail, later := fragment("case", own)
-		if err := errors.Join(err, later); err != nil {
+		item := c.indexItem(run, false)
+		r := item.Row.(listRow)
+		view := c.newPage(baseline, run, r.States)
+		view.BackText, view.Neighbours.List, view.Inputs.InFile = "Run "+run.ID, list.href(), true
+		listed, err := renderTemplate("row", list.viewRow(r, -1))
+		detail, detailErr := renderTemplate("case", view)
+		if err := errors.Join(err, detailErr); err != nil {
 			return nil, err
 		}
 		slices.Sort(item.Text)
 		text := index.Fold(strings.Join(slices.Compact(item.Text), "\n"))
-		cases.Items = append(cases.Items, fileCase{item.ID, text, item.Groups, item.Keys, r, own.Question.attachments()})
+		cases.Items = append(cases.Items, fileCase{item.ID, text, item.Groups, item.Keys, r, view.Inputs.attachments()})
 		markup = append(markup, [2]template.HTML{listed, detail})
 	}
 	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	encoder := json.NewEncoder(zipper)
+	compressor := gzip.NewWriter(&packed)
+	encoder := json.NewEncoder(compressor)
 	encoder.SetEscapeHTML(false)
-	err := errors.Join(encoder.Encode(markup), zipper.Close())
+	err := errors.Join(encoder.Encode(markup), compressor.Close())
 	cases.Markup = packed.Bytes()
 	return cases, err
 }
@@ -96,7 +96,7 @@ func packCases(list *listing, baseline, run *eval.Run, all []subject) (*fileCase
 // fillFirstPage shows the worst cases, which is all that a viewer with no JavaScript gets.
 func (l *listing) fillFirstPage(items []fileCase) {
 	groups := map[string]int{}
-	var rows []row
+	var rows []listRow
 	for _, item := range worstFirst(items) {
 		for _, group := range slices.Compact(slices.Sorted(slices.Values(item.Groups))) {
 			groups[group]++

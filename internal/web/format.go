@@ -18,22 +18,22 @@ func templateFuncs() template.FuncMap {
 		"value": report.Value, "signed": report.Signed, "usd": report.USD,
 		"count": report.Count, "thousands": report.Thousands, "clip": report.Clip, "text": eval.Text,
 		"ruleName": report.RuleName, "limits": report.Limits,
-		"score": score, "scores": scores, "percent": percent, "when": when, "sentence": sentence, "attachmentFacts": attachmentFacts,
+		"score": formatScore, "scores": formatScores, "percent": formatPercent, "time": formatTime, "sentence": withFullStop, "attachmentDetails": attachmentDetails,
 		"blank":   func(text string) bool { return strings.TrimSpace(text) == "" },
-		"runLink": runPlace, "across": across, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
+		"runLink": runURL, "cardsPerRow": cardsPerRow, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
 	}
 }
 
 // The tones, as the style sheet names them. Each has a shape as well as a colour.
 const (
-	good   = "good"
-	bad    = "bad"
-	unsure = "unsure"
-	plain  = "plain"
+	toneGood   = "good"
+	toneBad    = "bad"
+	toneUnsure = "unsure"
+	tonePlain  = "plain"
 )
 
 func toneOf(t report.Tone) string {
-	return map[report.Tone]string{report.Good: good, report.Bad: bad, report.Unsure: unsure, report.Plain: plain}[t]
+	return map[report.Tone]string{report.Good: toneGood, report.Bad: toneBad, report.Unsure: toneUnsure, report.Plain: tonePlain}[t]
 }
 
 // badge is a word or two with a tone.
@@ -47,8 +47,8 @@ type link struct {
 	Current      bool
 }
 
-// choices links to each value of a parameter, and returns none where there is no choice to make.
-func choices(at place, parameter, current string, values []string) (links []link) {
+// choiceLinks links to each value of a parameter, and returns none where there is no choice to make.
+func choiceLinks(at place, parameter, current string, values []string) (links []link) {
 	if len(values) < 2 {
 		return nil
 	}
@@ -58,34 +58,36 @@ func choices(at place, parameter, current string, values []string) (links []link
 	return links
 }
 
-// score formats one sample's score with no needless digits.
-func score(v float64) string { return strconv.FormatFloat(math.Round(v*1000)/1000+0, 'f', -1, 64) }
+// formatScore formats one sample's score with no needless digits.
+func formatScore(v float64) string {
+	return strconv.FormatFloat(math.Round(v*1000)/1000+0, 'f', -1, 64)
+}
 
-func scores(draws []float64) string {
-	texts := make([]string, len(draws))
-	for i, v := range draws {
-		texts[i] = score(v)
+func formatScores(values []float64) string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = formatScore(v)
 	}
 	return strings.Join(texts, ", ")
 }
 
-func percent(share *float64) string {
+func formatPercent(share *float64) string {
 	if share == nil {
 		return report.Value("", nil)
 	}
 	return fmt.Sprintf("%.1f%%", 100**share)
 }
 
-func when(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
+func formatTime(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
 
-// across returns how many of n cards go in a row, at most, for the rows to come out even.
-func across(n, most int) int {
+// cardsPerRow returns how many of n cards go in a row, at most, for the rows to come out even.
+func cardsPerRow(n, most int) int {
 	rows := max(1, (n+most-1)/most)
 	return (n + rows - 1) / rows
 }
 
-// sentence ends a clause with a full stop.
-func sentence(clause string) string { return strings.TrimSuffix(clause, ".") + "." }
+// withFullStop ends a clause with a full stop.
+func withFullStop(clause string) string { return strings.TrimSuffix(clause, ".") + "." }
 
 func lookup(values map[string]float64, name string) *float64 {
 	if v, ok := values[name]; ok {
@@ -94,19 +96,19 @@ func lookup(values map[string]float64, name string) *float64 {
 	return nil
 }
 
-// figure is a named value with its interval.
-type figure struct {
+// metricEstimate is a named value with its interval.
+type metricEstimate struct {
 	Name string
 	chart.Estimate
 	Range *chart.Range
 }
 
-func figureOf(s eval.Summary, name string) figure {
-	return figure{Name: name, Estimate: chart.Estimate{Value: lookup(s.Metrics, name), Low: s.Statistics[name].Low, High: s.Statistics[name].High}}
+func summaryEstimate(s eval.Summary, name string) metricEstimate {
+	return metricEstimate{Name: name, Estimate: chart.Estimate{Value: lookup(s.Metrics, name), Low: s.Statistics[name].Low, High: s.Statistics[name].High}}
 }
 
-// kind returns the name that decides how the figure is formatted.
-func (f figure) kind() string {
+// formatName returns the name that decides how the figure is formatted.
+func (f metricEstimate) formatName() string {
 	if f.Name == latencyKey {
 		return eval.P50Latency
 	}
@@ -114,32 +116,34 @@ func (f figure) kind() string {
 }
 
 // Text gives the value.
-func (f figure) Text() string { return report.Value(f.kind(), f.Value) }
+func (f metricEstimate) Text() string { return report.Value(f.formatName(), f.Value) }
 
 // Interval gives the interval, or "" if there is none.
-func (f figure) Interval() string {
+func (f metricEstimate) Interval() string {
 	if f.Low == nil && f.High == nil {
 		return ""
 	}
-	return report.Interval(f.kind(), f.Low, f.High)
+	return report.Interval(f.formatName(), f.Low, f.High)
 }
 
-func (f figure) String() string { return strings.TrimSuffix(f.Text()+" ("+f.Interval()+")", " ()") }
+func (f metricEstimate) String() string {
+	return strings.TrimSuffix(f.Text()+" ("+f.Interval()+")", " ()")
+}
 
-// align lays figures along one axis, so that they can be read against each other.
-func align(figures []*figure) {
+// shareAxis lays figures along one axis, so that they can be read against each other.
+func shareAxis(figures []*metricEstimate) {
 	var ends []float64
 	for _, f := range figures {
-		ends = append(ends, f.Ends()...)
+		ends = append(ends, f.Defined()...)
 	}
-	axis := chart.Fit(ends...)
+	axis := chart.FitAxis(ends...)
 	for _, f := range figures {
 		f.Range = axis.Range(f.Estimate)
 	}
 }
 
-// mainValues returns at most n of the main values that single samples have.
-func mainValues(definitions []eval.Definition, n int) (values []eval.Definition) {
+// mainMetrics returns at most n of the main values that single samples have.
+func mainMetrics(definitions []eval.Definition, n int) (values []eval.Definition) {
 	for _, d := range definitions {
 		if d.Main && !d.AggregateOnly && len(values) < n {
 			values = append(values, d)

@@ -12,28 +12,28 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// pile is a run's outputs or a comparison's pairs, to be labelled for one value.
+// labelQueue is a run's outputs or a comparison's pairs, to be labelled for one value.
 // They come in a random order that stays the same, so an item's rank is its address.
-type pile struct {
-	gauge
-	// at is the pile's page, and Source leads to its run or comparison.
-	at      place
-	Source  link
-	Values  []link
-	Choices []choice
-	items   *index.Index
+type labelQueue struct {
+	labelledMetric
+	// url is the pile's page, and Source leads to its run or comparison.
+	url         place
+	Source      link
+	MetricLinks []link
+	Choices     []labelChoice
+	items       *index.Index
 	// read returns the item at a position in items.
-	read func(ctx context.Context, position int) (*task, error)
+	read func(ctx context.Context, position int) (*labelTask, error)
 }
 
-// choice is a label that can be given, and the key that gives it.
-type choice struct{ Key, Value, Text string }
+// labelChoice is a label that can be given, and the key that gives it.
+type labelChoice struct{ Key, Value, Text string }
 
-// task is one item to label. Nothing that it exports tells what the judge said, or which model wrote.
-type task struct {
-	Question question
-	Outputs  []string
-	Rubric   string
+// labelTask is one item to label. Nothing that it exports tells what the judge said, or which model wrote.
+type labelTask struct {
+	Inputs  inputsView
+	Outputs []string
+	Rubric  string
 	// Key is the label's own in the store, and Action is where the form goes.
 	Key, Action string
 	// row is the dataset row that a label completes.
@@ -43,9 +43,9 @@ type task struct {
 
 // labelPage is the data of the page on which labels are given.
 type labelPage struct {
-	*pile
+	*labelQueue
 	// Task is nil when the end is reached.
-	Task        *task
+	Task        *labelTask
 	Rank, Total int
 	Skip, Start string
 	// Last is the label just given, beside what the judge said. Undo leads back to it.
@@ -54,24 +54,24 @@ type labelPage struct {
 	Agreement *agreement
 }
 
-// from returns the rows of the pile from a rank on, and their positions.
-func (p *pile) from(ctx context.Context, rank, limit int) ([]row, []int, error) {
+// rowsFrom returns the rows of the pile from a rank on, and their positions.
+func (p *labelQueue) rowsFrom(ctx context.Context, rank, limit int) ([]listRow, []int, error) {
 	positions, _, err := p.items.Find(ctx, index.Query{Groups: []string{labelGroup(p.Name)}, Order: index.Order{Key: randomKey}, Offset: rank, Limit: limit})
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err := index.Rows[row](ctx, p.items, positions...)
+	rows, err := index.Rows[listRow](ctx, p.items, positions...)
 	return rows, positions, err
 }
 
-// next returns the first task from a rank on that is not done, with its rank. It is nil if there is none.
-func (p *pile) next(ctx context.Context, rank int, done map[string]*storedLabel) (*task, int, error) {
+// nextTask returns the first task from a rank on that is not done, with its rank. It is nil if there is none.
+func (p *labelQueue) nextTask(ctx context.Context, rank int, done map[string]*storedLabel) (*labelTask, int, error) {
 	for limit := 1; ; limit = min(2*limit, 256) {
-		rows, positions, err := p.from(ctx, rank, limit)
+		rows, positions, err := p.rowsFrom(ctx, rank, limit)
 		if err != nil || len(rows) == 0 {
 			return nil, rank, err
 		}
-		i := slices.IndexFunc(rows, func(r row) bool { return done[r.Label] == nil })
+		i := slices.IndexFunc(rows, func(r listRow) bool { return done[r.LabelKey] == nil })
 		if i < 0 {
 			rank += len(rows)
 			continue
@@ -80,92 +80,92 @@ func (p *pile) next(ctx context.Context, rank int, done map[string]*storedLabel)
 		if err != nil {
 			return nil, 0, err
 		}
-		t.Key, t.Action = rows[i].Label, p.at.with("at", strconv.Itoa(rank+i)).String()
+		t.Key, t.Action = rows[i].LabelKey, p.url.with("at", strconv.Itoa(rank+i)).String()
 		return t, rank + i, nil
 	}
 }
 
-// ask shows the item at the rank at, or else the first with no label from the rank from on.
-func (s *site) ask(open func(*http.Request) (*pile, error)) view {
+// handleLabelForm shows the item at the rank at, or else the first with no label from the rank from on.
+func (s *site) handleLabelForm(open func(*http.Request) (*labelQueue, error)) pageHandler {
 	return func(r *http.Request) (*page, error) {
-		ctx, at := r.Context(), placeOf(r)
+		ctx, at := r.Context(), requestURL(r)
 		p, err := open(r)
 		if err != nil {
 			return nil, err
 		}
-		labels, err := s.labels(ctx, p.gauge)
+		labels, err := s.loadLabels(ctx, p.labelledMetric)
 		if err != nil {
 			return nil, err
 		}
-		l := &labelPage{pile: p, Total: p.items.Groups[labelGroup(p.Name)], Start: p.at.String()}
+		l := &labelPage{labelQueue: p, Total: p.items.Groups[labelGroup(p.Name)], Start: p.url.String()}
 		if l.Agreement, err = p.agreement(labels); err != nil {
 			return nil, err
 		}
-		start, done := at.number("from"), labels
+		start, done := at.intParam("from"), labels
 		if at.query.Has("at") {
-			start, done = at.number("at"), nil
+			start, done = at.intParam("at"), nil
 		}
-		if l.Task, l.Rank, err = p.next(ctx, start, done); err != nil {
+		if l.Task, l.Rank, err = p.nextTask(ctx, start, done); err != nil {
 			return nil, err
 		}
 		l.Rank++
-		l.Skip = p.at.with("from", strconv.Itoa(l.Rank)).String()
+		l.Skip = p.url.with("from", strconv.Itoa(l.Rank)).String()
 		if l.Last = done[at.query.Get("last")]; l.Last != nil {
-			l.Undo = p.at.with("at", strconv.Itoa(max(0, start-1))).String()
+			l.Undo = p.url.with("at", strconv.Itoa(max(0, start-1))).String()
 		}
 		return &page{template: "label", data: l, Title: "Labelling " + p.Name, Section: "label"}, nil
 	}
 }
 
-// record stores a label, and leads on to the next item.
-func (s *site) record(open func(*http.Request) (*pile, error)) view {
+// handleSaveLabel stores a label, and leads on to the next item.
+func (s *site) handleSaveLabel(open func(*http.Request) (*labelQueue, error)) pageHandler {
 	return func(r *http.Request) (*page, error) {
 		p, err := open(r)
 		if err != nil {
 			return nil, err
 		}
-		t, rank, err := p.next(r.Context(), placeOf(r).number("at"), nil)
+		t, rank, err := p.nextTask(r.Context(), requestURL(r).intParam("at"), nil)
 		label := r.PostForm.Get("label")
 		switch {
 		case err != nil:
 			return nil, err
 		case t == nil || t.Key != r.PostForm.Get("key"):
 			return nil, refusal{http.StatusConflict, "The run has changed since this output was shown, so the label was not stored."}
-		case !slices.ContainsFunc(p.Choices, func(c choice) bool { return c.Value == label }):
+		case !slices.ContainsFunc(p.Choices, func(c labelChoice) bool { return c.Value == label }):
 			return nil, refusal{http.StatusBadRequest, eval.Quote(label) + " is not one of the labels on offer."}
 		}
-		t.row["label"], t.row["judged"] = label, judgement{t.score.Value, t.score.Reason, p.Fingerprint}
+		t.row["label"], t.row["judged"] = label, judgeScore{t.score.Value, t.score.Reason, p.Fingerprint}
 		body, err := json.Marshal(t.row)
 		if err == nil {
 			err = s.Store.SaveLabel(r.Context(), store.Label{Suite: p.Suite, Metric: p.Name, Key: t.Key, Row: body})
 		}
-		return &page{redirect: p.at.with("from", strconv.Itoa(rank+1), "last", t.Key).String()}, err
+		return &page{redirect: p.url.with("from", strconv.Itoa(rank+1), "last", t.Key).String()}, err
 	}
 }
 
-// offer is something that can be labelled.
-type offer struct {
+// labelSource is something that can be labelled.
+type labelSource struct {
 	Suite, Name, Judge, Href string
 	Trust                    eval.Trust
 	Labels                   int
 }
 
-// labelling offers the values of each suite's newest complete run, and the pairs of its newest comparison.
-func (s *site) labelling(r *http.Request) (*page, error) {
+// handleLabelSources offers the values of each suite's newest complete run, and the pairs of its newest comparison.
+func (s *site) handleLabelSources(r *http.Request) (*page, error) {
 	ctx := r.Context()
 	suites, err := s.Store.Suites(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var offers []offer
+	var sources []labelSource
 	for _, name := range suites {
 		runs, err := s.Store.Runs(ctx, store.RunFilter{Suite: name, Limit: 20})
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(runs, func(run *eval.Run) bool { return complete(run) && len(labelledValues(run)) > 0 }); i >= 0 {
-			for _, d := range labelledValues(runs[i]) {
-				offers = append(offers, offer{name, d.Name, d.Judge, runPlace(runs[i].ID).below("label").with("metric", d.Name).String(), d.Trust, 0})
+		if i := slices.IndexFunc(runs, func(run *eval.Run) bool { return isComplete(run) && len(metricsToLabel(run)) > 0 }); i >= 0 {
+			for _, d := range metricsToLabel(runs[i]) {
+				sources = append(sources, labelSource{name, d.Name, d.Judge, runURL(runs[i].ID).child("label").with("metric", d.Name).String(), d.Trust, 0})
 			}
 		}
 	}
@@ -174,18 +174,18 @@ func (s *site) labelling(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	for _, c := range comparisons {
-		offered := slices.ContainsFunc(offers, func(o offer) bool { return o.Suite == c.Suite && o.Name == eval.WinRate })
-		if !offered && c.matches.Groups[labelGroup(eval.WinRate)] > 0 {
-			offers = append(offers, offer{c.Suite, eval.WinRate, c.Judge, comparisonPlace(c.ID).below("label").String(), c.Trust, 0})
+		listed := slices.ContainsFunc(sources, func(o labelSource) bool { return o.Suite == c.Suite && o.Name == eval.WinRate })
+		if !listed && c.matches.Groups[labelGroup(eval.WinRate)] > 0 {
+			sources = append(sources, labelSource{c.Suite, eval.WinRate, c.Judge, comparisonURL(c.ID).child("label").String(), c.Trust, 0})
 		}
 	}
-	slices.SortStableFunc(offers, func(a, b offer) int { return min(1, len(b.Judge)) - min(1, len(a.Judge)) }) // judges first
-	for i, o := range offers {
+	slices.SortStableFunc(sources, func(a, b labelSource) int { return min(1, len(b.Judge)) - min(1, len(a.Judge)) }) // judges first
+	for i, o := range sources {
 		labels, err := s.Store.Labels(ctx, o.Suite, o.Name)
 		if err != nil {
 			return nil, err
 		}
-		offers[i].Labels = len(labels)
+		sources[i].Labels = len(labels)
 	}
-	return &page{template: "labelling", data: offers, Title: "Labelling", Section: "label"}, nil
+	return &page{template: "label sources", data: sources, Title: "Labelling", Section: "label"}, nil
 }

@@ -18,19 +18,19 @@ const pageSize = 50
 // listing is a page of a list that can be searched, filtered and sorted. Its
 // state is in the address: q, show, tag, sort and page.
 type listing struct {
-	// at is the list's own page. In a file it has no path, and links lead to fragments.
-	at place
-	// item is the name of an item's page, below the list's.
-	item string
+	// url is the list's own page. In a file it has no path, and links lead to fragments.
+	url place
+	// itemPath is the name of an item's page, below the list's.
+	itemPath string
 	// states are the filters on offer, and values the columns.
-	states, values []string
+	states, metrics []string
 
-	Heading, TagName, OutputName, FirstOrder string
-	Filters, Tags                            []link
-	Columns                                  []column
-	Rows                                     []listedRow
-	First, Last, Total                       int
-	Previous, Next                           string
+	Heading, TagName, OutputName, DefaultOrder string
+	Filters, Tags                              []link
+	Columns                                    []column
+	Rows                                       []rowView
+	First, Last, Total                         int
+	Previous, Next                             string
 }
 
 // column heads a value, and sorts by it.
@@ -40,8 +40,8 @@ type column struct {
 	Sorted string
 }
 
-type listedRow struct {
-	row
+type rowView struct {
+	listRow
 	Href   string
 	Badges []badge
 	Cells  []cell
@@ -51,13 +51,13 @@ type listedRow struct {
 type cell struct{ Name, Before, Now string }
 
 func caseListing(at place, run *eval.Run) *listing {
-	return &listing{at: at, item: "case", states: caseStates, values: columnNames(run), Heading: "Cases", TagName: "tag", OutputName: "Output", FirstOrder: "Worst first"}
+	return &listing{url: at, itemPath: "case", states: caseStates, metrics: columnNames(run), Heading: "Cases", TagName: "tag", OutputName: "Output", DefaultOrder: "Worst first"}
 }
 
 // query reads the list's state. With no sort, the worst come first.
 func (l *listing) query() index.Query {
-	get := l.at.query.Get
-	q := index.Query{Search: get("q"), Offset: pageSize * max(0, l.at.number("page")-1), Limit: pageSize}
+	get := l.url.query.Get
+	q := index.Query{Search: get("q"), Offset: pageSize * max(0, l.url.intParam("page")-1), Limit: pageSize}
 	q.Order.Key, q.Order.Descending = strings.CutPrefix(cmp.Or(get("sort"), worstKey), "-")
 	if get("show") != "" {
 		q.Groups = append(q.Groups, get("show"))
@@ -70,7 +70,7 @@ func (l *listing) query() index.Query {
 
 // href returns the address of the list's first page, with some of its state changed.
 func (l *listing) href(pairs ...string) string {
-	to := l.at.with("page", "", "id", "", "at", "").with(pairs...)
+	to := l.url.with("page", "", "id", "", "at", "").with(pairs...)
 	if to.path == "" {
 		return "#" + to.with("view", "list").query.Encode()
 	}
@@ -79,49 +79,51 @@ func (l *listing) href(pairs ...string) string {
 
 // itemHref returns the address of an item's page. Its rank in the list, unless negative, lets that page link to its neighbours.
 func (l *listing) itemHref(ref string, rank int) string {
-	to := l.at.with("id", ref, "page", "", "at", "")
+	to := l.url.with("id", ref, "page", "", "at", "")
 	switch {
 	case to.path == "":
 		return "#" + to.query.Encode()
 	case rank >= 0:
 		to = to.with("at", strconv.Itoa(rank+1))
 	}
-	return to.below(l.item).String()
+	return to.child(l.itemPath).String()
 }
 
 // Search is the text in the search box.
-func (l *listing) Search() string { return l.at.query.Get("q") }
+func (l *listing) Search() string { return l.url.query.Get("q") }
 
 // Action is where the search form goes.
-func (l *listing) Action() string { return l.at.path + "#list" }
+func (l *listing) Action() string { return l.url.path + "#list" }
 
-// Kept is the state that the search form carries along.
-func (l *listing) Kept() map[string][]string { return l.at.with("q", "", "tag", "", "page", "").query }
+// HiddenFields is the state that the search form carries along.
+func (l *listing) HiddenFields() map[string][]string {
+	return l.url.with("q", "", "tag", "", "page", "").query
+}
 
 // Orders links to the orders that are no column's.
 func (l *listing) Orders() []link {
-	sort := l.at.query.Get("sort")
+	sort := l.url.query.Get("sort")
 	return []link{
-		{Text: l.FirstOrder, Href: l.href("sort", ""), Current: sort == ""},
+		{Text: l.DefaultOrder, Href: l.href("sort", ""), Current: sort == ""},
 		{Text: "Dataset order", Href: l.href("sort", "dataset"), Value: "dataset", Current: sort == "dataset"},
 	}
 }
 
-// read fills the listing from an index.
-func (l *listing) read(ctx context.Context, x *index.Index) error {
+// load fills the listing from an index.
+func (l *listing) load(ctx context.Context, x *index.Index) error {
 	q := l.query()
 	positions, total, err := x.Find(ctx, q)
 	if err != nil {
 		return err
 	}
-	rows, err := index.Rows[row](ctx, x, positions...)
+	rows, err := index.Rows[listRow](ctx, x, positions...)
 	l.fill(rows, total, x.Size, x.Groups)
 	return err
 }
 
 // fill lays out a page's rows, of total that were selected among size, whose groups have these counts.
-func (l *listing) fill(rows []row, total, size int, groups map[string]int) {
-	q, show := l.query(), l.at.query.Get("show")
+func (l *listing) fill(rows []listRow, total, size int, groups map[string]int) {
+	q, show := l.query(), l.url.query.Get("show")
 	l.Filters = []link{{Text: "all", Count: report.Thousands(size), Href: l.href("show", ""), Current: show == ""}}
 	for _, state := range l.states {
 		if groups[state] > 0 {
@@ -130,10 +132,10 @@ func (l *listing) fill(rows []row, total, size int, groups map[string]int) {
 	}
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		if tag, ok := strings.CutPrefix(group, tagGroup("")); ok {
-			l.Tags = append(l.Tags, link{Value: tag, Count: report.Thousands(groups[group]), Current: tag == l.at.query.Get("tag")})
+			l.Tags = append(l.Tags, link{Value: tag, Count: report.Thousands(groups[group]), Current: tag == l.url.query.Get("tag")})
 		}
 	}
-	for _, name := range l.values {
+	for _, name := range l.metrics {
 		c := column{Name: name, Href: l.href("sort", name)}
 		if q.Order.Key == name && q.Order.Descending {
 			c.Sorted = "descending"
@@ -143,7 +145,7 @@ func (l *listing) fill(rows []row, total, size int, groups map[string]int) {
 		l.Columns = append(l.Columns, c)
 	}
 	for i, r := range rows {
-		l.Rows = append(l.Rows, l.listed(r, q.Offset+i))
+		l.Rows = append(l.Rows, l.viewRow(r, q.Offset+i))
 	}
 	l.First, l.Last, l.Total = q.Offset+1, q.Offset+len(rows), total
 	if q.Offset > 0 {
@@ -154,9 +156,9 @@ func (l *listing) fill(rows []row, total, size int, groups map[string]int) {
 	}
 }
 
-func (l *listing) listed(r row, rank int) listedRow {
-	listed := listedRow{row: r, Href: l.itemHref(cmp.Or(r.Ref, r.ID), rank), Badges: badges(r.States)}
-	for _, name := range l.values {
+func (l *listing) viewRow(r listRow, rank int) rowView {
+	listed := rowView{listRow: r, Href: l.itemHref(cmp.Or(r.Ref, r.ID), rank), Badges: badges(r.States)}
+	for _, name := range l.metrics {
 		c := cell{Name: name, Now: cellText(name, r.Scores)}
 		if before := cellText(name, r.Before); len(r.Before) > 0 && before != c.Now {
 			c.Before = before
@@ -168,15 +170,15 @@ func (l *listing) listed(r row, rank int) listedRow {
 
 func cellText(name string, values map[string]float64) string {
 	if v, ok := values[name]; ok && name != latencyKey {
-		return score(v)
+		return formatScore(v)
 	}
 	return report.Value(eval.P50Latency, lookup(values, name))
 }
 
 func badges(states []string) (shown []badge) {
 	for _, state := range states {
-		if state != stateReworded {
-			shown = append(shown, badge{state, cmp.Or(stateTones[state], plain)})
+		if state != stateOutputChanged {
+			shown = append(shown, badge{state, cmp.Or(stateTones[state], tonePlain)})
 		}
 	}
 	return shown
@@ -188,9 +190,9 @@ type neighbours struct {
 	Rank, Total          int
 }
 
-// around finds the items before and after the one whose page this is, in the list that led to it.
-func (l *listing) around(ctx context.Context, x *index.Index) (neighbours, error) {
-	n, q := neighbours{List: l.href(), Rank: l.at.number("at")}, l.query()
+// neighbours finds the items before and after the one whose page this is, in the list that led to it.
+func (l *listing) neighbours(ctx context.Context, x *index.Index) (neighbours, error) {
+	n, q := neighbours{List: l.href(), Rank: l.url.intParam("at")}, l.query()
 	if n.Rank == 0 {
 		return n, nil
 	}
@@ -202,7 +204,7 @@ func (l *listing) around(ctx context.Context, x *index.Index) (neighbours, error
 	if err != nil {
 		return n, err
 	}
-	rows, err := index.Rows[row](ctx, x, positions...)
+	rows, err := index.Rows[listRow](ctx, x, positions...)
 	for i, r := range rows {
 		switch rank := q.Offset + i; rank {
 		case n.Rank - 2:

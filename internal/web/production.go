@@ -20,28 +20,30 @@ import (
 )
 
 const (
-	worstSamples    = 20
-	incidentsListed = 50
+	maxWorstSamples = 20
+	maxIncidents    = 50
 )
 
-// window is a stretch of recent time, and the step that it is drawn in.
-type window struct {
+// timeWindow is a stretch of recent time, and the step that it is drawn in.
+type timeWindow struct {
 	name         string
 	length, step time.Duration
 }
 
-var windows = []window{
+var timeWindows = []timeWindow{
 	{"1h", time.Hour, 2 * time.Minute}, {"24h", 24 * time.Hour, time.Hour},
 	{"7d", 7 * 24 * time.Hour, 6 * time.Hour}, {"30d", 30 * 24 * time.Hour, 24 * time.Hour},
 }
 
 // start returns where the window begins, so that its steps fall on round times and the last holds now.
-func (w window) start(now time.Time) time.Time { return now.Truncate(w.step).Add(w.step - w.length) }
+func (w timeWindow) start(now time.Time) time.Time {
+	return now.Truncate(w.step).Add(w.step - w.length)
+}
 
 // productionPage is the data of a monitored suite's page.
 type productionPage struct {
 	store.Monitor
-	window window
+	window timeWindow
 	since  time.Time
 
 	Suites, Windows []link
@@ -51,35 +53,35 @@ type productionPage struct {
 	Scored          int
 	Trends          []trend
 	// Worst are the samples that did worst by Metric, which is one of Metrics.
-	Worst   []poorSample
-	Metric  string
-	Metrics []link
+	Worst       []sampleRow
+	Metric      string
+	MetricLinks []link
 }
 
-type poorSample struct {
+type sampleRow struct {
 	production.Sample
-	Href, Asked, Answered string
-	Mark                  mark
+	Href, InputSnippet, OutputSnippet string
+	MetricScore                       scoreView
 }
 
-func (s *site) production(r *http.Request) (*page, error) {
-	ctx, at, now := r.Context(), placeOf(r), time.Now()
+func (s *site) handleProduction(r *http.Request) (*page, error) {
+	ctx, at, now := r.Context(), requestURL(r), time.Now()
 	monitors, err := s.Store.Monitors(ctx)
 	var names []string
 	for _, m := range monitors {
 		names = append(names, m.Suite)
 	}
-	shown := &page{template: "production", Title: "Production", Section: "production"}
+	response := &page{template: "production", Title: "Production", Section: "production"}
 	chosen := slices.Index(names, s.chooseSuite(at, names))
 	if chosen < 0 {
-		return shown, err
+		return response, err
 	}
-	p := &productionPage{Monitor: monitors[chosen], Suites: choices(place{path: at.path}, "suite", names[chosen], names)}
-	shown.data, shown.Title = p, p.Suite+" in production"
+	p := &productionPage{Monitor: monitors[chosen], Suites: choiceLinks(place{path: at.path}, "suite", names[chosen], names)}
+	response.data, response.Title = p, p.Suite+" in production"
 	if err := s.chooseWindow(ctx, p, at, now); err != nil {
 		return nil, err
 	}
-	if p.Incidents, err = s.Store.Incidents(ctx, p.Suite, incidentsListed); err != nil {
+	if p.Incidents, err = s.Store.Incidents(ctx, p.Suite, maxIncidents); err != nil {
 		return nil, err
 	}
 	if p.Backlog, err = s.Store.Backlog(ctx, p.Suite); err != nil {
@@ -91,17 +93,17 @@ func (s *site) production(r *http.Request) (*page, error) {
 	}
 	p.SpentUSD = &spending.SpentUSD
 	for _, d := range slices.Concat(p.Definitions, []eval.Definition{{Name: alert.Latency}}) {
-		if err := s.addLiveTrend(ctx, p, d, now); err != nil {
+		if err := s.addProductionTrend(ctx, p, d, now); err != nil {
 			return nil, err
 		}
 	}
-	return shown, s.findWorst(ctx, p, at)
+	return response, s.addWorstSamples(ctx, p, at)
 }
 
 // chooseWindow takes the window that the address names. Otherwise it is a day, or an hour for a monitor younger than that.
 func (s *site) chooseWindow(ctx context.Context, p *productionPage, at place, now time.Time) error {
 	var names []string
-	for _, w := range windows {
+	for _, w := range timeWindows {
 		names = append(names, w.name)
 	}
 	chosen := slices.Index(names, at.query.Get("window"))
@@ -111,21 +113,21 @@ func (s *site) chooseWindow(ctx context.Context, p *productionPage, at place, no
 		if err != nil {
 			return err
 		}
-		if chosen = 0; len(first) > 0 && first[0].Time.Before(windows[0].start(now)) {
+		if chosen = 0; len(first) > 0 && first[0].Time.Before(timeWindows[0].start(now)) {
 			chosen = 1
 		}
 	}
-	p.window, p.since = windows[chosen], windows[chosen].start(now)
-	p.Windows = choices(at, "window", names[chosen], names)
+	p.window, p.since = timeWindows[chosen], timeWindows[chosen].start(now)
+	p.Windows = choiceLinks(at, "window", names[chosen], names)
 	return nil
 }
 
-// across returns where a time lies in the window.
-func (p *productionPage) across(t time.Time) chart.Share {
+// xPosition returns where a time lies in the window.
+func (p *productionPage) xPosition(t time.Time) chart.Fraction {
 	return chart.Axis{Max: p.window.length.Seconds()}.At(t.Sub(p.since).Seconds())
 }
 
-func estimateOf(m stats.Mean, d eval.Definition) (e chart.Estimate) {
+func meanEstimate(m stats.Mean, d eval.Definition) (e chart.Estimate) {
 	if v, ok := m.Value(); ok {
 		e.Value = &v
 	}
@@ -139,7 +141,7 @@ func estimateOf(m stats.Mean, d eval.Definition) (e chart.Estimate) {
 	return e
 }
 
-func (s *site) addLiveTrend(ctx context.Context, p *productionPage, d eval.Definition, now time.Time) error {
+func (s *site) addProductionTrend(ctx context.Context, p *productionPage, d eval.Definition, now time.Time) error {
 	filter := store.ScoreFilter{Suite: p.Suite, Metric: d.Name, Since: p.since}
 	series, err := s.Store.ScoreSeries(ctx, filter, p.window.step)
 	if err != nil || len(series) == 0 {
@@ -150,8 +152,8 @@ func (s *site) addLiveTrend(ctx context.Context, p *productionPage, d eval.Defin
 		return err
 	}
 	p.Scored = max(p.Scored, total.Mean.N()+total.Errored)
-	t := trend{Now: figure{Name: d.Name, Estimate: estimateOf(total.Mean, d)}, Note: "mean of " + report.Count(total.Mean.N(), "sample")}
-	if t.Text = t.Now.Text(); total.Errored > 0 {
+	t := trend{Latest: metricEstimate{Name: d.Name, Estimate: meanEstimate(total.Mean, d)}, Note: "mean of " + report.Count(total.Mean.N(), "sample")}
+	if t.Text = t.Latest.Text(); total.Errored > 0 {
 		t.Note += fmt.Sprintf("; %s more errored", report.Thousands(total.Errored))
 	}
 	var points []chart.Point
@@ -159,57 +161,57 @@ func (s *site) addLiveTrend(ctx context.Context, p *productionPage, d eval.Defin
 		if i > 0 && b.Start.Sub(series[i-1].Start) > p.window.step {
 			points = append(points, chart.Point{}) // no traffic, so no line
 		}
-		f := figure{Name: d.Name, Estimate: estimateOf(b.Mean, d)}
+		f := metricEstimate{Name: d.Name, Estimate: meanEstimate(b.Mean, d)}
 		points = append(points, chart.Point{
-			X: float64(p.across(b.Start.Add(p.window.step / 2))), Estimate: f.Estimate,
-			Title: fmt.Sprintf("%s: %s, %s", when(b.Start), f, report.Count(b.Mean.N(), "sample")),
+			X: float64(p.xPosition(b.Start.Add(p.window.step / 2))), Estimate: f.Estimate,
+			Title: fmt.Sprintf("%s: %s, %s", formatTime(b.Start), f, report.Count(b.Mean.N(), "sample")),
 		})
 	}
-	t.Plot = chart.Trend(points, s.alertLevels(p.Suite, d.Name), chart.Unit{})
-	t.Plot.Label = fmt.Sprintf("%s over the last %s: %s", d.Name, p.window.name, t.Now)
+	t.Plot = chart.Trend(points, s.alertLines(p.Suite, d.Name), chart.Unit{})
+	t.Plot.Label = fmt.Sprintf("%s over the last %s: %s", d.Name, p.window.name, t.Latest)
 	for third := range time.Duration(3) {
 		tick := p.since.Add((p.window.length * (2*third + 1) / 6).Truncate(p.window.step))
-		t.Plot.XTicks = append(t.Plot.XTicks, chart.Tick{At: p.across(tick), Text: tick.UTC().Format(timeFormat(p.window.length))})
+		t.Plot.XTicks = append(t.Plot.XTicks, chart.Tick{At: p.xPosition(tick), Text: tick.UTC().Format(timeFormat(p.window.length))})
 	}
 	for _, i := range p.Incidents {
-		from, to := p.across(i.StartedAt), p.across(cmp.Or(i.EndedAt, now))
+		from, to := p.xPosition(i.StartedAt), p.xPosition(cmp.Or(i.EndedAt, now))
 		if to > 0 && (i.Metric == d.Name || d.Name == alert.Latency && eval.IsLatency(i.Metric)) {
-			t.Plot.Marks = append(t.Plot.Marks, chart.Mark{X: from, Width: to - from, Name: "!", Title: i.Title})
+			t.Plot.Markers = append(t.Plot.Markers, chart.Marker{X: from, Width: to - from, Name: "!", Title: i.Title})
 		}
 	}
 	p.Trends = append(p.Trends, t)
 	return nil
 }
 
-// own returns the server's suite if it has this name, and otherwise nil.
-func (s *site) own(name string) *suite.Suite {
+// suiteNamed returns the server's suite if it has this name, and otherwise nil.
+func (s *site) suiteNamed(name string) *suite.Suite {
 	if s.Suite == nil || s.Suite.Name != name {
 		return nil
 	}
 	return s.Suite
 }
 
-func (s *site) alertLevels(suiteName, metric string) (levels []chart.Level) {
-	if s.own(suiteName) == nil {
+func (s *site) alertLines(suiteName, metric string) (levels []chart.ReferenceLine) {
+	if s.suiteNamed(suiteName) == nil {
 		return nil
 	}
 	for _, a := range s.Suite.Online.Alerts {
 		if a.Metric == metric && a.Below != nil {
-			levels = append(levels, chart.Level{Value: *a.Below, Name: "alert below " + score(*a.Below)})
+			levels = append(levels, chart.ReferenceLine{Value: *a.Below, Name: "alert below " + formatScore(*a.Below)})
 		}
 		if a.Metric == metric && a.Above != nil {
-			levels = append(levels, chart.Level{Value: *a.Above, Name: "alert above " + score(*a.Above)})
+			levels = append(levels, chart.ReferenceLine{Value: *a.Above, Name: "alert above " + formatScore(*a.Above)})
 		}
 	}
 	return levels
 }
 
-// findWorst goes by the value that the address names, or else by the first judge's that has scores.
-func (s *site) findWorst(ctx context.Context, p *productionPage, at place) error {
+// addWorstSamples goes by the value that the address names, or else by the first judge's that has scores.
+func (s *site) addWorstSamples(ctx context.Context, p *productionPage, at place) error {
 	var names []string
 	var by eval.Definition
 	for _, d := range p.Definitions {
-		if !slices.ContainsFunc(p.Trends, func(t trend) bool { return t.Now.Name == d.Name && t.Now.Value != nil }) {
+		if !slices.ContainsFunc(p.Trends, func(t trend) bool { return t.Latest.Name == d.Name && t.Latest.Value != nil }) {
 			continue
 		}
 		names = append(names, d.Name)
@@ -217,12 +219,12 @@ func (s *site) findWorst(ctx context.Context, p *productionPage, at place) error
 			by = d
 		}
 	}
-	p.Metric, p.Metrics = by.Name, choices(at, "metric", by.Name, names)
-	samples, err := production.ReadSamples(s.Store.WorstEvents(ctx, store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}, by.LowerIsBetter, worstSamples))
-	for _, one := range samples {
-		p.Worst = append(p.Worst, poorSample{
-			Sample: one, Asked: snippet(eval.LastTurn(one.Input)), Answered: snippet(one.Output), Mark: mark{one.Score(by.Name), by.Max},
-			Href: place{path: "/production/sample"}.with("suite", p.Suite, "id", one.RequestID).String(),
+	p.Metric, p.MetricLinks = by.Name, choiceLinks(at, "metric", by.Name, names)
+	samples, err := production.ReadSamples(s.Store.WorstEvents(ctx, store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}, by.LowerIsBetter, maxWorstSamples))
+	for _, sample := range samples {
+		p.Worst = append(p.Worst, sampleRow{
+			Sample: sample, InputSnippet: snippet(eval.LastTurn(sample.Input)), OutputSnippet: snippet(sample.Output), MetricScore: scoreView{sample.Score(by.Name), by.Max},
+			Href: place{path: "/production/sample"}.with("suite", p.Suite, "id", sample.RequestID).String(),
 		})
 	}
 	return err

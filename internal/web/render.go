@@ -74,7 +74,7 @@ type page struct {
 }
 
 func (p *page) render() ([]byte, error) {
-	main, err := fragment(p.template, p.data)
+	main, err := renderTemplate(p.template, p.data)
 	if err != nil {
 		return nil, err
 	}
@@ -88,8 +88,8 @@ func (p *page) render() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// fragment draws a template, and spells out the characters that would hide or reorder the text in it.
-func fragment(name string, data any) (template.HTML, error) {
+// renderTemplate draws a template, and spells out the characters that would hide or reorder the text in it.
+func renderTemplate(name string, data any) (template.HTML, error) {
 	var out strings.Builder
 	err := templates().ExecuteTemplate(&out, name, data)
 	return template.HTML(report.Clean(out.String())), err

@@ -18,22 +18,22 @@ import (
 type storedRun struct {
 	*eval.Run
 	cases  *index.Index
-	about  aboutRun
+	meta   runMeta
 	report store.Document
 }
 
-// aboutRun is what only a pass over all of a run's results can tell.
-type aboutRun struct {
-	Verdict *verdict
-	Levels  levels
+// runMeta is what only a pass over all of a run's results can tell.
+type runMeta struct {
+	Verdict     *verdict
+	ScoreCounts scoreCounts `json:"Levels"`
 }
 
-// levels counts each value's scores by whole number from the bottom of its scale.
+// scoreCounts counts each value's scores by whole number from the bottom of its scale.
 // A value that has any other score, or a long scale, is absent.
-type levels map[string][]int
+type scoreCounts map[string][]int
 
-func newLevels(definitions []eval.Definition) levels {
-	l := levels{}
+func newScoreCounts(definitions []eval.Definition) scoreCounts {
+	l := scoreCounts{}
 	for _, d := range definitions {
 		if span := d.Max - d.Min; span >= 1 && span <= 10 && !d.AggregateOnly {
 			l[d.Name] = make([]int, int(span)+1)
@@ -42,7 +42,7 @@ func newLevels(definitions []eval.Definition) levels {
 	return l
 }
 
-func (l levels) count(definitions []eval.Definition, results []eval.Result) {
+func (l scoreCounts) add(definitions []eval.Definition, results []eval.Result) {
 	for _, r := range results {
 		for _, d := range definitions {
 			v, scored := r.Scores[d.Name]
@@ -57,62 +57,62 @@ func (l levels) count(definitions []eval.Definition, results []eval.Result) {
 	}
 }
 
-// header returns a run without its results, with its listed report if it has one, and a stamp that changes whenever either does.
-func (s *site) header(ctx context.Context, id string) (run storedRun, stamp string, err error) {
+// readRunHeader returns a run without its results, with its listed report if it has one, and a stamp that changes whenever either does.
+func (s *site) readRunHeader(ctx context.Context, id string) (run storedRun, version string, err error) {
 	if run.Run, err = s.Store.Run(ctx, id); err != nil {
 		return run, "", err
 	}
-	reports, err := s.reports(ctx, run.Suite)
+	reports, err := s.listReports(ctx, run.Suite)
 	if err != nil {
 		return run, "", err
 	}
 	run.report = reports[id]
-	mark, err := s.Store.ResultsMark(ctx, id)
-	return run, eval.Fingerprint(indexVersion, run.Status, run.Samples, run.Setup.Resumed, mark, run.report.CreatedAt), err
+	resultsMark, err := s.Store.ResultsMark(ctx, id)
+	return run, eval.Fingerprint(indexVersion, run.Status, run.Samples, run.Setup.Resumed, resultsMark, run.report.CreatedAt), err
 }
 
 func (s *site) openRun(ctx context.Context, id string) (storedRun, error) {
-	run, stamp, err := s.header(ctx, id)
+	run, version, err := s.readRunHeader(ctx, id)
 	if err != nil {
 		return run, err
 	}
-	run.cases, run.about, err = index.Open(ctx, s.shelf, index.Source[aboutRun]{
-		Key: store.IndexKey{Owner: id, Name: "cases"}, Stamp: stamp,
-		Fill: func(ctx context.Context, b *index.Builder) (aboutRun, error) {
+	run.cases, run.meta, err = index.Open(ctx, s.indexes, index.Source[runMeta]{
+		Key: store.IndexKey{Owner: id, Name: "cases"}, Version: version,
+		Build: func(ctx context.Context, b *index.Builder) (runMeta, error) {
 			return s.indexRun(ctx, run.Run, run.report, b)
 		},
 	})
 	return run, err
 }
 
-func (s *site) indexRun(ctx context.Context, run *eval.Run, listed store.Document, b *index.Builder) (aboutRun, error) {
+func (s *site) indexRun(ctx context.Context, run *eval.Run, listed store.Document, b *index.Builder) (runMeta, error) {
 	full, err := readDocument[gate.Report](ctx, s.Store, listed)
 	if err != nil {
-		return aboutRun{}, err
+		return runMeta{}, err
 	}
-	about, found := aboutRun{newVerdict(full), newLevels(run.Definitions)}, findings(full)
-	for d, err := range byCase(s.results(ctx, run.ID)) {
+	meta, found := runMeta{newVerdict(full), newScoreCounts(run.Definitions)}, changesByCase(full)
+	for d, err := range byCase(s.streamResults(ctx, run.ID)) {
 		if err != nil {
-			return about, err
+			return meta, err
 		}
 		c := found[d.results[0].CaseID]
 		c.now = d
-		item := c.item(run, false)
-		item.Keys[randomKey] = shuffled(run.ID, item.ID)
+		item := c.indexItem(run, false)
+		item.Keys[randomKey] = shuffleKey(run.ID, item.ID)
 		for _, value := range run.Definitions {
-			if worthLabelling(value, c.first()) {
+			if canLabel(value, c.firstSample()) {
 				item.Groups = append(item.Groups, labelGroup(value.Name))
 			}
 		}
 		if err := b.Add(item); err != nil {
-			return about, err
+			return meta, err
 		}
-		about.Levels.count(run.Definitions, d.results)
+		meta.ScoreCounts.add(run.Definitions, d.results)
 	}
-	return about, nil
+	return meta, nil
 }
 
-func (s *site) results(ctx context.Context, runID string) iter.Seq2[eval.Result, error] {
+func (s *site) streamResults(ctx context.Context, runID string) iter.Seq2[eval.Result, error] {
 	return func(yield func(eval.Result, error) bool) {
 		for line, err := range s.Store.ResultLines(ctx, runID) {
 			var r eval.Result
@@ -128,20 +128,20 @@ func (s *site) results(ctx context.Context, runID string) iter.Seq2[eval.Result,
 
 // runPage is the data of a run's page, and of the file.
 type runPage struct {
-	Run      *eval.Run
-	Killed   bool
-	Verdict  *verdict
-	Breakage *breakage
-	Figures  *figures
-	List     *listing
+	Run     *eval.Run
+	Killed  bool
+	Verdict *verdict
+	Broken  *brokenSection
+	Summary *runSummary
+	List    *listing
 	// Difference is set in a file that was given a baseline.
 	Difference *difference
 	// Actions lead to other pages about the run.
 	Actions []link
 }
 
-// killed reports whether a run's process died before it could store how far it got.
-func (s *site) killed(ctx context.Context, run *eval.Run) (bool, error) {
+// wasKilled reports whether a run's process died before it could store how far it got.
+func (s *site) wasKilled(ctx context.Context, run *eval.Run) (bool, error) {
 	if run.Status != eval.Running {
 		return false, nil
 	}
@@ -149,24 +149,24 @@ func (s *site) killed(ctx context.Context, run *eval.Run) (bool, error) {
 	return !alive, err
 }
 
-func (s *site) run(r *http.Request) (*page, error) {
+func (s *site) handleRun(r *http.Request) (*page, error) {
 	run, err := s.openRun(r.Context(), r.PathValue("run"))
 	if err != nil {
 		return nil, err
 	}
-	p := &runPage{Run: run.Run, Verdict: run.about.Verdict, List: caseListing(placeOf(r), run.Run)}
-	if p.Killed, err = s.killed(r.Context(), run.Run); err != nil {
+	p := &runPage{Run: run.Run, Verdict: run.meta.Verdict, List: caseListing(requestURL(r), run.Run)}
+	if p.Killed, err = s.wasKilled(r.Context(), run.Run); err != nil {
 		return nil, err
 	}
-	p.Figures, p.Breakage = newFigures(run.Run, run.about.Levels, p.List), p.Verdict.breakage(p.List)
+	p.Summary, p.Broken = newRunSummary(run.Run, run.meta.ScoreCounts, p.List), p.Verdict.brokenSection(p.List)
 	if v := p.Verdict; v != nil && v.Baseline != nil {
 		// A baseline often comes from a file that another machine recorded.
 		if _, err := s.Store.Run(r.Context(), v.Baseline.RunID); err == nil {
-			p.Actions = append(p.Actions, link{Text: "Compare with the baseline", Href: diffPlace(v.Baseline.RunID, run.ID).String()})
+			p.Actions = append(p.Actions, link{Text: "Compare with the baseline", Href: diffURL(v.Baseline.RunID, run.ID).String()})
 		}
 	}
 	if slices.ContainsFunc(run.Definitions, func(d eval.Definition) bool { return d.Judge != "" && run.cases.Groups[labelGroup(d.Name)] > 0 }) {
-		p.Actions = append(p.Actions, link{Text: "Label outputs", Href: runPlace(run.ID).below("label").String()})
+		p.Actions = append(p.Actions, link{Text: "Label outputs", Href: runURL(run.ID).child("label").String()})
 	}
-	return &page{template: "run", data: p, Title: run.Suite + " · run " + run.ID, Section: "history"}, p.List.read(r.Context(), run.cases)
+	return &page{template: "run", data: p, Title: run.Suite + " · run " + run.ID, Section: "history"}, p.List.load(r.Context(), run.cases)
 }

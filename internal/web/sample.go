@@ -15,17 +15,17 @@ import (
 
 // samplePage is the data of a production sample's page.
 type samplePage struct {
-	Sample   production.Sample
-	Suite    string
-	Back     string
-	Question question
-	Answer   answer
+	Sample production.Sample
+	Suite  string
+	Back   string
+	Inputs inputsView
+	Output sampleView
 	// Dataset is the golden set that the sample can be added to, or "" if the server does not know it.
 	Dataset string
-	// Typed is the right answer as it was sent, Added marks success, and Fault says why not.
-	Typed string
-	Added bool
-	Fault string
+	// Expected is the right answer as it was sent, Added marks success, and Fault says why not.
+	Expected string
+	Added    bool
+	AddError string
 }
 
 func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
@@ -41,34 +41,34 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	one, err := production.ReadSample(stored)
-	result := eval.Result{Scores: one.Scores, Notes: one.Notes, Output: eval.Output{
-		Text: one.Output, ToolCalls: one.ToolCalls, LatencyMS: one.LatencyMS, CostUSD: one.CostUSD,
-		Tokens: one.Tokens, InputTokens: one.InputTokens, OutputTokens: one.OutputTokens,
+	sample, err := production.ReadSample(stored)
+	result := eval.Result{Scores: sample.Scores, Notes: sample.Notes, Output: eval.Output{
+		Text: sample.Output, ToolCalls: sample.ToolCalls, LatencyMS: sample.LatencyMS, CostUSD: sample.CostUSD,
+		Tokens: sample.Tokens, InputTokens: sample.InputTokens, OutputTokens: sample.OutputTokens,
 	}}
-	if own := s.own(m.Suite); own == nil || !own.KeepThoughts {
+	if ownSuite := s.suiteNamed(m.Suite); ownSuite == nil || !ownSuite.KeepThoughts {
 		result.SeparateThoughts()
 	}
 	p := &samplePage{
-		Sample: one, Suite: m.Suite, Back: place{path: "/production"}.with("suite", m.Suite).String(), Added: query.Has("added"),
-		Question: newQuestion(one.Input, one.Fields["expected"], one.Context), Answer: draws{results: []eval.Result{result}}.answers(m.Definitions)[0],
+		Sample: sample, Suite: m.Suite, Back: place{path: "/production"}.with("suite", m.Suite).String(), Added: query.Has("added"),
+		Inputs: newInputsView(sample.Input, sample.Fields["expected"], sample.Context), Output: draws{results: []eval.Result{result}}.views(m.Definitions)[0],
 	}
-	if p.Question.attachments() != nil { // The judges saw a transcript, and the store keeps none of these.
-		p.Question = newQuestion(one.CaseFields()["input"], one.Fields["expected"], one.Context)
+	if p.Inputs.attachments() != nil { // The judges saw a transcript, and the store keeps none of these.
+		p.Inputs = newInputsView(sample.CaseFields()["input"], sample.Fields["expected"], sample.Context)
 	}
-	if own := s.own(m.Suite); own != nil {
-		p.Dataset = own.Dataset
+	if ownSuite := s.suiteNamed(m.Suite); ownSuite != nil {
+		p.Dataset = ownSuite.Dataset
 	}
-	return &page{template: "sample", data: p, Title: one.RequestID + " · " + m.Suite, Section: "production"}, p, err
+	return &page{template: "sample", data: p, Title: sample.RequestID + " · " + m.Suite, Section: "production"}, p, err
 }
 
-func (s *site) sample(r *http.Request) (*page, error) {
-	shown, _, err := s.openSample(r)
-	return shown, err
+func (s *site) handleSample(r *http.Request) (*page, error) {
+	response, _, err := s.openSample(r)
+	return response, err
 }
 
-func (s *site) addSample(r *http.Request) (*page, error) {
-	shown, p, err := s.openSample(r)
+func (s *site) handleAddSample(r *http.Request) (*page, error) {
+	response, p, err := s.openSample(r)
 	if err != nil {
 		return nil, err
 	}
@@ -76,22 +76,22 @@ func (s *site) addSample(r *http.Request) (*page, error) {
 		return nil, refusal{http.StatusConflict, "This server does not know the suite's dataset. Start it with --config SUITE."}
 	}
 	// A browser sends each line break as CRLF.
-	p.Typed, p.Added = strings.TrimSpace(strings.ReplaceAll(r.PostForm.Get("expected"), "\r\n", "\n")), false
-	if err := s.addToDataset(p.Sample, p.Typed); err != nil {
-		shown.status, p.Fault = http.StatusConflict, err.Error()
-		return shown, nil //nolint:nilerr // The page shows the fault, with what was typed.
+	p.Expected, p.Added = strings.TrimSpace(strings.ReplaceAll(r.PostForm.Get("expected"), "\r\n", "\n")), false
+	if err := s.addToDataset(p.Sample, p.Expected); err != nil {
+		response.status, p.AddError = http.StatusConflict, err.Error()
+		return response, nil //nolint:nilerr // The page shows the fault, with what was typed.
 	}
-	return &page{redirect: placeOf(r).with("added", "1").String() + "#golden"}, nil
+	return &page{redirect: requestURL(r).with("added", "1").String() + "#golden"}, nil
 }
 
-func (s *site) addToDataset(one production.Sample, expected string) error {
+func (s *site) addToDataset(sample production.Sample, expected string) error {
 	known, err := production.KnownInputs(s.Suite.Dataset, s.Suite.Encoding)
 	if err != nil {
 		return err
 	}
 	var added []*eval.Case
-	if known.AddSample(&one, s.Suite.SystemPrompt != nil) {
-		added, err = dataset.Append(s.Suite.Dataset, s.Suite.Encoding, []map[string]any{one.Row(expected, "web", time.Now())})
+	if known.AddSample(&sample, s.Suite.SystemPrompt != nil) {
+		added, err = dataset.Append(s.Suite.Dataset, s.Suite.Encoding, []map[string]any{sample.Row(expected, "web", time.Now())})
 	}
 	if err == nil && len(added) == 0 {
 		return fmt.Errorf("%s already has a case with this input", s.Suite.Dataset)
@@ -100,7 +100,7 @@ func (s *site) addToDataset(one production.Sample, expected string) error {
 }
 
 // KnownTokens returns the answer's tokens, or 0, which a page leaves out, where they were not all counted.
-func (a answer) KnownTokens() int {
+func (a sampleView) KnownTokens() int {
 	if total, _, _ := a.TokenCounts(); total != nil {
 		return *total
 	}

@@ -14,15 +14,15 @@ import (
 
 // trend is one value over time, with where it stands now.
 type trend struct {
-	Now  figure
-	Text string
-	Note string
-	Plot *chart.Plot
+	Latest metricEstimate
+	Text   string
+	Note   string
+	Plot   *chart.Plot
 }
 
-// plot draws the complete runs, evenly spaced: a day's ten runs would otherwise hide each other.
-func (h *historyPage) plot() {
-	runs := slices.DeleteFunc(slices.Clone(h.Runs), func(p pastRun) bool { return !complete(p.Run) })
+// addTrends draws the complete runs, evenly spaced: a day's ten runs would otherwise hide each other.
+func (h *historyPage) addTrends() {
+	runs := slices.DeleteFunc(slices.Clone(h.Runs), func(p historyRun) bool { return !isComplete(p.Run) })
 	if len(runs) == 0 {
 		return
 	}
@@ -30,88 +30,88 @@ func (h *historyPage) plot() {
 	newest := runs[len(runs)-1]
 	for _, d := range newest.Definitions {
 		if d.Main {
-			h.Trends = addTrend(h.Trends, runs, d.Name, chart.Unit{})
+			h.Trends = appendTrend(h.Trends, runs, d.Name, chart.Unit{})
 		} else {
-			h.Lesser = addTrend(h.Lesser, runs, d.Name, chart.Unit{})
+			h.OtherTrends = appendTrend(h.OtherTrends, runs, d.Name, chart.Unit{})
 		}
 	}
-	h.Trends = addTrend(h.Trends, runs, eval.P95Latency, chart.Unit{})
-	h.Trends = addTrend(h.Trends, runs, eval.P95FirstToken, chart.Unit{})
-	if slices.ContainsFunc(runs, func(p pastRun) bool { return p.EstimatedCostUSD != nil && *p.EstimatedCostUSD > 0 }) {
-		h.Trends = addTrend(h.Trends, runs, costName, chart.Unit{Prefix: "$"})
+	h.Trends = appendTrend(h.Trends, runs, eval.P95Latency, chart.Unit{})
+	h.Trends = appendTrend(h.Trends, runs, eval.P95FirstToken, chart.Unit{})
+	if slices.ContainsFunc(runs, func(p historyRun) bool { return p.EstimatedCostUSD != nil && *p.EstimatedCostUSD > 0 }) {
+		h.Trends = appendTrend(h.Trends, runs, costName, chart.Unit{Prefix: "$"})
 	}
 }
 
 // costName stands for a run's cost among the names of its values.
 const costName = "cost of a run"
 
-// measure returns a value of the run, or its cost, and the same in words.
-func (p pastRun) measure(name string) (figure, string) {
+// estimate returns a value of the run, or its cost, and the same in words.
+func (p historyRun) estimate(name string) (metricEstimate, string) {
 	if name == costName {
-		return figure{Name: name, Estimate: chart.Estimate{Value: p.EstimatedCostUSD}}, report.USD(p.EstimatedCostUSD)
+		return metricEstimate{Name: name, Estimate: chart.Estimate{Value: p.EstimatedCostUSD}}, report.USD(p.EstimatedCostUSD)
 	}
-	f := figureOf(p.Summary, name)
+	f := summaryEstimate(p.Summary, name)
 	return f, report.Value(name, f.Value)
 }
 
-// addTrend appends a value's trend, unless no run has the value.
-func addTrend(trends []trend, runs []pastRun, name string, unit chart.Unit) []trend {
+// appendTrend appends a value's trend, unless no run has the value.
+func appendTrend(trends []trend, runs []historyRun, name string, unit chart.Unit) []trend {
 	var points []chart.Point
-	var marks []chart.Mark
+	var markers []chart.Marker
 	var t trend
 	for i, run := range runs {
-		t.Now, t.Text = run.measure(name)
-		p := chart.Point{X: (float64(i) + 0.5) / float64(len(runs)), Estimate: t.Now.Estimate, Link: runPlace(run.ID).String(), Title: when(run.StartedAt) + ": " + t.Text}
+		t.Latest, t.Text = run.estimate(name)
+		p := chart.Point{X: (float64(i) + 0.5) / float64(len(runs)), Estimate: t.Latest.Estimate, Link: runURL(run.ID).String(), Title: formatTime(run.StartedAt) + ": " + t.Text}
 		if run.Verdict != nil && !run.Verdict.Passed {
 			p.Kind = "failed"
 		} else if run.Baseline {
 			p.Kind = "baseline"
 		}
 		if points = append(points, p); len(run.Changed) > 0 && i > 0 {
-			marks = addMark(marks, chart.Share(i)/chart.Share(len(runs)), run.Changed)
+			markers = addChangeMarker(markers, chart.Fraction(i)/chart.Fraction(len(runs)), run.Changed)
 		}
 	}
-	if t.Plot = chart.Trend(points, baselineLevel(runs, name), unit); len(t.Plot.Dots) == 0 {
+	if t.Plot = chart.Trend(points, baselineLine(runs, name), unit); len(t.Plot.Dots) == 0 {
 		return trends
 	}
 	t.Plot.Label = fmt.Sprintf("%s over %s, now %s", name, report.Count(len(runs), "run"), t.Text)
-	t.Plot.Marks = marks
+	t.Plot.Markers = markers
 	format := timeFormat(runs[len(runs)-1].StartedAt.Sub(runs[0].StartedAt))
 	for _, i := range slices.Compact([]int{0, len(runs) / 2, len(runs) - 1}) {
-		t.Plot.XTicks = append(t.Plot.XTicks, chart.Tick{At: chart.Share(points[i].X), Text: runs[i].StartedAt.UTC().Format(format)})
+		t.Plot.XTicks = append(t.Plot.XTicks, chart.Tick{At: chart.Fraction(points[i].X), Text: runs[i].StartedAt.UTC().Format(format)})
 	}
 	return append(trends, t)
 }
 
-// addMark appends the mark of a change. Where its letters would run into those of an earlier mark, they join them.
-func addMark(marks []chart.Mark, at chart.Share, changed []string) []chart.Mark {
+// addChangeMarker appends the mark of a change. Where its letters would run into those of an earlier mark, they join them.
+func addChangeMarker(markers []chart.Marker, at chart.Fraction, changed []string) []chart.Marker {
 	const room = 0.08
-	marks = append(marks, chart.Mark{X: at, Title: "Changed: " + strings.Join(changed, ", ")})
-	named := &marks[len(marks)-1]
-	if i := slices.IndexFunc(marks, func(m chart.Mark) bool { return m.Name != "" && at-m.X < room }); i >= 0 {
-		named = &marks[i]
+	markers = append(markers, chart.Marker{X: at, Title: "Changed: " + strings.Join(changed, ", ")})
+	named := &markers[len(markers)-1]
+	if i := slices.IndexFunc(markers, func(m chart.Marker) bool { return m.Name != "" && at-m.X < room }); i >= 0 {
+		named = &markers[i]
 	}
 	for _, what := range changed {
 		if letter := strings.ToUpper(what[:1]); !strings.Contains(named.Name, letter) {
 			named.Name += letter
 		}
 	}
-	return marks
+	return markers
 }
 
-// baselineLevel is the newest baseline's value. One that was recorded elsewhere is known only from a gate's report.
-func baselineLevel(runs []pastRun, name string) []chart.Level {
+// baselineLine is the newest baseline's value. One that was recorded elsewhere is known only from a gate's report.
+func baselineLine(runs []historyRun, name string) []chart.ReferenceLine {
 	for _, run := range slices.Backward(runs) {
 		var value *float64
 		if run.Baseline {
 			value = lookup(run.Metrics, name)
-		} else if v := run.Verdict; v != nil && v.Baseline != nil && !slices.ContainsFunc(runs, func(p pastRun) bool { return p.ID == v.Baseline.RunID }) {
+		} else if v := run.Verdict; v != nil && v.Baseline != nil && !slices.ContainsFunc(runs, func(p historyRun) bool { return p.ID == v.Baseline.RunID }) {
 			if i := slices.IndexFunc(v.Rules, func(o gate.Outcome) bool { return o.Metric == name && o.Tag == "" }); i >= 0 {
 				value = v.Rules[i].BaselineValue
 			}
 		}
 		if value != nil {
-			return []chart.Level{{Value: *value, Name: "baseline " + report.Value(name, value)}}
+			return []chart.ReferenceLine{{Value: *value, Name: "baseline " + report.Value(name, value)}}
 		}
 	}
 	return nil

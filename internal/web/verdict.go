@@ -18,8 +18,8 @@ import (
 const (
 	// indexVersion is in every stamp. Raise it when what an index holds changes.
 	indexVersion = 1
-	// exhibits is how many broken cases a page shows in full, above its list.
-	exhibits = 3
+	// maxBrokenShown is how many broken cases a page shows in full, above its list.
+	maxBrokenShown = 3
 )
 
 // verdict is a gate's report without its long lists.
@@ -35,7 +35,7 @@ func newVerdict(r *gate.Report) *verdict {
 	}
 	v := &verdict{Report: *r, BrokenCases: len(r.Broken)}
 	v.Summary, v.Fixed, v.Flaky, v.Improvements, v.Dataset = "", nil, nil, nil, gate.Overlap{Shared: r.Dataset.Shared}
-	v.Broken = r.Broken[:min(len(r.Broken), exhibits)]
+	v.Broken = r.Broken[:min(len(r.Broken), maxBrokenShown)]
 	for _, outcomes := range []*[]gate.Outcome{&v.Rules, &v.Regressions} {
 		*outcomes = slices.Clone(*outcomes)
 		for i := range *outcomes {
@@ -45,8 +45,8 @@ func newVerdict(r *gate.Report) *verdict {
 	return v
 }
 
-// reports lists a suite's gate reports by run id, without their bodies.
-func (s *site) reports(ctx context.Context, suite string) (map[string]store.Document, error) {
+// listReports lists a suite's gate reports by run id, without their bodies.
+func (s *site) listReports(ctx context.Context, suite string) (map[string]store.Document, error) {
 	listed, err := s.Store.Documents(ctx, gate.DocumentKind, suite)
 	byRun := make(map[string]store.Document, len(listed))
 	for _, d := range listed {
@@ -71,14 +71,14 @@ func readDocument[T any](ctx context.Context, st *store.Store, listed store.Docu
 	return body, nil
 }
 
-// verdictIn returns the short form of a listed report, or nil for the zero Document.
-func (s *site) verdictIn(ctx context.Context, listed store.Document) (*verdict, error) {
+// loadVerdict returns the short form of a listed report, or nil for the zero Document.
+func (s *site) loadVerdict(ctx context.Context, listed store.Document) (*verdict, error) {
 	if listed.ID == "" {
 		return nil, nil
 	}
-	_, v, err := index.Open(ctx, s.shelf, index.Source[*verdict]{
-		Key: store.IndexKey{Owner: listed.ID, Name: "verdict"}, Stamp: eval.Fingerprint(indexVersion, listed.CreatedAt),
-		Fill: func(ctx context.Context, _ *index.Builder) (*verdict, error) {
+	_, v, err := index.Open(ctx, s.indexes, index.Source[*verdict]{
+		Key: store.IndexKey{Owner: listed.ID, Name: "verdict"}, Version: eval.Fingerprint(indexVersion, listed.CreatedAt),
+		Build: func(ctx context.Context, _ *index.Builder) (*verdict, error) {
 			full, err := readDocument[gate.Report](ctx, s.Store, listed)
 			return newVerdict(full), err
 		},
@@ -115,7 +115,7 @@ type outcome struct {
 
 // Outcomes lays out each rule, with the change drawn against its limit.
 func (v *verdict) Outcomes() (rows []outcome) {
-	tones := map[gate.Verdict]string{gate.Pass: good, gate.Fail: bad, gate.Inconclusive: unsure, gate.Skipped: plain}
+	tones := map[gate.Verdict]string{gate.Pass: toneGood, gate.Fail: toneBad, gate.Inconclusive: toneUnsure, gate.Skipped: tonePlain}
 	for _, o := range v.Rules {
 		limit := o.Rule.MaxRise
 		if o.Rule.MaxDrop != nil {
@@ -126,27 +126,27 @@ func (v *verdict) Outcomes() (rows []outcome) {
 	return rows
 }
 
-// exhibit is a case that changed, with its two outputs.
-type exhibit struct {
+// brokenCase is a case that changed, with its two outputs.
+type brokenCase struct {
 	gate.CaseChange
 	Href string
 	Diff *wordDiff
 }
 
-// breakage is the first few of the cases that broke.
-type breakage struct {
-	Cases []exhibit
+// brokenSection is the first few of the cases that broke.
+type brokenSection struct {
+	Cases []brokenCase
 	Total int
 	Href  string
 }
 
-func (v *verdict) breakage(l *listing) *breakage {
+func (v *verdict) brokenSection(l *listing) *brokenSection {
 	if v == nil || len(v.Broken) == 0 {
 		return nil
 	}
-	b := &breakage{Total: v.BrokenCases, Href: l.href("q", "", "tag", "", "show", stateBroken)}
+	b := &brokenSection{Total: v.BrokenCases, Href: l.href("q", "", "tag", "", "show", stateBroken)}
 	for _, c := range v.Broken {
-		b.Cases = append(b.Cases, exhibit{c, l.itemHref(c.CaseID, -1), diffWords("", c.OldOutput, c.NewOutput).abridged()})
+		b.Cases = append(b.Cases, brokenCase{c, l.itemHref(c.CaseID, -1), diffWords("", c.OldOutput, c.NewOutput).abridged()})
 	}
 	return b
 }

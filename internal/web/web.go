@@ -28,43 +28,43 @@ type Options struct {
 
 type site struct {
 	Options
-	shelf *index.Shelf
+	indexes *index.Cache
 }
 
 // New returns the handler of all the pages.
 func New(o Options) http.Handler {
 	o.Log = cmp.Or(o.Log, slog.Default())
-	s := &site{Options: o, shelf: &index.Shelf{Store: o.Store}}
+	s := &site{Options: o, indexes: &index.Cache{Store: o.Store}}
 	mux := http.NewServeMux()
-	for pattern, view := range map[string]view{
-		"GET /{$}":                             s.history,
-		"GET /runs/{run}":                      s.run,
-		"GET /runs/{run}/case":                 s.runCase,
-		"GET /diff":                            s.diff,
-		"GET /diff/case":                       s.diffCase,
-		"GET /comparisons":                     s.comparisons,
-		"GET /comparisons/{comparison}":        s.comparison,
-		"GET /comparisons/{comparison}/match":  s.match,
-		"GET /production":                      s.production,
-		"GET /production/sample":               s.sample,
-		"POST /production/sample":              s.addSample,
-		"GET /label":                           s.labelling,
-		"GET /runs/{run}/label":                s.ask(s.outputsToLabel),
-		"POST /runs/{run}/label":               s.record(s.outputsToLabel),
-		"GET /comparisons/{comparison}/label":  s.ask(s.pairsToLabel),
-		"POST /comparisons/{comparison}/label": s.record(s.pairsToLabel),
+	for pattern, view := range map[string]pageHandler{
+		"GET /{$}":                             s.handleHistory,
+		"GET /runs/{run}":                      s.handleRun,
+		"GET /runs/{run}/case":                 s.handleRunCase,
+		"GET /diff":                            s.handleDiff,
+		"GET /diff/case":                       s.handleDiffCase,
+		"GET /comparisons":                     s.handleComparisons,
+		"GET /comparisons/{comparison}":        s.handleComparison,
+		"GET /comparisons/{comparison}/match":  s.handleMatch,
+		"GET /production":                      s.handleProduction,
+		"GET /production/sample":               s.handleSample,
+		"POST /production/sample":              s.handleAddSample,
+		"GET /label":                           s.handleLabelSources,
+		"GET /runs/{run}/label":                s.handleLabelForm(s.outputQueue),
+		"POST /runs/{run}/label":               s.handleSaveLabel(s.outputQueue),
+		"GET /comparisons/{comparison}/label":  s.handleLabelForm(s.pairQueue),
+		"POST /comparisons/{comparison}/label": s.handleSaveLabel(s.pairQueue),
 		"/": func(*http.Request) (*page, error) {
 			return nil, refusal{http.StatusNotFound, "There is no page at this address."}
 		},
 	} {
-		mux.Handle(pattern, s.serve(view))
+		mux.Handle(pattern, s.toHandler(view))
 	}
-	mux.HandleFunc("GET /attachments/{sha256}", s.attachment)
+	mux.HandleFunc("GET /attachments/{sha256}", s.serveAttachment)
 	return s.guard(mux)
 }
 
-// view answers a request with a page.
-type view func(*http.Request) (*page, error)
+// pageHandler answers a request with a page.
+type pageHandler func(*http.Request) (*page, error)
 
 // refusal is an error that is the request's own, with the status that says so.
 type refusal struct {
@@ -74,7 +74,7 @@ type refusal struct {
 
 func (r refusal) Error() string { return r.reason }
 
-func (s *site) serve(v view) http.HandlerFunc {
+func (s *site) toHandler(v pageHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		p, err := v(r)
 		switch {
@@ -90,19 +90,19 @@ func (s *site) serve(v view) http.HandlerFunc {
 }
 
 func (s *site) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	why, ok := errors.AsType[refusal](err)
+	failure, ok := errors.AsType[refusal](err)
 	switch {
 	case ok:
 	case errors.Is(err, store.ErrNotFound):
 		what := strings.TrimSuffix(err.Error(), ": "+store.ErrNotFound.Error())
-		why = refusal{http.StatusNotFound, "Not in this store: " + what + ". It may be in another, or have been pruned."}
+		failure = refusal{http.StatusNotFound, "Not in this store: " + what + ". It may be in another, or have been pruned."}
 	case r.Context().Err() != nil:
 		return
 	default:
 		s.Log.Error("cannot show a page", "path", r.URL.Path, "cause", err)
-		why = refusal{http.StatusInternalServerError, err.Error()}
+		failure = refusal{http.StatusInternalServerError, err.Error()}
 	}
-	s.write(w, &page{template: "refusal", status: why.status, Title: http.StatusText(why.status), Served: true, data: []string{http.StatusText(why.status), why.reason}})
+	s.write(w, &page{template: "error", status: failure.status, Title: http.StatusText(failure.status), Served: true, data: []string{http.StatusText(failure.status), failure.reason}})
 }
 
 func (s *site) write(w http.ResponseWriter, p *page) {

@@ -65,7 +65,7 @@ func diffWords(name, before, after string) *wordDiff {
 
 func firstToken(text string) string {
 	r, width := utf8.DecodeRuneInString(text)
-	spaced := func(r rune) bool { return index.InWord(r) && !index.Unspaced(r) }
+	spaced := func(r rune) bool { return index.IsWordRune(r) && !index.IsUnspaced(r) }
 	// Marks and joiners stay with the character that they shape.
 	end := strings.IndexFunc(text[width:], func(next rune) bool {
 		return (!spaced(r) || !spaced(next)) && !unicode.IsMark(next) && next != '\u200d'

@@ -10,7 +10,7 @@ import (
 )
 
 func (r *renderer) notFound(format string, args ...any) *undefined {
-	return &undefined{fault: Error{Line: r.line, Cause: fmt.Sprintf(format, args...), guessed: r.guessed, located: true}}
+	return &undefined{err: Error{Line: r.line, Cause: fmt.Sprintf(format, args...), fromPlaceholder: r.usesPlaceholder, originKnown: true}}
 }
 
 // attribute is of.name. A map's key wins over its method unless it is called, so that order.items is the data.
@@ -18,7 +18,7 @@ func (r *renderer) attribute(of any, name string) any {
 	switch v := of.(type) {
 	case *undefined:
 		if v.blank && !r.lenient {
-			return &undefined{fault: v.fault}
+			return &undefined{err: v.err}
 		}
 		return v
 	case namespace:
@@ -32,7 +32,7 @@ func (r *renderer) attribute(of any, name string) any {
 			return value
 		}
 	}
-	refuseInternal(name)
+	refuseDunder(name)
 	return r.notFound("attribute '%.60s' not found in %s", name, kindOf(of))
 }
 
@@ -65,7 +65,7 @@ func (r *renderer) property(of any, name string) (any, bool) {
 	return r.method(of, name)
 }
 
-func refuseInternal(name string) {
+func refuseDunder(name string) {
 	if strings.HasPrefix(name, "__") && strings.HasSuffix(name, "__") {
 		fail("Python's own attributes, such as %.60s, are not available", name)
 	}
@@ -78,7 +78,7 @@ func (r *renderer) method(of any, name string) (any, bool) {
 		return nil, false
 	}
 	if _, escaped := of.(markup); escaped {
-		panic(&Error{Cause: "a text that is escaped or marked safe has no methods here", Fix: "call the method first", certain: true})
+		panic(&Error{Cause: "a text that is escaped or marked safe has no methods here", Fix: "call the method first", failsForAnyValue: true})
 	}
 	return function(func(args arguments) any { return r.apply(m, of, args) }), true
 }
@@ -88,10 +88,10 @@ func (r *renderer) item(of, key any) any {
 	if isUndefined(of) {
 		return r.attribute(of, "")
 	}
-	if name, ok := asText(r.use(key)); ok {
+	if name, ok := asText(r.needDefined(key)); ok {
 		return r.attribute(of, name)
 	}
-	i, whole := number(key).(int)
+	i, isInt := asNumber(key).(int)
 	switch v := of.(type) {
 	case *dict:
 		if value, ok := r.get(v, key); ok {
@@ -101,7 +101,7 @@ func (r *renderer) item(of, key any) any {
 		if i < 0 {
 			i += len(v.items)
 		}
-		if whole && i >= 0 && i < len(v.items) {
+		if isInt && i >= 0 && i < len(v.items) {
 			return v.items[i]
 		}
 	case string, dataText, markup:
@@ -109,18 +109,18 @@ func (r *renderer) item(of, key any) any {
 		if i < 0 {
 			i += n
 		}
-		if whole && i >= 0 && i < n {
-			return like(of, substring(text, n, i, i+1))
+		if isInt && i >= 0 && i < n {
+			return keepMarkup(of, substring(text, n, i, i+1))
 		}
 	}
 	if isUndefined(key) {
 		return key
 	}
-	return r.notFound("item %s not found in %s", r.brief(key), kindOf(of))
+	return r.notFound("item %s not found in %s", r.shortRepr(key), kindOf(of))
 }
 
-// like returns a text as markup if the original is.
-func like(original any, text string) any {
+// keepMarkup returns a text as markup if the original is.
+func keepMarkup(original any, text string) any {
 	if _, ok := original.(markup); ok {
 		return markup(text)
 	}
@@ -143,8 +143,8 @@ func substring(text string, n, start, stop int) string {
 	return text[from:offset(from, stop-start)]
 }
 
-// bound reads the bound of a slice of n entries, which is kept between low and high.
-func bound(v any, n, absent, low, high int) int {
+// sliceBound reads the bound of a slice of n entries, which is kept between low and high.
+func sliceBound(v any, n, absent, low, high int) int {
 	if isNone(v) {
 		return absent
 	}
@@ -173,27 +173,27 @@ func (r *renderer) slice(of any, bounds [3]any) any {
 	if !isNone(bounds[2]) {
 		step = needIndex(bounds[2])
 	}
-	start, stop := bound(bounds[0], n, 0, 0, n), bound(bounds[1], n, n, 0, n)
+	start, stop := sliceBound(bounds[0], n, 0, 0, n), sliceBound(bounds[1], n, n, 0, n)
 	switch {
 	case step == 0:
 		fail("a slice's step cannot be zero")
 	case step < 0:
-		start, stop = bound(bounds[0], n, n-1, -1, n-1), bound(bounds[1], n, -1, -1, n-1)
+		start, stop = sliceBound(bounds[0], n, n-1, -1, n-1), sliceBound(bounds[1], n, -1, -1, n-1)
 	case step == 1 && isText:
-		return like(of, substring(text, n, start, max(start, stop)))
+		return keepMarkup(of, substring(text, n, start, max(start, stop)))
 	}
 	if isText {
 		r.spend(n, 4)
-		return like(of, string(every([]rune(text), start, stop, step)))
+		return keepMarkup(of, string(sliceWithStep([]rune(text), start, stop, step)))
 	}
-	part := &list{items: every(l.items, start, stop, step), kind: l.kind, data: l.data}
+	part := &list{items: sliceWithStep(l.items, start, stop, step), kind: l.kind, data: l.data}
 	if r.spend(1, size(part)); l.isTuple() {
 		part.kind = tupleKind
 	}
 	return part
 }
 
-func every[T any](all []T, start, stop, step int) (chosen []T) {
+func sliceWithStep[T any](all []T, start, stop, step int) (chosen []T) {
 	for i := start; step > 0 && i < stop || step < 0 && i > stop; i += step {
 		chosen = append(chosen, all[i])
 	}

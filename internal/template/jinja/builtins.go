@@ -28,13 +28,13 @@ type call struct {
 
 func (c call) text(i int) string { return needText(c.args[i]) }
 func (c call) int(i int) int     { return needInt(c.args[i]) }
-func (c call) flag(i int) bool   { return truth(c.args[i]) }
+func (c call) bool(i int) bool   { return isTruthy(c.args[i]) }
 
-// definitions holds builtins by their signatures, such as "trim(chars=none)". Spaces separate a builtin's other names.
-type definitions map[string]func(c call) any
+// builtinFuncs holds builtins by their signatures, such as "trim(chars=none)". Spaces separate a builtin's other names.
+type builtinFuncs map[string]func(c call) any
 
-// action makes a method that gives none.
-func action(do func(c call)) func(call) any {
+// returnsNone makes a method that gives none.
+func returnsNone(do func(c call)) func(call) any {
 	return func(c call) any {
 		do(c)
 		return nil
@@ -49,10 +49,10 @@ type builtin struct {
 	run      func(c call) any
 }
 
-type table map[string]*builtin
+type builtinTable map[string]*builtin
 
-func newTable(groups ...definitions) table {
-	t := table{}
+func newTable(groups ...builtinFuncs) builtinTable {
+	t := builtinTable{}
 	for _, group := range groups {
 		for signature, run := range group {
 			names, params, _ := strings.Cut(strings.TrimSuffix(signature, ")"), "(")
@@ -85,26 +85,26 @@ func defaultValue(text string) any {
 	case text == "0.0":
 		return 0.0
 	}
-	whole, _ := strconv.Atoi(text)
-	return whole
+	integer, _ := strconv.Atoi(text)
+	return integer
 }
 
 func badCall(format string, args ...any) *Error {
-	return &Error{Cause: fmt.Sprintf(format, args...), Fix: "mend the arguments", certain: true}
+	return &Error{Cause: fmt.Sprintf(format, args...), Fix: "mend the arguments", failsForAnyValue: true}
 }
 
 // bind matches arguments to parameters.
 func (b *builtin) bind(args arguments) (values []any, rest arguments) {
 	given := min(len(args.positional), len(b.params))
 	if rest.positional = args.positional[given:]; len(rest.positional) > 0 && !b.variadic {
-		panic(b.misused("has too many arguments"))
+		panic(b.argumentError("has too many arguments"))
 	}
 	for i, name := range args.names {
 		switch at := slices.Index(b.params, name); {
 		case at >= 0 && at < given:
-			panic(b.misused(fmt.Sprintf("is given %q twice", name)))
+			panic(b.argumentError(fmt.Sprintf("is given %q twice", name)))
 		case at < 0 && !b.variadic:
-			panic(b.misused(fmt.Sprintf("has no argument %q", name)))
+			panic(b.argumentError(fmt.Sprintf("has no argument %q", name)))
 		case at < 0:
 			rest.names, rest.named = append(rest.names, name), append(rest.named, args.named[i])
 		}
@@ -116,14 +116,14 @@ func (b *builtin) bind(args arguments) (values []any, rest arguments) {
 		} else if at = i - len(b.params) + len(b.defaults); at >= 0 {
 			values = append(values, b.defaults[at])
 		} else {
-			panic(b.misused(fmt.Sprintf("needs the argument %q", b.params[i])))
+			panic(b.argumentError(fmt.Sprintf("needs the argument %q", b.params[i])))
 		}
 	}
 	return values, rest
 }
 
-func (b *builtin) misused(how string) *Error {
-	return &Error{Cause: b.name + " " + how, Fix: fmt.Sprintf("its arguments are (%s)", strings.Join(b.params, ", ")), certain: true}
+func (b *builtin) argumentError(how string) *Error {
+	return &Error{Cause: b.name + " " + how, Fix: fmt.Sprintf("its arguments are (%s)", strings.Join(b.params, ", ")), failsForAnyValue: true}
 }
 
 func (r *renderer) apply(b *builtin, in any, args arguments) any {
@@ -131,7 +131,7 @@ func (r *renderer) apply(b *builtin, in any, args arguments) any {
 	defer r.leave()
 	values, rest := b.bind(args)
 	result := b.run(call{r, in, values, rest})
-	track(b.name, in, result)
+	trackChanges(b.name, in, result)
 	switch b.name {
 	case "default", "length", "first", "last", "get", "append", "defined", "undefined", "none": // these take no longer for a large value
 	default:
@@ -141,37 +141,37 @@ func (r *renderer) apply(b *builtin, in any, args arguments) any {
 }
 
 type library struct {
-	filters, tests, globals                                     table
-	texts, lists, tuples, dicts, wholes, floats, loops, cyclers table
+	filters, tests, globals                                       builtinTable
+	texts, lists, tuples, dicts, integers, floats, loops, cyclers builtinTable
 }
 
 var (
-	loadLibrary sync.Once
-	theLibrary  library
+	loadLibrary   sync.Once
+	loadedLibrary library
 )
 
 // builtins makes its tables when a template first needs them, to keep the program's start short.
 func builtins() *library {
 	loadLibrary.Do(func() {
-		theLibrary = library{
-			filters: newTable(textFilters(), listFilters(), numberFilters(), dataFilters(), htmlFilters()),
-			tests:   newTable(tests()),
-			globals: newTable(globals()),
-			texts:   newTable(textMethods(), textPredicates()),
-			lists:   newTable(tupleMethods(), listMethods()),
-			tuples:  newTable(tupleMethods()),
-			dicts:   newTable(dictMethods()),
-			wholes:  newTable(wholeMethods()),
-			floats:  newTable(floatMethods()),
-			loops:   newTable(loopMethods()),
-			cyclers: newTable(cyclerMethods()),
+		loadedLibrary = library{
+			filters:  newTable(textFilters(), listFilters(), numberFilters(), dataFilters(), htmlFilters()),
+			tests:    newTable(tests()),
+			globals:  newTable(globals()),
+			texts:    newTable(textMethods(), textPredicates()),
+			lists:    newTable(tupleMethods(), listMethods()),
+			tuples:   newTable(tupleMethods()),
+			dicts:    newTable(dictMethods()),
+			integers: newTable(integerMethods()),
+			floats:   newTable(floatMethods()),
+			loops:    newTable(loopMethods()),
+			cyclers:  newTable(cyclerMethods()),
 		}
 	})
-	return &theLibrary
+	return &loadedLibrary
 }
 
-func unknown(kind, name string, choices []string) *Error {
-	return &Error{Cause: fmt.Sprintf("there is no %s %.60q", kind, name), Unknown: name, Choices: choices, certain: true}
+func unknownName(kind, name string, choices []string) *Error {
+	return &Error{Cause: fmt.Sprintf("there is no %s %.60q", kind, name), Unknown: name, Choices: choices, failsForAnyValue: true}
 }
 
 func (l *library) filter(name string) *builtin {
@@ -179,24 +179,24 @@ func (l *library) filter(name string) *builtin {
 		panic(notRepeatable(name))
 	}
 	if l.filters[name] == nil {
-		panic(unknown("filter", name, slices.Sorted(maps.Keys(l.filters))))
+		panic(unknownName("filter", name, slices.Sorted(maps.Keys(l.filters))))
 	}
 	return l.filters[name]
 }
 
 func notRepeatable(name string) *Error {
 	cause := name + " is not available, since a case must give the same text in every run"
-	return &Error{Cause: cause, Fix: "put the choice in the dataset", certain: true}
+	return &Error{Cause: cause, Fix: "put the choice in the dataset", failsForAnyValue: true}
 }
 
 func (l *library) test(name string) *builtin {
 	if l.tests[name] == nil {
-		panic(unknown("test", name, slices.Sorted(maps.Keys(l.tests))))
+		panic(unknownName("test", name, slices.Sorted(maps.Keys(l.tests))))
 	}
 	return l.tests[name]
 }
 
-func (l *library) methodsOf(v any) table {
+func (l *library) methodsOf(v any) builtinTable {
 	switch v := v.(type) {
 	case string, dataText, markup:
 		return l.texts
@@ -214,8 +214,8 @@ func (l *library) methodsOf(v any) table {
 	case *cycler:
 		return l.cyclers
 	}
-	if isWhole(v) {
-		return l.wholes
+	if isInteger(v) {
+		return l.integers
 	}
 	if isFloat(v) {
 		return l.floats
@@ -223,12 +223,12 @@ func (l *library) methodsOf(v any) table {
 	return nil
 }
 
-func (l *library) methodTables() []table {
-	return []table{l.texts, l.lists, l.dicts, l.wholes, l.floats, l.loops, l.cyclers}
+func (l *library) methodTables() []builtinTable {
+	return []builtinTable{l.texts, l.lists, l.dicts, l.integers, l.floats, l.loops, l.cyclers}
 }
 
 func (l *library) hasMethod(name string) bool {
-	return slices.ContainsFunc(l.methodTables(), func(t table) bool { return t[name] != nil })
+	return slices.ContainsFunc(l.methodTables(), func(t builtinTable) bool { return t[name] != nil })
 }
 
 func (l *library) methodNames() (names []string) {

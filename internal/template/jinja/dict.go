@@ -20,23 +20,23 @@ type dict struct {
 
 func newDict() *dict { return &dict{index: map[any]int{}} }
 
-// compound is the hash of a tuple or of a large number.
-type compound string
+// compositeKey is the hash of a tuple or of a large number.
+type compositeKey string
 
 // hash returns a Go value that is equal for the keys that Python takes for equal, such as 1, 1.0 and true.
 func (r *renderer) hash(key any) any {
-	switch k := number(r.use(key)).(type) {
+	switch k := asNumber(r.needDefined(key)).(type) {
 	case nil, null:
 		return nil
 	case *undefined:
-		return compound("undefined")
+		return compositeKey("undefined")
 	case int:
 		return k
 	case string, dataText, markup:
 		r.spend(1, size(k)/itemCost)
 		return needText(k)
 	case *big.Int:
-		return compound(k.String())
+		return compositeKey(k.String())
 	case float64:
 		if k != math.Trunc(k) || math.IsInf(k, 0) {
 			return k
@@ -53,7 +53,7 @@ func (r *renderer) hash(key any) any {
 				r.spend(1, len(part))
 				fmt.Fprintf(&parts, "(%d:%s", len(part), part)
 			}
-			return compound(parts.String())
+			return compositeKey(parts.String())
 		}
 	}
 	panic(wrongType("%s cannot be a key", key))
@@ -116,9 +116,9 @@ func (r *renderer) update(d *dict, args arguments) *dict {
 	return d
 }
 
-func dictMethods() definitions {
+func dictMethods() builtinFuncs {
 	view := func(items []any) any { return &list{items: items, kind: viewKind} }
-	return definitions{
+	return builtinFuncs{
 		"keys()":   func(c call) any { return view(slices.Clone(needDict(c.in).keys)) },
 		"values()": func(c call) any { return view(slices.Clone(needDict(c.in).values)) },
 		"items()":  func(c call) any { return view(needDict(c.in).pairs()) },
@@ -141,7 +141,7 @@ func dictMethods() definitions {
 				return value
 			}
 			if len(c.rest.positional) != 1 {
-				fail("the map has no key %s", c.brief(c.args[0]))
+				fail("the map has no key %s", c.shortRepr(c.args[0]))
 			}
 			return c.rest.positional[0]
 		},
@@ -154,9 +154,9 @@ func dictMethods() definitions {
 			c.remove(d, last.items[0])
 			return last
 		},
-		"update(*)": action(func(c call) { c.update(needDict(c.in), c.rest) }),
+		"update(*)": returnsNone(func(c call) { c.update(needDict(c.in), c.rest) }),
 		"copy()":    func(c call) any { return c.update(newDict(), arguments{positional: []any{c.in}}) },
-		"clear()": action(func(c call) {
+		"clear()": returnsNone(func(c call) {
 			d := needDict(c.in)
 			d.keys, d.values, d.index = nil, nil, map[any]int{}
 		}),

@@ -23,25 +23,27 @@ func (r *renderer) evalAll(all []*expr) []any {
 
 func (r *renderer) eval(e *expr) any {
 	r.enter()
-	at := place{e.line, r.guesses}
+	at := checkpoint{e.line, r.placeholderReads}
 	value := r.compute(e, at)
-	r.resume(at)
+	r.restore(at)
 	r.leave()
 	return value
 }
 
-// place is an expression's line, and the count of guesses before its operands were computed.
-type place struct{ line, guesses int }
+// checkpoint is an expression's line, and the count of guesses before its operands were computed.
+type checkpoint struct{ line, placeholderReads int }
 
-// resume returns to an expression from its operands, so that a fault gets its line.
-func (r *renderer) resume(at place) { r.line, r.guessed = at.line, r.guesses > at.guesses }
+// restore returns to an expression from its operands, so that a fault gets its line.
+func (r *renderer) restore(at checkpoint) {
+	r.line, r.usesPlaceholder = at.line, r.placeholderReads > at.placeholderReads
+}
 
-func (r *renderer) compute(e *expr, at place) any {
+func (r *renderer) compute(e *expr, at checkpoint) any {
 	switch n := e.node.(type) {
 	case literal:
 		return n.value
 	case variable:
-		r.resume(at)
+		r.restore(at)
 		return r.variable(n.name)
 	case listExpr:
 		return &list{items: r.evalAll(n.items), kind: n.kind}
@@ -49,17 +51,17 @@ func (r *renderer) compute(e *expr, at place) any {
 		d := newDict()
 		for i := range n.keys {
 			key, value := r.eval(n.keys[i]), r.eval(n.values[i])
-			r.resume(at)
+			r.restore(at)
 			r.put(d, key, value)
 		}
 		return d
 	case attrExpr:
 		of := r.eval(n.of)
-		r.resume(at)
+		r.restore(at)
 		return r.attribute(of, n.name)
 	case itemExpr:
 		of, key := r.eval(n.of), r.eval(n.key)
-		r.resume(at)
+		r.restore(at)
 		return r.item(of, key)
 	case sliceExpr:
 		of := r.eval(n.of)
@@ -69,7 +71,7 @@ func (r *renderer) compute(e *expr, at place) any {
 				bounds[i] = r.eval(bound)
 			}
 		}
-		r.resume(at)
+		r.restore(at)
 		return r.slice(of, bounds)
 	case unaryExpr:
 		return r.unary(n.op, r.eval(n.of))
@@ -79,18 +81,18 @@ func (r *renderer) compute(e *expr, at place) any {
 		left := r.eval(n.first)
 		for i, op := range n.ops {
 			right := r.eval(n.operands[i])
-			if r.resume(at); !r.compare(op, left, right) {
+			if r.restore(at); !r.compare(op, left, right) {
 				return false
 			}
 			left = right
 		}
 		return true
 	case ifExpr:
-		if truth(r.evalLeniently(n.condition)) {
+		if isTruthy(r.evalLeniently(n.condition)) {
 			return r.eval(n.then)
 		}
 		if n.otherwise == nil {
-			return blank("the inline if is false and has no else")
+			return newBlank("the inline if is false and has no else")
 		}
 		return r.eval(n.otherwise)
 	case callExpr:
@@ -98,10 +100,10 @@ func (r *renderer) compute(e *expr, at place) any {
 	case filterExpr:
 		in := r.eval(n.of)
 		if n.filter.name == "join" {
-			in = entries(n.of, in)
+			in = wrapSingleText(n.of, in)
 		}
 		args := r.arguments(n.args)
-		r.resume(at)
+		r.restore(at)
 		return r.apply(n.filter, in, args)
 	case captureExpr:
 		return r.capture(func() { r.run(n.body) })
@@ -109,34 +111,34 @@ func (r *renderer) compute(e *expr, at place) any {
 	return r.macro(e.node.(*macroExpr))
 }
 
-func (r *renderer) computeBinary(n binaryExpr, at place) any {
+func (r *renderer) computeBinary(n binaryExpr, at checkpoint) any {
 	if n.op == "or" {
-		if left := r.evalLeniently(n.left); truth(left) {
+		if left := r.evalLeniently(n.left); isTruthy(left) {
 			return left
 		}
 		return r.eval(n.right)
 	}
 	left := r.eval(n.left)
 	if n.op == "and" {
-		if !truth(left) {
+		if !isTruthy(left) {
 			return left
 		}
 		return r.eval(n.right)
 	}
 	right := r.eval(n.right)
-	r.resume(at)
-	if n.fixedBase && isNumber(left) && r.repr(left)[0] == '-' {
+	r.restore(at)
+	if n.constantBase && isNumber(left) && r.repr(left)[0] == '-' {
 		// Jinja writes the constant into Python code without its brackets, where ** binds before the sign.
 		return r.unary("-", r.binary("**", r.unary("-", left), right))
 	}
 	return r.binary(n.op, left, right)
 }
 
-func (r *renderer) computeCall(n callExpr, at place) any {
+func (r *renderer) computeCall(n callExpr, at checkpoint) any {
 	var callee any
 	if attr, ok := n.callee.node.(attrExpr); ok {
 		of := r.eval(attr.of)
-		r.resume(at)
+		r.restore(at)
 		if callee, ok = r.method(of, attr.name); !ok {
 			if callee = r.attribute(of, attr.name); isUndefined(callee) {
 				panic(wrongType("%s has no method "+quote(attr.name), of))
@@ -146,14 +148,14 @@ func (r *renderer) computeCall(n callExpr, at place) any {
 		callee = r.eval(n.callee)
 	}
 	args := r.arguments(n.args)
-	r.resume(at)
+	r.restore(at)
 	if l, ok := callee.(*loop); ok && l.recurse != nil {
 		callee = l.recurse
 	}
 	f, ok := callee.(function)
-	if u, missing := callee.(*undefined); missing && u.fault.Missing != "" {
+	if u, missing := callee.(*undefined); missing && u.err.Missing != "" {
 		panic(&Error{
-			Cause: "there is no function " + quote(u.fault.Missing), certain: true,
+			Cause: "there is no function " + quote(u.err.Missing), failsForAnyValue: true,
 			Fix: "Python's functions are not available; use a filter such as | length, loop.index in a loop, or a macro",
 		})
 	}
@@ -188,8 +190,8 @@ func (r *renderer) variable(name string) any {
 	for s := r.scope; s != nil; s = s.outer {
 		r.spend(1, len(s.variables))
 		if b := s.find(name); b != nil {
-			if r.guesses > 0 { // it may have been computed from a stand-in
-				r.guesses++
+			if r.placeholderReads > 0 { // it may have been computed from a stand-in
+				r.placeholderReads++
 			}
 			refuseStale(b.value)
 			return b.value
@@ -200,11 +202,11 @@ func (r *renderer) variable(name string) any {
 		f = r.load(name)
 		r.fields[name] = f
 	}
-	if f.standIn {
-		r.guesses++
+	if f.isPlaceholder {
+		r.placeholderReads++
 	}
 	if f.value == nil || f.value == (null{}) {
-		return &undefined{fault: Error{Line: r.line, Cause: fmt.Sprintf("%q has no value", name), Missing: name}, null: f.value != nil}
+		return &undefined{err: Error{Line: r.line, Cause: fmt.Sprintf("%q has no value", name), Missing: name}, null: f.value != nil}
 	}
 	return f.value
 }
@@ -212,8 +214,8 @@ func (r *renderer) variable(name string) any {
 // load returns a field with a nil value when nothing has the name.
 func (r *renderer) load(name string) field {
 	value, ok := r.lookup(name)
-	if standIn, guess := value.(StandIn); guess {
-		return field{fromData(standIn.Value), true}
+	if placeholder, isPlaceholder := value.(Placeholder); isPlaceholder {
+		return field{fromData(placeholder.Value), true}
 	}
 	if value == nil {
 		if global := builtins().globals[name]; global != nil {

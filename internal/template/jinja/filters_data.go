@@ -2,10 +2,10 @@ package jinja
 
 import "unicode/utf8"
 
-func dataFilters() definitions {
-	return definitions{
+func dataFilters() builtinFuncs {
+	return builtinFuncs{
 		"default d(default_value='', boolean=false)": func(c call) any {
-			if isAbsent(c.in) || c.flag(1) && !truth(c.in) {
+			if isAbsent(c.in) || c.bool(1) && !isTruthy(c.in) {
 				return c.args[0]
 			}
 			return c.in
@@ -17,18 +17,18 @@ func dataFilters() definitions {
 			if value, ok := c.property(c.in, c.text(0)); ok {
 				return value
 			}
-			refuseInternal(c.text(0))
+			refuseDunder(c.text(0))
 			return c.notFound("attribute '%.60s' not found in %s; attr does not read the keys of a map", c.text(0), kindOf(c.in))
 		},
 		"tojson(indent=none, sort_keys=true, ensure_ascii=false)": func(c call) any {
-			if !c.flag(1) || c.flag(2) {
+			if !c.bool(1) || c.bool(2) {
 				panic(badCall("tojson always sorts keys, and never escapes letters"))
 			}
 			var indent *string
 			if !isNone(c.args[0]) {
 				indent = new(c.indentation(c.args[0]))
 			}
-			return c.generated(c.json(c.in, indent))
+			return c.safeIfEscaping(c.json(c.in, indent))
 		},
 		"fromjson()": func(c call) any {
 			text, ok := asText(c.in)

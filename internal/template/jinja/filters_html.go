@@ -20,29 +20,29 @@ func (r *renderer) escape(v any) markup {
 	return markup(html.EscapeString(text))
 }
 
-// bare is a value's text, whether or not it is marked safe.
-func (r *renderer) bare(v any) string {
+// rawText is a value's text, whether or not it is marked safe.
+func (r *renderer) rawText(v any) string {
 	if safe, ok := v.(markup); ok {
 		return string(safe)
 	}
 	return r.str(v)
 }
 
-// generated marks the HTML that a filter has made as safe, where Jinja does.
-func (r *renderer) generated(text string) any {
+// safeIfEscaping marks the HTML that a filter has made as safe, where Jinja does.
+func (r *renderer) safeIfEscaping(text string) any {
 	if r.escaping {
 		return markup(text)
 	}
 	return text
 }
 
-func htmlFilters() definitions {
-	return definitions{
+func htmlFilters() builtinFuncs {
+	return builtinFuncs{
 		"escape e()":    func(c call) any { return c.escape(c.in) },
-		"forceescape()": func(c call) any { return c.escape(c.bare(c.in)) },
-		"safe()":        func(c call) any { return markup(c.bare(c.in)) },
+		"forceescape()": func(c call) any { return c.escape(c.rawText(c.in)) },
+		"safe()":        func(c call) any { return markup(c.rawText(c.in)) },
 		"striptags()": func(c call) any {
-			text := c.cutOut(c.cutOut(c.bare(c.in), "<!--", "-->"), "<", ">")
+			text := c.removeBetween(c.removeBetween(c.rawText(c.in), "<!--", "-->"), "<", ">")
 			return html.UnescapeString(strings.Join(strings.FieldsFunc(text, isSpace), " "))
 		},
 		"urlencode()":             urlEncode,
@@ -51,8 +51,8 @@ func htmlFilters() definitions {
 	}
 }
 
-// cutOut removes each part that runs from opening to closing, and those that removing one makes.
-func (r *renderer) cutOut(text, opening, closing string) string {
+// removeBetween removes each part that runs from opening to closing, and those that removing one makes.
+func (r *renderer) removeBetween(text, opening, closing string) string {
 	var kept []byte
 	for {
 		start := strings.Index(text, opening)
@@ -95,24 +95,24 @@ func xmlAttributes(c call) any {
 			continue
 		}
 		if strings.ContainsAny(needText(key), " \t\n\r\f\v/>=") {
-			fail("%s cannot be the name of an attribute", c.brief(key))
+			fail("%s cannot be the name of an attribute", c.shortRepr(key))
 		}
 		parts = append(parts, fmt.Sprintf(`%s="%s"`, c.escape(key), c.escape(d.values[i])))
 	}
-	if parts != nil && c.flag(0) {
+	if parts != nil && c.bool(0) {
 		parts[0] = " " + parts[0]
 	}
-	return c.generated(c.join(parts, " "))
+	return c.safeIfEscaping(c.join(parts, " "))
 }
 
 const wordClass = `\pL\pN_`
 
 var (
-	nonSpace     = lazy.Regexp(`[^\s\pZ\x0b\x1c-\x1f\x85]+`)
-	leadingMarks = lazy.Regexp(`^(\(|<|&lt;)+`)
-	closingMarks = lazy.Regexp(`([)>.,]|&gt;)+$`)
-	emailAddress = lazy.Regexp(`^.+@[` + wordClass + `][-.` + wordClass + `]*\.[` + wordClass + `]+$`)
-	webAddress   = lazy.Regexp(`(?i)^(` +
+	nonSpace            = lazy.Regexp(`[^\s\pZ\x0b\x1c-\x1f\x85]+`)
+	leadingPunctuation  = lazy.Regexp(`^(\(|<|&lt;)+`)
+	trailingPunctuation = lazy.Regexp(`([)>.,]|&gt;)+$`)
+	emailAddress        = lazy.Regexp(`^.+@[` + wordClass + `][-.` + wordClass + `]*\.[` + wordClass + `]+$`)
+	webAddress          = lazy.Regexp(`(?i)^(` +
 		`(https?://|www\.)([-%` + wordClass + `]+\.)*([a-z]{2,63}|xn--[%` + wordClass + `]{2,59})` +
 		`|([-%` + wordClass + `]{2,63}\.)+(com|net|int|edu|gov|org|info|mil)` +
 		`|https?://(\p{Nd}{1,3}(\.\p{Nd}{1,3}){3}|\[([\da-f]{0,4}:){2}([\da-f]{0,4}:?){1,6}\])` +
@@ -121,20 +121,20 @@ var (
 
 func urlize(c call) any {
 	relations := []string{"noopener"}
-	if c.flag(3) {
+	if c.bool(3) {
 		relations = append(relations, strings.FieldsFunc(c.text(3), isSpace)...)
 	}
-	if c.flag(1) {
+	if c.bool(1) {
 		relations = append(relations, "nofollow")
 	}
 	slices.Sort(relations)
 	attributes := fmt.Sprintf(` rel="%s"`, c.escape(strings.Join(slices.Compact(relations), " ")))
-	if c.flag(2) {
+	if c.bool(2) {
 		attributes += fmt.Sprintf(` target="%s"`, c.escape(c.args[2]))
 	}
-	return c.generated(nonSpace().ReplaceAllStringFunc(string(c.escape(c.in)), func(word string) string {
+	return c.safeIfEscaping(nonSpace().ReplaceAllStringFunc(string(c.escape(c.in)), func(word string) string {
 		c.spend(1, len(word)*itemCost+len(attributes))
-		head, address, tail := trimMarks(word)
+		head, address, tail := splitPunctuation(word)
 		mailbox, hasScheme := strings.CutPrefix(address, "mailto:")
 		switch {
 		case webAddress().MatchString(address):
@@ -154,10 +154,10 @@ func urlize(c call) any {
 	}))
 }
 
-// trimMarks splits the punctuation off a word, apart from the brackets that close one inside it.
-func trimMarks(word string) (head, middle, tail string) {
-	head = leadingMarks().FindString(word)
-	tail = closingMarks().FindString(word[len(head):])
+// splitPunctuation splits the punctuation off a word, apart from the brackets that close one inside it.
+func splitPunctuation(word string) (head, middle, tail string) {
+	head = leadingPunctuation().FindString(word)
+	tail = trailingPunctuation().FindString(word[len(head):])
 	end := len(word) - len(tail)
 	for _, pair := range [][2]string{{"(", ")"}, {"<", ">"}, {"&lt;", "&gt;"}} {
 		middle = word[len(head):end]

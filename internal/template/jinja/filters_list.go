@@ -5,15 +5,15 @@ import (
 	"strings"
 )
 
-func listFilters() definitions {
-	return definitions{
+func listFilters() builtinFuncs {
+	return builtinFuncs{
 		"length count()": func(c call) any { return c.length(c.in) },
 		"list()":         func(c call) any { return newList(slices.Clone(c.items(c.in))) },
-		"first()":        func(c call) any { return c.end(func(items []any) any { return items[0] }) },
-		"last()":         func(c call) any { return c.end(func(items []any) any { return items[len(items)-1] }) },
+		"first()":        func(c call) any { return c.pickItem(func(items []any) any { return items[0] }) },
+		"last()":         func(c call) any { return c.pickItem(func(items []any) any { return items[len(items)-1] }) },
 		"reverse()": func(c call) any {
 			if text, ok := asText(c.in); ok {
-				return like(c.in, reverseText(text))
+				return keepMarkup(c.in, reverseText(text))
 			}
 			items := slices.Clone(c.items(c.in))
 			slices.Reverse(items)
@@ -40,10 +40,10 @@ func listFilters() definitions {
 			}
 			return total
 		},
-		"min(case_sensitive=false, attribute=none)": func(c call) any { return c.extreme("<") },
-		"max(case_sensitive=false, attribute=none)": func(c call) any { return c.extreme(">") },
+		"min(case_sensitive=false, attribute=none)": func(c call) any { return c.minOrMax("<") },
+		"max(case_sensitive=false, attribute=none)": func(c call) any { return c.minOrMax(">") },
 		"unique(case_sensitive=false, attribute=none)": func(c call) any {
-			seen, key := newDict(), c.sortKey(c.args[1], nil, c.flag(0))
+			seen, key := newDict(), c.sortKey(c.args[1], nil, c.bool(0))
 			for _, item := range c.items(c.in) {
 				if _, ok := c.get(seen, key(item)); !ok {
 					c.put(seen, key(item), item)
@@ -52,7 +52,7 @@ func listFilters() definitions {
 			return generator(seen.values)
 		},
 		"items()": func(c call) any {
-			if isAbsent(c.use(c.in)) {
+			if isAbsent(c.needDefined(c.in)) {
 				return generator(nil)
 			}
 			return generator(needDict(c.in).pairs())
@@ -63,25 +63,25 @@ func listFilters() definitions {
 			if by < 0 {
 				panic(badCall(`dictsort sorts by "key" or by "value"`))
 			}
-			return newList(c.sorted(needDict(c.in).pairs(), c.sortKey(by, nil, c.flag(0)), c.int(2) != 0))
+			return newList(c.sorted(needDict(c.in).pairs(), c.sortKey(by, nil, c.bool(0)), c.int(2) != 0))
 		},
 		"groupby(attribute, default=none, case_sensitive=false)": groupBy,
-		"batch(linecount, fill_with=none)":                       batch,
-		"slice(slices, fill_with=none)":                          columns,
+		"batch(linecount, fill_with=none)":                       batchFilter,
+		"slice(slices, fill_with=none)":                          sliceFilter,
 
 		"map(*)":                   mapFilter,
-		"select(*)":                func(c call) any { return c.choose(nil, true) },
-		"reject(*)":                func(c call) any { return c.choose(nil, false) },
-		"selectattr(attribute, *)": func(c call) any { return c.choose(c.args[0], true) },
-		"rejectattr(attribute, *)": func(c call) any { return c.choose(c.args[0], false) },
+		"select(*)":                func(c call) any { return c.selectItems(nil, true) },
+		"reject(*)":                func(c call) any { return c.selectItems(nil, false) },
+		"selectattr(attribute, *)": func(c call) any { return c.selectItems(c.args[0], true) },
+		"rejectattr(attribute, *)": func(c call) any { return c.selectItems(c.args[0], false) },
 	}
 }
 
-// end picks one of the input's entries, if it has any.
-func (c call) end(pick func(items []any) any) any {
+// pickItem picks one of the input's entries, if it has any.
+func (c call) pickItem(pick func(items []any) any) any {
 	items := c.items(c.in)
 	if len(items) == 0 {
-		return &undefined{fault: Error{Cause: "the list is empty", guessed: c.guessed}, blank: true}
+		return &undefined{err: Error{Cause: "the list is empty", fromPlaceholder: c.usesPlaceholder}, blank: true}
 	}
 	return pick(items)
 }
@@ -91,7 +91,7 @@ func (r *renderer) getter(path, fallback any) func(any) any {
 	var keys []any
 	if text, ok := asText(path); ok {
 		for key := range strings.SplitSeq(text, ".") {
-			if index, ok := parseWhole(key, 10); ok && strings.Trim(key, "0123456789") == "" {
+			if index, ok := parseInteger(key, 10); ok && strings.Trim(key, "0123456789") == "" {
 				keys = append(keys, index)
 			} else {
 				keys = append(keys, key)
@@ -123,9 +123,9 @@ func (r *renderer) sortKey(path, fallback any, caseSensitive bool) func(any) any
 	}
 }
 
-func (c call) extreme(op string) any {
-	key := c.sortKey(c.args[1], nil, c.flag(0))
-	return c.end(func(items []any) any {
+func (c call) minOrMax(op string) any {
+	key := c.sortKey(c.args[1], nil, c.bool(0))
+	return c.pickItem(func(items []any) any {
 		best, bestKey := items[0], key(items[0])
 		for _, item := range items[1:] {
 			if k := key(item); c.compare(op, k, bestKey) {
@@ -139,11 +139,11 @@ func (c call) extreme(op string) any {
 func sortFilter(c call) any {
 	paths := c.args[2:]
 	if text, ok := asText(c.args[2]); ok {
-		paths = anys(c.split(text, ",", -1))
+		paths = toAnySlice(c.split(text, ",", -1))
 	}
 	var keys []func(any) any
 	for _, path := range paths {
-		keys = append(keys, c.sortKey(path, nil, c.flag(1)))
+		keys = append(keys, c.sortKey(path, nil, c.bool(1)))
 	}
 	return newList(c.sorted(c.items(c.in), func(item any) any {
 		parts := make([]any, len(keys))
@@ -155,7 +155,7 @@ func sortFilter(c call) any {
 }
 
 func groupBy(c call) any {
-	key, label := c.sortKey(c.args[0], c.args[1], c.flag(2)), c.getter(c.args[0], c.args[1])
+	key, label := c.sortKey(c.args[0], c.args[1], c.bool(2)), c.getter(c.args[0], c.args[1])
 	var groups []any
 	var members *list
 	for _, item := range c.sorted(c.items(c.in), key, false) {
@@ -168,7 +168,7 @@ func groupBy(c call) any {
 	return newList(groups)
 }
 
-func batch(c call) any {
+func batchFilter(c call) any {
 	n := needIndex(c.args[0])
 	var rows, row []any
 	for _, item := range c.items(c.in) {
@@ -187,7 +187,7 @@ func batch(c call) any {
 	return generator(append(rows, newList(row)))
 }
 
-func columns(c call) any {
+func sliceFilter(c call) any {
 	n, items := c.int(0), c.items(c.in)
 	if n == 0 {
 		fail("slice needs a number above 0")
@@ -205,16 +205,16 @@ func columns(c call) any {
 	return generator(all)
 }
 
-// mapped returns the entries for map and select, which take any false value for an empty list.
-func (c call) mapped() []any {
-	if !is[*list](c.in) && !truth(c.use(c.in)) {
+// itemsOrEmpty returns the entries for map and select, which take any false value for an empty list.
+func (c call) itemsOrEmpty() []any {
+	if !is[*list](c.in) && !isTruthy(c.needDefined(c.in)) {
 		return nil
 	}
 	return c.items(c.in)
 }
 
-// delegate returns a function that applies the filter or test named by the first of the call's further arguments.
-func (c call) delegate(find func(name string) *builtin) func(any) any {
+// namedBuiltin returns a function that applies the filter or test named by the first of the call's further arguments.
+func (c call) namedBuiltin(find func(name string) *builtin) func(any) any {
 	b, args := find(needText(c.rest.positional[0])), c.rest
 	args.positional = args.positional[1:]
 	return func(item any) any { return c.apply(b, item, args) }
@@ -223,32 +223,32 @@ func (c call) delegate(find func(name string) *builtin) func(any) any {
 func mapFilter(c call) any {
 	var change func(any) any
 	if len(c.rest.positional) > 0 {
-		change = c.delegate(builtins().filter)
+		change = c.namedBuiltin(builtins().filter)
 	} else {
 		args, _ := (&builtin{name: "map", params: []string{"attribute", "default"}, defaults: []any{nil}}).bind(c.rest)
 		change = c.getter(args[0], args[1])
 	}
 	var results []any
-	for _, item := range c.mapped() {
+	for _, item := range c.itemsOrEmpty() {
 		results = append(results, change(item))
 	}
 	return generator(results)
 }
 
-// choose keeps the entries for which the test gives want. The test is a condition, so an entry may lack the attribute.
-func (c call) choose(path any, want bool) any {
+// selectItems keeps the entries for which the test gives want. The test is a condition, so an entry may lack the attribute.
+func (c call) selectItems(path any, want bool) any {
 	pick, test := c.getter(path, nil), func(v any) any { return v }
 	if len(c.rest.positional) > 0 {
-		test = c.delegate(builtins().test)
+		test = c.namedBuiltin(builtins().test)
 	}
 	for _, argument := range c.rest.positional {
-		c.use(argument)
+		c.needDefined(argument)
 	}
 	var kept []any
-	items, was := c.mapped(), c.lenient
+	items, was := c.itemsOrEmpty(), c.lenient
 	c.lenient = true
 	for _, item := range items {
-		if truth(test(pick(item))) == want {
+		if isTruthy(test(pick(item))) == want {
 			kept = append(kept, item)
 		}
 	}

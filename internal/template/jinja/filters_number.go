@@ -7,10 +7,10 @@ import (
 	"math/bits"
 )
 
-func numberFilters() definitions {
-	return definitions{
+func numberFilters() builtinFuncs {
+	return builtinFuncs{
 		"abs()": func(c call) any {
-			if isWhole(c.in) {
+			if isInteger(c.in) {
 				return fromBig(new(big.Int).Abs(toBig(c.in)))
 			}
 			return math.Abs(needFloat(c.in))
@@ -22,12 +22,12 @@ func numberFilters() definitions {
 			return c.args[0]
 		},
 		"int(default=0, base=10)": func(c call) any {
-			if isWhole(c.in) {
-				return number(c.in)
+			if isInteger(c.in) {
+				return asNumber(c.in)
 			}
 			if text, ok := asText(c.in); ok {
-				if whole, ok := parseWhole(text, c.int(1)); ok {
-					return whole
+				if integer, ok := parseInteger(text, c.int(1)); ok {
+					return integer
 				}
 			}
 			if f, ok := toFloat(c.in); ok && (isFinite(f) || isFloat(c.in) && !math.IsNaN(f)) {
@@ -48,7 +48,7 @@ func roundFilter(c call) any {
 	case method == "common" && isNone(c.args[0]) && isFloat(c.in):
 		return truncate(math.RoundToEven(needFloat(c.in)))
 	case method == "common" && isNone(c.args[0]):
-		return number(c.in)
+		return asNumber(c.in)
 	case method == "common":
 		return c.round(c.in, c.int(0))
 	case method != "ceil" && method != "floor":
@@ -67,14 +67,14 @@ func roundFilter(c call) any {
 func fileSize(c call) any {
 	bytes, ok := toFloat(c.in)
 	if !ok {
-		fail("filesizeformat takes a number, not %s", c.brief(c.in))
+		fail("filesizeformat takes a number, not %s", c.shortRepr(c.in))
 	}
 	base, prefixes, suffix := 1000.0, "kMGTPEZY", "B"
-	if c.flag(0) {
+	if c.bool(0) {
 		base, prefixes, suffix = 1024, "KMGTPEZY", "iB"
 	}
 	switch {
-	case finite(bytes) == 1:
+	case needFinite(bytes) == 1:
 		return "1 Byte"
 	case bytes < base:
 		return fmt.Sprintf("%d Bytes", truncate(bytes))
@@ -86,10 +86,10 @@ func fileSize(c call) any {
 	return fmt.Sprintf("%.1f %c%s", base*bytes/power(base, float64(i+2)), prefixes[i], suffix)
 }
 
-func wholeMethods() definitions {
-	return definitions{
+func integerMethods() builtinFuncs {
+	return builtinFuncs{
 		"is_integer()":       func(call) any { return true },
-		"as_integer_ratio()": func(c call) any { return tuple(number(c.in), 1) },
+		"as_integer_ratio()": func(c call) any { return tuple(asNumber(c.in), 1) },
 		"bit_length()":       func(c call) any { return toBig(c.in).BitLen() },
 		"bit_count()": func(c call) any {
 			ones := 0
@@ -101,15 +101,15 @@ func wholeMethods() definitions {
 	}
 }
 
-func floatMethods() definitions {
-	return definitions{
+func floatMethods() builtinFuncs {
+	return builtinFuncs{
 		"is_integer()": func(c call) any { return math.Mod(needFloat(c.in), 1) == 0 },
 		"as_integer_ratio()": func(c call) any {
-			ratio := new(big.Rat).SetFloat64(finite(needFloat(c.in)))
+			ratio := new(big.Rat).SetFloat64(needFinite(needFloat(c.in)))
 			return tuple(fromBig(ratio.Num()), fromBig(ratio.Denom()))
 		},
 		"hex()": func(c call) any {
-			f, sign := finite(needFloat(c.in)), ""
+			f, sign := needFinite(needFloat(c.in)), ""
 			if math.Signbit(f) {
 				sign = "-"
 			}

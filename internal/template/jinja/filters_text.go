@@ -9,22 +9,22 @@ import (
 func (c call) refuseMarkup(filter string) {
 	if is[markup](c.in) {
 		cause := filter + " does not take a text that is escaped or marked safe"
-		panic(&Error{Cause: cause, Fix: "use " + filter + " first", certain: true})
+		panic(&Error{Cause: cause, Fix: "use " + filter + " first", failsForAnyValue: true})
 	}
 }
 
-func textFilters() definitions {
-	changing := func(change func(string) string) func(call) any {
-		return func(c call) any { return like(c.in, change(c.str(c.in))) }
+func textFilters() builtinFuncs {
+	transform := func(change func(string) string) func(call) any {
+		return func(c call) any { return keepMarkup(c.in, change(c.str(c.in))) }
 	}
-	return definitions{
-		"string()":         changing(func(text string) string { return text }),
-		"upper()":          changing(upper),
-		"lower()":          changing(lower),
-		"capitalize()":     changing(capitalize),
+	return builtinFuncs{
+		"string()":         transform(func(text string) string { return text }),
+		"upper()":          transform(upper),
+		"lower()":          transform(lower),
+		"capitalize()":     transform(capitalize),
 		"title()":          func(c call) any { return titleFilter(c.str(c.in)) },
-		"trim(chars=none)": func(c call) any { return like(c.in, c.strip(c.str(c.in), c.args[0], strings.TrimFunc)) },
-		"center(width=80)": func(c call) any { return like(c.in, c.pad(c.str(c.in), c.int(0), 'c', " ")) },
+		"trim(chars=none)": func(c call) any { return keepMarkup(c.in, c.strip(c.str(c.in), c.args[0], strings.TrimFunc)) },
+		"center(width=80)": func(c call) any { return keepMarkup(c.in, c.pad(c.str(c.in), c.int(0), 'c', " ")) },
 		"wordcount()":      func(c call) any { return len(strings.FieldsFunc(c.str(c.in), func(r rune) bool { return !isWord(r) })) },
 		"replace(old, new, count=none)": func(c call) any {
 			count := -1
@@ -35,12 +35,12 @@ func textFilters() definitions {
 		},
 		"format(*)": func(c call) any {
 			if c.refuseMarkup("format"); c.rest.names == nil {
-				return c.percent(c.str(c.in), tuple(c.rest.positional...))
+				return c.formatPercent(c.str(c.in), tuple(c.rest.positional...))
 			}
 			if len(c.rest.positional) > 0 {
 				panic(badCall("format takes arguments with names or without, not both"))
 			}
-			return c.percent(c.str(c.in), c.update(newDict(), c.rest))
+			return c.formatPercent(c.str(c.in), c.update(newDict(), c.rest))
 		},
 		"indent(width=4, first=false, blank=false)":                                         indent,
 		"truncate(length=255, killwords=false, end='...', leeway=none)":                     truncateFilter,
@@ -71,11 +71,11 @@ func indent(c call) any {
 		c.refuseMarkup("indent")
 	}
 	for i, line := range lines {
-		if i == 0 && c.flag(1) || i > 0 && (line != "" || c.flag(2)) {
+		if i == 0 && c.bool(1) || i > 0 && (line != "" || c.bool(2)) {
 			lines[i] = margin + line
 		}
 	}
-	return like(c.in, strings.Join(lines, "\n"))
+	return keepMarkup(c.in, strings.Join(lines, "\n"))
 }
 
 func truncateFilter(c call) any {
@@ -92,8 +92,8 @@ func truncateFilter(c call) any {
 		return c.in
 	}
 	text := substring(needText(c.in), n, 0, kept)
-	if space := strings.LastIndexByte(text, ' '); space >= 0 && !c.flag(1) {
+	if space := strings.LastIndexByte(text, ' '); space >= 0 && !c.bool(1) {
 		text = text[:space]
 	}
-	return c.binary("+", like(c.in, text), c.args[2])
+	return c.binary("+", keepMarkup(c.in, text), c.args[2])
 }

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// spec says how to format one value, in Python's terms. Both % and str.format fill it in.
-type spec struct {
+// formatSpec says how to format one value, in Python's terms. Both % and str.format fill it in.
+type formatSpec struct {
 	fill string
 	// align is <, >, ^, or = to pad between the sign and the digits.
 	align, sign, grouping, verb byte
@@ -18,14 +18,14 @@ type spec struct {
 	width, precision int
 }
 
-func (r *renderer) formatText(text string, s spec) string {
+func (r *renderer) formatText(text string, s formatSpec) string {
 	if n := utf8.RuneCountInString(text); s.precision >= 0 && s.precision < n {
 		text = substring(text, n, 0, s.precision)
 	}
 	return r.pad(text, s.width, s.align, s.fill)
 }
 
-func character(code any) string {
+func charFromCode(code any) string {
 	c := needInt(code)
 	if c != int(rune(c)) || !utf8.ValidRune(rune(c)) {
 		fail("there is no character %d", c)
@@ -33,7 +33,7 @@ func character(code any) string {
 	return string(rune(c))
 }
 
-func (r *renderer) formatWhole(n *big.Int, s spec) string {
+func (r *renderer) formatInteger(n *big.Int, s formatSpec) string {
 	base, prefix, group := 10, "", 3
 	if i := strings.IndexByte("boxX", s.verb); i >= 0 {
 		base, group = []int{2, 8, 16, 16}[i], 4
@@ -45,10 +45,10 @@ func (r *renderer) formatWhole(n *big.Int, s spec) string {
 	if s.verb == 'X' {
 		digits = strings.ToUpper(digits)
 	}
-	return r.assemble(n.Sign() < 0, prefix, digits, "", group, s)
+	return r.assembleNumber(n.Sign() < 0, prefix, digits, "", group, s)
 }
 
-func (r *renderer) formatFloat(f float64, s spec) string {
+func (r *renderer) formatFloat(f float64, s formatSpec) string {
 	r.spend(s.precision, itemCost)
 	suffix := ""
 	if s.verb == '%' {
@@ -66,11 +66,11 @@ func (r *renderer) formatFloat(f float64, s spec) string {
 	mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
 	negative := math.Signbit(f) && !math.IsNaN(f) && (!s.noNegativeZero || strings.Trim(mantissa, "0.") != "")
 	rest := strings.TrimLeft(text, "0123456789")
-	return r.assemble(negative, "", text[:len(text)-len(rest)], rest+suffix, 3, s)
+	return r.assembleNumber(negative, "", text[:len(text)-len(rest)], rest+suffix, 3, s)
 }
 
 // floatDigits formats a finite number that is not negative.
-func floatDigits(f float64, s spec) string {
+func floatDigits(f float64, s formatSpec) string {
 	precision := s.precision
 	if precision < 0 {
 		precision = 6
@@ -110,8 +110,8 @@ func floatDigits(f float64, s spec) string {
 	return mantissa
 }
 
-// assemble puts a number's sign, prefix, whole digits and remainder together, grouped and padded.
-func (r *renderer) assemble(negative bool, prefix, digits, rest string, group int, s spec) string {
+// assembleNumber puts a number's sign, prefix, whole digits and remainder together, grouped and padded.
+func (r *renderer) assembleNumber(negative bool, prefix, digits, rest string, group int, s formatSpec) string {
 	if negative {
 		prefix = "-" + prefix
 	} else if s.sign == '+' || s.sign == ' ' {
@@ -155,8 +155,8 @@ func (r *renderer) convert(v any, conversion byte) string {
 	return out.String()
 }
 
-// count reads a width or a precision.
-func count(digits string) int {
+// parseCount reads a width or a precision.
+func parseCount(digits string) int {
 	n, err := strconv.Atoi("0" + digits)
 	if err != nil || n > maxWork {
 		fail("the width or precision %.20s is too large", digits)

@@ -24,7 +24,7 @@ type formatter struct {
 	numbered  bool
 }
 
-func (r *renderer) braces(format string, positional []any, named *dict) string {
+func (r *renderer) formatBraces(format string, positional []any, named *dict) string {
 	return (&formatter{renderer: r, positional: positional, named: named}).expand(format)
 }
 
@@ -43,9 +43,9 @@ func (f *formatter) expand(text string) string {
 		}
 		field := bracesField().FindStringSubmatch(text)
 		if field == nil {
-			panic(&Error{Cause: failure("the format has a stray brace at %.20q", text).Cause, Fix: "write {{ or }} for a brace"})
+			panic(&Error{Cause: errorf("the format has a stray brace at %.20q", text).Cause, Fix: "write {{ or }} for a brace"})
 		}
-		value := f.follow(f.argument(field[1]), field[2])
+		value := f.followPath(f.argument(field[1]), field[2])
 		if field[3] != "" {
 			value = f.convert(value, field[3][0])
 		}
@@ -70,7 +70,7 @@ func (f *formatter) argument(name string) any {
 	if name == "" {
 		f.automatic++
 	} else {
-		index, f.numbered = count(name), true
+		index, f.numbered = parseCount(name), true
 	}
 	if f.numbered && f.automatic > 0 {
 		fail("a format cannot have both {} and numbered fields")
@@ -81,15 +81,15 @@ func (f *formatter) argument(name string) any {
 	return f.positional[index]
 }
 
-// follow takes the steps .attribute and [key], which Python keeps apart as Jinja does not.
-func (f *formatter) follow(value any, path string) any {
+// followPath takes the steps .attribute and [key], which Python keeps apart as Jinja does not.
+func (f *formatter) followPath(value any, path string) any {
 	for _, step := range bracesStep().FindAllString(path, -1) {
 		var ok bool
 		switch key := step[1 : len(step)-1]; {
 		case step[0] == '.':
 			value, ok = f.property(value, step[1:])
 		case isDigits(key):
-			value = f.item(value, count(key))
+			value = f.item(value, parseCount(key))
 			ok = !isUndefined(value)
 		default:
 			value, ok = f.get(needDict(value), key)
@@ -111,12 +111,12 @@ func (f *formatter) format(value any, text string) string {
 		fail("%.20q is not a format", text)
 	}
 	first := func(part string) byte { return (part + "\x00")[0] }
-	s := spec{
+	s := formatSpec{
 		fill: parts[1], align: first(parts[2]), sign: first(parts[3]), noNegativeZero: parts[4] != "", alternate: parts[5] != "",
-		width: count(parts[7]), grouping: first(parts[8]), precision: -1, verb: first(parts[10]),
+		width: parseCount(parts[7]), grouping: first(parts[8]), precision: -1, verb: first(parts[10]),
 	}
 	if parts[9] != "" {
-		s.precision = count(parts[9][1:])
+		s.precision = parseCount(parts[9][1:])
 	}
 	if parts[6] != "" && s.fill == "" {
 		if s.fill = "0"; isNumber(value) {
@@ -130,13 +130,13 @@ func (f *formatter) format(value any, text string) string {
 		return f.formatText(text, s)
 	}
 	s.align = cmp.Or(s.align, '>')
-	whole := isWhole(value) && s.precision < 0 && !s.noNegativeZero
+	integer := isInteger(value) && s.precision < 0 && !s.noNegativeZero
 	switch {
 	case s.verb == 'n' && s.grouping != 0:
-	case whole && s.verb == 'c' && plain && s.align != '=':
-		return f.formatText(character(value), s)
-	case whole && (verbIn("\x00dn") || verbIn("boxX") && s.grouping != ','):
-		return f.formatWhole(toBig(value), s)
+	case integer && s.verb == 'c' && plain && s.align != '=':
+		return f.formatText(charFromCode(value), s)
+	case integer && (verbIn("\x00dn") || verbIn("boxX") && s.grouping != ','):
+		return f.formatInteger(toBig(value), s)
 	case isNumber(value) && verbIn("eEfFgG%") || isFloat(value) && verbIn("\x00n"):
 		return f.formatFloat(needFloat(value), s)
 	}

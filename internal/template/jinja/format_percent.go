@@ -9,15 +9,15 @@ import (
 
 var percentField = lazy.Regexp(`^(?s)(\([^()]*\))?([-+ #0]*)(\*|\d*)(\.\*|\.\d*)?[hlL]?(.?)`)
 
-// percent is text % values.
-func (r *renderer) percent(format string, values any) string {
+// formatPercent is text % values.
+func (r *renderer) formatPercent(format string, values any) string {
 	rest := []any{values}
 	// Python does not mind values being left over when they could have been looked up by key.
 	l, keyed := values.(*list)
 	if keyed && l.isTuple() {
 		rest, keyed = l.items, false
 	}
-	keyed = keyed && l.kind < viewKind || is[*dict](values) || isUndefined(r.use(values))
+	keyed = keyed && l.kind < viewKind || is[*dict](values) || isUndefined(r.needDefined(values))
 	next := func() any {
 		if len(rest) == 0 {
 			fail("the format %.60q needs more values", format)
@@ -40,7 +40,7 @@ func (r *renderer) percent(format string, values any) string {
 		}
 		field := percentField().FindStringSubmatch(after)
 		if !strings.ContainsAny(field[5], "sradiuoxXeEfFgGc") {
-			panic(&Error{Cause: failure("%.20q is not a format", "%"+field[0]).Cause, Fix: "write %% for a percent sign"})
+			panic(&Error{Cause: errorf("%.20q is not a format", "%"+field[0]).Cause, Fix: "write %% for a percent sign"})
 		}
 		if key := field[1]; key != "" {
 			value, ok := r.get(needDict(values), key[1:len(key)-1])
@@ -62,17 +62,17 @@ func (r *renderer) percent(format string, values any) string {
 	return out.String()
 }
 
-func percentSpec(flags, width, precision string, next func() any) spec {
-	s := spec{fill: " ", align: '>', precision: -1, alternate: strings.Contains(flags, "#")}
+func percentSpec(flags, width, precision string, next func() any) formatSpec {
+	s := formatSpec{fill: " ", align: '>', precision: -1, alternate: strings.Contains(flags, "#")}
 	if width != "*" {
-		s.width = count(width)
+		s.width = parseCount(width)
 	} else if s.width = needIndex(next()); s.width < 0 {
 		s.width, flags = -s.width, flags+"-"
 	}
 	if precision == ".*" {
 		s.precision = max(needIndex(next()), 0)
 	} else if precision != "" {
-		s.precision = count(precision[1:])
+		s.precision = parseCount(precision[1:])
 	}
 	if strings.Contains(flags, "-") {
 		s.align = '<'
@@ -87,15 +87,15 @@ func percentSpec(flags, width, precision string, next func() any) spec {
 	return s
 }
 
-func (r *renderer) percentValue(v any, s spec) string {
+func (r *renderer) percentValue(v any, s formatSpec) string {
 	switch s.verb {
 	case 'd', 'i', 'u':
-		if !isWhole(v) {
+		if !isInteger(v) {
 			v = truncate(needFloat(v))
 		}
-		return r.formatWhole(toBig(v), s)
+		return r.formatInteger(toBig(v), s)
 	case 'o', 'x', 'X':
-		return r.formatWhole(toBig(v), s)
+		return r.formatInteger(toBig(v), s)
 	case 'e', 'E', 'f', 'F', 'g', 'G':
 		return r.formatFloat(needFloat(v), s)
 	}
@@ -107,7 +107,7 @@ func (r *renderer) percentValue(v any, s spec) string {
 	}
 	text, ok := asText(v)
 	if !ok {
-		text = character(v)
+		text = charFromCode(v)
 	} else if utf8.RuneCountInString(text) != 1 {
 		fail("%%c takes one character")
 	}

@@ -1,7 +1,7 @@
 package jinja
 
-func globals() definitions {
-	return definitions{
+func globals() builtinFuncs {
+	return builtinFuncs{
 		"range(first, second=none, step=1)": func(c call) any {
 			start, stop, step := 0, c.int(0), c.int(2)
 			if c.args[1] != nil {
@@ -12,8 +12,8 @@ func globals() definitions {
 			}
 			numbers := &list{kind: rangeKind}
 			for i := start; step > 0 && i < stop || step < 0 && i > stop; i += step {
-				if len(numbers.items) == maxTurns {
-					fail("range gives over %d numbers", maxTurns)
+				if len(numbers.items) == maxIterations {
+					fail("range gives over %d numbers", maxIterations)
 				}
 				if numbers.items = append(numbers.items, i); i+step < i != (step < 0) { // the next would overflow
 					break
@@ -42,14 +42,14 @@ func joiner(c call) any {
 	})
 }
 
-func cyclerMethods() definitions {
-	return definitions{
+func cyclerMethods() builtinFuncs {
+	return builtinFuncs{
 		"next()": func(c call) any {
 			cycle := c.in.(*cycler)
 			current := cycle.items[cycle.next]
 			cycle.next = (cycle.next + 1) % len(cycle.items)
 			return current
 		},
-		"reset()": action(func(c call) { c.in.(*cycler).next = 0 }),
+		"reset()": returnsNone(func(c call) { c.in.(*cycler).next = 0 }),
 	}
 }

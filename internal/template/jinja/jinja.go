@@ -43,28 +43,28 @@ type Error struct {
 	Unknown string
 	Choices []string
 
-	// certain is set when other values of the same types would fail too.
-	certain bool
-	// guessed is set when the fault arose from a stand-in. If located is set, that was settled where a value went missing.
-	guessed, located bool
+	// failsForAnyValue is set when other values of the same types would fail too.
+	failsForAnyValue bool
+	// fromPlaceholder is set when the fault arose from a stand-in. If located is set, that was settled where a value went missing.
+	fromPlaceholder, originKnown bool
 }
 
 func (e *Error) Error() string { return e.Cause }
 
-func fail(format string, args ...any) { panic(failure(format, args...)) }
+func fail(format string, args ...any) { panic(errorf(format, args...)) }
 
-func failure(format string, args ...any) *Error { return &Error{Cause: fmt.Sprintf(format, args...)} }
+func errorf(format string, args ...any) *Error { return &Error{Cause: fmt.Sprintf(format, args...)} }
 
-// attempt runs f and returns its fault. A fault with no line gets the one that line holds by then.
-func attempt(line *int, f func()) (fault *Error) {
+// catch runs f and returns its fault. A fault with no line gets the one that line holds by then.
+func catch(line *int, f func()) (err *Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			var ours bool
-			if fault, ours = cause.(*Error); !ours {
-				fault = failure("internal error: %v", cause)
+			if err, ours = cause.(*Error); !ours {
+				err = errorf("internal error: %v", cause)
 			}
-			if fault.Line == 0 {
-				fault.Line = *line
+			if err.Line == 0 {
+				err.Line = *line
 			}
 		}
 	}()
@@ -75,8 +75,8 @@ func attempt(line *int, f func()) (fault *Error) {
 // Parse reads a template whose line breaks are all \n.
 func Parse(text string) (*Template, *Error) {
 	t, p := &Template{}, &parser{}
-	if fault := attempt(&p.line, func() { t.body = p.template(text) }); fault != nil {
-		return nil, fault
+	if err := catch(&p.line, func() { t.body = p.template(text) }); err != nil {
+		return nil, err
 	}
 	index := map[string]int{}
 	for _, use := range p.uses {
@@ -90,43 +90,43 @@ func Parse(text string) (*Template, *Error) {
 	return t, nil
 }
 
-// Lookup gives the value of a name: one that encoding/json decodes with UseNumber, a []string or a StandIn.
+// Lookup gives the value of a name: one that encoding/json decodes with UseNumber, a []string or a Placeholder.
 // The template works on a copy.
 type Lookup func(name string) (value any, ok bool)
 
-// StandIn takes the place of a value that is not known yet, and has that value's type.
-type StandIn struct{ Value any }
+// Placeholder takes the place of a value that is not known yet, and has that value's type.
+type Placeholder struct{ Value any }
 
 // Render fills the template.
 func (t *Template) Render(lookup Lookup) (string, *Error) {
 	r := newRenderer(lookup)
-	if fault := attempt(&r.line, func() { r.run(t.body) }); fault != nil {
-		return "", fault
+	if err := catch(&r.line, func() { r.run(t.body) }); err != nil {
+		return "", err
 	}
 	return r.out.String(), nil
 }
 
 // Check renders the template and returns its faults: each missing name, or else the first other fault.
-// It leaves out those that the real value of a StandIn might not cause.
-func (t *Template) Check(lookup Lookup) (faults []*Error) {
+// It leaves out those that the real value of a Placeholder might not cause.
+func (t *Template) Check(lookup Lookup) (errs []*Error) {
 	r := newRenderer(lookup)
-	r.report = func(fault *Error) {
-		if fault.Missing == "" {
-			if faults == nil && (fault.certain || !fault.guessed) {
-				faults = append(faults, fault)
+	r.report = func(err *Error) {
+		if err.Missing == "" {
+			if errs == nil && (err.failsForAnyValue || !err.fromPlaceholder) {
+				errs = append(errs, err)
 			}
 			return
 		}
 		// A branch that a stand-in did not take may be what sets the name.
-		settable := r.guesses > 0 && slices.ContainsFunc(t.Names, func(n Name) bool { return n.local && n.Text == fault.Missing })
-		if !settable && !slices.ContainsFunc(faults, func(f *Error) bool { return f.Missing == fault.Missing }) {
-			faults = append(faults, fault)
+		settable := r.placeholderReads > 0 && slices.ContainsFunc(t.Names, func(n Name) bool { return n.local && n.Text == err.Missing })
+		if !settable && !slices.ContainsFunc(errs, func(f *Error) bool { return f.Missing == err.Missing }) {
+			errs = append(errs, err)
 		}
 	}
-	if fault := attempt(&r.line, func() { r.run(t.body) }); fault != nil {
-		r.report(fault)
+	if err := catch(&r.line, func() { r.run(t.body) }); err != nil {
+		r.report(err)
 	}
-	return faults
+	return errs
 }
 
 // renderer is the state of one rendering.
@@ -144,14 +144,14 @@ type renderer struct {
 
 	// report, which only Check sets, takes a statement's fault so that the next statement can run.
 	report func(*Error)
-	// guesses counts the reads of stand-ins, and guessed says whether the operation under way has one among its operands.
-	guesses int
-	guessed bool
+	// placeholderReads counts the reads of stand-ins, and guessed says whether the operation under way has one among its operands.
+	placeholderReads int
+	usesPlaceholder  bool
 }
 
 type field struct {
-	value   any
-	standIn bool
+	value         any
+	isPlaceholder bool
 }
 
 func newRenderer(lookup Lookup) *renderer {

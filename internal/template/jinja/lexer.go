@@ -30,12 +30,12 @@ type token struct {
 }
 
 var (
-	rawStart      = lazy.Regexp(`^\s*raw\s*(-?)%\}`)
-	rawEnd        = lazy.Regexp(`\{%([-+]?)\s*endraw\s*([-+]?)%\}`)
-	floatLiteral  = lazy.Regexp(`^(?i)\d+(_\d+)*((\.\d+(_\d+)*)?e[-+]?\d+(_\d+)*|\.\d+(_\d+)*)`)
-	wholeLiteral  = lazy.Regexp(`^(?i)(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
-	stringLiteral = lazy.Regexp(`^(?s)('([^'\\]|\\.)*'|"([^"\\]|\\.)*")`)
-	symbol        = lazy.Regexp(`^(\*\*|//|[=!<>]=|[-+*/%~\[\](){}<>=.:|,])`)
+	rawStart       = lazy.Regexp(`^\s*raw\s*(-?)%\}`)
+	rawEnd         = lazy.Regexp(`\{%([-+]?)\s*endraw\s*([-+]?)%\}`)
+	floatLiteral   = lazy.Regexp(`^(?i)\d+(_\d+)*((\.\d+(_\d+)*)?e[-+]?\d+(_\d+)*|\.\d+(_\d+)*)`)
+	integerLiteral = lazy.Regexp(`^(?i)(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
+	stringLiteral  = lazy.Regexp(`^(?s)('([^'\\]|\\.)*'|"([^"\\]|\\.)*")`)
+	symbol         = lazy.Regexp(`^(\*\*|//|[=!<>]=|[-+*/%~\[\](){}<>=.:|,])`)
 )
 
 // lexer splits a template into tokens, and applies its white space control.
@@ -62,11 +62,11 @@ func lex(text string) []token {
 		case opening == "{#":
 			l.comment()
 		case opening == "{{":
-			l.code(printToken, "{{", "}}")
+			l.tag(printToken, "{{", "}}")
 		case rawStart().MatchString(l.rest):
 			l.raw()
 		default:
-			l.code(tagToken, "{%", "%}")
+			l.tag(tagToken, "{%", "%}")
 		}
 	}
 }
@@ -129,7 +129,7 @@ func (l *lexer) raw() {
 	l.close(end[1] - end[0])
 }
 
-func (l *lexer) code(kind tokenKind, opening, closing string) {
+func (l *lexer) tag(kind tokenKind, opening, closing string) {
 	line, brackets := l.line, 0
 	l.tokens = append(l.tokens, token{kind, opening, line})
 	for {
@@ -146,7 +146,7 @@ func (l *lexer) code(kind tokenKind, opening, closing string) {
 			l.close(control + 2)
 			return
 		}
-		l.word()
+		l.scanToken()
 		if last := l.tokens[len(l.tokens)-1]; last.is("(", "[", "{") {
 			brackets++
 		} else if last.is(")", "]", "}") {
@@ -155,13 +155,13 @@ func (l *lexer) code(kind tokenKind, opening, closing string) {
 	}
 }
 
-func (l *lexer) word() {
+func (l *lexer) scanToken() {
 	first, _ := utf8.DecodeRuneInString(l.rest)
 	switch {
 	case first >= '0' && first <= '9':
 		number := floatLiteral().FindString(l.rest)
 		if last := l.tokens[len(l.tokens)-1]; number == "" || last.kind == symbolToken && last.text == "." { // rows.0.1
-			number = wholeLiteral().FindString(l.rest)
+			number = integerLiteral().FindString(l.rest)
 		}
 		l.emit(numberToken, len(number))
 	case first == '_' || unicode.IsLetter(first):
@@ -216,7 +216,7 @@ func (l *lexer) unescape(text string) string {
 }
 
 func syntaxError(line int, format string, args ...any) *Error {
-	fault := failure("this template is not valid Jinja: "+format, args...)
-	fault.Line, fault.Fix = line, "close each {{ }} and {% %}; to keep such braces as text, put them between {% raw %} and {% endraw %}"
-	return fault
+	err := errorf("this template is not valid Jinja: "+format, args...)
+	err.Line, err.Fix = line, "close each {{ }} and {% %}; to keep such braces as text, put them between {% raw %} and {% endraw %}"
+	return err
 }

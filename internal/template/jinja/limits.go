@@ -2,8 +2,8 @@ package jinja
 
 const (
 	// One rendering may take this many turns of a loop, or calls of a macro.
-	maxTurns = 100_000
-	maxCalls = 5_000
+	maxIterations = 100_000
+	maxCalls      = 5_000
 	// maxWork bounds the bytes that one rendering reads and makes, and with them its time and memory.
 	maxWork = 256 << 20
 	// An operation or an entry of a list counts as itemCost bytes.
@@ -19,18 +19,18 @@ const (
 
 // budget counts what a rendering has used, so that a template without end is an error rather than a hang.
 type budget struct {
-	turns, work, depth int
-	exhausted          bool
+	iterations, work, depth int
+	exhausted               bool
 }
 
 func (b *budget) exhaust(format string, args ...any) {
 	b.exhausted = true
-	panic(&Error{Cause: failure(format, args...).Cause, Fix: "make the template do less, or move the work into the dataset", certain: true})
+	panic(&Error{Cause: errorf(format, args...).Cause, Fix: "make the template do less, or move the work into the dataset", failsForAnyValue: true})
 }
 
-func (b *budget) turn(cost int) {
-	if b.turns += cost; b.turns > maxTurns {
-		b.exhaust("it takes over %d turns of a loop or %d calls of a macro", maxTurns, maxCalls)
+func (b *budget) countIterations(cost int) {
+	if b.iterations += cost; b.iterations > maxIterations {
+		b.exhaust("it takes over %d turns of a loop or %d calls of a macro", maxIterations, maxCalls)
 	}
 }
 

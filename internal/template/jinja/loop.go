@@ -37,7 +37,7 @@ func (l *loop) attribute(name string) (any, bool) {
 		if l.has(index) {
 			return l.entries[index], true
 		}
-		return blank("the loop has no " + name + " here"), true
+		return newBlank("the loop has no " + name + " here"), true
 	}
 	switch name {
 	case "index":
@@ -66,8 +66,8 @@ func (l *loop) attribute(name string) (any, bool) {
 	return nil, false
 }
 
-func loopMethods() definitions {
-	return definitions{
+func loopMethods() builtinFuncs {
+	return builtinFuncs{
 		"cycle(first, *)": func(c call) any {
 			values := append(c.args[:1:1], c.rest.positional...)
 			return values[c.in.(*loop).index%len(values)]
@@ -81,7 +81,7 @@ func loopMethods() definitions {
 	}
 }
 
-func (r *renderer) loop(s *forStatement, home *scope, over any, depth int) jump {
+func (r *renderer) runLoop(s *forStatement, parent *scope, over any, depth int) jump {
 	if d, ok := over.(*dict); ok && len(s.target.parts) == 2 { // for key, value in map, as in Nunjucks
 		keys := r.items(d)
 		for i, key := range keys {
@@ -98,7 +98,7 @@ func (r *renderer) loop(s *forStatement, home *scope, over any, depth int) jump 
 	l.pull = func() (any, bool) {
 		for next < len(source.items) {
 			entry := source.items[next]
-			if next++; s.condition == nil || r.admits(s, home, entry) {
+			if next++; s.condition == nil || r.passesCondition(s, parent, entry) {
 				r.spend(1, itemCost)
 				return entry, true
 			}
@@ -110,15 +110,15 @@ func (r *renderer) loop(s *forStatement, home *scope, over any, depth int) jump 
 			if len(args.positional) != 1 || args.names != nil {
 				panic(badCall("loop takes one argument"))
 			}
-			r.turn(maxTurns / maxCalls)
-			return r.capture(func() { r.loop(s, home, args.positional[0], depth+1) })
+			r.countIterations(maxIterations / maxCalls)
+			return r.capture(func() { r.runLoop(s, parent, args.positional[0], depth+1) })
 		}
 	}
-	guessed, finished := r.guessed, false
+	usesPlaceholder, finished := r.usesPlaceholder, false
 	for i := 0; !r.exhausted && l.has(i); i++ {
-		r.turn(1)
-		l.index, r.guessed = i, guessed
-		inner := &scope{outer: home, variables: append(make([]binding, 0, 2), binding{"loop", l})}
+		r.countIterations(1)
+		l.index, r.usesPlaceholder = i, usesPlaceholder
+		inner := &scope{outer: parent, variables: append(make([]binding, 0, 2), binding{"loop", l})}
 		r.assign(inner, s.target, l.entries[i])
 		next := r.runIn(inner, s.body)
 		if finished = finished || next == noJump; next == breakLoop {
@@ -126,23 +126,23 @@ func (r *renderer) loop(s *forStatement, home *scope, over any, depth int) jump 
 		}
 	}
 	if !finished { // Jinja also runs else when break or continue has cut every turn short
-		return r.runIn(&scope{outer: home}, s.otherwise)
+		return r.runIn(&scope{outer: parent}, s.otherwise)
 	}
 	return noJump
 }
 
-func (r *renderer) admits(s *forStatement, home *scope, entry any) bool {
+func (r *renderer) passesCondition(s *forStatement, parent *scope, entry any) bool {
 	current := r.scope
-	r.scope = &scope{outer: home}
+	r.scope = &scope{outer: parent}
 	r.assign(r.scope, s.target, entry)
-	admitted := truth(r.evalLeniently(s.condition))
+	admitted := isTruthy(r.evalLeniently(s.condition))
 	r.scope = current
 	return admitted
 }
 
-// entries takes a text of the data for a list of one, as a case's context is when it has one passage, and likewise
+// wrapSingleText takes a text of the data for a list of one, as a case's context is when it has one passage, and likewise
 // the text that stands in for a missing one. Any other stays a text, whose entries are its characters.
-func entries(from *expr, value any) any {
+func wrapSingleText(from *expr, value any) any {
 	single := is[dataText](value)
 	switch n := from.node.(type) {
 	case filterExpr:

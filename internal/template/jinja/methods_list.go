@@ -4,20 +4,20 @@ import "slices"
 
 func (c call) list() *list { return c.in.(*list) }
 
-func (c call) position(start, stop int) int {
+func (c call) indexOf(start, stop int) int {
 	for i := start; i < stop; i++ {
 		if c.equal(c.list().items[i], c.args[0]) {
 			return i
 		}
 	}
-	panic(failure("the list does not contain %s", c.brief(c.args[0])))
+	panic(errorf("the list does not contain %s", c.shortRepr(c.args[0])))
 }
 
-func tupleMethods() definitions {
-	return definitions{
+func tupleMethods() builtinFuncs {
+	return builtinFuncs{
 		"index(value, start=none, stop=none)": func(c call) any {
 			n := len(c.list().items)
-			return c.position(bound(c.args[1], n, 0, 0, n), bound(c.args[2], n, n, 0, n))
+			return c.indexOf(sliceBound(c.args[1], n, 0, 0, n), sliceBound(c.args[2], n, n, 0, n))
 		},
 		"count(value)": func(c call) any {
 			n := 0
@@ -31,30 +31,30 @@ func tupleMethods() definitions {
 	}
 }
 
-func listMethods() definitions {
-	// changing makes a method that gives the list other items. It leaves the old ones alone, as a filter may be reading them.
-	changing := func(change func(c call, items []any) []any) func(call) any {
-		return action(func(c call) { c.list().items = change(c, slices.Clone(c.list().items)) })
+func listMethods() builtinFuncs {
+	// mutator makes a method that gives the list other items. It leaves the old ones alone, as a filter may be reading them.
+	mutator := func(change func(c call, items []any) []any) func(call) any {
+		return returnsNone(func(c call) { c.list().items = change(c, slices.Clone(c.list().items)) })
 	}
-	return definitions{
+	return builtinFuncs{
 		"copy()":       func(c call) any { return newList(slices.Clone(c.list().items)) },
-		"append(item)": action(func(c call) { c.list().items = append(c.list().items, c.args[0]) }),
-		"extend(iterable)": changing(func(c call, items []any) []any {
+		"append(item)": returnsNone(func(c call) { c.list().items = append(c.list().items, c.args[0]) }),
+		"extend(iterable)": mutator(func(c call, items []any) []any {
 			more := c.items(c.args[0])
 			c.spend(len(more), itemCost)
 			return append(items, more...)
 		}),
-		"insert(index, item)": changing(func(c call, items []any) []any {
-			return slices.Insert(items, bound(c.int(0), len(items), 0, 0, len(items)), c.args[1])
+		"insert(index, item)": mutator(func(c call, items []any) []any {
+			return slices.Insert(items, sliceBound(c.int(0), len(items), 0, 0, len(items)), c.args[1])
 		}),
-		"remove(value)": changing(func(c call, items []any) []any {
-			i := c.position(0, len(items))
+		"remove(value)": mutator(func(c call, items []any) []any {
+			i := c.indexOf(0, len(items))
 			return slices.Delete(items, i, i+1)
 		}),
-		"clear()":   changing(func(call, []any) []any { return nil }),
-		"reverse()": changing(func(_ call, items []any) []any { slices.Reverse(items); return items }),
-		"sort(reverse=false)": changing(func(c call, items []any) []any {
-			return c.sorted(items, func(item any) any { return item }, c.flag(0))
+		"clear()":   mutator(func(call, []any) []any { return nil }),
+		"reverse()": mutator(func(_ call, items []any) []any { slices.Reverse(items); return items }),
+		"sort(reverse=false)": mutator(func(c call, items []any) []any {
+			return c.sorted(items, func(item any) any { return item }, c.bool(0))
 		}),
 		"pop(index=-1)": func(c call) any {
 			items, i := c.list().items, c.int(0)

@@ -12,21 +12,21 @@ import (
 // self is the text whose method is called.
 func (c call) self() string { return needText(c.in) }
 
-func textMethods() definitions {
-	changing := func(change func(string) string) func(call) any { return func(c call) any { return change(c.self()) } }
+func textMethods() builtinFuncs {
+	transform := func(change func(string) string) func(call) any { return func(c call) any { return change(c.self()) } }
 	padding := func(align byte) func(call) any {
 		return func(c call) any { return c.pad(c.self(), c.int(0), align, c.text(1)) }
 	}
-	return definitions{
-		"upper()":      changing(upper),
-		"lower()":      changing(lower),
-		"capitalize()": changing(capitalize),
+	return builtinFuncs{
+		"upper()":      transform(upper),
+		"lower()":      transform(lower),
+		"capitalize()": transform(capitalize),
 		"casefold()":   func(c call) any { return cases.Fold().String(c.self()) },
 		"title()": func(c call) any {
 			return titleWhere(c.self(), func(all []rune, i int) bool { return i == 0 || !isCased(all[i-1]) })
 		},
 		"swapcase()": func(c call) any {
-			return recase(c.self(), func(all []rune, i int) string {
+			return mapCased(c.self(), func(all []rune, i int) string {
 				switch {
 				case isUpper(all[i]):
 					return lowerAt(all, i)
@@ -55,7 +55,7 @@ func textMethods() definitions {
 		},
 		"expandtabs(tabsize=8)": expandTabs,
 
-		"split(sep=none, maxsplit=-1)": func(c call) any { return newList(anys(c.split(c.self(), c.args[0], c.int(1)))) },
+		"split(sep=none, maxsplit=-1)": func(c call) any { return newList(toAnySlice(c.split(c.self(), c.args[0], c.int(1)))) },
 		"rsplit(sep=none, maxsplit=-1)": func(c call) any {
 			separator := c.args[0]
 			if !isNone(separator) {
@@ -66,9 +66,9 @@ func textMethods() definitions {
 				parts[i] = reverseText(part)
 			}
 			slices.Reverse(parts)
-			return newList(anys(parts))
+			return newList(toAnySlice(parts))
 		},
-		"splitlines(keepends=false)": func(c call) any { return newList(anys(splitLines(c.self(), c.int(0) != 0))) },
+		"splitlines(keepends=false)": func(c call) any { return newList(toAnySlice(splitLines(c.self(), c.int(0) != 0))) },
 		"partition(sep)": func(c call) any {
 			if before, after, found := strings.Cut(c.self(), needSeparator(c.args[0])); found {
 				return tuple(before, c.args[0], after)
@@ -92,9 +92,9 @@ func textMethods() definitions {
 		"replace(old, new, count=-1)": func(c call) any { return c.replace(c.self(), c.text(0), c.text(1), c.int(2)) },
 
 		"format(*)": func(c call) any {
-			return c.braces(c.self(), c.rest.positional, c.update(newDict(), arguments{names: c.rest.names, named: c.rest.named}))
+			return c.formatBraces(c.self(), c.rest.positional, c.update(newDict(), arguments{names: c.rest.names, named: c.rest.named}))
 		},
-		"format_map(mapping)": func(c call) any { return c.braces(c.self(), nil, needDict(c.args[0])) },
+		"format_map(mapping)": func(c call) any { return c.formatBraces(c.self(), nil, needDict(c.args[0])) },
 
 		"find(sub, start=none, end=none)":          func(c call) any { return c.find(strings.Index) },
 		"rfind(sub, start=none, end=none)":         func(c call) any { return c.find(strings.LastIndex) },
@@ -104,7 +104,7 @@ func textMethods() definitions {
 		"endswith(suffix, start=none, end=none)":   func(c call) any { return c.hasAffix(strings.HasSuffix) },
 		"count(sub, start=none, end=none)": func(c call) any {
 			sub := c.text(0)
-			if part, _, ok := c.window(); ok {
+			if part, _, ok := c.searchRange(); ok {
 				return strings.Count(part, sub)
 			}
 			return 0
@@ -112,17 +112,17 @@ func textMethods() definitions {
 	}
 }
 
-func textPredicates() definitions {
+func textPredicates() builtinFuncs {
 	all := func(holds func(rune) bool) func(call) any {
 		return func(c call) any {
 			return c.self() != "" && !strings.ContainsFunc(c.self(), func(r rune) bool { return !holds(r) })
 		}
 	}
 	// Go has no table of the characters that Python takes for digits or numbers beyond their categories.
-	unsure := func(method string, r rune) bool {
-		panic(failure("%s is not available for the character %q", method, r))
+	unsupported := func(method string, r rune) bool {
+		panic(errorf("%s is not available for the character %q", method, r))
 	}
-	return definitions{
+	return builtinFuncs{
 		"isalpha()":   all(unicode.IsLetter),
 		"isalnum()":   all(func(r rune) bool { return r != '_' && isWord(r) }),
 		"isspace()":   all(isSpace),
@@ -130,12 +130,12 @@ func textPredicates() definitions {
 		"isdigit()": func(c call) any {
 			return all(unicode.IsNumber)(c).(bool) && all(func(r rune) bool {
 				return unicode.IsDigit(r) || strings.ContainsRune("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉①②③④⑤⑥⑦⑧⑨", r) ||
-					unicode.Is(unicode.No, r) && !strings.ContainsRune("¼½¾", r) && unsure("isdigit", r)
+					unicode.Is(unicode.No, r) && !strings.ContainsRune("¼½¾", r) && unsupported("isdigit", r)
 			})(c).(bool)
 		},
 		"isnumeric()": func(c call) any {
 			return all(func(r rune) bool { return unicode.IsNumber(r) || unicode.Is(unicode.Han, r) })(c).(bool) &&
-				all(func(r rune) bool { return unicode.IsNumber(r) || unsure("isnumeric", r) })(c).(bool)
+				all(func(r rune) bool { return unicode.IsNumber(r) || unsupported("isnumeric", r) })(c).(bool)
 		},
 		"isprintable()": func(c call) any { return c.self() == "" || all(unicode.IsPrint)(c).(bool) },
 		"isascii()":     func(c call) any { return isASCII(c.self()) },
@@ -182,10 +182,10 @@ func (r *renderer) split(text string, separator any, limit int) (parts []string)
 	}
 }
 
-// window returns the part of the text between the arguments start and end, unless it would begin after it ends.
-func (c call) window() (part string, start int, ok bool) {
+// searchRange returns the part of the text between the arguments start and end, unless it would begin after it ends.
+func (c call) searchRange() (part string, start int, ok bool) {
 	n := c.length(c.in)
-	start, end := bound(c.args[1], n, 0, 0, n+1), bound(c.args[2], n, n, 0, n)
+	start, end := sliceBound(c.args[1], n, 0, 0, n+1), sliceBound(c.args[2], n, n, 0, n)
 	if start > end {
 		return "", 0, false
 	}
@@ -193,7 +193,7 @@ func (c call) window() (part string, start int, ok bool) {
 }
 
 func (c call) find(index func(text, sub string) int) int {
-	part, start, ok := c.window()
+	part, start, ok := c.searchRange()
 	if i := index(part, c.text(0)); ok && i >= 0 {
 		return start + utf8.RuneCountInString(part[:i])
 	}
@@ -203,7 +203,7 @@ func (c call) find(index func(text, sub string) int) int {
 func (c call) mustFind(index func(text, sub string) int) int {
 	i := c.find(index)
 	if i < 0 {
-		fail("the text does not contain %s", c.brief(c.args[0]))
+		fail("the text does not contain %s", c.shortRepr(c.args[0]))
 	}
 	return i
 }
@@ -214,7 +214,7 @@ func (c call) hasAffix(has func(text, affix string) bool) bool {
 		affixes = l.items
 	}
 	c.spend(len(affixes), itemCost)
-	part, _, ok := c.window()
+	part, _, ok := c.searchRange()
 	return slices.ContainsFunc(affixes, func(affix any) bool { return has(part, needText(affix)) && ok })
 }
 

@@ -10,23 +10,23 @@ import (
 	"github.com/assay/assay/internal/lazy"
 )
 
-// number returns any number as an int, a *big.Int or a float64, and other values as they are.
-func number(v any) any {
+// asNumber returns any number as an int, a *big.Int or a float64, and other values as they are.
+func asNumber(v any) any {
 	switch v := v.(type) {
 	case bool:
 		if v {
 			return 1
 		}
 		return 0
-	case written:
+	case dataFloat:
 		return v.value
 	}
 	return v
 }
 
-func isNumber(v any) bool { return isWhole(v) || isFloat(v) }
+func isNumber(v any) bool { return isInteger(v) || isFloat(v) }
 
-func isWhole(v any) bool {
+func isInteger(v any) bool {
 	switch v.(type) {
 	case bool, int, *big.Int:
 		return true
@@ -36,15 +36,15 @@ func isWhole(v any) bool {
 
 func isFloat(v any) bool {
 	switch v.(type) {
-	case float64, written:
+	case float64, dataFloat:
 		return true
 	}
 	return false
 }
 
 func needInt(v any) int {
-	i, ok := number(v).(int)
-	if !ok && isWhole(v) {
+	i, ok := asNumber(v).(int)
+	if !ok && isInteger(v) {
 		fail("the number %.30s is too large here", toBig(v).String())
 	}
 	if !ok {
@@ -71,21 +71,21 @@ func fromBig(n *big.Int) any {
 }
 
 func needFloat(v any) float64 {
-	switch n := number(v).(type) {
+	switch n := asNumber(v).(type) {
 	case float64:
 		return n
 	case int:
 		return float64(n)
 	case *big.Int:
 		f, _ := n.Float64()
-		return finite(f)
+		return needFinite(f)
 	}
 	panic(wrongType("expected a number, not %s", v))
 }
 
 func isFinite(f float64) bool { return !math.IsInf(f, 0) && !math.IsNaN(f) }
 
-func finite(f float64) float64 {
+func needFinite(f float64) float64 {
 	if !isFinite(f) {
 		fail("the number is too large, or is nan")
 	}
@@ -94,13 +94,13 @@ func finite(f float64) float64 {
 
 // truncate returns the whole part of a float.
 func truncate(f float64) any {
-	whole, _ := big.NewFloat(finite(f)).Int(nil)
-	return fromBig(whole)
+	integer, _ := big.NewFloat(needFinite(f)).Int(nil)
+	return fromBig(integer)
 }
 
 // arithmetic takes two results of number.
 func (r *renderer) arithmetic(op string, a, b any) any {
-	if (op == "/" || op == "//" || op == "%") && !truth(b) {
+	if (op == "/" || op == "//" || op == "%") && !isTruthy(b) {
 		fail("cannot divide by zero")
 	}
 	if x, ok := a.(int); ok && x == int(int32(x)) {
@@ -115,10 +115,10 @@ func (r *renderer) arithmetic(op string, a, b any) any {
 			}
 		}
 	}
-	if isWhole(a) && isWhole(b) && (op != "**" || toBig(b).Sign() >= 0) {
+	if isInteger(a) && isInteger(b) && (op != "**" || toBig(b).Sign() >= 0) {
 		x, y := toBig(a), toBig(b)
 		r.spend(1, x.BitLen()+y.BitLen())
-		return r.wholeArithmetic(op, x, y)
+		return r.integerArithmetic(op, x, y)
 	}
 	x, y := needFloat(a), needFloat(b)
 	switch op {
@@ -153,7 +153,7 @@ func (r *renderer) arithmetic(op string, a, b any) any {
 	}
 }
 
-func (r *renderer) wholeArithmetic(op string, x, y *big.Int) any {
+func (r *renderer) integerArithmetic(op string, x, y *big.Int) any {
 	z := new(big.Int)
 	switch op {
 	case "+":
@@ -167,7 +167,7 @@ func (r *renderer) wholeArithmetic(op string, x, y *big.Int) any {
 		if x.Sign() == 0 && y.Sign() < 0 {
 			return math.Copysign(0, -1)
 		}
-		return finite(f)
+		return needFinite(f)
 	case "**":
 		if x.BitLen() > 1 && (y.BitLen() > 20 || (x.BitLen()-1)*int(y.Int64()) > maxBits) {
 			fail("a number may have at most %d digits", maxDigits)
@@ -197,14 +197,14 @@ func power(x, y float64) float64 {
 	case math.IsNaN(rough):
 		fail("a negative number has no fractional power")
 	}
-	if finite(rough) == 0 || math.Abs(x) == 1 {
+	if needFinite(rough) == 0 || math.Abs(x) == 1 {
 		return rough
 	}
 	const precision = 192
-	whole, fraction := math.Modf(math.Abs(y))
+	integer, fraction := math.Modf(math.Abs(y))
 	result := big.NewFloat(1).SetPrec(precision)
-	for square := big.NewFloat(math.Abs(x)).SetPrec(precision); whole > 0; whole = math.Floor(whole / 2) {
-		if math.Mod(whole, 2) == 1 {
+	for square := big.NewFloat(math.Abs(x)).SetPrec(precision); integer > 0; integer = math.Floor(integer / 2) {
+		if math.Mod(integer, 2) == 1 {
 			result.Mul(result, square)
 		}
 		square.Mul(square, square)
@@ -226,9 +226,9 @@ func power(x, y float64) float64 {
 // round is Python's round with a number of digits: exact, with ties going to the even digit.
 func (r *renderer) round(v any, digits int) any {
 	exact := new(big.Rat)
-	if isWhole(v) {
+	if isInteger(v) {
 		if digits >= 0 {
-			return number(v)
+			return asNumber(v)
 		}
 		exact.SetInt(toBig(v))
 	} else if exact.SetFloat64(needFloat(v)) == nil || digits > 400 {
@@ -246,20 +246,20 @@ func (r *renderer) round(v any, digits int) any {
 		nearest.Add(nearest, big.NewInt(1))
 	}
 	exact.Quo(exact.SetInt(nearest), scale)
-	if isWhole(v) {
+	if isInteger(v) {
 		return fromBig(exact.Num())
 	}
 	f, _ := exact.Float64()
-	return math.Copysign(finite(f), needFloat(v))
+	return math.Copysign(needFinite(f), needFloat(v))
 }
 
 var (
-	floatSyntax = lazy.Regexp(`^[-+]?((\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)(e[-+]?\d+(_\d+)*)?|inf|infinity|nan)$`)
-	wholeSyntax = lazy.Regexp(`^[0-9a-z]+(_[0-9a-z]+)*$`)
+	floatSyntax   = lazy.Regexp(`^[-+]?((\d+(_\d+)*(\.(\d+(_\d+)*)?)?|\.\d+(_\d+)*)(e[-+]?\d+(_\d+)*)?|inf|infinity|nan)$`)
+	integerSyntax = lazy.Regexp(`^[0-9a-z]+(_[0-9a-z]+)*$`)
 )
 
-// plainDigits trims a text, and puts it in lower case with ASCII digits, as Python reads those of every script.
-func plainDigits(text string) string {
+// normalizeDigits trims a text, and puts it in lower case with ASCII digits, as Python reads those of every script.
+func normalizeDigits(text string) string {
 	return strings.Map(func(c rune) rune {
 		if c <= unicode.MaxASCII {
 			return unicode.ToLower(c)
@@ -284,7 +284,7 @@ func toFloat(v any) (float64, bool) {
 		panic(u.error())
 	}
 	text, _ := asText(v)
-	if text = plainDigits(text); !floatSyntax().MatchString(text) {
+	if text = normalizeDigits(text); !floatSyntax().MatchString(text) {
 		return 0, false
 	}
 	if strings.HasSuffix(text, "nan") {
@@ -294,9 +294,9 @@ func toFloat(v any) (float64, bool) {
 	return f, true
 }
 
-// parseWhole is Python's int of a text.
-func parseWhole(text string, base int) (any, bool) {
-	text = plainDigits(text)
+// parseInteger is Python's int of a text.
+func parseInteger(text string, base int) (any, bool) {
+	text = normalizeDigits(text)
 	sign := ""
 	if strings.HasPrefix(text, "-") || strings.HasPrefix(text, "+") {
 		sign, text = text[:1], text[1:]
@@ -310,12 +310,12 @@ func parseWhole(text string, base int) (any, bool) {
 	if base == 0 && !strings.HasPrefix(text, "0") {
 		base = 10
 	}
-	if base < 2 || base > 36 || len(text) > maxDigits || !wholeSyntax().MatchString(text) {
+	if base < 2 || base > 36 || len(text) > maxDigits || !integerSyntax().MatchString(text) {
 		return nil, false
 	}
-	whole, ok := new(big.Int).SetString(sign+strings.ReplaceAll(text, "_", ""), base)
+	integer, ok := new(big.Int).SetString(sign+strings.ReplaceAll(text, "_", ""), base)
 	if !ok {
 		return nil, false
 	}
-	return fromBig(whole), true
+	return fromBig(integer), true
 }

@@ -11,19 +11,19 @@ import (
 func (r *renderer) unary(op string, v any) any {
 	switch {
 	case op == "not":
-		return !truth(v)
+		return !isTruthy(v)
 	case !isNumber(v):
 		panic(wrongType("%s cannot take the sign "+op, v))
 	case op == "+":
-		if _, ok := v.(written); ok {
+		if _, ok := v.(dataFloat); ok {
 			return v
 		}
-		return number(v)
+		return asNumber(v)
 	}
-	if f, ok := number(v).(float64); ok {
+	if f, ok := asNumber(v).(float64); ok {
 		return -f
 	}
-	return r.arithmetic("-", 0, number(v))
+	return r.arithmetic("-", 0, asNumber(v))
 }
 
 func (r *renderer) binary(op string, a, b any) any {
@@ -31,16 +31,16 @@ func (r *renderer) binary(op string, a, b any) any {
 		return r.concat(r.str(a), r.str(b))
 	}
 	if isNumber(a) && isNumber(b) {
-		return r.arithmetic(op, number(a), number(b))
+		return r.arithmetic(op, asNumber(a), asNumber(b))
 	}
-	if _, ok := number(a).(int); ok && op == "*" {
+	if _, ok := asNumber(a).(int); ok && op == "*" {
 		a, b = b, a
 	}
 	text, isText := asText(a)
 	other, otherIsText := asText(b)
 	l, isList := a.(*list)
 	m, otherIsList := b.(*list)
-	times, isWhole := number(b).(int)
+	times, isInt := asNumber(b).(int)
 	switch {
 	case op == "+" && isText && otherIsText:
 		if !is[markup](a) && !is[markup](b) {
@@ -48,25 +48,25 @@ func (r *renderer) binary(op string, a, b any) any {
 		}
 		return markup(r.concat(string(r.escape(a)), string(r.escape(b))))
 	case op == "+" && (isText && isNumber(b) || isNumber(a) && otherIsText):
-		fault := wrongType("cannot compute %s + %s", a, b)
-		fault.Fix = "write ~ in place of + to join them, or | int or | float to make the text a number"
-		panic(fault)
-	case op == "+" && isList && otherIsList && (l.isConcrete() && l.alike(m) || !l.isTuple() && !m.isTuple()):
+		err := wrongType("cannot compute %s + %s", a, b)
+		err.Fix = "write ~ in place of + to join them, or | int or | float to make the text a number"
+		panic(err)
+	case op == "+" && isList && otherIsList && (l.isConcrete() && l.sameKind(m) || !l.isTuple() && !m.isTuple()):
 		r.spend(1, size(l)+size(m))
-		return l.with(slices.Concat(l.items, m.items))
-	case op == "*" && isText && isWhole:
-		return like(a, r.repeat(text, times))
-	case op == "*" && isList && isWhole && l.isConcrete():
+		return l.withItems(slices.Concat(l.items, m.items))
+	case op == "*" && isText && isInt:
+		return keepMarkup(a, r.repeat(text, times))
+	case op == "*" && isList && isInt && l.isConcrete():
 		r.spend(times, size(l))
-		return l.with(slices.Repeat(l.items, max(times, 0)))
+		return l.withItems(slices.Repeat(l.items, max(times, 0)))
 	case op == "%" && isText && !is[markup](a):
-		return r.percent(text, b)
+		return r.formatPercent(text, b)
 	}
 	panic(wrongType("cannot compute %s "+strings.ReplaceAll(op, "%", "%%")+" %s", a, b))
 }
 
-// with returns a tuple if l is one, and else a list.
-func (l *list) with(items []any) *list {
+// withItems returns a tuple if l is one, and else a list.
+func (l *list) withItems(items []any) *list {
 	if l.isTuple() {
 		return tuple(items...)
 	}
@@ -84,8 +84,8 @@ func (r *renderer) repeat(text string, times int) string {
 }
 
 func (r *renderer) compare(op string, a, b any) bool {
-	r.use(a)
-	r.use(b)
+	r.needDefined(a)
+	r.needDefined(b)
 	switch op {
 	case "==":
 		return r.equal(a, b)
@@ -118,7 +118,7 @@ func (r *renderer) equal(a, b any) bool {
 	if isNone(a) || isNone(b) {
 		return r.countsAsNone(a) && r.countsAsNone(b)
 	}
-	if isUndefined(r.use(a)) || isUndefined(r.use(b)) {
+	if isUndefined(r.needDefined(a)) || isUndefined(r.needDefined(b)) {
 		return isUndefined(a) && isUndefined(b)
 	}
 	switch a := a.(type) {
@@ -131,7 +131,7 @@ func (r *renderer) equal(a, b any) bool {
 		if ok && (a.kind >= viewKind || other.kind >= viewKind) {
 			panic(wrongType("cannot compare %s with %s", a, other))
 		}
-		return ok && a.alike(other) && slices.EqualFunc(a.items, other.items, r.equal)
+		return ok && a.sameKind(other) && slices.EqualFunc(a.items, other.items, r.equal)
 	case *dict:
 		other, ok := b.(*dict)
 		if !ok || len(other.keys) != len(a.keys) {
@@ -144,7 +144,7 @@ func (r *renderer) equal(a, b any) bool {
 		}
 		return true
 	case function:
-		panic(&Error{Cause: "a function or a method cannot be compared", Fix: "add () to call it", certain: true})
+		panic(&Error{Cause: "a function or a method cannot be compared", Fix: "add () to call it", failsForAnyValue: true})
 	}
 	return a == b
 }
@@ -154,7 +154,7 @@ func (r *renderer) order(a, b any) (order int, ordered bool) {
 	r.enter()
 	defer r.leave()
 	if isNumber(a) && isNumber(b) {
-		return orderNumbers(number(a), number(b))
+		return orderNumbers(asNumber(a), asNumber(b))
 	}
 	if first, ok := asText(a); ok {
 		if second, ok := asText(b); ok {
@@ -164,7 +164,7 @@ func (r *renderer) order(a, b any) (order int, ordered bool) {
 	}
 	first, _ := a.(*list)
 	second, _ := b.(*list)
-	if first == nil || second == nil || !first.isConcrete() || !first.alike(second) {
+	if first == nil || second == nil || !first.isConcrete() || !first.sameKind(second) {
 		panic(wrongType("cannot compare %s with %s", a, b))
 	}
 	for i := range min(len(first.items), len(second.items)) {
@@ -198,8 +198,8 @@ func orderNumbers(a, b any) (order int, ordered bool) {
 	return x.Cmp(y), true
 }
 
-func (r *renderer) contains(whole, part any) bool {
-	switch v := whole.(type) {
+func (r *renderer) contains(container, part any) bool {
+	switch v := container.(type) {
 	case string, dataText, markup:
 		r.spend(1, size(v)/itemCost)
 		return strings.Contains(needText(v), needText(part))
@@ -207,7 +207,7 @@ func (r *renderer) contains(whole, part any) bool {
 		_, ok := r.get(v, part)
 		return ok
 	}
-	return slices.ContainsFunc(r.items(whole), func(item any) bool { return r.equal(item, part) })
+	return slices.ContainsFunc(r.items(container), func(item any) bool { return r.equal(item, part) })
 }
 
 // sorted is Python's sorted: stable, even in reverse.

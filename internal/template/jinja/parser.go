@@ -28,7 +28,7 @@ func (p *parser) template(text string) block {
 	for _, name := range p.methods {
 		if !p.keys[name.text] && !builtins().hasMethod(name.text) {
 			p.line = name.line
-			panic(unknown("method", name.text, builtins().methodNames()))
+			panic(unknownName("method", name.text, builtins().methodNames()))
 		}
 	}
 	return body
@@ -124,8 +124,8 @@ func (p *parser) block(opening token, bound []string, ends ...string) (b block, 
 	return b, end
 }
 
-// closedBlock reads a block that break and continue cannot leave.
-func (p *parser) closedBlock(opening token, bound []string) block {
+// isolatedBlock reads a block that break and continue cannot leave.
+func (p *parser) isolatedBlock(opening token, bound []string) block {
 	defer func(was bool) { p.inLoop = was }(p.inLoop)
 	p.inLoop = false
 	b, _ := p.block(opening, bound, "end"+opening.text)
@@ -144,7 +144,7 @@ func (p *parser) tag(tag token) any {
 		return p.withTag(tag)
 	case "macro":
 		name := target{name: p.name()}
-		p.assign(name)
+		p.recordAssignment(name)
 		return setStatement{name, p.macroBody(tag, p.signature(name.name))}
 	case "call":
 		return p.callTag(tag)
@@ -154,11 +154,11 @@ func (p *parser) tag(tag token) any {
 		for p.accept("|") {
 			filtered = p.filter(filtered)
 		}
-		capture.node = captureExpr{p.closedBlock(tag, nil)}
+		capture.node = captureExpr{p.isolatedBlock(tag, nil)}
 		return printStatement{filtered}
 	case "autoescape":
 		enabled := p.expression()
-		return autoescapeStatement{enabled, p.closedBlock(tag, nil)}
+		return autoescapeStatement{enabled, p.isolatedBlock(tag, nil)}
 	case "print":
 		return printStatement{p.expression()}
 	case "do":
@@ -178,18 +178,18 @@ func (p *parser) tag(tag token) any {
 	if tag.is("else", "elif") || strings.HasPrefix(tag.text, "end") {
 		panic(syntaxError(tag.line, "{%% %s %%} does not belong to the tag that is open here", tag.text))
 	}
-	fault := unknown("tag", tag.text, strings.Fields("if elif else for set with macro call filter raw do break continue"))
-	fault.Cause = "this template is not valid Jinja: " + fault.Cause
-	panic(fault)
+	err := unknownName("tag", tag.text, strings.Fields("if elif else for set with macro call filter raw do break continue"))
+	err.Cause = "this template is not valid Jinja: " + err.Cause
+	panic(err)
 }
 
 // condition reads an expression in which names are optional.
 func (p *parser) condition(read func() *expr) *expr {
-	defer p.optionalSince(len(p.uses))
+	defer p.markOptionalSince(len(p.uses))
 	return read()
 }
 
-func (p *parser) optionalSince(use int) {
+func (p *parser) markOptionalSince(use int) {
 	for i := len(p.uses) - 1; i >= use; i-- {
 		p.uses[i].Optional = true
 	}
@@ -245,7 +245,7 @@ func (p *parser) setTag(tag token) setStatement {
 	if s.target.parts == nil && p.accept(".") {
 		s.target.attribute = p.name()
 		p.keys[s.target.attribute] = true
-		p.read(s.target.name)
+		p.recordUse(s.target.name)
 	}
 	if p.accept("=") {
 		s.value = p.tuple(p.expression)
@@ -257,9 +257,9 @@ func (p *parser) setTag(tag token) setStatement {
 		if p.peek().kind != closeToken {
 			panic(p.expected(`"="`))
 		}
-		capture.node = captureExpr{p.closedBlock(tag, nil)}
+		capture.node = captureExpr{p.isolatedBlock(tag, nil)}
 	}
-	p.assign(s.target)
+	p.recordAssignment(s.target)
 	return s
 }
 
@@ -312,7 +312,7 @@ func (p *parser) signature(name string) *macroExpr {
 
 func (p *parser) macroBody(tag token, m *macroExpr) *expr {
 	start := len(p.uses)
-	m.body = p.closedBlock(tag, m.params)
+	m.body = p.isolatedBlock(tag, m.params)
 	reads := func(name string) bool {
 		return !slices.Contains(m.params, name) && slices.ContainsFunc(p.uses[start:], func(use Name) bool { return use.Text == name })
 	}
@@ -351,14 +351,14 @@ func (t target) names() (names []string) {
 	return names
 }
 
-func (p *parser) read(name string) {
+func (p *parser) recordUse(name string) {
 	p.uses, p.frame.mentioned[name] = append(p.uses, Name{Text: name, Line: p.line}), true
 }
 
-func (p *parser) assign(t target) {
+func (p *parser) recordAssignment(t target) {
 	for _, name := range t.names() {
 		if !p.frame.mentioned[name] && p.frame.branches == 0 {
-			p.frame.own = append(p.frame.own, name)
+			p.frame.locals = append(p.frame.locals, name)
 		}
 		p.frame.mentioned[name], p.assigned[name] = true, true
 	}

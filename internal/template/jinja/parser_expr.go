@@ -53,7 +53,7 @@ func (p *parser) binary(operand func() *expr, ops ...string) *expr {
 	for p.peek().is(ops...) {
 		op, middle := p.next(), len(p.uses)
 		if op.text == "or" {
-			p.optionalSince(start)
+			p.markOptionalSince(start)
 		}
 		right := operand()
 		e = &expr{op.line, binaryExpr{op.text, e, right, op.text == "**" && start == middle && len(p.uses) > middle}}
@@ -104,7 +104,7 @@ func (p *parser) filtered() *expr {
 		switch {
 		case p.accept("|"):
 			if first && p.peek().is("default", "d") {
-				p.optionalSince(start)
+				p.markOptionalSince(start)
 			}
 			e = p.filter(e)
 		case p.accept("is"):
@@ -131,7 +131,7 @@ func (p *parser) filter(of *expr) *expr {
 	if p.accept("(") {
 		f.args = p.arguments()
 	}
-	return p.checked(f)
+	return p.checkArguments(f)
 }
 
 func (p *parser) test(of *expr) *expr {
@@ -145,13 +145,13 @@ func (p *parser) test(of *expr) *expr {
 		f.args.positional = []*expr{p.postfix(p.primary())}
 	}
 	if negated {
-		return p.node(unaryExpr{"not", p.checked(f)})
+		return p.node(unaryExpr{"not", p.checkArguments(f)})
 	}
-	return p.checked(f)
+	return p.checkArguments(f)
 }
 
-// checked refuses arguments that the filter does not take, so that the fault shows whichever branch a case takes.
-func (p *parser) checked(f filterExpr) *expr {
+// checkArguments refuses arguments that the filter does not take, so that the fault shows whichever branch a case takes.
+func (p *parser) checkArguments(f filterExpr) *expr {
 	if f.args.spread == nil && f.args.spreadNamed == nil {
 		f.filter.bind(arguments{make([]any, len(f.args.positional)), f.args.names, make([]any, len(f.args.names))})
 	}
@@ -247,7 +247,7 @@ func (p *parser) primary() *expr {
 	case t.kind == nameToken && isConstant(t.text):
 		return p.node(literal{strings.EqualFold(p.name(), "true")})
 	case t.kind == nameToken:
-		p.read(p.name())
+		p.recordUse(p.name())
 		return p.node(variable{t.text})
 	case t.kind == stringToken:
 		var text strings.Builder
@@ -259,8 +259,8 @@ func (p *parser) primary() *expr {
 		if len(p.next().text) > maxDigits {
 			fail("a number may have at most %d digits", maxDigits)
 		}
-		if whole, ok := new(big.Int).SetString(t.text, 0); ok {
-			return p.node(literal{fromBig(whole)})
+		if integer, ok := new(big.Int).SetString(t.text, 0); ok {
+			return p.node(literal{fromBig(integer)})
 		}
 		float, _ := strconv.ParseFloat(strings.ReplaceAll(t.text, "_", ""), 64)
 		return p.node(literal{float})

@@ -14,8 +14,8 @@ import (
 	"unicode/utf8"
 )
 
-// printed is what {{ }} writes: booleans, lists and maps as JSON, and the rest as Python would.
-func (r *renderer) printed(v any) string {
+// printText is what {{ }} writes: booleans, lists and maps as JSON, and the rest as Python would.
+func (r *renderer) printText(v any) string {
 	var text string
 	switch v := v.(type) {
 	case markup:
@@ -35,7 +35,7 @@ func (r *renderer) printed(v any) string {
 
 // str is Python's str, except that a list or a map of the data is JSON.
 func (r *renderer) str(v any) string {
-	switch v := r.use(v).(type) {
+	switch v := r.needDefined(v).(type) {
 	case string, dataText:
 		return needText(v)
 	case markup:
@@ -57,8 +57,8 @@ func (r *renderer) str(v any) string {
 	return r.repr(v)
 }
 
-// brief shows a value in a message.
-func (r *renderer) brief(v any) string { return fmt.Sprintf("%.60s", r.repr(v)) }
+// shortRepr shows a value in a message.
+func (r *renderer) shortRepr(v any) string { return fmt.Sprintf("%.60s", r.repr(v)) }
 
 // writer builds the text of a nested value.
 type writer struct {
@@ -105,7 +105,7 @@ func (w *writer) python(v any) {
 		w.write(v.String())
 	case float64:
 		w.write(floatText(v))
-	case written:
+	case dataFloat:
 		w.write(v.text)
 	case string, dataText:
 		w.write(quote(needText(v)))
@@ -131,7 +131,7 @@ func (w *writer) python(v any) {
 			w.python(pairs[i].(*list).items[1])
 		})
 	case function:
-		panic(&Error{Cause: "a function or a method cannot be printed", Fix: "add () to call it", certain: true})
+		panic(&Error{Cause: "a function or a method cannot be printed", Fix: "add () to call it", failsForAnyValue: true})
 	default:
 		panic(wrongType("%s cannot be made into text", v))
 	}

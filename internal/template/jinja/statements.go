@@ -40,11 +40,11 @@ func (r *renderer) runIn(s *scope, b block) jump {
 	outer := r.scope
 	r.scope = s
 	if b.frame != nil {
-		for _, name := range b.frame.own {
+		for _, name := range b.frame.locals {
 			if !b.frame.outer.mentions(name) {
 				r.spend(1, len(s.variables))
 				cause := `"` + name + `" is used before the template sets it`
-				s.set(name, &undefined{fault: Error{Cause: cause, Fix: "set it first"}})
+				s.set(name, &undefined{err: Error{Cause: cause, Fix: "set it first"}})
 			}
 		}
 	}
@@ -70,7 +70,7 @@ func (r *renderer) statements(all []statement) (next jump) {
 	r.enter()
 	for _, s := range all {
 		if r.report != nil {
-			next = r.check(s)
+			next = r.executeAndReport(s)
 		} else {
 			next = r.execute(s)
 		}
@@ -82,20 +82,20 @@ func (r *renderer) statements(all []statement) (next jump) {
 	return next
 }
 
-// check runs a statement, and if it fails reports that and carries on after it.
-func (r *renderer) check(s statement) (next jump) {
+// executeAndReport runs a statement, and if it fails reports that and carries on after it.
+func (r *renderer) executeAndReport(s statement) (next jump) {
 	scope, out, lenient, escaping, depth := r.scope, r.out, r.lenient, r.escaping, r.depth
-	fault := attempt(&r.line, func() { next = r.execute(s) })
-	if fault == nil {
+	err := catch(&r.line, func() { next = r.execute(s) })
+	if err == nil {
 		return next
 	}
-	fault.guessed = fault.guessed || r.guessed && !fault.located
-	r.report(fault)
+	err.fromPlaceholder = err.fromPlaceholder || r.usesPlaceholder && !err.originKnown
+	r.report(err)
 	r.scope, r.out, r.lenient, r.escaping, r.depth = scope, out, lenient, escaping, depth
-	r.guesses++ // the variables may differ from those of a real rendering from here on
+	r.placeholderReads++ // the variables may differ from those of a real rendering from here on
 	if set, ok := s.node.(setStatement); ok && set.target.attribute == "" {
 		for _, name := range set.target.names() {
-			r.scope.set(name, &undefined{fault: Error{guessed: true}})
+			r.scope.set(name, &undefined{err: Error{fromPlaceholder: true}})
 		}
 	}
 	return noJump
@@ -112,18 +112,18 @@ func (r *renderer) execute(s statement) jump {
 	case textStatement:
 		r.write(n.text)
 	case printStatement:
-		r.write(r.printed(r.eval(n.value)))
+		r.write(r.printText(r.eval(n.value)))
 	case doStatement:
 		r.eval(n.value)
 	case setStatement:
 		r.assign(r.scope, n.target, r.eval(n.value))
 	case ifStatement:
-		if truth(r.evalLeniently(n.condition)) {
+		if isTruthy(r.evalLeniently(n.condition)) {
 			return r.statements(n.then)
 		}
 		return r.statements(n.otherwise)
 	case *forStatement:
-		return r.loop(n, r.scope, entries(n.over, r.eval(n.over)), 0)
+		return r.runLoop(n, r.scope, wrapSingleText(n.over, r.eval(n.over)), 0)
 	case withStatement:
 		inner := &scope{outer: r.scope}
 		for _, b := range n.bindings {
@@ -132,7 +132,7 @@ func (r *renderer) execute(s statement) jump {
 		return r.runIn(inner, n.body)
 	case autoescapeStatement:
 		was := r.escaping
-		r.escaping = truth(r.eval(n.enabled))
+		r.escaping = isTruthy(r.eval(n.enabled))
 		r.run(n.body)
 		r.escaping = was
 	case jump:
@@ -171,10 +171,10 @@ func (r *renderer) unpack(value any, n int) []any {
 
 // macro returns a function that sees the variables of the place where it is defined.
 func (r *renderer) macro(m *macroExpr) function {
-	home := r.scope
+	parent := r.scope
 	return func(args arguments) any {
-		r.turn(maxTurns / maxCalls)
-		caller, inner := r.scope, &scope{outer: home}
+		r.countIterations(maxIterations / maxCalls)
+		caller, inner := r.scope, &scope{outer: parent}
 		r.scope = inner
 		r.bindMacro(m, args)
 		text := r.capture(func() { r.runIn(inner, m.body) })
@@ -190,7 +190,7 @@ func (r *renderer) bindMacro(m *macroExpr, args arguments) {
 		if ok {
 			r.remove(named, name)
 		} else {
-			value = blank(fmt.Sprintf("%s was called without %q", m.name, name))
+			value = newBlank(fmt.Sprintf("%s was called without %q", m.name, name))
 		}
 		r.scope.set(name, value)
 		return ok

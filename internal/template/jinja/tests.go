@@ -3,34 +3,34 @@ package jinja
 import "slices"
 
 // tests are what follows "is". One that asks about a type takes a missing value anywhere.
-func tests() definitions {
-	about := func(holds func(v any) bool) func(call) any { return func(c call) any { return holds(c.in) } }
+func tests() builtinFuncs {
+	predicate := func(holds func(v any) bool) func(call) any { return func(c call) any { return holds(c.in) } }
 	comparing := func(op string) func(call) any { return func(c call) any { return c.compare(op, c.in, c.args[0]) } }
 	remainder := func(c call, divisor any, want int) bool { return c.equal(c.binary("%", c.in, divisor), want) }
-	return definitions{
-		"defined()":   about(func(v any) bool { return !isAbsent(v) }),
-		"undefined()": about(isAbsent),
+	return builtinFuncs{
+		"defined()":   predicate(func(v any) bool { return !isAbsent(v) }),
+		"undefined()": predicate(isAbsent),
 		"none()":      func(c call) any { return c.countsAsNone(c.in) },
-		"boolean()":   about(is[bool]),
-		"true()":      about(func(v any) bool { return v == any(true) }),
-		"false()":     about(func(v any) bool { return v == any(false) }),
-		"integer()":   about(func(v any) bool { return isWhole(v) && !is[bool](v) }),
-		"float()":     about(isFloat),
-		"number()":    about(isNumber),
-		"string()":    about(isText),
-		"escaped()":   about(is[markup]),
-		"mapping()":   about(is[*dict]),
-		"callable()":  about(func(v any) bool { return is[function](v) || is[*loop](v) || isUndefined(v) }),
-		"iterable()":  about(func(v any) bool { return isSequence(v) || is[*list](v) || is[*loop](v) }),
-		"sequence()":  about(isSequence),
+		"boolean()":   predicate(is[bool]),
+		"true()":      predicate(func(v any) bool { return v == any(true) }),
+		"false()":     predicate(func(v any) bool { return v == any(false) }),
+		"integer()":   predicate(func(v any) bool { return isInteger(v) && !is[bool](v) }),
+		"float()":     predicate(isFloat),
+		"number()":    predicate(isNumber),
+		"string()":    predicate(isText),
+		"escaped()":   predicate(is[markup]),
+		"mapping()":   predicate(is[*dict]),
+		"callable()":  predicate(func(v any) bool { return is[function](v) || is[*loop](v) || isUndefined(v) }),
+		"iterable()":  predicate(func(v any) bool { return isSequence(v) || is[*list](v) || is[*loop](v) }),
+		"sequence()":  predicate(isSequence),
 
 		"odd()":            func(c call) any { return remainder(c, 2, 1) },
 		"even()":           func(c call) any { return remainder(c, 2, 0) },
 		"divisibleby(num)": func(c call) any { return remainder(c, c.args[0], 0) },
 		"lower()":          func(c call) any { return allOfCase(c.str(c.in), isLower) },
 		"upper()":          func(c call) any { return allOfCase(c.str(c.in), isUpper) },
-		"filter()":         func(c call) any { return builtins().filters[c.name()] != nil || c.name() == "random" },
-		"test()":           func(c call) any { return builtins().tests[c.name()] != nil },
+		"filter()":         func(c call) any { return builtins().filters[c.inputName()] != nil || c.inputName() == "random" },
+		"test()":           func(c call) any { return builtins().tests[c.inputName()] != nil },
 		"sameas(other)":    sameAs,
 
 		"in(seq)":                 comparing("in"),
@@ -43,7 +43,7 @@ func tests() definitions {
 	}
 }
 
-func (c call) name() string {
+func (c call) inputName() string {
 	name, _ := c.hash(c.in).(string)
 	return name
 }
@@ -77,5 +77,5 @@ func sameAs(c call) any {
 	case is[*dict](a) || is[*list](a) && !a.(*list).isTuple():
 		return a == b
 	}
-	panic(&Error{Cause: "sameas has no sure answer for " + kindOf(a), Fix: "use ==", certain: true})
+	panic(&Error{Cause: "sameas has no sure answer for " + kindOf(a), Fix: "use ==", failsForAnyValue: true})
 }

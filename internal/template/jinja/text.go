@@ -40,11 +40,11 @@ func lower(text string) string {
 	if !strings.ContainsAny(text, "İΣ") {
 		return strings.ToLower(text)
 	}
-	return recase(text, lowerAt)
+	return mapCased(text, lowerAt)
 }
 
-// recase changes each character, which may become several, by a rule that can see its neighbours.
-func recase(text string, rule func(all []rune, i int) string) string {
+// mapCased changes each character, which may become several, by a rule that can see its neighbours.
+func mapCased(text string, rule func(all []rune, i int) string) string {
 	var out strings.Builder
 	all := []rune(text)
 	for i, c := range all {
@@ -77,7 +77,7 @@ func lowerAt(all []rune, i int) string {
 
 // titleWhere puts the characters that begin something in title case, and the rest in lower case.
 func titleWhere(text string, begins func(all []rune, i int) bool) string {
-	return recase(text, func(all []rune, i int) string {
+	return mapCased(text, func(all []rune, i int) string {
 		switch {
 		case !begins(all, i):
 			return lowerAt(all, i)

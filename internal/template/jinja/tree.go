@@ -30,8 +30,8 @@ type (
 	binaryExpr struct {
 		op          string
 		left, right *expr
-		// fixedBase marks a power of a constant whose exponent is not constant.
-		fixedBase bool
+		// constantBase marks a power of a constant whose exponent is not constant.
+		constantBase bool
 	}
 	compareExpr struct {
 		first    *expr
@@ -129,8 +129,8 @@ type block struct {
 type frame struct {
 	outer     *frame
 	mentioned map[string]bool
-	// own holds the names whose first mention sets them, whatever any condition says.
-	own []string
+	// locals holds the names whose first mention sets them, whatever any condition says.
+	locals []string
 	// branches counts the open {% if %} tags.
 	branches int
 }

@@ -17,8 +17,8 @@ import (
 type (
 	// null is JSON's null in the data: None, except that it also counts as absent.
 	null struct{}
-	// written is a decimal of the data, which prints as it was written: 19.90 rather than 19.9.
-	written struct {
+	// dataFloat is a decimal of the data, which prints as it was written: 19.90 rather than 19.9.
+	dataFloat struct {
 		text  string
 		value float64
 	}
@@ -36,17 +36,17 @@ type (
 
 // undefined is a value that is not there.
 type undefined struct {
-	// fault is raised when the value is used.
-	fault Error
+	// err is raised when the value is used.
+	err Error
 	// blank is set when the template itself left the value out, as x if false does. It prints as nothing.
 	blank bool
 	// null is set for a field that holds null.
 	null bool
 }
 
-func blank(cause string) *undefined { return &undefined{fault: Error{Cause: cause}, blank: true} }
+func newBlank(cause string) *undefined { return &undefined{err: Error{Cause: cause}, blank: true} }
 
-func (u *undefined) error() *Error { return new(u.fault) }
+func (u *undefined) error() *Error { return new(u.err) }
 
 type listKind int
 
@@ -67,18 +67,18 @@ type list struct {
 	// read is set once a generator has been read.
 	read    bool
 	changes int
-	// source is what a view or a generator was made from.
-	source *source
+	// origin is what a view or a generator was made from.
+	origin *origin
 }
 
-func newList(items []any) *list    { return &list{items: items} }
-func tuple(items ...any) *list     { return &list{items: items, kind: tupleKind} }
-func generator(items []any) *list  { return &list{items: items, kind: generatorKind} }
-func (l *list) isTuple() bool      { return l.kind == tupleKind || l.kind == groupKind }
-func (l *list) isConcrete() bool   { return l.kind == plainKind || l.isTuple() }
-func (l *list) alike(o *list) bool { return l.kind == o.kind || l.isTuple() && o.isTuple() }
+func newList(items []any) *list       { return &list{items: items} }
+func tuple(items ...any) *list        { return &list{items: items, kind: tupleKind} }
+func generator(items []any) *list     { return &list{items: items, kind: generatorKind} }
+func (l *list) isTuple() bool         { return l.kind == tupleKind || l.kind == groupKind }
+func (l *list) isConcrete() bool      { return l.kind == plainKind || l.isTuple() }
+func (l *list) sameKind(o *list) bool { return l.kind == o.kind || l.isTuple() && o.isTuple() }
 
-func anys[T any](items []T) []any {
+func toAnySlice[T any](items []T) []any {
 	all := make([]any, len(items))
 	for i, item := range items {
 		all[i] = item
@@ -96,18 +96,18 @@ func fromData(value any) any {
 	case bool, int, float64:
 		return v
 	case json.Number:
-		if whole, err := strconv.Atoi(string(v)); err == nil && v != "-0" {
-			return whole
+		if integer, err := strconv.Atoi(string(v)); err == nil && v != "-0" {
+			return integer
 		}
 		if len(v) <= maxDigits && v != "-0" && !strings.ContainsAny(string(v), ".eE") {
-			if whole, ok := new(big.Int).SetString(string(v), 10); ok {
-				return whole
+			if integer, ok := new(big.Int).SetString(string(v), 10); ok {
+				return integer
 			}
 		}
 		float, _ := v.Float64()
-		return written{string(v), float}
+		return dataFloat{string(v), float}
 	case []string:
-		return fromData(anys(v))
+		return fromData(toAnySlice(v))
 	case []any:
 		items := make([]any, len(v))
 		for i, item := range v {
@@ -175,7 +175,7 @@ func kindOf(v any) string {
 		return "a boolean"
 	case int, *big.Int:
 		return "a whole number"
-	case float64, written:
+	case float64, dataFloat:
 		return "a decimal number"
 	case string, dataText:
 		return "a text"
@@ -206,11 +206,11 @@ func wrongType(format string, values ...any) *Error {
 		}
 		kinds[i] = kindOf(v)
 	}
-	fault := &Error{Cause: fmt.Sprintf(format, kinds...), certain: !slices.ContainsFunc(values, isNone)}
-	if fault.certain {
-		fault.Fix = "mend the case or the template; | int, | float, | string and | list convert a value"
+	err := &Error{Cause: fmt.Sprintf(format, kinds...), failsForAnyValue: !slices.ContainsFunc(values, isNone)}
+	if err.failsForAnyValue {
+		err.Fix = "mend the case or the template; | int, | float, | string and | list convert a value"
 	}
-	return fault
+	return err
 }
 
 func needText(v any) string {
@@ -229,16 +229,16 @@ func needDict(v any) *dict {
 	return d
 }
 
-// use refuses a missing value, except in a condition.
-func (r *renderer) use(v any) any {
+// needDefined refuses a missing value, except in a condition.
+func (r *renderer) needDefined(v any) any {
 	if u, ok := v.(*undefined); ok && !u.blank && !r.lenient {
 		panic(u.error())
 	}
 	return v
 }
 
-func truth(v any) bool {
-	switch v := number(v).(type) {
+func isTruthy(v any) bool {
+	switch v := asNumber(v).(type) {
 	case nil, null, *undefined:
 		return false
 	case int:
@@ -260,12 +260,12 @@ func truth(v any) bool {
 
 // items returns what a loop over the value would give. The caller must not change the result.
 func (r *renderer) items(v any) []any {
-	switch v := r.use(v).(type) {
+	switch v := r.needDefined(v).(type) {
 	case *undefined, null:
 		return nil
 	case string, dataText, markup:
 		r.spend(size(v), itemCost)
-		return anys(strings.Split(needText(v), ""))
+		return toAnySlice(strings.Split(needText(v), ""))
 	case *list:
 		if v.read && len(v.items) > 0 {
 			panic(&Error{Cause: "Jinja reads the result of select, map and the like only once", Fix: "add | list to it"})
@@ -288,7 +288,7 @@ func (r *renderer) items(v any) []any {
 }
 
 func (r *renderer) length(v any) int {
-	switch v := r.use(v).(type) {
+	switch v := r.needDefined(v).(type) {
 	case *undefined, null:
 		return 0
 	case string, dataText, markup:

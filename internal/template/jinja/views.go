@@ -3,27 +3,27 @@ package jinja
 // In Python a view or a generator shows later changes to the list or map that it was made from. Here it is a copy,
 // so it is refused once a method has changed the original.
 
-// source holds the count of changes to a list or a map, and what the count was when the copy was made.
-type source struct {
+// origin holds the count of changes to a list or a map, and what the count was when the copy was made.
+type origin struct {
 	changes *int
 	seen    int
 }
 
-// track notes what a builtin has done with its input.
-func track(builtin string, in, result any) {
+// trackChanges notes what a builtin has done with its input.
+func trackChanges(builtin string, in, result any) {
 	var changes *int
-	var earlier *source
+	var earlier *origin
 	switch v := in.(type) {
 	case *list:
-		changes, earlier = &v.changes, v.source
+		changes, earlier = &v.changes, v.origin
 	case *dict:
 		changes = &v.changes
 	default:
 		return
 	}
-	if l, ok := result.(*list); ok && l.kind >= viewKind && l.source == nil && result != in {
-		if l.source = earlier; earlier == nil {
-			l.source = &source{changes, *changes}
+	if l, ok := result.(*list); ok && l.kind >= viewKind && l.origin == nil && result != in {
+		if l.origin = earlier; earlier == nil {
+			l.origin = &origin{changes, *changes}
 		}
 		return
 	}
@@ -38,7 +38,7 @@ func track(builtin string, in, result any) {
 }
 
 func refuseStale(v any) {
-	if l, ok := v.(*list); ok && l.source != nil && *l.source.changes != l.source.seen {
+	if l, ok := v.(*list); ok && l.origin != nil && *l.origin.changes != l.origin.seen {
 		panic(&Error{Cause: kindOf(l) + " is used after the value that it was made from has changed", Fix: "add | list to it"})
 	}
 }

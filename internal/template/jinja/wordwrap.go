@@ -19,14 +19,14 @@ func wordWrap(c call) any {
 			fail("wordwrap needs a width above 0")
 		}
 		// textwrap splits words at hyphens only for true itself, but breaks a long word at one for any true value.
-		wrapped := fill(chunks([]rune(paragraph), c.args[3] == any(true)), width, c.flag(1), c.flag(3))
+		wrapped := wrapChunks(splitChunks([]rune(paragraph), c.args[3] == any(true)), width, c.bool(1), c.bool(3))
 		lines = append(lines, c.join(wrapped, separator))
 	}
 	return c.join(lines, separator)
 }
 
-// chunks splits a line into the pieces that stay whole: runs of spaces, words, parts of hyphenated words, and dashes.
-func chunks(line []rune, atHyphens bool) (all [][]rune) {
+// splitChunks splits a line into the pieces that stay whole: runs of spaces, words, parts of hyphenated words, and dashes.
+func splitChunks(line []rune, atHyphens bool) (all [][]rune) {
 	at := func(i int) rune {
 		if i < 0 || i >= len(line) {
 			return ' '
@@ -73,7 +73,7 @@ func chunks(line []rune, atHyphens bool) (all [][]rune) {
 	return all
 }
 
-func fill(rest [][]rune, width int, breakLong, atHyphens bool) (lines []string) {
+func wrapChunks(rest [][]rune, width int, breakLong, atHyphens bool) (lines []string) {
 	isBlank := func(chunk []rune) bool { return !slices.ContainsFunc(chunk, func(c rune) bool { return !isSpace(c) }) }
 	for len(rest) > 0 {
 		if lines != nil && isBlank(rest[0]) {

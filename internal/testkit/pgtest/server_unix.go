@@ -41,13 +41,13 @@ func Start(tb testing.TB, port int) *Server {
 		s.dropRoot()
 	}
 	s.run("initdb", "--username", "postgres", "--auth", "trust", "--encoding", "UTF8", "--locale", "C", "--no-sync")
-	s.control("start")
-	tb.Cleanup(func() { s.control("stop") })
+	s.pgCtl("start")
+	tb.Cleanup(func() { s.pgCtl("stop") })
 	return s
 }
 
 // Crash ends the server with no checkpoint, and returns once it has recovered.
-func (s *Server) Crash() { s.control("restart") }
+func (s *Server) Crash() { s.pgCtl("restart") }
 
 func (s *Server) dropRoot() {
 	nobody, err := user.Lookup("nobody")
@@ -62,8 +62,8 @@ func (s *Server) dropRoot() {
 	s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 }
 
-// control leaves fsync off: what was written survives the server, though it would not survive the machine.
-func (s *Server) control(action string) {
+// pgCtl leaves fsync off: what was written survives the server, though it would not survive the machine.
+func (s *Server) pgCtl(action string) {
 	s.run("pg_ctl", action, "--wait", "--mode", "immediate", "--log", filepath.Join(s.dir, "log"),
 		"-o", fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off", s.port))
 }

@@ -9,20 +9,20 @@ import (
 	"strconv"
 )
 
-// Share is a place along a drawing, from 0 to 1. It prints as an SVG percentage.
-type Share float64
+// Fraction is a place along a drawing, from 0 to 1. It prints as an SVG percentage.
+type Fraction float64
 
-func (s Share) String() string { return s.number() + "%" }
+func (s Fraction) String() string { return s.number() + "%" }
 
-func (s Share) number() string {
+func (s Fraction) number() string {
 	return strconv.FormatFloat(math.Round(float64(s)*1e4)/100, 'f', -1, 64)
 }
 
 // Axis is the stretch of values that a drawing shows.
 type Axis struct{ Min, Max, Step float64 }
 
-// Fit returns an axis that holds the values, and ends on round numbers some three steps apart.
-func Fit(values ...float64) Axis {
+// FitAxis returns an axis that holds the values, and ends on round numbers some three steps apart.
+func FitAxis(values ...float64) Axis {
 	if len(values) == 0 {
 		values = []float64{0, 1}
 	}
@@ -44,16 +44,16 @@ func Fit(values ...float64) Axis {
 }
 
 // At returns where a value lies. One outside the axis lies at its end.
-func (a Axis) At(value float64) Share {
+func (a Axis) At(value float64) Fraction {
 	if a.Max <= a.Min {
 		return 0.5
 	}
-	return Share(min(max((value-a.Min)/(a.Max-a.Min), 0), 1))
+	return Fraction(min(max((value-a.Min)/(a.Max-a.Min), 0), 1))
 }
 
 // Tick is a named place on an axis.
 type Tick struct {
-	At   Share
+	At   Fraction
 	Text string
 }
 
@@ -75,8 +75,8 @@ type Unit struct{ Prefix, Suffix string }
 // Estimate is a value with its interval. Any of the three may be undefined.
 type Estimate struct{ Value, Low, High *float64 }
 
-// Ends returns those of the three that are defined.
-func (e Estimate) Ends() (values []float64) {
+// Defined returns those of the three that are defined.
+func (e Estimate) Defined() (values []float64) {
 	for _, v := range []*float64{e.Low, e.Value, e.High} {
 		if v != nil {
 			values = append(values, *v)
@@ -87,9 +87,9 @@ func (e Estimate) Ends() (values []float64) {
 
 // Range is an estimate laid along an axis.
 type Range struct {
-	Value, Low, High Share
+	Value, Low, High Fraction
 	// Zero and Limit, if set, are lines to read the estimate against.
-	Zero, Limit *Share
+	Zero, Limit *Fraction
 }
 
 // Range lays out an estimate, or returns nil if it has no value.
@@ -97,14 +97,14 @@ func (a Axis) Range(e Estimate) *Range {
 	if e.Value == nil {
 		return nil
 	}
-	ends := e.Ends()
+	ends := e.Defined()
 	return &Range{Value: a.At(*e.Value), Low: a.At(slices.Min(ends)), High: a.At(slices.Max(ends))}
 }
 
 // Change lays out a difference with zero in the middle, beside its limit if there is one.
 func Change(e Estimate, limit *float64) *Range {
 	reach := 0.0
-	for _, v := range append(e.Ends(), Estimate{Value: limit}.Ends()...) {
+	for _, v := range append(e.Defined(), Estimate{Value: limit}.Defined()...) {
 		reach = max(reach, 1.15*math.Abs(v))
 	}
 	axis := Axis{Min: -reach, Max: reach}
@@ -120,7 +120,7 @@ func Change(e Estimate, limit *float64) *Range {
 
 // Bar is one bar of a histogram.
 type Bar struct {
-	X, Y, Width, Height, Middle Share
+	X, Y, Width, Height, Middle Fraction
 	Count                       int
 	// Name stands under the bar, and Title says what it counts.
 	Name, Title string
@@ -128,12 +128,12 @@ type Bar struct {
 
 // Bars lays out counts side by side. A count above zero is never too low to see.
 func Bars(counts []int) []Bar {
-	bars, slot := make([]Bar, len(counts)), 1/Share(len(counts))
+	bars, slot := make([]Bar, len(counts)), 1/Fraction(len(counts))
 	for i, count := range counts {
-		b := Bar{Count: count, Width: min(0.88*slot, 0.16), Middle: (Share(i) + 0.5) * slot}
+		b := Bar{Count: count, Width: min(0.88*slot, 0.16), Middle: (Fraction(i) + 0.5) * slot}
 		b.X = b.Middle - b.Width/2
 		if count > 0 {
-			b.Height = max(0.03, Share(count)/Share(slices.Max(counts)))
+			b.Height = max(0.03, Fraction(count)/Fraction(slices.Max(counts)))
 		}
 		b.Y = 1 - b.Height
 		bars[i] = b

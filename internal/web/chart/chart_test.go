@@ -16,7 +16,7 @@ func TestAnAxisEndsOnRoundNumbers(t *testing.T) {
 		"0.0 0.5 1.0":         {0},
 	} {
 		var got []string
-		for _, tick := range Fit(values...).Ticks(Unit{}) {
+		for _, tick := range FitAxis(values...).Ticks(Unit{}) {
 			got = append(got, tick.Text)
 		}
 		if strings.Join(got, " ") != want {
@@ -39,7 +39,7 @@ func TestAMissingValueBreaksTheLineAndIsNeverZero(t *testing.T) {
 	}
 }
 
-func TestAChangeLiesAgainstZeroAndItsLimit(t *testing.T) {
+func TestAChangeIsPlacedRelativeToZeroAndItsLimit(t *testing.T) {
 	t.Parallel()
 	r := Change(Estimate{new(-0.04), new(-0.06), new(-0.03)}, new(-0.02))
 	if got := fmt.Sprint(r.Low, r.Value, r.High, *r.Limit, *r.Zero); got != "6.52% 21.01% 28.26% 35.51% 50%" {
@@ -47,11 +47,11 @@ func TestAChangeLiesAgainstZeroAndItsLimit(t *testing.T) {
 	}
 }
 
-func TestNamesOfNeighboursInAScatterMoveApart(t *testing.T) {
+func TestScatterNamesDoNotOverlap(t *testing.T) {
 	t.Parallel()
 	one := Point{X: 1, Estimate: Estimate{Value: new(0.5)}}
 	dots := Scatter([]Point{one, one, {X: 9, Estimate: one.Estimate}}, Unit{}, Unit{}).Dots
-	if dots[0].Drop != 0 || dots[1].Drop != 1 || dots[2].Drop != 0 {
+	if dots[0].NameOffset != 0 || dots[1].NameOffset != 1 || dots[2].NameOffset != 0 {
 		t.Errorf("the dots are %+v", dots)
 	}
 }

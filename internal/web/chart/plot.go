@@ -15,15 +15,15 @@ type Point struct {
 	Kind, Name, Title, Link string
 }
 
-// Level is a value to read a trend against.
-type Level struct {
+// ReferenceLine is a value to read a trend against.
+type ReferenceLine struct {
 	Value float64
 	Name  string
 }
 
-// Mark is a moment or a stretch along a trend.
-type Mark struct {
-	X, Width    Share
+// Marker is a moment or a stretch along a trend.
+type Marker struct {
+	X, Width    Fraction
 	Name, Title string
 }
 
@@ -32,8 +32,8 @@ type Plot struct {
 	// Label says in words what the chart shows.
 	Label          string
 	XTicks, YTicks []Tick
-	Levels         []Tick
-	Marks          []Mark
+	ReferenceLines []Tick
+	Markers        []Marker
 	Dots           []Dot
 	// Line and Band are paths in a box of 100 by 100.
 	Line, Band string
@@ -42,39 +42,39 @@ type Plot struct {
 // Dot is a point in its place.
 type Dot struct {
 	Point
-	At, Y, Top, Bottom Share
+	At, Y, Top, Bottom Fraction
 	// Whisker marks a dot whose interval no band shows. Drop is how many lines its name moves down, clear of another.
-	Whisker bool
-	Drop    int
+	Whisker    bool
+	NameOffset int
 }
 
-func newPlot(points []Point, levels []Level, unit Unit, across func(float64) Share) *Plot {
+func newPlot(points []Point, lines []ReferenceLine, unit Unit, xPosition func(float64) Fraction) *Plot {
 	var values []float64
 	for _, p := range points {
-		values = append(values, p.Ends()...)
+		values = append(values, p.Defined()...)
 	}
-	for _, l := range levels {
+	for _, l := range lines {
 		values = append(values, l.Value)
 	}
-	axis := Fit(values...)
+	axis := FitAxis(values...)
 	plot := &Plot{YTicks: axis.Ticks(unit)}
 	for i, tick := range plot.YTicks {
 		plot.YTicks[i].At = 1 - tick.At
 	}
-	for _, l := range levels {
-		plot.Levels = append(plot.Levels, Tick{1 - axis.At(l.Value), l.Name})
+	for _, l := range lines {
+		plot.ReferenceLines = append(plot.ReferenceLines, Tick{1 - axis.At(l.Value), l.Name})
 	}
 	for _, p := range points {
 		if r := axis.Range(p.Estimate); r != nil {
-			plot.Dots = append(plot.Dots, Dot{Point: p, At: across(p.X), Y: 1 - r.Value, Top: 1 - r.High, Bottom: 1 - r.Low, Whisker: true})
+			plot.Dots = append(plot.Dots, Dot{Point: p, At: xPosition(p.X), Y: 1 - r.Value, Top: 1 - r.High, Bottom: 1 - r.Low, Whisker: true})
 		}
 	}
 	return plot
 }
 
 // Trend joins points with a line, and their intervals with a band. A point with no value breaks both.
-func Trend(points []Point, levels []Level, unit Unit) *Plot {
-	plot := newPlot(points, levels, unit, func(x float64) Share { return Share(x) })
+func Trend(points []Point, lines []ReferenceLine, unit Unit) *Plot {
+	plot := newPlot(points, lines, unit, func(x float64) Fraction { return Fraction(x) })
 	rest, length := plot.Dots, 0
 	for _, p := range slices.Concat(points, []Point{{}}) {
 		if p.Value != nil {
@@ -82,14 +82,14 @@ func Trend(points []Point, levels []Level, unit Unit) *Plot {
 			continue
 		}
 		if length > 1 {
-			plot.join(rest[:length])
+			plot.connect(rest[:length])
 		}
 		rest, length = rest[length:], 0
 	}
 	return plot
 }
 
-func (p *Plot) join(dots []Dot) {
+func (p *Plot) connect(dots []Dot) {
 	var line, top, bottom []string
 	for i, d := range dots {
 		x := d.At.number() + " "
@@ -107,7 +107,7 @@ func Scatter(points []Point, x, y Unit) *Plot {
 	for _, p := range points {
 		xs = append(xs, 1.05*p.X)
 	}
-	axis := Fit(xs...)
+	axis := FitAxis(xs...)
 	plot := newPlot(points, nil, y, axis.At)
 	plot.XTicks = axis.Ticks(x)
 	// About a line of text, and the width of a name.
@@ -116,8 +116,8 @@ func Scatter(points []Point, x, y Unit) *Plot {
 	for i := range plot.Dots {
 		d := &plot.Dots[i]
 		for _, above := range plot.Dots[:i] {
-			for max(d.At-above.At, above.At-d.At) < name && d.Y+Share(d.Drop)*line < above.Y+Share(above.Drop+1)*line {
-				d.Drop++
+			for max(d.At-above.At, above.At-d.At) < name && d.Y+Fraction(d.NameOffset)*line < above.Y+Fraction(above.NameOffset+1)*line {
+				d.NameOffset++
 			}
 		}
 	}

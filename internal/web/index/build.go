@@ -24,13 +24,13 @@ type Item struct {
 
 // Builder gathers a list's items.
 type Builder struct {
-	head     head
+	header   header
 	parts    map[string][]byte
 	postings map[string]*postings
-	keys     map[string][]keyed
+	keys     map[string][]sortKey
 }
 
-type keyed struct {
+type sortKey struct {
 	key      float64
 	position int
 }
@@ -42,12 +42,12 @@ type postings struct {
 }
 
 func newBuilder() *Builder {
-	return &Builder{head: head{Groups: map[string]int{}}, parts: map[string][]byte{}, postings: map[string]*postings{}, keys: map[string][]keyed{}}
+	return &Builder{header: header{Groups: map[string]int{}}, parts: map[string][]byte{}, postings: map[string]*postings{}, keys: map[string][]sortKey{}}
 }
 
 // Add puts an item at the next position, counted from 0.
 func (b *Builder) Add(item Item) error {
-	position := b.head.Size
+	position := b.header.Size
 	for kind, value := range map[string]any{rowParts: item.Row, detailParts: item.Detail} {
 		line, err := json.Marshal(value)
 		if err != nil {
@@ -56,70 +56,70 @@ func (b *Builder) Add(item Item) error {
 		name := partName(kind, position/itemsPerPart)
 		b.parts[name] = append(append(b.parts[name], line...), '\n')
 	}
-	b.post(idTerm(item.ID))
+	b.addPosting(idTerm(item.ID))
 	for _, text := range item.Text {
 		for word := range words(text) {
-			b.post(word)
+			b.addPosting(word)
 		}
 	}
 	for _, group := range item.Groups {
-		if b.post(groupTerm(group)) {
-			b.head.Groups[group]++
+		if b.addPosting(groupTerm(group)) {
+			b.header.Groups[group]++
 		}
 	}
 	for name, key := range item.Keys {
-		b.keys[name] = append(b.keys[name], keyed{key, position})
+		b.keys[name] = append(b.keys[name], sortKey{key, position})
 	}
-	b.head.Size++
+	b.header.Size++
 	return nil
 }
 
-// post notes that the item being added has a term, and reports whether that is news.
-func (b *Builder) post(term string) bool {
+// addPosting notes that the item being added has a term, and reports whether that is news.
+func (b *Builder) addPosting(term string) bool {
 	p := b.postings[term]
 	if p == nil {
 		p = new(postings)
 		b.postings[strings.Clone(term)] = p
 	}
-	if p.next > b.head.Size {
+	if p.next > b.header.Size {
 		return false
 	}
-	p.gaps, p.next = binary.AppendUvarint(p.gaps, uint64(b.head.Size-p.next)), b.head.Size+1
+	p.gaps, p.next = binary.AppendUvarint(p.gaps, uint64(b.header.Size-p.next)), b.header.Size+1
 	return true
 }
 
 // finish returns the parts to store.
-func (b *Builder) finish(stamp string, about any) (_ map[string][]byte, err error) {
+func (b *Builder) finish(version string, meta any) (_ map[string][]byte, err error) {
 	b.packTerms()
 	for name, keys := range b.keys {
 		b.packOrder(Order{Key: name}, keys)
 		b.packOrder(Order{Key: name, Descending: true}, keys)
-		b.head.Keys = append(b.head.Keys, name)
+		b.header.Keys = append(b.header.Keys, name)
 	}
-	b.head.Stamp = stamp
-	if b.head.About, err = json.Marshal(about); err == nil {
-		b.parts[headPart], err = json.Marshal(b.head)
+	b.header.Version = version
+	if b.header.Meta, err = json.Marshal(meta); err == nil {
+		b.parts[headerPart], err = json.Marshal(b.header)
 	}
 	return b.parts, err
 }
 
 // packTerms cuts the sorted terms into parts, and lists the first term of each.
 func (b *Builder) packTerms() {
-	var firsts []string
+	var firstTerms []string
 	name := ""
 	for _, term := range slices.Sorted(maps.Keys(b.postings)) {
 		gaps := b.postings[term].gaps
 		if name == "" || len(b.parts[name])+len(gaps) > termPartBytes {
-			name, firsts = partName(termParts, len(firsts)), append(firsts, term)
+			name, firstTerms = partName(termParts, len(firstTerms)), append(firstTerms, term)
 		}
 		b.parts[name] = appendField(appendField(b.parts[name], []byte(term)), gaps)
 	}
-	b.parts[firstTermsPart] = []byte(strings.Join(firsts, " "))
+	b.parts[firstTermsPart] = []byte(strings.Join(firstTerms, " "))
 }
 
 // packOrder lists every position, in the order's direction and with ties as they were added.
-func (b *Builder) packOrder(o Order, keys []keyed) {
-	slices.SortFunc(keys, func(x, y keyed) int {
+func (b *Builder) packOrder(o Order, keys []sortKey) {
+	slices.SortFunc(keys, func(x, y sortKey) int {
 		switch {
 		case x.key == y.key:
 			return x.position - y.position
@@ -128,12 +128,12 @@ func (b *Builder) packOrder(o Order, keys []keyed) {
 		}
 		return 1
 	})
-	packed, placed := make([]byte, 0, positionBytes*b.head.Size), make([]bool, b.head.Size)
+	packed, hasKey := make([]byte, 0, positionBytes*b.header.Size), make([]bool, b.header.Size)
 	for _, k := range keys {
-		packed, placed[k.position] = binary.LittleEndian.AppendUint32(packed, uint32(k.position)), true
+		packed, hasKey[k.position] = binary.LittleEndian.AppendUint32(packed, uint32(k.position)), true
 	}
-	for position := range placed {
-		if !placed[position] {
+	for position := range hasKey {
+		if !hasKey[position] {
 			packed = binary.LittleEndian.AppendUint32(packed, uint32(position))
 		}
 	}

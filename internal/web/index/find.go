@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// mostWords bounds the work of a search for a pasted passage. Its first words are plenty to find it by.
-const mostWords = 32
+// maxSearchWords bounds the work of a search for a pasted passage. Its first words are plenty to find it by.
+const maxSearchWords = 32
 
 // Order is one way to sort. An unknown Key keeps the items as they were added.
 type Order struct {
@@ -33,10 +33,10 @@ type Query struct {
 	Offset, Limit int
 }
 
-// set holds positions, a bit each. The nil set holds every position.
-type set []uint64
+// bitset holds positions, a bit each. The nil set holds every position.
+type bitset []uint64
 
-func (s set) has(position int) bool {
+func (s bitset) has(position int) bool {
 	return s == nil || position/64 < len(s) && s[position/64]&(1<<(position%64)) != 0
 }
 
@@ -46,21 +46,21 @@ func (x *Index) Find(ctx context.Context, q Query) (positions []int, total int, 
 	if len(terms) == 0 && strings.TrimSpace(q.Search) != "" {
 		return nil, 0, nil
 	}
-	terms = terms[:min(len(terms), mostWords)]
+	terms = terms[:min(len(terms), maxSearchWords)]
 	for _, group := range q.Groups {
 		terms = append(terms, groupTerm(group))
 	}
-	selected, total, err := x.having(ctx, terms)
+	selected, total, err := x.matchAll(ctx, terms)
 	if err != nil {
 		return nil, 0, err
 	}
-	positions, err = x.page(ctx, selected, q.Order, q.Offset, min(q.Limit, total-q.Offset))
+	positions, err = x.pagePositions(ctx, selected, q.Order, q.Offset, min(q.Limit, total-q.Offset))
 	return positions, total, err
 }
 
 // Position returns where the item with an id is, or store.ErrNotFound.
 func (x *Index) Position(ctx context.Context, id string) (int, error) {
-	selected, total, err := x.having(ctx, []string{idTerm(id)})
+	selected, total, err := x.matchAll(ctx, []string{idTerm(id)})
 	if err != nil {
 		return 0, err
 	}
@@ -71,8 +71,8 @@ func (x *Index) Position(ctx context.Context, id string) (int, error) {
 	return 64*at + bits.TrailingZeros64(selected[at]), nil
 }
 
-// page walks an order only as far as it must.
-func (x *Index) page(ctx context.Context, selected set, o Order, skip, want int) (positions []int, err error) {
+// pagePositions walks an order only as far as it must.
+func (x *Index) pagePositions(ctx context.Context, selected bitset, o Order, skip, want int) (positions []int, err error) {
 	sorted, rank := slices.Contains(x.Keys, o.Key), 0
 	if selected == nil {
 		rank, skip = skip, 0
@@ -81,16 +81,16 @@ func (x *Index) page(ctx context.Context, selected set, o Order, skip, want int)
 	for ; len(positions) < want && rank < x.Size; rank++ {
 		position := rank
 		if sorted {
-			place := positionBytes * (rank % positionsPerPart)
-			if part == nil || place == 0 {
+			offset := positionBytes * (rank % positionsPerPart)
+			if part == nil || offset == 0 {
 				if part, err = x.part(ctx, o.part(rank/positionsPerPart)); err != nil {
 					return nil, err
 				}
 			}
-			if place >= len(part) {
+			if offset >= len(part) {
 				break
 			}
-			position = int(binary.LittleEndian.Uint32(part[place:]))
+			position = int(binary.LittleEndian.Uint32(part[offset:]))
 		}
 		if !selected.has(position) {
 			continue
@@ -102,8 +102,8 @@ func (x *Index) page(ctx context.Context, selected set, o Order, skip, want int)
 	return positions, nil
 }
 
-// having returns the items that have, for each prefix, a term that starts with it.
-func (x *Index) having(ctx context.Context, prefixes []string) (selected set, total int, _ error) {
+// matchAll returns the items that have, for each prefix, a term that starts with it.
+func (x *Index) matchAll(ctx context.Context, prefixes []string) (selected bitset, total int, _ error) {
 	if len(prefixes) == 0 || x.Size == 0 {
 		return nil, x.Size, nil
 	}
@@ -111,9 +111,9 @@ func (x *Index) having(ctx context.Context, prefixes []string) (selected set, to
 	if err != nil {
 		return nil, 0, err
 	}
-	firsts := strings.Split(string(listed), " ")
+	firstTerms := strings.Split(string(listed), " ")
 	for _, prefix := range prefixes {
-		found, err := x.startingWith(ctx, firsts, prefix)
+		found, err := x.matchPrefix(ctx, firstTerms, prefix)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -128,13 +128,13 @@ func (x *Index) having(ctx context.Context, prefixes []string) (selected set, to
 	return selected, total, nil
 }
 
-func (x *Index) startingWith(ctx context.Context, firsts []string, prefix string) (set, error) {
-	found := make(set, x.Size/64+1)
-	first, exact := slices.BinarySearch(firsts, prefix)
+func (x *Index) matchPrefix(ctx context.Context, firstTerms []string, prefix string) (bitset, error) {
+	found := make(bitset, x.Size/64+1)
+	first, exact := slices.BinarySearch(firstTerms, prefix)
 	if !exact {
 		first = max(0, first-1)
 	}
-	for n := first; n == first || n < len(firsts) && strings.HasPrefix(firsts[n], prefix); n++ {
+	for n := first; n == first || n < len(firstTerms) && strings.HasPrefix(firstTerms[n], prefix); n++ {
 		part, err := x.part(ctx, partName(termParts, n))
 		if err != nil {
 			return nil, err
@@ -151,7 +151,7 @@ func (x *Index) startingWith(ctx context.Context, firsts []string, prefix string
 }
 
 // add puts a term's postings in the set, as far as they are below size.
-func (s set) add(gaps []byte, size int) {
+func (s bitset) add(gaps []byte, size int) {
 	for position := uint64(0); len(gaps) > 0; position++ {
 		gap, width := binary.Uvarint(gaps)
 		if position, gaps = position+gap, gaps[width:]; position < uint64(size) {

@@ -20,7 +20,7 @@ import (
 
 // The parts of an index. Those of a kind are numbered from 0.
 const (
-	headPart       = "head"
+	headerPart     = "head"
 	firstTermsPart = "first-terms"
 	termParts      = "terms"
 	rowParts       = "rows"
@@ -38,19 +38,19 @@ func partName(kind string, n int) string { return kind + "/" + strconv.Itoa(n) }
 func idTerm(id string) string       { return "#" + eval.Fingerprint(id) }
 func groupTerm(group string) string { return "@" + eval.Fingerprint(group) }
 
-type head struct {
-	Stamp string
+type header struct {
+	Version string `json:"Stamp"`
 	// Size counts the items, and Groups those of each group.
 	Size   int
 	Groups map[string]int
 	// Keys names the orders.
-	Keys  []string
-	About json.RawMessage
+	Keys []string
+	Meta json.RawMessage `json:"About"`
 }
 
 // Index is a stored list.
 type Index struct {
-	head
+	header
 	store *store.Store
 	key   store.IndexKey
 }
@@ -58,36 +58,36 @@ type Index struct {
 // Source says how to make an index, which also keeps one value of type A about the whole list.
 type Source[A any] struct {
 	Key store.IndexKey
-	// Stamp changes whenever Fill would give something else.
-	Stamp string
-	Fill  func(ctx context.Context, b *Builder) (about A, err error)
+	// Version changes whenever Fill would give something else.
+	Version string
+	Build   func(ctx context.Context, b *Builder) (meta A, err error)
 }
 
-// Shelf hands out a store's indexes. It is safe for concurrent use.
-type Shelf struct {
+// Cache hands out a store's indexes. It is safe for concurrent use.
+type Cache struct {
 	Store    *store.Store
 	building singleflight.Group
 }
 
 // Open returns an index that is up to date, building it if need be.
-func Open[A any](ctx context.Context, shelf *Shelf, source Source[A]) (x *Index, about A, err error) {
-	x = &Index{store: shelf.Store, key: source.Key}
-	encoded, err := x.part(ctx, headPart)
+func Open[A any](ctx context.Context, cache *Cache, source Source[A]) (x *Index, meta A, err error) {
+	x = &Index{store: cache.Store, key: source.Key}
+	encoded, err := x.part(ctx, headerPart)
 	if err == nil {
-		err = json.Unmarshal(encoded, &x.head)
+		err = json.Unmarshal(encoded, &x.header)
 	}
-	if errors.Is(err, store.ErrNotFound) || err == nil && x.Stamp != source.Stamp {
-		x.head, err = build(ctx, shelf, source)
+	if errors.Is(err, store.ErrNotFound) || err == nil && x.Version != source.Version {
+		x.header, err = build(ctx, cache, source)
 	}
 	if err == nil {
-		err = json.Unmarshal(x.About, &about)
+		err = json.Unmarshal(x.Meta, &meta)
 	}
-	return x, about, err
+	return x, meta, err
 }
 
 // build outlives a reader who gives up, so that reloading a slow page does not start over.
-func build[A any](ctx context.Context, shelf *Shelf, source Source[A]) (head, error) {
-	done := shelf.building.DoChan(eval.Fingerprint(source.Key, source.Stamp), func() (_ any, err error) {
+func build[A any](ctx context.Context, cache *Cache, source Source[A]) (header, error) {
+	done := cache.building.DoChan(eval.Fingerprint(source.Key, source.Version), func() (_ any, err error) {
 		// This is not the request's goroutine, so a panic here would end the server, and its monitor too.
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -95,22 +95,22 @@ func build[A any](ctx context.Context, shelf *Shelf, source Source[A]) (head, er
 			}
 		}()
 		ctx, b := context.WithoutCancel(ctx), newBuilder()
-		about, err := source.Fill(ctx, b)
+		meta, err := source.Build(ctx, b)
 		if err != nil {
 			return nil, err
 		}
-		parts, err := b.finish(source.Stamp, about)
+		parts, err := b.finish(source.Version, meta)
 		if err != nil {
 			return nil, err
 		}
-		return b.head, shelf.Store.SaveIndex(ctx, source.Key, parts)
+		return b.header, cache.Store.SaveIndex(ctx, source.Key, parts)
 	})
 	select {
 	case result := <-done:
-		built, _ := result.Val.(head)
+		built, _ := result.Val.(header)
 		return built, result.Err
 	case <-ctx.Done():
-		return head{}, ctx.Err()
+		return header{}, ctx.Err()
 	}
 }
 
@@ -132,7 +132,7 @@ func Detail[T any](ctx context.Context, x *Index, position int) (T, error) {
 func read[T any](ctx context.Context, x *Index, kind string, positions []int) ([]T, error) {
 	found, parts := make([]T, len(positions)), map[int][][]byte{}
 	for i, position := range positions {
-		n, place := position/itemsPerPart, position%itemsPerPart
+		n, offset := position/itemsPerPart, position%itemsPerPart
 		if parts[n] == nil {
 			part, err := x.part(ctx, partName(kind, n))
 			if err != nil {
@@ -140,10 +140,10 @@ func read[T any](ctx context.Context, x *Index, kind string, positions []int) ([
 			}
 			parts[n] = bytes.Split(part, []byte("\n"))
 		}
-		if place >= len(parts[n])-1 { // Another request has rebuilt the index, and it is shorter.
+		if offset >= len(parts[n])-1 { // Another request has rebuilt the index, and it is shorter.
 			return found, store.ErrNotFound
 		}
-		if err := json.Unmarshal(parts[n][place], &found[i]); err != nil {
+		if err := json.Unmarshal(parts[n][offset], &found[i]); err != nil {
 			return found, err
 		}
 	}

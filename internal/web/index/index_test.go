@@ -14,25 +14,25 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-func newShelf(t *testing.T) *Shelf {
+func newCache(t *testing.T) *Cache {
 	st, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "assay.db"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { st.Close() })
-	return &Shelf{Store: st}
+	return &Cache{Store: st}
 }
 
 // open indexes items under a stamp, which it also keeps as what the index is about.
-func open(t *testing.T, shelf *Shelf, stamp string, items []Item) *Index {
-	x, about, err := Open(t.Context(), shelf, Source[string]{Stamp: stamp, Fill: func(_ context.Context, b *Builder) (_ string, err error) {
+func open(t *testing.T, cache *Cache, version string, items []Item) *Index {
+	x, meta, err := Open(t.Context(), cache, Source[string]{Version: version, Build: func(_ context.Context, b *Builder) (_ string, err error) {
 		for _, item := range items {
 			err = cmp.Or(err, b.Add(item))
 		}
-		return stamp, err
+		return version, err
 	}})
-	if err != nil || about != stamp {
-		t.Fatalf("about %q: %v", about, err)
+	if err != nil || meta != version {
+		t.Fatalf("about %q: %v", meta, err)
 	}
 	return x
 }
@@ -50,7 +50,7 @@ func TestFindAgreesWithAScan(t *testing.T) {
 			items[i].Keys = map[string]float64{"k": float64(random.IntN(50))}
 		}
 	}
-	x := open(t, newShelf(t), "1", items)
+	x := open(t, newCache(t), "1", items)
 
 	for range 100 {
 		q := Query{Order: Order{[]string{"k", ""}[random.IntN(2)], random.IntN(2) == 0}, Limit: 50}
@@ -103,7 +103,7 @@ func TestSearchInEveryScript(t *testing.T) {
 	for _, text := range []string{"Refunds take 30 days (order A-17).", "환불은 30일 안에 가능합니다", "電車は朝に出発する", "Поезд уходит, cafe\u0301", strings.Repeat("x", 99)} {
 		items = append(items, Item{ID: text, Text: []string{text}})
 	}
-	x := open(t, newShelf(t), "1", items)
+	x := open(t, newCache(t), "1", items)
 	for search, want := range map[string][]int{
 		"REFUND day": {0}, "a-17": {0}, "３０": {0, 1}, "환불": {1}, "능합": {1}, "불가": nil, "朝": {2}, "出発する": {2}, "る": {2},
 		"поезд": {3}, "café": {3}, "funds": nil, "refund 환불": nil, "%": nil, strings.Repeat("x", 60): {4}, " ": {0, 1, 2, 3, 4},
@@ -116,22 +116,22 @@ func TestSearchInEveryScript(t *testing.T) {
 
 func TestAFailedBuildIsAnErrorAndIsNotKept(t *testing.T) {
 	t.Parallel()
-	shelf := newShelf(t)
-	_, _, err := Open(t.Context(), shelf, Source[string]{Stamp: "1", Fill: func(context.Context, *Builder) (string, error) { panic("odd data") }})
+	cache := newCache(t)
+	_, _, err := Open(t.Context(), cache, Source[string]{Version: "1", Build: func(context.Context, *Builder) (string, error) { panic("odd data") }})
 	if err == nil || !strings.Contains(err.Error(), "odd data") {
 		t.Errorf("got %v", err)
 	}
-	open(t, shelf, "1", nil)
+	open(t, cache, "1", nil)
 }
 
-func TestAnIndexIsBuiltAgainOnlyUnderANewStamp(t *testing.T) {
+func TestAnIndexIsRebuiltOnlyForANewVersion(t *testing.T) {
 	t.Parallel()
-	shelf := newShelf(t)
-	open(t, shelf, "1", []Item{{ID: "a"}})
-	if x := open(t, &Shelf{Store: shelf.Store}, "1", nil); x.Size != 1 {
+	cache := newCache(t)
+	open(t, cache, "1", []Item{{ID: "a"}})
+	if x := open(t, &Cache{Store: cache.Store}, "1", nil); x.Size != 1 {
 		t.Errorf("another process built the index again")
 	}
-	if _, err := open(t, shelf, "2", nil).Position(t.Context(), "a"); !errors.Is(err, store.ErrNotFound) {
+	if _, err := open(t, cache, "2", nil).Position(t.Context(), "a"); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("an item of the old index: %v", err)
 	}
 }

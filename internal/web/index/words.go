@@ -9,17 +9,17 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// longestWord keeps an encoded blob from becoming a term as long as itself.
-const longestWord = 48
+// maxWordBytes keeps an encoded blob from becoming a term as long as itself.
+const maxWordBytes = 48
 
-// Unspaced reports whether r is of a script whose words spaces do not set apart.
+// IsUnspaced reports whether r is of a script whose words spaces do not set apart.
 // Hangul counts, since its particles join the word before them.
-func Unspaced(r rune) bool {
+func IsUnspaced(r rune) bool {
 	return r >= 0xe00 && unicode.In(r, unicode.Han, unicode.Hangul, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
 
-// InWord reports whether r can be part of a word.
-func InWord(r rune) bool {
+// IsWordRune reports whether r can be part of a word.
+func IsWordRune(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsNumber(r) || r > 0x2ff && unicode.IsMark(r)
 }
 
@@ -34,16 +34,16 @@ func words(text string) iter.Seq[string] {
 			r, step := utf8.DecodeRuneInString(rest)
 			length := 0
 			switch {
-			case Unspaced(r):
+			case IsUnspaced(r):
 				length = step
-				if next, width := utf8.DecodeRuneInString(rest[step:]); Unspaced(next) {
+				if next, width := utf8.DecodeRuneInString(rest[step:]); IsUnspaced(next) {
 					length += width
 				}
-			case InWord(r):
-				if step = strings.IndexFunc(rest, func(r rune) bool { return !InWord(r) || Unspaced(r) }); step < 0 {
+			case IsWordRune(r):
+				if step = strings.IndexFunc(rest, func(r rune) bool { return !IsWordRune(r) || IsUnspaced(r) }); step < 0 {
 					step = len(rest)
 				}
-				length = min(step, longestWord)
+				length = min(step, maxWordBytes)
 			}
 			if length > 0 && !yield(rest[:length]) {
 				return

@@ -11,27 +11,27 @@ import (
 	"github.com/assay/assay/internal/web/chart"
 )
 
-// figures are a run's aggregates, laid out.
-type figures struct {
-	Values     []valueCard
+// runSummary are a run's aggregates, laid out.
+type runSummary struct {
+	Metrics    []metricCard
 	Timings    []timingCard
-	Bill       string
+	CostLine   string
 	Breakdowns []breakdown
 	Matrices   []matrix
 }
 
-// Cards counts the values and the timings.
-func (f *figures) Cards() int { return len(f.Values) + len(f.Timings) }
+// CardCount counts the values and the timings.
+func (f *runSummary) CardCount() int { return len(f.Metrics) + len(f.Timings) }
 
 // timingCard is the percentiles of one timing.
 type timingCard struct {
 	Title       string
-	Percentiles []figure
+	Percentiles []metricEstimate
 }
 
-// valueCard is one value, with how its scores are spread.
-type valueCard struct {
-	figure
+// metricCard is one value, with how its scores are spread.
+type metricCard struct {
+	metricEstimate
 	Definition eval.Definition
 	Statistic  eval.Statistic
 	Bars       []chart.Bar
@@ -41,15 +41,15 @@ type valueCard struct {
 
 // breakdown is the main values for each tag or difficulty.
 type breakdown struct {
-	By     string
-	Values []eval.Definition
-	Groups []group
+	By      string
+	Metrics []eval.Definition
+	Rows    []breakdownRow
 }
 
-type group struct {
+type breakdownRow struct {
 	Name, Href string
 	Cases      int
-	Figures    []figure
+	Estimates  []metricEstimate
 }
 
 // matrix is a confusion matrix, whose rows are the truth.
@@ -70,10 +70,10 @@ type matrixCell struct {
 	Agrees      bool
 }
 
-func newFigures(run *eval.Run, whole levels, list *listing) *figures {
-	f := &figures{Bill: report.CostLine(run)}
+func newRunSummary(run *eval.Run, exactCounts scoreCounts, list *listing) *runSummary {
+	f := &runSummary{CostLine: report.CostLine(run)}
 	for _, d := range run.Definitions {
-		f.Values = append(f.Values, newValueCard(run, d, whole[d.Name]))
+		f.Metrics = append(f.Metrics, newMetricCard(run, d, exactCounts[d.Name]))
 		if counts, ok := run.Confusion[d.Name]; ok {
 			f.Matrices = append(f.Matrices, newMatrix(d.Name, "expected ↓ answered →", counts))
 		}
@@ -81,26 +81,26 @@ func newFigures(run *eval.Run, whole levels, list *listing) *figures {
 	cards := [eval.Timings]timingCard{eval.Latency: {Title: "Latency"}, eval.FirstToken: {Title: "First token"}}
 	for _, name := range report.ValueNames(run) {
 		if p, ok := eval.FindPercentile(name); ok {
-			cards[p.Timing].Percentiles = append(cards[p.Timing].Percentiles, figureOf(run.Summary, name))
+			cards[p.Timing].Percentiles = append(cards[p.Timing].Percentiles, summaryEstimate(run.Summary, name))
 		}
 	}
 	f.Timings = slices.DeleteFunc(cards[:], func(c timingCard) bool { return c.Percentiles == nil })
-	if tags := newBreakdown("tag", run, run.ByTag, slices.Sorted(maps.Keys(run.ByTag))); len(tags.Groups) > 0 {
-		for i, g := range tags.Groups {
-			tags.Groups[i].Href = list.href("q", "", "show", "", "tag", g.Name)
+	if tags := newBreakdown("tag", run, run.ByTag, slices.Sorted(maps.Keys(run.ByTag))); len(tags.Rows) > 0 {
+		for i, g := range tags.Rows {
+			tags.Rows[i].Href = list.href("q", "", "show", "", "tag", g.Name)
 		}
 		tags.sortWorstFirst()
 		f.Breakdowns = append(f.Breakdowns, tags)
 	}
-	if b := newBreakdown("difficulty", run, run.ByDifficulty, []string{"easy", "medium", "hard"}); len(b.Groups) > 0 {
+	if b := newBreakdown("difficulty", run, run.ByDifficulty, []string{"easy", "medium", "hard"}); len(b.Rows) > 0 {
 		f.Breakdowns = append(f.Breakdowns, b)
 	}
 	return f
 }
 
-func newValueCard(run *eval.Run, d eval.Definition, whole []int) valueCard {
-	card := valueCard{figure: figureOf(run.Summary, d.Name), Definition: d, Statistic: run.Statistics[d.Name], Binned: whole == nil}
-	counts := whole
+func newMetricCard(run *eval.Run, d eval.Definition, exactCounts []int) metricCard {
+	card := metricCard{metricEstimate: summaryEstimate(run.Summary, d.Name), Definition: d, Statistic: run.Statistics[d.Name], Binned: exactCounts == nil}
+	counts := exactCounts
 	if card.Binned {
 		counts = card.Statistic.Histogram
 	}
@@ -114,47 +114,47 @@ func newValueCard(run *eval.Run, d eval.Definition, whole []int) valueCard {
 	for i := range card.Bars {
 		bar, samples := &card.Bars[i], report.Count(counts[i], "sample")
 		if width := (d.Max - d.Min) / float64(len(counts)); card.Binned {
-			bar.Title = fmt.Sprintf("%s to %s: %s", score(d.Min+float64(i)*width), score(d.Min+float64(i+1)*width), samples)
+			bar.Title = fmt.Sprintf("%s to %s: %s", formatScore(d.Min+float64(i)*width), formatScore(d.Min+float64(i+1)*width), samples)
 		} else {
-			bar.Name = score(d.Min + float64(i))
+			bar.Name = formatScore(d.Min + float64(i))
 			bar.Title = bar.Name + ": " + samples
 		}
 	}
 	return card
 }
 
-// breakdownValues is how many values fit across a table with their intervals.
-const breakdownValues = 3
+// maxTableMetrics is how many values fit across a table with their intervals.
+const maxTableMetrics = 3
 
 func newBreakdown(by string, run *eval.Run, summaries map[string]eval.Summary, names []string) breakdown {
-	b := breakdown{By: by, Values: mainValues(run.Definitions, breakdownValues)}
+	b := breakdown{By: by, Metrics: mainMetrics(run.Definitions, maxTableMetrics)}
 	for _, name := range names {
 		if summary, ok := summaries[name]; ok {
-			g := group{Name: name, Cases: summary.Cases}
-			for _, d := range b.Values {
-				g.Figures = append(g.Figures, figureOf(summary, d.Name))
+			g := breakdownRow{Name: name, Cases: summary.Cases}
+			for _, d := range b.Metrics {
+				g.Estimates = append(g.Estimates, summaryEstimate(summary, d.Name))
 			}
-			b.Groups = append(b.Groups, g)
+			b.Rows = append(b.Rows, g)
 		}
 	}
-	for column := range b.Values {
-		var down []*figure
-		for _, g := range b.Groups {
-			down = append(down, &g.Figures[column])
+	for column := range b.Metrics {
+		var estimates []*metricEstimate
+		for _, g := range b.Rows {
+			estimates = append(estimates, &g.Estimates[column])
 		}
-		align(down)
+		shareAxis(estimates)
 	}
 	return b
 }
 
 func (b breakdown) sortWorstFirst() {
-	goodness := func(g group) float64 {
-		if len(g.Figures) == 0 || g.Figures[0].Value == nil {
+	goodness := func(g breakdownRow) float64 {
+		if len(g.Estimates) == 0 || g.Estimates[0].Value == nil {
 			return 2
 		}
-		return b.Values[0].Goodness(*g.Figures[0].Value)
+		return b.Metrics[0].Goodness(*g.Estimates[0].Value)
 	}
-	slices.SortStableFunc(b.Groups, func(x, y group) int { return cmp.Compare(goodness(x), goodness(y)) })
+	slices.SortStableFunc(b.Rows, func(x, y breakdownRow) int { return cmp.Compare(goodness(x), goodness(y)) })
 }
 
 // newMatrix leaves out the rows that count nothing.

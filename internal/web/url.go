@@ -13,11 +13,11 @@ type place struct {
 	query url.Values
 }
 
-func placeOf(r *http.Request) place { return place{r.URL.EscapedPath(), r.URL.Query()} }
+func requestURL(r *http.Request) place { return place{r.URL.EscapedPath(), r.URL.Query()} }
 
-func runPlace(id string) place        { return place{path: "/runs/" + url.PathEscape(id)} }
-func comparisonPlace(id string) place { return place{path: "/comparisons/" + url.PathEscape(id)} }
-func diffPlace(before, after string) place {
+func runURL(id string) place        { return place{path: "/runs/" + url.PathEscape(id)} }
+func comparisonURL(id string) place { return place{path: "/comparisons/" + url.PathEscape(id)} }
+func diffURL(before, after string) place {
 	return place{path: "/diff"}.with("before", before, "after", after)
 }
 
@@ -33,11 +33,11 @@ func (p place) with(pairs ...string) place {
 	return place{p.path, query}
 }
 
-// below returns the place of a page under this one, with the same parameters.
-func (p place) below(name string) place { return place{p.path + "/" + name, p.query} }
+// child returns the place of a page under this one, with the same parameters.
+func (p place) child(name string) place { return place{p.path + "/" + name, p.query} }
 
-// number reads a parameter that counts from 0. Anything else is 0.
-func (p place) number(name string) int {
+// intParam reads a parameter that counts from 0. Anything else is 0.
+func (p place) intParam(name string) int {
 	n, err := strconv.ParseUint(p.query.Get(name), 10, 24)
 	if err != nil {
 		return 0
