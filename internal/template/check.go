@@ -17,9 +17,9 @@ func (t *Template) Check(c *eval.Case, provided ...string) (problems problem.Lis
 	if t.jinja != nil {
 		return t.checkByRendering(c, provided)
 	}
-	for _, u := range t.names {
-		if isAbsent(u.name, c, provided) {
-			problems = append(problems, t.missingProblem(u.name, c, provided))
+	for _, name := range t.names {
+		if isAbsent(name.Text, c, provided) {
+			problems = append(problems, t.missingProblem(name.Text, c, provided))
 		}
 	}
 	return problems
@@ -30,9 +30,9 @@ func (t *Template) Reads(provided ...string) (reads eval.Reads) {
 	if t == nil {
 		return reads
 	}
-	for _, u := range t.names {
-		if !slices.Contains(provided, eval.Fold(u.name)) {
-			reads.Fields = append(reads.Fields, eval.FieldName(u.name))
+	for _, name := range t.names {
+		if !slices.Contains(provided, eval.Fold(name.Text)) {
+			reads.Fields = append(reads.Fields, eval.FieldName(name.Text))
 		}
 	}
 	return reads
@@ -52,7 +52,7 @@ func (t *Template) checkByRendering(c *eval.Case, provided []string) (problems p
 	for _, name := range provided {
 		extra[name] = placeholderFor(name, c)
 	}
-	for _, name := range t.jinja.Names {
+	for _, name := range t.names {
 		if name.Optional && isAbsent(name.Text, c, provided) && t.isTransposedField(name.Text, c, provided) {
 			problems, extra[name.Text] = append(problems, t.missingProblem(name.Text, c, provided)), placeholderFor(name.Text, c)
 		}
@@ -102,8 +102,8 @@ func (t *Template) isTransposedField(name string, c *eval.Case, provided []strin
 
 func (t *Template) missingProblem(name string, c *eval.Case, provided []string) problem.Problem {
 	line := 0
-	if i := slices.IndexFunc(t.names, func(u use) bool { return u.name == name }); i >= 0 {
-		line = t.names[i].line
+	if i := slices.IndexFunc(t.names, func(n jinja.Name) bool { return n.Text == name }); i >= 0 {
+		line = t.names[i].Line
 	}
 	fix := fmt.Sprintf(`add %q to the case, or if it is optional write {{ %s | default("") }}`, name, name)
 	others := slices.DeleteFunc(slices.AppendSeq(slices.Clone(provided), maps.Keys(c.Fields)), t.Uses)

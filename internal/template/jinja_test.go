@@ -16,18 +16,10 @@ import (
 // rendering is a template's text, or else why it has none.
 type rendering struct{ Text, Error string }
 
-func readTestdata(t *testing.T, name string) string {
-	t.Helper()
-	text, err := os.ReadFile("testdata/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
+func readTestdata(name string) string { return string(testkit.Must(os.ReadFile("testdata/" + name))) }
 
-func readTable(t *testing.T, name string) (rows []string) {
-	t.Helper()
-	for line := range strings.SplitSeq(readTestdata(t, name), "\n") {
+func readTable(name string) (rows []string) {
+	for line := range strings.SplitSeq(readTestdata(name), "\n") {
 		if line != "" && line[0] != '#' {
 			rows = append(rows, strings.ReplaceAll(line, "↵", "\n"))
 		}
@@ -38,11 +30,8 @@ func readTable(t *testing.T, name string) (rows []string) {
 // renderBoth renders each template over testdata/case.json, here and in Python's Jinja2.
 func renderBoth(t *testing.T, templates []string) (ours, theirs []rendering) {
 	t.Helper()
-	row := readTestdata(t, "case.json")
-	request, err := json.Marshal(map[string]any{"case": json.RawMessage(row), "templates": templates})
-	if err != nil {
-		t.Fatal(err)
-	}
+	row := readTestdata("case.json")
+	request := testkit.Must(json.Marshal(map[string]any{"case": json.RawMessage(row), "templates": templates}))
 	python := exec.CommandContext(t.Context(), testkit.Env(t, "ASSAY_TEST_JINJA", "a Python that has Jinja2"), "testdata/render.py")
 	python.Stdin, python.Stderr = bytes.NewReader(request), t.Output()
 	reply, err := python.Output()
@@ -84,7 +73,7 @@ func agree(a, b rendering) bool { return a.Text == b.Text && (a.Error == "") == 
 
 func TestTableAgreesWithJinja2(t *testing.T) {
 	t.Parallel()
-	templates := readTable(t, "templates.txt")
+	templates := readTable("templates.txt")
 	ours, theirs := renderBoth(t, templates)
 	for i, text := range templates {
 		if !agree(ours[i], theirs[i]) {
@@ -96,7 +85,7 @@ func TestTableAgreesWithJinja2(t *testing.T) {
 func TestUnsupportedJinja2FeaturesAreErrors(t *testing.T) {
 	t.Parallel()
 	var templates, messages []string
-	for _, row := range readTable(t, "refused.txt") {
+	for _, row := range readTable("refused.txt") {
 		text, message, _ := strings.Cut(row, " => ")
 		templates, messages = append(templates, text), append(messages, message)
 	}

@@ -7,12 +7,11 @@ package template
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template/jinja"
 )
@@ -21,22 +20,16 @@ import (
 type Template struct {
 	source eval.Source
 	// names holds the first use of each name that the template reads.
-	names []use
+	names []jinja.Name
 	// parts is the whole of a template that has only text and {{ name }}. Any other has jinja.
 	parts []part
 	jinja *jinja.Template
 }
 
-// use is a name and its line in the template, from 1.
-type use struct {
-	name string
-	line int
-}
-
 // part is some text and then, unless it is the last, a name.
 type part struct {
 	text string
-	use
+	name jinja.Name
 }
 
 // Parse reads a template. Its error is an problem.Problem.
@@ -45,7 +38,9 @@ func Parse(source eval.Source) (*Template, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source.Text)
 	if t.parts = splitSimple(text); t.parts != nil {
 		for _, p := range t.parts[:len(t.parts)-1] {
-			t.note(p.use)
+			if !t.Uses(p.name.Text) {
+				t.names = append(t.names, p.name)
+			}
 		}
 		return t, nil
 	}
@@ -53,16 +48,11 @@ func Parse(source eval.Source) (*Template, error) {
 	if err != nil {
 		return nil, problem.Problem{Position: t.position(err.Line), Cause: err.Cause, Fix: fixFor(err, "mend the template")}
 	}
-	t.jinja = parsed
-	for _, name := range parsed.Names {
-		t.names = append(t.names, use{name.Text, name.Line})
-	}
+	t.jinja, t.names = parsed, parsed.Names
 	return t, nil
 }
 
-var simpleVariable = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{\{[ \t]*([\pL_][\pL\pN_]*)[ \t]*\}\}`)
-})
+var simpleVariable = lazy.Regexp(`\{\{[ \t]*([\pL_][\pL\pN_]*)[ \t]*\}\}`)
 
 // splitSimple returns nil for a template that needs Jinja.
 func splitSimple(text string) []part {
@@ -74,7 +64,7 @@ func splitSimple(text string) []part {
 			return nil
 		}
 		line += strings.Count(before, "\n")
-		parts, start = append(parts, part{before, use{name, line}}), match[1]
+		parts, start = append(parts, part{before, jinja.Name{Text: name, Line: line}}), match[1]
 	}
 	parts = append(parts, part{text: text[start:]})
 	for _, p := range parts {
@@ -85,18 +75,12 @@ func splitSimple(text string) []part {
 	return parts
 }
 
-func (t *Template) note(u use) {
-	if !t.Uses(u.name) {
-		t.names = append(t.names, u)
-	}
-}
-
 // Text returns the template as it was written.
 func (t *Template) Text() string { return t.source.Text }
 
 // Uses reports whether the template mentions a name.
 func (t *Template) Uses(name string) bool {
-	return slices.ContainsFunc(t.names, func(u use) bool { return u.name == name })
+	return slices.ContainsFunc(t.names, func(n jinja.Name) bool { return n.Text == name })
 }
 
 // Render fills the template from a case's fields, and from extra, whose names
@@ -115,12 +99,12 @@ func (t *Template) Render(c *eval.Case, extra map[string]any) (string, error) {
 		if p.text != "" {
 			pieces = append(pieces, p.text)
 		}
-		if p.name == "" {
+		if p.name.Text == "" {
 			break
 		}
-		value, ok := lookup(p.name, c, extra)
+		value, ok := lookup(p.name.Text, c, extra)
 		if !ok {
-			return "", t.missingProblem(p.name, c, slices.Collect(maps.Keys(extra)))
+			return "", t.missingProblem(p.name.Text, c, slices.Collect(maps.Keys(extra)))
 		}
 		pieces = append(pieces, eval.Text(value))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/testkit"
 )
 
 const tricky = "Explain {{ total }} and {# in a < b & \"c\" \r\n  "
@@ -16,14 +17,8 @@ func newCase(tb testing.TB, row string) *eval.Case {
 	decoder := json.NewDecoder(strings.NewReader(row))
 	decoder.UseNumber()
 	var fields map[string]any
-	if err := decoder.Decode(&fields); err != nil {
-		tb.Fatal(err)
-	}
-	c, err := eval.NewCase(fields, problem.Position{File: "qa.jsonl", Line: 7})
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return c
+	testkit.Check(decoder.Decode(&fields))
+	return testkit.Must(eval.NewCase(fields, problem.Position{File: "qa.jsonl", Line: 7}))
 }
 
 func sampleCase(tb testing.TB) *eval.Case {
@@ -306,7 +301,10 @@ func FuzzRender(f *testing.F) {
 
 func BenchmarkCheckAndRender(b *testing.B) {
 	c := sampleCase(b)
-	for name, text := range map[string]string{"plain": "In {{ city }}: {{ input }}", "jinja": "{% if city %}In {{ city }}: {% endif %}{{ input }}"} {
+	for name, text := range map[string]string{
+		"plain": "In {{ city }}: {{ input }}",
+		"jinja": "{% if city %}In {{ city }}: {% endif %}{{ input }}",
+	} {
 		b.Run(name, func(b *testing.B) {
 			parsed := parse(b, text)
 			for b.Loop() {

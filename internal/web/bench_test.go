@@ -30,7 +30,9 @@ func squadPages(b *testing.B, n int) (*fixture, map[string]place) {
 		answers, rows := testkit.Rows[fields](b, "qa/squad_"+system+".jsonl"), make([]fields, n)
 		for i := range rows {
 			a := answers[i*7%len(answers)]
-			rows[i] = fields{"id": fmt.Sprintf("q%06d", i), "input": a["input"], "expected": a["expected"], "output": a["output"], "tags": a["tags"]}
+			rows[i] = fields{
+				"id": fmt.Sprintf("q%06d", i), "input": a["input"], "expected": a["expected"], "output": a["output"], "tags": a["tags"],
+			}
 		}
 		runs = append(runs, f.scoreRun("metrics: [f1, exact_match]\n", rows...))
 	}
@@ -38,14 +40,19 @@ func squadPages(b *testing.B, n int) (*fixture, map[string]place) {
 	pair := pairwise.Pair{A: "old", B: "new"}
 	for i, r := range runs[1].Results {
 		verdict := pairwise.Verdict{Winner: []pairwise.Side{pairwise.A, pairwise.B}[i%2], Orders: make([]pairwise.Order, 2)}
-		pair.Cases = append(pair.Cases, pairwise.CaseVerdict{CaseID: r.CaseID, Verdict: verdict, Input: eval.Text(r.Input), OutputA: runs[0].Results[i].Text, OutputB: r.Text})
+		pair.Cases = append(pair.Cases, pairwise.CaseVerdict{
+			CaseID: r.CaseID, Verdict: verdict, Input: eval.Text(r.Input), OutputA: runs[0].Results[i].Text, OutputB: r.Text,
+		})
 	}
-	f.saveDocument(pairwise.DocumentKind, "both", pairwise.Comparison{ID: "both", Suite: "qa", Candidates: []pairwise.Candidate{{Name: "old"}, {Name: "new"}}, Pairs: []pairwise.Pair{pair}})
+	f.saveDocument(pairwise.DocumentKind, "both", pairwise.Comparison{
+		ID: "both", Suite: "qa", Candidates: []pairwise.Candidate{{Name: "old"}, {Name: "new"}}, Pairs: []pairwise.Pair{pair},
+	})
 
 	run, diff, last := runURL(runs[1].ID), diffURL(runs[0].ID, runs[1].ID), fmt.Sprintf("q%06d", n-1)
 	return f, map[string]place{
 		"history": {path: "/"}, "run": run, "last-page": run.with("page", fmt.Sprint(n/pageSize)),
-		"filter": run.with("show", stateBroken, "sort", "-f1"), "common-search": run.with("q", "what the"), "rare-search": run.with("q", last),
+		"filter":        run.with("show", stateBroken, "sort", "-f1"),
+		"common-search": run.with("q", "what the"), "rare-search": run.with("q", last),
 		"case": run.child("case").with("id", last, "at", "2"), "two-runs": diff, "two-runs-case": diff.child("case").with("id", last),
 		"label": run.child("label"), "comparison": comparisonURL("both"),
 	}

@@ -49,6 +49,14 @@ type sampleView struct {
 	OwnContext []string
 }
 
+// KnownTokens returns the answer's tokens, or 0, which a page leaves out, where they were not all counted.
+func (a sampleView) KnownTokens() int {
+	if total, _, _ := a.TokenCounts(); total != nil {
+		return *total
+	}
+	return 0
+}
+
 // scoreView is one score of an answer.
 type scoreView struct {
 	eval.Score

@@ -37,7 +37,8 @@ var (
 		stateErrored, stateCutOff, stateRefused, stateMustPass,
 	}
 	stateTones = map[string]string{
-		stateBroken: toneBad, stateFixed: toneGood, stateFlaky: toneUnsure, stateErrored: toneUnsure, stateCutOff: toneUnsure, stateRefused: toneUnsure,
+		stateBroken: toneBad, stateFixed: toneGood,
+		stateFlaky: toneUnsure, stateErrored: toneUnsure, stateCutOff: toneUnsure, stateRefused: toneUnsure,
 	}
 )
 
@@ -155,11 +156,12 @@ func (c caseData) firstSample() *eval.Result {
 func (c caseData) states() (states []string) {
 	some := func(is func(eval.Result) bool) bool { return slices.ContainsFunc(c.now.results, is) }
 	holds := map[string]bool{
-		stateErrored:       some(func(r eval.Result) bool { return r.Errored() }),
-		stateCutOff:        some(func(r eval.Result) bool { return r.CutOff }),
-		stateRefused:       some(func(r eval.Result) bool { return r.Refused }),
-		stateMustPass:      c.firstSample().MustPass,
-		stateOutputChanged: len(c.before.results) > 0 && len(c.now.results) > 0 && c.before.results[0].InWords() != c.firstSample().InWords(),
+		stateErrored:  some(func(r eval.Result) bool { return r.Errored() }),
+		stateCutOff:   some(func(r eval.Result) bool { return r.CutOff }),
+		stateRefused:  some(func(r eval.Result) bool { return r.Refused }),
+		stateMustPass: c.firstSample().MustPass,
+		stateOutputChanged: len(c.before.results) > 0 && len(c.now.results) > 0 &&
+			c.before.results[0].InWords() != c.firstSample().InWords(),
 	}
 	for _, state := range caseStates {
 		if holds[state] || state == c.state {
@@ -191,7 +193,8 @@ func (d draws) means() map[string]float64 {
 func (d draws) worstSample(definitions []eval.Definition) (worst *eval.Result, mean float64) {
 	for i := range d.results {
 		r := &d.results[i]
-		if mean += r.Goodness(definitions) / float64(len(d.results)); worst == nil || r.Goodness(definitions) < worst.Goodness(definitions) {
+		mean += r.Goodness(definitions) / float64(len(d.results))
+		if worst == nil || r.Goodness(definitions) < worst.Goodness(definitions) {
 			worst = r
 		}
 	}
@@ -204,10 +207,11 @@ func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 	worst, goodness := c.now.worstSample(run.Definitions)
 	worst = cmp.Or(worst, first)
 	r := listRow{
-		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, worst.InWords())), States: c.states(),
-		Scores: c.now.means(), Before: c.before.means(), LabelKey: eval.Fingerprint(first.CaseID, first.CaseHash, first.InWords()),
+		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, worst.InWords())),
+		States: c.states(), Scores: c.now.means(), Before: c.before.means(),
+		LabelKey: eval.Fingerprint(first.CaseID, first.CaseHash, first.InWords()),
+		Expected: snippet(strings.Join(expectedAnswers(first.Expected), " / ")),
 	}
-	r.Expected = snippet(strings.Join(expectedAnswers(first.Expected), " / "))
 	item := index.Item{
 		ID: r.ID, Row: r, Groups: slices.Clone(r.States), Keys: map[string]float64{},
 		Detail: caseDetail{resultRange{c.now.first, len(c.now.results)}, resultRange{c.before.first, len(c.before.results)}, c.change},
@@ -246,10 +250,8 @@ func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 }
 
 // columnNames lists the values that stand beside a case, and that cases can be sorted by.
-func columnNames(run *eval.Run) (names []string) {
-	for _, d := range mainMetrics(run.Definitions, len(run.Definitions)) {
-		names = append(names, d.Name)
-	}
+func columnNames(run *eval.Run) []string {
+	names := metricNames(mainMetrics(run.Definitions, len(run.Definitions)))
 	if _, timed := run.Metrics[eval.P50Latency]; timed {
 		names = append(names, latencyKey)
 	}

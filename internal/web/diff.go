@@ -120,7 +120,10 @@ func reading(change chart.Estimate, lowerIsBetter bool) badge {
 // Prompts returns the parts of the setup whose text changed.
 func (d *difference) Prompts() []*wordDiff {
 	before, after := d.Before.Setup, d.After.Setup
-	return changedTexts([][3]string{{"System prompt", before.SystemPrompt, after.SystemPrompt}, {"Prompt template", before.Prompt, after.Prompt}})
+	return changedTexts([][3]string{
+		{"System prompt", before.SystemPrompt, after.SystemPrompt},
+		{"Prompt template", before.Prompt, after.Prompt},
+	})
 }
 
 // pairCases pairs the cases of two loaded runs, with what a report found of each.

@@ -67,7 +67,8 @@ func (f *fixture) scoreRun(settings string, rows ...fields) *eval.Run {
 }
 
 func (f *fixture) saveDocument(kind, id string, body any) {
-	testkit.Check(f.Store.SaveDocument(f.Context(), store.Document{Kind: kind, ID: id, Suite: "qa", Body: testkit.Must(json.Marshal(body))}))
+	document := store.Document{Kind: kind, ID: id, Suite: "qa", Body: testkit.Must(json.Marshal(body))}
+	testkit.Check(f.Store.SaveDocument(f.Context(), document))
 }
 
 func (f *fixture) saveGateReport(baseline, run *eval.Run) *gate.Report {

@@ -18,9 +18,10 @@ func templateFuncs() template.FuncMap {
 		"value": report.Value, "signed": report.Signed, "usd": report.USD,
 		"count": report.Count, "thousands": report.Thousands, "clip": report.Clip, "text": eval.Text,
 		"ruleName": report.RuleName, "limits": report.Limits,
-		"score": formatScore, "scores": formatScores, "percent": formatPercent, "time": formatTime, "sentence": withFullStop, "attachmentDetails": attachmentDetails,
-		"blank":   func(text string) bool { return strings.TrimSpace(text) == "" },
-		"runLink": runURL, "cardsPerRow": cardsPerRow, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
+		"score": formatScore, "scores": formatScores, "percent": formatPercent, "time": formatTime, "sentence": withFullStop,
+		"attachmentDetails": attachmentDetails,
+		"blank":             func(text string) bool { return strings.TrimSpace(text) == "" },
+		"runLink":           runURL, "cardsPerRow": cardsPerRow, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
 	}
 }
 
@@ -104,7 +105,8 @@ type metricEstimate struct {
 }
 
 func summaryEstimate(s eval.Summary, name string) metricEstimate {
-	return metricEstimate{Name: name, Estimate: chart.Estimate{Value: lookup(s.Metrics, name), Low: s.Statistics[name].Low, High: s.Statistics[name].High}}
+	stat := s.Statistics[name]
+	return metricEstimate{Name: name, Estimate: chart.Estimate{Value: lookup(s.Metrics, name), Low: stat.Low, High: stat.High}}
 }
 
 // formatName returns the name that decides how the figure is formatted.
@@ -140,6 +142,13 @@ func shareAxis(figures []*metricEstimate) {
 	for _, f := range figures {
 		f.Range = axis.Range(f.Estimate)
 	}
+}
+
+func metricNames(definitions []eval.Definition) (names []string) {
+	for _, d := range definitions {
+		names = append(names, d.Name)
+	}
+	return names
 }
 
 // mainMetrics returns at most n of the main values that single samples have.

@@ -15,7 +15,8 @@ import (
 // addEvent stores one production request for the suite qa, and returns its page's address.
 func (f *fixture) addEvent() place {
 	testkit.Check(f.Store.SaveMonitor(f.Context(), store.Monitor{Suite: "qa"}, nil))
-	event := store.Event{Suite: "qa", RequestID: "r/1", Time: time.Now(), Body: []byte(`{"request_id": "r/1", "input": "Where is it?", "output": "No idea."}`)}
+	body := []byte(`{"request_id": "r/1", "input": "Where is it?", "output": "No idea."}`)
+	event := store.Event{Suite: "qa", RequestID: "r/1", Time: time.Now(), Body: body}
 	testkit.Check(f.Store.AddEvents(f.Context(), []store.Event{event}, nil))
 	return place{path: "/production/sample"}.with("suite", "qa", "id", "r/1")
 }
@@ -38,7 +39,8 @@ func TestAddingASample(t *testing.T) {
 	f.send(http.StatusForbidden, http.MethodPost, at, answer, "Sec-Fetch-Site", "cross-site")
 	f.get(f.send(http.StatusSeeOther, http.MethodPost, at, answer).Header().Get("Location")).contains("Added to")
 	f.send(http.StatusConflict, http.MethodPost, at, answer).contains("already has a case with this input")
-	if grown := string(testkit.Must(os.ReadFile(f.Suite.Dataset))); !strings.HasPrefix(grown, string(valid)) || strings.Count(grown, "In <the> post.") != 1 {
+	grown := string(testkit.Must(os.ReadFile(f.Suite.Dataset)))
+	if !strings.HasPrefix(grown, string(valid)) || strings.Count(grown, "In <the> post.") != 1 {
 		t.Errorf("the dataset is %s", grown)
 	}
 	f.send(http.StatusNotFound, http.MethodGet, at.with("id", "r2"), nil)
@@ -73,10 +75,12 @@ func TestWithoutATokenOnlyLoopbackHostsAreAnswered(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	for host, status := range map[string]int{
-		"127.0.0.1:8470": 200, "[::1]:8470": 200, "LOCALHOST": 200, "assay.example:8470": 403, "localhost.example": 403, "127.0.0.1.example": 403,
+		"127.0.0.1:8470": 200, "[::1]:8470": 200, "LOCALHOST": 200,
+		"assay.example:8470": 403, "localhost.example": 403, "127.0.0.1.example": 403,
 	} {
 		policy := f.send(status, http.MethodGet, "/", nil, "Host", host).Header().Get("Content-Security-Policy")
-		if !strings.HasPrefix(policy, "default-src 'none'") || !strings.Contains(policy, "frame-ancestors 'none'") || strings.Contains(policy, "unsafe") {
+		if !strings.HasPrefix(policy, "default-src 'none'") || !strings.Contains(policy, "frame-ancestors 'none'") ||
+			strings.Contains(policy, "unsafe") {
 			t.Errorf("the policy is %q", policy)
 		}
 	}
@@ -99,7 +103,8 @@ func TestSigningIn(t *testing.T) {
 
 	in := f.send(http.StatusSeeOther, http.MethodPost, form, right, "X-Forwarded-Proto", "https")
 	cookie := testkit.Must(http.ParseSetCookie(in.Header().Get("Set-Cookie")))
-	if in.Header().Get("Location") != "/production?window=1h" || !cookie.HttpOnly || !cookie.Secure || strings.Contains(cookie.Value, "sesame") {
+	if in.Header().Get("Location") != "/production?window=1h" || !cookie.HttpOnly || !cookie.Secure ||
+		strings.Contains(cookie.Value, "sesame") {
 		t.Errorf("signing in answered %v", in.Header())
 	}
 	_, signature, _ := strings.Cut(cookie.Value, ".")
@@ -110,7 +115,8 @@ func TestSigningIn(t *testing.T) {
 		f.send(status, http.MethodGet, "/", nil, "Cookie", sessionCookie+"="+value)
 	}
 	for _, next := range []string{"//assay.example", `/\assay.example`, "https://assay.example", "/\t/assay.example", ""} {
-		if to := f.send(http.StatusSeeOther, http.MethodPost, place{path: signInPath}.with("next", next), right).Header().Get("Location"); to != "/" {
+		signedIn := f.send(http.StatusSeeOther, http.MethodPost, place{path: signInPath}.with("next", next), right)
+		if to := signedIn.Header().Get("Location"); to != "/" {
 			t.Errorf("next=%q leads to %q", next, to)
 		}
 	}

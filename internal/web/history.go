@@ -117,8 +117,9 @@ func setupChanges(before, after *eval.Run) (names []string) {
 		old, had := before.Definition(d.Name)
 		return had && old.Fingerprint != d.Fingerprint
 	})
+	paramsChanged := len(a.Params)+len(b.Params) > 0 && eval.Text(a.Params) != eval.Text(b.Params)
 	for i, changed := range []bool{
-		before.Model != after.Model || a.Fingerprint != b.Fingerprint || (len(a.Params)+len(b.Params) > 0 && eval.Text(a.Params) != eval.Text(b.Params)),
+		before.Model != after.Model || a.Fingerprint != b.Fingerprint || paramsChanged,
 		a.SystemPrompt != b.SystemPrompt || a.Prompt != b.Prompt,
 		a.DatasetHash != b.DatasetHash,
 		redefined,

@@ -55,19 +55,20 @@ type labelPage struct {
 }
 
 // rowsFrom returns the rows of the pile from a rank on, and their positions.
-func (p *labelQueue) rowsFrom(ctx context.Context, rank, limit int) ([]listRow, []int, error) {
-	positions, _, err := p.items.Find(ctx, index.Query{Groups: []string{labelGroup(p.Name)}, Order: index.Order{Key: randomKey}, Offset: rank, Limit: limit})
+func (q *labelQueue) rowsFrom(ctx context.Context, rank, limit int) ([]listRow, []int, error) {
+	query := index.Query{Groups: []string{labelGroup(q.Name)}, Order: index.Order{Key: randomKey}, Offset: rank, Limit: limit}
+	positions, _, err := q.items.Find(ctx, query)
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err := index.Rows[listRow](ctx, p.items, positions...)
+	rows, err := index.Rows[listRow](ctx, q.items, positions...)
 	return rows, positions, err
 }
 
 // nextTask returns the first task from a rank on that is not done, with its rank. It is nil if there is none.
-func (p *labelQueue) nextTask(ctx context.Context, rank int, done map[string]*storedLabel) (*labelTask, int, error) {
+func (q *labelQueue) nextTask(ctx context.Context, rank int, done map[string]*storedLabel) (*labelTask, int, error) {
 	for limit := 1; ; limit = min(2*limit, 256) {
-		rows, positions, err := p.rowsFrom(ctx, rank, limit)
+		rows, positions, err := q.rowsFrom(ctx, rank, limit)
 		if err != nil || len(rows) == 0 {
 			return nil, rank, err
 		}
@@ -76,11 +77,11 @@ func (p *labelQueue) nextTask(ctx context.Context, rank int, done map[string]*st
 			rank += len(rows)
 			continue
 		}
-		t, err := p.read(ctx, positions[i])
+		t, err := q.read(ctx, positions[i])
 		if err != nil {
 			return nil, 0, err
 		}
-		t.Key, t.Action = rows[i].LabelKey, p.url.with("at", strconv.Itoa(rank+i)).String()
+		t.Key, t.Action = rows[i].LabelKey, q.url.with("at", strconv.Itoa(rank+i)).String()
 		return t, rank + i, nil
 	}
 }
@@ -89,57 +90,57 @@ func (p *labelQueue) nextTask(ctx context.Context, rank int, done map[string]*st
 func (s *site) handleLabelForm(open func(*http.Request) (*labelQueue, error)) pageHandler {
 	return func(r *http.Request) (*page, error) {
 		ctx, at := r.Context(), requestURL(r)
-		p, err := open(r)
+		q, err := open(r)
 		if err != nil {
 			return nil, err
 		}
-		labels, err := s.loadLabels(ctx, p.labelledMetric)
+		labels, err := s.loadLabels(ctx, q.labelledMetric)
 		if err != nil {
 			return nil, err
 		}
-		l := &labelPage{labelQueue: p, Total: p.items.Groups[labelGroup(p.Name)], Start: p.url.String()}
-		if l.Agreement, err = p.agreement(labels); err != nil {
+		l := &labelPage{labelQueue: q, Total: q.items.Groups[labelGroup(q.Name)], Start: q.url.String()}
+		if l.Agreement, err = q.agreement(labels); err != nil {
 			return nil, err
 		}
 		start, done := at.intParam("from"), labels
 		if at.query.Has("at") {
 			start, done = at.intParam("at"), nil
 		}
-		if l.Task, l.Rank, err = p.nextTask(ctx, start, done); err != nil {
+		if l.Task, l.Rank, err = q.nextTask(ctx, start, done); err != nil {
 			return nil, err
 		}
 		l.Rank++
-		l.Skip = p.url.with("from", strconv.Itoa(l.Rank)).String()
+		l.Skip = q.url.with("from", strconv.Itoa(l.Rank)).String()
 		if l.Last = done[at.query.Get("last")]; l.Last != nil {
-			l.Undo = p.url.with("at", strconv.Itoa(max(0, start-1))).String()
+			l.Undo = q.url.with("at", strconv.Itoa(max(0, start-1))).String()
 		}
-		return &page{template: "label", data: l, Title: "Labelling " + p.Name, Section: "label"}, nil
+		return &page{template: "label", data: l, Title: "Labelling " + q.Name, Section: "label"}, nil
 	}
 }
 
 // handleSaveLabel stores a label, and leads on to the next item.
 func (s *site) handleSaveLabel(open func(*http.Request) (*labelQueue, error)) pageHandler {
 	return func(r *http.Request) (*page, error) {
-		p, err := open(r)
+		q, err := open(r)
 		if err != nil {
 			return nil, err
 		}
-		t, rank, err := p.nextTask(r.Context(), requestURL(r).intParam("at"), nil)
+		t, rank, err := q.nextTask(r.Context(), requestURL(r).intParam("at"), nil)
 		label := r.PostForm.Get("label")
 		switch {
 		case err != nil:
 			return nil, err
 		case t == nil || t.Key != r.PostForm.Get("key"):
 			return nil, refusal{http.StatusConflict, "The run has changed since this output was shown, so the label was not stored."}
-		case !slices.ContainsFunc(p.Choices, func(c labelChoice) bool { return c.Value == label }):
+		case !slices.ContainsFunc(q.Choices, func(c labelChoice) bool { return c.Value == label }):
 			return nil, refusal{http.StatusBadRequest, eval.Quote(label) + " is not one of the labels on offer."}
 		}
-		t.row["label"], t.row["judged"] = label, judgeScore{t.score.Value, t.score.Reason, p.Fingerprint}
+		t.row["label"], t.row["judged"] = label, judgeScore{t.score.Value, t.score.Reason, q.Fingerprint}
 		body, err := json.Marshal(t.row)
 		if err == nil {
-			err = s.Store.SaveLabel(r.Context(), store.Label{Suite: p.Suite, Metric: p.Name, Key: t.Key, Row: body})
+			err = s.Store.SaveLabel(r.Context(), store.Label{Suite: q.Suite, Metric: q.Name, Key: t.Key, Row: body})
 		}
-		return &page{redirect: p.url.with("from", strconv.Itoa(rank+1), "last", t.Key).String()}, err
+		return &page{redirect: q.url.with("from", strconv.Itoa(rank+1), "last", t.Key).String()}, err
 	}
 }
 
@@ -165,7 +166,8 @@ func (s *site) handleLabelSources(r *http.Request) (*page, error) {
 		}
 		if i := slices.IndexFunc(runs, func(run *eval.Run) bool { return isComplete(run) && len(metricsToLabel(run)) > 0 }); i >= 0 {
 			for _, d := range metricsToLabel(runs[i]) {
-				sources = append(sources, labelSource{name, d.Name, d.Judge, runURL(runs[i].ID).child("label").with("metric", d.Name).String(), d.Trust, 0})
+				href := runURL(runs[i].ID).child("label").with("metric", d.Name).String()
+				sources = append(sources, labelSource{name, d.Name, d.Judge, href, d.Trust, 0})
 			}
 		}
 	}

@@ -37,10 +37,7 @@ func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, d := range metricsToLabel(run.Run) {
-		names = append(names, d.Name)
-	}
+	names := metricNames(metricsToLabel(run.Run))
 	name := r.URL.Query().Get("metric")
 	if name == "" && len(names) > 0 {
 		name = names[0]
@@ -52,7 +49,8 @@ func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
 	d := run.Definitions[metricIndex]
 	q := &labelQueue{
 		labelledMetric: labelledMetric{Definition: d, Suite: run.Suite, scaleEnds: [2]float64{d.Min, d.Max}, passScore: d.Max},
-		url:            runURL(run.ID).child("label").with("metric", name), Source: link{Text: "run " + run.ID, Href: runURL(run.ID).String()}, items: run.cases,
+		url:            runURL(run.ID).child("label").with("metric", name),
+		Source:         link{Text: "run " + run.ID, Href: runURL(run.ID).String()}, items: run.cases,
 	}
 	if isByType(d) {
 		q.scaleEnds = [2]float64{1, 5} // the judge's, unless the suite says otherwise
@@ -111,9 +109,10 @@ func (s *site) pairQueue(r *http.Request) (*labelQueue, error) {
 	if ownSuite := s.suiteNamed(c.Suite); ownSuite != nil && ownSuite.Pairwise.Rubric != nil {
 		rubric = ownSuite.Pairwise.Rubric.Text
 	}
+	// A comparison stores no fingerprint of its judge, so the judge's model name is used instead.
+	winRate := eval.Definition{Name: eval.WinRate, Max: 1, Judge: c.Judge, Fingerprint: c.Judge}
 	return &labelQueue{
-		// A comparison keeps no fingerprint of its judge, so the model's name stands in.
-		labelledMetric: labelledMetric{Definition: eval.Definition{Name: eval.WinRate, Max: 1, Judge: c.Judge, Fingerprint: c.Judge}, Suite: c.Suite},
+		labelledMetric: labelledMetric{Definition: winRate, Suite: c.Suite},
 		url:            comparisonURL(c.ID).child("label"), Source: link{Text: "comparison " + c.ID, Href: c.Href()}, items: c.matches,
 		Choices: []labelChoice{{"1", "first", "First"}, {"t", "tie", "Tie"}, {"2", "second", "Second"}},
 		read: func(ctx context.Context, position int) (*labelTask, error) {

@@ -51,7 +51,10 @@ type rowView struct {
 type cell struct{ Name, Before, Now string }
 
 func caseListing(at place, run *eval.Run) *listing {
-	return &listing{url: at, itemPath: "case", states: caseStates, metrics: columnNames(run), Heading: "Cases", TagName: "tag", OutputName: "Output", DefaultOrder: "Worst first"}
+	return &listing{
+		url: at, itemPath: "case", states: caseStates, metrics: columnNames(run),
+		Heading: "Cases", TagName: "tag", OutputName: "Output", DefaultOrder: "Worst first",
+	}
 }
 
 // query reads the list's state. With no sort, the worst come first.
@@ -127,7 +130,8 @@ func (l *listing) fill(rows []listRow, total, size int, groups map[string]int) {
 	l.Filters = []link{{Text: "all", Count: report.Thousands(size), Href: l.href("show", ""), Current: show == ""}}
 	for _, state := range l.states {
 		if groups[state] > 0 {
-			l.Filters = append(l.Filters, link{Text: state, Value: state, Count: report.Thousands(groups[state]), Href: l.href("show", state), Current: show == state})
+			count, href := report.Thousands(groups[state]), l.href("show", state)
+			l.Filters = append(l.Filters, link{Text: state, Value: state, Count: count, Href: href, Current: show == state})
 		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(groups)) {

@@ -20,7 +20,10 @@ const exactMatchSuite = "metrics: [exact_match]\n"
 // yesCases has a case for each output, whose right answer is "yes".
 func yesCases(outputs ...string) (rows []fields) {
 	for i, output := range outputs {
-		rows = append(rows, fields{"id": fmt.Sprint("c", i), "input": fmt.Sprint("question ", i), "expected": "yes", "output": output, "tags": []string{[]string{"even", "odd"}[i%2]}})
+		rows = append(rows, fields{
+			"id": fmt.Sprint("c", i), "input": fmt.Sprint("question ", i), "expected": "yes", "output": output,
+			"tags": []string{[]string{"even", "odd"}[i%2]},
+		})
 	}
 	return rows
 }
@@ -68,7 +71,8 @@ func TestARunsCasesAreSearchedFilteredAndSorted(t *testing.T) {
 func TestPagingThroughAListShowsEveryCase(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	to, seen := runURL(f.scoreRun(exactMatchSuite, yesCases(slices.Repeat([]string{"yes", "no", "no"}, 40)...)...).ID).String(), map[string]bool{}
+	run := f.scoreRun(exactMatchSuite, yesCases(slices.Repeat([]string{"yes", "no", "no"}, 40)...)...)
+	to, seen := runURL(run.ID).String(), map[string]bool{}
 	for _, status := range []string{"1–50 of 120", "51–100 of 120", "101–120 of 120"} {
 		p := f.get(to).contains(status)
 		for _, id := range p.findAll(`<tr><td><a class="id" href="[^"]*">([^<]*)`) {
@@ -84,7 +88,8 @@ func TestPagingThroughAListShowsEveryCase(t *testing.T) {
 func TestARunShowsItsConfusionMatrixAndAConversation(t *testing.T) {
 	t.Parallel()
 	f, rows := newFixture(t), yesCases("yes", "no", "no")
-	rows[2]["expected"], rows[2]["input"] = "no", []fields{{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Is it?"}}
+	rows[2]["expected"] = "no"
+	rows[2]["input"] = []fields{{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Is it?"}}
 	at := runURL(f.scoreRun("metrics: [classify]\n", rows...).ID)
 	f.get(at).contains("expected ↓ answered → no yes no 1 0 yes 1 1", "macro_f1 0.667", "c2 Is it?")
 	f.get(at.child("case").with("id", "c2")).contains("system Be brief. user Is it? Expected no")
@@ -190,7 +195,9 @@ func TestDataIsEscapedOnEveryPage(t *testing.T) {
 	t.Parallel()
 	const odd = "</td></script><b x=\"'>]]>\x1b\u202e|{{.}}/../?#&%"
 	f, settings := newFixture(t), `name: "<b x>"`+"\nmetrics: [classify]\n"
-	row := fields{"id": "</script><b x=\"'>/../?#&%", "input": odd, "expected": odd, "context": odd, "tags": []string{"<b x>"}, "output": odd}
+	row := fields{
+		"id": "</script><b x=\"'>/../?#&%", "input": odd, "expected": odd, "context": odd, "tags": []string{"<b x>"}, "output": odd,
+	}
 	old := f.scoreRun(settings, row)
 	row["output"] = "no " + odd
 	run := f.scoreRun(settings, row)

@@ -127,7 +127,8 @@ func (p *productionPage) xPosition(t time.Time) chart.Fraction {
 	return chart.Axis{Max: p.window.length.Seconds()}.At(t.Sub(p.since).Seconds())
 }
 
-func meanEstimate(m stats.Mean, d eval.Definition) (e chart.Estimate) {
+func meanEstimate(m stats.Mean, d eval.Definition) metricEstimate {
+	e := metricEstimate{Name: d.Name}
 	if v, ok := m.Value(); ok {
 		e.Value = &v
 	}
@@ -152,8 +153,9 @@ func (s *site) addProductionTrend(ctx context.Context, p *productionPage, d eval
 		return err
 	}
 	p.Scored = max(p.Scored, total.Mean.N()+total.Errored)
-	t := trend{Latest: metricEstimate{Name: d.Name, Estimate: meanEstimate(total.Mean, d)}, Note: "mean of " + report.Count(total.Mean.N(), "sample")}
-	if t.Text = t.Latest.Text(); total.Errored > 0 {
+	mean := meanEstimate(total.Mean, d)
+	t := trend{Latest: mean, Text: mean.Text(), Note: "mean of " + report.Count(total.Mean.N(), "sample")}
+	if total.Errored > 0 {
 		t.Note += fmt.Sprintf("; %s more errored", report.Thousands(total.Errored))
 	}
 	var points []chart.Point
@@ -161,13 +163,13 @@ func (s *site) addProductionTrend(ctx context.Context, p *productionPage, d eval
 		if i > 0 && b.Start.Sub(series[i-1].Start) > p.window.step {
 			points = append(points, chart.Point{}) // no traffic, so no line
 		}
-		f := metricEstimate{Name: d.Name, Estimate: meanEstimate(b.Mean, d)}
+		f := meanEstimate(b.Mean, d)
 		points = append(points, chart.Point{
 			X: float64(p.xPosition(b.Start.Add(p.window.step / 2))), Estimate: f.Estimate,
 			Title: fmt.Sprintf("%s: %s, %s", formatTime(b.Start), f, report.Count(b.Mean.N(), "sample")),
 		})
 	}
-	t.Plot = chart.Trend(points, s.alertLines(p.Suite, d.Name), chart.Unit{})
+	t.Plot = chart.Trend(points, s.alertLines(p.Suite, d.Name), "")
 	t.Plot.Label = fmt.Sprintf("%s over the last %s: %s", d.Name, p.window.name, t.Latest)
 	for third := range time.Duration(3) {
 		tick := p.since.Add((p.window.length * (2*third + 1) / 6).Truncate(p.window.step))
@@ -220,11 +222,13 @@ func (s *site) addWorstSamples(ctx context.Context, p *productionPage, at place)
 		}
 	}
 	p.Metric, p.MetricLinks = by.Name, choiceLinks(at, "metric", by.Name, names)
-	samples, err := production.ReadSamples(s.Store.WorstEvents(ctx, store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}, by.LowerIsBetter, maxWorstSamples))
+	filter := store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}
+	samples, err := production.ReadSamples(s.Store.WorstEvents(ctx, filter, by.LowerIsBetter, maxWorstSamples))
 	for _, sample := range samples {
 		p.Worst = append(p.Worst, sampleRow{
-			Sample: sample, InputSnippet: snippet(eval.LastTurn(sample.Input)), OutputSnippet: snippet(sample.Output), MetricScore: scoreView{sample.Score(by.Name), by.Max},
-			Href: place{path: "/production/sample"}.with("suite", p.Suite, "id", sample.RequestID).String(),
+			Sample: sample, InputSnippet: snippet(eval.LastTurn(sample.Input)), OutputSnippet: snippet(sample.Output),
+			MetricScore: scoreView{sample.Score(by.Name), by.Max},
+			Href:        place{path: "/production/sample"}.with("suite", p.Suite, "id", sample.RequestID).String(),
 		})
 	}
 	return err

@@ -41,7 +41,8 @@ func (s *site) handleComparison(r *http.Request) (*page, error) {
 	}
 	p := &comparisonPage{storedComparison: c, List: c.listing(r), CostLine: report.Bill(c.Usage, c.Savings)}
 	for _, candidate := range c.Candidates {
-		row := rankedCandidate{Candidate: candidate, RatingEstimate: metricEstimate{Estimate: chart.Estimate{Value: candidate.Rating, Low: candidate.Low, High: candidate.High}}}
+		row := rankedCandidate{Candidate: candidate}
+		row.RatingEstimate.Estimate = chart.Estimate{Value: candidate.Rating, Low: candidate.Low, High: candidate.High}
 		if _, err := s.Store.Run(r.Context(), candidate.RunID); err == nil {
 			row.Href = runURL(candidate.RunID).String()
 		}
@@ -55,7 +56,8 @@ func (s *site) handleComparison(r *http.Request) (*page, error) {
 	}
 	p.fillRanking()
 	p.plotAgainstCost(requestURL(r))
-	return &page{template: "comparison", data: p, Title: c.Suite + " · comparison " + c.ID, Section: "comparisons"}, p.List.load(r.Context(), c.matches)
+	err = p.List.load(r.Context(), c.matches)
+	return &page{template: "comparison", data: p, Title: c.Suite + " · comparison " + c.ID, Section: "comparisons"}, err
 }
 
 func (p *comparisonPage) fillRanking() {
@@ -65,11 +67,7 @@ func (p *comparisonPage) fillRanking() {
 		bars = append(bars, &p.Ranking[i].RatingEstimate)
 	}
 	shareAxis(bars)
-	var names []string
-	for _, d := range p.Definitions {
-		names = append(names, d.Name)
-	}
-	for _, name := range append(names, eval.P50Latency, eval.P95Latency, eval.P50FirstToken, eval.P95FirstToken) {
+	for _, name := range append(metricNames(p.Definitions), eval.P50Latency, eval.P95Latency, eval.P50FirstToken, eval.P95FirstToken) {
 		var estimates []metricEstimate
 		for _, c := range p.Ranking {
 			estimates = append(estimates, c.estimate(name))
@@ -88,12 +86,9 @@ func (c rankedCandidate) estimate(name string) metricEstimate {
 }
 
 func (p *comparisonPage) plotAgainstCost(at place) {
-	var names []string
+	names := metricNames(mainMetrics(p.Definitions, len(p.Definitions)))
 	if len(p.Pairs) > 0 {
-		names = append(names, eval.WinRate)
-	}
-	for _, d := range mainMetrics(p.Definitions, len(p.Definitions)) {
-		names = append(names, d.Name)
+		names = slices.Insert(names, 0, eval.WinRate)
 	}
 	if len(names) == 0 {
 		return
@@ -113,7 +108,7 @@ func (p *comparisonPage) plotAgainstCost(at place) {
 		})
 	}
 	if len(points) > 0 {
-		p.Plot = chart.Scatter(points, chart.Unit{Prefix: "$"}, chart.Unit{})
+		p.Plot = chart.Scatter(points, "$")
 		p.Plot.Label = p.Quality + " against the cost of 1,000 outputs"
 	}
 }

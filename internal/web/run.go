@@ -165,7 +165,8 @@ func (s *site) handleRun(r *http.Request) (*page, error) {
 			p.Actions = append(p.Actions, link{Text: "Compare with the baseline", Href: diffURL(v.Baseline.RunID, run.ID).String()})
 		}
 	}
-	if slices.ContainsFunc(run.Definitions, func(d eval.Definition) bool { return d.Judge != "" && run.cases.Groups[labelGroup(d.Name)] > 0 }) {
+	hasJudgedOutputs := func(d eval.Definition) bool { return d.Judge != "" && run.cases.Groups[labelGroup(d.Name)] > 0 }
+	if slices.ContainsFunc(run.Definitions, hasJudgedOutputs) {
 		p.Actions = append(p.Actions, link{Text: "Label outputs", Href: runURL(run.ID).child("label").String()})
 	}
 	return &page{template: "run", data: p, Title: run.Suite + " · run " + run.ID, Section: "history"}, p.List.load(r.Context(), run.cases)

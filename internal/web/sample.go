@@ -46,17 +46,19 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 		Text: sample.Output, ToolCalls: sample.ToolCalls, LatencyMS: sample.LatencyMS, CostUSD: sample.CostUSD,
 		Tokens: sample.Tokens, InputTokens: sample.InputTokens, OutputTokens: sample.OutputTokens,
 	}}
-	if ownSuite := s.suiteNamed(m.Suite); ownSuite == nil || !ownSuite.KeepThoughts {
+	ownSuite := s.suiteNamed(m.Suite)
+	if ownSuite == nil || !ownSuite.KeepThoughts {
 		result.SeparateThoughts()
 	}
 	p := &samplePage{
 		Sample: sample, Suite: m.Suite, Back: place{path: "/production"}.with("suite", m.Suite).String(), Added: query.Has("added"),
-		Inputs: newInputsView(sample.Input, sample.Fields["expected"], sample.Context), Output: draws{results: []eval.Result{result}}.views(m.Definitions)[0],
+		Inputs: newInputsView(sample.Input, sample.Fields["expected"], sample.Context),
+		Output: draws{results: []eval.Result{result}}.views(m.Definitions)[0],
 	}
 	if p.Inputs.attachments() != nil { // The judges saw a transcript, and the store keeps none of these.
 		p.Inputs = newInputsView(sample.CaseFields()["input"], sample.Fields["expected"], sample.Context)
 	}
-	if ownSuite := s.suiteNamed(m.Suite); ownSuite != nil {
+	if ownSuite != nil {
 		p.Dataset = ownSuite.Dataset
 	}
 	return &page{template: "sample", data: p, Title: sample.RequestID + " · " + m.Suite, Section: "production"}, p, err
@@ -97,12 +99,4 @@ func (s *site) addToDataset(sample production.Sample, expected string) error {
 		return fmt.Errorf("%s already has a case with this input", s.Suite.Dataset)
 	}
 	return err
-}
-
-// KnownTokens returns the answer's tokens, or 0, which a page leaves out, where they were not all counted.
-func (a sampleView) KnownTokens() int {
-	if total, _, _ := a.TokenCounts(); total != nil {
-		return *total
-	}
-	return 0
 }

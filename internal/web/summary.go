@@ -99,10 +99,10 @@ func newRunSummary(run *eval.Run, exactCounts scoreCounts, list *listing) *runSu
 }
 
 func newMetricCard(run *eval.Run, d eval.Definition, exactCounts []int) metricCard {
-	card := metricCard{metricEstimate: summaryEstimate(run.Summary, d.Name), Definition: d, Statistic: run.Statistics[d.Name], Binned: exactCounts == nil}
+	card := metricCard{metricEstimate: summaryEstimate(run.Summary, d.Name), Definition: d, Statistic: run.Statistics[d.Name]}
 	counts := exactCounts
-	if card.Binned {
-		counts = card.Statistic.Histogram
+	if counts == nil {
+		counts, card.Binned = card.Statistic.Histogram, true
 	}
 	if card.Value == nil {
 		return card

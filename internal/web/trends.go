@@ -30,15 +30,15 @@ func (h *historyPage) addTrends() {
 	newest := runs[len(runs)-1]
 	for _, d := range newest.Definitions {
 		if d.Main {
-			h.Trends = appendTrend(h.Trends, runs, d.Name, chart.Unit{})
+			h.Trends = appendTrend(h.Trends, runs, d.Name, "")
 		} else {
-			h.OtherTrends = appendTrend(h.OtherTrends, runs, d.Name, chart.Unit{})
+			h.OtherTrends = appendTrend(h.OtherTrends, runs, d.Name, "")
 		}
 	}
-	h.Trends = appendTrend(h.Trends, runs, eval.P95Latency, chart.Unit{})
-	h.Trends = appendTrend(h.Trends, runs, eval.P95FirstToken, chart.Unit{})
+	h.Trends = appendTrend(h.Trends, runs, eval.P95Latency, "")
+	h.Trends = appendTrend(h.Trends, runs, eval.P95FirstToken, "")
 	if slices.ContainsFunc(runs, func(p historyRun) bool { return p.EstimatedCostUSD != nil && *p.EstimatedCostUSD > 0 }) {
-		h.Trends = appendTrend(h.Trends, runs, costName, chart.Unit{Prefix: "$"})
+		h.Trends = appendTrend(h.Trends, runs, costName, "$")
 	}
 }
 
@@ -55,13 +55,16 @@ func (p historyRun) estimate(name string) (metricEstimate, string) {
 }
 
 // appendTrend appends a value's trend, unless no run has the value.
-func appendTrend(trends []trend, runs []historyRun, name string, unit chart.Unit) []trend {
+func appendTrend(trends []trend, runs []historyRun, name, axisPrefix string) []trend {
 	var points []chart.Point
 	var markers []chart.Marker
 	var t trend
 	for i, run := range runs {
 		t.Latest, t.Text = run.estimate(name)
-		p := chart.Point{X: (float64(i) + 0.5) / float64(len(runs)), Estimate: t.Latest.Estimate, Link: runURL(run.ID).String(), Title: formatTime(run.StartedAt) + ": " + t.Text}
+		p := chart.Point{
+			X: (float64(i) + 0.5) / float64(len(runs)), Estimate: t.Latest.Estimate,
+			Link: runURL(run.ID).String(), Title: formatTime(run.StartedAt) + ": " + t.Text,
+		}
 		if run.Verdict != nil && !run.Verdict.Passed {
 			p.Kind = "failed"
 		} else if run.Baseline {
@@ -71,7 +74,7 @@ func appendTrend(trends []trend, runs []historyRun, name string, unit chart.Unit
 			markers = addChangeMarker(markers, chart.Fraction(i)/chart.Fraction(len(runs)), run.Changed)
 		}
 	}
-	if t.Plot = chart.Trend(points, baselineLine(runs, name), unit); len(t.Plot.Dots) == 0 {
+	if t.Plot = chart.Trend(points, baselineLine(runs, name), axisPrefix); len(t.Plot.Dots) == 0 {
 		return trends
 	}
 	t.Plot.Label = fmt.Sprintf("%s over %s, now %s", name, report.Count(len(runs), "run"), t.Text)
@@ -101,11 +104,12 @@ func addChangeMarker(markers []chart.Marker, at chart.Fraction, changed []string
 
 // baselineLine is the newest baseline's value. One that was recorded elsewhere is known only from a gate's report.
 func baselineLine(runs []historyRun, name string) []chart.ReferenceLine {
+	plotted := func(id string) bool { return slices.ContainsFunc(runs, func(p historyRun) bool { return p.ID == id }) }
 	for _, run := range slices.Backward(runs) {
 		var value *float64
 		if run.Baseline {
 			value = lookup(run.Metrics, name)
-		} else if v := run.Verdict; v != nil && v.Baseline != nil && !slices.ContainsFunc(runs, func(p historyRun) bool { return p.ID == v.Baseline.RunID }) {
+		} else if v := run.Verdict; v != nil && v.Baseline != nil && !plotted(v.Baseline.RunID) {
 			if i := slices.IndexFunc(v.Rules, func(o gate.Outcome) bool { return o.Metric == name && o.Tag == "" }); i >= 0 {
 				value = v.Rules[i].BaselineValue
 			}

@@ -121,7 +121,8 @@ func (v *verdict) Outcomes() (rows []outcome) {
 		if o.Rule.MaxDrop != nil {
 			limit = new(-*o.Rule.MaxDrop)
 		}
-		rows = append(rows, outcome{o, badge{string(o.Verdict), tones[o.Verdict]}, chart.Change(chart.Estimate{Value: o.Delta, Low: o.Low, High: o.High}, limit)})
+		change := chart.Change(chart.Estimate{Value: o.Delta, Low: o.Low, High: o.High}, limit)
+		rows = append(rows, outcome{o, badge{string(o.Verdict), tones[o.Verdict]}, change})
 	}
 	return rows
 }

@@ -102,7 +102,8 @@ func (s *site) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		s.Log.Error("cannot show a page", "path", r.URL.Path, "cause", err)
 		failure = refusal{http.StatusInternalServerError, err.Error()}
 	}
-	s.write(w, &page{template: "error", status: failure.status, Title: http.StatusText(failure.status), Served: true, data: []string{http.StatusText(failure.status), failure.reason}})
+	title := http.StatusText(failure.status)
+	s.write(w, &page{template: "error", status: failure.status, Title: title, Served: true, data: []string{title, failure.reason}})
 }
 
 func (s *site) write(w http.ResponseWriter, p *page) {

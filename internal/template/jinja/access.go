@@ -77,8 +77,8 @@ func (r *renderer) method(of any, name string) (any, bool) {
 	if m == nil {
 		return nil, false
 	}
-	if _, escaped := of.(markup); escaped {
-		panic(&Error{Cause: "a text that is escaped or marked safe has no methods here", Fix: "call the method first", failsForAnyValue: true})
+	if is[markup](of) {
+		panic(staticError("a text that is escaped or marked safe has no methods here", "call the method first"))
 	}
 	return function(func(args arguments) any { return r.apply(m, of, args) }), true
 }
@@ -121,7 +121,7 @@ func (r *renderer) item(of, key any) any {
 
 // keepMarkup returns a text as markup if the original is.
 func keepMarkup(original any, text string) any {
-	if _, ok := original.(markup); ok {
+	if is[markup](original) {
 		return markup(text)
 	}
 	return text

@@ -90,7 +90,7 @@ func defaultValue(text string) any {
 }
 
 func badCall(format string, args ...any) *Error {
-	return &Error{Cause: fmt.Sprintf(format, args...), Fix: "mend the arguments", failsForAnyValue: true}
+	return staticError(fmt.Sprintf(format, args...), "mend the arguments")
 }
 
 // bind matches arguments to parameters.
@@ -123,7 +123,7 @@ func (b *builtin) bind(args arguments) (values []any, rest arguments) {
 }
 
 func (b *builtin) argumentError(how string) *Error {
-	return &Error{Cause: b.name + " " + how, Fix: fmt.Sprintf("its arguments are (%s)", strings.Join(b.params, ", ")), failsForAnyValue: true}
+	return staticError(b.name+" "+how, "its arguments are ("+strings.Join(b.params, ", ")+")")
 }
 
 func (r *renderer) apply(b *builtin, in any, args arguments) any {
@@ -143,17 +143,19 @@ func (r *renderer) apply(b *builtin, in any, args arguments) any {
 type library struct {
 	filters, tests, globals                                       builtinTable
 	texts, lists, tuples, dicts, integers, floats, loops, cyclers builtinTable
+	// methodNames lists the methods of every type, sorted.
+	methodNames []string
 }
 
 var (
 	loadLibrary   sync.Once
-	loadedLibrary library
+	loadedLibrary *library
 )
 
 // builtins makes its tables when a template first needs them, to keep the program's start short.
 func builtins() *library {
 	loadLibrary.Do(func() {
-		loadedLibrary = library{
+		l := library{
 			filters:  newTable(textFilters(), listFilters(), numberFilters(), dataFilters(), htmlFilters()),
 			tests:    newTable(tests()),
 			globals:  newTable(globals()),
@@ -166,8 +168,14 @@ func builtins() *library {
 			loops:    newTable(loopMethods()),
 			cyclers:  newTable(cyclerMethods()),
 		}
+		for _, t := range []builtinTable{l.texts, l.lists, l.dicts, l.integers, l.floats, l.loops, l.cyclers} {
+			l.methodNames = slices.AppendSeq(l.methodNames, maps.Keys(t))
+		}
+		slices.Sort(l.methodNames)
+		l.methodNames = slices.Compact(l.methodNames)
+		loadedLibrary = &l
 	})
-	return &loadedLibrary
+	return loadedLibrary
 }
 
 func unknownName(kind, name string, choices []string) *Error {
@@ -178,22 +186,20 @@ func (l *library) filter(name string) *builtin {
 	if name == "random" {
 		panic(notRepeatable(name))
 	}
-	if l.filters[name] == nil {
-		panic(unknownName("filter", name, slices.Sorted(maps.Keys(l.filters))))
-	}
-	return l.filters[name]
+	return l.filters.find("filter", name)
 }
 
 func notRepeatable(name string) *Error {
-	cause := name + " is not available, since a case must give the same text in every run"
-	return &Error{Cause: cause, Fix: "put the choice in the dataset", failsForAnyValue: true}
+	return staticError(name+" is not available, since a case must give the same text in every run", "put the choice in the dataset")
 }
 
-func (l *library) test(name string) *builtin {
-	if l.tests[name] == nil {
-		panic(unknownName("test", name, slices.Sorted(maps.Keys(l.tests))))
+func (l *library) test(name string) *builtin { return l.tests.find("test", name) }
+
+func (t builtinTable) find(kind, name string) *builtin {
+	if t[name] == nil {
+		panic(unknownName(kind, name, slices.Sorted(maps.Keys(t))))
 	}
-	return l.tests[name]
+	return t[name]
 }
 
 func (l *library) methodsOf(v any) builtinTable {
@@ -221,20 +227,4 @@ func (l *library) methodsOf(v any) builtinTable {
 		return l.floats
 	}
 	return nil
-}
-
-func (l *library) methodTables() []builtinTable {
-	return []builtinTable{l.texts, l.lists, l.dicts, l.integers, l.floats, l.loops, l.cyclers}
-}
-
-func (l *library) hasMethod(name string) bool {
-	return slices.ContainsFunc(l.methodTables(), func(t builtinTable) bool { return t[name] != nil })
-}
-
-func (l *library) methodNames() (names []string) {
-	for _, t := range l.methodTables() {
-		names = slices.AppendSeq(names, maps.Keys(t))
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

@@ -154,10 +154,8 @@ func (r *renderer) computeCall(n callExpr, at checkpoint) any {
 	}
 	f, ok := callee.(function)
 	if u, missing := callee.(*undefined); missing && u.err.Missing != "" {
-		panic(&Error{
-			Cause: "there is no function " + quote(u.err.Missing), failsForAnyValue: true,
-			Fix: "Python's functions are not available; use a filter such as | length, loop.index in a loop, or a macro",
-		})
+		const fix = "Python's functions are not available; use a filter such as | length, loop.index in a loop, or a macro"
+		panic(staticError("there is no function "+quote(u.err.Missing), fix))
 	}
 	if !ok {
 		panic(wrongType("%s cannot be called", callee))

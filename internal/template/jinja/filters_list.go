@@ -32,7 +32,7 @@ func listFilters() builtinFuncs {
 		},
 		"sum(attribute=none, start=0)": func(c call) any {
 			total, pick := c.args[1], c.getter(c.args[0], nil)
-			if _, ok := asText(total); ok {
+			if isText(total) {
 				panic(badCall("sum cannot start from a text; join puts texts together"))
 			}
 			for _, item := range c.items(c.in) {
@@ -91,7 +91,7 @@ func (r *renderer) getter(path, fallback any) func(any) any {
 	var keys []any
 	if text, ok := asText(path); ok {
 		for key := range strings.SplitSeq(text, ".") {
-			if index, ok := parseInteger(key, 10); ok && strings.Trim(key, "0123456789") == "" {
+			if index, ok := parseInteger(key, 10); ok && isDigits(key) {
 				keys = append(keys, index)
 			} else {
 				keys = append(keys, key)

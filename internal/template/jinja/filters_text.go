@@ -8,8 +8,7 @@ import (
 // refuseMarkup guards a filter that Jinja runs differently on a text that is escaped or marked safe.
 func (c call) refuseMarkup(filter string) {
 	if is[markup](c.in) {
-		cause := filter + " does not take a text that is escaped or marked safe"
-		panic(&Error{Cause: cause, Fix: "use " + filter + " first", failsForAnyValue: true})
+		panic(staticError(filter+" does not take a text that is escaped or marked safe", "use "+filter+" first"))
 	}
 }
 

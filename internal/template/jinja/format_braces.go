@@ -2,6 +2,7 @@ package jinja
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/assay/assay/internal/lazy"
@@ -43,7 +44,7 @@ func (f *formatter) expand(text string) string {
 		}
 		field := bracesField().FindStringSubmatch(text)
 		if field == nil {
-			panic(&Error{Cause: errorf("the format has a stray brace at %.20q", text).Cause, Fix: "write {{ or }} for a brace"})
+			panic(&Error{Cause: fmt.Sprintf("the format has a stray brace at %.20q", text), Fix: "write {{ or }} for a brace"})
 		}
 		value := f.followPath(f.argument(field[1]), field[2])
 		if field[3] != "" {

@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -40,7 +41,7 @@ func (r *renderer) formatPercent(format string, values any) string {
 		}
 		field := percentField().FindStringSubmatch(after)
 		if !strings.ContainsAny(field[5], "sradiuoxXeEfFgGc") {
-			panic(&Error{Cause: errorf("%.20q is not a format", "%"+field[0]).Cause, Fix: "write %% for a percent sign"})
+			panic(&Error{Cause: fmt.Sprintf("%.20q is not a format", "%"+field[0]), Fix: "write %% for a percent sign"})
 		}
 		if key := field[1]; key != "" {
 			value, ok := r.get(needDict(values), key[1:len(key)-1])

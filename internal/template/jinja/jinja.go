@@ -55,6 +55,11 @@ func fail(format string, args ...any) { panic(errorf(format, args...)) }
 
 func errorf(format string, args ...any) *Error { return &Error{Cause: fmt.Sprintf(format, args...)} }
 
+// staticError returns an error that other values of the same types would cause too.
+func staticError(cause, fix string) *Error {
+	return &Error{Cause: cause, Fix: fix, failsForAnyValue: true}
+}
+
 // catch runs f and returns its fault. A fault with no line gets the one that line holds by then.
 func catch(line *int, f func()) (err *Error) {
 	defer func() {

@@ -30,6 +30,7 @@ type token struct {
 }
 
 var (
+	tagStart       = lazy.Regexp(`\{[{%#]`)
 	rawStart       = lazy.Regexp(`^\s*raw\s*(-?)%\}`)
 	rawEnd         = lazy.Regexp(`\{%([-+]?)\s*endraw\s*([-+]?)%\}`)
 	floatLiteral   = lazy.Regexp(`^(?i)\d+(_\d+)*((\.\d+(_\d+)*)?e[-+]?\d+(_\d+)*|\.\d+(_\d+)*)`)
@@ -48,12 +49,12 @@ type lexer struct {
 func lex(text string) []token {
 	l := &lexer{rest: text, line: 1}
 	for {
-		start := nextTag(l.rest)
-		if start < 0 {
+		next := tagStart().FindStringIndex(l.rest)
+		if next == nil {
 			l.text(len(l.rest), false)
 			return append(l.tokens, token{endToken, "", l.line})
 		}
-		l.text(start, strings.HasPrefix(l.rest[start+2:], "-"))
+		l.text(next[0], strings.HasPrefix(l.rest[next[1]:], "-"))
 		opening := l.take(2)
 		if strings.HasPrefix(l.rest, "-") || strings.HasPrefix(l.rest, "+") {
 			l.take(1)
@@ -69,15 +70,6 @@ func lex(text string) []token {
 			l.tag(tagToken, "{%", "%}")
 		}
 	}
-}
-
-func nextTag(text string) int {
-	for i := 0; i+1 < len(text); i++ {
-		if text[i] == '{' && strings.IndexByte("{%#", text[i+1]) >= 0 {
-			return i
-		}
-	}
-	return -1
 }
 
 func (l *lexer) take(n int) string {
@@ -160,7 +152,7 @@ func (l *lexer) scanToken() {
 	switch {
 	case first >= '0' && first <= '9':
 		number := floatLiteral().FindString(l.rest)
-		if last := l.tokens[len(l.tokens)-1]; number == "" || last.kind == symbolToken && last.text == "." { // rows.0.1
+		if last := l.tokens[len(l.tokens)-1]; number == "" || last.is(".") { // rows.0.1
 			number = integerLiteral().FindString(l.rest)
 		}
 		l.emit(numberToken, len(number))

@@ -1,5 +1,7 @@
 package jinja
 
+import "fmt"
+
 const (
 	// One rendering may take this many turns of a loop, or calls of a macro.
 	maxIterations = 100_000
@@ -25,7 +27,7 @@ type budget struct {
 
 func (b *budget) exhaust(format string, args ...any) {
 	b.exhausted = true
-	panic(&Error{Cause: errorf(format, args...).Cause, Fix: "make the template do less, or move the work into the dataset", failsForAnyValue: true})
+	panic(staticError(fmt.Sprintf(format, args...), "make the template do less, or move the work into the dataset"))
 }
 
 func (b *budget) countIterations(cost int) {

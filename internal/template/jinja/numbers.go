@@ -26,21 +26,9 @@ func asNumber(v any) any {
 
 func isNumber(v any) bool { return isInteger(v) || isFloat(v) }
 
-func isInteger(v any) bool {
-	switch v.(type) {
-	case bool, int, *big.Int:
-		return true
-	}
-	return false
-}
+func isInteger(v any) bool { return is[int](v) || is[bool](v) || is[*big.Int](v) }
 
-func isFloat(v any) bool {
-	switch v.(type) {
-	case float64, dataFloat:
-		return true
-	}
-	return false
-}
+func isFloat(v any) bool { return is[float64](v) || is[dataFloat](v) }
 
 func needInt(v any) int {
 	i, ok := asNumber(v).(int)

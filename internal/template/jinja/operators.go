@@ -15,7 +15,7 @@ func (r *renderer) unary(op string, v any) any {
 	case !isNumber(v):
 		panic(wrongType("%s cannot take the sign "+op, v))
 	case op == "+":
-		if _, ok := v.(dataFloat); ok {
+		if is[dataFloat](v) {
 			return v
 		}
 		return asNumber(v)
@@ -33,7 +33,7 @@ func (r *renderer) binary(op string, a, b any) any {
 	if isNumber(a) && isNumber(b) {
 		return r.arithmetic(op, asNumber(a), asNumber(b))
 	}
-	if _, ok := asNumber(a).(int); ok && op == "*" {
+	if is[int](asNumber(a)) && op == "*" {
 		a, b = b, a
 	}
 	text, isText := asText(a)
@@ -144,7 +144,7 @@ func (r *renderer) equal(a, b any) bool {
 		}
 		return true
 	case function:
-		panic(&Error{Cause: "a function or a method cannot be compared", Fix: "add () to call it", failsForAnyValue: true})
+		panic(staticError("a function or a method cannot be compared", "add () to call it"))
 	}
 	return a == b
 }

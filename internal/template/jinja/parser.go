@@ -26,9 +26,9 @@ func (p *parser) template(text string) block {
 	p.tokens, p.assigned, p.keys = lex(text), map[string]bool{}, map[string]bool{}
 	body, _ := p.block(token{}, nil)
 	for _, name := range p.methods {
-		if !p.keys[name.text] && !builtins().hasMethod(name.text) {
+		if known := builtins().methodNames; !p.keys[name.text] && !slices.Contains(known, name.text) {
 			p.line = name.line
-			panic(unknownName("method", name.text, builtins().methodNames()))
+			panic(unknownName("method", name.text, known))
 		}
 	}
 	return body
@@ -195,26 +195,18 @@ func (p *parser) markOptionalSince(use int) {
 	}
 }
 
+// ifTag reads an elif as an if inside the else branch.
 func (p *parser) ifTag(tag token) ifStatement {
-	var branches []statement
-	var otherwise []statement
-	for end := "elif"; end == "elif"; {
-		line, condition := p.line, p.condition(func() *expr { return p.tuple(p.or) })
-		var then []statement
-		p.frame.branches++
-		if then, end = p.statements(tag, "elif", "else", "endif"); end == "else" {
-			otherwise, _ = p.statements(tag, "endif")
-		}
-		p.frame.branches--
-		branches = append(branches, statement{line, ifStatement{condition: condition, then: then}})
+	s, end := ifStatement{condition: p.condition(func() *expr { return p.tuple(p.or) })}, ""
+	p.frame.branches++
+	if s.then, end = p.statements(tag, "elif", "else", "endif"); end == "else" {
+		s.otherwise, _ = p.statements(tag, "endif")
 	}
-	var first ifStatement
-	for _, branch := range slices.Backward(branches) {
-		first = branch.node.(ifStatement)
-		first.otherwise = otherwise
-		otherwise = []statement{{branch.line, first}}
+	p.frame.branches--
+	if line := p.line; end == "elif" {
+		s.otherwise = []statement{{line, p.ifTag(tag)}}
 	}
-	return first
+	return s
 }
 
 func (p *parser) forTag(tag token) *forStatement {

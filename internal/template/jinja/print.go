@@ -84,16 +84,6 @@ func (r *renderer) repr(v any) string {
 func (w *writer) python(v any) {
 	w.enter()
 	defer w.leave()
-	each := func(opening string, n int, closing string, item func(int)) {
-		w.write(opening)
-		for i := range n {
-			if i > 0 {
-				w.write(", ")
-			}
-			item(i)
-		}
-		w.write(closing)
-	}
 	switch v := v.(type) {
 	case nil, null:
 		w.write("None")
@@ -119,19 +109,19 @@ func (w *writer) python(v any) {
 		case v.isTuple():
 			opening, closing = "(", ")"
 		}
-		each(opening, len(v.items), closing, func(i int) { w.python(v.items[i]) })
+		w.writeEntries(opening, ", ", closing, len(v.items), func(i int) { w.python(v.items[i]) })
 	case *dict:
 		pairs := v.pairs()
 		if w.sortKeys {
 			pairs = w.sorted(pairs, func(pair any) any { return pair.(*list).items[0] }, false)
 		}
-		each("{", len(pairs), "}", func(i int) {
+		w.writeEntries("{", ", ", "}", len(pairs), func(i int) {
 			w.python(pairs[i].(*list).items[0])
 			w.write(": ")
 			w.python(pairs[i].(*list).items[1])
 		})
 	case function:
-		panic(&Error{Cause: "a function or a method cannot be printed", Fix: "add () to call it", failsForAnyValue: true})
+		panic(staticError("a function or a method cannot be printed", "add () to call it"))
 	default:
 		panic(wrongType("%s cannot be made into text", v))
 	}
@@ -140,7 +130,7 @@ func (w *writer) python(v any) {
 // floatText is Python's repr of a float.
 func floatText(f float64) string {
 	switch magnitude := math.Abs(f); {
-	case math.IsNaN(f) || math.IsInf(f, 0):
+	case !isFinite(f):
 		return strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(f, 'g', -1, 64), "+"))
 	case magnitude >= 1e16 || magnitude < 1e-4 && f != 0:
 		return strconv.FormatFloat(f, 'e', -1, 64)
@@ -204,12 +194,12 @@ func (w *writer) jsonValue(v any) {
 		_ = encoder.Encode(v) // any text can be encoded
 		w.write(strings.TrimSuffix(text.String(), "\n"))
 	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
+		if !isFinite(v) {
 			fail("JSON has no number %s", floatText(v))
 		}
 		w.python(v)
 	case *list:
-		w.jsonEntries("[", len(v.items), "]", func(i int) { w.jsonValue(v.items[i]) })
+		w.writeEntries("[", ",", "]", len(v.items), func(i int) { w.jsonValue(v.items[i]) })
 	case namespace:
 		w.jsonValue(v.dict)
 	case *dict:
@@ -222,7 +212,7 @@ func (w *writer) jsonValue(v any) {
 			values[name] = v.values[i]
 		}
 		names := slices.Sorted(maps.Keys(values))
-		w.jsonEntries("{", len(names), "}", func(i int) {
+		w.writeEntries("{", ",", "}", len(names), func(i int) {
 			w.jsonValue(names[i])
 			if w.write(":"); w.indent != nil {
 				w.write(" ")
@@ -234,7 +224,8 @@ func (w *writer) jsonValue(v any) {
 	}
 }
 
-func (w *writer) jsonEntries(opening string, n int, closing string, entry func(int)) {
+// writeEntries writes n entries between brackets, each on its own line if the writer indents.
+func (w *writer) writeEntries(opening, separator, closing string, n int, entry func(int)) {
 	lineBreak := func() {
 		if w.indent != nil && n > 0 {
 			w.write("\n" + w.repeat(*w.indent, w.level))
@@ -244,7 +235,7 @@ func (w *writer) jsonEntries(opening string, n int, closing string, entry func(i
 	w.level++
 	for i := range n {
 		if i > 0 {
-			w.write(",")
+			w.write(separator)
 		}
 		lineBreak()
 		entry(i)

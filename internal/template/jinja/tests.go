@@ -48,11 +48,6 @@ func (c call) inputName() string {
 	return name
 }
 
-func is[T any](v any) bool {
-	_, ok := v.(T)
-	return ok
-}
-
 func isSequence(v any) bool {
 	if l, ok := v.(*list); ok {
 		return l.kind < viewKind
@@ -77,5 +72,5 @@ func sameAs(c call) any {
 	case is[*dict](a) || is[*list](a) && !a.(*list).isTuple():
 		return a == b
 	}
-	panic(&Error{Cause: "sameas has no sure answer for " + kindOf(a), Fix: "use ==", failsForAnyValue: true})
+	panic(staticError("sameas has no sure answer for "+kindOf(a), "use =="))
 }

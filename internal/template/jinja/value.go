@@ -138,19 +138,19 @@ func fromJSON(text string) any {
 	return fromData(value)
 }
 
-func isNone(v any) bool { return v == nil || v == (null{}) }
-
-func isUndefined(v any) bool {
-	_, ok := v.(*undefined)
+// is reports whether v has the Go type T.
+func is[T any](v any) bool {
+	_, ok := v.(T)
 	return ok
 }
+
+func isNone(v any) bool { return v == nil || v == (null{}) }
+
+func isUndefined(v any) bool { return is[*undefined](v) }
 
 func isAbsent(v any) bool { return isUndefined(v) || v == (null{}) }
 
-func isText(v any) bool {
-	_, ok := asText(v)
-	return ok
-}
+func isText(v any) bool { return is[string](v) || is[dataText](v) || is[markup](v) }
 
 func asText(v any) (string, bool) {
 	switch v := v.(type) {

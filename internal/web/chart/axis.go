@@ -58,19 +58,16 @@ type Tick struct {
 }
 
 // Ticks names each step, with as many decimals as a step needs, between a prefix and a suffix.
-func (a Axis) Ticks(unit Unit) (ticks []Tick) {
+func (a Axis) Ticks(prefix string) (ticks []Tick) {
 	decimals := max(0, int(-math.Floor(math.Log10(a.Step)+1e-9)))
-	if unit.Prefix == "$" && decimals == 1 {
+	if prefix == "$" && decimals == 1 {
 		decimals = 2
 	}
 	for n := math.Round(a.Min / a.Step); n <= math.Round(a.Max/a.Step); n++ {
-		ticks = append(ticks, Tick{a.At(n * a.Step), unit.Prefix + strconv.FormatFloat(n*a.Step+0, 'f', decimals, 64) + unit.Suffix})
+		ticks = append(ticks, Tick{a.At(n * a.Step), prefix + strconv.FormatFloat(n*a.Step+0, 'f', decimals, 64)})
 	}
 	return ticks
 }
-
-// Unit is what stands around a number.
-type Unit struct{ Prefix, Suffix string }
 
 // Estimate is a value with its interval. Any of the three may be undefined.
 type Estimate struct{ Value, Low, High *float64 }

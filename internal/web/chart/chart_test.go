@@ -16,7 +16,7 @@ func TestAnAxisEndsOnRoundNumbers(t *testing.T) {
 		"0.0 0.5 1.0":         {0},
 	} {
 		var got []string
-		for _, tick := range FitAxis(values...).Ticks(Unit{}) {
+		for _, tick := range FitAxis(values...).Ticks("") {
 			got = append(got, tick.Text)
 		}
 		if strings.Join(got, " ") != want {
@@ -30,7 +30,7 @@ func TestAMissingValueBreaksTheLineAndIsNeverZero(t *testing.T) {
 	at := func(x, value float64) Point {
 		return Point{X: x, Estimate: Estimate{&value, new(value - 1), new(value + 1)}}
 	}
-	plot := Trend([]Point{at(0, 1), at(0.25, 3), {X: 0.5}, at(1, 2)}, nil, Unit{})
+	plot := Trend([]Point{at(0, 1), at(0.25, 3), {X: 0.5}, at(1, 2)}, nil, "")
 	if plot.Line != "M0 75L25 25" || plot.Band != "M0 50L25 0L25 50L0 100Z" {
 		t.Errorf("the line is %q and the band %q", plot.Line, plot.Band)
 	}
@@ -50,7 +50,7 @@ func TestAChangeIsPlacedRelativeToZeroAndItsLimit(t *testing.T) {
 func TestScatterNamesDoNotOverlap(t *testing.T) {
 	t.Parallel()
 	one := Point{X: 1, Estimate: Estimate{Value: new(0.5)}}
-	dots := Scatter([]Point{one, one, {X: 9, Estimate: one.Estimate}}, Unit{}, Unit{}).Dots
+	dots := Scatter([]Point{one, one, {X: 9, Estimate: one.Estimate}}, "").Dots
 	if dots[0].NameOffset != 0 || dots[1].NameOffset != 1 || dots[2].NameOffset != 0 {
 		t.Errorf("the dots are %+v", dots)
 	}

@@ -48,7 +48,7 @@ type Dot struct {
 	NameOffset int
 }
 
-func newPlot(points []Point, lines []ReferenceLine, unit Unit, xPosition func(float64) Fraction) *Plot {
+func newPlot(points []Point, lines []ReferenceLine, yPrefix string, xPosition func(float64) Fraction) *Plot {
 	var values []float64
 	for _, p := range points {
 		values = append(values, p.Defined()...)
@@ -57,7 +57,7 @@ func newPlot(points []Point, lines []ReferenceLine, unit Unit, xPosition func(fl
 		values = append(values, l.Value)
 	}
 	axis := FitAxis(values...)
-	plot := &Plot{YTicks: axis.Ticks(unit)}
+	plot := &Plot{YTicks: axis.Ticks(yPrefix)}
 	for i, tick := range plot.YTicks {
 		plot.YTicks[i].At = 1 - tick.At
 	}
@@ -66,15 +66,16 @@ func newPlot(points []Point, lines []ReferenceLine, unit Unit, xPosition func(fl
 	}
 	for _, p := range points {
 		if r := axis.Range(p.Estimate); r != nil {
-			plot.Dots = append(plot.Dots, Dot{Point: p, At: xPosition(p.X), Y: 1 - r.Value, Top: 1 - r.High, Bottom: 1 - r.Low, Whisker: true})
+			dot := Dot{Point: p, At: xPosition(p.X), Y: 1 - r.Value, Top: 1 - r.High, Bottom: 1 - r.Low, Whisker: true}
+			plot.Dots = append(plot.Dots, dot)
 		}
 	}
 	return plot
 }
 
 // Trend joins points with a line, and their intervals with a band. A point with no value breaks both.
-func Trend(points []Point, lines []ReferenceLine, unit Unit) *Plot {
-	plot := newPlot(points, lines, unit, func(x float64) Fraction { return Fraction(x) })
+func Trend(points []Point, lines []ReferenceLine, yPrefix string) *Plot {
+	plot := newPlot(points, lines, yPrefix, func(x float64) Fraction { return Fraction(x) })
 	rest, length := plot.Dots, 0
 	for _, p := range slices.Concat(points, []Point{{}}) {
 		if p.Value != nil {
@@ -102,14 +103,14 @@ func (p *Plot) connect(dots []Dot) {
 }
 
 // Scatter plots named points against an X axis that starts at zero.
-func Scatter(points []Point, x, y Unit) *Plot {
+func Scatter(points []Point, xPrefix string) *Plot {
 	xs := []float64{0}
 	for _, p := range points {
 		xs = append(xs, 1.05*p.X)
 	}
 	axis := FitAxis(xs...)
-	plot := newPlot(points, nil, y, axis.At)
-	plot.XTicks = axis.Ticks(x)
+	plot := newPlot(points, nil, "", axis.At)
+	plot.XTicks = axis.Ticks(xPrefix)
 	// About a line of text, and the width of a name.
 	const line, name = 0.06, 0.3
 	slices.SortStableFunc(plot.Dots, func(a, b Dot) int { return cmp.Compare(a.Y, b.Y) })

@@ -42,7 +42,10 @@ type postings struct {
 }
 
 func newBuilder() *Builder {
-	return &Builder{header: header{Groups: map[string]int{}}, parts: map[string][]byte{}, postings: map[string]*postings{}, keys: map[string][]sortKey{}}
+	return &Builder{
+		header: header{Groups: map[string]int{}},
+		parts:  map[string][]byte{}, postings: map[string]*postings{}, keys: map[string][]sortKey{},
+	}
 }
 
 // Add puts an item at the next position, counted from 0.

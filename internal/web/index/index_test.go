@@ -12,25 +12,24 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testkit"
 )
 
 func newCache(t *testing.T) *Cache {
-	st, err := store.Open(t.Context(), filepath.Join(t.TempDir(), "assay.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	st := testkit.Must(store.Open(t.Context(), filepath.Join(t.TempDir(), "assay.db")))
 	t.Cleanup(func() { st.Close() })
 	return &Cache{Store: st}
 }
 
 // open indexes items under a stamp, which it also keeps as what the index is about.
 func open(t *testing.T, cache *Cache, version string, items []Item) *Index {
-	x, meta, err := Open(t.Context(), cache, Source[string]{Version: version, Build: func(_ context.Context, b *Builder) (_ string, err error) {
+	build := func(_ context.Context, b *Builder) (_ string, err error) {
 		for _, item := range items {
 			err = cmp.Or(err, b.Add(item))
 		}
 		return version, err
-	}})
+	}
+	x, meta, err := Open(t.Context(), cache, Source[string]{Version: version, Build: build})
 	if err != nil || meta != version {
 		t.Fatalf("about %q: %v", meta, err)
 	}
@@ -83,7 +82,8 @@ func TestFindAgreesWithAScan(t *testing.T) {
 
 func scan(items []Item, q Query) (found []int) {
 	for i, item := range items {
-		if (q.Groups == nil || item.Groups[0] == q.Groups[0]) && slices.ContainsFunc(item.Text, func(w string) bool { return strings.HasPrefix(w, q.Search) }) {
+		hasWord := slices.ContainsFunc(item.Text, func(w string) bool { return strings.HasPrefix(w, q.Search) })
+		if hasWord && (q.Groups == nil || item.Groups[0] == q.Groups[0]) {
 			found = append(found, i)
 		}
 	}
@@ -100,7 +100,9 @@ func scan(items []Item, q Query) (found []int) {
 func TestSearchInEveryScript(t *testing.T) {
 	t.Parallel()
 	var items []Item
-	for _, text := range []string{"Refunds take 30 days (order A-17).", "환불은 30일 안에 가능합니다", "電車は朝に出発する", "Поезд уходит, cafe\u0301", strings.Repeat("x", 99)} {
+	for _, text := range []string{
+		"Refunds take 30 days (order A-17).", "환불은 30일 안에 가능합니다", "電車は朝に出発する", "Поезд уходит, cafe\u0301", strings.Repeat("x", 99),
+	} {
 		items = append(items, Item{ID: text, Text: []string{text}})
 	}
 	x := open(t, newCache(t), "1", items)
@@ -117,7 +119,8 @@ func TestSearchInEveryScript(t *testing.T) {
 func TestAFailedBuildIsAnErrorAndIsNotKept(t *testing.T) {
 	t.Parallel()
 	cache := newCache(t)
-	_, _, err := Open(t.Context(), cache, Source[string]{Version: "1", Build: func(context.Context, *Builder) (string, error) { panic("odd data") }})
+	build := func(context.Context, *Builder) (string, error) { panic("odd data") }
+	_, _, err := Open(t.Context(), cache, Source[string]{Version: "1", Build: build})
 	if err == nil || !strings.Contains(err.Error(), "odd data") {
 		t.Errorf("got %v", err)
 	}
