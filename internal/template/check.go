@@ -11,8 +11,8 @@ import (
 	"github.com/assay/assay/internal/template/jinja"
 )
 
-// Check returns the faults that rendering this case would meet, such as a name
-// that neither the case nor provided has.
+// Check returns the problems that rendering this case would have, such as an undefined name.
+// provided lists the names that the caller will supply when it renders, such as output.
 func (t *Template) Check(c *eval.Case, provided ...string) (problems problem.List) {
 	if t.jinja != nil {
 		return t.checkByRendering(c, provided)
@@ -25,7 +25,7 @@ func (t *Template) Check(c *eval.Case, provided ...string) (problems problem.Lis
 	return problems
 }
 
-// Reads names the fields that the template may read, given the names that are provided beside them. t may be nil.
+// Reads lists the case fields that the template may read, leaving out the provided names. t may be nil.
 func (t *Template) Reads(provided ...string) (reads eval.Reads) {
 	if t == nil {
 		return reads
@@ -46,7 +46,8 @@ func isAbsent(name string, c *eval.Case, provided []string) bool {
 	return !ok
 }
 
-// checkByRendering renders, since only that shows which names a case's branches need and whether its values suit them.
+// checkByRendering renders the template with placeholders for the provided names.
+// Only rendering shows which branches a case takes, and whether its values have the right types.
 func (t *Template) checkByRendering(c *eval.Case, provided []string) (problems problem.List) {
 	extra := make(map[string]any, len(provided))
 	for _, name := range provided {
@@ -66,7 +67,8 @@ func (t *Template) checkByRendering(c *eval.Case, provided []string) (problems p
 	return problems
 }
 
-// placeholderFor takes the place of a provided value. All are texts but messages, and a conversation's input is known already.
+// placeholderFor returns a value to use for a provided name whose real value is not known yet.
+// Every provided value is a string except messages. A conversation's input is already known, so it needs no placeholder.
 func placeholderFor(name string, c *eval.Case) any {
 	switch name {
 	case "messages":
@@ -81,15 +83,15 @@ func placeholderFor(name string, c *eval.Case) any {
 			}
 		}
 	case "context", "prompt", "system_prompt":
-		if c.Has(name) { // the case's own is used unless the run gives another
+		if c.Has(name) { // the case's value is used unless the run supplies another
 			return jinja.Placeholder{Value: c.Fields[name]}
 		}
 	}
 	return jinja.Placeholder{Value: "x"}
 }
 
-// isTransposedField catches {% if ctiy %}, which would otherwise be false for ever:
-// a name with the letters of a field that the template never reads.
+// isTransposedField reports whether name is an anagram of a field that the template never reads.
+// That catches a typo such as {% if ctiy %}, which would otherwise always be false.
 func (t *Template) isTransposedField(name string, c *eval.Case, provided []string) bool {
 	letters := func(word string) []rune { return slices.Sorted(slices.Values([]rune(word))) }
 	for _, field := range slices.AppendSeq(slices.Clip(provided), maps.Keys(c.Fields)) {

@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// rendering is a template's text, or else why it has none.
+// rendering is a template's output, or its error.
 type rendering struct{ Text, Error string }
 
 func readTestdata(name string) string { return string(testkit.Must(os.ReadFile("testdata/" + name))) }
@@ -48,7 +48,7 @@ func renderBoth(t *testing.T, templates []string) (ours, theirs []rendering) {
 	return ours, theirs
 }
 
-// renderChecked also requires that any fault has a place and a fix, and is found before rendering.
+// renderChecked renders a template. It also requires that an error has a position and a fix, and that Check finds it.
 func renderChecked(t *testing.T, text string, c *eval.Case) rendering {
 	t.Helper()
 	var rendered string

@@ -1,7 +1,7 @@
 // Package template renders the Jinja templates of prompts, rubrics and
 // programs. Values are inserted as they are: never escaped, trimmed or read as
-// templates themselves. A name that nothing defines is an error, except in a
-// condition or under default. A template reaches no file.
+// templates themselves. An undefined name is an error, except in a condition
+// or before the default filter. A template cannot read files.
 package template
 
 import (
@@ -21,18 +21,18 @@ type Template struct {
 	source eval.Source
 	// names holds the first use of each name that the template reads.
 	names []jinja.Name
-	// parts is the whole of a template that has only text and {{ name }}. Any other has jinja.
+	// A simple template, with only text and {{ name }}, is rendered from parts, which is much faster. Any other has jinja instead.
 	parts []part
 	jinja *jinja.Template
 }
 
-// part is some text and then, unless it is the last, a name.
+// part is a piece of text and the variable that follows it. The last part has no variable.
 type part struct {
 	text string
 	name jinja.Name
 }
 
-// Parse reads a template. Its error is an problem.Problem.
+// Parse reads a template. Its error is a problem.Problem.
 func Parse(source eval.Source) (*Template, error) {
 	t := &Template{source: source}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source.Text)
@@ -54,7 +54,7 @@ func Parse(source eval.Source) (*Template, error) {
 
 var simpleVariable = lazy.Regexp(`\{\{[ \t]*([\pL_][\pL\pN_]*)[ \t]*\}\}`)
 
-// splitSimple returns nil for a template that needs Jinja.
+// splitSimple splits a simple template into parts. It returns nil if the template needs the Jinja interpreter.
 func splitSimple(text string) []part {
 	var parts []part
 	start, line := 0, 1
@@ -83,9 +83,9 @@ func (t *Template) Uses(name string) bool {
 	return slices.ContainsFunc(t.names, func(n jinja.Name) bool { return n.Text == name })
 }
 
-// Render fills the template from a case's fields, and from extra, whose names
-// win. Numbers appear as they were written, lists and maps as JSON, and a
-// conversation as its transcript. The error is an problem.Problem.
+// Render fills the template from a case's fields and from extra, which takes
+// precedence. Numbers appear as they were written, lists and maps as JSON, and a
+// conversation as its transcript. The error is a problem.Problem.
 func (t *Template) Render(c *eval.Case, extra map[string]any) (string, error) {
 	if t.jinja != nil {
 		text, err := t.jinja.Render(func(name string) (any, bool) { return lookupOrNull(name, c, extra) })
@@ -111,7 +111,7 @@ func (t *Template) Render(c *eval.Case, extra map[string]any) (string, error) {
 	return strings.Join(pieces, ""), nil
 }
 
-// lookup also finds a field that is spelled as a spreadsheet's column: city finds City.
+// lookup returns a name's value. It also matches fields that are spelled like spreadsheet columns: city finds City.
 func lookup(name string, c *eval.Case, extra map[string]any) (any, bool) {
 	if value, ok := extra[name]; ok {
 		return value, true
@@ -141,7 +141,7 @@ func lookup(name string, c *eval.Case, extra map[string]any) (any, bool) {
 	return nil, false
 }
 
-// lookupOrNull tells a field that holds null from one that is not there.
+// lookupOrNull is lookup, but also reports a field that holds null as present.
 func lookupOrNull(name string, c *eval.Case, extra map[string]any) (any, bool) {
 	if value, ok := lookup(name, c, extra); ok {
 		return value, true
@@ -158,7 +158,7 @@ func messageMaps(messages []eval.Message) []any {
 	return list
 }
 
-// position returns the place of a line of the template.
+// position returns the file and line of one of the template's lines.
 func (t *Template) position(line int) problem.Position {
 	pos := t.source.Position
 	if pos.Line > 0 && line > 1 {

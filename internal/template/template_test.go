@@ -79,7 +79,7 @@ func TestRender(t *testing.T) {
 		"{% set x = meta.lang %}{{ x.upper() }}":                        "KO",
 		"{% macro q(x) %}<{{ x }}>{% endmacro %}{{ q(price) }}":         "<19.90>",
 	} {
-		// A comment sends the same template through the engine.
+		// A comment makes the same template go through the interpreter.
 		for _, text := range []string{text, "{# #}" + text} {
 			parsed := parse(t, text)
 			got, err := parsed.Render(c, map[string]any{"output": "said", "passages": []string{"p", "q"}})
@@ -262,7 +262,7 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-// FuzzRender also holds the plain path to what the engine gives.
+// FuzzRender also checks that a simple template renders the same with and without the interpreter.
 func FuzzRender(f *testing.F) {
 	for _, seed := range []string{
 		"a {{ city }} }} {",

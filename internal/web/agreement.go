@@ -12,32 +12,32 @@ import (
 	"github.com/assay/assay/internal/web/chart"
 )
 
-// labelledMetric is a suite's value that labels are about.
+// labelledMetric is the metric of a suite that the user is labelling outputs for.
 type labelledMetric struct {
 	eval.Definition
 	Suite string
-	// scaleEnds are those of the labels' scale, and pass is the lowest score that counts as one.
+	// scaleEnds are the lowest and highest label. passScore is the lowest score that counts as a pass.
 	scaleEnds [2]float64
 	passScore float64
 }
 
-// judgeScore is what the judge had said of an item when it was labelled. It is kept in the label's row.
+// judgeScore is the judge's score for an item at the time it was labelled. It is stored with the label.
 type judgeScore struct {
 	Score       float64 `json:"score"`
 	Reason      string  `json:"reason,omitempty"`
 	Fingerprint string  `json:"fingerprint"`
 }
 
-// storedLabel is as much of a label's row as agreement needs.
+// storedLabel holds the fields of a stored label that are needed to measure agreement.
 type storedLabel struct {
 	ID     string     `json:"id"`
 	Label  any        `json:"label"`
 	Judged judgeScore `json:"judged"`
-	// UserLabel and JudgeLabel word the label and the score alike, once agreement has been measured.
+	// UserLabel and JudgeLabel are the label and the judge's score in the same words. labelledMetric.agreement sets them.
 	UserLabel, JudgeLabel string `json:"-"`
 }
 
-// loadLabels returns a value's stored labels by key.
+// loadLabels returns a metric's stored labels by key.
 func (s *site) loadLabels(ctx context.Context, g labelledMetric) (map[string]*storedLabel, error) {
 	stored, err := s.Store.Labels(ctx, g.Suite, g.Name)
 	labels := make(map[string]*storedLabel, len(stored))
@@ -53,15 +53,15 @@ func (s *site) loadLabels(ctx context.Context, g labelledMetric) (map[string]*st
 // agreement is how well the judge has matched the labels so far.
 type agreement struct {
 	*calibrate.Report
-	// Kappa is the one that trust goes by.
+	// Kappa is the statistic that decides whether the judge is trusted: weighted for a graded scale, otherwise plain.
 	Kappa     metricEstimate
 	Matrix    matrix
 	MinLabels int
-	// Stale counts the labels that were given beside another rubric or judge.
+	// Stale counts the labels that were given while the metric had another rubric or judge.
 	Stale int
 }
 
-// agreement reads the labels as assay calibrate does.
+// agreement compares the labels with the judge's scores in the same way as assay calibrate.
 func (g labelledMetric) agreement(labels map[string]*storedLabel) (*agreement, error) {
 	a := &agreement{Report: &calibrate.Report{}, MinLabels: calibrate.FewestLabels}
 	var rows []*eval.Case

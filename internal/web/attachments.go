@@ -27,12 +27,12 @@ func (s *site) serveAttachment(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 	if mediaType == "application/pdf" {
-		w.Header().Set("Content-Disposition", "attachment") // A PDF can hold scripts, so it does not open among the pages.
+		w.Header().Set("Content-Disposition", "attachment") // A PDF can hold scripts, so the browser must download it.
 	}
-	_, _ = w.Write(data) // A reader who has gone needs no answer.
+	_, _ = w.Write(data) // This fails only if the client has disconnected.
 }
 
-// attachmentDetails says what is known of an attachment, such as "640 × 480" and "52 kB".
+// attachmentDetails describes an attachment for its caption, such as "640 × 480" and "52 kB".
 func attachmentDetails(a *eval.Attachment) (details []string) {
 	if a.Width > 0 {
 		details = append(details, fmt.Sprintf("%d × %d", a.Width, a.Height))
@@ -46,8 +46,8 @@ func attachmentDetails(a *eval.Attachment) (details []string) {
 	return details
 }
 
-// matchInputs returns what a match's two outputs answer. A comparison keeps
-// that as a transcript, so its attachments come from one of the runs, if the store has any.
+// matchInputs returns the input that a match's two outputs answer. A comparison stores only a
+// transcript of it, so attachments are read from one of the compared runs, if that is still in the store.
 func (s *site) matchInputs(ctx context.Context, c storedComparison, m match) (inputsView, error) {
 	if !eval.HasPlaceholder(m.Input) {
 		return inputsView{Input: m.Input}, nil
@@ -80,18 +80,18 @@ func (s *site) caseInput(ctx context.Context, runID, caseID string) (any, error)
 	return c.firstSample().Input, nil
 }
 
-// Embedder gives the content of an attachment for an HTML file to hold, or nil to have it only named.
+// Embedder returns the content of an attachment to embed in an HTML file. If it returns nil, the file only names the attachment.
 type Embedder func(a *eval.Attachment) ([]byte, error)
 
-// embeddedAttachment is an attachment in a file. The file's script puts it in its place when a case is opened.
+// embeddedAttachment is an attachment inside an HTML file. file.js inserts it when the reader opens a case that has it.
 type embeddedAttachment struct {
 	Type string `json:"type"`
 	Data []byte `json:"data"`
 }
 
-// embedAttachments asks for each attachment once, for those of the worst cases first.
+// embedAttachments calls embed once for each attachment, starting with those of the worst cases.
 func (f *fileCases) embedAttachments(embed Embedder) error {
-	seen := map[string]bool{"": true} // One with a URL has no hash.
+	seen := map[string]bool{"": true} // An attachment given by URL has no hash, and is skipped.
 	f.Attachments = map[string]embeddedAttachment{}
 	for _, item := range worstFirst(f.Items) {
 		for _, a := range item.attachments {
@@ -115,7 +115,7 @@ func worstFirst(items []fileCase) []fileCase {
 	return slices.SortedStableFunc(slices.Values(items), func(a, b fileCase) int { return cmp.Compare(a.Keys[worstKey], b.Keys[worstKey]) })
 }
 
-// attachments lists the question's images and PDFs.
+// attachments lists the input's images and PDFs.
 func (q inputsView) attachments() (all []*eval.Attachment) {
 	for _, turn := range q.Turns {
 		for _, part := range turn.Parts {

@@ -12,15 +12,15 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// inputsView is what a target was given, and what would have been right.
+// inputsView shows what the target was given, and the expected answers.
 type inputsView struct {
 	Input    string
 	Turns    []eval.Message
 	Expected []string
 	Context  []string
-	// System and Prompt are what the model was sent, where that is more than the input.
+	// System and Prompt are the system prompt and the rendered prompt template, if the suite has them.
 	System, Prompt string
-	// InFile marks a page of an HTML file, which has no server to fetch attachments from.
+	// InFile is set in an HTML file, which has no server to fetch attachments from.
 	InFile bool
 }
 
@@ -38,18 +38,18 @@ func expectedAnswers(expected any) (distinct []string) {
 	return distinct
 }
 
-// sampleView is one draw, with its scores.
+// sampleView shows one sample with its scores.
 type sampleView struct {
 	*eval.Result
 	RepeatNumber int
 	OutputText   string
-	// ExplainedScores are the scores that come with a reason, and OtherScores the others.
+	// ExplainedScores come with a reason or an unreadable reply, and OtherScores with neither.
 	ExplainedScores, OtherScores []scoreView
-	// OwnContext is what this draw retrieved, where that is not what the first did.
+	// OwnContext is the context that this sample retrieved, if it differs from the first sample's.
 	OwnContext []string
 }
 
-// KnownTokens returns the answer's tokens, or 0, which a page leaves out, where they were not all counted.
+// KnownTokens returns the sample's token count, or 0 if some tokens were not counted. Pages leave out a 0.
 func (a sampleView) KnownTokens() int {
 	if total, _, _ := a.TokenCounts(); total != nil {
 		return *total
@@ -57,7 +57,7 @@ func (a sampleView) KnownTokens() int {
 	return 0
 }
 
-// scoreView is one score of an answer.
+// scoreView shows one score of a sample.
 type scoreView struct {
 	eval.Score
 	// Max is the top of the scale, or 0 where that is unknown.
@@ -111,11 +111,11 @@ type casePage struct {
 	Diffs       []*wordDiff
 	Now, Before []sampleView
 	Neighbours  neighbours
-	// BackText names the page that the case is listed on.
+	// BackText is the text of the link back to the list of cases.
 	BackText string
 }
 
-// newPage lays out the case. before is the earlier run, or nil.
+// newPage builds the case's page. before is the earlier run, or nil.
 func (c caseData) newPage(before, run *eval.Run, states []string) *casePage {
 	first := c.firstSample()
 	p := &casePage{
@@ -145,7 +145,7 @@ func (c caseData) newPage(before, run *eval.Run, states []string) *casePage {
 		{"System prompt", before.Setup.SystemPrompt, run.Setup.SystemPrompt},
 		{"Prompt template", before.Setup.Prompt, run.Setup.Prompt},
 	}
-	// A baseline's file does not keep the filled prompt.
+	// A baseline file does not store the rendered prompt.
 	if old.Prompt != "" && first.Prompt != "" {
 		texts[3] = [3]string{"Prompt", old.Prompt, first.Prompt}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// What can be said of a case. Each is a filter, and a badge in lists.
+// The states of a case. Each is a filter, and a badge in lists.
 const (
 	stateBroken   = "broken"
 	stateFixed    = "fixed"
@@ -27,7 +27,7 @@ const (
 	stateAdded    = "added"
 	stateEdited   = "edited"
 	stateRemoved  = "removed"
-	// stateOutputChanged is a filter only: it is true of too many cases to be news.
+	// stateOutputChanged has no badge, because too many cases would show it.
 	stateOutputChanged = "output changed"
 )
 
@@ -42,7 +42,7 @@ var (
 	}
 )
 
-// The orders that are no metric's. No metric can have these names.
+// The sort keys that are not metrics. No metric can have these names.
 const (
 	worstKey  = "(worst)"
 	randomKey = "(random)"
@@ -53,45 +53,45 @@ const (
 func tagGroup(tag string) string      { return "tag:" + tag }
 func labelGroup(metric string) string { return "label:" + metric }
 
-// listRow is a case or a match as a list shows it.
+// listRow is a case or a match as a list shows it. Indexes store it as JSON.
 type listRow struct {
-	// Ref finds the item's own page, where its ID does not.
+	// Ref identifies the item in its page's URL. If it is empty, ID does.
 	ID, Ref                 string   `json:",omitempty"`
 	Input, Output, Expected string   `json:",omitempty"`
 	States                  []string `json:",omitempty"`
-	// Scores and Before hold the means over the draws, in this run and in the earlier one.
+	// Scores and Before hold the means over the case's samples, in this run and in the earlier one.
 	Scores, Before map[string]float64 `json:",omitempty"`
 	// LabelKey is the key under which a label of the item is stored.
 	LabelKey string `json:"Label,omitempty"`
 }
 
-// resultRange is where a case's draws are among its run's results.
+// resultRange locates a case's samples among its run's results.
 type resultRange struct {
 	First int
 	Count int `json:"Draws"`
 }
 
-// caseDetail is what a case's page starts from.
+// caseDetail is what an index stores for a case's page.
 type caseDetail struct {
 	Now, Before resultRange
 	Change      *gate.CaseChange `json:",omitempty"`
 }
 
-// draws is a case's results in one run. The zero value is a case that the run lacks.
+// draws holds a case's samples in one run. The zero value means that the run lacks the case.
 type draws struct {
 	first   int
 	results []eval.Result
 }
 
-// caseData is all that is known of one case.
+// caseData is one case: its samples in this run and in the earlier one, and how it changed.
 type caseData struct {
 	now, before draws
-	// state and change are what a gate found, if anything.
+	// state and change come from a gate report. They are empty if no report mentions the case.
 	state  string
 	change *gate.CaseChange
 }
 
-// byCase gathers results, in which a case's draws stand together.
+// byCase groups results by case. A case's samples must be adjacent.
 func byCase(results iter.Seq2[eval.Result, error]) iter.Seq2[draws, error] {
 	return func(yield func(draws, error) bool) {
 		var d draws
@@ -126,7 +126,7 @@ func loadedCases(run *eval.Run) (cases []draws) {
 	return cases
 }
 
-// changesByCase returns what a report, which may be nil, says of each case.
+// changesByCase returns the state and change of each case that a report mentions, by case id. r may be nil.
 func changesByCase(r *gate.Report) map[string]caseData {
 	found := map[string]caseData{}
 	if r == nil {
@@ -145,7 +145,7 @@ func changesByCase(r *gate.Report) map[string]caseData {
 	return found
 }
 
-// firstSample returns the result that stands for the case.
+// firstSample returns the case's first sample in this run, or in the earlier run if the case was removed.
 func (c caseData) firstSample() *eval.Result {
 	if len(c.now.results) == 0 {
 		return &c.before.results[0]
@@ -171,7 +171,7 @@ func (c caseData) states() (states []string) {
 	return states
 }
 
-// means averages each score, and the latency, over the draws that have it.
+// means averages each score, and the latency, over the samples that have it.
 func (d draws) means() map[string]float64 {
 	values := map[string][]float64{}
 	for _, r := range d.results {
@@ -189,7 +189,7 @@ func (d draws) means() map[string]float64 {
 	return means
 }
 
-// worstSample returns the draw that did worst, and the mean goodness of them all.
+// worstSample returns the sample with the lowest Goodness, and the mean Goodness of all samples.
 func (d draws) worstSample(definitions []eval.Definition) (worst *eval.Result, mean float64) {
 	for i := range d.results {
 		r := &d.results[i]
@@ -201,7 +201,8 @@ func (d draws) worstSample(definitions []eval.Definition) (worst *eval.Result, m
 	return worst, mean
 }
 
-// indexItem describes the case for a list of run's cases. With moves, it sorts by how far each score moved, and not by where it is.
+// indexItem returns the case's entry in a list of run's cases.
+// With sortByChange, its sort keys are the changes since the earlier run instead of the scores.
 func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 	first := c.firstSample()
 	worst, goodness := c.now.worstSample(run.Definitions)
@@ -249,7 +250,7 @@ func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 	return item
 }
 
-// columnNames lists the values that stand beside a case, and that cases can be sorted by.
+// columnNames lists the metrics that a list of cases shows and can be sorted by.
 func columnNames(run *eval.Run) []string {
 	names := metricNames(mainMetrics(run.Definitions, len(run.Definitions)))
 	if _, timed := run.Metrics[eval.P50Latency]; timed {
@@ -258,7 +259,7 @@ func columnNames(run *eval.Run) []string {
 	return names
 }
 
-// shuffleKey returns an item's key in a random order that stays the same for its list.
+// shuffleKey returns a sort key that looks random, but is always the same for this list and item.
 func shuffleKey(list, item string) float64 { return float64(xxhash.Sum64String(list+"/"+item) >> 11) }
 
 func snippet(text string) string {

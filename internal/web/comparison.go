@@ -17,7 +17,7 @@ import (
 // maxComparisons is how many of the newest comparisons a list shows.
 const maxComparisons = 50
 
-// What can be said of a match, beside who won it.
+// The states of a match that neither candidate won.
 const (
 	stateTie  = "tie"
 	stateFlip = "flip"
@@ -31,7 +31,7 @@ type storedComparison struct {
 	matches *index.Index
 }
 
-// Href is the address of the comparison's page.
+// Href returns the URL of the comparison's page.
 func (c storedComparison) Href() string { return comparisonURL(c.ID).String() }
 
 // Headline says who won, if anyone clearly did.
@@ -40,7 +40,7 @@ func (c storedComparison) Headline() badge {
 	return badge{text, toneOf(tone)}
 }
 
-// match is one verdict, with the names of its two candidates.
+// match is the judge's verdict on one case for one pair of candidates, with their names.
 type match struct {
 	pairwise.CaseVerdict
 	A, B string
@@ -81,7 +81,7 @@ func indexMatches(c *pairwise.Comparison, b *index.Builder) error {
 			r := listRow{ID: v.CaseID, Ref: ref, Input: snippet(v.Input), Output: snippet(v.Reason), States: m.states(), LabelKey: key}
 			item := index.Item{
 				ID: ref, Row: &r, Detail: m, Text: []string{v.CaseID, v.Input, v.OutputA, v.OutputB, v.Reason}, Groups: m.states(),
-				// What the newer candidate lost comes first.
+				// The matches that the newer candidate lost come first.
 				Keys: map[string]float64{worstKey: -v.Score(), randomKey: shuffleKey(c.ID, ref)},
 			}
 			if name := pair.A + " against " + pair.B; len(c.Pairs) > 1 {

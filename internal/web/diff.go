@@ -16,7 +16,7 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// difference is how every value moved between two runs, whether or not a rule gates it.
+// difference is how every metric changed between two runs, whether or not a gate rule covers it. Indexes store it as JSON.
 type difference struct {
 	Before, After *eval.Run `json:"-"`
 	// Verdict has the changes of setup and the cases that broke. It is nil if the runs cannot be compared.
@@ -26,8 +26,8 @@ type difference struct {
 	Notes []string
 }
 
-// diffRuns looks at two runs once, as the gate would. It also returns the cases
-// that changed: those of gated, if that is the gate's own report on these runs, since it could ask again.
+// diffRuns compares two runs as the gate would without retries. It also returns a report of the cases that changed.
+// If gateReport is about the same two runs, its cases are used instead, because the gate could confirm them with retries.
 func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Report) (*difference, *gate.Report, error) {
 	d := &difference{Before: before, After: after}
 	main, others := d.comparableMetrics()
@@ -51,7 +51,8 @@ func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Rep
 	return d, found, nil
 }
 
-// comparableMetrics returns the values that mean the same in both runs: the main ones with latency, and the others.
+// comparableMetrics returns the metrics that are defined alike and have scores in both runs, split into the main
+// ones (with latency) and the others. It adds a note for each metric that it leaves out.
 func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 	for _, now := range d.After.Definitions {
 		old, had := d.Before.Definition(now.Name)
@@ -102,7 +103,7 @@ func (d *difference) look(ctx context.Context, values []eval.Definition) (*gate.
 	return found, nil
 }
 
-// reading calls a change better or worse only where its interval leaves out zero.
+// reading labels a change. It says better or worse only if the interval excludes zero.
 func reading(change chart.Estimate, lowerIsBetter bool) badge {
 	switch {
 	case *change.Value == 0:
@@ -126,7 +127,7 @@ func (d *difference) Prompts() []*wordDiff {
 	})
 }
 
-// pairCases pairs the cases of two loaded runs, with what a report found of each.
+// pairCases matches the cases of two loaded runs by id, and adds what a report says about each.
 // Cases that only before has come last. before and found may be nil.
 func pairCases(before, after *eval.Run, found *gate.Report) (all []caseData) {
 	known, earlier := changesByCase(found), map[string]draws{}
@@ -151,7 +152,7 @@ func pairCases(before, after *eval.Run, found *gate.Report) (all []caseData) {
 	return all
 }
 
-// diffPage is the data of the page of two runs.
+// diffPage is the data of the page that compares two runs.
 type diffPage struct {
 	*difference
 	cases  *index.Index

@@ -17,7 +17,7 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// fileCases is every case of a file. The browser holds them as data and shows
+// fileCases holds every case of an HTML file. The browser keeps them as data and shows
 // fifty at a time, so that a large run opens as fast as a small one.
 type fileCases struct {
 	PageSize int        `json:"pageSize"`
@@ -25,7 +25,7 @@ type fileCases struct {
 	Items    []fileCase `json:"items"`
 	// Markup is gzipped JSON: for each item, its row and its page.
 	Markup []byte `json:"markup"`
-	// Attachments are by their SHA-256.
+	// Attachments are keyed by their SHA-256.
 	Attachments map[string]embeddedAttachment `json:"attachments"`
 }
 
@@ -40,7 +40,7 @@ type fileCase struct {
 	attachments []*eval.Attachment
 }
 
-// WriteFile writes a run, with its results, as one HTML file that needs no network. baseline and gated may be nil.
+// WriteFile writes a run, with its results, as one HTML file that needs no network. baseline and gateReport may be nil.
 func WriteFile(w io.Writer, run, baseline *eval.Run, gateReport *gate.Report, embed Embedder) (err error) {
 	p, found := &runPage{Run: run, Verdict: newVerdict(gateReport), List: caseListing(place{}, run)}, gateReport
 	if baseline != nil {
@@ -93,7 +93,7 @@ func packCases(list *listing, baseline, run *eval.Run, all []caseData) (*fileCas
 	return cases, err
 }
 
-// fillFirstPage shows the worst cases, which is all that a viewer with no JavaScript gets.
+// fillFirstPage lists the worst cases. A browser without JavaScript shows only these.
 func (l *listing) fillFirstPage(items []fileCase) {
 	groups := map[string]int{}
 	var rows []listRow

@@ -22,7 +22,7 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// fixture is a store, with the pages over it and the means to fill it.
+// fixture is a store, the pages that serve it, and methods that fill it.
 type fixture struct {
 	testing.TB
 	Options
@@ -77,7 +77,7 @@ func (f *fixture) saveGateReport(baseline, run *eval.Run) *gate.Report {
 	return report
 }
 
-// response is what the pages answered.
+// response is a recorded HTTP response, with methods that check it.
 type response struct {
 	testing.TB
 	*httptest.ResponseRecorder
@@ -108,7 +108,7 @@ func (f *fixture) get(to any) response {
 
 var markupPattern = regexp.MustCompile(`(?s)<style>.*?</style>|<script.*?</script>|<[^>]*>`)
 
-// text is the page as a reader has it, with single spaces.
+// text returns the page's visible text, with single spaces.
 func (r response) text() string {
 	return strings.Join(strings.Fields(html.UnescapeString(markupPattern.ReplaceAllString(r.Body.String(), " "))), " ")
 }
@@ -131,7 +131,7 @@ func (r response) findAll(pattern string) (found []string) {
 	return found
 }
 
-// listsIDs requires the ids of the list's rows.
+// listsIDs checks the ids of the list's rows.
 func (r response) listsIDs(ids ...string) response {
 	r.Helper()
 	if got := r.findAll(`<tr><td><a class="id" href="[^"]*">([^<]*)`); !slices.Equal(got, ids) {

@@ -25,7 +25,7 @@ func templateFuncs() template.FuncMap {
 	}
 }
 
-// The tones, as the style sheet names them. Each has a shape as well as a colour.
+// The tones are CSS classes. Each has an icon as well as a colour.
 const (
 	toneGood   = "good"
 	toneBad    = "bad"
@@ -40,15 +40,15 @@ func toneOf(t report.Tone) string {
 // badge is a word or two with a tone.
 type badge struct{ Text, Tone string }
 
-// link is a choice among others.
+// link is a link or a button, often one of several alternatives.
 type link struct {
 	Text, Href string
-	// Value is the choice as a parameter has it, and Count how many it selects, where that is shown.
+	// Value is the query parameter's value for this alternative. Count, if shown, is how many items it selects.
 	Value, Count string
 	Current      bool
 }
 
-// choiceLinks links to each value of a parameter, and returns none where there is no choice to make.
+// choiceLinks returns a link for each value of a query parameter, or nil if there are fewer than two.
 func choiceLinks(at place, parameter, current string, values []string) (links []link) {
 	if len(values) < 2 {
 		return nil
@@ -81,7 +81,7 @@ func formatPercent(share *float64) string {
 
 func formatTime(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
 
-// cardsPerRow returns how many of n cards go in a row, at most, for the rows to come out even.
+// cardsPerRow spreads n cards evenly over the fewest rows that hold no more than most each.
 func cardsPerRow(n, most int) int {
 	rows := max(1, (n+most-1)/most)
 	return (n + rows - 1) / rows
@@ -97,7 +97,7 @@ func lookup(values map[string]float64, name string) *float64 {
 	return nil
 }
 
-// metricEstimate is a named value with its interval.
+// metricEstimate is a metric's value with its interval.
 type metricEstimate struct {
 	Name string
 	chart.Estimate
@@ -109,7 +109,7 @@ func summaryEstimate(s eval.Summary, name string) metricEstimate {
 	return metricEstimate{Name: name, Estimate: chart.Estimate{Value: lookup(s.Metrics, name), Low: stat.Low, High: stat.High}}
 }
 
-// formatName returns the name that decides how the figure is formatted.
+// formatName returns the metric name that decides how the value is formatted.
 func (f metricEstimate) formatName() string {
 	if f.Name == latencyKey {
 		return eval.P50Latency
@@ -117,10 +117,10 @@ func (f metricEstimate) formatName() string {
 	return f.Name
 }
 
-// Text gives the value.
+// Text formats the value.
 func (f metricEstimate) Text() string { return report.Value(f.formatName(), f.Value) }
 
-// Interval gives the interval, or "" if there is none.
+// Interval formats the interval, or returns "" if there is none.
 func (f metricEstimate) Interval() string {
 	if f.Low == nil && f.High == nil {
 		return ""
@@ -132,7 +132,7 @@ func (f metricEstimate) String() string {
 	return strings.TrimSuffix(f.Text()+" ("+f.Interval()+")", " ()")
 }
 
-// shareAxis lays figures along one axis, so that they can be read against each other.
+// shareAxis sets each estimate's Range on one common axis, so that the reader can compare them.
 func shareAxis(figures []*metricEstimate) {
 	var ends []float64
 	for _, f := range figures {
@@ -151,7 +151,7 @@ func metricNames(definitions []eval.Definition) (names []string) {
 	return names
 }
 
-// mainMetrics returns at most n of the main values that single samples have.
+// mainMetrics returns at most n of the main metrics that give each sample a score.
 func mainMetrics(definitions []eval.Definition, n int) (values []eval.Definition) {
 	for _, d := range definitions {
 		if d.Main && !d.AggregateOnly && len(values) < n {

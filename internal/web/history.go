@@ -18,7 +18,7 @@ const runsPerPage = 60
 type historyPage struct {
 	Suite  string
 	Suites []link
-	// Trends are of the main values, latency and cost, and OtherTrends of the other values.
+	// Trends are of the main metrics, latency and cost. OtherTrends are of the remaining metrics.
 	Trends, OtherTrends []trend
 	Metrics             []eval.Definition
 	Runs                []historyRun // newest first
@@ -62,7 +62,7 @@ func (s *site) handleHistory(r *http.Request) (*page, error) {
 	return &page{template: "history", data: h, Title: cmp.Or(h.Suite, "History"), Section: "history"}, err
 }
 
-// chooseSuite returns the suite that the address names, or else the server's own or the first, if it is among names.
+// chooseSuite returns the suite that the URL names. The default is the server's suite if it is among names, or else the first name.
 func (s *site) chooseSuite(at place, names []string) string {
 	switch named := at.query.Get("suite"); {
 	case named != "" || len(names) == 0:
@@ -73,7 +73,8 @@ func (s *site) chooseSuite(at place, names []string) string {
 	return names[0]
 }
 
-// fillHistory is given one run more than a page holds, if there is one, to tell what changed in the oldest.
+// fillHistory adds the runs and their trends to the page. runs may hold one run more than the page shows,
+// which tells what changed in the oldest run shown.
 func (s *site) fillHistory(ctx context.Context, h *historyPage, runs []*eval.Run) error {
 	reports, err := s.listReports(ctx, h.Suite)
 	if err != nil {
@@ -110,7 +111,7 @@ func (s *site) fillHistory(ctx context.Context, h *historyPage, runs []*eval.Run
 
 func isComplete(run *eval.Run) bool { return run.Status == eval.Complete }
 
-// setupChanges names what was set up differently. Each name has its own first letter, which marks it in a chart.
+// setupChanges names the parts of the setup that differ. Charts mark each by its first letter, so those must be distinct.
 func setupChanges(before, after *eval.Run) (names []string) {
 	a, b := before.Setup, after.Setup
 	redefined := slices.ContainsFunc(after.Definitions, func(d eval.Definition) bool {

@@ -12,11 +12,11 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// labelQueue is a run's outputs or a comparison's pairs, to be labelled for one value.
-// They come in a random order that stays the same, so an item's rank is its address.
+// labelQueue holds a run's outputs or a comparison's pairs, to be labelled for one metric.
+// Their order is random but fixed, so URLs can identify an item by its rank.
 type labelQueue struct {
 	labelledMetric
-	// url is the pile's page, and Source leads to its run or comparison.
+	// url is the queue's page, and Source links to its run or comparison.
 	url         place
 	Source      link
 	MetricLinks []link
@@ -26,17 +26,17 @@ type labelQueue struct {
 	read func(ctx context.Context, position int) (*labelTask, error)
 }
 
-// labelChoice is a label that can be given, and the key that gives it.
+// labelChoice is a label that can be given, with its keyboard shortcut.
 type labelChoice struct{ Key, Value, Text string }
 
-// labelTask is one item to label. Nothing that it exports tells what the judge said, or which model wrote.
+// labelTask is one item to label. Its exported fields, which the page shows, reveal neither the judge's score nor the model.
 type labelTask struct {
 	Inputs  inputsView
 	Outputs []string
 	Rubric  string
-	// Key is the label's own in the store, and Action is where the form goes.
+	// Key identifies the label in the store, and Action is the URL that the form posts to.
 	Key, Action string
-	// row is the dataset row that a label completes.
+	// row is the dataset row that is stored once the label is added to it.
 	row   map[string]any
 	score eval.Score
 }
@@ -48,13 +48,13 @@ type labelPage struct {
 	Task        *labelTask
 	Rank, Total int
 	Skip, Start string
-	// Last is the label just given, beside what the judge said. Undo leads back to it.
+	// Last is the label just given, with the judge's score. Undo links back to its item.
 	Last      *storedLabel
 	Undo      string
 	Agreement *agreement
 }
 
-// rowsFrom returns the rows of the pile from a rank on, and their positions.
+// rowsFrom returns at most limit rows of the queue, starting at a rank, and their positions in the index.
 func (q *labelQueue) rowsFrom(ctx context.Context, rank, limit int) ([]listRow, []int, error) {
 	query := index.Query{Groups: []string{labelGroup(q.Name)}, Order: index.Order{Key: randomKey}, Offset: rank, Limit: limit}
 	positions, _, err := q.items.Find(ctx, query)
@@ -65,7 +65,7 @@ func (q *labelQueue) rowsFrom(ctx context.Context, rank, limit int) ([]listRow, 
 	return rows, positions, err
 }
 
-// nextTask returns the first task from a rank on that is not done, with its rank. It is nil if there is none.
+// nextTask returns the first task at or after a rank whose key is not in done, and its rank. The task is nil if there is none.
 func (q *labelQueue) nextTask(ctx context.Context, rank int, done map[string]*storedLabel) (*labelTask, int, error) {
 	for limit := 1; ; limit = min(2*limit, 256) {
 		rows, positions, err := q.rowsFrom(ctx, rank, limit)
@@ -86,7 +86,8 @@ func (q *labelQueue) nextTask(ctx context.Context, rank int, done map[string]*st
 	}
 }
 
-// handleLabelForm shows the item at the rank at, or else the first with no label from the rank from on.
+// handleLabelForm shows the item at the rank in the "at" parameter.
+// Without that parameter, it shows the first unlabelled item at or after the rank in "from".
 func (s *site) handleLabelForm(open func(*http.Request) (*labelQueue, error)) pageHandler {
 	return func(r *http.Request) (*page, error) {
 		ctx, at := r.Context(), requestURL(r)
@@ -118,7 +119,7 @@ func (s *site) handleLabelForm(open func(*http.Request) (*labelQueue, error)) pa
 	}
 }
 
-// handleSaveLabel stores a label, and leads on to the next item.
+// handleSaveLabel stores a label and redirects to the next item.
 func (s *site) handleSaveLabel(open func(*http.Request) (*labelQueue, error)) pageHandler {
 	return func(r *http.Request) (*page, error) {
 		q, err := open(r)
@@ -144,14 +145,14 @@ func (s *site) handleSaveLabel(open func(*http.Request) (*labelQueue, error)) pa
 	}
 }
 
-// labelSource is something that can be labelled.
+// labelSource is a metric of a run, or a comparison, that can be labelled.
 type labelSource struct {
 	Suite, Name, Judge, Href string
 	Trust                    eval.Trust
 	Labels                   int
 }
 
-// handleLabelSources offers the values of each suite's newest complete run, and the pairs of its newest comparison.
+// handleLabelSources lists, for each suite, the metrics of its newest complete run and the pairs of its newest comparison.
 func (s *site) handleLabelSources(r *http.Request) (*page, error) {
 	ctx := r.Context()
 	suites, err := s.Store.Suites(ctx)

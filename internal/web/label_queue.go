@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// metricsToLabel returns the values that a run's outputs can be labelled for: its judges', or with none its main ones.
+// metricsToLabel returns the metrics that a run's outputs can be labelled for: its judges, or its main metrics if it has no judge.
 func metricsToLabel(run *eval.Run) []eval.Definition {
 	scored := slices.DeleteFunc(slices.Clone(run.Definitions), func(d eval.Definition) bool {
 		return d.AggregateOnly || run.Statistics[d.Name].Scored == 0 || isByType(d) && d.Judge == ""
@@ -23,10 +23,11 @@ func metricsToLabel(run *eval.Run) []eval.Definition {
 	return mainMetrics(scored, len(scored))
 }
 
-// isByType reports whether a value is a judge's only for some cases, and then moved onto a scale of its own.
+// isByType reports whether the metric is by_type, which calls a judge for only some cases and rescales the judge's score.
 func isByType(d eval.Definition) bool { return d.Type == "by_type" }
 
-// canLabel reports whether a result's score is the judge's own, and a fair sample: under a prefilter only the audit is.
+// canLabel reports whether a sample's score came from the judge itself.
+// With a prefilter only the audited samples qualify, because only they were chosen at random.
 func canLabel(d eval.Definition, r *eval.Result) bool {
 	s := r.Score(d.Name)
 	return s.Status == eval.Scored && (d.Audit == 0 || s.Audited) && (s.Judge != "" || !isByType(d))
@@ -53,7 +54,7 @@ func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
 		Source:         link{Text: "run " + run.ID, Href: runURL(run.ID).String()}, items: run.cases,
 	}
 	if isByType(d) {
-		q.scaleEnds = [2]float64{1, 5} // the judge's, unless the suite says otherwise
+		q.scaleEnds = [2]float64{1, 5} // the judge's default scale
 	}
 	var subject calibrate.Subject
 	if ownSuite := s.suiteNamed(run.Suite); ownSuite != nil {
@@ -68,7 +69,7 @@ func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
 			return nil, err
 		}
 		result := c.firstSample()
-		judgedCase, _ := pairwise.CaseOf(result, nil) // With no case, the rubric stands as it was written.
+		judgedCase, _ := pairwise.CaseOf(result, nil) // Without a case, the rubric is shown unrendered.
 		t := &labelTask{
 			Inputs: newInputsView(result.Input, result.Expected, result.Context), Outputs: []string{result.InWords()},
 			Rubric: calibrate.Instructions(run.Definitions, metricIndex, subject.Guide(judgedCase)), score: result.Score(name),
@@ -80,7 +81,7 @@ func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
 	return q, nil
 }
 
-// labelChoices returns the labels on a scale. whole says that the metric gave only whole scores.
+// labelChoices returns the labels of a scale. integerScores is set if the metric gave only whole numbers.
 func labelChoices(d eval.Definition, ends [2]float64, integerScores bool) (all []labelChoice) {
 	if integerScores && ends == [2]float64{0, 1} {
 		if d.LowerIsBetter {
@@ -89,7 +90,7 @@ func labelChoices(d eval.Definition, ends [2]float64, integerScores bool) (all [
 		return []labelChoice{{"0", "0", "Fail"}, {"1", "1", "Pass"}}
 	}
 	steps := calibrate.Scale{Kind: calibrate.Graded, Min: ends[0], Max: ends[1]}.Levels()
-	// Keys count up from the lowest label if that is 0 and the next is a whole number, and otherwise from 1.
+	// The shortcuts start at 0 if the scale does and its next label is at least 1. Otherwise they start at 1.
 	keys := "1234567890x"
 	if steps[0] == 0 && steps[1] >= 1 {
 		keys = "0123456789x"

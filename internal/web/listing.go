@@ -15,14 +15,14 @@ import (
 
 const pageSize = 50
 
-// listing is a page of a list that can be searched, filtered and sorted. Its
-// state is in the address: q, show, tag, sort and page.
+// listing is one page of a list that can be searched, filtered and sorted.
+// Its state is in the query parameters q, show, tag, sort and page.
 type listing struct {
-	// url is the list's own page. In a file it has no path, and links lead to fragments.
+	// url is the list's page. In an HTML file it has no path, and links put the state in the URL's fragment.
 	url place
-	// itemPath is the name of an item's page, below the list's.
+	// itemPath is appended to the list's path to get an item's page.
 	itemPath string
-	// states are the filters on offer, and values the columns.
+	// states are the possible filters, and metrics are the columns.
 	states, metrics []string
 
 	Heading, TagName, OutputName, DefaultOrder string
@@ -33,10 +33,10 @@ type listing struct {
 	Previous, Next                             string
 }
 
-// column heads a value, and sorts by it.
+// column is the heading of a metric's column. Its link sorts by the metric.
 type column struct {
 	Name, Href string
-	// Sorted is the direction in force, as aria-sort names it.
+	// Sorted is the current direction, as a value of aria-sort.
 	Sorted string
 }
 
@@ -47,7 +47,7 @@ type rowView struct {
 	Cells  []cell
 }
 
-// cell is a value, after the one that it moved from if it did.
+// cell is a case's value for one metric. Before is set only if the earlier run had a different value.
 type cell struct{ Name, Before, Now string }
 
 func caseListing(at place, run *eval.Run) *listing {
@@ -71,7 +71,7 @@ func (l *listing) query() index.Query {
 	return q
 }
 
-// href returns the address of the list's first page, with some of its state changed.
+// href returns the URL of the list's first page, with the given parameters changed.
 func (l *listing) href(pairs ...string) string {
 	to := l.url.with("page", "", "id", "", "at", "").with(pairs...)
 	if to.path == "" {
@@ -80,7 +80,7 @@ func (l *listing) href(pairs ...string) string {
 	return to.String() + "#list"
 }
 
-// itemHref returns the address of an item's page. Its rank in the list, unless negative, lets that page link to its neighbours.
+// itemHref returns the URL of an item's page. A rank that is not negative lets that page link to the previous and next items.
 func (l *listing) itemHref(ref string, rank int) string {
 	to := l.url.with("id", ref, "page", "", "at", "")
 	switch {
@@ -95,15 +95,15 @@ func (l *listing) itemHref(ref string, rank int) string {
 // Search is the text in the search box.
 func (l *listing) Search() string { return l.url.query.Get("q") }
 
-// Action is where the search form goes.
+// Action is the URL that the search form submits to.
 func (l *listing) Action() string { return l.url.path + "#list" }
 
-// HiddenFields is the state that the search form carries along.
+// HiddenFields returns the query parameters that a new search keeps.
 func (l *listing) HiddenFields() map[string][]string {
 	return l.url.with("q", "", "tag", "", "page", "").query
 }
 
-// Orders links to the orders that are no column's.
+// Orders links to the sort orders that have no column.
 func (l *listing) Orders() []link {
 	sort := l.url.query.Get("sort")
 	return []link{
@@ -124,7 +124,8 @@ func (l *listing) load(ctx context.Context, x *index.Index) error {
 	return err
 }
 
-// fill lays out a page's rows, of total that were selected among size, whose groups have these counts.
+// fill sets the rows, filters, columns and links. The list has size items, of which total match the query.
+// groups counts the items in each group.
 func (l *listing) fill(rows []listRow, total, size int, groups map[string]int) {
 	q, show := l.query(), l.url.query.Get("show")
 	l.Filters = []link{{Text: "all", Count: report.Thousands(size), Href: l.href("show", ""), Current: show == ""}}
@@ -188,13 +189,13 @@ func badges(states []string) (shown []badge) {
 	return shown
 }
 
-// neighbours are the ways on from an item's page.
+// neighbours are the links from an item's page to its list and to the previous and next items.
 type neighbours struct {
 	List, Previous, Next string
 	Rank, Total          int
 }
 
-// neighbours finds the items before and after the one whose page this is, in the list that led to it.
+// neighbours finds the items before and after the current one, with the list's search, filters and order.
 func (l *listing) neighbours(ctx context.Context, x *index.Index) (neighbours, error) {
 	n, q := neighbours{List: l.href(), Rank: l.url.intParam("at")}, l.query()
 	if n.Rank == 0 {

@@ -17,7 +17,7 @@ import (
 
 const exactMatchSuite = "metrics: [exact_match]\n"
 
-// yesCases has a case for each output, whose right answer is "yes".
+// yesCases returns a case for each output. Every case expects "yes".
 func yesCases(outputs ...string) (rows []fields) {
 	for i, output := range outputs {
 		rows = append(rows, fields{
@@ -190,7 +190,7 @@ func TestABaselineFromElsewhereIsKnownFromTheReport(t *testing.T) {
 	f.get(runURL(run.ID).child("case").with("id", "c1")).contains("Before yes After no")
 }
 
-// TestDataIsEscapedOnEveryPage follows every link from the first page, and reads the file too.
+// TestDataIsEscapedOnEveryPage follows every link from the first page, and checks the HTML file too.
 func TestDataIsEscapedOnEveryPage(t *testing.T) {
 	t.Parallel()
 	const odd = "</td></script><b x=\"'>]]>\x1b\u202e|{{.}}/../?#&%"

@@ -24,7 +24,7 @@ const (
 	maxIncidents    = 50
 )
 
-// timeWindow is a stretch of recent time, and the step that it is drawn in.
+// timeWindow is a period that ends now. Charts have one point for each step.
 type timeWindow struct {
 	name         string
 	length, step time.Duration
@@ -35,7 +35,7 @@ var timeWindows = []timeWindow{
 	{"7d", 7 * 24 * time.Hour, 6 * time.Hour}, {"30d", 30 * 24 * time.Hour, 24 * time.Hour},
 }
 
-// start returns where the window begins, so that its steps fall on round times and the last holds now.
+// start returns when the window begins. Its steps fall on round times, and the last step includes now.
 func (w timeWindow) start(now time.Time) time.Time {
 	return now.Truncate(w.step).Add(w.step - w.length)
 }
@@ -52,7 +52,7 @@ type productionPage struct {
 	SpentUSD        *float64
 	Scored          int
 	Trends          []trend
-	// Worst are the samples that did worst by Metric, which is one of Metrics.
+	// Worst are the samples with the worst scores for Metric. MetricLinks switch to another metric.
 	Worst       []sampleRow
 	Metric      string
 	MetricLinks []link
@@ -100,7 +100,7 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 	return response, s.addWorstSamples(ctx, p, at)
 }
 
-// chooseWindow takes the window that the address names. Otherwise it is a day, or an hour for a monitor younger than that.
+// chooseWindow sets the window that the URL names. The default is a day, or an hour if that covers every scored event.
 func (s *site) chooseWindow(ctx context.Context, p *productionPage, at place, now time.Time) error {
 	var names []string
 	for _, w := range timeWindows {
@@ -108,7 +108,7 @@ func (s *site) chooseWindow(ctx context.Context, p *productionPage, at place, no
 	}
 	chosen := slices.Index(names, at.query.Get("window"))
 	if chosen < 0 {
-		// Events carry their own times, so the first one scored tells more than the monitor's age.
+		// Clients set the times of events, so the monitor's own age would not tell how far back they go.
 		first, err := s.Store.ScoredEvents(ctx, p.Suite, 0, 1)
 		if err != nil {
 			return err
@@ -122,7 +122,7 @@ func (s *site) chooseWindow(ctx context.Context, p *productionPage, at place, no
 	return nil
 }
 
-// xPosition returns where a time lies in the window.
+// xPosition returns where a time lies along the window's axis.
 func (p *productionPage) xPosition(t time.Time) chart.Fraction {
 	return chart.Axis{Max: p.window.length.Seconds()}.At(t.Sub(p.since).Seconds())
 }
@@ -208,7 +208,7 @@ func (s *site) alertLines(suiteName, metric string) (levels []chart.ReferenceLin
 	return levels
 }
 
-// addWorstSamples goes by the value that the address names, or else by the first judge's that has scores.
+// addWorstSamples ranks by the metric that the URL names. The default is the first judge with scores, or else the first metric with scores.
 func (s *site) addWorstSamples(ctx context.Context, p *productionPage, at place) error {
 	var names []string
 	var by eval.Definition

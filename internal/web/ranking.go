@@ -15,12 +15,12 @@ import (
 type comparisonPage struct {
 	storedComparison
 	Ranking []rankedCandidate
-	// QualityLinks are the measures that Plot can set against cost, and Quality the one that it does.
+	// QualityLinks lead to each metric that Plot can show against cost. Quality is the one that it shows.
 	QualityLinks []link
 	Quality      string
 	Plot         *chart.Plot
 	Unpriced     []string
-	Estimates    [][]metricEstimate // for each value, each candidate's in order of rank
+	Estimates    [][]metricEstimate // a row for each metric, with the candidates in order of rank
 	CostLine     string
 	List         *listing
 	Actions      []link
@@ -30,7 +30,7 @@ type comparisonPage struct {
 type rankedCandidate struct {
 	pairwise.Candidate
 	RatingEstimate metricEstimate
-	// Href is its run's page, if the store has that.
+	// Href is the URL of the candidate's run, or "" if that run is not in the store.
 	Href string
 }
 

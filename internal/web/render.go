@@ -28,7 +28,8 @@ var (
 	fileScript string
 )
 
-// assets stand inside each page, which so needs no second request, and the policy allows them alone.
+// assets are the style and script, inlined in each page so that it needs no second request.
+// policy is a Content-Security-Policy that allows only these two.
 type assets struct {
 	Style  template.HTML
 	Script template.HTML
@@ -36,7 +37,7 @@ type assets struct {
 }
 
 func newAssets(script, imageSources string) assets {
-	// A browser reads CRLF, which a checkout on Windows may have, as LF before it takes the hash.
+	// A checkout on Windows may have CRLF, and browsers turn that into LF before they compute the hash.
 	style := strings.ReplaceAll(baseStyle+partsStyle+chartsStyle, "\r", "")
 	script = strings.ReplaceAll(script, "\r", "")
 	hash := func(text string) string {
@@ -58,7 +59,7 @@ var (
 	})
 )
 
-// page is a view's answer: a template with its data, or a redirect.
+// page is what a pageHandler returns: a template with its data, or a redirect.
 type page struct {
 	template string
 	data     any
@@ -67,9 +68,9 @@ type page struct {
 
 	// Section is the entry of the menu that the page belongs to.
 	Title, Section string
-	// Served pages have the menu.
+	// Served is set for a server's pages, which have the menu. SignedIn adds the sign-out button.
 	Served, SignedIn bool
-	// Cases is set in a file, which carries them all and its own policy.
+	// Cases is set only for an HTML file, which holds every case and its own Content-Security-Policy.
 	Cases *fileCases
 }
 
@@ -88,7 +89,7 @@ func (p *page) render() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// renderTemplate draws a template, and spells out the characters that would hide or reorder the text in it.
+// renderTemplate executes a template. It escapes the control characters that could hide or reorder text.
 func renderTemplate(name string, data any) (template.HTML, error) {
 	var out strings.Builder
 	err := templates().ExecuteTemplate(&out, name, data)

@@ -22,14 +22,14 @@ type storedRun struct {
 	report store.Document
 }
 
-// runMeta is what only a pass over all of a run's results can tell.
+// runMeta is what a run's index stores about the whole run, because computing it means reading every result.
 type runMeta struct {
 	Verdict     *verdict
 	ScoreCounts scoreCounts `json:"Levels"`
 }
 
-// scoreCounts counts each value's scores by whole number from the bottom of its scale.
-// A value that has any other score, or a long scale, is absent.
+// scoreCounts counts, for each metric, the samples with each whole score, starting from the bottom of its scale.
+// It leaves out a metric that has any other score, or a scale of more than ten steps.
 type scoreCounts map[string][]int
 
 func newScoreCounts(definitions []eval.Definition) scoreCounts {
@@ -57,7 +57,8 @@ func (l scoreCounts) add(definitions []eval.Definition, results []eval.Result) {
 	}
 }
 
-// readRunHeader returns a run without its results, with its listed report if it has one, and a stamp that changes whenever either does.
+// readRunHeader returns a run without its results, and the listing of its gate report if it has one.
+// version changes whenever the run or the report does.
 func (s *site) readRunHeader(ctx context.Context, id string) (run storedRun, version string, err error) {
 	if run.Run, err = s.Store.Run(ctx, id); err != nil {
 		return run, "", err
@@ -126,7 +127,7 @@ func (s *site) streamResults(ctx context.Context, runID string) iter.Seq2[eval.R
 	}
 }
 
-// runPage is the data of a run's page, and of the file.
+// runPage is the data of a run's page, on the server or in an HTML file.
 type runPage struct {
 	Run     *eval.Run
 	Killed  bool
@@ -134,7 +135,7 @@ type runPage struct {
 	Broken  *brokenSection
 	Summary *runSummary
 	List    *listing
-	// Difference is set in a file that was given a baseline.
+	// Difference is set only in an HTML file that was given a baseline.
 	Difference *difference
 	// Actions lead to other pages about the run.
 	Actions []link
@@ -160,7 +161,7 @@ func (s *site) handleRun(r *http.Request) (*page, error) {
 	}
 	p.Summary, p.Broken = newRunSummary(run.Run, run.meta.ScoreCounts, p.List), p.Verdict.brokenSection(p.List)
 	if v := p.Verdict; v != nil && v.Baseline != nil {
-		// A baseline often comes from a file that another machine recorded.
+		// A baseline often comes from a file recorded on another machine, so its run may not be in the store.
 		if _, err := s.Store.Run(r.Context(), v.Baseline.RunID); err == nil {
 			p.Actions = append(p.Actions, link{Text: "Compare with the baseline", Href: diffURL(v.Baseline.RunID, run.ID).String()})
 		}

@@ -22,7 +22,7 @@ type samplePage struct {
 	Output sampleView
 	// Dataset is the golden set that the sample can be added to, or "" if the server does not know it.
 	Dataset string
-	// Expected is the right answer as it was sent, Added marks success, and Fault says why not.
+	// Expected is the answer that the user typed. Added is set once the sample is in the dataset, and AddError says why it is not.
 	Expected string
 	Added    bool
 	AddError string
@@ -55,7 +55,7 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 		Inputs: newInputsView(sample.Input, sample.Fields["expected"], sample.Context),
 		Output: draws{results: []eval.Result{result}}.views(m.Definitions)[0],
 	}
-	if p.Inputs.attachments() != nil { // The judges saw a transcript, and the store keeps none of these.
+	if p.Inputs.attachments() != nil { // The store lacks these attachments, so show the transcript that the judges saw.
 		p.Inputs = newInputsView(sample.CaseFields()["input"], sample.Fields["expected"], sample.Context)
 	}
 	if ownSuite != nil {
@@ -81,7 +81,7 @@ func (s *site) handleAddSample(r *http.Request) (*page, error) {
 	p.Expected, p.Added = strings.TrimSpace(strings.ReplaceAll(r.PostForm.Get("expected"), "\r\n", "\n")), false
 	if err := s.addToDataset(p.Sample, p.Expected); err != nil {
 		response.status, p.AddError = http.StatusConflict, err.Error()
-		return response, nil //nolint:nilerr // The page shows the fault, with what was typed.
+		return response, nil //nolint:nilerr // The page shows the error, and keeps what the user typed.
 	}
 	return &page{redirect: requestURL(r).with("added", "1").String() + "#golden"}, nil
 }

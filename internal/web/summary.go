@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/web/chart"
 )
 
-// runSummary are a run's aggregates, laid out.
+// runSummary holds a run's aggregates, ready for the templates.
 type runSummary struct {
 	Metrics    []metricCard
 	Timings    []timingCard
@@ -20,7 +20,7 @@ type runSummary struct {
 	Matrices   []matrix
 }
 
-// CardCount counts the values and the timings.
+// CardCount counts the metric cards and the timing cards.
 func (f *runSummary) CardCount() int { return len(f.Metrics) + len(f.Timings) }
 
 // timingCard is the percentiles of one timing.
@@ -29,17 +29,17 @@ type timingCard struct {
 	Percentiles []metricEstimate
 }
 
-// metricCard is one value, with how its scores are spread.
+// metricCard shows one metric's mean and a histogram of its scores.
 type metricCard struct {
 	metricEstimate
 	Definition eval.Definition
 	Statistic  eval.Statistic
 	Bars       []chart.Bar
-	// Binned marks bars that stand for ranges of scores, and not for single ones.
+	// Binned is set if each bar counts a range of scores instead of a single score.
 	Binned bool
 }
 
-// breakdown is the main values for each tag or difficulty.
+// breakdown is a table of the main metrics for each tag or difficulty.
 type breakdown struct {
 	By      string
 	Metrics []eval.Definition
@@ -52,7 +52,7 @@ type breakdownRow struct {
 	Estimates  []metricEstimate
 }
 
-// matrix is a confusion matrix, whose rows are the truth.
+// matrix is a confusion matrix, with a row for each true label.
 type matrix struct {
 	Name, Corner string
 	Labels       []string
@@ -64,7 +64,7 @@ type matrixRow struct {
 	Cells []matrixCell
 }
 
-// matrixCell has a Heat from 0 to 4, by its share of its row.
+// matrixCell is one count. Heat, from 0 to 4, is its share of the row's total and sets its shade.
 type matrixCell struct {
 	Count, Heat int
 	Agrees      bool
@@ -123,7 +123,7 @@ func newMetricCard(run *eval.Run, d eval.Definition, exactCounts []int) metricCa
 	return card
 }
 
-// maxTableMetrics is how many values fit across a table with their intervals.
+// maxTableMetrics is how many metrics, with their intervals, fit across a table.
 const maxTableMetrics = 3
 
 func newBreakdown(by string, run *eval.Run, summaries map[string]eval.Summary, names []string) breakdown {
@@ -157,7 +157,7 @@ func (b breakdown) sortWorstFirst() {
 	slices.SortStableFunc(b.Rows, func(x, y breakdownRow) int { return cmp.Compare(goodness(x), goodness(y)) })
 }
 
-// newMatrix leaves out the rows that count nothing.
+// newMatrix leaves out the rows whose counts are all zero.
 func newMatrix(name, corner string, c eval.Confusion) matrix {
 	m := matrix{Name: name, Corner: corner, Labels: c.Labels}
 	for i, counts := range c.Counts[:min(len(c.Counts), len(c.Labels))] {

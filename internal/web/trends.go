@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay/internal/web/chart"
 )
 
-// trend is one value over time, with where it stands now.
+// trend is a chart of one metric over time, with its latest value.
 type trend struct {
 	Latest metricEstimate
 	Text   string
@@ -20,7 +20,7 @@ type trend struct {
 	Plot   *chart.Plot
 }
 
-// addTrends draws the complete runs, evenly spaced: a day's ten runs would otherwise hide each other.
+// addTrends charts the complete runs. It spaces them evenly, because on a time axis ten runs in one day would overlap.
 func (h *historyPage) addTrends() {
 	runs := slices.DeleteFunc(slices.Clone(h.Runs), func(p historyRun) bool { return !isComplete(p.Run) })
 	if len(runs) == 0 {
@@ -42,10 +42,10 @@ func (h *historyPage) addTrends() {
 	}
 }
 
-// costName stands for a run's cost among the names of its values.
+// costName is used in place of a metric's name for a run's cost.
 const costName = "cost of a run"
 
-// estimate returns a value of the run, or its cost, and the same in words.
+// estimate returns the run's value for a metric or for costName, and that value formatted.
 func (p historyRun) estimate(name string) (metricEstimate, string) {
 	if name == costName {
 		return metricEstimate{Name: name, Estimate: chart.Estimate{Value: p.EstimatedCostUSD}}, report.USD(p.EstimatedCostUSD)
@@ -54,7 +54,7 @@ func (p historyRun) estimate(name string) (metricEstimate, string) {
 	return f, report.Value(name, f.Value)
 }
 
-// appendTrend appends a value's trend, unless no run has the value.
+// appendTrend appends a metric's trend, unless no run has a value for it.
 func appendTrend(trends []trend, runs []historyRun, name, axisPrefix string) []trend {
 	var points []chart.Point
 	var markers []chart.Marker
@@ -86,7 +86,7 @@ func appendTrend(trends []trend, runs []historyRun, name, axisPrefix string) []t
 	return append(trends, t)
 }
 
-// addChangeMarker appends the mark of a change. Where its letters would run into those of an earlier mark, they join them.
+// addChangeMarker appends a marker for a change of setup. If its letters would overlap an earlier marker's, that marker gets them.
 func addChangeMarker(markers []chart.Marker, at chart.Fraction, changed []string) []chart.Marker {
 	const room = 0.08
 	markers = append(markers, chart.Marker{X: at, Title: "Changed: " + strings.Join(changed, ", ")})
@@ -102,7 +102,7 @@ func addChangeMarker(markers []chart.Marker, at chart.Fraction, changed []string
 	return markers
 }
 
-// baselineLine is the newest baseline's value. One that was recorded elsewhere is known only from a gate's report.
+// baselineLine returns a line at the newest baseline's value. For a baseline recorded elsewhere, the value comes from a gate report.
 func baselineLine(runs []historyRun, name string) []chart.ReferenceLine {
 	plotted := func(id string) bool { return slices.ContainsFunc(runs, func(p historyRun) bool { return p.ID == id }) }
 	for _, run := range slices.Backward(runs) {
@@ -121,7 +121,7 @@ func baselineLine(runs []historyRun, name string) []chart.ReferenceLine {
 	return nil
 }
 
-// timeFormat names moments just finely enough to tell apart those across a span.
+// timeFormat returns the shortest time layout that tells apart the ticks of an axis that covers span.
 func timeFormat(span time.Duration) string {
 	switch {
 	case span <= 24*time.Hour:

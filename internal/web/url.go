@@ -7,7 +7,7 @@ import (
 	"strconv"
 )
 
-// place is the address of a page.
+// place is the URL of a page on this server.
 type place struct {
 	path  string
 	query url.Values
@@ -21,7 +21,7 @@ func diffURL(before, after string) place {
 	return place{path: "/diff"}.with("before", before, "after", after)
 }
 
-// with sets parameters, given as pairs of a name and a value. An empty value removes one.
+// with returns a copy with query parameters set, given as pairs of a name and a value. An empty value removes the parameter.
 func (p place) with(pairs ...string) place {
 	query := url.Values{}
 	maps.Copy(query, p.query)
@@ -33,10 +33,10 @@ func (p place) with(pairs ...string) place {
 	return place{p.path, query}
 }
 
-// child returns the place of a page under this one, with the same parameters.
+// child returns the URL of a page under this one, with the same parameters.
 func (p place) child(name string) place { return place{p.path + "/" + name, p.query} }
 
-// intParam reads a parameter that counts from 0. Anything else is 0.
+// intParam reads a parameter as a whole number below 2^24. A missing, negative or invalid one gives 0.
 func (p place) intParam(name string) int {
 	n, err := strconv.ParseUint(p.query.Get(name), 10, 24)
 	if err != nil {

@@ -16,16 +16,16 @@ import (
 )
 
 const (
-	// indexVersion is in every stamp. Raise it when what an index holds changes.
+	// indexVersion is part of every index's version. Raise it when the content or the JSON of an index changes.
 	indexVersion = 1
 	// maxBrokenShown is how many broken cases a page shows in full, above its list.
 	maxBrokenShown = 3
 )
 
-// verdict is a gate's report without its long lists.
+// verdict is a gate report without its long lists. Indexes store it as JSON.
 type verdict struct {
 	gate.Report
-	// BrokenCases counts the cases of which Report.Broken keeps the first few.
+	// BrokenCases counts all broken cases. Report.Broken keeps only the first few.
 	BrokenCases int
 }
 
@@ -106,14 +106,14 @@ func (v *verdict) Headline() string {
 // SinceBaseline says what may have caused a drop.
 func (v *verdict) SinceBaseline() []string { return report.SinceBaseline(&v.Report) }
 
-// outcome is a row of a table of changes.
+// outcome is a row in a table of how metrics changed.
 type outcome struct {
 	gate.Outcome
 	Badge badge
 	Range *chart.Range
 }
 
-// Outcomes lays out each rule, with the change drawn against its limit.
+// Outcomes returns a row for each rule, with a chart of the change and its limit.
 func (v *verdict) Outcomes() (rows []outcome) {
 	tones := map[gate.Verdict]string{gate.Pass: toneGood, gate.Fail: toneBad, gate.Inconclusive: toneUnsure, gate.Skipped: tonePlain}
 	for _, o := range v.Rules {
@@ -127,7 +127,7 @@ func (v *verdict) Outcomes() (rows []outcome) {
 	return rows
 }
 
-// brokenCase is a case that changed, with its two outputs.
+// brokenCase is a case that broke, with a diff of its two outputs.
 type brokenCase struct {
 	gate.CaseChange
 	Href string

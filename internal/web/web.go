@@ -1,7 +1,7 @@
-// Package web shows what the store holds as pages, and one run as a single HTML
-// file. Pages are rendered here and work without JavaScript, which only adds
-// keyboard shortcuts. Long lists are read through package index, so a page's
-// cost does not grow with its run.
+// Package web serves the store's runs, comparisons and production samples as web pages,
+// and writes one run as a single HTML file. Pages are rendered on the server and work
+// without JavaScript, which only adds keyboard shortcuts. Long lists are read through
+// package index, so a page takes no longer to serve for a large run than for a small one.
 package web
 
 import (
@@ -16,12 +16,12 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// Options is what the pages are made of. Only Store is required.
+// Options configures the pages. Only Store is required.
 type Options struct {
 	Store *store.Store
-	// Suite is the server's own. Only its dataset can be added to.
+	// Suite is the suite that the server was started with. Samples can be added only to its dataset.
 	Suite *suite.Suite
-	// Token guards every page. Without one, only requests for a loopback host are answered.
+	// Token is required for every page. If it is empty, only requests for a loopback host are answered.
 	Token string
 	Log   *slog.Logger
 }
@@ -66,7 +66,7 @@ func New(o Options) http.Handler {
 // pageHandler answers a request with a page.
 type pageHandler func(*http.Request) (*page, error)
 
-// refusal is an error that is the request's own, with the status that says so.
+// refusal is an error caused by the request, with the HTTP status to answer with.
 type refusal struct {
 	status int
 	reason string
@@ -115,5 +115,5 @@ func (s *site) write(w http.ResponseWriter, p *page) {
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(cmp.Or(p.status, http.StatusOK))
-	_, _ = w.Write(body) // A reader who has gone needs no answer.
+	_, _ = w.Write(body) // This fails only if the client has disconnected.
 }

@@ -11,13 +11,13 @@ import (
 	"github.com/assay/assay/internal/web/index"
 )
 
-// segment is a stretch of text that the other side has too, or lacks.
+// segment is a piece of one text. Changed is set if the other text lacks it.
 type segment struct {
 	Text    string
 	Changed bool
 }
 
-// wordDiff is two texts, each with what sets it apart from the other.
+// wordDiff holds two texts, each split into changed and unchanged segments.
 type wordDiff struct {
 	// Name says what the texts are, where a page has several.
 	Name          string
@@ -27,7 +27,7 @@ type wordDiff struct {
 
 // diffWords compares two texts by whole words, and by characters in scripts that have no spaces.
 func diffWords(name, before, after string) *wordDiff {
-	// The library compares runes, so each distinct token gets one, above the surrogates.
+	// The library compares runes, so each distinct token is encoded as one rune, above the surrogate range.
 	const firstCode = 0x10000
 	var tokens []string
 	codes := map[string]rune{}
@@ -66,7 +66,7 @@ func diffWords(name, before, after string) *wordDiff {
 func firstToken(text string) string {
 	r, width := utf8.DecodeRuneInString(text)
 	spaced := func(r rune) bool { return index.IsWordRune(r) && !index.IsUnspaced(r) }
-	// Marks and joiners stay with the character that they shape.
+	// Combining marks and zero-width joiners stay with the character before them.
 	end := strings.IndexFunc(text[width:], func(next rune) bool {
 		return (!spaced(r) || !spaced(next)) && !unicode.IsMark(next) && next != '\u200d'
 	})
@@ -76,7 +76,7 @@ func firstToken(text string) string {
 	return text[:width+end]
 }
 
-// abridged shortens the diff for a card: long stretches that did not change lose their middle.
+// abridged shortens the diff for a card by cutting the middle out of long unchanged segments.
 func (d *wordDiff) abridged() *wordDiff {
 	const kept, longest = 70, 420
 	shorten := func(segments []segment) (short []segment) {

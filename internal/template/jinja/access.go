@@ -13,7 +13,7 @@ func (r *renderer) notFound(format string, args ...any) *undefined {
 	return &undefined{err: Error{Line: r.line, Cause: fmt.Sprintf(format, args...), fromPlaceholder: r.usesPlaceholder, originKnown: true}}
 }
 
-// attribute is of.name. A map's key wins over its method unless it is called, so that order.items is the data.
+// attribute evaluates of.name. Unless it is called, a map's key wins over a method of that name, so order.items is the data.
 func (r *renderer) attribute(of any, name string) any {
 	switch v := of.(type) {
 	case *undefined:
@@ -36,7 +36,7 @@ func (r *renderer) attribute(of any, name string) any {
 	return r.notFound("attribute '%.60s' not found in %s", name, kindOf(of))
 }
 
-// property is an attribute in Python's sense, which a map's keys are not.
+// property returns an attribute in Python's sense, which excludes a map's keys.
 func (r *renderer) property(of any, name string) (any, bool) {
 	switch v := of.(type) {
 	case *loop:
@@ -83,7 +83,7 @@ func (r *renderer) method(of any, name string) (any, bool) {
 	return function(func(args arguments) any { return r.apply(m, of, args) }), true
 }
 
-// item is of[key].
+// item evaluates of[key].
 func (r *renderer) item(of, key any) any {
 	if isUndefined(of) {
 		return r.attribute(of, "")
@@ -119,7 +119,7 @@ func (r *renderer) item(of, key any) any {
 	return r.notFound("item %s not found in %s", r.shortRepr(key), kindOf(of))
 }
 
-// keepMarkup returns a text as markup if the original is.
+// keepMarkup returns text as markup if original is markup.
 func keepMarkup(original any, text string) any {
 	if is[markup](original) {
 		return markup(text)
@@ -127,7 +127,7 @@ func keepMarkup(original any, text string) any {
 	return text
 }
 
-// substring returns the characters from start up to stop, of a text that has n.
+// substring returns the characters from start up to stop. n is the number of characters in text.
 func substring(text string, n, start, stop int) string {
 	if n == len(text) {
 		return text[start:stop]
@@ -143,7 +143,7 @@ func substring(text string, n, start, stop int) string {
 	return text[from:offset(from, stop-start)]
 }
 
-// sliceBound reads the bound of a slice of n entries, which is kept between low and high.
+// sliceBound converts v to an index into n items, clamped between low and high. It returns absent if v is none.
 func sliceBound(v any, n, absent, low, high int) int {
 	if isNone(v) {
 		return absent

@@ -21,7 +21,7 @@ type call struct {
 	*renderer
 	// in is the value that is filtered or tested, or whose method is called.
 	in any
-	// args has a value for each parameter, and rest what a signature's * takes.
+	// args has a value for each parameter. rest has the extra arguments, if the signature ends in *.
 	args []any
 	rest arguments
 }
@@ -30,10 +30,10 @@ func (c call) text(i int) string { return needText(c.args[i]) }
 func (c call) int(i int) int     { return needInt(c.args[i]) }
 func (c call) bool(i int) bool   { return isTruthy(c.args[i]) }
 
-// builtinFuncs holds builtins by their signatures, such as "trim(chars=none)". Spaces separate a builtin's other names.
+// builtinFuncs maps signatures, such as "trim(chars=none)", to their functions. Aliases follow the name, separated by spaces.
 type builtinFuncs map[string]func(c call) any
 
-// returnsNone makes a method that gives none.
+// returnsNone wraps a method that has no result.
 func returnsNone(do func(c call)) func(call) any {
 	return func(c call) any {
 		do(c)
@@ -152,7 +152,7 @@ var (
 	loadedLibrary *library
 )
 
-// builtins makes its tables when a template first needs them, to keep the program's start short.
+// builtins builds its tables on first use, to keep the program's start-up fast.
 func builtins() *library {
 	loadLibrary.Do(func() {
 		l := library{

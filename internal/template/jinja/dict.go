@@ -11,9 +11,9 @@ import (
 // dict is a map that keeps its keys in the order in which they were added.
 type dict struct {
 	keys, values []any
-	// index gives the place of each key, by its hash.
+	// index maps each key's hash to its position in keys.
 	index map[any]int
-	// data is set for a map of the data, whose text is JSON and whose keys begin sorted.
+	// data is set for a map from the case. It prints as JSON, and its keys start out sorted.
 	data    bool
 	changes int
 }
@@ -23,7 +23,7 @@ func newDict() *dict { return &dict{index: map[any]int{}} }
 // compositeKey is the hash of a tuple or of a large number.
 type compositeKey string
 
-// hash returns a Go value that is equal for the keys that Python takes for equal, such as 1, 1.0 and true.
+// hash returns a comparable Go value. Keys that are equal in Python, such as 1, 1.0 and true, have the same hash.
 func (r *renderer) hash(key any) any {
 	switch k := asNumber(r.needDefined(key)).(type) {
 	case nil, null:

@@ -30,10 +30,10 @@ func (r *renderer) eval(e *expr) any {
 	return value
 }
 
-// checkpoint is an expression's line, and the count of guesses before its operands were computed.
+// checkpoint holds an expression's line, and the count of placeholder reads before its operands were evaluated.
 type checkpoint struct{ line, placeholderReads int }
 
-// restore returns to an expression from its operands, so that a fault gets its line.
+// restore is called after an expression's operands are evaluated, so that an error gets the expression's line.
 func (r *renderer) restore(at checkpoint) {
 	r.line, r.usesPlaceholder = at.line, r.placeholderReads > at.placeholderReads
 }
@@ -188,7 +188,7 @@ func (r *renderer) variable(name string) any {
 	for s := r.scope; s != nil; s = s.outer {
 		r.spend(1, len(s.variables))
 		if b := s.find(name); b != nil {
-			if r.placeholderReads > 0 { // it may have been computed from a stand-in
+			if r.placeholderReads > 0 { // it may have been computed from a placeholder
 				r.placeholderReads++
 			}
 			refuseStale(b.value)
@@ -209,7 +209,7 @@ func (r *renderer) variable(name string) any {
 	return f.value
 }
 
-// load returns a field with a nil value when nothing has the name.
+// load looks a name up in the case, and then among the globals. If neither has it, the field's value is nil.
 func (r *renderer) load(name string) field {
 	value, ok := r.lookup(name)
 	if placeholder, isPlaceholder := value.(Placeholder); isPlaceholder {

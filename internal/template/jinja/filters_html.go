@@ -20,7 +20,7 @@ func (r *renderer) escape(v any) markup {
 	return markup(html.EscapeString(text))
 }
 
-// rawText is a value's text, whether or not it is marked safe.
+// rawText returns a value as a string, whether or not it is marked safe.
 func (r *renderer) rawText(v any) string {
 	if safe, ok := v.(markup); ok {
 		return string(safe)
@@ -28,7 +28,7 @@ func (r *renderer) rawText(v any) string {
 	return r.str(v)
 }
 
-// safeIfEscaping marks the HTML that a filter has made as safe, where Jinja does.
+// safeIfEscaping marks the HTML that a filter has generated as safe inside autoescape, as Jinja does.
 func (r *renderer) safeIfEscaping(text string) any {
 	if r.escaping {
 		return markup(text)
@@ -51,7 +51,7 @@ func htmlFilters() builtinFuncs {
 	}
 }
 
-// removeBetween removes each part that runs from opening to closing, and those that removing one makes.
+// removeBetween removes each part from opening to closing, including parts that form when another is removed.
 func (r *renderer) removeBetween(text, opening, closing string) string {
 	var kept []byte
 	for {
@@ -154,7 +154,7 @@ func urlize(c call) any {
 	}))
 }
 
-// splitPunctuation splits the punctuation off a word, apart from the brackets that close one inside it.
+// splitPunctuation splits the leading and trailing punctuation off a word. A bracket that closes one inside the word stays.
 func splitPunctuation(word string) (head, middle, tail string) {
 	head = leadingPunctuation().FindString(word)
 	tail = trailingPunctuation().FindString(word[len(head):])

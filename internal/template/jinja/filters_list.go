@@ -77,7 +77,7 @@ func listFilters() builtinFuncs {
 	}
 }
 
-// pickItem picks one of the input's entries, if it has any.
+// pickItem calls pick on the input's items. If there are none, it returns an undefined value.
 func (c call) pickItem(pick func(items []any) any) any {
 	items := c.items(c.in)
 	if len(items) == 0 {
@@ -205,7 +205,7 @@ func sliceFilter(c call) any {
 	return generator(all)
 }
 
-// itemsOrEmpty returns the entries for map and select, which take any false value for an empty list.
+// itemsOrEmpty returns the input's items for map and select, which treat any false value as an empty list.
 func (c call) itemsOrEmpty() []any {
 	if !is[*list](c.in) && !isTruthy(c.needDefined(c.in)) {
 		return nil
@@ -213,7 +213,7 @@ func (c call) itemsOrEmpty() []any {
 	return c.items(c.in)
 }
 
-// namedBuiltin returns a function that applies the filter or test named by the first of the call's further arguments.
+// namedBuiltin returns a function that applies the filter or test named by the call's first extra argument.
 func (c call) namedBuiltin(find func(name string) *builtin) func(any) any {
 	b, args := find(needText(c.rest.positional[0])), c.rest
 	args.positional = args.positional[1:]
@@ -235,7 +235,7 @@ func mapFilter(c call) any {
 	return generator(results)
 }
 
-// selectItems keeps the entries for which the test gives want. The test is a condition, so an entry may lack the attribute.
+// selectItems keeps the items for which the test gives want. The test counts as a condition, so an item may lack the attribute.
 func (c call) selectItems(path any, want bool) any {
 	pick, test := c.getter(path, nil), func(v any) any { return v }
 	if len(c.rest.positional) > 0 {

@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-// refuseMarkup guards a filter that Jinja runs differently on a text that is escaped or marked safe.
+// refuseMarkup fails if the input is escaped or marked safe. It is for filters that Jinja runs differently on such text.
 func (c call) refuseMarkup(filter string) {
 	if is[markup](c.in) {
 		panic(staticError(filter+" does not take a text that is escaped or marked safe", "use "+filter+" first"))

@@ -82,7 +82,7 @@ func (f *formatter) argument(name string) any {
 	return f.positional[index]
 }
 
-// followPath takes the steps .attribute and [key], which Python keeps apart as Jinja does not.
+// followPath applies each .attribute and [key] in path. Unlike Jinja, Python does not treat the two as the same.
 func (f *formatter) followPath(value any, path string) any {
 	for _, step := range bracesStep().FindAllString(path, -1) {
 		var ok bool

@@ -10,10 +10,10 @@ import (
 
 var percentField = lazy.Regexp(`^(?s)(\([^()]*\))?([-+ #0]*)(\*|\d*)(\.\*|\.\d*)?[hlL]?(.?)`)
 
-// formatPercent is text % values.
+// formatPercent evaluates format % values.
 func (r *renderer) formatPercent(format string, values any) string {
 	rest := []any{values}
-	// Python does not mind values being left over when they could have been looked up by key.
+	// Python allows unused values if they could have been looked up by key.
 	l, keyed := values.(*list)
 	if keyed && l.isTuple() {
 		rest, keyed = l.items, false

@@ -1,9 +1,9 @@
 // Package jinja interprets Jinja 3.1 with Python's rules for numbers, text and
-// comparisons. What it cannot do as Jinja does is an error, never a near miss.
+// comparisons. Where it cannot give Jinja's exact result, it returns an error.
 // It differs on purpose in how values print and in how strict it is about
 // missing ones; docs/templates.md lists those differences.
 //
-// Inside the package a fault is a panic with an *Error, which the exported functions return.
+// Inside the package, errors are raised as a panic with an *Error. The exported functions recover and return it.
 package jinja
 
 import (
@@ -24,28 +24,29 @@ type Name struct {
 	Text string
 	// Line counts from 1.
 	Line int
-	// Optional is set when a condition or a default would hide the name's absence.
+	// Optional is set if the name is used in a condition or with a default, where it may be undefined.
 	Optional bool
 	// local is set when the template also gives the name a value.
 	local bool
 }
 
-// Error is a fault in a template, or in rendering it.
+// Error is an error in parsing or rendering a template.
 type Error struct {
 	// Line counts from 1.
 	Line  int
 	Cause string
 	// Fix may be empty.
 	Fix string
-	// Missing is the name that had no value, if that is the fault.
+	// Missing is the name that had no value, if that caused the error.
 	Missing string
-	// Unknown is the filter, test, method or tag that does not exist, if that is the fault. Choices are those that do.
+	// Unknown is the filter, test, method or tag that does not exist, if that caused the error. Choices are those that do.
 	Unknown string
 	Choices []string
 
 	// failsForAnyValue is set when other values of the same types would fail too.
 	failsForAnyValue bool
-	// fromPlaceholder is set when the fault arose from a stand-in. If located is set, that was settled where a value went missing.
+	// fromPlaceholder is set if a Placeholder may have caused the error. originKnown is set if that was
+	// already decided when a value turned out to be missing, so the operation that uses the value does not change it.
 	fromPlaceholder, originKnown bool
 }
 
@@ -60,7 +61,7 @@ func staticError(cause, fix string) *Error {
 	return &Error{Cause: cause, Fix: fix, failsForAnyValue: true}
 }
 
-// catch runs f and returns its fault. A fault with no line gets the one that line holds by then.
+// catch runs f and returns the error that it raises. An error without a line gets the value of *line at that moment.
 func catch(line *int, f func()) (err *Error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -95,11 +96,11 @@ func Parse(text string) (*Template, *Error) {
 	return t, nil
 }
 
-// Lookup gives the value of a name: one that encoding/json decodes with UseNumber, a []string or a Placeholder.
+// Lookup returns the value of a name: anything that encoding/json decodes with UseNumber, a []string or a Placeholder.
 // The template works on a copy.
 type Lookup func(name string) (value any, ok bool)
 
-// Placeholder takes the place of a value that is not known yet, and has that value's type.
+// Placeholder replaces a value that is not known yet. Value must have the real value's type.
 type Placeholder struct{ Value any }
 
 // Render fills the template.
@@ -111,8 +112,8 @@ func (t *Template) Render(lookup Lookup) (string, *Error) {
 	return r.out.String(), nil
 }
 
-// Check renders the template and returns its faults: each missing name, or else the first other fault.
-// It leaves out those that the real value of a Placeholder might not cause.
+// Check renders the template and returns its errors: each missing name, or else the first other error.
+// It leaves out errors that might not happen with a Placeholder's real value.
 func (t *Template) Check(lookup Lookup) (errs []*Error) {
 	r := newRenderer(lookup)
 	r.report = func(err *Error) {
@@ -122,7 +123,7 @@ func (t *Template) Check(lookup Lookup) (errs []*Error) {
 			}
 			return
 		}
-		// A branch that a stand-in did not take may be what sets the name.
+		// With a placeholder's real value, the template might take another branch, which sets the name.
 		settable := r.placeholderReads > 0 && slices.ContainsFunc(t.Names, func(n Name) bool { return n.local && n.Text == err.Missing })
 		if !settable && !slices.ContainsFunc(errs, func(f *Error) bool { return f.Missing == err.Missing }) {
 			errs = append(errs, err)
@@ -137,7 +138,7 @@ func (t *Template) Check(lookup Lookup) (errs []*Error) {
 // renderer is the state of one rendering.
 type renderer struct {
 	lookup Lookup
-	// fields holds the names that lookup has been asked for.
+	// fields caches the results of lookup.
 	fields map[string]field
 	scope  *scope
 	out    *strings.Builder
@@ -147,9 +148,9 @@ type renderer struct {
 	escaping bool
 	budget
 
-	// report, which only Check sets, takes a statement's fault so that the next statement can run.
+	// report is set only by Check. It collects a statement's error, and rendering continues with the next statement.
 	report func(*Error)
-	// placeholderReads counts the reads of stand-ins, and guessed says whether the operation under way has one among its operands.
+	// placeholderReads counts the reads of placeholders. usesPlaceholder is set if an operand of the current operation came from one.
 	placeholderReads int
 	usesPlaceholder  bool
 }

@@ -95,7 +95,7 @@ func (l *lexer) text(n int, trim bool) {
 	}
 }
 
-// close passes a closing delimiter that ends n bytes on.
+// close skips n bytes, which end in a closing delimiter. After one such as -%} it also skips white space.
 func (l *lexer) close(n int) {
 	if taken := l.take(n); n > 2 && taken[n-3] == '-' {
 		l.skipSpace()
@@ -173,7 +173,7 @@ func (l *lexer) scanToken() {
 	}
 }
 
-// unescape reads Python's escapes, among which an unknown one keeps its backslash.
+// unescape decodes Python's string escapes. An unknown escape keeps its backslash.
 func (l *lexer) unescape(text string) string {
 	var out strings.Builder
 	for {

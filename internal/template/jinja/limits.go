@@ -3,14 +3,14 @@ package jinja
 import "fmt"
 
 const (
-	// One rendering may take this many turns of a loop, or calls of a macro.
+	// One rendering may run this many loop iterations, or this many macro calls.
 	maxIterations = 100_000
 	maxCalls      = 5_000
-	// maxWork bounds the bytes that one rendering reads and makes, and with them its time and memory.
+	// maxWork limits the bytes that one rendering reads and creates, and so its time and memory.
 	maxWork = 256 << 20
 	// An operation or an entry of a list counts as itemCost bytes.
 	itemCost = 16
-	// maxNesting bounds the brackets and tags inside one another in a template's text.
+	// maxNesting limits how deeply brackets and tags are nested in a template's text.
 	maxNesting = 200
 	// maxDepth bounds the interpreter's own recursion, through expressions, macros and nested values.
 	maxDepth = 30_000
@@ -19,7 +19,7 @@ const (
 	maxBits   = maxDigits * 3322 / 1000
 )
 
-// budget counts what a rendering has used, so that a template without end is an error rather than a hang.
+// budget counts what a rendering has used, so that an endless template gives an error instead of hanging.
 type budget struct {
 	iterations, work, depth int
 	exhausted               bool
@@ -36,7 +36,7 @@ func (b *budget) countIterations(cost int) {
 	}
 }
 
-// spend counts n things of a size in bytes. Call it before making them.
+// spend counts n values of size bytes each. Call it before creating them.
 func (b *budget) spend(n, size int) {
 	if n <= 0 || size <= 0 {
 		return
@@ -47,7 +47,7 @@ func (b *budget) spend(n, size int) {
 	b.work += n * size
 }
 
-// enter begins a step of a recursion, which leave ends.
+// enter counts one level of recursion. Call leave when that level returns.
 func (b *budget) enter() {
 	b.spend(1, itemCost)
 	if b.depth++; b.depth > maxDepth {
@@ -57,7 +57,7 @@ func (b *budget) enter() {
 
 func (b *budget) leave() { b.depth-- }
 
-// size is what it costs to read or make a value, apart from the values inside it.
+// size returns the cost in bytes of reading or creating a value, not counting the values inside it.
 func size(v any) int {
 	switch v := v.(type) {
 	case *list:

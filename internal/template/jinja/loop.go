@@ -1,9 +1,9 @@
 package jinja
 
-// loop is the variable of that name. Like Jinja's, it tests an entry against the loop's condition only when it must,
-// since the body may change what the condition reads.
+// loop is Jinja's loop variable. Like Jinja's, it tests an entry against the loop's condition as late as possible,
+// because the body may change what the condition reads.
 type loop struct {
-	// pull returns the next entry that the condition lets through.
+	// pull returns the next entry that passes the condition.
 	pull    func() (any, bool)
 	entries []any
 	index   int
@@ -125,7 +125,7 @@ func (r *renderer) runLoop(s *forStatement, parent *scope, over any, depth int) 
 			break
 		}
 	}
-	if !finished { // Jinja also runs else when break or continue has cut every turn short
+	if !finished { // Jinja also runs else when break or continue ended every iteration early
 		return r.runIn(&scope{outer: parent}, s.otherwise)
 	}
 	return noJump
@@ -140,8 +140,8 @@ func (r *renderer) passesCondition(s *forStatement, parent *scope, entry any) bo
 	return admitted
 }
 
-// wrapSingleText takes a text of the data for a list of one, as a case's context is when it has one passage, and likewise
-// the text that stands in for a missing one. Any other stays a text, whose entries are its characters.
+// wrapSingleText turns a string from the case into a list of one, since a context with one passage is often a plain string.
+// It does the same for a fallback given with default or "or". Any other string stays one, and loops go over its characters.
 func wrapSingleText(from *expr, value any) any {
 	single := is[dataText](value)
 	switch n := from.node.(type) {

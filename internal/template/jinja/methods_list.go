@@ -32,7 +32,7 @@ func tupleMethods() builtinFuncs {
 }
 
 func listMethods() builtinFuncs {
-	// mutator makes a method that gives the list other items. It leaves the old ones alone, as a filter may be reading them.
+	// mutator wraps a method that replaces the list's items. It works on a copy, because a filter may be reading the old ones.
 	mutator := func(change func(c call, items []any) []any) func(call) any {
 		return returnsNone(func(c call) { c.list().items = change(c, slices.Clone(c.list().items)) })
 	}

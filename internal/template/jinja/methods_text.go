@@ -118,7 +118,7 @@ func textPredicates() builtinFuncs {
 			return c.self() != "" && !strings.ContainsFunc(c.self(), func(r rune) bool { return !holds(r) })
 		}
 	}
-	// Go has no table of the characters that Python takes for digits or numbers beyond their categories.
+	// Python counts some characters outside these Unicode categories as digits or numbers, and Go has no table of them.
 	unsupported := func(method string, r rune) bool {
 		panic(errorf("%s is not available for the character %q", method, r))
 	}
@@ -182,7 +182,7 @@ func (r *renderer) split(text string, separator any, limit int) (parts []string)
 	}
 }
 
-// searchRange returns the part of the text between the arguments start and end, unless it would begin after it ends.
+// searchRange returns the part of the text between the arguments start and end. ok is false if start is after end.
 func (c call) searchRange() (part string, start int, ok bool) {
 	n := c.length(c.in)
 	start, end := sliceBound(c.args[1], n, 0, 0, n+1), sliceBound(c.args[2], n, n, 0, n)

@@ -86,7 +86,7 @@ func truncate(f float64) any {
 	return fromBig(integer)
 }
 
-// arithmetic takes two results of number.
+// arithmetic applies an operator to two results of asNumber.
 func (r *renderer) arithmetic(op string, a, b any) any {
 	if (op == "/" || op == "//" || op == "%") && !isTruthy(b) {
 		fail("cannot divide by zero")
@@ -246,7 +246,7 @@ var (
 	integerSyntax = lazy.Regexp(`^[0-9a-z]+(_[0-9a-z]+)*$`)
 )
 
-// normalizeDigits trims a text, and puts it in lower case with ASCII digits, as Python reads those of every script.
+// normalizeDigits trims a text, puts it in lower case and converts its digits to ASCII, since Python reads digits of any script.
 func normalizeDigits(text string) string {
 	return strings.Map(func(c rune) rune {
 		if c <= unicode.MaxASCII {

@@ -65,7 +65,7 @@ func (r *renderer) binary(op string, a, b any) any {
 	panic(wrongType("cannot compute %s "+strings.ReplaceAll(op, "%", "%%")+" %s", a, b))
 }
 
-// withItems returns a tuple if l is one, and else a list.
+// withItems returns items as a tuple if l is one, and otherwise as a list.
 func (l *list) withItems(items []any) *list {
 	if l.isTuple() {
 		return tuple(items...)
@@ -100,7 +100,7 @@ func (r *renderer) compare(op string, a, b any) bool {
 	return ordered && (order < 0 && op[0] == '<' || order > 0 && op[0] == '>' || order == 0 && len(op) == 2)
 }
 
-// countsAsNone also takes a missing field for null in a condition, as null counts as absent.
+// countsAsNone reports whether v equals none. Null counts as absent, so in a condition a missing field equals none too.
 func (r *renderer) countsAsNone(v any) bool {
 	if u, ok := v.(*undefined); ok {
 		return u.null || r.lenient && !u.blank

@@ -14,7 +14,7 @@ type parser struct {
 	nesting int
 	inLoop  bool
 	frame   *frame
-	// uses holds each reading of a name, in order.
+	// uses records every place where a name is read, in order.
 	uses     []Name
 	assigned map[string]bool
 	// methods holds the names called as x.name(), and keys the names under which the template may store a macro.
@@ -85,7 +85,7 @@ func (p *parser) nest() (leave func()) {
 	return func() { p.nesting-- }
 }
 
-// statements reads up to one of the tags in ends, whose name it returns. The last of them closes opening.
+// statements parses up to one of the tags in ends, and returns that tag's name. The last of ends is the one that closes opening.
 func (p *parser) statements(opening token, ends ...string) (all []statement, end string) {
 	defer p.nest()()
 	if ends != nil {
@@ -112,7 +112,7 @@ func (p *parser) statements(opening token, ends ...string) (all []statement, end
 	}
 }
 
-// block reads statements that have a scope of their own, in which bound have values from the start.
+// block parses statements that have their own scope. The names in bound are defined from its start.
 func (p *parser) block(opening token, bound []string, ends ...string) (b block, end string) {
 	b.frame = &frame{outer: p.frame, mentioned: map[string]bool{}}
 	for _, name := range bound {

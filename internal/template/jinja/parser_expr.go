@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// The methods here go from the operators that bind least to those that bind most.
+// The methods in this file go from the lowest operator precedence to the highest.
 
 func (p *parser) node(node any) *expr { return &expr{p.line, node} }
 
@@ -150,7 +150,7 @@ func (p *parser) test(of *expr) *expr {
 	return p.checkArguments(f)
 }
 
-// checkArguments refuses arguments that the filter does not take, so that the fault shows whichever branch a case takes.
+// checkArguments checks a filter's arguments while parsing, so that the error shows even if no case reaches the filter.
 func (p *parser) checkArguments(f filterExpr) *expr {
 	if f.args.spread == nil && f.args.spreadNamed == nil {
 		f.filter.bind(arguments{make([]any, len(f.args.positional)), f.args.names, make([]any, len(f.args.names))})

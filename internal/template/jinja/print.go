@@ -33,7 +33,7 @@ func (r *renderer) printText(v any) string {
 	return text
 }
 
-// str is Python's str, except that a list or a map of the data is JSON.
+// str is Python's str, except that a list or a map from the case becomes JSON.
 func (r *renderer) str(v any) string {
 	switch v := r.needDefined(v).(type) {
 	case string, dataText:

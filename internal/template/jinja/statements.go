@@ -53,7 +53,7 @@ func (r *renderer) runIn(s *scope, b block) jump {
 	return next
 }
 
-// capture returns what f writes. What a block prints is never part of a condition.
+// capture returns what f writes. Missing values inside f are errors, even if the call is part of a condition.
 func (r *renderer) capture(f func()) string {
 	if r.escaping {
 		fail("inside autoescape, macros, recursive loops, filter blocks and set blocks are not available")
@@ -82,7 +82,7 @@ func (r *renderer) statements(all []statement) (next jump) {
 	return next
 }
 
-// executeAndReport runs a statement, and if it fails reports that and carries on after it.
+// executeAndReport runs a statement for Check. If it fails, the error is reported and rendering continues.
 func (r *renderer) executeAndReport(s statement) (next jump) {
 	scope, out, lenient, escaping, depth := r.scope, r.out, r.lenient, r.escaping, r.depth
 	err := catch(&r.line, func() { next = r.execute(s) })

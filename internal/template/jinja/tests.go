@@ -2,7 +2,7 @@ package jinja
 
 import "slices"
 
-// tests are what follows "is". One that asks about a type takes a missing value anywhere.
+// tests defines the names that can follow "is". A test of a value's type accepts a missing value, even outside a condition.
 func tests() builtinFuncs {
 	predicate := func(holds func(v any) bool) func(call) any { return func(c call) any { return holds(c.in) } }
 	comparing := func(op string) func(call) any { return func(c call) any { return c.compare(op, c.in, c.args[0]) } }
@@ -58,7 +58,7 @@ func isSequence(v any) bool {
 	return isText(v) || is[*dict](v)
 }
 
-// sameAs is Python's "is", which for two equal texts or large numbers depends on where Python keeps them.
+// sameAs is Python's "is". It fails for equal texts or large numbers, where Python's answer depends on memory addresses.
 func sameAs(c call) any {
 	a, b := c.in, c.args[0]
 	both := []any{a, b}

@@ -43,7 +43,7 @@ func lower(text string) string {
 	return mapCased(text, lowerAt)
 }
 
-// mapCased changes each character, which may become several, by a rule that can see its neighbours.
+// mapCased replaces each cased character with rule's result, which may be several characters and depend on its neighbours.
 func mapCased(text string, rule func(all []rune, i int) string) string {
 	var out strings.Builder
 	all := []rune(text)
@@ -147,7 +147,7 @@ func (r *renderer) join(texts []string, separator string) string {
 	return strings.Join(texts, separator)
 }
 
-// pad widens a text. The alignment is <, >, ^, or c for str.center, which puts an odd space on the other side at times.
+// pad widens a text. align is <, >, ^, or c for str.center, which sometimes differs from ^ in where an odd space goes.
 func (r *renderer) pad(text string, width int, align byte, fill string) string {
 	if utf8.RuneCountInString(fill) != 1 {
 		fail("the fill must be one character")

@@ -30,7 +30,7 @@ type (
 	binaryExpr struct {
 		op          string
 		left, right *expr
-		// constantBase marks a power of a constant whose exponent is not constant.
+		// constantBase is set for a ** whose base is a constant and whose exponent is not.
 		constantBase bool
 	}
 	compareExpr struct {
@@ -124,12 +124,12 @@ type block struct {
 	frame      *frame
 }
 
-// frame records the names that a block mentions. Jinja decides from the text alone that a name belongs to a block
-// which sets it before reading it, so a loop or a macro above the {% set %} does not see the field of that name.
+// frame records the names that a block mentions. Jinja treats a name as local to a block if the block's text sets it
+// before reading it. A loop or a macro above that {% set %} therefore does not see the case's field of that name.
 type frame struct {
 	outer     *frame
 	mentioned map[string]bool
-	// locals holds the names whose first mention sets them, whatever any condition says.
+	// locals holds the names whose first mention sets them, outside any {% if %}.
 	locals []string
 	// branches counts the open {% if %} tags.
 	branches int

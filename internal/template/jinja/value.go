@@ -15,14 +15,14 @@ import (
 // A value is nil (Python's None), a bool, an int, a *big.Int too large for an int, a float64, a string,
 // a *loop, or one of the types below.
 type (
-	// null is JSON's null in the data: None, except that it also counts as absent.
+	// null is a JSON null in the case. It acts like None, but also counts as absent.
 	null struct{}
-	// dataFloat is a decimal of the data, which prints as it was written: 19.90 rather than 19.9.
+	// dataFloat is a decimal number from the case. It prints as it was written: 19.90 rather than 19.9.
 	dataFloat struct {
 		text  string
 		value float64
 	}
-	// dataText is a text of the data, unchanged. It is a string in all but this: for and join take it for a list of one.
+	// dataText is an unchanged string from the case. It acts like any string, but for and join treat it as a list of one.
 	dataText string
 	// markup is text that is safe in HTML, which escape leaves alone.
 	markup    string
@@ -56,13 +56,13 @@ const (
 	groupKind // a tuple from groupby
 	rangeKind
 	viewKind      // keys(), values() or items()
-	generatorKind // what Jinja would compute as it is read, once
+	generatorKind // a lazy sequence in Jinja, which can be read only once
 )
 
 type list struct {
 	items []any
 	kind  listKind
-	// data is set for a list of the data, or a slice of one, whose text is JSON.
+	// data is set for a list from the case, or a slice of one. It prints as JSON.
 	data bool
 	// read is set once a generator has been read.
 	read    bool
@@ -86,7 +86,7 @@ func toAnySlice[T any](items []T) []any {
 	return all
 }
 
-// fromData copies a value of the data.
+// fromData copies a value from the case into the interpreter's types.
 func fromData(value any) any {
 	switch v := value.(type) {
 	case nil:
@@ -197,7 +197,7 @@ func kindOf(v any) string {
 	return "a missing value"
 }
 
-// wrongType is the fault of an operation that does not take such values. Each %s of format is the type of one.
+// wrongType returns the error of an operation that does not accept these values. Each %s in format becomes a value's type.
 func wrongType(format string, values ...any) *Error {
 	kinds := make([]any, len(values))
 	for i, v := range values {
@@ -229,7 +229,7 @@ func needDict(v any) *dict {
 	return d
 }
 
-// needDefined refuses a missing value, except in a condition.
+// needDefined returns v. It fails if v is missing, except in a condition.
 func (r *renderer) needDefined(v any) any {
 	if u, ok := v.(*undefined); ok && !u.blank && !r.lenient {
 		panic(u.error())

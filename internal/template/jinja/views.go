@@ -3,13 +3,13 @@ package jinja
 // In Python a view or a generator shows later changes to the list or map that it was made from. Here it is a copy,
 // so it is refused once a method has changed the original.
 
-// origin holds the count of changes to a list or a map, and what the count was when the copy was made.
+// origin points to the change counter of the original list or map, and holds its value when the copy was made.
 type origin struct {
 	changes *int
 	seen    int
 }
 
-// trackChanges notes what a builtin has done with its input.
+// trackChanges records that a builtin changed its input, or made a view or a generator of it.
 func trackChanges(builtin string, in, result any) {
 	var changes *int
 	var earlier *origin

@@ -24,7 +24,7 @@ type Server struct {
 	owner    *syscall.Credential
 }
 
-// Start makes and starts a server on a loopback port, and removes it when the test ends.
+// Start creates and starts a server on a loopback port, and removes it when the test ends.
 func Start(tb testing.TB, port int) *Server {
 	tb.Helper()
 	testkit.Env(tb, "ASSAY_TEST_POSTGRES", "it also turns on the tests that start their own PostgreSQL")
@@ -32,7 +32,7 @@ func Start(tb testing.TB, port int) *Server {
 	s := &Server{tb: tb, bin: filepath.Dir(testkit.Program(tb, append([]string{"initdb"}, debian...)...)), port: port}
 	s.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", port)
 	var err error
-	// The test's own folder may be closed to the user that the server runs as.
+	// The user that the server runs as may have no access to tb.TempDir.
 	if s.dir, err = os.MkdirTemp("", "assay-postgres"); err != nil {
 		tb.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func Start(tb testing.TB, port int) *Server {
 	return s
 }
 
-// Crash ends the server with no checkpoint, and returns once it has recovered.
+// Crash stops the server without a checkpoint, restarts it, and returns once it has recovered.
 func (s *Server) Crash() { s.pgCtl("restart") }
 
 func (s *Server) dropRoot() {
@@ -62,7 +62,7 @@ func (s *Server) dropRoot() {
 	s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 }
 
-// pgCtl leaves fsync off: what was written survives the server, though it would not survive the machine.
+// pgCtl runs pg_ctl with fsync off. Written data still survives a crash of the server, though not one of the machine.
 func (s *Server) pgCtl(action string) {
 	s.run("pg_ctl", action, "--wait", "--mode", "immediate", "--log", filepath.Join(s.dir, "log"),
 		"-o", fmt.Sprintf("-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off", s.port))

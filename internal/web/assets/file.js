@@ -1,4 +1,4 @@
-// The file's list and its cases. Their state is in the fragment, so every view has its own address.
+// Shows the list and the case pages of an HTML file. Their state is in the URL's fragment, so every view has its own link.
 const data = JSON.parse(document.getElementById("cases").textContent);
 const [overview, casePage, list] = ["overview", "case", "list"].map((id) => document.getElementById(id));
 const form = list.querySelector("form");

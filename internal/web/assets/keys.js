@@ -1,4 +1,4 @@
-// An element with data-key answers to that key.
+// Pressing the key in an element's data-key clicks or focuses that element.
 addEventListener("keydown", (event) => {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
   const target = [...document.querySelectorAll("[data-key]")].find((e) => e.dataset.key === event.key && e.checkVisibility());
@@ -8,7 +8,7 @@ addEventListener("keydown", (event) => {
   else target.click();
 });
 
-// A second key, pressed before the next page has come, would replace the label just given.
+// A second key, pressed before the next page has loaded, would replace the label just given.
 let sent = false;
 addEventListener("pageshow", () => { sent = false; });
 addEventListener("submit", (event) => {

@@ -1,6 +1,6 @@
-// Package chart works out where the marks of a chart go. Places are shares of
-// the drawing's width and height, so that an SVG made of them fills any screen
-// while its text keeps its size. Drawing is left to the templates.
+// Package chart computes the layout of charts, which the templates draw as SVG.
+// Positions are fractions of the chart's width and height, so a chart fills
+// any screen while its text keeps its size.
 package chart
 
 import (
@@ -9,7 +9,7 @@ import (
 	"strconv"
 )
 
-// Fraction is a place along a drawing, from 0 to 1. It prints as an SVG percentage.
+// Fraction is a position along a chart's width or height, from 0 to 1. It prints as an SVG percentage.
 type Fraction float64
 
 func (s Fraction) String() string { return s.number() + "%" }
@@ -18,10 +18,10 @@ func (s Fraction) number() string {
 	return strconv.FormatFloat(math.Round(float64(s)*1e4)/100, 'f', -1, 64)
 }
 
-// Axis is the stretch of values that a drawing shows.
+// Axis is the range of values that a chart shows. Step is the distance between ticks.
 type Axis struct{ Min, Max, Step float64 }
 
-// FitAxis returns an axis that holds the values, and ends on round numbers some three steps apart.
+// FitAxis returns an axis that includes the values, ends on round numbers, and has about three steps.
 func FitAxis(values ...float64) Axis {
 	if len(values) == 0 {
 		values = []float64{0, 1}
@@ -43,7 +43,7 @@ func FitAxis(values ...float64) Axis {
 	return Axis{step * math.Floor(low/step+1e-9), step * math.Ceil(high/step-1e-9), step}
 }
 
-// At returns where a value lies. One outside the axis lies at its end.
+// At returns a value's position. A value outside the axis is placed at the nearer end.
 func (a Axis) At(value float64) Fraction {
 	if a.Max <= a.Min {
 		return 0.5
@@ -51,13 +51,13 @@ func (a Axis) At(value float64) Fraction {
 	return Fraction(min(max((value-a.Min)/(a.Max-a.Min), 0), 1))
 }
 
-// Tick is a named place on an axis.
+// Tick is a labelled position on an axis.
 type Tick struct {
 	At   Fraction
 	Text string
 }
 
-// Ticks names each step, with as many decimals as a step needs, between a prefix and a suffix.
+// Ticks labels each step with the prefix, such as "$", and as many decimals as the step needs.
 func (a Axis) Ticks(prefix string) (ticks []Tick) {
 	decimals := max(0, int(-math.Floor(math.Log10(a.Step)+1e-9)))
 	if prefix == "$" && decimals == 1 {
@@ -72,7 +72,7 @@ func (a Axis) Ticks(prefix string) (ticks []Tick) {
 // Estimate is a value with its interval. Any of the three may be undefined.
 type Estimate struct{ Value, Low, High *float64 }
 
-// Defined returns those of the three that are defined.
+// Defined returns those of Low, Value and High that are not nil.
 func (e Estimate) Defined() (values []float64) {
 	for _, v := range []*float64{e.Low, e.Value, e.High} {
 		if v != nil {
@@ -82,10 +82,10 @@ func (e Estimate) Defined() (values []float64) {
 	return values
 }
 
-// Range is an estimate laid along an axis.
+// Range holds the positions of an estimate and its interval on an axis.
 type Range struct {
 	Value, Low, High Fraction
-	// Zero and Limit, if set, are lines to read the estimate against.
+	// Zero and Limit, if set, are the positions of reference lines.
 	Zero, Limit *Fraction
 }
 
@@ -119,11 +119,11 @@ func Change(e Estimate, limit *float64) *Range {
 type Bar struct {
 	X, Y, Width, Height, Middle Fraction
 	Count                       int
-	// Name stands under the bar, and Title says what it counts.
+	// Name is the label under the bar, and Title is its tooltip.
 	Name, Title string
 }
 
-// Bars lays out counts side by side. A count above zero is never too low to see.
+// Bars lays out counts side by side. A count above zero always gets a visible height.
 func Bars(counts []int) []Bar {
 	bars, slot := make([]Bar, len(counts)), 1/Fraction(len(counts))
 	for i, count := range counts {

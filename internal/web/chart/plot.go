@@ -8,20 +8,20 @@ import (
 
 // Point is an estimate to plot.
 type Point struct {
-	// X is a Share in a trend, and a value in a scatter.
+	// X is a Fraction in a trend, and a value in a scatter plot.
 	X float64
 	Estimate
-	// Kind chooses the mark's shape. Name stands beside it, Title says it in words, and Link is where it leads.
+	// Kind chooses the dot's shape. Name is its label, Title its tooltip, and Link the URL that it opens.
 	Kind, Name, Title, Link string
 }
 
-// ReferenceLine is a value to read a trend against.
+// ReferenceLine is a horizontal line across a trend, such as a baseline or an alert's threshold.
 type ReferenceLine struct {
 	Value float64
 	Name  string
 }
 
-// Marker is a moment or a stretch along a trend.
+// Marker highlights a moment in a trend, or a period if it has a Width.
 type Marker struct {
 	X, Width    Fraction
 	Name, Title string
@@ -29,7 +29,7 @@ type Marker struct {
 
 // Plot is a chart with two axes. Its Y runs downwards, as in SVG.
 type Plot struct {
-	// Label says in words what the chart shows.
+	// Label describes the chart for screen readers.
 	Label          string
 	XTicks, YTicks []Tick
 	ReferenceLines []Tick
@@ -39,11 +39,11 @@ type Plot struct {
 	Line, Band string
 }
 
-// Dot is a point in its place.
+// Dot is a Point with its position in the plot.
 type Dot struct {
 	Point
 	At, Y, Top, Bottom Fraction
-	// Whisker marks a dot whose interval no band shows. Drop is how many lines its name moves down, clear of another.
+	// Whisker is set if no band shows the dot's interval. NameOffset is how many lines its name moves down to avoid another.
 	Whisker    bool
 	NameOffset int
 }
@@ -111,7 +111,7 @@ func Scatter(points []Point, xPrefix string) *Plot {
 	axis := FitAxis(xs...)
 	plot := newPlot(points, nil, "", axis.At)
 	plot.XTicks = axis.Ticks(xPrefix)
-	// About a line of text, and the width of a name.
+	// The approximate height of a line of text and width of a name, as fractions of the plot.
 	const line, name = 0.06, 0.3
 	slices.SortStableFunc(plot.Dots, func(a, b Dot) int { return cmp.Compare(a.Y, b.Y) })
 	for i := range plot.Dots {

@@ -18,7 +18,7 @@ type Item struct {
 	Text []string
 	// Groups are the filters that select the item.
 	Groups []string
-	// Keys place the item in the order of each name. An item with no key comes last, in either direction.
+	// Keys are the item's sort keys, by the name of the order. An item without a key comes last, in either direction.
 	Keys map[string]float64
 }
 
@@ -77,7 +77,7 @@ func (b *Builder) Add(item Item) error {
 	return nil
 }
 
-// addPosting notes that the item being added has a term, and reports whether that is news.
+// addPosting records that the item being added has a term. It returns false if that was already recorded.
 func (b *Builder) addPosting(term string) bool {
 	p := b.postings[term]
 	if p == nil {
@@ -106,7 +106,7 @@ func (b *Builder) finish(version string, meta any) (_ map[string][]byte, err err
 	return b.parts, err
 }
 
-// packTerms cuts the sorted terms into parts, and lists the first term of each.
+// packTerms splits the sorted terms into parts, and stores a list of each part's first term.
 func (b *Builder) packTerms() {
 	var firstTerms []string
 	name := ""
@@ -120,7 +120,7 @@ func (b *Builder) packTerms() {
 	b.parts[firstTermsPart] = []byte(strings.Join(firstTerms, " "))
 }
 
-// packOrder lists every position, in the order's direction and with ties as they were added.
+// packOrder stores every item's position, sorted by o. Ties keep the order in which they were added.
 func (b *Builder) packOrder(o Order, keys []sortKey) {
 	slices.SortFunc(keys, func(x, y sortKey) int {
 		switch {

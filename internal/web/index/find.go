@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// maxSearchWords bounds the work of a search for a pasted passage. Its first words are plenty to find it by.
+// maxSearchWords limits the work when someone searches for a pasted passage. Its first words are enough to find it.
 const maxSearchWords = 32
 
 // Order is one way to sort. An unknown Key keeps the items as they were added.
@@ -25,7 +25,7 @@ func (o Order) part(n int) string { return partName("order/"+eval.Fingerprint(o)
 
 // Query selects a page of items.
 type Query struct {
-	// Search selects the items in which each of its words begins a word.
+	// Search selects the items whose text has, for each word of Search, a word that starts with it.
 	Search string
 	// Groups selects the items that are in all of them.
 	Groups        []string
@@ -33,7 +33,7 @@ type Query struct {
 	Offset, Limit int
 }
 
-// bitset holds positions, a bit each. The nil set holds every position.
+// bitset is a set of positions. A nil bitset contains every position.
 type bitset []uint64
 
 func (s bitset) has(position int) bool {
@@ -71,7 +71,7 @@ func (x *Index) Position(ctx context.Context, id string) (int, error) {
 	return 64*at + bits.TrailingZeros64(selected[at]), nil
 }
 
-// pagePositions walks an order only as far as it must.
+// pagePositions skips skip of the selected items in order o, and returns the next want. It reads no more of the order than that.
 func (x *Index) pagePositions(ctx context.Context, selected bitset, o Order, skip, want int) (positions []int, err error) {
 	sorted, rank := slices.Contains(x.Keys, o.Key), 0
 	if selected == nil {
@@ -150,7 +150,7 @@ func (x *Index) matchPrefix(ctx context.Context, firstTerms []string, prefix str
 	return found, nil
 }
 
-// add puts a term's postings in the set, as far as they are below size.
+// add adds the positions in a term's postings that are below size.
 func (s bitset) add(gaps []byte, size int) {
 	for position := uint64(0); len(gaps) > 0; position++ {
 		gap, width := binary.Uvarint(gaps)

@@ -1,7 +1,6 @@
-// Package index keeps a long list in the store, in a form from which one page
-// can be searched, filtered and sorted without reading the rest. An index is
-// built when it is first asked for, and again when its source has changed. What
-// the items mean is the caller's business.
+// Package index stores a long list in a form from which one page can be searched,
+// filtered and sorted without reading the rest. An index is built when it is first
+// opened, and again when its source has changed. The caller decides what the items mean.
 package index
 
 import (
@@ -18,7 +17,7 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-// The parts of an index. Those of a kind are numbered from 0.
+// An index is stored as named parts. Where a kind has several parts, they are numbered from 0.
 const (
 	headerPart     = "head"
 	firstTermsPart = "first-terms"
@@ -34,7 +33,7 @@ const (
 
 func partName(kind string, n int) string { return kind + "/" + strconv.Itoa(n) }
 
-// The terms for ids and groups have a fixed length and no word's first character.
+// Ids and groups are indexed as search terms. Their prefixes start no word, and their fixed length makes a prefix match exact.
 func idTerm(id string) string       { return "#" + eval.Fingerprint(id) }
 func groupTerm(group string) string { return "@" + eval.Fingerprint(group) }
 
@@ -55,15 +54,15 @@ type Index struct {
 	key   store.IndexKey
 }
 
-// Source says how to make an index, which also keeps one value of type A about the whole list.
+// Source says how to build an index. The index also stores one value of type A that describes the whole list.
 type Source[A any] struct {
 	Key store.IndexKey
-	// Version changes whenever Fill would give something else.
+	// Version must change whenever Build would give a different result.
 	Version string
 	Build   func(ctx context.Context, b *Builder) (meta A, err error)
 }
 
-// Cache hands out a store's indexes. It is safe for concurrent use.
+// Cache keeps indexes in a store, and builds each only once at a time. It is safe for concurrent use.
 type Cache struct {
 	Store    *store.Store
 	building singleflight.Group
@@ -85,10 +84,10 @@ func Open[A any](ctx context.Context, cache *Cache, source Source[A]) (x *Index,
 	return x, meta, err
 }
 
-// build outlives a reader who gives up, so that reloading a slow page does not start over.
+// build continues after ctx is cancelled, so that reloading a slow page does not start the build again.
 func build[A any](ctx context.Context, cache *Cache, source Source[A]) (header, error) {
 	done := cache.building.DoChan(eval.Fingerprint(source.Key, source.Version), func() (_ any, err error) {
-		// This is not the request's goroutine, so a panic here would end the server, and its monitor too.
+		// net/http does not recover panics in this goroutine, so one would stop the whole server.
 		defer func() {
 			if cause := recover(); cause != nil {
 				err = fmt.Errorf("indexing %s: %v", source.Key.Owner, cause)

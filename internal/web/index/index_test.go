@@ -21,7 +21,7 @@ func newCache(t *testing.T) *Cache {
 	return &Cache{Store: st}
 }
 
-// open indexes items under a stamp, which it also keeps as what the index is about.
+// open indexes items under a version, which it also stores as the index's metadata.
 func open(t *testing.T, cache *Cache, version string, items []Item) *Index {
 	build := func(_ context.Context, b *Builder) (_ string, err error) {
 		for _, item := range items {

@@ -9,11 +9,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// maxWordBytes keeps an encoded blob from becoming a term as long as itself.
+// maxWordBytes truncates long words, so that a base64 blob does not become one huge term.
 const maxWordBytes = 48
 
-// IsUnspaced reports whether r is of a script whose words spaces do not set apart.
-// Hangul counts, since its particles join the word before them.
+// IsUnspaced reports whether r belongs to a script that does not separate words with spaces.
+// Hangul counts as one, because its particles attach to the word before them.
 func IsUnspaced(r rune) bool {
 	return r >= 0xe00 && unicode.In(r, unicode.Han, unicode.Hangul, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
@@ -23,11 +23,11 @@ func IsWordRune(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsNumber(r) || r > 0x2ff && unicode.IsMark(r)
 }
 
-// Fold gives text the form in which searches compare it.
+// Fold normalizes text for searching: NFKC, in lower case.
 func Fold(text string) string { return strings.ToLower(norm.NFKC.String(text)) }
 
-// words yields the folded words of a text. In an unspaced script a word starts
-// at every character and takes in the next, so any stretch of it can be found.
+// words yields the folded words of a text. In an unspaced script it yields each character
+// together with the next one, so that a search can find any substring.
 func words(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for rest := Fold(text); rest != ""; {
