@@ -123,7 +123,7 @@ func (t *Template) renderProblem(err *jinja.Error, c *eval.Case, provided []stri
 	}
 	return problem.Problem{
 		Position: c.Position, Cause: fmt.Sprintf("%s fails on case %s: %.300s", t.describeAt(err.Line), eval.Quote(c.ID), err.Cause),
-		Fix: fixFor(err, `mend the case or the template; | default("") makes a value optional`),
+		Fix: fixFor(err, `correct the case or the template; | default("") makes a value optional`),
 	}
 }
 

@@ -137,8 +137,8 @@ func TestCheck(t *testing.T) {
 		"{{ meta.lnag }}":                                 "attribute 'lnag' not found",
 		"{{ output }} {{ meta.lnag }}":                    "attribute 'lnag' not found",
 		"{{ count % 0 }}":                                 "divide by zero",
-		"{{ range(9999999999) }}":                         "over 100000 numbers",
-		"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}": "calls of a macro",
+		"{{ range(9999999999) }}":                         "more than 100000 numbers",
+		"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}": "macro calls",
 	} {
 		parsed := parse(t, text)
 		if got := parsed.Check(c, "output").Error(); !strings.Contains(got, want) {
@@ -149,7 +149,7 @@ func TestCheck(t *testing.T) {
 		t.Errorf("Render gives %v", err)
 	}
 	if problems := parse(t, "{{ output.split()[3] }} {{ output[5] }}").Check(c, "output"); problems != nil {
-		t.Errorf("a value that is not known yet is blamed: %v", problems)
+		t.Errorf("Check reports an error for a value that is not known yet: %v", problems)
 	}
 }
 
@@ -233,12 +233,12 @@ func TestLimits(t *testing.T) {
 	t.Parallel()
 	c := sampleCase(t)
 	const (
-		tooMuch  = "over 256 MB"
+		tooMuch  = "more than 256 MB"
 		doubling = "{% set n = namespace(v=(1,)) %}{% for i in range(60) %}{% set n.v = (n.v, n.v) %}{% endfor %}"
 	)
 	for text, want := range map[string]string{
-		"{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}": "turns of a loop",
-		"{% for a in one %}{% do one.append(a) %}{% endfor %}":                       "turns of a loop",
+		"{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}": "loop iterations",
+		"{% for a in one %}{% do one.append(a) %}{% endfor %}":                       "loop iterations",
 		"{% do one.append(one) %}{{ one }}":                                          "nested too deeply",
 		doubling + "{{ n.v == n.v }}":                                                tooMuch,
 		"{{ 'a' * 10 ** 12 }}":                                                       tooMuch,
@@ -252,8 +252,8 @@ func TestLimits(t *testing.T) {
 		"{{ '%.99999999f' % 1 }}":                                                    tooMuch,
 		"{{ '{:999999999999}'.format(1) }}":                                          "too large",
 		"{{ 9 ** (9 ** 9) }}":                                                        "at most 4300 digits",
-		"{{ " + strings.Repeat("-", 9999) + "1 }}":                                   "nested over 200",
-		strings.Repeat("{% if ok %}", 9999):                                          "nested over 200",
+		"{{ " + strings.Repeat("-", 9999) + "1 }}":                                   "nested more than 200",
+		strings.Repeat("{% if ok %}", 9999):                                          "nested more than 200",
 		"{{ 1" + strings.Repeat(" + 1", 40_000) + " }}":                              "nested too deeply",
 	} {
 		if got := renderChecked(t, text, c); !strings.Contains(got.Error, want) {

@@ -18,7 +18,7 @@ func (s *site) serveAttachment(w http.ResponseWriter, r *http.Request) {
 	data, err := s.Store.Attachment(r.Context(), r.PathValue("sha256"))
 	mediaType, supported := eval.MediaType(data)
 	if err == nil && !supported {
-		err = refusal{http.StatusNotFound, "What the store has under this hash is no image or PDF."}
+		err = refusal{http.StatusNotFound, "The attachment with this hash is not an image or a PDF."}
 	}
 	if err != nil {
 		s.refuse(w, r, err)

@@ -33,7 +33,7 @@ func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Rep
 	main, others := d.comparableMetrics()
 	found, err := d.look(ctx, main)
 	if problems, ok := problem.As(err); ok {
-		d.Notes = append(d.Notes, "No value can be compared: "+problems[0].Cause)
+		d.Notes = append(d.Notes, "No metric can be compared: "+problems[0].Cause)
 		return d, nil, nil
 	}
 	if err == nil && len(others) > 0 {

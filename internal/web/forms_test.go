@@ -52,8 +52,8 @@ func TestALabelIsStoredOnlyForWhatWasShown(t *testing.T) {
 	at := runURL(f.scoreRun(exactMatchSuite, yesCases("no")...).ID).child("label")
 	shown := f.get(at).contains("Fail 0 Pass 1")
 	action, key := shown.findAll(`method="post" action="([^"]*)`)[0], shown.findAll(`name="key" value="([^"]*)`)[0]
-	if strings.Contains(f.get(at.with("last", key)).text(), "The one before") {
-		t.Error("the score shows before its label is in")
+	if strings.Contains(f.get(at.with("last", key)).text(), "Previous label") {
+		t.Error("the judge's score is shown before the label is given")
 	}
 	f.send(http.StatusBadRequest, http.MethodPost, action, url.Values{"key": {key}, "label": {"7"}})
 	f.send(http.StatusConflict, http.MethodPost, action, url.Values{"key": {"of another output"}, "label": {"1"}})

@@ -134,7 +134,7 @@ func (s *site) handleSaveLabel(open func(*http.Request) (*labelQueue, error)) pa
 		case t == nil || t.Key != r.PostForm.Get("key"):
 			return nil, refusal{http.StatusConflict, "The run has changed since this output was shown, so the label was not stored."}
 		case !slices.ContainsFunc(q.Choices, func(c labelChoice) bool { return c.Value == label }):
-			return nil, refusal{http.StatusBadRequest, eval.Quote(label) + " is not one of the labels on offer."}
+			return nil, refusal{http.StatusBadRequest, eval.Quote(label) + " is not a valid label for this metric."}
 		}
 		t.row["label"], t.row["judged"] = label, judgeScore{t.score.Value, t.score.Reason, q.Fingerprint}
 		body, err := json.Marshal(t.row)

@@ -95,7 +95,7 @@ func (s *site) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	case ok:
 	case errors.Is(err, store.ErrNotFound):
 		what := strings.TrimSuffix(err.Error(), ": "+store.ErrNotFound.Error())
-		failure = refusal{http.StatusNotFound, "Not in this store: " + what + ". It may be in another, or have been pruned."}
+		failure = refusal{http.StatusNotFound, "Not in this store: " + what + ". It may be in another store, or have been pruned."}
 	case r.Context().Err() != nil:
 		return
 	default:
@@ -109,7 +109,7 @@ func (s *site) refuse(w http.ResponseWriter, r *http.Request, err error) {
 func (s *site) write(w http.ResponseWriter, p *page) {
 	body, err := p.render()
 	if err != nil {
-		s.Log.Error("cannot draw a page", "cause", err)
+		s.Log.Error("cannot render a page", "cause", err)
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}

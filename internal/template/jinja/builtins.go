@@ -90,7 +90,7 @@ func defaultValue(text string) any {
 }
 
 func badCall(format string, args ...any) *Error {
-	return staticError(fmt.Sprintf(format, args...), "mend the arguments")
+	return staticError(fmt.Sprintf(format, args...), "correct the arguments")
 }
 
 // bind matches arguments to parameters.

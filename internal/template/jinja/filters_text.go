@@ -37,7 +37,7 @@ func textFilters() builtinFuncs {
 				return c.formatPercent(c.str(c.in), tuple(c.rest.positional...))
 			}
 			if len(c.rest.positional) > 0 {
-				panic(badCall("format takes arguments with names or without, not both"))
+				panic(badCall("format takes positional arguments or named ones, not both"))
 			}
 			return c.formatPercent(c.str(c.in), c.update(newDict(), c.rest))
 		},
@@ -84,7 +84,7 @@ func truncateFilter(c call) any {
 	}
 	kept := length - utf8.RuneCountInString(end)
 	if kept < 0 || leeway < 0 {
-		fail("truncate needs a length no less than that of its ending, and a leeway no less than 0")
+		fail("truncate's length must be at least that of its ending, and its leeway must not be negative")
 	}
 	n := c.length(c.in)
 	if n <= length+leeway {

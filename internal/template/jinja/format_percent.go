@@ -58,7 +58,7 @@ func (r *renderer) formatPercent(format string, values any) string {
 		text = after[len(field[0]):]
 	}
 	if len(rest) > 0 && !keyed {
-		fail("the format %.60q has no place for some of its values", format)
+		fail("the format %.60q was given too many values", format)
 	}
 	return out.String()
 }

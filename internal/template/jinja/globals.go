@@ -13,7 +13,7 @@ func globals() builtinFuncs {
 			numbers := &list{kind: rangeKind}
 			for i := start; step > 0 && i < stop || step < 0 && i > stop; i += step {
 				if len(numbers.items) == maxIterations {
-					fail("range gives over %d numbers", maxIterations)
+					fail("range would give more than %d numbers", maxIterations)
 				}
 				if numbers.items = append(numbers.items, i); i+step < i != (step < 0) { // the next would overflow
 					break

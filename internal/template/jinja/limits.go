@@ -32,7 +32,7 @@ func (b *budget) exhaust(format string, args ...any) {
 
 func (b *budget) countIterations(cost int) {
 	if b.iterations += cost; b.iterations > maxIterations {
-		b.exhaust("it takes over %d turns of a loop or %d calls of a macro", maxIterations, maxCalls)
+		b.exhaust("it runs more than %d loop iterations or %d macro calls", maxIterations, maxCalls)
 	}
 }
 
@@ -42,7 +42,7 @@ func (b *budget) spend(n, size int) {
 		return
 	}
 	if n > maxWork || size > maxWork || n*size > maxWork-b.work {
-		b.exhaust("it handles over %d MB of text and lists", maxWork>>20)
+		b.exhaust("it handles more than %d MB of text and lists", maxWork>>20)
 	}
 	b.work += n * size
 }
@@ -51,7 +51,7 @@ func (b *budget) spend(n, size int) {
 func (b *budget) enter() {
 	b.spend(1, itemCost)
 	if b.depth++; b.depth > maxDepth {
-		b.exhaust("its values or calls of a macro are nested too deeply")
+		b.exhaust("its values or macro calls are nested too deeply")
 	}
 }
 

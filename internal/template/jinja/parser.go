@@ -80,7 +80,7 @@ func (p *parser) closeTag() { p.expectKind(closeToken, `"%}"`) }
 
 func (p *parser) nest() (leave func()) {
 	if p.nesting++; p.nesting > maxNesting {
-		panic(&Error{Cause: fmt.Sprintf("this template is nested over %d levels deep", maxNesting), Fix: "simplify it"})
+		panic(&Error{Cause: fmt.Sprintf("this template is nested more than %d levels deep", maxNesting), Fix: "simplify it"})
 	}
 	return func() { p.nesting-- }
 }

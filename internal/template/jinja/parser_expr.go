@@ -175,7 +175,7 @@ func (p *parser) arguments() (args argumentExprs) {
 			}
 			args.names, args.named, p.keys[name] = append(args.names, name), append(args.named, p.expression()), true
 		case args.names != nil || args.spread != nil:
-			panic(p.expected("an argument with a name"))
+			panic(p.expected("a named argument"))
 		default:
 			args.positional = append(args.positional, p.expression())
 		}

@@ -212,7 +212,7 @@ func (r *renderer) bindMacro(m *macroExpr, args arguments) {
 	if m.kwargs {
 		r.scope.set("kwargs", named)
 	} else if len(named.keys) > 0 {
-		panic(badCall("%s takes no further argument %q", m.name, named.keys[0]))
+		panic(badCall("%s got an unexpected argument %q", m.name, named.keys[0]))
 	}
 	if m.varargs {
 		r.scope.set("varargs", tuple(slices.Clone(args.positional[given:])...))

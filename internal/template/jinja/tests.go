@@ -72,5 +72,5 @@ func sameAs(c call) any {
 	case is[*dict](a) || is[*list](a) && !a.(*list).isTuple():
 		return a == b
 	}
-	panic(staticError("sameas has no sure answer for "+kindOf(a), "use =="))
+	panic(staticError("sameas gives no reliable result for "+kindOf(a), "use =="))
 }

@@ -208,7 +208,7 @@ func wrongType(format string, values ...any) *Error {
 	}
 	err := &Error{Cause: fmt.Sprintf(format, kinds...), failsForAnyValue: !slices.ContainsFunc(values, isNone)}
 	if err.failsForAnyValue {
-		err.Fix = "mend the case or the template; | int, | float, | string and | list convert a value"
+		err.Fix = "correct the case or the template; | int, | float, | string and | list convert a value"
 	}
 	return err
 }
@@ -250,7 +250,7 @@ func isTruthy(v any) bool {
 	case *list:
 		if v.kind == generatorKind && len(v.items) == 0 {
 			panic(&Error{
-				Cause: "Jinja takes the result of select, map and the like for true even when it is empty", Fix: "add | list to it",
+				Cause: "in Jinja, the result of a filter such as select or map is true even when it is empty", Fix: "add | list to it",
 			})
 		}
 		return len(v.items) > 0
@@ -268,7 +268,7 @@ func (r *renderer) items(v any) []any {
 		return toAnySlice(strings.Split(needText(v), ""))
 	case *list:
 		if v.read && len(v.items) > 0 {
-			panic(&Error{Cause: "Jinja reads the result of select, map and the like only once", Fix: "add | list to it"})
+			panic(&Error{Cause: "in Jinja, the result of a filter such as select or map can be read only once", Fix: "add | list to it"})
 		}
 		v.read = v.kind == generatorKind
 		return v.items
@@ -284,7 +284,7 @@ func (r *renderer) items(v any) []any {
 		}
 		return keys
 	}
-	panic(wrongType("%s has no entries to go through", v))
+	panic(wrongType("cannot loop over %s", v))
 }
 
 func (r *renderer) length(v any) int {
