@@ -56,7 +56,7 @@ func (c *check) settleDirectly(loss float64, because string) {
 
 // skip gives up the comparison with the baseline; min and max still apply.
 func (d *decision) skip(c *check, why string) {
-	c.method, c.whySkipped = byBounds, why
+	c.method, c.whySkipped, c.NeedsBaseline = byBounds, why, false
 	c.settle(Skipped, "Skipped: %s.", why)
 }
 
@@ -120,7 +120,8 @@ func (d *decision) planComparison(c *check, m method) {
 	case !c.relative():
 		c.method = byBounds
 	case d.Baseline == nil:
-		d.skip(c, NoBaseline)
+		d.skip(c, noBaseline)
+		c.NeedsBaseline = true
 	case c.def.AggregateOnly || len(d.shared) == 0:
 		c.method = byAggregate
 	default:

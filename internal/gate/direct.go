@@ -80,7 +80,7 @@ func (d *decision) checkBounds(c *check) {
 	value, _ := d.reported(d.Current, c)
 	if value == nil {
 		switch {
-		case c.open() || c.whySkipped == NoBaseline:
+		case c.open() || c.NeedsBaseline:
 			d.skip(c, d.whyNoValue(c))
 		case c.Verdict != Skipped:
 			c.whySkipped, c.skippedPart = d.whyNoValue(c), limitKeys(c.Rule, "min", "max")

@@ -66,12 +66,12 @@ func (d *decision) checkMustPass(ctx context.Context) error {
 	c, values := newCheck(eval.Rule{Metric: MustPass}, eval.Definition{}), d.mustPassValues()
 	d.checks = append(d.checks, c)
 	if d.Baseline == nil {
-		why := NoBaseline
-		if failing := slices.DeleteFunc(marked, func(p *pair) bool { return !d.alwaysMisses(p, values) }); len(failing) > 0 {
+		why, failing := noBaseline, slices.DeleteFunc(marked, func(p *pair) bool { return !d.alwaysMisses(p, values) })
+		if len(failing) > 0 {
 			why += ", and " + failedCases(ids(failing))
 		}
 		d.skip(c, why)
-		c.method = notAtAll
+		c.method, c.NeedsBaseline = notAtAll, len(failing) == 0
 		return nil
 	}
 	found := map[Verdict][]string{}

@@ -91,7 +91,9 @@ type Outcome struct {
 	// Reason is one sentence on how the verdict was reached.
 	Reason string `json:"reason"`
 	// NotEnforced says what part of the rule went unchecked, and why. A rule that passed may have one.
-	NotEnforced   string   `json:"not_enforced,omitempty"`
+	NotEnforced string `json:"not_enforced,omitempty"`
+	// NeedsBaseline is set when all that NotEnforced has to say is that there is no baseline yet.
+	NeedsBaseline bool     `json:"needs_baseline,omitzero"`
 	BaselineValue *float64 `json:"baseline_value"`
 	CurrentValue  *float64 `json:"current_value"`
 	// Delta is current minus baseline, and Low and High are its 95% interval.

@@ -9,8 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// NoBaseline is why a first run skips the rules that compare.
-const NoBaseline = "there is no baseline yet"
+const noBaseline = "there is no baseline yet"
 
 // BrokenRule starts each warning of BrokenRules.
 const BrokenRule = "a rule is broken and was not enforced: "
@@ -21,7 +20,7 @@ func (d *decision) noteNotEnforced(c *check) {
 		return
 	}
 	c.NotEnforced = strings.TrimSpace(fmt.Sprintf("%s %s was skipped: %s.", c.skippedPart, c.name(), c.whySkipped))
-	if c.whySkipped != NoBaseline { // one warning covers a whole first run
+	if !c.NeedsBaseline { // one warning covers a whole first run
 		d.warn("%s", c.NotEnforced)
 	}
 }

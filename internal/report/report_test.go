@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/csv"
+	"encoding/json"
 	"encoding/xml"
 	"flag"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/testkit"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -140,6 +142,24 @@ func TestMarkdownFitsACommentAndSaysWhatItLeftOut(t *testing.T) {
 	markdown := view.Markdown()
 	if len(markdown) > MarkdownLimit || !strings.Contains(markdown, "left out") || !strings.Contains(markdown, "Broke: 901 cases") {
 		t.Errorf("%d bytes, ending in %q", len(markdown), markdown[len(markdown)-200:])
+	}
+}
+
+func TestAFirstRunNamesItsFailedMustPassCases(t *testing.T) {
+	run := regressed("late-refund", "billing").Run
+	run.Results[0].MustPass = true
+	decided := testkit.Must(gate.Decide(t.Context(), gate.Input{Current: run}))
+	var saved gate.Report
+	testkit.Check(json.Unmarshal(testkit.Must(json.Marshal(decided)), &saved))
+	for _, verdict := range []*gate.Report{decided, &saved} {
+		view := View{Run: run, Gate: verdict}
+		_, lines := view.Brief()
+		for _, text := range []string{strings.Join(lines, "\n"), view.Terminal().Text()} {
+			// The other rules lack only a baseline, which the headline says already.
+			if strings.Count(text, "1 must_pass case failed: late-refund") != 1 || strings.Count(text, "Not enforced:") != 1 {
+				t.Errorf("want the failed case named once, and no other rule listed:\n%s", text)
+			}
+		}
 	}
 }
 

@@ -94,7 +94,7 @@ func SinceBaseline(report *gate.Report) (sentences []string) {
 func notEnforced(report *gate.Report) (sentences []string) {
 	for _, o := range report.Rules {
 		// On a first run, one warning covers all the rules that lack only a baseline.
-		if o.NotEnforced != "" && !slices.Contains(sentences, o.NotEnforced) && !strings.Contains(o.NotEnforced, gate.NoBaseline) {
+		if o.NotEnforced != "" && !o.NeedsBaseline && !slices.Contains(sentences, o.NotEnforced) {
 			sentences = append(sentences, o.NotEnforced)
 		}
 	}
