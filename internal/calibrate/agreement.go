@@ -54,15 +54,15 @@ func (s Scale) Levels() []float64 {
 	return levels
 }
 
-// level returns the index of the level nearest to a value; a half goes up.
-func level(levels []float64, value float64) int {
+// nearestLevel returns the index of the level nearest to a value; a half goes up.
+func nearestLevel(levels []float64, value float64) int {
 	steps := len(levels) - 1
 	index := math.Floor((value-levels[0])/(levels[steps]-levels[0])*float64(steps) + 0.5 + 1e-9)
 	return min(max(int(index), 0), steps)
 }
 
-// read returns a score as the label that it amounts to.
-func (s Scale) read(score float64) float64 {
+// asLabel returns a score as the label that it amounts to.
+func (s Scale) asLabel(score float64) float64 {
 	switch {
 	case s.Kind != PassFail:
 		return score
@@ -76,16 +76,16 @@ func (s Scale) read(score float64) float64 {
 func (s Scale) Name(value float64) string {
 	switch s.Kind {
 	case PassFail:
-		return []string{"fail", "pass"}[level(s.Levels(), value)]
+		return []string{"fail", "pass"}[nearestLevel(s.Levels(), value)]
 	case Pairwise:
-		return []string{"second", "tie", "first"}[level(s.Levels(), value)]
+		return []string{"second", "tie", "first"}[nearestLevel(s.Levels(), value)]
 	}
 	return strconv.FormatFloat(math.Round(value*100)/100, 'f', -1, 64)
 }
 
-// Pair is a person's label and a metric's score of one output. A graded score
+// LabelledScore is a person's label and a metric's score of one output. A graded score
 // is on the labels' scale; against pass/fail labels it is on the metric's own.
-type Pair struct{ Label, Score float64 }
+type LabelledScore struct{ Label, Score float64 }
 
 // Agreement is how well scores match labels. A figure that is undefined is nil.
 type Agreement struct {
@@ -114,8 +114,8 @@ type Agreement struct {
 // seed fixes the bootstrap, so that equal labels give equal intervals.
 const seed = 1
 
-// Agree measures scores against labels. It accepts any number of pairs, none included.
-func Agree(pairs []Pair, scale Scale) Agreement {
+// MeasureAgreement measures scores against labels. It accepts any number of pairs, none included.
+func MeasureAgreement(pairs []LabelledScore, scale Scale) Agreement {
 	levels := scale.Levels()
 	a := Agreement{N: len(pairs)}
 	for _, value := range levels {
@@ -126,18 +126,18 @@ func Agree(pairs []Pair, scale Scale) Agreement {
 	var bias stats.Mean
 	same := 0
 	for _, p := range pairs {
-		row, column := level(levels, p.Label), level(levels, scale.read(p.Score))
+		row, column := nearestLevel(levels, p.Label), nearestLevel(levels, scale.asLabel(p.Score))
 		a.Confusion.Counts[row][column]++
 		labels, scores = append(labels, p.Label), append(scores, p.Score)
 		human, judge = append(human, float64(row)), append(judge, float64(column))
-		bias.Add(scale.read(p.Score) - p.Label)
+		bias.Add(scale.asLabel(p.Score) - p.Label)
 		if row == column {
 			same++
 		}
 	}
 	a.Agreement, a.Bias = defined(float64(same)/float64(a.N), a.N > 0), defined(bias.Value())
-	a.Kappa, a.KappaInterval = withInterval(human, judge, stats.Kappa)
-	a.WeightedKappa, a.WeightedKappaInterval = withInterval(human, judge, stats.QuadraticKappa)
+	a.Kappa, a.KappaInterval = bootstrap(human, judge, stats.Kappa)
+	a.WeightedKappa, a.WeightedKappaInterval = bootstrap(human, judge, stats.QuadraticKappa)
 	a.Spearman, a.Kendall = defined(stats.Spearman(labels, scores)), defined(stats.Kendall(labels, scores))
 	if scale.Kind == PassFail {
 		a.Sensitivity, a.Specificity = defined(stats.Sensitivity(human, judge, 1)), defined(stats.Specificity(human, judge, 1))
@@ -145,7 +145,7 @@ func Agree(pairs []Pair, scale Scale) Agreement {
 	return a
 }
 
-func withInterval(human, judge []float64, statistic func(human, judge []float64) (float64, bool)) (*float64, *stats.Interval) {
+func bootstrap(human, judge []float64, statistic func(human, judge []float64) (float64, bool)) (*float64, *stats.Interval) {
 	value, ok := statistic(human, judge)
 	if !ok {
 		return nil, nil

@@ -33,7 +33,7 @@ func items(labels, scores []float64) []Item {
 
 // The expected values are scikit-learn's and SciPy's.
 func TestAgreement(t *testing.T) {
-	a := Agree([]Pair{{1, 1}, {2, 3}, {3, 3}, {3, 4}, {4, 4}, {5, 4}}, graded)
+	a := MeasureAgreement([]LabelledScore{{1, 1}, {2, 3}, {3, 3}, {3, 4}, {4, 4}, {5, 4}}, graded)
 	testkit.Near(t, "agreement", a.Agreement, 0.5)
 	testkit.Near(t, "kappa", a.Kappa, 0.3571)
 	testkit.Near(t, "weighted kappa", a.WeightedKappa, 0.8235)
@@ -42,12 +42,12 @@ func TestAgreement(t *testing.T) {
 	if got := fmt.Sprint(a.Confusion.Counts[4], a.Confusion.Labels); got != "[0 0 0 1 0] [1 2 3 4 5]" {
 		t.Errorf("confusion: %s", got)
 	}
-	a = Agree([]Pair{{0, 1}, {0, 3}, {0, 3}, {0, 4}, {1, 4}, {1, 4}}, Scale{Kind: PassFail, Max: 1, Pass: 4})
+	a = MeasureAgreement([]LabelledScore{{0, 1}, {0, 3}, {0, 3}, {0, 4}, {1, 4}, {1, 4}}, Scale{Kind: PassFail, Max: 1, Pass: 4})
 	testkit.Near(t, "sensitivity", &a.Sensitivity.Value, 1)
 	testkit.Near(t, "specificity", &a.Specificity.Value, 0.75)
-	testkit.Near(t, "agreement of fractions", Agree([]Pair{{2.5, 3}, {3.33, 2.67}, {4.49, 5}}, graded).Agreement, 2.0/3)
-	for _, pairs := range [][]Pair{nil, {{3, 3}}, {{3, 3}, {3, 3}}} {
-		if a := Agree(pairs, graded); a.Kappa != nil || a.Spearman != nil || !strings.HasPrefix(eval.Text(a), "{\"n\"") {
+	testkit.Near(t, "agreement of fractions", MeasureAgreement([]LabelledScore{{2.5, 3}, {3.33, 2.67}, {4.49, 5}}, graded).Agreement, 2.0/3)
+	for _, pairs := range [][]LabelledScore{nil, {{3, 3}}, {{3, 3}, {3, 3}}} {
+		if a := MeasureAgreement(pairs, graded); a.Kappa != nil || a.Spearman != nil || !strings.HasPrefix(eval.Text(a), "{\"n\"") {
 			t.Errorf("%v gave %s", pairs, eval.Text(a))
 		}
 	}

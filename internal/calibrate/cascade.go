@@ -62,12 +62,12 @@ func Propose(samples []Both, d eval.Definition, target float64) *Proposal {
 	p.N = len(usable)
 	levels := cascadeLevels(usable, d)
 	var counts []int
-	for _, escalate := range narrowing(levels) {
+	for _, escalate := range nestedRanges(levels) {
 		r := Range{Escalate: escalate}
 		for _, s := range usable {
 			if judge.Escalates(escalate, s.Small) {
 				r.Escalated++
-			} else if level(levels, s.Small.Value) != level(levels, s.Strong.Value) {
+			} else if nearestLevel(levels, s.Small.Value) != nearestLevel(levels, s.Strong.Value) {
 				r.Disagreements++
 			}
 		}
@@ -92,9 +92,9 @@ func cascadeLevels(samples []Both, d eval.Definition) []float64 {
 	return Scale{Kind: Graded, Min: d.Min, Max: d.Max}.Levels()
 }
 
-// narrowing lists nested ranges down to the empty one. It first accepts the small
+// nestedRanges lists nested ranges down to the empty one. It first accepts the small
 // judge's top score, then always the end farther from the middle, the lower on a tie.
-func narrowing(levels []float64) [][]float64 {
+func nestedRanges(levels []float64) [][]float64 {
 	var ranges [][]float64
 	middle := float64(len(levels)-1) / 2
 	for low, high := 0, len(levels)-2; low <= high; {

@@ -47,7 +47,7 @@ func Correct(run *eval.Run, items []Item, d eval.Definition, scale Scale) *Corre
 	}
 	c := &Corrected{RunID: run.ID, Labelled: len(human), Unlabelled: len(others)}
 	if mean, ok := run.Metrics[d.Name]; ok {
-		c.JudgeMean = new(scale.onto(d, mean))
+		c.JudgeMean = new(scale.rescale(d, mean))
 	}
 	ends, alone := stats.Scale{Min: scale.Min, Max: scale.Max}, stats.MeanOf(human)
 	if interval, ok := alone.Interval(ends); ok {
@@ -56,7 +56,7 @@ func Correct(run *eval.Run, items []Item, d eval.Definition, scale Scale) *Corre
 	}
 	estimate, ok := stats.CorrectedMean(human, judge, others, ends)
 	if !ok {
-		c.Undefined = fmt.Sprintf("it takes 2 graded labels or %d pass/fail ones, and there are %d", stats.FewestPassFailLabels, len(human))
+		c.Undefined = fmt.Sprintf("it takes 2 graded labels or %d pass/fail ones, and there are %d", stats.MinPassFailLabels, len(human))
 		return c
 	}
 	c.Value, c.Low, c.High, c.Lambda = &estimate.Value, &estimate.Low, &estimate.High, estimate.Lambda
@@ -64,4 +64,4 @@ func Correct(run *eval.Run, items []Item, d eval.Definition, scale Scale) *Corre
 }
 
 // Label returns the label that a score of the value d amounts to.
-func (s Scale) Label(d eval.Definition, score float64) float64 { return s.read(s.onto(d, score)) }
+func (s Scale) Label(d eval.Definition, score float64) float64 { return s.asLabel(s.rescale(d, score)) }

@@ -70,7 +70,7 @@ func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends [2]floa
 func ReadPreferences(rows []*eval.Case) (Labels, error) {
 	l := Labels{Scale: Scale{Kind: Pairwise, Max: 1}}
 	problems := l.read(rows, func(cell any) (float64, error) {
-		switch strings.TrimPrefix(eval.Fold(strings.TrimSuffix(tidy(cell), ".0")), "output_") {
+		switch strings.TrimPrefix(eval.Fold(strings.TrimSuffix(normalizeCell(cell), ".0")), "output_") {
 		case "1", "a", "first":
 			return 1, nil
 		case "2", "b", "second":
@@ -85,7 +85,7 @@ func ReadPreferences(rows []*eval.Case) (Labels, error) {
 
 func (l *Labels) read(rows []*eval.Case, parse func(cell any) (float64, error)) (problems problem.List) {
 	for _, c := range rows {
-		if tidy(c.Fields["label"]) == "" {
+		if normalizeCell(c.Fields["label"]) == "" {
 			l.Blank++
 			continue
 		}
@@ -104,13 +104,13 @@ func (l *Labels) read(rows []*eval.Case, parse func(cell any) (float64, error)) 
 	return problems
 }
 
-// tidy undoes what keyboards add to a cell, such as full-width digits and spaces.
-func tidy(cell any) string {
+// normalizeCell undoes what keyboards add to a cell, such as full-width digits and spaces.
+func normalizeCell(cell any) string {
 	return strings.ToLower(strings.TrimSpace(norm.NFKC.String(eval.Text(cell))))
 }
 
 func parseLabel(cell any, d eval.Definition) (label, error) {
-	text := tidy(cell)
+	text := normalizeCell(cell)
 	number := text
 	if whole, fraction, _ := strings.Cut(text, ","); len(fraction) == 1 || len(fraction) == 2 {
 		number = whole + "." + fraction // a decimal comma

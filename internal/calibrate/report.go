@@ -18,8 +18,8 @@ const (
 	DefaultMinKappa = 0.6
 	// FewestLabels is the least number of labels that trust takes.
 	FewestLabels = 30
-	// listed caps the disagreements and the errors that a report keeps.
-	listed = 20
+	// maxExamples caps the disagreements and the errors that a report keeps.
+	maxExamples = 20
 )
 
 // Item is one labelled output, and the metric's score of it on the metric's own scale.
@@ -48,8 +48,8 @@ type Report struct {
 	Errored int `json:"errored"`
 	Skipped int `json:"skipped"`
 	// Length is set for single outputs, and Position for pairs.
-	Length   *LengthLink    `json:"length_correlation,omitempty"`
-	Position *pairwise.Bias `json:"pairwise_bias,omitempty"`
+	Length   *LengthCorrelation `json:"length_correlation,omitempty"`
+	Position *pairwise.Bias     `json:"pairwise_bias,omitempty"`
 	// Corrected is set when the labels are of a run.
 	Corrected *Corrected `json:"corrected_mean,omitempty"`
 	// Disagreements are the widest ones, and Errors the first ones.
@@ -57,9 +57,9 @@ type Report struct {
 	Errors        []Example `json:"errors,omitempty"`
 }
 
-// LengthLink is the rank correlation of the outputs' lengths with the metric's
+// LengthCorrelation is the rank correlation of the outputs' lengths with the metric's
 // scores and with people's labels. A judge far above people favours length.
-type LengthLink struct {
+type LengthCorrelation struct {
 	Metric *float64 `json:"metric"`
 	People *float64 `json:"people"`
 }
@@ -78,17 +78,17 @@ type Example struct {
 // Assess measures the value d against labels on scale, and trusts it at minKappa.
 func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Report {
 	r := &Report{Format: eval.Format, Metric: d.Name, Judge: d.Judge, Fingerprint: d.Fingerprint, MinKappa: minKappa, Scale: scale, Disagreements: []Example{}}
-	var pairs []Pair
+	var pairs []LabelledScore
 	var lengths, labels, scores []float64
 	levels := scale.Levels()
 	for _, item := range items {
 		example := Example{CaseID: item.CaseID, Label: item.Label, Reason: item.Score.Reason, Raw: item.Score.Raw, Input: item.Input, Output: item.Output}
 		switch item.Score.Status {
 		case eval.Scored:
-			score := scale.onto(d, item.Score.Value)
-			pairs = append(pairs, Pair{item.Label, score})
+			score := scale.rescale(d, item.Score.Value)
+			pairs = append(pairs, LabelledScore{item.Label, score})
 			lengths, labels, scores = append(lengths, float64(utf8.RuneCountInString(item.Output))), append(labels, item.Label), append(scores, score)
-			if example.Score = &score; level(levels, item.Label) != level(levels, scale.read(score)) {
+			if example.Score = &score; nearestLevel(levels, item.Label) != nearestLevel(levels, scale.asLabel(score)) {
 				r.Disagreements = append(r.Disagreements, example)
 			}
 		case eval.Errored:
@@ -98,12 +98,12 @@ func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Rep
 			r.Skipped++
 		}
 	}
-	r.Agreement = Agree(pairs, scale)
+	r.Agreement = MeasureAgreement(pairs, scale)
 	if scale.Kind != Pairwise {
-		r.Length = &LengthLink{defined(stats.Spearman(lengths, scores)), defined(stats.Spearman(lengths, labels))}
+		r.Length = &LengthCorrelation{defined(stats.Spearman(lengths, scores)), defined(stats.Spearman(lengths, labels))}
 	}
 	slices.SortStableFunc(r.Disagreements, func(a, b Example) int { return cmp.Compare(scale.distance(d, b), scale.distance(d, a)) })
-	r.Disagreements, r.Errors = r.Disagreements[:min(listed, len(r.Disagreements))], r.Errors[:min(listed, len(r.Errors))]
+	r.Disagreements, r.Errors = r.Disagreements[:min(maxExamples, len(r.Disagreements))], r.Errors[:min(maxExamples, len(r.Errors))]
 	r.Trusted, r.Reason = r.Agreement.Trusted(scale.Kind, minKappa)
 	return r
 }
@@ -124,8 +124,8 @@ func AssessPairs(labels Labels, matches []pairwise.Match, verdicts []pairwise.Ve
 	return r
 }
 
-// onto moves a score from its metric's scale to that of graded labels.
-func (s Scale) onto(d eval.Definition, score float64) float64 {
+// rescale moves a score from its metric's scale to that of graded labels.
+func (s Scale) rescale(d eval.Definition, score float64) float64 {
 	if s.Kind != Graded || s.Min == d.Min && s.Max == d.Max {
 		return score
 	}

@@ -21,8 +21,8 @@ func Draw(run *eval.Run, n int, seed uint64) []*eval.Result {
 	random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	picked := make([]*eval.Result, min(n, len(order)))
 	for i := range picked {
-		draws := byCase[order[i]]
-		picked[i] = draws[random.IntN(len(draws))]
+		samples := byCase[order[i]]
+		picked[i] = samples[random.IntN(len(samples))]
 	}
 	return picked
 }
@@ -46,7 +46,7 @@ func answered(run *eval.Run) (byCase map[string][]*eval.Result, order []string) 
 // input, since a sheet leaves out those that only templates use.
 func Complete(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	c := cases[row.ID]
-	if c == nil || !alike(c.Input(), row.Input()) {
+	if c == nil || !sameText(c.Input(), row.Input()) {
 		return withAttachments(row, cases)
 	}
 	fields := maps.Clone(c.Fields)
@@ -75,7 +75,7 @@ func withAttachments(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 		return row
 	}
 	for _, c := range cases {
-		if c.Attachments() == nil || !alike(c.Input(), row.Input()) {
+		if c.Attachments() == nil || !sameText(c.Input(), row.Input()) {
 			continue
 		}
 		fields := maps.Clone(row.Fields)
@@ -99,17 +99,19 @@ func CheckAttachments(row *eval.Case) problem.List {
 	}}
 }
 
-// plain evens out what saving a sheet changes: white space, and how letters are composed.
-func plain(text string) string { return strings.Join(strings.Fields(norm.NFC.String(text)), " ") }
+// normalizeText evens out what saving a sheet changes: white space, and how letters are composed.
+func normalizeText(text string) string {
+	return strings.Join(strings.Fields(norm.NFC.String(text)), " ")
+}
 
-func alike(a, b string) bool { return plain(a) == plain(b) }
+func sameText(a, b string) bool { return normalizeText(a) == normalizeText(b) }
 
-func labelledIn(draws []*eval.Result, row *eval.Case) *eval.Result {
+func findLabelled(samples []*eval.Result, row *eval.Case) *eval.Result {
 	text := row.Text("output")
 	calls, _ := row.RecordedCalls()
-	for _, r := range draws {
+	for _, r := range samples {
 		shown := r.InWords()
-		if !row.Has("output") || alike(text, shown) || alike((&eval.Output{Text: text, ToolCalls: calls}).InWords(), shown) {
+		if !row.Has("output") || sameText(text, shown) || sameText((&eval.Output{Text: text, ToolCalls: calls}).InWords(), shown) {
 			return r
 		}
 	}
@@ -119,7 +121,7 @@ func labelledIn(draws []*eval.Result, row *eval.Case) *eval.Result {
 // Within keeps the rows that label an output of the run.
 func Within(rows []*eval.Case, run *eval.Run) []*eval.Case {
 	byCase, _ := answered(run)
-	return slices.DeleteFunc(rows, func(row *eval.Case) bool { return labelledIn(byCase[row.ID], row) == nil })
+	return slices.DeleteFunc(rows, func(row *eval.Case) bool { return findLabelled(byCase[row.ID], row) == nil })
 }
 
 // Locate finds the result of a run that each row labels: by its id, or else, as
@@ -128,15 +130,15 @@ func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 	byCase, order := answered(run)
 	byInput := map[string][]*eval.Result{}
 	for _, id := range order {
-		input := plain(eval.InputText(byCase[id][0].Input))
+		input := normalizeText(eval.InputText(byCase[id][0].Input))
 		byInput[input] = append(byInput[input], byCase[id]...)
 	}
 	results := make([]*eval.Result, len(rows))
 	var problems problem.List
 	for i, row := range rows {
 		c := row.Case
-		if results[i] = labelledIn(byCase[c.ID], c); results[i] == nil && c.Has("output") {
-			results[i] = labelledIn(byInput[plain(c.Input())], c)
+		if results[i] = findLabelled(byCase[c.ID], c); results[i] == nil && c.Has("output") {
+			results[i] = findLabelled(byInput[normalizeText(c.Input())], c)
 		}
 		if results[i] != nil {
 			continue

@@ -24,11 +24,11 @@ func Choose(metrics []*metric.Built, name string) (Subject, error) {
 	var subjects []Subject
 	var definitions []eval.Definition
 	for _, m := range metrics {
-		behind := m.Metric
-		if outer, ok := behind.(interface{ Judge() metric.Metric }); ok {
-			behind = outer.Judge()
+		inner := m.Metric
+		if outer, ok := inner.(interface{ Judge() metric.Metric }); ok {
+			inner = outer.Judge()
 		}
-		j, _ := behind.(*judge.Judge)
+		j, _ := inner.(*judge.Judge)
 		for _, d := range m.Definitions {
 			subjects, definitions = append(subjects, Subject{d, m, j}), append(definitions, d)
 		}
@@ -85,19 +85,19 @@ func (s Subject) Pass() float64 {
 		return s.Max
 	case s.Main && s.Built.Common.Min != nil:
 		return *s.Built.Common.Min
-	case s.Max > 1 || s.wraps():
+	case s.Max > 1 || s.wrapsJudge():
 		return s.Min + 0.75*(s.Max-s.Min)
 	}
 	return s.Max
 }
 
-// wraps reports whether the metric rescales a judge of its own, as by_type does.
-func (s Subject) wraps() bool { return s.Judge != nil && s.Built.Metric != metric.Metric(s.Judge) }
+// wrapsJudge reports whether the metric rescales a judge of its own, as by_type does.
+func (s Subject) wrapsJudge() bool { return s.Judge != nil && s.Built.Metric != metric.Metric(s.Judge) }
 
 // Ends returns the scale that people grade on: the one in the judge's rubric, or else the value's own.
 func (s Subject) Ends() [2]float64 {
 	d := s.Definition
-	if s.wraps() {
+	if s.wrapsJudge() {
 		d = s.Judge.Values()[0]
 	}
 	return [2]float64{d.Min, d.Max}
@@ -110,7 +110,7 @@ func (s Subject) Assess(items []Item, scale Scale, minKappa float64) *Report {
 	if s.Judge != nil {
 		d.Fingerprint, items = s.Judge.Values()[0].Fingerprint, slices.Clone(items)
 		for i := range items {
-			if score := &items[i].Score; score.Status == eval.Scored && score.Judge == "" && s.wraps() {
+			if score := &items[i].Score; score.Status == eval.Scored && score.Judge == "" && s.wrapsJudge() {
 				score.Status = eval.Skipped
 			}
 		}

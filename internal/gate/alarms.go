@@ -11,35 +11,35 @@ func (d *decision) alarm(format string, args ...any) {
 	d.report.Alarms = append(d.report.Alarms, fmt.Sprintf(format, args...))
 }
 
-// alarmOfCases names the cases that the change took out of the gate's sight.
-func (d *decision) alarmOfCases() {
+// flagCaseChanges names the cases that the change took out of the gate's sight.
+func (d *decision) flagCaseChanges() {
 	if edited := d.report.Dataset.Edited; len(edited) > 0 {
-		d.alarm("This change edited %s, which the gate therefore could not compare: %s.", count(len(edited), "case"), names(edited))
+		d.alarm("This change edited %s, which the gate therefore could not compare: %s.", count(len(edited), "case"), listNames(edited))
 	}
 	if removed := d.report.Dataset.Removed; len(removed) > 0 {
-		d.alarm("This change removed %s, which the gate therefore could not compare: %s.", count(len(removed), "case"), names(removed))
+		d.alarm("This change removed %s, which the gate therefore could not compare: %s.", count(len(removed), "case"), listNames(removed))
 	}
 	var unmarked []string
 	for _, p := range d.shared {
-		if p.old[0].MustPass && !p.now[0].MustPass {
+		if p.baseline[0].MustPass && !p.current[0].MustPass {
 			unmarked = append(unmarked, p.id)
 		}
 	}
 	if len(unmarked) > 0 {
-		d.alarm("This change took must_pass off %s: %s.", count(len(unmarked), "case"), names(unmarked))
+		d.alarm("This change took must_pass off %s: %s.", count(len(unmarked), "case"), listNames(unmarked))
 	}
 }
 
-// limit is one of the four limits that a rule may set.
-type limit struct {
-	key string
-	of  func(eval.Rule) *float64
+// limitKind is one of the four limits that a rule may set.
+type limitKind struct {
+	key   string
+	value func(eval.Rule) *float64
 	// looser is 1 where a larger number allows more, and -1 where a smaller one does.
 	looser float64
 }
 
-func limits() []limit {
-	return []limit{
+func limitKinds() []limitKind {
+	return []limitKind{
 		{"max_drop", func(r eval.Rule) *float64 { return r.MaxDrop }, 1},
 		{"max_rise", func(r eval.Rule) *float64 { return r.MaxRise }, 1},
 		{"min", func(r eval.Rule) *float64 { return r.Min }, -1},
@@ -47,49 +47,49 @@ func limits() []limit {
 	}
 }
 
-// tightest returns the strictest such limit among the rules on the same value and tag as like.
-func (l limit) tightest(rules []eval.Rule, like eval.Rule) *float64 {
+// strictest returns the strictest such limit among the rules on the same value and tag as like.
+func (l limitKind) strictest(rules []eval.Rule, rule eval.Rule) *float64 {
 	var found *float64
 	for _, r := range rules {
-		if v := l.of(r); r.Metric == like.Metric && r.Tag == like.Tag && v != nil && (found == nil || l.looser**v < l.looser**found) {
+		if v := l.value(r); r.Metric == rule.Metric && r.Tag == rule.Tag && v != nil && (found == nil || l.looser**v < l.looser**found) {
 			found = v
 		}
 	}
 	return found
 }
 
-// alarmOfRules names each way in which the gate allows more than it did when the baseline was recorded.
-func (d *decision) alarmOfRules() {
-	if bare(d.Baseline) {
+// flagLoosenedRules names each way in which the gate allows more than it did when the baseline was recorded.
+func (d *decision) flagLoosenedRules() {
+	if lacksSetup(d.Baseline) {
 		return // the file does not say what its rules were
 	}
-	was, is := d.Baseline.Gate, d.Gate
-	before, now := Rules(was, d.Baseline.Definitions), Rules(is, d.Current.Definitions)
+	old, current := d.Baseline.Gate, d.Gate
+	before, now := Rules(old, d.Baseline.Definitions), Rules(current, d.Current.Definitions)
 	for i, rule := range before {
 		if slices.ContainsFunc(before[:i], func(r eval.Rule) bool { return r.Metric == rule.Metric && r.Tag == rule.Tag }) {
 			continue
 		}
-		for _, l := range limits() {
-			switch from, to := l.tightest(before, rule), l.tightest(now, rule); {
+		for _, l := range limitKinds() {
+			switch from, to := l.strictest(before, rule), l.strictest(now, rule); {
 			case from == nil:
 			case to == nil:
-				d.alarm("This change loosened the gate: it removed the %s of %s on %s.", l.key, number(*from), ruleName(rule))
+				d.alarm("This change loosened the gate: it removed the %s of %s on %s.", l.key, formatNumber(*from), ruleName(rule))
 			case l.looser*(*to-*from) > tolerance:
-				d.alarm("This change loosened the gate: %s on %s went from %s to %s.", l.key, ruleName(rule), number(*from), number(*to))
+				d.alarm("This change loosened the gate: %s on %s went from %s to %s.", l.key, ruleName(rule), formatNumber(*from), formatNumber(*to))
 			}
 		}
 	}
-	if was.OnInconclusive != "warn" && is.OnInconclusive == "warn" {
+	if old.OnInconclusive != "warn" && current.OnInconclusive == "warn" {
 		d.alarm("This change loosened the gate: on_inconclusive went from fail to warn.")
 	}
-	if (was.Confirm == nil || *was.Confirm) != d.confirming() {
-		d.alarm("This change altered the gate: confirm is now %t.", d.confirming())
+	if (old.Confirm == nil || *old.Confirm) != d.confirmEnabled() {
+		d.alarm("This change altered the gate: confirm is now %t.", d.confirmEnabled())
 	}
 	runs := float64(defaultExtraRuns)
-	if was.MaxExtraRuns != nil {
-		runs = *was.MaxExtraRuns
+	if old.MaxExtraRuns != nil {
+		runs = *old.MaxExtraRuns
 	}
-	if is.MaxExtraRuns != nil && *is.MaxExtraRuns < runs {
-		d.alarm("This change loosened the gate: max_extra_runs went from %s to %s.", number(runs), number(*is.MaxExtraRuns))
+	if current.MaxExtraRuns != nil && *current.MaxExtraRuns < runs {
+		d.alarm("This change loosened the gate: max_extra_runs went from %s to %s.", formatNumber(runs), formatNumber(*current.MaxExtraRuns))
 	}
 }

@@ -10,11 +10,11 @@ import (
 func BenchmarkDecide(b *testing.B) {
 	for _, cases := range []int{1000, 10_000} {
 		random := seeded(1)
-		overlap := func(drop float64) system {
+		overlap := func(drop float64) fakeTarget {
 			return scoring("score", func(int) float64 { return float64(random.IntN(9000))/10007 + 0.01 - drop })
 		}
-		for name, w := range map[string]world{
-			"whole":      {before: chancy(random, usual), after: chancy(random, except(cases/100, 0.5))},
+		for name, w := range map[string]fakeSuite{
+			"whole":      {before: flakyTarget(random, usualChance), after: flakyTarget(random, usualExcept(cases/100, 0.5))},
 			"fractional": {before: overlap(0), after: overlap(0.005)},
 		} {
 			w.cases, w.gate = cases, rules(maxDrop("score", 0))

@@ -14,73 +14,73 @@ import (
 // adding hard cases or removing easy ones neither raises nor hides creep.
 func Best(previous, next *eval.Run, accepted bool) map[string]float64 {
 	best := make(map[string]float64, len(next.Metrics))
-	_, shared, _ := match(previous, next)
+	_, shared, _ := pairCases(previous, next)
 	for name, value := range next.Metrics {
 		best[name] = value
 		def, known := definition(next, name)
-		if previous == nil || accepted || !known || redefined(previous, def) {
+		if previous == nil || accepted || !known || definitionChanged(previous, def) {
 			continue
 		}
 		before, had := previous.Metrics[name]
 		if !had {
 			continue
 		}
-		sign := goodDirection(def)
-		behind := shortOfBest(previous, def) + sign*fall(shared, def, before-value)
-		best[name] = math.Round((value+sign*max(behind, 0))*1e12) / 1e12
+		sign := betterSign(def)
+		gap := gapToBest(previous, def) + sign*sharedDrop(shared, def, before-value)
+		best[name] = math.Round((value+sign*max(gap, 0))*1e12) / 1e12
 	}
 	return best
 }
 
-func goodDirection(def eval.Definition) float64 {
+func betterSign(def eval.Definition) float64 {
 	if def.LowerIsBetter {
 		return -1
 	}
 	return 1
 }
 
-// shortOfBest returns how much worse a baseline's value is than the best that it remembers.
-func shortOfBest(baseline *eval.Run, def eval.Definition) float64 {
+// gapToBest returns how much worse a baseline's value is than the best that it remembers.
+func gapToBest(baseline *eval.Run, def eval.Definition) float64 {
 	best, remembered := baseline.Best[def.Name]
 	value, had := baseline.Metrics[def.Name]
 	if !remembered || !had {
 		return 0
 	}
-	return max(goodDirection(def)*(best-value), 0)
+	return max(betterSign(def)*(best-value), 0)
 }
 
-// fall returns how far a value fell on the shared cases, or whole where their
+// sharedDrop returns how far a value fell on the shared cases, or whole where their
 // scores do not give it.
-func fall(shared []*pair, def eval.Definition, whole float64) float64 {
-	scores := func(draws []eval.Result) (all []float64) {
-		for i := range draws {
-			if v, ok := draws[i].Scores[def.Name]; ok {
+func sharedDrop(shared []*pair, def eval.Definition, whole float64) float64 {
+	scores := func(samples []eval.Result) (all []float64) {
+		for i := range samples {
+			if v, ok := samples[i].Scores[def.Name]; ok {
 				all = append(all, v)
 			}
 		}
 		return all
 	}
-	var falls []float64
+	var drops []float64
 	for _, p := range shared {
-		if before, after := scores(p.old), scores(p.now); len(before) > 0 && len(after) > 0 {
-			falls = append(falls, mean(before)-mean(after))
+		if before, after := scores(p.baseline), scores(p.current); len(before) > 0 && len(after) > 0 {
+			drops = append(drops, mean(before)-mean(after))
 		}
 	}
-	if len(falls) == 0 || def.Audit > 0 {
+	if len(drops) == 0 || def.Audit > 0 {
 		return whole
 	}
-	return mean(falls)
+	return mean(drops)
 }
 
-// warnOfCreep warns when small losses, each within the limit, have added up to more than it.
-func (d *decision) warnOfCreep(c *check) {
-	if c.Verdict != Pass || c.Delta == nil || c.Tag != "" || !c.relative() || d.Accept != "" ||
-		c.sign != goodDirection(c.def) || redefined(d.Baseline, c.def) {
+// warnAboutGradualDrop warns when small losses, each within the limit, have added up to more than it.
+func (d *decision) warnAboutGradualDrop(c *check) {
+	if c.Verdict != Pass || c.Delta == nil || c.Tag != "" || !c.needsComparison() || d.Accept != "" ||
+		c.sign != betterSign(c.def) || definitionChanged(d.Baseline, c.def) {
 		return
 	}
-	earlier := shortOfBest(d.Baseline, c.def)
-	if behind := earlier - c.sign**c.Delta; earlier > tolerance && c.exceeds(behind) {
+	earlier := gapToBest(d.Baseline, c.def)
+	if gap := earlier - c.sign**c.Delta; earlier > tolerance && c.exceedsLimit(gap) {
 		d.warn("%s is creeping: it is %s worse than its best of %s since a change was last accepted, and the limit for one change is %s.",
-			c.name(), c.amount(behind), c.amount(d.Baseline.Best[c.Metric]), c.amount(c.limit))
+			c.name(), c.withUnit(gap), c.withUnit(d.Baseline.Best[c.Metric]), c.withUnit(c.limit))
 	}
 }

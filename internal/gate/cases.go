@@ -8,39 +8,39 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// kind is what became of a case, the gravest first.
-type kind int
+// changeKind is what became of a case, the gravest first.
+type changeKind int
 
 const (
-	broken kind = iota
+	broken changeKind = iota
 	fixed
 	flaky
-	unremarkable
+	unchanged
 )
 
-// finding is a case's kind under one rule; size is a share of the scale.
-type finding struct {
-	kind  kind
+// classifiedCase is a case's kind under one rule; size is a share of the scale.
+type classifiedCase struct {
+	kind  changeKind
 	size  float64
 	check *check
 	row   *row
 }
 
 // classify reads all of a case's draws, those of selected rounds included.
-func (d *decision) classify(c *check, r *row) finding {
-	after := d.scores(slices.Clip(r.after[:r.own]), r.fresh, c.Metric, c.sign)
-	loss := mean(r.before) - mean(after)
-	f := finding{kind: unremarkable, size: math.Abs(loss) / c.span(), check: c, row: r}
+func (d *decision) classify(c *check, r *row) classifiedCase {
+	after := d.scores(slices.Clip(r.after[:r.ownSamples]), r.retries, c.Metric, c.sign)
+	drop := mean(r.before) - mean(after)
+	f := classifiedCase{kind: unchanged, size: math.Abs(drop) / c.span(), check: c, row: r}
 	// Among noisy scores only a leap is news, unless the rule itself moved that way.
 	half := c.span()/2 - tolerance
-	least := half
-	if d.noChance(c.def) || c.steady() || loss > 0 && c.Verdict != Pass || loss < 0 && c.improved {
-		least = min(half, c.limit+tolerance)
+	threshold := half
+	if d.deterministic(c.def) || c.steady() || drop > 0 && c.Verdict != Pass || drop < 0 && c.improved {
+		threshold = min(half, c.limit+tolerance)
 	}
 	switch noise := max(spread(r.before), spread(after)); {
-	case loss > least && slices.Max(after) < slices.Min(r.before)-tolerance:
+	case drop > threshold && slices.Max(after) < slices.Min(r.before)-tolerance:
 		f.kind = broken
-	case -loss > least && slices.Min(after) > slices.Max(r.before)+tolerance:
+	case -drop > threshold && slices.Min(after) > slices.Max(r.before)+tolerance:
 		f.kind = fixed
 	case noise > half:
 		f.kind, f.size = flaky, noise/c.span()
@@ -50,18 +50,18 @@ func (d *decision) classify(c *check, r *row) finding {
 
 // listCases names each case once, under its gravest finding. Failed must_pass cases stay first.
 func (d *decision) listCases() {
-	var findings []finding
+	var findings []classifiedCase
 	for _, c := range d.checks {
 		if c.method != byCase {
 			continue
 		}
 		for _, r := range c.rows {
-			if f := d.classify(c, r); f.kind != unremarkable {
+			if f := d.classify(c, r); f.kind != unchanged {
 				findings = append(findings, f)
 			}
 		}
 	}
-	slices.SortStableFunc(findings, func(a, b finding) int {
+	slices.SortStableFunc(findings, func(a, b classifiedCase) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(b.size, a.size))
 	})
 	listed := map[string]bool{}
@@ -87,30 +87,30 @@ func (d *decision) listCases() {
 // caseChange shows the two outputs that differ most in a direction: for 1, the
 // highest stored draw and the lowest current one.
 func (d *decision) caseChange(p *pair, def eval.Definition, direction float64) CaseChange {
-	first, after := &p.now[0], p.now
-	if len(p.fresh) > 0 {
-		after = slices.Concat(p.now, p.fresh)
+	first, after := &p.current[0], p.current
+	if len(p.retries) > 0 {
+		after = slices.Concat(p.current, p.retries)
 	}
 	change := CaseChange{
 		CaseID: p.id, Metric: def.Name, Input: eval.LastTurn(first.Input), Expected: eval.Text(first.Expected), MustPass: first.MustPass,
-		OldScores: d.scores([]float64{}, p.old, def.Name, 1), NewScores: d.scores([]float64{}, after, def.Name, 1),
+		OldScores: d.scores([]float64{}, p.baseline, def.Name, 1), NewScores: d.scores([]float64{}, after, def.Name, 1),
 	}
-	change.Confirmed = d.noChance(def) || len(change.NewScores) > steadyRounds
-	if old := d.extreme(p.old, def.Name, direction); old != nil {
+	change.Confirmed = d.deterministic(def) || len(change.NewScores) > steadyRetries
+	if old := d.highestScoring(p.baseline, def.Name, direction); old != nil {
 		change.OldOutput = old.Shown()
 	}
-	if now := d.extreme(after, def.Name, -direction); now != nil {
+	if now := d.highestScoring(after, def.Name, -direction); now != nil {
 		change.NewOutput, change.Reason = now.Shown(), now.Notes[def.Name].Reason
 	}
 	return change
 }
 
-// extreme returns the first draw whose score, multiplied by sign, is highest.
-func (d *decision) extreme(draws []eval.Result, value string, sign float64) *eval.Result {
+// highestScoring returns the first draw whose score, multiplied by sign, is highest.
+func (d *decision) highestScoring(samples []eval.Result, value string, sign float64) *eval.Result {
 	var found *eval.Result
-	for i := range draws {
-		if v, ok := d.score(&draws[i], value); ok && (found == nil || sign*v > sign*found.Scores[value]) {
-			found = &draws[i]
+	for i := range samples {
+		if v, ok := d.score(&samples[i], value); ok && (found == nil || sign*v > sign*found.Scores[value]) {
+			found = &samples[i]
 		}
 	}
 	return found

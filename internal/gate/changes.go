@@ -20,55 +20,55 @@ func (d *decision) noteChanges() {
 	d.noteTarget()
 	d.noteDataset()
 	d.noteMetrics()
-	d.alarmOfCases()
-	d.alarmOfRules()
+	d.flagCaseChanges()
+	d.flagLoosenedRules()
 }
 
-func (d *decision) change(format string, args ...any) {
+func (d *decision) addChange(format string, args ...any) {
 	d.report.Changes = append(d.report.Changes, fmt.Sprintf(format, args...))
 }
 
-// bare reports whether a run's file, being another program's, leaves out how it was made.
-func bare(run *eval.Run) bool { return run.Setup.Kind == "" }
+// lacksSetup reports whether a run's file, being another program's, leaves out how it was made.
+func lacksSetup(run *eval.Run) bool { return run.Setup.Kind == "" }
 
 func (d *decision) noteTarget() {
 	before, now := d.Baseline.Setup, d.Current.Setup
 	d.report.Application = now.Kind == eval.AppTarget
 	if d.Baseline.Model != d.Current.Model {
-		d.change("model: %s → %s", d.Baseline.Model, d.Current.Model)
+		d.addChange("model: %s → %s", d.Baseline.Model, d.Current.Model)
 	}
 	if d.Baseline.Variant != d.Current.Variant {
-		d.change("variant: %s → %s", cmp.Or(d.Baseline.Variant, "none"), cmp.Or(d.Current.Variant, "none"))
+		d.addChange("variant: %s → %s", cmp.Or(d.Baseline.Variant, "none"), cmp.Or(d.Current.Variant, "none"))
 	}
-	if bare(d.Baseline) || bare(d.Current) {
-		d.change("prompts and settings unknown (a run file has no setup)")
+	if lacksSetup(d.Baseline) || lacksSetup(d.Current) {
+		d.addChange("prompts and settings unknown (a run file has no setup)")
 		return
 	}
 	if before.SystemPrompt != now.SystemPrompt {
-		d.change("system prompt")
+		d.addChange("system prompt")
 	}
 	if before.Prompt != now.Prompt {
-		d.change("prompt")
+		d.addChange("prompt")
 	}
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(before.Params)), maps.Keys(now.Params))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
 		if from, to := eval.Text(before.Params[key]), eval.Text(now.Params[key]); from != to {
-			d.change("parameter %s: %s → %s", key, cmp.Or(from, "unset"), cmp.Or(to, "unset"))
+			d.addChange("parameter %s: %s → %s", key, cmp.Or(from, "unset"), cmp.Or(to, "unset"))
 		}
 	}
 	if before.Fingerprint != now.Fingerprint && d.Baseline.Model == d.Current.Model {
 		if now.Kind == eval.AppTarget {
-			d.change("application: its settings or its entry file")
+			d.addChange("application: its settings or its entry file")
 		} else {
-			d.change("target: its endpoint or its tools")
+			d.addChange("target: its endpoint or its tools")
 		}
 	}
 }
 
 func (d *decision) noteDataset() {
 	if o := d.report.Dataset; len(o.Added)+len(o.Edited)+len(o.Removed) > 0 {
-		d.change("dataset: %d added, %d edited, %d removed", len(o.Added), len(o.Edited), len(o.Removed))
+		d.addChange("dataset: %d added, %d edited, %d removed", len(o.Added), len(o.Edited), len(o.Removed))
 		d.warn("Compared on the %s that both runs share.", count(o.Shared, "case"))
 	} else if o.NotRun > 0 {
 		d.warn("Compared on the %s that this run selected, of the baseline's %d.", count(o.Shared, "case"), o.Shared+o.NotRun)
@@ -78,12 +78,12 @@ func (d *decision) noteDataset() {
 	}
 	rewritten := 0
 	for _, p := range d.shared {
-		if p.old[0].Shown() != p.now[0].Shown() {
+		if p.baseline[0].Shown() != p.current[0].Shown() {
 			rewritten++
 		}
 	}
 	if rewritten > 0 {
-		d.change("recorded outputs: %s", count(rewritten, "case"))
+		d.addChange("recorded outputs: %s", count(rewritten, "case"))
 	}
 }
 
@@ -92,16 +92,16 @@ func (d *decision) noteMetrics() {
 		switch before, had := definition(d.Baseline, now.Name); {
 		case !now.Main:
 		case !had:
-			d.change("metric %s: added", now.Name)
-		case redefined(d.Baseline, now) && before.Judge != now.Judge && before.Judge != "" && now.Judge != "":
-			d.change("metric %s: judge %s → %s", now.Name, before.Judge, now.Judge)
-		case redefined(d.Baseline, now):
-			d.change("metric %s: its rubric, code or options", now.Name)
+			d.addChange("metric %s: added", now.Name)
+		case definitionChanged(d.Baseline, now) && before.Judge != now.Judge && before.Judge != "" && now.Judge != "":
+			d.addChange("metric %s: judge %s → %s", now.Name, before.Judge, now.Judge)
+		case definitionChanged(d.Baseline, now):
+			d.addChange("metric %s: its rubric, code or options", now.Name)
 		}
 	}
 	for _, before := range d.Baseline.Definitions {
-		if _, kept := definition(d.Current, before.Name); before.Main && !kept && !leftToJudge(before, d.Current) {
-			d.change("metric %s: removed", before.Name)
+		if _, kept := definition(d.Current, before.Name); before.Main && !kept && !skippedByNoJudge(before, d.Current) {
+			d.addChange("metric %s: removed", before.Name)
 		}
 	}
 }

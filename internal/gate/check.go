@@ -14,12 +14,12 @@ import (
 type method int
 
 const (
-	notAtAll     method = iota // settled already
-	byBounds                   // only min and max apply
-	byCase                     // case by case, asking again where needed
-	byAggregate                // the two runs' own figures, directly
-	byTime                     // a percentile of the calls' times
-	byPreference               // a pairwise judge
+	notCompared method = iota // settled already
+	byBounds                  // only min and max apply
+	byCase                    // case by case, asking again where needed
+	byAggregate               // the two runs' own figures, directly
+	byTiming                  // a percentile of the calls' times
+	byWinRate                 // a pairwise judge
 )
 
 // check is one rule on its way to an Outcome. It is open until it has a verdict.
@@ -36,31 +36,31 @@ type check struct {
 	comparison
 }
 
-func (c *check) name() string              { return ruleName(c.Rule) }
-func (c *check) open() bool                { return c.Verdict == "" }
-func (c *check) exceeds(loss float64) bool { return loss > c.limit+tolerance }
-func (c *check) relative() bool            { return c.Rule.MaxDrop != nil || c.Rule.MaxRise != nil }
+func (c *check) name() string                   { return ruleName(c.Rule) }
+func (c *check) undecided() bool                { return c.Verdict == "" }
+func (c *check) exceedsLimit(drop float64) bool { return drop > c.limit+tolerance }
+func (c *check) needsComparison() bool          { return c.Rule.MaxDrop != nil || c.Rule.MaxRise != nil }
 
-func (c *check) settle(v Verdict, format string, args ...any) {
+func (c *check) setVerdict(v Verdict, format string, args ...any) {
 	c.Verdict, c.Reason = v, fmt.Sprintf(format, args...)
 }
 
-// settleDirectly applies the plain threshold.
-func (c *check) settleDirectly(loss float64, because string) {
-	if c.exceeds(loss) {
-		c.settle(Fail, "%s; %s.", c.movement(loss), because)
+// applyThreshold applies the plain threshold.
+func (c *check) applyThreshold(drop float64, because string) {
+	if c.exceedsLimit(drop) {
+		c.setVerdict(Fail, "%s; %s.", c.describeChange(drop), because)
 	} else {
-		c.settle(Pass, "%s.", c.movement(loss))
+		c.setVerdict(Pass, "%s.", c.describeChange(drop))
 	}
 }
 
 // skip gives up the comparison with the baseline; min and max still apply.
 func (d *decision) skip(c *check, why string) {
 	c.method, c.whySkipped, c.NeedsBaseline = byBounds, why, false
-	c.settle(Skipped, "Skipped: %s.", why)
+	c.setVerdict(Skipped, "Skipped: %s.", why)
 }
 
-func (d *decision) confirming() bool { return d.Gate.Confirm == nil || *d.Gate.Confirm }
+func (d *decision) confirmEnabled() bool { return d.Gate.Confirm == nil || *d.Gate.Confirm }
 
 func newCheck(rule eval.Rule, def eval.Definition) *check {
 	c := &check{Outcome: Outcome{Metric: rule.Metric, Tag: rule.Tag, Rule: rule, Cases: []string{}}, def: def, sign: 1}
@@ -96,20 +96,20 @@ func (d *decision) plan(c *check) error {
 	_, tagged := d.Current.ByTag[c.Tag]
 	switch {
 	case c.Tag != "" && !tagged && len(withTag(d.cases, c.Tag)) == 0:
-		if !partial(d.Current) && d.Accept == "" {
+		if !isPartial(d.Current) && d.Accept == "" {
 			return problem.Problem{Cause: fmt.Sprintf("the rule on %s selects no case", c.name()), Fix: "correct the tag, or remove the rule"}
 		}
 		d.skip(c, "no case of this run has the tag")
 	case c.Metric == eval.WinRate:
-		c.method = byPreference
+		c.method = byWinRate
 	case eval.IsPercentile(c.Metric):
-		d.planComparison(c, byTime)
+		d.planComparison(c, byTiming)
 	case c.def.Trust == eval.Untrusted:
 		d.skip(c, "its calibration says that the judge is not trusted, so it is reported but never gates")
 	case !d.hasScore(c):
 		return d.planUnscored(c)
 	default:
-		d.warnOfJudge(c.def)
+		d.warnAboutJudge(c.def)
 		d.planComparison(c, byCase)
 	}
 	return nil
@@ -117,7 +117,7 @@ func (d *decision) plan(c *check) error {
 
 func (d *decision) planComparison(c *check, m method) {
 	switch {
-	case !c.relative():
+	case !c.needsComparison():
 		c.method = byBounds
 	case d.Baseline == nil:
 		d.skip(c, noBaseline)
@@ -136,7 +136,7 @@ func (d *decision) hasScore(c *check) bool {
 		return ok
 	}
 	return slices.ContainsFunc(d.cases, func(p *pair) bool {
-		return p.has(c.Tag) && len(d.scores(nil, p.now, c.Metric, 1)) > 0
+		return p.hasTag(c.Tag) && len(d.scores(nil, p.current, c.Metric, 1)) > 0
 	})
 }
 
@@ -146,30 +146,30 @@ func (d *decision) planUnscored(c *check) error {
 		_, had = summaryOf(d.Baseline, c.Tag).Metrics[c.Metric]
 	}
 	switch {
-	case d.Current.Setup.NoJudge && (c.def.Judge != "" || d.skippedForNoJudge(c.Metric) > 0):
+	case d.Current.Setup.NoJudge && (c.def.Judge != "" || d.countNoJudgeSkips(c.Metric) > 0):
 		d.skip(c, "it needs a judge, and this run has --no-judge")
-	case had && !partial(d.Current) && d.Accept == "":
-		return missing(c.name())
+	case had && !isPartial(d.Current) && d.Accept == "":
+		return missingMetric(c.name())
 	default:
 		d.skip(c, "no case of this run has a score for it")
 	}
-	c.method = notAtAll
+	c.method = notCompared
 	return nil
 }
 
-func (d *decision) skippedForNoJudge(value string) (n int) {
+func (d *decision) countNoJudgeSkips(value string) (n int) {
 	for _, p := range d.cases {
-		if p.now[0].Notes[value].NoJudge {
+		if p.current[0].Notes[value].NoJudge {
 			n++
 		}
 	}
 	return n
 }
 
-func (d *decision) warnOfJudge(def eval.Definition) {
+func (d *decision) warnAboutJudge(def eval.Definition) {
 	switch {
 	case d.Current.Setup.NoJudge:
-		if n := d.skippedForNoJudge(def.Name); n > 0 {
+		if n := d.countNoJudgeSkips(def.Name); n > 0 {
 			d.warn("%s leaves out %s that only a judge can score (--no-judge).", def.Name, count(n, "case"))
 		}
 	case def.Judge == "":
@@ -199,7 +199,7 @@ func (d *decision) requireAQualityRule() error {
 	}
 	switch {
 	case d.Current.Setup.NoJudge:
-		return problem.Problem{Cause: cause, Fix: gateWithoutAJudge}
+		return problem.Problem{Cause: cause, Fix: noJudgeFix}
 	case len(skipped) > 0 && d.Baseline != nil && d.Accept == "":
 		return problem.Problem{Cause: cause, Fix: "gate with `assay run --baseline`, or record the baseline again"}
 	}

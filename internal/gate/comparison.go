@@ -7,8 +7,8 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// storedDraws is how many draws of a case tell a steady one from a flaky one.
-const storedDraws = 3
+// minBaselineRepeats is how many draws of a case tell a steady one from a flaky one.
+const minBaselineRepeats = 3
 
 // row is one case under one rule. Its scores are multiplied by the rule's sign,
 // so that lower is always worse.
@@ -17,7 +17,7 @@ type row struct {
 	// before holds the stored draws. after holds the run's own, then those of
 	// each extra pass over all the rule's cases.
 	before, after []float64
-	own           int
+	ownSamples    int
 	// weight is how many cases this one stands for: more than 1 only in a prefilter's audit.
 	weight float64
 }
@@ -32,55 +32,55 @@ func mean(values []float64) float64 {
 
 func spread(values []float64) float64 { return slices.Max(values) - slices.Min(values) }
 
-func (r *row) loss() float64 { return mean(r.before) - mean(r.after) }
+func (r *row) drop() float64 { return mean(r.before) - mean(r.after) }
 
-// beyond reports whether a score lies outside all the stored draws, on the side
+// outsideBaseline reports whether a score lies outside all the stored draws, on the side
 // to which the case moved.
-func (r *row) beyond(score float64) bool {
-	if r.loss() > 0 {
+func (r *row) outsideBaseline(score float64) bool {
+	if r.drop() > 0 {
 		return score < slices.Min(r.before)-tolerance
 	}
 	return score > slices.Max(r.before)+tolerance
 }
 
-func (r *row) allBeyond(scores []float64) bool {
-	return !slices.ContainsFunc(scores, func(v float64) bool { return !r.beyond(v) })
+func (r *row) allOutsideBaseline(scores []float64) bool {
+	return !slices.ContainsFunc(scores, func(v float64) bool { return !r.outsideBaseline(v) })
 }
 
 // comparison is the two runs' scores under one rule.
 type comparison struct {
-	rows  []*row
-	total float64 // the rows' weights, summed
+	rows        []*row
+	totalWeight float64 // the rows' weights, summed
 	// scale is the value's own, not multiplied by the sign.
 	scale stats.Scale
-	// deep means that most cases have enough stored draws to be suspects.
-	deep bool
+	// enoughRepeats means that most cases have enough stored draws to be suspects.
+	enoughRepeats bool
 	// flakyShare is the share of the whole suite, whatever the rule's tag, whose stored draws differ.
 	flakyShare float64
-	// passes counts the extra passes in each row's after.
-	passes int
-	// unseen holds cases that fell under a prefilter with no verdict on their stored outputs.
-	unseen []*pair
+	// fullRetries counts the extra passes in each row's after.
+	fullRetries int
+	// unjudged holds cases that fell under a prefilter with no verdict on their stored outputs.
+	unjudged []*pair
 	// errored holds cases that an error left with no score in the current run.
 	errored []*pair
 }
 
 func (c *comparison) span() float64 { return c.scale.Max - c.scale.Min }
 
-func (c *comparison) steady() bool { return c.deep && c.flakyShare == 0 }
+func (c *comparison) steady() bool { return c.enoughRepeats && c.flakyShare == 0 }
 
-// lossOf returns what some of the rows take off the mean.
-func (c *comparison) lossOf(rows []*row) float64 {
+// dropFrom returns what some of the rows take off the mean.
+func (c *comparison) dropFrom(rows []*row) float64 {
 	sum := 0.0
 	for _, r := range rows {
-		sum += r.weight * r.loss()
+		sum += r.weight * r.drop()
 	}
-	return sum / c.total
+	return sum / c.totalWeight
 }
 
-func (c *comparison) meanLoss() float64 { return c.lossOf(c.rows) }
+func (c *comparison) meanDrop() float64 { return c.dropFrom(c.rows) }
 
-func (c *comparison) where(keep func(*row) bool) []*row {
+func (c *comparison) filter(keep func(*row) bool) []*row {
 	var kept []*row
 	for _, r := range c.rows {
 		if keep(r) {
@@ -90,26 +90,26 @@ func (c *comparison) where(keep func(*row) bool) []*row {
 	return kept
 }
 
-// draws returns the rows for the stats package, multiplied by sign once more.
-func (c *comparison) draws(sign float64) []stats.Draws {
-	all := make([]stats.Draws, len(c.rows))
+// caseScores returns the rows for the stats package, multiplied by sign once more.
+func (c *comparison) caseScores(sign float64) []stats.CaseScores {
+	all := make([]stats.CaseScores, len(c.rows))
 	for i, r := range c.rows {
-		all[i] = stats.Draws{Baseline: signed(r.before, sign), Current: signed(r.after, sign), Weight: r.weight}
+		all[i] = stats.CaseScores{Baseline: signed(r.before, sign), Current: signed(r.after, sign), Weight: r.weight}
 	}
 	return all
 }
 
-func (c *comparison) test() float64 { return stats.WithinCaseTest(c.draws(1)) }
+func (c *comparison) pValue() float64 { return stats.WithinCaseTest(c.caseScores(1)) }
 
 func signed(values []float64, sign float64) []float64 {
 	if sign > 0 {
 		return values
 	}
-	turned := make([]float64, len(values))
+	negated := make([]float64, len(values))
 	for i, v := range values {
-		turned[i] = -v
+		negated[i] = -v
 	}
-	return turned
+	return negated
 }
 
 func pairsOf(rows []*row) []*pair {
@@ -120,38 +120,38 @@ func pairsOf(rows []*row) []*pair {
 	return pairs
 }
 
-// gather fills in the comparison, or skips a rule that has nothing to compare.
-func (d *decision) gather(ctx context.Context, c *check) error {
+// collectScores fills in the comparison, or skips a rule that has nothing to compare.
+func (d *decision) collectScores(ctx context.Context, c *check) error {
 	pairs := withTag(d.shared, c.Tag)
-	weights, err := d.weigh(ctx, c, pairs)
+	weights, err := d.caseWeights(ctx, c, pairs)
 	if err != nil {
 		return err
 	}
 	c.scale = stats.Scale{Min: c.def.Min, Max: c.def.Max}
-	deep := 0
+	repeated := 0
 	for i, p := range pairs {
 		r := &row{pair: p, weight: weights[i]}
-		scores := d.scores(make([]float64, 0, len(p.old)+len(p.now)), p.old, c.Metric, c.sign)
+		scores := d.scores(make([]float64, 0, len(p.baseline)+len(p.current)), p.baseline, c.Metric, c.sign)
 		r.before = slices.Clip(scores)
-		r.after = d.scores(scores[len(scores):], p.now, c.Metric, c.sign)
-		if r.own = len(r.after); r.weight == 0 || len(r.before) == 0 || r.own == 0 {
+		r.after = d.scores(scores[len(scores):], p.current, c.Metric, c.sign)
+		if r.ownSamples = len(r.after); r.weight == 0 || len(r.before) == 0 || r.ownSamples == 0 {
 			continue
 		}
-		c.rows, c.total = append(c.rows, r), c.total+r.weight
-		if len(r.before) >= storedDraws {
-			deep++
+		c.rows, c.totalWeight = append(c.rows, r), c.totalWeight+r.weight
+		if len(r.before) >= minBaselineRepeats {
+			repeated++
 		}
 		// A user's own scorer may stray outside the scale that it declares.
-		for _, v := range scores[:len(r.before)+r.own] {
+		for _, v := range scores[:len(r.before)+r.ownSamples] {
 			c.scale = stats.Scale{Min: min(c.scale.Min, c.sign*v), Max: max(c.scale.Max, c.sign*v)}
 		}
 	}
-	d.noteErrors(c, pairs)
+	d.warnAboutErrors(c, pairs)
 	if len(c.rows) == 0 {
 		d.skip(c, "no case has a score for it in both runs")
 		return nil
 	}
-	c.deep, c.flakyShare = 2*deep > len(c.rows), d.flakyShare(c.Metric)
+	c.enoughRepeats, c.flakyShare = 2*repeated > len(c.rows), d.flakyShare(c.Metric)
 	return nil
 }
 
@@ -159,7 +159,7 @@ func (d *decision) flakyShare(value string) float64 {
 	var scores []float64
 	flaky := 0
 	for _, p := range d.shared {
-		if scores = d.scores(scores[:0], p.old, value, 1); len(scores) > 0 && spread(scores) > tolerance {
+		if scores = d.scores(scores[:0], p.baseline, value, 1); len(scores) > 0 && spread(scores) > tolerance {
 			flaky++
 		}
 	}

@@ -14,12 +14,12 @@ import (
 
 // bothMetrics has a cheap metric, and a judge that gave 5 and now gives judgeNow.
 func bothMetrics(judgeNow float64) gate.Input {
-	both := func(verdict float64) system {
+	both := func(verdict float64) fakeTarget {
 		return func(int) eval.Result {
 			return eval.Result{Scores: map[string]float64{"score": 1, "judge_score": verdict}}
 		}
 	}
-	in := world{cases: 20, definitions: []eval.Definition{passFail, judged}, before: both(5), after: both(judgeNow)}.input()
+	in := fakeSuite{cases: 20, definitions: []eval.Definition{passFail, judged}, before: both(5), after: both(judgeNow)}.input()
 	in.Current.Definitions = slices.Clone(in.Current.Definitions)
 	return in
 }
@@ -32,9 +32,9 @@ func dropJudgeScores(run *eval.Run, note eval.Note) {
 func TestAMissingMetricIsRefused(t *testing.T) {
 	in := bothMetrics(5)
 	dropJudgeScores(in.Current, eval.Note{Status: eval.Skipped})
-	refuse(t, in, "the baseline has judge_score and the current run has not")
+	expectProblem(t, in, "the baseline has judge_score and the current run has not")
 	in.Current.Definitions = in.Current.Definitions[:1]
-	refuse(t, in, "the baseline has judge_score and the current run has not")
+	expectProblem(t, in, "the baseline has judge_score and the current run has not")
 	in.Accept = "the judge is retired"
 	expect(t, in, gate.Pass, "metric judge_score: removed", "removed the max_drop of 0.15 on judge_score")
 }
@@ -65,7 +65,7 @@ func TestOnlyAnUntrustedJudgeNeverGates(t *testing.T) {
 	in.Current.Definitions[1].Trust = eval.Untrusted
 	testkit.Near(t, "reported value", expect(t, in, gate.Pass, "reported but never gates").Rules[1].CurrentValue, 1)
 	in.Gate = rules(maxDrop("judge_score", 0.1))
-	refuse(t, in, "not trusted")
+	expectProblem(t, in, "not trusted")
 }
 
 func rescoreAs(score eval.Score) func(context.Context, []eval.Result, []string, bool) ([]eval.Result, error) {
@@ -80,7 +80,7 @@ func rescoreAs(score eval.Score) func(context.Context, []eval.Result, []string, 
 func TestAChangedJudgeScoresTheBaselineAgain(t *testing.T) {
 	in := bothMetrics(3)
 	in.Current.Definitions[1].Fingerprint, in.Current.Definitions[1].Judge = "b", "harsh"
-	refuse(t, in, "judge_score has changed since the baseline")
+	expectProblem(t, in, "judge_score has changed since the baseline")
 	in.Rescore = rescoreAs(eval.Score{Name: "judge_score", Value: 3, Note: eval.Note{Status: eval.Scored}})
 	report := expect(t, in, gate.Pass, "scored again for judge_score", "judge big → harsh")
 	testkit.Near(t, "baseline", report.Rules[1].BaselineValue, 3)
@@ -101,7 +101,7 @@ func TestANewMetricIsScoredOnTheBaselineOrSkipped(t *testing.T) {
 }
 
 func TestEditedDatasetsAreComparedOnSharedCases(t *testing.T) {
-	in := world{cases: 10, before: passing(0, 10), after: passing(3, 10)}.input()
+	in := fakeSuite{cases: 10, before: passing(0, 10), after: passing(3, 10)}.input()
 	edit(in.Current, func(r *eval.Result) { r.CaseID = "new" }, 0)
 	edit(in.Current, func(r *eval.Result) { r.CaseHash = "other" }, 1, 2)
 	edit(in.Baseline, func(r *eval.Result) { r.MustPass = true }, 5)
@@ -113,7 +113,7 @@ func TestEditedDatasetsAreComparedOnSharedCases(t *testing.T) {
 		"This change took must_pass off 1 case: 5.",
 	})
 	edit(in.Current, func(r *eval.Result) { r.CaseHash = "other" })
-	refuse(t, in, "shares no case")
+	expectProblem(t, in, "shares no case")
 }
 
 func TestCasesThatATagLeftOutAreNotRemoved(t *testing.T) {
@@ -160,10 +160,10 @@ func TestTheCostOfAnAnswerLeavesJudgesOut(t *testing.T) {
 	testkit.Equal(t, "with no price", report.Current.AnswerCostUSD, nil)
 }
 
-func TestSmallLossesThatAddUpAreCreep(t *testing.T) {
+func TestSmallDropsThatAddUpGiveAWarning(t *testing.T) {
 	var previous *eval.Run
 	for merge := range 6 {
-		in := world{cases: 200, before: passing(3*merge, 200), after: passing(3*merge+3, 200)}.input()
+		in := fakeSuite{cases: 200, before: passing(3*merge, 200), after: passing(3*merge+3, 200)}.input()
 		in.Baseline.Best = gate.Best(previous, in.Baseline, merge == 5)
 		warned := strings.Contains(strings.Join(expect(t, in, gate.Pass).Warnings, ""), "worse than its best of 1 ")
 		testkit.Equal(t, "warned", warned, merge > 0 && merge < 5)
@@ -171,8 +171,8 @@ func TestSmallLossesThatAddUpAreCreep(t *testing.T) {
 	}
 }
 
-func TestHardNewCasesAreNoCreep(t *testing.T) {
-	w := world{cases: 10, definitions: []eval.Definition{passFail}}
+func TestHardNewCasesAreNotADrop(t *testing.T) {
+	w := fakeSuite{cases: 10, definitions: []eval.Definition{passFail}}
 	previous := w.run(passing(1, 10), 3)
 	previous.Best = map[string]float64{"score": 0.95}
 	w.cases = 20
@@ -181,7 +181,7 @@ func TestHardNewCasesAreNoCreep(t *testing.T) {
 }
 
 // filtered judges cases below fallen as low, and of the others audits 10 and 11.
-func filtered(fallen int) system {
+func filtered(fallen int) fakeTarget {
 	return func(i int) (r eval.Result) {
 		score := eval.Score{Name: "judge_score", Note: eval.Note{Status: eval.Skipped, Stratum: eval.StratumHigh, Audited: i == 10 || i == 11}}
 		if score.Audited {
@@ -197,7 +197,7 @@ func filtered(fallen int) system {
 func TestAPrefilterWeighsByInclusionInEitherRun(t *testing.T) {
 	def := judged
 	def.Audit = 0.1
-	in := world{cases: 20, definitions: []eval.Definition{def}, before: filtered(2), after: filtered(4)}.input()
+	in := fakeSuite{cases: 20, definitions: []eval.Definition{def}, before: filtered(2), after: filtered(4)}.input()
 	in.Rescore = rescoreAs(eval.Score{Name: "judge_score", Value: 5, Note: eval.Note{Status: eval.Scored}})
 	report := expect(t, in, gate.Fail)
 	testkit.Near(t, "baseline", report.Rules[0].BaselineValue, (2*1+2*5+16*4)/20.0)

@@ -61,16 +61,16 @@ type decision struct {
 	checks        []*check
 	// rescored names the values for which the baseline's outputs were scored again.
 	rescored []string
-	// tests is the number of rules among which each level is divided.
-	tests  float64
-	budget int
+	// testedRules is the number of rules among which each level is divided.
+	testedRules float64
+	retryBudget int
 }
 
 // Decide gates the current run, and changes neither run. Runs that cannot be
 // compared give an problem.Problem or problem.List, and an unfinished current run
 // ErrIncomplete; an error from a callback is returned as it is.
 func Decide(ctx context.Context, in Input) (*Report, error) {
-	if !complete(in.Current) {
+	if !isComplete(in.Current) {
 		return nil, fmt.Errorf("%w: %s", ErrIncomplete, whyIncomplete(in.Current))
 	}
 	if err := Precheck(in); err != nil {
@@ -78,65 +78,65 @@ func Decide(ctx context.Context, in Input) (*Report, error) {
 	}
 	d := &decision{Input: in, report: newReport(in)}
 	for _, step := range []func(context.Context) error{
-		d.matchCases, d.planChecks, d.rereadBaseline, d.rescoreBaseline, d.firstLook, d.checkMustPass, d.askAgain,
+		d.matchCases, d.planChecks, d.reparseBaseline, d.rescoreBaseline, d.compareWithoutRetries, d.checkMustPass, d.confirmWithRetries,
 	} {
 		if err := cmp.Or(step(ctx), ctx.Err()); err != nil {
 			return nil, err
 		}
 	}
-	if err := d.conclude(); err != nil {
+	if err := d.buildReport(); err != nil {
 		return nil, err
 	}
 	return d.report, nil
 }
 
-// firstLook settles every rule that needs no extra draw, and leaves the others
+// compareWithoutRetries settles every rule that needs no extra draw, and leaves the others
 // open, so that a draw is scored only for the rules that may read it.
-func (d *decision) firstLook(ctx context.Context) error {
+func (d *decision) compareWithoutRetries(ctx context.Context) error {
 	for _, c := range d.checks {
 		if c.method == byCase {
-			if err := d.gather(ctx, c); err != nil {
+			if err := d.collectScores(ctx, c); err != nil {
 				return err
 			}
 		}
 		if c.method == byCase { // gather skips a rule that has nothing to compare
-			d.tests++
+			d.testedRules++
 		}
 	}
 	for _, c := range d.checks {
 		switch c.method {
 		case byCase:
-			d.lookAtScores(c)
-		case byTime:
-			d.lookAtTimes(c)
+			d.compareScores(c)
+		case byTiming:
+			d.compareTimes(c)
 		case byAggregate:
 			d.compareAggregates(c)
-		case byPreference:
+		case byWinRate:
 			if err := d.checkWinRate(ctx, c); err != nil {
 				return err
 			}
-		case byBounds, notAtAll:
+		case byBounds, notCompared:
 		}
 	}
 	return nil
 }
 
-// askAgain settles the open rules with extra draws.
-func (d *decision) askAgain(ctx context.Context) error {
+// confirmWithRetries settles the open rules with extra draws.
+func (d *decision) confirmWithRetries(ctx context.Context) error {
 	// Times go last: by then their fresh calls have often been made, and need no scores.
-	for _, m := range []method{byCase, byTime} {
-		confirm, settle := d.confirmScores, d.oneLook
-		if m == byTime {
-			confirm, settle = d.confirmTimes, d.oneLookAtTimes
+	for _, m := range []method{byCase, byTiming} {
+		confirm, withoutRetries := d.confirmScores, d.decideScoresWithoutRetries
+		if m == byTiming {
+			confirm, withoutRetries = d.confirmTimes, d.decideTimesWithoutRetries
 		}
 		for _, c := range d.checks {
-			if c.method != m || !c.open() {
+			if c.method != m || !c.undecided() {
 				continue
 			}
 			err := confirm(ctx, c)
-			if why, ok := errors.AsType[noMoreDraws](err); ok {
+			if why, ok := errors.AsType[cannotRetryError](err); ok {
 				d.warn("%s: settled on the draws at hand, because %s.", c.name(), why)
-				settle(c, why)
+				withoutRetries(c, why)
 			} else if err != nil {
 				return err
 			}
@@ -145,15 +145,15 @@ func (d *decision) askAgain(ctx context.Context) error {
 	return nil
 }
 
-// conclude turns the settled rules into the report.
-func (d *decision) conclude() error {
+// buildReport turns the settled rules into the report.
+func (d *decision) buildReport() error {
 	r := d.report
 	for _, c := range d.checks {
-		d.doubtUnseen(c)
-		d.doubtErrored(c)
-		d.describe(c)
+		d.checkUnjudgedCases(c)
+		d.checkErroredCases(c)
+		d.fillFigures(c)
 		d.checkBounds(c)
-		d.warnOfCreep(c)
+		d.warnAboutGradualDrop(c)
 		d.noteNotEnforced(c)
 		r.Rules = append(r.Rules, c.Outcome)
 		if c.Verdict == Fail || c.Verdict == Inconclusive {
@@ -177,28 +177,28 @@ func (d *decision) conclude() error {
 	case len(r.Regressions) > 0:
 		r.Verdict = Inconclusive
 	}
-	lenient := r.Verdict == Inconclusive && d.Gate.OnInconclusive == "warn"
-	if lenient {
+	warnOnly := r.Verdict == Inconclusive && d.Gate.OnInconclusive == "warn"
+	if warnOnly {
 		d.warn("The verdict is inconclusive, which on_inconclusive: warn lets through.")
 	}
-	r.Passed = r.Verdict == Pass || lenient || d.Accept != ""
+	r.Passed = r.Verdict == Pass || warnOnly || d.Accept != ""
 	return nil
 }
 
 func newReport(in Input) *Report {
 	r := &Report{
-		Format: eval.Format, Verdict: Pass, Suite: in.Current.Suite, Accepted: in.Accept, Current: side(in.Current),
+		Format: eval.Format, Verdict: Pass, Suite: in.Current.Suite, Accepted: in.Accept, Current: runInfo(in.Current),
 		Warnings: []string{}, Changes: []string{}, Rules: []Outcome{}, Regressions: []Outcome{}, Improvements: []Outcome{},
 		Broken: []CaseChange{}, Fixed: []CaseChange{}, Flaky: []CaseChange{},
 	}
 	if in.Baseline != nil {
-		r.Baseline = new(side(in.Baseline))
+		r.Baseline = new(runInfo(in.Baseline))
 	}
 	return r
 }
 
-func side(run *eval.Run) Side {
-	s := Side{RunID: run.ID, Model: run.Model, Samples: max(run.Samples, len(run.Results)), CostUSD: run.EstimatedCostUSD}
+func runInfo(run *eval.Run) RunInfo {
+	s := RunInfo{RunID: run.ID, Model: run.Model, Samples: max(run.Samples, len(run.Results)), CostUSD: run.EstimatedCostUSD}
 	s.Resumed = run.Setup.Resumed
 	if p95, ok := run.Metrics[eval.P95Latency]; ok {
 		s.P95LatencyMS = &p95

@@ -13,28 +13,28 @@ import (
 // pair is everything known of one case of the current run.
 type pair struct {
 	id string
-	// old is nil for a case that was added or edited. Both slices may be the
+	// baseline is nil for a case that was added or edited. Both slices may be the
 	// caller's, so they are replaced and never written to.
-	old, now []eval.Result
-	// fresh holds the extra draws in the order made. All rules read them.
-	fresh []eval.Result
+	baseline, current []eval.Result
+	// retries holds the extra draws in the order made. All rules read them.
+	retries []eval.Result
 }
 
-// has reports whether either run tags the case, so that dropping a tag does not
+// hasTag reports whether either run tags the case, so that dropping a tag does not
 // take a case out of its rule. Every case has the empty tag.
-func (p *pair) has(tag string) bool {
-	return tag == "" || slices.Contains(p.now[0].Tags, tag) || p.old != nil && slices.Contains(p.old[0].Tags, tag)
+func (p *pair) hasTag(tag string) bool {
+	return tag == "" || slices.Contains(p.current[0].Tags, tag) || p.baseline != nil && slices.Contains(p.baseline[0].Tags, tag)
 }
 
 func withTag(pairs []*pair, tag string) []*pair {
 	if tag == "" {
 		return pairs
 	}
-	return slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return !p.has(tag) })
+	return slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return !p.hasTag(tag) })
 }
 
-// partial reports whether a run was asked to cover only some of its dataset.
-func partial(run *eval.Run) bool { return run.Setup.Limit > 0 || len(run.Setup.Tags) > 0 }
+// isPartial reports whether a run was asked to cover only some of its dataset.
+func isPartial(run *eval.Run) bool { return run.Setup.Limit > 0 || len(run.Setup.Tags) > 0 }
 
 // group returns each case's draws, in order of first appearance, and their index by id.
 func group(results []eval.Result) ([][]eval.Result, map[string]int) {
@@ -55,19 +55,19 @@ func group(results []eval.Result) ([][]eval.Result, map[string]int) {
 	return cases, index
 }
 
-// match pairs the cases of two runs. The baseline may be nil.
-func match(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap) {
+// pairCases pairs the cases of two runs. The baseline may be nil.
+func pairCases(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap) {
 	var stored []eval.Result
 	if baseline != nil {
 		stored = baseline.Results
 	}
 	after, inCurrent := group(current.Results)
-	if hashedCalls(baseline, current) {
-		stored = withoutHashedCalls(stored, after)
+	if hasLegacyHashes(baseline, current) {
+		stored = upgradeLegacyHashes(stored, after)
 	}
 	before, inBaseline := group(stored)
 	for _, draws := range after {
-		p := &pair{id: draws[0].CaseID, now: draws}
+		p := &pair{id: draws[0].CaseID, current: draws}
 		cases = append(cases, p)
 		switch i, known := inBaseline[p.id]; {
 		case len(stored) == 0:
@@ -76,7 +76,7 @@ func match(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap)
 		case !before[i][0].SameCase(&draws[0]):
 			overlap.Edited = append(overlap.Edited, p.id)
 		default:
-			p.old = before[i]
+			p.baseline = before[i]
 			shared = append(shared, p)
 		}
 	}
@@ -101,10 +101,10 @@ func selects(setup eval.Setup, r *eval.Result) bool {
 }
 
 func (d *decision) matchCases(context.Context) error {
-	d.cases, d.shared, d.report.Dataset = match(d.Baseline, d.Current)
-	d.budget = max(defaultExtraRuns*len(d.cases), leastDefaultBudget)
+	d.cases, d.shared, d.report.Dataset = pairCases(d.Baseline, d.Current)
+	d.retryBudget = max(defaultExtraRuns*len(d.cases), minDefaultBudget)
 	if runs := d.Gate.MaxExtraRuns; runs != nil {
-		d.budget = int(min(*runs*float64(len(d.cases))+tolerance, math.MaxInt32))
+		d.retryBudget = int(min(*runs*float64(len(d.cases))+tolerance, math.MaxInt32))
 	}
 	switch overlap := d.report.Dataset; {
 	case d.Baseline == nil:
@@ -118,25 +118,25 @@ func (d *decision) matchCases(context.Context) error {
 			Fix: "check that the baseline is this suite's; after changing every case, record a new one with `assay baseline --accept REASON`",
 		}
 	}
-	if hashedCalls(d.Baseline, d.Current) {
+	if hasLegacyHashes(d.Baseline, d.Current) {
 		d.warn("The baseline holds no recorded tool calls, so its scores may assume that none were made. Record it again.")
 	}
-	d.warnOfBookkeeping()
+	d.warnAboutMetadataEdits()
 	return nil
 }
 
-// warnOfBookkeeping names the cases in which the user's code may have read an edit. They stay in the
+// warnAboutMetadataEdits names the cases in which the user's code may have read an edit. They stay in the
 // comparison, or a new note or tag would hide a regression.
-func (d *decision) warnOfBookkeeping() {
+func (d *decision) warnAboutMetadataEdits() {
 	var ids []string
 	for _, p := range d.shared {
-		if !p.old[0].SameBookkeeping(&p.now[0]) {
+		if !p.baseline[0].SameBookkeeping(&p.current[0]) {
 			ids = append(ids, p.id)
 		}
 	}
 	if len(ids) > 0 {
 		d.warn("The tags, notes or other bookkeeping of %s changed: %s. Your code is given those fields, and assay cannot tell "+
-			"whether it reads them, so the gate compared as usual.", count(len(ids), "case"), names(ids))
+			"whether it reads them, so the gate compared as usual.", count(len(ids), "case"), listNames(ids))
 	}
 }
 
@@ -161,12 +161,12 @@ func (d *decision) scores(to []float64, draws []eval.Result, value string, sign 
 	return to
 }
 
-// failed reports whether an error kept a draw from having the value.
-func failed(r *eval.Result, value string) bool {
+// errored reports whether an error kept a draw from having the value.
+func errored(r *eval.Result, value string) bool {
 	return r.Error != "" || r.Notes[value].Status == eval.Errored
 }
 
-func anyDraw(draws []eval.Result, is func(*eval.Result) bool) bool {
+func anySample(draws []eval.Result, is func(*eval.Result) bool) bool {
 	for i := range draws {
 		if is(&draws[i]) {
 			return true

@@ -30,8 +30,8 @@ type Report struct {
 	Suite    string `json:"suite"`
 	Accepted string `json:"accepted,omitempty"`
 	// Baseline is nil on a first run.
-	Baseline *Side `json:"baseline,omitempty"`
-	Current  Side  `json:"current"`
+	Baseline *RunInfo `json:"baseline,omitempty"`
+	Current  RunInfo  `json:"current"`
 	// Alarms belong at the top: the change itself loosened a rule, or edited or removed cases.
 	Alarms   []string `json:"alarms,omitempty"`
 	Warnings []string `json:"warnings"`
@@ -66,8 +66,8 @@ type Diff struct {
 	More int `json:"more,omitzero"`
 }
 
-// Side names one of the two runs, with its cost and speed.
-type Side struct {
+// RunInfo names one of the two runs, with its cost and speed.
+type RunInfo struct {
 	RunID   string `json:"run_id"`
 	Model   string `json:"model"`
 	Samples int    `json:"samples"`

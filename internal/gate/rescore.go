@@ -10,8 +10,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// redefined reports whether a value means something else in the two runs.
-func redefined(baseline *eval.Run, now eval.Definition) bool {
+// definitionChanged reports whether a value means something else in the two runs.
+func definitionChanged(baseline *eval.Run, now eval.Definition) bool {
 	before, _ := definition(baseline, now.Name)
 	return before.Fingerprint != "" && now.Fingerprint != "" && before.Fingerprint != now.Fingerprint
 }
@@ -21,14 +21,14 @@ func redefined(baseline *eval.Run, now eval.Definition) bool {
 func (d *decision) rescoreBaseline(ctx context.Context) error {
 	var problems problem.List
 	var stale []string
-	outdated := d.Rescore != nil && d.regainedCalls()
+	outdated := d.Rescore != nil && d.restoredToolCalls()
 	for _, c := range d.checks {
 		if c.method != byCase || slices.Contains(stale, c.Metric) {
 			continue
 		}
 		_, had := definition(d.Baseline, c.Metric)
 		unjudged := d.Baseline.Setup.NoJudge && !d.Current.Setup.NoJudge && c.def.Judge != ""
-		switch changed := redefined(d.Baseline, c.def); {
+		switch changed := definitionChanged(d.Baseline, c.def); {
 		case had && !unjudged && !changed && !outdated:
 		case d.Rescore != nil:
 			stale = append(stale, c.Metric)
@@ -46,45 +46,45 @@ func (d *decision) rescoreBaseline(ctx context.Context) error {
 		return problems.Err()
 	}
 	d.rescored = stale
-	d.warn("The baseline's outputs were scored again for %s, which it lacks or has in another form.", names(stale))
-	sides := make([]*[]eval.Result, len(d.shared))
+	d.warn("The baseline's outputs were scored again for %s, which it lacks or has in another form.", listNames(stale))
+	groups := make([]*[]eval.Result, len(d.shared))
 	for i, p := range d.shared {
-		sides[i] = &p.old
+		groups[i] = &p.baseline
 	}
-	return d.rescore(ctx, sides, stale, false, func(*eval.Result) bool { return true })
+	return d.rescore(ctx, groups, stale, false, func(*eval.Result) bool { return true })
 }
 
 // rescore replaces the named values in the chosen draws, working on copies.
-func (d *decision) rescore(ctx context.Context, sides []*[]eval.Result, values []string, unfiltered bool, chosen func(*eval.Result) bool) error {
-	answered := func(r *eval.Result) bool { return r.Error == "" && chosen(r) }
-	var places []*eval.Result
-	var asked []eval.Result
-	for _, draws := range sides {
-		if !anyDraw(*draws, answered) {
+func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values []string, unfiltered bool, chosen func(*eval.Result) bool) error {
+	selected := func(r *eval.Result) bool { return r.Error == "" && chosen(r) }
+	var targets []*eval.Result
+	var stored []eval.Result
+	for _, samples := range groups {
+		if !anySample(*samples, selected) {
 			continue
 		}
-		*draws = slices.Clone(*draws)
-		for i := range *draws {
-			if r := &(*draws)[i]; answered(r) {
+		*samples = slices.Clone(*samples)
+		for i := range *samples {
+			if r := &(*samples)[i]; selected(r) {
 				r.Scores, r.Notes = maps.Clone(r.Scores), maps.Clone(r.Notes)
-				places, asked = append(places, r), append(asked, *r)
+				targets, stored = append(targets, r), append(stored, *r)
 			}
 		}
 	}
-	if len(asked) == 0 {
+	if len(stored) == 0 {
 		return nil
 	}
-	d.progress("%s: scoring %s", names(values), count(len(asked), "stored output"))
-	results, err := d.Rescore(ctx, asked, values, unfiltered)
+	d.progress("%s: scoring %s", listNames(values), count(len(stored), "stored output"))
+	results, err := d.Rescore(ctx, stored, values, unfiltered)
 	if err != nil {
 		return err
 	}
-	if len(results) != len(asked) {
-		return fmt.Errorf("asked for the scores of %s and got %d", count(len(asked), "stored output"), len(results))
+	if len(results) != len(stored) {
+		return fmt.Errorf("asked for the scores of %s and got %d", count(len(stored), "stored output"), len(results))
 	}
-	d.report.Rescored += len(asked)
-	errored := 0
-	for i, r := range places {
+	d.report.Rescored += len(stored)
+	failures := 0
+	for i, r := range targets {
 		for _, value := range values {
 			score := results[i].Score(value)
 			if unfiltered {
@@ -93,13 +93,13 @@ func (d *decision) rescore(ctx context.Context, sides []*[]eval.Result, values [
 			}
 			r.Set(score)
 		}
-		if slices.ContainsFunc(values, func(v string) bool { return failed(r, v) }) {
-			errored++
+		if slices.ContainsFunc(values, func(v string) bool { return errored(r, v) }) {
+			failures++
 		}
 	}
 	// One error is tolerated, as a small number of outputs would make it a large share.
-	if errored > 1 && 10*errored > len(asked) {
-		return fmt.Errorf("%w: %d of %s could not be scored for %s", ErrIncomplete, errored, count(len(asked), "stored output"), names(values))
+	if failures > 1 && 10*failures > len(stored) {
+		return fmt.Errorf("%w: %d of %s could not be scored for %s", ErrIncomplete, failures, count(len(stored), "stored output"), listNames(values))
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ func definition(run *eval.Run, name string) (eval.Definition, bool) {
 	return run.Definition(name)
 }
 
-func complete(run *eval.Run) bool { return run.Status == eval.Complete || run.Status == "" }
+func isComplete(run *eval.Run) bool { return run.Status == eval.Complete || run.Status == "" }
 
 func whyIncomplete(run *eval.Run) string {
 	return cmp.Or(run.Stopped, "its status is "+string(run.Status))
@@ -68,17 +68,17 @@ func whyIncomplete(run *eval.Run) string {
 func Precheck(in Input) error {
 	var problems problem.List
 	for _, rule := range in.Gate.Rules {
-		if cause, fix := faultOf(rule, in.Current); cause != "" {
+		if cause, fix := validateRule(rule, in.Current); cause != "" {
 			problems = append(problems, problem.Problem{Position: rule.Position, Cause: cause, Fix: fix})
 		}
 	}
-	if in.Current.Setup.NoJudge && len(problems) == 0 && onlyJudged(in) {
-		problems = append(problems, problem.Problem{Cause: noQualityRule + " under --no-judge", Fix: gateWithoutAJudge})
+	if in.Current.Setup.NoJudge && len(problems) == 0 && allRulesNeedJudge(in) {
+		problems = append(problems, problem.Problem{Cause: noQualityRule + " under --no-judge", Fix: noJudgeFix})
 	}
 	if in.Baseline == nil {
 		return problems.Err()
 	}
-	if !complete(in.Baseline) {
+	if !isComplete(in.Baseline) {
 		problems = append(problems, problem.Problem{
 			Cause: "the baseline is not a complete run: " + whyIncomplete(in.Baseline),
 			Fix:   "record it again with `assay baseline`",
@@ -88,20 +88,20 @@ func Precheck(in Input) error {
 		_, scored := in.Baseline.Metrics[def.Name]
 		_, kept := definition(in.Current, def.Name)
 		named := slices.ContainsFunc(in.Gate.Rules, func(r eval.Rule) bool { return r.Metric == def.Name })
-		if def.Main && scored && !kept && !named && in.Accept == "" && !leftToJudge(def, in.Current) {
-			problems = append(problems, missing(def.Name))
+		if def.Main && scored && !kept && !named && in.Accept == "" && !skippedByNoJudge(def, in.Current) {
+			problems = append(problems, missingMetric(def.Name))
 		}
 	}
 	return problems.Err()
 }
 
 const (
-	noQualityRule     = "no quality rule is left to gate on"
-	gateWithoutAJudge = "gate on a metric that needs no judge, or run without --no-judge"
+	noQualityRule = "no quality rule is left to gate on"
+	noJudgeFix    = "gate on a metric that needs no judge, or run without --no-judge"
 )
 
-// onlyJudged reports whether every quality rule surely needs a judge.
-func onlyJudged(in Input) bool {
+// allRulesNeedJudge reports whether every quality rule surely needs a judge.
+func allRulesNeedJudge(in Input) bool {
 	return !slices.ContainsFunc(Rules(in.Gate, in.Current.Definitions), func(r eval.Rule) bool {
 		def, _ := definition(in.Current, r.Metric)
 		return !eval.IsPercentile(r.Metric) && r.Metric != eval.WinRate && !alwaysJudged(def)
@@ -114,18 +114,18 @@ func alwaysJudged(def eval.Definition) bool {
 	return def.Judge != "" && def.Type != "by_type" && def.Type != "checks"
 }
 
-func leftToJudge(def eval.Definition, run *eval.Run) bool {
+func skippedByNoJudge(def eval.Definition, run *eval.Run) bool {
 	return run.Setup.NoJudge && def.Judge != ""
 }
 
-func missing(name string) problem.Problem {
+func missingMetric(name string) problem.Problem {
 	return problem.Problem{
 		Cause: fmt.Sprintf("the baseline has %s and the current run has not", name),
 		Fix:   "put the metric back; to leave judges out use --no-judge, and to retire a metric, --accept",
 	}
 }
 
-func faultOf(rule eval.Rule, run *eval.Run) (cause, fix string) {
+func validateRule(rule eval.Rule, run *eval.Run) (cause, fix string) {
 	def, known := definition(run, rule.Metric)
 	relative := rule.MaxDrop != nil || rule.MaxRise != nil
 	switch {
@@ -135,7 +135,7 @@ func faultOf(rule eval.Rule, run *eval.Run) (cause, fix string) {
 			have = append(have, d.Name)
 		}
 		return fmt.Sprintf("a rule names %s, which the current run does not have", rule.Metric),
-			"add the metric to the suite, or name one of " + names(have)
+			"add the metric to the suite, or name one of " + listNames(have)
 	case def.Trust == eval.Untrusted:
 		return fmt.Sprintf("a rule names %s, whose calibration says that its judge is not trusted", rule.Metric),
 			"improve the judge and run `assay calibrate` again, or remove the rule"

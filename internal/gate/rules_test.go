@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-func unchanged() world { return world{cases: 10, before: passing(0, 8), after: passing(0, 8)} }
+func unchanged() fakeSuite { return fakeSuite{cases: 10, before: passing(0, 8), after: passing(0, 8)} }
 
 func TestDefaultRules(t *testing.T) {
 	got := gate.Rules(eval.Gate{}, []eval.Definition{
@@ -33,7 +33,7 @@ func TestRulesThatCannotBeApplied(t *testing.T) {
 		in := unchanged().input()
 		rule.Position = problem.Position{File: "s.yaml", Line: 7}
 		in.Gate = rules(rule)
-		refuse(t, in, phrase)
+		expectProblem(t, in, phrase)
 	}
 }
 
@@ -56,7 +56,7 @@ func TestMinAndMaxApplyEvenToAFirstRun(t *testing.T) {
 }
 
 func TestARuleMayLimitBothDirections(t *testing.T) {
-	w := world{cases: 10, before: passing(0, 5), after: passing(0, 8), gate: rules(eval.Rule{Metric: "score", MaxDrop: new(0.1), MaxRise: new(0.1)})}
+	w := fakeSuite{cases: 10, before: passing(0, 5), after: passing(0, 8), gate: rules(eval.Rule{Metric: "score", MaxDrop: new(0.1), MaxRise: new(0.1)})}
 	expect(t, w.input(), gate.Fail, "Rose by 0.3, beyond the limit of 0.1")
 }
 
@@ -76,7 +76,7 @@ func TestAnAggregateIsComparedDirectly(t *testing.T) {
 }
 
 func TestFilesWithNoSetupOrResults(t *testing.T) {
-	in := world{cases: 100, stored: 1, before: passing(0, 100), after: passing(9, 100)}.input()
+	in := fakeSuite{cases: 100, baselineRepeats: 1, before: passing(0, 100), after: passing(9, 100)}.input()
 	in.Baseline.Setup, in.Current.Setup.Prompt, in.Draw = eval.Setup{}, "Answer: {{ input }}", nil
 	in.Gate = rules(maxDrop("score", 0.05))
 	report := expect(t, in, gate.Fail, "too much for chance")
@@ -87,7 +87,7 @@ func TestFilesWithNoSetupOrResults(t *testing.T) {
 }
 
 func mustPass(script ...float64) gate.Input {
-	in := world{cases: 1000, before: passing(0, 1000), after: scripted(each(7, 8, script...))}.input()
+	in := fakeSuite{cases: 1000, before: passing(0, 1000), after: scripted(sameScript(7, 8, script...))}.input()
 	edit(in.Current, func(r *eval.Result) { r.MustPass = true }, 7, 8)
 	return in
 }
@@ -117,7 +117,7 @@ func TestWhatAMustPassCaseMustScore(t *testing.T) {
 		{overlap, 0.4, 0.35, gate.Pass}, {overlap, 0.4, 0.2, gate.Fail}, {overlap, 0, 0, gate.Fail},
 		{byType, 1, 0.8, gate.Fail},
 	} {
-		in := world{cases: 1, definitions: []eval.Definition{c.def}, gate: rules(maxDrop(c.def.Name, 4)),
+		in := fakeSuite{cases: 1, definitions: []eval.Definition{c.def}, gate: rules(maxDrop(c.def.Name, 4)),
 			before: scoring(c.def.Name, func(int) float64 { return c.before }),
 			after:  scoring(c.def.Name, func(int) float64 { return c.now })}.input()
 		in.Current.Results[0].MustPass = true
@@ -125,18 +125,18 @@ func TestWhatAMustPassCaseMustScore(t *testing.T) {
 	}
 }
 
-// timed adds to each case's usual time a delay that may depend on the number of its draw.
-func timed(cases int, delay func(draw int) float64) gate.Input {
-	slow := func(delay func(int) float64) system {
-		draws := map[int]int{}
+// timed adds to each case's usualChance time a delay that may depend on the number of its draw.
+func timed(cases int, delay func(repeat int) float64) gate.Input {
+	slow := func(delay func(int) float64) fakeTarget {
+		calls := map[int]int{}
 		return func(i int) eval.Result {
 			r := passing(0, cases)(i)
-			r.LatencyMS = new(float64(10*(i+1)) + delay(draws[i]))
-			draws[i]++
+			r.LatencyMS = new(float64(10*(i+1)) + delay(calls[i]))
+			calls[i]++
 			return r
 		}
 	}
-	return world{cases: cases, before: slow(func(int) float64 { return 0 }), after: slow(delay)}.input()
+	return fakeSuite{cases: cases, before: slow(func(int) float64 { return 0 }), after: slow(delay)}.input()
 }
 
 func TestLatency(t *testing.T) {
@@ -145,7 +145,7 @@ func TestLatency(t *testing.T) {
 	testkit.Equal(t, "calls to confirm", expect(t, timed(100, always(800)), gate.Fail, "fresh calls rose by 800 ms too").ExtraCalls, 100)
 	testkit.Equal(t, "calls in a small suite", expect(t, timed(10, always(800)), gate.Fail, "3 rounds of fresh calls").ExtraCalls, 30)
 	testkit.Equal(t, "calls in a large one", expect(t, timed(1000, always(5000)), gate.Fail).ExtraCalls, 400)
-	expect(t, timed(100, func(draw int) float64 { return 900 * truth(draw == 0) }), gate.Pass, "fresh calls did not repeat it")
+	expect(t, timed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass, "fresh calls did not repeat it")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := timed(cases, always(800))
 		in.Draw = nil
@@ -166,12 +166,12 @@ func TestLatency(t *testing.T) {
 func TestWinRate(t *testing.T) {
 	// The first wins+losses+errors of 40 outputs differ from the baseline's.
 	judgedAs := func(wins, losses, errors int) gate.Input {
-		in := world{cases: 40, before: passing(0, 40), after: passing(wins+losses+errors, 40), gate: rules(eval.Rule{Metric: eval.WinRate, Min: new(0.5)})}.input()
+		in := fakeSuite{cases: 40, before: passing(0, 40), after: passing(wins+losses+errors, 40), gate: rules(eval.Rule{Metric: eval.WinRate, Min: new(0.5)})}.input()
 		in.Prefer = func(_ context.Context, _, current []eval.Result) ([]gate.Preference, error) {
 			testkit.Equal(t, "pairs judged", len(current), wins+losses+errors)
 			verdicts := make([]gate.Preference, len(current))
 			for i := range verdicts {
-				verdicts[i] = gate.Preference{Score: truth(i < wins), Errored: i >= wins+losses}
+				verdicts[i] = gate.Preference{Score: oneIf(i < wins), Errored: i >= wins+losses}
 			}
 			return verdicts, nil
 		}
@@ -185,5 +185,5 @@ func TestWinRate(t *testing.T) {
 	testkit.Equal(t, "improvements", len(expect(t, judgedAs(30, 0, 0), gate.Pass).Improvements), 1)
 	in := judgedAs(1, 9, 0)
 	in.Prefer = nil
-	refuse(t, in, "no quality rule is left")
+	expectProblem(t, in, "no quality rule is left")
 }

@@ -80,8 +80,8 @@ func (s scenario) simulate(t *testing.T, trials int) {
 	for range trials {
 		in := s.input(random)
 		report := decide(t, in)
-		blocked += truth(!report.Passed)
-		plain += truth(plainThreshold(in))
+		blocked += oneIf(!report.Passed)
+		plain += oneIf(plainThreshold(in))
 		extra += float64(report.ExtraCalls) / float64(len(in.Current.Results)) / n
 		rescored += float64(report.Rescored) / n
 	}
@@ -100,34 +100,34 @@ func (s scenario) simulate(t *testing.T, trials int) {
 }
 
 func TestSimulatedPromises(t *testing.T) {
-	strict := func(w *world) { w.cases, w.gate = 1000, rules(maxDrop("score", 0)) }
+	strict := func(w *fakeSuite) { w.cases, w.gate = 1000, rules(maxDrop("score", 0)) }
 	simulate(t, promiseTrials, []scenario{
-		{"max_drop 0 on 1,000 cases, no change", changed(usual, strict), 0, 0.05, 0},
-		{"no change", changed(usual), 0, 0.05, 0.5},
+		{"max_drop 0 on 1,000 cases, no change", changed(usualChance, strict), 0, 0.05, 0},
+		{"no change", changed(usualChance), 0, 0.05, 0.5},
 		{"4 broken and 4 fixed", changed(fourBrokenFourFixed), 0, 0.05, 0},
-		{"6 broken", changed(except(6, 0)), 0.99, 1, 0.5},
-		{"24 fail one time in four", changed(except(24, 0.75)), 0.70, 1, 0},
+		{"6 broken", changed(usualExcept(6, 0)), 0.99, 1, 0.5},
+		{"24 fail one time in four", changed(usualExcept(24, 0.75)), 0.70, 1, 0},
 		{"judged, no change but the wording", noisyJudge(0, 0.8), 0, 0.05, 0.5},
 		{"judged, 0.3 lower", noisyJudge(0.3, 0.8), 0.88, 1, 0},
-		{"three metrics, no change", changed(usual, threeMetrics), 0, 0.05, 0},
-		{"five tags of 20, no change", changed(usual, tags(20)), 0, 0.05, 0},
-		{"five tags of 5, no change", changed(usual, tags(5)), 0, 0.05, 0},
-		{"prefilter, no change", prefilter(usual), 0, 0.05, 0},
-		{"prefilter, 6 broken", prefilter(except(6, 0)), 0.95, 1, 0},
+		{"three metrics, no change", changed(usualChance, threeMetrics), 0, 0.05, 0},
+		{"five tags of 20, no change", changed(usualChance, tags(20)), 0, 0.05, 0},
+		{"five tags of 5, no change", changed(usualChance, tags(5)), 0, 0.05, 0},
+		{"prefilter, no change", prefilter(usualChance), 0, 0.05, 0},
+		{"prefilter, 6 broken", prefilter(usualExcept(6, 0)), 0.95, 1, 0},
 	})
 }
 
 func TestSimulatedFigures(t *testing.T) {
-	oneStored := func(w *world) { w.stored, w.gate.OnInconclusive = 1, "warn" }
+	oneStored := func(w *fakeSuite) { w.baselineRepeats, w.gate.OnInconclusive = 1, "warn" }
 	simulate(t, figureTrials, []scenario{
 		{"judged by a quieter judge, no change but the wording", noisyJudge(0, 0.3), 0, 0.05, 0.5},
-		{"five tags of 20, 24 fail one time in four", changed(except(24, 0.75), tags(20)), 0.45, 1, 0},
+		{"five tags of 20, 24 fail one time in four", changed(usualExcept(24, 0.75), tags(20)), 0.45, 1, 0},
 		{"latency, no change", slower(100, 1), 0, 0.05, 0},
 		{"latency of 20 cases, no change", slower(20, 1), 0, 0.05, 0},
 		{"latency, half as slow again", slower(100, 1.5), 0.9, 1, 0},
-		{"one look, no change", oneLook(changed(usual)), 0, 0.05, 0},
-		{"one look, 6 broken", oneLook(changed(except(6, 0))), 0.4, 1, 0},
-		{"one stored draw, 6 broken", changed(except(6, 0), oneStored), 0.3, 1, 0},
+		{"one look, no change", withoutRetries(changed(usualChance)), 0, 0.05, 0},
+		{"one look, 6 broken", withoutRetries(changed(usualExcept(6, 0))), 0.4, 1, 0},
+		{"one stored draw, 6 broken", changed(usualExcept(6, 0), oneStored), 0.3, 1, 0},
 	})
 }
 
@@ -139,18 +139,18 @@ func TestSimulatedRealModelsAgainstThemselves(t *testing.T) {
 		scenarios = append(scenarios, scenario{name: model, most: 0.05, input: func(random *rand.Rand) gate.Input {
 			suite := random.Perm(len(rows))[:100]
 			itself := scoring("score", func(i int) float64 { return rows[suite[i]].Scores[model][random.IntN(10)] })
-			return world{cases: 100, before: itself, after: itself}.input()
+			return fakeSuite{cases: 100, before: itself, after: itself}.input()
 		}})
 	}
 	simulate(t, figureTrials, scenarios)
 }
 
 // A team keeps one baseline for many changes, so the average over baselines is not the whole story.
-func TestSimulatedLuckOfABaseline(t *testing.T) {
+func TestSimulatedUnluckyBaselines(t *testing.T) {
 	t.Parallel()
 	random, n := seeded(1), cmp.Or(*trialsFlag, figureTrials)/5
-	w := world{cases: 100, definitions: []eval.Definition{passFail}, before: chancy(random, usual), after: chancy(random, usual)}
-	touchy := 0
+	w := fakeSuite{cases: 100, definitions: []eval.Definition{passFail}, before: flakyTarget(random, usualChance), after: flakyTarget(random, usualChance)}
+	unlucky := 0
 	for range n {
 		in, blocked := w.input(), 0
 		for range n {
@@ -159,11 +159,11 @@ func TestSimulatedLuckOfABaseline(t *testing.T) {
 			}
 		}
 		if 10*blocked > n {
-			touchy++
+			unlucky++
 		}
 	}
-	t.Logf("%d of %d baselines blocked over a tenth of %[2]d harmless changes", touchy, n)
-	if 8*touchy > n {
+	t.Logf("%d of %d baselines blocked over a tenth of %[2]d harmless changes", unlucky, n)
+	if 8*unlucky > n {
 		t.Error("that is over one baseline in eight")
 	}
 }
@@ -180,7 +180,7 @@ func TestASteadySystemIsBlockedExactlyAsByThePlainThreshold(t *testing.T) {
 			after[i] = score.Draw(r, fmt.Sprint("after ", i))
 		}
 		limit := rapid.SampledFrom([]float64{0, 0.02, 0.05, 0.15}).Draw(r, "limit")
-		in := world{
+		in := fakeSuite{
 			cases: len(before), definitions: []eval.Definition{def}, gate: rules(maxDrop(def.Name, limit)),
 			before: scoring(def.Name, func(i int) float64 { return before[i] }),
 			after:  scoring(def.Name, func(i int) float64 { return after[i] }),

@@ -11,22 +11,22 @@ import (
 // suspects returns the cases that moved by half the scale or more, to beyond all
 // their stored draws: downwards for a direction of 1, and upwards for -1.
 func (c *comparison) suspects(direction float64) []*row {
-	return c.where(func(r *row) bool {
-		return len(r.before) >= storedDraws && direction*r.loss() >= c.span()/2-tolerance && r.allBeyond(r.after)
+	return c.filter(func(r *row) bool {
+		return len(r.before) >= minBaselineRepeats && direction*r.drop() >= c.span()/2-tolerance && r.allOutsideBaseline(r.after)
 	})
 }
 
-// byChance returns how many cases an unchanged system would leave standing as
+// expectedSuspects returns how many cases an unchanged system would leave standing as
 // suspects after some rounds. A flaky case does so in one order of its draws:
 // the one that puts all the stored ones on top.
-func (c *comparison) byChance(rounds int) float64 {
+func (c *comparison) expectedSuspects(retries int) float64 {
 	own, all := 0.0, 0.0
 	for _, r := range c.rows {
-		chance := 1 / stats.Choose(len(r.before)+r.own+rounds, len(r.before))
+		chance := 1 / stats.Choose(len(r.before)+r.ownSamples+retries, len(r.before))
 		if spread(r.before) > tolerance {
 			own += chance
 		}
-		if len(r.before) >= storedDraws {
+		if len(r.before) >= minBaselineRepeats {
 			all += chance
 		}
 	}
@@ -34,64 +34,64 @@ func (c *comparison) byChance(rounds int) float64 {
 	return max(own, all*c.flakyShare)
 }
 
-// round draws the rows once more, and sorts out those that stayed beyond their
+// retrySuspectsOnce draws the rows once more, and sorts out those that stayed beyond their
 // stored draws and those that could not be drawn.
-func (d *decision) round(ctx context.Context, c *check, rows []*row, n int) (stayed, unknown []*row, err error) {
-	scores, err := d.again(ctx, c, rows, n)
+func (d *decision) retrySuspectsOnce(ctx context.Context, c *check, rows []*row, n int) (stayed, unknown []*row, err error) {
+	scores, err := d.retryScores(ctx, c, rows, n)
 	for i, score := range scores {
 		if math.IsNaN(score) {
 			unknown = append(unknown, rows[i])
-		} else if rows[i].beyond(score) {
+		} else if rows[i].outsideBaseline(score) {
 			stayed = append(stayed, rows[i])
 		}
 	}
 	return stayed, unknown, err
 }
 
-// trySuspects fails a change that broke a few cases, which a test of the mean would miss.
-func (d *decision) trySuspects(ctx context.Context, c *check) error {
-	fallen := c.suspects(1)
+// retrySuspects fails a change that broke a few cases, which a test of the mean would miss.
+func (d *decision) retrySuspects(ctx context.Context, c *check) error {
+	dropped := c.suspects(1)
 	var unknown []*row
-	for rounds := 0; c.exceeds(c.lossOf(fallen)); rounds++ {
-		if p := stats.PoissonAtLeast(len(fallen), c.byChance(rounds)); rounds >= suspectRounds && p < suspectLevel/d.tests {
-			return d.weighAgainstRisen(ctx, c, fallen, rounds, p)
+	for retries := 0; c.exceedsLimit(c.dropFrom(dropped)); retries++ {
+		if p := stats.PoissonAtLeast(len(dropped), c.expectedSuspects(retries)); retries >= minSuspectRetries && p < suspectAlpha/d.testedRules {
+			return d.offsetByFixedCases(ctx, c, dropped, retries, p)
 		}
-		if rounds == mostRounds {
+		if retries == maxSuspectRetries {
 			d.warn("%s: %s stayed down in %d more draws, which so flaky a suite could still show by chance: %s.",
-				c.name(), count(len(fallen), "case"), rounds, names(ids(pairsOf(fallen))))
+				c.name(), count(len(dropped), "case"), retries, listNames(caseIDs(pairsOf(dropped))))
 			return nil
 		}
-		stayed, lost, err := d.round(ctx, c, fallen, rounds)
+		stayed, unscored, err := d.retrySuspectsOnce(ctx, c, dropped, retries)
 		if err != nil {
 			return err
 		}
-		fallen, unknown = stayed, append(unknown, lost...)
+		dropped, unknown = stayed, append(unknown, unscored...)
 	}
-	if c.exceeds(c.lossOf(fallen) + c.lossOf(unknown)) {
-		return drawsFailed
+	if c.exceedsLimit(c.dropFrom(dropped) + c.dropFrom(unknown)) {
+		return errRetriesFailed
 	}
 	return nil
 }
 
-// weighAgainstRisen fails the check unless cases that were really fixed make up for the broken ones.
-func (d *decision) weighAgainstRisen(ctx context.Context, c *check, broken []*row, rounds int, p float64) error {
-	risen := c.suspects(-1)
+// offsetByFixedCases fails the check unless cases that were really fixed make up for the broken ones.
+func (d *decision) offsetByFixedCases(ctx context.Context, c *check, broken []*row, retries int, p float64) error {
+	improved := c.suspects(-1)
 	// Each round can only thin out the risen, so a net loss beyond the limit is final.
-	for n := 0; n < suspectRounds && !c.exceeds(c.lossOf(broken)+c.lossOf(risen)); n++ {
-		stayed, unknown, err := d.round(ctx, c, risen, n)
+	for n := 0; n < minSuspectRetries && !c.exceedsLimit(c.dropFrom(broken)+c.dropFrom(improved)); n++ {
+		stayed, unknown, err := d.retrySuspectsOnce(ctx, c, improved, n)
 		if err != nil {
 			return err
 		}
-		risen = slices.Concat(stayed, unknown)
+		improved = slices.Concat(stayed, unknown)
 	}
-	net := c.lossOf(broken) + c.lossOf(risen)
-	if !c.exceeds(net) {
+	net := c.dropFrom(broken) + c.dropFrom(improved)
+	if !c.exceedsLimit(net) {
 		d.warn("%s: %s broke (%s), but the %s that got better made up for it.",
-			c.name(), count(len(broken), "case"), names(worstFirst(broken)), count(len(risen), "case"))
+			c.name(), count(len(broken), "case"), listNames(idsByLargestDrop(broken)), count(len(improved), "case"))
 		return nil
 	}
-	c.P, c.Cases = &p, worstFirst(broken)
-	c.settle(Fail, "%s broke and stayed broken in %d more draws (%s), a net loss of at least %s against a limit of %s.",
-		count(len(broken), "case"), rounds, pValue(p), number(net), number(c.limit))
+	c.P, c.Cases = &p, idsByLargestDrop(broken)
+	c.setVerdict(Fail, "%s broke and stayed broken in %d more draws (%s), a net loss of at least %s against a limit of %s.",
+		count(len(broken), "case"), retries, formatP(p), formatNumber(net), formatNumber(c.limit))
 	return nil
 }

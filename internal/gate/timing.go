@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// fewestTimed cases give the test of a high quantile any power.
-	fewestTimed = 50
-	// mostTimed cases are called again to confirm a rise: enough to bound p99.
-	mostTimed = 400
+	// minTimedCases cases give the test of a high quantile any power.
+	minTimedCases = 50
+	// maxTimedRetries cases are called again to confirm a rise: enough to bound p99.
+	maxTimedRetries = 400
 )
 
 // percentile returns what a rule on a time measures.
@@ -29,11 +29,11 @@ func quantile(times []float64, p eval.Percentile) (*float64, *[2]float64) {
 	if !ok {
 		return nil, nil
 	}
-	return &ms, ends(stats.QuantileInterval(times, p.Quantile))
+	return &ms, intervalEnds(stats.QuantileInterval(times, p.Quantile))
 }
 
-// untimed says why a run lacks the rule's time.
-func (c *check) untimed(run *eval.Run, name string) string {
+// whyNoTiming says why a run lacks the rule's time.
+func (c *check) whyNoTiming(run *eval.Run, name string) string {
 	timing := "latency"
 	if eval.IsFirstToken(c.Metric) {
 		timing = "time to first token"
@@ -50,7 +50,7 @@ func (c *check) untimed(run *eval.Run, name string) string {
 }
 
 func hasTimes(run *eval.Run, timing eval.Timing) bool {
-	return anyDraw(run.Results, func(r *eval.Result) bool {
+	return anySample(run.Results, func(r *eval.Result) bool {
 		_, ok := timing.Of(r)
 		return ok
 	})
@@ -64,9 +64,9 @@ func timesOf(rows []*row) (before, after []float64) {
 	return before, after
 }
 
-// rise returns how far the rule's quantile rose over some rows, and the p that
+// testRise returns how far the rule's quantile rose over some rows, and the p that
 // it rose beyond the limit.
-func (c *check) rise(rows []*row) (ms, p float64) {
+func (c *check) testRise(rows []*row) (ms, p float64) {
 	before, after := timesOf(rows)
 	from, _ := quantile(before, c.percentile())
 	to, _ := quantile(after, c.percentile())
@@ -78,18 +78,18 @@ func (c *check) rise(rows []*row) (ms, p float64) {
 	return *to - *from, stats.QuantileRiseTest(before, after, c.percentile().Quantile, c.limit).P
 }
 
-// lookAtTimes settles a rule on a time unless it shows a rise that fresh calls could confirm.
+// compareTimes settles a rule on a time unless it shows a rise that fresh calls could confirm.
 // Its rows hold plain milliseconds.
-func (d *decision) lookAtTimes(c *check) {
+func (d *decision) compareTimes(c *check) {
 	timing := c.percentile().Timing
 	for _, p := range withTag(d.shared, c.Tag) {
-		r := &row{pair: p, before: timing.Append(nil, p.old), after: timing.Append(nil, p.now)}
+		r := &row{pair: p, before: timing.Append(nil, p.baseline), after: timing.Append(nil, p.current)}
 		if len(r.before) > 0 && len(r.after) > 0 {
 			c.rows = append(c.rows, r)
 		}
 	}
 	if len(c.rows) == 0 {
-		d.withoutTimes(c)
+		d.handleMissingTimes(c)
 		return
 	}
 	before, after := timesOf(c.rows)
@@ -97,16 +97,16 @@ func (d *decision) lookAtTimes(c *check) {
 	c.CurrentValue, c.CurrentInterval = quantile(after, c.percentile())
 	c.Compared = len(c.rows)
 	rise := *c.CurrentValue - *c.BaselineValue
-	c.improved = c.exceeds(-rise) && c.BaselineInterval != nil && c.CurrentInterval != nil && c.CurrentInterval[1] < c.BaselineInterval[0]
+	c.improved = c.exceedsLimit(-rise) && c.BaselineInterval != nil && c.CurrentInterval != nil && c.CurrentInterval[1] < c.BaselineInterval[0]
 	switch {
-	case !d.confirming() || !c.exceeds(rise):
-		c.settleDirectly(rise, "confirm is off")
-	case d.cannotDraw() != "":
-		d.oneLookAtTimes(c, d.cannotDraw())
+	case !d.confirmEnabled() || !c.exceedsLimit(rise):
+		c.applyThreshold(rise, "confirm is off")
+	case d.whyNoRetries() != "":
+		d.decideTimesWithoutRetries(c, d.whyNoRetries())
 	}
 }
 
-func (d *decision) withoutTimes(c *check) {
+func (d *decision) handleMissingTimes(c *check) {
 	_, before := summaryOf(d.Baseline, c.Tag).Metrics[c.Metric]
 	_, now := summaryOf(d.Current, c.Tag).Metrics[c.Metric]
 	switch {
@@ -116,59 +116,59 @@ func (d *decision) withoutTimes(c *check) {
 	case before && now:
 		d.skip(c, "no case was timed in both runs")
 	case now:
-		d.skip(c, c.untimed(d.Baseline, "the baseline"))
+		d.skip(c, c.whyNoTiming(d.Baseline, "the baseline"))
 	case !before && len(d.Gate.Rules) == 0 && !d.Current.Setup.Batch:
 		// Nobody asked for this rule and it never applied, so its row says enough.
-		c.method = notAtAll
-		c.settle(Skipped, "Skipped: %s.", c.untimed(d.Current, "this run"))
+		c.method = notCompared
+		c.setVerdict(Skipped, "Skipped: %s.", c.whyNoTiming(d.Current, "this run"))
 	default:
-		d.skip(c, c.untimed(d.Current, "this run"))
+		d.skip(c, c.whyNoTiming(d.Current, "this run"))
 	}
 }
 
-func (d *decision) oneLookAtTimes(c *check, why noMoreDraws) {
-	rise, p := c.rise(c.rows)
-	if len(c.rows) < fewestTimed {
-		c.settle(Inconclusive, "%s, but under %d cases cannot tell that from chance, and %s.", c.movement(rise), fewestTimed, why)
+func (d *decision) decideTimesWithoutRetries(c *check, why cannotRetryError) {
+	rise, p := c.testRise(c.rows)
+	if len(c.rows) < minTimedCases {
+		c.setVerdict(Inconclusive, "%s, but under %d cases cannot tell that from chance, and %s.", c.describeChange(rise), minTimedCases, why)
 		return
 	}
-	c.settleOnP(rise, p, oneLookLevel, why)
+	c.applyPValue(rise, p, noRetryAlpha, why)
 }
 
 // confirmTimes fails a rise only if fresh calls show it too, since a slow minute
 // at the provider slows a whole run and looks significant to any test.
 func (d *decision) confirmTimes(ctx context.Context, c *check) error {
-	sample := make([]*row, min(len(c.rows), mostTimed))
-	for i := range sample {
-		sample[i] = c.rows[i*len(c.rows)/len(sample)]
+	chosen := make([]*row, min(len(c.rows), maxTimedRetries))
+	for i := range chosen {
+		chosen[i] = c.rows[i*len(c.rows)/len(chosen)]
 	}
-	first := c.movement(*c.CurrentValue - *c.BaselineValue)
-	for pass := range mostPasses {
-		times, err := d.extra(ctx, pairsOf(sample), pass, c.percentile().Timing.Of, c.name())
+	first := c.describeChange(*c.CurrentValue - *c.BaselineValue)
+	for n := range maxFullRetries {
+		times, err := d.retryValues(ctx, pairsOf(chosen), n, c.percentile().Timing.Of, c.name())
 		if err != nil {
 			return err
 		}
-		if !mostlyDrawn(times) {
-			return drawsFailed
+		if !mostlyScored(times) {
+			return errRetriesFailed
 		}
-		var fresh []*row
-		for i, r := range sample {
+		var retried []*row
+		for i, r := range chosen {
 			if !math.IsNaN(times[i]) {
-				fresh = append(fresh, &row{before: r.before, after: times[i : i+1]})
+				retried = append(retried, &row{before: r.before, after: times[i : i+1]})
 			}
 		}
-		rise, p := c.rise(fresh)
-		if !c.exceeds(rise) {
-			c.settle(Pass, "%s, but fresh calls did not repeat it.", first)
+		rise, p := c.testRise(retried)
+		if !c.exceedsLimit(rise) {
+			c.setVerdict(Pass, "%s, but fresh calls did not repeat it.", first)
 			d.warn("%s: %s", c.name(), c.Reason)
 			return nil
 		}
-		if len(fresh) >= fewestTimed && p < oneLookLevel {
+		if len(retried) >= minTimedCases && p < noRetryAlpha {
 			c.P = &p
-			c.settle(Fail, "%s, and fresh calls rose by %s too (%s).", first, c.amount(rise), pValue(p))
+			c.setVerdict(Fail, "%s, and fresh calls rose by %s too (%s).", first, c.withUnit(rise), formatP(p))
 			return nil
 		}
 	}
-	c.settle(Fail, "%s, and %d rounds of fresh calls all repeated it.", first, mostPasses)
+	c.setVerdict(Fail, "%s, and %d rounds of fresh calls all repeated it.", first, maxFullRetries)
 	return nil
 }

@@ -9,17 +9,17 @@ import (
 )
 
 // streamed is a suite whose answers take as long as they did, and begin later by a delay that may depend on the draw.
-func streamed(cases int, delay func(draw int) float64) gate.Input {
-	starting := func(delay func(int) float64) system {
-		draws := map[int]int{}
+func streamed(cases int, delay func(repeat int) float64) gate.Input {
+	starting := func(delay func(int) float64) fakeTarget {
+		calls := map[int]int{}
 		return func(i int) eval.Result {
 			r := passing(0, cases)(i)
-			r.LatencyMS, r.FirstTokenMS = new(5000.0), new(float64(i+1)+delay(draws[i]))
-			draws[i]++
+			r.LatencyMS, r.FirstTokenMS = new(5000.0), new(float64(i+1)+delay(calls[i]))
+			calls[i]++
 			return r
 		}
 	}
-	return world{
+	return fakeSuite{
 		cases: cases, before: starting(delayed(0)), after: starting(delay), tag: func(i int) string { return []string{"a", "b"}[i/50] },
 		gate: rules(maxDrop("score", 0), eval.Rule{Metric: eval.P95Latency, MaxRise: new(1.0)},
 			eval.Rule{Metric: eval.P95FirstToken, MaxRise: new(200.0)}),
@@ -33,7 +33,7 @@ func TestARiseInTimeToFirstToken(t *testing.T) {
 	report := expect(t, streamed(100, delayed(300)), gate.Fail, "fresh calls rose by 300 ms too", "p95_latency_ms pass: Unchanged")
 	testkit.Equal(t, "calls to confirm", report.ExtraCalls, 100)
 	testkit.Near(t, "p95", report.Regressions[0].CurrentValue, 395.05)
-	expect(t, streamed(100, func(draw int) float64 { return 900 * truth(draw == 0) }), gate.Pass, "fresh calls did not repeat it")
+	expect(t, streamed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass, "fresh calls did not repeat it")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := streamed(cases, delayed(300))
 		in.Draw = nil

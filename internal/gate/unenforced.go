@@ -28,8 +28,8 @@ func (d *decision) noteNotEnforced(c *check) {
 // limitKeys names those of the keys that a rule sets, to go before the rule's name: "min and max on".
 func limitKeys(rule eval.Rule, keys ...string) string {
 	var set []string
-	for _, l := range limits() {
-		if l.of(rule) != nil && slices.Contains(keys, l.key) {
+	for _, l := range limitKinds() {
+		if l.value(rule) != nil && slices.Contains(keys, l.key) {
 			set = append(set, l.key)
 		}
 	}
@@ -42,7 +42,7 @@ func limitKeys(rule eval.Rule, keys ...string) string {
 func BrokenRules(run *eval.Run, results iter.Seq[eval.Result]) (warnings []string) {
 	d := &decision{Input: Input{Current: run}}
 	for _, rule := range run.Gate.Rules {
-		if cause, _ := faultOf(rule, run); cause != "" {
+		if cause, _ := validateRule(rule, run); cause != "" {
 			continue
 		}
 		summary := summaryOf(run, rule.Tag)
@@ -52,13 +52,13 @@ func BrokenRules(run *eval.Run, results iter.Seq[eval.Result]) (warnings []strin
 			continue
 		}
 		c := newCheck(rule, eval.Definition{})
-		if verdict, standing := c.againstBounds(value); verdict == Fail {
+		if verdict, description := c.compareWithBounds(value); verdict == Fail {
 			warnings = append(warnings, fmt.Sprintf(BrokenRule+"%s is %s, %s. To enforce it, add --baseline FILE, "+
-				"or --allow-missing-baseline if there is none yet", c.name(), c.amount(value), standing))
+				"or --allow-missing-baseline if there is none yet", c.name(), c.withUnit(value), description))
 		}
 	}
 	if failing := d.failingMustPass(results); len(failing) > 0 {
-		warnings = append(warnings, BrokenRule+failedCases(failing)+". To enforce it, record a baseline and add --baseline FILE")
+		warnings = append(warnings, BrokenRule+describeMustPassFailures(failing)+". To enforce it, record a baseline and add --baseline FILE")
 	}
 	return warnings
 }
@@ -66,7 +66,7 @@ func BrokenRules(run *eval.Run, results iter.Seq[eval.Result]) (warnings []strin
 func (d *decision) failingMustPass(results iter.Seq[eval.Result]) (failing []string) {
 	values, p := d.mustPassValues(), &pair{}
 	endCase := func() {
-		if d.alwaysMisses(p, values) {
+		if d.alwaysFails(p, values) {
 			failing = append(failing, p.id)
 		}
 	}
@@ -76,7 +76,7 @@ func (d *decision) failingMustPass(results iter.Seq[eval.Result]) (failing []str
 			p = &pair{id: r.CaseID}
 		}
 		if r.MustPass {
-			p.now = append(p.now, r)
+			p.current = append(p.current, r)
 		}
 	}
 	endCase()

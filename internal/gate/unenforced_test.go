@@ -76,7 +76,7 @@ func TestEveryRuleThatWentUncheckedSaysSo(t *testing.T) {
 }
 
 func TestARunWithNoGateIsToldWhatItBroke(t *testing.T) {
-	run := world{cases: 4, definitions: []eval.Definition{passFail, judged}}.run(scripted(map[int][]float64{0: {0}, 1: {0, 1}, 2: {-1}}), 2)
+	run := fakeSuite{cases: 4, definitions: []eval.Definition{passFail, judged}}.run(scripted(map[int][]float64{0: {0}, 1: {0, 1}, 2: {-1}}), 2)
 	edit(run, func(r *eval.Result) { r.MustPass = true })
 	run.Setup.NoJudge, run.Metrics[judged.Name], run.Metrics[eval.P95Latency] = true, 1, 900
 	run.Statistics = map[string]eval.Statistic{judged.Name: {Gated: 1}}
@@ -103,7 +103,7 @@ func TestTheSmallestDetectableDropOfASteadySuite(t *testing.T) {
 		for _, limit := range []float64{0, 0.02, 0.25, 1} {
 			t.Run(fmt.Sprint(n, " cases, limit ", limit), func(t *testing.T) {
 				breaking := func(cases int) *gate.Report {
-					w := world{cases: n, before: passing(0, n), after: passing(cases, n), gate: rules(maxDrop("score", limit))}
+					w := fakeSuite{cases: n, before: passing(0, n), after: passing(cases, n), gate: rules(maxDrop("score", limit))}
 					return decide(t, w.input())
 				}
 				drop := breaking(0).Rules[0].Detectable
@@ -118,6 +118,6 @@ func TestTheSmallestDetectableDropOfASteadySuite(t *testing.T) {
 			})
 		}
 	}
-	in := world{cases: 4, before: passing(0, 4), after: passing(0, 4), gate: eval.Gate{MaxExtraRuns: new(0.5)}}.input()
+	in := fakeSuite{cases: 4, before: passing(0, 4), after: passing(0, 4), gate: eval.Gate{MaxExtraRuns: new(0.5)}}.input()
 	testkit.Equal(t, "the drop with too few draws to repeat a case", decide(t, in).Rules[0].Detectable, nil)
 }

@@ -9,27 +9,27 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// preferences is a pairwise judge's verdicts on a rule's cases.
-type preferences struct {
+// winRateResults is a pairwise judge's verdicts on a rule's cases.
+type winRateResults struct {
 	scores  []float64
 	lost    []string
 	errored []string
 	flips   int
 }
 
-func firstAnswer(draws []eval.Result) *eval.Result {
-	if i := slices.IndexFunc(draws, func(r eval.Result) bool { return r.Error == "" }); i >= 0 {
-		return &draws[i]
+func firstWithOutput(samples []eval.Result) *eval.Result {
+	if i := slices.IndexFunc(samples, func(r eval.Result) bool { return r.Error == "" }); i >= 0 {
+		return &samples[i]
 	}
 	return nil
 }
 
-// prefer has each case's first answers judged. Equal answers tie with no call.
-func (d *decision) prefer(ctx context.Context, pairs []*pair) (preferences, error) {
-	var found preferences
+// judgePairs has each case's first answers judged. Equal answers tie with no call.
+func (d *decision) judgePairs(ctx context.Context, pairs []*pair) (winRateResults, error) {
+	var found winRateResults
 	var before, after []eval.Result
 	for _, p := range pairs {
-		switch old, now := firstAnswer(p.old), firstAnswer(p.now); {
+		switch old, now := firstWithOutput(p.baseline), firstWithOutput(p.current); {
 		case old == nil || now == nil:
 			found.errored = append(found.errored, p.id)
 		case old.Text == now.Text && len(old.ToolCalls)+len(now.ToolCalls) == 0:
@@ -78,50 +78,50 @@ func (d *decision) checkWinRate(ctx context.Context, c *check) error {
 	}
 	if why != "" {
 		d.skip(c, why)
-		c.method = notAtAll
+		c.method = notCompared
 		return nil
 	}
-	found, err := d.prefer(ctx, pairs)
+	found, err := d.judgePairs(ctx, pairs)
 	if err != nil {
 		return err
 	}
 	if len(found.errored) > 0 {
-		d.warn("%s leaves out %s that errored: %s.", c.name(), count(len(found.errored), "case"), names(found.errored))
+		d.warn("%s leaves out %s that errored: %s.", c.name(), count(len(found.errored), "case"), listNames(found.errored))
 	}
 	if found.flips > 0 {
 		d.warn("%s: the judge changed its mind with the order in %s, counted as ties.", c.name(), count(found.flips, "case"))
 	}
 	if len(found.scores) > 0 {
-		d.settleWinRate(c, found)
+		d.decideWinRate(c, found)
 	}
 	if c.Verdict != Fail && 10*len(found.errored) > len(pairs) {
-		c.settle(Inconclusive, "%d of %s could not be judged.", len(found.errored), count(len(pairs), "case"))
+		c.setVerdict(Inconclusive, "%d of %s could not be judged.", len(found.errored), count(len(pairs), "case"))
 	}
 	return nil
 }
 
-func (d *decision) settleWinRate(c *check, found preferences) {
-	rate, least := mean(found.scores), *c.Rule.Min
+func (d *decision) decideWinRate(c *check, found winRateResults) {
+	rate, minimum := mean(found.scores), *c.Rule.Min
 	in, _ := stats.Wilson(rate, len(found.scores))
 	// The baseline ties with itself, which makes its rate a half.
-	c.BaselineValue, c.CurrentValue, c.CurrentInterval = new(0.5), &rate, ends(in, true)
+	c.BaselineValue, c.CurrentValue, c.CurrentInterval = new(0.5), &rate, intervalEnds(in, true)
 	c.Low, c.High = new(in.Low-0.5), new(in.High-0.5)
 	c.Compared, c.improved = len(found.scores), in.Low > 0.5
-	surely := in.High < least
-	if least == 0.5 {
+	significant := in.High < minimum
+	if minimum == 0.5 {
 		// At a half there is an exact test, which ties do not blunt as they do the interval.
 		c.P = new(stats.WinRateTest(found.scores))
-		surely = *c.P < oneLookLevel
+		significant = *c.P < noRetryAlpha
 	}
 	switch {
-	case rate >= least-tolerance:
-		c.settle(Pass, "The win rate of %s is at least the minimum of %s.", number(rate), number(least))
-	case surely:
-		c.settle(Fail, "The win rate of %s is below the minimum of %s by too much for chance.", number(rate), number(least))
-	case !d.confirming():
-		c.settle(Fail, "The win rate of %s is below the minimum of %s; confirm is off.", number(rate), number(least))
+	case rate >= minimum-tolerance:
+		c.setVerdict(Pass, "The win rate of %s is at least the minimum of %s.", formatNumber(rate), formatNumber(minimum))
+	case significant:
+		c.setVerdict(Fail, "The win rate of %s is below the minimum of %s by too much for chance.", formatNumber(rate), formatNumber(minimum))
+	case !d.confirmEnabled():
+		c.setVerdict(Fail, "The win rate of %s is below the minimum of %s; confirm is off.", formatNumber(rate), formatNumber(minimum))
 	default:
-		c.settle(Pass, "The win rate of %s is below the minimum of %s, but that could be chance.", number(rate), number(least))
+		c.setVerdict(Pass, "The win rate of %s is below the minimum of %s, but that could be chance.", formatNumber(rate), formatNumber(minimum))
 		d.warn("%s: %s", c.name(), c.Reason)
 	}
 	if c.Verdict == Fail {

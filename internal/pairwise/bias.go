@@ -21,10 +21,10 @@ func MeasureBias(matches []Match, verdicts []Verdict) Bias {
 		if v.Flip {
 			flips++
 		}
-		toFirst, toSecond := positions(v.Orders)
+		toFirst, toSecond := countPositions(v.Orders)
 		choices, firsts = choices+toFirst+toSecond, firsts+toFirst
 		b.AlwaysFirst, b.AlwaysSecond = b.AlwaysFirst+toFirst/2, b.AlwaysSecond+toSecond/2
-		g := gap(matches[i])
+		g := lengthGap(matches[i])
 		// Each match counts from both sides. Otherwise a candidate that is always the
 		// longer and always wins would show no link at all.
 		gaps, scores = append(gaps, g, -g), append(scores, v.Score(), 1-v.Score())
@@ -40,11 +40,11 @@ func MeasureBias(matches []Match, verdicts []Verdict) Bias {
 	return b
 }
 
-// positions counts the orders of one match that chose the output shown first, and the one shown second.
-func positions(orders []Order) (toFirst, toSecond int) {
-	for o, leading := range []Side{A, B} {
+// countPositions counts the orders of one match that chose the output shown first, and the one shown second.
+func countPositions(orders []Order) (toFirst, toSecond int) {
+	for o, shownFirst := range []Side{A, B} {
 		switch orders[o].Winner {
-		case leading:
+		case shownFirst:
 			toFirst++
 		case Tie:
 		default:

@@ -51,14 +51,14 @@ type Judge struct {
 func ForSuite(s *suite.Suite) (*Judge, error) {
 	j := &Judge{suite: s, model: verdict.Model{Name: cmp.Or(s.Pairwise.Model, s.JudgeModel), Params: s.Pairwise.Params}}
 	identity, err := verdict.Identity(s.Models, j.model.Name, "model")
-	problems := j.parse()
+	problems := j.parseSettings()
 	problems.Add(problem.Position{}, err)
 	problems.Add(problem.Position{}, j.model.CheckParams(s.Models, "params"))
-	asked := system(verdict.Written(j.rubric))
+	promptText := systemPrompt(verdict.Written(j.rubric))
 	if j.prompt != nil {
-		asked = j.prompt.Text() + verdict.Written(j.rubric)
+		promptText = j.prompt.Text() + verdict.Written(j.rubric)
 	}
-	fingerprint := eval.Fingerprint(asked, j.choices, identity, j.model.Settings())
+	fingerprint := eval.Fingerprint(promptText, j.choices, identity, j.model.Settings())
 	calibration, err := verdict.ReadCalibration(s.Env.ReadFile, s.Pairwise.Calibration, fingerprint)
 	problems.Add(problem.Position{}, err)
 	for i, p := range problems {
@@ -75,7 +75,7 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 	return j, nil
 }
 
-func (j *Judge) parse() (problems problem.List) {
+func (j *Judge) parseSettings() (problems problem.List) {
 	add := func(err error) { problems.Add(problem.Position{}, err) }
 	var err error
 	j.rubric, err = verdict.Parse(j.suite.Pairwise.Rubric)
@@ -104,7 +104,7 @@ func (j *Judge) Check(c *eval.Case) (problems problem.List) {
 	return append(problems, verdict.CheckAttachments(c)...)
 }
 
-func system(rubric string) string {
+func systemPrompt(rubric string) string {
 	rubric = strings.TrimSpace(cmp.Or(rubric, builtinRubric))
 	return strings.NewReplacer("{{rubric}}", rubric, "{{rules}}", judge.Rules()).Replace(strings.TrimSpace(builtinPrompt))
 }
@@ -124,7 +124,7 @@ func (j *Judge) request(m Match, one, other string) (request llm.Request, err er
 		}
 		values["rubric"] = rubric
 	}
-	q := verdict.Question{System: system(rubric), User: fence.Message(blocks...), Attachments: m.Case.Attachments()}
+	q := verdict.Question{System: systemPrompt(rubric), User: fence.Message(blocks...), Attachments: m.Case.Attachments()}
 	if j.prompt != nil {
 		q.System = ""
 		q.User, err = j.prompt.Render(m.Case, values)
@@ -141,7 +141,7 @@ func (j *Judge) request(m Match, one, other string) (request llm.Request, err er
 // choice is the verdict of one order.
 type choice struct{ winner, reason string }
 
-func (j *Judge) read(text string) (choice, error) {
+func (j *Judge) parseReply(text string) (choice, error) {
 	if j.choices != nil {
 		winner, err := j.choices.Read(text)
 		return choice{winner, strings.TrimSpace(text)}, err

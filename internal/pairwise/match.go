@@ -69,20 +69,20 @@ func (v Verdict) Score() float64 {
 // progress may be nil.
 func (j *Judge) JudgeAll(ctx context.Context, asker llm.Asker, matches []Match, progress func(done, total int)) ([]Verdict, error) {
 	return verdict.All(ctx, matches, j.suite.MaxConcurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
-		return j.judge(ctx, asker, m)
+		return j.judgeMatch(ctx, asker, m)
 	})
 }
 
-func (j *Judge) judge(ctx context.Context, asker llm.Asker, m Match) (Verdict, error) {
-	if v, settled := j.settle(m); settled {
+func (j *Judge) judgeMatch(ctx context.Context, asker llm.Asker, m Match) (Verdict, error) {
+	if v, decided := j.decideWithoutJudge(m); decided {
 		return v, nil
 	}
-	forward, err := j.order(ctx, asker, m, A)
+	forward, err := j.judgeOrder(ctx, asker, m, A)
 	if err != nil && !errors.Is(err, llm.ErrPending) {
 		return Verdict{}, err
 	}
-	backward, later := j.order(ctx, asker, m, B)
-	if err = cmp.Or(later, err); err != nil {
+	backward, secondErr := j.judgeOrder(ctx, asker, m, B)
+	if err = cmp.Or(secondErr, err); err != nil {
 		return Verdict{}, err
 	}
 	v := Verdict{Winner: forward.Winner, Reason: forward.Reason, Orders: []Order{forward, backward}}
@@ -95,15 +95,15 @@ func (j *Judge) judge(ctx context.Context, asker llm.Asker, m Match) (Verdict, e
 	return v, nil
 }
 
-// settle decides the matches that need no judge.
-func (j *Judge) settle(m Match) (Verdict, bool) {
+// decideWithoutJudge decides the matches that need no judge.
+func (j *Judge) decideWithoutJudge(m Match) (Verdict, bool) {
 	if failure := cmp.Or(m.A.Error, m.B.Error); failure != "" {
 		return Verdict{Reason: "a target gave no output: " + failure}, true
 	}
 	if m.A.InWords() == m.B.InWords() {
 		return Verdict{Winner: Tie, Identical: true}, true
 	}
-	switch a, b := j.failed(m.A), j.failed(m.B); {
+	switch a, b := j.failedRequired(m.A), j.failedRequired(m.B); {
 	case a != "" && b != "":
 		return Verdict{Winner: Tie, Reason: "both outputs failed a required metric"}, true
 	case a != "":
@@ -114,8 +114,8 @@ func (j *Judge) settle(m Match) (Verdict, bool) {
 	return Verdict{}, false
 }
 
-// failed names a required metric that a result failed, if there is one.
-func (j *Judge) failed(r *eval.Result) string {
+// failedRequired names a required metric that a result failed, if there is one.
+func (j *Judge) failedRequired(r *eval.Result) string {
 	for _, m := range j.suite.Metrics {
 		if score := r.Score(m.Name()); m.Common.Required && score.Status == eval.Scored && !m.Passes(score) {
 			return m.Name()
@@ -124,20 +124,20 @@ func (j *Judge) failed(r *eval.Result) string {
 	return ""
 }
 
-// shown builds the request that shows one side first.
-func (j *Judge) shown(m Match, leading Side) (llm.Request, error) {
+// orderedRequest builds the request that shows one side first.
+func (j *Judge) orderedRequest(m Match, shownFirst Side) (llm.Request, error) {
 	a, b := m.A.InWords(), m.B.InWords()
-	if leading == B {
+	if shownFirst == B {
 		a, b = b, a
 	}
 	return j.request(m, a, b)
 }
 
-func (j *Judge) order(ctx context.Context, asker llm.Asker, m Match, leading Side) (Order, error) {
-	request, err := j.shown(m, leading)
+func (j *Judge) judgeOrder(ctx context.Context, asker llm.Asker, m Match, shownFirst Side) (Order, error) {
+	request, err := j.orderedRequest(m, shownFirst)
 	var chosen choice
 	if err == nil {
-		chosen, err = verdict.Ask(ctx, asker, request, j.read)
+		chosen, err = verdict.Ask(ctx, asker, request, j.parseReply)
 	}
 	switch {
 	case llm.Halts(ctx, err):
@@ -147,7 +147,7 @@ func (j *Judge) order(ctx context.Context, asker llm.Asker, m Match, leading Sid
 		return Order{Error: err.Error(), Unreadable: unreadable, Raw: raw}, nil
 	case chosen.winner == tie:
 		return Order{Winner: Tie, Reason: chosen.reason}, nil
-	case (chosen.winner == first) == (leading == A):
+	case (chosen.winner == first) == (shownFirst == A):
 		return Order{Winner: A, Reason: chosen.reason}, nil
 	}
 	return Order{Winner: B, Reason: chosen.reason}, nil
@@ -155,12 +155,12 @@ func (j *Judge) order(ctx context.Context, asker llm.Asker, m Match, leading Sid
 
 // Plan lists the calls that a match takes, for an estimate.
 func (j *Judge) Plan(m Match) []llm.Planned {
-	if _, settled := j.settle(m); settled {
+	if _, decided := j.decideWithoutJudge(m); decided {
 		return nil
 	}
 	var planned []llm.Planned
-	for _, leading := range []Side{A, B} {
-		if request, err := j.shown(m, leading); err == nil {
+	for _, shownFirst := range []Side{A, B} {
+		if request, err := j.orderedRequest(m, shownFirst); err == nil {
 			planned = append(planned, llm.Planned{Request: request})
 		}
 	}

@@ -25,28 +25,28 @@ type Tournament struct {
 
 	judge    *Judge
 	entrants []Entrant
-	seats    []seat // one a match
+	indexes  []matchIndex // one a match
 	cases    int
 }
 
-// seat places a match: the number of its case, and of its two entrants.
-type seat struct{ index, a, b int }
+// matchIndex places a match: the number of its case, and of its two entrants.
+type matchIndex struct{ caseIndex, a, b int }
 
 // NewTournament lines up the matches of two or more runs. cases holds the
 // suite's cases by id, for their fields that a run does not keep; one that is
 // missing or has changed is rebuilt from the run. The error is an problem.List.
 func NewTournament(j *Judge, entrants []Entrant, cases map[string]*eval.Case) (*Tournament, error) {
 	t := &Tournament{judge: j, entrants: entrants}
-	draws, order := gather(entrants)
+	results, order := groupResults(entrants)
 	var problems problem.List
 	for _, id := range order {
-		if !shared(draws[id]) {
+		if !inEveryRun(results[id]) {
 			continue
 		}
-		c, err := CaseOf(draws[id][0][0], cases)
+		c, err := CaseOf(results[id][0][0], cases)
 		if problems.Add(problem.Position{File: entrants[0].Name}, err); err == nil {
 			problems.Add(problem.Position{File: entrants[0].Name}, j.Check(c).Err())
-			t.seat(c, draws[id])
+			t.addMatches(c, results[id])
 		}
 	}
 	if t.cases == 0 && len(problems) == 0 {
@@ -55,24 +55,24 @@ func NewTournament(j *Judge, entrants []Entrant, cases map[string]*eval.Case) (*
 	return t, problems.Err()
 }
 
-// gather groups results by case, then by entrant.
-func gather(entrants []Entrant) (draws map[string][][]*eval.Result, order []string) {
-	draws = map[string][][]*eval.Result{}
+// groupResults groups results by case, then by entrant.
+func groupResults(entrants []Entrant) (results map[string][][]*eval.Result, order []string) {
+	results = map[string][][]*eval.Result{}
 	for e, entrant := range entrants {
 		for i := range entrant.Run.Results {
 			r := &entrant.Run.Results[i]
-			if draws[r.CaseID] == nil {
-				draws[r.CaseID], order = make([][]*eval.Result, len(entrants)), append(order, r.CaseID)
+			if results[r.CaseID] == nil {
+				results[r.CaseID], order = make([][]*eval.Result, len(entrants)), append(order, r.CaseID)
 			}
-			draws[r.CaseID][e] = append(draws[r.CaseID][e], r)
+			results[r.CaseID][e] = append(results[r.CaseID][e], r)
 		}
 	}
-	return draws, order
+	return results, order
 }
 
-func shared(byEntrant [][]*eval.Result) bool {
-	for _, results := range byEntrant {
-		if len(results) == 0 || !results[0].SameCase(byEntrant[0][0]) {
+func inEveryRun(byRun [][]*eval.Result) bool {
+	for _, results := range byRun {
+		if len(results) == 0 || !results[0].SameCase(byRun[0][0]) {
 			return false
 		}
 	}
@@ -96,12 +96,12 @@ func CaseOf(r *eval.Result, cases map[string]*eval.Case) (*eval.Case, error) {
 	return eval.NewCaseWith(fields, problem.Position{}, find)
 }
 
-func (t *Tournament) seat(c *eval.Case, byEntrant [][]*eval.Result) {
-	for a, as := range byEntrant {
-		for b := a + 1; b < len(byEntrant); b++ {
-			for draw := range min(len(as), len(byEntrant[b])) {
-				t.Matches = append(t.Matches, Match{c, as[draw], byEntrant[b][draw]})
-				t.seats = append(t.seats, seat{t.cases, a, b})
+func (t *Tournament) addMatches(c *eval.Case, byRun [][]*eval.Result) {
+	for a, as := range byRun {
+		for b := a + 1; b < len(byRun); b++ {
+			for repeat := range min(len(as), len(byRun[b])) {
+				t.Matches = append(t.Matches, Match{c, as[repeat], byRun[b][repeat]})
+				t.indexes = append(t.indexes, matchIndex{t.cases, a, b})
 			}
 		}
 	}
@@ -119,20 +119,20 @@ func (t *Tournament) Play(ctx context.Context, asker llm.Asker, progress func(do
 		return nil, err
 	}
 	// Resampling many matches takes seconds, and the replies are in the journal by now.
-	c, err := interrupt.Await(ctx, func() (*Comparison, error) { return t.sumUp(verdicts), nil })
+	c, err := interrupt.Await(ctx, func() (*Comparison, error) { return t.summarize(verdicts), nil })
 	if warner, ok := asker.(Warner); ok && err == nil {
 		c.Warnings = append(c.Warnings, warner.Warnings()...)
 	}
 	return c, err
 }
 
-func (t *Tournament) sumUp(verdicts []Verdict) *Comparison {
-	c := t.sideBySide(verdicts)
+func (t *Tournament) summarize(verdicts []Verdict) *Comparison {
+	c := t.newComparison(verdicts)
 	c.Judge, c.Trust = t.judge.Definition.Judge, t.judge.Definition.Trust
-	c.Bias, c.Unreadable = MeasureBias(t.Matches, verdicts), t.unreadable(verdicts)
+	c.Bias, c.Unreadable = MeasureBias(t.Matches, verdicts), t.unreadableReplies(verdicts)
 	for a, entrant := range t.entrants {
 		for b := a + 1; b < len(t.entrants); b++ {
-			c.Pairs = append(c.Pairs, t.pair(a, b, verdicts))
+			c.Pairs = append(c.Pairs, t.summarizePair(a, b, verdicts))
 		}
 		c.warn(t.judge.FamilyWarning(entrant.Name, entrant.Run))
 	}
@@ -147,16 +147,16 @@ func (t *Tournament) sumUp(verdicts []Verdict) *Comparison {
 }
 
 // Unjudged returns the comparison with no match played: the candidates' own figures, and no pairs.
-func (t *Tournament) Unjudged() *Comparison { return t.sideBySide(nil) }
+func (t *Tournament) Unjudged() *Comparison { return t.newComparison(nil) }
 
-func (t *Tournament) sideBySide(verdicts []Verdict) *Comparison {
+func (t *Tournament) newComparison(verdicts []Verdict) *Comparison {
 	c := &Comparison{
 		Format: eval.Format, Suite: t.judge.suite.Name, Status: eval.Complete, Cases: t.cases,
 		Pairs: []Pair{}, Unreadable: []Unreadable{}, Warnings: []string{},
 	}
 	for e, entrant := range t.entrants {
-		c.Candidates = append(c.Candidates, t.candidate(e, verdicts))
-		c.warn(differentMetrics(t.entrants[0], entrant))
+		c.Candidates = append(c.Candidates, t.summarizeCandidate(e, verdicts))
+		c.warn(metricMismatchWarning(t.entrants[0], entrant))
 		if cases := entrant.Run.Cases; cases > t.cases {
 			c.warn(fmt.Sprintf("%d cases were compared, as the others are not in every run or not selected; the metrics of %s are over all its %d", t.cases, entrant.Name, cases))
 		}
@@ -188,7 +188,7 @@ func (j *Judge) FamilyWarning(name string, run *eval.Run) string {
 	return fmt.Sprintf("the pairwise judge %s is of the same family as %s, and judges favour their own family; set pairwise.model to another", j.model.Name, name)
 }
 
-func differentMetrics(head, other Entrant) string {
+func metricMismatchWarning(head, other Entrant) string {
 	for _, d := range head.Run.Definitions {
 		if theirs, ok := other.Run.Definition(d.Name); ok && theirs.Fingerprint != d.Fingerprint {
 			return fmt.Sprintf("%s and %s were scored under different settings of %s, so those values cannot be compared", head.Name, other.Name, d.Name)

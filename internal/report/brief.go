@@ -36,12 +36,12 @@ func (v View) Brief() (title string, lines []string) {
 		lines = append(lines, "Not enforced: "+sentence)
 	}
 	for _, o := range v.Gate.Rules {
-		lines = append(lines, fmt.Sprintf("%s · %s", o.Verdict, Movement(o)))
+		lines = append(lines, fmt.Sprintf("%s · %s", o.Verdict, describeOutcome(o)))
 	}
 	if broken := distinct(v.Gate.Broken); len(broken) > 0 {
-		lines = append(lines, "Broke: "+listed(ids(broken), 10))
+		lines = append(lines, "Broke: "+listNames(caseIDs(broken), 10))
 		for _, c := range broken[:min(len(broken), 3)] {
-			before, after := clipPair(shown(c.OldOutput), shown(c.NewOutput), 200)
+			before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), 200)
 			lines = append(lines, fmt.Sprintf("%s\nbefore: %s\nafter: %s", Clip(c.CaseID, 60), OneLine(before), OneLine(after)))
 		}
 	}

@@ -22,7 +22,7 @@ func Calibration(r *calibrate.Report) *Page {
 	p.Line(Faint, "%s", labelCounts(r))
 	if r.N > 0 {
 		p.addAgreement(r)
-		p.addMatrix(r)
+		p.addCalibrationMatrix(r)
 	}
 	if r.Length != nil && r.Length.Metric != nil {
 		p.Line(Plain, "Rank correlation with length: %s for the metric, %s for people.", Value("", r.Length.Metric), Value("", r.Length.People))
@@ -37,15 +37,15 @@ func Calibration(r *calibrate.Report) *Page {
 		p.Heading("Worst disagreements")
 	}
 	for _, e := range r.Disagreements[:min(examplesShown, len(r.Disagreements))] {
-		score := short(*e.Score)
+		score := formatScore(*e.Score)
 		if r.Scale.Kind == calibrate.Pairwise {
 			score = r.Scale.Name(*e.Score)
 		}
-		facts := []labelled{{"input", Clip(e.Input, 90)}, {"output", Clip(e.Output, 90)}}
+		facts := []field{{"input", Clip(e.Input, 90)}, {"output", Clip(e.Output, 90)}}
 		if e.Reason != "" {
-			facts = append(facts, labelled{"reason", Clip(e.Reason, 180)})
+			facts = append(facts, field{"reason", Clip(e.Reason, 180)})
 		}
-		p.blocks = append(p.blocks, exhibit{caption: fmt.Sprintf("%s: labelled %s, scored %s", e.CaseID, r.Scale.Name(e.Label), score), facts: facts})
+		p.blocks = append(p.blocks, caseBlock{caption: fmt.Sprintf("%s: labelled %s, scored %s", e.CaseID, r.Scale.Name(e.Label), score), fields: facts})
 	}
 	if r.Errored > 0 {
 		p.Heading("Not scored: %d", r.Errored)
@@ -101,7 +101,7 @@ func (p *Page) addAgreement(r *calibrate.Report) {
 	p.Table([]string{"", "value", "95% interval"}, rows)
 }
 
-func (p *Page) addMatrix(r *calibrate.Report) {
+func (p *Page) addCalibrationMatrix(r *calibrate.Report) {
 	var rows [][]Cell
 	for i, counts := range r.Confusion.Counts {
 		row := Row(r.Confusion.Labels[i])
@@ -141,7 +141,7 @@ func (p *Page) addCorrected(c *calibrate.Corrected, scale calibrate.Scale) {
 func Proposal(c *calibrate.Proposal) *Page {
 	p := &Page{}
 	if c.Proven {
-		p.Title(Good, fmt.Sprintf("%s: escalate: %s keeps %s agreement with %s, at 95%% confidence", c.Metric, escalation(c.Escalate), percent(&c.Target), c.Strong))
+		p.Title(Good, fmt.Sprintf("%s: escalate: %s keeps %s agreement with %s, at 95%% confidence", c.Metric, formatRange(c.Escalate), percent(&c.Target), c.Strong))
 	} else {
 		p.Title(Bad, fmt.Sprintf("%s: no range is shown to keep %s agreement with %s", c.Metric, percent(&c.Target), c.Strong))
 	}
@@ -152,18 +152,18 @@ func Proposal(c *calibrate.Proposal) *Page {
 		if r.Passed {
 			verdict = Cell{"kept", Good}
 		}
-		rows = append(rows, append(Row(escalation(r.Escalate), percent(new(float64(r.Escalated)/n)), percent(new(1-float64(r.Disagreements)/n)), Value("", &r.P)), verdict))
+		rows = append(rows, append(Row(formatRange(r.Escalate), percent(new(float64(r.Escalated)/n)), percent(new(1-float64(r.Disagreements)/n)), Value("", &r.P)), verdict))
 	}
 	p.Table([]string{"escalate", "sent on", "agreement", "p", "target"}, rows)
 	if c.Proven {
-		p.Line(Plain, "In the suite: cascade: {model: %s, escalate: %s}", c.Small, escalation(c.Escalate))
+		p.Line(Plain, "In the suite: cascade: {model: %s, escalate: %s}", c.Small, formatRange(c.Escalate))
 	} else {
 		p.Line(Plain, "Judge more samples with --n, try another small model, or remove the cascade.")
 	}
 	return p
 }
 
-func escalation(ends []float64) string {
+func formatRange(ends []float64) string {
 	if len(ends) == 0 {
 		return "[]"
 	}

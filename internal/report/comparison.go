@@ -38,13 +38,13 @@ func Comparison(c *pairwise.Comparison) *Page {
 		p.Heading("Replies that could not be read: %d", len(c.Unreadable))
 	}
 	for _, u := range c.Unreadable[:min(len(c.Unreadable), 2*examplesShown)] {
-		p.Line(Plain, "%s, with %s first: %s", u.CaseID, u.First, ending(u.Raw))
+		p.Line(Plain, "%s, with %s first: %s", u.CaseID, u.First, quoteEnd(u.Raw))
 	}
 	return p
 }
 
-// ending quotes the end of a reply, where its verdict should have been.
-func ending(raw string) string {
+// quoteEnd quotes the end of a reply, where its verdict should have been.
+func quoteEnd(raw string) string {
 	const shown = 70
 	if runes := []rune(raw); len(runes) > shown {
 		raw = "…" + string(runes[len(runes)-shown:])
@@ -54,20 +54,20 @@ func ending(raw string) string {
 
 func percent(share *float64) string {
 	if share == nil {
-		return undefined
+		return noValue
 	}
 	return fmt.Sprintf("%.1f%%", 100**share)
 }
 
-func percents(r pairwise.Rate) string {
+func percentInterval(r pairwise.Rate) string {
 	if r.Low == nil {
-		return undefined
+		return noValue
 	}
 	return percent(r.Low) + " to " + percent(r.High)
 }
 
-// fromB turns a rate round, so that it is the later candidate's.
-func fromB(r pairwise.Rate) pairwise.Rate {
+// rateOfB turns a rate round, so that it is the later candidate's.
+func rateOfB(r pairwise.Rate) pairwise.Rate {
 	if r.WinRate == nil {
 		return r
 	}
@@ -82,10 +82,10 @@ func ComparisonHeadline(c *pairwise.Comparison) (Tone, string) {
 	case c.Status != eval.Complete:
 		return Bad, fmt.Sprintf("INCOMPLETE %s: %s of a pair's matches have no verdict", c.Suite, percent(new(c.ErrorRate())))
 	case len(c.Pairs) > 1:
-		return leader(c)
+		return rankingHeadline(c)
 	}
 	pair := c.Pairs[0]
-	r := fromB(pair.Rate)
+	r := rateOfB(pair.Rate)
 	tone, verdict := Unsure, "%s: no clear winner; %s against %s"
 	switch {
 	case r.WinRate == nil:
@@ -94,10 +94,10 @@ func ComparisonHeadline(c *pairwise.Comparison) (Tone, string) {
 	case *r.High < 0.5:
 		tone, verdict = Bad, "%s: %s loses to %s"
 	}
-	return tone, fmt.Sprintf(verdict+", with a win rate of %s (%s)", c.Suite, pair.B, pair.A, percent(r.WinRate), percents(r))
+	return tone, fmt.Sprintf(verdict+", with a win rate of %s (%s)", c.Suite, pair.B, pair.A, percent(r.WinRate), percentInterval(r))
 }
 
-func leader(c *pairwise.Comparison) (Tone, string) {
+func rankingHeadline(c *pairwise.Comparison) (Tone, string) {
 	top := ranked(c)[0]
 	if top.Rank == 0 {
 		return Unsure, c.Suite + ": no ranking"
@@ -112,7 +112,7 @@ func leader(c *pairwise.Comparison) (Tone, string) {
 		}
 	}
 	if len(rivals) > 0 {
-		return Unsure, fmt.Sprintf("%s: %s ranks first, but is not clearly ahead of %s", c.Suite, top.Name, listed(rivals, 3))
+		return Unsure, fmt.Sprintf("%s: %s ranks first, but is not clearly ahead of %s", c.Suite, top.Name, listNames(rivals, 3))
 	}
 	return Good, fmt.Sprintf("%s: %s beats each of the others", c.Suite, top.Name)
 }
@@ -121,8 +121,8 @@ func ranked(c *pairwise.Comparison) []pairwise.Candidate {
 	return slices.SortedStableFunc(slices.Values(c.Candidates), func(a, b pairwise.Candidate) int { return cmp.Compare(a.Rank, b.Rank) })
 }
 
-// logOdds gives a rating its sign, which is never a minus on what rounds to zero.
-func logOdds(rating float64) string {
+// formatRating gives a rating its sign, which is never a minus on what rounds to zero.
+func formatRating(rating float64) string {
 	return strings.Replace(fmt.Sprintf("%+.2f", rating), "-0.00", "+0.00", 1)
 }
 
@@ -134,14 +134,14 @@ func (p *Page) addRanking(c *pairwise.Comparison) {
 		}
 		rating := func(s pairwise.Standing) string {
 			if candidate.Lopsided || s.Low == nil {
-				return logOdds(*s.Rating) + " (see win rate)"
+				return formatRating(*s.Rating) + " (see win rate)"
 			}
-			return fmt.Sprintf("%s (%s to %s)", logOdds(*s.Rating), logOdds(*s.Low), logOdds(*s.High))
+			return fmt.Sprintf("%s (%s to %s)", formatRating(*s.Rating), formatRating(*s.Low), formatRating(*s.High))
 		}
 		controlled, overall := candidate.LengthControlled, candidate.Overall
 		rows = append(rows, Row(
 			fmt.Sprint(candidate.Rank), candidate.Name, rating(candidate.Standing),
-			fmt.Sprintf("%s #%d", rating(controlled), controlled.Rank), fmt.Sprintf("%s (%s)", percent(overall.WinRate), percents(overall)),
+			fmt.Sprintf("%s #%d", rating(controlled), controlled.Rank), fmt.Sprintf("%s (%s)", percent(overall.WinRate), percentInterval(overall)),
 		))
 	}
 	p.Table([]string{"rank", "candidate", "Bradley–Terry rating", "at equal length", "win rate"}, rows)
@@ -151,10 +151,10 @@ func (p *Page) addRanking(c *pairwise.Comparison) {
 func (p *Page) addPairs(c *pairwise.Comparison) {
 	var rows [][]Cell
 	for _, pair := range c.Pairs {
-		r := fromB(pair.Rate)
+		r := rateOfB(pair.Rate)
 		rows = append(rows, Row(
 			pair.B, pair.A, Thousands(pair.Losses), Thousands(pair.Wins), Thousands(pair.Ties), Thousands(pair.Flips), Thousands(pair.Errored),
-			percent(r.WinRate), percents(r),
+			percent(r.WinRate), percentInterval(r),
 		))
 	}
 	p.Table([]string{"candidate", "against", "wins", "losses", "ties", "of them flips", "errored", "win rate", "95% interval"}, rows)
@@ -170,7 +170,7 @@ func (p *Page) addCandidates(c *pairwise.Comparison) {
 		for _, candidate := range c.Candidates {
 			row = append(row, Cell{Text: text(candidate)})
 		}
-		if slices.ContainsFunc(row[1:], func(cell Cell) bool { return cell.Text != undefined }) {
+		if slices.ContainsFunc(row[1:], func(cell Cell) bool { return cell.Text != noValue }) {
 			rows = append(rows, row)
 		}
 	}
@@ -188,7 +188,7 @@ func (p *Page) addCandidates(c *pairwise.Comparison) {
 	}
 	add("cost of 1,000 outputs", func(candidate pairwise.Candidate) string {
 		if candidate.CostPerThousandUSD == nil {
-			return undefined
+			return noValue
 		}
 		return USD(candidate.CostPerThousandUSD)
 	})
@@ -209,12 +209,12 @@ func (p *Page) addLosses(pair *pairwise.Pair) {
 			continue
 		}
 		a, b := clipPair(c.OutputA, c.OutputB, 140)
-		p.blocks = append(p.blocks, exhibit{
-			caption: c.CaseID + ": " + Clip(c.Input, 80), facts: []labelled{{"reason", Clip(c.Reason, 180)}},
-			sides: []labelled{{pair.A, a}, {pair.B, b}},
+		p.blocks = append(p.blocks, caseBlock{
+			caption: c.CaseID + ": " + Clip(c.Input, 80), fields: []field{{"reason", Clip(c.Reason, 180)}},
+			columns: []field{{pair.A, a}, {pair.B, b}},
 		})
 	}
 	if len(rest) > 0 {
-		p.Line(Faint, "Also %s.", listed(rest, 6))
+		p.Line(Faint, "Also %s.", listNames(rest, 6))
 	}
 }

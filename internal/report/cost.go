@@ -41,11 +41,11 @@ func Bill(usage []eval.Usage, savings []eval.Saving) string {
 	} else if !whole {
 		spent = "at least " + spent
 	}
-	text += fmt.Sprintf(": %s, %s.", Count(calls, "call"), spent) + lostCalls(usage)
+	text += fmt.Sprintf(": %s, %s.", Count(calls, "call"), spent) + describeLostCalls(usage)
 	var saved []string
 	for _, s := range savings {
 		if s.Calls > 0 || s.CostUSD != nil && *s.CostUSD != 0 {
-			saved = append(saved, saving(s))
+			saved = append(saved, describeSaving(s))
 		}
 	}
 	if len(saved) == 0 {
@@ -68,7 +68,7 @@ func whyUnknown(usage []eval.Usage) string {
 		reasons = append(reasons, "the target reported no cost for "+Count(unreported, "call"))
 	}
 	if len(unpriced) > 0 {
-		reasons = append(reasons, "no price for "+listed(unpriced, 3))
+		reasons = append(reasons, "no price for "+listNames(unpriced, 3))
 	}
 	if uncounted > 0 {
 		reasons = append(reasons, "the provider counted no tokens for "+Count(uncounted, "call"))
@@ -76,8 +76,8 @@ func whyUnknown(usage []eval.Usage) string {
 	return strings.Join(reasons, "; ")
 }
 
-// lostCalls tells of the attempts that gave no reply and may have been billed, with a figure only if each has a limit.
-func lostCalls(usage []eval.Usage) string {
+// describeLostCalls tells of the attempts that gave no reply and may have been billed, with a figure only if each has a limit.
+func describeLostCalls(usage []eval.Usage) string {
 	calls, most, bounded := 0, 0.0, true
 	for _, u := range usage {
 		if calls += u.LostCalls; u.LostMaxUSD != nil {
@@ -96,7 +96,7 @@ func lostCalls(usage []eval.Usage) string {
 	return fmt.Sprintf(" That leaves out %s and may have been billed.", which)
 }
 
-func saving(s eval.Saving) string {
+func describeSaving(s eval.Saving) string {
 	calls := Count(s.Calls, "call")
 	if s.By == eval.ByBatch && s.CostUSD != nil && *s.CostUSD == 0 {
 		calls += " with no known batch rate"

@@ -42,13 +42,13 @@ func (v View) CSV(w io.Writer) error {
 		}
 		record := []string{
 			r.CaseID, strconv.Itoa(r.Draw), strings.Join(r.Tags, ", "), r.Difficulty, eval.Text(r.Input), eval.Text(r.Expected),
-			r.Shown(), r.Error, tokens, exact(r.LatencyMS), exact(r.CostUSD),
+			r.Shown(), r.Error, tokens, formatExact(r.LatencyMS), formatExact(r.CostUSD),
 		}
 		if streamed {
-			record = append(record, exact(r.FirstTokenMS))
+			record = append(record, formatExact(r.FirstTokenMS))
 		}
 		for _, name := range values {
-			record = append(record, exact(lookup(r.Scores, name)), noteText(r.Notes[name]))
+			record = append(record, formatExact(lookup(r.Scores, name)), noteText(r.Notes[name]))
 		}
 		record = append(record, changes[r.CaseID])[:len(header)]
 		for column, text := range record {
@@ -60,7 +60,7 @@ func (v View) CSV(w io.Writer) error {
 	return err
 }
 
-func exact(value *float64) string {
+func formatExact(value *float64) string {
 	if value == nil {
 		return ""
 	}

@@ -39,7 +39,7 @@ type junitMessage struct {
 // only if the gate did: its failed rules and the cases that broke. With no
 // gate, a case fails when a main value is at the bottom of its scale.
 func (v View) JUnit(w io.Writer) error {
-	s := junitSuite{Name: junitName(v.Run), Time: v.Run.DurationSeconds, Out: v.document().Text()}
+	s := junitSuite{Name: junitName(v.Run), Time: v.Run.DurationSeconds, Out: v.markdownPage().Text()}
 	if v.Gate != nil {
 		for _, o := range v.Gate.Rules {
 			s.add(ruleTest(v.Gate, o), "rules")
@@ -95,8 +95,8 @@ func (s *junitSuite) add(c junitCase, class string) {
 }
 
 func ruleTest(report *gate.Report, o gate.Outcome) junitCase {
-	test := junitCase{Name: RuleName(o), Out: OneLine(strings.TrimSpace(Movement(o) + " " + o.NotEnforced))}
-	message := &junitMessage{Message: OneLine(o.Reason), Detail: OneLine(listed(o.Cases, 100))}
+	test := junitCase{Name: RuleName(o), Out: OneLine(strings.TrimSpace(describeOutcome(o) + " " + o.NotEnforced))}
+	message := &junitMessage{Message: OneLine(o.Reason), Detail: OneLine(listNames(o.Cases, 100))}
 	switch {
 	case o.Verdict == gate.Pass:
 	case o.Verdict == gate.Skipped || report.Passed:
@@ -108,25 +108,25 @@ func ruleTest(report *gate.Report, o gate.Outcome) junitCase {
 }
 
 func (v View) caseTest(result eval.Result, broken map[string]gate.CaseChange) junitCase {
-	test, r := junitCase{Name: result.CaseID}, room{text: 2000}
-	message := func(e exhibit) *junitMessage {
+	test, r := junitCase{Name: result.CaseID}, displayLimits{textLength: 2000}
+	message := func(e caseBlock) *junitMessage {
 		return &junitMessage{Message: OneLine(e.caption), Detail: (&Page{blocks: []any{e}}).Text()}
 	}
 	change, broke := broken[result.CaseID]
 	switch {
 	case broke && !v.Gate.Passed:
-		test.Failure = message(changeExhibit(change, r))
+		test.Failure = message(changeBlock(change, r))
 	case broke:
-		test.Out = message(changeExhibit(change, r)).Detail
+		test.Out = message(changeBlock(change, r)).Detail
 	case result.Errored():
-		test.Error = message(resultExhibit(v.Run, &result, r))
-	case v.Gate == nil && atBottom(v.Run, &result):
-		test.Failure = message(resultExhibit(v.Run, &result, r))
+		test.Error = message(resultBlock(v.Run, &result, r))
+	case v.Gate == nil && hasWorstScore(v.Run, &result):
+		test.Failure = message(resultBlock(v.Run, &result, r))
 	}
 	return test
 }
 
-func atBottom(run *eval.Run, result *eval.Result) bool {
+func hasWorstScore(run *eval.Run, result *eval.Result) bool {
 	for _, d := range run.Definitions {
 		if value, ok := result.Scores[d.Name]; ok && d.Main && value == d.Worst() {
 			return true

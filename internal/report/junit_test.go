@@ -11,7 +11,7 @@ func TestJUnitNamesTellRunsOfOneSuiteApart(t *testing.T) {
 	} {
 		view := regressed("late-refund", "billing")
 		view.Run.Variant, view.Run.Setup.Model = choices[0], choices[1]
-		got := draw(t, view.JUnit)
+		got := render(t, view.JUnit)
 		for _, attribute := range []string{`<testsuite name="NAME"`, `classname="NAME.cases"`, `classname="NAME.rules"`} {
 			if attribute = strings.Replace(attribute, "NAME", want, 1); !strings.Contains(got, attribute) {
 				t.Errorf("no %s in:\n%s", attribute, got)

@@ -25,23 +25,23 @@ func (p *Page) Markdown(limit int) string {
 func markdownBlock(block any) string {
 	switch b := block.(type) {
 	case title:
-		return "## " + mark(b.Tone) + escape(b.Text)
+		return "## " + emoji(b.Tone) + escape(b.Text)
 	case heading:
 		return "### " + escape(string(b))
 	case line:
 		if b.Tone == Bad || b.Tone == Unsure {
-			return "> " + mark(b.Tone) + escape(b.Text)
+			return "> " + emoji(b.Tone) + escape(b.Text)
 		}
 		return escape(b.Text)
 	case table:
 		return b.markdown()
-	case exhibit:
+	case caseBlock:
 		return b.markdown()
 	}
 	return ""
 }
 
-func mark(tone Tone) string {
+func emoji(tone Tone) string {
 	return map[Tone]string{Good: "✅ ", Bad: "❌ ", Unsure: "⚠️ "}[tone]
 }
 
@@ -57,23 +57,23 @@ func (t table) markdown() string {
 	for _, row := range t.rows {
 		out.WriteString("|\n")
 		for _, cell := range row {
-			out.WriteString("| " + mark(cell.Tone) + escape(cell.Text) + " ")
+			out.WriteString("| " + emoji(cell.Tone) + escape(cell.Text) + " ")
 		}
 	}
 	return out.String() + "|"
 }
 
 // markdown draws an exhibit as one line of HTML, inside which Markdown means nothing.
-func (e exhibit) markdown() string {
+func (e caseBlock) markdown() string {
 	var out strings.Builder
-	span := max(1, len(e.sides))
+	span := max(1, len(e.columns))
 	fmt.Fprintf(&out, `<table><tr><th colspan="%d" align="left">%s</th></tr>`, span, code(e.caption))
-	for _, fact := range e.facts {
+	for _, fact := range e.fields {
 		fmt.Fprintf(&out, `<tr><td colspan="%d"><b>%s</b> %s</td></tr>`, span, fact.label, code(fact.text))
 	}
-	if len(e.sides) > 0 {
+	if len(e.columns) > 0 {
 		out.WriteString("<tr>")
-		for _, side := range e.sides {
+		for _, side := range e.columns {
 			fmt.Fprintf(&out, `<td width="%d%%" valign="top"><b>%s</b><br>%s</td>`, 100/span, side.label, code(side.text))
 		}
 		out.WriteString("</tr>")

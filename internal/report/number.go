@@ -9,14 +9,14 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// undefined stands where there is no number. It is never shown as 0.
-const undefined = "–"
+// noValue stands where there is no number. It is never shown as 0.
+const noValue = "–"
 
 // Value formats a value of the named metric, or nil as a dash.
 func Value(metric string, value *float64) string {
 	switch {
 	case value == nil:
-		return undefined
+		return noValue
 	case eval.IsPercentile(metric) && math.Abs(*value) < 10:
 		return fmt.Sprintf("%.1f", *value)
 	case eval.IsPercentile(metric):
@@ -38,7 +38,7 @@ func Signed(metric string, value *float64) string {
 func Interval(metric string, low, high *float64) string {
 	switch {
 	case low == nil && high == nil:
-		return undefined
+		return noValue
 	case high == nil:
 		return Value(metric, low) + " or more"
 	case low == nil:
@@ -78,8 +78,8 @@ func Thousands(n int) string {
 	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
 }
 
-// short formats one sample's score with no needless digits.
-func short(score float64) string {
+// formatScore formats one sample's score with no needless digits.
+func formatScore(score float64) string {
 	return strconv.FormatFloat(math.Round(score*1000)/1000, 'f', -1, 64)
 }
 

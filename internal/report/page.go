@@ -35,13 +35,13 @@ type (
 		header []string
 		rows   [][]Cell
 	}
-	// exhibit shows one case: a caption, labelled texts, and texts side by side.
-	exhibit struct {
+	// caseBlock shows one case: a caption, labelled texts, and texts side by side.
+	caseBlock struct {
 		caption string
-		facts   []labelled
-		sides   []labelled
+		fields  []field
+		columns []field
 	}
-	labelled struct{ label, text string }
+	field struct{ label, text string }
 )
 
 // Title adds the line that a reader sees first.
@@ -76,7 +76,7 @@ func Row(texts ...string) []Cell {
 // numeric reports whether every cell of a column starts like a number.
 func (t table) numeric(column int) bool {
 	for _, row := range t.rows {
-		if text := row[column].Text; text != "" && text != undefined && !startsLikeNumber(text) {
+		if text := row[column].Text; text != "" && text != noValue && !startsLikeNumber(text) {
 			return false
 		}
 	}

@@ -48,8 +48,8 @@ func regressed(id, text string) View {
 	return View{Run: run, Gate: &gate.Report{
 		Verdict: gate.Fail, Suite: "support", Changes: []string{"the prompt changed"}, ExtraCalls: 6,
 		Alarms:   []string{"a rule was loosened"},
-		Baseline: &gate.Side{AnswerCostUSD: new(0.03), P95LatencyMS: new(700.0)},
-		Current:  gate.Side{AnswerCostUSD: new(0.04), P95LatencyMS: new(812.4)},
+		Baseline: &gate.RunInfo{AnswerCostUSD: new(0.03), P95LatencyMS: new(700.0)},
+		Current:  gate.RunInfo{AnswerCostUSD: new(0.04), P95LatencyMS: new(812.4)},
 		Rules:    []gate.Outcome{outcome}, Regressions: []gate.Outcome{outcome}, Dataset: gate.Overlap{Shared: 3, Added: []string{id}},
 		Broken: []gate.CaseChange{{
 			CaseID: id, Metric: "score", Input: "환불은 언제 되나요?", Expected: "refund", OldOutput: "refund", NewOutput: text,
@@ -59,7 +59,7 @@ func regressed(id, text string) View {
 	}}
 }
 
-func draw(t *testing.T, write func(io.Writer) error) string {
+func render(t *testing.T, write func(io.Writer) error) string {
 	var out bytes.Buffer
 	if err := write(&out); err != nil {
 		t.Fatal(err)
@@ -71,8 +71,8 @@ func TestGoldenReports(t *testing.T) {
 	gated := regressed("late-refund", "billing, I think\nor 배송")
 	ungated := View{Run: gated.Run}
 	for name, got := range map[string]string{
-		"gate.txt": draw(t, gated.Terminal().Print), "gate.md": gated.Markdown(), "gate.xml": draw(t, gated.JUnit), "gate.csv": draw(t, gated.CSV),
-		"run.txt": draw(t, ungated.Terminal().Print), "run.md": ungated.Markdown(), "run.xml": draw(t, ungated.JUnit),
+		"gate.txt": render(t, gated.Terminal().Print), "gate.md": gated.Markdown(), "gate.xml": render(t, gated.JUnit), "gate.csv": render(t, gated.CSV),
+		"run.txt": render(t, ungated.Terminal().Print), "run.md": ungated.Markdown(), "run.xml": render(t, ungated.JUnit),
 	} {
 		path := filepath.Join("testdata", name)
 		if *update {
@@ -89,7 +89,7 @@ const hostile = "=2+3 </td><b> ]]> \x1b[2J \u202e a|b `x` [l](http://x.example) 
 func TestAnOutputStaysText(t *testing.T) {
 	gated := regressed("::error::"+hostile, hostile)
 	for _, view := range []View{gated, {Run: gated.Run}} {
-		terminal, markdown, junit := draw(t, view.Terminal().Print), view.Markdown(), draw(t, view.JUnit)
+		terminal, markdown, junit := render(t, view.Terminal().Print), view.Markdown(), render(t, view.JUnit)
 		for format, tc := range map[string]struct {
 			text   string
 			absent []string
@@ -119,7 +119,7 @@ func TestAnOutputStaysText(t *testing.T) {
 }
 
 func TestCSVOpensInExcelWithNoFormula(t *testing.T) {
-	text, marked := strings.CutPrefix(draw(t, regressed("a", hostile).CSV), "\ufeff")
+	text, marked := strings.CutPrefix(render(t, regressed("a", hostile).CSV), "\ufeff")
 	records, err := csv.NewReader(strings.NewReader(text)).ReadAll()
 	if err != nil || !marked {
 		t.Fatalf("byte-order mark: %v, error: %v", marked, err)
@@ -140,7 +140,7 @@ func TestMarkdownFitsACommentAndSaysWhatItLeftOut(t *testing.T) {
 		view.Gate.Broken = append(view.Gate.Broken, broken)
 	}
 	markdown := view.Markdown()
-	if len(markdown) > MarkdownLimit || !strings.Contains(markdown, "left out") || !strings.Contains(markdown, "Broke: 901 cases") {
+	if len(markdown) > maxMarkdownBytes || !strings.Contains(markdown, "left out") || !strings.Contains(markdown, "Broke: 901 cases") {
 		t.Errorf("%d bytes, ending in %q", len(markdown), markdown[len(markdown)-200:])
 	}
 }

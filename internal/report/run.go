@@ -41,7 +41,7 @@ func ValueNames(run *eval.Run) []string {
 	return names
 }
 
-func (p *Page) metrics(run *eval.Run) {
+func (p *Page) addMetrics(run *eval.Run) {
 	var rows [][]Cell
 	for _, name := range ValueNames(run) {
 		s := run.Statistics[name]
@@ -54,35 +54,35 @@ func (p *Page) metrics(run *eval.Run) {
 	}
 	p.Table([]string{"metric", "value", "95% interval", "scored", "gated", "skipped", "errored"}, rows)
 	for _, d := range run.Definitions {
-		if link := run.Statistics[d.Name].LengthCorrelation; d.Main && link != nil {
-			p.Line(Faint, "%s against output length: rank correlation %+.2f (judge: %s, %s)", d.Name, *link, d.Judge, d.Trust)
+		if correlation := run.Statistics[d.Name].LengthCorrelation; d.Main && correlation != nil {
+			p.Line(Faint, "%s against output length: rank correlation %+.2f (judge: %s, %s)", d.Name, *correlation, d.Judge, d.Trust)
 		}
 	}
 }
 
-func (p *Page) breakdowns(run *eval.Run, r room) {
+func (p *Page) addBreakdowns(run *eval.Run, r displayLimits) {
 	tags := slices.SortedFunc(maps.Keys(run.ByTag), func(a, b string) int {
 		return cmp.Or(run.ByTag[b].Cases-run.ByTag[a].Cases, cmp.Compare(a, b))
 	})
-	p.breakdown(run, "tag", tags[:min(len(tags), r.groups)], run.ByTag)
+	p.addBreakdown(run, "tag", tags[:min(len(tags), r.groups)], run.ByTag)
 	if len(tags) > r.groups {
 		p.Line(Faint, "%s with fewer cases: see by_tag in the run file", Count(len(tags)-r.groups, "more tag"))
 	}
-	p.breakdown(run, "difficulty", []string{"easy", "medium", "hard"}, run.ByDifficulty)
+	p.addBreakdown(run, "difficulty", []string{"easy", "medium", "hard"}, run.ByDifficulty)
 	for _, d := range run.Definitions {
 		if matrix, ok := run.Confusion[d.Name]; ok && len(matrix.Labels) <= 8 {
-			p.confusion(matrix)
+			p.addConfusion(matrix)
 		}
 	}
 }
 
-// breakdownValues is how many values fit across a screen with their intervals.
-const breakdownValues = 3
+// maxBreakdownValues is how many values fit across a screen with their intervals.
+const maxBreakdownValues = 3
 
-func (p *Page) breakdown(run *eval.Run, by string, names []string, groups map[string]eval.Summary) {
+func (p *Page) addBreakdown(run *eval.Run, by string, names []string, groups map[string]eval.Summary) {
 	header := []string{by, "cases"}
 	for _, d := range run.Definitions {
-		if _, scored := run.Metrics[d.Name]; d.Main && scored && len(header) < 2+breakdownValues {
+		if _, scored := run.Metrics[d.Name]; d.Main && scored && len(header) < 2+maxBreakdownValues {
 			header = append(header, d.Name)
 		}
 	}
@@ -103,13 +103,13 @@ func (p *Page) breakdown(run *eval.Run, by string, names []string, groups map[st
 }
 
 func withInterval(value, interval string) string {
-	if interval == undefined {
+	if interval == noValue {
 		return value
 	}
 	return value + " (" + interval + ")"
 }
 
-func (p *Page) confusion(matrix eval.Confusion) {
+func (p *Page) addConfusion(matrix eval.Confusion) {
 	header, rows := []string{"expected ↓ answered →"}, [][]Cell{}
 	for i, label := range matrix.Labels {
 		header = append(header, Clip(label, 12))
@@ -125,7 +125,7 @@ func (p *Page) confusion(matrix eval.Confusion) {
 	p.Table(header, rows)
 }
 
-func (p *Page) worst(v View, r room) {
+func (p *Page) addWorstCases(v View, r displayLimits) {
 	results := v.Worst
 	if results == nil {
 		worst := eval.Worst{Definitions: v.Run.Definitions}
@@ -136,51 +136,51 @@ func (p *Page) worst(v View, r room) {
 		p.Heading("Worst cases")
 	}
 	for i := range results {
-		p.blocks = append(p.blocks, resultExhibit(v.Run, &results[i], r))
+		p.blocks = append(p.blocks, resultBlock(v.Run, &results[i], r))
 	}
 }
 
-func resultExhibit(run *eval.Run, result *eval.Result, r room) exhibit {
-	e := exhibit{caption: Clip(result.CaseID, 80)}
-	e.add("input", eval.LastTurn(result.Input), r)
-	e.add("expected", eval.Text(result.Expected), r)
+func resultBlock(run *eval.Run, result *eval.Result, r displayLimits) caseBlock {
+	e := caseBlock{caption: Clip(result.CaseID, 80)}
+	e.addField("input", eval.LastTurn(result.Input), r)
+	e.addField("expected", eval.Text(result.Expected), r)
 	if result.Error != "" {
-		e.add("error", result.Error, r)
+		e.addField("error", result.Error, r)
 		return e
 	}
-	e.add("output", shown(result.Shown()), r)
+	e.addField("output", markEmpty(result.Shown()), r)
 	for _, d := range run.Definitions {
 		score := result.Score(d.Name)
 		switch {
 		case !d.Main || score.Status == "" || score.Status == eval.Skipped:
 			continue
 		case score.Status.HasValue():
-			e.caption += fmt.Sprintf(" · %s %s", d.Name, short(score.Value))
+			e.caption += fmt.Sprintf(" · %s %s", d.Name, formatScore(score.Value))
 		default:
 			e.caption += fmt.Sprintf(" · %s %s", d.Name, score.Status)
 		}
 		if score.Reason != "" && (!score.Status.HasValue() || d.Goodness(score.Value) < 1) {
-			e.add("reason", d.Name+": "+score.Reason, r)
+			e.addField("reason", d.Name+": "+score.Reason, r)
 		}
 	}
 	return e
 }
 
-func (e *exhibit) add(label, text string, r room) {
+func (e *caseBlock) addField(label, text string, r displayLimits) {
 	if text != "" {
-		e.facts = append(e.facts, labelled{label, Clip(text, r.text)})
+		e.fields = append(e.fields, field{label, Clip(text, r.textLength)})
 	}
 }
 
-// shown returns an output in a form that cannot be mistaken for a missing one.
-func shown(text string) string {
+// markEmpty returns an output in a form that cannot be mistaken for a missing one.
+func markEmpty(text string) string {
 	if strings.TrimSpace(text) == "" {
 		return "(empty)"
 	}
 	return text
 }
 
-func (p *Page) runNotes(v View) {
+func (p *Page) addRunWarnings(v View) {
 	run := v.Run
 	if run.Stopped != "" {
 		p.Line(Bad, "This run is %s, so its figures are partial: %s", run.Status, Clip(run.Stopped, 500))

@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	plainWidth = 110 // for a log, which has no width of its own
-	gap        = "  "
+	defaultWidth = 110 // for a log, which has no width of its own
+	columnGap    = "  "
 )
 
 // Print writes the page for a person: in colour on a terminal, unless NO_COLOR
 // is set, and as plain lines anywhere else.
 func (p *Page) Print(w io.Writer) error {
-	width := plainWidth
+	width := defaultWidth
 	if file, ok := w.(*os.File); ok {
 		if columns, _, err := term.GetSize(int(file.Fd())); err == nil && columns > 0 {
 			width = min(max(columns, 40), 160)
@@ -33,25 +33,25 @@ func (p *Page) Print(w io.Writer) error {
 }
 
 // Text returns the page as plain lines.
-func (p *Page) Text() string { return ansi.Strip(p.terminal(plainWidth)) }
+func (p *Page) Text() string { return ansi.Strip(p.terminal(defaultWidth)) }
 
 func (p *Page) terminal(width int) string {
 	var out []string
 	var previous any
 	for _, block := range p.blocks {
-		if previous != nil && !joined(previous, block) {
+		if previous != nil && !followsDirectly(previous, block) {
 			out = append(out, "")
 		}
 		switch b := block.(type) {
 		case title:
-			out = append(out, paint(b.Tone, true, ansi.Wrap(OneLine(b.Text), width, ""))...)
+			out = append(out, styleLines(b.Tone, true, ansi.Wrap(OneLine(b.Text), width, ""))...)
 		case heading:
-			out = append(out, paint(Plain, true, OneLine(string(b)))...)
+			out = append(out, styleLines(Plain, true, OneLine(string(b)))...)
 		case line:
-			out = append(out, paint(b.Tone, false, OneLine(b.Text))...)
+			out = append(out, styleLines(b.Tone, false, OneLine(b.Text))...)
 		case table:
 			out = append(out, b.terminal()...)
-		case exhibit:
+		case caseBlock:
 			out = append(out, b.terminal(width)...)
 		}
 		previous = block
@@ -59,8 +59,8 @@ func (p *Page) terminal(width int) string {
 	return Inert(strings.Join(out, "\n")) + "\n"
 }
 
-// joined reports whether a block follows the last with no blank line.
-func joined(previous, block any) bool {
+// followsDirectly reports whether a block follows the last with no blank line.
+func followsDirectly(previous, block any) bool {
 	_, isLine := block.(line)
 	switch previous.(type) {
 	case heading:
@@ -71,9 +71,9 @@ func joined(previous, block any) bool {
 	return false
 }
 
-// paint styles each line of text. Text that looks like a CI command is made
+// styleLines styles each line of text. Text that looks like a CI command is made
 // inert first, while its start can still be told from an escape sequence.
-func paint(tone Tone, bold bool, text string) []string {
+func styleLines(tone Tone, bold bool, text string) []string {
 	var style ansi.Style
 	if bold {
 		style = style.Bold()
@@ -109,10 +109,10 @@ func (t table) terminal() []string {
 			if i == 0 {
 				tone = Faint
 			}
-			if text := paint(tone, false, texts[i])[0]; t.numeric(column) {
-				lines[i] += padding + text + gap
+			if text := styleLines(tone, false, texts[i])[0]; t.numeric(column) {
+				lines[i] += padding + text + columnGap
 			} else {
-				lines[i] += text + padding + gap
+				lines[i] += text + padding + columnGap
 			}
 		}
 	}
@@ -122,27 +122,27 @@ func (t table) terminal() []string {
 	return lines
 }
 
-func (e exhibit) terminal(width int) []string {
+func (e caseBlock) terminal(width int) []string {
 	const labelWidth = 10
-	lines := paint(Plain, false, "▸ "+OneLine(e.caption))
-	for _, fact := range e.facts {
-		label := paint(Faint, false, fact.label)[0] + strings.Repeat(" ", max(1, labelWidth-len(fact.label)))
-		for text := range strings.SplitSeq(ansi.Wrap(OneLine(fact.text), width-labelWidth-len(gap), ""), "\n") {
-			lines, label = append(lines, gap+label+text), strings.Repeat(" ", labelWidth)
+	lines := styleLines(Plain, false, "▸ "+OneLine(e.caption))
+	for _, fact := range e.fields {
+		label := styleLines(Faint, false, fact.label)[0] + strings.Repeat(" ", max(1, labelWidth-len(fact.label)))
+		for text := range strings.SplitSeq(ansi.Wrap(OneLine(fact.text), width-labelWidth-len(columnGap), ""), "\n") {
+			lines, label = append(lines, columnGap+label+text), strings.Repeat(" ", labelWidth)
 		}
 	}
-	if len(e.sides) == 0 {
+	if len(e.columns) == 0 {
 		return lines
 	}
-	columns := make([][]string, len(e.sides))
-	room, height := (width-len(gap))/len(e.sides)-3, 0
-	for i, side := range e.sides {
+	columns := make([][]string, len(e.columns))
+	room, height := (width-len(columnGap))/len(e.columns)-3, 0
+	for i, side := range e.columns {
 		label, text := ansi.Wrap(side.label, room, ""), ansi.Wrap(Clean(side.text), room, "")
-		columns[i] = append(paint(Faint, false, label), strings.Split(text, "\n")...)
+		columns[i] = append(styleLines(Faint, false, label), strings.Split(text, "\n")...)
 		height = max(height, len(columns[i]))
 	}
 	for row := range height {
-		across := gap
+		across := columnGap
 		for _, column := range columns {
 			text := ""
 			if row < len(column) {

@@ -70,8 +70,8 @@ func clipPair(a, b string, limit int) (string, string) {
 	return "…" + Clip(string(first[from:]), limit), "…" + Clip(string(second[from:]), limit)
 }
 
-// listed joins the first few names, and counts the rest.
-func listed(names []string, most int) string {
+// listNames joins the first few names, and counts the rest.
+func listNames(names []string, most int) string {
 	shown := make([]string, min(len(names), most))
 	for i := range shown {
 		shown[i] = Clip(names[i], 60)

@@ -18,7 +18,7 @@ func Headline(report *gate.Report) (Tone, string) {
 	}
 	on := ""
 	if len(names) > 0 {
-		on = " on " + listed(names, 3)
+		on = " on " + listNames(names, 3)
 	}
 	switch {
 	case report.Verdict == gate.Pass || report.Accepted != "" && len(report.Regressions) == 0:
@@ -55,9 +55,9 @@ func Caveat(report *gate.Report) string {
 	case !enforced:
 		return "nothing was checked: no rule could be enforced"
 	case inPart:
-		return fmt.Sprintf("%s %s not enforced in full: %s", Count(len(names), "rule"), were, listed(names, 5))
+		return fmt.Sprintf("%s %s not enforced in full: %s", Count(len(names), "rule"), were, listNames(names, 5))
 	case len(names) > 0:
-		return fmt.Sprintf("%s %s not enforced: %s", Count(len(names), "rule"), were, listed(names, 5))
+		return fmt.Sprintf("%s %s not enforced: %s", Count(len(names), "rule"), were, listNames(names, 5))
 	}
 	return ""
 }
@@ -109,15 +109,15 @@ func RuleName(o gate.Outcome) string {
 	return o.Metric
 }
 
-// Movement says in a line how a rule's value moved.
-func Movement(o gate.Outcome) string {
+// describeOutcome says in a line how a rule's value moved.
+func describeOutcome(o gate.Outcome) string {
 	if o.BaselineValue == nil {
 		return fmt.Sprintf("%s: %s", RuleName(o), Value(o.Metric, o.CurrentValue))
 	}
-	return fmt.Sprintf("%s: %s → %s, change %s", RuleName(o), Value(o.Metric, o.BaselineValue), Value(o.Metric, o.CurrentValue), change(o))
+	return fmt.Sprintf("%s: %s → %s, change %s", RuleName(o), Value(o.Metric, o.BaselineValue), Value(o.Metric, o.CurrentValue), formatChange(o))
 }
 
-func (p *Page) verdict(report *gate.Report, r room) {
+func (p *Page) addVerdict(report *gate.Report, r displayLimits) {
 	p.Title(Headline(report))
 	if report.Accepted != "" {
 		p.Line(Unsure, "Accepted as a deliberate trade-off: %s", report.Accepted)
@@ -132,7 +132,7 @@ func (p *Page) verdict(report *gate.Report, r room) {
 	for _, sentence := range SinceBaseline(report) {
 		p.Line(Plain, "%s", sentence)
 	}
-	p.rules(report)
+	p.addRules(report)
 	for _, o := range report.Rules {
 		if o.Verdict != gate.Pass && o.Reason != "" && (o.Verdict != gate.Skipped || o.NotEnforced == "") {
 			p.Line(map[bool]Tone{true: Faint, false: Plain}[o.Verdict == gate.Skipped], "%s: %s", RuleName(o), o.Reason)
@@ -143,27 +143,27 @@ func (p *Page) verdict(report *gate.Report, r room) {
 			p.Line(Unsure, "Warning: %s", warning)
 		}
 	}
-	p.footing(report, r)
+	p.addComparisonDetails(report, r)
 }
 
-func (p *Page) rules(report *gate.Report) {
+func (p *Page) addRules(report *gate.Report) {
 	var rows [][]Cell
 	for _, o := range report.Rules {
-		row := Row("", RuleName(o), side(o.Metric, o.BaselineValue, o.BaselineInterval), side(o.Metric, o.CurrentValue, o.CurrentInterval), change(o), Limits(o))
+		row := Row("", RuleName(o), valueWithInterval(o.Metric, o.BaselineValue, o.BaselineInterval), valueWithInterval(o.Metric, o.CurrentValue, o.CurrentInterval), formatChange(o), Limits(o))
 		row[0] = Cell{string(o.Verdict), map[gate.Verdict]Tone{gate.Pass: Good, gate.Fail: Bad, gate.Inconclusive: Unsure, gate.Skipped: Faint}[o.Verdict]}
 		rows = append(rows, row)
 	}
 	p.Table([]string{"verdict", "rule", "before (95%)", "after (95%)", "change (95%)", "limit"}, rows)
 }
 
-func side(metric string, value *float64, interval *[2]float64) string {
+func valueWithInterval(metric string, value *float64, interval *[2]float64) string {
 	if interval == nil {
 		return Value(metric, value)
 	}
 	return withInterval(Value(metric, value), Interval(metric, &interval[0], &interval[1]))
 }
 
-func change(o gate.Outcome) string {
+func formatChange(o gate.Outcome) string {
 	if o.Low == nil || o.High == nil || o.Delta == nil {
 		return Signed(o.Metric, o.Delta)
 	}
@@ -184,8 +184,8 @@ func Limits(o gate.Outcome) string {
 	return strings.Join(parts, ", ")
 }
 
-// footing says what the verdict rests on: the cases, their power, and what was spent.
-func (p *Page) footing(report *gate.Report, r room) {
+// addComparisonDetails says what the verdict rests on: the cases, their power, and what was spent.
+func (p *Page) addComparisonDetails(report *gate.Report, r displayLimits) {
 	before, after, overlap := report.Baseline, report.Current, report.Dataset
 	if before == nil {
 		return
@@ -196,7 +196,7 @@ func (p *Page) footing(report *gate.Report, r room) {
 		ids []string
 	}{{"added", overlap.Added}, {"edited", overlap.Edited}, {"removed", overlap.Removed}} {
 		if len(left.ids) > 0 {
-			p.Line(Faint, "Not compared, because %s: %s.", left.how, listed(left.ids, r.names))
+			p.Line(Faint, "Not compared, because %s: %s.", left.how, listNames(left.ids, r.names))
 		}
 	}
 	var detectable []string
@@ -206,11 +206,11 @@ func (p *Page) footing(report *gate.Report, r room) {
 		}
 	}
 	if len(detectable) > 0 {
-		proviso := ""
+		note := ""
 		if slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Steady }) {
-			proviso = " Where scores are steady, that is for a drop that repeats in every draw."
+			note = " Where scores are steady, that is for a drop that repeats in every draw."
 		}
-		p.Line(Faint, "Smallest drop that one look at this suite can detect: %s.%s", listed(detectable, r.names), proviso)
+		p.Line(Faint, "Smallest drop that one look at this suite can detect: %s.%s", listNames(detectable, r.names), note)
 	}
 	if a, b := before.AnswerCostUSD, after.AnswerCostUSD; a != nil && b != nil && *a+*b > 0 {
 		p.Line(Faint, "Cost of 1,000 answers: %s before, %s after.", USD(new(1000**a)), USD(new(1000**b)))

@@ -5,8 +5,8 @@ import (
 	"github.com/assay/assay/internal/gate"
 )
 
-// MarkdownLimit keeps a report under GitHub's 65,536 characters for a comment.
-const MarkdownLimit = 60_000
+// maxMarkdownBytes keeps a report under GitHub's 65,536 characters for a comment.
+const maxMarkdownBytes = 60_000
 
 // View is what there is to report.
 type View struct {
@@ -17,48 +17,48 @@ type View struct {
 	Worst []eval.Result
 }
 
-// room is how much of each list and text a format shows.
-type room struct{ cases, names, groups, text int }
+// displayLimits is how much of each list and text a format shows.
+type displayLimits struct{ cases, names, groups, textLength int }
 
 // Terminal lays the view out for a screen that scrolls, so the verdict comes last.
 func (v View) Terminal() *Page {
-	p, r := &Page{}, room{cases: 5, names: 12, groups: 12, text: 280}
+	p, r := &Page{}, displayLimits{cases: 5, names: 12, groups: 12, textLength: 280}
 	p.Title(Plain, runTitle(v.Run))
-	p.metrics(v.Run)
-	p.breakdowns(v.Run, r)
+	p.addMetrics(v.Run)
+	p.addBreakdowns(v.Run, r)
 	if v.Gate == nil {
-		p.worst(v, r)
+		p.addWorstCases(v, r)
 	} else {
-		p.cases(v.Gate, r)
+		p.addChangedCases(v.Gate, r)
 	}
-	p.runNotes(v)
+	p.addRunWarnings(v)
 	if v.Gate != nil {
-		p.verdict(v.Gate, r)
+		p.addVerdict(v.Gate, r)
 	}
 	p.blocks = append(p.blocks, heading(CostLine(v.Run)))
 	return p
 }
 
-// Markdown lays the view out for a pull request, verdict first, in at most MarkdownLimit bytes.
-func (v View) Markdown() string { return v.document().Markdown(MarkdownLimit) }
+// Markdown lays the view out for a pull request, verdict first, in at most maxMarkdownBytes bytes.
+func (v View) Markdown() string { return v.markdownPage().Markdown(maxMarkdownBytes) }
 
-func (v View) document() *Page {
-	p, r := &Page{}, room{cases: 10, names: 30, groups: 20, text: 500}
+func (v View) markdownPage() *Page {
+	p, r := &Page{}, displayLimits{cases: 10, names: 30, groups: 20, textLength: 500}
 	if v.Gate == nil {
 		p.Title(map[bool]Tone{true: Plain, false: Bad}[v.Run.Status == eval.Complete], runTitle(v.Run))
 	} else {
-		p.verdict(v.Gate, r)
+		p.addVerdict(v.Gate, r)
 	}
-	p.runNotes(v)
+	p.addRunWarnings(v)
 	p.Line(Plain, "%s", CostLine(v.Run))
 	if v.Gate != nil {
-		p.cases(v.Gate, r)
+		p.addChangedCases(v.Gate, r)
 		p.Heading("This run: %s", runTitle(v.Run))
 	}
-	p.metrics(v.Run)
+	p.addMetrics(v.Run)
 	if v.Gate == nil {
-		p.breakdowns(v.Run, r)
-		p.worst(v, r)
+		p.addBreakdowns(v.Run, r)
+		p.addWorstCases(v, r)
 	}
 	return p
 }

@@ -34,7 +34,7 @@ func Kappa(human, judge []float64) (float64, bool) {
 // QuadraticKappa returns kappa with disagreements weighted by their squared
 // distance on the scale, so a score that neither rater used still counts as a step.
 func QuadraticKappa(human, judge []float64) (float64, bool) {
-	if len(human) == 0 || constant(human) && constant(judge) && human[0] == judge[0] {
+	if len(human) == 0 || isConstant(human) && isConstant(judge) && human[0] == judge[0] {
 		return 0, false
 	}
 	meanY, meanF := average(human), average(judge)
@@ -54,7 +54,7 @@ func Bootstrap(human, judge []float64, statistic func(human, judge []float64) (f
 	if len(human) < 2 {
 		return Interval{}, 0, false
 	}
-	random := seeded(seed)
+	random := newRand(seed)
 	y, f := make([]float64, len(human)), make([]float64, len(human))
 	values := make([]float64, 0, Resamples)
 	for range Resamples {
@@ -66,12 +66,12 @@ func Bootstrap(human, judge []float64, statistic func(human, judge []float64) (f
 			values = append(values, v)
 		}
 	}
-	in, ok = percentiles(values)
+	in, ok = percentileInterval(values)
 	return in, Resamples - len(values), ok
 }
 
-// percentiles sorts values and returns their middle 95%.
-func percentiles(values []float64) (Interval, bool) {
+// percentileInterval sorts values and returns their middle 95%.
+func percentileInterval(values []float64) (Interval, bool) {
 	slices.Sort(values)
 	low, ok := Quantile(values, 0.025)
 	high, _ := Quantile(values, 0.975)
@@ -80,7 +80,7 @@ func percentiles(values []float64) (Interval, bool) {
 
 // Spearman returns the correlation of mid-ranks. It is undefined for constant input.
 func Spearman(x, y []float64) (float64, bool) {
-	if constant(x) || constant(y) {
+	if isConstant(x) || isConstant(y) {
 		return 0, false
 	}
 	return Unit().Differences().clip(correlation(midRanks(x), midRanks(y))), true
@@ -106,7 +106,7 @@ func midRanks(values []float64) []float64 {
 
 // Kendall returns tau-b, which allows for ties. It is undefined for constant input.
 func Kendall(x, y []float64) (float64, bool) {
-	if constant(x) || constant(y) {
+	if isConstant(x) || isConstant(y) {
 		return 0, false
 	}
 	// Scores repeat, so comparing distinct pairs of scores is far quicker than comparing cases.
@@ -158,6 +158,6 @@ func recall(human, judge []float64, in func(float64) bool) (Estimate, bool) {
 	return Share(hits, n)
 }
 
-func constant(values []float64) bool {
+func isConstant(values []float64) bool {
 	return len(values) == 0 || slices.Min(values) == slices.Max(values)
 }

@@ -6,17 +6,17 @@ import (
 )
 
 const (
-	// finestGrid is the most steps that one draw may span; beyond it sampling is cheaper.
-	finestGrid = 256
+	// maxGridSteps is the most steps that one draw may span; beyond it sampling is cheaper.
+	maxGridSteps = 256
 	// negligible chances are trimmed from a distribution's ends, which keeps its
 	// width near the square root of the number of cases.
 	negligible = 1e-20
 )
 
 // gridStep returns the largest step of which every value is a multiple.
-func gridStep(urns []urn) (float64, bool) {
+func gridStep(pooled []pooledCase) (float64, bool) {
 	step, largest := 0.0, 0.0
-	for _, u := range urns {
+	for _, u := range pooled {
 		for _, v := range u.values {
 			if v <= tolerance || v == step {
 				continue
@@ -25,7 +25,7 @@ func gridStep(urns []urn) (float64, bool) {
 			for v > tolerance {
 				step, v = v, math.Abs(step-v*math.Round(step/v))
 			}
-			if largest > finestGrid*step {
+			if largest > maxGridSteps*step {
 				return 0, false
 			}
 		}
@@ -34,13 +34,13 @@ func gridStep(urns []urn) (float64, bool) {
 }
 
 // convolve returns the exact chance that the urns' sum is at most limit steps.
-func convolve(urns []urn, step float64, limit int) float64 {
+func convolve(pooled []pooledCase, step float64, limit int) float64 {
 	var scratch subsetSums
 	total := []float64{1} // total[i] is the chance of a sum of offset+i steps
 	var buffers [2][]float64
 	offset, below := 0, 0.0
-	for turn, u := range urns {
-		part := scratch.chances(u, step)
+	for turn, u := range pooled {
+		part := scratch.distribution(u, step)
 		next := zeroed(buffers[turn%2], len(total)+len(part)-1)
 		buffers[turn%2] = next
 		for shift, chance := range part {
@@ -75,17 +75,17 @@ func convolve(urns []urn, step float64, limit int) float64 {
 // subsetSums holds the table that chances reuses from one case to the next.
 type subsetSums struct{ table []float64 }
 
-// chances returns the distribution, in steps, of the sum of the values taken from u.
-func (s *subsetSums) chances(u urn, step float64) []float64 {
-	width := u.take*int(math.Round(slices.Max(u.values)/step)) + 1
-	s.table = zeroed(s.table, (u.take+1)*width)
+// distribution returns the distribution, in steps, of the sum of the values taken from u.
+func (s *subsetSums) distribution(u pooledCase, step float64) []float64 {
+	width := u.current*int(math.Round(slices.Max(u.values)/step)) + 1
+	s.table = zeroed(s.table, (u.current+1)*width)
 	row := func(taken int) []float64 { return s.table[taken*width:][:width] }
 	s.table[0] = 1
 	for seen, v := range u.values {
 		steps, left := int(v/step+0.5), float64(len(u.values)-seen)
 		// Each value is taken with the chance that sampling without replacement gives it.
-		for taken := min(seen, u.take-1); taken >= 0; taken-- {
-			chance := min(float64(u.take-taken)/left, 1)
+		for taken := min(seen, u.current-1); taken >= 0; taken-- {
+			chance := min(float64(u.current-taken)/left, 1)
 			from, to := row(taken), row(taken+1)
 			for sum, p := range from[:width-steps] {
 				to[sum+steps] += p * chance
@@ -93,7 +93,7 @@ func (s *subsetSums) chances(u urn, step float64) []float64 {
 			}
 		}
 	}
-	return row(u.take)
+	return row(u.current)
 }
 
 func zeroed(buffer []float64, n int) []float64 {

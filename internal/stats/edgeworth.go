@@ -2,15 +2,15 @@ package stats
 
 import "math"
 
-// manyCases must share the variance for the expansion to beat sampling in accuracy.
-const manyCases = 400
+// minEdgeworthCases must share the variance for the expansion to beat sampling in accuracy.
+const minEdgeworthCases = 400
 
 // edgeworth returns the chance of a sum of at most limit from the sum's exact
 // mean, variance and skewness. It declines when a few cases carry the variance.
-func edgeworth(urns []urn, limit float64) (float64, bool) {
+func edgeworth(pooled []pooledCase, limit float64) (float64, bool) {
 	var mean, variance, squares, third float64
-	for _, u := range urns {
-		n, take, centre := float64(len(u.values)), float64(u.take), average(u.values)
+	for _, u := range pooled {
+		n, take, centre := float64(len(u.values)), float64(u.current), average(u.values)
 		var m2, m3 float64
 		for _, v := range u.values {
 			m2 += (v - centre) * (v - centre) / n
@@ -23,7 +23,7 @@ func edgeworth(urns []urn, limit float64) (float64, bool) {
 			third += factor * (n - 2*take) / (n - 2) * m3
 		}
 	}
-	if variance*variance < manyCases*squares {
+	if variance*variance < minEdgeworthCases*squares {
 		return 0, false
 	}
 	// Scores that are nearly on a grid make the sum lumpy. One typical case's

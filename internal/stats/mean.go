@@ -5,11 +5,11 @@ import "math"
 // Mean accumulates a mean and a variance over cases in constant memory
 // (Welford's method). The zero value is empty and ready to use.
 type Mean struct {
-	n       int
-	sum     float64
-	running float64
-	squares float64
-	graded  bool
+	n                 int
+	sum               float64
+	runningMean       float64
+	squaredDeviations float64
+	graded            bool
 }
 
 // MeanOf returns the accumulator of values, one a case.
@@ -22,22 +22,22 @@ func MeanOf(values []float64) Mean {
 }
 
 // Add counts one case, given its draws, which are averaged. With none it does nothing.
-func (m *Mean) Add(draws ...float64) {
-	if len(draws) == 0 {
+func (m *Mean) Add(scores ...float64) {
+	if len(scores) == 0 {
 		return
 	}
-	m.AddAverage(average(draws), passFail(draws))
+	m.AddAverage(average(scores), allPassFail(scores))
 }
 
-// AddAverage counts one case whose draws the caller has averaged. passFail says
+// AddAverage counts one case whose draws the caller has averaged. allPassFail says
 // that each of those draws was 0 or 1.
 func (m *Mean) AddAverage(x float64, passFail bool) {
 	m.graded = m.graded || !passFail
 	m.n++
 	m.sum += x
-	step := x - m.running
-	m.running += step / float64(m.n)
-	m.squares += step * (x - m.running)
+	step := x - m.runningMean
+	m.runningMean += step / float64(m.n)
+	m.squaredDeviations += step * (x - m.runningMean)
 }
 
 // N returns the number of cases.
@@ -60,7 +60,7 @@ func (m Mean) Variance() (float64, bool) {
 	if m.n < 2 {
 		return 0, false
 	}
-	return m.squares / float64(m.n-1), true
+	return m.squaredDeviations / float64(m.n-1), true
 }
 
 // Interval returns Wilson's interval when the scale is 0 to 1 and every draw was
@@ -83,12 +83,12 @@ func (m Mean) TInterval(scale Scale) (Interval, bool) {
 	mean, _ := m.Value()
 	n := float64(m.n)
 	if math.Sqrt(variance) > 1e-12*max(1, math.Abs(mean)) {
-		return scale.around(mean, tQuantile(0.975, m.n-1)*math.Sqrt(variance/n)), true
+		return scale.interval(mean, tQuantile(0.975, m.n-1)*math.Sqrt(variance/n)), true
 	}
 	if !scale.Bounded() {
 		return Interval{}, false
 	}
-	return scale.around(mean, (scale.Max-scale.Min)*(1-math.Pow(0.025, 1/n))), true
+	return scale.interval(mean, (scale.Max-scale.Min)*(1-math.Pow(0.025, 1/n))), true
 }
 
 // Wilson returns the score interval of a share p of n cases. It is undefined with no case.
@@ -98,7 +98,7 @@ func Wilson(p float64, n int) (Interval, bool) {
 	}
 	size, zz := float64(n), z975*z975
 	shrink := 1 + zz/size
-	in := Unit().around((p+zz/(2*size))/shrink, z975*math.Sqrt(p*(1-p)/size+zz/(4*size*size))/shrink)
+	in := Unit().interval((p+zz/(2*size))/shrink, z975*math.Sqrt(p*(1-p)/size+zz/(4*size*size))/shrink)
 	// At 0 and 1 rounding can leave p a hair outside its own interval.
 	return Interval{min(in.Low, p), max(in.High, p)}, true
 }
@@ -121,7 +121,7 @@ func average(values []float64) float64 {
 	return sum / float64(len(values))
 }
 
-func passFail(values []float64) bool {
+func allPassFail(values []float64) bool {
 	for _, v := range values {
 		if v != 0 && v != 1 {
 			return false

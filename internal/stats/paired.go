@@ -10,9 +10,9 @@ func SignTest(worse, better int) float64 { return BinomialAtLeast(worse, worse+b
 // of the differences (current − baseline). It assumes that they are symmetric
 // when nothing changed.
 func SignFlipTest(differences []float64) float64 {
-	cases, zero := make([]Draws, len(differences)), []float64{0}
+	cases, zero := make([]CaseScores, len(differences)), []float64{0}
 	for i := range differences {
-		cases[i] = Draws{Baseline: zero, Current: differences[i : i+1]}
+		cases[i] = CaseScores{Baseline: zero, Current: differences[i : i+1]}
 	}
 	return WithinCaseTest(cases)
 }
@@ -25,13 +25,13 @@ func BonettPrice(worse, better, n int) (Interval, bool) {
 	}
 	size := float64(n + 2)
 	u, v := float64(better+1)/size, float64(worse+1)/size
-	return Unit().Differences().around(u-v, z975*math.Sqrt((u+v-(u-v)*(u-v))/size)), true
+	return Unit().Differences().interval(u-v, z975*math.Sqrt((u+v-(u-v)*(u-v))/size)), true
 }
 
 // DifferenceInterval returns the interval of the weighted mean of current −
 // baseline, on the scores' scale: Bonett–Price for unweighted single pass/fail
 // draws, otherwise Student's on each case's difference of means.
-func DifferenceInterval(cases []Draws, scale Scale) (Interval, bool) {
+func DifferenceInterval(cases []CaseScores, scale Scale) (Interval, bool) {
 	var differences Mean
 	n, total := 0, 0.0
 	for _, c := range cases {
@@ -47,7 +47,7 @@ func DifferenceInterval(cases []Draws, scale Scale) (Interval, bool) {
 		}
 		d := average(c.Current) - average(c.Baseline)
 		differences.Add(d * c.weight() * float64(n) / total)
-		simple = simple && c.weight() == 1 && len(c.Baseline)+len(c.Current) == 2 && passFail(c.Baseline) && passFail(c.Current)
+		simple = simple && c.weight() == 1 && len(c.Baseline)+len(c.Current) == 2 && allPassFail(c.Baseline) && allPassFail(c.Current)
 		if d < 0 {
 			worse++
 		} else if d > 0 {
@@ -60,7 +60,7 @@ func DifferenceInterval(cases []Draws, scale Scale) (Interval, bool) {
 	// Unseen differences are taken to be as large as the scale, not twice that.
 	if v, ok := differences.Variance(); ok && v < 1e-24 && scale.Bounded() {
 		mean, _ := differences.Value()
-		return scale.Differences().around(mean, (scale.Max-scale.Min)*(1-math.Pow(0.025, 1/float64(n)))), true
+		return scale.Differences().interval(mean, (scale.Max-scale.Min)*(1-math.Pow(0.025, 1/float64(n)))), true
 	}
 	return differences.TInterval(scale.Differences())
 }

@@ -81,7 +81,7 @@ func BootstrapRatings(candidates int, matches []Match, lengthControl bool, resam
 		}
 		renumbered[i].Case = numbers[m.Case]
 	}
-	random, times := seeded(seed), make([]float64, len(numbers))
+	random, times := newRand(seed), make([]float64, len(numbers))
 	var fits RatingSamples
 	var drawn []Match
 	for range resamples {
@@ -119,7 +119,7 @@ func (s RatingSamples) interval(of func(Ratings) float64) (Interval, bool) {
 	for i, r := range s {
 		values[i] = of(r)
 	}
-	return percentiles(values)
+	return percentileInterval(values)
 }
 
 // newtonFit moves x, the ratings followed by the length coefficient, to the maximum.

@@ -6,23 +6,23 @@ import (
 )
 
 const (
-	mostEnumerated = 1 << 20
-	samples        = 9999
+	maxEnumerated     = 1 << 20
+	monteCarloSamples = 9999
 	// enoughHits ends sampling once p is certain to exceed 0.05 (Besag and Clifford).
 	enoughHits = 500
 )
 
-// Draws holds one case's scores on both sides of a comparison. A case with no
+// CaseScores holds one case's scores on both sides of a comparison. A case with no
 // score on one side takes no part.
-type Draws struct {
+type CaseScores struct {
 	Baseline, Current []float64
 	// Weight is the case's weight in the mean; zero means 1.
 	Weight float64
 }
 
-func (d Draws) paired() bool { return len(d.Baseline) > 0 && len(d.Current) > 0 }
+func (d CaseScores) paired() bool { return len(d.Baseline) > 0 && len(d.Current) > 0 }
 
-func (d Draws) weight() float64 {
+func (d CaseScores) weight() float64 {
 	if d.Weight == 0 {
 		return 1
 	}
@@ -39,41 +39,41 @@ func (d Draws) weight() float64 {
 // where hundreds of cases vary, and else from 9,999 seeded samples, or from
 // Hoeffding's upper bound where that is smaller than sampling can show.
 // It misleads if the same draws chose the cases or their weights.
-func WithinCaseTest(cases []Draws) float64 {
-	urns, observed := toUrns(cases)
-	if len(urns) == 0 {
+func WithinCaseTest(cases []CaseScores) float64 {
+	pooled, observed := poolCases(cases)
+	if len(pooled) == 0 {
 		return 1
 	}
-	if step, ok := gridStep(urns); ok {
-		return convolve(urns, step, int(math.Round(observed/step)))
+	if step, ok := gridStep(pooled); ok {
+		return convolve(pooled, step, int(math.Round(observed/step)))
 	}
 	limit := observed + tolerance
 	assignments := 1.0
-	for _, u := range urns {
-		assignments *= Choose(len(u.values), u.take)
+	for _, u := range pooled {
+		assignments *= Choose(len(u.values), u.current)
 	}
-	if assignments <= mostEnumerated {
-		return enumerate(urns, limit) / assignments
+	if assignments <= maxEnumerated {
+		return enumerate(pooled, limit) / assignments
 	}
-	if p, ok := edgeworth(urns, limit); ok {
+	if p, ok := edgeworth(pooled, limit); ok {
 		return p
 	}
-	if bound := hoeffding(urns, limit); bound < 1.0/(samples+1) {
+	if bound := hoeffding(pooled, limit); bound < 1.0/(monteCarloSamples+1) {
 		return bound
 	}
-	return sample(urns, limit)
+	return monteCarlo(pooled, limit)
 }
 
-// urn is a case as the null sees it: take of the values are the current ones.
+// pooledCase is a case as the null sees it: take of the values are the current ones.
 // They are shifted to start at 0 and scaled so that the sum of those taken is
 // the case's part of the statistic, up to a constant.
-type urn struct {
-	values []float64
-	take   int
+type pooledCase struct {
+	values  []float64
+	current int
 }
 
-// toUrns leaves out cases whose draws all agree, which no assignment changes.
-func toUrns(cases []Draws) (urns []urn, observed float64) {
+// poolCases leaves out cases whose draws all agree, which no assignment changes.
+func poolCases(cases []CaseScores) (pooled []pooledCase, observed float64) {
 	var all []float64
 	for _, c := range cases {
 		if !c.paired() {
@@ -92,54 +92,54 @@ func toUrns(cases []Draws) (urns []urn, observed float64) {
 		for _, v := range c.Baseline {
 			all = append(all, (v-low)*factor)
 		}
-		urns = append(urns, urn{all[start:], len(c.Current)})
+		pooled = append(pooled, pooledCase{all[start:], len(c.Current)})
 	}
-	return urns, observed
+	return pooled, observed
 }
 
 // enumerate counts the assignments whose sum is at most limit.
-func enumerate(urns []urn, limit float64) float64 {
-	var count func(rest []urn, values []float64, take int, room float64) float64
-	count = func(rest []urn, values []float64, take int, room float64) float64 {
+func enumerate(pooled []pooledCase, limit float64) float64 {
+	var count func(rest []pooledCase, values []float64, take int, remaining float64) float64
+	count = func(rest []pooledCase, values []float64, take int, remaining float64) float64 {
 		switch {
-		case room < 0:
+		case remaining < 0:
 			return 0
 		case take == 0 && len(rest) == 0:
 			return 1
 		case take == 0:
-			return count(rest[1:], rest[0].values, rest[0].take, room)
+			return count(rest[1:], rest[0].values, rest[0].current, remaining)
 		}
 		total := 0.0
 		for i := 0; i+take <= len(values); i++ {
-			total += count(rest, values[i+1:], take-1, room-values[i])
+			total += count(rest, values[i+1:], take-1, remaining-values[i])
 		}
 		return total
 	}
-	return count(urns, nil, 0, limit)
+	return count(pooled, nil, 0, limit)
 }
 
 // hoeffding bounds the chance of a sum of at most limit from above.
-func hoeffding(urns []urn, limit float64) float64 {
+func hoeffding(pooled []pooledCase, limit float64) float64 {
 	mean, spread := 0.0, 0.0
-	for _, u := range urns {
+	for _, u := range pooled {
 		sorted := slices.Sorted(slices.Values(u.values))
 		reach := 0.0
-		for i := range u.take {
+		for i := range u.current {
 			reach += sorted[len(sorted)-1-i] - sorted[i]
 		}
-		mean += float64(u.take) * average(sorted)
+		mean += float64(u.current) * average(sorted)
 		spread += reach * reach
 	}
 	gap := max(mean-limit, 0)
 	return math.Exp(-2 * gap * gap / spread)
 }
 
-func sample(urns []urn, limit float64) float64 {
-	random, hits := seeded(1), 0
-	for drawn := 1; drawn <= samples; drawn++ {
+func monteCarlo(pooled []pooledCase, limit float64) float64 {
+	random, hits := newRand(1), 0
+	for n := 1; n <= monteCarloSamples; n++ {
 		sum := 0.0
-		for _, u := range urns {
-			for i := range u.take {
+		for _, u := range pooled {
+			for i := range u.current {
 				j := i + random.IntN(len(u.values)-i)
 				u.values[i], u.values[j] = u.values[j], u.values[i]
 				sum += u.values[i]
@@ -149,8 +149,8 @@ func sample(urns []urn, limit float64) float64 {
 			hits++
 		}
 		if hits == enoughHits {
-			return float64(hits) / float64(drawn)
+			return float64(hits) / float64(n)
 		}
 	}
-	return float64(1+hits) / (samples + 1)
+	return float64(1+hits) / (monteCarloSamples + 1)
 }

@@ -62,21 +62,21 @@ func (s signPower) power(drop float64) float64 {
 	changed := 2*s.flipRate + drop
 	worse := min((s.flipRate+drop)/changed, 1)
 	if changed > 1-tolerance {
-		return BinomialAtLeast(s.fewestWorse(s.n), s.n, worse)
+		return BinomialAtLeast(s.criticalValue(s.n), s.n, worse)
 	}
 	expected := float64(s.n) * changed
 	reach := 4.5*math.Sqrt(expected*(1-changed)) + 2
 	first := max(1, int(expected-reach))
 	total, chance := 0.0, binomialExactly(first, s.n, changed)
 	for m := first; m <= min(s.n, int(expected+reach)); m++ {
-		total += chance * BinomialAtLeast(s.fewestWorse(m), m, worse)
+		total += chance * BinomialAtLeast(s.criticalValue(m), m, worse)
 		chance *= float64(s.n-m) / float64(m+1) * changed / (1 - changed)
 	}
 	return total
 }
 
-// fewestWorse returns the least number of m changes that must be for the worse to be significant.
-func (s signPower) fewestWorse(m int) int {
+// criticalValue returns the least number of m changes that must be for the worse to be significant.
+func (s signPower) criticalValue(m int) int {
 	w, known := s.critical[m]
 	if known {
 		return w

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// FewestPassFailLabels is the least number of pass/fail labels that CorrectedMean accepts.
-const FewestPassFailLabels = 50
+// MinPassFailLabels is the least number of pass/fail labels that CorrectedMean accepts.
+const MinPassFailLabels = 50
 
 // Corrected is a judge's mean, corrected by people's labels.
 type Corrected struct {
@@ -17,17 +17,17 @@ type Corrected struct {
 
 // CorrectedMean estimates the mean that people would give, by PPI++. human and
 // judge score the same labelled cases; unlabelled is the judge's scores of the
-// others. It is undefined under two labels, or under FewestPassFailLabels when
+// others. It is undefined under two labels, or under MinPassFailLabels when
 // they are pass/fail. It misleads unless the labelled cases were chosen at
 // random and played no part in tuning the judge.
 func CorrectedMean(human, judge, unlabelled []float64, scale Scale) (Corrected, bool) {
-	binary := scale == Unit() && passFail(human)
-	if len(human) < 2 || binary && len(human) < FewestPassFailLabels {
+	binary := scale == Unit() && allPassFail(human)
+	if len(human) < 2 || binary && len(human) < MinPassFailLabels {
 		return Corrected{}, false
 	}
 	n, others := float64(len(human)), float64(len(unlabelled))
 	var lambda, value, variance float64
-	if all := slices.Concat(judge, unlabelled); others >= 2 && !constant(all) {
+	if all := slices.Concat(judge, unlabelled); others >= 2 && !isConstant(all) {
 		lambda = Unit().clip(covariance(human, judge) / ((1 + n/others) * covariance(all, all)))
 		value = lambda * average(unlabelled)
 		variance = lambda * lambda * covariance(unlabelled, unlabelled) / others

@@ -59,14 +59,14 @@ func TestPairedComparison(t *testing.T) {
 	d := list(-2, -1, -1, 0, 1, -2)
 	testkit.Within(t, "sign test", fourPlaces, list(SignTest(8, 2), SignTest(0, 0)), 0.0547, 1)
 	testkit.Within(t, "sign flip", fourPlaces, list(SignFlipTest(d)), 0.125)
-	var graded, binary []Draws
+	var graded, binary []CaseScores
 	for _, v := range d {
-		graded = append(graded, Draws{Baseline: list(3), Current: list(3 + v)})
+		graded = append(graded, CaseScores{Baseline: list(3), Current: list(3 + v)})
 	}
 	testkit.Within(t, "graded difference", fourPlaces, ends(DifferenceInterval(graded, Scale{1, 5})), -2.0602, 0.3935)
-	binary = slices.Concat(slices.Repeat([]Draws{{Baseline: list(1), Current: list(0)}}, 8),
-		slices.Repeat([]Draws{{Baseline: list(0), Current: list(1)}}, 2),
-		slices.Repeat([]Draws{{Baseline: list(1), Current: list(1)}}, 90))
+	binary = slices.Concat(slices.Repeat([]CaseScores{{Baseline: list(1), Current: list(0)}}, 8),
+		slices.Repeat([]CaseScores{{Baseline: list(0), Current: list(1)}}, 2),
+		slices.Repeat([]CaseScores{{Baseline: list(1), Current: list(1)}}, 90))
 	testkit.Within(t, "pass/fail difference", fourPlaces, ends(DifferenceInterval(binary, Unit())), -0.1244, 0.0068)
 	testkit.Within(t, "graded detectable drop", fourPlaces, value(DetectableDrop(1, 100, 0.05)), 0.2506)
 	testkit.Within(t, "pass/fail detectable drop", fourPlaces, value(DetectablePassRateDrop(0.05, 100, 0.05)), 0.1211)
@@ -84,8 +84,8 @@ func TestAQuantileRiseAmongTies(t *testing.T) {
 }
 
 func TestWithinCase(t *testing.T) {
-	binary := []Draws{{Baseline: list(1, 1, 1), Current: list(1, 0, 0)}, {Baseline: list(1, 1, 0), Current: list(0, 0, 0)}}
-	graded := []Draws{{Baseline: list(5, 4), Current: list(3, 4)}, {Baseline: list(4, 3), Current: list(2, 2)}}
+	binary := []CaseScores{{Baseline: list(1, 1, 1), Current: list(1, 0, 0)}, {Baseline: list(1, 1, 0), Current: list(0, 0, 0)}}
+	graded := []CaseScores{{Baseline: list(5, 4), Current: list(3, 4)}, {Baseline: list(4, 3), Current: list(2, 2)}}
 	testkit.Within(t, "p", fourPlaces, list(WithinCaseTest(binary), WithinCaseTest(graded), WithinCaseTest(nil)), 0.04, 0.0556, 1)
 }
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 )
 
-func randomCases(random *rand.Rand, n int, score func() float64) []Draws {
-	cases := make([]Draws, n)
+func randomCases(random *rand.Rand, n int, score func() float64) []CaseScores {
+	cases := make([]CaseScores, n)
 	for i := range cases {
 		cases[i].Weight = float64(1 + 2*random.IntN(2))
 		for range 1 + random.IntN(3) {
@@ -22,25 +22,25 @@ func randomCases(random *rand.Rand, n int, score func() float64) []Draws {
 
 func TestConvolutionEnumerationAndSamplingAgree(t *testing.T) {
 	t.Parallel()
-	random := seeded(2)
+	random := newRand(2)
 	for range 200 {
 		cases := randomCases(random, 4, func() float64 { return float64(random.IntN(5)) / 4 })
-		urns, observed := toUrns(cases)
-		if _, ok := gridStep(urns); !ok {
+		pooled, observed := poolCases(cases)
+		if _, ok := gridStep(pooled); !ok {
 			t.Fatalf("no grid found in %v", cases)
 		}
 		assignments := 1.0
-		for _, u := range urns {
-			assignments *= Choose(len(u.values), u.take)
+		for _, u := range pooled {
+			assignments *= Choose(len(u.values), u.current)
 		}
-		want, limit := enumerate(urns, observed+tolerance)/assignments, observed+tolerance
+		want, limit := enumerate(pooled, observed+tolerance)/assignments, observed+tolerance
 		if got := WithinCaseTest(cases); math.Abs(got-want) > 1e-9 {
 			t.Fatalf("convolved %v, enumerated %v: %v", got, want, cases)
 		}
-		if bound := hoeffding(urns, limit); bound < want {
+		if bound := hoeffding(pooled, limit); bound < want {
 			t.Fatalf("bound %v is under the exact %v", bound, want)
 		}
-		if got := sample(urns, limit); math.Abs(got-want) > 0.002+0.2*want {
+		if got := monteCarlo(pooled, limit); math.Abs(got-want) > 0.002+0.2*want {
 			t.Fatalf("sampled %v, enumerated %v", got, want)
 		}
 	}
@@ -48,7 +48,7 @@ func TestConvolutionEnumerationAndSamplingAgree(t *testing.T) {
 
 func TestFractionalWeightedScoresKeepTheLevel(t *testing.T) {
 	t.Parallel()
-	random, alarms := seeded(3), 0
+	random, alarms := newRand(3), 0
 	for range 600 {
 		if WithinCaseTest(randomCases(random, 15, random.ExpFloat64)) < 0.05 {
 			alarms++
@@ -74,7 +74,7 @@ func TestLargeSuitesMatchTheSignTest(t *testing.T) {
 
 func TestRatingIntervalsCoverTheTruth(t *testing.T) {
 	t.Parallel()
-	random, covered := seeded(4), 0
+	random, covered := newRand(4), 0
 	for trial := range 100 {
 		var all []Match
 		for c := range 60 {
@@ -97,7 +97,7 @@ func TestRatingIntervalsCoverTheTruth(t *testing.T) {
 func TestDetectorKeepsItsFalseAlarmBudget(t *testing.T) {
 	t.Parallel()
 	alarms := func(passRate float64) (n int) {
-		d, random := Detector{Max: 1, Threshold: 0.8, Limit: 1000}, seeded(5)
+		d, random := Detector{Max: 1, Threshold: 0.8, Limit: 1000}, newRand(5)
 		for range 200_000 {
 			if d.Observe(math.Floor(random.Float64() + passRate)) {
 				n++
@@ -112,7 +112,7 @@ func TestDetectorKeepsItsFalseAlarmBudget(t *testing.T) {
 
 func TestTheDetectableDropIsFoundFourTimesInFive(t *testing.T) {
 	t.Parallel()
-	random := seeded(6)
+	random := newRand(6)
 	for _, n := range []int{8, 30, 400} {
 		for _, flipRate := range []float64{0, 0.03, 0.25} {
 			drop, ok := DetectablePassRateDrop(flipRate, n, 0.05)
@@ -145,27 +145,27 @@ func TestTheDetectableDropIsFoundFourTimesInFive(t *testing.T) {
 
 func TestTheExpansionIsCloseToTheExactP(t *testing.T) {
 	t.Parallel()
-	random := seeded(7)
+	random := newRand(7)
 	for _, score := range []func() float64{
 		func() float64 { return math.Floor(random.Float64() + 0.8) },
 		func() float64 { return math.Floor(20 * math.Pow(random.Float64(), 4)) },
 	} {
-		cases := make([]Draws, 1000)
+		cases := make([]CaseScores, 1000)
 		for i := range cases {
-			cases[i] = Draws{Baseline: list(score(), score(), score()), Current: list(score())}
+			cases[i] = CaseScores{Baseline: list(score(), score(), score()), Current: list(score())}
 		}
-		urns, observed := toUrns(cases)
-		step, _ := gridStep(urns)
+		pooled, observed := poolCases(cases)
+		step, _ := gridStep(pooled)
 		compared := 0
 		for limit := int(observed / step * 0.7); limit < int(observed/step*1.2); limit += 1 + limit/60 {
-			if exact := convolve(urns, step, limit); exact > 1e-4 && exact < 0.5 {
+			if exact := convolve(pooled, step, limit); exact > 1e-4 && exact < 0.5 {
 				compared++
-				if p, ok := edgeworth(urns, float64(limit)*step); !ok || p < 0.95*exact || p > 1.25*exact {
+				if p, ok := edgeworth(pooled, float64(limit)*step); !ok || p < 0.95*exact || p > 1.25*exact {
 					t.Errorf("p = %v, and exactly %v", p, exact)
 				}
 			}
 		}
-		if _, ok := edgeworth(urns[:100], observed); ok || compared < 3 {
+		if _, ok := edgeworth(pooled[:100], observed); ok || compared < 3 {
 			t.Errorf("used on 100 cases: %t; compared at %d points", ok, compared)
 		}
 	}

@@ -59,12 +59,12 @@ func (s Scale) clip(x float64) float64 {
 	return min(max(x, s.Min), s.Max)
 }
 
-func (s Scale) around(centre, halfWidth float64) Interval {
+func (s Scale) interval(centre, halfWidth float64) Interval {
 	return Interval{s.clip(centre - halfWidth), s.clip(centre + halfWidth)}
 }
 
 func (s Scale) estimate(centre, halfWidth float64) Estimate {
-	in := s.around(centre, halfWidth)
+	in := s.interval(centre, halfWidth)
 	return Estimate{s.clip(centre), in.Low, in.High}
 }
 
@@ -105,4 +105,4 @@ func Choose(n, k int) float64 {
 	return c
 }
 
-func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0x6173736179)) }
+func newRand(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0x6173736179)) }

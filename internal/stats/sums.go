@@ -7,9 +7,9 @@ func MeanOfSums(n int, sum, sumOfSquares float64, passFail bool) Mean {
 	if n == 0 {
 		return Mean{}
 	}
-	m := Mean{n: n, sum: sum, running: sum / float64(n), graded: !passFail}
-	if squares := sumOfSquares - sum*m.running; squares > 1e-10*sumOfSquares {
-		m.squares = squares
+	m := Mean{n: n, sum: sum, runningMean: sum / float64(n), graded: !passFail}
+	if squares := sumOfSquares - sum*m.runningMean; squares > 1e-10*sumOfSquares {
+		m.squaredDeviations = squares
 	}
 	return m
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/assay/assay/internal/gate"
 )
 
-func changed(after func(int) float64, adjust ...func(*world)) func(*rand.Rand) gate.Input {
+func changed(after func(int) float64, adjust ...func(*fakeSuite)) func(*rand.Rand) gate.Input {
 	return func(random *rand.Rand) gate.Input {
-		w := world{cases: 100, before: chancy(random, usual), after: chancy(random, after)}
+		w := fakeSuite{cases: 100, before: flakyTarget(random, usualChance), after: flakyTarget(random, after)}
 		for _, f := range adjust {
 			f(&w)
 		}
@@ -20,7 +20,7 @@ func changed(after func(int) float64, adjust ...func(*world)) func(*rand.Rand) g
 	}
 }
 
-func oneLook(input func(*rand.Rand) gate.Input) func(*rand.Rand) gate.Input {
+func withoutRetries(input func(*rand.Rand) gate.Input) func(*rand.Rand) gate.Input {
 	return func(random *rand.Rand) gate.Input {
 		in := input(random)
 		in.Draw, in.Gate.OnInconclusive = nil, "warn"
@@ -32,16 +32,16 @@ func fourBrokenFourFixed(i int) float64 {
 	if 70 <= i && i < 74 {
 		return 1
 	}
-	return except(4, 0)(i)
+	return usualExcept(4, 0)(i)
 }
 
 // threeMetrics scores each draw three times over, independently.
-func threeMetrics(w *world) {
+func threeMetrics(w *fakeSuite) {
 	for _, name := range []string{"a", "b", "c"} {
 		w.definitions = append(w.definitions, eval.Definition{Name: name, Main: true, Max: 1})
 	}
 	known := map[[3]float64]map[string]float64{}
-	for _, s := range []*system{&w.before, &w.after} {
+	for _, s := range []*fakeTarget{&w.before, &w.after} {
 		one := *s
 		*s = func(i int) eval.Result {
 			v := [3]float64{one(i).Scores["score"], one(i).Scores["score"], one(i).Scores["score"]}
@@ -54,8 +54,8 @@ func threeMetrics(w *world) {
 }
 
 // tags adds to the overall rule one for each of five tags of the given size.
-func tags(size int) func(*world) {
-	return func(w *world) {
+func tags(size int) func(*fakeSuite) {
+	return func(w *fakeSuite) {
 		w.tag = func(i int) string { return strconv.Itoa(i % (100 / size)) }
 		w.gate = rules(maxDrop("score", 0.02))
 		for tag := range 5 {
@@ -71,7 +71,7 @@ func noisyJudge(drop, noise float64) func(*rand.Rand) gate.Input {
 		for i := range means {
 			means[i] = 2.5 + 2*random.Float64()
 		}
-		judge := func(drop float64, wording string) system {
+		judge := func(drop float64, wording string) fakeTarget {
 			s := scoring("judge_score", func(i int) float64 {
 				return min(max(math.Round(means[i]-drop+noise*random.NormFloat64()), 1), 5)
 			})
@@ -81,7 +81,7 @@ func noisyJudge(drop, noise float64) func(*rand.Rand) gate.Input {
 				return r
 			}
 		}
-		return world{cases: 100, definitions: []eval.Definition{judged}, before: judge(0, "one wording"), after: judge(drop, "another")}.input()
+		return fakeSuite{cases: 100, definitions: []eval.Definition{judged}, before: judge(0, "one wording"), after: judge(drop, "another")}.input()
 	}
 }
 
@@ -96,9 +96,9 @@ func prefilter(after func(int) float64) func(*rand.Rand) gate.Input {
 		}
 		unfiltered := false
 		notes := map[eval.Note]map[string]eval.Note{}
-		answer := func(chance func(int) float64) system {
+		answer := func(chance func(int) float64) fakeTarget {
 			return func(i int) (r eval.Result) {
-				r.Tokens = int(truth(random.Float64() < chance(i))) // what the judge would say
+				r.Tokens = int(oneIf(random.Float64() < chance(i))) // what the judge would say
 				note := eval.Note{Status: eval.Skipped, Stratum: eval.StratumHigh, Audited: audited[i]}
 				if r.Tokens == 0 || oddlyWorded[i] {
 					note.Stratum = eval.StratumLow
@@ -115,7 +115,7 @@ func prefilter(after func(int) float64) func(*rand.Rand) gate.Input {
 		}
 		def := passFail
 		def.Judge, def.Audit = "big", 0.1
-		in := world{cases: 100, definitions: []eval.Definition{def}, before: answer(usual), after: answer(after)}.input()
+		in := fakeSuite{cases: 100, definitions: []eval.Definition{def}, before: answer(usualChance), after: answer(after)}.input()
 		unfiltered = true
 		in.Rescore = func(_ context.Context, stored []eval.Result, _ []string, _ bool) ([]eval.Result, error) {
 			results := make([]eval.Result, len(stored))
@@ -132,13 +132,13 @@ func prefilter(after func(int) float64) func(*rand.Rand) gate.Input {
 func slower(cases int, factor float64) func(*rand.Rand) gate.Input {
 	steady := passing(0, cases)
 	return func(random *rand.Rand) gate.Input {
-		taking := func(median float64) system {
+		taking := func(median float64) fakeTarget {
 			return func(i int) eval.Result {
 				r := steady(i)
 				r.LatencyMS = new(median * math.Exp(0.5*random.NormFloat64()))
 				return r
 			}
 		}
-		return world{cases: cases, before: taking(2000), after: taking(2000 * factor)}.input()
+		return fakeSuite{cases: cases, before: taking(2000), after: taking(2000 * factor)}.input()
 	}
 }

@@ -14,22 +14,24 @@ import (
 )
 
 // flakyBaseline passes every case but 80 to 99, which fail one draw of three.
-func flakyBaseline() system { return scripted(each(80, 100, 1, 0, 1)) }
+func flakyBaseline() fakeTarget { return scripted(sameScript(80, 100, 1, 0, 1)) }
 
-// with adds to the scripts an unchanged future for the cases of flakyBaseline.
-func with(scripts ...map[int][]float64) system {
-	all := each(80, 87, 0, 1, 1, 0)
-	maps.Copy(all, each(87, 100, 1, 0, 1, 1))
+// flakyCurrent adds to the scripts an unchanged future for the cases of flakyBaseline.
+func flakyCurrent(scripts ...map[int][]float64) fakeTarget {
+	all := sameScript(80, 87, 0, 1, 1, 0)
+	maps.Copy(all, sameScript(87, 100, 1, 0, 1, 1))
 	for _, s := range scripts {
 		maps.Copy(all, s)
 	}
 	return scripted(all)
 }
 
-func threeBroken() world { return world{cases: 100, before: passing(0, 100), after: passing(3, 100)} }
+func threeBroken() fakeSuite {
+	return fakeSuite{cases: 100, before: passing(0, 100), after: passing(3, 100)}
+}
 
 func TestADropEqualToTheLimitPasses(t *testing.T) {
-	w := world{cases: 100, before: passing(0, 82), after: passing(2, 82)}
+	w := fakeSuite{cases: 100, before: passing(0, 82), after: passing(2, 82)}
 	report := expect(t, w.input(), gate.Pass, "Fell by 0.02, within the limit of 0.02")
 	testkit.Equal(t, "delta", *report.Rules[0].Delta, -0.02)
 	testkit.Equal(t, "extra calls", report.ExtraCalls, 0)
@@ -38,7 +40,7 @@ func TestADropEqualToTheLimitPasses(t *testing.T) {
 }
 
 func TestAClearDropFailsWithNoExtraCall(t *testing.T) {
-	report := expect(t, world{cases: 100, before: passing(0, 80), after: passing(20, 80)}.input(), gate.Fail, "too much for chance")
+	report := expect(t, fakeSuite{cases: 100, before: passing(0, 80), after: passing(20, 80)}.input(), gate.Fail, "too much for chance")
 	o := report.Regressions[0]
 	testkit.Near(t, "baseline", o.BaselineValue, 0.8)
 	testkit.Near(t, "current", o.CurrentValue, 0.6)
@@ -48,7 +50,7 @@ func TestAClearDropFailsWithNoExtraCall(t *testing.T) {
 	testkit.Equal(t, "calls and cases", []int{report.ExtraCalls, len(o.Cases), len(report.Broken)}, []int{0, 20, 20})
 }
 
-func TestASteadySystemRepeatsOnlyTheMovedCases(t *testing.T) {
+func TestASteadyTargetRetriesOnlyTheChangedCases(t *testing.T) {
 	report := expect(t, threeBroken().input(), gate.Fail, "3 cases that moved repeated")
 	testkit.Equal(t, "extra calls", report.ExtraCalls, 9)
 	testkit.Equal(t, "first broken case", report.Broken[0], gate.CaseChange{
@@ -59,8 +61,8 @@ func TestASteadySystemRepeatsOnlyTheMovedCases(t *testing.T) {
 
 func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
 	// Case 9 falls once and recovers, and the flaky cases happen to pass.
-	after := with(each(0, 4, 0), each(9, 10, 0, 1), each(80, 100, 1))
-	report := expect(t, world{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail, "4 cases broke and stayed broken in 6 more draws")
+	after := flakyCurrent(sameScript(0, 4, 0), sameScript(9, 10, 0, 1), sameScript(80, 100, 1))
+	report := expect(t, fakeSuite{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail, "4 cases broke and stayed broken in 6 more draws")
 	testkit.Equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3"})
 	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3"})
 	testkit.Equal(t, "extra calls", report.ExtraCalls, 5+5*4)
@@ -71,27 +73,27 @@ func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
 }
 
 func TestFixedCasesMakeUpForBrokenOnes(t *testing.T) {
-	stored := each(80, 100, 1, 0, 1)
-	maps.Copy(stored, each(10, 14, 0))
-	report := expect(t, world{cases: 100, before: scripted(stored), after: with(each(0, 4, 0))}.input(), gate.Pass, "4 cases broke (0, 1, 2, 3), but the 4 cases")
+	stored := sameScript(80, 100, 1, 0, 1)
+	maps.Copy(stored, sameScript(10, 14, 0))
+	report := expect(t, fakeSuite{cases: 100, before: scripted(stored), after: flakyCurrent(sameScript(0, 4, 0))}.input(), gate.Pass, "4 cases broke (0, 1, 2, 3), but the 4 cases")
 	testkit.Equal(t, "fixed", caseIDs(report.Fixed), []string{"10", "11", "12", "13"})
 	testkit.Equal(t, "its outputs", []string{report.Fixed[0].OldOutput, report.Fixed[0].NewOutput}, []string{"worth 0", "worth 1"})
 	// Cases that rose by luck make up for nothing.
-	expect(t, world{cases: 100, before: scripted(stored), after: with(each(0, 4, 0), each(10, 14, 1, 0))}.input(), gate.Fail, "4 cases broke")
+	expect(t, fakeSuite{cases: 100, before: scripted(stored), after: flakyCurrent(sameScript(0, 4, 0), sameScript(10, 14, 1, 0))}.input(), gate.Fail, "4 cases broke")
 }
 
-func TestADropThatStandsUnproved(t *testing.T) {
-	w := world{cases: 10, before: scripted(each(0, 2, 1, 0, 1)), after: scripted(each(0, 2, 0, 1, 0, 0))}
+func TestADropThatRetriesDoNotConfirm(t *testing.T) {
+	w := fakeSuite{cases: 10, before: scripted(sameScript(0, 2, 1, 0, 1)), after: scripted(sameScript(0, 2, 0, 1, 0, 0))}
 	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Pass, "after 3 more draws of every case that could still be chance").ExtraCalls, 30)
-	w = world{cases: 10, stored: 1, before: passing(0, 10), after: passing(1, 10)}
+	w = fakeSuite{cases: 10, baselineRepeats: 1, before: passing(0, 10), after: passing(1, 10)}
 	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "fewer than three draws").Passed, false)
 	w.gate.OnInconclusive = "warn"
 	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "on_inconclusive: warn").Passed, true)
 }
 
-func TestOneLook(t *testing.T) {
+func TestWithoutRetries(t *testing.T) {
 	w := threeBroken()
-	w.stored = 1
+	w.baselineRepeats = 1
 	in := w.input()
 	in.Draw = nil
 	report := expect(t, in, gate.Inconclusive, "could be chance (p = 0.12, not under 0.05)")
@@ -103,8 +105,8 @@ func TestOneLook(t *testing.T) {
 	expect(t, in, gate.Inconclusive, "p = 0.031, not under 0.025") // two rules halve the level
 }
 
-func TestWithNoChanceOrNoConfirmationTheThresholdDecides(t *testing.T) {
-	w := world{cases: 10, stored: 1, before: passing(0, 10), after: passing(1, 10)}
+func TestTheThresholdDecidesForFixedScoresOrWithConfirmOff(t *testing.T) {
+	w := fakeSuite{cases: 10, baselineRepeats: 1, before: passing(0, 10), after: passing(1, 10)}
 	in := w.input()
 	in.Current.Setup.Kind = eval.RecordedTarget
 	testkit.Equal(t, "extra calls", expect(t, in, gate.Fail, "nothing to chance", "recorded outputs: 1 case").ExtraCalls, 0)
@@ -114,30 +116,30 @@ func TestWithNoChanceOrNoConfirmationTheThresholdDecides(t *testing.T) {
 	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Fail, "confirm is off").ExtraCalls, 0)
 }
 
-func TestTheBudgetIsNeverPassed(t *testing.T) {
+func TestTheRetryBudgetIsNeverExceeded(t *testing.T) {
 	for runs, calls := range map[float64]int{0: 0, 0.02: 0, 0.05: 2} {
-		w := world{cases: 40, before: passing(0, 40), after: passing(1, 40)}
+		w := fakeSuite{cases: 40, before: passing(0, 40), after: passing(1, 40)}
 		w.gate.MaxExtraRuns = new(runs)
 		report := expect(t, w.input(), gate.Inconclusive, "max_extra_runs")
 		testkit.Equal(t, "extra calls", report.ExtraCalls, calls)
 	}
 }
 
-func TestRulesShareDrawsAndAskOnlyForOpenValues(t *testing.T) {
-	three := func(s system) system {
+func TestRulesShareRetriesAndScoreOnlyUndecidedValues(t *testing.T) {
+	three := func(s fakeTarget) fakeTarget {
 		return func(i int) eval.Result {
 			v := s(i).Scores["score"]
 			return eval.Result{Scores: map[string]float64{"a": v, "b": 1 - v, "c": 1}}
 		}
 	}
-	w := world{cases: 100, before: three(passing(0, 100)), after: three(passing(3, 100)), definitions: []eval.Definition{
+	w := fakeSuite{cases: 100, before: three(passing(0, 100)), after: three(passing(3, 100)), definitions: []eval.Definition{
 		{Name: "a", Main: true, Max: 1}, {Name: "b", Main: true, Max: 1, LowerIsBetter: true}, {Name: "c", Main: true, Max: 1},
 	}}
 	in := w.input()
-	draw := in.Draw
+	retry := in.Draw
 	in.Draw = func(ctx context.Context, ids, values []string) ([]eval.Result, error) {
 		testkit.Equal(t, "values", values, []string{"a", "b"})
-		return draw(ctx, ids, values)
+		return retry(ctx, ids, values)
 	}
 	report := expect(t, in, gate.Fail, "a fail: Fell by 0.03", "b fail: Rose by 0.03", "c pass: Unchanged")
 	testkit.Equal(t, "extra calls", report.ExtraCalls, 9)
@@ -149,7 +151,7 @@ func TestRulesShareDrawsAndAskOnlyForOpenValues(t *testing.T) {
 }
 
 func TestARuleByTagSeesWhatTheWholeHides(t *testing.T) {
-	w := world{cases: 100, before: passing(0, 100), after: passing(1, 100),
+	w := fakeSuite{cases: 100, before: passing(0, 100), after: passing(1, 100),
 		tag:  func(i int) string { return map[bool]string{true: "refunds", false: "other"}[i < 5] },
 		gate: rules(maxDrop("score", 0.02), eval.Rule{Metric: "score", Tag: "refunds", MaxDrop: new(0.1)})}
 	in := w.input()
@@ -157,22 +159,22 @@ func TestARuleByTagSeesWhatTheWholeHides(t *testing.T) {
 	o := expect(t, in, gate.Fail).Regressions[0]
 	testkit.Equal(t, "regression", []any{o.Tag, o.Compared, o.Cases}, []any{"refunds", 5, []string{"0"}})
 	in.Gate.Rules[1].Tag = "refnuds"
-	refuse(t, in, "selects no case")
+	expectProblem(t, in, "selects no case")
 	in.Current.Setup.Limit = 100
 	expect(t, in, gate.Pass, "no case of this run has the tag")
 }
 
 func TestErrorsAreNeitherZerosNorSilent(t *testing.T) {
-	w := world{cases: 50, before: passing(0, 50), after: scripted(each(0, 2, -1))}
+	w := fakeSuite{cases: 50, before: passing(0, 50), after: scripted(sameScript(0, 2, -1))}
 	report := expect(t, w.input(), gate.Pass, "leaves out 2 cases that errored in this run: 0, 1", "would be beyond its limit")
 	testkit.Near(t, "current", report.Rules[0].CurrentValue, 1)
-	expect(t, world{cases: 10, before: passing(0, 10), after: scripted(each(0, 4, -1))}.input(), gate.Inconclusive, "4 of 10 cases errored")
-	expect(t, world{cases: 10, before: scripted(each(0, 1, -1)), after: passing(0, 10)}.input(), gate.Pass, "errored in the baseline: 0")
+	expect(t, fakeSuite{cases: 10, before: passing(0, 10), after: scripted(sameScript(0, 4, -1))}.input(), gate.Inconclusive, "4 of 10 cases errored")
+	expect(t, fakeSuite{cases: 10, before: scripted(sameScript(0, 1, -1)), after: passing(0, 10)}.input(), gate.Pass, "errored in the baseline: 0")
 
-	w = world{cases: 40, before: passing(0, 40), after: scripted(each(0, 1, 0, -1, 0))}
+	w = fakeSuite{cases: 40, before: passing(0, 40), after: scripted(sameScript(0, 1, 0, -1, 0))}
 	report = expect(t, w.input(), gate.Fail, "1 of 4 extra draws failed")
 	testkit.Equal(t, "scores", report.Broken[0].NewScores, []float64{0, 0, 0, 0})
-	w.after = scripted(each(0, 1, 0, -1))
+	w.after = scripted(sameScript(0, 1, 0, -1))
 	testkit.Equal(t, "calls to a case that keeps failing", expect(t, w.input(), gate.Inconclusive, "the extra draws failed").ExtraCalls, 2)
 }
 
@@ -187,7 +189,7 @@ func TestAnIncompleteRunOrAFailedCallbackGivesNoVerdict(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	in.Baseline, in.Current = in.Current, in.Baseline
-	refuse(t, in, "the baseline is not a complete run")
+	expectProblem(t, in, "the baseline is not a complete run")
 }
 
 func TestAcceptReportsTheRegressionAndPasses(t *testing.T) {

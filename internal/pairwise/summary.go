@@ -10,23 +10,23 @@ import (
 // seed fixes the bootstrap, so that equal verdicts give equal intervals.
 const seed = 1
 
-func (t *Tournament) pair(a, b int, verdicts []Verdict) Pair {
+func (t *Tournament) summarizePair(a, b int, verdicts []Verdict) Pair {
 	p := Pair{A: t.entrants[a].Name, B: t.entrants[b].Name, Cases: []CaseVerdict{}}
 	scores := make([][]float64, t.cases)
 	for i, v := range verdicts {
-		s, m := t.seats[i], t.Matches[i]
+		s, m := t.indexes[i], t.Matches[i]
 		if s.a != a || s.b != b {
 			continue
 		}
 		p.count(v)
 		if !v.Errored() {
-			scores[s.index] = append(scores[s.index], v.Score())
+			scores[s.caseIndex] = append(scores[s.caseIndex], v.Score())
 		}
 		if !v.Identical {
 			p.Cases = append(p.Cases, CaseVerdict{m.Case.ID, m.B.Draw, v, m.Case.Input(), m.A.InWords(), m.B.InWords()})
 		}
 	}
-	p.Rate = rate(scores)
+	p.Rate = winRate(scores)
 	return p
 }
 
@@ -49,8 +49,8 @@ func (p *Pair) count(v Verdict) {
 	}
 }
 
-// rate averages each case's matches first: they share an input, so they are not independent.
-func rate(byCase [][]float64) Rate {
+// winRate averages each case's matches first: they share an input, so they are not independent.
+func winRate(byCase [][]float64) Rate {
 	var mean stats.Mean
 	for _, scores := range byCase {
 		mean.Add(scores...)
@@ -60,20 +60,20 @@ func rate(byCase [][]float64) Rate {
 	return Rate{defined(value, ok), defined(interval.Low, ok), defined(interval.High, ok)}
 }
 
-func (t *Tournament) candidate(e int, verdicts []Verdict) Candidate {
+func (t *Tournament) summarizeCandidate(e int, verdicts []Verdict) Candidate {
 	run := t.entrants[e].Run
 	c := Candidate{Name: t.entrants[e].Name, RunID: run.ID, Model: run.Model, Metrics: run.Metrics, Statistics: run.Statistics}
 	scores := make([][]float64, t.cases)
 	for i, v := range verdicts {
-		switch s := t.seats[i]; {
+		switch s := t.indexes[i]; {
 		case v.Errored():
 		case s.a == e:
-			scores[s.index] = append(scores[s.index], v.Score())
+			scores[s.caseIndex] = append(scores[s.caseIndex], v.Score())
 		case s.b == e:
-			scores[s.index] = append(scores[s.index], 1-v.Score())
+			scores[s.caseIndex] = append(scores[s.caseIndex], 1-v.Score())
 		}
 	}
-	c.Overall = rate(scores)
+	c.Overall = winRate(scores)
 	c.Lopsided = c.Overall.WinRate != nil && (*c.Overall.WinRate == 0 || *c.Overall.WinRate == 1)
 	var length, cost stats.Mean
 	for i := range run.Results {
@@ -93,7 +93,7 @@ func (t *Tournament) candidate(e int, verdicts []Verdict) Candidate {
 	return c
 }
 
-func gap(m Match) float64 {
+func lengthGap(m Match) float64 {
 	return stats.LengthGap(utf8.RuneCountInString(m.A.InWords()), utf8.RuneCountInString(m.B.InWords()))
 }
 
@@ -101,8 +101,8 @@ func gap(m Match) float64 {
 func (t *Tournament) rank(candidates []Candidate, verdicts []Verdict) error {
 	var matches []stats.Match
 	for i, v := range verdicts {
-		if s := t.seats[i]; !v.Errored() {
-			matches = append(matches, stats.Match{Case: s.index, A: s.a, B: s.b, Outcome: v.Score(), Gap: gap(t.Matches[i])})
+		if s := t.indexes[i]; !v.Errored() {
+			matches = append(matches, stats.Match{Case: s.caseIndex, A: s.a, B: s.b, Outcome: v.Score(), Gap: lengthGap(t.Matches[i])})
 		}
 	}
 	plain, err := standings(len(candidates), matches, false)
@@ -126,7 +126,7 @@ func standings(candidates int, matches []stats.Match, lengthControl bool) ([]Sta
 	}
 	samples, err := stats.BootstrapRatings(candidates, matches, lengthControl, stats.Resamples, seed)
 	if first, ok := samples.Rating(0); err == nil && ok && first.High-first.Low < 1e-6 {
-		samples, err = stats.BootstrapRatings(candidates, withDoubt(candidates, matches), lengthControl, stats.Resamples, seed)
+		samples, err = stats.BootstrapRatings(candidates, withPseudoCases(candidates, matches), lengthControl, stats.Resamples, seed)
 	}
 	if err != nil {
 		return nil, err
@@ -144,9 +144,9 @@ func standings(candidates int, matches []stats.Match, lengthControl bool) ([]Sta
 	return all, nil
 }
 
-// withDoubt adds one case that each pair's first candidate wins and one that it
+// withPseudoCases adds one case that each pair's first candidate wins and one that it
 // loses. Resampling cases that all went alike would claim a certainty that no sample gives.
-func withDoubt(candidates int, matches []stats.Match) []stats.Match {
+func withPseudoCases(candidates int, matches []stats.Match) []stats.Match {
 	next := matches[len(matches)-1].Case + 1
 	matches = slices.Clone(matches)
 	for a := range candidates {
@@ -157,10 +157,10 @@ func withDoubt(candidates int, matches []stats.Match) []stats.Match {
 	return matches
 }
 
-func (t *Tournament) unreadable(verdicts []Verdict) []Unreadable {
+func (t *Tournament) unreadableReplies(verdicts []Verdict) []Unreadable {
 	replies := []Unreadable{}
 	for i, v := range verdicts {
-		names := [2]string{t.entrants[t.seats[i].a].Name, t.entrants[t.seats[i].b].Name}
+		names := [2]string{t.entrants[t.indexes[i].a].Name, t.entrants[t.indexes[i].b].Name}
 		for o, order := range v.Orders {
 			if m := t.Matches[i]; order.Unreadable {
 				replies = append(replies, Unreadable{m.Case.ID, m.B.Draw, names[o], names[1-o], order.Error, order.Raw})

@@ -8,15 +8,15 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// rereadBaseline keeps a baseline that read its replies in another way than this run from passing for a change of the target.
-func (d *decision) rereadBaseline(ctx context.Context) error {
+// reparseBaseline keeps a baseline that read its replies in another way than this run from passing for a change of the target.
+func (d *decision) reparseBaseline(ctx context.Context) error {
 	if d.Baseline == nil {
 		return nil
 	}
 	before, now := d.Baseline.Setup, d.Current.Setup
 	if before.Thoughts == "" && before.Fingerprint == now.Fingerprint &&
-		anyDraw(d.Current.Results, func(r *eval.Result) bool { return r.ToolsOffered }) {
-		if err := d.rereadCalls(ctx); err != nil {
+		anySample(d.Current.Results, func(r *eval.Result) bool { return r.ToolsOffered }) {
+		if err := d.reparseToolCalls(ctx); err != nil {
 			return err
 		}
 	}
@@ -27,30 +27,30 @@ func (d *decision) rereadBaseline(ctx context.Context) error {
 		return nil
 	}
 	hasThoughts := func(r *eval.Result) bool { return eval.HasThoughts(r.Text) }
-	n, err := d.reread(ctx, d.comparedValues(""), hasThoughts, (*eval.Result).SeparateThoughts)
+	n, err := d.reparse(ctx, d.comparedValues(""), hasThoughts, (*eval.Result).SeparateThoughts)
 	if n > 0 {
 		d.warn("The baseline scored the thoughts in %s, and this run scores only answers. %s "+
-			"Record the baseline again, or set keep_thoughts: true if a metric checks the tags.", count(n, "output"), d.rereadOutcome())
+			"Record the baseline again, or set keep_thoughts: true if a metric checks the tags.", count(n, "output"), d.reparseNote())
 	}
 	return err
 }
 
-// rereadCalls deals with a baseline from a version that took a model's text for a call though the model had tools.
-func (d *decision) rereadCalls(ctx context.Context) error {
+// reparseToolCalls deals with a baseline from a version that took a model's text for a call though the model had tools.
+func (d *decision) reparseToolCalls(ctx context.Context) error {
 	values := d.comparedValues("tool_calls")
 	if len(values) == 0 {
 		return nil
 	}
 	mayBeCall := func(r *eval.Result) bool { return len(r.ToolCalls) == 0 && strings.ContainsAny(r.Text, "{[") }
-	n, err := d.reread(ctx, values, mayBeCall, func(r *eval.Result) { r.ToolsOffered = true })
+	n, err := d.reparse(ctx, values, mayBeCall, func(r *eval.Result) { r.ToolsOffered = true })
 	if n > 0 {
 		d.warn("The baseline may have taken the text of %s for tool calls, and this run does not. %s Record the baseline again.",
-			count(n, "output"), d.rereadOutcome())
+			count(n, "output"), d.reparseNote())
 	}
 	return err
 }
 
-func (d *decision) rereadOutcome() string {
+func (d *decision) reparseNote() string {
 	if d.Rescore == nil {
 		return "The verdict may rest on that alone."
 	}
@@ -67,25 +67,25 @@ func (d *decision) comparedValues(kind string) (values []string) {
 	return values
 }
 
-// reread corrects copies of the baseline's misread draws, scores them again if it can, and counts them.
-func (d *decision) reread(ctx context.Context, values []string, misread func(*eval.Result) bool, correct func(*eval.Result)) (int, error) {
-	type drawID struct {
-		id   string
-		draw int
+// reparse corrects copies of the baseline's misread draws, scores them again if it can, and counts them.
+func (d *decision) reparse(ctx context.Context, values []string, misparsed func(*eval.Result) bool, correct func(*eval.Result)) (int, error) {
+	type sampleID struct {
+		id     string
+		repeat int
 	}
-	corrected := map[drawID]bool{}
-	sides := make([]*[]eval.Result, len(d.shared))
+	corrected := map[sampleID]bool{}
+	groups := make([]*[]eval.Result, len(d.shared))
 	for i, p := range d.shared {
-		p.old, sides[i] = slices.Clone(p.old), &p.old
-		for j := range p.old {
-			if r := &p.old[j]; r.Error == "" && misread(r) {
+		p.baseline, groups[i] = slices.Clone(p.baseline), &p.baseline
+		for j := range p.baseline {
+			if r := &p.baseline[j]; r.Error == "" && misparsed(r) {
 				correct(r)
-				corrected[drawID{r.CaseID, r.Draw}] = true
+				corrected[sampleID{r.CaseID, r.Draw}] = true
 			}
 		}
 	}
 	if d.Rescore == nil || len(values) == 0 {
 		return len(corrected), nil
 	}
-	return len(corrected), d.rescore(ctx, sides, values, false, func(r *eval.Result) bool { return corrected[drawID{r.CaseID, r.Draw}] })
+	return len(corrected), d.rescore(ctx, groups, values, false, func(r *eval.Result) bool { return corrected[sampleID{r.CaseID, r.Draw}] })
 }

@@ -14,8 +14,8 @@ func summaryOf(run *eval.Run, tag string) eval.Summary {
 	return run.ByTag[tag]
 }
 
-// reported returns a run's own figure for a rule, over all its cases, with its interval.
-func (d *decision) reported(run *eval.Run, c *check) (*float64, *[2]float64) {
+// runValue returns a run's own figure for a rule, over all its cases, with its interval.
+func (d *decision) runValue(run *eval.Run, c *check) (*float64, *[2]float64) {
 	summary := summaryOf(run, c.Tag)
 	if value, ok := summary.Metrics[c.Metric]; ok {
 		if s := summary.Statistics[c.Metric]; s.Low != nil && s.High != nil {
@@ -28,32 +28,32 @@ func (d *decision) reported(run *eval.Run, c *check) (*float64, *[2]float64) {
 	var scores stats.Mean
 	var times []float64
 	cases, _ := group(run.Results)
-	for _, draws := range cases {
-		if (&pair{now: draws}).has(c.Tag) {
-			scores.Add(d.scores(nil, draws, c.Metric, 1)...)
-			times = percentile.Timing.Append(times, draws)
+	for _, samples := range cases {
+		if (&pair{current: samples}).hasTag(c.Tag) {
+			scores.Add(d.scores(nil, samples, c.Metric, 1)...)
+			times = percentile.Timing.Append(times, samples)
 		}
 	}
 	if timed {
 		return quantile(times, percentile)
 	}
 	if value, ok := scores.Value(); ok && c.def.Audit == 0 {
-		return &value, ends(scores.Interval(stats.Scale{Min: c.def.Min, Max: c.def.Max}))
+		return &value, intervalEnds(scores.Interval(stats.Scale{Min: c.def.Min, Max: c.def.Max}))
 	}
 	return nil, nil
 }
 
-// useReported gives the outcome both runs' own figures, where they mean the same.
-func (d *decision) useReported(c *check) {
-	c.CurrentValue, c.CurrentInterval = d.reported(d.Current, c)
-	if d.Baseline != nil && !redefined(d.Baseline, c.def) && !leftToJudge(c.def, d.Current) {
-		c.BaselineValue, c.BaselineInterval = d.reported(d.Baseline, c)
+// fillRunValues gives the outcome both runs' own figures, where they mean the same.
+func (d *decision) fillRunValues(c *check) {
+	c.CurrentValue, c.CurrentInterval = d.runValue(d.Current, c)
+	if d.Baseline != nil && !definitionChanged(d.Baseline, c.def) && !skippedByNoJudge(c.def, d.Current) {
+		c.BaselineValue, c.BaselineInterval = d.runValue(d.Baseline, c)
 	}
 }
 
 // compareAggregates applies the plain threshold to a value that no single case has.
 func (d *decision) compareAggregates(c *check) {
-	d.useReported(c)
+	d.fillRunValues(c)
 	overlap := d.report.Dataset
 	switch {
 	case c.CurrentValue == nil:
@@ -66,60 +66,60 @@ func (d *decision) compareAggregates(c *check) {
 		if len(overlap.Added)+len(overlap.Edited)+len(overlap.Removed)+overlap.NotRun > 0 {
 			d.warn("%s exists only for a whole run, so it was compared over two different sets of cases.", c.name())
 		}
-		loss := c.sign * (*c.BaselineValue - *c.CurrentValue)
-		c.settleDirectly(loss, "a value of a whole run is compared directly")
-		c.Compared, c.improved = summaryOf(d.Current, c.Tag).Cases, c.exceeds(-loss)
+		drop := c.sign * (*c.BaselineValue - *c.CurrentValue)
+		c.applyThreshold(drop, "a value of a whole run is compared directly")
+		c.Compared, c.improved = summaryOf(d.Current, c.Tag).Cases, c.exceedsLimit(-drop)
 	}
 }
 
 // checkBounds applies min and max to the current run's own figure.
 func (d *decision) checkBounds(c *check) {
-	if c.method == notAtAll || c.method == byPreference || c.Rule.Min == nil && c.Rule.Max == nil {
+	if c.method == notCompared || c.method == byWinRate || c.Rule.Min == nil && c.Rule.Max == nil {
 		return
 	}
-	value, _ := d.reported(d.Current, c)
+	value, _ := d.runValue(d.Current, c)
 	if value == nil {
 		switch {
-		case c.open() || c.NeedsBaseline:
+		case c.undecided() || c.NeedsBaseline:
 			d.skip(c, d.whyNoValue(c))
 		case c.Verdict != Skipped:
 			c.whySkipped, c.skippedPart = d.whyNoValue(c), limitKeys(c.Rule, "min", "max")
 		}
 		return
 	}
-	verdict, standing := c.againstBounds(*value)
-	sentence := "The run's " + c.amount(*value) + " is " + standing + "."
+	verdict, description := c.compareWithBounds(*value)
+	sentence := "The run's " + c.withUnit(*value) + " is " + description + "."
 	switch {
-	case c.open() || c.Verdict == Skipped:
+	case c.undecided() || c.Verdict == Skipped:
 		c.skippedPart = limitKeys(c.Rule, "max_drop", "max_rise")
-		c.settle(verdict, "%s", sentence)
+		c.setVerdict(verdict, "%s", sentence)
 	case verdict == Fail:
-		c.settle(Fail, "%s %s", sentence, c.Reason)
+		c.setVerdict(Fail, "%s %s", sentence, c.Reason)
 	}
 }
 
-// againstBounds says how a value stands to min and max: "below the minimum of 0.9".
-func (c *check) againstBounds(value float64) (Verdict, string) {
+// compareWithBounds says how a value stands to min and max: "below the minimum of 0.9".
+func (c *check) compareWithBounds(value float64) (Verdict, string) {
 	low, high := c.Rule.Min, c.Rule.Max
 	switch {
 	case low != nil && value < *low-tolerance:
-		return Fail, "below the minimum of " + c.amount(*low)
+		return Fail, "below the minimum of " + c.withUnit(*low)
 	case high != nil && value > *high+tolerance:
-		return Fail, "above the maximum of " + c.amount(*high)
+		return Fail, "above the maximum of " + c.withUnit(*high)
 	}
 	var bounds []string
 	if low != nil {
-		bounds = append(bounds, "at least the minimum of "+c.amount(*low))
+		bounds = append(bounds, "at least the minimum of "+c.withUnit(*low))
 	}
 	if high != nil {
-		bounds = append(bounds, "at most the maximum of "+c.amount(*high))
+		bounds = append(bounds, "at most the maximum of "+c.withUnit(*high))
 	}
 	return Pass, strings.Join(bounds, " and ")
 }
 
 func (d *decision) whyNoValue(c *check) string {
 	if eval.IsPercentile(c.Metric) {
-		return c.untimed(d.Current, "this run")
+		return c.whyNoTiming(d.Current, "this run")
 	}
 	return "this run does not have it"
 }

@@ -17,17 +17,17 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// system answers case i.
-type system func(i int) eval.Result
+// fakeTarget answers case i.
+type fakeTarget func(i int) eval.Result
 
-// world is a suite whose target changed from before to after.
-type world struct {
-	cases         int
-	definitions   []eval.Definition
-	before, after system
-	stored        int // draws in the baseline; 0 means 3
-	tag           func(i int) string
-	gate          eval.Gate
+// fakeSuite is a suite whose target changed from before to after.
+type fakeSuite struct {
+	cases           int
+	definitions     []eval.Definition
+	before, after   fakeTarget
+	baselineRepeats int // 0 means 3
+	tag             func(i int) string
+	gate            eval.Gate
 }
 
 var (
@@ -35,21 +35,21 @@ var (
 	judged   = eval.Definition{Name: "judge_score", Main: true, Min: 1, Max: 5, Fingerprint: "a", Judge: "big", Trust: eval.Trusted}
 )
 
-func (w world) answer(s system, i, draw int) eval.Result {
+func (w fakeSuite) answer(s fakeTarget, i, repeat int) eval.Result {
 	r := s(i)
-	r.CaseID, r.CaseHash, r.Draw = strconv.Itoa(i), "h", draw
+	r.CaseID, r.CaseHash, r.Draw = strconv.Itoa(i), "h", repeat
 	if w.tag != nil {
 		r.Tags = []string{w.tag(i)}
 	}
 	return r
 }
 
-func (w world) run(s system, repeats int) *eval.Run {
+func (w fakeSuite) run(s fakeTarget, repeats int) *eval.Run {
 	run := &eval.Run{Suite: "s", Model: "m", Status: eval.Complete, Definitions: w.definitions, Gate: w.gate,
 		Setup: eval.Setup{Kind: eval.ModelTarget, Repeats: repeats}, Results: make([]eval.Result, 0, w.cases*repeats)}
 	for i := range w.cases {
-		for draw := range repeats {
-			run.Results = append(run.Results, w.answer(s, i, draw))
+		for repeat := range repeats {
+			run.Results = append(run.Results, w.answer(s, i, repeat))
 		}
 	}
 	run.Metrics = map[string]float64{}
@@ -67,15 +67,15 @@ func (w world) run(s system, repeats int) *eval.Run {
 	return run
 }
 
-func (w world) input() gate.Input {
-	if w.stored == 0 {
-		w.stored = 3
+func (w fakeSuite) input() gate.Input {
+	if w.baselineRepeats == 0 {
+		w.baselineRepeats = 3
 	}
 	if w.definitions == nil {
 		w.definitions = []eval.Definition{passFail}
 	}
 	return gate.Input{
-		Baseline: w.run(w.before, w.stored), Current: w.run(w.after, 1), Gate: w.gate,
+		Baseline: w.run(w.before, w.baselineRepeats), Current: w.run(w.after, 1), Gate: w.gate,
 		Draw: func(_ context.Context, ids, _ []string) ([]eval.Result, error) {
 			results := make([]eval.Result, len(ids))
 			for n, id := range ids {
@@ -100,9 +100,9 @@ func decide(t testing.TB, in gate.Input) *gate.Report {
 	return report
 }
 
-// scoring returns a system with one value. Equal scores share a map, which keeps
+// scoring returns a target with one value. Equal scores share a map, which keeps
 // simulations quick, and makes any write to a caller's run show in other tests.
-func scoring(name string, score func(i int) float64) system {
+func scoring(name string, score func(i int) float64) fakeTarget {
 	known := map[float64]eval.Result{}
 	return func(i int) eval.Result {
 		v := score(i)
@@ -114,25 +114,25 @@ func scoring(name string, score func(i int) float64) system {
 }
 
 // passing returns a steady system that passes the cases from first up to, but not including, end.
-func passing(first, end int) system {
-	return scoring("score", func(i int) float64 { return truth(first <= i && i < end) })
+func passing(first, end int) fakeTarget {
+	return scoring("score", func(i int) float64 { return oneIf(first <= i && i < end) })
 }
 
-func truth(b bool) float64 {
+func oneIf(b bool) float64 {
 	if b {
 		return 1
 	}
 	return 0
 }
 
-// chancy returns a system that passes case i with the given chance.
-func chancy(random *rand.Rand, chance func(i int) float64) system {
-	return scoring("score", func(i int) float64 { return truth(random.Float64() < chance(i)) })
+// flakyTarget returns a target that passes case i with the given chance.
+func flakyTarget(random *rand.Rand, chance func(i int) float64) fakeTarget {
+	return scoring("score", func(i int) float64 { return oneIf(random.Float64() < chance(i)) })
 }
 
-// usual is the chance of passing in a suite of which 70% always pass, 10% always
+// usualChance is the chance of passing in a suite of which 70% always pass, 10% always
 // fail and 20% pass half the time.
-func usual(i int) float64 {
+func usualChance(i int) float64 {
 	switch i %= 100; {
 	case i < 70:
 		return 1
@@ -142,13 +142,13 @@ func usual(i int) float64 {
 	return 0.5
 }
 
-// except returns usual, but with another chance for the first n cases.
-func except(n int, chance float64) func(int) float64 {
+// usualExcept returns usualChance, but with another chance for the first n cases.
+func usualExcept(n int, chance float64) func(int) float64 {
 	return func(i int) float64 {
 		if i < n {
 			return chance
 		}
-		return usual(i)
+		return usualChance(i)
 	}
 }
 
@@ -188,8 +188,8 @@ func expect(t *testing.T, in gate.Input, verdict gate.Verdict, phrases ...string
 	return report
 }
 
-// refuse checks that the input is a user's mistake, with the phrase in its message.
-func refuse(t *testing.T, in gate.Input, phrase string) {
+// expectProblem checks that the input is a user's mistake, with the phrase in its message.
+func expectProblem(t *testing.T, in gate.Input, phrase string) {
 	t.Helper()
 	_, err := gate.Decide(t.Context(), in)
 	if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), phrase) {
@@ -204,9 +204,9 @@ func caseIDs(changes []gate.CaseChange) (ids []string) {
 	return ids
 }
 
-// scripted returns a system whose listed cases give their scores in turn, the last
+// scripted returns a target whose listed cases give their scores in turn, the last
 // for ever, with -1 for an error. The other cases pass.
-func scripted(scripts map[int][]float64) system {
+func scripted(scripts map[int][]float64) fakeTarget {
 	turns := map[int]int{}
 	return func(i int) eval.Result {
 		v := 1.0
@@ -221,8 +221,8 @@ func scripted(scripts map[int][]float64) system {
 	}
 }
 
-// each gives the cases from first up to, but not including, end the same script.
-func each(first, end int, script ...float64) map[int][]float64 {
+// sameScript gives the cases from first up to, but not including, end the same script.
+func sameScript(first, end int, script ...float64) map[int][]float64 {
 	scripts := map[int][]float64{}
 	for i := first; i < end; i++ {
 		scripts[i] = script

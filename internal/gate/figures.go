@@ -1,0 +1,135 @@
+package gate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/assay/assay/internal/stats"
+)
+
+func intervalEnds(in stats.Interval, ok bool) *[2]float64 {
+	if !ok {
+		return nil
+	}
+	return &[2]float64{in.Low, in.High}
+}
+
+// fillFigures fills in an outcome's figures.
+func (d *decision) fillFigures(c *check) {
+	switch c.method {
+	case byCase:
+		d.fillScoreFigures(c)
+	case byBounds:
+		d.fillRunValues(c)
+	case byAggregate, byTiming, byWinRate, notCompared:
+	}
+	if c.BaselineValue == nil || c.CurrentValue == nil {
+		return
+	}
+	// Rounding spares readers of the file a delta of -0.020000000000000018.
+	c.Delta = new(math.Round((*c.CurrentValue-*c.BaselineValue)*1e12)/1e12 + 0)
+	if *c.BaselineValue != 0 {
+		c.DeltaPct = new(100 * *c.Delta / math.Abs(*c.BaselineValue))
+	}
+}
+
+func (d *decision) fillScoreFigures(c *check) {
+	cases := c.caseScores(c.sign)
+	c.Compared = len(cases)
+	c.BaselineValue, c.BaselineInterval = weightedMean(cases, c.scale, func(d stats.CaseScores) []float64 { return d.Baseline })
+	c.CurrentValue, c.CurrentInterval = weightedMean(cases, c.scale, func(d stats.CaseScores) []float64 { return d.Current })
+	c.improved = (d.deterministic(c.def) || c.steady()) && c.exceedsLimit(-c.meanDrop())
+	if in, ok := stats.DifferenceInterval(cases, c.scale); ok {
+		c.Low, c.High = &in.Low, &in.High
+		c.improved = c.improved || min(c.sign*in.Low, c.sign*in.High) > 0
+	}
+	d.fillDetectableDrop(c, cases)
+	if c.Verdict != Pass && len(c.Cases) == 0 {
+		c.Cases = idsByLargestDrop(c.filter(func(r *row) bool { return r.drop() > tolerance }))
+	}
+}
+
+// weightedMean returns one side's mean and interval. Under a prefilter, the cases of
+// weight 1 are one stratum and the audited ones stand for the other.
+func weightedMean(cases []stats.CaseScores, scale stats.Scale, side func(stats.CaseScores) []float64) (*float64, *[2]float64) {
+	var compared, audit stats.Mean
+	rest := 0.0
+	for _, c := range cases {
+		if c.Weight == 1 {
+			compared.Add(side(c)...)
+		} else {
+			audit.Add(side(c)...)
+			rest += c.Weight
+		}
+	}
+	if audit.N() == 0 {
+		value, _ := compared.Value()
+		return &value, intervalEnds(compared.Interval(scale))
+	}
+	strata := []stats.Stratum{{Size: compared.N(), Judged: compared}, {Size: int(math.Round(rest)), Judged: audit}}
+	value, _ := stats.StratifiedValue(strata)
+	e, ok := stats.StratifiedMean(strata, scale)
+	return &value, intervalEnds(stats.Interval{Low: e.Low, High: e.High}, ok)
+}
+
+// fillDetectableDrop finds the smallest drop that fails the rule. Where that rests on a test, it does so four times in five.
+func (d *decision) fillDetectableDrop(c *check, cases []stats.CaseScores) {
+	smallest := c.limit
+	if c.allIntegerScores() {
+		// The mean of whole scores moves in steps of one case, and a drop equal to the limit passes.
+		smallest = (math.Floor((c.limit+tolerance)*c.totalWeight) + 1) / c.totalWeight
+	}
+	direct := d.deterministic(c.def) || !d.confirmEnabled()
+	callsToRepeat := steadyRetries * math.Ceil(smallest*c.totalWeight/c.span()-tolerance)
+	steady := !direct && c.steady() && d.whyNoRetries() == "" && callsToRepeat <= float64(d.retryBudget)
+	drop, ok := smallest, true
+	if !direct && !steady {
+		drop, ok = c.detectableByTest(cases, noRetryAlpha/d.testedRules)
+	}
+	if drop = max(drop, smallest); ok && drop <= c.span()+tolerance {
+		c.Detectable, c.Steady = &drop, steady
+	}
+}
+
+func (c *comparison) allIntegerScores() bool {
+	fractional := func(v float64) bool { return v != math.Trunc(v) }
+	return !slices.ContainsFunc(c.rows, func(r *row) bool {
+		return slices.ContainsFunc(r.before, fractional) || slices.ContainsFunc(r.after, fractional)
+	})
+}
+
+// detectableByTest returns the smallest drop that one look finds four times in five.
+func (c *check) detectableByTest(cases []stats.CaseScores, alpha float64) (float64, bool) {
+	var differences, scores, noise stats.Mean
+	worse, better, n := 0.0, 0.0, float64(len(cases))
+	for i, r := range c.rows {
+		d := mean(r.before) - mean(r.after[:r.ownSamples])
+		differences.Add(d * r.weight * n / c.totalWeight)
+		worse, better = worse+max(d, 0), better+max(-d, 0)
+		scores.Add(cases[i].Baseline...)
+		scores.Add(cases[i].Current...)
+		if variance, ok := stats.MeanOf(r.before).Variance(); ok {
+			noise.Add(variance)
+		}
+	}
+	if scores.PassFail() && c.scale == stats.Unit() && c.totalWeight == n {
+		// A case's variance is its chance of flipping one way. With one stored
+		// draw, the rarer direction of change is the best sign of that noise.
+		flipRate, ok := noise.Value()
+		if !ok {
+			flipRate = min(worse, better) / n
+		}
+		return stats.DetectablePassRateDrop(flipRate, len(cases), alpha)
+	}
+	variance, _ := differences.Variance()
+	drop, ok := stats.DetectableDrop(math.Sqrt(variance), len(cases), alpha)
+	// Equal differences say nothing of the noise that a real change would bring.
+	return drop, ok && drop > tolerance
+}
+
+func idsByLargestDrop(rows []*row) []string {
+	sorted := slices.Clone(rows)
+	slices.SortStableFunc(sorted, func(a, b *row) int { return cmp.Compare(b.drop(), a.drop()) })
+	return caseIDs(pairsOf(sorted))
+}

@@ -1,0 +1,84 @@
+package gate
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// maxNamesShown keeps a sentence readable; the report's lists hold every name.
+const maxNamesShown = 5
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func listNames(all []string) string {
+	if len(all) <= maxNamesShown {
+		return strings.Join(all, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(all[:maxNamesShown], ", "), len(all)-maxNamesShown)
+}
+
+// formatNumber writes at most four decimals, or two significant digits of something smaller.
+func formatNumber(v float64) string {
+	decimals := 4.0
+	if size := math.Abs(v); size >= 100 {
+		decimals = 1
+	} else if size > tolerance && size < 0.001 {
+		decimals = 1 - math.Floor(math.Log10(size))
+	}
+	scale := math.Pow(10, decimals)
+	// Adding 0 turns a negative zero into a plain one.
+	return strconv.FormatFloat(math.Round(v*scale)/scale+0, 'f', -1, 64)
+}
+
+func formatP(p float64) string {
+	if p < 0.0001 {
+		return "p < 0.0001"
+	}
+	return "p = " + strconv.FormatFloat(p, 'g', 2, 64)
+}
+
+// formatPAboveAlpha writes a p that missed its level, which is not always the familiar 0.05.
+func formatPAboveAlpha(p, alpha float64) string {
+	return formatP(p) + ", not under " + strconv.FormatFloat(alpha, 'g', 2, 64)
+}
+
+func ruleName(r eval.Rule) string {
+	if r.Tag == "" {
+		return r.Metric
+	}
+	return fmt.Sprintf("%s (tag %s)", r.Metric, r.Tag)
+}
+
+// withUnit writes a quantity of the check's value, with its unit.
+func (c *check) withUnit(v float64) string {
+	if eval.IsPercentile(c.Metric) {
+		return formatNumber(v) + " ms"
+	}
+	return formatNumber(v)
+}
+
+// describeChange says how a loss stands to the limit: "Fell by 0.04, beyond the limit of 0.02".
+func (c *check) describeChange(drop float64) string {
+	verb := "Fell"
+	if drop*c.sign < 0 {
+		verb = "Rose"
+	}
+	switch {
+	case math.Abs(drop) <= tolerance:
+		return "Unchanged"
+	case drop < 0:
+		return fmt.Sprintf("%s by %s", verb, c.withUnit(-drop))
+	case c.exceedsLimit(drop):
+		return fmt.Sprintf("%s by %s, beyond the limit of %s", verb, c.withUnit(drop), c.withUnit(c.limit))
+	}
+	return fmt.Sprintf("%s by %s, within the limit of %s", verb, c.withUnit(drop), c.withUnit(c.limit))
+}

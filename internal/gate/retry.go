@@ -1,0 +1,144 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+const (
+	// The default budget covers three passes and the suspects' rounds; a small
+	// suite needs the same rounds, so it gets a floor.
+	defaultExtraRuns = 5
+	minDefaultBudget = 200
+	// maxRetryErrors in a row end the attempts to draw a case.
+	maxRetryErrors = 2
+)
+
+// cannotRetryError says why a question cannot be settled by asking again.
+type cannotRetryError string
+
+func (n cannotRetryError) Error() string { return string(n) }
+
+const errRetriesFailed cannotRetryError = "the extra draws failed or could not be scored"
+
+// whyNoRetries returns the reason why no extra draw can be had at all, or "".
+func (d *decision) whyNoRetries() cannotRetryError {
+	switch {
+	case d.Current.Setup.Kind == eval.RecordedTarget:
+		return "recorded outputs cannot be drawn again"
+	case d.Draw == nil:
+		return "only `assay run --baseline` can ask again"
+	case d.retryBudget == 0:
+		return "gate.max_extra_runs allows no extra draw"
+	}
+	return ""
+}
+
+// valueFunc takes one number from a draw, if the draw has it.
+type valueFunc func(*eval.Result) (float64, bool)
+
+// nthRetry returns the case's nth readable extra draw, counting from 0. Lacking it, it
+// gives NaN and says whether another call is worth making.
+func (p *pair) nthRetry(n int, read valueFunc) (value float64, shouldRetry bool) {
+	failures := 0
+	for i := range p.retries {
+		v, ok := read(&p.retries[i])
+		switch {
+		case !ok:
+			failures++
+		case n == 0:
+			return v, false
+		default:
+			n, failures = n-1, 0
+		}
+	}
+	return math.NaN(), failures < maxRetryErrors
+}
+
+// retryValues returns the nth extra draw of each case, calling the target only for
+// those that no rule has drawn that often. A case that keeps failing gives NaN.
+//
+// A case's nth draw is the same random variable whichever step first asks for it,
+// so sharing draws between steps and rules biases none of them.
+func (d *decision) retryValues(ctx context.Context, pairs []*pair, n int, read valueFunc, why string) ([]float64, error) {
+	values := make([]float64, len(pairs))
+	for {
+		var missing []*pair
+		for i, p := range pairs {
+			var shouldRetry bool
+			if values[i], shouldRetry = p.nthRetry(n, read); shouldRetry {
+				missing = append(missing, p)
+			}
+		}
+		if len(missing) == 0 {
+			return values, nil
+		}
+		if err := d.retry(ctx, missing, why); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (d *decision) retry(ctx context.Context, pairs []*pair, why string) error {
+	if d.report.ExtraCalls+len(pairs) > d.retryBudget {
+		return cannotRetryError(fmt.Sprintf("the budget of %s (gate.max_extra_runs) would be passed", count(d.retryBudget, "extra call")))
+	}
+	d.progress("%s: asking %s again", why, count(len(pairs), "case"))
+	values := d.undecidedValues(pairs)
+	results, err := d.Draw(ctx, caseIDs(pairs), values)
+	if err != nil {
+		return err
+	}
+	if len(results) != len(pairs) {
+		return fmt.Errorf("asked for %s and got %d", count(len(pairs), "extra draw"), len(results))
+	}
+	d.report.ExtraCalls += len(pairs)
+	for i, p := range pairs {
+		p.retries = append(p.retries, results[i])
+		if r := &results[i]; r.Error != "" || slices.ContainsFunc(values, func(v string) bool { return errored(r, v) }) {
+			d.report.ExtraErrors++
+		}
+	}
+	return nil
+}
+
+// undecidedValues names the values that a rule still open may read from these cases' draws.
+func (d *decision) undecidedValues(pairs []*pair) []string {
+	values := []string{}
+	for _, c := range d.checks {
+		switch {
+		case !c.undecided():
+		case c.Metric == MustPass:
+			for _, def := range d.mustPassValues() {
+				values = append(values, def.Name)
+			}
+		case c.method == byCase && slices.ContainsFunc(pairs, func(p *pair) bool { return p.hasTag(c.Tag) }):
+			values = append(values, c.Metric)
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+func caseIDs(pairs []*pair) []string {
+	all := make([]string, len(pairs))
+	for i, p := range pairs {
+		all[i] = p.id
+	}
+	return all
+}
+
+// mostlyScored reports whether at least nine draws in ten have a value.
+func mostlyScored(values []float64) bool {
+	missing := 0
+	for _, v := range values {
+		if math.IsNaN(v) {
+			missing++
+		}
+	}
+	return 10*missing <= len(values)
+}

@@ -1,0 +1,166 @@
+package gate
+
+import (
+	"context"
+	"math"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// The level of each step, before it is divided among the rules.
+const (
+	clearDropAlpha = 0.005
+	suspectAlpha   = 0.01
+	fullRetryAlpha = 0.02
+	noRetryAlpha   = 0.05
+)
+
+// How often each step draws its cases.
+const (
+	steadyRetries     = 3
+	minSuspectRetries = 6
+	maxSuspectRetries = 30
+	maxFullRetries    = 3
+)
+
+// deterministic reports whether a value would be the same however often it was drawn.
+func (d *decision) deterministic(def eval.Definition) bool {
+	return d.Current.Setup.Kind == eval.RecordedTarget && (def.Judge == "" || d.Current.Setup.NoJudge)
+}
+
+// compareScores takes the steps that cost nothing, and leaves the check open if they do not settle it.
+func (d *decision) compareScores(c *check) {
+	drop := c.meanDrop()
+	switch {
+	case !d.confirmEnabled():
+		c.applyThreshold(drop, "confirm is off")
+	case d.deterministic(c.def):
+		c.applyThreshold(drop, "recorded outputs leave nothing to chance")
+	case d.whyNoRetries() != "":
+		d.decideScoresWithoutRetries(c, d.whyNoRetries())
+	case !c.exceedsLimit(c.dropFrom(c.filter(func(r *row) bool { return r.drop() > 0 }))), c.steady() && !c.exceedsLimit(drop):
+		c.setVerdict(Pass, "%s.", c.describeChange(drop))
+	case c.exceedsLimit(drop):
+		if p := c.pValue(); p < clearDropAlpha/d.testedRules {
+			c.P = &p
+			c.setVerdict(Fail, "%s, and by too much for chance (%s).", c.describeChange(drop), formatP(p))
+		}
+	}
+	if !c.enoughRepeats && d.confirmEnabled() && d.whyNoRetries() == "" {
+		d.warn("The baseline has fewer than three draws of each case, so the gate cannot tell a few broken cases " +
+			"from flaky ones, and misses more of them; `assay baseline` records three.")
+	}
+}
+
+// decideScoresWithoutRetries settles a check on the draws at hand.
+func (d *decision) decideScoresWithoutRetries(c *check, why cannotRetryError) {
+	drop := c.meanDrop()
+	if !c.exceedsLimit(drop) {
+		c.setVerdict(Pass, "%s.", c.describeChange(drop))
+		return
+	}
+	c.applyPValue(drop, c.pValue(), noRetryAlpha/d.testedRules, why)
+}
+
+func (c *check) applyPValue(drop, p, alpha float64, why cannotRetryError) {
+	if c.P = &p; p < alpha {
+		c.setVerdict(Fail, "%s, and by too much for chance (%s).", c.describeChange(drop), formatP(p))
+	} else {
+		c.setVerdict(Inconclusive, "%s, but that could be chance (%s), and %s.", c.describeChange(drop), formatPAboveAlpha(p, alpha), why)
+	}
+}
+
+// confirmScores takes the steps that need extra draws, the cheapest first.
+func (d *decision) confirmScores(ctx context.Context, c *check) error {
+	var steps []func(context.Context, *check) error
+	if c.steady() {
+		steps = append(steps, d.retryChangedCases)
+	}
+	if c.enoughRepeats {
+		steps = append(steps, d.retrySuspects)
+	}
+	for _, step := range append(steps, d.retryAllCases) {
+		if err := step(ctx, c); err != nil || !c.undecided() {
+			return err
+		}
+	}
+	return nil
+}
+
+// retryScores returns the nth extra draw of each row, signed as the rows are.
+func (d *decision) retryScores(ctx context.Context, c *check, rows []*row, n int) ([]float64, error) {
+	return d.retryValues(ctx, pairsOf(rows), n, func(r *eval.Result) (float64, bool) {
+		v, ok := d.score(r, c.Metric)
+		return c.sign * v, ok
+	}, c.name())
+}
+
+// retryChangedCases fails a steady system whose changed scores all repeat.
+func (d *decision) retryChangedCases(ctx context.Context, c *check) error {
+	if len(c.filter(func(r *row) bool { return spread(r.after) > tolerance })) > 0 {
+		return nil
+	}
+	changed := c.filter(func(r *row) bool { return math.Abs(r.drop()) > tolerance })
+	for n := range steadyRetries {
+		scores, err := d.retryScores(ctx, c, changed, n)
+		if err != nil {
+			return err
+		}
+		for i, r := range changed {
+			if math.IsNaN(scores[i]) || math.Abs(scores[i]-r.after[0]) > tolerance {
+				return nil
+			}
+		}
+	}
+	c.setVerdict(Fail, "%s; the scores are steady, and the %s that moved repeated in %d more draws.",
+		c.describeChange(c.meanDrop()), count(len(changed), "case"), steadyRetries)
+	return nil
+}
+
+// retryAllCases settles a drop that is spread over many cases.
+func (d *decision) retryAllCases(ctx context.Context, c *check) error {
+	p := 1.0
+	for c.fullRetries < maxFullRetries && c.exceedsLimit(c.meanDrop()) {
+		scores, err := d.retryScores(ctx, c, c.rows, c.fullRetries)
+		if err != nil {
+			return err
+		}
+		if !mostlyScored(scores) {
+			return errRetriesFailed
+		}
+		for i, r := range c.rows {
+			if !math.IsNaN(scores[i]) {
+				r.after = append(r.after, scores[i])
+			}
+		}
+		c.fullRetries++
+		if c.exceedsLimit(c.meanDrop()) {
+			if p = c.pValue(); p < fullRetryAlpha/d.testedRules {
+				break
+			}
+		}
+	}
+	d.decideAfterFullRetries(c, p)
+	return nil
+}
+
+func (d *decision) decideAfterFullRetries(c *check, p float64) {
+	changed, after := c.describeChange(c.meanDrop()), "after "+count(c.fullRetries, "more draw")+" of every case"
+	alpha := fullRetryAlpha / d.testedRules
+	switch {
+	case c.fullRetries == 0:
+		c.setVerdict(Pass, "%s.", changed)
+		return
+	case !c.exceedsLimit(c.meanDrop()):
+		c.setVerdict(Pass, "%s, %s.", changed, after)
+		return
+	case p < alpha:
+		c.setVerdict(Fail, "%s, and by too much for chance %s (%s).", changed, after, formatP(p))
+	case !c.enoughRepeats:
+		c.setVerdict(Inconclusive, "%s, but %s that could still be chance (%s); the baseline has too few draws to tell.", changed, after, formatPAboveAlpha(p, alpha))
+	default:
+		c.setVerdict(Pass, "%s, but %s that could still be chance (%s).", changed, after, formatPAboveAlpha(p, alpha))
+		d.warn("%s: %s", c.name(), c.Reason)
+	}
+	c.P = &p
+}
