@@ -83,10 +83,6 @@ func (s Scale) Name(value float64) string {
 	return strconv.FormatFloat(math.Round(value*100)/100, 'f', -1, 64)
 }
 
-// LabelledScore is a person's label and a metric's score of one output. A graded score
-// is on the labels' scale; against pass/fail labels it is on the metric's own.
-type LabelledScore struct{ Label, Score float64 }
-
 // Agreement is how well scores match labels. A figure that is undefined is nil.
 type Agreement struct {
 	N int `json:"n"`
@@ -114,33 +110,35 @@ type Agreement struct {
 // seed fixes the bootstrap, so that equal labels give equal intervals.
 const seed = 1
 
-// MeasureAgreement measures scores against labels. It accepts any number of pairs, none included.
-func MeasureAgreement(pairs []LabelledScore, scale Scale) Agreement {
+// MeasureAgreement compares a metric's scores with people's labels, paired by index. Both may be empty.
+// With graded labels the scores must be on the labels' scale, and with pass/fail labels on the metric's own.
+func MeasureAgreement(labels, scores []float64, scale Scale) Agreement {
 	levels := scale.Levels()
-	a := Agreement{N: len(pairs)}
+	a := Agreement{N: len(labels)}
 	for _, value := range levels {
 		a.Confusion.Labels = append(a.Confusion.Labels, scale.Name(value))
 		a.Confusion.Counts = append(a.Confusion.Counts, make([]int, len(levels)))
 	}
-	var labels, scores, human, judge []float64
+	var human, judge []float64
 	var bias stats.Mean
 	same := 0
-	for _, p := range pairs {
-		row, column := nearestLevel(levels, p.Label), nearestLevel(levels, scale.asLabel(p.Score))
+	for i, label := range labels {
+		row, column := nearestLevel(levels, label), nearestLevel(levels, scale.asLabel(scores[i]))
 		a.Confusion.Counts[row][column]++
-		labels, scores = append(labels, p.Label), append(scores, p.Score)
 		human, judge = append(human, float64(row)), append(judge, float64(column))
-		bias.Add(scale.asLabel(p.Score) - p.Label)
+		bias.Add(scale.asLabel(scores[i]) - label)
 		if row == column {
 			same++
 		}
 	}
-	a.Agreement, a.Bias = defined(float64(same)/float64(a.N), a.N > 0), defined(bias.Value())
+	a.Agreement, a.Bias = stats.OrNil(float64(same)/float64(a.N), a.N > 0), stats.OrNil(bias.Value())
 	a.Kappa, a.KappaInterval = bootstrap(human, judge, stats.Kappa)
 	a.WeightedKappa, a.WeightedKappaInterval = bootstrap(human, judge, stats.QuadraticKappa)
-	a.Spearman, a.Kendall = defined(stats.Spearman(labels, scores)), defined(stats.Kendall(labels, scores))
+	a.Spearman, a.Kendall = stats.OrNil(stats.Spearman(labels, scores)), stats.OrNil(stats.Kendall(labels, scores))
 	if scale.Kind == PassFail {
-		a.Sensitivity, a.Specificity = defined(stats.Sensitivity(human, judge, 1)), defined(stats.Specificity(human, judge, 1))
+		fails, passes := a.Confusion.Counts[0], a.Confusion.Counts[1]
+		a.Sensitivity = stats.OrNil(stats.Share(passes[1], passes[0]+passes[1]))
+		a.Specificity = stats.OrNil(stats.Share(fails[0], fails[0]+fails[1]))
 	}
 	return a
 }
@@ -150,14 +148,7 @@ func bootstrap(human, judge []float64, statistic func(human, judge []float64) (f
 	if !ok {
 		return nil, nil
 	}
-	interval, _, ok := stats.Bootstrap(human, judge, statistic, seed)
+	interval, ok := stats.Bootstrap(human, judge, statistic, seed)
 	// Where no pair disagrees, every resample gives 1, which is no interval.
-	return &value, defined(interval, ok && !slices.Equal(human, judge))
-}
-
-func defined[T any](value T, ok bool) *T {
-	if !ok {
-		return nil
-	}
-	return &value
+	return &value, stats.OrNil(interval, ok && !slices.Equal(human, judge))
 }

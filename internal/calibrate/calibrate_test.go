@@ -33,7 +33,7 @@ func items(labels, scores []float64) []Item {
 
 // The expected values are scikit-learn's and SciPy's.
 func TestAgreement(t *testing.T) {
-	a := MeasureAgreement([]LabelledScore{{1, 1}, {2, 3}, {3, 3}, {3, 4}, {4, 4}, {5, 4}}, graded)
+	a := MeasureAgreement([]float64{1, 2, 3, 3, 4, 5}, []float64{1, 3, 3, 4, 4, 4}, graded)
 	testkit.Near(t, "agreement", a.Agreement, 0.5)
 	testkit.Near(t, "kappa", a.Kappa, 0.3571)
 	testkit.Near(t, "weighted kappa", a.WeightedKappa, 0.8235)
@@ -42,13 +42,16 @@ func TestAgreement(t *testing.T) {
 	if got := fmt.Sprint(a.Confusion.Counts[4], a.Confusion.Labels); got != "[0 0 0 1 0] [1 2 3 4 5]" {
 		t.Errorf("confusion: %s", got)
 	}
-	a = MeasureAgreement([]LabelledScore{{0, 1}, {0, 3}, {0, 3}, {0, 4}, {1, 4}, {1, 4}}, Scale{Kind: PassFail, Max: 1, Pass: 4})
+	a = MeasureAgreement([]float64{0, 0, 0, 0, 1, 1}, []float64{1, 3, 3, 4, 4, 4}, Scale{Kind: PassFail, Max: 1, Pass: 4})
 	testkit.Near(t, "sensitivity", &a.Sensitivity.Value, 1)
+	testkit.Near(t, "its low end", &a.Sensitivity.Low, 0.3424)
 	testkit.Near(t, "specificity", &a.Specificity.Value, 0.75)
-	testkit.Near(t, "agreement of fractions", MeasureAgreement([]LabelledScore{{2.5, 3}, {3.33, 2.67}, {4.49, 5}}, graded).Agreement, 2.0/3)
-	for _, pairs := range [][]LabelledScore{nil, {{3, 3}}, {{3, 3}, {3, 3}}} {
-		if a := MeasureAgreement(pairs, graded); a.Kappa != nil || a.Spearman != nil || !strings.HasPrefix(eval.Text(a), "{\"n\"") {
-			t.Errorf("%v gave %s", pairs, eval.Text(a))
+	a = MeasureAgreement([]float64{0}, []float64{5}, Scale{Kind: PassFail, Max: 1, Pass: 4})
+	testkit.Equal(t, "sensitivity with no pass", a.Sensitivity, nil)
+	testkit.Near(t, "agreement of fractions", MeasureAgreement([]float64{2.5, 3.33, 4.49}, []float64{3, 2.67, 5}, graded).Agreement, 2.0/3)
+	for _, same := range [][]float64{nil, {3}, {3, 3}} {
+		if a := MeasureAgreement(same, same, graded); a.Kappa != nil || a.Spearman != nil || !strings.HasPrefix(eval.Text(a), "{\"n\"") {
+			t.Errorf("%v gave %s", same, eval.Text(a))
 		}
 	}
 }
@@ -204,6 +207,7 @@ func TestCascadeProposal(t *testing.T) {
 		t.Errorf("got %s", eval.Text(p))
 	}
 	testkit.Near(t, "the chosen range's p", &p.Ranges[2].P, 0.0237)
+	testkit.Near(t, "the next range's p", &p.Ranges[3].P, 0.0576)
 	if p := Propose(samples[:20], fivePoint, 0.9); p.Proven || !slices.Equal(p.Escalate, []float64{1, 5}) {
 		t.Errorf("20 samples proved %v", p.Escalate)
 	}

@@ -61,7 +61,7 @@ func Propose(samples []Both, d eval.Definition, target float64) *Proposal {
 	}
 	p.N = len(usable)
 	levels := cascadeLevels(usable, d)
-	var counts []int
+	passing := true
 	for _, escalate := range nestedRanges(levels) {
 		r := Range{Escalate: escalate}
 		for _, s := range usable {
@@ -71,14 +71,11 @@ func Propose(samples []Both, d eval.Definition, target float64) *Proposal {
 				r.Disagreements++
 			}
 		}
-		r.P = stats.CascadeP(r.Disagreements, p.N, target)
-		p.Ranges, counts = append(p.Ranges, r), append(counts, r.Disagreements)
-	}
-	if last, ok := stats.ChooseCascade(counts, p.N, target); ok {
-		p.Escalate, p.Proven = p.Ranges[last].Escalate, true
-		for i := range last + 1 {
-			p.Ranges[i].Passed = true
+		r.P = stats.BinomialAtMost(r.Disagreements, p.N, 1-target)
+		if passing = passing && r.P <= 0.05; passing {
+			r.Passed, p.Escalate, p.Proven = true, escalate, true
 		}
+		p.Ranges = append(p.Ranges, r)
 	}
 	return p
 }

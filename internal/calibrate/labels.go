@@ -27,12 +27,6 @@ type Labels struct {
 	Blank int
 }
 
-// label is a cell as read, before the scale is known.
-type label struct {
-	value float64
-	word  bool // pass or fail, and not a number
-}
-
 // ReadLabels reads each row's label for the value d. pass is the lowest score
 // that counts as a pass. ends are those of the scale that people
 // grade on. The error is an problem.List.
@@ -40,11 +34,11 @@ func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends [2]floa
 	l := Labels{Scale: Scale{Kind: Graded, Min: ends[0], Max: ends[1]}}
 	words := 0
 	problems := l.read(rows, func(cell any) (float64, error) {
-		parsed, err := parseLabel(cell, d)
-		if parsed.word {
+		value, isWord, err := parseLabel(cell, d)
+		if isWord {
 			words++
 		}
-		return parsed.value, err
+		return value, err
 	})
 	binary := !slices.ContainsFunc(l.Rows, func(r Labelled) bool { return r.Label != 0 && r.Label != 1 })
 	failing := slices.ContainsFunc(l.Rows, func(r Labelled) bool { return r.Label == 0 })
@@ -109,14 +103,15 @@ func normalizeCell(cell any) string {
 	return strings.ToLower(strings.TrimSpace(norm.NFKC.String(eval.Text(cell))))
 }
 
-func parseLabel(cell any, d eval.Definition) (label, error) {
+// parseLabel reads a number, or a word for pass (1) or fail (0).
+func parseLabel(cell any, d eval.Definition) (value float64, isWord bool, err error) {
 	text := normalizeCell(cell)
 	number := text
 	if whole, fraction, _ := strings.Cut(text, ","); len(fraction) == 1 || len(fraction) == 2 {
 		number = whole + "." + fraction // a decimal comma
 	}
 	if value, err := strconv.ParseFloat(number, 64); err == nil && !math.IsNaN(value) {
-		return label{value: value}, nil
+		return value, false, nil
 	}
 	passed, ok := eval.ParseBool(text)
 	if word := strings.TrimSuffix(text, "ed"); word == "pass" || word == "fail" {
@@ -124,16 +119,16 @@ func parseLabel(cell any, d eval.Definition) (label, error) {
 	}
 	switch {
 	case !ok:
-		return label{}, problem.Problem{Cause: fmt.Sprintf("the label %s is neither a number nor pass or fail", eval.Quote(eval.Text(cell))), Fix: "correct it, or leave it blank to skip the row"}
+		return 0, false, problem.Problem{Cause: fmt.Sprintf("the label %s is neither a number nor pass or fail", eval.Quote(eval.Text(cell))), Fix: "correct it, or leave it blank to skip the row"}
 	case d.LowerIsBetter:
-		return label{}, problem.Problem{
+		return 0, false, problem.Problem{
 			Cause: fmt.Sprintf("the label %s could mean either end of %s, where lower is better", eval.Quote(text), d.Name),
 			Fix:   fmt.Sprintf("write the value itself, from %g (best) to %g", d.Min, d.Max),
 		}
 	case passed:
-		return label{1, true}, nil
+		return 1, true, nil
 	}
-	return label{0, true}, nil
+	return 0, true, nil
 }
 
 // Outputs returns the two outputs of a row that is labelled as a pair.

@@ -78,7 +78,6 @@ type Example struct {
 // Assess measures the value d against labels on scale, and trusts it at minKappa.
 func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Report {
 	r := &Report{Format: eval.Format, Metric: d.Name, Judge: d.Judge, Fingerprint: d.Fingerprint, MinKappa: minKappa, Scale: scale, Disagreements: []Example{}}
-	var pairs []LabelledScore
 	var lengths, labels, scores []float64
 	levels := scale.Levels()
 	for _, item := range items {
@@ -86,7 +85,6 @@ func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Rep
 		switch item.Score.Status {
 		case eval.Scored:
 			score := scale.rescale(d, item.Score.Value)
-			pairs = append(pairs, LabelledScore{item.Label, score})
 			lengths, labels, scores = append(lengths, float64(utf8.RuneCountInString(item.Output))), append(labels, item.Label), append(scores, score)
 			if example.Score = &score; nearestLevel(levels, item.Label) != nearestLevel(levels, scale.asLabel(score)) {
 				r.Disagreements = append(r.Disagreements, example)
@@ -98,9 +96,9 @@ func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Rep
 			r.Skipped++
 		}
 	}
-	r.Agreement = MeasureAgreement(pairs, scale)
+	r.Agreement = MeasureAgreement(labels, scores, scale)
 	if scale.Kind != Pairwise {
-		r.Length = &LengthCorrelation{defined(stats.Spearman(lengths, scores)), defined(stats.Spearman(lengths, labels))}
+		r.Length = &LengthCorrelation{stats.OrNil(stats.Spearman(lengths, scores)), stats.OrNil(stats.Spearman(lengths, labels))}
 	}
 	slices.SortStableFunc(r.Disagreements, func(a, b Example) int { return cmp.Compare(scale.distance(d, b), scale.distance(d, a)) })
 	r.Disagreements, r.Errors = r.Disagreements[:min(maxExamples, len(r.Disagreements))], r.Errors[:min(maxExamples, len(r.Errors))]

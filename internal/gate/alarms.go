@@ -38,13 +38,11 @@ type limitKind struct {
 	looser float64
 }
 
-func limitKinds() []limitKind {
-	return []limitKind{
-		{"max_drop", func(r eval.Rule) *float64 { return r.MaxDrop }, 1},
-		{"max_rise", func(r eval.Rule) *float64 { return r.MaxRise }, 1},
-		{"min", func(r eval.Rule) *float64 { return r.Min }, -1},
-		{"max", func(r eval.Rule) *float64 { return r.Max }, 1},
-	}
+var limitKinds = []limitKind{
+	{"max_drop", func(r eval.Rule) *float64 { return r.MaxDrop }, 1},
+	{"max_rise", func(r eval.Rule) *float64 { return r.MaxRise }, 1},
+	{"min", func(r eval.Rule) *float64 { return r.Min }, -1},
+	{"max", func(r eval.Rule) *float64 { return r.Max }, 1},
 }
 
 // strictest returns the strictest such limit among the rules on the same value and tag as like.
@@ -69,13 +67,14 @@ func (d *decision) flagLoosenedRules() {
 		if slices.ContainsFunc(before[:i], func(r eval.Rule) bool { return r.Metric == rule.Metric && r.Tag == rule.Tag }) {
 			continue
 		}
-		for _, l := range limitKinds() {
+		name := RuleName(rule.Metric, rule.Tag)
+		for _, l := range limitKinds {
 			switch from, to := l.strictest(before, rule), l.strictest(now, rule); {
 			case from == nil:
 			case to == nil:
-				d.alarm("This change loosened the gate: it removed the %s of %s on %s.", l.key, formatNumber(*from), ruleName(rule))
+				d.alarm("This change loosened the gate: it removed the %s of %s on %s.", l.key, formatNumber(*from), name)
 			case l.looser*(*to-*from) > tolerance:
-				d.alarm("This change loosened the gate: %s on %s went from %s to %s.", l.key, ruleName(rule), formatNumber(*from), formatNumber(*to))
+				d.alarm("This change loosened the gate: %s on %s went from %s to %s.", l.key, name, formatNumber(*from), formatNumber(*to))
 			}
 		}
 	}

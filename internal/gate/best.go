@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
 )
 
 // Best returns the Best of a run that is about to replace previous as the
@@ -63,13 +64,13 @@ func sharedDrop(shared []*pair, def eval.Definition, whole float64) float64 {
 	var drops []float64
 	for _, p := range shared {
 		if before, after := scores(p.baseline), scores(p.current); len(before) > 0 && len(after) > 0 {
-			drops = append(drops, mean(before)-mean(after))
+			drops = append(drops, stats.Average(before)-stats.Average(after))
 		}
 	}
 	if len(drops) == 0 || def.Audit > 0 {
 		return whole
 	}
-	return mean(drops)
+	return stats.Average(drops)
 }
 
 // warnAboutGradualDrop warns when small losses, each within the limit, have added up to more than it.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
 )
 
 // changeKind is what became of a case, the gravest first.
@@ -29,7 +30,7 @@ type classifiedCase struct {
 // classify reads all of a case's draws, those of selected rounds included.
 func (d *decision) classify(c *check, r *row) classifiedCase {
 	after := d.scores(slices.Clip(r.after[:r.ownSamples]), r.retries, c.Metric, c.sign)
-	drop := mean(r.before) - mean(after)
+	drop := stats.Average(r.before) - stats.Average(after)
 	f := classifiedCase{kind: unchanged, size: math.Abs(drop) / c.span(), check: c, row: r}
 	// Among noisy scores only a leap is news, unless the rule itself moved that way.
 	half := c.span()/2 - tolerance

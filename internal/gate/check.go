@@ -36,7 +36,7 @@ type check struct {
 	comparison
 }
 
-func (c *check) name() string                   { return ruleName(c.Rule) }
+func (c *check) name() string                   { return RuleName(c.Metric, c.Tag) }
 func (c *check) undecided() bool                { return c.Verdict == "" }
 func (c *check) exceedsLimit(drop float64) bool { return drop > c.limit+tolerance }
 func (c *check) needsComparison() bool          { return c.Rule.MaxDrop != nil || c.Rule.MaxRise != nil }

@@ -22,17 +22,9 @@ type row struct {
 	weight float64
 }
 
-func mean(values []float64) float64 {
-	sum := 0.0
-	for _, v := range values {
-		sum += v
-	}
-	return sum / float64(len(values))
-}
-
 func spread(values []float64) float64 { return slices.Max(values) - slices.Min(values) }
 
-func (r *row) drop() float64 { return mean(r.before) - mean(r.after) }
+func (r *row) drop() float64 { return stats.Average(r.before) - stats.Average(r.after) }
 
 // outsideBaseline reports whether a score lies outside all the stored draws, on the side
 // to which the case moved.
@@ -81,13 +73,7 @@ func (c *comparison) dropFrom(rows []*row) float64 {
 func (c *comparison) meanDrop() float64 { return c.dropFrom(c.rows) }
 
 func (c *comparison) filter(keep func(*row) bool) []*row {
-	var kept []*row
-	for _, r := range c.rows {
-		if keep(r) {
-			kept = append(kept, r)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(c.rows), func(r *row) bool { return !keep(r) })
 }
 
 // caseScores returns the rows for the stats package, multiplied by sign once more.

@@ -1,6 +1,9 @@
 package gate
 
-import "github.com/assay/assay/internal/eval"
+import (
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
+)
 
 // warnAboutErrors names the cases that errors kept out of a comparison.
 func (d *decision) warnAboutErrors(c *check, pairs []*pair) {
@@ -44,7 +47,7 @@ func (d *decision) checkErroredCases(c *check) {
 	worst, drop := min(c.sign*c.scale.Min, c.sign*c.scale.Max), c.meanDrop()*c.totalWeight
 	for _, p := range c.errored {
 		if old := d.scores(nil, p.baseline, c.Metric, c.sign); len(old) > 0 {
-			drop += mean(old) - worst
+			drop += stats.Average(old) - worst
 		}
 	}
 	all := c.totalWeight + float64(len(c.errored))

@@ -9,10 +9,7 @@ import (
 )
 
 func intervalEnds(in stats.Interval, ok bool) *[2]float64 {
-	if !ok {
-		return nil
-	}
-	return &[2]float64{in.Low, in.High}
+	return stats.OrNil([2]float64{in.Low, in.High}, ok)
 }
 
 // fillFigures fills in an outcome's figures.
@@ -104,7 +101,7 @@ func (c *check) detectableByTest(cases []stats.CaseScores, alpha float64) (float
 	var differences, scores, noise stats.Mean
 	worse, better, n := 0.0, 0.0, float64(len(cases))
 	for i, r := range c.rows {
-		d := mean(r.before) - mean(r.after[:r.ownSamples])
+		d := stats.Average(r.before) - stats.Average(r.after[:r.ownSamples])
 		differences.Add(d * r.weight * n / c.totalWeight)
 		worse, better = worse+max(d, 0), better+max(-d, 0)
 		scores.Add(cases[i].Baseline...)

@@ -51,11 +51,12 @@ func formatPAboveAlpha(p, alpha float64) string {
 	return formatP(p) + ", not under " + strconv.FormatFloat(alpha, 'g', 2, 64)
 }
 
-func ruleName(r eval.Rule) string {
-	if r.Tag == "" {
-		return r.Metric
+// RuleName names a rule by its metric and its tag, which may be empty.
+func RuleName(metric, tag string) string {
+	if tag == "" {
+		return metric
 	}
-	return fmt.Sprintf("%s (tag %s)", r.Metric, r.Tag)
+	return fmt.Sprintf("%s (tag %s)", metric, tag)
 }
 
 // withUnit writes a quantity of the check's value, with its unit.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
 )
 
 const (
@@ -40,7 +41,7 @@ func (d *decision) failsValue(p *pair, r *eval.Result, def eval.Definition) bool
 	case d.Baseline != nil && (!definitionChanged(d.Baseline, def) || slices.Contains(d.rescored, def.Name)):
 		// An overlap of 0.4 may be a fine answer, so the case's own past sets the mark.
 		if old := d.scores(nil, p.baseline, def.Name, 1); len(old) > 0 {
-			threshold = passThreshold * def.Goodness(mean(old))
+			threshold = passThreshold * def.Goodness(stats.Average(old))
 		}
 	}
 	return goodness <= tolerance || goodness < threshold-tolerance

@@ -166,9 +166,11 @@ func errored(r *eval.Result, value string) bool {
 	return r.Error != "" || r.Notes[value].Status == eval.Errored
 }
 
-func anySample(draws []eval.Result, is func(*eval.Result) bool) bool {
-	for i := range draws {
-		if is(&draws[i]) {
+type sampleTest = func(*eval.Result) bool
+
+func anySample(samples []eval.Result, test sampleTest) bool {
+	for i := range samples {
+		if test(&samples[i]) {
 			return true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
 )
 
 // minAuditedCases is the fewest audited cases that give their stratum a variance.
@@ -112,7 +113,7 @@ func (d *decision) checkUnjudgedCases(c *check) {
 	best, worstCase := max(c.sign*c.scale.Min, c.sign*c.scale.Max), 0.0
 	for _, p := range c.unjudged {
 		if now := d.scores(nil, p.current, c.Metric, c.sign); len(now) > 0 {
-			worstCase += (best - mean(now)) / c.totalWeight
+			worstCase += (best - stats.Average(now)) / c.totalWeight
 		}
 	}
 	summary := count(len(c.unjudged), "case") + " fell below the prefilter with no verdict in the baseline"

@@ -68,15 +68,14 @@ func (d *decision) comparedValues(kind string) (values []string) {
 }
 
 // reparse corrects copies of the baseline's misread draws, scores them again if it can, and counts them.
-func (d *decision) reparse(ctx context.Context, values []string, misparsed func(*eval.Result) bool, correct func(*eval.Result)) (int, error) {
+func (d *decision) reparse(ctx context.Context, values []string, misparsed sampleTest, correct func(*eval.Result)) (int, error) {
 	type sampleID struct {
 		id     string
 		repeat int
 	}
 	corrected := map[sampleID]bool{}
-	groups := make([]*[]eval.Result, len(d.shared))
-	for i, p := range d.shared {
-		p.baseline, groups[i] = slices.Clone(p.baseline), &p.baseline
+	for _, p := range d.shared {
+		p.baseline = slices.Clone(p.baseline)
 		for j := range p.baseline {
 			if r := &p.baseline[j]; r.Error == "" && misparsed(r) {
 				correct(r)
@@ -87,5 +86,5 @@ func (d *decision) reparse(ctx context.Context, values []string, misparsed func(
 	if d.Rescore == nil || len(values) == 0 {
 		return len(corrected), nil
 	}
-	return len(corrected), d.rescore(ctx, groups, values, false, func(r *eval.Result) bool { return corrected[sampleID{r.CaseID, r.Draw}] })
+	return len(corrected), d.rescoreShared(ctx, values, func(r *eval.Result) bool { return corrected[sampleID{r.CaseID, r.Draw}] })
 }

@@ -47,15 +47,20 @@ func (d *decision) rescoreBaseline(ctx context.Context) error {
 	}
 	d.rescored = stale
 	d.warn("The baseline's outputs were scored again for %s, which it lacks or has in another form.", listNames(stale))
+	return d.rescoreShared(ctx, stale, func(*eval.Result) bool { return true })
+}
+
+// rescoreShared is rescore for the baseline's samples of all shared cases.
+func (d *decision) rescoreShared(ctx context.Context, values []string, chosen sampleTest) error {
 	groups := make([]*[]eval.Result, len(d.shared))
 	for i, p := range d.shared {
 		groups[i] = &p.baseline
 	}
-	return d.rescore(ctx, groups, stale, false, func(*eval.Result) bool { return true })
+	return d.rescore(ctx, groups, values, false, chosen)
 }
 
 // rescore replaces the named values in the chosen draws, working on copies.
-func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values []string, unfiltered bool, chosen func(*eval.Result) bool) error {
+func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values []string, unfiltered bool, chosen sampleTest) error {
 	selected := func(r *eval.Result) bool { return r.Error == "" && chosen(r) }
 	var targets []*eval.Result
 	var stored []eval.Result

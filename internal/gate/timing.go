@@ -75,7 +75,7 @@ func (c *check) testRise(rows []*row) (ms, p float64) {
 		n := min(len(r.before), len(r.after))
 		before, after = append(before, r.before[:n]...), append(after, r.after[:n]...)
 	}
-	return *to - *from, stats.QuantileRiseTest(before, after, c.percentile().Quantile, c.limit).P
+	return *to - *from, stats.QuantileRiseTest(before, after, c.percentile().Quantile, c.limit)
 }
 
 // compareTimes settles a rule on a time unless it shows a rise that fresh calls could confirm.

@@ -28,7 +28,7 @@ func (d *decision) noteNotEnforced(c *check) {
 // limitKeys names those of the keys that a rule sets, to go before the rule's name: "min and max on".
 func limitKeys(rule eval.Rule, keys ...string) string {
 	var set []string
-	for _, l := range limitKinds() {
+	for _, l := range limitKinds {
 		if l.value(rule) != nil && slices.Contains(keys, l.key) {
 			set = append(set, l.key)
 		}

@@ -101,7 +101,7 @@ func (d *decision) checkWinRate(ctx context.Context, c *check) error {
 }
 
 func (d *decision) decideWinRate(c *check, found winRateResults) {
-	rate, minimum := mean(found.scores), *c.Rule.Min
+	rate, minimum := stats.Average(found.scores), *c.Rule.Min
 	in, _ := stats.Wilson(rate, len(found.scores))
 	// The baseline ties with itself, which makes its rate a half.
 	c.BaselineValue, c.CurrentValue, c.CurrentInterval = new(0.5), &rate, intervalEnds(in, true)

@@ -36,7 +36,7 @@ func MeasureBias(matches []Match, verdicts []Verdict) Bias {
 		}
 	}
 	b.FlipRate, b.FirstShare, b.LongerShare = share(flips, b.Judged), share(firsts, choices), share(longer, unequal)
-	b.LengthCorrelation = defined(stats.Spearman(gaps, scores))
+	b.LengthCorrelation = stats.OrNil(stats.Spearman(gaps, scores))
 	return b
 }
 

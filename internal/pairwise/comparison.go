@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
 )
 
 // DocumentKind is the kind under which the store keeps a Comparison.
@@ -154,23 +155,4 @@ func (c *Comparison) FirstError() string {
 	return ""
 }
 
-// LostBy returns the matches of the pair that one side lost.
-func (p *Pair) LostBy(side Side) []CaseVerdict {
-	var lost []CaseVerdict
-	for _, c := range p.Cases {
-		if !c.Errored() && c.Winner != Tie && c.Winner != side {
-			lost = append(lost, c)
-		}
-	}
-	return lost
-}
-
-// defined returns a statistic as a Comparison holds it.
-func defined(value float64, ok bool) *float64 {
-	if !ok {
-		return nil
-	}
-	return &value
-}
-
-func share(part, whole int) *float64 { return defined(float64(part)/float64(whole), whole > 0) }
+func share(part, whole int) *float64 { return stats.OrNil(float64(part)/float64(whole), whole > 0) }

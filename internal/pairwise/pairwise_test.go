@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -105,7 +106,8 @@ func TestWinRateLeavesOutErrorsAndListsUnreadableReplies(t *testing.T) {
 	if u := c.Unreadable; len(u) != 1 || u[0].CaseID != "c10" || u[0].First != "new" || !strings.Contains(u[0].Raw, "both") {
 		t.Errorf("unreadable: %+v", u)
 	}
-	if lost := p.LostBy(pairwise.A); len(lost) != 2 || lost[0].CaseID != "c6" || lost[0].OutputA != "c" || lost[0].Reason != "because" {
+	lost := slices.DeleteFunc(p.Cases, func(c pairwise.CaseVerdict) bool { return c.Winner != pairwise.B })
+	if len(lost) != 2 || lost[0].CaseID != "c6" || lost[0].OutputA != "c" || lost[0].Reason != "because" {
 		t.Errorf("lost: %+v", lost)
 	}
 }

@@ -57,7 +57,7 @@ func winRate(byCase [][]float64) Rate {
 	}
 	value, ok := mean.Value()
 	interval, _ := stats.Wilson(value, mean.N())
-	return Rate{defined(value, ok), defined(interval.Low, ok), defined(interval.High, ok)}
+	return Rate{stats.OrNil(value, ok), stats.OrNil(interval.Low, ok), stats.OrNil(interval.High, ok)}
 }
 
 func (t *Tournament) summarizeCandidate(e int, verdicts []Verdict) Candidate {
@@ -88,7 +88,7 @@ func (t *Tournament) summarizeCandidate(e int, verdicts []Verdict) Candidate {
 	}
 	c.MeanLength, _ = length.Value()
 	if cost.N() == length.N() {
-		c.CostPerThousandUSD = defined(cost.Value())
+		c.CostPerThousandUSD = stats.OrNil(cost.Value())
 	}
 	return c
 }
@@ -134,7 +134,7 @@ func standings(candidates int, matches []stats.Match, lengthControl bool) ([]Sta
 	all := make([]Standing, candidates)
 	for i, rating := range fit.Theta {
 		interval, ok := samples.Rating(i)
-		all[i] = Standing{Rank: 1, Rating: &rating, Low: defined(min(interval.Low, rating), ok), High: defined(max(interval.High, rating), ok)}
+		all[i] = Standing{Rank: 1, Rating: &rating, Low: stats.OrNil(min(interval.Low, rating), ok), High: stats.OrNil(max(interval.High, rating), ok)}
 		for _, other := range fit.Theta {
 			if other > rating+1e-6 {
 				all[i].Rank++

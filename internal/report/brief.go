@@ -38,7 +38,7 @@ func (v View) Brief() (title string, lines []string) {
 	for _, o := range v.Gate.Rules {
 		lines = append(lines, fmt.Sprintf("%s · %s", o.Verdict, describeOutcome(o)))
 	}
-	if broken := distinct(v.Gate.Broken); len(broken) > 0 {
+	if broken := v.Gate.Broken; len(broken) > 0 {
 		lines = append(lines, "Broke: "+listNames(caseIDs(broken), 10))
 		for _, c := range broken[:min(len(broken), 3)] {
 			before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), 200)

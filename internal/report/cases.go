@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/gate"
@@ -10,7 +9,7 @@ import (
 
 // addChangedCases shows what broke, with both outputs, and names what was fixed or is merely flaky.
 func (p *Page) addChangedCases(report *gate.Report, r displayLimits) {
-	if broken := distinct(report.Broken); len(broken) > 0 {
+	if broken := report.Broken; len(broken) > 0 {
 		p.Heading("Broke: %s", Count(len(broken), "case"))
 		for _, c := range broken[:min(len(broken), r.cases)] {
 			p.blocks = append(p.blocks, changeBlock(c, r))
@@ -19,24 +18,14 @@ func (p *Page) addChangedCases(report *gate.Report, r displayLimits) {
 			p.Line(Plain, "%s left out here, all in the report file: %s.", Count(len(broken)-r.cases, "more broken case"), listNames(caseIDs(broken[r.cases:]), r.names))
 		}
 	}
-	if fixed := distinct(report.Fixed); len(fixed) > 0 {
+	if fixed := report.Fixed; len(fixed) > 0 {
 		p.Heading("Fixed: %s", Count(len(fixed), "case"))
 		p.Line(Plain, "Better than before: %s.", listNames(caseIDs(fixed), r.names))
 	}
-	if flaky := distinct(report.Flaky); len(flaky) > 0 {
+	if flaky := report.Flaky; len(flaky) > 0 {
 		p.Heading("Flaky: %s", Count(len(flaky), "case"))
 		p.Line(Plain, "These vary from draw to draw: %s.", listNames(caseIDs(flaky), r.names))
 	}
-}
-
-// distinct keeps each case's first entry; it may have one for each metric.
-func distinct(changes []gate.CaseChange) []gate.CaseChange {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(changes), func(c gate.CaseChange) bool {
-		repeat := seen[c.CaseID]
-		seen[c.CaseID] = true
-		return repeat
-	})
 }
 
 func caseIDs(changes []gate.CaseChange) []string {

@@ -197,7 +197,7 @@ func (p *Page) addCandidates(c *pairwise.Comparison) {
 }
 
 func (p *Page) addLosses(pair *pairwise.Pair) {
-	lost := pair.LostBy(pairwise.B)
+	lost := slices.DeleteFunc(slices.Clone(pair.Cases), func(c pairwise.CaseVerdict) bool { return c.Winner != pairwise.A })
 	if len(lost) == 0 {
 		return
 	}

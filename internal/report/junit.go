@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/xml"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -40,14 +41,12 @@ type junitMessage struct {
 // gate, a case fails when a main value is at the bottom of its scale.
 func (v View) JUnit(w io.Writer) error {
 	s := junitSuite{Name: junitName(v.Run), Time: v.Run.DurationSeconds, Out: v.markdownPage().Text()}
+	broken := map[string]gate.CaseChange{}
 	if v.Gate != nil {
 		for _, o := range v.Gate.Rules {
 			s.add(ruleTest(v.Gate, o), "rules")
 		}
-	}
-	broken := map[string]gate.CaseChange{}
-	if v.Gate != nil {
-		for _, c := range distinct(v.Gate.Broken) {
+		for _, c := range v.Gate.Broken {
 			broken[c.CaseID] = c
 		}
 	}
@@ -127,10 +126,8 @@ func (v View) caseTest(result eval.Result, broken map[string]gate.CaseChange) ju
 }
 
 func hasWorstScore(run *eval.Run, result *eval.Result) bool {
-	for _, d := range run.Definitions {
-		if value, ok := result.Scores[d.Name]; ok && d.Main && value == d.Worst() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(run.Definitions, func(d eval.Definition) bool {
+		value, ok := result.Scores[d.Name]
+		return ok && d.Main && value == d.Worst()
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
 )
 
 // noValue stands where there is no number. It is never shown as 0.
@@ -84,8 +85,6 @@ func formatScore(score float64) string {
 }
 
 func lookup(values map[string]float64, name string) *float64 {
-	if value, ok := values[name]; ok {
-		return &value
-	}
-	return nil
+	value, ok := values[name]
+	return stats.OrNil(value, ok)
 }

@@ -3,7 +3,10 @@
 // came from a user or a model stays text in every form.
 package report
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Tone is what a piece of text means for the reader. It adds colour, and never
 // says anything that the words do not.
@@ -76,14 +79,9 @@ func Row(texts ...string) []Cell {
 // numeric reports whether every cell of a column starts like a number.
 func (t table) numeric(column int) bool {
 	for _, row := range t.rows {
-		if text := row[column].Text; text != "" && text != noValue && !startsLikeNumber(text) {
+		if text := row[column].Text; text != "" && text != noValue && !strings.ContainsAny(text[:1], "0123456789+-$") {
 			return false
 		}
 	}
 	return column > 0
-}
-
-func startsLikeNumber(text string) bool {
-	c := text[0]
-	return c >= '0' && c <= '9' || c == '+' || c == '-' || c == '$'
 }

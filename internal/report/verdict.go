@@ -102,12 +102,7 @@ func notEnforced(report *gate.Report) (sentences []string) {
 }
 
 // RuleName names a rule by its metric and tag.
-func RuleName(o gate.Outcome) string {
-	if o.Tag != "" {
-		return fmt.Sprintf("%s (tag %s)", o.Metric, o.Tag)
-	}
-	return o.Metric
-}
+func RuleName(o gate.Outcome) string { return gate.RuleName(o.Metric, o.Tag) }
 
 // describeOutcome says in a line how a rule's value moved.
 func describeOutcome(o gate.Outcome) string {

@@ -37,7 +37,7 @@ func QuadraticKappa(human, judge []float64) (float64, bool) {
 	if len(human) == 0 || isConstant(human) && isConstant(judge) && human[0] == judge[0] {
 		return 0, false
 	}
-	meanY, meanF := average(human), average(judge)
+	meanY, meanF := Average(human), Average(judge)
 	observed, expected := 0.0, 0.0
 	for i, y := range human {
 		f := judge[i]
@@ -47,12 +47,11 @@ func QuadraticKappa(human, judge []float64) (float64, bool) {
 	return 1 - observed/expected, true
 }
 
-// Bootstrap returns the percentile interval of a statistic of paired scores, such
-// as Kappa, over resampled cases, and how many resamples were dropped as
-// undefined. It covers a little under 95% on 50 cases: call it approximate.
-func Bootstrap(human, judge []float64, statistic func(human, judge []float64) (float64, bool), seed uint64) (in Interval, dropped int, ok bool) {
+// Bootstrap returns the percentile interval of a statistic of paired scores, such as Kappa, over resampled cases.
+// It leaves out resamples where the statistic is undefined. On 50 cases it covers a little under 95%.
+func Bootstrap(human, judge []float64, statistic func(human, judge []float64) (float64, bool), seed uint64) (Interval, bool) {
 	if len(human) < 2 {
-		return Interval{}, 0, false
+		return Interval{}, false
 	}
 	random := newRand(seed)
 	y, f := make([]float64, len(human)), make([]float64, len(human))
@@ -66,8 +65,7 @@ func Bootstrap(human, judge []float64, statistic func(human, judge []float64) (f
 			values = append(values, v)
 		}
 	}
-	in, ok = percentileInterval(values)
-	return in, Resamples - len(values), ok
+	return percentileInterval(values)
 }
 
 // percentileInterval sorts values and returns their middle 95%.
@@ -131,31 +129,6 @@ func Kendall(x, y []float64) (float64, bool) {
 		}
 	}
 	return net / math.Sqrt(apartX*apartY), true
-}
-
-// Sensitivity returns the share of the cases that people passed which the judge
-// passed too. A score of at least pass is a pass. It is undefined with no such case.
-func Sensitivity(human, judge []float64, pass float64) (Estimate, bool) {
-	return recall(human, judge, func(score float64) bool { return score >= pass })
-}
-
-// Specificity returns the share of the cases that people failed which the judge
-// failed too. It is undefined with no such case.
-func Specificity(human, judge []float64, pass float64) (Estimate, bool) {
-	return recall(human, judge, func(score float64) bool { return score < pass })
-}
-
-func recall(human, judge []float64, in func(float64) bool) (Estimate, bool) {
-	hits, n := 0, 0
-	for i, y := range human {
-		if in(y) {
-			n++
-			if in(judge[i]) {
-				hits++
-			}
-		}
-	}
-	return Share(hits, n)
 }
 
 func isConstant(values []float64) bool {

@@ -47,12 +47,9 @@ func (d *Detector) Observe(score float64) bool {
 	if d.Evidence() < d.Limit {
 		return false
 	}
-	d.Reset()
+	d.Bets = [5]float64{}
 	return true
 }
 
 // Evidence returns the statistic that Observe compares with Limit.
-func (d *Detector) Evidence() float64 { return average(d.Bets[:]) }
-
-// Reset forgets the scores seen so far.
-func (d *Detector) Reset() { d.Bets = [5]float64{} }
+func (d *Detector) Evidence() float64 { return Average(d.Bets[:]) }

@@ -10,7 +10,7 @@ const minEdgeworthCases = 400
 func edgeworth(pooled []pooledCase, limit float64) (float64, bool) {
 	var mean, variance, squares, third float64
 	for _, u := range pooled {
-		n, take, centre := float64(len(u.values)), float64(u.current), average(u.values)
+		n, take, centre := float64(len(u.values)), float64(u.current), Average(u.values)
 		var m2, m3 float64
 		for _, v := range u.values {
 			m2 += (v - centre) * (v - centre) / n

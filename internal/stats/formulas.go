@@ -28,7 +28,7 @@ func binomialExactly(k, n int, p float64) float64 {
 
 // covariance needs two pairs or more. That of a list with itself is its variance.
 func covariance(x, y []float64) float64 {
-	meanX, meanY, sum := average(x), average(y), 0.0
+	meanX, meanY, sum := Average(x), Average(y), 0.0
 	for i := range x {
 		sum += (x[i] - meanX) * (y[i] - meanY)
 	}

@@ -1,6 +1,9 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Mean accumulates a mean and a variance over cases in constant memory
 // (Welford's method). The zero value is empty and ready to use.
@@ -26,7 +29,7 @@ func (m *Mean) Add(scores ...float64) {
 	if len(scores) == 0 {
 		return
 	}
-	m.AddAverage(average(scores), allPassFail(scores))
+	m.AddAverage(Average(scores), allPassFail(scores))
 }
 
 // AddAverage counts one case whose draws the caller has averaged. allPassFail says
@@ -81,14 +84,13 @@ func (m Mean) TInterval(scale Scale) (Interval, bool) {
 		return Interval{}, false
 	}
 	mean, _ := m.Value()
-	n := float64(m.n)
 	if math.Sqrt(variance) > 1e-12*max(1, math.Abs(mean)) {
-		return scale.interval(mean, tQuantile(0.975, m.n-1)*math.Sqrt(variance/n)), true
+		return scale.interval(mean, tQuantile(0.975, m.n-1)*math.Sqrt(variance/float64(m.n))), true
 	}
 	if !scale.Bounded() {
 		return Interval{}, false
 	}
-	return scale.interval(mean, (scale.Max-scale.Min)*(1-math.Pow(0.025, 1/n))), true
+	return scale.interval(mean, scale.zeroVarianceHalfWidth(m.n)), true
 }
 
 // Wilson returns the score interval of a share p of n cases. It is undefined with no case.
@@ -113,7 +115,8 @@ func Share(hits, n int) (Estimate, bool) {
 	return Estimate{p, in.Low, in.High}, true
 }
 
-func average(values []float64) float64 {
+// Average returns the arithmetic mean of values, which must not be empty.
+func Average(values []float64) float64 {
 	sum := 0.0
 	for _, v := range values {
 		sum += v
@@ -122,10 +125,5 @@ func average(values []float64) float64 {
 }
 
 func allPassFail(values []float64) bool {
-	for _, v := range values {
-		if v != 0 && v != 1 {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(values, func(v float64) bool { return v != 0 && v != 1 })
 }

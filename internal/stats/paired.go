@@ -6,17 +6,6 @@ import "math"
 // the worse+better cases that changed is as likely to go either way.
 func SignTest(worse, better int) float64 { return BinomialAtLeast(worse, worse+better, 0.5) }
 
-// SignFlipTest returns the share of sign assignments whose sum is at most that
-// of the differences (current − baseline). It assumes that they are symmetric
-// when nothing changed.
-func SignFlipTest(differences []float64) float64 {
-	cases, zero := make([]CaseScores, len(differences)), []float64{0}
-	for i := range differences {
-		cases[i] = CaseScores{Baseline: zero, Current: differences[i : i+1]}
-	}
-	return WithinCaseTest(cases)
-}
-
 // BonettPrice returns the interval of the change in a pass rate over n paired
 // cases, of which worse went from pass to fail and better the other way.
 func BonettPrice(worse, better, n int) (Interval, bool) {
@@ -45,7 +34,7 @@ func DifferenceInterval(cases []CaseScores, scale Scale) (Interval, bool) {
 		if !c.paired() {
 			continue
 		}
-		d := average(c.Current) - average(c.Baseline)
+		d := Average(c.Current) - Average(c.Baseline)
 		differences.Add(d * c.weight() * float64(n) / total)
 		simple = simple && c.weight() == 1 && len(c.Baseline)+len(c.Current) == 2 && allPassFail(c.Baseline) && allPassFail(c.Current)
 		if d < 0 {
@@ -60,7 +49,7 @@ func DifferenceInterval(cases []CaseScores, scale Scale) (Interval, bool) {
 	// Unseen differences are taken to be as large as the scale, not twice that.
 	if v, ok := differences.Variance(); ok && v < 1e-24 && scale.Bounded() {
 		mean, _ := differences.Value()
-		return scale.Differences().interval(mean, (scale.Max-scale.Min)*(1-math.Pow(0.025, 1/float64(n)))), true
+		return scale.Differences().interval(mean, scale.zeroVarianceHalfWidth(n)), true
 	}
 	return differences.TInterval(scale.Differences())
 }

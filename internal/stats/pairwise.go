@@ -9,26 +9,14 @@ import (
 // ErrDisconnected says that some candidates never met the others, even through a third.
 var ErrDisconnected = errors.New("some candidates were never compared with the others, so they cannot be ranked together")
 
-// WinRate returns (wins + ties/2)/n with Wilson's interval, which is conservative
-// with ties. It is undefined with no comparison.
-func WinRate(wins, ties, losses int) (Estimate, bool) {
-	n := wins + ties + losses
-	if n == 0 {
-		return Estimate{}, false
-	}
-	rate := (float64(wins) + float64(ties)/2) / float64(n)
-	in, _ := Wilson(rate, n)
-	return Estimate{rate, in.Low, in.High}, true
-}
-
-// WinRateTest returns the one-sided p that the win rate is below a half. Each
-// outcome is a case's score, from 0 for a loss to 1 for a win.
+// WinRateTest returns the one-sided p that the win rate is below a half, by the sign-flip
+// test. Each outcome is a case's score, from 0 for a loss to 1 for a win.
 func WinRateTest(outcomes []float64) float64 {
-	differences := make([]float64, len(outcomes))
-	for i, v := range outcomes {
-		differences[i] = v - 0.5
+	cases, tie := make([]CaseScores, len(outcomes)), []float64{0.5}
+	for i := range outcomes {
+		cases[i] = CaseScores{Baseline: tie, Current: outcomes[i : i+1]}
 	}
-	return SignFlipTest(differences)
+	return WithinCaseTest(cases)
 }
 
 // Match is one comparison of two candidates, which are numbered from 0.
@@ -101,23 +89,9 @@ func BootstrapRatings(candidates int, matches []Match, lengthControl bool, resam
 
 // Rating returns the percentile interval of a candidate's rating.
 func (s RatingSamples) Rating(candidate int) (Interval, bool) {
-	return s.interval(func(r Ratings) float64 { return r.Theta[candidate] })
-}
-
-// Difference returns the percentile interval of a's rating less b's.
-func (s RatingSamples) Difference(a, b int) (Interval, bool) {
-	return s.interval(func(r Ratings) float64 { return r.Theta[a] - r.Theta[b] })
-}
-
-// Length returns the percentile interval of what length is worth.
-func (s RatingSamples) Length() (Interval, bool) {
-	return s.interval(func(r Ratings) float64 { return r.Beta })
-}
-
-func (s RatingSamples) interval(of func(Ratings) float64) (Interval, bool) {
 	values := make([]float64, len(s))
 	for i, r := range s {
-		values[i] = of(r)
+		values[i] = r.Theta[candidate]
 	}
 	return percentileInterval(values)
 }

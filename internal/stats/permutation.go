@@ -127,7 +127,7 @@ func hoeffding(pooled []pooledCase, limit float64) float64 {
 		for i := range u.current {
 			reach += sorted[len(sorted)-1-i] - sorted[i]
 		}
-		mean += float64(u.current) * average(sorted)
+		mean += float64(u.current) * Average(sorted)
 		spread += reach * reach
 	}
 	gap := max(mean-limit, 0)

@@ -29,7 +29,7 @@ func CorrectedMean(human, judge, unlabelled []float64, scale Scale) (Corrected, 
 	var lambda, value, variance float64
 	if all := slices.Concat(judge, unlabelled); others >= 2 && !isConstant(all) {
 		lambda = Unit().clip(covariance(human, judge) / ((1 + n/others) * covariance(all, all)))
-		value = lambda * average(unlabelled)
+		value = lambda * Average(unlabelled)
 		variance = lambda * lambda * covariance(unlabelled, unlabelled) / others
 	}
 	var residuals Mean

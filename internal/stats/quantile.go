@@ -36,39 +36,30 @@ func QuantileInterval(sorted []float64, q float64) (in Interval, bounded bool) {
 	return in, low >= 1 && high <= n
 }
 
-// QuantileRise is the result of testing whether a quantile rose by more than an allowance.
-type QuantileRise struct {
-	Threshold float64 // the quantile of both sides pooled, the allowance taken off
-	Worse     int     // pairs in which only the current value exceeds Threshold
-	Better    int     // pairs in which only the baseline value does
-	P         float64
-}
-
-// QuantileRiseTest tests whether the q-quantile of current exceeds that of baseline
-// by more than allowance. The slices are paired by index. The test is exact for
-// a pure shift, slightly liberal when the shapes differ, and for p95 has no
-// power under 50 pairs.
-func QuantileRiseTest(baseline, current []float64, q, allowance float64) QuantileRise {
+// QuantileRiseTest returns the one-sided p that the q-quantile of current exceeds that of baseline by more
+// than allowance. The slices are paired by index. It is a sign test on the pairs in which only one value lies
+// above the pooled quantile. It is exact for a pure shift, gives slightly too many alarms when the shapes
+// differ, and for p95 has no power under 50 pairs.
+func QuantileRiseTest(baseline, current []float64, q, allowance float64) float64 {
 	pooled := slices.Clone(baseline)
 	for _, v := range current {
 		pooled = append(pooled, v-allowance)
 	}
 	slices.Sort(pooled)
-	var r QuantileRise
-	r.Threshold, _ = Quantile(pooled, q)
+	threshold, _ := Quantile(pooled, q)
 	// Where ties at the threshold have swallowed most of the tail, reaching it counts.
 	// That depends on the pooled values alone, so the test stays exact.
-	above := len(pooled) - sort.Search(len(pooled), func(i int) bool { return pooled[i] > r.Threshold })
+	above := len(pooled) - sort.Search(len(pooled), func(i int) bool { return pooled[i] > threshold })
 	tied := float64(above) < (1-q)*float64(len(pooled))/2
-	inTail := func(v float64) bool { return v > r.Threshold || tied && v == r.Threshold }
+	inTail := func(v float64) bool { return v > threshold || tied && v == threshold }
+	worse, better := 0, 0
 	for i := range baseline {
 		before, after := inTail(baseline[i]), inTail(current[i]-allowance)
 		if after && !before {
-			r.Worse++
+			worse++
 		} else if before && !after {
-			r.Better++
+			better++
 		}
 	}
-	r.P = SignTest(r.Worse, r.Better)
-	return r
+	return SignTest(worse, better)
 }

@@ -34,6 +34,15 @@ func series(n int, step, offset float64) []float64 {
 	return values
 }
 
+// signFlipTest is the special case of WithinCaseTest with one score on each side.
+func signFlipTest(differences []float64) float64 {
+	var cases []CaseScores
+	for _, d := range differences {
+		cases = append(cases, CaseScores{Baseline: list(0), Current: list(d)})
+	}
+	return WithinCaseTest(cases)
+}
+
 func TestIntervals(t *testing.T) {
 	five := Scale{1, 5}
 	testkit.Within(t, "Wilson", fourPlaces, ends(Wilson(0.8, 10)), 0.4902, 0.9433)
@@ -58,7 +67,7 @@ func TestIntervals(t *testing.T) {
 func TestPairedComparison(t *testing.T) {
 	d := list(-2, -1, -1, 0, 1, -2)
 	testkit.Within(t, "sign test", fourPlaces, list(SignTest(8, 2), SignTest(0, 0)), 0.0547, 1)
-	testkit.Within(t, "sign flip", fourPlaces, list(SignFlipTest(d)), 0.125)
+	testkit.Within(t, "sign flip", fourPlaces, list(signFlipTest(d)), 0.125)
 	var graded, binary []CaseScores
 	for _, v := range d {
 		graded = append(graded, CaseScores{Baseline: list(3), Current: list(3 + v)})
@@ -70,17 +79,17 @@ func TestPairedComparison(t *testing.T) {
 	testkit.Within(t, "pass/fail difference", fourPlaces, ends(DifferenceInterval(binary, Unit())), -0.1244, 0.0068)
 	testkit.Within(t, "graded detectable drop", fourPlaces, value(DetectableDrop(1, 100, 0.05)), 0.2506)
 	testkit.Within(t, "pass/fail detectable drop", fourPlaces, value(DetectablePassRateDrop(0.05, 100, 0.05)), 0.1211)
-	rise := QuantileRiseTest(series(100, 10, 0), series(100, 10, 200), 0.95, 50)
-	testkit.Within(t, "p95 rise", fourPlaces, list(rise.Threshold, float64(rise.Worse), float64(rise.Better), rise.P*1000), 1050.5, 10, 0, 0.9766)
+	p := QuantileRiseTest(series(100, 10, 0), series(100, 10, 200), 0.95, 50)
+	testkit.Within(t, "p95 rise", fourPlaces, list(p*1000), 0.9766) // ten pairs worse and none better
 }
 
 func TestAQuantileRiseAmongTies(t *testing.T) {
 	steady := slices.Repeat(list(400), 60)
 	for slow, want := range map[int]float64{0: 1, 5: 1.0 / 32, 60: 0} {
 		current := append(slices.Repeat(list(1500), slow), slices.Repeat(list(900), 60-slow)...)
-		testkit.Within(t, "p", fourPlaces, list(QuantileRiseTest(steady, current, 0.95, 500).P), want)
+		testkit.Within(t, "p", fourPlaces, list(QuantileRiseTest(steady, current, 0.95, 500)), want)
 	}
-	testkit.Within(t, "p with one outlier", fourPlaces, list(QuantileRiseTest(steady, append(slices.Repeat(list(1500), 59), 1600), 0.95, 500).P), 0)
+	testkit.Within(t, "p with one outlier", fourPlaces, list(QuantileRiseTest(steady, append(slices.Repeat(list(1500), 59), 1600), 0.95, 500)), 0)
 }
 
 func TestWithinCase(t *testing.T) {
@@ -101,14 +110,12 @@ func TestJudgeAgainstPeople(t *testing.T) {
 	testkit.Within(t, "quadratic kappa", fourPlaces, value(QuadraticKappa(y, f)), 0.8235)
 	testkit.Within(t, "Spearman", fourPlaces, value(Spearman(y, f)), 0.8611)
 	testkit.Within(t, "Kendall", fourPlaces, value(Kendall(y, f)), 0.8058)
-	testkit.Within(t, "sensitivity", fourPlaces, whole(Sensitivity(y, f, 4)), 1, 0.3424, 1)
-	testkit.Within(t, "specificity", fourPlaces, whole(Specificity(y, f, 4)), 0.75)
 	c, ok := CorrectedMean(y, f, list(2, 3, 3, 4, 4, 4, 5, 5, 5, 5), Scale{1, 5})
 	testkit.Within(t, "PPI++", fourPlaces, append(whole(c.Estimate, ok), c.Lambda), 3.5627, 2.4943, 4.6311, 0.6752)
-	in, dropped, ok := Bootstrap(list(1, 1, 1, 0), list(1, 1, 1, 0), Kappa, 1)
-	// A resample holds one class only with chance (3/4)⁴ + (1/4)⁴ = 0.32.
-	if !ok || in != (Interval{1, 1}) || dropped < 570 || dropped > 710 {
-		t.Errorf("bootstrap = %v with %d dropped", in, dropped)
+	in, ok := Bootstrap(list(1, 1, 1, 0), list(1, 1, 1, 0), Kappa, 1)
+	// A third of the resamples hold one class only. Their kappa is undefined, and must not count as 0.
+	if !ok || in != (Interval{1, 1}) {
+		t.Errorf("bootstrap = %v", in)
 	}
 }
 
@@ -120,7 +127,6 @@ func matches(a, b int, gap float64, outcomes ...float64) (all []Match) {
 }
 
 func TestPairwise(t *testing.T) {
-	testkit.Within(t, "win rate", fourPlaces, whole(WinRate(6, 2, 2)), 0.7, 0.3968, 0.8922)
 	testkit.Within(t, "win rate test", fourPlaces, list(WinRateTest(list(0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 0.5))), 0.0547)
 	fit := func(n int, control bool, all ...[]Match) []float64 {
 		r, err := BradleyTerry(n, slices.Concat(all...), control)
@@ -144,13 +150,9 @@ func spread(n int, mean, sd float64) Mean {
 	return MeanOf(slices.Repeat(list(mean-d, mean+d), n/2))
 }
 
-func TestCost(t *testing.T) {
+func TestStratifiedMean(t *testing.T) {
 	strata := []Stratum{{40, spread(40, 3, 1)}, {60, spread(10, 4.5, 0.5)}, {}}
 	testkit.Within(t, "stratified", fourPlaces, whole(StratifiedMean(strata, Scale{1, 5})), 3.9, 3.5931, 4.2069)
-	testkit.Within(t, "cascade p", fourPlaces, list(CascadeP(4, 100, 0.9), CascadeP(5, 100, 0.9)), 0.0237, 0.0576)
-	if i, ok := ChooseCascade([]int{0, 2, 4, 5, 0}, 100, 0.9); i != 2 || !ok {
-		t.Errorf("chose range %d, want the third", i)
-	}
 }
 
 func TestDetectorSurvivesARestartAndMirrors(t *testing.T) {
@@ -195,12 +197,10 @@ func TestUndefinedIsNeverZero(t *testing.T) {
 		"quadratic of one score":  defined(QuadraticKappa(same, same)),
 		"Spearman of a constant":  defined(Spearman(same, varied)),
 		"Kendall of a constant":   defined(Kendall(varied, same)),
-		"sensitivity, no passes":  defined(Sensitivity(varied, varied, 4)),
+		"a share of nothing":      defined(Share(0, 0)),
 		"few pass/fail labels":    defined(CorrectedMean(list(0, 1, 1), list(0, 1, 1), list(1, 0), Unit())),
-		"win rate of nothing":     defined(WinRate(0, 0, 0)),
 		"an audit of one":         defined(StratifiedMean([]Stratum{{3, MeanOf(varied)}, {9, MeanOf(list(4))}}, Scale{1, 5})),
 		"a drop among four cases": defined(DetectablePassRateDrop(0, 4, 0.05)),
-		"no safe cascade":         defined(ChooseCascade([]int{9, 0}, 100, 0.9)),
 	} {
 		if ok {
 			t.Errorf("%s is defined", name)

@@ -66,7 +66,7 @@ func TestLargeSuitesMatchTheSignTest(t *testing.T) {
 		for i := range worse {
 			differences[i] = -1
 		}
-		if got, want := SignFlipTest(differences), SignTest(worse, 5000-worse); math.Abs(got-want) > 1e-9 {
+		if got, want := signFlipTest(differences), SignTest(worse, 5000-worse); math.Abs(got-want) > 1e-9 {
 			t.Errorf("%d worse: p = %v, want %v", worse, got, want)
 		}
 	}
@@ -85,7 +85,8 @@ func TestRatingIntervalsCoverTheTruth(t *testing.T) {
 			all = append(all, m)
 		}
 		fits, err := BootstrapRatings(2, all, false, 200, uint64(trial))
-		if in, ok := fits.Difference(0, 1); err == nil && ok && in.Low < 0.5 && 0.5 < in.High && in.High-in.Low < 1.6 {
+		// The two ratings differ by 0.5 and sum to 0.
+		if in, ok := fits.Rating(0); err == nil && ok && in.Low < 0.25 && 0.25 < in.High && in.High-in.Low < 0.8 {
 			covered++
 		}
 	}

@@ -33,6 +33,14 @@ type Estimate struct {
 	High  float64 `json:"high"`
 }
 
+// OrNil turns the result of a function that can be undefined into a pointer, which is nil if it is undefined.
+func OrNil[T any](value T, ok bool) *T {
+	if !ok {
+		return nil
+	}
+	return &value
+}
+
 // Scale is the range that a score can take. The zero value is unbounded.
 type Scale struct {
 	Min, Max float64
@@ -61,6 +69,12 @@ func (s Scale) clip(x float64) float64 {
 
 func (s Scale) interval(centre, halfWidth float64) Interval {
 	return Interval{s.clip(centre - halfWidth), s.clip(centre + halfWidth)}
+}
+
+// zeroVarianceHalfWidth is the half-width of an interval when all n cases have the same score. It is the
+// largest share of cases that could differ without showing in the sample, times the length of the scale.
+func (s Scale) zeroVarianceHalfWidth(n int) float64 {
+	return (s.Max - s.Min) * (1 - math.Pow(0.025, 1/float64(n)))
 }
 
 func (s Scale) estimate(centre, halfWidth float64) Estimate {

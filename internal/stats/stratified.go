@@ -61,24 +61,7 @@ func StratifiedMean(strata []Stratum, scale Scale) (Estimate, bool) {
 		return Estimate{}, false
 	}
 	if variance < 1e-24 {
-		return scale.estimate(value, (scale.Max-scale.Min)*(1-math.Pow(0.025, 1/float64(fewest)))), scale.Bounded()
+		return scale.estimate(value, scale.zeroVarianceHalfWidth(fewest)), scale.Bounded()
 	}
 	return scale.estimate(value, tQuantile(0.975, fewest-1)*math.Sqrt(variance)), true
-}
-
-// CascadeP returns the chance of at most so many disagreements among n cases if a
-// cascade agreed with its strong judge on only a share target of all cases.
-func CascadeP(disagreements, n int, target float64) float64 {
-	return BinomialAtMost(disagreements, n, 1-target)
-}
-
-// ChooseCascade tests ever narrower escalation ranges in order, given each one's
-// disagreements among n random cases, and returns the index of the last before
-// the first that fails to show agreement of target with 95% confidence. With
-// none, ok is false: escalate everything. The order must be fixed beforehand.
-func ChooseCascade(disagreements []int, n int, target float64) (index int, ok bool) {
-	for index < len(disagreements) && CascadeP(disagreements[index], n, target) <= 0.05 {
-		index++
-	}
-	return index - 1, index > 0
 }
