@@ -96,7 +96,7 @@ func (d *decision) plan(c *check) error {
 	_, tagged := d.Current.ByTag[c.Tag]
 	switch {
 	case c.Tag != "" && !tagged && len(withTag(d.cases, c.Tag)) == 0:
-		if !isPartial(d.Current) && d.Accept == "" {
+		if !d.allowMissing {
 			return problem.Problem{Cause: fmt.Sprintf("the rule on %s selects no case", c.name()), Fix: "correct the tag, or remove the rule"}
 		}
 		d.skip(c, "no case of this run has the tag")
@@ -148,7 +148,7 @@ func (d *decision) planUnscored(c *check) error {
 	switch {
 	case d.Current.Setup.NoJudge && (c.def.Judge != "" || d.countNoJudgeSkips(c.Metric) > 0):
 		d.skip(c, "it needs a judge, and this run has --no-judge")
-	case had && !isPartial(d.Current) && d.Accept == "":
+	case had && !d.allowMissing:
 		return missingMetric(c.name())
 	default:
 		d.skip(c, "no case of this run has a score for it")

@@ -141,6 +141,18 @@ func TestLoosenedRulesRaiseAlarms(t *testing.T) {
 	testkit.Equal(t, "alarms on tightening", expect(t, in, gate.Pass).Alarms, nil)
 }
 
+func TestCompareDescribesRunsThatCouldNotBeGated(t *testing.T) {
+	in := threeBroken().input()
+	in.Current.Status, in.Current.Model, in.Current.Gate = eval.Incomplete, "cheap", rules(maxDrop("absent", 0))
+	values := []eval.Definition{{Name: "score", Max: 1, Judge: "big", Trust: eval.Untrusted}}
+	diff := testkit.Must(gate.Compare(t.Context(), in.Baseline, in.Current, values))
+	testkit.Near(t, "delta", diff.Rules[0].Delta, -0.03)
+	testkit.Equal(t, "broken", caseIDs(diff.Broken), []string{"0", "1", "2"})
+	testkit.Equal(t, "changes", diff.Changes, []string{"model: m → cheap"})
+	testkit.Equal(t, "verdict", diff.Verdict, "")
+	testkit.Equal(t, "the caller's definition", values[0].Trust, eval.Untrusted)
+}
+
 func TestWhatChanged(t *testing.T) {
 	in := threeBroken().input()
 	testkit.Equal(t, "changes under drift", expect(t, in, gate.Fail).Changes, []string{})

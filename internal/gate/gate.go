@@ -64,6 +64,8 @@ type decision struct {
 	// testedRules is the number of rules among which each level is divided.
 	testedRules float64
 	retryBudget int
+	// allowMissing skips a rule whose tag or scores the current run lacks. Otherwise that is an error.
+	allowMissing bool
 }
 
 // Decide gates the current run, and changes neither run. Runs that cannot be
@@ -76,18 +78,34 @@ func Decide(ctx context.Context, in Input) (*Report, error) {
 	if err := Precheck(in); err != nil {
 		return nil, err
 	}
-	d := &decision{Input: in, report: newReport(in)}
+	d := newDecision(in)
+	if err := d.checkRules(ctx); err != nil {
+		return nil, err
+	}
+	if err := d.requireAQualityRule(); err != nil {
+		return nil, err
+	}
+	d.listCases()
+	d.noteChanges()
+	if d.Baseline != nil {
+		d.flagCaseChanges()
+		d.flagLoosenedRules()
+	}
+	d.setOverallVerdict()
+	return d.report, nil
+}
+
+// checkRules gives every rule its outcome, and adds the outcomes to the report.
+func (d *decision) checkRules(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
 		d.matchCases, d.planChecks, d.reparseBaseline, d.rescoreBaseline, d.compareWithoutRetries, d.checkMustPass, d.confirmWithRetries,
 	} {
 		if err := cmp.Or(step(ctx), ctx.Err()); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if err := d.buildReport(); err != nil {
-		return nil, err
-	}
-	return d.report, nil
+	d.addOutcomes()
+	return nil
 }
 
 // compareWithoutRetries settles every rule that needs no extra draw, and leaves the others
@@ -145,8 +163,8 @@ func (d *decision) confirmWithRetries(ctx context.Context) error {
 	return nil
 }
 
-// buildReport turns the settled rules into the report.
-func (d *decision) buildReport() error {
+// addOutcomes completes each rule's outcome and adds it to the report.
+func (d *decision) addOutcomes() {
 	r := d.report
 	for _, c := range d.checks {
 		d.checkUnjudgedCases(c)
@@ -162,11 +180,10 @@ func (d *decision) buildReport() error {
 			r.Improvements = append(r.Improvements, c.Outcome)
 		}
 	}
-	if err := d.requireAQualityRule(); err != nil {
-		return err
-	}
-	d.listCases()
-	d.noteChanges()
+}
+
+func (d *decision) setOverallVerdict() {
+	r := d.report
 	if r.ExtraErrors > 0 {
 		d.warn("%d of %s failed or could not be scored; they count neither for nor against the change.",
 			r.ExtraErrors, count(r.ExtraCalls, "extra draw"))
@@ -182,10 +199,9 @@ func (d *decision) buildReport() error {
 		d.warn("The verdict is inconclusive, which on_inconclusive: warn lets through.")
 	}
 	r.Passed = r.Verdict == Pass || warnOnly || d.Accept != ""
-	return nil
 }
 
-func newReport(in Input) *Report {
+func newDecision(in Input) *decision {
 	r := &Report{
 		Format: eval.Format, Verdict: Pass, Suite: in.Current.Suite, Accepted: in.Accept, Current: runInfo(in.Current),
 		Warnings: []string{}, Changes: []string{}, Rules: []Outcome{}, Regressions: []Outcome{}, Improvements: []Outcome{},
@@ -194,7 +210,7 @@ func newReport(in Input) *Report {
 	if in.Baseline != nil {
 		r.Baseline = new(runInfo(in.Baseline))
 	}
-	return r
+	return &decision{Input: in, report: r, allowMissing: in.Accept != "" || isPartial(in.Current)}
 }
 
 func runInfo(run *eval.Run) RunInfo {

@@ -2,11 +2,8 @@ package gate
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/problem"
 )
 
 // The limits of a suite that has no rules.
@@ -62,52 +59,6 @@ func whyIncomplete(run *eval.Run) string {
 	return cmp.Or(run.Stopped, "its status is "+string(run.Status))
 }
 
-// Precheck reports the faults that show before any call is paid for: rules that
-// cannot be applied, and a baseline that cannot be compared. Of in.Current it
-// needs only Definitions and Setup. Decide starts with it.
-func Precheck(in Input) error {
-	var problems problem.List
-	for _, rule := range in.Gate.Rules {
-		if cause, fix := validateRule(rule, in.Current); cause != "" {
-			problems = append(problems, problem.Problem{Position: rule.Position, Cause: cause, Fix: fix})
-		}
-	}
-	if in.Current.Setup.NoJudge && len(problems) == 0 && allRulesNeedJudge(in) {
-		problems = append(problems, problem.Problem{Cause: noQualityRule + " under --no-judge", Fix: noJudgeFix})
-	}
-	if in.Baseline == nil {
-		return problems.Err()
-	}
-	if !isComplete(in.Baseline) {
-		problems = append(problems, problem.Problem{
-			Cause: "the baseline is not a complete run: " + whyIncomplete(in.Baseline),
-			Fix:   "record it again with `assay baseline`",
-		})
-	}
-	for _, def := range in.Baseline.Definitions {
-		_, scored := in.Baseline.Metrics[def.Name]
-		_, kept := definition(in.Current, def.Name)
-		named := slices.ContainsFunc(in.Gate.Rules, func(r eval.Rule) bool { return r.Metric == def.Name })
-		if def.Main && scored && !kept && !named && in.Accept == "" && !skippedByNoJudge(def, in.Current) {
-			problems = append(problems, missingMetric(def.Name))
-		}
-	}
-	return problems.Err()
-}
-
-const (
-	noQualityRule = "no quality rule is left to gate on"
-	noJudgeFix    = "gate on a metric that needs no judge, or run without --no-judge"
-)
-
-// allRulesNeedJudge reports whether every quality rule surely needs a judge.
-func allRulesNeedJudge(in Input) bool {
-	return !slices.ContainsFunc(Rules(in.Gate, in.Current.Definitions), func(r eval.Rule) bool {
-		def, _ := definition(in.Current, r.Metric)
-		return !eval.IsPercentile(r.Metric) && r.Metric != eval.WinRate && !alwaysJudged(def)
-	})
-}
-
 // alwaysJudged reports whether every score of a value is a judge's. Two types
 // pass only some of their cases to one.
 func alwaysJudged(def eval.Definition) bool {
@@ -116,35 +67,4 @@ func alwaysJudged(def eval.Definition) bool {
 
 func skippedByNoJudge(def eval.Definition, run *eval.Run) bool {
 	return run.Setup.NoJudge && def.Judge != ""
-}
-
-func missingMetric(name string) problem.Problem {
-	return problem.Problem{
-		Cause: fmt.Sprintf("the baseline has %s and the current run has not", name),
-		Fix:   "put the metric back; to leave judges out use --no-judge, and to retire a metric, --accept",
-	}
-}
-
-func validateRule(rule eval.Rule, run *eval.Run) (cause, fix string) {
-	def, known := definition(run, rule.Metric)
-	relative := rule.MaxDrop != nil || rule.MaxRise != nil
-	switch {
-	case !known:
-		var have []string
-		for _, d := range run.Definitions {
-			have = append(have, d.Name)
-		}
-		return fmt.Sprintf("a rule names %s, which the current run does not have", rule.Metric),
-			"add the metric to the suite, or name one of " + listNames(have)
-	case def.Trust == eval.Untrusted:
-		return fmt.Sprintf("a rule names %s, whose calibration says that its judge is not trusted", rule.Metric),
-			"improve the judge and run `assay calibrate` again, or remove the rule"
-	case rule.Metric == eval.WinRate && (relative || rule.Max != nil || rule.Min == nil):
-		return "a win_rate rule takes min and no other limit", "write {metric: win_rate, min: 0.5}"
-	case !relative && rule.Min == nil && rule.Max == nil:
-		return fmt.Sprintf("the rule on %s has no limit", rule.Metric), "add max_drop, max_rise, min or max"
-	case def.LowerIsBetter && rule.MaxDrop != nil:
-		return fmt.Sprintf("lower is better for %s, so max_drop would block improvements", rule.Metric), "use max_rise"
-	}
-	return "", ""
 }

@@ -1,0 +1,35 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// Compare describes how two runs differ in the given values and in their p95 times. It makes no calls, ignores
+// the runs' own rules and accepts unfinished runs. Each value must have the same definition in both runs.
+//
+// The report has an entry in Rules for each value, the cases that changed, and what changed in the setup.
+// It has no overall verdict. Runs that share no case give a problem.Problem.
+func Compare(ctx context.Context, before, after *eval.Run, values []eval.Definition) (*Report, error) {
+	// The default rules say which changes are large enough to list. They cover only main values, and no untrusted judge.
+	values = slices.Clone(values)
+	for i := range values {
+		values[i].Main, values[i].Trust = true, ""
+	}
+	baseline, current, rules := *before, *after, Rules(eval.Gate{}, values)
+	baseline.Definitions, current.Definitions = values, values
+	_, streamedBefore := before.Metrics[eval.P95FirstToken]
+	if _, streamed := after.Metrics[eval.P95FirstToken]; streamed && streamedBefore {
+		rules = append(rules, eval.Rule{Metric: eval.P95FirstToken, MaxRise: new(0.0)})
+	}
+	d := newDecision(Input{Baseline: &baseline, Current: &current, Gate: eval.Gate{Confirm: new(false), Rules: rules}})
+	d.allowMissing, d.report.Verdict = true, ""
+	if err := d.checkRules(ctx); err != nil {
+		return nil, err
+	}
+	d.listCases()
+	d.noteChanges()
+	return d.report, nil
+}
