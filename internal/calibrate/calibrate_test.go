@@ -60,10 +60,10 @@ func TestTrust(t *testing.T) {
 	labels, scores := slices.Repeat([]float64{1, 2, 3, 3, 4, 5}, 5), slices.Repeat([]float64{1, 3, 3, 4, 4, 4}, 5)
 	same := slices.Repeat([]float64{5}, 30)
 	for want, r := range map[string]*Report{
-		"true: weighted kappa 0.824 reaches 0.6":                Assess(items(labels, scores), fivePoint, graded, 0.6),
-		"false: weighted kappa 0.824 is below 0.9":              Assess(items(labels, scores), fivePoint, graded, 0.9),
-		"false: trust takes 30 scored labels, and there are 29": Assess(items(labels[:29], labels), fivePoint, graded, 0.6),
-		"false: kappa is undefined":                             Assess(items(same, same), fivePoint, graded, 0.6),
+		"true: weighted kappa 0.824 is at least 0.6":                    Assess(items(labels, scores), fivePoint, graded, 0.6),
+		"false: weighted kappa 0.824 is below 0.9":                      Assess(items(labels, scores), fivePoint, graded, 0.9),
+		"false: at least 30 scored labels are needed, and there are 29": Assess(items(labels[:29], labels), fivePoint, graded, 0.6),
+		"false: kappa is undefined":                                     Assess(items(same, same), fivePoint, graded, 0.6),
 	} {
 		if got := fmt.Sprint(r.Trusted, ": ", r.Reason); !strings.HasPrefix(got, want) {
 			t.Errorf("got %s, want %s", got, want)

@@ -56,7 +56,8 @@ func Correct(run *eval.Run, items []Item, d eval.Definition, scale Scale) *Corre
 	}
 	estimate, ok := stats.CorrectedMean(human, judge, others, ends)
 	if !ok {
-		c.Undefined = fmt.Sprintf("it takes 2 graded labels or %d pass/fail ones, and there are %d", stats.MinPassFailLabels, len(human))
+		c.Undefined = fmt.Sprintf("it needs at least 2 graded labels or %d pass/fail labels, and there are %d",
+			stats.MinPassFailLabels, len(human))
 		return c
 	}
 	c.Value, c.Low, c.High, c.Lambda = &estimate.Value, &estimate.Low, &estimate.High, estimate.Lambda

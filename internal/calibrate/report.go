@@ -77,15 +77,21 @@ type Example struct {
 
 // Assess measures the value d against labels on scale, and trusts it at minKappa.
 func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Report {
-	r := &Report{Format: eval.Format, Metric: d.Name, Judge: d.Judge, Fingerprint: d.Fingerprint, MinKappa: minKappa, Scale: scale, Disagreements: []Example{}}
+	r := &Report{
+		Format: eval.Format, Metric: d.Name, Judge: d.Judge, Fingerprint: d.Fingerprint,
+		MinKappa: minKappa, Scale: scale, Disagreements: []Example{},
+	}
 	var lengths, labels, scores []float64
 	levels := scale.Levels()
 	for _, item := range items {
-		example := Example{CaseID: item.CaseID, Label: item.Label, Reason: item.Score.Reason, Raw: item.Score.Raw, Input: item.Input, Output: item.Output}
+		example := Example{
+			CaseID: item.CaseID, Label: item.Label, Reason: item.Score.Reason, Raw: item.Score.Raw, Input: item.Input, Output: item.Output,
+		}
 		switch item.Score.Status {
 		case eval.Scored:
 			score := scale.rescale(d, item.Score.Value)
-			lengths, labels, scores = append(lengths, float64(utf8.RuneCountInString(item.Output))), append(labels, item.Label), append(scores, score)
+			labels, scores = append(labels, item.Label), append(scores, score)
+			lengths = append(lengths, float64(utf8.RuneCountInString(item.Output)))
 			if example.Score = &score; nearestLevel(levels, item.Label) != nearestLevel(levels, scale.asLabel(score)) {
 				r.Disagreements = append(r.Disagreements, example)
 			}
@@ -115,7 +121,8 @@ func AssessPairs(labels Labels, matches []pairwise.Match, verdicts []pairwise.Ve
 		if v.Errored() {
 			score.Status, score.Raw = eval.Errored, cmp.Or(v.Orders[0].Raw, v.Orders[1].Raw)
 		}
-		items[i] = Item{CaseID: m.Case.ID, Input: m.Case.Input(), Output: "1: " + m.A.Text + "\n2: " + m.B.Text, Label: labels.Rows[i].Label, Score: score}
+		outputs := "1: " + m.A.Text + "\n2: " + m.B.Text
+		items[i] = Item{CaseID: m.Case.ID, Input: m.Case.Input(), Output: outputs, Label: labels.Rows[i].Label, Score: score}
 	}
 	r := Assess(items, d, labels.Scale, minKappa)
 	r.Position = new(pairwise.MeasureBias(matches, verdicts))
@@ -147,13 +154,13 @@ func (a Agreement) Trusted(kind Kind, minKappa float64) (trusted bool, reason st
 	}
 	switch {
 	case a.N < FewestLabels:
-		return false, fmt.Sprintf("trust takes %d scored labels, and there are %d", FewestLabels, a.N)
+		return false, fmt.Sprintf("at least %d scored labels are needed, and there are %d", FewestLabels, a.N)
 	case kappa == nil:
-		return false, "kappa is undefined, since every label and score is the same; label good and bad outputs alike"
+		return false, "kappa is undefined, since every label and score is the same; label both good and bad outputs"
 	case *kappa < minKappa-1e-9:
 		return false, fmt.Sprintf("%s %.3f is below %g", name, *kappa, minKappa)
 	}
-	return true, fmt.Sprintf("%s %.3f reaches %g", name, *kappa, minKappa)
+	return true, fmt.Sprintf("%s %.3f is at least %g", name, *kappa, minKappa)
 }
 
 // ErrorRate returns the share of labelled rows that the metric failed on.

@@ -145,9 +145,9 @@ func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 		}
 		cause := fmt.Sprintf("the run has no answer to case %q", c.ID)
 		if byCase[c.ID] != nil {
-			cause = fmt.Sprintf("the output labelled for case %q is not the run's", c.ID)
+			cause = fmt.Sprintf("the output labelled for case %q is not the run's output", c.ID)
 		}
-		problems = append(problems, problem.Problem{Position: c.Position, Cause: cause, Fix: "give the run that the sheet was drawn from, or leave out --run"})
+		problems.Add(c.Position, problem.Problem{Cause: cause, Fix: "give the run that the sheet was made from, or leave out --run"})
 	}
 	return results, problems.Err()
 }

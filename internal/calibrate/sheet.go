@@ -21,7 +21,8 @@ func Instructions(definitions []eval.Definition, index int, rubric string) strin
 	case !d.Main && d.Rubric != "":
 		return d.Rubric
 	case rubric == "":
-		return fmt.Sprintf("Is the output a good answer to the input? As its label, write pass or fail, or a number from %g to %g.", d.Min, d.Max)
+		return fmt.Sprintf("Is the output a good answer to the input? As its label, write pass or fail, or a number from %g to %g.",
+			d.Min, d.Max)
 	case !d.Main:
 		return fmt.Sprintf("Grade %s only.\n\n%s", d.Name, rubric)
 	}
@@ -40,7 +41,9 @@ func (s Subject) Guide(c *eval.Case) string {
 func Sheet(results []*eval.Result, rubric func(*eval.Result) string) dataset.Sheet {
 	sheet := dataset.Sheet{Columns: []string{"id", "input", "context", "expected", "output", "label", "notes", "rubric"}}
 	for _, r := range results {
-		row := map[string]any{"id": r.CaseID, "input": eval.InputText(r.Input), "expected": r.Expected, "output": r.InWords(), "rubric": rubric(r)}
+		row := map[string]any{
+			"id": r.CaseID, "input": eval.InputText(r.Input), "expected": r.Expected, "output": r.InWords(), "rubric": rubric(r),
+		}
 		if len(r.Context) == 1 {
 			row["context"] = r.Context[0]
 		} else if len(r.Context) > 1 {

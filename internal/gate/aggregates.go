@@ -57,17 +57,17 @@ func (d *decision) compareAggregates(c *check) {
 	overlap := d.report.Dataset
 	switch {
 	case c.CurrentValue == nil:
-		d.skip(c, "this run does not have it")
+		d.skip(c, "this run has no value for it")
 	case c.BaselineValue == nil:
-		d.skip(c, "it exists only for a whole run, and the baseline lacks it or has it in another form")
+		d.skip(c, "it is computed over a whole run, and the baseline has no comparable value")
 	case overlap.NotRun > 0 && c.Tag == "":
-		d.skip(c, "it exists only for a whole run, and this run covers part of the baseline's cases")
+		d.skip(c, "it is computed over a whole run, and this run covers only part of the baseline's cases")
 	default:
 		if len(overlap.Added)+len(overlap.Edited)+len(overlap.Removed)+overlap.NotRun > 0 {
-			d.warn("%s exists only for a whole run, so it was compared over two different sets of cases.", c.name())
+			d.warn("%s is computed over a whole run, so it was compared over two different sets of cases.", c.name())
 		}
 		drop := c.sign * (*c.BaselineValue - *c.CurrentValue)
-		c.applyThreshold(drop, "a value of a whole run is compared directly")
+		c.applyThreshold(drop, "it is computed over a whole run, so the limit alone decides")
 		c.Compared, c.improved = summaryOf(d.Current, c.Tag).Cases, c.exceedsLimit(-drop)
 	}
 }
@@ -88,7 +88,7 @@ func (d *decision) checkBounds(c *check) {
 		return
 	}
 	verdict, description := c.compareWithBounds(*value)
-	sentence := "The run's " + c.withUnit(*value) + " is " + description + "."
+	sentence := "This run's value of " + c.withUnit(*value) + " is " + description + "."
 	switch {
 	case c.undecided() || c.Verdict == Skipped:
 		c.skippedPart = limitKeys(c.Rule, "max_drop", "max_rise")
@@ -121,5 +121,5 @@ func (d *decision) whyNoValue(c *check) string {
 	if eval.IsPercentile(c.Metric) {
 		return c.whyNoTiming(d.Current, "this run")
 	}
-	return "this run does not have it"
+	return "this run has no value for it"
 }

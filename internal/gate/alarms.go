@@ -26,7 +26,7 @@ func (d *decision) flagCaseChanges() {
 		}
 	}
 	if len(unmarked) > 0 {
-		d.alarm("This change took must_pass off %s: %s.", count(len(unmarked), "case"), listNames(unmarked))
+		d.alarm("This change removed must_pass from %s: %s.", count(len(unmarked), "case"), listNames(unmarked))
 	}
 }
 
@@ -89,6 +89,7 @@ func (d *decision) flagLoosenedRules() {
 		runs = *old.MaxExtraRuns
 	}
 	if current.MaxExtraRuns != nil && *current.MaxExtraRuns < runs {
-		d.alarm("This change loosened the gate: max_extra_runs went from %s to %s.", formatNumber(runs), formatNumber(*current.MaxExtraRuns))
+		d.alarm("This change loosened the gate: max_extra_runs went from %s to %s.",
+			formatNumber(runs), formatNumber(*current.MaxExtraRuns))
 	}
 }

@@ -81,7 +81,8 @@ func (d *decision) warnAboutGradualDrop(c *check) {
 	}
 	earlier := gapToBest(d.Baseline, c.def)
 	if gap := earlier - c.sign**c.Delta; earlier > tolerance && c.exceedsLimit(gap) {
-		d.warn("%s is creeping: it is %s worse than its best of %s since a change was last accepted, and the limit for one change is %s.",
+		d.warn("%s is getting worse in small steps: it is %s worse than its best of %s since the last --accept. "+
+			"The limit for a single change is %s.",
 			c.name(), c.withUnit(gap), c.withUnit(d.Baseline.Best[c.Metric]), c.withUnit(c.limit))
 	}
 }

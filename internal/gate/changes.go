@@ -15,7 +15,7 @@ func (d *decision) noteChanges() {
 		return
 	}
 	if before, now := d.Baseline.Suite, d.Current.Suite; before != now && before != "" && now != "" {
-		d.warn("The baseline is of the suite %s, and this run of %s.", before, now)
+		d.warn("The baseline is from the suite %s, but this run is from %s.", before, now)
 	}
 	d.noteTarget()
 	d.noteDataset()
@@ -69,7 +69,7 @@ func (d *decision) noteDataset() {
 		d.addChange("dataset: %d added, %d edited, %d removed", len(o.Added), len(o.Edited), len(o.Removed))
 		d.warn("Compared on the %s that both runs share.", count(o.Shared, "case"))
 	} else if o.NotRun > 0 {
-		d.warn("Compared on the %s that this run selected, of the baseline's %d.", count(o.Shared, "case"), o.Shared+o.NotRun)
+		d.warn("Compared on the %s that this run selected, out of the baseline's %d.", count(o.Shared, "case"), o.Shared+o.NotRun)
 	}
 	if d.Current.Setup.Kind != eval.RecordedTarget {
 		return

@@ -97,7 +97,7 @@ func (d *decision) plan(c *check) error {
 	switch {
 	case c.Tag != "" && !tagged && len(withTag(d.cases, c.Tag)) == 0:
 		if !d.allowMissing {
-			return problem.Problem{Cause: fmt.Sprintf("the rule on %s selects no case", c.name()), Fix: "correct the tag, or remove the rule"}
+			return problem.Problem{Cause: "the rule on " + c.name() + " selects no case", Fix: "correct the tag, or remove the rule"}
 		}
 		d.skip(c, "no case of this run has the tag")
 	case c.Metric == eval.WinRate:
@@ -105,7 +105,7 @@ func (d *decision) plan(c *check) error {
 	case eval.IsPercentile(c.Metric):
 		d.planComparison(c, byTiming)
 	case c.def.Trust == eval.Untrusted:
-		d.skip(c, "its calibration says that the judge is not trusted, so it is reported but never gates")
+		d.skip(c, "its calibration says that the judge is not trusted, so it is reported but cannot fail the gate")
 	case !d.hasScore(c):
 		return d.planUnscored(c)
 	default:
@@ -176,7 +176,7 @@ func (d *decision) warnAboutJudge(def eval.Definition) {
 	case def.Trust == eval.Stale:
 		d.warn("The calibration of %s is for another rubric or model; run `assay calibrate` again.", def.Name)
 	case def.Trust != eval.Trusted:
-		d.warn("The judge behind %s is uncalibrated; `assay calibrate` checks it against people's labels.", def.Name)
+		d.warn("The judge for %s is uncalibrated; `assay calibrate` compares its scores with people's labels.", def.Name)
 	}
 }
 
@@ -201,8 +201,8 @@ func (d *decision) requireAQualityRule() error {
 	case d.Current.Setup.NoJudge:
 		return problem.Problem{Cause: cause, Fix: noJudgeFix}
 	case len(skipped) > 0 && d.Baseline != nil && d.Accept == "":
-		return problem.Problem{Cause: cause, Fix: "gate with `assay run --baseline`, or record the baseline again"}
+		return problem.Problem{Cause: cause, Fix: "use `assay run --baseline`, or record the baseline again"}
 	}
-	d.warn("No rule gates the quality of this suite's outputs.")
+	d.warn("No rule checks the quality of this suite's outputs.")
 	return nil
 }

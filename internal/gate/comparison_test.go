@@ -32,9 +32,9 @@ func dropJudgeScores(run *eval.Run, note eval.Note) {
 func TestAMissingMetricIsRefused(t *testing.T) {
 	in := bothMetrics(5)
 	dropJudgeScores(in.Current, eval.Note{Status: eval.Skipped})
-	expectProblem(t, in, "the baseline has judge_score and the current run has not")
+	expectProblem(t, in, "the baseline has judge_score but the current run does not")
 	in.Current.Definitions = in.Current.Definitions[:1]
-	expectProblem(t, in, "the baseline has judge_score and the current run has not")
+	expectProblem(t, in, "the baseline has judge_score but the current run does not")
 	in.Accept = "the judge is retired"
 	expect(t, in, gate.Pass, "metric judge_score: removed", "removed the max_drop of 0.15 on judge_score")
 }
@@ -63,7 +63,7 @@ func TestOnlyAnUntrustedJudgeNeverGates(t *testing.T) {
 		expect(t, in, gate.Fail, phrase)
 	}
 	in.Current.Definitions[1].Trust = eval.Untrusted
-	testkit.Near(t, "reported value", expect(t, in, gate.Pass, "reported but never gates").Rules[1].CurrentValue, 1)
+	testkit.Near(t, "reported value", expect(t, in, gate.Pass, "reported but cannot fail the gate").Rules[1].CurrentValue, 1)
 	in.Gate = rules(maxDrop("judge_score", 0.1))
 	expectProblem(t, in, "not trusted")
 }
@@ -95,7 +95,7 @@ func TestANewMetricIsScoredOnTheBaselineOrSkipped(t *testing.T) {
 	in := bothMetrics(3)
 	dropJudgeScores(in.Baseline, eval.Note{Status: eval.Skipped})
 	in.Baseline.Definitions = in.Baseline.Definitions[:1]
-	expect(t, in, gate.Pass, "the baseline does not have it", "metric judge_score: added")
+	expect(t, in, gate.Pass, "the baseline has no score for it", "metric judge_score: added")
 	in.Rescore = rescoreAs(eval.Score{Name: "judge_score", Value: 5, Note: eval.Note{Status: eval.Scored}})
 	expect(t, in, gate.Fail, "Fell by 2")
 }
@@ -110,7 +110,7 @@ func TestEditedDatasetsAreComparedOnSharedCases(t *testing.T) {
 	testkit.Equal(t, "alarms", report.Alarms, []string{
 		"This change edited 2 cases, which the gate therefore could not compare: 1, 2.",
 		"This change removed 1 case, which the gate therefore could not compare: 0.",
-		"This change took must_pass off 1 case: 5.",
+		"This change removed must_pass from 1 case: 5.",
 	})
 	edit(in.Current, func(r *eval.Result) { r.CaseHash = "other" })
 	expectProblem(t, in, "shares no case")

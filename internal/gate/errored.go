@@ -33,7 +33,7 @@ func (d *decision) warnAboutErrors(c *check, pairs []*pair) {
 		d.warn("%s leaves out %s with no score in the baseline: %s.", c.name(), count(len(blank), "case"), listNames(blank))
 	}
 	if partlyErrored > 0 {
-		d.warn("%s uses fewer draws of %s, some of whose draws errored.", c.name(), count(partlyErrored, "case"))
+		d.warn("%s has fewer samples for %s, because some of their repeats errored.", c.name(), count(partlyErrored, "case"))
 	}
 }
 
@@ -57,6 +57,6 @@ func (d *decision) checkErroredCases(c *check) {
 	d.warn("%s would be beyond its limit if the cases that errored are broken; `--resume` tries them again.", c.name())
 	if len(c.errored) > 1 && 4*float64(len(c.errored)) > all && d.confirmEnabled() {
 		c.Cases = caseIDs(c.errored)
-		c.setVerdict(Inconclusive, "%d of %s cases errored, and the rest cannot speak for them.", len(c.errored), formatNumber(all))
+		c.setVerdict(Inconclusive, "%d of %s cases errored, which is too many to rule out a regression.", len(c.errored), formatNumber(all))
 	}
 }

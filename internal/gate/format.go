@@ -16,6 +16,9 @@ func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
+	if noun == "retry" {
+		return fmt.Sprintf("%d retries", n)
+	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
@@ -48,7 +51,7 @@ func formatP(p float64) string {
 
 // formatPAboveAlpha writes a p that missed its level, which is not always the familiar 0.05.
 func formatPAboveAlpha(p, alpha float64) string {
-	return formatP(p) + ", not under " + strconv.FormatFloat(alpha, 'g', 2, 64)
+	return formatP(p) + "; the rule fails at p < " + strconv.FormatFloat(alpha, 'g', 2, 64)
 }
 
 // RuleName names a rule by its metric and its tag, which may be empty.

@@ -47,7 +47,7 @@ type Preference struct {
 }
 
 // ErrIncomplete is wrapped by the error for a current run that did not finish.
-var ErrIncomplete = errors.New("an incomplete run cannot be gated")
+var ErrIncomplete = errors.New("the gate cannot check an incomplete run")
 
 // tolerance absorbs rounding, so that a drop equal to its limit passes.
 const tolerance = 1e-9
@@ -153,7 +153,7 @@ func (d *decision) confirmWithRetries(ctx context.Context) error {
 			}
 			err := confirm(ctx, c)
 			if why, ok := errors.AsType[cannotRetryError](err); ok {
-				d.warn("%s: settled on the draws at hand, because %s.", c.name(), why)
+				d.warn("%s: decided without further retries, because %s.", c.name(), why)
 				withoutRetries(c, why)
 			} else if err != nil {
 				return err
@@ -186,7 +186,7 @@ func (d *decision) setOverallVerdict() {
 	r := d.report
 	if r.ExtraErrors > 0 {
 		d.warn("%d of %s failed or could not be scored; they count neither for nor against the change.",
-			r.ExtraErrors, count(r.ExtraCalls, "extra draw"))
+			r.ExtraErrors, count(r.ExtraCalls, "retry"))
 	}
 	switch {
 	case slices.ContainsFunc(r.Regressions, func(o Outcome) bool { return o.Verdict == Fail }):
@@ -196,7 +196,7 @@ func (d *decision) setOverallVerdict() {
 	}
 	warnOnly := r.Verdict == Inconclusive && d.Gate.OnInconclusive == "warn"
 	if warnOnly {
-		d.warn("The verdict is inconclusive, which on_inconclusive: warn lets through.")
+		d.warn("The verdict is inconclusive, but the gate passes because the suite has on_inconclusive: warn.")
 	}
 	r.Passed = r.Verdict == Pass || warnOnly || d.Accept != ""
 }

@@ -56,7 +56,8 @@ func upgradeLegacyHashes(stored []eval.Result, current [][]eval.Result) []eval.R
 
 // restoredToolCalls reports whether upgradeLegacyHashes gave the baseline calls that its scores took no account of.
 func (d *decision) restoredToolCalls() bool {
-	return hasLegacyHashes(d.Baseline, d.Current) && slices.ContainsFunc(d.shared, func(p *pair) bool { return len(p.baseline[0].ToolCalls) > 0 })
+	return hasLegacyHashes(d.Baseline, d.Current) &&
+		slices.ContainsFunc(d.shared, func(p *pair) bool { return len(p.baseline[0].ToolCalls) > 0 })
 }
 
 // explicitID is empty for an id that comes from the content.

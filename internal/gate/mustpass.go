@@ -93,7 +93,8 @@ func (d *decision) checkMustPass(ctx context.Context) error {
 	case len(found[Fail]) > 0:
 		c.setVerdict(Fail, "%s.", describeMustPassFailures(found[Fail]))
 	case len(c.Cases) > 0:
-		c.setVerdict(Inconclusive, "%s could not be shown to pass or to fail: %s.", count(len(c.Cases), "must_pass case"), listNames(c.Cases))
+		c.setVerdict(Inconclusive, "%s errored or gave mixed results, and retries could not decide: %s.",
+			count(len(c.Cases), "must_pass case"), listNames(c.Cases))
 	case c.Compared == 0:
 		c.setVerdict(Skipped, "Skipped: no must_pass case has a score in this run.")
 	default:
@@ -141,7 +142,10 @@ func (d *decision) decideMustPass(ctx context.Context, p *pair, values []eval.De
 		if v, ok := read(&p.current[i]); ok {
 			passed, failed = passed+int(v), failed+1-int(v)
 		}
-		scored = scored || slices.ContainsFunc(values, func(def eval.Definition) bool { _, ok := d.score(&p.current[i], def.Name); return ok })
+		for _, def := range values {
+			_, ok := d.score(&p.current[i], def.Name)
+			scored = scored || ok
+		}
 	}
 	// atHand is the verdict if no more can be learnt.
 	withoutRetries := Inconclusive
@@ -158,11 +162,11 @@ func (d *decision) decideMustPass(ctx context.Context, p *pair, values []eval.De
 	}
 	verdict, err := d.retryMustPass(ctx, p, read)
 	if why, ok := errors.AsType[cannotRetryError](err); ok {
-		d.warn("must_pass: settled on the draws at hand, because %s.", why)
+		d.warn("must_pass: decided without further retries, because %s.", why)
 		verdict, err = withoutRetries, nil
 	}
 	if verdict == Pass && failed > 0 {
-		d.warn("The must_pass case %s failed, then passed when asked again: it is flaky.", p.id)
+		d.warn("The must_pass case %s failed, then passed when retried: it is flaky.", p.id)
 	}
 	return verdict, err
 }

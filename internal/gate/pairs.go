@@ -110,12 +110,13 @@ func (d *decision) matchCases(context.Context) error {
 	case d.Baseline == nil:
 		d.warn("There is no baseline yet, so only min and max were checked.")
 	case len(d.cases) == 0 || len(d.Baseline.Results) == 0:
-		d.warn("A run has no per_case_results, so the two runs' own figures were compared directly.")
+		d.warn("One of the runs has no per_case_results, so only the runs' overall values were compared.")
 	case len(d.shared) == 0:
 		return problem.Problem{
 			Cause: fmt.Sprintf("the run shares no case with the baseline (%d added, %d edited, %d removed)",
 				len(overlap.Added), len(overlap.Edited), len(overlap.Removed)),
-			Fix: "check that the baseline is this suite's; after changing every case, record a new one with `assay baseline --accept REASON`",
+			Fix: "check that the baseline is from this suite; if you changed every case, " +
+				"record a new one with `assay baseline --accept REASON`",
 		}
 	}
 	if hasLegacyHashes(d.Baseline, d.Current) {
@@ -135,8 +136,8 @@ func (d *decision) warnAboutMetadataEdits() {
 		}
 	}
 	if len(ids) > 0 {
-		d.warn("The tags, notes or other bookkeeping of %s changed: %s. Your code is given those fields, and assay cannot tell "+
-			"whether it reads them, so the gate compared as usual.", count(len(ids), "case"), listNames(ids))
+		d.warn("The tags, notes or other metadata of %s changed: %s. The gate compared these cases as usual, "+
+			"but your code receives those fields, so the edit may have changed its results.", count(len(ids), "case"), listNames(ids))
 	}
 }
 

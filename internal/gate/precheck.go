@@ -78,8 +78,8 @@ func allRulesNeedJudge(in Input) bool {
 
 func missingMetric(name string) problem.Problem {
 	return problem.Problem{
-		Cause: fmt.Sprintf("the baseline has %s and the current run has not", name),
-		Fix:   "put the metric back; to leave judges out use --no-judge, and to retire a metric, --accept",
+		Cause: fmt.Sprintf("the baseline has %s but the current run does not", name),
+		Fix:   "put the metric back; or use --no-judge to skip judges, or --accept REASON to remove the metric for good",
 	}
 }
 

@@ -66,7 +66,7 @@ func (d *decision) caseWeights(ctx context.Context, c *check, pairs []*pair) ([]
 		weights[i] = float64(len(rest)) / float64(len(audit))
 	}
 	if len(audit) == 0 && len(rest) > 0 {
-		d.warn("%s leaves out %s that the prefilter left unjudged, none of them audited.", c.name(), count(len(rest), "case"))
+		d.warn("%s leaves out %s that the prefilter did not send to the judge, because none of them was audited.", c.name(), count(len(rest), "case"))
 	}
 	if d.Rescore == nil {
 		return weights, nil
@@ -116,10 +116,11 @@ func (d *decision) checkUnjudgedCases(c *check) {
 			worstCase += (best - stats.Average(now)) / c.totalWeight
 		}
 	}
-	summary := count(len(c.unjudged), "case") + " fell below the prefilter with no verdict in the baseline"
+	summary := count(len(c.unjudged), "case") + " fell below the prefilter's threshold, with no judge score in the baseline to compare with"
 	d.warn("%s: %s (%s); `assay run --baseline` would judge the stored outputs.", c.name(), summary, listNames(caseIDs(c.unjudged)))
 	if c.Verdict == Pass && c.exceedsLimit(worstCase) {
 		c.Cases = caseIDs(c.unjudged)
-		c.setVerdict(Inconclusive, "%s, which could be a loss of up to %s against a limit of %s.", summary, formatNumber(worstCase), formatNumber(c.limit))
+		c.setVerdict(Inconclusive, "%s. The drop could be as large as %s, beyond the limit of %s.",
+			summary, formatNumber(worstCase), formatNumber(c.limit))
 	}
 }

@@ -21,7 +21,7 @@ func (d *decision) reparseBaseline(ctx context.Context) error {
 		}
 	}
 	if before.Thoughts == eval.ThoughtsApart && now.Thoughts == eval.ThoughtsKept {
-		d.warn("This run has keep_thoughts and the baseline had not, so their scores may differ for that alone; record the baseline again.")
+		d.warn("This run has keep_thoughts and the baseline did not, which alone may change the scores. Record the baseline again.")
 	}
 	if before.Thoughts == eval.ThoughtsApart || now.Thoughts != eval.ThoughtsApart {
 		return nil
@@ -29,7 +29,7 @@ func (d *decision) reparseBaseline(ctx context.Context) error {
 	hasThoughts := func(r *eval.Result) bool { return eval.HasThoughts(r.Text) }
 	n, err := d.reparse(ctx, d.comparedValues(""), hasThoughts, (*eval.Result).SeparateThoughts)
 	if n > 0 {
-		d.warn("The baseline scored the thoughts in %s, and this run scores only answers. %s "+
+		d.warn("The baseline's scores include the model's thoughts in %s, but this run scores only the answers. %s "+
 			"Record the baseline again, or set keep_thoughts: true if a metric checks the tags.", count(n, "output"), d.reparseNote())
 	}
 	return err
@@ -44,7 +44,7 @@ func (d *decision) reparseToolCalls(ctx context.Context) error {
 	mayBeCall := func(r *eval.Result) bool { return len(r.ToolCalls) == 0 && strings.ContainsAny(r.Text, "{[") }
 	n, err := d.reparse(ctx, values, mayBeCall, func(r *eval.Result) { r.ToolsOffered = true })
 	if n > 0 {
-		d.warn("The baseline may have taken the text of %s for tool calls, and this run does not. %s Record the baseline again.",
+		d.warn("The baseline may have read the text of %s as tool calls, and this run does not. %s Record the baseline again.",
 			count(n, "output"), d.reparseNote())
 	}
 	return err
@@ -52,7 +52,7 @@ func (d *decision) reparseToolCalls(ctx context.Context) error {
 
 func (d *decision) reparseNote() string {
 	if d.Rescore == nil {
-		return "The verdict may rest on that alone."
+		return "That alone may explain the verdict."
 	}
 	return "Those outputs were scored again for the rules that compare case by case."
 }

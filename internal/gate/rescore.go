@@ -35,18 +35,18 @@ func (d *decision) rescoreBaseline(ctx context.Context) error {
 		case changed:
 			stale = append(stale, c.Metric)
 			problems = append(problems, problem.Problem{
-				Cause: fmt.Sprintf("%s has changed since the baseline (its judge, rubric or options), so the two runs' scores cannot be compared", c.Metric),
-				Fix:   "gate with `assay run --baseline`, which scores the baseline's outputs again",
+				Cause: c.Metric + " has changed since the baseline (its judge, rubric or options), so the runs' scores cannot be compared",
+				Fix:   "use `assay run --baseline`, which scores the baseline's outputs again",
 			})
 		case !had || alwaysJudged(c.def):
-			d.skip(c, "the baseline does not have it; `assay run --baseline` would score the baseline's outputs")
+			d.skip(c, "the baseline has no score for it; `assay run --baseline` would score the baseline's outputs")
 		}
 	}
 	if len(problems) > 0 || len(stale) == 0 {
 		return problems.Err()
 	}
 	d.rescored = stale
-	d.warn("The baseline's outputs were scored again for %s, which it lacks or has in another form.", listNames(stale))
+	d.warn("The baseline's outputs were scored again for %s, because its scores were missing or out of date.", listNames(stale))
 	return d.rescoreShared(ctx, stale, func(*eval.Result) bool { return true })
 }
 
@@ -104,7 +104,8 @@ func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values 
 	}
 	// One error is tolerated, as a small number of outputs would make it a large share.
 	if failures > 1 && 10*failures > len(stored) {
-		return fmt.Errorf("%w: %d of %s could not be scored for %s", ErrIncomplete, failures, count(len(stored), "stored output"), listNames(values))
+		return fmt.Errorf("%w: %d of %s could not be scored for %s",
+			ErrIncomplete, failures, count(len(stored), "stored output"), listNames(values))
 	}
 	return nil
 }

@@ -23,17 +23,17 @@ type cannotRetryError string
 
 func (n cannotRetryError) Error() string { return string(n) }
 
-const errRetriesFailed cannotRetryError = "the extra draws failed or could not be scored"
+const errRetriesFailed cannotRetryError = "the retries failed or could not be scored"
 
 // whyNoRetries returns the reason why no extra draw can be had at all, or "".
 func (d *decision) whyNoRetries() cannotRetryError {
 	switch {
 	case d.Current.Setup.Kind == eval.RecordedTarget:
-		return "recorded outputs cannot be drawn again"
+		return "recorded outputs cannot be retried"
 	case d.Draw == nil:
-		return "only `assay run --baseline` can ask again"
+		return "only `assay run --baseline` can retry cases"
 	case d.retryBudget == 0:
-		return "gate.max_extra_runs allows no extra draw"
+		return "gate.max_extra_runs allows no retries"
 	}
 	return ""
 }
@@ -85,16 +85,16 @@ func (d *decision) retryValues(ctx context.Context, pairs []*pair, n int, read v
 
 func (d *decision) retry(ctx context.Context, pairs []*pair, why string) error {
 	if d.report.ExtraCalls+len(pairs) > d.retryBudget {
-		return cannotRetryError(fmt.Sprintf("the budget of %s (gate.max_extra_runs) would be passed", count(d.retryBudget, "extra call")))
+		return cannotRetryError("more retries would exceed the budget of " + count(d.retryBudget, "call") + " (gate.max_extra_runs)")
 	}
-	d.progress("%s: asking %s again", why, count(len(pairs), "case"))
+	d.progress("%s: retrying %s", why, count(len(pairs), "case"))
 	values := d.undecidedValues(pairs)
 	results, err := d.Draw(ctx, caseIDs(pairs), values)
 	if err != nil {
 		return err
 	}
 	if len(results) != len(pairs) {
-		return fmt.Errorf("asked for %s and got %d", count(len(pairs), "extra draw"), len(results))
+		return fmt.Errorf("asked for %s and got %d", count(len(pairs), "retry"), len(results))
 	}
 	d.report.ExtraCalls += len(pairs)
 	for i, p := range pairs {

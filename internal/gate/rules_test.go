@@ -67,9 +67,9 @@ func TestAnAggregateIsComparedDirectly(t *testing.T) {
 	in.Baseline.Metrics["macro_f1"], in.Current.Metrics["macro_f1"] = 0.82, 0.80
 	expect(t, in, gate.Pass)
 	in.Current.Metrics["macro_f1"] = 0.79
-	testkit.Equal(t, "extra calls", expect(t, in, gate.Fail, "compared directly").ExtraCalls, 0)
+	testkit.Equal(t, "extra calls", expect(t, in, gate.Fail, "the limit alone decides").ExtraCalls, 0)
 	in.Current.Results, in.Current.Setup.Limit = in.Current.Results[:5], 5
-	expect(t, in, gate.Pass, "covers part of the baseline's cases")
+	expect(t, in, gate.Pass, "covers only part of the baseline's cases")
 	delete(in.Current.Metrics, "macro_f1")
 	in.Gate, in.Current.Setup.Limit = eval.Gate{}, 0
 	expect(t, in, gate.Pass) // only a rule makes a secondary value necessary
@@ -79,7 +79,7 @@ func TestFilesWithNoSetupOrResults(t *testing.T) {
 	in := fakeSuite{cases: 100, baselineRepeats: 1, before: passing(0, 100), after: passing(9, 100)}.input()
 	in.Baseline.Setup, in.Current.Setup.Prompt, in.Draw = eval.Setup{}, "Answer: {{ input }}", nil
 	in.Gate = rules(maxDrop("score", 0.05))
-	report := expect(t, in, gate.Fail, "too much for chance")
+	report := expect(t, in, gate.Fail, "too much to be chance")
 	testkit.Equal(t, "changes", report.Changes, []string{"prompts and settings unknown (a run file has no setup)"})
 	testkit.Equal(t, "alarms", report.Alarms, nil)
 	in.Baseline.Results, in.Current.Results = nil, nil
@@ -99,7 +99,7 @@ func TestMustPass(t *testing.T) {
 	testkit.Equal(t, "three failures in five", expect(t, mustPass(0, 1, 0, 1, 0, 0), gate.Fail).ExtraCalls, 5)
 	expect(t, mustPass(0, 0, 0, 1, 1, 1), gate.Pass, "it is flaky")
 	testkit.Equal(t, "calls for a pass", expect(t, mustPass(1), gate.Pass, "2 must_pass cases passed").ExtraCalls, 0)
-	expect(t, mustPass(-1), gate.Inconclusive, "could not be shown to pass or to fail: 7")
+	expect(t, mustPass(-1), gate.Inconclusive, "retries could not decide: 7")
 	expect(t, mustPass(-1, 1), gate.Pass)
 	in := mustPass(0)
 	in.Draw = nil
@@ -142,10 +142,10 @@ func timed(cases int, delay func(repeat int) float64) gate.Input {
 func TestLatency(t *testing.T) {
 	always := func(ms float64) func(int) float64 { return func(int) float64 { return ms } }
 	testkit.Equal(t, "calls within the limit", expect(t, timed(100, always(500)), gate.Pass, "Rose by 500 ms, within").ExtraCalls, 0)
-	testkit.Equal(t, "calls to confirm", expect(t, timed(100, always(800)), gate.Fail, "fresh calls rose by 800 ms too").ExtraCalls, 100)
-	testkit.Equal(t, "calls in a small suite", expect(t, timed(10, always(800)), gate.Fail, "3 rounds of fresh calls").ExtraCalls, 30)
+	testkit.Equal(t, "calls to confirm", expect(t, timed(100, always(800)), gate.Fail, "by 800 ms when the cases were retried").ExtraCalls, 100)
+	testkit.Equal(t, "calls in a small suite", expect(t, timed(10, always(800)), gate.Fail, "again in all 3 retries").ExtraCalls, 30)
 	testkit.Equal(t, "calls in a large one", expect(t, timed(1000, always(5000)), gate.Fail).ExtraCalls, 400)
-	expect(t, timed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass, "fresh calls did not repeat it")
+	expect(t, timed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass, "within the limit when the cases were retried")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := timed(cases, always(800))
 		in.Draw = nil
@@ -177,7 +177,7 @@ func TestWinRate(t *testing.T) {
 		}
 		return in
 	}
-	o := expect(t, judgedAs(1, 9, 0), gate.Fail, "too much for chance").Regressions[0]
+	o := expect(t, judgedAs(1, 9, 0), gate.Fail, "too much to be chance").Regressions[0]
 	testkit.Near(t, "win rate", o.CurrentValue, 0.4)
 	testkit.Equal(t, "lost cases", len(o.Cases), 9)
 	expect(t, judgedAs(4, 6, 1), gate.Pass, "could be chance", "leaves out 1 case that errored")

@@ -15,6 +15,8 @@ const (
 	noRetryAlpha   = 0.05
 )
 
+const confirmOff = "gate.confirm is off, so the limit alone decides"
+
 // How often each step draws its cases.
 const (
 	steadyRetries     = 3
@@ -33,9 +35,9 @@ func (d *decision) compareScores(c *check) {
 	drop := c.meanDrop()
 	switch {
 	case !d.confirmEnabled():
-		c.applyThreshold(drop, "confirm is off")
+		c.applyThreshold(drop, confirmOff)
 	case d.deterministic(c.def):
-		c.applyThreshold(drop, "recorded outputs leave nothing to chance")
+		c.applyThreshold(drop, "the outputs are recorded, so this cannot be chance")
 	case d.whyNoRetries() != "":
 		d.decideScoresWithoutRetries(c, d.whyNoRetries())
 	case !c.exceedsLimit(c.dropFrom(c.filter(func(r *row) bool { return r.drop() > 0 }))), c.steady() && !c.exceedsLimit(drop):
@@ -43,12 +45,12 @@ func (d *decision) compareScores(c *check) {
 	case c.exceedsLimit(drop):
 		if p := c.pValue(); p < clearDropAlpha/d.testedRules {
 			c.P = &p
-			c.setVerdict(Fail, "%s, and by too much for chance (%s).", c.describeChange(drop), formatP(p))
+			c.setVerdict(Fail, "%s. That is too much to be chance (%s).", c.describeChange(drop), formatP(p))
 		}
 	}
 	if !c.enoughRepeats && d.confirmEnabled() && d.whyNoRetries() == "" {
-		d.warn("The baseline has fewer than three draws of each case, so the gate cannot tell a few broken cases " +
-			"from flaky ones, and misses more of them; `assay baseline` records three.")
+		d.warn("The baseline has fewer than three repeats of each case, so the gate cannot tell broken cases from flaky ones " +
+			"and will miss more regressions. `assay baseline` records three.")
 	}
 }
 
@@ -64,9 +66,10 @@ func (d *decision) decideScoresWithoutRetries(c *check, why cannotRetryError) {
 
 func (c *check) applyPValue(drop, p, alpha float64, why cannotRetryError) {
 	if c.P = &p; p < alpha {
-		c.setVerdict(Fail, "%s, and by too much for chance (%s).", c.describeChange(drop), formatP(p))
+		c.setVerdict(Fail, "%s. That is too much to be chance (%s).", c.describeChange(drop), formatP(p))
 	} else {
-		c.setVerdict(Inconclusive, "%s, but that could be chance (%s), and %s.", c.describeChange(drop), formatPAboveAlpha(p, alpha), why)
+		c.setVerdict(Inconclusive, "%s, but that could be chance (%s). The gate could not confirm it, because %s.",
+			c.describeChange(drop), formatPAboveAlpha(p, alpha), why)
 	}
 }
 
@@ -112,7 +115,7 @@ func (d *decision) retryChangedCases(ctx context.Context, c *check) error {
 			}
 		}
 	}
-	c.setVerdict(Fail, "%s; the scores are steady, and the %s that moved repeated in %d more draws.",
+	c.setVerdict(Fail, "%s. The baseline has no flaky case, and the %s that changed scored the same in %d retries.",
 		c.describeChange(c.meanDrop()), count(len(changed), "case"), steadyRetries)
 	return nil
 }
@@ -145,7 +148,7 @@ func (d *decision) retryAllCases(ctx context.Context, c *check) error {
 }
 
 func (d *decision) decideAfterFullRetries(c *check, p float64) {
-	changed, after := c.describeChange(c.meanDrop()), "after "+count(c.fullRetries, "more draw")+" of every case"
+	changed, after := c.describeChange(c.meanDrop()), "after "+count(c.fullRetries, "retry")+" of every case"
 	alpha := fullRetryAlpha / d.testedRules
 	switch {
 	case c.fullRetries == 0:
@@ -155,9 +158,10 @@ func (d *decision) decideAfterFullRetries(c *check, p float64) {
 		c.setVerdict(Pass, "%s, %s.", changed, after)
 		return
 	case p < alpha:
-		c.setVerdict(Fail, "%s, and by too much for chance %s (%s).", changed, after, formatP(p))
+		c.setVerdict(Fail, "%s, %s. That is too much to be chance (%s).", changed, after, formatP(p))
 	case !c.enoughRepeats:
-		c.setVerdict(Inconclusive, "%s, but %s that could still be chance (%s); the baseline has too few draws to tell.", changed, after, formatPAboveAlpha(p, alpha))
+		c.setVerdict(Inconclusive, "%s, but %s that could still be chance (%s). The baseline has too few repeats to tell.",
+			changed, after, formatPAboveAlpha(p, alpha))
 	default:
 		c.setVerdict(Pass, "%s, but %s that could still be chance (%s).", changed, after, formatPAboveAlpha(p, alpha))
 		d.warn("%s: %s", c.name(), c.Reason)

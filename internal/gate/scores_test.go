@@ -40,7 +40,7 @@ func TestADropEqualToTheLimitPasses(t *testing.T) {
 }
 
 func TestAClearDropFailsWithNoExtraCall(t *testing.T) {
-	report := expect(t, fakeSuite{cases: 100, before: passing(0, 80), after: passing(20, 80)}.input(), gate.Fail, "too much for chance")
+	report := expect(t, fakeSuite{cases: 100, before: passing(0, 80), after: passing(20, 80)}.input(), gate.Fail, "too much to be chance")
 	o := report.Regressions[0]
 	testkit.Near(t, "baseline", o.BaselineValue, 0.8)
 	testkit.Near(t, "current", o.CurrentValue, 0.6)
@@ -51,7 +51,7 @@ func TestAClearDropFailsWithNoExtraCall(t *testing.T) {
 }
 
 func TestASteadyTargetRetriesOnlyTheChangedCases(t *testing.T) {
-	report := expect(t, threeBroken().input(), gate.Fail, "3 cases that moved repeated")
+	report := expect(t, threeBroken().input(), gate.Fail, "3 cases that changed scored the same in 3 retries")
 	testkit.Equal(t, "extra calls", report.ExtraCalls, 9)
 	testkit.Equal(t, "first broken case", report.Broken[0], gate.CaseChange{
 		CaseID: "0", Metric: "score", OldOutput: "worth 1", NewOutput: "worth 0",
@@ -62,7 +62,7 @@ func TestASteadyTargetRetriesOnlyTheChangedCases(t *testing.T) {
 func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
 	// Case 9 falls once and recovers, and the flaky cases happen to pass.
 	after := flakyCurrent(sameScript(0, 4, 0), sameScript(9, 10, 0, 1), sameScript(80, 100, 1))
-	report := expect(t, fakeSuite{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail, "4 cases broke and stayed broken in 6 more draws")
+	report := expect(t, fakeSuite{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail, "4 cases broke and stayed broken in 6 retries")
 	testkit.Equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3"})
 	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3"})
 	testkit.Equal(t, "extra calls", report.ExtraCalls, 5+5*4)
@@ -84,9 +84,9 @@ func TestFixedCasesMakeUpForBrokenOnes(t *testing.T) {
 
 func TestADropThatRetriesDoNotConfirm(t *testing.T) {
 	w := fakeSuite{cases: 10, before: scripted(sameScript(0, 2, 1, 0, 1)), after: scripted(sameScript(0, 2, 0, 1, 0, 0))}
-	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Pass, "after 3 more draws of every case that could still be chance").ExtraCalls, 30)
+	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Pass, "after 3 retries of every case that could still be chance").ExtraCalls, 30)
 	w = fakeSuite{cases: 10, baselineRepeats: 1, before: passing(0, 10), after: passing(1, 10)}
-	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "fewer than three draws").Passed, false)
+	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "fewer than three repeats").Passed, false)
 	w.gate.OnInconclusive = "warn"
 	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "on_inconclusive: warn").Passed, true)
 }
@@ -96,22 +96,22 @@ func TestWithoutRetries(t *testing.T) {
 	w.baselineRepeats = 1
 	in := w.input()
 	in.Draw = nil
-	report := expect(t, in, gate.Inconclusive, "could be chance (p = 0.12, not under 0.05)")
+	report := expect(t, in, gate.Inconclusive, "could be chance (p = 0.12; the rule fails at p < 0.05)")
 	testkit.Near(t, "detectable drop", report.Rules[0].Detectable, 0.0663)
 	in.Current = w.run(passing(5, 100), 1)
 	in.Current.Definitions = in.Baseline.Definitions
 	expect(t, in, gate.Fail, "p = 0.031")
 	in.Gate = rules(maxDrop("score", 0.02), maxDrop("score", 0.5))
-	expect(t, in, gate.Inconclusive, "p = 0.031, not under 0.025") // two rules halve the level
+	expect(t, in, gate.Inconclusive, "p = 0.031; the rule fails at p < 0.025") // two rules halve the level
 }
 
 func TestTheThresholdDecidesForFixedScoresOrWithConfirmOff(t *testing.T) {
 	w := fakeSuite{cases: 10, baselineRepeats: 1, before: passing(0, 10), after: passing(1, 10)}
 	in := w.input()
 	in.Current.Setup.Kind = eval.RecordedTarget
-	testkit.Equal(t, "extra calls", expect(t, in, gate.Fail, "nothing to chance", "recorded outputs: 1 case").ExtraCalls, 0)
+	testkit.Equal(t, "extra calls", expect(t, in, gate.Fail, "cannot be chance", "recorded outputs: 1 case").ExtraCalls, 0)
 	in.Current.Definitions[0].Judge = "big"
-	expect(t, in, gate.Inconclusive, "recorded outputs cannot be drawn again")
+	expect(t, in, gate.Inconclusive, "recorded outputs cannot be retried")
 	w.gate.Confirm = new(false)
 	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Fail, "confirm is off").ExtraCalls, 0)
 }
@@ -172,10 +172,10 @@ func TestErrorsAreNeitherZerosNorSilent(t *testing.T) {
 	expect(t, fakeSuite{cases: 10, before: scripted(sameScript(0, 1, -1)), after: passing(0, 10)}.input(), gate.Pass, "errored in the baseline: 0")
 
 	w = fakeSuite{cases: 40, before: passing(0, 40), after: scripted(sameScript(0, 1, 0, -1, 0))}
-	report = expect(t, w.input(), gate.Fail, "1 of 4 extra draws failed")
+	report = expect(t, w.input(), gate.Fail, "1 of 4 retries failed")
 	testkit.Equal(t, "scores", report.Broken[0].NewScores, []float64{0, 0, 0, 0})
 	w.after = scripted(sameScript(0, 1, 0, -1))
-	testkit.Equal(t, "calls to a case that keeps failing", expect(t, w.input(), gate.Inconclusive, "the extra draws failed").ExtraCalls, 2)
+	testkit.Equal(t, "calls to a case that keeps failing", expect(t, w.input(), gate.Inconclusive, "the retries failed").ExtraCalls, 2)
 }
 
 func TestAnIncompleteRunOrAFailedCallbackGivesNoVerdict(t *testing.T) {

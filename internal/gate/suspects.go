@@ -53,11 +53,12 @@ func (d *decision) retrySuspects(ctx context.Context, c *check) error {
 	dropped := c.suspects(1)
 	var unknown []*row
 	for retries := 0; c.exceedsLimit(c.dropFrom(dropped)); retries++ {
-		if p := stats.PoissonAtLeast(len(dropped), c.expectedSuspects(retries)); retries >= minSuspectRetries && p < suspectAlpha/d.testedRules {
+		p := stats.PoissonAtLeast(len(dropped), c.expectedSuspects(retries))
+		if retries >= minSuspectRetries && p < suspectAlpha/d.testedRules {
 			return d.offsetByFixedCases(ctx, c, dropped, retries, p)
 		}
 		if retries == maxSuspectRetries {
-			d.warn("%s: %s stayed down in %d more draws, which so flaky a suite could still show by chance: %s.",
+			d.warn("%s: %s scored worse than the baseline in all %d retries, but the suite is so flaky that this could be chance: %s.",
 				c.name(), count(len(dropped), "case"), retries, listNames(caseIDs(pairsOf(dropped))))
 			return nil
 		}
@@ -91,7 +92,7 @@ func (d *decision) offsetByFixedCases(ctx context.Context, c *check, broken []*r
 		return nil
 	}
 	c.P, c.Cases = &p, idsByLargestDrop(broken)
-	c.setVerdict(Fail, "%s broke and stayed broken in %d more draws (%s), a net loss of at least %s against a limit of %s.",
+	c.setVerdict(Fail, "%s broke and stayed broken in %d retries (%s). That worsens the mean by at least %s, beyond the limit of %s.",
 		count(len(broken), "case"), retries, formatP(p), formatNumber(net), formatNumber(c.limit))
 	return nil
 }

@@ -46,7 +46,7 @@ func (c *check) whyNoTiming(run *eval.Run, name string) string {
 	case eval.IsFirstToken(c.Metric) && hasTimes(run, eval.Latency):
 		return name + " has no " + timing + ", because its answers were not streamed"
 	}
-	return name + " timed no call; cached answers have no " + timing
+	return name + " has no timed calls; cached answers have no " + timing
 }
 
 func hasTimes(run *eval.Run, timing eval.Timing) bool {
@@ -97,10 +97,11 @@ func (d *decision) compareTimes(c *check) {
 	c.CurrentValue, c.CurrentInterval = quantile(after, c.percentile())
 	c.Compared = len(c.rows)
 	rise := *c.CurrentValue - *c.BaselineValue
-	c.improved = c.exceedsLimit(-rise) && c.BaselineInterval != nil && c.CurrentInterval != nil && c.CurrentInterval[1] < c.BaselineInterval[0]
+	c.improved = c.exceedsLimit(-rise) && c.BaselineInterval != nil && c.CurrentInterval != nil &&
+		c.CurrentInterval[1] < c.BaselineInterval[0]
 	switch {
 	case !d.confirmEnabled() || !c.exceedsLimit(rise):
-		c.applyThreshold(rise, "confirm is off")
+		c.applyThreshold(rise, confirmOff)
 	case d.whyNoRetries() != "":
 		d.decideTimesWithoutRetries(c, d.whyNoRetries())
 	}
@@ -129,7 +130,8 @@ func (d *decision) handleMissingTimes(c *check) {
 func (d *decision) decideTimesWithoutRetries(c *check, why cannotRetryError) {
 	rise, p := c.testRise(c.rows)
 	if len(c.rows) < minTimedCases {
-		c.setVerdict(Inconclusive, "%s, but under %d cases cannot tell that from chance, and %s.", c.describeChange(rise), minTimedCases, why)
+		c.setVerdict(Inconclusive, "%s, but with fewer than %d cases that could be chance. The gate could not confirm it, because %s.",
+			c.describeChange(rise), minTimedCases, why)
 		return
 	}
 	c.applyPValue(rise, p, noRetryAlpha, why)
@@ -159,16 +161,16 @@ func (d *decision) confirmTimes(ctx context.Context, c *check) error {
 		}
 		rise, p := c.testRise(retried)
 		if !c.exceedsLimit(rise) {
-			c.setVerdict(Pass, "%s, but fresh calls did not repeat it.", first)
+			c.setVerdict(Pass, "%s, but the rise was within the limit when the cases were retried.", first)
 			d.warn("%s: %s", c.name(), c.Reason)
 			return nil
 		}
 		if len(retried) >= minTimedCases && p < noRetryAlpha {
 			c.P = &p
-			c.setVerdict(Fail, "%s, and fresh calls rose by %s too (%s).", first, c.withUnit(rise), formatP(p))
+			c.setVerdict(Fail, "%s, and by %s when the cases were retried (%s).", first, c.withUnit(rise), formatP(p))
 			return nil
 		}
 	}
-	c.setVerdict(Fail, "%s, and %d rounds of fresh calls all repeated it.", first, maxFullRetries)
+	c.setVerdict(Fail, "%s, and was beyond it again in all %d retries.", first, maxFullRetries)
 	return nil
 }

@@ -30,10 +30,10 @@ func delayed(ms float64) func(int) float64 { return func(int) float64 { return m
 
 func TestARiseInTimeToFirstToken(t *testing.T) {
 	testkit.Equal(t, "calls within the limit", expect(t, streamed(100, delayed(200)), gate.Pass, "Rose by 200 ms, within").ExtraCalls, 0)
-	report := expect(t, streamed(100, delayed(300)), gate.Fail, "fresh calls rose by 300 ms too", "p95_latency_ms pass: Unchanged")
+	report := expect(t, streamed(100, delayed(300)), gate.Fail, "by 300 ms when the cases were retried", "p95_latency_ms pass: Unchanged")
 	testkit.Equal(t, "calls to confirm", report.ExtraCalls, 100)
 	testkit.Near(t, "p95", report.Regressions[0].CurrentValue, 395.05)
-	expect(t, streamed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass, "fresh calls did not repeat it")
+	expect(t, streamed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass, "within the limit when the cases were retried")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := streamed(cases, delayed(300))
 		in.Draw = nil

@@ -58,7 +58,8 @@ func BrokenRules(run *eval.Run, results iter.Seq[eval.Result]) (warnings []strin
 		}
 	}
 	if failing := d.failingMustPass(results); len(failing) > 0 {
-		warnings = append(warnings, BrokenRule+describeMustPassFailures(failing)+". To enforce it, record a baseline and add --baseline FILE")
+		const fix = ". To enforce it, record a baseline and add --baseline FILE"
+		warnings = append(warnings, BrokenRule+describeMustPassFailures(failing)+fix)
 	}
 	return warnings
 }

@@ -42,7 +42,7 @@ func TestEveryRuleThatWentUncheckedSaysSo(t *testing.T) {
 			mark(in, 0)
 		},
 		"judge_score was skipped: its calibration says that the judge is not trusted, " +
-			"so it is reported but never gates.": func(in *gate.Input) {
+			"so it is reported but cannot fail the gate.": func(in *gate.Input) {
 			untrusted := judged
 			untrusted.Trust = eval.Untrusted
 			in.Gate, in.Current.Definitions = eval.Gate{}, []eval.Definition{passFail, untrusted}
@@ -54,10 +54,10 @@ func TestEveryRuleThatWentUncheckedSaysSo(t *testing.T) {
 			in.Gate = rules(quality, eval.Rule{Metric: "score", Tag: "new", MaxDrop: new(0.0)})
 			edit(in.Current, func(r *eval.Result) { r.CaseHash, r.Tags = "edited", []string{"new"} }, 3)
 		},
-		"p95_latency_ms was skipped: this run timed no call; cached answers have no latency.": func(in *gate.Input) {
+		"p95_latency_ms was skipped: this run has no timed calls; cached answers have no latency.": func(in *gate.Input) {
 			in.Gate = rules(quality, eval.Rule{Metric: eval.P95Latency, Max: new(1.0)})
 		},
-		"min on score was skipped: this run does not have it.": func(in *gate.Input) {
+		"min on score was skipped: this run has no value for it.": func(in *gate.Input) {
 			in.Gate.Rules[0].Min, in.Current.Metrics = new(0.9), nil
 			in.Current.Definitions[0].Audit = 0.1
 		},

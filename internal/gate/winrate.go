@@ -41,7 +41,7 @@ func (d *decision) judgePairs(ctx context.Context, pairs []*pair) (winRateResult
 	if len(after) == 0 {
 		return found, nil
 	}
-	d.progress("%s: judging %s against the baseline's", eval.WinRate, count(len(after), "output"))
+	d.progress("%s: comparing %s with the baseline's", eval.WinRate, count(len(after), "output"))
 	verdicts, err := d.Prefer(ctx, before, after)
 	if err == nil && len(verdicts) != len(after) {
 		err = fmt.Errorf("asked for %s and got %d", count(len(after), "pairwise verdict"), len(verdicts))
@@ -72,9 +72,9 @@ func (d *decision) checkWinRate(ctx context.Context, c *check) error {
 	case d.Current.Setup.NoJudge:
 		why = "it needs a judge, and this run has --no-judge"
 	case len(pairs) == 0:
-		why = "there are no outputs of a baseline to compare with"
+		why = "there are no baseline outputs to compare with"
 	case d.Prefer == nil:
-		why = "it needs calls to a judge, which `assay run --baseline` makes"
+		why = "it needs calls to a judge, which only `assay run --baseline` makes"
 	}
 	if why != "" {
 		d.skip(c, why)
@@ -89,7 +89,8 @@ func (d *decision) checkWinRate(ctx context.Context, c *check) error {
 		d.warn("%s leaves out %s that errored: %s.", c.name(), count(len(found.errored), "case"), listNames(found.errored))
 	}
 	if found.flips > 0 {
-		d.warn("%s: the judge changed its mind with the order in %s, counted as ties.", c.name(), count(found.flips, "case"))
+		d.warn("%s: in %s the judge changed its verdict when the outputs were swapped. These count as ties.",
+			c.name(), count(found.flips, "case"))
 	}
 	if len(found.scores) > 0 {
 		d.decideWinRate(c, found)
@@ -113,15 +114,16 @@ func (d *decision) decideWinRate(c *check, found winRateResults) {
 		c.P = new(stats.WinRateTest(found.scores))
 		significant = *c.P < noRetryAlpha
 	}
+	below := fmt.Sprintf("The win rate of %s is below the minimum of %s", formatNumber(rate), formatNumber(minimum))
 	switch {
 	case rate >= minimum-tolerance:
 		c.setVerdict(Pass, "The win rate of %s is at least the minimum of %s.", formatNumber(rate), formatNumber(minimum))
 	case significant:
-		c.setVerdict(Fail, "The win rate of %s is below the minimum of %s by too much for chance.", formatNumber(rate), formatNumber(minimum))
+		c.setVerdict(Fail, "%s, by too much to be chance.", below)
 	case !d.confirmEnabled():
-		c.setVerdict(Fail, "The win rate of %s is below the minimum of %s; confirm is off.", formatNumber(rate), formatNumber(minimum))
+		c.setVerdict(Fail, "%s; %s.", below, confirmOff)
 	default:
-		c.setVerdict(Pass, "The win rate of %s is below the minimum of %s, but that could be chance.", formatNumber(rate), formatNumber(minimum))
+		c.setVerdict(Pass, "%s, but that could be chance.", below)
 		d.warn("%s: %s", c.name(), c.Reason)
 	}
 	if c.Verdict == Fail {

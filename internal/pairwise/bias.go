@@ -58,13 +58,13 @@ func countPositions(orders []Order) (toFirst, toSecond int) {
 func (b Bias) String() string {
 	var parts []string
 	if b.FlipRate != nil {
-		parts = append(parts, fmt.Sprintf("%.0f%% of verdicts flipped with the order", 100**b.FlipRate))
+		parts = append(parts, fmt.Sprintf("%.0f%% of verdicts flipped when the outputs were swapped", 100**b.FlipRate))
 	}
 	if b.FirstShare != nil {
-		parts = append(parts, fmt.Sprintf("%.0f%% of choices went to the first position", 100**b.FirstShare))
+		parts = append(parts, fmt.Sprintf("%.0f%% of choices went to the output shown first", 100**b.FirstShare))
 	}
 	if b.LongerShare != nil {
-		parts = append(parts, fmt.Sprintf("the longer output won %.0f%%", 100**b.LongerShare))
+		parts = append(parts, fmt.Sprintf("the longer output won %.0f%% of the time", 100**b.LongerShare))
 	}
 	return strings.Join(parts, "; ")
 }

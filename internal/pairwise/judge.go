@@ -67,7 +67,9 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	j.Definition = eval.Definition{Name: eval.WinRate, Type: "pairwise", Max: 1, Fingerprint: fingerprint, Judge: j.model.Name, Trust: calibration.Trust}
+	j.Definition = eval.Definition{
+		Name: eval.WinRate, Type: "pairwise", Max: 1, Fingerprint: fingerprint, Judge: j.model.Name, Trust: calibration.Trust,
+	}
 	j.Warning = cmp.Or(calibration.Warning, map[eval.Trust]string{
 		eval.Stale:     "the pairwise judge's calibration is stale: its rubric or model has changed; run assay calibrate again",
 		eval.Untrusted: "the pairwise judge is not trusted by its calibration",
@@ -133,7 +135,8 @@ func (j *Judge) request(m Match, one, other string) (request llm.Request, err er
 		// With the user's own prompt, only the form of the reply is ours to give.
 		_, form, _ := strings.Cut(builtinPrompt, "# Reply")
 		q.System = cmp.Or(q.System, strings.TrimSpace(form))
-		q.Schema = verdict.Schema(verdict.Reason, verdict.Property{Name: "winner", Schema: `{"type":"string","enum":["first","second","tie"]}`})
+		winner := verdict.Property{Name: "winner", Schema: `{"type":"string","enum":["first","second","tie"]}`}
+		q.Schema = verdict.Schema(verdict.Reason, winner)
 	}
 	return j.model.Request(q, &eval.Sample{Draw: m.B.Draw}), err
 }

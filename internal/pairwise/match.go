@@ -107,9 +107,9 @@ func (j *Judge) decideWithoutJudge(m Match) (Verdict, bool) {
 	case a != "" && b != "":
 		return Verdict{Winner: Tie, Reason: "both outputs failed a required metric"}, true
 	case a != "":
-		return Verdict{Winner: B, Reason: "the other output failed the required " + a}, true
+		return Verdict{Winner: B, Reason: "the other output failed the required metric " + a}, true
 	case b != "":
-		return Verdict{Winner: A, Reason: "the other output failed the required " + b}, true
+		return Verdict{Winner: A, Reason: "the other output failed the required metric " + b}, true
 	}
 	return Verdict{}, false
 }

@@ -165,7 +165,7 @@ func TestWarnings(t *testing.T) {
 	old.Run.Results[1].CaseHash, next.Run.Results[1].CaseHash = "first", "edited"
 	c := play(t, &stub{decide: byLetter}, "", old, next)
 	got := strings.Join(c.Warnings, "\n")
-	if c.Cases != 1 || *c.Candidates[0].Low >= 0 || len(c.Warnings) != 3 || !strings.Contains(got, "same family as gpt-old") || !strings.Contains(got, "over all its 3") {
+	if c.Cases != 1 || *c.Candidates[0].Low >= 0 || len(c.Warnings) != 3 || !strings.Contains(got, "same family as gpt-old") || !strings.Contains(got, "cover all 3 of its") {
 		t.Errorf("%d cases, with warnings:\n%s", c.Cases, got)
 	}
 	c = play(t, &stub{decide: func(_, _ string) (string, error) { return "", errors.New("down") }}, "", entrant("old", "a"), entrant("new", "b"))

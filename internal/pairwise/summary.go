@@ -134,7 +134,8 @@ func standings(candidates int, matches []stats.Match, lengthControl bool) ([]Sta
 	all := make([]Standing, candidates)
 	for i, rating := range fit.Theta {
 		interval, ok := samples.Rating(i)
-		all[i] = Standing{Rank: 1, Rating: &rating, Low: stats.OrNil(min(interval.Low, rating), ok), High: stats.OrNil(max(interval.High, rating), ok)}
+		low, high := min(interval.Low, rating), max(interval.High, rating)
+		all[i] = Standing{Rank: 1, Rating: &rating, Low: stats.OrNil(low, ok), High: stats.OrNil(high, ok)}
 		for _, other := range fit.Theta {
 			if other > rating+1e-6 {
 				all[i].Rank++

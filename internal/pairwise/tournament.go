@@ -50,7 +50,9 @@ func NewTournament(j *Judge, entrants []Entrant, cases map[string]*eval.Case) (*
 		}
 	}
 	if t.cases == 0 && len(problems) == 0 {
-		problems = problem.List{{Cause: "the runs share no case, so there is nothing to compare", Fix: "make every run from the same dataset and selection"}}
+		problems = problem.List{{
+			Cause: "the runs share no case, so there is nothing to compare", Fix: "make every run from the same dataset and selection",
+		}}
 	}
 	return t, problems.Err()
 }
@@ -158,7 +160,8 @@ func (t *Tournament) newComparison(verdicts []Verdict) *Comparison {
 		c.Candidates = append(c.Candidates, t.summarizeCandidate(e, verdicts))
 		c.warn(metricMismatchWarning(t.entrants[0], entrant))
 		if cases := entrant.Run.Cases; cases > t.cases {
-			c.warn(fmt.Sprintf("%d cases were compared, as the others are not in every run or not selected; the metrics of %s are over all its %d", t.cases, entrant.Name, cases))
+			c.warn(fmt.Sprintf("only the %d cases that every run has were compared; the metrics of %s cover all %d of its cases",
+				t.cases, entrant.Name, cases))
 		}
 		for _, d := range entrant.Run.Definitions {
 			if !slices.ContainsFunc(c.Definitions, func(known eval.Definition) bool { return known.Name == d.Name }) {
@@ -185,13 +188,15 @@ func (j *Judge) FamilyWarning(name string, run *eval.Run) string {
 	if err != nil || own.Family == "" || own.Family != other.Family {
 		return ""
 	}
-	return fmt.Sprintf("the pairwise judge %s is of the same family as %s, and judges favour their own family; set pairwise.model to another", j.model.Name, name)
+	return fmt.Sprintf("the pairwise judge %s is of the same family as %s, and judges favour their own family; "+
+		"set pairwise.model to a model of another family", j.model.Name, name)
 }
 
 func metricMismatchWarning(head, other Entrant) string {
 	for _, d := range head.Run.Definitions {
 		if theirs, ok := other.Run.Definition(d.Name); ok && theirs.Fingerprint != d.Fingerprint {
-			return fmt.Sprintf("%s and %s were scored under different settings of %s, so those values cannot be compared", head.Name, other.Name, d.Name)
+			return fmt.Sprintf("%s and %s were scored with different settings for %s, so those values cannot be compared",
+				head.Name, other.Name, d.Name)
 		}
 	}
 	return ""

@@ -25,7 +25,8 @@ func Calibration(r *calibrate.Report) *Page {
 		p.addCalibrationMatrix(r)
 	}
 	if r.Length != nil && r.Length.Metric != nil {
-		p.Line(Plain, "Rank correlation with length: %s for the metric, %s for people.", Value("", r.Length.Metric), Value("", r.Length.People))
+		p.Line(Plain, "Rank correlation with output length: %s for the metric, %s for people.",
+			Value("", r.Length.Metric), Value("", r.Length.People))
 	}
 	if r.Position != nil && r.Position.Judged > 0 {
 		p.Line(Plain, "Judge's bias: %s.", r.Position)
@@ -41,11 +42,12 @@ func Calibration(r *calibrate.Report) *Page {
 		if r.Scale.Kind == calibrate.Pairwise {
 			score = r.Scale.Name(*e.Score)
 		}
-		facts := []field{{"input", Clip(e.Input, 90)}, {"output", Clip(e.Output, 90)}}
+		fields := []field{{"input", Clip(e.Input, 90)}, {"output", Clip(e.Output, 90)}}
 		if e.Reason != "" {
-			facts = append(facts, field{"reason", Clip(e.Reason, 180)})
+			fields = append(fields, field{"reason", Clip(e.Reason, 180)})
 		}
-		p.blocks = append(p.blocks, caseBlock{caption: fmt.Sprintf("%s: labelled %s, scored %s", e.CaseID, r.Scale.Name(e.Label), score), fields: facts})
+		caption := fmt.Sprintf("%s: labelled %s, scored %s", e.CaseID, r.Scale.Name(e.Label), score)
+		p.blocks = append(p.blocks, caseBlock{caption: caption, fields: fields})
 	}
 	if r.Errored > 0 {
 		p.Heading("Not scored: %d", r.Errored)
@@ -133,7 +135,7 @@ func (p *Page) addCorrected(c *calibrate.Corrected, scale calibrate.Scale) {
 	if c.Undefined != "" {
 		p.Line(Unsure, "There is no corrected mean: %s.", c.Undefined)
 	} else {
-		p.Line(Faint, "This holds if the labelled cases were drawn at random, and the rubric was not tuned on them.")
+		p.Line(Faint, "This holds if the labelled cases were picked at random, and the rubric was not tuned on them.")
 	}
 }
 
@@ -141,22 +143,24 @@ func (p *Page) addCorrected(c *calibrate.Corrected, scale calibrate.Scale) {
 func Proposal(c *calibrate.Proposal) *Page {
 	p := &Page{}
 	if c.Proven {
-		p.Title(Good, fmt.Sprintf("%s: escalate: %s keeps %s agreement with %s, at 95%% confidence", c.Metric, formatRange(c.Escalate), percent(&c.Target), c.Strong))
+		p.Title(Good, fmt.Sprintf("%s: escalate: %s keeps %s agreement with %s, at 95%% confidence",
+			c.Metric, formatRange(c.Escalate), percent(&c.Target), c.Strong))
 	} else {
-		p.Title(Bad, fmt.Sprintf("%s: no range is shown to keep %s agreement with %s", c.Metric, percent(&c.Target), c.Strong))
+		p.Title(Bad, fmt.Sprintf("%s: no range is proven to keep %s agreement with %s", c.Metric, percent(&c.Target), c.Strong))
 	}
 	p.Line(Faint, "%s judged by both %s and %s; %d more errored.", Count(c.N, "sample"), c.Small, c.Strong, c.Errored)
 	var rows [][]Cell
 	for _, r := range c.Ranges {
-		n, verdict := float64(max(1, c.N)), Cell{"not shown", Faint}
+		n, verdict := float64(max(1, c.N)), Cell{"not proven", Faint}
 		if r.Passed {
-			verdict = Cell{"kept", Good}
+			verdict = Cell{"met", Good}
 		}
-		rows = append(rows, append(Row(formatRange(r.Escalate), percent(new(float64(r.Escalated)/n)), percent(new(1-float64(r.Disagreements)/n)), Value("", &r.P)), verdict))
+		escalated, agreement := float64(r.Escalated)/n, 1-float64(r.Disagreements)/n
+		rows = append(rows, append(Row(formatRange(r.Escalate), percent(&escalated), percent(&agreement), Value("", &r.P)), verdict))
 	}
-	p.Table([]string{"escalate", "sent on", "agreement", "p", "target"}, rows)
+	p.Table([]string{"escalate", "escalated", "agreement", "p", "target"}, rows)
 	if c.Proven {
-		p.Line(Plain, "In the suite: cascade: {model: %s, escalate: %s}", c.Small, formatRange(c.Escalate))
+		p.Line(Plain, "Put this in the suite: cascade: {model: %s, escalate: %s}", c.Small, formatRange(c.Escalate))
 	} else {
 		p.Line(Plain, "Judge more samples with --n, try another small model, or remove the cascade.")
 	}

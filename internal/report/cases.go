@@ -15,7 +15,8 @@ func (p *Page) addChangedCases(report *gate.Report, r displayLimits) {
 			p.blocks = append(p.blocks, changeBlock(c, r))
 		}
 		if len(broken) > r.cases {
-			p.Line(Plain, "%s left out here, all in the report file: %s.", Count(len(broken)-r.cases, "more broken case"), listNames(caseIDs(broken[r.cases:]), r.names))
+			p.Line(Plain, "The report file has %s: %s.",
+				Count(len(broken)-r.cases, "more broken case"), listNames(caseIDs(broken[r.cases:]), r.names))
 		}
 	}
 	if fixed := report.Fixed; len(fixed) > 0 {
@@ -24,7 +25,7 @@ func (p *Page) addChangedCases(report *gate.Report, r displayLimits) {
 	}
 	if flaky := report.Flaky; len(flaky) > 0 {
 		p.Heading("Flaky: %s", Count(len(flaky), "case"))
-		p.Line(Plain, "These vary from draw to draw: %s.", listNames(caseIDs(flaky), r.names))
+		p.Line(Plain, "These score differently from one repeat to the next: %s.", listNames(caseIDs(flaky), r.names))
 	}
 }
 
@@ -37,7 +38,8 @@ func caseIDs(changes []gate.CaseChange) []string {
 }
 
 func changeBlock(c gate.CaseChange, r displayLimits) caseBlock {
-	e := caseBlock{caption: fmt.Sprintf("%s · %s %s → %s", Clip(c.CaseID, 80), c.Metric, formatScores(c.OldScores), formatScores(c.NewScores))}
+	e := caseBlock{caption: fmt.Sprintf("%s · %s %s → %s",
+		Clip(c.CaseID, 80), c.Metric, formatScores(c.OldScores), formatScores(c.NewScores))}
 	if c.MustPass {
 		e.caption += " · must pass"
 	}

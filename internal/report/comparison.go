@@ -80,7 +80,7 @@ func ComparisonHeadline(c *pairwise.Comparison) (Tone, string) {
 	case len(c.Pairs) == 0:
 		return Plain, fmt.Sprintf("%s: %d candidates, with no judge", c.Suite, len(c.Candidates))
 	case c.Status != eval.Complete:
-		return Bad, fmt.Sprintf("INCOMPLETE %s: %s of a pair's matches have no verdict", c.Suite, percent(new(c.ErrorRate())))
+		return Bad, fmt.Sprintf("INCOMPLETE %s: %s of the comparisons of one pair have no verdict", c.Suite, percent(new(c.ErrorRate())))
 	case len(c.Pairs) > 1:
 		return rankingHeadline(c)
 	}
@@ -141,7 +141,8 @@ func (p *Page) addRanking(c *pairwise.Comparison) {
 		controlled, overall := candidate.LengthControlled, candidate.Overall
 		rows = append(rows, Row(
 			fmt.Sprint(candidate.Rank), candidate.Name, rating(candidate.Standing),
-			fmt.Sprintf("%s #%d", rating(controlled), controlled.Rank), fmt.Sprintf("%s (%s)", percent(overall.WinRate), percentInterval(overall)),
+			fmt.Sprintf("%s #%d", rating(controlled), controlled.Rank),
+			fmt.Sprintf("%s (%s)", percent(overall.WinRate), percentInterval(overall)),
 		))
 	}
 	p.Table([]string{"rank", "candidate", "Bradley–Terry rating", "at equal length", "win rate"}, rows)
@@ -153,11 +154,11 @@ func (p *Page) addPairs(c *pairwise.Comparison) {
 	for _, pair := range c.Pairs {
 		r := rateOfB(pair.Rate)
 		rows = append(rows, Row(
-			pair.B, pair.A, Thousands(pair.Losses), Thousands(pair.Wins), Thousands(pair.Ties), Thousands(pair.Flips), Thousands(pair.Errored),
-			percent(r.WinRate), percentInterval(r),
+			pair.B, pair.A, Thousands(pair.Losses), Thousands(pair.Wins), Thousands(pair.Ties),
+			Thousands(pair.Flips), Thousands(pair.Errored), percent(r.WinRate), percentInterval(r),
 		))
 	}
-	p.Table([]string{"candidate", "against", "wins", "losses", "ties", "of them flips", "errored", "win rate", "95% interval"}, rows)
+	p.Table([]string{"candidate", "against", "wins", "losses", "ties", "of which flipped", "errored", "win rate", "95% interval"}, rows)
 }
 
 func (p *Page) addCandidates(c *pairwise.Comparison) {
@@ -192,7 +193,7 @@ func (p *Page) addCandidates(c *pairwise.Comparison) {
 		}
 		return USD(candidate.CostPerThousandUSD)
 	})
-	add("characters an output", func(candidate pairwise.Candidate) string { return Thousands(int(candidate.MeanLength + 0.5)) })
+	add("characters per output", func(candidate pairwise.Candidate) string { return Thousands(int(candidate.MeanLength + 0.5)) })
 	p.Table(header, rows)
 }
 

@@ -12,7 +12,8 @@ import (
 // CostLine says what a run cost, and what each means of spending less saved.
 func CostLine(run *eval.Run) string {
 	bill := Bill(run.Usage, run.Savings)
-	if len(run.Usage) == 0 && (run.TotalTokens > 0 || run.EstimatedCostUSD == nil || *run.EstimatedCostUSD > 0) { // Another program's file may have only the totals.
+	// A run file from another program may have only the totals.
+	if len(run.Usage) == 0 && (run.TotalTokens > 0 || run.EstimatedCostUSD == nil || *run.EstimatedCostUSD > 0) {
 		bill = fmt.Sprintf("Cost %s: %s.", USD(run.EstimatedCostUSD), Count(run.TotalTokens, "token"))
 	}
 	return bill + fmt.Sprintf(" Took %.1f s.", run.DurationSeconds)

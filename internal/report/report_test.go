@@ -46,7 +46,7 @@ func regressed(id, text string) View {
 		BaselineInterval: &[2]float64{0.342, 1}, CurrentInterval: &[2]float64{0.095, 0.905},
 	}
 	return View{Run: run, Gate: &gate.Report{
-		Verdict: gate.Fail, Suite: "support", Changes: []string{"the prompt changed"}, ExtraCalls: 6,
+		Verdict: gate.Fail, Suite: "support", Changes: []string{"system prompt"}, ExtraCalls: 6,
 		Alarms:   []string{"a rule was loosened"},
 		Baseline: &gate.RunInfo{AnswerCostUSD: new(0.03), P95LatencyMS: new(700.0)},
 		Current:  gate.RunInfo{AnswerCostUSD: new(0.04), P95LatencyMS: new(812.4)},

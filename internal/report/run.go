@@ -18,7 +18,7 @@ func runTitle(run *eval.Run) string {
 	}
 	size := Count(run.Cases, "case")
 	if run.Setup.Repeats > 1 {
-		size += fmt.Sprintf(" × %d draws", run.Setup.Repeats)
+		size += fmt.Sprintf(" × %d repeats", run.Setup.Repeats)
 	}
 	parts = append(parts, run.Model, size)
 	if run.Status != eval.Complete {
@@ -52,10 +52,10 @@ func (p *Page) addMetrics(run *eval.Run) {
 		}
 		rows = append(rows, row)
 	}
-	p.Table([]string{"metric", "value", "95% interval", "scored", "gated", "skipped", "errored"}, rows)
+	p.Table([]string{"metric", "value", "95% interval", "scored", "failed required", "skipped", "errored"}, rows)
 	for _, d := range run.Definitions {
 		if correlation := run.Statistics[d.Name].LengthCorrelation; d.Main && correlation != nil {
-			p.Line(Faint, "%s against output length: rank correlation %+.2f (judge: %s, %s)", d.Name, *correlation, d.Judge, d.Trust)
+			p.Line(Faint, "%s has a rank correlation of %+.2f with output length (judge: %s, %s)", d.Name, *correlation, d.Judge, d.Trust)
 		}
 	}
 }

@@ -66,11 +66,11 @@ func Caveat(report *gate.Report) string {
 func SinceBaseline(report *gate.Report) (sentences []string) {
 	const filesShown = 12
 	if len(report.Changes) > 0 {
-		sentences = append(sentences, "Since the baseline: "+strings.TrimSuffix(strings.Join(report.Changes, "; "), ".")+".")
+		sentences = append(sentences, "Changed since the baseline: "+strings.TrimSuffix(strings.Join(report.Changes, "; "), ".")+".")
 	}
 	if !report.Application {
 		if report.Baseline != nil && len(sentences) == 0 {
-			return []string{"Nothing that assay can see changed since the baseline, so any drop is drift."}
+			return []string{"Nothing that assay can see changed since the baseline, so any drop is drift in the model."}
 		}
 		return sentences
 	}
@@ -109,7 +109,8 @@ func describeOutcome(o gate.Outcome) string {
 	if o.BaselineValue == nil {
 		return fmt.Sprintf("%s: %s", RuleName(o), Value(o.Metric, o.CurrentValue))
 	}
-	return fmt.Sprintf("%s: %s → %s, change %s", RuleName(o), Value(o.Metric, o.BaselineValue), Value(o.Metric, o.CurrentValue), formatChange(o))
+	return fmt.Sprintf("%s: %s → %s, change %s",
+		RuleName(o), Value(o.Metric, o.BaselineValue), Value(o.Metric, o.CurrentValue), formatChange(o))
 }
 
 func (p *Page) addVerdict(report *gate.Report, r displayLimits) {
@@ -118,7 +119,7 @@ func (p *Page) addVerdict(report *gate.Report, r displayLimits) {
 		p.Line(Unsure, "Accepted as a deliberate trade-off: %s", report.Accepted)
 	}
 	for _, alarm := range report.Alarms {
-		p.Line(Bad, "Look first: %s", alarm)
+		p.Line(Bad, "Review this: %s", alarm)
 	}
 	skipped := notEnforced(report)
 	for _, sentence := range skipped {
@@ -144,8 +145,9 @@ func (p *Page) addVerdict(report *gate.Report, r displayLimits) {
 func (p *Page) addRules(report *gate.Report) {
 	var rows [][]Cell
 	for _, o := range report.Rules {
-		row := Row("", RuleName(o), valueWithInterval(o.Metric, o.BaselineValue, o.BaselineInterval), valueWithInterval(o.Metric, o.CurrentValue, o.CurrentInterval), formatChange(o), Limits(o))
-		row[0] = Cell{string(o.Verdict), map[gate.Verdict]Tone{gate.Pass: Good, gate.Fail: Bad, gate.Inconclusive: Unsure, gate.Skipped: Faint}[o.Verdict]}
+		row := Row(string(o.Verdict), RuleName(o), valueWithInterval(o.Metric, o.BaselineValue, o.BaselineInterval),
+			valueWithInterval(o.Metric, o.CurrentValue, o.CurrentInterval), formatChange(o), Limits(o))
+		row[0].Tone = map[gate.Verdict]Tone{gate.Pass: Good, gate.Fail: Bad, gate.Inconclusive: Unsure, gate.Skipped: Faint}[o.Verdict]
 		rows = append(rows, row)
 	}
 	p.Table([]string{"verdict", "rule", "before (95%)", "after (95%)", "change (95%)", "limit"}, rows)
@@ -191,7 +193,7 @@ func (p *Page) addComparisonDetails(report *gate.Report, r displayLimits) {
 		ids []string
 	}{{"added", overlap.Added}, {"edited", overlap.Edited}, {"removed", overlap.Removed}} {
 		if len(left.ids) > 0 {
-			p.Line(Faint, "Not compared, because %s: %s.", left.how, listNames(left.ids, r.names))
+			p.Line(Faint, "Cases not compared because they were %s: %s.", left.how, listNames(left.ids, r.names))
 		}
 	}
 	var detectable []string
@@ -203,9 +205,9 @@ func (p *Page) addComparisonDetails(report *gate.Report, r displayLimits) {
 	if len(detectable) > 0 {
 		note := ""
 		if slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Steady }) {
-			note = " Where scores are steady, that is for a drop that repeats in every draw."
+			note = " Where no case is flaky, this assumes that the drop shows in every repeat."
 		}
-		p.Line(Faint, "Smallest drop that one look at this suite can detect: %s.%s", listNames(detectable, r.names), note)
+		p.Line(Faint, "Smallest drop that one run of this suite can detect: %s.%s", listNames(detectable, r.names), note)
 	}
 	if a, b := before.AnswerCostUSD, after.AnswerCostUSD; a != nil && b != nil && *a+*b > 0 {
 		p.Line(Faint, "Cost of 1,000 answers: %s before, %s after.", USD(new(1000**a)), USD(new(1000**b)))
