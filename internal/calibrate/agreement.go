@@ -1,6 +1,6 @@
 // Package calibrate measures a metric against people's labels, and says whether
 // it can be trusted. It also corrects a run's mean from a few labels, and chooses
-// a cascade's range. It is pure: the caller scores the samples.
+// a cascade's range. It makes no calls: the caller scores the samples.
 package calibrate
 
 import (
@@ -72,7 +72,7 @@ func (s Scale) asLabel(score float64) float64 {
 	return 0
 }
 
-// Name words a label or level.
+// Name returns a label or level as people write it.
 func (s Scale) Name(value float64) string {
 	switch s.Kind {
 	case PassFail:

@@ -144,7 +144,7 @@ func runOf(scores []float64) *eval.Run {
 func TestCorrectedMean(t *testing.T) {
 	scores := []float64{1, 3, 3, 4, 4, 4, 2, 3, 3, 4, 4, 4, 5, 5, 5, 5}
 	run, labelled := runOf(scores), items([]float64{1, 2, 3, 3, 4, 5}, scores)
-	run.Results = append(run.Results, run.Results[15]) // a second draw is no further case
+	run.Results = append(run.Results, run.Results[15]) // a second repeat is no further case
 	c := Correct(run, labelled, fivePoint, graded)
 	testkit.Near(t, "the estimate", c.Value, 3.5627)
 	testkit.Near(t, "its low end", c.Low, 2.4943)
@@ -161,7 +161,7 @@ func TestCorrectedMean(t *testing.T) {
 	}
 }
 
-// TestCorrectedMeanCoversPeoplesOnRecordedRatings draws 100 of HANNA's stories, 500 times.
+// TestCorrectedMeanCoversPeoplesOnRecordedRatings picks 100 of HANNA's stories, 500 times.
 func TestCorrectedMeanCoversPeoplesOnRecordedRatings(t *testing.T) {
 	var human, judge []float64
 	var truth, judged float64
@@ -174,17 +174,17 @@ func TestCorrectedMeanCoversPeoplesOnRecordedRatings(t *testing.T) {
 		human, judge = append(human, rating), append(judge, score)
 		truth, judged = truth+rating/float64(len(stories)), judged+score/float64(len(stories))
 	}
-	const draws = 500
+	const trials = 500
 	run, all, covered, width := runOf(judge), items(human, judge), 0, 0.0
-	for seed := range uint64(draws) {
+	for seed := range uint64(trials) {
 		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 		c := Correct(run, all[:100], fivePoint, graded)
-		if width += (*c.High - *c.Low) / 2 / draws; *c.Low <= truth && truth <= *c.High {
+		if width += (*c.High - *c.Low) / 2 / trials; *c.Low <= truth && truth <= *c.High {
 			covered++
 		}
 	}
-	t.Logf("people %.3f, judge %.3f; covered %d of %d with a mean half-width of %.3f", truth, judged, covered, draws, width)
-	if covered < 0.93*draws || math.Abs(judged-truth+1.664) > 0.001 {
+	t.Logf("people %.3f, judge %.3f; covered %d of %d with a mean half-width of %.3f", truth, judged, covered, trials, width)
+	if covered < 0.93*trials || math.Abs(judged-truth+1.664) > 0.001 {
 		t.Error("want 93% covered, from a judge that is 1.664 too low")
 	}
 }

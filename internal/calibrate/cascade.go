@@ -12,7 +12,7 @@ import (
 // DefaultTarget is the agreement with the strong judge that a cascade must keep.
 const DefaultTarget = 0.9
 
-// Both is the main scores that a cascade's two models gave one sample.
+// Both holds the main scores that a cascade's small and strong models gave one sample.
 type Both struct{ Small, Strong eval.Score }
 
 // Proposal is the narrowest range to escalate that keeps a target agreement.
@@ -26,7 +26,7 @@ type Proposal struct {
 	N       int `json:"n"`
 	Errored int `json:"errored"`
 	// Escalate is the range to put in the suite; empty means that only unreadable
-	// verdicts need go on. With nothing Proven it is the whole scale.
+	// verdicts are escalated. If Proven is false, it is the whole scale.
 	Escalate []float64 `json:"escalate"`
 	Proven   bool      `json:"proven"`
 	// Ranges are the ones tried, the widest first.
@@ -36,18 +36,18 @@ type Proposal struct {
 // Range is how a cascade would have done with one range.
 type Range struct {
 	Escalate []float64 `json:"escalate"`
-	// Escalated counts the samples that would go on to the strong judge.
+	// Escalated counts the samples that would be sent to the strong judge.
 	Escalated int `json:"escalated"`
 	// Disagreements counts the others that the two judges put on different levels.
 	Disagreements int `json:"disagreements"`
-	// P is the chance of so few if the agreement were only the target.
+	// P is the chance of so few disagreements if the true agreement were exactly the target.
 	P      float64 `json:"p"`
 	Passed bool    `json:"passed"`
 }
 
 // Propose tests ever narrower ranges, in an order that depends on the scale
 // alone, and keeps the last one before the first that fails at 95% confidence
-// (Jung et al., Trust or Escalate). The samples must be a random draw.
+// (Jung et al., Trust or Escalate). The samples must be picked at random.
 func Propose(samples []Both, d eval.Definition, target float64) *Proposal {
 	p := &Proposal{Format: eval.Format, Metric: d.Name, Target: target, Escalate: []float64{d.Min, d.Max}}
 	var usable []Both

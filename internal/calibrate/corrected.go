@@ -15,10 +15,9 @@ type Corrected struct {
 	Low       *float64 `json:"low"`
 	High      *float64 `json:"high"`
 	Undefined string   `json:"undefined,omitempty"`
-	// Lambda, from 0 to 1, is how far the estimate leans on the metric.
+	// Lambda, from 0 to 1, is the weight that the estimate gives to the metric's scores.
 	Lambda float64 `json:"lambda"`
-	// JudgeMean is the run's own mean: moved onto the scale of graded labels, and
-	// on the metric's scale beside pass/fail ones.
+	// JudgeMean is the run's own mean. It is rescaled to the labels' scale if they are graded.
 	JudgeMean *float64 `json:"judge_mean"`
 	// LabelsOnly is the mean of the labels with no help from the metric.
 	LabelsOnly *stats.Estimate `json:"labels_only"`

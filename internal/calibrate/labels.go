@@ -27,9 +27,8 @@ type Labels struct {
 	Blank int
 }
 
-// ReadLabels reads each row's label for the value d. pass is the lowest score
-// that counts as a pass. ends are those of the scale that people
-// grade on. The error is an problem.List.
+// ReadLabels reads each row's label for the value d. pass is the lowest score that counts as a pass.
+// ends holds the lowest and highest grade that people may give. The error is a problem.List.
 func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends [2]float64) (Labels, error) {
 	l := Labels{Scale: Scale{Kind: Graded, Min: ends[0], Max: ends[1]}}
 	words := 0
@@ -105,7 +104,7 @@ func (l *Labels) read(rows []*eval.Case, parse func(cell any) (float64, error)) 
 	return problems
 }
 
-// normalizeCell undoes what keyboards add to a cell, such as full-width digits and spaces.
+// normalizeCell returns a cell in lower case, without surrounding spaces, and with full-width digits made plain.
 func normalizeCell(cell any) string {
 	return strings.ToLower(strings.TrimSpace(norm.NFKC.String(eval.Text(cell))))
 }

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// DefaultMinKappa is the kappa that trust takes unless the user sets another.
+	// DefaultMinKappa is the kappa that a metric needs to be trusted, unless the user sets another.
 	DefaultMinKappa = 0.6
-	// FewestLabels is the least number of labels that trust takes.
+	// FewestLabels is the number of labels that a metric needs to be trusted.
 	FewestLabels = 30
 	// maxExamples caps the disagreements and the errors that a report keeps.
 	maxExamples = 20
@@ -52,13 +52,13 @@ type Report struct {
 	Position *pairwise.Bias     `json:"pairwise_bias,omitempty"`
 	// Corrected is set when the labels are of a run.
 	Corrected *Corrected `json:"corrected_mean,omitempty"`
-	// Disagreements are the widest ones, and Errors the first ones.
+	// Disagreements holds the largest disagreements, and Errors the first errors.
 	Disagreements []Example `json:"disagreements"`
 	Errors        []Example `json:"errors,omitempty"`
 }
 
 // LengthCorrelation is the rank correlation of the outputs' lengths with the metric's
-// scores and with people's labels. A judge far above people favours length.
+// scores and with people's labels. If the judge's is much higher, it favours long outputs.
 type LengthCorrelation struct {
 	Metric *float64 `json:"metric"`
 	People *float64 `json:"people"`
@@ -75,7 +75,7 @@ type Example struct {
 	Output string   `json:"output"`
 }
 
-// Assess measures the value d against labels on scale, and trusts it at minKappa.
+// Assess compares the scores of the value d with labels on scale. The value is trusted if its kappa is at least minKappa.
 func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Report {
 	r := &Report{
 		Format: eval.Format, Metric: d.Name, Judge: d.Judge, Fingerprint: d.Fingerprint,
@@ -98,7 +98,7 @@ func Assess(items []Item, d eval.Definition, scale Scale, minKappa float64) *Rep
 		case eval.Errored:
 			r.Errored, r.Errors = r.Errored+1, append(r.Errors, example)
 		default:
-			// A gated score is not the judge's, and agreeing on it would flatter the judge.
+			// A sample that failed a required metric was not scored by the judge, so it says nothing about the judge.
 			r.Skipped++
 		}
 	}
@@ -146,7 +146,7 @@ func (s Scale) distance(d eval.Definition, e Example) float64 {
 }
 
 // Trusted decides whether this agreement is enough, and says why in a clause.
-// Graded labels go by the weighted kappa, under which a near miss costs less.
+// Graded labels use the weighted kappa, under which a near miss costs less.
 func (a Agreement) Trusted(kind Kind, minKappa float64) (trusted bool, reason string) {
 	name, kappa := "kappa", a.Kappa
 	if kind == Graded {

@@ -13,8 +13,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Draw picks n of a run's cases at random, or all if there are fewer, and one
-// answered draw of each. They come in random order.
+// Draw picks n of a run's cases at random, or all if there are fewer, and returns
+// one sample of each that has an output. They are in random order.
 func Draw(run *eval.Run, n int, seed uint64) []*eval.Result {
 	random := rand.New(rand.NewPCG(seed, 0))
 	byCase, order := answered(run)
@@ -50,7 +50,7 @@ func Complete(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 		return withAttachments(row, cases)
 	}
 	fields := maps.Clone(c.Fields)
-	// The suite's own output and label, if it has any, are of another answer.
+	// The suite's own output and label, if it has any, belong to another output.
 	delete(fields, "output")
 	delete(fields, "label")
 	if c.Hashes.WithCalls != "" {
@@ -87,7 +87,7 @@ func withAttachments(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	return row
 }
 
-// CheckAttachments refuses a row whose input names attachments that Complete did not find, since a judge would grade it blind.
+// CheckAttachments refuses a row whose input names attachments that Complete did not find, since a judge would grade without them.
 func CheckAttachments(row *eval.Case) problem.List {
 	if row.Messages != nil || !eval.HasPlaceholder(row.Input()) {
 		return nil
@@ -99,7 +99,7 @@ func CheckAttachments(row *eval.Case) problem.List {
 	}}
 }
 
-// normalizeText evens out what saving a sheet changes: white space, and how letters are composed.
+// normalizeText removes the differences that saving a sheet can cause: white space and Unicode composition.
 func normalizeText(text string) string {
 	return strings.Join(strings.Fields(norm.NFC.String(text)), " ")
 }
@@ -125,7 +125,7 @@ func Within(rows []*eval.Case, run *eval.Run) []*eval.Case {
 }
 
 // Locate finds the result of a run that each row labels: by its id, or else, as
-// spreadsheets turn the id 007 into 7, by its input and output. The error is an problem.List.
+// spreadsheets turn the id 007 into 7, by its input and output. The error is a problem.List.
 func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 	byCase, order := answered(run)
 	byInput := map[string][]*eval.Result{}

@@ -10,7 +10,7 @@ import (
 )
 
 // Instructions tells a person how to label the value at index among a run's
-// definitions. rubric, if not "", stands in for the one that the run has.
+// definitions. rubric, if not "", replaces the one that the run has.
 func Instructions(definitions []eval.Definition, index int, rubric string) string {
 	d := definitions[index]
 	main := index
@@ -37,7 +37,7 @@ func (s Subject) Guide(c *eval.Case) string {
 	return s.Judge.Guide(c)
 }
 
-// Sheet lays results out for labelling. It is blind: it shows no score, reason or model.
+// Sheet lays results out for labelling. It shows no score, reason or model, so as not to bias the labels.
 func Sheet(results []*eval.Result, rubric func(*eval.Result) string) dataset.Sheet {
 	sheet := dataset.Sheet{Columns: []string{"id", "input", "context", "expected", "output", "label", "notes", "rubric"}}
 	for _, r := range results {

@@ -10,16 +10,16 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Subject is the value that labels are about.
+// Subject is the metric value that is being calibrated.
 type Subject struct {
 	eval.Definition
 	Built *metric.Built
-	// Judge is the judge behind the value, or nil for a metric that has none.
+	// Judge is the judge that scores the value, or nil if there is none.
 	Judge *judge.Judge
 }
 
-// Choose finds the value with this name among a suite's metrics. With no name
-// it is that of the only judge, or else of the only metric. The error is an problem.Problem.
+// Choose finds the value with this name among a suite's metrics. With no name, it takes the value
+// of the only judge, or else of the only metric. The error is a problem.Problem.
 func Choose(metrics []*metric.Built, name string) (Subject, error) {
 	var subjects []Subject
 	var definitions []eval.Definition
@@ -58,7 +58,7 @@ func Candidates(definitions []eval.Definition) []string {
 	return mains
 }
 
-// Find is Choose among definitions, such as a run's, and returns an index.
+// Find is like Choose, but searches definitions, such as a run's, and returns an index.
 func Find(definitions []eval.Definition, name string) (int, error) {
 	var names []string
 	for _, d := range definitions {
@@ -105,8 +105,8 @@ func (s Subject) Ends() [2]float64 {
 	return [2]float64{d.Min, d.Max}
 }
 
-// Assess measures the subject against labels. The report has the fingerprint
-// that its judge looks for, and takes no credit for cases that a rule scored.
+// Assess compares the subject's scores with labels. The report has the fingerprint that the subject's
+// judge checks when it reads a calibration. It leaves out the cases that were scored without the judge.
 func (s Subject) Assess(items []Item, scale Scale, minKappa float64) *Report {
 	d := s.Definition
 	if s.Judge != nil {

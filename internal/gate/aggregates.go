@@ -14,7 +14,7 @@ func summaryOf(run *eval.Run, tag string) eval.Summary {
 	return run.ByTag[tag]
 }
 
-// runValue returns a run's own figure for a rule, over all its cases, with its interval.
+// runValue returns a run's overall value for a rule, with its interval. It covers all the run's cases, shared or not.
 func (d *decision) runValue(run *eval.Run, c *check) (*float64, *[2]float64) {
 	summary := summaryOf(run, c.Tag)
 	if value, ok := summary.Metrics[c.Metric]; ok {
@@ -43,7 +43,7 @@ func (d *decision) runValue(run *eval.Run, c *check) (*float64, *[2]float64) {
 	return nil, nil
 }
 
-// fillRunValues gives the outcome both runs' own figures, where they mean the same.
+// fillRunValues gives the outcome both runs' overall values. It leaves out the baseline's if that is not comparable.
 func (d *decision) fillRunValues(c *check) {
 	c.CurrentValue, c.CurrentInterval = d.runValue(d.Current, c)
 	if d.Baseline != nil && !definitionChanged(d.Baseline, c.def) && !skippedByNoJudge(c.def, d.Current) {
@@ -51,7 +51,7 @@ func (d *decision) fillRunValues(c *check) {
 	}
 }
 
-// compareAggregates applies the plain threshold to a value that no single case has.
+// compareAggregates applies the limit, with no test, to a value that exists only for a whole run.
 func (d *decision) compareAggregates(c *check) {
 	d.fillRunValues(c)
 	overlap := d.report.Dataset
@@ -72,7 +72,7 @@ func (d *decision) compareAggregates(c *check) {
 	}
 }
 
-// checkBounds applies min and max to the current run's own figure.
+// checkBounds applies min and max to the current run's overall value.
 func (d *decision) checkBounds(c *check) {
 	if c.method == notCompared || c.method == byWinRate || c.Rule.Min == nil && c.Rule.Max == nil {
 		return
@@ -98,7 +98,7 @@ func (d *decision) checkBounds(c *check) {
 	}
 }
 
-// compareWithBounds says how a value stands to min and max: "below the minimum of 0.9".
+// compareWithBounds checks a value against min and max, and describes the result: "below the minimum of 0.9".
 func (c *check) compareWithBounds(value float64) (Verdict, string) {
 	low, high := c.Rule.Min, c.Rule.Max
 	switch {

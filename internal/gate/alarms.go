@@ -11,7 +11,7 @@ func (d *decision) alarm(format string, args ...any) {
 	d.report.Alarms = append(d.report.Alarms, fmt.Sprintf(format, args...))
 }
 
-// flagCaseChanges names the cases that the change took out of the gate's sight.
+// flagCaseChanges raises an alarm for cases that the change edited, removed, or no longer marks must_pass.
 func (d *decision) flagCaseChanges() {
 	if edited := d.report.Dataset.Edited; len(edited) > 0 {
 		d.alarm("This change edited %s, which the gate therefore could not compare: %s.", count(len(edited), "case"), listNames(edited))
@@ -45,7 +45,7 @@ var limitKinds = []limitKind{
 	{"max", func(r eval.Rule) *float64 { return r.Max }, 1},
 }
 
-// strictest returns the strictest such limit among the rules on the same value and tag as like.
+// strictest returns the strictest limit of this kind among the rules with the same metric and tag as rule, or nil.
 func (l limitKind) strictest(rules []eval.Rule, rule eval.Rule) *float64 {
 	var found *float64
 	for _, r := range rules {
@@ -56,7 +56,7 @@ func (l limitKind) strictest(rules []eval.Rule, rule eval.Rule) *float64 {
 	return found
 }
 
-// flagLoosenedRules names each way in which the gate allows more than it did when the baseline was recorded.
+// flagLoosenedRules raises an alarm for each way in which the gate allows more than when the baseline was recorded.
 func (d *decision) flagLoosenedRules() {
 	if lacksSetup(d.Baseline) {
 		return // the file does not say what its rules were

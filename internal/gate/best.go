@@ -7,12 +7,11 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// Best returns the Best of a run that is about to replace previous as the
-// baseline: each value's best since a change was last accepted. previous may be
-// nil. A value whose definition changed starts afresh.
+// Best returns Run.Best for next, which is about to replace previous as the baseline: the best that each value has
+// been since a change was last accepted. previous may be nil. A value whose definition changed starts again.
 //
-// What is carried is the distance below the best, measured on shared cases, so
-// adding hard cases or removing easy ones neither raises nor hides creep.
+// It carries over the gap to the best, measured on shared cases, so that adding hard
+// cases or removing easy ones neither causes nor hides a warning of a gradual drop.
 func Best(previous, next *eval.Run, accepted bool) map[string]float64 {
 	best := make(map[string]float64, len(next.Metrics))
 	_, shared, _ := pairCases(previous, next)
@@ -40,7 +39,7 @@ func betterSign(def eval.Definition) float64 {
 	return 1
 }
 
-// gapToBest returns how much worse a baseline's value is than the best that it remembers.
+// gapToBest returns how much worse a baseline's value is than its recorded best.
 func gapToBest(baseline *eval.Run, def eval.Definition) float64 {
 	best, remembered := baseline.Best[def.Name]
 	value, had := baseline.Metrics[def.Name]
@@ -50,9 +49,8 @@ func gapToBest(baseline *eval.Run, def eval.Definition) float64 {
 	return max(betterSign(def)*(best-value), 0)
 }
 
-// sharedDrop returns how far a value fell on the shared cases, or whole where their
-// scores do not give it.
-func sharedDrop(shared []*pair, def eval.Definition, whole float64) float64 {
+// sharedDrop returns how far a value fell on the shared cases. If their scores cannot tell, it returns overall.
+func sharedDrop(shared []*pair, def eval.Definition, overall float64) float64 {
 	scores := func(samples []eval.Result) (all []float64) {
 		for i := range samples {
 			if v, ok := samples[i].Scores[def.Name]; ok {
@@ -68,12 +66,12 @@ func sharedDrop(shared []*pair, def eval.Definition, whole float64) float64 {
 		}
 	}
 	if len(drops) == 0 || def.Audit > 0 {
-		return whole
+		return overall
 	}
 	return stats.Average(drops)
 }
 
-// warnAboutGradualDrop warns when small losses, each within the limit, have added up to more than it.
+// warnAboutGradualDrop warns when small drops, each within the limit, have added up to more than it.
 func (d *decision) warnAboutGradualDrop(c *check) {
 	if c.Verdict != Pass || c.Delta == nil || c.Tag != "" || !c.needsComparison() || d.Accept != "" ||
 		c.sign != betterSign(c.def) || definitionChanged(d.Baseline, c.def) {

@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// changeKind is what became of a case, the gravest first.
+// changeKind says how a case changed, the most serious kind first.
 type changeKind int
 
 const (
@@ -19,7 +19,7 @@ const (
 	unchanged
 )
 
-// classifiedCase is a case's kind under one rule; size is a share of the scale.
+// classifiedCase is how a case changed under one rule. size is the change as a share of the scale.
 type classifiedCase struct {
 	kind  changeKind
 	size  float64
@@ -27,12 +27,12 @@ type classifiedCase struct {
 	row   *row
 }
 
-// classify reads all of a case's draws, those of selected rounds included.
+// classify uses all of a case's samples, including the retries that only suspects get.
 func (d *decision) classify(c *check, r *row) classifiedCase {
 	after := d.scores(slices.Clip(r.after[:r.ownSamples]), r.retries, c.Metric, c.sign)
 	drop := stats.Average(r.before) - stats.Average(after)
 	f := classifiedCase{kind: unchanged, size: math.Abs(drop) / c.span(), check: c, row: r}
-	// Among noisy scores only a leap is news, unless the rule itself moved that way.
+	// A noisy score must move by half the scale to count, unless the rule's mean moved the same way.
 	half := c.span()/2 - tolerance
 	threshold := half
 	if d.deterministic(c.def) || c.steady() || drop > 0 && c.Verdict != Pass || drop < 0 && c.improved {
@@ -49,7 +49,7 @@ func (d *decision) classify(c *check, r *row) classifiedCase {
 	return f
 }
 
-// listCases names each case once, under its gravest finding. Failed must_pass cases stay first.
+// listCases lists each case once, under its most serious change. Failed must_pass cases stay first.
 func (d *decision) listCases() {
 	var findings []classifiedCase
 	for _, c := range d.checks {
@@ -85,8 +85,8 @@ func (d *decision) listCases() {
 	}
 }
 
-// caseChange shows the two outputs that differ most in a direction: for 1, the
-// highest stored draw and the lowest current one.
+// caseChange picks the two outputs that differ most in a direction. For 1, those are
+// the baseline's highest-scoring sample and the current run's lowest-scoring one.
 func (d *decision) caseChange(p *pair, def eval.Definition, direction float64) CaseChange {
 	first, after := &p.current[0], p.current
 	if len(p.retries) > 0 {
@@ -106,7 +106,7 @@ func (d *decision) caseChange(p *pair, def eval.Definition, direction float64) C
 	return change
 }
 
-// highestScoring returns the first draw whose score, multiplied by sign, is highest.
+// highestScoring returns the first sample whose score, multiplied by sign, is highest.
 func (d *decision) highestScoring(samples []eval.Result, value string, sign float64) *eval.Result {
 	var found *eval.Result
 	for i := range samples {

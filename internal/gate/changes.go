@@ -26,7 +26,7 @@ func (d *decision) addChange(format string, args ...any) {
 	d.report.Changes = append(d.report.Changes, fmt.Sprintf(format, args...))
 }
 
-// lacksSetup reports whether a run's file, being another program's, leaves out how it was made.
+// lacksSetup reports whether a run file does not say how the run was made, as when another program wrote it.
 func lacksSetup(run *eval.Run) bool { return run.Setup.Kind == "" }
 
 func (d *decision) noteTarget() {

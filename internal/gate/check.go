@@ -14,23 +14,23 @@ import (
 type method int
 
 const (
-	notCompared method = iota // settled already
+	notCompared method = iota // nothing is left to check
 	byBounds                  // only min and max apply
-	byCase                    // case by case, asking again where needed
-	byAggregate               // the two runs' own figures, directly
+	byCase                    // case by case, with retries where needed
+	byAggregate               // by the two runs' overall values, with no test
 	byTiming                  // a percentile of the calls' times
 	byWinRate                 // a pairwise judge
 )
 
-// check is one rule on its way to an Outcome. It is open until it has a verdict.
+// check is the state of one rule while it is being decided.
 type check struct {
 	Outcome
 	def    eval.Definition
 	method method
-	// sign is 1 where a fall is the loss that limit bounds, and -1 where a rise is.
+	// sign is 1 for a max_drop rule and -1 for a max_rise rule. limit is the rule's max_drop or max_rise.
 	sign, limit float64
 	improved    bool
-	// whySkipped says why some of the rule went unchecked, and skippedPart which, if not all of it.
+	// whySkipped says why the rule was not fully checked. skippedPart names the unchecked part, unless that is the whole rule.
 	whySkipped, skippedPart string
 	// comparison holds the scores of a check made byCase.
 	comparison
@@ -45,7 +45,7 @@ func (c *check) setVerdict(v Verdict, format string, args ...any) {
 	c.Verdict, c.Reason = v, fmt.Sprintf(format, args...)
 }
 
-// applyThreshold applies the plain threshold.
+// applyThreshold fails any drop beyond the limit, with no test for chance. because explains why there is none.
 func (c *check) applyThreshold(drop float64, because string) {
 	if c.exceedsLimit(drop) {
 		c.setVerdict(Fail, "%s; %s.", c.describeChange(drop), because)
@@ -73,7 +73,7 @@ func newCheck(rule eval.Rule, def eval.Definition) *check {
 	return c
 }
 
-// planChecks makes a check of each rule; one that limits both a drop and a rise makes two.
+// planChecks makes a check for each rule, or two for a rule that has both max_drop and max_rise.
 func (d *decision) planChecks(context.Context) error {
 	var problems problem.List
 	for _, rule := range Rules(d.Gate, d.Current.Definitions) {
@@ -92,6 +92,7 @@ func (d *decision) planChecks(context.Context) error {
 	return problems.Err()
 }
 
+// plan chooses how a check is compared, or skips it.
 func (d *decision) plan(c *check) error {
 	_, tagged := d.Current.ByTag[c.Tag]
 	switch {
@@ -129,7 +130,7 @@ func (d *decision) planComparison(c *check, m method) {
 	}
 }
 
-// hasScore reports whether the current run has anything for the rule to look at.
+// hasScore reports whether the current run has any score that the rule applies to.
 func (d *decision) hasScore(c *check) bool {
 	if c.def.AggregateOnly || len(d.cases) == 0 {
 		_, ok := summaryOf(d.Current, c.Tag).Metrics[c.Metric]
@@ -140,6 +141,7 @@ func (d *decision) hasScore(c *check) bool {
 	})
 }
 
+// planUnscored skips a rule that has no score in the current run, or returns an error if its metric has gone missing.
 func (d *decision) planUnscored(c *check) error {
 	had := false
 	if d.Baseline != nil {
@@ -180,7 +182,7 @@ func (d *decision) warnAboutJudge(def eval.Definition) {
 	}
 }
 
-// requireAQualityRule refuses a pass that rests on nothing.
+// requireAQualityRule returns an error or warns if no rule on the outputs' quality was checked, since a pass would then mean nothing.
 func (d *decision) requireAQualityRule() error {
 	var skipped []string
 	for _, c := range d.checks {

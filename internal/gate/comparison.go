@@ -7,18 +7,18 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// minBaselineRepeats is how many draws of a case tell a steady one from a flaky one.
+// minBaselineRepeats is how many repeats of a case it takes to tell a steady case from a flaky one.
 const minBaselineRepeats = 3
 
 // row is one case under one rule. Its scores are multiplied by the rule's sign,
 // so that lower is always worse.
 type row struct {
 	*pair
-	// before holds the stored draws. after holds the run's own, then those of
-	// each extra pass over all the rule's cases.
+	// before holds the baseline's scores. after holds the current run's, followed by those of
+	// each retry of all the rule's cases. ownSamples counts the current run's.
 	before, after []float64
 	ownSamples    int
-	// weight is how many cases this one stands for: more than 1 only in a prefilter's audit.
+	// weight is how many cases this one represents. It is over 1 only for a case that a prefilter audited.
 	weight float64
 }
 
@@ -26,8 +26,7 @@ func spread(values []float64) float64 { return slices.Max(values) - slices.Min(v
 
 func (r *row) drop() float64 { return stats.Average(r.before) - stats.Average(r.after) }
 
-// outsideBaseline reports whether a score lies outside all the stored draws, on the side
-// to which the case moved.
+// outsideBaseline reports whether a score is outside the range of the baseline's scores, on the side to which the case moved.
 func (r *row) outsideBaseline(score float64) bool {
 	if r.drop() > 0 {
 		return score < slices.Min(r.before)-tolerance
@@ -45,13 +44,13 @@ type comparison struct {
 	totalWeight float64 // the rows' weights, summed
 	// scale is the value's own, not multiplied by the sign.
 	scale stats.Scale
-	// enoughRepeats means that most cases have enough stored draws to be suspects.
+	// enoughRepeats is set if most cases have minBaselineRepeats scores in the baseline, which finding suspects needs.
 	enoughRepeats bool
-	// flakyShare is the share of the whole suite, whatever the rule's tag, whose stored draws differ.
+	// flakyShare is the share of all shared cases, whatever the rule's tag, whose baseline scores differ between repeats.
 	flakyShare float64
-	// fullRetries counts the extra passes in each row's after.
+	// fullRetries counts the retries of all cases that each row's after includes.
 	fullRetries int
-	// unjudged holds cases that fell under a prefilter with no verdict on their stored outputs.
+	// unjudged holds the cases that fell below a prefilter's threshold, and whose baseline outputs were never judged.
 	unjudged []*pair
 	// errored holds cases that an error left with no score in the current run.
 	errored []*pair
@@ -59,9 +58,10 @@ type comparison struct {
 
 func (c *comparison) span() float64 { return c.scale.Max - c.scale.Min }
 
+// steady reports whether the baseline shows that no case is flaky.
 func (c *comparison) steady() bool { return c.enoughRepeats && c.flakyShare == 0 }
 
-// dropFrom returns what some of the rows take off the mean.
+// dropFrom returns how much these rows contribute to the drop in the mean.
 func (c *comparison) dropFrom(rows []*row) float64 {
 	sum := 0.0
 	for _, r := range rows {
@@ -76,7 +76,7 @@ func (c *comparison) filter(keep func(*row) bool) []*row {
 	return slices.DeleteFunc(slices.Clone(c.rows), func(r *row) bool { return !keep(r) })
 }
 
-// caseScores returns the rows for the stats package, multiplied by sign once more.
+// caseScores returns the rows in the form that package stats takes, multiplied by sign. The rule's own sign restores the real scores.
 func (c *comparison) caseScores(sign float64) []stats.CaseScores {
 	all := make([]stats.CaseScores, len(c.rows))
 	for i, r := range c.rows {

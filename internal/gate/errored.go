@@ -37,9 +37,8 @@ func (d *decision) warnAboutErrors(c *check, pairs []*pair) {
 	}
 }
 
-// checkErroredCases says when the cases that errored could be hiding a regression,
-// and withholds the pass if they are over a quarter of the rule's. A run within
-// its error rate can still have lost most of one small tag.
+// checkErroredCases warns if the cases that errored could hide a regression. If they are also more than a quarter of
+// the rule's cases, it makes a pass inconclusive: a run within max_error_rate can still lose most of one small tag.
 func (d *decision) checkErroredCases(c *check) {
 	if c.Verdict != Pass || len(c.errored) == 0 {
 		return

@@ -12,7 +12,7 @@ func intervalEnds(in stats.Interval, ok bool) *[2]float64 {
 	return stats.OrNil([2]float64{in.Low, in.High}, ok)
 }
 
-// fillFigures fills in an outcome's figures.
+// fillFigures fills in an outcome's values, intervals and change.
 func (d *decision) fillFigures(c *check) {
 	switch c.method {
 	case byCase:
@@ -24,7 +24,7 @@ func (d *decision) fillFigures(c *check) {
 	if c.BaselineValue == nil || c.CurrentValue == nil {
 		return
 	}
-	// Rounding spares readers of the file a delta of -0.020000000000000018.
+	// Round, so that the report file does not say -0.020000000000000018.
 	c.Delta = new(math.Round((*c.CurrentValue-*c.BaselineValue)*1e12)/1e12 + 0)
 	if *c.BaselineValue != 0 {
 		c.DeltaPct = new(100 * *c.Delta / math.Abs(*c.BaselineValue))
@@ -47,8 +47,8 @@ func (d *decision) fillScoreFigures(c *check) {
 	}
 }
 
-// weightedMean returns one side's mean and interval. Under a prefilter, the cases of
-// weight 1 are one stratum and the audited ones stand for the other.
+// weightedMean returns one run's mean and interval. Under a prefilter, the cases of
+// weight 1 form one stratum, and the audited cases represent the other.
 func weightedMean(cases []stats.CaseScores, scale stats.Scale, side func(stats.CaseScores) []float64) (*float64, *[2]float64) {
 	var compared, audit stats.Mean
 	rest := 0.0
@@ -70,11 +70,11 @@ func weightedMean(cases []stats.CaseScores, scale stats.Scale, side func(stats.C
 	return &value, intervalEnds(stats.Interval{Low: e.Low, High: e.High}, ok)
 }
 
-// fillDetectableDrop finds the smallest drop that fails the rule. Where that rests on a test, it does so four times in five.
+// fillDetectableDrop finds the smallest drop that fails the rule: always, or with 80% power where a test decides.
 func (d *decision) fillDetectableDrop(c *check, cases []stats.CaseScores) {
 	smallest := c.limit
 	if c.allIntegerScores() {
-		// The mean of whole scores moves in steps of one case, and a drop equal to the limit passes.
+		// The mean of integer scores moves in steps of one case, and a drop equal to the limit passes.
 		smallest = (math.Floor((c.limit+tolerance)*c.totalWeight) + 1) / c.totalWeight
 	}
 	direct := d.deterministic(c.def) || !d.confirmEnabled()
@@ -96,7 +96,7 @@ func (c *comparison) allIntegerScores() bool {
 	})
 }
 
-// detectableByTest returns the smallest drop that one look finds four times in five.
+// detectableByTest returns the smallest drop that a test without retries finds with 80% power.
 func (c *check) detectableByTest(cases []stats.CaseScores, alpha float64) (float64, bool) {
 	var differences, scores, noise stats.Mean
 	worse, better, n := 0.0, 0.0, float64(len(cases))
@@ -111,8 +111,8 @@ func (c *check) detectableByTest(cases []stats.CaseScores, alpha float64) (float
 		}
 	}
 	if scores.PassFail() && c.scale == stats.Unit() && c.totalWeight == n {
-		// A case's variance is its chance of flipping one way. With one stored
-		// draw, the rarer direction of change is the best sign of that noise.
+		// A case's variance is its chance of flipping one way. If the baseline has only
+		// one repeat, the best estimate of that chance is the rarer direction of change.
 		flipRate, ok := noise.Value()
 		if !ok {
 			flipRate = min(worse, better) / n
@@ -121,7 +121,7 @@ func (c *check) detectableByTest(cases []stats.CaseScores, alpha float64) (float
 	}
 	variance, _ := differences.Variance()
 	drop, ok := stats.DetectableDrop(math.Sqrt(variance), len(cases), alpha)
-	// Equal differences say nothing of the noise that a real change would bring.
+	// If all differences are equal, they give no estimate of the noise.
 	return drop, ok && drop > tolerance
 }
 

@@ -29,7 +29,7 @@ func listNames(all []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(all[:maxNamesShown], ", "), len(all)-maxNamesShown)
 }
 
-// formatNumber writes at most four decimals, or two significant digits of something smaller.
+// formatNumber writes at most four decimals, or two significant digits of a very small number.
 func formatNumber(v float64) string {
 	decimals := 4.0
 	if size := math.Abs(v); size >= 100 {
@@ -49,7 +49,7 @@ func formatP(p float64) string {
 	return "p = " + strconv.FormatFloat(p, 'g', 2, 64)
 }
 
-// formatPAboveAlpha writes a p that missed its level, which is not always the familiar 0.05.
+// formatPAboveAlpha writes a p-value that is not significant, with its level, since that is not always the familiar 0.05.
 func formatPAboveAlpha(p, alpha float64) string {
 	return formatP(p) + "; the rule fails at p < " + strconv.FormatFloat(alpha, 'g', 2, 64)
 }
@@ -70,7 +70,7 @@ func (c *check) withUnit(v float64) string {
 	return formatNumber(v)
 }
 
-// describeChange says how a loss stands to the limit: "Fell by 0.04, beyond the limit of 0.02".
+// describeChange compares a drop with the limit in words: "Fell by 0.04, beyond the limit of 0.02".
 func (c *check) describeChange(drop float64) string {
 	verb := "Fell"
 	if drop*c.sign < 0 {

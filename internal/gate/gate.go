@@ -1,6 +1,8 @@
-// Package gate decides whether a run is worse than its baseline. Where chance
-// could explain a drop it asks for more draws, through callbacks: it calls no
-// model and renders nothing itself.
+// Package gate decides whether a run is worse than its baseline. When chance could explain a drop, it retries
+// cases until it can tell. It makes those calls through the callbacks in Input, and does no I/O of its own.
+//
+// A "value" is one named number that a metric reports, such as rouge_l. A "drop" is a change in the
+// direction that a rule limits, so under max_rise it is a rise.
 package gate
 
 import (
@@ -13,7 +15,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Input is two runs, with their results, and the means to learn more about them.
+// Input holds the two runs with their results, and the callbacks through which the gate makes further calls.
 type Input struct {
 	// Baseline is nil on a first run, when only min and max are checked.
 	Baseline *eval.Run
@@ -22,16 +24,14 @@ type Input struct {
 	// Accept is the reason given for a deliberate trade-off.
 	Accept string
 
-	// Draw asks the current target once more for each case, past every cache,
-	// and scores at least the named values, with no prefilter. Results come in
-	// the order asked. It is nil where no more draws can be had.
+	// Draw retries cases: it calls the current target once more for each, bypassing every cache, and scores at
+	// least the named values, with no prefilter. Results are in the order of caseIDs. It is nil if retries are impossible.
 	Draw func(ctx context.Context, caseIDs, values []string) ([]eval.Result, error)
-	// Rescore scores stored outputs of shared cases under the current metrics:
-	// at least the named values, and with unfiltered, past any prefilter.
-	// Results come in the order given. It is nil where no call can be made.
+	// Rescore scores stored outputs again under the current metrics, for at least the named values. With unfiltered,
+	// it bypasses any prefilter. Results are in the order given. It is nil if no call can be made.
 	Rescore func(ctx context.Context, results []eval.Result, values []string, unfiltered bool) ([]eval.Result, error)
-	// Prefer judges each current output against the baseline's at the same index,
-	// in both orders. It is nil where no call can be made.
+	// Prefer has a pairwise judge compare each current output with the baseline's at the same index,
+	// in both orders. It is nil if no call can be made.
 	Prefer func(ctx context.Context, baseline, current []eval.Result) ([]Preference, error)
 	// Progress, if not nil, is told what the gate is about to spend calls on.
 	Progress func(doing string)
@@ -56,21 +56,21 @@ const tolerance = 1e-9
 type decision struct {
 	Input
 	report *Report
-	// cases holds every case of the current run; shared, those that the baseline has too.
+	// cases holds every case of the current run, and shared holds those that the baseline has too.
 	cases, shared []*pair
 	checks        []*check
 	// rescored names the values for which the baseline's outputs were scored again.
 	rescored []string
-	// testedRules is the number of rules among which each level is divided.
+	// testedRules counts the rules that are compared case by case. Each significance level is
+	// divided by it, so that more rules do not cause more false failures.
 	testedRules float64
 	retryBudget int
 	// allowMissing skips a rule whose tag or scores the current run lacks. Otherwise that is an error.
 	allowMissing bool
 }
 
-// Decide gates the current run, and changes neither run. Runs that cannot be
-// compared give an problem.Problem or problem.List, and an unfinished current run
-// ErrIncomplete; an error from a callback is returned as it is.
+// Decide gates the current run, and changes neither run. If the runs cannot be compared, the error is a problem.Problem
+// or a problem.List. If the current run is unfinished, it wraps ErrIncomplete. A callback's error is returned as it is.
 func Decide(ctx context.Context, in Input) (*Report, error) {
 	if !isComplete(in.Current) {
 		return nil, fmt.Errorf("%w: %s", ErrIncomplete, whyIncomplete(in.Current))
@@ -108,8 +108,8 @@ func (d *decision) checkRules(ctx context.Context) error {
 	return nil
 }
 
-// compareWithoutRetries settles every rule that needs no extra draw, and leaves the others
-// open, so that a draw is scored only for the rules that may read it.
+// compareWithoutRetries decides every rule that needs no retry. It runs before any
+// retry, so that retries are scored only for the rules that are still undecided.
 func (d *decision) compareWithoutRetries(ctx context.Context) error {
 	for _, c := range d.checks {
 		if c.method == byCase {
@@ -117,7 +117,7 @@ func (d *decision) compareWithoutRetries(ctx context.Context) error {
 				return err
 			}
 		}
-		if c.method == byCase { // gather skips a rule that has nothing to compare
+		if c.method == byCase { // collectScores skips a rule that has nothing to compare
 			d.testedRules++
 		}
 	}
@@ -139,9 +139,9 @@ func (d *decision) compareWithoutRetries(ctx context.Context) error {
 	return nil
 }
 
-// confirmWithRetries settles the open rules with extra draws.
+// confirmWithRetries decides the remaining rules by retrying cases.
 func (d *decision) confirmWithRetries(ctx context.Context) error {
-	// Times go last: by then their fresh calls have often been made, and need no scores.
+	// Rules on times go last. They can often reuse the retries made for scores, and their own retries need no scoring.
 	for _, m := range []method{byCase, byTiming} {
 		confirm, withoutRetries := d.confirmScores, d.decideScoresWithoutRetries
 		if m == byTiming {

@@ -230,7 +230,7 @@ func sameScript(first, end int, script ...float64) map[int][]float64 {
 	return scripts
 }
 
-// edit changes every draw of the listed cases, or of all if none is listed.
+// edit changes every sample of the listed cases, or of all if none is listed.
 func edit(run *eval.Run, change func(*eval.Result), cases ...int) {
 	for i := range run.Results {
 		if len(cases) == 0 || slices.Contains(cases, index(run.Results[i].CaseID)) {

@@ -7,15 +7,15 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// hasLegacyHashes reports whether the baseline may be from a version that took recorded tool calls as a case's content.
+// hasLegacyHashes reports whether the baseline may be from a version of assay that included recorded tool calls in a case's hash.
 func hasLegacyHashes(baseline, current *eval.Run) bool {
 	hasCalls := func(r *eval.Result) bool { return r.Hashes.WithCalls != "" || len(r.ToolCalls) > 0 }
 	return baseline != nil && baseline.Setup.Kind == eval.RecordedTarget && current.Setup.Kind == eval.RecordedTarget &&
 		!anySample(baseline.Results, hasCalls) && anySample(current.Results, hasCalls)
 }
 
-// upgradeLegacyHashes returns such a baseline's results with the ids and hashes that their cases have now.
-// It kept no calls, so where they have changed since, its hash cannot be checked and the fields that it did keep decide.
+// upgradeLegacyHashes returns such a baseline's results with the ids and hashes that their cases have now. That version did
+// not store the calls. So if a case's calls have changed, its old hash cannot match, and its stored fields are matched instead.
 func upgradeLegacyHashes(stored []eval.Result, current [][]eval.Result) []eval.Result {
 	before, _ := group(slices.Clone(stored))
 	byHash := func(r *eval.Result) string {
@@ -54,13 +54,13 @@ func upgradeLegacyHashes(stored []eval.Result, current [][]eval.Result) []eval.R
 	return slices.Concat(before...)
 }
 
-// restoredToolCalls reports whether upgradeLegacyHashes gave the baseline calls that its scores took no account of.
+// restoredToolCalls reports whether upgradeLegacyHashes gave the baseline tool calls that its scores ignored.
 func (d *decision) restoredToolCalls() bool {
 	return hasLegacyHashes(d.Baseline, d.Current) &&
 		slices.ContainsFunc(d.shared, func(p *pair) bool { return len(p.baseline[0].ToolCalls) > 0 })
 }
 
-// explicitID is empty for an id that comes from the content.
+// explicitID returns a case's id, or "" if the id was derived from its content.
 func explicitID(r *eval.Result) string {
 	if r.CaseHash != "" && strings.HasPrefix(r.CaseID, eval.DefaultID(r.CaseHash)) {
 		return ""

@@ -12,21 +12,21 @@ import (
 )
 
 const (
-	// A failing must_pass case gets mustPassRetries more, and fails the gate on mustPassFailures of them.
+	// A failing must_pass case gets up to mustPassRetries retries, and fails the gate if mustPassFailures of them fail.
 	mustPassRetries  = 5
 	mustPassFailures = 3
 	// passThreshold is how far up its scale a passing score is: 4 out of 5.
 	passThreshold = 0.75
 )
 
-// mustPassValues returns the values on which a must_pass case is held to account.
+// mustPassValues returns the values that a must_pass case has to pass.
 func (d *decision) mustPassValues() []eval.Definition {
 	return slices.DeleteFunc(slices.Clone(d.Current.Definitions), func(def eval.Definition) bool {
 		return !def.Main || def.AggregateOnly || def.Trust == eval.Untrusted
 	})
 }
 
-// failsValue reports whether a draw's score falls short of a pass.
+// failsValue reports whether a sample's score for one value is too low to pass.
 func (d *decision) failsValue(p *pair, r *eval.Result, def eval.Definition) bool {
 	value, ok := d.score(r, def.Name)
 	if !ok {
@@ -39,7 +39,7 @@ func (d *decision) failsValue(p *pair, r *eval.Result, def eval.Definition) bool
 	case def.Type == "by_type":
 		threshold = 1
 	case d.Baseline != nil && (!definitionChanged(d.Baseline, def) || slices.Contains(d.rescored, def.Name)):
-		// An overlap of 0.4 may be a fine answer, so the case's own past sets the mark.
+		// An overlap of 0.4 may be a fine answer, so the threshold comes from the case's baseline score.
 		if old := d.scores(nil, p.baseline, def.Name, 1); len(old) > 0 {
 			threshold = passThreshold * def.Goodness(stats.Average(old))
 		}
@@ -47,8 +47,8 @@ func (d *decision) failsValue(p *pair, r *eval.Result, def eval.Definition) bool
 	return goodness <= tolerance || goodness < threshold-tolerance
 }
 
-// passFailValue reads a draw as 1 for a pass and 0 for a failure. One that has an error
-// and no failing score is neither.
+// passFailValue returns a function that reads a sample as 1 for a pass and 0 for a failure.
+// A sample with an error and no failing score has no value.
 func (d *decision) passFailValue(p *pair, values []eval.Definition) valueFunc {
 	return func(r *eval.Result) (float64, bool) {
 		if slices.ContainsFunc(values, func(def eval.Definition) bool { return d.failsValue(p, r, def) }) {
@@ -107,7 +107,7 @@ func describeMustPassFailures(ids []string) string {
 	return count(len(ids), "must_pass case") + " failed: " + listNames(ids)
 }
 
-// alwaysFails reports whether a case failed in every draw that could be scored.
+// alwaysFails reports whether a case failed in every sample that could be scored.
 func (d *decision) alwaysFails(p *pair, values []eval.Definition) bool {
 	read := d.passFailValue(p, values)
 	has := func(want float64) bool {
@@ -116,7 +116,7 @@ func (d *decision) alwaysFails(p *pair, values []eval.Definition) bool {
 	return has(0) && !has(1)
 }
 
-// noteUnchecked names the must_pass cases that had no score, and the values that --no-judge kept from the others.
+// noteUnchecked names the must_pass cases that had no score, and the values that --no-judge left unchecked.
 func (d *decision) noteUnchecked(c *check, marked []*pair, unscored []string, values []eval.Definition) {
 	var why, unjudged []string
 	if len(unscored) > 0 {
@@ -147,7 +147,7 @@ func (d *decision) decideMustPass(ctx context.Context, p *pair, values []eval.De
 			scored = scored || ok
 		}
 	}
-	// atHand is the verdict if no more can be learnt.
+	// withoutRetries is the verdict if the case cannot be retried.
 	withoutRetries := Inconclusive
 	switch {
 	case passed > 0 && failed == 0 && scored:
@@ -171,7 +171,7 @@ func (d *decision) decideMustPass(ctx context.Context, p *pair, values []eval.De
 	return verdict, err
 }
 
-// retryMustPass stops as soon as the draws left cannot change the verdict.
+// retryMustPass retries a case, and stops as soon as the remaining retries cannot change the verdict.
 func (d *decision) retryMustPass(ctx context.Context, p *pair, read valueFunc) (Verdict, error) {
 	failures := 0
 	for n := 0; failures < mustPassFailures; n++ {
@@ -190,7 +190,7 @@ func (d *decision) retryMustPass(ctx context.Context, p *pair, read valueFunc) (
 	return Fail, nil
 }
 
-// listMustPass shows a failed case among the broken ones, under the value that it missed.
+// listMustPass shows a failed case among the broken ones, under the first value that it failed.
 func (d *decision) listMustPass(p *pair, values []eval.Definition) {
 	for _, def := range values {
 		if anySample(slices.Concat(p.current, p.retries), func(r *eval.Result) bool { return d.failsValue(p, r, def) }) {

@@ -10,13 +10,13 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// pair is everything known of one case of the current run.
+// pair is one case's samples in the two runs, and its retries.
 type pair struct {
 	id string
-	// baseline is nil for a case that was added or edited. Both slices may be the
-	// caller's, so they are replaced and never written to.
+	// baseline is nil for a case that was added or edited. Both slices may
+	// belong to the caller, so replace them and never write to them.
 	baseline, current []eval.Result
-	// retries holds the extra draws in the order made. All rules read them.
+	// retries are in the order made. All rules share them.
 	retries []eval.Result
 }
 
@@ -36,7 +36,7 @@ func withTag(pairs []*pair, tag string) []*pair {
 // isPartial reports whether a run was asked to cover only some of its dataset.
 func isPartial(run *eval.Run) bool { return run.Setup.Limit > 0 || len(run.Setup.Tags) > 0 }
 
-// group returns each case's draws, in order of first appearance, and their index by id.
+// group returns each case's samples, in order of first appearance, and their index by id.
 func group(results []eval.Result) ([][]eval.Result, map[string]int) {
 	var cases [][]eval.Result
 	index := map[string]int{}
@@ -61,31 +61,31 @@ func pairCases(baseline, current *eval.Run) (cases, shared []*pair, overlap Over
 	if baseline != nil {
 		stored = baseline.Results
 	}
-	after, inCurrent := group(current.Results)
+	currentCases, inCurrent := group(current.Results)
 	if hasLegacyHashes(baseline, current) {
-		stored = upgradeLegacyHashes(stored, after)
+		stored = upgradeLegacyHashes(stored, currentCases)
 	}
-	before, inBaseline := group(stored)
-	for _, draws := range after {
-		p := &pair{id: draws[0].CaseID, current: draws}
+	baselineCases, inBaseline := group(stored)
+	for _, samples := range currentCases {
+		p := &pair{id: samples[0].CaseID, current: samples}
 		cases = append(cases, p)
 		switch i, known := inBaseline[p.id]; {
 		case len(stored) == 0:
 		case !known:
 			overlap.Added = append(overlap.Added, p.id)
-		case !before[i][0].SameCase(&draws[0]):
+		case !baselineCases[i][0].SameCase(&samples[0]):
 			overlap.Edited = append(overlap.Edited, p.id)
 		default:
-			p.baseline = before[i]
+			p.baseline = baselineCases[i]
 			shared = append(shared, p)
 		}
 	}
-	for _, draws := range before {
-		if _, kept := inCurrent[draws[0].CaseID]; kept || len(after) == 0 {
+	for _, samples := range baselineCases {
+		if _, kept := inCurrent[samples[0].CaseID]; kept || len(currentCases) == 0 {
 			continue
 		}
-		if selects(current.Setup, &draws[0]) {
-			overlap.Removed = append(overlap.Removed, draws[0].CaseID)
+		if selects(current.Setup, &samples[0]) {
+			overlap.Removed = append(overlap.Removed, samples[0].CaseID)
 		} else {
 			overlap.NotRun++
 		}
@@ -94,7 +94,7 @@ func pairCases(baseline, current *eval.Run) (cases, shared []*pair, overlap Over
 	return cases, shared, overlap
 }
 
-// selects reports whether a run would surely have covered the case, were it still in the dataset.
+// selects reports whether a run's --tag and --limit would certainly have selected the case.
 func selects(setup eval.Setup, r *eval.Result) bool {
 	chosen := func(tag string) bool { return slices.Contains(setup.Tags, tag) }
 	return setup.Limit == 0 && (len(setup.Tags) == 0 || slices.ContainsFunc(r.Tags, chosen))
@@ -126,8 +126,8 @@ func (d *decision) matchCases(context.Context) error {
 	return nil
 }
 
-// warnAboutMetadataEdits names the cases in which the user's code may have read an edit. They stay in the
-// comparison, or a new note or tag would hide a regression.
+// warnAboutMetadataEdits names the cases whose tags or notes changed, since the user's code may read those.
+// The cases are still compared, or a new note or tag would hide a regression.
 func (d *decision) warnAboutMetadataEdits() {
 	var ids []string
 	for _, p := range d.shared {
@@ -141,28 +141,28 @@ func (d *decision) warnAboutMetadataEdits() {
 	}
 }
 
-// score returns a draw's value, if it has one that may be compared.
+// score returns a sample's value, if it has one that may be compared.
 func (d *decision) score(r *eval.Result, value string) (float64, bool) {
 	v, ok := r.Scores[value]
-	// With no judge, only the samples that failed a required check have its
-	// score, and they are no fair part of the whole.
+	// Under --no-judge, a judged value has scores only for samples that failed
+	// a required metric. Those are not representative.
 	if ok && d.Current.Setup.NoJudge && r.Notes[value].Status == eval.Gated {
 		return 0, false
 	}
 	return v, ok
 }
 
-// scores appends the values that the draws have, multiplied by sign.
-func (d *decision) scores(to []float64, draws []eval.Result, value string, sign float64) []float64 {
-	for i := range draws {
-		if v, ok := d.score(&draws[i], value); ok {
+// scores appends the values that the samples have, multiplied by sign.
+func (d *decision) scores(to []float64, samples []eval.Result, value string, sign float64) []float64 {
+	for i := range samples {
+		if v, ok := d.score(&samples[i], value); ok {
 			to = append(to, sign*v)
 		}
 	}
 	return to
 }
 
-// errored reports whether an error kept a draw from having the value.
+// errored reports whether an error kept a sample from having the value.
 func errored(r *eval.Result, value string) bool {
 	return r.Error != "" || r.Notes[value].Status == eval.Errored
 }

@@ -9,9 +9,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Precheck reports the faults that show before any call is paid for: rules that
-// cannot be applied, and a baseline that cannot be compared. Of in.Current it
-// needs only Definitions and Setup. Decide starts with it.
+// Precheck reports the problems that can be found before any call is paid for: rules that cannot be applied, and
+// a baseline that cannot be compared. It reads only Definitions and Setup of in.Current. Decide calls it first.
 func Precheck(in Input) error {
 	var problems problem.List
 	for _, rule := range in.Gate.Rules {
@@ -42,9 +41,9 @@ func Precheck(in Input) error {
 	return problems.Err()
 }
 
-// PrecheckCases adds to Precheck the faults that show once the run's cases are known: no case is shared
-// with the baseline, or no rule would apply to them. in.Current has a placeholder for every score that the
-// run could give, so whatever is refused here Decide would refuse too, after the calls were paid for.
+// PrecheckCases is Precheck plus the problems that show once the run's cases are known: no case is shared with
+// the baseline, or no rule applies to them. in.Current must have a placeholder for every score that the run
+// could give. Whatever it refuses, Decide would refuse too, but only after the calls were paid for.
 func PrecheckCases(ctx context.Context, in Input) error {
 	if err := Precheck(in); err != nil {
 		return err
@@ -83,6 +82,7 @@ func missingMetric(name string) problem.Problem {
 	}
 }
 
+// validateRule says why a rule cannot be applied to a run, and how to fix it. cause is "" for a valid rule.
 func validateRule(rule eval.Rule, run *eval.Run) (cause, fix string) {
 	def, known := definition(run, rule.Metric)
 	relative := rule.MaxDrop != nil || rule.MaxRise != nil

@@ -12,7 +12,7 @@ import (
 // minAuditedCases is the fewest audited cases that give their stratum a variance.
 const minAuditedCases = 2
 
-// prefilterValue reads a prefilter's marks on the draws of the named value.
+// prefilterValue is the name of a value. Its methods read what a prefilter recorded about that value in a sample.
 type prefilterValue string
 
 func (v prefilterValue) low(r *eval.Result) bool {
@@ -31,10 +31,10 @@ func (v prefilterValue) fullyJudged(p *pair) bool {
 	return !anySample(p.baseline, v.unjudged) && !anySample(p.current, v.unjudged)
 }
 
-// caseWeights returns each case's weight in a rule's mean: 1, unless a prefilter left
-// cases unjudged. Then a case that is low in either run counts once, and the
-// audited ones stand for the rest. That choice treats the two runs alike, so
-// the permutation test stays exact.
+// caseWeights returns each case's weight in a rule's mean. That is 1, unless a prefilter left cases unjudged.
+// Then a case in the low stratum of either run has weight 1, and the audited cases represent the rest.
+// This treats the two runs alike, so the permutation test stays exact. It also has the judge score
+// any unjudged samples of the cases that get a weight.
 func (d *decision) caseWeights(ctx context.Context, c *check, pairs []*pair) ([]float64, error) {
 	weights := slices.Repeat([]float64{1}, len(pairs))
 	v := prefilterValue(c.Metric)
@@ -66,7 +66,8 @@ func (d *decision) caseWeights(ctx context.Context, c *check, pairs []*pair) ([]
 		weights[i] = float64(len(rest)) / float64(len(audit))
 	}
 	if len(audit) == 0 && len(rest) > 0 {
-		d.warn("%s leaves out %s that the prefilter did not send to the judge, because none of them was audited.", c.name(), count(len(rest), "case"))
+		d.warn("%s leaves out %s that the prefilter did not send to the judge, because none of them was audited.",
+			c.name(), count(len(rest), "case"))
 	}
 	if d.Rescore == nil {
 		return weights, nil
@@ -90,7 +91,7 @@ func (d *decision) alwaysCompared(p *pair, v prefilterValue, inBothRuns bool) bo
 	return !anySample(p.baseline, high) && !anySample(p.current, high)
 }
 
-// padAudit enlarges too small an audit, choosing by a hash of the ids, which no score can sway.
+// padAudit adds cases to an audit that is too small. It chooses by a hash of their ids, so that scores cannot bias the choice.
 func padAudit(audit, rest []int, pairs []*pair) []int {
 	hashes := make(map[int]string, len(rest))
 	for _, i := range rest {
@@ -104,8 +105,8 @@ func padAudit(audit, rest []int, pairs []*pair) []int {
 	return audit
 }
 
-// checkUnjudgedCases withholds a pass when cases fell below the prefilter and there was
-// no judge at hand to read their stored outputs, which may have been perfect.
+// checkUnjudgedCases makes a pass inconclusive if cases that fell below the prefilter's threshold could exceed
+// the limit. No judge was available to score their baseline outputs, so those may have been perfect.
 func (d *decision) checkUnjudgedCases(c *check) {
 	if len(c.unjudged) == 0 || len(c.rows) == 0 {
 		return

@@ -8,7 +8,8 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// reparseBaseline keeps a baseline that read its replies in another way than this run from passing for a change of the target.
+// reparseBaseline handles a baseline whose replies were parsed differently from this run's, as to
+// thoughts or tool calls. Otherwise that difference would look like a change in the target.
 func (d *decision) reparseBaseline(ctx context.Context) error {
 	if d.Baseline == nil {
 		return nil
@@ -35,7 +36,7 @@ func (d *decision) reparseBaseline(ctx context.Context) error {
 	return err
 }
 
-// reparseToolCalls deals with a baseline from a version that took a model's text for a call though the model had tools.
+// reparseToolCalls handles a baseline from a version of assay that read a model's text as a tool call even when tools were offered.
 func (d *decision) reparseToolCalls(ctx context.Context) error {
 	values := d.comparedValues("tool_calls")
 	if len(values) == 0 {
@@ -57,7 +58,7 @@ func (d *decision) reparseNote() string {
 	return "Those outputs were scored again for the rules that compare case by case."
 }
 
-// comparedValues names the values that rules compare case by case: those of one type of metric, or with "" all.
+// comparedValues names the values that rules compare case by case: those of one metric type, or all if kind is "".
 func (d *decision) comparedValues(kind string) (values []string) {
 	for _, c := range d.checks {
 		if c.method == byCase && (kind == "" || c.def.Type == kind) && !slices.Contains(values, c.Metric) {
@@ -67,7 +68,7 @@ func (d *decision) comparedValues(kind string) (values []string) {
 	return values
 }
 
-// reparse corrects copies of the baseline's misread draws, scores them again if it can, and counts them.
+// reparse corrects copies of the baseline's misparsed samples, scores them again if it can, and returns their number.
 func (d *decision) reparse(ctx context.Context, values []string, misparsed sampleTest, correct func(*eval.Result)) (int, error) {
 	type sampleID struct {
 		id     string

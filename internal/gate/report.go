@@ -19,7 +19,7 @@ const MustPass = "must_pass"
 // DocumentKind is the kind of stored document that holds a Report, under its run's id.
 const DocumentKind = "report"
 
-// Report is the gate's answer, as the report file has it.
+// Report is the gate's result, and the content of the report file.
 type Report struct {
 	Format int `json:"format"`
 	// Passed is the verdict after --accept and on_inconclusive; it decides the exit code.
@@ -32,22 +32,23 @@ type Report struct {
 	// Baseline is nil on a first run.
 	Baseline *RunInfo `json:"baseline,omitempty"`
 	Current  RunInfo  `json:"current"`
-	// Alarms belong at the top: the change itself loosened a rule, or edited or removed cases.
+	// Alarms say that the change loosened a rule, or edited or removed cases. Reports show them first.
 	Alarms   []string `json:"alarms,omitempty"`
 	Warnings []string `json:"warnings"`
-	// Changes says what differs from the baseline. None means that any drop is drift, unless the target is an application.
+	// Changes says what differs from the baseline. With none, any drop is drift in the model, unless Application is set.
 	Changes []string `json:"changes"`
 	// Application marks a target whose code may have changed with no entry in Changes.
 	Application bool `json:"application,omitzero"`
 	// Diff is nil where the application's changed files are unknown. The caller fills it in.
-	Diff       *Diff `json:"diff,omitempty"`
-	ExtraCalls int   `json:"extra_calls"`
-	// ExtraErrors counts the extra calls that failed or could not be scored.
+	Diff *Diff `json:"diff,omitempty"`
+	// ExtraCalls counts the retries.
+	ExtraCalls int `json:"extra_calls"`
+	// ExtraErrors counts the retries that failed or could not be scored.
 	ExtraErrors int `json:"extra_errors,omitzero"`
 	// Rescored counts the stored outputs that were scored again, for a changed metric or a prefilter.
 	Rescored int `json:"rescored,omitzero"`
 	// Rules has an entry for every rule; Regressions repeats those that failed or
-	// are inconclusive, and Improvements those that surely got better.
+	// are inconclusive, and Improvements those that got better beyond chance.
 	Rules        []Outcome `json:"rules"`
 	Regressions  []Outcome `json:"regressions"`
 	Improvements []Outcome `json:"improvements"`
@@ -71,7 +72,7 @@ type RunInfo struct {
 	RunID   string `json:"run_id"`
 	Model   string `json:"model"`
 	Samples int    `json:"samples"`
-	// Resumed is the run's count of resumes when it was gated. After another, the report is about scores that are gone.
+	// Resumed is the run's count of resumes when it was gated. If it is resumed again, this report is out of date.
 	Resumed int      `json:"resumed,omitzero"`
 	CostUSD *float64 `json:"cost_usd"`
 	// AnswerCostUSD is what one call to the target cost on average, with no judge.
@@ -106,10 +107,10 @@ type Outcome struct {
 	CurrentInterval  *[2]float64 `json:"current_interval,omitempty"`
 	// P is the one-sided p of the test that gave the verdict, if one did.
 	P *float64 `json:"p,omitempty"`
-	// Detectable is the smallest drop that one look at this suite finds four times in five.
-	// Where chance plays no part, it is the least drop beyond the limit that the scores can show.
+	// Detectable is the smallest drop that one run of this suite finds with 80% power, without retries.
+	// Where chance plays no part, it is the smallest drop beyond the limit that the scores can show.
 	Detectable *float64 `json:"smallest_detectable_drop,omitempty"`
-	// Steady marks a Detectable that holds only for a drop that repeats in every draw.
+	// Steady is set if Detectable holds only for a drop that shows in every repeat.
 	Steady   bool `json:"steady,omitzero"`
 	Compared int  `json:"compared"`
 	// Cases names the cases that got worse, the worst first.
@@ -125,11 +126,11 @@ type CaseChange struct {
 	OldOutput string    `json:"old_output"`
 	NewOutput string    `json:"new_output"`
 	OldScores []float64 `json:"old_scores"`
-	NewScores []float64 `json:"new_scores"` // the run's own draws, then any extra ones
+	NewScores []float64 `json:"new_scores"` // the run's own samples, then any retries
 	Reason    string    `json:"reason,omitempty"`
 	MustPass  bool      `json:"must_pass,omitzero"`
-	// Confirmed marks a broken or fixed case whose change is no single draw's luck:
-	// it held over at least four draws, or chance plays no part.
+	// Confirmed marks a broken or fixed case whose change is not the luck of one sample:
+	// it held over at least four samples, or chance plays no part.
 	Confirmed bool `json:"confirmed,omitzero"`
 }
 

@@ -10,14 +10,14 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// definitionChanged reports whether a value means something else in the two runs.
+// definitionChanged reports whether a value's judge, rubric or options differ from the baseline's.
 func definitionChanged(baseline *eval.Run, now eval.Definition) bool {
 	before, _ := definition(baseline, now.Name)
 	return before.Fingerprint != "" && now.Fingerprint != "" && before.Fingerprint != now.Fingerprint
 }
 
-// rescoreBaseline scores the baseline's outputs under each gated metric that is
-// new or has changed, since scores from two different judges say nothing of the target.
+// rescoreBaseline scores the baseline's outputs again for each compared value that is new or has changed.
+// Otherwise a different judge would look like a change in the target.
 func (d *decision) rescoreBaseline(ctx context.Context) error {
 	var problems problem.List
 	var stale []string
@@ -59,7 +59,7 @@ func (d *decision) rescoreShared(ctx context.Context, values []string, chosen sa
 	return d.rescore(ctx, groups, values, false, chosen)
 }
 
-// rescore replaces the named values in the chosen draws, working on copies.
+// rescore scores the chosen samples of each group again, and replaces the named values. It changes copies, not the runs.
 func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values []string, unfiltered bool, chosen sampleTest) error {
 	selected := func(r *eval.Result) bool { return r.Error == "" && chosen(r) }
 	var targets []*eval.Result
@@ -93,7 +93,7 @@ func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values 
 		for _, value := range values {
 			score := results[i].Score(value)
 			if unfiltered {
-				// The sample keeps the place in the prefilter that its own run gave it.
+				// Keep the prefilter stratum that the sample got in its own run.
 				score.Stratum, score.Audited = r.Notes[value].Stratum, r.Notes[value].Audited
 			}
 			r.Set(score)
@@ -102,7 +102,7 @@ func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values 
 			failures++
 		}
 	}
-	// One error is tolerated, as a small number of outputs would make it a large share.
+	// Allow errors in 10% of the outputs, and always allow one.
 	if failures > 1 && 10*failures > len(stored) {
 		return fmt.Errorf("%w: %d of %s could not be scored for %s",
 			ErrIncomplete, failures, count(len(stored), "stored output"), listNames(values))

@@ -10,22 +10,22 @@ import (
 )
 
 const (
-	// The default budget covers three passes and the suspects' rounds; a small
-	// suite needs the same rounds, so it gets a floor.
+	// The default budget, in runs of the whole dataset, covers three retries of every case plus those of
+	// the suspects. Suspects need as many retries in a small suite, so the budget has a minimum, in calls.
 	defaultExtraRuns = 5
 	minDefaultBudget = 200
-	// maxRetryErrors in a row end the attempts to draw a case.
+	// After maxRetryErrors errors in a row, a case is not retried again.
 	maxRetryErrors = 2
 )
 
-// cannotRetryError says why a question cannot be settled by asking again.
+// cannotRetryError says why retries cannot decide a rule.
 type cannotRetryError string
 
-func (n cannotRetryError) Error() string { return string(n) }
+func (e cannotRetryError) Error() string { return string(e) }
 
 const errRetriesFailed cannotRetryError = "the retries failed or could not be scored"
 
-// whyNoRetries returns the reason why no extra draw can be had at all, or "".
+// whyNoRetries says why no retry is possible at all. It is "" if retries are possible.
 func (d *decision) whyNoRetries() cannotRetryError {
 	switch {
 	case d.Current.Setup.Kind == eval.RecordedTarget:
@@ -38,11 +38,11 @@ func (d *decision) whyNoRetries() cannotRetryError {
 	return ""
 }
 
-// valueFunc takes one number from a draw, if the draw has it.
+// valueFunc reads one number from a sample, and reports whether the sample has it.
 type valueFunc func(*eval.Result) (float64, bool)
 
-// nthRetry returns the case's nth readable extra draw, counting from 0. Lacking it, it
-// gives NaN and says whether another call is worth making.
+// nthRetry returns the value of the case's nth retry, counting from 0 and skipping retries that have no value.
+// If there is no such retry yet, it returns NaN and says whether another call is worth making.
 func (p *pair) nthRetry(n int, read valueFunc) (value float64, shouldRetry bool) {
 	failures := 0
 	for i := range p.retries {
@@ -59,11 +59,11 @@ func (p *pair) nthRetry(n int, read valueFunc) (value float64, shouldRetry bool)
 	return math.NaN(), failures < maxRetryErrors
 }
 
-// retryValues returns the nth extra draw of each case, calling the target only for
-// those that no rule has drawn that often. A case that keeps failing gives NaN.
+// retryValues returns the value of each case's nth retry. It calls the target only for the cases
+// that no rule has retried that often. A case whose retries keep erroring gives NaN.
 //
-// A case's nth draw is the same random variable whichever step first asks for it,
-// so sharing draws between steps and rules biases none of them.
+// A case's nth retry is the same random variable whichever step first needs it,
+// so sharing retries between steps and rules biases none of them.
 func (d *decision) retryValues(ctx context.Context, pairs []*pair, n int, read valueFunc, why string) ([]float64, error) {
 	values := make([]float64, len(pairs))
 	for {
@@ -106,7 +106,7 @@ func (d *decision) retry(ctx context.Context, pairs []*pair, why string) error {
 	return nil
 }
 
-// undecidedValues names the values that a rule still open may read from these cases' draws.
+// undecidedValues names the values that undecided rules may read from the retries of these cases.
 func (d *decision) undecidedValues(pairs []*pair) []string {
 	values := []string{}
 	for _, c := range d.checks {
@@ -132,7 +132,7 @@ func caseIDs(pairs []*pair) []string {
 	return all
 }
 
-// mostlyScored reports whether at least nine draws in ten have a value.
+// mostlyScored reports whether at least 90% of the retries have a value.
 func mostlyScored(values []float64) bool {
 	missing := 0
 	for _, v := range values {

@@ -40,7 +40,7 @@ func defaultLimit(def eval.Definition) float64 {
 		return defaultJudgedDrop
 	case span > 1 && def.Judge != "":
 		return defaultJudgedDrop * span / 4
-	case def.Max > 1: // not a cosine, whose span is 2 but whose values are like shares
+	case def.Max > 1: // leaves out a cosine, whose span is 2 but whose usual values are from 0 to 1
 		return defaultDrop * span
 	}
 	return defaultDrop
@@ -59,8 +59,7 @@ func whyIncomplete(run *eval.Run) string {
 	return cmp.Or(run.Stopped, "its status is "+string(run.Status))
 }
 
-// alwaysJudged reports whether every score of a value is a judge's. Two types
-// pass only some of their cases to one.
+// alwaysJudged reports whether a judge gives every score of a value. by_type and checks use a judge for some cases only.
 func alwaysJudged(def eval.Definition) bool {
 	return def.Judge != "" && def.Type != "by_type" && def.Type != "checks"
 }

@@ -125,7 +125,7 @@ func TestWhatAMustPassCaseMustScore(t *testing.T) {
 	}
 }
 
-// timed adds to each case's usualChance time a delay that may depend on the number of its draw.
+// timed adds to each case's usual time a delay that may depend on the repeat.
 func timed(cases int, delay func(repeat int) float64) gate.Input {
 	slow := func(delay func(int) float64) fakeTarget {
 		calls := map[int]int{}

@@ -35,7 +35,7 @@ func fourBrokenFourFixed(i int) float64 {
 	return usualExcept(4, 0)(i)
 }
 
-// threeMetrics scores each draw three times over, independently.
+// threeMetrics scores each sample three times over, independently.
 func threeMetrics(w *fakeSuite) {
 	for _, name := range []string{"a", "b", "c"} {
 		w.definitions = append(w.definitions, eval.Definition{Name: name, Main: true, Max: 1})
@@ -64,7 +64,7 @@ func tags(size int) func(*fakeSuite) {
 	}
 }
 
-// noisyJudge gives whole scores around each case's own mean, afresh for every draw.
+// noisyJudge gives whole scores around each case's own mean, afresh for every sample.
 func noisyJudge(drop, noise float64) func(*rand.Rand) gate.Input {
 	return func(random *rand.Rand) gate.Input {
 		means := make([]float64, 100)

@@ -7,7 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// The level of each step, before it is divided among the rules.
+// The significance level of each step, before it is divided by the number of rules.
 const (
 	clearDropAlpha = 0.005
 	suspectAlpha   = 0.01
@@ -17,7 +17,7 @@ const (
 
 const confirmOff = "gate.confirm is off, so the limit alone decides"
 
-// How often each step draws its cases.
+// How many times each step retries a case.
 const (
 	steadyRetries     = 3
 	minSuspectRetries = 6
@@ -25,14 +25,15 @@ const (
 	maxFullRetries    = 3
 )
 
-// deterministic reports whether a value would be the same however often it was drawn.
+// deterministic reports whether a value would be the same in every repeat: the outputs are recorded, and no judge scores them.
 func (d *decision) deterministic(def eval.Definition) bool {
 	return d.Current.Setup.Kind == eval.RecordedTarget && (def.Judge == "" || d.Current.Setup.NoJudge)
 }
 
-// compareScores takes the steps that cost nothing, and leaves the check open if they do not settle it.
+// compareScores decides a check if the samples at hand are enough, and otherwise leaves it for confirmScores.
 func (d *decision) compareScores(c *check) {
 	drop := c.meanDrop()
+	dropIgnoringGains := c.dropFrom(c.filter(func(r *row) bool { return r.drop() > 0 }))
 	switch {
 	case !d.confirmEnabled():
 		c.applyThreshold(drop, confirmOff)
@@ -40,7 +41,7 @@ func (d *decision) compareScores(c *check) {
 		c.applyThreshold(drop, "the outputs are recorded, so this cannot be chance")
 	case d.whyNoRetries() != "":
 		d.decideScoresWithoutRetries(c, d.whyNoRetries())
-	case !c.exceedsLimit(c.dropFrom(c.filter(func(r *row) bool { return r.drop() > 0 }))), c.steady() && !c.exceedsLimit(drop):
+	case !c.exceedsLimit(dropIgnoringGains), c.steady() && !c.exceedsLimit(drop):
 		c.setVerdict(Pass, "%s.", c.describeChange(drop))
 	case c.exceedsLimit(drop):
 		if p := c.pValue(); p < clearDropAlpha/d.testedRules {
@@ -54,7 +55,7 @@ func (d *decision) compareScores(c *check) {
 	}
 }
 
-// decideScoresWithoutRetries settles a check on the draws at hand.
+// decideScoresWithoutRetries decides a check by one test on the samples at hand.
 func (d *decision) decideScoresWithoutRetries(c *check, why cannotRetryError) {
 	drop := c.meanDrop()
 	if !c.exceedsLimit(drop) {
@@ -73,7 +74,7 @@ func (c *check) applyPValue(drop, p, alpha float64, why cannotRetryError) {
 	}
 }
 
-// confirmScores takes the steps that need extra draws, the cheapest first.
+// confirmScores runs the steps that need retries, the cheapest first, until one decides the check.
 func (d *decision) confirmScores(ctx context.Context, c *check) error {
 	var steps []func(context.Context, *check) error
 	if c.steady() {
@@ -90,7 +91,7 @@ func (d *decision) confirmScores(ctx context.Context, c *check) error {
 	return nil
 }
 
-// retryScores returns the nth extra draw of each row, signed as the rows are.
+// retryScores returns each row's score in its nth retry, multiplied by the check's sign.
 func (d *decision) retryScores(ctx context.Context, c *check, rows []*row, n int) ([]float64, error) {
 	return d.retryValues(ctx, pairsOf(rows), n, func(r *eval.Result) (float64, bool) {
 		v, ok := d.score(r, c.Metric)
@@ -98,7 +99,7 @@ func (d *decision) retryScores(ctx context.Context, c *check, rows []*row, n int
 	}, c.name())
 }
 
-// retryChangedCases fails a steady system whose changed scores all repeat.
+// retryChangedCases fails a suite with no flaky case if every case that changed gets the same new score in each retry.
 func (d *decision) retryChangedCases(ctx context.Context, c *check) error {
 	if len(c.filter(func(r *row) bool { return spread(r.after) > tolerance })) > 0 {
 		return nil
@@ -120,7 +121,7 @@ func (d *decision) retryChangedCases(ctx context.Context, c *check) error {
 	return nil
 }
 
-// retryAllCases settles a drop that is spread over many cases.
+// retryAllCases decides a drop that is spread over many cases, by retrying all of them.
 func (d *decision) retryAllCases(ctx context.Context, c *check) error {
 	p := 1.0
 	for c.fullRetries < maxFullRetries && c.exceedsLimit(c.meanDrop()) {

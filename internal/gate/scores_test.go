@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// flakyBaseline passes every case but 80 to 99, which fail one draw of three.
+// flakyBaseline passes every case but 80 to 99, which fail one repeat in three.
 func flakyBaseline() fakeTarget { return scripted(sameScript(80, 100, 1, 0, 1)) }
 
 // flakyCurrent adds to the scripts an unchanged future for the cases of flakyBaseline.

@@ -38,20 +38,20 @@ type scenario struct {
 }
 
 // plainThreshold reports whether any rule's mean fell beyond its limit between
-// one draw of the baseline and the current run.
+// one repeat of the baseline and the current run.
 func plainThreshold(in gate.Input) bool {
 	repeats := in.Baseline.Setup.Repeats
 	if in.Current.Results[0].LatencyMS != nil {
 		return p95(in.Current.Results, 1)-p95(in.Baseline.Results, repeats) > 500
 	}
 	return slices.ContainsFunc(gate.Rules(in.Gate, in.Current.Definitions), func(rule eval.Rule) bool {
-		loss, n := 0.0, 0.0
+		drop, n := 0.0, 0.0
 		for i := range in.Current.Results {
 			if now := &in.Current.Results[i]; rule.Tag == "" || now.Tags[0] == rule.Tag {
-				loss, n = loss+in.Baseline.Results[i*repeats].Scores[rule.Metric]-now.Scores[rule.Metric], n+1
+				drop, n = drop+in.Baseline.Results[i*repeats].Scores[rule.Metric]-now.Scores[rule.Metric], n+1
 			}
 		}
-		return rule.MaxDrop != nil && loss/n > *rule.MaxDrop+1e-9
+		return rule.MaxDrop != nil && drop/n > *rule.MaxDrop+1e-9
 	})
 }
 
@@ -118,16 +118,16 @@ func TestSimulatedPromises(t *testing.T) {
 }
 
 func TestSimulatedFigures(t *testing.T) {
-	oneStored := func(w *fakeSuite) { w.baselineRepeats, w.gate.OnInconclusive = 1, "warn" }
+	oneRepeat := func(w *fakeSuite) { w.baselineRepeats, w.gate.OnInconclusive = 1, "warn" }
 	simulate(t, figureTrials, []scenario{
 		{"judged by a quieter judge, no change but the wording", noisyJudge(0, 0.3), 0, 0.05, 0.5},
 		{"five tags of 20, 24 fail one time in four", changed(usualExcept(24, 0.75), tags(20)), 0.45, 1, 0},
 		{"latency, no change", slower(100, 1), 0, 0.05, 0},
 		{"latency of 20 cases, no change", slower(20, 1), 0, 0.05, 0},
 		{"latency, half as slow again", slower(100, 1.5), 0.9, 1, 0},
-		{"one look, no change", withoutRetries(changed(usualChance)), 0, 0.05, 0},
-		{"one look, 6 broken", withoutRetries(changed(usualExcept(6, 0))), 0.4, 1, 0},
-		{"one stored draw, 6 broken", changed(usualExcept(6, 0), oneStored), 0.3, 1, 0},
+		{"without retries, no change", withoutRetries(changed(usualChance)), 0, 0.05, 0},
+		{"without retries, 6 broken", withoutRetries(changed(usualExcept(6, 0))), 0.4, 1, 0},
+		{"baseline with one repeat, 6 broken", changed(usualExcept(6, 0), oneRepeat), 0.3, 1, 0},
 	})
 }
 

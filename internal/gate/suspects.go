@@ -8,17 +8,16 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// suspects returns the cases that moved by half the scale or more, to beyond all
-// their stored draws: downwards for a direction of 1, and upwards for -1.
+// suspects returns the cases that moved by at least half the scale, and now score outside the range of their
+// baseline scores. A direction of 1 gives those that got worse, and -1 those that got better.
 func (c *comparison) suspects(direction float64) []*row {
 	return c.filter(func(r *row) bool {
 		return len(r.before) >= minBaselineRepeats && direction*r.drop() >= c.span()/2-tolerance && r.allOutsideBaseline(r.after)
 	})
 }
 
-// expectedSuspects returns how many cases an unchanged system would leave standing as
-// suspects after some rounds. A flaky case does so in one order of its draws:
-// the one that puts all the stored ones on top.
+// expectedSuspects returns how many suspects flakiness alone would leave after this many retries. A flaky
+// case stays a suspect only if its best samples all happen to be the baseline's, which is one arrangement of many.
 func (c *comparison) expectedSuspects(retries int) float64 {
 	own, all := 0.0, 0.0
 	for _, r := range c.rows {
@@ -30,12 +29,11 @@ func (c *comparison) expectedSuspects(retries int) float64 {
 			all += chance
 		}
 	}
-	// A small tag often shows no flaky case by luck, so the suite's share is the least assumed.
+	// A small tag often shows no flaky case by luck, so assume at least the whole suite's share of flaky cases.
 	return max(own, all*c.flakyShare)
 }
 
-// retrySuspectsOnce draws the rows once more, and sorts out those that stayed beyond their
-// stored draws and those that could not be drawn.
+// retrySuspectsOnce retries the rows. It returns those that stayed outside their baseline scores, and those that got no score.
 func (d *decision) retrySuspectsOnce(ctx context.Context, c *check, rows []*row, n int) (stayed, unknown []*row, err error) {
 	scores, err := d.retryScores(ctx, c, rows, n)
 	for i, score := range scores {
@@ -48,7 +46,8 @@ func (d *decision) retrySuspectsOnce(ctx context.Context, c *check, rows []*row,
 	return stayed, unknown, err
 }
 
-// retrySuspects fails a change that broke a few cases, which a test of the mean would miss.
+// retrySuspects catches a change that broke a few cases, which a test of the mean would miss.
+// It retries each suspect until it recovers, and fails the check if more stay broken than flakiness explains.
 func (d *decision) retrySuspects(ctx context.Context, c *check) error {
 	dropped := c.suspects(1)
 	var unknown []*row
@@ -74,10 +73,10 @@ func (d *decision) retrySuspects(ctx context.Context, c *check) error {
 	return nil
 }
 
-// offsetByFixedCases fails the check unless cases that were really fixed make up for the broken ones.
+// offsetByFixedCases fails the check, unless cases that stay fixed when retried make up for the broken ones.
 func (d *decision) offsetByFixedCases(ctx context.Context, c *check, broken []*row, retries int, p float64) error {
 	improved := c.suspects(-1)
-	// Each round can only thin out the risen, so a net loss beyond the limit is final.
+	// A retry can only remove cases from improved, so a net drop beyond the limit is final.
 	for n := 0; n < minSuspectRetries && !c.exceedsLimit(c.dropFrom(broken)+c.dropFrom(improved)); n++ {
 		stayed, unknown, err := d.retrySuspectsOnce(ctx, c, improved, n)
 		if err != nil {

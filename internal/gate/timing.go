@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// minTimedCases cases give the test of a high quantile any power.
+	// With fewer than minTimedCases, the test of a high percentile has no power.
 	minTimedCases = 50
-	// maxTimedRetries cases are called again to confirm a rise: enough to bound p99.
+	// At most maxTimedRetries cases are retried to confirm a rise, which is enough to bound p99.
 	maxTimedRetries = 400
 )
 
@@ -56,7 +56,7 @@ func hasTimes(run *eval.Run, timing eval.Timing) bool {
 	})
 }
 
-// timesOf returns every stored and every current time of some rows.
+// timesOf returns all the baseline's times and all the current times of some rows.
 func timesOf(rows []*row) (before, after []float64) {
 	for _, r := range rows {
 		before, after = append(before, r.before...), append(after, r.after...)
@@ -64,8 +64,7 @@ func timesOf(rows []*row) (before, after []float64) {
 	return before, after
 }
 
-// testRise returns how far the rule's quantile rose over some rows, and the p that
-// it rose beyond the limit.
+// testRise returns how far the rule's percentile rose over some rows, and the p-value for a rise beyond the limit.
 func (c *check) testRise(rows []*row) (ms, p float64) {
 	before, after := timesOf(rows)
 	from, _ := quantile(before, c.percentile())
@@ -78,8 +77,8 @@ func (c *check) testRise(rows []*row) (ms, p float64) {
 	return *to - *from, stats.QuantileRiseTest(before, after, c.percentile().Quantile, c.limit)
 }
 
-// compareTimes settles a rule on a time unless it shows a rise that fresh calls could confirm.
-// Its rows hold plain milliseconds.
+// compareTimes decides a rule on a time, unless it shows a rise that retries could confirm.
+// Its rows hold milliseconds, which are not multiplied by the sign.
 func (d *decision) compareTimes(c *check) {
 	timing := c.percentile().Timing
 	for _, p := range withTag(d.shared, c.Tag) {
@@ -107,6 +106,7 @@ func (d *decision) compareTimes(c *check) {
 	}
 }
 
+// handleMissingTimes deals with a rule for which no case was timed in both runs.
 func (d *decision) handleMissingTimes(c *check) {
 	_, before := summaryOf(d.Baseline, c.Tag).Metrics[c.Metric]
 	_, now := summaryOf(d.Current, c.Tag).Metrics[c.Metric]
@@ -119,7 +119,7 @@ func (d *decision) handleMissingTimes(c *check) {
 	case now:
 		d.skip(c, c.whyNoTiming(d.Baseline, "the baseline"))
 	case !before && len(d.Gate.Rules) == 0 && !d.Current.Setup.Batch:
-		// Nobody asked for this rule and it never applied, so its row says enough.
+		// This is a default rule that never applied, so it needs no warning.
 		c.method = notCompared
 		c.setVerdict(Skipped, "Skipped: %s.", c.whyNoTiming(d.Current, "this run"))
 	default:
@@ -137,7 +137,7 @@ func (d *decision) decideTimesWithoutRetries(c *check, why cannotRetryError) {
 	c.applyPValue(rise, p, noRetryAlpha, why)
 }
 
-// confirmTimes fails a rise only if fresh calls show it too, since a slow minute
+// confirmTimes fails a rise only if retries show it too, since a slow minute
 // at the provider slows a whole run and looks significant to any test.
 func (d *decision) confirmTimes(ctx context.Context, c *check) error {
 	chosen := make([]*row, min(len(c.rows), maxTimedRetries))

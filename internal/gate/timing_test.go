@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// streamed is a suite whose answers take as long as they did, and begin later by a delay that may depend on the draw.
+// streamed is a suite whose answers take as long as they did, and begin later by a delay that may depend on the repeat.
 func streamed(cases int, delay func(repeat int) float64) gate.Input {
 	starting := func(delay func(int) float64) fakeTarget {
 		calls := map[int]int{}

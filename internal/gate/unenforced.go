@@ -14,7 +14,7 @@ const noBaseline = "there is no baseline yet"
 // BrokenRule starts each warning of BrokenRules.
 const BrokenRule = "a rule is broken and was not enforced: "
 
-// noteNotEnforced says what went unchecked of a rule, so that a pass is not taken to cover it.
+// noteNotEnforced records which part of a rule was not checked, so that nobody takes a pass to cover it.
 func (d *decision) noteNotEnforced(c *check) {
 	if c.whySkipped == "" {
 		return
@@ -25,7 +25,7 @@ func (d *decision) noteNotEnforced(c *check) {
 	}
 }
 
-// limitKeys names those of the keys that a rule sets, to go before the rule's name: "min and max on".
+// limitKeys lists which of the keys the rule sets, as words to put before the rule's name: "min and max on".
 func limitKeys(rule eval.Rule, keys ...string) string {
 	var set []string
 	for _, l := range limitKinds {
@@ -36,9 +36,9 @@ func limitKeys(rule eval.Rule, keys ...string) string {
 	return strings.Join(set, " and ") + " on"
 }
 
-// BrokenRules returns a warning for each min, max and must_pass that a run with no gate
-// has broken. It reads the run's own figures. results need only hold the must_pass
-// cases, a case's draws together, and one case at a time is kept.
+// BrokenRules returns a warning for each min, max and must_pass that a run with no gate has broken.
+// It takes min and max from the run's summary. results needs only the must_pass cases, with each
+// case's repeats together. Only one case at a time is held in memory.
 func BrokenRules(run *eval.Run, results iter.Seq[eval.Result]) (warnings []string) {
 	d := &decision{Input: Input{Current: run}}
 	for _, rule := range run.Gate.Rules {
@@ -47,7 +47,7 @@ func BrokenRules(run *eval.Run, results iter.Seq[eval.Result]) (warnings []strin
 		}
 		summary := summaryOf(run, rule.Tag)
 		value, known := summary.Metrics[rule.Metric]
-		// With no judge, a judged value's only scores are those of the samples that failed a required check.
+		// Under --no-judge, a judged value has scores only for samples that failed a required metric.
 		if s := summary.Statistics[rule.Metric]; !known || run.Setup.NoJudge && s.Gated > 0 && s.Scored == 0 {
 			continue
 		}

@@ -119,5 +119,5 @@ func TestTheSmallestDetectableDropOfASteadySuite(t *testing.T) {
 		}
 	}
 	in := fakeSuite{cases: 4, before: passing(0, 4), after: passing(0, 4), gate: eval.Gate{MaxExtraRuns: new(0.5)}}.input()
-	testkit.Equal(t, "the drop with too few draws to repeat a case", decide(t, in).Rules[0].Detectable, nil)
+	testkit.Equal(t, "the drop with too small a budget to retry a case", decide(t, in).Rules[0].Detectable, nil)
 }

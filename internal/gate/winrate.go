@@ -24,7 +24,7 @@ func firstWithOutput(samples []eval.Result) *eval.Result {
 	return nil
 }
 
-// judgePairs has each case's first answers judged. Equal answers tie with no call.
+// judgePairs has the judge compare each case's first output in the two runs. Equal outputs tie with no call.
 func (d *decision) judgePairs(ctx context.Context, pairs []*pair) (winRateResults, error) {
 	var found winRateResults
 	var before, after []eval.Result
@@ -65,7 +65,7 @@ func (d *decision) judgePairs(ctx context.Context, pairs []*pair) (winRateResult
 	return found, nil
 }
 
-// checkWinRate fails a change whose outputs surely win less often than the rule's min.
+// checkWinRate fails a change whose win rate is significantly below the rule's min.
 func (d *decision) checkWinRate(ctx context.Context, c *check) error {
 	pairs, why := withTag(d.shared, c.Tag), ""
 	switch {
@@ -110,7 +110,7 @@ func (d *decision) decideWinRate(c *check, found winRateResults) {
 	c.Compared, c.improved = len(found.scores), in.Low > 0.5
 	significant := in.High < minimum
 	if minimum == 0.5 {
-		// At a half there is an exact test, which ties do not blunt as they do the interval.
+		// At a half there is an exact test. Unlike the interval, it loses no power to ties.
 		c.P = new(stats.WinRateTest(found.scores))
 		significant = *c.P < noRetryAlpha
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// MeasureBias finds how far position and length swayed the verdicts, which are
-// those of matches. Matches that were settled with no judge take no part.
+// MeasureBias measures how much position and length influenced the verdicts on matches.
+// It leaves out the matches that were decided without the judge.
 func MeasureBias(matches []Match, verdicts []Verdict) Bias {
 	var b Bias
 	var flips, choices, firsts, unequal, longer int
@@ -26,7 +26,7 @@ func MeasureBias(matches []Match, verdicts []Verdict) Bias {
 		b.AlwaysFirst, b.AlwaysSecond = b.AlwaysFirst+toFirst/2, b.AlwaysSecond+toSecond/2
 		g := lengthGap(matches[i])
 		// Each match counts from both sides. Otherwise a candidate that is always the
-		// longer and always wins would show no link at all.
+		// longer and always wins would show no correlation at all.
 		gaps, scores = append(gaps, g, -g), append(scores, v.Score(), 1-v.Score())
 		if g != 0 && v.Winner != Tie {
 			unequal++
@@ -54,7 +54,7 @@ func countPositions(orders []Order) (toFirst, toSecond int) {
 	return toFirst, toSecond
 }
 
-// String gives the figures that are defined as one line, or "" if the judge was never asked.
+// String gives the figures that are defined as one line, or "" if the judge was never called.
 func (b Bias) String() string {
 	var parts []string
 	if b.FlipRate != nil {

@@ -104,7 +104,7 @@ type CaseVerdict struct {
 	OutputB string `json:"output_b"`
 }
 
-// Bias is how far the judge leans on things other than quality.
+// Bias measures how much position and length influence the judge.
 type Bias struct {
 	// Judged counts the matches with a verdict in both orders.
 	Judged int `json:"judged"`
@@ -121,7 +121,7 @@ type Bias struct {
 	LengthCorrelation *float64 `json:"length_correlation"`
 }
 
-// Unreadable is a judge's reply that held no verdict, even when asked again.
+// Unreadable is a judge's reply that held no verdict, even after a retry.
 type Unreadable struct {
 	CaseID string `json:"case_id"`
 	Draw   int    `json:"draw"`

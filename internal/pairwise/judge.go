@@ -1,6 +1,6 @@
 // Package pairwise has a model choose between two outputs, and ranks candidates
 // from its choices. Every pair is judged in both orders, and counts as won only
-// when the two agree. Making the runs, and the layers around a call, are left to the caller.
+// when the two agree. The caller makes the runs, and supplies the Asker with its cache and limits.
 package pairwise
 
 import (
@@ -37,7 +37,7 @@ const (
 type Judge struct {
 	// Definition describes the judge as the win_rate value: its model, fingerprint and trust.
 	Definition eval.Definition
-	// Warning tells of a calibration that is missing, stale or does not trust the judge.
+	// Warning is set if the calibration is missing, stale or does not trust the judge.
 	Warning string
 
 	suite          *suite.Suite
@@ -95,7 +95,7 @@ func (j *Judge) parseSettings() (problems problem.List) {
 	return problems
 }
 
-// Check returns the faults that the rubric or prompt would meet on a case, and the attachments that are not at hand.
+// Check returns the problems that rendering the rubric or prompt would have on a case, and any attachments that are missing.
 func (j *Judge) Check(c *eval.Case) (problems problem.List) {
 	if j.rubric != nil {
 		problems = j.rubric.Check(c)
@@ -132,7 +132,7 @@ func (j *Judge) request(m Match, one, other string) (request llm.Request, err er
 		q.User, err = j.prompt.Render(m.Case, values)
 	}
 	if j.choices == nil {
-		// With the user's own prompt, only the form of the reply is ours to give.
+		// With the user's own prompt, assay adds only the instructions on the reply's format.
 		_, form, _ := strings.Cut(builtinPrompt, "# Reply")
 		q.System = cmp.Or(q.System, strings.TrimSpace(form))
 		winner := verdict.Property{Name: "winner", Schema: `{"type":"string","enum":["first","second","tie"]}`}

@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/metric/judge/verdict"
 )
 
-// Match is two answers to one case.
+// Match is two outputs for one case, for the judge to compare.
 type Match struct {
 	Case *eval.Case
 	A, B *eval.Result
@@ -26,13 +26,13 @@ const (
 	Tie Side = "tie"
 )
 
-// Order is the judge's answer when shown a match one way round.
+// Order is the judge's answer for one order of a match's outputs.
 type Order struct {
 	Winner Side   `json:"winner,omitempty"`
 	Reason string `json:"reason,omitempty"`
 	// Error says why there is no winner.
 	Error string `json:"error,omitempty"`
-	// Unreadable marks an error that is the reply's, which is then in Raw.
+	// Unreadable is set if the reply held no verdict. The reply is then in Raw.
 	Unreadable bool   `json:"unreadable,omitzero"`
 	Raw        string `json:"raw,omitempty"`
 }
@@ -40,13 +40,13 @@ type Order struct {
 // Verdict is the outcome of a match.
 type Verdict struct {
 	Winner Side `json:"winner,omitempty"`
-	// Flip marks a tie that comes of the two orders disagreeing.
+	// Flip marks a tie that results from the two orders disagreeing.
 	Flip bool `json:"flip,omitzero"`
 	// Identical marks a tie of equal outputs, which takes no call.
 	Identical bool `json:"identical,omitzero"`
-	// Reason is the judge's with A shown first, or says why it was not asked or gave no verdict.
+	// Reason is the judge's with A shown first, or says why it was not called or gave no verdict.
 	Reason string `json:"reason,omitempty"`
-	// Orders has A shown first, then B shown first. It is nil where the judge was not asked.
+	// Orders has A shown first, then B shown first. It is nil if the judge was not called.
 	Orders []Order `json:"orders,omitempty"`
 }
 
@@ -64,9 +64,8 @@ func (v Verdict) Score() float64 {
 	return 0.5
 }
 
-// JudgeAll judges matches and returns their verdicts in order. Its error is only
-// ever one that llm.Halts; model.ErrPending comes once every question is queued.
-// progress may be nil.
+// JudgeAll judges matches and returns their verdicts in order. A failed call gives an errored verdict, unless the error
+// is one that stops a run. In a batch it returns llm.ErrPending once every call is queued. progress may be nil.
 func (j *Judge) JudgeAll(ctx context.Context, asker llm.Asker, matches []Match, progress func(done, total int)) ([]Verdict, error) {
 	return verdict.All(ctx, matches, j.suite.MaxConcurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
 		return j.judgeMatch(ctx, asker, m)

@@ -145,8 +145,8 @@ func standings(candidates int, matches []stats.Match, lengthControl bool) ([]Sta
 	return all, nil
 }
 
-// withPseudoCases adds one case that each pair's first candidate wins and one that it
-// loses. Resampling cases that all went alike would claim a certainty that no sample gives.
+// withPseudoCases adds one case that each pair's first candidate wins and one that it loses.
+// Otherwise, if all cases had the same outcome, the bootstrap would give an interval of zero width.
 func withPseudoCases(candidates int, matches []stats.Match) []stats.Match {
 	next := matches[len(matches)-1].Case + 1
 	matches = slices.Clone(matches)

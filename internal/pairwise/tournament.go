@@ -11,30 +11,28 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Entrant is a run, with its results, under the name that it competes by.
+// Entrant is a run, with its results, and the name that the comparison shows for it.
 type Entrant struct {
 	Name string
 	Run  *eval.Run
 }
 
-// Tournament is every match among some runs: each two of them, on each case
-// that all share, draw against draw.
+// Tournament holds every match among some runs: one for each pair of runs, each case that all the runs share, and each repeat.
 type Tournament struct {
 	// Matches are by case, in the first run's order.
 	Matches []Match
 
 	judge    *Judge
 	entrants []Entrant
-	indexes  []matchIndex // one a match
+	indexes  []matchIndex // one for each match
 	cases    int
 }
 
-// matchIndex places a match: the number of its case, and of its two entrants.
+// matchIndex holds the indexes of a match's case and of its two runs.
 type matchIndex struct{ caseIndex, a, b int }
 
-// NewTournament lines up the matches of two or more runs. cases holds the
-// suite's cases by id, for their fields that a run does not keep; one that is
-// missing or has changed is rebuilt from the run. The error is an problem.List.
+// NewTournament lists the matches of two or more runs. cases holds the suite's cases by id, which supply the fields
+// that a run does not store. A case that is missing or has changed is rebuilt from the run. The error is a problem.List.
 func NewTournament(j *Judge, entrants []Entrant, cases map[string]*eval.Case) (*Tournament, error) {
 	t := &Tournament{judge: j, entrants: entrants}
 	results, order := groupResults(entrants)
@@ -57,7 +55,7 @@ func NewTournament(j *Judge, entrants []Entrant, cases map[string]*eval.Case) (*
 	return t, problems.Err()
 }
 
-// groupResults groups results by case, then by entrant.
+// groupResults groups results by case, then by run.
 func groupResults(entrants []Entrant) (results map[string][][]*eval.Result, order []string) {
 	results = map[string][][]*eval.Result{}
 	for e, entrant := range entrants {
@@ -110,10 +108,10 @@ func (t *Tournament) addMatches(c *eval.Case, byRun [][]*eval.Result) {
 	t.cases++
 }
 
-// Warner is an Asker with something to say about its calls, such as that they were throttled.
+// Warner is an Asker that has warnings about its calls, such as that they were throttled.
 type Warner interface{ Warnings() []string }
 
-// Play judges every match and sums up. The caller fills in the comparison's id,
+// Play judges every match and summarizes the verdicts. The caller fills in the comparison's id,
 // time and cost. Errors are those of JudgeAll.
 func (t *Tournament) Play(ctx context.Context, asker llm.Asker, progress func(done, total int)) (*Comparison, error) {
 	verdicts, err := t.judge.JudgeAll(ctx, asker, t.Matches, progress)
@@ -148,7 +146,7 @@ func (t *Tournament) summarize(verdicts []Verdict) *Comparison {
 	return c
 }
 
-// Unjudged returns the comparison with no match played: the candidates' own figures, and no pairs.
+// Unjudged returns the comparison without judging any match: the candidates' own metrics, and no pairs.
 func (t *Tournament) Unjudged() *Comparison { return t.newComparison(nil) }
 
 func (t *Tournament) newComparison(verdicts []Verdict) *Comparison {

@@ -48,7 +48,7 @@ func changeBlock(c gate.CaseChange, r displayLimits) caseBlock {
 	e.addField("reason", c.Reason, r)
 	before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), r.textLength)
 	e.columns = []field{{"before", clipLines(before)}, {"after", clipLines(after)}}
-	if len(c.OldScores) == 0 { // a new case that must pass has no past
+	if len(c.OldScores) == 0 { // a new case that must pass has no baseline output
 		e.columns = e.columns[1:]
 	}
 	return e

@@ -13,7 +13,7 @@ import (
 // examplesShown keeps a comparison or a calibration to about one screen; its file has the rest.
 const examplesShown = 3
 
-// Comparison lays out who won, what each candidate scores and costs, and how far to believe the judge.
+// Comparison lays out who won, what each candidate scores and costs, and how reliable the judge is.
 func Comparison(c *pairwise.Comparison) *Page {
 	p := &Page{}
 	p.Title(ComparisonHeadline(c))
@@ -66,7 +66,7 @@ func percentInterval(r pairwise.Rate) string {
 	return percent(r.Low) + " to " + percent(r.High)
 }
 
-// rateOfB turns a rate round, so that it is the later candidate's.
+// rateOfB converts A's win rate to B's.
 func rateOfB(r pairwise.Rate) pairwise.Rate {
 	if r.WinRate == nil {
 		return r
@@ -74,7 +74,7 @@ func rateOfB(r pairwise.Rate) pairwise.Rate {
 	return pairwise.Rate{WinRate: new(1 - *r.WinRate), Low: new(1 - *r.High), High: new(1 - *r.Low)}
 }
 
-// ComparisonHeadline names a winner only where the interval leaves out an even match.
+// ComparisonHeadline names a winner only if the interval of the win rate excludes 50%.
 func ComparisonHeadline(c *pairwise.Comparison) (Tone, string) {
 	switch {
 	case len(c.Pairs) == 0:
@@ -121,7 +121,7 @@ func ranked(c *pairwise.Comparison) []pairwise.Candidate {
 	return slices.SortedStableFunc(slices.Values(c.Candidates), func(a, b pairwise.Candidate) int { return cmp.Compare(a.Rank, b.Rank) })
 }
 
-// formatRating gives a rating its sign, which is never a minus on what rounds to zero.
+// formatRating writes a rating with its sign, and never as -0.00.
 func formatRating(rating float64) string {
 	return strings.Replace(fmt.Sprintf("%+.2f", rating), "-0.00", "+0.00", 1)
 }
@@ -148,7 +148,7 @@ func (p *Page) addRanking(c *pairwise.Comparison) {
 	p.Table([]string{"rank", "candidate", "Bradley–Terry rating", "at equal length", "win rate"}, rows)
 }
 
-// addPairs counts from the later candidate's side, as the headline does: that is the new one.
+// addPairs shows each pair from the side of the later candidate, as the headline does, since that is usually the new one.
 func (p *Page) addPairs(c *pairwise.Comparison) {
 	var rows [][]Cell
 	for _, pair := range c.Pairs {

@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// CostLine says what a run cost, and what each means of spending less saved.
+// CostLine says what a run cost, what the cache and other savings saved, and how long it took.
 func CostLine(run *eval.Run) string {
 	bill := Bill(run.Usage, run.Savings)
 	// A run file from another program may have only the totals.
@@ -77,7 +77,7 @@ func whyUnknown(usage []eval.Usage) string {
 	return strings.Join(reasons, "; ")
 }
 
-// describeLostCalls tells of the attempts that gave no reply and may have been billed, with a figure only if each has a limit.
+// describeLostCalls mentions the calls that got no reply but may have been billed. It gives an amount only if each has a known maximum.
 func describeLostCalls(usage []eval.Usage) string {
 	calls, most, bounded := 0, 0.0, true
 	for _, u := range usage {

@@ -63,7 +63,7 @@ func (t table) markdown() string {
 	return out.String() + "|"
 }
 
-// markdown draws an exhibit as one line of HTML, inside which Markdown means nothing.
+// markdown renders a case as one line of HTML, inside which Markdown is not interpreted.
 func (e caseBlock) markdown() string {
 	var out strings.Builder
 	span := max(1, len(e.columns))

@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// noValue stands where there is no number. It is never shown as 0.
+// noValue is shown for a missing number, so that it cannot be read as 0.
 const noValue = "–"
 
 // Value formats a value of the named metric, or nil as a dash.

@@ -1,6 +1,6 @@
 // Package report renders a run and its verdict as terminal text, Markdown,
-// JUnit and CSV. The first three draw one Page, so they say the same. Text that
-// came from a user or a model stays text in every form.
+// JUnit and CSV. The first three render the same Page, so they agree. Text from a user
+// or a model is escaped in every format, so that it cannot act as markup or as a command.
 package report
 
 import (
@@ -60,7 +60,7 @@ func (p *Page) Line(tone Tone, format string, args ...any) {
 	p.blocks = append(p.blocks, line{fmt.Sprintf(format, args...), tone})
 }
 
-// Table adds a table, unless it has no rows. Columns of numbers are set flush right.
+// Table adds a table, unless it has no rows. Columns of numbers are aligned right.
 func (p *Page) Table(header []string, rows [][]Cell) {
 	if len(rows) > 0 {
 		p.blocks = append(p.blocks, table{header, rows})

@@ -186,7 +186,7 @@ func (p *Page) addRunWarnings(v View) {
 		p.Line(Bad, "This run is %s, so its figures are partial: %s", run.Status, Clip(run.Stopped, 500))
 	}
 	for _, warning := range run.Warnings {
-		// A run that had no gate when it was made may have one now, which speaks for the rules.
+		// A run that had no gate when it was made may have one now, and its verdict replaces these warnings.
 		if v.Gate == nil || !strings.HasPrefix(warning, gate.BrokenRule) {
 			p.Line(Unsure, "Warning: %s", warning)
 		}

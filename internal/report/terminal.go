@@ -71,8 +71,8 @@ func followsDirectly(previous, block any) bool {
 	return false
 }
 
-// styleLines styles each line of text. Text that looks like a CI command is made
-// inert first, while its start can still be told from an escape sequence.
+// styleLines styles each line of text. It applies Inert first, because Inert
+// cannot find the start of a line once an escape sequence precedes it.
 func styleLines(tone Tone, bold bool, text string) []string {
 	var style ansi.Style
 	if bold {

@@ -56,7 +56,7 @@ func Inert(text string) string {
 }
 
 // clipPair cuts two texts to limit characters, starting shortly before they
-// first differ, so that two long outputs with one opening still show their difference.
+// first differ, so that two long outputs that start alike still show their difference.
 func clipPair(a, b string, limit int) (string, string) {
 	first, second := []rune(a), []rune(b)
 	same := 0

@@ -167,7 +167,7 @@ func formatChange(o gate.Outcome) string {
 	return withInterval(Signed(o.Metric, o.Delta), Signed(o.Metric, o.Low)+" to "+Signed(o.Metric, o.High))
 }
 
-// Limits words the limits of a rule.
+// Limits formats the limits of a rule, such as "drop ≤ 0.02".
 func Limits(o gate.Outcome) string {
 	var parts []string
 	for _, limit := range []struct {
@@ -181,7 +181,7 @@ func Limits(o gate.Outcome) string {
 	return strings.Join(parts, ", ")
 }
 
-// addComparisonDetails says what the verdict rests on: the cases, their power, and what was spent.
+// addComparisonDetails adds which cases were compared, the smallest detectable drop, and each run's cost and speed.
 func (p *Page) addComparisonDetails(report *gate.Report, r displayLimits) {
 	before, after, overlap := report.Baseline, report.Current, report.Dataset
 	if before == nil {

@@ -8,7 +8,7 @@ import (
 // maxMarkdownBytes keeps a report under GitHub's 65,536 characters for a comment.
 const maxMarkdownBytes = 60_000
 
-// View is what there is to report.
+// View is a run to report on, with its verdict if it was gated.
 type View struct {
 	Run *eval.Run
 	// Gate is nil for a run that was not gated.
@@ -17,7 +17,7 @@ type View struct {
 	Worst []eval.Result
 }
 
-// displayLimits is how much of each list and text a format shows.
+// displayLimits says how many cases, names and groups a format shows, and how many characters of each text.
 type displayLimits struct{ cases, names, groups, textLength int }
 
 // Terminal lays the view out for a screen that scrolls, so the verdict comes last.

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// maxGridSteps is the most steps that one draw may span; beyond it sampling is cheaper.
+	// maxGridSteps is the most steps that one score may span; beyond it sampling is cheaper.
 	maxGridSteps = 256
 	// negligible chances are trimmed from a distribution's ends, which keeps its
 	// width near the square root of the number of cases.
@@ -33,7 +33,7 @@ func gridStep(pooled []pooledCase) (float64, bool) {
 	return step, step > 0
 }
 
-// convolve returns the exact chance that the urns' sum is at most limit steps.
+// convolve returns the exact chance that the cases' sum is at most limit steps.
 func convolve(pooled []pooledCase, step float64, limit int) float64 {
 	var scratch subsetSums
 	total := []float64{1} // total[i] is the chance of a sum of offset+i steps
@@ -75,7 +75,7 @@ func convolve(pooled []pooledCase, step float64, limit int) float64 {
 // subsetSums holds the table that chances reuses from one case to the next.
 type subsetSums struct{ table []float64 }
 
-// distribution returns the distribution, in steps, of the sum of the values taken from u.
+// distribution returns the distribution, in steps, of the sum of u.current values taken at random from u.
 func (s *subsetSums) distribution(u pooledCase, step float64) []float64 {
 	width := u.current*int(math.Round(slices.Max(u.values)/step)) + 1
 	s.table = zeroed(s.table, (u.current+1)*width)

@@ -2,22 +2,21 @@ package stats
 
 import "errors"
 
-// Detector is a Shiryaev–Roberts e-detector: it raises an alarm when the mean of a
-// stream of scores has crossed a threshold. While it has not, false alarms come
-// on average at least Limit scores apart, however often one looks. That promise
-// fails for bursts of related scores, so feed it one score a conversation.
+// Detector is a Shiryaev–Roberts e-detector: it raises an alarm when the mean of a stream of scores has crossed
+// a threshold. Until then, false alarms are on average at least Limit scores apart, however often it is checked.
+// That does not hold for bursts of related scores, so give it one score for each conversation.
 //
 // The whole state is in exported fields, so it survives a restart as JSON.
 type Detector struct {
 	Min       float64 `json:"min"`
 	Max       float64 `json:"max"`
 	Threshold float64 `json:"threshold"`
-	// Above turns the alarm round, for a mean that must not rise over Threshold.
+	// Above reverses the direction, for a mean that must not rise over Threshold.
 	Above bool `json:"above,omitempty"`
 	// Limit is the expected number of scores per tolerated false alarm. It may be
 	// changed between scores as traffic changes.
 	Limit float64 `json:"limit"`
-	// Bets holds the evidence under five stakes, from cautious to bold.
+	// Bets holds the evidence for five bet sizes. Small bets detect a small shift best, and large bets a large one.
 	Bets [5]float64 `json:"bets"`
 }
 

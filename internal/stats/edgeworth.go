@@ -2,11 +2,11 @@ package stats
 
 import "math"
 
-// minEdgeworthCases must share the variance for the expansion to beat sampling in accuracy.
+// The expansion is more accurate than sampling only if the variance is spread over at least minEdgeworthCases cases.
 const minEdgeworthCases = 400
 
 // edgeworth returns the chance of a sum of at most limit from the sum's exact
-// mean, variance and skewness. It declines when a few cases carry the variance.
+// mean, variance and skewness. It returns false if a few cases have most of the variance.
 func edgeworth(pooled []pooledCase, limit float64) (float64, bool) {
 	var mean, variance, squares, third float64
 	for _, u := range pooled {

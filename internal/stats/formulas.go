@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-// Of gonum, assay links only mathext. Its stat, distuv and mat packages bring
+// assay links only gonum's mathext package. The stat, distuv and mat packages bring
 // BLAS and LAPACK, which are slow to compile, for the few formulas below. The
 // tests compare each formula with theirs.
 

@@ -15,7 +15,7 @@ type Mean struct {
 	graded            bool
 }
 
-// MeanOf returns the accumulator of values, one a case.
+// MeanOf returns the accumulator of values, with one value for each case.
 func MeanOf(values []float64) Mean {
 	var m Mean
 	for _, v := range values {
@@ -24,7 +24,7 @@ func MeanOf(values []float64) Mean {
 	return m
 }
 
-// Add counts one case, given its draws, which are averaged. With none it does nothing.
+// Add counts one case, given its scores, which are averaged. With none it does nothing.
 func (m *Mean) Add(scores ...float64) {
 	if len(scores) == 0 {
 		return
@@ -32,8 +32,8 @@ func (m *Mean) Add(scores ...float64) {
 	m.AddAverage(Average(scores), allPassFail(scores))
 }
 
-// AddAverage counts one case whose draws the caller has averaged. allPassFail says
-// that each of those draws was 0 or 1.
+// AddAverage counts one case whose scores the caller has averaged. passFail says
+// that each of those scores was 0 or 1.
 func (m *Mean) AddAverage(x float64, passFail bool) {
 	m.graded = m.graded || !passFail
 	m.n++
@@ -46,7 +46,7 @@ func (m *Mean) AddAverage(x float64, passFail bool) {
 // N returns the number of cases.
 func (m Mean) N() int { return m.n }
 
-// PassFail reports whether every draw was 0 or 1.
+// PassFail reports whether every score was 0 or 1.
 func (m Mean) PassFail() bool { return !m.graded }
 
 // Value returns the mean, which is undefined with no case.
@@ -66,7 +66,7 @@ func (m Mean) Variance() (float64, bool) {
 	return m.squaredDeviations / float64(m.n-1), true
 }
 
-// Interval returns Wilson's interval when the scale is 0 to 1 and every draw was
+// Interval returns Wilson's interval when the scale is 0 to 1 and every score was
 // 0 or 1, and otherwise Student's. It treats the cases as a random sample.
 func (m Mean) Interval(scale Scale) (Interval, bool) {
 	if mean, ok := m.Value(); ok && !m.graded && scale == Unit() {
@@ -76,8 +76,8 @@ func (m Mean) Interval(scale Scale) (Interval, bool) {
 }
 
 // TInterval returns Student's interval, clipped to the scale. It is undefined
-// under two cases. Where all cases agree, the half-width is the share of the
-// scale that could have gone unseen, so it is undefined on an unbounded scale.
+// under two cases. If all cases have the same score, its width comes from
+// the length of the scale, so it is then undefined on an unbounded scale.
 func (m Mean) TInterval(scale Scale) (Interval, bool) {
 	variance, ok := m.Variance()
 	if !ok {
@@ -101,7 +101,7 @@ func Wilson(p float64, n int) (Interval, bool) {
 	size, zz := float64(n), z975*z975
 	shrink := 1 + zz/size
 	in := Unit().interval((p+zz/(2*size))/shrink, z975*math.Sqrt(p*(1-p)/size+zz/(4*size*size))/shrink)
-	// At 0 and 1 rounding can leave p a hair outside its own interval.
+	// At 0 and 1 rounding can leave p just outside its own interval.
 	return Interval{min(in.Low, p), max(in.High, p)}, true
 }
 

@@ -19,7 +19,7 @@ func BonettPrice(worse, better, n int) (Interval, bool) {
 
 // DifferenceInterval returns the interval of the weighted mean of current −
 // baseline, on the scores' scale: Bonett–Price for unweighted single pass/fail
-// draws, otherwise Student's on each case's difference of means.
+// scores, otherwise Student's on each case's difference of means.
 func DifferenceInterval(cases []CaseScores, scale Scale) (Interval, bool) {
 	var differences Mean
 	n, total := 0, 0.0
@@ -46,7 +46,7 @@ func DifferenceInterval(cases []CaseScores, scale Scale) (Interval, bool) {
 	if simple {
 		return BonettPrice(worse, better, n)
 	}
-	// Unseen differences are taken to be as large as the scale, not twice that.
+	// With no variance, the width comes from the length of the scores' scale, not of the differences' scale.
 	if v, ok := differences.Variance(); ok && v < 1e-24 && scale.Bounded() {
 		mean, _ := differences.Value()
 		return scale.Differences().interval(mean, scale.zeroVarianceHalfWidth(n)), true

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// ErrDisconnected says that some candidates never met the others, even through a third.
+// ErrDisconnected says that some candidates were never compared with the others, even indirectly.
 var ErrDisconnected = errors.New("some candidates were never compared with the others, so they cannot be ranked together")
 
 // WinRateTest returns the one-sided p that the win rate is below a half, by the sign-flip
@@ -37,8 +37,8 @@ func LengthGap(a, b int) float64 {
 
 // Ratings is a Bradley–Terry fit, in log odds.
 type Ratings struct {
-	Theta []float64 // one a candidate, summing to 0
-	Beta  float64   // what length is worth; 0 without length control
+	Theta []float64 // each candidate's rating, summing to 0
+	Beta  float64   // the coefficient of the length gap; 0 without length control
 }
 
 // BradleyTerry rates the candidates by penalised maximum likelihood. The penalty

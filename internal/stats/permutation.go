@@ -31,14 +31,14 @@ func (d CaseScores) weight() float64 {
 
 // WithinCaseTest returns the one-sided p that current scores are lower than the
 // baseline's. The statistic is the weighted sum of each case's difference of
-// means, and the null reassigns each case's draws between the two sides, which
+// means, and the null reassigns each case's scores between the two sides, which
 // may differ in size.
 //
 // The p is exact for scores on a grid (by convolution) and for up to 2²⁰
 // assignments (by enumeration). Otherwise it comes from an Edgeworth expansion
 // where hundreds of cases vary, and else from 9,999 seeded samples, or from
 // Hoeffding's upper bound where that is smaller than sampling can show.
-// It misleads if the same draws chose the cases or their weights.
+// It misleads if these same scores were used to choose the cases or their weights.
 func WithinCaseTest(cases []CaseScores) float64 {
 	pooled, observed := poolCases(cases)
 	if len(pooled) == 0 {
@@ -64,15 +64,15 @@ func WithinCaseTest(cases []CaseScores) float64 {
 	return monteCarlo(pooled, limit)
 }
 
-// pooledCase is a case as the null sees it: take of the values are the current ones.
-// They are shifted to start at 0 and scaled so that the sum of those taken is
-// the case's part of the statistic, up to a constant.
+// pooledCase holds both runs' scores of a case. Under the null hypothesis, any of them could be the current run's.
+// The values are shifted to start at 0, and scaled so that the sum of the
+// current ones is the case's part of the statistic, up to a constant.
 type pooledCase struct {
 	values  []float64
-	current int
+	current int // how many of the values are the current run's
 }
 
-// poolCases leaves out cases whose draws all agree, which no assignment changes.
+// poolCases pools each case, and returns the observed statistic. It leaves out cases whose scores are all equal, which add nothing.
 func poolCases(cases []CaseScores) (pooled []pooledCase, observed float64) {
 	var all []float64
 	for _, c := range cases {
@@ -134,6 +134,7 @@ func hoeffding(pooled []pooledCase, limit float64) float64 {
 	return math.Exp(-2 * gap * gap / spread)
 }
 
+// monteCarlo estimates the chance of a sum of at most limit from random assignments.
 func monteCarlo(pooled []pooledCase, limit float64) float64 {
 	random, hits := newRand(1), 0
 	for n := 1; n <= monteCarloSamples; n++ {

@@ -8,7 +8,7 @@ import (
 )
 
 // DetectableDrop returns the smallest drop in a graded mean that a paired test at
-// level alpha finds four times in five, given the standard deviation of the n
+// level alpha finds with 80% power, given the standard deviation of the n
 // cases' differences. It is undefined under two cases.
 func DetectableDrop(sd float64, n int, alpha float64) (float64, bool) {
 	if n < 2 {
@@ -18,7 +18,7 @@ func DetectableDrop(sd float64, n int, alpha float64) (float64, bool) {
 }
 
 // DetectablePassRateDrop returns the smallest drop in a pass rate that the sign
-// test at level alpha finds four times in five, when a share flipRate of the n
+// test at level alpha finds with 80% power, when a share flipRate of the n
 // cases flips each way by chance. It is undefined when no drop is detectable.
 func DetectablePassRateDrop(flipRate float64, n int, alpha float64) (float64, bool) {
 	test := signPower{n: n, flipRate: flipRate, alpha: alpha, critical: map[int]int{}}
@@ -75,7 +75,7 @@ func (s signPower) power(drop float64) float64 {
 	return total
 }
 
-// criticalValue returns the least number of m changes that must be for the worse to be significant.
+// criticalValue returns how many of m changed cases must have got worse for the test to be significant.
 func (s signPower) criticalValue(m int) int {
 	w, known := s.critical[m]
 	if known {

@@ -11,7 +11,7 @@ const MinPassFailLabels = 50
 // Corrected is a judge's mean, corrected by people's labels.
 type Corrected struct {
 	Estimate
-	// Lambda, from 0 to 1, is how far the estimate leans on the judge.
+	// Lambda, from 0 to 1, is the weight that the estimate gives to the judge's scores.
 	Lambda float64
 }
 
@@ -42,7 +42,7 @@ func CorrectedMean(human, judge, unlabelled []float64, scale Scale) (Corrected, 
 		return Corrected{Estimate: Estimate{bias, in.Low, in.High}}, ok
 	}
 	if binary {
-		// A sample may hold no disagreement at all; one of each kind keeps the interval honest.
+		// A sample may hold no disagreement at all; adding one of each kind keeps the interval wide enough.
 		residuals.Add(1)
 		residuals.Add(-lambda)
 	}

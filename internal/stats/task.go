@@ -1,8 +1,8 @@
 package stats
 
-// PassAtK returns the chance that at least one of k draws passes, for a case of
-// which passed of n draws did (Chen et al.'s unbiased estimator). It is undefined
-// with fewer than k draws.
+// PassAtK returns the chance that at least one of k samples passes, given that passed of
+// a case's n samples did (Chen et al.'s unbiased estimator). It is undefined
+// with fewer than k samples.
 func PassAtK(n, passed, k int) (float64, bool) {
 	if k < 1 || n < k {
 		return 0, false
