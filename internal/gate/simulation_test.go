@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"hash/fnv"
 	"maps"
 	"math/rand/v2"
 	"runtime/debug"
@@ -18,8 +19,8 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// The gate's promises get 1,000 simulated runs each. Its other figures get fewer
-// unless asked, which keeps the tests quick.
+// Each bound below is about three standard errors or more from the long-run rate, so it does not depend on a lucky seed.
+// The gate's promises have tight bounds and need 1,000 simulated runs for that. Its other figures need only 200.
 const promiseTrials, figureTrials = 1000, 200
 
 var trialsFlag = flag.Int("trials", 0, "simulated runs of every kind of change; the docs' figures use 1000")
@@ -31,10 +32,10 @@ func TestMain(m *testing.M) {
 
 // scenario is a kind of change, and the share of its runs that the gate may block.
 type scenario struct {
-	name        string
-	input       func(random *rand.Rand) gate.Input
-	least, most float64
-	mostExtra   float64 // as a share of one run; 0 for no bound
+	name                   string
+	input                  func(random *rand.Rand) gate.Input
+	minBlocked, maxBlocked float64
+	maxExtra               float64 // as a share of one run; 0 for no bound
 }
 
 // plainThreshold reports whether any rule's mean fell beyond its limit between
@@ -65,7 +66,14 @@ func p95(results []eval.Result, step int) float64 {
 	return ms
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a simulation takes seconds")
+	}
+}
+
 func simulate(t *testing.T, trials int, scenarios []scenario) {
+	skipIfShort(t)
 	t.Parallel()
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) { s.simulate(t, cmp.Or(*trialsFlag, trials)) })
@@ -74,7 +82,9 @@ func simulate(t *testing.T, trials int, scenarios []scenario) {
 
 func (s scenario) simulate(t *testing.T, trials int) {
 	t.Parallel()
-	random := seeded(uint64(len(s.name)))
+	seed := fnv.New64a()
+	seed.Write([]byte(s.name))
+	random := seeded(seed.Sum64())
 	var blocked, plain, extra, rescored float64
 	n := float64(trials)
 	for range trials {
@@ -91,11 +101,11 @@ func (s scenario) simulate(t *testing.T, trials int) {
 	} else {
 		t.Logf("%s: plain threshold %.1f%%, gate %.1f%%, extra calls %+.0f%%", s.name, 100*plain, 100*blocked, 100*extra)
 	}
-	if blocked < s.least || blocked > s.most {
-		t.Errorf("blocked %.3f of runs, want %v to %v", blocked, s.least, s.most)
+	if blocked < s.minBlocked || blocked > s.maxBlocked {
+		t.Errorf("blocked %.3f of runs, want %v to %v", blocked, s.minBlocked, s.maxBlocked)
 	}
-	if s.mostExtra > 0 && extra > s.mostExtra {
-		t.Errorf("extra calls are %.2f of a run, want at most %v", extra, s.mostExtra)
+	if s.maxExtra > 0 && extra > s.maxExtra {
+		t.Errorf("extra calls are %.2f of a run, want at most %v", extra, s.maxExtra)
 	}
 }
 
@@ -112,6 +122,7 @@ func TestSimulatedPromises(t *testing.T) {
 		{"three metrics, no change", changed(usualChance, threeMetrics), 0, 0.05, 0},
 		{"five tags of 20, no change", changed(usualChance, tags(20)), 0, 0.05, 0},
 		{"five tags of 5, no change", changed(usualChance, tags(5)), 0, 0.05, 0},
+		{"without retries, no change", withoutRetries(changed(usualChance)), 0, 0.05, 0},
 		{"prefilter, no change", prefilter(usualChance), 0, 0.05, 0},
 		{"prefilter, 6 broken", prefilter(usualExcept(6, 0)), 0.95, 1, 0},
 	})
@@ -125,7 +136,6 @@ func TestSimulatedFigures(t *testing.T) {
 		{"latency, no change", slower(100, 1), 0, 0.05, 0},
 		{"latency of 20 cases, no change", slower(20, 1), 0, 0.05, 0},
 		{"latency, half as slow again", slower(100, 1.5), 0.9, 1, 0},
-		{"without retries, no change", withoutRetries(changed(usualChance)), 0, 0.05, 0},
 		{"without retries, 6 broken", withoutRetries(changed(usualExcept(6, 0))), 0.4, 1, 0},
 		{"baseline with one repeat, 6 broken", changed(usualExcept(6, 0), oneRepeat), 0.3, 1, 0},
 	})
@@ -136,22 +146,25 @@ func TestSimulatedRealModelsAgainstThemselves(t *testing.T) {
 	rows := testkit.Rows[struct{ Scores map[string][]float64 }](t, "paired/cruxeval.jsonl")
 	var scenarios []scenario
 	for _, model := range slices.Sorted(maps.Keys(rows[0].Scores)) {
-		scenarios = append(scenarios, scenario{name: model, most: 0.05, input: func(random *rand.Rand) gate.Input {
+		scenarios = append(scenarios, scenario{name: model, maxBlocked: 0.05, input: func(random *rand.Rand) gate.Input {
 			suite := random.Perm(len(rows))[:100]
 			itself := scoring("score", func(i int) float64 { return rows[suite[i]].Scores[model][random.IntN(10)] })
 			return fakeSuite{cases: 100, before: itself, after: itself}.input()
 		}})
 	}
-	simulate(t, figureTrials, scenarios)
+	simulate(t, promiseTrials, scenarios)
 }
 
 // A team keeps one baseline for many changes, so the average over baselines is not the whole story.
 func TestSimulatedUnluckyBaselines(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
+	const baselines = 200
 	random, n := seeded(1), cmp.Or(*trialsFlag, figureTrials)/5
-	w := fakeSuite{cases: 100, definitions: []eval.Definition{passFail}, before: flakyTarget(random, usualChance), after: flakyTarget(random, usualChance)}
+	w := fakeSuite{cases: 100, definitions: []eval.Definition{passFail}, before: flakyTarget(random, usualChance),
+		after: flakyTarget(random, usualChance)}
 	unlucky := 0
-	for range n {
+	for range baselines {
 		in, blocked := w.input(), 0
 		for range n {
 			if in.Current = w.run(w.after, 1); !decide(t, in).Passed {
@@ -162,8 +175,8 @@ func TestSimulatedUnluckyBaselines(t *testing.T) {
 			unlucky++
 		}
 	}
-	t.Logf("%d of %d baselines blocked over a tenth of %[2]d harmless changes", unlucky, n)
-	if 8*unlucky > n {
+	t.Logf("%d of %d baselines blocked over a tenth of %d harmless changes", unlucky, baselines, n)
+	if 8*unlucky > baselines {
 		t.Error("that is over one baseline in eight")
 	}
 }
