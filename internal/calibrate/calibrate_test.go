@@ -75,7 +75,8 @@ func TestReportCountsWhatItLeavesOutAndListsTheWorstFirst(t *testing.T) {
 	all := items([]float64{5, 5, 3, 1, 1}, []float64{0.75, 0, 0.5, 0, 0})
 	all[3].Score.Status, all[4].Score.Status = eval.Errored, eval.Gated
 	r := Assess(all, unit, graded, 0.6)
-	if r.N != 3 || r.Errored != 1 || r.Skipped != 1 || len(r.Disagreements) != 2 || r.Disagreements[0].CaseID != "c1" || *r.Disagreements[1].Score != 4 {
+	if r.N != 3 || r.Errored != 1 || r.Skipped != 1 || len(r.Disagreements) != 2 || r.Disagreements[0].CaseID != "c1" ||
+		*r.Disagreements[1].Score != 4 {
 		t.Errorf("got %s", eval.Text(r))
 	}
 }
@@ -156,7 +157,8 @@ func TestCorrectedMean(t *testing.T) {
 	if c := Correct(run, labelled, prefiltered, graded); c.Unlabelled != 1 {
 		t.Errorf("%d unlabelled cases under a prefilter, want the 1 audited", c.Unlabelled)
 	}
-	if c := Correct(run, items([]float64{0, 1, 1}, scores), fivePoint, Scale{Kind: PassFail, Max: 1, Pass: 4}); c.Value != nil || c.Undefined == "" {
+	c = Correct(run, items([]float64{0, 1, 1}, scores), fivePoint, Scale{Kind: PassFail, Max: 1, Pass: 4})
+	if c.Value != nil || c.Undefined == "" {
 		t.Errorf("three pass/fail labels gave %s", eval.Text(c))
 	}
 }
@@ -203,7 +205,8 @@ func TestCascadeProposal(t *testing.T) {
 	}
 	failed := eval.Score{Note: eval.Note{Status: eval.Errored}}
 	p := Propose(append(samples, Both{scored(5), failed}), fivePoint, 0.9)
-	if !slices.Equal(p.Escalate, []float64{3, 4}) || !p.Proven || p.N != 100 || p.Errored != 1 || p.Ranges[2].Escalated != 40 || p.Ranges[3].Passed {
+	if !slices.Equal(p.Escalate, []float64{3, 4}) || !p.Proven || p.N != 100 || p.Errored != 1 || p.Ranges[2].Escalated != 40 ||
+		p.Ranges[3].Passed {
 		t.Errorf("got %s", eval.Text(p))
 	}
 	testkit.Near(t, "the chosen range's p", &p.Ranges[2].P, 0.0237)

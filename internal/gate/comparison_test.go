@@ -106,7 +106,8 @@ func TestEditedDatasetsAreComparedOnSharedCases(t *testing.T) {
 	edit(in.Current, func(r *eval.Result) { r.CaseHash = "other" }, 1, 2)
 	edit(in.Baseline, func(r *eval.Result) { r.MustPass = true }, 5)
 	report := expect(t, in, gate.Pass, "dataset: 1 added, 2 edited, 1 removed")
-	testkit.Equal(t, "overlap", report.Dataset, gate.Overlap{Shared: 7, Added: []string{"new"}, Edited: []string{"1", "2"}, Removed: []string{"0"}})
+	testkit.Equal(t, "overlap", report.Dataset,
+		gate.Overlap{Shared: 7, Added: []string{"new"}, Edited: []string{"1", "2"}, Removed: []string{"0"}})
 	testkit.Equal(t, "alarms", report.Alarms, []string{
 		"This change edited 2 cases, which the gate therefore could not compare: 1, 2.",
 		"This change removed 1 case, which the gate therefore could not compare: 0.",
@@ -128,8 +129,10 @@ func TestCasesThatATagLeftOutAreNotRemoved(t *testing.T) {
 
 func TestLoosenedRulesRaiseAlarms(t *testing.T) {
 	in := unchanged().input()
-	in.Baseline.Gate = rules(eval.Rule{Metric: "score", MaxDrop: new(0.02), Min: new(0.7)}, eval.Rule{Metric: "score", Tag: "a", MaxDrop: new(0.1)})
-	in.Gate = eval.Gate{OnInconclusive: "warn", MaxExtraRuns: new(0.0), Rules: []eval.Rule{{Metric: "score", MaxDrop: new(0.2), Min: new(0.5)}}}
+	in.Baseline.Gate = rules(eval.Rule{Metric: "score", MaxDrop: new(0.02), Min: new(0.7)},
+		eval.Rule{Metric: "score", Tag: "a", MaxDrop: new(0.1)})
+	in.Gate = eval.Gate{OnInconclusive: "warn", MaxExtraRuns: new(0.0),
+		Rules: []eval.Rule{{Metric: "score", MaxDrop: new(0.2), Min: new(0.5)}}}
 	testkit.Equal(t, "alarms", expect(t, in, gate.Pass).Alarms, []string{
 		"This change loosened the gate: max_drop on score went from 0.02 to 0.2.",
 		"This change loosened the gate: min on score went from 0.7 to 0.5.",
@@ -165,7 +168,8 @@ func TestWhatChanged(t *testing.T) {
 
 func TestTheCostOfAnAnswerLeavesJudgesOut(t *testing.T) {
 	in := unchanged().input()
-	in.Baseline.Usage = []eval.Usage{{Role: eval.TargetRole, Calls: 30, CostUSD: new(0.3)}, {Role: eval.JudgeRole, Calls: 30, CostUSD: new(9.0)}}
+	in.Baseline.Usage = []eval.Usage{{Role: eval.TargetRole, Calls: 30, CostUSD: new(0.3)},
+		{Role: eval.JudgeRole, Calls: 30, CostUSD: new(9.0)}}
 	in.Current.Usage = []eval.Usage{{Role: eval.TargetRole, Calls: 10}}
 	report := expect(t, in, gate.Pass)
 	testkit.Near(t, "before", report.Baseline.AnswerCostUSD, 0.01)
@@ -195,7 +199,8 @@ func TestHardNewCasesAreNotADrop(t *testing.T) {
 // filtered judges cases below fallen as low, and of the others audits 10 and 11.
 func filtered(fallen int) fakeTarget {
 	return func(i int) (r eval.Result) {
-		score := eval.Score{Name: "judge_score", Note: eval.Note{Status: eval.Skipped, Stratum: eval.StratumHigh, Audited: i == 10 || i == 11}}
+		note := eval.Note{Status: eval.Skipped, Stratum: eval.StratumHigh, Audited: i == 10 || i == 11}
+		score := eval.Score{Name: "judge_score", Note: note}
 		if score.Audited {
 			score.Status, score.Value = eval.Scored, 4
 		} else if i < fallen {

@@ -56,13 +56,15 @@ func TestMinAndMaxApplyEvenToAFirstRun(t *testing.T) {
 }
 
 func TestARuleMayLimitBothDirections(t *testing.T) {
-	w := fakeSuite{cases: 10, before: passing(0, 5), after: passing(0, 8), gate: rules(eval.Rule{Metric: "score", MaxDrop: new(0.1), MaxRise: new(0.1)})}
+	w := fakeSuite{cases: 10, before: passing(0, 5), after: passing(0, 8),
+		gate: rules(eval.Rule{Metric: "score", MaxDrop: new(0.1), MaxRise: new(0.1)})}
 	expect(t, w.input(), gate.Fail, "Rose by 0.3, beyond the limit of 0.1")
 }
 
 func TestAnAggregateIsComparedDirectly(t *testing.T) {
 	w := unchanged()
-	w.definitions, w.gate = []eval.Definition{passFail, {Name: "macro_f1", Max: 1, AggregateOnly: true}}, rules(maxDrop("score", 0.02), maxDrop("macro_f1", 0.02))
+	w.definitions, w.gate = []eval.Definition{passFail, {Name: "macro_f1", Max: 1, AggregateOnly: true}},
+		rules(maxDrop("score", 0.02), maxDrop("macro_f1", 0.02))
 	in := w.input()
 	in.Baseline.Metrics["macro_f1"], in.Current.Metrics["macro_f1"] = 0.82, 0.80
 	expect(t, in, gate.Pass)
@@ -142,10 +144,12 @@ func timed(cases int, delay func(repeat int) float64) gate.Input {
 func TestLatency(t *testing.T) {
 	always := func(ms float64) func(int) float64 { return func(int) float64 { return ms } }
 	testkit.Equal(t, "calls within the limit", expect(t, timed(100, always(500)), gate.Pass, "Rose by 500 ms, within").ExtraCalls, 0)
-	testkit.Equal(t, "calls to confirm", expect(t, timed(100, always(800)), gate.Fail, "by 800 ms when the cases were retried").ExtraCalls, 100)
+	testkit.Equal(t, "calls to confirm", expect(t, timed(100, always(800)), gate.Fail,
+		"by 800 ms when the cases were retried").ExtraCalls, 100)
 	testkit.Equal(t, "calls in a small suite", expect(t, timed(10, always(800)), gate.Fail, "again in all 3 retries").ExtraCalls, 30)
 	testkit.Equal(t, "calls in a large one", expect(t, timed(1000, always(5000)), gate.Fail).ExtraCalls, 400)
-	expect(t, timed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass, "within the limit when the cases were retried")
+	expect(t, timed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass,
+		"within the limit when the cases were retried")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := timed(cases, always(800))
 		in.Draw = nil
@@ -166,7 +170,8 @@ func TestLatency(t *testing.T) {
 func TestWinRate(t *testing.T) {
 	// The first wins+losses+errors of 40 outputs differ from the baseline's.
 	judgedAs := func(wins, losses, errors int) gate.Input {
-		in := fakeSuite{cases: 40, before: passing(0, 40), after: passing(wins+losses+errors, 40), gate: rules(eval.Rule{Metric: eval.WinRate, Min: new(0.5)})}.input()
+		in := fakeSuite{cases: 40, before: passing(0, 40), after: passing(wins+losses+errors, 40),
+			gate: rules(eval.Rule{Metric: eval.WinRate, Min: new(0.5)})}.input()
 		in.Prefer = func(_ context.Context, _, current []eval.Result) ([]gate.Preference, error) {
 			testkit.Equal(t, "pairs judged", len(current), wins+losses+errors)
 			verdicts := make([]gate.Preference, len(current))

@@ -81,7 +81,8 @@ func noisyJudge(drop, noise float64) func(*rand.Rand) gate.Input {
 				return r
 			}
 		}
-		return fakeSuite{cases: 100, definitions: []eval.Definition{judged}, before: judge(0, "one wording"), after: judge(drop, "another")}.input()
+		return fakeSuite{cases: 100, definitions: []eval.Definition{judged}, before: judge(0, "one wording"),
+			after: judge(drop, "another")}.input()
 	}
 }
 

@@ -62,7 +62,8 @@ func TestASteadyTargetRetriesOnlyTheChangedCases(t *testing.T) {
 func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
 	// Case 9 falls once and recovers, and the flaky cases happen to pass.
 	after := flakyCurrent(sameScript(0, 4, 0), sameScript(9, 10, 0, 1), sameScript(80, 100, 1))
-	report := expect(t, fakeSuite{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail, "4 cases broke and stayed broken in 6 retries")
+	report := expect(t, fakeSuite{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail,
+		"4 cases broke and stayed broken in 6 retries")
 	testkit.Equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3"})
 	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3"})
 	testkit.Equal(t, "extra calls", report.ExtraCalls, 5+5*4)
@@ -75,16 +76,19 @@ func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
 func TestFixedCasesMakeUpForBrokenOnes(t *testing.T) {
 	stored := sameScript(80, 100, 1, 0, 1)
 	maps.Copy(stored, sameScript(10, 14, 0))
-	report := expect(t, fakeSuite{cases: 100, before: scripted(stored), after: flakyCurrent(sameScript(0, 4, 0))}.input(), gate.Pass, "4 cases broke (0, 1, 2, 3), but the 4 cases")
+	report := expect(t, fakeSuite{cases: 100, before: scripted(stored), after: flakyCurrent(sameScript(0, 4, 0))}.input(), gate.Pass,
+		"4 cases broke (0, 1, 2, 3), but the 4 cases")
 	testkit.Equal(t, "fixed", caseIDs(report.Fixed), []string{"10", "11", "12", "13"})
 	testkit.Equal(t, "its outputs", []string{report.Fixed[0].OldOutput, report.Fixed[0].NewOutput}, []string{"worth 0", "worth 1"})
 	// Cases that rose by luck make up for nothing.
-	expect(t, fakeSuite{cases: 100, before: scripted(stored), after: flakyCurrent(sameScript(0, 4, 0), sameScript(10, 14, 1, 0))}.input(), gate.Fail, "4 cases broke")
+	expect(t, fakeSuite{cases: 100, before: scripted(stored),
+		after: flakyCurrent(sameScript(0, 4, 0), sameScript(10, 14, 1, 0))}.input(), gate.Fail, "4 cases broke")
 }
 
 func TestADropThatRetriesDoNotConfirm(t *testing.T) {
 	w := fakeSuite{cases: 10, before: scripted(sameScript(0, 2, 1, 0, 1)), after: scripted(sameScript(0, 2, 0, 1, 0, 0))}
-	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Pass, "after 3 retries of every case that could still be chance").ExtraCalls, 30)
+	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Pass,
+		"after 3 retries of every case that could still be chance").ExtraCalls, 30)
 	w = fakeSuite{cases: 10, baselineRepeats: 1, before: passing(0, 10), after: passing(1, 10)}
 	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "fewer than three repeats").Passed, false)
 	w.gate.OnInconclusive = "warn"
@@ -168,8 +172,10 @@ func TestErrorsAreNeitherZerosNorSilent(t *testing.T) {
 	w := fakeSuite{cases: 50, before: passing(0, 50), after: scripted(sameScript(0, 2, -1))}
 	report := expect(t, w.input(), gate.Pass, "leaves out 2 cases that errored in this run: 0, 1", "would be beyond its limit")
 	testkit.Near(t, "current", report.Rules[0].CurrentValue, 1)
-	expect(t, fakeSuite{cases: 10, before: passing(0, 10), after: scripted(sameScript(0, 4, -1))}.input(), gate.Inconclusive, "4 of 10 cases errored")
-	expect(t, fakeSuite{cases: 10, before: scripted(sameScript(0, 1, -1)), after: passing(0, 10)}.input(), gate.Pass, "errored in the baseline: 0")
+	expect(t, fakeSuite{cases: 10, before: passing(0, 10), after: scripted(sameScript(0, 4, -1))}.input(), gate.Inconclusive,
+		"4 of 10 cases errored")
+	expect(t, fakeSuite{cases: 10, before: scripted(sameScript(0, 1, -1)), after: passing(0, 10)}.input(), gate.Pass,
+		"errored in the baseline: 0")
 
 	w = fakeSuite{cases: 40, before: passing(0, 40), after: scripted(sameScript(0, 1, 0, -1, 0))}
 	report = expect(t, w.input(), gate.Fail, "1 of 4 retries failed")

@@ -33,7 +33,8 @@ func TestARiseInTimeToFirstToken(t *testing.T) {
 	report := expect(t, streamed(100, delayed(300)), gate.Fail, "by 300 ms when the cases were retried", "p95_latency_ms pass: Unchanged")
 	testkit.Equal(t, "calls to confirm", report.ExtraCalls, 100)
 	testkit.Near(t, "p95", report.Regressions[0].CurrentValue, 395.05)
-	expect(t, streamed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass, "within the limit when the cases were retried")
+	expect(t, streamed(100, func(repeat int) float64 { return 900 * oneIf(repeat == 0) }), gate.Pass,
+		"within the limit when the cases were retried")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := streamed(cases, delayed(300))
 		in.Draw = nil

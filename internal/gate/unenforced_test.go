@@ -76,7 +76,8 @@ func TestEveryRuleThatWentUncheckedSaysSo(t *testing.T) {
 }
 
 func TestARunWithNoGateIsToldWhatItBroke(t *testing.T) {
-	run := fakeSuite{cases: 4, definitions: []eval.Definition{passFail, judged}}.run(scripted(map[int][]float64{0: {0}, 1: {0, 1}, 2: {-1}}), 2)
+	w := fakeSuite{cases: 4, definitions: []eval.Definition{passFail, judged}}
+	run := w.run(scripted(map[int][]float64{0: {0}, 1: {0, 1}, 2: {-1}}), 2)
 	edit(run, func(r *eval.Result) { r.MustPass = true })
 	run.Setup.NoJudge, run.Metrics[judged.Name], run.Metrics[eval.P95Latency] = true, 1, 900
 	run.Statistics = map[string]eval.Statistic{judged.Name: {Gated: 1}}

@@ -30,7 +30,8 @@ func load(t *testing.T, yaml string) (*pairwise.Judge, error) {
 func entrant(name, outputs string) pairwise.Entrant {
 	run := &eval.Run{Model: name, Setup: eval.Setup{Kind: eval.ModelTarget}}
 	for i, text := range strings.Fields(outputs) {
-		run.Results = append(run.Results, eval.Result{CaseID: fmt.Sprint("c", i), Input: fmt.Sprint("question ", i), Output: eval.Output{Text: text}})
+		run.Results = append(run.Results, eval.Result{CaseID: fmt.Sprint("c", i), Input: fmt.Sprint("question ", i),
+			Output: eval.Output{Text: text}})
 	}
 	run.Cases = len(run.Results)
 	return pairwise.Entrant{Name: name, Run: run}
@@ -113,8 +114,10 @@ func TestWinRateLeavesOutErrorsAndListsUnreadableReplies(t *testing.T) {
 }
 
 func TestJudgeThatAlwaysPicksTheFirstGivesOnlyFlips(t *testing.T) {
-	c := play(t, &stub{decide: func(_, _ string) (string, error) { return "first", nil }}, "", entrant("old", "a a a"), entrant("new", "b bb b"))
-	if got := counts(c.Pairs[0]); got != "0-0, 3 ties (3 flips, 0 identical), 0 errored" || c.Bias.AlwaysFirst != 3 || c.Candidates[1].Rank != 1 {
+	c := play(t, &stub{decide: func(_, _ string) (string, error) { return "first", nil }}, "", entrant("old", "a a a"),
+		entrant("new", "b bb b"))
+	if got := counts(c.Pairs[0]); got != "0-0, 3 ties (3 flips, 0 identical), 0 errored" || c.Bias.AlwaysFirst != 3 ||
+		c.Candidates[1].Rank != 1 {
 		t.Errorf("got %s, %+v", got, c)
 	}
 	testkit.Near(t, "the flip rate", c.Bias.FlipRate, 1)
@@ -125,7 +128,8 @@ func TestRankingWithAndWithoutLengthControl(t *testing.T) {
 	longer := &stub{decide: func(first, second string) (string, error) {
 		return map[bool]string{true: "first", false: "second"}[len(first) > len(second)], nil
 	}}
-	c := play(t, longer, "", entrant("short", strings.Repeat("a ", 20)), entrant("long", strings.Repeat("aaaaaaaaa ", 20)), entrant("middle", strings.Repeat("aaa ", 20)))
+	c := play(t, longer, "", entrant("short", strings.Repeat("a ", 20)), entrant("long", strings.Repeat("aaaaaaaaa ", 20)),
+		entrant("middle", strings.Repeat("aaa ", 20)))
 	short, long, middle := c.Candidates[0], c.Candidates[1], c.Candidates[2]
 	if short.Rank != 3 || long.Rank != 1 || middle.Rank != 2 || !long.Lopsided || middle.Lopsided || len(c.Pairs) != 3 {
 		t.Errorf("candidates: %s", eval.Text(c.Candidates))
@@ -143,7 +147,8 @@ func TestRankingWithAndWithoutLengthControl(t *testing.T) {
 func TestFailingARequiredMetricLosesWithNoCall(t *testing.T) {
 	old, next := entrant("old", "z z"), entrant("new", "a a")
 	for i, passes := range []float64{1, 0} {
-		old.Run.Results[i].Scores, next.Run.Results[i].Scores = map[string]float64{"exact_match": passes}, map[string]float64{"exact_match": 0}
+		old.Run.Results[i].Scores, next.Run.Results[i].Scores = map[string]float64{"exact_match": passes},
+			map[string]float64{"exact_match": 0}
 	}
 	judge := &stub{decide: byLetter}
 	c := play(t, judge, "metrics: [{type: exact_match, required: true}]", old, next)
@@ -165,10 +170,12 @@ func TestWarnings(t *testing.T) {
 	old.Run.Results[1].CaseHash, next.Run.Results[1].CaseHash = "first", "edited"
 	c := play(t, &stub{decide: byLetter}, "", old, next)
 	got := strings.Join(c.Warnings, "\n")
-	if c.Cases != 1 || *c.Candidates[0].Low >= 0 || len(c.Warnings) != 3 || !strings.Contains(got, "same family as gpt-old") || !strings.Contains(got, "cover all 3 of its") {
+	if c.Cases != 1 || *c.Candidates[0].Low >= 0 || len(c.Warnings) != 3 || !strings.Contains(got, "same family as gpt-old") ||
+		!strings.Contains(got, "cover all 3 of its") {
 		t.Errorf("%d cases, with warnings:\n%s", c.Cases, got)
 	}
-	c = play(t, &stub{decide: func(_, _ string) (string, error) { return "", errors.New("down") }}, "", entrant("old", "a"), entrant("new", "b"))
+	c = play(t, &stub{decide: func(_, _ string) (string, error) { return "", errors.New("down") }}, "", entrant("old", "a"),
+		entrant("new", "b"))
 	if c.Pairs[0].WinRate != nil || c.Candidates[0].Rating != nil || !strings.Contains(fmt.Sprint(c.Warnings), "no ranking") {
 		t.Errorf("a judge that is down gave %s", eval.Text(c))
 	}
@@ -180,15 +187,18 @@ func TestBadSettings(t *testing.T) {
 		`{choices: {A: first, B: second}}`:                                     "has none",
 		`{prompt: "{{ first }} {{ second }}", choices: {A: first, a: second}}`: "there twice",
 	} {
-		if _, err := load(t, "pairwise: "+section); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "suite.yaml:2") {
+		if _, err := load(t, "pairwise: "+section); err == nil || !strings.Contains(err.Error(), want) ||
+			!strings.Contains(err.Error(), "suite.yaml:2") {
 			t.Errorf("%s: got %v, want %q", section, err, want)
 		}
 	}
 	j, _ := load(t, `pairwise: {rubric: "About {{ ctiy }}"}`)
-	if _, err := pairwise.NewTournament(j, []pairwise.Entrant{entrant("a", "x"), entrant("b", "y")}, nil); err == nil || !strings.Contains(err.Error(), "ctiy") {
+	if _, err := pairwise.NewTournament(j, []pairwise.Entrant{entrant("a", "x"), entrant("b", "y")}, nil); err == nil ||
+		!strings.Contains(err.Error(), "ctiy") {
 		t.Errorf("got %v for a misspelt name", err)
 	}
-	if _, err := pairwise.NewTournament(j, []pairwise.Entrant{entrant("a", "x"), entrant("b", "")}, nil); err == nil || !strings.Contains(err.Error(), "share no case") {
+	if _, err := pairwise.NewTournament(j, []pairwise.Entrant{entrant("a", "x"), entrant("b", "")}, nil); err == nil ||
+		!strings.Contains(err.Error(), "share no case") {
 		t.Errorf("got %v for runs with no case in common", err)
 	}
 }

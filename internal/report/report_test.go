@@ -29,9 +29,10 @@ func regressed(id, text string) View {
 		Savings:     []eval.Saving{{By: eval.ByCache, Calls: 2, CostUSD: new(0.03)}, {By: eval.ByPrefilter, Calls: 1, CostUSD: new(0.01)}},
 	}
 	run.Summary = eval.Summary{
-		Cases:      3,
-		Metrics:    map[string]float64{"score": 0.5, eval.P95Latency: 812.4},
-		Statistics: map[string]eval.Statistic{"score": {Low: new(0.095), High: new(0.905), Scored: 2, Errored: 1}, eval.P95Latency: {Low: new(400.0), Scored: 2}},
+		Cases:   3,
+		Metrics: map[string]float64{"score": 0.5, eval.P95Latency: 812.4},
+		Statistics: map[string]eval.Statistic{"score": {Low: new(0.095), High: new(0.905), Scored: 2, Errored: 1},
+			eval.P95Latency: {Low: new(400.0), Scored: 2}},
 	}
 	run.ByTag = map[string]eval.Summary{id: run.Summary}
 	run.Results = []eval.Result{
@@ -71,12 +72,13 @@ func TestGoldenReports(t *testing.T) {
 	gated := regressed("late-refund", "billing, I think\nor 배송")
 	ungated := View{Run: gated.Run}
 	for name, got := range map[string]string{
-		"gate.txt": render(t, gated.Terminal().Print), "gate.md": gated.Markdown(), "gate.xml": render(t, gated.JUnit), "gate.csv": render(t, gated.CSV),
-		"run.txt": render(t, ungated.Terminal().Print), "run.md": ungated.Markdown(), "run.xml": render(t, ungated.JUnit),
+		"gate.txt": render(t, gated.Terminal().Print), "gate.md": gated.Markdown(), "gate.xml": render(t, gated.JUnit),
+		"gate.csv": render(t, gated.CSV),
+		"run.txt":  render(t, ungated.Terminal().Print), "run.md": ungated.Markdown(), "run.xml": render(t, ungated.JUnit),
 	} {
 		path := filepath.Join("testdata", name)
 		if *update {
-			_ = os.WriteFile(path, []byte(got), 0o644)
+			testkit.Check(os.WriteFile(path, []byte(got), 0o644))
 		}
 		if want, _ := os.ReadFile(path); got != string(want) {
 			t.Errorf("%s differs; got:\n%s", name, got)
@@ -112,7 +114,8 @@ func TestAnOutputStaysText(t *testing.T) {
 		var parsed struct {
 			Failures []string `xml:"testsuite>testcase>failure"`
 		}
-		if err := xml.Unmarshal([]byte(junit), &parsed); err != nil || !strings.Contains(strings.Join(parsed.Failures, ""), "</td><b> ]]>") {
+		if err := xml.Unmarshal([]byte(junit), &parsed); err != nil ||
+			!strings.Contains(strings.Join(parsed.Failures, ""), "</td><b> ]]>") {
 			t.Errorf("JUnit reads back as %q, %v", parsed.Failures, err)
 		}
 	}
@@ -136,7 +139,8 @@ func TestMarkdownFitsACommentAndSaysWhatItLeftOut(t *testing.T) {
 	view := regressed("a", strings.Repeat("&", 5000))
 	for i := range 900 {
 		broken := view.Gate.Broken[0]
-		broken.CaseID, broken.Input, broken.Expected, broken.OldOutput = fmt.Sprint("case-", i), broken.NewOutput, broken.NewOutput, strings.Repeat("<", 5000)
+		broken.CaseID, broken.Input, broken.Expected, broken.OldOutput = fmt.Sprint("case-", i), broken.NewOutput, broken.NewOutput,
+			strings.Repeat("<", 5000)
 		view.Gate.Broken = append(view.Gate.Broken, broken)
 	}
 	markdown := view.Markdown()
@@ -173,17 +177,11 @@ func TestLongOutputsAreShownWhereTheyDiffer(t *testing.T) {
 
 func TestARunWithOnlyTotalsShowsThem(t *testing.T) {
 	run := &eval.Run{TotalTokens: 310, EstimatedCostUSD: new(2.5), DurationSeconds: 1}
-	if got, want := CostLine(run), "Cost $2.50: 310 tokens. Took 1.0 s."; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
+	testkit.Equal(t, "the line", CostLine(run), "Cost $2.50: 310 tokens. Took 1.0 s.")
 }
 
 func TestAnUnknownCostIsNeverANumber(t *testing.T) {
 	usage := []eval.Usage{{Model: "acme-2", Calls: 1, CostUSD: new(1.0)}, {Model: "acme-2-mini", Calls: 1}}
-	if got, want := Bill(usage, nil), "Cost $1.00 plus an unknown amount (no price for acme-2-mini): 2 calls, tokens unknown."; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-	if got := USD(new(0.00002)); got != "<$0.0001" {
-		t.Errorf("a tiny cost reads %q", got)
-	}
+	testkit.Equal(t, "the bill", Bill(usage, nil), "Cost $1.00 plus an unknown amount (no price for acme-2-mini): 2 calls, tokens unknown.")
+	testkit.Equal(t, "a tiny cost", USD(new(0.00002)), "<$0.0001")
 }

@@ -89,7 +89,8 @@ func TestAQuantileRiseAmongTies(t *testing.T) {
 		current := append(slices.Repeat(list(1500), slow), slices.Repeat(list(900), 60-slow)...)
 		testkit.Within(t, "p", fourPlaces, list(QuantileRiseTest(steady, current, 0.95, 500)), want)
 	}
-	testkit.Within(t, "p with one outlier", fourPlaces, list(QuantileRiseTest(steady, append(slices.Repeat(list(1500), 59), 1600), 0.95, 500)), 0)
+	testkit.Within(t, "p with one outlier", fourPlaces,
+		list(QuantileRiseTest(steady, append(slices.Repeat(list(1500), 59), 1600), 0.95, 500)), 0)
 }
 
 func TestWithinCase(t *testing.T) {
@@ -135,7 +136,8 @@ func TestPairwise(t *testing.T) {
 		}
 		return append(r.Theta, r.Beta)
 	}
-	testkit.Within(t, "ratings", fourPlaces, fit(3, false, matches(0, 1, 0, 1, 1, 1, 1), matches(1, 2, 0, 1, 1, 0.5, 0)), 2.0671, -0.8425, -1.2246, 0)
+	testkit.Within(t, "ratings", fourPlaces, fit(3, false, matches(0, 1, 0, 1, 1, 1, 1), matches(1, 2, 0, 1, 1, 0.5, 0)),
+		2.0671, -0.8425, -1.2246, 0)
 	longer, shorter := matches(0, 1, LengthGap(3, 1), 1, 1, 1, 1, 1, 1, 0, 0), matches(0, 1, LengthGap(1, 3), 1, 0, 0, 0)
 	testkit.Within(t, "length control", fourPlaces, fit(2, true, longer, shorter), 0.0277, -0.0277, 1.8456)
 	testkit.Within(t, "no length control", fourPlaces, fit(2, false, longer, shorter), 0.1654)
