@@ -15,7 +15,7 @@ func (p *Page) addChangedCases(report *gate.Report, r displayLimits) {
 			p.blocks = append(p.blocks, changeBlock(c, r))
 		}
 		if len(broken) > r.cases {
-			p.Line(Plain, "The report file has %s: %s.",
+			p.Line(Plain, "%s left out here, all in the report file: %s.",
 				Count(len(broken)-r.cases, "more broken case"), listNames(caseIDs(broken[r.cases:]), r.names))
 		}
 	}
