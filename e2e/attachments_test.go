@@ -287,7 +287,7 @@ func TestPagesShowImagesAndOfferPDFs(t *testing.T) {
 	elsewhere := []string{"report", "run.json", "--store", "absent.db", "--output"}
 	p.assay(0, append(elsewhere, "named.html")...).says("only names 3 attachments")
 	openCase("named.html", "001")
-	b.shows(".attachment", "does not hold the image", "files/receipt.png")
+	b.shows(".attachment", "does not include the image", "files/receipt.png")
 	p.assay(0, append(elsewhere, "suite.html", "--config", "suite.yaml")...).omits("warning")
 	openCase("suite.html", "001")
 	b.showsPicture(320)

@@ -166,7 +166,7 @@ func TestCalibrateProposesACascade(t *testing.T) {
 	})
 	p.assay(0, "calibrate", "--config", "suite.yaml", "--cascade", "--output", "range.json").says("escalate: [3, 4]").omits("by cascade")
 	p.want("range.json", "n", "60", "ranges.#.disagreements", "[0,0,0,12,12]")
-	p.assay(0, "calibrate", "--config", "suite.yaml", "--cascade", "--n", "10").says("no range is shown")
+	p.assay(0, "calibrate", "--config", "suite.yaml", "--cascade", "--n", "10").says("no range is proven")
 	if llm.Count() != 120 || p.exists("judge.json") {
 		t.Errorf("%d calls, want 120 and no calibration written", llm.Count())
 	}

@@ -112,7 +112,7 @@ func TestAnEditThatCodeMayReadStaysInTheComparison(t *testing.T) {
 	p.write("cases.jsonl", casesWithField("source", "hard"))
 	p.assay(0, "run", "-c", "suite.yaml", "--resume", "-o", "run.json")
 	p.want("run.json", "per_case_results.1.output", "wrong")
-	p.gateToReport(1).says("other bookkeeping of 1 case changed: b")
+	p.gateToReport(1).says("other metadata of 1 case changed: b")
 	p.want("report.json", "dataset.shared", "3")
 }
 

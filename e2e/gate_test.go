@@ -67,7 +67,7 @@ func TestCheckIsInconclusiveOnADropThatCouldBeChance(t *testing.T) {
 	p.want("report.json", "verdict", "inconclusive", "passed", "false")
 
 	p.write("loose.yaml", quizSuite+"metrics: [exact_match]\ngate: {rules: [{metric: exact_match, max_drop: 0.05}]}\n")
-	p.assay(0, append(check, "--config", "loose.yaml")...).says("Look first")
+	p.assay(0, append(check, "--config", "loose.yaml")...).says("Review this")
 }
 
 func judging(score func(c fakellm.Call) int) fakellm.Handler {

@@ -105,7 +105,7 @@ func TestAJudgeThatAlwaysPicksTheFirstDecidesNothing(t *testing.T) {
 		}
 		return rivals(c)
 	})
-	p.assay(0, migration...).says("no clear winner", "100% of verdicts flipped", "100% of choices went to the first position")
+	p.assay(0, migration...).says("no clear winner", "100% of verdicts flipped", "100% of choices went to the output shown first")
 	p.want("compared.json", "pairs.0.ties", "30", "pairs.0.flips", "22", "pairs.0.win_rate", "0.5")
 }
 

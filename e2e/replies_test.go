@@ -95,7 +95,7 @@ func TestThoughtsOfRecordedOutputsAndOfOlderBaselines(t *testing.T) {
 	// The baseline passed case a on its thoughts, which is no reason to fail a run with the same outputs.
 	p.write("suite.yaml", suite)
 	p.assay(0, "run", "--config", "suite.yaml", "--baseline", "kept.json", "--output", "apart.json").
-		says("The baseline scored the thoughts in 2 outputs", "looks for a thought tag", "keep_thoughts: true")
+		says("include the model's thoughts in 2 outputs", "looks for a thought tag", "keep_thoughts: true")
 	p.want("apart.json", "per_case_results.#.scores.contains", "[0,1]", "metrics.regex", "0")
 	p.assay(0, "run", "--config", "suite.yaml", "--outputs", "kept.json", "--output", "again.json")
 	p.want("again.json", "per_case_results.#.scores.contains", "[0,1]")

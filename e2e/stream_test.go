@@ -69,8 +69,8 @@ func TestTheGateHoldsTimeToFirstToken(t *testing.T) {
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
 	service.delayMS.Store(600)
 	p.assay(1, "run", "--config", "suite.yaml", "--baseline", "baseline.json", "--output", "slow.json").
-		says("regressed on p50_first_token_ms", "3 rounds of fresh calls all repeated it", "p95 time to first token:")
-	p.assay(4, "check", "--baseline", "baseline.json", "--current", "slow.json").says("under 50 cases")
+		says("regressed on p50_first_token_ms", "beyond it again in all 3 retries", "p95 time to first token:")
+	p.assay(4, "check", "--baseline", "baseline.json", "--current", "slow.json").says("fewer than 50 cases")
 
 	service.whole.Store(true)
 	p.assay(0, "run", "--config", "suite.yaml", "--baseline", "baseline.json").

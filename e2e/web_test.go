@@ -77,7 +77,7 @@ func TestPagesLeadFromAFailedGateToTheBrokenCasesDiff(t *testing.T) {
 	b.shows("#list", "1–1 of 1", "c2", "1 → 0")
 	b.follow("#list tbody a")
 	b.showsDiff("#changes", "yes | care", "아니요 | haste")
-	b.shows("main", "Draw 3")
+	b.shows("main", "Repeat 3")
 
 	b.follow("Sign out")
 	b.open("/")

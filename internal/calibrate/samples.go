@@ -17,29 +17,13 @@ import (
 // one sample of each that has an output. They are in random order.
 func Draw(run *eval.Run, n int, seed uint64) []*eval.Result {
 	random := rand.New(rand.NewPCG(seed, 0))
-	byCase, order := answered(run)
-	random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-	picked := make([]*eval.Result, min(n, len(order)))
+	cases, _ := answered(run)
+	random.Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
+	picked := make([]*eval.Result, min(n, len(cases)))
 	for i := range picked {
-		samples := byCase[order[i]]
-		picked[i] = samples[random.IntN(len(samples))]
+		picked[i] = &cases[i][random.IntN(len(cases[i]))]
 	}
 	return picked
-}
-
-func answered(run *eval.Run) (byCase map[string][]*eval.Result, order []string) {
-	byCase = map[string][]*eval.Result{}
-	for i := range run.Results {
-		r := &run.Results[i]
-		if r.Error != "" {
-			continue
-		}
-		if byCase[r.CaseID] == nil {
-			order = append(order, r.CaseID)
-		}
-		byCase[r.CaseID] = append(byCase[r.CaseID], r)
-	}
-	return byCase, order
 }
 
 // Complete gives a labelled row the fields of the suite's case with its id and
@@ -106,10 +90,11 @@ func normalizeText(text string) string {
 
 func sameText(a, b string) bool { return normalizeText(a) == normalizeText(b) }
 
-func findLabelled(samples []*eval.Result, row *eval.Case) *eval.Result {
+func findLabelled(samples []eval.Result, row *eval.Case) *eval.Result {
 	text := row.Text("output")
 	calls, _ := row.RecordedCalls()
-	for _, r := range samples {
+	for i := range samples {
+		r := &samples[i]
 		shown := r.InWords()
 		if !row.Has("output") || sameText(text, shown) || sameText((&eval.Output{Text: text, ToolCalls: calls}).InWords(), shown) {
 			return r
@@ -120,18 +105,21 @@ func findLabelled(samples []*eval.Result, row *eval.Case) *eval.Result {
 
 // Within keeps the rows that label an output of the run.
 func Within(rows []*eval.Case, run *eval.Run) []*eval.Case {
-	byCase, _ := answered(run)
-	return slices.DeleteFunc(rows, func(row *eval.Case) bool { return findLabelled(byCase[row.ID], row) == nil })
+	cases, index := answered(run)
+	return slices.DeleteFunc(rows, func(row *eval.Case) bool {
+		i, found := index[row.ID]
+		return !found || findLabelled(cases[i], row) == nil
+	})
 }
 
 // Locate finds the result of a run that each row labels: by its id, or else, as
 // spreadsheets turn the id 007 into 7, by its input and output. The error is a problem.List.
 func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
-	byCase, order := answered(run)
-	byInput := map[string][]*eval.Result{}
-	for _, id := range order {
-		input := normalizeText(eval.InputText(byCase[id][0].Input))
-		byInput[input] = append(byInput[input], byCase[id]...)
+	cases, _ := answered(run)
+	byCase, byInput := map[string][]eval.Result{}, map[string][]eval.Result{}
+	for _, samples := range cases {
+		input := normalizeText(eval.InputText(samples[0].Input))
+		byCase[samples[0].CaseID], byInput[input] = samples, append(byInput[input], samples...)
 	}
 	results := make([]*eval.Result, len(rows))
 	var problems problem.List
@@ -150,4 +138,9 @@ func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 		problems.Add(c.Position, problem.Problem{Cause: cause, Fix: "give the run that the sheet was made from, or leave out --run"})
 	}
 	return results, problems.Err()
+}
+
+// answered groups by case the results that have an output.
+func answered(run *eval.Run) (cases [][]eval.Result, index map[string]int) {
+	return eval.GroupByCase(slices.DeleteFunc(slices.Clone(run.Results), func(r eval.Result) bool { return r.Error != "" }))
 }

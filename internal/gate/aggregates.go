@@ -27,7 +27,7 @@ func (d *decision) runValue(run *eval.Run, c *check) (*float64, *[2]float64) {
 	percentile, timed := eval.FindPercentile(c.Metric)
 	var scores stats.Mean
 	var times []float64
-	cases, _ := group(run.Results)
+	cases, _ := eval.GroupByCase(run.Results)
 	for _, samples := range cases {
 		if (&pair{current: samples}).hasTag(c.Tag) {
 			scores.Add(d.scores(nil, samples, c.Metric, 1)...)

@@ -17,7 +17,7 @@ func hasLegacyHashes(baseline, current *eval.Run) bool {
 // upgradeLegacyHashes returns such a baseline's results with the ids and hashes that their cases have now. That version did
 // not store the calls. So if a case's calls have changed, its old hash cannot match, and its stored fields are matched instead.
 func upgradeLegacyHashes(stored []eval.Result, current [][]eval.Result) []eval.Result {
-	before, _ := group(slices.Clone(stored))
+	before, _ := eval.GroupByCase(slices.Clone(stored))
 	byHash := func(r *eval.Result) string {
 		if r.Hashes.WithCalls != "" {
 			return explicitID(r) + "\x00" + r.Hashes.WithCalls

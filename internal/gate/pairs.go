@@ -36,36 +36,17 @@ func withTag(pairs []*pair, tag string) []*pair {
 // isPartial reports whether a run was asked to cover only some of its dataset.
 func isPartial(run *eval.Run) bool { return run.Setup.Limit > 0 || len(run.Setup.Tags) > 0 }
 
-// group returns each case's samples, in order of first appearance, and their index by id.
-func group(results []eval.Result) ([][]eval.Result, map[string]int) {
-	var cases [][]eval.Result
-	index := map[string]int{}
-	for start, end := 0, 0; start < len(results); start = end {
-		id := results[start].CaseID
-		for end < len(results) && results[end].CaseID == id {
-			end++
-		}
-		if i, seen := index[id]; seen {
-			cases[i] = slices.Concat(cases[i], results[start:end])
-			continue
-		}
-		index[id] = len(cases)
-		cases = append(cases, results[start:end:end])
-	}
-	return cases, index
-}
-
 // pairCases pairs the cases of two runs. The baseline may be nil.
 func pairCases(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap) {
 	var stored []eval.Result
 	if baseline != nil {
 		stored = baseline.Results
 	}
-	currentCases, inCurrent := group(current.Results)
+	currentCases, inCurrent := eval.GroupByCase(current.Results)
 	if hasLegacyHashes(baseline, current) {
 		stored = upgradeLegacyHashes(stored, currentCases)
 	}
-	baselineCases, inBaseline := group(stored)
+	baselineCases, inBaseline := eval.GroupByCase(stored)
 	for _, samples := range currentCases {
 		p := &pair{id: samples[0].CaseID, current: samples}
 		cases = append(cases, p)

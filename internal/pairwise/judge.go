@@ -13,7 +13,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric/judge"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/template"
@@ -41,25 +41,25 @@ type Judge struct {
 	Warning string
 
 	suite          *suite.Suite
-	model          verdict.Model
+	model          judgekit.Model
 	rubric, prompt *template.Template
-	choices        verdict.Choices[string]
+	choices        judgekit.Choices[string]
 }
 
 // ForSuite makes the judge of a suite's pairwise section. Under it, an output
 // that failed one of the suite's required metrics loses with no call. The error is an problem.List.
 func ForSuite(s *suite.Suite) (*Judge, error) {
-	j := &Judge{suite: s, model: verdict.Model{Name: cmp.Or(s.Pairwise.Model, s.JudgeModel), Params: s.Pairwise.Params}}
-	identity, err := verdict.Identity(s.Models, j.model.Name, "model")
+	j := &Judge{suite: s, model: judgekit.Model{Name: cmp.Or(s.Pairwise.Model, s.JudgeModel), Params: s.Pairwise.Params}}
+	identity, err := judgekit.Identity(s.Models, j.model.Name, "model")
 	problems := j.parseSettings()
 	problems.Add(problem.Position{}, err)
 	problems.Add(problem.Position{}, j.model.CheckParams(s.Models, "params"))
-	promptText := systemPrompt(verdict.Written(j.rubric))
+	promptText := systemPrompt(judgekit.Written(j.rubric))
 	if j.prompt != nil {
-		promptText = j.prompt.Text() + verdict.Written(j.rubric)
+		promptText = j.prompt.Text() + judgekit.Written(j.rubric)
 	}
 	fingerprint := eval.Fingerprint(promptText, j.choices, identity, j.model.Settings())
-	calibration, err := verdict.ReadCalibration(s.Env.ReadFile, s.Pairwise.Calibration, fingerprint)
+	calibration, err := judgekit.ReadCalibration(s.Env.ReadFile, s.Pairwise.Calibration, fingerprint)
 	problems.Add(problem.Position{}, err)
 	for i, p := range problems {
 		problems[i].Position = cmp.Or(p.Position, s.At("pairwise."+p.Key))
@@ -80,17 +80,17 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 func (j *Judge) parseSettings() (problems problem.List) {
 	add := func(err error) { problems.Add(problem.Position{}, err) }
 	var err error
-	j.rubric, err = verdict.Parse(j.suite.Pairwise.Rubric)
+	j.rubric, err = judgekit.Parse(j.suite.Pairwise.Rubric)
 	add(err)
-	j.prompt, err = verdict.Parse(j.suite.Pairwise.Prompt, first, second)
+	j.prompt, err = judgekit.Parse(j.suite.Pairwise.Prompt, first, second)
 	add(err)
 	if j.prompt != nil && j.rubric != nil {
-		add(verdict.MustShow(j.prompt, "rubric"))
+		add(judgekit.MustShow(j.prompt, "rubric"))
 	}
 	if j.suite.Pairwise.Choices == nil {
 		return problems
 	}
-	j.choices, err = verdict.NewChoices(j.suite.Pairwise.Choices, j.suite.Pairwise.Prompt)
+	j.choices, err = judgekit.NewChoices(j.suite.Pairwise.Choices, j.suite.Pairwise.Prompt)
 	add(err)
 	return problems
 }
@@ -103,7 +103,7 @@ func (j *Judge) Check(c *eval.Case) (problems problem.List) {
 	if j.prompt != nil {
 		problems = append(problems, j.prompt.Check(c, first, second, "rubric", "fence")...)
 	}
-	return append(problems, verdict.CheckAttachments(c)...)
+	return append(problems, judgekit.CheckAttachments(c)...)
 }
 
 func systemPrompt(rubric string) string {
@@ -114,11 +114,11 @@ func systemPrompt(rubric string) string {
 // request asks which of two texts is better, in the order given.
 func (j *Judge) request(m Match, one, other string) (request llm.Request, err error) {
 	blocks := slices.Concat(
-		[]verdict.Block{{Name: "input", Text: m.Case.Input()}},
-		verdict.Each("context", m.Case.Context), verdict.Each("reference", m.Case.Answers()),
-		[]verdict.Block{{Name: first, Text: one}, {Name: second, Text: other}},
+		[]judgekit.Block{{Name: "input", Text: m.Case.Input()}},
+		judgekit.Each("context", m.Case.Context), judgekit.Each("reference", m.Case.Answers()),
+		[]judgekit.Block{{Name: first, Text: one}, {Name: second, Text: other}},
 	)
-	fence, rubric := verdict.NewFence(blocks...), ""
+	fence, rubric := judgekit.NewFence(blocks...), ""
 	values := map[string]any{first: one, second: other, "fence": string(fence)}
 	if j.rubric != nil {
 		if rubric, err = j.rubric.Render(m.Case, nil); err != nil {
@@ -126,7 +126,7 @@ func (j *Judge) request(m Match, one, other string) (request llm.Request, err er
 		}
 		values["rubric"] = rubric
 	}
-	q := verdict.Question{System: systemPrompt(rubric), User: fence.Message(blocks...), Attachments: m.Case.Attachments()}
+	q := judgekit.Question{System: systemPrompt(rubric), User: fence.Message(blocks...), Attachments: m.Case.Attachments()}
 	if j.prompt != nil {
 		q.System = ""
 		q.User, err = j.prompt.Render(m.Case, values)
@@ -135,8 +135,8 @@ func (j *Judge) request(m Match, one, other string) (request llm.Request, err er
 		// With the user's own prompt, assay adds only the instructions on the reply's format.
 		_, form, _ := strings.Cut(builtinPrompt, "# Reply")
 		q.System = cmp.Or(q.System, strings.TrimSpace(form))
-		winner := verdict.Property{Name: "winner", Schema: `{"type":"string","enum":["first","second","tie"]}`}
-		q.Schema = verdict.Schema(verdict.Reason, winner)
+		winner := judgekit.Property{Name: "winner", Schema: `{"type":"string","enum":["first","second","tie"]}`}
+		q.Schema = judgekit.Schema(judgekit.Reason, winner)
 	}
 	return j.model.Request(q, &eval.Sample{Draw: m.B.Draw}), err
 }
@@ -149,7 +149,7 @@ func (j *Judge) parseReply(text string) (choice, error) {
 		winner, err := j.choices.Read(text)
 		return choice{winner, strings.TrimSpace(text)}, err
 	}
-	object, err := verdict.Find(text, "winner")
+	object, err := judgekit.Find(text, "winner")
 	if err != nil {
 		return choice{}, err
 	}

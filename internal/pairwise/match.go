@@ -7,7 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/metric/judge/verdict"
+	"github.com/assay/assay/internal/metric/judge/judgekit"
 )
 
 // Match is two outputs for one case, for the judge to compare.
@@ -67,7 +67,7 @@ func (v Verdict) Score() float64 {
 // JudgeAll judges matches and returns their verdicts in order. A failed call gives an errored verdict, unless the error
 // is one that stops a run. In a batch it returns llm.ErrPending once every call is queued. progress may be nil.
 func (j *Judge) JudgeAll(ctx context.Context, asker llm.Asker, matches []Match, progress func(done, total int)) ([]Verdict, error) {
-	return verdict.All(ctx, matches, j.suite.MaxConcurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
+	return judgekit.All(ctx, matches, j.suite.MaxConcurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
 		return j.judgeMatch(ctx, asker, m)
 	})
 }
@@ -136,13 +136,13 @@ func (j *Judge) judgeOrder(ctx context.Context, asker llm.Asker, m Match, shownF
 	request, err := j.orderedRequest(m, shownFirst)
 	var chosen choice
 	if err == nil {
-		chosen, err = verdict.Ask(ctx, asker, request, j.parseReply)
+		chosen, err = judgekit.Ask(ctx, asker, request, j.parseReply)
 	}
 	switch {
 	case llm.Halts(ctx, err):
 		return Order{}, err
 	case err != nil:
-		raw, unreadable := verdict.Raw(err)
+		raw, unreadable := judgekit.Raw(err)
 		return Order{Error: err.Error(), Unreadable: unreadable, Raw: raw}, nil
 	case chosen.winner == tie:
 		return Order{Winner: Tie, Reason: chosen.reason}, nil

@@ -56,15 +56,12 @@ func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Rep
 func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 	for _, now := range d.After.Definitions {
 		old, had := d.Before.Definition(now.Name)
-		isMain := now.Main
-		// The gate compares main values, and none of a judge that is not trusted.
-		now.Main, now.Trust = true, ""
 		switch {
 		case !had || lookup(d.Before.Metrics, now.Name) == nil || lookup(d.After.Metrics, now.Name) == nil:
 			d.Notes = append(d.Notes, now.Name+" is not compared: one of the runs has no score for it")
 		case old.Fingerprint != now.Fingerprint:
 			d.Notes = append(d.Notes, now.Name+" is not compared: its judge, rubric or options differ between the runs")
-		case isMain:
+		case now.Main:
 			main = append(main, now)
 		default:
 			others = append(others, now)
@@ -78,24 +75,16 @@ func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 	return main, others
 }
 
-// look has the gate compare these values under its default rules, and notes how each moved.
+// look compares these values, and notes how each moved.
 func (d *difference) look(ctx context.Context, values []eval.Definition) (*gate.Report, error) {
-	before, after := *d.Before, *d.After
-	for _, run := range []*eval.Run{&before, &after} {
-		run.Status, run.Definitions, run.Gate = eval.Complete, values, eval.Gate{}
-	}
-	rules := gate.Rules(eval.Gate{}, values)
-	if lookup(before.Metrics, eval.P95FirstToken) != nil && lookup(after.Metrics, eval.P95FirstToken) != nil {
-		rules = append(rules, eval.Rule{Metric: eval.P95FirstToken, MaxRise: new(0.0)})
-	}
-	found, err := gate.Decide(ctx, gate.Input{Baseline: &before, Current: &after, Gate: eval.Gate{Confirm: new(false), Rules: rules}, Accept: "only looking"})
+	found, err := gate.Compare(ctx, d.Before, d.After, values)
 	if err != nil {
 		return nil, err
 	}
 	for _, o := range found.Rules {
 		if o.Delta != nil && !slices.ContainsFunc(d.Moves, func(known outcome) bool { return known.Metric == o.Metric }) {
 			o.Cases, o.Rule = nil, eval.Rule{} // The default rule is nobody's limit here.
-			def, _ := after.Definition(o.Metric)
+			def, _ := d.After.Definition(o.Metric)
 			change := chart.Estimate{Value: o.Delta, Low: o.Low, High: o.High}
 			d.Moves = append(d.Moves, outcome{o, reading(change, def.LowerIsBetter), chart.Change(change, nil)})
 		}
