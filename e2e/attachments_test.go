@@ -29,9 +29,9 @@ func newReceipts(t *testing.T, suite string, env ...string) (*project, *fakellm.
 	inline := `{"type": "image_url", "image_url": {"url": "data:image/png;base64,` + media.Base64(attachedFiles["inline"]) + `"}}`
 	var rows strings.Builder
 	for _, row := range [][2]string{
-		{"001", media.Ask(`{"type": "text", "text": "Total?"}`, `{"type": "image", "path": "files/receipt.png"}`)},
-		{"002", media.Ask(`"Total?"`, inline)},
-		{"003", media.Ask(`{"type": "file", "path": "files/contract.pdf"}`, `"Term?"`)},
+		{"001", media.UserMessage(`{"type": "text", "text": "Total?"}`, `{"type": "image", "path": "files/receipt.png"}`)},
+		{"002", media.UserMessage(`"Total?"`, inline)},
+		{"003", media.UserMessage(`{"type": "file", "path": "files/contract.pdf"}`, `"Term?"`)},
 		{"004", `"Hello"`},
 	} {
 		fmt.Fprintf(&rows, `{"id": %q, "input": %s, "expected": "yes", "context": "A shop."}`+"\n", row[0], row[1])
@@ -239,7 +239,7 @@ func TestAnEventCannotAttachALocalFile(t *testing.T) {
 	p, llm := newReceipts(t, judgedReceipts+"metrics: [helpfulness]\nonline: {sample_rate: 1}")
 	server := p.startServer("--config", "suite.yaml")
 	part := fmt.Sprintf(`{"type": "image", "path": %q}`, p.path("data/files/receipt.png"))
-	event := `{"request_id": "r", "output": "7", "input": ` + media.Ask(`"Sum?"`, part) + "}"
+	event := `{"request_id": "r", "output": "7", "input": ` + media.UserMessage(`"Sum?"`, part) + "}"
 	if status, answer := server.call(http.MethodPost, "/v1/events", event); status >= 300 {
 		t.Fatalf("%d %s", status, answer)
 	}

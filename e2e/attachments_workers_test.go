@@ -10,7 +10,7 @@ import (
 
 func TestWorkersTakeAttachmentsFromTheStore(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [helpfulness]", "ASSAY_STORE="+pgtest.URL(t))
+	p, llm := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [helpfulness]", "ASSAY_STORE="+pgtest.NewDatabase(t))
 	p.startWorkers(1)
 	p.assay(0, distributed()...)
 	received(t, llm)(everyCase("judge", 1) + " " + everyCase("quiz", 1))

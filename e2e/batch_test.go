@@ -68,7 +68,7 @@ func TestABatchedRunEqualsALiveRun(t *testing.T) {
 		live := p.json("run.json")
 
 		llm.Handle(onFirstSight(map[string]fakellm.Reply{"q0": {Missing: true}}, answer))
-		llm.SetBatchFaults(fakellm.BatchFaults{Stray: true})
+		llm.SetBatchFailures(fakellm.BatchFailures{Stray: true})
 		p.runQuiz(0, "--batch")
 		const results = "per_case_results.#.{case_id,output,scores}"
 		p.want("run.json", results, live.Get(results).Raw, "total_tokens", live.Get("total_tokens").Raw,
@@ -130,8 +130,8 @@ func TestFailedBatchRequestsCarryTheProvidersMessage(t *testing.T) {
 // killAtFirstPoll runs a command until it first asks after a batch.
 func (p *project) killAtFirstPoll(llm *fakellm.Server, args ...string) {
 	polled := make(chan struct{})
-	llm.SetBatchFaults(fakellm.BatchFaults{Hold: true, OnPoll: sync.OnceFunc(func() { close(polled) })})
-	defer llm.SetBatchFaults(fakellm.BatchFaults{})
+	llm.SetBatchFailures(fakellm.BatchFailures{Hold: true, OnPoll: sync.OnceFunc(func() { close(polled) })})
+	defer llm.SetBatchFailures(fakellm.BatchFailures{})
 	cmd := p.command(args...)
 	if err := cmd.Start(); err != nil {
 		p.t.Fatal(err)
@@ -170,7 +170,7 @@ func TestBatchesThatCannotBe(t *testing.T) {
 	p, llm := newQuiz(t, 2, exactQuiz)
 	p.runQuiz(2, "--batch", "--model", "gemini-3.8-flash").says("--batch cannot be used with gemini-3.8-flash")
 	p.runQuiz(2, "--batch", "--dry-run", "--model", "gemini-3.8-flash").says("--batch cannot be used with gemini-3.8-flash")
-	llm.SetBatchFaults(fakellm.BatchFaults{Invalid: "the enqueued token limit is reached"})
+	llm.SetBatchFailures(fakellm.BatchFailures{Invalid: "the enqueued token limit is reached"})
 	p.runQuiz(3, "--batch").says("the enqueued token limit is reached")
 	wantBatches(t, llm, 2)
 }

@@ -20,7 +20,7 @@ import (
 // newSharedQuiz is newQuiz on a PostgreSQL store of its own.
 func newSharedQuiz(t testing.TB, n int, more string) (*project, *fakellm.Server) {
 	fake := fakellm.New(t, wrongBelow(0))
-	p := newProject(t, append(fake.Env(), "ASSAY_STORE="+pgtest.URL(t))...)
+	p := newProject(t, append(fake.Env(), "ASSAY_STORE="+pgtest.NewDatabase(t))...)
 	p.write("suite.yaml", quizSuite+more)
 	p.write("cases.jsonl", quizCases(n))
 	return p, fake

@@ -20,7 +20,7 @@ func newThrottledQuiz(b *testing.B, limit *ratelimited.Server, concurrency int) 
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		size, _ := io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "application/json")
-		if !limit.Admit(int(size)/4, w.Header()) {
+		if !limit.Allow(int(size)/4, w.Header()) {
 			w.WriteHeader(http.StatusTooManyRequests)
 			_, _ = io.WriteString(w, `{"error": {"message": "Rate limit reached"}}`)
 			return
@@ -74,7 +74,7 @@ func BenchmarkThrottledRun(b *testing.B) {
 						cmd.Dir, cmd.Env = p.dir, p.env
 						began := time.Now()
 						said, err := cmd.CombinedOutput()
-						share, refusals := limit.Score(time.Since(began))
+						share, refusals := limit.Stats(time.Since(began))
 						if err != nil || !strings.Contains(string(said), "requests_per_minute: ") {
 							b.Errorf("the run should pass and suggest a rate: %v\n%s", err, said)
 						}

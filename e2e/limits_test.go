@@ -79,9 +79,9 @@ func TestATruncatedPromptIsWarnedOf(t *testing.T) {
 func TestABatchOverTheEnqueuedLimitIsSplit(t *testing.T) {
 	t.Parallel()
 	p, fake := newQuiz(t, 8, exactQuiz)
-	fake.SetBatchFaults(fakellm.BatchFaults{Invalid: "Enqueued token limit reached for quiz. Limit: 100 enqueued tokens."})
+	fake.SetBatchFailures(fakellm.BatchFailures{Invalid: "Enqueued token limit reached for quiz. Limit: 100 enqueued tokens."})
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
-		fake.SetBatchFaults(fakellm.BatchFaults{}) // only the first batch is refused
+		fake.SetBatchFailures(fakellm.BatchFailures{}) // only the first batch is refused
 		return wrongBelow(0)(c)
 	})
 	p.runQuiz(0, "--batch")

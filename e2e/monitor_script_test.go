@@ -22,7 +22,7 @@ func setUpServers(env *testscript.Env) error {
 }
 
 func scriptPostgres(ts *testscript.TestScript, _ bool, _ []string) {
-	ts.Setenv("ASSAY_STORE", pgtest.URL(ts.Value(scriptTest{}).(testing.TB)))
+	ts.Setenv("ASSAY_STORE", pgtest.NewDatabase(ts.Value(scriptTest{}).(testing.TB)))
 }
 
 func scriptEvents(ts *testscript.TestScript, _ bool, args []string) {

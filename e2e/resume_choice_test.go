@@ -29,7 +29,7 @@ func wrongFrom(n int) fakellm.Handler {
 
 func TestALiveRunIsRefusedAndADeadOneIsFreeAtOnce(t *testing.T) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, location string) {
+	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		p, llm := newQuiz(t, 30, serialQuiz)
 		p.env = append(p.env, "ASSAY_STORE="+location)
 		p.assay(0, baselineArgs...)
@@ -48,7 +48,7 @@ func TestALiveRunIsRefusedAndADeadOneIsFreeAtOnce(t *testing.T) {
 func TestARunOutlivesTheLossOfItsLocksConnection(t *testing.T) {
 	t.Parallel()
 	p, llm := newQuiz(t, 10, serialQuiz)
-	location := pgtest.URL(t)
+	location := pgtest.NewDatabase(t)
 	p.env = append(p.env, "ASSAY_STORE="+location)
 	first := newPausing(llm, wrongBelow(0)).start(p, 5, runArgs...)
 	const holders = ` FROM pg_locks JOIN pg_database ON oid = database WHERE locktype = 'advisory' AND datname = current_database()`
@@ -173,7 +173,7 @@ func TestResumingAFinishedRunSaysSoAndDropsItsVerdict(t *testing.T) {
 
 func TestAKilledResumeLosesNothingOfAFinishedRun(t *testing.T) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, location string) {
+	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		p, llm := newQuiz(t, 10, serialQuiz)
 		p.env = append(p.env, "ASSAY_STORE="+location)
 		p.assay(0, runArgs...)

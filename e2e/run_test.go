@@ -30,8 +30,8 @@ func TestRunReportsEveryMeanWithItsIntervalAndBill(t *testing.T) {
 	if cost := p.json(name).Get("estimated_cost_usd").Float(); math.Abs(cost-0.04) > 1e-12 {
 		t.Errorf("the cost is %v, want 0.04", cost)
 	}
-	if llm.Peak() > 3 {
-		t.Errorf("%d calls were in flight at once, want at most 3", llm.Peak())
+	if llm.PeakConcurrency() > 3 {
+		t.Errorf("%d calls were in flight at once, want at most 3", llm.PeakConcurrency())
 	}
 }
 

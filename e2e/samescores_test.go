@@ -109,7 +109,7 @@ func TestEveryPathGivesTheSameScores(t *testing.T) {
 	t.Parallel()
 	var sharedStore string
 	if os.Getenv("ASSAY_TEST_POSTGRES") != "" {
-		sharedStore = pgtest.URL(t)
+		sharedStore = pgtest.NewDatabase(t)
 		newProject(t, "ASSAY_STORE="+sharedStore).startWorkers(2, "--allow-code")
 	}
 	for seed := range 1 + *moreSeeds {

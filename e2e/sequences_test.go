@@ -23,7 +23,7 @@ func TestRandomSequencesOfCommands(t *testing.T) {
 	for seed := range 3 + *moreSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			pgtest.Both(t, func(t *testing.T, location string) {
+			pgtest.OnBothStores(t, func(t *testing.T, location string) {
 				s := newSequence(t, location, 2*seed+uint64(strings.Count(location, "postgres://")))
 				for range 30 {
 					s.play(nil)

@@ -47,8 +47,8 @@ type Request struct {
 	Output string
 	Force  bool
 	// DryRun asks for an Estimate in place of the calls.
-	DryRun   bool
-	Spending runner.Spending
+	DryRun bool
+	Cost   runner.CostOptions
 	// Problems holds those that the caller found in its own input. They are returned with the ones found here.
 	Problems problem.List
 }

@@ -81,7 +81,7 @@ func (r *runState) writeBaseline(ctx context.Context, x *runner.Execution, verdi
 		return nil
 	}
 	x.Calls.AllowExit() // Ctrl-C from here on leaves the old baseline.
-	x.Run.Best = gate.Best(r.baseline, x.Run, r.Gate.Accept != "")
+	x.Run.Best = gate.BestValues(r.baseline, x.Run, r.Gate.Accept != "")
 	if err := runfile.WriteBaseline(r.Output, x.Run); err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (b Bill) plus(other Bill) Bill {
 			sum.Savings = append(sum.Savings, saving)
 			continue
 		}
-		_, sum.Savings[i].CostUSD = eval.Total([]eval.Usage{{CostUSD: sum.Savings[i].CostUSD}, {CostUSD: saving.CostUSD}})
+		_, sum.Savings[i].CostUSD = eval.TotalUsage([]eval.Usage{{CostUSD: sum.Savings[i].CostUSD}, {CostUSD: saving.CostUSD}})
 		sum.Savings[i].Calls += saving.Calls
 	}
 	return sum
@@ -39,5 +39,5 @@ func (a *App) reportSpending(err error, bill Bill, how string) {
 	if errors.Is(err, pipeline.ErrCostCap) {
 		how += " and raise --max-cost"
 	}
-	a.note("%s\nwhat was paid for is kept: to continue, %s", report.Bill(bill.Usage, bill.Savings), how)
+	a.note("%s\nwhat was paid for is kept: to continue, %s", report.CostSummary(bill.Usage, bill.Savings), how)
 }

@@ -72,7 +72,7 @@ func (a *App) PruneCache(ctx context.Context, request PruneRequest) (*PruneResul
 	}
 	defer st.Close()
 	plan := PrunePlan{Store: st.String()}
-	if plan.Responses, err = st.CountUnused(ctx, request.Before); err == nil && request.Runs {
+	if plan.Responses, err = st.CountUnusedCache(ctx, request.Before); err == nil && request.Runs {
 		plan.Prunable, err = st.Prunable(ctx, request.Before)
 	}
 	if err != nil {

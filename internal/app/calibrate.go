@@ -65,7 +65,7 @@ type calibration struct {
 // Calibrate has a judge score labelled outputs, and writes how well it agrees with the labels. An untrusted judge is
 // no error. If too many outputs could not be scored, it writes nothing and returns both a result and an error.
 func (a *App) Calibrate(ctx context.Context, request CalibrateRequest) (_ *CalibrateResult, err error) {
-	c := &calibration{App: a, CalibrateRequest: request, session: judgeSession{spending: request.Spending}}
+	c := &calibration{App: a, CalibrateRequest: request, session: judgeSession{cost: request.Cost}}
 	if c.RunFile != "" {
 		c.run, err = runfile.Read(c.RunFile)
 	}
@@ -87,19 +87,19 @@ func (a *App) Calibrate(ctx context.Context, request CalibrateRequest) (_ *Calib
 }
 
 // estimate prices the planned calls.
-func (c *calibration) estimate(ctx context.Context, planned []llm.Planned) (*CalibrateResult, error) {
-	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Spending)
+func (c *calibration) estimate(ctx context.Context, planned []llm.PlannedCall) (*CalibrateResult, error) {
+	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Cost)
 	for _, call := range planned {
 		estimator.Estimate(ctx, call, 0)
 	}
-	if err := estimator.EstimateRefusal(); err != nil {
+	if err := estimator.EstimateError(); err != nil {
 		return nil, err
 	}
 	return &CalibrateResult{Estimate: &Estimate{Subject: "calibrating", Models: estimator.Estimates()}}, nil
 }
 
 // runJudges makes the planned calls through pass.
-func (c *calibration) runJudges(ctx context.Context, planned []llm.Planned, pass judgePass) error {
+func (c *calibration) runJudges(ctx context.Context, planned []llm.PlannedCall, pass judgePass) error {
 	j := &c.session
 	file := outputFile{path: cmp.Or(c.Output, c.suiteFile), calibration: c.suiteFile}
 	if err := c.overwriteGuard(c.Force).check(j.suite, []string{c.Labels, c.RunFile}, file); err != nil {

@@ -18,13 +18,13 @@ import (
 
 // calibrateCascade has both models of a cascade judge a random sample, and proposes the range to escalate.
 func (c *calibration) calibrateCascade(ctx context.Context) (*CalibrateResult, error) {
-	subject, err := calibrate.Choose(c.session.suite.Metrics, c.Metric)
+	subject, err := calibrate.FindSubject(c.session.suite.Metrics, c.Metric)
 	if err != nil {
 		return nil, err
 	}
 	var small, strong *judge.Judge
 	if subject.Judge != nil {
-		small, strong = subject.Judge.Stages()
+		small, strong = subject.Judge.CascadeJudges()
 	}
 	if small == nil {
 		return nil, problem.Problem{
@@ -36,17 +36,17 @@ func (c *calibration) calibrateCascade(ctx context.Context) (*CalibrateResult, e
 	if err != nil {
 		return nil, err
 	}
-	var planned []llm.Planned
+	var planned []llm.PlannedCall
 	for _, sample := range samples {
 		planned = slices.Concat(planned, small.Plan(&metric.Input{Sample: sample}), strong.Plan(&metric.Input{Sample: sample}))
 	}
 	if c.DryRun {
 		return c.estimate(ctx, planned)
 	}
-	var both []calibrate.Both
+	var both []calibrate.CascadeScores
 	err = c.runJudges(ctx, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
-		both, err = judgekit.All(ctx, samples, c.session.suite.MaxConcurrency, progress,
-			func(ctx context.Context, sample *eval.Sample) (calibrate.Both, error) {
+		both, err = judgekit.JudgeAll(ctx, samples, c.session.suite.MaxConcurrency, progress,
+			func(ctx context.Context, sample *eval.Sample) (calibrate.CascadeScores, error) {
 				return judgeByBoth(ctx, small, strong, &metric.Input{Sample: sample, Asker: asker})
 			})
 		return err
@@ -56,24 +56,24 @@ func (c *calibration) calibrateCascade(ctx context.Context) (*CalibrateResult, e
 	}
 	// Both models judged every sample, so the small one's calls saved nothing.
 	c.session.bill.Savings = slices.DeleteFunc(c.session.bill.Savings, func(s eval.Saving) bool { return s.By == eval.ByCascade })
-	p := calibrate.Propose(both, strong.Values()[0], c.CascadeTarget)
+	p := calibrate.ProposeCascade(both, strong.Values()[0], c.CascadeTarget)
 	p.Metric, p.Small, p.Strong = subject.Name, planned[0].Request.Model, subject.Definition.Judge
 	return &CalibrateResult{Proposal: p, Bill: c.session.bill}, c.save(ctx, p, float64(p.Errored)/float64(len(samples)))
 }
 
-func judgeByBoth(ctx context.Context, small, strong *judge.Judge, in *metric.Input) (calibrate.Both, error) {
+func judgeByBoth(ctx context.Context, small, strong *judge.Judge, in *metric.Input) (calibrate.CascadeScores, error) {
 	cheap, err := small.Score(ctx, in)
 	if err != nil && !errors.Is(err, llm.ErrPending) {
-		return calibrate.Both{}, err
+		return calibrate.CascadeScores{}, err
 	}
 	expensive, strongErr := strong.Score(ctx, in)
 	switch {
 	case strongErr != nil:
-		return calibrate.Both{}, strongErr
+		return calibrate.CascadeScores{}, strongErr
 	case err != nil:
-		return calibrate.Both{}, err
+		return calibrate.CascadeScores{}, err
 	}
-	return calibrate.Both{Small: cheap[0], Strong: expensive[0]}, nil
+	return calibrate.CascadeScores{Small: cheap[0], Strong: expensive[0]}, nil
 }
 
 // cascadeSamples picks outputs that the judge would see from --run, or else from those recorded in --labels or the dataset.
@@ -95,13 +95,13 @@ func (c *calibration) cascadeSamples(subject calibrate.Subject) (samples []*eval
 		}
 	}
 	var problems problem.List
-	for _, r := range calibrate.Draw(run, len(run.Results), 1) {
+	for _, r := range calibrate.PickSamples(run, len(run.Results), 1) {
 		row, err := pairwise.CaseOf(r, cases)
 		if err != nil {
 			return nil, err
 		}
-		if len(samples) < c.CascadeSamples && r.Score(subject.Name).Status != eval.Gated && subject.Built.Metric.Needs(row).Judge {
-			samples = append(samples, &eval.Sample{Case: row, Draw: r.Draw, Output: r.Output})
+		if len(samples) < c.CascadeSamples && r.Score(subject.Name).Status != eval.FailedRequired && subject.Built.Metric.Needs(row).Judge {
+			samples = append(samples, &eval.Sample{Case: row, Repeat: r.Repeat, Output: r.Output})
 			problems.Add(row.Position, missingForScoring(subject, samples[len(samples)-1]).Err())
 		}
 	}

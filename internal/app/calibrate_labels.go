@@ -28,7 +28,7 @@ func (c *calibration) calibrateLabels(ctx context.Context) (*CalibrateResult, er
 	if c.Metric == eval.WinRate || c.Metric == "" && paired {
 		return c.calibratePairs(ctx, rows)
 	}
-	subject, err := calibrate.Choose(c.session.suite.Metrics, c.Metric)
+	subject, err := calibrate.FindSubject(c.session.suite.Metrics, c.Metric)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (c *calibration) calibrateLabels(ctx context.Context) (*CalibrateResult, er
 	}
 	r := subject.Assess(items, labels.Scale, c.MinKappa)
 	if c.run != nil {
-		r.Corrected = calibrate.Correct(c.run, items, subject.Definition, labels.Scale)
+		r.Corrected = calibrate.CorrectMean(c.run, items, subject.Definition, labels.Scale)
 	}
 	return c.finish(ctx, r, labels)
 }
@@ -70,9 +70,9 @@ func (c *calibration) fileRows() (rows []*eval.Case, _ error) {
 	}
 	var problems problem.List
 	cases := suiteCases(c.session.suite)
-	for row, err := range dataset.ReadRows(c.Labels, c.Encoding) {
+	for row, err := range dataset.ReadWithDuplicateIDs(c.Labels, c.Encoding) {
 		if problems.Add(problem.Position{File: c.Labels}, err); err == nil {
-			rows = append(rows, calibrate.Complete(row, cases))
+			rows = append(rows, calibrate.WithCaseFields(row, cases))
 		}
 	}
 	return rows, problems.Err()
@@ -100,17 +100,17 @@ func (c *calibration) storedRows(ctx context.Context, name string) (rows []*eval
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, calibrate.Complete(row, cases))
+		rows = append(rows, calibrate.WithCaseFields(row, cases))
 	}
 	if c.run != nil {
 		// The store gathers labels of many runs.
-		rows = calibrate.Within(rows, c.run)
+		rows = calibrate.RowsInRun(rows, c.run)
 	}
 	return rows, nil
 }
 
 func (c *calibration) readLabels(rows []*eval.Case, subject calibrate.Subject) (calibrate.Labels, error) {
-	ends, pass := subject.Ends(), subject.Pass()
+	ends, pass := subject.LabelRange(), subject.PassScore()
 	if c.LabelScale != nil {
 		ends = [2]float64(c.LabelScale)
 	}
@@ -126,7 +126,7 @@ func (c *calibration) readLabels(rows []*eval.Case, subject calibrate.Subject) (
 
 // scoreLabelled gives each labelled output its score.
 func (c *calibration) scoreLabelled(
-	ctx context.Context, subject calibrate.Subject, samples []labelledSample, planned []llm.Planned,
+	ctx context.Context, subject calibrate.Subject, samples []labelledSample, planned []llm.PlannedCall,
 ) (items []calibrate.Item, err error) {
 	if p, ok := subject.Built.Metric.(metric.Preflighter); ok {
 		if err := p.Preflight(ctx, math.MaxInt32); err != nil { // repeats matter only to aggregates
@@ -136,7 +136,7 @@ func (c *calibration) scoreLabelled(
 	s := c.session.suite
 	scorer := runner.NewScorer(s.Metrics, s.KeepThoughts)
 	err = c.runJudges(ctx, planned, func(asker llm.Asker, progress func(done, total int)) (err error) {
-		how := runner.Scoring{Asker: asker, Unfiltered: true, SkipUnmet: true, Only: []string{subject.Name}}
+		how := runner.ScoreOptions{Asker: asker, Unfiltered: true, SkipIfFieldMissing: true, Only: []string{subject.Name}}
 		score := func(ctx context.Context, l labelledSample) (calibrate.Item, error) {
 			if l.Score.Status.HasValue() {
 				return l.Item, nil
@@ -145,7 +145,7 @@ func (c *calibration) scoreLabelled(
 			l.Score = result.Score(subject.Name)
 			return l.Item, err
 		}
-		items, err = judgekit.All(ctx, samples, s.MaxConcurrency, progress, score)
+		items, err = judgekit.JudgeAll(ctx, samples, s.MaxConcurrency, progress, score)
 		return err
 	})
 	return items, err

@@ -29,7 +29,7 @@ func (c *calibration) calibratePairs(ctx context.Context, rows []*eval.Case) (*C
 	var problems problem.List
 	problems.Add(problem.Position{}, err)
 	var matches []pairwise.Match
-	var planned []llm.Planned
+	var planned []llm.PlannedCall
 	for _, row := range labels.Rows {
 		first, second, ok := calibrate.Outputs(row.Case)
 		if !ok {

@@ -26,7 +26,7 @@ func (c *calibration) labelledSamples(subject calibrate.Subject, labels calibrat
 				"score it again with assay run --outputs, and give the new run")
 		}
 		var err error
-		if results, err = calibrate.Locate(labels.Rows, c.run); err != nil {
+		if results, err = calibrate.FindResults(labels.Rows, c.run); err != nil {
 			return nil, err
 		}
 	}
@@ -35,13 +35,13 @@ func (c *calibration) labelledSamples(subject calibrate.Subject, labels calibrat
 	for i, row := range labels.Rows {
 		t := &samples[i]
 		t.sample = recordedSample(row.Case)
-		if c.session.suite.ScoresRecorded() {
+		if c.session.suite.ScoresRecordedOutputs() {
 			t.sample.ToolCalls, _ = row.Case.RecordedCalls()
 		}
 		t.CaseID, t.Input, t.Label = row.Case.ID, row.Case.Input(), row.Label
 		if results != nil {
 			r := results[i]
-			t.CaseID, t.sample.Output, t.sample.Draw, t.Score = r.CaseID, r.Output, r.Draw, r.Score(subject.Name)
+			t.CaseID, t.sample.Output, t.sample.Repeat, t.Score = r.CaseID, r.Output, r.Repeat, r.Score(subject.Name)
 		}
 		t.Output = t.sample.Text
 		if !t.Score.Status.HasValue() {
@@ -84,7 +84,7 @@ func missingForScoring(subject calibrate.Subject, sample *eval.Sample) problem.L
 }
 
 // planCalls lists the calls that scoring the samples takes. It also shows their cases to a metric that must see them all first.
-func planCalls(subject calibrate.Subject, samples []labelledSample) (planned []llm.Planned) {
+func planCalls(subject calibrate.Subject, samples []labelledSample) (planned []llm.PlannedCall) {
 	for _, s := range samples {
 		if observer, ok := subject.Built.Metric.(metric.Observer); ok {
 			observer.Observe(s.sample.Case)

@@ -69,7 +69,7 @@ func (r *runState) warnOfStaleOutputs(ctx context.Context) {
 }
 
 // filesChangedSince lists the files that may have changed an application since an earlier run. It is nil where git cannot tell.
-func (r *runState) filesChangedSince(ctx context.Context, earlier *eval.Run) *gate.Diff {
+func (r *runState) filesChangedSince(ctx context.Context, earlier *eval.Run) *gate.ChangedFiles {
 	// Outputs that are scored again did not come from today's files.
 	if earlier == nil || earlier.Setup.Commit == "" || r.job.Options.Outputs != nil {
 		return nil
@@ -79,14 +79,14 @@ func (r *runState) filesChangedSince(ctx context.Context, earlier *eval.Run) *ga
 	if !known {
 		return nil
 	}
-	diff := &gate.Diff{Commit: earlier.Setup.Commit, Files: []string{}}
+	diff := &gate.ChangedFiles{Commit: earlier.Setup.Commit, Files: []string{}}
 	own := append(storeFiles(r.StoreLocation), protect("the report", r.Gate.Report)...)
 	for _, name := range files {
 		switch path := filepath.Join(root, filepath.FromSlash(name)); {
 		case inGeneratedFolder(name):
 		case len(diff.Files) == maxChangedFiles:
 			diff.More++
-		case describe(own, path) == "" && runfile.Peek(path) == runfile.OtherFile:
+		case describe(own, path) == "" && runfile.DetectKind(path) == runfile.OtherFile:
 			diff.Files = append(diff.Files, name)
 		}
 	}

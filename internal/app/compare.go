@@ -96,7 +96,7 @@ func (a *App) Compare(ctx context.Context, request CompareRequest) (*CompareResu
 
 // runAndJudge makes the runs that are missing, and then judges them all.
 func (c *comparison) runAndJudge(ctx context.Context) (judged *pairwise.Comparison, err error) {
-	c.Spending.SharedCap = &runner.SharedCap{}
+	c.Cost.SharedCap = &runner.SharedCap{}
 	ids := []any{c.judge.Definition.Fingerprint}
 	for _, one := range c.candidates {
 		if one.job != nil {
@@ -110,12 +110,12 @@ func (c *comparison) runAndJudge(ctx context.Context) (judged *pairwise.Comparis
 	if err != nil {
 		return nil, err
 	}
-	c.session.id, c.session.spending = "compare-"+eval.Fingerprint(ids...), c.Spending
+	c.session.id, c.session.cost = "compare-"+eval.Fingerprint(ids...), c.Cost
 	if c.Options.NoJudge {
-		return tournament.Unjudged(), nil
+		return tournament.WithoutJudging(), nil
 	}
 	err = c.runSession(ctx, &c.session, func(asker llm.Asker, progress func(done, total int)) (err error) {
-		judged, err = tournament.Play(ctx, asker, progress)
+		judged, err = tournament.Run(ctx, asker, progress)
 		return err
 	})
 	return judged, err
@@ -126,7 +126,7 @@ func (c *comparison) save(ctx context.Context, comparison *pairwise.Comparison) 
 	comparison.CreatedAt = time.Now().UTC().Truncate(time.Second)
 	comparison.ID = runner.NewID(comparison.CreatedAt)
 	comparison.Usage, comparison.Savings = append([]eval.Usage{}, c.session.bill.Usage...), c.session.bill.Savings
-	_, comparison.EstimatedCostUSD = eval.Total(comparison.Usage)
+	_, comparison.EstimatedCostUSD = eval.TotalUsage(comparison.Usage)
 	path := strings.ReplaceAll(c.Output, "{timestamp}", comparison.ID)
 	if err := runfile.WriteJSON(path, comparison); err != nil {
 		return err
@@ -142,7 +142,7 @@ func (c *comparison) save(ctx context.Context, comparison *pairwise.Comparison) 
 
 // estimate prices the runs and their matches. An output that is not known yet stands as a placeholder.
 func (c *comparison) estimate(ctx context.Context) (*CompareResult, error) {
-	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Spending)
+	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Cost)
 	unknown := map[*eval.Result]int{}
 	for _, one := range c.candidates {
 		if one.job == nil {
@@ -163,12 +163,12 @@ func (c *comparison) estimate(ctx context.Context) (*CompareResult, error) {
 		for _, planned := range c.judge.Plan(m) {
 			// Outputs that turn out identical take no call.
 			outputs := unknown[m.A] + unknown[m.B]
-			if planned.Maybe = outputs > 0; !c.Options.NoJudge {
+			if planned.Conditional = outputs > 0; !c.Options.NoJudge {
 				estimator.Estimate(ctx, planned, outputs)
 			}
 		}
 	}
-	if err := estimator.EstimateRefusal(); err != nil {
+	if err := estimator.EstimateError(); err != nil {
 		return nil, err
 	}
 	subject := fmt.Sprintf("comparing %d candidates", len(c.candidates))

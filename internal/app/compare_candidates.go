@@ -21,7 +21,7 @@ import (
 // candidate is one side of a comparison: a run file, or a job. Until the job has
 // run, Run holds a placeholder for each result, to check and estimate with.
 type candidate struct {
-	pairwise.Entrant
+	pairwise.NamedRun
 	path string
 	job  *runner.Job
 	// previous is the run that the job resumes, or nil.
@@ -101,7 +101,7 @@ func (c *comparison) addRun(path string) error {
 		if tagged && (options.Limit == 0 || len(taken) < options.Limit) {
 			taken[r.CaseID] = true
 		}
-		return !taken[r.CaseID] || options.Repeats > 0 && r.Draw >= options.Repeats
+		return !taken[r.CaseID] || options.Repeats > 0 && r.Repeat >= options.Repeats
 	})
 	if len(taken) == 0 && len(options.Tags) > 0 {
 		return problem.InFile(path, "no case of this run has the tag "+strings.Join(options.Tags, " or "), "check --tag")
@@ -110,7 +110,7 @@ func (c *comparison) addRun(path string) error {
 	if name == "" && run.Setup.Kind == eval.ModelTarget {
 		name = run.Model
 	}
-	c.candidates = append(c.candidates, &candidate{Entrant: pairwise.Entrant{Name: cmp.Or(name, stem(path)), Run: run}, path: path})
+	c.candidates = append(c.candidates, &candidate{NamedRun: pairwise.NamedRun{Name: cmp.Or(name, stem(path)), Run: run}, path: path})
 	return nil
 }
 
@@ -123,7 +123,7 @@ func (c *comparison) addJob(s *suite.Suite, options runner.Options) error {
 		return err
 	}
 	name := strings.TrimSpace(options.Variant + " " + options.Model)
-	one := &candidate{Entrant: pairwise.Entrant{Name: name, Run: job.Header()}, job: job}
+	one := &candidate{NamedRun: pairwise.NamedRun{Name: name, Run: job.Header()}, job: job}
 	if one.Name == "" && len(c.Models) == 0 {
 		one.Name = s.Name
 	}
@@ -133,7 +133,7 @@ func (c *comparison) addJob(s *suite.Suite, options runner.Options) error {
 			return err
 		}
 		for repeat := range job.Options.Repeats {
-			placeholder := eval.Sample{Case: row, Draw: repeat, Output: eval.Output{Text: fmt.Sprint(len(c.candidates), row.ID)}}
+			placeholder := eval.Sample{Case: row, Repeat: repeat, Output: eval.Output{Text: fmt.Sprint(len(c.candidates), row.ID)}}
 			one.Run.Results = append(one.Run.Results, eval.NewResult(&placeholder))
 		}
 	}
@@ -159,10 +159,10 @@ func (c *comparison) makeNamesUnique() {
 	}
 }
 
-func (c *comparison) entrants() []pairwise.Entrant {
-	entrants := make([]pairwise.Entrant, len(c.candidates))
+func (c *comparison) entrants() []pairwise.NamedRun {
+	entrants := make([]pairwise.NamedRun, len(c.candidates))
 	for i, one := range c.candidates {
-		entrants[i] = one.Entrant
+		entrants[i] = one.NamedRun
 	}
 	return entrants
 }
@@ -178,7 +178,7 @@ func (c *comparison) preflight(ctx context.Context) error {
 		}
 	}
 	slices.Sort(models)
-	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Spending)
+	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Cost)
 	problems.Add(problem.Position{}, estimator.Check(slices.Compact(models)...))
 	problems.Add(problem.Position{}, c.findPrevious(ctx))
 	return cmp.Or(ctx.Err(), problems.Err())
@@ -186,7 +186,7 @@ func (c *comparison) preflight(ctx context.Context) error {
 
 // retirements warns of the candidates' and the judge's models that are near their retirement or past it.
 func (c *comparison) retirements() []string {
-	warnings := c.session.suite.Retirements(nil, c.session.models)
+	warnings := c.session.suite.RetirementWarnings(nil, c.session.models)
 	for _, one := range c.candidates {
 		if one.job != nil {
 			warnings = append(warnings, one.job.Retirements...)
@@ -200,10 +200,10 @@ func (c *comparison) runCandidate(ctx context.Context, one *candidate) error {
 	previous := one.previous
 	c.note("running %s", one.Name)
 	if previous != nil {
-		c.Spending.Batch = c.Spending.Batch || previous.Setup.Batch // as in assay run, or its open batches would be lost
-		c.warnOfDroppedCap(previous, c.Spending)
+		c.Cost.Batch = c.Cost.Batch || previous.Setup.Batch // as in assay run, or its open batches would be lost
+		c.warnOfDroppedCap(previous, c.Cost)
 	}
-	x, err := c.score(ctx, c.session.env, one.job, c.Spending, previous)
+	x, err := c.score(ctx, c.session.env, one.job, c.Cost, previous)
 	if x == nil {
 		return err
 	}

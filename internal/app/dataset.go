@@ -56,7 +56,7 @@ func (d openedDataset) close() {
 
 // each passes every valid case to add, and returns the problems of the others.
 func (d openedDataset) each(cases iter.Seq2[*eval.Case, error], add func(*eval.Case)) (problems problem.List) {
-	for c, err := range d.suite.AsRun(cases) {
+	for c, err := range d.suite.AssignCaseIDs(cases) {
 		if problems.Add(problem.Position{}, err); err == nil {
 			add(c)
 		}
@@ -76,7 +76,7 @@ func (a *App) writeFindings(d openedDataset, findings any, otherInputs ...string
 // DatasetCheck is what CheckDataset found in the dataset at Path.
 type DatasetCheck struct {
 	Path   string
-	Review *dataset.Review
+	Review *dataset.Findings
 	// Problems has one for each row that a run would refuse.
 	Problems problem.List
 }
@@ -89,7 +89,7 @@ func (a *App) CheckDataset(request DatasetRequest, maxAge time.Duration) (*Datas
 	if err != nil {
 		return nil, err
 	}
-	review := &dataset.Review{Since: time.Now().Add(-maxAge)}
+	review := &dataset.Findings{Since: time.Now().Add(-maxAge)}
 	problems := d.each(dataset.Read(d.Path, d.Encoding), review.Add)
 	if d.suite != nil {
 		// Preparing a run finds the invalid rows again, and what the suite needs of the others.

@@ -54,7 +54,7 @@ func AddCases(ctx context.Context, request AddRequest) (result AddResult, _ erro
 	}
 	var fresh []production.Sample
 	for _, query := range queries {
-		page, err := production.Fetch(ctx, request.Server, request.Token, query)
+		page, err := production.FetchSamples(ctx, request.Server, request.Token, query)
 		if err != nil {
 			return result, err
 		}
@@ -66,7 +66,7 @@ func AddCases(ctx context.Context, request AddRequest) (result AddResult, _ erro
 	}
 	var rows []map[string]any
 	for _, s := range request.Answer(fresh) {
-		rows = append(rows, s.Row(s.Expected, request.AddedBy, time.Now()))
+		rows = append(rows, s.DatasetRow(s.Expected, request.AddedBy, time.Now()))
 	}
 	result.Added, err = dataset.Append(request.Path, request.Encoding, rows)
 	result.Duplicates = result.Found - len(fresh) + len(rows) - len(result.Added)
@@ -88,9 +88,9 @@ func (r AddRequest) queries() ([]url.Values, error) {
 	if r.Random != 0 {
 		order, n = "random", r.Random
 	}
-	if n < 1 || n > production.MaxPage {
+	if n < 1 || n > production.MaxPageSize {
 		return nil, problem.New(fmt.Sprintf("%d samples cannot be added", n),
-			fmt.Sprintf("give a whole number from 1 to %d", production.MaxPage))
+			fmt.Sprintf("give a whole number from 1 to %d", production.MaxPageSize))
 	}
 	return []url.Values{{"suite": {r.Suite}, "order": {order}, "limit": {strconv.Itoa(n)}, "metric": {r.Metric}, "since": {r.Since}}}, nil
 }

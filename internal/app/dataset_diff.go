@@ -18,7 +18,7 @@ import (
 
 // DiffDataset compares a dataset with an older version, case by case. That is the file at oldPath or,
 // if revision is set, the dataset as that git revision has it.
-func (a *App) DiffDataset(ctx context.Context, request DatasetRequest, oldPath, revision string) (diff dataset.Difference, _ error) {
+func (a *App) DiffDataset(ctx context.Context, request DatasetRequest, oldPath, revision string) (diff dataset.DiffResult, _ error) {
 	d, err := a.openDataset(request)
 	defer d.close()
 	if err != nil {
@@ -61,7 +61,7 @@ func (d openedDataset) eachAt(ctx context.Context, revision string, add func(*ev
 		cause := fmt.Sprintf("git cannot give %s at %s: %s", d.Path, revision, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 		return problem.List{{Cause: cause, Fix: "name a revision that has the file; a shallow clone may need git fetch"}}
 	}
-	findOnDisk := dataset.Files(d.Path)
+	findOnDisk := dataset.AttachmentFinder(d.Path)
 	findAttachment := func(a *eval.Attachment) error {
 		if a.Path != "" {
 			if data, err := catFile(a.Path).Output(); err == nil {
@@ -70,7 +70,7 @@ func (d openedDataset) eachAt(ctx context.Context, revision string, add func(*ev
 		}
 		return findOnDisk(a) // One that git does not track is taken as it is now.
 	}
-	problems := d.each(dataset.ReadWith(copied.Name(), d.Encoding, findAttachment), add)
+	problems := d.each(dataset.ReadWithFinder(copied.Name(), d.Encoding, findAttachment), add)
 	for i := range problems {
 		problems[i].File = revision + ":" + d.Path
 	}

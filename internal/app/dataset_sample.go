@@ -38,12 +38,12 @@ func (a *App) WriteLabelSheet(request SheetRequest) (value string, cases int, _ 
 		request.Metric = names[0]
 		a.note("the sheet asks about %s; for %s, add --metric", names[0], strings.Join(names[1:], " or "))
 	}
-	index, err := calibrate.Find(run.Definitions, request.Metric)
+	index, err := calibrate.FindDefinition(run.Definitions, request.Metric)
 	if err != nil {
 		return "", 0, err
 	}
 	seed := cmp.Or(request.Seed, new(uint64(crc32.ChecksumIEEE([]byte(run.ID)))))
-	value, picked := run.Definitions[index].Name, calibrate.Draw(run, request.Cases, *seed)
+	value, picked := run.Definitions[index].Name, calibrate.PickSamples(run, request.Cases, *seed)
 	if len(picked) == 0 {
 		return "", 0, problem.InFile(request.RunFile, "this run has no outputs", "give a run whose target answered")
 	}
@@ -54,13 +54,13 @@ func (a *App) WriteLabelSheet(request SheetRequest) (value string, cases int, _ 
 			return "", 0, err
 		}
 		defer s.Close()
-		subject, err := calibrate.Choose(s.Metrics, value)
+		subject, err := calibrate.FindSubject(s.Metrics, value)
 		if err != nil {
 			return "", 0, err
 		}
 		byID := suiteCases(s)
 		rubric = func(r *eval.Result) string {
-			return calibrate.Instructions(run.Definitions, index, subject.Guide(byID[r.CaseID]))
+			return calibrate.Instructions(run.Definitions, index, subject.RubricFor(byID[r.CaseID]))
 		}
 	}
 	sheet := outputFile{path: request.Output, ifExists: "this file exists, and may hold someone's labels"}

@@ -16,13 +16,13 @@ import (
 
 // DatasetStats counts what a dataset covers, and how its cases did in the store's latest complete runs, at most
 // maxRuns of them. bar says what counts as a failure. It also returns the dataset's path.
-func (a *App) DatasetStats(ctx context.Context, request DatasetRequest, maxRuns int, bar dataset.Bar) (*dataset.Census, string, error) {
+func (a *App) DatasetStats(ctx context.Context, request DatasetRequest, maxRuns int, bar dataset.PassThreshold) (*dataset.Stats, string, error) {
 	d, err := a.openDataset(request)
 	defer d.close()
 	if err != nil {
 		return nil, "", err
 	}
-	stats := dataset.NewCensus()
+	stats := dataset.NewStats()
 	if err := d.each(dataset.Read(d.Path, d.Encoding), stats.Add).Err(); err != nil {
 		return nil, "", err
 	}
@@ -34,7 +34,7 @@ func (a *App) DatasetStats(ctx context.Context, request DatasetRequest, maxRuns 
 }
 
 // addHistory adds the results of the suite's runs or, with no suite, those of any dataset with the same file name.
-func (a *App) addHistory(ctx context.Context, d openedDataset, stats *dataset.Census, maxRuns int, bar dataset.Bar) error {
+func (a *App) addHistory(ctx context.Context, d openedDataset, stats *dataset.Stats, maxRuns int, bar dataset.PassThreshold) error {
 	st, err := store.OpenExisting(ctx, a.StoreLocation)
 	if st == nil {
 		return err
@@ -64,9 +64,9 @@ func (a *App) addHistory(ctx context.Context, d openedDataset, stats *dataset.Ce
 			stats.AddResult(run, &result, bar)
 		}
 	}
-	if bar.Value != "" && len(runs) > 0 && !values[bar.Value] {
-		fix := eval.Suggest(bar.Value, slices.Sorted(maps.Keys(values)))
-		return problem.New("no run of this dataset has the value "+eval.Quote(bar.Value), fix)
+	if bar.Metric != "" && len(runs) > 0 && !values[bar.Metric] {
+		fix := eval.Suggest(bar.Metric, slices.Sorted(maps.Keys(values)))
+		return problem.New("no run of this dataset has the value "+eval.Quote(bar.Metric), fix)
 	}
 	return err
 }

@@ -12,10 +12,10 @@ func (r *runState) distribute(ctx context.Context) (stop func(), err error) {
 	if !r.Distribute {
 		return func() {}, nil
 	}
-	if r.Spending.Batch {
+	if r.Cost.Batch {
 		return nil, problem.New("the run that is being resumed uses --batch, which workers do not", "resume it without --distribute")
 	}
-	options := cluster.CoordinatorOptions{CapUSD: r.Spending.MaxCostUSD, Wait: r.WorkerWait, Say: r.note}
+	options := cluster.CoordinatorOptions{CapUSD: r.Cost.MaxCostUSD, WorkerWait: r.WorkerWait, Logf: r.note}
 	coordinator, err := cluster.NewCoordinator(ctx, r.env, r.job, options)
 	if err != nil {
 		return nil, err

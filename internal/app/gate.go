@@ -64,7 +64,7 @@ func (g GateOptions) readBaseline() (*eval.Run, error) {
 // removeOldReport removes the verdict that an earlier command left at the report's path,
 // so that it cannot be taken for this command's if this one ends with none.
 func (g GateOptions) removeOldReport() error {
-	if runfile.Peek(g.Report) != runfile.Result {
+	if runfile.DetectKind(g.Report) != runfile.ResultFile {
 		return nil
 	}
 	content, _ := os.ReadFile(g.Report)
@@ -118,13 +118,13 @@ func (r *runState) decide(ctx context.Context, x *runner.Execution) (*gate.Repor
 	defer r.Events.Progress(x.Progress)()
 	in := gate.Input{Baseline: r.baseline, Current: x.Run, Gate: r.job.Suite.Gate, Accept: r.Gate.Accept, Rescore: x.Rescore}
 	in.Progress = func(doing string) { r.note("gate: %s", doing) }
-	if x.CanDraw() {
-		in.Draw = x.Draw
+	if x.CanRetry() {
+		in.Retry = x.Retry
 	}
 	if r.winRate == nil {
 		return gate.Decide(ctx, in)
 	}
-	in.Prefer = func(ctx context.Context, baseline, current []eval.Result) ([]gate.Preference, error) {
+	in.JudgePairs = func(ctx context.Context, baseline, current []eval.Result) ([]gate.Preference, error) {
 		return r.winRate.prefer(ctx, x, baseline, current)
 	}
 	verdict, err := gate.Decide(ctx, in)

@@ -14,10 +14,10 @@ import (
 
 // judgeSession is the model calls of compare or calibrate, which belong to no run.
 type judgeSession struct {
-	env      runner.Env
-	suite    *suite.Suite
-	spending runner.Spending
-	models   []string
+	env    runner.Env
+	suite  *suite.Suite
+	cost   runner.CostOptions
+	models []string
 	// id names the journal. It follows from what is judged, so the same command
 	// reuses the replies and open batches of one that was interrupted.
 	id   string
@@ -36,7 +36,7 @@ func (a *App) runSession(ctx context.Context, j *judgeSession, pass judgePass) e
 		return err
 	}
 	defer lock.Release() //nolint:errcheck // The end of the process frees it too.
-	calls, err := runner.OpenCalls(ctx, j.env, j.suite, j.id, j.spending, j.models)
+	calls, err := runner.OpenCalls(ctx, j.env, j.suite, j.id, j.cost, j.models)
 	if err != nil {
 		return err
 	}
@@ -49,24 +49,24 @@ func (a *App) runSession(ctx context.Context, j *judgeSession, pass judgePass) e
 		shown.CostUSD = calls.SpentUSD()
 		return shown
 	})
-	asker := calls.Redoing()
+	asker := calls.RetryingUnusable()
 	for round := 1; err == nil; round++ {
 		err = pass(asker, func(done, total int) { show(runner.Progress{Done: done, Total: total}) })
 		if !errors.Is(err, llm.ErrPending) || calls.Pending() == 0 {
 			break
 		}
-		err = calls.Settle(ctx, func(done, total int) { show(runner.Progress{Round: round, Settled: done, Awaited: total}) })
+		err = calls.RunBatches(ctx, func(done, total int) { show(runner.Progress{BatchRound: round, BatchDone: done, BatchTotal: total}) })
 	}
 	stop()
 	for _, warning := range append(calls.BatchWarnings(), j.suite.PriceWarnings(calls.Usage())...) {
 		a.warn("%s", warning)
 	}
-	usage, unread := calls.WithLost(ctx, calls.Usage())
+	usage, unread := calls.AddLostCalls(ctx, calls.Usage())
 	j.bill = Bill{usage, calls.Savings()}
 	return errors.Join(err, unread, calls.Close(ctx))
 }
 
 // finish drops the journal and the account of a finished session, so that the same command starts anew.
 func (j *judgeSession) finish(ctx context.Context) error {
-	return errors.Join(j.env.Store.DropJournal(ctx, j.id), j.env.Store.Account(j.id, "").Drop(ctx))
+	return errors.Join(j.env.Store.DeleteJournal(ctx, j.id), j.env.Store.Account(j.id, "").Delete(ctx))
 }

@@ -101,7 +101,7 @@ func (g *overwriteGuard) whyForceIsNeeded(out outputFile, s *suite.Suite, used [
 		return ""
 	}
 	_, err := os.Stat(out.path)
-	exists, kind := err == nil, runfile.Peek(out.path)
+	exists, kind := err == nil, runfile.DetectKind(out.path)
 	if exists && out.ifExists != "" {
 		return out.ifExists
 	}
@@ -114,11 +114,11 @@ func (g *overwriteGuard) whyForceIsNeeded(out outputFile, s *suite.Suite, used [
 	what := describe(append(files, used...), out.path)
 	switch {
 	case what != "":
-	case kind == runfile.Baseline && out.isRun:
+	case kind == runfile.BaselineFile && out.isRun:
 		if why := whyPartial(g.run); why != "" {
 			return "this is a baseline, and a partial run would write over it: " + why
 		}
-	case kind == runfile.Baseline:
+	case kind == runfile.BaselineFile:
 		what = "a baseline"
 	case unknown:
 		what = describeContent(runfile.RealPath(out.path))
@@ -179,7 +179,7 @@ func describeContent(path string) string {
 	if strings.HasPrefix(readStart(database), "SQLite format 3\x00") {
 		return "a store or another SQLite database"
 	}
-	switch cases, labels := dataset.Recognise(path); {
+	switch cases, labels := dataset.Detect(path); {
 	case labels:
 		return "a label sheet or a dataset with labels"
 	case cases:

@@ -55,7 +55,7 @@ func (r *runState) writeRun(ctx context.Context, x *runner.Execution, verdict *g
 	path := strings.ReplaceAll(r.Output, "{timestamp}", run.ID)
 	var reason string
 	switch {
-	case runfile.Peek(path) != runfile.Baseline:
+	case runfile.DetectKind(path) != runfile.BaselineFile:
 	case scoredNothing(run):
 		reason = "it is a baseline and this run scored nothing"
 	case r.Force:

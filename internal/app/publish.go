@@ -41,7 +41,7 @@ func (a *App) checkDestinations(channels []string, export suite.Export) {
 		}
 	}
 	if slices.Contains(channels, "github") {
-		warn("the GitHub comment", notify.GitHub{Getenv: os.Getenv}.CanComment())
+		warn("the GitHub comment", notify.GitHub{Getenv: os.Getenv}.CheckCanComment())
 	}
 	if slices.Contains(channels, "slack") {
 		_, err := notify.SlackWebhook()
@@ -58,15 +58,15 @@ func (a *App) announce(ctx context.Context, view report.View, g GateOptions) {
 	github := notify.GitHub{Getenv: os.Getenv}
 	switch {
 	case view.Gate != nil:
-		a.warnIfUnsent("the step's outputs", github.Outputs(view.Gate.Passed, string(view.Gate.Verdict)))
-		if caveat := report.Caveat(view.Gate); caveat != "" && view.Gate.Passed {
+		a.warnIfUnsent("the step's outputs", github.SetOutputs(view.Gate.Passed, string(view.Gate.Verdict)))
+		if caveat := report.UnenforcedSummary(view.Gate); caveat != "" && view.Gate.Passed {
 			a.Events.Annotate(fmt.Sprintf("%s passed, but %s", view.Gate.Suite, caveat))
 		}
 	case g.enabled():
-		a.warnIfUnsent("the step's outputs", github.Outputs(false, ""))
+		a.warnIfUnsent("the step's outputs", github.SetOutputs(false, ""))
 	}
 	if os.Getenv("GITHUB_STEP_SUMMARY") != "" {
-		a.warnIfUnsent("the job summary", github.Summary(view.Markdown()))
+		a.warnIfUnsent("the job summary", github.AppendSummary(view.Markdown()))
 	}
 	if slices.Contains(g.Notify, "github") {
 		err := github.Comment(ctx, commentKey(view.Run), view.Markdown())

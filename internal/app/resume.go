@@ -42,7 +42,7 @@ func (a *App) warnOfOpenBatch(ctx context.Context, st *store.Store, s *suite.Sui
 }
 
 // warnOfDroppedCap warns that a run which had a cap is resumed with none.
-func (a *App) warnOfDroppedCap(previous *eval.Run, spending runner.Spending) {
+func (a *App) warnOfDroppedCap(previous *eval.Run, spending runner.CostOptions) {
 	if earlier := previous.Setup.MaxCostUSD; earlier != nil && spending.MaxCostUSD == nil {
 		a.warn("this run had --max-cost %g, and continues with no cap", *earlier)
 	}
@@ -51,7 +51,7 @@ func (a *App) warnOfDroppedCap(previous *eval.Run, spending runner.Spending) {
 // chooseRunToResume sets previous, says which run it is, and takes over its selection of cases.
 func (r *runState) chooseRunToResume(ctx context.Context, s *suite.Suite) error {
 	st, given := r.env.Store, r.Options
-	chosen, err := runner.ChooseRun(ctx, st, s, given, r.ResumeRun)
+	chosen, err := runner.ChooseRunToResume(ctx, st, s, given, r.ResumeRun)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (r *runState) chooseRunToResume(ctx context.Context, s *suite.Suite) error 
 		return problem.New(cause, "give the same --outputs again")
 	}
 	r.Options = given.Inherit(chosen.Run)
-	r.Spending.Batch = r.Spending.Batch || chosen.Setup.Batch
+	r.Cost.Batch = r.Cost.Batch || chosen.Setup.Batch
 	if given.Command == runner.BaselineCommand && chosen.Command != string(given.Command) && given.Repeats == 0 {
 		r.Options.Repeats = max(r.Options.Repeats, BaselineRepeats)
 	}
@@ -77,7 +77,7 @@ func (r *runState) chooseRunToResume(ctx context.Context, s *suite.Suite) error 
 	if len(chosen.Others) > 0 {
 		r.note("  --resume-run ID chooses another")
 	}
-	r.warnOfDroppedCap(chosen.Run, r.Spending)
+	r.warnOfDroppedCap(chosen.Run, r.Cost)
 
 	if now := r.Options; r.Gate.enabled() && given.Outputs == nil && (now.Limit != given.Limit || !slices.Equal(now.Tags, given.Tags) ||
 		now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {

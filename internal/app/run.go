@@ -24,7 +24,7 @@ type RunRequest struct {
 	Gate    GateOptions
 	// OutputsFile is an earlier run's file, whose outputs are scored in place of the target's.
 	OutputsFile string
-	// Resume continues a stored run: the one whose id is ResumeRun, or else the one that runner.ChooseRun finds.
+	// Resume continues a stored run: the one whose id is ResumeRun, or else the one that runner.ChooseRunToResume finds.
 	Resume    bool
 	ResumeRun string
 	// Distribute hands the samples to workers. The run stops if there has been none for WorkerWait.
@@ -99,7 +99,7 @@ func (r *runState) run(ctx context.Context) (*RunResult, error) {
 		return nil, err
 	}
 	defer stop()
-	x, err := r.score(ctx, r.env, r.job, r.Spending, r.previous)
+	x, err := r.score(ctx, r.env, r.job, r.Cost, r.previous)
 	if x == nil {
 		return nil, err
 	}
@@ -132,9 +132,9 @@ func (r *runState) readInputs() (s *suite.Suite, err error) {
 // estimate works out what the job would spend, with no call.
 func (r *runState) estimate(ctx context.Context) (_ *RunResult, err error) {
 	s := r.job.Suite
-	estimator := runner.NewEstimator(r.env, s, r.Spending)
+	estimator := runner.NewEstimator(r.env, s, r.Cost)
 	if r.previous != nil {
-		if estimator, err = runner.NewResumeEstimator(ctx, r.env, s, r.Spending, r.previous.ID); err != nil {
+		if estimator, err = runner.NewResumeEstimator(ctx, r.env, s, r.Cost, r.previous.ID); err != nil {
 			return nil, err
 		}
 	}
@@ -148,7 +148,7 @@ func (r *runState) estimate(ctx context.Context) (_ *RunResult, err error) {
 // score starts a job and scores it while showing progress. If the execution is
 // not nil, the caller closes it, and its Run says how far it got whatever the error.
 func (a *App) score(
-	ctx context.Context, env runner.Env, job *runner.Job, spending runner.Spending, previous *eval.Run,
+	ctx context.Context, env runner.Env, job *runner.Job, spending runner.CostOptions, previous *eval.Run,
 ) (*runner.Execution, error) {
 	if err := job.Preflight(ctx); err != nil {
 		return nil, err
@@ -173,7 +173,7 @@ func (r *runState) finish(ctx context.Context, x *runner.Execution, failure erro
 		failure = warnOfBrokenRules(ctx, r.job, x)
 	}
 	if failure = errors.Join(failure, x.Save(ctx)); result.Gate != nil {
-		result.Gate.Diff = r.filesChangedSince(ctx, r.baseline)
+		result.Gate.ChangedFiles = r.filesChangedSince(ctx, r.baseline)
 		failure = errors.Join(failure, storeVerdict(ctx, r.env.Store, result.Gate))
 	}
 	write := r.writeRun

@@ -98,7 +98,7 @@ func TestAPartOfTheSuiteCannotReplaceTheBaseline(t *testing.T) {
 func TestARunThatReachesItsCapHasAResultAndResumes(t *testing.T) {
 	p := newProject(t)
 	r := app.RunRequest{Request: request("run.json")}
-	r.Spending.MaxCostUSD = new(0.0)
+	r.Cost.MaxCostUSD = new(0.0)
 	stopped, err := p.Run(t.Context(), r)
 	if !errors.Is(err, pipeline.ErrCostCap) || stopped.Run.Status != eval.Incomplete {
 		t.Fatalf("got %+v and %v, want an incomplete run and the cap's error", stopped, err)

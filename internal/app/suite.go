@@ -40,7 +40,7 @@ func suiteCases(s *suite.Suite) map[string]*eval.Case {
 	if s.Dataset == "" {
 		return cases
 	}
-	for c, err := range s.AsRun(dataset.Read(s.Dataset, s.Encoding)) {
+	for c, err := range s.AssignCaseIDs(dataset.Read(s.Dataset, s.Encoding)) {
 		if err == nil {
 			cases[c.ID] = c
 		}

@@ -64,7 +64,7 @@ func (r *winRateJudge) prefer(ctx context.Context, x *runner.Execution, baseline
 		matches[i] = pairwise.Match{Case: c, A: &current[i], B: &baseline[i]}
 	}
 	var verdicts []pairwise.Verdict
-	err = x.Calls.Answer(ctx, func() (err error) {
+	err = x.Calls.RunUntilAnswered(ctx, func() (err error) {
 		if verdicts, err = r.judge.JudgeAll(ctx, x.Calls.Stack, matches, nil); errors.Is(err, llm.ErrPending) {
 			return nil
 		}

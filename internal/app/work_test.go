@@ -16,7 +16,7 @@ import (
 
 func TestWorkAnswersARunOnPostgreSQLAndRefusesSQLite(t *testing.T) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, location string) {
+	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 		defer stop()
 		st := testkit.Must(store.Open(ctx, location))
@@ -25,12 +25,12 @@ func TestWorkAnswersARunOnPostgreSQLAndRefusesSQLite(t *testing.T) {
 		err := Work(ctx, WorkRequest{
 			Env: runner.Env{Store: st}, Log: slog.New(slog.DiscardHandler), Metrics: production.NewMetrics(), JobTimeout: time.Minute,
 			Ready: func() {
-				testkit.Check(st.OpenShare(ctx, "run_1", "r", []byte(`{"Run": {"assay_version": "another"}}`)))
+				testkit.Check(st.OpenDistributedRun(ctx, "run_1", "r", []byte(`{"Run": {"assay_version": "another"}}`)))
 				go func() {
 					defer stop()
-					var workers []store.ShareWorker
+					var workers []store.WorkerStatus
 					for ; len(workers) == 0 && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-						workers, _ = st.ShareWorkers(ctx, "run_1")
+						workers, _ = st.WorkerStatuses(ctx, "run_1")
 					}
 					answered <- len(workers) == 1
 				}()

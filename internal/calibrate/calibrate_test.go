@@ -73,7 +73,7 @@ func TestTrust(t *testing.T) {
 
 func TestReportCountsWhatItLeavesOutAndListsTheWorstFirst(t *testing.T) {
 	all := items([]float64{5, 5, 3, 1, 1}, []float64{0.75, 0, 0.5, 0, 0})
-	all[3].Score.Status, all[4].Score.Status = eval.Errored, eval.Gated
+	all[3].Score.Status, all[4].Score.Status = eval.Errored, eval.FailedRequired
 	r := Assess(all, unit, graded, 0.6)
 	if r.N != 3 || r.Errored != 1 || r.Skipped != 1 || len(r.Disagreements) != 2 || r.Disagreements[0].CaseID != "c1" ||
 		*r.Disagreements[1].Score != 4 {
@@ -146,7 +146,7 @@ func TestCorrectedMean(t *testing.T) {
 	scores := []float64{1, 3, 3, 4, 4, 4, 2, 3, 3, 4, 4, 4, 5, 5, 5, 5}
 	run, labelled := runOf(scores), items([]float64{1, 2, 3, 3, 4, 5}, scores)
 	run.Results = append(run.Results, run.Results[15]) // a second repeat is no further case
-	c := Correct(run, labelled, fivePoint, graded)
+	c := CorrectMean(run, labelled, fivePoint, graded)
 	testkit.Near(t, "the estimate", c.Value, 3.5627)
 	testkit.Near(t, "its low end", c.Low, 2.4943)
 	testkit.Near(t, "its high end", c.High, 4.6311)
@@ -154,10 +154,10 @@ func TestCorrectedMean(t *testing.T) {
 	prefiltered := fivePoint
 	prefiltered.Audit = 0.1
 	run.Results[6].Notes = map[string]eval.Note{"judge_score": {Status: eval.Scored, Audited: true}}
-	if c := Correct(run, labelled, prefiltered, graded); c.Unlabelled != 1 {
+	if c := CorrectMean(run, labelled, prefiltered, graded); c.Unlabelled != 1 {
 		t.Errorf("%d unlabelled cases under a prefilter, want the 1 audited", c.Unlabelled)
 	}
-	c = Correct(run, items([]float64{0, 1, 1}, scores), fivePoint, Scale{Kind: PassFail, Max: 1, Pass: 4})
+	c = CorrectMean(run, items([]float64{0, 1, 1}, scores), fivePoint, Scale{Kind: PassFail, Max: 1, Pass: 4})
 	if c.Value != nil || c.Undefined == "" {
 		t.Errorf("three pass/fail labels gave %s", eval.Text(c))
 	}
@@ -180,7 +180,7 @@ func TestCorrectedMeanCoversPeoplesOnRecordedRatings(t *testing.T) {
 	run, all, covered, width := runOf(judge), items(human, judge), 0, 0.0
 	for seed := range uint64(trials) {
 		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-		c := Correct(run, all[:100], fivePoint, graded)
+		c := CorrectMean(run, all[:100], fivePoint, graded)
 		if width += (*c.High - *c.Low) / 2 / trials; *c.Low <= truth && truth <= *c.High {
 			covered++
 		}
@@ -193,29 +193,29 @@ func TestCorrectedMeanCoversPeoplesOnRecordedRatings(t *testing.T) {
 
 func TestCascadeProposal(t *testing.T) {
 	// Of 100 samples, the small judge is wrong on some at each score; the ranges then leave 0, 2, 4, 5 and 25 wrong.
-	var samples []Both
+	var samples []CascadeScores
 	for small, wrong := range map[float64]int{5: 0, 1: 2, 2: 2, 4: 1, 3: 20} {
 		for i := range 20 {
 			strong := small
 			if i < wrong {
 				strong = 5
 			}
-			samples = append(samples, Both{scored(small), scored(strong)})
+			samples = append(samples, CascadeScores{scored(small), scored(strong)})
 		}
 	}
 	failed := eval.Score{Note: eval.Note{Status: eval.Errored}}
-	p := Propose(append(samples, Both{scored(5), failed}), fivePoint, 0.9)
+	p := ProposeCascade(append(samples, CascadeScores{scored(5), failed}), fivePoint, 0.9)
 	if !slices.Equal(p.Escalate, []float64{3, 4}) || !p.Proven || p.N != 100 || p.Errored != 1 || p.Ranges[2].Escalated != 40 ||
 		p.Ranges[3].Passed {
 		t.Errorf("got %s", eval.Text(p))
 	}
 	testkit.Near(t, "the chosen range's p", &p.Ranges[2].P, 0.0237)
 	testkit.Near(t, "the next range's p", &p.Ranges[3].P, 0.0576)
-	if p := Propose(samples[:20], fivePoint, 0.9); p.Proven || !slices.Equal(p.Escalate, []float64{1, 5}) {
+	if p := ProposeCascade(samples[:20], fivePoint, 0.9); p.Proven || !slices.Equal(p.Escalate, []float64{1, 5}) {
 		t.Errorf("20 samples proved %v", p.Escalate)
 	}
-	yesOrNo := slices.Repeat([]Both{{scored(1), scored(1)}, {scored(0), scored(1)}, {failed, scored(0)}}, 20)
-	if p := Propose(yesOrNo, unit, 0.9); !slices.Equal(p.Escalate, []float64{0, 0}) || len(p.Ranges) != 2 || p.Ranges[0].Escalated != 40 {
+	yesOrNo := slices.Repeat([]CascadeScores{{scored(1), scored(1)}, {scored(0), scored(1)}, {failed, scored(0)}}, 20)
+	if p := ProposeCascade(yesOrNo, unit, 0.9); !slices.Equal(p.Escalate, []float64{0, 0}) || len(p.Ranges) != 2 || p.Ranges[0].Escalated != 40 {
 		t.Errorf("got %s", eval.Text(p))
 	}
 }

@@ -12,8 +12,8 @@ import (
 // DefaultTarget is the agreement with the strong judge that a cascade must keep.
 const DefaultTarget = 0.9
 
-// Both holds the main scores that a cascade's small and strong models gave one sample.
-type Both struct{ Small, Strong eval.Score }
+// CascadeScores holds the main scores that a cascade's small and strong models gave one sample.
+type CascadeScores struct{ Small, Strong eval.Score }
 
 // Proposal is the narrowest range to escalate that keeps a target agreement.
 type Proposal struct {
@@ -45,12 +45,12 @@ type Range struct {
 	Passed bool    `json:"passed"`
 }
 
-// Propose tests ever narrower ranges, in an order that depends on the scale
+// ProposeCascade tests ever narrower ranges, in an order that depends on the scale
 // alone, and keeps the last one before the first that fails at 95% confidence
 // (Jung et al., Trust or Escalate). The samples must be picked at random.
-func Propose(samples []Both, d eval.Definition, target float64) *Proposal {
+func ProposeCascade(samples []CascadeScores, d eval.Definition, target float64) *Proposal {
 	p := &Proposal{Format: eval.Format, Metric: d.Name, Target: target, Escalate: []float64{d.Min, d.Max}}
-	var usable []Both
+	var usable []CascadeScores
 	for _, s := range samples {
 		switch s.Strong.Status {
 		case eval.Scored:
@@ -81,9 +81,9 @@ func Propose(samples []Both, d eval.Definition, target float64) *Proposal {
 }
 
 // cascadeLevels gives a yes-or-no judge two levels, since ranges between them would all be alike.
-func cascadeLevels(samples []Both, d eval.Definition) []float64 {
+func cascadeLevels(samples []CascadeScores, d eval.Definition) []float64 {
 	between := func(s eval.Score) bool { return s.Status == eval.Scored && s.Value != d.Min && s.Value != d.Max }
-	if d.Max-d.Min == 1 && !slices.ContainsFunc(samples, func(s Both) bool { return between(s.Small) || between(s.Strong) }) {
+	if d.Max-d.Min == 1 && !slices.ContainsFunc(samples, func(s CascadeScores) bool { return between(s.Small) || between(s.Strong) }) {
 		return []float64{d.Min, d.Max}
 	}
 	return Scale{Kind: Graded, Min: d.Min, Max: d.Max}.Levels()

@@ -25,9 +25,9 @@ type Corrected struct {
 	Unlabelled int             `json:"unlabelled"`
 }
 
-// Correct estimates people's mean over a run from items, which label a random
+// CorrectMean estimates people's mean over a run from items, which label a random
 // part of its cases. It misleads if they were picked by hand or used to tune the judge.
-func Correct(run *eval.Run, items []Item, d eval.Definition, scale Scale) *Corrected {
+func CorrectMean(run *eval.Run, items []Item, d eval.Definition, scale Scale) *Corrected {
 	predict := func(score float64) float64 { return scale.Label(d, score) }
 	var human, judge, others []float64
 	seen := map[string]bool{}

@@ -16,8 +16,8 @@ import (
 const (
 	// DefaultMinKappa is the kappa that a metric needs to be trusted, unless the user sets another.
 	DefaultMinKappa = 0.6
-	// FewestLabels is the number of labels that a metric needs to be trusted.
-	FewestLabels = 30
+	// MinLabels is the number of labels that a metric needs to be trusted.
+	MinLabels = 30
 	// maxExamples caps the disagreements and the errors that a report keeps.
 	maxExamples = 20
 )
@@ -153,8 +153,8 @@ func (a Agreement) Trusted(kind Kind, minKappa float64) (trusted bool, reason st
 		name, kappa = "weighted kappa", a.WeightedKappa
 	}
 	switch {
-	case a.N < FewestLabels:
-		return false, fmt.Sprintf("at least %d scored labels are needed, and there are %d", FewestLabels, a.N)
+	case a.N < MinLabels:
+		return false, fmt.Sprintf("at least %d scored labels are needed, and there are %d", MinLabels, a.N)
 	case kappa == nil:
 		return false, "kappa is undefined, since every label and score is the same; label both good and bad outputs"
 	case *kappa < minKappa-1e-9:

@@ -13,9 +13,9 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Draw picks n of a run's cases at random, or all if there are fewer, and returns
+// PickSamples picks n of a run's cases at random, or all if there are fewer, and returns
 // one sample of each that has an output. They are in random order.
-func Draw(run *eval.Run, n int, seed uint64) []*eval.Result {
+func PickSamples(run *eval.Run, n int, seed uint64) []*eval.Result {
 	random := rand.New(rand.NewPCG(seed, 0))
 	cases, _ := answered(run)
 	random.Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
@@ -26,9 +26,9 @@ func Draw(run *eval.Run, n int, seed uint64) []*eval.Result {
 	return picked
 }
 
-// Complete gives a labelled row the fields of the suite's case with its id and
+// WithCaseFields gives a labelled row the fields of the suite's case with its id and
 // input, since a sheet leaves out those that only templates use.
-func Complete(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
+func WithCaseFields(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	c := cases[row.ID]
 	if c == nil || !sameText(c.Input(), row.Input()) {
 		return withAttachments(row, cases)
@@ -95,16 +95,16 @@ func findLabelled(samples []eval.Result, row *eval.Case) *eval.Result {
 	calls, _ := row.RecordedCalls()
 	for i := range samples {
 		r := &samples[i]
-		shown := r.InWords()
-		if !row.Has("output") || sameText(text, shown) || sameText((&eval.Output{Text: text, ToolCalls: calls}).InWords(), shown) {
+		shown := r.TextWithCalls()
+		if !row.Has("output") || sameText(text, shown) || sameText((&eval.Output{Text: text, ToolCalls: calls}).TextWithCalls(), shown) {
 			return r
 		}
 	}
 	return nil
 }
 
-// Within keeps the rows that label an output of the run.
-func Within(rows []*eval.Case, run *eval.Run) []*eval.Case {
+// RowsInRun keeps the rows that label an output of the run.
+func RowsInRun(rows []*eval.Case, run *eval.Run) []*eval.Case {
 	cases, index := answered(run)
 	return slices.DeleteFunc(rows, func(row *eval.Case) bool {
 		i, found := index[row.ID]
@@ -112,9 +112,9 @@ func Within(rows []*eval.Case, run *eval.Run) []*eval.Case {
 	})
 }
 
-// Locate finds the result of a run that each row labels: by its id, or else, as
+// FindResults finds the result of a run that each row labels: by its id, or else, as
 // spreadsheets turn the id 007 into 7, by its input and output. The error is a problem.List.
-func Locate(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
+func FindResults(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 	cases, _ := answered(run)
 	byCase, byInput := map[string][]eval.Result{}, map[string][]eval.Result{}
 	for _, samples := range cases {

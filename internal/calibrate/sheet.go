@@ -29,12 +29,12 @@ func Instructions(definitions []eval.Definition, index int, rubric string) strin
 	return rubric
 }
 
-// Guide returns the rubric of the subject's judge, filled in for a case. It is "" with no judge or no case.
-func (s Subject) Guide(c *eval.Case) string {
+// RubricFor returns the rubric of the subject's judge, filled in for a case. It is "" with no judge or no case.
+func (s Subject) RubricFor(c *eval.Case) string {
 	if s.Judge == nil || c == nil {
 		return ""
 	}
-	return s.Judge.Guide(c)
+	return s.Judge.LabellingGuide(c)
 }
 
 // Sheet lays results out for labelling. It shows no score, reason or model, so as not to bias the labels.
@@ -42,7 +42,7 @@ func Sheet(results []*eval.Result, rubric func(*eval.Result) string) dataset.She
 	sheet := dataset.Sheet{Columns: []string{"id", "input", "context", "expected", "output", "label", "notes", "rubric"}}
 	for _, r := range results {
 		row := map[string]any{
-			"id": r.CaseID, "input": eval.InputText(r.Input), "expected": r.Expected, "output": r.InWords(), "rubric": rubric(r),
+			"id": r.CaseID, "input": eval.InputText(r.Input), "expected": r.Expected, "output": r.TextWithCalls(), "rubric": rubric(r),
 		}
 		if len(r.Context) == 1 {
 			row["context"] = r.Context[0]

@@ -18,9 +18,9 @@ type Subject struct {
 	Judge *judge.Judge
 }
 
-// Choose finds the value with this name among a suite's metrics. With no name, it takes the value
+// FindSubject finds the value with this name among a suite's metrics. With no name, it takes the value
 // of the only judge, or else of the only metric. The error is a problem.Problem.
-func Choose(metrics []*metric.Built, name string) (Subject, error) {
+func FindSubject(metrics []*metric.Built, name string) (Subject, error) {
 	var subjects []Subject
 	var definitions []eval.Definition
 	for _, m := range metrics {
@@ -33,7 +33,7 @@ func Choose(metrics []*metric.Built, name string) (Subject, error) {
 			subjects, definitions = append(subjects, Subject{d, m, j}), append(definitions, d)
 		}
 	}
-	index, err := Find(definitions, name)
+	index, err := FindDefinition(definitions, name)
 	if err != nil {
 		return Subject{}, err
 	}
@@ -58,8 +58,8 @@ func Candidates(definitions []eval.Definition) []string {
 	return mains
 }
 
-// Find is like Choose, but searches definitions, such as a run's, and returns an index.
-func Find(definitions []eval.Definition, name string) (int, error) {
+// FindDefinition is like Choose, but searches definitions, such as a run's, and returns an index.
+func FindDefinition(definitions []eval.Definition, name string) (int, error) {
 	var names []string
 	for _, d := range definitions {
 		if !d.AggregateOnly {
@@ -79,9 +79,9 @@ func Find(definitions []eval.Definition, name string) (int, error) {
 	return slices.IndexFunc(definitions, func(d eval.Definition) bool { return d.Name == name }), nil
 }
 
-// Pass returns the lowest score that counts as a pass: the metric's own min, or
+// PassScore returns the lowest score that counts as a pass: the metric's own min, or
 // else three quarters of the way up a judge's scale and the top of any other.
-func (s Subject) Pass() float64 {
+func (s Subject) PassScore() float64 {
 	switch {
 	case s.Main && s.Built.Common.Not:
 		return s.Max
@@ -96,8 +96,8 @@ func (s Subject) Pass() float64 {
 // wrapsJudge reports whether the metric rescales a judge of its own, as by_type does.
 func (s Subject) wrapsJudge() bool { return s.Judge != nil && s.Built.Metric != metric.Metric(s.Judge) }
 
-// Ends returns the scale that people grade on: the one in the judge's rubric, or else the value's own.
-func (s Subject) Ends() [2]float64 {
+// LabelRange returns the scale that people grade on: the one in the judge's rubric, or else the value's own.
+func (s Subject) LabelRange() [2]float64 {
 	d := s.Definition
 	if s.wrapsJudge() {
 		d = s.Judge.Values()[0]

@@ -42,6 +42,6 @@ a single one is compared with the suite's own settings.`,
 }
 
 func (c *console) printWithBill(page *report.Page, bill app.Bill) error {
-	page.Heading("%s", report.Bill(bill.Usage, bill.Savings))
+	page.Heading("%s", report.CostSummary(bill.Usage, bill.Savings))
 	return page.Print(c.stdout)
 }

@@ -29,7 +29,7 @@ func (c *console) Note(text string) {
 	if c.barShown.Load() {
 		fmt.Fprint(c.stderr, eraseLine) // The bar draws itself again.
 	}
-	fmt.Fprintln(c.stderr, report.Inert(report.Clean(text)))
+	fmt.Fprintln(c.stderr, report.EscapeCICommands(report.EscapeControls(text)))
 }
 
 func (c *console) say(format string, args ...any) { c.Note(fmt.Sprintf(format, args...)) }
@@ -40,7 +40,7 @@ func (c *console) Warn(text string) { c.Note("warning: " + text) }
 // Annotate puts a warning on the run's page in GitHub Actions.
 func (c *console) Annotate(text string) {
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
-		fmt.Fprintf(c.stderr, "::warning title=assay::%s\n", strings.ReplaceAll(report.Inert(report.OneLine(text)), "%", "%25"))
+		fmt.Fprintf(c.stderr, "::warning title=assay::%s\n", strings.ReplaceAll(report.EscapeCICommands(report.OneLine(text)), "%", "%25"))
 	}
 }
 

@@ -58,7 +58,7 @@ func addedPage(path string, result app.AddResult) *report.Page {
 	page := new(report.Page)
 	page.Line(report.Plain, "Added %s to %s.", report.Count(len(result.Added), "case"), path)
 	if result.Found == 0 {
-		page.Line(report.Unsure, "The server has no scored sample to choose from.")
+		page.Line(report.Warning, "The server has no scored sample to choose from.")
 	}
 	if result.Duplicates > 0 {
 		page.Line(report.Faint, "Left out %s that it already has.", report.Count(result.Duplicates, "sample"))
@@ -70,7 +70,7 @@ func addedPage(path string, result app.AddResult) *report.Page {
 		}
 	}
 	if unanswered != nil {
-		page.Line(report.Unsure, `Write the right answer as "expected" in: %s`, strings.Join(unanswered, ", "))
+		page.Line(report.Warning, `Write the right answer as "expected" in: %s`, strings.Join(unanswered, ", "))
 	}
 	return page
 }

@@ -66,7 +66,7 @@ func shownInput(input any) string {
 	}
 	turns := make([]string, len(c.Messages))
 	for i, m := range c.Messages {
-		turns[i] = m.Role + ": " + report.Clip(report.OneLine(m.WithCalls()), shownText)
+		turns[i] = m.Role + ": " + report.Clip(report.OneLine(m.TextWithCalls()), shownText)
 	}
 	return strings.Join(turns, "\n          ")
 }

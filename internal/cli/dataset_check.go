@@ -50,7 +50,7 @@ whose reviewed_at (or else added_at) is older or missing.`,
 	return cmd
 }
 
-func checkPage(path string, r *dataset.Review, failures int, enforceAge bool) *report.Page {
+func checkPage(path string, r *dataset.Findings, failures int, enforceAge bool) *report.Page {
 	page := &report.Page{}
 	if failures > 0 {
 		page.Title(report.Bad, fmt.Sprintf("%s: %s, %s to fix", path, report.Count(r.Cases, "case"), report.Count(failures, "thing")))
@@ -65,7 +65,7 @@ func checkPage(path string, r *dataset.Review, failures int, enforceAge bool) *r
 		}
 		return []string{d.ID, strconv.Itoa(d.Line), d.Of.ID, strconv.Itoa(d.Of.Line), expects}
 	})
-	dated := func(d dataset.Dated) []string { return []string{d.ID, strconv.Itoa(d.Line), d.Date} }
+	dated := func(d dataset.DatedCase) []string { return []string{d.ID, strconv.Itoa(d.Line), d.Date} }
 	listFindings(page, "Not reviewed since "+r.Since.Format(time.DateOnly), []string{"case", "line", "last seen"}, r.Stale, dated)
 	listFindings(page, "Unclear dates, to be written as 2026-03-01", []string{"case", "line", "date"}, r.BadDates, dated)
 	listFindings(page, "Fields that may be misspelt", []string{"field", "nearest", "cases", "first line"}, r.Misspellings,
@@ -73,7 +73,7 @@ func checkPage(path string, r *dataset.Review, failures int, enforceAge bool) *r
 			return []string{m.Field, m.Known, report.Thousands(m.Cases), strconv.Itoa(m.Line)}
 		})
 	if enforceAge {
-		listFindings(page, "No reviewed_at or added_at", []string{"case", "line"}, r.Undated, func(c dataset.Ref) []string {
+		listFindings(page, "No reviewed_at or added_at", []string{"case", "line"}, r.Undated, func(c dataset.CaseRef) []string {
 			return []string{c.ID, strconv.Itoa(c.Line)}
 		})
 	} else if len(r.Undated) > 0 {

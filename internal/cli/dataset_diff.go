@@ -52,11 +52,11 @@ can no longer be compared with its scores in a baseline.`,
 	return cmd
 }
 
-func diffPage(d dataset.Difference) *report.Page {
+func diffPage(d dataset.DiffResult) *report.Page {
 	page := &report.Page{}
 	page.Title(report.Plain, fmt.Sprintf("%d added, %d removed, %d edited, %d annotated, %d unchanged",
 		len(d.Added), len(d.Removed), len(d.Edited), len(d.Annotated), d.Unchanged))
-	whole := func(c dataset.Change) []string { return []string{c.ID, strconv.Itoa(c.Line), c.Input} }
+	whole := func(c dataset.CaseChange) []string { return []string{c.ID, strconv.Itoa(c.Line), c.Input} }
 	listFindings(page, "Added", []string{"case", "line", "input"}, d.Added, whole)
 	listFindings(page, "Removed", []string{"case", "line", "input"}, d.Removed, whole)
 	listFieldChanges(page, "Edited fields (the gate no longer compares these cases with the baseline)", d.Edited)
@@ -64,7 +64,7 @@ func diffPage(d dataset.Difference) *report.Page {
 	return page
 }
 
-func listFieldChanges(page *report.Page, heading string, changes []dataset.Change) {
+func listFieldChanges(page *report.Page, heading string, changes []dataset.CaseChange) {
 	var rows [][]string
 	for _, c := range changes {
 		for _, f := range c.Fields {

@@ -31,8 +31,8 @@ func newDatasetSample(c *console) *cobra.Command {
 			}
 			page := &report.Page{}
 			page.Title(report.Plain, fmt.Sprintf("Wrote %s to %s, with no scores.", report.Count(cases, "random case"), request.Output))
-			if cases < calibrate.FewestLabels {
-				page.Line(report.Unsure, "warning: trusting a judge takes at least %d labels", calibrate.FewestLabels)
+			if cases < calibrate.MinLabels {
+				page.Line(report.Warning, "warning: trusting a judge takes at least %d labels", calibrate.MinLabels)
 			}
 			page.Line(report.Plain, "Once its label column is filled in: assay calibrate --config %s --metric %s --labels %s --run %s",
 				cmp.Or(request.Config, "SUITE"), value, request.Output, request.RunFile)

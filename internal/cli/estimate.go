@@ -45,7 +45,7 @@ func estimatePage(estimate *app.Estimate) *report.Page {
 		page.Line(report.Faint, "Every output is taken to be new. One that was judged before comes from the cache, at no cost.")
 	}
 	for _, warning := range estimate.Warnings {
-		page.Line(report.Unsure, "Warning: %s", warning)
+		page.Line(report.Warning, "Warning: %s", warning)
 	}
 	if estimate.Gated {
 		page.Line(report.Faint, "The gate's own calls are not included: they depend on the scores.")

@@ -64,10 +64,10 @@ func requestFlags(cmd *cobra.Command, request *app.Request) {
 	configFlag(cmd, &request.Config, true)
 	forceFlag(cmd, &request.Force)
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "estimate calls, tokens and cost, with no call")
-	cmd.Flags().BoolVar(&request.Spending.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")
+	cmd.Flags().BoolVar(&request.Cost.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")
 	maxCost := cmd.Flags().Float64("max-cost", 0, "never spend more than this many `USD`")
 	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
-		request.Spending.MaxCostUSD, request.Problems = ifGiven(cmd, "max-cost", maxCost), checkValues(cmd)
+		request.Cost.MaxCostUSD, request.Problems = ifGiven(cmd, "max-cost", maxCost), checkValues(cmd)
 	}
 }
 

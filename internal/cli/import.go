@@ -47,7 +47,7 @@ func importPage(result *promptfoo.Result, suitePath, datasetPath string) *report
 		heading string
 		lost    bool
 	}{{"Not carried over", true}, {"Works differently", false}} {
-		notes := slices.DeleteFunc(slices.Clone(result.Notes), func(n promptfoo.Note) bool { return n.Lost != section.lost })
+		notes := slices.DeleteFunc(slices.Clone(result.Notes), func(n promptfoo.Note) bool { return n.Omitted != section.lost })
 		if len(notes) > 0 {
 			page.Heading("%s", section.heading)
 		}
@@ -57,7 +57,7 @@ func importPage(result *promptfoo.Result, suitePath, datasetPath string) *report
 	}
 	page.Heading("Next")
 	if result.Incomplete > 0 {
-		page.Line(report.Unsure, "Review the %s tagged %s: with checks missing, a bad output may pass.",
+		page.Line(report.Warning, "Review the %s tagged %s: with checks missing, a bad output may pass.",
 			report.Count(result.Incomplete, "case"), promptfoo.IncompleteTag)
 	}
 	page.Line(report.Plain, "assay run --config %s", suitePath)

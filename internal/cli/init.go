@@ -28,7 +28,7 @@ git repository. Files that exist are left alone, so run it again to add another 
 				return err
 			}
 			for _, file := range files {
-				fmt.Fprintln(c.stdout, map[bool]string{false: "wrote", true: "kept "}[file.Kept], filepath.Join(dir, file.Path))
+				fmt.Fprintln(c.stdout, map[bool]string{false: "wrote", true: "kept "}[file.Existed], filepath.Join(dir, file.Path))
 				for _, note := range file.Notes {
 					c.say("note: %s", note)
 				}

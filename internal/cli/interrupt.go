@@ -27,5 +27,5 @@ func (c *console) executeInterruptibly(args []string) int {
 // it has time to finish the work under way.
 func beginServing() {
 	serving = true
-	interrupt.OnOverdue(interrupt.Hold())
+	interrupt.AfterGracePeriod(interrupt.Hold())
 }

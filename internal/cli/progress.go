@@ -81,10 +81,10 @@ func bar(share float64) string {
 }
 
 func describeProgress(p runner.Progress, elapsed time.Duration) (share float64, text string) {
-	if p.Round > 0 {
+	if p.BatchRound > 0 {
 		text = fmt.Sprintf("batch round %d: %s of %s finished; after Ctrl-C, --resume picks it up",
-			p.Round, report.Thousands(p.Settled), report.Count(p.Awaited, "request"))
-		return float64(p.Settled) / float64(max(1, p.Awaited)), text
+			p.BatchRound, report.Thousands(p.BatchDone), report.Count(p.BatchTotal, "request"))
+		return float64(p.BatchDone) / float64(max(1, p.BatchTotal)), text
 	}
 	parts := []string{fmt.Sprintf("%s/%s", report.Thousands(p.Done), report.Thousands(p.Total)), "cost " + report.USD(p.CostUSD)}
 	if p.Errors > 0 {

@@ -31,10 +31,10 @@ const (
 type CoordinatorOptions struct {
 	// CapUSD is the run's cost cap, or nil.
 	CapUSD *float64
-	// Wait is how long the run may be without a worker.
-	Wait time.Duration
-	// Say gets a message when a worker joins the run, refuses it or stops responding.
-	Say func(format string, args ...any)
+	// WorkerWait is how long the run may be without a worker.
+	WorkerWait time.Duration
+	// Logf gets a message when a worker joins the run, refuses it or stops responding.
+	Logf func(format string, args ...any)
 }
 
 // Coordinator sends a run's tasks to workers, as its runner.Remote. A resumed run gets a new Coordinator.
@@ -101,13 +101,13 @@ func (c *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
 
 // publish stores what workers need for the run, and notifies them.
 func (c *Coordinator) publish(ctx context.Context, run *eval.Run) error {
-	shares, err := c.store.Shares(ctx)
+	shares, err := c.store.DistributedRuns(ctx)
 	for _, old := range shares {
 		if err == nil && old.RunID == run.ID { // Left by a process that was killed before --resume.
 			err = deleteDistributedRun(ctx, c.store, c.queue, old.ID)
 		}
 	}
-	if err == nil && c.job.Observes() {
+	if err == nil && c.job.HasObservers() {
 		err = c.publishCases(ctx)
 	}
 	if err != nil {
@@ -119,7 +119,7 @@ func (c *Coordinator) publish(ctx context.Context, run *eval.Run) error {
 		return err
 	}
 	defer c.store.NotifyWorkers(ctx)
-	return c.store.OpenShare(ctx, c.id, run.ID, data)
+	return c.store.OpenDistributedRun(ctx, c.id, run.ID, data)
 }
 
 func (c *Coordinator) publishCases(ctx context.Context) error {
@@ -159,13 +159,13 @@ func (c *Coordinator) Do(ctx context.Context, t runner.Task) (eval.Result, error
 	select {
 	case o := <-done:
 		if o.Fatal != nil {
-			return eval.Result{}, &llm.Stop{Err: o.Fatal.onWorker(o.Worker)}
+			return eval.Result{}, &llm.StopError{Err: o.Fatal.onWorker(o.Worker)}
 		}
 		return o.Result, nil
 	case <-ctx.Done():
 		return eval.Result{}, ctx.Err()
 	case <-c.running.Done():
-		return eval.Result{}, &llm.Stop{Err: context.Cause(c.running)}
+		return eval.Result{}, &llm.StopError{Err: context.Cause(c.running)}
 	}
 }
 
@@ -208,7 +208,7 @@ func (c *Coordinator) sendJobs(ctx context.Context) error {
 
 // collectOutcomes delivers new outcomes and returns their task numbers. Pass those as seen next time, to have them deleted.
 func (c *Coordinator) collectOutcomes(ctx context.Context, seen []int64) (tasks []int64, err error) {
-	rows, err := retryValue(ctx, func() ([]store.Outcome, error) { return c.store.Outcomes(ctx, c.id, seen) })
+	rows, err := retryValue(ctx, func() ([]store.TaskResult, error) { return c.store.TaskResults(ctx, c.id, seen) })
 	for i := 0; i < len(rows) && err == nil; i++ {
 		var o outcome
 		if err = decode(rows[i].Body, &o); err == nil {
@@ -232,7 +232,7 @@ func (c *Coordinator) deliver(task int64, o outcome) {
 }
 
 // Reports returns each worker's latest report.
-func (c *Coordinator) Reports() (reports []runner.Report) {
+func (c *Coordinator) Reports() (reports []runner.WorkerReport) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, worker := range slices.Sorted(maps.Keys(c.latest)) {

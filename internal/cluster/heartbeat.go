@@ -32,17 +32,17 @@ func (s *runSession) heartbeat(ctx context.Context, next *workerStatus) {
 		s.status = *next
 	}
 	if state, err := encode(&s.status); err == nil {
-		_ = s.worker.Env.Store.SaveShareWorker(ctx, s.id, s.name, state)
+		_ = s.worker.Env.Store.WorkerHeartbeat(ctx, s.id, s.name, state)
 	}
 }
 
 // heartbeat records that the coordinator is alive, and reads the workers' heartbeats. An error means that the run must stop.
 func (c *Coordinator) heartbeat(ctx context.Context) error {
-	open, err := retryValue(ctx, func() (bool, error) { return c.store.KeepShare(ctx, c.id) })
+	open, err := retryValue(ctx, func() (bool, error) { return c.store.CoordinatorHeartbeat(ctx, c.id) })
 	if err != nil || !open {
 		return cmp.Or(err, errRunClosed)
 	}
-	workers, err := retryValue(ctx, func() ([]store.ShareWorker, error) { return c.store.ShareWorkers(ctx, c.id) })
+	workers, err := retryValue(ctx, func() ([]store.WorkerStatus, error) { return c.store.WorkerStatuses(ctx, c.id) })
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (c *Coordinator) heartbeat(ctx context.Context) error {
 			if refusals.Add(problem.Position{}, refusal); started {
 				c.sayOnce(w.Name, "going on without a worker: "+refusal.Error())
 			}
-		case w.Silence > heartbeatTimeout:
+		case w.SinceHeartbeat > heartbeatTimeout:
 			c.sayOnce(w.Name, fmt.Sprintf("worker %s has stopped responding; others get its samples after its --job-timeout", w.Name))
 		case s.Joined:
 			c.started = true
@@ -79,11 +79,11 @@ func (c *Coordinator) checkWorkerWait(refusals problem.List) error {
 		delete(c.lastMessage, "")
 	case !c.started && len(refusals) > 0:
 		return refusals
-	case waited > c.options.Wait:
+	case waited > c.options.WorkerWait:
 		return fmt.Errorf("no worker for %s\n  fix: start assay worker on the store %s, or raise --worker-wait",
 			waited.Round(time.Second), c.store)
 	default:
-		c.sayOnce("", fmt.Sprintf("waiting up to %s for a worker on %s", c.options.Wait, c.store))
+		c.sayOnce("", fmt.Sprintf("waiting up to %s for a worker on %s", c.options.WorkerWait, c.store))
 	}
 	return nil
 }
@@ -92,6 +92,6 @@ func (c *Coordinator) checkWorkerWait(refusals problem.List) error {
 func (c *Coordinator) sayOnce(worker, message string) {
 	if c.lastMessage[worker] != message {
 		c.lastMessage[worker] = message
-		c.options.Say("%s", message)
+		c.options.Logf("%s", message)
 	}
 }

@@ -50,7 +50,7 @@ func register[T river.JobArgs](workers *river.Workers, handle func(context.Conte
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer interrupt.OnOverdue(cancel)() // Ctrl-C cancels the job, which then goes back to the queue.
+		defer interrupt.AfterGracePeriod(cancel)() // Ctrl-C cancels the job, which then goes back to the queue.
 		return handle(ctx, job.Args)
 	}))
 }

@@ -39,7 +39,7 @@ func TestPollWaitsUnlessWoken(t *testing.T) {
 // Nothing polls here, so only a notification or a new connection can end a wait.
 func TestWorkersAreNotifiedOfRunsAndOtherwiseWait(t *testing.T) {
 	t.Parallel()
-	location := pgtest.URL(t)
+	location := pgtest.NewDatabase(t)
 	ctx, stop := context.WithCancel(t.Context())
 	env := runner.Env{Store: testkit.Must(store.Open(ctx, location))}
 	defer env.Store.Close()

@@ -52,7 +52,7 @@ type outcome struct {
 	Result eval.Result
 	Fatal  *remoteError `json:"Halt"`
 	Worker string
-	Report runner.Report
+	Report runner.WorkerReport
 	// Serial orders one worker's reports.
 	Serial int64
 }
@@ -97,7 +97,7 @@ func deleteDistributedRun(ctx context.Context, st *store.Store, q *Queue, id str
 		return err
 	}
 	defer st.NotifyWorkers(ctx)
-	return st.CloseShare(ctx, id)
+	return st.CloseDistributedRun(ctx, id)
 }
 
 // encode and decode keep text and numbers as a run file does.

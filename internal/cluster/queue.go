@@ -51,7 +51,7 @@ func OpenQueue(ctx context.Context, st *store.Store, handlers Handlers, jobTimeo
 	driver := riverdatabasesql.NewWithPgxListener(db, pool)
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
 	if err == nil {
-		err = st.WhileMigrating(ctx, func() error {
+		err = st.WithMigrationLock(ctx, func() error {
 			_, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
 			return err
 		})

@@ -15,7 +15,7 @@ import (
 
 func TestAFailedJobIsRetried(t *testing.T) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, location string) {
+	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		st := testkit.Must(store.Open(ctx, location))

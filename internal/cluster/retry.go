@@ -56,14 +56,14 @@ func (a Account) Reserve(ctx context.Context, r eval.Reservation, capUSD *float6
 	return retryValue(ctx, func() (bool, error) { return a.Account.Reserve(ctx, r, capUSD) })
 }
 
-// Pay replaces a reservation with what its calls cost.
-func (a Account) Pay(ctx context.Context, r eval.Reservation, usd float64) error {
-	return Retry(ctx, func() error { return a.Account.Pay(ctx, r, usd) })
+// Finalize replaces a reservation with what its calls cost.
+func (a Account) Finalize(ctx context.Context, r eval.Reservation, usd float64) error {
+	return Retry(ctx, func() error { return a.Account.Finalize(ctx, r, usd) })
 }
 
-// Lose records that the cost of some calls will never be known.
-func (a Account) Lose(ctx context.Context, r eval.Reservation) error {
-	return Retry(ctx, func() error { return a.Account.Lose(ctx, r) })
+// MarkLost records that the cost of some calls will never be known.
+func (a Account) MarkLost(ctx context.Context, r eval.Reservation) error {
+	return Retry(ctx, func() error { return a.Account.MarkLost(ctx, r) })
 }
 
 // Balance returns what counts against the cost cap.

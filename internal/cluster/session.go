@@ -36,7 +36,7 @@ type runSession struct {
 	leave  context.CancelFunc
 
 	suite *suite.Suite
-	tasks *runner.Helper
+	tasks *runner.TaskRunner
 
 	// statusMu is held while status is stored, so that an older one cannot overwrite a newer one.
 	statusMu sync.Mutex
@@ -60,7 +60,7 @@ func (s *runSession) run() error {
 	})
 	defer s.close()
 	var spec runSpec
-	data, err := w.Env.Store.ShareOffer(ctx, s.id)
+	data, err := w.Env.Store.DistributedRunSpec(ctx, s.id)
 	if err != nil {
 		return err
 	}
@@ -76,11 +76,11 @@ func (s *runSession) run() error {
 		<-ctx.Done()
 		return nil
 	}
-	if err := w.queue.Subscribe(s.id, s.tasks.AtOnce(), taskPollInterval); err != nil {
+	if err := w.queue.Subscribe(s.id, s.tasks.Concurrency(), taskPollInterval); err != nil {
 		return err
 	}
 	s.heartbeat(ctx, &workerStatus{Joined: true})
-	w.Log.Info("joined a run", "suite", spec.Run.Suite, "run", spec.Run.ID, "at_once", s.tasks.AtOnce())
+	w.Log.Info("joined a run", "suite", spec.Run.Suite, "run", spec.Run.ID, "at_once", s.tasks.Concurrency())
 	<-ctx.Done()
 	err = w.queue.Unsubscribe(context.WithoutCancel(ctx), s.id)
 	w.Log.Info("left a run", "run", spec.Run.ID, "samples", s.serial.Load())
@@ -103,10 +103,10 @@ func (s *runSession) prepare(ctx context.Context, spec *runSpec) (err error) {
 	if s.suite, err = suite.FromBundle(spec.Bundle, nil); err != nil {
 		return err
 	}
-	s.tasks, err = runner.NewHelper(s.suite, spec.Run, pipeline.Config{
+	s.tasks, err = runner.NewTaskRunner(s.suite, spec.Run, pipeline.Config{
 		Models: s.suite.Models, Dial: env.Dial, Concurrency: s.suite.MaxConcurrency,
 		MaxCostUSD: spec.CapUSD, Account: Account{env.Store.Account(spec.Run.ID, "")},
-		Journal: pipeline.Guest(runJournal{env.Store.SharedJournal(spec.Run.ID)}),
+		Journal: pipeline.WorkerJournal(runJournal{env.Store.SharedJournal(spec.Run.ID)}),
 		Cache:   Cache{Store: env.Store}, CacheMode: s.suite.Cache, Limiter: Limiter{Store: env.Store},
 	})
 	if err == nil {
@@ -180,7 +180,7 @@ func (s *runSession) handle(ctx context.Context, job RunTask) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	return Retry(ctx, func() error {
-		return s.worker.Env.Store.SaveOutcome(ctx, s.id, store.Outcome{Task: job.Number, Body: body})
+		return s.worker.Env.Store.SaveTaskResult(ctx, s.id, store.TaskResult{Task: job.Number, Body: body})
 	})
 }
 
@@ -192,15 +192,15 @@ func (s *runSession) runTask(ctx context.Context, data []byte) (result eval.Resu
 	if err != nil {
 		return result, err
 	}
-	t.Case.LoadFrom(ctx, s.worker.Env.Store.Attachment)
+	t.Case.LoadAttachmentsFrom(ctx, s.worker.Env.Store.Attachment)
 	limited, cancel := context.WithTimeout(ctx, s.worker.Timeout)
 	defer cancel()
 	result, err = s.tasks.Do(limited, t)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil && !errors.Is(err, ErrStoreDown) {
 		if t.Old != nil {
-			t.Draw = t.Old.Draw
+			t.Repeat = t.Old.Repeat
 		}
-		result, err = eval.NewResult(&eval.Sample{Case: t.Case, Draw: t.Draw}), nil
+		result, err = eval.NewResult(&eval.Sample{Case: t.Case, Repeat: t.Repeat}), nil
 		result.Error = fmt.Sprintf("the sample took longer than %s: raise the workers' --job-timeout", s.worker.Timeout)
 	}
 	return result, err

@@ -50,20 +50,20 @@ func (w *Worker) Run(ctx context.Context, queue *Queue, wake <-chan struct{}) {
 // syncSessions joins the runs that have opened, and leaves those that have closed or whose coordinator has stopped
 // sending heartbeats. It returns when to call it again.
 func (w *Worker) syncSessions(ctx context.Context) (time.Duration, error) {
-	runs, err := w.Env.Store.Shares(ctx)
+	runs, err := w.Env.Store.DistributedRuns(ctx)
 	if err != nil {
 		return heartbeatInterval, err
 	}
 	for id, s := range w.sessions.Range {
-		if !slices.ContainsFunc(runs, func(r store.Share) bool { return r.ID == id && r.Silence <= heartbeatTimeout }) {
+		if !slices.ContainsFunc(runs, func(r store.DistributedRun) bool { return r.ID == id && r.SinceHeartbeat <= heartbeatTimeout }) {
 			s.(*runSession).leave()
 		}
 	}
 	for _, run := range runs {
-		if run.Silence > deleteAfter {
+		if run.SinceHeartbeat > deleteAfter {
 			err = errors.Join(err, deleteDistributedRun(ctx, w.Env.Store, w.queue, run.ID))
 		}
-		if _, joined := w.sessions.Load(run.ID); joined || run.Silence > heartbeatTimeout {
+		if _, joined := w.sessions.Load(run.ID); joined || run.SinceHeartbeat > heartbeatTimeout {
 			continue
 		}
 		s := &runSession{worker: w, id: run.ID, name: workerName()}

@@ -147,7 +147,7 @@ func lockDataset(path string) (unlock func(), err error) {
 		if err := held.Lock(); err != nil {
 			return nil, err
 		}
-		inPlace, err := lockfile.InPlace(held)
+		inPlace, err := lockfile.StillAtPath(held)
 		if err != nil {
 			return nil, errors.Join(err, held.Close())
 		}

@@ -12,9 +12,9 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Files returns a Finder for the files that a dataset attaches, whose paths are relative to the dataset's folder. The Finder reads each
+// AttachmentFinder returns a Finder for the files that a dataset attaches, whose paths are relative to the dataset's folder. The Finder reads each
 // file once to get its type, size and hash. It is not safe for concurrent use.
-func Files(dataset string) eval.Finder {
+func AttachmentFinder(dataset string) eval.AttachmentFinder {
 	found := map[string]*eval.Attachment{}
 	return func(a *eval.Attachment) error {
 		switch {
@@ -31,7 +31,7 @@ func Files(dataset string) eval.Finder {
 			found[a.Path] = file
 		}
 		file := found[a.Path]
-		a.MediaType, a.Measures, a.File, a.Load = file.MediaType, file.Measures, file.File, file.Load
+		a.MediaType, a.AttachmentInfo, a.File, a.Load = file.MediaType, file.AttachmentInfo, file.File, file.Load
 		return nil
 	}
 }

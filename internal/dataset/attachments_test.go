@@ -16,13 +16,13 @@ import (
 func imageAt(path string) string { return `{"type": "image", "path": ` + yamltree.ToJSON(path) + `}` }
 
 func writeCaseWithParts(t *testing.T, dir string, parts ...string) string {
-	return testkit.Write(t, dir, "cases.jsonl", "\n"+`{"id": "a", "input": `+media.Ask(parts...)+"}\n")
+	return testkit.Write(t, dir, "cases.jsonl", "\n"+`{"id": "a", "input": `+media.UserMessage(parts...)+"}\n")
 }
 
 func TestEveryFormatHoldsAttachments(t *testing.T) {
 	dir, picture := t.TempDir(), media.PNG(8, 8, 1)
 	testkit.Write(t, dir, "영수증/a 1.jpg", picture)
-	input := media.Ask(`"Total?"`, imageAt("영수증/a 1.jpg"))
+	input := media.UserMessage(`"Total?"`, imageAt("영수증/a 1.jpg"))
 	want := mustRead(t, writeCaseWithParts(t, dir, `"Total?"`, imageAt(`영수증\a 1.jpg`)), "")[0]
 	files := []string{
 		testkit.Write(t, dir, "typed.yaml", `- id: a
@@ -30,7 +30,7 @@ func TestEveryFormatHoldsAttachments(t *testing.T) {
     - role: user
       content: ["Total?", {type: image, path: 영수증/a 1.jpg}]`),
 		testkit.Write(t, dir, "python.csv", "id,input\na,\""+strings.ReplaceAll(input, `"`, "'")+"\"\n"),
-		testkit.Write(t, dir, "other/moved.jsonl", `{"id": "a", "messages": `+media.Ask(`"Total?"`, imageAt("../영수증/a 1.jpg"))+"}"),
+		testkit.Write(t, dir, "other/moved.jsonl", `{"id": "a", "messages": `+media.UserMessage(`"Total?"`, imageAt("../영수증/a 1.jpg"))+"}"),
 	}
 	for _, name := range []string{"new.jsonl", "new.json", "new.csv", "new.tsv", "new.yaml", "new.xlsx"} {
 		files = append(files, filepath.Join(dir, name))
@@ -111,7 +111,7 @@ func TestAnOversizedFileIsNotRead(t *testing.T) {
 func TestAppendedTextNeverBecomesAnAttachment(t *testing.T) {
 	dir := t.TempDir()
 	testkit.Write(t, dir, "private.png", media.PNG(8, 8, 1))
-	rows := []map[string]any{{"input": media.Ask(imageAt("private.png"))}}
+	rows := []map[string]any{{"input": media.UserMessage(imageAt("private.png"))}}
 	for _, name := range []string{"cases.csv", "cases.xlsx"} {
 		_, err := Append(filepath.Join(dir, name), "", rows)
 		_, absent := os.Stat(filepath.Join(dir, name))

@@ -16,9 +16,9 @@ const anyEncoding = "windows-1252"
 // maxInvalidRows is how many rows at the start of a file are tried before it is taken not to be a dataset.
 const maxInvalidRows = 20
 
-// Recognise reports whether a file clearly holds cases, and whether it has a field for people's labels. It reads only the start of the
-// file. A run's CSV export does not count as holding cases.
-func Recognise(path string) (cases, labels bool) {
+// Detect reports whether a file clearly holds cases, and whether it has a field for people's labels. It reads only the start of the
+// file. A run's EncodeCSV export does not count as holding cases.
+func Detect(path string) (cases, labels bool) {
 	switch formatOf(path) {
 	case formatUnknown:
 		return false, false

@@ -7,20 +7,20 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Difference lists what changed between two versions of a dataset. Reordering cases or changing the file's format is not a change.
-type Difference struct {
-	Added   []Change `json:"added"`
-	Removed []Change `json:"removed"`
+// DiffResult lists what changed between two versions of a dataset. Reordering cases or changing the file's format is not a change.
+type DiffResult struct {
+	Added   []CaseChange `json:"added"`
+	Removed []CaseChange `json:"removed"`
 	// Edited cases changed their content or id, so they can no longer be compared with a baseline.
-	Edited []Change `json:"edited"`
+	Edited []CaseChange `json:"edited"`
 	// Annotated cases changed only in output, recorded calls, label or fields such as notes, which are not hashed.
-	Annotated []Change `json:"annotated"`
-	Unchanged int      `json:"unchanged"`
+	Annotated []CaseChange `json:"annotated"`
+	Unchanged int          `json:"unchanged"`
 }
 
-// Change is one case that differs. Its id and line are those in the newer version, unless it was removed.
-type Change struct {
-	Ref
+// CaseChange is one case that differs. Its id and line are those in the newer version, unless it was removed.
+type CaseChange struct {
+	CaseRef
 	Input  string        `json:"input"`
 	Fields []FieldChange `json:"fields,omitempty"`
 }
@@ -34,7 +34,7 @@ type FieldChange struct {
 
 // Diff compares two versions of a dataset. It pairs cases by id first. It pairs the rest by content, which detects a changed id, and
 // then by input, which detects an edit to a case that has no id of its own.
-func Diff(old, current []*eval.Case) Difference {
+func Diff(old, current []*eval.Case) DiffResult {
 	oldOf, paired := map[*eval.Case]*eval.Case{}, map[*eval.Case]bool{}
 	id, hash := func(c *eval.Case) string { return c.ID }, func(c *eval.Case) string { return c.Hash }
 	for _, key := range []func(*eval.Case) string{id, hash, inputIfNoID} {
@@ -50,13 +50,13 @@ func Diff(old, current []*eval.Case) Difference {
 			}
 		}
 	}
-	var d Difference
+	var d DiffResult
 	for _, c := range current {
 		d.add(oldOf[c], c)
 	}
 	for _, c := range old {
 		if !paired[c] {
-			d.Removed = append(d.Removed, Change{Ref: refOf(c), Input: c.Input()})
+			d.Removed = append(d.Removed, CaseChange{CaseRef: refOf(c), Input: c.Input()})
 		}
 	}
 	return d
@@ -69,8 +69,8 @@ func inputIfNoID(c *eval.Case) string {
 	return c.Input()
 }
 
-func (d *Difference) add(old, c *eval.Case) {
-	change := Change{Ref: refOf(c), Input: c.Input()}
+func (d *DiffResult) add(old, c *eval.Case) {
+	change := CaseChange{CaseRef: refOf(c), Input: c.Input()}
 	if old == nil {
 		d.Added = append(d.Added, change)
 		return

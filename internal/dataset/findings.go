@@ -14,47 +14,47 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Ref identifies a case by its id and line.
-type Ref struct {
+// CaseRef identifies a case by its id and line.
+type CaseRef struct {
 	ID   string `json:"id"`
 	Line int    `json:"line"`
 }
 
-func refOf(c *eval.Case) Ref { return Ref{ID: c.ID, Line: c.Position.Line} }
+func refOf(c *eval.Case) CaseRef { return CaseRef{ID: c.ID, Line: c.Position.Line} }
 
 // Duplicate is a case with the same question as an earlier one, ignoring letter case, spacing and final punctuation.
 type Duplicate struct {
-	Ref
-	Of Ref `json:"of"`
+	CaseRef
+	Of CaseRef `json:"of"`
 	// Conflict means that the two expect different answers.
 	Conflict bool `json:"conflict"`
 }
 
-// Dated is a case with the date of its last review, as written.
-type Dated struct {
-	Ref
+// DatedCase is a case with the date of its last review, as written.
+type DatedCase struct {
+	CaseRef
 	Date string `json:"date"`
 }
 
 // Misspelling is an unknown field whose name is one or two edits away from one of assay's own.
 type Misspelling struct {
-	Ref
+	CaseRef
 	Field string `json:"field"`
 	Known string `json:"known"`
 	Cases int    `json:"cases"`
 }
 
-// Review lists likely mistakes in a dataset: duplicates, stale cases and misspelt fields. Add each case in order.
-type Review struct {
+// Findings lists likely mistakes in a dataset: duplicates, stale cases and misspelt fields. Add each case in order.
+type Findings struct {
 	// Since is the cut-off: a case is stale if it was last reviewed before this time.
 	Since      time.Time   `json:"since"`
 	Cases      int         `json:"cases"`
 	Duplicates []Duplicate `json:"duplicates"`
 	// Stale cases have a reviewed_at before Since, or have none and an added_at before Since.
-	Stale []Dated `json:"stale"`
+	Stale []DatedCase `json:"stale"`
 	// BadDates have a date that is ambiguous or invalid.
-	BadDates     []Dated       `json:"bad_dates"`
-	Undated      []Ref         `json:"undated"`
+	BadDates     []DatedCase   `json:"bad_dates"`
+	Undated      []CaseRef     `json:"undated"`
 	Misspellings []Misspelling `json:"misspellings"`
 
 	byQuestion map[string]firstCase
@@ -62,12 +62,12 @@ type Review struct {
 
 // firstCase is the first case that had a given question, with a hash of the answer that it expects.
 type firstCase struct {
-	Ref
+	CaseRef
 	answer string
 }
 
 // Add checks the next case.
-func (r *Review) Add(c *eval.Case) {
+func (r *Findings) Add(c *eval.Case) {
 	r.Cases++
 	r.checkDuplicate(c)
 	r.checkAge(c)
@@ -75,12 +75,12 @@ func (r *Review) Add(c *eval.Case) {
 		if i := slices.IndexFunc(r.Misspellings, func(m Misspelling) bool { return m.Field == field }); i >= 0 {
 			r.Misspellings[i].Cases++
 		} else if known := intendedField(field); known != "" && !c.Has(known) {
-			r.Misspellings = append(r.Misspellings, Misspelling{Ref: refOf(c), Field: field, Known: known, Cases: 1})
+			r.Misspellings = append(r.Misspellings, Misspelling{CaseRef: refOf(c), Field: field, Known: known, Cases: 1})
 		}
 	}
 }
 
-func (r *Review) checkDuplicate(c *eval.Case) {
+func (r *Findings) checkDuplicate(c *eval.Case) {
 	question, answer := map[string]string{}, map[string]string{}
 	for name, value := range c.Fields {
 		if name == "input" {
@@ -96,7 +96,7 @@ func (r *Review) checkDuplicate(c *eval.Case) {
 	}
 	key, this := eval.Fingerprint(question), firstCase{refOf(c), eval.Fingerprint(answer)}
 	if first, repeated := r.byQuestion[key]; repeated {
-		r.Duplicates = append(r.Duplicates, Duplicate{Ref: this.Ref, Of: first.Ref, Conflict: first.answer != this.answer})
+		r.Duplicates = append(r.Duplicates, Duplicate{CaseRef: this.CaseRef, Of: first.CaseRef, Conflict: first.answer != this.answer})
 		return
 	}
 	if r.byQuestion == nil {
@@ -114,7 +114,7 @@ func normalizeText(text string) string {
 	return text
 }
 
-func (r *Review) checkAge(c *eval.Case) {
+func (r *Findings) checkAge(c *eval.Case) {
 	written := strings.TrimSpace(c.Text("reviewed_at"))
 	if written == "" {
 		written = strings.TrimSpace(c.Text("added_at"))
@@ -123,9 +123,9 @@ func (r *Review) checkAge(c *eval.Case) {
 	case written == "":
 		r.Undated = append(r.Undated, refOf(c))
 	case !ok:
-		r.BadDates = append(r.BadDates, Dated{refOf(c), written})
+		r.BadDates = append(r.BadDates, DatedCase{refOf(c), written})
 	case !day.AddDate(0, 0, 1).After(r.Since):
-		r.Stale = append(r.Stale, Dated{refOf(c), written})
+		r.Stale = append(r.Stale, DatedCase{refOf(c), written})
 	}
 }
 

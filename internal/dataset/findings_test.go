@@ -33,8 +33,8 @@ func expectJSON(t *testing.T, got any, want string) {
 	}
 }
 
-func findingsOf(t *testing.T, rows ...string) *Review {
-	r := &Review{Since: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
+func findingsOf(t *testing.T, rows ...string) *Findings {
+	r := &Findings{Since: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
 	for _, c := range casesFromRows(t, rows...) {
 		r.Add(c)
 	}
@@ -82,7 +82,7 @@ func TestStats(t *testing.T) {
 	cases := casesFromRows(t, `'id': 'good', 'input': '1', 'tags': ['x', 'y']`,
 		`'id': 'bad', 'input': '2', 'tags': ['x'], 'difficulty': 'hard'`,
 		`'id': 'flaky', 'input': '3'`, `'id': 'edited', 'input': '4'`, `'id': 'errored', 'input': '5'`)
-	stats := NewCensus()
+	stats := NewStats()
 	for _, c := range cases {
 		stats.Add(c)
 	}
@@ -97,12 +97,12 @@ func TestStats(t *testing.T) {
 			if c.ID == "edited" && i == 0 {
 				result.CaseHash = "an earlier wording"
 			}
-			stats.AddResult(run, &result, Bar{Share: 0.5})
+			stats.AddResult(run, &result, PassThreshold{Fraction: 0.5})
 		}
 	}
 	stats.Finish()
 	expectJSON(t, []any{stats.Runs, stats.Tags, stats.Difficulty}, `[2,{'':3,'x':2,'y':1},{'':4,'hard':1}]`)
-	expectJSON(t, [][]Record{stats.NeverFail, stats.AlwaysFail, stats.Mixed},
+	expectJSON(t, [][]CaseStats{stats.NeverFail, stats.AlwaysFail, stats.Mixed},
 		`[[{'id':'good','line':1,'runs':2,'samples':2,'failed':0}],[{'id':'bad','line':2,'runs':2,'samples':2,'failed':2}],`+
 			`[{'id':'flaky','line':3,'runs':2,'samples':2,'failed':1}]]`)
 }

@@ -1,4 +1,4 @@
-// Package dataset reads, extends and inspects files of cases: JSONL, JSON, CSV, TSV, YAML and xlsx.
+// Package dataset reads, extends and inspects files of cases: JSONL, JSON, EncodeCSV, TSV, YAML and xlsx.
 //
 // Read streams the cases. It accepts files as people and spreadsheets really save them, and reports an ambiguous row with its
 // line instead of guessing. Append adds cases and WriteSheet writes a table for labelling. Three tools inspect the cases that
@@ -30,24 +30,24 @@ func Read(path, encoding string) iter.Seq2[*eval.Case, error] {
 	return readFile(path, encoding, true, nil)
 }
 
-// ReadWith is like Read, but uses find to locate attachments instead of looking beside the dataset.
-func ReadWith(path, encoding string, find eval.Finder) iter.Seq2[*eval.Case, error] {
+// ReadWithFinder is like Read, but uses find to locate attachments instead of looking beside the dataset.
+func ReadWithFinder(path, encoding string, find eval.AttachmentFinder) iter.Seq2[*eval.Case, error] {
 	return readFile(path, encoding, true, find)
 }
 
-// ReadRows is like Read, but allows duplicate ids, as in a file with several people's labels for one case.
-func ReadRows(path, encoding string) iter.Seq2[*eval.Case, error] {
+// ReadWithDuplicateIDs is like Read, but allows duplicate ids, as in a file with several people's labels for one case.
+func ReadWithDuplicateIDs(path, encoding string) iter.Seq2[*eval.Case, error] {
 	return readFile(path, encoding, false, nil)
 }
 
-// Recorded adjusts cases for a suite that scores recorded outputs. There tool_calls is part of the output, so it is left out of each
+// WithRecordedCalls adjusts cases for a suite that scores recorded outputs. There tool_calls is part of the output, so it is left out of each
 // case's hash, and out of an id that is derived from the hash.
-func Recorded(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
+func WithRecordedCalls(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
 		r := &reader{seen: map[string]firstUse{}}
 		for c, err := range cases {
 			if err == nil {
-				if c.TakeCallsAsOutput(); !c.Has("id") {
+				if c.TreatCallsAsOutput(); !c.Has("id") {
 					r.path, c.ID = c.Position.File, eval.DefaultID(c.Hash)
 					err = r.registerID(c)
 				}
@@ -62,11 +62,11 @@ func Recorded(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
 	}
 }
 
-func readFile(path, encoding string, uniqueIDs bool, find eval.Finder) iter.Seq2[*eval.Case, error] {
+func readFile(path, encoding string, uniqueIDs bool, find eval.AttachmentFinder) iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
 		r := &reader{path: path, encoding: encoding, yield: yield, find: find}
 		if find == nil {
-			r.find = Files(path)
+			r.find = AttachmentFinder(path)
 		}
 		if uniqueIDs {
 			r.seen = map[string]firstUse{}
@@ -92,8 +92,8 @@ type reader struct {
 	path, encoding string
 	yield          func(*eval.Case, error) bool
 	yielded        bool
-	seen           map[string]firstUse // nil where ids may repeat
-	find           eval.Finder         // nil where no attachment is to be opened
+	seen           map[string]firstUse   // nil where ids may repeat
+	find           eval.AttachmentFinder // nil where no attachment is to be opened
 }
 
 // firstUse records where an id first appeared.

@@ -6,9 +6,9 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Census counts a dataset's cases by tag, difficulty and so on, and how often each failed in past runs. Add every case, then the
+// Stats counts a dataset's cases by tag, difficulty and so on, and how often each failed in past runs. Add every case, then the
 // results of any runs, then call Finish.
-type Census struct {
+type Stats struct {
 	Cases         int `json:"cases"`
 	Conversations int `json:"conversations"`
 	MustPass      int `json:"must_pass"`
@@ -23,21 +23,21 @@ type Census struct {
 	// Runs counts the runs that scored the current version of any case.
 	Runs int `json:"runs"`
 	// Each case scored in MinRuns runs or more is in one of these three.
-	AlwaysFail []Record `json:"always_fail"`
-	Mixed      []Record `json:"mixed"`
-	NeverFail  []Record `json:"never_fail"`
+	AlwaysFail []CaseStats `json:"always_fail"`
+	Mixed      []CaseStats `json:"mixed"`
+	NeverFail  []CaseStats `json:"never_fail"`
 
-	caseStats []*Record
-	byID      map[string]*Record
+	caseStats []*CaseStats
+	byID      map[string]*CaseStats
 	lastRunID string
 }
 
 // MinRuns is how many runs must have scored a case before it counts as always failing, never failing or mixed.
 const MinRuns = 2
 
-// Record counts one case's runs, samples and failed samples.
-type Record struct {
-	Ref
+// CaseStats counts one case's runs, samples and failed samples.
+type CaseStats struct {
+	CaseRef
 	Runs    int `json:"runs"`
 	Samples int `json:"samples"`
 	Failed  int `json:"failed"`
@@ -46,24 +46,24 @@ type Record struct {
 	lastRunID string
 }
 
-// Bar is the score below which a sample counts as failed.
-type Bar struct {
-	// Value names the one metric value to check. "" checks every metric's main value.
-	Value string
-	// Share is the lowest passing score as a fraction of its scale, from 0 to 1.
-	Share float64
+// PassThreshold is the score below which a sample counts as failed.
+type PassThreshold struct {
+	// Metric names the one metric value to check. "" checks every metric's main value.
+	Metric string
+	// Fraction is the lowest passing score as a fraction of its scale, from 0 to 1.
+	Fraction float64
 }
 
-// NewCensus returns statistics with nothing counted yet.
-func NewCensus() *Census {
-	return &Census{
+// NewStats returns statistics with nothing counted yet.
+func NewStats() *Stats {
+	return &Stats{
 		Tags: map[string]int{}, Difficulty: map[string]int{}, Types: map[string]int{}, Fields: map[string]int{},
-		Attachments: map[string]int{}, byID: map[string]*Record{},
+		Attachments: map[string]int{}, byID: map[string]*CaseStats{},
 	}
 }
 
 // Add counts a case.
-func (s *Census) Add(c *eval.Case) {
+func (s *Stats) Add(c *eval.Case) {
 	s.Cases++
 	if c.Messages != nil {
 		s.Conversations++
@@ -87,21 +87,21 @@ func (s *Census) Add(c *eval.Case) {
 			s.Fields[name]++
 		}
 	}
-	record := &Record{Ref: refOf(c), identity: c.Identity()}
+	record := &CaseStats{CaseRef: refOf(c), identity: c.ForMatching()}
 	s.caseStats, s.byID[c.ID] = append(s.caseStats, record), record
 }
 
 // AddResult counts a sample. Add all of one run's results before the next run's. It ignores a result that has no score, or that belongs
 // to an earlier version of its case.
-func (s *Census) AddResult(run *eval.Run, result *eval.Result, bar Bar) {
+func (s *Stats) AddResult(run *eval.Run, result *eval.Result, bar PassThreshold) {
 	record := s.byID[result.CaseID]
-	if record == nil || !result.Answers(record.identity) {
+	if record == nil || !result.MatchesCase(record.identity) {
 		return
 	}
 	scored, failed := false, false
 	for _, d := range run.Definitions {
-		if value, ok := result.Scores[d.Name]; ok && (d.Name == bar.Value || bar.Value == "" && d.Main) {
-			scored, failed = true, failed || d.Goodness(value) < bar.Share-1e-9
+		if value, ok := result.Scores[d.Name]; ok && (d.Name == bar.Metric || bar.Metric == "" && d.Main) {
+			scored, failed = true, failed || d.Normalize(value) < bar.Fraction-1e-9
 		}
 	}
 	if !scored {
@@ -120,7 +120,7 @@ func (s *Census) AddResult(run *eval.Run, result *eval.Result, bar Bar) {
 }
 
 // Finish fills AlwaysFail, Mixed and NeverFail, each in the dataset's order.
-func (s *Census) Finish() {
+func (s *Stats) Finish() {
 	for _, r := range s.caseStats {
 		switch {
 		case r.Runs < MinRuns:

@@ -38,7 +38,7 @@ type Attachment struct {
 	Detail string
 	// Path is the file as the dataset names it, and File is its absolute path if it was found on this machine.
 	Path, File string
-	Measures
+	AttachmentInfo
 	// Data is the content, if that is in memory. Otherwise Load fetches it.
 	Data []byte
 	Load func() ([]byte, error)

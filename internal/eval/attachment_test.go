@@ -72,7 +72,7 @@ func TestEveryFormOfAFileGivesItsBytesAndOneHash(t *testing.T) {
 		},
 	} {
 		for _, part := range parts {
-			c := mustParseInput(t, media.Ask(`"What is this?"`, part))
+			c := mustParseInput(t, media.UserMessage(`"What is this?"`, part))
 			a := c.Attachments()[0]
 			data, err := a.Bytes()
 			want := map[string]string{picture: "What is this?|<image/png> 40x30 0", contract: "What is this?|<application/pdf> 0x0 3"}[file]
@@ -80,7 +80,7 @@ func TestEveryFormOfAFileGivesItsBytesAndOneHash(t *testing.T) {
 			if err != nil || string(data) != file || got != want {
 				t.Errorf("%s gives %s, %d bytes, %v", part, got, len(data), err)
 			}
-			first := mustParseInput(t, media.Ask(`"What is this?"`, parts[0]))
+			first := mustParseInput(t, media.UserMessage(`"What is this?"`, parts[0]))
 			if c.Hash != first.Hash || !c.HasInput(first.StoredInput()) {
 				t.Errorf("%s is another case than %s", part, parts[0])
 			}
@@ -102,7 +102,7 @@ func TestWhatAModelIsSentChangesTheHash(t *testing.T) {
 		`"q", {"type": "input_file", "filename": "a.pdf", "file_data": "PDF64"}`,
 		`"q", {"type": "input_file", "filename": "b.pdf", "file_data": "PDF64"}`,
 	} {
-		c := mustParseInput(t, media.Ask(parts))
+		c := mustParseInput(t, media.UserMessage(parts))
 		if other, taken := seen[c.Hash]; taken {
 			t.Errorf("one hash for\n%s\n%s", parts, other)
 		}
@@ -117,7 +117,7 @@ func TestAURLIsPassedOn(t *testing.T) {
 		`{"type": "input_file", "file_url": "https://example.com/terms"}`:                                    "application/pdf,terms,",
 		`{"type": "document", "source": {"type": "url", "url": "https://example.com/c.pdf"}}`:                "application/pdf,c.pdf,",
 	} {
-		c := mustParseInput(t, media.Ask(part))
+		c := mustParseInput(t, media.UserMessage(part))
 		a := c.Attachments()[0]
 		got := a.MediaType + "," + a.Name + "," + a.Detail
 		if got != want || a.URL == "" || !strings.Contains(part, a.URL) || !c.HasInput(c.StoredInput()) {
@@ -128,21 +128,21 @@ func TestAURLIsPassedOn(t *testing.T) {
 
 func TestInvalidAttachmentsAreRefused(t *testing.T) {
 	for input, want := range map[string]string{
-		media.Ask(`{"type": "file", "file": {"file_id": "file-abc"}}`):                    `names a provider's upload, "file-abc"`,
-		media.Ask(`{"type": "image", "source": {"type": "file", "file_id": "file_01"}}`):  `names a provider's upload, "file_01"`,
-		media.Ask(`{"type": "image"}`):                                                    "names no file",
-		media.Ask(`{"type": "image", "pth": "a.png"}`):                                    `whose "pth" cannot be used`,
-		media.Ask(`{"type": "image", "path": "a.png", "text": "a caption"}`):              `whose "text" cannot be used`,
-		media.Ask(`{"type": "document", "source": {"type": "text", "data": "Hello"}}`):    "text goes in a part of its own",
-		media.Ask(`{"type": "image", "path": "a.png", "url": "https://example.com/a"}`):   `with both "path" and "url"`,
-		media.Ask(`{"type": "image", "path": "a.png", "detail": "best"}`):                 `whose "detail" is "best"`,
-		media.Ask(`{"type": "image", "sha256": "../a"}`):                                  "is not 64 hex digits",
-		media.Ask(`{"type": "image_url", "image_url": "receipt.png"}`):                    "is not an http, https or data URL",
-		media.Ask(`{"type": "image_url", "image_url": "file:///receipt.png"}`):            "is not an http, https or data URL",
-		media.Ask(`{"type": "image_url", "image_url": "data:image/png;base64,!!"}`):       "is not valid base64",
-		media.Ask(`{"type": "image_url", "image_url": "data:image/png;base64,"}`):         "is empty",
-		media.Ask(`{"type": "image_url", "image_url": "data:image/png;base64,SGVsbG8="}`): "its content is text/plain",
-		media.Ask(`{"type": "input_audio", "input_audio": {"data": "AAAA"}}`):             "only text, images, PDFs and tool turns",
+		media.UserMessage(`{"type": "file", "file": {"file_id": "file-abc"}}`):                    `names a provider's upload, "file-abc"`,
+		media.UserMessage(`{"type": "image", "source": {"type": "file", "file_id": "file_01"}}`):  `names a provider's upload, "file_01"`,
+		media.UserMessage(`{"type": "image"}`):                                                    "names no file",
+		media.UserMessage(`{"type": "image", "pth": "a.png"}`):                                    `whose "pth" cannot be used`,
+		media.UserMessage(`{"type": "image", "path": "a.png", "text": "a caption"}`):              `whose "text" cannot be used`,
+		media.UserMessage(`{"type": "document", "source": {"type": "text", "data": "Hello"}}`):    "text goes in a part of its own",
+		media.UserMessage(`{"type": "image", "path": "a.png", "url": "https://example.com/a"}`):   `with both "path" and "url"`,
+		media.UserMessage(`{"type": "image", "path": "a.png", "detail": "best"}`):                 `whose "detail" is "best"`,
+		media.UserMessage(`{"type": "image", "sha256": "../a"}`):                                  "is not 64 hex digits",
+		media.UserMessage(`{"type": "image_url", "image_url": "receipt.png"}`):                    "is not an http, https or data URL",
+		media.UserMessage(`{"type": "image_url", "image_url": "file:///receipt.png"}`):            "is not an http, https or data URL",
+		media.UserMessage(`{"type": "image_url", "image_url": "data:image/png;base64,!!"}`):       "is not valid base64",
+		media.UserMessage(`{"type": "image_url", "image_url": "data:image/png;base64,"}`):         "is empty",
+		media.UserMessage(`{"type": "image_url", "image_url": "data:image/png;base64,SGVsbG8="}`): "its content is text/plain",
+		media.UserMessage(`{"type": "input_audio", "input_audio": {"data": "AAAA"}}`):             "only text, images, PDFs and tool turns",
 
 		`[{"role": "system", "content": [` + inlineImage + `]}]`:    `message 1 has an attachment and the role "system"`,
 		`[{"role": "assistant", "content": [` + inlineImage + `]}]`: `message 1 has an attachment and the role "assistant"`,
@@ -165,7 +165,7 @@ func TestAToolsResultHoldsAttachmentsOrPlainJSON(t *testing.T) {
 			t.Errorf("%s gives %+v", input, c.Messages)
 		}
 	}
-	beside := mustParseInput(t, media.Ask(`{"type": "tool_result", "tool_use_id": "1", "content": "Done"}`, inlineImage))
+	beside := mustParseInput(t, media.UserMessage(`{"type": "tool_result", "tool_use_id": "1", "content": "Done"}`, inlineImage))
 	if len(beside.Messages) != 2 || layout(beside.Messages[1]) != "<image/png>" {
 		t.Errorf("an image beside a tool's result gives %+v", beside.Messages)
 	}
@@ -182,7 +182,7 @@ func TestAToolsResultHoldsAttachmentsOrPlainJSON(t *testing.T) {
 }
 
 func TestNewCaseOpensNoFile(t *testing.T) {
-	c := mustParseInput(t, media.Ask(`{"type": "file", "path": "attachment_test.go"}`))
+	c := mustParseInput(t, media.UserMessage(`{"type": "file", "path": "attachment_test.go"}`))
 	if _, err := c.Attachments()[0].Bytes(); err == nil || c.Attachments()[0].Available() {
 		t.Errorf("the file was read: %v", err)
 	}
@@ -200,7 +200,7 @@ func TestSetTextKeepsAttachmentsInPlace(t *testing.T) {
 		},
 		{`"Old:", ` + image + `, "New:", ` + image, "Other", "<image/png>|<image/png>|Other"},
 	} {
-		c := mustParseInput(t, media.Ask(row.parts))
+		c := mustParseInput(t, media.UserMessage(row.parts))
 		m, before := c.Messages[0], layout(c.Messages[0])
 		if m.SetText(row.text); layout(m) != row.want || m.Content != row.text || layout(c.Messages[0]) != before {
 			t.Errorf("%q over %s gives %s and %q, want %s", row.text, before, layout(m), m.Content, row.want)
@@ -209,7 +209,7 @@ func TestSetTextKeepsAttachmentsInPlace(t *testing.T) {
 }
 
 func TestACaseIsEncodedWithoutItsAttachmentBytes(t *testing.T) {
-	c := mustParseInput(t, media.Ask(`"q"`, inlineImage))
+	c := mustParseInput(t, media.UserMessage(`"q"`, inlineImage))
 	sent, err := json.Marshal(c)
 	var back Case
 	if err == nil {
@@ -220,14 +220,14 @@ func TestACaseIsEncodedWithoutItsAttachmentBytes(t *testing.T) {
 		t.Fatalf("%s, %v", sent, err)
 	}
 	held := map[string]string{c.Attachments()[0].SHA256: picture}
-	back.LoadFrom(t.Context(), func(_ context.Context, sha256 string) ([]byte, error) { return []byte(held[sha256]), nil })
+	back.LoadAttachmentsFrom(t.Context(), func(_ context.Context, sha256 string) ([]byte, error) { return []byte(held[sha256]), nil })
 	if data, err := back.Attachments()[0].Bytes(); err != nil || string(data) != picture {
 		t.Errorf("got %d bytes, %v", len(data), err)
 	}
 }
 
 func TestListsNameAttachmentsBeforeTheQuestion(t *testing.T) {
-	c := mustParseInput(t, media.Ask(`"Total?"`, inlineImage, `{"type": "input_file", "filename": "c.pdf", "file_data": "PDF64"}`))
+	c := mustParseInput(t, media.UserMessage(`"Total?"`, inlineImage, `{"type": "input_file", "filename": "c.pdf", "file_data": "PDF64"}`))
 	if got := LastTurn(c.StoredInput()); got != "[image] [PDF c.pdf] Total?" {
 		t.Errorf("got %q", got)
 	}

@@ -59,9 +59,9 @@ func (c *Case) Input() string {
 	return Transcript(c.Messages)
 }
 
-// Answers returns the acceptable answers: each entry when expected is a list
+// ExpectedAnswers returns the acceptable answers: each entry when expected is a list
 // of plain values, and otherwise expected alone. It is nil when there is none.
-func (c *Case) Answers() []string {
+func (c *Case) ExpectedAnswers() []string {
 	expected := c.Fields["expected"]
 	if expected == nil {
 		return nil
@@ -124,7 +124,7 @@ func LastTurn(input any) string {
 func Transcript(messages []Message) string {
 	turns := make([]string, len(messages))
 	for i, m := range messages {
-		turns[i] = m.Role + ": " + m.WithCalls()
+		turns[i] = m.Role + ": " + m.TextWithCalls()
 	}
 	return strings.Join(turns, "\n\n")
 }

@@ -72,15 +72,15 @@ func (c *Case) fieldsWithInput(input any) map[string]any {
 func (c *Case) FindAttachment(a *Attachment) error {
 	for _, own := range c.attachments {
 		if a.SHA256 != "" && a.SHA256 == own.SHA256 || a.SHA256 == "" && a.Path == own.Path {
-			a.MediaType, a.Measures, a.File, a.Data, a.Load = own.MediaType, own.Measures, own.File, own.Data, own.Load
+			a.MediaType, a.AttachmentInfo, a.File, a.Data, a.Load = own.MediaType, own.AttachmentInfo, own.File, own.Data, own.Load
 		}
 	}
 	return nil
 }
 
-// LoadFrom makes the attachments that are neither URLs nor local files load through fetch, and drops any
+// LoadAttachmentsFrom makes the attachments that are neither URLs nor local files load through fetch, and drops any
 // inline bytes from the case's fields. Call it before goroutines share the case.
-func (c *Case) LoadFrom(ctx context.Context, fetch func(ctx context.Context, sha256 string) ([]byte, error)) {
+func (c *Case) LoadAttachmentsFrom(ctx context.Context, fetch func(ctx context.Context, sha256 string) ([]byte, error)) {
 	c.Fields["input"] = c.StoredInput()
 	for _, a := range c.attachments {
 		if a.URL == "" && a.File == "" {
@@ -93,8 +93,8 @@ func (c *Case) LoadFrom(ctx context.Context, fetch func(ctx context.Context, sha
 // format of OpenAI's chat completions. The field "attachments" lists them too, unless the case has its own.
 func (c *Case) ForProgram() (*Case, error) { return c.forProgram((*Attachment).Bytes) }
 
-// Outline is ForProgram with one byte in place of each attachment's content. It is for checking templates without reading files.
-func (c *Case) Outline() *Case {
+// ForTemplateCheck is ForProgram with one byte in place of each attachment's content. It is for checking templates without reading files.
+func (c *Case) ForTemplateCheck() *Case {
 	outline, _ := c.forProgram(func(*Attachment) ([]byte, error) { return []byte{0}, nil })
 	return outline
 }
@@ -159,7 +159,7 @@ func (c *Case) MarshalJSON() ([]byte, error) {
 	return []byte(Text(&sent)), nil
 }
 
-// UnmarshalJSON reads what MarshalJSON wrote. The attachments have no content before LoadFrom.
+// UnmarshalJSON reads what MarshalJSON wrote. The attachments have no content before LoadAttachmentsFrom.
 func (c *Case) UnmarshalJSON(data []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()

@@ -12,15 +12,15 @@ const NoEnding = "none given"
 // maxEndings limits Words, in case a server gives a different word for each reply.
 const maxEndings = 5
 
-// Endings counts replies that have an UnknownEnding.
-type Endings struct {
+// UnknownEndings counts replies that have an UnknownEnding.
+type UnknownEndings struct {
 	Count int `json:"count"`
 	// Words are the first few distinct endings, in alphabetical order.
 	Words []string `json:"words"`
 }
 
 // Add adds the count and the words of more.
-func (e *Endings) Add(more Endings) {
+func (e *UnknownEndings) Add(more UnknownEndings) {
 	words := slices.Concat(e.Words, more.Words)
 	slices.Sort(words)
 	words = slices.Compact(words)
@@ -28,7 +28,7 @@ func (e *Endings) Add(more Endings) {
 }
 
 // List names the endings, for a warning.
-func (e *Endings) List() string {
+func (e *UnknownEndings) List() string {
 	words := slices.Clone(e.Words)
 	for i, word := range words {
 		if word != NoEnding {

@@ -17,9 +17,9 @@ import (
 
 const partExample = `write it as {"type": "image", "path": "receipt.png"} or {"type": "file", "path": "contract.pdf"}`
 
-// Finder finds the content of an attachment that a case names by its Path or its SHA256, and fills in the other fields. Its
+// AttachmentFinder finds the content of an attachment that a case names by its Path or its SHA256, and fills in the other fields. Its
 // error is a problem.Problem whose Cause, such as "is empty", is meant to follow the attachment's name.
-type Finder func(a *Attachment) error
+type AttachmentFinder func(a *Attachment) error
 
 // filePart is an image or file part of a message. assay, OpenAI and Anthropic each nest and name the same
 // few keys in their own way. Here the keys are at one level, with one name each.
@@ -148,7 +148,7 @@ func (f filePart) validate() *problem.Problem {
 }
 
 // attachment makes an Attachment of the part. If find is nil, one that names a file is left without its content.
-func (f filePart) attachment(find Finder) (*Attachment, *problem.Problem) {
+func (f filePart) attachment(find AttachmentFinder) (*Attachment, *problem.Problem) {
 	if invalid := f.validate(); invalid != nil {
 		return nil, invalid
 	}
@@ -213,7 +213,7 @@ func (a *Attachment) readReference(f filePart) {
 	}
 	a.Path = strings.ReplaceAll(strings.TrimSpace(f["path"]), `\`, "/")
 	a.Name, a.MediaType = cmp.Or(a.Name, a.Path[strings.LastIndex(a.Path, "/")+1:]), cmp.Or(f["media_type"], a.MediaType)
-	a.Measures = Measures{
+	a.AttachmentInfo = AttachmentInfo{
 		SHA256: f["sha256"], Size: number("size"), Width: number("width"), Height: number("height"), Pages: number("pages"),
 	}
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Measures holds the hash and the dimensions of an attachment's content. Width, Height and Pages are 0 where they are unknown.
-type Measures struct {
+// AttachmentInfo holds the hash and the dimensions of an attachment's content. Width, Height and Pages are 0 where they are unknown.
+type AttachmentInfo struct {
 	SHA256                     string
 	Size, Width, Height, Pages int
 }
@@ -65,7 +65,7 @@ func (a *Attachment) Measure(data []byte) error {
 			Fix:   "convert it to one of those, or put its text in a text part",
 		}
 	}
-	a.MediaType, a.Measures = mediaType, Measures{SHA256: sha256Hex(data), Size: len(data)}
+	a.MediaType, a.AttachmentInfo = mediaType, AttachmentInfo{SHA256: sha256Hex(data), Size: len(data)}
 	if a.IsPDF() {
 		a.Pages = countPages(data)
 	} else if header, _, err := image.DecodeConfig(bytes.NewReader(data)); err == nil {

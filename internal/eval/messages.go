@@ -169,8 +169,8 @@ func (m *Message) SetText(text string) {
 	m.SetParts(parts)
 }
 
-// InWords returns the content with a placeholder for each attachment.
-func (m *Message) InWords() string {
+// TextWithPlaceholders returns the content with a placeholder for each attachment.
+func (m *Message) TextWithPlaceholders() string {
 	if m.Parts == nil {
 		return m.Content
 	}

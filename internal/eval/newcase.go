@@ -47,7 +47,7 @@ func NewCase(fields map[string]any, pos problem.Position) (*Case, error) {
 }
 
 // NewCaseWith is NewCase, but uses find to locate the files that the case attaches.
-func NewCaseWith(fields map[string]any, pos problem.Position, find Finder) (*Case, error) {
+func NewCaseWith(fields map[string]any, pos problem.Position, find AttachmentFinder) (*Case, error) {
 	p := caseParser{Case: &Case{Fields: fields, Position: pos}, find: find}
 	p.normalizeNames()
 	p.ID = strings.TrimSpace(p.scalarField("id"))
@@ -79,7 +79,7 @@ func NewCaseWith(fields map[string]any, pos problem.Position, find Finder) (*Cas
 type caseParser struct {
 	*Case
 	problems     problem.List
-	find         Finder
+	find         AttachmentFinder
 	attachedSize int
 }
 

@@ -48,7 +48,7 @@ type Hashes struct {
 	// given. Each is empty unless that code gets the whole case.
 	Target  string `json:"target,omitempty"`
 	Metrics string `json:"metrics,omitempty"`
-	// WithCalls is the hash that the case would have if its recorded tool calls were content.
+	// TextWithCalls is the hash that the case would have if its recorded tool calls were content.
 	WithCalls string `json:"with_calls,omitempty"`
 }
 
@@ -119,8 +119,8 @@ func (h Hashes) sameForCode(other Hashes) bool {
 	return same(h.Target, other.Target) && same(h.Metrics, other.Metrics)
 }
 
-// Answers reports whether a result with the case's id matches the case as it is now, so the case has not been edited since.
-func (r *Result) Answers(c *Case) bool {
+// MatchesCase reports whether a result with the case's id matches the case as it is now, so the case has not been edited since.
+func (r *Result) MatchesCase(c *Case) bool {
 	for name, hash := range r.Hashes.Fields {
 		if c.hashFields(name) != hash {
 			return false
@@ -131,18 +131,18 @@ func (r *Result) Answers(c *Case) bool {
 
 // MatchesCaseIgnoringExpected also accepts a case in which only expected was edited, since its output can still be scored again.
 func (r *Result) MatchesCaseIgnoringExpected(c *Case) bool {
-	if r.CaseHash == "" || r.Answers(c) {
+	if r.CaseHash == "" || r.MatchesCase(c) {
 		return true
 	}
 	before := *c
 	before.Fields = c.fieldsWithInput(c.identityInput())
 	before.Fields["expected"] = r.Expected
 	before.Hash = contentHash(before.Fields)
-	return r.Answers(&before)
+	return r.MatchesCase(&before)
 }
 
-// Identity returns a copy with only what is needed to match a result to the case, for a caller that keeps many in memory.
-func (c *Case) Identity() *Case {
+// ForMatching returns a copy with only what is needed to match a result to the case, for a caller that keeps many in memory.
+func (c *Case) ForMatching() *Case {
 	kept := &Case{Hash: c.Hash, Hashes: c.Hashes, Fields: maps.Clone(c.Fields)}
 	maps.DeleteFunc(kept.Fields, func(name string, _ any) bool { return !IsBookkeeping(name) })
 	return kept

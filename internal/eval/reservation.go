@@ -24,8 +24,8 @@ type Balance struct {
 	ReservedUSD, InFlightUSD float64
 	// ReservedAt is when the latest reservation was made.
 	ReservedAt time.Time
-	// DearestUSD is the highest cost that an application has reported for one answer.
-	DearestUSD float64
+	// MaxAnswerUSD is the highest cost that an application has reported for one answer.
+	MaxAnswerUSD float64
 }
 
 // CapRoundingUSD allows for the rounding that adding and subtracting reservations leaves behind.

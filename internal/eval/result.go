@@ -7,7 +7,7 @@ type Result struct {
 	CaseID   string `json:"case_id"`
 	CaseHash string `json:"case_hash,omitempty"`
 	Hashes   Hashes `json:"hashes,omitzero"`
-	Draw     int    `json:"draw"` // the repeat number, from 0
+	Repeat   int    `json:"draw"` // the repeat number, from 0
 	// Input and Expected are JSON values, as in Case.Fields, but without the bytes of attachments. Text converts them to text.
 	Input      any      `json:"input,omitzero"`
 	Expected   any      `json:"expected,omitzero"`
@@ -28,7 +28,7 @@ type Result struct {
 func NewResult(s *Sample) Result {
 	c := s.Case
 	return Result{
-		CaseID: c.ID, CaseHash: c.Hash, Hashes: c.Hashes, Draw: s.Draw, Input: c.StoredInput(), Expected: c.Fields["expected"],
+		CaseID: c.ID, CaseHash: c.Hash, Hashes: c.Hashes, Repeat: s.Repeat, Input: c.StoredInput(), Expected: c.Fields["expected"],
 		Tags: c.Tags, Difficulty: c.Difficulty, MustPass: c.MustPass, Output: s.Output,
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 func TestGroupByCaseKeepsTheOrderAndLeavesItsInputAlone(t *testing.T) {
 	t.Parallel()
-	b0, b1, a0, b2 := Result{CaseID: "b"}, Result{CaseID: "b", Draw: 1}, Result{CaseID: "a"}, Result{CaseID: "b", Draw: 2}
+	b0, b1, a0, b2 := Result{CaseID: "b"}, Result{CaseID: "b", Repeat: 1}, Result{CaseID: "a"}, Result{CaseID: "b", Repeat: 2}
 	results := []Result{b0, b1, a0, b2}
 	cases, index := GroupByCase(results)
 	testkit.Equal(t, "cases", cases, [][]Result{{b0, b1, b2}, {a0}})

@@ -84,8 +84,8 @@ const (
 
 // What a run did with the thoughts that an output's text begins with.
 const (
-	ThoughtsApart = "apart"
-	ThoughtsKept  = "kept"
+	ThoughtsSeparated = "apart"
+	ThoughtsKept      = "kept"
 )
 
 // Setup is what was run, in enough detail to say what changed between two runs.
@@ -98,7 +98,7 @@ type Setup struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Commit is the git commit checked out when an application was called. It is a hint for people, and decides no result.
 	Commit string `json:"commit,omitempty"`
-	// Thoughts is ThoughtsApart or ThoughtsKept. It is empty in runs of older versions, which scored every output unchanged.
+	// Thoughts is ThoughtsSeparated or ThoughtsKept. It is empty in runs of older versions, which scored every output unchanged.
 	Thoughts string `json:"thoughts,omitempty"`
 	// DatasetHash covers the ids and content of the cases that ran.
 	DatasetHash string   `json:"dataset_hash,omitempty"`

@@ -55,8 +55,8 @@ func (o *Output) SeparateThoughts() {
 	}
 }
 
-// Unanswered reports whether the output has neither a tool call nor any text beside its thoughts.
-func (o *Output) Unanswered() bool {
+// HasNoAnswer reports whether the output has neither a tool call nor any text beside its thoughts.
+func (o *Output) HasNoAnswer() bool {
 	_, answer := SplitThoughts(o.Text)
 	return len(o.ToolCalls) == 0 && strings.TrimSpace(answer) == ""
 }
@@ -93,8 +93,8 @@ func (o *Output) ForBaseline() Output {
 // Sample is one output for one case.
 type Sample struct {
 	Case *Case
-	// Draw is the repeat number: it counts a case's samples from 0.
-	Draw int
+	// Repeat is the repeat number: it counts a case's samples from 0.
+	Repeat int
 	// Fresh marks one of the gate's retries. Its calls neither read nor write the cache.
 	Fresh bool
 	Output

@@ -5,14 +5,14 @@ type Status string
 
 // The statuses. The first two have a value and count in the mean; the others are only counted.
 const (
-	Scored  Status = "scored"
-	Gated   Status = "gated"   // a required metric failed, so the judge was skipped and the value is the worst
-	Skipped Status = "skipped" // does not apply, or was left out on purpose
-	Errored Status = "errored"
+	Scored         Status = "scored"
+	FailedRequired Status = "gated"   // a required metric failed, so the judge was skipped and the value is the worst
+	Skipped        Status = "skipped" // does not apply, or was left out on purpose
+	Errored        Status = "errored"
 )
 
 // HasValue reports whether a score with this status has a value.
-func (s Status) HasValue() bool { return s == Scored || s == Gated }
+func (s Status) HasValue() bool { return s == Scored || s == FailedRequired }
 
 // Stratum is a case's group under a prefilter.
 type Stratum string
@@ -89,8 +89,8 @@ func (d Definition) Worst() float64 {
 	return d.Min
 }
 
-// Goodness normalizes a value to the range from 0, the worst end of its scale, to 1, the best.
-func (d Definition) Goodness(value float64) float64 {
+// Normalize normalizes a value to the range from 0, the worst end of its scale, to 1, the best.
+func (d Definition) Normalize(value float64) float64 {
 	share := (value - d.Min) / (d.Max - d.Min)
 	if d.LowerIsBetter {
 		return 1 - share

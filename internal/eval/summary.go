@@ -13,12 +13,12 @@ type Summary struct {
 // Statistic is a value's 95% interval, and how many samples had each status.
 type Statistic struct {
 	// Low and High are nil where too few cases leave that end undefined.
-	Low     *float64 `json:"low"`
-	High    *float64 `json:"high"`
-	Scored  int      `json:"scored"`
-	Gated   int      `json:"gated"` // samples that failed a required metric
-	Skipped int      `json:"skipped"`
-	Errored int      `json:"errored"`
+	Low            *float64 `json:"low"`
+	High           *float64 `json:"high"`
+	Scored         int      `json:"scored"`
+	FailedRequired int      `json:"gated"` // samples that failed a required metric
+	Skipped        int      `json:"skipped"`
+	Errored        int      `json:"errored"`
 	// Histogram counts the samples' values in equal bins from the scale's Min to its Max.
 	Histogram []int `json:"histogram,omitempty"`
 	// LengthCorrelation is the rank correlation of a judge's scores with the outputs' lengths.

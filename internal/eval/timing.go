@@ -7,8 +7,8 @@ type Timing int
 const (
 	Latency    Timing = iota // to the end of the answer
 	FirstToken               // to the first piece of a streamed answer
-	// Timings is how many there are.
-	Timings
+	// NumTimings is how many there are.
+	NumTimings
 )
 
 // Of returns a sample's time. One that failed, or was not timed, has none.

@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Shown returns an output as reports show it: its text, then name(arguments) for each tool call, a line each.
-func (o *Output) Shown() string {
+// ReportText returns an output as reports show it: its text, then name(arguments) for each tool call, a line each.
+func (o *Output) ReportText() string {
 	return joinCalls(o.Text, o.ToolCalls, func(call ToolCall) string { return call.Name + "(" + string(call.Arguments) + ")" })
 }
 
@@ -29,16 +29,16 @@ func (o *Output) HasCallAsText() bool {
 		(slices.ContainsFunc(toolCallMarkers, has) || o.ToolsOffered && has(`"name"`) && (has(`"arguments"`) || has(`"parameters"`)))
 }
 
-// InWords returns an output as judges read it: its text, then a line for each tool call.
+// TextWithPlaceholders returns an output as judges read it: its text, then a line for each tool call.
 // It leaves out the calls' ids, which differ from run to run and which nothing in an output refers to.
-func (o *Output) InWords() string { return textWithCalls(o.Text, o.ToolCalls, false) }
+func (o *Output) TextWithCalls() string { return textWithCalls(o.Text, o.ToolCalls, false) }
 
-// WithCalls returns the message's text with its tool calls, or, for a tool's result, with the id of the call that it answers.
-func (m *Message) WithCalls() string {
+// TextWithCalls returns the message's text with its tool calls, or, for a tool's result, with the id of the call that it answers.
+func (m *Message) TextWithCalls() string {
 	if m.Role == "tool" && m.ToolCallID != "" {
-		return "[result for id " + m.ToolCallID + "] " + m.InWords()
+		return "[result for id " + m.ToolCallID + "] " + m.TextWithPlaceholders()
 	}
-	return textWithCalls(m.InWords(), m.ToolCalls, true)
+	return textWithCalls(m.TextWithPlaceholders(), m.ToolCalls, true)
 }
 
 func textWithCalls(text string, calls []ToolCall, ids bool) string {
@@ -63,8 +63,8 @@ func joinCalls(text string, calls []ToolCall, format func(ToolCall) string) stri
 	return strings.Join(lines, "\n")
 }
 
-// Chat returns the message in the format of OpenAI's chat completions, with the given content.
-func (m *Message) Chat(content any) map[string]any {
+// ChatMessage returns the message in the format of OpenAI's chat completions, with the given content.
+func (m *Message) ChatMessage(content any) map[string]any {
 	chat := map[string]any{"role": m.Role, "content": content}
 	if m.ToolCallID != "" {
 		chat["tool_call_id"] = m.ToolCallID
@@ -146,9 +146,9 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 	return calls, nil
 }
 
-// TakeCallsAsOutput leaves the row's tool_calls out of Hash, since they are part of the output when a suite scores recorded
+// TreatCallsAsOutput leaves the row's tool_calls out of Hash, since they are part of the output when a suite scores recorded
 // outputs. It does nothing if the field cannot be read as calls. Call it before goroutines share the case.
-func (c *Case) TakeCallsAsOutput() {
+func (c *Case) TreatCallsAsOutput() {
 	if calls, _ := c.RecordedCalls(); calls == nil {
 		return
 	}

@@ -36,20 +36,20 @@ type Usage struct {
 	LostMaxUSD *float64 `json:"lost_max_usd,omitempty"`
 }
 
-// Means is a kind of saving: a way in which a run spent less.
-type Means string
+// SavingKind is a kind of saving: a way in which a run spent less.
+type SavingKind string
 
 // The four ways to spend less.
 const (
-	ByCache     Means = "cache"
-	ByPrefilter Means = "prefilter"
-	ByCascade   Means = "cascade"
-	ByBatch     Means = "batch"
+	ByCache     SavingKind = "cache"
+	ByPrefilter SavingKind = "prefilter"
+	ByCascade   SavingKind = "cascade"
+	ByBatch     SavingKind = "batch"
 )
 
 // Saving is how much a run saved in one way.
 type Saving struct {
-	By Means `json:"by"`
+	By SavingKind `json:"by"`
 	// Calls counts the calls avoided, or for a batch those that it held.
 	Calls int `json:"calls"`
 	// CostUSD is nil where a price is unknown. For a prefilter or cascade it is
@@ -65,8 +65,8 @@ func KnownUSD(usage []Usage) (usd float64) {
 	return usd
 }
 
-// Total sums usage. The cost is nil if any part's is.
-func Total(usage []Usage) (tokens int, costUSD *float64) {
+// TotalUsage sums usage. The cost is nil if any part's is.
+func TotalUsage(usage []Usage) (tokens int, costUSD *float64) {
 	known := true
 	for _, u := range usage {
 		tokens += u.InputTokens + u.OutputTokens
@@ -78,8 +78,8 @@ func Total(usage []Usage) (tokens int, costUSD *float64) {
 	return tokens, costUSD
 }
 
-// AllCounted reports whether every call in usage has its token counts, so that their total is complete.
-func AllCounted(usage []Usage) bool {
+// AllTokensCounted reports whether every call in usage has its token counts, so that their total is complete.
+func AllTokensCounted(usage []Usage) bool {
 	return !slices.ContainsFunc(usage, func(u Usage) bool {
 		return u.UncountedCalls > 0 || u.Calls > 0 && u.InputTokens+u.OutputTokens == 0
 	})

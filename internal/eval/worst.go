@@ -5,8 +5,8 @@ import "slices"
 // maxWorstCases is how many cases a summary has room for.
 const maxWorstCases = 5
 
-// Worst keeps the few worst cases among the results that stream past it.
-type Worst struct {
+// WorstCases keeps the few worst cases among the results that stream past it.
+type WorstCases struct {
 	Definitions []Definition
 	kept        []rankedResult
 }
@@ -17,10 +17,10 @@ type rankedResult struct {
 }
 
 // Add considers results. Each case is ranked by its worst sample, and a case with perfect scores is never kept.
-func (w *Worst) Add(results ...Result) {
+func (w *WorstCases) Add(results ...Result) {
 	for i := range results {
 		r := &results[i]
-		score := r.Goodness(w.Definitions)
+		score := r.NormalizedScore(w.Definitions)
 		rank := len(w.kept)
 		for rank > 0 && score < w.kept[rank-1].score {
 			rank--
@@ -35,7 +35,7 @@ func (w *Worst) Add(results ...Result) {
 }
 
 // Results returns the cases kept, the worst first.
-func (w *Worst) Results() []Result {
+func (w *WorstCases) Results() []Result {
 	results := make([]Result, len(w.kept))
 	for i, k := range w.kept {
 		results[i] = k.result
@@ -43,9 +43,9 @@ func (w *Worst) Results() []Result {
 	return results
 }
 
-// Goodness averages a result's main values, each normalized to the range from 0 to 1. It is only for
+// NormalizedScore averages a result's main values, each normalized to the range from 0 to 1. It is only for
 // ranking: a perfect or unscored result gives 1, and an errored one -1, below any score.
-func (r *Result) Goodness(definitions []Definition) float64 {
+func (r *Result) NormalizedScore(definitions []Definition) float64 {
 	if r.Errored() {
 		return -1
 	}
@@ -53,7 +53,7 @@ func (r *Result) Goodness(definitions []Definition) float64 {
 	for i := range definitions {
 		d := &definitions[i]
 		if value, ok := r.Scores[d.Name]; ok && d.Main && d.Max > d.Min {
-			sum, n = sum+d.Goodness(value), n+1
+			sum, n = sum+d.Normalize(value), n+1
 		}
 	}
 	if n == 0 {

@@ -7,12 +7,12 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// Best returns Run.Best for next, which is about to replace previous as the baseline: the best that each value has
+// BestValues returns Run.Best for next, which is about to replace previous as the baseline: the best that each value has
 // been since a change was last accepted. previous may be nil. A value whose definition changed starts again.
 //
 // It carries over the gap to the best, measured on shared cases, so that adding hard
 // cases or removing easy ones neither causes nor hides a warning of a gradual drop.
-func Best(previous, next *eval.Run, accepted bool) map[string]float64 {
+func BestValues(previous, next *eval.Run, accepted bool) map[string]float64 {
 	best := make(map[string]float64, len(next.Metrics))
 	_, shared, _ := pairCases(previous, next)
 	for name, value := range next.Metrics {

@@ -98,10 +98,10 @@ func (d *decision) caseChange(p *pair, def eval.Definition, direction float64) C
 	}
 	change.Confirmed = d.deterministic(def) || len(change.NewScores) > steadyRetries
 	if old := d.highestScoring(p.baseline, def.Name, direction); old != nil {
-		change.OldOutput = old.Shown()
+		change.OldOutput = old.ReportText()
 	}
 	if now := d.highestScoring(after, def.Name, -direction); now != nil {
-		change.NewOutput, change.Reason = now.Shown(), now.Notes[def.Name].Reason
+		change.NewOutput, change.Reason = now.ReportText(), now.Notes[def.Name].Reason
 	}
 	return change
 }

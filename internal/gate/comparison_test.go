@@ -45,7 +45,7 @@ func TestNoJudge(t *testing.T) {
 	dropJudgeScores(in.Current, eval.Note{Status: eval.Skipped, NoJudge: true})
 	// A sample that failed a required check has a judge's score, but must not stand for all.
 	edit(in.Current, func(r *eval.Result) {
-		r.Set(eval.Score{Name: "judge_score", Value: 1, Note: eval.Note{Status: eval.Gated}})
+		r.Set(eval.Score{Name: "judge_score", Value: 1, Note: eval.Note{Status: eval.FailedRequired}})
 	}, 0)
 	report := expect(t, in, gate.Pass, "judge_score was skipped: it needs a judge")
 	testkit.Equal(t, "alarms", report.Alarms, nil)
@@ -180,7 +180,7 @@ func TestSmallDropsThatAddUpGiveAWarning(t *testing.T) {
 	var previous *eval.Run
 	for merge := range 6 {
 		in := fakeSuite{cases: 200, before: passing(3*merge, 200), after: passing(3*merge+3, 200)}.input()
-		in.Baseline.Best = gate.Best(previous, in.Baseline, merge == 5)
+		in.Baseline.Best = gate.BestValues(previous, in.Baseline, merge == 5)
 		warned := strings.Contains(strings.Join(expect(t, in, gate.Pass).Warnings, ""), "worse than its best of 1 ")
 		testkit.Equal(t, "warned", warned, merge > 0 && merge < 5)
 		previous = in.Baseline
@@ -192,8 +192,8 @@ func TestHardNewCasesAreNotADrop(t *testing.T) {
 	previous := w.run(passing(1, 10), 3)
 	previous.Best = map[string]float64{"score": 0.95}
 	w.cases = 20
-	testkit.Equal(t, "best", gate.Best(previous, w.run(passing(1, 10), 3), false), map[string]float64{"score": 0.5})
-	testkit.Equal(t, "a new best", gate.Best(previous, w.run(passing(0, 10), 3), false), map[string]float64{"score": 0.5})
+	testkit.Equal(t, "best", gate.BestValues(previous, w.run(passing(1, 10), 3), false), map[string]float64{"score": 0.5})
+	testkit.Equal(t, "a new best", gate.BestValues(previous, w.run(passing(0, 10), 3), false), map[string]float64{"score": 0.5})
 }
 
 // filtered judges cases below fallen as low, and of the others audits 10 and 11.
@@ -221,6 +221,6 @@ func TestAPrefilterWeighsByInclusionInEitherRun(t *testing.T) {
 	testkit.Near(t, "current", report.Rules[0].CurrentValue, (4*1+16*4)/20.0)
 	testkit.Equal(t, "report", []any{report.Rescored, caseIDs(report.Broken)}, []any{6, []string{"2", "3"}})
 
-	in.Rescore, in.Draw = nil, nil
+	in.Rescore, in.Retry = nil, nil
 	testkit.Equal(t, "cases", expect(t, in, gate.Inconclusive, "2 cases fell below the prefilter").Regressions[0].Cases, []string{"2", "3"})
 }

@@ -24,15 +24,15 @@ type Input struct {
 	// Accept is the reason given for a deliberate trade-off.
 	Accept string
 
-	// Draw retries cases: it calls the current target once more for each, bypassing every cache, and scores at
+	// Retry retries cases: it calls the current target once more for each, bypassing every cache, and scores at
 	// least the named values, with no prefilter. Results are in the order of caseIDs. It is nil if retries are impossible.
-	Draw func(ctx context.Context, caseIDs, values []string) ([]eval.Result, error)
+	Retry func(ctx context.Context, caseIDs, values []string) ([]eval.Result, error)
 	// Rescore scores stored outputs again under the current metrics, for at least the named values. With unfiltered,
 	// it bypasses any prefilter. Results are in the order given. It is nil if no call can be made.
 	Rescore func(ctx context.Context, results []eval.Result, values []string, unfiltered bool) ([]eval.Result, error)
-	// Prefer has a pairwise judge compare each current output with the baseline's at the same index,
+	// JudgePairs has a pairwise judge compare each current output with the baseline's at the same index,
 	// in both orders. It is nil if no call can be made.
-	Prefer func(ctx context.Context, baseline, current []eval.Result) ([]Preference, error)
+	JudgePairs func(ctx context.Context, baseline, current []eval.Result) ([]Preference, error)
 	// Progress, if not nil, is told what the gate is about to spend calls on.
 	Progress func(doing string)
 }

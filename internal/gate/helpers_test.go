@@ -37,7 +37,7 @@ var (
 
 func (w fakeSuite) answer(s fakeTarget, i, repeat int) eval.Result {
 	r := s(i)
-	r.CaseID, r.CaseHash, r.Draw = strconv.Itoa(i), "h", repeat
+	r.CaseID, r.CaseHash, r.Repeat = strconv.Itoa(i), "h", repeat
 	if w.tag != nil {
 		r.Tags = []string{w.tag(i)}
 	}
@@ -76,7 +76,7 @@ func (w fakeSuite) input() gate.Input {
 	}
 	return gate.Input{
 		Baseline: w.run(w.before, w.baselineRepeats), Current: w.run(w.after, 1), Gate: w.gate,
-		Draw: func(_ context.Context, ids, _ []string) ([]eval.Result, error) {
+		Retry: func(_ context.Context, ids, _ []string) ([]eval.Result, error) {
 			results := make([]eval.Result, len(ids))
 			for n, id := range ids {
 				results[n] = w.answer(w.after, index(id), 0)

@@ -32,7 +32,7 @@ func (d *decision) failsValue(p *pair, r *eval.Result, def eval.Definition) bool
 	if !ok {
 		return false
 	}
-	goodness, threshold := def.Goodness(value), 0.0
+	goodness, threshold := def.Normalize(value), 0.0
 	switch {
 	case r.Notes[def.Name].Judge != "" || alwaysJudged(def):
 		threshold = passThreshold
@@ -41,7 +41,7 @@ func (d *decision) failsValue(p *pair, r *eval.Result, def eval.Definition) bool
 	case d.Baseline != nil && (!definitionChanged(d.Baseline, def) || slices.Contains(d.rescored, def.Name)):
 		// An overlap of 0.4 may be a fine answer, so the threshold comes from the case's baseline score.
 		if old := d.scores(nil, p.baseline, def.Name, 1); len(old) > 0 {
-			threshold = passThreshold * def.Goodness(stats.Average(old))
+			threshold = passThreshold * def.Normalize(stats.Average(old))
 		}
 	}
 	return goodness <= tolerance || goodness < threshold-tolerance

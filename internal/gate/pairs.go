@@ -127,7 +127,7 @@ func (d *decision) score(r *eval.Result, value string) (float64, bool) {
 	v, ok := r.Scores[value]
 	// Under --no-judge, a judged value has scores only for samples that failed
 	// a required metric. Those are not representative.
-	if ok && d.Current.Setup.NoJudge && r.Notes[value].Status == eval.Gated {
+	if ok && d.Current.Setup.NoJudge && r.Notes[value].Status == eval.FailedRequired {
 		return 0, false
 	}
 	return v, ok

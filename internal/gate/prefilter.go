@@ -17,7 +17,7 @@ type prefilterValue string
 
 func (v prefilterValue) low(r *eval.Result) bool {
 	note := r.Notes[string(v)]
-	return note.Stratum == eval.StratumLow || note.Status == eval.Gated
+	return note.Stratum == eval.StratumLow || note.Status == eval.FailedRequired
 }
 
 func (v prefilterValue) audited(r *eval.Result) bool { return r.Notes[string(v)].Audited }

@@ -21,10 +21,10 @@ func (d *decision) reparseBaseline(ctx context.Context) error {
 			return err
 		}
 	}
-	if before.Thoughts == eval.ThoughtsApart && now.Thoughts == eval.ThoughtsKept {
+	if before.Thoughts == eval.ThoughtsSeparated && now.Thoughts == eval.ThoughtsKept {
 		d.warn("This run has keep_thoughts and the baseline did not, which alone may change the scores. Record the baseline again.")
 	}
-	if before.Thoughts == eval.ThoughtsApart || now.Thoughts != eval.ThoughtsApart {
+	if before.Thoughts == eval.ThoughtsSeparated || now.Thoughts != eval.ThoughtsSeparated {
 		return nil
 	}
 	hasThoughts := func(r *eval.Result) bool { return eval.HasThoughts(r.Text) }
@@ -80,12 +80,12 @@ func (d *decision) reparse(ctx context.Context, values []string, misparsed sampl
 		for j := range p.baseline {
 			if r := &p.baseline[j]; r.Error == "" && misparsed(r) {
 				correct(r)
-				corrected[sampleID{r.CaseID, r.Draw}] = true
+				corrected[sampleID{r.CaseID, r.Repeat}] = true
 			}
 		}
 	}
 	if d.Rescore == nil || len(values) == 0 {
 		return len(corrected), nil
 	}
-	return len(corrected), d.rescoreShared(ctx, values, func(r *eval.Result) bool { return corrected[sampleID{r.CaseID, r.Draw}] })
+	return len(corrected), d.rescoreShared(ctx, values, func(r *eval.Result) bool { return corrected[sampleID{r.CaseID, r.Repeat}] })
 }

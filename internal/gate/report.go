@@ -39,8 +39,8 @@ type Report struct {
 	Changes []string `json:"changes"`
 	// Application marks a target whose code may have changed with no entry in Changes.
 	Application bool `json:"application,omitzero"`
-	// Diff is nil where the application's changed files are unknown. The caller fills it in.
-	Diff *Diff `json:"diff,omitempty"`
+	// ChangedFiles is nil where the application's changed files are unknown. The caller fills it in.
+	ChangedFiles *ChangedFiles `json:"diff,omitempty"`
 	// ExtraCalls counts the retries.
 	ExtraCalls int `json:"extra_calls"`
 	// ExtraErrors counts the retries that failed or could not be scored.
@@ -59,8 +59,8 @@ type Report struct {
 	Dataset Overlap      `json:"dataset"`
 }
 
-// Diff lists the files of the working tree that differ from the baseline's commit.
-type Diff struct {
+// ChangedFiles lists the files of the working tree that differ from the baseline's commit.
+type ChangedFiles struct {
 	Commit string   `json:"commit"`
 	Files  []string `json:"files"`
 	// More counts the files left out of a long list.

@@ -30,7 +30,7 @@ func (d *decision) whyNoRetries() cannotRetryError {
 	switch {
 	case d.Current.Setup.Kind == eval.RecordedTarget:
 		return "recorded outputs cannot be retried"
-	case d.Draw == nil:
+	case d.Retry == nil:
 		return "only `assay run --baseline` can retry cases"
 	case d.retryBudget == 0:
 		return "gate.max_extra_runs allows no retries"
@@ -89,7 +89,7 @@ func (d *decision) retry(ctx context.Context, pairs []*pair, why string) error {
 	}
 	d.progress("%s: retrying %s", why, count(len(pairs), "case"))
 	values := d.undecidedValues(pairs)
-	results, err := d.Draw(ctx, caseIDs(pairs), values)
+	results, err := d.Retry(ctx, caseIDs(pairs), values)
 	if err != nil {
 		return err
 	}

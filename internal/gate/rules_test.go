@@ -79,7 +79,7 @@ func TestAnAggregateIsComparedDirectly(t *testing.T) {
 
 func TestFilesWithNoSetupOrResults(t *testing.T) {
 	in := fakeSuite{cases: 100, baselineRepeats: 1, before: passing(0, 100), after: passing(9, 100)}.input()
-	in.Baseline.Setup, in.Current.Setup.Prompt, in.Draw = eval.Setup{}, "Answer: {{ input }}", nil
+	in.Baseline.Setup, in.Current.Setup.Prompt, in.Retry = eval.Setup{}, "Answer: {{ input }}", nil
 	in.Gate = rules(maxDrop("score", 0.05))
 	report := expect(t, in, gate.Fail, "too much to be chance")
 	testkit.Equal(t, "changes", report.Changes, []string{"prompts and settings unknown (a run file has no setup)"})
@@ -104,7 +104,7 @@ func TestMustPass(t *testing.T) {
 	expect(t, mustPass(-1), gate.Inconclusive, "retries could not decide: 7")
 	expect(t, mustPass(-1, 1), gate.Pass)
 	in := mustPass(0)
-	in.Draw = nil
+	in.Retry = nil
 	expect(t, in, gate.Fail)
 }
 
@@ -152,7 +152,7 @@ func TestLatency(t *testing.T) {
 		"within the limit when the cases were retried")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := timed(cases, always(800))
-		in.Draw = nil
+		in.Retry = nil
 		expect(t, in, want)
 	}
 	in := timed(100, always(0))
@@ -172,7 +172,7 @@ func TestWinRate(t *testing.T) {
 	judgedAs := func(wins, losses, errors int) gate.Input {
 		in := fakeSuite{cases: 40, before: passing(0, 40), after: passing(wins+losses+errors, 40),
 			gate: rules(eval.Rule{Metric: eval.WinRate, Min: new(0.5)})}.input()
-		in.Prefer = func(_ context.Context, _, current []eval.Result) ([]gate.Preference, error) {
+		in.JudgePairs = func(_ context.Context, _, current []eval.Result) ([]gate.Preference, error) {
 			testkit.Equal(t, "pairs judged", len(current), wins+losses+errors)
 			verdicts := make([]gate.Preference, len(current))
 			for i := range verdicts {
@@ -189,6 +189,6 @@ func TestWinRate(t *testing.T) {
 	expect(t, judgedAs(5, 0, 20), gate.Inconclusive, "20 of 40 cases could not be judged")
 	testkit.Equal(t, "improvements", len(expect(t, judgedAs(30, 0, 0), gate.Pass).Improvements), 1)
 	in := judgedAs(1, 9, 0)
-	in.Prefer = nil
+	in.JudgePairs = nil
 	expectProblem(t, in, "no quality rule is left")
 }

@@ -23,7 +23,7 @@ func changed(after func(int) float64, adjust ...func(*fakeSuite)) func(*rand.Ran
 func withoutRetries(input func(*rand.Rand) gate.Input) func(*rand.Rand) gate.Input {
 	return func(random *rand.Rand) gate.Input {
 		in := input(random)
-		in.Draw, in.Gate.OnInconclusive = nil, "warn"
+		in.Retry, in.Gate.OnInconclusive = nil, "warn"
 		return in
 	}
 }

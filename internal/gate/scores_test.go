@@ -99,7 +99,7 @@ func TestWithoutRetries(t *testing.T) {
 	w := threeBroken()
 	w.baselineRepeats = 1
 	in := w.input()
-	in.Draw = nil
+	in.Retry = nil
 	report := expect(t, in, gate.Inconclusive, "could be chance (p = 0.12; the rule fails at p < 0.05)")
 	testkit.Near(t, "detectable drop", report.Rules[0].Detectable, 0.0663)
 	in.Current = w.run(passing(5, 100), 1)
@@ -140,8 +140,8 @@ func TestRulesShareRetriesAndScoreOnlyUndecidedValues(t *testing.T) {
 		{Name: "a", Main: true, Max: 1}, {Name: "b", Main: true, Max: 1, LowerIsBetter: true}, {Name: "c", Main: true, Max: 1},
 	}}
 	in := w.input()
-	retry := in.Draw
-	in.Draw = func(ctx context.Context, ids, values []string) ([]eval.Result, error) {
+	retry := in.Retry
+	in.Retry = func(ctx context.Context, ids, values []string) ([]eval.Result, error) {
 		testkit.Equal(t, "values", values, []string{"a", "b"})
 		return retry(ctx, ids, values)
 	}
@@ -186,7 +186,7 @@ func TestErrorsAreNeitherZerosNorSilent(t *testing.T) {
 
 func TestAnIncompleteRunOrAFailedCallbackGivesNoVerdict(t *testing.T) {
 	in, capped := threeBroken().input(), errors.New("the cost cap was reached")
-	in.Draw = func(context.Context, []string, []string) ([]eval.Result, error) { return nil, capped }
+	in.Retry = func(context.Context, []string, []string) ([]eval.Result, error) { return nil, capped }
 	if _, err := gate.Decide(t.Context(), in); !errors.Is(err, capped) {
 		t.Errorf("got %v", err)
 	}

@@ -37,7 +37,7 @@ func TestARiseInTimeToFirstToken(t *testing.T) {
 		"within the limit when the cases were retried")
 	for cases, want := range map[int]gate.Verdict{10: gate.Inconclusive, 100: gate.Fail} {
 		in := streamed(cases, delayed(300))
-		in.Draw = nil
+		in.Retry = nil
 		expect(t, in, want)
 	}
 }

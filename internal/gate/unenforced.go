@@ -48,7 +48,7 @@ func BrokenRules(run *eval.Run, results iter.Seq[eval.Result]) (warnings []strin
 		summary := summaryOf(run, rule.Tag)
 		value, known := summary.Metrics[rule.Metric]
 		// Under --no-judge, a judged value has scores only for samples that failed a required metric.
-		if s := summary.Statistics[rule.Metric]; !known || run.Setup.NoJudge && s.Gated > 0 && s.Scored == 0 {
+		if s := summary.Statistics[rule.Metric]; !known || run.Setup.NoJudge && s.FailedRequired > 0 && s.Scored == 0 {
 			continue
 		}
 		c := newCheck(rule, eval.Definition{})

@@ -80,7 +80,7 @@ func TestARunWithNoGateIsToldWhatItBroke(t *testing.T) {
 	run := w.run(scripted(map[int][]float64{0: {0}, 1: {0, 1}, 2: {-1}}), 2)
 	edit(run, func(r *eval.Result) { r.MustPass = true })
 	run.Setup.NoJudge, run.Metrics[judged.Name], run.Metrics[eval.P95Latency] = true, 1, 900
-	run.Statistics = map[string]eval.Statistic{judged.Name: {Gated: 1}}
+	run.Statistics = map[string]eval.Statistic{judged.Name: {FailedRequired: 1}}
 	run.ByTag = map[string]eval.Summary{"hard": {Metrics: map[string]float64{"score": 0.25}}}
 	run.Gate = rules(
 		eval.Rule{Metric: "score", Min: new(0.9)}, eval.Rule{Metric: "score", Min: new(0.5), MaxDrop: new(0.0)},

@@ -42,7 +42,7 @@ func (d *decision) judgePairs(ctx context.Context, pairs []*pair) (winRateResult
 		return found, nil
 	}
 	d.progress("%s: comparing %s with the baseline's", eval.WinRate, count(len(after), "output"))
-	verdicts, err := d.Prefer(ctx, before, after)
+	verdicts, err := d.JudgePairs(ctx, before, after)
 	if err == nil && len(verdicts) != len(after) {
 		err = fmt.Errorf("asked for %s and got %d", count(len(after), "pairwise verdict"), len(verdicts))
 	}
@@ -73,7 +73,7 @@ func (d *decision) checkWinRate(ctx context.Context, c *check) error {
 		why = "it needs a judge, and this run has --no-judge"
 	case len(pairs) == 0:
 		why = "there are no baseline outputs to compare with"
-	case d.Prefer == nil:
+	case d.JudgePairs == nil:
 		why = "it needs calls to a judge, which only `assay run --baseline` makes"
 	}
 	if why != "" {

@@ -84,9 +84,9 @@ func Hold() (release func()) {
 	return sync.OnceFunc(func() { update(func() { holds-- }) })
 }
 
-// OnOverdue calls f once the grace period after Ctrl-C is over, when a server should abandon its current
+// AfterGracePeriod calls f once the grace period after Ctrl-C is over, when a server should abandon its current
 // work. f is not called after SIGTERM, since a deployment can wait longer than a person.
-func OnOverdue(f func()) (stop func() bool) { return context.AfterFunc(workGraceOver, f) }
+func AfterGracePeriod(f func()) (stop func() bool) { return context.AfterFunc(workGraceOver, f) }
 
 // Commit runs a short step that puts an output in place, and keeps the process from exiting during it. After
 // a signal it skips the step and returns context.Canceled, unless a Hold is active.

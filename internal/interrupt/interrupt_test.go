@@ -25,7 +25,7 @@ func TestFromSignalToExit(t *testing.T) {
 	RemoveAtExit(abandoned)
 	RemoveAtExit(finished)()
 	release, overdue := Hold(), make(chan struct{})
-	OnOverdue(func() { close(overdue) })
+	AfterGracePeriod(func() { close(overdue) })
 	if err := syscall.Kill(os.Getpid(), syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}

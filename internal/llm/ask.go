@@ -47,16 +47,16 @@ type Request struct {
 	// CaseID distinguishes the target calls of two cases with the same prompt. Judges
 	// leave it empty, so that an identical request is paid for once.
 	CaseID string
-	// Draw is the number of the repeat that the call belongs to.
-	Draw int
-	// First is set on a retry of a request whose reply was not usable, reworded or with a higher
+	// Repeat is the number of the repeat that the call belongs to.
+	Repeat int
+	// Original is set on a retry of a request whose reply was not usable, reworded or with a higher
 	// token cap. It is the original request, and the two share one cache entry.
-	First *Request
+	Original *Request
 	// Fresh bypasses the cache: the call neither reads it nor writes it.
 	Fresh bool
-	// Redo numbers the resumptions of a run, and is 0 before the first. Above 0, the call
+	// Resumption numbers the resumptions of a run, and is 0 before the first. Above 0, the call
 	// is sent again if the journal has a reply that is not usable.
-	Redo int
+	Resumption int
 	// Usable says whether a reply may be cached. nil accepts any that finished.
 	Usable func(Reply) bool
 	// Screening marks a cascade's call to its small model, whose cost counts against the saving.
@@ -132,9 +132,9 @@ type Reply struct {
 	RateLimit RateLimit `json:"-"`
 }
 
-// Planned is a call that a run would make, for an estimate.
-type Planned struct {
+// PlannedCall is a call that a run would make, for an estimate.
+type PlannedCall struct {
 	Request Request
-	// Maybe marks a call that is made only for some replies or scores, which are not known yet.
-	Maybe bool
+	// Conditional marks a call that is made only for some replies or scores, which are not known yet.
+	Conditional bool
 }

@@ -83,8 +83,8 @@ type Endpoint struct {
 	BaseModel string
 	// Family groups the models that a judge may favour as its own, such as "claude".
 	Family string
-	// Reasons marks a known reasoning model, whose reasoning counts towards the token cap.
-	Reasons bool
+	// IsReasoning marks a known reasoning model, whose reasoning counts towards the token cap.
+	IsReasoning bool
 }
 
 // ModelID names the model in cache keys and fingerprints, so that a deployment which is given another model counts as changed.
@@ -99,8 +99,8 @@ func (e Endpoint) ModelID() string {
 // problem.Problem. The Asker does not retry, and is also a Batcher if the API has batches.
 type Dial func(Endpoint) (Asker, error)
 
-// Directory looks up the endpoints and prices of a suite's models.
-type Directory interface {
+// Catalog looks up the endpoints and prices of a suite's models.
+type Catalog interface {
 	// Resolve finds a model's endpoint. Its error is a problem.Problem.
 	Resolve(name string) (Endpoint, error)
 	// Price returns the current price of exactly this model. A caller that keeps the result should use Price.At, since prices change.

@@ -16,8 +16,8 @@ type Price struct {
 	CacheWrite  *float64 `json:"cache_write,omitempty" min:"0" doc:"Default: the input price."`
 	Output      float64  `json:"output" min:"0"`
 
-	// Listed is true of a price from the catalog, and false of one that a suite gives.
-	Listed bool `json:"-"`
+	// FromCatalog is true of a price from the catalog, and false of one that a suite gives.
+	FromCatalog bool `json:"-"`
 	// FeeUSD is charged for each call, on top of its tokens.
 	FeeUSD float64 `json:"-"`
 	// Tiers are the rates for long prompts, shortest first.
@@ -68,7 +68,7 @@ func (p Price) Batched() Price {
 	switch {
 	case p.Batch != nil:
 		return *p.Batch
-	case p.Listed:
+	case p.FromCatalog:
 		return p
 	}
 	read, write := p.cacheRates()
@@ -124,10 +124,10 @@ func (p Price) Ceiling(start time.Time, batched bool, inputTokens int) (ceiling 
 // Free reports whether every call is free.
 func (p Price) Free() bool { return p.Input+p.Output+p.FeeUSD == 0 }
 
-// Reported returns the cost that a server reported for a call, and whether to use it. A
+// ReportedCost returns the cost that a server reported for a call, and whether to use it. A
 // suite's own price overrides it. known says whether p is a real price.
-func (p Price) Reported(known bool, usd *float64) (float64, bool) {
-	if usd == nil || *usd < 0 || known && !p.Listed {
+func (p Price) ReportedCost(known bool, usd *float64) (float64, bool) {
+	if usd == nil || *usd < 0 || known && !p.FromCatalog {
 		return 0, false
 	}
 	return *usd, true

@@ -7,9 +7,9 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// InPlace reports whether the locked file is still the one at the lock's path. It is not if the last holder
+// StillAtPath reports whether the locked file is still the one at the lock's path. It is not if the last holder
 // removed the file after we opened it and before we locked it. Such a lock excludes nobody.
-func InPlace(lock *flock.Flock) (bool, error) {
+func StillAtPath(lock *flock.Flock) (bool, error) {
 	held, err := lock.Stat()
 	if err != nil {
 		return false, err

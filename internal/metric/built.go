@@ -73,24 +73,24 @@ func (b *Built) Passes(main eval.Score) bool {
 // meetsThreshold allows for rounding, so that a share computed as 0.7999… meets a min of 0.8.
 func (b *Built) meetsThreshold(value float64) bool { return value >= b.Threshold()-1e-9 }
 
-// Score scores one sample. It returns an error only if scoring must stop (see llm.Halts). Any other failure becomes errored
+// Score scores one sample. It returns an error only if scoring must stop (see llm.MustPropagate). Any other failure becomes errored
 // scores.
 func (b *Built) Score(ctx context.Context, in *Input) ([]eval.Score, error) {
 	scores, err := b.Metric.Score(ctx, in)
-	return b.Settle(ctx, scores, err)
+	return b.Finalize(ctx, scores, err)
 }
 
-// Settle turns what the underlying metric returned for a sample into final scores. It names them, marks errors and applies
+// Finalize turns what the underlying metric returned for a sample into final scores. It names them, marks errors and applies
 // the key not.
-func (b *Built) Settle(ctx context.Context, scores []eval.Score, err error) ([]eval.Score, error) {
-	if llm.Halts(ctx, err) {
+func (b *Built) Finalize(ctx context.Context, scores []eval.Score, err error) ([]eval.Score, error) {
+	if llm.MustPropagate(ctx, err) {
 		return nil, err
 	}
 	if err == nil && len(scores) != len(b.perSample) {
 		err = fmt.Errorf("%s gave %d values, not %d", b.Type.Name, len(scores), len(b.perSample))
 	}
 	if err != nil {
-		return b.All(eval.Note{Status: eval.Errored, Reason: err.Error()}), nil
+		return b.ScoresWithNote(eval.Note{Status: eval.Errored, Reason: err.Error()}), nil
 	}
 	for i, d := range b.perSample {
 		s := &scores[i]
@@ -121,8 +121,8 @@ func (b *Built) negate(main *eval.Score) {
 	main.Value, main.Reason = d.Min, reason
 }
 
-// All returns a score for each per-sample value, with this note and the worst value of its scale.
-func (b *Built) All(note eval.Note) []eval.Score {
+// ScoresWithNote returns a score for each per-sample value, with this note and the worst value of its scale.
+func (b *Built) ScoresWithNote(note eval.Note) []eval.Score {
 	scores := make([]eval.Score, len(b.perSample))
 	for i, d := range b.perSample {
 		scores[i] = eval.Score{Name: d.Name, Value: d.Worst(), Note: note}

@@ -19,7 +19,7 @@ type Metric interface {
 	// Needs says what the metric requires to score this case.
 	Needs(c *eval.Case) Needs
 	// Score returns one score for each value that is not AggregateOnly, in the order of Values; Built fills in their names.
-	// An error marks them all as errored, unless llm.Halts says that scoring must stop.
+	// An error marks them all as errored, unless llm.MustPropagate says that scoring must stop.
 	Score(ctx context.Context, in *Input) ([]eval.Score, error)
 }
 
@@ -51,8 +51,8 @@ type Input struct {
 	Earlier *eval.Result
 	// Unfiltered makes a judge score the sample even if its prefilter would skip it.
 	Unfiltered bool
-	// Spared, if not nil, is called with each request that a prefilter or a cascade saved.
-	Spared func(by eval.Means, request llm.Request)
+	// ReportSaved, if not nil, is called with each request that a prefilter or a cascade saved.
+	ReportSaved func(by eval.SavingKind, request llm.Request)
 }
 
 // Observer is a metric that reads the whole dataset first. Observe gets every case once, in order, before any Score. The
@@ -82,7 +82,7 @@ type Repeater interface {
 // Planner is a metric that calls models and can list those calls for an
 // estimate. in.Asker is nil, and in.Earlier is nil too if the output is unknown.
 type Planner interface {
-	Plan(in *Input) []llm.Planned
+	Plan(in *Input) []llm.PlannedCall
 }
 
 // Aggregator is a metric with more to report than the mean of each value.

@@ -2,9 +2,9 @@ package metric
 
 import "github.com/assay/assay/internal/eval"
 
-// Prefix puts the main value's name before the names of the other values, so that a second rouge named stemmed reports
+// PrefixNames puts the main value's name before the names of the other values, so that a second rouge named stemmed reports
 // stemmed_rouge_1.
-func (b *Built) Prefix() {
+func (b *Built) PrefixNames() {
 	for i := 1; i < len(b.Definitions); i++ {
 		b.Definitions[i].Name = b.Name() + "_" + b.Definitions[i].Name
 	}

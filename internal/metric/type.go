@@ -51,7 +51,7 @@ type Env struct {
 	// ReadFile reads a file that the suite names. Files that are read through it are sent to workers with the suite.
 	ReadFile func(path string) ([]byte, error)
 	// Models resolves model names.
-	Models llm.Directory
+	Models llm.Catalog
 	// JudgeModel is the suite's default judge.
 	JudgeModel string
 	// Concurrency is the suite's max_concurrency.

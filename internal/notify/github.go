@@ -24,7 +24,7 @@ type GitHub struct{ Getenv func(string) string }
 
 // Comment keeps one comment for each key up to date on the pull request.
 func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
-	if err := g.CanComment(); err != nil {
+	if err := g.CheckCanComment(); err != nil {
 		return err
 	}
 	marker := fmt.Sprintf("<!-- assay:%s -->\n", eval.Fingerprint(key))
@@ -49,8 +49,8 @@ func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
 	return err
 }
 
-// CanComment returns the reason why Comment would fail, as far as that is known without a request.
-func (g GitHub) CanComment() error {
+// CheckCanComment returns the reason why Comment would fail, as far as that is known without a request.
+func (g GitHub) CheckCanComment() error {
 	switch {
 	case g.Getenv("GITHUB_REPOSITORY") == "":
 		return errors.New("GITHUB_REPOSITORY is not set, so this is not GitHub Actions")

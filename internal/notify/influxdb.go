@@ -65,7 +65,7 @@ func encodePoints(view report.View) ([]byte, error) {
 	startPoint(&e, "assay_run", "", run)
 	count("cases", run.Cases)
 	count("errors", run.Errors)
-	if eval.AllCounted(run.Usage) {
+	if eval.AllTokensCounted(run.Usage) {
 		count("tokens", run.TotalTokens)
 	}
 	number("cost_usd", run.EstimatedCostUSD)

@@ -33,7 +33,7 @@ func Pushgateway(ctx context.Context, address string, view report.View) error {
 	gauge("info", "What the newest run tested.", new(1.0), prometheus.Labels{"model": run.Model})
 	gauge("cases", "Cases in the newest run.", new(float64(run.Cases)), nil)
 	gauge("cost_usd", "What the newest run cost; absent if unknown.", run.EstimatedCostUSD, nil)
-	if eval.AllCounted(run.Usage) {
+	if eval.AllTokensCounted(run.Usage) {
 		gauge("tokens", "Tokens that the newest run spent.", new(float64(run.TotalTokens)), nil)
 	}
 	gauge("duration_seconds", "How long the newest run took.", &run.DurationSeconds, nil)

@@ -99,7 +99,7 @@ func (r request) excerpt(text string) string {
 	}
 	sent.AddCredential(r.header.Get("Authorization"))
 	sent.AddCredential(r.secret)
-	if text = sent.Message(text); len(r.secret) > 1 {
+	if text = sent.MaskMessage(text); len(r.secret) > 1 {
 		text = strings.ReplaceAll(text, r.secret, secret.Mask) // The set ignores a short secret.
 	}
 	return report.Clip(report.OneLine(strings.TrimSpace(text)), 300)

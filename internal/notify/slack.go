@@ -50,7 +50,7 @@ func Slack(ctx context.Context, webhook, title string, lines []string) error {
 	var blocks []slackBlock
 	var whole []string
 	for _, line := range lines {
-		if text := escape(report.Clip(report.Clean(line), maxSectionLength)); strings.TrimSpace(text) != "" {
+		if text := escape(report.Clip(report.EscapeControls(line), maxSectionLength)); strings.TrimSpace(text) != "" {
 			blocks, whole = append(blocks, slackBlock{"section", slackText{Type: "plain_text", Text: text}}), append(whole, text)
 		}
 	}

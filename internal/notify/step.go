@@ -9,9 +9,9 @@ import (
 // maxSummaryBytes is the size at which GitHub drops a step's whole summary.
 const maxSummaryBytes = 1 << 20
 
-// Outputs sets the step's outputs. Outside Actions it does nothing. An empty
+// SetOutputs sets the step's outputs. Outside Actions it does nothing. An empty
 // verdict, as of a run that was never gated, is left unset.
-func (g GitHub) Outputs(passed bool, verdict string) error {
+func (g GitHub) SetOutputs(passed bool, verdict string) error {
 	text := fmt.Sprintf("passed=%t\n", passed)
 	if verdict != "" {
 		text += fmt.Sprintf("verdict=%s\n", verdict)
@@ -19,8 +19,8 @@ func (g GitHub) Outputs(passed bool, verdict string) error {
 	return appendTo(g.Getenv("GITHUB_OUTPUT"), text)
 }
 
-// Summary adds Markdown to the job summary. Outside Actions it does nothing.
-func (g GitHub) Summary(markdown string) error {
+// AppendSummary adds Markdown to the job summary. Outside Actions it does nothing.
+func (g GitHub) AppendSummary(markdown string) error {
 	path := g.Getenv("GITHUB_STEP_SUMMARY")
 	if info, err := os.Stat(path); err == nil && info.Size()+int64(len(markdown)) >= maxSummaryBytes {
 		return errors.New("this step's summary is full")

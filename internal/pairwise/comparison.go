@@ -65,9 +65,9 @@ type Candidate struct {
 	LengthControlled Standing `json:"length_controlled"`
 	// Overall is the win rate against all the others.
 	Overall Rate `json:"overall"`
-	// Lopsided marks a candidate that won every match or lost every one. Its
+	// WonOrLostAll marks a candidate that won every match or lost every one. Its
 	// rating is then set by the fit's penalty, and Overall says more.
-	Lopsided bool `json:"lopsided,omitzero"`
+	WonOrLostAll bool `json:"lopsided,omitzero"`
 	// Metrics and Statistics are those of its whole run, latency included.
 	Metrics    map[string]float64        `json:"metrics"`
 	Statistics map[string]eval.Statistic `json:"statistics"`
@@ -97,7 +97,7 @@ type Pair struct {
 // CaseVerdict is one match, with its texts.
 type CaseVerdict struct {
 	CaseID string `json:"case_id"`
-	Draw   int    `json:"draw"`
+	Repeat int    `json:"draw"`
 	Verdict
 	Input   string `json:"input"`
 	OutputA string `json:"output_a"`
@@ -124,7 +124,7 @@ type Bias struct {
 // Unreadable is a judge's reply that held no verdict, even after a retry.
 type Unreadable struct {
 	CaseID string `json:"case_id"`
-	Draw   int    `json:"draw"`
+	Repeat int    `json:"draw"`
 	// First and Second name the candidates in the order shown.
 	First  string `json:"first"`
 	Second string `json:"second"`

@@ -50,15 +50,15 @@ type Judge struct {
 // that failed one of the suite's required metrics loses with no call. The error is an problem.List.
 func ForSuite(s *suite.Suite) (*Judge, error) {
 	j := &Judge{suite: s, model: judgekit.Model{Name: cmp.Or(s.Pairwise.Model, s.JudgeModel), Params: s.Pairwise.Params}}
-	identity, err := judgekit.Identity(s.Models, j.model.Name, "model")
+	identity, err := judgekit.ModelIdentity(s.Models, j.model.Name, "model")
 	problems := j.parseSettings()
 	problems.Add(problem.Position{}, err)
 	problems.Add(problem.Position{}, j.model.CheckParams(s.Models, "params"))
-	promptText := systemPrompt(judgekit.Written(j.rubric))
+	promptText := systemPrompt(judgekit.TemplateSource(j.rubric))
 	if j.prompt != nil {
-		promptText = j.prompt.Text() + judgekit.Written(j.rubric)
+		promptText = j.prompt.Text() + judgekit.TemplateSource(j.rubric)
 	}
-	fingerprint := eval.Fingerprint(promptText, j.choices, identity, j.model.Settings())
+	fingerprint := eval.Fingerprint(promptText, j.choices, identity, j.model.FingerprintParams())
 	calibration, err := judgekit.ReadCalibration(s.Env.ReadFile, s.Pairwise.Calibration, fingerprint)
 	problems.Add(problem.Position{}, err)
 	for i, p := range problems {
@@ -80,12 +80,12 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 func (j *Judge) parseSettings() (problems problem.List) {
 	add := func(err error) { problems.Add(problem.Position{}, err) }
 	var err error
-	j.rubric, err = judgekit.Parse(j.suite.Pairwise.Rubric)
+	j.rubric, err = judgekit.ParseTemplate(j.suite.Pairwise.Rubric)
 	add(err)
-	j.prompt, err = judgekit.Parse(j.suite.Pairwise.Prompt, first, second)
+	j.prompt, err = judgekit.ParseTemplate(j.suite.Pairwise.Prompt, first, second)
 	add(err)
 	if j.prompt != nil && j.rubric != nil {
-		add(judgekit.MustShow(j.prompt, "rubric"))
+		add(judgekit.RequireVariable(j.prompt, "rubric"))
 	}
 	if j.suite.Pairwise.Choices == nil {
 		return problems
@@ -115,7 +115,7 @@ func systemPrompt(rubric string) string {
 func (j *Judge) request(m Match, one, other string) (request llm.Request, err error) {
 	blocks := slices.Concat(
 		[]judgekit.Block{{Name: "input", Text: m.Case.Input()}},
-		judgekit.Each("context", m.Case.Context), judgekit.Each("reference", m.Case.Answers()),
+		judgekit.Blocks("context", m.Case.Context), judgekit.Blocks("reference", m.Case.ExpectedAnswers()),
 		[]judgekit.Block{{Name: first, Text: one}, {Name: second, Text: other}},
 	)
 	fence, rubric := judgekit.NewFence(blocks...), ""
@@ -136,9 +136,9 @@ func (j *Judge) request(m Match, one, other string) (request llm.Request, err er
 		_, form, _ := strings.Cut(builtinPrompt, "# Reply")
 		q.System = cmp.Or(q.System, strings.TrimSpace(form))
 		winner := judgekit.Property{Name: "winner", Schema: `{"type":"string","enum":["first","second","tie"]}`}
-		q.Schema = judgekit.Schema(judgekit.Reason, winner)
+		q.Schema = judgekit.Schema(judgekit.ReasonProperty, winner)
 	}
-	return j.model.Request(q, &eval.Sample{Draw: m.B.Draw}), err
+	return j.model.Request(q, &eval.Sample{Repeat: m.B.Repeat}), err
 }
 
 // choice is the verdict of one order.
@@ -149,7 +149,7 @@ func (j *Judge) parseReply(text string) (choice, error) {
 		winner, err := j.choices.Read(text)
 		return choice{winner, strings.TrimSpace(text)}, err
 	}
-	object, err := judgekit.Find(text, "winner")
+	object, err := judgekit.FindObject(text, "winner")
 	if err != nil {
 		return choice{}, err
 	}

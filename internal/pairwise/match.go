@@ -67,7 +67,7 @@ func (v Verdict) Score() float64 {
 // JudgeAll judges matches and returns their verdicts in order. A failed call gives an errored verdict, unless the error
 // is one that stops a run. In a batch it returns llm.ErrPending once every call is queued. progress may be nil.
 func (j *Judge) JudgeAll(ctx context.Context, asker llm.Asker, matches []Match, progress func(done, total int)) ([]Verdict, error) {
-	return judgekit.All(ctx, matches, j.suite.MaxConcurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
+	return judgekit.JudgeAll(ctx, matches, j.suite.MaxConcurrency, progress, func(ctx context.Context, m Match) (Verdict, error) {
 		return j.judgeMatch(ctx, asker, m)
 	})
 }
@@ -99,7 +99,7 @@ func (j *Judge) decideWithoutJudge(m Match) (Verdict, bool) {
 	if failure := cmp.Or(m.A.Error, m.B.Error); failure != "" {
 		return Verdict{Reason: "a target gave no output: " + failure}, true
 	}
-	if m.A.InWords() == m.B.InWords() {
+	if m.A.TextWithCalls() == m.B.TextWithCalls() {
 		return Verdict{Winner: Tie, Identical: true}, true
 	}
 	switch a, b := j.failedRequired(m.A), j.failedRequired(m.B); {
@@ -125,7 +125,7 @@ func (j *Judge) failedRequired(r *eval.Result) string {
 
 // orderedRequest builds the request that shows one side first.
 func (j *Judge) orderedRequest(m Match, shownFirst Side) (llm.Request, error) {
-	a, b := m.A.InWords(), m.B.InWords()
+	a, b := m.A.TextWithCalls(), m.B.TextWithCalls()
 	if shownFirst == B {
 		a, b = b, a
 	}
@@ -139,10 +139,10 @@ func (j *Judge) judgeOrder(ctx context.Context, asker llm.Asker, m Match, shownF
 		chosen, err = judgekit.Ask(ctx, asker, request, j.parseReply)
 	}
 	switch {
-	case llm.Halts(ctx, err):
+	case llm.MustPropagate(ctx, err):
 		return Order{}, err
 	case err != nil:
-		raw, unreadable := judgekit.Raw(err)
+		raw, unreadable := judgekit.UnreadableReply(err)
 		return Order{Error: err.Error(), Unreadable: unreadable, Raw: raw}, nil
 	case chosen.winner == tie:
 		return Order{Winner: Tie, Reason: chosen.reason}, nil
@@ -153,14 +153,14 @@ func (j *Judge) judgeOrder(ctx context.Context, asker llm.Asker, m Match, shownF
 }
 
 // Plan lists the calls that a match takes, for an estimate.
-func (j *Judge) Plan(m Match) []llm.Planned {
+func (j *Judge) Plan(m Match) []llm.PlannedCall {
 	if _, decided := j.decideWithoutJudge(m); decided {
 		return nil
 	}
-	var planned []llm.Planned
+	var planned []llm.PlannedCall
 	for _, shownFirst := range []Side{A, B} {
 		if request, err := j.orderedRequest(m, shownFirst); err == nil {
-			planned = append(planned, llm.Planned{Request: request})
+			planned = append(planned, llm.PlannedCall{Request: request})
 		}
 	}
 	return planned

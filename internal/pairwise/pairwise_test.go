@@ -27,14 +27,14 @@ func load(t *testing.T, yaml string) (*pairwise.Judge, error) {
 }
 
 // entrant makes a run with one case for each word of outputs.
-func entrant(name, outputs string) pairwise.Entrant {
+func entrant(name, outputs string) pairwise.NamedRun {
 	run := &eval.Run{Model: name, Setup: eval.Setup{Kind: eval.ModelTarget}}
 	for i, text := range strings.Fields(outputs) {
 		run.Results = append(run.Results, eval.Result{CaseID: fmt.Sprint("c", i), Input: fmt.Sprint("question ", i),
 			Output: eval.Output{Text: text}})
 	}
 	run.Cases = len(run.Results)
-	return pairwise.Entrant{Name: name, Run: run}
+	return pairwise.NamedRun{Name: name, Run: run}
 }
 
 // stub is a judge that answers from the two outputs in its prompt.
@@ -65,7 +65,7 @@ func byLetter(first, second string) (string, error) {
 	return "tie", nil
 }
 
-func tournament(t *testing.T, yaml string, entrants ...pairwise.Entrant) *pairwise.Tournament {
+func tournament(t *testing.T, yaml string, entrants ...pairwise.NamedRun) *pairwise.Tournament {
 	t.Helper()
 	j, err := load(t, yaml)
 	if err != nil {
@@ -78,9 +78,9 @@ func tournament(t *testing.T, yaml string, entrants ...pairwise.Entrant) *pairwi
 	return tournament
 }
 
-func play(t *testing.T, judge *stub, yaml string, entrants ...pairwise.Entrant) *pairwise.Comparison {
+func play(t *testing.T, judge *stub, yaml string, entrants ...pairwise.NamedRun) *pairwise.Comparison {
 	t.Helper()
-	c, err := tournament(t, yaml, entrants...).Play(t.Context(), judge, nil)
+	c, err := tournament(t, yaml, entrants...).Run(t.Context(), judge, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,7 +131,7 @@ func TestRankingWithAndWithoutLengthControl(t *testing.T) {
 	c := play(t, longer, "", entrant("short", strings.Repeat("a ", 20)), entrant("long", strings.Repeat("aaaaaaaaa ", 20)),
 		entrant("middle", strings.Repeat("aaa ", 20)))
 	short, long, middle := c.Candidates[0], c.Candidates[1], c.Candidates[2]
-	if short.Rank != 3 || long.Rank != 1 || middle.Rank != 2 || !long.Lopsided || middle.Lopsided || len(c.Pairs) != 3 {
+	if short.Rank != 3 || long.Rank != 1 || middle.Rank != 2 || !long.WonOrLostAll || middle.WonOrLostAll || len(c.Pairs) != 3 {
 		t.Errorf("candidates: %s", eval.Text(c.Candidates))
 	}
 	if *long.LengthControlled.Rating >= *long.Rating || *long.Low > *long.Rating-0.5 || *long.High < *long.Rating {
@@ -159,7 +159,7 @@ func TestFailingARequiredMetricLosesWithNoCall(t *testing.T) {
 
 func TestBatchGetsEveryOrderInOneRound(t *testing.T) {
 	judge := &stub{decide: func(_, _ string) (string, error) { return "", llm.ErrPending }}
-	_, err := tournament(t, "", entrant("old", "a a a"), entrant("new", "b b b")).Play(t.Context(), judge, nil)
+	_, err := tournament(t, "", entrant("old", "a a a"), entrant("new", "b b b")).Run(t.Context(), judge, nil)
 	if !errors.Is(err, llm.ErrPending) || judge.calls.Load() != 6 {
 		t.Errorf("got %v after %d calls, want pending after 6", err, judge.calls.Load())
 	}
@@ -193,11 +193,11 @@ func TestBadSettings(t *testing.T) {
 		}
 	}
 	j, _ := load(t, `pairwise: {rubric: "About {{ ctiy }}"}`)
-	if _, err := pairwise.NewTournament(j, []pairwise.Entrant{entrant("a", "x"), entrant("b", "y")}, nil); err == nil ||
+	if _, err := pairwise.NewTournament(j, []pairwise.NamedRun{entrant("a", "x"), entrant("b", "y")}, nil); err == nil ||
 		!strings.Contains(err.Error(), "ctiy") {
 		t.Errorf("got %v for a misspelt name", err)
 	}
-	if _, err := pairwise.NewTournament(j, []pairwise.Entrant{entrant("a", "x"), entrant("b", "")}, nil); err == nil ||
+	if _, err := pairwise.NewTournament(j, []pairwise.NamedRun{entrant("a", "x"), entrant("b", "")}, nil); err == nil ||
 		!strings.Contains(err.Error(), "share no case") {
 		t.Errorf("got %v for runs with no case in common", err)
 	}

@@ -11,7 +11,7 @@ import (
 const seed = 1
 
 func (t *Tournament) summarizePair(a, b int, verdicts []Verdict) Pair {
-	p := Pair{A: t.entrants[a].Name, B: t.entrants[b].Name, Cases: []CaseVerdict{}}
+	p := Pair{A: t.runs[a].Name, B: t.runs[b].Name, Cases: []CaseVerdict{}}
 	scores := make([][]float64, t.cases)
 	for i, v := range verdicts {
 		s, m := t.indexes[i], t.Matches[i]
@@ -23,7 +23,7 @@ func (t *Tournament) summarizePair(a, b int, verdicts []Verdict) Pair {
 			scores[s.caseIndex] = append(scores[s.caseIndex], v.Score())
 		}
 		if !v.Identical {
-			p.Cases = append(p.Cases, CaseVerdict{m.Case.ID, m.B.Draw, v, m.Case.Input(), m.A.InWords(), m.B.InWords()})
+			p.Cases = append(p.Cases, CaseVerdict{m.Case.ID, m.B.Repeat, v, m.Case.Input(), m.A.TextWithCalls(), m.B.TextWithCalls()})
 		}
 	}
 	p.Rate = winRate(scores)
@@ -61,8 +61,8 @@ func winRate(byCase [][]float64) Rate {
 }
 
 func (t *Tournament) summarizeCandidate(e int, verdicts []Verdict) Candidate {
-	run := t.entrants[e].Run
-	c := Candidate{Name: t.entrants[e].Name, RunID: run.ID, Model: run.Model, Metrics: run.Metrics, Statistics: run.Statistics}
+	run := t.runs[e].Run
+	c := Candidate{Name: t.runs[e].Name, RunID: run.ID, Model: run.Model, Metrics: run.Metrics, Statistics: run.Statistics}
 	scores := make([][]float64, t.cases)
 	for i, v := range verdicts {
 		switch s := t.indexes[i]; {
@@ -74,7 +74,7 @@ func (t *Tournament) summarizeCandidate(e int, verdicts []Verdict) Candidate {
 		}
 	}
 	c.Overall = winRate(scores)
-	c.Lopsided = c.Overall.WinRate != nil && (*c.Overall.WinRate == 0 || *c.Overall.WinRate == 1)
+	c.WonOrLostAll = c.Overall.WinRate != nil && (*c.Overall.WinRate == 0 || *c.Overall.WinRate == 1)
 	var length, cost stats.Mean
 	for i := range run.Results {
 		r := &run.Results[i]
@@ -94,7 +94,7 @@ func (t *Tournament) summarizeCandidate(e int, verdicts []Verdict) Candidate {
 }
 
 func lengthGap(m Match) float64 {
-	return stats.LengthGap(utf8.RuneCountInString(m.A.InWords()), utf8.RuneCountInString(m.B.InWords()))
+	return stats.LengthGap(utf8.RuneCountInString(m.A.TextWithCalls()), utf8.RuneCountInString(m.B.TextWithCalls()))
 }
 
 // rank fills in the candidates' standings, with and without length control.
@@ -161,10 +161,10 @@ func withPseudoCases(candidates int, matches []stats.Match) []stats.Match {
 func (t *Tournament) unreadableReplies(verdicts []Verdict) []Unreadable {
 	replies := []Unreadable{}
 	for i, v := range verdicts {
-		names := [2]string{t.entrants[t.indexes[i].a].Name, t.entrants[t.indexes[i].b].Name}
+		names := [2]string{t.runs[t.indexes[i].a].Name, t.runs[t.indexes[i].b].Name}
 		for o, order := range v.Orders {
 			if m := t.Matches[i]; order.Unreadable {
-				replies = append(replies, Unreadable{m.Case.ID, m.B.Draw, names[o], names[1-o], order.Error, order.Raw})
+				replies = append(replies, Unreadable{m.Case.ID, m.B.Repeat, names[o], names[1-o], order.Error, order.Raw})
 			}
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// Entrant is a run, with its results, and the name that the comparison shows for it.
-type Entrant struct {
+// NamedRun is a run, with its results, and the name that the comparison shows for it.
+type NamedRun struct {
 	Name string
 	Run  *eval.Run
 }
@@ -22,10 +22,10 @@ type Tournament struct {
 	// Matches are by case, in the first run's order.
 	Matches []Match
 
-	judge    *Judge
-	entrants []Entrant
-	indexes  []matchIndex // one for each match
-	cases    int
+	judge   *Judge
+	runs    []NamedRun
+	indexes []matchIndex // one for each match
+	cases   int
 }
 
 // matchIndex holds the indexes of a match's case and of its two runs.
@@ -33,8 +33,8 @@ type matchIndex struct{ caseIndex, a, b int }
 
 // NewTournament lists the matches of two or more runs. cases holds the suite's cases by id, which supply the fields
 // that a run does not store. A case that is missing or has changed is rebuilt from the run. The error is a problem.List.
-func NewTournament(j *Judge, entrants []Entrant, cases map[string]*eval.Case) (*Tournament, error) {
-	t := &Tournament{judge: j, entrants: entrants}
+func NewTournament(j *Judge, entrants []NamedRun, cases map[string]*eval.Case) (*Tournament, error) {
+	t := &Tournament{judge: j, runs: entrants}
 	results, order := groupResults(entrants)
 	var problems problem.List
 	for _, id := range order {
@@ -56,7 +56,7 @@ func NewTournament(j *Judge, entrants []Entrant, cases map[string]*eval.Case) (*
 }
 
 // groupResults groups results by case, then by run.
-func groupResults(entrants []Entrant) (results map[string][][]*eval.Result, order []string) {
+func groupResults(entrants []NamedRun) (results map[string][][]*eval.Result, order []string) {
 	results = map[string][][]*eval.Result{}
 	for e, entrant := range entrants {
 		for i := range entrant.Run.Results {
@@ -82,9 +82,9 @@ func inEveryRun(byRun [][]*eval.Result) bool {
 // CaseOf returns the case that a result answered: the one in cases if it is
 // unchanged, and otherwise as much of it as the result keeps.
 func CaseOf(r *eval.Result, cases map[string]*eval.Case) (*eval.Case, error) {
-	var find eval.Finder
+	var find eval.AttachmentFinder
 	if c := cases[r.CaseID]; c != nil {
-		if r.Answers(c) {
+		if r.MatchesCase(c) {
 			return c, nil
 		}
 		find = c.FindAttachment
@@ -111,9 +111,9 @@ func (t *Tournament) addMatches(c *eval.Case, byRun [][]*eval.Result) {
 // Warner is an Asker that has warnings about its calls, such as that they were throttled.
 type Warner interface{ Warnings() []string }
 
-// Play judges every match and summarizes the verdicts. The caller fills in the comparison's id,
+// Run judges every match and summarizes the verdicts. The caller fills in the comparison's id,
 // time and cost. Errors are those of JudgeAll.
-func (t *Tournament) Play(ctx context.Context, asker llm.Asker, progress func(done, total int)) (*Comparison, error) {
+func (t *Tournament) Run(ctx context.Context, asker llm.Asker, progress func(done, total int)) (*Comparison, error) {
 	verdicts, err := t.judge.JudgeAll(ctx, asker, t.Matches, progress)
 	if err != nil {
 		return nil, err
@@ -130,8 +130,8 @@ func (t *Tournament) summarize(verdicts []Verdict) *Comparison {
 	c := t.newComparison(verdicts)
 	c.Judge, c.Trust = t.judge.Definition.Judge, t.judge.Definition.Trust
 	c.Bias, c.Unreadable = MeasureBias(t.Matches, verdicts), t.unreadableReplies(verdicts)
-	for a, entrant := range t.entrants {
-		for b := a + 1; b < len(t.entrants); b++ {
+	for a, entrant := range t.runs {
+		for b := a + 1; b < len(t.runs); b++ {
 			c.Pairs = append(c.Pairs, t.summarizePair(a, b, verdicts))
 		}
 		c.warn(t.judge.FamilyWarning(entrant.Name, entrant.Run))
@@ -146,17 +146,17 @@ func (t *Tournament) summarize(verdicts []Verdict) *Comparison {
 	return c
 }
 
-// Unjudged returns the comparison without judging any match: the candidates' own metrics, and no pairs.
-func (t *Tournament) Unjudged() *Comparison { return t.newComparison(nil) }
+// WithoutJudging returns the comparison without judging any match: the candidates' own metrics, and no pairs.
+func (t *Tournament) WithoutJudging() *Comparison { return t.newComparison(nil) }
 
 func (t *Tournament) newComparison(verdicts []Verdict) *Comparison {
 	c := &Comparison{
 		Format: eval.Format, Suite: t.judge.suite.Name, Status: eval.Complete, Cases: t.cases,
 		Pairs: []Pair{}, Unreadable: []Unreadable{}, Warnings: []string{},
 	}
-	for e, entrant := range t.entrants {
+	for e, entrant := range t.runs {
 		c.Candidates = append(c.Candidates, t.summarizeCandidate(e, verdicts))
-		c.warn(metricMismatchWarning(t.entrants[0], entrant))
+		c.warn(metricMismatchWarning(t.runs[0], entrant))
 		if cases := entrant.Run.Cases; cases > t.cases {
 			c.warn(fmt.Sprintf("only the %d cases that every run has were compared; the metrics of %s cover all %d of its cases",
 				t.cases, entrant.Name, cases))
@@ -190,7 +190,7 @@ func (j *Judge) FamilyWarning(name string, run *eval.Run) string {
 		"set pairwise.model to a model of another family", j.model.Name, name)
 }
 
-func metricMismatchWarning(head, other Entrant) string {
+func metricMismatchWarning(head, other NamedRun) string {
 	for _, d := range head.Run.Definitions {
 		if theirs, ok := other.Run.Definition(d.Name); ok && theirs.Fingerprint != d.Fingerprint {
 			return fmt.Sprintf("%s and %s were scored with different settings for %s, so those values cannot be compared",

@@ -26,12 +26,12 @@ func newPipeline(o Options, s *suite.Suite) *pipeline.Stack {
 		o.Metrics.recordJudgeCall(s.Name, name, reply)
 		if s.Online.MaxCostPerDay == nil && usd > 0 {
 			// With no cap nothing was reserved. If this fails the day's total is low, and the reply is still good.
-			_ = cluster.Retry(ctx, func() error { return account.Spend(ctx, time.Now(), usd) })
+			_ = cluster.Retry(ctx, func() error { return account.AddSpent(ctx, time.Now(), usd) })
 		}
 	}
 	return pipeline.New(pipeline.Config{
 		Models: s.Models, Dial: o.Env.Dial, Concurrency: s.MaxConcurrency, OnReply: count,
-		MaxCostUSD: s.Online.MaxCostPerDay, Account: cluster.Account{Account: account}, CapRenews: true,
+		MaxCostUSD: s.Online.MaxCostPerDay, Account: cluster.Account{Account: account}, CapResets: true,
 		Cache: cluster.Cache{Store: st, Prefix: cachePrefix(s.Name)}, CacheMode: s.Cache, Limiter: cluster.Limiter{Store: st},
 	})
 }
@@ -45,14 +45,14 @@ type eventAsker struct {
 
 func (a *eventAsker) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
 	reply, err := a.stack.Ask(ctx, request)
-	_, stops := errors.AsType[*llm.Stop](err)
+	_, stops := errors.AsType[*llm.StopError](err)
 	switch {
 	case errors.Is(err, pipeline.ErrCostCap):
 		a.overBudget.Store(true)
 		err = errors.New(err.Error())
 	case errors.Is(err, cluster.ErrStoreDown):
-		err = &llm.Stop{Err: err}
-	case stops: // Keep the text, but drop the llm.Stop.
+		err = &llm.StopError{Err: err}
+	case stops: // Keep the text, but drop the llm.StopError.
 		err = errors.New(err.Error())
 	}
 	return reply, err

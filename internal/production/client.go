@@ -14,8 +14,8 @@ import (
 	"github.com/assay/assay/internal/secret"
 )
 
-// Fetch gets /v1/samples from the server at base. The error is a problem.Problem if the address, the token or the query is wrong.
-func Fetch(ctx context.Context, base, token string, query url.Values) (SamplePage, error) {
+// FetchSamples gets /v1/samples from the server at base. The error is a problem.Problem if the address, the token or the query is wrong.
+func FetchSamples(ctx context.Context, base, token string, query url.Values) (SamplePage, error) {
 	const fixAddress = "give the address of a running assay serve, such as --from http://127.0.0.1:8470"
 	address, ok := eval.ParseHTTPURL(base)
 	if !ok {
@@ -34,7 +34,7 @@ func Fetch(ctx context.Context, base, token string, query url.Values) (SamplePag
 	}
 	response, err := (&http.Client{Timeout: time.Minute}).Do(request)
 	if err != nil {
-		unreachable := problem.Problem{Cause: "cannot reach the server: " + sent.Message(err.Error()), Fix: fixAddress}
+		unreachable := problem.Problem{Cause: "cannot reach the server: " + sent.MaskMessage(err.Error()), Fix: fixAddress}
 		return SamplePage{}, cmp.Or[error](ctx.Err(), unreachable)
 	}
 	defer response.Body.Close()
@@ -48,9 +48,9 @@ func Fetch(ctx context.Context, base, token string, query url.Values) (SamplePag
 	case response.StatusCode == http.StatusUnauthorized:
 		return SamplePage{}, problem.Problem{Cause: address.Host + " needs its token", Fix: "set ASSAY_TOKEN to the server's token"}
 	case response.StatusCode >= http.StatusInternalServerError:
-		return SamplePage{}, fmt.Errorf("%s answered %s %s", address.Host, response.Status, sent.Message(body.Error))
+		return SamplePage{}, fmt.Errorf("%s answered %s %s", address.Host, response.Status, sent.MaskMessage(body.Error))
 	case body.Error != "":
-		return SamplePage{}, problem.Problem{Cause: sent.Message(body.Error)}
+		return SamplePage{}, problem.Problem{Cause: sent.MaskMessage(body.Error)}
 	case err != nil || body.Samples == nil:
 		cause := fmt.Sprintf("%s answered %s, with no samples", address.Host, response.Status)
 		return SamplePage{}, problem.Problem{Cause: cause, Fix: fixAddress}

@@ -57,7 +57,7 @@ func (s gaugeWriter) gauge(name, help string, value float64) {
 
 func (c *storeCollector) collectHealth(ctx context.Context, s gaugeWriter, m store.Monitor) error {
 	backlog, backlogErr := c.store.Backlog(ctx, m.Suite)
-	today, spendingErr := c.store.Spending(ctx, m.Suite, time.Now())
+	today, spendingErr := c.store.DailyBalance(ctx, m.Suite, time.Now())
 	open, alertErr := alert.OpenIncidents(ctx, c.store, m.Suite)
 	if err := errors.Join(backlogErr, spendingErr, alertErr); err != nil {
 		return err
@@ -68,7 +68,7 @@ func (c *storeCollector) collectHealth(ctx context.Context, s gaugeWriter, m sto
 	}
 	s.gauge("assay_queue_events", "Events that wait to be scored.", float64(backlog.Events))
 	s.gauge("assay_queue_oldest_seconds", "How long the oldest unscored event has waited.", waited)
-	s.gauge("assay_last_event_timestamp_seconds", "When traffic last came, or else when monitoring began.", float64(m.HeardAt.Unix()))
+	s.gauge("assay_last_event_timestamp_seconds", "When traffic last came, or else when monitoring began.", float64(m.LastTrafficAt.Unix()))
 	s.gauge("assay_alerts_firing", "Incidents that are open.", float64(len(open)))
 	s.gauge("assay_judge_spent_today_usd", "What scoring has cost since 00:00 UTC, where prices are known.", today.SpentUSD)
 	if c.suite != nil && c.suite.Online.MaxCostPerDay != nil {

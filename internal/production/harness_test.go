@@ -193,7 +193,7 @@ func (n *testServer) fetch(query string) SamplePage {
 	n.Helper()
 	values, err := url.ParseQuery(query)
 	testkit.Check(err)
-	page, err := Fetch(n.Context(), n.url, "", values)
+	page, err := FetchSamples(n.Context(), n.url, "", values)
 	testkit.Check(err)
 	return page
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Inputs is a set of inputs. A production sample duplicates a case if it has the same input, whatever their outputs or contexts.
-type Inputs map[string]bool
+// InputSet is a set of inputs. A production sample duplicates a case if it has the same input, whatever their outputs or contexts.
+type InputSet map[string]bool
 
 // KnownInputs returns the inputs of a dataset, which may be absent or have no cases yet.
-func KnownInputs(path, encoding string) (Inputs, error) {
-	known := Inputs{}
+func KnownInputs(path, encoding string) (InputSet, error) {
+	known := InputSet{}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return known, nil
 	}
@@ -35,7 +35,7 @@ func KnownInputs(path, encoding string) (Inputs, error) {
 
 // AddSample adds the sample's input, and reports whether it is new. If the suite has its own system prompt, AddSample also
 // removes production's from the sample, since a case that kept it would never test a change to the suite's.
-func (in Inputs) AddSample(s *Sample, suiteHasSystemPrompt bool) bool {
+func (in InputSet) AddSample(s *Sample, suiteHasSystemPrompt bool) bool {
 	isNew := in.Add(s.CaseFields()["input"])
 	if n := eval.LeadingSystemTurns(s.Input); suiteHasSystemPrompt && n > 0 {
 		s.Input = s.Input.([]any)[n:]
@@ -45,7 +45,7 @@ func (in Inputs) AddSample(s *Sample, suiteHasSystemPrompt bool) bool {
 }
 
 // Add adds an input, and reports whether it is new. It ignores differences in spacing.
-func (in Inputs) Add(input any) bool {
+func (in InputSet) Add(input any) bool {
 	key := eval.Fingerprint(strings.Fields(norm.NFC.String(eval.Text(input))))
 	isNew := !in[key]
 	in[key] = true

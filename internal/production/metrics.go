@@ -83,7 +83,7 @@ func (m *Metrics) initIngestCounters(suite string) {
 
 func (m *Metrics) initScoreCounters(s *suite.Suite) {
 	for _, d := range s.Definitions() {
-		for _, status := range []eval.Status{eval.Scored, eval.Gated, eval.Skipped, eval.Errored} {
+		for _, status := range []eval.Status{eval.Scored, eval.FailedRequired, eval.Skipped, eval.Errored} {
 			if !d.AggregateOnly {
 				m.scores.WithLabelValues(s.Name, d.Name, string(status))
 			}

@@ -18,8 +18,8 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// MaxPage is the most samples in one response.
-const MaxPage = 1000
+// MaxPageSize is the most samples in one response.
+const MaxPageSize = 1000
 
 const defaultPageSize = 100
 
@@ -85,15 +85,15 @@ func findSamples(ctx context.Context, st *store.Store, m store.Monitor, q sample
 			message := "no request " + eval.Quote(q.requestID) + " is stored: it was not sampled, or has expired"
 			return page, httpError{http.StatusNotFound, message}
 		}
-		page.Samples, err = ReadSamples([]store.Event{e}, err)
+		page.Samples, err = DecodeSamples([]store.Event{e}, err)
 		return page, err
 	case q.order == "worst":
 		return worstSamples(ctx, st, m, q)
 	case q.order == "random":
-		page.Samples, err = ReadSamples(st.RandomEvents(ctx, m.Suite, q.since, q.limit))
+		page.Samples, err = DecodeSamples(st.RandomEvents(ctx, m.Suite, q.since, q.limit))
 		return page, err
 	}
-	if page.Samples, err = ReadSamples(st.ScoredEvents(ctx, m.Suite, q.after, q.limit+1)); len(page.Samples) > q.limit {
+	if page.Samples, err = DecodeSamples(st.ScoredEvents(ctx, m.Suite, q.after, q.limit+1)); len(page.Samples) > q.limit {
 		page.Samples, page.Next = page.Samples[:q.limit], new(strconv.FormatInt(page.Samples[q.limit-1].Cursor, 10))
 	}
 	return page, err
@@ -117,7 +117,7 @@ func worstSamples(ctx context.Context, st *store.Store, m store.Monitor, q sampl
 	}
 	for _, d := range slices.Concat(judged, plain) {
 		filter := store.ScoreFilter{Suite: m.Suite, Metric: d.Name, Since: q.since}
-		if page.Samples, err = ReadSamples(st.WorstEvents(ctx, filter, d.LowerIsBetter, q.limit)); err != nil || len(page.Samples) > 0 {
+		if page.Samples, err = DecodeSamples(st.WorstEvents(ctx, filter, d.LowerIsBetter, q.limit)); err != nil || len(page.Samples) > 0 {
 			page.Metric = d.Name
 			break
 		}
@@ -141,7 +141,7 @@ func parseSampleQuery(values url.Values) (q sampleQuery, err error) {
 	if q.limit, err = strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultPageSize))); err != nil || q.limit < 1 {
 		return q, errors.New("limit must be a whole number from 1 up")
 	}
-	q.limit = min(q.limit, MaxPage)
+	q.limit = min(q.limit, MaxPageSize)
 	if q.after, err = strconv.ParseInt(cmp.Or(values.Get("after"), "0"), 10, 64); err != nil {
 		return q, errors.New(`after must be the "next" of an earlier page, or the "cursor" of a sample`)
 	}

@@ -49,13 +49,13 @@ func (o Options) eventHandler(scorerOf func(suite string) *eventScorer) func(con
 func (sc *eventScorer) scoreFromSQLite(ctx context.Context, wake <-chan struct{}) {
 	working, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
-	defer interrupt.OnOverdue(abort)()
+	defer interrupt.AfterGracePeriod(abort)()
 	context.AfterFunc(ctx, func() { time.AfterFunc(cluster.ShutdownGrace, abort) })
 	var running errgroup.Group
 	running.SetLimit(sc.suite.MaxConcurrency)
 	var failed atomic.Bool
 	for after := int64(0); ctx.Err() == nil; {
-		events, err := sc.Env.Store.WaitingEvents(ctx, sc.suite.Name, after, 4*sc.suite.MaxConcurrency)
+		events, err := sc.Env.Store.UnscoredEvents(ctx, sc.suite.Name, after, 4*sc.suite.MaxConcurrency)
 		cluster.WarnRetry(ctx, sc.Log, err)
 		for i := 0; i < len(events) && ctx.Err() == nil; i++ {
 			after = events[i].ID

@@ -19,8 +19,8 @@ type Sample struct {
 	Notes  map[string]eval.Note `json:"notes,omitempty"`
 }
 
-// ReadSample decodes a stored event, scored or not.
-func ReadSample(stored store.Event) (Sample, error) {
+// DecodeSample decodes a stored event, scored or not.
+func DecodeSample(stored store.Event) (Sample, error) {
 	s := Sample{Cursor: stored.Position, Scores: map[string]float64{}}
 	err := event.DecodeJSON(stored.Body, &s)
 	if err == nil && stored.Result != nil {
@@ -32,11 +32,11 @@ func ReadSample(stored store.Event) (Sample, error) {
 	return s, nil
 }
 
-// ReadSamples decodes what one of the store's queries for events returned.
-func ReadSamples(stored []store.Event, err error) ([]Sample, error) {
+// DecodeSamples decodes what one of the store's queries for events returned.
+func DecodeSamples(stored []store.Event, err error) ([]Sample, error) {
 	samples := make([]Sample, len(stored))
 	for i := 0; err == nil && i < len(stored); i++ {
-		samples[i], err = ReadSample(stored[i])
+		samples[i], err = DecodeSample(stored[i])
 	}
 	return samples, err
 }
@@ -46,9 +46,9 @@ func (s *Sample) Score(name string) eval.Score {
 	return (&eval.Result{Scores: s.Scores, Notes: s.Notes}).Score(name)
 }
 
-// Row returns the sample as a dataset row. It leaves out production's output, which may be the very mistake that the
+// DatasetRow returns the sample as a dataset row. It leaves out production's output, which may be the very mistake that the
 // case should catch. If expected is empty, the row keeps the event's own, if any.
-func (s *Sample) Row(expected, addedBy string, now time.Time) map[string]any {
+func (s *Sample) DatasetRow(expected, addedBy string, now time.Time) map[string]any {
 	row := s.CaseFields()
 	maps.Copy(row, map[string]any{
 		"id": "prod-" + s.RequestID, "source": "production:" + s.RequestID,

@@ -51,7 +51,7 @@ func newEventScorer(ctx context.Context, o Options, s *suite.Suite) (*eventScore
 			problems.Add(built.Position, p.Preflight(ctx, 1))
 		}
 	}
-	for _, warning := range s.Retirements(models, judges) {
+	for _, warning := range s.RetirementWarnings(models, judges) {
 		o.Log.Warn(warning)
 	}
 	slices.Sort(models)
@@ -82,7 +82,7 @@ func (sc *eventScorer) warnOfUnknownPrices(models []string) {
 // scoreAndSave scores an event and stores the result. An error comes from the store or from ctx, and leaves the event unscored.
 func (sc *eventScorer) scoreAndSave(ctx context.Context, stored store.Event) error {
 	began := time.Now()
-	sample, err := ReadSample(stored)
+	sample, err := DecodeSample(stored)
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (sc *eventScorer) score(ctx context.Context, e *event.Event) (eval.Result, 
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	asker := &eventAsker{stack: sc.stack}
-	result, err = sc.scorer.Score(limited, sample, runner.Scoring{Asker: asker, SkipUnmet: true})
+	result, err = sc.scorer.Score(limited, sample, runner.ScoreOptions{Asker: asker, SkipIfFieldMissing: true})
 	if err != nil && (ctx.Err() != nil || errors.Is(err, cluster.ErrStoreDown)) {
 		return result, err
 	}
@@ -139,7 +139,7 @@ func (sc *eventScorer) score(ctx context.Context, e *event.Event) (eval.Result, 
 // noteUnscored gives a note to every value that has no score yet.
 func (sc *eventScorer) noteUnscored(result *eval.Result, note eval.Note) {
 	for _, built := range sc.suite.Metrics {
-		for _, score := range built.All(note) {
+		for _, score := range built.ScoresWithNote(note) {
 			if result.Score(score.Name).Status == "" {
 				result.Set(score)
 			}
@@ -151,7 +151,7 @@ func (sc *eventScorer) noteUnscored(result *eval.Result, note eval.Note) {
 func (sc *eventScorer) skipOverBudget(result *eval.Result, c *eval.Case) {
 	for _, built := range sc.suite.Metrics {
 		if result.Score(built.Name()).Status == eval.Errored && len(built.Metric.Needs(c).Models) > 0 {
-			for _, score := range built.All(eval.Note{Status: eval.Skipped, Reason: alert.BudgetSpent}) {
+			for _, score := range built.ScoresWithNote(eval.Note{Status: eval.Skipped, Reason: alert.BudgetSpent}) {
 				result.Set(score)
 			}
 		}
@@ -177,8 +177,8 @@ func (sc *eventScorer) scoreRows(e *event.Event, result *eval.Result) []store.Sc
 			rows = append(rows, row)
 		}
 	}
-	if e.LatencyMS != nil && result.Score(alert.Latency).Status == "" {
-		rows = append(rows, store.Score{Metric: alert.Latency, Value: e.LatencyMS, Counted: unbiased})
+	if e.LatencyMS != nil && result.Score(alert.LatencyMetric).Status == "" {
+		rows = append(rows, store.Score{Metric: alert.LatencyMetric, Value: e.LatencyMS, Counted: unbiased})
 	}
 	return rows
 }
@@ -186,7 +186,7 @@ func (sc *eventScorer) scoreRows(e *event.Event, result *eval.Result) []store.Sc
 // inAuditSample reports whether a score may count in the mean. A prefilter sends the judge a random audit and
 // every low scorer. Only the audit is unbiased: the other low scorers would drag the mean down.
 func inAuditSample(e *event.Event, d eval.Definition, score eval.Score) bool {
-	if score.Status == eval.Gated && d.Audit > 0 { // A required metric failed, so the prefilter never chose.
+	if score.Status == eval.FailedRequired && d.Audit > 0 { // A required metric failed, so the prefilter never chose.
 		return monitor.Sampled("audit:"+e.RequestID, d.Audit)
 	}
 	return score.Stratum == "" || score.Audited

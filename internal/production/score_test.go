@@ -21,7 +21,7 @@ import (
 
 func TestEachEventIsScoredOnce(t *testing.T) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, location string) {
+	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		r, yaml := newHarness(t, location), judgedSuite+sampleAll+"cache: none"
 		r.listen(yaml).send(eventLines(0, 20, "fine")) // as if it crashed before scoring
 		n := r.serve(yaml)
@@ -50,7 +50,7 @@ func TestEachEventIsScoredOnce(t *testing.T) {
 
 func TestWorkersTakeTheSuiteFromTheStore(t *testing.T) {
 	t.Parallel()
-	r := newHarness(t, pgtest.URL(t))
+	r := newHarness(t, pgtest.NewDatabase(t))
 	r.options.NoScore = true
 	r.startWorker()
 	n := r.serve(judgedSuite + sampleAll)
@@ -68,7 +68,7 @@ func TestWorkersTakeTheSuiteFromTheStore(t *testing.T) {
 // A verdict costs $0.10 and could cost $1.024, so a budget of $2 pays for ten.
 func TestTheDailyBudgetIsShared(t *testing.T) {
 	t.Parallel()
-	r := newHarness(t, pgtest.URL(t))
+	r := newHarness(t, pgtest.NewDatabase(t))
 	yaml := judgedSuite + "online: {sample_rate: 1, max_cost_per_day: 2}"
 	n := r.serve(yaml)
 	r.serve(yaml).send(eventLines(0, 15, "fine"))
@@ -85,7 +85,7 @@ func TestTheDailyBudgetIsShared(t *testing.T) {
 func TestADeadJudgeIsAnAlertAndNeverAZero(t *testing.T) {
 	t.Parallel()
 	for name, before := range map[string]func(context.Context) error{
-		"the key was refused":      func(context.Context) error { return &llm.Stop{Err: errors.New("the key was refused")} },
+		"the key was refused":      func(context.Context) error { return &llm.StopError{Err: errors.New("the key was refused")} },
 		"scoring took longer than": func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
 	} {
 		r := newHarness(t, "")
@@ -146,9 +146,9 @@ func TestOnlyFairSamplesEnterMeans(t *testing.T) {
 
 func TestARowLeavesOutTheAnswer(t *testing.T) {
 	t.Parallel()
-	s, err := ReadSample(store.Event{Body: []byte(`{"request_id": "r1", "input": "q", "output": "wrong", "context": ["c"],
+	s, err := DecodeSample(store.Event{Body: []byte(`{"request_id": "r1", "input": "q", "output": "wrong", "context": ["c"],
 		"fields": {"order": 9007199254740993}}`)})
-	got := eval.Text(s.Row("right", "me", time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)))
+	got := eval.Text(s.DatasetRow("right", "me", time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)))
 	want := `{"added_at":"2026-03-02","added_by":"me","context":["c"],"expected":"right","id":"prod-r1",` +
 		`"input":"q","order":9007199254740993,"source":"production:r1"}`
 	if err != nil || got != want {

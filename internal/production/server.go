@@ -150,7 +150,7 @@ func (s *Server) Run(ctx context.Context) error {
 // syncWithStore saves the time of the last traffic, and reads the size of the backlog.
 func (s *Server) syncWithStore(ctx context.Context, _ time.Time) error {
 	if at := s.lastTraffic.Swap(nil); at != nil {
-		if err := s.Env.Store.Heard(ctx, s.suite.Name, *at); err != nil {
+		if err := s.Env.Store.RecordTraffic(ctx, s.suite.Name, *at); err != nil {
 			s.lastTraffic.CompareAndSwap(nil, at)
 			return err
 		}

@@ -113,7 +113,7 @@ func readBundle(ctx context.Context, st *store.Store, name string) (bundle suite
 }
 
 func (w *Worker) startScoring(ctx context.Context, s *suite.Suite) error {
-	if s.ScoresWithCode() && !w.AllowCode {
+	if s.MetricsRunCode() && !w.AllowCode {
 		return cluster.ErrCodeNotAllowed
 	}
 	sc, err := newEventScorer(ctx, w.Options, s)

@@ -133,7 +133,7 @@ func (p *Page) addCorrected(c *calibrate.Corrected, scale calibrate.Scale) {
 	}
 	p.Table([]string{"", "mean", "95% interval"}, append(rows, Row("corrected (PPI++)", Value("", c.Value), Interval("", c.Low, c.High))))
 	if c.Undefined != "" {
-		p.Line(Unsure, "There is no corrected mean: %s.", c.Undefined)
+		p.Line(Warning, "There is no corrected mean: %s.", c.Undefined)
 	} else {
 		p.Line(Faint, "This holds if the labelled cases were picked at random, and the rubric was not tuned on them.")
 	}

@@ -29,7 +29,7 @@ func Comparison(c *pairwise.Comparison) *Page {
 		p.Line(Plain, "Judge's bias: %s.", bias)
 	}
 	for _, warning := range c.Warnings {
-		p.Line(Unsure, "warning: %s", warning)
+		p.Line(Warning, "warning: %s", warning)
 	}
 	if len(c.Pairs) == 1 {
 		p.addLosses(&c.Pairs[0])
@@ -86,7 +86,7 @@ func ComparisonHeadline(c *pairwise.Comparison) (Tone, string) {
 	}
 	pair := c.Pairs[0]
 	r := rateOfB(pair.Rate)
-	tone, verdict := Unsure, "%s: no clear winner; %s against %s"
+	tone, verdict := Warning, "%s: no clear winner; %s against %s"
 	switch {
 	case r.WinRate == nil:
 	case *r.Low > 0.5:
@@ -100,7 +100,7 @@ func ComparisonHeadline(c *pairwise.Comparison) (Tone, string) {
 func rankingHeadline(c *pairwise.Comparison) (Tone, string) {
 	top := ranked(c)[0]
 	if top.Rank == 0 {
-		return Unsure, c.Suite + ": no ranking"
+		return Warning, c.Suite + ": no ranking"
 	}
 	var rivals []string
 	for _, pair := range c.Pairs {
@@ -112,7 +112,7 @@ func rankingHeadline(c *pairwise.Comparison) (Tone, string) {
 		}
 	}
 	if len(rivals) > 0 {
-		return Unsure, fmt.Sprintf("%s: %s ranks first, but is not clearly ahead of %s", c.Suite, top.Name, listNames(rivals, 3))
+		return Warning, fmt.Sprintf("%s: %s ranks first, but is not clearly ahead of %s", c.Suite, top.Name, listNames(rivals, 3))
 	}
 	return Good, fmt.Sprintf("%s: %s beats each of the others", c.Suite, top.Name)
 }
@@ -133,7 +133,7 @@ func (p *Page) addRanking(c *pairwise.Comparison) {
 			return
 		}
 		rating := func(s pairwise.Standing) string {
-			if candidate.Lopsided || s.Low == nil {
+			if candidate.WonOrLostAll || s.Low == nil {
 				return formatRating(*s.Rating) + " (see win rate)"
 			}
 			return fmt.Sprintf("%s (%s to %s)", formatRating(*s.Rating), formatRating(*s.Low), formatRating(*s.High))

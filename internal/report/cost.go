@@ -11,7 +11,7 @@ import (
 
 // CostLine says what a run cost, what the cache and other savings saved, and how long it took.
 func CostLine(run *eval.Run) string {
-	bill := Bill(run.Usage, run.Savings)
+	bill := CostSummary(run.Usage, run.Savings)
 	// A run file from another program may have only the totals.
 	if len(run.Usage) == 0 && (run.TotalTokens > 0 || run.EstimatedCostUSD == nil || *run.EstimatedCostUSD > 0) {
 		bill = fmt.Sprintf("Cost %s: %s.", USD(run.EstimatedCostUSD), Count(run.TotalTokens, "token"))
@@ -19,9 +19,9 @@ func CostLine(run *eval.Run) string {
 	return bill + fmt.Sprintf(" Took %.1f s.", run.DurationSeconds)
 }
 
-// Bill says what some calls cost, and what was saved on them.
-func Bill(usage []eval.Usage, savings []eval.Saving) string {
-	tokens, cost := eval.Total(usage)
+// CostSummary says what some calls cost, and what was saved on them.
+func CostSummary(usage []eval.Usage, savings []eval.Saving) string {
+	tokens, cost := eval.TotalUsage(usage)
 	calls := 0
 	for _, u := range usage {
 		calls += u.Calls
@@ -37,7 +37,7 @@ func Bill(usage []eval.Usage, savings []eval.Saving) string {
 		text += " (" + whyUnknown(usage) + ")"
 	}
 	spent := Count(tokens, "token")
-	if whole := eval.AllCounted(usage); !whole && tokens == 0 {
+	if whole := eval.AllTokensCounted(usage); !whole && tokens == 0 {
 		spent = "tokens unknown"
 	} else if !whole {
 		spent = "at least " + spent

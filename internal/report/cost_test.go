@@ -22,7 +22,7 @@ func TestABillShowsWhatIsKnownAndNamesTheRest(t *testing.T) {
 			{CostUSD: new(0.0), LostCalls: 1},
 		},
 	} {
-		if got := Bill(usage, nil); got != want {
+		if got := CostSummary(usage, nil); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

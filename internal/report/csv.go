@@ -41,8 +41,8 @@ func (v View) CSV(w io.Writer) error {
 			tokens = strconv.Itoa(*total)
 		}
 		record := []string{
-			r.CaseID, strconv.Itoa(r.Draw), strings.Join(r.Tags, ", "), r.Difficulty, eval.Text(r.Input), eval.Text(r.Expected),
-			r.Shown(), r.Error, tokens, formatExact(r.LatencyMS), formatExact(r.CostUSD),
+			r.CaseID, strconv.Itoa(r.Repeat), strings.Join(r.Tags, ", "), r.Difficulty, eval.Text(r.Input), eval.Text(r.Expected),
+			r.ReportText(), r.Error, tokens, formatExact(r.LatencyMS), formatExact(r.CostUSD),
 		}
 		if streamed {
 			record = append(record, formatExact(r.FirstTokenMS))
@@ -52,11 +52,11 @@ func (v View) CSV(w io.Writer) error {
 		}
 		record = append(record, changes[r.CaseID])[:len(header)]
 		for column, text := range record {
-			record[column] = Clean(text)
+			record[column] = EscapeControls(text)
 		}
 		records = append(records, record)
 	}
-	_, err := w.Write(dataset.CSV(records))
+	_, err := w.Write(dataset.EncodeCSV(records))
 	return err
 }
 

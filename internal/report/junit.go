@@ -51,7 +51,7 @@ func (v View) JUnit(w io.Writer) error {
 		}
 	}
 	for results := v.Run.Results; len(results) > 0; {
-		worst, n := eval.Worst{Definitions: v.Run.Definitions}, 0
+		worst, n := eval.WorstCases{Definitions: v.Run.Definitions}, 0
 		for ; n < len(results) && results[n].CaseID == results[0].CaseID; n++ {
 			worst.Add(results[n])
 		}
@@ -63,7 +63,7 @@ func (v View) JUnit(w io.Writer) error {
 		Suite   junitSuite
 	}{Suite: s}, "", "  ")
 	if err == nil {
-		_, err = io.WriteString(w, xml.Header+Inert(string(encoded))+"\n")
+		_, err = io.WriteString(w, xml.Header+EscapeCICommands(string(encoded))+"\n")
 	}
 	return err
 }

@@ -29,7 +29,7 @@ func markdownBlock(block any) string {
 	case heading:
 		return "### " + escape(string(b))
 	case line:
-		if b.Tone == Bad || b.Tone == Unsure {
+		if b.Tone == Bad || b.Tone == Warning {
 			return "> " + emoji(b.Tone) + escape(b.Text)
 		}
 		return escape(b.Text)
@@ -42,7 +42,7 @@ func markdownBlock(block any) string {
 }
 
 func emoji(tone Tone) string {
-	return map[Tone]string{Good: "✅ ", Bad: "❌ ", Unsure: "⚠️ "}[tone]
+	return map[Tone]string{Good: "✅ ", Bad: "❌ ", Warning: "⚠️ "}[tone]
 }
 
 func (t table) markdown() string {
@@ -84,13 +84,13 @@ func (e caseBlock) markdown() string {
 // code shows text verbatim. GitHub makes no mention or link inside a code element.
 func code(text string) string {
 	entities := strings.NewReplacer("\n", "<br>", "|", "&#124;", "@", "&#64;", "`", "&#96;", "[", "&#91;")
-	return "<code>" + entities.Replace(html.EscapeString(Clean(text))) + "</code>"
+	return "<code>" + entities.Replace(html.EscapeString(EscapeControls(text))) + "</code>"
 }
 
 // escape makes one line of Markdown that reads as text. A zero-width space
 // stops what escaping cannot: mentions, issue references and bare links.
 func escape(text string) string {
-	runes := []rune(strings.NewReplacer("://", ":\u200b//", "www.", "www\u200b.").Replace(Inert(OneLine(text))))
+	runes := []rune(strings.NewReplacer("://", ":\u200b//", "www.", "www\u200b.").Replace(EscapeCICommands(OneLine(text))))
 	var out strings.Builder
 	for i, r := range runes {
 		switch {

@@ -17,7 +17,7 @@ const (
 	Plain Tone = iota
 	Good
 	Bad
-	Unsure
+	Warning
 	Faint
 )
 

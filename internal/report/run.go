@@ -46,9 +46,9 @@ func (p *Page) addMetrics(run *eval.Run) {
 	for _, name := range ValueNames(run) {
 		s := run.Statistics[name]
 		row := Row(name, Value(name, lookup(run.Metrics, name)), Interval(name, s.Low, s.High),
-			Thousands(s.Scored), Thousands(s.Gated), Thousands(s.Skipped), Thousands(s.Errored))
+			Thousands(s.Scored), Thousands(s.FailedRequired), Thousands(s.Skipped), Thousands(s.Errored))
 		if s.Errored > 0 {
-			row[len(row)-1].Tone = Unsure
+			row[len(row)-1].Tone = Warning
 		}
 		rows = append(rows, row)
 	}
@@ -128,7 +128,7 @@ func (p *Page) addConfusion(matrix eval.Confusion) {
 func (p *Page) addWorstCases(v View, r displayLimits) {
 	results := v.Worst
 	if results == nil {
-		worst := eval.Worst{Definitions: v.Run.Definitions}
+		worst := eval.WorstCases{Definitions: v.Run.Definitions}
 		worst.Add(v.Run.Results...)
 		results = worst.Results()
 	}
@@ -148,7 +148,7 @@ func resultBlock(run *eval.Run, result *eval.Result, r displayLimits) caseBlock 
 		e.addField("error", result.Error, r)
 		return e
 	}
-	e.addField("output", markEmpty(result.Shown()), r)
+	e.addField("output", markEmpty(result.ReportText()), r)
 	for _, d := range run.Definitions {
 		score := result.Score(d.Name)
 		switch {
@@ -159,7 +159,7 @@ func resultBlock(run *eval.Run, result *eval.Result, r displayLimits) caseBlock 
 		default:
 			e.caption += fmt.Sprintf(" · %s %s", d.Name, score.Status)
 		}
-		if score.Reason != "" && (!score.Status.HasValue() || d.Goodness(score.Value) < 1) {
+		if score.Reason != "" && (!score.Status.HasValue() || d.Normalize(score.Value) < 1) {
 			e.addField("reason", d.Name+": "+score.Reason, r)
 		}
 	}
@@ -188,7 +188,7 @@ func (p *Page) addRunWarnings(v View) {
 	for _, warning := range run.Warnings {
 		// A run that had no gate when it was made may have one now, and its verdict replaces these warnings.
 		if v.Gate == nil || !strings.HasPrefix(warning, gate.BrokenRule) {
-			p.Line(Unsure, "Warning: %s", warning)
+			p.Line(Warning, "Warning: %s", warning)
 		}
 	}
 }

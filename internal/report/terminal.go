@@ -56,7 +56,7 @@ func (p *Page) terminal(width int) string {
 		}
 		previous = block
 	}
-	return Inert(strings.Join(out, "\n")) + "\n"
+	return EscapeCICommands(strings.Join(out, "\n")) + "\n"
 }
 
 // followsDirectly reports whether a block follows the last with no blank line.
@@ -83,12 +83,12 @@ func styleLines(tone Tone, bold bool, text string) []string {
 		style = style.ForegroundColor(ansi.Green)
 	case Bad:
 		style = style.ForegroundColor(ansi.Red)
-	case Unsure:
+	case Warning:
 		style = style.ForegroundColor(ansi.Yellow)
 	case Faint:
 		style = style.Faint()
 	}
-	lines := strings.Split(Inert(text), "\n")
+	lines := strings.Split(EscapeCICommands(text), "\n")
 	for i := range lines {
 		lines[i] = style.Styled(lines[i])
 	}
@@ -137,7 +137,7 @@ func (e caseBlock) terminal(width int) []string {
 	columns := make([][]string, len(e.columns))
 	room, height := (width-len(columnGap))/len(e.columns)-3, 0
 	for i, side := range e.columns {
-		label, text := ansi.Wrap(side.label, room, ""), ansi.Wrap(Clean(side.text), room, "")
+		label, text := ansi.Wrap(side.label, room, ""), ansi.Wrap(EscapeControls(side.text), room, "")
 		columns[i] = append(styleLines(Faint, false, label), strings.Split(text, "\n")...)
 		height = max(height, len(columns[i]))
 	}

@@ -6,10 +6,10 @@ import (
 	"unicode"
 )
 
-// Clean makes text safe to show: control characters, which could move a
+// EscapeControls makes text safe to show: control characters, which could move a
 // cursor or end an XML document, and marks that reorder a line are spelt out.
 // Newlines stay.
-func Clean(text string) string {
+func EscapeControls(text string) string {
 	var out strings.Builder
 	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
 		switch {
@@ -29,7 +29,7 @@ func Clean(text string) string {
 }
 
 // OneLine is Clean with each newline shown as a mark.
-func OneLine(text string) string { return strings.ReplaceAll(Clean(text), "\n", " ⏎ ") }
+func OneLine(text string) string { return strings.ReplaceAll(EscapeControls(text), "\n", " ⏎ ") }
 
 // Clip cuts text to at most limit characters, and marks the cut.
 func Clip(text string, limit int) string {
@@ -42,10 +42,10 @@ func Clip(text string, limit int) string {
 	return text
 }
 
-// Inert keeps a CI runner from obeying printed text. GitHub Actions takes a
+// EscapeCICommands keeps a CI runner from obeying printed text. GitHub Actions takes a
 // line that starts with "::", or holds "##[", as a command; a zero-width space
 // breaks both and shows the same.
-func Inert(text string) string {
+func EscapeCICommands(text string) string {
 	lines := strings.Split(strings.ReplaceAll(text, "##[", "##\u200b["), "\n")
 	for i, line := range lines {
 		if strings.HasPrefix(strings.TrimSpace(line), "::") {

@@ -22,8 +22,8 @@ func Headline(report *gate.Report) (Tone, string) {
 	}
 	switch {
 	case report.Verdict == gate.Pass || report.Accepted != "" && len(report.Regressions) == 0:
-		if caveat := Caveat(report); caveat != "" {
-			return Unsure, fmt.Sprintf("PASS: %s, but %s", report.Suite, caveat)
+		if caveat := UnenforcedSummary(report); caveat != "" {
+			return Warning, fmt.Sprintf("PASS: %s, but %s", report.Suite, caveat)
 		}
 		if o := report.Dataset; o.NotRun > 0 {
 			return Good, fmt.Sprintf("PASS: %s, on %s of the baseline's %s", report.Suite,
@@ -31,15 +31,15 @@ func Headline(report *gate.Report) (Tone, string) {
 		}
 		return Good, "PASS: " + report.Suite
 	case report.Accepted != "":
-		return Unsure, fmt.Sprintf("ACCEPTED: %s regressed%s", report.Suite, on)
+		return Warning, fmt.Sprintf("ACCEPTED: %s regressed%s", report.Suite, on)
 	case report.Verdict == gate.Inconclusive:
-		return Unsure, fmt.Sprintf("INCONCLUSIVE: %s dropped%s, but that could be chance", report.Suite, on)
+		return Warning, fmt.Sprintf("INCONCLUSIVE: %s dropped%s, but that could be chance", report.Suite, on)
 	}
 	return Bad, fmt.Sprintf("FAIL: %s regressed%s", report.Suite, on)
 }
 
-// Caveat says which rules a verdict does not cover. It is empty if every rule was enforced.
-func Caveat(report *gate.Report) string {
+// UnenforcedSummary says which rules a verdict does not cover. It is empty if every rule was enforced.
+func UnenforcedSummary(report *gate.Report) string {
 	var names []string
 	for _, o := range report.Rules {
 		if name := RuleName(o); o.NotEnforced != "" && !slices.Contains(names, name) {
@@ -75,7 +75,7 @@ func SinceBaseline(report *gate.Report) (sentences []string) {
 		return sentences
 	}
 	sentences = append(sentences, "assay cannot see inside your application, so any drop may come from a change to it.")
-	diff := report.Diff
+	diff := report.ChangedFiles
 	if diff == nil {
 		return sentences
 	}
@@ -116,14 +116,14 @@ func describeOutcome(o gate.Outcome) string {
 func (p *Page) addVerdict(report *gate.Report, r displayLimits) {
 	p.Title(Headline(report))
 	if report.Accepted != "" {
-		p.Line(Unsure, "Accepted as a deliberate trade-off: %s", report.Accepted)
+		p.Line(Warning, "Accepted as a deliberate trade-off: %s", report.Accepted)
 	}
 	for _, alarm := range report.Alarms {
 		p.Line(Bad, "Review this: %s", alarm)
 	}
 	skipped := notEnforced(report)
 	for _, sentence := range skipped {
-		p.Line(Unsure, "Not enforced: %s", sentence)
+		p.Line(Warning, "Not enforced: %s", sentence)
 	}
 	for _, sentence := range SinceBaseline(report) {
 		p.Line(Plain, "%s", sentence)
@@ -136,7 +136,7 @@ func (p *Page) addVerdict(report *gate.Report, r displayLimits) {
 	}
 	for _, warning := range report.Warnings {
 		if !slices.Contains(skipped, warning) {
-			p.Line(Unsure, "Warning: %s", warning)
+			p.Line(Warning, "Warning: %s", warning)
 		}
 	}
 	p.addComparisonDetails(report, r)
@@ -147,7 +147,7 @@ func (p *Page) addRules(report *gate.Report) {
 	for _, o := range report.Rules {
 		row := Row(string(o.Verdict), RuleName(o), valueWithInterval(o.Metric, o.BaselineValue, o.BaselineInterval),
 			valueWithInterval(o.Metric, o.CurrentValue, o.CurrentInterval), formatChange(o), Limits(o))
-		row[0].Tone = map[gate.Verdict]Tone{gate.Pass: Good, gate.Fail: Bad, gate.Inconclusive: Unsure, gate.Skipped: Faint}[o.Verdict]
+		row[0].Tone = map[gate.Verdict]Tone{gate.Pass: Good, gate.Fail: Bad, gate.Inconclusive: Warning, gate.Skipped: Faint}[o.Verdict]
 		rows = append(rows, row)
 	}
 	p.Table([]string{"verdict", "rule", "before (95%)", "after (95%)", "change (95%)", "limit"}, rows)

@@ -16,7 +16,7 @@ var ErrDamaged = errors.New("the run is damaged")
 func Check(run *eval.Run) error {
 	rows := rowChecker{run: run, rows: map[sampleKey]int{}}
 	for i := range run.Results {
-		if err := rows.add(run.Results[i].CaseID, run.Results[i].Draw); err != nil {
+		if err := rows.add(run.Results[i].CaseID, run.Results[i].Repeat); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ func runWithRepeats() *eval.Run {
 	run := sampleRun()
 	run.Setup, run.Samples, run.Cases, run.Results = eval.Setup{Kind: eval.ModelTarget, Repeats: 2}, 6, 3, nil
 	for i := range 6 {
-		run.Results = append(run.Results, eval.Result{CaseID: fmt.Sprint("c", i/2), Draw: i % 2, Input: "q"})
+		run.Results = append(run.Results, eval.Result{CaseID: fmt.Sprint("c", i/2), Repeat: i % 2, Input: "q"})
 	}
 	return run
 }
@@ -44,7 +44,7 @@ func TestRowsAreCheckedInMemoryOnWritingAndOnReading(t *testing.T) {
 		"stopped inside a case": {func(r *eval.Run) { cut(r, 5, 6); r.Samples, r.Status = 5, eval.Interrupted }, "", -1},
 		"stopped at the start":  {func(r *eval.Run) { cut(r, 0, 6); r.Samples, r.Cases, r.Status = 0, 0, eval.Incomplete }, "", -1},
 		"outputs of such a run": {func(r *eval.Run) { cut(r, 5, 6); r.Samples, r.Setup.OutputsOf = 5, "r0" }, "", -1},
-		"no repeat numbers":     {func(r *eval.Run) { r.Results[1].Draw, r.Setup.Kind = 0, "" }, "", -1},
+		"no repeat numbers":     {func(r *eval.Run) { r.Results[1].Repeat, r.Setup.Kind = 0, "" }, "", -1},
 
 		"a case cut":              {func(r *eval.Run) { cut(r, 2, 4) }, `"samples" is 6, but "per_case_results" has 4 rows`, -1},
 		"every row cut":           {func(r *eval.Run) { cut(r, 0, 6) }, "has 0 rows", -1},
@@ -110,23 +110,23 @@ func TestADamagedRunIsToldFromAnotherFile(t *testing.T) {
 		damaged bool
 		kind    Kind
 	}{
-		"a run":            {plain, false, Result},
-		"a stopped run":    {strings.Replace(plain, `"complete"`, `"interrupted"`, 1), false, Result},
-		"a tag named best": {strings.Replace(plain, `"errors"`, `"by_tag": {"best": {}}, "errors"`, 1), false, Result},
-		"a baseline":       {"\ufeff" + strings.Join(strings.Fields(baseline), ""), false, Baseline},
-		"cut in its rows":  {baseline[:len(baseline)-30], true, Baseline},
-		"cut early":        {baseline[:40], true, Result},
-		"twice over":       {baseline + baseline, true, Baseline},
+		"a run":            {plain, false, ResultFile},
+		"a stopped run":    {strings.Replace(plain, `"complete"`, `"interrupted"`, 1), false, ResultFile},
+		"a tag named best": {strings.Replace(plain, `"errors"`, `"by_tag": {"best": {}}, "errors"`, 1), false, ResultFile},
+		"a baseline":       {"\ufeff" + strings.Join(strings.Fields(baseline), ""), false, BaselineFile},
+		"cut in its rows":  {baseline[:len(baseline)-30], true, BaselineFile},
+		"cut early":        {baseline[:40], true, ResultFile},
+		"twice over":       {baseline + baseline, true, BaselineFile},
 		"empty":            {"", true, OtherFile},
-		"a conflict":       {conflict, true, Baseline},
-		"a whole conflict": {"<<<<<<< HEAD\n" + baseline + "=======\n" + baseline + ">>>>>>> main\n", true, Baseline},
-		"a report":         {"{\n  \"format\": 1,\n  \"current\": {\"run_id\": \"r\"}\n}", false, Result},
+		"a conflict":       {conflict, true, BaselineFile},
+		"a whole conflict": {"<<<<<<< HEAD\n" + baseline + "=======\n" + baseline + ">>>>>>> main\n", true, BaselineFile},
+		"a report":         {"{\n  \"format\": 1,\n  \"current\": {\"run_id\": \"r\"}\n}", false, ResultFile},
 		"a cut dataset":    {`[{"input": "\"per_case_results\":"}, {"inp`, false, OtherFile},
 		"notes in a merge": {"notes\n<<<<<<< HEAD\n", false, OtherFile},
 	} {
 		path := testkit.Write(t, t.TempDir(), "run.json", tc.text)
-		if _, err := Read(path); errors.Is(err, ErrDamaged) != tc.damaged || Peek(path) != tc.kind {
-			t.Errorf("%s: got kind %d and %v", name, Peek(path), err)
+		if _, err := Read(path); errors.Is(err, ErrDamaged) != tc.damaged || DetectKind(path) != tc.kind {
+			t.Errorf("%s: got kind %d and %v", name, DetectKind(path), err)
 		}
 	}
 }

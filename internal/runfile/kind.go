@@ -16,9 +16,9 @@ type Kind int
 
 // The kinds of file.
 const (
-	OtherFile Kind = iota
-	Result         // a run file, report, comparison or calibration
-	Baseline       // what assay baseline wrote, even if it has been damaged since
+	OtherFile    Kind = iota
+	ResultFile        // a run file, report, comparison or calibration
+	BaselineFile      // what assay baseline wrote, even if it has been damaged since
 )
 
 const (
@@ -27,8 +27,8 @@ const (
 	maxHeaderSize = 16 << 20
 )
 
-// Peek tells a file's kind by its header, and reads none of its rows. It opens no pipe or device.
-func Peek(path string) Kind {
+// DetectKind tells a file's kind by its header, and reads none of its rows. It opens no pipe or device.
+func DetectKind(path string) Kind {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return OtherFile
 	}
@@ -46,14 +46,14 @@ func Peek(path string) Kind {
 	switch {
 	case !looksLikeRun(head):
 		if bytes.HasPrefix(head, []byte("{\n  \"format\": ")) && gjson.GetBytes(head, "format").Type == gjson.Number {
-			return Result
+			return ResultFile
 		}
 		return OtherFile
 	// The second test is for a merge conflict that leaves the brackets unbalanced.
 	case gjson.GetBytes(head, "best").IsObject(), bytes.Contains(head, []byte("\n  \"best\": {")):
-		return Baseline
+		return BaselineFile
 	}
-	return Result
+	return ResultFile
 }
 
 // looksLikeRun recognises a run file or baseline that may not parse, by its list of results or else by how it starts.

@@ -20,7 +20,7 @@ func sampleRun() *eval.Run {
 	run.Metrics = map[string]float64{"score": 0.5}
 	for repeat := range 3 {
 		r := eval.Result{
-			CaseID: "a", CaseHash: "h", Draw: repeat, Input: "환불 <b> & co", Expected: json.Number("9007199254740993"),
+			CaseID: "a", CaseHash: "h", Repeat: repeat, Input: "환불 <b> & co", Expected: json.Number("9007199254740993"),
 			Tags: []string{"t"}, Output: eval.Output{Text: "line\nbreak", Context: []string{"doc"}},
 		}
 		if repeat == 2 {

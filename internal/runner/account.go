@@ -70,8 +70,8 @@ func readPastSpending(
 }
 
 // spentUSD returns the amount that counts against a cost cap.
-func (r *pastSpending) spentUSD(models llm.Directory) float64 {
-	usd := r.models.AtMostUSD() + eval.KnownUSD(r.app.Usage())
+func (r *pastSpending) spentUSD(models llm.Catalog) float64 {
+	usd := r.models.WorstCaseUSD() + eval.KnownUSD(r.app.Usage())
 	for _, u := range r.earlierUsage {
 		if price, known := models.Price(u.Model); u.CostUSD == nil && known {
 			usd += max(u.KnownCostUSD, price.Cost(llm.Tokens{Input: u.InputTokens, Output: u.OutputTokens}))
@@ -84,7 +84,7 @@ func (r *pastSpending) spentUSD(models llm.Directory) float64 {
 
 // openAccount takes over the run's account from earlier processes. A process without a cost cap recorded its spending only in the
 // journal. So if there is a cap now, openAccount adds that spending, for this run and for all that share the cap.
-func (c *Calls) openAccount(ctx context.Context, st *store.Store, models llm.Directory, id string) error {
+func (c *Calls) openAccount(ctx context.Context, st *store.Store, models llm.Catalog, id string) error {
 	ids, err := c.account.Open(ctx)
 	if err != nil {
 		return err
@@ -103,14 +103,14 @@ func (c *Calls) openAccount(ctx context.Context, st *store.Store, models llm.Dir
 				return err
 			}
 		}
-		if err := st.Account(member, "").Raise(ctx, paid.spentUSD(models), paid.app.maxAnswerUSD); err != nil {
+		if err := st.Account(member, "").SetAtLeast(ctx, paid.spentUSD(models), paid.app.maxAnswerUSD); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func readOtherRunSpending(ctx context.Context, st *store.Store, models llm.Directory, id string) (*pastSpending, error) {
+func readOtherRunSpending(ctx context.Context, st *store.Store, models llm.Catalog, id string) (*pastSpending, error) {
 	journal, err := st.Journal(ctx, id, 1) // never written, so there is nothing to close
 	if err != nil {
 		return nil, err
@@ -134,9 +134,9 @@ func (c *Calls) saveEarlierUsage(ctx context.Context, usage []eval.Usage) error 
 	return errors.Join(c.journal.Put(ctx, earlierUsageKey, stored), c.journal.Flush(ctx))
 }
 
-// WithLost adds the lost calls to usage: those that gave no reply but may have been billed, in this process or an earlier one.
-func (c *Calls) WithLost(ctx context.Context, usage []eval.Usage) ([]eval.Usage, error) {
-	lost, err := c.account.Unanswered(context.WithoutCancel(ctx))
+// AddLostCalls adds the lost calls to usage: those that gave no reply but may have been billed, in this process or an earlier one.
+func (c *Calls) AddLostCalls(ctx context.Context, usage []eval.Usage) ([]eval.Usage, error) {
+	lost, err := c.account.LostCalls(context.WithoutCancel(ctx))
 	for _, r := range lost {
 		i := slices.IndexFunc(usage, func(u eval.Usage) bool { return u.Role == r.Role && u.Model == r.Model })
 		if i < 0 {

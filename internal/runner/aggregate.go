@@ -16,7 +16,7 @@ const histogramBins = 10
 type aggregator struct {
 	cases      int
 	values     []valueTotals
-	times      [eval.Timings][]float64
+	times      [eval.NumTimings][]float64
 	aggregates []metric.Aggregate
 }
 
@@ -48,7 +48,7 @@ func (a *aggregator) add(c *eval.Case, results []eval.Result) {
 	for i := range a.values {
 		a.values[i].add(results)
 	}
-	for timing := range eval.Timings {
+	for timing := range eval.NumTimings {
 		a.times[timing] = timing.Append(a.times[timing], results)
 	}
 	for _, aggregate := range a.aggregates {
@@ -65,8 +65,8 @@ func (v *valueTotals) add(results []eval.Result) {
 		switch score.Status {
 		case eval.Scored:
 			v.counts.Scored++
-		case eval.Gated:
-			v.counts.Gated++
+		case eval.FailedRequired:
+			v.counts.FailedRequired++
 		case eval.Skipped:
 			v.counts.Skipped++
 		default: // the metric failed, or the target did and left nothing to score

@@ -23,8 +23,8 @@ type Env struct {
 	Version string
 }
 
-// Spending holds the options that control what calls cost.
-type Spending struct {
+// CostOptions holds the options that control what calls cost.
+type CostOptions struct {
 	// MaxCostUSD is a hard cap, or nil for none.
 	MaxCostUSD *float64
 	// SharedCap, if not nil, applies MaxCostUSD to the total of all the Calls that are opened with it.
@@ -52,8 +52,8 @@ type Calls struct {
 
 // OpenCalls opens the journal with this id, and restores the spending and the open batches that it holds. It fails if one of models
 // cannot be called. The caller must hold the id's lock, so any call that is still reserved counts as lost.
-func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending Spending, models []string) (*Calls, error) {
-	if err := env.Store.AbandonShares(ctx, id); err != nil {
+func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending CostOptions, models []string) (*Calls, error) {
+	if err := env.Store.ExpireDistributedRuns(ctx, id); err != nil {
 		return nil, err
 	}
 	journal, err := env.Store.Journal(ctx, id, s.MaxConcurrency)
@@ -67,7 +67,7 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 		Stack: pipeline.New(config), journal: journal, account: account, batch: spending.Batch, capped: spending.MaxCostUSD != nil,
 	}
 	if err = calls.Check(models...); err == nil {
-		err = errors.Join(calls.Restore(ctx), calls.RestoreTruncations(ctx))
+		err = errors.Join(calls.Restore(ctx), calls.RestoreDiagnostics(ctx))
 	}
 	if err == nil {
 		err = calls.openAccount(ctx, env.Store, s.Models, id)
@@ -80,19 +80,19 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 }
 
 // NewEstimator returns a stack for Job.Estimate. It reads the cache and calls no model.
-func NewEstimator(env Env, s *suite.Suite, spending Spending) *pipeline.Stack {
+func NewEstimator(env Env, s *suite.Suite, spending CostOptions) *pipeline.Stack {
 	return pipeline.New(stackConfig(env, s, spending))
 }
 
 // NewResumeEstimator is NewEstimator for a run that is to be resumed. It also reads that run's journal.
-func NewResumeEstimator(ctx context.Context, env Env, s *suite.Suite, spending Spending, runID string) (*pipeline.Stack, error) {
+func NewResumeEstimator(ctx context.Context, env Env, s *suite.Suite, spending CostOptions, runID string) (*pipeline.Stack, error) {
 	journal, err := env.Store.Journal(ctx, runID, 1) // never written, so there is nothing to close
 	config := stackConfig(env, s, spending)
 	config.Journal = journal
 	return pipeline.New(config), err
 }
 
-func stackConfig(env Env, s *suite.Suite, spending Spending) pipeline.Config {
+func stackConfig(env Env, s *suite.Suite, spending CostOptions) pipeline.Config {
 	return pipeline.Config{
 		Models: s.Models, Dial: env.Dial, Concurrency: s.MaxConcurrency,
 		Cache: env.Store.Cache(), CacheMode: s.Cache,
@@ -100,9 +100,9 @@ func stackConfig(env Env, s *suite.Suite, spending Spending) pipeline.Config {
 	}
 }
 
-// Rounds fills the journal through the providers' batch APIs. In each round, pass makes every call that it can, and Rounds submits the
+// RunBatchRounds fills the journal through the providers' batch APIs. In each round, pass makes every call that it can, and RunBatchRounds submits the
 // queued ones and waits for them. Afterwards the journal answers the same calls at once. It does nothing unless the calls are batched.
-func (c *Calls) Rounds(ctx context.Context, pass func() error, progress func(round, done, total int)) error {
+func (c *Calls) RunBatchRounds(ctx context.Context, pass func() error, progress func(round, done, total int)) error {
 	for round := 1; c.batch; round++ {
 		if err := pass(); err != nil {
 			return err
@@ -110,19 +110,19 @@ func (c *Calls) Rounds(ctx context.Context, pass func() error, progress func(rou
 		if c.Pending() == 0 {
 			break
 		}
-		if err := c.Settle(ctx, func(done, total int) { progress(round, done, total) }); err != nil {
+		if err := c.RunBatches(ctx, func(done, total int) { progress(round, done, total) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Answer runs pass until all its calls have replies: once, or once in each round if the calls are batched.
-func (c *Calls) Answer(ctx context.Context, pass func() error) error {
+// RunUntilAnswered runs pass until all its calls have replies: once, or once in each round if the calls are batched.
+func (c *Calls) RunUntilAnswered(ctx context.Context, pass func() error) error {
 	if !c.batch {
 		return pass()
 	}
-	return c.Rounds(ctx, pass, func(int, int, int) {})
+	return c.RunBatchRounds(ctx, pass, func(int, int, int) {})
 }
 
 // Close commits the journal, even when ctx has ended.
@@ -131,8 +131,8 @@ func (c *Calls) Close(ctx context.Context) error {
 	return c.journal.Close(context.WithoutCancel(ctx))
 }
 
-// Redoing returns an Asker that calls the model again where an earlier process stored an unusable reply. It is a pairwise.Warner.
-func (c *Calls) Redoing() llm.Asker {
+// RetryingUnusable returns an Asker that calls the model again where an earlier process stored an unusable reply. It is a pairwise.Warner.
+func (c *Calls) RetryingUnusable() llm.Asker {
 	return askerWithWarnings{retryUnusable{c.Stack, c.NextRedo()}, c}
 }
 
@@ -141,4 +141,4 @@ type askerWithWarnings struct {
 	calls *Calls
 }
 
-func (r askerWithWarnings) Warnings() []string { return r.calls.Findings().Warnings() }
+func (r askerWithWarnings) Warnings() []string { return r.calls.Diagnostics().Warnings() }

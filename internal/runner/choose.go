@@ -19,20 +19,20 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-// Choice is the run that a command resumes.
-type Choice struct {
+// ResumeChoice is the run that a command resumes.
+type ResumeChoice struct {
 	store.RunRecord
 	// Others are the suite file's other unfinished runs, newest first.
 	Others []store.RunRecord
 }
 
-// ChooseRun returns the run to resume. Given an id, it is that run. Otherwise it looks at the runs with this suite
+// ChooseRunToResume returns the run to resume. Given an id, it is that run. Otherwise it looks at the runs with this suite
 // file, command, variant and selection of cases, and takes the newest unfinished one, or else the newest. The error is
 // a problem.Problem if there is no such run, or if another process is still running it.
-func ChooseRun(ctx context.Context, st *store.Store, s *suite.Suite, o Options, id string) (Choice, error) {
+func ChooseRunToResume(ctx context.Context, st *store.Store, s *suite.Suite, o Options, id string) (ResumeChoice, error) {
 	runs, err := RunsOf(ctx, st, s)
 	if err != nil {
-		return Choice{}, err
+		return ResumeChoice{}, err
 	}
 	want := newResumeRequest(s, o)
 	var chosen store.RunRecord
@@ -42,13 +42,13 @@ func ChooseRun(ctx context.Context, st *store.Store, s *suite.Suite, o Options, 
 		chosen, err = want.newest(runs)
 	}
 	if err != nil {
-		return Choice{}, err
+		return ResumeChoice{}, err
 	}
 	if alive, err := st.Locked(ctx, chosen.ID); alive || err != nil {
-		return Choice{}, cmp.Or(err, stillRunningProblem(chosen.ID))
+		return ResumeChoice{}, cmp.Or(err, stillRunningProblem(chosen.ID))
 	}
 	others := slices.DeleteFunc(runs, func(r store.RunRecord) bool { return r.ID == chosen.ID || !r.Unfinished() })
-	return Choice{chosen, others}, nil
+	return ResumeChoice{chosen, others}, nil
 }
 
 func stillRunningProblem(id string) error {

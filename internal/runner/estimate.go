@@ -21,7 +21,7 @@ func (j *Job) Estimate(ctx context.Context, estimator *pipeline.Stack) error {
 		}
 		sample, known := j.knownSample(ctx, t)
 		if !known {
-			for _, planned := range j.target.Plan(target.Call{Case: t.c, Draw: t.index}) {
+			for _, planned := range j.target.Plan(target.Call{Case: t.c, Repeat: t.index}) {
 				if reply := estimator.Estimate(ctx, planned, 0); reply != nil {
 					sample.Text, sample.ToolCalls, known = reply.Text, reply.ToolCalls, true
 				}
@@ -35,17 +35,17 @@ func (j *Job) Estimate(ctx context.Context, estimator *pipeline.Stack) error {
 			estimator.Estimate(ctx, planned, unknownOutputs)
 		}
 	}
-	return estimator.EstimateRefusal()
+	return estimator.EstimateError()
 }
 
 // knownSample returns a task's sample, and whether its output is known without a call.
 func (j *Job) knownSample(ctx context.Context, t *task) (*eval.Sample, bool) {
-	sample := &eval.Sample{Case: t.c, Draw: t.index, Output: eval.Output{Context: t.c.Context}}
+	sample := &eval.Sample{Case: t.c, Repeat: t.index, Output: eval.Output{Context: t.c.Context}}
 	switch {
 	case j.outputs != nil:
 		sample.Output = j.outputs[t.c.ID][t.index].Output
 	case j.targetKind() == eval.RecordedTarget:
-		output, _, err := j.target.Answer(ctx, target.Call{Case: t.c, Draw: t.index})
+		output, _, err := j.target.Answer(ctx, target.Call{Case: t.c, Repeat: t.index})
 		sample.Output = output
 		return j.scorer.separateThoughts(sample), err == nil
 	default:
@@ -56,12 +56,12 @@ func (j *Job) knownSample(ctx context.Context, t *task) (*eval.Sample, bool) {
 
 // planMetricCalls lists the calls that the metrics would make for a sample. If the output is known, it runs the metrics that
 // cost nothing, since their scores decide whether a required metric or a prefilter will skip a judge.
-func (j *Job) planMetricCalls(ctx context.Context, sample *eval.Sample, known bool) []llm.Planned {
+func (j *Job) planMetricCalls(ctx context.Context, sample *eval.Sample, known bool) []llm.PlannedCall {
 	in := &metric.Input{Sample: sample}
 	if known {
 		in.Earlier = new(eval.NewResult(sample))
 	}
-	var calls []llm.Planned
+	var calls []llm.PlannedCall
 	mayBeBlocked, blocked := false, false
 	for _, st := range j.scorer.steps(sample.Case, append([]string{}, j.modelMetrics...)) {
 		if st.needs.Judge && (blocked || j.Options.NoJudge) {
@@ -69,7 +69,7 @@ func (j *Job) planMetricCalls(ctx context.Context, sample *eval.Sample, known bo
 		}
 		if planner, ok := st.Metric.(metric.Planner); ok {
 			for _, planned := range planner.Plan(in) {
-				planned.Maybe = planned.Maybe || mayBeBlocked && st.needs.Judge
+				planned.Conditional = planned.Conditional || mayBeBlocked && st.needs.Judge
 				calls = append(calls, planned)
 			}
 		}

@@ -43,7 +43,7 @@ type Execution struct {
 
 // Start opens a new run, or resumes previous, and checks that its models can be called.
 // The run belongs to this process until Close.
-func (j *Job) Start(ctx context.Context, env Env, spending Spending, previous *eval.Run) (_ *Execution, err error) {
+func (j *Job) Start(ctx context.Context, env Env, spending CostOptions, previous *eval.Run) (_ *Execution, err error) {
 	x := &Execution{Run: j.Header(), job: j, env: env, started: time.Now(), resumable: true}
 	run := x.Run
 	run.ID, run.StartedAt = NewID(x.started), x.started.UTC().Truncate(time.Millisecond)
@@ -94,7 +94,7 @@ func (x *Execution) Save(ctx context.Context) error {
 	run := x.Run
 	usageErr := x.updateUsage(context.WithoutCancel(ctx))
 	x.updateLimitWarnings()
-	run.TotalTokens, run.EstimatedCostUSD = eval.Total(run.Usage)
+	run.TotalTokens, run.EstimatedCostUSD = eval.TotalUsage(run.Usage)
 	run.DurationSeconds = math.Round((x.previousSeconds+time.Since(x.started).Seconds())*1000) / 1000
 	return errors.Join(usageErr, x.env.Store.SaveRun(context.WithoutCancel(ctx), run))
 }
@@ -118,7 +118,7 @@ func (x *Execution) Load(ctx context.Context) (err error) {
 func (x *Execution) Close(ctx context.Context) error {
 	err := errors.Join(x.Calls.Close(ctx), x.previous.close())
 	if err == nil && !x.resumable && ctx.Err() == nil && x.checkLock() == nil {
-		err = x.env.Store.DropJournal(ctx, x.Run.ID)
+		err = x.env.Store.DeleteJournal(ctx, x.Run.ID)
 	}
 	return errors.Join(err, x.lock.Release())
 }

@@ -82,7 +82,7 @@ func (f *fixture) takeCalls() string {
 		if r.Role == eval.JudgeRole {
 			calls = append(calls, "judge")
 		} else {
-			calls = append(calls, fmt.Sprint(r.CaseID, "/", r.Draw))
+			calls = append(calls, fmt.Sprint(r.CaseID, "/", r.Repeat))
 		}
 	}
 	f.requests = nil
@@ -98,7 +98,7 @@ func (f *fixture) prepare(settings string, options Options) (*Job, error) {
 // start begins a run, or resumes previous. The caller closes it.
 func (f *fixture) start(settings string, options Options, previous *eval.Run) *Execution {
 	job := testkit.Must(f.prepare(settings, options))
-	return testkit.Must(job.Start(f.t.Context(), f.env, Spending{}, previous))
+	return testkit.Must(job.Start(f.t.Context(), f.env, CostOptions{}, previous))
 }
 
 // run returns a run with its stored results, and the error of Score.
@@ -112,7 +112,7 @@ func (f *fixture) run(settings string, options Options, previous *eval.Run) (*ev
 func sampleIDs(results []eval.Result) string {
 	var ids []string
 	for _, r := range results {
-		ids = append(ids, fmt.Sprint(r.CaseID, "/", r.Draw))
+		ids = append(ids, fmt.Sprint(r.CaseID, "/", r.Repeat))
 	}
 	return strings.Join(ids, " ")
 }
@@ -120,7 +120,7 @@ func sampleIDs(results []eval.Result) string {
 // statusCounts returns how many scores of a value were scored, failed required, were skipped and errored.
 func statusCounts(run *eval.Run, value string) [4]int {
 	s := run.Statistics[value]
-	return [4]int{s.Scored, s.Gated, s.Skipped, s.Errored}
+	return [4]int{s.Scored, s.FailedRequired, s.Skipped, s.Errored}
 }
 
 func wantError(t *testing.T, err error, parts ...string) {

@@ -88,7 +88,7 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 		_ = j.Close()
 		return nil, problems
 	}
-	j.Retirements = s.Retirements(j.Models, j.judgeModels())
+	j.Retirements = s.RetirementWarnings(j.Models, j.judgeModels())
 	j.warnings = append(j.warnings, j.Retirements...)
 	return j, nil
 }

@@ -23,7 +23,7 @@ func (s *Scorer) thoughtsSetting() string {
 	if s.keepThoughts {
 		return eval.ThoughtsKept
 	}
-	return eval.ThoughtsApart
+	return eval.ThoughtsSeparated
 }
 
 // normalizeCalls rewrites each call's arguments without spaces or needless escapes. The journal and the run file each

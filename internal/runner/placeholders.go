@@ -20,7 +20,7 @@ func (j *Job) Placeholders() (*eval.Run, error) {
 			if j.Options.NoJudge && m.Metric.Needs(c).Judge {
 				note = eval.Note{Status: eval.Skipped, NoJudge: true}
 			}
-			for _, score := range m.All(note) {
+			for _, score := range m.ScoresWithNote(note) {
 				result.Set(score)
 			}
 		}

@@ -18,10 +18,10 @@ type Progress struct {
 	Done, Total, Errors int
 	// CostUSD is nil where a price is unknown.
 	CostUSD *float64
-	// Round numbers the batch round that the run is waiting for, from 1, and is 0 when there is none.
-	// Awaited counts that round's requests, and Settled those that have finished.
-	Round, Settled, Awaited int
-	Slow                    Slow
+	// BatchRound numbers the batch round that the run is waiting for, from 1, and is 0 when there is none.
+	// BatchTotal counts that round's requests, and BatchDone those that have finished.
+	BatchRound, BatchDone, BatchTotal int
+	Slow                              Slow
 }
 
 // Slow describes the samples in flight that are taking unusually long.
@@ -36,14 +36,14 @@ type Slow struct {
 func (x *Execution) Progress() Progress {
 	p := Progress{
 		Done: int(x.done.Load()), Total: x.job.Cases * x.job.Options.Repeats, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
-		Round: int(x.batchRound.Load()), Settled: int(x.batchDone.Load()), Awaited: int(x.batchTotal.Load()),
+		BatchRound: int(x.batchRound.Load()), BatchDone: int(x.batchDone.Load()), BatchTotal: int(x.batchTotal.Load()),
 		Slow: x.inFlight.slow(time.Now()),
 	}
 	usage := x.sampler.Usage()
 	for _, report := range x.workerReports() { // These may lag, which is good enough for progress.
 		usage = append(usage, report.Usage...)
 	}
-	if _, app := eval.Total(usage); app == nil || p.CostUSD == nil {
+	if _, app := eval.TotalUsage(usage); app == nil || p.CostUSD == nil {
 		p.CostUSD = nil
 	} else {
 		p.CostUSD = new(*p.CostUSD + *app)

@@ -65,7 +65,7 @@ func (r *fieldReads) addMetricReads(c *eval.Case, reads eval.Reads) {
 func (j *Job) cases() iter.Seq2[*eval.Case, error] {
 	cases := dataset.Read(j.Suite.Dataset, j.Suite.Encoding)
 	if j.reads.recordedOutputs {
-		cases = dataset.Recorded(cases)
+		cases = dataset.WithRecordedCalls(cases)
 	}
 	if j.reads.firstCase == nil {
 		return cases

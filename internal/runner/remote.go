@@ -15,14 +15,14 @@ type Remote interface {
 	// Do has a worker do the task, and returns its result.
 	Do(ctx context.Context, t Task) (eval.Result, error)
 	// Reports returns the latest report of each worker.
-	Reports() []Report
+	Reports() []WorkerReport
 }
 
 // Task is the work on one sample, as it is sent to a worker in JSON.
 type Task struct {
-	Case  *eval.Case
-	Draw  int `json:"Draw"`
-	Fresh bool
+	Case   *eval.Case
+	Repeat int `json:"Draw"`
+	Fresh  bool
 	// Old, if not nil, is a stored output to score instead of calling the target.
 	Old *eval.Result
 	// Redo is the llm.Request.Redo for the task's calls: above 0, a stored reply that was unusable is requested again.
@@ -33,30 +33,30 @@ type Task struct {
 	ForGate    bool `json:"Aside"`
 }
 
-// Report is what one worker has spent so far, the warnings of its metrics, and the providers' limits that its calls have met.
-type Report struct {
+// WorkerReport is what one worker has spent so far, the warnings of its metrics, and the providers' limits that its calls have met.
+type WorkerReport struct {
 	Usage    []eval.Usage
 	Warnings []string
-	Findings pipeline.Findings
+	Findings pipeline.Diagnostics
 }
 
 // sample calls the target and scores its output, here or on a worker.
-func (x *Execution) sample(ctx context.Context, call target.Call, opts Scoring) (eval.Result, error) {
+func (x *Execution) sample(ctx context.Context, call target.Call, opts ScoreOptions) (eval.Result, error) {
 	if x.job.Remote == nil {
 		return x.sampler.Sample(ctx, x.Calls.Stack, call, opts)
 	}
-	return x.send(ctx, Task{Case: call.Case, Draw: call.Draw, Fresh: call.Fresh}, opts)
+	return x.send(ctx, Task{Case: call.Case, Repeat: call.Repeat, Fresh: call.Fresh}, opts)
 }
 
 // rescore scores a stored output, here or on a worker.
-func (x *Execution) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts Scoring) (eval.Result, error) {
+func (x *Execution) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts ScoreOptions) (eval.Result, error) {
 	if x.job.Remote == nil {
 		return x.job.rescore(ctx, c, old, opts)
 	}
 	return x.send(ctx, Task{Case: c, Old: &old}, opts)
 }
 
-func (x *Execution) send(ctx context.Context, t Task, opts Scoring) (eval.Result, error) {
+func (x *Execution) send(ctx context.Context, t Task, opts ScoreOptions) (eval.Result, error) {
 	t.Only, t.Unfiltered, t.ForGate = opts.Only, opts.Unfiltered, opts.OnSaving == nil
 	if again, ok := opts.Asker.(retryUnusable); ok {
 		t.Redo = again.resumeNumber
@@ -65,7 +65,7 @@ func (x *Execution) send(ctx context.Context, t Task, opts Scoring) (eval.Result
 }
 
 // workerReports returns the latest report of each worker. A run on one machine has none.
-func (x *Execution) workerReports() []Report {
+func (x *Execution) workerReports() []WorkerReport {
 	if x.job.Remote == nil {
 		return nil
 	}

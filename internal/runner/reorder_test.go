@@ -29,7 +29,7 @@ func TestReorderGivesTheDatasetsOrderFromBoundedMemory(t *testing.T) {
 					c = tasks[i-1].c
 				}
 				output := eval.Output{Text: "a\nb", Context: []string{}}
-				result := eval.NewResult(&eval.Sample{Case: c, Draw: i % repeats, Output: output})
+				result := eval.NewResult(&eval.Sample{Case: c, Repeat: i % repeats, Output: output})
 				result.Set(eval.Score{Name: "f1", Value: 1 / float64(i+1), Note: eval.Note{Status: eval.Scored}})
 				if tasks = append(tasks, &task{c: c, sequence: i, result: result}); i != missing {
 					want = append(want, tasks[i])

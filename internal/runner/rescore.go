@@ -11,8 +11,8 @@ import (
 )
 
 // rescore scores a stored output again. A sample whose target failed stays failed.
-func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts Scoring) (result eval.Result, err error) {
-	sample := &eval.Sample{Case: c, Draw: old.Draw, Output: old.Output}
+func (j *Job) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts ScoreOptions) (result eval.Result, err error) {
+	sample := &eval.Sample{Case: c, Repeat: old.Repeat, Output: old.Output}
 	// A context that is empty but not nil means that the target retrieved nothing. The case's context must not replace it.
 	if old.Error == "" && (sample.Context == nil || sample.ContextFromCase) {
 		sample.Context, sample.ContextFromCase = c.Context, c.Context != nil
@@ -65,7 +65,7 @@ func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
 // validateEarlierRun makes sure that the metrics will see an earlier run's outputs as they would see new ones.
 func (j *Job) validateEarlierRun() problem.List {
 	old := j.Options.Outputs
-	if old.Setup.Thoughts == eval.ThoughtsApart && j.Suite.KeepThoughts {
+	if old.Setup.Thoughts == eval.ThoughtsSeparated && j.Suite.KeepThoughts {
 		return problem.List{{
 			Position: j.Suite.At("keep_thoughts"),
 			Cause:    "the earlier run was made without keep_thoughts, so its outputs no longer have their thought tags",

@@ -86,7 +86,7 @@ func (p *previousResults) load(lines runfile.Lines) error {
 			r, err = runfile.Decode(line)
 		}
 		if err == nil {
-			p.ranges[sampleKey{r.CaseID, r.CaseHash, r.Draw}], err = p.spool.add(line)
+			p.ranges[sampleKey{r.CaseID, r.CaseHash, r.Repeat}], err = p.spool.add(line)
 		}
 		if err != nil {
 			return err
@@ -124,7 +124,7 @@ type retryUnusable struct {
 }
 
 func (r retryUnusable) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
-	request.Redo = r.resumeNumber
+	request.Resumption = r.resumeNumber
 	return r.Asker.Ask(ctx, request)
 }
 

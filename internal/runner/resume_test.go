@@ -16,7 +16,7 @@ func TestResumeRunsOnlyWhatIsMissingOrErrored(t *testing.T) {
 	f := newFixture(t, numberedCases(5)...)
 	f.target = func(r llm.Request) (string, error) {
 		if r.CaseID == "c3" {
-			return "", &llm.Stop{Err: errors.New("out of credit")}
+			return "", &llm.StopError{Err: errors.New("out of credit")}
 		}
 		return failingOn("c1")(r)
 	}
@@ -87,7 +87,7 @@ func TestRetriesMakeNewCallsAndStayOutOfTheMeans(t *testing.T) {
 	testkit.Check(x.Score(ctx))
 	f.takeCalls()
 	f.target = always("wrong")
-	retried := testkit.Must(x.Draw(ctx, []string{"c2", "c0", "c2"}, []string{"exact_match"}))
+	retried := testkit.Must(x.Retry(ctx, []string{"c2", "c0", "c2"}, []string{"exact_match"}))
 	testkit.Equal(t, "order and repeat numbers", sampleIDs(retried), "c2/2 c0/2 c2/3")
 	testkit.Equal(t, "scores", retried[0].Scores, map[string]float64{"exact_match": 0})
 	for _, r := range f.requests {

@@ -8,14 +8,14 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// CanDraw reports whether the run has a target that can be called again for a retry.
-func (x *Execution) CanDraw() bool {
+// CanRetry reports whether the run has a target that can be called again for a retry.
+func (x *Execution) CanRetry() bool {
 	return x.sampler != nil && x.Run.Setup.Kind != eval.RecordedTarget
 }
 
-// Draw retries cases for the gate: it calls the target once more for each id, bypassing the cache, and scores the
+// Retry retries cases for the gate: it calls the target once more for each id, bypassing the cache, and scores the
 // named values. The results are in the order of caseIDs, and do not count in the run's means.
-func (x *Execution) Draw(ctx context.Context, caseIDs, values []string) ([]eval.Result, error) {
+func (x *Execution) Retry(ctx context.Context, caseIDs, values []string) ([]eval.Result, error) {
 	repeats := make([]int, len(caseIDs))
 	if x.retries == nil {
 		x.retries = map[string]int{}
@@ -26,7 +26,7 @@ func (x *Execution) Draw(ctx context.Context, caseIDs, values []string) ([]eval.
 	}
 	opts := x.gateScoreOptions(values, true)
 	return x.forEachCase(ctx, caseIDs, func(t *task) (eval.Result, error) {
-		return x.sample(ctx, target.Call{Case: t.c, Draw: repeats[t.index], Fresh: true}, opts)
+		return x.sample(ctx, target.Call{Case: t.c, Repeat: repeats[t.index], Fresh: true}, opts)
 	})
 }
 
@@ -41,7 +41,7 @@ func (x *Execution) Rescore(ctx context.Context, results []eval.Result, values [
 }
 
 // gateScoreOptions returns the options for the gate's retries and re-scores, which are not among the run's own samples.
-func (x *Execution) gateScoreOptions(values []string, unfiltered bool) Scoring {
+func (x *Execution) gateScoreOptions(values []string, unfiltered bool) ScoreOptions {
 	opts := x.scoreOptions()
 	opts.Only, opts.Unfiltered, opts.OnSaving = append([]string{}, values...), unfiltered, nil
 	return opts
@@ -61,7 +61,7 @@ func (x *Execution) forEachCase(ctx context.Context, ids []string, do func(*task
 		}
 	}
 	results := make([]eval.Result, len(ids))
-	err = x.Calls.Answer(ctx, func() error {
+	err = x.Calls.RunUntilAnswered(ctx, func() error {
 		return x.inParallel(ctx, tasks, do, func(t *task) error {
 			results[t.index] = t.result
 			return nil
@@ -79,7 +79,7 @@ func (x *Execution) Cases(ids []string) ([]*eval.Case, error) {
 			if err != nil {
 				return nil, err
 			}
-			c.LoadFrom(context.Background(), x.env.Store.Attachment) // so that inline attachments do not stay in memory
+			c.LoadAttachmentsFrom(context.Background(), x.env.Store.Attachment) // so that inline attachments do not stay in memory
 			x.cases[c.ID] = c
 		}
 	}

@@ -43,13 +43,13 @@ func newSampler(t target.Target, scorer *Scorer, journal pipeline.Journal, concu
 
 // Sample calls the target once and scores the output. If the target fails, the result has Error set. Sample returns an
 // error only when the whole run must stop. Calls to an application count against stack's cost cap.
-func (s *sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target.Call, opts Scoring) (eval.Result, error) {
+func (s *sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target.Call, opts ScoreOptions) (eval.Result, error) {
 	call.Asker = opts.Asker
 	answer, failure, err := s.answer(ctx, stack, call)
 	if err != nil {
 		return eval.Result{}, err
 	}
-	sample := &eval.Sample{Case: call.Case, Draw: call.Draw, Fresh: call.Fresh, Output: answer.Output}
+	sample := &eval.Sample{Case: call.Case, Repeat: call.Repeat, Fresh: call.Fresh, Output: answer.Output}
 	result := eval.NewResult(sample)
 	if failure != nil {
 		result.Error = failure.Error()
@@ -69,7 +69,7 @@ type answer struct {
 func (s *sampler) answer(ctx context.Context, stack *pipeline.Stack, call target.Call) (a answer, failure, err error) {
 	var key string
 	if s.setup.Kind == eval.AppTarget {
-		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.fingerprint, call.Case.ID, call.Case.AnswerHash(s.reads)), ":", call.Draw)
+		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.fingerprint, call.Case.ID, call.Case.AnswerHash(s.reads)), ":", call.Repeat)
 		stored, found, err := s.journal.Get(ctx, key)
 		if err != nil {
 			return a, nil, err
@@ -93,7 +93,7 @@ func (s *sampler) answer(ctx context.Context, stack *pipeline.Stack, call target
 	} else {
 		err = stack.CallApplication(ctx, s.name, callTarget)
 	}
-	if failure != nil && !llm.Halts(ctx, failure) {
+	if failure != nil && !llm.MustPropagate(ctx, failure) {
 		return a, failure, nil
 	}
 	return a, nil, err

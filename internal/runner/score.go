@@ -48,7 +48,7 @@ func (x *Execution) runBatches(ctx context.Context) error {
 		produce := func(t *task) (eval.Result, error) { return x.resultFor(ctx, t, opts) }
 		return x.inParallel(ctx, x.job.tasks(), produce, func(*task) error { return nil })
 	}
-	return x.Calls.Rounds(ctx, pass, func(round, done, total int) {
+	return x.Calls.RunBatchRounds(ctx, pass, func(round, done, total int) {
 		x.batchDone.Store(int64(done))
 		x.batchTotal.Store(int64(total))
 		x.batchRound.Store(int64(round))
@@ -98,8 +98,8 @@ func (x *Execution) scoreAndStore(ctx context.Context, tally *tally, batchErr er
 	return errors.Join(cmp.Or(err, ordered.close()), writer.Close(uncanceled))
 }
 
-func (x *Execution) scoreOptions() Scoring {
-	return Scoring{Asker: x.Calls.Stack, NoJudge: x.job.Options.NoJudge, OnSaving: x.Calls.Spared}
+func (x *Execution) scoreOptions() ScoreOptions {
+	return ScoreOptions{Asker: x.Calls.Stack, NoJudge: x.job.Options.NoJudge, OnSaving: x.Calls.RecordSkipped}
 }
 
 // concurrency returns how many tasks to run at the same time.
@@ -114,7 +114,7 @@ func (j *Job) concurrency() int {
 }
 
 // resultFor returns a task's result. It reuses one from before the run was resumed if it can, and otherwise scores a stored or new output.
-func (x *Execution) resultFor(ctx context.Context, t *task, opts Scoring) (eval.Result, error) {
+func (x *Execution) resultFor(ctx context.Context, t *task, opts ScoreOptions) (eval.Result, error) {
 	// The pages, the HTML report and workers on other machines take attachments from the store.
 	for _, a := range t.c.Attachments() {
 		if err := x.env.Store.SaveAttachment(ctx, x.Run.ID, a); err != nil {
@@ -136,7 +136,7 @@ func (x *Execution) resultFor(ctx context.Context, t *task, opts Scoring) (eval.
 	if x.sampler == nil {
 		return x.rescore(ctx, t.c, x.job.outputs[t.c.ID][t.index], opts)
 	}
-	return x.sample(ctx, target.Call{Case: t.c, Draw: t.index}, opts)
+	return x.sample(ctx, target.Call{Case: t.c, Repeat: t.index}, opts)
 }
 
 // tasks streams one task for each repeat of each selected case. It ends with an error if the dataset has changed since it was validated.

@@ -38,9 +38,9 @@ func TestResultsAreInDatasetOrderWhenTheFirstCallIsSlowest(t *testing.T) {
 	t.Parallel()
 	f, lastCalled := newFixture(t, numberedCases(3)...), make(chan struct{})
 	f.target = func(r llm.Request) (string, error) {
-		if r.CaseID == "c0" && r.Draw == 0 {
+		if r.CaseID == "c0" && r.Repeat == 0 {
 			<-lastCalled
-		} else if r.CaseID == "c2" && r.Draw == 1 {
+		} else if r.CaseID == "c2" && r.Repeat == 1 {
 			close(lastCalled)
 		}
 		return "right", nil
@@ -121,9 +121,9 @@ func TestMeansByTagAndDifficultyCountEachCaseOnce(t *testing.T) {
 		`{"id": "bad", "input": "q", "expected": "other", "difficulty": "hard"}`)
 	f.target = func(r llm.Request) (string, error) {
 		switch {
-		case r.Draw == 1 && r.CaseID == "good":
+		case r.Repeat == 1 && r.CaseID == "good":
 			return "", errors.New("the server broke")
-		case r.Draw == 1 && r.CaseID == "flaky":
+		case r.Repeat == 1 && r.CaseID == "flaky":
 			return "wrong", nil
 		}
 		return "right", nil

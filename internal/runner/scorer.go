@@ -34,19 +34,19 @@ func NewScorer(metrics []*metric.Built, keepThoughts bool) *Scorer {
 	return s
 }
 
-// Scoring holds the options for scoring one sample. The zero value runs every metric.
-type Scoring struct {
+// ScoreOptions holds the options for scoring one sample. The zero value runs every metric.
+type ScoreOptions struct {
 	Asker llm.Asker
 	// NoJudge skips each score that needs a judge.
 	NoJudge bool
-	// SkipUnmet skips a metric that needs a field or context that the sample lacks. Production traffic, for one, has no expected.
-	SkipUnmet bool
+	// SkipIfFieldMissing skips a metric that needs a field or context that the sample lacks. Production traffic, for one, has no expected.
+	SkipIfFieldMissing bool
 	// Unfiltered judges even what a prefilter would leave out.
 	Unfiltered bool
 	// Only, if not nil, limits scoring to these values and those that they depend on.
 	Only []string
 	// OnSaving, if not nil, is called for each judge call that a prefilter or cascade avoided.
-	OnSaving func(eval.Means, llm.Request)
+	OnSaving func(eval.SavingKind, llm.Request)
 }
 
 // step is a metric, with what it needs to score one case.
@@ -56,12 +56,12 @@ type step struct {
 }
 
 // Score scores a sample: first with the metrics that need no judge, and then, unless a required one failed, with the judges.
-// A metric that fails gives errored scores. Score returns only the errors for which llm.Halts is true.
-func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, opts Scoring) (eval.Result, error) {
+// A metric that fails gives errored scores. Score returns only the errors for which llm.MustPropagate is true.
+func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, opts ScoreOptions) (eval.Result, error) {
 	sample.ToolCalls = normalizeCalls(sample.ToolCalls)
 	sample = s.separateThoughts(sample)
 	result := eval.NewResult(sample)
-	in := &metric.Input{Sample: sample, Asker: opts.Asker, Earlier: &result, Unfiltered: opts.Unfiltered, Spared: opts.OnSaving}
+	in := &metric.Input{Sample: sample, Asker: opts.Asker, Earlier: &result, Unfiltered: opts.Unfiltered, ReportSaved: opts.OnSaving}
 	var blocked *eval.Note // why no judge may see this sample
 	var pending error
 	for _, st := range s.steps(sample.Case, opts.Only) {
@@ -83,25 +83,25 @@ func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, opts Scoring) (
 	return result, pending
 }
 
-func (s *Scorer) scoreStep(ctx context.Context, st step, in *metric.Input, opts Scoring, blocked *eval.Note) ([]eval.Score, error) {
-	if opts.SkipUnmet {
+func (s *Scorer) scoreStep(ctx context.Context, st step, in *metric.Input, opts ScoreOptions, blocked *eval.Note) ([]eval.Score, error) {
+	if opts.SkipIfFieldMissing {
 		if missing := missingField(st.needs, in.Sample); missing != "" {
-			return st.All(eval.Note{Status: eval.Skipped, Reason: fmt.Sprintf("the sample has no %q", missing)}), nil
+			return st.ScoresWithNote(eval.Note{Status: eval.Skipped, Reason: fmt.Sprintf("the sample has no %q", missing)}), nil
 		}
 	}
 	switch {
 	case st.needs.Judge && opts.NoJudge:
-		return st.All(eval.Note{Status: eval.Skipped, NoJudge: true}), nil
+		return st.ScoresWithNote(eval.Note{Status: eval.Skipped, NoJudge: true}), nil
 	case st.needs.Judge && blocked != nil:
 		note := *blocked
 		if st.Definitions[0].Audit > 0 {
 			note.Stratum = eval.StratumLow // Its value is known without a judge, so it must not be estimated from the audit.
 		}
-		return st.All(note), nil
+		return st.ScoresWithNote(note), nil
 	}
 	if slicer := s.sliceQueues[st.Built]; slicer != nil {
 		scores, err := slicer.score(ctx, in)
-		return st.Settle(ctx, scores, err)
+		return st.Finalize(ctx, scores, err)
 	}
 	return st.Score(ctx, in)
 }
@@ -115,7 +115,7 @@ func judgeBlocker(m *metric.Built, main eval.Score) *eval.Note {
 	case main.Status == eval.Skipped || m.Passes(main):
 		return nil
 	}
-	return &eval.Note{Status: eval.Gated, Reason: "failed the required " + m.Name()}
+	return &eval.Note{Status: eval.FailedRequired, Reason: "failed the required " + m.Name()}
 }
 
 // missingField names a field that a metric needs and the sample lacks, or returns "".

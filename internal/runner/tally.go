@@ -28,10 +28,10 @@ type tally struct {
 	// forbidden counts the samples that failed with HTTP 403. forbiddenScores counts such scores, by value.
 	forbidden       int
 	forbiddenScores map[string]int
-	endings         eval.Endings
+	endings         eval.UnknownEndings
 	firstError      string
 	firstScoreError map[string]string
-	worst           eval.Worst
+	worst           eval.WorstCases
 
 	current     *eval.Case
 	caseResults []eval.Result
@@ -39,7 +39,7 @@ type tally struct {
 
 func newTally(metrics []*metric.Built, definitions []eval.Definition) *tally {
 	return &tally{
-		metrics: metrics, all: newAggregator(metrics), worst: eval.Worst{Definitions: definitions},
+		metrics: metrics, all: newAggregator(metrics), worst: eval.WorstCases{Definitions: definitions},
 		byTag: map[string]*aggregator{}, byDifficulty: map[string]*aggregator{}, firstScoreError: map[string]string{},
 		forbiddenScores: map[string]int{},
 	}
@@ -56,17 +56,17 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 		if t.errors++; t.errors == 1 {
 			t.firstError = r.Error
 		}
-		if strings.Contains(r.Error, llm.Forbidden) {
+		if strings.Contains(r.Error, llm.ForbiddenMarker) {
 			t.forbidden++
 		}
-	} else if r.Unanswered() && !r.Refused {
+	} else if r.HasNoAnswer() && !r.Refused {
 		t.unanswered++
 	}
 	if r.Thoughts != "" {
 		t.withThoughts++
 	}
 	if r.UnknownEnding != "" {
-		t.endings.Add(eval.Endings{Count: 1, Words: []string{r.UnknownEnding}})
+		t.endings.Add(eval.UnknownEndings{Count: 1, Words: []string{r.UnknownEnding}})
 	}
 	if r.CutOff {
 		t.cutOff++
@@ -84,7 +84,7 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 		if note.Status == eval.Errored && t.firstScoreError[name] == "" {
 			t.firstScoreError[name] = note.Reason
 		}
-		if note.Status == eval.Errored && strings.Contains(note.Reason, llm.Forbidden) {
+		if note.Status == eval.Errored && strings.Contains(note.Reason, llm.ForbiddenMarker) {
 			t.forbiddenScores[name]++
 		}
 	}
@@ -142,7 +142,7 @@ func (t *tally) excessErrors(rate float64) string {
 	for _, v := range t.all.values {
 		// Samples whose target failed were checked above, so they do not count here.
 		name, errors := v.definition.Name, v.counts.Errored-t.errors
-		if total := v.counts.Scored + v.counts.Gated + errors; exceeds(errors, total) {
+		if total := v.counts.Scored + v.counts.FailedRequired + errors; exceeds(errors, total) {
 			return fmt.Sprintf("%d of %d %s scores errored, which is above max_error_rate %g; the first error: %s",
 				errors, total, name, rate, t.firstScoreError[name])
 		}

@@ -14,19 +14,19 @@ import (
 	"github.com/assay/assay/internal/target"
 )
 
-// Helper does the tasks of a distributed run on a worker. It needs no dataset, since each task carries its case.
-type Helper struct {
+// TaskRunner does the tasks of a distributed run on a worker. It needs no dataset, since each task carries its case.
+type TaskRunner struct {
 	job     *Job
 	stack   *pipeline.Stack
 	sampler *sampler // nil when the outputs come from an earlier run
 }
 
-// NewHelper builds the target of the run with this header, and starts nothing. It refuses a target or metric whose files on
+// NewTaskRunner builds the target of the run with this header, and starts nothing. It refuses a target or metric whose files on
 // this machine differ from those of the run. config says how to call the models, and has the run's journal.
-func NewHelper(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Helper, error) {
+func NewTaskRunner(s *suite.Suite, run *eval.Run, config pipeline.Config) (*TaskRunner, error) {
 	options := Options{Repeats: run.Setup.Repeats, NoJudge: run.Setup.NoJudge}
 	j := &Job{Suite: s, Options: options, scorer: NewScorer(s.Metrics, s.KeepThoughts)}
-	r := &Helper{job: j, stack: pipeline.New(config)}
+	r := &TaskRunner{job: j, stack: pipeline.New(config)}
 	var problems problem.List
 	differs := func(at problem.Position, what string) {
 		problems = append(problems, problem.Problem{
@@ -57,8 +57,8 @@ func NewHelper(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Helper, 
 	return r, nil
 }
 
-// Observes reports whether any metric must see every case before it scores one.
-func (j *Job) Observes() bool {
+// HasObservers reports whether any metric must see every case before it scores one.
+func (j *Job) HasObservers() bool {
 	return slices.ContainsFunc(j.Suite.Metrics, func(m *metric.Built) bool {
 		_, observes := m.Metric.(metric.Observer)
 		return observes
@@ -66,7 +66,7 @@ func (j *Job) Observes() bool {
 }
 
 // Observe shows a case to the metrics that must see the whole dataset first.
-func (r *Helper) Observe(c *eval.Case) {
+func (r *TaskRunner) Observe(c *eval.Case) {
 	for _, m := range r.job.Suite.Metrics {
 		if observer, ok := m.Metric.(metric.Observer); ok {
 			observer.Observe(c)
@@ -76,30 +76,30 @@ func (r *Helper) Observe(c *eval.Case) {
 
 // RunsCode reports whether doing the run's tasks starts a program. A case's own checks may name one,
 // so the answer covers these cases and those seen before.
-func (r *Helper) RunsCode(cases ...*eval.Case) bool {
+func (r *TaskRunner) RunsCode(cases ...*eval.Case) bool {
 	s := r.job.Suite
 	for _, c := range cases {
 		r.job.scorer.steps(c, nil) // builds the case's checks
 	}
-	return s.ScoresWithCode() || r.sampler != nil && r.sampler.setup.Kind == eval.AppTarget && s.RunsCode()
+	return s.MetricsRunCode() || r.sampler != nil && r.sampler.setup.Kind == eval.AppTarget && s.RunsCode()
 }
 
 // Preflight finds what would fail every task, such as a missing key for one of models.
-func (r *Helper) Preflight(ctx context.Context, models []string) error {
+func (r *TaskRunner) Preflight(ctx context.Context, models []string) error {
 	if err := r.stack.Check(models...); err != nil {
 		return err
 	}
 	return r.job.Preflight(ctx)
 }
 
-// AtOnce returns how many tasks to run at the same time.
-func (r *Helper) AtOnce() int { return r.job.concurrency() }
+// Concurrency returns how many tasks to run at the same time.
+func (r *TaskRunner) Concurrency() int { return r.job.concurrency() }
 
 // Do does one task. If the target or a metric fails, the result says so. Do returns an error only when the whole run must stop.
-func (r *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
-	opts := Scoring{Asker: r.stack, NoJudge: r.job.Options.NoJudge, Only: t.Only, Unfiltered: t.Unfiltered}
+func (r *TaskRunner) Do(ctx context.Context, t Task) (eval.Result, error) {
+	opts := ScoreOptions{Asker: r.stack, NoJudge: r.job.Options.NoJudge, Only: t.Only, Unfiltered: t.Unfiltered}
 	if !t.ForGate {
-		opts.OnSaving = r.stack.Spared
+		opts.OnSaving = r.stack.RecordSkipped
 	}
 	if t.Redo > 0 {
 		opts.Asker = retryUnusable{opts.Asker, t.Redo}
@@ -107,12 +107,12 @@ func (r *Helper) Do(ctx context.Context, t Task) (eval.Result, error) {
 	if t.Old != nil {
 		return r.job.rescore(ctx, t.Case, *t.Old, opts)
 	}
-	return r.sampler.Sample(ctx, r.stack, target.Call{Case: t.Case, Draw: t.Draw, Fresh: t.Fresh}, opts)
+	return r.sampler.Sample(ctx, r.stack, target.Call{Case: t.Case, Repeat: t.Repeat, Fresh: t.Fresh}, opts)
 }
 
 // Report returns this worker's usage and warnings so far.
-func (r *Helper) Report() Report {
-	report := Report{Usage: append(r.stack.Usage(), r.sampler.Usage()...), Findings: r.stack.Findings()}
+func (r *TaskRunner) Report() WorkerReport {
+	report := WorkerReport{Usage: append(r.stack.Usage(), r.sampler.Usage()...), Findings: r.stack.Diagnostics()}
 	for _, m := range r.job.Suite.Metrics {
 		if warner, ok := m.Metric.(metric.Warner); ok {
 			report.Warnings = append(report.Warnings, warner.Warnings()...)
@@ -122,4 +122,4 @@ func (r *Helper) Report() Report {
 }
 
 // Close ends the target's processes. The suite stays open.
-func (r *Helper) Close() error { return r.job.Close() }
+func (r *TaskRunner) Close() error { return r.job.Close() }

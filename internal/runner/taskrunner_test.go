@@ -16,10 +16,10 @@ func TestAWorkerRefusesADifferentCopyOfTheProgram(t *testing.T) {
 	s := testkit.Must(suite.Load(testkit.Write(t, dir, "suite.yaml", settings), nil))
 	job := testkit.Must(Prepare(s, Options{}))
 	run := job.Header()
-	if _, err := NewHelper(s, run, pipeline.Config{}); err != nil {
+	if _, err := NewTaskRunner(s, run, pipeline.Config{}); err != nil {
 		t.Errorf("with the same file: %v", err)
 	}
 	testkit.Write(t, dir, "app.py", "def answer(case): return 'b'")
-	_, err := NewHelper(s, run, pipeline.Config{})
+	_, err := NewTaskRunner(s, run, pipeline.Config{})
 	wantError(t, err, "the target are missing here, or differ")
 }

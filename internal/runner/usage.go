@@ -14,7 +14,7 @@ func (x *Execution) updateUsage(ctx context.Context) (err error) {
 	if x.job.Remote != nil {
 		// The journal also has what a worker paid for before it died.
 		journal := x.env.Store.SharedJournal(run.ID)
-		if models, err = x.Calls.Audit(ctx, journal); err != nil {
+		if models, err = x.Calls.IncludingWorkers(ctx, journal); err != nil {
 			return err
 		}
 		journaled := &sampler{journal: journal, name: run.Model}
@@ -37,12 +37,12 @@ func (x *Execution) updateUsage(ctx context.Context) (err error) {
 	usage := append([]eval.Usage{}, slices.Concat(x.Calls.earlierUsage, app, models.Usage())...)
 	run.Warnings = appendNew(run.Warnings, append(warnings, x.job.Suite.PriceWarnings(usage)...)...)
 	run.Savings = models.Savings()
-	if run.Usage, err = x.Calls.WithLost(ctx, usage); err != nil || models.SpentUSD() != nil {
+	if run.Usage, err = x.Calls.AddLostCalls(ctx, usage); err != nil || models.SpentUSD() != nil {
 		return err
 	}
 	// Some call's cost is unknown. Only the journal has its upper bound, and a finished run's journal is dropped,
 	// so the account must keep that amount.
-	return x.Calls.account.Raise(ctx, eval.KnownUSD(slices.Concat(x.Calls.earlierUsage, app))+models.AtMostUSD(), 0)
+	return x.Calls.account.SetAtLeast(ctx, eval.KnownUSD(slices.Concat(x.Calls.earlierUsage, app))+models.WorstCaseUSD(), 0)
 }
 
 // appendNew appends those of more that list does not have yet.

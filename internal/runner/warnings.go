@@ -29,7 +29,7 @@ func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 		add("%d of %d outputs had an unknown ending (%s), so they may be cut short; they were scored as they came",
 			t.endings.Count, run.Samples, t.endings.List())
 	}
-	if t.withThoughts > 0 && j.Suite.LooksForThoughts() {
+	if t.withThoughts > 0 && j.Suite.MetricsMentionThoughtTag() {
 		add("a metric looks for a thought tag such as <think>, but the thoughts of %d outputs were taken out before scoring; "+
 			"to score outputs with their tags, set keep_thoughts: true", t.withThoughts)
 	}
@@ -69,7 +69,7 @@ func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 
 // updateLimitWarnings replaces the warnings about the providers' limits that the run's calls have met, here or on its workers.
 func (x *Execution) updateLimitWarnings() {
-	findings := x.Calls.Findings()
+	findings := x.Calls.Diagnostics()
 	for _, report := range x.workerReports() {
 		findings.Add(report.Findings)
 	}

@@ -19,10 +19,10 @@ type Job struct {
 	// Mounts are absolute paths that the program may read besides the system's
 	// own programs and libraries. A path that does not exist is left out.
 	Mounts []string
-	// Product names a file that the program leaves in the scratch folder. It is
+	// OutputFile names a file that the program leaves in the scratch folder. It is
 	// returned as Stdout, and what the program prints goes to Stderr.
-	Product string
-	Limits  Limits
+	OutputFile string
+	Limits     Limits
 }
 
 // Limits bounds a job. A zero field takes its default.
@@ -93,7 +93,7 @@ exit`
 // The limiter is a program that applies limits and runs the rest of its arguments.
 func (j Job) command(folder string, limiter ...string) []string {
 	args := []string{"env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + folder, "TMPDIR=" + folder, "LANG=C.UTF-8"}
-	return slices.Concat(args, j.Env, []string{"sh", "-c", entryScript, "sh", j.Product, j.Args[0]}, limiter, j.Args)
+	return slices.Concat(args, j.Env, []string{"sh", "-c", entryScript, "sh", j.OutputFile, j.Args[0]}, limiter, j.Args)
 }
 
 // archive returns the job's files as the tar archive that entryScript reads.

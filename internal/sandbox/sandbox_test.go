@@ -36,7 +36,7 @@ func checkContract(t *testing.T, s *Sandbox) {
 	})
 	t.Run("a product is returned, and the next job starts clean", func(t *testing.T) {
 		job := shell("ls; echo noise; printf made >out")
-		job.Product = "out"
+		job.OutputFile = "out"
 		for range 2 {
 			if result := run(t, s, job); string(result.Stdout) != "made" || string(result.Stderr) != "noise\n" {
 				t.Errorf("%q, %q", result.Stdout, result.Stderr)

@@ -38,12 +38,12 @@ func (unconfined) run(ctx context.Context, job Job) (Result, error) {
 	if kill != nil {
 		kill() // for what the program left running
 	}
-	if err != nil || job.Product == "" {
+	if err != nil || job.OutputFile == "" {
 		return result, err
 	}
 	result.Stdout, result.Stderr = nil, append(result.Stdout, result.Stderr...)
 	if result.OK() {
-		result.Stdout, err = os.ReadFile(filepath.Join(dir, job.Product))
+		result.Stdout, err = os.ReadFile(filepath.Join(dir, job.OutputFile))
 	}
 	return result, err
 }

@@ -141,7 +141,7 @@ func (s *Set) addLogins(text string) (where scope) {
 func (s *Set) addSettings(text string) (where scope) {
 	for _, m := range settingPattern().FindAllStringSubmatchIndex(text, -1) {
 		name := text[m[2]:m[3]]
-		if !Named(name) {
+		if !IsCredentialName(name) {
 			continue
 		}
 		if m[4] >= 0 {

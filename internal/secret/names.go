@@ -40,8 +40,8 @@ var (
 	randomLooking = lazy.Regexp(`[[:alnum:]]{16}`)
 )
 
-// Named reports whether a variable's or header's name may be that of a credential.
-func Named(name string) bool {
+// IsCredentialName reports whether a variable's or header's name may be that of a credential.
+func IsCredentialName(name string) bool {
 	name = normalizeName(name)
 	return credentialName().MatchString(name) && !nonCredentialName().MatchString(name)
 }
@@ -60,7 +60,7 @@ func scopeByName(name, text string) scope {
 	switch {
 	case privateURLName().MatchString(normal):
 		return inErrors
-	case !Named(name) || isPath(text):
+	case !IsCredentialName(name) || isPath(text):
 		return nowhere
 	case certainCredentialName().MatchString(normal) || passwordName().MatchString(normal):
 		return everywhere

@@ -122,11 +122,11 @@ func (s *Set) Expand(text string) (expanded string, err error) {
 	return expanded, err
 }
 
-// Output hides the credentials in an output.
-func (s *Set) Output(text string) string { return s.mask(text, everywhere) }
+// MaskOutput hides the credentials in an output.
+func (s *Set) MaskOutput(text string) string { return s.mask(text, everywhere) }
 
-// Message hides every remembered value in the text of an error.
-func (s *Set) Message(text string) string { return s.mask(text, inErrors) }
+// MaskMessage hides every remembered value in the text of an error.
+func (s *Set) MaskMessage(text string) string { return s.mask(text, inErrors) }
 
 func (s *Set) mask(text string, least scope) string {
 	s.mu.RLock()

@@ -26,7 +26,7 @@ func TestWhatIsHiddenWhere(t *testing.T) {
 		"abcdefgh abcdefgh-longer": {"[hidden] [hidden]", "[hidden] [hidden]"},
 		"none for search-quality":  {"none for search-quality", "none for [hidden]"},
 	} {
-		if got := [2]string{s.Output(text), s.Message(text)}; got != want {
+		if got := [2]string{s.MaskOutput(text), s.MaskMessage(text)}; got != want {
 			t.Errorf("%s: got %q, want %q", text, got, want)
 		}
 	}
@@ -62,7 +62,7 @@ func TestCredentialsInVariables(t *testing.T) {
 		var s Set
 		s.AddVariable(row.name, row.value)
 		alone := cmp.Or(row.alone, row.value)
-		if whole, part := s.Message(row.value), s.Output("("+alone+")"); whole != Mask || part != "("+Mask+")" {
+		if whole, part := s.MaskMessage(row.value), s.MaskOutput("("+alone+")"); whole != Mask || part != "("+Mask+")" {
 			t.Errorf("%s=%s: an error shows %q, and an output %q", row.name, row.value, whole, part)
 		}
 	}
@@ -81,8 +81,8 @@ func TestOrdinaryValuesStayInOutputs(t *testing.T) {
 	} {
 		var s Set
 		name, value, _ := strings.Cut(entry, "=")
-		if s.AddVariable(name, value); s.Output(value) != value {
-			t.Errorf("%s: an output shows %q", entry, s.Output(value))
+		if s.AddVariable(name, value); s.MaskOutput(value) != value {
+			t.Errorf("%s: an output shows %q", entry, s.MaskOutput(value))
 		}
 	}
 	var s Set
@@ -90,7 +90,7 @@ func TestOrdinaryValuesStayInOutputs(t *testing.T) {
 	s.AddVariable("OPENAI_CUSTOM_HEADERS", "X-Team: search-quality")
 	s.AddVariable("DB_PASS", "hunter2")
 	const text = "shipping search-quality hunter2"
-	if output, message := s.Output(text), s.Message(text); output != text || message != "[hidden] [hidden] [hidden]" {
+	if output, message := s.MaskOutput(text), s.MaskMessage(text); output != text || message != "[hidden] [hidden] [hidden]" {
 		t.Errorf("an output shows %q, and an error %q", output, message)
 	}
 }
@@ -109,7 +109,7 @@ func TestEveryEscapeIsFound(t *testing.T) {
 		"a form":       `a'b%22c%5cd+%c3%a9%f0%9f%98%80%2f%3c%0az%25`,
 		"HTML":         "a&#x27;b&quot;c\\d é😀/&lt;\nz%",
 	} {
-		if got := s.Output(text); got != Mask {
+		if got := s.MaskOutput(text); got != Mask {
 			t.Errorf("%s: got %q", how, got)
 		}
 	}
@@ -118,7 +118,7 @@ func TestEveryEscapeIsFound(t *testing.T) {
 func TestAKeyThatWasCutShortIsHiddenInErrors(t *testing.T) {
 	var s Set
 	s.AddVariable("SIGNING_KEY", "-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nhkiG9w0BAQEFAASC\n-----END KEY-----")
-	if got := s.Message(`'-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nhkiG9w0BAQEFAASC\n-----END ...`); strings.Contains(got, "BA") {
+	if got := s.MaskMessage(`'-----BEGIN KEY-----\nMIIEvQIBADANBgkq\nhkiG9w0BAQEFAASC\n-----END ...`); strings.Contains(got, "BA") {
 		t.Errorf("got %q", got)
 	}
 }

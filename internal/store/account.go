@@ -24,8 +24,8 @@ func (s *Store) DailyAccount(suite string) *Account {
 	return &Account{store: s, id: suite, daily: true}
 }
 
-// Spending returns a monitored suite's balance for the UTC day of at.
-func (s *Store) Spending(ctx context.Context, suite string, at time.Time) (eval.Balance, error) {
+// DailyBalance returns a monitored suite's balance for the UTC day of at.
+func (s *Store) DailyBalance(ctx context.Context, suite string, at time.Time) (eval.Balance, error) {
 	return s.DailyAccount(suite).Balance(ctx, at)
 }
 
@@ -96,8 +96,8 @@ func (a *Account) insertReservation(ctx context.Context, r eval.Reservation, sta
 	))
 }
 
-// Pay replaces a reservation, even a lost one, with what its calls cost. Repeating it changes nothing.
-func (a *Account) Pay(ctx context.Context, r eval.Reservation, usd float64) error {
+// Finalize replaces a reservation, even a lost one, with what its calls cost. Repeating it changes nothing.
+func (a *Account) Finalize(ctx context.Context, r eval.Reservation, usd float64) error {
 	_, err := a.change(ctx, requiredStep(`
 		UPDATE spending SET spent = spent + $2, held = held - r.usd
 		FROM reservations r WHERE r.id = $1 AND spending.suite = r.account AND spending.day = r.day`, r.ID, usd,
@@ -105,8 +105,8 @@ func (a *Account) Pay(ctx context.Context, r eval.Reservation, usd float64) erro
 	return err
 }
 
-// Lose records that the cost of some calls will never be known, whether or not they were reserved. They stay counted at r.USD.
-func (a *Account) Lose(ctx context.Context, r eval.Reservation) error {
+// MarkLost records that the cost of some calls will never be known, whether or not they were reserved. They stay counted at r.USD.
+func (a *Account) MarkLost(ctx context.Context, r eval.Reservation) error {
 	marked, err := a.change(ctx, requiredStep(`UPDATE reservations SET state = 'lost' WHERE id = $1`, r.ID))
 	if err == nil && !marked {
 		_, err = a.insertReservation(ctx, r, "lost", nil)
@@ -118,15 +118,15 @@ func (a *Account) Lose(ctx context.Context, r eval.Reservation) error {
 	return err
 }
 
-// Spend adds the cost of a call that had no reservation.
-func (a *Account) Spend(ctx context.Context, at time.Time, usd float64) error {
+// AddSpent adds the cost of a call that had no reservation.
+func (a *Account) AddSpent(ctx context.Context, at time.Time, usd float64) error {
 	_, err := a.change(ctx, requiredStep(insertSpending+`VALUES ($1, $2, $3, 0, 0, '', 0)
 		ON CONFLICT (suite, day) DO UPDATE SET spent = spending.spent + $3`, a.id, a.day(at), usd))
 	return err
 }
 
-// Raise sets a run's spent amount, and the highest cost of one application call, to at least these values.
-func (a *Account) Raise(ctx context.Context, spentUSD, dearestUSD float64) error {
+// SetAtLeast sets a run's spent amount, and the highest cost of one application call, to at least these values.
+func (a *Account) SetAtLeast(ctx context.Context, spentUSD, dearestUSD float64) error {
 	_, err := a.change(ctx, requiredStep(insertSpending+`VALUES ($1, '', $2, 0, 0, $4, $3) ON CONFLICT (suite, day) DO UPDATE SET
 		spent = CASE WHEN spending.spent < $2 THEN $2 ELSE spending.spent END,
 		dearest = CASE WHEN spending.dearest < $3 THEN $3 ELSE spending.dearest END`, a.id, spentUSD, dearestUSD, a.group))
@@ -139,13 +139,13 @@ func (a *Account) Balance(ctx context.Context, at time.Time) (b eval.Balance, er
 		SELECT coalesce(sum(spent), 0), coalesce(sum(held), 0), coalesce(max(held_at), 0), coalesce(max(dearest), 0),
 			(SELECT coalesce(sum(usd), 0) FROM reservations WHERE account = $1 AND day = $2 AND state = 'sent')
 		FROM spending WHERE suite = $1 AND day = $2 OR cap_group = $3 AND cap_group <> ''`,
-		[]any{a.id, a.day(at), a.group}, &b.SpentUSD, &b.ReservedUSD, timeColumn{&b.ReservedAt}, &b.DearestUSD, &b.InFlightUSD)
+		[]any{a.id, a.day(at), a.group}, &b.SpentUSD, &b.ReservedUSD, timeColumn{&b.ReservedAt}, &b.MaxAnswerUSD, &b.InFlightUSD)
 	return b, wrapError("reading what is spent", err)
 }
 
-// Unanswered sums a run's reservations by role and model, leaving out open batches.
+// LostCalls sums a run's reservations by role and model, leaving out open batches.
 // Once the run has stopped making calls, these are the calls that got no reply.
-func (a *Account) Unanswered(ctx context.Context) ([]eval.Reservation, error) {
+func (a *Account) LostCalls(ctx context.Context) ([]eval.Reservation, error) {
 	found, err := queryAll(ctx, a.store.reader, func(rows *sql.Rows, r *eval.Reservation) error {
 		return rows.Scan(&r.Role, &r.Model, &r.Calls, &r.USD, &r.Bounded)
 	}, `SELECT role, model, CAST(sum(calls) AS BIGINT), sum(usd), min(CASE WHEN bounded THEN 1 ELSE 0 END) = 1 FROM reservations
@@ -153,8 +153,8 @@ func (a *Account) Unanswered(ctx context.Context) ([]eval.Reservation, error) {
 	return found, wrapError("reading what is spent", err)
 }
 
-// Drop deletes a journal's account, unless it shares the cap of a run.
-func (a *Account) Drop(ctx context.Context) error {
+// Delete deletes a journal's account, unless it shares the cap of a run.
+func (a *Account) Delete(ctx context.Context) error {
 	var shared int
 	err := a.store.reader.queryRow(ctx, `SELECT count(*) FROM spending WHERE suite = $1 AND day = '' AND cap_group NOT IN ('', $1)`,
 		[]any{a.id}, &shared)

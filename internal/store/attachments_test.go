@@ -16,7 +16,7 @@ func testAttachments(t *testing.T, s, other *Store) {
 	testkit.Check(s.SaveAttachment(ctx, "older", own))
 	testkit.Check(s.SaveAttachment(ctx, "older", own))
 	// This one has no content to read, so saving it works only because the store has that already.
-	testkit.Check(other.SaveAttachment(ctx, "newer", &eval.Attachment{Measures: eval.Measures{SHA256: shared.Digest()}}))
+	testkit.Check(other.SaveAttachment(ctx, "newer", &eval.Attachment{AttachmentInfo: eval.AttachmentInfo{SHA256: shared.Digest()}}))
 	testkit.Equal(t, "content", string(testkit.Must(other.Attachment(ctx, own.Digest()))), "own")
 
 	testkit.Must(s.PruneRuns(ctx, then.AddDate(0, 0, 1)))

@@ -52,8 +52,8 @@ func (s *Store) CacheStats(ctx context.Context) ([]CacheStat, error) {
 	return stats, wrapError("reading the cache", err)
 }
 
-// CountUnused returns how many entries PruneCache would delete.
-func (s *Store) CountUnused(ctx context.Context, unusedSince time.Time) (n int, err error) {
+// CountUnusedCache returns how many entries PruneCache would delete.
+func (s *Store) CountUnusedCache(ctx context.Context, unusedSince time.Time) (n int, err error) {
 	err = s.reader.queryRow(ctx, `SELECT count(*) FROM cache WHERE used_at < $1`, []any{unusedSince.UnixMicro()}, &n)
 	return n, wrapError("reading the cache", err)
 }

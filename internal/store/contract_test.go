@@ -21,7 +21,7 @@ var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
 // handles on one store, as two processes would have.
 func TestContract(t *testing.T) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, location string) {
+	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		handles := make([]*Store, 4)
 		var opening sync.WaitGroup
 		for i := range handles {

@@ -72,8 +72,8 @@ func (s *Store) EventByID(ctx context.Context, id int64) (Event, error) {
 	return firstRow(s.queryEvents(ctx, `WHERE id = $1`, id))
 }
 
-// WaitingEvents returns unscored events whose ID is above after, oldest first.
-func (s *Store) WaitingEvents(ctx context.Context, suite string, after int64, limit int) ([]Event, error) {
+// UnscoredEvents returns unscored events whose ID is above after, oldest first.
+func (s *Store) UnscoredEvents(ctx context.Context, suite string, after int64, limit int) ([]Event, error) {
 	return s.queryEvents(ctx, `WHERE suite = $1 AND position IS NULL AND id > $2 ORDER BY id LIMIT $3`, suite, after, limit)
 }
 

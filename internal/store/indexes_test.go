@@ -24,12 +24,12 @@ func testIndexes(t *testing.T, s, other *Store) {
 	testkit.Equal(t, "a part that the new index lacks", notFound(other.IndexPart(ctx, cases, "rows")), true)
 	testkit.Equal(t, "the owner's other index", string(testkit.Must(other.IndexPart(ctx, verdict, "head"))), "old\x00")
 
-	testkit.Equal(t, "the mark with no results", testkit.Must(s.ResultsMark(ctx, "indexed")), -1)
+	testkit.Equal(t, "the mark with no results", testkit.Must(s.ResultsVersion(ctx, "indexed")), -1)
 	w := testkit.Must(s.WriteResults(ctx, "indexed"))
 	for want := range int64(2) {
 		testkit.Check(w.Add(ctx, []byte("{}")))
 		testkit.Check(w.Close(ctx))
-		testkit.Equal(t, "the mark", testkit.Must(other.ResultsMark(ctx, "indexed")), want)
+		testkit.Equal(t, "the mark", testkit.Must(other.ResultsVersion(ctx, "indexed")), want)
 	}
 
 	testkit.Must(s.PruneRuns(ctx, long.Add(time.Hour)))

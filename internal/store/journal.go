@@ -190,8 +190,8 @@ func (j *Journal) Close(ctx context.Context) error {
 	return j.commit(ctx)
 }
 
-// DropJournal deletes a run's journal, however it was written.
-func (s *Store) DropJournal(ctx context.Context, runID string) error {
+// DeleteJournal deletes a run's journal, however it was written.
+func (s *Store) DeleteJournal(ctx context.Context, runID string) error {
 	return wrapError("deleting the journal", s.writer.execAll(ctx,
 		newStep(`DELETE FROM journal_blocks WHERE run_id = $1`, runID),
 		newStep(`DELETE FROM journal_entries WHERE run_id = $1`, runID)))

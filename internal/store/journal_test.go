@@ -85,7 +85,7 @@ func testJournalBounds(t *testing.T, s, other *Store) {
 		}
 	}
 	eventually(t, "the last entry is committed with no Flush", func() bool { return committed() == 13 })
-	testkit.Check(s.DropJournal(ctx, "bounds"))
+	testkit.Check(s.DeleteJournal(ctx, "bounds"))
 	testkit.Equal(t, "entries after DropJournal", committed(), 0)
 }
 
@@ -104,6 +104,6 @@ func testSharedJournal(t *testing.T, s, other *Store) {
 	testkit.Check(local.Put(ctx, "y", []byte("4")))
 	testkit.Equal(t, "resumed by one process", get(t, local, "x"), "2")
 	testkit.Equal(t, "everything", contents(t, local, ""), map[string]string{"x": "2", "y": "4", "z": "5"})
-	testkit.Check(s.DropJournal(ctx, "shared"))
+	testkit.Check(s.DeleteJournal(ctx, "shared"))
 	testkit.Equal(t, "dropped", get(t, a, "x"), absent)
 }

@@ -33,7 +33,7 @@ func (s *Store) lockSQLite(_ context.Context, id string) (*Lock, error) {
 		return nil, err
 	}
 	if locked {
-		locked, _ = lockfile.InPlace(file)
+		locked, _ = lockfile.StillAtPath(file)
 	}
 	if !locked {
 		return nil, errors.Join(ErrLocked, file.Close())

@@ -61,7 +61,7 @@ func testEvents(t *testing.T, s, other *Store) {
 	testkit.Equal(t, "after the first", requestIDs(s.ScoredEvents(ctx, "e", 1, 9)), []string{"r0"})
 	testkit.Equal(t, "latest", requestIDs(s.LatestEvents(ctx, "e", 1)), []string{"r0"})
 	testkit.Equal(t, "random", requestIDs(s.RandomEvents(ctx, "e", noon.Add(time.Second), 9)), []string{"r2"})
-	testkit.Equal(t, "waiting", requestIDs(s.WaitingEvents(ctx, "e", 0, 9)), []string{"r1", "r3"})
+	testkit.Equal(t, "waiting", requestIDs(s.UnscoredEvents(ctx, "e", 0, 9)), []string{"r1", "r3"})
 	want := events[0]
 	want.Position, want.Result = 2, []byte("2")
 	testkit.Equal(t, "one event", testkit.Must(other.Event(ctx, "e", "r0")), want)
@@ -71,9 +71,9 @@ func testEvents(t *testing.T, s, other *Store) {
 	testkit.Equal(t, "kept", testkit.Must(s.EventByID(ctx, again[3].ID)).RequestID, "r3")
 
 	later := Monitor{Suite: "e", Version: "2", Definitions: []eval.Definition{{Name: "m", Max: 1}}, StartedAt: noon.Add(time.Hour)}
-	testkit.Check(errors.Join(s.SaveMonitor(ctx, later, []byte("files")), s.Heard(ctx, "e", noon.Add(time.Minute)),
-		s.Heard(ctx, "e", noon)))
-	later.StartedAt, later.HeardAt = noon, noon.Add(time.Minute)
+	testkit.Check(errors.Join(s.SaveMonitor(ctx, later, []byte("files")), s.RecordTraffic(ctx, "e", noon.Add(time.Minute)),
+		s.RecordTraffic(ctx, "e", noon)))
+	later.StartedAt, later.LastTrafficAt = noon, noon.Add(time.Minute)
 	testkit.Equal(t, "monitor", testkit.Must(other.Monitor(ctx, "")), later)
 	testkit.Equal(t, "bundle", string(testkit.Must(other.MonitorBundle(ctx, "e"))), "files")
 }

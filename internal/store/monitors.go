@@ -16,8 +16,8 @@ type Monitor struct {
 	Version     string
 	Definitions []eval.Definition
 	StartedAt   time.Time
-	// HeardAt is when the suite last had traffic, or StartedAt if it has had none.
-	HeardAt time.Time
+	// LastTrafficAt is when the suite last had traffic, or StartedAt if it has had none.
+	LastTrafficAt time.Time
 }
 
 // SaveMonitor records a suite's version and definitions, and the bundle that
@@ -37,7 +37,7 @@ func (s *Store) SaveMonitor(ctx context.Context, m Monitor, bundle []byte) error
 func (s *Store) Monitors(ctx context.Context) ([]Monitor, error) {
 	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, m *Monitor) error {
 		var definitions []byte
-		if err := rows.Scan(&m.Suite, &m.Version, &definitions, timeColumn{&m.StartedAt}, timeColumn{&m.HeardAt}); err != nil {
+		if err := rows.Scan(&m.Suite, &m.Version, &definitions, timeColumn{&m.StartedAt}, timeColumn{&m.LastTrafficAt}); err != nil {
 			return err
 		}
 		return json.Unmarshal(definitions, &m.Definitions)
@@ -65,8 +65,8 @@ func (s *Store) MonitorBundle(ctx context.Context, suite string) (bundle []byte,
 	return bundle, wrapError("reading the monitor's suite", err)
 }
 
-// Heard records that a suite had traffic at a time.
-func (s *Store) Heard(ctx context.Context, suite string, at time.Time) error {
+// RecordTraffic records that a suite had traffic at a time.
+func (s *Store) RecordTraffic(ctx context.Context, suite string, at time.Time) error {
 	_, err := s.writer.exec(ctx, `UPDATE monitors SET heard_at = $2 WHERE suite = $1 AND heard_at < $2`, suite, at.UnixMicro())
 	return wrapError("recording the time of the latest traffic", err)
 }

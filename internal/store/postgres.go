@@ -41,7 +41,7 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 		}
 	}
 	err = s.migrateIfNeeded(ctx, func() error {
-		return s.WhileMigrating(ctx, func() error { return s.migrate(ctx, goose.DialectPostgres) })
+		return s.WithMigrationLock(ctx, func() error { return s.migrate(ctx, goose.DialectPostgres) })
 	})
 	if err != nil {
 		s.Close()
@@ -75,8 +75,8 @@ func postgresConfig(url string) (*pgxpool.Config, error) {
 // migrationLock is the key of an advisory lock: "assay" in ASCII.
 const migrationLock int64 = 0x6173736179
 
-// WhileMigrating runs fn while no other process changes the tables of this PostgreSQL store.
-func (s *Store) WhileMigrating(ctx context.Context, fn func() error) error {
+// WithMigrationLock runs fn while no other process changes the tables of this PostgreSQL store.
+func (s *Store) WithMigrationLock(ctx context.Context, fn func() error) error {
 	conn, err := s.pool.Acquire(ctx)
 	if err != nil {
 		return err

@@ -104,7 +104,7 @@ func (s *Store) deleteRun(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	if err = s.DropJournal(ctx, id); err == nil {
+	if err = s.DeleteJournal(ctx, id); err == nil {
 		err = s.writer.execAll(ctx, append([]step{
 			newStep(`DELETE FROM result_blocks WHERE run_id = $1`, id),
 			newStep(`DELETE FROM run_attachments WHERE run_id = $1`, id),

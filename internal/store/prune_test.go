@@ -14,7 +14,7 @@ import (
 
 func TestPruningKeepsWhatIsLiveOrNewAndFreesSpace(t *testing.T) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, location string) {
+	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		ctx, cutOff := t.Context(), noon.Add(time.Hour)
 		s, other := testkit.Must(Open(ctx, location)), testkit.Must(Open(ctx, location))
 		defer s.Close()

@@ -111,15 +111,15 @@ func (s *Store) Observations(ctx context.Context, f ScoreFilter, after int64, li
 	return found, wrapError("reading scores", err)
 }
 
-// Attempt says whether a metric failed to score one event.
-type Attempt struct {
+// ScoreAttempt says whether a metric failed to score one event.
+type ScoreAttempt struct {
 	EventID int64
 	Failed  bool
 }
 
 // LatestAttempts returns a metric's most recent attempts to score an event, newest first.
-func (s *Store) LatestAttempts(ctx context.Context, suite, metric string, limit int) ([]Attempt, error) {
-	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, a *Attempt) error { return rows.Scan(&a.EventID, &a.Failed) },
+func (s *Store) LatestAttempts(ctx context.Context, suite, metric string, limit int) ([]ScoreAttempt, error) {
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, a *ScoreAttempt) error { return rows.Scan(&a.EventID, &a.Failed) },
 		`SELECT event_id, value IS NULL FROM scores WHERE suite = $1 AND metric = $2 ORDER BY position DESC LIMIT $3`, suite, metric, limit)
 	return found, wrapError("reading scores", err)
 }

@@ -35,19 +35,19 @@ func (s *Secrets) Environment(env map[string]string) ([]string, error) {
 	return entries, problems.Err()
 }
 
-// Error returns err with nothing remembered in its text. It keeps err itself,
+// MaskError returns err with nothing remembered in its text. It keeps err itself,
 // and so its type, when there is nothing to hide.
-func (s *Secrets) Error(err error) error {
-	if err == nil || s.Message(err.Error()) == err.Error() {
+func (s *Secrets) MaskError(err error) error {
+	if err == nil || s.MaskMessage(err.Error()) == err.Error() {
 		return err
 	}
 	problems, ok := problem.As(err)
 	if !ok {
-		return errors.New(s.Message(err.Error()))
+		return errors.New(s.MaskMessage(err.Error()))
 	}
 	problems = slices.Clone(problems)
 	for i := range problems {
-		problems[i].Cause = s.Message(problems[i].Cause)
+		problems[i].Cause = s.MaskMessage(problems[i].Cause)
 	}
 	return problems
 }

@@ -35,8 +35,8 @@ type Function struct {
 	Params []string `json:"params,omitempty"`
 }
 
-// Split reads a reference of the form "file:name". Its error is a problem.Problem.
-func (l Language) Split(reference string) (file, name string, err error) {
+// ParseReference reads a reference of the form "file:name". Its error is a problem.Problem.
+func (l Language) ParseReference(reference string) (file, name string, err error) {
 	file = reference
 	// A colon before a path's separator belongs to a Windows drive.
 	if i := strings.LastIndexByte(reference, ':'); i >= 0 && !strings.ContainsAny(reference[i:], `/\`) {

@@ -59,15 +59,15 @@ func Run(ctx context.Context, c Command, input string, timeout time.Duration) ([
 func FindProgram(program, dir string) (string, error) {
 	if strings.ContainsAny(program, "/"+string(filepath.Separator)) {
 		var err error
-		if program, err = filepath.Abs(Resolve(program, dir)); err != nil {
+		if program, err = filepath.Abs(ResolvePath(program, dir)); err != nil {
 			return "", err
 		}
 	}
 	return exec.LookPath(program)
 }
 
-// Resolve joins a relative path to dir, and returns an absolute one unchanged.
-func Resolve(path, dir string) string {
+// ResolvePath joins a relative path to dir, and returns an absolute one unchanged.
+func ResolvePath(path, dir string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}

@@ -54,7 +54,7 @@ func (s *Suite) NamedFiles() []string {
 	existing := func(dir string, words ...string) {
 		for _, word := range words {
 			_, value, _ := strings.Cut(word, "=")
-			for _, path := range []string{subprocess.Resolve(word, dir), subprocess.Resolve(value, dir)} {
+			for _, path := range []string{subprocess.ResolvePath(word, dir), subprocess.ResolvePath(value, dir)} {
 				if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 					names = append(names, path)
 				}
@@ -63,9 +63,9 @@ func (s *Suite) NamedFiles() []string {
 	}
 	for _, settings := range append(slices.Collect(maps.Values(s.Variants)), s.Settings) {
 		if app := settings.App; app != nil {
-			python, _, _ := subprocess.Python.Split(app.Python)
-			node, _, _ := subprocess.Node.Split(app.Node)
-			existing(subprocess.Resolve(app.Dir, s.Dir), append([]string{python, node, app.Interpreter}, app.Command...)...)
+			python, _, _ := subprocess.Python.ParseReference(app.Python)
+			node, _, _ := subprocess.Node.ParseReference(app.Node)
+			existing(subprocess.ResolvePath(app.Dir, s.Dir), append([]string{python, node, app.Interpreter}, app.Command...)...)
 		}
 	}
 	for _, provider := range s.Providers {

@@ -25,7 +25,7 @@ type Suite struct {
 	// Dataset is the dataset's path from the working folder, or "" if the suite names none.
 	Dataset string
 	Metrics []*metric.Built
-	Models  llm.Directory
+	Models  llm.Catalog
 	// Env is what the metrics were built with.
 	Env metric.Env
 

@@ -108,7 +108,7 @@ func (c *checker) prefixCollidingNames() {
 	for _, m := range c.Metrics {
 		collides := slices.ContainsFunc(m.Definitions[1:], func(d eval.Definition) bool { return uses[d.Name] > 1 })
 		if collides && m.Common.Name != "" {
-			m.Prefix()
+			m.PrefixNames()
 		}
 	}
 }
@@ -149,12 +149,12 @@ func (c *checker) checkScoreInputs() {
 	}
 }
 
-// LooksForThoughts reports whether a metric's options mention a tag such as <think>, which is removed from outputs before metrics see
+// MetricsMentionThoughtTag reports whether a metric's options mention a tag such as <think>, which is removed from outputs before metrics see
 // them.
-func (s *Suite) LooksForThoughts() bool {
+func (s *Suite) MetricsMentionThoughtTag() bool {
 	return !s.KeepThoughts && eval.NamesThoughtTag(eval.Text(s.root.Get("metrics").Value()))
 }
 
-// ScoresWithCode reports whether a metric of the suite starts a program. Unlike RunsCode it ignores targets, which the monitor never
+// MetricsRunCode reports whether a metric of the suite starts a program. Unlike RunsCode it ignores targets, which the monitor never
 // calls.
-func (s *Suite) ScoresWithCode() bool { return s.metricsRunCode.Load() }
+func (s *Suite) MetricsRunCode() bool { return s.metricsRunCode.Load() }

@@ -32,7 +32,7 @@ func (s *Suite) PriceWarnings(usage []eval.Usage) (warnings []string) {
 	return warnings
 }
 
-func hasOwnPrice(models llm.Directory, name string) bool {
+func hasOwnPrice(models llm.Catalog, name string) bool {
 	price, known := models.Price(name)
-	return known && !price.Listed
+	return known && !price.FromCatalog
 }

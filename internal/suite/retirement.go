@@ -12,15 +12,15 @@ import (
 // recommendedJudge is suggested when the default judge nears retirement. The default itself stays, since baselines are tied to it.
 const recommendedJudge = "claude-opus-5-5"
 
-// Retirements returns one warning for each of these models that is retired or soon will be. The two lists may overlap.
-func (s *Suite) Retirements(models, judges []string) (warnings []string) {
+// RetirementWarnings returns one warning for each of these models that is retired or soon will be. The two lists may overlap.
+func (s *Suite) RetirementWarnings(models, judges []string) (warnings []string) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(models, judges)))) {
 		endpoint, err := s.Models.Resolve(name)
 		if err != nil {
 			continue // Whoever calls the model reports that.
 		}
 		const tied = "Baselines and calibrations are tied to the judge, so record them again afterwards"
-		switch retiring := catalog.Retiring(endpoint, llm.Now()); {
+		switch retiring := catalog.RetirementNotice(endpoint, llm.Now()); {
 		case retiring == "":
 		case !slices.Contains(judges, name):
 			warnings = append(warnings, fmt.Sprintf("%s %s; move to a newer model", name, retiring))

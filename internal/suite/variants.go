@@ -47,15 +47,15 @@ func (s *Suite) TargetSettings(variant, modelOverride string) target.Settings {
 	return applyVariant(s.Settings, changes)
 }
 
-// ScoresRecorded reports whether the suite names no target, and so scores the output and tool_calls recorded in each case.
-func (s *Suite) ScoresRecorded() bool { return s.Model == "" && s.App == nil }
+// ScoresRecordedOutputs reports whether the suite names no target, and so scores the output and tool_calls recorded in each case.
+func (s *Suite) ScoresRecordedOutputs() bool { return s.Model == "" && s.App == nil }
 
-// AsRun gives cases the ids and hashes that they would have in a run of the suite's own target. s may be nil.
-func (s *Suite) AsRun(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
-	if s == nil || !s.ScoresRecorded() {
+// AssignCaseIDs gives cases the ids and hashes that they would have in a run of the suite's own target. s may be nil.
+func (s *Suite) AssignCaseIDs(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
+	if s == nil || !s.ScoresRecordedOutputs() {
 		return cases
 	}
-	return dataset.Recorded(cases)
+	return dataset.WithRecordedCalls(cases)
 }
 
 func (s *Suite) unknownVariantProblem(name string) problem.Problem {

@@ -45,7 +45,7 @@ type application struct {
 func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 	a := &application{App: *s.App, prompts: p, timeout: cmp.Or(time.Duration(s.App.Timeout), defaultTimeout)}
 	var err error
-	a.dir, err = filepath.Abs(subprocess.Resolve(a.Dir, env.Dir))
+	a.dir, err = filepath.Abs(subprocess.ResolvePath(a.Dir, env.Dir))
 	addProblems(problems, "target.dir", err)
 	a.env, err = a.secrets.Environment(a.Env)
 	addProblems(&a.missingVariables, "target.env", err)
@@ -84,11 +84,11 @@ func (a *application) Describe() (string, eval.Setup) {
 	}
 	setup := a.prompts.setup(eval.AppTarget)
 	setup.Fingerprint = eval.Fingerprint(parts...)
-	return a.secrets.Output(name), setup
+	return a.secrets.MaskOutput(name), setup
 }
 
 func (a *application) Check(c *eval.Case) problem.List {
-	outline := a.withAttachmentList(c.Outline())
+	outline := a.withAttachmentList(c.ForTemplateCheck())
 	problems := append(a.prompts.check(outline), a.caller.check(outline)...)
 	return append(problems, a.checkAttachmentsSent(c)...)
 }
@@ -102,12 +102,12 @@ func (a *application) Preflight(ctx context.Context) error {
 			Key: "target.dir", Cause: "the target's folder " + a.dir + " does not exist", Fix: "give a folder relative to the suite",
 		}
 	}
-	return a.secrets.Error(a.caller.preflight(ctx))
+	return a.secrets.MaskError(a.caller.preflight(ctx))
 }
 
 func (a *application) Answer(ctx context.Context, call Call) (eval.Output, string, error) {
 	if len(a.missingVariables) > 0 {
-		return eval.Output{}, "", &llm.Stop{Err: a.missingVariables}
+		return eval.Output{}, "", &llm.StopError{Err: a.missingVariables}
 	}
 	full, err := call.Case.ForProgram()
 	if err != nil {
@@ -119,11 +119,11 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 		return eval.Output{}, "", err
 	}
 	output, err := a.caller.call(ctx, call, q)
-	if llm.Halts(ctx, err) {
+	if llm.MustPropagate(ctx, err) {
 		return eval.Output{}, q.recorded, err
 	}
 	if err != nil {
-		return eval.Output{}, q.recorded, a.secrets.Error(err)
+		return eval.Output{}, q.recorded, a.secrets.MaskError(err)
 	}
 	a.sanitize(&output)
 	if output.Context == nil {
@@ -136,7 +136,7 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 func (a *application) sanitize(o *eval.Output) {
 	clean := func(text string) string {
 		text = strings.ToValidUTF8(text, "\uFFFD")
-		hidden := a.secrets.Output(text)
+		hidden := a.secrets.MaskOutput(text)
 		o.Masked = o.Masked || hidden != text
 		return hidden
 	}
@@ -150,8 +150,8 @@ func (a *application) sanitize(o *eval.Output) {
 	}
 }
 
-func (*application) Plan(Call) []llm.Planned { return nil }
-func (a *application) Close() error          { return a.caller.close() }
+func (*application) Plan(Call) []llm.PlannedCall { return nil }
+func (a *application) Close() error              { return a.caller.close() }
 
 // MayRetrieve reports whether a target can answer with a context of its own. A command cannot, since it only prints text.
 func MayRetrieve(t Target) bool {

@@ -19,7 +19,7 @@ import (
 func receiptCases(t *testing.T) (dir string, cases []*eval.Case) {
 	dir = t.TempDir()
 	testkit.Write(t, dir, "data/receipt.png", media.PNG(4, 4, 1))
-	rows := `{"input": ` + media.Ask(`"Total?"`, `{"type": "image", "path": "receipt.png"}`) + "}\n" + `{"input": "Hello"}`
+	rows := `{"input": ` + media.UserMessage(`"Total?"`, `{"type": "image", "path": "receipt.png"}`) + "}\n" + `{"input": "Hello"}`
 	for c, err := range dataset.Read(testkit.Write(t, dir, "data/cases.jsonl", rows), "") {
 		if err != nil {
 			t.Fatal(err)

@@ -18,7 +18,7 @@ type commandCaller struct{ *application }
 func (c commandCaller) describe() (string, []string) {
 	files := make([]string, len(c.Command))
 	for i, arg := range c.Command {
-		files[i] = subprocess.Resolve(arg, c.dir)
+		files[i] = subprocess.ResolvePath(arg, c.dir)
 	}
 	// Arguments are left out of the name: they may be a whole script, or a key.
 	return "command " + c.Command[0], files
@@ -51,7 +51,7 @@ func (c commandCaller) call(ctx context.Context, call Call, q renderedPrompt) (e
 	if call.Case.Messages != nil {
 		input = eval.Text(chatMessages(q.messages))
 	}
-	env := append(slices.Clip(c.env), "ASSAY_CASE_ID="+call.Case.ID, "ASSAY_DRAW="+strconv.Itoa(call.Draw))
+	env := append(slices.Clip(c.env), "ASSAY_CASE_ID="+call.Case.ID, "ASSAY_DRAW="+strconv.Itoa(call.Repeat))
 	if c.prompts.system != nil {
 		env = append(env, "ASSAY_SYSTEM_PROMPT="+q.system)
 	}

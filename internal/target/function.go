@@ -23,9 +23,9 @@ type functionCaller struct {
 
 func newFunctionCaller(a *application, language subprocess.Language, reference string, env Env, problems *problem.List) *functionCaller {
 	f := &functionCaller{application: a, key: "target." + string(language), name: string(language) + " " + reference}
-	file, name, err := language.Split(reference)
+	file, name, err := language.ParseReference(reference)
 	addProblems(problems, f.key, err)
-	f.function = subprocess.Function{File: subprocess.Resolve(file, a.dir), Name: name}
+	f.function = subprocess.Function{File: subprocess.ResolvePath(file, a.dir), Name: name}
 	f.pool = subprocess.NewPool(subprocess.Config{
 		Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency),
 	})

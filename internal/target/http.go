@@ -103,7 +103,7 @@ func (s *httpCaller) parseHeaders(problems *problem.List) {
 		value = strings.TrimSpace(value) // a key read from a file ends in a newline
 		addProblems(problems, key, s.setHeader(http.CanonicalHeaderKey(name), value, isTemplate(written)))
 		if isTemplate(written) {
-			templates[name] = parseTemplates(value, &s.templates, func(err error) { addProblems(problems, key, s.secrets.Error(err)) })
+			templates[name] = parseTemplates(value, &s.templates, func(err error) { addProblems(problems, key, s.secrets.MaskError(err)) })
 		}
 		if value != written {
 			s.secrets.AddHeader(name, value)

@@ -137,7 +137,7 @@ func (s *httpCaller) statusError(r httpReply) error {
 		location, _, _ := strings.Cut(r.header.Get("Location"), "?")
 		return fmt.Errorf("the target redirects to %s; give that as the url", s.excerpt(location))
 	case r.status == http.StatusUnauthorized && !s.authenticated.Load():
-		return &llm.Stop{Err: problem.Problem{
+		return &llm.StopError{Err: problem.Problem{
 			Key: "target.http.headers", Cause: cause, Fix: "check the credentials in the target's headers",
 		}}
 	}
@@ -176,7 +176,7 @@ func (s *httpCaller) valueAt(body, path string) (gjson.Result, error) {
 // excerpt shortens a body for an error. It masks secrets first, so that half of one cannot remain.
 func (s *httpCaller) excerpt(body string) string {
 	const shown = 300
-	body = strings.TrimSpace(s.secrets.Message(body))
+	body = strings.TrimSpace(s.secrets.MaskMessage(body))
 	if len(body) > shown {
 		body = body[:shown] + "…"
 	}

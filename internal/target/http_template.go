@@ -86,7 +86,7 @@ func (p prompts) requestValues(c *eval.Case, q renderedPrompt) map[string]any {
 	}
 	messages := make([]any, len(turns))
 	for i, turn := range turns {
-		messages[i] = turn.Chat(turn.ChatContent())
+		messages[i] = turn.ChatMessage(turn.ChatContent())
 	}
 	values := map[string]any{"id": c.ID}
 	if p.user != nil || !c.Has("prompt") {

@@ -105,7 +105,7 @@ func TestHTTPKeepsSecrets(t *testing.T) {
 		if strings.Contains(seen, "secret") || (err == nil) != (path == "/echo") {
 			t.Errorf("%s: %s", path, seen)
 		}
-		if llm.Halts(t.Context(), err) != (path == "/denied") {
+		if llm.MustPropagate(t.Context(), err) != (path == "/denied") {
 			t.Errorf("%s: error %v; only wrong credentials end the run", path, err)
 		}
 	}

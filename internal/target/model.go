@@ -39,12 +39,12 @@ func (t *modelTarget) Describe() (string, eval.Setup) {
 
 func (t *modelTarget) Check(c *eval.Case) problem.List { return t.prompts.check(c) }
 
-func (t *modelTarget) Plan(call Call) []llm.Planned {
+func (t *modelTarget) Plan(call Call) []llm.PlannedCall {
 	q, err := t.prompts.render(call.Case)
 	if err != nil {
 		return nil // Check has reported it, and Answer would make no call.
 	}
-	return []llm.Planned{{Request: t.request(call, q)}}
+	return []llm.PlannedCall{{Request: t.request(call, q)}}
 }
 
 func (t *modelTarget) Answer(ctx context.Context, call Call) (eval.Output, string, error) {
@@ -82,7 +82,7 @@ func (t *modelTarget) request(call Call, q renderedPrompt) llm.Request {
 	}
 	return llm.Request{
 		Model: t.settings.Model, System: q.system, Messages: q.messages, Tools: t.settings.Tools, Params: t.settings.Params,
-		Role: eval.TargetRole, CaseID: call.Case.ID, Draw: call.Draw, Fresh: call.Fresh,
+		Role: eval.TargetRole, CaseID: call.Case.ID, Repeat: call.Repeat, Fresh: call.Fresh,
 	}
 }
 

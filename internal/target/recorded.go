@@ -45,5 +45,5 @@ func recordedCalls(c *eval.Case) (_ []eval.ToolCall, problems problem.List) {
 }
 
 func (recordedTarget) Preflight(context.Context) error { return nil }
-func (recordedTarget) Plan(Call) []llm.Planned         { return nil }
+func (recordedTarget) Plan(Call) []llm.PlannedCall     { return nil }
 func (recordedTarget) Close() error                    { return nil }

@@ -89,11 +89,11 @@ func (s *httpCaller) formatEvent(st *stream, e event) string {
 		for _, other := range st.events {
 			joined.WriteString(textOf(other))
 		}
-		return s.secrets.Message(joined.String()) != joined.String()
+		return s.secrets.MaskMessage(joined.String()) != joined.String()
 	}
 	// An excerpt is short, so only the first strings can be in it.
 	const maxStrings = 100
-	data, seen := s.secrets.Message(e.data), 0
+	data, seen := s.secrets.MaskMessage(e.data), 0
 	if e.json.Type != gjson.JSON && !e.isError() && joinsToSecret(func(other event) string {
 		if other.json.Type == gjson.String {
 			return other.json.Str

@@ -50,16 +50,16 @@ type HTTP struct {
 // Env is what a target needs to know about its suite.
 type Env struct {
 	Dir         string // the suite's folder
-	Models      llm.Directory
+	Models      llm.Catalog
 	Concurrency int
 }
 
 // Call is one request for an output.
 type Call struct {
-	Case  *eval.Case
-	Draw  int  // the number of the repeat
-	Fresh bool // a retry by the gate, which bypasses the cache
-	Asker llm.Asker
+	Case   *eval.Case
+	Repeat int  // the number of the repeat
+	Fresh  bool // a retry by the gate, which bypasses the cache
+	Asker  llm.Asker
 }
 
 // Target answers cases. It is safe for concurrent use, and starts nothing
@@ -73,9 +73,9 @@ type Target interface {
 	// function. Its error is a problem.Problem.
 	Preflight(ctx context.Context) error
 	// Plan lists the model calls that Answer would make.
-	Plan(call Call) []llm.Planned
+	Plan(call Call) []llm.PlannedCall
 	// Answer returns the output, and the rendered prompt unless that is simply
-	// the input. An error fails only this sample, unless llm.Halts says otherwise.
+	// the input. An error fails only this sample, unless llm.MustPropagate says otherwise.
 	Answer(ctx context.Context, call Call) (output eval.Output, prompt string, err error)
 	Close() error
 }

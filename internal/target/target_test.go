@@ -16,7 +16,7 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-type fakeCatalog struct{ llm.Directory }
+type fakeCatalog struct{ llm.Catalog }
 
 func (fakeCatalog) Resolve(name string) (llm.Endpoint, error) {
 	if name == "unknown" {
@@ -133,9 +133,9 @@ func TestModel(t *testing.T) {
 	} {
 		target, c := build(t, ".", row.yaml), metrictest.Case(t, row.fields)
 		before := c.Input()
-		call := Call{Case: c, Draw: 2, Fresh: true}
+		call := Call{Case: c, Repeat: 2, Fresh: true}
 		call.Asker = fakellm.AskerFunc(func(_ context.Context, r llm.Request) (llm.Reply, error) {
-			if r.System != row.system || !reflect.DeepEqual(r.Messages, row.messages) || r.Draw != 2 || !r.Fresh || r.CaseID != c.ID {
+			if r.System != row.system || !reflect.DeepEqual(r.Messages, row.messages) || r.Repeat != 2 || !r.Fresh || r.CaseID != c.ID {
 				t.Errorf("%s: sent %+v", row.yaml, r)
 			}
 			if planned := target.Plan(call); !reflect.DeepEqual(planned[0].Request, r) {

@@ -153,7 +153,7 @@ func lookupOrNull(name string, c *eval.Case, extra map[string]any) (any, bool) {
 func messageMaps(messages []eval.Message) []any {
 	list := make([]any, len(messages))
 	for i, m := range messages {
-		list[i] = m.Chat(m.Content)
+		list[i] = m.ChatMessage(m.Content)
 	}
 	return list
 }

@@ -53,11 +53,11 @@ func (s *site) guard(pages http.Handler) http.Handler {
 		posted := r.Method == http.MethodPost
 		switch {
 		case s.Token == "" && !isForLoopback(r):
-			s.refuse(w, r, refusal{http.StatusForbidden, "Without ASSAY_TOKEN this server answers only requests for localhost."})
+			s.writeError(w, r, httpError{http.StatusForbidden, "Without ASSAY_TOKEN this server answers only requests for localhost."})
 		case origins.Check(r) != nil:
-			s.refuse(w, r, refusal{http.StatusForbidden, "This form was sent from another site's page."})
+			s.writeError(w, r, httpError{http.StatusForbidden, "This form was sent from another site's page."})
 		case r.ParseForm() != nil || !isText(r.URL):
-			s.refuse(w, r, refusal{http.StatusBadRequest, "The address is not text, or the form is over 1 MB."})
+			s.writeError(w, r, httpError{http.StatusBadRequest, "The address is not text, or the form is over 1 MB."})
 		case s.Token == "":
 			pages.ServeHTTP(w, r)
 		case r.URL.Path == signInPath:
@@ -69,9 +69,9 @@ func (s *site) guard(pages http.Handler) http.Handler {
 			pages.ServeHTTP(w, r)
 		case posted || r.Header.Get("Authorization") != "":
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			s.refuse(w, r, refusal{http.StatusUnauthorized, "Sign in, or send the server's ASSAY_TOKEN as a bearer token."})
+			s.writeError(w, r, httpError{http.StatusUnauthorized, "Sign in, or send the server's ASSAY_TOKEN as a bearer token."})
 		default:
-			http.Redirect(w, r, place{path: signInPath}.with("next", r.URL.RequestURI()).String(), http.StatusSeeOther)
+			http.Redirect(w, r, pageURL{path: signInPath}.with("next", r.URL.RequestURI()).String(), http.StatusSeeOther)
 		}
 	})
 }

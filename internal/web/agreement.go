@@ -63,7 +63,7 @@ type agreement struct {
 
 // agreement compares the labels with the judge's scores in the same way as assay calibrate.
 func (g labelledMetric) agreement(labels map[string]*storedLabel) (*agreement, error) {
-	a := &agreement{Report: &calibrate.Report{}, MinLabels: calibrate.FewestLabels}
+	a := &agreement{Report: &calibrate.Report{}, MinLabels: calibrate.MinLabels}
 	var rows []*eval.Case
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if labels[key].Judged.Fingerprint == g.Fingerprint {

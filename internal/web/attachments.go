@@ -18,10 +18,10 @@ func (s *site) serveAttachment(w http.ResponseWriter, r *http.Request) {
 	data, err := s.Store.Attachment(r.Context(), r.PathValue("sha256"))
 	mediaType, supported := eval.MediaType(data)
 	if err == nil && !supported {
-		err = refusal{http.StatusNotFound, "The attachment with this hash is not an image or a PDF."}
+		err = httpError{http.StatusNotFound, "The attachment with this hash is not an image or a PDF."}
 	}
 	if err != nil {
-		s.refuse(w, r, err)
+		s.writeError(w, r, err)
 		return
 	}
 	w.Header().Set("Content-Type", mediaType)

@@ -13,7 +13,7 @@ import (
 )
 
 func attachedRow(id, output string, parts ...string) fields {
-	return fields{"id": id, "input": json.RawMessage(media.Ask(parts...)), "expected": "yes", "output": output}
+	return fields{"id": id, "input": json.RawMessage(media.UserMessage(parts...)), "expected": "yes", "output": output}
 }
 
 func TestACasesAttachmentsAreServedFromTheStoreAlone(t *testing.T) {

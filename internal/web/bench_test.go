@@ -23,7 +23,7 @@ func cpuTime(work func()) time.Duration {
 }
 
 // squadPages fills a store with two runs of n SQuAD questions, a failed gate and a comparison, and returns their pages by name.
-func squadPages(b *testing.B, n int) (*fixture, map[string]place) {
+func squadPages(b *testing.B, n int) (*fixture, map[string]pageURL) {
 	f := newFixture(b)
 	var runs []*eval.Run
 	for _, system := range []string{"bert-ensemble", "logistic-regression"} {
@@ -49,7 +49,7 @@ func squadPages(b *testing.B, n int) (*fixture, map[string]place) {
 	})
 
 	run, diff, last := runURL(runs[1].ID), diffURL(runs[0].ID, runs[1].ID), fmt.Sprintf("q%06d", n-1)
-	return f, map[string]place{
+	return f, map[string]pageURL{
 		"history": {path: "/"}, "run": run, "last-page": run.with("page", fmt.Sprint(n/pageSize)),
 		"filter":        run.with("show", stateBroken, "sort", "-f1"),
 		"common-search": run.with("q", "what the"), "rare-search": run.with("q", last),
@@ -78,7 +78,7 @@ func BenchmarkPages(b *testing.B) {
 	for b.Loop() {
 		for range 3 {
 			for name := range smallPages {
-				for f, at := range map[*fixture]place{small: smallPages[name], large: largePages[name]} {
+				for f, at := range map[*fixture]pageURL{small: smallPages[name], large: largePages[name]} {
 					spent[f][name] += cpuTime(func() {
 						for range views {
 							f.get(at)

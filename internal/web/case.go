@@ -30,7 +30,7 @@ func newInputsView(input, expected any, context []string) inputsView {
 
 // expectedAnswers returns the acceptable answers, each once.
 func expectedAnswers(expected any) (distinct []string) {
-	for _, answer := range (&eval.Case{Fields: map[string]any{"expected": expected}}).Answers() {
+	for _, answer := range (&eval.Case{Fields: map[string]any{"expected": expected}}).ExpectedAnswers() {
 		if !slices.Contains(distinct, answer) {
 			distinct = append(distinct, answer)
 		}
@@ -78,10 +78,10 @@ func scoreViews(r *eval.Result, definitions []eval.Definition) (all []scoreView)
 	return all
 }
 
-func (d draws) views(definitions []eval.Definition) (all []sampleView) {
+func (d caseSamples) views(definitions []eval.Definition) (all []sampleView) {
 	for i := range d.results {
 		r := &d.results[i]
-		a := sampleView{Result: r, OutputText: r.InWords()}
+		a := sampleView{Result: r, OutputText: r.TextWithCalls()}
 		for _, score := range scoreViews(r, definitions) {
 			if score.Reason == "" && score.Raw == "" {
 				a.OtherScores = append(a.OtherScores, score)
@@ -90,7 +90,7 @@ func (d draws) views(definitions []eval.Definition) (all []sampleView) {
 			}
 		}
 		if len(d.results) > 1 {
-			a.RepeatNumber = r.Draw + 1
+			a.RepeatNumber = r.Repeat + 1
 		}
 		if !slices.Equal(r.Context, d.results[0].Context) {
 			a.OwnContext = r.Context
@@ -137,7 +137,7 @@ func (c caseData) newPage(before, run *eval.Run, states []string) *casePage {
 		return p
 	}
 	if p.Diffs == nil {
-		p.Diffs = []*wordDiff{diffWords("Output", old.InWords(), first.InWords())}
+		p.Diffs = []*wordDiff{diffWords("Output", old.TextWithCalls(), first.TextWithCalls())}
 	}
 	texts := [][3]string{
 		{"Input", eval.InputText(old.Input), eval.InputText(first.Input)},
@@ -168,7 +168,7 @@ func (s *site) handleRunCase(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := place{runURL(run.ID).path, r.URL.Query()}
+	at := pageURL{runURL(run.ID).path, r.URL.Query()}
 	return s.buildCasePage(r.Context(), caseListing(at, run.Run), run.cases, nil, run.Run, "Run "+run.ID)
 }
 
@@ -177,7 +177,7 @@ func (s *site) handleDiffCase(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	at := place{diffURL("", "").path, r.URL.Query()}
+	at := pageURL{diffURL("", "").path, r.URL.Query()}
 	return s.buildCasePage(r.Context(), caseListing(at, diff.After), diff.cases, diff.Before, diff.After, "Two runs")
 }
 
@@ -212,7 +212,7 @@ func (s *site) readCase(ctx context.Context, cases *index.Index, position int, b
 	return c, err
 }
 
-func (s *site) readSamples(ctx context.Context, run *eval.Run, at resultRange) (d draws, _ error) {
+func (s *site) readSamples(ctx context.Context, run *eval.Run, at resultRange) (d caseSamples, _ error) {
 	for i := range at.Count {
 		line, err := s.Store.ResultLine(ctx, run.ID, at.First+i)
 		if err != nil {

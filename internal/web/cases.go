@@ -77,34 +77,34 @@ type caseDetail struct {
 	Change      *gate.CaseChange `json:",omitempty"`
 }
 
-// draws holds a case's samples in one run. The zero value means that the run lacks the case.
-type draws struct {
+// caseSamples holds a case's samples in one run. The zero value means that the run lacks the case.
+type caseSamples struct {
 	first   int
 	results []eval.Result
 }
 
 // caseData is one case: its samples in this run and in the earlier one, and how it changed.
 type caseData struct {
-	now, before draws
+	now, before caseSamples
 	// state and change come from a gate report. They are empty if no report mentions the case.
 	state  string
 	change *gate.CaseChange
 }
 
 // byCase groups results by case. A case's samples must be adjacent.
-func byCase(results iter.Seq2[eval.Result, error]) iter.Seq2[draws, error] {
-	return func(yield func(draws, error) bool) {
-		var d draws
+func byCase(results iter.Seq2[eval.Result, error]) iter.Seq2[caseSamples, error] {
+	return func(yield func(caseSamples, error) bool) {
+		var d caseSamples
 		for r, err := range results {
 			if err != nil {
-				yield(draws{}, err)
+				yield(caseSamples{}, err)
 				return
 			}
 			if len(d.results) > 0 && d.results[0].CaseID != r.CaseID {
 				if !yield(d, nil) {
 					return
 				}
-				d = draws{first: d.first + len(d.results)}
+				d = caseSamples{first: d.first + len(d.results)}
 			}
 			d.results = append(d.results, r)
 		}
@@ -115,10 +115,10 @@ func byCase(results iter.Seq2[eval.Result, error]) iter.Seq2[draws, error] {
 }
 
 // loadedCases returns the cases of a run whose results are in memory.
-func loadedCases(run *eval.Run) (cases []draws) {
+func loadedCases(run *eval.Run) (cases []caseSamples) {
 	for i, r := range run.Results {
 		if i == 0 || r.CaseID != run.Results[i-1].CaseID {
-			cases = append(cases, draws{first: i})
+			cases = append(cases, caseSamples{first: i})
 		}
 		last := &cases[len(cases)-1]
 		last.results = run.Results[last.first : i+1]
@@ -161,7 +161,7 @@ func (c caseData) states() (states []string) {
 		stateRefused:  some(func(r eval.Result) bool { return r.Refused }),
 		stateMustPass: c.firstSample().MustPass,
 		stateOutputChanged: len(c.before.results) > 0 && len(c.now.results) > 0 &&
-			c.before.results[0].InWords() != c.firstSample().InWords(),
+			c.before.results[0].TextWithCalls() != c.firstSample().TextWithCalls(),
 	}
 	for _, state := range caseStates {
 		if holds[state] || state == c.state {
@@ -172,7 +172,7 @@ func (c caseData) states() (states []string) {
 }
 
 // means averages each score, and the latency, over the samples that have it.
-func (d draws) means() map[string]float64 {
+func (d caseSamples) means() map[string]float64 {
 	values := map[string][]float64{}
 	for _, r := range d.results {
 		for name, v := range r.Scores {
@@ -190,11 +190,11 @@ func (d draws) means() map[string]float64 {
 }
 
 // worstSample returns the sample with the lowest Goodness, and the mean Goodness of all samples.
-func (d draws) worstSample(definitions []eval.Definition) (worst *eval.Result, mean float64) {
+func (d caseSamples) worstSample(definitions []eval.Definition) (worst *eval.Result, mean float64) {
 	for i := range d.results {
 		r := &d.results[i]
-		mean += r.Goodness(definitions) / float64(len(d.results))
-		if worst == nil || r.Goodness(definitions) < worst.Goodness(definitions) {
+		mean += r.NormalizedScore(definitions) / float64(len(d.results))
+		if worst == nil || r.NormalizedScore(definitions) < worst.NormalizedScore(definitions) {
 			worst = r
 		}
 	}
@@ -208,9 +208,9 @@ func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 	worst, goodness := c.now.worstSample(run.Definitions)
 	worst = cmp.Or(worst, first)
 	r := listRow{
-		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, worst.InWords())),
+		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, worst.TextWithCalls())),
 		States: c.states(), Scores: c.now.means(), Before: c.before.means(),
-		LabelKey: eval.Fingerprint(first.CaseID, first.CaseHash, first.InWords()),
+		LabelKey: eval.Fingerprint(first.CaseID, first.CaseHash, first.TextWithCalls()),
 		Expected: snippet(strings.Join(expectedAnswers(first.Expected), " / ")),
 	}
 	item := index.Item{
@@ -219,7 +219,7 @@ func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 		Text:   slices.Concat([]string{r.ID, eval.InputText(first.Input), eval.Text(first.Expected)}, first.Tags),
 	}
 	for _, result := range slices.Concat(c.now.results, c.before.results) {
-		item.Text = append(item.Text, result.InWords(), result.Error)
+		item.Text = append(item.Text, result.TextWithCalls(), result.Error)
 		for _, note := range result.Notes {
 			item.Text = append(item.Text, note.Reason)
 		}

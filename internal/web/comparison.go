@@ -126,7 +126,7 @@ func (s *site) handleComparisons(r *http.Request) (*page, error) {
 
 func (c storedComparison) listing(r *http.Request) *listing {
 	l := &listing{
-		url: place{c.Href(), r.URL.Query()}, itemPath: "match",
+		url: pageURL{c.Href(), r.URL.Query()}, itemPath: "match",
 		Heading: "Matches", TagName: "pair", OutputName: "The judge's reason", DefaultOrder: "By winner",
 	}
 	for _, candidate := range c.Candidates {

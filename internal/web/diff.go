@@ -20,8 +20,8 @@ import (
 type difference struct {
 	Before, After *eval.Run `json:"-"`
 	// Verdict has the changes of setup and the cases that broke. It is nil if the runs cannot be compared.
-	Verdict *verdict  `json:"Found"`
-	Moves   []outcome `json:"Moves"`
+	Verdict *verdict    `json:"Found"`
+	Changes []changeRow `json:"Moves"`
 	// Notes say what was not compared, and why.
 	Notes []string
 }
@@ -31,19 +31,19 @@ type difference struct {
 func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Report) (*difference, *gate.Report, error) {
 	d := &difference{Before: before, After: after}
 	main, others := d.comparableMetrics()
-	found, err := d.look(ctx, main)
+	found, err := d.addChanges(ctx, main)
 	if problems, ok := problem.As(err); ok {
 		d.Notes = append(d.Notes, "No metric can be compared: "+problems[0].Cause)
 		return d, nil, nil
 	}
 	if err == nil && len(others) > 0 {
-		_, err = d.look(ctx, others)
+		_, err = d.addChanges(ctx, others)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
 	order := report.ValueNames(after)
-	slices.SortStableFunc(d.Moves, func(a, b outcome) int { return slices.Index(order, a.Metric) - slices.Index(order, b.Metric) })
+	slices.SortStableFunc(d.Changes, func(a, b changeRow) int { return slices.Index(order, a.Metric) - slices.Index(order, b.Metric) })
 	if gateReport != nil && gateReport.Baseline != nil && gateReport.Baseline.RunID == before.ID {
 		found.Broken, found.Fixed, found.Flaky = gateReport.Broken, gateReport.Fixed, gateReport.Flaky
 	}
@@ -57,7 +57,7 @@ func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 	for _, now := range d.After.Definitions {
 		old, had := d.Before.Definition(now.Name)
 		switch {
-		case !had || lookup(d.Before.Metrics, now.Name) == nil || lookup(d.After.Metrics, now.Name) == nil:
+		case !had || valueOrNil(d.Before.Metrics, now.Name) == nil || valueOrNil(d.After.Metrics, now.Name) == nil:
 			d.Notes = append(d.Notes, now.Name+" is not compared: one of the runs has no score for it")
 		case old.Fingerprint != now.Fingerprint:
 			d.Notes = append(d.Notes, now.Name+" is not compared: its judge, rubric or options differ between the runs")
@@ -75,25 +75,25 @@ func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 	return main, others
 }
 
-// look compares these values, and notes how each moved.
-func (d *difference) look(ctx context.Context, values []eval.Definition) (*gate.Report, error) {
+// addChanges compares these values, and notes how each moved.
+func (d *difference) addChanges(ctx context.Context, values []eval.Definition) (*gate.Report, error) {
 	found, err := gate.Compare(ctx, d.Before, d.After, values)
 	if err != nil {
 		return nil, err
 	}
 	for _, o := range found.Rules {
-		if o.Delta != nil && !slices.ContainsFunc(d.Moves, func(known outcome) bool { return known.Metric == o.Metric }) {
+		if o.Delta != nil && !slices.ContainsFunc(d.Changes, func(known changeRow) bool { return known.Metric == o.Metric }) {
 			o.Cases, o.Rule = nil, eval.Rule{} // The default rule is nobody's limit here.
 			def, _ := d.After.Definition(o.Metric)
 			change := chart.Estimate{Value: o.Delta, Low: o.Low, High: o.High}
-			d.Moves = append(d.Moves, outcome{o, reading(change, def.LowerIsBetter), chart.Change(change, nil)})
+			d.Changes = append(d.Changes, changeRow{o, changeBadge(change, def.LowerIsBetter), chart.Change(change, nil)})
 		}
 	}
 	return found, nil
 }
 
-// reading labels a change. It says better or worse only if the interval excludes zero.
-func reading(change chart.Estimate, lowerIsBetter bool) badge {
+// changeBadge labels a change. It says better or worse only if the interval excludes zero.
+func changeBadge(change chart.Estimate, lowerIsBetter bool) badge {
 	switch {
 	case *change.Value == 0:
 		return badge{"same", tonePlain}
@@ -119,7 +119,7 @@ func (d *difference) Prompts() []*wordDiff {
 // pairCases matches the cases of two loaded runs by id, and adds what a report says about each.
 // Cases that only before has come last. before and found may be nil.
 func pairCases(before, after *eval.Run, found *gate.Report) (all []caseData) {
-	known, earlier := changesByCase(found), map[string]draws{}
+	known, earlier := changesByCase(found), map[string]caseSamples{}
 	if before != nil {
 		for _, d := range loadedCases(before) {
 			earlier[d.results[0].CaseID] = d
@@ -153,7 +153,7 @@ type diffPage struct {
 func (s *site) openDiff(r *http.Request) (*diffPage, error) {
 	ctx, query := r.Context(), r.URL.Query()
 	if query.Get("before") == "" || query.Get("after") == "" {
-		return nil, refusal{http.StatusBadRequest, "Choose two runs in the history: one as before, and one as after."}
+		return nil, httpError{http.StatusBadRequest, "Choose two runs in the history: one as before, and one as after."}
 	}
 	before, first, err := s.readRunHeader(ctx, query.Get("before"))
 	if err != nil {

@@ -42,7 +42,7 @@ type fileCase struct {
 
 // WriteFile writes a run, with its results, as one HTML file that needs no network. baseline and gateReport may be nil.
 func WriteFile(w io.Writer, run, baseline *eval.Run, gateReport *gate.Report, embed Embedder) (err error) {
-	p, found := &runPage{Run: run, Verdict: newVerdict(gateReport), List: caseListing(place{}, run)}, gateReport
+	p, found := &runPage{Run: run, Verdict: newVerdict(gateReport), List: caseListing(pageURL{}, run)}, gateReport
 	if baseline != nil {
 		if p.Difference, found, err = diffRuns(context.Background(), baseline, run, gateReport); err != nil {
 			return err

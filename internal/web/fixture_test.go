@@ -59,7 +59,7 @@ func (f *fixture) loadSuite(settings string, rows ...fields) *suite.Suite {
 func (f *fixture) scoreRun(settings string, rows ...fields) *eval.Run {
 	job := testkit.Must(runner.Prepare(f.loadSuite(settings, rows...), runner.Options{}))
 	defer job.Close()
-	x := testkit.Must(job.Start(f.Context(), runner.Env{Store: f.Store}, runner.Spending{}, nil))
+	x := testkit.Must(job.Start(f.Context(), runner.Env{Store: f.Store}, runner.CostOptions{}, nil))
 	testkit.Check(x.Score(f.Context()))
 	testkit.Check(x.Load(f.Context()))
 	testkit.Check(x.Close(f.Context()))

@@ -34,7 +34,7 @@ const (
 )
 
 func toneOf(t report.Tone) string {
-	return map[report.Tone]string{report.Good: toneGood, report.Bad: toneBad, report.Unsure: toneUnsure, report.Plain: tonePlain}[t]
+	return map[report.Tone]string{report.Good: toneGood, report.Bad: toneBad, report.Warning: toneUnsure, report.Plain: tonePlain}[t]
 }
 
 // badge is a word or two with a tone.
@@ -49,7 +49,7 @@ type link struct {
 }
 
 // choiceLinks returns a link for each value of a query parameter, or nil if there are fewer than two.
-func choiceLinks(at place, parameter, current string, values []string) (links []link) {
+func choiceLinks(at pageURL, parameter, current string, values []string) (links []link) {
 	if len(values) < 2 {
 		return nil
 	}
@@ -90,7 +90,7 @@ func cardsPerRow(n, most int) int {
 // withFullStop ends a clause with a full stop.
 func withFullStop(clause string) string { return strings.TrimSuffix(clause, ".") + "." }
 
-func lookup(values map[string]float64, name string) *float64 {
+func valueOrNil(values map[string]float64, name string) *float64 {
 	if v, ok := values[name]; ok {
 		return &v
 	}
@@ -106,7 +106,7 @@ type metricEstimate struct {
 
 func summaryEstimate(s eval.Summary, name string) metricEstimate {
 	stat := s.Statistics[name]
-	return metricEstimate{Name: name, Estimate: chart.Estimate{Value: lookup(s.Metrics, name), Low: stat.Low, High: stat.High}}
+	return metricEstimate{Name: name, Estimate: chart.Estimate{Value: valueOrNil(s.Metrics, name), Low: stat.Low, High: stat.High}}
 }
 
 // formatName returns the metric name that decides how the value is formatted.

@@ -13,12 +13,12 @@ import (
 )
 
 // addEvent stores one production request for the suite qa, and returns its page's address.
-func (f *fixture) addEvent() place {
+func (f *fixture) addEvent() pageURL {
 	testkit.Check(f.Store.SaveMonitor(f.Context(), store.Monitor{Suite: "qa"}, nil))
 	body := []byte(`{"request_id": "r/1", "input": "Where is it?", "output": "No idea."}`)
 	event := store.Event{Suite: "qa", RequestID: "r/1", Time: time.Now(), Body: body}
 	testkit.Check(f.Store.AddEvents(f.Context(), []store.Event{event}, nil))
-	return place{path: "/production/sample"}.with("suite", "qa", "id", "r/1")
+	return pageURL{path: "/production/sample"}.with("suite", "qa", "id", "r/1")
 }
 
 func TestAddingASample(t *testing.T) {
@@ -115,7 +115,7 @@ func TestSigningIn(t *testing.T) {
 		f.send(status, http.MethodGet, "/", nil, "Cookie", sessionCookie+"="+value)
 	}
 	for _, next := range []string{"//assay.example", `/\assay.example`, "https://assay.example", "/\t/assay.example", ""} {
-		signedIn := f.send(http.StatusSeeOther, http.MethodPost, place{path: signInPath}.with("next", next), right)
+		signedIn := f.send(http.StatusSeeOther, http.MethodPost, pageURL{path: signInPath}.with("next", next), right)
 		if to := signedIn.Header().Get("Location"); to != "/" {
 			t.Errorf("next=%q leads to %q", next, to)
 		}

@@ -44,7 +44,7 @@ func (s *site) handleHistory(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	h := &historyPage{Suite: s.chooseSuite(at, suites)}
-	h.Suites = choiceLinks(place{path: "/"}, "suite", h.Suite, suites)
+	h.Suites = choiceLinks(pageURL{path: "/"}, "suite", h.Suite, suites)
 	skip := runsPerPage * at.intParam("older")
 	runs, err := s.Store.Runs(ctx, store.RunFilter{Suite: h.Suite, Limit: min(skip+runsPerPage+1, 1<<30)})
 	if err != nil {
@@ -63,7 +63,7 @@ func (s *site) handleHistory(r *http.Request) (*page, error) {
 }
 
 // chooseSuite returns the suite that the URL names. The default is the server's suite if it is among names, or else the first name.
-func (s *site) chooseSuite(at place, names []string) string {
+func (s *site) chooseSuite(at pageURL, names []string) string {
 	switch named := at.query.Get("suite"); {
 	case named != "" || len(names) == 0:
 		return named

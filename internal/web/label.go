@@ -17,7 +17,7 @@ import (
 type labelQueue struct {
 	labelledMetric
 	// url is the queue's page, and Source links to its run or comparison.
-	url         place
+	url         pageURL
 	Source      link
 	MetricLinks []link
 	Choices     []labelChoice
@@ -132,9 +132,9 @@ func (s *site) handleSaveLabel(open func(*http.Request) (*labelQueue, error)) pa
 		case err != nil:
 			return nil, err
 		case t == nil || t.Key != r.PostForm.Get("key"):
-			return nil, refusal{http.StatusConflict, "The run has changed since this output was shown, so the label was not stored."}
+			return nil, httpError{http.StatusConflict, "The run has changed since this output was shown, so the label was not stored."}
 		case !slices.ContainsFunc(q.Choices, func(c labelChoice) bool { return c.Value == label }):
-			return nil, refusal{http.StatusBadRequest, eval.Quote(label) + " is not a valid label for this metric."}
+			return nil, httpError{http.StatusBadRequest, eval.Quote(label) + " is not a valid label for this metric."}
 		}
 		t.row["label"], t.row["judged"] = label, judgeScore{t.score.Value, t.score.Reason, q.Fingerprint}
 		body, err := json.Marshal(t.row)

@@ -43,9 +43,9 @@ func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
 	if name == "" && len(names) > 0 {
 		name = names[0]
 	}
-	metricIndex, err := calibrate.Find(run.Definitions, name)
+	metricIndex, err := calibrate.FindDefinition(run.Definitions, name)
 	if err != nil || name == "" {
-		return nil, refusal{http.StatusNotFound, "This run has no scores of " + eval.Quote(name) + " to label."}
+		return nil, httpError{http.StatusNotFound, "This run has no scores of " + eval.Quote(name) + " to label."}
 	}
 	d := run.Definitions[metricIndex]
 	q := &labelQueue{
@@ -58,8 +58,8 @@ func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
 	}
 	var subject calibrate.Subject
 	if ownSuite := s.suiteNamed(run.Suite); ownSuite != nil {
-		if chosen, err := calibrate.Choose(ownSuite.Metrics, name); err == nil && chosen.Fingerprint == d.Fingerprint {
-			subject, q.scaleEnds, q.passScore = chosen, chosen.Ends(), chosen.Pass()
+		if chosen, err := calibrate.FindSubject(ownSuite.Metrics, name); err == nil && chosen.Fingerprint == d.Fingerprint {
+			subject, q.scaleEnds, q.passScore = chosen, chosen.LabelRange(), chosen.PassScore()
 		}
 	}
 	q.MetricLinks, q.Choices = choiceLinks(q.url, "metric", name, names), labelChoices(d, q.scaleEnds, run.meta.ScoreCounts[name] != nil)
@@ -71,8 +71,8 @@ func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
 		result := c.firstSample()
 		judgedCase, _ := pairwise.CaseOf(result, nil) // Without a case, the rubric is shown unrendered.
 		t := &labelTask{
-			Inputs: newInputsView(result.Input, result.Expected, result.Context), Outputs: []string{result.InWords()},
-			Rubric: calibrate.Instructions(run.Definitions, metricIndex, subject.Guide(judgedCase)), score: result.Score(name),
+			Inputs: newInputsView(result.Input, result.Expected, result.Context), Outputs: []string{result.TextWithCalls()},
+			Rubric: calibrate.Instructions(run.Definitions, metricIndex, subject.RubricFor(judgedCase)), score: result.Score(name),
 			row: calibrate.Sheet([]*eval.Result{result}, func(*eval.Result) string { return "" }).Rows[0],
 		}
 		delete(t.row, "rubric")

@@ -19,7 +19,7 @@ const pageSize = 50
 // Its state is in the query parameters q, show, tag, sort and page.
 type listing struct {
 	// url is the list's page. In an HTML file it has no path, and links put the state in the URL's fragment.
-	url place
+	url pageURL
 	// itemPath is appended to the list's path to get an item's page.
 	itemPath string
 	// states are the possible filters, and metrics are the columns.
@@ -50,7 +50,7 @@ type rowView struct {
 // cell is a case's value for one metric. Before is set only if the earlier run had a different value.
 type cell struct{ Name, Before, Now string }
 
-func caseListing(at place, run *eval.Run) *listing {
+func caseListing(at pageURL, run *eval.Run) *listing {
 	return &listing{
 		url: at, itemPath: "case", states: caseStates, metrics: columnNames(run),
 		Heading: "Cases", TagName: "tag", OutputName: "Output", DefaultOrder: "Worst first",
@@ -177,7 +177,7 @@ func cellText(name string, values map[string]float64) string {
 	if v, ok := values[name]; ok && name != latencyKey {
 		return formatScore(v)
 	}
-	return report.Value(eval.P50Latency, lookup(values, name))
+	return report.Value(eval.P50Latency, valueOrNil(values, name))
 }
 
 func badges(states []string) (shown []badge) {

@@ -41,7 +41,7 @@ func TestEachEmptyPageNamesTheCommandThatFillsIt(t *testing.T) {
 
 func TestARunsCasesAreSearchedFilteredAndSorted(t *testing.T) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, location string) {
+	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		f := newFixtureOn(t, location)
 		old := f.scoreRun("metrics: [f1]\n", yesCases("yes", "yes", "no", "yes", "no")...)
 		run := f.scoreRun("metrics: [f1]\n", yesCases("yes", "yes indeed", "yes", "환불은 안 됩니다", "no")...)

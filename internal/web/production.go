@@ -76,7 +76,7 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 	if chosen < 0 {
 		return response, err
 	}
-	p := &productionPage{Monitor: monitors[chosen], Suites: choiceLinks(place{path: at.path}, "suite", names[chosen], names)}
+	p := &productionPage{Monitor: monitors[chosen], Suites: choiceLinks(pageURL{path: at.path}, "suite", names[chosen], names)}
 	response.data, response.Title = p, p.Suite+" in production"
 	if err := s.chooseWindow(ctx, p, at, now); err != nil {
 		return nil, err
@@ -87,12 +87,12 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 	if p.Backlog, err = s.Store.Backlog(ctx, p.Suite); err != nil {
 		return nil, err
 	}
-	spending, err := s.Store.Spending(ctx, p.Suite, now)
+	spending, err := s.Store.DailyBalance(ctx, p.Suite, now)
 	if err != nil {
 		return nil, err
 	}
 	p.SpentUSD = &spending.SpentUSD
-	for _, d := range slices.Concat(p.Definitions, []eval.Definition{{Name: alert.Latency}}) {
+	for _, d := range slices.Concat(p.Definitions, []eval.Definition{{Name: alert.LatencyMetric}}) {
 		if err := s.addProductionTrend(ctx, p, d, now); err != nil {
 			return nil, err
 		}
@@ -101,7 +101,7 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 }
 
 // chooseWindow sets the window that the URL names. The default is a day, or an hour if that covers every scored event.
-func (s *site) chooseWindow(ctx context.Context, p *productionPage, at place, now time.Time) error {
+func (s *site) chooseWindow(ctx context.Context, p *productionPage, at pageURL, now time.Time) error {
 	var names []string
 	for _, w := range timeWindows {
 		names = append(names, w.name)
@@ -133,7 +133,7 @@ func meanEstimate(m stats.Mean, d eval.Definition) metricEstimate {
 		e.Value = &v
 	}
 	scale := stats.Scale{Min: d.Min, Max: d.Max}
-	if d.Name == alert.Latency {
+	if d.Name == alert.LatencyMetric {
 		scale.Max = math.Inf(1)
 	}
 	if in, ok := m.Interval(scale); ok && !math.IsInf(in.High-in.Low, 0) {
@@ -177,7 +177,7 @@ func (s *site) addProductionTrend(ctx context.Context, p *productionPage, d eval
 	}
 	for _, i := range p.Incidents {
 		from, to := p.xPosition(i.StartedAt), p.xPosition(cmp.Or(i.EndedAt, now))
-		if to > 0 && (i.Metric == d.Name || d.Name == alert.Latency && eval.IsLatency(i.Metric)) {
+		if to > 0 && (i.Metric == d.Name || d.Name == alert.LatencyMetric && eval.IsLatency(i.Metric)) {
 			t.Plot.Markers = append(t.Plot.Markers, chart.Marker{X: from, Width: to - from, Name: "!", Title: i.Title})
 		}
 	}
@@ -209,7 +209,7 @@ func (s *site) alertLines(suiteName, metric string) (levels []chart.ReferenceLin
 }
 
 // addWorstSamples ranks by the metric that the URL names. The default is the first judge with scores, or else the first metric with scores.
-func (s *site) addWorstSamples(ctx context.Context, p *productionPage, at place) error {
+func (s *site) addWorstSamples(ctx context.Context, p *productionPage, at pageURL) error {
 	var names []string
 	var by eval.Definition
 	for _, d := range p.Definitions {
@@ -223,12 +223,12 @@ func (s *site) addWorstSamples(ctx context.Context, p *productionPage, at place)
 	}
 	p.Metric, p.MetricLinks = by.Name, choiceLinks(at, "metric", by.Name, names)
 	filter := store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}
-	samples, err := production.ReadSamples(s.Store.WorstEvents(ctx, filter, by.LowerIsBetter, maxWorstSamples))
+	samples, err := production.DecodeSamples(s.Store.WorstEvents(ctx, filter, by.LowerIsBetter, maxWorstSamples))
 	for _, sample := range samples {
 		p.Worst = append(p.Worst, sampleRow{
 			Sample: sample, InputSnippet: snippet(eval.LastTurn(sample.Input)), OutputSnippet: snippet(sample.Output),
 			MetricScore: scoreView{sample.Score(by.Name), by.Max},
-			Href:        place{path: "/production/sample"}.with("suite", p.Suite, "id", sample.RequestID).String(),
+			Href:        pageURL{path: "/production/sample"}.with("suite", p.Suite, "id", sample.RequestID).String(),
 		})
 	}
 	return err

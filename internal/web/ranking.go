@@ -39,7 +39,7 @@ func (s *site) handleComparison(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &comparisonPage{storedComparison: c, List: c.listing(r), CostLine: report.Bill(c.Usage, c.Savings)}
+	p := &comparisonPage{storedComparison: c, List: c.listing(r), CostLine: report.CostSummary(c.Usage, c.Savings)}
 	for _, candidate := range c.Candidates {
 		row := rankedCandidate{Candidate: candidate}
 		row.RatingEstimate.Estimate = chart.Estimate{Value: candidate.Rating, Low: candidate.Low, High: candidate.High}
@@ -85,7 +85,7 @@ func (c rankedCandidate) estimate(name string) metricEstimate {
 	return summaryEstimate(eval.Summary{Metrics: c.Metrics, Statistics: c.Statistics}, name)
 }
 
-func (p *comparisonPage) plotAgainstCost(at place) {
+func (p *comparisonPage) plotAgainstCost(at pageURL) {
 	names := metricNames(mainMetrics(p.Definitions, len(p.Definitions)))
 	if len(p.Pairs) > 0 {
 		names = slices.Insert(names, 0, eval.WinRate)

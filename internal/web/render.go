@@ -93,5 +93,5 @@ func (p *page) render() ([]byte, error) {
 func renderTemplate(name string, data any) (template.HTML, error) {
 	var out strings.Builder
 	err := templates().ExecuteTemplate(&out, name, data)
-	return template.HTML(report.Clean(out.String())), err
+	return template.HTML(report.EscapeControls(out.String())), err
 }

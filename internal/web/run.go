@@ -68,7 +68,7 @@ func (s *site) readRunHeader(ctx context.Context, id string) (run storedRun, ver
 		return run, "", err
 	}
 	run.report = reports[id]
-	resultsMark, err := s.Store.ResultsMark(ctx, id)
+	resultsMark, err := s.Store.ResultsVersion(ctx, id)
 	return run, eval.Fingerprint(indexVersion, run.Status, run.Samples, run.Setup.Resumed, resultsMark, run.report.CreatedAt), err
 }
 

@@ -41,7 +41,7 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	sample, err := production.ReadSample(stored)
+	sample, err := production.DecodeSample(stored)
 	result := eval.Result{Scores: sample.Scores, Notes: sample.Notes, Output: eval.Output{
 		Text: sample.Output, ToolCalls: sample.ToolCalls, LatencyMS: sample.LatencyMS, CostUSD: sample.CostUSD,
 		Tokens: sample.Tokens, InputTokens: sample.InputTokens, OutputTokens: sample.OutputTokens,
@@ -51,9 +51,9 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 		result.SeparateThoughts()
 	}
 	p := &samplePage{
-		Sample: sample, Suite: m.Suite, Back: place{path: "/production"}.with("suite", m.Suite).String(), Added: query.Has("added"),
+		Sample: sample, Suite: m.Suite, Back: pageURL{path: "/production"}.with("suite", m.Suite).String(), Added: query.Has("added"),
 		Inputs: newInputsView(sample.Input, sample.Fields["expected"], sample.Context),
-		Output: draws{results: []eval.Result{result}}.views(m.Definitions)[0],
+		Output: caseSamples{results: []eval.Result{result}}.views(m.Definitions)[0],
 	}
 	if p.Inputs.attachments() != nil { // The store lacks these attachments, so show the transcript that the judges saw.
 		p.Inputs = newInputsView(sample.CaseFields()["input"], sample.Fields["expected"], sample.Context)
@@ -75,7 +75,7 @@ func (s *site) handleAddSample(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	if p.Dataset == "" {
-		return nil, refusal{http.StatusConflict, "This server does not know the suite's dataset. Start it with --config SUITE."}
+		return nil, httpError{http.StatusConflict, "This server does not know the suite's dataset. Start it with --config SUITE."}
 	}
 	// A browser sends each line break as CRLF.
 	p.Expected, p.Added = strings.TrimSpace(strings.ReplaceAll(r.PostForm.Get("expected"), "\r\n", "\n")), false
@@ -93,7 +93,7 @@ func (s *site) addToDataset(sample production.Sample, expected string) error {
 	}
 	var added []*eval.Case
 	if known.AddSample(&sample, s.Suite.SystemPrompt != nil) {
-		added, err = dataset.Append(s.Suite.Dataset, s.Suite.Encoding, []map[string]any{sample.Row(expected, "web", time.Now())})
+		added, err = dataset.Append(s.Suite.Dataset, s.Suite.Encoding, []map[string]any{sample.DatasetRow(expected, "web", time.Now())})
 	}
 	if err == nil && len(added) == 0 {
 		return fmt.Errorf("%s already has a case with this input", s.Suite.Dataset)

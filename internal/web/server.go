@@ -76,7 +76,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, run
 	<-ctx.Done()
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), cluster.ShutdownGrace)
 	defer cancel()
-	defer interrupt.OnOverdue(cancel)()
+	defer interrupt.AfterGracePeriod(cancel)()
 	if server.Shutdown(closing) != nil {
 		server.Close()
 	}

@@ -78,7 +78,7 @@ func newRunSummary(run *eval.Run, exactCounts scoreCounts, list *listing) *runSu
 			f.Matrices = append(f.Matrices, newMatrix(d.Name, "expected ↓ answered →", counts))
 		}
 	}
-	cards := [eval.Timings]timingCard{eval.Latency: {Title: "Latency"}, eval.FirstToken: {Title: "First token"}}
+	cards := [eval.NumTimings]timingCard{eval.Latency: {Title: "Latency"}, eval.FirstToken: {Title: "First token"}}
 	for _, name := range report.ValueNames(run) {
 		if p, ok := eval.FindPercentile(name); ok {
 			cards[p.Timing].Percentiles = append(cards[p.Timing].Percentiles, summaryEstimate(run.Summary, name))
@@ -152,7 +152,7 @@ func (b breakdown) sortWorstFirst() {
 		if len(g.Estimates) == 0 || g.Estimates[0].Value == nil {
 			return 2
 		}
-		return b.Metrics[0].Goodness(*g.Estimates[0].Value)
+		return b.Metrics[0].Normalize(*g.Estimates[0].Value)
 	}
 	slices.SortStableFunc(b.Rows, func(x, y breakdownRow) int { return cmp.Compare(goodness(x), goodness(y)) })
 }

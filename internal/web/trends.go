@@ -108,7 +108,7 @@ func baselineLine(runs []historyRun, name string) []chart.ReferenceLine {
 	for _, run := range slices.Backward(runs) {
 		var value *float64
 		if run.Baseline {
-			value = lookup(run.Metrics, name)
+			value = valueOrNil(run.Metrics, name)
 		} else if v := run.Verdict; v != nil && v.Baseline != nil && !plotted(v.Baseline.RunID) {
 			if i := slices.IndexFunc(v.Rules, func(o gate.Outcome) bool { return o.Metric == name && o.Tag == "" }); i >= 0 {
 				value = v.Rules[i].BaselineValue

@@ -7,22 +7,22 @@ import (
 	"strconv"
 )
 
-// place is the URL of a page on this server.
-type place struct {
+// pageURL is the URL of a page on this server.
+type pageURL struct {
 	path  string
 	query url.Values
 }
 
-func requestURL(r *http.Request) place { return place{r.URL.EscapedPath(), r.URL.Query()} }
+func requestURL(r *http.Request) pageURL { return pageURL{r.URL.EscapedPath(), r.URL.Query()} }
 
-func runURL(id string) place        { return place{path: "/runs/" + url.PathEscape(id)} }
-func comparisonURL(id string) place { return place{path: "/comparisons/" + url.PathEscape(id)} }
-func diffURL(before, after string) place {
-	return place{path: "/diff"}.with("before", before, "after", after)
+func runURL(id string) pageURL        { return pageURL{path: "/runs/" + url.PathEscape(id)} }
+func comparisonURL(id string) pageURL { return pageURL{path: "/comparisons/" + url.PathEscape(id)} }
+func diffURL(before, after string) pageURL {
+	return pageURL{path: "/diff"}.with("before", before, "after", after)
 }
 
 // with returns a copy with query parameters set, given as pairs of a name and a value. An empty value removes the parameter.
-func (p place) with(pairs ...string) place {
+func (p pageURL) with(pairs ...string) pageURL {
 	query := url.Values{}
 	maps.Copy(query, p.query)
 	for i := 0; i < len(pairs); i += 2 {
@@ -30,14 +30,14 @@ func (p place) with(pairs ...string) place {
 			query.Del(pairs[i])
 		}
 	}
-	return place{p.path, query}
+	return pageURL{p.path, query}
 }
 
 // child returns the URL of a page under this one, with the same parameters.
-func (p place) child(name string) place { return place{p.path + "/" + name, p.query} }
+func (p pageURL) child(name string) pageURL { return pageURL{p.path + "/" + name, p.query} }
 
 // intParam reads a parameter as a whole number below 2^24. A missing, negative or invalid one gives 0.
-func (p place) intParam(name string) int {
+func (p pageURL) intParam(name string) int {
 	n, err := strconv.ParseUint(p.query.Get(name), 10, 24)
 	if err != nil {
 		return 0
@@ -45,7 +45,7 @@ func (p place) intParam(name string) int {
 	return int(n)
 }
 
-func (p place) String() string {
+func (p pageURL) String() string {
 	if len(p.query) == 0 {
 		return p.path
 	}

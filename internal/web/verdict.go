@@ -106,15 +106,15 @@ func (v *verdict) Headline() string {
 // SinceBaseline says what may have caused a drop.
 func (v *verdict) SinceBaseline() []string { return report.SinceBaseline(&v.Report) }
 
-// outcome is a row in a table of how metrics changed.
-type outcome struct {
+// changeRow is a row in a table of how metrics changed.
+type changeRow struct {
 	gate.Outcome
 	Badge badge
 	Range *chart.Range
 }
 
 // Outcomes returns a row for each rule, with a chart of the change and its limit.
-func (v *verdict) Outcomes() (rows []outcome) {
+func (v *verdict) Outcomes() (rows []changeRow) {
 	tones := map[gate.Verdict]string{gate.Pass: toneGood, gate.Fail: toneBad, gate.Inconclusive: toneUnsure, gate.Skipped: tonePlain}
 	for _, o := range v.Rules {
 		limit := o.Rule.MaxRise
@@ -122,7 +122,7 @@ func (v *verdict) Outcomes() (rows []outcome) {
 			limit = new(-*o.Rule.MaxDrop)
 		}
 		change := chart.Change(chart.Estimate{Value: o.Delta, Low: o.Low, High: o.High}, limit)
-		rows = append(rows, outcome{o, badge{string(o.Verdict), tones[o.Verdict]}, change})
+		rows = append(rows, changeRow{o, badge{string(o.Verdict), tones[o.Verdict]}, change})
 	}
 	return rows
 }

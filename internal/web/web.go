@@ -54,7 +54,7 @@ func New(o Options) http.Handler {
 		"GET /comparisons/{comparison}/label":  s.handleLabelForm(s.pairQueue),
 		"POST /comparisons/{comparison}/label": s.handleSaveLabel(s.pairQueue),
 		"/": func(*http.Request) (*page, error) {
-			return nil, refusal{http.StatusNotFound, "There is no page at this address."}
+			return nil, httpError{http.StatusNotFound, "There is no page at this address."}
 		},
 	} {
 		mux.Handle(pattern, s.toHandler(view))
@@ -66,20 +66,20 @@ func New(o Options) http.Handler {
 // pageHandler answers a request with a page.
 type pageHandler func(*http.Request) (*page, error)
 
-// refusal is an error caused by the request, with the HTTP status to answer with.
-type refusal struct {
+// httpError is an error caused by the request, with the HTTP status to answer with.
+type httpError struct {
 	status int
 	reason string
 }
 
-func (r refusal) Error() string { return r.reason }
+func (r httpError) Error() string { return r.reason }
 
 func (s *site) toHandler(v pageHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		p, err := v(r)
 		switch {
 		case err != nil:
-			s.refuse(w, r, err)
+			s.writeError(w, r, err)
 		case p.redirect != "":
 			http.Redirect(w, r, p.redirect, http.StatusSeeOther)
 		default:
@@ -89,18 +89,18 @@ func (s *site) toHandler(v pageHandler) http.HandlerFunc {
 	}
 }
 
-func (s *site) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	failure, ok := errors.AsType[refusal](err)
+func (s *site) writeError(w http.ResponseWriter, r *http.Request, err error) {
+	failure, ok := errors.AsType[httpError](err)
 	switch {
 	case ok:
 	case errors.Is(err, store.ErrNotFound):
 		what := strings.TrimSuffix(err.Error(), ": "+store.ErrNotFound.Error())
-		failure = refusal{http.StatusNotFound, "Not in this store: " + what + ". It may be in another store, or have been pruned."}
+		failure = httpError{http.StatusNotFound, "Not in this store: " + what + ". It may be in another store, or have been pruned."}
 	case r.Context().Err() != nil:
 		return
 	default:
 		s.Log.Error("cannot show a page", "path", r.URL.Path, "cause", err)
-		failure = refusal{http.StatusInternalServerError, err.Error()}
+		failure = httpError{http.StatusInternalServerError, err.Error()}
 	}
 	title := http.StatusText(failure.status)
 	s.write(w, &page{template: "error", status: failure.status, Title: title, Served: true, data: []string{title, failure.reason}})

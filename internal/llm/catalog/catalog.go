@@ -23,7 +23,7 @@ type suiteCatalog struct {
 }
 
 // New returns the catalog for a suite with these providers and prices. Either may be nil.
-func New(providers map[string]llm.Provider, prices map[string]llm.Price) llm.Directory {
+func New(providers map[string]llm.Provider, prices map[string]llm.Price) llm.Catalog {
 	return &suiteCatalog{providers: providers, prices: prices}
 }
 
@@ -48,7 +48,7 @@ func (d *suiteCatalog) Resolve(name string) (llm.Endpoint, error) {
 	if known && (e.Builtin || builtin.Cloud == "") {
 		e.API = cmp.Or(settings.API, builtin.defaultAPI(e.Family))
 	}
-	e.Reasons = isReasoningModel(e)
+	e.IsReasoning = isReasoningModel(e)
 	source, unset := "providers."+providerName+".base_url", error(nil)
 	if e.Builtin {
 		e.Service = builtin.Service

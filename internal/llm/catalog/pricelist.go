@@ -25,9 +25,9 @@ func listPrice(provider, name string) (llm.Price, bool) {
 	name = priceName(provider, name)
 	switch provider {
 	case "lmstudio":
-		return llm.Price{Listed: true}, true
+		return llm.Price{FromCatalog: true}, true
 	case ollama:
-		return llm.Price{Listed: true}, !strings.HasSuffix(name, "-cloud") && !strings.HasSuffix(name, ":cloud")
+		return llm.Price{FromCatalog: true}, !strings.HasSuffix(name, "-cloud") && !strings.HasSuffix(name, ":cloud")
 	}
 	if price, ok := priceTable()(provider, name); ok {
 		return price, true
@@ -106,7 +106,7 @@ func newPrice(rows []pricePeriod) llm.Price {
 
 func tieredPrice(rows []tierRow, feeUSD float64) llm.Price {
 	price := rows[0].rates()
-	price.Listed, price.FeeUSD = true, feeUSD
+	price.FromCatalog, price.FeeUSD = true, feeUSD
 	for _, row := range rows[1:] {
 		price.Tiers = append(price.Tiers, llm.Tier{Above: int(*row[0]), Price: row.rates()})
 	}

@@ -255,15 +255,15 @@ func TestRetiring(t *testing.T) {
 	} {
 		provider, name, _ := strings.Cut(tc.model, "/")
 		endpoint := llm.Endpoint{ProviderName: provider, Builtin: true, Model: "a-deployment", BaseModel: name}
-		if got := Retiring(endpoint, parseTime(tc.at)); got != tc.want {
+		if got := RetirementNotice(endpoint, parseTime(tc.at)); got != tc.want {
 			t.Errorf("%s on %s: got %q, want %q", tc.model, tc.at, got, tc.want)
 		}
 	}
-	if got := Retiring(llm.Endpoint{ProviderName: "azure", BaseModel: "claude-opus-4-6"}, parseTime("2030-01-01")); got != "" {
+	if got := RetirementNotice(llm.Endpoint{ProviderName: "azure", BaseModel: "claude-opus-4-6"}, parseTime("2030-01-01")); got != "" {
 		t.Errorf("a model on the suite's own server %s", got)
 	}
 	for provider, name := range tableModels(retirementsFile) {
-		if Retiring(llm.Endpoint{ProviderName: provider, Builtin: true, BaseModel: name}, parseTime("2200-01-01")) == "" {
+		if RetirementNotice(llm.Endpoint{ProviderName: provider, Builtin: true, BaseModel: name}, parseTime("2200-01-01")) == "" {
 			t.Errorf("%s/%s is in the table, but is not found", provider, name)
 		}
 	}

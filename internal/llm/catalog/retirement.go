@@ -25,9 +25,9 @@ var retirementTable = sync.OnceValue(func() table[retirement] {
 	return newTable(retirementsFile, func(r retirement) retirement { return r })
 })
 
-// Retiring returns a phrase such as "retires on 2027-01-14" for a model that is within
+// RetirementNotice returns a phrase such as "retires on 2027-01-14" for a model that is within
 // 90 days of its retirement or past it, and otherwise "".
-func Retiring(e llm.Endpoint, now time.Time) string {
+func RetirementNotice(e llm.Endpoint, now time.Time) string {
 	r, found := retirementTable()(e.ProviderName, baseName(e.ProviderName, e.BaseModel))
 	if !found || !usesListPrices(e) || r.Date.start.Sub(now) > retirementWarningPeriod {
 		return ""

@@ -117,12 +117,12 @@ func TestSplitBatchesContinueAfterAResume(t *testing.T) {
 		config.Journal = &crashingJournal{durable: f.journal, writesLeft: 999}
 		s := f.newStack(config)
 		f.askAll(s, longRequests(100))
-		f.equal("the rejection", s.Settle(f.Context(), nil), nil)
+		f.equal("the rejection", s.RunBatches(f.Context(), nil), nil)
 		f.askAll(s, longRequests(100))
 		ctx, cancel := context.WithTimeout(f.Context(), 90*time.Minute)
 		defer cancel()
 		var progress [2]int
-		f.equal("interrupted", s.Settle(ctx, func(done, total int) { progress = [2]int{done, total} }), context.DeadlineExceeded)
+		f.equal("interrupted", s.RunBatches(ctx, func(done, total int) { progress = [2]int{done, total} }), context.DeadlineExceeded)
 		f.equal("in the second batch", []any{progress, s.Pending()}, []any{[2]int{25, 100}, 25})
 
 		resumed := f.newStack(q.config())
@@ -160,7 +160,7 @@ func TestARequestOverTheQueueLimitFailsAlone(t *testing.T) {
 				_, errs[i] = s.Ask(f.Context(), request)
 			}
 			if pending = s.Pending() > 0; pending {
-				err = s.Settle(f.Context(), nil)
+				err = s.RunBatches(f.Context(), nil)
 			}
 		}
 		f.equal("the others are answered", []any{err, countIf(errs, isNil), f.batchSizes()}, []any{nil, 20, []int{20}})

@@ -21,11 +21,11 @@ const (
 	maxBatchAttempts = 3
 )
 
-// Settle runs one round of batches: it submits what Ask has queued, waits for every open batch and writes the results to the journal.
+// RunBatches runs one round of batches: it submits what Ask has queued, waits for every open batch and writes the results to the journal.
 // The caller then makes its requests again, and runs another round while any is pending. That also resends the requests that
 // expired, that were in a batch rejected as too large, or that did not fit under the cap.
 // progress may be nil. Only one round may run at a time.
-func (s *Stack) Settle(ctx context.Context, progress func(done, total int)) error {
+func (s *Stack) RunBatches(ctx context.Context, progress func(done, total int)) error {
 	var balance eval.Balance
 	if s.capped() {
 		var err error
@@ -76,7 +76,7 @@ func (s *Stack) submitAndPoll(ctx context.Context, unsent [][]*batchItem, progre
 		}
 		for _, b := range slices.Clone(s.batches.open) {
 			err := s.poll(ctx, b)
-			if _, transient := errors.AsType[*llm.Transient](err); transient && b.missedPolls < maxMissedPolls {
+			if _, transient := errors.AsType[*llm.TransientError](err); transient && b.missedPolls < maxMissedPolls {
 				b.missedPolls++
 				continue
 			}
@@ -138,7 +138,7 @@ func newBatchResults(b *batch, state llm.BatchState) *batchResults {
 	results := &batchResults{batch: b, unanswered: map[string]*batchItem{}, failures: map[string]error{}}
 	absent := fmt.Errorf("%s: batch %s: %s", b.Model, b.ID, state.Failure)
 	if state.Failure == "" {
-		absent = &llm.Transient{Err: fmt.Errorf("%s: batch %s has no result for this request", b.Model, b.ID)}
+		absent = &llm.TransientError{Err: fmt.Errorf("%s: batch %s has no result for this request", b.Model, b.ID)}
 		results.missing = absent
 	}
 	for _, it := range b.Items {
@@ -186,7 +186,7 @@ func (s *Stack) finishBatch(ctx context.Context, results *batchResults) error {
 			lost = append(lost, it)
 		}
 		s.batches.attempts[key]++
-		failure, transient := errors.AsType[*llm.Transient](results.failures[key])
+		failure, transient := errors.AsType[*llm.TransientError](results.failures[key])
 		if !transient {
 			s.batches.failed[key] = results.failures[key]
 		} else if s.batches.attempts[key] >= maxBatchAttempts {

@@ -99,7 +99,7 @@ func (s *Stack) enqueue(c *call) error {
 	if _, maxBytes := batcher.BatchLimits(); len(encoded) > maxBytes {
 		return fmt.Errorf("the request has %d bytes, and a whole batch may have only %d", len(encoded), maxBytes)
 	}
-	it := &batchItem{Key: c.key, WorstCase: c.worstCharge(fromBatch), Redo: c.Redo, encoded: encoded, kind: batcher.BatchKind(encoded)}
+	it := &batchItem{Key: c.key, WorstCase: c.worstCharge(fromBatch), Redo: c.Resumption, encoded: encoded, kind: batcher.BatchKind(encoded)}
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()
 	s.batches.queue, s.batches.waiting[c.key] = append(s.batches.queue, it), it

@@ -88,7 +88,7 @@ func (s *Stack) finalizeBatch(ctx context.Context, b *batch, usd float64) error 
 	if s.config.Account == nil {
 		return nil
 	}
-	return stopError(s.config.Account.Pay(ctx, eval.Reservation{ID: b.key()}, usd))
+	return stopError(s.config.Account.Finalize(ctx, eval.Reservation{ID: b.key()}, usd))
 }
 
 // markItemsLost permanently counts the worst case of items that may have been billed and have no reply.
@@ -98,7 +98,7 @@ func (s *Stack) markItemsLost(ctx context.Context, b *batch, items []*batchItem)
 	}
 	r := s.batchReservation(b, items)
 	r.ID += ":lost"
-	return stopError(s.config.Account.Lose(ctx, r))
+	return stopError(s.config.Account.MarkLost(ctx, r))
 }
 
 // findBatch looks for the batch of a submission that was interrupted. It sets b.ID if the provider lists

@@ -109,7 +109,7 @@ func TestAnOpenBatchIsResumed(t *testing.T) {
 		f.askAll(s, judgeRequests(5))
 		ctx, cancel := context.WithTimeout(f.Context(), time.Hour)
 		defer cancel()
-		f.equal("interrupted", s.Settle(ctx, nil), context.DeadlineExceeded)
+		f.equal("interrupted", s.RunBatches(ctx, nil), context.DeadlineExceeded)
 		f.equal("polls start soon and back off", []bool{polls[0] < 2*time.Second, len(polls) < 80}, []bool{true, true})
 
 		f.keepOpen, f.pollError = false, nil
@@ -119,7 +119,7 @@ func TestAnOpenBatchIsResumed(t *testing.T) {
 			countIf(errs, func(err error) bool { return errors.Is(err, llm.ErrPending) }), 6)
 		var progress [][2]int
 		f.equal("running the batches",
-			resumed.Settle(f.Context(), func(done, total int) { progress = append(progress, [2]int{done, total}) }), nil)
+			resumed.RunBatches(f.Context(), func(done, total int) { progress = append(progress, [2]int{done, total}) }), nil)
 		_, errs = f.askAll(resumed, judgeRequests(6))
 		f.equal("collected", []any{countIf(errs, isNil), f.batchSizes(), progress}, []any{6, []int{5}, [][2]int{{0, 5}, {5, 5}}})
 	})
@@ -172,7 +172,7 @@ func (s *submitFails) SubmitBatch(context.Context, [][]byte) (string, error) {
 
 func TestASubmissionThatMayHaveArrivedIsNotRepeated(t *testing.T) {
 	withFixture(t, func(f *fixture) {
-		for kind, attempts := range map[llm.Setback]int{llm.Dropped: 1, llm.ServerError: 6} {
+		for kind, attempts := range map[llm.FailureKind]int{llm.IncompleteReply: 1, llm.ServerError: 6} {
 			provider := &submitFails{fixture: f, err: transientError(kind, 0)}
 			s := f.newRun(Config{Batch: true, Dial: func(llm.Endpoint) (llm.Asker, error) { return provider, nil }})
 			_, _, err := f.askInBatches(s, judgeRequests(2))

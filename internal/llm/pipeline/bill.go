@@ -76,7 +76,7 @@ func (c charge) calledAt() time.Time {
 // cost prices a charge at the batch price if from is fromBatch, and otherwise at the list price.
 // The cost of tokens that were not counted is unknown, unless the model is free.
 func (c charge) cost(price llm.Price, known bool, from source) costSum {
-	if usd, ok := price.Reported(known, c.ReportedUSD); ok {
+	if usd, ok := price.ReportedCost(known, c.ReportedUSD); ok {
 		return costSum{USD: usd}
 	}
 	if price = price.At(c.calledAt()); from == fromBatch {
@@ -137,7 +137,7 @@ type billLine struct {
 
 // bill totals what a run paid and what it saved, for reports. The cap is enforced by the Account, and not by the bill.
 type bill struct {
-	models llm.Directory
+	models llm.Catalog
 
 	mu              sync.Mutex
 	lines           map[billKey]*billLine
@@ -216,6 +216,6 @@ func (s *Stack) Usage() []eval.Usage {
 
 // SpentUSD returns the run's cost so far, or nil if any part of it is unknown.
 func (s *Stack) SpentUSD() *float64 {
-	_, usd := eval.Total(s.Usage())
+	_, usd := eval.TotalUsage(s.Usage())
 	return usd
 }

@@ -98,7 +98,7 @@ func TestACostThatTheServerReports(t *testing.T) {
 				f.wantCost("the reply once resumed", f.ask(resumed, request).CostUSD, tc.want)
 				f.wantCost("the bill once resumed", resumed.SpentUSD(), tc.want)
 				f.wantCost("what is left of the cap", f.remainingUSD(resumed), 2-tc.want)
-				audit, err := s.Audit(f.Context(), f.journal)
+				audit, err := s.IncludingWorkers(f.Context(), f.journal)
 				f.equal("reading the whole run's bill", err, nil)
 				f.wantCost("the bill that a coordinator reads", audit.SpentUSD(), tc.want)
 

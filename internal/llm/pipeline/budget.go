@@ -16,7 +16,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// ErrCostCap is wrapped by the llm.Stop that a call gets when it could exceed the cap.
+// ErrCostCap is wrapped by the llm.StopError that a call gets when it could exceed the cap.
 var ErrCostCap = errors.New("the cost cap was reached")
 
 const (
@@ -29,9 +29,9 @@ const (
 // Its writes are committed when they return, even if ctx has ended. store.Account describes the methods.
 type Account interface {
 	Reserve(ctx context.Context, r eval.Reservation, capUSD *float64) (bool, error)
-	Pay(ctx context.Context, r eval.Reservation, usd float64) error
-	Lose(ctx context.Context, r eval.Reservation) error
-	Raise(ctx context.Context, spentUSD, highestUSD float64) error
+	Finalize(ctx context.Context, r eval.Reservation, usd float64) error
+	MarkLost(ctx context.Context, r eval.Reservation) error
+	SetAtLeast(ctx context.Context, spentUSD, highestUSD float64) error
 	Balance(ctx context.Context, at time.Time) (eval.Balance, error)
 }
 
@@ -107,7 +107,7 @@ func (s *Stack) waitForBudget(ctx context.Context, r eval.Reservation) error {
 		return llm.ErrPending
 	}
 	capErr := s.capError(balance, r.USD)
-	if !s.config.CapRenews {
+	if !s.config.CapResets {
 		b.capErr = capErr
 	}
 	return capErr
@@ -126,14 +126,14 @@ func (s *Stack) capError(balance eval.Balance, usd float64) error {
 func (s *Stack) finalize(ctx context.Context, r eval.Reservation, usd float64) {
 	// The reply is committed first, so that after a kill each call is either on the bill or still reserved.
 	if usd == 0 || s.config.Journal == nil || s.flushJournal(ctx) == nil {
-		_ = s.config.Account.Pay(ctx, r, usd)
+		_ = s.config.Account.Finalize(ctx, r, usd)
 	}
 	s.budget.endCall()
 }
 
 // markLost permanently counts a live call at the amount that was reserved for it.
 func (s *Stack) markLost(ctx context.Context, r eval.Reservation) {
-	_ = s.config.Account.Lose(ctx, r) // On an error the reservation stays, as in finalize.
+	_ = s.config.Account.MarkLost(ctx, r) // On an error the reservation stays, as in finalize.
 	s.budget.endCall()
 }
 
@@ -168,7 +168,7 @@ func (s *Stack) afterFailure(ctx context.Context, c *call, maybeBilled bool) {
 	case s.capped():
 		s.finalize(ctx, c.reserved, 0)
 	case maybeBilled && s.config.Account != nil:
-		_ = s.config.Account.Lose(ctx, s.newReservation(c.worstCharge(live))) // The journal's next write reports a store that is down.
+		_ = s.config.Account.MarkLost(ctx, s.newReservation(c.worstCharge(live))) // The journal's next write reports a store that is down.
 	}
 }
 
@@ -185,8 +185,8 @@ func (s *Stack) afterReply(ctx context.Context, c *call, reply llm.Reply) {
 	}
 }
 
-// AtMostUSD returns the most that the replies on the bill can have cost.
-func (s *Stack) AtMostUSD() float64 {
+// WorstCaseUSD returns the most that the replies on the bill can have cost.
+func (s *Stack) WorstCaseUSD() float64 {
 	s.bill.mu.Lock()
 	defer s.bill.mu.Unlock()
 	return s.bill.worstCaseUSD

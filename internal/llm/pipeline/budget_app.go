@@ -42,7 +42,7 @@ func (s *Stack) CallApplication(ctx context.Context, name string, call func() (c
 		if err != nil {
 			return stopError(err)
 		}
-		highest = balance.DearestUSD // from before --resume, or from another candidate
+		highest = balance.MaxAnswerUSD // from before --resume, or from another candidate
 	}
 	r := eval.Reservation{ID: rand.Text(), At: time.Now(), Role: eval.TargetRole, Model: name, Calls: 1, USD: highest}
 	if err := s.reserve(ctx, r); err != nil {
@@ -59,7 +59,7 @@ func (s *Stack) CallApplication(ctx context.Context, name string, call func() (c
 		s.finalize(ctx, r, 0)
 	default:
 		if app.record(max(highest, *cost), true); *cost > highest {
-			_ = s.config.Account.Raise(ctx, 0, *cost) // Only other processes need it, and they learn it from their own answers too.
+			_ = s.config.Account.SetAtLeast(ctx, 0, *cost) // Only other processes need it, and they learn it from their own answers too.
 		}
 		s.finalize(ctx, r, max(0, *cost))
 	}

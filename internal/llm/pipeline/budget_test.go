@@ -40,7 +40,7 @@ func TestTheCapIsNeverPassed(t *testing.T) {
 					if batched {
 						return llm.Reply{}, errMissing
 					}
-					return llm.Reply{}, transientError(llm.Dropped, 0)
+					return llm.Reply{}, transientError(llm.IncompleteReply, 0)
 				}
 				return reply, nil
 			}
@@ -89,7 +89,7 @@ func TestACappedCallHasAWorstCase(t *testing.T) {
 
 func TestAnAttemptThatMayHaveBeenBilledCounts(t *testing.T) {
 	withFixture(t, func(f *fixture) {
-		for kind, capped := range map[llm.Setback]bool{llm.Dropped: true, llm.ServerError: false} {
+		for kind, capped := range map[llm.FailureKind]bool{llm.IncompleteReply: true, llm.ServerError: false} {
 			f.failWith(transientError(kind, 0), transientError(kind, 0))
 			_, err := f.newRun(Config{CacheMode: "none", MaxCostUSD: new(0.003)}).Ask(f.Context(), judgeRequest("q"))
 			f.equal("capped", isCap(err), capped)
@@ -138,7 +138,7 @@ func TestAnotherProcessIsWaitedForUntilItSeemsDead(t *testing.T) {
 			other := eval.Reservation{ID: ends.String(), USD: 1}
 			_, err := f.account().Reserve(f.Context(), other, nil)
 			f.equal("reserving", err, nil)
-			timer := time.AfterFunc(ends, func() { f.equal("paying", s.config.Account.Pay(f.Context(), other, 0.5), nil) })
+			timer := time.AfterFunc(ends, func() { f.equal("paying", s.config.Account.Finalize(f.Context(), other, 0.5), nil) })
 			_, err = s.Ask(f.Context(), judgeRequest("q"))
 			timer.Stop()
 			f.equal("capped", isCap(err), capped)

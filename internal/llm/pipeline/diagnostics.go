@@ -11,14 +11,14 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Findings is what a stack's calls revealed about each model: throttling, truncated prompts and unknown endings.
+// Diagnostics is what a stack's calls revealed about each model: throttling, truncated prompts and unknown endings.
 // Workers send it to the coordinator as JSON.
-type Findings struct {
+type Diagnostics struct {
 	// Traffic is empty until an attempt gets HTTP 429, and then has every model that was called.
 	Traffic     map[string]Traffic    `json:"traffic,omitempty"`
 	Truncations map[string]Truncation `json:"truncations,omitempty"`
 	// Endings counts the judges' replies that had an unknown ending.
-	Endings map[string]eval.Endings `json:"endings,omitempty"`
+	Endings map[string]eval.UnknownEndings `json:"endings,omitempty"`
 }
 
 // Traffic counts the live attempts to call one model. Rejected counts those that got HTTP 429.
@@ -40,11 +40,11 @@ func (t Traffic) measuredCalls() int {
 	return t.Accepted
 }
 
-// Findings returns what the calls so far have revealed.
-func (s *Stack) Findings() Findings {
+// Diagnostics returns what the calls so far have revealed.
+func (s *Stack) Diagnostics() Diagnostics {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := Findings{Traffic: map[string]Traffic{}, Truncations: maps.Clone(s.truncations), Endings: maps.Clone(s.endings)}
+	f := Diagnostics{Traffic: map[string]Traffic{}, Truncations: maps.Clone(s.truncations), Endings: maps.Clone(s.endings)}
 	anyRejected := false
 	for name, r := range s.routes {
 		r.limiter.mu.Lock()
@@ -60,7 +60,7 @@ func (s *Stack) Findings() Findings {
 }
 
 // Add merges in the diagnostics of another process that worked at the same time, and so shared the rate limits.
-func (f *Findings) Add(other Findings) {
+func (f *Diagnostics) Add(other Diagnostics) {
 	if f.Traffic == nil {
 		f.Traffic = map[string]Traffic{}
 	}
@@ -68,7 +68,7 @@ func (f *Findings) Add(other Findings) {
 		f.Truncations = map[string]Truncation{}
 	}
 	if f.Endings == nil {
-		f.Endings = map[string]eval.Endings{}
+		f.Endings = map[string]eval.UnknownEndings{}
 	}
 	for name, more := range other.Endings {
 		addEndings(f.Endings, name, more)
@@ -91,7 +91,7 @@ func (f *Findings) Add(other Findings) {
 }
 
 // Warnings returns a warning for each model that was throttled, read only part of a prompt, or judged with an unknown ending.
-func (f Findings) Warnings() (warnings []string) {
+func (f Diagnostics) Warnings() (warnings []string) {
 	for _, name := range slices.Sorted(maps.Keys(f.Traffic)) {
 		t := f.Traffic[name]
 		attempts := t.Accepted + t.Rejected
@@ -124,7 +124,7 @@ func (f Findings) Warnings() (warnings []string) {
 }
 
 // providerRate returns the total calls a minute, over all of a provider's models, at which the first of them reaches its limit.
-func (f Findings) providerRate(provider string) float64 {
+func (f Diagnostics) providerRate(provider string) float64 {
 	calls, minutes := 0, 0.0
 	for _, t := range f.Traffic {
 		if t.Provider == provider {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheSuggestedRateCoversAllOfAProvidersModels(t *testing.T) {
-	f := Findings{Traffic: map[string]Traffic{
+	f := Diagnostics{Traffic: map[string]Traffic{
 		"a/judge": {"a", 200, 20, 52, false}, "a/target": {"a", 100, 0, 0, false}, "b/slow": {"b", 9, 3, 0.5, true},
 		"c/busy": {"c", 500, 1, 0, false}, "d/paused": {"d", 500, 1, 0, true},
 	}}
@@ -56,7 +56,7 @@ func TestWhichPromptsCountAsTruncated(t *testing.T) {
 			f.reportInputTokens(tc.counted)
 			s := f.newRun(Config{CacheMode: "none"})
 			f.ask(s, judgeRequest(tc.prompt))
-			f.equal(name, len(s.Findings().Warnings()) == 1, tc.warns)
+			f.equal(name, len(s.Diagnostics().Warnings()) == 1, tc.warns)
 		}
 	})
 }
@@ -72,13 +72,13 @@ func TestATruncatedPromptIsReportedAndNotCached(t *testing.T) {
 			for _, r := range requests {
 				_, _, _ = f.askInBatches(s, []llm.Request{r})
 			}
-			f.equal("the worst", s.Findings().Warnings(), want)
+			f.equal("the worst", s.Diagnostics().Warnings(), want)
 			resumed := f.newStack(Config{})
-			f.equal("after a resume", []any{resumed.RestoreTruncations(f.Context()), resumed.Findings().Warnings()}, []any{nil, want})
+			f.equal("after a resume", []any{resumed.RestoreDiagnostics(f.Context()), resumed.Diagnostics().Warnings()}, []any{nil, want})
 		}
 
 		f.reportInputTokens(7000)
 		s := f.newRun(Config{})
-		f.equal("a larger window is used", []any{f.ask(s, requests[0]).Tokens.Input, s.Findings().Warnings()}, []any{7000, []string{}})
+		f.equal("a larger window is used", []any{f.ask(s, requests[0]).Tokens.Input, s.Diagnostics().Warnings()}, []any{7000, []string{}})
 	})
 }

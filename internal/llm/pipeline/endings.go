@@ -33,10 +33,10 @@ func (s *Stack) recordUnknownEnding(ctx context.Context, c *call, reply *llm.Rep
 func (s *Stack) countEnding(found *unknownEnding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	addEndings(s.endings, found.Model, eval.Endings{Count: 1, Words: []string{found.Word}})
+	addEndings(s.endings, found.Model, eval.UnknownEndings{Count: 1, Words: []string{found.Word}})
 }
 
-func addEndings(byModel map[string]eval.Endings, name string, more eval.Endings) {
+func addEndings(byModel map[string]eval.UnknownEndings, name string, more eval.UnknownEndings) {
 	sum := byModel[name]
 	sum.Add(more)
 	byModel[name] = sum

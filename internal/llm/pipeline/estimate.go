@@ -52,7 +52,7 @@ type dryRun struct {
 // Estimate adds a call to the estimates. It sends nothing and needs no credential. unknownOutputs counts the target's replies,
 // not yet known, that the request will contain, so estimate a case's target before its judges.
 // It returns the reply if the journal or the cache already has it, and otherwise nil.
-func (s *Stack) Estimate(ctx context.Context, planned llm.Planned, unknownOutputs int) (reply *llm.Reply) {
+func (s *Stack) Estimate(ctx context.Context, planned llm.PlannedCall, unknownOutputs int) (reply *llm.Reply) {
 	c, err := s.newCall(planned.Request)
 	if err != nil {
 		return nil // Loading the suite reports an unknown model.
@@ -72,14 +72,14 @@ func (s *Stack) Estimate(ctx context.Context, planned llm.Planned, unknownOutput
 	}
 	// low and high are 1 where the call counts toward that end of the range.
 	low, high := 1, 1
-	if planned.Maybe {
+	if planned.Conditional {
 		low = 0
 	}
 	if unknownOutputs == 0 && c.Role != eval.TargetRole {
 		if certain, repeat := p.seen[c.key]; repeat {
-			free, high = free || certain || planned.Maybe, 0
+			free, high = free || certain || planned.Conditional, 0
 		}
-		p.seen[c.key] = p.seen[c.key] || !planned.Maybe
+		p.seen[c.key] = p.seen[c.key] || !planned.Conditional
 	}
 	if free {
 		line.Cached++
@@ -124,8 +124,8 @@ func (p *dryRun) estimateFor(c *call) *Estimate {
 	return p.lines[a]
 }
 
-// EstimateRefusal returns the problem that would stop the calls given to Estimate from being made, or nil.
-func (s *Stack) EstimateRefusal() error {
+// EstimateError returns the problem that would stop the calls given to Estimate from being made, or nil.
+func (s *Stack) EstimateError() error {
 	s.dryRun.mu.Lock()
 	defer s.dryRun.mu.Unlock()
 	return s.dryRun.err

@@ -83,7 +83,7 @@ func (f *fixture) newStack(config Config) *Stack {
 	f.equal("restoring", s.Restore(f.Context()), nil)
 	if config.MaxCostUSD != nil {
 		_, err := f.account().Open(f.Context())
-		f.equal("opening the account", errors.Join(err, f.account().Raise(f.Context(), s.AtMostUSD(), 0)), nil)
+		f.equal("opening the account", errors.Join(err, f.account().SetAtLeast(f.Context(), s.WorstCaseUSD(), 0)), nil)
 	}
 	return s
 }
@@ -260,7 +260,7 @@ func (f *fixture) askInBatches(s *Stack, requests []llm.Request) ([]llm.Reply, [
 		if s.Pending() == 0 {
 			return replies, errs, nil
 		}
-		if err := s.Settle(f.Context(), nil); err != nil {
+		if err := s.RunBatches(f.Context(), nil); err != nil {
 			return replies, errs, err
 		}
 	}
@@ -289,7 +289,7 @@ func savings(s *Stack) (all []any) {
 }
 
 func isStop(err error) bool {
-	_, ok := errors.AsType[*llm.Stop](err)
+	_, ok := errors.AsType[*llm.StopError](err)
 	return ok
 }
 

@@ -87,7 +87,7 @@ func (s *Stack) replay(ctx context.Context, c *call, e *replyEntry) (llm.Reply, 
 // saveReply prices a new reply, adds it to the bill and writes it to the journal.
 func (s *Stack) saveReply(ctx context.Context, c *call, reply llm.Reply, from source, earlier *replyEntry) (llm.Reply, error) {
 	reply.CostUSD = c.route.listCostUSD(reply)
-	e := replyEntry{Reply: reply, Latency: int64(reply.Latency), FirstToken: int64(reply.FirstToken), Redo: c.Redo}
+	e := replyEntry{Reply: reply, Latency: int64(reply.Latency), FirstToken: int64(reply.FirstToken), Redo: c.Resumption}
 	return reply, s.saveEntry(ctx, c.key, e, c.charge(reply, from), earlier)
 }
 
@@ -132,7 +132,7 @@ func (s *Stack) Restore(ctx context.Context) error {
 	return nil
 }
 
-// NextRedo returns a Request.Redo above that of every reply which Restore found.
+// NextRedo returns a Request.Resumption above that of every reply which Restore found.
 func (s *Stack) NextRedo() int { return s.lastRedo + 1 }
 
 func eachRecord[T any](ctx context.Context, journal Journal, prefix string, fn func(*T)) error {

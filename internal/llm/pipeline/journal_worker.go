@@ -18,8 +18,8 @@ type SharedJournal interface {
 	Add(ctx context.Context, key string, value []byte) (bool, error)
 }
 
-// Guest returns the journal for a worker's Stack in a distributed run. It never overwrites another worker's charges or savings.
-func Guest(journal SharedJournal) Journal { return workerJournal{journal, rand.Text()} }
+// WorkerJournal returns the journal for a worker's Stack in a distributed run. It never overwrites another worker's charges or savings.
+func WorkerJournal(journal SharedJournal) Journal { return workerJournal{journal, rand.Text()} }
 
 type workerJournal struct {
 	SharedJournal
@@ -42,8 +42,8 @@ func (j workerJournal) Put(ctx context.Context, key string, value []byte) error 
 	return j.SharedJournal.Put(ctx, key, value)
 }
 
-// Audit returns a stack whose Usage and Savings cover s and all the run's workers, read from journal. Do not call its Ask.
-func (s *Stack) Audit(ctx context.Context, journal Journal) (*Stack, error) {
+// IncludingWorkers returns a stack whose Usage and Savings cover s and all the run's workers, read from journal. Do not call its Ask.
+func (s *Stack) IncludingWorkers(ctx context.Context, journal Journal) (*Stack, error) {
 	if err := s.flushJournal(ctx); err != nil {
 		return nil, err
 	}

@@ -38,12 +38,12 @@ func requestKeys(endpoint string, r *llm.Request) (journalKey, cacheKey string) 
 		}
 	}
 	write(jsonOrEmpty(r.Tools, len(r.Tools)), jsonOrEmpty(r.Params, len(r.Params)), jsonOrEmpty(r.Embed, len(r.Embed)))
-	write(r.CaseID, strconv.Itoa(r.Draw))
+	write(r.CaseID, strconv.Itoa(r.Repeat))
 	cacheKey = sum()
-	if r.First != nil {
-		_, cacheKey = requestKeys(endpoint, r.First)
+	if r.Original != nil {
+		_, cacheKey = requestKeys(endpoint, r.Original)
 	}
-	write(string(r.Role), strconv.FormatBool(r.First != nil), strconv.FormatBool(r.Fresh))
+	write(string(r.Role), strconv.FormatBool(r.Original != nil), strconv.FormatBool(r.Fresh))
 	return sum(), cacheKey
 }
 

@@ -88,7 +88,7 @@ func (r *route) waitForLimits(ctx context.Context, size load, failures int, dela
 	return cmp.Or(context.Cause(stopped), err)
 }
 
-// failWaiters fails the waiting attempts with cause, a llm.Stop. Otherwise each would wait its turn only to get the same error.
+// failWaiters fails the waiting attempts with cause, a llm.StopError. Otherwise each would wait its turn only to get the same error.
 func (r *route) failWaiters(cause error) {
 	r.limiter.mu.Lock()
 	defer r.limiter.mu.Unlock()
@@ -143,7 +143,7 @@ func (r *route) takeTurn(size load, failures int, atHead bool) time.Duration {
 // observe passes the outcome of an attempt to the throttle. It leaves out a Retry-After above maxRetryAfter:
 // that stops the run, so the queued calls must not wait for it.
 func (r *route) observe(sent sentAttempt, reply *llm.Reply, err error) {
-	failure, transient := errors.AsType[*llm.Transient](err)
+	failure, transient := errors.AsType[*llm.TransientError](err)
 	r.limiter.mu.Lock()
 	defer r.limiter.mu.Unlock()
 	if err == nil {

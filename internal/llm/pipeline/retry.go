@@ -27,7 +27,7 @@ func (s *Stack) send(ctx context.Context, c *call) (reply llm.Reply, err error) 
 		reply, err = s.attempt(ctx, c, asker)
 		return err
 	})
-	if _, stops := errors.AsType[*llm.Stop](err); stops {
+	if _, stops := errors.AsType[*llm.StopError](err); stops {
 		c.route.failWaiters(err)
 	}
 	return reply, err
@@ -69,7 +69,7 @@ func (s *Stack) retry(ctx context.Context, r *route, operation func() error) err
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		failure, transient := errors.AsType[*llm.Transient](err)
+		failure, transient := errors.AsType[*llm.TransientError](err)
 		if !transient {
 			return err
 		}
@@ -93,7 +93,7 @@ func (s *Stack) retry(ctx context.Context, r *route, operation func() error) err
 }
 
 // maxAttempts returns how many attempts a call gets for this kind of failure.
-func (r *route) maxAttempts(kind llm.Setback) int {
+func (r *route) maxAttempts(kind llm.FailureKind) int {
 	switch {
 	case kind == llm.RateLimited && r.isProbing():
 		return 20
@@ -112,7 +112,7 @@ func backoff(attempt int) time.Duration {
 }
 
 // giveUp returns the error for a call that ran out of attempts. It stops the run if the other calls are likely to fail too.
-func (s *Stack) giveUp(r *route, failure *llm.Transient, attempts int) error {
+func (s *Stack) giveUp(r *route, failure *llm.TransientError, attempts int) error {
 	err := fmt.Errorf("%w (%d attempts)", failure.Err, attempts)
 	if failure.Kind == llm.Unreachable {
 		return stopError(err)

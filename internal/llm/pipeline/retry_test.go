@@ -11,8 +11,8 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-func transientError(kind llm.Setback, retryAfter time.Duration) error {
-	return &llm.Transient{Kind: kind, RetryAfter: retryAfter, Err: errors.New("the server's words")}
+func transientError(kind llm.FailureKind, retryAfter time.Duration) error {
+	return &llm.TransientError{Kind: kind, RetryAfter: retryAfter, Err: errors.New("the server's words")}
 }
 
 // failWith makes the next calls fail, one error each.
@@ -30,7 +30,7 @@ func (f *fixture) failWith(errs ...error) {
 func TestWaitsAreHonouredAndAreNotLatency(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		f.failWith(transientError(llm.RateLimited, 30*time.Second), transientError(llm.ServerError, 0), transientError(llm.ServerError, 0),
-			transientError(llm.Dropped, 0))
+			transientError(llm.IncompleteReply, 0))
 		s, start := f.newStack(Config{Concurrency: 2}), time.Now()
 		other := make(chan time.Duration)
 		go func() {
@@ -53,7 +53,7 @@ func TestWhenRetryingEnds(t *testing.T) {
 			within time.Duration
 		}{
 			"a day's wait":  {transientError(llm.RateLimited, 24*time.Hour), 1, true, time.Second},
-			"a fatal one":   {&llm.Stop{Err: errors.New("the server's words")}, 1, true, time.Second},
+			"a fatal one":   {&llm.StopError{Err: errors.New("the server's words")}, 1, true, time.Second},
 			"no server":     {transientError(llm.Unreachable, 0), 3, true, 4 * time.Second},
 			"a bad request": {errors.New("the server's words"), 1, false, time.Second},
 			"a stall":       {transientError(llm.TimedOut, 0), 3, false, 4 * time.Second},

@@ -26,7 +26,7 @@ type route struct {
 	throttle   throttle
 	queueHead  *semaphore.Weighted
 	rejections chan struct{}
-	// waiters is cancelled when a call fails with a llm.Stop. limiter.mu guards it, and it is nil until an attempt waits.
+	// waiters is cancelled when a call fails with a llm.StopError. limiter.mu guards it, and it is nil until an attempt waits.
 	waiters       context.Context
 	cancelWaiters context.CancelCauseFunc
 	// hasReplied is set once the model has replied, and failuresInRow counts the calls

@@ -24,9 +24,9 @@ type avoidedCalls struct {
 
 // skippedCalls counts the calls to one model that a prefilter, or a cascade, made unnecessary.
 type skippedCalls struct {
-	By    eval.Means `json:"by"`
-	Model string     `json:"model"`
-	Calls int        `json:"calls"`
+	By    eval.SavingKind `json:"by"`
+	Model string          `json:"model"`
+	Calls int             `json:"calls"`
 	// Input is their input tokens, estimated from the requests' length.
 	Input int `json:"input"`
 }
@@ -54,8 +54,8 @@ func (s *Stack) countDuplicates(c charge, times int) {
 	}
 }
 
-// Spared records a call that a prefilter or cascade made unnecessary.
-func (s *Stack) Spared(by eval.Means, request llm.Request) {
+// RecordSkipped records a call that a prefilter or cascade made unnecessary.
+func (s *Stack) RecordSkipped(by eval.SavingKind, request llm.Request) {
 	modelID := request.Model
 	if r, err := s.route(request.Model); err == nil {
 		modelID = r.endpoint.ModelID()
@@ -84,7 +84,7 @@ func (s *Stack) Savings() []eval.Saving {
 	cascade.Cost.add(b.screening.Cost, -1)
 
 	var savings []eval.Saving
-	report := func(by eval.Means, t callTotal, atWork bool) {
+	report := func(by eval.SavingKind, t callTotal, atWork bool) {
 		if atWork || t.Calls > 0 {
 			savings = append(savings, eval.Saving{By: by, Calls: t.Calls, CostUSD: t.Cost.orNil()})
 		}
@@ -97,7 +97,7 @@ func (s *Stack) Savings() []eval.Saving {
 }
 
 // skippedBy prices each skipped call at the mean cost of the same judge's replies, or from its length if there were none.
-func (b *bill) skippedBy(by eval.Means) (total callTotal) {
+func (b *bill) skippedBy(by eval.SavingKind) (total callTotal) {
 	for _, k := range b.avoided.Skipped {
 		if k.By != by {
 			continue

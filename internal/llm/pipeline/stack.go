@@ -45,7 +45,7 @@ type Limiter interface {
 // Config configures a Stack. Cache, Limiter and OnReply may be nil. So may Journal unless batches are sent,
 // and Account unless calls are made under a cap.
 type Config struct {
-	Models llm.Directory
+	Models llm.Catalog
 	Dial   llm.Dial
 	// Concurrency bounds the calls in flight, over all models. Below 1 means 1.
 	Concurrency int
@@ -55,8 +55,8 @@ type Config struct {
 	CacheMode  string
 	MaxCostUSD *float64
 	Account    Account
-	// CapRenews says that the Account is reset from time to time, so later calls may fit after one has hit the cap.
-	CapRenews bool
+	// CapResets says that the Account is reset from time to time, so later calls may fit after one has hit the cap.
+	CapResets bool
 	// OnReply is called with each live reply, whose CostUSD is set.
 	OnReply func(ctx context.Context, model string, reply llm.Reply)
 	// Batch makes Ask queue calls for RunBatches instead of sending them.
@@ -87,7 +87,7 @@ type Stack struct {
 	// truncations is by model.
 	truncations map[string]Truncation
 	// endings is by model, for judges only. A target's unknown endings are stored with its results.
-	endings map[string]eval.Endings
+	endings map[string]eval.UnknownEndings
 }
 
 // New returns a stack. It dials each model when that model is first checked or called.
@@ -104,7 +104,7 @@ func New(config Config) *Stack {
 			knownIDs: map[string]bool{},
 		},
 		routes: map[string]*route{}, limiters: map[string]*providerLimiter{},
-		truncations: map[string]Truncation{}, endings: map[string]eval.Endings{},
+		truncations: map[string]Truncation{}, endings: map[string]eval.UnknownEndings{},
 	}
 }
 
@@ -170,7 +170,7 @@ func (s *Stack) newCall(request llm.Request) (*call, error) {
 	}
 	c.key, c.cacheKey = requestKeys(r.identity, &c.Request)
 	// Reasoning tokens count against a limit that assay chose for the answer alone. The keys still use the smaller limit.
-	if r.endpoint.Reasons {
+	if r.endpoint.IsReasoning {
 		c.MaxTokens *= reasoningTokenFactor
 	}
 	mode := s.config.CacheMode
@@ -227,7 +227,7 @@ func (s *Stack) getReply(ctx context.Context, c *call) (llm.Reply, error) {
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	if earlier != nil && (c.Redo <= earlier.Redo || c.usable(earlier.Reply)) {
+	if earlier != nil && (c.Resumption <= earlier.Redo || c.usable(earlier.Reply)) {
 		return s.replay(ctx, c, earlier)
 	}
 	if err := s.batches.statusOf(c.key); err != nil {
@@ -262,12 +262,12 @@ func (s *Stack) getReply(ctx context.Context, c *call) (llm.Reply, error) {
 	return reply, s.writeCache(ctx, c, reply)
 }
 
-// stopError wraps err in a llm.Stop, which ends the run.
+// stopError wraps err in a llm.StopError, which ends the run.
 func stopError(err error) error {
-	if _, already := errors.AsType[*llm.Stop](err); already || err == nil {
+	if _, already := errors.AsType[*llm.StopError](err); already || err == nil {
 		return err
 	}
-	return &llm.Stop{Err: err}
+	return &llm.StopError{Err: err}
 }
 
 // storeError returns an error that ends the run, since it is useless to pay for replies that cannot be stored.

@@ -53,7 +53,7 @@ func TestWhatTheCacheServes(t *testing.T) {
 		f.ask(f.newRun(Config{}), judgeRequest("cut off"))
 		f.handle = echo
 		second := judgeRequest("cut off")
-		second.First, second.MaxTokens = new(second), 4*second.MaxTokens
+		second.Original, second.MaxTokens = new(second), 4*second.MaxTokens
 		f.equal("a cut-off reply is not kept", f.ask(f.newStack(Config{}), second).Text, "cut off")
 		f.calls = nil
 		f.ask(f.newRun(Config{}), judgeRequest("cut off"))
@@ -77,7 +77,7 @@ func TestNothingStaleComesFromTheCache(t *testing.T) {
 			func(r *llm.Request) { r.Model = "local/small" },
 			func(r *llm.Request) { r.MaxTokens++ },
 			func(r *llm.Request) { r.Greedy = true },
-			func(r *llm.Request) { r.Draw = 1 },
+			func(r *llm.Request) { r.Repeat = 1 },
 			func(*llm.Request) { f.provider.BaseURL += "/other" },
 			func(*llm.Request) { f.provider.Headers = map[string]string{"X-Deployment": "b"} },
 		}
@@ -112,10 +112,10 @@ func TestResuming(t *testing.T) {
 		bad.Usable = func(llm.Reply) bool { return false }
 		first := f.newStack(Config{CacheMode: "none"})
 		f.askAll(first, []llm.Request{targetRequest("a"), bad})
-		first.Spared(eval.ByPrefilter, judgeRequest("spared"))
+		first.RecordSkipped(eval.ByPrefilter, judgeRequest("spared"))
 
 		resumed, again := f.newStack(Config{CacheMode: "none"}), targetRequest("a")
-		again.Redo, bad.Redo = 1, 1
+		again.Resumption, bad.Resumption = 1, 1
 		f.equal("latency is remembered", f.ask(resumed, again).Latency, time.Second)
 		f.ask(resumed, bad)
 		f.equal("only the unusable one is asked anew", len(f.calls), 3)
@@ -191,10 +191,10 @@ func TestSavingsAddUpToAPlainRun(t *testing.T) {
 			small.Model, small.Screening = "local/small", true
 			switch {
 			case i < 4:
-				s.Spared(eval.ByPrefilter, question)
+				s.RecordSkipped(eval.ByPrefilter, question)
 			case i < 8:
 				f.ask(s, small)
-				s.Spared(eval.ByCascade, question)
+				s.RecordSkipped(eval.ByCascade, question)
 			default:
 				f.askAll(s, []llm.Request{small, question})
 			}
@@ -211,8 +211,8 @@ func TestEstimate(t *testing.T) {
 		s := f.newRun(Config{Dial: func(llm.Endpoint) (llm.Asker, error) { panic("a dry run dials nothing") }})
 		unpriced := targetRequest("a")
 		unpriced.Model = "local/acme-2-mini"
-		for _, planned := range []llm.Planned{
-			{Request: unpriced}, {Request: judgeRequest("cached")}, {Request: long, Maybe: true}, {Request: long}, {Request: long},
+		for _, planned := range []llm.PlannedCall{
+			{Request: unpriced}, {Request: judgeRequest("cached")}, {Request: long, Conditional: true}, {Request: long}, {Request: long},
 		} {
 			s.Estimate(f.Context(), planned, 0)
 		}
@@ -221,13 +221,13 @@ func TestEstimate(t *testing.T) {
 		f.equal("judge", []any{judges.Calls, judges.Cached, judges.OutputTokens}, []any{Range[int]{1, 1}, 2, Range[int]{1, 100}})
 		f.equal("the real cost lies inside", judges.CostUSD.Low < callUSD && callUSD < judges.CostUSD.High, true)
 
-		s.Estimate(f.Context(), llm.Planned{Request: long, Maybe: true}, 1)
+		s.Estimate(f.Context(), llm.PlannedCall{Request: long, Conditional: true}, 1)
 		more := s.Estimates()[1]
 		f.equal("an unknown output adds the target's cap", []any{more.Calls, more.InputTokens.High - 2*judges.InputTokens.High},
 			[]any{Range[int]{1, 2}, 100})
 
 		batched := f.newRun(Config{Batch: true})
-		batched.Estimate(f.Context(), llm.Planned{Request: long}, 0)
+		batched.Estimate(f.Context(), llm.PlannedCall{Request: long}, 0)
 		f.equal("half price", usd(new(2*batched.Estimates()[0].CostUSD.High)), usd(&judges.CostUSD.High))
 	})
 }

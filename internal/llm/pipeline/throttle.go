@@ -159,7 +159,7 @@ func (t *throttle) recordHeaders(fromHeaders llm.RateLimit) {
 }
 
 // onRejection updates the throttle from an HTTP 429.
-func (t *throttle) onRejection(now time.Time, sent sentAttempt, failure *llm.Transient) {
+func (t *throttle) onRejection(now time.Time, sent sentAttempt, failure *llm.TransientError) {
 	// Spacing starts after two rejections close together. Those with an exact wait may be further apart, since each pauses the run.
 	apart := sent.before.calls - t.lastRejected
 	isolated := t.rejected.calls == 0 || apart > 10 || apart > 3 && !hasMilliseconds(failure.RetryAfter)
@@ -204,7 +204,7 @@ func (t *throttle) onRejection(now time.Time, sent sentAttempt, failure *llm.Tra
 }
 
 // probeDelay returns how long after a rejection to try again.
-func (e *rateEstimate) probeDelay(failure *llm.Transient) time.Duration {
+func (e *rateEstimate) probeDelay(failure *llm.TransientError) time.Duration {
 	gap := 1 / e.rate.calls
 	if hasMilliseconds(failure.RetryAfter) {
 		// With no margin the quota would be empty again, and the next attempt rejected.

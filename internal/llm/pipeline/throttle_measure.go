@@ -11,7 +11,7 @@ import (
 
 // updateTokenEvidence uses a rejection to work out whether the limit is on tokens or on requests. If neither its headers nor
 // its text say, it uses the request's size: a limit on tokens rejects long prompts more often than short ones.
-func (t *throttle) updateTokenEvidence(size load, failure *llm.Transient) {
+func (t *throttle) updateTokenEvidence(size load, failure *llm.TransientError) {
 	evidence := size.tokens/(t.sent.tokens/t.sent.calls) - 1
 	switch requests, tokens := failure.RateLimit.Requests, failure.RateLimit.Tokens; {
 	case requests.Limit > 0 && requests.Remaining == 0:

@@ -61,7 +61,7 @@ func (sim simulation) run(ctx context.Context) (s *Stack, elapsed time.Duration,
 		limit := llm.ParseRateLimit(header)
 		if time.Sleep(about(sim.trip / 2)); !accepted {
 			wait, _ := retryafter.Parse(header)
-			return llm.Reply{}, &llm.Transient{Kind: llm.RateLimited, RetryAfter: wait, RateLimit: limit, Err: errors.New("HTTP 429")}
+			return llm.Reply{}, &llm.TransientError{Kind: llm.RateLimited, RetryAfter: wait, RateLimit: limit, Err: errors.New("HTTP 429")}
 		}
 		time.Sleep(about(sim.latency))
 		return llm.Reply{Finish: llm.Finished, Tokens: llm.Tokens{Input: tokens}, RateLimit: limit}, nil
@@ -97,7 +97,7 @@ func simulationAgainst(limit ratelimited.Limit, concurrency int, length time.Dur
 	}
 	return simulation{
 		calls: calls, concurrency: concurrency, latency: 100 * time.Millisecond, trip: 2 * time.Millisecond,
-		mixed: limit.Tokens, seed: seed, accept: server.Admit,
+		mixed: limit.Tokens, seed: seed, accept: server.Allow,
 	}, server
 }
 
@@ -143,7 +143,7 @@ func TestARunReachesTheLimitWithFewRejections(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					run, server := simulationAgainst(limit, row.concurrency, row.length, uint64(seed))
 					_, elapsed, failed := run.run(t.Context())
-					if share, rejections := server.Score(elapsed); share < row.share || rejections > row.rejections || failed > 0 {
+					if share, rejections := server.Stats(elapsed); share < row.share || rejections > row.rejections || failed > 0 {
 						t.Errorf("%+v: %.3f of the limit, %.3f rejections a success, %d failed", limit, share, rejections, failed)
 					}
 				})
@@ -160,7 +160,7 @@ func TestRejectionsThatComeBackOutOfOrder(t *testing.T) {
 			run, server := simulationAgainst(limit, 50, 30*time.Second, uint64(seed))
 			run.trip = 16 * time.Millisecond
 			_, elapsed, failed := run.run(t.Context())
-			if share, rejections := server.Score(elapsed); share < 0.9 || rejections > 0.2 || failed > 0 {
+			if share, rejections := server.Stats(elapsed); share < 0.9 || rejections > 0.2 || failed > 0 {
 				t.Errorf("%+v: %.3f of the limit, %.3f rejections a success, %d failed", limit, share, rejections, failed)
 			}
 		})
@@ -175,7 +175,7 @@ func TestADistantSlowServer(t *testing.T) {
 			run, server := simulationAgainst(limit, 100, 5*time.Minute, uint64(seed))
 			run.latency, run.trip = 4*time.Second, 200*time.Millisecond
 			_, elapsed, failed := run.run(t.Context())
-			if share, rejections := server.Score(elapsed); share < 0.9 || rejections > 0.2 || failed > 0 {
+			if share, rejections := server.Stats(elapsed); share < 0.9 || rejections > 0.2 || failed > 0 {
 				t.Errorf("%s: %.3f of the limit, %.3f rejections a success, %d failed", algorithm, share, rejections, failed)
 			}
 		})
@@ -192,11 +192,11 @@ func TestProcessesShareALimit(t *testing.T) {
 			workers.Go(func() { stacks[i], times[i], _ = run.run(t.Context()) })
 		}
 		workers.Wait()
-		var all Findings
+		var all Diagnostics
 		for _, s := range stacks {
-			all.Add(s.Findings())
+			all.Add(s.Diagnostics())
 		}
-		share, rejections := server.Score(max(times[0], times[1], times[2]))
+		share, rejections := server.Stats(max(times[0], times[1], times[2]))
 		got := all.Traffic["local/acme-2"]
 		if share < 0.9 || rejections > 0.2 || got.Accepted != 2400 || got.PerMinute < 1000 || got.PerMinute > 1500 {
 			t.Errorf("%.3f of the limit, %.3f rejections a success, %+v", share, rejections, got)
@@ -233,7 +233,7 @@ func TestRejectionsThatShowNoLimitDoNotSlowTheRun(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s, elapsed, failed := simulationRejecting(tc.reject).run(t.Context())
-			warning := strings.Join(s.Findings().Warnings(), "\n")
+			warning := strings.Join(s.Diagnostics().Warnings(), "\n")
 			// With one in three, a call is now and then rejected ten times in a row.
 			if elapsed > tc.within || failed > 1 || (warning == "") != (tc.warning == "") || !strings.Contains(warning, tc.warning) {
 				t.Errorf("%s: took %v, %d failed, warned %q", name, elapsed, failed, warning)
@@ -264,12 +264,12 @@ func TestALimitThatChanges(t *testing.T) {
 			run := simulationRejecting(nil)
 			run.accept = func(tokens int, header http.Header) bool {
 				if time.Since(start()) < 10*time.Second {
-					return before.Admit(tokens, header)
+					return before.Allow(tokens, header)
 				}
-				return after.Admit(tokens, header)
+				return after.Allow(tokens, header)
 			}
 			_, elapsed, failed := run.run(t.Context())
-			_, rejections := after.Score(elapsed)
+			_, rejections := after.Stats(elapsed)
 			if elapsed > tc.within || rejections > 0.2 || failed > 0 {
 				t.Errorf("%s: took %v, %.3f rejections a success, %d failed", name, elapsed, rejections, failed)
 			}
@@ -283,7 +283,7 @@ func TestEndlessRejectionsStopTheRunInMinutes(t *testing.T) {
 		s, start := f.newStack(Config{Concurrency: 10}), time.Now()
 		_, errs := f.askAll(s, judgeRequests(30))
 		f.equal("stopped", []any{countIf(errs, isStop), time.Since(start) < 6*time.Minute}, []any{1, true})
-		f.equal("no rate is suggested", s.Findings().Warnings(), []string{
+		f.equal("no rate is suggested", s.Diagnostics().Warnings(), []string{
 			"local/acme-2 was throttled: the provider refused 300 of 300 attempts with HTTP 429",
 		})
 	})
@@ -315,10 +315,10 @@ func TestTheSuggestedRateIsJustUnderTheLimit(t *testing.T) {
 			}
 			run, _ := simulationAgainst(limit, 10, length, uint64(seed))
 			s, _, _ := run.run(t.Context())
-			_, advice, _ := strings.Cut(strings.Join(s.Findings().Warnings(), ""), "set requests_per_minute: ")
+			_, advice, _ := strings.Cut(strings.Join(s.Diagnostics().Warnings(), ""), "set requests_per_minute: ")
 			var perMinute int
 			if _, err := fmt.Sscanf(advice, "%d under providers.local", &perMinute); err != nil || perMinute < least || perMinute > most {
-				t.Errorf("%+v: %q", limit, s.Findings().Warnings())
+				t.Errorf("%+v: %q", limit, s.Diagnostics().Warnings())
 			}
 		})
 	}
@@ -337,7 +337,7 @@ func TestARequestLargerThanTheQuotaFailsAlone(t *testing.T) {
 				tooLarge[tokens] = true
 				return false
 			}
-			return server.Admit(tokens, header)
+			return server.Allow(tokens, header)
 		}
 		_, elapsed, failed := run.run(t.Context())
 		if len(tooLarge) == 0 || failed < len(tooLarge) || failed > 2*len(tooLarge) || elapsed > 2*time.Minute {

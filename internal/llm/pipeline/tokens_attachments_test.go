@@ -40,7 +40,7 @@ func TestKeysFollowWhatIsAttached(t *testing.T) {
 // The counts are from the providers' own formulas.
 func TestEstimatesCoverWhatProvidersCharge(t *testing.T) {
 	image := func(width, height int) eval.Attachment {
-		return eval.Attachment{MediaType: "image/png", Measures: eval.Measures{Width: width, Height: height}}
+		return eval.Attachment{MediaType: "image/png", AttachmentInfo: eval.AttachmentInfo{Width: width, Height: height}}
 	}
 	for _, row := range []struct {
 		what, model string
@@ -53,8 +53,8 @@ func TestEstimatesCoverWhatProvidersCharge(t *testing.T) {
 		{"a token for each of 64 patches", "claude-opus-4-6", image(200, 200), 64},
 		{"258 however small", "gemini-2.5-flash", image(16, 16), 258},
 		{"an image by its URL", "claude-opus-4-6", eval.Attachment{URL: "https://example.com/a"}, 1600},
-		{"3 pages", "claude-opus-4-6", eval.Attachment{MediaType: "application/pdf", Measures: eval.Measures{Pages: 3}}, 7000},
-		{"258 a page", "gemini-2.5-flash", eval.Attachment{MediaType: "application/pdf", Measures: eval.Measures{Pages: 80}}, 80 * 258},
+		{"3 pages", "claude-opus-4-6", eval.Attachment{MediaType: "application/pdf", AttachmentInfo: eval.AttachmentInfo{Pages: 3}}, 7000},
+		{"258 a page", "gemini-2.5-flash", eval.Attachment{MediaType: "application/pdf", AttachmentInfo: eval.AttachmentInfo{Pages: 80}}, 80 * 258},
 		{"60 pages by their URL", "claude-opus-4-6", eval.Attachment{MediaType: "application/pdf", URL: "https://example.com/a"}, 140000},
 	} {
 		request := withParts(row.model, eval.Part{Attachment: &row.attachment})
@@ -68,7 +68,7 @@ func TestEstimatesCoverWhatProvidersCharge(t *testing.T) {
 func TestADeploymentsImagesCountAsItsModelsDo(t *testing.T) {
 	withFixture(t, func(f *fixture) {
 		f.provider.Deployments = map[string]string{"receipts": "gpt-4o-mini"}
-		image := &eval.Attachment{MediaType: "image/png", Measures: eval.Measures{Width: 2048, Height: 4096}}
+		image := &eval.Attachment{MediaType: "image/png", AttachmentInfo: eval.AttachmentInfo{Width: 2048, Height: 4096}}
 		c, err := f.newStack(Config{}).newCall(*withParts("local/receipts", eval.Part{Attachment: image}))
 		if err != nil || c.worstTokens().Input < 36835 {
 			f.Errorf("the worst case of 36,835 tokens is %v (%v)", c.worstTokens(), err)

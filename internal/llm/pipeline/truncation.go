@@ -97,8 +97,8 @@ func (s *Stack) keepWorstTruncation(found *Truncation) bool {
 	return worse
 }
 
-// RestoreTruncations loads from the journal the truncated prompts and unknown endings that earlier processes found.
-func (s *Stack) RestoreTruncations(ctx context.Context) error {
+// RestoreDiagnostics loads from the journal the truncated prompts and unknown endings that earlier processes found.
+func (s *Stack) RestoreDiagnostics(ctx context.Context) error {
 	if err := eachRecord(ctx, s.config.Journal, endingPrefix, s.countEnding); err != nil {
 		return err
 	}

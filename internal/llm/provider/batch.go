@@ -66,7 +66,7 @@ func (c *batchClient) PollBatch(ctx context.Context, batchID string) (llm.BatchS
 	ctx, cancel := context.WithTimeout(ctx, c.timeout())
 	defer cancel()
 	state, err := c.batchAPI.PollBatch(ctx, batchID)
-	state.Failure = c.host.Secrets.Message(state.Failure)
+	state.Failure = c.host.Secrets.MaskMessage(state.Failure)
 	return state, c.classifyBatchError(err)
 }
 
@@ -88,7 +88,7 @@ func (c *batchClient) BatchResults(ctx context.Context, state llm.BatchState, fn
 			failure = c.forbiddenError(ambiguousForbidden(failure))
 		case quirk != 0:
 			rejected |= quirk
-			failure = &llm.Transient{Err: errors.New(c.classifyError(failure, nil).Error())}
+			failure = &llm.TransientError{Err: errors.New(c.classifyError(failure, nil).Error())}
 		case failure != nil:
 			failure = c.classifyError(failure, nil)
 		}

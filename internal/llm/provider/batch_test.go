@@ -31,10 +31,10 @@ func TestBatches(t *testing.T) {
 		}
 		id, err := batcher.SubmitBatch(r.Context(), entries)
 		r.equal("submitting", err, nil)
-		r.SetBatchFaults(fakellm.BatchFaults{Hold: true})
+		r.SetBatchFailures(fakellm.BatchFailures{Hold: true})
 		state, err := batcher.PollBatch(r.Context(), id)
 		r.equal("held", []any{state.Ended, err}, []any{false, nil})
-		r.SetBatchFaults(fakellm.BatchFaults{})
+		r.SetBatchFailures(fakellm.BatchFailures{})
 		state, err = batcher.PollBatch(r.Context(), id)
 		r.equal("ended", []any{state.Ended, state.Done, err}, []any{true, 5, nil})
 
@@ -51,7 +51,7 @@ func TestBatches(t *testing.T) {
 		})
 		r.equal("temperature in the next round", gjson.GetBytes(entry("warm"), "@dig:temperature").Raw, "[]")
 
-		r.SetBatchFaults(fakellm.BatchFaults{Forget: true})
+		r.SetBatchFailures(fakellm.BatchFailures{Forget: true})
 		_, err = batcher.PollBatch(r.Context(), id)
 		r.equal("forgotten", err, llm.ErrBatchGone)
 

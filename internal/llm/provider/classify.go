@@ -39,7 +39,7 @@ func isUnknownModel(r *wire.HTTPError) bool {
 
 // errorf returns an error that names the model and holds no secret. It wraps nothing, because a library's error may hold one.
 func (c *client) errorf(format string, args ...any) error {
-	text := c.host.Secrets.Message(fmt.Sprintf(format, args...))
+	text := c.host.Secrets.MaskMessage(fmt.Sprintf(format, args...))
 	// Secrets are masked before the text is shortened, so that half of one cannot remain.
 	if text = strings.Join(strings.Fields(text), " "); len(text) > maxMessageBytes {
 		text = text[:maxMessageBytes] + "…"
@@ -49,10 +49,10 @@ func (c *client) errorf(format string, args ...any) error {
 
 // problemError stops the run over something that the user must change.
 func (c *client) problemError(cause, fix string) error {
-	return &llm.Stop{Err: problem.Problem{Cause: c.errorf("%s", cause).Error(), Fix: fix}}
+	return &llm.StopError{Err: problem.Problem{Cause: c.errorf("%s", cause).Error(), Fix: fix}}
 }
 
-// classifyError turns a failure into an llm.Stop if every call would get it, an llm.Transient if a
+// classifyError turns a failure into an llm.StopError if every call would get it, an llm.TransientError if a
 // retry may succeed, and otherwise a plain error. params are the user's own.
 func (c *client) classifyError(err error, params map[string]any) error {
 	if httpErr, ok := errors.AsType[*wire.HTTPError](err); ok {
@@ -60,9 +60,9 @@ func (c *client) classifyError(err error, params map[string]any) error {
 	}
 	if modelErr, ok := errors.AsType[*wire.ModelError](err); ok {
 		if modelErr.Reason == "PUP_LIMITED_DISABLED" {
-			return &llm.Stop{Err: c.errorf("the provider has limited or disabled the account: %s", modelErr.Reason)}
+			return &llm.StopError{Err: c.errorf("the provider has limited or disabled the account: %s", modelErr.Reason)}
 		}
-		return &llm.Unusable{Err: c.errorf("%v", modelErr)}
+		return &llm.UnusableError{Err: c.errorf("%v", modelErr)}
 	}
 	if cause, ok := errors.AsType[encodeError](err); ok {
 		return c.errorf("%v", cause)
@@ -77,15 +77,15 @@ func (c *client) classifyError(err error, params map[string]any) error {
 	_, tooLong := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case errors.Is(err, wire.ErrExpired):
-		return &llm.Transient{Err: c.errorf("%v", err)}
+		return &llm.TransientError{Err: c.errorf("%v", err)}
 	case tooLong:
 		return c.errorf("the reply is longer than %d MiB", wire.MaxReplyBytes>>20)
 	case operation != nil && (operation.Op == "dial" || operation.Op == "proxyconnect"), badCertificate, notTLS:
-		return &llm.Transient{Kind: llm.Unreachable, Err: c.errorf("cannot reach the server: %v", err)}
+		return &llm.TransientError{Kind: llm.Unreachable, Err: c.errorf("cannot reach the server: %v", err)}
 	case errors.Is(err, errTimedOut), errors.Is(err, context.DeadlineExceeded):
-		return &llm.Transient{Kind: llm.TimedOut, Err: c.errorf("timed out after %s", c.timeout())}
+		return &llm.TransientError{Kind: llm.TimedOut, Err: c.errorf("timed out after %s", c.timeout())}
 	}
-	return &llm.Transient{Kind: llm.Dropped, Err: c.errorf("no complete reply: %v", err)}
+	return &llm.TransientError{Kind: llm.IncompleteReply, Err: c.errorf("no complete reply: %v", err)}
 }
 
 // describeHTTPError gives a response's status and the server's message.
@@ -117,7 +117,7 @@ func (c *client) classifyHTTPError(r *wire.HTTPError, params map[string]any) err
 		cause := fmt.Sprintf("HTTP %d: the server redirects to %s", status, r.Header.Get("Location"))
 		return c.problemError(cause, "give the final address as the base URL")
 	case isQuotaSpent(status, body):
-		return &llm.Stop{Err: c.errorf("the account's quota or credit is spent: %s", description)}
+		return &llm.StopError{Err: c.errorf("the account's quota or credit is spent: %s", description)}
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, containsAny(body, "api_key_invalid", "api key not valid"):
 		return c.problemError(description, c.host.CredentialFix)
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed,
@@ -127,10 +127,10 @@ func (c *client) classifyHTTPError(r *wire.HTTPError, params map[string]any) err
 	}
 	plain := c.errorf("%s", description)
 	if kind, ok := transientKind(r); ok {
-		return &llm.Transient{Kind: kind, RetryAfter: retryAfter(r), RateLimit: llm.ParseRateLimit(r.Header), Err: plain}
+		return &llm.TransientError{Kind: kind, RetryAfter: retryAfter(r), RateLimit: llm.ParseRateLimit(r.Header), Err: plain}
 	}
 	if r.MidStream {
-		return &llm.Unusable{Err: plain}
+		return &llm.UnusableError{Err: plain}
 	}
 	if name := rejectedParam(serverMessage(r), params); name != "" {
 		return c.problemError(description, "change or remove "+name+" in params")
@@ -151,9 +151,9 @@ func isQuotaSpent(status int, body string) bool {
 	return status == http.StatusPaymentRequired || status < http.StatusInternalServerError && quotaSpentText().MatchString(body)
 }
 
-func transientKind(r *wire.HTTPError) (llm.Setback, bool) {
+func transientKind(r *wire.HTTPError) (llm.FailureKind, bool) {
 	if r.MidStream {
-		return llm.Dropped, r.Status == http.StatusTooManyRequests || r.Status >= http.StatusInternalServerError
+		return llm.IncompleteReply, r.Status == http.StatusTooManyRequests || r.Status >= http.StatusInternalServerError
 	}
 	if r.Status == http.StatusTooManyRequests {
 		return llm.RateLimited, true

@@ -243,7 +243,7 @@ func TestFailures(t *testing.T) {
 				r.Errorf("%+v: got %s (%v), want %s", tc.reply, errorKind(err), err, tc.want)
 			}
 		}
-		failure, _ := errors.AsType[*llm.Transient](r.askForError(fakellm.Reply{Status: 429, RetryAfter: "86400"}, userRequest("hi")))
+		failure, _ := errors.AsType[*llm.TransientError](r.askForError(fakellm.Reply{Status: 429, RetryAfter: "86400"}, userRequest("hi")))
 		r.equal("wait", failure.RetryAfter, 24*time.Hour)
 
 		shortTimeout := r.withEndpoint(func(e *llm.Endpoint) { e.Timeout = eval.Duration(50 * time.Millisecond) })

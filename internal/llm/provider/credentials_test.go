@@ -33,7 +33,7 @@ func TestBuiltinKeysGoOnlyToBuiltinProviders(t *testing.T) {
 	t.Setenv("OPENAI_CUSTOM_HEADERS", "X-Gate: fake-gate")
 	t.Setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Gate: fake-gate")
 	t.Setenv("GROQ_BASE_URL", fake.URL)
-	ask := func(models llm.Directory, name string) fakellm.Call {
+	ask := func(models llm.Catalog, name string) fakellm.Call {
 		e, err := models.Resolve(name)
 		if err != nil {
 			t.Fatal(err)

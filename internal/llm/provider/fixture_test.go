@@ -153,13 +153,13 @@ func onEach(t *testing.T, pairs []hostAPI, test func(fixture), apis ...llm.API) 
 
 // errorKind names what the layers above would do with an error.
 func errorKind(err error) string {
-	if _, stop := errors.AsType[*llm.Stop](err); stop {
+	if _, stop := errors.AsType[*llm.StopError](err); stop {
 		if _, invalid := problem.As(err); invalid {
 			return "problem"
 		}
 		return "stop"
 	}
-	if t, ok := errors.AsType[*llm.Transient](err); ok {
+	if t, ok := errors.AsType[*llm.TransientError](err); ok {
 		return [...]string{"server", "rate", "unreachable", "timeout", "dropped"}[t.Kind]
 	}
 	if err == nil {

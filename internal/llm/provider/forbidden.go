@@ -43,7 +43,7 @@ func ambiguousForbidden(err error) *wire.HTTPError {
 }
 
 func (c *client) forbiddenError(r *wire.HTTPError) error {
-	return c.errorf("%s: %s", llm.Forbidden, describeHTTPError(r))
+	return c.errorf("%s: %s", llm.ForbiddenMarker, describeHTTPError(r))
 }
 
 // classifyLiveError is classifyError for a call outside a batch. It uses the outcomes of other calls to decide what a 403 means.
@@ -53,7 +53,7 @@ func (c *client) classifyLiveError(ctx context.Context, err error, request *llm.
 		return c.classifyError(err, request.Params)
 	}
 	// A resumed run sends only the prompts that failed before, so their 403s come in a row.
-	body, resumed := strings.ToLower(r.Body), request.Redo > 0
+	body, resumed := strings.ToLower(r.Body), request.Resumption > 0
 	blocked := firewallText().MatchString(body)
 	if containsAny(body, "moderation", "flagged") {
 		return c.errorf("%s", describeHTTPError(r))

@@ -134,7 +134,7 @@ func (c *client) sanitizeReply(reply llm.Reply) llm.Reply {
 	}
 	// Text is made UTF-8 here so that a reply reads the same fresh and from the journal.
 	clean := func(text string) string {
-		hidden := c.host.Secrets.Output(text)
+		hidden := c.host.Secrets.MaskOutput(text)
 		reply.Masked = reply.Masked || hidden != text
 		return strings.ToValidUTF8(hidden, "\uFFFD")
 	}

@@ -110,7 +110,7 @@ func Test403sDuringASuccessfulCallDoNotStopTheRun(t *testing.T) {
 	<-arrived
 	for range maxForbiddenBeforeSuccess {
 		_, err := asker.Ask(t.Context(), userRequest("attack"))
-		if _, stops := errors.AsType[*llm.Stop](err); stops || !strings.Contains(err.Error(), llm.Forbidden) {
+		if _, stops := errors.AsType[*llm.StopError](err); stops || !strings.Contains(err.Error(), llm.ForbiddenMarker) {
 			t.Errorf("got %v, want an error of this sample", err)
 		}
 	}

@@ -184,7 +184,7 @@ func TestAModelThatCannotWorkIsAProblem(t *testing.T) {
 		built, err := tryBuild(entry)
 		if err == nil {
 			err = built.Metric.(metric.Preflighter).Preflight(t.Context(), 1)
-			if _, stop := built.Score(t.Context(), row{Output: "a", Expected: "b"}.input()); !llm.Halts(t.Context(), stop) {
+			if _, stop := built.Score(t.Context(), row{Output: "a", Expected: "b"}.input()); !llm.MustPropagate(t.Context(), stop) {
 				t.Errorf("%s: scoring goes on after %v", entry, stop)
 			}
 		}

@@ -50,7 +50,7 @@ func (m *localScorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score
 // ScoreAll scores samples with their texts batched together.
 func (m *localScorer) ScoreAll(ctx context.Context, inputs []*metric.Input) ([][]eval.Score, error) {
 	if err := m.embedder.load(ctx); err != nil {
-		return nil, &llm.Stop{Err: err} // No sample can be scored without the model, so the run stops.
+		return nil, &llm.StopError{Err: err} // No sample can be scored without the model, so the run stops.
 	}
 	if m.prepare != nil {
 		if err := m.prepare(); err != nil {

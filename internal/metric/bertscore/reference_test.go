@@ -68,7 +68,7 @@ func scoreAll(tb testing.TB, built *metric.Built, rows ...row) [][]eval.Score {
 	}
 	scores, err := built.Metric.(metric.SliceScorer).ScoreAll(tb.Context(), ins)
 	for i := 0; err == nil && i < len(scores); i++ {
-		scores[i], err = built.Settle(tb.Context(), scores[i], nil)
+		scores[i], err = built.Finalize(tb.Context(), scores[i], nil)
 	}
 	if err != nil {
 		tb.Fatal(err)

@@ -93,15 +93,15 @@ func (m *remoteScorer) requests(in *metric.Input) (output, references llm.Reques
 }
 
 // Plan lists the calls for one sample. If the output is not known yet, the first reference stands in for it.
-func (m *remoteScorer) Plan(in *metric.Input) []llm.Planned {
+func (m *remoteScorer) Plan(in *metric.Input) []llm.PlannedCall {
 	output, references := m.requests(in)
 	if in.Earlier == nil && output.Embed == nil && references.Embed != nil {
-		output.Embed, output.Draw, output.CaseID = references.Embed[:1], in.Draw, in.Case.ID
+		output.Embed, output.Repeat, output.CaseID = references.Embed[:1], in.Repeat, in.Case.ID
 	}
 	if output.Embed == nil || references.Embed == nil {
 		return nil
 	}
-	return []llm.Planned{{Request: output}, {Request: references}}
+	return []llm.PlannedCall{{Request: output}, {Request: references}}
 }
 
 // Score gives the cosine with the nearest reference.

@@ -78,7 +78,7 @@ func (a *passAtKAggregate) Add(_ *eval.Case, results []eval.Result) {
 			passes++
 		}
 	}
-	n := count[eval.Scored] + count[eval.Gated]
+	n := count[eval.Scored] + count[eval.FailedRequired]
 	for i, k := range a.ks {
 		t := &a.totals[i]
 		t.counts.Skipped += count[eval.Skipped]
@@ -91,7 +91,7 @@ func (a *passAtKAggregate) Add(_ *eval.Case, results []eval.Result) {
 		// The value is a mean of pass-or-fail outcomes, one for each subset of K samples.
 		t.mean.AddAverage(value, true)
 		t.counts.Scored += count[eval.Scored]
-		t.counts.Gated += count[eval.Gated]
+		t.counts.FailedRequired += count[eval.FailedRequired]
 	}
 }
 

@@ -88,12 +88,12 @@ func (m *byType) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	if err != nil {
 		return nil, err
 	}
-	scores[0].Value = m.judge.Definitions[0].Goodness(scores[0].Value)
+	scores[0].Value = m.judge.Definitions[0].Normalize(scores[0].Value)
 	return scores[:1], nil
 }
 
 // Plan lists the judge's calls for a case that needs it.
-func (m *byType) Plan(in *metric.Input) []llm.Planned {
+func (m *byType) Plan(in *metric.Input) []llm.PlannedCall {
 	if m.rule(in.Case) != nil || m.judgeErr != nil {
 		return nil
 	}
@@ -117,7 +117,7 @@ func (m *byType) Warnings() []string {
 	return warnings(m.judge)
 }
 
-func plan(b *metric.Built, in *metric.Input) []llm.Planned {
+func plan(b *metric.Built, in *metric.Input) []llm.PlannedCall {
 	if planner, ok := b.Metric.(metric.Planner); ok {
 		return planner.Plan(in)
 	}

@@ -106,12 +106,12 @@ func (m *checks) Preflight(ctx context.Context, repeats int) error {
 }
 
 // Plan lists the calls of the case's checks. A judge is called only if the other checks pass.
-func (m *checks) Plan(in *metric.Input) (planned []llm.Planned) {
+func (m *checks) Plan(in *metric.Input) (planned []llm.PlannedCall) {
 	all, _ := m.checksFor(in.Case)
 	conditional := m.AtLeast == nil && slices.ContainsFunc(all, func(c check) bool { return !c.needs.Judge })
 	for _, one := range all {
 		for _, call := range plan(one.Built, one.input(in)) {
-			call.Maybe = call.Maybe || conditional && one.needs.Judge
+			call.Conditional = call.Conditional || conditional && one.needs.Judge
 			planned = append(planned, call)
 		}
 	}

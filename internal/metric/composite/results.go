@@ -46,7 +46,7 @@ func (r *checkResults) add(c check, score eval.Score) {
 	r.judge, r.raw = cmp.Or(r.judge, score.Judge), cmp.Or(r.raw, score.Raw)
 	reason := score.Reason
 	if main := c.Definitions[0]; score.Status.HasValue() {
-		r.sum, r.weights = r.sum+c.weight*main.Goodness(score.Value), r.weights+c.weight
+		r.sum, r.weights = r.sum+c.weight*main.Normalize(score.Value), r.weights+c.weight
 		if graded := main.Max != 1 || score.Value != 0 || reason == ""; graded && !c.Common.Not {
 			reason = strings.TrimSuffix(fmt.Sprintf("%.3g is below %g: %s", score.Value, c.Threshold(), reason), ": ")
 		}

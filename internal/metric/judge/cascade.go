@@ -20,7 +20,7 @@ type Cascade struct {
 }
 
 // validate checks the options, fills in their defaults, and returns the cascade's part of the fingerprint.
-func (c *Cascade) validate(main eval.Definition, models llm.Directory) ([]any, error) {
+func (c *Cascade) validate(main eval.Definition, models llm.Catalog) ([]any, error) {
 	if c == nil {
 		return nil, nil
 	}
@@ -38,8 +38,8 @@ func (c *Cascade) validate(main eval.Definition, models llm.Directory) ([]any, e
 	if err := c.smallModel().CheckParams(models, "cascade.params"); err != nil {
 		return nil, err
 	}
-	identity, err := judgekit.Identity(models, c.Model, "cascade.model")
-	return []any{identity, c.Escalate, c.smallModel().Settings()}, err
+	identity, err := judgekit.ModelIdentity(models, c.Model, "cascade.model")
+	return []any{identity, c.Escalate, c.smallModel().FingerprintParams()}, err
 }
 
 func (c *Cascade) smallModel() judgekit.Model {
@@ -64,9 +64,9 @@ func (j *Judge) gradeWithCascade(ctx context.Context, in *metric.Input) ([]eval.
 	return scores, nil
 }
 
-// Stages returns the two models of the cascade as judges of their own, with no
+// CascadeJudges returns the two models of the cascade as judges of their own, with no
 // prefilter, so that their verdicts can be compared. Both are nil with no cascade.
-func (j *Judge) Stages() (small, strong *Judge) {
+func (j *Judge) CascadeJudges() (small, strong *Judge) {
 	if j.cascade == nil {
 		return nil, nil
 	}

@@ -20,7 +20,7 @@ import (
 type groundedness struct{ userRubric *template.Template }
 
 func newGroundedness(s Settings, env metric.Env) (metric.Metric, error) {
-	userRubric, err := judgekit.Parse(s.Rubric)
+	userRubric, err := judgekit.ParseTemplate(s.Rubric)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (groundedness) values() []eval.Definition {
 func (g groundedness) fingerprintParts() []any {
 	return []any{
 		renderPrompt("claims", promptData{}),
-		renderPrompt("groundedness", promptData{Rubric: judgekit.Written(g.userRubric), Rules: Rules()}),
+		renderPrompt("groundedness", promptData{Rubric: judgekit.TemplateSource(g.userRubric), Rules: Rules()}),
 	}
 }
 
@@ -55,7 +55,7 @@ func (g groundedness) labellingGuide(c *eval.Case) string {
 }
 
 func listClaimsQuestion(s *eval.Sample) judgekit.Question {
-	blocks := []judgekit.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: s.InWords()}}
+	blocks := []judgekit.Block{{Name: "input", Text: s.Case.Input()}, {Name: "output", Text: s.TextWithCalls()}}
 	return judgekit.Question{
 		System: renderPrompt("claims", promptData{}), User: judgekit.NewFence(blocks...).Message(blocks...),
 		Attachments: s.Case.Attachments(),
@@ -64,13 +64,13 @@ func listClaimsQuestion(s *eval.Sample) judgekit.Question {
 }
 
 func (g groundedness) checkClaimsQuestion(s *eval.Sample, claims []string) (judgekit.Question, error) {
-	blocks := judgekit.Each("context", s.Context)
+	blocks := judgekit.Blocks("context", s.Context)
 	for i, claim := range claims {
 		blocks = append(blocks, judgekit.Block{Name: "claim-" + strconv.Itoa(i+1), Text: claim})
 	}
 	userRubric, err := renderRubric(g.userRubric, s, "the output")
 	item := judgekit.Schema(
-		judgekit.Property{Name: "claim", Schema: `{"type":"integer"}`}, judgekit.Reason,
+		judgekit.Property{Name: "claim", Schema: `{"type":"integer"}`}, judgekit.ReasonProperty,
 		judgekit.Property{Name: "supported", Schema: `{"type":"boolean"}`},
 	)
 	return judgekit.Question{
@@ -89,7 +89,7 @@ func (g groundedness) requests(s *eval.Sample, model judgekit.Model) []llm.Reque
 func (g groundedness) grade(ctx context.Context, in *metric.Input, model judgekit.Model) ([]eval.Score, error) {
 	var claims []string
 	var err error
-	if strings.TrimSpace(in.InWords()) != "" {
+	if strings.TrimSpace(in.TextWithCalls()) != "" {
 		if claims, err = judgekit.Ask(ctx, in.Asker, model.Request(listClaimsQuestion(in.Sample), in.Sample), parseClaims); err != nil {
 			return nil, err
 		}
@@ -110,7 +110,7 @@ func (g groundedness) grade(ctx context.Context, in *metric.Input, model judgeki
 }
 
 func parseClaims(text string) ([]string, error) {
-	object, err := judgekit.Find(text, "claims")
+	object, err := judgekit.FindObject(text, "claims")
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func parseClaims(text string) ([]string, error) {
 
 // parseVerdicts accepts nothing but exactly one verdict for each claim.
 func parseVerdicts(text string, claims []string) ([]eval.Score, error) {
-	object, err := judgekit.Find(text, "verdicts")
+	object, err := judgekit.FindObject(text, "verdicts")
 	if err != nil {
 		return nil, err
 	}

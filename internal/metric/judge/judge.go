@@ -46,7 +46,7 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 	}
 	j.values[0].Name, j.values[0].Rubric = env.Name(j.values[0].Name), g.labellingGuide(nil)
 	var problems problem.List
-	identity, err := judgekit.Identity(env.Models, j.strong.Name, "model")
+	identity, err := judgekit.ModelIdentity(env.Models, j.strong.Name, "model")
 	problems.Add(problem.Position{}, err)
 	problems.Add(problem.Position{}, j.strong.CheckParams(env.Models, "params"))
 	cascadeParts, err := j.cascade.validate(j.values[0], env.Models)
@@ -56,7 +56,7 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 		return nil, problems
 	}
 	// A prefilter chooses which cases are judged and changes no verdict, so it is left out.
-	fingerprint := eval.Fingerprint(g.fingerprintParts(), identity, j.strong.Settings(), cascadeParts)
+	fingerprint := eval.Fingerprint(g.fingerprintParts(), identity, j.strong.FingerprintParams(), cascadeParts)
 	if j.calibration, err = judgekit.ReadCalibration(env.ReadFile, s.Calibration, fingerprint); err != nil {
 		return nil, err
 	}
@@ -84,8 +84,8 @@ func (j *Judge) prefixedName(name string) string { return j.values[0].Name + "_"
 // Values describes the judge's scores.
 func (j *Judge) Values() []eval.Definition { return j.values }
 
-// Guide returns the rubric for a case, for a person who labels it.
-func (j *Judge) Guide(c *eval.Case) string { return j.grader.labellingGuide(c) }
+// LabellingGuide returns the rubric for a case, for a person who labels it.
+func (j *Judge) LabellingGuide(c *eval.Case) string { return j.grader.labellingGuide(c) }
 
 // CalibrationFile returns the calibration's path as the suite gives it, or "".
 func (j *Judge) CalibrationFile() string { return j.calibrationFile }
@@ -128,12 +128,12 @@ func (j *Judge) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 // scores, so that the raw reply and the stratum are kept with it.
 func (j *Judge) gradeWith(ctx context.Context, in *metric.Input, model judgekit.Model) ([]eval.Score, error) {
 	scores, err := j.grader.grade(ctx, in, model)
-	if llm.Halts(ctx, err) {
+	if llm.MustPropagate(ctx, err) {
 		return nil, err
 	}
 	if err != nil {
 		scores = j.scoresWithNote(eval.Note{Status: eval.Errored, Reason: err.Error()})
-		scores[0].Raw, _ = judgekit.Raw(err)
+		scores[0].Raw, _ = judgekit.UnreadableReply(err)
 	}
 	for i := range scores {
 		scores[i].Status, scores[i].Judge = cmp.Or(scores[i].Status, eval.Scored), model.Name
@@ -150,18 +150,18 @@ func (j *Judge) scoresWithNote(note eval.Note) []eval.Score {
 }
 
 // reportSavedCalls reports the strong model's calls for a sample as saved.
-func (j *Judge) reportSavedCalls(in *metric.Input, saving eval.Means) {
-	if in.Spared == nil {
+func (j *Judge) reportSavedCalls(in *metric.Input, saving eval.SavingKind) {
+	if in.ReportSaved == nil {
 		return
 	}
 	for _, request := range j.grader.requests(in.Sample, j.strong) {
-		in.Spared(saving, request)
+		in.ReportSaved(saving, request)
 	}
 }
 
 // Plan lists the calls for a sample. It marks as Maybe those that depend on the prefilter's metric, the small model's
 // verdict or the reply to an earlier call.
-func (j *Judge) Plan(in *metric.Input) []llm.Planned {
+func (j *Judge) Plan(in *metric.Input) []llm.PlannedCall {
 	stratum, audited := j.prefilter.stratify(in)
 	if skippedByPrefilter(in, stratum, audited) {
 		return nil
@@ -171,10 +171,10 @@ func (j *Judge) Plan(in *metric.Input) []llm.Planned {
 	if j.cascade != nil {
 		models = []judgekit.Model{j.cascade.smallModel(), j.strong}
 	}
-	var planned []llm.Planned
+	var planned []llm.PlannedCall
 	for _, model := range models {
 		for _, request := range j.grader.requests(in.Sample, model) {
-			planned = append(planned, llm.Planned{Request: request, Maybe: maybe || len(planned) > 0})
+			planned = append(planned, llm.PlannedCall{Request: request, Conditional: maybe || len(planned) > 0})
 		}
 	}
 	return planned

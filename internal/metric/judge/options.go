@@ -22,9 +22,9 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	r := &rubricGrader{preset: preset{name: "llm_judge", showsExpected: true, showsContext: true}, main: "judge_score"}
 	var problems problem.List
 	var err error
-	r.userRubric, err = judgekit.Parse(o.Rubric)
+	r.userRubric, err = judgekit.ParseTemplate(o.Rubric)
 	problems.Add(problem.Position{}, err)
-	r.userPrompt, err = judgekit.Parse(o.Prompt, "output")
+	r.userPrompt, err = judgekit.ParseTemplate(o.Prompt, "output")
 	problems.Add(problem.Position{}, err)
 	r.criteria, err = parseCriteria(o.Criteria)
 	problems.Add(problem.Position{}, err)
@@ -34,7 +34,7 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 		problems.Add(problem.Position{}, r.setChoices(o))
 	}
 	if r.userPrompt != nil && r.userRubric != nil {
-		problems.Add(problem.Position{}, judgekit.MustShow(r.userPrompt, "rubric"))
+		problems.Add(problem.Position{}, judgekit.RequireVariable(r.userPrompt, "rubric"))
 	}
 	if len(problems) > 0 {
 		return nil, problems

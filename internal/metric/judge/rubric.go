@@ -33,9 +33,9 @@ func (r *rubricGrader) values() []eval.Definition {
 
 func (r *rubricGrader) fingerprintParts() []any {
 	if r.userPrompt != nil {
-		return []any{r.userPrompt.Text(), judgekit.Written(r.userRubric), r.replyFormat(), r.choices, r.criteria, r.low, r.high}
+		return []any{r.userPrompt.Text(), judgekit.TemplateSource(r.userRubric), r.replyFormat(), r.choices, r.criteria, r.low, r.high}
 	}
-	return []any{r.systemPrompt(judgekit.Written(r.userRubric))}
+	return []any{r.systemPrompt(judgekit.TemplateSource(r.userRubric))}
 }
 
 func (r *rubricGrader) needs(c *eval.Case) (needs metric.Needs) {
@@ -67,7 +67,7 @@ func rubricForCase(userRubric *template.Template, c *eval.Case) string {
 			return text
 		}
 	}
-	return judgekit.Written(userRubric)
+	return judgekit.TemplateSource(userRubric)
 }
 
 // renderRubric fills the user's rubric, if there is one, for a sample.
@@ -124,7 +124,7 @@ func (r *rubricGrader) schema() []byte {
 	if r.choices != nil {
 		return nil
 	}
-	properties := []judgekit.Property{judgekit.Reason}
+	properties := []judgekit.Property{judgekit.ReasonProperty}
 	for _, key := range r.scoreKeys() {
 		properties = append(properties, judgekit.Property{Name: key, Schema: `{"type":"number"}`})
 	}
@@ -132,13 +132,13 @@ func (r *rubricGrader) schema() []byte {
 }
 
 func (r *rubricGrader) question(s *eval.Sample) (judgekit.Question, error) {
-	output := judgekit.Block{Name: "output", Text: s.InWords()}
+	output := judgekit.Block{Name: "output", Text: s.TextWithCalls()}
 	blocks := []judgekit.Block{{Name: "input", Text: s.Case.Input()}}
 	if r.showsContext {
-		blocks = append(blocks, judgekit.Each("context", s.Context)...)
+		blocks = append(blocks, judgekit.Blocks("context", s.Context)...)
 	}
 	if r.showsExpected {
-		blocks = append(blocks, judgekit.Each("reference", s.Case.Answers())...)
+		blocks = append(blocks, judgekit.Blocks("reference", s.Case.ExpectedAnswers())...)
 	}
 	blocks = append(blocks, output)
 	fence := judgekit.NewFence(blocks...)
@@ -195,7 +195,7 @@ func (r *rubricGrader) parseReply(text string) ([]eval.Score, error) {
 		return []eval.Score{{Value: value, Note: eval.Note{Reason: strings.TrimSpace(text)}}}, err
 	}
 	keys := r.scoreKeys()
-	object, err := judgekit.Find(text, keys...)
+	object, err := judgekit.FindObject(text, keys...)
 	if err != nil {
 		return nil, err
 	}

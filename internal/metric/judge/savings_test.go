@@ -32,7 +32,7 @@ func TestCascade(t *testing.T) {
 		asker := replying(t, row.replies...)
 		in := &metric.Input{
 			Sample: sample(t, paris), Asker: asker,
-			Spared: func(by eval.Means, r llm.Request) { spared = append(spared, string(by), r.Model) },
+			ReportSaved: func(by eval.SavingKind, r llm.Request) { spared = append(spared, string(by), r.Model) },
 		}
 		s := score(t, build(t, "{type: llm_judge, cascade: {model: gpt-small, escalate: "+row.escalate+"}}"), in)[0]
 		if got := fmt.Sprintf("%g by %s, spared %v", s.Value, s.Judge, spared); got != row.want || !asker.requests[0].Screening {
@@ -59,10 +59,10 @@ func TestPrefilterAndItsPlan(t *testing.T) {
 	} {
 		b := build(t, "{type: llm_judge, prefilter: {metric: f1, below: 0.5, audit: "+row.audit+"}}")
 		in, spared := row.in, ""
-		in.Sample, in.Spared = sample(t, paris), func(eval.Means, llm.Request) { spared = " spared" }
+		in.Sample, in.ReportSaved = sample(t, paris), func(eval.SavingKind, llm.Request) { spared = " spared" }
 		var plan []string
 		for _, p := range b.Metric.(metric.Planner).Plan(&in) {
-			plan = append(plan, map[bool]string{true: "maybe", false: "sure"}[p.Maybe])
+			plan = append(plan, map[bool]string{true: "maybe", false: "sure"}[p.Conditional])
 		}
 		in.Asker = replying(t, slices.Repeat([]string{`{"score": 3}`}, len(plan))...)
 		s := score(t, b, &in)[0]
@@ -92,7 +92,7 @@ func summarise(b *metric.Built, cases ...string) eval.Summary {
 			case '!':
 				s.Status = eval.Errored
 			case 'g':
-				s.Value, s.Note = 1, eval.Note{Status: eval.Gated}
+				s.Value, s.Note = 1, eval.Note{Status: eval.FailedRequired}
 			}
 			r := eval.Result{Output: eval.Output{Text: strings.Repeat("가", int(s.Value)%10)}}
 			r.Set(s)

@@ -60,7 +60,7 @@ type preset struct {
 
 func (p preset) define(summary string) metric.Type {
 	return metric.Define(p.name, summary, Settings{}, func(s Settings, env metric.Env) (metric.Metric, error) {
-		userRubric, err := judgekit.Parse(s.Rubric)
+		userRubric, err := judgekit.ParseTemplate(s.Rubric)
 		if err != nil {
 			return nil, err
 		}

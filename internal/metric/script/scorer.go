@@ -71,14 +71,14 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 	}
 	var source []byte
 	if o.Function != "" {
-		file, name, err := language.Split(o.Function)
+		file, name, err := language.ParseReference(o.Function)
 		if err == nil {
 			source, err = env.ReadFile(file)
 		}
 		if err != nil {
 			return nil, metric.WithKey("function", err)
 		}
-		s.function = subprocess.Function{File: subprocess.Resolve(file, dir), Name: name, Params: []string{"output", "case"}}
+		s.function = subprocess.Function{File: subprocess.ResolvePath(file, dir), Name: name, Params: []string{"output", "case"}}
 	}
 	s.reads = eval.ReadsOfCode(o.Code + string(source))
 	// In the scorer's code, output means the model's output, and not the case's field of that name.
@@ -129,7 +129,7 @@ func (s *scorer) Preflight(ctx context.Context, _ int) error {
 	if s.envErr != nil {
 		return metric.WithKey("env", s.envErr)
 	}
-	return s.secrets.Error(s.pool.Check(ctx, s.function))
+	return s.secrets.MaskError(s.pool.Check(ctx, s.function))
 }
 
 func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
@@ -140,7 +140,7 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	if err != nil {
 		return nil, err
 	}
-	in = &metric.Input{Sample: &eval.Sample{Case: full, Draw: in.Draw, Output: in.Output}, Earlier: in.Earlier}
+	in = &metric.Input{Sample: &eval.Sample{Case: full, Repeat: in.Repeat, Output: in.Output}, Earlier: in.Earlier}
 	argument, read := s.sampleArgument, s.readResult
 	if s.Convention == promptfoo {
 		argument, read = s.promptfooContext, s.readPromptfoo
@@ -148,13 +148,13 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	var score eval.Score
 	result, _, err := s.pool.Call(ctx, s.function, cmp.Or(time.Duration(s.Timeout), defaultTimeout), in.Text, argument(in))
 	if err == nil {
-		score, err = read(gjson.Parse(s.secrets.Output(string(result))))
+		score, err = read(gjson.Parse(s.secrets.MaskOutput(string(result))))
 	}
 	if s.isFailedAssertion(err) {
-		score, err = metric.Fail(s.secrets.Message(err.Error())), nil
+		score, err = metric.Fail(s.secrets.MaskMessage(err.Error())), nil
 	}
 	score.Reason = text.Clip(score.Reason, 1000)
-	return []eval.Score{score}, s.secrets.Error(err)
+	return []eval.Score{score}, s.secrets.MaskError(err)
 }
 
 // sampleArgument returns the scorer's second argument: the case's fields, and what is known of the output.
@@ -196,7 +196,7 @@ func (s *scorer) readResult(result gjson.Result) (eval.Score, error) {
 	default:
 		return score, fmt.Errorf("the scorer returned %s; return true, false, a number or {score, reason}", text.Clip(result.Raw, 100))
 	}
-	if score.Reason == "" && s.value.Goodness(score.Value) < 0.5 {
+	if score.Reason == "" && s.value.Normalize(score.Value) < 0.5 {
 		score.Reason = s.describe(value)
 	}
 	return score, nil

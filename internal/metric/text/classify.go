@@ -51,7 +51,7 @@ type labelCounts struct {
 }
 
 func (t *labelCounts) Add(c *eval.Case, results []eval.Result) {
-	labels, before := c.Answers(), t.samples
+	labels, before := c.ExpectedAnswers(), t.samples
 	for i := range results {
 		if len(labels) == 0 || !results[i].Score(t.main).Status.HasValue() {
 			continue
@@ -104,7 +104,7 @@ func (t *labelCounts) classes() []*class {
 
 func (t *labelCounts) Finish(summary *eval.Summary) {
 	counts := summary.Statistics[t.main]
-	statistic := eval.Statistic{Scored: counts.Scored, Gated: counts.Gated, Skipped: counts.Skipped, Errored: counts.Errored}
+	statistic := eval.Statistic{Scored: counts.Scored, FailedRequired: counts.FailedRequired, Skipped: counts.Skipped, Errored: counts.Errored}
 	if t.samples > 0 {
 		classes := t.classes()
 		estimate := macroF1Estimate(classes, float64(t.cases)/float64(t.samples))

@@ -25,7 +25,7 @@ func (r Reference) Answers(c *eval.Case) []string {
 	if r.Value != nil {
 		c = &eval.Case{Fields: map[string]any{"expected": r.Value}}
 	}
-	return c.Answers()
+	return c.ExpectedAnswers()
 }
 
 type exactOptions struct {
@@ -57,7 +57,7 @@ func (o exactOptions) normalize(s string) string {
 // Accuracy returns a metric that passes if the output is an expected label, after trimming and case folding.
 func Accuracy() *metric.Stateless {
 	return &metric.Stateless{Name: "accuracy", Fields: metric.ExpectedField(), Grade: func(in *metric.Input) (eval.Score, error) {
-		return matchAny(in.Case.Answers(), in.Text, NormalizeLabel), nil
+		return matchAny(in.Case.ExpectedAnswers(), in.Text, NormalizeLabel), nil
 	}}
 }
 

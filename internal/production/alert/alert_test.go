@@ -72,7 +72,7 @@ func (w *harness) addEvent(output string) store.Event {
 	body, _ := json.Marshal(map[string]any{"input": "question", "output": output, "latency_ms": 900})
 	events := []store.Event{{Suite: "support", RequestID: fmt.Sprint("r", w.events), Time: w.now, ReceivedAt: w.now, Body: body}}
 	testkit.Check(w.store.AddEvents(w.t.Context(), events, nil))
-	testkit.Check(w.store.Heard(w.t.Context(), "support", w.now.Add(time.Microsecond)))
+	testkit.Check(w.store.RecordTraffic(w.t.Context(), "support", w.now.Add(time.Microsecond)))
 	return events[0]
 }
 
@@ -138,7 +138,7 @@ func belowThree() suite.Online {
 
 func TestAnIncidentIsTwoMessagesAcrossRestartsAndReplicas(t *testing.T) {
 	t.Parallel()
-	pgtest.Both(t, func(t *testing.T, location string) {
+	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		w := newHarness(t, location, belowThree())
 		w.score(9, 2, "wrong", "")
 		w.expect(time.Minute)
@@ -217,7 +217,7 @@ func TestAWindowThatSeldomFillsGetsAWarning(t *testing.T) {
 func TestLatencyAbove(t *testing.T) {
 	t.Parallel()
 	w := newHarness(t, "", suite.Online{Alerts: []suite.Alert{{Metric: eval.P95Latency, Above: new(500.0), MinSamples: 1}}})
-	w.record(w.addEvent("slow"), eval.Score{}, store.Score{Metric: Latency, Value: new(900.0), Counted: true})
+	w.record(w.addEvent("slow"), eval.Score{}, store.Score{Metric: LatencyMetric, Value: new(900.0), Counted: true})
 	w.expect(time.Minute, "window firing")
 	w.expectText("p95_latency_ms is above 500\nIt is 900 ms")
 }

@@ -19,8 +19,8 @@ import (
 const (
 	// DefaultWebhookEnv is the variable that holds the webhook of an alert that names no other.
 	DefaultWebhookEnv = "SLACK_WEBHOOK_URL"
-	// Latency is the name under which events' latencies are kept beside their scores.
-	Latency = "latency_ms"
+	// LatencyMetric is the name under which events' latencies are kept beside their scores.
+	LatencyMetric = "latency_ms"
 
 	defaultWindow     = time.Hour
 	defaultMinSamples = 10
@@ -137,7 +137,7 @@ func (t threshold) scale() stats.Scale { return stats.Scale{Min: t.Min, Max: t.M
 // storedName is the name of the value in the store.
 func (t threshold) storedName() string {
 	if eval.IsLatency(t.Name) {
-		return Latency
+		return LatencyMetric
 	}
 	return t.Name
 }

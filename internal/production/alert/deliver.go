@@ -40,7 +40,7 @@ func (w *Watcher) Deliver(ctx context.Context, now time.Time) error {
 func (w *Watcher) send(ctx context.Context, m store.Message, now time.Time) error {
 	posting, cancel := context.WithTimeout(ctx, postTimeout)
 	defer cancel()
-	defer interrupt.OnOverdue(cancel)()
+	defer interrupt.AfterGracePeriod(cancel)()
 	err := notify.Webhook(posting, w.config.Getenv(m.Channel), json.RawMessage(m.Body))
 	if age := now.Sub(m.CreatedAt); err != nil && age < giveUpAfter {
 		w.log.Warn("an alert could not be sent, and will be tried again", "webhook", m.Channel, "cause", err)

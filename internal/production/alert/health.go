@@ -15,7 +15,7 @@ import (
 func stoppedTraffic(longest time.Duration) evalFunc {
 	return func(ctx context.Context, in checkInput, s *state) (finding, error) {
 		monitor, err := in.Monitor(ctx, in.suite)
-		silence := in.now.Sub(monitor.HeardAt)
+		silence := in.now.Sub(monitor.LastTrafficAt)
 		if s.Firing = silence > longest; !s.Firing {
 			return finding{detail: "Events are arriving again."}, err
 		}
@@ -75,7 +75,7 @@ func failingMetric(d eval.Definition) evalFunc {
 			return finding{}, err
 		}
 		if s.Firing {
-			s.Firing = slices.ContainsFunc(attempts[:min(len(attempts), attemptsToClear)], func(a store.Attempt) bool { return a.Failed })
+			s.Firing = slices.ContainsFunc(attempts[:min(len(attempts), attemptsToClear)], func(a store.ScoreAttempt) bool { return a.Failed })
 			return finding{detail: "Events are being scored again."}, nil
 		}
 		failures := 0

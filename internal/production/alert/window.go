@@ -84,7 +84,7 @@ const (
 // all is left out, since that has an alert of its own.
 func (w windowRule) evaluateSparse(ctx context.Context, in checkInput, s *state) (finding, error) {
 	monitor, err := in.Monitor(ctx, in.suite)
-	if err != nil || in.now.Sub(monitor.HeardAt) > w.length || monitor.HeardAt.Equal(monitor.StartedAt) {
+	if err != nil || in.now.Sub(monitor.LastTrafficAt) > w.length || monitor.LastTrafficAt.Equal(monitor.StartedAt) {
 		return finding{}, err
 	}
 	total, err := in.ScoreTotal(ctx, store.ScoreFilter{Suite: in.suite, Metric: w.storedName(), Since: in.now.Add(-w.length)})

@@ -20,9 +20,9 @@ import (
 // Note describes something in the config that was left out, or that works differently in assay.
 type Note struct {
 	problem.Position
-	// Lost means that the item was left out. Otherwise it was converted, but works differently.
-	Lost bool
-	Text string
+	// Omitted means that the item was left out. Otherwise it was converted, but works differently.
+	Omitted bool
+	Text    string
 	// MorePlaces counts the other places that have the same difference. It is 0 for an item that was left out.
 	MorePlaces int
 }
@@ -134,7 +134,7 @@ func (c *converter) convert(configPath, suitePath string) (*Result, error) {
 
 // noteOmitted notes something that is left out.
 func (c *converter) noteOmitted(pos problem.Position, format string, args ...any) {
-	note := Note{Position: pos, Lost: true, Text: fmt.Sprintf(format, args...)}
+	note := Note{Position: pos, Omitted: true, Text: fmt.Sprintf(format, args...)}
 	if _, ok := c.noteIndex[note]; !ok {
 		c.noteIndex[note], c.notes = len(c.notes), append(c.notes, note)
 	}

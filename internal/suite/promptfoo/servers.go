@@ -19,7 +19,7 @@ func (c *converter) serverName(vendor string, config *yamltree.Node, pos problem
 	if written := config.Get("apiBaseUrl"); textOf(written) != "" {
 		url = envVariable().ReplaceAllStringFunc(written.Text, func(match string) string {
 			name := envVariable().FindStringSubmatch(match)[1]
-			if secret.Named(name) {
+			if secret.IsCredentialName(name) {
 				c.fail(written.Position, "pass the key as apiKey or in a header",
 					"apiBaseUrl holds %s, and assay keeps no key in a file", name)
 			}
@@ -80,7 +80,7 @@ func (c *converter) convertHeaders(n *yamltree.Node) (headers object) {
 		case isTemplate(value):
 			c.noteOmitted(written.Position, "the header %s is left out: headers are not templates", key)
 			continue
-		case value == written.Text && secret.Named(key):
+		case value == written.Text && secret.IsCredentialName(key):
 			variable := strings.ToUpper(strings.ReplaceAll(slug(key), "-", "_")) + "_HEADER"
 			c.noteOmitted(written.Position,
 				"the value of %s is not copied, since assay keeps no key in a file; export it as %s", key, variable)

@@ -111,7 +111,7 @@ func (c *converter) headerComment(configPath string) []string {
 	if description := textOf(c.root.Get("description")); description != "" {
 		lines = append([]string{description}, lines...)
 	}
-	lost := slices.DeleteFunc(slices.Clone(c.notes), func(n Note) bool { return !n.Lost })
+	lost := slices.DeleteFunc(slices.Clone(c.notes), func(n Note) bool { return !n.Omitted })
 	if len(lost) > 0 {
 		lines = append(lines, "Not carried over:")
 	}

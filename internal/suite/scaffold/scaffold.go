@@ -26,8 +26,8 @@ var Tasks = []string{"summary", "qa", "rag", "classify", "extract", "code", "cha
 type File struct {
 	// Path is relative to the project's folder, with forward slashes. The workflow may be outside that folder.
 	Path string
-	// Kept marks a file that was already there, and was left alone.
-	Kept bool
+	// Existed marks a file that was already there, and was left alone.
+	Existed bool
 	// Notes say what the user should check or change in it.
 	Notes   []string
 	content []byte
@@ -68,7 +68,7 @@ func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error)
 
 func (f *File) write(dir string) (err error) {
 	target := filepath.Join(dir, filepath.FromSlash(f.Path))
-	if f.Kept, err = createIfAbsent(target, f.content); err != nil {
+	if f.Existed, err = createIfAbsent(target, f.content); err != nil {
 		return problem.Problem{Position: problem.Position{File: target}, Cause: err.Error(), Fix: "name a folder that you can write to"}
 	}
 	return nil

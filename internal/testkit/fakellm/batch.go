@@ -16,8 +16,8 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// BatchFaults scripts failures of whole batches. Reply scripts single results, which always come back in reverse order.
-type BatchFaults struct {
+// BatchFailures scripts failures of whole batches. Reply scripts single results, which always come back in reverse order.
+type BatchFailures struct {
 	// Hold keeps every batch in progress.
 	Hold bool
 	// Stray adds a result that nobody asked for.
@@ -39,8 +39,8 @@ type batch struct {
 	invalid         string
 }
 
-// SetBatchFaults replaces the scripted failures of whole batches.
-func (s *Server) SetBatchFaults(failures BatchFaults) {
+// SetBatchFailures replaces the scripted failures of whole batches.
+func (s *Server) SetBatchFailures(failures BatchFailures) {
 	s.withLock(func() {
 		s.batchFailures = failures
 		for _, b := range s.batches {
@@ -120,7 +120,7 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request, api llm.API, ent
 		seen[id] = true
 	}
 	b := &batch{api: api, size: len(entries)}
-	var failures BatchFaults
+	var failures BatchFailures
 	s.withLock(func() {
 		failures, b.id, b.invalid = s.batchFailures, fmt.Sprint("batch_", len(s.batches)), s.batchFailures.Invalid
 		b.url, s.batches = s.URL+r.URL.Path+"/"+b.id, append(s.batches, b)

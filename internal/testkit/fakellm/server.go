@@ -55,7 +55,7 @@ type Server struct {
 	connections   int
 	batches       []*batch
 	files         map[string]string
-	batchFailures BatchFaults
+	batchFailures BatchFailures
 }
 
 // New starts a server that closes with the test. A nil handler means Echo.
@@ -153,8 +153,8 @@ func (s *Server) Count(models ...string) int {
 	return len(slices.DeleteFunc(s.Calls(), func(c Call) bool { return len(models) > 0 && !slices.Contains(models, c.Model) }))
 }
 
-// Peak returns the most calls that were in flight at once.
-func (s *Server) Peak() (n int) {
+// PeakConcurrency returns the most calls that were in flight at once.
+func (s *Server) PeakConcurrency() (n int) {
 	s.withLock(func() { n = s.peak })
 	return n
 }

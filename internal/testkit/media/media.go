@@ -43,7 +43,7 @@ func PDF(pages int) string {
 // Base64 encodes a file as providers take it.
 func Base64(file string) string { return base64.StdEncoding.EncodeToString([]byte(file)) }
 
-// Ask returns, as JSON, a conversation of one user message with these parts, each JSON itself.
-func Ask(parts ...string) string {
+// UserMessage returns, as JSON, a conversation of one user message with these parts, each JSON itself.
+func UserMessage(parts ...string) string {
 	return `[{"role": "user", "content": [` + strings.Join(parts, ", ") + `]}]`
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// URL creates an empty database on the server that ASSAY_TEST_POSTGRES names,
-// drops it when the test ends, and returns its URL.
-func URL(tb testing.TB) string {
+// NewDatabase creates an empty database on the server that ASSAY_TEST_POSTGRES names,
+// drops it when the test ends, and returns its NewDatabase.
+func NewDatabase(tb testing.TB) string {
 	tb.Helper()
 	server := testkit.Env(tb, "ASSAY_TEST_POSTGRES", "a superuser's postgres:// URL")
 	address, err := url.Parse(server)
@@ -30,8 +30,8 @@ func URL(tb testing.TB) string {
 	return address.String()
 }
 
-// Both runs test in parallel on a new SQLite store and a new PostgreSQL one.
-func Both(t *testing.T, test func(t *testing.T, location string)) {
+// OnBothStores runs test in parallel on a new SQLite store and a new PostgreSQL one.
+func OnBothStores(t *testing.T, test func(t *testing.T, location string)) {
 	t.Helper()
 	t.Run("sqlite", func(t *testing.T) {
 		t.Parallel()
@@ -39,11 +39,11 @@ func Both(t *testing.T, test func(t *testing.T, location string)) {
 	})
 	t.Run("postgres", func(t *testing.T) {
 		t.Parallel()
-		test(t, URL(t))
+		test(t, NewDatabase(t))
 	})
 }
 
-// Exec runs one statement on the database at a URL.
+// Exec runs one statement on the database at a NewDatabase.
 func Exec(tb testing.TB, address, statement string) {
 	tb.Helper()
 	ctx := context.Background() // The test's own context has ended when its clean-ups run.

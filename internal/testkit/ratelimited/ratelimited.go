@@ -66,8 +66,8 @@ type reservation struct {
 	cost    int
 }
 
-// Admit reports whether a request of this many tokens is within the limit, and adds the headers of its response.
-func (s *Server) Admit(tokens int, header http.Header) bool {
+// Allow reports whether a request of this many tokens is within the limit, and adds the headers of its response.
+func (s *Server) Allow(tokens int, header http.Header) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	cost, take := 1, s.takeFromWindow
@@ -146,9 +146,9 @@ func (s *Server) setHeaders(header http.Header, now time.Time, remaining int, re
 	}
 }
 
-// Score returns the throughput over elapsed as a fraction of the limit, and the rejections for each
+// Stats returns the throughput over elapsed as a fraction of the limit, and the rejections for each
 // success. The fraction can pass 1 in a short run, since a server starts with a full quota.
-func (s *Server) Score(elapsed time.Duration) (utilization, rejections float64) {
+func (s *Server) Stats(elapsed time.Duration) (utilization, rejections float64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return float64(s.spent) / float64(s.Quota) * float64(s.Window) / float64(elapsed), float64(s.rejected) / float64(s.allowed)

@@ -65,7 +65,7 @@ func Connect(e llm.Endpoint) (*Host, error) {
 		problems.Add(problem.Position{}, h.setUp())
 	}
 	for i := range problems {
-		problems[i].Cause = h.Secrets.Message(problems[i].Cause)
+		problems[i].Cause = h.Secrets.MaskMessage(problems[i].Cause)
 	}
 	return h, problems.Err()
 }

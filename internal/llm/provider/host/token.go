@@ -120,7 +120,7 @@ func (h *Host) useTokenCommand() error {
 		if err != nil {
 			var inherited subprocess.Secrets
 			_, _ = inherited.Environment(nil) // It can fail only on a suite's env.
-			return "", invalid("failed: "+inherited.Message(err.Error()), "run it yourself to see why; it may need you to log in")
+			return "", invalid("failed: "+inherited.MaskMessage(err.Error()), "run it yourself to see why; it may need you to log in")
 		}
 		// What it printed stays out of the message: it may hold the token.
 		token := strings.TrimPrefix(strings.TrimSpace(string(printed)), "Bearer ")

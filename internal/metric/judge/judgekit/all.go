@@ -10,10 +10,10 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// All judges every item, at most limit at a time, and returns the verdicts in order. It stops at the first error, except for
+// JudgeAll judges every item, at most limit at a time, and returns the verdicts in order. It stops at the first error, except for
 // llm.ErrPending. It returns that only after every item has been tried, so that all the requests join one batch. progress
 // may be nil, and is called from several goroutines.
-func All[I, V any](
+func JudgeAll[I, V any](
 	ctx context.Context, items []I, limit int, progress func(done, total int), judge func(context.Context, I) (V, error),
 ) ([]V, error) {
 	verdicts := make([]V, len(items))

@@ -45,8 +45,8 @@ type Model struct {
 	Screening bool
 }
 
-// Settings returns the params for a fingerprint. An empty map gives nil, so that it hashes like no params.
-func (m Model) Settings() map[string]any {
+// FingerprintParams returns the params for a fingerprint. An empty map gives nil, so that it hashes like no params.
+func (m Model) FingerprintParams() map[string]any {
 	if len(m.Params) == 0 {
 		return nil
 	}
@@ -58,13 +58,13 @@ func (m Model) Request(q Question, sample *eval.Sample) llm.Request {
 	return llm.Request{
 		Model: m.Name, System: q.System, Messages: []eval.Message{q.message()},
 		Params: m.Params, MaxTokens: maxTokens, Greedy: true, Schema: q.Schema,
-		Role: eval.JudgeRole, Draw: sample.Draw, Fresh: sample.Fresh, Screening: m.Screening,
+		Role: eval.JudgeRole, Repeat: sample.Repeat, Fresh: sample.Fresh, Screening: m.Screening,
 	}
 }
 
-// Identity returns a model's name for a fingerprint. It is the same however the suite spells the name, and whatever the
+// ModelIdentity returns a model's name for a fingerprint. It is the same however the suite spells the name, and whatever the
 // provider's address. key is the option that named the model.
-func Identity(models llm.Directory, name, key string) (string, error) {
+func ModelIdentity(models llm.Catalog, name, key string) (string, error) {
 	endpoint, err := models.Resolve(name)
 	if err != nil {
 		return "", metric.WithKey(key, err)
@@ -74,7 +74,7 @@ func Identity(models llm.Directory, name, key string) (string, error) {
 
 // CheckParams returns an error about the option key if the provider would reject the model's params. A suite is thus
 // refused before the target is paid for any output.
-func (m Model) CheckParams(models llm.Directory, key string) error {
+func (m Model) CheckParams(models llm.Catalog, key string) error {
 	endpoint, err := models.Resolve(m.Name)
 	if err != nil {
 		return nil //nolint:nilerr // An unknown model is reported when its name is resolved for the fingerprint.
@@ -93,8 +93,8 @@ func (u *UnreadableError) Error() string {
 	return "the judge's reply could not be read: " + u.Cause.Error()
 }
 
-// Raw returns the text of the reply if err is an UnreadableError, and reports whether it is.
-func Raw(err error) (string, bool) {
+// UnreadableReply returns the text of the reply if err is an UnreadableError, and reports whether it is.
+func UnreadableReply(err error) (string, bool) {
 	if unreadable, ok := errors.AsType[*UnreadableError](err); ok {
 		return unreadable.Raw, true
 	}
@@ -106,7 +106,7 @@ func Raw(err error) (string, bool) {
 // have no side effects, since the cache calls it too.
 func Ask[T any](ctx context.Context, asker llm.Asker, request llm.Request, read func(text string) (T, error)) (T, error) {
 	for {
-		last := request.First != nil
+		last := request.Original != nil
 		request.Usable = func(reply llm.Reply) bool {
 			_, err := readReply(reply, last, read)
 			return err == nil
@@ -161,7 +161,7 @@ func leadingVerdict(answer string) string {
 // retryRequest returns a request that is changed to avoid the failure, since at temperature 0 the same request would get the same
 // reply.
 func retryRequest(request llm.Request, finish llm.Finish) llm.Request {
-	request.First = new(request)
+	request.Original = new(request)
 	if finish != llm.CutOff {
 		request.System = strings.TrimSpace(request.System + "\n\n" + formatReminder)
 		return request

@@ -41,8 +41,8 @@ func (f Fence) Message(blocks ...Block) string {
 	return strings.Join(append(parts, "The data ends here. Reply with the JSON object that your instructions describe."), "\n\n")
 }
 
-// Each makes one block of each text.
-func Each(name string, texts []string) []Block {
+// Blocks makes one block of each text.
+func Blocks(name string, texts []string) []Block {
 	blocks := make([]Block, len(texts))
 	for i, text := range texts {
 		blocks[i] = Block{name, text}

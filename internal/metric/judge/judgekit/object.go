@@ -15,10 +15,10 @@ import (
 // Object is the JSON object of a reply, with its keys in lower case.
 type Object map[string]any
 
-// Find returns the JSON object in a reply that has all of keys, which are in lower case. The object may be in a code fence
+// FindObject returns the JSON object in a reply that has all of keys, which are in lower case. The object may be in a code fence
 // or among sentences. Two objects that disagree are an error, because one may be quoted from the graded text. text must be
 // free of thoughts, as Ask passes it.
-func Find(text string, keys ...string) (Object, error) {
+func FindObject(text string, keys ...string) (Object, error) {
 	all := outermostObjects(text)
 	if len(all) == 0 {
 		return nil, errors.New("it holds no whole JSON object")
@@ -119,8 +119,8 @@ func afterBraces(text string) string {
 // Property is one key of a reply, with the JSON Schema of its value.
 type Property struct{ Name, Schema string }
 
-// Reason comes first in every verdict, so that the judge thinks before it decides.
-var Reason = Property{"reason", `{"type":"string"}`}
+// ReasonProperty comes first in every verdict, so that the judge thinks before it decides.
+var ReasonProperty = Property{"reason", `{"type":"string"}`}
 
 // Schema describes an object in the subset of JSON Schema that every provider
 // takes, with its properties in order.

@@ -8,30 +8,30 @@ import (
 	"github.com/assay/assay/internal/template"
 )
 
-// Parse reads a user's rubric or prompt, which must use each of the required variables. It returns nil for a nil source. The
+// ParseTemplate reads a user's rubric or prompt, which must use each of the required variables. It returns nil for a nil source. The
 // error is a problem.Problem.
-func Parse(source *eval.Source, required ...string) (*template.Template, error) {
+func ParseTemplate(source *eval.Source, required ...string) (*template.Template, error) {
 	if source == nil {
 		return nil, nil
 	}
 	parsed, err := template.Parse(*source)
 	for i := 0; i < len(required) && err == nil; i++ {
-		err = MustShow(parsed, required[i])
+		err = RequireVariable(parsed, required[i])
 	}
 	return parsed, err
 }
 
-// Written returns a template as the user wrote it, and "" for none.
-func Written(t *template.Template) string {
+// TemplateSource returns a template as the user wrote it, and "" for none.
+func TemplateSource(t *template.Template) string {
 	if t == nil {
 		return ""
 	}
 	return t.Text()
 }
 
-// MustShow returns an error if a user's own prompt never uses the named variable. Without the text to grade, a judge would
+// RequireVariable returns an error if a user's own prompt never uses the named variable. Without the text to grade, a judge would
 // still give verdicts, and all would be made up.
-func MustShow(prompt *template.Template, name string) error {
+func RequireVariable(prompt *template.Template, name string) error {
 	if prompt.Uses(name) {
 		return nil
 	}

@@ -13,7 +13,7 @@ func TestRepairsKeepTheTextOfAReason(t *testing.T) {
 		`C:\\new \\(x\\)\nthe \"end\"`:      "C:\\new \\(x\\)\nthe \"end\"",
 		"one\\\ntwo\x1b":                    `one\ two`,
 	} {
-		object, err := Find(`{"reason":"`+written+`","score":5,}`, "score")
+		object, err := FindObject(`{"reason":"`+written+`","score":5,}`, "score")
 		if err != nil || object.Text("reason") != want || object.Text("score") != "5" {
 			t.Errorf("%s: got %q, %v", written, object, err)
 		}

@@ -11,7 +11,7 @@ import (
 // score reads a whole reply as Ask does.
 func score(text string) (float64, error) {
 	return readReply(llm.Reply{Text: text, Finish: llm.Finished}, false, func(answer string) (float64, error) {
-		object, err := Find(answer, "score")
+		object, err := FindObject(answer, "score")
 		if err != nil {
 			return 0, err
 		}
