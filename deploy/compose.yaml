@@ -1,5 +1,5 @@
 # A server, two workers, PostgreSQL, Prometheus, a Pushgateway and Grafana.
-# docs/deploy.md lists the variables. Ports are published on loopback only.
+# docs/guides/deploy.md lists the variables. Ports are published on loopback only.
 name: assay
 
 x-assay: &assay

@@ -31,7 +31,7 @@ func projectFiles(t *testing.T, patterns ...string) map[string]string {
 }
 
 func manual(t *testing.T) map[string]string {
-	return projectFiles(t, "*.md", "docs/*.md", "examples/*/README.md")
+	return projectFiles(t, "*.md", "docs/*.md", "docs/*/*.md", "examples/*/README.md")
 }
 
 var (
@@ -56,10 +56,15 @@ func TestEveryCommandInTheDocsIsInAScript(t *testing.T) {
 			run[args] = true
 		}
 	}
+	for _, page := range guides(t) {
+		for _, args := range arguments(scripted, scriptOf(page)) {
+			run[args] = true
+		}
+	}
 	for name, page := range manual(t) {
 		for _, block := range shellBlock.FindAllStringSubmatch(page, -1) {
 			for _, args := range arguments(documented, block[1]) {
-				if found++; !run[args] {
+				if found++; !run[args] && !run[onTestAddress(args)] {
 					t.Errorf("%s: no script runs: assay %s", name, args)
 				}
 			}

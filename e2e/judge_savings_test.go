@@ -73,7 +73,7 @@ func (p *project) judgeBill() string {
 	return fmt.Sprintf("%s, $%.2f", calls, run.Get("estimated_cost_usd").Num)
 }
 
-// BenchmarkJudgingBill prints the table in docs/cost.md. Its subject is calls and cost, so once is enough.
+// BenchmarkJudgingBill prints the table in docs/evidence.md. Its subject is calls and cost, so once is enough.
 func BenchmarkJudgingBill(b *testing.B) {
 	rows := testkit.Rows[nqRow](b, "qa/nq_judged.jsonl")
 	original := map[string]string{}

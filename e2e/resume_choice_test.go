@@ -98,7 +98,7 @@ func TestResumeRefusesARunThatItWouldSpoil(t *testing.T) {
 	p.assay(2, with(runArgs, "--resume-run", id, "--limit", "2")...).says("would lose its results", "leave out --limit")
 	p.assay(2, with(runArgs, "--resume-run", "nosuch")...).says(`no run "nosuch"`)
 	p.write("other.yaml", p.read("suite.yaml"))
-	p.assay(2, "run", "--config", "other.yaml", "--resume-run", id).says("not of other.yaml")
+	p.assay(2, "run", "--config", "other.yaml", "--resume-run", id).says("not to other.yaml")
 
 	p.assay(0, with(baselineArgs, "--resume-run", id)...)
 	p.want("base.json", "run_id", id, "variant", "a", "samples", "18", "usage.#.calls", "[6,12]")

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,21 +21,37 @@ import (
 //
 //	exits CODE ARG...    run assay, and require this exit code
 //	json FILE PATH WANT  require a value in a JSON file, by its gjson path
+//	prints LINE          require this line on the last command's stdout or stderr
 //	model ANSWER         send every provider to a model that gives this answer, and as a judge is content
 //	examples             copy the project's examples folder here
 //	postgres             set ASSAY_STORE to a new PostgreSQL database
 //	events N             send N events to the server on $ADDRESS, and wait until they are scored
 func TestScripts(t *testing.T) {
 	t.Parallel()
+	runScripts(t, "testdata/script")
+}
+
+func runScripts(t *testing.T, dir string) {
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script", Setup: setUpServers,
+		Dir: dir, Setup: setUpServers,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": scriptExits, "json": scriptJSON, "model": scriptModel, "postgres": scriptPostgres, "events": scriptEvents,
 			"examples": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Check(os.CopyFS(ts.MkAbs("examples"), os.DirFS(testkit.Root("examples"))))
 			},
+			"prints": scriptPrints,
 		},
 	})
+}
+
+// scriptPrints lets "…" stand for any text, and any run of spaces for another.
+func scriptPrints(ts *testscript.TestScript, _ bool, args []string) {
+	squeeze := func(line string) string { return strings.Join(strings.Fields(line), " ") }
+	printed := ts.ReadFile("stdout") + ts.ReadFile("stderr")
+	pattern := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(squeeze(args[0])), "…", ".*") + "$")
+	if !slices.ContainsFunc(strings.Split(printed, "\n"), func(line string) bool { return pattern.MatchString(squeeze(line)) }) {
+		ts.Fatalf("no line of the output is %q", args[0])
+	}
 }
 
 func scriptExits(ts *testscript.TestScript, _ bool, args []string) {

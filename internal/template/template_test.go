@@ -173,7 +173,7 @@ func TestParseRefuses(t *testing.T) {
 	}
 }
 
-// TestDifferencesFromJinja pins what docs/templates.md lists.
+// TestDifferencesFromJinja pins what docs/reference/templates.md lists.
 func TestDifferencesFromJinja(t *testing.T) {
 	t.Parallel()
 	c := newCase(t, `{"input": "one", "gone": null, "m": {"b": 1, "Z": 2, "a": null, "items": "x"}, "l": ["é<", true]}`)

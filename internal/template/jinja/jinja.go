@@ -1,7 +1,7 @@
 // Package jinja interprets Jinja 3.1 with Python's rules for numbers, text and
 // comparisons. Where it cannot give Jinja's exact result, it returns an error.
 // It differs on purpose in how values print and in how strict it is about
-// missing ones; docs/templates.md lists those differences.
+// missing ones; docs/reference/templates.md lists those differences.
 //
 // Inside the package, errors are raised as a panic with an *Error. The exported functions recover and return it.
 package jinja

@@ -1,4 +1,4 @@
-"""Renders templates with Jinja2, changed only in how values print, as docs/templates.md describes.
+"""Renders templates with Jinja2, changed only in how values print, as docs/reference/templates.md describes.
 
 Reads {"case": ..., "templates": [...]} and writes one {"text": ...} or {"error": ...} for each template.
 """
