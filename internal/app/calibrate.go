@@ -13,7 +13,6 @@ import (
 	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 )
@@ -69,7 +68,7 @@ func (a *App) Calibrate(ctx context.Context, request CalibrateRequest) (_ *Calib
 	if c.RunFile != "" {
 		c.run, err = runfile.Read(c.RunFile)
 	}
-	if c.Problems.Add(problem.Position{}, err); len(c.Problems) > 0 {
+	if c.Problems.Add(err); len(c.Problems) > 0 {
 		return nil, c.Problems
 	}
 	if c.session.suite, err = a.LoadSuite(c.Config); err != nil {

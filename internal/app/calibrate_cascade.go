@@ -27,10 +27,8 @@ func (c *calibration) calibrateCascade(ctx context.Context) (*CalibrateResult, e
 		small, strong = subject.Judge.CascadeJudges()
 	}
 	if small == nil {
-		return nil, problem.Problem{
-			Position: subject.Built.Position, Cause: subject.Name + " has no cascade",
-			Fix: "name the small model to try, as in cascade: {model: claude-haiku-4-5-20251001}",
-		}
+		return nil, problem.At(subject.Built.Position, subject.Name+" has no cascade",
+			"name the small model to try, as in cascade: {model: claude-haiku-4-5-20251001}")
 	}
 	samples, err := c.cascadeSamples(subject)
 	if err != nil {
@@ -102,7 +100,7 @@ func (c *calibration) cascadeSamples(subject calibrate.Subject) (samples []*eval
 		}
 		if len(samples) < c.CascadeSamples && r.Score(subject.Name).Status != eval.FailedRequired && subject.Built.Metric.Needs(row).Judge {
 			samples = append(samples, &eval.Sample{Case: row, Repeat: r.Repeat, Output: r.Output})
-			problems.Add(row.Position, missingForScoring(subject, samples[len(samples)-1]).Err())
+			problems.AddAt(row.Position, missingForScoring(subject, samples[len(samples)-1]).Err())
 		}
 	}
 	if len(samples) == 0 {

@@ -71,7 +71,7 @@ func (c *calibration) fileRows() (rows []*eval.Case, _ error) {
 	var problems problem.List
 	cases := suiteCases(c.session.suite)
 	for row, err := range dataset.ReadWithDuplicateIDs(c.Labels, c.Encoding) {
-		if problems.Add(problem.Position{File: c.Labels}, err); err == nil {
+		if problems.AddAt(problem.Position{File: c.Labels}, err); err == nil {
 			rows = append(rows, calibrate.WithCaseFields(row, cases))
 		}
 	}

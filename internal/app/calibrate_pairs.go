@@ -27,16 +27,16 @@ func (c *calibration) calibratePairs(ctx context.Context, rows []*eval.Case) (*C
 	c.setSuiteFile(c.session.suite.Pairwise.Calibration)
 	labels, err := calibrate.ReadPreferences(rows)
 	var problems problem.List
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	var matches []pairwise.Match
 	var planned []llm.PlannedCall
 	for _, row := range labels.Rows {
 		first, second, ok := calibrate.Outputs(row.Case)
 		if !ok {
-			problems.Add(row.Case.Position, problem.New(fmt.Sprintf("case %q is not a pair", row.Case.ID),
+			problems.AddAt(row.Case.Position, problem.New(fmt.Sprintf("case %q is not a pair", row.Case.ID),
 				`give it "output_1" and "output_2"`))
 		}
-		problems.Add(row.Case.Position, append(judge.Check(row.Case), calibrate.CheckAttachments(row.Case)...).Err())
+		problems.AddAt(row.Case.Position, append(judge.Check(row.Case), calibrate.CheckAttachments(row.Case)...).Err())
 		m := pairwise.Match{Case: row.Case, A: &eval.Result{}, B: &eval.Result{}}
 		m.A.Text, m.B.Text = first, second
 		matches, planned = append(matches, m), append(planned, judge.Plan(m)...)

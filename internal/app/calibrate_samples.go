@@ -45,7 +45,7 @@ func (c *calibration) labelledSamples(subject calibrate.Subject, labels calibrat
 		}
 		t.Output = t.sample.Text
 		if !t.Score.Status.HasValue() {
-			problems.Add(row.Case.Position, missingForScoring(subject, t.sample).Err())
+			problems.AddAt(row.Case.Position, missingForScoring(subject, t.sample).Err())
 		}
 	}
 	// A spreadsheet cannot tell an empty output from none, so only a missing column is a problem.
@@ -75,10 +75,9 @@ func missingForScoring(subject calibrate.Subject, sample *eval.Sample) problem.L
 		needs.Problems = append(needs.Problems, calibrate.CheckAttachments(sample.Case)...)
 	}
 	for _, field := range missing {
-		needs.Problems = append(needs.Problems, problem.Problem{
-			Cause: fmt.Sprintf("case %q has no %q field, which %s needs", sample.Case.ID, field, subject.Name),
-			Fix:   fmt.Sprintf("add %q to this row", field),
-		})
+		needs.Problems = append(needs.Problems, problem.New(
+			fmt.Sprintf("case %q has no %q field, which %s needs", sample.Case.ID, field, subject.Name),
+			fmt.Sprintf("add %q to this row", field)))
 	}
 	return needs.Problems
 }

@@ -27,12 +27,12 @@ type CheckRequest struct {
 func (a *App) Check(ctx context.Context, request CheckRequest) (*RunResult, error) {
 	var problems problem.List
 	g := request.Gate
-	problems.Add(problem.Position{}, g.removeOldReport())
+	problems.Add(g.removeOldReport())
 	problems = slices.Concat(problems, request.Problems, g.validate())
 	baseline, err := g.readBaseline()
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	run, err := runfile.Read(request.Current)
-	if problems.Add(problem.Position{}, err); len(problems) > 0 {
+	if problems.Add(err); len(problems) > 0 {
 		return nil, problems
 	}
 	rules := run.Gate

@@ -32,18 +32,18 @@ type candidate struct {
 func (c *comparison) addCandidates(s *suite.Suite, paths []string) (err error) {
 	var problems problem.List
 	c.judge, err = pairwise.ForSuite(s)
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	for _, path := range paths {
-		problems.Add(problem.Position{}, c.addRun(path))
+		problems.Add(c.addRun(path))
 	}
 	jobs := c.jobs(s, len(paths))
 	if len(paths)+len(jobs) < 2 {
-		problems.Add(problem.Position{}, problem.New("there is nothing to compare",
+		problems.Add(problem.New("there is nothing to compare",
 			"name two run files, give --model twice, or add variants to the suite"))
 	}
 	for _, options := range jobs {
 		if err := c.addJob(s, options); err != nil {
-			problems.Add(problem.Position{}, err)
+			problems.Add(err)
 			break // the next would find the same problems in the dataset
 		}
 	}
@@ -174,13 +174,13 @@ func (c *comparison) preflight(ctx context.Context) error {
 	for _, one := range c.candidates {
 		if one.job != nil {
 			models = append(models, one.job.Models...)
-			problems.Add(problem.Position{}, one.job.Preflight(ctx))
+			problems.Add(one.job.Preflight(ctx))
 		}
 	}
 	slices.Sort(models)
 	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Cost)
-	problems.Add(problem.Position{}, estimator.Check(slices.Compact(models)...))
-	problems.Add(problem.Position{}, c.findPrevious(ctx))
+	problems.Add(estimator.Check(slices.Compact(models)...))
+	problems.Add(c.findPrevious(ctx))
 	return cmp.Or(ctx.Err(), problems.Err())
 }
 

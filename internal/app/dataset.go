@@ -43,7 +43,7 @@ func (a *App) openDataset(request DatasetRequest) (d openedDataset, err error) {
 	}
 	if d.Path, d.Encoding = d.suite.Dataset, cmp.Or(d.Encoding, d.suite.Encoding); d.Path == "" {
 		const fix = "add it, or give the dataset's file in place of --config"
-		return d, problem.Problem{Position: d.suite.At(""), Cause: `the suite has no "dataset_path"`, Fix: fix}
+		return d, problem.At(d.suite.At(""), `the suite has no "dataset_path"`, fix)
 	}
 	return d, nil
 }
@@ -57,7 +57,7 @@ func (d openedDataset) close() {
 // each passes every valid case to add, and returns the problems of the others.
 func (d openedDataset) each(cases iter.Seq2[*eval.Case, error], add func(*eval.Case)) (problems problem.List) {
 	for c, err := range d.suite.AssignCaseIDs(cases) {
-		if problems.Add(problem.Position{}, err); err == nil {
+		if problems.Add(err); err == nil {
 			add(c)
 		}
 	}
@@ -95,8 +95,8 @@ func (a *App) CheckDataset(request DatasetRequest, maxAge time.Duration) (*Datas
 		// Preparing a run finds the invalid rows again, and what the suite needs of the others.
 		problems = nil
 		job, err := runner.Prepare(d.suite, runner.Options{Repeats: 1 << 20})
-		if problems.Add(problem.Position{}, err); err == nil {
-			problems.Add(problem.Position{}, job.Close())
+		if problems.Add(err); err == nil {
+			problems.Add(job.Close())
 		}
 	}
 	if review.Cases == 0 && len(problems) > 0 {

@@ -59,7 +59,7 @@ func (d openedDataset) eachAt(ctx context.Context, revision string, add func(*ev
 	err = git.Run()
 	if _ = copied.Close(); err != nil {
 		cause := fmt.Sprintf("git cannot give %s at %s: %s", d.Path, revision, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
-		return problem.List{{Cause: cause, Fix: "name a revision that has the file; a shallow clone may need git fetch"}}
+		return problem.List{problem.New(cause, "name a revision that has the file; a shallow clone may need git fetch")}
 	}
 	findOnDisk := dataset.AttachmentFinder(d.Path)
 	findAttachment := func(a *eval.Attachment) error {

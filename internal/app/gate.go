@@ -39,12 +39,12 @@ func (g GateOptions) validate() (problems problem.List) {
 	for _, channel := range g.Notify {
 		if !slices.Contains(Channels, channel) {
 			cause := fmt.Sprintf("--notify cannot send to %q", channel)
-			problems = append(problems, problem.Problem{Cause: cause, Fix: "use github, slack or github,slack"})
+			problems = append(problems, problem.New(cause, "use github, slack or github,slack"))
 		}
 	}
 	if !g.enabled() && (g.Accept != "" || g.Report != "") {
 		const cause = "--accept and --report belong to the gate, and there is no baseline"
-		problems = append(problems, problem.Problem{Cause: cause, Fix: "add --baseline FILE"})
+		problems = append(problems, problem.New(cause, "add --baseline FILE"))
 	}
 	return problems
 }

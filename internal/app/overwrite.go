@@ -78,13 +78,13 @@ func (g *overwriteGuard) check(s *suite.Suite, inputs []string, outputs ...outpu
 		}
 		// The store is ruled out before any file is opened, since closing one of its files would drop SQLite's locks.
 		if info, err := os.Stat(out.path); err == nil && !info.Mode().IsRegular() {
-			problems.Add(problem.Position{}, atomicfile.CheckWritable(out.path))
+			problems.Add(atomicfile.CheckWritable(out.path))
 		} else if what := describe(g.never, out.path); what != "" {
 			refuse(wouldReplace(what), "name another file; not even --force replaces this one")
 		} else if cause := g.whyForceIsNeeded(out, s, used); cause != "" {
 			refuse(cause, "name another file, or pass --force to replace this one")
 		} else {
-			problems.Add(problem.Position{}, atomicfile.CheckWritable(out.path))
+			problems.Add(atomicfile.CheckWritable(out.path))
 		}
 		used = append(used, protectedFile{out.path, "another output"})
 	}

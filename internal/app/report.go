@@ -71,10 +71,10 @@ func (a *App) Report(ctx context.Context, request ReportRequest) error {
 func readReportContent(ctx context.Context, request ReportRequest) (c ReportContent, err error) {
 	var problems problem.List
 	c.Run, err = runfile.Read(request.RunFile)
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	if request.Baseline != "" {
 		c.Baseline, err = runfile.Read(request.Baseline)
-		problems.Add(problem.Position{}, err)
+		problems.Add(err)
 	}
 	switch err = problems.Err(); {
 	case err != nil:

@@ -113,19 +113,19 @@ func (r *runState) run(ctx context.Context) (*RunResult, error) {
 func (r *runState) readInputs() (s *suite.Suite, err error) {
 	var problems problem.List
 	if !r.DryRun {
-		problems.Add(problem.Position{}, r.Gate.removeOldReport())
+		problems.Add(r.Gate.removeOldReport())
 	}
 	problems = slices.Concat(problems, r.Problems, r.Gate.validate())
 	r.baselineFile, _ = os.Stat(r.Gate.Baseline)
 	if r.baseline, err = r.Gate.readBaseline(); err != nil && !r.ignoresUnreadableBaseline(err) {
-		problems.Add(problem.Position{}, err)
+		problems.Add(err)
 	}
 	if r.OutputsFile != "" {
 		r.Options.Outputs, err = runfile.Read(r.OutputsFile)
-		problems.Add(problem.Position{}, err)
+		problems.Add(err)
 	}
 	s, err = r.loadSuiteToRun(r.Config)
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	return s, problems.Err()
 }
 

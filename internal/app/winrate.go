@@ -33,15 +33,12 @@ func newWinRateJudge(job *runner.Job) (*winRateJudge, error) {
 		return nil, err
 	}
 	if judge.Definition.Trust == eval.Untrusted {
-		return nil, problem.Problem{
-			Position: rules[at].Position,
-			Cause:    "the pairwise judge is not trusted by its calibration, so win_rate cannot gate",
-			Fix:      "fix the rubric and run assay calibrate again, or remove this rule",
-		}
+		return nil, problem.At(rules[at].Position, "the pairwise judge is not trusted by its calibration, so win_rate cannot gate",
+			"fix the rubric and run assay calibrate again, or remove this rule")
 	}
 	var problems problem.List
 	for c, err := range job.Selected() {
-		if problems.Add(problem.Position{}, err); err == nil {
+		if problems.Add(err); err == nil {
 			problems = append(problems, judge.Check(c)...)
 		}
 	}

@@ -59,15 +59,13 @@ func CheckWritable(path string) error {
 	at := problem.Position{File: path}
 	switch info, err := os.Stat(path); {
 	case err == nil && info.IsDir(), path != "" && os.IsPathSeparator(path[len(path)-1]):
-		return problem.Problem{Position: at, Cause: "this is a folder", Fix: "name a file to write"}
+		return problem.At(at, "this is a folder", "name a file to write")
 	case err == nil && !info.Mode().IsRegular():
 		return nil
 	}
 	file, err := createBeside(path)
 	if err != nil {
-		return problem.Problem{
-			Position: at, Cause: "cannot write here: " + err.Error(), Fix: "name a file in a folder that you can write to",
-		}
+		return problem.At(at, "cannot write here: "+err.Error(), "name a file in a folder that you can write to")
 	}
 	file.discard()
 	return nil

@@ -48,16 +48,12 @@ func ReadLabels(rows []*eval.Case, d eval.Definition, pass float64, ends [2]floa
 	for _, r := range l.Rows {
 		switch {
 		case l.Scale.Kind == PassFail && r.Label != 0 && r.Label != 1:
-			problems = append(problems, problem.Problem{
-				Position: r.Case.Position, Cause: fmt.Sprintf("the label %g is a grade, but other rows say pass or fail", r.Label),
-				Fix: "use one kind of label throughout",
-			})
+			problems = append(problems, problem.At(r.Case.Position,
+				fmt.Sprintf("the label %g is a grade, but other rows say pass or fail", r.Label), "use one kind of label throughout"))
 		case r.Label < l.Scale.Min || r.Label > l.Scale.Max:
-			problems = append(problems, problem.Problem{
-				Position: r.Case.Position,
-				Cause:    fmt.Sprintf("the label %g is outside the scale from %g to %g", r.Label, l.Scale.Min, l.Scale.Max),
-				Fix:      "correct it, or give the labels' own scale, as in --label-scale 1,5",
-			})
+			problems = append(problems, problem.At(r.Case.Position,
+				fmt.Sprintf("the label %g is outside the scale from %g to %g", r.Label, l.Scale.Min, l.Scale.Max),
+				"correct it, or give the labels' own scale, as in --label-scale 1,5"))
 		}
 	}
 	return l, problems.Err()
@@ -76,7 +72,7 @@ func ReadPreferences(rows []*eval.Case) (Labels, error) {
 			return 0.5, nil
 		}
 		label := eval.Quote(eval.Text(cell))
-		return 0, problem.Problem{Cause: "the label " + label + " does not name the better output", Fix: "write 1, 2 or tie"}
+		return 0, problem.New("the label "+label+" does not name the better output", "write 1, 2 or tie")
 	})
 	return l, problems.Err()
 }
@@ -88,14 +84,12 @@ func (l *Labels) read(rows []*eval.Case, parse func(cell any) (float64, error)) 
 			continue
 		}
 		value, err := parse(c.Fields["label"])
-		if problems.Add(c.Position, err); err == nil {
+		if problems.AddAt(c.Position, err); err == nil {
 			l.Rows = append(l.Rows, Labelled{c, value})
 		}
 	}
 	if l.Blank == len(rows) {
-		invalid := problem.Problem{
-			Cause: fmt.Sprintf("none of the %d rows has a label", len(rows)), Fix: `fill in the column named "label"`,
-		}
+		invalid := problem.New(fmt.Sprintf("none of the %d rows has a label", len(rows)), `fill in the column named "label"`)
 		if len(rows) > 0 {
 			invalid.File = rows[0].Position.File
 		}
@@ -125,15 +119,12 @@ func parseLabel(cell any, d eval.Definition) (value float64, isWord bool, err er
 	}
 	switch {
 	case !ok:
-		return 0, false, problem.Problem{
-			Cause: fmt.Sprintf("the label %s is neither a number nor pass or fail", eval.Quote(eval.Text(cell))),
-			Fix:   "correct it, or leave it blank to skip the row",
-		}
+		return 0, false, problem.New(fmt.Sprintf("the label %s is neither a number nor pass or fail", eval.Quote(eval.Text(cell))),
+			"correct it, or leave it blank to skip the row")
 	case d.LowerIsBetter:
-		return 0, false, problem.Problem{
-			Cause: fmt.Sprintf("the label %s could mean either end of %s, where lower is better", eval.Quote(text), d.Name),
-			Fix:   fmt.Sprintf("write the value itself, from %g (best) to %g", d.Min, d.Max),
-		}
+		return 0, false, problem.New(
+			fmt.Sprintf("the label %s could mean either end of %s, where lower is better", eval.Quote(text), d.Name),
+			fmt.Sprintf("write the value itself, from %g (best) to %g", d.Min, d.Max))
 	case passed:
 		return 1, true, nil
 	}

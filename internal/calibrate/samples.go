@@ -76,11 +76,9 @@ func CheckAttachments(row *eval.Case) problem.List {
 	if row.Messages != nil || !eval.HasPlaceholder(row.Input()) {
 		return nil
 	}
-	return problem.List{{
-		Position: row.Position,
-		Cause:    fmt.Sprintf("case %q names an attachment, and no case in the suite's dataset has this input with that file", row.ID),
-		Fix:      "restore the file and its case, or remove this label",
-	}}
+	return problem.List{problem.At(row.Position,
+		fmt.Sprintf("case %q names an attachment, and no case in the suite's dataset has this input with that file", row.ID),
+		"restore the file and its case, or remove this label")}
 }
 
 // normalizeText removes the differences that saving a sheet can cause: white space and Unicode composition.
@@ -135,7 +133,7 @@ func FindResults(rows []Labelled, run *eval.Run) ([]*eval.Result, error) {
 		if byCase[c.ID] != nil {
 			cause = fmt.Sprintf("the output labelled for case %q is not the run's output", c.ID)
 		}
-		problems.Add(c.Position, problem.Problem{Cause: cause, Fix: "give the run that the sheet was made from, or leave out --run"})
+		problems.AddAt(c.Position, problem.New(cause, "give the run that the sheet was made from, or leave out --run"))
 	}
 	return results, problems.Err()
 }

@@ -70,11 +70,9 @@ func FindDefinition(definitions []eval.Definition, name string) (int, error) {
 	case name == "" && len(mains) == 1:
 		name = mains[0]
 	case name == "":
-		return 0, problem.Problem{
-			Cause: "there is more than one metric that labels could be about", Fix: "add --metric, and " + eval.Suggest("", mains),
-		}
+		return 0, problem.New("there is more than one metric that labels could be about", "add --metric, and "+eval.Suggest("", mains))
 	case !slices.Contains(names, name):
-		return 0, problem.Problem{Cause: fmt.Sprintf("no metric gives each output a value named %q", name), Fix: eval.Suggest(name, names)}
+		return 0, problem.New(fmt.Sprintf("no metric gives each output a value named %q", name), eval.Suggest(name, names))
 	}
 	return slices.IndexFunc(definitions, func(d eval.Definition) bool { return d.Name == name }), nil
 }

@@ -67,7 +67,7 @@ func newCalibrate(c *console) *cobra.Command {
 func checkCalibrateValues(cmd *cobra.Command, r app.CalibrateRequest, pass float64) (problems problem.List) {
 	require := func(ok bool, flag, fix string) {
 		if !ok {
-			problems = append(problems, problem.Problem{Cause: fmt.Sprintf("--%s is %s", flag, cmd.Flags().Lookup(flag).Value), Fix: fix})
+			problems = append(problems, problem.New(fmt.Sprintf("--%s is %s", flag, cmd.Flags().Lookup(flag).Value), fix))
 		}
 	}
 	ends := r.LabelScale

@@ -43,10 +43,9 @@ func (c *console) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
 		switch values := given[name]; {
 		case len(values) == 1:
 		case slices.Contains(subjectFlags, name):
-			problems = append(problems, problem.Problem{
-				Cause: fmt.Sprintf("--%s is given more than once (%s), but takes one value", name, strings.Join(values, ", ")),
-				Fix:   "run the command once for each",
-			})
+			problems = append(problems, problem.New(
+				fmt.Sprintf("--%s is given more than once (%s), but takes one value", name, strings.Join(values, ", ")),
+				"run the command once for each"))
 		default:
 			c.say("warning: --%s is given more than once; only the last is used", name)
 		}
@@ -105,7 +104,7 @@ func checkValues(cmd *cobra.Command) (problems problem.List) {
 	flags := cmd.Flags()
 	refuseIf := func(bad bool, flag, cause, fix string) {
 		if bad && flags.Changed(flag) {
-			problems = append(problems, problem.Problem{Cause: "--" + flag + " " + cause, Fix: fix})
+			problems = append(problems, problem.New("--"+flag+" "+cause, fix))
 		}
 	}
 	// A flag that the command lacks reads as zero, and is never Changed.

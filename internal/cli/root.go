@@ -42,7 +42,7 @@ func (c *console) execute(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		err = problem.Problem{Cause: err.Error(), Fix: fmt.Sprintf("see %s --help", cmd.CommandPath())}
+		err = problem.New(err.Error(), fmt.Sprintf("see %s --help", cmd.CommandPath()))
 	}
 	return c.exit(ctx, err)
 }

@@ -55,7 +55,7 @@ func (c *Coordinator) heartbeat(ctx context.Context) error {
 			return err
 		case s.Refusal != nil:
 			refusal := s.Refusal.onWorker(w.Name)
-			if refusals.Add(problem.Position{}, refusal); started {
+			if refusals.Add(refusal); started {
 				c.sayOnce(w.Name, "going on without a worker: "+refusal.Error())
 			}
 		case w.SinceHeartbeat > heartbeatTimeout:

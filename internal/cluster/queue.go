@@ -42,10 +42,8 @@ type Queue struct {
 func OpenQueue(ctx context.Context, st *store.Store, handlers Handlers, jobTimeout time.Duration, log *slog.Logger) (*Queue, error) {
 	db, pool := st.Postgres()
 	if db == nil {
-		return nil, problem.Problem{
-			Cause: fmt.Sprintf("workers share their jobs through PostgreSQL, and the store %s is SQLite", st),
-			Fix:   "give every process the same --store postgres://… (or ASSAY_STORE)",
-		}
+		return nil, problem.New(fmt.Sprintf("workers share their jobs through PostgreSQL, and the store %s is SQLite", st),
+			"give every process the same --store postgres://… (or ASSAY_STORE)")
 	}
 	log = slog.New(warningsOnly{log.Handler()})
 	driver := riverdatabasesql.NewWithPgxListener(db, pool)

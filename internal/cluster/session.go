@@ -22,10 +22,8 @@ import (
 const taskPollInterval = 50 * time.Millisecond
 
 // ErrCodeNotAllowed is a worker's refusal of a suite that would start a program.
-var ErrCodeNotAllowed error = problem.Problem{
-	Cause: "the suite runs commands or code",
-	Fix:   "start the worker with --allow-code, if you trust everyone who can write to the store",
-}
+var ErrCodeNotAllowed error = problem.New("the suite runs commands or code",
+	"start the worker with --allow-code, if you trust everyone who can write to the store")
 
 // runSession is one worker's part in one distributed run.
 type runSession struct {
@@ -91,10 +89,8 @@ func (s *runSession) run() error {
 func (s *runSession) prepare(ctx context.Context, spec *runSpec) (err error) {
 	env := s.worker.Env
 	if spec.Run.Version != env.Version {
-		return problem.Problem{
-			Cause: fmt.Sprintf("the worker has assay %s, but the run was started with assay %s", env.Version, spec.Run.Version),
-			Fix:   "install the same version on every machine",
-		}
+		return problem.New(fmt.Sprintf("the worker has assay %s, but the run was started with assay %s", env.Version, spec.Run.Version),
+			"install the same version on every machine")
 	}
 	// Programs are not in the bundle. They are found in the coordinator's folder if it exists here, or else in the working folder.
 	if _, err := os.Stat(spec.Dir); err == nil {

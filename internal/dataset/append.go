@@ -85,12 +85,12 @@ func (r *reader) readKeys(data []byte) ([]caseKey, error) {
 	var found []caseKey
 	var problems problem.List
 	r.seen, r.yield = map[string]firstUse{}, func(c *eval.Case, err error) bool {
-		if problems.Add(r.at(0), err); err == nil {
+		if problems.AddAt(r.at(0), err); err == nil {
 			found = append(found, caseKey{c.ID, c.Hash, len(c.Attachments())})
 		}
 		return true
 	}
-	problems.Add(r.at(0), r.read(bytes.NewReader(data)))
+	problems.AddAt(r.at(0), r.read(bytes.NewReader(data)))
 	return found, problems.Err()
 }
 
@@ -111,7 +111,7 @@ func (r *reader) newCases(rows []map[string]any, known []caseKey) ([]*eval.Case,
 		}
 		fields, _ := value.(map[string]any)
 		c, err := eval.NewCase(fields, r.at(0))
-		if problems.Add(r.at(0), err); err == nil && !ids[c.ID] && !hashes[c.Hash] {
+		if problems.AddAt(r.at(0), err); err == nil && !ids[c.ID] && !hashes[c.Hash] {
 			added, ids[c.ID], hashes[c.Hash] = append(added, c), true, true
 		}
 	}

@@ -19,9 +19,9 @@ func AttachmentFinder(dataset string) eval.AttachmentFinder {
 	return func(a *eval.Attachment) error {
 		switch {
 		case a.Path == "":
-			return problem.Problem{Cause: "is named only by its hash, as in a run file", Fix: `give it a "path"`}
+			return problem.New("is named only by its hash, as in a run file", `give it a "path"`)
 		case strings.Contains(a.Path, "://"):
-			return problem.Problem{Cause: "is a URL, not a path", Fix: `write "url" in place of "path"`}
+			return problem.New("is a URL, not a path", `write "url" in place of "path"`)
 		}
 		if found[a.Path] == nil {
 			file, err := loadAttachment(dataset, a.Path)
@@ -47,10 +47,10 @@ func loadAttachment(dataset, path string) (*eval.Attachment, error) {
 	a := &eval.Attachment{File: absolute, Load: func() ([]byte, error) { return readAttachment(absolute) }}
 	data, err := a.Load()
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, problem.Problem{Cause: "is not at " + path, Fix: "check the path, which is relative to the dataset's folder"}
+		return nil, problem.New("is not at "+path, "check the path, which is relative to the dataset's folder")
 	}
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, problem.Problem{Cause: "cannot be read: " + failed.Err.Error(), Fix: "check the path and the file's permissions"}
+		return nil, problem.New("cannot be read: "+failed.Err.Error(), "check the path and the file's permissions")
 	}
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func readAttachment(path string) ([]byte, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, problem.Problem{Cause: "is not a regular file", Fix: "name one image or PDF"}
+		return nil, problem.New("is not a regular file", "name one image or PDF")
 	}
 	if err := eval.CheckAttachmentSize(info.Size()); err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func encodingNamed(name string) (encoding.Encoding, error) {
 	found, err := htmlindex.Get(cmp.Or(pythonEncodings[label], label))
 	if err != nil {
 		common := []string{"utf-8", "cp949", "shift_jis", "gbk", "big5", "windows-1252", "utf-16le"}
-		return nil, problem.Problem{Key: "encoding", Cause: "there is no encoding " + eval.Quote(name), Fix: eval.Suggest(name, common)}
+		return nil, problem.AtKey("encoding", "there is no encoding "+eval.Quote(name), eval.Suggest(name, common))
 	}
 	return found, nil
 }

@@ -77,7 +77,7 @@ func readFile(path, encoding string, uniqueIDs bool, find eval.AttachmentFinder)
 		}
 		if err != nil && !errors.Is(err, errStopped) {
 			var problems problem.List
-			problems.Add(problem.Position{}, err)
+			problems.Add(err)
 			yield(nil, problems)
 		}
 	}
@@ -122,10 +122,8 @@ var formats = map[string]format{
 func formatOf(path string) format { return formats[strings.ToLower(filepath.Ext(path))] }
 
 func unknownFormatProblem(path string) problem.Problem {
-	return problem.Problem{
-		Position: problem.Position{File: path}, Cause: fmt.Sprintf("a dataset cannot be a %q file", filepath.Ext(path)),
-		Fix: "save it as .jsonl, .json, .csv, .tsv, .yaml or .xlsx",
-	}
+	return problem.InFile(path, fmt.Sprintf("a dataset cannot be a %q file", filepath.Ext(path)),
+		"save it as .jsonl, .json, .csv, .tsv, .yaml or .xlsx")
 }
 
 func (r *reader) openAndRead() error {
@@ -164,7 +162,7 @@ func (r *reader) read(file io.Reader) error {
 func (r *reader) at(line int) problem.Position { return problem.Position{File: r.path, Line: line} }
 
 func (r *reader) problem(line int, fix, format string, args ...any) error {
-	return problem.List{{Position: r.at(line), Cause: fmt.Sprintf(format, args...), Fix: fix}}
+	return problem.List{problem.At(r.at(line), fmt.Sprintf(format, args...), fix)}
 }
 
 func (r *reader) readProblem(err error) error {

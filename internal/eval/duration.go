@@ -19,10 +19,7 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d)
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, ok := ParseDuration(string(text))
 	if !ok {
-		return problem.Problem{
-			Cause: fmt.Sprintf("%q is not a length of time", text),
-			Fix:   "write a number and a unit, such as 30s, 5m or 720h",
-		}
+		return problem.New(fmt.Sprintf("%q is not a length of time", text), "write a number and a unit, such as 30s, 5m or 720h")
 	}
 	*d = Duration(parsed)
 	return nil

@@ -172,7 +172,7 @@ func (f filePart) attachment(find AttachmentFinder) (*Attachment, *problem.Probl
 		return a, nil
 	}
 	var problems problem.List
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	subject := "an attachment"
 	if name := cmp.Or(a.Path, a.URL, a.Name); name != "" {
 		subject = "the attachment " + Quote(name)
@@ -191,7 +191,7 @@ func (a *Attachment) readInline(text string) error {
 	}
 	data, err := a.Load()
 	if err != nil {
-		return problem.Problem{Cause: "is not valid base64", Fix: "encode it again, or " + partExample}
+		return problem.New("is not valid base64", "encode it again, or "+partExample)
 	}
 	return a.Measure(data)
 }
@@ -199,7 +199,7 @@ func (a *Attachment) readInline(text string) error {
 func (a *Attachment) readURL(address string) error {
 	a.URL = address
 	if _, ok := ParseHTTPURL(address); !ok {
-		return problem.Problem{Cause: "is not an http, https or data URL", Fix: "for a file on this machine, " + partExample}
+		return problem.New("is not an http, https or data URL", "for a file on this machine, "+partExample)
 	}
 	a.Name, a.MediaType = cmp.Or(a.Name, urlFileName(address)), cmp.Or(mediaTypeByName(urlFileName(address)), a.MediaType)
 	return nil

@@ -40,12 +40,10 @@ func MediaType(data []byte) (mediaType string, supported bool) {
 func CheckAttachmentSize(size int64) error {
 	switch {
 	case size == 0:
-		return problem.Problem{Cause: "is empty", Fix: "save the file again"}
+		return problem.New("is empty", "save the file again")
 	case size > MaxAttachmentSize:
-		return problem.Problem{
-			Cause: fmt.Sprintf("is larger than %d MiB, the limit for an attachment: it has %d bytes", MaxAttachmentSize>>20, size),
-			Fix:   "scale the image down, or split the PDF",
-		}
+		return problem.New(fmt.Sprintf("is larger than %d MiB, the limit for an attachment: it has %d bytes", MaxAttachmentSize>>20, size),
+			"scale the image down, or split the PDF")
 	}
 	return nil
 }
@@ -58,12 +56,10 @@ func (a *Attachment) Measure(data []byte) error {
 	mediaType, supported := MediaType(data)
 	switch {
 	case bytes.HasPrefix(data, []byte("version https://git-lfs.")):
-		return problem.Problem{Cause: "is a Git LFS pointer, not the file itself", Fix: "run git lfs pull"}
+		return problem.New("is a Git LFS pointer, not the file itself", "run git lfs pull")
 	case !supported:
-		return problem.Problem{
-			Cause: "is not a PNG, JPEG, GIF, WebP or PDF file: its content is " + mediaType,
-			Fix:   "convert it to one of those, or put its text in a text part",
-		}
+		return problem.New("is not a PNG, JPEG, GIF, WebP or PDF file: its content is "+mediaType,
+			"convert it to one of those, or put its text in a text part")
 	}
 	a.MediaType, a.AttachmentInfo = mediaType, AttachmentInfo{SHA256: sha256Hex(data), Size: len(data)}
 	if a.IsPDF() {

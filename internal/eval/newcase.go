@@ -88,7 +88,7 @@ func (p *caseParser) addProblem(fix, format string, args ...any) {
 	if id := strings.TrimSpace(p.Text("id")); id != "" {
 		name = "case " + Quote(id)
 	}
-	p.problems = append(p.problems, problem.Problem{Position: p.Position, Cause: name + " " + fmt.Sprintf(format, args...), Fix: fix})
+	p.problems = append(p.problems, problem.At(p.Position, name+" "+fmt.Sprintf(format, args...), fix))
 }
 
 func (p *caseParser) addWrongValue(field, fix string) {

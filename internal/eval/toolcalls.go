@@ -112,10 +112,8 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 	}
 	value := c.Fields[name]
 	invalid := func(what string) error {
-		return problem.Problem{
-			Position: c.Position, Cause: fmt.Sprintf("case %s has %s in its %q", Quote(c.ID), what, name),
-			Fix: "write a list of calls, such as [" + callExample + "], or rename the field",
-		}
+		return problem.At(c.Position, fmt.Sprintf("case %s has %s in its %q", Quote(c.ID), what, name),
+			"write a list of calls, such as ["+callExample+"], or rename the field")
 	}
 	if text, isText := value.(string); isText {
 		decoder := json.NewDecoder(strings.NewReader(text))

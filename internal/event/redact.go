@@ -24,15 +24,11 @@ func NewRedactor(patterns []string) (Redactor, error) {
 		compiled, err := regexp.Compile(pattern)
 		switch {
 		case err != nil:
-			problems = append(problems, problem.Problem{
-				Cause: fmt.Sprintf("a redact pattern cannot be read: %v", err),
-				Fix:   "write it in RE2's syntax, which has no look-around or back-references, inside single quotes",
-			})
+			problems = append(problems, problem.New(fmt.Sprintf("a redact pattern cannot be read: %v", err),
+				"write it in RE2's syntax, which has no look-around or back-references, inside single quotes"))
 		case compiled.MatchString(""):
-			problems = append(problems, problem.Problem{
-				Cause: fmt.Sprintf("the redact pattern %s matches empty text", eval.Quote(pattern)),
-				Fix:   "make it need at least one character, with + in place of *",
-			})
+			problems = append(problems, problem.New(fmt.Sprintf("the redact pattern %s matches empty text", eval.Quote(pattern)),
+				"make it need at least one character, with + in place of *"))
 		}
 		r = append(r, compiled)
 	}

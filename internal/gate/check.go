@@ -85,7 +85,7 @@ func (d *decision) planChecks(context.Context) error {
 		}
 		for _, part := range parts {
 			c := newCheck(part, def)
-			problems.Add(rule.Position, d.plan(c))
+			problems.AddAt(rule.Position, d.plan(c))
 			d.checks = append(d.checks, c)
 		}
 	}
@@ -98,7 +98,7 @@ func (d *decision) plan(c *check) error {
 	switch {
 	case c.Tag != "" && !tagged && len(withTag(d.cases, c.Tag)) == 0:
 		if !d.allowMissing {
-			return problem.Problem{Cause: "the rule on " + c.name() + " selects no case", Fix: "correct the tag, or remove the rule"}
+			return problem.New("the rule on "+c.name()+" selects no case", "correct the tag, or remove the rule")
 		}
 		d.skip(c, "no case of this run has the tag")
 	case c.Metric == eval.WinRate:
@@ -201,9 +201,9 @@ func (d *decision) requireAQualityRule() error {
 	}
 	switch {
 	case d.Current.Setup.NoJudge:
-		return problem.Problem{Cause: cause, Fix: noJudgeFix}
+		return problem.New(cause, noJudgeFix)
 	case len(skipped) > 0 && d.Baseline != nil && d.Accept == "":
-		return problem.Problem{Cause: cause, Fix: "use `assay run --baseline`, or record the baseline again"}
+		return problem.New(cause, "use `assay run --baseline`, or record the baseline again")
 	}
 	d.warn("No rule checks the quality of this suite's outputs.")
 	return nil

@@ -93,12 +93,10 @@ func (d *decision) matchCases(context.Context) error {
 	case len(d.cases) == 0 || len(d.Baseline.Results) == 0:
 		d.warn("One of the runs has no per_case_results, so only the runs' overall values were compared.")
 	case len(d.shared) == 0:
-		return problem.Problem{
-			Cause: fmt.Sprintf("the run shares no case with the baseline (%d added, %d edited, %d removed)",
-				len(overlap.Added), len(overlap.Edited), len(overlap.Removed)),
-			Fix: "check that the baseline is from this suite; if you changed every case, " +
-				"record a new one with `assay baseline --accept REASON`",
-		}
+		return problem.New(fmt.Sprintf("the run shares no case with the baseline (%d added, %d edited, %d removed)",
+			len(overlap.Added), len(overlap.Edited), len(overlap.Removed)),
+			"check that the baseline is from this suite; if you changed every case, "+
+				"record a new one with `assay baseline --accept REASON`")
 	}
 	if hasLegacyHashes(d.Baseline, d.Current) {
 		d.warn("The baseline holds no recorded tool calls, so its scores may assume that none were made. Record it again.")

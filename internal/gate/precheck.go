@@ -15,20 +15,18 @@ func Precheck(in Input) error {
 	var problems problem.List
 	for _, rule := range in.Gate.Rules {
 		if cause, fix := validateRule(rule, in.Current); cause != "" {
-			problems = append(problems, problem.Problem{Position: rule.Position, Cause: cause, Fix: fix})
+			problems = append(problems, problem.At(rule.Position, cause, fix))
 		}
 	}
 	if in.Current.Setup.NoJudge && len(problems) == 0 && allRulesNeedJudge(in) {
-		problems = append(problems, problem.Problem{Cause: noQualityRule + " under --no-judge", Fix: noJudgeFix})
+		problems = append(problems, problem.New(noQualityRule+" under --no-judge", noJudgeFix))
 	}
 	if in.Baseline == nil {
 		return problems.Err()
 	}
 	if !isComplete(in.Baseline) {
-		problems = append(problems, problem.Problem{
-			Cause: "the baseline is not a complete run: " + whyIncomplete(in.Baseline),
-			Fix:   "record it again with `assay baseline`",
-		})
+		problems = append(problems, problem.New("the baseline is not a complete run: "+whyIncomplete(in.Baseline),
+			"record it again with `assay baseline`"))
 	}
 	for _, def := range in.Baseline.Definitions {
 		_, scored := in.Baseline.Metrics[def.Name]
@@ -76,10 +74,8 @@ func allRulesNeedJudge(in Input) bool {
 }
 
 func missingMetric(name string) problem.Problem {
-	return problem.Problem{
-		Cause: fmt.Sprintf("the baseline has %s but the current run does not", name),
-		Fix:   "put the metric back; or use --no-judge to skip judges, or --accept REASON to remove the metric for good",
-	}
+	return problem.New(fmt.Sprintf("the baseline has %s but the current run does not", name),
+		"put the metric back; or use --no-judge to skip judges, or --accept REASON to remove the metric for good")
 }
 
 // validateRule says why a rule cannot be applied to a run, and how to fix it. cause is "" for a valid rule.

@@ -34,10 +34,9 @@ func (d *decision) rescoreBaseline(ctx context.Context) error {
 			stale = append(stale, c.Metric)
 		case changed:
 			stale = append(stale, c.Metric)
-			problems = append(problems, problem.Problem{
-				Cause: c.Metric + " has changed since the baseline (its judge, rubric or options), so the runs' scores cannot be compared",
-				Fix:   "use `assay run --baseline`, which scores the baseline's outputs again",
-			})
+			problems = append(problems, problem.New(
+				c.Metric+" has changed since the baseline (its judge, rubric or options), so the runs' scores cannot be compared",
+				"use `assay run --baseline`, which scores the baseline's outputs again"))
 		case !had || alwaysJudged(c.def):
 			d.skip(c, "the baseline has no score for it; `assay run --baseline` would score the baseline's outputs")
 		}

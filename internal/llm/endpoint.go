@@ -110,14 +110,12 @@ type Catalog interface {
 // CheckParams refuses params that would make every reply unreadable to assay. The error is a problem.Problem.
 func (e Endpoint) CheckParams(params map[string]any) error {
 	if params["stream"] == true {
-		return problem.Problem{
-			Cause: "params asks for a stream, but streaming is a setting of the provider",
-			Fix:   fmt.Sprintf("remove stream from params, and add providers: {%s: {stream: true}}", e.ProviderName),
-		}
+		return problem.New("params asks for a stream, but streaming is a setting of the provider",
+			fmt.Sprintf("remove stream from params, and add providers: {%s: {stream: true}}", e.ProviderName))
 	}
 	for _, name := range [...]string{"model", "messages", "contents", "input"} {
 		if params[name] != nil {
-			return problem.Problem{Cause: "params would replace the request's " + name, Fix: "remove " + name + " from params"}
+			return problem.New("params would replace the request's "+name, "remove "+name+" from params")
 		}
 	}
 	return nil

@@ -34,7 +34,7 @@ func (m *Stateless) Needs(c *eval.Case) Needs {
 		}
 	}
 	if m.Check != nil {
-		needs.Problems.Add(c.Position, m.Check(c))
+		needs.Problems.AddAt(c.Position, m.Check(c))
 	}
 	return needs
 }

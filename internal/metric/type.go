@@ -69,7 +69,7 @@ func (e Env) Name(fallback string) string { return cmp.Or(e.Common.Name, fallbac
 // WithKey returns err as a problem.List in which every problem is about the option key. It returns nil for a nil err.
 func WithKey(key string, err error) error {
 	var problems problem.List
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	for i := range problems {
 		problems[i].Key = key
 	}

@@ -52,15 +52,15 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 	j := &Judge{suite: s, model: judgekit.Model{Name: cmp.Or(s.Pairwise.Model, s.JudgeModel), Params: s.Pairwise.Params}}
 	identity, err := judgekit.ModelIdentity(s.Models, j.model.Name, "model")
 	problems := j.parseSettings()
-	problems.Add(problem.Position{}, err)
-	problems.Add(problem.Position{}, j.model.CheckParams(s.Models, "params"))
+	problems.Add(err)
+	problems.Add(j.model.CheckParams(s.Models, "params"))
 	promptText := systemPrompt(judgekit.TemplateSource(j.rubric))
 	if j.prompt != nil {
 		promptText = j.prompt.Text() + judgekit.TemplateSource(j.rubric)
 	}
 	fingerprint := eval.Fingerprint(promptText, j.choices, identity, j.model.FingerprintParams())
 	calibration, err := judgekit.ReadCalibration(s.Env.ReadFile, s.Pairwise.Calibration, fingerprint)
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	for i, p := range problems {
 		problems[i].Position = cmp.Or(p.Position, s.At("pairwise."+p.Key))
 	}
@@ -78,7 +78,7 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 }
 
 func (j *Judge) parseSettings() (problems problem.List) {
-	add := func(err error) { problems.Add(problem.Position{}, err) }
+	add := func(err error) { problems.Add(err) }
 	var err error
 	j.rubric, err = judgekit.ParseTemplate(j.suite.Pairwise.Rubric)
 	add(err)

@@ -42,15 +42,14 @@ func NewTournament(j *Judge, entrants []NamedRun, cases map[string]*eval.Case) (
 			continue
 		}
 		c, err := CaseOf(results[id][0][0], cases)
-		if problems.Add(problem.Position{File: entrants[0].Name}, err); err == nil {
-			problems.Add(problem.Position{File: entrants[0].Name}, j.Check(c).Err())
+		if problems.AddAt(problem.Position{File: entrants[0].Name}, err); err == nil {
+			problems.AddAt(problem.Position{File: entrants[0].Name}, j.Check(c).Err())
 			t.addMatches(c, results[id])
 		}
 	}
 	if t.cases == 0 && len(problems) == 0 {
-		problems = problem.List{{
-			Cause: "the runs share no case, so there is nothing to compare", Fix: "make every run from the same dataset and selection",
-		}}
+		problems = problem.List{problem.New("the runs share no case, so there is nothing to compare",
+			"make every run from the same dataset and selection")}
 	}
 	return t, problems.Err()
 }

@@ -38,6 +38,20 @@ type Problem struct {
 	Fix   string
 }
 
+// New returns a problem that has no place yet, or is in no file, such as one with a flag.
+func New(cause, fix string) Problem { return Problem{Cause: cause, Fix: fix} }
+
+// At returns a problem at a place in a file.
+func At(pos Position, cause, fix string) Problem {
+	return Problem{Position: pos, Cause: cause, Fix: fix}
+}
+
+// InFile returns a problem with a file as a whole.
+func InFile(path, cause, fix string) Problem { return At(Position{File: path}, cause, fix) }
+
+// AtKey returns a problem with an option of the suite.
+func AtKey(key, cause, fix string) Problem { return Problem{Key: key, Cause: cause, Fix: fix} }
+
 // Error gives the place and cause on one line, and the fix on the next.
 func (p Problem) Error() string {
 	text := p.Cause
@@ -76,9 +90,11 @@ func (ps List) Err() error {
 	return ps
 }
 
-// Add appends the problems in err, placing at pos those that have no place
-// yet. Any other error becomes one problem. A nil err adds nothing.
-func (ps *List) Add(pos Position, err error) {
+// Add appends the problems in err. Any other error becomes one problem. A nil err adds nothing.
+func (ps *List) Add(err error) { ps.AddAt(Position{}, err) }
+
+// AddAt is Add that places at pos the problems that have no place yet.
+func (ps *List) AddAt(pos Position, err error) {
 	if err == nil {
 		return
 	}

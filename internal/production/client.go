@@ -19,7 +19,7 @@ func FetchSamples(ctx context.Context, base, token string, query url.Values) (Sa
 	const fixAddress = "give the address of a running assay serve, such as --from http://127.0.0.1:8470"
 	address, ok := eval.ParseHTTPURL(base)
 	if !ok {
-		return SamplePage{}, problem.Problem{Cause: "--from is not an http or https URL", Fix: fixAddress}
+		return SamplePage{}, problem.New("--from is not an http or https URL", fixAddress)
 	}
 	address = address.JoinPath("v1", "samples")
 	address.RawQuery = query.Encode()
@@ -34,7 +34,7 @@ func FetchSamples(ctx context.Context, base, token string, query url.Values) (Sa
 	}
 	response, err := (&http.Client{Timeout: time.Minute}).Do(request)
 	if err != nil {
-		unreachable := problem.Problem{Cause: "cannot reach the server: " + sent.MaskMessage(err.Error()), Fix: fixAddress}
+		unreachable := problem.New("cannot reach the server: "+sent.MaskMessage(err.Error()), fixAddress)
 		return SamplePage{}, cmp.Or[error](ctx.Err(), unreachable)
 	}
 	defer response.Body.Close()
@@ -46,14 +46,14 @@ func FetchSamples(ctx context.Context, base, token string, query url.Values) (Sa
 	decoder.UseNumber()
 	switch err = decoder.Decode(&body); {
 	case response.StatusCode == http.StatusUnauthorized:
-		return SamplePage{}, problem.Problem{Cause: address.Host + " needs its token", Fix: "set ASSAY_TOKEN to the server's token"}
+		return SamplePage{}, problem.New(address.Host+" needs its token", "set ASSAY_TOKEN to the server's token")
 	case response.StatusCode >= http.StatusInternalServerError:
 		return SamplePage{}, fmt.Errorf("%s answered %s %s", address.Host, response.Status, sent.MaskMessage(body.Error))
 	case body.Error != "":
 		return SamplePage{}, problem.Problem{Cause: sent.MaskMessage(body.Error)}
 	case err != nil || body.Samples == nil:
 		cause := fmt.Sprintf("%s answered %s, with no samples", address.Host, response.Status)
-		return SamplePage{}, problem.Problem{Cause: cause, Fix: fixAddress}
+		return SamplePage{}, problem.New(cause, fixAddress)
 	}
 	return body.SamplePage, nil
 }

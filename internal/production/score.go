@@ -40,7 +40,7 @@ func newEventScorer(ctx context.Context, o Options, s *suite.Suite) (*eventScore
 			o.Log.Warn(fmt.Sprintf("%s needs %q, so it is skipped for events that have none", built.Name(), needs.Fields[at]))
 			continue
 		}
-		problems.Add(built.Position, sc.stack.Check(needs.Models...))
+		problems.AddAt(built.Position, sc.stack.Check(needs.Models...))
 		if models = append(models, needs.Models...); needs.Context {
 			o.Log.Warn(fmt.Sprintf(`%s needs "context", so it is skipped for events that have none`, built.Name()))
 		}
@@ -48,7 +48,7 @@ func newEventScorer(ctx context.Context, o Options, s *suite.Suite) (*eventScore
 			judges = append(judges, needs.Models...)
 		}
 		if p, ok := built.Metric.(metric.Preflighter); ok {
-			problems.Add(built.Position, p.Preflight(ctx, 1))
+			problems.AddAt(built.Position, p.Preflight(ctx, 1))
 		}
 	}
 	for _, warning := range s.RetirementWarnings(models, judges) {

@@ -64,22 +64,22 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 	var problems problem.List
 	online := s.suite.Online
 	s.redactor, err = event.NewRedactor(online.Redact)
-	problems.Add(s.suite.At("online.redact"), err)
+	problems.AddAt(s.suite.At("online.redact"), err)
 	config := alert.Config{Suite: s.suite.Name, Online: online, Definitions: s.suite.Definitions(), Getenv: s.Getenv}
 	s.alerts, err = alert.New(config, s.Env.Store, s.Log)
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	if online.Retention == 0 {
-		problems.Add(s.suite.At("online.retention"),
-			problem.Problem{Cause: "a retention of 0 would delete each event before it is scored", Fix: "give a time such as 720h"})
+		problems.AddAt(s.suite.At("online.retention"),
+			problem.New("a retention of 0 would delete each event before it is scored", "give a time such as 720h"))
 	}
 	if !s.NoScore {
 		s.scorer, err = newEventScorer(ctx, s.Options, s.suite)
-		problems.Add(problem.Position{}, err)
+		problems.Add(err)
 	}
 	if db, _ := s.Env.Store.Postgres(); db != nil || s.NoScore { // On SQLite, OpenQueue explains why no worker could score.
 		handlers := cluster.Handlers{ScoreEvent: s.eventHandler(func(string) *eventScorer { return s.scorer })}
 		s.queue, err = cluster.OpenQueue(ctx, s.Env.Store, handlers, s.JobTimeout, s.Log)
-		problems.Add(problem.Position{}, err)
+		problems.Add(err)
 	}
 	return problems.Err()
 }

@@ -34,21 +34,19 @@ func Read(path string) (*eval.Run, error) {
 	at := problem.Position{File: path}
 	data, err := os.ReadFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, problem.Problem{Position: at, Cause: "cannot read the run: " + pathErr.Err.Error(), Fix: fixGiveRunFile}
+		return nil, problem.At(at, "cannot read the run: "+pathErr.Err.Error(), fixGiveRunFile)
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return nil, problem.Problem{Position: at, Cause: err.Error(), Fix: fixGiveRunFile}
+		return nil, problem.At(at, err.Error(), fixGiveRunFile)
 	}
 	var run eval.Run
 	err = decode(data, &run)
 	switch {
 	// A newer format may give a known key another type, so the format is checked before the decoding error.
 	case run.Format > eval.Format:
-		return nil, problem.Problem{
-			Position: at,
-			Cause:    fmt.Sprintf("this file has format %d, from a newer assay; this one reads up to format %d", run.Format, eval.Format),
-			Fix:      "upgrade assay",
-		}
+		return nil, problem.At(at,
+			fmt.Sprintf("this file has format %d, from a newer assay; this one reads up to format %d", run.Format, eval.Format),
+			"upgrade assay")
 	case err != nil:
 		return nil, decodeProblem(path, data, err)
 	case run.Format < 1 || run.Results == nil:
@@ -64,7 +62,7 @@ func Read(path string) (*eval.Run, error) {
 	}
 	if damage, ok := errors.AsType[rowError](Check(&run)); ok {
 		at.Line = lineOfRow(data, damage.row)
-		return nil, damagedFile{problem.Problem{Position: at, Cause: "the file is damaged: " + damage.cause, Fix: fixRestoreFile}}
+		return nil, damagedFile{problem.At(at, "the file is damaged: "+damage.cause, fixRestoreFile)}
 	}
 	return &run, nil
 }
@@ -116,7 +114,7 @@ func decode(data []byte, into any) error {
 
 // decodeProblem explains why data could not be decoded as a run.
 func decodeProblem(path string, data []byte, err error) error {
-	invalid := problem.Problem{Position: problem.Position{File: path}, Cause: err.Error(), Fix: fixRestoreFile}
+	invalid := problem.InFile(path, err.Error(), fixRestoreFile)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		invalid.Line = problem.LineAt(data, syntax.Offset)
 	}

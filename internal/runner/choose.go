@@ -52,10 +52,7 @@ func ChooseRunToResume(ctx context.Context, st *store.Store, s *suite.Suite, o O
 }
 
 func stillRunningProblem(id string) error {
-	return problem.Problem{
-		Cause: fmt.Sprintf("run %s is still running in another process", id),
-		Fix:   "wait for it to finish, or stop it and then resume",
-	}
+	return problem.New(fmt.Sprintf("run %s is still running in another process", id), "wait for it to finish, or stop it and then resume")
 }
 
 // RunsOf returns the stored runs of a suite's file, newest first.
@@ -125,11 +122,9 @@ func (w resumeRequest) newest(runs []store.RunRecord) (store.RunRecord, error) {
 			return candidates[max(0, slices.IndexFunc(candidates, store.RunRecord.Unfinished))], nil
 		}
 	}
-	invalid := problem.Problem{
-		Position: problem.Position{File: w.suite.Path},
-		Cause:    fmt.Sprintf("there is nothing to resume: the store has no run of suite %q from this file", w.suite.Name),
-		Fix:      "run without --resume, or name the store that has it with --store",
-	}
+	invalid := problem.InFile(w.suite.Path,
+		fmt.Sprintf("there is nothing to resume: the store has no run of suite %q from this file", w.suite.Name),
+		"run without --resume, or name the store that has it with --store")
 	if len(runs) > 0 {
 		nearest := runs[max(0, slices.IndexFunc(runs, store.RunRecord.Unfinished))]
 		invalid.Cause = fmt.Sprintf("the store has no run of this command to resume; the nearest is %s, from `%s`",
@@ -143,23 +138,19 @@ func (w resumeRequest) byID(ctx context.Context, st *store.Store, runs []store.R
 	run, err := st.RunRecord(ctx, id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return run, problem.Problem{
-			Cause: fmt.Sprintf("the store %s has no run %q", st, id),
-			Fix:   "copy the id from a run file or the history page, or use --store to name the store that has the run",
-		}
+		return run, problem.New(fmt.Sprintf("the store %s has no run %q", st, id),
+			"copy the id from a run file or the history page, or use --store to name the store that has the run")
 	case err != nil:
 		return run, err
 	case !slices.ContainsFunc(runs, func(r store.RunRecord) bool { return r.ID == id }):
-		return run, problem.Problem{
-			Cause: fmt.Sprintf("run %s belongs to the suite %s, not to %s", id, cmp.Or(run.SuiteFile, run.Suite), w.suite.Path),
-			Fix:   "give that suite to --config",
-		}
+		return run, problem.New(
+			fmt.Sprintf("run %s belongs to the suite %s, not to %s", id, cmp.Or(run.SuiteFile, run.Suite), w.suite.Path),
+			"give that suite to --config")
 	}
 	if flag := w.conflictingFlag(run.Run); flag != "" {
-		return run, problem.Problem{
-			Cause: fmt.Sprintf("run %s is from `%s`, and resuming it with this %s would lose its results", id, CommandLine(run), flag),
-			Fix:   fmt.Sprintf("leave out %s, or start a new run", flag),
-		}
+		return run, problem.New(
+			fmt.Sprintf("run %s is from `%s`, and resuming it with this %s would lose its results", id, CommandLine(run), flag),
+			fmt.Sprintf("leave out %s, or start a new run", flag))
 	}
 	return run, nil
 }

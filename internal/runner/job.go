@@ -81,7 +81,7 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 	} else {
 		var err error
 		j.target, err = s.Target(options.Variant, options.Model)
-		problems.Add(problem.Position{File: s.Path}, err)
+		problems.AddAt(problem.Position{File: s.Path}, err)
 	}
 	problems = slices.Concat(problems, j.validateRepeats(), j.validateCases())
 	if len(problems) > 0 {
@@ -117,11 +117,11 @@ func (j *Job) Preflight(ctx context.Context) error {
 	}
 	var problems problem.List
 	if j.target != nil {
-		problems.Add(j.Suite.At("target"), j.target.Preflight(ctx))
+		problems.AddAt(j.Suite.At("target"), j.target.Preflight(ctx))
 	}
 	for _, m := range j.Suite.Metrics {
 		if p, ok := m.Metric.(metric.Preflighter); ok {
-			problems.Add(m.Position, p.Preflight(ctx, j.Options.Repeats))
+			problems.AddAt(m.Position, p.Preflight(ctx, j.Options.Repeats))
 		}
 	}
 	if ctx.Err() != nil {

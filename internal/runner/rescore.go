@@ -39,11 +39,9 @@ func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
 		edited = "input"
 	}
 	if edited != "" {
-		return problem.List{{
-			Position: c.Position,
-			Cause:    fmt.Sprintf("case %q has a different %s than when its output was recorded", c.ID, edited),
-			Fix:      "run the target again, without --outputs",
-		}}
+		return problem.List{problem.At(c.Position,
+			fmt.Sprintf("case %q has a different %s than when its output was recorded", c.ID, edited),
+			"run the target again, without --outputs")}
 	}
 	kind := j.Options.Outputs.Setup.Kind
 	for i := range results {
@@ -66,11 +64,9 @@ func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
 func (j *Job) validateEarlierRun() problem.List {
 	old := j.Options.Outputs
 	if old.Setup.Thoughts == eval.ThoughtsSeparated && j.Suite.KeepThoughts {
-		return problem.List{{
-			Position: j.Suite.At("keep_thoughts"),
-			Cause:    "the earlier run was made without keep_thoughts, so its outputs no longer have their thought tags",
-			Fix:      "run the target again, without --outputs",
-		}}
+		return problem.List{problem.At(j.Suite.At("keep_thoughts"),
+			"the earlier run was made without keep_thoughts, so its outputs no longer have their thought tags",
+			"run the target again, without --outputs")}
 	}
 	// The versions that did not store Setup.Thoughts did not store ToolsOffered either.
 	if old.Setup.Thoughts == "" && old.Setup.Kind == eval.ModelTarget && j.Suite.OffersTools(old.Variant) {

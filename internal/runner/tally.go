@@ -154,9 +154,7 @@ func (t *tally) excessErrors(rate float64) string {
 // matters for small runs, since a larger one stops after the first few.
 func (t *tally) allDeniedProblem() error {
 	invalid := func(first string) error {
-		return problem.Problem{
-			Cause: "every request was denied; the first: " + first, Fix: "check the key, or whether a firewall blocks these requests",
-		}
+		return problem.New("every request was denied; the first: "+first, "check the key, or whether a firewall blocks these requests")
 	}
 	if t.samples > 0 && t.forbidden == t.samples {
 		return invalid(t.firstError)

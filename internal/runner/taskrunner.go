@@ -29,10 +29,9 @@ func NewTaskRunner(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Task
 	r := &TaskRunner{job: j, stack: pipeline.New(config)}
 	var problems problem.List
 	differs := func(at problem.Position, what string) {
-		problems = append(problems, problem.Problem{
-			Position: at, Cause: fmt.Sprintf("the files or settings of %s are missing here, or differ from those of the run", what),
-			Fix: "give this machine the same files in " + s.Dir + ", and the same base URLs in its environment",
-		})
+		problems = append(problems, problem.At(at,
+			fmt.Sprintf("the files or settings of %s are missing here, or differ from those of the run", what),
+			"give this machine the same files in "+s.Dir+", and the same base URLs in its environment"))
 	}
 	for _, m := range s.Metrics {
 		if slices.ContainsFunc(run.Definitions, func(d eval.Definition) bool {

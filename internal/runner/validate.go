@@ -25,11 +25,8 @@ const maxProblems = 1000
 // and collects every problem that can be found without a call.
 func (j *Job) validateCases() problem.List {
 	if j.Suite.Dataset == "" {
-		return problem.List{{
-			Position: problem.Position{File: j.Suite.Path},
-			Cause:    `the suite has no "dataset_path"`,
-			Fix:      "add dataset_path: the file of cases, relative to this file",
-		}}
+		return problem.List{problem.InFile(j.Suite.Path, `the suite has no "dataset_path"`,
+			"add dataset_path: the file of cases, relative to this file")}
 	}
 	var problems problem.List
 	var stray *eval.Case // the first case with an attachment outside any message
@@ -42,7 +39,7 @@ func (j *Job) validateCases() problem.List {
 			return problems
 		}
 		if err != nil {
-			problems.Add(problem.Position{File: j.Suite.Dataset}, err)
+			problems.AddAt(problem.Position{File: j.Suite.Dataset}, err)
 			continue
 		}
 		j.Cases, j.AnyMustPass = j.Cases+1, j.AnyMustPass || c.MustPass
@@ -68,7 +65,7 @@ func (j *Job) validateCases() problem.List {
 		}
 		if j.target != nil {
 			warned.add(c, target.CaseWarnings(j.target, c)...)
-			problems.Add(c.Position, j.validateRecordedCalls(c, reads))
+			problems.AddAt(c.Position, j.validateRecordedCalls(c, reads))
 		}
 	}
 	j.datasetHash = digest.String()
@@ -113,18 +110,16 @@ func (j *Job) validateForTarget(c *eval.Case) problem.List {
 
 func (j *Job) validateForMetric(m *metric.Built, needs metric.Needs, c *eval.Case, suppliesContext bool) problem.List {
 	var problems problem.List
-	problems.Add(c.Position, needs.Problems.Err())
+	problems.AddAt(c.Position, needs.Problems.Err())
 	fields := needs.Fields
 	if needs.Context && !suppliesContext {
 		fields = append(slices.Clone(fields), "context")
 	}
 	for _, field := range fields {
 		if !c.Has(field) {
-			problems = append(problems, problem.Problem{
-				Position: c.Position,
-				Cause:    fmt.Sprintf("case %q has no %q field, which metric %q needs", c.ID, field, m.Name()),
-				Fix:      fmt.Sprintf("add %q to this case, or remove %q from %s", field, m.Name(), m.Position),
-			})
+			problems = append(problems, problem.At(c.Position,
+				fmt.Sprintf("case %q has no %q field, which metric %q needs", c.ID, field, m.Name()),
+				fmt.Sprintf("add %q to this case, or remove %q from %s", field, m.Name(), m.Position)))
 		}
 	}
 	if observer, ok := m.Metric.(metric.Observer); ok && len(problems) == 0 {
@@ -146,24 +141,17 @@ func (j *Job) validateTags(selected map[string]bool) problem.List {
 	known, inDataset := sync.OnceValue(j.knownTags), problem.Position{File: j.Suite.Dataset}
 	for _, tag := range j.Options.Tags {
 		if !selected[tag] && !slices.Contains(known(), tag) {
-			problems = append(problems, problem.Problem{
-				Position: inDataset, Cause: fmt.Sprintf("--tag %q selects no case", tag), Fix: suggestTags(known()),
-			})
+			problems = append(problems, problem.At(inDataset, fmt.Sprintf("--tag %q selects no case", tag), suggestTags(known())))
 		}
 	}
 	for _, rule := range j.Suite.Gate.Rules {
 		if rule.Tag != "" && !selected[rule.Tag] && !slices.Contains(known(), rule.Tag) {
-			problems = append(problems, problem.Problem{
-				Position: rule.Position,
-				Cause:    fmt.Sprintf("no case has the tag %q that this rule gates", rule.Tag),
-				Fix:      suggestTags(known()),
-			})
+			problems = append(problems, problem.At(rule.Position, fmt.Sprintf("no case has the tag %q that this rule gates", rule.Tag),
+				suggestTags(known())))
 		}
 	}
 	if j.Cases == 0 && len(problems) == 0 {
-		return problem.List{{
-			Position: inDataset, Cause: "no case here has an output in the earlier run", Fix: "give --outputs a run of this suite",
-		}}
+		return problem.List{problem.At(inDataset, "no case here has an output in the earlier run", "give --outputs a run of this suite")}
 	}
 	return problems
 }
@@ -174,11 +162,9 @@ func (j *Job) validateRepeats() problem.List {
 	for _, rule := range j.Suite.Gate.Rules {
 		for _, m := range j.Suite.Metrics {
 			if needed := repeatsNeeded(m, rule.Metric); needed > j.Options.Repeats {
-				problems = append(problems, problem.Problem{
-					Position: rule.Position,
-					Cause:    fmt.Sprintf("%s needs %d repeats of each case, and this run has %d", rule.Metric, needed, j.Options.Repeats),
-					Fix:      fmt.Sprintf("pass --repeats %d", needed),
-				})
+				problems = append(problems, problem.At(rule.Position,
+					fmt.Sprintf("%s needs %d repeats of each case, and this run has %d", rule.Metric, needed, j.Options.Repeats),
+					fmt.Sprintf("pass --repeats %d", needed)))
 			}
 		}
 	}

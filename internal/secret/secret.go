@@ -114,7 +114,7 @@ func (s *Set) Expand(text string) (expanded string, err error) {
 		name := match[2 : len(match)-1]
 		found, ok := os.LookupEnv(name)
 		if !ok {
-			err = problem.Problem{Cause: fmt.Sprintf("the environment variable %s is not set", name), Fix: "export " + name}
+			err = problem.New(fmt.Sprintf("the environment variable %s is not set", name), "export "+name)
 		}
 		s.Add(name, found)
 		return found

@@ -33,11 +33,9 @@ func (s *Store) migrateIfNeeded(ctx context.Context, migrate func() error) error
 	_ = s.writer.QueryRowContext(ctx, `SELECT max(version_id) FROM `+versionTable).Scan(&version)
 	switch latest := len(migrationFiles()); {
 	case version > latest:
-		return problem.Problem{
-			Cause: fmt.Sprintf("the store %s was written by a newer assay: its version is %d, and this one reads up to %d",
-				s.name, version, latest),
-			Fix: "upgrade assay, or name another store with --store",
-		}
+		return problem.New(fmt.Sprintf("the store %s was written by a newer assay: its version is %d, and this one reads up to %d",
+			s.name, version, latest),
+			"upgrade assay, or name another store with --store")
 	case version < latest:
 		return migrate()
 	}

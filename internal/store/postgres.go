@@ -35,10 +35,8 @@ func openPostgres(ctx context.Context, url string) (*Store, error) {
 	s := &Store{name: name, reader: db, writer: db, pool: pool}
 	if err := pool.Ping(ctx); err != nil {
 		s.Close()
-		return nil, problem.Problem{
-			Cause: fmt.Sprintf("cannot reach the store %s: %v", name, err),
-			Fix:   "check that the server is up, and the URL in --store or ASSAY_STORE",
-		}
+		return nil, problem.New(fmt.Sprintf("cannot reach the store %s: %v", name, err),
+			"check that the server is up, and the URL in --store or ASSAY_STORE")
 	}
 	err = s.migrateIfNeeded(ctx, func() error {
 		return s.WithMigrationLock(ctx, func() error { return s.migrate(ctx, goose.DialectPostgres) })
@@ -55,11 +53,9 @@ func postgresConfig(url string) (*pgxpool.Config, error) {
 	// A password with a bare "/" or "@" spills into the host or the database's
 	// name, and the parser's own error quotes the URL: neither may be shown.
 	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
-		return nil, problem.Problem{
-			Cause: "the store's PostgreSQL URL cannot be read",
-			Fix: "write postgres://user:password@host:5432/database, with any @ / ? # or % in the password percent-encoded, " +
-				"and check its options and the files that they name",
-		}
+		return nil, problem.New("the store's PostgreSQL URL cannot be read",
+			"write postgres://user:password@host:5432/database, with any @ / ? # or % in the password percent-encoded, "+
+				"and check its options and the files that they name")
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = postgresConnections

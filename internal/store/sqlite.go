@@ -34,11 +34,8 @@ func openSQLite(ctx context.Context, path string) (*Store, error) {
 	if _, explained := problem.As(err); explained || ctx.Err() != nil {
 		return nil, err
 	}
-	return nil, problem.Problem{
-		Position: problem.Position{File: path},
-		Cause:    fmt.Sprintf("cannot open the store: %v", err),
-		Fix:      "name an assay store, or a new file in a folder that you can write to, with --store or ASSAY_STORE",
-	}
+	return nil, problem.InFile(path, fmt.Sprintf("cannot open the store: %v", err),
+		"name an assay store, or a new file in a folder that you can write to, with --store or ASSAY_STORE")
 }
 
 func connectSQLite(path string) (*Store, error) {

@@ -47,10 +47,8 @@ func Open(ctx context.Context, location string) (*Store, error) {
 	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
 		return openPostgres(ctx, location)
 	case strings.Contains(location, "://"), strings.Contains(location, "password="), strings.HasPrefix(location, "host="):
-		return nil, problem.Problem{
-			Cause: "the store is neither a file's path nor a PostgreSQL URL",
-			Fix:   "write a path such as " + DefaultLocation + ", or postgres://user:password@host:5432/database",
-		}
+		return nil, problem.New("the store is neither a file's path nor a PostgreSQL URL",
+			"write a path such as "+DefaultLocation+", or postgres://user:password@host:5432/database")
 	}
 	return openSQLite(ctx, location)
 }

@@ -28,7 +28,7 @@ func (s *Secrets) Environment(env map[string]string) ([]string, error) {
 	)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		value, err := s.Expand(env[name])
-		problems.Add(problem.Position{}, err)
+		problems.Add(err)
 		s.Add(name, value)
 		entries = append(entries, name+"="+value)
 	}

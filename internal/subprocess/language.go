@@ -44,9 +44,7 @@ func (l Language) ParseReference(reference string) (file, name string, err error
 	}
 	if file == "" || name == "" && l == Python {
 		example := map[Language]string{Python: "app.py:answer", Node: "app.mjs:answer"}[l]
-		return "", "", problem.Problem{
-			Cause: fmt.Sprintf("%q does not name a file and a function", reference), Fix: "write it as " + example,
-		}
+		return "", "", problem.New(fmt.Sprintf("%q does not name a file and a function", reference), "write it as "+example)
 	}
 	return file, name, nil
 }
@@ -69,8 +67,6 @@ func (l Language) commandLine(interpreter, dir string) ([]string, error) {
 			return append([]string{path}, shim...), nil
 		}
 	}
-	return nil, problem.Problem{
-		Key: "interpreter", Cause: fmt.Sprintf("the interpreter %q was not found", names[0]),
-		Fix: `install it, or give its path as "interpreter"`,
-	}
+	return nil, problem.AtKey("interpreter", fmt.Sprintf("the interpreter %q was not found", names[0]),
+		`install it, or give its path as "interpreter"`)
 }

@@ -49,7 +49,7 @@ func (p *Pool) Check(ctx context.Context, f Function) error {
 	if _, known := problem.As(err); err == nil || known || ctx.Err() != nil {
 		return err
 	}
-	return problem.Problem{Cause: err.Error(), Fix: `fix the code; if a package is missing, set "interpreter" to the one that has it`}
+	return problem.New(err.Error(), `fix the code; if a package is missing, set "interpreter" to the one that has it`)
 }
 
 // Call calls a function with at least one argument. It returns the result as

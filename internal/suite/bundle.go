@@ -112,9 +112,8 @@ func (f *fileCache) parseSuite() (*yamltree.Node, error) {
 		return nil, err
 	}
 	if root.Kind != yamltree.Map {
-		return nil, problem.List{{
-			Position: whole, Cause: "this is not a suite: it has no keys", Fix: "start with dataset_path: and metrics:, or run assay init",
-		}}
+		return nil, problem.List{problem.At(whole, "this is not a suite: it has no keys",
+			"start with dataset_path: and metrics:, or run assay init")}
 	}
 	// Keys that start with x- are the user's own, to hold anchors.
 	root.Entries = slices.DeleteFunc(root.Entries, func(e yamltree.Entry) bool { return strings.HasPrefix(e.Key, "x-") })
@@ -130,9 +129,8 @@ func (f *fileCache) read(name string) ([]byte, error) {
 		return []byte(text), nil
 	}
 	if f.bundleOnly {
-		return nil, problem.Problem{
-			Cause: fmt.Sprintf("%s was not sent with the suite", name), Fix: "start the run again from a machine that has this file",
-		}
+		return nil, problem.New(fmt.Sprintf("%s was not sent with the suite", name),
+			"start the run again from a machine that has this file")
 	}
 	text, err := readText(f.resolve(name), "check the path, which is relative to the suite's folder")
 	if err != nil {
@@ -160,17 +158,13 @@ func readText(path, fixIfUnreadable string) (string, error) {
 		return "", yamltree.ReadProblem(path, err, fixIfUnreadable)
 	}
 	if len(data) > yamltree.MaxSize {
-		return "", problem.Problem{
-			Position: problem.Position{File: path}, Cause: fmt.Sprintf("the file is larger than %d MiB", yamltree.MaxSize>>20),
-			Fix: "check that this is the right file; cases belong in the dataset",
-		}
+		return "", problem.InFile(path, fmt.Sprintf("the file is larger than %d MiB", yamltree.MaxSize>>20),
+			"check that this is the right file; cases belong in the dataset")
 	}
 	text := strings.ReplaceAll(string(data), "\r\n", "\n")
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			return "", problem.Problem{
-				Position: problem.Position{File: path, Line: i + 1}, Cause: "this line is not UTF-8 text", Fix: "save the file as UTF-8",
-			}
+			return "", problem.At(problem.Position{File: path, Line: i + 1}, "this line is not UTF-8 text", "save the file as UTF-8")
 		}
 	}
 	return text, nil

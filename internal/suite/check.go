@@ -18,17 +18,17 @@ type checker struct {
 }
 
 func (c *checker) fail(pos problem.Position, fix, format string, args ...any) {
-	c.problems = append(c.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+	c.problems = append(c.problems, problem.At(pos, fmt.Sprintf(format, args...), fix))
 }
 
 func (c *checker) checkSettings() {
-	c.problems.Add(c.At("encoding"), dataset.CheckEncoding(c.Encoding))
+	c.problems.AddAt(c.At("encoding"), dataset.CheckEncoding(c.Encoding))
 	for _, variant := range append([]string{""}, c.VariantNames()...) {
 		built, err := c.Target(variant, "")
 		if err == nil {
 			err = built.Close()
 		}
-		c.problems.Add(c.At("variants."+variant), err)
+		c.problems.AddAt(c.At("variants."+variant), err)
 	}
 	for _, name := range c.root.Get("providers").Keys() {
 		c.checkModel("providers."+name, name+"/any")
@@ -58,7 +58,7 @@ func (c *checker) checkPairwise() {
 	for _, source := range []*eval.Source{p.Rubric, p.Prompt} {
 		if source != nil {
 			_, err := template.Parse(*source)
-			c.problems.Add(source.Position, err)
+			c.problems.AddAt(source.Position, err)
 		}
 	}
 }

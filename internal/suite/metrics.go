@@ -21,7 +21,7 @@ func (c *checker) buildMetrics(entries []*yamltree.Node) {
 	for _, entry := range entries {
 		built, err := c.buildMetric(entry)
 		if err != nil {
-			c.problems.Add(entry.Position, err)
+			c.problems.AddAt(entry.Position, err)
 			c.metricFailed = true
 			continue
 		}
@@ -69,9 +69,8 @@ func metricType(entry *yamltree.Node) (metric.Type, error) {
 		names = append(names, t.Name)
 	}
 	if given != nil {
-		return metric.Type{}, problem.List{{
-			Position: given.Position, Cause: "there is no metric type " + eval.Quote(given.Text), Fix: eval.Suggest(given.Text, names),
-		}}
+		return metric.Type{}, problem.List{problem.At(given.Position, "there is no metric type "+eval.Quote(given.Text),
+			eval.Suggest(given.Text, names))}
 	}
 	example := "rouge"
 	for _, e := range entry.Entries { // as in "- contains: {value: x}" or "- name: contains"
@@ -81,16 +80,14 @@ func metricType(entry *yamltree.Node) (metric.Type, error) {
 			example = e.Value.Text
 		}
 	}
-	return metric.Type{}, problem.List{{
-		Position: entry.Position, Cause: `this metric has no "type"`,
-		Fix: fmt.Sprintf("write a type's name alone, or {type: %s, …} with its options beside type", example),
-	}}
+	return metric.Type{}, problem.List{problem.At(entry.Position, `this metric has no "type"`,
+		fmt.Sprintf("write a type's name alone, or {type: %s, …} with its options beside type", example))}
 }
 
 // withPositions returns the problems in err. One that has no position gets the position of its key.
 func withPositions(err error, at func(key string) problem.Position) problem.List {
 	var problems problem.List
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	for i, p := range problems {
 		if p.File == "" {
 			problems[i].Position = at(p.Key)

@@ -127,8 +127,6 @@ func (c *checker) checkInRange(key, name string, limit *float64, d eval.Definiti
 }
 
 func outOfRangeProblem(pos problem.Position, key string, limit float64, d eval.Definition) problem.Problem {
-	return problem.Problem{
-		Position: pos, Cause: fmt.Sprintf("%s %g is outside the range of %q", key, limit, d.Name),
-		Fix: fmt.Sprintf("write a number from %g to %g", d.Min, d.Max),
-	}
+	return problem.At(pos, fmt.Sprintf("%s %g is outside the range of %q", key, limit, d.Name),
+		fmt.Sprintf("write a number from %g to %g", d.Min, d.Max))
 }

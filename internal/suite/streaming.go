@@ -13,7 +13,7 @@ import (
 func (c *checker) checkStreaming() {
 	mayStream := func(variant string) bool { return c.CheckFirstTokenRules(variant, "") == nil }
 	if !slices.ContainsFunc(c.VariantNames(), mayStream) {
-		c.problems.Add(problem.Position{}, c.CheckFirstTokenRules("", ""))
+		c.problems.Add(c.CheckFirstTokenRules("", ""))
 	}
 }
 
@@ -24,9 +24,8 @@ func (s *Suite) CheckFirstTokenRules(variant, modelOverride string) error {
 	var problems problem.List
 	for _, rule := range s.Gate.Rules {
 		if why != "" && eval.IsFirstToken(rule.Metric) {
-			problems = append(problems, problem.Problem{
-				Position: rule.Position, Cause: fmt.Sprintf("the rule on %s cannot be checked: %s", rule.Metric, why), Fix: fix,
-			})
+			problems = append(problems, problem.At(rule.Position, fmt.Sprintf("the rule on %s cannot be checked: %s", rule.Metric, why),
+				fix))
 		}
 	}
 	return problems.Err()

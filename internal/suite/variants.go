@@ -63,7 +63,7 @@ func (s *Suite) unknownVariantProblem(name string) problem.Problem {
 	if len(s.Variants) > 0 {
 		fix = eval.Suggest(name, s.VariantNames())
 	}
-	return problem.Problem{Position: s.At("variants"), Cause: "the suite has no variant " + eval.Quote(name), Fix: fix}
+	return problem.At(s.At("variants"), "the suite has no variant "+eval.Quote(name), fix)
 }
 
 // applyVariant returns base with a variant's changes. params are merged key by key, and a null removes a key.

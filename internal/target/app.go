@@ -98,9 +98,7 @@ func (a *application) Preflight(ctx context.Context) error {
 		return a.missingVariables
 	}
 	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
-		return problem.Problem{
-			Key: "target.dir", Cause: "the target's folder " + a.dir + " does not exist", Fix: "give a folder relative to the suite",
-		}
+		return problem.AtKey("target.dir", "the target's folder "+a.dir+" does not exist", "give a folder relative to the suite")
 	}
 	return a.secrets.MaskError(a.caller.preflight(ctx))
 }

@@ -20,11 +20,9 @@ func (a *application) checkAttachmentsSent(c *eval.Case) problem.List {
 	if !isHTTP || c.Attachments() == nil || slices.ContainsFunc(s.templates, sends) {
 		return nil
 	}
-	return problem.List{{
-		Position: c.Position,
-		Cause:    fmt.Sprintf("case %q has %s, which the http target's request leaves out", c.ID, c.Attachments()[0].Label()),
-		Fix:      `put "{{ messages }}" or "{{ attachments }}" in target.http.body`,
-	}}
+	return problem.List{problem.At(c.Position,
+		fmt.Sprintf("case %q has %s, which the http target's request leaves out", c.ID, c.Attachments()[0].Label()),
+		`put "{{ messages }}" or "{{ attachments }}" in target.http.body`)}
 }
 
 // withAttachmentList gives a case with no attachment an empty list of them, if an http request uses that list.

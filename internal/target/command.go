@@ -34,7 +34,7 @@ func (c commandCaller) program() (string, error) {
 		fix = "the command runs without a shell, so list each word, as in [python3, app.py]"
 	}
 	cause := fmt.Sprintf("the command %q cannot be run from %s", c.Command[0], c.dir)
-	return "", problem.Problem{Key: "target.command", Cause: cause, Fix: fix}
+	return "", problem.AtKey("target.command", cause, fix)
 }
 
 func (c commandCaller) preflight(context.Context) error {

@@ -36,10 +36,8 @@ func (f *functionCaller) describe() (string, []string) { return f.name, []string
 
 func (f *functionCaller) preflight(ctx context.Context) error {
 	if _, err := os.Stat(f.function.File); err != nil {
-		return problem.Problem{
-			Key: f.key, Cause: "the target's file " + f.function.File + " does not exist",
-			Fix: `give a path relative to the suite's folder, or to "dir"`,
-		}
+		return problem.AtKey(f.key, "the target's file "+f.function.File+" does not exist",
+			`give a path relative to the suite's folder, or to "dir"`)
 	}
 	err := f.pool.Check(ctx, f.function)
 	if invalid, ok := err.(problem.Problem); ok { //nolint:errorlint // Check returns it bare

@@ -120,9 +120,9 @@ func (s *httpCaller) parseHeaders(problems *problem.List) {
 func (s *httpCaller) setHeader(name, value string, templated bool) error {
 	switch {
 	case name == "Content-Type" && templated:
-		return problem.Problem{Cause: "Content-Type cannot be a template", Fix: "write one type for every case"}
+		return problem.New("Content-Type cannot be a template", "write one type for every case")
 	case name == "Content-Encoding" && !strings.EqualFold(value, "identity"):
-		return problem.Problem{Cause: "assay does not compress a request", Fix: "remove Content-Encoding"}
+		return problem.New("assay does not compress a request", "remove Content-Encoding")
 	case name == "Content-Length" || name == "Transfer-Encoding" || name == "Accept-Encoding" && value != "identity":
 		// Given an Accept-Encoding, net/http would leave the reply compressed.
 		s.warn("the header %s is not used: assay sets it for each request", name)
@@ -160,9 +160,8 @@ func (s *httpCaller) preflight(ctx context.Context) error {
 	dialer := net.Dialer{Timeout: s.timeout}
 	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(s.url.Hostname(), cmp.Or(s.url.Port(), s.url.Scheme)))
 	if err != nil {
-		return cmp.Or[error](ctx.Err(), problem.Problem{
-			Key: "target.http.url", Cause: "the target cannot be reached: " + err.Error(), Fix: "start the application, or correct the url",
-		})
+		return cmp.Or[error](ctx.Err(), problem.AtKey("target.http.url", "the target cannot be reached: "+err.Error(),
+			"start the application, or correct the url"))
 	}
 	return conn.Close()
 }

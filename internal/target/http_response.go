@@ -137,9 +137,7 @@ func (s *httpCaller) statusError(r httpReply) error {
 		location, _, _ := strings.Cut(r.header.Get("Location"), "?")
 		return fmt.Errorf("the target redirects to %s; give that as the url", s.excerpt(location))
 	case r.status == http.StatusUnauthorized && !s.authenticated.Load():
-		return &llm.StopError{Err: problem.Problem{
-			Key: "target.http.headers", Cause: cause, Fix: "check the credentials in the target's headers",
-		}}
+		return &llm.StopError{Err: problem.AtKey("target.http.headers", cause, "check the credentials in the target's headers")}
 	}
 	return errors.New(cause)
 }

@@ -33,13 +33,11 @@ func recordedCalls(c *eval.Case) (_ []eval.ToolCall, problems problem.List) {
 		return calls, nil
 	case c.Has("output") || calls != nil: // CaseWarnings names a tool_calls field that is malformed
 	case err != nil:
-		problems.Add(c.Position, err)
+		problems.AddAt(c.Position, err)
 	default:
-		problems = problem.List{{
-			Position: c.Position,
-			Cause:    fmt.Sprintf(`case %q has no recorded "output", and the suite has no model or target to call`, c.ID),
-			Fix:      `add "output" or "tool_calls" to this row, or "model" or "target" to the suite`,
-		}}
+		problems = problem.List{problem.At(c.Position,
+			fmt.Sprintf(`case %q has no recorded "output", and the suite has no model or target to call`, c.ID),
+			`add "output" or "tool_calls" to this row, or "model" or "target" to the suite`)}
 	}
 	return nil, problems
 }

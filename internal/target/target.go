@@ -106,13 +106,13 @@ func New(s Settings, env Env) (Target, error) {
 }
 
 func addProblem(problems *problem.List, key, cause, fix string) {
-	*problems = append(*problems, problem.Problem{Key: key, Cause: cause, Fix: fix})
+	*problems = append(*problems, problem.AtKey(key, cause, fix))
 }
 
 // addProblems adds the problems in err, giving key to those that name none.
 func addProblems(problems *problem.List, key string, err error) {
 	from := len(*problems)
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	for i := from; i < len(*problems); i++ {
 		if p := &(*problems)[i]; p.Key == "" {
 			p.Key = key

@@ -114,17 +114,15 @@ func (t *Template) missingProblem(name string, c *eval.Case, provided []string) 
 		fix = fmt.Sprintf("did you mean %q?", nearest)
 	}
 	cause := fmt.Sprintf("case %s has no %q, which %s uses", eval.Quote(c.ID), name, t.describeAt(line))
-	return problem.Problem{Position: c.Position, Cause: cause, Fix: fix}
+	return problem.At(c.Position, cause, fix)
 }
 
 func (t *Template) renderProblem(err *jinja.Error, c *eval.Case, provided []string) problem.Problem {
 	if err.Missing != "" {
 		return t.missingProblem(err.Missing, c, provided)
 	}
-	return problem.Problem{
-		Position: c.Position, Cause: fmt.Sprintf("%s fails on case %s: %.300s", t.describeAt(err.Line), eval.Quote(c.ID), err.Cause),
-		Fix: fixFor(err, `correct the case or the template; | default("") makes a value optional`),
-	}
+	return problem.At(c.Position, fmt.Sprintf("%s fails on case %s: %.300s", t.describeAt(err.Line), eval.Quote(c.ID), err.Cause),
+		fixFor(err, `correct the case or the template; | default("") makes a value optional`))
 }
 
 func fixFor(err *jinja.Error, otherwise string) string {

@@ -46,7 +46,7 @@ func Parse(source eval.Source) (*Template, error) {
 	}
 	parsed, err := jinja.Parse(text)
 	if err != nil {
-		return nil, problem.Problem{Position: t.position(err.Line), Cause: err.Cause, Fix: fixFor(err, "correct the template")}
+		return nil, problem.At(t.position(err.Line), err.Cause, fixFor(err, "correct the template"))
 	}
 	t.jinja, t.names = parsed, parsed.Names
 	return t, nil

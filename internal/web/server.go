@@ -44,20 +44,15 @@ func (r Routes) Handler() http.Handler {
 func Listen(address, token string) (net.Listener, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
-		return nil, problem.Problem{
-			Cause: fmt.Sprintf("--listen %s is not a host and a port", eval.Quote(address)),
-			Fix:   "write it as 127.0.0.1:8470",
-		}
+		return nil, problem.New(fmt.Sprintf("--listen %s is not a host and a port", eval.Quote(address)), "write it as 127.0.0.1:8470")
 	}
 	if token == "" && !isLoopback(host) {
-		return nil, problem.Problem{
-			Cause: fmt.Sprintf("--listen %s would open the server to other machines, and ASSAY_TOKEN is not set", address),
-			Fix:   "set ASSAY_TOKEN to a long random secret, or listen on 127.0.0.1",
-		}
+		return nil, problem.New(fmt.Sprintf("--listen %s would open the server to other machines, and ASSAY_TOKEN is not set", address),
+			"set ASSAY_TOKEN to a long random secret, or listen on 127.0.0.1")
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		return nil, problem.Problem{Cause: err.Error(), Fix: "choose another address with --listen"}
+		return nil, problem.New(err.Error(), "choose another address with --listen")
 	}
 	return listener, nil
 }

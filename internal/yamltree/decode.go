@@ -34,7 +34,7 @@ type decodeState struct {
 }
 
 func (d *decodeState) fail(pos problem.Position, fix, format string, args ...any) bool {
-	d.problems = append(d.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+	d.problems = append(d.problems, problem.At(pos, fmt.Sprintf(format, args...), fix))
 	return false
 }
 
@@ -167,7 +167,7 @@ func (d *decodeState) decodeSource(n *Node, f Field, out *eval.Source) bool {
 			"%s must be text or {file: path}, not a map with the keys %q", f.Key, n.Keys())
 	}
 	source, err := d.ReadSource(path.Text)
-	d.problems.Add(path.Position, err)
+	d.problems.AddAt(path.Position, err)
 	*out = source
 	return err == nil
 }
@@ -178,7 +178,7 @@ func (d *decodeState) unmarshalText(n *Node, f Field, out encoding.TextUnmarshal
 		return false
 	}
 	var problems problem.List
-	problems.Add(n.Position, out.UnmarshalText([]byte(text)))
+	problems.AddAt(n.Position, out.UnmarshalText([]byte(text)))
 	for _, p := range problems {
 		d.fail(p.Position, p.Fix, "%s: %s", f.Key, p.Cause)
 	}

@@ -28,10 +28,8 @@ const (
 
 // DepthProblem reports a value that is nested more than MaxDepth levels deep.
 func DepthProblem(pos problem.Position) problem.Problem {
-	return problem.Problem{
-		Position: pos, Cause: fmt.Sprintf("lists and maps are nested more than %d levels deep", MaxDepth),
-		Fix: "flatten the value, or give it as text",
-	}
+	return problem.At(pos, fmt.Sprintf("lists and maps are nested more than %d levels deep", MaxDepth),
+		"flatten the value, or give it as text")
 }
 
 // Parse reads a file that holds one YAML document, in UTF-8 or with a
@@ -43,7 +41,7 @@ func Parse(file string, data []byte) (*Node, error) {
 			return nil, err
 		}
 		if root.Kind != Null {
-			return nil, problem.List{{Position: node.Position, Cause: "a second YAML document starts here", Fix: "remove the --- above it"}}
+			return nil, problem.List{problem.At(node.Position, "a second YAML document starts here", "remove the --- above it")}
 		}
 		root = node
 	}
@@ -87,7 +85,7 @@ type builder struct {
 }
 
 func (b *builder) fail(pos problem.Position, fix, format string, args ...any) {
-	b.problems = append(b.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+	b.problems = append(b.problems, problem.At(pos, fmt.Sprintf(format, args...), fix))
 }
 
 func (b *builder) abort(invalid problem.Problem) {
@@ -130,19 +128,15 @@ func (n *Node) countChild(child *Node) *Node {
 func (b *builder) resolveAlias(y *yaml.Node, empty *Node, depth int) *Node {
 	target, done := b.anchors[y.Alias]
 	if !done {
-		b.abort(problem.Problem{
-			Position: empty.Position, Cause: fmt.Sprintf("*%s is inside the value that it refers to, or in another document", y.Value),
-			Fix: "write the value in place of the alias",
-		})
+		b.abort(problem.At(empty.Position, fmt.Sprintf("*%s is inside the value that it refers to, or in another document", y.Value),
+			"write the value in place of the alias"))
 		return empty
 	}
 	b.aliasedSize += target.size
 	switch {
 	case b.aliasedSize > MaxSize+aliasGrowth*b.writtenSize:
-		b.abort(problem.Problem{
-			Position: empty.Position, Cause: fmt.Sprintf("aliases such as *%s would grow the file past %d MiB", y.Value, MaxSize>>20),
-			Fix: "use fewer aliases, or aliases of smaller values",
-		})
+		b.abort(problem.At(empty.Position, fmt.Sprintf("aliases such as *%s would grow the file past %d MiB", y.Value, MaxSize>>20),
+			"use fewer aliases, or aliases of smaller values"))
 	case depth+target.height > MaxDepth+1:
 		b.abort(DepthProblem(empty.Position))
 	default:
@@ -247,5 +241,5 @@ func ReadProblem(path string, err error, fix string) problem.Problem {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return problem.Problem{Cause: fmt.Sprintf("cannot read %s: %v", path, err), Fix: fix}
+	return problem.New(fmt.Sprintf("cannot read %s: %v", path, err), fix)
 }

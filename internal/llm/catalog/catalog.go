@@ -92,17 +92,15 @@ func (d *suiteCatalog) unknownProviderError(name string) error {
 		return defined
 	})
 	known := slices.Concat(slices.Sorted(maps.Keys(d.providers)), builtin)
-	return problem.Problem{
-		Cause: fmt.Sprintf("model %q belongs to no known provider", name),
-		Fix: fmt.Sprintf("write it as PROVIDER/MODEL with one of %s, or define its server under providers:",
-			strings.Join(known, ", ")),
-	}
+	return problem.New(fmt.Sprintf("model %q belongs to no known provider", name),
+		fmt.Sprintf("write it as PROVIDER/MODEL with one of %s, or define its server under providers:",
+			strings.Join(known, ", ")))
 }
 
 // checkSettings refuses a provider whose settings are incomplete or contradictory.
 func checkSettings(e llm.Endpoint) error {
 	invalid := func(cause, fix string) error {
-		return problem.Problem{Key: "providers." + e.ProviderName, Cause: fmt.Sprintf("provider %q %s", e.ProviderName, cause), Fix: fix}
+		return problem.AtKey("providers."+e.ProviderName, fmt.Sprintf("provider %q %s", e.ProviderName, cause), fix)
 	}
 	builtin, known := services[e.ProviderName]
 	if !known && e.API == "" && e.WrittenURL == "" {
@@ -134,5 +132,5 @@ func checkURL(e llm.Endpoint, source string) error {
 	if strings.HasPrefix(e.BaseURL, "$") {
 		fix = "put braces around a variable's name, as in ${GATEWAY_URL}"
 	}
-	return problem.Problem{Key: "providers." + e.ProviderName, Cause: source + " is not an http or https URL", Fix: fix}
+	return problem.AtKey("providers."+e.ProviderName, source+" is not an http or https URL", fix)
 }

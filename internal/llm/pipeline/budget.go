@@ -199,10 +199,8 @@ func (s *Stack) checkPrice(r *route) error {
 	if _, known := r.price(); known {
 		return nil
 	}
-	return problem.Problem{
-		Cause: fmt.Sprintf("a cost cap needs the price of %s, which is not known", r.name),
-		Fix:   fmt.Sprintf("add it to the suite, in USD per million tokens: prices: {%q: {input: …, output: …}}", r.name),
-	}
+	return problem.New(fmt.Sprintf("a cost cap needs the price of %s, which is not known", r.name),
+		fmt.Sprintf("add it to the suite, in USD per million tokens: prices: {%q: {input: …, output: …}}", r.name))
 }
 
 // boundCost makes sure that a call under a cap has a worst-case cost, which takes a known price and a token limit.
@@ -213,10 +211,8 @@ func (s *Stack) boundCost(c *call) error {
 	}
 	if limit, param := c.TokenCap(); limit == 0 && c.Embed == nil {
 		if param != "" {
-			return problem.Problem{
-				Cause: fmt.Sprintf("a cost cap needs a limit on the reply's tokens, and %s sets none", param),
-				Fix:   "make it a positive number in params",
-			}
+			return problem.New(fmt.Sprintf("a cost cap needs a limit on the reply's tokens, and %s sets none", param),
+				"make it a positive number in params")
 		}
 		c.MaxTokens = llm.DefaultMaxTokens
 	}

@@ -75,8 +75,6 @@ func (r *route) batcher() (llm.Batcher, error) {
 }
 
 func (r *route) noBatchAPIError() error {
-	return problem.Problem{
-		Cause: fmt.Sprintf("--batch cannot be used with %s: only the Anthropic and OpenAI batch APIs are supported", r.name),
-		Fix:   "leave out --batch, or choose another model",
-	}
+	return problem.New(fmt.Sprintf("--batch cannot be used with %s: only the Anthropic and OpenAI batch APIs are supported", r.name),
+		"leave out --batch, or choose another model")
 }

@@ -114,16 +114,16 @@ func (s *Stack) Check(modelNames ...string) error {
 	for _, name := range modelNames {
 		r, err := s.route(name)
 		if err != nil {
-			problems.Add(problem.Position{}, err)
+			problems.Add(err)
 			continue
 		}
 		_, err = r.dial()
-		problems.Add(problem.Position{}, err)
-		problems.Add(problem.Position{}, s.checkPrice(r))
+		problems.Add(err)
+		problems.Add(s.checkPrice(r))
 		// Embeddings are never batched, and here only the model's name shows that it is an embedding model.
 		if err == nil && s.config.Batch && !strings.Contains(r.endpoint.Model, "embed") {
 			_, err = r.batcher()
-			problems.Add(problem.Position{}, err)
+			problems.Add(err)
 		}
 	}
 	var distinct problem.List

@@ -49,7 +49,7 @@ func (c *client) errorf(format string, args ...any) error {
 
 // problemError stops the run over something that the user must change.
 func (c *client) problemError(cause, fix string) error {
-	return &llm.StopError{Err: problem.Problem{Cause: c.errorf("%s", cause).Error(), Fix: fix}}
+	return &llm.StopError{Err: problem.New(c.errorf("%s", cause).Error(), fix)}
 }
 
 // classifyError turns a failure into an llm.StopError if every call would get it, an llm.TransientError if a

@@ -94,10 +94,9 @@ func (e *embedder) readConfig(ctx context.Context) (encoder.Config, error) {
 	case e.Sentences:
 		e.pooling, err = encoder.ReadPooling(ctx, e.source.files, &config)
 	case e.Layer > config.Layers:
-		err = problem.Problem{
-			Key: "layer", Cause: fmt.Sprintf("the model %s has %d layers, so there is no layer %d", e.source.name, config.Layers, e.Layer),
-			Fix: fmt.Sprintf("set layer to a number from 0 to %d", config.Layers),
-		}
+		err = problem.AtKey("layer",
+			fmt.Sprintf("the model %s has %d layers, so there is no layer %d", e.source.name, config.Layers, e.Layer),
+			fmt.Sprintf("set layer to a number from 0 to %d", config.Layers))
 	case e.Layer >= 0:
 		config.Layers = e.Layer
 	}

@@ -60,9 +60,7 @@ func (s *idfScorer) Observe(c *eval.Case) {
 // Preflight refuses a run with a single reference, where idf would give every token the weight 0.
 func (s *idfScorer) Preflight(ctx context.Context, repeats int) error {
 	if s.documents == 1 {
-		return problem.Problem{
-			Key: "idf", Cause: "idf needs at least two references, and this run has one", Fix: "run more cases, or remove idf",
-		}
+		return problem.AtKey("idf", "idf needs at least two references, and this run has one", "run more cases, or remove idf")
 	}
 	return s.localScorer.Preflight(ctx, repeats)
 }

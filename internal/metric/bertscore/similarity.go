@@ -60,10 +60,8 @@ type remoteScorer struct {
 
 func newRemoteScorer(o similarityOptions, endpoint llm.Endpoint) (metric.Metric, error) {
 	if endpoint.API == llm.Anthropic {
-		return nil, problem.Problem{
-			Key: "model", Cause: o.Model + " uses the Anthropic API, which has no embeddings",
-			Fix: "name an embedding model such as openai/text-embedding-3-small, or leave model out to use a local one",
-		}
+		return nil, problem.AtKey("model", o.Model+" uses the Anthropic API, which has no embeddings",
+			"name an embedding model such as openai/text-embedding-3-small, or leave model out to use a local one")
 	}
 	return &remoteScorer{o, similarityValues(endpoint.ProviderName, endpoint.ModelID(), o.Value)}, nil
 }

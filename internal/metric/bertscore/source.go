@@ -53,10 +53,8 @@ func findSource(name string, env metric.Env) (modelSource, error) {
 	}
 	repository, err := hub.FromEnvironment(os.Getenv, env.Progress).Repository(s.identity)
 	if err != nil {
-		return s, problem.Problem{
-			Key: "model", Cause: fmt.Sprintf("there is no folder %s, and %v", s.folder, err),
-			Fix: "name the model's folder, relative to the suite, or a model on the hub such as " + defaultTokenModel,
-		}
+		return s, problem.AtKey("model", fmt.Sprintf("there is no folder %s, and %v", s.folder, err),
+			"name the model's folder, relative to the suite, or a model on the hub such as "+defaultTokenModel)
 	}
 	s.files, s.onHub = repository, true
 	return s, nil
@@ -107,5 +105,5 @@ func (s modelSource) loadError(err error) error {
 	case errors.Is(err, hub.ErrNoModel):
 		fix = fmt.Sprintf("check the name, which is owner/name on the hub; there is no folder %s either", s.folder)
 	}
-	return problem.Problem{Key: "model", Cause: fmt.Sprintf("cannot load the model %s: %v", s.name, err), Fix: fix}
+	return problem.AtKey("model", fmt.Sprintf("cannot load the model %s: %v", s.name, err), fix)
 }

@@ -101,18 +101,13 @@ func (s runnerConfig) runner(ctx context.Context) (runner, error) {
 func (s runnerConfig) open(ctx context.Context) (runner, error) {
 	box, err := sandbox.Open(ctx, s.backend, s.image)
 	if err != nil {
-		return nil, problem.Problem{
-			Key: "sandbox", Cause: err.Error(),
-			Fix: "install bubblewrap (Linux: apt install bubblewrap), Docker or Podman; " +
-				"on a machine that you can throw away, `sandbox: none` runs the code unconfined",
-		}
+		return nil, problem.AtKey("sandbox", err.Error(), "install bubblewrap (Linux: apt install bubblewrap), Docker or Podman; "+
+			"on a machine that you can throw away, `sandbox: none` runs the code unconfined")
 	}
 	r, err := s.language.open(ctx, box, s)
 	if err != nil {
-		return nil, problem.Problem{
-			Key: "interpreter", Cause: fmt.Sprintf("code_tests cannot use %s: %v", s.interpreter, err),
-			Fix: fmt.Sprintf("install %s, or name it with `interpreter` (in a container, choose an `image` that has it)", s.language.name),
-		}
+		return nil, problem.AtKey("interpreter", fmt.Sprintf("code_tests cannot use %s: %v", s.interpreter, err),
+			fmt.Sprintf("install %s, or name it with `interpreter` (in a container, choose an `image` that has it)", s.language.name))
 	}
 	limits := s.limits
 	limits.Time = time.Minute
@@ -121,11 +116,9 @@ func (s runnerConfig) open(ctx context.Context) (runner, error) {
 		err = fmt.Errorf("%s", result)
 	}
 	if err != nil {
-		return nil, problem.Problem{
-			Key:   "interpreter",
-			Cause: fmt.Sprintf("%s cannot run even an empty test in the sandbox (%s): %v", s.interpreter, box.Backend(), err),
-			Fix:   "raise `memory_mb` or `max_processes`, add the folders that it needs to `mounts`, or choose another `interpreter`",
-		}
+		return nil, problem.AtKey("interpreter",
+			fmt.Sprintf("%s cannot run even an empty test in the sandbox (%s): %v", s.interpreter, box.Backend(), err),
+			"raise `memory_mb` or `max_processes`, add the folders that it needs to `mounts`, or choose another `interpreter`")
 	}
 	return r, nil
 }

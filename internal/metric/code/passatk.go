@@ -42,11 +42,8 @@ func (p passAtK) checkRepeats(repeats int) error {
 		return nil
 	}
 	k := slices.Max(p.ks)
-	return problem.Problem{
-		Key:   "k",
-		Cause: fmt.Sprintf("%s needs %d repeats of each case, and this run makes %d", passAtName(k), k, max(repeats, 1)),
-		Fix:   fmt.Sprintf("run with --repeats %d, or lower k", k),
-	}
+	return problem.AtKey("k", fmt.Sprintf("%s needs %d repeats of each case, and this run makes %d", passAtName(k), k, max(repeats, 1)),
+		fmt.Sprintf("run with --repeats %d, or lower k", k))
 }
 
 // NewAggregate starts the means of pass_at_K over cases.

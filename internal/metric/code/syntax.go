@@ -61,11 +61,9 @@ func (s *syntaxCheck) run(ctx context.Context, r runner, lang language) error {
 		}
 		index, _ := strconv.Atoi(report[1])
 		c := s.cases[next+index]
-		problems = append(problems, problem.Problem{
-			Position: c.Position,
-			Cause:    fmt.Sprintf("the test of case %s is not valid %s: %s", eval.Quote(c.ID), lang.name, report[2]),
-			Fix:      "correct the test, or set `language`; if it is only part of a program, give the whole in `program`",
-		})
+		problems = append(problems, problem.At(c.Position,
+			fmt.Sprintf("the test of case %s is not valid %s: %s", eval.Quote(c.ID), lang.name, report[2]),
+			"correct the test, or set `language`; if it is only part of a program, give the whole in `program`"))
 		next += index + 1
 	}
 	if len(problems) == 0 {

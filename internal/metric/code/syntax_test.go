@@ -30,7 +30,7 @@ func TestTestsThatDoNotParseAreRefusedBeforeAnyOutput(t *testing.T) {
 				problems = append(problems, m.Needs(c).Problems...)
 				m.Observe(c)
 			}
-			problems.Add(problem.Position{}, m.Preflight(t.Context(), 1))
+			problems.Add(m.Preflight(t.Context(), 1))
 			if len(problems) != 2 || !strings.Contains(problems[0].Cause, `"c1" is not valid`) ||
 				!strings.Contains(problems[1].Cause, fmt.Sprintf(`"c%d" is not valid`, len(tests)-1)) || problems[1].Line != 3 {
 				t.Errorf("problems: %v", problems)

@@ -30,22 +30,20 @@ func newCodeTests(o options, env metric.Env) (metric.Metric, error) {
 	var problems problem.List
 	lang, ok := languages()[o.Language]
 	if !ok {
-		return nil, problem.Problem{
-			Key: "language", Cause: "code_tests cannot run " + eval.Quote(o.Language), Fix: "use python, javascript or go",
-		}
+		return nil, problem.AtKey("language", "code_tests cannot run "+eval.Quote(o.Language), "use python, javascript or go")
 	}
 	if o.Timeout <= 0 {
-		problems = append(problems, problem.Problem{Key: "timeout", Cause: "timeout must be above zero", Fix: "write it like 10s"})
+		problems = append(problems, problem.AtKey("timeout", "timeout must be above zero", "write it like 10s"))
 	}
 	if slices.ContainsFunc(o.K, func(k int) bool { return k < 1 }) {
-		problems = append(problems, problem.Problem{Key: "k", Cause: "each k must be at least 1", Fix: "write it like k: [1, 5]"})
+		problems = append(problems, problem.AtKey("k", "each k must be at least 1", "write it like k: [1, 5]"))
 	}
 	m := &codeTests{passAtK: newPassAtK(env.Name("pass_rate"), o.K), config: newRunnerConfig(lang, o, env)}
 	var program string
 	if o.Program != nil {
 		var err error
 		m.template, err = template.Parse(*o.Program)
-		problems.Add(o.Program.Position, err)
+		problems.AddAt(o.Program.Position, err)
 		program = o.Program.Text
 	}
 	// The sandbox's settings are left out, so that a baseline from a laptop is valid in CI.
@@ -104,7 +102,7 @@ func (m *codeTests) Needs(c *eval.Case) metric.Needs {
 	}
 	if cause != "" {
 		needs.Problems = problem.List{
-			{Position: c.Position, Cause: fmt.Sprintf("the test of case %s %s", eval.Quote(c.ID), cause), Fix: fix},
+			problem.At(c.Position, fmt.Sprintf("the test of case %s %s", eval.Quote(c.ID), cause), fix),
 		}
 	}
 	return needs
@@ -120,12 +118,10 @@ func (m *codeTests) Observe(c *eval.Case) {
 // Preflight checks the repeats, runs a trivial program in the sandbox, and parses the cases' tests there.
 func (m *codeTests) Preflight(ctx context.Context, repeats int) error {
 	var problems problem.List
-	problems.Add(problem.Position{}, m.checkRepeats(repeats))
+	problems.Add(m.checkRepeats(repeats))
 	for _, path := range m.config.mounts {
 		if _, err := os.Stat(path); err != nil {
-			problems = append(problems, problem.Problem{
-				Key: "mounts", Cause: err.Error(), Fix: "paths in mounts start from the suite's folder",
-			})
+			problems = append(problems, problem.AtKey("mounts", err.Error(), "paths in mounts start from the suite's folder"))
 		}
 	}
 	if len(problems) == 0 {
@@ -133,7 +129,7 @@ func (m *codeTests) Preflight(ctx context.Context, repeats int) error {
 		if err == nil {
 			err = m.syntax.run(ctx, r, m.config.language)
 		}
-		problems.Add(problem.Position{}, err)
+		problems.Add(err)
 	}
 	return problems.Err()
 }

@@ -54,7 +54,7 @@ func (b *checkBuilder) buildChecks(entries []any, c *eval.Case) ([]check, error)
 			continue
 		}
 		from := len(problems)
-		problems.Add(c.Position, err)
+		problems.AddAt(c.Position, err)
 		for j := from; j < len(problems); j++ {
 			problems[j].Key, problems[j].Cause = "", fmt.Sprintf("check %d: %s", i+1, problems[j].Cause)
 		}
@@ -68,7 +68,7 @@ func (b *checkBuilder) buildCheck(entry any, c *eval.Case) (one check, err error
 	one = check{testCase: c, weight: 1}
 	options, _ := entry.(map[string]any)
 	if entry == checksType || options["type"] == checksType && options["of"] == nil {
-		return one, problem.Problem{Cause: "checks cannot be one of its own checks", Fix: `list the inner checks under "of"`}
+		return one, problem.New("checks cannot be one of its own checks", `list the inner checks under "of"`)
 	}
 	if options["expected"] != nil || options["weight"] != nil {
 		options = maps.Clone(options)
@@ -80,7 +80,7 @@ func (b *checkBuilder) buildCheck(entry any, c *eval.Case) (one check, err error
 		}
 		if weight := options["weight"]; weight != nil {
 			if json.Unmarshal([]byte(eval.Text(weight)), &one.weight) != nil || one.weight < 0 {
-				return one, problem.Problem{Cause: "the weight is " + eval.Quote(eval.Text(weight)), Fix: "give a number from 0 up"}
+				return one, problem.New("the weight is "+eval.Quote(eval.Text(weight)), "give a number from 0 up")
 			}
 		}
 		delete(options, "expected")
@@ -91,9 +91,7 @@ func (b *checkBuilder) buildCheck(entry any, c *eval.Case) (one check, err error
 		return one, err
 	}
 	if main := one.Definitions[0]; main.LowerIsBetter || main.AggregateOnly || main.Audit > 0 {
-		return one, problem.Problem{
-			Cause: main.Name + " does not give each sample a pass or a fail", Fix: "list it under the suite's metrics instead",
-		}
+		return one, problem.New(main.Name+" does not give each sample a pass or a fail", "list it under the suite's metrics instead")
 	}
 	one.needs = one.Metric.Needs(one.testCase)
 	return one, nil

@@ -30,10 +30,8 @@ type byType struct {
 func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
 	for _, key := range []string{"type", "name", "not", "min", "required", "prefilter"} {
 		if _, ok := o.Judge[key]; ok {
-			return nil, problem.Problem{
-				Key: "judge." + key, Cause: fmt.Sprintf("the judge of by_type takes no %q", key),
-				Fix: "remove it, or list llm_judge as a metric of its own",
-			}
+			return nil, problem.AtKey("judge."+key, fmt.Sprintf("the judge of by_type takes no %q", key),
+				"remove it, or list llm_judge as a metric of its own")
 		}
 	}
 	m := &byType{unfence: o.Unfence, rules: map[string]*metric.Stateless{
@@ -73,7 +71,7 @@ func (m *byType) Needs(c *eval.Case) metric.Needs {
 		return m.judge.Metric.Needs(c)
 	}
 	needs := metric.Needs{Judge: true}
-	needs.Problems.Add(c.Position, m.judgeErr)
+	needs.Problems.AddAt(c.Position, m.judgeErr)
 	return needs
 }
 

@@ -60,7 +60,7 @@ func (m *checks) checksFor(c *eval.Case) ([]check, error) {
 // Needs joins the needs of the case's checks.
 func (m *checks) Needs(c *eval.Case) (needs metric.Needs) {
 	all, err := m.checksFor(c)
-	needs.Problems.Add(c.Position, err)
+	needs.Problems.AddAt(c.Position, err)
 	for _, one := range all {
 		for _, field := range one.needs.Fields {
 			if !one.testCase.Has(field) {
@@ -97,7 +97,7 @@ func (m *checks) Preflight(ctx context.Context, repeats int) error {
 			// A missing interpreter is one problem, however many checks need it.
 			if err := preflighter.Preflight(ctx, repeats); err != nil && !seen[err.Error()] {
 				seen[err.Error()] = true
-				problems.Add(built.Position, err)
+				problems.AddAt(built.Position, err)
 			}
 		}
 	}

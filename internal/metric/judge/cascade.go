@@ -29,11 +29,9 @@ func (c *Cascade) validate(main eval.Definition, models llm.Catalog) ([]any, err
 		c.Escalate = []float64{main.Min + quarter, main.Max - quarter}
 	}
 	if e := c.Escalate; len(e) != 0 && (len(e) != 2 || e[0] > e[1] || e[0] < main.Min || e[1] > main.Max) {
-		return nil, problem.Problem{
-			Key:   "cascade.escalate",
-			Cause: fmt.Sprintf("%s is not a range on this judge's scale, from %g to %g", eval.Text(e), main.Min, main.Max),
-			Fix:   "write [lowest, highest]; assay calibrate --cascade proposes one",
-		}
+		return nil, problem.AtKey("cascade.escalate",
+			fmt.Sprintf("%s is not a range on this judge's scale, from %g to %g", eval.Text(e), main.Min, main.Max),
+			"write [lowest, highest]; assay calibrate --cascade proposes one")
 	}
 	if err := c.smallModel().CheckParams(models, "cascade.params"); err != nil {
 		return nil, err

@@ -47,11 +47,11 @@ func newJudge(g grader, s Settings, env metric.Env) (metric.Metric, error) {
 	j.values[0].Name, j.values[0].Rubric = env.Name(j.values[0].Name), g.labellingGuide(nil)
 	var problems problem.List
 	identity, err := judgekit.ModelIdentity(env.Models, j.strong.Name, "model")
-	problems.Add(problem.Position{}, err)
-	problems.Add(problem.Position{}, j.strong.CheckParams(env.Models, "params"))
+	problems.Add(err)
+	problems.Add(j.strong.CheckParams(env.Models, "params"))
 	cascadeParts, err := j.cascade.validate(j.values[0], env.Models)
-	problems.Add(problem.Position{}, err)
-	problems.Add(problem.Position{}, j.prefilter.validate(j.values))
+	problems.Add(err)
+	problems.Add(j.prefilter.validate(j.values))
 	if len(problems) > 0 {
 		return nil, problems
 	}

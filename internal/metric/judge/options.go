@@ -23,18 +23,18 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	var problems problem.List
 	var err error
 	r.userRubric, err = judgekit.ParseTemplate(o.Rubric)
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	r.userPrompt, err = judgekit.ParseTemplate(o.Prompt, "output")
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	r.criteria, err = parseCriteria(o.Criteria)
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	r.low, r.high, err = parseScale(o.Scale)
-	problems.Add(problem.Position{}, err)
+	problems.Add(err)
 	if err == nil && o.Choices != nil {
-		problems.Add(problem.Position{}, r.setChoices(o))
+		problems.Add(r.setChoices(o))
 	}
 	if r.userPrompt != nil && r.userRubric != nil {
-		problems.Add(problem.Position{}, judgekit.RequireVariable(r.userPrompt, "rubric"))
+		problems.Add(judgekit.RequireVariable(r.userPrompt, "rubric"))
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -44,10 +44,8 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 
 func (r *rubricGrader) setChoices(o Options) (err error) {
 	if o.Criteria != nil {
-		return problem.Problem{
-			Key: "choices", Cause: "choices give a single score, so they cannot be combined with criteria",
-			Fix: `remove "criteria", or remove "choices" to have the judge reply in JSON`,
-		}
+		return problem.AtKey("choices", "choices give a single score, so they cannot be combined with criteria",
+			`remove "criteria", or remove "choices" to have the judge reply in JSON`)
 	}
 	if r.choices, err = judgekit.NewChoices(o.Choices, o.Prompt); err != nil {
 		return err
@@ -56,14 +54,12 @@ func (r *rubricGrader) setChoices(o Options) (err error) {
 	low, high := values[0], values[len(values)-1]
 	switch {
 	case low == high:
-		return problem.Problem{Key: "choices", Cause: "every choice has the same score", Fix: "give the better answers higher scores"}
+		return problem.AtKey("choices", "every choice has the same score", "give the better answers higher scores")
 	case o.Scale == nil:
 		r.low, r.high = low, high
 	case low < r.low || high > r.high:
-		return problem.Problem{
-			Key: "choices", Cause: fmt.Sprintf("the choices run from %g to %g, outside the scale [%g, %g]", low, high, r.low, r.high),
-			Fix: `widen "scale", or remove it`,
-		}
+		return problem.AtKey("choices", fmt.Sprintf("the choices run from %g to %g, outside the scale [%g, %g]", low, high, r.low, r.high),
+			`widen "scale", or remove it`)
 	}
 	return nil
 }
@@ -92,10 +88,8 @@ func parseScale(value any) (low, high float64, err error) {
 	if low < high {
 		return low, high, nil
 	}
-	return 0, 0, problem.Problem{
-		Key: "scale", Cause: eval.Text(value) + " is not a scale",
-		Fix: "write the worst and the best score as whole numbers, such as [1, 5] or [0, 1]",
-	}
+	return 0, 0, problem.AtKey("scale", eval.Text(value)+" is not a scale",
+		"write the worst and the best score as whole numbers, such as [1, 5] or [0, 1]")
 }
 
 // wholeNumber returns NaN for anything but a whole number.
@@ -137,15 +131,12 @@ func checkCriteria(criteria []criterion) error {
 		invalid := strings.ContainsFunc(c.Name,
 			func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' })
 		if invalid || c.Name == "" {
-			return problem.Problem{
-				Key: "criteria", Cause: fmt.Sprintf("%q cannot name a criterion, since reports and rules use the name as one word", c.Name),
-				Fix: `use one word and describe it, as in {tone: "Polite and direct"}, or put free text in "rubric"`,
-			}
+			return problem.AtKey("criteria",
+				fmt.Sprintf("%q cannot name a criterion, since reports and rules use the name as one word", c.Name),
+				`use one word and describe it, as in {tone: "Polite and direct"}, or put free text in "rubric"`)
 		}
 		if taken[strings.ToLower(c.Name)] {
-			return problem.Problem{
-				Key: "criteria", Cause: fmt.Sprintf("the name %q is already taken", c.Name), Fix: "give this criterion another name",
-			}
+			return problem.AtKey("criteria", fmt.Sprintf("the name %q is already taken", c.Name), "give this criterion another name")
 		}
 		taken[strings.ToLower(c.Name)] = true
 	}

@@ -25,18 +25,14 @@ func (p *Prefilter) validate(own []eval.Definition) error {
 	switch {
 	case p == nil:
 	case slices.ContainsFunc(own, func(d eval.Definition) bool { return d.Name == p.Metric }):
-		return problem.Problem{
-			Key: "prefilter.metric", Cause: "a judge cannot be its own prefilter",
-			Fix: "name a metric that needs no judge, such as f1 or rouge_l",
-		}
+		return problem.AtKey("prefilter.metric", "a judge cannot be its own prefilter",
+			"name a metric that needs no judge, such as f1 or rouge_l")
 	case p.Audit == nil:
 		p.Audit = new(0.1)
 	case *p.Audit <= 0 || *p.Audit > 1:
-		return problem.Problem{
-			Key:   "prefilter.audit",
-			Cause: fmt.Sprintf("with an audit of %g, the score of the cases that are not judged cannot be estimated", *p.Audit),
-			Fix:   "give a share above 0 and up to 1, such as 0.1",
-		}
+		return problem.AtKey("prefilter.audit",
+			fmt.Sprintf("with an audit of %g, the score of the cases that are not judged cannot be estimated", *p.Audit),
+			"give a share above 0 and up to 1, such as 0.1")
 	}
 	return nil
 }

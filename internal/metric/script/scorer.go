@@ -99,23 +99,18 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 func (o options) validate(common metric.Common) error {
 	switch {
 	case (o.Function == "") == (o.Code == ""):
-		return problem.Problem{
-			Key: "function", Cause: `a scorer takes exactly one of "function" and "code"`,
-			Fix: "write, for example, function: scorers.py:is_polite",
-		}
+		return problem.AtKey("function", `a scorer takes exactly one of "function" and "code"`,
+			"write, for example, function: scorers.py:is_polite")
 	case len(o.Scale) != 2 || o.Scale[0] >= o.Scale[1]:
-		return problem.Problem{Key: "scale", Cause: "the scale is not a lowest and a highest score", Fix: "write it as [1, 5]"}
+		return problem.AtKey("scale", "the scale is not a lowest and a highest score", "write it as [1, 5]")
 	case o.Convention == promptfoo && (o.Scale[0] != 0 || o.Scale[1] != 1 || o.LowerIsBetter):
-		return problem.Problem{
-			Key: "convention", Cause: "the promptfoo convention scores pass or fail", Fix: `remove "scale" and "lower_is_better"`,
-		}
+		return problem.AtKey("convention", "the promptfoo convention scores pass or fail", `remove "scale" and "lower_is_better"`)
 	case o.Convention != promptfoo && o.Threshold != nil:
-		return problem.Problem{Key: "threshold", Cause: "threshold belongs to the promptfoo convention", Fix: `use "min"`}
+		return problem.AtKey("threshold", "threshold belongs to the promptfoo convention", `use "min"`)
 	case o.LowerIsBetter && (common.Required || common.Not || common.Min != nil):
-		return problem.Problem{
-			Key: "lower_is_better", Cause: "lower_is_better cannot be used with required, min or not, which treat a high score as a pass",
-			Fix: "have the function return true or false",
-		}
+		return problem.AtKey("lower_is_better",
+			"lower_is_better cannot be used with required, min or not, which treat a high score as a pass",
+			"have the function return true or false")
 	}
 	return nil
 }

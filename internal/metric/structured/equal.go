@@ -19,9 +19,7 @@ func Equal(unfence bool) *metric.Stateless { return equalOptions{Unfence: unfenc
 
 func newEqual(o equalOptions, _ metric.Env) (metric.Metric, error) {
 	if _, err := decodeIfJSON(o.Value); err != nil {
-		return nil, problem.Problem{
-			Key: "value", Cause: "value looks like JSON but is not: " + err.Error(), Fix: "write it as a YAML map or list",
-		}
+		return nil, problem.AtKey("value", "value looks like JSON but is not: "+err.Error(), "write it as a YAML map or list")
 	}
 	return o.metric(), nil
 }
@@ -36,10 +34,8 @@ func (o equalOptions) metric() *metric.Stateless {
 
 func checkExpected(c *eval.Case) error {
 	if _, err := decodeIfJSON(c.Fields["expected"]); err != nil {
-		return problem.Problem{
-			Cause: fmt.Sprintf(`"expected" of case %q looks like JSON but is not: %v`, c.ID, err),
-			Fix:   "write it as JSON, with double quotes around keys and text",
-		}
+		return problem.New(fmt.Sprintf(`"expected" of case %q looks like JSON but is not: %v`, c.ID, err),
+			"write it as JSON, with double quotes around keys and text")
 	}
 	return nil
 }

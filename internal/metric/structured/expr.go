@@ -64,16 +64,12 @@ func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
 		e.program, err = expr.Compile(e.source, expr.Env(known), expr.DisableBuiltin("now"))
 	}
 	if err != nil {
-		return nil, problem.Problem{
-			Key: "expr", Cause: "the expression is not valid: " + firstLine(err),
-			Fix: `write it as in: len(output) < 500 && output contains "refund"`,
-		}
+		return nil, problem.AtKey("expr", "the expression is not valid: "+firstLine(err),
+			`write it as in: len(output) < 500 && output contains "refund"`)
 	}
 	if slices.Contains([]reflect.Kind{reflect.String, reflect.Slice, reflect.Map}, e.program.Node().Type().Kind()) {
-		return nil, problem.Problem{
-			Key: "expr", Cause: "the expression gives a text, list or map, which is neither true, false nor a number",
-			Fix: `compare it with something, as in: lower(output) == "yes"`,
-		}
+		return nil, problem.AtKey("expr", "the expression gives a text, list or map, which is neither true, false nor a number",
+			`compare it with something, as in: lower(output) == "yes"`)
 	}
 	return m, nil
 }

@@ -29,10 +29,8 @@ func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
 	schema, err := o.compile(files)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n  fix: ") // Drop the fix that comes with an unreadable file.
-		return nil, problem.Problem{
-			Key: "schema", Cause: "the schema cannot be used: " + strings.ReplaceAll(cause, schemaRoot, ""),
-			Fix: "give a JSON Schema or the path of one; a $ref may name a local file, but nothing is fetched",
-		}
+		return nil, problem.AtKey("schema", "the schema cannot be used: "+strings.ReplaceAll(cause, schemaRoot, ""),
+			"give a JSON Schema or the path of one; a $ref may name a local file, but nothing is fetched")
 	}
 	return &metric.Stateless{Name: "json_schema", Settings: []any{o, files.loaded}, Grade: func(in *metric.Input) (eval.Score, error) {
 		if reason := o.mismatch(schema, in.Text); reason != "" {

@@ -27,10 +27,8 @@ type toolCall struct {
 func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
 	check := func(c *eval.Case) error {
 		if _, err := parseCalls(c.Fields["expected"]); err != nil {
-			return problem.Problem{
-				Cause: fmt.Sprintf(`"expected" of case %q is not a list of tool calls: %v`, c.ID, err),
-				Fix:   `write it as [{"name": "get_weather", "arguments": {"city": "Seoul"}}], or as [] for no call`,
-			}
+			return problem.New(fmt.Sprintf(`"expected" of case %q is not a list of tool calls: %v`, c.ID, err),
+				`write it as [{"name": "get_weather", "arguments": {"city": "Seoul"}}], or as [] for no call`)
 		}
 		return nil
 	}

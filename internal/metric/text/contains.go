@@ -25,12 +25,10 @@ func newContains(o containsOptions, env metric.Env) (metric.Metric, error) {
 	m := &metric.Stateless{Name: "contains", Settings: o}
 	switch {
 	case o.Value != nil && o.Field != "":
-		return nil, problem.Problem{Key: "field", Cause: `contains has both "value" and "field"`, Fix: "keep one"}
+		return nil, problem.AtKey("field", `contains has both "value" and "field"`, "keep one")
 	case o.Value != nil:
 		if hasEmptyText(o.Value) {
-			return nil, problem.Problem{
-				Key: "value", Cause: "contains looks for an empty text, which every output has", Fix: "give a text, or a list of them",
-			}
+			return nil, problem.AtKey("value", "contains looks for an empty text, which every output has", "give a text, or a list of them")
 		}
 	default:
 		o.Field = cmp.Or(o.Field, "expected")
@@ -52,9 +50,7 @@ func (o containsOptions) check(c *eval.Case) error {
 	if !hasEmptyText(c.Fields[o.Field]) {
 		return nil
 	}
-	return problem.Problem{
-		Cause: fmt.Sprintf("%q of case %q is empty, so contains could never fail", o.Field, c.ID), Fix: "give a text, or a list of them",
-	}
+	return problem.New(fmt.Sprintf("%q of case %q is empty, so contains could never fail", o.Field, c.ID), "give a text, or a list of them")
 }
 
 func (o containsOptions) grade(in *metric.Input) (eval.Score, error) {

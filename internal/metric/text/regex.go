@@ -17,19 +17,15 @@ type regexOptions struct {
 func newRegex(o regexOptions, env metric.Env) (metric.Metric, error) {
 	source := NFC(o.Pattern)
 	if source == "" {
-		return nil, problem.Problem{
-			Key: "pattern", Cause: "the pattern is empty, so it matches every output", Fix: "give a regular expression",
-		}
+		return nil, problem.AtKey("pattern", "the pattern is empty, so it matches every output", "give a regular expression")
 	}
 	if o.IgnoreCase {
 		source = "(?i)" + source
 	}
 	pattern, err := regexp.Compile(source)
 	if err != nil {
-		return nil, problem.Problem{
-			Key: "pattern", Cause: "the pattern is not valid: " + strings.TrimPrefix(err.Error(), "error parsing regexp: "),
-			Fix: "use RE2 syntax, which has no lookaround or backreference; not: true negates a pattern",
-		}
+		return nil, problem.AtKey("pattern", "the pattern is not valid: "+strings.TrimPrefix(err.Error(), "error parsing regexp: "),
+			"use RE2 syntax, which has no lookaround or backreference; not: true negates a pattern")
 	}
 	return &metric.Stateless{Name: "regex", Settings: o, Grade: func(in *metric.Input) (eval.Score, error) {
 		output := NFC(in.Text)

@@ -46,7 +46,7 @@ func (c Config) buildChecks() ([]check, error) {
 	every, longest, webhookEnv := defaultEvery, time.Duration(0), DefaultWebhookEnv
 	for _, a := range c.Online.Alerts {
 		built, err := c.ruleChecks(a)
-		problems.Add(a.Position, err)
+		problems.AddAt(a.Position, err)
 		checks = append(checks, built...)
 		every = min(every, cmp.Or(time.Duration(a.Every), defaultEvery))
 		if a.FalseAlarmsPerWeek == 0 {
@@ -57,7 +57,7 @@ func (c Config) buildChecks() ([]check, error) {
 		}
 	}
 	if c.Getenv(DefaultWebhookEnv) != "" {
-		problems.Add(problem.Position{}, c.validateWebhook(DefaultWebhookEnv))
+		problems.Add(c.validateWebhook(DefaultWebhookEnv))
 	}
 	addHealthCheck := func(kind, metric string, evaluate evalFunc) {
 		key := kind + "/" + metric
@@ -97,13 +97,11 @@ func (c Config) ruleChecks(a suite.Alert) ([]check, error) {
 		return []check{newCheck("window", w.evaluate), newCheck("sparse", w.evaluateSparse)}, nil
 	}
 	if a.Window != 0 || a.MinSamples != 0 {
-		return nil, problem.Problem{
-			Cause: "an alert with false_alarms_per_week has no window",
-			Fix:   "remove window and min_samples, or remove false_alarms_per_week",
-		}
+		return nil, problem.New("an alert with false_alarms_per_week has no window",
+			"remove window and min_samples, or remove false_alarms_per_week")
 	}
 	if _, err := stats.NewDetector(limit.scale(), limit.value, 1); err != nil {
-		return nil, problem.Problem{Cause: err.Error(), Fix: "move the threshold, or use a window in place of false_alarms_per_week"}
+		return nil, problem.New(err.Error(), "move the threshold, or use a window in place of false_alarms_per_week")
 	}
 	return []check{newCheck("detector", detectorRule{threshold: limit, perWeek: a.FalseAlarmsPerWeek}.evaluate)}, nil
 }
@@ -120,7 +118,7 @@ func (c Config) thresholdOf(a suite.Alert) threshold {
 func (c Config) validateWebhook(variable string) error {
 	if _, ok := eval.ParseHTTPURL(c.Getenv(variable)); !ok {
 		cause := fmt.Sprintf("the variable %s does not hold a webhook's URL", eval.Quote(variable))
-		return problem.Problem{Cause: cause, Fix: "set it to an https:// address"}
+		return problem.New(cause, "set it to an https:// address")
 	}
 	return nil
 }

@@ -240,7 +240,7 @@ func (c *converter) writeCase(d *caseFile, r row, fields object, templates []*pr
 	line := eval.Text(fields)
 	read, _ := yamltree.FromValue(json.RawMessage(line), r.Position).Value().(map[string]any)
 	parsed, err := eval.NewCase(read, r.Position)
-	if c.problems.Add(r.Position, err); err != nil {
+	if c.problems.AddAt(r.Position, err); err != nil {
 		return
 	}
 	for _, t := range templates {

@@ -36,7 +36,7 @@ func (c *converter) read(path string, from problem.Position) (string, bool) {
 		data, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
 	}
 	if err != nil {
-		c.problems.Add(from, yamltree.ReadProblem(path, err, "check the path; in a config it is relative to the config's folder"))
+		c.problems.AddAt(from, yamltree.ReadProblem(path, err, "check the path; in a config it is relative to the config's folder"))
 		return "", false
 	}
 	if len(data) > maxFileBytes {
@@ -64,7 +64,7 @@ func (c *converter) parse(path string, from problem.Position) *yamltree.Node {
 		return nil
 	}
 	root, err := yamltree.Parse(path, []byte(text))
-	if c.problems.Add(from, err); err != nil {
+	if c.problems.AddAt(from, err); err != nil {
 		return nil
 	}
 	return root

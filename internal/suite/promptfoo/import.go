@@ -93,22 +93,18 @@ func (c *converter) convert(configPath, suitePath string) (*Result, error) {
 	c.dir, c.suiteDir, c.noteIndex, c.texts = filepath.Dir(configPath), filepath.Dir(suitePath), map[Note]int{}, map[string]string{}
 	whole := problem.Position{File: configPath}
 	if isScript(configPath) {
-		return nil, problem.List{{
-			Position: whole, Cause: "a config that is a program cannot be imported",
-			Fix: "save the object that it exports as JSON, and import that",
-		}}
+		return nil, problem.List{problem.At(whole, "a config that is a program cannot be imported",
+			"save the object that it exports as JSON, and import that")}
 	}
 	if c.root = c.parse(configPath, whole); c.root == nil {
 		return nil, c.problems
 	}
 	if c.root.Get("dataset_path") != nil {
-		return nil, problem.List{{Position: whole, Cause: "this is already an assay suite", Fix: "give the path of a promptfooconfig.yaml"}}
+		return nil, problem.List{problem.At(whole, "this is already an assay suite", "give the path of a promptfooconfig.yaml")}
 	}
 	if c.root.Get("prompts") == nil && c.root.Get("providers") == nil && c.root.Get("targets") == nil {
-		return nil, problem.List{{
-			Position: whole, Cause: "this is not a promptfoo config: it has no prompts and no providers",
-			Fix: "give the path of a promptfooconfig.yaml",
-		}}
+		return nil, problem.List{problem.At(whole, "this is not a promptfoo config: it has no prompts and no providers",
+			"give the path of a promptfooconfig.yaml")}
 	}
 	c.noteUnknownKeys(c.root, "", "description", "prompts", "providers", "targets",
 		"tests", "defaultTest", "evaluateOptions", "assertionTemplates", "$schema")
@@ -157,7 +153,7 @@ func (c *converter) noteDifference(pos problem.Position, format string, args ...
 }
 
 func (c *converter) fail(pos problem.Position, fix, format string, args ...any) {
-	c.problems = append(c.problems, problem.Problem{Position: pos, Cause: fmt.Sprintf(format, args...), Fix: fix})
+	c.problems = append(c.problems, problem.At(pos, fmt.Sprintf(format, args...), fix))
 }
 
 // noteUnknownKeys notes as left out each key of a map that is not among keys, so that nothing is dropped silently.

@@ -56,7 +56,7 @@ func loadImported(dir string, result *Result) error {
 	defer s.Close()
 	var problems problem.List
 	for c, err := range dataset.Read(s.Dataset, "") {
-		if problems.Add(problem.Position{}, err); err == nil {
+		if problems.Add(err); err == nil {
 			problems = append(problems, s.Metrics[0].Metric.Needs(c).Problems...)
 		}
 	}

@@ -37,7 +37,7 @@ type File struct {
 // Schema that editors check it against. It never overwrites a file.
 func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error) {
 	if !slices.Contains(Tasks, task) {
-		return nil, problem.Problem{Cause: fmt.Sprintf("there is no task %q", task), Fix: "use one of " + strings.Join(Tasks, ", ")}
+		return nil, problem.New(fmt.Sprintf("there is no task %q", task), "use one of "+strings.Join(Tasks, ", "))
 	}
 	suite := append(bytes.ReplaceAll(embedded("head.yaml"), []byte("TASK"), []byte(task)), embedded(task+"/suite.yaml")...)
 	planned := []File{
@@ -69,7 +69,7 @@ func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error)
 func (f *File) write(dir string) (err error) {
 	target := filepath.Join(dir, filepath.FromSlash(f.Path))
 	if f.Existed, err = createIfAbsent(target, f.content); err != nil {
-		return problem.Problem{Position: problem.Position{File: target}, Cause: err.Error(), Fix: "name a folder that you can write to"}
+		return problem.InFile(target, err.Error(), "name a folder that you can write to")
 	}
 	return nil
 }

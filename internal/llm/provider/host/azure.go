@@ -16,10 +16,8 @@ const azureScope = "https://ai.azure.com/.default"
 // setUpAzure points h at a resource's v1 API or its Anthropic API. With no key, it uses Microsoft Entra ID.
 func (h *Host) setUpAzure() error {
 	if h.BaseURL == "" {
-		return problem.Problem{
-			Cause: `AZURE_OPENAI_ENDPOINT is not set, and provider "azure" reads its address from it`,
-			Fix:   "export it, such as https://RESOURCE.openai.azure.com",
-		}
+		return problem.New(`AZURE_OPENAI_ENDPOINT is not set, and provider "azure" reads its address from it`,
+			"export it, such as https://RESOURCE.openai.azure.com")
 	}
 	resource := azureResource(h.BaseURL)
 	// The portal shows the URL of a deployment under the older API, whose dated version the v1 API rejects.

@@ -32,9 +32,7 @@ func (h *Host) setUpBedrock() error {
 	// The region is part of the usual address, and of every signature.
 	if h.BaseURL == "" || !h.authenticated {
 		if settings.Region == "" {
-			return problem.Problem{
-				Cause: `AWS_REGION is not set, and provider "bedrock" needs a region`, Fix: "export it, such as us-east-1",
-			}
+			return problem.New(`AWS_REGION is not set, and provider "bedrock" needs a region`, "export it, such as us-east-1")
 		}
 		if err := checkLocation("AWS_REGION", settings.Region, "us-east-1"); err != nil {
 			return err

@@ -58,11 +58,11 @@ func Connect(e llm.Endpoint) (*Host, error) {
 		h.Header.Set("Anthropic-Version", anthropic.Version)
 	}
 	var problems problem.List
-	problems.Add(problem.Position{}, h.readURL())
-	problems.Add(problem.Position{}, h.readCredential())
-	problems.Add(problem.Position{}, h.readHeaders())
+	problems.Add(h.readURL())
+	problems.Add(h.readCredential())
+	problems.Add(h.readHeaders())
 	if len(problems) == 0 {
-		problems.Add(problem.Position{}, h.setUp())
+		problems.Add(h.setUp())
 	}
 	for i := range problems {
 		problems[i].Cause = h.Secrets.MaskMessage(problems[i].Cause)
@@ -151,7 +151,7 @@ func (h *Host) readHeaders() error {
 	var problems problem.List
 	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
 		value, err := h.Secrets.Expand(e.Headers[name])
-		problems.Add(problem.Position{}, h.inSetting("header "+name, err))
+		problems.Add(h.inSetting("header "+name, err))
 		if h.Header.Set(name, strings.TrimSpace(value)); value != e.Headers[name] {
 			h.Secrets.AddHeader(name, value)
 		}
@@ -188,5 +188,5 @@ func checkLocation(variable, location, example string) error {
 	if locationName().MatchString(location) {
 		return nil
 	}
-	return problem.Problem{Cause: fmt.Sprintf("%s is %q, which is not a region's name", variable, location), Fix: "write it as " + example}
+	return problem.New(fmt.Sprintf("%s is %q, which is not a region's name", variable, location), "write it as "+example)
 }

@@ -36,22 +36,18 @@ func (h *Host) readCredential() error {
 		}
 		return nil
 	case !variableName().MatchString(variables[0]):
-		return problem.Problem{
-			Cause: fmt.Sprintf("api_key_env of provider %q names no variable that is set", e.ProviderName),
-			Fix:   "give the name of a variable there, such as LOCAL_KEY, and export the key in it",
-		}
+		return problem.New(fmt.Sprintf("api_key_env of provider %q names no variable that is set", e.ProviderName),
+			"give the name of a variable there, such as LOCAL_KEY, and export the key in it")
 	}
-	return problem.Problem{
-		Cause: fmt.Sprintf("%s is not set, and provider %q reads its key from it", variables[0], e.ProviderName),
-		Fix:   "export " + strings.Join(variables, " or "),
-	}
+	return problem.New(fmt.Sprintf("%s is not set, and provider %q reads its key from it", variables[0], e.ProviderName),
+		"export "+strings.Join(variables, " or "))
 }
 
 // useKey puts a variable's key in the headers where the server looks for it.
 func (h *Host) useKey(variable string) error {
 	key := getenv(variable)
 	if strings.ContainsFunc(key, unicode.IsControl) {
-		return problem.Problem{Cause: variable + " has a line break or another control character inside it", Fix: "set it to the key alone"}
+		return problem.New(variable+" has a line break or another control character inside it", "set it to the key alone")
 	}
 	h.Secrets.AddCredential(key)
 	h.CredentialFix, h.authenticated = "check the key in "+variable+", and that it may use this model", true
@@ -86,5 +82,5 @@ func (h *Host) isBedrockURL() bool {
 
 // credentialsProblem reports a cloud library's failure, whose message may run over many lines.
 func credentialsProblem(cause string, err error, fix string) error {
-	return problem.Problem{Cause: cause + ": " + strings.Join(strings.Fields(err.Error()), " "), Fix: fix}
+	return problem.New(cause+": "+strings.Join(strings.Fields(err.Error()), " "), fix)
 }

@@ -107,7 +107,7 @@ func (h *Host) useTokenCommand() error {
 		}
 	}
 	invalid := func(cause, fix string) error {
-		return problem.Problem{Cause: fmt.Sprintf("token_command of provider %q %s", e.ProviderName, cause), Fix: fix}
+		return problem.New(fmt.Sprintf("token_command of provider %q %s", e.ProviderName, cause), fix)
 	}
 	return h.useTokens(func(ctx context.Context) (string, error) {
 		program, err := subprocess.FindProgram(args[0], e.Dir)

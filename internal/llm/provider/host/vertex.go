@@ -35,9 +35,7 @@ func (h *Host) setUpVertex() error {
 	case project != "":
 		h.BaseURL += "/projects/" + url.PathEscape(project) + "/locations/" + location
 	case h.Header.Get("X-Goog-Api-Key") == "": // a key belongs to one project, so that need not be named
-		return problem.Problem{
-			Cause: `GOOGLE_CLOUD_PROJECT is not set, and provider "vertex" needs a project`, Fix: "export the project's id in it",
-		}
+		return problem.New(`GOOGLE_CLOUD_PROJECT is not set, and provider "vertex" needs a project`, "export the project's id in it")
 	}
 	if h.endpoint.API == llm.Anthropic {
 		h.BaseURL += "/publishers/anthropic"

@@ -28,12 +28,10 @@ func (q Question) message() eval.Message {
 func CheckAttachments(c *eval.Case) (problems problem.List) {
 	for _, a := range c.Attachments() {
 		if !a.Available() {
-			problems = append(problems, problem.Problem{
-				Position: c.Position,
-				Cause: fmt.Sprintf("the judge cannot be shown %s of case %q: it has changed, or left the suite's dataset",
+			problems = append(problems, problem.At(c.Position,
+				fmt.Sprintf("the judge cannot be shown %s of case %q: it has changed, or left the suite's dataset",
 					a.Label(), c.ID),
-				Fix: "restore the file and its case, or make the run again",
-			})
+				"restore the file and its case, or make the run again"))
 		}
 	}
 	return problems

@@ -43,10 +43,8 @@ func ReadCalibration(readFile func(string) ([]byte, error), path, fingerprint st
 	}
 	switch {
 	case err != nil:
-		return Calibration{}, problem.Problem{
-			Key: "calibration", Cause: fmt.Sprintf("%s cannot be read as a calibration: %v", path, err),
-			Fix: "name another file, or remove this one and run assay calibrate",
-		}
+		return Calibration{}, problem.AtKey("calibration", fmt.Sprintf("%s cannot be read as a calibration: %v", path, err),
+			"name another file, or remove this one and run assay calibrate")
 	case file.Fingerprint != fingerprint:
 		return Calibration{Trust: eval.Stale}, nil
 	case *file.Trusted:

@@ -22,29 +22,23 @@ type Choices[V any] map[string]V
 // NewChoices validates a suite's choices, which are the answers to prompt. Its error is a problem.Problem.
 func NewChoices[V any](given map[string]V, prompt *eval.Source) (Choices[V], error) {
 	if prompt == nil {
-		return nil, problem.Problem{
-			Key: "choices", Cause: "choices are the answers to your own prompt, and this judge has none",
-			Fix: `add "prompt", or remove "choices"`,
-		}
+		return nil, problem.AtKey("choices", "choices are the answers to your own prompt, and this judge has none",
+			`add "prompt", or remove "choices"`)
 	}
 	choices := make(Choices[V], len(given))
 	for _, answer := range slices.Sorted(maps.Keys(given)) {
 		key := fold(answer)
 		if key == "" {
-			return nil, problem.Problem{Key: "choices", Cause: "a choice is empty", Fix: "write the words that the judge answers with"}
+			return nil, problem.AtKey("choices", "a choice is empty", "write the words that the judge answers with")
 		}
 		if _, twice := choices[key]; twice {
-			return nil, problem.Problem{
-				Key: "choices", Cause: fmt.Sprintf("the choice %q is there twice; letter case does not tell choices apart", answer),
-				Fix: "remove one",
-			}
+			return nil, problem.AtKey("choices",
+				fmt.Sprintf("the choice %q is there twice; letter case does not tell choices apart", answer), "remove one")
 		}
 		choices[key] = given[answer]
 	}
 	if len(choices) < 2 {
-		return nil, problem.Problem{
-			Key: "choices", Cause: "a judge needs at least two choices", Fix: "list every answer that the prompt asks for",
-		}
+		return nil, problem.AtKey("choices", "a judge needs at least two choices", "list every answer that the prompt asks for")
 	}
 	return choices, nil
 }

@@ -35,8 +35,6 @@ func RequireVariable(prompt *template.Template, name string) error {
 	if prompt.Uses(name) {
 		return nil
 	}
-	return problem.Problem{
-		Key: "prompt", Cause: fmt.Sprintf("the judge's prompt never uses %q, so the judge would not see it", name),
-		Fix: fmt.Sprintf("put {{ %s }} where the judge should read it", name),
-	}
+	return problem.AtKey("prompt", fmt.Sprintf("the judge's prompt never uses %q, so the judge would not see it", name),
+		fmt.Sprintf("put {{ %s }} where the judge should read it", name))
 }
