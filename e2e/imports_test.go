@@ -33,6 +33,7 @@ var sideways = []string{
 	"calibrate → pairwise",
 	"cli → web",
 	"encoder → atomicfile",
+	"encoder → interrupt",
 	"encoder → retryafter",
 	"eval → problem",
 	"notify → report",

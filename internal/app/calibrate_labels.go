@@ -1,9 +1,7 @@
 package app
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -91,9 +89,7 @@ func (c *calibration) storedRows(ctx context.Context, name string) (rows []*eval
 	cases := suiteCases(c.session.suite)
 	for _, label := range stored {
 		var fields map[string]any
-		decoder := json.NewDecoder(bytes.NewReader(label.Row))
-		decoder.UseNumber()
-		if err := decoder.Decode(&fields); err != nil {
+		if err := eval.DecodeJSON(label.Row, &fields); err != nil {
 			return nil, fmt.Errorf("stored label %s: %w", label.Key, err)
 		}
 		row, err := eval.NewCase(fields, problem.Position{File: "stored label " + label.Key})

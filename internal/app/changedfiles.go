@@ -11,7 +11,6 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/git"
-	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 )
@@ -63,7 +62,7 @@ func (r *runState) warnOfStaleOutputs(ctx context.Context) {
 			sameFile(path, job.Suite.Path) || sameFile(path, job.Suite.Dataset)
 	})
 	if len(files) > 0 {
-		names := report.Clip(strings.Join(files, ", "), 200)
+		names := eval.Clip(strings.Join(files, ", "), 200)
 		r.warnings = append(r.warnings, fmt.Sprintf("%s, but files have changed since (%s); %s", kept, names, fix))
 	}
 }

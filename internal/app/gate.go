@@ -1,6 +1,7 @@
 package app
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -143,4 +144,29 @@ func storeVerdict(ctx context.Context, st *store.Store, verdict *gate.Report) er
 	return st.SaveDocument(ctx, store.Document{
 		Kind: gate.DocumentKind, ID: verdict.Current.RunID, Suite: verdict.Suite, CreatedAt: time.Now(), Body: body,
 	})
+}
+
+// warnOfBrokenRules adds to a complete run that has no gate a warning for each rule that it broke.
+func warnOfBrokenRules(ctx context.Context, job *runner.Job, x *runner.Execution) error {
+	var failure error
+	warnings := gate.BrokenRules(x.Run, func(yield func(eval.Result) bool) {
+		if !job.AnyMustPass {
+			return
+		}
+		for line, err := range x.Lines(ctx) {
+			// Few cases are marked, so most lines need no decoding.
+			if err == nil && !bytes.Contains(line, []byte(`"must_pass"`)) {
+				continue
+			}
+			var r eval.Result
+			if err == nil {
+				r, err = runfile.Decode(line)
+			}
+			if failure = err; err != nil || !yield(r) {
+				return
+			}
+		}
+	})
+	x.Run.Warnings = append(x.Run.Warnings, warnings...)
+	return failure
 }

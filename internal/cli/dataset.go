@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -31,7 +32,7 @@ func listFindings[T any](page *report.Page, heading string, header []string, fin
 	for _, finding := range findings[:min(len(findings), shown)] {
 		texts := row(finding)
 		for i, text := range texts {
-			texts[i] = report.Clip(text, width)
+			texts[i] = eval.Clip(text, width)
 		}
 		rows = append(rows, report.Row(texts...))
 	}

@@ -34,9 +34,9 @@ func (c *console) askAnswers(ctx context.Context, samples []production.Sample) (
 	go sendLines(ctx, c.stdin, lines)
 	for i, s := range samples {
 		c.say("\n%d of %d: request %s", i+1, len(samples), s.RequestID)
-		c.say("  input:  %s\n  output: %s", shownInput(s.Input), report.Clip(report.OneLine(s.Output), shownText))
+		c.say("  input:  %s\n  output: %s", shownInput(s.Input), eval.Clip(report.OneLine(s.Output), shownText))
 		for _, name := range slices.Sorted(maps.Keys(s.Scores)) {
-			c.say("  %s: %.3g  %s", name, s.Scores[name], report.Clip(report.OneLine(s.Notes[name].Reason), shownText))
+			c.say("  %s: %.3g  %s", name, s.Scores[name], eval.Clip(report.OneLine(s.Notes[name].Reason), shownText))
 		}
 		fmt.Fprint(c.stderr, "Right answer (Enter skips this sample, ? adds it with none yet): ")
 		select {
@@ -62,11 +62,11 @@ const shownText = 1000
 func shownInput(input any) string {
 	c, err := eval.NewCase(map[string]any{"input": input}, problem.Position{})
 	if err != nil || c.Messages == nil {
-		return report.Clip(report.OneLine(eval.Text(input)), shownText)
+		return eval.Clip(report.OneLine(eval.Text(input)), shownText)
 	}
 	turns := make([]string, len(c.Messages))
 	for i, m := range c.Messages {
-		turns[i] = m.Role + ": " + report.Clip(report.OneLine(m.TextWithCalls()), shownText)
+		turns[i] = m.Role + ": " + eval.Clip(report.OneLine(m.TextWithCalls()), shownText)
 	}
 	return strings.Join(turns, "\n          ")
 }

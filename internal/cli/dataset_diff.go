@@ -88,9 +88,9 @@ func fromFirstDifference(old, current any) (string, string) {
 		case value == nil:
 			return "(absent)"
 		case shared > 2*lead:
-			return report.Clip("…"+string(text[shared-lead:]), width)
+			return eval.Clip("…"+string(text[shared-lead:]), width)
 		}
-		return report.Clip(string(text), width)
+		return eval.Clip(string(text), width)
 	}
 	return show(old, a), show(current, b)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 )
@@ -91,7 +92,7 @@ func describeProgress(p runner.Progress, elapsed time.Duration) (share float64, 
 		parts = append(parts, report.Count(p.Errors, "error"))
 	}
 	if slow := p.Slow; slow.Samples > 0 {
-		waiting := fmt.Sprintf("waiting %s for case %q", slow.Waited.Round(time.Second), report.Clip(slow.CaseID, 60))
+		waiting := fmt.Sprintf("waiting %s for case %q", slow.Waited.Round(time.Second), eval.Clip(slow.CaseID, 60))
 		if slow.Samples > 1 {
 			waiting += fmt.Sprintf(" and %s more", report.Thousands(slow.Samples-1))
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
@@ -85,7 +86,7 @@ func (c *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
 	}
 	c.lastActive = time.Now()
 	for !c.started {
-		if !sleep(ctx, exchangeInterval) {
+		if interrupt.Sleep(ctx, exchangeInterval) != nil {
 			return ctx.Err()
 		}
 		if err := c.heartbeat(ctx); err != nil {
@@ -181,7 +182,7 @@ func (c *Coordinator) exchange(ctx context.Context) error {
 			lastHeartbeat = time.Now()
 			err = c.heartbeat(ctx)
 		}
-		if err != nil || !sleep(ctx, exchangeInterval) {
+		if err != nil || interrupt.Sleep(ctx, exchangeInterval) != nil {
 			return err
 		}
 	}
@@ -211,7 +212,7 @@ func (c *Coordinator) collectOutcomes(ctx context.Context, seen []int64) (tasks 
 	rows, err := retryValue(ctx, func() ([]store.TaskResult, error) { return c.store.TaskResults(ctx, c.id, seen) })
 	for i := 0; i < len(rows) && err == nil; i++ {
 		var o outcome
-		if err = decode(rows[i].Body, &o); err == nil {
+		if err = eval.DecodeJSON(rows[i].Body, &o); err == nil {
 			c.deliver(rows[i].Task, o)
 			tasks = append(tasks, rows[i].Task)
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
 )
@@ -50,7 +51,7 @@ func (c *Coordinator) heartbeat(ctx context.Context) error {
 	started := c.started
 	for _, w := range workers {
 		var s workerStatus
-		switch err := decode(w.State, &s); {
+		switch err := eval.DecodeJSON(w.State, &s); {
 		case err != nil:
 			return err
 		case s.Refusal != nil:

@@ -43,13 +43,3 @@ func WarnRetry(ctx context.Context, log *slog.Logger, err error) {
 		log.Warn("will try again", "cause", err)
 	}
 }
-
-// sleep waits, and returns false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
-}

@@ -12,9 +12,7 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -100,11 +98,5 @@ func deleteDistributedRun(ctx context.Context, st *store.Store, q *Queue, id str
 	return st.CloseDistributedRun(ctx, id)
 }
 
-// encode and decode keep text and numbers as a run file does.
+// encode keeps text and numbers as a run file does.
 func encode(value any) ([]byte, error) { return new(runfile.Encoder).Encode(value) }
-
-func decode(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode(into)
-}

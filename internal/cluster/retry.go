@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -24,7 +25,7 @@ func Retry(ctx context.Context, operation func() error) error {
 		if err == nil {
 			return nil
 		}
-		if time.Now().After(deadline) || !sleep(ctx, wait) {
+		if time.Now().After(deadline) || interrupt.Sleep(ctx, wait) != nil {
 			return fmt.Errorf("%w: %w", ErrStoreDown, err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
@@ -52,7 +53,7 @@ func (s *runSession) run() error {
 	defer heartbeats.Wait()
 	defer stop()
 	heartbeats.Go(func() {
-		for s.heartbeat(alive, nil); sleep(alive, heartbeatInterval); {
+		for s.heartbeat(alive, nil); interrupt.Sleep(alive, heartbeatInterval) == nil; {
 			s.heartbeat(alive, nil)
 		}
 	})
@@ -62,7 +63,7 @@ func (s *runSession) run() error {
 	if err != nil {
 		return err
 	}
-	if err = decode(data, &spec); err == nil {
+	if err = eval.DecodeJSON(data, &spec); err == nil {
 		err = s.prepare(ctx, &spec)
 	}
 	if ctx.Err() != nil || errors.Is(err, ErrStoreDown) {
@@ -120,7 +121,7 @@ func (s *runSession) prepare(ctx context.Context, spec *runSpec) (err error) {
 func (s *runSession) observeCases(ctx context.Context) error {
 	err := s.worker.Env.Store.SharedJournal(s.id).Each(ctx, casesPrefix, func(_ string, data []byte) error {
 		var page []*eval.Case
-		err := decode(data, &page)
+		err := eval.DecodeJSON(data, &page)
 		for _, c := range page {
 			s.tasks.Observe(c)
 		}
@@ -182,7 +183,7 @@ func (s *runSession) handle(ctx context.Context, job RunTask) error {
 
 func (s *runSession) runTask(ctx context.Context, data []byte) (result eval.Result, err error) {
 	var t runner.Task
-	if err = decode(data, &t); err == nil {
+	if err = eval.DecodeJSON(data, &t); err == nil {
 		err = s.checkCodeAllowed(t.Case)
 	}
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
 )
@@ -74,7 +75,7 @@ func (w *Worker) syncSessions(ctx context.Context) (time.Duration, error) {
 			defer w.sessions.Delete(run.ID)
 			if err := s.run(); err != nil && s.active.Err() == nil {
 				w.Log.Warn("will try again", "run", run.RunID, "cause", err)
-				sleep(s.active, heartbeatInterval)
+				_ = interrupt.Sleep(s.active, heartbeatInterval)
 			}
 			s.leave()
 		})

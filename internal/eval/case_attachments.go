@@ -1,10 +1,8 @@
 package eval
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"maps"
 
 	"github.com/assay/assay/internal/problem"
@@ -161,9 +159,7 @@ func (c *Case) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads what MarshalJSON wrote. The attachments have no content before LoadAttachmentsFrom.
 func (c *Case) UnmarshalJSON(data []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	if err := decoder.Decode((*caseJSON)(c)); err != nil || c.Messages == nil {
+	if err := DecodeJSON(data, (*caseJSON)(c)); err != nil || c.Messages == nil {
 		return err
 	}
 	p := caseParser{Case: c}

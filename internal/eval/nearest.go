@@ -68,16 +68,6 @@ func Suggest(name string, choices []string) string {
 	return "use one of " + strings.Join(choices, ", ")
 }
 
-// Quote shows a user's value in a message: quoted, on one line, and cut if long.
-func Quote(text string) string {
-	const shown = 60
-	quoted := fmt.Sprintf("%.*q", shown, text)
-	if len(text) > shown && quoted != fmt.Sprintf("%.*q", shown+1, text) {
-		quoted += "…"
-	}
-	return quoted
-}
-
 // ParseBool reads yes or no as people type it.
 func ParseBool(text string) (value, ok bool) {
 	switch strings.ToLower(strings.TrimSpace(text)) {

@@ -116,8 +116,7 @@ func (c *Case) RecordedCalls() ([]ToolCall, error) {
 			"write a list of calls, such as ["+callExample+"], or rename the field")
 	}
 	if text, isText := value.(string); isText {
-		decoder := json.NewDecoder(strings.NewReader(text))
-		if decoder.UseNumber(); !json.Valid([]byte(text)) || decoder.Decode(&value) != nil {
+		if !json.Valid([]byte(text)) || DecodeJSON([]byte(text), &value) != nil {
 			return nil, invalid("text that is not JSON")
 		}
 	}

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -43,4 +44,11 @@ type Source struct {
 	Text string `json:"text"`
 	// Position is where the text starts: in the suite, or in the named file.
 	Position problem.Position `json:"-"`
+}
+
+// DecodeJSON decodes a value as cases hold them, with numbers as json.Number so that none loses digits.
+func DecodeJSON(data []byte, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return decoder.Decode(into)
 }

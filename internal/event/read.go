@@ -53,13 +53,6 @@ func Read(body []byte, each func(*Event)) error {
 	return nil
 }
 
-// DecodeJSON decodes a value as events hold them, with numbers as json.Number so that none loses digits.
-func DecodeJSON(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode(into)
-}
-
 func decodeEvent(decoder *json.Decoder) (*Event, error) {
 	var value any
 	if err := decoder.Decode(&value); err != nil {

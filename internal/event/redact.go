@@ -103,7 +103,7 @@ func (r Redactor) redactValue(value any) any {
 // redactJSON masks the decoded values, since an escape in the raw text would hide a match.
 func (r Redactor) redactJSON(raw json.RawMessage) json.RawMessage {
 	var value any
-	if DecodeJSON(raw, &value) != nil {
+	if eval.DecodeJSON(raw, &value) != nil {
 		return nil
 	}
 	masked, _ := json.Marshal(r.redactValue(value)) // What was decoded can be encoded.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -20,13 +19,6 @@ func count(n int, noun string) string {
 		return fmt.Sprintf("%d retries", n)
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-func listNames(all []string) string {
-	if len(all) <= maxNamesShown {
-		return strings.Join(all, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(all[:maxNamesShown], ", "), len(all)-maxNamesShown)
 }
 
 // formatNumber writes at most four decimals, or two significant digits of a very small number.
@@ -86,3 +78,5 @@ func (c *check) describeChange(drop float64) string {
 	}
 	return fmt.Sprintf("%s by %s, within the limit of %s", verb, c.withUnit(drop), c.withUnit(c.limit))
 }
+
+func listNames(names []string) string { return eval.ListFirst(names, maxNamesShown, nil) }

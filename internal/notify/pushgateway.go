@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/secret"
 )
 
 // Pushgateway replaces the suite's group of gauges with this run's. A group
@@ -43,7 +44,7 @@ func Pushgateway(ctx context.Context, address string, view report.View) error {
 	// The library quotes its URL in errors, so the user and password are passed separately.
 	server, err := url.Parse(address)
 	if err != nil {
-		return withoutURL(err)
+		return secret.WithoutURL(err)
 	}
 	login := server.User
 	server.User = nil
@@ -55,7 +56,7 @@ func Pushgateway(ctx context.Context, address string, view report.View) error {
 		pusher = pusher.Grouping("variant", run.Variant)
 	}
 	if err := pusher.PushContext(ctx); err != nil {
-		return errors.New(request{url: address}.excerpt(withoutURL(err).Error()))
+		return errors.New(request{url: address}.excerpt(secret.WithoutURL(err).Error()))
 	}
 	return nil
 }

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/retryafter"
 	"github.com/assay/assay/internal/secret"
@@ -62,10 +64,8 @@ func (r request) send(ctx context.Context) ([]byte, http.Header, error) {
 		if !retryable || attempt == maxAttempts || wait > maxRetryDelay {
 			return body, header, err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return nil, nil, ctx.Err()
+		if err := interrupt.Sleep(ctx, wait); err != nil {
+			return nil, nil, err
 		}
 	}
 }
@@ -73,12 +73,12 @@ func (r request) send(ctx context.Context) ([]byte, http.Header, error) {
 func (r request) sendOnce(ctx context.Context) ([]byte, http.Header, error) {
 	call, err := http.NewRequestWithContext(ctx, r.method, r.url, bytes.NewReader(r.body))
 	if err != nil {
-		return nil, nil, withoutURL(err)
+		return nil, nil, secret.WithoutURL(err)
 	}
 	call.Header = r.header
 	response, err := client.Do(call)
 	if err != nil {
-		return nil, nil, withoutURL(err)
+		return nil, nil, secret.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
@@ -102,15 +102,7 @@ func (r request) excerpt(text string) string {
 	if text = sent.MaskMessage(text); len(r.secret) > 1 {
 		text = strings.ReplaceAll(text, r.secret, secret.Mask) // The set ignores a short secret.
 	}
-	return report.Clip(report.OneLine(strings.TrimSpace(text)), 300)
-}
-
-// withoutURL drops the URL from an error, since a webhook's URL is its password.
-func withoutURL(err error) error {
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
-	}
-	return err
+	return eval.Clip(report.OneLine(strings.TrimSpace(text)), 300)
 }
 
 // Webhook posts payload as JSON.

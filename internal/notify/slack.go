@@ -50,9 +50,9 @@ func Slack(ctx context.Context, webhook, title string, lines []string) error {
 	var blocks []slackBlock
 	var whole []string
 	for _, line := range lines {
-		if text := escape(report.Clip(report.EscapeControls(line), maxSectionLength)); strings.TrimSpace(text) != "" {
+		if text := escape(eval.Clip(report.EscapeControls(line), maxSectionLength)); strings.TrimSpace(text) != "" {
 			blocks, whole = append(blocks, slackBlock{"section", slackText{Type: "plain_text", Text: text}}), append(whole, text)
 		}
 	}
-	return Webhook(ctx, webhook, map[string]any{"text": report.Clip(strings.Join(whole, "\n"), 30_000), "mrkdwn": false, "blocks": blocks})
+	return Webhook(ctx, webhook, map[string]any{"text": eval.Clip(strings.Join(whole, "\n"), 30_000), "mrkdwn": false, "blocks": blocks})
 }

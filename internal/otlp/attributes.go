@@ -108,7 +108,7 @@ func (j *jsonDecoder) decode(value any) any {
 	if _, j.err = j.counter.AddJSON(data, 0); j.err != nil {
 		return value
 	}
-	_ = event.DecodeJSON(data, &value) // It is valid.
+	_ = eval.DecodeJSON(data, &value) // It is valid.
 	return value
 }
 

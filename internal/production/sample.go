@@ -22,9 +22,9 @@ type Sample struct {
 // DecodeSample decodes a stored event, scored or not.
 func DecodeSample(stored store.Event) (Sample, error) {
 	s := Sample{Cursor: stored.Position, Scores: map[string]float64{}}
-	err := event.DecodeJSON(stored.Body, &s)
+	err := eval.DecodeJSON(stored.Body, &s)
 	if err == nil && stored.Result != nil {
-		err = event.DecodeJSON(stored.Result, &s)
+		err = eval.DecodeJSON(stored.Result, &s)
 	}
 	if err != nil {
 		return s, fmt.Errorf("request %q in the store: %w", stored.RequestID, err)

@@ -42,7 +42,7 @@ func (v View) Brief() (title string, lines []string) {
 		lines = append(lines, "Broke: "+listNames(caseIDs(broken), 10))
 		for _, c := range broken[:min(len(broken), 3)] {
 			before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), 200)
-			lines = append(lines, fmt.Sprintf("%s\nbefore: %s\nafter: %s", Clip(c.CaseID, 60), OneLine(before), OneLine(after)))
+			lines = append(lines, fmt.Sprintf("%s\nbefore: %s\nafter: %s", eval.Clip(c.CaseID, 60), OneLine(before), OneLine(after)))
 		}
 	}
 	return title, append(lines, CostLine(run))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/calibrate"
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/stats"
 )
 
@@ -38,13 +39,13 @@ func Calibration(r *calibrate.Report) *Page {
 		p.Heading("Worst disagreements")
 	}
 	for _, e := range r.Disagreements[:min(examplesShown, len(r.Disagreements))] {
-		score := formatScore(*e.Score)
+		score := Score(*e.Score)
 		if r.Scale.Kind == calibrate.Pairwise {
 			score = r.Scale.Name(*e.Score)
 		}
-		fields := []field{{"input", Clip(e.Input, 90)}, {"output", Clip(e.Output, 90)}}
+		fields := []field{{"input", eval.Clip(e.Input, 90)}, {"output", eval.Clip(e.Output, 90)}}
 		if e.Reason != "" {
-			fields = append(fields, field{"reason", Clip(e.Reason, 180)})
+			fields = append(fields, field{"reason", eval.Clip(e.Reason, 180)})
 		}
 		caption := fmt.Sprintf("%s: labelled %s, scored %s", e.CaseID, r.Scale.Name(e.Label), score)
 		p.blocks = append(p.blocks, caseBlock{caption: caption, fields: fields})
@@ -53,7 +54,7 @@ func Calibration(r *calibrate.Report) *Page {
 		p.Heading("Not scored: %d", r.Errored)
 	}
 	for _, e := range r.Errors[:min(examplesShown, len(r.Errors))] {
-		p.Line(Plain, "%s: %s", e.CaseID, Clip(e.Reason, 200))
+		p.Line(Plain, "%s: %s", e.CaseID, eval.Clip(e.Reason, 200))
 	}
 	return p
 }

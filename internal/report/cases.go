@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 )
 
@@ -39,7 +40,7 @@ func caseIDs(changes []gate.CaseChange) []string {
 
 func changeBlock(c gate.CaseChange, r displayLimits) caseBlock {
 	e := caseBlock{caption: fmt.Sprintf("%s · %s %s → %s",
-		Clip(c.CaseID, 80), c.Metric, formatScores(c.OldScores), formatScores(c.NewScores))}
+		eval.Clip(c.CaseID, 80), c.Metric, formatScores(c.OldScores), formatScores(c.NewScores))}
 	if c.MustPass {
 		e.caption += " · must pass"
 	}
@@ -60,7 +61,7 @@ func formatScores(scores []float64) string {
 	}
 	texts := make([]string, len(scores))
 	for i, score := range scores {
-		texts[i] = formatScore(score)
+		texts[i] = Score(score)
 	}
 	return listNames(texts, 7)
 }

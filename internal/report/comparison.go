@@ -211,7 +211,7 @@ func (p *Page) addLosses(pair *pairwise.Pair) {
 		}
 		a, b := clipPair(c.OutputA, c.OutputB, 140)
 		p.blocks = append(p.blocks, caseBlock{
-			caption: c.CaseID + ": " + Clip(c.Input, 80), fields: []field{{"reason", Clip(c.Reason, 180)}},
+			caption: c.CaseID + ": " + eval.Clip(c.Input, 80), fields: []field{{"reason", eval.Clip(c.Reason, 180)}},
 			columns: []field{{pair.A, a}, {pair.B, b}},
 		})
 	}

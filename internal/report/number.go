@@ -79,8 +79,8 @@ func Thousands(n int) string {
 	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
 }
 
-// formatScore formats one sample's score with no needless digits.
-func formatScore(score float64) string {
+// Score formats one sample's score with no needless digits.
+func Score(score float64) string {
 	return strconv.FormatFloat(math.Round(score*1000)/1000, 'f', -1, 64)
 }
 

@@ -92,7 +92,7 @@ func (p *Page) addBreakdown(run *eval.Run, by string, names []string, groups map
 		if !ok {
 			continue
 		}
-		row := Row(Clip(name, 30), Thousands(group.Cases))
+		row := Row(eval.Clip(name, 30), Thousands(group.Cases))
 		for _, metric := range header[2:] {
 			s := group.Statistics[metric]
 			row = append(row, Cell{Text: withInterval(Value(metric, lookup(group.Metrics, metric)), Interval(metric, s.Low, s.High))})
@@ -112,11 +112,11 @@ func withInterval(value, interval string) string {
 func (p *Page) addConfusion(matrix eval.Confusion) {
 	header, rows := []string{"expected ↓ answered →"}, [][]Cell{}
 	for i, label := range matrix.Labels {
-		header = append(header, Clip(label, 12))
+		header = append(header, eval.Clip(label, 12))
 		if i >= len(matrix.Counts) || slices.Max(matrix.Counts[i]) == 0 {
 			continue
 		}
-		row := Row(Clip(label, 24))
+		row := Row(eval.Clip(label, 24))
 		for _, count := range matrix.Counts[i] {
 			row = append(row, Cell{Text: Thousands(count)})
 		}
@@ -141,7 +141,7 @@ func (p *Page) addWorstCases(v View, r displayLimits) {
 }
 
 func resultBlock(run *eval.Run, result *eval.Result, r displayLimits) caseBlock {
-	e := caseBlock{caption: Clip(result.CaseID, 80)}
+	e := caseBlock{caption: eval.Clip(result.CaseID, 80)}
 	e.addField("input", eval.LastTurn(result.Input), r)
 	e.addField("expected", eval.Text(result.Expected), r)
 	if result.Error != "" {
@@ -155,7 +155,7 @@ func resultBlock(run *eval.Run, result *eval.Result, r displayLimits) caseBlock 
 		case !d.Main || score.Status == "" || score.Status == eval.Skipped:
 			continue
 		case score.Status.HasValue():
-			e.caption += fmt.Sprintf(" · %s %s", d.Name, formatScore(score.Value))
+			e.caption += fmt.Sprintf(" · %s %s", d.Name, Score(score.Value))
 		default:
 			e.caption += fmt.Sprintf(" · %s %s", d.Name, score.Status)
 		}
@@ -168,7 +168,7 @@ func resultBlock(run *eval.Run, result *eval.Result, r displayLimits) caseBlock 
 
 func (e *caseBlock) addField(label, text string, r displayLimits) {
 	if text != "" {
-		e.fields = append(e.fields, field{label, Clip(text, r.textLength)})
+		e.fields = append(e.fields, field{label, eval.Clip(text, r.textLength)})
 	}
 }
 
@@ -183,7 +183,7 @@ func markEmpty(text string) string {
 func (p *Page) addRunWarnings(v View) {
 	run := v.Run
 	if run.Stopped != "" {
-		p.Line(Bad, "This run is %s, so its figures are partial: %s", run.Status, Clip(run.Stopped, 500))
+		p.Line(Bad, "This run is %s, so its figures are partial: %s", run.Status, eval.Clip(run.Stopped, 500))
 	}
 	for _, warning := range run.Warnings {
 		// A run that had no gate when it was made may have one now, and its verdict replaces these warnings.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/assay/assay/internal/eval"
 )
 
 // EscapeControls makes text safe to show: control characters, which could move a
@@ -31,17 +33,6 @@ func EscapeControls(text string) string {
 // OneLine is Clean with each newline shown as a mark.
 func OneLine(text string) string { return strings.ReplaceAll(EscapeControls(text), "\n", " ⏎ ") }
 
-// Clip cuts text to at most limit characters, and marks the cut.
-func Clip(text string, limit int) string {
-	count := 0
-	for i := range text {
-		if count++; count > limit {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
-
 // EscapeCICommands keeps a CI runner from obeying printed text. GitHub Actions takes a
 // line that starts with "::", or holds "##[", as a command; a zero-width space
 // breaks both and shows the same.
@@ -64,21 +55,12 @@ func clipPair(a, b string, limit int) (string, string) {
 		same++
 	}
 	if same < limit*3/4 || a == b {
-		return Clip(a, limit), Clip(b, limit)
+		return eval.Clip(a, limit), eval.Clip(b, limit)
 	}
 	from := same - limit/4
-	return "…" + Clip(string(first[from:]), limit), "…" + Clip(string(second[from:]), limit)
+	return "…" + eval.Clip(string(first[from:]), limit), "…" + eval.Clip(string(second[from:]), limit)
 }
 
-// listNames joins the first few names, and counts the rest.
-func listNames(names []string, most int) string {
-	shown := make([]string, min(len(names), most))
-	for i := range shown {
-		shown[i] = Clip(names[i], 60)
-	}
-	text := strings.Join(shown, ", ")
-	if len(names) > most {
-		text += fmt.Sprintf(" and %d more", len(names)-most)
-	}
-	return text
+func listNames(names []string, limit int) string {
+	return eval.ListFirst(names, limit, func(name string) string { return eval.Clip(name, 60) })
 }

@@ -4,7 +4,9 @@ package secret
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -139,4 +141,12 @@ func (s *Set) mask(text string, least scope) string {
 		}
 	}
 	return text
+}
+
+// WithoutURL drops the address that net/http puts in its errors, which may hold a key.
+func WithoutURL(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return wrapped.Err
+	}
+	return err
 }

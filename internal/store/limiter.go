@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/assay/assay/internal/interrupt"
 )
 
 // maxReserveAhead bounds how far ahead a turn may be reserved, so that a process that
@@ -31,10 +33,8 @@ func (l *Limiter) Wait(ctx context.Context, key string, perMinute float64) error
 		} else if err != nil {
 			return wrapError("waiting for the rate limit", err)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait):
+		if err := interrupt.Sleep(ctx, wait); err != nil {
+			return err
 		}
 		if reserved {
 			return nil

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/assay/assay/internal/interrupt"
 )
 
 const (
@@ -30,9 +32,6 @@ func (s *Store) ListenForWork(ctx context.Context, changed func()) {
 			}
 			_ = conn.Close(ctx)
 		}
-		select {
-		case <-time.After(relistenDelay):
-		case <-ctx.Done():
-		}
+		_ = interrupt.Sleep(ctx, relistenDelay)
 	}
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
@@ -55,9 +54,7 @@ type headerColumn struct{ into **eval.Run }
 // Scan decodes the column's JSON.
 func (c headerColumn) Scan(value any) error {
 	header, _ := value.([]byte)
-	decoder := json.NewDecoder(bytes.NewReader(header))
-	decoder.UseNumber() // A seed in the parameters may not fit a float.
-	return decoder.Decode(c.into)
+	return eval.DecodeJSON(header, c.into) // A seed in the parameters may not fit a float.
 }
 
 // Suites returns the names of the suites that have runs, the most recently run first.

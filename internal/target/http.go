@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/secret"
 )
 
 // httpCaller calls an application over HTTP.
@@ -192,18 +193,10 @@ func (s *httpCaller) request(ctx context.Context, c *eval.Case, q renderedPrompt
 	}
 	request, err := http.NewRequestWithContext(ctx, cmp.Or(s.HTTP.Method, http.MethodPost), address.String(), content)
 	if err != nil {
-		return nil, fmt.Errorf("the request cannot be made: %w", withoutURL(err))
+		return nil, fmt.Errorf("the request cannot be made: %w", secret.WithoutURL(err))
 	}
 	request.Header, request.Host = header, cmp.Or(header.Get("Host"), request.Host)
 	return request, nil
-}
-
-// withoutURL drops the address that net/http puts in its errors, which may hold a key.
-func withoutURL(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
-	}
-	return err
 }
 
 func (s *httpCaller) close() error {

@@ -13,9 +13,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/retryafter"
+	"github.com/assay/assay/internal/secret"
 	"github.com/assay/assay/internal/subprocess"
 )
 
@@ -53,10 +55,8 @@ func (s *httpCaller) call(ctx context.Context, call Call, q renderedPrompt) (eva
 		if !busy || attempt == maxAttempts || wait > maxRetryWait {
 			return s.parseResponse(r)
 		}
-		select {
-		case <-ctx.Done():
-			return eval.Output{}, ctx.Err()
-		case <-time.After(wait):
+		if err := interrupt.Sleep(ctx, wait); err != nil {
+			return eval.Output{}, err
 		}
 	}
 }
@@ -71,7 +71,7 @@ func (s *httpCaller) send(ctx context.Context, c *eval.Case, q renderedPrompt) (
 	began := time.Now()
 	response, err := s.client.Do(request)
 	if err != nil {
-		return httpReply{}, withoutURL(err)
+		return httpReply{}, secret.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	r, err := readResponse(response, began)

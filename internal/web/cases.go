@@ -10,7 +10,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
-	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/web/index"
 )
@@ -263,5 +262,5 @@ func columnNames(run *eval.Run) []string {
 func shuffleKey(list, item string) float64 { return float64(xxhash.Sum64String(list+"/"+item) >> 11) }
 
 func snippet(text string) string {
-	return strings.Join(strings.Fields(report.Clip(strings.TrimSpace(text), 160)), " ")
+	return strings.Join(strings.Fields(eval.Clip(strings.TrimSpace(text), 160)), " ")
 }

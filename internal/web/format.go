@@ -3,8 +3,6 @@ package web
 import (
 	"fmt"
 	"html/template"
-	"math"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,9 +14,9 @@ import (
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"value": report.Value, "signed": report.Signed, "usd": report.USD,
-		"count": report.Count, "thousands": report.Thousands, "clip": report.Clip, "text": eval.Text,
+		"count": report.Count, "thousands": report.Thousands, "clip": eval.Clip, "text": eval.Text,
 		"ruleName": report.RuleName, "limits": report.Limits,
-		"score": formatScore, "scores": formatScores, "percent": formatPercent, "time": formatTime, "sentence": withFullStop,
+		"score": report.Score, "scores": formatScores, "percent": formatPercent, "time": formatTime, "sentence": withFullStop,
 		"attachmentDetails": attachmentDetails,
 		"blank":             func(text string) bool { return strings.TrimSpace(text) == "" },
 		"runLink":           runURL, "cardsPerRow": cardsPerRow, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
@@ -59,15 +57,10 @@ func choiceLinks(at pageURL, parameter, current string, values []string) (links 
 	return links
 }
 
-// formatScore formats one sample's score with no needless digits.
-func formatScore(v float64) string {
-	return strconv.FormatFloat(math.Round(v*1000)/1000+0, 'f', -1, 64)
-}
-
 func formatScores(values []float64) string {
 	texts := make([]string, len(values))
 	for i, v := range values {
-		texts[i] = formatScore(v)
+		texts[i] = report.Score(v)
 	}
 	return strings.Join(texts, ", ")
 }

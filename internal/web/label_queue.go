@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/pairwise"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/web/index"
 )
 
@@ -96,7 +97,7 @@ func labelChoices(d eval.Definition, ends [2]float64, integerScores bool) (all [
 		keys = "0123456789x"
 	}
 	for i, step := range steps {
-		all = append(all, labelChoice{keys[i : i+1], strconv.FormatFloat(step, 'f', -1, 64), formatScore(step)})
+		all = append(all, labelChoice{keys[i : i+1], strconv.FormatFloat(step, 'f', -1, 64), report.Score(step)})
 	}
 	return all
 }

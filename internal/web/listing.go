@@ -175,7 +175,7 @@ func (l *listing) viewRow(r listRow, rank int) rowView {
 
 func cellText(name string, values map[string]float64) string {
 	if v, ok := values[name]; ok && name != latencyKey {
-		return formatScore(v)
+		return report.Score(v)
 	}
 	return report.Value(eval.P50Latency, valueOrNil(values, name))
 }

@@ -199,10 +199,10 @@ func (s *site) alertLines(suiteName, metric string) (levels []chart.ReferenceLin
 	}
 	for _, a := range s.Suite.Online.Alerts {
 		if a.Metric == metric && a.Below != nil {
-			levels = append(levels, chart.ReferenceLine{Value: *a.Below, Name: "alert below " + formatScore(*a.Below)})
+			levels = append(levels, chart.ReferenceLine{Value: *a.Below, Name: "alert below " + report.Score(*a.Below)})
 		}
 		if a.Metric == metric && a.Above != nil {
-			levels = append(levels, chart.ReferenceLine{Value: *a.Above, Name: "alert above " + formatScore(*a.Above)})
+			levels = append(levels, chart.ReferenceLine{Value: *a.Above, Name: "alert above " + report.Score(*a.Above)})
 		}
 	}
 	return levels

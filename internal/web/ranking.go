@@ -103,7 +103,7 @@ func (p *comparisonPage) plotAgainstCost(at pageURL) {
 		}
 		f := c.estimate(p.Quality)
 		points = append(points, chart.Point{
-			X: *c.CostPerThousandUSD, Estimate: f.Estimate, Name: report.Clip(c.Name, 28), Link: c.Href,
+			X: *c.CostPerThousandUSD, Estimate: f.Estimate, Name: eval.Clip(c.Name, 28), Link: c.Href,
 			Title: c.Name + ": " + f.String() + " at " + report.USD(c.CostPerThousandUSD),
 		})
 	}

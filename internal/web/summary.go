@@ -114,9 +114,9 @@ func newMetricCard(run *eval.Run, d eval.Definition, exactCounts []int) metricCa
 	for i := range card.Bars {
 		bar, samples := &card.Bars[i], report.Count(counts[i], "sample")
 		if width := (d.Max - d.Min) / float64(len(counts)); card.Binned {
-			bar.Title = fmt.Sprintf("%s to %s: %s", formatScore(d.Min+float64(i)*width), formatScore(d.Min+float64(i+1)*width), samples)
+			bar.Title = fmt.Sprintf("%s to %s: %s", report.Score(d.Min+float64(i)*width), report.Score(d.Min+float64(i+1)*width), samples)
 		} else {
-			bar.Name = formatScore(d.Min + float64(i))
+			bar.Name = report.Score(d.Min + float64(i))
 			bar.Title = bar.Name + ": " + samples
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sergi/go-diff/diffmatchpatch"
 
-	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/web/index"
 )
 
@@ -92,7 +92,7 @@ func (d *wordDiff) abridged() *wordDiff {
 				}
 				s.Text = strings.TrimLeft(head+" … "+tail, " ")
 			}
-			short = append(short, segment{report.Clip(s.Text, room), s.Changed})
+			short = append(short, segment{eval.Clip(s.Text, room), s.Changed})
 			if room -= utf8.RuneCountInString(s.Text); room < 0 {
 				break
 			}

@@ -171,9 +171,7 @@ func FromValue(value any, pos problem.Position) *Node {
 		n.Kind, n.Text = Number, eval.Text(v)
 	default:
 		var plain any
-		decoder := json.NewDecoder(strings.NewReader(eval.Text(v)))
-		decoder.UseNumber()
-		if err := decoder.Decode(&plain); err != nil {
+		if err := eval.DecodeJSON([]byte(eval.Text(v)), &plain); err != nil {
 			plain = eval.Text(v)
 		}
 		return FromValue(plain, pos)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/retryafter"
 )
 
@@ -153,10 +154,8 @@ func (c Client) retry(ctx context.Context, attempt func() (progressed bool, err 
 			fmt.Fprintf(c.Progress, "Waiting: %v\n", retryAfter)
 		}
 		// The backoff comes on top, since the hub gives its wait in whole seconds.
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(retryAfter.wait + c.Backoff<<failures):
+		if err := interrupt.Sleep(ctx, retryAfter.wait+c.Backoff<<failures); err != nil {
+			return err
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/llm"
 )
 
@@ -71,7 +72,7 @@ func (s *Stack) submitAndPoll(ctx context.Context, unsent [][]*batchItem, progre
 		if len(s.batches.open) == 0 && !slices.ContainsFunc(unsent, func(items []*batchItem) bool { return len(items) > 0 }) {
 			return nil
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := interrupt.Sleep(ctx, wait); err != nil {
 			return err
 		}
 		for _, b := range slices.Clone(s.batches.open) {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/catalog"
 	"github.com/assay/assay/internal/store"
@@ -128,7 +129,7 @@ func (f *fixture) Ask(ctx context.Context, r llm.Request) (llm.Reply, error) {
 	}
 	busy(1)
 	defer busy(-1)
-	if err := sleep(ctx, time.Second); err != nil {
+	if err := interrupt.Sleep(ctx, time.Second); err != nil {
 		return llm.Reply{}, err
 	}
 	return f.answer(r)

@@ -170,11 +170,3 @@ func later(a, b time.Time) time.Time {
 	}
 	return a
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
-}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/assay/assay/internal/interrupt"
 	"github.com/assay/assay/internal/llm"
 )
 
@@ -86,7 +87,7 @@ func (s *Stack) retry(ctx context.Context, r *route, operation func() error) err
 				step = min(step, 2) // the throttle does the spacing
 			}
 		}
-		if err := sleep(ctx, max(failure.RetryAfter, backoff(step))); err != nil {
+		if err := interrupt.Sleep(ctx, max(failure.RetryAfter, backoff(step))); err != nil {
 			return err
 		}
 	}

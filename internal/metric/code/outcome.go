@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/metric/text"
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/sandbox"
 )
 
@@ -36,7 +36,7 @@ type outcome struct {
 func (o outcome) String() string {
 	detail := strings.Join(strings.Fields(o.detail), " ")
 	// The conversion to runes replaces any bytes of the program's output that are not UTF-8.
-	return string(o.kind) + ": " + text.Clip(string([]rune(detail)), maxDetailLength)
+	return string(o.kind) + ": " + eval.Clip(string([]rune(detail)), maxDetailLength)
 }
 
 // readOutcome reads the result of a finished job. A harness reports with one line, "MARKER kind detail". If the detail or the

@@ -15,7 +15,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
-	"github.com/assay/assay/internal/metric/text"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
 )
@@ -148,7 +147,7 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	if s.isFailedAssertion(err) {
 		score, err = metric.Fail(s.secrets.MaskMessage(err.Error())), nil
 	}
-	score.Reason = text.Clip(score.Reason, 1000)
+	score.Reason = eval.Clip(score.Reason, 1000)
 	return []eval.Score{score}, s.secrets.MaskError(err)
 }
 
@@ -189,7 +188,7 @@ func (s *scorer) readResult(result gjson.Result) (eval.Score, error) {
 				value.Num, s.value.Min, s.value.Max)
 		}
 	default:
-		return score, fmt.Errorf("the scorer returned %s; return true, false, a number or {score, reason}", text.Clip(result.Raw, 100))
+		return score, fmt.Errorf("the scorer returned %s; return true, false, a number or {score, reason}", eval.Clip(result.Raw, 100))
 	}
 	if score.Reason == "" && s.value.Normalize(score.Value) < 0.5 {
 		score.Reason = s.describe(value)
@@ -198,5 +197,5 @@ func (s *scorer) readResult(result gjson.Result) (eval.Score, error) {
 }
 
 func (s *scorer) describe(result gjson.Result) string {
-	return text.Clip(cmp.Or(s.Function, strings.Join(strings.Fields(s.Code), " ")), 100) + " gave " + text.Clip(result.Raw, 100)
+	return eval.Clip(cmp.Or(s.Function, strings.Join(strings.Fields(s.Code), " ")), 100) + " gave " + eval.Clip(result.Raw, 100)
 }

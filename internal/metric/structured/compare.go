@@ -110,5 +110,5 @@ func formatValue(value any) string {
 	case string:
 		return eval.Quote(v)
 	}
-	return text.Clip(eval.Text(value), 60)
+	return eval.Clip(eval.Text(value), 60)
 }

@@ -135,7 +135,7 @@ func (e *expression) grade(in *metric.Input) (eval.Score, error) {
 
 // explain shows the result with the numbers that went into it.
 func (e *expression) explain(result any, values map[string]any) string {
-	reason := fmt.Sprintf("%s is %v", text.Clip(e.source, 100), result)
+	reason := fmt.Sprintf("%s is %v", eval.Clip(e.source, 100), result)
 	for _, name := range e.names {
 		switch values[name].(type) {
 		case int, float64:
@@ -223,5 +223,5 @@ func exprValue(value any) any {
 
 func firstLine(err error) string {
 	line, _, _ := strings.Cut(err.Error(), "\n")
-	return text.Clip(line, 200)
+	return eval.Clip(line, 200)
 }

@@ -148,7 +148,7 @@ func (o schemaOptions) mismatch(schema *jsonschema.Schema, output string) string
 // describeViolations lists the first few ways in which a value breaks the schema.
 func describeViolations(schema *jsonschema.Schema, value any) string {
 	if number := oversizedNumber(value); number != "" {
-		return "the number " + text.Clip(number, 30) + " is too large or too small to check"
+		return "the number " + eval.Clip(number, 30) + " is too large or too small to check"
 	}
 	failure, failed := errors.AsType[*jsonschema.ValidationError](schema.Validate(value))
 	if !failed {
@@ -161,7 +161,7 @@ func describeViolations(schema *jsonschema.Schema, value any) string {
 
 func leafErrors(failure *jsonschema.ValidationError) (reasons []string) {
 	if len(failure.Causes) == 0 {
-		return []string{text.Clip(strings.TrimPrefix(failure.Error(), "at '': "), 160)}
+		return []string{eval.Clip(strings.TrimPrefix(failure.Error(), "at '': "), 160)}
 	}
 	for _, cause := range failure.Causes {
 		reasons = append(reasons, leafErrors(cause)...)

@@ -69,7 +69,7 @@ func (t *labelCounts) Add(c *eval.Case, results []eval.Result) {
 
 // shortLabel shortens a long output, and adds a hash so that different outputs stay different labels.
 func shortLabel(label string) string {
-	if short := Clip(label, labelLength); short != label {
+	if short := eval.Clip(label, labelLength); short != label {
 		return short + eval.Fingerprint(label)[:6]
 	}
 	return label

@@ -52,30 +52,11 @@ func IsSingleCharToken(r rune) bool {
 // IsSpace reports whether Python counts r as white space. The reference scorers split words there.
 func IsSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1C && r <= 0x1F }
 
-// Clip shortens s to at most limit characters and an ellipsis.
-func Clip(s string, limit int) string {
-	for i := range s {
-		if limit--; limit < 0 {
-			return s[:i] + "…"
-		}
-	}
-	return s
-}
-
 // maxQuoted is how many texts a reason shows.
 const maxQuoted = 4
 
 // QuoteAll shows the first few of some texts in a reason.
-func QuoteAll(texts []string) string {
-	parts := make([]string, 0, maxQuoted)
-	for _, s := range texts[:min(len(texts), maxQuoted)] {
-		parts = append(parts, eval.Quote(s))
-	}
-	if len(texts) > maxQuoted {
-		return strings.Join(parts, ", ") + " and " + strconv.Itoa(len(texts)-maxQuoted) + " more"
-	}
-	return strings.Join(parts, ", ")
-}
+func QuoteAll(texts []string) string { return eval.ListFirst(texts, maxQuoted, eval.Quote) }
 
 // JoinFirst joins the first limit reasons, and counts the rest.
 func JoinFirst(reasons []string, limit int) string {

@@ -32,6 +32,6 @@ func newRegex(o regexOptions, env metric.Env) (metric.Metric, error) {
 		if span := pattern.FindStringIndex(output); span != nil {
 			return metric.Found(env.Common.Not, "found "+eval.Quote(output[span[0]:span[1]])), nil
 		}
-		return metric.Fail("no match for " + Clip(o.Pattern, 60) + " in " + eval.Quote(output)), nil
+		return metric.Fail("no match for " + eval.Clip(o.Pattern, 60) + " in " + eval.Quote(output)), nil
 	}}, nil
 }

@@ -113,9 +113,6 @@ func escapeSlack(text string) string {
 
 // excerpt returns the start of text on one line.
 func excerpt(text string) string {
-	line := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
-	if len(line) > excerptLength {
-		return string(line[:excerptLength]) + "…"
-	}
-	return string(line)
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	return eval.Clip(strings.Join(words, " "), excerptLength)
 }

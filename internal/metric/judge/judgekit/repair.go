@@ -1,9 +1,9 @@
 package judgekit
 
 import (
-	"encoding/json"
 	"strings"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
 )
 
@@ -21,9 +21,7 @@ var (
 func leadingObject(text string) (fields map[string]any, length int) {
 	for _, paths := range []bool{false, true} {
 		repaired, length := repairObject(text, paths)
-		decoder := json.NewDecoder(strings.NewReader(repaired))
-		decoder.UseNumber()
-		if decoder.Decode(&fields) == nil {
+		if eval.DecodeJSON([]byte(repaired), &fields) == nil {
 			return fields, length
 		}
 	}

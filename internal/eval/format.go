@@ -1,0 +1,39 @@
+package eval
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Quote shows a user's value in a message: quoted, on one line, and cut if long.
+func Quote(text string) string {
+	const shown = 60
+	quoted := fmt.Sprintf("%.*q", shown, text)
+	if len(text) > shown && quoted != fmt.Sprintf("%.*q", shown+1, text) {
+		quoted += "…"
+	}
+	return quoted
+}
+
+// Clip shortens s to at most limit characters and an ellipsis.
+func Clip(s string, limit int) string {
+	for i := range s {
+		if limit--; limit < 0 {
+			return s[:i] + "…"
+		}
+	}
+	return s
+}
+
+// ListFirst joins the first few of some names with commas, and counts the rest. show, if not nil, formats each name.
+func ListFirst(names []string, limit int, show func(string) string) string {
+	shown := slices.Clone(names[:min(len(names), limit)])
+	for i := 0; i < len(shown) && show != nil; i++ {
+		shown[i] = show(shown[i])
+	}
+	if len(names) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-limit)
+	}
+	return strings.Join(shown, ", ")
+}
