@@ -97,31 +97,3 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 		}
 	}
 }
-
-// TestEveryCommandHasAnExampleAndItsFlagsAreInTheManual walks the commands as a shell's completion does.
-func TestEveryCommandHasAnExampleAndItsFlagsAreInTheManual(t *testing.T) {
-	t.Parallel()
-	p, text := newProject(t), ""
-	for _, page := range manual(t) {
-		text += page
-	}
-	flag, command := regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[\w-]+)`), regexp.MustCompile(`(?m)^([a-z]+)\t`)
-	var visit func(words ...string)
-	visit = func(words ...string) {
-		help := p.assay(0, append(words, "--help")...).says("Examples:").stdout
-		for _, match := range flag.FindAllStringSubmatch(help, -1) {
-			if !strings.Contains(text, match[1]) {
-				t.Errorf("the manual lacks assay %s %s", strings.Join(words, " "), match[1])
-			}
-		}
-		if !strings.Contains(help, "Available Commands:") {
-			return
-		}
-		for _, match := range command.FindAllStringSubmatch(p.assay(0, append(append([]string{"__complete"}, words...), "")...).stdout, -1) {
-			if match[1] != "help" {
-				visit(append(words[:len(words):len(words)], match[1])...)
-			}
-		}
-	}
-	visit()
-}

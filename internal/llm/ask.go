@@ -18,9 +18,9 @@ type Asker interface {
 
 // Tool is a function that a model may ask to call.
 type Tool struct {
-	Name        string         `json:"name" required:"true"`
-	Description string         `json:"description,omitempty"`
-	Parameters  map[string]any `json:"parameters,omitempty" doc:"A JSON Schema for the arguments."`
+	Name        string         `json:"name" required:"true" doc:"The name by which the model calls the function."`
+	Description string         `json:"description,omitempty" doc:"Tells the model what the function does and when to call it."`
+	Parameters  map[string]any `json:"parameters,omitempty" doc:"A JSON Schema for the function's arguments."`
 }
 
 // Request is one call to one model.

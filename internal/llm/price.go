@@ -11,10 +11,10 @@ var Now = time.Now
 
 // Price is in USD per million tokens. A suite gives the first four fields; the rest come from the catalog.
 type Price struct {
-	Input       float64  `json:"input" required:"true" min:"0"`
-	CachedInput *float64 `json:"cached_input,omitempty" min:"0" doc:"Default: the input price."`
-	CacheWrite  *float64 `json:"cache_write,omitempty" min:"0" doc:"Default: the input price."`
-	Output      float64  `json:"output" min:"0"`
+	Input       float64  `json:"input" required:"true" min:"0" doc:"The price of a million input tokens, in USD."`
+	CachedInput *float64 `json:"cached_input,omitempty" min:"0" doc:"The price of a million input tokens that are read from the provider's prompt cache. Default: the input price."` //nolint:lll
+	CacheWrite  *float64 `json:"cache_write,omitempty" min:"0" doc:"The price of a million input tokens that are written to the provider's prompt cache. Default: the input price."` //nolint:lll
+	Output      float64  `json:"output" min:"0" doc:"The price of a million output tokens, reasoning included. Leave it out only for an embedding model. Default: 0."`               //nolint:lll
 
 	// FromCatalog is true of a price from the catalog, and false of one that a suite gives.
 	FromCatalog bool `json:"-"`

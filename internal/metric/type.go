@@ -35,11 +35,11 @@ func Define[O any](name, summary string, defaults O, build func(O, Env) (Metric,
 
 // Common holds the keys that every metric takes beside its own options.
 type Common struct {
-	Type     string   `json:"type" required:"true" doc:"This names the type of the metric."`
-	Name     string   `json:"name,omitempty" doc:"This renames the metric's main value in reports and rules."`
-	Required bool     `json:"required,omitzero" doc:"If true, judges skip a sample that fails this metric, and give it their lowest score. The default is false."`                                                                                              //nolint:lll
-	Min      *float64 `json:"min,omitempty" doc:"This is the lowest value that passes, where the metric is required, negated or one of a case's checks. The default is 1, or three quarters of the way up a scale that goes above 1 (4 on a scale of 1 to 5)."` //nolint:lll
-	Not      bool     `json:"not,omitzero" doc:"If true, the metric passes exactly when it would otherwise fail. The default is false."`
+	Type     string   `json:"type" required:"true" doc:"The metric's type, such as \"rouge\" or llm_judge."`
+	Name     string   `json:"name,omitempty" doc:"A new name for the metric's main value in reports and rules. If its other values would collide with another metric's, they get this name as a prefix."`                                                                                 //nolint:lll
+	Required bool     `json:"required,omitzero" doc:"If true, judges skip a sample that fails this metric, and give it their lowest score. Default: false."`                                                                                                                              //nolint:lll
+	Min      *float64 `json:"min,omitempty" doc:"The lowest value that counts as a pass. It matters when \"required\" or \"not\" is set, and when the metric is one of a case's checks. Default: 1, or three quarters of the way up a scale that goes above 1 (4 on a scale of 1 to 5)."` //nolint:lll
+	Not      bool     `json:"not,omitzero" doc:"If true, the metric passes exactly when it would otherwise fail. Default: false."`
 }
 
 // Env is what a metric may use of its suite.

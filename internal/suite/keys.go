@@ -17,15 +17,15 @@ type File struct {
 	DatasetPath string `json:"dataset_path,omitempty" doc:"The file that holds the cases, relative to the suite's folder. assay serve does not need it."` //nolint:lll
 	Encoding    string `json:"encoding,omitempty" doc:"The dataset's text encoding, such as cp949. Default: UTF-8."`
 	target.Settings
-	MaxConcurrency int                        `json:"max_concurrency,omitzero" min:"1" doc:"The most calls that may be in progress at once. Default: 10."`                                                                                          //nolint:lll
-	JudgeModel     string                     `json:"judge_model,omitempty" doc:"The model that judges use unless they name their own. It is best chosen from another family than the model under test. Default: claude-opus-4-6."`                 //nolint:lll
-	Cache          string                     `json:"cache,omitempty" enum:"none,judge,all" doc:"Which model replies are reused in later runs: none, only the judges' (judge), or all. An application's outputs are never cached. Default: judge."` //nolint:lll
-	MaxErrorRate   float64                    `json:"max_error_rate,omitzero" min:"0" max:"1" doc:"The fraction of samples, and of each metric's scores, that may end in an error. Above it the run is incomplete and exits 3. Default: 0.02."`     //nolint:lll
-	KeepThoughts   bool                       `json:"keep_thoughts,omitzero" doc:"If true, a <think> block or the like at the start of an output is scored with it instead of being removed. Default: false."`                                      //nolint:lll
-	Providers      map[string]llm.Provider    `json:"providers,omitempty" doc:"Defines your own model servers and changes the settings of built-in providers. Each key is the name before the slash in PROVIDER/MODEL."`                            //nolint:lll
-	Prices         map[string]llm.Price       `json:"prices,omitempty" doc:"Sets or overrides the price of each named model, in USD per million tokens."`                                                                                           //nolint:lll
-	Variants       map[string]target.Settings `json:"variants,omitempty" doc:"Named alternatives to the suite's model, target, prompts, params or tools. A variant inherits what it does not set, and --variant NAME runs it."`                     //nolint:lll
-	Pairwise       Pairwise                   `json:"pairwise,omitzero" doc:"Configures the judge that picks the better of two outputs, for assay compare and for a win_rate rule."`                                                                //nolint:lll
+	MaxConcurrency int                        `json:"max_concurrency,omitzero" min:"1" doc:"The most calls that may be in progress at once. Default: 10."`                                                                                                      //nolint:lll
+	JudgeModel     string                     `json:"judge_model,omitempty" doc:"The model that judges use unless they name their own. It is best chosen from another family than the model under test. Default: claude-opus-4-6."`                             //nolint:lll
+	Cache          string                     `json:"cache,omitempty" enum:"none,judge,all" doc:"Which model replies are reused in later runs: \"none\", only the judges' (\"judge\"), or \"all\". An application's outputs are never cached. Default: judge."` //nolint:lll
+	MaxErrorRate   float64                    `json:"max_error_rate,omitzero" min:"0" max:"1" doc:"The fraction of samples, and of each metric's scores, that may end in an error. Above it the run is incomplete and exits 3. Default: 0.02."`                 //nolint:lll
+	KeepThoughts   bool                       `json:"keep_thoughts,omitzero" doc:"If true, a <think> block or the like at the start of an output is scored with it instead of being removed. Default: false."`                                                  //nolint:lll
+	Providers      map[string]llm.Provider    `json:"providers,omitempty" doc:"Defines your own model servers and changes the settings of built-in providers. Each key is the name before the slash in PROVIDER/MODEL."`                                        //nolint:lll
+	Prices         map[string]llm.Price       `json:"prices,omitempty" doc:"Sets or overrides the price of each named model, in USD per million tokens."`                                                                                                       //nolint:lll
+	Variants       map[string]target.Settings `json:"variants,omitempty" doc:"Named alternatives to the suite's model, target, prompts, params or tools. A variant inherits what it does not set, and --variant NAME runs it."`                                 //nolint:lll
+	Pairwise       Pairwise                   `json:"pairwise,omitzero" doc:"Configures the judge that picks the better of two outputs, for assay compare and for a win_rate rule."`                                                                            //nolint:lll
 	Gate           eval.Gate                  `json:"gate,omitzero" doc:"Defines when a run counts as worse than its baseline."`
 	Export         Export                     `json:"export,omitzero" doc:"Names the servers that each run's metrics are sent to."`
 	Online         Online                     `json:"online,omitzero" doc:"Configures the production monitor, assay serve."`
@@ -43,16 +43,16 @@ func defaults(name string) File {
 type Pairwise struct {
 	Rubric      *eval.Source      `json:"rubric,omitempty" doc:"A template that tells the judge what makes one output better, as text or {file: path}. Default: a built-in rubric."` //nolint:lll
 	Model       string            `json:"model,omitempty" doc:"The model that judges each pair. Default: the suite's judge_model."`
-	Prompt      *eval.Source      `json:"prompt,omitempty" doc:"A template that replaces the built-in prompt, as text or {file: path}. It gets the two outputs as first and second."` //nolint:lll
-	Choices     map[string]string `json:"choices,omitempty" enum:"first,second,tie" doc:"Maps each answer that your prompt asks for to first, second or tie."`                        //nolint:lll
-	Params      map[string]any    `json:"params,omitempty" doc:"Parameters that are sent to the judge's model unchanged, such as temperature."`                                       //nolint:lll
-	Calibration string            `json:"calibration,omitempty" doc:"The file that assay calibrate wrote for this judge, relative to the suite's folder."`                            //nolint:lll
+	Prompt      *eval.Source      `json:"prompt,omitempty" doc:"A template that replaces the built-in prompt, as text or {file: path}. It gets the two outputs as \"first\" and \"second\"."` //nolint:lll
+	Choices     map[string]string `json:"choices,omitempty" enum:"first,second,tie" doc:"Maps each answer that your prompt asks for to \"first\", \"second\" or \"tie\"."`                    //nolint:lll
+	Params      map[string]any    `json:"params,omitempty" doc:"Parameters that are sent to the judge's model unchanged, such as temperature."`                                               //nolint:lll
+	Calibration string            `json:"calibration,omitempty" doc:"The file that assay calibrate wrote for this judge, relative to the suite's folder."`                                    //nolint:lll
 }
 
 // Export names where each run's metrics are sent.
 type Export struct {
 	Pushgateway string    `json:"pushgateway,omitempty" doc:"The URL of a Prometheus Pushgateway that receives each run's metrics."`
-	InfluxDB    *InfluxDB `json:"influxdb,omitempty" doc:"An InfluxDB server that receives each run's metrics. Give org and bucket for version 2.x, or database for 1.x."` //nolint:lll
+	InfluxDB    *InfluxDB `json:"influxdb,omitempty" doc:"An InfluxDB server that receives each run's metrics. Give \"org\" and \"bucket\" for version 2.x, or \"database\" for 1.x."` //nolint:lll
 }
 
 // InfluxDB is a 2.x server (Org and Bucket) or a 1.x one (Database).

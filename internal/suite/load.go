@@ -37,7 +37,7 @@ type Suite struct {
 
 // metricEntries holds the metrics key. It is not in File, since the keys of each entry depend on its type.
 type metricEntries struct {
-	Metrics []*yamltree.Node `json:"metrics" doc:"Lists what is measured. Each entry is a metric type's name, or a map with type and that type's options. Default: by_type."` //nolint:lll
+	Metrics []*yamltree.Node `json:"metrics" doc:"Lists what is measured. Each entry is a metric type's name, or a map with \"type\" and that type's options. Default: by_type."` //nolint:lll
 }
 
 // Load reads and validates a suite. It starts no process and does not open the dataset. progress, which may be nil, receives lines

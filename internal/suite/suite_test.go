@@ -3,10 +3,8 @@ package suite
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -17,12 +15,9 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric/registry"
 	"github.com/assay/assay/internal/problem"
-	"github.com/assay/assay/internal/target"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/yamltree"
 )
-
-var update = flag.Bool("update", false, "write schema/suite.schema.json again")
 
 const fullSuite = `name: support
 dataset_path: ..\datasets\qa.jsonl
@@ -285,13 +280,7 @@ func TestRuleCannotNameAnUntrustedJudge(t *testing.T) {
 
 func TestSchemaFileIsCurrent(t *testing.T) {
 	t.Parallel()
-	path := testkit.Root("schema", "suite.schema.json")
-	if *update {
-		testkit.Write(t, filepath.Dir(path), filepath.Base(path), string(Schema()))
-	}
-	if committed, _ := os.ReadFile(path); !bytes.Equal(bytes.ReplaceAll(committed, []byte("\r\n"), []byte("\n")), Schema()) {
-		t.Error("schema/suite.schema.json is out of date: run go test ./internal/suite -update")
-	}
+	checkGenerated(t, "schema/suite.schema.json", string(Schema()))
 }
 
 func TestSchemaAgreesWithLoad(t *testing.T) {
@@ -328,50 +317,6 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 			t.Errorf("the schema takes %q", text)
 		}
 	}
-}
-
-// The manual's reference is generated from these descriptions.
-func TestEveryKeyOfThisPackageHasADescription(t *testing.T) {
-	t.Parallel()
-	others := yamltree.Fields(reflect.TypeFor[target.Settings]())
-	for _, section := range []any{File{}, metricEntries{}, Pairwise{}, Export{}, InfluxDB{}, Online{}, Alert{}} {
-		for _, f := range yamltree.Fields(reflect.TypeOf(section)) {
-			_, isFile := section.(File)
-			embedded := isFile && slices.ContainsFunc(others, func(other yamltree.Field) bool { return other.Key == f.Key })
-			if !embedded && (!strings.HasSuffix(f.Doc, ".") || strings.HasPrefix(f.Doc, "Default:")) {
-				t.Errorf("%T: the description of %s is %q", section, f.Key, f.Doc)
-			}
-		}
-	}
-}
-
-// Metrics' options are documented with the metrics.
-func TestEveryKeyIsInTheManual(t *testing.T) {
-	t.Parallel()
-	manual, err := os.ReadFile(testkit.Root("docs", "suites.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var walk func(schema any)
-	walk = func(schema any) {
-		if choices, ok := schema.([]yamltree.Schema); ok {
-			walk(choices[len(choices)-1])
-		}
-		node, _ := schema.(yamltree.Schema)
-		properties, _ := node["properties"].(yamltree.Schema)
-		for key, property := range properties {
-			if !bytes.Contains(manual, []byte("`"+key+"`")) {
-				t.Errorf("docs/suites.md does not explain %s", key)
-			}
-			walk(property)
-		}
-		for _, inner := range []string{"anyOf", "additionalProperties"} {
-			if node[inner] != nil {
-				walk(node[inner])
-			}
-		}
-	}
-	walk(yamltree.SchemaOf(&File{}))
 }
 
 func FuzzLoad(f *testing.F) {

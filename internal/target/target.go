@@ -14,37 +14,37 @@ import (
 
 // Settings is what a suite, or one of its variants, says about its target.
 type Settings struct {
-	Model        string         `json:"model,omitempty" doc:"The model under test."`
-	App          *App           `json:"target,omitempty" doc:"Your own application, in place of a model."`
-	SystemPrompt *eval.Source   `json:"system_prompt,omitempty" doc:"A Jinja template, or {file: path}."`
-	Prompt       *eval.Source   `json:"prompt,omitempty" doc:"A Jinja template of the case's fields, or {file: path}. Default: the input."` //nolint:lll
-	Params       map[string]any `json:"params,omitempty" doc:"Sent to the model as given."`
-	Tools        []llm.Tool     `json:"tools,omitempty" doc:"Functions that the model may call."`
+	Model        string         `json:"model,omitempty" doc:"The model under test, such as claude-sonnet-5-5, or PROVIDER/MODEL. With neither \"model\" nor \"target\", each case's recorded \"output\" is scored."`       //nolint:lll
+	App          *App           `json:"target,omitempty" doc:"Your own application, tested in place of a model. Give exactly one of \"command\", \"python\", \"node\" and \"http\"."`                                      //nolint:lll
+	SystemPrompt *eval.Source   `json:"system_prompt,omitempty" doc:"The system prompt, as a Jinja template that can use the case's fields."`                                                                              //nolint:lll
+	Prompt       *eval.Source   `json:"prompt,omitempty" doc:"The user's message, as a Jinja template that can use the case's fields. In a conversation, it is applied to the last user turn. Default: the case's input."` //nolint:lll
+	Params       map[string]any `json:"params,omitempty" doc:"Parameters that are sent to the model with every call, such as max_tokens or temperature."`                                                                  //nolint:lll
+	Tools        []llm.Tool     `json:"tools,omitempty" doc:"Functions that the model may call. assay records the calls, and does not run them."`                                                                          //nolint:lll
 }
 
 // App is the user's application. Exactly one of Command, Python, Node and HTTP is set.
 type App struct {
 	Command []string `json:"command,omitempty" doc:"A command that reads the prompt on stdin and prints the output. It runs once for each sample, without a shell."` //nolint:lll
 
-	Python      string            `json:"python,omitempty" doc:"A Python function, as file:function."`
-	Node        string            `json:"node,omitempty" doc:"A JavaScript function, as file:function."`
-	HTTP        *HTTP             `json:"http,omitempty"`
-	Dir         string            `json:"dir,omitempty" doc:"The working folder. Default: the suite's folder."`
-	Interpreter string            `json:"interpreter,omitempty" doc:"Default: python3 or node from PATH."`
-	Env         map[string]string `json:"env,omitempty" doc:"Added to your environment. ${NAME} is read from it."`
+	Python      string            `json:"python,omitempty" doc:"A Python function to call for each sample, written as file:function."`
+	Node        string            `json:"node,omitempty" doc:"A JavaScript function to call for each sample, written as file:function."`
+	HTTP        *HTTP             `json:"http,omitempty" doc:"An application that assay calls over HTTP, with one request for each sample."`
+	Dir         string            `json:"dir,omitempty" doc:"The folder in which the command or function runs. Default: the suite's folder."`                                   //nolint:lll
+	Interpreter string            `json:"interpreter,omitempty" doc:"The program that runs the function, such as .venv/bin/python. Default: python3 or node from PATH."`        //nolint:lll
+	Env         map[string]string `json:"env,omitempty" doc:"Variables that are added to the application's environment. ${NAME} in a value is read from your own environment."` //nolint:lll
 	Timeout     eval.Duration     `json:"timeout,omitzero" doc:"How long one call may take. Default: 2m."`
 	Workers     int               `json:"workers,omitzero" min:"1" doc:"The most Python or Node processes at once. Default: max_concurrency."` //nolint:lll
 }
 
 // HTTP is an application behind a URL.
 type HTTP struct {
-	URL     string            `json:"url" required:"true" doc:"${NAME} is read from the environment."`
-	Method  string            `json:"method,omitempty" enum:"POST,GET,PUT,PATCH" doc:"Default: POST."`
-	Query   map[string]string `json:"query,omitempty" doc:"Templates, added to the URL's query."`
-	Headers map[string]string `json:"headers,omitempty" doc:"Templates. ${NAME} is read from the environment."`
-	Body    any               `json:"body,omitempty" doc:"Its strings are templates. Content-Type chooses JSON, a form or text."`
-	Output  string            `json:"output,omitempty" doc:"A path into the reply, or into each event of a stream, such as choices.0.text."` //nolint:lll
-	Context string            `json:"context,omitempty" doc:"A path to the passages that the application retrieved."`
+	URL     string            `json:"url" required:"true" doc:"The application's URL. ${NAME} in it is read from the environment."`
+	Method  string            `json:"method,omitempty" enum:"POST,GET,PUT,PATCH" doc:"The request's HTTP method. Default: POST."`
+	Query   map[string]string `json:"query,omitempty" doc:"Query parameters that are added to the URL. Each value is a template."`
+	Headers map[string]string `json:"headers,omitempty" doc:"The request's headers. Each value is a template, and ${NAME} in it is read from the environment."`                                  //nolint:lll
+	Body    any               `json:"body,omitempty" doc:"The request's body, in which every string is a template. The Content-Type header decides whether it is sent as JSON, a form or text."` //nolint:lll
+	Output  string            `json:"output,omitempty" doc:"Where the output is in the JSON reply, or in each event of a stream, as a path such as choices.0.text."`                             //nolint:lll
+	Context string            `json:"context,omitempty" doc:"Where the passages that the application retrieved are in the JSON reply, as a path like that of \"output\"."`                       //nolint:lll
 }
 
 // Env is what a target needs to know about its suite.

@@ -10,10 +10,10 @@ import (
 
 type bertScoreOptions struct {
 	text.Reference
-	Model       string `json:"model,omitempty" doc:"This is the model's name on the Hugging Face hub, or its folder. The default is google-bert/bert-base-multilingual-cased."`                                 //nolint:lll
-	Layer       *int   `json:"layer,omitempty" min:"0" doc:"This is the number of the layer whose vectors are compared. The default is the bert-score package's choice for the model, or else the last layer."` //nolint:lll
-	IDF         bool   `json:"idf,omitzero" doc:"If true, each token is weighted by how rare it is among the dataset's expected answers. The default is false."`                                                //nolint:lll
-	PrefixSpace bool   `json:"prefix_space" doc:"If true, a RoBERTa model reads the first word as if a space came before it. The default is true; false gives the results of bert-score under transformers 5."` //nolint:lll
+	Model       string `json:"model,omitempty" doc:"The model's name on the Hugging Face hub, or its folder. Default: google-bert/bert-base-multilingual-cased."`                                       //nolint:lll
+	Layer       *int   `json:"layer,omitempty" min:"0" doc:"The number of the layer whose vectors are compared. Default: the bert-score package's choice for the model, or else the last layer."`       //nolint:lll
+	IDF         bool   `json:"idf,omitzero" doc:"If true, each token is weighted by how rare it is among the dataset's expected answers. Default: false."`                                              //nolint:lll
+	PrefixSpace bool   `json:"prefix_space" doc:"If true, a RoBERTa model reads the first word as if a space came before it. Set it to false to match bert-score under transformers 5. Default: true."` //nolint:lll
 }
 
 func newBERTScore(o bertScoreOptions, env metric.Env) (metric.Metric, error) {

@@ -18,7 +18,7 @@ import (
 
 type similarityOptions struct {
 	text.Reference
-	Model string `json:"model,omitempty" doc:"This is a model's folder, a provider's embedding model such as openai/text-embedding-3-small, or a name on the Hugging Face hub. The default is sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."` //nolint:lll
+	Model string `json:"model,omitempty" doc:"A model's folder, a provider's embedding model such as openai/text-embedding-3-small, or a name on the Hugging Face hub. Default: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."` //nolint:lll
 }
 
 func newSimilarity(o similarityOptions, env metric.Env) (metric.Metric, error) {

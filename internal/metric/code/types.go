@@ -12,16 +12,16 @@ import (
 )
 
 type options struct {
-	Language    string        `json:"language" enum:"python,javascript,go" doc:"This is the language of the output and the tests. The default is python."`                                                                                                          //nolint:lll
-	Program     *eval.Source  `json:"program" doc:"This is a template of the whole program, which can use the case's fields, output and code. The default is the output's code followed by the case's test."`                                                       //nolint:lll
-	K           []int         `json:"k" doc:"This lists the K of each pass_at_K to report. The default is each of 1 to 5, 10, 20, 50 and 100 that the number of repeats allows."`                                                                                   //nolint:lll
-	Timeout     eval.Duration `json:"timeout" doc:"This is how long one program may run, not counting the sandbox's start-up or Go's compilation. The default is 10s."`                                                                                             //nolint:lll
-	MemoryMB    int           `json:"memory_mb" min:"64" max:"1048576" doc:"This is the memory, in MiB, that all of a program's processes may use together. The default is 1024."`                                                                                  //nolint:lll
-	Processes   int           `json:"max_processes" min:"1" doc:"This is how many processes and threads a program may have at once. The default is 64."`                                                                                                            //nolint:lll
-	Sandbox     string        `json:"sandbox" enum:"auto,bubblewrap,docker,podman,none" doc:"This chooses how programs are confined; none runs them with all your rights. The default is auto, which takes the first of bubblewrap, Docker and Podman that works."` //nolint:lll
-	Interpreter string        `json:"interpreter" doc:"This is the program that runs the code, such as .venv/bin/python. The default is python3, node or go from PATH."`                                                                                            //nolint:lll
-	Mounts      []string      `json:"mounts" doc:"This lists more paths that programs may read under bubblewrap, relative to the suite's folder."`                                                                                                                  //nolint:lll
-	Image       string        `json:"image" doc:"This is the container image for Docker or Podman. The default is python:3.13-slim, node:24-slim or golang:1.26."`                                                                                                  //nolint:lll
+	Language    string        `json:"language" enum:"python,javascript,go" doc:"The language of the output and the tests. Default: python."`
+	Program     *eval.Source  `json:"program" doc:"A template of the whole program, which can use the case's fields, \"output\" and \"code\". Default: the output's code followed by the case's \"test\"."` //nolint:lll
+	K           []int         `json:"k" doc:"The values of K for which pass_at_K is reported. Default: each of 1 to 5, 10, 20, 50 and 100 that the number of repeats allows."`                              //nolint:lll
+	Timeout     eval.Duration `json:"timeout" doc:"How long one program may run, not counting the sandbox's start-up or Go's compilation. Default: 10s."`                                                   //nolint:lll
+	MemoryMB    int           `json:"memory_mb" min:"64" max:"1048576" doc:"The memory, in MiB, that all of a program's processes may use together. Default: 1024."`                                        //nolint:lll
+	Processes   int           `json:"max_processes" min:"1" doc:"How many processes and threads a program may have at once. Default: 64."`
+	Sandbox     string        `json:"sandbox" enum:"auto,bubblewrap,docker,podman,none" doc:"Chooses how programs are confined. \"auto\" takes the first of bubblewrap, Docker and Podman that works, and \"none\" runs programs with all your rights. Default: auto."` //nolint:lll
+	Interpreter string        `json:"interpreter" doc:"The program that runs the code, such as .venv/bin/python. Default: python3, node or go from PATH."`                                                                                                              //nolint:lll
+	Mounts      []string      `json:"mounts" doc:"Lists more paths that programs may read under bubblewrap, relative to the suite's folder."`                                                                                                                           //nolint:lll
+	Image       string        `json:"image" doc:"The container image for Docker or Podman. Default: python:3.13-slim, node:24-slim or golang:1.26."`                                                                                                                    //nolint:lll
 }
 
 // Types lists the metrics of this family.

@@ -14,8 +14,8 @@ import (
 )
 
 type byTypeOptions struct {
-	Unfence bool           `json:"unfence,omitzero" doc:"If true, cases of the type extract may give their JSON inside a Markdown code fence. The default is false."`         //nolint:lll
-	Judge   map[string]any `json:"judge,omitempty" doc:"This holds options of llm_judge, such as rubric and model, for the cases that are not classify, extract or summary."` //nolint:lll
+	Unfence bool           `json:"unfence,omitzero" doc:"If true, cases of the type \"extract\" may give their JSON inside a Markdown code fence. Default: false."`                        //nolint:lll
+	Judge   map[string]any `json:"judge,omitempty" doc:"Options for llm_judge, such as rubric and model. It scores the cases whose type is not \"classify\", \"extract\" or \"summary\"."` //nolint:lll
 }
 
 // byType scores each case with the rule for its type.

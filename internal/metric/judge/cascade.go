@@ -14,9 +14,9 @@ import (
 // Cascade calls a small model first. It calls the judge's own model only if the small model's score is borderline or its
 // reply cannot be read.
 type Cascade struct {
-	Model    string         `json:"model" required:"true" doc:"This is the small model that judges first."`
-	Escalate []float64      `json:"escalate,omitzero" doc:"The judge's own model grades again when the small model's score is in this range, written [lowest, highest]; [] means no range. The default is the middle half of the scale."` //nolint:lll
-	Params   map[string]any `json:"params,omitempty" doc:"These parameters are sent to the small model as they are written."`
+	Model    string         `json:"model" required:"true" doc:"The small model that judges first."`
+	Escalate []float64      `json:"escalate,omitzero" doc:"The judge's own model grades again when the small model's score is in this range, written [lowest, highest]; [] means no range. Default: the middle half of the scale."` //nolint:lll
+	Params   map[string]any `json:"params,omitempty" doc:"Parameters that are sent to the small model unchanged."`
 }
 
 // validate checks the options, fills in their defaults, and returns the cascade's part of the fingerprint.

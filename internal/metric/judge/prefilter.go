@@ -14,10 +14,10 @@ import (
 // Prefilter limits judging to the samples that a cheap metric scores low, and a random audit of the rest. The cheap score
 // only selects samples; it never replaces a verdict.
 type Prefilter struct {
-	Metric string   `json:"metric" required:"true" doc:"This names the cheap score, which must be a value of another metric that needs no judge."` //nolint:lll
+	Metric string   `json:"metric" required:"true" doc:"The name of the cheap score. It must be a value of another metric that needs no judge."` //nolint:lll
 	Below  float64  `json:"below" required:"true" doc:"A sample whose cheap score is below this number is always judged."`
-	Audit  *float64 `json:"audit,omitempty" min:"0" max:"1" doc:"This is the share of the other cases that is judged anyway, above 0 and up to 1. The default is 0.1."` //nolint:lll
-	Seed   int      `json:"seed,omitzero" doc:"This seed, together with each case's id, decides which cases are audited. The default is 0."`
+	Audit  *float64 `json:"audit,omitempty" min:"0" max:"1" doc:"The share of the other cases that is judged anyway, above 0 and up to 1. Default: 0.1."` //nolint:lll
+	Seed   int      `json:"seed,omitzero" doc:"The seed that, together with each case's id, decides which cases are audited. Default: 0."`
 }
 
 // validate checks the options and fills in their defaults.

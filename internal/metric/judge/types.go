@@ -33,21 +33,21 @@ func Types() []metric.Type {
 
 // Settings are the options of every judge.
 type Settings struct {
-	Rubric      *eval.Source   `json:"rubric,omitempty" doc:"This says what to grade, as a template that can use the case's fields. A judge with a built-in rubric adds this text to it."` //nolint:lll
-	Model       string         `json:"model,omitempty" doc:"This is the model that judges. The default is the suite's judge_model."`
-	Params      map[string]any `json:"params,omitempty" doc:"These parameters are sent to the judge's model. By default it gets temperature 0, if it accepts that, and max_tokens 1024, or 4096 if it thinks first."` //nolint:lll
-	Calibration string         `json:"calibration,omitempty" doc:"This is the path of the file that assay calibrate writes for this judge."`
-	Prefilter   *Prefilter     `json:"prefilter,omitempty" doc:"This saves calls by judging only the samples that a cheap metric scores low, and a random audit of the rest."`                //nolint:lll
-	Cascade     *Cascade       `json:"cascade,omitempty" doc:"This saves money by calling a small model first, and the judge's own model only for borderline scores and unreadable replies."` //nolint:lll
+	Rubric      *eval.Source   `json:"rubric,omitempty" doc:"Says what to grade, as a template that can use the case's fields. A judge with a built-in rubric adds this text to it."` //nolint:lll
+	Model       string         `json:"model,omitempty" doc:"The model that judges. Default: the suite's judge_model."`
+	Params      map[string]any `json:"params,omitempty" doc:"Parameters that are sent to the judge's model. Default: temperature 0 if the model accepts it, and max_tokens 1024 (4096 for a model that thinks first)."` //nolint:lll
+	Calibration string         `json:"calibration,omitempty" doc:"The path of the file that assay calibrate writes for this judge."`
+	Prefilter   *Prefilter     `json:"prefilter,omitempty" doc:"Saves calls by judging only the samples that a cheap metric scores low, and a random audit of the rest."`                //nolint:lll
+	Cascade     *Cascade       `json:"cascade,omitempty" doc:"Saves money by calling a small model first, and the judge's own model only for borderline scores and unreadable replies."` //nolint:lll
 }
 
 // Options are those of llm_judge.
 type Options struct {
 	Settings
-	Criteria any                `json:"criteria,omitempty" doc:"This names the criteria to score separately, as a list or as a map from names to descriptions. The main value is their mean."` //nolint:lll
-	Scale    any                `json:"scale,omitempty" doc:"This gives the worst and the best score, as whole numbers. The default is [1, 5], or the range of the scores in choices."`        //nolint:lll
-	Prompt   *eval.Source       `json:"prompt,omitempty" doc:"This replaces the built-in prompt, as a template that can use the case's fields and output."`                                    //nolint:lll
-	Choices  map[string]float64 `json:"choices,omitempty" doc:"This maps each answer that your prompt asks for to its score. By default the judge replies in JSON."`                           //nolint:lll
+	Criteria any                `json:"criteria,omitempty" doc:"Names the criteria to score separately, as a list or as a map from names to descriptions. The main value is their mean."` //nolint:lll
+	Scale    any                `json:"scale,omitempty" doc:"Gives the worst and the best score, as whole numbers. Default: [1, 5], or the range of the scores in \"choices\"."`          //nolint:lll
+	Prompt   *eval.Source       `json:"prompt,omitempty" doc:"Replaces the built-in prompt, as a template that can use the case's fields and \"output\"."`                                //nolint:lll
+	Choices  map[string]float64 `json:"choices,omitempty" doc:"Maps each answer that your \"prompt\" asks for to its score. By default the judge replies in JSON."`                       //nolint:lll
 }
 
 // preset is a built-in judge whose rubric is the prompt file of its name, on a scale up to 5.

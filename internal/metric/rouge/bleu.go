@@ -14,9 +14,9 @@ const bleuOrder = 4
 
 type bleuOptions struct {
 	text.Reference
-	Tokenize   string `json:"tokenize,omitempty" enum:"13a,char,none" doc:"This chooses sacrebleu's tokenizer. The default is 13a; use char for Korean, Japanese, Chinese and Thai."` //nolint:lll
-	Smooth     string `json:"smooth,omitempty" enum:"exp,none" doc:"This chooses sacrebleu's smoothing method. The default is exp."`
-	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. The default is false."`
+	Tokenize   string `json:"tokenize,omitempty" enum:"13a,char,none" doc:"Chooses sacrebleu's tokenizer. Use \"char\" for Korean, Japanese, Chinese and Thai. Default: 13a."` //nolint:lll
+	Smooth     string `json:"smooth,omitempty" enum:"exp,none" doc:"Chooses sacrebleu's smoothing method. Default: exp."`
+	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. Default: false."`
 }
 
 func newBLEU(o bleuOptions, _ metric.Env) (metric.Metric, error) {

@@ -16,7 +16,7 @@ const (
 
 type chrfOptions struct {
 	text.Reference
-	IgnoreCase bool `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. The default is false."`
+	IgnoreCase bool `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. Default: false."`
 }
 
 func newChrF(o chrfOptions, _ metric.Env) (metric.Metric, error) {

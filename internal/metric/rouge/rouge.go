@@ -13,9 +13,9 @@ import (
 
 type options struct {
 	text.Reference
-	Stem     bool   `json:"stem,omitzero" doc:"If true, English words are reduced to their stems with Porter's stemmer. The default is false."`                                                                 //nolint:lll
-	Main     string `json:"main,omitempty" enum:"rouge_l,rouge_1,rouge_2,rouge_lsum" doc:"This chooses the main value, which comes first and which min and the default rule apply to. The default is rouge_l."` //nolint:lll
-	Tokenize string `json:"tokenize,omitempty" enum:"words,treebank" doc:"This chooses how text is split: words drops punctuation, and treebank keeps it as tokens. The default is words."`                     //nolint:lll
+	Stem     bool   `json:"stem,omitzero" doc:"If true, English words are reduced to their stems with Porter's stemmer. Default: false."`
+	Main     string `json:"main,omitempty" enum:"rouge_l,rouge_1,rouge_2,rouge_lsum" doc:"Which ROUGE value is the main one. It is shown first, and both \"min\" and the gate's default rule apply to it. Default: rouge_l."` //nolint:lll
+	Tokenize string `json:"tokenize,omitempty" enum:"words,treebank" doc:"Chooses how text is split: \"words\" drops punctuation, and \"treebank\" keeps it as tokens. Default: words."`                                      //nolint:lll
 }
 
 // The positions of the four values in a result.

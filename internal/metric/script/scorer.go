@@ -22,17 +22,17 @@ import (
 const defaultTimeout = time.Minute
 
 type options struct {
-	Function      string            `json:"function,omitempty" doc:"This names the scorer as file:name. It is called with the output and the case."`                                                          //nolint:lll
-	Code          string            `json:"code,omitempty" doc:"This gives the scorer inline, in place of function, as an expression or as statements that return. It can use output and sample (the case)."` //nolint:lll
-	Scale         []float64         `json:"scale,omitempty" doc:"This gives the lowest and the highest score. The default is [0, 1]."`
-	LowerIsBetter bool              `json:"lower_is_better,omitzero" doc:"If true, a lower score is better, as for a count of mistakes. The default is false."` //nolint:lll
-	Config        map[string]any    `json:"config,omitempty" doc:"This map is passed to the scorer as the case's config."`
-	Convention    string            `json:"convention,omitempty" enum:"assay,promptfoo" doc:"With promptfoo, the scorer is called with (output, context) and scores 1 where promptfoo would pass it. The default is assay."` //nolint:lll
-	Threshold     *float64          `json:"threshold,omitempty" doc:"With the promptfoo convention, this is the lowest number that passes. By default any number above 0 passes."`                                           //nolint:lll
-	Interpreter   string            `json:"interpreter,omitempty" doc:"This is the program that runs the scorer. The default is python3 or node from PATH."`                                                                 //nolint:lll
-	Env           map[string]string `json:"env,omitempty" doc:"These variables are added to the scorer's environment. ${NAME} in a value is read from your own environment."`                                                //nolint:lll
-	Timeout       eval.Duration     `json:"timeout,omitzero" doc:"This is how long the scorer may take for one sample. The default is 1m."`
-	Workers       int               `json:"workers,omitzero" min:"1" doc:"This is the most scorer processes that run at once. The default is one for each processor, up to max_concurrency."` //nolint:lll
+	Function      string            `json:"function,omitempty" doc:"Names the scorer as file:name. It is called with the output and the case."`                                                                      //nolint:lll
+	Code          string            `json:"code,omitempty" doc:"Gives the scorer inline, in place of \"function\", as an expression or as statements that return. It can use \"output\" and \"sample\" (the case)."` //nolint:lll
+	Scale         []float64         `json:"scale,omitempty" doc:"Gives the lowest and the highest score. Default: [0, 1]."`
+	LowerIsBetter bool              `json:"lower_is_better,omitzero" doc:"If true, a lower score is better, as for a count of mistakes. Default: false."` //nolint:lll
+	Config        map[string]any    `json:"config,omitempty" doc:"Your own settings, which the scorer receives as the case's \"config\"."`
+	Convention    string            `json:"convention,omitempty" enum:"assay,promptfoo" doc:"With \"promptfoo\", the scorer is called with (output, context) and scores 1 where promptfoo would pass it. Default: assay."` //nolint:lll
+	Threshold     *float64          `json:"threshold,omitempty" doc:"With the promptfoo convention, this is the lowest number that passes. By default any number above 0 passes."`                                         //nolint:lll
+	Interpreter   string            `json:"interpreter,omitempty" doc:"The program that runs the scorer. Default: python3 or node from PATH."`                                                                             //nolint:lll
+	Env           map[string]string `json:"env,omitempty" doc:"Variables that are added to the scorer's environment. ${NAME} in a value is read from your own environment."`                                               //nolint:lll
+	Timeout       eval.Duration     `json:"timeout,omitzero" doc:"How long the scorer may take for one sample. Default: 1m."`
+	Workers       int               `json:"workers,omitzero" min:"1" doc:"The most scorer processes that run at once. Default: one for each processor, up to max_concurrency."` //nolint:lll
 }
 
 // scorer calls the user's function for each sample.

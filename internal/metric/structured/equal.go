@@ -9,9 +9,9 @@ import (
 )
 
 type equalOptions struct {
-	Value   any  `json:"value,omitempty" doc:"This JSON value is compared with every output. The default is each case's expected."`
-	Unfence bool `json:"unfence,omitzero" doc:"If true, JSON inside a Markdown code fence is accepted too. The default is false."`
-	Subset  bool `json:"subset,omitzero" doc:"If true, an object may have more keys than the expected one. The default is false."`
+	Value   any  `json:"value,omitempty" doc:"The JSON value that every output is compared with. Default: each case's expected answer."`
+	Unfence bool `json:"unfence,omitzero" doc:"If true, JSON inside a Markdown code fence is accepted too. Default: false."`
+	Subset  bool `json:"subset,omitzero" doc:"If true, an object may have more keys than the expected one. Default: false."`
 }
 
 // Equal returns json_equal, comparing with each case's expected value.

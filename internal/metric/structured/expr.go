@@ -21,7 +21,7 @@ import (
 )
 
 type exprOptions struct {
-	Expr string `json:"expr" required:"true" doc:"This is an expression in the Expr language, such as len(output) < 500. It must give true, false or a number from 0 to 1."` //nolint:lll
+	Expr string `json:"expr" required:"true" doc:"An expression in the Expr language, such as len(output) < 500. It must give true, false or a number from 0 to 1."` //nolint:lll
 }
 
 // builtinVariables are what an expression sees beside the case's fields.

@@ -18,10 +18,10 @@ import (
 )
 
 type schemaOptions struct {
-	Schema   any  `json:"schema,omitempty" doc:"This is a JSON Schema, or the path of a JSON or YAML file that holds one. By default any valid JSON passes."` //nolint:lll
-	Unfence  bool `json:"unfence,omitzero" doc:"If true, JSON inside a Markdown code fence is accepted too. The default is false."`
-	Embedded bool `json:"embedded,omitzero" doc:"If true, the output passes when any JSON object within it meets the schema. The default is false."`                                        //nolint:lll
-	Formats  bool `json:"formats,omitzero" doc:"If true, the keyword format (such as email or date) is enforced, which drafts from 2019 on do not do by themselves. The default is false."` //nolint:lll
+	Schema   any  `json:"schema,omitempty" doc:"A JSON Schema, or the path of a JSON or YAML file that holds one. By default any valid JSON passes."` //nolint:lll
+	Unfence  bool `json:"unfence,omitzero" doc:"If true, JSON inside a Markdown code fence is accepted too. Default: false."`
+	Embedded bool `json:"embedded,omitzero" doc:"If true, the output passes when any JSON object within it meets the schema. Default: false."`                                                       //nolint:lll
+	Formats  bool `json:"formats,omitzero" doc:"If true, the schema's \"format\" keyword (such as email or date) is enforced. JSON Schema drafts from 2019 on ignore it otherwise. Default: false."` //nolint:lll
 }
 
 func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {

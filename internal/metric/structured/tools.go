@@ -11,9 +11,9 @@ import (
 )
 
 type toolOptions struct {
-	Ordered    bool `json:"ordered,omitzero" doc:"If true, the calls must come in the expected order. The default is false."`
-	Subset     bool `json:"subset,omitzero" doc:"If true, a call may have more arguments than the expected one. The default is false."`
-	ExtraCalls bool `json:"extra_calls,omitzero" doc:"If true, the model may make other calls besides the expected ones. The default is false."` //nolint:lll
+	Ordered    bool `json:"ordered,omitzero" doc:"If true, the calls must come in the expected order. Default: false."`
+	Subset     bool `json:"subset,omitzero" doc:"If true, a call may have more arguments than the expected one. Default: false."`
+	ExtraCalls bool `json:"extra_calls,omitzero" doc:"If true, the model may make other calls besides the expected ones. Default: false."`
 }
 
 // toolCall is a call that was made or is expected. An expected call with nil arguments accepts any arguments.

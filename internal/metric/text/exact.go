@@ -9,7 +9,7 @@ import (
 
 // Reference is the option of a metric that compares the output with the case's answer.
 type Reference struct {
-	Value any `json:"value,omitempty" doc:"This text, or list of acceptable texts, is compared with every output. The default is each case's expected."` //nolint:lll
+	Value any `json:"value,omitempty" doc:"The text, or list of acceptable texts, that every output is compared with. Default: each case's expected answers."` //nolint:lll
 }
 
 // Fields returns what a case must have.
@@ -30,8 +30,8 @@ func (r Reference) Answers(c *eval.Case) []string {
 
 type exactOptions struct {
 	Reference
-	Normalize  string `json:"normalize,omitempty" enum:"trim,none,squad" doc:"This says what to ignore: trim ignores surrounding space, none ignores nothing, and squad also ignores letter case, ASCII punctuation and articles. The default is trim."` //nolint:lll
-	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. The default is false."`
+	Normalize  string `json:"normalize,omitempty" enum:"trim,none,squad" doc:"Says what to ignore: \"trim\" ignores surrounding space, \"none\" ignores nothing, and \"squad\" also ignores letter case, ASCII punctuation and articles. Default: trim."` //nolint:lll
+	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. Default: false."`
 }
 
 func newExact(o exactOptions, _ metric.Env) (metric.Metric, error) {

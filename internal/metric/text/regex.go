@@ -10,8 +10,8 @@ import (
 )
 
 type regexOptions struct {
-	Pattern    string `json:"pattern" required:"true" doc:"This is a regular expression in RE2 syntax. It may match anywhere in the output, unless you anchor it with ^ and $."` //nolint:lll
-	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. The default is false."`
+	Pattern    string `json:"pattern" required:"true" doc:"A regular expression in RE2 syntax. It may match anywhere in the output, unless you anchor it with ^ and $."` //nolint:lll
+	IgnoreCase bool   `json:"ignore_case,omitzero" doc:"If true, letter case is ignored. Default: false."`
 }
 
 func newRegex(o regexOptions, env metric.Env) (metric.Metric, error) {
