@@ -78,7 +78,8 @@ func TestEveryCommandInTheDocsIsInAScript(t *testing.T) {
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	t.Parallel()
 	pages := manual(t)
-	link, heading, punctuation := regexp.MustCompile(`\]\(([^):#]*)(#[^)]*)?\)`), regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+	link := regexp.MustCompile(`\]\(([^):#]*)(#[^)]*)?\)`)
+	heading, punctuation := regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
 	anchors := map[string]bool{}
 	for name, page := range pages {
 		for _, match := range heading.FindAllStringSubmatch(page, -1) {

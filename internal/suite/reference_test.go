@@ -176,8 +176,9 @@ func (n *schemaNode) rows(t *testing.T, path string, topLevel map[string]*schema
 
 var (
 	// codeInDescription matches quoted words, commands, flags, variables, tags, YAML maps and lists, and names with an underscore.
-	codeInDescription = regexp.MustCompile(`"\w+"|assay (?:serve|compare|calibrate)|--[a-z-]+(?: NAME)?|\$\{\w+\}|<\w+>|\{.*?\}|\[.*?\]|\w+_\w+`)
-	oneWord           = regexp.MustCompile("^[^ `]+$")
+	codeInDescription = regexp.MustCompile(
+		`"\w+"|assay (?:serve|compare|calibrate)|--[a-z-]+(?: NAME)?|\$\{\w+\}|<\w+>|\{.*?\}|\[.*?\]|\w+_\w+`)
+	oneWord = regexp.MustCompile("^[^ `]+$")
 )
 
 // describe returns the node's description and its default, as Markdown. A description may end in "Default: …", which
