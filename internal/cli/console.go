@@ -22,6 +22,8 @@ type console struct {
 	app            *app.App
 	// barShown is true while the last line of stderr is a progress bar.
 	barShown atomic.Bool
+	// serving is set once this process is a server or worker that is ready.
+	serving bool
 }
 
 // Note prints a line on stderr.

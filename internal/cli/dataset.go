@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/app"
@@ -19,6 +22,16 @@ func datasetFlags(cmd *cobra.Command, request *app.DatasetRequest) {
 	cmd.Flags().StringVar(&request.Encoding, "encoding", "", "the dataset's encoding, if not UTF-8, such as cp949")
 	cmd.Flags().StringVarP(&request.Output, "output", "o", "", "also write every finding to this JSON `FILE`")
 	forceFlag(cmd, &request.Force)
+}
+
+// datasetArgs accepts up to n paths. It refuses an empty one, as from an unset shell variable, which would count as none.
+func datasetArgs(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if slices.Contains(args, "") {
+			return errors.New("a dataset's path is empty")
+		}
+		return cobra.MaximumNArgs(n)(cmd, args)
+	}
 }
 
 // listFindings adds a section with the first findings of a kind, unless there are none.

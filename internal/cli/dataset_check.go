@@ -26,7 +26,7 @@ Exits 2 on an invalid row, and 1 on a duplicate or, if --max-age is given, a cas
 whose reviewed_at (or else added_at) is older or missing.`,
 		Example: `  assay dataset check evals/datasets/qa.jsonl
   assay dataset check --config evals/configs/qa.yaml --max-age 90d`,
-		Args: cobra.MaximumNArgs(1),
+		Args: datasetArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			age, err := parseMaxAge(maxAge)
 			if err != nil {

@@ -27,7 +27,7 @@ file's format do not count, so a workbook can be compared with JSONL. An edited 
 can no longer be compared with its scores in a baseline.`,
 		Example: `  assay dataset diff old.jsonl evals/datasets/qa.jsonl
   assay dataset diff evals/datasets/qa.jsonl --rev origin/main`,
-		Args: cobra.MaximumNArgs(2),
+		Args: datasetArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			versions := slices.DeleteFunc(append([]string{request.Config, revision}, args...), func(s string) bool { return s == "" })
 			if len(versions) != 2 {

@@ -28,7 +28,7 @@ store's latest complete runs. A case that always fails may expect the wrong
 answer; one that never does guards against regressions but tells no two prompts apart.`,
 		Example: `  assay dataset stats evals/datasets/qa.jsonl
   assay dataset stats --config evals/configs/qa.yaml --metric judge_score --pass-at 0.75`,
-		Args: cobra.MaximumNArgs(1),
+		Args: datasetArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if runs < dataset.MinRuns {
 				return problem.New(fmt.Sprintf("--runs is %d", runs), fmt.Sprintf("give %d or more", dataset.MinRuns))

@@ -13,7 +13,6 @@ import (
 	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/production"
-	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/web"
 )
@@ -55,11 +54,10 @@ func (c *console) serve(ctx context.Context, config, listen string, o production
 		return err
 	}
 	defer listener.Close()
-	if o.Env, o.Log, err = c.openForServing(ctx, o.JobTimeout); err != nil {
+	if err := c.openForServing(ctx, &o); err != nil {
 		return err
 	}
 	defer o.Env.Store.Close()
-	o.Metrics, o.Getenv = production.NewMetrics(), os.Getenv
 	server, err := production.NewServer(ctx, o, s)
 	if err != nil {
 		return err
@@ -67,7 +65,7 @@ func (c *console) serve(ctx context.Context, config, listen string, o production
 	if s != nil {
 		c.say("monitoring %s: scoring %.4g%% of requests", s.Name, 100*s.Online.SampleRate)
 	}
-	beginServing()
+	c.beginServing()
 	c.say("listening on http://%s (store: %s)", listener.Addr(), o.Env.Store)
 	pages := web.New(web.Options{Store: o.Env.Store, Suite: s, Token: serverToken(), Log: o.Log})
 	routes := web.Routes{Token: serverToken(), API: server.API(), Metrics: o.Metrics.Handler(), Pages: pages}
@@ -82,11 +80,13 @@ func jobTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
 		"how long one job may take; after this, other workers take over a dead worker's jobs")
 }
 
-// openForServing checks --job-timeout, and returns the store and the log of a server or a worker. The caller closes the store.
-func (c *console) openForServing(ctx context.Context, jobTimeout time.Duration) (runner.Env, *slog.Logger, error) {
-	if jobTimeout < time.Second {
-		return runner.Env{}, nil, problem.New(fmt.Sprintf("--job-timeout is %s", jobTimeout), "give 1s or more")
+// openForServing checks --job-timeout, and completes the options of a server or a worker. The caller closes o.Env.Store.
+func (c *console) openForServing(ctx context.Context, o *production.Options) (err error) {
+	if o.JobTimeout < time.Second {
+		return problem.New(fmt.Sprintf("--job-timeout is %s", o.JobTimeout), "give 1s or more")
 	}
-	env, err := c.app.OpenEnv(ctx)
-	return env, slog.New(slog.NewTextHandler(c.stderr, nil)), err
+	o.Log = slog.New(slog.NewTextHandler(c.stderr, nil))
+	o.Metrics, o.Getenv = production.NewMetrics(), os.Getenv
+	o.Env, err = c.app.OpenEnv(ctx)
+	return err
 }

@@ -12,7 +12,7 @@ import (
 
 func newWorker(c *console) *cobra.Command {
 	var listen string
-	var r app.WorkRequest
+	var o production.Options
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Score production events and work on distributed runs",
@@ -21,33 +21,33 @@ receives, and produce the samples of assay run --distribute. A worker reads suit
 the store, so it needs only the store's URL and the providers' API keys.`,
 		Example: "  assay worker --store postgres://assay@db/assay",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return c.work(cmd.Context(), listen, r) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.work(cmd.Context(), listen, o) },
 	}
-	cmd.Flags().BoolVar(&r.AllowCode, "allow-code", false, "run the commands and code that suites name")
+	cmd.Flags().BoolVar(&o.AllowCode, "allow-code", false, "run the commands and code that suites name")
 	cmd.Flags().StringVar(&listen, "listen", "", "serve /metrics and /healthz on this `ADDRESS`")
-	jobTimeoutFlag(cmd, &r.JobTimeout)
+	jobTimeoutFlag(cmd, &o.JobTimeout)
 	return cmd
 }
 
-func (c *console) work(ctx context.Context, listen string, r app.WorkRequest) (err error) {
-	if r.Env, r.Log, err = c.openForServing(ctx, r.JobTimeout); err != nil {
+func (c *console) work(ctx context.Context, listen string, o production.Options) error {
+	if err := c.openForServing(ctx, &o); err != nil {
 		return err
 	}
-	defer r.Env.Store.Close()
-	var listening string
-	r.Metrics = production.NewMetrics()
-	r.Ready = func() {
-		beginServing()
-		c.say("waiting for work (store: %s)%s", r.Env.Store, listening)
+	defer o.Env.Store.Close()
+	worker, err := app.NewWorker(ctx, o)
+	if err != nil {
+		return err
 	}
+	c.beginServing()
 	if listen == "" {
-		return app.Work(ctx, r)
+		c.say("waiting for work (store: %s)", o.Env.Store)
+		return worker.Work(ctx)
 	}
 	listener, err := web.Listen(listen, serverToken())
 	if err != nil {
 		return err
 	}
-	listening = ", and listening on http://" + listener.Addr().String()
-	routes := web.Routes{Token: serverToken(), Metrics: r.Metrics.Handler()}
-	return web.Serve(ctx, listener, routes.Handler(), func(ctx context.Context) error { return app.Work(ctx, r) })
+	c.say("waiting for work (store: %s), and listening on http://%s", o.Env.Store, listener.Addr())
+	routes := web.Routes{Token: serverToken(), Metrics: o.Metrics.Handler()}
+	return web.Serve(ctx, listener, routes.Handler(), worker.Work)
 }
