@@ -88,7 +88,7 @@ func (r request) sendOnce(ctx context.Context) ([]byte, http.Header, error) {
 	return body, response.Header, err
 }
 
-// excerpt gives the start of what a server text, without the request's credentials.
+// excerpt gives the start of what a server answered, without the request's credentials.
 func (r request) excerpt(text string) string {
 	var sent secret.Set
 	if address, err := url.Parse(r.url); err == nil {
