@@ -1,10 +1,11 @@
-// Package app holds the use cases: Run, Baseline, Check, Compare, Calibrate, Work and those that look after datasets and
+// Package app holds the use cases: Run, Baseline, Check, Compare, Calibrate, a Worker, and those for datasets and
 // the cache. Each takes a request and returns a result. It tells its caller what happens on the way through Events.
 // The package parses no flags and prints nothing.
 package app
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 
@@ -71,3 +72,12 @@ func (a *App) OpenEnv(ctx context.Context) (env runner.Env, err error) {
 
 func (a *App) note(format string, args ...any) { a.Events.Note(fmt.Sprintf(format, args...)) }
 func (a *App) warn(format string, args ...any) { a.Events.Warn(fmt.Sprintf(format, args...)) }
+
+// saveDocument stores a verdict or a comparison as JSON, for the web pages.
+func saveDocument(ctx context.Context, st *store.Store, kind, id, suite string, content any) error {
+	body, err := json.Marshal(content)
+	if err != nil {
+		return err
+	}
+	return st.SaveDocument(ctx, store.Document{Kind: kind, ID: id, Suite: suite, Body: body})
+}

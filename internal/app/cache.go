@@ -85,7 +85,7 @@ func (a *App) PruneCache(ctx context.Context, request PruneRequest) (*PruneResul
 	if result.BytesBefore, err = st.Size(ctx); err != nil {
 		return nil, err
 	}
-	if result.Responses, err = st.PruneCache(ctx, request.Before); err == nil && request.Runs {
+	if result.Responses, err = st.PruneCache(ctx, "", request.Before); err == nil && request.Runs {
 		result.Runs, err = st.PruneRuns(ctx, request.Before)
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,10 +66,7 @@ func judgeByBoth(ctx context.Context, small, strong *judge.Judge, in *metric.Inp
 		return calibrate.CascadeScores{}, err
 	}
 	expensive, strongErr := strong.Score(ctx, in)
-	switch {
-	case strongErr != nil:
-		return calibrate.CascadeScores{}, strongErr
-	case err != nil:
+	if err := cmp.Or(strongErr, err); err != nil {
 		return calibrate.CascadeScores{}, err
 	}
 	return calibrate.CascadeScores{Small: cheap[0], Strong: expensive[0]}, nil

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/assay/assay/internal/pairwise"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/store"
 )
 
 // CompareRequest asks for candidates to be judged against each other and ranked.
@@ -44,7 +42,8 @@ type comparison struct {
 	session    judgeSession
 	judge      *pairwise.Judge
 	candidates []*candidate
-	// runsBill is for the runs made for this comparison.
+	// toRun are those of candidates that have a job, and runsBill is what their runs cost.
+	toRun    []*candidate
 	runsBill Bill
 }
 
@@ -59,9 +58,9 @@ func (a *App) Compare(ctx context.Context, request CompareRequest) (*CompareResu
 		return nil, err
 	}
 	defer s.Close()
-	c := &comparison{App: a, CompareRequest: request}
+	c := &comparison{App: a, CompareRequest: request, session: judgeSession{suite: s}}
 	defer c.close()
-	if err := c.addCandidates(s, c.RunFiles); err != nil {
+	if err := c.addCandidates(); err != nil {
 		return nil, err
 	}
 	if c.session.env, err = a.OpenEnv(ctx); err != nil {
@@ -106,7 +105,7 @@ func (c *comparison) runAndJudge(ctx context.Context) (judged *pairwise.Comparis
 		}
 		ids = append(ids, one.Run.ID)
 	}
-	tournament, err := pairwise.NewTournament(c.judge, c.entrants(), suiteCases(c.session.suite))
+	tournament, err := c.newTournament()
 	if err != nil {
 		return nil, err
 	}
@@ -132,22 +131,14 @@ func (c *comparison) save(ctx context.Context, comparison *pairwise.Comparison) 
 		return err
 	}
 	c.note("wrote %s", path)
-	body, err := json.Marshal(comparison)
-	if err != nil {
-		return err
-	}
-	document := store.Document{Kind: pairwise.DocumentKind, ID: comparison.ID, Suite: comparison.Suite, Body: body}
-	return c.session.env.Store.SaveDocument(ctx, document)
+	return saveDocument(ctx, c.session.env.Store, pairwise.DocumentKind, comparison.ID, comparison.Suite, comparison)
 }
 
 // estimate prices the runs and their matches. An output that is not known yet stands as a placeholder.
 func (c *comparison) estimate(ctx context.Context) (*CompareResult, error) {
 	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Cost)
 	unknown := map[*eval.Result]int{}
-	for _, one := range c.candidates {
-		if one.job == nil {
-			continue
-		}
+	for _, one := range c.toRun {
 		if err := one.job.Estimate(ctx, estimator); err != nil {
 			return nil, err
 		}
@@ -155,7 +146,7 @@ func (c *comparison) estimate(ctx context.Context) (*CompareResult, error) {
 			unknown[&one.Run.Results[i]] = 1
 		}
 	}
-	tournament, err := pairwise.NewTournament(c.judge, c.entrants(), suiteCases(c.session.suite))
+	tournament, err := c.newTournament()
 	if err != nil {
 		return nil, err
 	}

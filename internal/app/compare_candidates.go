@@ -29,7 +29,8 @@ type candidate struct {
 }
 
 // addCandidates reads the run files and prepares the jobs, listing every problem before any call.
-func (c *comparison) addCandidates(s *suite.Suite, paths []string) (err error) {
+func (c *comparison) addCandidates() (err error) {
+	s, paths := c.session.suite, c.RunFiles
 	var problems problem.List
 	c.judge, err = pairwise.ForSuite(s)
 	problems.Add(err)
@@ -50,12 +51,11 @@ func (c *comparison) addCandidates(s *suite.Suite, paths []string) (err error) {
 	if len(problems) > 0 {
 		return problems
 	}
-	c.session.suite = s
 	if !c.Options.NoJudge {
 		c.session.models = []string{c.judge.Definition.Judge}
 	}
 	c.makeNamesUnique()
-	_, err = pairwise.NewTournament(c.judge, c.entrants(), suiteCases(s))
+	_, err = c.newTournament()
 	return err
 }
 
@@ -66,15 +66,10 @@ func (c *comparison) jobs(s *suite.Suite, runs int) []runner.Options {
 		variants = s.VariantNames()
 	}
 	var jobs []runner.Options
-	for v := range max(1, len(variants)) {
-		for m := range max(1, len(models)) {
+	for _, variant := range orDefault(variants) {
+		for _, model := range orDefault(models) {
 			options := c.Options
-			if len(variants) > 0 {
-				options.Variant = variants[v]
-			}
-			if len(models) > 0 {
-				options.Model = models[m]
-			}
+			options.Variant, options.Model = variant, model
 			jobs = append(jobs, options)
 		}
 	}
@@ -85,6 +80,14 @@ func (c *comparison) jobs(s *suite.Suite, runs int) []runner.Options {
 		return append([]runner.Options{c.Options}, jobs...)
 	}
 	return jobs
+}
+
+// orDefault returns names or, if there are none, the one empty name that stands for the suite's own setting.
+func orDefault(names []string) []string {
+	if len(names) == 0 {
+		return []string{""}
+	}
+	return names
 }
 
 func (c *comparison) addRun(path string) error {
@@ -127,7 +130,8 @@ func (c *comparison) addJob(s *suite.Suite, options runner.Options) error {
 	if one.Name == "" && len(c.Models) == 0 {
 		one.Name = s.Name
 	}
-	one.Name, c.candidates = cmp.Or(one.Name, one.Run.Model), append(c.candidates, one)
+	one.Name = cmp.Or(one.Name, one.Run.Model)
+	c.candidates, c.toRun = append(c.candidates, one), append(c.toRun, one)
 	for row, err := range job.Selected() {
 		if err != nil {
 			return err
@@ -159,23 +163,21 @@ func (c *comparison) makeNamesUnique() {
 	}
 }
 
-func (c *comparison) entrants() []pairwise.NamedRun {
-	entrants := make([]pairwise.NamedRun, len(c.candidates))
+func (c *comparison) newTournament() (*pairwise.Tournament, error) {
+	runs := make([]pairwise.NamedRun, len(c.candidates))
 	for i, one := range c.candidates {
-		entrants[i] = one.NamedRun
+		runs[i] = one.NamedRun
 	}
-	return entrants
+	return pairwise.NewTournament(c.judge, runs, suiteCases(c.session.suite))
 }
 
 // preflight finds what would stop a later candidate or the judge, before the first is paid for.
 func (c *comparison) preflight(ctx context.Context) error {
 	var problems problem.List
 	models := slices.Clone(c.session.models)
-	for _, one := range c.candidates {
-		if one.job != nil {
-			models = append(models, one.job.Models...)
-			problems.Add(one.job.Preflight(ctx))
-		}
+	for _, one := range c.toRun {
+		models = append(models, one.job.Models...)
+		problems.Add(one.job.Preflight(ctx))
 	}
 	slices.Sort(models)
 	estimator := runner.NewEstimator(c.session.env, c.session.suite, c.Cost)
@@ -187,10 +189,8 @@ func (c *comparison) preflight(ctx context.Context) error {
 // retirements warns of the candidates' and the judge's models that are near their retirement or past it.
 func (c *comparison) retirements() []string {
 	warnings := c.session.suite.RetirementWarnings(nil, c.session.models)
-	for _, one := range c.candidates {
-		if one.job != nil {
-			warnings = append(warnings, one.job.Retirements...)
-		}
+	for _, one := range c.toRun {
+		warnings = append(warnings, one.job.Retirements...)
 	}
 	slices.Sort(warnings)
 	return slices.Compact(warnings)
@@ -231,13 +231,13 @@ func (c *comparison) findPrevious(ctx context.Context) error {
 	}
 	runs = slices.DeleteFunc(runs, func(r store.RunRecord) bool {
 		return r.Command != "" && r.Command != string(runner.CompareCommand) ||
-			!slices.ContainsFunc(c.candidates, func(one *candidate) bool { return one.job != nil && key(one.Run) == key(r.Run) })
+			!slices.ContainsFunc(c.toRun, func(one *candidate) bool { return key(one.Run) == key(r.Run) })
 	})
 	if slices.ContainsFunc(runs, func(r store.RunRecord) bool { return r.InProgress }) {
 		runs = slices.DeleteFunc(runs, func(r store.RunRecord) bool { return !r.InProgress })
 	}
-	for _, one := range c.candidates {
-		if i := slices.IndexFunc(runs, func(r store.RunRecord) bool { return key(r.Run) == key(one.Run) }); i >= 0 && one.job != nil {
+	for _, one := range c.toRun {
+		if i := slices.IndexFunc(runs, func(r store.RunRecord) bool { return key(r.Run) == key(one.Run) }); i >= 0 {
 			one.previous = runs[i].Run
 			runs = slices.Delete(runs, i, i+1)
 		}
@@ -247,18 +247,14 @@ func (c *comparison) findPrevious(ctx context.Context) error {
 
 // finishRuns marks the comparison's own runs as finished, once it has no more use for them.
 func (c *comparison) finishRuns(ctx context.Context) (err error) {
-	for _, one := range c.candidates {
-		if one.job != nil {
-			err = cmp.Or(err, c.session.env.Store.FinishRun(ctx, one.Run.ID))
-		}
+	for _, one := range c.toRun {
+		err = cmp.Or(err, c.session.env.Store.FinishRun(ctx, one.Run.ID))
 	}
 	return err
 }
 
 func (c *comparison) close() {
-	for _, one := range c.candidates {
-		if one.job != nil {
-			_ = one.job.Close() // its results are in, whatever becomes of its processes
-		}
+	for _, one := range c.toRun {
+		_ = one.job.Close() // its results are in, whatever becomes of its processes
 	}
 }

@@ -75,8 +75,8 @@ func (a *App) writeFindings(d openedDataset, findings any, otherInputs ...string
 
 // DatasetCheck is what CheckDataset found in the dataset at Path.
 type DatasetCheck struct {
-	Path   string
-	Review *dataset.Findings
+	Path     string
+	Findings *dataset.Findings
 	// Problems has one for each row that a run would refuse.
 	Problems problem.List
 }
@@ -89,8 +89,8 @@ func (a *App) CheckDataset(request DatasetRequest, maxAge time.Duration) (*Datas
 	if err != nil {
 		return nil, err
 	}
-	review := &dataset.Findings{Since: time.Now().Add(-maxAge)}
-	problems := d.each(dataset.Read(d.Path, d.Encoding), review.Add)
+	findings := &dataset.Findings{Since: time.Now().Add(-maxAge)}
+	problems := d.each(dataset.Read(d.Path, d.Encoding), findings.Add)
 	if d.suite != nil {
 		// Preparing a run finds the invalid rows again, and what the suite needs of the others.
 		problems = nil
@@ -99,8 +99,8 @@ func (a *App) CheckDataset(request DatasetRequest, maxAge time.Duration) (*Datas
 			problems.Add(job.Close())
 		}
 	}
-	if review.Cases == 0 && len(problems) > 0 {
+	if findings.Cases == 0 && len(problems) > 0 {
 		return nil, problems
 	}
-	return &DatasetCheck{d.Path, review, problems}, a.writeFindings(d, review)
+	return &DatasetCheck{d.Path, findings, problems}, a.writeFindings(d, findings)
 }

@@ -15,8 +15,10 @@ import (
 )
 
 // DatasetStats counts what a dataset covers, and how its cases did in the store's latest complete runs, at most
-// maxRuns of them. bar says what counts as a failure. It also returns the dataset's path.
-func (a *App) DatasetStats(ctx context.Context, request DatasetRequest, maxRuns int, bar dataset.PassThreshold) (*dataset.Stats, string, error) {
+// maxRuns of them. passAt says what counts as a failure. It also returns the dataset's path.
+func (a *App) DatasetStats(
+	ctx context.Context, request DatasetRequest, maxRuns int, passAt dataset.PassThreshold,
+) (*dataset.Stats, string, error) {
 	d, err := a.openDataset(request)
 	defer d.close()
 	if err != nil {
@@ -26,7 +28,7 @@ func (a *App) DatasetStats(ctx context.Context, request DatasetRequest, maxRuns 
 	if err := d.each(dataset.Read(d.Path, d.Encoding), stats.Add).Err(); err != nil {
 		return nil, "", err
 	}
-	if err := a.addHistory(ctx, d, stats, maxRuns, bar); err != nil {
+	if err := a.addHistory(ctx, d, stats, maxRuns, passAt); err != nil {
 		return nil, "", err
 	}
 	stats.Finish()
@@ -34,7 +36,7 @@ func (a *App) DatasetStats(ctx context.Context, request DatasetRequest, maxRuns 
 }
 
 // addHistory adds the results of the suite's runs or, with no suite, those of any dataset with the same file name.
-func (a *App) addHistory(ctx context.Context, d openedDataset, stats *dataset.Stats, maxRuns int, bar dataset.PassThreshold) error {
+func (a *App) addHistory(ctx context.Context, d openedDataset, stats *dataset.Stats, maxRuns int, passAt dataset.PassThreshold) error {
 	st, err := store.OpenExisting(ctx, a.StoreLocation)
 	if st == nil {
 		return err
@@ -61,12 +63,12 @@ func (a *App) addHistory(ctx context.Context, d openedDataset, stats *dataset.St
 			if err != nil {
 				return fmt.Errorf("run %s: %w", run.ID, err)
 			}
-			stats.AddResult(run, &result, bar)
+			stats.AddResult(run, &result, passAt)
 		}
 	}
-	if bar.Metric != "" && len(runs) > 0 && !values[bar.Metric] {
-		fix := eval.Suggest(bar.Metric, slices.Sorted(maps.Keys(values)))
-		return problem.New("no run of this dataset has the value "+eval.Quote(bar.Metric), fix)
+	if passAt.Metric != "" && len(runs) > 0 && !values[passAt.Metric] {
+		fix := eval.Suggest(passAt.Metric, slices.Sorted(maps.Keys(values)))
+		return problem.New("no run of this dataset has the value "+eval.Quote(passAt.Metric), fix)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ func TestCheckDatasetUsesWhatTheSuiteNeeds(t *testing.T) {
 	p := newProject(t)
 	p.write("cases.jsonl", p.read("cases.jsonl")+`{"id": "again", "input": "question 0"}`)
 	alone := testkit.Must(p.CheckDataset(app.DatasetRequest{Path: "cases.jsonl"}, time.Hour))
-	testkit.Equal(t, "duplicates and problems", []int{len(alone.Review.Duplicates), len(alone.Problems)}, []int{1, 0})
+	testkit.Equal(t, "duplicates and problems", []int{len(alone.Findings.Duplicates), len(alone.Problems)}, []int{1, 0})
 	withSuite := testkit.Must(p.CheckDataset(app.DatasetRequest{Config: "suite.yaml"}, time.Hour))
 	wantProblems(t, withSuite.Problems, `cases.jsonl:7: case "again" has no "expected"`)
 }

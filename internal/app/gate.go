@@ -3,14 +3,12 @@ package app
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -19,7 +17,6 @@ import (
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
-	"github.com/assay/assay/internal/store"
 )
 
 // GateOptions says what a run is compared with, and where the verdict goes.
@@ -126,24 +123,13 @@ func (r *runState) decide(ctx context.Context, x *runner.Execution) (*gate.Repor
 		return gate.Decide(ctx, in)
 	}
 	in.JudgePairs = func(ctx context.Context, baseline, current []eval.Result) ([]gate.Preference, error) {
-		return r.winRate.prefer(ctx, x, baseline, current)
+		return r.winRate.judgePairs(ctx, x, baseline, current)
 	}
 	verdict, err := gate.Decide(ctx, in)
 	if err == nil {
 		verdict.Warnings = append(verdict.Warnings, r.winRate.warnings...)
 	}
 	return verdict, err
-}
-
-// storeVerdict stores a run's verdict for the web pages, under the run's id.
-func storeVerdict(ctx context.Context, st *store.Store, verdict *gate.Report) error {
-	body, err := json.Marshal(verdict)
-	if err != nil {
-		return err
-	}
-	return st.SaveDocument(ctx, store.Document{
-		Kind: gate.DocumentKind, ID: verdict.Current.RunID, Suite: verdict.Suite, CreatedAt: time.Now(), Body: body,
-	})
 }
 
 // warnOfBrokenRules adds to a complete run that has no gate a warning for each rule that it broke.

@@ -3,7 +3,12 @@ package app
 import (
 	"context"
 	"errors"
-	"sync"
+	"slices"
+	"sync/atomic"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm/pipeline"
+	"github.com/assay/assay/internal/report"
 
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
@@ -40,22 +45,22 @@ func (a *App) runSession(ctx context.Context, j *judgeSession, pass judgePass) e
 	if err != nil {
 		return err
 	}
-	var mu sync.Mutex
-	var shown runner.Progress
-	show := func(p runner.Progress) { mu.Lock(); shown = p; mu.Unlock() }
+	var latest atomic.Pointer[runner.Progress]
+	latest.Store(&runner.Progress{})
 	stop := a.Events.Progress(func() runner.Progress {
-		mu.Lock()
-		defer mu.Unlock()
-		shown.CostUSD = calls.SpentUSD()
-		return shown
+		p := *latest.Load()
+		p.CostUSD = calls.SpentUSD()
+		return p
 	})
 	asker := calls.RetryingUnusable()
 	for round := 1; err == nil; round++ {
-		err = pass(asker, func(done, total int) { show(runner.Progress{Done: done, Total: total}) })
+		err = pass(asker, func(done, total int) { latest.Store(&runner.Progress{Done: done, Total: total}) })
 		if !errors.Is(err, llm.ErrPending) || calls.Pending() == 0 {
 			break
 		}
-		err = calls.RunBatches(ctx, func(done, total int) { show(runner.Progress{BatchRound: round, BatchDone: done, BatchTotal: total}) })
+		err = calls.RunBatches(ctx, func(done, total int) {
+			latest.Store(&runner.Progress{BatchRound: round, BatchDone: done, BatchTotal: total})
+		})
 	}
 	stop()
 	for _, warning := range append(calls.BatchWarnings(), j.suite.PriceWarnings(calls.Usage())...) {
@@ -69,4 +74,36 @@ func (a *App) runSession(ctx context.Context, j *judgeSession, pass judgePass) e
 // finish drops the journal and the account of a finished session, so that the same command starts anew.
 func (j *judgeSession) finish(ctx context.Context) error {
 	return errors.Join(j.env.Store.DeleteJournal(ctx, j.id), j.env.Store.Account(j.id, "").Delete(ctx))
+}
+
+// Bill is what a use case spent on model calls, and what it saved.
+type Bill struct {
+	Usage   []eval.Usage
+	Savings []eval.Saving
+}
+
+// plus adds two bills.
+func (b Bill) plus(other Bill) Bill {
+	sum := Bill{slices.Concat(b.Usage, other.Usage), slices.Clone(b.Savings)}
+	for _, saving := range other.Savings {
+		i := slices.IndexFunc(sum.Savings, func(known eval.Saving) bool { return known.By == saving.By })
+		if i < 0 {
+			sum.Savings = append(sum.Savings, saving)
+			continue
+		}
+		_, sum.Savings[i].CostUSD = eval.TotalUsage([]eval.Usage{{CostUSD: sum.Savings[i].CostUSD}, {CostUSD: saving.CostUSD}})
+		sum.Savings[i].Calls += saving.Calls
+	}
+	return sum
+}
+
+// reportSpending tells what a command that stopped short has spent, and how to continue.
+func (a *App) reportSpending(err error, bill Bill, how string) {
+	if _, badInput := problem.As(err); badInput && len(bill.Usage) == 0 {
+		return
+	}
+	if errors.Is(err, pipeline.ErrCostCap) {
+		how += " and raise --max-cost"
+	}
+	a.note("%s\nwhat was paid for is kept: to continue, %s", report.CostSummary(bill.Usage, bill.Savings), how)
 }

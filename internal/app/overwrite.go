@@ -73,16 +73,13 @@ func (g *overwriteGuard) check(s *suite.Suite, inputs []string, outputs ...outpu
 		if out.path == "" {
 			continue
 		}
-		refuse := func(cause, fix string) {
-			problems = append(problems, problem.InFile(out.path, cause, fix))
-		}
 		// The store is ruled out before any file is opened, since closing one of its files would drop SQLite's locks.
 		if info, err := os.Stat(out.path); err == nil && !info.Mode().IsRegular() {
 			problems.Add(atomicfile.CheckWritable(out.path))
 		} else if what := describe(g.never, out.path); what != "" {
-			refuse(wouldReplace(what), "name another file; not even --force replaces this one")
+			problems.Add(problem.InFile(out.path, wouldReplace(what), "name another file; not even --force replaces this one"))
 		} else if cause := g.whyForceIsNeeded(out, s, used); cause != "" {
-			refuse(cause, "name another file, or pass --force to replace this one")
+			problems.Add(problem.InFile(out.path, cause, "name another file, or pass --force to replace this one"))
 		} else {
 			problems.Add(atomicfile.CheckWritable(out.path))
 		}
@@ -172,10 +169,7 @@ func datasetOf(runPath string, run *eval.Run) []protectedFile {
 
 // describeContent says what a file of value is, or returns "".
 func describeContent(path string) string {
-	database := path
-	for _, suffix := range []string{"-wal", "-shm"} {
-		database = strings.TrimSuffix(database, suffix)
-	}
+	database := strings.TrimSuffix(strings.TrimSuffix(path, "-wal"), "-shm")
 	if strings.HasPrefix(readStart(database), "SQLite format 3\x00") {
 		return "a store or another SQLite database"
 	}

@@ -1,9 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
@@ -20,9 +20,8 @@ type reportAttachments struct {
 	app       *App
 	ctx       context.Context
 	inDataset map[string]*eval.Attachment // by SHA-256
-	// openStore is called only for a run that has attachments. It gives nil if there is no store.
-	openStore func() (*store.Store, error)
-	opened    *store.Store
+	// store is opened only for a run that has attachments. It stays nil if there is none.
+	store *store.Store
 
 	embedded           int // bytes
 	missing, overLimit []string
@@ -31,7 +30,6 @@ type reportAttachments struct {
 // newReportAttachments takes a suite, or nil.
 func (a *App) newReportAttachments(ctx context.Context, s *suite.Suite) *reportAttachments {
 	r := &reportAttachments{app: a, ctx: ctx, inDataset: map[string]*eval.Attachment{}}
-	r.openStore = sync.OnceValues(func() (*store.Store, error) { return store.OpenExisting(ctx, a.StoreLocation) })
 	if s == nil {
 		return r
 	}
@@ -62,13 +60,12 @@ func (r *reportAttachments) content(sha256 string) (_ []byte, err error) {
 	if a := r.inDataset[sha256]; a != nil {
 		return a.Bytes()
 	}
-	if r.opened, err = r.openStore(); err != nil {
-		return nil, err
+	if r.store == nil {
+		if r.store, err = store.OpenExisting(r.ctx, r.app.StoreLocation); r.store == nil {
+			return nil, cmp.Or(err, store.ErrNotFound)
+		}
 	}
-	if r.opened == nil {
-		return nil, store.ErrNotFound
-	}
-	return r.opened.Attachment(r.ctx, sha256)
+	return r.store.Attachment(r.ctx, sha256)
 }
 
 // close says what the report lacks.
@@ -82,7 +79,7 @@ func (r *reportAttachments) close() {
 		r.app.warn("a report holds %d MiB of attachments, the worst cases' first, so it only names %s; assay serve shows them all",
 			maxEmbedded>>20, report.Count(len(r.overLimit), "attachment"))
 	}
-	if r.opened != nil {
-		_ = r.opened.Close() // It was only read.
+	if r.store != nil {
+		_ = r.store.Close() // It was only read.
 	}
 }

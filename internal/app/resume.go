@@ -42,8 +42,8 @@ func (a *App) warnOfOpenBatch(ctx context.Context, st *store.Store, s *suite.Sui
 }
 
 // warnOfDroppedCap warns that a run which had a cap is resumed with none.
-func (a *App) warnOfDroppedCap(previous *eval.Run, spending runner.CostOptions) {
-	if earlier := previous.Setup.MaxCostUSD; earlier != nil && spending.MaxCostUSD == nil {
+func (a *App) warnOfDroppedCap(previous *eval.Run, cost runner.CostOptions) {
+	if earlier := previous.Setup.MaxCostUSD; earlier != nil && cost.MaxCostUSD == nil {
 		a.warn("this run had --max-cost %g, and continues with no cap", *earlier)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
@@ -149,13 +150,13 @@ func (r *runState) estimate(ctx context.Context) (_ *RunResult, err error) {
 // score starts a job and scores it while showing progress. If the execution is
 // not nil, the caller closes it, and its Run says how far it got whatever the error.
 func (a *App) score(
-	ctx context.Context, env runner.Env, job *runner.Job, spending runner.CostOptions, previous *eval.Run,
+	ctx context.Context, env runner.Env, job *runner.Job, cost runner.CostOptions, previous *eval.Run,
 ) (*runner.Execution, error) {
 	if err := job.Preflight(ctx); err != nil {
 		return nil, err
 	}
 	job.Commit = commitOf(ctx, job, previous)
-	x, err := job.Start(ctx, env, spending, previous)
+	x, err := job.Start(ctx, env, cost, previous)
 	if err != nil {
 		return nil, err
 	}
@@ -175,7 +176,7 @@ func (r *runState) finish(ctx context.Context, x *runner.Execution, failure erro
 	}
 	if failure = errors.Join(failure, x.Save(ctx)); result.Gate != nil {
 		result.Gate.ChangedFiles = r.filesChangedSince(ctx, r.baseline)
-		failure = errors.Join(failure, storeVerdict(ctx, r.env.Store, result.Gate))
+		failure = errors.Join(failure, saveDocument(ctx, r.env.Store, gate.DocumentKind, x.Run.ID, x.Run.Suite, result.Gate))
 	}
 	write := r.writeRun
 	if r.recordsBaseline() {

@@ -111,7 +111,8 @@ func TestARunThatReachesItsCapHasAResultAndResumes(t *testing.T) {
 
 func TestAnOutputMayNotReplaceAnInput(t *testing.T) {
 	p := newProject(t)
-	for output, phrase := range map[string]string{"cases.jsonl": "the suite's dataset", "suite.yaml": "the suite", "assay.db": "the store"} {
+	inputs := map[string]string{"cases.jsonl": "the suite's dataset", "suite.yaml": "the suite", "assay.db": "the store"}
+	for output, phrase := range inputs {
 		_, err := p.Run(t.Context(), app.RunRequest{Request: request(output)})
 		wantProblems(t, err, "this is "+phrase)
 	}

@@ -46,8 +46,8 @@ func newWinRateJudge(job *runner.Job) (*winRateJudge, error) {
 	return &winRateJudge{judge: judge}, problems.Err()
 }
 
-// prefer is gate.Input.Prefer. Its calls go on the run's bill.
-func (r *winRateJudge) prefer(ctx context.Context, x *runner.Execution, baseline, current []eval.Result) ([]gate.Preference, error) {
+// judgePairs is gate.Input.JudgePairs. Its calls go on the run's bill.
+func (r *winRateJudge) judgePairs(ctx context.Context, x *runner.Execution, baseline, current []eval.Result) ([]gate.Preference, error) {
 	ids := make([]string, len(current))
 	for i := range current {
 		ids[i] = current[i].CaseID

@@ -20,6 +20,7 @@ type console struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	app            *app.App
+	lines          *bufio.Scanner // of stdin
 	// barShown is true while the last line of stderr is a progress bar.
 	barShown atomic.Bool
 	// serving is set once this process is a server or worker that is ready.
@@ -58,23 +59,21 @@ func (c *console) confirm(ctx context.Context, question string) bool {
 		return true
 	}
 	fmt.Fprintf(c.stderr, "%s [y/N] ", question)
-	lines := make(chan string)
-	go sendLines(ctx, c.stdin, lines)
-	select {
-	case answer := <-lines:
-		return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
-	case <-ctx.Done():
-		return false
-	}
+	answer, _ := c.readLine(ctx)
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
 
-func sendLines(ctx context.Context, from io.Reader, lines chan<- string) {
-	defer close(lines)
-	for scanner := bufio.NewScanner(from); scanner.Scan(); {
-		select {
-		case lines <- strings.TrimSpace(scanner.Text()):
-		case <-ctx.Done():
-			return
-		}
+// readLine waits for the next line of stdin. It returns false at the end of input or when ctx ends; do not call it again then.
+func (c *console) readLine(ctx context.Context) (line string, ok bool) {
+	if c.lines == nil {
+		c.lines = bufio.NewScanner(c.stdin)
+	}
+	scanned := make(chan bool, 1)
+	go func() { scanned <- c.lines.Scan() }()
+	select {
+	case ok := <-scanned:
+		return strings.TrimSpace(c.lines.Text()), ok
+	case <-ctx.Done():
+		return "", false
 	}
 }

@@ -2,8 +2,16 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/interrupt"
+	"github.com/assay/assay/internal/problem"
 
 	"github.com/spf13/cobra"
 
@@ -73,4 +81,54 @@ func addedPage(path string, result app.AddResult) *report.Page {
 		page.Line(report.Warning, `Write the right answer as "expected" in: %s`, strings.Join(unanswered, ", "))
 	}
 	return page
+}
+
+// answers gives every sample the same expected or, at a terminal with none, asks for each.
+func (c *console) answers(ctx context.Context, samples []production.Sample, expected string) []app.AnsweredSample {
+	if expected == "" && c.interactive() {
+		return c.askAnswers(ctx, samples)
+	}
+	all := make([]app.AnsweredSample, len(samples))
+	for i, s := range samples {
+		all[i] = app.AnsweredSample{Sample: s, Expected: expected}
+	}
+	return all
+}
+
+// askAnswers stops at Ctrl-C or the end of input, with what has been typed so far.
+func (c *console) askAnswers(ctx context.Context, samples []production.Sample) (typed []app.AnsweredSample) {
+	interrupt.Hold() // to the end of the command, which stores what was typed
+	for i, s := range samples {
+		c.say("\n%d of %d: request %s", i+1, len(samples), s.RequestID)
+		c.say("  input:  %s\n  output: %s", shownInput(s.Input), excerpt(s.Output))
+		for _, name := range slices.Sorted(maps.Keys(s.Scores)) {
+			c.say("  %s: %.3g  %s", name, s.Scores[name], excerpt(s.Notes[name].Reason))
+		}
+		fmt.Fprint(c.stderr, "Right answer (Enter skips this sample, ? adds it with none yet): ")
+		switch line, ok := c.readLine(ctx); {
+		case !ok:
+			return typed
+		case line == "?":
+			typed = append(typed, app.AnsweredSample{Sample: s})
+		case line != "":
+			typed = append(typed, app.AnsweredSample{Sample: s, Expected: line})
+		}
+	}
+	return typed
+}
+
+// excerpt returns the start of a text, on one line.
+func excerpt(text string) string { return eval.Clip(report.OneLine(text), 1000) }
+
+// shownInput gives each turn of a conversation a line, so that a long system prompt cannot hide the question.
+func shownInput(input any) string {
+	c, err := eval.NewCase(map[string]any{"input": input}, problem.Position{})
+	if err != nil || c.Messages == nil {
+		return excerpt(eval.Text(input))
+	}
+	turns := make([]string, len(c.Messages))
+	for i, m := range c.Messages {
+		turns[i] = m.Role + ": " + excerpt(m.TextWithCalls())
+	}
+	return strings.Join(turns, "\n          ")
 }

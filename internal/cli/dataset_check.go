@@ -37,7 +37,7 @@ whose reviewed_at (or else added_at) is older or missing.`,
 			if err != nil {
 				return err
 			}
-			r, enforceAge := found.Review, cmd.Flags().Changed("max-age")
+			r, enforceAge := found.Findings, cmd.Flags().Changed("max-age")
 			failures := len(r.Duplicates) + len(found.Problems)
 			if enforceAge {
 				failures += len(r.Stale) + len(r.BadDates) + len(r.Undated)

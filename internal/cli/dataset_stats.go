@@ -19,7 +19,7 @@ import (
 func newDatasetStats(c *console) *cobra.Command {
 	var request app.DatasetRequest
 	var runs int
-	var bar dataset.PassThreshold
+	var passAt dataset.PassThreshold
 	cmd := &cobra.Command{
 		Use:   "stats [DATASET]",
 		Short: "Count tags and difficulty, and find the cases that never fail or always do",
@@ -33,26 +33,26 @@ answer; one that never does guards against regressions but tells no two prompts 
 			if runs < dataset.MinRuns {
 				return problem.New(fmt.Sprintf("--runs is %d", runs), fmt.Sprintf("give %d or more", dataset.MinRuns))
 			}
-			if valid := bar.Fraction > 0 && bar.Fraction <= 1; !valid {
-				return problem.New(fmt.Sprintf("--pass-at is %g", bar.Fraction),
+			if valid := passAt.Fraction > 0 && passAt.Fraction <= 1; !valid {
+				return problem.New(fmt.Sprintf("--pass-at is %g", passAt.Fraction),
 					"give a share above 0 and up to 1: 0.75 is 4 on a scale of 1 to 5")
 			}
 			request.Path = cmp.Or(args...)
-			stats, path, err := c.app.DatasetStats(cmd.Context(), request, runs, bar)
+			stats, path, err := c.app.DatasetStats(cmd.Context(), request, runs, passAt)
 			if err != nil {
 				return err
 			}
-			return statsPage(path, stats, bar).Print(c.stdout)
+			return statsPage(path, stats, passAt).Print(c.stdout)
 		},
 	}
 	datasetFlags(cmd, &request)
 	cmd.Flags().IntVar(&runs, "runs", 20, "look at the latest `N` runs")
-	cmd.Flags().StringVar(&bar.Metric, "metric", "", "the value that decides a failure (default: each metric's main value)")
-	cmd.Flags().Float64Var(&bar.Fraction, "pass-at", 0.5, "a value below this `SHARE` of its scale is a failure")
+	cmd.Flags().StringVar(&passAt.Metric, "metric", "", "the value that decides a failure (default: each metric's main value)")
+	cmd.Flags().Float64Var(&passAt.Fraction, "pass-at", 0.5, "a value below this `SHARE` of its scale is a failure")
 	return cmd
 }
 
-func statsPage(path string, c *dataset.Stats, bar dataset.PassThreshold) *report.Page {
+func statsPage(path string, c *dataset.Stats, passAt dataset.PassThreshold) *report.Page {
 	page := &report.Page{}
 	page.Title(report.Plain, fmt.Sprintf("%s: %s, %s, %s must pass",
 		path, report.Count(c.Cases, "case"), report.Count(c.Conversations, "conversation"), report.Thousands(c.MustPass)))
@@ -71,7 +71,7 @@ func statsPage(path string, c *dataset.Stats, bar dataset.PassThreshold) *report
 		return page
 	}
 	page.Line(report.Plain, "In %s, a sample failed when %s was below %g%% of its scale. Too new to tell: %s.",
-		report.Count(c.Runs, "run"), cmp.Or(bar.Metric, "a main value"), 100*bar.Fraction, report.Count(c.Cases-judged, "case"))
+		report.Count(c.Runs, "run"), cmp.Or(passAt.Metric, "a main value"), 100*passAt.Fraction, report.Count(c.Cases-judged, "case"))
 	header, row := []string{"case", "line", "failed", "samples"}, func(r dataset.CaseStats) []string {
 		return []string{r.ID, strconv.Itoa(r.Line), strconv.Itoa(r.Failed), strconv.Itoa(r.Samples)}
 	}

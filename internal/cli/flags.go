@@ -47,7 +47,7 @@ func (c *console) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
 				fmt.Sprintf("--%s is given more than once (%s), but takes one value", name, strings.Join(values, ", ")),
 				"run the command once for each"))
 		default:
-			c.say("warning: --%s is given more than once; only the last is used", name)
+			c.Warn("--" + name + " is given more than once; only the last is used")
 		}
 	}
 	return problems.Err()

@@ -43,18 +43,17 @@ func importPage(result *promptfoo.Result, suitePath, datasetPath string) *report
 	if len(result.Variants) > 0 {
 		page.Line(report.Plain, "Variants: %s", strings.Join(result.Variants, ", "))
 	}
-	for _, section := range []struct {
-		heading string
-		lost    bool
-	}{{"Not carried over", true}, {"Works differently", false}} {
-		notes := slices.DeleteFunc(slices.Clone(result.Notes), func(n promptfoo.Note) bool { return n.Omitted != section.lost })
+	listNotes := func(heading string, omitted bool) {
+		notes := slices.DeleteFunc(slices.Clone(result.Notes), func(n promptfoo.Note) bool { return n.Omitted != omitted })
 		if len(notes) > 0 {
-			page.Heading("%s", section.heading)
+			page.Heading("%s", heading)
 		}
 		for _, note := range notes {
 			page.Line(report.Plain, "%s", note)
 		}
 	}
+	listNotes("Not carried over", true)
+	listNotes("Works differently", false)
 	page.Heading("Next")
 	if result.Incomplete > 0 {
 		page.Line(report.Warning, "Review the %s tagged %s: with checks missing, a bad output may pass.",

@@ -102,8 +102,8 @@ func (c *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
 
 // publish stores what workers need for the run, and notifies them.
 func (c *Coordinator) publish(ctx context.Context, run *eval.Run) error {
-	shares, err := c.store.DistributedRuns(ctx)
-	for _, old := range shares {
+	open, err := c.store.DistributedRuns(ctx)
+	for _, old := range open {
 		if err == nil && old.RunID == run.ID { // Left by a process that was killed before --resume.
 			err = deleteDistributedRun(ctx, c.store, c.queue, old.ID)
 		}
@@ -203,7 +203,7 @@ func (c *Coordinator) sendJobs(ctx context.Context) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.unsent = append([]river.JobArgs(nil), c.unsent[len(jobs):]...)
+	c.unsent = slices.Clone(c.unsent[len(jobs):])
 	return nil
 }
 

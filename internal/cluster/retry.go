@@ -93,7 +93,7 @@ type Limiter struct{ Store *store.Store }
 
 // Wait returns when the rate limit allows another call.
 func (l Limiter) Wait(ctx context.Context, key string, perMinute float64) error {
-	err := Retry(ctx, func() error { return l.Store.Limiter().Wait(ctx, key, perMinute) })
+	err := Retry(ctx, func() error { return l.Store.WaitForTurn(ctx, key, perMinute) })
 	if ctx.Err() != nil { // A timeout while waiting does not mean that the store is down.
 		return ctx.Err()
 	}

@@ -35,29 +35,26 @@ func (c *storeCollector) Collect(out chan<- prometheus.Metric) {
 	monitors, err := c.store.Monitors(ctx)
 	for _, m := range monitors {
 		if c.suite == nil || c.suite.Name == m.Suite {
-			s := gaugeWriter{out, prometheus.Labels{"suite": m.Suite}}
-			err = errors.Join(err, c.collectHealth(ctx, s, m), c.collectScores(ctx, out, m))
+			err = errors.Join(err, c.collectHealth(ctx, out, m), c.collectScores(ctx, out, m))
 		}
 	}
 	up := 0.0
 	if err == nil {
 		up = 1
 	}
-	gaugeWriter{out: out}.gauge("assay_store_up", "1 if the store answered this scrape.", up)
+	gaugeWriter(out, nil)("assay_store_up", "1 if the store answered this scrape.", up)
 }
 
-type gaugeWriter struct {
-	out    chan<- prometheus.Metric
-	labels prometheus.Labels
+// gaugeWriter returns a function that sends a gauge with these labels.
+func gaugeWriter(out chan<- prometheus.Metric, labels prometheus.Labels) func(name, help string, value float64) {
+	return func(name, help string, value float64) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
+	}
 }
 
-func (s gaugeWriter) gauge(name, help string, value float64) {
-	s.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, s.labels), prometheus.GaugeValue, value)
-}
-
-func (c *storeCollector) collectHealth(ctx context.Context, s gaugeWriter, m store.Monitor) error {
+func (c *storeCollector) collectHealth(ctx context.Context, out chan<- prometheus.Metric, m store.Monitor) error {
 	backlog, backlogErr := c.store.Backlog(ctx, m.Suite)
-	today, spendingErr := c.store.DailyBalance(ctx, m.Suite, time.Now())
+	today, spendingErr := c.store.DailyAccount(m.Suite).Balance(ctx, time.Now())
 	open, alertErr := alert.OpenIncidents(ctx, c.store, m.Suite)
 	if err := errors.Join(backlogErr, spendingErr, alertErr); err != nil {
 		return err
@@ -66,13 +63,14 @@ func (c *storeCollector) collectHealth(ctx context.Context, s gaugeWriter, m sto
 	if backlog.Events > 0 {
 		waited = time.Since(backlog.Oldest).Seconds()
 	}
-	s.gauge("assay_queue_events", "Events that wait to be scored.", float64(backlog.Events))
-	s.gauge("assay_queue_oldest_seconds", "How long the oldest unscored event has waited.", waited)
-	s.gauge("assay_last_event_timestamp_seconds", "When traffic last came, or else when monitoring began.", float64(m.LastTrafficAt.Unix()))
-	s.gauge("assay_alerts_firing", "Incidents that are open.", float64(len(open)))
-	s.gauge("assay_judge_spent_today_usd", "What scoring has cost since 00:00 UTC, where prices are known.", today.SpentUSD)
+	gauge := gaugeWriter(out, prometheus.Labels{"suite": m.Suite})
+	gauge("assay_queue_events", "Events that wait to be scored.", float64(backlog.Events))
+	gauge("assay_queue_oldest_seconds", "How long the oldest unscored event has waited.", waited)
+	gauge("assay_last_event_timestamp_seconds", "When traffic last came, or else when monitoring began.", float64(m.LastTrafficAt.Unix()))
+	gauge("assay_alerts_firing", "Incidents that are open.", float64(len(open)))
+	gauge("assay_judge_spent_today_usd", "What scoring has cost since 00:00 UTC, where prices are known.", today.SpentUSD)
 	if c.suite != nil && c.suite.Online.MaxCostPerDay != nil {
-		s.gauge("assay_judge_budget_usd", "The suite's max_cost_per_day.", *c.suite.Online.MaxCostPerDay)
+		gauge("assay_judge_budget_usd", "The suite's max_cost_per_day.", *c.suite.Online.MaxCostPerDay)
 	}
 	return nil
 }
@@ -83,14 +81,14 @@ func (c *storeCollector) collectScores(ctx context.Context, out chan<- prometheu
 		if err != nil {
 			return err
 		}
-		s := gaugeWriter{out, prometheus.Labels{"suite": m.Suite, "metric": d.Name}}
-		s.gauge("assay_score_samples", "Scores in the last hour's mean.", float64(total.Mean.N()))
+		gauge := gaugeWriter(out, prometheus.Labels{"suite": m.Suite, "metric": d.Name})
+		gauge("assay_score_samples", "Scores in the last hour's mean.", float64(total.Mean.N()))
 		if mean, ok := total.Mean.Value(); ok {
-			s.gauge("assay_score_mean", "The mean over the last hour; absent with no score.", mean)
+			gauge("assay_score_mean", "The mean over the last hour; absent with no score.", mean)
 		}
 		if in, ok := total.Mean.Interval(stats.Scale{Min: d.Min, Max: d.Max}); ok {
-			s.gauge("assay_score_low", "The low end of that mean's 95% interval.", in.Low)
-			s.gauge("assay_score_high", "The high end of that mean's 95% interval.", in.High)
+			gauge("assay_score_low", "The low end of that mean's 95% interval.", in.Low)
+			gauge("assay_score_high", "The high end of that mean's 95% interval.", in.High)
 		}
 	}
 	return nil

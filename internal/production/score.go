@@ -55,7 +55,11 @@ func newEventScorer(ctx context.Context, o Options, s *suite.Suite) (*eventScore
 		o.Log.Warn(warning)
 	}
 	slices.Sort(models)
-	sc.warnOfUnknownPrices(slices.Compact(models))
+	for _, name := range slices.Compact(models) {
+		if _, known := s.Models.Price(name); !known && s.Online.MaxCostPerDay == nil { // With a budget, the pipeline refuses it instead.
+			o.Log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost has only what its server reports", name))
+		}
+	}
 	o.Metrics.initScoreCounters(s)
 	return sc, problems.Err()
 }
@@ -68,15 +72,6 @@ func typicalCase() *eval.Case {
 
 func isDatasetOnly(field string) bool {
 	return field == "expected" || field == "test" || field == "checks"
-}
-
-// warnOfUnknownPrices names the models that have no price. With a daily budget, the pipeline refuses them instead.
-func (sc *eventScorer) warnOfUnknownPrices(models []string) {
-	for _, name := range models {
-		if _, known := sc.suite.Models.Price(name); !known && sc.suite.Online.MaxCostPerDay == nil {
-			sc.Log.Warn(fmt.Sprintf("the price of %s is not known, so the judges' cost has only what its server reports", name))
-		}
-	}
 }
 
 // scoreAndSave scores an event and stores the result. An error comes from the store or from ctx, and leaves the event unscored.

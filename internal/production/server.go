@@ -165,9 +165,9 @@ func (s *Server) syncWithStore(ctx context.Context, _ time.Time) error {
 
 func (s *Server) deleteExpired(ctx context.Context, now time.Time) error {
 	before := now.Add(-time.Duration(s.suite.Online.Retention))
-	_, err := s.Env.Store.PruneEvents(ctx, s.suite.Name, before)
+	err := s.Env.Store.PruneEvents(ctx, s.suite.Name, before)
 	if err == nil {
-		_, err = s.Env.Store.PruneCachePrefix(ctx, cachePrefix(s.suite.Name), before)
+		_, err = s.Env.Store.PruneCache(ctx, cachePrefix(s.suite.Name), before)
 	}
 	return err
 }

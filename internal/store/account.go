@@ -24,11 +24,6 @@ func (s *Store) DailyAccount(suite string) *Account {
 	return &Account{store: s, id: suite, daily: true}
 }
 
-// DailyBalance returns a monitored suite's balance for the UTC day of at.
-func (s *Store) DailyBalance(ctx context.Context, suite string, at time.Time) (eval.Balance, error) {
-	return s.DailyAccount(suite).Balance(ctx, at)
-}
-
 func (a *Account) day(at time.Time) string {
 	if !a.daily {
 		return ""
@@ -126,10 +121,10 @@ func (a *Account) AddSpent(ctx context.Context, at time.Time, usd float64) error
 }
 
 // SetAtLeast sets a run's spent amount, and the highest cost of one application call, to at least these values.
-func (a *Account) SetAtLeast(ctx context.Context, spentUSD, dearestUSD float64) error {
+func (a *Account) SetAtLeast(ctx context.Context, spentUSD, maxAnswerUSD float64) error {
 	_, err := a.change(ctx, requiredStep(insertSpending+`VALUES ($1, '', $2, 0, 0, $4, $3) ON CONFLICT (suite, day) DO UPDATE SET
 		spent = CASE WHEN spending.spent < $2 THEN $2 ELSE spending.spent END,
-		dearest = CASE WHEN spending.dearest < $3 THEN $3 ELSE spending.dearest END`, a.id, spentUSD, dearestUSD, a.group))
+		dearest = CASE WHEN spending.dearest < $3 THEN $3 ELSE spending.dearest END`, a.id, spentUSD, maxAnswerUSD, a.group))
 	return err
 }
 

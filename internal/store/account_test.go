@@ -32,10 +32,10 @@ func testAccounts(t *testing.T, s, other *Store) {
 		testkit.Check(other.DailyAccount("s").Finalize(ctx, call("first"), 0.125))
 	}
 	testkit.Check(day.AddSpent(ctx, noon, 1))
-	balance := testkit.Must(s.DailyBalance(ctx, "s", noon))
+	balance := testkit.Must(s.DailyAccount("s").Balance(ctx, noon))
 	testkit.Equal(t, "spent, reserved, in flight", amounts(balance), []float64{1.125, 0.75, 0.75})
 	testkit.Equal(t, "reserved just now", time.Since(balance.ReservedAt) < time.Hour, true)
-	testkit.Equal(t, "the next day", amounts(testkit.Must(s.DailyBalance(ctx, "s", noon.Add(12*time.Hour)))), []float64{0, 0, 0})
+	testkit.Equal(t, "the next day", amounts(testkit.Must(s.DailyAccount("s").Balance(ctx, noon.Add(12*time.Hour)))), []float64{0, 0, 0})
 
 	first, second := s.Account("a", "a"), other.Account("b", "a")
 	testkit.Must(first.Open(ctx))

@@ -52,19 +52,15 @@ func (s *Store) CacheStats(ctx context.Context) ([]CacheStat, error) {
 	return stats, wrapError("reading the cache", err)
 }
 
-// CountUnusedCache returns how many entries PruneCache would delete.
+// CountUnusedCache returns how many entries PruneCache would delete with no prefix.
 func (s *Store) CountUnusedCache(ctx context.Context, unusedSince time.Time) (n int, err error) {
 	err = s.reader.queryRow(ctx, `SELECT count(*) FROM cache WHERE used_at < $1`, []any{unusedSince.UnixMicro()}, &n)
 	return n, wrapError("reading the cache", err)
 }
 
-// PruneCache deletes the entries not used since a time, give or take an hour, and returns how many it deleted.
-func (s *Store) PruneCache(ctx context.Context, unusedSince time.Time) (int64, error) {
-	return s.PruneCachePrefix(ctx, "", unusedSince)
-}
-
-// PruneCachePrefix is PruneCache for the keys that start with prefix.
-func (s *Store) PruneCachePrefix(ctx context.Context, prefix string, unusedSince time.Time) (int64, error) {
+// PruneCache deletes the entries whose key starts with prefix and that were not used since a time, give or take an hour.
+// It returns how many it deleted.
+func (s *Store) PruneCache(ctx context.Context, prefix string, unusedSince time.Time) (int64, error) {
 	pruned, err := s.writer.exec(ctx, `DELETE FROM cache WHERE substr(key, 1, length($1)) = $1 AND used_at < $2`,
 		prefix, unusedSince.UnixMicro())
 	return pruned, wrapError("pruning the cache", err)

@@ -148,8 +148,8 @@ func testCache(t *testing.T, s, other *Store) {
 	then := noon.AddDate(-20, 0, 0)
 	testkit.Equal(t, "stats", testkit.Must(s.CacheStats(ctx)), []CacheStat{{"m1", 2, 6, then}, {"m2", 1, 2, then}})
 	testkit.Equal(t, "hit", get(t, other.Cache(), "a"), "12345")
-	testkit.Equal(t, "pruned by prefix", testkit.Must(s.PruneCachePrefix(ctx, "b", then.Add(time.Hour))), 1)
-	testkit.Equal(t, "pruned", testkit.Must(s.PruneCache(ctx, then.Add(time.Hour))), 1)
+	testkit.Equal(t, "pruned by prefix", testkit.Must(s.PruneCache(ctx, "b", then.Add(time.Hour))), 1)
+	testkit.Equal(t, "pruned", testkit.Must(s.PruneCache(ctx, "", then.Add(time.Hour))), 1)
 	testkit.Equal(t, "used entry", get(t, s.Cache(), "a"), "12345")
 	testkit.Equal(t, "unused entry", get(t, s.Cache(), "c"), absent)
 }
@@ -158,16 +158,16 @@ func testLimiter(t *testing.T, s, other *Store) {
 	start := time.Now()
 	var calls sync.WaitGroup
 	for i := range 10 {
-		calls.Go(func() { testkit.Check([]*Store{s, other}[i%2].Limiter().Wait(t.Context(), "fast", 3000)) })
+		calls.Go(func() { testkit.Check([]*Store{s, other}[i%2].WaitForTurn(t.Context(), "fast", 3000)) })
 	}
 	calls.Wait()
 	if took := time.Since(start); took < 175*time.Millisecond {
 		t.Errorf("ten calls 20 ms apart took %v", took)
 	}
-	testkit.Check(s.Limiter().Wait(t.Context(), "slow", 0.1))
+	testkit.Check(s.WaitForTurn(t.Context(), "slow", 0.1))
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if err := other.Limiter().Wait(ctx, "slow", 0.1); err == nil {
+	if err := other.WaitForTurn(ctx, "slow", 0.1); err == nil {
 		t.Error("a second call passed a limit of one in ten minutes")
 	}
 }

@@ -30,10 +30,9 @@ func (s *Store) CoordinatorHeartbeat(ctx context.Context, id string) (bool, erro
 
 // DistributedRuns returns the open distributed runs.
 func (s *Store) DistributedRuns(ctx context.Context) ([]DistributedRun, error) {
-	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, sh *DistributedRun) error {
-		return rows.Scan(&sh.ID, &sh.RunID, &sh.SinceHeartbeat)
-	},
-		`SELECT id, run_id, `+sinceHeartbeat+` FROM shares`)
+	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, r *DistributedRun) error {
+		return rows.Scan(&r.ID, &r.RunID, &r.SinceHeartbeat)
+	}, `SELECT id, run_id, `+sinceHeartbeat+` FROM shares`)
 	return found, wrapError("looking for runs", err)
 }
 

@@ -119,23 +119,17 @@ func (s *Store) Backlog(ctx context.Context, suite string) (b Backlog, err error
 	return b, wrapError("counting unscored events", err)
 }
 
-// PruneEvents deletes the events that a suite received before a time, with their scores and
-// the incidents that had ended by then. It returns how many events it deleted.
-func (s *Store) PruneEvents(ctx context.Context, suite string, before time.Time) (pruned int64, err error) {
-	// Small steps keep ingestion from waiting behind one long delete.
-	const step = `(SELECT id FROM events WHERE suite = $1 AND received_at < $2 ORDER BY received_at, id LIMIT 500)`
-	for more := true; more && err == nil; {
-		err = s.writer.transact(ctx, func(tx *sql.Tx) error {
-			if _, err := tx.ExecContext(ctx, `DELETE FROM scores WHERE event_id IN `+step, suite, before.UnixMicro()); err != nil {
-				return err
-			}
-			n, err := rowsAffected(tx.ExecContext(ctx, `DELETE FROM events WHERE id IN `+step, suite, before.UnixMicro()))
-			pruned, more = pruned+n, n > 0
-			return err
-		})
+// PruneEvents deletes the events that a suite received before a time, with their scores and the incidents that had ended by then.
+func (s *Store) PruneEvents(ctx context.Context, suite string, before time.Time) (err error) {
+	// Small transactions keep ingestion from waiting behind one long delete.
+	const oldest = `(SELECT id FROM events WHERE suite = $1 AND received_at < $2 ORDER BY received_at, id LIMIT 500)`
+	for deleted := true; deleted; {
+		deleted, err = s.writer.tryAll(ctx,
+			newStep(`DELETE FROM scores WHERE event_id IN `+oldest, suite, before.UnixMicro()),
+			requiredStep(`DELETE FROM events WHERE id IN `+oldest, suite, before.UnixMicro()))
 	}
 	if err == nil {
 		_, err = s.writer.exec(ctx, `DELETE FROM incidents WHERE suite = $1 AND ended_at < $2`, suite, before.UnixMicro())
 	}
-	return pruned, wrapError("deleting old events", err)
+	return wrapError("deleting old events", err)
 }

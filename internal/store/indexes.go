@@ -33,7 +33,7 @@ func (s *Store) IndexPart(ctx context.Context, key IndexKey, part string) (body 
 }
 
 // ResultsVersion returns a number that grows whenever more of a run's results are stored.
-func (s *Store) ResultsVersion(ctx context.Context, runID string) (mark int64, err error) {
-	err = s.reader.queryRow(ctx, `SELECT coalesce(max(first_index), -1) FROM result_blocks WHERE run_id = $1`, []any{runID}, &mark)
-	return mark, wrapError("reading results", err)
+func (s *Store) ResultsVersion(ctx context.Context, runID string) (version int64, err error) {
+	err = s.reader.queryRow(ctx, `SELECT coalesce(max(first_index), -1) FROM result_blocks WHERE run_id = $1`, []any{runID}, &version)
+	return version, wrapError("reading results", err)
 }

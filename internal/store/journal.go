@@ -75,12 +75,12 @@ func (j *Journal) Get(ctx context.Context, key string) ([]byte, bool, error) {
 	if id != inPending {
 		block = slot.block
 	}
-	held := id == inPending || slot.id == id
+	cached := id == inPending || slot.id == id
 	j.mu.Unlock()
 	if !known {
 		return nil, false, nil
 	}
-	if !held {
+	if !cached {
 		err := j.store.reader.queryRow(ctx, `SELECT body FROM journal_blocks WHERE id = $1`, []any{id}, (*[]byte)(&block))
 		if errors.Is(err, ErrNotFound) { // A SharedJournal wrote it, or has since converted its block.
 			return j.store.readEntry(ctx, j.runID, key)

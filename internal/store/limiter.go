@@ -12,21 +12,15 @@ import (
 // dies leaves no long queue of unused turns behind.
 const maxReserveAhead = time.Second
 
-// Limiter spaces calls evenly across every process that shares the store.
-type Limiter struct{ store *Store }
-
-// Limiter returns the store's rate limiter.
-func (s *Store) Limiter() *Limiter { return &Limiter{store: s} }
-
-// Wait returns when it is the caller's turn among perMinute calls a minute
-// under key. A rate of 0 is no limit.
-func (l *Limiter) Wait(ctx context.Context, key string, perMinute float64) error {
+// WaitForTurn spaces calls evenly across every process that shares the store. It returns when it is the caller's
+// turn among perMinute calls a minute under key. A rate of 0 is no limit.
+func (s *Store) WaitForTurn(ctx context.Context, key string, perMinute float64) error {
 	if perMinute <= 0 {
 		return nil
 	}
 	gap := time.Duration(float64(time.Minute) / perMinute)
 	for {
-		wait, err := l.reserveTurn(ctx, key, gap)
+		wait, err := s.reserveTurn(ctx, key, gap)
 		reserved := err == nil
 		if errors.Is(err, ErrNotFound) {
 			wait = maxReserveAhead / 2
@@ -43,15 +37,15 @@ func (l *Limiter) Wait(ctx context.Context, key string, perMinute float64) error
 }
 
 // reserveTurn takes the next free turn and returns how far off it is, or ErrNotFound if that is too far.
-func (l *Limiter) reserveTurn(ctx context.Context, key string, gap time.Duration) (time.Duration, error) {
+func (s *Store) reserveTurn(ctx context.Context, key string, gap time.Duration) (time.Duration, error) {
 	now := time.Now().UnixMicro()
-	if l.store.pool != nil { // Machines' clocks differ, so all use the server's.
-		if err := l.store.reader.queryRow(ctx, `SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint`, nil, &now); err != nil {
+	if s.pool != nil { // Machines' clocks differ, so all use the server's.
+		if err := s.reader.queryRow(ctx, `SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::bigint`, nil, &now); err != nil {
 			return 0, err
 		}
 	}
 	var freeAt int64
-	err := l.store.writer.queryRow(ctx, `
+	err := s.writer.queryRow(ctx, `
 		INSERT INTO rate_limits (key, free_at) VALUES ($1, $2)
 		ON CONFLICT (key) DO UPDATE
 		SET free_at = CASE WHEN rate_limits.free_at + $3 > $2 THEN rate_limits.free_at + $3 ELSE $2 END

@@ -66,7 +66,9 @@ func testEvents(t *testing.T, s, other *Store) {
 	want.Position, want.Result = 2, []byte("2")
 	testkit.Equal(t, "one event", testkit.Must(other.Event(ctx, "e", "r0")), want)
 
-	testkit.Equal(t, "pruned", testkit.Must(s.PruneEvents(ctx, "e", noon.Add(150*time.Second))), 3)
+	testkit.Check(s.PruneEvents(ctx, "e", noon.Add(150*time.Second)))
+	testkit.Equal(t, "scored after pruning", len(testkit.Must(s.ScoredEvents(ctx, "e", 0, 9))), 0)
+	testkit.Equal(t, "waiting after pruning", requestIDs(s.UnscoredEvents(ctx, "e", 0, 9)), []string{"r3"})
 	testkit.Equal(t, "pruned scores", testkit.Must(s.LatestAttempts(ctx, "e", "m", 9)), nil)
 	testkit.Equal(t, "kept", testkit.Must(s.EventByID(ctx, again[3].ID)).RequestID, "r3")
 

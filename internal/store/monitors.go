@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/assay/assay/internal/eval"
@@ -48,15 +49,7 @@ func (s *Store) Monitors(ctx context.Context) ([]Monitor, error) {
 // Monitor returns one monitored suite, or ErrNotFound. An empty name selects the one with the most recent traffic.
 func (s *Store) Monitor(ctx context.Context, suite string) (Monitor, error) {
 	monitors, err := s.Monitors(ctx)
-	if err != nil {
-		return Monitor{}, err
-	}
-	for _, m := range monitors {
-		if suite == "" || m.Suite == suite {
-			return m, nil
-		}
-	}
-	return Monitor{}, ErrNotFound
+	return firstRow(slices.DeleteFunc(monitors, func(m Monitor) bool { return suite != "" && m.Suite != suite }), err)
 }
 
 // MonitorBundle returns what SaveMonitor was last given for workers.

@@ -137,9 +137,6 @@ const prunedTables = "cache, runs, result_blocks, journal_blocks, journal_entrie
 // maxVacuumWhileLive is the most data that is rewritten while a run is live, whose writes wait a minute at most.
 const maxVacuumWhileLive = 500 << 20
 
-// ErrBusy is the error of Compact for a large SQLite store in which a run is live.
-var ErrBusy = errors.New("a run is using the store")
-
 // Compact frees the disk space of what was deleted, and removes the lock files of dead runs.
 // PostgreSQL gets a plain VACUUM, which blocks nobody. Space that it cannot free is reused for new rows.
 func (s *Store) Compact(ctx context.Context) error {
@@ -153,7 +150,7 @@ func (s *Store) Compact(ctx context.Context) error {
 		FROM pragma_freelist_count, pragma_page_count, pragma_page_size`).Scan(&free, &used)
 	if err == nil && free > 0 {
 		if live && used > maxVacuumWhileLive {
-			return ErrBusy
+			return errors.New("a run is using the store")
 		}
 		_, err = s.writer.ExecContext(ctx, `VACUUM`)
 	}

@@ -5,7 +5,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -39,11 +38,9 @@ type Store struct {
 }
 
 // Open opens the store at a SQLite path or a postgres:// URL, creating it or
-// bringing it up to date. An empty location is DefaultLocation. Errors never hold a password.
+// bringing it up to date. Errors never hold a password.
 func Open(ctx context.Context, location string) (*Store, error) {
 	switch {
-	case location == "":
-		return openSQLite(ctx, DefaultLocation)
 	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
 		return openPostgres(ctx, location)
 	case strings.Contains(location, "://"), strings.Contains(location, "password="), strings.HasPrefix(location, "host="):
@@ -55,7 +52,7 @@ func Open(ctx context.Context, location string) (*Store, error) {
 
 // OpenExisting is Open for a command that only reads. It returns nil, and no error, where it would have to create a file.
 func OpenExisting(ctx context.Context, location string) (*Store, error) {
-	if _, err := os.Stat(cmp.Or(location, DefaultLocation)); err != nil && !strings.Contains(location, "://") {
+	if _, err := os.Stat(location); err != nil && !strings.Contains(location, "://") {
 		return nil, nil //nolint:nilerr // A missing store is not an error.
 	}
 	return Open(ctx, location)

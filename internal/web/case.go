@@ -64,6 +64,7 @@ type scoreView struct {
 	Max float64
 }
 
+// scoreViews returns a sample's scores: those of definitions in their order, and then the others by name.
 func scoreViews(r *eval.Result, definitions []eval.Definition) (all []scoreView) {
 	others := maps.Clone(r.Scores)
 	for _, d := range definitions {

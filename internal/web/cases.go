@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 
@@ -90,29 +89,6 @@ type caseData struct {
 	change *gate.CaseChange
 }
 
-// byCase groups results by case. A case's samples must be adjacent.
-func byCase(results iter.Seq2[eval.Result, error]) iter.Seq2[caseSamples, error] {
-	return func(yield func(caseSamples, error) bool) {
-		var d caseSamples
-		for r, err := range results {
-			if err != nil {
-				yield(caseSamples{}, err)
-				return
-			}
-			if len(d.results) > 0 && d.results[0].CaseID != r.CaseID {
-				if !yield(d, nil) {
-					return
-				}
-				d = caseSamples{first: d.first + len(d.results)}
-			}
-			d.results = append(d.results, r)
-		}
-		if len(d.results) > 0 {
-			yield(d, nil)
-		}
-	}
-}
-
 // loadedCases returns the cases of a run whose results are in memory.
 func loadedCases(run *eval.Run) (cases []caseSamples) {
 	for i, r := range run.Results {
@@ -188,7 +164,7 @@ func (d caseSamples) means() map[string]float64 {
 	return means
 }
 
-// worstSample returns the sample with the lowest Goodness, and the mean Goodness of all samples.
+// worstSample returns the sample with the lowest NormalizedScore, and the mean of that score over all samples.
 func (d caseSamples) worstSample(definitions []eval.Definition) (worst *eval.Result, mean float64) {
 	for i := range d.results {
 		r := &d.results[i]

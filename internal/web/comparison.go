@@ -57,16 +57,15 @@ func (m match) states() []string {
 }
 
 func (s *site) indexedComparison(ctx context.Context, listed store.Document) (c storedComparison, err error) {
-	c.matches, c.Comparison, err = index.Open(ctx, s.indexes, index.Source[*pairwise.Comparison]{
-		Key: store.IndexKey{Owner: listed.ID, Name: "matches"}, Version: eval.Fingerprint(indexVersion, listed.CreatedAt),
-		Build: func(ctx context.Context, b *index.Builder) (*pairwise.Comparison, error) {
-			full, err := readDocument[pairwise.Comparison](ctx, s.Store, listed)
-			if err != nil {
-				return nil, err
-			}
-			return full, indexMatches(full, b)
-		},
-	})
+	key, version := store.IndexKey{Owner: listed.ID, Name: "matches"}, eval.Fingerprint(indexVersion, listed.CreatedAt)
+	fill := func(ctx context.Context, b *index.Builder) (*pairwise.Comparison, error) {
+		full, err := readDocument[pairwise.Comparison](ctx, s.Store, listed)
+		if err != nil {
+			return nil, err
+		}
+		return full, indexMatches(full, b)
+	}
+	c.matches, c.Comparison, err = index.Open(ctx, s.indexes, key, version, fill)
 	return c, err
 }
 

@@ -163,11 +163,9 @@ func (s *site) openDiff(r *http.Request) (*diffPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	cases, d, err := index.Open(ctx, s.indexes, index.Source[*difference]{
-		Key: store.IndexKey{Owner: after.ID, Name: "against " + before.ID}, Version: first + second,
-		Build: func(ctx context.Context, b *index.Builder) (*difference, error) {
-			return s.indexDiff(ctx, *before.Run, *after.Run, after.report, b)
-		},
+	key := store.IndexKey{Owner: after.ID, Name: "against " + before.ID}
+	cases, d, err := index.Open(ctx, s.indexes, key, first+second, func(ctx context.Context, b *index.Builder) (*difference, error) {
+		return s.indexDiff(ctx, *before.Run, *after.Run, after.report, b)
 	})
 	if err != nil {
 		return nil, err

@@ -126,13 +126,13 @@ func (f metricEstimate) String() string {
 }
 
 // shareAxis sets each estimate's Range on one common axis, so that the reader can compare them.
-func shareAxis(figures []*metricEstimate) {
+func shareAxis(estimates []*metricEstimate) {
 	var ends []float64
-	for _, f := range figures {
+	for _, f := range estimates {
 		ends = append(ends, f.Defined()...)
 	}
 	axis := chart.FitAxis(ends...)
-	for _, f := range figures {
+	for _, f := range estimates {
 		f.Range = axis.Range(f.Estimate)
 	}
 }

@@ -87,7 +87,7 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 	if p.Backlog, err = s.Store.Backlog(ctx, p.Suite); err != nil {
 		return nil, err
 	}
-	spending, err := s.Store.DailyBalance(ctx, p.Suite, now)
+	spending, err := s.Store.DailyAccount(p.Suite).Balance(ctx, now)
 	if err != nil {
 		return nil, err
 	}
@@ -193,19 +193,19 @@ func (s *site) suiteNamed(name string) *suite.Suite {
 	return s.Suite
 }
 
-func (s *site) alertLines(suiteName, metric string) (levels []chart.ReferenceLine) {
+func (s *site) alertLines(suiteName, metric string) (lines []chart.ReferenceLine) {
 	if s.suiteNamed(suiteName) == nil {
 		return nil
 	}
 	for _, a := range s.Suite.Online.Alerts {
 		if a.Metric == metric && a.Below != nil {
-			levels = append(levels, chart.ReferenceLine{Value: *a.Below, Name: "alert below " + report.Score(*a.Below)})
+			lines = append(lines, chart.ReferenceLine{Value: *a.Below, Name: "alert below " + report.Score(*a.Below)})
 		}
 		if a.Metric == metric && a.Above != nil {
-			levels = append(levels, chart.ReferenceLine{Value: *a.Above, Name: "alert above " + report.Score(*a.Above)})
+			lines = append(lines, chart.ReferenceLine{Value: *a.Above, Name: "alert above " + report.Score(*a.Above)})
 		}
 	}
-	return levels
+	return lines
 }
 
 // addWorstSamples ranks by the metric that the URL names. The default is the first judge with scores, or else the first metric with scores.

@@ -68,8 +68,8 @@ func (s *site) readRunHeader(ctx context.Context, id string) (run storedRun, ver
 		return run, "", err
 	}
 	run.report = reports[id]
-	resultsMark, err := s.Store.ResultsVersion(ctx, id)
-	return run, eval.Fingerprint(indexVersion, run.Status, run.Samples, run.Setup.Resumed, resultsMark, run.report.CreatedAt), err
+	results, err := s.Store.ResultsVersion(ctx, id)
+	return run, eval.Fingerprint(indexVersion, run.Status, run.Samples, run.Setup.Resumed, results, run.report.CreatedAt), err
 }
 
 func (s *site) openRun(ctx context.Context, id string) (storedRun, error) {
@@ -77,11 +77,9 @@ func (s *site) openRun(ctx context.Context, id string) (storedRun, error) {
 	if err != nil {
 		return run, err
 	}
-	run.cases, run.meta, err = index.Open(ctx, s.indexes, index.Source[runMeta]{
-		Key: store.IndexKey{Owner: id, Name: "cases"}, Version: version,
-		Build: func(ctx context.Context, b *index.Builder) (runMeta, error) {
-			return s.indexRun(ctx, run.Run, run.report, b)
-		},
+	key := store.IndexKey{Owner: id, Name: "cases"}
+	run.cases, run.meta, err = index.Open(ctx, s.indexes, key, version, func(ctx context.Context, b *index.Builder) (runMeta, error) {
+		return s.indexRun(ctx, run.Run, run.report, b)
 	})
 	return run, err
 }
@@ -92,7 +90,7 @@ func (s *site) indexRun(ctx context.Context, run *eval.Run, listed store.Documen
 		return runMeta{}, err
 	}
 	meta, found := runMeta{newVerdict(full), newScoreCounts(run.Definitions)}, changesByCase(full)
-	for d, err := range byCase(s.streamResults(ctx, run.ID)) {
+	for d, err := range s.storedCases(ctx, run.ID) {
 		if err != nil {
 			return meta, err
 		}
@@ -113,16 +111,29 @@ func (s *site) indexRun(ctx context.Context, run *eval.Run, listed store.Documen
 	return meta, nil
 }
 
-func (s *site) streamResults(ctx context.Context, runID string) iter.Seq2[eval.Result, error] {
-	return func(yield func(eval.Result, error) bool) {
+// storedCases yields a stored run's results, one case at a time. A case's samples are stored next to each other.
+func (s *site) storedCases(ctx context.Context, runID string) iter.Seq2[caseSamples, error] {
+	return func(yield func(caseSamples, error) bool) {
+		var d caseSamples
 		for line, err := range s.Store.ResultLines(ctx, runID) {
 			var r eval.Result
 			if err == nil {
 				r, err = runfile.Decode(line)
 			}
-			if !yield(r, err) {
+			if err != nil {
+				yield(caseSamples{}, err)
 				return
 			}
+			if len(d.results) > 0 && d.results[0].CaseID != r.CaseID {
+				if !yield(d, nil) {
+					return
+				}
+				d = caseSamples{first: d.first + len(d.results)}
+			}
+			d.results = append(d.results, r)
+		}
+		if len(d.results) > 0 {
+			yield(d, nil)
 		}
 	}
 }

@@ -76,12 +76,10 @@ func (s *site) loadVerdict(ctx context.Context, listed store.Document) (*verdict
 	if listed.ID == "" {
 		return nil, nil
 	}
-	_, v, err := index.Open(ctx, s.indexes, index.Source[*verdict]{
-		Key: store.IndexKey{Owner: listed.ID, Name: "verdict"}, Version: eval.Fingerprint(indexVersion, listed.CreatedAt),
-		Build: func(ctx context.Context, _ *index.Builder) (*verdict, error) {
-			full, err := readDocument[gate.Report](ctx, s.Store, listed)
-			return newVerdict(full), err
-		},
+	key, version := store.IndexKey{Owner: listed.ID, Name: "verdict"}, eval.Fingerprint(indexVersion, listed.CreatedAt)
+	_, v, err := index.Open(ctx, s.indexes, key, version, func(ctx context.Context, _ *index.Builder) (*verdict, error) {
+		full, err := readDocument[gate.Report](ctx, s.Store, listed)
+		return newVerdict(full), err
 	})
 	return v, err
 }

@@ -75,15 +75,10 @@ func failingMetric(d eval.Definition) evalFunc {
 			return finding{}, err
 		}
 		if s.Firing {
-			s.Firing = slices.ContainsFunc(attempts[:min(len(attempts), attemptsToClear)], func(a store.ScoreAttempt) bool { return a.Failed })
+			s.Firing = countFailures(attempts[:min(len(attempts), attemptsToClear)]) > 0
 			return finding{detail: "Events are being scored again."}, nil
 		}
-		failures := 0
-		for _, a := range attempts {
-			if a.Failed {
-				failures++
-			}
-		}
+		failures := countFailures(attempts)
 		if s.Firing = attempts[0].Failed && failures >= minFailures && 2*failures > len(attempts); !s.Firing {
 			return finding{}, nil
 		}
@@ -99,6 +94,10 @@ func failingMetric(d eval.Definition) evalFunc {
 			failures, len(attempts), excerpt(storedResult(last).Notes[d.Name].Reason))
 		return finding{title: title, detail: detail}, err
 	}
+}
+
+func countFailures(attempts []store.ScoreAttempt) int {
+	return len(slices.DeleteFunc(slices.Clone(attempts), func(a store.ScoreAttempt) bool { return !a.Failed }))
 }
 
 func storedResult(e store.Event) (r eval.Result) {

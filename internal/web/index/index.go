@@ -54,13 +54,8 @@ type Index struct {
 	key   store.IndexKey
 }
 
-// Source says how to build an index. The index also stores one value of type A that describes the whole list.
-type Source[A any] struct {
-	Key store.IndexKey
-	// Version must change whenever Build would give a different result.
-	Version string
-	Build   func(ctx context.Context, b *Builder) (meta A, err error)
-}
+// BuildFunc adds a list's items. The index also stores its result, which describes the whole list.
+type BuildFunc[M any] func(ctx context.Context, b *Builder) (meta M, err error)
 
 // Cache keeps indexes in a store, and builds each only once at a time. It is safe for concurrent use.
 type Cache struct {
@@ -68,15 +63,16 @@ type Cache struct {
 	building singleflight.Group
 }
 
-// Open returns an index that is up to date, building it if need be.
-func Open[A any](ctx context.Context, cache *Cache, source Source[A]) (x *Index, meta A, err error) {
-	x = &Index{store: cache.Store, key: source.Key}
+// Open returns the index with this key and version, calling fill to build it if need be.
+// version must change whenever fill would give a different result.
+func Open[M any](ctx context.Context, cache *Cache, key store.IndexKey, version string, fill BuildFunc[M]) (x *Index, meta M, err error) {
+	x = &Index{store: cache.Store, key: key}
 	encoded, err := x.part(ctx, headerPart)
 	if err == nil {
 		err = json.Unmarshal(encoded, &x.header)
 	}
-	if errors.Is(err, store.ErrNotFound) || err == nil && x.Version != source.Version {
-		x.header, err = build(ctx, cache, source)
+	if errors.Is(err, store.ErrNotFound) || err == nil && x.Version != version {
+		x.header, err = build(ctx, cache, key, version, fill)
 	}
 	if err == nil {
 		err = json.Unmarshal(x.Meta, &meta)
@@ -85,24 +81,24 @@ func Open[A any](ctx context.Context, cache *Cache, source Source[A]) (x *Index,
 }
 
 // build continues after ctx is cancelled, so that reloading a slow page does not start the build again.
-func build[A any](ctx context.Context, cache *Cache, source Source[A]) (header, error) {
-	done := cache.building.DoChan(eval.Fingerprint(source.Key, source.Version), func() (_ any, err error) {
+func build[M any](ctx context.Context, cache *Cache, key store.IndexKey, version string, fill BuildFunc[M]) (header, error) {
+	done := cache.building.DoChan(eval.Fingerprint(key, version), func() (_ any, err error) {
 		// net/http does not recover panics in this goroutine, so one would stop the whole server.
 		defer func() {
 			if cause := recover(); cause != nil {
-				err = fmt.Errorf("indexing %s: %v", source.Key.Owner, cause)
+				err = fmt.Errorf("indexing %s: %v", key.Owner, cause)
 			}
 		}()
 		ctx, b := context.WithoutCancel(ctx), newBuilder()
-		meta, err := source.Build(ctx, b)
+		meta, err := fill(ctx, b)
 		if err != nil {
 			return nil, err
 		}
-		parts, err := b.finish(source.Version, meta)
+		parts, err := b.finish(version, meta)
 		if err != nil {
 			return nil, err
 		}
-		return b.header, cache.Store.SaveIndex(ctx, source.Key, parts)
+		return b.header, cache.Store.SaveIndex(ctx, key, parts)
 	})
 	select {
 	case result := <-done:

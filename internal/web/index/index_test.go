@@ -29,7 +29,7 @@ func open(t *testing.T, cache *Cache, version string, items []Item) *Index {
 		}
 		return version, err
 	}
-	x, meta, err := Open(t.Context(), cache, Source[string]{Version: version, Build: build})
+	x, meta, err := Open(t.Context(), cache, store.IndexKey{}, version, build)
 	if err != nil || meta != version {
 		t.Fatalf("about %q: %v", meta, err)
 	}
@@ -120,7 +120,7 @@ func TestAFailedBuildIsAnErrorAndIsNotKept(t *testing.T) {
 	t.Parallel()
 	cache := newCache(t)
 	build := func(context.Context, *Builder) (string, error) { panic("odd data") }
-	_, _, err := Open(t.Context(), cache, Source[string]{Version: "1", Build: build})
+	_, _, err := Open(t.Context(), cache, store.IndexKey{}, "1", build)
 	if err == nil || !strings.Contains(err.Error(), "odd data") {
 		t.Errorf("got %v", err)
 	}
