@@ -5,10 +5,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
 // The most bytes that one attachment may have, and all those of a case together.
@@ -106,7 +106,7 @@ func (a *Attachment) Placeholder() string {
 	return "[" + strings.Join(strings.Fields(a.Kind()+" "+name), " ") + " #" + a.Digest()[:8] + "]"
 }
 
-var placeholderPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(image|PDF) ([^\]\n]* )?#[0-9a-f]{8}\]`) })
+var placeholderPattern = lazy.Regexp(`\[(image|PDF) ([^\]\n]* )?#[0-9a-f]{8}\]`)
 
 // HasPlaceholder reports whether a text is the transcript of a conversation with attachments.
 func HasPlaceholder(text string) bool { return placeholderPattern().MatchString(text) }

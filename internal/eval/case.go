@@ -3,6 +3,7 @@
 package eval
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/problem"
@@ -67,16 +68,12 @@ func (c *Case) ExpectedAnswers() []string {
 		return nil
 	}
 	list, _ := expected.([]any)
-	answers := make([]string, 0, max(1, len(list)))
-	for _, entry := range list {
-		switch entry.(type) {
-		case []any, map[string]any:
-			return []string{Text(expected)}
-		}
-		answers = append(answers, Text(entry))
+	if len(list) == 0 || slices.ContainsFunc(list, IsNested) {
+		return []string{Text(expected)}
 	}
-	if len(answers) == 0 {
-		answers = append(answers, Text(expected))
+	answers := make([]string, len(list))
+	for i, entry := range list {
+		answers[i] = Text(entry)
 	}
 	return answers
 }

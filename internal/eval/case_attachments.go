@@ -39,24 +39,13 @@ func (c *Case) inputWithAttachmentsAs(form func(*Attachment) any) any {
 	return replaceAttachments(c.turns, form)
 }
 
-func replaceAttachments(value any, form func(*Attachment) any) any {
-	switch v := value.(type) {
-	case *Attachment:
-		return form(v)
-	case []any:
-		list := make([]any, len(v))
-		for i, entry := range v {
-			list[i] = replaceAttachments(entry, form)
+func replaceAttachments(turns []any, form func(*Attachment) any) []any {
+	return MapLeaves(turns, func(leaf any) any {
+		if a, ok := leaf.(*Attachment); ok {
+			return form(a)
 		}
-		return list
-	case map[string]any:
-		object := make(map[string]any, len(v))
-		for key, entry := range v {
-			object[key] = replaceAttachments(entry, form)
-		}
-		return object
-	}
-	return value
+		return leaf
+	}).([]any)
 }
 
 // fieldsWithInput returns a copy of the case's fields with the input replaced.
@@ -66,7 +55,7 @@ func (c *Case) fieldsWithInput(input any) map[string]any {
 	return fields
 }
 
-// FindAttachment fills in a from the matching attachment of this case, and leaves it unchanged if none matches. It is a Finder.
+// FindAttachment fills in a from the matching attachment of this case, if there is one. It is an AttachmentFinder.
 func (c *Case) FindAttachment(a *Attachment) error {
 	for _, own := range c.attachments {
 		if a.SHA256 != "" && a.SHA256 == own.SHA256 || a.SHA256 == "" && a.Path == own.Path {
@@ -93,8 +82,8 @@ func (c *Case) ForProgram() (*Case, error) { return c.forProgram((*Attachment).B
 
 // ForTemplateCheck is ForProgram with one byte in place of each attachment's content. It is for checking templates without reading files.
 func (c *Case) ForTemplateCheck() *Case {
-	outline, _ := c.forProgram(func(*Attachment) ([]byte, error) { return []byte{0}, nil })
-	return outline
+	stubbed, _ := c.forProgram(func(*Attachment) ([]byte, error) { return []byte{0}, nil })
+	return stubbed
 }
 
 func (c *Case) forProgram(content func(*Attachment) ([]byte, error)) (*Case, error) {
@@ -118,7 +107,7 @@ func (c *Case) forProgram(content func(*Attachment) ([]byte, error)) (*Case, err
 			"data", base64.StdEncoding.EncodeToString(own.Data),
 		))
 	}
-	full.turns = replaceAttachments(c.turns, func(a *Attachment) any { return loaded[a] }).([]any)
+	full.turns = replaceAttachments(c.turns, func(a *Attachment) any { return loaded[a] })
 	full.Messages = nil
 	for _, turn := range full.turns {
 		messages, _ := parseTurn(turn) // It was read once already.

@@ -122,35 +122,31 @@ func urlFileName(address string) string {
 }
 
 // validate finds the problems that show without reading the part's content.
-func (f filePart) validate() *problem.Problem {
+func (f filePart) validate() error {
 	part := "has a part of type " + Quote(f["type"])
 	switch sources := f.sourceKeys(); {
 	case f["file_id"] != "":
-		return &problem.Problem{
-			Cause: part + " that names a provider's upload, " + Quote(f["file_id"]) + ", which assay can neither hash nor show a judge",
-			Fix:   partExample,
-		}
+		return problem.New(part+" that names a provider's upload, "+Quote(f["file_id"])+", which assay can neither hash nor show a judge",
+			partExample)
 	case f.unknownKey() != "":
-		return &problem.Problem{
-			Cause: fmt.Sprintf("%s whose %s cannot be used", part, Quote(f.unknownKey())),
-			Fix:   partExample + "; text goes in a part of its own",
-		}
+		return problem.New(fmt.Sprintf("%s whose %s cannot be used", part, Quote(f.unknownKey())),
+			partExample+"; text goes in a part of its own")
 	case len(sources) == 0 && f["sha256"] == "":
-		return &problem.Problem{Cause: part + " that names no file", Fix: partExample}
+		return problem.New(part+" that names no file", partExample)
 	case len(sources) > 1:
-		return &problem.Problem{Cause: fmt.Sprintf("%s with both %q and %q", part, sources[0], sources[1]), Fix: "keep one of them"}
+		return problem.New(fmt.Sprintf("%s with both %q and %q", part, sources[0], sources[1]), "keep one of them")
 	case f["sha256"] != "" && (len(f["sha256"]) != 64 || strings.Trim(f["sha256"], "0123456789abcdef") != ""):
-		return &problem.Problem{Cause: part + ` whose "sha256" is not 64 hex digits`, Fix: "remove it"}
+		return problem.New(part+` whose "sha256" is not 64 hex digits`, "remove it")
 	case !slices.Contains([]string{"", "auto", "low", "high", "original"}, f["detail"]):
-		return &problem.Problem{Cause: part + ` whose "detail" is ` + Quote(f["detail"]), Fix: "write auto, low, high or original"}
+		return problem.New(part+` whose "detail" is `+Quote(f["detail"]), "write auto, low, high or original")
 	}
 	return nil
 }
 
 // attachment makes an Attachment of the part. If find is nil, one that names a file is left without its content.
-func (f filePart) attachment(find AttachmentFinder) (*Attachment, *problem.Problem) {
-	if invalid := f.validate(); invalid != nil {
-		return nil, invalid
+func (f filePart) attachment(find AttachmentFinder) (*Attachment, error) {
+	if err := f.validate(); err != nil {
+		return nil, err
 	}
 	a := &Attachment{Name: f["name"], Detail: f["detail"]}
 	if !strings.Contains(f["type"], "image") {
@@ -171,13 +167,19 @@ func (f filePart) attachment(find AttachmentFinder) (*Attachment, *problem.Probl
 	if err == nil {
 		return a, nil
 	}
-	var problems problem.List
-	problems.Add(err)
+	invalid := asProblem(err)
 	subject := "an attachment"
 	if name := cmp.Or(a.Path, a.URL, a.Name); name != "" {
 		subject = "the attachment " + Quote(name)
 	}
-	return nil, &problem.Problem{Cause: "has " + subject + ", which " + problems[0].Cause, Fix: problems[0].Fix}
+	return nil, problem.New("has "+subject+", which "+invalid.Cause, invalid.Fix)
+}
+
+// asProblem returns the first problem in err. Any other error becomes one.
+func asProblem(err error) problem.Problem {
+	var problems problem.List
+	problems.Add(err)
+	return problems[0]
 }
 
 // readInline takes a data URL or bare base64. The text stays in the case's fields, so the bytes are not kept as well.
@@ -220,7 +222,7 @@ func (a *Attachment) readReference(f filePart) {
 
 // parseAttachments returns a message, or a tool_result part, with an *Attachment in place of each
 // image and file in its content. It does not modify its argument.
-func (p *caseParser) parseAttachments(holder any, fromTool bool) (any, *problem.Problem) {
+func (p *caseParser) parseAttachments(holder any, fromTool bool) (any, error) {
 	fields, _ := holder.(map[string]any)
 	parts, _ := fields["content"].([]any)
 	if isSurelyAttachment(fields["content"]) {
@@ -234,15 +236,15 @@ func (p *caseParser) parseAttachments(holder any, fromTool bool) (any, *problem.
 	before := len(p.attachments)
 	parts = slices.Clone(parts)
 	for i, part := range parts {
-		var invalid *problem.Problem
+		var err error
 		inner, _ := part.(map[string]any)
 		if f := parseFilePart(part); f != nil && (len(f.sourceKeys()) > 0 || !isScalar(inner["text"])) {
-			parts[i], invalid = p.addAttachment(f)
+			parts[i], err = p.addAttachment(f)
 		} else if inner["type"] == "tool_result" {
-			parts[i], invalid = p.parseAttachments(part, true)
+			parts[i], err = p.parseAttachments(part, true)
 		}
-		if invalid != nil {
-			return nil, invalid
+		if err != nil {
+			return nil, err
 		}
 	}
 	if len(p.attachments) == before {
@@ -253,17 +255,15 @@ func (p *caseParser) parseAttachments(holder any, fromTool bool) (any, *problem.
 	return fields, nil
 }
 
-func (p *caseParser) addAttachment(f filePart) (*Attachment, *problem.Problem) {
-	a, invalid := f.attachment(p.find)
-	if invalid != nil {
-		return nil, invalid
+func (p *caseParser) addAttachment(f filePart) (*Attachment, error) {
+	a, err := f.attachment(p.find)
+	if err != nil {
+		return nil, err
 	}
 	p.attachments = append(p.attachments, a)
 	if p.attachedSize += a.Size; p.attachedSize > MaxCaseAttachmentsSize {
-		return nil, &problem.Problem{
-			Cause: fmt.Sprintf("takes the case's attachments past %d MiB, the limit for a case", MaxCaseAttachmentsSize>>20),
-			Fix:   "scale the images down, or split the case",
-		}
+		return nil, problem.New(fmt.Sprintf("takes the case's attachments past %d MiB, the limit for a case", MaxCaseAttachmentsSize>>20),
+			"scale the images down, or split the case")
 	}
 	return a, nil
 }

@@ -28,15 +28,14 @@ func contentHash(fields map[string]any) string {
 	slices.SortFunc(content, func(a, b field) int {
 		return cmp.Or(strings.Compare(a.folded, b.folded), strings.Compare(a.name, b.name))
 	})
-	var digest xxhash.Digest
-	digest.Reset()
+	digest := xxhash.New()
 	for _, f := range content {
 		value := fields[f.name]
 		if list, _ := value.([]any); f.name == "context" && len(list) == 1 {
 			value = list[0]
 		}
-		hashText(&digest, f.folded)
-		hashText(&digest, Text(value))
+		hashText(digest, f.folded)
+		hashText(digest, Text(value))
 	}
 	return hex.EncodeToString(digest.Sum(make([]byte, 0, 8)))
 }
@@ -46,12 +45,11 @@ func DefaultID(hash string) string { return hash[:min(12, len(hash))] }
 
 // hashFields hashes the named fields. As in contentHash, an empty field is the same as none. Baselines store it too.
 func (c *Case) hashFields(names ...string) string {
-	var digest xxhash.Digest
-	digest.Reset()
+	digest := xxhash.New()
 	for _, name := range names {
 		if text := c.Text(name); text != "" && text != "[]" {
-			hashText(&digest, name)
-			hashText(&digest, text)
+			hashText(digest, name)
+			hashText(digest, text)
 		}
 	}
 	return hex.EncodeToString(digest.Sum(make([]byte, 0, 8))[:6])

@@ -12,10 +12,9 @@ import (
 	_ "image/png"
 	"io"
 	"net/http"
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -48,7 +47,8 @@ func CheckAttachmentSize(size int64) error {
 	return nil
 }
 
-// Measure sets an attachment's type and measures from its content, which it does not keep. Its error is like CheckAttachmentSize's.
+// Measure sets an attachment's MediaType and AttachmentInfo from its content, which it does not keep.
+// Its error is like CheckAttachmentSize's.
 func (a *Attachment) Measure(data []byte) error {
 	if err := CheckAttachmentSize(int64(len(data))); err != nil {
 		return err
@@ -75,7 +75,7 @@ func sha256Hex(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-var pageObjectPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/Type\s*/Page\b`) })
+var pageObjectPattern = lazy.Regexp(`/Type\s*/Page\b`)
 
 // countPages counts a PDF's page objects, also those in compressed object streams. It is for
 // estimates: a page that was edited may count twice, and an encrypted file may give 0.

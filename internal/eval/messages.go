@@ -19,11 +19,12 @@ func (p *caseParser) parseMessages(turns []any) []Message {
 	for i, turn := range turns {
 		fields, _ := turn.(map[string]any)
 		var read []Message
-		var invalid *problem.Problem
-		if attached[i], invalid = p.parseAttachments(turn, normalizeRole(Text(fields["role"])) == "tool"); invalid == nil {
-			read, invalid = parseTurn(attached[i])
+		var err error
+		if attached[i], err = p.parseAttachments(turn, normalizeRole(Text(fields["role"])) == "tool"); err == nil {
+			read, err = parseTurn(attached[i])
 		}
-		if invalid != nil {
+		if err != nil {
+			invalid := asProblem(err)
 			p.addProblem(invalid.Fix, `has an "input" whose message %d %s`, i+1, invalid.Cause)
 			return nil
 		}
@@ -36,39 +37,35 @@ func (p *caseParser) parseMessages(turns []any) []Message {
 }
 
 // parseTurn reads one entry of a conversation. An entry that carries tool results gives several messages.
-func parseTurn(turn any) ([]Message, *problem.Problem) {
+// Its error is a problem.Problem whose Cause is meant to follow the message's number.
+func parseTurn(turn any) ([]Message, error) {
 	const example = `write each message as {"role": "user", "content": "…"}`
 	fields, ok := turn.(map[string]any)
 	if !ok {
-		return nil, &problem.Problem{Cause: "is " + describeValue(turn), Fix: example}
+		return nil, problem.New("is "+describeValue(turn), example)
 	}
 	m := Message{Role: normalizeRole(Text(fields["role"])), ToolCallID: Text(fields["tool_call_id"])}
 	if m.Role == "" {
-		return nil, &problem.Problem{
-			Cause: "has the role " + describeValue(fields["role"]), Fix: `give it a "role": system, user, assistant or tool`,
-		}
+		return nil, problem.New("has the role "+describeValue(fields["role"]), `give it a "role": system, user, assistant or tool`)
 	}
-	results, invalid := m.readContent(fields["content"])
-	if invalid != nil {
-		return nil, invalid
+	results, err := m.readContent(fields["content"])
+	if err != nil {
+		return nil, err
 	}
 	for _, call := range asList(fields["tool_calls"]) {
-		if invalid := m.readCall(call); invalid != nil {
-			return nil, invalid
+		if err := m.readCall(call); err != nil {
+			return nil, err
 		}
 	}
 	switch {
 	case fields["content"] == nil && m.ToolCalls == nil:
-		return nil, &problem.Problem{Cause: `has no "content"`, Fix: example}
+		return nil, problem.New(`has no "content"`, example)
 	case m.Role == "tool" && m.ToolCallID == "":
-		return nil, &problem.Problem{
-			Cause: `is a tool's result with no "tool_call_id"`, Fix: `give it the "id" of the call that it answers`,
-		}
+		return nil, problem.New(`is a tool's result with no "tool_call_id"`, `give it the "id" of the call that it answers`)
 	case m.Parts != nil && m.Role != "user" && m.Role != "tool":
-		return nil, &problem.Problem{
-			Cause: "has an attachment and the role " + Quote(m.Role) + ", and models take attachments only from the user and from tools",
-			Fix:   "move it to a user message",
-		}
+		return nil, problem.New(
+			"has an attachment and the role "+Quote(m.Role)+", and models take attachments only from the user and from tools",
+			"move it to a user message")
 	case results != nil && m.Content == "" && m.Parts == nil:
 		return results, nil
 	}
@@ -90,7 +87,7 @@ func normalizeRole(name string) string {
 }
 
 // readContent takes text or a list of parts, and returns the tool results among them.
-func (m *Message) readContent(content any) (results []Message, invalid *problem.Problem) {
+func (m *Message) readContent(content any) (results []Message, err error) {
 	parts, ok := content.([]any)
 	if !ok || m.Role == "tool" && !allTextOrAttachments(parts) { // a tool may well answer with a JSON list
 		m.Content = Text(content)
@@ -108,19 +105,17 @@ func (m *Message) readContent(content any) (results []Message, invalid *problem.
 		case isScalar(fields["text"]):
 			read = append(read, Part{Text: Text(fields["text"])})
 		case kind == "tool_use":
-			invalid = m.readCall(part)
+			err = m.readCall(part)
 		case kind == "tool_result":
 			result := Message{Role: "tool", ToolCallID: Text(fields["tool_use_id"])}
-			_, invalid = result.readContent(fields["content"])
+			_, err = result.readContent(fields["content"])
 			results = append(results, result)
 		default:
-			invalid = &problem.Problem{
-				Cause: fmt.Sprintf("has a part of type %s, and only text, images, PDFs and tool turns can be sent", Quote(kind)),
-				Fix:   "remove the part, or describe it in words",
-			}
+			err = problem.New(fmt.Sprintf("has a part of type %s, and only text, images, PDFs and tool turns can be sent", Quote(kind)),
+				"remove the part, or describe it in words")
 		}
-		if invalid != nil {
-			return nil, invalid
+		if err != nil {
+			return nil, err
 		}
 	}
 	m.SetParts(read)
@@ -190,15 +185,13 @@ func allTextOrAttachments(parts []any) bool {
 	})
 }
 
-func (m *Message) readCall(written any) *problem.Problem {
+func (m *Message) readCall(written any) error {
 	call := parseCall(written)
 	if call.Name == "" {
-		return &problem.Problem{Cause: `has a tool call with no "name"`, Fix: "write it as " + callExample}
+		return problem.New(`has a tool call with no "name"`, "write it as "+callExample)
 	}
 	if !json.Valid(call.Arguments) {
-		return &problem.Problem{
-			Cause: "has a tool call whose arguments are not JSON", Fix: `write them as a map, such as {"city": "Seoul"}`,
-		}
+		return problem.New("has a tool call whose arguments are not JSON", `write them as a map, such as {"city": "Seoul"}`)
 	}
 	m.ToolCalls = append(m.ToolCalls, call)
 	return nil

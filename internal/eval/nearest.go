@@ -67,14 +67,3 @@ func Suggest(name string, choices []string) string {
 	}
 	return "use one of " + strings.Join(choices, ", ")
 }
-
-// ParseBool reads yes or no as people type it.
-func ParseBool(text string) (value, ok bool) {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "true", "yes", "y", "on", "1", "1.0":
-		return true, true
-	case "false", "no", "n", "off", "0", "0.0":
-		return false, true
-	}
-	return false, false
-}

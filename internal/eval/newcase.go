@@ -109,13 +109,7 @@ func describeValue(value any) string {
 	return Text(value)
 }
 
-func isScalar(value any) bool {
-	switch value.(type) {
-	case []any, map[string]any, nil:
-		return false
-	}
-	return true
-}
+func isScalar(value any) bool { return value != nil && !IsNested(value) }
 
 // normalizeNames renames each known field that is spelled in another way, such as "Expected Output".
 func (p *caseParser) normalizeNames() {
@@ -145,7 +139,7 @@ func (p *caseParser) rename(from, to string) {
 }
 
 func (p *caseParser) scalarField(field string) string {
-	if p.Has(field) && !isScalar(p.Fields[field]) {
+	if IsNested(p.Fields[field]) {
 		p.addWrongValue(field, "write it as text")
 		return ""
 	}

@@ -2,9 +2,9 @@ package eval
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"sync"
+
+	"github.com/assay/assay/internal/lazy"
 )
 
 // Reads is what a target or a metric reads of a case.
@@ -25,9 +25,7 @@ func (r *Reads) Add(other Reads) {
 	}
 }
 
-var fieldAccessPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(?:case|sample|vars["']\]|vars)\??(?:\.get\(\s*["']|\[\s*["']|\.)(\w+)`)
-})
+var fieldAccessPattern = lazy.Regexp(`\b(?:case|sample|vars["']\]|vars)\??(?:\.get\(\s*["']|\[\s*["']|\.)(\w+)`)
 
 // ReadsOfCode returns the Reads of code that is given the whole case. Fields lists those that the code
 // visibly accesses, as in case["source"] or sample.notes.
@@ -48,7 +46,7 @@ type Hashes struct {
 	// given. Each is empty unless that code gets the whole case.
 	Target  string `json:"target,omitempty"`
 	Metrics string `json:"metrics,omitempty"`
-	// TextWithCalls is the hash that the case would have if its recorded tool calls were content.
+	// WithCalls is the hash that the case would have if its recorded tool calls were content.
 	WithCalls string `json:"with_calls,omitempty"`
 }
 

@@ -89,7 +89,7 @@ func (d Definition) Worst() float64 {
 	return d.Min
 }
 
-// Normalize normalizes a value to the range from 0, the worst end of its scale, to 1, the best.
+// Normalize maps a value to the range from 0, the worst end of its scale, to 1, the best.
 func (d Definition) Normalize(value float64) float64 {
 	share := (value - d.Min) / (d.Max - d.Min)
 	if d.LowerIsBetter {

@@ -29,7 +29,7 @@ func (o *Output) HasCallAsText() bool {
 		(slices.ContainsFunc(toolCallMarkers, has) || o.ToolsOffered && has(`"name"`) && (has(`"arguments"`) || has(`"parameters"`)))
 }
 
-// TextWithPlaceholders returns an output as judges read it: its text, then a line for each tool call.
+// TextWithCalls returns an output as judges read it: its text, then a line for each tool call.
 // It leaves out the calls' ids, which differ from run to run and which nothing in an output refers to.
 func (o *Output) TextWithCalls() string { return textWithCalls(o.Text, o.ToolCalls, false) }
 

@@ -3,6 +3,7 @@ package eval
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // Role is the part that a model call plays in a run.
@@ -36,7 +37,7 @@ type Usage struct {
 	LostMaxUSD *float64 `json:"lost_max_usd,omitempty"`
 }
 
-// SavingKind is a kind of saving: a way in which a run spent less.
+// SavingKind is a way in which a run spent less.
 type SavingKind string
 
 // The four ways to spend less.
@@ -84,3 +85,32 @@ func AllTokensCounted(usage []Usage) bool {
 		return u.UncountedCalls > 0 || u.Calls > 0 && u.InputTokens+u.OutputTokens == 0
 	})
 }
+
+// Reservation is money that is set aside, under a cost cap, for calls whose cost is not known yet.
+type Reservation struct {
+	ID    string
+	At    time.Time
+	Role  Role
+	Model string
+	Calls int
+	USD   float64
+	// Bounded means that the calls cannot cost more than USD, which is known only if they have a price and a token limit.
+	Bounded bool
+	// Batched reservations outlive their process, as a provider's batch does.
+	Batched bool
+}
+
+// Balance is what counts against a cost cap.
+type Balance struct {
+	// SpentUSD is what the calls with a reply cost.
+	SpentUSD float64
+	// ReservedUSD is the sum of all reservations: in flight, batched and lost. InFlightUSD is the part that is in flight.
+	ReservedUSD, InFlightUSD float64
+	// ReservedAt is when the latest reservation was made.
+	ReservedAt time.Time
+	// MaxAnswerUSD is the highest cost that an application has reported for one answer.
+	MaxAnswerUSD float64
+}
+
+// CapRoundingUSD allows for the rounding that adding and subtracting reservations leaves behind.
+const CapRoundingUSD = 1e-10

@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/problem"
@@ -51,4 +53,33 @@ func DecodeJSON(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	return decoder.Decode(into)
+}
+
+// MapLeaves copies a JSON value, and replaces everything in it that is neither a list nor a map with what replace returns.
+// It visits a map's entries in the order of their keys.
+func MapLeaves(value any, replace func(leaf any) any) any {
+	switch v := value.(type) {
+	case []any:
+		list := make([]any, len(v))
+		for i, entry := range v {
+			list[i] = MapLeaves(entry, replace)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			object[key] = MapLeaves(v[key], replace)
+		}
+		return object
+	}
+	return replace(value)
+}
+
+// IsNested reports whether a JSON value is a list or a map.
+func IsNested(value any) bool {
+	switch value.(type) {
+	case []any, map[string]any:
+		return true
+	}
+	return false
 }

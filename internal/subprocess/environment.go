@@ -22,10 +22,8 @@ func (s *Secrets) Environment(env map[string]string) ([]string, error) {
 		name, value, _ := strings.Cut(entry, "=")
 		s.AddVariable(name, value)
 	}
-	var (
-		entries  []string
-		problems problem.List
-	)
+	var entries []string
+	var problems problem.List
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		value, err := s.Expand(env[name])
 		problems.Add(err)

@@ -1,6 +1,7 @@
 package subprocess
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -74,10 +75,7 @@ func (p *Pool) Call(
 // load imports a function without calling it. Its error is never an Exception, which is only for what a call raised.
 func (in *interpreter) load(ctx context.Context, f Function, timeout time.Duration) error {
 	if _, err := in.call(ctx, request{Function: f}, timeout); err != nil {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		return fmt.Errorf("the function cannot be loaded: %s", err.Error())
+		return cmp.Or(ctx.Err(), fmt.Errorf("the function cannot be loaded: %s", err.Error()))
 	}
 	in.loaded[f.File] = true
 	return nil

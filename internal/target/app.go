@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,7 +22,6 @@ const defaultTimeout = 2 * time.Minute
 type caller interface {
 	// describe returns a name for reports, and the files whose content is part of the setup.
 	describe() (name string, files []string)
-	check(c *eval.Case) problem.List
 	preflight(ctx context.Context) error
 	call(ctx context.Context, call Call, q renderedPrompt) (eval.Output, error)
 	close() error
@@ -64,8 +64,8 @@ func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 		callers = append(callers, newHTTPCaller(a, env, problems))
 	}
 	if len(callers) != 1 {
-		addProblem(problems, "target", fmt.Sprintf("the target names %d ways to call it", len(callers)),
-			"give exactly one of command, python, node and http")
+		problems.Add(problem.AtKey("target", fmt.Sprintf("the target names %d ways to call it", len(callers)),
+			"give exactly one of command, python, node and http"))
 		return nil
 	}
 	a.caller = callers[0]
@@ -88,9 +88,12 @@ func (a *application) Describe() (string, eval.Setup) {
 }
 
 func (a *application) Check(c *eval.Case) problem.List {
-	outline := a.withAttachmentList(c.ForTemplateCheck())
-	problems := append(a.prompts.check(outline), a.caller.check(outline)...)
-	return append(problems, a.checkAttachmentsSent(c)...)
+	stubbed := a.withAttachmentList(c.ForTemplateCheck())
+	problems := a.prompts.check(stubbed)
+	if s, isHTTP := a.caller.(*httpCaller); isHTTP {
+		problems = slices.Concat(problems, s.checkTemplates(stubbed), s.checkAttachmentsSent(c))
+	}
+	return problems
 }
 
 func (a *application) Preflight(ctx context.Context) error {

@@ -81,5 +81,4 @@ func chatMessages(messages []eval.Message) []chatMessage {
 	return chat
 }
 
-func (commandCaller) check(*eval.Case) problem.List { return nil }
-func (commandCaller) close() error                  { return nil }
+func (commandCaller) close() error { return nil }

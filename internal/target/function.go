@@ -73,5 +73,4 @@ func (f *functionCaller) argument(c *eval.Case, q renderedPrompt) map[string]any
 	return fields
 }
 
-func (*functionCaller) check(*eval.Case) problem.List { return nil }
-func (f *functionCaller) close() error                { return f.pool.Close() }
+func (f *functionCaller) close() error { return f.pool.Close() }

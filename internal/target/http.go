@@ -51,7 +51,7 @@ func newHTTPCaller(a *application, env Env, problems *problem.List) *httpCaller 
 		query[name] = value
 		a.secrets.Add(name, value)
 	}
-	s.query = parseTemplates(query, &s.templates, func(err error) { addProblems(problems, "target.http.query", err) })
+	s.query = s.parseTemplates(query, func(err error) { addProblems(problems, "target.http.query", err) })
 	for _, t := range s.templates {
 		if name := envReference().FindString(t.source); name != "" {
 			s.warn("%s is sent as it is written: only the url and the headers read the environment", name)
@@ -68,12 +68,13 @@ func (s *httpCaller) parseURL(problems *problem.List) {
 		return
 	}
 	if isTemplate(address) {
-		addProblem(problems, key, "the url cannot be a template", `put the case's fields under "query" or "body", where they are escaped`)
+		problems.Add(problem.AtKey(key, "the url cannot be a template",
+			`put the case's fields under "query" or "body", where they are escaped`))
 		return
 	}
 	var ok bool
 	if s.url, ok = eval.ParseHTTPURL(address); !ok {
-		addProblem(problems, key, "the url is not an http or https address", "write it as http://127.0.0.1:8000/answer")
+		problems.Add(problem.AtKey(key, "the url is not an http or https address", "write it as http://127.0.0.1:8000/answer"))
 		return
 	}
 	s.secrets.AddURL(s.url)
@@ -104,7 +105,7 @@ func (s *httpCaller) parseHeaders(problems *problem.List) {
 		value = strings.TrimSpace(value) // a key read from a file ends in a newline
 		addProblems(problems, key, s.setHeader(http.CanonicalHeaderKey(name), value, isTemplate(written)))
 		if isTemplate(written) {
-			templates[name] = parseTemplates(value, &s.templates, func(err error) { addProblems(problems, key, s.secrets.MaskError(err)) })
+			templates[name] = s.parseTemplates(value, func(err error) { addProblems(problems, key, s.secrets.MaskError(err)) })
 		}
 		if value != written {
 			s.secrets.AddHeader(name, value)
@@ -145,7 +146,7 @@ func (s *httpCaller) describe() (string, []string) {
 	return address, nil
 }
 
-func (s *httpCaller) check(c *eval.Case) problem.List {
+func (s *httpCaller) checkTemplates(c *eval.Case) problem.List {
 	var problems problem.List
 	for _, t := range s.templates {
 		problems = append(problems, t.Check(c, "id", "prompt", "system_prompt", "messages")...)

@@ -66,16 +66,16 @@ func (s *httpCaller) parseBody(problems *problem.List) {
 	case s.encoding == asJSON && jsonObjectStart().MatchString(text):
 		s.warn("the body is text, so it is sent as one JSON string; to send an object, write the body as a map")
 	case (s.encoding == asForm || s.encoding == asMultipart) && !isMap:
-		addProblem(problems, key, "a form's body must be a map of its fields", `write it as {q: "{{ prompt }}"}`)
+		problems.Add(problem.AtKey(key, "a form's body must be a map of its fields", `write it as {q: "{{ prompt }}"}`))
 	case s.encoding != asPlainText:
 	case strings.HasPrefix(mediaType, "multipart/"):
-		addProblem(problems, key, "assay cannot write a body of type "+mediaType, "use multipart/form-data")
+		problems.Add(problem.AtKey(key, "assay cannot write a body of type "+mediaType, "use multipart/form-data"))
 	case !isText && strings.Contains(mediaType, "xml"):
-		addProblem(problems, key, "an XML body must be text", `write it as "<q>{{ prompt | escape }}</q>"`)
+		problems.Add(problem.AtKey(key, "an XML body must be text", `write it as "<q>{{ prompt | escape }}</q>"`))
 	case !isText:
 		s.warn("the body is not text, so it is sent as JSON, though Content-Type says %s", mediaType)
 	}
-	s.body = parseTemplates(body, &s.templates, func(err error) { addProblems(problems, key, err) })
+	s.body = s.parseTemplates(body, func(err error) { addProblems(problems, key, err) })
 }
 
 // encode writes a rendered body. For a multipart form it puts the boundary in header.
@@ -104,15 +104,10 @@ func (e encoding) encode(body any, header http.Header) io.Reader {
 
 // formValues repeats a field for a list of plain values, as a browser does. Anything nested becomes JSON.
 func formValues(body any) url.Values {
-	nested := func(entry any) bool {
-		_, isMap := entry.(map[string]any)
-		_, isList := entry.([]any)
-		return isMap || isList
-	}
 	values := url.Values{}
 	for name, value := range body.(map[string]any) {
 		list, isList := value.([]any)
-		if !isList || slices.ContainsFunc(list, nested) {
+		if !isList || slices.ContainsFunc(list, eval.IsNested) {
 			list = []any{value}
 		}
 		for _, entry := range list {

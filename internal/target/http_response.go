@@ -173,10 +173,5 @@ func (s *httpCaller) valueAt(body, path string) (gjson.Result, error) {
 
 // excerpt shortens a body for an error. It masks secrets first, so that half of one cannot remain.
 func (s *httpCaller) excerpt(body string) string {
-	const shown = 300
-	body = strings.TrimSpace(s.secrets.MaskMessage(body))
-	if len(body) > shown {
-		body = body[:shown] + "…"
-	}
-	return strings.ToValidUTF8(body, "")
+	return strings.ToValidUTF8(eval.Clip(strings.TrimSpace(s.secrets.MaskMessage(body)), 300), "")
 }

@@ -1,11 +1,13 @@
 package target
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template"
 )
 
@@ -19,62 +21,40 @@ type requestTemplate struct {
 	source       string
 }
 
-// parseTemplates copies a JSON value with a *requestTemplate in place of each string, and appends those to all.
-func parseTemplates(value any, all *[]*requestTemplate, report func(error)) any {
-	switch v := value.(type) {
-	case string:
-		parsed, err := template.Parse(eval.Source{Text: v})
+// parseTemplates copies a JSON value with a *requestTemplate in place of each string, and adds those to s.templates.
+func (s *httpCaller) parseTemplates(value any, report func(error)) any {
+	return eval.MapLeaves(value, func(leaf any) any {
+		text, isText := leaf.(string)
+		if !isText {
+			return leaf
+		}
+		parsed, err := template.Parse(eval.Source{Text: text})
 		report(err)
-		t := &requestTemplate{Template: parsed, source: v}
-		if match := soleVariable().FindStringSubmatch(v); match != nil {
+		t := &requestTemplate{Template: parsed, source: text}
+		if match := soleVariable().FindStringSubmatch(text); match != nil {
 			t.soleVariable = match[1]
 		}
-		*all = append(*all, t)
+		s.templates = append(s.templates, t)
 		return t
-	case []any:
-		list := make([]any, len(v))
-		for i, entry := range v {
-			list[i] = parseTemplates(entry, all, report)
-		}
-		return list
-	case map[string]any:
-		object := make(map[string]any, len(v))
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			object[key] = parseTemplates(v[key], all, report)
-		}
-		return object
-	}
-	return value
+	})
 }
 
 // renderTemplates renders what parseTemplates made. The result is encoded afterwards, so no case's text can break out of its string.
-func renderTemplates(value any, c *eval.Case, extra map[string]any) (_ any, err error) {
-	switch v := value.(type) {
-	case *requestTemplate:
+func renderTemplates(value any, c *eval.Case, extra map[string]any) (rendered any, err error) {
+	rendered = eval.MapLeaves(value, func(leaf any) any {
+		t, isTemplate := leaf.(*requestTemplate)
+		if !isTemplate || err != nil {
+			return leaf
+		}
 		for _, scope := range []map[string]any{extra, c.Fields} {
-			if whole, ok := scope[v.soleVariable]; ok && v.soleVariable != "" {
-				return whole, nil
+			if whole, ok := scope[t.soleVariable]; ok && t.soleVariable != "" {
+				return whole
 			}
 		}
-		return v.Render(c, extra)
-	case []any:
-		list := make([]any, len(v))
-		for i, entry := range v {
-			if list[i], err = renderTemplates(entry, c, extra); err != nil {
-				return nil, err
-			}
-		}
-		return list, nil
-	case map[string]any:
-		object := make(map[string]any, len(v))
-		for key, entry := range v {
-			if object[key], err = renderTemplates(entry, c, extra); err != nil {
-				return nil, err
-			}
-		}
-		return object, nil
-	}
-	return value, nil
+		leaf, err = t.Render(c, extra)
+		return leaf
+	})
+	return rendered, err
 }
 
 // requestValues returns the variables that a request's templates have besides the case's fields. A
@@ -99,4 +79,32 @@ func (p prompts) requestValues(c *eval.Case, q renderedPrompt) map[string]any {
 		values["messages"] = messages
 	}
 	return values
+}
+
+// checkAttachmentsSent refuses a case whose attachments no template of an http
+// request would send. A command and a function always get them.
+func (s *httpCaller) checkAttachmentsSent(c *eval.Case) problem.List {
+	sends := func(t *requestTemplate) bool {
+		// A case's own field of either name overrides the one that assay provides.
+		return t.soleVariable == "input" || t.Uses("attachments") && !c.Has("attachments") || t.Uses("messages") && !c.Has("messages")
+	}
+	if c.Attachments() == nil || slices.ContainsFunc(s.templates, sends) {
+		return nil
+	}
+	return problem.List{problem.At(c.Position,
+		fmt.Sprintf("case %q has %s, which the http target's request leaves out", c.ID, c.Attachments()[0].Label()),
+		`put "{{ messages }}" or "{{ attachments }}" in target.http.body`)}
+}
+
+// withAttachmentList gives a case with no attachment an empty list of them, if an http request uses that list.
+func (a *application) withAttachmentList(c *eval.Case) *eval.Case {
+	s, isHTTP := a.caller.(*httpCaller)
+	usesList := func(t *requestTemplate) bool { return t.Uses("attachments") }
+	if !isHTTP || c.Has("attachments") || !slices.ContainsFunc(s.templates, usesList) {
+		return c
+	}
+	listed := *c
+	listed.Fields = maps.Clone(c.Fields)
+	listed.Fields["attachments"] = []any{}
+	return &listed
 }

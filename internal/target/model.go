@@ -23,7 +23,7 @@ func newModel(s Settings, env Env, p prompts, problems *problem.List) Target {
 	named := map[string]bool{}
 	for _, tool := range s.Tools {
 		if named[tool.Name] {
-			addProblem(problems, "tools", fmt.Sprintf("two tools are named %q", tool.Name), "rename or remove one")
+			problems.Add(problem.AtKey("tools", fmt.Sprintf("two tools are named %q", tool.Name), "rename or remove one"))
 		}
 		named[tool.Name] = true
 	}

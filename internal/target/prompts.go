@@ -44,10 +44,14 @@ func (p prompts) setup(kind eval.TargetKind) eval.Setup {
 }
 
 func (p prompts) check(c *eval.Case) problem.List {
+	var extra []string // the variables that render adds to the case's fields
+	if c.Messages != nil {
+		extra = []string{"input"}
+	}
 	var problems problem.List
 	for _, t := range []*template.Template{p.system, p.user} {
 		if t != nil {
-			problems = append(problems, t.Check(c, extraVariables(c)...)...)
+			problems = append(problems, t.Check(c, extra...)...)
 		}
 	}
 	return problems
@@ -59,14 +63,6 @@ func (p prompts) reads() eval.Reads {
 	return reads
 }
 
-// extraVariables names the variables that render gives a template besides the case's fields.
-func extraVariables(c *eval.Case) []string {
-	if c.Messages == nil {
-		return nil
-	}
-	return []string{"input"}
-}
-
 // render applies the prompts. In a conversation the user prompt wraps the last
 // user turn, so that one suite serves single questions and conversations alike.
 func (p prompts) render(c *eval.Case) (q renderedPrompt, err error) {
@@ -75,11 +71,9 @@ func (p prompts) render(c *eval.Case) (q renderedPrompt, err error) {
 		q.messages = []eval.Message{{Role: "user", Content: c.Text("input")}}
 	} else {
 		q.messages = slices.Clone(c.Messages)
+		extra = map[string]any{"input": lastUserTurn(q.messages).Content}
 	}
 	turn := lastUserTurn(q.messages)
-	if c.Messages != nil {
-		extra = map[string]any{"input": turn.Content}
-	}
 	if p.system != nil {
 		if q.system, err = p.system.Render(c, extra); err != nil {
 			return q, err

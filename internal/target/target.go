@@ -3,6 +3,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -86,10 +87,8 @@ func New(s Settings, env Env) (Target, error) {
 	if s.Model == "" && s.App == nil {
 		return recordedTarget{}, nil
 	}
-	var (
-		problems problem.List
-		target   Target
-	)
+	var problems problem.List
+	var target Target
 	prompts := parsePrompts(s, &problems)
 	switch {
 	case s.App == nil:
@@ -97,7 +96,7 @@ func New(s Settings, env Env) (Target, error) {
 	case s.Model == "":
 		target = newApp(s, env, prompts, &problems)
 	default:
-		addProblem(&problems, "target", `both "model" and "target" are set`, "keep one; to run both, make one of them a variant")
+		problems.Add(problem.AtKey("target", `both "model" and "target" are set`, "keep one; to run both, make one of them a variant"))
 	}
 	if len(problems) > 0 {
 		return nil, problems
@@ -105,18 +104,13 @@ func New(s Settings, env Env) (Target, error) {
 	return target, nil
 }
 
-func addProblem(problems *problem.List, key, cause, fix string) {
-	*problems = append(*problems, problem.AtKey(key, cause, fix))
-}
-
 // addProblems adds the problems in err, giving key to those that name none.
 func addProblems(problems *problem.List, key string, err error) {
-	from := len(*problems)
-	problems.Add(err)
-	for i := from; i < len(*problems); i++ {
-		if p := &(*problems)[i]; p.Key == "" {
-			p.Key = key
-		}
+	var found problem.List
+	found.Add(err)
+	for _, p := range found {
+		p.Key = cmp.Or(p.Key, key)
+		*problems = append(*problems, p)
 	}
 }
 

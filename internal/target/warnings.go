@@ -63,7 +63,8 @@ func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 	case *application:
 		p = t.prompts
 		request, isHTTP := t.caller.(*httpCaller)
-		if isHTTP && len(c.Messages) > 1 && request.uses("prompt") && !request.uses("messages", "input") && !p.sendsMessages() {
+		if isHTTP && len(c.Messages) > 1 && request.uses("prompt") && !request.uses("messages", "input") &&
+			!slices.Contains(p.reads().Fields, "messages") {
 			warnings = append(warnings, `is a conversation, and the request has only its last user turn; `+
 				`put "{{ messages }}" in target.http.body`)
 		}
@@ -74,8 +75,6 @@ func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 	}
 	return warnings
 }
-
-func (p prompts) sendsMessages() bool { return slices.Contains(p.reads().Fields, "messages") }
 
 // uses reports whether a template of the request has any of the names.
 func (s *httpCaller) uses(names ...string) bool {
