@@ -4,7 +4,6 @@ package llm
 
 import (
 	"context"
-	"iter"
 	"strconv"
 	"time"
 
@@ -82,17 +81,16 @@ func (r *Request) TokenCap() (limit int, param string) {
 	return r.MaxTokens, ""
 }
 
-// Attachments yields the images and PDFs of every message.
-func (r *Request) Attachments() iter.Seq[*eval.Attachment] {
-	return func(yield func(*eval.Attachment) bool) {
-		for _, m := range r.Messages {
-			for _, part := range m.Parts {
-				if part.Attachment != nil && !yield(part.Attachment) {
-					return
-				}
+// Attachments returns the images and PDFs of every message.
+func (r *Request) Attachments() (all []*eval.Attachment) {
+	for _, m := range r.Messages {
+		for _, part := range m.Parts {
+			if part.Attachment != nil {
+				all = append(all, part.Attachment)
 			}
 		}
 	}
+	return all
 }
 
 // Tokens counts a call's tokens. Input includes CacheRead and CacheWrite;

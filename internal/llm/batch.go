@@ -27,8 +27,10 @@ type Batcher interface {
 	SubmitBatch(ctx context.Context, entries [][]byte) (string, error)
 	// PollBatch reports on a batch.
 	PollBatch(ctx context.Context, batchID string) (BatchState, error)
+	// ListBatches returns the account's newest batches, or none if the server does not allow listing them.
+	ListBatches(ctx context.Context) ([]ListedBatch, error)
 	// BatchResults calls fn with each result of a batch that has ended, in any order. An id may be missing,
-	// repeated or unknown. A request that failed with a Transient is worth retrying.
+	// repeated or unknown. A request that failed with a TransientError is worth retrying.
 	BatchResults(ctx context.Context, state BatchState, fn func(id string, reply Reply, failure error) error) error
 }
 
@@ -43,11 +45,6 @@ type BatchState struct {
 	Failure string
 	// FailureCode is the provider's code for Failure, if it gives one.
 	FailureCode string
-}
-
-// BatchLister is a Batcher that can list the account's newest batches. It lists none if the server does not allow that.
-type BatchLister interface {
-	ListBatches(ctx context.Context) ([]ListedBatch, error)
 }
 
 // ListedBatch is what a provider's list says of a batch.

@@ -25,7 +25,7 @@ func (s *StopError) Error() string { return s.Err.Error() }
 func (s *StopError) Unwrap() error { return s.Err }
 
 // MustPropagate reports whether err must be returned to the caller rather than recorded as the error of
-// one sample. That is so for ErrPending, for a Stop, and once ctx has ended.
+// one sample. That is so for ErrPending, for a StopError, and once ctx has ended.
 func MustPropagate(ctx context.Context, err error) bool {
 	if err == nil {
 		return false

@@ -123,12 +123,3 @@ func (p Price) Ceiling(start time.Time, batched bool, inputTokens int) (ceiling 
 
 // Free reports whether every call is free.
 func (p Price) Free() bool { return p.Input+p.Output+p.FeeUSD == 0 }
-
-// ReportedCost returns the cost that a server reported for a call, and whether to use it. A
-// suite's own price overrides it. known says whether p is a real price.
-func (p Price) ReportedCost(known bool, usd *float64) (float64, bool) {
-	if usd == nil || *usd < 0 || known && !p.FromCatalog {
-		return 0, false
-	}
-	return *usd, true
-}

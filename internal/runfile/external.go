@@ -40,7 +40,9 @@ func countStatuses(results []eval.Result, name string) eval.Statistic {
 	for i := range results {
 		n[results[i].Score(name).Status]++
 	}
-	return eval.Statistic{Scored: n[eval.Scored], FailedRequired: n[eval.FailedRequired], Skipped: n[eval.Skipped], Errored: n[eval.Errored]}
+	return eval.Statistic{
+		Scored: n[eval.Scored], FailedRequired: n[eval.FailedRequired], Skipped: n[eval.Skipped], Errored: n[eval.Errored],
+	}
 }
 
 // guessDefinition assumes a main value on a scale from 0 to 1. If any score is higher, the scale is from 0 to at least 5.

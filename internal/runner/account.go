@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,9 +25,7 @@ func (s *SharedCap) groupName(id string) string {
 	if s == nil {
 		return ""
 	}
-	if s.name == "" {
-		s.name = id
-	}
+	s.name = cmp.Or(s.name, id)
 	return s.name
 }
 

@@ -67,7 +67,7 @@ func OpenCalls(ctx context.Context, env Env, s *suite.Suite, id string, spending
 		Stack: pipeline.New(config), journal: journal, account: account, batch: spending.Batch, capped: spending.MaxCostUSD != nil,
 	}
 	if err = calls.Check(models...); err == nil {
-		err = errors.Join(calls.Restore(ctx), calls.RestoreDiagnostics(ctx))
+		err = calls.Restore(ctx)
 	}
 	if err == nil {
 		err = calls.openAccount(ctx, env.Store, s.Models, id)
@@ -100,8 +100,8 @@ func stackConfig(env Env, s *suite.Suite, spending CostOptions) pipeline.Config 
 	}
 }
 
-// RunBatchRounds fills the journal through the providers' batch APIs. In each round, pass makes every call that it can, and RunBatchRounds submits the
-// queued ones and waits for them. Afterwards the journal answers the same calls at once. It does nothing unless the calls are batched.
+// RunBatchRounds fills the journal through the providers' batch APIs, and does nothing unless the calls are batched. In each
+// round, pass makes every call that it can, and the queued ones are submitted and awaited. Afterwards the journal answers them at once.
 func (c *Calls) RunBatchRounds(ctx context.Context, pass func() error, progress func(round, done, total int)) error {
 	for round := 1; c.batch; round++ {
 		if err := pass(); err != nil {
@@ -133,7 +133,7 @@ func (c *Calls) Close(ctx context.Context) error {
 
 // RetryingUnusable returns an Asker that calls the model again where an earlier process stored an unusable reply. It is a pairwise.Warner.
 func (c *Calls) RetryingUnusable() llm.Asker {
-	return askerWithWarnings{retryUnusable{c.Stack, c.NextRedo()}, c}
+	return askerWithWarnings{retryUnusable{c.Stack, c.NextResumption()}, c}
 }
 
 type askerWithWarnings struct {

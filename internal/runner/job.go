@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
@@ -124,10 +125,7 @@ func (j *Job) Preflight(ctx context.Context) error {
 			problems.AddAt(m.Position, p.Preflight(ctx, j.Options.Repeats))
 		}
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return problems.Err()
+	return cmp.Or(ctx.Err(), problems.Err())
 }
 
 // Close ends the target's processes. The suite stays open.
@@ -150,7 +148,10 @@ func (j *Job) Header() *eval.Run {
 		run.Setup.Commit = j.Commit
 	}
 	setup := &run.Setup
-	setup.Thoughts = j.scorer.thoughtsSetting()
+	setup.Thoughts = eval.ThoughtsSeparated
+	if s.KeepThoughts {
+		setup.Thoughts = eval.ThoughtsKept
+	}
 	setup.DatasetHash, setup.Repeats, setup.Model = j.datasetHash, o.Repeats, o.Model
 	setup.Tags, setup.Limit, setup.NoJudge = o.Tags, o.Limit, o.NoJudge
 	for _, m := range s.Metrics {
@@ -167,16 +168,23 @@ func (j *Job) Header() *eval.Run {
 }
 
 // Selected streams the cases that the options select. It reads the whole
-// dataset even past --limit, so that no broken row goes unseen.
+// dataset even past --limit, so that no broken row goes unseen. After validateCases, each case has its Hashes.
 func (j *Job) Selected() iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
-		taken := 0
-		for c, err := range j.cases() {
-			if err == nil && (!j.selects(c) || j.Options.Limit > 0 && taken == j.Options.Limit) {
-				continue
-			}
+		cases := dataset.Read(j.Suite.Dataset, j.Suite.Encoding)
+		if j.reads.recordedOutputs {
+			cases = dataset.WithRecordedCalls(cases)
+		}
+		taken, validated := 0, j.reads.firstCase != nil
+		for c, err := range cases {
 			if err == nil {
+				if !j.selects(c) || j.Options.Limit > 0 && taken == j.Options.Limit {
+					continue
+				}
 				taken++
+				if validated {
+					c.Hashes = j.hashes(c)
+				}
 			}
 			if !yield(c, err) {
 				return

@@ -1,12 +1,10 @@
 package runner
 
 import (
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/target"
 	"github.com/assay/assay/internal/template"
@@ -25,15 +23,15 @@ type fieldReads struct {
 }
 
 func (j *Job) initReads() {
-	c, pairwise := &j.reads, j.Suite.Pairwise
-	c.pairwise = templateReads(pairwise.Rubric, pairwise.Prompt)
+	r, pairwise := &j.reads, j.Suite.Pairwise
+	r.pairwise = templateReads(pairwise.Rubric, pairwise.Prompt)
 	switch outputs := j.Options.Outputs; {
 	case outputs != nil:
-		c.earlierPrompts = templateReads(&eval.Source{Text: outputs.Setup.SystemPrompt}, &eval.Source{Text: outputs.Setup.Prompt})
+		r.earlierPrompts = templateReads(&eval.Source{Text: outputs.Setup.SystemPrompt}, &eval.Source{Text: outputs.Setup.Prompt})
 		// A run without WithCalls hashed tool_calls as part of each case. This job must do the same, or the ids would not match.
-		c.recordedOutputs = slices.ContainsFunc(outputs.Results, func(r eval.Result) bool { return r.Hashes.WithCalls != "" })
+		r.recordedOutputs = slices.ContainsFunc(outputs.Results, func(r eval.Result) bool { return r.Hashes.WithCalls != "" })
 	case j.target != nil:
-		c.target, c.recordedOutputs = target.Reads(j.target), j.targetKind() == eval.RecordedTarget
+		r.target, r.recordedOutputs = target.Reads(j.target), j.targetKind() == eval.RecordedTarget
 	}
 }
 
@@ -61,27 +59,6 @@ func (r *fieldReads) addMetricReads(c *eval.Case, reads eval.Reads) {
 	}
 }
 
-// cases streams the dataset. After validateCases, each case has its Hashes.
-func (j *Job) cases() iter.Seq2[*eval.Case, error] {
-	cases := dataset.Read(j.Suite.Dataset, j.Suite.Encoding)
-	if j.reads.recordedOutputs {
-		cases = dataset.WithRecordedCalls(cases)
-	}
-	if j.reads.firstCase == nil {
-		return cases
-	}
-	return func(yield func(*eval.Case, error) bool) {
-		for c, err := range cases {
-			if err == nil {
-				c.Hashes = j.hashes(c)
-			}
-			if !yield(c, err) {
-				return
-			}
-		}
-	}
-}
-
 func (j *Job) hashes(c *eval.Case) eval.Hashes {
 	metrics, unusual := j.reads.byCase[c.ID]
 	if !unusual {
@@ -92,13 +69,4 @@ func (j *Job) hashes(c *eval.Case) eval.Hashes {
 		reads = eval.Reads{Fields: slices.Collect(maps.Keys(old[0].Hashes.Fields)), WholeCase: old[0].Hashes.Target != ""}
 	}
 	return c.HashesFor(reads, metrics)
-}
-
-// validateRecordedCalls refuses a row whose tool_calls a metric needs but cannot read. The target's
-// Check has already done so for a row that has no output.
-func (j *Job) validateRecordedCalls(c *eval.Case, metrics eval.Reads) (err error) {
-	if j.reads.recordedOutputs && c.Has("output") && slices.Contains(metrics.Fields, "tool_calls") {
-		_, err = c.RecordedCalls()
-	}
-	return err
 }

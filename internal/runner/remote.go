@@ -25,9 +25,9 @@ type Task struct {
 	Fresh  bool
 	// Old, if not nil, is a stored output to score instead of calling the target.
 	Old *eval.Result
-	// Redo is the llm.Request.Redo for the task's calls: above 0, a stored reply that was unusable is requested again.
-	Redo int
-	// Only and Unfiltered are as in Scoring. ForGate marks a retry or re-score, whose skipped calls do not count as savings.
+	// Resumption is as in llm.Request: above 0, a stored reply that was unusable is requested again.
+	Resumption int `json:"Redo"`
+	// Only and Unfiltered are as in ScoreOptions. ForGate marks a retry or re-score, whose skipped calls do not count as savings.
 	Only       []string
 	Unfiltered bool
 	ForGate    bool `json:"Aside"`
@@ -35,9 +35,9 @@ type Task struct {
 
 // WorkerReport is what one worker has spent so far, the warnings of its metrics, and the providers' limits that its calls have met.
 type WorkerReport struct {
-	Usage    []eval.Usage
-	Warnings []string
-	Findings pipeline.Diagnostics
+	Usage       []eval.Usage
+	Warnings    []string
+	Diagnostics pipeline.Diagnostics `json:"Findings"`
 }
 
 // sample calls the target and scores its output, here or on a worker.
@@ -59,7 +59,7 @@ func (x *Execution) rescore(ctx context.Context, c *eval.Case, old eval.Result, 
 func (x *Execution) send(ctx context.Context, t Task, opts ScoreOptions) (eval.Result, error) {
 	t.Only, t.Unfiltered, t.ForGate = opts.Only, opts.Unfiltered, opts.OnSaving == nil
 	if again, ok := opts.Asker.(retryUnusable); ok {
-		t.Redo = again.resumeNumber
+		t.Resumption = again.resumption
 	}
 	return x.job.Remote.Do(ctx, t)
 }

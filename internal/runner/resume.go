@@ -120,11 +120,11 @@ func (p *previousResults) close() error {
 // retryUnusable is an Asker that calls the model again where the journal holds an unusable reply.
 type retryUnusable struct {
 	llm.Asker
-	resumeNumber int
+	resumption int
 }
 
 func (r retryUnusable) Ask(ctx context.Context, request llm.Request) (llm.Reply, error) {
-	request.Resumption = r.resumeNumber
+	request.Resumption = r.resumption
 	return r.Asker.Ask(ctx, request)
 }
 

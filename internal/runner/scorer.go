@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
@@ -99,8 +101,8 @@ func (s *Scorer) scoreStep(ctx context.Context, st step, in *metric.Input, opts 
 		}
 		return st.ScoresWithNote(note), nil
 	}
-	if slicer := s.sliceQueues[st.Built]; slicer != nil {
-		scores, err := slicer.score(ctx, in)
+	if queue := s.sliceQueues[st.Built]; queue != nil {
+		scores, err := queue.score(ctx, in)
 		return st.Finalize(ctx, scores, err)
 	}
 	return st.Score(ctx, in)
@@ -172,4 +174,27 @@ func selectSteps(steps []step, wanted []string) []step {
 		blocksJudges := judged && st.Common.Required
 		return !blocksJudges && !st.reportsAny(wanted)
 	})
+}
+
+// separateThoughts returns a sample as the metrics see it: with its thoughts moved out of the text, unless the suite keeps them.
+func (s *Scorer) separateThoughts(sample *eval.Sample) *eval.Sample {
+	if s.keepThoughts || !eval.HasThoughts(sample.Text) {
+		return sample
+	}
+	separated := *sample
+	separated.SeparateThoughts()
+	return &separated
+}
+
+// normalizeCalls rewrites each call's arguments without spaces or needless escapes. The journal and the run file each
+// reformat the JSON that they store, and a judge must see the same text whichever it came from.
+func normalizeCalls(calls []eval.ToolCall) []eval.ToolCall {
+	calls = slices.Clone(calls)
+	for i, call := range calls {
+		arguments := jsontext.Value(call.Arguments).Clone()
+		if arguments.Format(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) == nil {
+			calls[i].Arguments = []byte(arguments)
+		}
+	}
+	return calls
 }

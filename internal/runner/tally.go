@@ -2,7 +2,6 @@ package runner
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -96,10 +95,10 @@ func (t *tally) finishCase() {
 		return
 	}
 	t.all.add(c, t.caseResults)
-	for i, tag := range c.Tags {
+	for _, tag := range c.Tags {
 		if t.byTag[tag] == nil && len(t.byTag) == maxTags {
 			t.tagsLeftOut = true
-		} else if !slices.Contains(c.Tags[:i], tag) {
+		} else {
 			t.aggregatorFor(t.byTag, tag).add(c, t.caseResults)
 		}
 	}

@@ -100,8 +100,8 @@ func (r *TaskRunner) Do(ctx context.Context, t Task) (eval.Result, error) {
 	if !t.ForGate {
 		opts.OnSaving = r.stack.RecordSkipped
 	}
-	if t.Redo > 0 {
-		opts.Asker = retryUnusable{opts.Asker, t.Redo}
+	if t.Resumption > 0 {
+		opts.Asker = retryUnusable{opts.Asker, t.Resumption}
 	}
 	if t.Old != nil {
 		return r.job.rescore(ctx, t.Case, *t.Old, opts)
@@ -111,7 +111,7 @@ func (r *TaskRunner) Do(ctx context.Context, t Task) (eval.Result, error) {
 
 // Report returns this worker's usage and warnings so far.
 func (r *TaskRunner) Report() WorkerReport {
-	report := WorkerReport{Usage: append(r.stack.Usage(), r.sampler.Usage()...), Findings: r.stack.Diagnostics()}
+	report := WorkerReport{Usage: append(r.stack.Usage(), r.sampler.Usage()...), Diagnostics: r.stack.Diagnostics()}
 	for _, m := range r.job.Suite.Metrics {
 		if warner, ok := m.Metric.(metric.Warner); ok {
 			report.Warnings = append(report.Warnings, warner.Warnings()...)

@@ -65,7 +65,11 @@ func (j *Job) validateCases() problem.List {
 		}
 		if j.target != nil {
 			warned.add(c, target.CaseWarnings(j.target, c)...)
-			problems.AddAt(c.Position, j.validateRecordedCalls(c, reads))
+		}
+		// Refuse tool_calls that a metric needs but cannot read. The target's Check has already done so for a row with no output.
+		if j.target != nil && j.reads.recordedOutputs && c.Has("output") && slices.Contains(reads.Fields, "tool_calls") {
+			_, err := c.RecordedCalls()
+			problems.AddAt(c.Position, err)
 		}
 	}
 	j.datasetHash = digest.String()

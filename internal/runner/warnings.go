@@ -69,12 +69,12 @@ func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 
 // updateLimitWarnings replaces the warnings about the providers' limits that the run's calls have met, here or on its workers.
 func (x *Execution) updateLimitWarnings() {
-	findings := x.Calls.Diagnostics()
+	diagnostics := x.Calls.Diagnostics()
 	for _, report := range x.workerReports() {
-		findings.Add(report.Findings)
+		diagnostics.Add(report.Diagnostics)
 	}
 	others := slices.DeleteFunc(x.Run.Warnings, func(warning string) bool { return slices.Contains(x.limitWarnings, warning) })
-	x.limitWarnings = findings.Warnings()
+	x.limitWarnings = diagnostics.Warnings()
 	x.Run.Warnings = append(others, x.limitWarnings...)
 }
 

@@ -27,15 +27,15 @@ func New(providers map[string]llm.Provider, prices map[string]llm.Price) llm.Cat
 	return &suiteCatalog{providers: providers, prices: prices}
 }
 
-func (d *suiteCatalog) Resolve(name string) (llm.Endpoint, error) {
-	if known, ok := d.resolved.Load(name); ok {
+func (c *suiteCatalog) Resolve(name string) (llm.Endpoint, error) {
+	if known, ok := c.resolved.Load(name); ok {
 		return known.(llm.Endpoint), nil
 	}
 	providerName, wireName := splitModelName(name)
-	settings, defined := d.providers[providerName]
+	settings, defined := c.providers[providerName]
 	builtin, known := services[providerName]
 	if wireName == "" || strings.TrimSpace(name) != name || !defined && !known {
-		return llm.Endpoint{}, d.unknownProviderError(name)
+		return llm.Endpoint{}, c.unknownProviderError(name)
 	}
 	if string(settings.API) == llm.Google.SuiteName() {
 		settings.API = llm.Google
@@ -65,7 +65,7 @@ func (d *suiteCatalog) Resolve(name string) (llm.Endpoint, error) {
 			return llm.Endpoint{}, err
 		}
 	}
-	d.resolved.Store(name, e)
+	c.resolved.Store(name, e)
 	return e, nil
 }
 
@@ -86,12 +86,12 @@ func splitModelName(name string) (provider, wireName string) {
 	return "", name
 }
 
-func (d *suiteCatalog) unknownProviderError(name string) error {
+func (c *suiteCatalog) unknownProviderError(name string) error {
 	builtin := slices.DeleteFunc(slices.Sorted(maps.Keys(services)), func(name string) bool {
-		_, defined := d.providers[name]
+		_, defined := c.providers[name]
 		return defined
 	})
-	known := slices.Concat(slices.Sorted(maps.Keys(d.providers)), builtin)
+	known := slices.Concat(slices.Sorted(maps.Keys(c.providers)), builtin)
 	return problem.New(fmt.Sprintf("model %q belongs to no known provider", name),
 		fmt.Sprintf("write it as PROVIDER/MODEL with one of %s, or define its server under providers:",
 			strings.Join(known, ", ")))

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	_ "embed"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -9,6 +10,61 @@ import (
 
 	"github.com/assay/assay/internal/llm"
 )
+
+func (c *suiteCatalog) Price(name string) (llm.Price, bool) {
+	provider, wireName := splitModelName(name)
+	if price, ok := c.suitePrice(name, provider, wireName); ok {
+		return price, true
+	}
+	// Resolve only if the endpoint affects the price: it caches every name, and production events may bring any number of names.
+	if _, defined := c.providers[provider]; defined || provider == ollama {
+		endpoint, err := c.Resolve(name)
+		if err != nil {
+			return llm.Price{}, false
+		}
+		if price, ok := c.suitePrice(provider+"/"+endpoint.BaseModel, provider, endpoint.BaseModel); ok {
+			return price, true
+		}
+		if !usesListPrices(endpoint) {
+			return llm.Price{}, false
+		}
+		wireName = endpoint.BaseModel
+	}
+	if provider == "" { // Spans name no provider, and only Bedrock has ids like us.anthropic.claude-….
+		provider = bedrock
+	}
+	price, ok := listPrice(provider, wireName)
+	return price.At(llm.Now()), ok
+}
+
+// suitePrice looks in the suite's prices.
+func (c *suiteCatalog) suitePrice(name, provider, wireName string) (llm.Price, bool) {
+	if price, ok := c.prices[name]; ok {
+		return price, true
+	}
+	if price, ok := c.prices[provider+"/"+wireName]; ok {
+		return price, true
+	}
+	// A name with no provider under prices: means this model, unless the name implies another provider.
+	if owner, _ := splitModelName(wireName); owner == provider || owner == "" {
+		price, ok := c.prices[wireName]
+		return price, ok
+	}
+	return llm.Price{}, false
+}
+
+// usesListPrices reports whether the built-in tables apply to an endpoint. A suite's own server
+// named anthropic, openai or google is assumed to be a gateway to that provider.
+func usesListPrices(e llm.Endpoint) bool {
+	switch e.ProviderName {
+	case "anthropic", "openai", "google":
+		return true
+	case ollama: // Ollama's own host is not free.
+		address, err := url.Parse(e.BaseURL)
+		return e.Builtin && err == nil && !strings.HasSuffix("."+address.Hostname(), ".ollama.com")
+	}
+	return e.Builtin
+}
 
 const (
 	bedrock = "bedrock"

@@ -90,7 +90,7 @@ func (s service) defaultAPI(family string) llm.API {
 }
 
 // urlFromEnv returns the address that the environment gives the service, and the variable that holds it.
-func (s service) urlFromEnv() (urlFromEnv, variable string) {
+func (s service) urlFromEnv() (address, variable string) {
 	for _, variable := range s.urlVariables {
 		switch address := strings.TrimSpace(os.Getenv(variable)); {
 		case address == "":

@@ -117,7 +117,7 @@ func TestSplitBatchesContinueAfterAResume(t *testing.T) {
 		config.Journal = &crashingJournal{durable: f.journal, writesLeft: 999}
 		s := f.newStack(config)
 		f.askAll(s, longRequests(100))
-		f.equal("the rejection", s.RunBatches(f.Context(), nil), nil)
+		f.equal("the rejection", s.RunBatches(f.Context(), ignoreProgress), nil)
 		f.askAll(s, longRequests(100))
 		ctx, cancel := context.WithTimeout(f.Context(), 90*time.Minute)
 		defer cancel()
@@ -160,7 +160,7 @@ func TestARequestOverTheQueueLimitFailsAlone(t *testing.T) {
 				_, errs[i] = s.Ask(f.Context(), request)
 			}
 			if pending = s.Pending() > 0; pending {
-				err = s.RunBatches(f.Context(), nil)
+				err = s.RunBatches(f.Context(), ignoreProgress)
 			}
 		}
 		f.equal("the others are answered", []any{err, countIf(errs, isNil), f.batchSizes()}, []any{nil, 20, []int{20}})

@@ -25,7 +25,7 @@ const (
 // RunBatches runs one round of batches: it submits what Ask has queued, waits for every open batch and writes the results to the journal.
 // The caller then makes its requests again, and runs another round while any is pending. That also resends the requests that
 // expired, that were in a batch rejected as too large, or that did not fit under the cap.
-// progress may be nil. Only one round may run at a time.
+// Only one round may run at a time.
 func (s *Stack) RunBatches(ctx context.Context, progress func(done, total int)) error {
 	var balance eval.Balance
 	if s.capped() {
@@ -66,9 +66,7 @@ func (s *Stack) submitAndPoll(ctx context.Context, unsent [][]*batchItem, progre
 		for _, b := range s.batches.open {
 			done += b.done
 		}
-		if progress != nil {
-			progress(done, total)
-		}
+		progress(done, total)
 		if len(s.batches.open) == 0 && !slices.ContainsFunc(unsent, func(items []*batchItem) bool { return len(items) > 0 }) {
 			return nil
 		}
@@ -171,7 +169,7 @@ func (s *Stack) collectResult(ctx context.Context, r *route, results *batchResul
 	reply.CostUSD = r.listCostUSD(reply)
 	results.paidUSD += s.bill.worstCaseCost(paid)
 	s.countDuplicates(paid, it.Duplicates)
-	return s.saveEntry(ctx, key, replyEntry{Reply: reply, Redo: it.Redo, Batch: results.ID}, paid, earlier)
+	return s.saveEntry(ctx, key, replyEntry{Reply: reply, Resumption: it.Resumption, Batch: results.ID}, paid, earlier)
 }
 
 // finishBatch decides which requests without a reply have failed and which will be retried, and then closes the batch.

@@ -18,8 +18,8 @@ import (
 type batchItem struct {
 	Key string `json:"key"`
 	// WorstCase is the request's charge until its result gives the real token counts.
-	WorstCase charge `json:"worst"`
-	Redo      int    `json:"redo,omitzero"`
+	WorstCase  charge `json:"worst"`
+	Resumption int    `json:"redo,omitzero"`
 	// Duplicates counts the equal requests that share this one's reply.
 	Duplicates int `json:"repeats,omitzero"`
 	encoded    []byte
@@ -99,7 +99,8 @@ func (s *Stack) enqueue(c *call) error {
 	if _, maxBytes := batcher.BatchLimits(); len(encoded) > maxBytes {
 		return fmt.Errorf("the request has %d bytes, and a whole batch may have only %d", len(encoded), maxBytes)
 	}
-	it := &batchItem{Key: c.key, WorstCase: c.worstCharge(fromBatch), Redo: c.Resumption, encoded: encoded, kind: batcher.BatchKind(encoded)}
+	kind := batcher.BatchKind(encoded)
+	it := &batchItem{Key: c.key, WorstCase: c.worstCharge(fromBatch), Resumption: c.Resumption, encoded: encoded, kind: kind}
 	s.batches.mu.Lock()
 	defer s.batches.mu.Unlock()
 	s.batches.queue, s.batches.waiting[c.key] = append(s.batches.queue, it), it
@@ -140,9 +141,7 @@ func (s *Stack) takeQueue(balance eval.Balance) (byModel [][]*batchItem, capErr 
 		worst := s.bill.worstCaseCost(it.WorstCase)
 		if !s.fitsCap(balance, worst) {
 			delete(s.batches.waiting, it.Key)
-			if capErr == nil {
-				capErr = s.capError(balance, worst)
-			}
+			capErr = cmp.Or(capErr, s.capError(balance, worst))
 			continue
 		}
 		balance.ReservedUSD += worst
@@ -181,11 +180,6 @@ func (b *batchTracker) anyOpen() bool {
 	return len(b.open) > 0
 }
 
-// hasOpen reports whether a model has an open batch.
-func (b *batchTracker) hasOpen(name string) bool {
-	return slices.ContainsFunc(b.open, func(open *batch) bool { return open.Model == name })
-}
-
 // submit sends as many of one model's items as may go now, in as few batches as
 // the provider's limits allow. It returns those that it did not send.
 func (s *Stack) submit(ctx context.Context, items []*batchItem) ([]*batchItem, error) {
@@ -200,7 +194,7 @@ func (s *Stack) submit(ctx context.Context, items []*batchItem) ([]*batchItem, e
 	maxEntries, maxBytes := batcher.BatchLimits()
 	slices.SortStableFunc(items, func(a, b *batchItem) int { return strings.Compare(a.kind, b.kind) })
 	for len(items) > 0 && ctx.Err() == nil {
-		open := s.batches.hasOpen(r.name)
+		open := slices.ContainsFunc(s.batches.open, func(b *batch) bool { return b.Model == r.name })
 		room := min(limit.itemsThatFit(items, open), maxEntries)
 		if room == 0 {
 			break

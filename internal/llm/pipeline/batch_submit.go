@@ -106,12 +106,9 @@ func (s *Stack) markItemsLost(ctx context.Context, b *batch, items []*batchItem)
 //
 // A wrong match costs only time: results are matched to requests by id, and a request with none is sent again.
 func (s *Stack) findBatch(ctx context.Context, batcher llm.Batcher, b *batch) error {
-	var listed []llm.ListedBatch
-	if lister, ok := batcher.(llm.BatchLister); ok {
-		var err error
-		if listed, err = lister.ListBatches(ctx); err != nil {
-			return err
-		}
+	listed, err := batcher.ListBatches(ctx)
+	if err != nil {
+		return err
 	}
 	began := time.Unix(b.SubmittedAt, 0)
 	listed = slices.DeleteFunc(listed, func(l llm.ListedBatch) bool {

@@ -109,7 +109,7 @@ func TestAnOpenBatchIsResumed(t *testing.T) {
 		f.askAll(s, judgeRequests(5))
 		ctx, cancel := context.WithTimeout(f.Context(), time.Hour)
 		defer cancel()
-		f.equal("interrupted", s.RunBatches(ctx, nil), context.DeadlineExceeded)
+		f.equal("interrupted", s.RunBatches(ctx, ignoreProgress), context.DeadlineExceeded)
 		f.equal("polls start soon and back off", []bool{polls[0] < 2*time.Second, len(polls) < 80}, []bool{true, true})
 
 		f.keepOpen, f.pollError = false, nil

@@ -76,8 +76,9 @@ func (c charge) calledAt() time.Time {
 // cost prices a charge at the batch price if from is fromBatch, and otherwise at the list price.
 // The cost of tokens that were not counted is unknown, unless the model is free.
 func (c charge) cost(price llm.Price, known bool, from source) costSum {
-	if usd, ok := price.ReportedCost(known, c.ReportedUSD); ok {
-		return costSum{USD: usd}
+	// What the server reported overrides the catalog's price, but not a suite's own.
+	if usd := c.ReportedUSD; usd != nil && *usd >= 0 && (!known || price.FromCatalog) {
+		return costSum{USD: *usd}
 	}
 	if price = price.At(c.calledAt()); from == fromBatch {
 		price = price.Batched()

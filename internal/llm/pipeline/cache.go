@@ -25,7 +25,7 @@ func (s *Stack) writeCache(ctx context.Context, c *call, reply llm.Reply) error 
 	}
 	// Prices change, so each run that reads the entry prices it anew.
 	reply.CostUSD = nil
-	data, err := encode(&reply)
+	data, err := json.Marshal(&reply, lenientJSON)
 	if err == nil {
 		err = s.config.Cache.Put(context.WithoutCancel(ctx), c.cacheKey, c.Model, data)
 	}

@@ -74,7 +74,7 @@ func TestATruncatedPromptIsReportedAndNotCached(t *testing.T) {
 			}
 			f.equal("the worst", s.Diagnostics().Warnings(), want)
 			resumed := f.newStack(Config{})
-			f.equal("after a resume", []any{resumed.RestoreDiagnostics(f.Context()), resumed.Diagnostics().Warnings()}, []any{nil, want})
+			f.equal("after a resume", resumed.Diagnostics().Warnings(), want)
 		}
 
 		f.reportInputTokens(7000)

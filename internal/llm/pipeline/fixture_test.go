@@ -145,6 +145,8 @@ func (f *fixture) BatchEntry(id string, r llm.Request) ([]byte, error) {
 	return json.Marshal(batchResult{ID: id, Text: r.Messages[0].Content})
 }
 
+func (f *fixture) ListBatches(context.Context) ([]llm.ListedBatch, error) { return nil, nil }
+
 func (f *fixture) SubmitBatch(_ context.Context, entries [][]byte) (string, error) {
 	results := make([]batchResult, len(entries))
 	for i, entry := range entries {
@@ -261,7 +263,7 @@ func (f *fixture) askInBatches(s *Stack, requests []llm.Request) ([]llm.Reply, [
 		if s.Pending() == 0 {
 			return replies, errs, nil
 		}
-		if err := s.RunBatches(f.Context(), nil); err != nil {
+		if err := s.RunBatches(f.Context(), ignoreProgress); err != nil {
 			return replies, errs, err
 		}
 	}
@@ -299,3 +301,5 @@ func countIf(errs []error, is func(error) bool) int {
 }
 
 func isNil(err error) bool { return err == nil }
+
+func ignoreProgress(int, int) {}

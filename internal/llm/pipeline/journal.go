@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -24,23 +25,21 @@ type replyEntry struct {
 	Latency    int64     `json:"latency_ns,omitzero"`
 	FirstToken int64     `json:"first_token_ns,omitzero"`
 	// Charges ends with this reply's charge. Earlier ones are for the unusable replies that it replaced, which were also paid for.
-	Charges   []charge `json:"charges"`
-	Redo      int      `json:"redo,omitzero"`
-	ProcessID uint32   `json:"session"`
-	Batch     string   `json:"batch,omitempty"`
+	Charges    []charge `json:"charges"`
+	Resumption int      `json:"redo,omitzero"`
+	ProcessID  uint32   `json:"session"`
+	Batch      string   `json:"batch,omitempty"`
 }
 
 // lenientJSON accepts what a model may write: invalid UTF-8, and tool arguments that repeat a key.
 // This library decodes a reply two to four times as fast as encoding/json, which counts when a run is resumed or served from the cache.
 var lenientJSON = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-func encode(value any) ([]byte, error) { return json.Marshal(value, lenientJSON) }
-
 func (s *Stack) writeJournal(ctx context.Context, key string, value any) error {
 	if s.config.Journal == nil {
 		return nil
 	}
-	data, err := encode(value)
+	data, err := json.Marshal(value, lenientJSON)
 	if err == nil {
 		// What has been paid for is written even while the run is being interrupted.
 		err = s.config.Journal.Put(context.WithoutCancel(ctx), key, data)
@@ -87,7 +86,7 @@ func (s *Stack) replay(ctx context.Context, c *call, e *replyEntry) (llm.Reply, 
 // saveReply prices a new reply, adds it to the bill and writes it to the journal.
 func (s *Stack) saveReply(ctx context.Context, c *call, reply llm.Reply, from source, earlier *replyEntry) (llm.Reply, error) {
 	reply.CostUSD = c.route.listCostUSD(reply)
-	e := replyEntry{Reply: reply, Latency: int64(reply.Latency), FirstToken: int64(reply.FirstToken), Redo: c.Resumption}
+	e := replyEntry{Reply: reply, Latency: int64(reply.Latency), FirstToken: int64(reply.FirstToken), Resumption: c.Resumption}
 	return reply, s.saveEntry(ctx, c.key, e, c.charge(reply, from), earlier)
 }
 
@@ -101,26 +100,29 @@ func (s *Stack) saveEntry(ctx context.Context, key string, e replyEntry, paid ch
 	return s.writeJournal(ctx, replyPrefix+key, &e)
 }
 
-// Restore loads the bill so far and the open batches from the journal, to resume a run. Call it before any Ask.
+// Restore loads the bill so far, the diagnostics and the open batches from the journal, to resume a run. Call it before any Ask.
 func (s *Stack) Restore(ctx context.Context) error {
-	if s.config.Journal == nil {
+	journal := s.config.Journal
+	if journal == nil {
 		return nil
 	}
-	if err := eachRecord(ctx, s.config.Journal, replyPrefix, func(e *struct {
-		Charges []charge `json:"charges"`
-		Redo    int      `json:"redo"`
-	}) {
-		s.lastRedo = max(s.lastRedo, e.Redo)
+	type paidReply struct {
+		Charges    []charge `json:"charges"`
+		Resumption int      `json:"redo"`
+	}
+	restoreCharges := func(e *paidReply) {
+		s.lastResumption = max(s.lastResumption, e.Resumption)
 		for _, paid := range e.Charges {
 			s.bill.add(paid)
 		}
-	}); err != nil {
-		return err
 	}
-	if err := eachRecord(ctx, s.config.Journal, avoidedKey, s.bill.avoided.add); err != nil {
-		return err
-	}
-	if err := eachRecord(ctx, s.config.Journal, batchPrefix, s.restoreBatch); err != nil {
+	if err := cmp.Or(
+		eachRecord(ctx, journal, replyPrefix, restoreCharges),
+		eachRecord(ctx, journal, avoidedKey, s.bill.avoided.add),
+		eachRecord(ctx, journal, batchPrefix, s.restoreBatch),
+		eachRecord(ctx, journal, endingPrefix, s.countEnding),
+		eachRecord(ctx, journal, truncationPrefix, func(found *Truncation) { s.keepWorstTruncation(found) }),
+	); err != nil {
 		return err
 	}
 	for _, b := range s.batches.open {
@@ -132,8 +134,8 @@ func (s *Stack) Restore(ctx context.Context) error {
 	return nil
 }
 
-// NextRedo returns a Request.Resumption above that of every reply which Restore found.
-func (s *Stack) NextRedo() int { return s.lastRedo + 1 }
+// NextResumption returns a Request.Resumption above that of every reply which Restore found.
+func (s *Stack) NextResumption() int { return s.lastResumption + 1 }
 
 func eachRecord[T any](ctx context.Context, journal Journal, prefix string, fn func(*T)) error {
 	return storeError("reading the journal", journal.Each(ctx, prefix, func(_ string, data []byte) error {

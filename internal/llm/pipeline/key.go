@@ -10,7 +10,7 @@ import (
 )
 
 // requestKeys returns a request's keys in the journal and in the cache. Both cover the endpoint and everything that is sent
-// to it, except the API key. A retry with a changed request (r.First is set) keeps the first request's cache key, so the next run
+// to it, except the API key. A retry with a changed request (r.Original is set) keeps that request's cache key, so the next run
 // finds the usable reply at once. Users' stores outlive versions of assay, so this computation must never change.
 func requestKeys(endpoint string, r *llm.Request) (journalKey, cacheKey string) {
 	written := make([]byte, 0, 512)

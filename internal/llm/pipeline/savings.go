@@ -84,8 +84,8 @@ func (s *Stack) Savings() []eval.Saving {
 	cascade.Cost.add(b.screening.Cost, -1)
 
 	var savings []eval.Saving
-	report := func(by eval.SavingKind, t callTotal, atWork bool) {
-		if atWork || t.Calls > 0 {
+	report := func(by eval.SavingKind, t callTotal, evenWithNoCalls bool) {
+		if evenWithNoCalls || t.Calls > 0 {
 			savings = append(savings, eval.Saving{By: by, Calls: t.Calls, CostUSD: t.Cost.orNil()})
 		}
 	}

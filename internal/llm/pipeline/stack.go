@@ -7,6 +7,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,14 +71,14 @@ type Stack struct {
 	config Config
 	// processID distinguishes this process's journal entries from those of an earlier one.
 	processID uint32
-	// lastRedo is the highest Redo in the journal as it was restored.
-	lastRedo int
-	slots    *semaphore.Weighted
-	bill     bill
-	budget   budget
-	app      appCost
-	batches  batchTracker
-	dryRun   dryRun
+	// lastResumption is the highest Resumption in the journal as it was restored.
+	lastResumption int
+	slots          *semaphore.Weighted
+	bill           bill
+	budget         budget
+	app            appCost
+	batches        batchTracker
+	dryRun         dryRun
 	// flights has a *flight for each call in progress, by its journal key.
 	flights sync.Map
 
@@ -165,9 +166,7 @@ func (s *Stack) newCall(request llm.Request) (*call, error) {
 		return nil, err
 	}
 	c := &call{Request: request, route: r}
-	if c.Role == "" {
-		c.Role = eval.JudgeRole
-	}
+	c.Role = cmp.Or(c.Role, eval.JudgeRole)
 	c.key, c.cacheKey = requestKeys(r.identity, &c.Request)
 	// Reasoning tokens count against a limit that assay chose for the answer alone. The keys still use the smaller limit.
 	if r.endpoint.IsReasoning {
@@ -227,7 +226,7 @@ func (s *Stack) getReply(ctx context.Context, c *call) (llm.Reply, error) {
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	if earlier != nil && (c.Resumption <= earlier.Redo || c.usable(earlier.Reply)) {
+	if earlier != nil && (c.Resumption <= earlier.Resumption || c.usable(earlier.Reply)) {
 		return s.replay(ctx, c, earlier)
 	}
 	if err := s.batches.statusOf(c.key); err != nil {

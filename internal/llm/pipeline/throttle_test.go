@@ -192,7 +192,7 @@ func TestProcessesShareALimit(t *testing.T) {
 			workers.Go(func() { stacks[i], times[i], _ = run.run(t.Context()) })
 		}
 		workers.Wait()
-		var all Diagnostics
+		all := New(Config{}).Diagnostics()
 		for _, s := range stacks {
 			all.Add(s.Diagnostics())
 		}

@@ -96,11 +96,3 @@ func (s *Stack) keepWorstTruncation(found *Truncation) bool {
 	}
 	return worse
 }
-
-// RestoreDiagnostics loads from the journal the truncated prompts and unknown endings that earlier processes found.
-func (s *Stack) RestoreDiagnostics(ctx context.Context) error {
-	if err := eachRecord(ctx, s.config.Journal, endingPrefix, s.countEnding); err != nil {
-		return err
-	}
-	return eachRecord(ctx, s.config.Journal, truncationPrefix, func(found *Truncation) { s.keepWorstTruncation(found) })
-}

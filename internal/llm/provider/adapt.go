@@ -82,9 +82,6 @@ func (c *client) tokenCapParam(r *llm.Request, api llm.API, known quirks) (name 
 // withCallIDs gives an id to each tool call in a conversation that lacks one. A tool
 // result with no id is paired with the oldest unanswered call.
 func withCallIDs(messages []eval.Message) []eval.Message {
-	if !slices.ContainsFunc(messages, func(m eval.Message) bool { return len(m.ToolCalls) > 0 }) {
-		return messages
-	}
 	messages = slices.Clone(messages)
 	var unanswered []string
 	for i := range messages {

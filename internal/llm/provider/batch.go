@@ -18,12 +18,12 @@ const downloadTimeout = 30 * time.Minute
 
 // batchAPI is like llm.Batcher, but takes requests that a protocol has already encoded.
 type batchAPI interface {
-	llm.BatchLister
 	BatchLimits() (entries, bytes int)
 	BatchEntry(id, path string, body any) ([]byte, error)
 	BatchKind(entry []byte) string
 	SubmitBatch(ctx context.Context, entries [][]byte) (string, error)
 	PollBatch(ctx context.Context, batchID string) (llm.BatchState, error)
+	ListBatches(ctx context.Context) ([]llm.ListedBatch, error)
 	BatchResults(ctx context.Context, state llm.BatchState, fn func(id string, reply llm.Reply, failure error) error) error
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/provider/wire"
@@ -23,7 +24,7 @@ import (
 	"github.com/assay/assay/internal/retryafter"
 )
 
-const maxMessageBytes = 500
+const maxMessageLength = 500
 
 var (
 	unknownModelText = lazy.Regexp(`model_?not_?found|deploymentnotfound|(invalid|unknown|no such|not a valid) model|` +
@@ -41,9 +42,7 @@ func isUnknownModel(r *wire.HTTPError) bool {
 func (c *client) errorf(format string, args ...any) error {
 	text := c.host.Secrets.MaskMessage(fmt.Sprintf(format, args...))
 	// Secrets are masked before the text is shortened, so that half of one cannot remain.
-	if text = strings.Join(strings.Fields(text), " "); len(text) > maxMessageBytes {
-		text = text[:maxMessageBytes] + "…"
-	}
+	text = eval.Clip(strings.Join(strings.Fields(text), " "), maxMessageLength)
 	return fmt.Errorf("%s/%s: %s", c.endpoint.ProviderName, c.endpoint.Model, strings.ToValidUTF8(text, ""))
 }
 

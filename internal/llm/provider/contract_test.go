@@ -270,7 +270,7 @@ func TestAnEchoedSecretIsMasked(t *testing.T) {
 		for _, reply := range []fakellm.Reply{
 			{Status: 401, Text: echo}, {Status: 400, Text: echo}, {Status: 500, Raw: echo}, {Raw: echo},
 			{Status: 400, Raw: `{"headers": "sk-test\/5f1c+9a7e3b"}`}, {Status: 400, Raw: "?key=sk-test%2F5f1c%2B9a7e3b"},
-			{Status: 400, Text: strings.Repeat("x", maxMessageBytes-25) + testKey},
+			{Status: 400, Text: strings.Repeat("x", maxMessageLength-25) + testKey},
 		} {
 			if err := r.askForError(reply, userRequest("hi")); containsAny(err.Error(), "5f1c", "3141") {
 				r.Errorf("leaked: %v", err)

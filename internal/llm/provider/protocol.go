@@ -2,8 +2,10 @@ package provider
 
 import (
 	"math"
+	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/provider/anthropic"
 	"github.com/assay/assay/internal/llm/provider/bedrock"
@@ -35,7 +37,9 @@ func (c *client) chooseAPI(r *llm.Request, known quirks) (_ llm.API, suspects qu
 	}
 	// Chat completions take tools from any model whose reasoning is off.
 	toolsWithReasoning := (len(r.Tools) > 0 || r.Params["tools"] != nil) && r.Params["reasoning_effort"] != "none"
-	needed := known&noChat != 0 || toolsWithReasoning && known&noChatTools != 0 || hasPDFByURL(r)
+	// They cannot take a PDF by its URL.
+	hasPDFByURL := slices.ContainsFunc(r.Attachments(), func(a *eval.Attachment) bool { return a.URL != "" && a.IsPDF() })
+	needed := known&noChat != 0 || toolsWithReasoning && known&noChatTools != 0 || hasPDFByURL
 	switch {
 	case needed && known&noResponses == 0:
 		return llm.Responses, noResponses
@@ -43,16 +47,6 @@ func (c *client) chooseAPI(r *llm.Request, known quirks) (_ llm.API, suspects qu
 		return llm.OpenAI, noChatTools
 	}
 	return llm.OpenAI, noChat
-}
-
-// hasPDFByURL reports whether a request gives a PDF by its URL, which chat completions cannot take.
-func hasPDFByURL(r *llm.Request) bool {
-	for a := range r.Attachments() {
-		if a.URL != "" && a.IsPDF() {
-			return true
-		}
-	}
-	return false
 }
 
 // embeddingsCodec returns the endpoint's embeddings call, or nil, and the most texts that it takes at once.

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/provider/host"
 	"github.com/assay/assay/internal/llm/provider/wire"
@@ -63,7 +62,8 @@ func (c *client) Ask(ctx context.Context, request llm.Request) (llm.Reply, error
 				c.acceptsSchema.Store(true)
 			}
 			// llama.cpp calls every response complete, so only the count shows that one hit the cap.
-			if api == llm.Responses && reply.Finish == llm.Finished && reachedTokenCap(&request, &reply) {
+			limit, _ := request.TokenCap()
+			if api == llm.Responses && reply.Finish == llm.Finished && limit > 0 && reply.Tokens.Output == limit {
 				reply.Finish = llm.CutOff
 			}
 			return c.sanitizeReply(reply), nil
@@ -83,11 +83,6 @@ func (c *client) Ask(ctx context.Context, request llm.Request) (llm.Reply, error
 		}
 		known |= rejected
 	}
-}
-
-func reachedTokenCap(r *llm.Request, reply *llm.Reply) bool {
-	limit, _ := r.TokenCap()
-	return limit > 0 && reply.Tokens.Output == limit
 }
 
 // checkParams stops the run if the params would make every reply unreadable.
@@ -140,8 +135,7 @@ func (c *client) sanitizeReply(reply llm.Reply) llm.Reply {
 	}
 	reply.Text, reply.Thoughts, reply.UnknownEnding = clean(reply.Text), clean(reply.Thoughts), clean(reply.UnknownEnding)
 	for i, call := range reply.ToolCalls {
-		arguments := wire.NormalizeArguments(clean(string(call.Arguments)))
-		reply.ToolCalls[i] = eval.ToolCall{ID: clean(call.ID), Name: clean(call.Name), Arguments: arguments}
+		reply.ToolCalls[i] = wire.NewToolCall(clean(call.ID), clean(call.Name), clean(string(call.Arguments)))
 	}
 	return reply
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // NewDatabase creates an empty database on the server that ASSAY_TEST_POSTGRES names,
-// drops it when the test ends, and returns its NewDatabase.
+// drops it when the test ends, and returns its URL.
 func NewDatabase(tb testing.TB) string {
 	tb.Helper()
 	server := testkit.Env(tb, "ASSAY_TEST_POSTGRES", "a superuser's postgres:// URL")
@@ -43,7 +43,7 @@ func OnBothStores(t *testing.T, test func(t *testing.T, location string)) {
 	})
 }
 
-// Exec runs one statement on the database at a NewDatabase.
+// Exec runs one statement on the database at a URL.
 func Exec(tb testing.TB, address, statement string) {
 	tb.Helper()
 	ctx := context.Background() // The test's own context has ended when its clean-ups run.

@@ -127,9 +127,7 @@ func (Messages) Decode(body gjson.Result) (llm.Reply, error) {
 		case "thinking":
 			r.Thoughts += block.Get("thinking").Str
 		case "tool_use":
-			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
-				ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: wire.NormalizeArguments(block.Get("input").Raw),
-			})
+			r.ToolCalls = append(r.ToolCalls, wire.NewToolCall(block.Get("id").Str, block.Get("name").Str, block.Get("input").Raw))
 		}
 	}
 	return completeReply(r, body.Get("stop_reason").Str, body.Get("usage"))

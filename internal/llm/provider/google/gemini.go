@@ -173,9 +173,7 @@ func addParts(r *llm.Reply, body gjson.Result) {
 		}
 		r.Text += part.Get("text").Str
 		if call := part.Get("functionCall"); call.IsObject() {
-			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
-				ID: call.Get("id").Str, Name: call.Get("name").Str, Arguments: wire.NormalizeArguments(call.Get("args|@ugly").Raw),
-			})
+			r.ToolCalls = append(r.ToolCalls, wire.NewToolCall(call.Get("id").Str, call.Get("name").Str, call.Get("args|@ugly").Raw))
 		}
 	}
 }

@@ -159,9 +159,7 @@ func (h *Host) readHeaders() error {
 	for name := range h.Header {
 		value := h.Header.Get(name)
 		if strings.ContainsFunc(name+value, unicode.IsControl) || strings.ContainsAny(name, " :") {
-			problems = append(problems, problem.Problem{
-				Cause: fmt.Sprintf("header %q of provider %q has a character that HTTP forbids", name, e.ProviderName),
-			})
+			problems.Add(fmt.Errorf("header %q of provider %q has a character that HTTP forbids", name, e.ProviderName))
 		}
 		h.Secrets.AddVariable(name, value)
 	}

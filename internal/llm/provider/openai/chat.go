@@ -120,13 +120,11 @@ func (Chat) Decode(body gjson.Result) (llm.Reply, error) {
 	}
 	r := llm.Reply{Text: contentText(answer.Get("content")), Thoughts: reasoningText(answer)}
 	for _, call := range answer.Get("tool_calls").Array() {
-		r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
-			ID: call.Get("id").String(), Name: call.Get("function.name").Str,
-			Arguments: wire.NormalizeArguments(call.Get("function.arguments").String()),
-		})
+		r.ToolCalls = append(r.ToolCalls,
+			wire.NewToolCall(call.Get("id").String(), call.Get("function.name").Str, call.Get("function.arguments").String()))
 	}
 	if call := answer.Get("function_call"); call.Get("name").Str != "" && r.ToolCalls == nil { // the reply to params.functions
-		r.ToolCalls = []eval.ToolCall{{Name: call.Get("name").Str, Arguments: wire.NormalizeArguments(call.Get("arguments").String())}}
+		r.ToolCalls = []eval.ToolCall{wire.NewToolCall("", call.Get("name").Str, call.Get("arguments").String())}
 	}
 	return completeChatReply(r, choice, answer.Get("refusal").Str, body.Get("usage"))
 }

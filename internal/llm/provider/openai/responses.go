@@ -150,9 +150,8 @@ func (Responses) Decode(body gjson.Result) (llm.Reply, error) {
 	for _, item := range body.Get("output").Array() {
 		switch item.Get("type").Str {
 		case "function_call":
-			r.ToolCalls = append(r.ToolCalls, eval.ToolCall{
-				ID: item.Get("call_id").Str, Name: item.Get("name").Str, Arguments: wire.NormalizeArguments(item.Get("arguments").String()),
-			})
+			r.ToolCalls = append(r.ToolCalls,
+				wire.NewToolCall(item.Get("call_id").Str, item.Get("name").Str, item.Get("arguments").String()))
 		case "reasoning":
 			for _, part := range append(item.Get("summary").Array(), item.Get("content").Array()...) {
 				r.Thoughts = eval.JoinThoughts(r.Thoughts, part.Get("text").Str)

@@ -1,8 +1,10 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -10,16 +12,13 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// NormalizeArguments returns a model's tool arguments as valid JSON: unchanged, or quoted as a string if they are malformed.
-func NormalizeArguments(text string) json.RawMessage {
-	if text == "" {
-		return json.RawMessage("{}")
+// NewToolCall returns a model's call with its arguments as valid JSON: unchanged, or quoted as a string if they are malformed.
+func NewToolCall(id, name, arguments string) eval.ToolCall {
+	call := eval.ToolCall{ID: id, Name: name, Arguments: json.RawMessage(cmp.Or(arguments, "{}"))}
+	if !gjson.ValidBytes(call.Arguments) {
+		call.Arguments, _ = Marshal(arguments)
 	}
-	if gjson.Valid(text) {
-		return json.RawMessage(text)
-	}
-	quoted, _ := Marshal(text)
-	return quoted
+	return call
 }
 
 // ArgumentsText returns a call's arguments as the model wrote them.
@@ -115,11 +114,6 @@ func encodeBase64(a *eval.Attachment) (string, error) {
 
 // AttachmentsOnly returns a message that has only the attachments of m.
 func AttachmentsOnly(m *eval.Message) *eval.Message {
-	only := &eval.Message{Role: m.Role}
-	for _, part := range m.Parts {
-		if part.Attachment != nil {
-			only.Parts = append(only.Parts, part)
-		}
-	}
-	return only
+	isText := func(part eval.Part) bool { return part.Attachment == nil }
+	return &eval.Message{Role: m.Role, Parts: slices.DeleteFunc(slices.Clone(m.Parts), isText)}
 }

@@ -135,8 +135,7 @@ func (s *Stream) findCall(index int) *partialCall {
 func (s *Stream) Reply() llm.Reply {
 	reply := llm.Reply{Text: s.text.String(), Thoughts: s.thoughts.String()}
 	for _, call := range s.calls {
-		arguments := NormalizeArguments(call.arguments.String())
-		reply.ToolCalls = append(reply.ToolCalls, eval.ToolCall{ID: call.id, Name: call.name, Arguments: arguments})
+		reply.ToolCalls = append(reply.ToolCalls, NewToolCall(call.id, call.name, call.arguments.String()))
 	}
 	return reply
 }

@@ -54,7 +54,8 @@ func TestEstimatesCoverWhatProvidersCharge(t *testing.T) {
 		{"258 however small", "gemini-2.5-flash", image(16, 16), 258},
 		{"an image by its URL", "claude-opus-4-6", eval.Attachment{URL: "https://example.com/a"}, 1600},
 		{"3 pages", "claude-opus-4-6", eval.Attachment{MediaType: "application/pdf", AttachmentInfo: eval.AttachmentInfo{Pages: 3}}, 7000},
-		{"258 a page", "gemini-2.5-flash", eval.Attachment{MediaType: "application/pdf", AttachmentInfo: eval.AttachmentInfo{Pages: 80}}, 80 * 258},
+		{"258 a page", "gemini-2.5-flash",
+			eval.Attachment{MediaType: "application/pdf", AttachmentInfo: eval.AttachmentInfo{Pages: 80}}, 80 * 258},
 		{"60 pages by their URL", "claude-opus-4-6", eval.Attachment{MediaType: "application/pdf", URL: "https://example.com/a"}, 140000},
 	} {
 		request := withParts(row.model, eval.Part{Attachment: &row.attachment})
