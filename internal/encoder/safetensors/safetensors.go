@@ -26,9 +26,9 @@ type File struct {
 }
 
 type entry struct {
-	Type    string   `json:"dtype"`
-	Shape   []int    `json:"shape"`
-	Offsets [2]int64 `json:"data_offsets"`
+	Type    string  `json:"dtype"`
+	Shape   []int   `json:"shape"`
+	Offsets []int64 `json:"data_offsets"`
 }
 
 // Open reads the header of a file of the given size. Tensors read from r later,
@@ -57,6 +57,9 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		var e entry
 		if err := json.Unmarshal(value, &e); err != nil {
 			return nil, fmt.Errorf("the header is damaged: %w", err)
+		}
+		if len(e.Offsets) != 2 {
+			return nil, fmt.Errorf("the header is damaged: the data_offsets of %q are not a start and an end", name)
 		}
 		if e.Offsets[1] > f.data.Size() {
 			return nil, errors.New("the file is cut short")

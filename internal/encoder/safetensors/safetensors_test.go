@@ -67,6 +67,9 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		{with(`"dtype":"F32","shape":[3,2],"data_offsets":[0,24]`), "shape [3 2], not [2 3]"},
 		{with(`"dtype":"F32","shape":[2,3],"data_offsets":[0,20]`), "do not fit"},
 		{with(`"dtype":"F32","shape":[2,3],"data_offsets":[-4,20]`), "do not fit"},
+		{with(`"dtype":"F32","shape":[2,3],"data_offsets":[0,24,24]`), "header is damaged"},
+		{with(`"dtype":"F32","shape":[2,3],"data_offsets":[24]`), "header is damaged"},
+		{with(`"dtype":"F32","shape":[2,3]`), "header is damaged"},
 	} {
 		if _, err := read(row.data); err == nil || !strings.Contains(err.Error(), row.want) {
 			t.Errorf("%q: got %v, want %q", row.data, err, row.want)
