@@ -153,9 +153,11 @@ func TestAFirstRunNamesItsFailedMustPassCases(t *testing.T) {
 	run := regressed("late-refund", "billing").Run
 	run.Results[0].MustPass = true
 	decided := testkit.Must(gate.Decide(t.Context(), gate.Input{Current: run}))
-	var saved gate.Report
-	testkit.Check(json.Unmarshal(testkit.Must(json.Marshal(decided)), &saved))
-	for _, verdict := range []*gate.Report{decided, &saved} {
+	var saved, unmarked gate.Report
+	file := string(testkit.Must(json.Marshal(decided)))
+	testkit.Check(json.Unmarshal([]byte(file), &saved))
+	testkit.Check(json.Unmarshal([]byte(strings.ReplaceAll(file, `"needs_baseline":true,`, "")), &unmarked))
+	for _, verdict := range []*gate.Report{decided, &saved, &unmarked} {
 		view := View{Run: run, Gate: verdict}
 		_, lines := view.Brief()
 		for _, text := range []string{strings.Join(lines, "\n"), view.Terminal().Text()} {

@@ -94,7 +94,9 @@ func SinceBaseline(report *gate.Report) (sentences []string) {
 func notEnforced(report *gate.Report) (sentences []string) {
 	for _, o := range report.Rules {
 		// On a first run, one warning covers all the rules that lack only a baseline.
-		if o.NotEnforced != "" && !o.NeedsBaseline && !slices.Contains(sentences, o.NotEnforced) {
+		// A report that was saved without needs_baseline says so only in its sentence.
+		needsBaseline := o.NeedsBaseline || strings.HasSuffix(o.NotEnforced, "was skipped: there is no baseline yet.")
+		if o.NotEnforced != "" && !needsBaseline && !slices.Contains(sentences, o.NotEnforced) {
 			sentences = append(sentences, o.NotEnforced)
 		}
 	}
