@@ -11,7 +11,8 @@ import (
 // the runs' own rules and accepts unfinished runs. Each value must have the same definition in both runs.
 //
 // The report has an entry in Rules for each value, the cases that changed, and what changed in the setup.
-// It has no overall verdict. Runs that share no case give a problem.Problem.
+// It has no overall verdict. Runs that share no case give a problem.Problem. Unlike Decide, it does not
+// refuse runs that leave no score to compare, as under --no-judge, since their times and setups may still differ.
 func Compare(ctx context.Context, before, after *eval.Run, values []eval.Definition) (*Report, error) {
 	// The default rules say which changes are large enough to list. They cover only main values, and no untrusted judge.
 	values = slices.Clone(values)

@@ -156,6 +156,23 @@ func TestCompareDescribesRunsThatCouldNotBeGated(t *testing.T) {
 	testkit.Equal(t, "the caller's definition", values[0].Trust, eval.Untrusted)
 }
 
+func TestCompareDescribesANoJudgeRunWithNoScoreToCompare(t *testing.T) {
+	in := bothMetrics(5)
+	in.Current.Setup.NoJudge, in.Current.Model = true, "cheap"
+	dropJudgeScores(in.Current, eval.Note{Status: eval.Skipped, NoJudge: true})
+	for name, values := range map[string][]eval.Definition{"no value": nil, "only a judged value": {judged}} {
+		diff := testkit.Must(gate.Compare(t.Context(), in.Baseline, in.Current, values))
+		testkit.Equal(t, name+": changes", diff.Changes, []string{"model: m → cheap"})
+		testkit.Equal(t, name+": verdict", diff.Verdict, "")
+		testkit.Equal(t, name+": changed cases", len(diff.Broken)+len(diff.Fixed)+len(diff.Flaky), 0)
+		testkit.Equal(t, name+": rules, with the one on latency", len(diff.Rules), len(values)+1)
+		for _, o := range diff.Rules[:len(values)] {
+			testkit.Equal(t, name+": the judge's verdict", o.Verdict, gate.Skipped)
+			testkit.Equal(t, name+": the judge's change", o.Delta, nil)
+		}
+	}
+}
+
 func TestWhatChanged(t *testing.T) {
 	in := threeBroken().input()
 	testkit.Equal(t, "changes under drift", expect(t, in, gate.Fail).Changes, []string{})
