@@ -54,9 +54,9 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 	problems := j.parseSettings()
 	problems.Add(err)
 	problems.Add(j.model.CheckParams(s.Models, "params"))
-	promptText := systemPrompt(judgekit.TemplateSource(j.rubric))
+	promptText := systemPrompt(j.rubric.Text())
 	if j.prompt != nil {
-		promptText = j.prompt.Text() + judgekit.TemplateSource(j.rubric)
+		promptText = j.prompt.Text() + j.rubric.Text()
 	}
 	fingerprint := eval.Fingerprint(promptText, j.choices, identity, j.model.FingerprintParams())
 	calibration, err := judgekit.ReadCalibration(s.Env.ReadFile, s.Pairwise.Calibration, fingerprint)
@@ -78,32 +78,24 @@ func ForSuite(s *suite.Suite) (*Judge, error) {
 }
 
 func (j *Judge) parseSettings() (problems problem.List) {
-	add := func(err error) { problems.Add(err) }
 	var err error
 	j.rubric, err = judgekit.ParseTemplate(j.suite.Pairwise.Rubric)
-	add(err)
+	problems.Add(err)
 	j.prompt, err = judgekit.ParseTemplate(j.suite.Pairwise.Prompt, first, second)
-	add(err)
+	problems.Add(err)
 	if j.prompt != nil && j.rubric != nil {
-		add(judgekit.RequireVariable(j.prompt, "rubric"))
+		problems.Add(judgekit.RequireVariable(j.prompt, "rubric"))
 	}
-	if j.suite.Pairwise.Choices == nil {
-		return problems
+	if j.suite.Pairwise.Choices != nil {
+		j.choices, err = judgekit.NewChoices(j.suite.Pairwise.Choices, j.suite.Pairwise.Prompt)
+		problems.Add(err)
 	}
-	j.choices, err = judgekit.NewChoices(j.suite.Pairwise.Choices, j.suite.Pairwise.Prompt)
-	add(err)
 	return problems
 }
 
 // Check returns the problems that rendering the rubric or prompt would have on a case, and any attachments that are missing.
-func (j *Judge) Check(c *eval.Case) (problems problem.List) {
-	if j.rubric != nil {
-		problems = j.rubric.Check(c)
-	}
-	if j.prompt != nil {
-		problems = append(problems, j.prompt.Check(c, first, second, "rubric", "fence")...)
-	}
-	return append(problems, judgekit.CheckAttachments(c)...)
+func (j *Judge) Check(c *eval.Case) problem.List {
+	return slices.Concat(j.rubric.Check(c), j.prompt.Check(c, first, second, "rubric", "fence"), judgekit.CheckAttachments(c))
 }
 
 func systemPrompt(rubric string) string {
@@ -111,8 +103,12 @@ func systemPrompt(rubric string) string {
 	return strings.NewReplacer("{{rubric}}", rubric, "{{rules}}", judge.Rules()).Replace(strings.TrimSpace(builtinPrompt))
 }
 
-// request asks which of two texts is better, in the order given.
-func (j *Judge) request(m Match, one, other string) (request llm.Request, err error) {
+// request asks which of a match's outputs is better, with one side shown first.
+func (j *Judge) request(m Match, shownFirst Side) (request llm.Request, err error) {
+	one, other := m.A.TextWithCalls(), m.B.TextWithCalls()
+	if shownFirst == B {
+		one, other = other, one
+	}
 	blocks := slices.Concat(
 		[]judgekit.Block{{Name: "input", Text: m.Case.Input()}},
 		judgekit.Blocks("context", m.Case.Context), judgekit.Blocks("reference", m.Case.ExpectedAnswers()),

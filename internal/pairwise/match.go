@@ -123,17 +123,8 @@ func (j *Judge) failedRequired(r *eval.Result) string {
 	return ""
 }
 
-// orderedRequest builds the request that shows one side first.
-func (j *Judge) orderedRequest(m Match, shownFirst Side) (llm.Request, error) {
-	a, b := m.A.TextWithCalls(), m.B.TextWithCalls()
-	if shownFirst == B {
-		a, b = b, a
-	}
-	return j.request(m, a, b)
-}
-
 func (j *Judge) judgeOrder(ctx context.Context, asker llm.Asker, m Match, shownFirst Side) (Order, error) {
-	request, err := j.orderedRequest(m, shownFirst)
+	request, err := j.request(m, shownFirst)
 	var chosen choice
 	if err == nil {
 		chosen, err = judgekit.Ask(ctx, asker, request, j.parseReply)
@@ -159,7 +150,7 @@ func (j *Judge) Plan(m Match) []llm.PlannedCall {
 	}
 	var planned []llm.PlannedCall
 	for _, shownFirst := range []Side{A, B} {
-		if request, err := j.orderedRequest(m, shownFirst); err == nil {
+		if request, err := j.request(m, shownFirst); err == nil {
 			planned = append(planned, llm.PlannedCall{Request: request})
 		}
 	}

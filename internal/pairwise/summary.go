@@ -1,6 +1,7 @@
 package pairwise
 
 import (
+	"cmp"
 	"slices"
 	"unicode/utf8"
 
@@ -105,12 +106,9 @@ func (t *Tournament) rank(candidates []Candidate, verdicts []Verdict) error {
 			matches = append(matches, stats.Match{Case: s.caseIndex, A: s.a, B: s.b, Outcome: v.Score(), Gap: lengthGap(t.Matches[i])})
 		}
 	}
-	plain, err := standings(len(candidates), matches, false)
-	if err != nil {
-		return err
-	}
-	controlled, err := standings(len(candidates), matches, true)
-	if err != nil {
+	plain, plainErr := standings(len(candidates), matches, false)
+	controlled, controlledErr := standings(len(candidates), matches, true)
+	if err := cmp.Or(plainErr, controlledErr); err != nil {
 		return err
 	}
 	for i := range candidates {

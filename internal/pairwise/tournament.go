@@ -33,18 +33,14 @@ type matchIndex struct{ caseIndex, a, b int }
 
 // NewTournament lists the matches of two or more runs. cases holds the suite's cases by id, which supply the fields
 // that a run does not store. A case that is missing or has changed is rebuilt from the run. The error is a problem.List.
-func NewTournament(j *Judge, entrants []NamedRun, cases map[string]*eval.Case) (*Tournament, error) {
-	t := &Tournament{judge: j, runs: entrants}
-	results, order := groupResults(entrants)
+func NewTournament(j *Judge, runs []NamedRun, cases map[string]*eval.Case) (*Tournament, error) {
+	t := &Tournament{judge: j, runs: runs}
 	var problems problem.List
-	for _, id := range order {
-		if !inEveryRun(results[id]) {
-			continue
-		}
-		c, err := CaseOf(results[id][0][0], cases)
-		if problems.AddAt(problem.Position{File: entrants[0].Name}, err); err == nil {
-			problems.AddAt(problem.Position{File: entrants[0].Name}, j.Check(c).Err())
-			t.addMatches(c, results[id])
+	for _, byRun := range sharedCases(runs) {
+		c, err := CaseOf(&byRun[0][0], cases)
+		if problems.AddAt(problem.Position{File: runs[0].Name}, err); err == nil {
+			problems.AddAt(problem.Position{File: runs[0].Name}, j.Check(c).Err())
+			t.addMatches(c, byRun)
 		}
 	}
 	if t.cases == 0 && len(problems) == 0 {
@@ -54,28 +50,19 @@ func NewTournament(j *Judge, entrants []NamedRun, cases map[string]*eval.Case) (
 	return t, problems.Err()
 }
 
-// groupResults groups results by case, then by run.
-func groupResults(entrants []NamedRun) (results map[string][][]*eval.Result, order []string) {
-	results = map[string][][]*eval.Result{}
-	for e, entrant := range entrants {
-		for i := range entrant.Run.Results {
-			r := &entrant.Run.Results[i]
-			if results[r.CaseID] == nil {
-				results[r.CaseID], order = make([][]*eval.Result, len(entrants)), append(order, r.CaseID)
+// sharedCases returns the cases that are the same in every run, in the first run's order. Each has its samples by run.
+func sharedCases(runs []NamedRun) [][][]eval.Result {
+	first, index := eval.GroupByCase(runs[0].Run.Results)
+	shared := make([][][]eval.Result, len(first))
+	for _, named := range runs {
+		cases, _ := eval.GroupByCase(named.Run.Results)
+		for _, samples := range cases {
+			if i, ok := index[samples[0].CaseID]; ok && samples[0].SameCase(&first[i][0]) {
+				shared[i] = append(shared[i], samples)
 			}
-			results[r.CaseID][e] = append(results[r.CaseID][e], r)
 		}
 	}
-	return results, order
-}
-
-func inEveryRun(byRun [][]*eval.Result) bool {
-	for _, results := range byRun {
-		if len(results) == 0 || !results[0].SameCase(byRun[0][0]) {
-			return false
-		}
-	}
-	return true
+	return slices.DeleteFunc(shared, func(byRun [][]eval.Result) bool { return len(byRun) < len(runs) })
 }
 
 // CaseOf returns the case that a result answered: the one in cases if it is
@@ -95,11 +82,11 @@ func CaseOf(r *eval.Result, cases map[string]*eval.Case) (*eval.Case, error) {
 	return eval.NewCaseWith(fields, problem.Position{}, find)
 }
 
-func (t *Tournament) addMatches(c *eval.Case, byRun [][]*eval.Result) {
+func (t *Tournament) addMatches(c *eval.Case, byRun [][]eval.Result) {
 	for a, as := range byRun {
 		for b := a + 1; b < len(byRun); b++ {
 			for repeat := range min(len(as), len(byRun[b])) {
-				t.Matches = append(t.Matches, Match{c, as[repeat], byRun[b][repeat]})
+				t.Matches = append(t.Matches, Match{c, &as[repeat], &byRun[b][repeat]})
 				t.indexes = append(t.indexes, matchIndex{t.cases, a, b})
 			}
 		}
@@ -129,11 +116,11 @@ func (t *Tournament) summarize(verdicts []Verdict) *Comparison {
 	c := t.newComparison(verdicts)
 	c.Judge, c.Trust = t.judge.Definition.Judge, t.judge.Definition.Trust
 	c.Bias, c.Unreadable = MeasureBias(t.Matches, verdicts), t.unreadableReplies(verdicts)
-	for a, entrant := range t.runs {
+	for a, named := range t.runs {
 		for b := a + 1; b < len(t.runs); b++ {
 			c.Pairs = append(c.Pairs, t.summarizePair(a, b, verdicts))
 		}
-		c.warn(t.judge.FamilyWarning(entrant.Name, entrant.Run))
+		c.warn(t.judge.FamilyWarning(named.Name, named.Run))
 	}
 	if err := t.rank(c.Candidates, verdicts); err != nil {
 		c.warn("no ranking: " + err.Error())
@@ -153,14 +140,14 @@ func (t *Tournament) newComparison(verdicts []Verdict) *Comparison {
 		Format: eval.Format, Suite: t.judge.suite.Name, Status: eval.Complete, Cases: t.cases,
 		Pairs: []Pair{}, Unreadable: []Unreadable{}, Warnings: []string{},
 	}
-	for e, entrant := range t.runs {
+	for e, named := range t.runs {
 		c.Candidates = append(c.Candidates, t.summarizeCandidate(e, verdicts))
-		c.warn(metricMismatchWarning(t.runs[0], entrant))
-		if cases := entrant.Run.Cases; cases > t.cases {
+		c.warn(metricMismatchWarning(t.runs[0], named))
+		if cases := named.Run.Cases; cases > t.cases {
 			c.warn(fmt.Sprintf("only the %d cases that every run has were compared; the metrics of %s cover all %d of its cases",
-				t.cases, entrant.Name, cases))
+				t.cases, named.Name, cases))
 		}
-		for _, d := range entrant.Run.Definitions {
+		for _, d := range named.Run.Definitions {
 			if !slices.ContainsFunc(c.Definitions, func(known eval.Definition) bool { return known.Name == d.Name }) {
 				c.Definitions = append(c.Definitions, d)
 			}

@@ -12,8 +12,11 @@ import (
 )
 
 // Check returns the problems that rendering this case would have, such as an undefined name.
-// provided lists the names that the caller will supply when it renders, such as output.
+// provided lists the names that the caller will supply when it renders, such as output. t may be nil.
 func (t *Template) Check(c *eval.Case, provided ...string) (problems problem.List) {
+	if t == nil {
+		return nil
+	}
 	if t.jinja != nil {
 		return t.checkByRendering(c, provided)
 	}

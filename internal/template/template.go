@@ -75,8 +75,13 @@ func splitSimple(text string) []part {
 	return parts
 }
 
-// Text returns the template as it was written.
-func (t *Template) Text() string { return t.source.Text }
+// Text returns the template as it was written, or "" if t is nil.
+func (t *Template) Text() string {
+	if t == nil {
+		return ""
+	}
+	return t.source.Text
+}
 
 // Uses reports whether the template mentions a name.
 func (t *Template) Uses(name string) bool {

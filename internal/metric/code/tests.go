@@ -39,15 +39,13 @@ func newCodeTests(o options, env metric.Env) (metric.Metric, error) {
 		problems = append(problems, problem.AtKey("k", "each k must be at least 1", "write it like k: [1, 5]"))
 	}
 	m := &codeTests{passAtK: newPassAtK(env.Name("pass_rate"), o.K), config: newRunnerConfig(lang, o, env)}
-	var program string
 	if o.Program != nil {
 		var err error
 		m.template, err = template.Parse(*o.Program)
 		problems.AddAt(o.Program.Position, err)
-		program = o.Program.Text
 	}
 	// The sandbox's settings are left out, so that a baseline from a laptop is valid in CI.
-	m.fingerprint = eval.Fingerprint("code_tests", o.Language, program, o.Timeout, o.MemoryMB, o.Processes)
+	m.fingerprint = eval.Fingerprint("code_tests", o.Language, m.template.Text(), o.Timeout, o.MemoryMB, o.Processes)
 	return m, problems.Err()
 }
 
@@ -101,9 +99,7 @@ func (m *codeTests) Needs(c *eval.Case) metric.Needs {
 		cause, fix = "is empty", "write the tests, or remove the case"
 	}
 	if cause != "" {
-		needs.Problems = problem.List{
-			problem.At(c.Position, fmt.Sprintf("the test of case %s %s", eval.Quote(c.ID), cause), fix),
-		}
+		needs.Problems.Add(problem.At(c.Position, fmt.Sprintf("the test of case %s %s", eval.Quote(c.ID), cause), fix))
 	}
 	return needs
 }

@@ -37,16 +37,12 @@ func (groundedness) values() []eval.Definition {
 func (g groundedness) fingerprintParts() []any {
 	return []any{
 		renderPrompt("claims", promptData{}),
-		renderPrompt("groundedness", promptData{Rubric: judgekit.TemplateSource(g.userRubric), Rules: Rules()}),
+		renderPrompt("groundedness", promptData{Rubric: g.userRubric.Text(), Rules: Rules()}),
 	}
 }
 
 func (g groundedness) needs(c *eval.Case) metric.Needs {
-	needs := metric.Needs{Context: true, Reads: g.userRubric.Reads("output")}
-	if g.userRubric != nil {
-		needs.Problems = g.userRubric.Check(c, "output", "context")
-	}
-	return needs
+	return metric.Needs{Context: true, Reads: g.userRubric.Reads("output"), Problems: g.userRubric.Check(c, "output", "context")}
 }
 
 func (g groundedness) labellingGuide(c *eval.Case) string {

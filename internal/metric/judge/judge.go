@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
@@ -112,7 +113,8 @@ func (j *Judge) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 	switch {
 	case skippedByPrefilter(in, stratum, audited):
 		j.reportSavedCalls(in, eval.ByPrefilter)
-		scores = j.scoresWithNote(eval.Note{Status: eval.Skipped, Reason: j.prefilter.skipReason()})
+		reason := fmt.Sprintf("left out by the prefilter: %s is at least %g", j.prefilter.Metric, j.prefilter.Below)
+		scores = j.scoresWithNote(eval.Note{Status: eval.Skipped, Reason: reason})
 	case j.cascade != nil:
 		scores, err = j.gradeWithCascade(ctx, in)
 	default:
@@ -142,11 +144,7 @@ func (j *Judge) gradeWith(ctx context.Context, in *metric.Input, model judgekit.
 }
 
 func (j *Judge) scoresWithNote(note eval.Note) []eval.Score {
-	scores := make([]eval.Score, len(j.values))
-	for i := range scores {
-		scores[i].Note = note
-	}
-	return scores
+	return slices.Repeat([]eval.Score{{Note: note}}, len(j.values))
 }
 
 // reportSavedCalls reports the strong model's calls for a sample as saved.

@@ -57,7 +57,3 @@ func (p *Prefilter) stratify(in *metric.Input) (stratum eval.Stratum, audited bo
 func skippedByPrefilter(in *metric.Input, stratum eval.Stratum, audited bool) bool {
 	return stratum == eval.StratumHigh && !audited && !in.Unfiltered
 }
-
-func (p *Prefilter) skipReason() string {
-	return fmt.Sprintf("left out by the prefilter: %s is at least %g", p.Metric, p.Below)
-}

@@ -33,18 +33,13 @@ func (r *rubricGrader) values() []eval.Definition {
 
 func (r *rubricGrader) fingerprintParts() []any {
 	if r.userPrompt != nil {
-		return []any{r.userPrompt.Text(), judgekit.TemplateSource(r.userRubric), r.replyFormat(), r.choices, r.criteria, r.low, r.high}
+		return []any{r.userPrompt.Text(), r.userRubric.Text(), r.replyFormat(), r.choices, r.criteria, r.low, r.high}
 	}
-	return []any{r.systemPrompt(judgekit.TemplateSource(r.userRubric))}
+	return []any{r.systemPrompt(r.userRubric.Text())}
 }
 
 func (r *rubricGrader) needs(c *eval.Case) (needs metric.Needs) {
-	if r.userRubric != nil {
-		needs.Problems = r.userRubric.Check(c, "output", "context")
-	}
-	if r.userPrompt != nil {
-		needs.Problems = append(needs.Problems, r.userPrompt.Check(c, "output", "context", "rubric", "fence")...)
-	}
+	needs.Problems = append(r.userRubric.Check(c, "output", "context"), r.userPrompt.Check(c, "output", "context", "rubric", "fence")...)
 	needs.Reads = r.userRubric.Reads("output")
 	needs.Reads.Add(r.userPrompt.Reads("output"))
 	return needs
@@ -67,7 +62,7 @@ func rubricForCase(userRubric *template.Template, c *eval.Case) string {
 			return text
 		}
 	}
-	return judgekit.TemplateSource(userRubric)
+	return userRubric.Text()
 }
 
 // renderRubric fills the user's rubric, if there is one, for a sample.

@@ -1,6 +1,7 @@
 package judgekit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -47,16 +48,11 @@ func NewChoices[V any](given map[string]V, prompt *eval.Source) (Choices[V], err
 // overlap there, the longest counts. text must be free of thoughts, as Ask passes it.
 func (c Choices[V]) Read(text string) (V, error) {
 	text = fold(text)
-	var last span
 	spans := c.lastMatches(text)
-	for _, s := range spans {
-		if s.end > last.end || s.end == last.end && s.start < last.start {
-			last = s
-		}
-	}
-	if last.end == 0 {
+	if len(spans) == 0 {
 		return *new(V), errors.New("it names none of the choices")
 	}
+	last := slices.MaxFunc(spans, func(a, b span) int { return cmp.Or(a.end-b.end, b.start-a.start) })
 	best := last
 	for _, s := range spans {
 		if s.end > last.start && s.end-s.start > best.end-best.start {
