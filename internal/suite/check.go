@@ -64,25 +64,21 @@ func (c *checker) checkPairwise() {
 }
 
 func (c *checker) checkExport() {
-	if c.Export.Pushgateway != "" {
-		c.checkURL("export.pushgateway", c.Export.Pushgateway, "http://127.0.0.1:9091")
-	}
+	c.checkURL("export.pushgateway", c.Export.Pushgateway, "http://127.0.0.1:9091")
 	db := c.Export.InfluxDB
 	if db == nil {
 		return
 	}
-	if db.URL != "" {
-		c.checkURL("export.influxdb.url", db.URL, "http://127.0.0.1:8086")
-	}
+	c.checkURL("export.influxdb.url", db.URL, "http://127.0.0.1:8086")
 	if (db.Bucket == "") == (db.Database == "") {
 		c.fail(c.At("export.influxdb"), "give org and bucket for InfluxDB 2.x, or database for 1.x",
 			"influxdb needs either a bucket or a database")
 	}
 }
 
-// checkURL leaves the address out of its message, since it may hold a password.
+// checkURL checks an address, if one is given. It leaves the address out of its message, since it may hold a password.
 func (c *checker) checkURL(key, address, example string) {
-	if _, ok := eval.ParseHTTPURL(address); !ok {
+	if _, ok := eval.ParseHTTPURL(address); !ok && address != "" {
 		c.fail(c.At(key), "write it in full, such as "+example, "%s is not an http or https URL", key)
 	}
 }

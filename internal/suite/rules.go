@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/target"
 )
 
 func (c *checker) checkRules() {
@@ -111,10 +113,8 @@ func (c *checker) findDefinition(key, name string, others ...eval.Definition) (e
 // hasProblemIn reports whether a section already has a problem, such as a misspelt key, which would explain a missing key.
 func (c *checker) hasProblemIn(key string) bool {
 	for _, inner := range c.root.Find(key).Keys() {
-		for _, p := range c.problems {
-			if p.Position == c.At(key+"."+inner) {
-				return true
-			}
+		if slices.ContainsFunc(c.problems, func(p problem.Problem) bool { return p.Position == c.At(key+"."+inner) }) {
+			return true
 		}
 	}
 	return false
@@ -129,4 +129,41 @@ func (c *checker) checkInRange(key, name string, limit *float64, d eval.Definiti
 func outOfRangeProblem(pos problem.Position, key string, limit float64, d eval.Definition) problem.Problem {
 	return problem.At(pos, fmt.Sprintf("%s %g is outside the range of %q", key, limit, d.Name),
 		fmt.Sprintf("write a number from %g to %g", d.Min, d.Max))
+}
+
+// checkStreaming rejects rules on the time to first token if neither the suite's target nor any variant's can stream.
+func (c *checker) checkStreaming() {
+	mayStream := func(variant string) bool { return c.CheckFirstTokenRules(variant, "") == nil }
+	if !slices.ContainsFunc(c.VariantNames(), mayStream) {
+		c.problems.Add(c.CheckFirstTokenRules("", ""))
+	}
+}
+
+// CheckFirstTokenRules rejects the gate's rules on the time to first token if the target for this variant and model is known not to
+// stream. The error is a problem.List.
+func (s *Suite) CheckFirstTokenRules(variant, modelOverride string) error {
+	why, fix := s.whyCannotStream(s.TargetSettings(variant, modelOverride))
+	var problems problem.List
+	for _, rule := range s.Gate.Rules {
+		if why != "" && eval.IsFirstToken(rule.Metric) {
+			problems = append(problems, problem.At(rule.Position, "the rule on "+rule.Metric+" cannot be checked: "+why, fix))
+		}
+	}
+	return problems.Err()
+}
+
+// whyCannotStream returns empty strings if the target streams, or if only a run can tell, as for an HTTP target.
+func (s *Suite) whyCannotStream(settings target.Settings) (why, fix string) {
+	if settings.App != nil && settings.App.HTTP == nil {
+		return "a command or a function does not stream", "gate on " + eval.P95Latency + ", or use an http target that streams"
+	}
+	if settings.Model == "" {
+		return "", ""
+	}
+	// A model that cannot be found is reported elsewhere.
+	if endpoint, err := s.Models.Resolve(settings.Model); err == nil && !endpoint.Stream {
+		return settings.Model + " is not set to stream",
+			fmt.Sprintf("add providers: {%s: {stream: true}}, or remove the rule", endpoint.ProviderName)
+	}
+	return "", ""
 }

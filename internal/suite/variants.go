@@ -19,7 +19,11 @@ func (s *Suite) VariantNames() []string { return s.root.Get("variants").Keys() }
 // must close the target. The error is a problem.List.
 func (s *Suite) Target(variant, modelOverride string) (target.Target, error) {
 	if _, ok := s.Variants[variant]; !ok && variant != "" {
-		return nil, problem.List{s.unknownVariantProblem(variant)}
+		fix := "add it under variants:"
+		if len(s.Variants) > 0 {
+			fix = eval.Suggest(variant, s.VariantNames())
+		}
+		return nil, problem.List{problem.At(s.At("variants"), "the suite has no variant "+eval.Quote(variant), fix)}
 	}
 	env := target.Env{Dir: s.Dir, Models: s.Models, Concurrency: s.MaxConcurrency}
 	built, err := target.New(s.TargetSettings(variant, modelOverride), env)
@@ -56,14 +60,6 @@ func (s *Suite) AssignCaseIDs(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eva
 		return cases
 	}
 	return dataset.WithRecordedCalls(cases)
-}
-
-func (s *Suite) unknownVariantProblem(name string) problem.Problem {
-	fix := "add it under variants:"
-	if len(s.Variants) > 0 {
-		fix = eval.Suggest(name, s.VariantNames())
-	}
-	return problem.At(s.At("variants"), "the suite has no variant "+eval.Quote(name), fix)
 }
 
 // applyVariant returns base with a variant's changes. params are merged key by key, and a null removes a key.

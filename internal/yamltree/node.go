@@ -28,7 +28,7 @@ const (
 )
 
 // Node is a value and its position. Aliases and merge keys are already resolved, so nodes may be shared: treat them as read-only. Get,
-// Keys, Find, At and Value accept a nil Node as an absent value.
+// Keys, Find, At, Contains and Value accept a nil Node as an absent value.
 type Node struct {
 	Kind Kind
 	// Position is the line on which the value starts.
@@ -111,6 +111,13 @@ func (n *Node) step(path string) (next *Node, pos problem.Position, rest string)
 		}
 	}
 	return next, pos, rest
+}
+
+// Contains reports whether the node, or any value within it, satisfies test.
+func (n *Node) Contains(test func(*Node) bool) bool {
+	return n != nil && (test(n) ||
+		slices.ContainsFunc(n.Items, func(item *Node) bool { return item.Contains(test) }) ||
+		slices.ContainsFunc(n.Entries, func(entry Entry) bool { return entry.Value.Contains(test) }))
 }
 
 // Size is about how many bytes the value would take as JSON.

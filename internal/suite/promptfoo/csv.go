@@ -89,11 +89,9 @@ var thresholdColumn = lazy.Regexp(`^__config:__expected(\d*):threshold$`)
 
 func (c *converter) csvTest(header, cells []string, pos problem.Position) *yamltree.Node {
 	test, options, metadata, thresholds := map[string]any{}, map[string]any{}, map[string]any{}, map[int]string{}
-	var (
-		vars    object
-		asserts []any
-		metric  string
-	)
+	var vars object
+	var asserts []any
+	var metric string
 	for i, column := range header {
 		cell, trimmed := cells[i], strings.TrimSpace(cells[i])
 		switch key := strings.TrimPrefix(column, "__"); {

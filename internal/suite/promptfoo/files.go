@@ -64,9 +64,7 @@ func (c *converter) parse(path string, from problem.Position) *yamltree.Node {
 		return nil
 	}
 	root, err := yamltree.Parse(path, []byte(text))
-	if c.problems.AddAt(from, err); err != nil {
-		return nil
-	}
+	c.problems.AddAt(from, err)
 	return root
 }
 

@@ -128,7 +128,6 @@ func (c *converter) convert(configPath, suitePath string) (*Result, error) {
 	return result, err
 }
 
-// noteOmitted notes something that is left out.
 func (c *converter) noteOmitted(pos problem.Position, format string, args ...any) {
 	note := Note{Position: pos, Omitted: true, Text: fmt.Sprintf(format, args...)}
 	if _, ok := c.noteIndex[note]; !ok {

@@ -111,7 +111,6 @@ func (c *converter) loadPrompts(source string, pos problem.Position) (prompts []
 	return prompts
 }
 
-// splitPromptFile splits a file's text into its prompts.
 func (c *converter) splitPromptFile(file, text string) (prompts []prompt) {
 	at, parts := problem.Position{File: file, Line: 1}, []string{text}
 	switch lines := strings.ReplaceAll(text, "\r\n", "\n"); extension(file) {

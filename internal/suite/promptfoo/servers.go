@@ -113,7 +113,7 @@ func (c *converter) httpTarget(id string, config *yamltree.Node, pos problem.Pos
 		why = "transformResponse is more than a path such as json.choices[0].text"
 	case isSet(config.Get("body")) && (body == nil || body.Kind != yamltree.Map && body.Kind != yamltree.List):
 		why = "its body is not JSON"
-	case !allTemplatesParse(body) || !allTemplatesParse(config.Get("queryParams")):
+	case body.Contains(isInvalidTemplate) || config.Get("queryParams").Contains(isInvalidTemplate):
 		why = "its body or query has a template that cannot be read"
 	case !slices.Contains([]string{"", "GET", "POST", "PUT", "PATCH"}, method):
 		why = "its method is " + method

@@ -46,14 +46,9 @@ func toJinja(source string) string {
 	})
 }
 
-// allTemplatesParse reports whether every string within a value can be read as a template.
-func allTemplatesParse(n *yamltree.Node) bool {
-	if n == nil {
-		return true
-	}
+func isInvalidTemplate(n *yamltree.Node) bool {
 	_, err := template.Parse(eval.Source{Text: toJinja(n.Text)})
-	return err == nil && !slices.ContainsFunc(n.Items, func(item *yamltree.Node) bool { return !allTemplatesParse(item) }) &&
-		!slices.ContainsFunc(n.Entries, func(entry yamltree.Entry) bool { return !allTemplatesParse(entry.Value) })
+	return err != nil
 }
 
 // unsetVariables gives an empty value for each variable that a template prints or loops over and vars lacks. Nunjucks treats a missing

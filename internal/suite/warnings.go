@@ -7,7 +7,39 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/catalog"
+	"github.com/assay/assay/internal/yamltree"
 )
+
+// recommendedJudge is suggested when the default judge nears retirement. The default itself stays, since baselines are tied to it.
+const recommendedJudge = "claude-opus-5-5"
+
+// RetirementWarnings returns one warning for each of these models that is retired or soon will be. The two lists may overlap.
+func (s *Suite) RetirementWarnings(models, judges []string) (warnings []string) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(models, judges)))) {
+		endpoint, err := s.Models.Resolve(name)
+		if err != nil {
+			continue // Whoever calls the model reports that.
+		}
+		const tied = "Baselines and calibrations are tied to the judge, so record them again afterwards"
+		switch retiring := catalog.RetirementNotice(endpoint, llm.Now()); {
+		case retiring == "":
+		case !slices.Contains(judges, name):
+			warnings = append(warnings, fmt.Sprintf("%s %s; move to a newer model", name, retiring))
+		case s.isImplicitJudge(name):
+			warnings = append(warnings, fmt.Sprintf(`the default judge, %s, %s; add the line "judge_model: %s" to the suite. %s`,
+				name, retiring, recommendedJudge, tied))
+		default:
+			warnings = append(warnings, fmt.Sprintf("the judge %s %s; move to a newer one. %s", name, retiring, tied))
+		}
+	}
+	return warnings
+}
+
+// isImplicitJudge reports whether a model is a judge only because the suite names none.
+func (s *Suite) isImplicitJudge(name string) bool {
+	return name == s.JudgeModel && s.root.Get("judge_model") == nil &&
+		name != s.Pairwise.Model && !s.root.Get("metrics").Contains(func(n *yamltree.Node) bool { return n.Text == name })
+}
 
 // PriceWarnings warns of entries under prices that probably made the bill wrong: one with no output price, or with a misspelt model.
 // Load cannot reject either, since an embedding model has no output and any name may be meant for --model.
