@@ -28,12 +28,11 @@ type Corrected struct {
 // CorrectMean estimates people's mean over a run from items, which label a random
 // part of its cases. It misleads if they were picked by hand or used to tune the judge.
 func CorrectMean(run *eval.Run, items []Item, d eval.Definition, scale Scale) *Corrected {
-	predict := func(score float64) float64 { return scale.Label(d, score) }
 	var human, judge, others []float64
 	seen := map[string]bool{}
 	for _, item := range items {
 		if item.Score.Status.HasValue() && !seen[item.CaseID] {
-			human, judge = append(human, item.Label), append(judge, predict(item.Score.Value))
+			human, judge = append(human, item.Label), append(judge, scale.Label(d, item.Score.Value))
 		}
 		seen[item.CaseID] = true
 	}
@@ -41,7 +40,7 @@ func CorrectMean(run *eval.Run, items []Item, d eval.Definition, scale Scale) *C
 		r := &run.Results[i]
 		// Under a prefilter only the audit is a random part of the run, and it picks whole cases.
 		if score := r.Score(d.Name); !seen[r.CaseID] && score.Status.HasValue() && (d.Audit == 0 || score.Audited) {
-			others, seen[r.CaseID] = append(others, predict(score.Value)), true
+			others, seen[r.CaseID] = append(others, scale.Label(d, score.Value)), true
 		}
 	}
 	c := &Corrected{RunID: run.ID, Labelled: len(human), Unlabelled: len(others)}

@@ -31,12 +31,11 @@ func (r *reader) appendCases(old []byte, cases []*eval.Case) ([]byte, error) {
 	case formatCSV:
 		text = r.appendCSV(text, cases)
 	case formatYAML:
-		text, err = r.appendYAML(text, cases)
+		if text, err = r.appendYAML(text, cases); err != nil {
+			return nil, err
+		}
 	default:
 		text = r.appendJSON(text, cases)
-	}
-	if err != nil {
-		return nil, err
 	}
 	updated, err := charset.NewEncoder().Bytes([]byte(text))
 	if err != nil {

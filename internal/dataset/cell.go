@@ -118,8 +118,9 @@ func (t *table) parseList(field, cell string, line int) (any, error) {
 		return cell, nil // eval.NewCase splits them, in every format
 	}
 	entries := splitAtCommas(cell)
-	if i := slices.IndexFunc([]byte("\n;|"), func(b byte) bool { return strings.IndexByte(cell, b) >= 0 }); i >= 0 {
-		entries = strings.Split(cell, "\n;|"[i:i+1])
+	separators := []string{"\n", ";", "|"}
+	if i := slices.IndexFunc(separators, func(s string) bool { return strings.Contains(cell, s) }); i >= 0 {
+		entries = strings.Split(cell, separators[i])
 	}
 	list := make([]any, len(entries))
 	for i, entry := range entries {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -115,10 +116,7 @@ func normalizeText(text string) string {
 }
 
 func (r *Findings) checkAge(c *eval.Case) {
-	written := strings.TrimSpace(c.Text("reviewed_at"))
-	if written == "" {
-		written = strings.TrimSpace(c.Text("added_at"))
-	}
+	written := cmp.Or(strings.TrimSpace(c.Text("reviewed_at")), strings.TrimSpace(c.Text("added_at")))
 	switch day, ok := parseDate(written); {
 	case written == "":
 		r.Undated = append(r.Undated, refOf(c))

@@ -127,7 +127,7 @@ func (t *table) addSheetRow(sheet *worksheet, cells []string, line int) error {
 		if cell != "TRUE" && cell != "FALSE" && !strings.HasPrefix(cell, "#") {
 			continue
 		}
-		name, _ := excelize.CoordinatesToCellName(i+1, line)
+		name := cellName(i, line)
 		switch kind, _ := sheet.book.GetCellType(sheet.name, name); kind {
 		case excelize.CellTypeBool:
 			overrides[i] = cell == "TRUE"

@@ -2,7 +2,6 @@ package encoder
 
 import (
 	"context"
-	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
@@ -61,14 +60,6 @@ func batchEnds(texts [][]int32, cores int) []int {
 		ends = append(ends, len(texts))
 	}
 	return ends
-}
-
-func newWorkspaces() chan *workspace {
-	workspaces := make(chan *workspace, runtime.GOMAXPROCS(0))
-	for range cap(workspaces) {
-		workspaces <- &workspace{}
-	}
-	return workspaces
 }
 
 // withWorkspace waits for a free core, which also bounds the memory of any number of callers.

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 
 	"github.com/assay/assay/internal/encoder/kernel"
 	"github.com/assay/assay/internal/encoder/safetensors"
@@ -44,7 +45,10 @@ type layer struct {
 
 // Load reads the tokenizer, and the weights of the first config.Layers layers.
 func Load(ctx context.Context, files Files, config Config, kernels *kernel.Set) (*Model, error) {
-	m := &Model{Config: config, Kernels: kernels, workspaces: newWorkspaces()}
+	m := &Model{Config: config, Kernels: kernels, workspaces: make(chan *workspace, runtime.GOMAXPROCS(0))}
+	for range cap(m.workspaces) {
+		m.workspaces <- &workspace{}
+	}
 	err := parseFile(ctx, files, TokenizerFile, func(data []byte) (err error) {
 		m.Tokenizer, err = tokenizer.Parse(data)
 		return err

@@ -79,11 +79,15 @@ func (d *decision) checkBounds(c *check) {
 	}
 	value, _ := d.runValue(d.Current, c)
 	if value == nil {
+		why := "this run has no value for it"
+		if eval.IsPercentile(c.Metric) {
+			why = c.whyNoTiming(d.Current, "this run")
+		}
 		switch {
 		case c.undecided() || c.NeedsBaseline:
-			d.skip(c, d.whyNoValue(c))
+			d.skip(c, why)
 		case c.Verdict != Skipped:
-			c.whySkipped, c.skippedPart = d.whyNoValue(c), limitKeys(c.Rule, "min", "max")
+			c.whySkipped, c.skippedPart = why, limitKeys(c.Rule, "min", "max")
 		}
 		return
 	}
@@ -115,11 +119,4 @@ func (c *check) compareWithBounds(value float64) (Verdict, string) {
 		bounds = append(bounds, "at most the maximum of "+c.withUnit(*high))
 	}
 	return Pass, strings.Join(bounds, " and ")
-}
-
-func (d *decision) whyNoValue(c *check) string {
-	if eval.IsPercentile(c.Metric) {
-		return c.whyNoTiming(d.Current, "this run")
-	}
-	return "this run has no value for it"
 }

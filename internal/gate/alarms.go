@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -84,10 +85,7 @@ func (d *decision) flagLoosenedRules() {
 	if (old.Confirm == nil || *old.Confirm) != d.confirmEnabled() {
 		d.alarm("This change altered the gate: confirm is now %t.", d.confirmEnabled())
 	}
-	runs := float64(defaultExtraRuns)
-	if old.MaxExtraRuns != nil {
-		runs = *old.MaxExtraRuns
-	}
+	runs := *cmp.Or(old.MaxExtraRuns, new(float64(defaultExtraRuns)))
 	if current.MaxExtraRuns != nil && *current.MaxExtraRuns < runs {
 		d.alarm("This change loosened the gate: max_extra_runs went from %s to %s.",
 			formatNumber(runs), formatNumber(*current.MaxExtraRuns))

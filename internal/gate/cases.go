@@ -88,10 +88,7 @@ func (d *decision) listCases() {
 // caseChange picks the two outputs that differ most in a direction. For 1, those are
 // the baseline's highest-scoring sample and the current run's lowest-scoring one.
 func (d *decision) caseChange(p *pair, def eval.Definition, direction float64) CaseChange {
-	first, after := &p.current[0], p.current
-	if len(p.retries) > 0 {
-		after = slices.Concat(p.current, p.retries)
-	}
+	first, after := &p.current[0], slices.Concat(p.current, p.retries)
 	change := CaseChange{
 		CaseID: p.id, Metric: def.Name, Input: eval.LastTurn(first.Input), Expected: eval.Text(first.Expected), MustPass: first.MustPass,
 		OldScores: d.scores([]float64{}, p.baseline, def.Name, 1), NewScores: d.scores([]float64{}, after, def.Name, 1),

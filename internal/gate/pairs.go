@@ -27,9 +27,6 @@ func (p *pair) hasTag(tag string) bool {
 }
 
 func withTag(pairs []*pair, tag string) []*pair {
-	if tag == "" {
-		return pairs
-	}
 	return slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return !p.hasTag(tag) })
 }
 

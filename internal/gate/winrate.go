@@ -67,17 +67,16 @@ func (d *decision) judgePairs(ctx context.Context, pairs []*pair) (winRateResult
 
 // checkWinRate fails a change whose win rate is significantly below the rule's min.
 func (d *decision) checkWinRate(ctx context.Context, c *check) error {
-	pairs, why := withTag(d.shared, c.Tag), ""
+	pairs := withTag(d.shared, c.Tag)
 	switch {
 	case d.Current.Setup.NoJudge:
-		why = "it needs a judge, and this run has --no-judge"
+		d.skip(c, "it needs a judge, and this run has --no-judge")
 	case len(pairs) == 0:
-		why = "there are no baseline outputs to compare with"
+		d.skip(c, "there are no baseline outputs to compare with")
 	case d.JudgePairs == nil:
-		why = "it needs calls to a judge, which only `assay run --baseline` makes"
+		d.skip(c, "it needs calls to a judge, which only `assay run --baseline` makes")
 	}
-	if why != "" {
-		d.skip(c, why)
+	if c.Verdict == Skipped {
 		c.method = notCompared
 		return nil
 	}

@@ -28,12 +28,7 @@ type Match struct {
 }
 
 // LengthGap returns (a−b)/(a+b) for two lengths, and 0 if both are 0.
-func LengthGap(a, b int) float64 {
-	if a+b == 0 {
-		return 0
-	}
-	return float64(a-b) / float64(a+b)
-}
+func LengthGap(a, b int) float64 { return float64(a-b) / float64(max(1, a+b)) }
 
 // Ratings is a Bradley–Terry fit, in log odds.
 type Ratings struct {

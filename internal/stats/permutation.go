@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -22,12 +23,7 @@ type CaseScores struct {
 
 func (d CaseScores) paired() bool { return len(d.Baseline) > 0 && len(d.Current) > 0 }
 
-func (d CaseScores) weight() float64 {
-	if d.Weight == 0 {
-		return 1
-	}
-	return d.Weight
-}
+func (d CaseScores) weight() float64 { return cmp.Or(d.Weight, 1) }
 
 // WithinCaseTest returns the one-sided p that current scores are lower than the
 // baseline's. The statistic is the weighted sum of each case's difference of

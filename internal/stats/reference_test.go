@@ -102,7 +102,6 @@ func TestWithinCase(t *testing.T) {
 func TestTaskMetrics(t *testing.T) {
 	testkit.Within(t, "pass@5", fourPlaces, value(PassAtK(10, 3, 5)), 0.9167)
 	testkit.Within(t, "one of five", fourPlaces, append(value(PassAtK(5, 1, 1)), value(PassAtK(5, 1, 2))...), 0.2, 0.4)
-	testkit.Within(t, "F1", fourPlaces, value(F1(1, 2, 0)), 0.5)
 }
 
 func TestJudgeAgainstPeople(t *testing.T) {
@@ -194,7 +193,6 @@ func TestUndefinedIsNeverZero(t *testing.T) {
 		"no spread and no scale":  defined(MeanOf(same).Interval(Scale{})),
 		"quantile of nothing":     defined(Quantile(nil, 0.5)),
 		"pass@10 of five":         defined(PassAtK(5, 1, 10)),
-		"F1 of nothing":           defined(F1(0, 0, 0)),
 		"kappa of one score":      defined(Kappa(same, same)),
 		"quadratic of one score":  defined(QuadraticKappa(same, same)),
 		"Spearman of a constant":  defined(Spearman(same, varied)),

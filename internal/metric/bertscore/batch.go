@@ -33,9 +33,6 @@ func (b *batch) add(s string) *embedding {
 	if e.isBlank() {
 		return e
 	}
-	if b.texts == nil {
-		b.texts = map[textKey]*embedding{}
-	}
 	b.texts[key], b.pending, b.tokens = e, append(b.pending, e), b.tokens+len(e.ids)
 	return e
 }
@@ -59,6 +56,6 @@ func (b *batch) flush(ctx context.Context) error {
 			p.best.update(b.compare(p.output, p.reference), reason, reason != "")
 		}
 	}
-	*b = batch{localScorer: b.localScorer}
+	*b = batch{localScorer: b.localScorer, texts: map[textKey]*embedding{}}
 	return nil
 }

@@ -1,6 +1,7 @@
 package bertscore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -78,13 +79,10 @@ func (e *embedder) load(ctx context.Context) error {
 	if err == nil {
 		e.model, err = encoder.Load(ctx, e.source.files, config, kernel.Best())
 	}
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
+	if err != nil {
+		return cmp.Or(ctx.Err(), e.source.loadError(err))
 	}
-	return e.source.loadError(err)
+	return nil
 }
 
 func (e *embedder) readConfig(ctx context.Context) (encoder.Config, error) {

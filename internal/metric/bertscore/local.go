@@ -27,10 +27,8 @@ type localScorer struct {
 	scored, truncated atomic.Int64
 }
 
-// Values describes the metric's values.
 func (m *localScorer) Values() []eval.Definition { return m.values }
 
-// Needs requires the case's references.
 func (m *localScorer) Needs(*eval.Case) metric.Needs {
 	return metric.Needs{Fields: m.reference.Fields()}
 }
@@ -38,7 +36,6 @@ func (m *localScorer) Needs(*eval.Case) metric.Needs {
 // Preflight loads the model, so that a failure comes before any paid call.
 func (m *localScorer) Preflight(ctx context.Context, _ int) error { return m.embedder.load(ctx) }
 
-// Score scores one sample.
 func (m *localScorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
 	scores, err := m.ScoreAll(ctx, []*metric.Input{in})
 	if err != nil {
@@ -60,7 +57,7 @@ func (m *localScorer) ScoreAll(ctx context.Context, inputs []*metric.Input) ([][
 	best := make([]bestScore, len(inputs))
 	// A batch is large enough to keep every core busy, and bounds the vectors in memory.
 	batchTokens := max(4096, 800*runtime.GOMAXPROCS(0))
-	b := batch{localScorer: m}
+	b := batch{localScorer: m, texts: map[textKey]*embedding{}}
 	for i, in := range inputs {
 		for _, reference := range m.reference.Answers(in.Case) {
 			b.pairs = append(b.pairs, pair{b.add(in.Text), b.add(reference), &best[i]})

@@ -66,7 +66,6 @@ func newRemoteScorer(o similarityOptions, endpoint llm.Endpoint) (metric.Metric,
 	return &remoteScorer{o, similarityValues(endpoint.ProviderName, endpoint.ModelID(), o.Value)}, nil
 }
 
-// Values describes the one value.
 func (m *remoteScorer) Values() []eval.Definition { return m.values }
 
 // Needs requires the case's references and names the model.

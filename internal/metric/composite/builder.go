@@ -121,7 +121,6 @@ func (b *checkBuilder) cachedMetrics() []*metric.Built {
 	return slices.Clone(b.ordered)
 }
 
-// Close closes the metrics of the checks.
 func (b *checkBuilder) Close() error {
 	var errs []error
 	for _, built := range b.cachedMetrics() {

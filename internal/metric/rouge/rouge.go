@@ -63,7 +63,7 @@ func (m *rouge) Needs(*eval.Case) metric.Needs { return metric.Needs{Fields: m.F
 
 // Score takes, for each value, the best of the acceptable answers.
 func (m *rouge) Score(_ context.Context, in *metric.Input) ([]eval.Score, error) {
-	s := getScratch()
+	s := scratchPool.Get().(*scratch)
 	defer s.release()
 	s.tokenize(&s.got, in.Text, m.options)
 	var best [numValues]overlap

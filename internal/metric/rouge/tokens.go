@@ -38,14 +38,7 @@ type scratch struct {
 	marked                  []bool
 }
 
-var scratchPool sync.Pool
-
-func getScratch() *scratch {
-	if s, ok := scratchPool.Get().(*scratch); ok {
-		return s
-	}
-	return &scratch{ids: map[string]int32{}, pairs: map[uint64]int32{}}
-}
+var scratchPool = sync.Pool{New: func() any { return &scratch{ids: map[string]int32{}, pairs: map[uint64]int32{}} }}
 
 // release returns a scratch to the pool. It drops one that a long text has grown, since clearing its maps would slow every
 // later sample.

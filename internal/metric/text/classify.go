@@ -128,7 +128,7 @@ func macroF1Estimate(classes []*class, perSample float64) stats.Estimate {
 		if c.actual == 0 {
 			continue // no case has this label, so its F1 is 0 for certain
 		}
-		f1, _ := stats.F1(c.correct, c.predicted-c.correct, c.actual-c.correct)
+		f1 := float64(2*c.correct) / float64(c.actual+c.predicted)
 		touched := float64(c.actual + c.predicted - c.correct)
 		share, _ := stats.Wilson(float64(c.correct)/touched, max(1, int(math.Round(touched*perSample))))
 		sum += f1

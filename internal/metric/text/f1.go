@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
@@ -73,3 +74,39 @@ func f1Tokens(s string) []string {
 const firstOtherPunctuation = 0x370
 
 var generalPunctuation = &unicode.RangeTable{R16: []unicode.Range16{{Lo: 0x2000, Hi: 0x206F, Stride: 1}}}
+
+// squadWords splits text by the rule of SQuAD 1.1: lower case, no ASCII
+// punctuation, no articles.
+func squadWords(s string) []string {
+	s = strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf && (unicode.IsPunct(r) || unicode.IsSymbol(r)) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, NFC(s))
+	return strings.FieldsFunc(withoutArticles(s), IsSpace)
+}
+
+// withoutArticles blanks a, an and the wherever no letter or digit touches
+// them, which is also beside punctuation such as a dash.
+func withoutArticles(s string) string {
+	var kept strings.Builder
+	kept.Grow(len(s))
+	for s != "" {
+		end := strings.IndexFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+		switch {
+		case end < 0:
+			end = len(s)
+		case end == 0:
+			_, end = utf8.DecodeRuneInString(s)
+		}
+		switch word := s[:end]; word {
+		case "a", "an", "the":
+			kept.WriteByte(' ')
+		default:
+			kept.WriteString(word)
+		}
+		s = s[end:]
+	}
+	return kept.String()
+}

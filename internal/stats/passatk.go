@@ -19,12 +19,3 @@ func PassAtK(n, passed, k int) (float64, bool) {
 	}
 	return 1 - allFail, true
 }
-
-// F1 returns 2TP/(2TP+FP+FN), which is undefined when all three are 0.
-func F1(truePositives, falsePositives, falseNegatives int) (float64, bool) {
-	total := 2*truePositives + falsePositives + falseNegatives
-	if total == 0 {
-		return 0, false
-	}
-	return float64(2*truePositives) / float64(total), true
-}
