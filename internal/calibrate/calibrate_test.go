@@ -215,7 +215,8 @@ func TestCascadeProposal(t *testing.T) {
 		t.Errorf("20 samples proved %v", p.Escalate)
 	}
 	yesOrNo := slices.Repeat([]CascadeScores{{scored(1), scored(1)}, {scored(0), scored(1)}, {failed, scored(0)}}, 20)
-	if p := ProposeCascade(yesOrNo, unit, 0.9); !slices.Equal(p.Escalate, []float64{0, 0}) || len(p.Ranges) != 2 || p.Ranges[0].Escalated != 40 {
+	if p := ProposeCascade(yesOrNo, unit, 0.9); !slices.Equal(p.Escalate, []float64{0, 0}) ||
+		len(p.Ranges) != 2 || p.Ranges[0].Escalated != 40 {
 		t.Errorf("got %s", eval.Text(p))
 	}
 }

@@ -71,7 +71,8 @@ func withAttachments(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	return row
 }
 
-// CheckAttachments refuses a row whose input names attachments that Complete did not find, since a judge would grade without them.
+// CheckAttachments refuses a row whose input names attachments that WithCaseFields did not find,
+// since a judge would grade without them.
 func CheckAttachments(row *eval.Case) problem.List {
 	if row.Messages != nil || !eval.HasPlaceholder(row.Input()) {
 		return nil

@@ -58,7 +58,7 @@ func Candidates(definitions []eval.Definition) []string {
 	return mains
 }
 
-// FindDefinition is like Choose, but searches definitions, such as a run's, and returns an index.
+// FindDefinition is like FindSubject, but searches definitions, such as a run's, and returns an index.
 func FindDefinition(definitions []eval.Definition, name string) (int, error) {
 	var names []string
 	for _, d := range definitions {

@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// AttachmentFinder returns a Finder for the files that a dataset attaches, whose paths are relative to the dataset's folder. The Finder reads each
-// file once to get its type, size and hash. It is not safe for concurrent use.
+// AttachmentFinder returns a finder for the files that a dataset attaches, whose paths are relative to the dataset's folder.
+// It reads each file once to get its type, size and hash. It is not safe for concurrent use.
 func AttachmentFinder(dataset string) eval.AttachmentFinder {
 	found := map[string]*eval.Attachment{}
 	return func(a *eval.Attachment) error {

@@ -169,7 +169,7 @@ func escapeFormula(text string) string {
 	return "'" + text
 }
 
-// unescapeFormula undoes guard, but leaves a quotation such as '-' is a hyphen as it is.
+// unescapeFormula undoes escapeFormula, but leaves a quotation such as '-' is a hyphen as it is.
 func unescapeFormula(cell string) string {
 	for _, prefix := range []string{"''", "'"} {
 		if text, ok := strings.CutPrefix(cell, prefix); ok && escapeFormula(text) == cell {

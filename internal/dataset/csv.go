@@ -14,7 +14,7 @@ import (
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// dialect describes how a EncodeCSV or TSV file is written, as inferred from its header.
+// dialect describes how a CSV or TSV file is written, as inferred from its header.
 type dialect struct {
 	separator rune
 	// padded means that a space follows each separator, and belongs to no cell.
@@ -64,7 +64,7 @@ func findHeader(head []byte, name string) (dialect, bool) {
 func (r *reader) readCSV(text *bufio.Reader) error {
 	head, _ := text.Peek(bufferSize)
 	if lineEnding(string(head)) == "\r" {
-		// Excel's "EncodeCSV (Macintosh)" ends its lines with CR alone.
+		// Excel's "CSV (Macintosh)" ends its lines with CR alone.
 		text = bufio.NewReaderSize(crToLFReader{text}, bufferSize)
 		head, _ = text.Peek(bufferSize)
 	}

@@ -17,7 +17,7 @@ const anyEncoding = "windows-1252"
 const maxInvalidRows = 20
 
 // Detect reports whether a file clearly holds cases, and whether it has a field for people's labels. It reads only the start of the
-// file. A run's EncodeCSV export does not count as holding cases.
+// file. A run's CSV export does not count as holding cases.
 func Detect(path string) (cases, labels bool) {
 	switch formatOf(path) {
 	case formatUnknown:

@@ -95,8 +95,8 @@ var errTooLarge = errors.New("too large")
 type rowTracker struct {
 	from     io.Reader
 	buffered []byte
-	offset   int64 // of kept[0] in the stream
-	lines    int   // before kept[0]
+	offset   int64 // of buffered[0] in the stream
+	lines    int   // before buffered[0]
 }
 
 func (w *rowTracker) Read(p []byte) (int, error) {

@@ -68,20 +68,20 @@ type firstCase struct {
 }
 
 // Add checks the next case.
-func (r *Findings) Add(c *eval.Case) {
-	r.Cases++
-	r.checkDuplicate(c)
-	r.checkAge(c)
+func (f *Findings) Add(c *eval.Case) {
+	f.Cases++
+	f.checkDuplicate(c)
+	f.checkAge(c)
 	for _, field := range slices.Sorted(maps.Keys(c.Fields)) {
-		if i := slices.IndexFunc(r.Misspellings, func(m Misspelling) bool { return m.Field == field }); i >= 0 {
-			r.Misspellings[i].Cases++
+		if i := slices.IndexFunc(f.Misspellings, func(m Misspelling) bool { return m.Field == field }); i >= 0 {
+			f.Misspellings[i].Cases++
 		} else if known := intendedField(field); known != "" && !c.Has(known) {
-			r.Misspellings = append(r.Misspellings, Misspelling{CaseRef: refOf(c), Field: field, Known: known, Cases: 1})
+			f.Misspellings = append(f.Misspellings, Misspelling{CaseRef: refOf(c), Field: field, Known: known, Cases: 1})
 		}
 	}
 }
 
-func (r *Findings) checkDuplicate(c *eval.Case) {
+func (f *Findings) checkDuplicate(c *eval.Case) {
 	question, answer := map[string]string{}, map[string]string{}
 	for name, value := range c.Fields {
 		if name == "input" {
@@ -96,14 +96,14 @@ func (r *Findings) checkDuplicate(c *eval.Case) {
 		}
 	}
 	key, this := eval.Fingerprint(question), firstCase{refOf(c), eval.Fingerprint(answer)}
-	if first, repeated := r.byQuestion[key]; repeated {
-		r.Duplicates = append(r.Duplicates, Duplicate{CaseRef: this.CaseRef, Of: first.CaseRef, Conflict: first.answer != this.answer})
+	if first, repeated := f.byQuestion[key]; repeated {
+		f.Duplicates = append(f.Duplicates, Duplicate{CaseRef: this.CaseRef, Of: first.CaseRef, Conflict: first.answer != this.answer})
 		return
 	}
-	if r.byQuestion == nil {
-		r.byQuestion = map[string]firstCase{}
+	if f.byQuestion == nil {
+		f.byQuestion = map[string]firstCase{}
 	}
-	r.byQuestion[key] = this
+	f.byQuestion[key] = this
 }
 
 // normalizeText folds case and spacing and trims final punctuation. It keeps other punctuation, since 1+1 and 1-1 are different.
@@ -115,15 +115,15 @@ func normalizeText(text string) string {
 	return text
 }
 
-func (r *Findings) checkAge(c *eval.Case) {
+func (f *Findings) checkAge(c *eval.Case) {
 	written := cmp.Or(strings.TrimSpace(c.Text("reviewed_at")), strings.TrimSpace(c.Text("added_at")))
 	switch day, ok := parseDate(written); {
 	case written == "":
-		r.Undated = append(r.Undated, refOf(c))
+		f.Undated = append(f.Undated, refOf(c))
 	case !ok:
-		r.BadDates = append(r.BadDates, DatedCase{refOf(c), written})
-	case !day.AddDate(0, 0, 1).After(r.Since):
-		r.Stale = append(r.Stale, DatedCase{refOf(c), written})
+		f.BadDates = append(f.BadDates, DatedCase{refOf(c), written})
+	case !day.AddDate(0, 0, 1).After(f.Since):
+		f.Stale = append(f.Stale, DatedCase{refOf(c), written})
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package dataset reads, extends and inspects files of cases: JSONL, JSON, EncodeCSV, TSV, YAML and xlsx.
+// Package dataset reads, extends and inspects files of cases: JSONL, JSON, CSV, TSV, YAML and xlsx.
 //
 // Read streams the cases. It accepts files as people and spreadsheets really save them, and reports an ambiguous row with its
 // line instead of guessing. Append adds cases and WriteSheet writes a table for labelling. Three tools inspect the cases that
@@ -40,8 +40,8 @@ func ReadWithDuplicateIDs(path, encoding string) iter.Seq2[*eval.Case, error] {
 	return readFile(path, encoding, false, nil)
 }
 
-// WithRecordedCalls adjusts cases for a suite that scores recorded outputs. There tool_calls is part of the output, so it is left out of each
-// case's hash, and out of an id that is derived from the hash.
+// WithRecordedCalls adjusts cases for a suite that scores recorded outputs. There tool_calls is part of the output, so it is left out
+// of each case's hash, and out of an id that is derived from the hash.
 func WithRecordedCalls(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
 	return func(yield func(*eval.Case, error) bool) {
 		r := &reader{seen: map[string]firstUse{}}

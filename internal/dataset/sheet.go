@@ -21,7 +21,7 @@ type Sheet struct {
 	Choices map[string][]string
 }
 
-// WriteSheet atomically writes an xlsx workbook, or a EncodeCSV or TSV file that Excel opens as UTF-8. No cell becomes a formula.
+// WriteSheet atomically writes an xlsx workbook, or a CSV or TSV file that Excel opens as UTF-8. No cell becomes a formula.
 func WriteSheet(path string, sheet Sheet) error {
 	r := &reader{path: path}
 	switch formatOf(path) {
@@ -73,7 +73,7 @@ func cellsOf(fields map[string]any, columns []string) []string {
 // EncodeCSV encodes records so that Excel opens them as UTF-8 and runs no cell as a formula.
 func EncodeCSV(records [][]string) []byte { return []byte("\ufeff" + formatRecords(',', records)) }
 
-// formatRecords writes records as EncodeCSV text, escaping every cell that a spreadsheet would run as a formula.
+// formatRecords writes records as CSV text, escaping every cell that a spreadsheet would run as a formula.
 func formatRecords(separator rune, records [][]string) string {
 	var text strings.Builder
 	writer := csv.NewWriter(&text)

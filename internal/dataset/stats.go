@@ -93,15 +93,15 @@ func (s *Stats) Add(c *eval.Case) {
 
 // AddResult counts a sample. Add all of one run's results before the next run's. It ignores a result that has no score, or that belongs
 // to an earlier version of its case.
-func (s *Stats) AddResult(run *eval.Run, result *eval.Result, bar PassThreshold) {
+func (s *Stats) AddResult(run *eval.Run, result *eval.Result, threshold PassThreshold) {
 	record := s.byID[result.CaseID]
 	if record == nil || !result.MatchesCase(record.identity) {
 		return
 	}
 	scored, failed := false, false
 	for _, d := range run.Definitions {
-		if value, ok := result.Scores[d.Name]; ok && (d.Name == bar.Metric || bar.Metric == "" && d.Main) {
-			scored, failed = true, failed || d.Normalize(value) < bar.Fraction-1e-9
+		if value, ok := result.Scores[d.Name]; ok && (d.Name == threshold.Metric || threshold.Metric == "" && d.Main) {
+			scored, failed = true, failed || d.Normalize(value) < threshold.Fraction-1e-9
 		}
 	}
 	if !scored {

@@ -10,12 +10,12 @@ import (
 // maxHeaderLine is the last line on which a table's header may be. The lines above it may hold a title or a rubric.
 const maxHeaderLine = 50
 
-// table turns the rows of a EncodeCSV file or a worksheet into cases.
+// table turns the rows of a CSV file or a worksheet into cases.
 type table struct {
 	*reader
 	// columns holds the field of each column, or "" for one with no name.
 	columns    []string
-	headerLine int // of the header
+	headerLine int
 	parser     jsonParser
 }
 

@@ -19,7 +19,7 @@ type worksheet struct {
 	book       *excelize.File
 	name       string
 	header     []string
-	headerLine int // of the header
+	headerLine int
 }
 
 func (r *reader) openWorkbook(file io.Reader) (*excelize.File, error) {

@@ -47,7 +47,7 @@ type Judge struct {
 }
 
 // ForSuite makes the judge of a suite's pairwise section. Under it, an output
-// that failed one of the suite's required metrics loses with no call. The error is an problem.List.
+// that failed one of the suite's required metrics loses with no call. The error is a problem.List.
 func ForSuite(s *suite.Suite) (*Judge, error) {
 	j := &Judge{suite: s, model: judgekit.Model{Name: cmp.Or(s.Pairwise.Model, s.JudgeModel), Params: s.Pairwise.Params}}
 	identity, err := judgekit.ModelIdentity(s.Models, j.model.Name, "model")

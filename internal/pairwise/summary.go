@@ -61,16 +61,16 @@ func winRate(byCase [][]float64) Rate {
 	return Rate{stats.OrNil(value, ok), stats.OrNil(interval.Low, ok), stats.OrNil(interval.High, ok)}
 }
 
-func (t *Tournament) summarizeCandidate(e int, verdicts []Verdict) Candidate {
-	run := t.runs[e].Run
-	c := Candidate{Name: t.runs[e].Name, RunID: run.ID, Model: run.Model, Metrics: run.Metrics, Statistics: run.Statistics}
+func (t *Tournament) summarizeCandidate(index int, verdicts []Verdict) Candidate {
+	run := t.runs[index].Run
+	c := Candidate{Name: t.runs[index].Name, RunID: run.ID, Model: run.Model, Metrics: run.Metrics, Statistics: run.Statistics}
 	scores := make([][]float64, t.cases)
 	for i, v := range verdicts {
 		switch s := t.indexes[i]; {
 		case v.Errored():
-		case s.a == e:
+		case s.a == index:
 			scores[s.caseIndex] = append(scores[s.caseIndex], v.Score())
-		case s.b == e:
+		case s.b == index:
 			scores[s.caseIndex] = append(scores[s.caseIndex], 1-v.Score())
 		}
 	}

@@ -9,24 +9,24 @@ import (
 )
 
 // addChangedCases shows what broke, with both outputs, and names what was fixed or is merely flaky.
-func (p *Page) addChangedCases(report *gate.Report, r displayLimits) {
+func (p *Page) addChangedCases(report *gate.Report, limits displayLimits) {
 	if broken := report.Broken; len(broken) > 0 {
 		p.Heading("Broke: %s", Count(len(broken), "case"))
-		for _, c := range broken[:min(len(broken), r.cases)] {
-			p.blocks = append(p.blocks, changeBlock(c, r))
+		for _, c := range broken[:min(len(broken), limits.cases)] {
+			p.blocks = append(p.blocks, changeBlock(c, limits))
 		}
-		if len(broken) > r.cases {
+		if len(broken) > limits.cases {
 			p.Line(Plain, "%s left out here, all in the report file: %s.",
-				Count(len(broken)-r.cases, "more broken case"), listNames(caseIDs(broken[r.cases:]), r.names))
+				Count(len(broken)-limits.cases, "more broken case"), listNames(caseIDs(broken[limits.cases:]), limits.names))
 		}
 	}
 	if fixed := report.Fixed; len(fixed) > 0 {
 		p.Heading("Fixed: %s", Count(len(fixed), "case"))
-		p.Line(Plain, "Better than before: %s.", listNames(caseIDs(fixed), r.names))
+		p.Line(Plain, "Better than before: %s.", listNames(caseIDs(fixed), limits.names))
 	}
 	if flaky := report.Flaky; len(flaky) > 0 {
 		p.Heading("Flaky: %s", Count(len(flaky), "case"))
-		p.Line(Plain, "These score differently from one repeat to the next: %s.", listNames(caseIDs(flaky), r.names))
+		p.Line(Plain, "These score differently from one repeat to the next: %s.", listNames(caseIDs(flaky), limits.names))
 	}
 }
 
@@ -38,16 +38,16 @@ func caseIDs(changes []gate.CaseChange) []string {
 	return names
 }
 
-func changeBlock(c gate.CaseChange, r displayLimits) caseBlock {
+func changeBlock(c gate.CaseChange, limits displayLimits) caseBlock {
 	e := caseBlock{caption: fmt.Sprintf("%s · %s %s → %s",
 		eval.Clip(c.CaseID, 80), c.Metric, formatScores(c.OldScores), formatScores(c.NewScores))}
 	if c.MustPass {
 		e.caption += " · must pass"
 	}
-	e.addField("input", c.Input, r)
-	e.addField("expected", c.Expected, r)
-	e.addField("reason", c.Reason, r)
-	before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), r.textLength)
+	e.addField("input", c.Input, limits)
+	e.addField("expected", c.Expected, limits)
+	e.addField("reason", c.Reason, limits)
+	before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), limits.textLength)
 	e.columns = []field{{"before", clipLines(before)}, {"after", clipLines(after)}}
 	if len(c.OldScores) == 0 { // a new case that must pass has no baseline output
 		e.columns = e.columns[1:]

@@ -107,20 +107,20 @@ func ruleTest(report *gate.Report, o gate.Outcome) junitCase {
 }
 
 func (v View) caseTest(result eval.Result, broken map[string]gate.CaseChange) junitCase {
-	test, r := junitCase{Name: result.CaseID}, displayLimits{textLength: 2000}
+	test, limits := junitCase{Name: result.CaseID}, displayLimits{textLength: 2000}
 	message := func(e caseBlock) *junitMessage {
 		return &junitMessage{Message: OneLine(e.caption), Detail: (&Page{blocks: []any{e}}).Text()}
 	}
 	change, broke := broken[result.CaseID]
 	switch {
 	case broke && !v.Gate.Passed:
-		test.Failure = message(changeBlock(change, r))
+		test.Failure = message(changeBlock(change, limits))
 	case broke:
-		test.Out = message(changeBlock(change, r)).Detail
+		test.Out = message(changeBlock(change, limits)).Detail
 	case result.Errored():
-		test.Error = message(resultBlock(v.Run, &result, r))
+		test.Error = message(resultBlock(v.Run, &result, limits))
 	case v.Gate == nil && hasWorstScore(v.Run, &result):
-		test.Failure = message(resultBlock(v.Run, &result, r))
+		test.Failure = message(resultBlock(v.Run, &result, limits))
 	}
 	return test
 }

@@ -184,6 +184,7 @@ func TestARunWithOnlyTotalsShowsThem(t *testing.T) {
 
 func TestAnUnknownCostIsNeverANumber(t *testing.T) {
 	usage := []eval.Usage{{Model: "acme-2", Calls: 1, CostUSD: new(1.0)}, {Model: "acme-2-mini", Calls: 1}}
-	testkit.Equal(t, "the bill", CostSummary(usage, nil), "Cost $1.00 plus an unknown amount (no price for acme-2-mini): 2 calls, tokens unknown.")
+	testkit.Equal(t, "the bill", CostSummary(usage, nil),
+		"Cost $1.00 plus an unknown amount (no price for acme-2-mini): 2 calls, tokens unknown.")
 	testkit.Equal(t, "a tiny cost", USD(new(0.00002)), "<$0.0001")
 }

@@ -60,13 +60,13 @@ func (p *Page) addMetrics(run *eval.Run) {
 	}
 }
 
-func (p *Page) addBreakdowns(run *eval.Run, r displayLimits) {
+func (p *Page) addBreakdowns(run *eval.Run, limits displayLimits) {
 	tags := slices.SortedFunc(maps.Keys(run.ByTag), func(a, b string) int {
 		return cmp.Or(run.ByTag[b].Cases-run.ByTag[a].Cases, cmp.Compare(a, b))
 	})
-	p.addBreakdown(run, "tag", tags[:min(len(tags), r.groups)], run.ByTag)
-	if len(tags) > r.groups {
-		p.Line(Faint, "%s with fewer cases: see by_tag in the run file", Count(len(tags)-r.groups, "more tag"))
+	p.addBreakdown(run, "tag", tags[:min(len(tags), limits.groups)], run.ByTag)
+	if len(tags) > limits.groups {
+		p.Line(Faint, "%s with fewer cases: see by_tag in the run file", Count(len(tags)-limits.groups, "more tag"))
 	}
 	p.addBreakdown(run, "difficulty", []string{"easy", "medium", "hard"}, run.ByDifficulty)
 	for _, d := range run.Definitions {
@@ -125,7 +125,7 @@ func (p *Page) addConfusion(matrix eval.Confusion) {
 	p.Table(header, rows)
 }
 
-func (p *Page) addWorstCases(v View, r displayLimits) {
+func (p *Page) addWorstCases(v View, limits displayLimits) {
 	results := v.Worst
 	if results == nil {
 		worst := eval.WorstCases{Definitions: v.Run.Definitions}
@@ -136,19 +136,19 @@ func (p *Page) addWorstCases(v View, r displayLimits) {
 		p.Heading("Worst cases")
 	}
 	for i := range results {
-		p.blocks = append(p.blocks, resultBlock(v.Run, &results[i], r))
+		p.blocks = append(p.blocks, resultBlock(v.Run, &results[i], limits))
 	}
 }
 
-func resultBlock(run *eval.Run, result *eval.Result, r displayLimits) caseBlock {
+func resultBlock(run *eval.Run, result *eval.Result, limits displayLimits) caseBlock {
 	e := caseBlock{caption: eval.Clip(result.CaseID, 80)}
-	e.addField("input", eval.LastTurn(result.Input), r)
-	e.addField("expected", eval.Text(result.Expected), r)
+	e.addField("input", eval.LastTurn(result.Input), limits)
+	e.addField("expected", eval.Text(result.Expected), limits)
 	if result.Error != "" {
-		e.addField("error", result.Error, r)
+		e.addField("error", result.Error, limits)
 		return e
 	}
-	e.addField("output", markEmpty(result.ReportText()), r)
+	e.addField("output", markEmpty(result.ReportText()), limits)
 	for _, d := range run.Definitions {
 		score := result.Score(d.Name)
 		switch {
@@ -160,15 +160,15 @@ func resultBlock(run *eval.Run, result *eval.Result, r displayLimits) caseBlock 
 			e.caption += fmt.Sprintf(" · %s %s", d.Name, score.Status)
 		}
 		if score.Reason != "" && (!score.Status.HasValue() || d.Normalize(score.Value) < 1) {
-			e.addField("reason", d.Name+": "+score.Reason, r)
+			e.addField("reason", d.Name+": "+score.Reason, limits)
 		}
 	}
 	return e
 }
 
-func (e *caseBlock) addField(label, text string, r displayLimits) {
+func (e *caseBlock) addField(label, text string, limits displayLimits) {
 	if text != "" {
-		e.fields = append(e.fields, field{label, eval.Clip(text, r.textLength)})
+		e.fields = append(e.fields, field{label, eval.Clip(text, limits.textLength)})
 	}
 }
 

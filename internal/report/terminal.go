@@ -71,7 +71,7 @@ func followsDirectly(previous, block any) bool {
 	return false
 }
 
-// styleLines styles each line of text. It applies Inert first, because Inert
+// styleLines styles each line of text. It calls EscapeCICommands first, because that
 // cannot find the start of a line once an escape sequence precedes it.
 func styleLines(tone Tone, bold bool, text string) []string {
 	var style ansi.Style

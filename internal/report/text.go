@@ -30,7 +30,7 @@ func EscapeControls(text string) string {
 	return out.String()
 }
 
-// OneLine is Clean with each newline shown as a mark.
+// OneLine is EscapeControls with each newline shown as a mark.
 func OneLine(text string) string { return strings.ReplaceAll(EscapeControls(text), "\n", " ⏎ ") }
 
 // EscapeCICommands keeps a CI runner from obeying printed text. GitHub Actions takes a

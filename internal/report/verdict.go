@@ -115,7 +115,7 @@ func describeOutcome(o gate.Outcome) string {
 		RuleName(o), Value(o.Metric, o.BaselineValue), Value(o.Metric, o.CurrentValue), formatChange(o))
 }
 
-func (p *Page) addVerdict(report *gate.Report, r displayLimits) {
+func (p *Page) addVerdict(report *gate.Report, limits displayLimits) {
 	p.Title(Headline(report))
 	if report.Accepted != "" {
 		p.Line(Warning, "Accepted as a deliberate trade-off: %s", report.Accepted)
@@ -141,7 +141,7 @@ func (p *Page) addVerdict(report *gate.Report, r displayLimits) {
 			p.Line(Warning, "Warning: %s", warning)
 		}
 	}
-	p.addComparisonDetails(report, r)
+	p.addComparisonDetails(report, limits)
 }
 
 func (p *Page) addRules(report *gate.Report) {
@@ -184,7 +184,7 @@ func Limits(o gate.Outcome) string {
 }
 
 // addComparisonDetails adds which cases were compared, the smallest detectable drop, and each run's cost and speed.
-func (p *Page) addComparisonDetails(report *gate.Report, r displayLimits) {
+func (p *Page) addComparisonDetails(report *gate.Report, limits displayLimits) {
 	before, after, overlap := report.Baseline, report.Current, report.Dataset
 	if before == nil {
 		return
@@ -195,7 +195,7 @@ func (p *Page) addComparisonDetails(report *gate.Report, r displayLimits) {
 		ids []string
 	}{{"added", overlap.Added}, {"edited", overlap.Edited}, {"removed", overlap.Removed}} {
 		if len(left.ids) > 0 {
-			p.Line(Faint, "Cases not compared because they were %s: %s.", left.how, listNames(left.ids, r.names))
+			p.Line(Faint, "Cases not compared because they were %s: %s.", left.how, listNames(left.ids, limits.names))
 		}
 	}
 	var detectable []string
@@ -209,7 +209,7 @@ func (p *Page) addComparisonDetails(report *gate.Report, r displayLimits) {
 		if slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Steady }) {
 			note = " Where no case is flaky, this assumes that the drop shows in every repeat."
 		}
-		p.Line(Faint, "Smallest drop that one run of this suite can detect: %s.%s", listNames(detectable, r.names), note)
+		p.Line(Faint, "Smallest drop that one run of this suite can detect: %s.%s", listNames(detectable, limits.names), note)
 	}
 	if a, b := before.AnswerCostUSD, after.AnswerCostUSD; a != nil && b != nil && *a+*b > 0 {
 		p.Line(Faint, "Cost of 1,000 answers: %s before, %s after.", USD(new(1000**a)), USD(new(1000**b)))

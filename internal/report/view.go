@@ -22,18 +22,18 @@ type displayLimits struct{ cases, names, groups, textLength int }
 
 // Terminal lays the view out for a screen that scrolls, so the verdict comes last.
 func (v View) Terminal() *Page {
-	p, r := &Page{}, displayLimits{cases: 5, names: 12, groups: 12, textLength: 280}
+	p, limits := &Page{}, displayLimits{cases: 5, names: 12, groups: 12, textLength: 280}
 	p.Title(Plain, runTitle(v.Run))
 	p.addMetrics(v.Run)
-	p.addBreakdowns(v.Run, r)
+	p.addBreakdowns(v.Run, limits)
 	if v.Gate == nil {
-		p.addWorstCases(v, r)
+		p.addWorstCases(v, limits)
 	} else {
-		p.addChangedCases(v.Gate, r)
+		p.addChangedCases(v.Gate, limits)
 	}
 	p.addRunWarnings(v)
 	if v.Gate != nil {
-		p.addVerdict(v.Gate, r)
+		p.addVerdict(v.Gate, limits)
 	}
 	p.blocks = append(p.blocks, heading(CostLine(v.Run)))
 	return p
@@ -43,22 +43,22 @@ func (v View) Terminal() *Page {
 func (v View) Markdown() string { return v.markdownPage().Markdown(maxMarkdownBytes) }
 
 func (v View) markdownPage() *Page {
-	p, r := &Page{}, displayLimits{cases: 10, names: 30, groups: 20, textLength: 500}
+	p, limits := &Page{}, displayLimits{cases: 10, names: 30, groups: 20, textLength: 500}
 	if v.Gate == nil {
 		p.Title(map[bool]Tone{true: Plain, false: Bad}[v.Run.Status == eval.Complete], runTitle(v.Run))
 	} else {
-		p.addVerdict(v.Gate, r)
+		p.addVerdict(v.Gate, limits)
 	}
 	p.addRunWarnings(v)
 	p.Line(Plain, "%s", CostLine(v.Run))
 	if v.Gate != nil {
-		p.addChangedCases(v.Gate, r)
+		p.addChangedCases(v.Gate, limits)
 		p.Heading("This run: %s", runTitle(v.Run))
 	}
 	p.addMetrics(v.Run)
 	if v.Gate == nil {
-		p.addBreakdowns(v.Run, r)
-		p.addWorstCases(v, r)
+		p.addBreakdowns(v.Run, limits)
+		p.addWorstCases(v, limits)
 	}
 	return p
 }

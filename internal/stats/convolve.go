@@ -72,7 +72,7 @@ func convolve(pooled []pooledCase, step float64, limit int) float64 {
 	return min(below, 1)
 }
 
-// subsetSums holds the table that chances reuses from one case to the next.
+// subsetSums holds the table that distribution reuses from one case to the next.
 type subsetSums struct{ table []float64 }
 
 // distribution returns the distribution, in steps, of the sum of u.current values taken at random from u.

@@ -146,8 +146,8 @@ func (c *checker) checkScoreInputs() {
 	}
 }
 
-// MetricsMentionThoughtTag reports whether a metric's options mention a tag such as <think>, which is removed from outputs before metrics see
-// them.
+// MetricsMentionThoughtTag reports whether a metric's options mention a tag such as <think>, which is removed
+// from outputs before metrics see them.
 func (s *Suite) MetricsMentionThoughtTag() bool {
 	return !s.KeepThoughts && eval.NamesThoughtTag(eval.Text(s.root.Get("metrics").Value()))
 }

@@ -38,9 +38,9 @@ type retryAfterError struct {
 	anonymous bool
 }
 
-func (b retryAfterError) Error() string {
-	text := fmt.Sprintf("the hub answered %s and asks for a wait of %s", b.status, b.wait.Round(time.Second))
-	if b.anonymous {
+func (e retryAfterError) Error() string {
+	text := fmt.Sprintf("the hub answered %s and asks for a wait of %s", e.status, e.wait.Round(time.Second))
+	if e.anonymous {
 		text += " (set HF_TOKEN for a limit of your own)"
 	}
 	return text

@@ -38,20 +38,20 @@ type vocabulary interface {
 // ignored, as transformers ignores them.
 func Parse(data []byte) (*Tokenizer, error) {
 	var file struct {
-		Added      []addedToken      `json:"added_tokens"`
-		Normalizer *normalizerSpec   `json:"normalizer"`
-		Splitter   *splitterSpec     `json:"pre_tokenizer"`
-		Frame      postProcessorSpec `json:"post_processor"`
-		Model      modelSpec         `json:"model"`
+		Added         []addedToken      `json:"added_tokens"`
+		Normalizer    *normalizerSpec   `json:"normalizer"`
+		Splitter      *splitterSpec     `json:"pre_tokenizer"`
+		PostProcessor postProcessorSpec `json:"post_processor"`
+		Model         modelSpec         `json:"model"`
 	}
 	if err := json.Unmarshal(data, &file, allowDuplicateKeys()); err != nil {
 		return nil, err
 	}
 	t := &Tokenizer{}
-	if err := errors.Join(t.addNormalizer(file.Normalizer), t.addSplitter(file.Splitter), t.setSpecialTokens(file.Frame)); err != nil {
+	err := errors.Join(t.addNormalizer(file.Normalizer), t.addSplitter(file.Splitter), t.setSpecialTokens(file.PostProcessor))
+	if err != nil {
 		return nil, err
 	}
-	var err error
 	if t.vocabulary, err = file.Model.build(t.ByteLevel); err != nil {
 		return nil, err
 	}

@@ -132,7 +132,8 @@ func (r *goRunner) build(ctx context.Context, files map[string][]byte, imports [
 	tool := func(name string, files map[string][]byte, args ...string) (sandbox.Result, error) {
 		return r.box.Run(ctx, sandbox.Job{
 			Args:  append([]string{r.tools + "/" + name, "-importcfg", "importcfg", "-o", "product"}, args...),
-			Files: files, OutputFile: "product", Env: []string{"GOMAXPROCS=2", "GOGC=400"}, Mounts: []string{r.tools, r.cache}, Limits: limits,
+			Files: files, OutputFile: "product", Env: []string{"GOMAXPROCS=2", "GOGC=400"},
+			Mounts: []string{r.tools, r.cache}, Limits: limits,
 		})
 	}
 	sources := slices.Sorted(maps.Keys(files))

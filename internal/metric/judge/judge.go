@@ -157,14 +157,14 @@ func (j *Judge) reportSavedCalls(in *metric.Input, saving eval.SavingKind) {
 	}
 }
 
-// Plan lists the calls for a sample. It marks as Maybe those that depend on the prefilter's metric, the small model's
+// Plan lists the calls for a sample. It marks as Conditional those that depend on the prefilter's metric, the small model's
 // verdict or the reply to an earlier call.
 func (j *Judge) Plan(in *metric.Input) []llm.PlannedCall {
 	stratum, audited := j.prefilter.stratify(in)
 	if skippedByPrefilter(in, stratum, audited) {
 		return nil
 	}
-	maybe := j.prefilter != nil && in.Earlier == nil && !audited && !in.Unfiltered
+	conditional := j.prefilter != nil && in.Earlier == nil && !audited && !in.Unfiltered
 	models := []judgekit.Model{j.strong}
 	if j.cascade != nil {
 		models = []judgekit.Model{j.cascade.smallModel(), j.strong}
@@ -172,7 +172,7 @@ func (j *Judge) Plan(in *metric.Input) []llm.PlannedCall {
 	var planned []llm.PlannedCall
 	for _, model := range models {
 		for _, request := range j.grader.requests(in.Sample, model) {
-			planned = append(planned, llm.PlannedCall{Request: request, Conditional: maybe || len(planned) > 0})
+			planned = append(planned, llm.PlannedCall{Request: request, Conditional: conditional || len(planned) > 0})
 		}
 	}
 	return planned

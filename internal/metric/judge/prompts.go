@@ -16,7 +16,7 @@ var prompts = sync.OnceValue(func() *template.Template {
 	return template.Must(template.ParseFS(promptFiles, "prompts/*.md"))
 })
 
-// promptData are what the built-in prompts are filled with.
+// promptData is what the built-in prompts are filled with.
 type promptData struct {
 	Rubric, Rules, Reply string
 	Min, Max             float64

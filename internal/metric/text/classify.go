@@ -104,7 +104,9 @@ func (t *labelCounts) classes() []*class {
 
 func (t *labelCounts) Finish(summary *eval.Summary) {
 	counts := summary.Statistics[t.main]
-	statistic := eval.Statistic{Scored: counts.Scored, FailedRequired: counts.FailedRequired, Skipped: counts.Skipped, Errored: counts.Errored}
+	statistic := eval.Statistic{
+		Scored: counts.Scored, FailedRequired: counts.FailedRequired, Skipped: counts.Skipped, Errored: counts.Errored,
+	}
 	if t.samples > 0 {
 		classes := t.classes()
 		estimate := macroF1Estimate(classes, float64(t.cases)/float64(t.samples))

@@ -160,7 +160,8 @@ func TestEverythingLeftOutIsNoted(t *testing.T) {
 		"providers: [echo]\nprompts:\n- a\n- '{% asyncEach a in b %}'":       "4: this prompt is left out",
 	} {
 		result := mustImport(t, config)
-		if !slices.ContainsFunc(result.Notes, func(n Note) bool { return n.Omitted && strings.HasPrefix(n.String(), "config.yaml:"+want) }) {
+		matches := func(n Note) bool { return n.Omitted && strings.HasPrefix(n.String(), "config.yaml:"+want) }
+		if !slices.ContainsFunc(result.Notes, matches) {
 			t.Errorf("%s\nnotes %q, want one with %q", config, result.Notes, want)
 		}
 		if !strings.Contains(string(result.Suite), "#   config.yaml:"+want) {

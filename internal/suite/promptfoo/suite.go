@@ -111,16 +111,16 @@ func (c *converter) headerComment(configPath string) []string {
 	if description := textOf(c.root.Get("description")); description != "" {
 		lines = append([]string{description}, lines...)
 	}
-	lost := slices.DeleteFunc(slices.Clone(c.notes), func(n Note) bool { return !n.Omitted })
-	if len(lost) > 0 {
+	omitted := slices.DeleteFunc(slices.Clone(c.notes), func(n Note) bool { return !n.Omitted })
+	if len(omitted) > 0 {
 		lines = append(lines, "Not carried over:")
 	}
-	for _, note := range lost[:min(len(lost), maxHeaderNotes)] {
+	for _, note := range omitted[:min(len(omitted), maxHeaderNotes)] {
 		note.Position = problem.Position{File: c.relativeToSuite(note.File), Line: note.Line}
 		lines = append(lines, "  "+note.String())
 	}
-	if len(lost) > maxHeaderNotes {
-		lines = append(lines, fmt.Sprintf("  and %d more", len(lost)-maxHeaderNotes))
+	if len(omitted) > maxHeaderNotes {
+		lines = append(lines, fmt.Sprintf("  and %d more", len(omitted)-maxHeaderNotes))
 	}
 	return lines
 }

@@ -135,9 +135,9 @@ func (r *renderer) passesCondition(s *forStatement, parent *scope, entry any) bo
 	current := r.scope
 	r.scope = &scope{outer: parent}
 	r.assign(r.scope, s.target, entry)
-	admitted := isTruthy(r.evalLeniently(s.condition))
+	passes := isTruthy(r.evalLeniently(s.condition))
 	r.scope = current
-	return admitted
+	return passes
 }
 
 // wrapSingleText turns a string from the case into a list of one, since a context with one passage is often a plain string.
