@@ -2,6 +2,7 @@ package template
 
 import (
 	"encoding/json"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -327,4 +328,12 @@ func TestPythonIdiomsGetASpecificFix(t *testing.T) {
 			t.Errorf("%s: got %v", text, problems)
 		}
 	}
+}
+
+// A stack overflow cannot be recovered from, and a template may be as large as a suite.
+func TestALongChainOfElifsIsParsedOnASmallStack(t *testing.T) {
+	defer debug.SetMaxStack(debug.SetMaxStack(4 << 20))
+	text := "{% if 1 %}first" + strings.Repeat("{% elif 0 %}", 50_000) + "{% endif %}"
+	parsed := testkit.Must(Parse(eval.Source{Text: text}))
+	testkit.Equal(t, "the text", testkit.Must(parsed.Render(&eval.Case{}, nil)), "first")
 }

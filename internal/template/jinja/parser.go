@@ -195,16 +195,24 @@ func (p *parser) markOptionalSince(use int) {
 	}
 }
 
-// ifTag reads an elif as an if inside the else branch.
+// ifTag reads an elif as an if inside the else branch. It does not recurse, since a long chain would overflow the stack.
 func (p *parser) ifTag(tag token) ifStatement {
-	s, end := ifStatement{condition: p.condition(func() *expr { return p.tuple(p.or) })}, ""
-	p.frame.branches++
-	if s.then, end = p.statements(tag, "elif", "else", "endif"); end == "else" {
-		s.otherwise, _ = p.statements(tag, "endif")
+	var branches, otherwise []statement
+	for end := "elif"; end == "elif"; {
+		line, s := p.line, ifStatement{}
+		s.condition = p.condition(func() *expr { return p.tuple(p.or) })
+		p.frame.branches++
+		if s.then, end = p.statements(tag, "elif", "else", "endif"); end == "else" {
+			otherwise, _ = p.statements(tag, "endif")
+		}
+		p.frame.branches--
+		branches = append(branches, statement{line, s})
 	}
-	p.frame.branches--
-	if line := p.line; end == "elif" {
-		s.otherwise = []statement{{line, p.ifTag(tag)}}
+	var s ifStatement
+	for _, branch := range slices.Backward(branches) {
+		s = branch.node.(ifStatement)
+		s.otherwise = otherwise
+		otherwise = []statement{{branch.line, s}}
 	}
 	return s
 }
