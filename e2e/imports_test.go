@@ -35,7 +35,7 @@ var sideways = []string{
 	"encoder → atomicfile",
 	"encoder → interrupt",
 	"encoder → retryafter",
-	"eval → problem",
+	"eval → lazy", "eval → problem",
 	"notify → report",
 	"otlp → event",
 	"production → cluster",
