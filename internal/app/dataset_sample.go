@@ -36,7 +36,7 @@ func (a *App) WriteLabelSheet(request SheetRequest) (value string, cases int, _ 
 	}
 	if names := calibrate.Candidates(run.Definitions); request.Metric == "" && len(names) > 1 {
 		request.Metric = names[0]
-		a.note("the sheet asks about %s; for %s, add --metric", names[0], strings.Join(names[1:], " or "))
+		a.note("the labels will be compared with %s; to use %s instead, add --metric", names[0], strings.Join(names[1:], " or "))
 	}
 	index, err := calibrate.FindDefinition(run.Definitions, request.Metric)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
@@ -73,11 +72,11 @@ func (r *reportAttachments) close() {
 	if r.missing != nil {
 		r.app.warn("the report only names %s that could not be found, the first being %s; "+
 			"give the run's --store, or --config SUITE",
-			report.Count(len(r.missing), "attachment"), r.missing[0])
+			eval.Count(len(r.missing), "attachment"), r.missing[0])
 	}
 	if r.overLimit != nil {
 		r.app.warn("a report holds %d MiB of attachments, the worst cases' first, so it only names %s; assay serve shows them all",
-			maxEmbedded>>20, report.Count(len(r.overLimit), "attachment"))
+			maxEmbedded>>20, eval.Count(len(r.overLimit), "attachment"))
 	}
 	if r.store != nil {
 		_ = r.store.Close() // It was only read.

@@ -143,7 +143,7 @@ func (r *runState) estimate(ctx context.Context) (_ *RunResult, err error) {
 	if err := r.job.Estimate(ctx, estimator); err != nil {
 		return nil, err
 	}
-	subject := fmt.Sprintf("%s: %s", s.Name, report.Count(r.job.Cases, "case"))
+	subject := fmt.Sprintf("%s: %s", s.Name, eval.Count(r.job.Cases, "case"))
 	return &RunResult{Estimate: &Estimate{subject, estimator.Estimates(), r.job.Retirements, r.Gate.enabled()}}, nil
 }
 

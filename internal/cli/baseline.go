@@ -16,7 +16,7 @@ func newBaseline(c *console) *cobra.Command {
 		Long: `Record the baseline that later runs are gated against. Each case is run three times.
 
 An existing FILE is replaced only if the new run is complete and passes the full
-gate against it, or with --accept. So a regression never becomes the new normal.`,
+gate against it, or with --accept. So a worse run cannot replace the baseline by accident.`,
 		Example: `  assay baseline --config evals/configs/qa.yaml --output evals/baselines/qa.json
   assay baseline --config evals/configs/qa.yaml --output evals/baselines/qa.json --accept "a cheaper model"`,
 		Args: cobra.NoArgs,

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -41,14 +42,14 @@ func describeCache(page *report.Page, cache app.CacheContents) *report.Page {
 	var entries, bytes int64
 	for _, m := range cache.Models {
 		lastUsed := m.LastUsed.Local().Format(time.DateOnly)
-		rows = append(rows, report.Row(m.Model, report.Thousands(int(m.Entries)), kilobytes(m.Bytes), lastUsed))
+		rows = append(rows, report.Row(m.Model, eval.Thousands(int(m.Entries)), kilobytes(m.Bytes), lastUsed))
 		entries, bytes = entries+m.Entries, bytes+m.Bytes
 	}
 	if len(rows) > 0 {
 		page.Table([]string{"model", "responses", "size", "last used"}, rows)
 	}
-	page.Line(report.Plain, "%s holds %s (%s).", cache.Store, report.Count(int(entries), "cached response"), kilobytes(bytes))
+	page.Line(report.Plain, "%s holds %s (%s).", cache.Store, eval.Count(int(entries), "cached response"), kilobytes(bytes))
 	return page
 }
 
-func kilobytes(bytes int64) string { return report.Thousands(int((bytes+999)/1000)) + " kB" }
+func kilobytes(bytes int64) string { return eval.Thousands(int((bytes+999)/1000)) + " kB" }

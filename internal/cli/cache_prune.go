@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/pairwise"
 	"github.com/assay/assay/internal/report"
@@ -64,9 +65,9 @@ func (c *console) prune(ctx context.Context, p pruneFlags) error {
 		page.Line(report.Plain, "Nothing was deleted.")
 		return c.printCachePage(page, err)
 	}
-	page.Line(report.Plain, "Deleted %s.", report.Count(int(result.Responses), "cached response"))
+	page.Line(report.Plain, "Deleted %s.", eval.Count(int(result.Responses), "cached response"))
 	if p.runs {
-		page.Line(report.Plain, "Deleted %s.", report.Count(int(result.Runs), "stored run"))
+		page.Line(report.Plain, "Deleted %s.", eval.Count(int(result.Runs), "stored run"))
 	}
 	freed := max(0, result.BytesBefore-result.BytesAfter)
 	page.Line(report.Plain, "Freed %s; the store takes %s.", kilobytes(freed), kilobytes(result.BytesAfter))
@@ -76,11 +77,11 @@ func (c *console) prune(ctx context.Context, p pruneFlags) error {
 // planPage says what is going to be deleted, and whether that is anything.
 func planPage(scope string, plan app.PrunePlan, runs bool) (page *report.Page, anything bool) {
 	var counts []string
-	count := func(n int, noun string) { counts, anything = append(counts, report.Count(n, noun)), anything || n > 0 }
+	count := func(n int, noun string) { counts, anything = append(counts, eval.Count(n, noun)), anything || n > 0 }
 	count(plan.Responses, "cached response")
 	if runs {
 		if count(len(plan.Runs), "stored run"); plan.Unfinished > 0 {
-			counts[len(counts)-1] += fmt.Sprintf(" (%s unfinished)", report.Thousands(plan.Unfinished))
+			counts[len(counts)-1] += fmt.Sprintf(" (%s unfinished)", eval.Thousands(plan.Unfinished))
 		}
 		count(plan.Documents[gate.DocumentKind], "report")
 		count(plan.Documents[pairwise.DocumentKind], "comparison")

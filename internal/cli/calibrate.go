@@ -17,7 +17,7 @@ func newCalibrate(c *console) *cobra.Command {
 	var request app.CalibrateRequest
 	var pass float64
 	cmd := &cobra.Command{
-		Use:   "calibrate --config SUITE --labels FILE",
+		Use:   "calibrate --config SUITE [--labels FILE]",
 		Short: "Measure a judge against people's labels, and say whether to trust it",
 		Example: `  assay calibrate --config evals/configs/qa.yaml --labels sheet.xlsx
   assay calibrate --config evals/configs/qa.yaml --labels sheet.xlsx --run results/run.json
@@ -47,20 +47,21 @@ func newCalibrate(c *console) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&request.Labels, "labels", "",
 		"a dataset `FILE` whose rows have output and label (default: the labels entered on the web page)")
-	flags.StringVar(&request.Encoding, "encoding", "", "the encoding of the labels, if not UTF-8")
+	flags.StringVar(&request.Encoding, "encoding", "", "the `ENCODING` of the labels, if not UTF-8")
 	flags.StringVar(&request.Metric, "metric", "",
-		"the value that the labels are about, or win_rate for the pairwise judge (default: the only judge)")
-	flags.StringVar(&request.RunFile, "run", "", "the `RUN` that the labelled outputs came from, for its corrected mean")
+		"the `NAME` of the score to compare with the labels, or win_rate for the pairwise judge (default: the only judge)")
+	flags.StringVar(&request.RunFile, "run", "", "also correct the mean of this `RUN`, which the labelled outputs came from")
 	flags.StringVarP(&request.Output, "output", "o", "", "the `FILE` to write (default: the judge's calibration in the suite)")
 	flags.Float64Var(&request.MinKappa, "min-kappa", calibrate.DefaultMinKappa,
-		"the lowest kappa (agreement with the labels) at which the judge is trusted")
+		"the lowest `KAPPA` (agreement with the labels) at which the judge is trusted")
 	flags.Float64SliceVar(&request.LabelScale, "label-scale", nil, "the `WORST,BEST` of graded labels, if not the metric's")
 	flags.Lookup("label-scale").DefValue = ""
-	flags.Float64Var(&pass, "pass", 0, "against pass/fail labels, the lowest `SCORE` that is a pass (default: the metric's min)")
-	flags.BoolVar(&request.Cascade, "cascade", false, "propose which scores a cascade sends on to the strong judge; needs no labels")
+	flags.Float64Var(&pass, "pass", 0, "if labels are pass or fail, the lowest `SCORE` that counts as a pass (default: the metric's min)")
+	flags.BoolVar(&request.Cascade, "cascade", false,
+		"instead of using labels, propose which scores of a cascade's small model to escalate")
 	flags.Float64Var(&request.CascadeTarget, "target", calibrate.DefaultTarget,
-		"with --cascade, the agreement with the strong judge to keep")
-	flags.IntVar(&request.CascadeSamples, "n", 200, "with --cascade, how many outputs both models judge")
+		"with --cascade, the `SHARE` of outputs on which the cascade must agree with the strong judge")
+	flags.IntVar(&request.CascadeSamples, "n", 200, "with --cascade, have both models judge `N` outputs")
 	return cmd
 }
 

@@ -10,10 +10,10 @@ func newCheck(c *console) *cobra.Command {
 	var request app.CheckRequest
 	cmd := &cobra.Command{
 		Use:   "check --baseline FILE --current RUN",
-		Short: "Gate a finished run against a baseline, with no call",
-		Long: `Gate a finished run against a baseline, with no call. The rules come from the current
-run, unless --config is given. This command cannot retry a case, so a drop that could
-be chance is inconclusive. assay run --baseline retries, and can decide it.`,
+		Short: "Gate a finished run against a baseline, without calling a model",
+		Long: `Gate a finished run against a baseline, without calling a model. The rules come from the
+current run, unless --config is given. This command cannot retry a case, so a drop that
+could be chance is inconclusive. To have such cases retried, use assay run --baseline.`,
 		Example: "  assay check --baseline evals/baselines/qa.json --current run.json --output report.json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

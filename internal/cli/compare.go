@@ -35,8 +35,8 @@ a single one is compared with the suite's own settings.`,
 	requestFlags(cmd, &request.Request)
 	selectionFlags(cmd, &request.Options)
 	cmd.Flags().StringVarP(&request.Output, "output", "o", "results/compare-{timestamp}.json", "the comparison `FILE` to write")
-	cmd.Flags().StringArrayVar(&request.Models, "model", nil, "run this model as a candidate; may be repeated")
-	cmd.Flags().StringArrayVar(&request.Variants, "variant", nil, "run this variant as a candidate; may be repeated")
+	cmd.Flags().StringArrayVar(&request.Models, "model", nil, "run this `MODEL` as a candidate; may be repeated")
+	cmd.Flags().StringArrayVar(&request.Variants, "variant", nil, "run this `VARIANT` as a candidate; may be repeated")
 	cmd.Flags().BoolVar(&request.Resume, "resume", false, "continue the same comparison, which was interrupted")
 	return cmd
 }

@@ -12,14 +12,15 @@ import (
 )
 
 func newDataset(c *console) *cobra.Command {
-	return group("dataset", "Check, compare and grow a golden set", "  assay dataset check evals/datasets/qa.jsonl",
+	return group("dataset", "Check, compare and add to a dataset, or write a sheet of outputs to label",
+		"  assay dataset check evals/datasets/qa.jsonl",
 		newDatasetAdd(c), newDatasetCheck(c), newDatasetDiff(c), newDatasetSample(c), newDatasetStats(c))
 }
 
 // datasetFlags adds the flags that dataset check, stats and diff share.
 func datasetFlags(cmd *cobra.Command, request *app.DatasetRequest) {
 	configFlag(cmd, &request.Config, false)
-	cmd.Flags().StringVar(&request.Encoding, "encoding", "", "the dataset's encoding, if not UTF-8, such as cp949")
+	cmd.Flags().StringVar(&request.Encoding, "encoding", "", "the dataset's `ENCODING`, if not UTF-8, such as cp949")
 	cmd.Flags().StringVarP(&request.Output, "output", "o", "", "also write every finding to this JSON `FILE`")
 	forceFlag(cmd, &request.Force)
 }
@@ -40,7 +41,7 @@ func listFindings[T any](page *report.Page, heading string, header []string, fin
 	if len(findings) == 0 {
 		return
 	}
-	page.Heading("%s (%s)", heading, report.Thousands(len(findings)))
+	page.Heading("%s (%s)", heading, eval.Thousands(len(findings)))
 	var rows [][]report.Cell
 	for _, finding := range findings[:min(len(findings), shown)] {
 		texts := row(finding)
@@ -51,6 +52,6 @@ func listFindings[T any](page *report.Page, heading string, header []string, fin
 	}
 	page.Table(header, rows)
 	if more := len(findings) - shown; more > 0 {
-		page.Line(report.Faint, "… and %s more; --output FILE writes them all", report.Thousands(more))
+		page.Line(report.Faint, "… and %s more; --output FILE writes them all", eval.Thousands(more))
 	}
 }

@@ -50,12 +50,12 @@ has a system_prompt, a case does not keep the system turn that production sent.`
 	flags.StringArrayVar(&request.RequestIDs, "request-id", nil, "add the request with this `ID`; may be repeated")
 	flags.IntVar(&request.Worst, "worst", 0, "add the `N` samples that scored worst")
 	flags.IntVar(&request.Random, "random", 0, "add `N` samples at random")
-	flags.StringVar(&expected, "expected", "", "the right answer")
-	flags.StringVar(&request.Metric, "metric", "", "the value that --worst goes by (default: the first judge's)")
-	flags.StringVar(&request.Since, "since", "", "choose only from this much recent traffic, such as 24h")
-	flags.StringVar(&request.Suite, "suite", "", "the monitored suite (default: the server's own)")
-	flags.StringVar(&request.AddedBy, "added-by", "", "who is adding the cases (default: your user name)")
-	flags.StringVar(&request.Encoding, "encoding", "", "the dataset's encoding, if not UTF-8")
+	flags.StringVar(&expected, "expected", "", "the right `ANSWER`")
+	flags.StringVar(&request.Metric, "metric", "", "the `NAME` of the score that --worst sorts by (default: the first judge's)")
+	flags.StringVar(&request.Since, "since", "", "choose only from traffic up to this `AGE`, such as 24h")
+	flags.StringVar(&request.Suite, "suite", "", "the `NAME` of the monitored suite (default: the server's own)")
+	flags.StringVar(&request.AddedBy, "added-by", "", "the `NAME` of who adds the cases (default: your user name)")
+	flags.StringVar(&request.Encoding, "encoding", "", "the dataset's `ENCODING`, if not UTF-8")
 	_ = cmd.MarkFlagRequired("from")
 	cmd.MarkFlagsOneRequired("request-id", "worst", "random")
 	cmd.MarkFlagsMutuallyExclusive("request-id", "worst", "random")
@@ -64,12 +64,12 @@ has a system_prompt, a case does not keep the system turn that production sent.`
 
 func addedPage(path string, result app.AddResult) *report.Page {
 	page := new(report.Page)
-	page.Line(report.Plain, "Added %s to %s.", report.Count(len(result.Added), "case"), path)
+	page.Line(report.Plain, "Added %s to %s.", eval.Count(len(result.Added), "case"), path)
 	if result.Found == 0 {
 		page.Line(report.Warning, "The server has no scored sample to choose from.")
 	}
 	if result.Duplicates > 0 {
-		page.Line(report.Faint, "Left out %s that it already has.", report.Count(result.Duplicates, "sample"))
+		page.Line(report.Faint, "Left out %s that the dataset already has.", eval.Count(result.Duplicates, "sample"))
 	}
 	var unanswered []string
 	for _, c := range result.Added {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
 )
 
@@ -46,18 +47,19 @@ whose reviewed_at (or else added_at) is older or missing.`,
 		},
 	}
 	datasetFlags(cmd, &request)
-	cmd.Flags().StringVar(&maxAge, "max-age", "180d", "how long a review lasts, such as 90d or 6mo")
+	cmd.Flags().StringVar(&maxAge, "max-age", "180d",
+		"list cases not reviewed within this `AGE`; if the flag is given, they fail the check")
 	return cmd
 }
 
 func checkPage(path string, r *dataset.Findings, failures int, enforceAge bool) *report.Page {
 	page := &report.Page{}
 	if failures > 0 {
-		page.Title(report.Bad, fmt.Sprintf("%s: %s, %s to fix", path, report.Count(r.Cases, "case"), report.Count(failures, "thing")))
+		page.Title(report.Bad, fmt.Sprintf("%s: %s, %s to fix", path, eval.Count(r.Cases, "case"), eval.Count(failures, "thing")))
 	} else {
-		page.Title(report.Good, fmt.Sprintf("%s: %s, no invalid rows or duplicates", path, report.Count(r.Cases, "case")))
+		page.Title(report.Good, fmt.Sprintf("%s: %s, no invalid rows or duplicates", path, eval.Count(r.Cases, "case")))
 	}
-	header := []string{"case", "line", "duplicates", "line", "expects"}
+	header := []string{"case", "line", "same input as", "on line", "expects"}
 	listFindings(page, "Duplicates", header, r.Duplicates, func(d dataset.Duplicate) []string {
 		expects := "the same"
 		if d.Conflict {
@@ -70,14 +72,14 @@ func checkPage(path string, r *dataset.Findings, failures int, enforceAge bool) 
 	listFindings(page, "Unclear dates, to be written as 2026-03-01", []string{"case", "line", "date"}, r.BadDates, dated)
 	listFindings(page, "Fields that may be misspelt", []string{"field", "nearest", "cases", "first line"}, r.Misspellings,
 		func(m dataset.Misspelling) []string {
-			return []string{m.Field, m.Known, report.Thousands(m.Cases), strconv.Itoa(m.Line)}
+			return []string{m.Field, m.Known, eval.Thousands(m.Cases), strconv.Itoa(m.Line)}
 		})
 	if enforceAge {
 		listFindings(page, "No reviewed_at or added_at", []string{"case", "line"}, r.Undated, func(c dataset.CaseRef) []string {
 			return []string{c.ID, strconv.Itoa(c.Line)}
 		})
 	} else if len(r.Undated) > 0 {
-		page.Line(report.Faint, "Age unknown for %s with no reviewed_at or added_at.", report.Count(len(r.Undated), "case"))
+		page.Line(report.Faint, "Age unknown for %s with no reviewed_at or added_at.", eval.Count(len(r.Undated), "case"))
 	}
 	return page
 }

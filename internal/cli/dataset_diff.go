@@ -21,8 +21,8 @@ func newDatasetDiff(c *console) *cobra.Command {
 	var exitCode bool
 	cmd := &cobra.Command{
 		Use:   "diff (OLD NEW | DATASET --rev REVISION)",
-		Short: "Compare two versions of a golden set, case by case",
-		Long: `Compare two versions of a golden set, case by case. The order of the cases and the
+		Short: "Compare two versions of a dataset, case by case",
+		Long: `Compare two versions of a dataset, case by case. The order of the cases and the
 file's format do not count, so a workbook can be compared with JSONL. An edited case
 can no longer be compared with its scores in a baseline.`,
 		Example: `  assay dataset diff old.jsonl evals/datasets/qa.jsonl
@@ -59,7 +59,7 @@ func diffPage(d dataset.DiffResult) *report.Page {
 	whole := func(c dataset.CaseChange) []string { return []string{c.ID, strconv.Itoa(c.Line), c.Input} }
 	listFindings(page, "Added", []string{"case", "line", "input"}, d.Added, whole)
 	listFindings(page, "Removed", []string{"case", "line", "input"}, d.Removed, whole)
-	listFieldChanges(page, "Edited fields (the gate no longer compares these cases with the baseline)", d.Edited)
+	listFieldChanges(page, "Fields of edited cases, which the gate cannot compare with the baseline", d.Edited)
 	listFieldChanges(page, "Changed outputs, labels and bookkeeping", d.Annotated)
 	return page
 }

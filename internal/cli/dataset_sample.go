@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/calibrate"
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
 )
@@ -30,9 +31,9 @@ func newDatasetSample(c *console) *cobra.Command {
 				return err
 			}
 			page := &report.Page{}
-			page.Title(report.Plain, fmt.Sprintf("Wrote %s to %s, with no scores.", report.Count(cases, "random case"), request.Output))
+			page.Title(report.Plain, fmt.Sprintf("Wrote %s to %s, with no scores.", eval.Count(cases, "random case"), request.Output))
 			if cases < calibrate.MinLabels {
-				page.Line(report.Warning, "warning: trusting a judge takes at least %d labels", calibrate.MinLabels)
+				page.Line(report.Warning, "warning: assay calibrate needs at least %d labels before it trusts a judge", calibrate.MinLabels)
 			}
 			page.Line(report.Plain, "Once its label column is filled in: assay calibrate --config %s --metric %s --labels %s --run %s",
 				cmp.Or(request.Config, "SUITE"), value, request.Output, request.RunFile)
@@ -40,11 +41,11 @@ func newDatasetSample(c *console) *cobra.Command {
 		},
 	}
 	configFlag(cmd, &request.Config, false)
-	cmd.Flags().Lookup("config").Usage = "the suite's YAML file, to fill in a rubric that uses a case's fields"
-	cmd.Flags().IntVar(&request.Cases, "n", 50, "how many cases to pick")
+	cmd.Flags().Lookup("config").Usage = "the `SUITE`'s YAML file, to fill in a rubric that uses a case's fields"
+	cmd.Flags().IntVar(&request.Cases, "n", 50, "pick `N` cases")
 	cmd.Flags().StringVarP(&request.Output, "output", "o", "", "the .xlsx or .csv `SHEET` to write")
-	cmd.Flags().StringVar(&request.Metric, "metric", "", "the value whose rubric the sheet shows (default: the first judge)")
-	cmd.Flags().Uint64Var(&seed, "seed", 0, "chooses the cases (default: from the run's id)")
+	cmd.Flags().StringVar(&request.Metric, "metric", "", "the `NAME` of the score to compare the labels with (default: the first judge)")
+	cmd.Flags().Uint64Var(&seed, "seed", 0, "the same `SEED` picks the same cases (default: from the run's id)")
 	forceFlag(cmd, &request.Force)
 	cmd.Flags().Lookup("force").Usage = "replace SHEET, with any labels in it"
 	_ = cmd.MarkFlagRequired("output")

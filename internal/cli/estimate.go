@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm/pipeline"
 	"github.com/assay/assay/internal/report"
 )
@@ -18,7 +19,7 @@ func estimatePage(estimate *app.Estimate) *report.Page {
 		}
 		return low + " to " + high
 	}
-	counts := func(r pipeline.Range[int]) string { return span(report.Thousands(r.Low), report.Thousands(r.High)) }
+	counts := func(r pipeline.Range[int]) string { return span(eval.Thousands(r.Low), eval.Thousands(r.High)) }
 	cost := func(r *pipeline.Range[float64]) string {
 		if r == nil {
 			return report.USD(nil)
@@ -28,7 +29,7 @@ func estimatePage(estimate *app.Estimate) *report.Page {
 	var rows [][]report.Cell
 	total := &pipeline.Range[float64]{}
 	for _, e := range estimate.Models {
-		rows = append(rows, report.Row(string(e.Role), e.Model, counts(e.Calls), report.Thousands(e.Cached),
+		rows = append(rows, report.Row(string(e.Role), e.Model, counts(e.Calls), eval.Thousands(e.Cached),
 			counts(e.InputTokens), counts(e.OutputTokens), cost(e.CostUSD)))
 		if total != nil && e.CostUSD != nil {
 			total.Low, total.High = total.Low+e.CostUSD.Low, total.High+e.CostUSD.High
@@ -42,7 +43,7 @@ func estimatePage(estimate *app.Estimate) *report.Page {
 		page.Line(report.Faint, "Give the missing price under prices in the suite.")
 	}
 	if slices.ContainsFunc(estimate.Models, func(e pipeline.Estimate) bool { return e.MayBeCached }) {
-		page.Line(report.Faint, "Every output is taken to be new. One that was judged before comes from the cache, at no cost.")
+		page.Line(report.Faint, "This assumes that every output is new. An output that was judged before costs nothing to judge again.")
 	}
 	for _, warning := range estimate.Warnings {
 		page.Line(report.Warning, "Warning: %s", warning)

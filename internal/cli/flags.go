@@ -17,7 +17,7 @@ import (
 
 // configFlag adds --config.
 func configFlag(cmd *cobra.Command, path *string, required bool) {
-	cmd.Flags().StringVarP(path, "config", "c", "", "the suite's YAML file")
+	cmd.Flags().StringVarP(path, "config", "c", "", "the `SUITE`'s YAML file")
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml")
 	if required {
 		_ = cmd.MarkFlagRequired("config")
@@ -55,14 +55,14 @@ func (c *console) checkRepeatedFlags(cmd *cobra.Command, args []string) error {
 
 // forceFlag adds --force.
 func forceFlag(cmd *cobra.Command, force *bool) {
-	cmd.Flags().BoolVar(force, "force", false, "let an output replace a baseline, a dataset, labels or a file that the command reads")
+	cmd.Flags().BoolVar(force, "force", false, "overwrite a protected file, such as a baseline, a dataset, labels or one of the inputs")
 }
 
 // requestFlags adds the flags of every command that calls models, but for --output.
 func requestFlags(cmd *cobra.Command, request *app.Request) {
 	configFlag(cmd, &request.Config, true)
 	forceFlag(cmd, &request.Force)
-	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "estimate calls, tokens and cost, with no call")
+	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "estimate the calls, tokens and cost without calling a model")
 	cmd.Flags().BoolVar(&request.Cost.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")
 	maxCost := cmd.Flags().Float64("max-cost", 0, "never spend more than this many `USD`")
 	cmd.PreRun = func(cmd *cobra.Command, _ []string) {
@@ -72,7 +72,7 @@ func requestFlags(cmd *cobra.Command, request *app.Request) {
 
 // selectionFlags adds the flags that choose which cases and scores are run.
 func selectionFlags(cmd *cobra.Command, options *runner.Options) {
-	cmd.Flags().StringArrayVar(&options.Tags, "tag", nil, "run only cases with this tag; may be repeated")
+	cmd.Flags().StringArrayVar(&options.Tags, "tag", nil, "run only cases with this `TAG`; may be repeated")
 	cmd.Flags().IntVar(&options.Limit, "limit", 0, "run only the first `N` selected cases")
 	cmd.Flags().IntVar(&options.Repeats, "repeats", 0, "run each case `N` times")
 	cmd.Flags().BoolVar(&options.NoJudge, "no-judge", false, "skip each score that needs a judge")
@@ -80,8 +80,9 @@ func selectionFlags(cmd *cobra.Command, options *runner.Options) {
 
 // verdictFlags adds the flags of every command that gives a verdict.
 func verdictFlags(cmd *cobra.Command, g *app.GateOptions) {
-	cmd.Flags().StringVar(&g.Accept, "accept", "", "pass despite regressions, recording this `REASON` for the trade-off")
-	cmd.Flags().StringSliceVar(&g.Notify, "notify", nil, "send the result to github (a PR comment), slack, or both")
+	cmd.Flags().StringVar(&g.Accept, "accept", "", "pass despite regressions, and record this `REASON`")
+	cmd.Flags().StringSliceVar(&g.Notify, "notify", nil,
+		"send the result to these `CHANNELS`: github (a pull request comment), slack, or both")
 	_ = cmd.RegisterFlagCompletionFunc("notify", cobra.FixedCompletions(app.Channels, cobra.ShellCompDirectiveNoFileComp))
 }
 

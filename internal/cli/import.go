@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/suite/promptfoo"
 )
@@ -18,8 +19,8 @@ func newImport(c *console) *cobra.Command {
 		Use:   "promptfoo FILE --output SUITE",
 		Short: "Convert a promptfoo config to a suite and a dataset",
 		Long: `Convert a promptfoo config to a suite and a dataset. The first provider and prompt
-become the suite's own, the others variants, and assertions each case's checks.
-What cannot be carried over is listed with its line. No code of the config is run.`,
+become the suite's own, and the others become variants. Assertions become each case's
+checks. Whatever cannot be converted is listed with its line. No code in the config is run.`,
 		Example: example,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -39,7 +40,7 @@ What cannot be carried over is listed with its line. No code of the config is ru
 
 func importPage(result *promptfoo.Result, suitePath, datasetPath string) *report.Page {
 	page := &report.Page{}
-	page.Line(report.Plain, "Wrote %s, and %s to %s.", suitePath, report.Count(result.Cases, "case"), datasetPath)
+	page.Line(report.Plain, "Wrote %s, and %s to %s.", suitePath, eval.Count(result.Cases, "case"), datasetPath)
 	if len(result.Variants) > 0 {
 		page.Line(report.Plain, "Variants: %s", strings.Join(result.Variants, ", "))
 	}
@@ -57,7 +58,7 @@ func importPage(result *promptfoo.Result, suitePath, datasetPath string) *report
 	page.Heading("Next")
 	if result.Incomplete > 0 {
 		page.Line(report.Warning, "Review the %s tagged %s: with checks missing, a bad output may pass.",
-			report.Count(result.Incomplete, "case"), promptfoo.IncompleteTag)
+			eval.Count(result.Incomplete, "case"), promptfoo.IncompleteTag)
 	}
 	page.Line(report.Plain, "assay run --config %s", suitePath)
 	return page

@@ -15,8 +15,8 @@ func newInit(c *console) *cobra.Command {
 	var task string
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
-		Short: "Start a suite, a golden set and a GitHub workflow",
-		Long: `Start a suite, a golden set and a GitHub workflow, which goes to the root of the
+		Short: "Start a suite, a dataset and a GitHub workflow",
+		Long: `Start a suite, a dataset and a GitHub workflow, which goes to the root of the
 git repository. Files that exist are left alone, so run it again to add another task.`,
 		Example: `  assay init
   assay init my-service --task summary`,
@@ -39,7 +39,7 @@ git repository. Files that exist are left alone, so run it again to add another 
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&task, "task", "qa", "what the model does: "+strings.Join(scaffold.Tasks, ", "))
+	cmd.Flags().StringVar(&task, "task", "qa", "the `TASK` that the model does: "+strings.Join(scaffold.Tasks, ", "))
 	_ = cmd.RegisterFlagCompletionFunc("task", cobra.FixedCompletions(scaffold.Tasks, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

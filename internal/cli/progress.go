@@ -84,17 +84,17 @@ func bar(share float64) string {
 func describeProgress(p runner.Progress, elapsed time.Duration) (share float64, text string) {
 	if p.BatchRound > 0 {
 		text = fmt.Sprintf("batch round %d: %s of %s finished; after Ctrl-C, --resume picks it up",
-			p.BatchRound, report.Thousands(p.BatchDone), report.Count(p.BatchTotal, "request"))
+			p.BatchRound, eval.Thousands(p.BatchDone), eval.Count(p.BatchTotal, "request"))
 		return float64(p.BatchDone) / float64(max(1, p.BatchTotal)), text
 	}
-	parts := []string{fmt.Sprintf("%s/%s", report.Thousands(p.Done), report.Thousands(p.Total)), "cost " + report.USD(p.CostUSD)}
+	parts := []string{fmt.Sprintf("%s/%s", eval.Thousands(p.Done), eval.Thousands(p.Total)), "cost " + report.USD(p.CostUSD)}
 	if p.Errors > 0 {
-		parts = append(parts, report.Count(p.Errors, "error"))
+		parts = append(parts, eval.Count(p.Errors, "error"))
 	}
 	if slow := p.Slow; slow.Samples > 0 {
 		waiting := fmt.Sprintf("waiting %s for case %q", slow.Waited.Round(time.Second), eval.Clip(slow.CaseID, 60))
 		if slow.Samples > 1 {
-			waiting += fmt.Sprintf(" and %s more", report.Thousands(slow.Samples-1))
+			waiting += fmt.Sprintf(" and %s more", eval.Thousands(slow.Samples-1))
 		}
 		parts = append(parts, waiting)
 	}

@@ -41,9 +41,9 @@ func newReport(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report RUN",
 		Short: "Render a run as HTML, Markdown, JUnit or CSV",
-		Long: `Render a run, with no call. With --baseline the report has the verdict of assay
-check. With --report it has the verdict of assay run, which could retry cases. The
-exit code is 0 whatever the verdict.`,
+		Long: `Render a run, without calling a model. --baseline compares it with a baseline, without
+retries. Add --report to show instead the verdict that assay run saved, which includes
+its retries. The exit code is 0 whatever the verdict.`,
 		Example: `  assay report run.json --format html --output report.html
   assay report run.json --baseline evals/baselines/qa.json --format markdown`,
 		Args: cobra.ExactArgs(1),
@@ -58,9 +58,10 @@ exit code is 0 whatever the verdict.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&request.Baseline, "baseline", "", "show the changes since this baseline `FILE`")
-	flags.StringVar(&request.VerdictFile, "report", "", "take the verdict from this report `FILE` of assay run")
+	flags.StringVar(&request.VerdictFile, "report", "", "show the verdict in this `FILE`, which assay run --report wrote")
 	flags.StringVar(&request.Config, "config", "", "for HTML, look for images and PDFs in the dataset of this `SUITE` before the store")
-	flags.StringVarP(&format, "format", "f", "", strings.Join(formats, ", ")+" (default: by the output's extension, or terminal)")
+	flags.StringVarP(&format, "format", "f", "", "the `FORMAT`: "+strings.Join(formats, ", ")+
+		" (default: by the output's extension, or terminal)")
 	flags.StringVarP(&request.Output, "output", "o", "", "write to this `FILE`, not to stdout")
 	forceFlag(cmd, &request.Force)
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))

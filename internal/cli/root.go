@@ -61,7 +61,8 @@ func (c *console) root() *cobra.Command {
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	root.PersistentFlags().StringVar(&c.app.StoreLocation, "store", "",
-		"a SQLite path or postgres:// URL (default $ASSAY_STORE, or "+store.DefaultLocation+")")
+		"the `DATABASE` that keeps runs, labels and the cache: a SQLite path or a postgres:// URL "+
+			"(default $ASSAY_STORE, or "+store.DefaultLocation+")")
 	root.AddCommand(newInit(c), newRun(c), newBaseline(c), newCheck(c), newCompare(c), newCalibrate(c), newReport(c),
 		newDataset(c), newCache(c), newImport(c), newSchema(c), newServe(c), newWorker(c))
 	root.InitDefaultCompletionCmd()

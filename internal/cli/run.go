@@ -18,7 +18,7 @@ func newRun(c *console) *cobra.Command {
 	var request app.RunRequest
 	cmd := &cobra.Command{
 		Use:   "run --config SUITE",
-		Short: "Run a golden set, score it, and gate it against a baseline",
+		Short: "Run a suite, score its outputs, and gate them against a baseline",
 		Example: `  assay run --config evals/configs/qa.yaml
   assay run --config evals/configs/qa.yaml --baseline evals/baselines/qa.json --report report.json
   assay run --config evals/configs/qa.yaml --dry-run`,
@@ -28,7 +28,7 @@ func newRun(c *console) *cobra.Command {
 	runFlags(cmd, &request)
 	baselineFlags(cmd, &request.Gate)
 	cmd.Flags().StringVarP(&request.Output, "output", "o", "results/run-{timestamp}.json", "the run `FILE` to write")
-	cmd.Flags().StringVar(&request.OutputsFile, "outputs", "", "score the outputs of this earlier `RUN` again, with no call to the target")
+	cmd.Flags().StringVar(&request.OutputsFile, "outputs", "", "score this earlier `RUN`'s outputs again instead of calling the target")
 	for _, name := range []string{"model", "variant", "repeats"} {
 		cmd.MarkFlagsMutuallyExclusive("outputs", name)
 	}
@@ -42,12 +42,12 @@ func runFlags(cmd *cobra.Command, request *app.RunRequest) {
 	verdictFlags(cmd, &request.Gate)
 	flags := cmd.Flags()
 	flags.StringVar(&request.Gate.Report, "report", "", "write the gate's report to this JSON `FILE`")
-	flags.StringVar(&request.Options.Model, "model", "", "run this model in place of the suite's")
-	flags.StringVar(&request.Options.Variant, "variant", "", "run this variant of the suite")
+	flags.StringVar(&request.Options.Model, "model", "", "run this `MODEL` in place of the suite's")
+	flags.StringVar(&request.Options.Variant, "variant", "", "run this `VARIANT` of the suite")
 	flags.BoolVar(&request.Resume, "resume", false, "continue this command's unfinished run, with the samples that are missing or errored")
 	flags.StringVar(&request.ResumeRun, "resume-run", "", "continue the run with this `ID`")
-	flags.BoolVar(&request.Distribute, "distribute", false, "hand the work to the workers of a PostgreSQL store")
-	flags.DurationVar(&request.WorkerWait, "worker-wait", 30*time.Second, "with --distribute, stop after this long with no worker")
+	flags.BoolVar(&request.Distribute, "distribute", false, "have workers run the cases; needs a PostgreSQL store, and excludes --batch")
+	flags.DurationVar(&request.WorkerWait, "worker-wait", 30*time.Second, "with --distribute, stop after this `DURATION` with no worker")
 	cmd.MarkFlagsMutuallyExclusive("distribute", "batch")
 }
 

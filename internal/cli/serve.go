@@ -77,7 +77,7 @@ func serverToken() string { return strings.TrimSpace(os.Getenv("ASSAY_TOKEN")) }
 
 func jobTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
 	cmd.Flags().DurationVar(timeout, "job-timeout", cluster.DefaultJobTimeout,
-		"how long one job may take; after this, other workers take over a dead worker's jobs")
+		"the `DURATION` that one job may take; after it, other workers take over a dead worker's jobs")
 }
 
 // openForServing checks --job-timeout, and completes the options of a server or a worker. The caller closes o.Env.Store.

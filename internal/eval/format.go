@@ -3,6 +3,7 @@ package eval
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -36,4 +37,20 @@ func ListFirst(names []string, limit int, show func(string) string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-limit)
 	}
 	return strings.Join(shown, ", ")
+}
+
+// Count formats a count with its noun, such as "1 case" or "1,200 cases".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun = strings.Replace(noun+"s", "retrys", "retries", 1)
+	}
+	return Thousands(n) + " " + noun
+}
+
+// Thousands formats a count with separators.
+func Thousands(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
 }

@@ -15,10 +15,12 @@ func (d *decision) alarm(format string, args ...any) {
 // flagCaseChanges raises an alarm for cases that the change edited, removed, or no longer marks must_pass.
 func (d *decision) flagCaseChanges() {
 	if edited := d.report.Dataset.Edited; len(edited) > 0 {
-		d.alarm("This change edited %s, which the gate therefore could not compare: %s.", count(len(edited), "case"), listNames(edited))
+		d.alarm("This change edited %s, which the gate therefore could not compare: %s.",
+			eval.Count(len(edited), "case"), listNames(edited))
 	}
 	if removed := d.report.Dataset.Removed; len(removed) > 0 {
-		d.alarm("This change removed %s, which the gate therefore could not compare: %s.", count(len(removed), "case"), listNames(removed))
+		d.alarm("This change removed %s, which the gate therefore could not compare: %s.",
+			eval.Count(len(removed), "case"), listNames(removed))
 	}
 	var unmarked []string
 	for _, p := range d.shared {
@@ -27,7 +29,7 @@ func (d *decision) flagCaseChanges() {
 		}
 	}
 	if len(unmarked) > 0 {
-		d.alarm("This change removed must_pass from %s: %s.", count(len(unmarked), "case"), listNames(unmarked))
+		d.alarm("This change removed must_pass from %s: %s.", eval.Count(len(unmarked), "case"), listNames(unmarked))
 	}
 }
 

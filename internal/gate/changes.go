@@ -57,9 +57,9 @@ func (d *decision) noteTarget() {
 	}
 	if before.Fingerprint != now.Fingerprint && d.Baseline.Model == d.Current.Model {
 		if now.Kind == eval.AppTarget {
-			d.addChange("application: its settings or its entry file")
+			d.addChange("the target's settings, or the file of code that it names")
 		} else {
-			d.addChange("target: its endpoint or its tools")
+			d.addChange("the model's endpoint or its tools")
 		}
 	}
 }
@@ -67,9 +67,9 @@ func (d *decision) noteTarget() {
 func (d *decision) noteDataset() {
 	if o := d.report.Dataset; len(o.Added)+len(o.Edited)+len(o.Removed) > 0 {
 		d.addChange("dataset: %d added, %d edited, %d removed", len(o.Added), len(o.Edited), len(o.Removed))
-		d.warn("Compared on the %s that both runs share.", count(o.Shared, "case"))
+		d.warn("Compared on the %s that both runs share.", eval.Count(o.Shared, "case"))
 	} else if o.NotRun > 0 {
-		d.warn("Compared on the %s that this run selected, out of the baseline's %d.", count(o.Shared, "case"), o.Shared+o.NotRun)
+		d.warn("Compared on the %s that this run selected, out of the baseline's %d.", eval.Count(o.Shared, "case"), o.Shared+o.NotRun)
 	}
 	if d.Current.Setup.Kind != eval.RecordedTarget {
 		return
@@ -81,7 +81,7 @@ func (d *decision) noteDataset() {
 		}
 	}
 	if rewritten > 0 {
-		d.addChange("recorded outputs: %s", count(rewritten, "case"))
+		d.addChange("recorded outputs: %s", eval.Count(rewritten, "case"))
 	}
 }
 

@@ -172,7 +172,7 @@ func (d *decision) warnAboutJudge(def eval.Definition) {
 	switch {
 	case d.Current.Setup.NoJudge:
 		if n := d.countNoJudgeSkips(def.Name); n > 0 {
-			d.warn("%s leaves out %s that only a judge can score (--no-judge).", def.Name, count(n, "case"))
+			d.warn("%s leaves out %s that only a judge can score (--no-judge).", def.Name, eval.Count(n, "case"))
 		}
 	case def.Judge == "":
 	case def.Trust == eval.Stale:

@@ -24,16 +24,17 @@ func (d *decision) warnAboutErrors(c *check, pairs []*pair) {
 		}
 	}
 	if len(c.errored) > 0 {
-		d.warn("%s leaves out %s that errored in this run: %s.", c.name(), count(len(c.errored), "case"), listNames(caseIDs(c.errored)))
+		d.warn("%s leaves out %s that errored in this run: %s.",
+			c.name(), eval.Count(len(c.errored), "case"), listNames(caseIDs(c.errored)))
 	}
 	if len(before) > 0 {
-		d.warn("%s leaves out %s that errored in the baseline: %s.", c.name(), count(len(before), "case"), listNames(before))
+		d.warn("%s leaves out %s that errored in the baseline: %s.", c.name(), eval.Count(len(before), "case"), listNames(before))
 	}
 	if len(blank) > 0 {
-		d.warn("%s leaves out %s with no score in the baseline: %s.", c.name(), count(len(blank), "case"), listNames(blank))
+		d.warn("%s leaves out %s with no score in the baseline: %s.", c.name(), eval.Count(len(blank), "case"), listNames(blank))
 	}
 	if partlyErrored > 0 {
-		d.warn("%s has fewer samples for %s, because some of their repeats errored.", c.name(), count(partlyErrored, "case"))
+		d.warn("%s has fewer samples for %s, because some of their repeats errored.", c.name(), eval.Count(partlyErrored, "case"))
 	}
 }
 

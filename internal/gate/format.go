@@ -11,16 +11,6 @@ import (
 // maxNamesShown keeps a sentence readable; the report's lists hold every name.
 const maxNamesShown = 5
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	if noun == "retry" {
-		return fmt.Sprintf("%d retries", n)
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // formatNumber writes at most four decimals, or two significant digits of a very small number.
 func formatNumber(v float64) string {
 	decimals := 4.0

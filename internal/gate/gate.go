@@ -186,7 +186,7 @@ func (d *decision) setOverallVerdict() {
 	r := d.report
 	if r.ExtraErrors > 0 {
 		d.warn("%d of %s failed or could not be scored; they count neither for nor against the change.",
-			r.ExtraErrors, count(r.ExtraCalls, "retry"))
+			r.ExtraErrors, eval.Count(r.ExtraCalls, "retry"))
 	}
 	switch {
 	case slices.ContainsFunc(r.Regressions, func(o Outcome) bool { return o.Verdict == Fail }):

@@ -94,17 +94,17 @@ func (d *decision) checkMustPass(ctx context.Context) error {
 		c.setVerdict(Fail, "%s.", describeMustPassFailures(found[Fail]))
 	case len(c.Cases) > 0:
 		c.setVerdict(Inconclusive, "%s errored or gave mixed results, and retries could not decide: %s.",
-			count(len(c.Cases), "must_pass case"), listNames(c.Cases))
+			eval.Count(len(c.Cases), "must_pass case"), listNames(c.Cases))
 	case c.Compared == 0:
 		c.setVerdict(Skipped, "Skipped: no must_pass case has a score in this run.")
 	default:
-		c.setVerdict(Pass, "%s passed.", count(c.Compared, "must_pass case"))
+		c.setVerdict(Pass, "%s passed.", eval.Count(c.Compared, "must_pass case"))
 	}
 	return nil
 }
 
 func describeMustPassFailures(ids []string) string {
-	return count(len(ids), "must_pass case") + " failed: " + listNames(ids)
+	return eval.Count(len(ids), "must_pass case") + " failed: " + listNames(ids)
 }
 
 // alwaysFails reports whether a case failed in every sample that could be scored.
@@ -120,7 +120,7 @@ func (d *decision) alwaysFails(p *pair, values []eval.Definition) bool {
 func (d *decision) noteUnchecked(c *check, marked []*pair, unscored []string, values []eval.Definition) {
 	var why, unjudged []string
 	if len(unscored) > 0 {
-		why = append(why, count(len(unscored), "must_pass case")+" had no score in this run, and went unchecked: "+listNames(unscored))
+		why = append(why, eval.Count(len(unscored), "must_pass case")+" had no score in this run, and went unchecked: "+listNames(unscored))
 	}
 	for _, def := range values {
 		if slices.ContainsFunc(marked, func(p *pair) bool { return p.current[0].Notes[def.Name].NoJudge }) {

@@ -113,7 +113,7 @@ func (d *decision) warnAboutMetadataEdits() {
 	}
 	if len(ids) > 0 {
 		d.warn("The tags, notes or other metadata of %s changed: %s. The gate compared these cases as usual, "+
-			"but your code receives those fields, so the edit may have changed its results.", count(len(ids), "case"), listNames(ids))
+			"but your code receives those fields, so the edit may have changed its results.", eval.Count(len(ids), "case"), listNames(ids))
 	}
 }
 

@@ -67,7 +67,7 @@ func (d *decision) caseWeights(ctx context.Context, c *check, pairs []*pair) ([]
 	}
 	if len(audit) == 0 && len(rest) > 0 {
 		d.warn("%s leaves out %s that the prefilter did not send to the judge, because none of them was audited.",
-			c.name(), count(len(rest), "case"))
+			c.name(), eval.Count(len(rest), "case"))
 	}
 	if d.Rescore == nil {
 		return weights, nil
@@ -117,7 +117,8 @@ func (d *decision) checkUnjudgedCases(c *check) {
 			worstCase += (best - stats.Average(now)) / c.totalWeight
 		}
 	}
-	summary := count(len(c.unjudged), "case") + " fell below the prefilter's threshold, with no judge score in the baseline to compare with"
+	summary := eval.Count(len(c.unjudged), "case") +
+		" fell below the prefilter's threshold, with no judge score in the baseline to compare with"
 	d.warn("%s: %s (%s); `assay run --baseline` would judge the stored outputs.", c.name(), summary, listNames(caseIDs(c.unjudged)))
 	if c.Verdict == Pass && c.exceedsLimit(worstCase) {
 		c.Cases = caseIDs(c.unjudged)

@@ -31,7 +31,7 @@ func (d *decision) reparseBaseline(ctx context.Context) error {
 	n, err := d.reparse(ctx, d.comparedValues(""), hasThoughts, (*eval.Result).SeparateThoughts)
 	if n > 0 {
 		d.warn("The baseline's scores include the model's thoughts in %s, but this run scores only the answers. %s "+
-			"Record the baseline again, or set keep_thoughts: true if a metric checks the tags.", count(n, "output"), d.reparseNote())
+			"Record the baseline again, or set keep_thoughts: true if a metric checks the tags.", eval.Count(n, "output"), d.reparseNote())
 	}
 	return err
 }
@@ -46,7 +46,7 @@ func (d *decision) reparseToolCalls(ctx context.Context) error {
 	n, err := d.reparse(ctx, values, mayBeCall, func(r *eval.Result) { r.ToolsOffered = true })
 	if n > 0 {
 		d.warn("The baseline may have read the text of %s as tool calls, and this run does not. %s Record the baseline again.",
-			count(n, "output"), d.reparseNote())
+			eval.Count(n, "output"), d.reparseNote())
 	}
 	return err
 }

@@ -78,13 +78,13 @@ func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values 
 	if len(stored) == 0 {
 		return nil
 	}
-	d.progress("%s: scoring %s", listNames(values), count(len(stored), "stored output"))
+	d.progress("%s: scoring %s", listNames(values), eval.Count(len(stored), "stored output"))
 	results, err := d.Rescore(ctx, stored, values, unfiltered)
 	if err != nil {
 		return err
 	}
 	if len(results) != len(stored) {
-		return fmt.Errorf("asked for the scores of %s and got %d", count(len(stored), "stored output"), len(results))
+		return fmt.Errorf("asked for the scores of %s and got %d", eval.Count(len(stored), "stored output"), len(results))
 	}
 	d.report.Rescored += len(stored)
 	failures := 0
@@ -104,7 +104,7 @@ func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values 
 	// Allow errors in 10% of the outputs, and always allow one.
 	if failures > 1 && 10*failures > len(stored) {
 		return fmt.Errorf("%w: %d of %s could not be scored for %s",
-			ErrIncomplete, failures, count(len(stored), "stored output"), listNames(values))
+			ErrIncomplete, failures, eval.Count(len(stored), "stored output"), listNames(values))
 	}
 	return nil
 }

@@ -85,16 +85,16 @@ func (d *decision) retryValues(ctx context.Context, pairs []*pair, n int, read v
 
 func (d *decision) retry(ctx context.Context, pairs []*pair, why string) error {
 	if d.report.ExtraCalls+len(pairs) > d.retryBudget {
-		return cannotRetryError("more retries would exceed the budget of " + count(d.retryBudget, "call") + " (gate.max_extra_runs)")
+		return cannotRetryError("more retries would exceed the budget of " + eval.Count(d.retryBudget, "call") + " (gate.max_extra_runs)")
 	}
-	d.progress("%s: retrying %s", why, count(len(pairs), "case"))
+	d.progress("%s: retrying %s (%s so far)", why, eval.Count(len(pairs), "case"), eval.Count(d.report.ExtraCalls, "retry"))
 	values := d.undecidedValues(pairs)
 	results, err := d.Retry(ctx, caseIDs(pairs), values)
 	if err != nil {
 		return err
 	}
 	if len(results) != len(pairs) {
-		return fmt.Errorf("asked for %s and got %d", count(len(pairs), "retry"), len(results))
+		return fmt.Errorf("asked for %s and got %d", eval.Count(len(pairs), "retry"), len(results))
 	}
 	d.report.ExtraCalls += len(pairs)
 	for i, p := range pairs {

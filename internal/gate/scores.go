@@ -38,7 +38,7 @@ func (d *decision) compareScores(c *check) {
 	case !d.confirmEnabled():
 		c.applyThreshold(drop, confirmOff)
 	case d.deterministic(c.def):
-		c.applyThreshold(drop, "the outputs are recorded, so this cannot be chance")
+		c.applyThreshold(drop, "the outputs are recorded, so a retry would not change them")
 	case d.whyNoRetries() != "":
 		d.decideScoresWithoutRetries(c, d.whyNoRetries())
 	case !c.exceedsLimit(dropIgnoringGains), c.steady() && !c.exceedsLimit(drop):
@@ -116,8 +116,8 @@ func (d *decision) retryChangedCases(ctx context.Context, c *check) error {
 			}
 		}
 	}
-	c.setVerdict(Fail, "%s. The baseline has no flaky case, and the %s that changed scored the same in %d retries.",
-		c.describeChange(c.meanDrop()), count(len(changed), "case"), steadyRetries)
+	c.setVerdict(Fail, "%s. No case varies in the baseline, and %s that changed kept the new score in all %d retries.",
+		c.describeChange(c.meanDrop()), eval.Count(len(changed), "case"), steadyRetries)
 	return nil
 }
 
@@ -149,7 +149,7 @@ func (d *decision) retryAllCases(ctx context.Context, c *check) error {
 }
 
 func (d *decision) decideAfterFullRetries(c *check, p float64) {
-	changed, after := c.describeChange(c.meanDrop()), "after "+count(c.fullRetries, "retry")+" of every case"
+	changed, after := c.describeChange(c.meanDrop()), "after "+eval.Count(c.fullRetries, "retry")+" of every case"
 	alpha := fullRetryAlpha / d.testedRules
 	switch {
 	case c.fullRetries == 0:

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/stats"
 )
 
@@ -58,7 +59,7 @@ func (d *decision) retrySuspects(ctx context.Context, c *check) error {
 		}
 		if retries == maxSuspectRetries {
 			d.warn("%s: %s scored worse than the baseline in all %d retries, but the suite is so flaky that this could be chance: %s.",
-				c.name(), count(len(dropped), "case"), retries, listNames(caseIDs(pairsOf(dropped))))
+				c.name(), eval.Count(len(dropped), "case"), retries, listNames(caseIDs(pairsOf(dropped))))
 			return nil
 		}
 		stayed, unscored, err := d.retrySuspectsOnce(ctx, c, dropped, retries)
@@ -87,11 +88,11 @@ func (d *decision) offsetByFixedCases(ctx context.Context, c *check, broken []*r
 	net := c.dropFrom(broken) + c.dropFrom(improved)
 	if !c.exceedsLimit(net) {
 		d.warn("%s: %s broke (%s), but the %s that got better made up for it.",
-			c.name(), count(len(broken), "case"), listNames(idsByLargestDrop(broken)), count(len(improved), "case"))
+			c.name(), eval.Count(len(broken), "case"), listNames(idsByLargestDrop(broken)), eval.Count(len(improved), "case"))
 		return nil
 	}
 	c.P, c.Cases = &p, idsByLargestDrop(broken)
 	c.setVerdict(Fail, "%s broke and stayed broken in %d retries (%s). That worsens the mean by at least %s, beyond the limit of %s.",
-		count(len(broken), "case"), retries, formatP(p), formatNumber(net), formatNumber(c.limit))
+		eval.Count(len(broken), "case"), retries, formatP(p), formatNumber(net), formatNumber(c.limit))
 	return nil
 }

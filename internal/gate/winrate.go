@@ -41,10 +41,10 @@ func (d *decision) judgePairs(ctx context.Context, pairs []*pair) (winRateResult
 	if len(after) == 0 {
 		return found, nil
 	}
-	d.progress("%s: comparing %s with the baseline's", eval.WinRate, count(len(after), "output"))
+	d.progress("%s: comparing %s with the baseline's", eval.WinRate, eval.Count(len(after), "output"))
 	verdicts, err := d.JudgePairs(ctx, before, after)
 	if err == nil && len(verdicts) != len(after) {
-		err = fmt.Errorf("asked for %s and got %d", count(len(after), "pairwise verdict"), len(verdicts))
+		err = fmt.Errorf("asked for %s and got %d", eval.Count(len(after), "pairwise verdict"), len(verdicts))
 	}
 	if err != nil {
 		return found, err
@@ -85,17 +85,17 @@ func (d *decision) checkWinRate(ctx context.Context, c *check) error {
 		return err
 	}
 	if len(found.errored) > 0 {
-		d.warn("%s leaves out %s that errored: %s.", c.name(), count(len(found.errored), "case"), listNames(found.errored))
+		d.warn("%s leaves out %s that errored: %s.", c.name(), eval.Count(len(found.errored), "case"), listNames(found.errored))
 	}
 	if found.flips > 0 {
 		d.warn("%s: in %s the judge changed its verdict when the outputs were swapped. These count as ties.",
-			c.name(), count(found.flips, "case"))
+			c.name(), eval.Count(found.flips, "case"))
 	}
 	if len(found.scores) > 0 {
 		d.decideWinRate(c, found)
 	}
 	if c.Verdict != Fail && 10*len(found.errored) > len(pairs) {
-		c.setVerdict(Inconclusive, "%d of %s could not be judged.", len(found.errored), count(len(pairs), "case"))
+		c.setVerdict(Inconclusive, "%d of %s could not be judged.", len(found.errored), eval.Count(len(pairs), "case"))
 	}
 	return nil
 }

@@ -114,7 +114,7 @@ func (b *Built) negate(main *eval.Score) {
 		main.Value, main.Reason = d.Max, ""
 		return
 	}
-	reason := b.Type.Name + " holds, and must not"
+	reason := b.Type.Name + " passed, which `not: true` makes a failure"
 	if main.Reason != "" {
 		reason += ": " + main.Reason
 	}

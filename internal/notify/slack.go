@@ -44,7 +44,7 @@ func SlackWebhook() (string, error) {
 func Slack(ctx context.Context, webhook, title string, lines []string) error {
 	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 	if len(lines) > maxSections {
-		lines = append(lines[:maxSections:maxSections], "… and "+report.Count(len(lines)-maxSections, "more line"))
+		lines = append(lines[:maxSections:maxSections], "… and "+eval.Count(len(lines)-maxSections, "more line"))
 	}
 	lines = append([]string{title}, lines...)
 	var blocks []slackBlock

@@ -60,7 +60,7 @@ func Calibration(r *calibrate.Report) *Page {
 }
 
 func labelCounts(r *calibrate.Report) string {
-	text := Count(r.N, "label") + " compared"
+	text := eval.Count(r.N, "label") + " compared"
 	switch r.Scale.Kind {
 	case calibrate.Graded:
 		text += fmt.Sprintf(", from %g to %g", r.Scale.Min, r.Scale.Max)
@@ -70,7 +70,7 @@ func labelCounts(r *calibrate.Report) string {
 	var out []string
 	for i, n := range []int{r.Blank, r.Errored, r.Skipped} {
 		if n > 0 {
-			out = append(out, Thousands(n)+[]string{" blank", " errored", " not graded"}[i])
+			out = append(out, eval.Thousands(n)+[]string{" blank", " errored", " not graded"}[i])
 		}
 	}
 	if len(out) > 0 {
@@ -109,7 +109,7 @@ func (p *Page) addCalibrationMatrix(r *calibrate.Report) {
 	for i, counts := range r.Confusion.Counts {
 		row := Row(r.Confusion.Labels[i])
 		for j, n := range counts {
-			cell := Cell{Text: Thousands(n)}
+			cell := Cell{Text: eval.Thousands(n)}
 			if n == 0 {
 				cell.Tone = Faint
 			} else if i == j {
@@ -130,7 +130,7 @@ func (p *Page) addCorrected(c *calibrate.Corrected, scale calibrate.Scale) {
 	}
 	rows := [][]Cell{Row(own, Value("", c.JudgeMean), "")}
 	if e := c.LabelsOnly; e != nil {
-		rows = append(rows, Row(Count(c.Labelled, "label")+" alone", Value("", &e.Value), Interval("", &e.Low, &e.High)))
+		rows = append(rows, Row(eval.Count(c.Labelled, "label")+" alone", Value("", &e.Value), Interval("", &e.Low, &e.High)))
 	}
 	p.Table([]string{"", "mean", "95% interval"}, append(rows, Row("corrected (PPI++)", Value("", c.Value), Interval("", c.Low, c.High))))
 	if c.Undefined != "" {
@@ -149,7 +149,7 @@ func Proposal(c *calibrate.Proposal) *Page {
 	} else {
 		p.Title(Bad, fmt.Sprintf("%s: no range is proven to keep %s agreement with %s", c.Metric, percent(&c.Target), c.Strong))
 	}
-	p.Line(Faint, "%s judged by both %s and %s; %d more errored.", Count(c.N, "sample"), c.Small, c.Strong, c.Errored)
+	p.Line(Faint, "%s judged by both %s and %s; %d more errored.", eval.Count(c.N, "sample"), c.Small, c.Strong, c.Errored)
 	var rows [][]Cell
 	for _, r := range c.Ranges {
 		n, verdict := float64(max(1, c.N)), Cell{"not proven", Faint}

@@ -11,21 +11,21 @@ import (
 // addChangedCases shows what broke, with both outputs, and names what was fixed or is merely flaky.
 func (p *Page) addChangedCases(report *gate.Report, limits displayLimits) {
 	if broken := report.Broken; len(broken) > 0 {
-		p.Heading("Broke: %s", Count(len(broken), "case"))
+		p.Heading("Broke: %s", eval.Count(len(broken), "case"))
 		for _, c := range broken[:min(len(broken), limits.cases)] {
 			p.blocks = append(p.blocks, changeBlock(c, limits))
 		}
 		if len(broken) > limits.cases {
 			p.Line(Plain, "%s left out here, all in the report file: %s.",
-				Count(len(broken)-limits.cases, "more broken case"), listNames(caseIDs(broken[limits.cases:]), limits.names))
+				eval.Count(len(broken)-limits.cases, "more broken case"), listNames(caseIDs(broken[limits.cases:]), limits.names))
 		}
 	}
 	if fixed := report.Fixed; len(fixed) > 0 {
-		p.Heading("Fixed: %s", Count(len(fixed), "case"))
+		p.Heading("Fixed: %s", eval.Count(len(fixed), "case"))
 		p.Line(Plain, "Better than before: %s.", listNames(caseIDs(fixed), limits.names))
 	}
 	if flaky := report.Flaky; len(flaky) > 0 {
-		p.Heading("Flaky: %s", Count(len(flaky), "case"))
+		p.Heading("Flaky: %s", eval.Count(len(flaky), "case"))
 		p.Line(Plain, "These score differently from one repeat to the next: %s.", listNames(caseIDs(flaky), limits.names))
 	}
 }

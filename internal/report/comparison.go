@@ -18,7 +18,7 @@ func Comparison(c *pairwise.Comparison) *Page {
 	p := &Page{}
 	p.Title(ComparisonHeadline(c))
 	if len(c.Pairs) > 0 {
-		p.Line(Faint, "%s, each judged in both orders by %s (%s).", Count(c.Cases, "case"), c.Judge, c.Trust)
+		p.Line(Faint, "%s, each judged in both orders by %s (%s).", eval.Count(c.Cases, "case"), c.Judge, c.Trust)
 	}
 	if len(c.Pairs) > 1 {
 		p.addRanking(c)
@@ -145,7 +145,7 @@ func (p *Page) addRanking(c *pairwise.Comparison) {
 			fmt.Sprintf("%s (%s)", percent(overall.WinRate), percentInterval(overall)),
 		))
 	}
-	p.Table([]string{"rank", "candidate", "Bradley–Terry rating", "at equal length", "win rate"}, rows)
+	p.Table([]string{"rank", "candidate", "Bradley–Terry rating", "adjusted for length", "win rate"}, rows)
 }
 
 // addPairs shows each pair from the side of the later candidate, as the headline does, since that is usually the new one.
@@ -154,8 +154,8 @@ func (p *Page) addPairs(c *pairwise.Comparison) {
 	for _, pair := range c.Pairs {
 		r := rateOfB(pair.Rate)
 		rows = append(rows, Row(
-			pair.B, pair.A, Thousands(pair.Losses), Thousands(pair.Wins), Thousands(pair.Ties),
-			Thousands(pair.Flips), Thousands(pair.Errored), percent(r.WinRate), percentInterval(r),
+			pair.B, pair.A, eval.Thousands(pair.Losses), eval.Thousands(pair.Wins), eval.Thousands(pair.Ties),
+			eval.Thousands(pair.Flips), eval.Thousands(pair.Errored), percent(r.WinRate), percentInterval(r),
 		))
 	}
 	p.Table([]string{"candidate", "against", "wins", "losses", "ties", "of which flipped", "errored", "win rate", "95% interval"}, rows)
@@ -193,7 +193,7 @@ func (p *Page) addCandidates(c *pairwise.Comparison) {
 		}
 		return USD(candidate.CostPerThousandUSD)
 	})
-	add("characters per output", func(candidate pairwise.Candidate) string { return Thousands(int(candidate.MeanLength + 0.5)) })
+	add("characters per output", func(candidate pairwise.Candidate) string { return eval.Thousands(int(candidate.MeanLength + 0.5)) })
 	p.Table(header, rows)
 }
 

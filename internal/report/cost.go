@@ -14,7 +14,7 @@ func CostLine(run *eval.Run) string {
 	bill := CostSummary(run.Usage, run.Savings)
 	// A run file from another program may have only the totals.
 	if len(run.Usage) == 0 && (run.TotalTokens > 0 || run.EstimatedCostUSD == nil || *run.EstimatedCostUSD > 0) {
-		bill = fmt.Sprintf("Cost %s: %s.", USD(run.EstimatedCostUSD), Count(run.TotalTokens, "token"))
+		bill = fmt.Sprintf("Cost %s: %s.", USD(run.EstimatedCostUSD), eval.Count(run.TotalTokens, "token"))
 	}
 	return bill + fmt.Sprintf(" Took %.1f s.", run.DurationSeconds)
 }
@@ -36,13 +36,13 @@ func CostSummary(usage []eval.Usage, savings []eval.Saving) string {
 	default:
 		text += " (" + whyUnknown(usage) + ")"
 	}
-	spent := Count(tokens, "token")
+	spent := eval.Count(tokens, "token")
 	if whole := eval.AllTokensCounted(usage); !whole && tokens == 0 {
 		spent = "tokens unknown"
 	} else if !whole {
 		spent = "at least " + spent
 	}
-	text += fmt.Sprintf(": %s, %s.", Count(calls, "call"), spent) + describeLostCalls(usage)
+	text += fmt.Sprintf(": %s, %s.", eval.Count(calls, "call"), spent) + describeLostCalls(usage)
 	var saved []string
 	for _, s := range savings {
 		if s.Calls > 0 || s.CostUSD != nil && *s.CostUSD != 0 {
@@ -66,13 +66,13 @@ func whyUnknown(usage []eval.Usage) string {
 		}
 	}
 	if unreported > 0 {
-		reasons = append(reasons, "the target reported no cost for "+Count(unreported, "call"))
+		reasons = append(reasons, "the target reported no cost for "+eval.Count(unreported, "call"))
 	}
 	if len(unpriced) > 0 {
 		reasons = append(reasons, "no price for "+listNames(unpriced, 3))
 	}
 	if uncounted > 0 {
-		reasons = append(reasons, "the provider counted no tokens for "+Count(uncounted, "call"))
+		reasons = append(reasons, "the provider counted no tokens for "+eval.Count(uncounted, "call"))
 	}
 	return strings.Join(reasons, "; ")
 }
@@ -87,7 +87,7 @@ func describeLostCalls(usage []eval.Usage) string {
 			bounded = false
 		}
 	}
-	which := Count(calls, "call") + " that got no answer"
+	which := eval.Count(calls, "call") + " that got no answer"
 	switch {
 	case calls == 0, bounded && most == 0:
 		return ""
@@ -98,7 +98,7 @@ func describeLostCalls(usage []eval.Usage) string {
 }
 
 func describeSaving(s eval.Saving) string {
-	calls := Count(s.Calls, "call")
+	calls := eval.Count(s.Calls, "call")
 	if s.By == eval.ByBatch && s.CostUSD != nil && *s.CostUSD == 0 {
 		calls += " with no known batch rate"
 	} else if s.By == eval.ByBatch {

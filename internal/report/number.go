@@ -63,22 +63,6 @@ func USD(cost *float64) string {
 	return fmt.Sprintf("$%.4f", *cost)
 }
 
-// Count formats a count with its noun, such as "1 case" or "1,200 cases".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Thousands(n) + " " + noun
-}
-
-// Thousands formats a count with separators.
-func Thousands(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
-}
-
 // Score formats one sample's score with no needless digits.
 func Score(score float64) string {
 	return strconv.FormatFloat(math.Round(score*1000)/1000, 'f', -1, 64)

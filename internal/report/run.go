@@ -16,7 +16,7 @@ func runTitle(run *eval.Run) string {
 	if run.Variant != "" {
 		parts = append(parts, run.Variant)
 	}
-	size := Count(run.Cases, "case")
+	size := eval.Count(run.Cases, "case")
 	if run.Setup.Repeats > 1 {
 		size += fmt.Sprintf(" × %d repeats", run.Setup.Repeats)
 	}
@@ -46,7 +46,7 @@ func (p *Page) addMetrics(run *eval.Run) {
 	for _, name := range ValueNames(run) {
 		s := run.Statistics[name]
 		row := Row(name, Value(name, lookup(run.Metrics, name)), Interval(name, s.Low, s.High),
-			Thousands(s.Scored), Thousands(s.FailedRequired), Thousands(s.Skipped), Thousands(s.Errored))
+			eval.Thousands(s.Scored), eval.Thousands(s.FailedRequired), eval.Thousands(s.Skipped), eval.Thousands(s.Errored))
 		if s.Errored > 0 {
 			row[len(row)-1].Tone = Warning
 		}
@@ -66,7 +66,7 @@ func (p *Page) addBreakdowns(run *eval.Run, limits displayLimits) {
 	})
 	p.addBreakdown(run, "tag", tags[:min(len(tags), limits.groups)], run.ByTag)
 	if len(tags) > limits.groups {
-		p.Line(Faint, "%s with fewer cases: see by_tag in the run file", Count(len(tags)-limits.groups, "more tag"))
+		p.Line(Faint, "%s with fewer cases: see by_tag in the run file", eval.Count(len(tags)-limits.groups, "more tag"))
 	}
 	p.addBreakdown(run, "difficulty", []string{"easy", "medium", "hard"}, run.ByDifficulty)
 	for _, d := range run.Definitions {
@@ -92,7 +92,7 @@ func (p *Page) addBreakdown(run *eval.Run, by string, names []string, groups map
 		if !ok {
 			continue
 		}
-		row := Row(eval.Clip(name, 30), Thousands(group.Cases))
+		row := Row(eval.Clip(name, 30), eval.Thousands(group.Cases))
 		for _, metric := range header[2:] {
 			s := group.Statistics[metric]
 			row = append(row, Cell{Text: withInterval(Value(metric, lookup(group.Metrics, metric)), Interval(metric, s.Low, s.High))})
@@ -118,7 +118,7 @@ func (p *Page) addConfusion(matrix eval.Confusion) {
 		}
 		row := Row(eval.Clip(label, 24))
 		for _, count := range matrix.Counts[i] {
-			row = append(row, Cell{Text: Thousands(count)})
+			row = append(row, Cell{Text: eval.Thousands(count)})
 		}
 		rows = append(rows, row)
 	}

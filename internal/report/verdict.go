@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 )
 
@@ -27,7 +28,7 @@ func Headline(report *gate.Report) (Tone, string) {
 		}
 		if o := report.Dataset; o.NotRun > 0 {
 			return Good, fmt.Sprintf("PASS: %s, on %s of the baseline's %s", report.Suite,
-				Thousands(o.Shared), Count(o.Shared+len(o.Edited)+len(o.Removed)+o.NotRun, "case"))
+				eval.Thousands(o.Shared), eval.Count(o.Shared+len(o.Edited)+len(o.Removed)+o.NotRun, "case"))
 		}
 		return Good, "PASS: " + report.Suite
 	case report.Accepted != "":
@@ -55,9 +56,9 @@ func UnenforcedSummary(report *gate.Report) string {
 	case !enforced:
 		return "nothing was checked: no rule could be enforced"
 	case inPart:
-		return fmt.Sprintf("%s %s not enforced in full: %s", Count(len(names), "rule"), were, listNames(names, 5))
+		return fmt.Sprintf("%s %s not enforced in full: %s", eval.Count(len(names), "rule"), were, listNames(names, 5))
 	case len(names) > 0:
-		return fmt.Sprintf("%s %s not enforced: %s", Count(len(names), "rule"), were, listNames(names, 5))
+		return fmt.Sprintf("%s %s not enforced: %s", eval.Count(len(names), "rule"), were, listNames(names, 5))
 	}
 	return ""
 }
@@ -70,7 +71,7 @@ func SinceBaseline(report *gate.Report) (sentences []string) {
 	}
 	if !report.Application {
 		if report.Baseline != nil && len(sentences) == 0 {
-			return []string{"Nothing that assay can see changed since the baseline, so any drop is drift in the model."}
+			return []string{"Nothing that assay can see changed since the baseline, so any drop is chance or drift."}
 		}
 		return sentences
 	}
@@ -85,7 +86,7 @@ func SinceBaseline(report *gate.Report) (sentences []string) {
 	shown := diff.Files[:min(len(diff.Files), filesShown)]
 	files := strings.Join(shown, ", ")
 	if more := len(diff.Files) - len(shown) + diff.More; more > 0 {
-		files += " and " + Thousands(more) + " more"
+		files += " and " + eval.Thousands(more) + " more"
 	}
 	return append(sentences, fmt.Sprintf("Files that differ from the baseline's commit, %.7s: %s.", diff.Commit, files))
 }
@@ -189,7 +190,7 @@ func (p *Page) addComparisonDetails(report *gate.Report, limits displayLimits) {
 	if before == nil {
 		return
 	}
-	p.Line(Faint, "Compared on %s, with %s.", Count(overlap.Shared, "shared case"), Count(report.ExtraCalls, "extra call"))
+	p.Line(Faint, "Compared on %s, with %s.", eval.Count(overlap.Shared, "shared case"), eval.Count(report.ExtraCalls, "retry"))
 	for _, left := range []struct {
 		how string
 		ids []string
@@ -207,7 +208,7 @@ func (p *Page) addComparisonDetails(report *gate.Report, limits displayLimits) {
 	if len(detectable) > 0 {
 		note := ""
 		if slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Steady }) {
-			note = " Where no case is flaky, this assumes that the drop shows in every repeat."
+			note = " A drop that shows in only some repeats may be missed."
 		}
 		p.Line(Faint, "Smallest drop that one run of this suite can detect: %s.%s", listNames(detectable, limits.names), note)
 	}

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -38,10 +37,10 @@ func attachmentDetails(a *eval.Attachment) (details []string) {
 		details = append(details, fmt.Sprintf("%d × %d", a.Width, a.Height))
 	}
 	if a.Pages > 0 {
-		details = append(details, report.Count(a.Pages, "page"))
+		details = append(details, eval.Count(a.Pages, "page"))
 	}
 	if a.Size > 0 {
-		details = append(details, report.Thousands((a.Size+999)/1000)+" kB")
+		details = append(details, eval.Thousands((a.Size+999)/1000)+" kB")
 	}
 	return details
 }

@@ -14,7 +14,7 @@ import (
 func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"value": report.Value, "signed": report.Signed, "usd": report.USD,
-		"count": report.Count, "thousands": report.Thousands, "clip": eval.Clip, "text": eval.Text,
+		"count": eval.Count, "thousands": eval.Thousands, "clip": eval.Clip, "text": eval.Text,
 		"ruleName": report.RuleName, "limits": report.Limits,
 		"score": report.Score, "scores": formatScores, "percent": formatPercent, "time": formatTime, "sentence": withFullStop,
 		"attachmentDetails": attachmentDetails,

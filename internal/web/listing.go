@@ -128,16 +128,16 @@ func (l *listing) load(ctx context.Context, x *index.Index) error {
 // groups counts the items in each group.
 func (l *listing) fill(rows []listRow, total, size int, groups map[string]int) {
 	q, show := l.query(), l.url.query.Get("show")
-	l.Filters = []link{{Text: "all", Count: report.Thousands(size), Href: l.href("show", ""), Current: show == ""}}
+	l.Filters = []link{{Text: "all", Count: eval.Thousands(size), Href: l.href("show", ""), Current: show == ""}}
 	for _, state := range l.states {
 		if groups[state] > 0 {
-			count, href := report.Thousands(groups[state]), l.href("show", state)
+			count, href := eval.Thousands(groups[state]), l.href("show", state)
 			l.Filters = append(l.Filters, link{Text: state, Value: state, Count: count, Href: href, Current: show == state})
 		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		if tag, ok := strings.CutPrefix(group, tagGroup("")); ok {
-			l.Tags = append(l.Tags, link{Value: tag, Count: report.Thousands(groups[group]), Current: tag == l.url.query.Get("tag")})
+			l.Tags = append(l.Tags, link{Value: tag, Count: eval.Thousands(groups[group]), Current: tag == l.url.query.Get("tag")})
 		}
 	}
 	for _, name := range l.metrics {

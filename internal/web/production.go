@@ -154,9 +154,9 @@ func (s *site) addProductionTrend(ctx context.Context, p *productionPage, d eval
 	}
 	p.Scored = max(p.Scored, total.Mean.N()+total.Errored)
 	mean := meanEstimate(total.Mean, d)
-	t := trend{Latest: mean, Text: mean.Text(), Note: "mean of " + report.Count(total.Mean.N(), "sample")}
+	t := trend{Latest: mean, Text: mean.Text(), Note: "mean of " + eval.Count(total.Mean.N(), "sample")}
 	if total.Errored > 0 {
-		t.Note += fmt.Sprintf("; %s more errored", report.Thousands(total.Errored))
+		t.Note += fmt.Sprintf("; %s more errored", eval.Thousands(total.Errored))
 	}
 	var points []chart.Point
 	for i, b := range series {
@@ -166,7 +166,7 @@ func (s *site) addProductionTrend(ctx context.Context, p *productionPage, d eval
 		f := meanEstimate(b.Mean, d)
 		points = append(points, chart.Point{
 			X: float64(p.xPosition(b.Start.Add(p.window.step / 2))), Estimate: f.Estimate,
-			Title: fmt.Sprintf("%s: %s, %s", formatTime(b.Start), f, report.Count(b.Mean.N(), "sample")),
+			Title: fmt.Sprintf("%s: %s, %s", formatTime(b.Start), f, eval.Count(b.Mean.N(), "sample")),
 		})
 	}
 	t.Plot = chart.Trend(points, s.alertLines(p.Suite, d.Name), "")

@@ -112,7 +112,7 @@ func newMetricCard(run *eval.Run, d eval.Definition, exactCounts []int) metricCa
 		card.Range = chart.Axis{Min: d.Min, Max: d.Max}.Range(card.Estimate)
 	}
 	for i := range card.Bars {
-		bar, samples := &card.Bars[i], report.Count(counts[i], "sample")
+		bar, samples := &card.Bars[i], eval.Count(counts[i], "sample")
 		if width := (d.Max - d.Min) / float64(len(counts)); card.Binned {
 			bar.Title = fmt.Sprintf("%s to %s: %s", report.Score(d.Min+float64(i)*width), report.Score(d.Min+float64(i+1)*width), samples)
 		} else {

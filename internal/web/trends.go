@@ -77,7 +77,7 @@ func appendTrend(trends []trend, runs []historyRun, name, axisPrefix string) []t
 	if t.Plot = chart.Trend(points, baselineLine(runs, name), axisPrefix); len(t.Plot.Dots) == 0 {
 		return trends
 	}
-	t.Plot.Label = fmt.Sprintf("%s over %s, now %s", name, report.Count(len(runs), "run"), t.Text)
+	t.Plot.Label = fmt.Sprintf("%s over %s, now %s", name, eval.Count(len(runs), "run"), t.Text)
 	t.Plot.Markers = markers
 	format := timeFormat(runs[len(runs)-1].StartedAt.Sub(runs[0].StartedAt))
 	for _, i := range slices.Compact([]int{0, len(runs) / 2, len(runs) - 1}) {
