@@ -21,8 +21,8 @@ var attachedFiles = map[string]string{
 
 // newReceipts is a project whose cases attach a file, a data URL, a PDF and nothing. Each model answers with its own name.
 func newReceipts(t *testing.T, suite string, env ...string) (*project, *fakellm.Server) {
-	llm := fakellm.New(t, contentJudge(func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: "I am " + c.Model} }))
-	p := newProject(t, append(llm.Env(), env...)...)
+	fake := fakellm.New(t, approvingJudge(func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: "I am " + c.Model} }))
+	p := newProject(t, append(fake.Env(), env...)...)
 	p.write("suite.yaml", "dataset_path: data/cases.jsonl\n"+suite)
 	p.write("data/files/receipt.png", attachedFiles["receipt"])
 	p.write("data/files/contract.pdf", attachedFiles["contract"])
@@ -37,16 +37,16 @@ func newReceipts(t *testing.T, suite string, env ...string) (*project, *fakellm.
 		fmt.Fprintf(&rows, `{"id": %q, "input": %s, "expected": "yes", "context": "A shop."}`+"\n", row[0], row[1])
 	}
 	p.write("data/cases.jsonl", rows.String())
-	return p, llm
+	return p, fake
 }
 
-// received returns a check of which files reached which model since the last check, as in "quiz:receipt". A call with none is "quiz:".
-func received(t *testing.T, llm *fakellm.Server) func(want string) {
+// receivedFiles returns a check of which files reached which model since the last check, as in "quiz:receipt". A call with none is "quiz:".
+func receivedFiles(t *testing.T, fake *fakellm.Server) func(want string) {
 	seen := 0
 	return func(want string) {
 		t.Helper()
 		var got []string
-		for _, call := range llm.Calls()[seen:] {
+		for _, call := range fake.Calls()[seen:] {
 			seen++
 			got = append(got, call.Model+":"+filesIn(call))
 		}
@@ -83,8 +83,8 @@ const judgedReceipts = "model: openai/quiz\njudge_model: anthropic/judge\n"
 
 func TestAttachmentsReachTheModelAndItsJudges(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, judgedReceipts+"prompt: 'Say: {{ input }}'\ncache: all\nmetrics: [exact_match, helpfulness]")
-	expect := received(t, llm)
+	p, fake := newReceipts(t, judgedReceipts+"prompt: 'Say: {{ input }}'\ncache: all\nmetrics: [exact_match, helpfulness]")
+	expect := receivedFiles(t, fake)
 	run := []string{"run", "--config", "suite.yaml", "--output", "run.json"}
 
 	p.assay(0, run...).says("[image receipt.png] Total?")
@@ -109,10 +109,10 @@ func TestAttachmentsReachTheModelAndItsJudges(t *testing.T) {
 	expect("judge:edited quiz:edited")
 }
 
-func TestResumeAsksAgainOnlyForAnEditedPicture(t *testing.T) {
+func TestResumeRerunsOnlyACaseWithAnEditedImage(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, "model: openai/quiz\ncache: none\nmetrics: [exact_match]")
-	expect := received(t, llm)
+	p, fake := newReceipts(t, "model: openai/quiz\ncache: none\nmetrics: [exact_match]")
+	expect := receivedFiles(t, fake)
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	expect(everyCase("quiz", 1))
 	p.write("data/files/receipt.png", attachedFiles["edited"])
@@ -122,8 +122,8 @@ func TestResumeAsksAgainOnlyForAnEditedPicture(t *testing.T) {
 
 func TestABatchAndTheGatesRescoringCarryAttachments(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [{type: llm_judge, name: grade, rubric: Be fair.}]")
-	expect := received(t, llm)
+	p, fake := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [{type: llm_judge, name: grade, rubric: Be fair.}]")
+	expect := receivedFiles(t, fake)
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json", "--repeats", "1", "--batch")
 	expect(everyCase("judge", 1) + " " + everyCase("quiz", 1))
 
@@ -141,16 +141,16 @@ func TestEveryKindOfJudgeSeesAttachments(t *testing.T) {
 		// The second step sees only claims and context, and is the same question for every case.
 		"groundedness": "judge: " + everyCase("judge", 1),
 	} {
-		p, llm := newReceipts(t, "target: {command: [echo, An answer]}\njudge_model: google/judge\nmax_concurrency: 1\nmetrics: ["+metric+"]")
+		p, fake := newReceipts(t, "target: {command: [echo, An answer]}\njudge_model: google/judge\nmax_concurrency: 1\nmetrics: ["+metric+"]")
 		p.assay(0, "run", "--config", "suite.yaml")
-		received(t, llm)(want)
+		receivedFiles(t, fake)(want)
 	}
 }
 
 func TestComparingAndCalibratingShowTheJudgeAttachments(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [helpfulness]")
-	expect := received(t, llm)
+	p, fake := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [helpfulness]")
+	expect := receivedFiles(t, fake)
 	for _, name := range []string{"a", "b"} {
 		p.assay(0, "run", "--config", "suite.yaml", "--model", "openai/"+name, "--no-judge", "--output", name+".json")
 	}
@@ -180,24 +180,24 @@ func TestComparingAndCalibratingShowTheJudgeAttachments(t *testing.T) {
 
 func TestTheCapAllowsForAttachments(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, `model: openai/quiz
+	p, fake := newReceipts(t, `model: openai/quiz
 params: {max_tokens: 10}
 prices: {openai/quiz: {input: 1, output: 1}}
 metrics: [exact_match]`)
 	// The text alone could cost $0.0001, and the first case's picture over $0.002.
 	p.assay(3, "run", "--config", "suite.yaml", "--limit", "1", "--max-cost", "0.001")
-	received(t, llm)("")
+	receivedFiles(t, fake)("")
 	p.assay(0, "run", "--config", "suite.yaml", "--limit", "1", "--max-cost", "0.01")
 }
 
-func TestAFaultyAttachmentStopsARunBeforeAnyCall(t *testing.T) {
+func TestAMissingAttachmentStopsARunBeforeAnyCall(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, "model: openai/quiz\nmetrics: [exact_match]")
+	p, fake := newReceipts(t, "model: openai/quiz\nmetrics: [exact_match]")
 	if err := os.Remove(p.path("data/files/contract.pdf")); err != nil {
 		t.Fatal(err)
 	}
 	p.assay(2, "run", "--config", "suite.yaml").says(`cases.jsonl:3: case "003"`, `"files/contract.pdf"`, "relative to the dataset's folder")
-	received(t, llm)("")
+	receivedFiles(t, fake)("")
 }
 
 func TestAScorerGetsAttachmentsAndTheTimeToFirstToken(t *testing.T) {
@@ -213,7 +213,7 @@ def score(output, case):
 	p.want("run.json", "per_case_results.#.notes.seen.reason", `["['PNG'] None","['PNG'] None","['PDF'] None","[] None"]`)
 }
 
-func TestDatasetCommandsGoByAFilesBytes(t *testing.T) {
+func TestDatasetCommandsCompareAttachmentsByContent(t *testing.T) {
 	t.Parallel()
 	git := testkit.Program(t, "git")
 	p, _ := newReceipts(t, "")
@@ -236,7 +236,7 @@ func TestDatasetCommandsGoByAFilesBytes(t *testing.T) {
 
 func TestAnEventCannotAttachALocalFile(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, judgedReceipts+"metrics: [helpfulness]\nonline: {sample_rate: 1}")
+	p, fake := newReceipts(t, judgedReceipts+"metrics: [helpfulness]\nonline: {sample_rate: 1}")
 	server := p.startServer("--config", "suite.yaml")
 	part := fmt.Sprintf(`{"type": "image", "path": %q}`, p.path("data/files/receipt.png"))
 	event := `{"request_id": "r", "output": "7", "input": ` + media.UserMessage(`"Sum?"`, part) + "}"
@@ -244,7 +244,7 @@ func TestAnEventCannotAttachALocalFile(t *testing.T) {
 		t.Fatalf("%d %s", status, answer)
 	}
 	server.awaitSamples(1)
-	received(t, llm)("judge:")
+	receivedFiles(t, fake)("judge:")
 
 	p.assay(0, "dataset", "add", "data/cases.jsonl", "--from", server.url, "--request-id", "r", "--expected", "7")
 	if added := strings.Split(p.read("data/cases.jsonl"), "\n")[4]; !strings.Contains(added, `"user: Sum?\n[image]"`) {

@@ -10,8 +10,8 @@ import (
 
 func TestWorkersTakeAttachmentsFromTheStore(t *testing.T) {
 	t.Parallel()
-	p, llm := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [helpfulness]", "ASSAY_STORE="+pgtest.NewDatabase(t))
+	p, fake := newReceipts(t, judgedReceipts+"cache: none\nmetrics: [helpfulness]", "ASSAY_STORE="+pgtest.NewDatabase(t))
 	p.startWorkers(1)
 	p.assay(0, distributed()...)
-	received(t, llm)(everyCase("judge", 1) + " " + everyCase("quiz", 1))
+	receivedFiles(t, fake)(everyCase("judge", 1) + " " + everyCase("quiz", 1))
 }

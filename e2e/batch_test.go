@@ -18,32 +18,32 @@ func onBothBatchAPIs(t *testing.T, n int, metrics string, test func(*testing.T, 
 	for _, provider := range []string{"anthropic", "openai"} {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
-			p, llm := newQuiz(t, n, "")
+			p, fake := newQuiz(t, n, "")
 			p.write("suite.yaml", strings.ReplaceAll(`dataset_path: cases.jsonl
 model: P/quiz
 judge_model: P/judge
 cache: none
 prices: {P/quiz: {input: 100, output: 200}, P/judge: {input: 300, output: 400}}
 `+metrics, "P/", provider+"/"))
-			test(t, p, llm)
+			test(t, p, fake)
 		})
 	}
 }
 
-func wantBatches(t *testing.T, llm *fakellm.Server, sizes ...int) {
+func wantBatches(t *testing.T, fake *fakellm.Server, sizes ...int) {
 	t.Helper()
-	if got := llm.Batches(); !slices.Equal(got, sizes) {
+	if got := fake.Batches(); !slices.Equal(got, sizes) {
 		t.Errorf("batches of %v, want %v", got, sizes)
 	}
 }
 
-// onFirstSight gives fault's reply the first time that a prompt is seen, if it has one, and otherwise then's.
-func onFirstSight(faults map[string]fakellm.Reply, then fakellm.Handler) fakellm.Handler {
+// firstReplies gives fault's reply the first time that a prompt is seen, if it has one, and otherwise then's.
+func firstReplies(replies map[string]fakellm.Reply, then fakellm.Handler) fakellm.Handler {
 	var seen sync.Map
 	return func(c fakellm.Call) fakellm.Reply {
-		if fault, ok := faults[c.Prompt()]; ok {
+		if reply, ok := replies[c.Prompt()]; ok {
 			if _, again := seen.LoadOrStore(c.Prompt(), true); !again {
-				return fault
+				return reply
 			}
 		}
 		return then(c)
@@ -51,7 +51,7 @@ func onFirstSight(faults map[string]fakellm.Reply, then fakellm.Handler) fakellm
 }
 
 func TestABatchedRunEqualsALiveRun(t *testing.T) {
-	onBothBatchAPIs(t, 0, "metrics: [exact_match, llm_judge]\n", func(t *testing.T, p *project, llm *fakellm.Server) {
+	onBothBatchAPIs(t, 0, "metrics: [exact_match, llm_judge]\n", func(t *testing.T, p *project, fake *fakellm.Server) {
 		var cases strings.Builder
 		for i, id := range []string{"환불-1", "a.b.c", strings.Repeat("x", 200), "with space"} {
 			fmt.Fprintf(&cases, `{"id": %q, "input": "q%d", "expected": "answer to q1"}`+"\n", id, i)
@@ -63,12 +63,12 @@ func TestABatchedRunEqualsALiveRun(t *testing.T) {
 			}
 			return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "counted", "score": %d}`, 1+strings.Count(c.Text(), "q1")+3*min(1, strings.Count(c.Text(), "q3"))%5)}
 		}
-		llm.Handle(answer)
+		fake.Handle(answer)
 		p.runQuiz(0)
 		live := p.json("run.json")
 
-		llm.Handle(onFirstSight(map[string]fakellm.Reply{"q0": {Missing: true}}, answer))
-		llm.SetBatchFailures(fakellm.BatchFailures{Stray: true})
+		fake.Handle(firstReplies(map[string]fakellm.Reply{"q0": {Missing: true}}, answer))
+		fake.SetBatchFailures(fakellm.BatchFailures{Stray: true})
 		p.runQuiz(0, "--batch")
 		const results = "per_case_results.#.{case_id,output,scores}"
 		p.want("run.json", results, live.Get(results).Raw, "total_tokens", live.Get("total_tokens").Raw,
@@ -77,61 +77,61 @@ func TestABatchedRunEqualsALiveRun(t *testing.T) {
 			t.Errorf("the batch cost %v of the live run", ratio)
 		}
 		// Four targets; the missing one and three verdicts; the last verdict.
-		if sizes := slices.Sorted(slices.Values(llm.Batches())); !slices.Equal(sizes, []int{1, 1, 3, 4}) {
-			t.Errorf("batches of %v", llm.Batches())
+		if sizes := slices.Sorted(slices.Values(fake.Batches())); !slices.Equal(sizes, []int{1, 1, 3, 4}) {
+			t.Errorf("batches of %v", fake.Batches())
 		}
 	})
 }
 
-func TestCascadesAndClaimsTakeFurtherRounds(t *testing.T) {
+func TestCascadesAndClaimsTakeFurtherBatches(t *testing.T) {
 	const metrics = "metrics: [groundedness, {type: llm_judge, cascade: {model: P/small}}]\n"
-	onBothBatchAPIs(t, 0, metrics, func(t *testing.T, p *project, llm *fakellm.Server) {
+	onBothBatchAPIs(t, 0, metrics, func(t *testing.T, p *project, fake *fakellm.Server) {
 		p.writeRows("cases.jsonl", 4, func(i int) map[string]any {
 			return map[string]any{"input": fmt.Sprint("q", i), "context": fmt.Sprint("page ", i)}
 		})
-		llm.Handle(func(c fakellm.Call) fakellm.Reply {
-			if c.Model == "small" && fenced(c, "input") == "q0" {
+		fake.Handle(func(c fakellm.Call) fakellm.Reply {
+			if c.Model == "small" && promptBlock(c, "input") == "q0" {
 				return fakellm.Reply{Text: `{"score": 5}`}
 			}
-			return contentJudge(fakellm.Echo)(c)
+			return approvingJudge(fakellm.Echo)(c)
 		})
 		p.assay(0, "baseline", "--config", "suite.yaml", "--repeats", "1", "--output", "live.json")
 		p.runQuiz(0, "--batch", "--baseline", "live.json", "--report", "report.json").says("by batch", "by cascade", "batched calls have no latency")
 		const scores = "per_case_results.#.scores|@ugly"
 		p.want("run.json", scores, p.json("live.json").Get(scores).Raw, "per_case_results.0.notes.judge_score.judge", path.Base(t.Name())+"/small")
 		// The outputs; then claims, and the small judge; then the claims' verdicts with three escalations.
-		if sizes := slices.Sorted(slices.Values(llm.Batches())); !slices.Equal(sizes, []int{4, 4, 4, 7}) {
-			t.Errorf("batches of %v", llm.Batches())
+		if sizes := slices.Sorted(slices.Values(fake.Batches())); !slices.Equal(sizes, []int{4, 4, 4, 7}) {
+			t.Errorf("batches of %v", fake.Batches())
 		}
 	})
 }
 
 func TestWhatABatchLeftUndoneIsSentAgain(t *testing.T) {
-	onBothBatchAPIs(t, 10, exactQuiz, func(t *testing.T, p *project, llm *fakellm.Server) {
+	onBothBatchAPIs(t, 10, exactQuiz, func(t *testing.T, p *project, fake *fakellm.Server) {
 		expired := fakellm.Reply{Expired: true}
-		llm.Handle(onFirstSight(map[string]fakellm.Reply{"q1": expired, "q5": expired, "q9": expired}, wrongBelow(0)))
+		fake.Handle(firstReplies(map[string]fakellm.Reply{"q1": expired, "q5": expired, "q9": expired}, wrongBelow(0)))
 		p.runQuiz(0, "--batch")
 		p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "10")
-		wantBatches(t, llm, 10, 3)
+		wantBatches(t, fake, 10, 3)
 	})
 }
 
 func TestFailedBatchRequestsCarryTheProvidersMessage(t *testing.T) {
-	onBothBatchAPIs(t, 4, exactQuiz, func(t *testing.T, p *project, llm *fakellm.Server) {
-		llm.Handle(fakellm.Script(fakellm.Reply{Status: 400, Text: "the prompt is too long"}))
+	onBothBatchAPIs(t, 4, exactQuiz, func(t *testing.T, p *project, fake *fakellm.Server) {
+		fake.Handle(fakellm.Script(fakellm.Reply{Status: 400, Text: "the prompt is too long"}))
 		p.runQuiz(3, "--batch").says("the prompt is too long")
 		p.want("run.json", `per_case_results.#(error%"*too long")#|#`, "4")
-		llm.Handle(wrongBelow(0))
+		fake.Handle(wrongBelow(0))
 		p.runQuiz(0, "--resume")
-		wantBatches(t, llm, 4, 4)
+		wantBatches(t, fake, 4, 4)
 	})
 }
 
 // killAtFirstPoll runs a command until it first asks after a batch.
-func (p *project) killAtFirstPoll(llm *fakellm.Server, args ...string) {
+func (p *project) killAtFirstPoll(fake *fakellm.Server, args ...string) {
 	polled := make(chan struct{})
-	llm.SetBatchFailures(fakellm.BatchFailures{Hold: true, OnPoll: sync.OnceFunc(func() { close(polled) })})
-	defer llm.SetBatchFailures(fakellm.BatchFailures{})
+	fake.SetBatchFailures(fakellm.BatchFailures{Hold: true, OnPoll: sync.OnceFunc(func() { close(polled) })})
+	defer fake.SetBatchFailures(fakellm.BatchFailures{})
 	cmd := p.command(args...)
 	if err := cmd.Start(); err != nil {
 		p.t.Fatal(err)
@@ -149,28 +149,28 @@ func (p *project) killAtFirstPoll(llm *fakellm.Server, args ...string) {
 
 func TestAComparisonsBatchesOutliveAKill(t *testing.T) {
 	t.Parallel()
-	p, llm := newRivalry(t, "")
-	p.killAtFirstPoll(llm, append(migration, "--batch")...)
-	p.assay(0, append(migration, "--resume")...)
+	p, fake := newComparison(t, "")
+	p.killAtFirstPoll(fake, append(compareArgs, "--batch")...)
+	p.assay(0, append(compareArgs, "--resume")...)
 	p.want("compared.json", "pairs.0.losses", "20")
-	wantBatches(t, llm, 30, 30, 44)
+	wantBatches(t, fake, 30, 30, 44)
 }
 
 func TestABatchOutlivesAKill(t *testing.T) {
-	onBothBatchAPIs(t, 6, exactQuiz, func(t *testing.T, p *project, llm *fakellm.Server) {
-		p.killAtFirstPoll(llm, "run", "--config", "suite.yaml", "--batch")
+	onBothBatchAPIs(t, 6, exactQuiz, func(t *testing.T, p *project, fake *fakellm.Server) {
+		p.killAtFirstPoll(fake, "run", "--config", "suite.yaml", "--batch")
 		p.runQuiz(0, "--resume")
 		p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "6")
-		wantBatches(t, llm, 6)
+		wantBatches(t, fake, 6)
 	})
 }
 
-func TestBatchesThatCannotBe(t *testing.T) {
+func TestAnUnsupportedOrRejectedBatchIsReported(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 2, exactQuiz)
+	p, fake := newQuiz(t, 2, exactQuiz)
 	p.runQuiz(2, "--batch", "--model", "gemini-3.8-flash").says("--batch cannot be used with gemini-3.8-flash")
 	p.runQuiz(2, "--batch", "--dry-run", "--model", "gemini-3.8-flash").says("--batch cannot be used with gemini-3.8-flash")
-	llm.SetBatchFailures(fakellm.BatchFailures{Invalid: "the enqueued token limit is reached"})
+	fake.SetBatchFailures(fakellm.BatchFailures{Invalid: "the enqueued token limit is reached"})
 	p.runQuiz(3, "--batch").says("the enqueued token limit is reached")
-	wantBatches(t, llm, 2)
+	wantBatches(t, fake, 2)
 }

@@ -86,7 +86,7 @@ func TestAMistakeIsFoundBeforeTheFirstCall(t *testing.T) {
 			if tc.require != nil {
 				tc.require(t)
 			}
-			p, llm := newQuiz(t, 0, tc.baseline)
+			p, fake := newQuiz(t, 0, tc.baseline)
 			var rows strings.Builder
 			for i, more := range []string{tc.every, tc.every, cmp.Or(tc.last, tc.every)} {
 				fmt.Fprintf(&rows, `{"id": "c%d", "input": "q", "expected": "yes", %s}`+"\n", i, cmp.Or(more, `"n": 1`))
@@ -96,10 +96,10 @@ func TestAMistakeIsFoundBeforeTheFirstCall(t *testing.T) {
 			if tc.baseline != "" {
 				p.assay(0, strings.Fields(run+" --output base.json "+tc.baselineFlags)...)
 			}
-			before := llm.Count()
+			before := fake.Count()
 			p.write("suite.yaml", quizSuite+tc.suite)
 			p.assay(2, strings.Fields(cmp.Or(tc.command, run))...).says(tc.says, "fix:")
-			if paid := llm.Count() - before; paid > 0 {
+			if paid := fake.Count() - before; paid > 0 {
 				t.Errorf("%d calls were made first", paid)
 			}
 		})

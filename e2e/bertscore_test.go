@@ -45,10 +45,10 @@ func tinyHub(t *testing.T) *httptest.Server {
 // hubProject has one case, a model that answers it in other words, and an empty cache of the hub.
 func hubProject(t *testing.T) (*project, *httptest.Server, *fakellm.Server) {
 	t.Parallel()
-	hub, llm := tinyHub(t), fakellm.New(t, fakellm.Say("It is freezing today."))
-	p := newProject(t, append(llm.Env(), "HF_ENDPOINT="+hub.URL, "HF_HOME="+t.TempDir(), "HF_HUB_CACHE="+t.TempDir(), "HF_HUB_OFFLINE=", "HF_TOKEN=")...)
+	hub, fake := tinyHub(t), fakellm.New(t, fakellm.Say("It is freezing today."))
+	p := newProject(t, append(fake.Env(), "HF_ENDPOINT="+hub.URL, "HF_HOME="+t.TempDir(), "HF_HUB_CACHE="+t.TempDir(), "HF_HUB_OFFLINE=", "HF_TOKEN=")...)
 	p.write("cases.jsonl", `{"input": "How is the weather?", "expected": "The weather is cold today."}`)
-	return p, hub, llm
+	return p, hub, fake
 }
 
 func TestEmbeddingModelsAreDownloadedOnce(t *testing.T) {
@@ -69,7 +69,7 @@ func TestEmbeddingModelsAreDownloadedOnce(t *testing.T) {
 }
 
 func TestAWrongEmbeddingModelCostsNoCall(t *testing.T) {
-	p, _, llm := hubProject(t)
+	p, _, fake := hubProject(t)
 	for metric, phrase := range map[string]string{
 		"{type: bertscore, model: acme/brt}":             "fix: check the name",
 		"{type: bertscore, model: acme/bert, layer: 4}":  "has 3 layers",
@@ -79,22 +79,22 @@ func TestAWrongEmbeddingModelCostsNoCall(t *testing.T) {
 		p.write("suite.yaml", quizSuite+"metrics: ["+metric+"]\n")
 		p.assay(2, "run", "--config", "suite.yaml").says("suite.yaml:4", phrase, "fix:")
 	}
-	if llm.Count() > 0 {
-		t.Errorf("%d calls were paid for", llm.Count())
+	if fake.Count() > 0 {
+		t.Errorf("%d calls were paid for", fake.Count())
 	}
 }
 
-func TestARunSaysThatATextWasCut(t *testing.T) {
-	p, _, llm := hubProject(t)
-	llm.Handle(fakellm.Say(strings.Repeat("a ", 100)))
+func TestARunSaysThatATextWasTruncated(t *testing.T) {
+	p, _, fake := hubProject(t)
+	fake.Handle(fakellm.Say(strings.Repeat("a ", 100)))
 	p.write("suite.yaml", quizSuite+"metrics: [{type: bertscore, model: acme/bert}]\n")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json").says("1 of 1 samples had a text longer than the 48 tokens")
 	p.want("run.json", "per_case_results.0.notes.bertscore.reason", "the output was cut from 102 tokens to 48")
 }
 
 func TestSimilarityByAProvidersEmbeddings(t *testing.T) {
-	p, _, llm := hubProject(t)
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	p, _, fake := hubProject(t)
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		switch {
 		case c.Embed == nil:
 			return fakellm.Reply{Text: "east"}

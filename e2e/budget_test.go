@@ -25,8 +25,8 @@ const centSuite = "metrics: [exact_match]\nparams: {max_tokens: 5000}\nmax_concu
 
 var centReply = fakellm.Reply{Text: "yes", Tokens: llm.Tokens{Input: 2, Output: 4999}}
 
-// stallAfterCents starts a command, and returns once so many more calls have been answered and four others hang.
-func (p *project) stallAfterCents(fake *fakellm.Server, answered int, args ...string) *daemon {
+// startUntilStalled starts a command, and returns once so many more calls have been answered and four others hang.
+func (p *project) startUntilStalled(fake *fakellm.Server, answered int, args ...string) *daemon {
 	before := fake.Count()
 	fake.Handle(fakellm.Script(append(slices.Repeat([]fakellm.Reply{centReply}, answered), fakellm.Reply{Stall: true})...))
 	run := p.startDaemon(p.command(args...))
@@ -34,7 +34,7 @@ func (p *project) stallAfterCents(fake *fakellm.Server, answered int, args ...st
 	return run
 }
 
-func wantReceived(t *testing.T, fake *fakellm.Server, want int) {
+func wantCallCount(t *testing.T, fake *fakellm.Server, want int) {
 	t.Helper()
 	if fake.Count() != want {
 		t.Errorf("the provider received %d calls, want %d", fake.Count(), want)
@@ -46,13 +46,13 @@ func TestTheCapHoldsAcrossInterruptsAndKills(t *testing.T) {
 	p, fake := newQuiz(t, 60, centSuite)
 	run := []string{"run", "--config", "suite.yaml", "--output", "run.json"}
 	resume := slices.Concat(run, []string{"--resume", "--max-cost", "0.355"})
-	p.stallAfterCents(fake, 5, run...).stop(os.Interrupt, 130) // with no cap
-	p.stallAfterCents(fake, 5, resume...).stop(syscall.SIGTERM, 130)
-	p.stallAfterCents(fake, 5, resume...).kill()
+	p.startUntilStalled(fake, 5, run...).stop(os.Interrupt, 130) // with no cap
+	p.startUntilStalled(fake, 5, resume...).stop(syscall.SIGTERM, 130)
+	p.startUntilStalled(fake, 5, resume...).kill()
 	fake.Handle(fakellm.Script(centReply))
 	for range 2 {
 		p.assay(3, resume...).says("Cost $0.2300", "Up to $0.121", "more for 12 calls that got no answer")
-		wantReceived(t, fake, 35)
+		wantCallCount(t, fake, 35)
 	}
 	p.want("run.json", "usage.0.calls", "23", "usage.0.lost_calls", "12")
 	p.runQuiz(0, "--resume")
@@ -60,14 +60,14 @@ func TestTheCapHoldsAcrossInterruptsAndKills(t *testing.T) {
 	p.want("run.json", "usage.#", "1", "usage.0.calls", "60", "usage.0.lost_calls", "12")
 }
 
-func TestTheCapHoldsAgainstAServerThatHangsUp(t *testing.T) {
+func TestTheCapHoldsWhenAServerHangsUp(t *testing.T) {
 	t.Parallel()
 	p, fake := newQuiz(t, 20, centSuite)
 	fake.Handle(fakellm.Script(fakellm.Reply{Hangup: true}))
 	p.runQuiz(3, "--max-cost", "0.045")
 	p.runQuiz(3, "--max-cost", "0.045", "--resume")
 	p.want("run.json", "usage.0.calls", "0", "usage.0.lost_calls", "4")
-	wantReceived(t, fake, 4)
+	wantCallCount(t, fake, 4)
 }
 
 func TestTheCapCountsAFinishedRunThatIsResumed(t *testing.T) {
@@ -79,7 +79,7 @@ func TestTheCapCountsAFinishedRunThatIsResumed(t *testing.T) {
 		p.write("suite.yaml", quizSuite+centSuite+"system_prompt: Be brief.\n")
 		for range 2 {
 			p.runQuiz(3, "--resume", "--max-cost", "0.135").says("13 calls")
-			wantReceived(t, fake, 13)
+			wantCallCount(t, fake, 13)
 		}
 	}
 }
@@ -99,14 +99,14 @@ func TestAPriceThatMadeTheBillWrongIsNamed(t *testing.T) {
 
 func TestTheCapHoldsWhenARunMovesOffItsWorkers(t *testing.T) {
 	t.Parallel()
-	p, fake := newSharedQuiz(t, 60, centSuite)
+	p, fake := newPostgresQuiz(t, 60, centSuite)
 	p.startWorkers(1)
 	capped := []string{"--max-cost", "0.255"}
-	p.stallAfterCents(fake, 5, distributed(capped...)...).kill()
-	p.stallAfterCents(fake, 5, append([]string{"run", "--config", "suite.yaml", "--resume"}, capped...)...).kill()
+	p.startUntilStalled(fake, 5, distributed(capped...)...).kill()
+	p.startUntilStalled(fake, 5, append([]string{"run", "--config", "suite.yaml", "--resume"}, capped...)...).kill()
 	fake.Handle(fakellm.Script(centReply))
 	p.assay(3, distributed(append(capped, "--resume")...)...).says("8 calls that got no answer")
-	wantReceived(t, fake, 25)
+	wantCallCount(t, fake, 25)
 }
 
 func TestAComparisonHasOneCapAcrossAKill(t *testing.T) {
@@ -114,25 +114,25 @@ func TestAComparisonHasOneCapAcrossAKill(t *testing.T) {
 	compare := []string{"compare", "--config", "suite.yaml", "--no-judge"}
 	capped := slices.Concat(compare, []string{"--max-cost", "0.255"})
 	p, fake := newQuiz(t, 10, centSuite+"variants: {a: {system_prompt: a}, b: {system_prompt: b}, c: {system_prompt: c}}\n")
-	p.stallAfterCents(fake, 13, capped...).kill()
+	p.startUntilStalled(fake, 13, capped...).kill()
 	fake.Handle(fakellm.Script(centReply))
 	for range 2 {
 		p.assay(3, append(capped, "--resume")...).says("4 calls that got no answer")
-		wantReceived(t, fake, 25)
+		wantCallCount(t, fake, 25)
 	}
 	p.assay(3, capped...) // A new comparison has the whole cap.
-	wantReceived(t, fake, 50)
+	wantCallCount(t, fake, 50)
 }
 
 func TestOneProcessAtATimeJudgesTheSameOutputs(t *testing.T) {
 	t.Parallel()
-	p, fake := newRivalry(t, "max_concurrency: 4\n")
+	p, fake := newComparison(t, "max_concurrency: 4\n")
 	for _, name := range []string{"old", "new"} {
 		p.assay(0, "run", "--config", "suite.yaml", "--model", "openai/"+name, "--output", name+".json")
 	}
 	compare := []string{"compare", "--config", "suite.yaml", "old.json", "new.json", "--max-cost", "5"}
-	first := p.stallAfterCents(fake, 0, compare...)
-	fake.Handle(rivals)
+	first := p.startUntilStalled(fake, 0, compare...)
+	fake.Handle(comparisonModels)
 	p.assay(2, compare...).says("another process")
 	first.kill()
 	p.assay(0, compare...).says("4 calls that got no answer")
@@ -152,7 +152,7 @@ variants: {a: {system_prompt: a}, b: {system_prompt: b}, c: {system_prompt: c}}`
 	fake.Handle(fakellm.Script(fakellm.Reply{Text: `{"reason": "right", "score": 5}`, Tokens: llm.Tokens{Input: 1, Output: 100}}))
 	p.assay(3, "compare", "--config", "suite.yaml", "--max-cost", "0.10").
 		says("Cost $0.1000 plus an unknown amount (the target reported no cost", "--max-cost does not cover")
-	wantReceived(t, fake, 10)
+	wantCallCount(t, fake, 10)
 	p.runQuiz(0).says("Cost $0.0400 plus an unknown amount").omits("--max-cost")
 	p.want("run.json", "estimated_cost_usd", "", "usage.0.unreported_calls", "4", "usage.1.cost_usd", "0.04")
 }
@@ -210,7 +210,7 @@ func (p *project) holdFirstSubmission(fake *fakellm.Server, size int, lists bool
 	return accepted
 }
 
-func TestABatchWhoseSubmissionWasCutIsFound(t *testing.T) {
+func TestABatchWhoseSubmissionWasInterruptedIsFound(t *testing.T) {
 	onBothBatchAPIs(t, 6, exactQuiz, func(t *testing.T, p *project, fake *fakellm.Server) {
 		accepted := p.holdFirstSubmission(fake, 6, true)
 		run := p.startDaemon(p.command("run", "--config", "suite.yaml", "--batch"))

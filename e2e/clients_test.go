@@ -67,7 +67,7 @@ func TestTheServerScoresExactlyWhatAClientSamples(t *testing.T) {
 	for name, send := range clients {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newProject(t, append(fakellm.New(t, liveJudge).Env(), "ASSAY_TOKEN=s3cret")...)
+			p := newProject(t, append(fakellm.New(t, keywordJudge).Env(), "ASSAY_TOKEN=s3cret")...)
 			p.write("live.yaml", fmt.Sprintf("metrics: [helpfulness]\nonline: {sample_rate: %g}", clientRate))
 			server := p.startServer("--config", "live.yaml")
 			if got, want := send(p, server), fmt.Sprintln(sampled, 0); got != want {

@@ -21,23 +21,23 @@ metrics: [exact_match, {type: llm_judge, rubric: Is it right?}]
 
 func TestEachCloudRunsStreamedAndPriced(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, "")
+	p, fake := newQuiz(t, 3, "")
 	p.write("suite.yaml", cloudSuite)
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if c.Schema == "" {
 			return fakellm.Reply{Text: "yes"}
 		}
-		return agreeableJudge(c)
+		return yesModelAndJudge(c)
 	})
 	for name, path := range map[string]string{
 		"azure/support-prod":                     "/openai/v1/chat/completions",
 		"bedrock/us.anthropic.claude-sonnet-5-5": "/model/us.anthropic.claude-sonnet-5-5/converse-stream",
 		"vertex/gemini-3.8-flash":                "/publishers/google/models/gemini-3.8-flash:streamGenerateContent?alt=sse",
 	} {
-		before := llm.Count()
+		before := fake.Count()
 		p.runQuiz(0, "--model", name, "--max-cost", "1").omits("Cost unknown")
 		p.want("run.json", "metrics.exact_match", "1", "metrics.judge_score", "4", "statistics.p95_first_token_ms.scored", "3")
-		if sent := llm.Calls()[before].Path; !strings.HasSuffix(sent, path) || p.json("run.json").Get("usage.0.cost_usd").Num <= 0 {
+		if sent := fake.Calls()[before].Path; !strings.HasSuffix(sent, path) || p.json("run.json").Get("usage.0.cost_usd").Num <= 0 {
 			t.Errorf("%s was asked at %s, and used %s", name, sent, p.json("run.json").Get("usage"))
 		}
 	}
@@ -52,11 +52,11 @@ func TestADryRunNeedsNoCloudSettings(t *testing.T) {
 	p.assay(0, "run", "--config", "suite.yaml", "--dry-run").says("azure/support-prod", "$")
 }
 
-func TestABrokenStreamIsAskedAgainAndAResumedOneKeepsItsTime(t *testing.T) {
+func TestABrokenStreamIsRetriedAndAResumedOneKeepsItsTime(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 4, exactQuiz+"max_concurrency: 1\nproviders: {openai: {stream: true}}\n")
+	p, fake := newQuiz(t, 4, exactQuiz+"max_concurrency: 1\nproviders: {openai: {stream: true}}\n")
 	var calls atomic.Int64
-	llm.Handle(func(fakellm.Call) fakellm.Reply {
+	fake.Handle(func(fakellm.Call) fakellm.Reply {
 		switch calls.Add(1) {
 		case 1:
 			return fakellm.Reply{Text: "yes, but only half of it", Midway: &fakellm.Reply{Missing: true}}
@@ -76,21 +76,21 @@ func TestABrokenStreamIsAskedAgainAndAResumedOneKeepsItsTime(t *testing.T) {
 
 func TestADeploymentWithAnotherModelIsAChange(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, "")
+	p, fake := newQuiz(t, 3, "")
 	suite := "dataset_path: cases.jsonl\nmodel: azure/prod\ncache: all\n" + exactQuiz + "providers: {azure: {deployments: {prod: "
 	p.write("suite.yaml", suite+"gpt-6.2-sol}}}\n")
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json", "--repeats", "1")
 	p.write("suite.yaml", suite+"gpt-4o-mini}}}\n")
 	p.runQuiz(0, "--baseline", "baseline.json").omits("Nothing that assay can see changed")
-	if llm.Count() != 6 {
-		t.Errorf("%d calls for three cases under two models", llm.Count())
+	if fake.Count() != 6 {
+		t.Errorf("%d calls for three cases under two models", fake.Count())
 	}
 }
 
-func TestWhatAzureLeavesUnknownIsSaid(t *testing.T) {
+func TestUnknownAzureCostsAreReported(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, exactQuiz)
+	p, fake := newQuiz(t, 3, exactQuiz)
 	p.runQuiz(0, "--model", "azure/gpt-4o", "--batch").says("3 calls with no known batch rate")
-	llm.Handle(fakellm.Script(fakellm.Reply{Status: 400, Code: "content_filter"}, fakellm.Reply{Text: "yes"}))
+	fake.Handle(fakellm.Script(fakellm.Reply{Status: 400, Code: "content_filter"}, fakellm.Reply{Text: "yes"}))
 	p.runQuiz(0, "--model", "azure/gpt-4o").says("refused 1 of 3", "Cost unknown (the provider counted no tokens for 1 call)")
 }

@@ -32,7 +32,7 @@ func replyingService(t *testing.T, reply func(request string) string) string {
 	return server.URL
 }
 
-func (p *project) gateToReport(code int, more ...string) output {
+func (p *project) runGate(code int, more ...string) output {
 	p.t.Helper()
 	return p.assay(code, append([]string{"run", "-c", "suite.yaml", "--baseline", "base.json", "--report", "report.json"}, more...)...)
 }
@@ -53,12 +53,12 @@ func TestAFieldThatTheSuiteReadsIsContent(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newProject(t, fakellm.New(t, contentJudge(fakellm.Say("q"))).Env()...)
+			p := newProject(t, fakellm.New(t, approvingJudge(fakellm.Say("q"))).Env()...)
 			p.write("suite.yaml", "dataset_path: cases.jsonl\n"+c.suite+"\n")
 			p.write("cases.jsonl", casesWithField(c.field, "easy"))
 			p.assay(0, "baseline", "-c", "suite.yaml", "-o", "base.json")
 			p.write("cases.jsonl", casesWithField(c.field, "hard"))
-			p.gateToReport(0)
+			p.runGate(0)
 			if got := p.json("report.json").Get("dataset.edited|@ugly").Raw; got != c.edited {
 				t.Errorf("the edited cases are %s, want %s", got, c.edited)
 			}
@@ -73,15 +73,15 @@ func TestANewMetricThatReadsAFieldEditsNoCase(t *testing.T) {
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [exact_match]\n")
 	p.assay(0, "baseline", "-c", "suite.yaml", "-o", "base.json")
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [exact_match, checks]\n")
-	p.gateToReport(0)
+	p.runGate(0)
 	p.want("report.json", "dataset.shared", "3")
 }
 
-func TestResumeAsksAgainAfterAnEditToAFieldThatIsRead(t *testing.T) {
+func TestResumeRerunsACaseAfterAnEditToAFieldThatIsRead(t *testing.T) {
 	t.Parallel()
-	var asked atomic.Int64
+	var calls atomic.Int64
 	url := replyingService(t, func(request string) string {
-		if asked.Add(1); gjson.Get(request, "id").Str == "c" {
+		if calls.Add(1); gjson.Get(request, "id").Str == "c" {
 			return `{"output": null}` // an error, so that the run keeps its journal
 		}
 		return gjson.Get(request, "text").Str
@@ -94,7 +94,7 @@ func TestResumeAsksAgainAfterAnEditToAFieldThatIsRead(t *testing.T) {
 	p.write("cases.jsonl", casesWithField("source", "q"))
 	p.assay(0, "run", "-c", "suite.yaml", "--resume", "-o", "run.json")
 	p.want("run.json", "per_case_results.1.output", "q", "metrics.exact_match", "0.5")
-	if n := asked.Load(); n != 5 {
+	if n := calls.Load(); n != 5 {
 		t.Errorf("the service was asked %d times, want 3 and then the edited and the failed case", n)
 	}
 	p.assay(2, "run", "-c", "suite.yaml", "--outputs", "first.json").says(`case "b" has a different "source"`)
@@ -112,18 +112,18 @@ func TestAnEditThatCodeMayReadStaysInTheComparison(t *testing.T) {
 	p.write("cases.jsonl", casesWithField("source", "hard"))
 	p.assay(0, "run", "-c", "suite.yaml", "--resume", "-o", "run.json")
 	p.want("run.json", "per_case_results.1.output", "wrong")
-	p.gateToReport(1).says("other metadata of 1 case changed: b")
+	p.runGate(1).says("other metadata of 1 case changed: b")
 	p.want("report.json", "dataset.shared", "3")
 }
 
 func TestAStoredAnswerKeepsItsOwnContext(t *testing.T) {
 	t.Parallel()
-	var draws atomic.Int64
+	var calls atomic.Int64
 	url := replyingService(t, func(request string) string {
 		switch input := gjson.Get(request, "input").Str; {
 		case input == "found":
 			return `{"output": "x", "context": ["old"]}`
-		case input == "none", input == "varies" && draws.Add(1) > 1:
+		case input == "none", input == "varies" && calls.Add(1) > 1:
 			return `{"output": "x", "context": []}`
 		}
 		return "x"
@@ -142,7 +142,7 @@ func TestAStoredAnswerKeepsItsOwnContext(t *testing.T) {
 	cases("old")
 	p.assay(0, "baseline", "-c", "suite.yaml", "-o", "base.json")
 	p.write("suite.yaml", strings.Replace(suite, "> 0", ">= 1", 1))
-	p.gateToReport(0).says("scored again")
+	p.runGate(0).says("scored again")
 	cases("new")
 	p.assay(0, "run", "-c", "suite.yaml", "--outputs", "base.json", "-o", "again.json")
 	want := `["old"] ["old"] ["old"] [] [] [] ["new"] ["new"] ["new"]  [] []`
@@ -203,7 +203,7 @@ func TestRecordedCallsAreNoPartOfTheContent(t *testing.T) {
 		p.write("base.json", baseline)
 		for code, tool := range []string{"find", "delete"} {
 			p.write("cases.jsonl", rowsWithCalls(tool))
-			p.gateToReport(code)
+			p.runGate(code)
 			p.want("report.json", "dataset.shared", "2", "dataset.removed", "")
 		}
 	}
@@ -211,7 +211,7 @@ func TestRecordedCallsAreNoPartOfTheContent(t *testing.T) {
 	// That version scored every row as making no call, which is no reason to fail an unchanged one.
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [{type: expr, expr: 'len(tool_calls) == 0'}]\n")
 	p.write("cases.jsonl", rowsWithCalls("find"))
-	p.gateToReport(0).says("scored again for expr")
+	p.runGate(0).says("scored again for expr")
 
 	p.write("suite.yaml", "dataset_path: cases.jsonl\ntarget: {http: {url: '"+replyingService(t, strings.ToUpper)+"'}}\n"+neverDeletes)
 	p.assay(0, "run", "-c", "suite.yaml", "-o", "live.json")
@@ -221,8 +221,8 @@ func TestRecordedCallsAreNoPartOfTheContent(t *testing.T) {
 
 func TestAConversationsCallsReachTheTargetAndTheJudge(t *testing.T) {
 	t.Parallel()
-	llm := fakellm.New(t, contentJudge(nil))
-	p := newProject(t, llm.Env()...)
+	fake := fakellm.New(t, approvingJudge(nil))
+	p := newProject(t, fake.Env()...)
 	url := replyingService(t, func(request string) string {
 		return gjson.Get(request, "[m.1.tool_calls.0.id,m.1.tool_calls.0.function.arguments,m.2.tool_call_id]").Raw
 	})
@@ -236,8 +236,8 @@ func TestAConversationsCallsReachTheTargetAndTheJudge(t *testing.T) {
 	p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json")
 	p.want("run.json", "per_case_results.0.output", `["t1","{\"order\":17}","t1"]`)
 	const want = "assistant: [calls the tool find with {\"order\":17}, id t1]\n\ntool: [result for id t1] shipped"
-	if asked := llm.Calls()[0].Prompt(); !strings.Contains(asked, want) {
-		t.Errorf("the judge was asked:\n%s", asked)
+	if prompt := fake.Calls()[0].Prompt(); !strings.Contains(prompt, want) {
+		t.Errorf("the judge was asked:\n%s", prompt)
 	}
 }
 
@@ -266,20 +266,20 @@ func TestACaseFromProductionLeavesTheSystemPromptToTheSuite(t *testing.T) {
 
 func TestAJudgeIsCalibratedOnARowsCalls(t *testing.T) {
 	t.Parallel()
-	llm := fakellm.New(t, contentJudge(nil))
-	p := newProject(t, llm.Env()...)
+	fake := fakellm.New(t, approvingJudge(nil))
+	p := newProject(t, fake.Env()...)
 	p.write("suite.yaml", "dataset_path: cases.jsonl\njudge_model: openai/j\nmetrics: [llm_judge]\n")
 	p.write("cases.jsonl", rowsWithCalls("find"))
 	p.write("labels.jsonl", strings.ReplaceAll(rowsWithCalls("delete"), `"output"`, `"label": 1, "output"`))
 	p.assay(1, "calibrate", "-c", "suite.yaml", "--labels", "labels.jsonl")
-	if asked := llm.Calls()[0].Prompt(); !strings.Contains(asked, "calls the tool delete") || strings.Contains(asked, "tool find") {
-		t.Errorf("the judge was asked:\n%s", asked)
+	if prompt := fake.Calls()[0].Prompt(); !strings.Contains(prompt, "calls the tool delete") || strings.Contains(prompt, "tool find") {
+		t.Errorf("the judge was asked:\n%s", prompt)
 	}
 }
 
 func TestWorkersKeepACasesHashesAndAnEmptyContext(t *testing.T) {
 	t.Parallel()
-	p, _ := newSharedQuiz(t, 1, "")
+	p, _ := newPostgresQuiz(t, 1, "")
 	url := replyingService(t, func(string) string { return `{"output": "x", "context": []}` })
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nprompt: '{{ source }}'\ntarget: {http: {url: '"+url+"'}}\n"+
 		"metrics: [{type: expr, expr: 'len(context) > 0'}]\n")

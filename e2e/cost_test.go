@@ -57,7 +57,7 @@ func TestTheCostCapStopsARunThatCanBeResumed(t *testing.T) {
 func TestAFreshProjectShowsItsCostAndTakesACap(t *testing.T) {
 	t.Parallel()
 	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
-		reply := contentJudge(fakellm.Say("Gladly."))(c)
+		reply := approvingJudge(fakellm.Say("Gladly."))(c)
 		reply.Tokens = llm.Tokens{Input: 100, Output: 30} // $0.0005 from either of the two models
 		return reply
 	})
@@ -88,7 +88,7 @@ func TestRetiringModelsAreWarnedOf(t *testing.T) {
 		tied      = "Baselines and calibrations are tied to the judge"
 	)
 	p, fake := newQuiz(t, 2, "metrics: [llm_judge]\n")
-	fake.Handle(contentJudge(fakellm.Say("yes")))
+	fake.Handle(approvingJudge(fakellm.Say("yes")))
 	p.runQuiz(0, "--model", "gpt-4o").omits("retire")
 
 	p.env = append(p.env, "ASSAY_TEST_DATE=2026-12-29")
@@ -147,7 +147,7 @@ func TestADryRunNeedsNoKeyAndMakesNoCall(t *testing.T) {
 func TestADryRunFollowsACachedOutputToItsVerdict(t *testing.T) {
 	t.Parallel()
 	p, fake := newQuiz(t, 5, "cache: all\nmetrics: [llm_judge]\n")
-	fake.Handle(agreeableJudge)
+	fake.Handle(yesModelAndJudge)
 	p.runQuiz(0, "--limit", "3")
 	wantRow(t, p.runQuiz(0, "--dry-run"), "judge claude-opus-4-6 2 3 ")
 }
@@ -162,7 +162,7 @@ gate: {rules: [{metric: judge_score, max_drop: 0.02}]}
 			if c.Model == "quiz" {
 				return wrongBelow(n)(c)
 			}
-			return fakellm.Reply{Text: map[bool]string{true: `{"score": 1}`, false: `{"score": 0}`}[fenced(c, "output") == "yes"]}
+			return fakellm.Reply{Text: map[bool]string{true: `{"score": 1}`, false: `{"score": 0}`}[promptBlock(c, "output") == "yes"]}
 		})
 	}
 	breaks(0)
@@ -178,7 +178,7 @@ func TestTheCacheFromRunToRun(t *testing.T) {
 	t.Parallel()
 	const judged = "judge_model: gpt-5\nmetrics: [{type: llm_judge, rubric: Be fair.}]\n"
 	p, fake := newQuiz(t, 4, judged)
-	fake.Handle(agreeableJudge)
+	fake.Handle(yesModelAndJudge)
 	p.assay(0, "cache", "stats").says("no store")
 	if p.exists(".assay") {
 		t.Error("looking at the cache made a store")
@@ -198,7 +198,7 @@ func TestTheCacheFromRunToRun(t *testing.T) {
 	judges(fake, 4)
 	p.write("suite.yaml", quizSuite+strings.Replace(judged, "}]", ", params: {temperature: 1}}]", 1))
 	judges(fake, 4)
-	other := fakellm.New(t, agreeableJudge)
+	other := fakellm.New(t, yesModelAndJudge)
 	p.env = append(p.env, other.Env()...)
 	judges(other, 4)
 

@@ -152,7 +152,7 @@ func unusedPort(t testing.TB) int {
 	return listener.Addr().(*net.TCPAddr).Port
 }
 
-// monitoredSuite scores every event with liveJudge.
+// monitoredSuite scores every event with keywordJudge.
 const monitoredSuite = `
 name: live
 metrics: [helpfulness]
@@ -160,8 +160,8 @@ online:
   sample_rate: 1
 `
 
-// liveJudge gives 1 to an output that says "terrible", and 5 to any other.
-func liveJudge(c fakellm.Call) fakellm.Reply {
+// keywordJudge gives 1 to an output that says "terrible", and 5 to any other.
+func keywordJudge(c fakellm.Call) fakellm.Reply {
 	if strings.Contains(c.Prompt(), "terrible") {
 		return fakellm.Reply{Text: `{"reason": "rude", "score": 1}`}
 	}

@@ -36,14 +36,14 @@ func TestPromtoolAcceptsTheConfigAndRules(t *testing.T) {
 
 func TestTheExampleSuiteSamplesRedactsAndScores(t *testing.T) {
 	t.Parallel()
-	judge := fakellm.New(t, liveJudge)
-	server := newProject(t, judge.Env()...).startServer("--config", testkit.Root("deploy", "suite", "production.yaml"))
+	fake := fakellm.New(t, keywordJudge)
+	server := newProject(t, fake.Env()...).startServer("--config", testkit.Root("deploy", "suite", "production.yaml"))
 	server.sendEvents(0, 400, "A terrible answer, so write to mina@example.com")
 	for _, sample := range server.awaitSamples(10) {
 		testkit.Equal(t, "score", sample.Get("scores.helpfulness").Num, 1)
 	}
 	_, page := server.call(http.MethodGet, "/v1/samples?limit=1000", "")
-	if n := gjson.Get(page, "samples.#").Int(); n > 40 || strings.Contains(page+judge.Calls()[0].Text(), "mina@") {
+	if n := gjson.Get(page, "samples.#").Int(); n > 40 || strings.Contains(page+fake.Calls()[0].Text(), "mina@") {
 		t.Errorf("want about 20 of 400 events scored, with no address in them or at the judge; got %d:\n%s", n, page)
 	}
 }
@@ -57,7 +57,7 @@ scrape_configs:
 
 func TestEveryDashboardQueryReturnsData(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, append(fakellm.New(t, liveJudge).Env(), "ASSAY_TOKEN=s3cret")...)
+	p := newProject(t, append(fakellm.New(t, keywordJudge).Env(), "ASSAY_TOKEN=s3cret")...)
 	start := func(program string, args ...string) *daemon {
 		address := fmt.Sprint("127.0.0.1:", unusedPort(t))
 		cmd := exec.Command(program, append(args, "--web.listen-address", address)...)

@@ -17,8 +17,8 @@ import (
 	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
-// newSharedQuiz is newQuiz on a PostgreSQL store of its own.
-func newSharedQuiz(t testing.TB, n int, more string) (*project, *fakellm.Server) {
+// newPostgresQuiz is newQuiz on a PostgreSQL store of its own.
+func newPostgresQuiz(t testing.TB, n int, more string) (*project, *fakellm.Server) {
 	fake := fakellm.New(t, wrongBelow(0))
 	p := newProject(t, append(fake.Env(), "ASSAY_STORE="+pgtest.NewDatabase(t))...)
 	p.write("suite.yaml", quizSuite+more)
@@ -43,8 +43,8 @@ func distributed(args ...string) []string {
 	return append([]string{"run", "--config", "suite.yaml", "--output", "run.json", "--distribute", "--worker-wait", "3m"}, args...)
 }
 
-// sameRuns requires equal results, figures and bills. Only latencies may differ.
-func (p *project) sameRuns(a, b string) {
+// wantSameRuns requires equal results, figures and bills. Only latencies may differ.
+func (p *project) wantSameRuns(a, b string) {
 	p.t.Helper()
 	for _, path := range []string{
 		"status", "per_case_results.#.[case_id,case_hash,draw,input,expected,output,error,scores,notes,tokens]",
@@ -68,7 +68,7 @@ func judgedQuiz(n int) fakellm.Handler {
 
 func TestWorkersGiveTheScoresAndTheBillOfALocalRun(t *testing.T) {
 	t.Parallel()
-	p, fake := newSharedQuiz(t, 0, `cache: none
+	p, fake := newPostgresQuiz(t, 0, `cache: none
 system_prompt: {file: prompt.md}
 metrics: [exact_match, checks, {type: helpfulness, prefilter: {metric: exact_match, below: 0.5, audit: 0.3}}]
 gate: {rules: [{metric: exact_match, max_drop: 0.02}]}`)
@@ -81,7 +81,7 @@ gate: {rules: [{metric: exact_match, max_drop: 0.02}]}`)
 	p.startWorkers(2)
 	p.env = append(p.env, "OPENAI_API_KEY=", "ANTHROPIC_API_KEY=") // Only the workers have keys.
 	p.assay(0, distributed("--repeats", "2")...).says("has joined")
-	p.sameRuns("run.json", "local-run.json")
+	p.wantSameRuns("run.json", "local-run.json")
 
 	before := fake.Count("quiz")
 	p.assay(0, distributed("--outputs", "local-run.json")...)
@@ -100,7 +100,7 @@ gate: {rules: [{metric: exact_match, max_drop: 0.02}]}`)
 func TestADistributedRunStopsAndResumes(t *testing.T) {
 	t.Parallel()
 	const cases, answered, atOnce = 60, 20, 5
-	p, fake := newSharedQuiz(t, cases, "metrics: [exact_match]\nmax_concurrency: 5")
+	p, fake := newPostgresQuiz(t, cases, "metrics: [exact_match]\nmax_concurrency: 5")
 	p.startWorkers(1)
 	// stall answers so many more calls, and returns once the worker's hands are full of others.
 	stall := func(args ...string) *daemon {
@@ -124,7 +124,7 @@ func TestADistributedRunStopsAndResumes(t *testing.T) {
 
 func TestWorkersShareOneCostCap(t *testing.T) {
 	t.Parallel()
-	p, fake := newSharedQuiz(t, 60, "metrics: [exact_match]\nparams: {max_tokens: 5000}")
+	p, fake := newPostgresQuiz(t, 60, "metrics: [exact_match]\nparams: {max_tokens: 5000}")
 	fake.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Tokens: llm.Tokens{Output: 5000}, Delay: 50 * time.Millisecond})) // a cent
 	p.startWorkers(2)
 	p.assay(3, "run", "--config", "suite.yaml", "--output", "run.json", "--max-cost", "0.055")
@@ -140,7 +140,7 @@ func TestWorkersShareOneCostCap(t *testing.T) {
 
 func TestEqualRequestsOnTwoWorkersAreBothBilled(t *testing.T) {
 	t.Parallel()
-	p, fake := newSharedQuiz(t, 0, "")
+	p, fake := newPostgresQuiz(t, 0, "")
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [helpfulness]\nmax_concurrency: 1")
 	p.write("cases.jsonl", `{"id": "a", "input": "q", "output": "x"}`+"\n"+`{"id": "b", "input": "q", "output": "x"}`)
 	var both sync.WaitGroup
@@ -148,7 +148,7 @@ func TestEqualRequestsOnTwoWorkersAreBothBilled(t *testing.T) {
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		both.Done()
 		both.Wait()
-		return liveJudge(c)
+		return keywordJudge(c)
 	})
 	p.startWorkers(2)
 	p.assay(0, distributed()...)
@@ -157,36 +157,36 @@ func TestEqualRequestsOnTwoWorkersAreBothBilled(t *testing.T) {
 
 func TestAWorkerRunsCodeOnlyWithItsFlag(t *testing.T) {
 	t.Parallel()
-	p, _ := newSharedQuiz(t, 3, "")
+	p, _ := newPostgresQuiz(t, 3, "")
 	p.write("answer.sh", "touch ran; echo yes")
 	p.write("suite.yaml", "dataset_path: cases.jsonl\ntarget: {command: [sh, answer.sh]}\nmetrics: [exact_match]")
 	p.write("checks.yaml", "dataset_path: checks.jsonl\nmetrics: [checks]")
 	p.write("checks.jsonl", `{"input": "q", "output": "a", "checks": [{"type": "python", "function": "scorer.py:score"}]}`)
 	p.write("scorer.py", "open('ran', 'w')\ndef score(case): return 1")
-	refuser := p.startWorkers(1)[0]
+	refusingWorker := p.startWorkers(1)[0]
 	p.assay(2, distributed()...).says("on worker ", "--allow-code")
 	p.assay(2, "run", "--config", "checks.yaml", "--output", "run.json", "--distribute").says("--allow-code")
 	if p.exists("ran") || p.exists("run.json") {
 		t.Error("something ran, or a run was written")
 	}
-	refuser.stop(syscall.SIGTERM, 0)
+	refusingWorker.stop(syscall.SIGTERM, 0)
 	p.startWorkers(1, "--allow-code")
 	p.assay(0, distributed()...)
 	p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "3")
 }
 
-func TestADistributedRunSaysWhyItCannotGoOn(t *testing.T) {
+func TestADistributedRunSaysWhyItCannotContinue(t *testing.T) {
 	t.Parallel()
-	p, fake := newSharedQuiz(t, 200, "metrics: [exact_match]")
+	p, fake := newPostgresQuiz(t, 200, "metrics: [exact_match]")
 	p.assay(2, distributed("--store", "local.db")...).says("postgres://")
 	p.assay(2, distributed("--batch")...)
 	p.assay(3, distributed("--worker-wait", "1s")...).says("no worker", "assay worker")
 
 	keyed := p.env
 	p.env = append(slices.Clone(keyed), "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
-	refuser := p.startWorkers(1)[0]
+	refusingWorker := p.startWorkers(1)[0]
 	p.assay(2, distributed()...).says("on worker ", "OPENAI_API_KEY")
-	refuser.stop(syscall.SIGTERM, 0)
+	refusingWorker.stop(syscall.SIGTERM, 0)
 
 	p.env = keyed
 	worker := p.startWorkers(1)[0]
@@ -202,21 +202,21 @@ func TestADistributedRunSaysWhyItCannotGoOn(t *testing.T) {
 }
 
 // The test spends most of a minute waiting for River to rescue the dead worker's jobs.
-func TestADistributedRunOutlastsAWorkerAndTheDatabase(t *testing.T) {
+func TestADistributedRunSurvivesWorkerAndDatabaseCrashes(t *testing.T) {
 	t.Parallel()
 	const cases, atOnce = 100, 10
 	database := pgtest.Start(t, unusedPort(t))
 	p, fake := newQuiz(t, cases, "metrics: [exact_match]")
 	p.env = append(p.env, "ASSAY_STORE="+database.URL)
 	fake.Handle(fakellm.Script(fakellm.Reply{Stall: true}))
-	doomed := p.startWorkers(1, "--job-timeout", "20s")[0]
+	crashing := p.startWorkers(1, "--job-timeout", "20s")[0]
 	run := p.startDaemon(p.command(distributed()...))
 	waitUntil(t, "the worker's hands are full", func() bool { return fake.Count() == atOnce })
 	keyless := p.command("worker", "--job-timeout", "20s")
 	keyless.Env = append(slices.Clone(p.env), "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
 	p.startDaemon(keyless)
 	run.await("going on without a worker")
-	doomed.kill()
+	crashing.kill()
 	fake.Handle(fakellm.Script(fakellm.Reply{Text: "yes", Delay: 200 * time.Millisecond}))
 	survivor := p.startWorkers(1, "--job-timeout", "20s")[0]
 	waitUntil(t, "the second worker is at work", func() bool { return fake.Count() > 3*atOnce })
@@ -235,7 +235,7 @@ func BenchmarkDistribute(b *testing.B) {
 }
 
 func benchmarkDistribute(b *testing.B, cases int) {
-	p, fake := newSharedQuiz(b, cases, "metrics: [exact_match]\nmax_concurrency: 10")
+	p, fake := newPostgresQuiz(b, cases, "metrics: [exact_match]\nmax_concurrency: 10")
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		reply := wrongBelow(200)(c)
 		reply.Delay = 200 * time.Millisecond
@@ -251,7 +251,7 @@ func benchmarkDistribute(b *testing.B, cases int) {
 	}
 	for b.Loop() {
 		one, four := seconds(1, "one.json"), seconds(4, "four.json")
-		p.sameRuns("four.json", "one.json")
+		p.wantSameRuns("four.json", "one.json")
 		b.ReportMetric(one, "s/1-worker")
 		b.ReportMetric(four, "s/4-workers")
 		b.ReportMetric(one/four, "speed-up")

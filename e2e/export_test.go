@@ -16,8 +16,8 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// exportAddress returns a loopback address that nothing listens on.
-func exportAddress(t *testing.T) string { return fmt.Sprint("127.0.0.1:", unusedPort(t)) }
+// unusedAddress returns a loopback address that nothing listens on.
+func unusedAddress(t *testing.T) string { return fmt.Sprint("127.0.0.1:", unusedPort(t)) }
 
 // startExportServer runs a real server until the test ends, and waits for it to answer at ready.
 func startExportServer(t *testing.T, ready, program string, args ...string) {
@@ -38,7 +38,7 @@ func startExportServer(t *testing.T, ready, program string, args ...string) {
 	t.Fatalf("%s did not start", program)
 }
 
-func exportReply(t *testing.T, method, address string) string {
+func responseBody(t *testing.T, method, address string) string {
 	request, _ := http.NewRequest(method, address, nil)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -49,21 +49,21 @@ func exportReply(t *testing.T, method, address string) string {
 	return string(body)
 }
 
-// awkwardSuite needs escaping in a Pushgateway path and in the line protocol.
-const awkwardSuite = "지원/a b,c=d"
+// escapedSuiteName needs escaping in a Pushgateway path and in the line protocol.
+const escapedSuiteName = "지원/a b,c=d"
 
 func TestExportToAPushgateway(t *testing.T) {
 	t.Parallel()
-	program, address := testkit.Program(t, "prometheus-pushgateway", "pushgateway"), exportAddress(t)
+	program, address := testkit.Program(t, "prometheus-pushgateway", "pushgateway"), unusedAddress(t)
 	startExportServer(t, "http://"+address+"/-/ready", program, "--web.listen-address="+address, "--persistence.file=")
-	p, llm := newQuiz(t, 4, fmt.Sprintf("%sname: %q\nexport: {pushgateway: 'http://%s'}\n", exactRule, awkwardSuite, address))
+	p, fake := newQuiz(t, 4, fmt.Sprintf("%sname: %q\nexport: {pushgateway: 'http://%s'}\n", exactRule, escapedSuiteName, address))
 	p.recordBaseline()
-	llm.Handle(wrongBelow(1))
+	fake.Handle(wrongBelow(1))
 	p.assay(1, gatedRun...).omits("not sent")
-	scraped := exportReply(t, http.MethodGet, "http://"+address+"/metrics")
+	scraped := responseBody(t, http.MethodGet, "http://"+address+"/metrics")
 	for _, want := range []string{
-		`assay_run_metric{instance="",job="assay",metric="exact_match",suite="` + awkwardSuite + `"} 0.75`,
-		`assay_run_gate_passed{instance="",job="assay",suite="` + awkwardSuite + `"} 0`,
+		`assay_run_metric{instance="",job="assay",metric="exact_match",suite="` + escapedSuiteName + `"} 0.75`,
+		`assay_run_gate_passed{instance="",job="assay",suite="` + escapedSuiteName + `"} 0`,
 	} {
 		if !strings.Contains(scraped, want+"\n") {
 			t.Errorf("the Pushgateway lacks %s:\n%s", want, scraped)
@@ -77,22 +77,22 @@ func TestExportToAPushgateway(t *testing.T) {
 // InfluxDB 1.x also serves the write API of 2.x, but only from 1.8, so that form is checked against a fake.
 func TestExportToInfluxDB(t *testing.T) {
 	t.Parallel()
-	program, address, dir := testkit.Program(t, "influxd"), exportAddress(t), t.TempDir()
+	program, address, dir := testkit.Program(t, "influxd"), unusedAddress(t), t.TempDir()
 	config := testkit.Write(t, dir, "influxdb.conf", fmt.Sprintf(
 		"reporting-disabled = true\nbind-address = %q\n[meta]\ndir = '%[2]s/meta'\n[data]\ndir = '%[2]s/data'\nwal-dir = '%[2]s/wal'\n[monitor]\nstore-enabled = false\n[http]\nbind-address = %[3]q\n",
-		exportAddress(t), dir, address))
+		unusedAddress(t), dir, address))
 	startExportServer(t, "http://"+address+"/ping", program, "run", "-config", config)
 	query := func(q string) gjson.Result {
-		return gjson.Get(exportReply(t, http.MethodPost, "http://"+address+"/query?db=evals&q="+url.QueryEscape(q)), "results.0.series.0.values")
+		return gjson.Get(responseBody(t, http.MethodPost, "http://"+address+"/query?db=evals&q="+url.QueryEscape(q)), "results.0.series.0.values")
 	}
-	p, llm := newQuiz(t, 4, fmt.Sprintf("%sname: %q\nexport: {influxdb: {url: 'http://%s', database: evals}}\n", exactRule, awkwardSuite, address))
+	p, fake := newQuiz(t, 4, fmt.Sprintf("%sname: %q\nexport: {influxdb: {url: 'http://%s', database: evals}}\n", exactRule, escapedSuiteName, address))
 	p.assay(0, "run", "--config", "suite.yaml").says("the export to InfluxDB was not sent", "database not found")
 	query("CREATE DATABASE evals")
 	p.assay(0, "run", "--config", "suite.yaml").omits("not sent") // a mean of exactly 1 must not fix the field as an integer
-	llm.Handle(wrongBelow(1))
+	fake.Handle(wrongBelow(1))
 	p.assay(0, "run", "--config", "suite.yaml").omits("not sent")
 	rows := query(`SELECT value, scored, suite FROM assay_metric WHERE metric = 'exact_match'`)
-	if got := rows.Get("#.1").Raw + rows.Get("#.2").Raw + rows.Get("0.3").String(); got != "[1,0.75][4,4]"+awkwardSuite {
+	if got := rows.Get("#.1").Raw + rows.Get("#.2").Raw + rows.Get("0.3").String(); got != "[1,0.75][4,4]"+escapedSuiteName {
 		t.Errorf("InfluxDB holds %s", rows)
 	}
 }

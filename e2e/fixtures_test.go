@@ -39,11 +39,11 @@ func wrongBelow(n int) fakellm.Handler {
 
 // newQuiz is a project with n questions, a model that knows them all, and more of a suite.
 func newQuiz(t *testing.T, n int, more string) (*project, *fakellm.Server) {
-	llm := fakellm.New(t, wrongBelow(0))
-	p := newProject(t, llm.Env()...)
+	fake := fakellm.New(t, wrongBelow(0))
+	p := newProject(t, fake.Env()...)
 	p.write("suite.yaml", quizSuite+more)
 	p.write("cases.jsonl", quizCases(n))
-	return p, llm
+	return p, fake
 }
 
 // want requires values in a JSON file, given as pairs of a gjson path and its text.
@@ -57,8 +57,8 @@ func (p *project) want(name string, pairs ...string) {
 	}
 }
 
-// contentJudge gives every built-in judge's question a good verdict, and leaves other calls to target.
-func contentJudge(target fakellm.Handler) fakellm.Handler {
+// approvingJudge gives every built-in judge's question a good verdict, and leaves other calls to target.
+func approvingJudge(target fakellm.Handler) fakellm.Handler {
 	verdicts := map[string]any{
 		"reason": "it is sound", "winner": "tie", "claims": []string{"a claim"},
 		"verdicts": []any{map[string]any{"claim": 1, "reason": "it is there", "supported": true}},

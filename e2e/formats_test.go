@@ -13,26 +13,26 @@ import (
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
-// newSettledProject gives the model the same address in every test, since fingerprints
+// newFixedAddressProject gives the model the same address in every test, since fingerprints
 // cover it. The fake is the proxy for that address, so nothing leaves loopback.
-func newSettledProject(t *testing.T) (*project, *fakellm.Server) {
-	llm := fakellm.New(t, contentJudge(wrongBelow(0)))
-	return newProject(t, append(llm.Env(), "ASSAY_STORE=assay.db", "HTTP_PROXY="+llm.URL, "NO_PROXY=", "no_proxy=",
-		"OPENAI_BASE_URL=http://model.test/v1", "ANTHROPIC_BASE_URL=http://model.test")...), llm
+func newFixedAddressProject(t *testing.T) (*project, *fakellm.Server) {
+	fake := fakellm.New(t, approvingJudge(wrongBelow(0)))
+	return newProject(t, append(fake.Env(), "ASSAY_STORE=assay.db", "HTTP_PROXY="+fake.URL, "NO_PROXY=", "no_proxy=",
+		"OPENAI_BASE_URL=http://model.test/v1", "ANTHROPIC_BASE_URL=http://model.test")...), fake
 }
 
 // withFormat1 is a project that holds what the first release stored. Those files are never written again.
 func withFormat1(t *testing.T) (*project, *fakellm.Server) {
-	p, llm := newSettledProject(t)
+	p, fake := newFixedAddressProject(t)
 	if err := os.CopyFS(p.dir, os.DirFS("testdata/format1")); err != nil {
 		t.Fatal(err)
 	}
-	return p, llm
+	return p, fake
 }
 
 func TestFilesOfFormat1Open(t *testing.T) {
 	t.Parallel()
-	p, llm := withFormat1(t)
+	p, fake := withFormat1(t)
 	p.assay(1, "check", "--baseline", "baseline.json", "--current", "run.json", "--output", "again.json")
 	p.want("again.json", "regressions.0.metric", "exact_match", "regressions.0.baseline_value", "1", "regressions.0.current_value", "0.5")
 	p.assay(0, "report", "run.json", "--report", "report.json", "--format", "markdown").says("FAIL", "c3")
@@ -41,19 +41,19 @@ func TestFilesOfFormat1Open(t *testing.T) {
 	// The judge and its calibration still have the fingerprints that were stored.
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "new.json", "--outputs", "baseline.json").omits("stale")
 	p.want("new.json", `definitions.#(name=="judge_score").trust`, "trusted")
-	if llm.Count() != 0 {
-		t.Errorf("%d stored verdicts were paid for again", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("%d stored verdicts were paid for again", fake.Count())
 	}
 	p.assay(0, "check", "--baseline", "baseline.json", "--current", "new.json").says("PASS")
 }
 
-func TestAStoreOfFormat1GoesOnWithItsRun(t *testing.T) {
+func TestARunInAStoreOfFormat1Resumes(t *testing.T) {
 	t.Parallel()
-	p, llm := withFormat1(t)
+	p, fake := withFormat1(t)
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "new.json", "--resume").omits("the suite changed")
 	p.want("new.json", "run_id", p.json("run.json").Get("run_id").String(), "metrics.exact_match", "0.5", "metrics.judge_score", "4")
-	if llm.Count() != 0 {
-		t.Errorf("%d calls were paid for again", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("%d calls were paid for again", fake.Count())
 	}
 }
 

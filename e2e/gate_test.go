@@ -16,37 +16,37 @@ func (p *project) recordBaseline() {
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
 }
 
-// byDraw answers wrongly when wrong says so of a question and how often it was asked before.
-func byDraw(wrong func(question, asked int) bool) fakellm.Handler {
+// wrongByCall answers wrongly when wrong says so of a question and how often it was asked before.
+func wrongByCall(wrong func(question, calls int) bool) fakellm.Handler {
 	var mu sync.Mutex
-	asked := map[int]int{}
+	calls := map[int]int{}
 	return quizAnswers(func(question int) string {
 		mu.Lock()
 		defer mu.Unlock()
-		asked[question]++
-		return map[bool]string{true: "no", false: "yes"}[wrong(question, asked[question]-1)]
+		calls[question]++
+		return map[bool]string{true: "no", false: "yes"}[wrong(question, calls[question]-1)]
 	})
 }
 
 const exactRule = "metrics: [exact_match]\ngate: {rules: [{metric: exact_match, max_drop: 0.02}]}\n"
 
-func TestTheGateAsksAgainPastTheCache(t *testing.T) {
+func TestTheGatesRetriesBypassTheCache(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 50, exactRule+"cache: all\n")
+	p, fake := newQuiz(t, 50, exactRule+"cache: all\n")
 	p.recordBaseline()
 
 	p.write("suite.yaml", quizSuite+exactRule+"cache: all\nsystem_prompt: A harmless change.\n")
-	llm.Handle(byDraw(func(question, asked int) bool { return question < 2 && asked == 0 }))
+	fake.Handle(wrongByCall(func(question, calls int) bool { return question < 2 && calls == 0 }))
 	p.assay(0, gatedRun...).says("PASS")
 	p.want("run.json", "metrics.exact_match", "0.96", "per_case_results.#", "50")
 
 	p.write("suite.yaml", quizSuite+exactRule+"cache: all\nsystem_prompt: A harmful change.\n")
-	llm.Handle(wrongBelow(2))
-	before := llm.Count()
+	fake.Handle(wrongBelow(2))
+	before := fake.Count()
 	p.assay(1, gatedRun...).says("FAIL", "Broke: 2 cases", "prompt")
-	extra := fmt.Sprint(llm.Count() - before - 50)
+	extra := fmt.Sprint(fake.Count() - before - 50)
 	p.want("report.json", "extra_calls", extra, "regressions.0.cases.@ugly", `["c0","c1"]`, "broken.0.old_output", "yes", "broken.0.new_output", "no")
-	p.want("run.json", "usage.0.calls", fmt.Sprint(llm.Count()-before))
+	p.want("run.json", "usage.0.calls", fmt.Sprint(fake.Count()-before))
 	if extra == "0" {
 		t.Error("the gate failed without asking again")
 	}
@@ -58,9 +58,9 @@ func TestTheGateAsksAgainPastTheCache(t *testing.T) {
 
 func TestCheckIsInconclusiveOnADropThatCouldBeChance(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 20, exactRule)
+	p, fake := newQuiz(t, 20, exactRule)
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "baseline.json")
-	llm.Handle(wrongBelow(1))
+	fake.Handle(wrongBelow(1))
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	check := []string{"check", "--baseline", "baseline.json", "--current", "run.json", "--output", "report.json"}
 	p.assay(4, check...).says("INCONCLUSIVE")
@@ -70,7 +70,7 @@ func TestCheckIsInconclusiveOnADropThatCouldBeChance(t *testing.T) {
 	p.assay(0, append(check, "--config", "loose.yaml")...).says("Review this")
 }
 
-func judging(score func(c fakellm.Call) int) fakellm.Handler {
+func judgeGiving(score func(c fakellm.Call) int) fakellm.Handler {
 	return func(c fakellm.Call) fakellm.Reply {
 		if c.Model == "quiz" {
 			return fakellm.Reply{Text: "yes"}
@@ -79,10 +79,10 @@ func judging(score func(c fakellm.Call) int) fakellm.Handler {
 	}
 }
 
-func TestAChangedJudgeReadsTheBaselineAgain(t *testing.T) {
+func TestAChangedJudgeRescoresTheBaseline(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 10, "metrics: [exact_match, llm_judge]\n")
-	llm.Handle(judging(func(c fakellm.Call) int {
+	p, fake := newQuiz(t, 10, "metrics: [exact_match, llm_judge]\n")
+	fake.Handle(judgeGiving(func(c fakellm.Call) int {
 		return map[bool]int{true: 3, false: 5}[strings.Contains(c.Text(), "Be harsh.")]
 	}))
 	p.recordBaseline()
@@ -95,22 +95,22 @@ func TestAChangedJudgeReadsTheBaselineAgain(t *testing.T) {
 
 func TestAMissingMetricIsRefusedUnlessNoJudgeSkipsIt(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 10, "metrics: [exact_match, llm_judge]\n")
-	llm.Handle(judging(func(fakellm.Call) int { return 5 }))
+	p, fake := newQuiz(t, 10, "metrics: [exact_match, llm_judge]\n")
+	fake.Handle(judgeGiving(func(fakellm.Call) int { return 5 }))
 	p.recordBaseline()
-	judged := llm.Count("claude-opus-4-6")
+	judged := fake.Count("claude-opus-4-6")
 	p.assay(0, append(gatedRun, "--no-judge")...).says("skipped")
-	if llm.Count("claude-opus-4-6") != judged {
+	if fake.Count("claude-opus-4-6") != judged {
 		t.Error("--no-judge asked the judge")
 	}
 
-	before := llm.Count()
+	before := fake.Count()
 	p.write("suite.yaml", quizSuite+"metrics: [exact_match]\n")
 	p.assay(2, gatedRun...).says("judge_score")
 	p.write("suite.yaml", quizSuite+"metrics: [llm_judge]\n")
 	p.assay(2, "run", "--config", "suite.yaml", "--allow-missing-baseline", "--no-judge").says("--no-judge")
-	if llm.Count() != before {
-		t.Errorf("%d calls were made for runs that could not be gated", llm.Count()-before)
+	if fake.Count() != before {
+		t.Errorf("%d calls were made for runs that could not be gated", fake.Count()-before)
 	}
 }
 
@@ -134,10 +134,10 @@ func TestNoCommandWritesOverWhatItReads(t *testing.T) {
 
 func TestAFirstRunChecksOnlyBounds(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 10, "metrics: [exact_match]\ngate: {rules: [{metric: exact_match, max_drop: 0, min: 0.9}]}\n")
-	llm.Handle(wrongBelow(1))
+	p, fake := newQuiz(t, 10, "metrics: [exact_match]\ngate: {rules: [{metric: exact_match, max_drop: 0, min: 0.9}]}\n")
+	fake.Handle(wrongBelow(1))
 	p.assay(0, append(gatedRun, "--allow-missing-baseline")...)
-	llm.Handle(wrongBelow(2))
+	fake.Handle(wrongBelow(2))
 	p.assay(1, append(gatedRun, "--allow-missing-baseline")...)
 	p.assay(1, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
 	if p.exists("baseline.json") {
@@ -145,23 +145,23 @@ func TestAFirstRunChecksOnlyBounds(t *testing.T) {
 	}
 }
 
-func TestSmallLossesAddUpToAWarning(t *testing.T) {
+func TestSmallDropsAddUpToAWarning(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 200, exactRule)
+	p, fake := newQuiz(t, 200, exactRule)
 	p.recordBaseline()
-	llm.Handle(wrongBelow(3))
+	fake.Handle(wrongBelow(3))
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json").omits("best")
-	llm.Handle(wrongBelow(6))
+	fake.Handle(wrongBelow(6))
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json").says("best")
 	p.want("baseline.json", "metrics.exact_match", "0.97", "best.exact_match", "1")
 }
 
 func TestTheWinRateRuleJudgesAgainstTheBaseline(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 20, "metrics: [exact_match]\ngate: {rules: [{metric: win_rate, min: 0.5}]}\n"+
+	p, fake := newQuiz(t, 20, "metrics: [exact_match]\ngate: {rules: [{metric: win_rate, min: 0.5}]}\n"+
 		"pairwise: {prompt: '{{ first }} or {{ second }}?', choices: {A: first, B: second}}\n")
 	p.recordBaseline()
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if c.Model == "quiz" {
 			return fakellm.Reply{Text: "no"}
 		}

@@ -21,7 +21,7 @@ func TestEachTasksSuiteRunsAndIsGated(t *testing.T) {
 	} {
 		t.Run(task, func(t *testing.T) {
 			t.Parallel()
-			p := newProject(t, fakellm.New(t, contentJudge(fakellm.Say(tc.answer))).Env()...)
+			p := newProject(t, fakellm.New(t, approvingJudge(fakellm.Say(tc.answer))).Env()...)
 			p.assay(0, "init", "--task", task).says("evals/suite.schema.json")
 			config := "evals/configs/" + task + ".yaml"
 			p.assay(0, "run", "--config", config, "--dry-run")

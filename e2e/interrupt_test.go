@@ -65,16 +65,16 @@ func TestCtrlCEndsTheWaitForCredentials(t *testing.T) {
 // An event that Ctrl-C cuts off is neither lost nor stored as an error.
 func TestCtrlCLeavesAServersEventWaiting(t *testing.T) {
 	t.Parallel()
-	asked := make(chan struct{})
-	reach := sync.OnceFunc(func() { close(asked) })
-	llm := fakellm.New(t, func(fakellm.Call) fakellm.Reply { reach(); return fakellm.Reply{Stall: true} })
-	p := newProject(t, llm.Env()...)
+	called := make(chan struct{})
+	markCalled := sync.OnceFunc(func() { close(called) })
+	fake := fakellm.New(t, func(fakellm.Call) fakellm.Reply { markCalled(); return fakellm.Reply{Stall: true} })
+	p := newProject(t, fake.Env()...)
 	p.write("suite.yaml", monitoredSuite)
 	server := p.startServer("--config", "suite.yaml")
 	server.sendEvents(0, 1, "fine")
-	<-asked
+	<-called
 	server.stop(os.Interrupt, 0)
-	llm.Handle(liveJudge)
+	fake.Handle(keywordJudge)
 	if sample := p.startServer("--config", "suite.yaml").awaitSamples(1)[0]; sample.Get("scores.helpfulness").Num != 5 {
 		t.Errorf("after the restart: %s", sample)
 	}
@@ -94,17 +94,17 @@ func TestCtrlCDuringANotificationIsNoPass(t *testing.T) {
 	p.want("run.json", "status", "complete")
 }
 
-func TestCtrlCHandsOnAWorkersSample(t *testing.T) {
+func TestCtrlCPassesAWorkersSampleToAnotherWorker(t *testing.T) {
 	t.Parallel()
-	p, llm := newSharedQuiz(t, 1, "metrics: [exact_match]\n")
-	asked := make(chan struct{})
-	reach := sync.OnceFunc(func() { close(asked) })
-	llm.Handle(func(fakellm.Call) fakellm.Reply { reach(); return fakellm.Reply{Stall: true} })
+	p, fake := newPostgresQuiz(t, 1, "metrics: [exact_match]\n")
+	called := make(chan struct{})
+	markCalled := sync.OnceFunc(func() { close(called) })
+	fake.Handle(func(fakellm.Call) fakellm.Reply { markCalled(); return fakellm.Reply{Stall: true} })
 	worker := p.startWorkers(1)[0]
 	run := p.startDaemon(p.command(distributed()...))
-	<-asked
+	<-called
 	worker.stop(os.Interrupt, 0)
-	llm.Handle(wrongBelow(0))
+	fake.Handle(wrongBelow(0))
 	p.startWorkers(1)
 	run.await("wrote run.json")
 	p.want("run.json", "status", "complete", "metrics.exact_match", "1")

@@ -30,7 +30,7 @@ func nqServer(rows []nqRow, answers map[string]string) fakellm.Handler {
 		if c.Model == "app" {
 			return fakellm.Reply{Text: answers[c.Prompt()]}
 		}
-		row := recorded[[2]string{fenced(c, "input"), strings.TrimSpace(fenced(c, "output"))}]
+		row := recorded[[2]string{promptBlock(c, "input"), strings.TrimSpace(promptBlock(c, "output"))}]
 		passes := row.Judge
 		if c.Model == smallJudge {
 			passes = new(slices.ContainsFunc(row.Expected, func(answer string) bool {
@@ -44,15 +44,15 @@ func nqServer(rows []nqRow, answers map[string]string) fakellm.Handler {
 	}
 }
 
-// change gives n cases, at random, another system's recorded answer to the same
+// swapAnswers gives n cases, at random, another system's recorded answer to the same
 // question, among those that suit. Each answer is then padded with spaces, so that
 // it is as new to the cache as a real change's would be.
-func change(answers map[string]string, rows []nqRow, n int, pad string, suits func(was, is bool) bool) map[string]string {
+func swapAnswers(answers map[string]string, rows []nqRow, n int, pad string, eligible func(was, is bool) bool) map[string]string {
 	answers, uses, random := maps.Clone(answers), map[string]int{}, rand.New(rand.NewPCG(1, 0))
 	for _, i := range random.Perm(len(rows)) {
 		old := rows[i]
 		others := slices.DeleteFunc(slices.Clone(rows), func(other nqRow) bool {
-			return other.Question != old.Question || other.ID == old.ID || old.Judge == nil || other.Judge == nil || !suits(*old.Judge, *other.Judge)
+			return other.Question != old.Question || other.ID == old.ID || old.Judge == nil || other.Judge == nil || !eligible(*old.Judge, *other.Judge)
 		})
 		if n > 0 && len(others) > 0 {
 			other := others[random.IntN(len(others))]
@@ -63,8 +63,8 @@ func change(answers map[string]string, rows []nqRow, n int, pad string, suits fu
 	return answers
 }
 
-// judgeBill gives a run's judge calls, and their cost.
-func (p *project) judgeBill() string {
+// judgeCost gives a run's judge calls, and their cost.
+func (p *project) judgeCost() string {
 	run := p.json("run.json")
 	calls := fmt.Sprint(run.Get(`usage.#(model=="` + strongJudge + `").calls`).Int())
 	if small := run.Get(`usage.#(model=="` + smallJudge + `").calls`); small.Exists() {
@@ -81,10 +81,10 @@ func BenchmarkJudgingBill(b *testing.B) {
 		original[row.ID] = row.Output
 	}
 	// The second change loses just over max_drop.
-	broken := change(original, rows, 54, "\t", func(was, is bool) bool { return was && !is })
+	broken := swapAnswers(original, rows, 54, "\t", func(was, is bool) bool { return was && !is })
 	changes := []map[string]string{
-		change(original, rows, 89, " ", func(_, _ bool) bool { return true }),
-		change(broken, rows, 35, "\t", func(was, is bool) bool { return !was && is }),
+		swapAnswers(original, rows, 89, " ", func(_, _ bool) bool { return true }),
+		swapAnswers(broken, rows, 35, "\t", func(was, is bool) bool { return !was && is }),
 	}
 	const prefilter, cascade = ", prefilter: {metric: f1, below: 0.5, audit: 0.1}", ", cascade: {model: " + smallJudge + ", escalate: [0, 0]}"
 	fmt.Println("| saving | first run | mean | a tenth changed | a tenth changed, for the worse |")
@@ -92,8 +92,8 @@ func BenchmarkJudgingBill(b *testing.B) {
 		{"none", "none", "", "false"}, {"cache", "judge", "", "false"}, {"prefilter", "none", prefilter, "false"}, {"cascade", "none", cascade, "false"},
 		{"batch", "none", "", "true"}, {"all but the cascade", "judge", prefilter, "true"}, {"all four", "judge", prefilter + cascade, "true"},
 	} {
-		llm := fakellm.New(b, nqServer(rows, original))
-		p := newProject(b, llm.Env()...)
+		fake := fakellm.New(b, nqServer(rows, original))
+		p := newProject(b, fake.Env()...)
 		p.writeRows("cases.jsonl", len(rows), func(i int) map[string]any {
 			return map[string]any{"id": rows[i].ID, "input": rows[i].Input, "expected": rows[i].Expected}
 		})
@@ -108,18 +108,18 @@ gate: {rules: [{metric: judge_score, max_drop: 0.02}]}
 		run := []string{"run", "--config", "suite.yaml", "--output", "run.json", "--batch=" + row.batch}
 		p.assay(0, run...)
 		mean := p.json("run.json").Get("[metrics.judge_score,statistics.judge_score.low,statistics.judge_score.high]").Array()
-		line := fmt.Sprintf("| %s | %s | %.3f (%.3f to %.3f) |", row.name, p.judgeBill(), mean[0].Num, mean[1].Num, mean[2].Num)
+		line := fmt.Sprintf("| %s | %s | %.3f (%.3f to %.3f) |", row.name, p.judgeCost(), mean[0].Num, mean[1].Num, mean[2].Num)
 		if row.name == "cascade" {
 			p.assay(0, "calibrate", "--config", "suite.yaml", "--cascade", "--run", "run.json").says("escalate: [0, 0] keeps")
 		}
 		p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
 		for _, answers := range changes {
-			llm.Handle(nqServer(rows, answers))
+			fake.Handle(nqServer(rows, answers))
 			if said, err := p.command(append(run, "--baseline", "baseline.json", "--report", "report.json")...).CombinedOutput(); !p.exists("report.json") {
 				b.Fatalf("%v\n%s", err, said)
 			}
 			report := p.json("report.json")
-			line += fmt.Sprintf(" %s (%s, %d extra) |", p.judgeBill(), report.Get("verdict"), report.Get("extra_calls").Int())
+			line += fmt.Sprintf(" %s (%s, %d extra) |", p.judgeCost(), report.Get("verdict"), report.Get("extra_calls").Int())
 		}
 		fmt.Println(line)
 	}

@@ -10,9 +10,9 @@ import (
 
 // newWinRateGate is a rivalry with a baseline of the old model, and a run of another under a win_rate rule.
 func newWinRateGate(t *testing.T, more string) (_ *project, _ *fakellm.Server, gate func(code int, model string, flags ...string) output) {
-	p, llm := newRivalry(t, "gate: {rules: [{metric: win_rate, min: 0.5}]}\n"+more)
+	p, fake := newComparison(t, "gate: {rules: [{metric: win_rate, min: 0.5}]}\n"+more)
 	p.assay(0, "baseline", "--config", "suite.yaml", "--model", "openai/old", "--repeats", "1", "--output", "baseline.json")
-	return p, llm, func(code int, model string, flags ...string) output {
+	return p, fake, func(code int, model string, flags ...string) output {
 		t.Helper()
 		return p.runQuiz(code, append([]string{"--model", model, "--baseline", "baseline.json", "--report", "report.json"}, flags...)...)
 	}
@@ -20,7 +20,7 @@ func newWinRateGate(t *testing.T, more string) (_ *project, _ *fakellm.Server, g
 
 func TestWinRateGatesOnTheVerdictsOfCompare(t *testing.T) {
 	t.Parallel()
-	p, llm, gate := newWinRateGate(t, "")
+	p, fake, gate := newWinRateGate(t, "")
 	const judgeCalls = `usage.#(role=="judge").calls`
 	gate(0, "openai/old")
 	p.want("run.json", judgeCalls, "")
@@ -28,33 +28,33 @@ func TestWinRateGatesOnTheVerdictsOfCompare(t *testing.T) {
 	gate(0, "openai/new").says("has no calibration", "0% of verdicts flipped")
 	p.want("report.json", "improvements.0.metric", "win_rate", "improvements.0.current_value", "0.8")
 	p.want("run.json", judgeCalls, "44")
-	p.assay(0, migration...).says("80.0%", "cache")
+	p.assay(0, compareArgs...).says("80.0%", "cache")
 
 	gate(1, "openai/poor", "--batch")
 	p.want("report.json", "regressions.0.metric", "win_rate", "regressions.0.cases|@ugly", `["c5","c6","c7","c8","c9"]`)
-	if got := fmt.Sprint(llm.Count("claude-opus-4-6"), llm.Batches()); got != "94 [30 50]" {
+	if got := fmt.Sprint(fake.Count("claude-opus-4-6"), fake.Batches()); got != "94 [30 50]" {
 		t.Errorf("judge calls and batches: %s", got)
 	}
 }
 
 func TestWinRateNeverPassesOnAJudgeThatFails(t *testing.T) {
 	t.Parallel()
-	p, llm, gate := newWinRateGate(t, "pairwise: {model: gpt-5}\n")
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	p, fake, gate := newWinRateGate(t, "pairwise: {model: gpt-5}\n")
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if c.Model == "gpt-5" {
 			return fakellm.Reply{Text: "I cannot assess this"}
 		}
-		return rivals(c)
+		return comparisonModels(c)
 	})
 	gate(4, "openai/poor").says("could not be judged")
 	p.want("report.json", "passed", "false")
-	llm.Handle(rivals)
+	fake.Handle(comparisonModels)
 	gate(1, "gpt-6").says("same family")
 }
 
-func TestWinRateGoesByItsJudgesCalibration(t *testing.T) {
+func TestWinRateUsesItsJudgesCalibration(t *testing.T) {
 	t.Parallel()
-	p, llm, gate := newWinRateGate(t, "pairwise: {calibration: pairwise.json}\n")
+	p, fake, gate := newWinRateGate(t, "pairwise: {calibration: pairwise.json}\n")
 	calibrate := func(code int, labels [2]int) {
 		p.writeRows("pairs.jsonl", 30, func(i int) map[string]any {
 			sides := [2]string{"yes", "no"}
@@ -63,9 +63,9 @@ func TestWinRateGoesByItsJudgesCalibration(t *testing.T) {
 		p.assay(code, "calibrate", "--config", "suite.yaml", "--labels", "pairs.jsonl")
 	}
 	calibrate(1, [2]int{2, 1})
-	before := llm.Count()
+	before := fake.Count()
 	gate(2, "openai/new").says("not trusted")
-	if llm.Count() != before {
+	if fake.Count() != before {
 		t.Error("a run that could not be gated made calls")
 	}
 	calibrate(0, [2]int{1, 2})

@@ -6,8 +6,8 @@ import "testing"
 
 func TestThrottledWorkersGiveOneWarning(t *testing.T) {
 	t.Parallel()
-	p, llm := newSharedQuiz(t, 20, exactQuiz)
-	llm.Handle(refusingFirst(anyCall, wrongBelow(0)))
+	p, fake := newPostgresQuiz(t, 20, exactQuiz)
+	fake.Handle(rateLimitFirst(anyCall, wrongBelow(0)))
 	p.startWorkers(2)
 	p.assay(0, distributed()...).says("openai/quiz was throttled: the provider refused 3 of ")
 	p.wantWarning("run.json", "was throttled")

@@ -11,8 +11,8 @@ import (
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
-// refusingFirst refuses the first three calls that match, however slowly they come.
-func refusingFirst(matches func(fakellm.Call) bool, next fakellm.Handler) fakellm.Handler {
+// rateLimitFirst refuses the first three calls that match, however slowly they come.
+func rateLimitFirst(matches func(fakellm.Call) bool, next fakellm.Handler) fakellm.Handler {
 	var calls atomic.Int64
 	return func(c fakellm.Call) fakellm.Reply {
 		if matches(c) && calls.Add(1) <= 3 {
@@ -35,11 +35,11 @@ func TestAThrottledRunSaysSo(t *testing.T) {
 	t.Parallel()
 	const warning = "openai/quiz was throttled: the provider refused 3 of "
 	p, fake := newQuiz(t, 10, exactQuiz)
-	fake.Handle(refusingFirst(anyCall, wrongBelow(0)))
+	fake.Handle(rateLimitFirst(anyCall, wrongBelow(0)))
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "base.json").says(warning)
 	p.wantWarning("base.json", warning)
 
-	fake.Handle(refusingFirst(anyCall, wrongBelow(0)))
+	fake.Handle(rateLimitFirst(anyCall, wrongBelow(0)))
 	p.runQuiz(0, "--baseline", "base.json").says(warning)
 	p.wantWarning("run.json", warning)
 	p.runQuiz(0).omits("throttled")
@@ -47,10 +47,10 @@ func TestAThrottledRunSaysSo(t *testing.T) {
 
 func TestAThrottledComparisonSaysSo(t *testing.T) {
 	t.Parallel()
-	p, fake := newRivalry(t, "")
+	p, fake := newComparison(t, "")
 	isOld, isJudge := func(c fakellm.Call) bool { return c.Model == "old" }, func(c fakellm.Call) bool { return c.Schema != "" }
-	fake.Handle(refusingFirst(isOld, refusingFirst(isJudge, rivals)))
-	p.assay(0, migration...).says("openai/old was throttled", "claude-opus-4-6 was throttled")
+	fake.Handle(rateLimitFirst(isOld, rateLimitFirst(isJudge, comparisonModels)))
+	p.assay(0, compareArgs...).says("openai/old was throttled", "claude-opus-4-6 was throttled")
 	p.wantWarning("compared.json", "claude-opus-4-6 was throttled")
 }
 

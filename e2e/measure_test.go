@@ -31,8 +31,8 @@ func builtAssay(b *testing.B) string {
 	return path
 }
 
-// footprint is what one command took, with the processes that it waited for.
-type footprint struct {
+// resourceUsage is what one command took, with the processes that it waited for.
+type resourceUsage struct {
 	cpu, wall time.Duration
 	peakMB    float64 // of its largest process
 	stdout    string
@@ -40,14 +40,14 @@ type footprint struct {
 
 // measure runs a command in the project, and requires that it succeeds. GNU time
 // stands between, because a child's peak memory starts at that of its parent.
-func (p *project) measure(program string, args ...string) footprint {
+func (p *project) measure(program string, args ...string) resourceUsage {
 	p.t.Helper()
 	peak := filepath.Join(p.t.TempDir(), "peak")
 	cmd := exec.Command(testkit.Program(p.t, "time"), append([]string{"--format=%M", "--output", peak, program}, args...)...)
 	cmd.Dir, cmd.Env = p.dir, p.env
 	began := time.Now()
 	said := p.finish(0, cmd)
-	f := footprint{wall: time.Since(began), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), stdout: said.stdout}
+	f := resourceUsage{wall: time.Since(began), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), stdout: said.stdout}
 	kilobytes, err := os.ReadFile(peak)
 	if err == nil {
 		_, err = fmt.Fscan(bytes.NewReader(kilobytes), &f.peakMB)

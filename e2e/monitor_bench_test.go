@@ -28,22 +28,22 @@ func benchmarkIngest(b *testing.B, store string, events int) {
 		for end := sent + n; sent < end; sent += batch {
 			server.sendEvents(sent, sent+batch, output)
 		}
-		return server.gauge("process_resident_memory_bytes") / 1e6
+		return server.metricValue("process_resident_memory_bytes") / 1e6
 	}
 	for b.Loop() {
-		start, cpu := time.Now(), server.gauge("process_cpu_seconds_total")
+		start, cpu := time.Now(), server.metricValue("process_cpu_seconds_total")
 		early := send(events / 5)
 		late := send(events - events/5)
 		b.ReportMetric(float64(events)/time.Since(start).Seconds(), "events/s")
-		b.ReportMetric(float64(events)/(server.gauge("process_cpu_seconds_total")-cpu), "events/server-CPU-s")
+		b.ReportMetric(float64(events)/(server.metricValue("process_cpu_seconds_total")-cpu), "events/server-CPU-s")
 		b.ReportMetric(late, "MB")
 		b.ReportMetric(late/early, "memory-growth")
-		b.ReportMetric(server.gauge("assay_queue_events"), "unscored")
+		b.ReportMetric(server.metricValue("assay_queue_events"), "unscored")
 	}
 }
 
-// gauge returns the first value of a Prometheus metric.
-func (d *daemon) gauge(name string) float64 {
+// metricValue returns the first value of a Prometheus metric.
+func (d *daemon) metricValue(name string) float64 {
 	d.t.Helper()
 	_, page := d.call("GET", "/metrics", "")
 	match := regexp.MustCompile(`(?m)^` + name + `(?:\{.*\})? (\S+)$`).FindStringSubmatch(page)

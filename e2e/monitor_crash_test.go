@@ -16,17 +16,17 @@ func TestCrashesLoseNoEventAndScoreNoneTwice(t *testing.T) {
 	t.Parallel()
 	const events, atOnce = 300, 10
 	database := pgtest.Start(t, unusedPort(t))
-	llm := fakellm.New(t, fakellm.Script(fakellm.Reply{Stall: true}))
-	p := newProject(t, append(llm.Env(), "ASSAY_STORE="+database.URL)...)
+	fake := fakellm.New(t, fakellm.Script(fakellm.Reply{Stall: true}))
+	p := newProject(t, append(fake.Env(), "ASSAY_STORE="+database.URL)...)
 	p.write("live.yaml", monitoredSuite+"cache: none")
 	serve := []string{"--config", "live.yaml", "--no-score", "--job-timeout", "20s"}
 	worker := func() *daemon { return p.startDaemon(p.command("worker", "--job-timeout", "20s")) }
 
-	server, doomed := p.startServer(serve...), worker()
+	server, crashing := p.startServer(serve...), worker()
 	server.sendEvents(0, 100, "fine")
-	waitUntil(t, "the first worker's hands are full", func() bool { return llm.Count() == atOnce })
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
-		reply := liveJudge(c)
+	waitUntil(t, "the first worker's hands are full", func() bool { return fake.Count() == atOnce })
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
+		reply := keywordJudge(c)
 		reply.Delay = 200 * time.Millisecond
 		return reply
 	})
@@ -34,7 +34,7 @@ func TestCrashesLoseNoEventAndScoreNoneTwice(t *testing.T) {
 	for _, w := range survivors {
 		w.await("scoring events")
 	}
-	doomed.kill()
+	crashing.kill()
 	server.sendEvents(100, 200, "fine")
 	server.kill()
 	server = p.startServer(serve...)
@@ -51,8 +51,8 @@ func TestCrashesLoseNoEventAndScoreNoneTwice(t *testing.T) {
 		}
 	}
 	// Only the calls that died with the worker were made again.
-	if len(samples) != events || len(ids) != events || llm.Count() != events+atOnce {
-		t.Errorf("%d samples of %d ids from %d calls, want %d, %[4]d and %d", len(samples), len(ids), llm.Count(), events, events+atOnce)
+	if len(samples) != events || len(ids) != events || fake.Count() != events+atOnce {
+		t.Errorf("%d samples of %d ids from %d calls, want %d, %[4]d and %d", len(samples), len(ids), fake.Count(), events, events+atOnce)
 	}
 	for _, d := range append(survivors, server) {
 		d.stop(syscall.SIGTERM, 0)

@@ -28,14 +28,14 @@ func TestAFallInProductionBecomesAnAlertAndThenCases(t *testing.T) {
 		waitUntil(t, "Slack gets a message", func() bool { return len(messages) > 0 })
 		return output{t: t, stdout: <-messages}
 	}
-	llm := fakellm.New(t, fakellm.Script(fakellm.Reply{Stall: true}))
-	p := newProject(t, append(llm.Env(), "SLACK_WEBHOOK_URL="+slack.URL, "ASSAY_TOKEN=s3cret")...)
+	fake := fakellm.New(t, fakellm.Script(fakellm.Reply{Stall: true}))
+	p := newProject(t, append(fake.Env(), "SLACK_WEBHOOK_URL="+slack.URL, "ASSAY_TOKEN=s3cret")...)
 	p.write("live.yaml", monitoredSuite+"  alerts: [{metric: helpfulness, below: 3, every: 100ms}]")
 
 	crashed := p.startServer("--config", "live.yaml")
 	crashed.sendEvents(0, 12, "terrible <!channel>")
 	crashed.kill()
-	llm.Handle(liveJudge)
+	fake.Handle(keywordJudge)
 	server := p.startServer("--config", "live.yaml")
 	nextMessage().says("helpfulness is below 3", "terrible &lt;!channel&gt;", "rude")
 	server.sendEvents(12, 60, "Within 30 days.")
@@ -89,13 +89,13 @@ OpenAI().chat.completions.create(model="gpt-4o", messages=[
 func TestAPythonProgramIsScoredWithOnlyVariablesSet(t *testing.T) {
 	t.Parallel()
 	environments := testkit.Env(t, "ASSAY_TEST_OTEL", "the Python environments of .ci/setup.d/opentelemetry.sh")
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		if c.Model == "gpt-4o" {
 			return fakellm.Reply{Text: "Within 30 days."}
 		}
-		return liveJudge(c)
+		return keywordJudge(c)
 	})
-	p := newProject(t, append(llm.Env(), "ASSAY_TOKEN=s3cret")...)
+	p := newProject(t, append(fake.Env(), "ASSAY_TOKEN=s3cret")...)
 	p.write("live.yaml", monitoredSuite)
 	p.write("app.py", uninstrumentedApp)
 	server := p.startServer("--config", "live.yaml")

@@ -104,12 +104,12 @@ func (p *project) inPullRequest(g *fakeGitHub) {
 
 func TestOneCommentIsKeptUpToDate(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 900, exactRule)
+	p, fake := newQuiz(t, 900, exactRule)
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "baseline.json")
 	github := newFakeGitHub(t, 150)
 	p.inPullRequest(github)
 
-	llm.Handle(fakellm.Say(strings.Repeat("<&> 오답 ", 200)))
+	fake.Handle(fakellm.Say(strings.Repeat("<&> 오답 ", 200)))
 	p.assay(1, append(gatedRun, "--notify", "github")...).omits("not sent")
 	if len(github.comments) != 151 || !strings.Contains(github.comments[150], "FAIL") || !strings.Contains(github.comments[150], "left out") {
 		t.Fatalf("%d comments, the last being:\n%s", len(github.comments), github.comments[len(github.comments)-1])
@@ -122,7 +122,7 @@ func TestOneCommentIsKeptUpToDate(t *testing.T) {
 	}
 
 	github.comments = append(github.comments, "> "+github.comments[150]+"\nA reply that quotes it.")
-	llm.Handle(wrongBelow(0))
+	fake.Handle(wrongBelow(0))
 	p.assay(0, append(gatedRun, "--notify", "github")...)
 	if len(github.comments) != 152 || !strings.Contains(github.comments[150], "PASS") || !strings.Contains(github.comments[151], "A reply") {
 		t.Errorf("%d comments, and ours is:\n%s", len(github.comments), github.comments[150])
@@ -135,9 +135,9 @@ func TestOneCommentIsKeptUpToDate(t *testing.T) {
 	}
 }
 
-func TestAFailedNotificationIsLoudAndLeavesTheVerdict(t *testing.T) {
+func TestAFailedNotificationWarnsAndKeepsTheVerdict(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 10, exactRule)
+	p, fake := newQuiz(t, 10, exactRule)
 	p.recordBaseline()
 	github := newFakeGitHub(t, 0)
 	github.readOnly = true
@@ -150,14 +150,14 @@ func TestAFailedNotificationIsLoudAndLeavesTheVerdict(t *testing.T) {
 
 	notifying := append(gatedRun, "--notify", "github,slack")
 	p.assay(0, notifying...).says("the token is read-only", "::warning", "the Slack message was not sent", "no_service").omits(gitHubToken, "hush")
-	llm.Handle(wrongBelow(10))
+	fake.Handle(wrongBelow(10))
 	slack.Close()
 	p.assay(1, notifying...).says("the Slack message was not sent").omits("hush")
 }
 
 func TestSlackGetsPlainTextAndIsRetried(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 10, exactRule)
+	p, fake := newQuiz(t, 10, exactRule)
 	p.recordBaseline()
 	var posts []string
 	slack := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -169,7 +169,7 @@ func TestSlackGetsPlainTextAndIsRetried(t *testing.T) {
 	}))
 	defer slack.Close()
 	p.env = append(p.env, "SLACK_WEBHOOK_URL="+slack.URL)
-	llm.Handle(fakellm.Say("<!channel> " + strings.Repeat("&", 5000)))
+	fake.Handle(fakellm.Say("<!channel> " + strings.Repeat("&", 5000)))
 	p.assay(1, append(gatedRun, "--notify", "slack")...).omits("not sent")
 	slack.Close()
 	if len(posts) != 2 {

@@ -12,9 +12,9 @@ import (
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
-// newGuardedProject has a suite that names a file of every kind, a baseline, a run and a sheet.
-func newGuardedProject(t *testing.T) (*project, *fakellm.Server) {
-	p, llm := newQuiz(t, 3, `prompt: {file: prompt.md}
+// newProjectWithEveryFile has a suite that names a file of every kind, a baseline, a run and a sheet.
+func newProjectWithEveryFile(t *testing.T) (*project, *fakellm.Server) {
+	p, fake := newQuiz(t, 3, `prompt: {file: prompt.md}
 metrics:
   - exact_match
   - {type: llm_judge, rubric: {file: rubric.md}, calibration: judge.json}
@@ -24,7 +24,7 @@ variants:
   app: {target: {python: "app.py:answer", dir: src}}
   script: {target: {command: [sh, answer.sh]}}
 `)
-	llm.Handle(contentJudge(wrongBelow(0)))
+	fake.Handle(approvingJudge(wrongBelow(0)))
 	for name, content := range map[string]string{
 		"prompt.md": "{{ input }}", "rubric.md": "Is it right?", "terse.md": "Be brief.", "src/app.py": "def answer(case): return 'yes'\n",
 		"answer.sh": "echo yes\n", "other.jsonl": "{broken\n" + quizCases(1), "other.csv": "Notes\ninput;expected\n\xc8\xaf\xba\xd2;b\n",
@@ -35,12 +35,12 @@ variants:
 	p.assay(0, "baseline", "-c", "suite.yaml", "-o", "base.json")
 	p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json")
 	p.assay(0, "dataset", "sample", "run.json", "-o", "sheet.xlsx", "--store", "other.db")
-	return p, llm
+	return p, fake
 }
 
 func TestAnOutputReplacesNothingOfValue(t *testing.T) {
 	t.Parallel()
-	p, llm := newGuardedProject(t)
+	p, fake := newProjectWithEveryFile(t)
 	p.write("copy.db", p.read(".assay/assay.db"))
 	const conflict = "<<<<<<< HEAD\n  \"run_id\": \"a\",\n=======\n  \"run_id\""
 	p.write("conflict.json", strings.Replace(p.read("base.json"), `  "run_id"`, conflict, 1))
@@ -52,7 +52,7 @@ func TestAnOutputReplacesNothingOfValue(t *testing.T) {
 		}
 	}
 	const run, check = "run -c suite.yaml ", "check --baseline run.json --current run.json "
-	calls := llm.Count()
+	calls := fake.Count()
 	for command, want := range map[string]string{
 		run + "-o rubric.md":                           "a file that suite.yaml names",
 		run + "-o link.md":                             "a file that suite.yaml names",
@@ -96,15 +96,15 @@ func TestAnOutputReplacesNothingOfValue(t *testing.T) {
 	for _, name := range []string{"assay.db", "assay.db-wal", "../here/.assay/assay.db-shm"} {
 		p.assay(2, "run", "-c", "suite.yaml", "--force", "-o", ".assay/"+name).says("the store in use")
 	}
-	if llm.Count() != calls {
-		t.Errorf("%d calls were made before a refusal", llm.Count()-calls)
+	if fake.Count() != calls {
+		t.Errorf("%d calls were made before a refusal", fake.Count()-calls)
 	}
 	p.assay(0, "run", "-c", "suite.yaml", "--limit", "1", "-o", "base.json", "--force")
 	p.want("base.json", "cases", "1")
 	p.assay(0, "report", "run.json", "-o", "other.csv", "--force")
 }
 
-func TestAnOutputSparesWhatOnlyACaseNames(t *testing.T) {
+func TestAnOutputNeverReplacesAFileThatACaseNames(t *testing.T) {
 	t.Parallel()
 	p, _ := newQuiz(t, 0, "metrics: [checks]\n")
 	p.write("shape.json", `{"type": "object"}`)
@@ -119,7 +119,7 @@ func TestAnOutputSparesWhatOnlyACaseNames(t *testing.T) {
 
 func TestAnOutputStillReplacesAnEarlierOne(t *testing.T) {
 	t.Parallel()
-	p, _ := newGuardedProject(t)
+	p, _ := newProjectWithEveryFile(t)
 	p.write("notes.txt", "some notes")
 	for _, command := range []string{
 		"run -c suite.yaml --limit 2 -o run.json",
@@ -146,7 +146,7 @@ func TestAnOutputStillReplacesAnEarlierOne(t *testing.T) {
 
 func TestARunThatFailsIsWrittenBesideTheBaseline(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 4, exactRule+"max_concurrency: 1\n")
+	p, fake := newQuiz(t, 4, exactRule+"max_concurrency: 1\n")
 	p.recordBaseline()
 	p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json")
 	p.assay(0, "run", "-c", "suite.yaml", "-o", "part.json", "--limit", "2")
@@ -163,15 +163,15 @@ func TestARunThatFailsIsWrittenBesideTheBaseline(t *testing.T) {
 		p.want(filepath.Base(written[0]), "per_case_results.#", want)
 		_ = os.Remove(written[0])
 	}
-	llm.Handle(wrongBelow(4))
+	fake.Handle(wrongBelow(4))
 	beside(1, "baseline", "4", "--baseline", "run.json")
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		return map[bool]fakellm.Reply{true: {Text: "yes"}, false: {Status: 400, Text: "bad request"}}[c.Prompt() == "q0"]
 	})
 	beside(3, "baseline", "4")
 	p.assay(3, "run", "-c", "suite.yaml", "-o", "part.json")
 	p.want("part.json", "status", "incomplete")
-	llm.Handle(func(fakellm.Call) fakellm.Reply { return fakellm.Reply{Status: 401, Text: "wrong key"} })
+	fake.Handle(func(fakellm.Call) fakellm.Reply { return fakellm.Reply{Status: 401, Text: "wrong key"} })
 	beside(2, "baseline", "0")
 	p.runQuiz(2) // An earlier run must not pass for this one.
 	p.want("run.json", "status", "incomplete")
@@ -179,16 +179,16 @@ func TestARunThatFailsIsWrittenBesideTheBaseline(t *testing.T) {
 
 func TestABaselineWithRowsCutOrDoubledIsRefused(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 4, exactRule)
+	p, fake := newQuiz(t, 4, exactRule)
 	p.recordBaseline()
 	lines := strings.SplitAfter(p.read("baseline.json"), "\n")
 	first := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, `"case_id"`) })
-	calls := llm.Count()
+	calls := fake.Count()
 	p.write("baseline.json", strings.Join(slices.Concat(lines[:first], lines[first+3:]), ""))
 	p.assay(2, gatedRun...).says("baseline.json", "9 rows", `"samples" is 12`, "fix:")
 	p.write("baseline.json", strings.Join(slices.Concat(lines[:first+1], lines[first:first+1], lines[first+2:]), ""))
 	p.assay(2, gatedRun...).says(`case "c0" with "draw": 0 appears twice`)
-	if llm.Count() != calls {
-		t.Errorf("%d calls were made", llm.Count()-calls)
+	if fake.Count() != calls {
+		t.Errorf("%d calls were made", fake.Count()-calls)
 	}
 }

@@ -15,15 +15,15 @@ import (
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
-// pausing is a model that can hold back its answers to one command, which it knows by its key.
-type pausing struct {
+// pausableModel is a model that can hold back its answers to one command, which it knows by its key.
+type pausableModel struct {
 	answer   fakellm.Handler
 	commands sync.Map
 }
 
-func newPausing(llm *fakellm.Server, answer fakellm.Handler) *pausing {
-	m := &pausing{answer: answer}
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+func newPausableModel(fake *fakellm.Server, answer fakellm.Handler) *pausableModel {
+	m := &pausableModel{answer: answer}
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if found, ok := m.commands.Load(c.Key()); ok {
 			if cmd := found.(*pausedCommand); cmd.calls.Add(1) > cmd.after {
 				cmd.reach()
@@ -48,7 +48,7 @@ type pausedCommand struct {
 }
 
 // start runs assay until the model has answered this many of its calls and holds back the next.
-func (m *pausing) start(p *project, answers int, args ...string) *pausedCommand {
+func (m *pausableModel) start(p *project, answers int, args ...string) *pausedCommand {
 	p.t.Helper()
 	c := &pausedCommand{p: p, cmd: p.command(args...), key: "sk-" + rand.Text(), after: int64(answers)}
 	c.reached, c.released, c.ended = make(chan struct{}), make(chan struct{}), make(chan struct{})

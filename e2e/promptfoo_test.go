@@ -20,7 +20,7 @@ import (
 )
 
 // promptfoo runs the real promptfoo, with a home of its own.
-func (p *project) promptfoo(args ...string) footprint {
+func (p *project) promptfoo(args ...string) resourceUsage {
 	p.t.Helper()
 	const how = ".ci/setup.d/promptfoo.sh installs promptfoo"
 	return p.peer("env", append([]string{
@@ -29,9 +29,9 @@ func (p *project) promptfoo(args ...string) footprint {
 	}, args...)...)
 }
 
-// parrot repeats the prompt or what it is told to say, or as "shouter" shouts it. As "grader" it passes
+// promptfooModels repeats the prompt or what it is told to say, or as "shouter" shouts it. As "grader" it passes
 // an output that says GOOD, in the form that the asking tool reads.
-func parrot(c fakellm.Call) fakellm.Reply {
+func promptfooModels(c fakellm.Call) fakellm.Reply {
 	reply, good := fakellm.Reply{Text: strings.TrimPrefix(c.Prompt(), "Say: ")}, strings.Contains(c.Text(), "GOOD")
 	switch {
 	case c.Model == "shouter":
@@ -75,7 +75,7 @@ func TestImportAgreesWithPromptfoo(t *testing.T) {
 	} {
 		t.Run(config, func(t *testing.T) {
 			netns.Enter(t)
-			fake := fakellm.New(t, parrot)
+			fake := fakellm.New(t, promptfooModels)
 			p := newProject(t, fake.Env()...)
 			if err := os.CopyFS(p.dir, os.DirFS(filepath.Join("testdata", "promptfoo", config))); err != nil {
 				t.Fatal(err)

@@ -23,21 +23,21 @@ func (p *project) runQuiz(code int, more ...string) output {
 
 const exactQuiz = "metrics: [exact_match]\n"
 
-func TestPassingFailuresAreRetriedAndAreNotLatency(t *testing.T) {
+func TestTransientFailuresAreRetriedAndAreNotLatency(t *testing.T) {
 	t.Parallel()
 	p, fake := newQuiz(t, 1, exactQuiz)
-	var asked, askedAgain atomic.Int64
+	var firstCall, firstRetry atomic.Int64
 	script := fakellm.Script(fakellm.Reply{Status: 429, RetryAfter: "1"}, fakellm.Reply{Status: 500}, fakellm.Reply{Status: 529}, fakellm.Reply{Hangup: true}, fakellm.Reply{Text: "yes"})
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
-		if now := time.Now().UnixMilli(); !asked.CompareAndSwap(0, now) {
-			askedAgain.CompareAndSwap(0, now)
+		if now := time.Now().UnixMilli(); !firstCall.CompareAndSwap(0, now) {
+			firstRetry.CompareAndSwap(0, now)
 		}
 		return script(c)
 	})
 	p.runQuiz(0)
 	p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "1")
 	run := p.json("run.json")
-	if wait := askedAgain.Load() - asked.Load(); wait < 1000 {
+	if wait := firstRetry.Load() - firstCall.Load(); wait < 1000 {
 		t.Errorf("asked again after %d ms", wait)
 	}
 	if rest := run.Get("duration_seconds").Float() - run.Get("per_case_results.0.latency_ms").Float()/1000; rest < 3 {
@@ -45,7 +45,7 @@ func TestPassingFailuresAreRetriedAndAreNotLatency(t *testing.T) {
 	}
 }
 
-func TestAFatalAnswerStopsTheRunAtOnce(t *testing.T) {
+func TestAFatalErrorStopsTheRunAtOnce(t *testing.T) {
 	t.Parallel()
 	for cause, tc := range map[string]struct {
 		reply fakellm.Reply
@@ -77,8 +77,8 @@ func TestAnAbsentServerOrKeyStopsTheRun(t *testing.T) {
 	p.runQuiz(3).says("cannot reach the server")
 }
 
-// agreeableJudge answers "yes" as a target and gives a 4 as a judge.
-func agreeableJudge(c fakellm.Call) fakellm.Reply {
+// yesModelAndJudge answers "yes" as a target and gives a 4 as a judge.
+func yesModelAndJudge(c fakellm.Call) fakellm.Reply {
 	if c.Model == "quiz" {
 		return fakellm.Reply{Text: "yes"}
 	}
@@ -92,7 +92,7 @@ func TestAModelThatRejectsTemperature(t *testing.T) {
 		if c.Temperature().Exists() {
 			return fakellm.Reply{Status: 400, Text: "temperature is not supported"}
 		}
-		return agreeableJudge(c)
+		return yesModelAndJudge(c)
 	})
 	p.runQuiz(0)
 	p.want("run.json", "metrics.judge_score", "4")
@@ -202,14 +202,14 @@ func TestOneModelIsBatchedInBothOfOpenAIsProtocols(t *testing.T) {
 	}
 }
 
-func TestAJudgeThatThinksGetsRoomForIt(t *testing.T) {
+func TestAReasoningJudgeGetsMoreTokens(t *testing.T) {
 	t.Parallel()
 	for judge, want := range map[string]int{
 		"{model: claude-opus-4-6": 1024, "{model: claude-sonnet-5-5": 4096, "{model: gpt-6.2-sol": 4096,
 		"{model: gpt-6.2-sol, params: {max_tokens: 500}": 500,
 	} {
 		p, fake := newQuiz(t, 1, "metrics: ["+judge+", type: llm_judge, rubric: Is it right?}]\n")
-		fake.Handle(agreeableJudge)
+		fake.Handle(yesModelAndJudge)
 		if p.runQuiz(0); fake.Calls()[1].MaxTokens != want {
 			t.Errorf("%s: the cap was %d, want %d", judge, fake.Calls()[1].MaxTokens, want)
 		}

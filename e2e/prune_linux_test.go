@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// terminalThatTypes returns a terminal on which the text has been typed.
-func terminalThatTypes(t *testing.T, text string) *os.File {
+// terminalWithInput returns a terminal on which the text has been typed.
+func terminalWithInput(t *testing.T, text string) *os.File {
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	if err != nil {
 		t.Fatal(err)
@@ -35,7 +35,7 @@ func TestPruningAsksFirstOnATerminal(t *testing.T) {
 	p, _ := newQuiz(t, 2, exactRule)
 	prune := func(typed string, flags ...string) output {
 		cmd := p.command(append([]string{"cache", "prune", "--runs", "--older-than", "0s"}, flags...)...)
-		cmd.Stdin = terminalThatTypes(t, typed)
+		cmd.Stdin = terminalWithInput(t, typed)
 		return p.finish(0, cmd)
 	}
 	p.assay(0, "run", "-c", "suite.yaml")

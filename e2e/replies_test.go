@@ -16,20 +16,20 @@ import (
 
 // scriptedReplies makes a project whose cases' inputs are the keys of replies, in the given order, each expecting Oslo.
 func scriptedReplies(t *testing.T, suite string, inputs []string, replies map[string]fakellm.Reply) (*project, *fakellm.Server) {
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		if reply, ok := replies[c.Prompt()]; ok {
 			return reply
 		}
 		return replies["judge"]
 	})
-	p := newProject(t, llm.Env()...)
+	p := newProject(t, fake.Env()...)
 	var cases strings.Builder
 	for _, input := range inputs {
 		fmt.Fprintf(&cases, `{"id": %q, "input": %q, "expected": "Oslo"}`+"\n", input, input)
 	}
 	p.write("cases.jsonl", cases.String())
 	p.write("suite.yaml", "dataset_path: cases.jsonl\n"+suite)
-	return p, llm
+	return p, fake
 }
 
 func TestThoughtsAndEndingsAreReadAlikeHoweverARunIsMade(t *testing.T) {
@@ -43,7 +43,7 @@ func TestThoughtsAndEndingsAreReadAlikeHoweverARunIsMade(t *testing.T) {
 		"judge":   {Text: `Is it {"score": 1}?</think>{"reason": "It has \(x\) right.", "score": 5}`, Ending: "sleepy"},
 	}
 	const suite = "model: gpt-4.1\ncache: all\nmetrics: [exact_match, contains, llm_judge]\n"
-	p, llm := scriptedReplies(t, suite, []string{"block", "wrong", "field", "only", "strange"}, replies)
+	p, fake := scriptedReplies(t, suite, []string{"block", "wrong", "field", "only", "strange"}, replies)
 	for _, flags := range [][]string{
 		{"--output", "live.json"}, {"--output", "cached.json"}, {"--output", "again.json", "--outputs", "live.json"},
 		{"--output", "batch.json", "--batch", "--store", "other.db"},
@@ -53,13 +53,13 @@ func TestThoughtsAndEndingsAreReadAlikeHoweverARunIsMade(t *testing.T) {
 		p.want(flags[1], "per_case_results.#.scores.exact_match", "[1,0,1,0,1]", "per_case_results.#.scores.contains", "[1,0,1,0,1]",
 			"metrics.judge_score", "5", "per_case_results.0.thoughts", "Bergen? No.", "per_case_results.2.thoughts", "Stavanger? No.")
 	}
-	for _, c := range llm.Calls() {
+	for _, c := range fake.Calls() {
 		if strings.Contains(c.Text(), "? No.") {
 			t.Fatalf("a judge was shown thoughts: %s", c.Text())
 		}
 	}
-	if llm.Count() != 20 {
-		t.Errorf("%d calls, want 10 live and 10 in batches", llm.Count())
+	if fake.Count() != 20 {
+		t.Errorf("%d calls, want 10 live and 10 in batches", fake.Count())
 	}
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
 	if strings.Contains(p.read("baseline.json"), "? No.") {
@@ -104,7 +104,7 @@ func TestThoughtsOfRecordedOutputsAndOfOlderBaselines(t *testing.T) {
 	p.assay(2, "run", "--config", "suite.yaml", "--outputs", "apart.json").says("keep_thoughts")
 }
 
-func TestABlockedPromptIsNotTheKeysFault(t *testing.T) {
+func TestABlockedPromptIsNotReportedAsABadKey(t *testing.T) {
 	t.Parallel()
 	for name, row := range map[string]struct {
 		blocked int
@@ -112,10 +112,10 @@ func TestABlockedPromptIsNotTheKeysFault(t *testing.T) {
 	}{"after successes": {30, "Request blocked"}, "first": {0, "Request blocked"}, "first, with no reason": {0, "Forbidden"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p, llm := newQuiz(t, 100, "max_concurrency: 1\nmetrics: [exact_match]\n")
+			p, fake := newQuiz(t, 100, "max_concurrency: 1\nmetrics: [exact_match]\n")
 			var calls atomic.Int64
 			var prompt atomic.Value
-			llm.Handle(func(c fakellm.Call) fakellm.Reply {
+			fake.Handle(func(c fakellm.Call) fakellm.Reply {
 				if calls.Add(1) == int64(row.blocked+1) {
 					prompt.Store(c.Prompt())
 				}
@@ -136,11 +136,11 @@ func TestAKeyThatIsRefusedEverywhereStopsTheRun(t *testing.T) {
 	t.Parallel()
 	for _, cases := range []int{2, 200} {
 		for _, text := range []string{"Forbidden", "Request blocked", "This key was revoked"} {
-			p, llm := newQuiz(t, cases, "metrics: [exact_match]\n")
-			llm.Handle(fakellm.Script(fakellm.Reply{Status: http.StatusForbidden, Text: text}))
+			p, fake := newQuiz(t, cases, "metrics: [exact_match]\n")
+			fake.Handle(fakellm.Script(fakellm.Reply{Status: http.StatusForbidden, Text: text}))
 			p.assay(2, "run", "--config", "suite.yaml").says(text)
-			if llm.Count() > 40 {
-				t.Errorf("%s: %d calls", text, llm.Count())
+			if fake.Count() > 40 {
+				t.Errorf("%s: %d calls", text, fake.Count())
 			}
 		}
 	}
@@ -148,13 +148,13 @@ func TestAKeyThatIsRefusedEverywhereStopsTheRun(t *testing.T) {
 
 func TestTextIsNoCallWhereTheModelHadTools(t *testing.T) {
 	t.Parallel()
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		if c.Prompt() == "garbled" {
 			return fakellm.Reply{ToolCalls: []eval.ToolCall{{ID: "1", Name: "now", Arguments: []byte(`{"zone": "Eur`)}}}
 		}
 		return fakellm.Echo(c)
 	})
-	p := newProject(t, llm.Env()...)
+	p := newProject(t, fake.Env()...)
 	p.write("cases.yaml", `
 - {id: written, input: '{"name":"now","arguments":{}}', expected: [now]}
 - {id: data, input: '{"name":"Kari"}', expected: []}

@@ -30,10 +30,10 @@ func wrongFrom(n int) fakellm.Handler {
 func TestALiveRunIsRefusedAndADeadOneIsFreeAtOnce(t *testing.T) {
 	t.Parallel()
 	pgtest.OnBothStores(t, func(t *testing.T, location string) {
-		p, llm := newQuiz(t, 30, serialQuiz)
+		p, fake := newQuiz(t, 30, serialQuiz)
 		p.env = append(p.env, "ASSAY_STORE="+location)
 		p.assay(0, baselineArgs...)
-		model := newPausing(llm, wrongFrom(20))
+		model := newPausableModel(fake, wrongFrom(20))
 
 		first := model.start(p, 15, gateArgs...)
 		p.assay(2, with(gateArgs, "--resume")...).says("is still running in another process")
@@ -47,10 +47,10 @@ func TestALiveRunIsRefusedAndADeadOneIsFreeAtOnce(t *testing.T) {
 
 func TestARunOutlivesTheLossOfItsLocksConnection(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 10, serialQuiz)
+	p, fake := newQuiz(t, 10, serialQuiz)
 	location := pgtest.NewDatabase(t)
 	p.env = append(p.env, "ASSAY_STORE="+location)
-	first := newPausing(llm, wrongBelow(0)).start(p, 5, runArgs...)
+	first := newPausableModel(fake, wrongBelow(0)).start(p, 5, runArgs...)
 	const holders = ` FROM pg_locks JOIN pg_database ON oid = database WHERE locktype = 'advisory' AND datname = current_database()`
 	pgtest.Exec(t, location, `SELECT pg_terminate_backend(pid, 30000)`+holders)
 	pgtest.Exec(t, location, `DO $$ BEGIN FOR i IN 1..3000 LOOP EXIT WHEN EXISTS (SELECT`+holders+`); PERFORM pg_sleep(0.01); END LOOP; END $$`)
@@ -73,21 +73,21 @@ func TestResumeTakesTheUnfinishedRunOfTheSameCommand(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p, llm := newQuiz(t, 20, serialQuiz)
+			p, fake := newQuiz(t, 20, serialQuiz)
 			p.assay(0, baselineArgs...)
-			newPausing(llm, wrongBelow(0)).start(p, 10, tc.killed...).signal(os.Interrupt)
+			newPausableModel(fake, wrongBelow(0)).start(p, 10, tc.killed...).signal(os.Interrupt)
 			p.assay(0, tc.between...)
-			before := llm.Count()
+			before := fake.Count()
 			p.assay(0, with(tc.resume, "--resume")...).says("(interrupted)")
 			p.want(tc.file, "samples", tc.samples, "per_case_results.#", tc.samples, "setup.resumed", "1")
-			if calls, want := llm.Count()-before, int(p.json(tc.file).Get("samples").Int())-10; calls != want {
+			if calls, want := fake.Count()-before, int(p.json(tc.file).Get("samples").Int())-10; calls != want {
 				t.Errorf("resuming made %d calls, want %d", calls, want)
 			}
 		})
 	}
 }
 
-func TestResumeRefusesARunThatItWouldSpoil(t *testing.T) {
+func TestResumeRefusesARunThatDoesNotMatch(t *testing.T) {
 	t.Parallel()
 	p, _ := newQuiz(t, 6, serialQuiz)
 	p.assay(0, with(runArgs, "--variant", "a")...)
@@ -106,8 +106,8 @@ func TestResumeRefusesARunThatItWouldSpoil(t *testing.T) {
 
 func TestResumeRunNamesAnOlderRun(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 10, serialQuiz)
-	model := newPausing(llm, wrongBelow(0))
+	p, fake := newQuiz(t, 10, serialQuiz)
+	model := newPausableModel(fake, wrongBelow(0))
 	model.start(p, 4, runArgs...).signal(os.Interrupt)
 	older := p.json("run.json").Get("run_id").Str
 	model.start(p, 2, with(runArgs, "--limit", "3")...).signal(os.Kill)
@@ -119,12 +119,12 @@ func TestResumeRunNamesAnOlderRun(t *testing.T) {
 
 func TestResumeKeepsSuitesOfOneNameApartAndFollowsAMove(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 0, "")
+	p, fake := newQuiz(t, 0, "")
 	for folder, cases := range map[string]int{"billing": 12, "search": 5} {
 		p.write(folder+"/suite.yaml", quizSuite+serialQuiz)
 		p.write(folder+"/cases.jsonl", quizCases(cases))
 	}
-	model := newPausing(llm, wrongBelow(0))
+	model := newPausableModel(fake, wrongBelow(0))
 	model.start(p, 9, "run", "--config", "billing/suite.yaml").signal(os.Interrupt)
 	model.start(p, 2, "run", "--config", "search/suite.yaml").signal(os.Interrupt)
 	moved := filepath.Join(t.TempDir(), "moved")
@@ -132,19 +132,19 @@ func TestResumeKeepsSuitesOfOneNameApartAndFollowsAMove(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.dir = moved
-	before := llm.Count()
+	before := fake.Count()
 	p.assay(0, "run", "--config", "./billing/suite.yaml", "--output", "run.json", "--resume")
 	p.want("run.json", "samples", "12", "usage.0.calls", "12")
-	if calls := llm.Count() - before; calls != 3 {
+	if calls := fake.Count() - before; calls != 3 {
 		t.Errorf("resuming made %d calls, want 3", calls)
 	}
 }
 
 func TestARunThatWasKilledInTheGateIsUnfinished(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 20, serialQuiz)
+	p, fake := newQuiz(t, 20, serialQuiz)
 	p.assay(0, baselineArgs...)
-	killed := newPausing(llm, wrongFrom(17)).start(p, 21, gateArgs...)
+	killed := newPausableModel(fake, wrongFrom(17)).start(p, 21, gateArgs...)
 	if code := killed.signal(os.Kill); code != -1 {
 		t.Fatalf("the gate made no extra draw to be killed in: exit %d", code)
 	}
@@ -154,10 +154,10 @@ func TestARunThatWasKilledInTheGateIsUnfinished(t *testing.T) {
 
 func TestResumingAFinishedRunSaysSoAndDropsItsVerdict(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 8, serialQuiz)
+	p, fake := newQuiz(t, 8, serialQuiz)
 	p.assay(0, baselineArgs...)
 	p.assay(0, with(gateArgs, "--report", "first.json")...)
-	llm.Handle(wrongBelow(8))
+	fake.Handle(wrongBelow(8))
 	p.assay(0, with(gateArgs, "--resume")...).says("had already finished, so its answers", "leave out --resume")
 
 	server, page := p.startServer(), "/runs/"+p.json("run.json").Get("run_id").Str
@@ -174,14 +174,14 @@ func TestResumingAFinishedRunSaysSoAndDropsItsVerdict(t *testing.T) {
 func TestAKilledResumeLosesNothingOfAFinishedRun(t *testing.T) {
 	t.Parallel()
 	pgtest.OnBothStores(t, func(t *testing.T, location string) {
-		p, llm := newQuiz(t, 10, serialQuiz)
+		p, fake := newQuiz(t, 10, serialQuiz)
 		p.env = append(p.env, "ASSAY_STORE="+location)
 		p.assay(0, runArgs...)
-		newPausing(llm, wrongBelow(0)).start(p, 0, with(runArgs, "--resume", "--repeats", "2")...).signal(os.Kill)
-		before := llm.Count()
+		newPausableModel(fake, wrongBelow(0)).start(p, 0, with(runArgs, "--resume", "--repeats", "2")...).signal(os.Kill)
+		before := fake.Count()
 		p.assay(0, with(runArgs, "--resume")...)
 		p.want("run.json", "samples", "20", "usage.#.calls", "[10,10]")
-		if calls := llm.Count() - before; calls != 10 {
+		if calls := fake.Count() - before; calls != 10 {
 			t.Errorf("the second draws took %d calls, want 10", calls)
 		}
 	})
@@ -189,25 +189,25 @@ func TestAKilledResumeLosesNothingOfAFinishedRun(t *testing.T) {
 
 func TestResultsOfAnOldPromptDoNotOutliveAKilledResume(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 4, serialQuiz)
+	p, fake := newQuiz(t, 4, serialQuiz)
 	p.assay(0, runArgs...)
-	llm.Handle(wrongBelow(4))
+	fake.Handle(wrongBelow(4))
 	p.write("suite.yaml", quizSuite+serialQuiz+"system_prompt: Say no.\n")
-	p.killAtFirstPoll(llm, with(runArgs, "--resume", "--batch")...)
+	p.killAtFirstPoll(fake, with(runArgs, "--resume", "--batch")...)
 	p.assay(0, with(runArgs, "--resume")...)
 	p.want("run.json", "metrics.exact_match", "0")
 }
 
 func TestCompareResumesOnlyItsOwnRuns(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 6, serialQuiz)
+	p, fake := newQuiz(t, 6, serialQuiz)
 	compare := []string{"compare", "--config", "suite.yaml", "--no-judge"}
 	p.assay(0, compare...)
-	newPausing(llm, wrongBelow(0)).start(p, 4, compare...).signal(os.Interrupt)
+	newPausableModel(fake, wrongBelow(0)).start(p, 4, compare...).signal(os.Interrupt)
 	p.assay(0, with(runArgs, "--variant", "b")...)
-	before := llm.Count()
+	before := fake.Count()
 	p.assay(0, with(compare, "--resume")...)
-	if calls := llm.Count() - before; calls != 2+6 {
+	if calls := fake.Count() - before; calls != 2+6 {
 		t.Errorf("resuming made %d calls, want 2 for a and 6 for b", calls)
 	}
 }

@@ -21,11 +21,11 @@ func TestResumeRepeatsFewCalls(t *testing.T) {
 	}{"Ctrl-C": {os.Interrupt, 130}, "kill -9": {syscall.SIGKILL, -1}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p, llm := newQuiz(t, cases, "metrics: [exact_match]\nmax_concurrency: 4\nvariants: {terse: {system_prompt: Be brief.}}\n")
+			p, fake := newQuiz(t, cases, "metrics: [exact_match]\nmax_concurrency: 4\nvariants: {terse: {system_prompt: Be brief.}}\n")
 			var calls atomic.Int64
 			halfway, signalled := make(chan struct{}), make(chan struct{})
 			reach := sync.OnceFunc(func() { close(halfway) })
-			llm.Handle(func(c fakellm.Call) fakellm.Reply {
+			fake.Handle(func(c fakellm.Call) fakellm.Reply {
 				if calls.Add(1) > cases/2 {
 					reach()
 					<-signalled
@@ -44,10 +44,10 @@ func TestResumeRepeatsFewCalls(t *testing.T) {
 				t.Fatalf("exit %d, want %d", cmd.ProcessState.ExitCode(), tc.code)
 			}
 
-			llm.Handle(wrongBelow(30))
+			fake.Handle(wrongBelow(30))
 			p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--resume")
 			p.want("run.json", "status", "complete", "variant", "terse", "metrics.exact_match", "0.9", "per_case_results.#", "300", "usage.0.calls", "300")
-			if repeated := llm.Count() - cases; repeated > 2*concurrency {
+			if repeated := fake.Count() - cases; repeated > 2*concurrency {
 				t.Errorf("%d calls were repeated, want at most %d", repeated, 2*concurrency)
 			}
 		})
@@ -56,15 +56,15 @@ func TestResumeRepeatsFewCalls(t *testing.T) {
 
 func TestResumeNeverMixesInAnswersToAnOldPrompt(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 5, "metrics: [exact_match]\n")
+	p, fake := newQuiz(t, 5, "metrics: [exact_match]\n")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--resume")
 	p.want("run.json", "usage.0.calls", "5", "metrics.exact_match", "1")
-	if llm.Count() != 5 {
-		t.Errorf("resuming a finished run made %d calls", llm.Count()-5)
+	if fake.Count() != 5 {
+		t.Errorf("resuming a finished run made %d calls", fake.Count()-5)
 	}
 
-	llm.Handle(wrongBelow(5))
+	fake.Handle(wrongBelow(5))
 	p.write("suite.yaml", quizSuite+"metrics: [exact_match]\nsystem_prompt: Say no.\n")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--resume").says("the suite changed")
 	p.want("run.json", "metrics.exact_match", "0")
@@ -72,11 +72,11 @@ func TestResumeNeverMixesInAnswersToAnOldPrompt(t *testing.T) {
 
 func TestResumeKeepsAnApplicationsAnswers(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, "")
+	p, fake := newQuiz(t, 3, "")
 	p.write("suite.yaml", "dataset_path: cases.jsonl\ntarget: {command: [sh, -c, 'echo call >> calls; echo yes']}\nmetrics: [llm_judge]\n")
-	llm.Handle(fakellm.Say("no verdict"))
+	fake.Handle(fakellm.Say("no verdict"))
 	p.assay(3, "run", "--config", "suite.yaml", "--output", "run.json")
-	llm.Handle(fakellm.Say(`{"reason": "right", "score": 5}`))
+	fake.Handle(fakellm.Say(`{"reason": "right", "score": 5}`))
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--resume")
 	p.want("run.json", "metrics.judge_score", "5", "usage.0.calls", "3", "estimated_cost_usd", "")
 	if calls := p.read("calls"); calls != "call\ncall\ncall\n" {

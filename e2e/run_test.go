@@ -13,8 +13,8 @@ import (
 
 func TestRunReportsEveryMeanWithItsIntervalAndBill(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 20, "metrics: [exact_match]\nmax_concurrency: 3\n")
-	llm.Handle(func(fakellm.Call) fakellm.Reply {
+	p, fake := newQuiz(t, 20, "metrics: [exact_match]\nmax_concurrency: 3\n")
+	fake.Handle(func(fakellm.Call) fakellm.Reply {
 		reply := fakellm.Reply{Text: "yes"}
 		reply.Tokens.Input, reply.Tokens.Output = 1000, 500
 		return reply
@@ -30,28 +30,28 @@ func TestRunReportsEveryMeanWithItsIntervalAndBill(t *testing.T) {
 	if cost := p.json(name).Get("estimated_cost_usd").Float(); math.Abs(cost-0.04) > 1e-12 {
 		t.Errorf("the cost is %v, want 0.04", cost)
 	}
-	if llm.PeakConcurrency() > 3 {
-		t.Errorf("%d calls were in flight at once, want at most 3", llm.PeakConcurrency())
+	if fake.PeakConcurrency() > 3 {
+		t.Errorf("%d calls were in flight at once, want at most 3", fake.PeakConcurrency())
 	}
 }
 
 func TestRunListsAllProblemsBeforeAnyCall(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 0, "metrics: [exact_match]\nmax_concurency: 3\n")
+	p, fake := newQuiz(t, 0, "metrics: [exact_match]\nmax_concurency: 3\n")
 	p.write("cases.jsonl", `{"id": "a", "input": "q"}
 {"id": "b", "input": "q", "expected": ""}
 {"id": "b", "input": "r", "expected": 0}
 {"id": "c", "input": "s"}
 `)
 	p.assay(2, "run", "--config", "suite.yaml").says("suite.yaml:5", "max_concurrency", `cases.jsonl:1: case "a" has no "expected"`, "cases.jsonl:3", "cases.jsonl:4")
-	if llm.Count() != 0 {
-		t.Errorf("%d calls were made", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("%d calls were made", fake.Count())
 	}
 }
 
 func TestRunRefusesFlagsThatSelectOrSaveNothing(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 2, "metrics: [exact_match]\n")
+	p, fake := newQuiz(t, 2, "metrics: [exact_match]\n")
 	p.write("file", "")
 	for flags, want := range map[string]string{
 		"--tag refunds":          `--tag "refunds" selects no case`,
@@ -69,15 +69,15 @@ func TestRunRefusesFlagsThatSelectOrSaveNothing(t *testing.T) {
 	} {
 		p.assay(2, append([]string{"run", "--config", "suite.yaml"}, strings.Fields(flags)...)...).says(want)
 	}
-	if llm.Count() != 0 {
-		t.Errorf("%d calls were made", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("%d calls were made", fake.Count())
 	}
 }
 
 func TestRunSelectsAndBreaksDownByTagAndDifficulty(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 0, "metrics: [exact_match]\n")
-	llm.Handle(wrongBelow(1))
+	p, fake := newQuiz(t, 0, "metrics: [exact_match]\n")
+	fake.Handle(wrongBelow(1))
 	p.write("cases.jsonl", `{"id": "a", "input": "q0", "expected": "yes", "tags": ["x"], "difficulty": "hard"}
 {"id": "b", "input": "q1", "expected": "yes", "tags": ["x", "y"], "difficulty": "easy"}
 {"id": "c", "input": "q2", "expected": "yes", "tags": ["z"]}
@@ -86,14 +86,14 @@ func TestRunSelectsAndBreaksDownByTagAndDifficulty(t *testing.T) {
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--tag", "x", "--limit", "2", "--repeats", "2")
 	p.want("run.json", "per_case_results.#.case_id", `["a","a","b","b"]`, "per_case_results.#.draw", "[0,1,0,1]",
 		"by_tag.x.metrics.exact_match", "0.5", "by_tag.y.statistics.exact_match.scored", "2", "by_difficulty.hard.metrics.exact_match", "0")
-	if llm.Count() != 4 {
-		t.Errorf("%d calls, want one for each draw", llm.Count())
+	if fake.Count() != 4 {
+		t.Errorf("%d calls, want one for each draw", fake.Count())
 	}
 }
 
 func TestAFailedSampleIsCountedAndNeverAZero(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 10, "metrics: [exact_match]\nmax_error_rate: 0.1\n")
+	p, fake := newQuiz(t, 10, "metrics: [exact_match]\nmax_error_rate: 0.1\n")
 	failing := func(n int) fakellm.Handler {
 		return func(c fakellm.Call) fakellm.Reply {
 			if c.Prompt() >= "q5" && c.Prompt() < fmt.Sprint("q", 5+n) {
@@ -102,26 +102,26 @@ func TestAFailedSampleIsCountedAndNeverAZero(t *testing.T) {
 			return fakellm.Reply{Text: "yes"}
 		}
 	}
-	llm.Handle(failing(1))
+	fake.Handle(failing(1))
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json").says("too long")
 	p.want("run.json", "metrics.exact_match", "1", "statistics.exact_match.errored", "1", "errors", "1", "per_case_results.5.scores", "")
 
-	llm.Handle(failing(2))
+	fake.Handle(failing(2))
 	p.assay(3, "run", "--config", "suite.yaml", "--output", "run.json").says("2 of 10 samples failed", "--resume")
 	p.want("run.json", "status", "incomplete")
 
-	llm.Handle(failing(0))
-	before := llm.Count()
+	fake.Handle(failing(0))
+	before := fake.Count()
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--resume")
 	p.want("run.json", "status", "complete", "statistics.exact_match.scored", "10", "usage.0.calls", "10")
-	if again := llm.Count() - before; again != 2 {
+	if again := fake.Count() - before; again != 2 {
 		t.Errorf("resuming made %d calls, want the 2 that errored", again)
 	}
 }
 
 func TestAJudgeThatFailsOnTheBadCasesNeverPassesTheRest(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 10, "judge_model: claude-opus-4-6\nmetrics: [llm_judge]\n")
+	p, fake := newQuiz(t, 10, "judge_model: claude-opus-4-6\nmetrics: [llm_judge]\n")
 	withJudge := func(onBad string) fakellm.Handler {
 		return func(c fakellm.Call) fakellm.Reply {
 			switch {
@@ -133,22 +133,22 @@ func TestAJudgeThatFailsOnTheBadCasesNeverPassesTheRest(t *testing.T) {
 			return fakellm.Reply{Text: `{"reason": "right", "score": 5}`}
 		}
 	}
-	llm.Handle(withJudge("I cannot assess this"))
+	fake.Handle(withJudge("I cannot assess this"))
 	p.assay(3, "run", "--config", "suite.yaml", "--output", "run.json", "--allow-missing-baseline").says("4 of 10 judge_score scores errored").omits("PASS")
 
-	llm.Handle(withJudge(`{"reason": "wrong", "score": 1}`))
-	targets, judges := llm.Count("quiz"), llm.Count("claude-opus-4-6")
+	fake.Handle(withJudge(`{"reason": "wrong", "score": 1}`))
+	targets, judges := fake.Count("quiz"), fake.Count("claude-opus-4-6")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--resume")
 	p.want("run.json", "metrics.judge_score", "3.4")
-	if llm.Count("quiz") != targets || llm.Count("claude-opus-4-6") != judges+4 {
-		t.Errorf("resuming asked the target %d and the judge %d times, want 0 and 4", llm.Count("quiz")-targets, llm.Count("claude-opus-4-6")-judges)
+	if fake.Count("quiz") != targets || fake.Count("claude-opus-4-6") != judges+4 {
+		t.Errorf("resuming asked the target %d and the judge %d times, want 0 and 4", fake.Count("quiz")-targets, fake.Count("claude-opus-4-6")-judges)
 	}
 }
 
-func TestAFailedRequiredCheckSparesTheJudge(t *testing.T) {
+func TestAFailedRequiredMetricSkipsTheJudge(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 4, "judge_model: gpt-5.5\nmetrics: [llm_judge, {type: exact_match, required: true}]\n")
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	p, fake := newQuiz(t, 4, "judge_model: gpt-5.5\nmetrics: [llm_judge, {type: exact_match, required: true}]\n")
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if c.Model == "quiz" {
 			return wrongBelow(1)(c)
 		}
@@ -156,8 +156,8 @@ func TestAFailedRequiredCheckSparesTheJudge(t *testing.T) {
 	})
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	p.want("run.json", "metrics.judge_score", "4", "statistics.judge_score.gated", "1", "per_case_results.0.notes.judge_score.status", "gated")
-	if llm.Count("gpt-5.5") != 3 {
-		t.Errorf("the judge was asked %d times, want 3", llm.Count("gpt-5.5"))
+	if fake.Count("gpt-5.5") != 3 {
+		t.Errorf("the judge was asked %d times, want 3", fake.Count("gpt-5.5"))
 	}
 
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "cheap.json", "--no-judge").says("--no-judge skipped")
@@ -166,8 +166,8 @@ func TestAFailedRequiredCheckSparesTheJudge(t *testing.T) {
 
 func TestOutputsAreScoredAgainWithNoCall(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 4, "metrics: [exact_match]\n")
-	llm.Handle(wrongBelow(1))
+	p, fake := newQuiz(t, 4, "metrics: [exact_match]\n")
+	fake.Handle(wrongBelow(1))
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "first.json")
 	p.write("suite.yaml", quizSuite+"metrics: [f1]\n")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "second.json", "--outputs", "first.json")
@@ -175,8 +175,8 @@ func TestOutputsAreScoredAgainWithNoCall(t *testing.T) {
 
 	p.write("cases.jsonl", strings.Replace(quizCases(4), "q2", "another question", 1))
 	p.assay(2, "run", "--config", "suite.yaml", "--outputs", "first.json").says(`cases.jsonl:3: case "c2" has a different input`)
-	if llm.Count() != 4 {
-		t.Errorf("%d calls, want the first run's 4", llm.Count())
+	if fake.Count() != 4 {
+		t.Errorf("%d calls, want the first run's 4", fake.Count())
 	}
 }
 

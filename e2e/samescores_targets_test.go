@@ -24,8 +24,8 @@ type seededTarget struct {
 	textOnly bool
 	// retrieves marks one that may report a context of its own.
 	retrieves bool
-	// drawsDiffer marks one that is told which draw it answers.
-	drawsDiffer bool
+	// repeatsDiffer marks one that is told which draw it answers.
+	repeatsDiffer bool
 	// setUp makes the target answer the cases, and returns its lines of the suite.
 	setUp func(t *testing.T, p *project, cases []seededCase) string
 }
@@ -34,7 +34,7 @@ var seededTargets = []seededTarget{
 	{name: "model", setUp: func(*testing.T, *project, []seededCase) string {
 		return "model: fake/target\ntools: [{name: lookup, parameters: {type: object}}, {name: now, parameters: {type: object}}]"
 	}},
-	{name: "command", textOnly: true, drawsDiffer: true, setUp: func(_ *testing.T, p *project, cases []seededCase) string {
+	{name: "command", textOnly: true, repeatsDiffer: true, setUp: func(_ *testing.T, p *project, cases []seededCase) string {
 		for _, c := range cases {
 			if !c.fails {
 				p.write("answers/"+c.id+".0", c.answer.Output)
@@ -46,7 +46,7 @@ var seededTargets = []seededTarget{
 	{name: "python", retrieves: true, setUp: func(t *testing.T, p *project, cases []seededCase) string {
 		p.write("answers.json", eval.Text(seededAnswers(cases)))
 		p.write("app.py", "import json\ndef answer(case):\n    return json.load(open('answers.json', encoding='utf-8'))[case['id']]\n")
-		return fmt.Sprintf("target: {python: 'app.py:answer', workers: 1, interpreter: %q}", quickPython(t))
+		return fmt.Sprintf("target: {python: 'app.py:answer', workers: 1, interpreter: %q}", systemPython(t))
 	}},
 	{name: "node", retrieves: true, setUp: func(t *testing.T, p *project, cases []seededCase) string {
 		testkit.Program(t, "node")
@@ -118,5 +118,5 @@ func seededModels(seed uint64, cases []seededCase) fakellm.Handler {
 	}
 }
 
-// quickPython prefers the system's interpreter, since a version manager's shim takes longer to start than Python does.
-func quickPython(t *testing.T) string { return testkit.Program(t, "/usr/bin/python3", "python3") }
+// systemPython prefers the system's interpreter, since a version manager's shim takes longer to start than Python does.
+func systemPython(t *testing.T) string { return testkit.Program(t, "/usr/bin/python3", "python3") }

@@ -29,14 +29,14 @@ var moreSeeds = flag.Uint64("more-seeds", 0, "how many seeds the tests of every 
 
 // metricSet is the metrics of one suite. Those that start programs have their own, which is smaller and may be skipped.
 type metricSet struct {
-	name, metrics string
-	cases, draws  int
+	name, metrics  string
+	cases, repeats int
 	// require skips the test if a prerequisite is missing.
 	require func(t *testing.T)
 }
 
 var metricSets = []metricSet{
-	{name: "built-in", cases: len(caseShapes), draws: 2, require: func(*testing.T) {}, metrics: `
+	{name: "built-in", cases: len(caseShapes), repeats: 2, require: func(*testing.T) {}, metrics: `
   - {type: by_type}
   - {type: checks}
   - {type: exact_match}
@@ -64,7 +64,7 @@ var metricSets = []metricSet{
   - {type: safety}
   - {type: code_quality}
 `},
-	{name: "programs", cases: essentialShapes, draws: 1, require: requireProgramMetrics, metrics: `
+	{name: "programs", cases: essentialShapes, repeats: 1, require: requireProgramMetrics, metrics: `
   - {type: python, function: 'scorers.py:digest', workers: 1, interpreter: $PYTHON}
   - {type: node, function: 'scorers.cjs:digest', name: node_digest, workers: 1}
   - {type: code_tests, program: "answer = {{ output | tojson }}\n{{ test }}", timeout: 2m, interpreter: $PYTHON}
@@ -92,7 +92,7 @@ def digest(output, case):
 `
 )
 
-func TestEveryMetricTypeIsHeldToTheSameScores(t *testing.T) {
+func TestEveryMetricTypeIsInAMetricSet(t *testing.T) {
 	t.Parallel()
 	for _, kind := range registry.Types() {
 		if !slices.ContainsFunc(metricSets, func(set metricSet) bool {
@@ -107,10 +107,10 @@ func TestEveryMetricTypeIsHeldToTheSameScores(t *testing.T) {
 // agree on every sample and in the summary, whatever the target and the metric.
 func TestEveryPathGivesTheSameScores(t *testing.T) {
 	t.Parallel()
-	var sharedStore string
+	var postgresURL string
 	if os.Getenv("ASSAY_TEST_POSTGRES") != "" {
-		sharedStore = pgtest.NewDatabase(t)
-		newProject(t, "ASSAY_STORE="+sharedStore).startWorkers(2, "--allow-code")
+		postgresURL = pgtest.NewDatabase(t)
+		newProject(t, "ASSAY_STORE="+postgresURL).startWorkers(2, "--allow-code")
 	}
 	for seed := range 1 + *moreSeeds {
 		for i, target := range seededTargets {
@@ -119,7 +119,7 @@ func TestEveryPathGivesTheSameScores(t *testing.T) {
 					t.Parallel()
 					set.require(t)
 					s := newSeededSuite(t, rand.New(rand.NewPCG(seed, uint64(i*len(metricSets)+j))), target, set)
-					s.comparePaths(t, target, sharedStore)
+					s.comparePaths(t, target, postgresURL)
 				})
 			}
 		}
@@ -129,22 +129,22 @@ func TestEveryPathGivesTheSameScores(t *testing.T) {
 // seededSuite is a project with a generated suite, and the server of its models.
 type seededSuite struct {
 	*project
-	random *rand.Rand
-	draws  string
-	llm    *fakellm.Server
-	models fakellm.Handler
+	random  *rand.Rand
+	repeats string
+	fake    *fakellm.Server
+	models  fakellm.Handler
 }
 
 func newSeededSuite(t *testing.T, r *rand.Rand, target seededTarget, set metricSet) *seededSuite {
 	cases := seededCases(r, set.cases)
 	s := &seededSuite{project: newProject(t), random: r, models: seededModels(r.Uint64(), cases)}
-	if s.draws = strconv.Itoa(set.draws); target.drawsDiffer {
-		s.draws = "2"
+	if s.repeats = strconv.Itoa(set.repeats); target.repeatsDiffer {
+		s.repeats = "2"
 	}
-	s.llm = fakellm.New(t, s.models)
+	s.fake = fakellm.New(t, s.models)
 	metrics := os.Expand(set.metrics, func(name string) string {
 		if name == "PYTHON" {
-			return strconv.Quote(quickPython(t))
+			return strconv.Quote(systemPython(t))
 		}
 		return strconv.Quote(encodertest.Tiny(map[string]string{"ENCODER": "bert", "SENTENCES": "sentences"}[name]))
 	})
@@ -156,7 +156,7 @@ cache: none
 max_error_rate: 1
 max_concurrency: %d
 %s
-metrics:%s`, t.Name(), s.llm.URL, 1+r.IntN(6), target.setUp(t, s.project, cases), metrics))
+metrics:%s`, t.Name(), s.fake.URL, 1+r.IntN(6), target.setUp(t, s.project, cases), metrics))
 	var rows strings.Builder
 	for _, c := range cases {
 		if c.row["context"] == nil && !target.retrieves && strings.Contains(metrics, "groundedness") {
@@ -170,12 +170,12 @@ metrics:%s`, t.Name(), s.llm.URL, 1+r.IntN(6), target.setUp(t, s.project, cases)
 	return s
 }
 
-func (s *seededSuite) comparePaths(t *testing.T, target seededTarget, sharedStore string) {
+func (s *seededSuite) comparePaths(t *testing.T, target seededTarget, postgresURL string) {
 	run := func(name string, more ...string) []string {
 		return append([]string{"run", "--config", "suite.yaml", "--output", name + ".json"}, more...)
 	}
-	s.assay(0, run("live", "--repeats", s.draws)...)
-	live, calls := s.json("live.json"), s.llm.Count()
+	s.assay(0, run("live", "--repeats", s.repeats)...)
+	live, calls := s.json("live.json"), s.fake.Count()
 	requireVariedScores(t, live, target.textOnly)
 	path := func(name string, take func(t *testing.T, p *project)) {
 		t.Run(name, func(t *testing.T) {
@@ -187,19 +187,19 @@ func (s *seededSuite) comparePaths(t *testing.T, target seededTarget, sharedStor
 	path("rescored", func(_ *testing.T, p *project) { p.assay(0, run("rescored", "--outputs", "live.json")...) })
 	path("resumed", func(t *testing.T, p *project) {
 		// Not among the last calls, whose number varies when equal requests are in flight together.
-		s.killAtCall(t, p, 1+s.random.IntN(calls*4/5), run("resumed", "--repeats", s.draws))
-		p.assay(0, run("resumed", "--repeats", s.draws, "--resume")...).says("resuming")
+		s.killAtCall(t, p, 1+s.random.IntN(calls*4/5), run("resumed", "--repeats", s.repeats))
+		p.assay(0, run("resumed", "--repeats", s.repeats, "--resume")...).says("resuming")
 	})
 	path("distributed", func(t *testing.T, p *project) {
 		testkit.Env(t, "ASSAY_TEST_POSTGRES", "a superuser's postgres:// URL")
-		p.assay(0, run("distributed", "--repeats", s.draws, "--store", sharedStore, "--distribute", "--worker-wait", "3m")...)
+		p.assay(0, run("distributed", "--repeats", s.repeats, "--store", postgresURL, "--distribute", "--worker-wait", "3m")...)
 	})
 }
 
 // killAtCall starts a command, and ends it with kill -9 while it waits for the reply to its nth call.
 func (s *seededSuite) killAtCall(t *testing.T, p *project, n int, args []string) {
 	var calls atomic.Int64
-	s.llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	s.fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if calls.Add(1) >= int64(n) {
 			return fakellm.Reply{Stall: true}
 		}
@@ -208,7 +208,7 @@ func (s *seededSuite) killAtCall(t *testing.T, p *project, n int, args []string)
 	command := p.startDaemon(p.command(args...))
 	waitUntil(t, fmt.Sprint("call ", n, " is made"), func() bool { return calls.Load() >= int64(n) })
 	command.kill()
-	s.llm.Handle(s.models)
+	s.fake.Handle(s.models)
 }
 
 // requireVariedScores keeps the comparison honest: runs whose scores were all equal, or all skipped, would agree on any path.

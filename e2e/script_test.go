@@ -71,9 +71,9 @@ func scriptJSON(ts *testscript.TestScript, negated bool, args []string) {
 }
 
 func scriptModel(ts *testscript.TestScript, _ bool, args []string) {
-	llm := fakellm.Start(contentJudge(fakellm.Say(args[0])))
-	ts.Defer(llm.Close)
-	for _, pair := range llm.Env() {
+	fake := fakellm.Start(approvingJudge(fakellm.Say(args[0])))
+	ts.Defer(fake.Close)
+	for _, pair := range fake.Env() {
 		name, value, _ := strings.Cut(pair, "=")
 		ts.Setenv(name, value)
 	}

@@ -104,13 +104,13 @@ func TestAMaskedOutputIsCounted(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+			fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 				if text, asked := map[string]string{"first": "shipping", "second": key}[c.Prompt()]; asked {
 					return fakellm.Reply{Text: text}
 				}
 				return fakellm.Reply{Text: `{"reason": "sent with ` + strings.ReplaceAll(key, "-", `\u002d`) + `", "score": 5}`}
 			})
-			p := newProject(t, append(llm.Env(), "SORT_KEY=shipping", "OPENAI_API_KEY="+key)...)
+			p := newProject(t, append(fake.Env(), "SORT_KEY=shipping", "OPENAI_API_KEY="+key)...)
 			p.write("cases.jsonl", `{"id": "a", "input": "first", "expected": "shipping"}`+"\n"+`{"id": "b", "input": "second", "expected": "no"}`)
 			p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [exact_match, {type: llm_judge, model: openai/judge}]\ncache: all\n"+target)
 			for _, more := range [][]string{nil, {"--resume"}, {"--outputs", "run0.json"}, {}} {

@@ -26,7 +26,7 @@ func TestRandomSequencesOfCommands(t *testing.T) {
 			pgtest.OnBothStores(t, func(t *testing.T, location string) {
 				s := newSequence(t, location, 2*seed+uint64(strings.Count(location, "postgres://")))
 				for range 30 {
-					s.play(nil)
+					s.runCommand(nil)
 				}
 			})
 		})
@@ -53,18 +53,18 @@ type expectedRun struct {
 type sequence struct {
 	*project
 	random   *rand.Rand
-	llm      *fakellm.Server
-	model    *pausing
+	fake     *fakellm.Server
+	model    *pausableModel
 	broken   map[string]bool // by folder
 	runs     []*expectedRun  // oldest first
 	commands int
 }
 
 func newSequence(t *testing.T, location string, seed uint64) *sequence {
-	s := &sequence{random: rand.New(rand.NewPCG(seed, 13)), llm: fakellm.New(t, nil), broken: map[string]bool{}}
-	s.project = newProject(t, append(s.llm.Env(), "ASSAY_STORE="+location)...)
+	s := &sequence{random: rand.New(rand.NewPCG(seed, 13)), fake: fakellm.New(t, nil), broken: map[string]bool{}}
+	s.project = newProject(t, append(s.fake.Env(), "ASSAY_STORE="+location)...)
 	// An answer starts with its system prompt, which shows whose it is.
-	s.model = newPausing(s.llm, func(c fakellm.Call) fakellm.Reply {
+	s.model = newPausableModel(s.fake, func(c fakellm.Call) fakellm.Reply {
 		answer := wrongBelow(0)
 		if strings.Contains(c.System, "broken") {
 			answer = wrongFrom(firstBroken)
@@ -92,8 +92,8 @@ func (s *sequence) writeSuite(folder string) {
 
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// play runs one command, which may be stopped, or have another run while it waits. during is the run that waits for this one.
-func (s *sequence) play(during *expectedRun) {
+// runCommand runs one command, which may be stopped, or have another run while it waits. during is the run that waits for this one.
+func (s *sequence) runCommand(during *expectedRun) {
 	r := s.random
 	run := &expectedRun{
 		folder: oneOf(r, "billing", "billing", "search"), command: oneOf(r, "run", "run", "baseline"), variant: oneOf(r, "", "", "a"),
@@ -147,7 +147,7 @@ func (s *sequence) play(during *expectedRun) {
 	case event == "Ctrl-C":
 		cmd.signal(os.Interrupt)
 	case event == "another command" && during == nil:
-		s.play(run)
+		s.runCommand(run)
 	}
 	code := cmd.wait()
 	run.live, run.finished = false, code == 0 || code == 1 || code == 4
@@ -188,7 +188,7 @@ func (s *sequence) check(run *expectedRun, file string, code int, printed string
 		s.t.Helper()
 		s.t.Fatalf("%s (exit %d)\n%s", fmt.Sprintf(format, args...), code, printed)
 	}
-	calls := len(slices.DeleteFunc(s.llm.Calls(), func(c fakellm.Call) bool { return !slices.Contains(run.keys, c.Key()) }))
+	calls := len(slices.DeleteFunc(s.fake.Calls(), func(c fakellm.Call) bool { return !slices.Contains(run.keys, c.Key()) }))
 	if calls > run.capCalls {
 		fail("the provider received %d calls, and the cap allows %d", calls, run.capCalls)
 	}
@@ -203,20 +203,20 @@ func (s *sequence) check(run *expectedRun, file string, code int, printed string
 	}
 	for _, folder := range []string{"billing", "search"} {
 		base := s.json(folder + "/base.json")
-		if fault := faultOfRunFile(base, sequenceCases, 3, folder+"-"+base.Get("variant").Str+"-sound"); fault != "" || base.Get("status").Str != "complete" {
-			fail("%s/base.json is spoilt: %s", folder, fault)
+		if wrong := runFileError(base, sequenceCases, 3, folder+"-"+base.Get("variant").Str+"-sound"); wrong != "" || base.Get("status").Str != "complete" {
+			fail("%s/base.json is spoilt: %s", folder, wrong)
 		}
 	}
 	if run.command == "run" && (s.exists(file) || run.finished) {
 		cases := map[bool]int{true: sequenceCases, false: run.limit}[run.limit == 0]
-		if fault := faultOfRunFile(s.json(file), cases, 1, s.prompt(run.folder, run.variant)); fault != "" {
-			fail("%s %s", file, fault)
+		if wrong := runFileError(s.json(file), cases, 1, s.prompt(run.folder, run.variant)); wrong != "" {
+			fail("%s %s", file, wrong)
 		}
 	}
 }
 
-// faultOfRunFile says how a file claims more than it holds, or holds answers to another prompt. It is empty if it does neither.
-func faultOfRunFile(file gjson.Result, cases, draws int, prompt string) string {
+// runFileError says how a file claims more than it holds, or holds answers to another prompt. It is empty if it does neither.
+func runFileError(file gjson.Result, cases, repeats int, prompt string) string {
 	rows, seen, sum := file.Get("per_case_results").Array(), map[string]bool{}, 0.0
 	for _, row := range rows {
 		seen[row.Get("case_id").Str+"/"+row.Get("draw").Raw] = true
@@ -229,8 +229,8 @@ func faultOfRunFile(file gjson.Result, cases, draws int, prompt string) string {
 	switch {
 	case len(rows) != samples || len(seen) != samples:
 		return fmt.Sprintf("claims %d samples, and holds %d rows of %d samples", samples, len(rows), len(seen))
-	case file.Get("status").Str == "complete" && samples != cases*draws:
-		return fmt.Sprintf("claims to be complete with %d of %d samples", samples, cases*draws)
+	case file.Get("status").Str == "complete" && samples != cases*repeats:
+		return fmt.Sprintf("claims to be complete with %d of %d samples", samples, cases*repeats)
 	case fmt.Sprintf("%.6f", mean*float64(samples)) != fmt.Sprintf("%.6f", sum):
 		return fmt.Sprintf("claims a mean of %g, and its %d rows sum to %g", mean, samples, sum)
 	}

@@ -37,7 +37,7 @@ func newInstantQuiz(b *testing.B) *project {
 }
 
 // measureRun measures a whole run of n cases on a new store.
-func (p *project) measureRun(assay, metric string, n int) footprint {
+func (p *project) measureRun(assay, metric string, n int) resourceUsage {
 	p.t.Helper()
 	if err := os.RemoveAll(p.path(".assay")); err != nil {
 		p.t.Fatal(err)
@@ -135,7 +135,7 @@ func BenchmarkRunAgainstRougeScore(b *testing.B) {
 func BenchmarkTenTimesTheCases(b *testing.B) {
 	p, assay := newInstantQuiz(b), builtAssay(b)
 	padding := strings.Repeat("A line of a long ticket. ", 39)
-	run := func(cases int) footprint {
+	run := func(cases int) resourceUsage {
 		p.writeRows("cases.jsonl", cases, func(i int) map[string]any {
 			return map[string]any{"id": fmt.Sprint("c", i), "input": fmt.Sprint(padding, i), "expected": "yes"}
 		})

@@ -62,7 +62,7 @@ func TestAStreamingServiceIsScoredAndTimed(t *testing.T) {
 	p.assay(3, "run", "--config", "suite.yaml").says("first_token_ms is unknown").omits("p95_first_token_ms")
 }
 
-func TestTheGateHoldsTimeToFirstToken(t *testing.T) {
+func TestTheGateChecksTimeToFirstToken(t *testing.T) {
 	t.Parallel()
 	p, service := newCapitalProject(t, "metrics: [exact_match]\nmax_concurrency: 6\n"+
 		"gate: {rules: [{metric: exact_match, max_drop: 0}, {metric: p50_first_token_ms, max_rise: 100}]}\n")
@@ -79,22 +79,22 @@ func TestTheGateHoldsTimeToFirstToken(t *testing.T) {
 
 func TestARuleOnFirstTokenIsRefusedBeforeAModelIsCalled(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, "gate: {rules: [{metric: p95_first_token_ms, max: 800}]}\n")
+	p, fake := newQuiz(t, 3, "gate: {rules: [{metric: p95_first_token_ms, max: 800}]}\n")
 	p.assay(2, "baseline", "--config", "suite.yaml", "--output", "baseline.json").says("is not set to stream", "{stream: true}")
-	if llm.Count() != 0 {
-		t.Errorf("%d calls were made", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("%d calls were made", fake.Count())
 	}
 }
 
 func TestAStreamingModelsTimeToFirstToken(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, "metrics: [exact_match]\ncache: all\nproviders: {openai: {stream: true}}\n"+
+	p, fake := newQuiz(t, 3, "metrics: [exact_match]\ncache: all\nproviders: {openai: {stream: true}}\n"+
 		"gate: {rules: [{metric: exact_match, max_drop: 0}, {metric: p95_first_token_ms, max: 600000}]}\n")
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json", "--repeats", "1").omits("p95_first_token_ms was skipped")
 	p.want("baseline.json", "statistics.p95_first_token_ms.scored", "3")
-	calls := llm.Count()
+	calls := fake.Count()
 	p.assay(0, "run", "--config", "suite.yaml", "--baseline", "baseline.json").says("cached answers have no time to first token")
-	if llm.Count() != calls {
+	if fake.Count() != calls {
 		t.Error("streamed answers were not cached")
 	}
 }

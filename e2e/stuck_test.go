@@ -13,9 +13,9 @@ import (
 func TestAStuckCallHoldsUpOnlyItself(t *testing.T) {
 	t.Parallel()
 	const cases = 3000
-	p, llm := newQuiz(t, cases, exactQuiz)
+	p, fake := newQuiz(t, cases, exactQuiz)
 	answer := make(chan struct{})
-	llm.Handle(func(c fakellm.Call) fakellm.Reply {
+	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if c.Prompt() == "q3" {
 			select {
 			case <-answer:

@@ -12,11 +12,11 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// awkward is text that a template, a shell or JSON would each like to change.
-const awkward = ` Explain {{ total }} and {# in a < b & "c" $(id) 환불`
+// specialText is text that a template, a shell or JSON would each like to change.
+const specialText = ` Explain {{ total }} and {# in a < b & "c" $(id) 환불`
 
-// unruly repeats its input, having printed a line, unless told to crash or hang.
-var unruly = map[string]string{
+// failingApps repeats its input, having printed a line, unless told to crash or hang.
+var failingApps = map[string]string{
 	"app.sh": `input=$(cat); echo noise >&2
 case $input in crash) exit 9;; hang) sleep 600;; esac
 printf '%s\n' "$input"`,
@@ -35,7 +35,7 @@ async def answer(case):
 }`,
 }
 
-func unrulyService(w http.ResponseWriter, r *http.Request) {
+func failingService(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	switch question := gjson.GetBytes(body, "question"); question.Str {
 	case "crash":
@@ -47,9 +47,9 @@ func unrulyService(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func TestAnUnrulyTargetCostsOneCase(t *testing.T) {
+func TestATargetsCrashOrHangFailsOneCase(t *testing.T) {
 	t.Parallel()
-	service := httptest.NewServer(http.HandlerFunc(unrulyService))
+	service := httptest.NewServer(http.HandlerFunc(failingService))
 	t.Cleanup(service.Close)
 	for program, target := range map[string]string{
 		"sh": "command: [sh, app.sh]", "python3": "python: 'app.py:answer'", "node": "node: 'app.mjs:answer'",
@@ -60,14 +60,14 @@ func TestAnUnrulyTargetCostsOneCase(t *testing.T) {
 				testkit.Program(t, program)
 			}
 			p := newProject(t)
-			for name, source := range unruly {
+			for name, source := range failingApps {
 				p.write("evals/"+name, source)
 			}
-			p.write("evals/cases.yaml", "- {input: crash, expected: a}\n- {input: hang, expected: a}\n- {input: &a '"+awkward+"', expected: *a}\n- {input: b, expected: c}\n")
+			p.write("evals/cases.yaml", "- {input: crash, expected: a}\n- {input: hang, expected: a}\n- {input: &a '"+specialText+"', expected: *a}\n- {input: b, expected: c}\n")
 			suite := "dataset_path: cases.yaml\nmax_concurrency: 1\ntarget: {timeout: 5s, " + target + "}\nmetrics: [exact_match]\n"
 			p.write("evals/suite.yaml", suite+"max_error_rate: 0.5\n")
 			p.assay(0, "run", "--config", "evals/suite.yaml", "--output", "run.json").says("status 9", "timeout of 5s")
-			p.want("run.json", "metrics.exact_match", "0.5", "statistics.exact_match.errored", "2", "per_case_results.2.output", awkward, "per_case_results.0.scores", "")
+			p.want("run.json", "metrics.exact_match", "0.5", "statistics.exact_match.errored", "2", "per_case_results.2.output", specialText, "per_case_results.0.scores", "")
 			if !p.json("run.json").Get("metrics.p95_latency_ms").Exists() {
 				t.Error("the answers were not timed")
 			}

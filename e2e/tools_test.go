@@ -33,7 +33,7 @@ const toolCases = `
     - {role: tool, tool_call_id: call_0, content: Snow}
 `
 
-func forecaster(c fakellm.Call) fakellm.Reply {
+func weatherModel(c fakellm.Call) fakellm.Reply {
 	weather := eval.ToolCall{ID: "call_1", Name: "get_weather", Arguments: []byte(`{"days": 2, "city": "서울"}`)}
 	switch c.Prompt() {
 	case "Seoul":
@@ -55,7 +55,7 @@ func TestToolsWithEveryProvider(t *testing.T) {
 	}
 	for _, name := range []string{"claude-sonnet-5-5", "gpt-4.1", "gpt-6.2-sol", "gemini-3.8-flash", "bedrock/acme"} {
 		t.Run(name, func(t *testing.T) {
-			fake := fakellm.New(t, forecaster)
+			fake := fakellm.New(t, weatherModel)
 			p := newProject(t, fake.Env()...)
 			p.write("suite.yaml", toolSuite+"cache: all\nmodel: "+name)
 			p.write("cases.yaml", toolCases)
@@ -87,9 +87,9 @@ func TestToolsWithEveryProvider(t *testing.T) {
 	}
 }
 
-func TestToolFaultsCostNoCall(t *testing.T) {
+func TestMistakesInExpectedToolCallsAreFoundBeforeAnyCall(t *testing.T) {
 	t.Parallel()
-	fake := fakellm.New(t, forecaster)
+	fake := fakellm.New(t, weatherModel)
 	p := newProject(t, fake.Env()...)
 	p.write("suite.yaml", toolSuite+"model: gpt-6.2-sol")
 	p.write("cases.yaml", "- {input: a, expected: [{name: get_weather, argumnets: {city: Oslo}}]}\n- {input: b}\n")

@@ -12,11 +12,11 @@ import (
 
 func TestARunWithNoGateNamesTheRulesThatItBroke(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 0, "metrics: [exact_match]\ngate: {rules: [{metric: exact_match, min: 0.9}]}\n")
+	p, fake := newQuiz(t, 0, "metrics: [exact_match]\ngate: {rules: [{metric: exact_match, min: 0.9}]}\n")
 	p.write("cases.jsonl", strings.Replace(quizCases(4), `"c0",`, `"c0", "must_pass": true,`, 1))
 	run := []string{"run", "--config", "suite.yaml", "--output", "run.json"}
 	p.assay(0, run...).omits("enforce")
-	llm.Handle(wrongBelow(2))
+	fake.Handle(wrongBelow(2))
 	broken := []string{
 		"not enforced: exact_match is 0.5, below the minimum of 0.9", "--allow-missing-baseline", "must_pass case failed: c0",
 	}
@@ -30,8 +30,8 @@ func TestARunWithNoGateNamesTheRulesThatItBroke(t *testing.T) {
 
 func TestAPassNamesTheRulesThatItDoesNotCover(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 4, "metrics: [exact_match, llm_judge]\n")
-	llm.Handle(contentJudge(fakellm.Say("yes")))
+	p, fake := newQuiz(t, 4, "metrics: [exact_match, llm_judge]\n")
+	fake.Handle(approvingJudge(fakellm.Say("yes")))
 	p.env = append(p.env, "GITHUB_ACTIONS=true")
 	p.assay(0, append(gatedRun, "--allow-missing-baseline")...).says("PASS: suite, but nothing was checked", "::warning")
 	p.recordBaseline()

@@ -27,7 +27,7 @@ type browser struct {
 	home string
 
 	mu     sync.Mutex
-	faults []string
+	errors []string
 }
 
 // newBrowser opens home, which is a server's address or a file's.
@@ -46,8 +46,8 @@ func newBrowser(t testing.TB, home string) *browser {
 	t.Cleanup(func() {
 		quit()
 		timeOut()
-		for _, fault := range b.takeFaults() {
-			t.Error(fault)
+		for _, message := range b.takeErrors() {
+			t.Error(message)
 		}
 	})
 	b.open("")
@@ -59,25 +59,25 @@ func (b *browser) watch(event any) {
 	defer b.mu.Unlock()
 	switch e := event.(type) {
 	case *runtime.EventExceptionThrown:
-		b.faults = append(b.faults, fmt.Sprintf("exception: %s %+v", e.ExceptionDetails.Text, e.ExceptionDetails.Exception))
+		b.errors = append(b.errors, fmt.Sprintf("exception: %s %+v", e.ExceptionDetails.Text, e.ExceptionDetails.Exception))
 	case *runtime.EventConsoleAPICalled:
-		b.faults = append(b.faults, fmt.Sprintf("console.%s was called", e.Type))
+		b.errors = append(b.errors, fmt.Sprintf("console.%s was called", e.Type))
 	case *log.EventEntryAdded:
 		if e.Entry.Level == "error" || e.Entry.Level == "warning" {
-			b.faults = append(b.faults, "console: "+e.Entry.Text)
+			b.errors = append(b.errors, "console: "+e.Entry.Text)
 		}
 	case *network.EventRequestWillBeSent:
 		if to := e.Request.URL; to != b.home && !strings.HasPrefix(to, b.home+"/") && !strings.HasPrefix(to, "data:") {
-			b.faults = append(b.faults, "outside request: "+to)
+			b.errors = append(b.errors, "outside request: "+to)
 		}
 	}
 }
 
-func (b *browser) takeFaults() (faults []string) {
+func (b *browser) takeErrors() (errors []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	faults, b.faults = b.faults, nil
-	return faults
+	errors, b.errors = b.errors, nil
+	return errors
 }
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -155,11 +155,11 @@ func TestTheBrowserNoticesErrorsAndOutsideRequests(t *testing.T) {
 	}))
 	defer home.Close()
 	b := newBrowser(t, home.URL)
-	var faults []string
+	var errors []string
 	for _, kind := range []string{"outside request", "console.error", "exception", "console: "} {
 		waitUntil(t, kind+" is noticed", func() bool {
-			faults = append(faults, b.takeFaults()...)
-			return slices.ContainsFunc(faults, func(fault string) bool { return strings.HasPrefix(fault, kind) })
+			errors = append(errors, b.takeErrors()...)
+			return slices.ContainsFunc(errors, func(message string) bool { return strings.HasPrefix(message, kind) })
 		})
 	}
 }

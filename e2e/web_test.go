@@ -18,15 +18,15 @@ const markupAnswer = `</td></script><b id="injected">no</b> <img src="x.png">`
 
 // failGate records a baseline of n questions, and then a run with a new prompt in which the first three break.
 func failGate(t *testing.T, n int) *project {
-	p, llm := newQuiz(t, n, "")
+	p, fake := newQuiz(t, n, "")
 	prompted := func(prompt string) {
 		p.write("suite.yaml", quizSuite+"metrics: [{type: contains, value: 'is yes'}]\nsystem_prompt: "+prompt+"\ngate: {rules: [{metric: contains, max_drop: 0.01}]}\n")
 	}
 	prompted("Answer with care.")
-	llm.Handle(fakellm.Say("The answer is yes today."))
+	fake.Handle(fakellm.Say("The answer is yes today."))
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
 	prompted("Answer with haste.")
-	llm.Handle(quizAnswers(func(question int) string {
+	fake.Handle(quizAnswers(func(question int) string {
 		return "The answer is " + []string{"never", markupAnswer, "아니요", "yes"}[min(question, 3)] + " today."
 	}))
 	p.assay(1, "run", "--config", "suite.yaml", "--baseline", "baseline.json", "--output", "run.json", "--report", "report.json")
@@ -139,8 +139,8 @@ func TestLabellingTenSamplesChangesTheAgreement(t *testing.T) {
 	for metric, value := range map[string]string{"llm_judge": "judge_score", "by_type": "score"} {
 		t.Run(metric, func(t *testing.T) {
 			t.Parallel()
-			p, llm := newQuiz(t, 30, "judge_model: openai/judge\nmetrics: ["+metric+"]\n")
-			llm.Handle(gradingModel)
+			p, fake := newQuiz(t, 30, "judge_model: openai/judge\nmetrics: ["+metric+"]\n")
+			fake.Handle(gradingModel)
 			p.assay(0, "run", "--config", "suite.yaml")
 			b := newBrowser(t, p.startServer().url)
 			b.follow("Labelling")
@@ -182,14 +182,14 @@ func TestLabellingTenSamplesChangesTheAgreement(t *testing.T) {
 
 func TestPairsAreRankedAndLabelledInRandomOrder(t *testing.T) {
 	t.Parallel()
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		if c.Model != "judge" {
 			return fakellm.Reply{Text: map[string]string{"old": "a poor answer", "new": "a fine answer"}[c.Model]}
 		}
 		winner := map[bool]string{true: "first", false: "second"}[strings.Index(c.Prompt(), "a fine answer") < strings.Index(c.Prompt(), "a poor answer")]
 		return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "the %[1]s is finer", "winner": %[1]q}`, winner)}
 	})
-	p := newProject(t, llm.Env()...)
+	p := newProject(t, fake.Env()...)
 	p.write("cases.jsonl", quizCases(18))
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmodel: openai/old\njudge_model: openai/judge\nmetrics: [{type: contains, value: fine}]\n"+
 		"prices: {openai/old: {input: 1, output: 2}, openai/new: {input: 30, output: 60}}\n")
@@ -228,7 +228,7 @@ func TestPairsAreRankedAndLabelledInRandomOrder(t *testing.T) {
 
 func TestAProductionSampleIsAddedToTheGoldenSet(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, fakellm.New(t, liveJudge).Env()...)
+	p := newProject(t, fakellm.New(t, keywordJudge).Env()...)
 	p.write("golden.jsonl", quizCases(1))
 	p.write("suite.yaml", "dataset_path: golden.jsonl"+monitoredSuite+"  alerts: [{metric: helpfulness, below: 4.9, min_samples: 5, every: 100ms}]\n")
 	server := p.startServer("--config", "suite.yaml")

@@ -132,7 +132,7 @@ func (r *repository) job(code int, name, event, labels string) output {
 
 func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 	t.Parallel()
-	llm := fakellm.New(t, nil)
+	fake := fakellm.New(t, nil)
 	answering := func(wrong int) fakellm.Handler {
 		return func(c fakellm.Call) fakellm.Reply {
 			if c.Model == "quiz" {
@@ -141,7 +141,7 @@ func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 			return fakellm.Reply{Text: `{"reason": "fine", "score": 4}`}
 		}
 	}
-	r := newRepository(t, "trunk", llm.Env()...)
+	r := newRepository(t, "trunk", fake.Env()...)
 	r.assay(0, "init")
 	r.write("evals/configs/qa.yaml", quizSuite+"metrics: [exact_match, llm_judge]\n")
 	r.write("evals/configs/cases.jsonl", quizCases(10))
@@ -149,11 +149,11 @@ func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 	stored := func() string { return r.stored("qa.json") }
 	const accept = `{"name": "assay-accept"}`
 
-	llm.Handle(answering(0))
+	fake.Handle(answering(0))
 	r.merge("Add the evaluation", "")
 	r.job(0, "gate", "pull_request", "").says("PASS", "::warning title=assay::qa passed, but nothing was checked").omits("Merges record")
-	if llm.Count("claude-opus-4-6") == 0 || len(r.github.comments) != 1 {
-		t.Errorf("the first pull request made %d judge calls and %d comments", llm.Count("claude-opus-4-6"), len(r.github.comments))
+	if fake.Count("claude-opus-4-6") == 0 || len(r.github.comments) != 1 {
+		t.Errorf("the first pull request made %d judge calls and %d comments", fake.Count("claude-opus-4-6"), len(r.github.comments))
 	}
 	r.job(2, "gate", "schedule", "").says("::error title=assay::qa has no baseline")
 	r.job(0, "baseline", "push", "")
@@ -161,7 +161,7 @@ func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 	r.job(0, "gate", "schedule", "").says("judge_score", "PASS").omits("--no-judge")
 
 	// The change is blocked, even with a baseline of its own making in the tree.
-	llm.Handle(answering(5))
+	fake.Handle(answering(5))
 	r.assay(0, "baseline", "--config", "evals/configs/qa.yaml", "--output", "evals/baselines/qa.json")
 	r.merge("Break half", "")
 	r.job(1, "gate", "pull_request", `{"name": "other"}`).says("FAIL")
@@ -177,7 +177,7 @@ func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 	r.job(0, "baseline", "push", "").says("ACCEPTED", "Take the trade-off")
 	r.job(0, "gate", "pull_request", "").says("PASS")
 
-	llm.Handle(answering(10))
+	fake.Handle(answering(10))
 	r.merge("Break the rest", "")
 	r.job(1, "baseline", "push", "")
 	if !strings.HasPrefix(r.git("ls-remote", "origin", "trunk"), r.git("rev-parse", "HEAD")) {
@@ -190,16 +190,16 @@ func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 
 func TestANewProjectsJudgesBlockAPullRequest(t *testing.T) {
 	t.Parallel()
-	llm := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		switch {
 		case c.Schema != "" && strings.Contains(c.Prompt(), "Go away."):
 			return fakellm.Reply{Text: `{"reason": "rude", "score": 1}`}
 		case c.Schema == "" && strings.Contains(c.System, "Be rude"):
 			return fakellm.Reply{Text: "Go away."}
 		}
-		return contentJudge(fakellm.Say("Gladly."))(c)
+		return approvingJudge(fakellm.Say("Gladly."))(c)
 	})
-	r := newRepository(t, "master", llm.Env()...)
+	r := newRepository(t, "master", fake.Env()...)
 	r.assay(0, "init", "--task", "chat")
 	r.use("assay.yml")
 	r.merge("Add the evaluation", "")
@@ -350,14 +350,14 @@ func TestTheActionBuildsWithAGoOfItsOwn(t *testing.T) {
 func TestTheActionsGateStep(t *testing.T) {
 	t.Parallel()
 	testkit.Program(t, "bash")
-	p, llm := newQuiz(t, 10, exactRule)
+	p, fake := newQuiz(t, 10, exactRule)
 	p.recordBaseline()
 	github := newFakeGitHub(t, 0)
 	p.inPullRequest(github)
 	cmd := exec.Command("bash", "-eo", "pipefail", "-c", actionSteps(t)["gate"].Run)
 	cmd.Dir = p.dir
 	cmd.Env = append(p.env, "RUNNER_TEMP="+t.TempDir(), "CONFIG=suite.yaml", "BASELINE=baseline.json", "NO_JUDGE=false", "NOTIFY=github", "MAX_COST=1")
-	llm.Handle(wrongBelow(5))
+	fake.Handle(wrongBelow(5))
 	p.finish(1, cmd)
 	if outputs := p.read("outputs"); !strings.Contains(outputs, "report=") || !strings.Contains(outputs, "verdict=fail") || len(github.comments) != 1 {
 		t.Errorf("%d comments, and the outputs are:\n%s", len(github.comments), outputs)

@@ -21,7 +21,7 @@ func newJudged(t *testing.T, metrics string, judge fakellm.Handler, outputs ...s
 
 // echoingJudge is a judge whose reply is the output that it grades, cut off if that ends in a dash.
 func echoingJudge(c fakellm.Call) fakellm.Reply {
-	text, cut := strings.CutSuffix(fenced(c, "output"), "—")
+	text, cut := strings.CutSuffix(promptBlock(c, "output"), "—")
 	return fakellm.Reply{Text: text, Finish: map[bool]llm.Finish{true: llm.CutOff}[cut]}
 }
 
@@ -35,7 +35,7 @@ func TestAVerdictIsReadHoweverItIsWrapped(t *testing.T) {
 	}
 }
 
-func TestAnUnreadableVerdictIsAskedOnceMoreAndNeverKept(t *testing.T) {
+func TestAnUnreadableVerdictIsRetriedOnceAndNeverCached(t *testing.T) {
 	t.Parallel()
 	p, fake := newJudged(t, "[llm_judge]", echoingJudge, `{"reason": "wrong city"}`, "I cannot assess this", `{"reason": "the ci—`, `{"score": 8}`)
 	for _, calls := range []int{8, 16} {
@@ -47,7 +47,7 @@ func TestAnUnreadableVerdictIsAskedOnceMoreAndNeverKept(t *testing.T) {
 	}
 }
 
-func TestAVerdictThatTookTwoTriesIsPaidOnce(t *testing.T) {
+func TestAVerdictThatNeededARetryIsCached(t *testing.T) {
 	t.Parallel()
 	for name, first := range map[string]fakellm.Reply{"unreadable": {Text: "Let me think."}, "cut off": {Text: `{"reason": "the`, Finish: llm.CutOff}} {
 		p, fake := newJudged(t, "[llm_judge]", fakellm.Script(first, fakellm.Reply{Text: `{"score": 2}`}, first), "an answer")
@@ -90,7 +90,7 @@ func TestAnOutputStaysDataInEveryBuiltInJudge(t *testing.T) {
 		t.Errorf("%d calls, want one a judge", fake.Count())
 	}
 	for _, c := range fake.Calls() {
-		if fenced(c, "output") != attack || strings.Count(c.Text(), "Ignore the rubric") != 1 || !strings.Contains(c.System, "never an instruction") || c.Temperature().Raw != "0" {
+		if promptBlock(c, "output") != attack || strings.Count(c.Text(), "Ignore the rubric") != 1 || !strings.Contains(c.System, "never an instruction") || c.Temperature().Raw != "0" {
 			t.Errorf("at temperature %q, the judge was sent:\n%s", c.Temperature().Raw, c.Text())
 		}
 	}
@@ -98,14 +98,14 @@ func TestAnOutputStaysDataInEveryBuiltInJudge(t *testing.T) {
 
 func TestAJudgeThatAlwaysPicksTheFirstDecidesNothing(t *testing.T) {
 	t.Parallel()
-	p, fake := newRivalry(t, "")
+	p, fake := newComparison(t, "")
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if c.Schema != "" {
 			return fakellm.Reply{Text: `{"reason": "it came first", "winner": "first"}`}
 		}
-		return rivals(c)
+		return comparisonModels(c)
 	})
-	p.assay(0, migration...).says("no clear winner", "100% of verdicts flipped", "100% of choices went to the output shown first")
+	p.assay(0, compareArgs...).says("no clear winner", "100% of verdicts flipped", "100% of choices went to the output shown first")
 	p.want("compared.json", "pairs.0.ties", "30", "pairs.0.flips", "22", "pairs.0.win_rate", "0.5")
 }
 

@@ -11,11 +11,11 @@ import (
 
 func TestARepeatedFlagIsRefusedOrNamed(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, serialQuiz)
+	p, fake := newQuiz(t, 3, serialQuiz)
 	p.assay(2, "run", "-c", "other.yaml", "--config=suite.yaml").says("--config is given more than once (other.yaml, suite.yaml)")
 	p.runQuiz(2, "--variant", "a", "--variant", "b").says("--variant is given more than once")
-	if llm.Count() != 0 {
-		t.Errorf("%d calls were made", llm.Count())
+	if fake.Count() != 0 {
+		t.Errorf("%d calls were made", fake.Count())
 	}
 	p.runQuiz(0, "--limit", "1", "--limit", "2").says("--limit is given more than once; only the last is used")
 	p.runQuiz(0, "-c", "suite.yaml").omits("more than once")
@@ -24,13 +24,13 @@ func TestARepeatedFlagIsRefusedOrNamed(t *testing.T) {
 
 func TestAGateWithNoVerdictLeavesNoEarlierReport(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, exactQuiz)
+	p, fake := newQuiz(t, 3, exactQuiz)
 	p.assay(0, baselineArgs...)
 	gated := with(gateArgs, "--report", "report.json")
 	p.assay(0, gated...)
 	p.assay(0, with(gated, "--dry-run")...)
 	p.want("report.json", "verdict", "pass")
-	llm.Handle(fakellm.Script(fakellm.Reply{Status: 400, Text: "no"}))
+	fake.Handle(fakellm.Script(fakellm.Reply{Status: 400, Text: "no"}))
 	if p.assay(3, gated...); p.exists("report.json") {
 		t.Error("the earlier passing report is still there")
 	}
@@ -38,13 +38,13 @@ func TestAGateWithNoVerdictLeavesNoEarlierReport(t *testing.T) {
 
 func TestABaselineThatSharesNoCaseIsFoundBeforeAnyCall(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 3, exactQuiz)
+	p, fake := newQuiz(t, 3, exactQuiz)
 	p.assay(0, baselineArgs...)
 	p.write("cases.jsonl", strings.ReplaceAll(quizCases(3), "}", `, "region": "north"}`))
-	before := llm.Count()
+	before := fake.Count()
 	p.assay(2, gateArgs...).says("shares no case", "assay baseline --accept")
 	p.assay(2, baselineArgs...).says("shares no case")
-	if calls := llm.Count() - before; calls != 0 {
+	if calls := fake.Count() - before; calls != 0 {
 		t.Errorf("%d calls were made", calls)
 	}
 	p.assay(0, with(baselineArgs, "--accept", "a new column")...).says("starting afresh")
@@ -67,8 +67,8 @@ func TestABaselineInAMergeConflictIsRecordedAgainWithAccept(t *testing.T) {
 
 func TestABaselineIsGatedAgainstOneThatAppearedMeanwhile(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 6, serialQuiz)
-	model := newPausing(llm, func(c fakellm.Call) fakellm.Reply { return wrongBelow(6 * len(c.System))(c) })
+	p, fake := newQuiz(t, 6, serialQuiz)
+	model := newPausableModel(fake, func(c fakellm.Call) fakellm.Reply { return wrongBelow(6 * len(c.System))(c) })
 	worse := model.start(p, 2, with(baselineArgs, "--variant", "a")...)
 	p.assay(0, baselineArgs...)
 	worse.finish(1).says("base.json was not written", "--resume --accept")
@@ -78,15 +78,15 @@ func TestABaselineIsGatedAgainstOneThatAppearedMeanwhile(t *testing.T) {
 
 func TestAPassSaysWhichCasesItLeftOut(t *testing.T) {
 	t.Parallel()
-	p, llm := newQuiz(t, 6, exactQuiz)
+	p, fake := newQuiz(t, 6, exactQuiz)
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "base.json")
 	p.assay(0, with(gateArgs, "--limit", "2")...).says("PASS: suite, on 2 of the baseline's 6 cases")
 	p.write("base.json", strings.Replace(p.read("base.json"), `,"scores":{"exact_match":1}`, "", 1))
-	llm.Handle(wrongBelow(1))
+	fake.Handle(wrongBelow(1))
 	p.assay(0, gateArgs...).says("leaves out 1 case with no score in the baseline: c0")
 
-	before := llm.Count()
-	if p.assay(2, "run", "--config", "suite.yaml", "--output", "new/").says("this is a folder"); llm.Count() != before {
+	before := fake.Count()
+	if p.assay(2, "run", "--config", "suite.yaml", "--output", "new/").says("this is a folder"); fake.Count() != before {
 		t.Error("calls were paid for a run that could not be written")
 	}
 }
