@@ -70,7 +70,7 @@ func filesIn(call fakellm.Call) (names string) {
 	return names
 }
 
-// everyCase is what a model receives when it is asked each case of newReceipts a number of times.
+// everyCase is what a model receives when each case of newReceipts is run a number of times.
 func everyCase(model string, times int) string {
 	var calls []string
 	for _, file := range []string{"", "contract", "inline", "receipt"} {
@@ -252,7 +252,7 @@ func TestAnEventCannotAttachALocalFile(t *testing.T) {
 	}
 }
 
-// showsPicture requires that the page's one image has been drawn.
+// showsPicture requires that the page's one image has loaded.
 func (b *browser) showsPicture(width int) {
 	b.t.Helper()
 	got := evaluate[int](b, `(async (img) => (await img.decode(), img.naturalWidth))(document.querySelector(".attachment img"))`)

@@ -37,7 +37,7 @@ func wantBatches(t *testing.T, fake *fakellm.Server, sizes ...int) {
 	}
 }
 
-// firstReplies gives fault's reply the first time that a prompt is seen, if it has one, and otherwise then's.
+// firstReplies answers a prompt from replies the first time that it is seen, and leaves every other call to then.
 func firstReplies(replies map[string]fakellm.Reply, then fakellm.Handler) fakellm.Handler {
 	var seen sync.Map
 	return func(c fakellm.Call) fakellm.Reply {
@@ -127,7 +127,7 @@ func TestFailedBatchRequestsCarryTheProvidersMessage(t *testing.T) {
 	})
 }
 
-// killAtFirstPoll runs a command until it first asks after a batch.
+// killAtFirstPoll runs a command until it first polls a batch.
 func (p *project) killAtFirstPoll(fake *fakellm.Server, args ...string) {
 	polled := make(chan struct{})
 	fake.SetBatchFailures(fakellm.BatchFailures{Hold: true, OnPoll: sync.OnceFunc(func() { close(polled) })})

@@ -48,7 +48,7 @@ func TestCodeTestsSayHowEachCaseFailed(t *testing.T) {
 
 func TestCodeTestsPassAtK(t *testing.T) {
 	p := sandboxedProject(t)
-	// Only the first call can make the folder, so one draw is right.
+	// Only the first call can make the folder, so one repeat is right.
 	p.write("answer.sh", "if mkdir called 2>/dev/null; then echo 'x = 1'; else echo 'x = 2'; fi\n")
 	p.write("cases.jsonl", `{"id": "x", "input": "Set x to 1.", "test": "assert x == 1"}`)
 	const suite = "dataset_path: cases.jsonl\ntarget: {command: [sh, answer.sh]}\nmetrics:\n- type: code_tests\n  sandbox: bubblewrap\n"

@@ -97,7 +97,7 @@ func TestCompareKeepsToOneCapAndResumes(t *testing.T) {
 	p.assay(0, append(compareArgs, "--resume", "--max-cost", "1")...)
 	p.want("compared.json", "pairs.0.losses", "20")
 	if fake.Count() != 104 {
-		t.Errorf("%d calls in all, want the 104 of one sitting", fake.Count())
+		t.Errorf("%d calls in all, want the 104 of an uninterrupted comparison", fake.Count())
 	}
 }
 

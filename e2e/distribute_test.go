@@ -93,7 +93,7 @@ gate: {rules: [{metric: exact_match, max_drop: 0.02}]}`)
 	p.assay(1, distributed("--baseline", "local.json", "--report", "report.json")...)
 	p.want("run.json", `usage.#(role=="target").calls`, fmt.Sprint(fake.Count("quiz")-before))
 	if p.json("report.json").Get("extra_calls").Int() == 0 {
-		t.Error("the gate asked nothing again")
+		t.Error("the gate made no retries")
 	}
 }
 
@@ -102,7 +102,7 @@ func TestADistributedRunStopsAndResumes(t *testing.T) {
 	const cases, answered, atOnce = 60, 20, 5
 	p, fake := newPostgresQuiz(t, cases, "metrics: [exact_match]\nmax_concurrency: 5")
 	p.startWorkers(1)
-	// stall answers so many more calls, and returns once the worker's hands are full of others.
+	// stall answers so many more calls, and returns once the worker has as many others in flight as it may.
 	stall := func(args ...string) *daemon {
 		before := fake.Count()
 		fake.Handle(fakellm.Script(append(slices.Repeat([]fakellm.Reply{{Text: "yes"}}, answered), fakellm.Reply{Stall: true})...))
@@ -211,7 +211,7 @@ func TestADistributedRunSurvivesWorkerAndDatabaseCrashes(t *testing.T) {
 	fake.Handle(fakellm.Script(fakellm.Reply{Stall: true}))
 	crashing := p.startWorkers(1, "--job-timeout", "20s")[0]
 	run := p.startDaemon(p.command(distributed()...))
-	waitUntil(t, "the worker's hands are full", func() bool { return fake.Count() == atOnce })
+	waitUntil(t, "the worker is at its concurrency limit", func() bool { return fake.Count() == atOnce })
 	keyless := p.command("worker", "--job-timeout", "20s")
 	keyless.Env = append(slices.Clone(p.env), "OPENAI_API_KEY=", "OPENAI_BASE_URL=")
 	p.startDaemon(keyless)

@@ -16,7 +16,7 @@ func (p *project) recordBaseline() {
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
 }
 
-// wrongByCall answers wrongly when wrong says so of a question and how often it was asked before.
+// wrongByCall answers wrongly if wrong returns true for the question and the number of earlier calls with it.
 func wrongByCall(wrong func(question, calls int) bool) fakellm.Handler {
 	var mu sync.Mutex
 	calls := map[int]int{}
@@ -48,10 +48,9 @@ func TestTheGatesRetriesBypassTheCache(t *testing.T) {
 	p.want("report.json", "extra_calls", extra, "regressions.0.cases.@ugly", `["c0","c1"]`, "broken.0.old_output", "yes", "broken.0.new_output", "no")
 	p.want("run.json", "usage.0.calls", fmt.Sprint(fake.Count()-before))
 	if extra == "0" {
-		t.Error("the gate failed without asking again")
+		t.Error("the gate failed without a retry")
 	}
 
-	// With no way to ask again, two cases in fifty could be chance.
 	p.assay(0, append(gatedRun, "--accept", "worth it")...).says("ACCEPTED", "worth it")
 	p.want("report.json", "passed", "true", "regressions.#", "1")
 }

@@ -45,7 +45,7 @@ func nqServer(rows []nqRow, answers map[string]string) fakellm.Handler {
 }
 
 // swapAnswers gives n cases, at random, another system's recorded answer to the same
-// question, among those that suit. Each answer is then padded with spaces, so that
+// question, among the eligible ones. Each answer is then padded with spaces, so that
 // it is as new to the cache as a real change's would be.
 func swapAnswers(answers map[string]string, rows []nqRow, n int, pad string, eligible func(was, is bool) bool) map[string]string {
 	answers, uses, random := maps.Clone(answers), map[string]int{}, rand.New(rand.NewPCG(1, 0))
@@ -80,7 +80,7 @@ func BenchmarkJudgingBill(b *testing.B) {
 	for _, row := range rows {
 		original[row.ID] = row.Output
 	}
-	// The second change loses just over max_drop.
+	// The second change drops the score by just over max_drop.
 	broken := swapAnswers(original, rows, 54, "\t", func(was, is bool) bool { return was && !is })
 	changes := []map[string]string{
 		swapAnswers(original, rows, 89, " ", func(_, _ bool) bool { return true }),

@@ -8,7 +8,7 @@ import (
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
-// newWinRateGate is a rivalry with a baseline of the old model, and a run of another under a win_rate rule.
+// newWinRateGate is newComparison with a baseline of the old model, and a run of another under a win_rate rule.
 func newWinRateGate(t *testing.T, more string) (_ *project, _ *fakellm.Server, gate func(code int, model string, flags ...string) output) {
 	p, fake := newComparison(t, "gate: {rules: [{metric: win_rate, min: 0.5}]}\n"+more)
 	p.assay(0, "baseline", "--config", "suite.yaml", "--model", "openai/old", "--repeats", "1", "--output", "baseline.json")

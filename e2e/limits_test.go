@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
-// rateLimitFirst refuses the first three calls that match, however slowly they come.
+// rateLimitFirst answers the first three calls that match with 429, however slowly they come.
 func rateLimitFirst(matches func(fakellm.Call) bool, next fakellm.Handler) fakellm.Handler {
 	var calls atomic.Int64
 	return func(c fakellm.Call) fakellm.Reply {

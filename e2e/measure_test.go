@@ -31,7 +31,7 @@ func builtAssay(b *testing.B) string {
 	return path
 }
 
-// resourceUsage is what one command took, with the processes that it waited for.
+// resourceUsage is the time and memory of one command, including the processes that it waited for.
 type resourceUsage struct {
 	cpu, wall time.Duration
 	peakMB    float64 // of its largest process

@@ -24,7 +24,7 @@ func TestCrashesLoseNoEventAndScoreNoneTwice(t *testing.T) {
 
 	server, crashing := p.startServer(serve...), worker()
 	server.sendEvents(0, 100, "fine")
-	waitUntil(t, "the first worker's hands are full", func() bool { return fake.Count() == atOnce })
+	waitUntil(t, "the first worker is at its concurrency limit", func() bool { return fake.Count() == atOnce })
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		reply := keywordJudge(c)
 		reply.Delay = 200 * time.Millisecond

@@ -87,7 +87,7 @@ func (c *pausedCommand) signal(signal os.Signal) int {
 	return c.wait()
 }
 
-// wait lets the command go on to its end, and returns its exit code.
+// wait lets the command continue to its end, and returns its exit code.
 func (c *pausedCommand) wait() int {
 	c.release()
 	<-c.ended

@@ -21,7 +21,7 @@ func (p *project) peer(program string, args ...string) resourceUsage {
 type tool struct {
 	name    string
 	version func(p *project) resourceUsage
-	// run asks the model each case of cases.jsonl, ten at a time, compares the answer with the expected one, and saves the results.
+	// run calls the model for each case of cases.jsonl, ten at a time, compares the answer with the expected one, and saves the results.
 	run func(p *project) (f resourceUsage, passed int)
 }
 

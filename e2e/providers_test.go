@@ -38,7 +38,7 @@ func TestTransientFailuresAreRetriedAndAreNotLatency(t *testing.T) {
 	p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "1")
 	run := p.json("run.json")
 	if wait := firstRetry.Load() - firstCall.Load(); wait < 1000 {
-		t.Errorf("asked again after %d ms", wait)
+		t.Errorf("retried after %d ms", wait)
 	}
 	if rest := run.Get("duration_seconds").Float() - run.Get("per_case_results.0.latency_ms").Float()/1000; rest < 3 {
 		t.Errorf("only %.1f s of the run lie outside the latency, and the waits take over 3", rest)

@@ -146,7 +146,7 @@ func TestARunThatWasKilledInTheGateIsUnfinished(t *testing.T) {
 	p.assay(0, baselineArgs...)
 	killed := newPausableModel(fake, wrongFrom(17)).start(p, 21, gateArgs...)
 	if code := killed.signal(os.Kill); code != -1 {
-		t.Fatalf("the gate made no extra draw to be killed in: exit %d", code)
+		t.Fatalf("the gate made no retry to be killed in: exit %d", code)
 	}
 	p.assay(0, with(runArgs, "--limit", "1")...)
 	p.assay(1, with(gateArgs, "--resume")...).says("stopped after scoring")
@@ -182,7 +182,7 @@ func TestAKilledResumeLosesNothingOfAFinishedRun(t *testing.T) {
 		p.assay(0, with(runArgs, "--resume")...)
 		p.want("run.json", "samples", "20", "usage.#.calls", "[10,10]")
 		if calls := fake.Count() - before; calls != 10 {
-			t.Errorf("the second draws took %d calls, want 10", calls)
+			t.Errorf("the second repeats took %d calls, want 10", calls)
 		}
 	})
 }

@@ -87,7 +87,7 @@ func TestRunSelectsAndBreaksDownByTagAndDifficulty(t *testing.T) {
 	p.want("run.json", "per_case_results.#.case_id", `["a","a","b","b"]`, "per_case_results.#.draw", "[0,1,0,1]",
 		"by_tag.x.metrics.exact_match", "0.5", "by_tag.y.statistics.exact_match.scored", "2", "by_difficulty.hard.metrics.exact_match", "0")
 	if fake.Count() != 4 {
-		t.Errorf("%d calls, want one for each draw", fake.Count())
+		t.Errorf("%d calls, want one for each repeat", fake.Count())
 	}
 }
 

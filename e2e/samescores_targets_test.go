@@ -24,7 +24,7 @@ type seededTarget struct {
 	textOnly bool
 	// retrieves marks one that may report a context of its own.
 	retrieves bool
-	// repeatsDiffer marks one that is told which draw it answers.
+	// repeatsDiffer marks one that is told which repeat it answers.
 	repeatsDiffer bool
 	// setUp makes the target answer the cases, and returns its lines of the suite.
 	setUp func(t *testing.T, p *project, cases []seededCase) string

@@ -22,7 +22,7 @@ import (
 //	exits CODE ARG...    run assay, and require this exit code
 //	json FILE PATH WANT  require a value in a JSON file, by its gjson path
 //	prints LINE          require this line on the last command's stdout or stderr
-//	model ANSWER         send every provider to a model that gives this answer, and as a judge is content
+//	model ANSWER         send every provider to a model that gives this answer, and good verdicts as a judge
 //	examples             copy the project's examples folder here
 //	postgres             set ASSAY_STORE to a new PostgreSQL database
 //	events N             send N events to the server on $ADDRESS, and wait until they are scored

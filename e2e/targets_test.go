@@ -15,7 +15,7 @@ import (
 // specialText is text that a template, a shell or JSON would each like to change.
 const specialText = ` Explain {{ total }} and {# in a < b & "c" $(id) 환불`
 
-// failingApps repeats its input, having printed a line, unless told to crash or hang.
+// failingApps each print a line and return their input, unless told to crash or hang.
 var failingApps = map[string]string{
 	"app.sh": `input=$(cat); echo noise >&2
 case $input in crash) exit 9;; hang) sleep 600;; esac
