@@ -262,6 +262,7 @@ func (b *browser) showsPicture(width int) {
 }
 
 func TestPagesShowImagesAndOfferPDFs(t *testing.T) {
+	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	p, _ := newReceipts(t, "model: openai/quiz\nmetrics: [exact_match]")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")

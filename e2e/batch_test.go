@@ -17,6 +17,9 @@ func onBothBatchAPIs(t *testing.T, n int, metrics string, test func(*testing.T, 
 	t.Parallel()
 	for _, provider := range []string{"anthropic", "openai"} {
 		t.Run(provider, func(t *testing.T) {
+			if provider == "openai" {
+				skipIfShort(t, "waits for batches, and has run on the other provider")
+			}
 			t.Parallel()
 			p, fake := newQuiz(t, n, "")
 			p.write("suite.yaml", strings.ReplaceAll(`dataset_path: cases.jsonl
@@ -148,6 +151,7 @@ func (p *project) killAtFirstPoll(fake *fakellm.Server, args ...string) {
 }
 
 func TestAComparisonsBatchesOutliveAKill(t *testing.T) {
+	skipIfShort(t, "waits for batches")
 	t.Parallel()
 	p, fake := newComparison(t, "")
 	p.killAtFirstPoll(fake, append(compareArgs, "--batch")...)

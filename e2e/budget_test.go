@@ -223,6 +223,7 @@ func TestABatchWhoseSubmissionWasInterruptedIsFound(t *testing.T) {
 }
 
 func TestCtrlCStopsASubmissionThatHangs(t *testing.T) {
+	skipIfShort(t, "waits for batches")
 	t.Parallel()
 	p, fake := newQuiz(t, 6, exactQuiz)
 	accepted := p.holdFirstSubmission(fake, 6, true)

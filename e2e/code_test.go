@@ -20,6 +20,7 @@ func sandboxedProject(t *testing.T, env ...string) *project {
 }
 
 func TestCodeTestsSayHowEachCaseFailed(t *testing.T) {
+	skipIfShort(t, "waits for a timeout")
 	p := sandboxedProject(t, "MY_KEY=secret")
 	p.write("suite.yaml", "dataset_path: cases.yaml\nmetrics: [{type: code_tests, sandbox: bubblewrap, timeout: 3s}]\n")
 	p.write("cases.yaml", `

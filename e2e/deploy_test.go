@@ -56,6 +56,7 @@ scrape_configs:
 `
 
 func TestEveryDashboardQueryReturnsData(t *testing.T) {
+	skipIfShort(t, "needs Prometheus and a Pushgateway")
 	t.Parallel()
 	p := newProject(t, append(fakellm.New(t, keywordJudge).Env(), "ASSAY_TOKEN=s3cret")...)
 	start := func(program string, args ...string) *daemon {

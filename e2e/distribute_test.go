@@ -20,7 +20,7 @@ import (
 // newPostgresQuiz is newQuiz on a PostgreSQL store of its own.
 func newPostgresQuiz(t testing.TB, n int, more string) (*project, *fakellm.Server) {
 	fake := fakellm.New(t, wrongBelow(0))
-	p := newProject(t, append(fake.Env(), "ASSAY_STORE="+pgtest.NewDatabase(t))...)
+	p := newProject(t, append(fake.Env(), "ASSAY_STORE="+newDatabase(t))...)
 	p.write("suite.yaml", quizSuite+more)
 	p.write("cases.jsonl", quizCases(n))
 	return p, fake
@@ -203,6 +203,7 @@ func TestADistributedRunSaysWhyItCannotContinue(t *testing.T) {
 
 // The test spends most of a minute waiting for River to rescue the dead worker's jobs.
 func TestADistributedRunSurvivesWorkerAndDatabaseCrashes(t *testing.T) {
+	skipIfShort(t, "needs PostgreSQL")
 	t.Parallel()
 	const cases, atOnce = 100, 10
 	database := pgtest.Start(t, unusedPort(t))

@@ -53,6 +53,7 @@ func responseBody(t *testing.T, method, address string) string {
 const escapedSuiteName = "지원/a b,c=d"
 
 func TestExportToAPushgateway(t *testing.T) {
+	skipIfShort(t, "needs a Pushgateway")
 	t.Parallel()
 	program, address := testkit.Program(t, "prometheus-pushgateway", "pushgateway"), unusedAddress(t)
 	startExportServer(t, "http://"+address+"/-/ready", program, "--web.listen-address="+address, "--persistence.file=")
@@ -76,6 +77,7 @@ func TestExportToAPushgateway(t *testing.T) {
 
 // InfluxDB 1.x also serves the write API of 2.x, but only from 1.8, so that form is checked against a fake.
 func TestExportToInfluxDB(t *testing.T) {
+	skipIfShort(t, "needs InfluxDB")
 	t.Parallel()
 	program, address, dir := testkit.Program(t, "influxd"), unusedAddress(t), t.TempDir()
 	config := testkit.Write(t, dir, "influxdb.conf", fmt.Sprintf(

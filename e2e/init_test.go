@@ -27,10 +27,12 @@ func TestEachTasksSuiteRunsAndIsGated(t *testing.T) {
 			p.assay(0, "run", "--config", config, "--dry-run")
 			switch task {
 			case "summary":
+				skipIfShort(t, "needs BERTScore's model")
 				if !testkit.Strict() {
 					t.Skip("this suite downloads BERTScore's model")
 				}
 			case "code":
+				skipIfShort(t, "runs many programs in a sandbox")
 				testkit.Program(t, "bwrap")
 				testkit.Program(t, "python3")
 			}

@@ -32,6 +32,7 @@ func (p *project) wantWarning(name, phrase string) {
 }
 
 func TestAThrottledRunSaysSo(t *testing.T) {
+	skipIfShort(t, "waits between retries")
 	t.Parallel()
 	const warning = "openai/quiz was throttled: the provider refused 3 of "
 	p, fake := newQuiz(t, 10, exactQuiz)
@@ -46,6 +47,7 @@ func TestAThrottledRunSaysSo(t *testing.T) {
 }
 
 func TestAThrottledComparisonSaysSo(t *testing.T) {
+	skipIfShort(t, "waits between retries")
 	t.Parallel()
 	p, fake := newComparison(t, "")
 	isOld, isJudge := func(c fakellm.Call) bool { return c.Model == "old" }, func(c fakellm.Call) bool { return c.Schema != "" }

@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/cli"
 	"github.com/assay/assay/internal/llm/provider"
 	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) {
@@ -24,6 +25,22 @@ func TestMain(m *testing.M) {
 		"assay":      func() { os.Exit(cli.Main(provider.Dial, "1.2.3")) },
 		"bare-calls": bareCalls,
 	})
+}
+
+// skipIfShort skips a test under -short. It is for one that takes over about two seconds, or needs another
+// program's server, a browser or a downloaded model. The reason completes the sentence "This test …".
+func skipIfShort(t testing.TB, reason string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short: this test " + reason)
+	}
+}
+
+// newDatabase returns the URL of a new PostgreSQL database.
+func newDatabase(t testing.TB) string {
+	t.Helper()
+	skipIfShort(t, "needs PostgreSQL")
+	return pgtest.NewDatabase(t)
 }
 
 // project is a user's folder, and the variables that commands run there see.

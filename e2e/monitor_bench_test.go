@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
 // BenchmarkIngest posts events of 600 bytes to assay serve over loopback, one
@@ -15,7 +13,7 @@ import (
 // Memory is the server's resident size after a fifth of the events, and at the end.
 func BenchmarkIngest(b *testing.B) {
 	b.Run("sqlite/1000000", func(b *testing.B) { benchmarkIngest(b, "assay.db", 1_000_000) })
-	b.Run("postgres/250000", func(b *testing.B) { benchmarkIngest(b, pgtest.NewDatabase(b), 250_000) })
+	b.Run("postgres/250000", func(b *testing.B) { benchmarkIngest(b, newDatabase(b), 250_000) })
 }
 
 func benchmarkIngest(b *testing.B, store string, events int) {

@@ -13,6 +13,7 @@ import (
 
 // The test spends most of a minute waiting for River to choose a new leader and rescue jobs.
 func TestCrashesLoseNoEventAndScoreNoneTwice(t *testing.T) {
+	skipIfShort(t, "needs PostgreSQL")
 	t.Parallel()
 	const events, atOnce = 300, 10
 	database := pgtest.Start(t, unusedPort(t))

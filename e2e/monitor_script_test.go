@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-
-	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
 // scriptTest is the key under which a script keeps its own test.
@@ -22,7 +20,7 @@ func setUpServers(env *testscript.Env) error {
 }
 
 func scriptPostgres(ts *testscript.TestScript, _ bool, _ []string) {
-	ts.Setenv("ASSAY_STORE", pgtest.NewDatabase(ts.Value(scriptTest{}).(testing.TB)))
+	ts.Setenv("ASSAY_STORE", newDatabase(ts.Value(scriptTest{}).(testing.TB)))
 }
 
 func scriptEvents(ts *testscript.TestScript, _ bool, args []string) {

@@ -87,6 +87,7 @@ OpenAI().chat.completions.create(model="gpt-4o", messages=[
 `
 
 func TestAPythonProgramIsScoredWithOnlyVariablesSet(t *testing.T) {
+	skipIfShort(t, "starts three instrumented Python programs")
 	t.Parallel()
 	environments := testkit.Env(t, "ASSAY_TEST_OTEL", "the Python environments of .ci/setup.d/opentelemetry.sh")
 	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {

@@ -65,6 +65,7 @@ func requests(calls []fakellm.Call) (all []string) {
 // TestImportAgreesWithPromptfoo runs each config of testdata/promptfoo in
 // promptfoo, and its import in assay. Both must send the same requests and pass the same cases.
 func TestImportAgreesWithPromptfoo(t *testing.T) {
+	skipIfShort(t, "runs promptfoo")
 	t.Parallel()
 	// The variants stand in promptfoo's order: by provider, then by prompt.
 	for config, variants := range map[string][]string{

@@ -24,6 +24,7 @@ func (p *project) runQuiz(code int, more ...string) output {
 const exactQuiz = "metrics: [exact_match]\n"
 
 func TestTransientFailuresAreRetriedAndAreNotLatency(t *testing.T) {
+	skipIfShort(t, "waits between retries")
 	t.Parallel()
 	p, fake := newQuiz(t, 1, exactQuiz)
 	var firstCall, firstRetry atomic.Int64

@@ -28,6 +28,7 @@ func wrongFrom(n int) fakellm.Handler {
 }
 
 func TestALiveRunIsRefusedAndADeadOneIsFreeAtOnce(t *testing.T) {
+	skipIfShort(t, "needs PostgreSQL")
 	t.Parallel()
 	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		p, fake := newQuiz(t, 30, serialQuiz)
@@ -48,7 +49,7 @@ func TestALiveRunIsRefusedAndADeadOneIsFreeAtOnce(t *testing.T) {
 func TestARunOutlivesTheLossOfItsLocksConnection(t *testing.T) {
 	t.Parallel()
 	p, fake := newQuiz(t, 10, serialQuiz)
-	location := pgtest.NewDatabase(t)
+	location := newDatabase(t)
 	p.env = append(p.env, "ASSAY_STORE="+location)
 	first := newPausableModel(fake, wrongBelow(0)).start(p, 5, runArgs...)
 	const holders = ` FROM pg_locks JOIN pg_database ON oid = database WHERE locktype = 'advisory' AND datname = current_database()`
@@ -172,6 +173,7 @@ func TestResumingAFinishedRunSaysSoAndDropsItsVerdict(t *testing.T) {
 }
 
 func TestAKilledResumeLosesNothingOfAFinishedRun(t *testing.T) {
+	skipIfShort(t, "needs PostgreSQL")
 	t.Parallel()
 	pgtest.OnBothStores(t, func(t *testing.T, location string) {
 		p, fake := newQuiz(t, 10, serialQuiz)

@@ -22,7 +22,6 @@ import (
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/encodertest"
 	"github.com/assay/assay/internal/testkit/fakellm"
-	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
 var moreSeeds = flag.Uint64("more-seeds", 0, "how many seeds the tests of every path and of random sequences try beyond their usual ones")
@@ -106,10 +105,11 @@ func TestEveryMetricTypeIsInAMetricSet(t *testing.T) {
 // A live run, a re-score, a run that was killed and resumed, and a distributed run must
 // agree on every sample and in the summary, whatever the target and the metric.
 func TestEveryPathGivesTheSameScores(t *testing.T) {
+	skipIfShort(t, "runs every metric on every kind of target")
 	t.Parallel()
 	var postgresURL string
 	if os.Getenv("ASSAY_TEST_POSTGRES") != "" {
-		postgresURL = pgtest.NewDatabase(t)
+		postgresURL = newDatabase(t)
 		newProject(t, "ASSAY_STORE="+postgresURL).startWorkers(2, "--allow-code")
 	}
 	for seed := range 1 + *moreSeeds {

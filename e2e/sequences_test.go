@@ -19,6 +19,7 @@ import (
 
 // TestRandomSequencesOfCommands plays commands on one store, beside a plain list of what each run should be.
 func TestRandomSequencesOfCommands(t *testing.T) {
+	skipIfShort(t, "runs hundreds of commands")
 	t.Parallel()
 	for seed := range 3 + *moreSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -63,6 +63,7 @@ func TestAStreamingServiceIsScoredAndTimed(t *testing.T) {
 }
 
 func TestTheGateChecksTimeToFirstToken(t *testing.T) {
+	skipIfShort(t, "waits for slow streams")
 	t.Parallel()
 	p, service := newCapitalProject(t, "metrics: [exact_match]\nmax_concurrency: 6\n"+
 		"gate: {rules: [{metric: exact_match, max_drop: 0}, {metric: p50_first_token_ms, max_rise: 100}]}\n")

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAStuckCallHoldsUpOnlyItself(t *testing.T) {
+	skipIfShort(t, "waits for the warning about a stuck call")
 	t.Parallel()
 	const cases = 3000
 	p, fake := newQuiz(t, cases, exactQuiz)

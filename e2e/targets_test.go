@@ -48,6 +48,7 @@ func failingService(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestATargetsCrashOrHangFailsOneCase(t *testing.T) {
+	skipIfShort(t, "waits for a timeout")
 	t.Parallel()
 	service := httptest.NewServer(http.HandlerFunc(failingService))
 	t.Cleanup(service.Close)

@@ -146,6 +146,7 @@ func (b *browser) fitsAPhone() {
 }
 
 func TestTheBrowserNoticesErrorsAndOutsideRequests(t *testing.T) {
+	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	elsewhere := httptest.NewServer(http.NotFoundHandler())
 	defer elsewhere.Close()

@@ -16,6 +16,7 @@ var redraw = flag.Bool("redraw", false, "write docs/images/run.png again")
 //
 //	go test ./e2e -run TestThePictureInTheReadme -redraw
 func TestThePictureInTheReadme(t *testing.T) {
+	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	p, example := newProject(t), testkit.Root("examples", "support")
 	p.assay(0, "report", example+"/bare.json", "--baseline", example+"/baseline.json", "--output", "report.html")

@@ -41,6 +41,7 @@ func (b *browser) showsDiff(selector, before, after string) {
 }
 
 func TestPagesLeadFromAFailedGateToTheBrokenCasesDiff(t *testing.T) {
+	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	p := failGate(t, 60)
 	p.env = append(p.env, "ASSAY_TOKEN=open sesame")
@@ -93,6 +94,7 @@ func (b *browser) inFile(control, keys, selector, phrase string) {
 }
 
 func TestTheHTMLFileWorksWithNoServer(t *testing.T) {
+	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	p := failGate(t, 120)
 	p.assay(0, "report", "run.json", "--baseline", "baseline.json", "--report", "report.json", "--format", "html", "--output", "report.html")
@@ -134,6 +136,7 @@ func gradingModel(c fakellm.Call) fakellm.Reply {
 }
 
 func TestLabellingTenSamplesChangesTheAgreement(t *testing.T) {
+	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	// by_type moves its judge's scores onto a scale from 0 to 1, while labels stay on the judge's.
 	for metric, value := range map[string]string{"llm_judge": "judge_score", "by_type": "score"} {
@@ -181,6 +184,7 @@ func TestLabellingTenSamplesChangesTheAgreement(t *testing.T) {
 }
 
 func TestPairsAreRankedAndLabelledInRandomOrder(t *testing.T) {
+	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		if c.Model != "judge" {
@@ -227,6 +231,7 @@ func TestPairsAreRankedAndLabelledInRandomOrder(t *testing.T) {
 }
 
 func TestAProductionSampleIsAddedToTheGoldenSet(t *testing.T) {
+	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	p := newProject(t, fakellm.New(t, keywordJudge).Env()...)
 	p.write("golden.jsonl", quizCases(1))

@@ -131,6 +131,7 @@ func (r *repository) job(code int, name, event, labels string) output {
 }
 
 func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
+	skipIfShort(t, "runs a workflow's jobs many times")
 	t.Parallel()
 	fake := fakellm.New(t, nil)
 	answering := func(wrong int) fakellm.Handler {
@@ -189,6 +190,7 @@ func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 }
 
 func TestANewProjectsJudgesBlockAPullRequest(t *testing.T) {
+	skipIfShort(t, "runs a workflow's jobs many times")
 	t.Parallel()
 	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
 		switch {
@@ -224,6 +226,7 @@ func TestANewProjectsJudgesBlockAPullRequest(t *testing.T) {
 }
 
 func TestEachProjectOfARepositoryIsGated(t *testing.T) {
+	skipIfShort(t, "runs a workflow's jobs many times")
 	t.Parallel()
 	r := newRepository(t, "main")
 	for _, folder := range []string{"apps/my bot", "apps/search"} {
