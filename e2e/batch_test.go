@@ -2,13 +2,13 @@ package e2e
 
 import (
 	"fmt"
-	"math"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -76,9 +76,8 @@ func TestABatchedRunEqualsALiveRun(t *testing.T) {
 		const results = "per_case_results.#.{case_id,output,scores}"
 		p.want("run.json", results, live.Get(results).Raw, "total_tokens", live.Get("total_tokens").Raw,
 			"metrics.p95_latency_ms", "", "per_case_results.0.latency_ms", "", `savings.#(by=="batch").calls`, "8")
-		if ratio := p.json("run.json").Get("estimated_cost_usd").Float() / live.Get("estimated_cost_usd").Float(); math.Abs(ratio-0.5) > 1e-6 {
-			t.Errorf("the batch cost %v of the live run", ratio)
-		}
+		ratio := p.json("run.json").Get("estimated_cost_usd").Float() / live.Get("estimated_cost_usd").Float()
+		testkit.Within(t, "the cost as a share of the live run's", 1e-6, []float64{ratio}, 0.5)
 		// Four targets; the missing one and three verdicts; the last verdict.
 		if sizes := slices.Sorted(slices.Values(fake.Batches())); !slices.Equal(sizes, []int{1, 1, 3, 4}) {
 			t.Errorf("batches of %v", fake.Batches())

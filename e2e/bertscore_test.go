@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -62,9 +61,7 @@ func TestEmbeddingModelsAreDownloadedOnce(t *testing.T) {
 	for name, want := range map[string]float64{
 		"bertscore": 0.9462751, "bertscore_precision": 0.9304289, "bertscore_recall": 0.9626703, "similarity": 0.9851902,
 	} {
-		if got := p.json("run.json").Get("metrics." + name).Float(); math.Abs(got-want) > 1e-5 {
-			t.Errorf("%s = %v, want %v", name, got, want)
-		}
+		p.wantNear("run.json", "metrics."+name, want, 1e-5)
 	}
 }
 

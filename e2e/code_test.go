@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"math"
 	"strings"
 	"testing"
 
@@ -42,9 +41,7 @@ func TestCodeTestsSayHowEachCaseFailed(t *testing.T) {
 			t.Errorf("%s: reason %q, want %q", id, got, want)
 		}
 	}
-	if got := run.Get("metrics.pass_rate").Float(); math.Abs(got-1.0/7) > 1e-9 {
-		t.Errorf("pass_rate = %v", got)
-	}
+	p.wantNear("run.json", "metrics.pass_rate", 1.0/7, 1e-9)
 }
 
 func TestCodeTestsPassAtK(t *testing.T) {
@@ -62,10 +59,9 @@ func TestCodeTestsPassAtK(t *testing.T) {
 	}
 	p.write("suite.yaml", suite)
 	p.assay(0, "run", "--config", "suite.yaml", "--repeats", "5", "--output", "run.json")
-	metrics := p.json("run.json").Get("metrics")
-	if math.Abs(metrics.Get("pass_at_1").Float()-0.2) > 1e-9 || math.Abs(metrics.Get("pass_at_2").Float()-0.4) > 1e-9 || metrics.Get("pass_at_10").Exists() {
-		t.Errorf("metrics = %s", metrics)
-	}
+	p.wantNear("run.json", "metrics.pass_at_1", 0.2, 1e-9)
+	p.wantNear("run.json", "metrics.pass_at_2", 0.4, 1e-9)
+	testkit.Equal(t, "pass_at_10 is reported", p.json("run.json").Get("metrics.pass_at_10").Exists(), false)
 }
 
 func TestCodeTestsRefuseToRunWithoutASandbox(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -55,6 +56,17 @@ func (p *project) want(name string, pairs ...string) {
 			p.t.Errorf("%s: %s is %q, want %q", name, pairs[i], got, pairs[i+1])
 		}
 	}
+}
+
+// wantNear requires a number in a JSON file, within a tolerance.
+func (p *project) wantNear(name, path string, want, tolerance float64) {
+	p.t.Helper()
+	got := p.json(name).Get(path)
+	if got.Type != gjson.Number {
+		p.t.Errorf("%s: %s is %q, want the number %v", name, path, got.Raw, want)
+		return
+	}
+	testkit.Within(p.t, name+": "+path, tolerance, []float64{got.Num}, want)
 }
 
 // approvingJudge gives every built-in judge's question a good verdict, and leaves other calls to target.

@@ -3,12 +3,9 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"os"
 	"strings"
 	"testing"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
@@ -25,14 +22,6 @@ func (p *project) writeRows(name string, n int, row func(i int) map[string]any) 
 		lines.WriteString(eval.Text(row(i)) + "\n")
 	}
 	p.write(name, lines.String())
-}
-
-// wantAbout requires a number in a JSON file to three decimals.
-func (p *project) wantAbout(name, path string, want float64) {
-	p.t.Helper()
-	if got := p.json(name).Get(path); got.Type != gjson.Number || math.Abs(got.Float()-want) > 0.0005 {
-		p.t.Errorf("%s: %s is %s, want %.4f", name, path, got.Raw, want)
-	}
 }
 
 type llmbarPair struct {
@@ -138,8 +127,8 @@ func TestCompareReproducesLLMBar(t *testing.T) {
 
 	p.write("suite.yaml", llmbarSuite("GPT-4/Vanilla")+"  calibration: pairwise.json\n")
 	t.Log(p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", testkit.Shared(t, "llmbar/pairs.jsonl")).says("TRUSTED win_rate").stdout)
-	p.wantAbout("pairwise.json", "agreement", 0.829)
-	p.wantAbout("pairwise.json", "pairwise_bias.flip_rate", 1-0.940)
+	p.wantNear("pairwise.json", "agreement", 0.829, 5e-4)
+	p.wantNear("pairwise.json", "pairwise_bias.flip_rate", 1-0.940, 5e-4)
 	p.assay(0, "compare", "--config", "suite.yaml", "one.json", "two.json").says("(trusted)", "0 calls")
 }
 
@@ -175,15 +164,15 @@ func TestCalibrateTrustsGPT4AndNotExactMatchOnNaturalQuestions(t *testing.T) {
 `)
 	p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--output", "judge.json").says("TRUSTED judge_score", "6 errored")
 	p.want("judge.json", "trusted", "true", "n", "887", "confusion.counts|@ugly", "[[351,54],[77,405]]")
-	p.wantAbout("judge.json", "kappa", 0.704)
+	p.wantNear("judge.json", "kappa", 0.704, 5e-4)
 	p.assay(1, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--metric", "exact_match", "--output", "exact.json").says("NOT TRUSTED")
 	p.want("exact.json", "trusted", "false", "n", "893")
-	p.wantAbout("exact.json", "kappa", 0.356)
+	p.wantNear("exact.json", "kappa", 0.356, 5e-4)
 
 	// In full, those four read as No.
 	fake.Handle(func(c fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: replies[c.Prompt()]} })
 	p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--output", "whole.json", "--store", "other.db")
-	p.wantAbout("whole.json", "kappa", 0.699)
+	p.wantNear("whole.json", "kappa", 0.699, 5e-4)
 }
 
 func TestCalibrateDistrustsAndCorrectsChatGPTOnStories(t *testing.T) {
@@ -210,16 +199,16 @@ func TestCalibrateDistrustsAndCorrectsChatGPTOnStories(t *testing.T) {
 	p.write("suite.yaml", "dataset_path: stories.jsonl\nmetrics: [{type: llm_judge, model: gpt-3.5-turbo, rubric: Is the story coherent?}]\n")
 	p.assay(1, "calibrate", "--config", "suite.yaml", "--labels", "stories.jsonl", "--output", "all.json")
 	p.want("all.json", "trusted", "false", "n", "638")
-	p.wantAbout("all.json", "spearman", 0.4633)
-	p.wantAbout("all.json", "kendall", 0.3905)
-	p.wantAbout("all.json", "bias", -1.664)
+	p.wantNear("all.json", "spearman", 0.4633, 5e-4)
+	p.wantNear("all.json", "kendall", 0.3905, 5e-4)
+	p.wantNear("all.json", "bias", -1.664, 5e-4)
 
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	p.assay(0, "dataset", "sample", "run.json", "--n", "100", "--seed", "1", "--output", "sheet.csv")
 	p.fillSheet("sheet.csv", func(_ int, row map[string]string) string { return fmt.Sprint(ratings[row["id"]]) })
 	t.Log(p.assay(1, "calibrate", "--config", "suite.yaml", "--labels", "sheet.csv", "--run", "run.json", "--output", "part.json").says("PPI++").stdout)
 	p.want("part.json", "corrected_mean.labelled", "100", "corrected_mean.unlabelled", "538")
-	p.wantAbout("part.json", "corrected_mean.judge_mean", people-1.664)
+	p.wantNear("part.json", "corrected_mean.judge_mean", people-1.664, 5e-4)
 	if c := p.json("part.json").Get("corrected_mean"); c.Get("low").Num > people || c.Get("high").Num < people {
 		t.Errorf("people's mean is %.3f, outside %s", people, c.Raw)
 	}

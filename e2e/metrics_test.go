@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"testing"
 
@@ -14,13 +13,6 @@ func (p *project) score(dataset, metrics string) output {
 	p.t.Helper()
 	p.write("suite.yaml", fmt.Sprintf("dataset_path: %q\nmetrics: %s\n", dataset, metrics))
 	return p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
-}
-
-func (p *project) wantNear(path string, want, within float64) {
-	p.t.Helper()
-	if got := p.json("run.json").Get(path); !got.Exists() || math.Abs(got.Num-want) > within {
-		p.t.Errorf("%s is %s, want %v", path, got, want)
-	}
 }
 
 func TestByTypeOnEdgeCases(t *testing.T) {
@@ -49,17 +41,17 @@ func TestOverlapInEveryScript(t *testing.T) {
 	p.write("cases.csv", "input,expected,output\n"+rows.String())
 	p.score("cases.csv", "[rouge, f1, chrf, bleu, exact_match]").says("0.839 to 1.000")
 	for _, value := range []string{"rouge_l", "rouge_1", "rouge_2", "rouge_lsum", "f1", "chrf", "bleu", "exact_match"} {
-		p.wantNear("metrics."+value, 1, 1e-9)
+		p.wantNear("run.json", "metrics."+value, 1, 1e-9)
 	}
-	p.wantNear("statistics.exact_match.low", 0.839, 5e-4)
+	p.wantNear("run.json", "statistics.exact_match.low", 0.839, 5e-4)
 }
 
 func TestSQuADEqualsThePublishedScores(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	p.score(testkit.Shared(t, "qa/squad_logistic-regression.jsonl"), "[{type: exact_match, normalize: squad}, f1]")
-	p.wantNear("metrics.exact_match", 0.3983, 5e-5)
-	p.wantNear("metrics.f1", 0.5053, 5e-5)
+	p.wantNear("run.json", "metrics.exact_match", 0.3983, 5e-5)
+	p.wantNear("run.json", "metrics.f1", 0.5053, 5e-5)
 }
 
 func TestAScorerThatFailsIsCountedAndNeverZero(t *testing.T) {

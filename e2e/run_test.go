@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"math"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -27,9 +26,7 @@ func TestRunReportsEveryMeanWithItsIntervalAndBill(t *testing.T) {
 	name := "results/" + filepath.Base(written[0])
 	p.want(name, "format", "1", "status", "complete", "metrics.exact_match", "1", "statistics.exact_match.scored", "20",
 		"per_case_results.19.case_id", "c19", "per_case_results.0.tokens", "1500", "usage.0.calls", "20", "total_tokens", "30000")
-	if cost := p.json(name).Get("estimated_cost_usd").Float(); math.Abs(cost-0.04) > 1e-12 {
-		t.Errorf("the cost is %v, want 0.04", cost)
-	}
+	p.wantNear(name, "estimated_cost_usd", 0.04, 1e-12)
 	if fake.PeakConcurrency() > 3 {
 		t.Errorf("%d calls were in flight at once, want at most 3", fake.PeakConcurrency())
 	}
