@@ -286,7 +286,7 @@ func TestPagesShowImagesAndOfferPDFs(t *testing.T) {
 	}
 
 	elsewhere := []string{"report", "run.json", "--store", "absent.db", "--output"}
-	p.assay(0, append(elsewhere, "named.html")...).says("only names 3 attachments")
+	p.assay(0, append(elsewhere, "named.html")...).says("warning: the report only names 3 attachments")
 	openCase("named.html", "001")
 	b.shows(".attachment", "does not include the image", "files/receipt.png")
 	p.assay(0, append(elsewhere, "suite.html", "--config", "suite.yaml")...).omits("warning")

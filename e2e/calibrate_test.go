@@ -101,7 +101,7 @@ func TestFromARunToATrustedJudgeAndBack(t *testing.T) {
 	p.fillSheet("sheet.csv", func(i int, _ map[string]string) string { return fmt.Sprint(1 + i%2*4) })
 	p.assay(1, append(calibrate, "--run", "run.json")...).says("NOT TRUSTED", "Worst disagreements", "the judge's own words", "PPI++")
 	p.write("suite.yaml", p.read("suite.yaml")+"gate: {rules: [{metric: judge_score, min: 1}]}\n")
-	p.assay(2, append(run, "--allow-missing-baseline")...).says("trusted")
+	p.assay(2, append(run, "--allow-missing-baseline")...).says("not trusted")
 }
 
 func TestCalibrateTheJudgeInsideByType(t *testing.T) {

@@ -35,7 +35,7 @@ func TestEachCloudRunsStreamedAndPriced(t *testing.T) {
 		"vertex/gemini-3.8-flash":                "/publishers/google/models/gemini-3.8-flash:streamGenerateContent?alt=sse",
 	} {
 		before := fake.Count()
-		p.runQuiz(0, "--model", name, "--max-cost", "1").omits("Cost unknown")
+		p.runQuiz(0, "--model", name, "--max-cost", "1").omits("unknown")
 		p.want("run.json", "metrics.exact_match", "1", "metrics.judge_score", "4", "statistics.p95_first_token_ms.scored", "3")
 		if sent := fake.Calls()[before].Path; !strings.HasSuffix(sent, path) || p.json("run.json").Get("usage.0.cost_usd").Num <= 0 {
 			t.Errorf("%s was asked at %s, and used %s", name, sent, p.json("run.json").Get("usage"))

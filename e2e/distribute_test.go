@@ -173,13 +173,16 @@ func TestAWorkerRunsCodeOnlyWithItsFlag(t *testing.T) {
 	p.startWorkers(1, "--allow-code")
 	p.assay(0, distributed()...)
 	p.want("run.json", "metrics.exact_match", "1", "usage.0.calls", "3")
+	if !p.exists("ran") {
+		t.Error("the script ran and left no file here, so the file's absence above proves nothing")
+	}
 }
 
 func TestADistributedRunSaysWhyItCannotContinue(t *testing.T) {
 	t.Parallel()
 	p, fake := newPostgresQuiz(t, 200, "metrics: [exact_match]")
 	p.assay(2, distributed("--store", "local.db")...).says("postgres://")
-	p.assay(2, distributed("--batch")...)
+	p.assay(2, distributed("--batch")...).says("[batch distribute] were all set")
 	p.assay(3, distributed("--worker-wait", "1s")...).says("no worker", "assay worker")
 
 	keyed := p.env

@@ -98,7 +98,8 @@ func TestAMissingMetricIsRefusedUnlessNoJudgeSkipsIt(t *testing.T) {
 	fake.Handle(judgeGiving(func(fakellm.Call) int { return 5 }))
 	p.recordBaseline()
 	judged := fake.Count("claude-opus-4-6")
-	p.assay(0, append(gatedRun, "--no-judge")...).says("skipped")
+	// The other store has no cached verdict that could hide a call.
+	p.assay(0, append(gatedRun, "--no-judge", "--store", "other.db")...).says("judge_score was skipped")
 	if fake.Count("claude-opus-4-6") != judged {
 		t.Error("--no-judge asked the judge")
 	}

@@ -74,7 +74,7 @@ func TestATruncatedPromptIsWarnedOf(t *testing.T) {
 	})
 	p.runQuiz(3).says(warning)
 	fake.Handle(wrongBelow(0))
-	p.runQuiz(0, "--resume").says(warning, "OLLAMA_CONTEXT_LENGTH")
+	p.runQuiz(0, "--resume").says(warning, "context window", "OLLAMA_CONTEXT_LENGTH")
 	p.wantWarning("run.json", warning)
 }
 

@@ -51,7 +51,7 @@ func TestAFallInProductionBecomesAnAlertAndThenCases(t *testing.T) {
 	add(0, "--worst", "12").says("Added 0 cases")
 	add(2, "--request-id", "r999").says("not sampled")
 	add(2, "--worst", "1", "--metric", "helpful").says("helpfulness")
-	add(2, "--worst", "1", "--random", "1")
+	add(2, "--worst", "1", "--random", "1").says("[random worst] were all set")
 	rows := strings.Split(p.read("golden.jsonl"), "\n")
 	got := gjson.Get(rows[1], "[input,expected,added_by,source]").Raw
 	if got != `["question 3","Sorry.","mina","production:r3"]` || strings.Contains(p.read("golden.jsonl"), "terrible") {

@@ -179,7 +179,11 @@ func TestSlackGetsPlainTextAndIsRetried(t *testing.T) {
 	if text := message.Get("text").String(); !strings.HasPrefix(text, "FAIL") || !strings.Contains(text, "&lt;!channel&gt;") || strings.Contains(text, "<") {
 		t.Errorf("the text is:\n%s", text)
 	}
-	for _, block := range message.Get("blocks.#.text").Array() {
+	blocks := message.Get("blocks.#.text").Array()
+	if len(blocks) == 0 {
+		t.Errorf("the message has no block of text: %s", message)
+	}
+	for _, block := range blocks {
 		if block.Get("type").String() != "plain_text" || utf8.RuneCountInString(block.Get("text").String()) > 3000 {
 			t.Errorf("Slack would format or refuse %s", block)
 		}

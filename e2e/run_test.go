@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
@@ -14,7 +15,7 @@ func TestRunReportsEveryMeanWithItsIntervalAndBill(t *testing.T) {
 	t.Parallel()
 	p, fake := newQuiz(t, 20, "metrics: [exact_match]\nmax_concurrency: 3\n")
 	fake.Handle(func(fakellm.Call) fakellm.Reply {
-		reply := fakellm.Reply{Text: "yes"}
+		reply := fakellm.Reply{Text: "yes", Delay: 20 * time.Millisecond} // so that calls overlap
 		reply.Tokens.Input, reply.Tokens.Output = 1000, 500
 		return reply
 	})

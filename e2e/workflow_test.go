@@ -297,6 +297,11 @@ export: {influxdb: {token_env: INFLUX_TOKEN}}
 	r.assay(0, "init").says("your suites read GATEWAY_URL, INFLUX_TOKEN, OWN_KEY, TEAM;")
 	r.use("assay.yml")
 	const needed = "GEMINI_API_KEY OPENROUTER_API_KEY AZURE_OPENAI_ENDPOINT AWS_REGION GOOGLE_CLOUD_PROJECT GATEWAY_URL OWN_KEY TEAM"
+	for _, job := range []string{"gate", "baseline"} {
+		if len(r.workflow.Jobs[job].Steps) == 0 {
+			t.Fatalf("the workflow has no job %s", job)
+		}
+	}
 	for job, definition := range r.workflow.Jobs {
 		gate := definition.Steps[slices.IndexFunc(definition.Steps, func(s workflowStep) bool { return strings.HasPrefix(s.Name, "Gate") })]
 		for name := range strings.FieldsSeq(needed) {
