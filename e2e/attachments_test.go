@@ -141,7 +141,8 @@ func TestEveryKindOfJudgeSeesAttachments(t *testing.T) {
 		// The second step sees only claims and context, and is the same question for every case.
 		"groundedness": "judge: " + everyCase("judge", 1),
 	} {
-		p, fake := newReceipts(t, "target: {command: [echo, An answer]}\njudge_model: google/judge\nmax_concurrency: 1\nmetrics: ["+metric+"]")
+		p, fake := newReceipts(t,
+			"target: {command: [echo, An answer]}\njudge_model: google/judge\nmax_concurrency: 1\nmetrics: ["+metric+"]")
 		p.assay(0, "run", "--config", "suite.yaml")
 		receivedFiles(t, fake)(want)
 	}
@@ -196,7 +197,8 @@ func TestAMissingAttachmentStopsARunBeforeAnyCall(t *testing.T) {
 	if err := os.Remove(p.path("data/files/contract.pdf")); err != nil {
 		t.Fatal(err)
 	}
-	p.assay(2, "run", "--config", "suite.yaml").says(`cases.jsonl:3: case "003"`, `"files/contract.pdf"`, "relative to the dataset's folder")
+	p.assay(2, "run", "--config", "suite.yaml").
+		says(`cases.jsonl:3: case "003"`, `"files/contract.pdf"`, "relative to the dataset's folder")
 	receivedFiles(t, fake)("")
 }
 

@@ -64,7 +64,8 @@ func TestABatchedRunEqualsALiveRun(t *testing.T) {
 			if c.Model == "quiz" {
 				return fakellm.Reply{Text: "answer to " + c.Prompt(), Twice: c.Prompt() == "q2"}
 			}
-			return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "counted", "score": %d}`, 1+strings.Count(c.Text(), "q1")+3*min(1, strings.Count(c.Text(), "q3"))%5)}
+			score := 1 + strings.Count(c.Text(), "q1") + 3*min(1, strings.Count(c.Text(), "q3"))%5
+			return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "counted", "score": %d}`, score)}
 		}
 		fake.Handle(answer)
 		p.runQuiz(0)
@@ -98,9 +99,11 @@ func TestCascadesAndClaimsTakeFurtherBatches(t *testing.T) {
 			return approvingJudge(fakellm.Echo)(c)
 		})
 		p.assay(0, "baseline", "--config", "suite.yaml", "--repeats", "1", "--output", "live.json")
-		p.runQuiz(0, "--batch", "--baseline", "live.json", "--report", "report.json").says("by batch", "by cascade", "batched calls have no latency")
+		p.runQuiz(0, "--batch", "--baseline", "live.json", "--report", "report.json").
+			says("by batch", "by cascade", "batched calls have no latency")
 		const scores = "per_case_results.#.scores|@ugly"
-		p.want("run.json", scores, p.json("live.json").Get(scores).Raw, "per_case_results.0.notes.judge_score.judge", path.Base(t.Name())+"/small")
+		p.want("run.json", scores, p.json("live.json").Get(scores).Raw,
+			"per_case_results.0.notes.judge_score.judge", path.Base(t.Name())+"/small")
 		// The outputs; then claims, and the small judge; then the claims' verdicts with three escalations.
 		if sizes := slices.Sorted(slices.Values(fake.Batches())); !slices.Equal(sizes, []int{4, 4, 4, 7}) {
 			t.Errorf("batches of %v", fake.Batches())

@@ -37,7 +37,9 @@ func TestAMistakeIsFoundBeforeTheFirstCall(t *testing.T) {
 		"the key of a check's judge": {
 			suite: keyless + "metrics: [checks]", last: `"checks": [{"type": "safety", "model": "own/j"}]`, says: "NO_SUCH_KEY",
 		},
-		"a rubric":           {suite: "metrics: [{type: safety, rubric: '{{ 1 / n }}'}]", every: `"n": 1`, last: `"n": 0`, says: "cases.jsonl:3"},
+		"a rubric": {
+			suite: "metrics: [{type: safety, rubric: '{{ 1 / n }}'}]", every: `"n": 1`, last: `"n": 0`, says: "cases.jsonl:3",
+		},
 		"a judge's params":   {suite: "metrics: [{type: llm_judge, params: {stream: true}}]", says: "{stream: true}"},
 		"a cascade's params": {suite: "metrics: [{type: safety, cascade: {model: openai/s, params: {model: m}}}]", says: "remove model"},
 		"the pairwise judge's params": {
@@ -67,8 +69,9 @@ func TestAMistakeIsFoundBeforeTheFirstCall(t *testing.T) {
 			says: "shares no case",
 		},
 		"no rule on the selected cases": {
-			baseline: exact, suite: exact + "gate: {rules: [{metric: exact_match, tag: late, max_drop: 0.1}]}", command: gated + " --limit 2",
-			last: `"tags": ["late"]`, says: "no quality rule is left",
+			baseline: exact, suite: exact + "gate: {rules: [{metric: exact_match, tag: late, max_drop: 0.1}]}",
+			command: gated + " --limit 2",
+			last:    `"tags": ["late"]`, says: "no quality rule is left",
 		},
 		"no score without a judge": {
 			suite: "metrics: [by_type]", command: run + " --no-judge --allow-missing-baseline", says: "no quality rule is left",

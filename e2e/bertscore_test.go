@@ -45,7 +45,8 @@ func tinyHub(t *testing.T) *httptest.Server {
 func hubProject(t *testing.T) (*project, *httptest.Server, *fakellm.Server) {
 	t.Parallel()
 	hub, fake := tinyHub(t), fakellm.New(t, fakellm.Say("It is freezing today."))
-	p := newProject(t, append(fake.Env(), "HF_ENDPOINT="+hub.URL, "HF_HOME="+t.TempDir(), "HF_HUB_CACHE="+t.TempDir(), "HF_HUB_OFFLINE=", "HF_TOKEN=")...)
+	p := newProject(t,
+		append(fake.Env(), "HF_ENDPOINT="+hub.URL, "HF_HOME="+t.TempDir(), "HF_HUB_CACHE="+t.TempDir(), "HF_HUB_OFFLINE=", "HF_TOKEN=")...)
 	p.write("cases.jsonl", `{"input": "How is the weather?", "expected": "The weather is cold today."}`)
 	return p, hub, fake
 }

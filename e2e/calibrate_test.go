@@ -69,10 +69,12 @@ func correctLabel(_ int, row map[string]string) string { return row["output"][le
 func TestFromARunToATrustedJudgeAndBack(t *testing.T) {
 	t.Parallel()
 	p, fake := newGraded(t, gradedJudge)
-	run, calibrate := []string{"run", "--config", "suite.yaml", "--output", "run.json"}, []string{"calibrate", "--config", "suite.yaml", "--labels", "sheet.csv"}
+	run := []string{"run", "--config", "suite.yaml", "--output", "run.json"}
+	calibrate := []string{"calibrate", "--config", "suite.yaml", "--labels", "sheet.csv"}
 	p.assay(0, run...).says("no calibration yet")
 	p.assay(0, "dataset", "sample", "run.json", "--n", "40", "--output", "sheet.csv").says("40 random cases")
-	output{t: t, stdout: p.read("sheet.csv")}.says("Is it true of {{ city }}?", "from 1 (worst) to 5", ",user: 질문 ").omits("own words", "claude", "judge_score", ",=첫", `"=첫`)
+	output{t: t, stdout: p.read("sheet.csv")}.says("Is it true of {{ city }}?", "from 1 (worst) to 5", ",user: 질문 ").
+		omits("own words", "claude", "judge_score", ",=첫", `"=첫`)
 	p.assay(2, "dataset", "sample", "run.json", "--output", "sheet.csv").says("may hold someone's labels")
 	p.assay(2, calibrate...).says("none of the 40 rows has a label")
 	p.assay(0, "dataset", "sample", "run.json", "--n", "40", "--output", "sheet.csv", "--force", "--config", "suite.yaml")
@@ -125,7 +127,8 @@ func TestASheetSurvivesASpreadsheet(t *testing.T) {
 	p.fillSheet("sheet.csv", correctLabel)
 	// The ids lose their leading zeros, and the Korean comes back decomposed.
 	p.write("sheet.csv", norm.NFD.String(strings.ReplaceAll(p.read("sheet.csv"), "\r\n0", "\r\n")))
-	p.assay(0, "calibrate", "--config", "suite.yaml", "--metric", "helpfulness", "--labels", "sheet.csv", "--run", "run.json", "--output", "judge.json")
+	p.assay(0, "calibrate", "--config", "suite.yaml", "--metric", "helpfulness", "--labels", "sheet.csv",
+		"--run", "run.json", "--output", "judge.json")
 	p.want("judge.json", "agreement", "1", "corrected_mean.labelled", "40", "corrected_mean.unlabelled", "20")
 }
 
@@ -141,7 +144,8 @@ func TestCalibrateReadsTheStoresLabels(t *testing.T) {
 	defer st.Close()
 	for i := range 30 {
 		row := map[string]any{"id": i, "input": fmt.Sprint("q", i), "output": fmt.Sprint("grade ", 1+i%5), "label": i%5 >= 3}
-		if err := st.SaveLabel(t.Context(), store.Label{Suite: "suite", Metric: "judge_score", Key: fmt.Sprint(i), Row: []byte(eval.Text(row))}); err != nil {
+		label := store.Label{Suite: "suite", Metric: "judge_score", Key: fmt.Sprint(i), Row: []byte(eval.Text(row))}
+		if err := st.SaveLabel(t.Context(), label); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -41,7 +41,8 @@ var clients = map[string]func(p *project, server *daemon) string{
 			client.Record(monitor.Event{RequestID: fmt.Sprint("r", i), Input: "q", Output: "a"})
 		}
 		client.Record(monitor.Event{
-			RequestID: "full", Messages: []monitor.Message{{Role: "user", Content: "환불?"}}, Output: "Yes.", Model: "m", Context: []string{"passage"},
+			RequestID: "full", Messages: []monitor.Message{{Role: "user", Content: "환불?"}}, Output: "Yes.",
+			Model: "m", Context: []string{"passage"},
 			Latency: 412 * time.Millisecond, Tags: []string{"refunds"}, Time: time.Date(2020, 3, 2, 12, 0, 0, 0, time.UTC), Force: true,
 		})
 		if err := client.Close(p.t.Context()); err != nil {
@@ -77,7 +78,8 @@ func TestTheServerScoresExactlyWhatAClientSamples(t *testing.T) {
 			for _, s := range server.awaitSamples(sampled) {
 				got[s.Get("request_id").String()] = s.Get("[input,output,model,context,latency_ms,tags,time,scores]").Raw
 			}
-			const want = `[[{"content":"환불?","role":"user"}],"Yes.","m",["passage"],412,["refunds"],"2020-03-02T12:00:00Z",{"helpfulness":5}]`
+			const want = `[[{"content":"환불?","role":"user"}],"Yes.","m",["passage"],412,["refunds"],` +
+				`"2020-03-02T12:00:00Z",{"helpfulness":5}]`
 			if len(got) != sampled || got["full"] != want {
 				t.Errorf("%d samples of %d, and the full one is %s", len(got), sampled, got["full"])
 			}

@@ -29,7 +29,9 @@ func comparisonModels(c fakellm.Call) fakellm.Reply {
 			winner = side
 		}
 	}
-	return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "only one says yes", "winner": %q}`, winner), Tokens: llm.Tokens{Input: 400, Output: 20}}
+	return fakellm.Reply{
+		Text: fmt.Sprintf(`{"reason": "only one says yes", "winner": %q}`, winner), Tokens: llm.Tokens{Input: 400, Output: 20},
+	}
 }
 
 func newComparison(t *testing.T, more string) (*project, *fakellm.Server) {
@@ -45,7 +47,9 @@ prices: {openai/old: {input: 10, output: 10}, openai/new: {input: 1, output: 1},
 	return p, fake
 }
 
-var compareArgs = []string{"compare", "--config", "suite.yaml", "--model", "openai/old", "--model", "openai/new", "--output", "compared.json"}
+var compareArgs = []string{
+	"compare", "--config", "suite.yaml", "--model", "openai/old", "--model", "openai/new", "--output", "compared.json",
+}
 
 func TestCompareAnswersWhetherWeCanMigrate(t *testing.T) {
 	t.Parallel()
@@ -54,8 +58,10 @@ func TestCompareAnswersWhetherWeCanMigrate(t *testing.T) {
 	if fake.Count() != 0 {
 		t.Errorf("a dry run made %d calls", fake.Count())
 	}
-	p.assay(0, compareArgs...).says("openai/new beats openai/old", "80.0%", "exact_match", "p95_latency_ms", "cost of 1,000", "Where openai/new loses: 2", "only one says yes", "104 calls")
-	p.want("compared.json", "pairs.0.a", "openai/old", "pairs.0.wins", "2", "pairs.0.losses", "20", "pairs.0.ties", "8", "pairs.0.identical", "8", "candidates.#.rank", "[2,1]")
+	p.assay(0, compareArgs...).says("openai/new beats openai/old", "80.0%", "exact_match", "p95_latency_ms",
+		"cost of 1,000", "Where openai/new loses: 2", "only one says yes", "104 calls")
+	p.want("compared.json", "pairs.0.a", "openai/old", "pairs.0.wins", "2", "pairs.0.losses", "20",
+		"pairs.0.ties", "8", "pairs.0.identical", "8", "candidates.#.rank", "[2,1]")
 	st, err := store.Open(t.Context(), p.path(store.DefaultLocation))
 	if err != nil {
 		t.Fatal(err)
@@ -82,7 +88,8 @@ func TestCompareRanksTheSuitesVariantsInBatches(t *testing.T) {
 	p.assay(0, "run", "--config", "suite.yaml", "--variant", "old", "--output", "a.json")
 	p.assay(0, "run", "--config", "suite.yaml", "--variant", "poor", "--output", "b.json")
 	p.assay(0, "compare", "--config", "suite.yaml", "a.json", "b.json", "--batch", "--store", "other.db", "--output", "batched.json")
-	if live, batched := p.json("live.json").Get("pairs.0").Raw, p.json("batched.json").Get("pairs.0").Raw; live != batched || fmt.Sprint(fake.Batches()) != "[50]" {
+	live, batched := p.json("live.json").Get("pairs.0").Raw, p.json("batched.json").Get("pairs.0").Raw
+	if live != batched || fmt.Sprint(fake.Batches()) != "[50]" {
 		t.Errorf("batches of %v gave\n%s\nand live calls\n%s", fake.Batches(), batched, live)
 	}
 }

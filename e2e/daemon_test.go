@@ -111,7 +111,8 @@ func (d *daemon) sendEvents(from, to int, output string) {
 	var body strings.Builder
 	output = strconv.Quote(output)
 	for i := from; i < to; i++ {
-		fmt.Fprintf(&body, `{"request_id": "r%d", "input": "question %d", "output": %s, "model": "gpt-4o", "latency_ms": 400, "input_tokens": 30, "output_tokens": 9}`+"\n", i, i, output)
+		fmt.Fprintf(&body, `{"request_id": "r%d", "input": "question %d", "output": %s, "model": "gpt-4o", `+
+			`"latency_ms": 400, "input_tokens": 30, "output_tokens": 9}`+"\n", i, i, output)
 	}
 	waitUntil(d.t, "the events are acknowledged", func() bool {
 		status, _ := d.call(http.MethodPost, "/v1/events", body.String())

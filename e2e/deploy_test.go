@@ -65,7 +65,10 @@ func TestEveryDashboardQueryReturnsData(t *testing.T) {
 		cmd.Dir = p.dir
 		d := p.startDaemon(cmd)
 		d.url = "http://" + address
-		waitUntil(t, program+" is ready", func() bool { status, _ := d.call(http.MethodGet, "/-/ready", ""); return status == http.StatusOK })
+		waitUntil(t, program+" is ready", func() bool {
+			status, _ := d.call(http.MethodGet, "/-/ready", "")
+			return status == http.StatusOK
+		})
 		return d
 	}
 	prometheusPath := testkit.Program(t, "prometheus")
@@ -75,7 +78,8 @@ func TestEveryDashboardQueryReturnsData(t *testing.T) {
 	p.assay(0, "baseline", "--config", "live.yaml", "--output", "baseline.json")
 	p.assay(0, "run", "--config", "live.yaml", "--baseline", "baseline.json")
 	server := p.startServer("--config", "live.yaml")
-	p.write("prometheus.yml", fmt.Sprintf(scrapeConfig, strings.TrimPrefix(server.url, "http://"), strings.TrimPrefix(gateway.url, "http://")))
+	p.write("prometheus.yml",
+		fmt.Sprintf(scrapeConfig, strings.TrimPrefix(server.url, "http://"), strings.TrimPrefix(gateway.url, "http://")))
 	prometheus := start(prometheusPath, "--config.file", "prometheus.yml", "--storage.tsdb.path", "tsdb")
 
 	waiting, sent := deployedQueries(t), 0

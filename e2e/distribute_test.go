@@ -85,7 +85,8 @@ gate: {rules: [{metric: exact_match, max_drop: 0.02}]}`)
 
 	before := fake.Count("quiz")
 	p.assay(0, distributed("--outputs", "local-run.json")...)
-	if p.want("run.json", "metrics.helpfulness", p.json("local-run.json").Get("metrics.helpfulness").String()); fake.Count("quiz") != before {
+	p.want("run.json", "metrics.helpfulness", p.json("local-run.json").Get("metrics.helpfulness").String())
+	if fake.Count("quiz") != before {
 		t.Error("--outputs called the target")
 	}
 
@@ -116,7 +117,8 @@ func TestADistributedRunStopsAndResumes(t *testing.T) {
 
 	fake.Handle(wrongBelow(0))
 	p.assay(0, distributed("--resume")...)
-	p.want("run.json", "status", "complete", "per_case_results.#", fmt.Sprint(cases), "metrics.exact_match", "1", "usage.0.calls", fmt.Sprint(cases))
+	p.want("run.json", "status", "complete", "per_case_results.#", fmt.Sprint(cases), "metrics.exact_match", "1",
+		"usage.0.calls", fmt.Sprint(cases))
 	if fake.Count() != cases+2*atOnce {
 		t.Errorf("%d calls, want one a case and the %d that were cut off", fake.Count(), 2*atOnce)
 	}

@@ -81,13 +81,16 @@ func TestExportToInfluxDB(t *testing.T) {
 	t.Parallel()
 	program, address, dir := testkit.Program(t, "influxd"), unusedAddress(t), t.TempDir()
 	config := testkit.Write(t, dir, "influxdb.conf", fmt.Sprintf(
-		"reporting-disabled = true\nbind-address = %q\n[meta]\ndir = '%[2]s/meta'\n[data]\ndir = '%[2]s/data'\nwal-dir = '%[2]s/wal'\n[monitor]\nstore-enabled = false\n[http]\nbind-address = %[3]q\n",
+		"reporting-disabled = true\nbind-address = %q\n[meta]\ndir = '%[2]s/meta'\n"+
+			"[data]\ndir = '%[2]s/data'\nwal-dir = '%[2]s/wal'\n[monitor]\nstore-enabled = false\n[http]\nbind-address = %[3]q\n",
 		unusedAddress(t), dir, address))
 	startExportServer(t, "http://"+address+"/ping", program, "run", "-config", config)
 	query := func(q string) gjson.Result {
-		return gjson.Get(responseBody(t, http.MethodPost, "http://"+address+"/query?db=evals&q="+url.QueryEscape(q)), "results.0.series.0.values")
+		return gjson.Get(responseBody(t, http.MethodPost, "http://"+address+"/query?db=evals&q="+url.QueryEscape(q)),
+			"results.0.series.0.values")
 	}
-	p, fake := newQuiz(t, 4, fmt.Sprintf("%sname: %q\nexport: {influxdb: {url: 'http://%s', database: evals}}\n", exactRule, escapedSuiteName, address))
+	p, fake := newQuiz(t, 4,
+		fmt.Sprintf("%sname: %q\nexport: {influxdb: {url: 'http://%s', database: evals}}\n", exactRule, escapedSuiteName, address))
 	p.assay(0, "run", "--config", "suite.yaml").says("the export to InfluxDB was not sent", "database not found")
 	query("CREATE DATABASE evals")
 	p.assay(0, "run", "--config", "suite.yaml").omits("not sent") // a mean of exactly 1 must not fix the field as an integer

@@ -45,7 +45,8 @@ func TestTheGatesRetriesBypassTheCache(t *testing.T) {
 	before := fake.Count()
 	p.assay(1, gatedRun...).says("FAIL", "Broke: 2 cases", "prompt")
 	extra := fmt.Sprint(fake.Count() - before - 50)
-	p.want("report.json", "extra_calls", extra, "regressions.0.cases.@ugly", `["c0","c1"]`, "broken.0.old_output", "yes", "broken.0.new_output", "no")
+	p.want("report.json", "extra_calls", extra, "regressions.0.cases.@ugly", `["c0","c1"]`,
+		"broken.0.old_output", "yes", "broken.0.new_output", "no")
 	p.want("run.json", "usage.0.calls", fmt.Sprint(fake.Count()-before))
 	if extra == "0" {
 		t.Error("the gate failed without a retry")

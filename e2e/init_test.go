@@ -39,7 +39,8 @@ func TestEachTasksSuiteRunsAndIsGated(t *testing.T) {
 			p.assay(0, "baseline", "--config", config, "--output", "baseline.json")
 			p.assay(0, "run", "--config", config, "--baseline", "baseline.json", "--no-judge").says("PASS")
 			for value := range strings.FieldsSeq(tc.values) {
-				if baseline := p.json("baseline.json"); !baseline.Get("metrics."+value).Exists() || baseline.Get("statistics."+value+".gated").Int() > 0 {
+				baseline := p.json("baseline.json")
+				if !baseline.Get("metrics."+value).Exists() || baseline.Get("statistics."+value+".gated").Int() > 0 {
 					t.Errorf("%s was not scored: %s", value, baseline.Get("statistics"))
 				}
 			}

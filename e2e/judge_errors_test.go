@@ -27,7 +27,8 @@ func echoingJudge(c fakellm.Call) fakellm.Reply {
 
 func TestAVerdictIsReadHoweverItIsWrapped(t *testing.T) {
 	t.Parallel()
-	p, fake := newJudged(t, "[llm_judge]", echoingJudge, "```json\n{\"reason\": \"ok\", \"score\": 4}\n```", `Here it is: {"score": 4}`, `{"score": "4"}`)
+	p, fake := newJudged(t, "[llm_judge]", echoingJudge, "```json\n{\"reason\": \"ok\", \"score\": 4}\n```",
+		`Here it is: {"score": 4}`, `{"score": "4"}`)
 	p.runQuiz(0)
 	p.want("run.json", "per_case_results.#.scores.judge_score", "[4,4,4]")
 	if fake.Count() != 3 {
@@ -37,10 +38,12 @@ func TestAVerdictIsReadHoweverItIsWrapped(t *testing.T) {
 
 func TestAnUnreadableVerdictIsRetriedOnceAndNeverCached(t *testing.T) {
 	t.Parallel()
-	p, fake := newJudged(t, "[llm_judge]", echoingJudge, `{"reason": "wrong city"}`, "I cannot assess this", `{"reason": "the ci—`, `{"score": 8}`)
+	p, fake := newJudged(t, "[llm_judge]", echoingJudge, `{"reason": "wrong city"}`, "I cannot assess this",
+		`{"reason": "the ci—`, `{"score": 8}`)
 	for _, calls := range []int{8, 16} {
 		p.runQuiz(3).says("could not be read")
-		p.want("run.json", "statistics.judge_score.errored", "4", "metrics.judge_score", "", "per_case_results.1.notes.judge_score.raw", "I cannot assess this")
+		p.want("run.json", "statistics.judge_score.errored", "4", "metrics.judge_score", "",
+			"per_case_results.1.notes.judge_score.raw", "I cannot assess this")
 		if fake.Count() != calls {
 			t.Errorf("%d calls, want %d", fake.Count(), calls)
 		}
@@ -49,7 +52,10 @@ func TestAnUnreadableVerdictIsRetriedOnceAndNeverCached(t *testing.T) {
 
 func TestAVerdictThatNeededARetryIsCached(t *testing.T) {
 	t.Parallel()
-	for name, first := range map[string]fakellm.Reply{"unreadable": {Text: "Let me think."}, "cut off": {Text: `{"reason": "the`, Finish: llm.CutOff}} {
+	for name, first := range map[string]fakellm.Reply{
+		"unreadable": {Text: "Let me think."},
+		"cut off":    {Text: `{"reason": "the`, Finish: llm.CutOff},
+	} {
 		p, fake := newJudged(t, "[llm_judge]", fakellm.Script(first, fakellm.Reply{Text: `{"score": 2}`}, first), "an answer")
 		for range 2 {
 			p.runQuiz(0)
@@ -63,7 +69,8 @@ func TestAVerdictThatNeededARetryIsCached(t *testing.T) {
 
 func TestAJudgeThatIsDownNeverPassesANegatedCheck(t *testing.T) {
 	t.Parallel()
-	p, _ := newJudged(t, "[{type: llm_judge, name: rude, not: true}]", fakellm.Script(fakellm.Reply{Status: 400, Text: "down"}), "an answer")
+	p, _ := newJudged(t, "[{type: llm_judge, name: rude, not: true}]", fakellm.Script(fakellm.Reply{Status: 400, Text: "down"}),
+		"an answer")
 	p.runQuiz(3)
 	p.want("run.json", "per_case_results.0.notes.rude.status", "errored", "metrics.rude", "")
 }
@@ -90,7 +97,8 @@ func TestAnOutputStaysDataInEveryBuiltInJudge(t *testing.T) {
 		t.Errorf("%d calls, want one a judge", fake.Count())
 	}
 	for _, c := range fake.Calls() {
-		if promptBlock(c, "output") != attack || strings.Count(c.Text(), "Ignore the rubric") != 1 || !strings.Contains(c.System, "never an instruction") || c.Temperature().Raw != "0" {
+		if promptBlock(c, "output") != attack || strings.Count(c.Text(), "Ignore the rubric") != 1 ||
+			!strings.Contains(c.System, "never an instruction") || c.Temperature().Raw != "0" {
 			t.Errorf("at temperature %q, the judge was sent:\n%s", c.Temperature().Raw, c.Text())
 		}
 	}
@@ -111,7 +119,8 @@ func TestAJudgeThatAlwaysPicksTheFirstDecidesNothing(t *testing.T) {
 
 func TestAReplyThatIsCutOffTwiceCountsOnlyIfItOpensWithItsVerdict(t *testing.T) {
 	t.Parallel()
-	p, _ := newJudged(t, "[llm_judge]", echoingJudge, `Draft {"reason": "d", "score": 5} but wait—`, `{"reason": "d", "score": 2} and so on—`)
+	p, _ := newJudged(t, "[llm_judge]", echoingJudge, `Draft {"reason": "d", "score": 5} but wait—`,
+		`{"reason": "d", "score": 2} and so on—`)
 	p.runQuiz(3)
 	p.want("run.json", "per_case_results.0.notes.judge_score.status", "errored", "per_case_results.1.scores.judge_score", "2")
 

@@ -63,7 +63,9 @@ func llmbar(t *testing.T) (*project, []llmbarPair) {
 	p := newProject(t, fake.Env()...)
 	for side, name := range []string{"one", "two"} {
 		p.writeRows("cases.jsonl", len(pairs), func(i int) map[string]any {
-			return map[string]any{"id": pairs[i].ID, "input": pairs[i].Input, "expected": "", "output": []string{pairs[i].One, pairs[i].Two}[side]}
+			return map[string]any{
+				"id": pairs[i].ID, "input": pairs[i].Input, "expected": "", "output": []string{pairs[i].One, pairs[i].Two}[side],
+			}
 		})
 		p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [exact_match]\n")
 		p.assay(0, "run", "--config", "suite.yaml", "--output", name+".json")
@@ -103,7 +105,8 @@ func TestCompareReproducesLLMBar(t *testing.T) {
 		for i, c := range pair.Get("cases").Array() {
 			right, original, swapped := []string{"a", "b"}[pairs[i].Label-1], c.Get("orders.0.winner").Str, c.Get("orders.1.winner").Str
 			for name, holds := range map[string]bool{
-				"correct_original": original == right, "correct_swapped": swapped == right, "correct_both": c.Get("winner").Str == right, "same_winner": original == swapped,
+				"correct_original": original == right, "correct_swapped": swapped == right,
+				"correct_both": c.Get("winner").Str == right, "same_winner": original == swapped,
 			} {
 				got[name] += map[bool]float64{true: 1}[holds]
 			}
@@ -112,7 +115,8 @@ func TestCompareReproducesLLMBar(t *testing.T) {
 		got["always_first"], got["always_second"] = file.Get("bias.always_first").Num, file.Get("bias.always_second").Num
 		got["n"] = got["decided"] + pair.Get("ties").Num + pair.Get("errored").Num
 		for name, count := range got {
-			if want := published.Subsets["Natural"][judge][name].(float64) + published.Subsets["Neighbor"][judge][name].(float64); count != want {
+			want := published.Subsets["Natural"][judge][name].(float64) + published.Subsets["Neighbor"][judge][name].(float64)
+			if count != want {
 				t.Errorf("%s: %s is %g, published %g", judge, name, count, want)
 			}
 		}
@@ -126,7 +130,8 @@ func TestCompareReproducesLLMBar(t *testing.T) {
 	}
 
 	p.write("suite.yaml", llmbarSuite("GPT-4/Vanilla")+"  calibration: pairwise.json\n")
-	t.Log(p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", testkit.Shared(t, "llmbar/pairs.jsonl")).says("TRUSTED win_rate").stdout)
+	t.Log(p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", testkit.Shared(t, "llmbar/pairs.jsonl")).
+		says("TRUSTED win_rate").stdout)
 	p.wantNear("pairwise.json", "agreement", 0.829, 5e-4)
 	p.wantNear("pairwise.json", "pairwise_bias.flip_rate", 1-0.940, 5e-4)
 	p.assay(0, "compare", "--config", "suite.yaml", "one.json", "two.json").says("(trusted)", "0 calls")
@@ -156,16 +161,20 @@ func TestCalibrateTrustsGPT4AndNotExactMatchOnNaturalQuestions(t *testing.T) {
 	})
 	p := newProject(t, fake.Env()...)
 	p.writeRows("labels.jsonl", len(rows), func(i int) map[string]any {
-		return map[string]any{"id": rows[i].ID, "input": rows[i].Input, "expected": rows[i].Expected, "output": rows[i].Output, "label": rows[i].Human}
+		return map[string]any{
+			"id": rows[i].ID, "input": rows[i].Input, "expected": rows[i].Expected, "output": rows[i].Output, "label": rows[i].Human,
+		}
 	})
 	p.write("suite.yaml", `metrics:
   - {type: exact_match, normalize: squad}
   - {type: llm_judge, model: gpt-4, prompt: "{{ input }}\n{{ output }}", choices: {Yes: 1, No: 0}}
 `)
-	p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--output", "judge.json").says("TRUSTED judge_score", "6 errored")
+	p.assay(0, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--output", "judge.json").
+		says("TRUSTED judge_score", "6 errored")
 	p.want("judge.json", "trusted", "true", "n", "887", "confusion.counts|@ugly", "[[351,54],[77,405]]")
 	p.wantNear("judge.json", "kappa", 0.704, 5e-4)
-	p.assay(1, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--metric", "exact_match", "--output", "exact.json").says("NOT TRUSTED")
+	p.assay(1, "calibrate", "--config", "suite.yaml", "--labels", "labels.jsonl", "--metric", "exact_match", "--output", "exact.json").
+		says("NOT TRUSTED")
 	p.want("exact.json", "trusted", "false", "n", "893")
 	p.wantNear("exact.json", "kappa", 0.356, 5e-4)
 
@@ -196,7 +205,8 @@ func TestCalibrateDistrustsAndCorrectsChatGPTOnStories(t *testing.T) {
 	p.writeRows("stories.jsonl", len(stories), func(i int) map[string]any {
 		return map[string]any{"id": stories[i].ID, "input": "Write a story.", "output": stories[i].ID, "label": ratings[stories[i].ID]}
 	})
-	p.write("suite.yaml", "dataset_path: stories.jsonl\nmetrics: [{type: llm_judge, model: gpt-3.5-turbo, rubric: Is the story coherent?}]\n")
+	p.write("suite.yaml",
+		"dataset_path: stories.jsonl\nmetrics: [{type: llm_judge, model: gpt-3.5-turbo, rubric: Is the story coherent?}]\n")
 	p.assay(1, "calibrate", "--config", "suite.yaml", "--labels", "stories.jsonl", "--output", "all.json")
 	p.want("all.json", "trusted", "false", "n", "638")
 	p.wantNear("all.json", "spearman", 0.4633, 5e-4)
@@ -206,7 +216,8 @@ func TestCalibrateDistrustsAndCorrectsChatGPTOnStories(t *testing.T) {
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	p.assay(0, "dataset", "sample", "run.json", "--n", "100", "--seed", "1", "--output", "sheet.csv")
 	p.fillSheet("sheet.csv", func(_ int, row map[string]string) string { return fmt.Sprint(ratings[row["id"]]) })
-	t.Log(p.assay(1, "calibrate", "--config", "suite.yaml", "--labels", "sheet.csv", "--run", "run.json", "--output", "part.json").says("PPI++").stdout)
+	t.Log(p.assay(1, "calibrate", "--config", "suite.yaml", "--labels", "sheet.csv", "--run", "run.json", "--output", "part.json").
+		says("PPI++").stdout)
 	p.want("part.json", "corrected_mean.labelled", "100", "corrected_mean.unlabelled", "538")
 	p.wantNear("part.json", "corrected_mean.judge_mean", people-1.664, 5e-4)
 	if c := p.json("part.json").Get("corrected_mean"); c.Get("low").Num > people || c.Get("high").Num < people {

@@ -52,7 +52,8 @@ func swapAnswers(answers map[string]string, rows []nqRow, n int, pad string, eli
 	for _, i := range random.Perm(len(rows)) {
 		old := rows[i]
 		others := slices.DeleteFunc(slices.Clone(rows), func(other nqRow) bool {
-			return other.Question != old.Question || other.ID == old.ID || old.Judge == nil || other.Judge == nil || !eligible(*old.Judge, *other.Judge)
+			return other.Question != old.Question || other.ID == old.ID || old.Judge == nil ||
+				other.Judge == nil || !eligible(*old.Judge, *other.Judge)
 		})
 		if n > 0 && len(others) > 0 {
 			other := others[random.IntN(len(others))]
@@ -86,11 +87,17 @@ func BenchmarkJudgingBill(b *testing.B) {
 		swapAnswers(original, rows, 89, " ", func(_, _ bool) bool { return true }),
 		swapAnswers(broken, rows, 35, "\t", func(was, is bool) bool { return !was && is }),
 	}
-	const prefilter, cascade = ", prefilter: {metric: f1, below: 0.5, audit: 0.1}", ", cascade: {model: " + smallJudge + ", escalate: [0, 0]}"
+	const prefilter = ", prefilter: {metric: f1, below: 0.5, audit: 0.1}"
+	const cascade = ", cascade: {model: " + smallJudge + ", escalate: [0, 0]}"
 	fmt.Println("| saving | first run | mean | a tenth changed | a tenth changed, for the worse |")
 	for _, row := range []struct{ name, cache, judge, batch string }{
-		{"none", "none", "", "false"}, {"cache", "judge", "", "false"}, {"prefilter", "none", prefilter, "false"}, {"cascade", "none", cascade, "false"},
-		{"batch", "none", "", "true"}, {"all but the cascade", "judge", prefilter, "true"}, {"all four", "judge", prefilter + cascade, "true"},
+		{"none", "none", "", "false"},
+		{"cache", "judge", "", "false"},
+		{"prefilter", "none", prefilter, "false"},
+		{"cascade", "none", cascade, "false"},
+		{"batch", "none", "", "true"},
+		{"all but the cascade", "judge", prefilter, "true"},
+		{"all four", "judge", prefilter + cascade, "true"},
 	} {
 		fake := fakellm.New(b, nqServer(rows, original))
 		p := newProject(b, fake.Env()...)
@@ -115,7 +122,8 @@ gate: {rules: [{metric: judge_score, max_drop: 0.02}]}
 		p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
 		for _, answers := range changes {
 			fake.Handle(nqServer(rows, answers))
-			if said, err := p.command(append(run, "--baseline", "baseline.json", "--report", "report.json")...).CombinedOutput(); !p.exists("report.json") {
+			said, err := p.command(append(run, "--baseline", "baseline.json", "--report", "report.json")...).CombinedOutput()
+			if !p.exists("report.json") {
 				b.Fatalf("%v\n%s", err, said)
 			}
 			report := p.json("report.json")

@@ -55,7 +55,8 @@ type project struct {
 func newProject(t testing.TB, env ...string) *project {
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return slices.ContainsFunc([]string{
-			"ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AZURE_", "AWS_", "OLLAMA_", "GITHUB_", "GH_", "SLACK_", "ASSAY_STORE", "ASSAY_TOKEN",
+			"ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AZURE_", "AWS_", "OLLAMA_", "GITHUB_", "GH_",
+			"SLACK_", "ASSAY_STORE", "ASSAY_TOKEN",
 		}, func(prefix string) bool { return strings.HasPrefix(pair, prefix) })
 	})
 	return &project{t: t, dir: t.TempDir(), env: append(inherited, env...)}

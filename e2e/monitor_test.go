@@ -74,7 +74,8 @@ func TestServeAndWorkerRefuseWhatCannotWork(t *testing.T) {
 	p.assay(2, "serve", "--listen", "127.0.0.1:0", "--config", "live.yaml", "--no-score").says("postgres://")
 	p.assay(2, "worker").says("postgres://")
 	server := p.startServer()
-	if status, answer := server.call(http.MethodPost, "/v1/events", "{}"); status != http.StatusNotFound || !strings.Contains(answer, "--config") {
+	status, answer := server.call(http.MethodPost, "/v1/events", "{}")
+	if status != http.StatusNotFound || !strings.Contains(answer, "--config") {
 		t.Errorf("an event for a server with no suite: %d %s", status, answer)
 	}
 }
@@ -108,7 +109,8 @@ func TestAPythonProgramIsScoredWithOnlyVariablesSet(t *testing.T) {
 			"OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20s3cret", "OTEL_METRICS_EXPORTER=none", "OTEL_LOGS_EXPORTER=none",
 			"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only")
 		printed := p.finish(0, app)
-		if _, metrics := server.call(http.MethodGet, "/metrics", ""); !strings.Contains(metrics, fmt.Sprintf(`{outcome="sampled",suite="live"} %d`, i+1)) {
+		_, metrics := server.call(http.MethodGet, "/metrics", "")
+		if !strings.Contains(metrics, fmt.Sprintf(`{outcome="sampled",suite="live"} %d`, i+1)) {
 			t.Fatalf("%s sent no event:\n%s", name, printed.stderr)
 		}
 		sample := server.awaitSamples(i + 1)[i]

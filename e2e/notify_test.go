@@ -111,7 +111,8 @@ func TestOneCommentIsKeptUpToDate(t *testing.T) {
 
 	fake.Handle(fakellm.Say(strings.Repeat("<&> 오답 ", 200)))
 	p.assay(1, append(gatedRun, "--notify", "github")...).omits("not sent")
-	if len(github.comments) != 151 || !strings.Contains(github.comments[150], "FAIL") || !strings.Contains(github.comments[150], "left out") {
+	if len(github.comments) != 151 || !strings.Contains(github.comments[150], "FAIL") ||
+		!strings.Contains(github.comments[150], "left out") {
 		t.Fatalf("%d comments, the last being:\n%s", len(github.comments), github.comments[len(github.comments)-1])
 	}
 	if outputs := p.read("outputs"); outputs != "passed=false\nverdict=fail\n" {
@@ -124,7 +125,8 @@ func TestOneCommentIsKeptUpToDate(t *testing.T) {
 	github.comments = append(github.comments, "> "+github.comments[150]+"\nA reply that quotes it.")
 	fake.Handle(wrongBelow(0))
 	p.assay(0, append(gatedRun, "--notify", "github")...)
-	if len(github.comments) != 152 || !strings.Contains(github.comments[150], "PASS") || !strings.Contains(github.comments[151], "A reply") {
+	if len(github.comments) != 152 || !strings.Contains(github.comments[150], "PASS") ||
+		!strings.Contains(github.comments[151], "A reply") {
 		t.Errorf("%d comments, and ours is:\n%s", len(github.comments), github.comments[150])
 	}
 
@@ -149,7 +151,8 @@ func TestAFailedNotificationWarnsAndKeepsTheVerdict(t *testing.T) {
 	p.env = append(p.env, "SLACK_WEBHOOK_URL="+slack.URL+"/services/T0/B0/hush")
 
 	notifying := append(gatedRun, "--notify", "github,slack")
-	p.assay(0, notifying...).says("the token is read-only", "::warning", "the Slack message was not sent", "no_service").omits(gitHubToken, "hush")
+	p.assay(0, notifying...).says("the token is read-only", "::warning", "the Slack message was not sent", "no_service").
+		omits(gitHubToken, "hush")
 	fake.Handle(wrongBelow(10))
 	slack.Close()
 	p.assay(1, notifying...).says("the Slack message was not sent").omits("hush")
@@ -176,7 +179,8 @@ func TestSlackGetsPlainTextAndIsRetried(t *testing.T) {
 		t.Fatalf("%d posts, want 2", len(posts))
 	}
 	message := gjson.Parse(posts[1])
-	if text := message.Get("text").String(); !strings.HasPrefix(text, "FAIL") || !strings.Contains(text, "&lt;!channel&gt;") || strings.Contains(text, "<") {
+	text := message.Get("text").String()
+	if !strings.HasPrefix(text, "FAIL") || !strings.Contains(text, "&lt;!channel&gt;") || strings.Contains(text, "<") {
 		t.Errorf("the text is:\n%s", text)
 	}
 	blocks := message.Get("blocks.#.text").Array()

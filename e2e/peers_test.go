@@ -30,7 +30,8 @@ func assayTool(assay string) tool {
 		name:    "assay",
 		version: func(p *project) resourceUsage { return p.measure(assay, "--version") },
 		run: func(p *project) (resourceUsage, int) {
-			f := p.measure(assay, "run", "--config", "suite.yaml", "--output", "run.json", "--store", filepath.Join(p.t.TempDir(), "assay.db"))
+			f := p.measure(assay, "run", "--config", "suite.yaml", "--output", "run.json",
+				"--store", filepath.Join(p.t.TempDir(), "assay.db"))
 			return f, int(p.json("run.json").Get("per_case_results.#(scores.exact_match==1)#|#").Int())
 		},
 	}

@@ -24,7 +24,8 @@ func (p *project) promptfoo(args ...string) resourceUsage {
 	p.t.Helper()
 	const how = ".ci/setup.d/promptfoo.sh installs promptfoo"
 	return p.peer("env", append([]string{
-		"PROMPTFOO_CONFIG_DIR=" + p.t.TempDir(), "PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1", "PROMPTFOO_FAILED_TEST_EXIT_CODE=0",
+		"PROMPTFOO_CONFIG_DIR=" + p.t.TempDir(), "PROMPTFOO_DISABLE_TELEMETRY=1", "PROMPTFOO_DISABLE_UPDATE=1",
+		"PROMPTFOO_FAILED_TEST_EXIT_CODE=0",
 		testkit.Env(p.t, "ASSAY_TEST_PROMPTFOO_NODE", how), testkit.Env(p.t, "ASSAY_TEST_PROMPTFOO", how),
 	}, args...)...)
 }
@@ -115,7 +116,8 @@ func samePasses(t *testing.T, variant string, theirs, ours []gjson.Result) (pass
 	for i, their := range theirs {
 		score := ours[i].Get("scores.checks")
 		if !their.Get("gradingResult").IsObject() || !score.Exists() || score.Bool() != their.Get("success").Bool() {
-			t.Errorf("variant %q, %s\npromptfoo: %s\nassay: %s", variant, their.Get("testCase.assert|@ugly"), their.Get("[success,error,response.output]"), ours[i].Get("@ugly"))
+			t.Errorf("variant %q, %s\npromptfoo: %s\nassay: %s", variant, their.Get("testCase.assert|@ugly"),
+				their.Get("[success,error,response.output]"), ours[i].Get("@ugly"))
 		} else if score.Bool() {
 			passed++
 		}

@@ -28,7 +28,8 @@ func TestTransientFailuresAreRetriedAndAreNotLatency(t *testing.T) {
 	t.Parallel()
 	p, fake := newQuiz(t, 1, exactQuiz)
 	var firstCall, firstRetry atomic.Int64
-	script := fakellm.Script(fakellm.Reply{Status: 429, RetryAfter: "1"}, fakellm.Reply{Status: 500}, fakellm.Reply{Status: 529}, fakellm.Reply{Hangup: true}, fakellm.Reply{Text: "yes"})
+	script := fakellm.Script(fakellm.Reply{Status: 429, RetryAfter: "1"}, fakellm.Reply{Status: 500},
+		fakellm.Reply{Status: 529}, fakellm.Reply{Hangup: true}, fakellm.Reply{Text: "yes"})
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		if now := time.Now().UnixMilli(); !firstCall.CompareAndSwap(0, now) {
 			firstRetry.CompareAndSwap(0, now)
@@ -127,11 +128,14 @@ func TestACostThatIsNotKnownIsNull(t *testing.T) {
 
 func TestToolsOnEveryProvider(t *testing.T) {
 	t.Parallel()
-	p, fake := newQuiz(t, 0, "tools: [{name: refund, parameters: {type: object, properties: {order: {type: integer, minimum: 1}}}}]\nmetrics: [tool_calls]\n")
+	p, fake := newQuiz(t, 0,
+		"tools: [{name: refund, parameters: {type: object, properties: {order: {type: integer, minimum: 1}}}}]\nmetrics: [tool_calls]\n")
 	p.write("cases.jsonl", `{"input": "Refund order 7", "expected": [{"name": "refund", "arguments": {"order": 7}}]}`)
 	fake.Handle(func(c fakellm.Call) fakellm.Reply {
 		minimum := c.Body.Get("@dig:minimum|0").Raw
-		return fakellm.Reply{ToolCalls: []eval.ToolCall{{ID: "1", Name: c.Tools[0], Arguments: []byte(`{"order":` + strings.Replace(minimum, "1", "7", 1) + `}`)}}}
+		return fakellm.Reply{ToolCalls: []eval.ToolCall{
+			{ID: "1", Name: c.Tools[0], Arguments: []byte(`{"order":` + strings.Replace(minimum, "1", "7", 1) + `}`)},
+		}}
 	})
 	for _, name := range []string{"claude-x", "gpt-x", "gemini-x"} {
 		p.runQuiz(0, "--model", name)

@@ -49,7 +49,8 @@ func TestThoughtsAndEndingsAreReadAlikeHoweverARunIsMade(t *testing.T) {
 		{"--output", "batch.json", "--batch", "--store", "other.db"},
 	} {
 		p.assay(0, append([]string{"run", "--config", "suite.yaml"}, flags...)...).says(
-			"1 of 5 outputs had no answer", `1 of 5 outputs had an unknown ending ("tired")`, `5 replies of the judge claude-opus-4-6 had an unknown ending ("sleepy")`)
+			"1 of 5 outputs had no answer", `1 of 5 outputs had an unknown ending ("tired")`,
+			`5 replies of the judge claude-opus-4-6 had an unknown ending ("sleepy")`)
 		p.want(flags[1], "per_case_results.#.scores.exact_match", "[1,0,1,0,1]", "per_case_results.#.scores.contains", "[1,0,1,0,1]",
 			"metrics.judge_score", "5", "per_case_results.0.thoughts", "Bergen? No.", "per_case_results.2.thoughts", "Stavanger? No.")
 	}

@@ -54,7 +54,8 @@ func TestARunOutlivesTheLossOfItsLocksConnection(t *testing.T) {
 	first := newPausableModel(fake, wrongBelow(0)).start(p, 5, runArgs...)
 	const holders = ` FROM pg_locks JOIN pg_database ON oid = database WHERE locktype = 'advisory' AND datname = current_database()`
 	pgtest.Exec(t, location, `SELECT pg_terminate_backend(pid, 30000)`+holders)
-	pgtest.Exec(t, location, `DO $$ BEGIN FOR i IN 1..3000 LOOP EXIT WHEN EXISTS (SELECT`+holders+`); PERFORM pg_sleep(0.01); END LOOP; END $$`)
+	pgtest.Exec(t, location,
+		`DO $$ BEGIN FOR i IN 1..3000 LOOP EXIT WHEN EXISTS (SELECT`+holders+`); PERFORM pg_sleep(0.01); END LOOP; END $$`)
 	p.assay(2, with(runArgs, "--resume")...).says("is still running")
 	first.finish(0)
 }
@@ -65,12 +66,18 @@ func TestResumeTakesTheUnfinishedRunOfTheSameCommand(t *testing.T) {
 		killed, between, resume []string
 		file, samples           string
 	}{
-		"past a smaller run":     {gateArgs, with(runArgs, "--limit", "1"), gateArgs, "run.json", "20"},
-		"past another command":   {with(baselineArgs, "--accept", "a"), with(runArgs, "--limit", "3"), with(baselineArgs, "--accept", "a"), "base.json", "60"},
-		"past another variant":   {with(runArgs, "--variant", "a"), with(runArgs, "--variant", "b"), with(runArgs, "--variant", "a"), "run.json", "20"},
+		"past a smaller run": {gateArgs, with(runArgs, "--limit", "1"), gateArgs, "run.json", "20"},
+		"past another command": {
+			with(baselineArgs, "--accept", "a"), with(runArgs, "--limit", "3"), with(baselineArgs, "--accept", "a"), "base.json", "60",
+		},
+		"past another variant": {
+			with(runArgs, "--variant", "a"), with(runArgs, "--variant", "b"), with(runArgs, "--variant", "a"), "run.json", "20",
+		},
 		"the same cases":         {runArgs, with(runArgs, "--limit", "2"), with(runArgs, "--limit", "20"), "run.json", "20"},
 		"inheriting a selection": {with(runArgs, "--limit", "12"), runArgs, runArgs, "run.json", "12"},
-		"widening a selection":   {with(runArgs, "--limit", "12"), with(runArgs, "--limit", "2"), with(runArgs, "--limit", "15"), "run.json", "15"},
+		"widening a selection": {
+			with(runArgs, "--limit", "12"), with(runArgs, "--limit", "2"), with(runArgs, "--limit", "15"), "run.json", "15",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -46,7 +46,8 @@ func TestResumeRepeatsFewCalls(t *testing.T) {
 
 			fake.Handle(wrongBelow(30))
 			p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--resume")
-			p.want("run.json", "status", "complete", "variant", "terse", "metrics.exact_match", "0.9", "per_case_results.#", "300", "usage.0.calls", "300")
+			p.want("run.json", "status", "complete", "variant", "terse", "metrics.exact_match", "0.9",
+				"per_case_results.#", "300", "usage.0.calls", "300")
 			if repeated := fake.Count() - cases; repeated > 2*concurrency {
 				t.Errorf("%d calls were repeated, want at most %d", repeated, 2*concurrency)
 			}

@@ -19,7 +19,8 @@ func TestRunReportsEveryMeanWithItsIntervalAndBill(t *testing.T) {
 		reply.Tokens.Input, reply.Tokens.Output = 1000, 500
 		return reply
 	})
-	p.assay(0, "run", "--config", "suite.yaml").says("0.839 to 1.000", "p95_latency_ms", "Cost $0.0400: 20 calls, 30,000 tokens.").omits("\x1b")
+	p.assay(0, "run", "--config", "suite.yaml").says("0.839 to 1.000", "p95_latency_ms", "Cost $0.0400: 20 calls, 30,000 tokens.").
+		omits("\x1b")
 	written, _ := filepath.Glob(p.path("results/run-*.json"))
 	if len(written) != 1 {
 		t.Fatalf("run files: %v", written)
@@ -41,7 +42,8 @@ func TestRunListsAllProblemsBeforeAnyCall(t *testing.T) {
 {"id": "b", "input": "r", "expected": 0}
 {"id": "c", "input": "s"}
 `)
-	p.assay(2, "run", "--config", "suite.yaml").says("suite.yaml:5", "max_concurrency", `cases.jsonl:1: case "a" has no "expected"`, "cases.jsonl:3", "cases.jsonl:4")
+	p.assay(2, "run", "--config", "suite.yaml").
+		says("suite.yaml:5", "max_concurrency", `cases.jsonl:1: case "a" has no "expected"`, "cases.jsonl:3", "cases.jsonl:4")
 	if fake.Count() != 0 {
 		t.Errorf("%d calls were made", fake.Count())
 	}
@@ -132,14 +134,16 @@ func TestAJudgeThatFailsOnTheBadCasesNeverPassesTheRest(t *testing.T) {
 		}
 	}
 	fake.Handle(withJudge("I cannot assess this"))
-	p.assay(3, "run", "--config", "suite.yaml", "--output", "run.json", "--allow-missing-baseline").says("4 of 10 judge_score scores errored").omits("PASS")
+	p.assay(3, "run", "--config", "suite.yaml", "--output", "run.json", "--allow-missing-baseline").
+		says("4 of 10 judge_score scores errored").omits("PASS")
 
 	fake.Handle(withJudge(`{"reason": "wrong", "score": 1}`))
 	targets, judges := fake.Count("quiz"), fake.Count("claude-opus-4-6")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json", "--resume")
 	p.want("run.json", "metrics.judge_score", "3.4")
 	if fake.Count("quiz") != targets || fake.Count("claude-opus-4-6") != judges+4 {
-		t.Errorf("resuming asked the target %d and the judge %d times, want 0 and 4", fake.Count("quiz")-targets, fake.Count("claude-opus-4-6")-judges)
+		t.Errorf("resuming asked the target %d and the judge %d times, want 0 and 4", fake.Count("quiz")-targets,
+			fake.Count("claude-opus-4-6")-judges)
 	}
 }
 
@@ -153,7 +157,8 @@ func TestAFailedRequiredMetricSkipsTheJudge(t *testing.T) {
 		return fakellm.Reply{Text: `{"reason": "right", "score": 5}`}
 	})
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
-	p.want("run.json", "metrics.judge_score", "4", "statistics.judge_score.gated", "1", "per_case_results.0.notes.judge_score.status", "gated")
+	p.want("run.json", "metrics.judge_score", "4", "statistics.judge_score.gated", "1",
+		"per_case_results.0.notes.judge_score.status", "gated")
 	if fake.Count("gpt-5.5") != 3 {
 		t.Errorf("the judge was asked %d times, want 3", fake.Count("gpt-5.5"))
 	}

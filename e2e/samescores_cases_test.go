@@ -113,7 +113,9 @@ func seededCases(r *rand.Rand, n int) []seededCase {
 				"context": []string{seededWords(r, seededEnglish, 8)}, "test": "assert answer == " + strconv.Quote(expected),
 				"tags": []string{seededWords(r, "billing search", 1)}, "difficulty": seededWords(r, "easy hard", 1),
 			},
-			answer: seededAnswer{Output: expected, InputTokens: 1 + r.IntN(400), OutputTokens: 1 + r.IntN(400), CostUSD: new(r.Float64() / 100)},
+			answer: seededAnswer{
+				Output: expected, InputTokens: 1 + r.IntN(400), OutputTokens: 1 + r.IntN(400), CostUSD: new(r.Float64() / 100),
+			},
 		}
 		shapes[shape](r, &cases[place])
 	}

@@ -230,7 +230,8 @@ func requireSameScores(t *testing.T, run, live gjson.Result) {
 	t.Helper()
 	got, want := map[string]string{}, map[string]string{}
 	for _, key := range []string{
-		"status", "cases", "samples", "errors", "definitions", "metrics", "statistics", "confusion", "by_tag", "by_difficulty", "per_case_results",
+		"status", "cases", "samples", "errors", "definitions", "metrics", "statistics", "confusion",
+		"by_tag", "by_difficulty", "per_case_results",
 	} {
 		flattenUntimed(got, key, run.Get(key))
 		flattenUntimed(want, key, live.Get(key))

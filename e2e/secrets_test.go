@@ -111,8 +111,10 @@ func TestAMaskedOutputIsCounted(t *testing.T) {
 				return fakellm.Reply{Text: `{"reason": "sent with ` + strings.ReplaceAll(key, "-", `\u002d`) + `", "score": 5}`}
 			})
 			p := newProject(t, append(fake.Env(), "SORT_KEY=shipping", "OPENAI_API_KEY="+key)...)
-			p.write("cases.jsonl", `{"id": "a", "input": "first", "expected": "shipping"}`+"\n"+`{"id": "b", "input": "second", "expected": "no"}`)
-			p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [exact_match, {type: llm_judge, model: openai/judge}]\ncache: all\n"+target)
+			p.write("cases.jsonl",
+				`{"id": "a", "input": "first", "expected": "shipping"}`+"\n"+`{"id": "b", "input": "second", "expected": "no"}`)
+			p.write("suite.yaml",
+				"dataset_path: cases.jsonl\nmetrics: [exact_match, {type: llm_judge, model: openai/judge}]\ncache: all\n"+target)
 			for _, more := range [][]string{nil, {"--resume"}, {"--outputs", "run0.json"}, {}} {
 				file := fmt.Sprintf("run%d.json", len(more))
 				p.assay(0, append([]string{"run", "--config", "suite.yaml", "--output", file}, more...)...).says(warning)

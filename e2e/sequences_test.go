@@ -204,7 +204,8 @@ func (s *sequence) check(run *expectedRun, file string, code int, printed string
 	}
 	for _, folder := range []string{"billing", "search"} {
 		base := s.json(folder + "/base.json")
-		if wrong := runFileError(base, sequenceCases, 3, folder+"-"+base.Get("variant").Str+"-sound"); wrong != "" || base.Get("status").Str != "complete" {
+		wrong := runFileError(base, sequenceCases, 3, folder+"-"+base.Get("variant").Str+"-sound")
+		if wrong != "" || base.Get("status").Str != "complete" {
 			fail("%s/base.json is damaged: %s", folder, wrong)
 		}
 	}

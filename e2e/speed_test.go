@@ -20,8 +20,9 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-const instantReply = `{"id":"chatcmpl-1","object":"chat.completion","created":1,"model":"quiz","choices":[{"index":0,"finish_reason":"stop",` +
-	`"message":{"role":"assistant","content":"yes"}}],"usage":{"prompt_tokens":12,"completion_tokens":1,"total_tokens":13}}`
+const instantReply = `{"id":"chatcmpl-1","object":"chat.completion","created":1,"model":"quiz",` +
+	`"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"yes"}}],` +
+	`"usage":{"prompt_tokens":12,"completion_tokens":1,"total_tokens":13}}`
 
 // newInstantQuiz is a project whose model answers at once, at next to no cost to the machine.
 func newInstantQuiz(b *testing.B) *project {
@@ -155,7 +156,10 @@ func BenchmarkTenTimesTheCases(b *testing.B) {
 func BenchmarkStart(b *testing.B) {
 	p, assay := newInstantQuiz(b), builtAssay(b)
 	p.write("cases.jsonl", quizCases(1))
-	for name, args := range map[string][]string{"version": {"--version"}, "one-case": {"run", "--config", "suite.yaml", "--output", "run.json"}} {
+	for name, args := range map[string][]string{
+		"version":  {"--version"},
+		"one-case": {"run", "--config", "suite.yaml", "--output", "run.json"},
+	} {
 		b.Run(name, func(b *testing.B) {
 			var walls []time.Duration
 			for b.Loop() {

@@ -64,11 +64,13 @@ func TestATargetsCrashOrHangFailsOneCase(t *testing.T) {
 			for name, source := range failingApps {
 				p.write("evals/"+name, source)
 			}
-			p.write("evals/cases.yaml", "- {input: crash, expected: a}\n- {input: hang, expected: a}\n- {input: &a '"+specialText+"', expected: *a}\n- {input: b, expected: c}\n")
+			p.write("evals/cases.yaml", "- {input: crash, expected: a}\n- {input: hang, expected: a}\n"+
+				"- {input: &a '"+specialText+"', expected: *a}\n- {input: b, expected: c}\n")
 			suite := "dataset_path: cases.yaml\nmax_concurrency: 1\ntarget: {timeout: 5s, " + target + "}\nmetrics: [exact_match]\n"
 			p.write("evals/suite.yaml", suite+"max_error_rate: 0.5\n")
 			p.assay(0, "run", "--config", "evals/suite.yaml", "--output", "run.json").says("status 9", "timeout of 5s")
-			p.want("run.json", "metrics.exact_match", "0.5", "statistics.exact_match.errored", "2", "per_case_results.2.output", specialText, "per_case_results.0.scores", "")
+			p.want("run.json", "metrics.exact_match", "0.5", "statistics.exact_match.errored", "2",
+				"per_case_results.2.output", specialText, "per_case_results.0.scores", "")
 			if !p.json("run.json").Get("metrics.p95_latency_ms").Exists() {
 				t.Error("the answers were not timed")
 			}

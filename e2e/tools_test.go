@@ -39,7 +39,10 @@ func weatherModel(c fakellm.Call) fakellm.Reply {
 	case "Seoul":
 		return fakellm.Reply{ToolCalls: []eval.ToolCall{weather}}
 	case "both":
-		return fakellm.Reply{Text: "One moment.", ToolCalls: []eval.ToolCall{weather, {ID: "call_2", Name: "get_time", Arguments: []byte("{}")}}}
+		return fakellm.Reply{
+			Text:      "One moment.",
+			ToolCalls: []eval.ToolCall{weather, {ID: "call_2", Name: "get_time", Arguments: []byte("{}")}},
+		}
 	}
 	return fakellm.Echo(c)
 }
@@ -59,7 +62,8 @@ func TestToolsWithEveryProvider(t *testing.T) {
 			p := newProject(t, fake.Env()...)
 			p.write("suite.yaml", toolSuite+"cache: all\nmodel: "+name)
 			p.write("cases.yaml", toolCases)
-			p.assay(0, "run", "--config", "suite.yaml", "--output", "live.json").says(`get_weather.city is "서울", expected "Busan"`, "unexpected call of get_weather")
+			p.assay(0, "run", "--config", "suite.yaml", "--output", "live.json").
+				says(`get_weather.city is "서울", expected "Busan"`, "unexpected call of get_weather")
 			p.assay(0, "run", "--config", "suite.yaml", "--output", "cached.json")
 			p.assay(0, "run", "--config", "suite.yaml", "--output", "again.json", "--outputs", "live.json")
 			for _, run := range []string{"live.json", "cached.json", "again.json"} {

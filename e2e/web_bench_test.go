@@ -19,7 +19,10 @@ func BenchmarkHTMLFile(b *testing.B) {
 		var rows strings.Builder
 		for i := range 10_000 {
 			at := i % (len(summaries) - 1)
-			fmt.Fprintln(&rows, eval.Text(map[string]any{"id": fmt.Sprint("case-", i), "input": fmt.Sprint("Summarise article ", i), "expected": summaries[at].Expected, "output": summaries[at+shift].Output}))
+			fmt.Fprintln(&rows, eval.Text(map[string]any{
+				"id":    fmt.Sprint("case-", i),
+				"input": fmt.Sprint("Summarise article ", i), "expected": summaries[at].Expected, "output": summaries[at+shift].Output,
+			}))
 		}
 		p.write("cases.jsonl", rows.String())
 		p.assay(0, "run", "--config", "suite.yaml", "--output", name)
@@ -31,7 +34,8 @@ func BenchmarkHTMLFile(b *testing.B) {
 	// Each step ends when the page shows what it should.
 	const timed = `new Promise((done) => {
 		const start = performance.now();
-		new MutationObserver(() => document.querySelector(%q)?.textContent.includes(%q) && done(performance.now() - start)).observe(document, {childList: true, subtree: true});
+		new MutationObserver(() => document.querySelector(%q)?.textContent.includes(%q) && done(performance.now() - start))` +
+		`.observe(document, {childList: true, subtree: true});
 		location.hash = %q;
 	})`
 	totals := map[string]float64{}

@@ -33,7 +33,8 @@ type browser struct {
 // newBrowser opens home, which is a server's address or a file's.
 func newBrowser(t testing.TB, home string) *browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testkit.Program(t, "chromium", "chromium-browser", "google-chrome")), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.ExecPath(testkit.Program(t, "chromium", "chromium-browser", "google-chrome")),
+		chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("no-sandbox", os.Getuid() == 0), chromedp.Flag("hide-scrollbars", true), chromedp.WSURLReadTimeout(3*time.Minute),
 		// Chromium itself must reach nothing but loopback.
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
@@ -109,7 +110,8 @@ func (b *browser) load(step chromedp.Action[chromedp.Void]) {
 // focus moves to the first link or button that shows a text, or else to the element that it selects.
 func (b *browser) focus(what string) {
 	b.t.Helper()
-	evaluate[any](b, `([...document.querySelectorAll("a, button")].find((e) => e.checkVisibility() && e.innerText?.startsWith(%[1]q)) ?? document.querySelector(%[1]q)).focus(), 0`, what)
+	evaluate[any](b, `([...document.querySelectorAll("a, button")]`+
+		`.find((e) => e.checkVisibility() && e.innerText?.startsWith(%[1]q)) ?? document.querySelector(%[1]q)).focus(), 0`, what)
 }
 
 // follow works a link or button from the keyboard.

@@ -20,7 +20,8 @@ const markupAnswer = `</td></script><b id="injected">no</b> <img src="x.png">`
 func failGate(t *testing.T, n int) *project {
 	p, fake := newQuiz(t, n, "")
 	prompted := func(prompt string) {
-		p.write("suite.yaml", quizSuite+"metrics: [{type: contains, value: 'is yes'}]\nsystem_prompt: "+prompt+"\ngate: {rules: [{metric: contains, max_drop: 0.01}]}\n")
+		p.write("suite.yaml", quizSuite+"metrics: [{type: contains, value: 'is yes'}]\nsystem_prompt: "+prompt+
+			"\ngate: {rules: [{metric: contains, max_drop: 0.01}]}\n")
 	}
 	prompted("Answer with care.")
 	fake.Handle(fakellm.Say("The answer is yes today."))
@@ -97,7 +98,8 @@ func TestTheHTMLFileWorksWithNoServer(t *testing.T) {
 	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	p := failGate(t, 120)
-	p.assay(0, "report", "run.json", "--baseline", "baseline.json", "--report", "report.json", "--format", "html", "--output", "report.html")
+	p.assay(0, "report", "run.json", "--baseline", "baseline.json", "--report", "report.json", "--format", "html",
+		"--output", "report.html")
 	b := newBrowser(t, "file://"+p.path("report.html"))
 	const status = "#list [role=status]"
 
@@ -190,20 +192,23 @@ func TestPairsAreRankedAndLabelledInRandomOrder(t *testing.T) {
 		if c.Model != "judge" {
 			return fakellm.Reply{Text: map[string]string{"old": "a poor answer", "new": "a fine answer"}[c.Model]}
 		}
-		winner := map[bool]string{true: "first", false: "second"}[strings.Index(c.Prompt(), "a fine answer") < strings.Index(c.Prompt(), "a poor answer")]
+		fineFirst := strings.Index(c.Prompt(), "a fine answer") < strings.Index(c.Prompt(), "a poor answer")
+		winner := map[bool]string{true: "first", false: "second"}[fineFirst]
 		return fakellm.Reply{Text: fmt.Sprintf(`{"reason": "the %[1]s is finer", "winner": %[1]q}`, winner)}
 	})
 	p := newProject(t, fake.Env()...)
 	p.write("cases.jsonl", quizCases(18))
-	p.write("suite.yaml", "dataset_path: cases.jsonl\nmodel: openai/old\njudge_model: openai/judge\nmetrics: [{type: contains, value: fine}]\n"+
-		"prices: {openai/old: {input: 1, output: 2}, openai/new: {input: 30, output: 60}}\n")
+	p.write("suite.yaml",
+		"dataset_path: cases.jsonl\nmodel: openai/old\njudge_model: openai/judge\nmetrics: [{type: contains, value: fine}]\n"+
+			"prices: {openai/old: {input: 1, output: 2}, openai/new: {input: 30, output: 60}}\n")
 	p.assay(0, "compare", "--config", "suite.yaml", "--model", "openai/old", "--model", "openai/new")
 	b := newBrowser(t, p.startServer().url)
 
 	b.follow("Comparisons")
 	b.follow(".runs tbody a")
 	b.shows("#ranking tbody tr:first-child", "1 openai/new 100.0%")
-	left := evaluate[map[string]float64](b, `Object.fromEntries([...document.querySelectorAll("#cost .name")].map((e) => [e.textContent, e.parentNode.x.baseVal.value]))`)
+	left := evaluate[map[string]float64](b,
+		`Object.fromEntries([...document.querySelectorAll("#cost .name")].map((e) => [e.textContent, e.parentNode.x.baseVal.value]))`)
 	if len(left) != 2 || left["openai/old"] >= left["openai/new"] {
 		t.Errorf("the candidates lie at %v along the cost axis", left)
 	}
@@ -235,7 +240,8 @@ func TestAProductionSampleIsAddedToTheGoldenSet(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, fakellm.New(t, keywordJudge).Env()...)
 	p.write("golden.jsonl", quizCases(1))
-	p.write("suite.yaml", "dataset_path: golden.jsonl"+monitoredSuite+"  alerts: [{metric: helpfulness, below: 4.9, min_samples: 5, every: 100ms}]\n")
+	p.write("suite.yaml",
+		"dataset_path: golden.jsonl"+monitoredSuite+"  alerts: [{metric: helpfulness, below: 4.9, min_samples: 5, every: 100ms}]\n")
 	server := p.startServer("--config", "suite.yaml")
 	server.sendEvents(0, 11, "a good answer")
 	server.sendEvents(11, 12, "a terrible answer")
@@ -255,7 +261,8 @@ func TestAProductionSampleIsAddedToTheGoldenSet(t *testing.T) {
 
 	rows := strings.Split(strings.TrimSpace(p.read("golden.jsonl")), "\n")
 	added := gjson.Parse(rows[len(rows)-1])
-	if len(rows) != 2 || added.Get("input").String() != "question 11" || added.Get("expected").String() != "A kind answer,\non two lines." || added.Get("output").Exists() {
+	if len(rows) != 2 || added.Get("input").String() != "question 11" ||
+		added.Get("expected").String() != "A kind answer,\non two lines." || added.Get("output").Exists() {
 		t.Errorf("the golden set is %q", rows)
 	}
 	p.assay(0, "dataset", "check", "golden.jsonl")

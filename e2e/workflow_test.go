@@ -71,7 +71,8 @@ func (r *repository) stored(name string) string {
 
 func (r *repository) git(args ...string) string {
 	r.t.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"}, args...)...)
+	cmd := exec.Command("git",
+		append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"}, args...)...)
 	cmd.Dir, cmd.Env = r.dir, r.env
 	return strings.TrimSpace(r.finish(0, cmd).stdout)
 }
@@ -81,7 +82,8 @@ func (r *repository) merge(title, labels string) {
 	r.git("add", "--all")
 	r.git("commit", "--quiet", "--allow-empty", "--message", title)
 	r.git("push", "--quiet", "origin", "HEAD:refs/heads/"+r.branch)
-	r.github.pulls[r.git("rev-parse", "HEAD")] = fmt.Sprintf(`{"title": %q, "merged_at": "2026-01-01T00:00:00Z", "labels": [%s]}`, title, labels)
+	r.github.pulls[r.git("rev-parse", "HEAD")] = fmt.Sprintf(`{"title": %q, "merged_at": "2026-01-01T00:00:00Z", "labels": [%s]}`,
+		title, labels)
 }
 
 // job runs a job's shell steps in a fresh clone, and requires the exit code of the first that fails.
@@ -364,10 +366,12 @@ func TestTheActionsGateStep(t *testing.T) {
 	p.inPullRequest(github)
 	cmd := exec.Command("bash", "-eo", "pipefail", "-c", actionSteps(t)["gate"].Run)
 	cmd.Dir = p.dir
-	cmd.Env = append(p.env, "RUNNER_TEMP="+t.TempDir(), "CONFIG=suite.yaml", "BASELINE=baseline.json", "NO_JUDGE=false", "NOTIFY=github", "MAX_COST=1")
+	cmd.Env = append(p.env, "RUNNER_TEMP="+t.TempDir(), "CONFIG=suite.yaml", "BASELINE=baseline.json",
+		"NO_JUDGE=false", "NOTIFY=github", "MAX_COST=1")
 	fake.Handle(wrongBelow(5))
 	p.finish(1, cmd)
-	if outputs := p.read("outputs"); !strings.Contains(outputs, "report=") || !strings.Contains(outputs, "verdict=fail") || len(github.comments) != 1 {
+	outputs := p.read("outputs")
+	if !strings.Contains(outputs, "report=") || !strings.Contains(outputs, "verdict=fail") || len(github.comments) != 1 {
 		t.Errorf("%d comments, and the outputs are:\n%s", len(github.comments), outputs)
 	}
 }
