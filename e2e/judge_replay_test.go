@@ -84,7 +84,7 @@ pairwise:
 }
 
 func TestCompareReproducesLLMBar(t *testing.T) {
-	skipIfShort(t, "replays the reference data")
+	skipIfShort(t, "replays six judges")
 	t.Parallel()
 	p, pairs := llmbar(t)
 	expected, err := os.ReadFile(testkit.Shared(t, "llmbar/expected.json"))
@@ -147,7 +147,6 @@ type nqRow struct {
 }
 
 func TestCalibrateTrustsGPT4AndNotExactMatchOnNaturalQuestions(t *testing.T) {
-	skipIfShort(t, "replays the reference data")
 	t.Parallel()
 	rows, replies := testkit.Rows[nqRow](t, "qa/nq_judged.jsonl"), map[string]string{}
 	for _, row := range rows {
@@ -185,7 +184,6 @@ func TestCalibrateTrustsGPT4AndNotExactMatchOnNaturalQuestions(t *testing.T) {
 }
 
 func TestCalibrateDistrustsAndCorrectsChatGPTOnStories(t *testing.T) {
-	skipIfShort(t, "replays the reference data")
 	t.Parallel()
 	stories := testkit.Rows[struct {
 		ID     string
