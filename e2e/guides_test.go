@@ -71,14 +71,16 @@ func scriptOf(page string) string {
 
 // scriptCommand returns the script's line for a line of shell, or "" if that does not run assay.
 func scriptCommand(line string) string {
-	for _, args := range arguments(documented, line) {
-		if args = onTestAddress(args); strings.HasPrefix(args, "serve") || strings.HasPrefix(args, "worker") {
-			return "exec assay " + args + " &\n"
-		}
-		code := append(exitNote.FindStringSubmatch(line), "", "")[1]
-		return fmt.Sprintf("exits %s %s\n", cmp.Or(code, "0"), args)
+	found := arguments(documented, line)
+	if len(found) == 0 {
+		return ""
 	}
-	return ""
+	args := onTestAddress(found[0])
+	if strings.HasPrefix(args, "serve") || strings.HasPrefix(args, "worker") {
+		return "exec assay " + args + " &\n"
+	}
+	code := append(exitNote.FindStringSubmatch(line), "", "")[1]
+	return fmt.Sprintf("exits %s %s\n", cmp.Or(code, "0"), args)
 }
 
 // onTestAddress moves a command from the server's default address to the script's own.
