@@ -123,7 +123,8 @@ func TestASheetSurvivesASpreadsheet(t *testing.T) {
 	t.Parallel()
 	p, _ := newGraded(t, "metrics: [helpfulness, safety]\n")
 	p.runQuiz(0)
-	p.assay(0, "dataset", "sample", "run.json", "--n", "40", "--output", "sheet.csv").says("asks about helpfulness", "--metric helpfulness")
+	p.assay(0, "dataset", "sample", "run.json", "--n", "40", "--output", "sheet.csv").
+		says("will be compared with helpfulness", "--metric helpfulness")
 	p.fillSheet("sheet.csv", correctLabel)
 	// The ids lose their leading zeros, and the Korean comes back decomposed.
 	p.write("sheet.csv", norm.NFD.String(strings.ReplaceAll(p.read("sheet.csv"), "\r\n0", "\r\n")))

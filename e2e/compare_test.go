@@ -80,7 +80,7 @@ func TestCompareAnswersWhetherWeCanMigrate(t *testing.T) {
 func TestCompareRanksTheSuitesVariantsInBatches(t *testing.T) {
 	t.Parallel()
 	p, fake := newComparison(t, "variants: {old: {system_prompt: old}, poor: {system_prompt: poor}, new: {system_prompt: new}}\n")
-	p.assay(0, "compare", "--config", "suite.yaml", "--output", "live.json").says("new beats each of the others", "at equal length")
+	p.assay(0, "compare", "--config", "suite.yaml", "--output", "live.json").says("new beats each of the others", "adjusted for length")
 	p.want("live.json", "candidates.#.name", `["old","poor","new"]`, "candidates.#.rank", "[2,3,1]", "pairs.#", "3")
 	p.assay(0, "compare", "--config", "suite.yaml", "--variant", "poor", "--limit", "8", "--output", "one.json")
 	p.want("one.json", "candidates.#.name", `["suite","poor"]`, "pairs.0.wins", "3")

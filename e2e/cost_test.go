@@ -138,7 +138,7 @@ func TestADryRunNeedsNoKeyAndMakesNoCall(t *testing.T) {
 	t.Parallel()
 	p, fake := newQuiz(t, 12, "metrics: [llm_judge]\n")
 	p.env = append(p.env, "OPENAI_API_KEY=", "ANTHROPIC_API_KEY=")
-	wantRow(t, p.runQuiz(0, "--dry-run").says(" to $", "taken to be new"), "judge claude-opus-4-6 12 0 ")
+	wantRow(t, p.runQuiz(0, "--dry-run").says(" to $", "assumes that every output is new"), "judge claude-opus-4-6 12 0 ")
 	if fake.Count() != 0 || p.exists("run.json") {
 		t.Errorf("%d calls; a run file: %v", fake.Count(), p.exists("run.json"))
 	}

@@ -35,7 +35,7 @@ func TestAPassNamesTheRulesThatItDoesNotCover(t *testing.T) {
 	p.env = append(p.env, "GITHUB_ACTIONS=true")
 	p.assay(0, append(gatedRun, "--allow-missing-baseline")...).says("PASS: suite, but nothing was checked", "::warning")
 	p.recordBaseline()
-	p.assay(0, gatedRun...).says("PASS: suite\n", "exact_match 0.250", "shows in every repeat", "any drop is drift").
+	p.assay(0, gatedRun...).says("PASS: suite\n", "exact_match 0.250", "shows in only some repeats", "any drop is chance or drift").
 		omits("enforced", "::warning")
 	p.assay(0, append(gatedRun, "--no-judge")...).
 		says("PASS: suite, but 1 rule was not enforced: judge_score", "Not enforced: judge_score was skipped: it needs a judge").

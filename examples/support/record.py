@@ -11,7 +11,7 @@ HERE = Path(__file__).parent
 def record(assay: str) -> None:
     """Writes baseline.json and bare.json, and copies the baseline's outputs into tickets.jsonl."""
     (HERE / "baseline.json").unlink(missing_ok=True)
-    # Greedy decoding always answers the same, so one draw says all there is.
+    # Greedy decoding always answers the same, so one repeat is enough.
     for command in ("baseline --repeats 1 --output baseline.json", "run --variant bare --output bare.json"):
         subprocess.run([assay, *command.split(), "--config", "live.yaml"], cwd=HERE, check=True)
 

@@ -60,8 +60,8 @@ type Estimate struct {
 	Subject  string
 	Models   []pipeline.Estimate
 	Warnings []string
-	// Gated is true if a gate would follow, whose retries cannot be estimated.
-	Gated bool
+	// BeforeGate is true if a gate would follow, whose retries cannot be estimated.
+	BeforeGate bool
 }
 
 // OpenEnv opens the store, and returns it with the rest of what the runner needs. The caller closes env.Store.

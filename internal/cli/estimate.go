@@ -48,7 +48,7 @@ func estimatePage(estimate *app.Estimate) *report.Page {
 	for _, warning := range estimate.Warnings {
 		page.Line(report.Warning, "Warning: %s", warning)
 	}
-	if estimate.Gated {
+	if estimate.BeforeGate {
 		page.Line(report.Faint, "The gate's own calls are not included: they depend on the scores.")
 	}
 	return page

@@ -69,7 +69,7 @@ func TestAnAggregateIsComparedDirectly(t *testing.T) {
 	in.Baseline.Metrics["macro_f1"], in.Current.Metrics["macro_f1"] = 0.82, 0.80
 	expect(t, in, gate.Pass)
 	in.Current.Metrics["macro_f1"] = 0.79
-	testkit.Equal(t, "extra calls", expect(t, in, gate.Fail, "the limit alone decides").ExtraCalls, 0)
+	testkit.Equal(t, "retries", expect(t, in, gate.Fail, "the limit alone decides").ExtraCalls, 0)
 	in.Current.Results, in.Current.Setup.Limit = in.Current.Results[:5], 5
 	expect(t, in, gate.Pass, "covers only part of the baseline's cases")
 	delete(in.Current.Metrics, "macro_f1")

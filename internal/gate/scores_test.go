@@ -34,7 +34,7 @@ func TestADropEqualToTheLimitPasses(t *testing.T) {
 	w := fakeSuite{cases: 100, before: passing(0, 82), after: passing(2, 82)}
 	report := expect(t, w.input(), gate.Pass, "Fell by 0.02, within the limit of 0.02")
 	testkit.Equal(t, "delta", *report.Rules[0].Delta, -0.02)
-	testkit.Equal(t, "extra calls", report.ExtraCalls, 0)
+	testkit.Equal(t, "retries", report.ExtraCalls, 0)
 	w.gate = rules(maxDrop("score", 0))
 	expect(t, w.input(), gate.Fail, "beyond the limit of 0")
 }
@@ -51,8 +51,8 @@ func TestAClearDropFailsWithNoExtraCall(t *testing.T) {
 }
 
 func TestASteadyTargetRetriesOnlyTheChangedCases(t *testing.T) {
-	report := expect(t, threeBroken().input(), gate.Fail, "3 cases that changed scored the same in 3 retries")
-	testkit.Equal(t, "extra calls", report.ExtraCalls, 9)
+	report := expect(t, threeBroken().input(), gate.Fail, "3 cases that changed kept the new score in all 3 retries")
+	testkit.Equal(t, "retries", report.ExtraCalls, 9)
 	testkit.Equal(t, "first broken case", report.Broken[0], gate.CaseChange{
 		CaseID: "0", Metric: "score", OldOutput: "worth 1", NewOutput: "worth 0",
 		OldScores: []float64{1, 1, 1}, NewScores: []float64{0, 0, 0, 0}, Confirmed: true,
@@ -66,7 +66,7 @@ func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
 		"4 cases broke and stayed broken in 6 retries")
 	testkit.Equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3"})
 	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3"})
-	testkit.Equal(t, "extra calls", report.ExtraCalls, 5+5*4)
+	testkit.Equal(t, "retries", report.ExtraCalls, 5+5*4)
 	testkit.Near(t, "current", report.Regressions[0].CurrentValue, 0.95)
 	if flaky := caseIDs(report.Flaky); len(flaky) != 21 || !slices.Contains(flaky, "9") {
 		t.Errorf("flaky = %v", flaky)
@@ -87,7 +87,7 @@ func TestFixedCasesMakeUpForBrokenOnes(t *testing.T) {
 
 func TestADropThatRetriesDoNotConfirm(t *testing.T) {
 	w := fakeSuite{cases: 10, before: scripted(sameScript(0, 2, 1, 0, 1)), after: scripted(sameScript(0, 2, 0, 1, 0, 0))}
-	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Pass,
+	testkit.Equal(t, "retries", expect(t, w.input(), gate.Pass,
 		"after 3 retries of every case that could still be chance").ExtraCalls, 30)
 	w = fakeSuite{cases: 10, baselineRepeats: 1, before: passing(0, 10), after: passing(1, 10)}
 	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "fewer than three repeats").Passed, false)
@@ -113,11 +113,11 @@ func TestTheThresholdDecidesForFixedScoresOrWithConfirmOff(t *testing.T) {
 	w := fakeSuite{cases: 10, baselineRepeats: 1, before: passing(0, 10), after: passing(1, 10)}
 	in := w.input()
 	in.Current.Setup.Kind = eval.RecordedTarget
-	testkit.Equal(t, "extra calls", expect(t, in, gate.Fail, "cannot be chance", "recorded outputs: 1 case").ExtraCalls, 0)
+	testkit.Equal(t, "retries", expect(t, in, gate.Fail, "a retry would not change them", "recorded outputs: 1 case").ExtraCalls, 0)
 	in.Current.Definitions[0].Judge = "big"
 	expect(t, in, gate.Inconclusive, "recorded outputs cannot be retried")
 	w.gate.Confirm = new(false)
-	testkit.Equal(t, "extra calls", expect(t, w.input(), gate.Fail, "confirm is off").ExtraCalls, 0)
+	testkit.Equal(t, "retries", expect(t, w.input(), gate.Fail, "confirm is off").ExtraCalls, 0)
 }
 
 func TestTheRetryBudgetIsNeverExceeded(t *testing.T) {
@@ -125,7 +125,7 @@ func TestTheRetryBudgetIsNeverExceeded(t *testing.T) {
 		w := fakeSuite{cases: 40, before: passing(0, 40), after: passing(1, 40)}
 		w.gate.MaxExtraRuns = new(runs)
 		report := expect(t, w.input(), gate.Inconclusive, "max_extra_runs")
-		testkit.Equal(t, "extra calls", report.ExtraCalls, calls)
+		testkit.Equal(t, "retries", report.ExtraCalls, calls)
 	}
 }
 
@@ -146,7 +146,7 @@ func TestRulesShareRetriesAndScoreOnlyUndecidedValues(t *testing.T) {
 		return retry(ctx, ids, values)
 	}
 	report := expect(t, in, gate.Fail, "a fail: Fell by 0.03", "b fail: Rose by 0.03", "c pass: Unchanged")
-	testkit.Equal(t, "extra calls", report.ExtraCalls, 9)
+	testkit.Equal(t, "retries", report.ExtraCalls, 9)
 	testkit.Near(t, "the rise", report.Regressions[1].Delta, 0.03)
 	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2"})
 

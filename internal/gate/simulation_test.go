@@ -97,15 +97,15 @@ func (s scenario) simulate(t *testing.T, trials int) {
 	}
 	blocked, plain = blocked/n, plain/n
 	if rescored > 0 {
-		t.Logf("%s: gate %.1f%%, extra calls %+.0f%%, %.0f stored outputs judged", s.name, 100*blocked, 100*extra, rescored)
+		t.Logf("%s: gate %.1f%%, retries %+.0f%%, %.0f stored outputs judged", s.name, 100*blocked, 100*extra, rescored)
 	} else {
-		t.Logf("%s: plain threshold %.1f%%, gate %.1f%%, extra calls %+.0f%%", s.name, 100*plain, 100*blocked, 100*extra)
+		t.Logf("%s: plain threshold %.1f%%, gate %.1f%%, retries %+.0f%%", s.name, 100*plain, 100*blocked, 100*extra)
 	}
 	if blocked < s.minBlocked || blocked > s.maxBlocked {
 		t.Errorf("blocked %.3f of runs, want %v to %v", blocked, s.minBlocked, s.maxBlocked)
 	}
 	if s.maxExtra > 0 && extra > s.maxExtra {
-		t.Errorf("extra calls are %.2f of a run, want at most %v", extra, s.maxExtra)
+		t.Errorf("retries are %.2f of a run, want at most %v", extra, s.maxExtra)
 	}
 }
 
