@@ -1,6 +1,6 @@
 // Package headroom spaces out garbage collections while the heap is small, as
 // it is throughout a streamed run. A higher GOGC would do that too, but would
-// also multiply a large heap, such as BERTScore's weights.
+// also multiply a large heap, such as BERTScore's weights. docs/evidence.md has what it saves.
 package headroom
 
 import (
