@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/assay/assay/internal/calibrate"
@@ -115,13 +113,6 @@ func (c *calibration) runJudges(ctx context.Context, planned []llm.PlannedCall, 
 		c.reportSpending(err, j.bill, "run the same command again")
 	}
 	return err
-}
-
-// setSuiteFile notes the calibration file that the suite gives the judge, if it gives one.
-func (c *calibration) setSuiteFile(path string) {
-	if c.suiteFile = filepath.FromSlash(strings.ReplaceAll(path, `\`, "/")); path != "" && !filepath.IsAbs(c.suiteFile) {
-		c.suiteFile = filepath.Join(filepath.Dir(c.Config), c.suiteFile)
-	}
 }
 
 // save writes a calibration's file, unless too much of it errored: an outage must not replace a sound calibration.

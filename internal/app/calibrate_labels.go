@@ -31,7 +31,7 @@ func (c *calibration) calibrateLabels(ctx context.Context) (*CalibrateResult, er
 		return nil, err
 	}
 	if subject.Judge != nil {
-		c.setSuiteFile(subject.Judge.CalibrationFile())
+		c.suiteFile = c.session.suite.Resolve(subject.Judge.CalibrationFile())
 	}
 	if c.Labels == "" {
 		if rows, err = c.storedRows(ctx, subject.Name); err != nil {

@@ -24,7 +24,7 @@ func (c *calibration) calibratePairs(ctx context.Context, rows []*eval.Case) (*C
 	if err != nil {
 		return nil, err
 	}
-	c.setSuiteFile(c.session.suite.Pairwise.Calibration)
+	c.suiteFile = c.session.suite.Resolve(c.session.suite.Pairwise.Calibration)
 	labels, err := calibrate.ReadPreferences(rows)
 	var problems problem.List
 	problems.Add(err)

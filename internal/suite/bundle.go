@@ -38,6 +38,14 @@ func (s *Suite) Bundle() Bundle {
 	return bundle
 }
 
+// Resolve returns the path, from the working folder, of a file that the suite names. An empty name gives "".
+func (s *Suite) Resolve(name string) string {
+	if name == "" {
+		return ""
+	}
+	return s.files.resolve(name)
+}
+
 // NamedFiles lists the files that the suite and its variants name, except the dataset, as paths from the working folder. Some may not
 // exist. A file that only a case's checks name is listed once that case has been checked.
 func (s *Suite) NamedFiles() []string {
