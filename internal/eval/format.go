@@ -30,8 +30,10 @@ func Clip(s string, limit int) string {
 // ListFirst joins the first few of some names with commas, and counts the rest. show, if not nil, formats each name.
 func ListFirst(names []string, limit int, show func(string) string) string {
 	shown := slices.Clone(names[:min(len(names), limit)])
-	for i := 0; i < len(shown) && show != nil; i++ {
-		shown[i] = show(shown[i])
+	if show != nil {
+		for i, name := range shown {
+			shown[i] = show(name)
+		}
 	}
 	if len(names) > limit {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-limit)
@@ -41,8 +43,13 @@ func ListFirst(names []string, limit int, show func(string) string) string {
 
 // Count formats a count with its noun, such as "1 case" or "1,200 cases".
 func Count(n int, noun string) string {
-	if n != 1 {
-		noun = strings.Replace(noun+"s", "retrys", "retries", 1)
+	stem, endsInY := strings.CutSuffix(noun, "y")
+	switch {
+	case n == 1:
+	case endsInY && strings.TrimRight(stem, "aeiou") == stem: // retries, but days
+		noun = stem + "ies"
+	default:
+		noun += "s"
 	}
 	return Thousands(n) + " " + noun
 }
