@@ -26,6 +26,11 @@ type Output struct {
 	Context []string `json:"context,omitzero"`
 	// ContextFromCase marks an application's answer whose Context is the case's own, since it gave none.
 	ContextFromCase bool `json:"context_from_case,omitzero"`
+	// Documents is what the target retrieved, best first. It is empty, and not nil, when the target retrieved nothing.
+	Documents []Document `json:"documents,omitzero"`
+	// Trace is every step that led to the answer, or nil if only the answer is known. Ended says why the steps stopped.
+	Trace Trace    `json:"trace,omitempty"`
+	Ended TraceEnd `json:"ended,omitempty"`
 	// CutOff marks an answer that hit the token limit. Refused marks one that the provider withheld.
 	CutOff  bool `json:"cut_off,omitzero"`
 	Refused bool `json:"refused,omitzero"`

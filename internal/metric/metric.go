@@ -30,6 +30,8 @@ type Needs struct {
 	// Reads is what else the metric reads of the case. A bookkeeping field, such as notes, counts as part of the case's
 	// content when it is listed here or in Fields.
 	Reads eval.Reads
+	// Hidden names the fields that would reveal the answer, such as relevant. The target never sees them.
+	Hidden []string
 	// Context means that the case or the target must supply context.
 	Context bool
 	// Judge means that a model judges the sample. Such a metric runs after the required metrics, and --no-judge skips it.

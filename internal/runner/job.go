@@ -3,10 +3,8 @@ package runner
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 
-	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
@@ -165,45 +163,4 @@ func (j *Job) Header() *eval.Run {
 		}
 	}
 	return run
-}
-
-// Selected streams the cases that the options select. It reads the whole
-// dataset even past --limit, so that no broken row goes unseen. After validateCases, each case has its Hashes.
-func (j *Job) Selected() iter.Seq2[*eval.Case, error] {
-	return func(yield func(*eval.Case, error) bool) {
-		cases := dataset.Read(j.Suite.Dataset, j.Suite.Encoding)
-		if j.reads.recordedOutputs {
-			cases = dataset.WithRecordedCalls(cases)
-		}
-		taken, validated := 0, j.reads.firstCase != nil
-		for c, err := range cases {
-			if err == nil {
-				if !j.selects(c) || j.Options.Limit > 0 && taken == j.Options.Limit {
-					continue
-				}
-				taken++
-				if validated {
-					c.Hashes = j.hashes(c)
-				}
-			}
-			if !yield(c, err) {
-				return
-			}
-		}
-	}
-}
-
-func (j *Job) selects(c *eval.Case) bool {
-	if j.outputs != nil && j.outputs[c.ID] == nil {
-		return false
-	}
-	return len(j.Options.Tags) == 0 || slices.ContainsFunc(c.Tags, func(tag string) bool { return slices.Contains(j.Options.Tags, tag) })
-}
-
-// sampleCount returns how many samples a case has.
-func (j *Job) sampleCount(c *eval.Case) int {
-	if j.outputs != nil {
-		return len(j.outputs[c.ID])
-	}
-	return j.Options.Repeats
 }
