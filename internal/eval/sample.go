@@ -85,16 +85,6 @@ func (o *Output) TokenCounts() (total, input, output *int) {
 	return total, input, output
 }
 
-// ForBaseline returns the output as a baseline keeps it: with no thoughts, and of its tokens only the total.
-func (o *Output) ForBaseline() Output {
-	lean := *o
-	lean.Thoughts = ""
-	if total, _, _ := o.TokenCounts(); total != nil && !o.ZeroTokens {
-		lean.InputTokens, lean.OutputTokens = 0, 0
-	}
-	return lean
-}
-
 // Sample is one output for one case.
 type Sample struct {
 	Case *Case

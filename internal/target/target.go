@@ -23,20 +23,6 @@ type Settings struct {
 	Tools        []llm.Tool     `json:"tools,omitempty" doc:"Functions that the model may call. assay records the calls, and does not run them."`                                                                          //nolint:lll
 }
 
-// App is the user's application. Exactly one of Command, Python, Node and HTTP is set.
-type App struct {
-	Command []string `json:"command,omitempty" doc:"A command that reads the prompt on stdin and prints the output. It runs once for each sample, without a shell."` //nolint:lll
-
-	Python      string            `json:"python,omitempty" doc:"A Python function to call for each sample, written as file:function."`
-	Node        string            `json:"node,omitempty" doc:"A JavaScript function to call for each sample, written as file:function."`
-	HTTP        *HTTP             `json:"http,omitempty" doc:"An application that assay calls over HTTP, with one request for each sample."`
-	Dir         string            `json:"dir,omitempty" doc:"The folder in which the command or function runs. Default: the suite's folder."`                                   //nolint:lll
-	Interpreter string            `json:"interpreter,omitempty" doc:"The program that runs the function, such as .venv/bin/python. Default: python3 or node from PATH."`        //nolint:lll
-	Env         map[string]string `json:"env,omitempty" doc:"Variables that are added to the application's environment. ${NAME} in a value is read from your own environment."` //nolint:lll
-	Timeout     eval.Duration     `json:"timeout,omitzero" doc:"How long one call may take. Default: 2m."`
-	Workers     int               `json:"workers,omitzero" min:"1" doc:"The most Python or Node processes at once. Default: max_concurrency."` //nolint:lll
-}
-
 // HTTP is an application behind a URL.
 type HTTP struct {
 	URL     string            `json:"url" required:"true" doc:"The application's URL. ${NAME} in it is read from the environment."`

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -47,8 +46,18 @@ func Env(tb testing.TB, name, what string) string {
 	return value
 }
 
+// root is found before any test can change the working folder, which starts as the folder of the test's package.
+var root = func() string {
+	dir := Must(os.Getwd())
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
+
 // Root returns the path of a file of the project, or with no argument its top folder.
 func Root(elem ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, elem...)...)
+	return filepath.Join(append([]string{root}, elem...)...)
 }
