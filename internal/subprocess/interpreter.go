@@ -15,10 +15,11 @@ import (
 // reply, to tell it from what a wrapper script or a start-up file prints.
 const replyMarker = "\x1eassay "
 
-// request with no Args only loads the function.
+// request with nil Args only loads the function.
 type request struct {
 	Function
-	Args []any `json:"args,omitempty"`
+	Args     []any          `json:"args,omitzero"`
+	Keywords map[string]any `json:"keywords,omitempty"`
 }
 
 type reply struct {

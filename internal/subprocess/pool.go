@@ -58,6 +58,24 @@ func (p *Pool) Check(ctx context.Context, f Function) error {
 func (p *Pool) Call(
 	ctx context.Context, f Function, timeout time.Duration, args ...any,
 ) (result json.RawMessage, latency time.Duration, err error) {
+	return p.send(ctx, request{Function: f, Args: args}, timeout)
+}
+
+// CallWithKeywords is Call with named arguments, of which there may be none. Python gets them as keyword arguments, and Node as one object.
+func (p *Pool) CallWithKeywords(
+	ctx context.Context, f Function, timeout time.Duration, keywords map[string]any,
+) (result json.RawMessage, latency time.Duration, err error) {
+	if keywords == nil {
+		keywords = map[string]any{}
+	}
+	if p.config.Language == Node {
+		return p.Call(ctx, f, timeout, keywords)
+	}
+	return p.send(ctx, request{Function: f, Args: []any{}, Keywords: keywords}, timeout)
+}
+
+func (p *Pool) send(ctx context.Context, req request, timeout time.Duration) (result json.RawMessage, latency time.Duration, err error) {
+	f := req.Function
 	err = p.withInterpreter(ctx, func(in *interpreter) error {
 		if !in.loaded[f.File] {
 			if err := in.load(ctx, f, max(timeout, minLoadTimeout)); err != nil {
@@ -65,7 +83,7 @@ func (p *Pool) Call(
 			}
 		}
 		began := time.Now()
-		result, err = in.call(ctx, request{Function: f, Args: args}, timeout)
+		result, err = in.call(ctx, req, timeout)
 		latency = time.Since(began)
 		return err
 	})

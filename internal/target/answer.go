@@ -19,7 +19,7 @@ func readAnswer(answer gjson.Result) (eval.Output, error) {
 		return eval.Output{}, errors.New(`the function returned nothing; return text, or an object with "output"`)
 	}
 	text := answer.Get("output")
-	if !answer.IsObject() || !text.Exists() {
+	if !answer.IsObject() || !text.Exists() && !hasTranscript(answer) {
 		return eval.Output{Text: asText(answer)}, nil
 	}
 	calls, err := readToolCalls(answer)
@@ -27,10 +27,39 @@ func readAnswer(answer gjson.Result) (eval.Output, error) {
 		return eval.Output{}, err
 	}
 	output := eval.Output{Text: asText(text), ToolCalls: calls, Context: readPassages(answer.Get("context"))}
-	if text.Type == gjson.Null && output.ToolCalls == nil {
+	if err := readDocumentsAndTranscript(answer, &output); err != nil {
+		return eval.Output{}, err
+	}
+	if text.Type == gjson.Null && output.ToolCalls == nil && output.Trace == nil {
 		return eval.Output{}, errors.New(`"output" is null`)
 	}
 	return output, readUsage(answer, &output)
+}
+
+// hasTranscript reports whether an answer's "transcript" holds chat messages. Anything else, such as the text of a recording, is the user's own.
+func hasTranscript(answer gjson.Result) bool {
+	return answer.Get("transcript.#.role").Get("0").Exists()
+}
+
+func readDocumentsAndTranscript(answer gjson.Result, output *eval.Output) error {
+	documents, err := eval.ParseDocuments(asValue(answer.Get("documents")))
+	if err != nil {
+		return err
+	}
+	if output.SetDocuments(documents); !hasTranscript(answer) {
+		return nil
+	}
+	trace, err := eval.ParseTranscript(asValue(answer.Get("transcript")))
+	if err == nil {
+		output.SetTrace(trace)
+	}
+	return err
+}
+
+// asValue returns a value as a case would hold it, and nil for one that is absent.
+func asValue(found gjson.Result) (value any) {
+	_ = eval.DecodeJSON([]byte(found.Raw), &value) // only an absent value fails
+	return value
 }
 
 func readToolCalls(answer gjson.Result) (calls []eval.ToolCall, err error) {

@@ -163,13 +163,28 @@ func (a *application) sanitize(o *eval.Output) {
 		call := &o.ToolCalls[i]
 		call.ID, call.Name, call.Arguments = clean(call.ID), clean(call.Name), toolArguments(clean(string(call.Arguments)))
 	}
+	cleanDocuments := func(documents []eval.Document) {
+		for i := range documents {
+			documents[i].ID, documents[i].Text = clean(documents[i].ID), clean(documents[i].Text)
+		}
+	}
+	cleanDocuments(o.Documents)
+	for i := range o.Trace {
+		step := &o.Trace[i]
+		step.Text, step.CallID, step.Name = clean(step.Text), clean(step.CallID), clean(step.Name)
+		step.Arguments = toolArguments(clean(string(step.Arguments)))
+		if step.Result != nil {
+			step.Result = new(clean(*step.Result))
+		}
+		cleanDocuments(step.Documents)
+	}
 }
 
 func (*application) Plan(Call) []llm.PlannedCall { return nil }
 func (a *application) Close() error              { return a.caller.close() }
 
-// MayRetrieve reports whether a target can answer with a context of its own. A command cannot, since it only prints text.
+// MayRetrieve reports whether a target can answer with a context or documents of its own.
 func MayRetrieve(t Target) bool {
-	app, isApp := t.(*application)
-	return isApp && len(app.Command) == 0
+	_, isApp := t.(*application)
+	return isApp
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
@@ -57,12 +59,27 @@ func (c commandCaller) call(ctx context.Context, call Call, q renderedPrompt) (e
 	}
 	command := subprocess.Command{Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: env}
 	stdout, latency, err := subprocess.Run(ctx, command, input, c.timeout)
+	if err != nil {
+		return eval.Output{}, err
+	}
+	output, err := readPrinted(string(stdout))
+	output.LatencyMS = milliseconds(latency)
+	return output, err
+}
+
+// readPrinted reads a command's stdout. JSON is the output itself, as any other text is, unless it has documents or a transcript.
+func readPrinted(stdout string) (eval.Output, error) {
+	if answer := gjson.Parse(stdout); answer.IsObject() && gjson.Valid(stdout) {
+		if hasTranscript(answer) || answer.Get("output").Exists() && answer.Get("documents").IsArray() {
+			return readAnswer(answer)
+		}
+	}
 	// The newline that ends a printed line is not part of the output.
-	text, ended := strings.CutSuffix(string(stdout), "\n")
+	text, ended := strings.CutSuffix(stdout, "\n")
 	if ended {
 		text = strings.TrimSuffix(text, "\r")
 	}
-	return eval.Output{Text: text, LatencyMS: milliseconds(latency)}, err
+	return eval.Output{Text: text}, nil
 }
 
 // chatMessage is a message whose content may be a list of parts.

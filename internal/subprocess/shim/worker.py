@@ -118,7 +118,7 @@ def describe(error: BaseException) -> str:
 def answer(request: dict[str, Any]) -> str:
     try:
         function = find(request)
-        value = function(*request["args"]) if "args" in request else None
+        value = function(*request["args"], **request.get("keywords", {})) if "args" in request else None
         if inspect.isawaitable(value):
             value = loop().run_until_complete(value)
         return json.dumps({"value": value}, default=plain, allow_nan=False, ensure_ascii=False)
