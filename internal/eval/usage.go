@@ -12,6 +12,7 @@ type Role string
 // The roles of model calls.
 const (
 	TargetRole    Role = "target"
+	UserRole      Role = "user" // the simulated user of a conversation
 	JudgeRole     Role = "judge"
 	EmbeddingRole Role = "embedding"
 )

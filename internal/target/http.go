@@ -33,6 +33,9 @@ type httpCaller struct {
 	client                       *http.Client
 	// authenticated is set once the service has accepted the credentials.
 	authenticated atomic.Bool
+	// repliesRead counts the replies that were searched for tool calls, and foundCalls is set once one has had their path.
+	repliesRead atomic.Int64
+	foundCalls  atomic.Bool
 }
 
 func newHTTPCaller(a *application, env Env, problems *problem.List) *httpCaller {
@@ -168,8 +171,8 @@ func (s *httpCaller) preflight(ctx context.Context) error {
 	return conn.Close()
 }
 
-func (s *httpCaller) request(ctx context.Context, c *eval.Case, q renderedPrompt) (*http.Request, error) {
-	values := s.prompts.requestValues(c, q)
+func (s *httpCaller) request(ctx context.Context, call Call, q renderedPrompt) (*http.Request, error) {
+	c, values := call.Case, s.prompts.requestValues(call.Case, q)
 	body, bodyErr := renderTemplates(s.body, c, values)
 	query, queryErr := renderTemplates(s.query, c, values)
 	headers, headerErr := renderTemplates(s.headerTemplates, c, values)

@@ -43,7 +43,7 @@ type httpReply struct {
 // call retries only after a 429 or a 503, since the application may have acted on any other request.
 func (s *httpCaller) call(ctx context.Context, call Call, q renderedPrompt) (eval.Output, error) {
 	for attempt := 1; ; attempt++ {
-		r, err := s.send(ctx, call.Case, q)
+		r, err := s.send(ctx, call, q)
 		if err != nil {
 			return eval.Output{}, err
 		}
@@ -61,10 +61,10 @@ func (s *httpCaller) call(ctx context.Context, call Call, q renderedPrompt) (eva
 	}
 }
 
-func (s *httpCaller) send(ctx context.Context, c *eval.Case, q renderedPrompt) (httpReply, error) {
+func (s *httpCaller) send(ctx context.Context, call Call, q renderedPrompt) (httpReply, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, subprocess.TimeoutError(s.timeout))
 	defer cancel()
-	request, err := s.request(ctx, c, q)
+	request, err := s.request(ctx, call, q)
 	if err != nil {
 		return httpReply{}, err
 	}
@@ -127,6 +127,9 @@ func (s *httpCaller) unstreamedOutput(body string) (eval.Output, error) {
 		found, err = s.valueAt(body, s.HTTP.Context)
 		output.Context = readPassages(found)
 	}
+	if err == nil {
+		err = s.readPaths(&output, func(path string) (gjson.Result, error) { return s.valueAt(body, path) })
+	}
 	return output, err
 }
 
@@ -146,10 +149,16 @@ func (s *httpCaller) statusError(r httpReply) error {
 func (s *httpCaller) parseOutput(body string) (eval.Output, error) {
 	if s.HTTP.Output != "" {
 		found, err := s.valueAt(body, s.HTTP.Output)
+		if s.HTTP.ToolCalls != "" && gjson.Get(body, toDottedPath(s.HTTP.ToolCalls)).Get("0").Exists() {
+			err = nil // An answer that calls tools may have no text.
+		}
 		return eval.Output{Text: asText(found)}, err
 	}
 	if answer := gjson.Parse(body); gjson.Valid(body) && (answer.Type == gjson.String || answer.Get("output").Exists()) {
 		return readAnswer(answer)
+	}
+	if s.HTTP.Transcript != "" {
+		return eval.Output{}, nil // The transcript gives the text.
 	}
 	return eval.Output{Text: body}, nil
 }

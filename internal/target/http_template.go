@@ -64,10 +64,6 @@ func (p prompts) requestValues(c *eval.Case, q renderedPrompt) map[string]any {
 	if q.system != "" {
 		turns = append([]eval.Message{{Role: "system", Content: q.system}}, turns...)
 	}
-	messages := make([]any, len(turns))
-	for i, turn := range turns {
-		messages[i] = turn.ChatMessage(turn.ChatContent())
-	}
 	values := map[string]any{"id": c.ID}
 	if p.user != nil || !c.Has("prompt") {
 		values["prompt"] = q.prompt
@@ -76,7 +72,7 @@ func (p prompts) requestValues(c *eval.Case, q renderedPrompt) map[string]any {
 		values["system_prompt"] = q.system
 	}
 	if !c.Has("messages") {
-		values["messages"] = messages
+		values["messages"] = openAIMessages(turns)
 	}
 	return values
 }

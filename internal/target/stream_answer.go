@@ -101,7 +101,11 @@ func (s *httpCaller) streamOutput(st *stream) (eval.Output, error) {
 		return eval.Output{}, errors.New("the stream ended with no answer in it")
 	}
 	var a streamedAnswer
-	if err := s.readEvents(st, &a); err != nil {
+	read := s.readEvents
+	if s.HTTP.Transcript != "" && s.HTTP.Output == "" && detectFormat(st.events, false) == nil {
+		read = func(st *stream, _ *streamedAnswer) error { return s.checkJSON(st) } // The transcript gives the text.
+	}
+	if err := read(st, &a); err != nil {
 		return eval.Output{}, err
 	}
 	output := a.output()
@@ -110,7 +114,8 @@ func (s *httpCaller) streamOutput(st *stream) (eval.Output, error) {
 			return eval.Output{}, fmt.Errorf("no event of the stream has anything at the context path %q", s.HTTP.Context)
 		}
 	}
-	return output, nil
+	err := s.readPaths(&output, st.valueAt)
+	return output, err
 }
 
 // readEvents reads the events by the output path, by their format, or as plain text.
@@ -183,8 +188,8 @@ func (st *stream) readPath(path string, a *streamedAnswer) (matched bool) {
 // readTextEvents reads a stream whose pieces are plain text, or all JSON strings.
 func (s *httpCaller) readTextEvents(st *stream, a *streamedAnswer) error {
 	pieces := slices.DeleteFunc(slices.Clone(st.events), func(e event) bool {
-		isContext := s.HTTP.Context != "" && e.find(toDottedPath(s.HTTP.Context)).Type != gjson.Null
-		return !e.mayHoldAnswer() || e.data == "" || isContext
+		has := func(path string) bool { return path != "" && e.find(toDottedPath(path)).Type != gjson.Null }
+		return !e.mayHoldAnswer() || e.data == "" || has(s.HTTP.Context) || has(s.HTTP.Documents) || has(s.HTTP.ToolCalls)
 	})
 	// An object amid text is part of the text. At either end, it is more likely metadata.
 	if len(pieces) == 0 || looksLikeObject(pieces[0].data) || looksLikeObject(pieces[len(pieces)-1].data) {

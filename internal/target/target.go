@@ -32,6 +32,10 @@ type HTTP struct {
 	Body    any               `json:"body,omitempty" doc:"The request's body, in which every string is a template. The Content-Type header decides whether it is sent as JSON, a form or text."` //nolint:lll
 	Output  string            `json:"output,omitempty" doc:"Where the output is in the JSON reply, or in each event of a stream, as a path such as choices.0.text."`                             //nolint:lll
 	Context string            `json:"context,omitempty" doc:"Where the passages that the application retrieved are in the JSON reply, as a path like that of \"output\"."`                       //nolint:lll
+
+	Documents  string `json:"documents,omitempty" doc:"Where the retrieved documents are in the reply, best first: ids, or objects with id, text and score."`                             //nolint:lll
+	ToolCalls  string `json:"tool_calls,omitempty" doc:"Where the application's tool calls are in the reply. A reply with nothing there made no call."`                                   //nolint:lll
+	Transcript string `json:"transcript,omitempty" doc:"Where the chat messages of the application's run are in the reply. Without \"output\", their last assistant text is the output."` //nolint:lll
 }
 
 // Env is what a target needs to know about its suite.
@@ -47,6 +51,8 @@ type Call struct {
 	Repeat int  // the number of the repeat
 	Fresh  bool // a retry by the gate, which bypasses the cache
 	Asker  llm.Asker
+	// Session is set in a conversation. Case.Messages is then the conversation so far, and the case's input is the user's latest turn.
+	Session *Session
 }
 
 // Target answers cases. It is safe for concurrent use, and starts nothing
@@ -90,6 +96,14 @@ func New(s Settings, env Env) (Target, error) {
 	return target, nil
 }
 
+// unwrap returns the model, application or recorded outputs behind a conversation or a tool loop.
+func unwrap(t Target) Target {
+	if wrapper, wraps := t.(interface{ unwrap() Target }); wraps {
+		return unwrap(wrapper.unwrap())
+	}
+	return t
+}
+
 // addProblems adds the problems in err, giving key to those that name none.
 func addProblems(problems *problem.List, key string, err error) {
 	var found problem.List
@@ -102,7 +116,7 @@ func addProblems(problems *problem.List, key string, err error) {
 
 // Reads returns the fields of a case that a target reads. It may open the file of a function.
 func Reads(t Target) (reads eval.Reads) {
-	switch t := t.(type) {
+	switch t := unwrap(t).(type) {
 	case *modelTarget:
 		return t.prompts.reads()
 	case *application:
