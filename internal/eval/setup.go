@@ -1,5 +1,10 @@
 package eval
 
+import (
+	"fmt"
+	"strings"
+)
+
 // TargetKind says where a run's outputs came from.
 type TargetKind string
 
@@ -34,6 +39,7 @@ type Setup struct {
 	Model       string   `json:"model,omitempty"` // --model
 	Tags        []string `json:"tags,omitempty"`  // --tag
 	Limit       int      `json:"limit,omitzero"`  // --limit
+	Pick        Pick     `json:"pick,omitzero"`
 	NoJudge     bool     `json:"no_judge,omitzero"`
 	Batch       bool     `json:"batch,omitzero"`
 	MaxCostUSD  *float64 `json:"max_cost_usd,omitempty"` // --max-cost
@@ -41,4 +47,44 @@ type Setup struct {
 	Resumed int `json:"resumed,omitzero"`
 	// OutputsOf is the run whose outputs were scored again.
 	OutputsOf string `json:"outputs_of,omitempty"`
+	// Group is an id that the runs of one command over several suites share, as they share its cost cap.
+	Group string `json:"group,omitempty"`
+}
+
+// Pick is a choice of single cases, for a quick look. A run that has one can never be recorded as a baseline.
+type Pick struct {
+	// Cases holds the ids given to --case, or those that --failed found in the run FailedIn.
+	Cases    []string `json:"cases,omitempty"`
+	FailedIn string   `json:"failed_in,omitempty"`
+	Sample   int      `json:"sample,omitzero"` // --sample
+	Seed     uint64   `json:"seed,omitzero"`   // --seed
+}
+
+// IsZero reports whether nothing is picked, which leaves every case in.
+func (p Pick) IsZero() bool { return len(p.Cases) == 0 && p.Sample == 0 }
+
+// Partial reports whether the run was asked to cover only some of its dataset.
+func (s Setup) Partial() bool { return len(s.Tags) > 0 || s.Limit > 0 || !s.Pick.IsZero() }
+
+// Selection returns the flags that made the run partial, such as "--tag billing --sample 20", or "".
+func (s Setup) Selection() string {
+	const casesShown = 5
+	var flags []string
+	add := func(given bool, format string, args ...any) {
+		if given {
+			flags = append(flags, fmt.Sprintf(format, args...))
+		}
+	}
+	for _, tag := range s.Tags {
+		add(true, "--tag %s", tag)
+	}
+	add(s.Pick.FailedIn != "", "--failed")
+	for i, id := range s.Pick.Cases {
+		add(s.Pick.FailedIn == "" && i < casesShown, "--case %s", Clip(id, 60))
+		add(s.Pick.FailedIn == "" && i == casesShown, "…")
+	}
+	add(s.Pick.Sample > 0, "--sample %d", s.Pick.Sample)
+	add(s.Pick.Seed > 0, "--seed %d", s.Pick.Seed)
+	add(s.Limit > 0, "--limit %d", s.Limit)
+	return strings.Join(flags, " ")
 }
