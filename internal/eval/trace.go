@@ -33,6 +33,8 @@ type Step struct {
 	Documents []Document `json:"documents,omitzero"`
 	// Parent is the number, from 1, of the step that this one is part of, or 0. A tool call's parent is the message that asked for it.
 	Parent int `json:"parent,omitzero"`
+	// Turn is the number, from 1, of the turn of a live conversation that the step belongs to, or 0.
+	Turn int `json:"turn,omitzero"`
 	// StartMS counts from the start of the trace. It and DurationMS are nil where they are not known.
 	StartMS    *float64 `json:"start_ms,omitempty"`
 	DurationMS *float64 `json:"duration_ms,omitempty"`
