@@ -31,7 +31,7 @@ func withTag(pairs []*pair, tag string) []*pair {
 }
 
 // isPartial reports whether a run was asked to cover only some of its dataset.
-func isPartial(run *eval.Run) bool { return run.Setup.Limit > 0 || len(run.Setup.Tags) > 0 }
+func isPartial(run *eval.Run) bool { return run.Setup.Partial() }
 
 // pairCases pairs the cases of two runs. The baseline may be nil.
 func pairCases(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap) {
@@ -72,10 +72,11 @@ func pairCases(baseline, current *eval.Run) (cases, shared []*pair, overlap Over
 	return cases, shared, overlap
 }
 
-// selects reports whether a run's --tag and --limit would certainly have selected the case.
+// selects reports whether a run's flags would certainly have selected the case.
 func selects(setup eval.Setup, r *eval.Result) bool {
 	chosen := func(tag string) bool { return slices.Contains(setup.Tags, tag) }
-	return setup.Limit == 0 && (len(setup.Tags) == 0 || slices.ContainsFunc(r.Tags, chosen))
+	picked := setup.Pick.Sample == 0 && (len(setup.Pick.Cases) == 0 || slices.Contains(setup.Pick.Cases, r.CaseID))
+	return picked && setup.Limit == 0 && (len(setup.Tags) == 0 || slices.ContainsFunc(r.Tags, chosen))
 }
 
 func (d *decision) matchCases(context.Context) error {
