@@ -46,7 +46,7 @@ type Hashes struct {
 	// given. Each is empty unless that code gets the whole case.
 	Target  string `json:"target,omitempty"`
 	Metrics string `json:"metrics,omitempty"`
-	// WithCalls is the hash that the case would have if its recorded tool calls were content.
+	// WithCalls is the hash that the case would have if its recorded tool calls, transcript and the like were content.
 	WithCalls string `json:"with_calls,omitempty"`
 }
 
@@ -90,9 +90,10 @@ func (c *Case) AnswerHash(target Reads) string {
 	return c.Hash + c.hashFields(names...)
 }
 
-// sameHash compares two case hashes. They also match if one treated tool_calls as output and the other as content.
+// sameHash compares two case hashes. They also match if one treated a recorded field as output and the other as content.
 func sameHash(a string, aMore Hashes, b string, bMore Hashes) bool {
-	return a == b || a != "" && a == bMore.WithCalls || b != "" && b == aMore.WithCalls
+	return a == b || a != "" && a == bMore.WithCalls || b != "" && b == aMore.WithCalls ||
+		aMore.WithCalls != "" && aMore.WithCalls == bMore.WithCalls
 }
 
 // SameCase reports whether two results with the same id are for the same content. A bookkeeping field counts only if both runs read it.

@@ -27,6 +27,10 @@ const (
 type Note struct {
 	Status Status `json:"status"`
 	Reason string `json:"reason,omitempty"`
+	// Step is the number, from 1, of the step in Output.Steps that the reason is about, or 0.
+	Step int `json:"step,omitzero"`
+	// Category is the kind of output that a judge chose, from the categories that its metric lists.
+	Category string `json:"category,omitempty"`
 	// Judge is the model that gave the score, or would have under --no-judge.
 	Judge string `json:"judge,omitempty"`
 	// Raw is a judge's reply that could not be read.

@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
-
-	"github.com/assay/assay/internal/problem"
 )
 
 // ReportText returns an output as reports show it: its text, then name(arguments) for each tool call, a line each.
@@ -93,63 +89,12 @@ func parseCall(call any) ToolCall {
 	return ToolCall{ID: id, Name: Text(fields["name"]), Arguments: json.RawMessage(arguments)}
 }
 
-// callsField returns the name under which the row has tool_calls, which a spreadsheet may spell "Tool Calls".
-func (c *Case) callsField() (name string) {
-	for field, value := range c.Fields {
-		if text, isText := value.(string); Fold(field) == "tool_calls" && value != nil && (!isText || strings.TrimSpace(text) != "") {
-			name = max(name, field)
-		}
+// validArguments returns a call's arguments as compact JSON, as a run file keeps them. Text that is not JSON becomes a JSON string.
+func validArguments(text string) json.RawMessage {
+	var compact bytes.Buffer
+	if json.Compact(&compact, []byte(text)) == nil {
+		return compact.Bytes()
 	}
-	return name
-}
-
-// RecordedCalls reads the row's tool_calls. They are nil if it has no such field, and
-// empty if it says that no call was made. The error is a problem.Problem.
-func (c *Case) RecordedCalls() ([]ToolCall, error) {
-	name := c.callsField()
-	if name == "" {
-		return nil, nil
-	}
-	value := c.Fields[name]
-	invalid := func(what string) error {
-		return problem.At(c.Position, fmt.Sprintf("case %s has %s in its %q", Quote(c.ID), what, name),
-			"write a list of calls, such as ["+callExample+"], or rename the field")
-	}
-	if text, isText := value.(string); isText {
-		if !json.Valid([]byte(text)) || DecodeJSON([]byte(text), &value) != nil {
-			return nil, invalid("text that is not JSON")
-		}
-	}
-	entries := asList(value)
-	calls := make([]ToolCall, len(entries))
-	for i, entry := range entries {
-		if tool, isName := entry.(string); isName {
-			entry = map[string]any{"name": tool}
-		}
-		if isScalar(entry) {
-			return nil, invalid(describeValue(entry))
-		}
-		if calls[i] = parseCall(entry); calls[i].Name == "" {
-			return nil, invalid(`a call with no "name"`)
-		}
-		// Compact, as a run file keeps them, so that a judge gets the same request when they are scored again.
-		var arguments bytes.Buffer
-		if json.Compact(&arguments, calls[i].Arguments) == nil {
-			calls[i].Arguments = arguments.Bytes()
-		} else {
-			calls[i].Arguments, _ = json.Marshal(string(calls[i].Arguments))
-		}
-	}
-	return calls, nil
-}
-
-// TreatCallsAsOutput leaves the row's tool_calls out of Hash, since they are part of the output when a suite scores recorded
-// outputs. It does nothing if the field cannot be read as calls. Call it before goroutines share the case.
-func (c *Case) TreatCallsAsOutput() {
-	if calls, _ := c.RecordedCalls(); calls == nil {
-		return
-	}
-	fields := c.fieldsWithInput(c.identityInput())
-	maps.DeleteFunc(fields, func(name string, _ any) bool { return Fold(name) == "tool_calls" })
-	c.Hash, c.Hashes.WithCalls = contentHash(fields), c.Hash
+	quoted, _ := json.Marshal(text)
+	return quoted
 }

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 )
 
@@ -13,6 +14,8 @@ const (
 	MessageStep   StepKind = "message"
 	ToolCallStep  StepKind = "tool_call"
 	RetrievalStep StepKind = "retrieval"
+	// GapStep stands for steps that happened and were not recorded. A trace that has one is partial.
+	GapStep StepKind = "gap"
 )
 
 // Step is one thing that happened while a target answered a case.
@@ -20,7 +23,7 @@ type Step struct {
 	Kind StepKind `json:"kind"`
 	// Role is who wrote a message: system, user or assistant.
 	Role string `json:"role,omitempty"`
-	// Text is a message's text, or a retrieval's query.
+	// Text is a message's text, a retrieval's query, or what a gap lacks.
 	Text string `json:"text,omitempty"`
 	// CallID, Name and Arguments are those of a tool call, as in ToolCall.
 	CallID    string          `json:"call_id,omitempty"`
@@ -53,32 +56,80 @@ const (
 	EndMaxSteps TraceEnd = "max_steps"
 )
 
-// TraceOf returns the trace of a conversation. An assistant message that only calls tools adds no message step. Since call ids
-// may repeat, a tool's result goes to the first call with its id that has no result yet, among the latest message's calls.
-func TraceOf(messages []Message) Trace {
-	var trace Trace
-	latestCalls := 0
-	for _, m := range messages {
-		if m.Role == "tool" {
-			waiting := func(s Step) bool { return s.Kind == ToolCallStep && s.Result == nil && s.CallID == m.ToolCallID }
-			if i := slices.IndexFunc(trace[latestCalls:], waiting); i >= 0 {
-				trace[latestCalls+i].Result = new(m.TextWithPlaceholders())
-			}
-			continue
-		}
-		parent := 0
-		if text := m.TextWithPlaceholders(); text != "" || len(m.ToolCalls) == 0 {
-			trace = append(trace, Step{Kind: MessageStep, Role: m.Role, Text: text})
-			parent = len(trace)
-		}
-		if len(m.ToolCalls) > 0 {
-			latestCalls = len(trace)
-		}
-		for _, call := range m.ToolCalls {
-			trace = append(trace, Step{Kind: ToolCallStep, CallID: call.ID, Name: call.Name, Arguments: call.Arguments, Parent: parent})
+// The limits on one trace. The bytes are those of its texts, arguments, results and documents.
+const (
+	MaxTraceSteps = 10_000
+	MaxTraceBytes = 16 << 20
+)
+
+// CheckSize returns an error if the trace is over a limit.
+func (t Trace) CheckSize() error {
+	if len(t) > MaxTraceSteps {
+		return fmt.Errorf("the trace has more than %s steps, which is the limit", Thousands(MaxTraceSteps))
+	}
+	size := 0
+	for i := range t {
+		step := &t[i]
+		size += len(step.Text) + len(step.Arguments) + len(step.ResultText())
+		for _, d := range step.Documents {
+			size += len(d.ID) + len(d.Text)
 		}
 	}
-	return trace
+	if size > MaxTraceBytes {
+		return fmt.Errorf("the trace holds more than %d MiB of text, which is the limit", MaxTraceBytes>>20)
+	}
+	return nil
+}
+
+// Partial reports whether steps are missing from the trace, and what is known of them.
+func (t Trace) Partial() (why string, partial bool) {
+	if i := slices.IndexFunc(t, func(s Step) bool { return s.Kind == GapStep }); i >= 0 {
+		return t[i].Text, true
+	}
+	return "", false
+}
+
+// Replies returns the index of each assistant message that calls no tool. Those are what the agent told the user.
+func (t Trace) Replies() (indexes []int) {
+	callers := map[int]bool{}
+	for i := range t {
+		if t[i].Kind == ToolCallStep {
+			callers[t[i].Parent] = true
+		}
+	}
+	for i := range t {
+		if t[i].Kind == MessageStep && t[i].Role == "assistant" && !callers[i+1] {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// ResultText returns what a tool answered, or "" if that is not known.
+func (s *Step) ResultText() string {
+	if s.Result == nil {
+		return ""
+	}
+	return *s.Result
+}
+
+// Steps returns what is known of how the output came about: its trace, or else its tool calls and then its text.
+// Step numbers in reasons and reports count these from 1.
+func (o *Output) Steps() Trace {
+	steps := slices.Clip(o.Trace)
+	if !slices.ContainsFunc(steps, func(s Step) bool { return s.Kind == ToolCallStep }) {
+		for _, call := range o.ToolCalls {
+			steps = append(steps, Step{Kind: ToolCallStep, CallID: call.ID, Name: call.Name, Arguments: call.Arguments})
+		}
+	}
+	isAnswer := func(s Step) bool {
+		_, answer := SplitThoughts(s.Text)
+		return s.Role == "assistant" && (s.Text == o.Text || answer == o.Text)
+	}
+	if o.Text != "" && !slices.ContainsFunc(steps, isAnswer) {
+		steps = append(steps, Step{Kind: MessageStep, Role: "assistant", Text: o.Text})
+	}
+	return steps
 }
 
 // SetTrace records a trace, and derives from it what the output does not have yet: its text, its tool calls and its documents.
@@ -106,5 +157,28 @@ func (o *Output) SetTrace(trace Trace) {
 	}
 	if o.Documents == nil {
 		o.SetDocuments(documents)
+	}
+}
+
+// MapTraceTexts replaces each text of the output's trace and documents with what replace returns for it, as masking secrets needs.
+// It works on copies, since a trace may share memory with a case or with earlier turns.
+func (o *Output) MapTraceTexts(replace func(string) string) {
+	documents := func(list []Document) []Document {
+		list = slices.Clone(list)
+		for i := range list {
+			list[i].ID, list[i].Text = replace(list[i].ID), replace(list[i].Text)
+		}
+		return list
+	}
+	o.Documents, o.Trace = documents(o.Documents), slices.Clone(o.Trace)
+	for i := range o.Trace {
+		s := &o.Trace[i]
+		s.Text, s.CallID, s.Name, s.Documents = replace(s.Text), replace(s.CallID), replace(s.Name), documents(s.Documents)
+		if s.Result != nil {
+			s.Result = new(replace(*s.Result))
+		}
+		if arguments := replace(string(s.Arguments)); arguments != string(s.Arguments) {
+			s.Arguments = validArguments(arguments)
+		}
 	}
 }

@@ -51,6 +51,7 @@ func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
 		// A context that went into the prompt stays, since the answer was made from it.
 		if kind == eval.RecordedTarget || kind == eval.ModelTarget && !slices.Contains(prompts, "context") {
 			results[i].Context = c.Context
+			results[i].SetDocuments(results[i].Documents)
 		}
 		// An earlier version did not keep a row's calls with its output.
 		if kind == eval.RecordedTarget && !j.reads.recordedOutputs && results[i].ToolCalls == nil && results[i].Text == c.Text("output") {

@@ -55,9 +55,7 @@ func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 	var p prompts
 	switch t := t.(type) {
 	case recordedTarget:
-		if _, err := c.RecordedCalls(); err != nil {
-			return []string{`has a "tool_calls" that is not a list of calls, so it was scored as having made none`}
-		}
+		return recordedWarnings(c)
 	case *modelTarget:
 		p = t.prompts
 	case *application:
