@@ -17,6 +17,8 @@ type Message struct {
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 	// Parts is the content in order if the message has an attachment, and otherwise nil. With Parts, Content holds only the text.
 	Parts []Part `json:"-"`
+	// Reasoning is set on a model's own turn in a live conversation or tool loop, if its provider wants any back.
+	Reasoning *Reasoning `json:"-"`
 }
 
 // Case is one row of a dataset. Build it with NewCase, and treat it as
