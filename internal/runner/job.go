@@ -19,6 +19,7 @@ type Command string
 const (
 	RunCommand      Command = "run"
 	BaselineCommand Command = "baseline"
+	TestCommand     Command = "test"
 	CompareCommand  Command = "compare"
 )
 
@@ -30,10 +31,15 @@ type Options struct {
 	Model   string
 	Tags    []string // a case needs any one of them
 	Limit   int
+	Pick    eval.Pick
 	Repeats int
 	NoJudge bool
 	// Outputs is an earlier run, with its results. Its outputs are scored again, and the target is not called.
 	Outputs *eval.Run
+	// Failed asks for the cases that failed in the last run. The caller puts them in Pick, or a resumed run has them.
+	Failed bool
+	// Group is the run's eval.Setup.Group.
+	Group string
 }
 
 // Job is a suite and a selection of its cases, checked and ready to run.
@@ -56,6 +62,7 @@ type Job struct {
 	target       target.Target
 	scorer       *Scorer
 	outputs      map[string][]eval.Result // Options.Outputs, by case
+	sampled      map[string]bool          // the ids that --sample chose
 	datasetHash  string
 	reads        fieldReads
 	usesJudge    map[*metric.Built]bool // whether any case needs its judge
@@ -152,6 +159,10 @@ func (j *Job) Header() *eval.Run {
 	}
 	setup.DatasetHash, setup.Repeats, setup.Model = j.datasetHash, o.Repeats, o.Model
 	setup.Tags, setup.Limit, setup.NoJudge = o.Tags, o.Limit, o.NoJudge
+	setup.Pick, setup.Group = o.Pick, o.Group
+	if o.Outputs != nil && !setup.Partial() { // Scoring a partial run again does not make it a full one.
+		setup.Tags, setup.Limit, setup.Pick = o.Outputs.Setup.Tags, o.Outputs.Setup.Limit, o.Outputs.Setup.Pick
+	}
 	for _, m := range s.Metrics {
 		for _, d := range m.Definitions {
 			if !j.usesJudge[m] {

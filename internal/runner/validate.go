@@ -84,7 +84,7 @@ func (j *Job) validateCases() problem.List {
 		j.warnings = append(j.warnings, fmt.Sprintf(`%s: the input of case %q names a file outside any message, so it is sent as text; `+
 			`to attach the file, write [{"role": "user", "content": [PARTS]}]`, stray.Position, stray.ID))
 	}
-	if missing := len(j.outputs) - j.Cases; missing > 0 && j.Options.Limit == 0 && len(j.Options.Tags) == 0 {
+	if missing := len(j.outputs) - j.Cases; missing > 0 && !j.Options.selectsCases() {
 		j.warnings = append(j.warnings,
 			fmt.Sprintf("%d cases of the earlier run are no longer in the dataset, and were not scored", missing))
 	}
