@@ -22,6 +22,13 @@ type Result struct {
 	Scores map[string]float64 `json:"scores,omitempty"`
 	// Notes has an entry for each score that has a reason, a judge or a status other than Scored.
 	Notes map[string]Note `json:"notes,omitempty"`
+
+	// Only a baseline's results have the fields below. History is in a case's first result.
+	History History `json:"history,omitempty"`
+	// TraceLeftOut means that the output had a trace, which the baseline does not keep.
+	TraceLeftOut bool `json:"trace_left_out,omitzero"`
+	// SameAs is the repeat whose output this one shares. Reading the file fills in that output, and clears SameAs.
+	SameAs *int `json:"same_as,omitempty"`
 }
 
 // NewResult starts the result of a sample, with no scores yet.

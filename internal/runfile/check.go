@@ -68,6 +68,9 @@ func (c *rowChecker) finish() error {
 			}
 			// A case has all its repeats if each has a successor, counting the first as the successor of the last.
 			next := sampleKey{key.caseID, (key.repeat + 1) % max(1, run.Setup.Repeats)}
+			if run.Setup.Kind == eval.RecordedTarget { // Cases may have different numbers of trials.
+				next.repeat = max(key.repeat-1, 0)
+			}
 			if _, found := c.rows[next]; !found && row < first.row {
 				first = rowError{fmt.Sprintf(`the row for case %s with "draw": %d is missing`, eval.Quote(key.caseID), next.repeat), row}
 			}
