@@ -49,7 +49,7 @@ func templateReads(sources ...*eval.Source) (reads eval.Reads) {
 func (r *fieldReads) addMetricReads(c *eval.Case, reads eval.Reads) {
 	reads.Add(r.pairwise)
 	reads.Fields = slices.DeleteFunc(slices.Clone(reads.Fields), func(name string) bool {
-		return !eval.IsBookkeeping(name) || r.recordedOutputs && name == "output"
+		return r.recordedOutputs && name == "output"
 	})
 	if r.firstCase == nil {
 		r.firstCase, r.byCase = &reads, map[string]eval.Reads{}
