@@ -2,7 +2,6 @@ package app
 
 import (
 	"cmp"
-	"iter"
 	"time"
 
 	"github.com/assay/assay/internal/dataset"
@@ -54,9 +53,18 @@ func (d openedDataset) close() {
 	}
 }
 
-// each passes every valid case to add, and returns the problems of the others.
-func (d openedDataset) each(cases iter.Seq2[*eval.Case, error], add func(*eval.Case)) (problems problem.List) {
-	for c, err := range d.suite.AssignCaseIDs(cases) {
+// source says how to read the dataset: as its suite does, if one named it.
+func (d openedDataset) source() (source dataset.Source) {
+	if d.suite != nil {
+		source = d.suite.DatasetSource()
+	}
+	source.Path, source.Encoding = d.Path, d.Encoding
+	return source
+}
+
+// eachCase passes every valid case to add, and returns the problems of the others.
+func eachCase(source dataset.Source, add func(*eval.Case)) (problems problem.List) {
+	for c, err := range source.Cases() {
 		if problems.Add(err); err == nil {
 			add(c)
 		}
@@ -90,7 +98,7 @@ func (a *App) CheckDataset(request DatasetRequest, maxAge time.Duration) (*Datas
 		return nil, err
 	}
 	findings := &dataset.Findings{Since: time.Now().Add(-maxAge)}
-	problems := d.each(dataset.Read(d.Path, d.Encoding), findings.Add)
+	problems := eachCase(d.source(), findings.Add)
 	if d.suite != nil {
 		// Preparing a run finds the invalid rows again, and what the suite needs of the others.
 		problems = nil

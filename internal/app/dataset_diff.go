@@ -27,11 +27,13 @@ func (a *App) DiffDataset(ctx context.Context, request DatasetRequest, oldPath, 
 	var old, current []*eval.Case
 	var problems problem.List
 	if addOld := func(c *eval.Case) { old = append(old, c) }; revision == "" {
-		problems = d.each(dataset.Read(oldPath, d.Encoding), addOld)
+		source := d.source()
+		source.Path = oldPath
+		problems = eachCase(source, addOld)
 	} else {
 		problems = d.eachAt(ctx, revision, addOld)
 	}
-	problems = append(problems, d.each(dataset.Read(d.Path, d.Encoding), func(c *eval.Case) { current = append(current, c) })...)
+	problems = append(problems, eachCase(d.source(), func(c *eval.Case) { current = append(current, c) })...)
 	if len(problems) > 0 {
 		return diff, problems
 	}
@@ -39,7 +41,7 @@ func (a *App) DiffDataset(ctx context.Context, request DatasetRequest, oldPath, 
 	return diff, a.writeFindings(d, diff, oldPath)
 }
 
-// eachAt is each for the dataset as a git revision has it.
+// eachAt is eachCase for the dataset as a git revision has it.
 func (d openedDataset) eachAt(ctx context.Context, revision string, add func(*eval.Case)) problem.List {
 	// catFile prints a file of the revision. Its path starts from the dataset's folder.
 	catFile := func(path string) *exec.Cmd {
@@ -47,7 +49,7 @@ func (d openedDataset) eachAt(ctx context.Context, revision string, add func(*ev
 		git.Dir = filepath.Dir(d.Path)
 		return git
 	}
-	copied, err := os.CreateTemp("", "assay-*"+filepath.Ext(d.Path))
+	copied, err := os.CreateTemp("", "assay-*-"+filepath.Base(d.Path))
 	if err != nil {
 		return problem.List{{Cause: err.Error()}}
 	}
@@ -70,7 +72,9 @@ func (d openedDataset) eachAt(ctx context.Context, revision string, add func(*ev
 		}
 		return findOnDisk(a) // One that git does not track is taken as it is now.
 	}
-	problems := d.each(dataset.ReadWithFinder(copied.Name(), d.Encoding, findAttachment), add)
+	source := d.source()
+	source.Path, source.Find = copied.Name(), findAttachment
+	problems := eachCase(source, add)
 	for i := range problems {
 		problems[i].File = revision + ":" + d.Path
 	}

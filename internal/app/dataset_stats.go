@@ -25,7 +25,7 @@ func (a *App) DatasetStats(
 		return nil, "", err
 	}
 	stats := dataset.NewStats()
-	if err := d.each(dataset.Read(d.Path, d.Encoding), stats.Add).Err(); err != nil {
+	if err := eachCase(d.source(), stats.Add).Err(); err != nil {
 		return nil, "", err
 	}
 	if err := a.addHistory(ctx, d, stats, maxRuns, passAt); err != nil {

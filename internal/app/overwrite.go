@@ -140,7 +140,7 @@ func suiteFiles(s *suite.Suite, calibration string, cases bool) []protectedFile 
 	files := append(protect("the suite", s.Path), protect("the suite's dataset", s.Dataset)...)
 	if cases && s.Dataset != "" {
 		attached := map[string]bool{}
-		for c, err := range dataset.Read(s.Dataset, s.Encoding) {
+		for c, err := range s.DatasetSource().Cases() {
 			if err != nil {
 				continue
 			}

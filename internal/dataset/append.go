@@ -43,7 +43,7 @@ func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) 
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	r := &reader{path: path, encoding: encoding}
+	r := Source{Path: path, Encoding: encoding}.newReader(nil)
 	before, err := r.readKeys(old)
 	if err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func (r *reader) readKeys(data []byte) ([]caseKey, error) {
 	}
 	var found []caseKey
 	var problems problem.List
-	r.seen, r.yield = map[string]firstUse{}, func(c *eval.Case, err error) bool {
+	r.seen, r.trials, r.yield = map[uint64]firstUse{}, nil, func(c *eval.Case, err error) bool {
 		if problems.AddAt(r.at(0), err); err == nil {
 			found = append(found, caseKey{c.ID, c.Hash, len(c.Attachments())})
 		}

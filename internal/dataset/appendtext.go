@@ -16,7 +16,7 @@ import (
 
 // appendCases returns a file's content with cases added at the end.
 func (r *reader) appendCases(old []byte, cases []*eval.Case) ([]byte, error) {
-	if formatOf(r.path) == formatXLSX {
+	if formatOf(r.Path) == formatXLSX {
 		return r.appendWorkbook(old, cases)
 	}
 	charset, err := r.charsetOf(old)
@@ -27,7 +27,7 @@ func (r *reader) appendCases(old []byte, cases []*eval.Case) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch formatOf(r.path) {
+	switch formatOf(r.Path) {
 	case formatCSV:
 		text = r.appendCSV(text, cases)
 	case formatYAML:
@@ -40,7 +40,7 @@ func (r *reader) appendCases(old []byte, cases []*eval.Case) ([]byte, error) {
 	updated, err := charset.NewEncoder().Bytes([]byte(text))
 	if err != nil {
 		return nil, r.problem(0, "save the dataset as UTF-8, and remove \"encoding\" from its suite",
-			"a new case has a character that %s cannot hold", r.encoding)
+			"a new case has a character that %s cannot hold", r.Encoding)
 	}
 	return updated, nil
 }
@@ -52,10 +52,10 @@ func (r *reader) charsetOf(old []byte) (encoding.Encoding, error) {
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), nil
 	case bytes.HasPrefix(old, []byte("\xfe\xff")):
 		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM), nil
-	case bytes.HasPrefix(old, []byte("\ufeff")), len(old) == 0 && formatOf(r.path) == formatCSV:
+	case bytes.HasPrefix(old, []byte("\ufeff")), len(old) == 0 && formatOf(r.Path) == formatCSV:
 		return unicode.UTF8BOM, nil
 	}
-	return encodingNamed(r.encoding)
+	return encodingNamed(r.Encoding)
 }
 
 // lineEnding returns the line ending of a text's first line, or \n if it has none.
@@ -87,7 +87,7 @@ func (r *reader) appendJSON(text string, cases []*eval.Case) string {
 		}
 		rows[i] = "{" + strings.Join(fields, ", ") + "}"
 	}
-	if isBlank(text) && formatOf(r.path) == formatJSON {
+	if isBlank(text) && formatOf(r.Path) == formatJSON {
 		text = "[\n]\n"
 	}
 	end := endOfCaseList(text)
@@ -124,7 +124,7 @@ func endOfCaseList(text string) int {
 func (r *reader) appendYAML(text string, cases []*eval.Case) (string, error) {
 	// Write the new cases like the existing ones: as separate documents, or as list items with the same indentation.
 	first, others := "- ", "  "
-	for root := range yamltree.Documents(r.path, strings.NewReader(text)) {
+	for root := range yamltree.Documents(r.Path, strings.NewReader(text)) {
 		nodes := caseNodes(root)
 		if len(nodes) == 0 {
 			text = strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(text), "[]"), " ")

@@ -71,12 +71,12 @@ func parseScalar(cell string) any {
 }
 
 // parseStructured reads a cell that holds a JSON list or map, or a list as Python prints one.
-func (t *table) parseStructured(cell string) (any, error) {
+func (r *reader) parseStructured(cell string) (any, error) {
 	cell = strings.TrimSpace(cell)
 	if !strings.HasPrefix(cell, "[") && !strings.HasPrefix(cell, "{") {
 		return nil, nil
 	}
-	value, err := t.parser.parse([]byte(cell))
+	value, err := r.parser.parse([]byte(cell))
 	if err == nil {
 		return value, nil
 	}

@@ -68,7 +68,7 @@ func (r *reader) readCSV(text *bufio.Reader) error {
 		text = bufio.NewReaderSize(crToLFReader{text}, bufferSize)
 		head, _ = text.Peek(bufferSize)
 	}
-	d, found := findHeader(head, r.path)
+	d, found := findHeader(head, r.Path)
 	if !found {
 		return r.missingCSVHeader(head)
 	}

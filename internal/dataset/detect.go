@@ -31,8 +31,9 @@ func Detect(path string) (cases, labels bool) {
 		// The only workbooks that assay writes are label sheets and datasets, and an archive is slow to open.
 		return false, bytes.HasPrefix(readHead(path), []byte("PK"))
 	}
+	source := Source{Path: path, Encoding: anyEncoding, DuplicateIDs: true, Find: func(*eval.Attachment) error { return nil }}
 	tried := 0
-	for c, err := range readFile(path, anyEncoding, false, func(*eval.Attachment) error { return nil }) {
+	for c, err := range source.Cases() {
 		if err == nil {
 			return true, c.Has("label")
 		}

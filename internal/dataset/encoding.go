@@ -61,7 +61,7 @@ func newTextReader(file io.Reader, name string) (*bufio.Reader, error) {
 // checkEncoding reports decoded text that was not in the expected encoding. line is where the text starts. Callers stop at the first
 // such error, since the other lines would fail too.
 func (r *reader) checkEncoding(text []byte, line int) error {
-	stated, _ := encodingNamed(r.encoding)
+	stated, _ := encodingNamed(r.Encoding)
 	bad := func(text []byte) bool {
 		return !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 || stated != encoding.Nop && bytes.ContainsRune(text, utf8.RuneError)
 	}
@@ -79,7 +79,7 @@ func (r *reader) checkEncoding(text []byte, line int) error {
 	}
 	switch {
 	case stated != encoding.Nop:
-		return r.problem(line, `correct "encoding" in the suite, or remove it if the file is UTF-8`, "this line is not %s text", r.encoding)
+		return r.problem(line, `correct "encoding" in the suite, or remove it if the file is UTF-8`, "this line is not %s text", r.Encoding)
 	case bytes.IndexByte(text, 0) >= 0:
 		return r.problem(line, "save the file as UTF-8, or name its encoding in the suite, such as encoding: utf-16le",
 			"this line has NUL bytes, so it is not UTF-8 text")

@@ -66,7 +66,7 @@ func (r *reader) addJSONLine(parser *jsonParser, row []byte, line int) error {
 		return nil
 	}
 	value, syntaxErr := parser.parse(row)
-	if syntaxErr != nil || r.encoding != "" { // what parses is valid UTF-8
+	if syntaxErr != nil || r.Encoding != "" { // what parses is valid UTF-8
 		if err := r.checkEncoding(row, line); err != nil {
 			return err
 		}

@@ -285,7 +285,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, name := range []string{"a.jsonl", "a.json", "a.csv", "a.yaml"} {
-			r := &reader{path: name}
+			r := Source{Path: name}.newReader(nil)
 			before, err := r.readKeys(data)
 			if err != nil {
 				continue

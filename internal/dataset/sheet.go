@@ -23,7 +23,7 @@ type Sheet struct {
 
 // WriteSheet atomically writes an xlsx workbook, or a CSV or TSV file that Excel opens as UTF-8. No cell becomes a formula.
 func WriteSheet(path string, sheet Sheet) error {
-	r := &reader{path: path}
+	r := &reader{Source: Source{Path: path}}
 	switch formatOf(path) {
 	case formatXLSX:
 		data, err := r.newWorkbook(sheet)
@@ -108,9 +108,9 @@ func (r *reader) appendCSV(text string, cases []*eval.Case) string {
 	if lineEnding(text) == "\r" {
 		parsed = strings.ReplaceAll(text, "\r", "\n")
 	}
-	d, found := findHeader([]byte(parsed), r.path)
+	d, found := findHeader([]byte(parsed), r.Path)
 	if !found {
-		d = dialect{separator: separatorOf(r.path)}
+		d = dialect{separator: separatorOf(r.Path)}
 	}
 	columns, added := columnsFor(d.header, cases)
 	var records [][]string

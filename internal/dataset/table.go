@@ -16,7 +16,6 @@ type table struct {
 	// columns holds the field of each column, or "" for one with no name.
 	columns    []string
 	headerLine int
-	parser     jsonParser
 }
 
 func columnName(cell string) string {
@@ -26,10 +25,10 @@ func columnName(cell string) string {
 	return eval.FieldName(strings.Trim(strings.TrimSpace(cell), "\ufeff\u200b"))
 }
 
-// isHeader reports whether a row names the input column, which every dataset has.
+// isHeader reports whether a row names a column that can hold a case's input.
 func isHeader(cells []string) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool {
-		return len(cell) < 100 && (columnName(cell) == "input" || columnName(cell) == "messages")
+		return len(cell) < 100 && slices.Contains([]string{"input", "messages", "transcript", "scenario"}, eval.Fold(columnName(cell)))
 	})
 }
 
@@ -45,7 +44,7 @@ func (r *reader) noHeaderProblem(first string, line int) error {
 }
 
 func (r *reader) newTable(header []string, line int) (*table, error) {
-	t := &table{reader: r, headerLine: line, parser: jsonParser{depth: 1}}
+	t := &table{reader: r, headerLine: line}
 	for _, cell := range header {
 		name := columnName(cell)
 		if name != "" && slices.Contains(t.columns, name) {

@@ -17,7 +17,7 @@ func (r *reader) readYAML(text io.Reader) error {
 	if err := r.checkEncoding(data, 1); err != nil {
 		return err
 	}
-	for root, err := range yamltree.Documents(r.path, bytes.NewReader(data)) {
+	for root, err := range yamltree.Documents(r.Path, bytes.NewReader(data)) {
 		if err != nil {
 			return err
 		}

@@ -40,6 +40,10 @@ type Case struct {
 	Difficulty string
 	MustPass   bool
 	Position   problem.Position
+	// Trials has the rows of a case that was recorded several times, by their draw and starting with this one. They share its ID and Hash.
+	Trials []*Case `json:"-"`
+
+	inputFromTranscript bool
 
 	// turns is the input with an *Attachment in place of each image and file. It and attachments are nil if there is no attachment.
 	turns       []any
@@ -54,10 +58,10 @@ func (c *Case) Has(field string) bool { return c.Fields[field] != nil }
 // an absent field as "".
 func (c *Case) Text(field string) string { return Text(c.Fields[field]) }
 
-// Input returns the input as text; a conversation becomes its transcript.
+// Input returns the input as text; a conversation becomes its transcript. A case with no input gives its scenario.
 func (c *Case) Input() string {
 	if c.Messages == nil {
-		return c.Text("input")
+		return Text(c.StoredInput())
 	}
 	return Transcript(c.Messages)
 }

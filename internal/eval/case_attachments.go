@@ -12,7 +12,13 @@ import (
 func (c *Case) Attachments() []*Attachment { return c.attachments }
 
 // StoredInput returns the input as a run keeps it: with each attachment's name and hash, and without its bytes.
-func (c *Case) StoredInput() any { return c.inputWithAttachmentsAs((*Attachment).storedPart) }
+// A case with no input is known by its scenario.
+func (c *Case) StoredInput() any {
+	if !c.Has("input") {
+		return c.Fields["scenario"]
+	}
+	return c.inputWithAttachmentsAs((*Attachment).storedPart)
+}
 
 // InputIdentity returns a text that is equal for two cases with the same input, however their
 // attachments are written and wherever the files are.
@@ -25,7 +31,7 @@ func (c *Case) identityInput() any {
 // HasInput reports whether an input that a run stored is the same as this case's input.
 func (c *Case) HasInput(stored any) bool {
 	if c.attachments == nil {
-		return Text(stored) == c.Text("input")
+		return Text(stored) == Text(c.StoredInput())
 	}
 	old, err := NewCase(map[string]any{"input": stored}, problem.Position{})
 	return err == nil && old.InputIdentity() == c.InputIdentity()
@@ -68,7 +74,9 @@ func (c *Case) FindAttachment(a *Attachment) error {
 // LoadAttachmentsFrom makes the attachments that are neither URLs nor local files load through fetch, and drops any
 // inline bytes from the case's fields. Call it before goroutines share the case.
 func (c *Case) LoadAttachmentsFrom(ctx context.Context, fetch func(ctx context.Context, sha256 string) ([]byte, error)) {
-	c.Fields["input"] = c.StoredInput()
+	if c.attachments != nil {
+		c.Fields["input"] = c.StoredInput()
+	}
 	for _, a := range c.attachments {
 		if a.URL == "" && a.File == "" {
 			a.Load = func() ([]byte, error) { return fetch(ctx, a.SHA256) }

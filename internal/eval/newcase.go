@@ -183,7 +183,8 @@ func (p *caseParser) parseInput() {
 	switch {
 	case chat:
 		p.Messages = p.parseMessages(turns)
-	case !p.Has("input"):
+	case p.Has("input"), p.takeInputFromTranscript():
+	case strings.TrimSpace(p.Text("scenario")) == "":
 		fix := `add "input", which is text or a list of chat messages`
 		names := slices.Sorted(maps.Keys(p.Fields))
 		for _, other := range []string{Nearest("input", names), "question", "prompt", "query"} {

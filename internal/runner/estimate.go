@@ -21,7 +21,7 @@ func (j *Job) Estimate(ctx context.Context, estimator *pipeline.Stack) error {
 		}
 		sample, known := j.knownSample(ctx, t)
 		if !known {
-			for _, planned := range j.target.Plan(target.Call{Case: t.c, Repeat: t.index}) {
+			for _, planned := range j.target.Plan(target.Call{Case: j.forTarget(t.c), Repeat: t.index}) {
 				if reply := estimator.Estimate(ctx, planned, 0); reply != nil {
 					sample.Text, sample.ToolCalls, known = reply.Text, reply.ToolCalls, true
 				}

@@ -46,8 +46,8 @@ type Options struct {
 type Job struct {
 	Suite   *suite.Suite
 	Options Options
-	// Cases is how many cases are selected.
-	Cases int
+	// Cases is how many cases are selected, and Samples how many samples they have in all.
+	Cases, Samples int
 	// AnyMustPass is true if a selected case is marked must_pass.
 	AnyMustPass bool
 	// Models names every model that the job may call.
@@ -59,15 +59,18 @@ type Job struct {
 	// Remote, if set before Preflight, has workers on other machines do the samples. They check their own keys and programs.
 	Remote Remote
 
-	target       target.Target
-	scorer       *Scorer
-	outputs      map[string][]eval.Result // Options.Outputs, by case
-	sampled      map[string]bool          // the ids that --sample chose
-	datasetHash  string
-	reads        fieldReads
-	usesJudge    map[*metric.Built]bool // whether any case needs its judge
-	modelMetrics []string               // the main values of the metrics that call a model
-	warnings     []string
+	target         target.Target
+	scorer         *Scorer
+	outputs        map[string][]eval.Result // Options.Outputs, by case
+	sampled        map[string]bool          // the ids that --sample chose
+	kind           eval.TargetKind          // of target, once targetKind has found it
+	trials         int                      // the most recorded trials that a case has, or 0 if no id repeats
+	recordedFields []string                 // as in eval.Setup
+	datasetHash    string
+	reads          fieldReads
+	usesJudge      map[*metric.Built]bool // whether any case needs its judge
+	modelMetrics   []string               // the main values of the metrics that call a model
+	warnings       []string
 }
 
 // Prepare reads the dataset once and checks every case against the target and
@@ -89,7 +92,7 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 		j.target, err = s.Target(options.Variant, options.Model)
 		problems.AddAt(problem.Position{File: s.Path}, err)
 	}
-	problems = slices.Concat(problems, j.validateRepeats(), j.validateCases())
+	problems = slices.Concat(problems, j.validateCases(), j.validateRepeats())
 	if len(problems) > 0 {
 		_ = j.Close()
 		return nil, problems
@@ -149,7 +152,7 @@ func (j *Job) Header() *eval.Run {
 		run.Model, run.Variant, run.Setup = o.Outputs.Model, o.Outputs.Variant, o.Outputs.Setup
 		run.Setup.OutputsOf, run.Setup.Resumed = o.Outputs.ID, 0
 	} else {
-		run.Model, run.Setup = j.target.Describe()
+		run.Model, run.Setup = j.describeTarget()
 		run.Setup.Commit = j.Commit
 	}
 	setup := &run.Setup

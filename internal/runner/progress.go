@@ -35,7 +35,7 @@ type Slow struct {
 // Progress may be called at any time, from any goroutine.
 func (x *Execution) Progress() Progress {
 	p := Progress{
-		Done: int(x.done.Load()), Total: x.job.Cases * x.job.Options.Repeats, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
+		Done: int(x.done.Load()), Total: x.job.Samples, Errors: int(x.failed.Load()), CostUSD: x.Calls.SpentUSD(),
 		BatchRound: int(x.batchRound.Load()), BatchDone: int(x.batchDone.Load()), BatchTotal: int(x.batchTotal.Load()),
 		Slow: x.inFlight.slow(time.Now()),
 	}

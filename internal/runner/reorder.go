@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/spool"
 )
 
 // stuckAfter is how long throttle waits for the oldest task. After that it lets later tasks run ahead, and they may spill to disk.
@@ -27,12 +28,12 @@ type reorderBuffer struct {
 
 	inMemory map[int]*task
 	bytes    int64
-	onDisk   map[int]spoolRange
-	spool    spool
+	onDisk   map[int]spool.Range
+	spool    spool.File
 }
 
 func newReorderBuffer(emit func(*task) error) *reorderBuffer {
-	return &reorderBuffer{emit: emit, advanced: make(chan struct{}, 1), inMemory: map[int]*task{}, onDisk: map[int]spoolRange{}}
+	return &reorderBuffer{emit: emit, advanced: make(chan struct{}, 1), inMemory: map[int]*task{}, onDisk: map[int]spool.Range{}}
 }
 
 // throttle passes tasks on, but stays at most windowSamples ahead of the oldest unfinished task, unless that one
@@ -89,7 +90,7 @@ func (r *reorderBuffer) spill(t *task) error {
 	if err := cmp.Or(errCase, errResult); err != nil {
 		return err
 	}
-	at, err := r.spool.add(slices.Concat(c, []byte("\n"), result))
+	at, err := r.spool.Add(slices.Concat(c, []byte("\n"), result))
 	if err == nil {
 		r.onDisk[t.sequence] = at
 	}
@@ -102,7 +103,7 @@ func (r *reorderBuffer) take(sequence int) (*task, error) {
 		r.bytes -= taskBytes(t)
 		return t, nil
 	}
-	record, err := r.spool.read(r.onDisk[sequence])
+	record, err := r.spool.Read(r.onDisk[sequence])
 	if delete(r.onDisk, sequence); err != nil {
 		return nil, err
 	}
@@ -131,5 +132,5 @@ func (r *reorderBuffer) close() (err error) {
 	for i := 0; i < len(waiting) && err == nil; i++ {
 		err = r.release(waiting[i])
 	}
-	return cmp.Or(err, r.spool.close())
+	return cmp.Or(err, r.spool.Close())
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/spool"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -33,7 +34,7 @@ func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err err
 		return store.DeleteResults, nil
 	}
 	x.previous = &previousResults{
-		ranges:          map[sampleKey]spoolRange{},
+		ranges:          map[sampleKey]spool.Range{},
 		recordedOutputs: x.Run.Setup.Kind == eval.RecordedTarget && x.sampler != nil,
 		finished:        !previous.Unfinished(),
 	}
@@ -67,8 +68,8 @@ func scoringFingerprint(run *eval.Run) string {
 
 // previousResults holds a copy of the results from before --resume, since the resumed run rewrites those in the store.
 type previousResults struct {
-	spool           spool
-	ranges          map[sampleKey]spoolRange
+	spool           spool.File
+	ranges          map[sampleKey]spool.Range
 	recordedOutputs bool // the output is the case's own, and may have been edited
 	finished        bool
 }
@@ -86,7 +87,7 @@ func (p *previousResults) load(lines runfile.Lines) error {
 			r, err = runfile.Decode(line)
 		}
 		if err == nil {
-			p.ranges[sampleKey{r.CaseID, r.CaseHash, r.Repeat}], err = p.spool.add(line)
+			p.ranges[sampleKey{r.CaseID, r.CaseHash, r.Repeat}], err = p.spool.Add(line)
 		}
 		if err != nil {
 			return err
@@ -101,7 +102,7 @@ func (p *previousResults) find(c *eval.Case, repeat int) (eval.Result, bool, err
 	if !found {
 		return eval.Result{}, false, nil
 	}
-	line, err := p.spool.read(at)
+	line, err := p.spool.Read(at)
 	if err != nil {
 		return eval.Result{}, false, err
 	}
@@ -114,7 +115,7 @@ func (p *previousResults) close() error {
 	if p == nil {
 		return nil
 	}
-	return p.spool.close()
+	return p.spool.Close()
 }
 
 // retryUnusable is an Asker that calls the model again where the journal holds an unusable reply.

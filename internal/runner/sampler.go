@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/pipeline"
+	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/target"
 )
 
@@ -23,6 +24,8 @@ type sampler struct {
 	name    string
 	setup   eval.Setup
 	reads   eval.Reads
+	// forTarget takes the hidden fields out of a case.
+	forTarget func(*eval.Case) *eval.Case
 	// fingerprint is part of each journal key, so that one application never gets another's answers.
 	fingerprint string
 	slots       chan struct{}
@@ -32,24 +35,30 @@ type sampler struct {
 	maxAnswerUSD float64
 }
 
-// newSampler returns a sampler that makes at most concurrency calls to the target at a time. It writes an
+// newSampler returns a sampler that makes at most max_concurrency calls to the target at a time. It writes an
 // application's answers to the journal; a model's replies get there through the Asker.
-func newSampler(t target.Target, scorer *Scorer, journal pipeline.Journal, concurrency int) *sampler {
-	s := &sampler{target: t, scorer: scorer, journal: journal, slots: make(chan struct{}, concurrency)}
-	s.name, s.setup = t.Describe()
-	s.fingerprint, s.reads = eval.Fingerprint(s.name, s.setup), target.Reads(t)
+func (j *Job) newSampler(journal pipeline.Journal) *sampler {
+	s := &sampler{target: j.target, scorer: j.scorer, journal: journal, forTarget: j.forTarget}
+	s.slots = make(chan struct{}, j.Suite.MaxConcurrency)
+	s.name, s.setup = j.describeTarget()
+	j.kind = s.setup.Kind
+	s.fingerprint, s.reads = eval.Fingerprint(s.name, s.setup), target.Reads(j.target)
 	return s
 }
 
 // Sample calls the target once and scores the output. If the target fails, the result has Error set. Sample returns an
 // error only when the whole run must stop. Calls to an application count against stack's cost cap.
 func (s *sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target.Call, opts ScoreOptions) (eval.Result, error) {
-	call.Asker = opts.Asker
+	c := call.Case
+	call.Asker, call.Case = opts.Asker, s.forTarget(c)
 	answer, failure, err := s.answer(ctx, stack, call)
 	if err != nil {
 		return eval.Result{}, err
 	}
-	sample := &eval.Sample{Case: call.Case, Repeat: call.Repeat, Fresh: call.Fresh, Output: answer.Output}
+	if answer.Context == nil && call.Case.Context == nil && failure == nil && c.Context != nil { // hidden, but the metrics still get it
+		answer.Context, answer.ContextFromCase = c.Context, true
+	}
+	sample := &eval.Sample{Case: c, Repeat: call.Repeat, Fresh: call.Fresh, Output: answer.Output}
 	result := eval.NewResult(sample)
 	if failure != nil {
 		result.Error = failure.Error()
@@ -58,6 +67,12 @@ func (s *sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target
 	}
 	result.Prompt = answer.Prompt
 	return result, err
+}
+
+func newSampler(t target.Target, scorer *Scorer, journal pipeline.Journal, concurrency int) *sampler {
+	s := &suite.Suite{Metrics: nil}
+	s.MaxConcurrency = concurrency
+	return (&Job{Suite: s, target: t, scorer: scorer}).newSampler(journal)
 }
 
 type answer struct {

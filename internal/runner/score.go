@@ -150,7 +150,7 @@ func (j *Job) tasks() iter.Seq2[*task, error] {
 			}
 			digest.add(c)
 			for repeat := range j.sampleCount(c) {
-				if !yield(&task{c: c, index: repeat}, nil) {
+				if !yield(&task{c: j.rowFor(c, repeat), index: repeat}, nil) {
 					return
 				}
 			}

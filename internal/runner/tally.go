@@ -45,7 +45,7 @@ func newTally(metrics []*metric.Built, definitions []eval.Definition) *tally {
 }
 
 func (t *tally) add(c *eval.Case, r *eval.Result) {
-	if c != t.current {
+	if t.current == nil || c.ID != t.current.ID {
 		t.finishCase()
 		t.current = c
 	}

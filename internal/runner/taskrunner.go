@@ -45,7 +45,7 @@ func NewTaskRunner(s *suite.Suite, run *eval.Run, config pipeline.Config) (*Task
 		if j.target, err = s.Target(run.Variant, run.Setup.Model); err != nil {
 			return nil, err
 		}
-		r.sampler = newSampler(j.target, j.scorer, config.Journal, s.MaxConcurrency)
+		r.sampler = j.newSampler(config.Journal)
 		if r.sampler.setup.Fingerprint != run.Setup.Fingerprint {
 			differs(s.At("target"), "the target")
 		}

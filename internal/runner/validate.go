@@ -1,17 +1,12 @@
 package runner
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"hash"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
@@ -29,11 +24,8 @@ func (j *Job) validateCases() problem.List {
 			"add dataset_path: the file of cases, relative to this file")}
 	}
 	var problems problem.List
-	var stray *eval.Case // the first case with an attachment outside any message
-	var warned caseWarnings
 	j.initReads()
-	digest, tags := newDatasetDigest(), map[string]bool{}
-	suppliesContext := j.outputs != nil || j.target == nil || target.MayRetrieve(j.target)
+	v := newCaseSurvey(j)
 	for c, err := range j.Selected() {
 		if len(problems) >= maxProblems {
 			return problems
@@ -43,57 +35,61 @@ func (j *Job) validateCases() problem.List {
 			continue
 		}
 		j.Cases, j.AnyMustPass = j.Cases+1, j.AnyMustPass || c.MustPass
-		digest.add(c)
-		for _, tag := range c.Tags {
-			tags[tag] = true
-		}
-		if stray == nil && c.HasStrayAttachment() {
-			stray = c
-		}
-		problems = append(problems, j.validateForTarget(c)...)
-		var reads eval.Reads
-		for _, m := range j.Suite.Metrics {
-			needs := m.Metric.Needs(c)
-			problems = append(problems, j.validateForMetric(m, needs, c, suppliesContext)...)
-			reads.Add(needs.Reads)
-			reads.Add(eval.Reads{Fields: needs.Fields})
-		}
-		j.reads.addMetricReads(c, reads)
-		old := j.outputs[c.ID]
-		if old != nil && j.Options.Outputs.Setup.Kind != eval.RecordedTarget && !old[0].MatchesCaseIgnoringExpected(c) {
-			warned.add(c, "was edited after its output was recorded; if the target reads the edited field, run it again without --outputs")
-		}
-		if j.target != nil {
-			warned.add(c, target.CaseWarnings(j.target, c)...)
-		}
-		// Refuse tool_calls that a metric needs but cannot read. The target's Check has already done so for a row with no output.
-		if j.target != nil && j.reads.recordedOutputs && c.Has("output") && slices.Contains(reads.Fields, "tool_calls") {
-			_, err := c.RecordedCalls()
-			problems.AddAt(c.Position, err)
-		}
+		v.add(c)
+		problems = append(problems, j.validateCase(c, v)...)
 	}
-	j.datasetHash = digest.String()
+	j.datasetHash = v.digest.String()
+	v.countSamples()
 	if len(problems) > 0 {
 		return problems
 	}
-	if j.target != nil {
-		j.warnings = append(j.warnings, target.Warnings(j.target, j.Suite.TargetSettings(j.Options.Variant, j.Options.Model))...)
-	}
-	j.warnings = append(j.warnings, warned.lines()...)
-	if stray != nil {
-		j.warnings = append(j.warnings, fmt.Sprintf(`%s: the input of case %q names a file outside any message, so it is sent as text; `+
-			`to attach the file, write [{"role": "user", "content": [PARTS]}]`, stray.Position, stray.ID))
-	}
-	if missing := len(j.outputs) - j.Cases; missing > 0 && !j.Options.selectsCases() {
-		j.warnings = append(j.warnings,
-			fmt.Sprintf("%d cases of the earlier run are no longer in the dataset, and were not scored", missing))
-	}
-	return j.validateTags(tags)
+	j.warnings = append(j.warnings, v.warnings()...)
+	return j.validateTags(v.tags)
 }
 
+// validateCase checks a case, and each of its trials that will be scored, against the target and the metrics.
+func (j *Job) validateCase(c *eval.Case, v *caseSurvey) (problems problem.List) {
+	rows := []*eval.Case{c}
+	if c.Trials != nil && j.reads.recordedOutputs {
+		rows = c.Trials
+	}
+	var reads eval.Reads
+	var warnings []string
+	for _, row := range rows {
+		if row == c || j.outputs == nil {
+			problems = append(problems, j.validateForTarget(row)...)
+		}
+		for _, m := range j.Suite.Metrics {
+			needs := m.Metric.Needs(row)
+			found := j.validateForMetric(m, needs, row, v.suppliesContext)
+			if observer, ok := m.Metric.(metric.Observer); ok && len(found) == 0 && row == c {
+				observer.Observe(c)
+			}
+			problems = append(problems, found...)
+			reads.Add(needs.Reads)
+			reads.Add(eval.Reads{Fields: needs.Fields})
+		}
+		if j.target != nil {
+			warnings = appendNew(warnings, target.CaseWarnings(j.target, row)...)
+		}
+		// Refuse a recorded field that a metric needs but cannot read. The target's Check has already done so for a row with no output.
+		if j.target != nil && j.reads.recordedOutputs && row.Has("output") {
+			problems = append(problems, row.CheckRecorded(reads.Fields)...)
+		}
+	}
+	j.reads.addMetricReads(c, reads)
+	v.read.Add(reads)
+	v.warned.add(c, warnings...)
+	return problems
+}
+
+// targetKind is first called while the job is prepared, before goroutines share it.
 func (j *Job) targetKind() eval.TargetKind {
-	_, setup := j.target.Describe()
-	return setup.Kind
+	if j.kind == "" {
+		_, setup := j.target.Describe()
+		j.kind = setup.Kind
+	}
+	return j.kind
 }
 
 func (j *Job) validateForTarget(c *eval.Case) problem.List {
@@ -103,9 +99,9 @@ func (j *Job) validateForTarget(c *eval.Case) problem.List {
 	if j.target == nil {
 		return nil
 	}
-	problems := j.target.Check(c)
+	problems := j.checkWithTarget(c)
 	if j.Cases == 1 && len(problems) == 0 {
-		for _, planned := range j.target.Plan(target.Call{Case: c}) {
+		for _, planned := range j.target.Plan(target.Call{Case: j.forTarget(c)}) {
 			j.Models = appendNew(j.Models, planned.Request.Model)
 		}
 	}
@@ -116,7 +112,7 @@ func (j *Job) validateForMetric(m *metric.Built, needs metric.Needs, c *eval.Cas
 	var problems problem.List
 	problems.AddAt(c.Position, needs.Problems.Err())
 	fields := needs.Fields
-	if needs.Context && !suppliesContext {
+	if needs.Context && !suppliesContext && !j.hasRecordedContext(c) {
 		fields = append(slices.Clone(fields), "context")
 	}
 	for _, field := range fields {
@@ -126,9 +122,6 @@ func (j *Job) validateForMetric(m *metric.Built, needs metric.Needs, c *eval.Cas
 				fmt.Sprintf("add %q to this case, or remove %q from %s", field, m.Name(), m.Position)))
 		}
 	}
-	if observer, ok := m.Metric.(metric.Observer); ok && len(problems) == 0 {
-		observer.Observe(c)
-	}
 	if needs.Judge {
 		j.usesJudge[m] = true
 	}
@@ -137,6 +130,15 @@ func (j *Job) validateForMetric(m *metric.Built, needs metric.Needs, c *eval.Cas
 		j.modelMetrics = appendNew(j.modelMetrics, m.Name())
 	}
 	return problems
+}
+
+// hasRecordedContext reports whether a row that is scored as it was recorded has passages, such as the texts of its documents.
+func (j *Job) hasRecordedContext(c *eval.Case) bool {
+	if !j.reads.recordedOutputs || c.Has("context") {
+		return false
+	}
+	output, _ := c.RecordedOutput()
+	return output.Context != nil
 }
 
 // validateTags refuses a tag that no case has, in a flag or in a rule. It also refuses a job with no case to run.
@@ -166,9 +168,12 @@ func (j *Job) validateRepeats() problem.List {
 	for _, rule := range j.Suite.Gate.Rules {
 		for _, m := range j.Suite.Metrics {
 			if needed := repeatsNeeded(m, rule.Metric); needed > j.Options.Repeats {
+				fix := fmt.Sprintf("pass --repeats %d", needed)
+				if j.trials > 0 {
+					fix = fmt.Sprintf(`record %d trials of each case, each with its own "draw"`, needed)
+				}
 				problems = append(problems, problem.At(rule.Position,
-					fmt.Sprintf("%s needs %d repeats of each case, and this run has %d", rule.Metric, needed, j.Options.Repeats),
-					fmt.Sprintf("pass --repeats %d", needed)))
+					fmt.Sprintf("%s needs %d repeats of each case, and this run has %d", rule.Metric, needed, j.Options.Repeats), fix))
 			}
 		}
 	}
@@ -185,7 +190,7 @@ func repeatsNeeded(m *metric.Built, value string) int {
 // knownTags lists the tags of the whole dataset, whatever is selected.
 func (j *Job) knownTags() []string {
 	tags := map[string]bool{}
-	for c, err := range dataset.Read(j.Suite.Dataset, j.Suite.Encoding) {
+	for c, err := range j.allCases() {
 		if err == nil {
 			for _, tag := range c.Tags {
 				tags[tag] = true
@@ -205,42 +210,3 @@ func suggestTags(tags []string) string {
 	}
 	return "use one of " + strings.Join(tags, ", ")
 }
-
-// caseWarnings gives each warning once, with the first case that it is about.
-type caseWarnings []caseWarning
-
-type caseWarning struct {
-	text  string
-	first *eval.Case
-	cases int
-}
-
-func (w *caseWarnings) add(c *eval.Case, texts ...string) {
-	for _, text := range texts {
-		i := slices.IndexFunc(*w, func(known caseWarning) bool { return known.text == text })
-		if i < 0 {
-			i, *w = len(*w), append(*w, caseWarning{text: text, first: c})
-		}
-		(*w)[i].cases++
-	}
-}
-
-func (w caseWarnings) lines() (lines []string) {
-	for _, one := range w {
-		others := ""
-		if one.cases > 1 {
-			others = fmt.Sprintf(" (and %d more)", one.cases-1)
-		}
-		lines = append(lines, fmt.Sprintf("%s: case %q%s %s", one.first.Position, one.first.ID, others, one.text))
-	}
-	return lines
-}
-
-// datasetDigest identifies a sequence of cases by their ids and content.
-type datasetDigest struct{ sum hash.Hash }
-
-func newDatasetDigest() datasetDigest { return datasetDigest{sha256.New()} }
-
-func (d datasetDigest) add(c *eval.Case) { _, _ = io.WriteString(d.sum, c.ID+"\x00"+c.Hash) }
-
-func (d datasetDigest) String() string { return hex.EncodeToString(d.sum.Sum(nil)[:8]) }

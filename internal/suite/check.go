@@ -3,7 +3,6 @@ package suite
 import (
 	"fmt"
 
-	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/template"
@@ -22,7 +21,7 @@ func (c *checker) fail(pos problem.Position, fix, format string, args ...any) {
 }
 
 func (c *checker) checkSettings() {
-	c.problems.AddAt(c.At("encoding"), dataset.CheckEncoding(c.Encoding))
+	c.checkDataset()
 	for _, variant := range append([]string{""}, c.VariantNames()...) {
 		built, err := c.Target(variant, "")
 		if err == nil {

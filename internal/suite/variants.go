@@ -2,11 +2,9 @@ package suite
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"strings"
 
-	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/target"
@@ -53,14 +51,6 @@ func (s *Suite) TargetSettings(variant, modelOverride string) target.Settings {
 
 // ScoresRecordedOutputs reports whether the suite names no target, and so scores the output and tool_calls recorded in each case.
 func (s *Suite) ScoresRecordedOutputs() bool { return s.Model == "" && s.App == nil }
-
-// AssignCaseIDs gives cases the ids and hashes that they would have in a run of the suite's own target. s may be nil.
-func (s *Suite) AssignCaseIDs(cases iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
-	if s == nil || !s.ScoresRecordedOutputs() {
-		return cases
-	}
-	return dataset.WithRecordedCalls(cases)
-}
 
 // applyVariant returns base with a variant's changes. params are merged key by key, and a null removes a key.
 func applyVariant(base, changes target.Settings) target.Settings {

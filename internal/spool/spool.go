@@ -1,25 +1,27 @@
-package runner
+// Package spool keeps records in a temporary file, so that they take no memory.
+package spool
 
 import (
 	"errors"
 	"os"
 )
 
-// spool keeps records in a temporary file, so that they take no memory. The zero value is ready.
+// File holds records. The zero value is ready.
 // Any number of goroutines may read while none adds.
-type spool struct {
+type File struct {
 	file         *os.File
 	needsRemoval bool // the file could not be removed while open
 	size         int64
 }
 
-// spoolRange locates a record in a spool.
-type spoolRange struct {
+// Range locates a record in a File.
+type Range struct {
 	offset int64
 	size   int
 }
 
-func (s *spool) add(record []byte) (at spoolRange, err error) {
+// Add stores a record.
+func (s *File) Add(record []byte) (at Range, err error) {
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "assay-*"); err != nil {
 			return at, err
@@ -29,18 +31,20 @@ func (s *spool) add(record []byte) (at spoolRange, err error) {
 	if _, err = s.file.WriteAt(record, s.size); err != nil {
 		return at, err
 	}
-	at = spoolRange{s.size, len(record)}
+	at = Range{s.size, len(record)}
 	s.size += int64(len(record))
 	return at, nil
 }
 
-func (s *spool) read(at spoolRange) ([]byte, error) {
+// Read returns a copy of a record.
+func (s *File) Read(at Range) ([]byte, error) {
 	record := make([]byte, at.size)
 	_, err := s.file.ReadAt(record, at.offset)
 	return record, err
 }
 
-func (s *spool) close() error {
+// Close removes the records.
+func (s *File) Close() error {
 	if s.file == nil {
 		return nil
 	}
