@@ -33,6 +33,9 @@ type Setup struct {
 	Commit string `json:"commit,omitempty"`
 	// Thoughts is ThoughtsSeparated or ThoughtsKept. It is empty in runs of older versions, which scored every output unchanged.
 	Thoughts string `json:"thoughts,omitempty"`
+	// RecordedFields names the dataset's fields that were taken as outputs, beside output and tool_calls. Older versions hashed
+	// them as content. With "draw" among them, Repeats is the most trials that a case has, and other cases may have fewer.
+	RecordedFields []string `json:"recorded_fields,omitempty"`
 	// DatasetHash covers the ids and content of the cases that ran.
 	DatasetHash string   `json:"dataset_hash,omitempty"`
 	Repeats     int      `json:"repeats"`
