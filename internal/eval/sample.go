@@ -31,6 +31,8 @@ type Output struct {
 	// Trace is every step that led to the answer, or nil if only the answer is known. Ended says why the steps stopped.
 	Trace Trace    `json:"trace,omitempty"`
 	Ended TraceEnd `json:"ended,omitempty"`
+	// TraceDropped marks an output that had a trace before it was stored in a baseline. A metric that needs the trace cannot score it.
+	TraceDropped bool `json:"trace_dropped,omitzero"`
 	// CutOff marks an answer that hit the token limit. Refused marks one that the provider withheld.
 	CutOff  bool `json:"cut_off,omitzero"`
 	Refused bool `json:"refused,omitzero"`
