@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/runfile"
@@ -42,7 +41,7 @@ func whyPartial(job *runner.Job) string {
 }
 
 func countCases(s *suite.Suite) (n int) {
-	for range dataset.Read(s.Dataset, s.Encoding) {
+	for range s.DatasetSource().Cases() {
 		n++
 	}
 	return n

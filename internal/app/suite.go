@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
@@ -40,7 +39,7 @@ func suiteCases(s *suite.Suite) map[string]*eval.Case {
 	if s.Dataset == "" {
 		return cases
 	}
-	for c, err := range s.AssignCaseIDs(dataset.Read(s.Dataset, s.Encoding)) {
+	for c, err := range s.DatasetSource().Cases() {
 		if err == nil {
 			cases[c.ID] = c
 		}
