@@ -49,6 +49,8 @@ type Run struct {
 	Best map[string]float64 `json:"best,omitzero"`
 	// Accepted is the reason given to --accept.
 	Accepted string `json:"accepted,omitempty"`
+	// Recordings lists the earlier recordings whose scores a baseline keeps in Result.History, the oldest first.
+	Recordings []Recording `json:"recordings,omitempty"`
 
 	Usage       []Usage  `json:"usage"`
 	Savings     []Saving `json:"savings,omitempty"`
@@ -60,6 +62,8 @@ type Run struct {
 	// Results are in dataset order, with a case's repeats together. Code that streams
 	// them leaves this nil.
 	Results []Result `json:"per_case_results,omitzero"`
+	// Stream, if not nil, reads the results of a run whose Results are nil. EachResult works either way.
+	Stream ResultStream `json:"-"`
 }
 
 // Definition returns the definition of the named value.
