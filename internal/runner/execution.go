@@ -65,7 +65,7 @@ func (j *Job) Start(ctx context.Context, env Env, spending CostOptions, previous
 		return nil, errors.Join(err, x.lock.Release())
 	}
 	if j.target != nil {
-		x.sampler = newSampler(j.target, j.scorer, x.Calls.journal, j.Suite.MaxConcurrency)
+		x.sampler = j.newSampler(x.Calls.journal)
 	}
 	results := store.KeepResults
 	if previous != nil {
