@@ -48,11 +48,13 @@ type Hashes struct {
 	Metrics string `json:"metrics,omitempty"`
 	// WithCalls is the hash that the case would have if its recorded tool calls, transcript and the like were content.
 	WithCalls string `json:"with_calls,omitempty"`
+	// Read is the hash that the case would have without the fields that nothing reads. It is empty if there are none.
+	Read string `json:"read,omitempty"`
 }
 
 // HashesFor returns the case's hashes under a target and metrics that read these parts of it.
 func (c *Case) HashesFor(target, metrics Reads) Hashes {
-	h := Hashes{WithCalls: c.Hashes.WithCalls}
+	h := Hashes{WithCalls: c.Hashes.WithCalls, Read: c.hashOfRead(target, metrics)}
 	for _, name := range slices.Concat(target.Fields, metrics.Fields) {
 		if name != "id" && IsBookkeeping(name) {
 			if h.Fields == nil {
