@@ -153,7 +153,7 @@ func (j *Job) Header() *eval.Run {
 		run.Setup.OutputsOf, run.Setup.Resumed = o.Outputs.ID, 0
 	} else {
 		run.Model, run.Setup = j.describeTarget()
-		run.Setup.Commit = j.Commit
+		run.Setup.Commit, run.Setup.RecordedFields = j.Commit, j.recordedFields
 	}
 	setup := &run.Setup
 	setup.Thoughts = eval.ThoughtsSeparated
