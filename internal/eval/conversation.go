@@ -55,6 +55,20 @@ func (c *Case) Turns() ([]Turn, error) {
 	return turns, nil
 }
 
+// HasTurnChecks reports whether one of the case's turns has checks.
+func (c *Case) HasTurnChecks() bool {
+	turns, _ := c.Turns()
+	return slices.ContainsFunc(turns, func(turn Turn) bool { return len(turn.Checks) > 0 })
+}
+
+// InputAsks reports whether the input ends with something to answer. If so, it is the first turn of the case's conversation.
+func (c *Case) InputAsks() bool {
+	if n := len(c.Messages); n > 0 {
+		return c.Messages[n-1].Role == "user" || c.Messages[n-1].Role == "tool"
+	}
+	return strings.TrimSpace(c.Text("input")) != ""
+}
+
 // Mocks reads the case's mocks. The error is a problem.Problem.
 func (c *Case) Mocks() ([]Mock, error) {
 	var mocks []Mock

@@ -39,6 +39,8 @@ type Request struct {
 	Schema []byte
 	// Embed asks for the embeddings of these texts in place of a chat reply.
 	Embed []string
+	// KeepReasoning asks for Reply.Reasoning, since the reply will be a turn of later requests.
+	KeepReasoning bool
 
 	// The fields below are never sent. They tell the journal and the cache whether two equal requests are the same call.
 
@@ -109,6 +111,8 @@ type Reply struct {
 	// Thoughts is the reasoning that the server sent separately from the text.
 	Thoughts  string          `json:"thoughts,omitempty"`
 	ToolCalls []eval.ToolCall `json:"tool_calls,omitempty"`
+	// Reasoning goes into the Message that repeats this reply. Use it only if the request had KeepReasoning.
+	Reasoning *eval.Reasoning `json:"reasoning,omitempty"`
 	Vectors   [][]float32     `json:"vectors,omitempty"`
 	Finish    Finish          `json:"finish"`
 	// UnknownEnding is a finish reason that assay does not know; see eval.Output. Such a reply counts as Finished.
@@ -135,4 +139,8 @@ type PlannedCall struct {
 	Request Request
 	// Conditional marks a call that is made only for some replies or scores, which are not known yet.
 	Conditional bool
+	// Times, above 1, makes this stand for so many calls.
+	Times int
+	// UnknownOutputs counts the replies and tool results, not known yet, that the request will contain. With Times, it is their mean.
+	UnknownOutputs int
 }

@@ -44,6 +44,9 @@ type Execution struct {
 // Start opens a new run, or resumes previous, and checks that its models can be called.
 // The run belongs to this process until Close.
 func (j *Job) Start(ctx context.Context, env Env, spending CostOptions, previous *eval.Run) (_ *Execution, err error) {
+	if err := j.CheckBatch(spending.Batch); err != nil {
+		return nil, err
+	}
 	x := &Execution{Run: j.Header(), job: j, env: env, started: time.Now(), resumable: true}
 	run := x.Run
 	run.ID, run.StartedAt = NewID(x.started), x.started.UTC().Truncate(time.Millisecond)

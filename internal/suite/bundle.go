@@ -70,6 +70,11 @@ func (s *Suite) NamedFiles() []string {
 		}
 	}
 	for _, settings := range append(slices.Collect(maps.Values(s.Variants)), s.Settings) {
+		for _, tool := range settings.Tools {
+			python, _, _ := subprocess.Python.ParseReference(tool.Python)
+			node, _, _ := subprocess.Node.ParseReference(tool.Node)
+			existing(s.Dir, python, node, tool.Interpreter)
+		}
 		if app := settings.App; app != nil {
 			python, _, _ := subprocess.Python.ParseReference(app.Python)
 			node, _, _ := subprocess.Node.ParseReference(app.Node)

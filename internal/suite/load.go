@@ -117,9 +117,9 @@ func (s *Suite) Definitions() []eval.Definition {
 
 // RunsCode reports whether a metric or target of the suite starts a program.
 func (s *Suite) RunsCode() bool {
-	apps := s.App != nil && s.App.HTTP == nil
+	apps := s.Settings.RunsCode()
 	for _, variant := range s.Variants {
-		apps = apps || variant.App != nil && variant.App.HTTP == nil
+		apps = apps || variant.RunsCode()
 	}
 	return apps || s.metricsRunCode.Load()
 }

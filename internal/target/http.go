@@ -48,7 +48,7 @@ func newHTTPCaller(a *application, env Env, problems *problem.List) *httpCaller 
 	}}
 	s.parseURL(problems)
 	s.parseHeaders(problems)
-	s.parseBody(problems)
+	s.parseBody(env.inConversation, problems)
 	query := map[string]any{}
 	for name, value := range a.HTTP.Query {
 		query[name] = value
@@ -173,6 +173,9 @@ func (s *httpCaller) preflight(ctx context.Context) error {
 
 func (s *httpCaller) request(ctx context.Context, call Call, q renderedPrompt) (*http.Request, error) {
 	c, values := call.Case, s.prompts.requestValues(call.Case, q)
+	if call.Session != nil {
+		values["input"] = c.Fields["input"] // the latest turn, where a template would be given the whole conversation
+	}
 	body, bodyErr := renderTemplates(s.body, c, values)
 	query, queryErr := renderTemplates(s.query, c, values)
 	headers, headerErr := renderTemplates(s.headerTemplates, c, values)

@@ -42,7 +42,7 @@ func encodingOf(mediaType string) encoding {
 }
 
 // parseBody chooses the encoding, and refuses a body that cannot be written in it.
-func (s *httpCaller) parseBody(problems *problem.List) {
+func (s *httpCaller) parseBody(inConversation bool, problems *problem.List) {
 	const key = "target.http.body"
 	s.header.Set("Content-Type", cmp.Or(s.header.Get("Content-Type"), "application/json"))
 	mediaType, options, _ := mime.ParseMediaType(s.header.Get("Content-Type"))
@@ -54,6 +54,8 @@ func (s *httpCaller) parseBody(problems *problem.List) {
 		return
 	case s.encoding == asPlainText:
 		body = "{{ prompt }}"
+	case inConversation:
+		body = map[string]any{"input": "{{ prompt }}", "messages": "{{ messages }}", "session_id": "{{ session_id }}"}
 	default:
 		body = map[string]any{"input": "{{ prompt }}"}
 	}

@@ -9,6 +9,15 @@ type Session struct {
 	// held is what the target keeps for itself between turns, such as a process. release frees it when the conversation ends.
 	held    any
 	release func()
+	// mocks and added are a model's: the case's mocks as they have been used, and the messages of its latest answer.
+	mocks *mockSet
+	added []eval.Message
+}
+
+func (s *Session) end() {
+	if s.release != nil {
+		s.release()
+	}
 }
 
 // turnFields returns the fields that an application gets in a conversation, messages and session_id, or nil outside one.

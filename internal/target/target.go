@@ -20,7 +20,10 @@ type Settings struct {
 	SystemPrompt *eval.Source   `json:"system_prompt,omitempty" doc:"The system prompt, as a Jinja template that can use the case's fields."`                                                                              //nolint:lll
 	Prompt       *eval.Source   `json:"prompt,omitempty" doc:"The user's message, as a Jinja template that can use the case's fields. In a conversation, it is applied to the last user turn. Default: the case's input."` //nolint:lll
 	Params       map[string]any `json:"params,omitempty" doc:"Parameters that are sent to the model with every call, such as max_tokens or temperature."`                                                                  //nolint:lll
-	Tools        []llm.Tool     `json:"tools,omitempty" doc:"Functions that the model may call. assay records the calls, and does not run them."`                                                                          //nolint:lll
+	Tools        []Tool         `json:"tools,omitempty" doc:"Functions that the model may call. The calls are only recorded, unless a tool has a result or a function, or the case has \"mocks\"."`                        //nolint:lll
+
+	MaxSteps     int           `json:"max_steps,omitzero" min:"1" max:"200" doc:"The most replies that a model whose tool calls are answered may take for one answer. Default: 20."` //nolint:lll
+	Conversation *Conversation `json:"conversation,omitempty" doc:"Makes each sample a conversation, with the case's \"turns\" or a simulated user. Write {} for the defaults."`     //nolint:lll
 }
 
 // HTTP is an application behind a URL.
@@ -43,6 +46,8 @@ type Env struct {
 	Dir         string // the suite's folder
 	Models      llm.Catalog
 	Concurrency int
+	// inConversation is set by New.
+	inConversation bool
 }
 
 // Call is one request for an output.
@@ -53,6 +58,8 @@ type Call struct {
 	Asker  llm.Asker
 	// Session is set in a conversation. Case.Messages is then the conversation so far, and the case's input is the user's latest turn.
 	Session *Session
+	// Journal may be nil.
+	Journal Journal
 }
 
 // Target answers cases. It is safe for concurrent use, and starts nothing
@@ -82,6 +89,7 @@ func New(s Settings, env Env) (Target, error) {
 	var problems problem.List
 	var target Target
 	prompts := parsePrompts(s, &problems)
+	env.inConversation = s.Conversation != nil
 	switch {
 	case s.App == nil:
 		target = newModel(s, env, prompts, &problems)
@@ -89,6 +97,9 @@ func New(s Settings, env Env) (Target, error) {
 		target = newApp(s, env, prompts, &problems)
 	default:
 		problems.Add(problem.AtKey("target", `both "model" and "target" are set`, "keep one; to run both, make one of them a variant"))
+	}
+	if s.Conversation != nil {
+		target = newConversation(target, s, env, prompts, &problems)
 	}
 	if len(problems) > 0 {
 		return nil, problems

@@ -57,7 +57,7 @@ func (s *Stack) Estimate(ctx context.Context, planned llm.PlannedCall, unknownOu
 	if err != nil {
 		return nil // Loading the suite reports an unknown model.
 	}
-	if unknownOutputs == 0 {
+	if unknownOutputs += planned.UnknownOutputs; unknownOutputs == 0 {
 		reply = s.storedReply(ctx, c)
 	}
 	free, p := reply != nil, &s.dryRun
@@ -70,8 +70,8 @@ func (s *Stack) Estimate(ctx context.Context, planned llm.PlannedCall, unknownOu
 	if c.Role == eval.TargetRole {
 		p.targetOutput = max(p.targetOutput, maxOutputTokens(&c.Request))
 	}
-	// low and high are 1 where the call counts toward that end of the range.
-	low, high := 1, 1
+	// low and high are how often the call counts toward each end of the range.
+	low, high := max(1, planned.Times), max(1, planned.Times)
 	if planned.Conditional {
 		low = 0
 	}
@@ -123,6 +123,9 @@ func (p *dryRun) estimateFor(c *call) *Estimate {
 	}
 	return p.lines[a]
 }
+
+// Batched reports whether calls go through the providers' batch APIs.
+func (s *Stack) Batched() bool { return s.config.Batch }
 
 // EstimateError returns the problem that would stop the calls given to Estimate from being made, or nil.
 func (s *Stack) EstimateError() error {

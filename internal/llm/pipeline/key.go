@@ -29,6 +29,9 @@ func requestKeys(endpoint string, r *llm.Request) (journalKey, cacheKey string) 
 	write(endpoint, r.System, string(r.Schema), strconv.Itoa(r.MaxTokens), strconv.FormatBool(r.Greedy), strconv.Itoa(len(r.Messages)))
 	for _, m := range r.Messages {
 		write(m.Role, m.Content, m.ToolCallID, jsonOrEmpty(m.ToolCalls, len(m.ToolCalls)))
+		if m.Reasoning != nil {
+			write("reasoning", m.Reasoning.API, m.Reasoning.JSON)
+		}
 		for _, part := range m.Parts {
 			if part.Attachment == nil {
 				write("text", part.Text)
@@ -39,6 +42,9 @@ func requestKeys(endpoint string, r *llm.Request) (journalKey, cacheKey string) 
 	}
 	write(jsonOrEmpty(r.Tools, len(r.Tools)), jsonOrEmpty(r.Params, len(r.Params)), jsonOrEmpty(r.Embed, len(r.Embed)))
 	write(r.CaseID, strconv.Itoa(r.Repeat))
+	if r.KeepReasoning {
+		write("keep reasoning") // A stored reply to the same request may lack it.
+	}
 	cacheKey = sum()
 	if r.Original != nil {
 		_, cacheKey = requestKeys(endpoint, r.Original)

@@ -54,6 +54,11 @@ func worstTokens(r *llm.Request, modelID string) llm.Tokens {
 	for _, text := range inputTexts(r) {
 		input += len(text)
 	}
+	for _, m := range r.Messages {
+		if m.Reasoning != nil {
+			input += len(m.Reasoning.JSON) // It may be encrypted, and is then longer than its tokens.
+		}
+	}
 	for _, a := range r.Attachments() {
 		input += attachmentTokens(a, modelID).worst
 	}

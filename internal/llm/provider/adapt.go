@@ -29,6 +29,10 @@ func (c *client) adaptRequest(r llm.Request, known quirks, stream bool) (_ wire.
 		params[name] = value
 		suspects |= quirk &^ known
 	}
+	// OpenAI sends it unasked. Other hosts of its models may not, and models that do not reason refuse the request for it.
+	if _, own := r.Params["include"]; api == llm.Responses && r.KeepReasoning && c.reasoningGPT && !own {
+		params["include"] = []any{"reasoning.encrypted_content"}
+	}
 	if known&noSchema != 0 || len(r.Schema) == 0 {
 		r.Schema = nil
 	} else {

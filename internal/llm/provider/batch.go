@@ -92,6 +92,7 @@ func (c *batchClient) BatchResults(ctx context.Context, state llm.BatchState, fn
 		case failure != nil:
 			failure = c.classifyError(failure, nil)
 		}
+		reply.Reasoning = nil // No conversation or tool loop is batched.
 		callbackErr = fn(id, c.sanitizeReply(reply), failure)
 		return callbackErr
 	})

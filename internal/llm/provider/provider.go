@@ -134,6 +134,10 @@ func (c *client) sanitizeReply(reply llm.Reply) llm.Reply {
 		return strings.ToValidUTF8(hidden, "\uFFFD")
 	}
 	reply.Text, reply.Thoughts, reply.UnknownEnding = clean(reply.Text), clean(reply.Thoughts), clean(reply.UnknownEnding)
+	if reply.Reasoning != nil {
+		// It is stored, so a secret in it is masked even if that breaks a signature.
+		reply.Reasoning.JSON = clean(reply.Reasoning.JSON)
+	}
 	for i, call := range reply.ToolCalls {
 		reply.ToolCalls[i] = wire.NewToolCall(clean(call.ID), clean(call.Name), clean(string(call.Arguments)))
 	}

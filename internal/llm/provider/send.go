@@ -45,7 +45,7 @@ func (c *client) send(ctx context.Context, codec wire.Codec, r *wire.Request) (l
 	timer := time.AfterFunc(c.timeout(), func() { cancel(errTimedOut) })
 	defer timer.Stop()
 	c.forbidden.startAttempt()
-	reply, err := c.post(ctx, codec, r.Stream, path, body, timer)
+	reply, err := c.post(ctx, codec, r, path, body, timer)
 	c.forbidden.endAttempt(err == nil)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -55,7 +55,7 @@ func (c *client) send(ctx context.Context, codec wire.Codec, r *wire.Request) (l
 
 // post sends a body and reads the reply. timer ends the attempt when it fires.
 func (c *client) post(
-	ctx context.Context, codec wire.Codec, streamed bool, path string, body []byte, timer *time.Timer,
+	ctx context.Context, codec wire.Codec, r *wire.Request, path string, body []byte, timer *time.Timer,
 ) (llm.Reply, error) {
 	start := time.Now()
 	response, err := c.host.Send(ctx, http.MethodPost, path, nil, body)
@@ -65,8 +65,8 @@ func (c *client) post(
 	defer response.Body.Close()
 	var reply llm.Reply
 	// A server that cannot stream may answer with plain JSON.
-	if streamed && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
-		stream := &wire.Stream{Body: response.Body, OnEvent: func() {
+	if r.Stream && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
+		stream := &wire.Stream{Body: response.Body, KeepReasoning: r.KeepReasoning, OnEvent: func() {
 			if c.endpoint.Timeout == 0 {
 				timer.Reset(defaultIdleTimeout)
 			}
@@ -88,6 +88,9 @@ func (c *client) post(
 		}
 		reply, err = codec.Decode(whole)
 		reply.Latency = time.Since(start)
+	}
+	if !r.KeepReasoning {
+		reply.Reasoning = nil
 	}
 	reply.RateLimit = llm.ParseRateLimit(response.Header)
 	return reply, err

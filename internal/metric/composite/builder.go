@@ -21,13 +21,15 @@ type check struct {
 	testCase *eval.Case
 	needs    metric.Needs
 	weight   float64
+	// turn is the number of the conversation's turn whose answer is checked, or 0 for a check of the whole sample.
+	turn int
 }
 
-// input returns in as this check sees it.
-func (c check) input(in *metric.Input) *metric.Input {
+// input returns in as this check sees it. played is false if the check is for a turn that the sample lacks.
+func (c check) input(in *metric.Input) (_ *metric.Input, played bool) {
 	sample, own := *in.Sample, *in
 	sample.Case, own.Sample = c.testCase, &sample
-	return &own
+	return &own, c.turn == 0 || narrowToTurn(&sample, c.turn)
 }
 
 // maxCachedMetrics bounds the cache, since every case of a large dataset may have checks of its own.

@@ -14,7 +14,7 @@ import (
 const checksType = "checks"
 
 type checksOptions struct {
-	Of      []any    `json:"of,omitempty" doc:"Lists checks to run on every case. Default: the list in each case's own \"checks\" field."`
+	Of      []any    `json:"of,omitempty" doc:"Lists checks to run on every case. Default: the list in each case's own \"checks\" field, and those of its \"turns\"."`
 	AtLeast *float64 `json:"at_least,omitempty" min:"0" max:"1" doc:"A sample passes if the weighted mean of its checks' scores reaches this number, from 0 to 1, even if some checks fail. By default every check must pass."` //nolint:lll
 }
 
@@ -50,11 +50,16 @@ func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
 func (m *checks) Values() []eval.Definition { return []eval.Definition{m.value} }
 
 func (m *checks) checksFor(c *eval.Case) ([]check, error) {
-	entries := m.Of
-	if entries == nil {
-		entries, _ = c.Fields[checksType].([]any)
+	if m.Of != nil {
+		return m.buildChecks(m.Of, c)
 	}
-	return m.buildChecks(entries, c)
+	var problems problem.List
+	ofTurns, err := m.turnChecks(c)
+	problems.Add(err)
+	entries, _ := c.Fields[checksType].([]any)
+	own, err := m.buildChecks(entries, c)
+	problems.Add(err)
+	return append(ofTurns, own...), problems.Err()
 }
 
 // Needs joins the needs of the case's checks.
@@ -67,7 +72,9 @@ func (m *checks) Needs(c *eval.Case) (needs metric.Needs) {
 				needs.Fields = append(needs.Fields, field)
 			}
 		}
-		needs.Reads.Add(one.needs.Reads)
+		if needs.Reads.Add(one.needs.Reads); one.turn > 0 {
+			needs.Reads.Add(eval.Reads{Fields: []string{"turns"}})
+		}
 		needs.Reads.Add(eval.Reads{Fields: one.needs.Fields})
 		needs.Context, needs.Judge = needs.Context || one.needs.Context, needs.Judge || one.needs.Judge
 		needs.Models = append(needs.Models, one.needs.Models...)
@@ -110,7 +117,8 @@ func (m *checks) Plan(in *metric.Input) (planned []llm.PlannedCall) {
 	all, _ := m.checksFor(in.Case)
 	conditional := m.AtLeast == nil && slices.ContainsFunc(all, func(c check) bool { return !c.needs.Judge })
 	for _, one := range all {
-		for _, call := range plan(one.Built, one.input(in)) {
+		own, _ := one.input(in)
+		for _, call := range plan(one.Built, own) {
 			call.Conditional = call.Conditional || conditional && one.needs.Judge
 			planned = append(planned, call)
 		}
@@ -119,7 +127,7 @@ func (m *checks) Plan(in *metric.Input) (planned []llm.PlannedCall) {
 }
 
 func (m *checks) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	if m.Of == nil && !in.Case.Has(checksType) {
+	if m.Of == nil && !in.Case.Has(checksType) && !in.Case.HasTurnChecks() {
 		return []eval.Score{{Note: eval.Note{Status: eval.Skipped, Reason: "the case has no checks"}}}, nil
 	}
 	all, err := m.checksFor(in.Case)

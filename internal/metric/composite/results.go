@@ -29,7 +29,12 @@ func (r *checkResults) runChecks(ctx context.Context, all []check, judged bool, 
 		if c.needs.Judge != judged {
 			continue
 		}
-		scores, err := c.Score(ctx, c.input(in))
+		own, played := c.input(in)
+		if !played {
+			r.add(c, unplayedTurn(in.Sample))
+			continue
+		}
+		scores, err := c.Score(ctx, own)
 		switch {
 		case errors.Is(err, llm.ErrPending):
 			pending = err
@@ -51,7 +56,9 @@ func (r *checkResults) add(c check, score eval.Score) {
 			reason = strings.TrimSuffix(fmt.Sprintf("%.3g is below %g: %s", score.Value, c.Threshold(), reason), ": ")
 		}
 	}
-	reason = c.Name() + ": " + reason
+	if reason = c.Name() + ": " + reason; c.turn > 0 {
+		reason = fmt.Sprintf("turn %d: %s", c.turn, reason)
+	}
 	switch {
 	case score.Status == eval.Errored:
 		r.errored = append(r.errored, reason)

@@ -90,6 +90,9 @@ func encodeMessages(turns []eval.Message) ([]message, error) {
 }
 
 func encodeContent(turn *eval.Message) (any, error) {
+	if content := wire.ReasoningOf(turn, llm.Anthropic); content.Exists() {
+		return wire.Raw(content.Raw), nil
+	}
 	if len(turn.ToolCalls) == 0 {
 		return partFormat.Content(turn)
 	}
@@ -119,7 +122,7 @@ func (Messages) Decode(body gjson.Result) (llm.Reply, error) {
 	if err := wire.RequireMember(body, "content"); err != nil {
 		return llm.Reply{}, err
 	}
-	var r llm.Reply
+	r := llm.Reply{Reasoning: reasoningOf(body.Get("content"))}
 	for _, block := range body.Get("content").Array() {
 		switch block.Get("type").Str {
 		case "text":
@@ -137,6 +140,7 @@ func (Messages) Decode(body gjson.Result) (llm.Reply, error) {
 func (Messages) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	var stopReason string
 	var usages []gjson.Result
+	var blocks wire.Blocks
 	for event, err := range s.Events() {
 		if err != nil {
 			return llm.Reply{}, err
@@ -146,17 +150,25 @@ func (Messages) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 			usages = append(usages, event.Get("message.usage"))
 		case "content_block_start":
 			block := event.Get("content_block")
+			blocks.Start(index, block).Add(block, "text", "thinking", "signature")
 			if s.AddText(block.Get("text").Str); block.Get("type").Str == "tool_use" {
 				s.StartCall(index, block.Get("id").Str, block.Get("name").Str)
 			}
 		case "content_block_delta":
+			if s.KeepReasoning {
+				blocks.At(index).Add(event.Get("delta"), "text", "thinking", "signature", "partial_json")
+			}
 			s.AddThoughts(event.Get("delta.thinking").Str)
 			s.AddText(event.Get("delta.text").Str)
 			s.AddArguments(index, event.Get("delta.partial_json").Str)
 		case "message_delta":
 			stopReason, usages = cmp.Or(event.Get("delta.stop_reason").Str, stopReason), append(usages, event.Get("usage"))
 		case "message_stop":
-			return completeReply(s.Reply(), stopReason, usages...)
+			reply := s.Reply()
+			if s.KeepReasoning {
+				reply.Reasoning = streamedReasoning(blocks)
+			}
+			return completeReply(reply, stopReason, usages...)
 		case "error":
 			return llm.Reply{}, s.EventError(errorStatus(event), event.Raw)
 		default:

@@ -117,6 +117,9 @@ func encodeMessages(turns []eval.Message) ([]message, error) {
 			use := wire.Object{"toolUseId": call.ID, "name": call.Name, "input": wire.ArgumentsObject(call)}
 			blocks = append(blocks, wire.Object{"toolUse": use})
 		}
+		if content := wire.ReasoningOf(turn, llm.Converse); content.Exists() {
+			blocks = wire.Objects(content)
+		}
 		if len(all) == 0 || all[len(all)-1].Role != role {
 			all = append(all, message{Role: role})
 		}
@@ -150,7 +153,7 @@ func (Converse) Decode(body gjson.Result) (llm.Reply, error) {
 	if err := wire.RequireMember(body, "output"); err != nil {
 		return llm.Reply{}, err
 	}
-	var r llm.Reply
+	r := llm.Reply{Reasoning: reasoningOf(body.Get("output.message.content"))}
 	for _, block := range body.Get("output.message.content").Array() {
 		r.Text += block.Get("text").Str
 		r.Thoughts += block.Get("reasoningContent.reasoningText.text").Str
@@ -181,6 +184,7 @@ func completeReply(r llm.Reply, stopReason string, usage gjson.Result) (llm.Repl
 func (Converse) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	var stopReason string
 	var usage gjson.Result
+	content := streamedContent{redacted: map[*wire.Block][]byte{}}
 	decoder := eventstream.NewDecoder()
 	for stopReason == "" || !usage.Exists() {
 		frame, err := decoder.Decode(s.Body, nil)
@@ -199,9 +203,13 @@ func (Converse) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 		switch index := int(event.Get("contentBlockIndex").Int()); frameHeader(frame, ":event-type") {
 		case "contentBlockStart":
 			if call := event.Get("start.toolUse"); isClientCall(call) {
+				content.blocks.Start(index, call)
 				s.StartCall(index, call.Get("toolUseId").Str, call.Get("name").Str)
 			}
 		case "contentBlockDelta":
+			if s.KeepReasoning {
+				content.add(index, event.Get("delta"))
+			}
 			s.AddThoughts(event.Get("delta.reasoningContent.text").Str)
 			s.AddText(event.Get("delta.text").Str)
 			s.AddArguments(index, event.Get("delta.toolUse.input").Str)
@@ -214,7 +222,11 @@ func (Converse) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	if stopReason == "" {
 		return llm.Reply{}, wire.ErrUnfinished
 	}
-	return completeReply(s.Reply(), stopReason, usage)
+	reply := s.Reply()
+	if s.KeepReasoning {
+		reply.Reasoning = content.reasoning()
+	}
+	return completeReply(reply, stopReason, usage)
 }
 
 func frameHeader(frame eventstream.Message, name string) string {

@@ -73,6 +73,7 @@ const placeholderSignature = "skip_thought_signature_validator"
 func encodeContents(turns []eval.Message) ([]content, error) {
 	var all []content
 	names := map[string]string{}
+	omitIDs := false // whether the latest calls go back as they came, and came without ids
 	for i := range turns {
 		turn := &turns[i]
 		// The results of one round of calls must come in a single turn.
@@ -85,6 +86,9 @@ func encodeContents(turns []eval.Message) ([]content, error) {
 			last.Role = "model"
 		case "tool":
 			result := wire.Object{"id": turn.ToolCallID, "name": names[turn.ToolCallID], "response": wire.Object{"output": turn.Content}}
+			if omitIDs {
+				delete(result, "id")
+			}
 			last.Parts, turn = append(last.Parts, wire.Object{"functionResponse": result}), wire.AttachmentsOnly(turn)
 		}
 		encoded, err := partFormat.Encode(turn)
@@ -96,6 +100,12 @@ func encodeContents(turns []eval.Message) ([]content, error) {
 			names[call.ID] = call.Name
 			function := wire.Object{"id": call.ID, "name": call.Name, "args": wire.ArgumentsObject(call)}
 			last.Parts = append(last.Parts, wire.Object{"functionCall": function, "thoughtSignature": placeholderSignature})
+		}
+		if turn.Role == "assistant" {
+			parts := wire.ReasoningOf(turn, llm.Google)
+			if omitIDs = parts.Exists() && !parts.Get("#.functionCall.id|0").Exists(); parts.Exists() {
+				last.Parts = wire.Objects(parts)
+			}
 		}
 		if len(last.Parts) == 0 {
 			last.Parts = []wire.Object{{"text": ""}}
@@ -126,13 +136,14 @@ func (Gemini) Decode(body gjson.Result) (llm.Reply, error) {
 		}
 	}
 	var r llm.Reply
-	addParts(&r, body)
+	r.Reasoning = reasoningOf(addParts(&r, body))
 	return completeReply(r, body, body.Get("usageMetadata"))
 }
 
 // DecodeStream reads a streamed reply, in which each event has the form of an unstreamed reply.
 func (Gemini) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	var r llm.Reply
+	var parts []gjson.Result
 	var last, usage gjson.Result // last is the event that says how the reply ended
 	for event, err := range s.Events() {
 		if err != nil {
@@ -148,7 +159,7 @@ func (Gemini) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 			continue
 		}
 		had := len(r.Text)
-		addParts(&r, event)
+		parts = append(parts, addParts(&r, event)...)
 		if s.AddText(r.Text[had:]); r.ToolCalls != nil {
 			s.MarkStarted()
 		}
@@ -159,14 +170,17 @@ func (Gemini) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	if !last.Exists() {
 		return llm.Reply{}, wire.ErrUnfinished
 	}
+	r.Reasoning = reasoningOf(parts)
 	return completeReply(r, last, usage)
 }
 
 // isPromptBlocked reports whether the prompt was refused, so that there is no candidate.
 func isPromptBlocked(body gjson.Result) bool { return body.Get("promptFeedback.blockReason").Str != "" }
 
-func addParts(r *llm.Reply, body gjson.Result) {
-	for _, part := range body.Get("candidates.0.content.parts").Array() {
+// addParts adds the parts of a body to a reply, and returns them.
+func addParts(r *llm.Reply, body gjson.Result) []gjson.Result {
+	parts := body.Get("candidates.0.content.parts").Array()
+	for _, part := range parts {
 		if part.Get("thought").Bool() {
 			r.Thoughts += part.Get("text").Str
 			continue
@@ -176,6 +190,7 @@ func addParts(r *llm.Reply, body gjson.Result) {
 			r.ToolCalls = append(r.ToolCalls, wire.NewToolCall(call.Get("id").Str, call.Get("name").Str, call.Get("args|@ugly").Raw))
 		}
 	}
+	return parts
 }
 
 // completeReply adds the finish reason and the token counts.

@@ -30,6 +30,7 @@ type message struct {
 	Content    any           `json:"content,omitzero"`
 	ToolCalls  []wire.Object `json:"tool_calls,omitempty"`
 	ToolCallID string        `json:"tool_call_id,omitempty"`
+	Rest       wire.Object   `json:",embed"` //nolint:staticcheck // as in chatRequest
 }
 
 // Encode writes a request.
@@ -76,6 +77,7 @@ func chatMessages(r *wire.Request) ([]message, error) {
 			function := wire.Object{"name": call.Name, "arguments": wire.ArgumentsText(call)}
 			turn.ToolCalls = append(turn.ToolCalls, wire.Object{"id": call.ID, "type": "function", "function": function})
 		}
+		turn.addReasoning(&m, len(r.Tools) > 0)
 		messages = append(messages, turn)
 		if fromTools != nil && (i+1 == len(r.Messages) || r.Messages[i+1].Role != "tool") {
 			if content, err = chatParts.Encode(&eval.Message{Parts: fromTools}); err != nil {
@@ -126,6 +128,9 @@ func (Chat) Decode(body gjson.Result) (llm.Reply, error) {
 	if call := answer.Get("function_call"); call.Get("name").Str != "" && r.ToolCalls == nil { // the reply to params.functions
 		r.ToolCalls = []eval.ToolCall{wire.NewToolCall("", call.Get("name").Str, call.Get("arguments").String())}
 	}
+	var reasoning chatReasoning
+	reasoning.add(answer, false)
+	r.Reasoning = reasoning.reasoning()
 	return completeChatReply(r, choice, answer.Get("refusal").Str, body.Get("usage"))
 }
 
@@ -133,6 +138,7 @@ func (Chat) Decode(body gjson.Result) (llm.Reply, error) {
 // [DONE]. [DONE] alone is not enough, since gateways also send it after their upstream has failed.
 func (Chat) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 	var last, usage gjson.Result // last is the choice that has the finish reason
+	var reasoning chatReasoning
 	refusal, done := "", false
 	for event, err := range s.Events() {
 		if err != nil {
@@ -159,13 +165,18 @@ func (Chat) DecodeStream(s *wire.Stream) (llm.Reply, error) {
 			if choice.Get("finish_reason").Str != "" {
 				last = choice
 			}
+			if s.KeepReasoning {
+				reasoning.add(choice.Get("delta"), true)
+			}
 			refusal += addDelta(s, choice.Get("delta"))
 		}
 	}
 	if !last.Exists() && (!done || !usage.Exists()) {
 		return llm.Reply{}, wire.ErrUnfinished
 	}
-	return completeChatReply(s.Reply(), last, refusal, usage)
+	reply := s.Reply()
+	reply.Reasoning = reasoning.reasoning()
+	return completeChatReply(reply, last, refusal, usage)
 }
 
 // addDelta adds a piece to the stream's reply, and returns the piece of a refusal that it has.

@@ -44,6 +44,10 @@ func (c Responses) Encode(r *wire.Request) (string, any, error) {
 func inputItems(messages []eval.Message) ([]wire.Object, error) {
 	items := make([]wire.Object, 0, len(messages))
 	for _, m := range messages {
+		if output := wire.ReasoningOf(&m, llm.Responses); output.Exists() {
+			items = append(items, wire.Objects(output)...)
+			continue
+		}
 		content, err := responsesParts.Content(&m)
 		switch {
 		case err != nil:
@@ -134,6 +138,7 @@ func (Responses) Decode(body gjson.Result) (llm.Reply, error) {
 		CacheRead:  wire.IntAt(usage, "input_tokens_details.cached_tokens"),
 		CacheWrite: wire.IntAt(usage, "input_tokens_details.cache_write_tokens"),
 	}}
+	r.Reasoning = responsesReasoning(body.Get("output"))
 	r.Uncounted = usage.Get("output_tokens").Type == gjson.Null
 	ending := body.Get("status").Str
 	incomplete := ending == "incomplete"

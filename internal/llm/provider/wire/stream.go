@@ -28,6 +28,8 @@ type Stream struct {
 	Body io.Reader
 	// OnEvent is called for each event, so that the caller can reset its idle timeout.
 	OnEvent func()
+	// KeepReasoning is the request's.
+	KeepReasoning bool
 
 	text, thoughts strings.Builder
 	chunks         []textChunk
