@@ -83,6 +83,8 @@ type Definition struct {
 	Rubric string `json:"rubric,omitempty"`
 	// Audit is the share of the high stratum that a prefilter judges; 0 means no prefilter.
 	Audit float64 `json:"audit,omitzero"`
+	// Negated marks a main value that the key not has turned into its opposite.
+	Negated bool `json:"negated,omitzero"`
 	// PassAt is the lowest value that passes, if the suite gives the metric a min.
 	PassAt *float64 `json:"pass_at,omitempty"`
 	// TopK is the K of a retrieval's recall_at_K, and 0 for any other value.
