@@ -34,6 +34,10 @@ type Event struct {
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 	// Force puts the event in the sample whatever the sample rate is.
 	Force bool `json:"force,omitzero"`
+	// Trace is the steps of an event that stands for a whole trace, and otherwise nil.
+	Trace eval.Trace `json:"trace,omitempty"`
+	// Error says why the event cannot be scored, such as a trace that did not arrive whole.
+	Error string `json:"error,omitempty"`
 	// Fields holds the event's other keys, which reach metrics as a case's own fields do.
 	Fields map[string]any `json:"fields,omitempty"`
 }
@@ -42,7 +46,7 @@ type Event struct {
 // a step on the way to an answer, which has no text to score.
 func (e *Event) OnlyCallsTools() bool {
 	_, answer := eval.SplitThoughts(e.Output)
-	return answer == "" && len(e.ToolCalls) > 0
+	return answer == "" && len(e.ToolCalls) > 0 && e.Trace == nil
 }
 
 // CaseFields returns the event's input, context, tags and other fields as a new dataset row.
@@ -69,10 +73,15 @@ func (e *Event) Sample() (*eval.Sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &eval.Sample{Case: c, Output: eval.Output{
+	sample := &eval.Sample{Case: c, Output: eval.Output{
 		Text: e.Output, ToolCalls: e.ToolCalls, Context: e.Context, LatencyMS: e.LatencyMS, CostUSD: e.CostUSD,
 		InputTokens: e.InputTokens, OutputTokens: e.OutputTokens, Tokens: e.Tokens,
-	}}, nil
+	}}
+	if e.Trace != nil {
+		sample.SetTrace(e.Trace)
+		sample.Text = e.Output // The trace's last text may be an answer from an earlier turn.
+	}
+	return sample, nil
 }
 
 // caseInput returns an input in a form that a case can hold. A case's conversation must be fit to send to a model, but

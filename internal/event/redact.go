@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
@@ -41,19 +42,61 @@ func (r Redactor) Redact(e *Event) {
 		return
 	}
 	e.Input, e.Output, e.Model = r.redactValue(e.Input), r.Text(e.Output), r.Text(e.Model)
-	if masked := r.Text(e.Conversation); masked != e.Conversation {
-		e.Conversation = eval.Fingerprint(e.Conversation) // The mask would give every conversation the same id.
-	}
-	for _, texts := range [][]string{e.Context, e.Tags} {
-		for i := range texts {
-			texts[i] = r.Text(texts[i])
-		}
-	}
-	for i := range e.ToolCalls {
-		call := &e.ToolCalls[i]
-		call.ID, call.Name, call.Arguments = r.Text(call.ID), r.Text(call.Name), r.redactJSON(call.Arguments)
+	e.Conversation = r.ID(e.Conversation)
+	r.Texts(e.Context)
+	r.Texts(e.Tags)
+	r.Calls(e.ToolCalls)
+	for i := range e.Trace {
+		r.Step(&e.Trace[i])
 	}
 	e.Fields, _ = r.redactValue(e.Fields).(map[string]any)
+}
+
+// ID replaces an id that a pattern matches with its fingerprint, since the mask would make different ids the same.
+func (r Redactor) ID(id string) string {
+	if r.Text(id) != id {
+		return eval.Fingerprint(id)
+	}
+	return id
+}
+
+// Texts masks each text in place.
+func (r Redactor) Texts(texts []string) {
+	for i := range texts {
+		texts[i] = r.Text(texts[i])
+	}
+}
+
+// Calls masks each tool call in place.
+func (r Redactor) Calls(calls []eval.ToolCall) {
+	for i := range calls {
+		call := &calls[i]
+		call.ID, call.Name, call.Arguments = r.ID(call.ID), r.Text(call.Name), r.redactJSON(call.Arguments)
+	}
+}
+
+// Step masks a step of a trace in place.
+func (r Redactor) Step(s *eval.Step) {
+	s.Text, s.CallID, s.Name, s.Arguments = r.Text(s.Text), r.ID(s.CallID), r.Text(s.Name), r.redactJSON(s.Arguments)
+	if s.Result != nil {
+		s.Result = new(r.Result(*s.Result))
+	}
+	for i := range s.Documents {
+		d := &s.Documents[i]
+		d.ID, d.Text = r.ID(d.ID), r.Text(d.Text)
+	}
+}
+
+// Result masks a tool's result. That is often JSON, in which an escape such as \u0040 would hide a match.
+func (r Redactor) Result(text string) string {
+	var value any
+	if strings.Contains(text, `\`) && eval.DecodeJSON([]byte(text), &value) == nil {
+		before := eval.Text(value)
+		if masked := eval.Text(r.redactValue(value)); masked != before {
+			return masked
+		}
+	}
+	return r.Text(text)
 }
 
 // Text masks a text. It finds every pattern's matches in the original, so that masking one

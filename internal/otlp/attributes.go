@@ -61,13 +61,28 @@ func (a attributes) first(keys ...string) any {
 
 func (a attributes) text(keys ...string) string { return eval.Text(a.first(keys...)) }
 
-// number is like first, for a number that some exporters send as text. It returns nil unless the number is 0 or more.
-func (a attributes) number(keys ...string) any {
-	text := a.text(keys...)
-	if n, err := strconv.ParseFloat(text, 64); err != nil || !(n >= 0) {
-		return nil
+// maxNumber keeps sums of tokens and costs finite.
+const maxNumber = 1e12
+
+// number is like first, for a number that some exporters send as text. It returns nil unless the number is from 0 to maxNumber.
+func (a attributes) number(keys ...string) *float64 {
+	if n, err := strconv.ParseFloat(a.text(keys...), 64); err == nil && n >= 0 && n <= maxNumber {
+		return &n
 	}
-	return json.Number(text)
+	return nil
+}
+
+func (a attributes) count(keys ...string) int {
+	if n := a.number(keys...); n != nil {
+		return int(*n)
+	}
+	return 0
+}
+
+// object is like first, for an object. It returns nil for any other value.
+func (a attributes) object(keys ...string) attributes {
+	object, _ := a.first(keys...).(map[string]any)
+	return object
 }
 
 // indexed gathers the keys prefix.N.rest into one object for each N, in order of N.
@@ -119,6 +134,33 @@ func (j *jsonDecoder) objects(value any) (found []attributes) {
 		if object, ok := entry.(map[string]any); ok {
 			found = append(found, object)
 		}
+	}
+	return found
+}
+
+// object returns an object, which may be JSON text, or nil.
+func (j *jsonDecoder) object(value any) attributes {
+	object, _ := j.decode(value).(map[string]any)
+	return object
+}
+
+// arguments returns a tool call's arguments as JSON with sorted keys, or nil. Text that is not JSON becomes a JSON string.
+func (j *jsonDecoder) arguments(value any) json.RawMessage {
+	if value == nil || value == redactedText {
+		return nil
+	}
+	raw, _ := json.Marshal(j.decode(value)) // What was decoded can be encoded.
+	return raw
+}
+
+// texts returns the entries of a list, or a lone value, as texts.
+func texts(value any) (found []string) {
+	list, isList := value.([]any)
+	if !isList && value != nil {
+		list = []any{value}
+	}
+	for _, entry := range list {
+		found = append(found, eval.Text(entry))
 	}
 	return found
 }

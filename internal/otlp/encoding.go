@@ -1,9 +1,9 @@
-// Package otlp turns OpenTelemetry traces into events, one for each call to a
-// model. It knows the attributes of the GenAI conventions, OpenInference and
-// OpenLLMetry, and OTLP's two encodings over HTTP.
+// Package otlp reads OpenTelemetry traces. It needs no server, and works in two stages: an Encoding decodes an export of
+// spans or logs into Spans, whichever convention described them, and Join makes one Trace of the Spans that share a trace id.
 package otlp
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -11,12 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"google.golang.org/protobuf/reflect/protoreflect"
-
-	trace "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/assay/assay/internal/event"
 )
@@ -30,21 +28,20 @@ const (
 	JSON     Encoding = "application/json"
 )
 
-// decode reads an export request as TracesData, which has the same fields and,
-// unlike the collector's own type, links no gRPC.
-func (enc Encoding) decode(body []byte) (*trace.TracesData, error) {
-	if err := enc.checkLimits(body); err != nil {
-		return nil, err
+// decode reads an export request into TracesData or LogsData, which have the same fields and,
+// unlike the collector's own types, link no gRPC.
+func (enc Encoding) decode(body []byte, what string, data proto.Message) error {
+	if err := enc.checkLimits(body, data); err != nil {
+		return err
 	}
-	data := new(trace.TracesData)
 	unmarshal := proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: event.MaxDepth}.Unmarshal
 	if enc == JSON {
 		unmarshal = protojson.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: event.MaxDepth}.Unmarshal
 	}
 	if err := unmarshal(body, data); err != nil {
-		return nil, fmt.Errorf("the body is not an OTLP trace export in %s: %w", enc, err)
+		return fmt.Errorf("the body is not an OTLP %s export in %s: %w", what, enc, err)
 	}
-	return data, nil
+	return nil
 }
 
 // hexID returns an id of size bytes in lower-case hex, or "" if it is none.
@@ -54,25 +51,37 @@ func hexID(id []byte, size int) string {
 	if len(id) == size*3/2 {
 		id, _ = hex.DecodeString(base64.StdEncoding.EncodeToString(id))
 	}
-	if len(id) != size {
+	if len(id) != size || bytes.Count(id, []byte{0}) == size {
 		return ""
 	}
 	return hex.EncodeToString(id)
 }
 
+// Rejection says how many of an export's model calls cannot be used, and why the first cannot.
+type Rejection struct {
+	Count  int
+	Reason string
+	// Logs marks an export of log records.
+	Logs bool
+}
+
 // Success returns the body of a 200 response, which says what was left out and why.
-func (enc Encoding) Success(b Batch) []byte {
+func (enc Encoding) Success(r Rejection) []byte {
 	switch {
-	case enc == JSON && b.Rejected == 0:
+	case enc == JSON && r.Count == 0:
 		return []byte("{}")
 	case enc == JSON:
-		partial := map[string]string{"rejectedSpans": strconv.Itoa(b.Rejected), "errorMessage": b.Reason}
+		key := "rejectedSpans"
+		if r.Logs {
+			key = "rejectedLogRecords"
+		}
+		partial := map[string]string{key: strconv.Itoa(r.Count), "errorMessage": r.Reason}
 		body, _ := json.Marshal(map[string]any{"partialSuccess": partial})
 		return body
-	case b.Rejected == 0:
+	case r.Count == 0:
 		return nil
 	}
-	return protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), encodeNumberAndText(b.Rejected, b.Reason))
+	return protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), encodeNumberAndText(r.Count, r.Reason))
 }
 
 // Failure returns the body of an error response: a google.rpc.Status.
@@ -95,13 +104,13 @@ func encodeNumberAndText(number int, text string) []byte {
 const spanDepth = 6
 
 // checkLimits refuses an export that has too many values to decode.
-func (enc Encoding) checkLimits(body []byte) error {
+func (enc Encoding) checkLimits(body []byte, data proto.Message) error {
 	var counter event.Counter
 	if enc == JSON {
 		_, err := counter.AddJSON(body, spanDepth)
 		return err
 	}
-	return countFields(&counter, body, new(trace.TracesData).ProtoReflect().Descriptor(), 0)
+	return countFields(&counter, body, data.ProtoReflect().Descriptor(), 0)
 }
 
 // countFields counts the fields of an encoded message, and of those within it. It leaves syntax errors to the decoder.
@@ -109,7 +118,7 @@ func countFields(counter *event.Counter, data []byte, message protoreflect.Messa
 	if depth > event.MaxDepth {
 		return event.ErrTooDeep
 	}
-	if message.Name() == "Span" {
+	if message.Name() == "Span" || message.Name() == "LogRecord" {
 		counter.StartEvent()
 	}
 	if err := counter.Add(); err != nil {

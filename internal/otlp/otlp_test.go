@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	trace "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/assay/assay/internal/event"
@@ -48,8 +49,8 @@ func asJSON(value any) string {
 // asProtobuf encodes the same export as an SDK would, with ids as bytes.
 func asProtobuf(tb testing.TB, body []byte) []byte {
 	tb.Helper()
-	data, err := JSON.decode(body)
-	if err != nil {
+	data := new(trace.TracesData)
+	if err := JSON.decode(body, "trace", data); err != nil {
 		tb.Fatal(err)
 	}
 	for _, s := range data.ResourceSpans[0].ScopeSpans[0].Spans {
@@ -57,20 +58,41 @@ func asProtobuf(tb testing.TB, body []byte) []byte {
 		s.SpanId, _ = hex.DecodeString(hexID(s.SpanId, 8))
 		s.ParentSpanId, _ = hex.DecodeString(hexID(s.ParentSpanId, 8))
 	}
-	body, err = proto.Marshal(data)
+	body, err := proto.Marshal(data)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return body
 }
 
-func mustRead(t *testing.T, enc Encoding, body []byte) Batch {
+// batch is what the calls of one export give.
+type batch struct {
+	Events   []*event.Event
+	Rejected int
+}
+
+func read(spans []Span) (b batch) {
+	ids, byTrace := Group(spans)
+	for _, id := range ids {
+		t := Join(byTrace[id])
+		for _, c := range t.Calls {
+			if c.HasText() && !c.Failed && id != "" {
+				b.Events = append(b.Events, t.CallEvent(c))
+			} else if !c.Failed {
+				b.Rejected++
+			}
+		}
+	}
+	return b
+}
+
+func mustRead(t *testing.T, enc Encoding, body []byte) batch {
 	t.Helper()
-	batch, err := enc.Read(body)
+	spans, err := enc.Spans(body)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return batch
+	return read(spans)
 }
 
 var conventions = map[string][]any{
@@ -97,6 +119,17 @@ var conventions = map[string][]any{
 		"gen_ai.prompt.2.role", "system", "gen_ai.prompt.2.content", "Be brief.", "gen_ai.completion.0.content", "Yes.",
 		"gen_ai.usage.prompt_tokens", 310, "gen_ai.usage.completion_tokens", 7,
 	},
+	"the Vercel AI SDK": {
+		"ai.operationId", "ai.generateText.doGenerate", "ai.model.id", "m", "ai.response.text", "Yes.",
+		"ai.prompt.messages", `[{"role": "system", "content": "Be brief."}, {"role": "user", "content": [{"type": "text", "text": "환불?"}]}]`,
+		"ai.usage.inputTokens", 310, "ai.usage.outputTokens", 7,
+	},
+	"Google ADK": {
+		"gen_ai.system", "gcp.vertex.agent", "gen_ai.request.model", "m", "gen_ai.usage.input_tokens", 310, "gen_ai.usage.output_tokens", 7,
+		"gcp.vertex.agent.llm_request", `{"config": {"system_instruction": "Be brief."},
+			"contents": [{"role": "user", "parts": [{"text": "환불?"}]}]}`,
+		"gcp.vertex.agent.llm_response", `{"content": {"role": "model", "parts": [{"text": "hm", "thought": true}, {"text": "Yes."}]}}`,
+	},
 	"OpenInference": {
 		"openinference.span.kind", "LLM", "llm.model_name", "m", "input.value", "{}", "output.value", "{}",
 		"llm.input_messages.0.message.role", "developer", "llm.input_messages.0.message.content", "Be brief.",
@@ -113,7 +146,7 @@ func TestEveryConventionAndEncodingGivesTheSameEvent(t *testing.T) {
 		body := export(spanJSON(1, 0, attributes...))
 		for enc, body := range map[Encoding][]byte{JSON: body, Protobuf: asProtobuf(t, body)} {
 			if batch := mustRead(t, enc, body); asJSON(batch.Events) != want {
-				t.Errorf("%s in %s:\n got %s %s\nwant %s", name, enc, asJSON(batch.Events), batch.Reason, want)
+				t.Errorf("%s in %s:\n got %s\nwant %s", name, enc, asJSON(batch.Events), want)
 			}
 		}
 	}
@@ -179,7 +212,7 @@ func TestSpansWithoutTextAreReported(t *testing.T) {
 		spanJSON(3, 0, "openinference.span.kind", "LLM", "input.value", redactedText, "output.value", redactedText),
 		strings.Replace(spanJSON(4, 0, conventions["OpenLLMetry"]...), `"kind"`, `"status":{"code":2},"kind"`, 1),
 	))
-	answer := string(JSON.Success(batch))
+	answer := string(JSON.Success(Rejection{Count: batch.Rejected, Reason: ErrNoText.Error()}))
 	if batch.Events != nil || !strings.Contains(answer, `"rejectedSpans":"2"`) || !strings.Contains(answer, "content capture") {
 		t.Errorf("got %s and the answer %s", asJSON(batch.Events), answer)
 	}
@@ -193,8 +226,10 @@ func FuzzRead(f *testing.F) {
 		f.Add(asProtobuf(f, body), false)
 	}
 	f.Fuzz(func(t *testing.T, body []byte, isJSON bool) {
-		batch, _ := map[bool]Encoding{true: JSON, false: Protobuf}[isJSON].Read(body)
-		checkUsable(t, batch)
+		enc := map[bool]Encoding{true: JSON, false: Protobuf}[isJSON]
+		spans, _ := enc.Spans(body)
+		logs, _ := enc.Logs(body)
+		checkUsable(t, read(append(spans, logs...)))
 	})
 }
 
@@ -234,8 +269,8 @@ llm.cost.total=0.5`)
 
 var digits, _ = event.NewRedactor([]string{`\d+`})
 
-func checkUsable(t *testing.T, batch Batch) {
-	for _, e := range batch.Events {
+func checkUsable(t *testing.T, b batch) {
+	for _, e := range b.Events {
 		digits.Redact(e)
 		var back event.Event
 		err := json.Unmarshal([]byte(asJSON(e)), &back)

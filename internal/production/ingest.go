@@ -74,25 +74,33 @@ func (s *Server) handleTraces(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(encoding.Failure(err.Error()))
 		return
 	}
-	if batch.Rejected > 0 {
-		s.Metrics.rejectedSpans.WithLabelValues(s.suite.Name).Add(float64(batch.Rejected))
+	if batch.Count > 0 {
+		s.Metrics.rejectedSpans.WithLabelValues(s.suite.Name).Add(float64(batch.Count))
 		s.logSometimes.Do(func() { s.Log.Warn(batch.Reason) })
 	}
 	_, _ = w.Write(encoding.Success(batch))
 }
 
-func (s *Server) ingestTraces(w http.ResponseWriter, r *http.Request, encoding otlp.Encoding) (otlp.Batch, error) {
+func (s *Server) ingestTraces(w http.ResponseWriter, r *http.Request, encoding otlp.Encoding) (batch otlp.Rejection, err error) {
 	body, err := readBody(w, r)
 	if err != nil {
-		return otlp.Batch{}, err
+		return batch, err
 	}
-	batch, err := encoding.Read(body)
+	spans, err := encoding.Spans(body)
 	if err != nil {
 		return batch, badRequest(err)
 	}
 	sampler := eventSampler{rate: s.suite.Online.SampleRate}
-	for _, e := range batch.Events {
-		sampler.add(e)
+	ids, byTrace := otlp.Group(spans)
+	for _, id := range ids {
+		t := otlp.Join(byTrace[id])
+		for _, c := range t.Calls {
+			if c.SetCost(s.suite.Models); c.HasText() && !c.Failed {
+				sampler.add(t.CallEvent(c))
+			} else if !c.Failed {
+				batch.Count, batch.Reason = batch.Count+1, otlp.ErrNoText.Error()
+			}
+		}
 	}
 	return batch, s.ingest(r.Context(), sampler)
 }
