@@ -54,6 +54,10 @@ func (t *Trace) Event(prices Prices) *event.Event {
 		RequestID: t.ID, Time: eventTime(end), Input: eventInput(input), Trace: t.Steps(opening(input)), Error: t.unscorable(input),
 		Conversation: cmp.Or(labels.Conversation, t.ID), Tags: labels.Tags, Force: labels.Force,
 	}
+	if err := e.Trace.CheckSize(); err != nil {
+		e.Trace, e.Error = nil, err.Error()
+		return e
+	}
 	output := eval.Output{Context: labels.Context}
 	output.SetTrace(t.Steps(nil))
 	if len(t.Calls) > 0 {

@@ -1,8 +1,11 @@
 package otlp
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -27,7 +30,10 @@ type referenceTrace struct {
 
 func referenceTraces(t *testing.T) map[string]referenceTrace {
 	byID := map[string]referenceTrace{}
-	for _, row := range testkit.Rows[referenceTrace](t, "agents/traces.jsonl.gz") {
+	compressed := bytes.NewReader(testkit.Must(os.ReadFile(testkit.Shared(t, "agents/traces.jsonl.gz"))))
+	for decoder := json.NewDecoder(testkit.Must(gzip.NewReader(compressed))); decoder.More(); {
+		var row referenceTrace
+		testkit.Check(decoder.Decode(&row))
 		byID[row.ID] = row
 	}
 	return byID
@@ -107,7 +113,7 @@ func TestARealTraceThatLostAnExportIsPartial(t *testing.T) {
 		export int
 		says   string
 	}{
-		{"prism-quo_tav_agent", 1, `the tool "tavily_extract"`},
+		{"prism-quo_tav_agent", 1, "which is the parent of"},
 		{"prism-quo_tav_agent", 2, "root span"},
 		{"prism-rag_earnings_agent", 1, "which is the parent of"},
 		{"prism-smol_deep_research_agent", 5, "root span"},

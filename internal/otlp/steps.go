@@ -18,7 +18,7 @@ type timedStep struct {
 }
 
 // Steps returns opening followed by what the application did: the models' messages, the tool calls and the retrievals.
-// As in a transcript, a reply that only calls tools adds no message.
+// As in a transcript, a reply that only calls tools adds no message. The steps of a partial trace end with a gap.
 func (t *Trace) Steps(opening eval.Trace) eval.Trace {
 	steps := slices.Clone(opening)
 	origin, _ := t.bounds()
@@ -33,6 +33,9 @@ func (t *Trace) Steps(opening eval.Trace) eval.Trace {
 		} else if s.span != nil {
 			tools[s.span] = len(steps)
 		}
+	}
+	if t.Partial != "" {
+		steps = append(steps, eval.Step{Kind: eval.GapStep, Text: t.Partial})
 	}
 	return steps
 }
