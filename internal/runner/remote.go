@@ -42,18 +42,22 @@ type WorkerReport struct {
 
 // sample calls the target and scores its output, here or on a worker.
 func (x *Execution) sample(ctx context.Context, call target.Call, opts ScoreOptions) (eval.Result, error) {
-	if x.job.Remote == nil {
-		return x.sampler.Sample(ctx, x.Calls.Stack, call, opts)
-	}
-	return x.send(ctx, Task{Case: call.Case, Repeat: call.Repeat, Fresh: call.Fresh}, opts)
+	return x.logged(ctx, call.Case, call.Repeat, opts, func(ctx context.Context, opts ScoreOptions) (eval.Result, error) {
+		if x.job.Remote == nil {
+			return x.sampler.Sample(ctx, x.Calls.Stack, call, opts)
+		}
+		return x.send(ctx, Task{Case: call.Case, Repeat: call.Repeat, Fresh: call.Fresh}, opts)
+	})
 }
 
 // rescore scores a stored output, here or on a worker.
 func (x *Execution) rescore(ctx context.Context, c *eval.Case, old eval.Result, opts ScoreOptions) (eval.Result, error) {
-	if x.job.Remote == nil {
-		return x.job.rescore(ctx, c, old, opts)
-	}
-	return x.send(ctx, Task{Case: c, Old: &old}, opts)
+	return x.logged(ctx, c, old.Repeat, opts, func(ctx context.Context, opts ScoreOptions) (eval.Result, error) {
+		if x.job.Remote == nil {
+			return x.job.rescore(ctx, c, old, opts)
+		}
+		return x.send(ctx, Task{Case: c, Old: &old}, opts)
+	})
 }
 
 func (x *Execution) send(ctx context.Context, t Task, opts ScoreOptions) (eval.Result, error) {

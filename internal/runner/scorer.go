@@ -67,7 +67,7 @@ func (s *Scorer) Score(ctx context.Context, sample *eval.Sample, opts ScoreOptio
 	var blocked *eval.Note // why no judge may see this sample
 	var pending error
 	for _, st := range s.steps(sample.Case, opts.Only) {
-		scores, err := s.scoreStep(ctx, st, in, opts, blocked)
+		scores, err := s.scoreStep(forMetric(ctx, st), st, in, opts, blocked)
 		if errors.Is(err, llm.ErrPending) && !st.Common.Required && st.needs.Judge {
 			pending = err // the other judges can join the same batch
 			continue

@@ -15,16 +15,17 @@ import (
 // reply, to tell it from what a wrapper script or a start-up file prints.
 const replyMarker = "\x1eassay "
 
-// request with nil Args only loads the function.
 type request struct {
-	Function
-	Args     []any          `json:"args,omitzero"`
-	Keywords map[string]any `json:"keywords,omitempty"`
+	Request
+	// PrintsEnd, if not empty, is to be written after the call's last print.
+	PrintsEnd string `json:"prints_end,omitempty"`
 }
 
 type reply struct {
-	Value json.RawMessage `json:"value"`
-	Error *Exception      `json:"error"`
+	Reply
+	Signature Signature  `json:"signature"`
+	FlushMS   float64    `json:"flush_ms"`
+	Error     *Exception `json:"error"`
 	// fatal says why the process can take no more requests.
 	fatal error
 }
@@ -38,16 +39,18 @@ func (e Exception) Error() string { return string(e) }
 // interpreter is a Python or Node process, which takes one request at a time.
 type interpreter struct {
 	*process
-	replies chan reply
-	loaded  map[string]bool
+	replies       chan reply
+	name, program string
+	// loaded has each function that was imported, by its file, module and name.
+	loaded map[[3]string]Signature
 }
 
-func startInterpreter(c Command) (*interpreter, error) {
-	p, err := startProcess(c)
+func startInterpreter(name string, c Command) (*interpreter, error) {
+	p, err := startProcess(c, nil)
 	if err != nil {
 		return nil, err
 	}
-	in := &interpreter{process: p, replies: make(chan reply, 1), loaded: map[string]bool{}}
+	in := &interpreter{process: p, replies: make(chan reply, 1), name: name, program: c.Args[0], loaded: map[[3]string]Signature{}}
 	go in.readReplies()
 	return in, nil
 }
@@ -80,30 +83,40 @@ func (in *interpreter) deliver(r reply) {
 }
 
 // call sends one request. After any error but an Exception the process is dead.
-func (in *interpreter) call(ctx context.Context, req request, timeout time.Duration) (json.RawMessage, error) {
+func (in *interpreter) call(ctx context.Context, call Request, timeout time.Duration) (reply, error) {
+	req, printed := request{Request: call}, newPrints(ctx)
+	if printed != nil {
+		req.PrintsEnd = printsEnd
+		in.prints.Store(printed)
+		defer printed.flush()
+		defer in.prints.Store(nil)
+	}
 	line, err := json.Marshal(req)
 	if err != nil {
-		return nil, err
+		return reply{}, err
 	}
 	// A process that has stopped reading must not hold up the timeout.
 	go func() { _, _ = in.stdin.Write(append(line, '\n')) }()
 	select {
 	case <-ctx.Done():
 		in.close()
-		return nil, ctx.Err()
+		return reply{}, ctx.Err()
 	case <-time.After(timeout):
-		return nil, in.closeWithError(TimeoutError(timeout))
+		return reply{}, in.closeWithError(TimeoutError(timeout))
 	case <-in.exited:
-		return nil, in.closeWithError(fmt.Errorf("the process ended with %s", in.state))
+		return reply{}, in.closeWithError(fmt.Errorf("the process ended with %s", in.state))
 	case r := <-in.replies:
 		if r.fatal != nil {
-			return nil, in.closeWithError(r.fatal)
+			return reply{}, in.closeWithError(r.fatal)
+		}
+		if printed != nil {
+			waitAtMost(printed.ended, pipeTimeout)
 		}
 		in.stderrTail.reset()
 		if r.Error != nil {
-			return nil, *r.Error
+			return reply{}, *r.Error
 		}
-		return r.Value, nil
+		return r, nil
 	}
 }
 

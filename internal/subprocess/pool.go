@@ -1,8 +1,8 @@
 package subprocess
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"sync"
@@ -22,7 +22,11 @@ type Config struct {
 	// Interpreter is the language's usual program when empty.
 	Interpreter string
 	Dir         string
-	Env         []string
+	// CodeDir is the folder of the code, if that is known. A project's .venv is looked for from there, and then from Dir.
+	CodeDir string
+	Env     []string
+	// EnvFor, if not nil, gives more variables for the process with this Worker.Name. Env overrides them.
+	EnvFor func(name string) []string `json:"-"`
 	// Size is the most processes at once.
 	Size int
 }
@@ -46,11 +50,24 @@ func NewPool(c Config) *Pool {
 
 // Check loads a function without calling it. Unless ctx ended, its error is a problem.Problem.
 func (p *Pool) Check(ctx context.Context, f Function) error {
-	err := p.withInterpreter(ctx, func(in *interpreter) error { return in.load(ctx, f, minLoadTimeout) })
-	if _, known := problem.As(err); err == nil || known || ctx.Err() != nil {
-		return err
+	_, err := p.Inspect(ctx, f)
+	return err
+}
+
+// Inspect is Check, and also returns the function's signature.
+func (p *Pool) Inspect(ctx context.Context, f Function) (Signature, error) {
+	w, err := p.Acquire(ctx)
+	if err != nil {
+		return Signature{}, err
 	}
-	return problem.New(err.Error(), `fix the code; if a package is missing, set "interpreter" to the one that has it`)
+	defer w.Release()
+	clear(w.in.loaded) // Inline code has no name to be remembered by.
+	signature, err := w.Load(ctx, f)
+	if err == nil || ctx.Err() != nil {
+		return signature, err
+	}
+	return signature, problem.New(err.Error(),
+		fmt.Sprintf(`fix the code; if a package is missing, set "interpreter" to the one that has it (this was %s)`, w.in.program))
 }
 
 // Call calls a function with at least one argument. It returns the result as
@@ -58,7 +75,7 @@ func (p *Pool) Check(ctx context.Context, f Function) error {
 func (p *Pool) Call(
 	ctx context.Context, f Function, timeout time.Duration, args ...any,
 ) (result json.RawMessage, latency time.Duration, err error) {
-	return p.send(ctx, request{Function: f, Args: args}, timeout)
+	return p.send(ctx, Request{Function: f, Args: args}, timeout)
 }
 
 // CallWithKeywords is Call with named arguments, of which there may be none. Python gets them as keyword arguments, and Node as one object.
@@ -71,60 +88,35 @@ func (p *Pool) CallWithKeywords(
 	if p.config.Language == Node {
 		return p.Call(ctx, f, timeout, keywords)
 	}
-	return p.send(ctx, request{Function: f, Args: []any{}, Keywords: keywords}, timeout)
+	return p.send(ctx, Request{Function: f, Args: []any{}, Keywords: keywords}, timeout)
 }
 
-func (p *Pool) send(ctx context.Context, req request, timeout time.Duration) (result json.RawMessage, latency time.Duration, err error) {
-	f := req.Function
-	err = p.withInterpreter(ctx, func(in *interpreter) error {
-		if !in.loaded[f.File] {
-			if err := in.load(ctx, f, max(timeout, minLoadTimeout)); err != nil {
-				return err
-			}
-		}
-		began := time.Now()
-		result, err = in.call(ctx, req, timeout)
-		latency = time.Since(began)
-		return err
-	})
-	return result, latency, err
-}
-
-// load imports a function without calling it. Its error is never an Exception, which is only for what a call raised.
-func (in *interpreter) load(ctx context.Context, f Function, timeout time.Duration) error {
-	if _, err := in.call(ctx, request{Function: f}, timeout); err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("the function cannot be loaded: %s", err.Error()))
-	}
-	in.loaded[f.File] = true
-	return nil
-}
-
-// withInterpreter calls use with an idle or new interpreter, and waits if the pool is full.
-func (p *Pool) withInterpreter(ctx context.Context, use func(*interpreter) error) error {
-	if err := p.slots.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer p.slots.Release(1)
-	in, err := p.acquire()
+func (p *Pool) send(ctx context.Context, req Request, timeout time.Duration) (json.RawMessage, time.Duration, error) {
+	w, err := p.Acquire(ctx)
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
-	defer p.release(in)
-	return use(in)
+	defer w.Release()
+	r, err := w.Call(ctx, req, timeout)
+	return r.Value, r.Latency, err
 }
 
-func (p *Pool) acquire() (*interpreter, error) {
+func (p *Pool) idleOrNew() (*interpreter, error) {
 	for in := p.popIdle(); in != nil; in = p.popIdle() {
 		if in.alive() {
 			return in, nil
 		}
 		in.close()
 	}
-	args, err := p.config.Language.commandLine(p.config.Interpreter, p.config.Dir)
+	args, err := p.config.commandLine()
 	if err != nil {
 		return nil, err
 	}
-	return startInterpreter(Command{Args: args, Dir: p.config.Dir, Env: p.config.Env})
+	name, env := rand.Text(), p.config.Env
+	if p.config.EnvFor != nil {
+		env = append(p.config.EnvFor(name), env...)
+	}
+	return startInterpreter(name, Command{Args: args, Dir: p.config.Dir, Env: env})
 }
 
 func (p *Pool) popIdle() *interpreter {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -35,7 +36,9 @@ type Command struct {
 type process struct {
 	stdin, stdout, stderr *os.File
 	stderrTail            tailBuffer
-	started               time.Time
+	// prints, while it is set, also gets what is written to stderr.
+	prints  atomic.Pointer[prints]
+	started time.Time
 	// exited closes when the command itself has ended, and then state and duration are set.
 	exited     chan struct{}
 	state      *os.ProcessState
@@ -58,7 +61,7 @@ func StartGroup(cmd *exec.Cmd) (kill func(), err error) {
 	}), nil
 }
 
-func startProcess(c Command) (*process, error) {
+func startProcess(c Command, printed *prints) (*process, error) {
 	// With pipes of our own, Wait reports the exit at once, whoever else still holds them.
 	var reads, writes [3]*os.File
 	for i := range reads {
@@ -73,6 +76,8 @@ func startProcess(c Command) (*process, error) {
 	cmd.Env = append(cmd.Environ(), c.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = reads[0], writes[1], writes[2]
 	p := &process{stdin: writes[0], stdout: reads[1], stderr: reads[2], exited: make(chan struct{}), stderrDone: make(chan struct{})}
+	p.stderrTail.limit = tailBytes
+	p.prints.Store(printed)
 	killGroup, err := StartGroup(cmd)
 	p.started = time.Now()
 	closeAll(reads[0], writes[1], writes[2])
@@ -86,7 +91,7 @@ func startProcess(c Command) (*process, error) {
 		close(p.exited)
 	}()
 	go func() {
-		_, _ = io.Copy(&p.stderrTail, p.stderr)
+		_, _ = io.Copy(stderrWriter{p}, p.stderr)
 		close(p.stderrDone)
 	}()
 	p.kill = func() {
@@ -99,6 +104,16 @@ func startProcess(c Command) (*process, error) {
 		closeAll(p.stdin, p.stdout, p.stderr)
 	})
 	return p, nil
+}
+
+type stderrWriter struct{ *process }
+
+func (w stderrWriter) Write(data []byte) (int, error) {
+	w.stderrTail.write(data)
+	if printed := w.prints.Load(); printed != nil {
+		printed.write(data)
+	}
+	return len(data), nil
 }
 
 // closeWithError ends the process, and adds the end of its stderr to the cause.
@@ -134,19 +149,19 @@ const tailBytes = 2000
 
 // tailBuffer keeps the end of what is written to it.
 type tailBuffer struct {
+	limit     int
 	mu        sync.Mutex
 	data      []byte
 	truncated bool
 }
 
-func (t *tailBuffer) Write(data []byte) (int, error) {
+func (t *tailBuffer) write(data []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.data = append(t.data, data...)
-	if over := len(t.data) - tailBytes; over > 0 {
+	if over := len(t.data) - t.limit; over > 0 {
 		t.data, t.truncated = append(t.data[:0], t.data[over:]...), true
 	}
-	return len(data), nil
 }
 
 func (t *tailBuffer) reset() {

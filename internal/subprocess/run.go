@@ -14,7 +14,9 @@ import (
 // Run runs a command once with input on its stdin. It returns its stdout, and
 // how long it ran. Whatever the command leaves running is ended.
 func Run(ctx context.Context, c Command, input string, timeout time.Duration) ([]byte, time.Duration, error) {
-	p, err := startProcess(c)
+	printed := newPrints(ctx)
+	defer printed.flush()
+	p, err := startProcess(c, printed)
 	if err != nil {
 		return nil, 0, err
 	}

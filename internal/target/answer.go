@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -36,7 +38,8 @@ func readAnswer(answer gjson.Result) (eval.Output, error) {
 	return output, readUsage(answer, &output)
 }
 
-// hasTranscript reports whether an answer's "transcript" holds chat messages. Anything else, such as the text of a recording, is the user's own.
+// hasTranscript reports whether an answer's "transcript" holds chat messages.
+// Anything else, such as the text of a recording, is the user's own.
 func hasTranscript(answer gjson.Result) bool {
 	return answer.Get("transcript.#.role").Get("0").Exists()
 }
@@ -60,6 +63,39 @@ func readDocumentsAndTranscript(answer gjson.Result, output *eval.Output) error 
 func asValue(found gjson.Result) (value any) {
 	_ = eval.DecodeJSON([]byte(found.Raw), &value) // only an absent value fails
 	return value
+}
+
+// answerKeys are the keys of the map that a function may return.
+var answerKeys = []string{"output", "context", "documents", "transcript", "tool_calls", "input_tokens", "output_tokens", "cost_usd"}
+
+// joinPieces makes one answer of what a generator yielded: texts, and maps with the keys of an answer. The outputs and
+// the lists of those maps are joined, and of each number the last counts.
+func joinPieces(pieces []json.RawMessage) (json.RawMessage, error) {
+	var text strings.Builder
+	answer := map[string]any{}
+	for i, raw := range pieces {
+		piece := gjson.ParseBytes(raw)
+		if piece.Type == gjson.String || piece.Type == gjson.Null {
+			text.WriteString(piece.Str)
+			continue
+		}
+		fields, _ := asValue(piece).(map[string]any)
+		if !slices.ContainsFunc(answerKeys, func(key string) bool { _, has := fields[key]; return has }) {
+			return nil, fmt.Errorf(`piece %d of the generator is neither text nor a map with a key such as "output"; yield only the text`, i+1)
+		}
+		text.WriteString(asText(piece.Get("output")))
+		for key, value := range fields {
+			earlier, _ := answer[key].([]any)
+			if list, isList := value.([]any); isList && earlier != nil {
+				value = append(earlier, list...)
+			}
+			if value != nil {
+				answer[key] = value
+			}
+		}
+	}
+	answer["output"] = text.String()
+	return json.RawMessage(eval.Text(answer)), nil
 }
 
 func readToolCalls(answer gjson.Result) (calls []eval.ToolCall, err error) {

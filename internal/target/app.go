@@ -3,7 +3,9 @@ package target
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,22 +14,29 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/otlp"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
+	"github.com/assay/assay/internal/target/tracing"
+	"github.com/assay/assay/internal/verbose"
 )
 
 // App is the user's application. Exactly one of Command, Python, Node and HTTP is set.
 type App struct {
 	Command []string `json:"command,omitempty" doc:"A command that reads the prompt on stdin and prints the output. It runs once for each sample, without a shell."` //nolint:lll
 
-	Python      string            `json:"python,omitempty" doc:"A Python function to call for each sample, written as file:function."`
-	Node        string            `json:"node,omitempty" doc:"A JavaScript function to call for each sample, written as file:function."`
+	Python      string            `json:"python,omitempty" doc:"A Python function to call for each sample, written as file:function or package.module:function."`
+	Node        string            `json:"node,omitempty" doc:"A JavaScript or TypeScript function to call for each sample, written as file:function."`
 	HTTP        *HTTP             `json:"http,omitempty" doc:"An application that assay calls over HTTP, with one request for each sample."`
-	Dir         string            `json:"dir,omitempty" doc:"The folder in which the command or function runs. Default: the suite's folder."`                                   //nolint:lll
-	Interpreter string            `json:"interpreter,omitempty" doc:"The program that runs the function, such as .venv/bin/python. Default: python3 or node from PATH."`        //nolint:lll
-	Env         map[string]string `json:"env,omitempty" doc:"Variables that are added to the application's environment. ${NAME} in a value is read from your own environment."` //nolint:lll
+	Dir         string            `json:"dir,omitempty" doc:"The folder in which the command or function runs. Default: the suite's folder."`                                                                          //nolint:lll
+	Interpreter string            `json:"interpreter,omitempty" doc:"The program that runs the function, with any arguments, such as uv run python. Default: the project's .venv, or else python3 or node from PATH."` //nolint:lll
+	Env         map[string]string `json:"env,omitempty" doc:"Variables that are added to the application's environment. ${NAME} in a value is read from your own environment."`                                        //nolint:lll
 	Timeout     eval.Duration     `json:"timeout,omitzero" doc:"How long one call may take. Default: 2m."`
 	Workers     int               `json:"workers,omitzero" min:"1" doc:"The most Python or Node processes at once. Default: max_concurrency."` //nolint:lll
+
+	Trace     bool          `json:"trace,omitzero" doc:"Receive the application's OpenTelemetry spans on loopback, and score them as each sample's trace."` //nolint:lll
+	TraceWait eval.Duration `json:"trace_wait,omitzero" doc:"How long to wait for a sample's late spans after its answer. Default: 10s."`
+	TracePort int           `json:"trace_port,omitzero" min:"1" max:"65535" doc:"The port on 127.0.0.1 that receives the spans. Default: 4318 for an http target, and otherwise any free port."` //nolint:lll
 }
 
 const defaultTimeout = 2 * time.Minute
@@ -51,6 +60,9 @@ type application struct {
 	env     []string
 	timeout time.Duration
 	secrets subprocess.Secrets
+	// tracer is nil without trace: true. prices gives the cost of the model calls in a trace.
+	tracer *tracing.Tracer
+	prices otlp.Prices
 	// missingVariables has a problem for each unset environment variable. They are reported only at
 	// Preflight, since a suite that is only checked or scored again never calls its target.
 	missingVariables problem.List
@@ -64,6 +76,8 @@ func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 	a.env, err = a.secrets.Environment(a.Env)
 	addProblems(&a.missingVariables, "target.env", err)
 
+	a.tracer, a.prices = newTracer(a.App, problems), env.Models
+
 	var callers []caller
 	if len(a.Command) > 0 {
 		callers = append(callers, commandCaller{a})
@@ -75,7 +89,9 @@ func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 		callers = append(callers, newFunctionCaller(a, subprocess.Node, a.Node, env, problems))
 	}
 	if a.HTTP != nil {
-		callers = append(callers, newHTTPCaller(a, env, problems))
+		service := newHTTPCaller(a, env, problems)
+		service.client.Transport = observedTransport{service.client.Transport.(*http.Transport), service}
+		callers = append(callers, service)
 	}
 	if len(callers) != 1 {
 		problems.Add(problem.AtKey("target", fmt.Sprintf("the target names %d ways to call it", len(callers)),
@@ -107,6 +123,9 @@ func (a *application) Check(c *eval.Case) problem.List {
 	if s, isHTTP := a.caller.(*httpCaller); isHTTP {
 		problems = slices.Concat(problems, s.checkTemplates(stubbed), s.checkAttachmentsSent(c))
 	}
+	if f, isFunction := a.caller.(*functionCaller); isFunction {
+		f.addExample(stubbed)
+	}
 	return problems
 }
 
@@ -116,6 +135,9 @@ func (a *application) Preflight(ctx context.Context) error {
 	}
 	if info, err := os.Stat(a.dir); err != nil || !info.IsDir() {
 		return problem.AtKey("target.dir", "the target's folder "+a.dir+" does not exist", "give a folder relative to the suite")
+	}
+	if err := a.listenForSpans(); err != nil {
+		return err
 	}
 	return a.secrets.MaskError(a.caller.preflight(ctx))
 }
@@ -133,7 +155,10 @@ func (a *application) Answer(ctx context.Context, call Call) (eval.Output, strin
 	if err != nil {
 		return eval.Output{}, "", err
 	}
-	output, err := a.caller.call(ctx, call, q)
+	if verbose.Enabled(ctx) {
+		ctx = subprocess.OnPrints(ctx, func(text string) { a.log(ctx, "printed", text) })
+	}
+	output, err := a.callAndTrace(ctx, call, q)
 	if llm.MustPropagate(ctx, err) {
 		return eval.Output{}, q.recorded, err
 	}
@@ -163,28 +188,21 @@ func (a *application) sanitize(o *eval.Output) {
 		call := &o.ToolCalls[i]
 		call.ID, call.Name, call.Arguments = clean(call.ID), clean(call.Name), toolArguments(clean(string(call.Arguments)))
 	}
-	cleanDocuments := func(documents []eval.Document) {
-		for i := range documents {
-			documents[i].ID, documents[i].Text = clean(documents[i].ID), clean(documents[i].Text)
-		}
-	}
-	cleanDocuments(o.Documents)
-	for i := range o.Trace {
-		step := &o.Trace[i]
-		step.Text, step.CallID, step.Name = clean(step.Text), clean(step.CallID), clean(step.Name)
-		step.Arguments = toolArguments(clean(string(step.Arguments)))
-		if step.Result != nil {
-			step.Result = new(clean(*step.Result))
-		}
-		cleanDocuments(step.Documents)
-	}
+	o.MapTraceTexts(clean)
 }
 
 func (*application) Plan(Call) []llm.PlannedCall { return nil }
-func (a *application) Close() error              { return a.caller.close() }
+
+func (a *application) Close() error {
+	err := a.caller.close() // first, since a process exports spans as it ends
+	if a.tracer != nil {
+		err = errors.Join(err, a.tracer.Close())
+	}
+	return err
+}
 
 // MayRetrieve reports whether a target can answer with a context or documents of its own.
 func MayRetrieve(t Target) bool {
-	_, isApp := t.(*application)
+	_, isApp := unwrap(t).(*application)
 	return isApp
 }

@@ -53,15 +53,22 @@ func (c commandCaller) call(ctx context.Context, call Call, q renderedPrompt) (e
 	if call.Case.Messages != nil {
 		input = eval.Text(chatMessages(q.messages))
 	}
-	env := append(slices.Clip(c.env), "ASSAY_CASE_ID="+call.Case.ID, "ASSAY_DRAW="+strconv.Itoa(call.Repeat))
+	env := append(call.environment(), "ASSAY_CASE_ID="+call.Case.ID, "ASSAY_DRAW="+strconv.Itoa(call.Repeat))
 	if c.prompts.system != nil {
 		env = append(env, "ASSAY_SYSTEM_PROMPT="+q.system)
 	}
-	command := subprocess.Command{Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: env}
+	traced := tracedCallOf(ctx)
+	command := subprocess.Command{
+		Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: slices.Concat(traced.CommandEnvironment(), c.env, env),
+	}
+	c.log(ctx, "environment of command "+c.Command[0], strings.Join(env, "\n"))
+	c.log(ctx, "stdin", input)
 	stdout, latency, err := subprocess.Run(ctx, command, input, c.timeout)
 	if err != nil {
 		return eval.Output{}, err
 	}
+	c.log(ctx, "stdout", string(stdout))
+	traced.Exported(nil) // An SDK exports what it holds when its process exits.
 	output, err := readPrinted(string(stdout))
 	output.LatencyMS = milliseconds(latency)
 	return output, err

@@ -3,14 +3,20 @@ package target
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
+	"github.com/assay/assay/internal/verbose"
 )
 
 // functionCaller calls a Python or Node function in long-lived processes.
@@ -19,58 +25,136 @@ type functionCaller struct {
 	key, name string
 	function  subprocess.Function
 	pool      *subprocess.Pool
+
+	mu sync.Mutex
+	// examples has the first case that was checked with each set of fields, for preflight to try the function's parameters on.
+	examples   []*eval.Case
+	seenFields map[string]bool
 }
+
+// maxExamples bounds the memory for a dataset whose rows all differ in their fields. A later case that lacks one fails on its own.
+const maxExamples = 200
 
 func newFunctionCaller(a *application, language subprocess.Language, reference string, env Env, problems *problem.List) *functionCaller {
 	f := &functionCaller{application: a, key: "target." + string(language), name: string(language) + " " + reference}
-	file, name, err := language.ParseReference(reference)
+	var err error
+	f.function, err = language.Resolve(reference, a.dir)
 	addProblems(problems, f.key, err)
-	f.function = subprocess.Function{File: subprocess.ResolvePath(file, a.dir), Name: name}
-	f.pool = subprocess.NewPool(subprocess.Config{
-		Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency),
-	})
+	config := subprocess.Config{Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency)}
+	if a.tracer != nil {
+		config.EnvFor = a.tracer.Environment
+	}
+	if f.function.File != "" {
+		config.CodeDir = filepath.Dir(f.function.File)
+	}
+	f.pool, f.seenFields = subprocess.NewPool(config), map[string]bool{}
 	return f
 }
 
 func (f *functionCaller) describe() (string, []string) { return f.name, []string{f.function.File} }
 
+func (f *functionCaller) addExample(c *eval.Case) {
+	names := strings.Join(slices.Sorted(maps.Keys(c.Fields)), "\n")
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.seenFields[names] && len(f.examples) < maxExamples {
+		f.seenFields[names], f.examples = true, append(f.examples, c)
+	}
+}
+
 func (f *functionCaller) preflight(ctx context.Context) error {
-	if _, err := os.Stat(f.function.File); err != nil {
+	if _, err := os.Stat(f.function.File); err != nil && f.function.Module == "" {
 		return problem.AtKey(f.key, "the target's file "+f.function.File+" does not exist",
 			`give a path relative to the suite's folder, or to "dir"`)
 	}
-	err := f.pool.Check(ctx, f.function)
-	if invalid, ok := err.(problem.Problem); ok { //nolint:errorlint // Check returns it bare
+	signature, err := f.pool.Inspect(ctx, f.function)
+	if err == nil {
+		err = f.checkParameters(signature)
+	}
+	if invalid, ok := err.(problem.Problem); ok { //nolint:errorlint // both return it bare
 		invalid.Key = f.key
 		return invalid
 	}
 	return err
 }
 
+// checkParameters returns the problem of the first case that cannot fill the function's parameters.
+func (f *functionCaller) checkParameters(signature subprocess.Signature) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	traceparent := map[bool]string{true: "to come"}[f.Trace]
+	for _, c := range f.examples {
+		_, err := bind(f.function, signature, f.fields(Call{Case: c}, renderedPrompt{}, traceparent), onRequest(renderedPrompt{}))
+		if problems, found := problem.As(err); found {
+			problems[0].Cause = fmt.Sprintf("case %q cannot be answered: %s", c.ID, problems[0].Cause)
+			return problems[0]
+		}
+	}
+	return nil
+}
+
 func (f *functionCaller) call(ctx context.Context, call Call, q renderedPrompt) (eval.Output, error) {
-	result, latency, err := f.pool.Call(ctx, f.function, f.timeout, f.argument(call.Case, q))
+	worker, release, err := f.worker(ctx, call.Session)
 	if err != nil {
 		return eval.Output{}, err
 	}
-	output, err := readAnswer(gjson.ParseBytes(result))
-	output.LatencyMS = milliseconds(latency)
+	defer release()
+	signature, err := worker.Load(ctx, f.function)
+	if err != nil {
+		return eval.Output{}, err
+	}
+	traced := tracedCallOf(ctx)
+	request, err := bind(f.function, signature, f.fields(call, q, traced.Traceparent()), onRequest(q))
+	if err != nil {
+		return eval.Output{}, err
+	}
+	request.Stream, request.Traceparent = true, traced.Traceparent()
+	if verbose.Enabled(ctx) {
+		var arguments any = request.Keywords
+		if len(request.Args) > 0 {
+			arguments = request.Args[0]
+		}
+		f.log(ctx, "call to "+f.name, eval.Text(arguments))
+	}
+	traced.AnsweredBy(worker.Name())
+	reply, err := worker.Call(ctx, request, f.timeout)
+	if err != nil {
+		return eval.Output{}, err
+	}
+	if reply.Flushed {
+		traced.Exported(reply.OpenSpans)
+	}
+	return f.read(ctx, reply)
+}
+
+func (f *functionCaller) read(ctx context.Context, reply subprocess.Reply) (output eval.Output, err error) {
+	if reply.Pieces != nil {
+		f.log(ctx, "yielded", eval.Text(reply.Pieces))
+		if reply.Value, err = joinPieces(reply.Pieces); err != nil {
+			return eval.Output{}, err
+		}
+	} else {
+		f.log(ctx, "returned", string(reply.Value))
+	}
+	output, err = readAnswer(gjson.ParseBytes(reply.Value))
+	output.LatencyMS, output.FirstTokenMS = milliseconds(reply.Latency), reply.FirstPieceMS
 	return output, err
 }
 
-// argument returns what the function is called with: the case's fields, without those that give the answer away, and the prompts.
-func (f *functionCaller) argument(c *eval.Case, q renderedPrompt) map[string]any {
-	fields := maps.Clone(c.Fields)
-	for _, answer := range []string{"expected", "output", "label", "must_include", "test", "checks", "notes"} {
-		delete(fields, answer)
+// worker returns a process for one call. Every turn of a conversation gets the same one, since the function may keep sessions in memory.
+func (f *functionCaller) worker(ctx context.Context, session *Session) (_ *subprocess.Worker, release func(), err error) {
+	if session != nil && session.held != nil {
+		return session.held.(*subprocess.Worker), func() {}, nil
 	}
-	fields["id"] = c.ID
-	if f.prompts.user != nil {
-		fields["prompt"] = q.prompt
+	worker, err := f.pool.Acquire(ctx)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case session == nil:
+		return worker, worker.Release, nil
 	}
-	if f.prompts.system != nil {
-		fields["system_prompt"] = q.system
-	}
-	return fields
+	session.held, session.release = worker, worker.Release
+	return worker, func() {}, nil
 }
 
 func (f *functionCaller) close() error { return f.pool.Close() }

@@ -3,13 +3,14 @@
   const fs = require("node:fs");
   const net = require("node:net");
   const { createRequire } = require("node:module");
-  const { join } = require("node:path");
+  const { dirname, join } = require("node:path");
   const { pathToFileURL } = require("node:url");
   const { inspect } = require("node:util");
 
   const MARKER = "\x1eassay ";
   const FRAMES = 8;
   const MESSAGE = 2000;
+  const MAX_OUTPUT = 16 << 20;
   const AsyncFunction = (async () => {}).constructor;
   const { parse, stringify } = JSON;
 
@@ -50,8 +51,47 @@
     return make(body);
   }
 
+  // Returns a package as the user's file would get it, or undefined if their project does not have it.
+  function projectPackage(file, name) {
+    const load = createRequire(file);
+    try {
+      load.resolve(name);
+    } catch {
+      return undefined;
+    }
+    return load(name);
+  }
+
+  let hasTsx = false;
+  async function importFile(file) {
+    if (!/\.([cm]?ts|tsx)$/.test(file)) return import(pathToFileURL(file).href);
+    if (!hasTsx && projectPackage(file, "tsx/package.json")) {
+      hasTsx = true;
+      // tsx would look for tsconfig.json from the working folder, which is the suite's.
+      for (let dir = dirname(file); !process.env.TSX_TSCONFIG_PATH && dir !== dirname(dir); dir = dirname(dir)) {
+        if (fs.existsSync(join(dir, "tsconfig.json"))) process.env.TSX_TSCONFIG_PATH = join(dir, "tsconfig.json");
+      }
+      projectPackage(file, "tsx/cjs/api").register();
+      projectPackage(file, "tsx/esm/api").register();
+    }
+    try {
+      return await import(pathToFileURL(file).href);
+    } catch (error) {
+      const how = "run npm install --save-dev tsx in your project";
+      if (hasTsx) throw error;
+      if (error.code === "ERR_UNKNOWN_FILE_EXTENSION") {
+        throw new Error(`Node ${process.versions.node} cannot run TypeScript; ${how}, or use Node 22.18 or later`);
+      }
+      if (error.code === "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX" || error.code === "ERR_MODULE_NOT_FOUND") {
+        throw new Error(`${error.message}; Node only strips types, so for enums, path aliases or imports with no extension, ${how}`);
+      }
+      throw error;
+    }
+  }
+
   async function exported(file, name) {
-    const loaded = await import(pathToFileURL(file).href);
+    let loaded = await importFile(file);
+    if (loaded.default?.__esModule) loaded = loaded.default; // an ES module that was compiled to CommonJS
     const owner = name && !(name in loaded) ? loaded.default : loaded;
     const found = owner?.[name ?? "default"];
     if (typeof found !== "function") {
@@ -86,10 +126,51 @@
     return value;
   }
 
+  // Runs a generator or a stream to its end.
+  async function collect(stream, began) {
+    const reply = { pieces: [] };
+    const decoder = new TextDecoder();
+    let size = 0;
+    for await (let piece of stream) {
+      if (piece instanceof Uint8Array) piece = decoder.decode(piece, { stream: true });
+      if (typeof piece === "string" ? piece : piece?.output) reply.first_piece_ms ??= performance.now() - began;
+      const text = stringify(piece ?? null, plain);
+      if ((size += text.length) > MAX_OUTPUT) throw new RangeError("the output is larger than 16 MiB");
+      reply.pieces.push(parse(text)); // a copy, since a generator may yield one object again and again
+    }
+    return reply;
+  }
+
+  async function call(found, { args, keywords, positional, stream }) {
+    const began = performance.now();
+    const value = await found(...args, ...(positional ?? []).map((name) => keywords[name]));
+    const streams = stream && (value?.[Symbol.asyncIterator] || value?.[Symbol.toStringTag] === "Generator");
+    return streams ? collect(value, began) : { value: value ?? null };
+  }
+
+  // Makes the request's traceparent OpenTelemetry's active context, and then has the application's SDK export what it holds.
+  async function tracedCall(found, request) {
+    const api = request.traceparent && projectPackage(request.file, "@opentelemetry/api");
+    if (!api) return call(found, request);
+    const [, traceId, spanId] = request.traceparent.split("-");
+    const parent = api.trace.setSpanContext(api.ROOT_CONTEXT, { traceId, spanId, traceFlags: api.TraceFlags.SAMPLED, isRemote: true });
+    const reply = await api.context.with(parent, () => call(found, request));
+    const began = performance.now();
+    const provider = api.trace.getTracerProvider().getDelegate?.();
+    try {
+      await projectPackage(request.file, "@opentelemetry/api-logs")?.logs.getLoggerProvider().forceFlush?.();
+      await provider?.forceFlush?.();
+      reply.flushed = !!provider?.forceFlush;
+    } catch {
+      // Some exporter failed, perhaps not assay's. assay then waits for the spans.
+    }
+    return { ...reply, flush_ms: performance.now() - began };
+  }
+
   async function answer(request) {
     try {
       const found = await find(request);
-      return stringify({ value: (request.args && (await found(...request.args))) ?? null }, plain);
+      return stringify(request.args ? await tracedCall(found, request) : {}, plain);
     } catch (error) {
       return stringify({ error: describe(error) });
     }
@@ -106,6 +187,8 @@
     if (!chunk.endsWith("\n")) return;
     const request = parse(pending);
     pending = "";
-    replies.write(`\n${MARKER}${await answer(request)}\n`);
+    const reply = await answer(request);
+    if (request.prints_end) process.stdout.write(request.prints_end);
+    replies.write(`\n${MARKER}${reply}\n`);
   });
 })();
