@@ -23,6 +23,9 @@ func (c *checker) checkRules() {
 			c.fail(rule.Position, "improve the judge and run assay calibrate again, or remove this rule",
 				"the judge of %q is not trusted by its calibration, so a rule cannot use it", d.Name)
 		}
+		if d.Max <= d.Min { // a count
+			d.Max = math.Inf(1)
+		}
 		c.checkInRange(key, "min", rule.Min, d)
 		c.checkInRange(key, "max", rule.Max, d)
 		c.checkChangeLimit(key, rule, d)
@@ -70,6 +73,11 @@ func (c *checker) checkOnline() {
 		if eval.IsFirstToken(d.Name) {
 			c.fail(alert.Position, "alert on "+eval.P95Latency,
 				"the monitor cannot watch %q, since events have no time to first token", d.Name)
+		}
+		if d.Max <= d.Min {
+			c.fail(alert.Position, "give its metric a limit, such as max_steps, and alert on within_limits",
+				"the monitor cannot watch %q, since a count has no upper bound", d.Name)
+			continue
 		}
 		if d.AggregateOnly {
 			c.fail(alert.Position, "alert on the metric's main value",
