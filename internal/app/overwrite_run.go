@@ -21,7 +21,11 @@ func (r *runState) checkOutputFiles() error {
 	if !r.recordsBaseline() { // A new baseline is meant to replace the one that it is gated against.
 		inputs, guard.run = append(inputs, r.Gate.Baseline), r.job
 	}
-	return guard.check(r.job.Suite, inputs, outputFile{path: r.Output, isRun: true}, outputFile{path: r.Gate.Report})
+	outputs := []outputFile{{path: r.Output, isRun: true}, {path: r.Gate.Report}}
+	for _, file := range r.Reports {
+		outputs = append(outputs, outputFile{path: file.Path})
+	}
+	return guard.check(r.job.Suite, inputs, outputs...)
 }
 
 // whyPartial says why a job leaves out part of its suite, or is "", as it is for a nil job. It may read the whole dataset.
@@ -32,6 +36,8 @@ func whyPartial(job *runner.Job) string {
 	switch o := job.Options; {
 	case o.Limit > 0 || len(o.Tags) > 0:
 		return "--limit or --tag leaves cases out"
+	case !o.Pick.IsZero():
+		return "--case, --failed or --sample leaves cases out"
 	case o.NoJudge:
 		return "--no-judge leaves scores out"
 	case o.Outputs != nil && (cmp.Or(o.Outputs.Status, eval.Complete) != eval.Complete || job.Cases < countCases(job.Suite)):
@@ -57,6 +63,8 @@ func (r *runState) writeRun(ctx context.Context, x *runner.Execution, verdict *g
 	case runfile.DetectKind(path) != runfile.BaselineFile:
 	case scoredNothing(run):
 		reason = "it is a baseline and this run scored nothing"
+	case !run.Setup.Pick.IsZero():
+		reason = "it is a baseline and this run is partial"
 	case r.Force:
 	case run.Status != eval.Complete:
 		reason = fmt.Sprintf("it is a baseline and this run is %s", run.Status)

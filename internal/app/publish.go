@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/notify"
@@ -18,17 +19,28 @@ import (
 // Channels lists where GateOptions.Notify can send a result.
 var Channels = []string{"github", "slack"}
 
-// Publish writes a result's report file, and sends the result to GitHub, Slack and the suite's exports.
-// Only the file can give an error. A failure to send is a warning, and never changes the verdict.
-func (a *App) Publish(ctx context.Context, result *RunResult) (err error) {
+// Publish writes a result's report files, and sends the result to GitHub, Slack and the suite's exports.
+// Only a file can give an error. A failure to send is a warning, and never changes the verdict.
+func (a *App) Publish(ctx context.Context, result *RunResult) error {
+	err := a.writeReports(ctx, result)
+	if ctx.Err() == nil {
+		a.announceRun(ctx, result)
+	}
+	a.export(ctx, result.export, result.View)
+	return err
+}
+
+func (a *App) writeReports(ctx context.Context, result *RunResult) (err error) {
 	if result.Gate != nil && result.gate.Report != "" {
 		result.Gate.Summary = result.Markdown()
 		err = runfile.WriteJSON(result.gate.Report, result.Gate)
 	}
-	if ctx.Err() == nil {
-		a.announce(ctx, result.View, result.gate)
+	content := ReportContent{View: result.View, Baseline: result.baseline}
+	for _, file := range result.reports {
+		if ctx.Err() == nil {
+			err = errors.Join(err, a.renderFile(ctx, file.Path, file.Render, content))
+		}
 	}
-	a.export(ctx, result.export, result.View)
 	return err
 }
 
@@ -53,56 +65,93 @@ func (a *App) checkDestinations(channels []string, export suite.Export) {
 	}
 }
 
-// announce tells GitHub Actions and the chosen channels of a result.
-func (a *App) announce(ctx context.Context, view report.View, g GateOptions) {
-	github := notify.GitHub{Getenv: os.Getenv}
+// announcement is a result for people to read: a report.View or report.Suites.
+type announcement interface {
+	Markdown() string
+	Brief() (title string, lines []string)
+}
+
+// announceRun tells GitHub Actions and the chosen channels of one suite's result.
+func (a *App) announceRun(ctx context.Context, result *RunResult) {
+	github, view := notify.GitHub{Getenv: os.Getenv}, result.View
 	switch {
 	case view.Gate != nil:
 		a.warnIfUnsent("the step's outputs", github.SetOutputs(view.Gate.Passed, string(view.Gate.Verdict)))
-		if caveat := report.UnenforcedSummary(view.Gate); caveat != "" && view.Gate.Passed {
-			a.Events.Annotate(fmt.Sprintf("%s passed, but %s", view.Gate.Suite, caveat))
-		}
-	case g.enabled():
+	case result.gate.enabled():
 		a.warnIfUnsent("the step's outputs", github.SetOutputs(false, ""))
 	}
-	if os.Getenv("GITHUB_STEP_SUMMARY") != "" {
-		a.warnIfUnsent("the job summary", github.AppendSummary(view.Markdown()))
+	a.annotateUnenforced(view)
+	project := "."
+	if isConfigsFolder(filepath.Dir(result.config)) {
+		project = projectOf(result.config)
 	}
-	if slices.Contains(g.Notify, "github") {
-		err := github.Comment(ctx, commentKey(view.Run), view.Markdown())
+	a.announce(ctx, view, result.gate.Notify, commentKey(view.Run.Suite, view.Run.Variant, project))
+}
+
+// announceSuites is announceRun for several suites, which share a comment.
+func (a *App) announceSuites(ctx context.Context, suites report.Suites, request TestRequest) {
+	a.warnIfUnsent("the step's outputs", notify.GitHub{Getenv: os.Getenv}.SetOutputs(suites.Passed(), string(suites.Verdict())))
+	for _, one := range suites {
+		a.annotateUnenforced(one.View)
+	}
+	// The key holds the paths and not the suites found, so that a pull request which adds a suite keeps its comment.
+	command := strings.Join(slices.Concat([]string{"assay", string(request.Options.Command)}, request.Paths), "\x00")
+	a.announce(ctx, suites, request.Gate.Notify, commentKey(command, request.Options.Variant, "."))
+}
+
+func (a *App) annotateUnenforced(view report.View) {
+	if view.Gate == nil || !view.Gate.Passed || view.FirstBaseline() {
+		return
+	}
+	if caveat := report.UnenforcedSummary(view.Gate); caveat != "" {
+		a.Events.Annotate(fmt.Sprintf("%s passed, but %s", view.Gate.Suite, caveat))
+	}
+}
+
+// announce writes the job summary, and sends a result to channels. key tells its comment from the pull request's others.
+func (a *App) announce(ctx context.Context, result announcement, channels []string, key string) {
+	github := notify.GitHub{Getenv: os.Getenv}
+	if os.Getenv("GITHUB_STEP_SUMMARY") != "" {
+		a.warnIfUnsent("the job summary", github.AppendSummary(result.Markdown()))
+	}
+	if slices.Contains(channels, "github") {
+		err := github.Comment(ctx, key, result.Markdown())
 		if errors.Is(err, notify.ErrNoPullRequest) {
 			a.note("no GitHub comment: %s", err)
 		} else {
 			a.warnIfUnsent("the GitHub comment", err)
 		}
 	}
-	if slices.Contains(g.Notify, "slack") {
-		a.warnIfUnsent("the Slack message", postToSlack(ctx, view, github.RunURL()))
+	if slices.Contains(channels, "slack") {
+		a.warnIfUnsent("the Slack message", postToSlack(ctx, result, github.RunURL()))
 	}
 }
 
 // commentKey tells apart a pull request's comments. Projects in two folders of one repository may give their suites the same name.
-func commentKey(run *eval.Run) string {
-	key := run.Suite + "\x00" + run.Variant
-	here, _ := os.Getwd()
-	if folder, err := filepath.Rel(os.Getenv("GITHUB_WORKSPACE"), here); err == nil && folder != "." && filepath.IsLocal(folder) {
-		key += "\x00" + filepath.ToSlash(folder)
+func commentKey(name, variant, project string) string {
+	key := name + "\x00" + variant
+	absolute, _ := filepath.Abs(project)
+	if folder, err := filepath.Rel(os.Getenv("GITHUB_WORKSPACE"), absolute); err == nil && filepath.IsLocal(folder) {
+		project = folder
+	}
+	if project != "." {
+		key += "\x00" + filepath.ToSlash(project)
 	}
 	return key
 }
 
-func postToSlack(ctx context.Context, view report.View, link string) error {
+func postToSlack(ctx context.Context, result announcement, link string) error {
 	webhook, err := notify.SlackWebhook()
 	if err != nil {
 		return err
 	}
-	title, lines := view.Brief()
+	title, lines := result.Brief()
 	return notify.Slack(ctx, webhook, title, append(lines, link))
 }
 
-// export sends a complete run's figures wherever its suite says.
+// export sends a complete run's figures wherever its suite says. Those of a few picked cases would pass for the suite's.
 func (a *App) export(ctx context.Context, to suite.Export, view report.View) {
-	if view.Run.Status != eval.Complete {
+	if view.Run.Status != eval.Complete || !view.Run.Setup.Pick.IsZero() {
 		return
 	}
 	if to.Pushgateway != "" {

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,10 +21,21 @@ const maxOtherRuns = 3
 
 // prepare finds the run to resume, if the request asks for one, and checks the job.
 func (r *runState) prepare(ctx context.Context, s *suite.Suite) (err error) {
+	if r.recent, err = runner.RecentRunsOf(ctx, r.env.Store, s); err != nil {
+		return err
+	}
 	if r.Resume {
 		err = r.chooseRunToResume(ctx, s)
 	} else {
-		err = r.warnOfOpenBatch(ctx, r.env.Store, s)
+		r.warnOfOpenBatch()
+	}
+	switch {
+	case err != nil:
+	case r.recordsBaseline() && (r.Options.Failed || !r.Options.Pick.IsZero()):
+		err = problem.New("a baseline needs the whole suite, and --case, --failed or --sample leaves cases out",
+			"leave the flag out, or use assay test or assay run to look at some cases")
+	case r.Options.Failed:
+		err = r.pickFailed(ctx, s)
 	}
 	if err == nil {
 		r.job, err = runner.Prepare(s, r.Options)
@@ -32,13 +44,10 @@ func (r *runState) prepare(ctx context.Context, s *suite.Suite) (err error) {
 }
 
 // warnOfOpenBatch points out a batch that a new run would leave uncollected, though it is paid for.
-func (a *App) warnOfOpenBatch(ctx context.Context, st *store.Store, s *suite.Suite) error {
-	runs, err := st.Runs(ctx, store.RunFilter{Suite: s.Name, Limit: 1})
-	if err != nil || len(runs) == 0 || !runs[0].Setup.Batch || runs[0].Status == eval.Complete {
-		return err
+func (r *runState) warnOfOpenBatch() {
+	if runs := r.recent; len(runs) > 0 && runs[0].Setup.Batch && runs[0].Status != eval.Complete {
+		r.warn("run %s is unfinished and may have a batch open, which --resume would collect", runs[0].ID)
 	}
-	a.warn("run %s is unfinished and may have a batch open, which --resume would collect", runs[0].ID)
-	return nil
 }
 
 // warnOfDroppedCap warns that a run which had a cap is resumed with none.
@@ -60,6 +69,7 @@ func (r *runState) chooseRunToResume(ctx context.Context, s *suite.Suite) error 
 		return problem.New(cause, "give the same --outputs again")
 	}
 	r.Options = given.Inherit(chosen.Run)
+	r.Options.Group = cmp.Or(given.Group, chosen.Setup.Group)
 	r.Cost.Batch = r.Cost.Batch || chosen.Setup.Batch
 	if given.Command == runner.BaselineCommand && chosen.Command != string(given.Command) && given.Repeats == 0 {
 		r.Options.Repeats = max(r.Options.Repeats, BaselineRepeats)
@@ -80,7 +90,7 @@ func (r *runState) chooseRunToResume(ctx context.Context, s *suite.Suite) error 
 	r.warnOfDroppedCap(chosen.Run, r.Cost)
 
 	if now := r.Options; r.Gate.enabled() && given.Outputs == nil && (now.Limit != given.Limit || !slices.Equal(now.Tags, given.Tags) ||
-		now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {
+		now.Pick.IsZero() != (given.Pick.IsZero() && !given.Failed) || now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {
 		r.warnings = append(r.warnings, fmt.Sprintf("the verdict covers only what the resumed run selected: `%s`", commandLine))
 	}
 	if old, err := st.Document(ctx, gate.DocumentKind, chosen.ID); err == nil && !r.Gate.enabled() {

@@ -1,9 +1,11 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -16,6 +18,7 @@ import (
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 )
 
@@ -32,6 +35,25 @@ type RunRequest struct {
 	// Distribute hands the samples to workers. The run stops if there has been none for WorkerWait.
 	Distribute bool
 	WorkerWait time.Duration
+	// BaselineDir, if set, holds the baseline that Test reads and Baseline writes, in place of the suite's own.
+	BaselineDir string
+	// Reports are written beside Gate.Report, which is JSON.
+	Reports []ReportFile
+	// OnlySuite is true if a command finds the suite without its name.
+	OnlySuite bool
+	// WatchedSince is when --watch began, or zero. Later runs do not change what --failed selects.
+	WatchedSince time.Time
+
+	// keepResults leaves the run's results in the RunResult.
+	keepResults bool
+}
+
+// ReportFile is a file to render a result in.
+type ReportFile struct {
+	Path   string
+	Render func(io.Writer, ReportContent) error
+	// RenderAll renders several suites. It is nil for a format that holds only one.
+	RenderAll func(io.Writer, report.Suites) error
 }
 
 // RunResult is a run with its verdict, if it has one. After a dry run it holds only Estimate.
@@ -41,12 +63,20 @@ type RunResult struct {
 
 	gate   GateOptions
 	export suite.Export
+	// config is the suite's file, or "" if it is not known.
+	config   string
+	reports  []ReportFile
+	baseline *eval.Run
 }
 
 // Run runs a suite, gates it, and writes its run file. A run that started has a result whatever the error, which
 // says how far it got. A failed gate is no error. Give the result to Publish next.
 func (a *App) Run(ctx context.Context, request RunRequest) (*RunResult, error) {
 	request.Options.Command = runner.RunCommand
+	return a.run(ctx, request)
+}
+
+func (a *App) run(ctx context.Context, request RunRequest) (*RunResult, error) {
 	return (&runState{App: a, RunRequest: request}).run(ctx)
 }
 
@@ -57,6 +87,8 @@ type runState struct {
 
 	env runner.Env
 	job *runner.Job
+	// recent holds the latest runs of the suite from before this one, newest first.
+	recent []store.RunRecord
 	// previous is the run that is being resumed, or nil.
 	previous *eval.Run
 	// baseline is nil if there is none. baselineFile describes its file as it was when it was read.
@@ -85,6 +117,9 @@ func (r *runState) run(ctx context.Context) (*RunResult, error) {
 		return nil, err
 	}
 	defer r.job.Close()
+	if err := r.checkPickedCases(); err != nil {
+		return nil, err
+	}
 	if err := r.precheck(ctx); err != nil {
 		return nil, err
 	}
@@ -114,6 +149,11 @@ func (r *runState) run(ctx context.Context) (*RunResult, error) {
 // readInputs reads the files that the request names, and lists the problems of them all.
 func (r *runState) readInputs() (s *suite.Suite, err error) {
 	var problems problem.List
+	r.expandPaths()
+	s, suiteErr := r.loadSuiteToRun(r.Config)
+	if s != nil {
+		r.useOwnBaseline(s)
+	}
 	if !r.DryRun {
 		problems.Add(r.Gate.removeOldReport())
 	}
@@ -126,9 +166,20 @@ func (r *runState) readInputs() (s *suite.Suite, err error) {
 		r.Options.Outputs, err = runfile.Read(r.OutputsFile)
 		problems.Add(err)
 	}
-	s, err = r.loadSuiteToRun(r.Config)
-	problems.Add(err)
+	problems.Add(suiteErr)
 	return s, problems.Err()
+}
+
+// useOwnBaseline gives assay test and assay baseline the suite's baseline, unless they name one.
+func (r *runState) useOwnBaseline(s *suite.Suite) {
+	if r.Options.Command == runner.RunCommand {
+		return
+	}
+	if r.recordsBaseline() {
+		r.Output = cmp.Or(r.Output, baselineOf(s, r.BaselineDir))
+		r.Gate.Baseline = r.Output
+	}
+	r.Gate.Baseline = cmp.Or(r.Gate.Baseline, baselineOf(s, r.BaselineDir))
 }
 
 // estimate works out what the job would spend, with no call.
@@ -185,7 +236,7 @@ func (r *runState) finish(ctx context.Context, x *runner.Execution, failure erro
 	if failure = errors.Join(failure, write(ctx, x, result.Gate)); failure == nil {
 		failure = r.env.Store.FinishRun(context.WithoutCancel(ctx), x.Run.ID)
 	}
-	failure = errors.Join(failure, x.Close(ctx))
+	failure = errors.Join(failure, r.describe(ctx, x, result, failure == nil), x.Close(ctx))
 	if result.Gate == nil && r.Gate.enabled() && x.Run.Stopped == "" {
 		cause := "the gate was interrupted"
 		if problems, ok := problem.As(failure); ok {
@@ -196,6 +247,24 @@ func (r *runState) finish(ctx context.Context, x *runner.Execution, failure erro
 		x.Run.Warnings = append(x.Run.Warnings, "there is no verdict: "+cause)
 	}
 	return result, failure
+}
+
+// describe adds to a result what its reports need from the store. finished is true if nothing cut the command short.
+func (r *runState) describe(ctx context.Context, x *runner.Execution, result *RunResult, finished bool) (err error) {
+	result.config, result.reports, result.baseline = r.Config, r.Reports, r.baseline
+	if finished {
+		if r.recordsBaseline() && result.Gate.Passed {
+			result.Recorded = r.Output
+		}
+		if !r.recordsBaseline() && r.baseline == nil || !r.WatchedSince.IsZero() {
+			result.Moved = r.whatMoved(ctx, x)
+		}
+		result.Next = r.nextSteps(result.View)
+	}
+	if x.Run.Results == nil && (r.keepResults || len(r.Reports) > 0) {
+		x.Run.Results, err = runfile.Collect(x.Lines(ctx))
+	}
+	return err
 }
 
 // distribute hands the job's samples to workers, if the request asks for that. The caller calls stop.

@@ -20,6 +20,7 @@ type console struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	app            *app.App
+	envFile        envFile
 	lines          *bufio.Scanner // of stdin
 	// barShown is true while the last line of stderr is a progress bar.
 	barShown atomic.Bool

@@ -37,7 +37,7 @@ func (c *console) exit(ctx context.Context, err error) int {
 		return int(exitInterrupted)
 	}
 	if problems, ok := problem.As(err); ok {
-		c.say("%s", problems)
+		c.say("%s", c.envFile.sayWhereItLooked(problems))
 		if len(problems) > 1 {
 			c.say("%d problems", len(problems))
 		}

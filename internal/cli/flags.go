@@ -109,7 +109,7 @@ func checkValues(cmd *cobra.Command) (problems problem.List) {
 		}
 	}
 	// A flag that the command lacks reads as zero, and is never Changed.
-	for _, flag := range []string{"limit", "repeats"} {
+	for _, flag := range []string{"limit", "repeats", "sample"} {
 		n, _ := flags.GetInt(flag)
 		refuseIf(n < 1, flag, fmt.Sprintf("is %d", n), "give a whole number from 1 up")
 	}

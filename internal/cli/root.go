@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/verbose"
 )
 
 // Main runs the command that os.Args names, and returns its exit code. An empty
@@ -36,6 +37,13 @@ func (c *console) execute(ctx context.Context, args []string) int {
 		if started = err == nil; !started {
 			return err
 		}
+		c.envFile.named = cmd.Flags().Changed("env-file")
+		if err := c.loadEnvFile(); err != nil {
+			return err
+		}
+		if on, _ := cmd.Flags().GetBool("verbose"); on { // after the .env file, whose keys it must hide too
+			cmd.SetContext(verbose.To(cmd.Context(), c.Note))
+		}
 		c.app.StoreLocation = cmp.Or(c.app.StoreLocation, os.Getenv("ASSAY_STORE"), store.DefaultLocation)
 		return c.checkRepeatedFlags(cmd, args)
 	}
@@ -52,7 +60,8 @@ func (c *console) root() *cobra.Command {
 		Use:   "assay",
 		Short: "Know whether a change to a prompt or model made things better or worse",
 		Example: `  assay init --task qa
-  assay run --config evals/configs/qa.yaml`,
+  assay baseline
+  assay test`,
 		Version:       c.app.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -63,7 +72,8 @@ func (c *console) root() *cobra.Command {
 	root.PersistentFlags().StringVar(&c.app.StoreLocation, "store", "",
 		"the `DATABASE` that keeps runs, labels and the cache: a SQLite path or a postgres:// URL "+
 			"(default $ASSAY_STORE, or "+store.DefaultLocation+")")
-	root.AddCommand(newInit(c), newRun(c), newBaseline(c), newCheck(c), newCompare(c), newCalibrate(c), newReport(c),
+	root.PersistentFlags().StringVar(&c.envFile.path, "env-file", ".env", "fill the environment variables that are unset from this `FILE`")
+	root.AddCommand(newInit(c), newTest(c), newRun(c), newBaseline(c), newView(c), newCheck(c), newCompare(c), newCalibrate(c), newReport(c),
 		newDataset(c), newCache(c), newImport(c), newSchema(c), newServe(c), newWorker(c))
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -81,7 +81,7 @@ func NewCoordinator(ctx context.Context, env runner.Env, job *runner.Job, o Coor
 
 // Begin publishes the run, and returns once a worker has joined.
 func (c *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
-	if err := c.publish(ctx, x.Run); err != nil {
+	if err := c.publish(ctx, x.Run, x.CapGroup()); err != nil {
 		return err
 	}
 	c.lastActive = time.Now()
@@ -101,7 +101,7 @@ func (c *Coordinator) Begin(ctx context.Context, x *runner.Execution) error {
 }
 
 // publish stores what workers need for the run, and notifies them.
-func (c *Coordinator) publish(ctx context.Context, run *eval.Run) error {
+func (c *Coordinator) publish(ctx context.Context, run *eval.Run, capGroup string) error {
 	open, err := c.store.DistributedRuns(ctx)
 	for _, old := range open {
 		if err == nil && old.RunID == run.ID { // Left by a process that was killed before --resume.
@@ -115,7 +115,9 @@ func (c *Coordinator) publish(ctx context.Context, run *eval.Run) error {
 		return err
 	}
 	s := c.job.Suite
-	data, err := encode(&runSpec{Run: run, Bundle: s.Bundle(), Dir: s.Dir, Models: c.job.Models, CapUSD: c.options.CapUSD})
+	data, err := encode(&runSpec{
+		Run: run, Bundle: s.Bundle(), Dir: s.Dir, Models: c.job.Models, CapUSD: c.options.CapUSD, CapGroup: capGroup,
+	})
 	if err != nil {
 		return err
 	}

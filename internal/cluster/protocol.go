@@ -37,6 +37,8 @@ type runSpec struct {
 	Models []string
 	// CapUSD is the run's cost cap, or nil. Every worker reserves its calls in the run's own account.
 	CapUSD *float64
+	// CapGroup names the accounts of other runs that share the cap, or is "".
+	CapGroup string
 }
 
 // workerStatus is what a worker's heartbeat says. A worker that has neither joined nor refused is still preparing.

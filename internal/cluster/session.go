@@ -102,7 +102,7 @@ func (s *runSession) prepare(ctx context.Context, spec *runSpec) (err error) {
 	}
 	s.tasks, err = runner.NewTaskRunner(s.suite, spec.Run, pipeline.Config{
 		Models: s.suite.Models, Dial: env.Dial, Concurrency: s.suite.MaxConcurrency,
-		MaxCostUSD: spec.CapUSD, Account: Account{env.Store.Account(spec.Run.ID, "")},
+		MaxCostUSD: spec.CapUSD, Account: Account{env.Store.Account(spec.Run.ID, spec.CapGroup)},
 		Journal: pipeline.WorkerJournal(runJournal{env.Store.SharedJournal(spec.Run.ID)}),
 		Cache:   Cache{Store: env.Store}, CacheMode: s.suite.Cache, Limiter: Limiter{Store: env.Store},
 	})

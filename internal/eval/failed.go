@@ -3,11 +3,20 @@ package eval
 // passMark is how far up its scale a passing score is, as 4 is on a scale from 1 to 5.
 const passMark = 0.75
 
-// Failed reports whether a sample ended in an error, or has a main value under three quarters of its scale.
+// Failed reports whether a sample ended in an error, or has a main value that does not pass: one that misses its metric's min,
+// or with no min is under three quarters of its scale.
 func (r *Result) Failed(definitions []Definition) bool {
 	for i := range definitions {
 		d := &definitions[i]
-		if value, ok := r.Scores[d.Name]; ok && d.Main && d.Max > d.Min && d.Normalize(value) < passMark-1e-9 {
+		value, ok := r.Scores[d.Name]
+		if !ok || !d.Main || d.Max <= d.Min {
+			continue
+		}
+		mark := passMark
+		if d.PassAt != nil {
+			mark = d.Normalize(*d.PassAt)
+		}
+		if d.Normalize(value) < mark-1e-9 {
 			return true
 		}
 	}

@@ -27,7 +27,7 @@ func (v View) Brief() (title string, lines []string) {
 		}
 		return runTitle(run), append(lines, CostLine(run))
 	}
-	_, title = Headline(v.Gate)
+	_, title = v.Headline()
 	if v.Gate.Accepted != "" {
 		lines = append(lines, "Accepted: "+v.Gate.Accepted)
 	}

@@ -39,7 +39,9 @@ type junitMessage struct {
 // JUnit writes a test for each rule and each case. In a gated run, tests fail
 // only if the gate did: its failed rules and the cases that broke. With no
 // gate, a case fails when a main value is at the bottom of its scale.
-func (v View) JUnit(w io.Writer) error {
+func (v View) JUnit(w io.Writer) error { return writeJUnit(w, v.junitSuite()) }
+
+func (v View) junitSuite() junitSuite {
 	s := junitSuite{Name: junitName(v.Run), Time: v.Run.DurationSeconds, Out: v.markdownPage().Text()}
 	broken := map[string]gate.CaseChange{}
 	if v.Gate != nil {
@@ -58,10 +60,14 @@ func (v View) JUnit(w io.Writer) error {
 		s.add(v.caseTest(append(worst.Results(), results[0])[0], broken), "cases")
 		results = results[n:]
 	}
+	return s
+}
+
+func writeJUnit(w io.Writer, suites ...junitSuite) error {
 	encoded, err := xml.MarshalIndent(struct {
 		XMLName xml.Name `xml:"testsuites"`
-		Suite   junitSuite
-	}{Suite: s}, "", "  ")
+		Suites  []junitSuite
+	}{Suites: suites}, "", "  ")
 	if err == nil {
 		_, err = io.WriteString(w, xml.Header+EscapeCICommands(string(encoded))+"\n")
 	}

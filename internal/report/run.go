@@ -21,6 +21,9 @@ func runTitle(run *eval.Run) string {
 		size += fmt.Sprintf(" × %d repeats", run.Setup.Repeats)
 	}
 	parts = append(parts, run.Model, size)
+	if run.Setup.Partial() {
+		parts = append(parts, "partial run: "+run.Setup.Selection())
+	}
 	if run.Status != eval.Complete {
 		parts = append(parts, string(run.Status))
 	}

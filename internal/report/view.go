@@ -15,7 +15,16 @@ type View struct {
 	Gate *gate.Report
 	// Worst is the run's worst cases. If nil, they are found in Run.Results.
 	Worst []eval.Result
+	// Recorded is the file in which the run became the baseline, or "".
+	Recorded string
+	// Moved compares the run with the suite's last one. It has no verdict, and is nil if there was no such comparison.
+	Moved *gate.Report
+	// Next holds the commands that the reader may want to type next, the likeliest first.
+	Next []NextStep
 }
+
+// NextStep is a command to type, and what for, as in "To accept the change".
+type NextStep struct{ Purpose, Command string }
 
 // displayLimits says how many cases, names and groups a format shows, and how many characters of each text.
 type displayLimits struct{ cases, names, groups, textLength int }
@@ -31,11 +40,15 @@ func (v View) Terminal() *Page {
 	} else {
 		p.addChangedCases(v.Gate, limits)
 	}
+	p.addMoved(v.Moved, limits)
 	p.addRunWarnings(v)
 	if v.Gate != nil {
-		p.addVerdict(v.Gate, limits)
+		p.addOutcome(v, limits)
 	}
 	p.blocks = append(p.blocks, heading(CostLine(v.Run)))
+	for _, step := range v.Next {
+		p.Line(Plain, "%s: %s", step.Purpose, step.Command)
+	}
 	return p
 }
 
@@ -47,7 +60,7 @@ func (v View) markdownPage() *Page {
 	if v.Gate == nil {
 		p.Title(map[bool]Tone{true: Plain, false: Bad}[v.Run.Status == eval.Complete], runTitle(v.Run))
 	} else {
-		p.addVerdict(v.Gate, limits)
+		p.addOutcome(v, limits)
 	}
 	p.addRunWarnings(v)
 	p.Line(Plain, "%s", CostLine(v.Run))

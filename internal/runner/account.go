@@ -21,6 +21,12 @@ const earlierUsageKey = "earlier-bill"
 // is opened with it, so a resumed command finds what they all spent. The zero value is ready to use.
 type SharedCap struct{ name string }
 
+// NewSharedCap returns the cap with this name, and whatever was spent under it before.
+func NewSharedCap(name string) *SharedCap { return &SharedCap{name} }
+
+// CapGroup names the accounts that share the run's cost cap, or is "".
+func (x *Execution) CapGroup() string { return x.Calls.account.Group() }
+
 func (s *SharedCap) groupName(id string) string {
 	if s == nil {
 		return ""

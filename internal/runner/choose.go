@@ -57,8 +57,21 @@ func stillRunningProblem(id string) error {
 
 // RunsOf returns the stored runs of a suite's file, newest first.
 func RunsOf(ctx context.Context, st *store.Store, s *suite.Suite) ([]store.RunRecord, error) {
+	runs, err := st.RunRecords(ctx, s.Name, suiteFile(s))
+	return ownRuns(s, runs), err
+}
+
+// RecentRunsOf is RunsOf for the newest few, and so takes no longer as the store grows.
+func RecentRunsOf(ctx context.Context, st *store.Store, s *suite.Suite) ([]store.RunRecord, error) {
+	const limit = 50
+	runs, err := st.RecentRunRecords(ctx, s.Name, suiteFile(s), limit)
+	slices.SortStableFunc(runs, func(a, b store.RunRecord) int { return b.StartedAt.Compare(a.StartedAt) })
+	return ownRuns(s, runs), err
+}
+
+// ownRuns leaves out the runs of other suites that have the same name.
+func ownRuns(s *suite.Suite, runs []store.RunRecord) []store.RunRecord {
 	file := suiteFile(s)
-	runs, err := st.RunRecords(ctx, s.Name, file)
 	inProject := pathInProject(file)
 	return slices.DeleteFunc(runs, func(r store.RunRecord) bool {
 		if r.SuiteFile == file {
@@ -70,7 +83,7 @@ func RunsOf(ctx context.Context, st *store.Store, s *suite.Suite) ([]store.RunRe
 		// The project may have moved, or the run be from another machine's checkout.
 		_, err := os.Stat(r.SuiteFile)
 		return !errors.Is(err, fs.ErrNotExist) || !strings.HasSuffix(r.SuiteFile, "/"+inProject)
-	}), err
+	})
 }
 
 // suiteFile is the suite's absolute path, with no links and with forward slashes.
@@ -145,7 +158,7 @@ func (w resumeRequest) byID(ctx context.Context, st *store.Store, runs []store.R
 	case !slices.ContainsFunc(runs, func(r store.RunRecord) bool { return r.ID == id }):
 		return run, problem.New(
 			fmt.Sprintf("run %s belongs to the suite %s, not to %s", id, cmp.Or(run.SuiteFile, run.Suite), w.suite.Path),
-			"give that suite to --config")
+			"name that suite")
 	}
 	if flag := w.conflictingFlag(run.Run); flag != "" {
 		return run, problem.New(
@@ -171,8 +184,10 @@ func (w resumeRequest) sameSelection(r *eval.Run) bool {
 	if w.Repeats != 0 && w.Repeats != r.Setup.Repeats || w.NoJudge && !r.Setup.NoJudge {
 		return false
 	}
-	sameFlags := w.Limit == r.Setup.Limit && containsAll(w.Tags, r.Setup.Tags) && containsAll(r.Setup.Tags, w.Tags)
-	return !w.selectsCases() || sameFlags || w.datasetHash() == r.Setup.DatasetHash
+	pick := r.Setup.Pick
+	sameCases := w.Failed && pick.FailedIn != "" || !w.Failed && sameSet(w.Pick.Cases, pick.Cases)
+	sameFlags := w.Limit == r.Setup.Limit && sameSet(w.Tags, r.Setup.Tags) && sameCases && w.Pick.Sample == pick.Sample && w.Pick.Seed == pick.Seed
+	return !w.selectsCases() || sameFlags || !w.Failed && w.datasetHash() == r.Setup.DatasetHash
 }
 
 // conflictingFlag names a flag that asks for a different target than the run had, or for fewer samples. It returns "" if none does.
@@ -180,6 +195,8 @@ func (w resumeRequest) conflictingFlag(r *eval.Run) (flag string) {
 	s := r.Setup
 	fewerTags := len(w.Tags) > 0 && (len(s.Tags) == 0 || !containsAll(w.Tags, s.Tags))
 	lowerLimit := w.Limit > 0 && (s.Limit == 0 || w.Limit < s.Limit)
+	fewerCases := len(w.Pick.Cases) > 0 && (len(s.Pick.Cases) == 0 || !containsAll(w.Pick.Cases, s.Pick.Cases))
+	smallerSample := w.Pick.Sample > 0 && (s.Pick.Sample == 0 || w.Pick.Sample < s.Pick.Sample || w.Pick.Seed != s.Pick.Seed)
 	switch {
 	case w.Outputs != nil && w.Outputs.ID != s.OutputsOf:
 		return "--outputs"
@@ -193,6 +210,12 @@ func (w resumeRequest) conflictingFlag(r *eval.Run) (flag string) {
 		return "--tag"
 	case lowerLimit && w.datasetHash() != s.DatasetHash:
 		return "--limit"
+	case w.Failed && s.Pick.FailedIn == "":
+		return "--failed"
+	case fewerCases && w.datasetHash() != s.DatasetHash:
+		return "--case"
+	case smallerSample && w.datasetHash() != s.DatasetHash:
+		return "--sample"
 	}
 	return ""
 }
@@ -201,14 +224,24 @@ func containsAll(all, some []string) bool {
 	return !slices.ContainsFunc(some, func(one string) bool { return !slices.Contains(all, one) })
 }
 
-func (o Options) selectsCases() bool { return len(o.Tags) > 0 || o.Limit > 0 }
+func sameSet(a, b []string) bool { return containsAll(a, b) && containsAll(b, a) }
+
+func (o Options) selectsCases() bool {
+	return len(o.Tags) > 0 || o.Limit > 0 || !o.Pick.IsZero() || o.Failed
+}
 
 // Inherit fills the options that o leaves unset from the run that is being resumed.
 func (o Options) Inherit(previous *eval.Run) Options {
 	setup := previous.Setup
 	o.Variant, o.Model, o.Repeats = cmp.Or(o.Variant, previous.Variant), cmp.Or(o.Model, setup.Model), cmp.Or(o.Repeats, setup.Repeats)
+	if o.Failed { // The cases that failed before that run, and not those that failed in it.
+		o.Failed = false
+		if o.selectsCases() {
+			o.Pick.Cases, o.Pick.FailedIn = setup.Pick.Cases, setup.Pick.FailedIn
+		}
+	}
 	if !o.selectsCases() {
-		o.Tags, o.Limit = setup.Tags, setup.Limit
+		o.Tags, o.Limit, o.Pick = setup.Tags, setup.Limit, setup.Pick
 	}
 	o.NoJudge = o.NoJudge || setup.NoJudge
 	return o
@@ -225,10 +258,7 @@ func CommandLine(r store.RunRecord) string {
 	add(s.OutputsOf != "", "--outputs", "RUN")
 	add(r.Variant != "" && s.OutputsOf == "", "--variant", r.Variant)
 	add(s.Model != "", "--model", s.Model)
-	for _, tag := range s.Tags {
-		add(true, "--tag", tag)
-	}
-	add(s.Limit > 0, "--limit", fmt.Sprint(s.Limit))
+	add(s.Partial(), s.Selection())
 	add(s.Repeats > 1 && r.Command != string(BaselineCommand), "--repeats", fmt.Sprint(s.Repeats))
 	add(s.NoJudge, "--no-judge")
 	return strings.Join(words, " ")

@@ -19,6 +19,9 @@ type Account struct {
 // Accounts that were opened in the same group share one cap. An empty group shares with no other account.
 func (s *Store) Account(id, group string) *Account { return &Account{store: s, id: id, group: group} }
 
+// Group returns the group that the account was opened in.
+func (a *Account) Group() string { return a.group }
+
 // DailyAccount returns a monitored suite's account, which is reset each UTC day.
 func (s *Store) DailyAccount(suite string) *Account {
 	return &Account{store: s, id: suite, daily: true}

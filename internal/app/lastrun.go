@@ -1,0 +1,139 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/runfile"
+	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
+)
+
+// maxMovedSamples bounds the runs that are compared with the last one, since that takes both into memory.
+const maxMovedSamples = 5000
+
+// NothingToRun is the error of a request that rightly selects no case, as --failed does when none failed. It says why.
+type NothingToRun string
+
+func (n NothingToRun) Error() string { return string(n) }
+
+// lastRuns returns the suite file's recent runs that have results, newest first. They are those of the request's variant.
+func (r *runState) lastRuns() []store.RunRecord {
+	return slices.DeleteFunc(slices.Clone(r.recent), func(run store.RunRecord) bool {
+		return run.Samples == 0 || run.Variant != r.Options.Variant || run.Command == string(runner.CompareCommand) ||
+			r.previous != nil && !run.StartedAt.Before(r.previous.StartedAt)
+	})
+}
+
+// pickFailed selects the cases that failed, errored or broke in the suite's last run.
+func (r *runState) pickFailed(ctx context.Context, s *suite.Suite) error {
+	runs := slices.DeleteFunc(r.lastRuns(), func(run store.RunRecord) bool {
+		return !r.WatchedSince.IsZero() && run.StartedAt.After(r.WatchedSince)
+	})
+	if len(runs) == 0 {
+		return problem.InFile(s.Path, "--failed needs an earlier run of this suite, and the store has none", "run it once without --failed")
+	}
+	last, failed := runs[0], map[string]bool{}
+	verdict, err := storedVerdict(ctx, r.env.Store, last.ID)
+	if err != nil {
+		return err
+	}
+	if verdict != nil {
+		for _, change := range verdict.Broken {
+			failed[change.CaseID] = true
+		}
+	}
+	var ids []string
+	for line, err := range r.env.Store.ResultLines(ctx, last.ID) {
+		var result eval.Result
+		if err == nil {
+			result, err = runfile.Decode(line)
+		}
+		if err != nil {
+			return err
+		}
+		if failed[result.CaseID] || result.Failed(last.Definitions) {
+			ids = append(ids, result.CaseID)
+		}
+	}
+	which := "the last run, " + last.ID
+	if last.Status != eval.Complete {
+		which += fmt.Sprintf(" (%s)", stateOf(last, false))
+	} else if last.Setup.Partial() {
+		which += fmt.Sprintf(" (%s)", last.Setup.Selection())
+	}
+	if ids = slices.Compact(ids); len(ids) == 0 {
+		return NothingToRun("no case failed in " + which)
+	}
+	r.note("running %s that failed in %s", eval.Count(len(ids), "case"), which)
+	r.Options.Pick.Cases, r.Options.Pick.FailedIn = ids, last.ID
+	return nil
+}
+
+// whatMoved compares a complete run with the suite's last one. It is nil if there is none, or if the two have nothing in common.
+func (r *runState) whatMoved(ctx context.Context, x *runner.Execution) *gate.Report {
+	now := x.Run
+	runs := slices.DeleteFunc(r.lastRuns(), func(run store.RunRecord) bool { return run.Status != eval.Complete })
+	if len(runs) == 0 {
+		return nil
+	}
+	// A look at one case between two full runs should not hide what moved in the others.
+	before := runs[max(0, slices.IndexFunc(runs, func(run store.RunRecord) bool { return covers(run.Setup, now.Setup) }))].Run
+	if max(before.Samples, now.Samples) > maxMovedSamples {
+		return nil
+	}
+	values := slices.DeleteFunc(slices.Clone(now.Definitions), func(d eval.Definition) bool {
+		old, _ := before.Definition(d.Name)
+		_, scoredBefore := before.Metrics[d.Name]
+		_, scoredNow := now.Metrics[d.Name]
+		return !d.Main || old.Fingerprint != d.Fingerprint || !scoredBefore || !scoredNow
+	})
+	var moved *gate.Report
+	var err error
+	if before.Results, err = runfile.Collect(r.env.Store.ResultLines(ctx, before.ID)); err == nil {
+		err = x.Load(ctx)
+	}
+	if err == nil && len(values) > 0 && len(before.Results) > 0 {
+		moved, err = gate.Compare(ctx, before, now, values)
+	}
+	if _, sharesNoCase := problem.As(err); err != nil && !sharesNoCase && ctx.Err() == nil {
+		r.warn("this run could not be compared with the last one: %s", err)
+	}
+	return moved
+}
+
+// covers reports whether a run had every case that a later one selected.
+func covers(earlier, later eval.Setup) bool {
+	missing := func(id string) bool { return !slices.Contains(earlier.Pick.Cases, id) }
+	return !earlier.Partial() || earlier.Selection() == later.Selection() && len(later.Pick.Cases) == 0 ||
+		len(later.Pick.Cases) > 0 && !slices.ContainsFunc(later.Pick.Cases, missing)
+}
+
+// checkPickedCases warns of a baseline that has only picked cases. It also lets assay test run picked cases
+// that are all new or edited, which the gate would refuse to compare.
+func (r *runState) checkPickedCases() error {
+	if r.baseline != nil && !r.baseline.Setup.Pick.IsZero() {
+		r.warnings = append(r.warnings, fmt.Sprintf("the baseline is a partial run (%s), so it guards no other case", r.baseline.Setup.Selection()))
+	}
+	if r.Options.Command != runner.TestCommand || r.Options.Pick.IsZero() || r.baseline == nil {
+		return nil
+	}
+	planned, err := r.job.Placeholders()
+	if err != nil {
+		return err
+	}
+	cases, index := eval.GroupByCase(r.baseline.Results)
+	if !slices.ContainsFunc(planned.Results, func(now eval.Result) bool {
+		i, known := index[now.CaseID]
+		return known && cases[i][0].SameCase(&now)
+	}) {
+		r.baseline = nil
+		r.warnings = append(r.warnings, "the cases that ran were added or edited since the baseline, so there is nothing to compare them with")
+	}
+	return nil
+}
