@@ -61,7 +61,8 @@ func TestASampleIsSeededAndPartOfEveryLargerOne(t *testing.T) {
 	t.Parallel()
 	p, fake := newLoop(t, 40, "", ".")
 	five := p.ran(0, "run", "--sample", "5")
-	if len(five) != 5 || slices.Equal(five, p.ran(0, "run", "--limit", "5")) || slices.Equal(five, p.ran(0, "run", "--sample", "5", "--seed", "1")) {
+	first, reseeded := p.ran(0, "run", "--limit", "5"), p.ran(0, "run", "--sample", "5", "--seed", "1")
+	if len(five) != 5 || slices.Equal(five, first) || slices.Equal(five, reseeded) {
 		t.Errorf("%v is not five cases chosen by the seed", five)
 	}
 	before := fake.Count()

@@ -141,8 +141,6 @@ func shortName(file string) string {
 	return path.Join("/", filepath.ToSlash(relative), stem(file))[1:]
 }
 
-func stem(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }
-
 // baselineOf returns a suite's baseline file. A folder, if given, holds the baselines of all suites under their short names.
 func baselineOf(s *suite.Suite, folder string) string {
 	if folder != "" {

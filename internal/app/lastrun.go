@@ -118,7 +118,7 @@ func covers(earlier, later eval.Setup) bool {
 // that are all new or edited, which the gate would refuse to compare.
 func (r *runState) checkPickedCases() error {
 	if r.baseline != nil && !r.baseline.Setup.Pick.IsZero() {
-		r.warnings = append(r.warnings, fmt.Sprintf("the baseline is a partial run (%s), so it guards no other case", r.baseline.Setup.Selection()))
+		r.warnings = append(r.warnings, "the baseline is a partial run ("+r.baseline.Setup.Selection()+"), so it guards no other case")
 	}
 	if r.Options.Command != runner.TestCommand || r.Options.Pick.IsZero() || r.baseline == nil {
 		return nil

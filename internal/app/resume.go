@@ -90,7 +90,8 @@ func (r *runState) chooseRunToResume(ctx context.Context, s *suite.Suite) error 
 	r.warnOfDroppedCap(chosen.Run, r.Cost)
 
 	if now := r.Options; r.Gate.enabled() && given.Outputs == nil && (now.Limit != given.Limit || !slices.Equal(now.Tags, given.Tags) ||
-		now.Pick.IsZero() != (given.Pick.IsZero() && !given.Failed) || now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {
+		now.Pick.IsZero() != (given.Pick.IsZero() && !given.Failed) ||
+		now.NoJudge != given.NoJudge || now.Variant != given.Variant || now.Model != given.Model) {
 		r.warnings = append(r.warnings, fmt.Sprintf("the verdict covers only what the resumed run selected: `%s`", commandLine))
 	}
 	if old, err := st.Document(ctx, gate.DocumentKind, chosen.ID); err == nil && !r.Gate.enabled() {

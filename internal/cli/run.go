@@ -68,7 +68,9 @@ func chooseSuite(request *app.RunRequest, args []string, forAll string) error {
 }
 
 // run calls Run or Baseline, and prints whatever came of it.
-func (c *console) run(ctx context.Context, use func(context.Context, app.RunRequest) (*app.RunResult, error), request app.RunRequest) error {
+func (c *console) run(
+	ctx context.Context, use func(context.Context, app.RunRequest) (*app.RunResult, error), request app.RunRequest,
+) error {
 	result, failure := use(ctx, request)
 	if nothing, ok := errors.AsType[app.NothingToRun](failure); ok {
 		c.say("nothing to run: %s", nothing)

@@ -186,7 +186,8 @@ func (w resumeRequest) sameSelection(r *eval.Run) bool {
 	}
 	pick := r.Setup.Pick
 	sameCases := w.Failed && pick.FailedIn != "" || !w.Failed && sameSet(w.Pick.Cases, pick.Cases)
-	sameFlags := w.Limit == r.Setup.Limit && sameSet(w.Tags, r.Setup.Tags) && sameCases && w.Pick.Sample == pick.Sample && w.Pick.Seed == pick.Seed
+	sameSample := w.Pick.Sample == pick.Sample && w.Pick.Seed == pick.Seed
+	sameFlags := w.Limit == r.Setup.Limit && sameSet(w.Tags, r.Setup.Tags) && sameCases && sameSample
 	return !w.selectsCases() || sameFlags || !w.Failed && w.datasetHash() == r.Setup.DatasetHash
 }
 
