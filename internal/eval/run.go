@@ -84,6 +84,8 @@ type Summary struct {
 	Statistics map[string]Statistic `json:"statistics"`
 	// Confusion holds the confusion matrix of each classifying metric, by its main value.
 	Confusion map[string]Confusion `json:"confusion,omitempty"`
+	// WrongAnswers is set if the suite scores both the retrieval and the answer.
+	WrongAnswers *WrongAnswers `json:"wrong_answers,omitempty"`
 }
 
 // Statistic is a value's 95% interval, and how many samples had each status.
