@@ -49,7 +49,8 @@ func CompareTopK(before, after *Output, k int) *TopKChange {
 		}
 		return moved
 	}
-	if change.Left, change.Entered = onlyIn(old, oldRanks, newRanks), onlyIn(now, newRanks, oldRanks); change.Left == nil && change.Entered == nil {
+	change.Left, change.Entered = onlyIn(old, oldRanks, newRanks), onlyIn(now, newRanks, oldRanks)
+	if change.Left == nil && change.Entered == nil {
 		return nil
 	}
 	return change

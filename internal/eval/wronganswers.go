@@ -50,7 +50,8 @@ func NewWrongAnswers(definitions []Definition) *WrongAnswers {
 			return usable && slices.Contains(types, d.Type)
 		})
 	}
-	recall, answer := slices.IndexFunc(definitions, func(d Definition) bool { return d.Main && d.TopK > 0 && !d.Negated }), firstOf(answerTypes)
+	recall := slices.IndexFunc(definitions, func(d Definition) bool { return d.Main && d.TopK > 0 && !d.Negated })
+	answer := firstOf(answerTypes)
 	if answer < 0 {
 		answer = firstOf(userTypes)
 	}

@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -23,19 +24,38 @@ type Built struct {
 	Position    problem.Position
 	// perSample points to the Definitions that are not AggregateOnly.
 	perSample []*eval.Definition
+	// extract is nil unless the key extract is set.
+	extract extractor
+	// trials are the values that the key trials adds. They are the last of Definitions.
+	trials []TrialValue
 }
 
 // Build makes a metric of type t from its decoded options and env.Common.
 func Build(t Type, options any, env Env, pos problem.Position) (*Built, error) {
+	extract, err := newExtractor(env.Common.Extract)
+	if err = cmp.Or(err, t.refuseTemplates(options, &env.Common)); err != nil {
+		return nil, err
+	}
 	m, err := t.New(options, env)
 	if err != nil {
 		return nil, err
 	}
-	b := &Built{Metric: m, Type: t, Common: env.Common, Definitions: slices.Clone(m.Values()), Position: pos}
+	b := &Built{Metric: m, Type: t, Common: env.Common, Definitions: slices.Clone(m.Values()), Position: pos, extract: extract}
+	if extract != nil {
+		for i, d := range b.Definitions {
+			b.Definitions[i].Fingerprint = eval.Fingerprint(d.Fingerprint, "extract", b.Common.Extract)
+		}
+	}
 	main := &b.Definitions[0]
-	main.Main, main.Name = true, env.Name(main.Name)
+	main.Main, main.Name, main.Negated = true, env.Name(main.Name), b.Common.Not
 	if b.Common.Not {
 		main.Fingerprint = eval.Fingerprint(main.Fingerprint, "not", b.Threshold())
+	} else {
+		main.PassAt = b.Common.Min
+	}
+	if err := b.addTrials(); err != nil {
+		_ = b.Close() // it has started nothing
+		return nil, err
 	}
 	for i := range b.Definitions {
 		b.Definitions[i].Type = t.Name
@@ -76,8 +96,32 @@ func (b *Built) meetsThreshold(value float64) bool { return value >= b.Threshold
 // Score scores one sample. It returns an error only if scoring must stop (see llm.MustPropagate). Any other failure becomes errored
 // scores.
 func (b *Built) Score(ctx context.Context, in *Input) ([]eval.Score, error) {
-	scores, err := b.Metric.Score(ctx, in)
+	return b.ScoreWith(ctx, in, b.Metric.Score)
+}
+
+// ScoreWith is Score with another function in place of the underlying metric's Score.
+func (b *Built) ScoreWith(ctx context.Context, in *Input, score func(context.Context, *Input) ([]eval.Score, error)) ([]eval.Score, error) {
+	in, missing := b.Extract(in)
+	if missing != nil {
+		return b.nothingExtracted(missing), nil
+	}
+	scores, err := score(ctx, in)
 	return b.Finalize(ctx, scores, err)
+}
+
+// Plan lists the model calls that scoring a sample would make. See Planner.
+func (b *Built) Plan(in *Input) []llm.PlannedCall {
+	planner, ok := b.Metric.(Planner)
+	if !ok {
+		return nil
+	}
+	switch part, missing := b.Extract(in); {
+	case missing == nil:
+		return planner.Plan(part)
+	case in.Earlier == nil: // The output is not known yet.
+		return planner.Plan(in)
+	}
+	return nil
 }
 
 // Finalize turns what the underlying metric returned for a sample into final scores. It names them, marks errors and applies
@@ -139,54 +183,9 @@ func (b *Built) Close() error {
 }
 
 // PrefixNames puts the main value's name before the names of the other values, so that a second rouge named stemmed reports
-// stemmed_rouge_1.
+// stemmed_rouge_1. The values of trials have that prefix already.
 func (b *Built) PrefixNames() {
-	for i := 1; i < len(b.Definitions); i++ {
+	for i := 1; i < len(b.Definitions)-len(b.trials); i++ {
 		b.Definitions[i].Name = b.Name() + "_" + b.Definitions[i].Name
-	}
-}
-
-// NewAggregate starts the metric's own aggregate, which reports under the
-// values' final names. It returns nil unless the metric is an Aggregator.
-func (b *Built) NewAggregate() Aggregate {
-	aggregator, ok := b.Metric.(Aggregator)
-	if !ok {
-		return nil
-	}
-	return prefixedAggregate{Aggregate: aggregator.NewAggregate(), built: b}
-}
-
-// prefixedAggregate wraps a metric's aggregate. While Finish runs, the summary uses the metric's own names in place of the prefixed
-// ones.
-type prefixedAggregate struct {
-	Aggregate
-	built *Built
-}
-
-func (p prefixedAggregate) Finish(summary *eval.Summary) {
-	p.swapNames(summary)
-	p.Aggregate.Finish(summary)
-	p.swapNames(summary)
-}
-
-func (p prefixedAggregate) swapNames(summary *eval.Summary) {
-	for i, original := range p.built.Metric.Values() {
-		if final := p.built.Definitions[i]; !final.Main && final.Name != original.Name {
-			swapKeys(summary.Metrics, original.Name, final.Name)
-			swapKeys(summary.Statistics, original.Name, final.Name)
-		}
-	}
-}
-
-func swapKeys[V any](m map[string]V, a, b string) {
-	atA, hasA := m[a]
-	atB, hasB := m[b]
-	delete(m, a)
-	delete(m, b)
-	if hasA {
-		m[b] = atA
-	}
-	if hasB {
-		m[a] = atB
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
-	"github.com/assay/assay/internal/stats"
 )
 
 // passAtK is the part of the metric that combines the repeats of a case.
@@ -48,63 +47,9 @@ func (p passAtK) checkRepeats(repeats int) error {
 
 // NewAggregate starts the means of pass_at_K over cases.
 func (p passAtK) NewAggregate() metric.Aggregate {
-	return &passAtKAggregate{passAtK: p, totals: make([]passAtKTotal, len(p.ks))}
-}
-
-type passAtKAggregate struct {
-	passAtK
-	totals  []passAtKTotal // one for each of ks
-	repeats int
-}
-
-type passAtKTotal struct {
-	mean   stats.Mean
-	counts eval.Statistic
-}
-
-// Add leaves a case out of the mean for K if errors left it with fewer than K samples, and counts those samples as errored.
-// An error never counts as a failed test.
-func (a *passAtKAggregate) Add(_ *eval.Case, results []eval.Result) {
-	a.repeats = max(a.repeats, len(results))
-	count := map[eval.Status]int{}
-	passes := 0
-	for i := range results {
-		score := results[i].Score(a.main)
-		count[score.Status]++
-		if score.Status.HasValue() && score.Value == 1 {
-			passes++
-		}
+	values := make([]metric.TrialValue, len(p.ks))
+	for i, k := range p.ks {
+		values[i] = metric.TrialValue{Name: passAtName(k), K: k}
 	}
-	n := count[eval.Scored] + count[eval.FailedRequired]
-	for i, k := range a.ks {
-		t := &a.totals[i]
-		t.counts.Skipped += count[eval.Skipped]
-		t.counts.Errored += count[eval.Errored]
-		value, ok := stats.PassAtK(n, passes, k)
-		if !ok {
-			t.counts.Errored += n
-			continue
-		}
-		// The value is a mean of pass-or-fail outcomes, one for each subset of K samples.
-		t.mean.AddAverage(value, true)
-		t.counts.Scored += count[eval.Scored]
-		t.counts.FailedRequired += count[eval.FailedRequired]
-	}
-}
-
-// Finish reports each K that the repeats allow.
-func (a *passAtKAggregate) Finish(summary *eval.Summary) {
-	for i, k := range a.ks {
-		if k > a.repeats {
-			break
-		}
-		t := a.totals[i]
-		if value, ok := t.mean.Value(); ok {
-			summary.Metrics[passAtName(k)] = value
-		}
-		if interval, ok := t.mean.Interval(stats.Unit()); ok {
-			t.counts.Low, t.counts.High = &interval.Low, &interval.High
-		}
-		summary.Statistics[passAtName(k)] = t.counts
-	}
+	return metric.NewTrialAggregate(p.main, values, func(s eval.Score) bool { return s.Value == 1 })
 }

@@ -30,7 +30,7 @@ type byType struct {
 }
 
 func newByType(o byTypeOptions, env metric.Env) (metric.Metric, error) {
-	for _, key := range []string{"type", "name", "not", "min", "required", "prefilter"} {
+	for _, key := range []string{"type", "name", "not", "min", "required", "prefilter", "trials"} {
 		if _, ok := o.Judge[key]; ok {
 			return nil, problem.AtKey("judge."+key, fmt.Sprintf("the judge of by_type takes no %q", key),
 				"remove it, or list llm_judge as a metric of its own")
@@ -116,12 +116,7 @@ func (m *byType) Warnings() []string {
 	return warnings(m.judge)
 }
 
-func plan(b *metric.Built, in *metric.Input) []llm.PlannedCall {
-	if planner, ok := b.Metric.(metric.Planner); ok {
-		return planner.Plan(in)
-	}
-	return nil
-}
+func plan(b *metric.Built, in *metric.Input) []llm.PlannedCall { return b.Plan(in) }
 
 func warnings(b *metric.Built) []string {
 	if warner, ok := b.Metric.(metric.Warner); ok {

@@ -21,7 +21,8 @@ func TestRetrievalEqualsTrecEval(t *testing.T) {
 		MinGrade int `json:"min_grade"`
 		Metrics  map[string]float64
 	}
-	theirName := strings.NewReplacer("recall_at", "recall", "precision_at", "P", "ndcg_at", "ndcg_cut", "hit_at", "success", "mrr", "recip_rank")
+	theirName := strings.NewReplacer("recall_at", "recall", "precision_at", "P", "ndcg_at", "ndcg_cut",
+		"hit_at", "success", "mrr", "recip_rank")
 	rows, compared := append(testkit.Rows[row](t, "retrieval/adhoc.jsonl"), testkit.Rows[row](t, "retrieval/rag24.jsonl")...), 0
 	for _, r := range rows {
 		sample := &eval.Sample{Case: &eval.Case{Fields: map[string]any{"relevant": r.Expected}}}

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/subprocess"
@@ -22,8 +23,9 @@ import (
 const defaultTimeout = time.Minute
 
 type options struct {
-	Function      string            `json:"function,omitempty" doc:"Names the scorer as file:name. It is called with the output and the case."`                                                                      //nolint:lll
-	Code          string            `json:"code,omitempty" doc:"Gives the scorer inline, in place of \"function\", as an expression or as statements that return. It can use \"output\" and \"sample\" (the case)."` //nolint:lll
+	Function      string            `json:"function,omitempty" doc:"Names the scorer as file:name. It is called with the output and the case."`                                                                                      //nolint:lll
+	Code          string            `json:"code,omitempty" doc:"Gives the scorer inline, in place of \"function\", as an expression or as statements that return. It can use \"output\" and \"sample\" (the case)."`                 //nolint:lll
+	ValueNames    []string          `json:"values,omitempty" doc:"Lists the values that the scorer returns, as the keys of an object. The first is the main one, and all share one scale. By default the scorer returns one score."` //nolint:lll
 	Scale         []float64         `json:"scale,omitempty" doc:"Gives the lowest and the highest score. Default: [0, 1]."`
 	LowerIsBetter bool              `json:"lower_is_better,omitzero" doc:"If true, a lower score is better, as for a count of mistakes. Default: false."` //nolint:lll
 	Config        map[string]any    `json:"config,omitempty" doc:"Your own settings, which the scorer receives as the case's \"config\"."`
@@ -40,7 +42,9 @@ type scorer struct {
 	options
 	language subprocess.Language
 	negated  bool
+	// value describes the one score, or each of Values but for its name.
 	value    eval.Definition
+	unlisted unlistedKeys
 	function subprocess.Function
 	reads    eval.Reads
 	secrets  subprocess.Secrets
@@ -82,6 +86,7 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 	s.reads = eval.ReadsOfCode(o.Code + string(source))
 	// In the scorer's code, output means the model's output, and not the case's field of that name.
 	s.reads.Fields = slices.DeleteFunc(s.reads.Fields, func(name string) bool { return name == "output" })
+	s.reads.Add(metric.ReadsOfRunDetails(s.reads.Fields))
 	s.value = eval.Definition{
 		Name: cmp.Or(s.function.Name, string(language)), Min: o.Scale[0], Max: o.Scale[1], LowerIsBetter: o.LowerIsBetter,
 		Fingerprint: eval.Fingerprint(language, source, s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo,
@@ -111,12 +116,26 @@ func (o options) validate(common metric.Common) error {
 			"lower_is_better cannot be used with required, min or not, which treat a high score as a pass",
 			"have the function return true or false")
 	}
-	return nil
+	return o.validateValues()
 }
 
-func (s *scorer) Values() []eval.Definition     { return []eval.Definition{s.value} }
-func (s *scorer) Needs(*eval.Case) metric.Needs { return metric.Needs{Reads: s.reads} }
-func (s *scorer) Close() error                  { return s.release() }
+func (s *scorer) Close() error { return s.release() }
+
+// quotedTemplate matches "{{ city }}" in code. Braces alone mean too many other things there.
+var quotedTemplate = lazy.Regexp(`["']\{\{ *(\w+) *\}\}["']`)
+
+// Needs refuses inline code that expects one of the case's fields to be filled in.
+func (s *scorer) Needs(c *eval.Case) metric.Needs {
+	needs := metric.Needs{Reads: s.reads}
+	if s.Convention == promptfoo || !strings.Contains(s.Code, "{{") {
+		return needs
+	}
+	if match := quotedTemplate().FindStringSubmatch(s.Code); match != nil && c.Has(match[1]) {
+		needs.Problems.Add(problem.At(c.Position, "a scorer's code is not a template, so "+match[0]+" would never be filled in",
+			fmt.Sprintf(`write sample[%q]; for the braces themselves, write "{" + "{"`, match[1])))
+	}
+	return needs
+}
 
 // Preflight loads the function, so that a typo costs no model call.
 func (s *scorer) Preflight(ctx context.Context, _ int) error {
@@ -135,20 +154,22 @@ func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 		return nil, err
 	}
 	in = &metric.Input{Sample: &eval.Sample{Case: full, Repeat: in.Repeat, Output: in.Output}, Earlier: in.Earlier}
-	argument, read := s.sampleArgument, s.readResult
+	argument := s.sampleArgument
 	if s.Convention == promptfoo {
-		argument, read = s.promptfooContext, s.readPromptfoo
+		argument = s.promptfooContext
 	}
-	var score eval.Score
+	var scores []eval.Score
 	result, _, err := s.pool.Call(ctx, s.function, cmp.Or(time.Duration(s.Timeout), defaultTimeout), in.Text, argument(in))
 	if err == nil {
-		score, err = read(gjson.Parse(s.secrets.MaskOutput(string(result))))
+		scores, err = s.readScores(gjson.Parse(s.secrets.MaskOutput(string(result))))
 	}
 	if s.isFailedAssertion(err) {
-		score, err = metric.Fail(s.secrets.MaskMessage(err.Error())), nil
+		scores, err = []eval.Score{metric.Fail(s.secrets.MaskMessage(err.Error()))}, nil
 	}
-	score.Reason = eval.Clip(score.Reason, 1000)
-	return []eval.Score{score}, s.secrets.MaskError(err)
+	for i := range scores {
+		scores[i].Reason = eval.Clip(scores[i].Reason, 1000)
+	}
+	return scores, s.secrets.MaskError(err)
 }
 
 // sampleArgument returns the scorer's second argument: the case's fields, and what is known of the output.
@@ -161,41 +182,13 @@ func (s *scorer) sampleArgument(in *metric.Input) map[string]any {
 		"tool_calls": append([]eval.ToolCall{}, in.ToolCalls...),
 		"latency_ms": in.LatencyMS, "first_token_ms": in.FirstTokenMS, "cost_usd": in.CostUSD, "tokens": tokens,
 	})
+	for _, name := range metric.RunDetails() {
+		if value := in.RunDetail(name); value != nil {
+			sample[name] = value
+		}
+	}
 	if s.Config != nil {
 		sample["config"] = s.Config
 	}
 	return sample
-}
-
-// readResult takes true or false, a number, or an object with a score and a reason.
-func (s *scorer) readResult(result gjson.Result) (eval.Score, error) {
-	score, value := eval.Score{}, result
-	if result.IsObject() {
-		score.Reason, value = result.Get("reason").String(), result.Get("score")
-		if result.Get("skip").Type == gjson.True {
-			score.Status = eval.Skipped
-			return score, nil
-		}
-	}
-	switch value.Type {
-	case gjson.True:
-		score.Value = s.value.Max
-	case gjson.False:
-		score.Value = s.value.Min
-	case gjson.Number:
-		if score.Value = value.Num; value.Num < s.value.Min || value.Num > s.value.Max {
-			return score, fmt.Errorf(`the scorer returned %v, outside its scale of %v to %v; set "scale"`,
-				value.Num, s.value.Min, s.value.Max)
-		}
-	default:
-		return score, fmt.Errorf("the scorer returned %s; return true, false, a number or {score, reason}", eval.Clip(result.Raw, 100))
-	}
-	if score.Reason == "" && s.value.Normalize(score.Value) < 0.5 {
-		score.Reason = s.describe(value)
-	}
-	return score, nil
-}
-
-func (s *scorer) describe(result gjson.Result) string {
-	return eval.Clip(cmp.Or(s.Function, strings.Join(strings.Fields(s.Code), " ")), 100) + " gave " + eval.Clip(result.Raw, 100)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 type equalOptions struct {
-	Value   any  `json:"value,omitempty" doc:"The JSON value that every output is compared with. Default: each case's expected answer."`
+	Value   any  `json:"value,omitempty" doc:"The JSON value that every output is compared with. Its texts may be templates. Default: each case's expected answer."` //nolint:lll
 	Unfence bool `json:"unfence,omitzero" doc:"If true, JSON inside a Markdown code fence is accepted too. Default: false."`
 	Subset  bool `json:"subset,omitzero" doc:"If true, an object may have more keys than the expected one. Default: false."`
 }

@@ -32,6 +32,7 @@ func builtinVariables() types.Map {
 		"latency_ms": types.Float64, "cost_usd": types.Float64, "tokens": types.Int, "cut_off": types.Bool,
 		// A case's own field can stand in for these.
 		"first_token_ms": types.Any, "input_tokens": types.Any, "output_tokens": types.Any,
+		"trace": types.Any, "documents": types.Any, "ended": types.Any,
 	}
 }
 
@@ -40,6 +41,8 @@ type expression struct {
 	source  string
 	program *vm.Program
 	names   []string
+	// conditions are the parts that && joins, for explaining a failure.
+	conditions []condition
 }
 
 func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
@@ -55,13 +58,18 @@ func newExpr(o exprOptions, _ metric.Env) (metric.Metric, error) {
 		if slices.Contains(e.names, "tool_calls") {
 			m.Reads.Add(readsToolCalls())
 		}
+		m.Reads.Add(metric.ReadsOfRunDetails(e.names))
 		for _, name := range e.names {
 			if known[name] == nil {
 				known[name], m.Fields = types.Any, append(m.Fields, name)
 			}
 		}
 		// A score that depends on the clock could not be compared with a baseline.
-		e.program, err = expr.Compile(e.source, expr.Env(known), expr.DisableBuiltin("now"))
+		compile := func(source string) (*vm.Program, error) {
+			return expr.Compile(source, expr.Env(known), expr.DisableBuiltin("now"))
+		}
+		e.program, err = compile(e.source)
+		e.conditions = conditionsOf(tree.Node, compile)
 	}
 	if err != nil {
 		return nil, problem.AtKey("expr", "the expression is not valid: "+firstLine(err),
@@ -133,18 +141,6 @@ func (e *expression) grade(in *metric.Input) (eval.Score, error) {
 	return eval.Score{}, fmt.Errorf("the expression gave %v, which is outside 0 to 1", value)
 }
 
-// explain shows the result with the numbers that went into it.
-func (e *expression) explain(result any, values map[string]any) string {
-	reason := fmt.Sprintf("%s is %v", eval.Clip(e.source, 100), result)
-	for _, name := range e.names {
-		switch values[name].(type) {
-		case int, float64:
-			reason += fmt.Sprintf("; %s is %v", name, values[name])
-		}
-	}
-	return reason
-}
-
 func valueOf(name string, in *metric.Input) (any, error) {
 	switch name {
 	case "output":
@@ -176,6 +172,12 @@ func valueOf(name string, in *metric.Input) (any, error) {
 		total, input, output := in.TokenCounts()
 		count := map[string]*int{"tokens": total, "input_tokens": input, "output_tokens": output}[name]
 		return knownOrError(count, name+" is unknown: the answer came with no such count")
+	case "trace", "documents", "ended":
+		value := in.RunDetail(name)
+		if value == nil {
+			return nil, fmt.Errorf("%s is unknown: the answer came without it, or with only a part", name)
+		}
+		return exprValue(value), nil
 	case "cut_off":
 		return in.CutOff, nil
 	case "id":

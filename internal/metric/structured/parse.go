@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
 )
 
 // parse reads one JSON value, keeping its numbers as they were written.
@@ -41,7 +42,7 @@ func parseOutput(output string, unfence bool) (any, error) {
 	if err == nil {
 		return value, nil
 	}
-	inner, ok := firstCodeFence(output)
+	inner, ok := metric.FirstCodeFence(output)
 	if !ok {
 		return nil, fmt.Errorf("the output is not JSON: %w", err)
 	}
@@ -52,29 +53,6 @@ func parseOutput(output string, unfence bool) (any, error) {
 		return nil, fmt.Errorf("the code fence does not hold JSON: %w", err)
 	}
 	return value, nil
-}
-
-// firstCodeFence returns what the first Markdown code fence holds.
-func firstCodeFence(output string) (string, bool) {
-	const fence = "```"
-	_, body, ok := strings.Cut(output, fence)
-	if !ok {
-		return "", false
-	}
-	body = strings.TrimLeft(body, "`")
-	if language, rest, ok := strings.Cut(body, "\n"); ok && !strings.ContainsAny(language, "{[\"`") {
-		body = rest
-	} else {
-		body = strings.TrimPrefix(body, "json")
-	}
-	// A JSON string may hold backticks but no line break, so a fence that starts a line is the real end.
-	if inner, _, ok := strings.Cut(body, "\n"+fence); ok {
-		return inner, true
-	}
-	if end := strings.LastIndex(body, fence); end >= 0 {
-		body = body[:end]
-	}
-	return strings.TrimRight(body, "`"), true
 }
 
 // decodeIfJSON returns a case's value as JSON data. A spreadsheet's cell can hold JSON only as text, so text that is valid JSON is
@@ -95,24 +73,27 @@ func decodeIfJSON(value any) (any, error) {
 	return value, nil
 }
 
-// maxParseFailures limits the work on a text in which many objects start and none parses.
+// maxParseFailures limits the work on a text in which many values start and none parses.
 const maxParseFailures = 200
 
-// embeddedObjects gives each outermost JSON object within a text.
-func embeddedObjects(s string) iter.Seq[any] {
+// embeddedValues gives each outermost JSON value within a text that starts with one of the brackets: { for objects, [ for arrays.
+func embeddedValues(s, brackets string) iter.Seq[any] {
 	return func(yield func(any) bool) {
 		for failures := 0; failures < maxParseFailures; {
-			start := strings.IndexByte(s, '{')
+			start := strings.IndexAny(s, brackets)
 			if start < 0 {
 				return
 			}
 			s = s[start:]
-			end := 1
-			if next := strings.TrimSpace(s[1:]); strings.HasPrefix(next, `"`) || strings.HasPrefix(next, "}") {
-				object, length, err := parsePrefix(s)
+			end, mayFollow := 1, `"}`
+			if s[0] == '[' {
+				mayFollow = `"{[]-0123456789tfn`
+			}
+			if next := strings.TrimSpace(s[1:]); next != "" && strings.Contains(mayFollow, next[:1]) {
+				value, length, err := parsePrefix(s)
 				if err != nil {
 					failures++
-				} else if end = length; !yield(object) {
+				} else if end = length; !yield(value) {
 					return
 				}
 			}

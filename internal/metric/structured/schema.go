@@ -20,7 +20,7 @@ import (
 type schemaOptions struct {
 	Schema   any  `json:"schema,omitempty" doc:"A JSON Schema, or the path of a JSON or YAML file that holds one. By default any valid JSON passes."` //nolint:lll
 	Unfence  bool `json:"unfence,omitzero" doc:"If true, JSON inside a Markdown code fence is accepted too. Default: false."`
-	Embedded bool `json:"embedded,omitzero" doc:"If true, the output passes when any JSON object within it meets the schema. Default: false."`                                                       //nolint:lll
+	Embedded bool `json:"embedded,omitzero" doc:"If true, the output passes when any JSON object within it meets the schema, or any array if the schema asks for one. Default: false."`              //nolint:lll
 	Formats  bool `json:"formats,omitzero" doc:"If true, the schema's \"format\" keyword (such as email or date) is enforced. JSON Schema drafts from 2019 on ignore it otherwise. Default: false."` //nolint:lll
 }
 
@@ -32,7 +32,11 @@ func newSchema(o schemaOptions, env metric.Env) (metric.Metric, error) {
 		return nil, problem.AtKey("schema", "the schema cannot be used: "+strings.ReplaceAll(cause, schemaRoot, ""),
 			"give a JSON Schema or the path of one; a $ref may name a local file, but nothing is fetched")
 	}
-	return &metric.Stateless{Name: "json_schema", Settings: []any{o, files.loaded}, Grade: func(in *metric.Input) (eval.Score, error) {
+	settings := []any{o, files.loaded}
+	if o.Embedded && asksFor(schema, "array", 0) {
+		settings = append(settings, "arrays") // Baselines from when only objects were found are not comparable.
+	}
+	return &metric.Stateless{Name: "json_schema", Settings: settings, Grade: func(in *metric.Input) (eval.Score, error) {
 		if reason := o.mismatch(schema, in.Text); reason != "" {
 			return metric.Fail(reason), nil
 		}
@@ -136,13 +140,33 @@ func (o schemaOptions) mismatch(schema *jsonschema.Schema, output string) string
 		}
 		return describeViolations(schema, value)
 	}
-	reason := "the output holds no JSON object"
-	for object := range embeddedObjects(output) {
-		if reason = describeViolations(schema, object); reason == "" {
-			break
+	reason, kinds := "the output holds no JSON object", []string{"{"}
+	if asksFor(schema, "array", 0) {
+		if reason, kinds = "the output holds no JSON array", []string{"["}; asksFor(schema, "object", 0) {
+			reason, kinds = "the output holds no JSON object or array", []string{"{", "["}
+		}
+	}
+	for _, brackets := range kinds {
+		for value := range embeddedValues(output, brackets) {
+			if reason = describeViolations(schema, value); reason == "" {
+				return ""
+			}
 		}
 	}
 	return reason
+}
+
+// asksFor reports whether a schema, or one that it refers to or combines, names this type for the value itself.
+func asksFor(schema *jsonschema.Schema, kind string, depth int) bool {
+	const maxDepth = 6 // references may form a loop
+	if schema == nil || depth > maxDepth {
+		return false
+	}
+	if schema.Types != nil {
+		return slices.Contains(schema.Types.ToStrings(), kind)
+	}
+	parts := slices.Concat([]*jsonschema.Schema{schema.Ref}, schema.AllOf, schema.AnyOf, schema.OneOf)
+	return slices.ContainsFunc(parts, func(part *jsonschema.Schema) bool { return asksFor(part, kind, depth+1) })
 }
 
 // describeViolations lists the first few ways in which a value breaks the schema.

@@ -96,7 +96,7 @@ func TestExpr(t *testing.T) {
 	entry := func(source string) string { return "type: expr\nexpr: |-\n  " + source }
 	suite.Run(t, []metrictest.Row{
 		{"characters, not bytes", entry("len(output) == 2"), "", "예산", 1, ""},
-		{"a number of the case", entry("len(output) <= limit"), "limit: 2", "abc", 0, "is false; limit is 2"},
+		{"a number of the case", entry("len(output) <= limit"), "limit: 2", "abc", 0, "is false; len(output) is 3; limit is 2"},
 		{"a field named as a function", entry(`type == "qa" && count > 1.5`), "type: qa, count: 2", "", 1, ""},
 		{"a missing field", entry("output contains ctiy"), "city: Oslo", "", refused, "ctiy"},
 		{"an optional field", entry(`(case.city ?? "none") == "none"`), "", "", 1, ""},

@@ -16,29 +16,47 @@ const (
 	// A confusion matrix shows this many labels, and pools the rest as otherLabel.
 	shownLabels = 30
 	otherLabel  = "(other)"
+	// strayLabel stands for every output that is not among a suite's labels. NormalizeLabel would trim its space, so no label equals it.
+	strayLabel = " "
 	// A wrong output of more than labelLength characters is free text.
 	labelLength = 40
 )
+
+type classifyOptions struct {
+	Labels []string `json:"labels,omitempty" doc:"Lists the classes. Each gets precision_LABEL, recall_LABEL and f1_LABEL, and any other output is wrong and no class of its own. By default every distinct output is a class."` //nolint:lll
+}
 
 // classify is accuracy, with an aggregate over the labels.
 type classify struct {
 	metric.Stateless
 	// main is the final name of the accuracy value.
-	main string
+	main   string
+	labels labelSet
 }
 
-func newClassify(_ struct{}, env metric.Env) (metric.Metric, error) {
-	return &classify{main: env.Name("accuracy"), Stateless: *Accuracy()}, nil
+func newClassify(o classifyOptions, env metric.Env) (metric.Metric, error) {
+	labels, err := newLabelSet(o.Labels)
+	m := &classify{main: env.Name("accuracy"), Stateless: *Accuracy(), labels: labels}
+	if labels != nil {
+		m.Check, m.Grade = labels.checkExpected, labels.explainStrays(m.Grade)
+	}
+	return m, err
 }
 
 func (m *classify) Values() []eval.Definition {
 	values := metric.UnitValues(nil, m.Name, macroF1)
-	values[1].AggregateOnly = true
+	if m.labels != nil {
+		values[1].Fingerprint = eval.Fingerprint(macroF1, slices.Sorted(slices.Values(m.labels.normalized())))
+		values = append(values, metric.UnitValues(nil, m.labels.valueNames()...)...)
+	}
+	for i := 1; i < len(values); i++ {
+		values[i].AggregateOnly = true
+	}
 	return values
 }
 
 func (m *classify) NewAggregate() metric.Aggregate {
-	return &labelCounts{main: m.main, cells: map[cell]int{}}
+	return &labelCounts{main: m.main, labels: m.labels, cells: map[cell]int{}}
 }
 
 type cell struct{ truth, predicted string }
@@ -46,6 +64,7 @@ type cell struct{ truth, predicted string }
 // labelCounts counts samples by their true and predicted labels.
 type labelCounts struct {
 	main           string
+	labels         labelSet
 	cells          map[cell]int
 	cases, samples int
 }
@@ -59,7 +78,11 @@ func (t *labelCounts) Add(c *eval.Case, results []eval.Result) {
 		predicted := NormalizeLabel(results[i].Text)
 		// Of several acceptable labels the truth is the one given, or else the first.
 		truth := labels[max(0, slices.IndexFunc(labels, func(label string) bool { return NormalizeLabel(label) == predicted }))]
-		t.cells[cell{shortLabel(NormalizeLabel(truth)), shortLabel(predicted)}]++
+		at := cell{shortLabel(NormalizeLabel(truth)), shortLabel(predicted)}
+		if t.labels != nil && !t.labels.has(predicted) {
+			at.predicted = strayLabel
+		}
+		t.cells[at]++
 		t.samples++
 	}
 	if t.samples > before {
@@ -97,6 +120,7 @@ func (t *labelCounts) classes() []*class {
 			get(at.truth).correct += n
 		}
 	}
+	delete(byLabel, strayLabel)
 	return slices.SortedFunc(maps.Values(byLabel), func(a, b *class) int {
 		return cmp.Or(b.actual-a.actual, b.predicted-a.predicted, cmp.Compare(a.label, b.label))
 	})
@@ -107,9 +131,10 @@ func (t *labelCounts) Finish(summary *eval.Summary) {
 	statistic := eval.Statistic{
 		Scored: counts.Scored, FailedRequired: counts.FailedRequired, Skipped: counts.Skipped, Errored: counts.Errored,
 	}
+	classes, perSample := t.classes(), float64(t.cases)/float64(max(t.samples, 1))
+	t.labels.report(summary, classes, perSample, counts.Errored)
 	if t.samples > 0 {
-		classes := t.classes()
-		estimate := macroF1Estimate(classes, float64(t.cases)/float64(t.samples))
+		estimate := macroF1Estimate(classes, perSample)
 		summary.Metrics[macroF1], statistic.Low, statistic.High = estimate.Value, &estimate.Low, &estimate.High
 		if summary.Confusion == nil {
 			summary.Confusion = map[string]eval.Confusion{}
@@ -119,10 +144,24 @@ func (t *labelCounts) Finish(summary *eval.Summary) {
 	summary.Statistics[macroF1] = statistic
 }
 
-// macroF1Estimate averages F1 over the classes, with an interval. Each class's F1 is 2J/(1+J), where the proportion J = TP/(TP+FP+FN)
-// has a Wilson interval. The classes' margins are combined as a root sum of squares (Zou's MOVER), with the variance doubled
-// because an error counts against two classes. Unlike a bootstrap, this does not shrink to a point when every output is
-// right. perSample is the number of cases per sample, so that repeats do not narrow the interval.
+// shareOfSamples returns hits/n with Wilson's interval. perSample is the number of cases per sample, so that repeats do not narrow it.
+func shareOfSamples(hits, n int, perSample float64) stats.Estimate {
+	share := float64(hits) / float64(n)
+	interval, _ := stats.Wilson(share, max(1, int(math.Round(float64(n)*perSample))))
+	return stats.Estimate{Value: share, Low: interval.Low, High: interval.High}
+}
+
+// f1 is 2J/(1+J), and takes its interval from that of the proportion J = TP/(TP+FP+FN).
+func (c *class) f1(perSample float64) stats.Estimate {
+	j := shareOfSamples(c.correct, c.actual+c.predicted-c.correct, perSample)
+	return stats.Estimate{
+		Value: float64(2*c.correct) / float64(c.actual+c.predicted), Low: 2 * j.Low / (1 + j.Low), High: 2 * j.High / (1 + j.High),
+	}
+}
+
+// macroF1Estimate averages F1 over the classes, with an interval. The classes' margins are combined as a root sum of squares (Zou's
+// MOVER), with the variance doubled because an error counts against two classes. Unlike a bootstrap, this does not shrink to a point
+// when every output is right.
 func macroF1Estimate(classes []*class, perSample float64) stats.Estimate {
 	var sum float64
 	var below, above margin
@@ -130,12 +169,10 @@ func macroF1Estimate(classes []*class, perSample float64) stats.Estimate {
 		if c.actual == 0 {
 			continue // no case has this label, so its F1 is 0 for certain
 		}
-		f1 := float64(2*c.correct) / float64(c.actual+c.predicted)
-		touched := float64(c.actual + c.predicted - c.correct)
-		share, _ := stats.Wilson(float64(c.correct)/touched, max(1, int(math.Round(touched*perSample))))
-		sum += f1
-		below.add(f1 - 2*share.Low/(1+share.Low))
-		above.add(2*share.High/(1+share.High) - f1)
+		f1 := c.f1(perSample)
+		sum += f1.Value
+		below.add(f1.Value - f1.Low)
+		above.add(f1.High - f1.Value)
 	}
 	n := float64(len(classes))
 	return stats.Estimate{Value: sum / n, Low: max(0, sum-below.combined()) / n, High: min(n, sum+above.combined()) / n}
@@ -156,7 +193,8 @@ func (t *labelCounts) confusion(classes []*class) eval.Confusion {
 	}
 	slices.Sort(labels)
 	shown := labels
-	if len(labels) < len(classes) {
+	hasStrays := slices.ContainsFunc(slices.Collect(maps.Keys(t.cells)), func(at cell) bool { return at.predicted == strayLabel })
+	if len(labels) < len(classes) || hasStrays {
 		labels = append(labels, otherLabel)
 	}
 	index := func(label string) int {

@@ -12,7 +12,7 @@ import (
 )
 
 type containsOptions struct {
-	Value      any    `json:"value,omitempty" doc:"The text, or the list of texts, to look for. Default: each case's expected answers."`
+	Value      any    `json:"value,omitempty" doc:"The text, or the list of texts, to look for. A text may be a template, such as {{ city }}. Default: each case's expected answers."` //nolint:lll
 	Field      string `json:"field,omitempty" doc:"Names the field of each case that holds the texts, in place of \"value\"."`
 	Match      string `json:"match,omitempty" enum:"all,any" doc:"Says whether the output must contain all of the texts or any of them. Default: \"any\" for the expected answers, and otherwise \"all\"."` //nolint:lll
 	At         string `json:"at,omitempty" enum:"start,end" doc:"Requires the text to be at the start or the end of the output. By default it may be anywhere."`                                            //nolint:lll
