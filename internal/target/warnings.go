@@ -14,8 +14,9 @@ func Warnings(t Target, s Settings) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s is not used: %s", key, why))
 		}
 	}
+	warnings, t = conversationWarnings(t, s), unwrap(t)
 	if _, isModel := t.(*modelTarget); isModel {
-		return nil
+		return warnings
 	}
 	a, isApp := t.(*application)
 	why := "it is sent only to a model, and the target is your application"
@@ -53,6 +54,7 @@ func Warnings(t Target, s Settings) (warnings []string) {
 // CaseWarnings says which parts of a case the target would leave out or send twice. Each warning is worded to follow the case's name.
 func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 	var p prompts
+	warnings, t = conversationCaseWarnings(t, c), unwrap(t)
 	switch t := t.(type) {
 	case recordedTarget:
 		return recordedWarnings(c)
@@ -61,7 +63,7 @@ func CaseWarnings(t Target, c *eval.Case) (warnings []string) {
 	case *application:
 		p = t.prompts
 		request, isHTTP := t.caller.(*httpCaller)
-		if isHTTP && len(c.Messages) > 1 && request.uses("prompt") && !request.uses("messages", "input") &&
+		if isHTTP && len(c.Messages) > 1 && request.uses("prompt") && !request.uses("messages", "input", "session_id") &&
 			!slices.Contains(p.reads().Fields, "messages") {
 			warnings = append(warnings, `is a conversation, and the request has only its last user turn; `+
 				`put "{{ messages }}" in target.http.body`)
