@@ -6,11 +6,12 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/target"
 )
 
 // runWarnings lists what a reader must know to interpret the run's results.
 func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
-	warnings := slices.Clone(j.warnings)
+	warnings := slices.Concat(j.warnings, target.RunWarnings(j.target))
 	add := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	if run.CutOff > 0 {
 		where := "under params"

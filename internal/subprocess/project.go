@@ -61,7 +61,8 @@ func projectPython(dirs ...string) string {
 	return ""
 }
 
-// findModule returns the file of a Python module in the project, and the folder that it is imported from. Both are empty if there is none.
+// findModule returns the file of a Python module in the project, and the folder that it is imported from.
+// If only its package is there, file is empty. Both are empty if neither is.
 func findModule(module, dir string) (file, root string) {
 	path := filepath.Join(strings.Split(module, ".")...)
 	for _, folder := range projectFolders(dir) {
@@ -73,5 +74,8 @@ func findModule(module, dir string) (file, root string) {
 			}
 		}
 	}
-	return "", ""
+	if i := strings.LastIndexByte(module, '.'); i >= 0 {
+		_, root = findModule(module[:i], dir)
+	}
+	return "", root
 }

@@ -40,7 +40,9 @@ func newFunctionCaller(a *application, language subprocess.Language, reference s
 	var err error
 	f.function, err = language.Resolve(reference, a.dir)
 	addProblems(problems, f.key, err)
-	config := subprocess.Config{Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency)}
+	config := subprocess.Config{
+		Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency),
+	}
 	if a.tracer != nil {
 		config.EnvFor = a.tracer.Environment
 	}

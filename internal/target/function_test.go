@@ -156,7 +156,7 @@ func TestAModuleAndTheProjectsEnvironmentAreFound(t *testing.T) {
 	testkit.Equal(t, "with an activated environment", which(""), "PATH")
 
 	checkContains(t, answer(t, build(t, dir, "target: {python: 'json:dumps'}"), "id: q, input: a").Text, `"id": "q"`)
-	checkContains(t, build(t, dir, "target: {python: 'myapp.absent:f'}").Preflight(t.Context()), "No module named 'myapp.absent'")
+	checkContains(t, build(t, dir, "target: {python: 'absent.bot:f'}").Preflight(t.Context()), "No module named 'absent'")
 	target := build(t, dir, "target: {python: 'myapp.bot:answer'}")
 	_, before := target.Describe()
 	testkit.Write(t, project, "src/myapp/bot.py", "")

@@ -71,8 +71,7 @@
       for (let dir = dirname(file); !process.env.TSX_TSCONFIG_PATH && dir !== dirname(dir); dir = dirname(dir)) {
         if (fs.existsSync(join(dir, "tsconfig.json"))) process.env.TSX_TSCONFIG_PATH = join(dir, "tsconfig.json");
       }
-      projectPackage(file, "tsx/cjs/api").register();
-      projectPackage(file, "tsx/esm/api").register();
+      await import(pathToFileURL(createRequire(file).resolve("tsx")).href);
     }
     try {
       return await import(pathToFileURL(file).href);
