@@ -77,6 +77,9 @@ func (s *Suite) NamedFiles() []string {
 		}
 		if app := settings.App; app != nil {
 			python, _, _ := subprocess.Python.ParseReference(app.Python)
+			if f, _ := subprocess.Python.Resolve(app.Python, subprocess.ResolvePath(app.Dir, s.Dir)); f.Module != "" {
+				python = f.File
+			}
 			node, _, _ := subprocess.Node.ParseReference(app.Node)
 			existing(subprocess.ResolvePath(app.Dir, s.Dir), append([]string{python, node, app.Interpreter}, app.Command...)...)
 		}

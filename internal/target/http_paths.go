@@ -50,14 +50,15 @@ func (s *httpCaller) readPaths(output *eval.Output, find func(path string) (gjso
 }
 
 // RunWarnings returns what the target's answers have shown to be wrong with its settings.
-func RunWarnings(t Target) []string {
+func RunWarnings(t Target) (warnings []string) {
 	if a, isApp := unwrap(t).(*application); isApp {
+		warnings = a.tracer.Warnings()
 		if s, isHTTP := a.caller.(*httpCaller); isHTTP && s.repliesRead.Load() > 0 && !s.foundCalls.Load() {
-			return []string{fmt.Sprintf("target.http.tool_calls: no reply had anything at %q, so each was scored as having made no call; "+
-				"check the path", s.HTTP.ToolCalls)}
+			return append(warnings, fmt.Sprintf("target.http.tool_calls: no reply had anything at %q, so each was scored as having made no call; "+
+				"check the path", s.HTTP.ToolCalls))
 		}
 	}
-	return nil
+	return warnings
 }
 
 // valueAt joins what a stream's events have at a path into one list. Some services repeat in each event all that they sent before, so a

@@ -5,8 +5,6 @@ package target
 import (
 	"cmp"
 	"context"
-	"os"
-	"slices"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
@@ -137,10 +135,7 @@ func Reads(t Target) (reads eval.Reads) {
 				reads.Add(part.Reads())
 			}
 		case *functionCaller:
-			code, _ := os.ReadFile(caller.function.File) // Preflight reports a missing file
-			reads = eval.ReadsOfCode(string(code))
-			hidden := []string{"output", "label", "notes"}
-			reads.Fields = slices.DeleteFunc(reads.Fields, func(name string) bool { return slices.Contains(hidden, name) })
+			reads = caller.reads()
 		}
 		reads.Add(t.prompts.reads())
 	}
