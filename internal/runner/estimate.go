@@ -12,6 +12,9 @@ import (
 
 // Estimate gives the estimator every call that the job would make. It calls no model and runs none of the user's code.
 func (j *Job) Estimate(ctx context.Context, estimator *pipeline.Stack) error {
+	if err := j.CheckBatch(estimator.Batched()); err != nil {
+		return err
+	}
 	for t, err := range j.tasks() {
 		if err == nil {
 			err = ctx.Err()
@@ -20,6 +23,10 @@ func (j *Job) Estimate(ctx context.Context, estimator *pipeline.Stack) error {
 			return err
 		}
 		sample, known := j.knownSample(ctx, t)
+		if !known && target.IsMultiStep(j.target, j.forTarget(t.c)) {
+			j.estimateSteps(ctx, estimator, sample)
+			continue
+		}
 		if !known {
 			for _, planned := range j.target.Plan(target.Call{Case: j.forTarget(t.c), Repeat: t.index}) {
 				if reply := estimator.Estimate(ctx, planned, 0); reply != nil {

@@ -82,6 +82,9 @@ type answer struct {
 
 // answer returns the target's answer. failure means that the target failed on this sample, and err that the run must stop.
 func (s *sampler) answer(ctx context.Context, stack *pipeline.Stack, call target.Call) (a answer, failure, err error) {
+	if target.IsMultiStep(s.target, call.Case) {
+		return s.answerInSteps(ctx, stack, call)
+	}
 	var key string
 	if s.setup.Kind == eval.AppTarget {
 		key = fmt.Sprint(appPrefix, eval.Fingerprint(s.fingerprint, call.Case.ID, call.Case.AnswerHash(s.reads)), ":", call.Repeat)

@@ -80,7 +80,8 @@ func (r *TaskRunner) RunsCode(cases ...*eval.Case) bool {
 	for _, c := range cases {
 		r.job.scorer.steps(c, nil) // builds the case's checks
 	}
-	return s.MetricsRunCode() || r.sampler != nil && r.sampler.setup.Kind == eval.AppTarget && s.RunsCode()
+	return s.MetricsRunCode() || target.RunsToolFunctions(r.job.target) ||
+		r.sampler != nil && r.sampler.setup.Kind == eval.AppTarget && s.RunsCode()
 }
 
 // Preflight finds what would fail every task, such as a missing key for one of models.
@@ -112,6 +113,7 @@ func (r *TaskRunner) Do(ctx context.Context, t Task) (eval.Result, error) {
 // Report returns this worker's usage and warnings so far.
 func (r *TaskRunner) Report() WorkerReport {
 	report := WorkerReport{Usage: append(r.stack.Usage(), r.sampler.Usage()...), Diagnostics: r.stack.Diagnostics()}
+	report.Warnings = target.RunWarnings(r.job.target)
 	for _, m := range r.job.Suite.Metrics {
 		if warner, ok := m.Metric.(metric.Warner); ok {
 			report.Warnings = append(report.Warnings, warner.Warnings()...)

@@ -79,7 +79,7 @@ func (j *Job) validateCase(c *eval.Case, v *caseSurvey) (problems problem.List) 
 	}
 	j.reads.addMetricReads(c, reads)
 	v.read.Add(reads)
-	v.warned.add(c, warnings...)
+	v.warned.add(c, append(warnings, j.surveySteps(c, reads)...)...)
 	return problems
 }
 

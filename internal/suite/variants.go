@@ -55,12 +55,13 @@ func (s *Suite) ScoresRecordedOutputs() bool { return s.Model == "" && s.App == 
 // applyVariant returns base with a variant's changes. params are merged key by key, and a null removes a key.
 func applyVariant(base, changes target.Settings) target.Settings {
 	if changes.App != nil {
-		base.Params, base.Tools = nil, nil // they were meant for a model
+		base.Params, base.Tools, base.MaxSteps = nil, nil, 0 // they were meant for a model
 	}
 	if changes.Model != "" || changes.App != nil {
 		base.Model, base.App = changes.Model, changes.App
 	}
 	base.SystemPrompt, base.Prompt = cmp.Or(changes.SystemPrompt, base.SystemPrompt), cmp.Or(changes.Prompt, base.Prompt)
+	base.MaxSteps, base.Conversation = cmp.Or(changes.MaxSteps, base.MaxSteps), cmp.Or(changes.Conversation, base.Conversation)
 	if changes.Tools != nil {
 		base.Tools = changes.Tools
 	}
