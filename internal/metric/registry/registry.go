@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/metric/code"
 	"github.com/assay/assay/internal/metric/composite"
 	"github.com/assay/assay/internal/metric/judge"
+	"github.com/assay/assay/internal/metric/retrieval"
 	"github.com/assay/assay/internal/metric/rouge"
 	"github.com/assay/assay/internal/metric/script"
 	"github.com/assay/assay/internal/metric/structured"
@@ -22,6 +23,7 @@ var Types = sync.OnceValue(func() []metric.Type {
 		composite.Types(),
 		text.Types(),
 		structured.Types(),
+		retrieval.Types(),
 		rouge.Types(),
 		bertscore.Types(),
 		code.Types(),
