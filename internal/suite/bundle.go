@@ -27,6 +27,8 @@ type Bundle struct {
 	Text string `json:"text"`
 	// Files holds each file's text under the name that the suite uses for it.
 	Files map[string]string `json:"files,omitempty"`
+	// ExpectedKeys lists the keys of the dataset's expected objects, if a metric reports a value for each.
+	ExpectedKeys []string `json:"expected_keys,omitempty"`
 }
 
 // Bundle returns the suite's bundle. A file that only a case's checks name is included once that case has been checked.

@@ -40,8 +40,8 @@ type metricEntries struct {
 	Metrics []*yamltree.Node `json:"metrics" doc:"Lists what is measured. Each entry is a metric type's name, or a map with \"type\" and that type's options. Default: by_type."` //nolint:lll
 }
 
-// Load reads and validates a suite. It starts no process and does not open the dataset. progress, which may be nil, receives lines
-// about slow preparation.
+// Load reads and validates a suite. It starts no process, and opens the dataset only for a metric whose values depend on it.
+// progress, which may be nil, receives lines about slow preparation.
 //
 // The error is a problem.List. If the YAML could be parsed, the valid parts of the suite are returned with the error, so that the
 // caller can also report the dataset's problems.
