@@ -102,8 +102,7 @@ func (s *Scorer) scoreStep(ctx context.Context, st step, in *metric.Input, opts 
 		return st.ScoresWithNote(note), nil
 	}
 	if queue := s.sliceQueues[st.Built]; queue != nil {
-		scores, err := queue.score(ctx, in)
-		return st.Finalize(ctx, scores, err)
+		return st.ScoreWith(ctx, in, queue.score)
 	}
 	return st.Score(ctx, in)
 }
