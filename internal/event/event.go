@@ -34,6 +34,8 @@ type Event struct {
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 	// Force puts the event in the sample whatever the sample rate is.
 	Force bool `json:"force,omitzero"`
+	// TraceID is the OpenTelemetry trace that the event was read from, if any.
+	TraceID string `json:"trace_id,omitempty"`
 	// Trace is the steps of an event that stands for a whole trace, and otherwise nil.
 	Trace eval.Trace `json:"trace,omitempty"`
 	// Error says why the event cannot be scored, such as a trace that did not arrive whole.
@@ -41,6 +43,9 @@ type Event struct {
 	// Fields holds the event's other keys, which reach metrics as a case's own fields do.
 	Fields map[string]any `json:"fields,omitempty"`
 }
+
+// SampleKey returns what decides whether the event is in the random sample. The events of one trace are in it together.
+func (e *Event) SampleKey() string { return cmp.Or(e.TraceID, e.RequestID) }
 
 // OnlyCallsTools reports whether the model asked for tools and said nothing:
 // a step on the way to an answer, which has no text to score.

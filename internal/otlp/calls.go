@@ -36,7 +36,7 @@ func (t *Trace) mergeCalls() []*Call {
 				within = append(within, unwrap(child)...)
 			}
 		}
-		return mergeWrapper(&Call{Span: *s, SpanIDs: []string{s.ID}}, within)
+		return mergeWrapper(&Call{Span: *s, SpanIDs: append([]string{s.ID}, s.logIDs...)}, within)
 	}
 	for _, s := range slices.Concat(outermost, t.spans) { // Spans whose parents form a circle are under no outermost one.
 		if s.Kind == ModelSpan && !visited[s] {

@@ -10,13 +10,16 @@ import (
 	"github.com/assay/assay/internal/event"
 )
 
+// NotWhole starts the error of an event whose trace is partial.
+const NotWhole = "the trace is not whole: "
+
 // maxPassages limits the retrieved passages that are copied into each event of a trace.
 const maxPassages = 100
 
 // CallEvent returns one of the trace's calls, which must have text, as an event. Its context is what had been retrieved by then.
 func (t *Trace) CallEvent(c *Call) *event.Event {
 	e := &event.Event{
-		RequestID: t.ID + "-" + c.ID, Time: eventTime(c.End), Input: eventInput(c.Input), Output: answer(c.Reply),
+		RequestID: t.ID + "-" + c.ID, TraceID: t.ID, Time: eventTime(c.End), Input: eventInput(c.Input), Output: answer(c.Reply),
 		ToolCalls: c.Reply.ToolCalls, Model: c.Model, LatencyMS: milliseconds(c.Start, c.End), CostUSD: c.CostUSD,
 		InputTokens: c.Tokens.Input, OutputTokens: c.Tokens.Output, Tokens: c.Tokens.Input + c.Tokens.Output,
 	}
@@ -39,9 +42,9 @@ func (t *Trace) CallEvent(c *Call) *event.Event {
 }
 
 // Event returns the whole trace as one event, whose request id is the trace's. If the trace cannot be scored, the event's
-// Error says why. It returns nil for a trace in which no model, tool or retriever took part.
+// Error says why. It returns nil for an empty trace.
 func (t *Trace) Event(prices Prices) *event.Event {
-	if len(t.Calls) == 0 && len(t.steps) == 0 {
+	if t.IsEmpty() {
 		return nil
 	}
 	var labels Span
@@ -51,8 +54,8 @@ func (t *Trace) Event(prices Prices) *event.Event {
 	start, end := t.bounds()
 	input := t.input()
 	e := &event.Event{
-		RequestID: t.ID, Time: eventTime(end), Input: eventInput(input), Trace: t.Steps(opening(input)), Error: t.unscorable(input),
-		Conversation: cmp.Or(labels.Conversation, t.ID), Tags: labels.Tags, Force: labels.Force,
+		RequestID: t.ID, TraceID: t.ID, Time: eventTime(end), Input: eventInput(input), Trace: t.Steps(opening(input)),
+		Error: t.unscorable(input), Conversation: cmp.Or(labels.Conversation, t.ID), Tags: labels.Tags, Force: labels.Force,
 	}
 	if err := e.Trace.CheckSize(); err != nil {
 		e.Trace, e.Error = nil, err.Error()
@@ -76,7 +79,7 @@ func (t *Trace) Event(prices Prices) *event.Event {
 func (t *Trace) unscorable(input []eval.Message) string {
 	switch {
 	case t.Partial != "":
-		return "the trace is not whole: " + t.Partial
+		return NotWhole + t.Partial
 	case len(t.Calls) == 0:
 		return "the trace has no model call: add the instrumentation of the model's SDK"
 	case t.Calls[len(t.Calls)-1].Failed:
@@ -117,8 +120,10 @@ func opening(input []eval.Message) (steps eval.Trace) {
 	return steps
 }
 
-// answerTools are the tools through which smolagents, any-agent and Pydantic AI make a model give its final answer.
-var answerTools = []string{"final_answer", "final_output", "final_result"}
+// IsAnswerTool reports whether a tool is one through which smolagents, any-agent or Pydantic AI make a model give its final answer.
+func IsAnswerTool(name string) bool {
+	return name == "final_answer" || name == "final_output" || name == "final_result"
+}
 
 // answer returns a reply's text, or else the answer that it gave through a tool.
 func answer(reply *eval.Message) string {
@@ -126,7 +131,7 @@ func answer(reply *eval.Message) string {
 		return ""
 	}
 	for _, call := range reply.ToolCalls {
-		if reply.Content == "" && slices.Contains(answerTools, call.Name) {
+		if reply.Content == "" && IsAnswerTool(call.Name) {
 			var arguments map[string]any
 			if eval.DecodeJSON(call.Arguments, &arguments) == nil && len(arguments) == 1 && arguments["answer"] != nil {
 				return eval.Text(arguments["answer"])

@@ -141,7 +141,8 @@ var conventions = map[string][]any{
 func TestEveryConventionAndEncodingGivesTheSameEvent(t *testing.T) {
 	const want = `[{"request_id":"` + traceID + `-eee19b7ec3c1b101","time":"2026-03-02T12:00:00.25Z",` +
 		`"input":[{"content":"Be brief.","role":"system"},{"content":"환불?","role":"user"}],"output":"Yes.","model":"m",` +
-		`"conversation_id":"` + traceID + `","latency_ms":250,"input_tokens":310,"output_tokens":7,"tokens":317}]`
+		`"conversation_id":"` + traceID + `","latency_ms":250,"input_tokens":310,"output_tokens":7,"tokens":317,` +
+		`"trace_id":"` + traceID + `"}]`
 	for name, attributes := range conventions {
 		body := export(spanJSON(1, 0, attributes...))
 		for enc, body := range map[Encoding][]byte{JSON: body, Protobuf: asProtobuf(t, body)} {

@@ -56,6 +56,9 @@ type Span struct {
 	Tags         []string `json:"tags,omitempty"`
 	Context      []string `json:"context,omitempty"`
 	Force        bool     `json:"force,omitzero"`
+
+	// logIDs identifies the log records that Join added to the span.
+	logIDs []string
 }
 
 // Prices looks up a model's price, as llm.Catalog does.

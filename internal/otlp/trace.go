@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 )
 
@@ -40,7 +41,7 @@ type Trace struct {
 // Call is one call to a model, with what all of its spans and log records say.
 type Call struct {
 	Span
-	// SpanIDs has the id of every span that recorded the call.
+	// SpanIDs has the id of every span and log record of the call.
 	SpanIDs []string
 }
 
@@ -77,7 +78,7 @@ func Join(spans []Span, callers ...string) *Trace {
 				t.Repeats++
 			}
 		case len(t.byID)+len(logged) >= MaxSpans:
-			t.Partial = fmt.Sprintf("it has more than %d spans", MaxSpans)
+			t.Partial = fmt.Sprintf("it has more than %s spans", eval.Thousands(MaxSpans))
 		case s.Kind == LogRecords:
 			logged[contentID(&s)] = &s
 		default:
@@ -86,10 +87,11 @@ func Join(spans []Span, callers ...string) *Trace {
 	}
 	var records []*Span
 	for _, id := range slices.Sorted(maps.Keys(logged)) {
+		logged[id].logIDs = []string{id}
 		records = append(records, logged[id])
 	}
 	slices.SortStableFunc(records, func(a, b *Span) int { return cmp.Compare(a.End, b.End) })
-	t.addLogs(records, callers)
+	t.addLogs(records)
 	t.spans = slices.SortedFunc(maps.Values(t.byID), func(a, b *Span) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), cmp.Compare(a.ID, b.ID))
 	})
@@ -101,12 +103,12 @@ func Join(spans []Span, callers ...string) *Trace {
 }
 
 // addLogs gives each model span the text that was logged for it. A call that has no model span becomes one.
-func (t *Trace) addLogs(records []*Span, callers []string) {
+func (t *Trace) addLogs(records []*Span) {
 	pending := map[string]*Span{} // by span id, a call whose reply has not come yet
 	var calls []*Span
 	for _, r := range records {
 		if call := pending[r.ID]; call != nil {
-			call.Input = slices.Concat(call.Input, r.Input)
+			call.Input, call.logIDs = slices.Concat(call.Input, r.Input), append(call.logIDs, r.logIDs...)
 			call.fillFrom(r)
 		} else {
 			pending[r.ID], calls = r, append(calls, r)
@@ -119,6 +121,7 @@ func (t *Trace) addLogs(records []*Span, callers []string) {
 	for _, call := range calls {
 		if s := t.byID[call.ID]; s != nil && s.Kind == ModelSpan {
 			s.fillFrom(call)
+			s.logIDs = append(s.logIDs, call.logIDs...)
 		} else if call.Reply != nil || call.Model != "" {
 			loose = append(loose, call)
 		}
@@ -130,15 +133,10 @@ func (t *Trace) addLogs(records []*Span, callers []string) {
 		}
 	}
 	for _, call := range loose {
-		switch call.Kind = ModelSpan; {
-		case t.byID[call.ID] == nil && !slices.Contains(callers, call.ID):
-			t.Partial = cmp.Or(t.Partial, "a model call was logged, but its span has not arrived")
-		case traced[replyKey(call.Reply)]:
-			continue
-		default:
-			call.ID, call.Parent = contentID(call), call.ID
+		if !traced[replyKey(call.Reply)] {
+			call.Kind, call.ID, call.Parent = ModelSpan, call.logIDs[0], call.ID
+			t.byID[call.ID] = call
 		}
-		t.byID[call.ID] = call
 	}
 }
 
@@ -153,6 +151,19 @@ func (t *Trace) enclosing(s *Span) *Span {
 		}
 	}
 	return nil
+}
+
+// IsEmpty reports whether no model, tool or retriever took part in the trace.
+func (t *Trace) IsEmpty() bool { return len(t.Calls) == 0 && len(t.steps) == 0 }
+
+// StepSpans counts the spans of models, tools and retrievers.
+func (t *Trace) StepSpans() (n int) {
+	for _, s := range t.spans {
+		if s.Kind == ModelSpan || s.Step != nil {
+			n++
+		}
+	}
+	return n
 }
 
 // Unread returns an error if a call that did not fail has no reply. Then the steps may lack what the model said or asked for.

@@ -56,7 +56,8 @@ func (c *storeCollector) collectHealth(ctx context.Context, out chan<- prometheu
 	backlog, backlogErr := c.store.Backlog(ctx, m.Suite)
 	today, spendingErr := c.store.DailyAccount(m.Suite).Balance(ctx, time.Now())
 	open, alertErr := alert.OpenIncidents(ctx, c.store, m.Suite)
-	if err := errors.Join(backlogErr, spendingErr, alertErr); err != nil {
+	traces, tracesErr := c.store.WaitingTraces(ctx, m.Suite)
+	if err := errors.Join(backlogErr, spendingErr, alertErr, tracesErr); err != nil {
 		return err
 	}
 	waited := 0.0
@@ -66,6 +67,7 @@ func (c *storeCollector) collectHealth(ctx context.Context, out chan<- prometheu
 	gauge := gaugeWriter(out, prometheus.Labels{"suite": m.Suite})
 	gauge("assay_queue_events", "Events that wait to be scored.", float64(backlog.Events))
 	gauge("assay_queue_oldest_seconds", "How long the oldest unscored event has waited.", waited)
+	gauge("assay_queue_traces", "Traces that wait for more spans.", float64(traces))
 	gauge("assay_last_event_timestamp_seconds", "When traffic last came, or else when monitoring began.", float64(m.LastTrafficAt.Unix()))
 	gauge("assay_alerts_firing", "Incidents that are open.", float64(len(open)))
 	gauge("assay_judge_spent_today_usd", "What scoring has cost since 00:00 UTC, where prices are known.", today.SpentUSD)

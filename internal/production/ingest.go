@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
 	"strings"
 	"time"
@@ -19,7 +18,6 @@ import (
 	"github.com/assay/assay/internal/cluster"
 	"github.com/assay/assay/internal/event"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/otlp"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitor"
 )
@@ -59,52 +57,6 @@ func (s *Server) handleEvents(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusAccepted, map[string]int{"received": sampler.received, "sampled": len(sampler.sampled)})
 }
 
-func (s *Server) handleTraces(w http.ResponseWriter, r *http.Request) {
-	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	encoding := otlp.Encoding(mediaType)
-	if encoding != otlp.JSON && encoding != otlp.Protobuf {
-		err := httpError{http.StatusUnsupportedMediaType, fmt.Sprintf("send traces as %s or %s", otlp.Protobuf, otlp.JSON)}
-		WriteError(w, s.recordRefusal(w, err), err.Error())
-		return
-	}
-	w.Header().Set("Content-Type", mediaType)
-	batch, err := s.ingestTraces(w, r, encoding)
-	if err != nil {
-		w.WriteHeader(s.recordRefusal(w, err))
-		_, _ = w.Write(encoding.Failure(err.Error()))
-		return
-	}
-	if batch.Count > 0 {
-		s.Metrics.rejectedSpans.WithLabelValues(s.suite.Name).Add(float64(batch.Count))
-		s.logSometimes.Do(func() { s.Log.Warn(batch.Reason) })
-	}
-	_, _ = w.Write(encoding.Success(batch))
-}
-
-func (s *Server) ingestTraces(w http.ResponseWriter, r *http.Request, encoding otlp.Encoding) (batch otlp.Rejection, err error) {
-	body, err := readBody(w, r)
-	if err != nil {
-		return batch, err
-	}
-	spans, err := encoding.Spans(body)
-	if err != nil {
-		return batch, badRequest(err)
-	}
-	sampler := eventSampler{rate: s.suite.Online.SampleRate}
-	ids, byTrace := otlp.Group(spans)
-	for _, id := range ids {
-		t := otlp.Join(byTrace[id])
-		for _, c := range t.Calls {
-			if c.SetCost(s.suite.Models); c.HasText() && !c.Failed {
-				sampler.add(t.CallEvent(c))
-			} else if !c.Failed {
-				batch.Count, batch.Reason = batch.Count+1, otlp.ErrNoText.Error()
-			}
-		}
-	}
-	return batch, s.ingest(r.Context(), sampler)
-}
-
 // recordRefusal counts a refused request, and returns the status to answer it with. It also logs one now and then,
 // since senders seldom show the response to anyone.
 func (s *Server) recordRefusal(w http.ResponseWriter, err error) int {
@@ -139,6 +91,13 @@ func (s *Server) ingest(ctx context.Context, sampler eventSampler) error {
 		s.lastTraffic.Store(&now)
 	}
 	if len(sampler.sampled) > 0 {
+		if err := s.checkBacklog(s.backlog.Load()); err != nil {
+			return err
+		}
+		for _, e := range sampler.sampled {
+			s.fillTimeAndCost(e, now)
+			s.redactor.Redact(e)
+		}
 		if err := s.storeEvents(ctx, sampler.sampled, now); err != nil {
 			return err
 		}
@@ -147,14 +106,17 @@ func (s *Server) ingest(ctx context.Context, sampler eventSampler) error {
 	return nil
 }
 
-func (s *Server) storeEvents(ctx context.Context, events []*event.Event, now time.Time) error {
-	if limit := cmp.Or(s.suite.Online.MaxBacklog, defaultMaxBacklog); s.backlog.Load() >= int64(limit) {
+func (s *Server) checkBacklog(waiting int64) error {
+	if limit := cmp.Or(s.suite.Online.MaxBacklog, defaultMaxBacklog); waiting >= int64(limit) {
 		return httpError{http.StatusTooManyRequests, fmt.Sprintf("the queue is full: %d events or more wait to be scored", limit)}
 	}
+	return nil
+}
+
+// storeEvents commits events that have been redacted, and queues the new ones for scoring.
+func (s *Server) storeEvents(ctx context.Context, events []*event.Event, now time.Time) error {
 	rows := make([]store.Event, len(events))
 	for i, e := range events {
-		s.fillTimeAndCost(e, now)
-		s.redactor.Redact(e)
 		body, err := json.Marshal(e)
 		if err != nil {
 			return badRequest(err)
@@ -176,11 +138,15 @@ func (s *Server) storeEvents(ctx context.Context, events []*event.Event, now tim
 	return nil
 }
 
-// fillTimeAndCost gives an event its time and, where the model's price is known, its cost at that time.
-func (s *Server) fillTimeAndCost(e *event.Event, now time.Time) {
+func fillTime(e *event.Event, now time.Time) {
 	if e.Time.IsZero() || e.Time.After(now) { // A time in the future would keep the event in every alert window until then.
 		e.Time = now
 	}
+}
+
+// fillTimeAndCost gives an event its time and, where the model's price is known, its cost at that time.
+func (s *Server) fillTimeAndCost(e *event.Event, now time.Time) {
+	fillTime(e, now)
 	if e.CostUSD == nil && e.Model != "" && e.InputTokens+e.OutputTokens > 0 {
 		if price, known := s.suite.Models.Price(e.Model); known {
 			e.CostUSD = new(price.At(e.Time).Cost(llm.Tokens{Input: e.InputTokens, Output: e.OutputTokens}))

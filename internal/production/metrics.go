@@ -29,6 +29,7 @@ const (
 type Metrics struct {
 	registry                                     *prometheus.Registry
 	events, refused, rejectedSpans, tokens, cost *prometheus.CounterVec
+	failedCalls, lateSpans                       *prometheus.CounterVec
 	scores, judgeTokens, judgeCost               *prometheus.CounterVec
 	latency, values, scoringTime                 *prometheus.HistogramVec
 
@@ -53,7 +54,9 @@ func NewMetrics() *Metrics {
 		registry:      registry,
 		events:        counter("assay_events_total", "Events received: sampled, unsampled or duplicate.", "outcome"),
 		refused:       counter("assay_ingest_refused_total", "Requests refused, by HTTP status.", "code"),
-		rejectedSpans: counter("assay_spans_rejected_total", "Model spans that had no text to score."),
+		rejectedSpans: counter("assay_spans_rejected_total", "Model spans that had no text to score, or no id."),
+		failedCalls:   counter("assay_model_calls_failed_total", "The application's model calls that failed, in sampled traces."),
+		lateSpans:     counter("assay_spans_late_total", "Model, tool and retrieval spans that arrived after their trace was scored."),
 		latency:       histogram("assay_request_latency_seconds", "The application's latency on sampled requests.", seconds, "model"),
 		tokens:        counter("assay_request_tokens_total", "The application's tokens on sampled requests.", "model", "direction"),
 		cost:          counter("assay_request_cost_usd_total", "The application's cost on sampled requests, where it is known.", "model"),
@@ -79,6 +82,8 @@ func (m *Metrics) initIngestCounters(suite string) {
 		m.refused.WithLabelValues(suite, code)
 	}
 	m.rejectedSpans.WithLabelValues(suite)
+	m.failedCalls.WithLabelValues(suite)
+	m.lateSpans.WithLabelValues(suite)
 }
 
 func (m *Metrics) initScoreCounters(s *suite.Suite) {

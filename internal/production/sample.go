@@ -55,13 +55,15 @@ func (s *Sample) Score(name string) eval.Score {
 }
 
 // DatasetRow returns the sample as a dataset row. It leaves out production's output, which may be the very mistake that the
-// case should catch. If expected is empty, the row keeps the event's own, if any.
+// case should catch, and keeps the results of a trace's tools as mocks.
+// If expected is empty, the row keeps the event's own, if any.
 func (s *Sample) DatasetRow(expected, addedBy string, now time.Time) map[string]any {
 	row := s.CaseFields()
 	maps.Copy(row, map[string]any{
 		"id": "prod-" + s.RequestID, "source": "production:" + s.RequestID,
 		"added_by": addedBy, "added_at": now.UTC().Format(time.DateOnly),
 	})
+	s.addMocks(row)
 	if expected != "" {
 		row["expected"] = expected
 	}

@@ -102,6 +102,10 @@ func (sc *eventScorer) scoreAndSave(ctx context.Context, stored store.Event) err
 
 func (sc *eventScorer) score(ctx context.Context, e *event.Event) (eval.Result, error) {
 	var result eval.Result
+	if e.Error != "" {
+		sc.noteUnscored(&result, eval.Note{Status: eval.Errored, Reason: e.Error})
+		return result, nil
+	}
 	if e.OnlyCallsTools() {
 		sc.noteUnscored(&result, eval.Note{Status: eval.Skipped, Reason: "the model only called tools"})
 		return result, nil
@@ -156,7 +160,7 @@ func (sc *eventScorer) skipOverBudget(result *eval.Result, c *eval.Case) {
 // scoreRows returns the rows that means, charts and alerts are computed from.
 func (sc *eventScorer) scoreRows(e *event.Event, result *eval.Result) []store.Score {
 	online := sc.suite.Online
-	unbiased := !e.Force || !online.ExcludeForced || monitor.Sampled(e.RequestID, online.SampleRate)
+	unbiased := !e.Force || !online.ExcludeForced || monitor.Sampled(e.SampleKey(), online.SampleRate)
 	var conversation string
 	if e.Conversation != "" {
 		conversation = eval.Fingerprint(e.Conversation)

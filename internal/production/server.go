@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,11 @@ type Server struct {
 
 	// backlog is the number of unscored events at the last syncWithStore, plus those that this process has stored since.
 	backlog atomic.Int64
+	// waitingTraces is the number of traces that were still to be joined at the last syncWithStore.
+	waitingTraces atomic.Int64
+	recentTraces  recentTraces
+	// textInLogs is set once a log has held a model call's text. From then on, a span without text is no cause for a warning.
+	textInLogs atomic.Bool
 	// lastTraffic is when the last event arrived, or nil once the store has that time.
 	lastTraffic atomic.Pointer[time.Time]
 	// logSometimes limits how often senders' mistakes are logged.
@@ -72,6 +78,10 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 		problems.AddAt(s.suite.At("online.retention"),
 			problem.New("a retention of 0 would delete each event before it is scored", "give a time such as 720h"))
 	}
+	if wait := s.traceLimits().Wait; wait > s.traceTimeout() {
+		problems.AddAt(s.suite.At("online.trace_wait"),
+			problem.New(fmt.Sprintf("a trace_wait of %s is longer than the trace_timeout of %s", wait, s.traceTimeout()), "raise trace_timeout"))
+	}
 	if !s.NoScore {
 		s.scorer, err = newEventScorer(ctx, s.Options, s.suite)
 		problems.Add(err)
@@ -100,14 +110,15 @@ func (s *Server) register(ctx context.Context) error {
 
 // API serves the routes under /v1. It checks no token: package web does that.
 func (s *Server) API() http.Handler {
-	events, traces := s.handleEvents, s.handleTraces
+	events, traces, logs := s.handleEvents, s.handleTraces, s.handleLogs
 	if s.suite == nil {
-		events, traces = handleNoSuite, handleNoSuite
+		events, traces, logs = handleNoSuite, handleNoSuite, handleNoSuite
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/samples", s.handleSamples)
 	mux.HandleFunc("POST /v1/events", events)
 	mux.HandleFunc("POST /v1/traces", traces)
+	mux.HandleFunc("POST /v1/logs", logs)
 	return mux
 }
 
@@ -115,7 +126,7 @@ func handleNoSuite(w http.ResponseWriter, _ *http.Request) {
 	WriteError(w, http.StatusNotFound, "this server monitors no suite: start it with --config SUITE")
 }
 
-// Run scores events, checks alerts and deletes expired events until ctx ends.
+// Run joins traces, scores events, checks alerts and deletes expired events until ctx ends.
 func (s *Server) Run(ctx context.Context) error {
 	if s.suite == nil {
 		<-ctx.Done()
@@ -141,6 +152,7 @@ func (s *Server) Run(ctx context.Context) error {
 		loops.Go(func() { cluster.Poll(ctx, s.Log, nil, poll) })
 	}
 	every(time.Second, s.syncWithStore)
+	every(min(s.traceLimits().Wait/4, time.Second/2), s.joinDueTraces)
 	every(s.alerts.Interval(), s.alerts.Check)
 	every(min(s.alerts.Interval(), time.Second), s.alerts.Deliver)
 	every(min(time.Duration(s.suite.Online.Retention)/4, 10*time.Minute), s.deleteExpired)
@@ -157,8 +169,13 @@ func (s *Server) syncWithStore(ctx context.Context, _ time.Time) error {
 	}
 	before := s.backlog.Load()
 	backlog, err := s.Env.Store.Backlog(ctx, s.suite.Name)
+	if err != nil {
+		return err
+	}
+	s.backlog.Add(int64(backlog.Events) - before)
+	traces, err := s.Env.Store.WaitingTraces(ctx, s.suite.Name)
 	if err == nil {
-		s.backlog.Add(int64(backlog.Events) - before)
+		s.waitingTraces.Store(int64(traces))
 	}
 	return err
 }
@@ -168,6 +185,9 @@ func (s *Server) deleteExpired(ctx context.Context, now time.Time) error {
 	err := s.Env.Store.PruneEvents(ctx, s.suite.Name, before)
 	if err == nil {
 		_, err = s.Env.Store.PruneCache(ctx, cachePrefix(s.suite.Name), before)
+	}
+	if err == nil {
+		err = s.Env.Store.PruneTraces(ctx, s.suite.Name, now.Add(-min(time.Duration(s.suite.Online.Retention), maxTraceAge)))
 	}
 	return err
 }

@@ -8,8 +8,11 @@ import (
 
 // Online configures the production monitor.
 type Online struct {
-	SampleRate    float64       `json:"sample_rate" min:"0" max:"1" doc:"The fraction of requests that are scored, from 0 to 1. Default: 0.05."`                             //nolint:lll
-	Redact        []string      `json:"redact,omitempty" doc:"Text that matches one of these RE2 patterns is replaced with [redacted] before an event is stored or judged."` //nolint:lll
+	SampleRate    float64       `json:"sample_rate" min:"0" max:"1" doc:"The fraction of requests that are scored, from 0 to 1. Default: 0.05."`                                              //nolint:lll
+	Unit          string        `json:"unit,omitempty" enum:"call,trace" doc:"What one sample of OpenTelemetry traffic is: each model call, or each whole trace. Default: call."`             //nolint:lll
+	TraceWait     eval.Duration `json:"trace_wait,omitzero" doc:"A trace's spans are joined once none has arrived for this long. Default: 10s."`                                              //nolint:lll
+	TraceTimeout  eval.Duration `json:"trace_timeout,omitzero" doc:"With \"unit: trace\", a trace that still lacks spans becomes an error once none has arrived for this long. Default: 5m."` //nolint:lll
+	Redact        []string      `json:"redact,omitempty" doc:"Text that matches one of these RE2 patterns is replaced with [redacted] before an event is stored or judged."`                  //nolint:lll
 	Retention     eval.Duration `json:"retention,omitzero" doc:"How long events are kept before they are deleted. Default: 720h (30 days)."`
 	MaxCostPerDay *float64      `json:"max_cost_per_day,omitempty" min:"0" doc:"The most that judges may spend per UTC day, in USD. Once it is spent, judged scores are skipped. Default: no limit."` //nolint:lll
 	MaxBacklog    int           `json:"max_backlog,omitzero" min:"1" doc:"When this many events are waiting to be scored, new ones are refused with HTTP 429. Default: 100000."`                      //nolint:lll
@@ -18,6 +21,9 @@ type Online struct {
 	ExcludeForced bool          `json:"exclude_forced,omitzero" doc:"If true, events that were sampled only because they set \"force\" are left out of means and alerts. Default: false."`            //nolint:lll
 	Alerts        []Alert       `json:"alerts,omitempty" doc:"Lists the alerts. Each watches one value, and fires when it is below or above a threshold."`                                            //nolint:lll
 }
+
+// ScoresTraces reports whether each whole trace is one sample.
+func (o *Online) ScoresTraces() bool { return o.Unit == "trace" }
 
 // Alert is one alert of the monitor. It tests a window of recent scores, or uses a sequential detector if FalseAlarmsPerWeek is set.
 type Alert struct {
