@@ -7,7 +7,9 @@ import "github.com/assay/assay/internal/metric"
 // Types lists the metrics of this family.
 func Types() []metric.Type {
 	return []metric.Type{
-		metric.Define("json_equal", "Passes if the output is the expected JSON value.", equalOptions{}, newEqual),
+		metric.WithValueTemplate(metric.Define("json_equal", "Passes if the output is the expected JSON value.", equalOptions{}, newEqual)),
+		metric.Define("json_fields", "Measures the share of the expected object's fields that the output has right, and each by itself.",
+			fieldsOptions{}, newFields),
 		metric.Define("json_schema", "Passes if the output is JSON that meets a schema.", schemaOptions{}, newSchema),
 		metric.Define("expr", "Scores the output with an expression that can use the case, the output, its latency and its cost.",
 			exprOptions{}, newExpr),
