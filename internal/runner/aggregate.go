@@ -18,6 +18,8 @@ type aggregator struct {
 	values     []valueTotals
 	times      [eval.NumTimings][]float64
 	aggregates []metric.Aggregate
+	// wrongAnswers is nil unless the suite scores both a retrieval and an answer.
+	wrongAnswers *eval.WrongAnswers
 }
 
 // valueTotals accumulates the scores of one metric value.
@@ -30,7 +32,9 @@ type valueTotals struct {
 
 func newAggregator(metrics []*metric.Built) *aggregator {
 	a := &aggregator{}
+	var definitions []eval.Definition
 	for _, m := range metrics {
+		definitions = append(definitions, m.Definitions...)
 		for _, d := range m.Definitions {
 			if !d.AggregateOnly {
 				a.values = append(a.values, valueTotals{definition: d})
@@ -40,11 +44,13 @@ func newAggregator(metrics []*metric.Built) *aggregator {
 			a.aggregates = append(a.aggregates, aggregate)
 		}
 	}
+	a.wrongAnswers = eval.NewWrongAnswers(definitions)
 	return a
 }
 
 func (a *aggregator) add(c *eval.Case, results []eval.Result) {
 	a.cases++
+	a.wrongAnswers.Add(results)
 	for i := range a.values {
 		a.values[i].add(results)
 	}
@@ -107,6 +113,9 @@ func (a *aggregator) summary(histograms bool) eval.Summary {
 			s.Metrics[p.Name] = roundOffNoise(quantile)
 			s.Statistics[p.Name] = eval.Statistic{Low: finiteOrNil(interval.Low), High: finiteOrNil(interval.High), Scored: len(times)}
 		}
+	}
+	if a.wrongAnswers != nil {
+		s.WrongAnswers = new(*a.wrongAnswers)
 	}
 	for _, aggregate := range a.aggregates {
 		aggregate.Finish(&s)

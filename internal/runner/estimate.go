@@ -74,11 +74,9 @@ func (j *Job) planMetricCalls(ctx context.Context, sample *eval.Sample, known bo
 		if st.needs.Judge && (blocked || j.Options.NoJudge) {
 			continue
 		}
-		if planner, ok := st.Metric.(metric.Planner); ok {
-			for _, planned := range planner.Plan(in) {
-				planned.Conditional = planned.Conditional || mayBeBlocked && st.needs.Judge
-				calls = append(calls, planned)
-			}
+		for _, planned := range st.Plan(in) {
+			planned.Conditional = planned.Conditional || mayBeBlocked && st.needs.Judge
+			calls = append(calls, planned)
 		}
 		scores := j.scoreIfFree(ctx, st, in)
 		if st.Common.Required {

@@ -171,7 +171,7 @@ func (j *Job) Header() *eval.Run {
 			if !j.usesJudge[m] {
 				d.Judge, d.Trust = "", ""
 			}
-			if repeatsNeeded(m, d.Name) <= o.Repeats {
+			if m.RepeatsNeeded(d.Name) <= o.Repeats {
 				run.Definitions = append(run.Definitions, d)
 			}
 		}

@@ -162,12 +162,18 @@ func (j *Job) validateTags(selected map[string]bool) problem.List {
 	return problems
 }
 
-// validateRepeats refuses a rule on a value that needs more repeats than the job has.
+// validateRepeats refuses trials, or else a rule on a value, that needs more repeats than the job has.
 func (j *Job) validateRepeats() problem.List {
 	var problems problem.List
+	for _, m := range j.Suite.Metrics {
+		problems.Add(m.CheckTrials(j.Options.Repeats))
+	}
+	if len(problems) > 0 {
+		return problems
+	}
 	for _, rule := range j.Suite.Gate.Rules {
 		for _, m := range j.Suite.Metrics {
-			if needed := repeatsNeeded(m, rule.Metric); needed > j.Options.Repeats {
+			if needed := m.RepeatsNeeded(rule.Metric); needed > j.Options.Repeats {
 				fix := fmt.Sprintf("pass --repeats %d", needed)
 				if j.trials > 0 {
 					fix = fmt.Sprintf(`record %d trials of each case, each with its own "draw"`, needed)
@@ -178,13 +184,6 @@ func (j *Job) validateRepeats() problem.List {
 		}
 	}
 	return problems
-}
-
-func repeatsNeeded(m *metric.Built, value string) int {
-	if repeater, ok := m.Metric.(metric.Repeater); ok {
-		return repeater.RepeatsNeeded(value)
-	}
-	return 0
 }
 
 // knownTags lists the tags of the whole dataset, whatever is selected.
