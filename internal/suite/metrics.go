@@ -18,8 +18,10 @@ func (c *checker) buildMetrics(entries []*yamltree.Node) {
 	if len(entries) == 0 {
 		entries = []*yamltree.Node{yamltree.FromValue(defaultMetric, c.At("metrics"))}
 	}
+	env := c.Env
+	env.ExpectedKeys = c.expectedKeys
 	for _, entry := range entries {
-		built, err := c.buildMetric(entry)
+		built, err := c.buildMetricIn(env, entry)
 		if err != nil {
 			c.problems.AddAt(entry.Position, err)
 			c.metricFailed = true
@@ -32,7 +34,15 @@ func (c *checker) buildMetrics(entries []*yamltree.Node) {
 	c.checkScoreInputs()
 }
 
+// buildMetric builds a metric that is part of another, such as a check.
 func (s *Suite) buildMetric(entry *yamltree.Node) (*metric.Built, error) {
+	if trials := entry.Get("trials"); trials != nil {
+		return nil, problem.At(entry.Position, "a check has no trials of its own", "put trials on the metric that runs the checks")
+	}
+	return s.buildMetricIn(s.Env, entry)
+}
+
+func (s *Suite) buildMetricIn(env metric.Env, entry *yamltree.Node) (*metric.Built, error) {
 	if entry.Kind == yamltree.Text {
 		entry = yamltree.FromValue(map[string]any{"type": entry.Text}, entry.Position)
 	}
@@ -40,7 +50,7 @@ func (s *Suite) buildMetric(entry *yamltree.Node) (*metric.Built, error) {
 	if err != nil {
 		return nil, err
 	}
-	env, options := s.Env, t.Options()
+	options := t.Options()
 	if problems := s.decoder().Decode(entry, "metric "+t.Name, &env.Common, options); len(problems) > 0 {
 		return nil, problems
 	}
