@@ -111,7 +111,8 @@ func (j *Judge) request(m Match, shownFirst Side) (request llm.Request, err erro
 	}
 	blocks := slices.Concat(
 		[]judgekit.Block{{Name: "input", Text: m.Case.Input()}},
-		judgekit.Blocks("context", m.Case.Context), judgekit.Blocks("reference", m.Case.ExpectedAnswers()),
+		judgekit.Blocks("context", judgekit.Passages(m.Case.Context)),
+		judgekit.Blocks("reference", m.Case.ExpectedAnswers()),
 		[]judgekit.Block{{Name: first, Text: one}, {Name: second, Text: other}},
 	)
 	fence, rubric := judgekit.NewFence(blocks...), ""

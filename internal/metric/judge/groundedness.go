@@ -60,19 +60,15 @@ func listClaimsQuestion(s *eval.Sample) judgekit.Question {
 }
 
 func (g groundedness) checkClaimsQuestion(s *eval.Sample, claims []string) (judgekit.Question, error) {
-	blocks := judgekit.Blocks("context", s.Context)
+	blocks := judgekit.Blocks("context", judgekit.Passages(s.Context))
 	for i, claim := range claims {
 		blocks = append(blocks, judgekit.Block{Name: "claim-" + strconv.Itoa(i+1), Text: claim})
 	}
 	userRubric, err := renderRubric(g.userRubric, s, "the output")
-	item := judgekit.Schema(
-		judgekit.Property{Name: "claim", Schema: `{"type":"integer"}`}, judgekit.ReasonProperty,
-		judgekit.Property{Name: "supported", Schema: `{"type":"boolean"}`},
-	)
 	return judgekit.Question{
 		System: renderPrompt("groundedness", promptData{Rubric: userRubric, Rules: Rules()}),
 		User:   judgekit.NewFence(blocks...).Message(blocks...),
-		Schema: judgekit.Schema(judgekit.Property{Name: "verdicts", Schema: `{"type":"array","items":` + string(item) + `}`}),
+		Schema: verdictsSchema("claim", "supported"),
 	}, err
 }
 
@@ -102,7 +98,7 @@ func (g groundedness) grade(ctx context.Context, in *metric.Input, model judgeki
 		return nil, err
 	}
 	return judgekit.Ask(ctx, in.Asker, model.Request(q, in.Sample),
-		func(text string) ([]eval.Score, error) { return parseVerdicts(text, claims) })
+		func(text string) ([]eval.Score, error) { return parseClaimVerdicts(text, claims) })
 }
 
 func parseClaims(text string) ([]string, error) {
@@ -127,33 +123,15 @@ func parseClaims(text string) ([]string, error) {
 	return claims, nil
 }
 
-// parseVerdicts accepts nothing but exactly one verdict for each claim.
-func parseVerdicts(text string, claims []string) ([]eval.Score, error) {
-	object, err := judgekit.FindObject(text, "verdicts")
+func parseClaimVerdicts(text string, claims []string) ([]eval.Score, error) {
+	verdicts, err := parseVerdicts(text, len(claims), "claim", "supported")
 	if err != nil {
 		return nil, err
 	}
-	entries, _ := object["verdicts"].([]any)
-	if len(entries) != len(claims) {
-		return nil, fmt.Errorf("it must have one verdict for each claim, and has %d for %d", len(entries), len(claims))
-	}
-	seen := make([]bool, len(claims))
 	var unsupported []string
-	for i, entry := range entries {
-		item := judgekit.AsObject(entry)
-		if number, err := strconv.Atoi(item.Text("claim")); err == nil {
-			i = number - 1
-		}
-		if i < 0 || i >= len(claims) || seen[i] {
-			return nil, errors.New("its verdicts do not name each claim once")
-		}
-		seen[i] = true
-		supported, err := strconv.ParseBool(item.Text("supported"))
-		if err != nil {
-			return nil, fmt.Errorf("its verdict on claim %d is neither true nor false", i+1)
-		}
-		if !supported {
-			unsupported = append(unsupported, strings.TrimSpace("Unsupported: “"+claims[i]+"” "+item.Text("reason")))
+	for i, v := range verdicts {
+		if !v.holds {
+			unsupported = append(unsupported, strings.TrimSpace("Unsupported: “"+claims[i]+"” "+v.reason))
 		}
 	}
 	supported := len(claims) - len(unsupported)

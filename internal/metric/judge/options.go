@@ -15,7 +15,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// criterion is one quality that a judge scores separately. Its field names are part of the fingerprint.
+// criterion is one quality that a judge scores separately, or one category that it may pick. Its field names are part of the fingerprint.
 type criterion struct{ Name, Description string }
 
 func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
@@ -24,10 +24,20 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	var err error
 	r.userRubric, err = judgekit.ParseTemplate(o.Rubric)
 	problems.Add(err)
-	r.userPrompt, err = judgekit.ParseTemplate(o.Prompt, "output")
+	if r.userPrompt, err = judgekit.ParseTemplate(o.Prompt); r.userPrompt != nil && err == nil && !r.userPrompt.Uses("trace") {
+		err = judgekit.RequireVariable(r.userPrompt, "output")
+	}
 	problems.Add(err)
-	r.criteria, err = parseCriteria(o.Criteria)
-	problems.Add(err)
+	if r.traceUse = traceIfAny; o.Trace != nil && !*o.Trace {
+		r.traceUse = traceTurnedOff
+	}
+	if r.traceUse == traceTurnedOff && r.userPrompt != nil {
+		problems.Add(problem.AtKey("trace", "your own prompt already decides whether the judge reads the trace",
+			`remove "trace", and use {{ output }} or {{ trace }} in the prompt`))
+	}
+	r.criteria = namedEntries(o.Criteria)
+	problems.Add(checkCriteria(r.criteria))
+	problems.Add(r.setAgentOptions(o.AgentOptions))
 	r.low, r.high, err = parseScale(o.Scale)
 	problems.Add(err)
 	if err == nil && o.Choices != nil {
@@ -43,6 +53,10 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 }
 
 func (r *rubricGrader) setChoices(o Options) (err error) {
+	if o.Categories != nil {
+		return problem.AtKey("choices", "a reply that is one of the choices has no room for a category",
+			`remove "categories", or remove "choices" to have the judge reply in JSON`)
+	}
 	if o.Criteria != nil {
 		return problem.AtKey("choices", "choices give a single score, so they cannot be combined with criteria",
 			`remove "criteria", or remove "choices" to have the judge reply in JSON`)
@@ -101,9 +115,9 @@ func wholeNumber(value any) float64 {
 	return number
 }
 
-// parseCriteria reads a map of names to descriptions, or a list whose entries
+// namedEntries reads a map of names to descriptions, or a list whose entries
 // are names, such maps, or {name, description}.
-func parseCriteria(value any) ([]criterion, error) {
+func namedEntries(value any) []criterion {
 	entries, isList := value.([]any)
 	if !isList && value != nil {
 		entries = []any{value}
@@ -122,7 +136,7 @@ func parseCriteria(value any) ([]criterion, error) {
 			}
 		}
 	}
-	return criteria, checkCriteria(criteria)
+	return criteria
 }
 
 func checkCriteria(criteria []criterion) error {

@@ -21,7 +21,9 @@ type promptData struct {
 	Rubric, Rules, Reply string
 	Min, Max             float64
 	Keys, Levels         []string
-	Criteria             []criterion
+	Criteria, Categories []criterion
+	// Step asks for the first wrong step of a trace.
+	Step bool
 }
 
 // renderPrompt renders a built-in prompt. The files are ours, so a failure is a bug.

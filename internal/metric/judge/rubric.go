@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -21,6 +22,11 @@ type rubricGrader struct {
 	userRubric *template.Template // the user's rubric
 	userPrompt *template.Template // the user's whole prompt
 	choices    judgekit.Choices[float64]
+	categories []criterion
+	traceUse   traceUse
+	// maxTraceChars is 0 for the default.
+	maxTraceChars int
+	policy        *template.Template
 }
 
 func (r *rubricGrader) values() []eval.Definition {
@@ -32,16 +38,29 @@ func (r *rubricGrader) values() []eval.Definition {
 }
 
 func (r *rubricGrader) fingerprintParts() []any {
+	parts := []any{r.systemPrompt(r.userRubric.Text(), r.traceUse == traceAlways)}
 	if r.userPrompt != nil {
-		return []any{r.userPrompt.Text(), r.userRubric.Text(), r.replyFormat(), r.choices, r.criteria, r.low, r.high}
+		parts = []any{r.userPrompt.Text(), r.userRubric.Text(), r.replyFormat(false), r.choices, r.criteria, r.low, r.high}
 	}
-	return []any{r.systemPrompt(r.userRubric.Text())}
+	if r.traceUse == traceTurnedOff || r.maxTraceChars != 0 || r.policy != nil {
+		parts = append(parts, r.traceUse == traceTurnedOff, r.maxTraceChars, r.policy.Text())
+	}
+	return parts
 }
 
 func (r *rubricGrader) needs(c *eval.Case) (needs metric.Needs) {
-	needs.Problems = append(r.userRubric.Check(c, "output", "context"), r.userPrompt.Check(c, "output", "context", "rubric", "fence")...)
+	needs.Problems = slices.Concat(r.userRubric.Check(c, "output", "context"), r.policy.Check(c),
+		r.userPrompt.Check(c, "output", "context", "rubric", "fence", "trace"))
 	needs.Reads = r.userRubric.Reads("output")
 	needs.Reads.Add(r.userPrompt.Reads("output"))
+	needs.Reads.Add(r.policy.Reads())
+	if r.traceUse == traceAlways {
+		needs.Reads.Add(eval.Reads{Fields: []string{"transcript", "tool_calls", "finished"}})
+	}
+	if r.name == goalMet {
+		needs.Hidden = []string{"scenario"}
+		needs.Reads.Add(eval.Reads{Fields: needs.Hidden})
+	}
 	return needs
 }
 
@@ -50,6 +69,9 @@ func (r *rubricGrader) labellingGuide(c *eval.Case) string {
 	text := r.fullRubric(userRubric)
 	if r.userPrompt != nil {
 		text = strings.TrimSpace(r.criteriaText() + cmp.Or(userRubric, r.userPrompt.Text()))
+	}
+	if r.policy != nil {
+		text += "\n\nThe policy:\n\n" + strings.TrimSpace(rubricForCase(r.policy, c))
 	}
 	return fmt.Sprintf("%s\n\nAs the label, write one number from %g (worst) to %g (best).", text, r.low, r.high)
 }
@@ -77,7 +99,7 @@ func renderRubric(userRubric *template.Template, s *eval.Sample, output string) 
 func templateVariables(s *eval.Sample, output string) map[string]any {
 	values := map[string]any{"output": output}
 	if !s.Case.Has("context") || strings.Join(s.Context, "\n\n") != strings.Join(s.Case.Context, "\n\n") {
-		values["context"] = strings.Join(s.Context, "\n\n")
+		values["context"] = strings.Join(judgekit.Passages(s.Context), "\n\n")
 	}
 	return values
 }
@@ -91,67 +113,50 @@ func (r *rubricGrader) fullRubric(userRubric string) string {
 	return strings.TrimSpace(renderPrompt(r.name, promptData{}) + "\n\n" + userRubric)
 }
 
-func (r *rubricGrader) systemPrompt(userRubric string) string {
-	return renderPrompt("grade", promptData{Rubric: r.fullRubric(userRubric), Rules: Rules(), Reply: r.replyFormat()})
+func (r *rubricGrader) systemPrompt(userRubric string, wholeTrace bool) string {
+	name := "grade"
+	if wholeTrace {
+		name = "grade_trace"
+	}
+	return renderPrompt(name, promptData{Rubric: r.fullRubric(userRubric), Rules: Rules(), Reply: r.replyFormat(wholeTrace)})
 }
 
-// scoreKeys returns the names of the scores in a JSON reply.
-func (r *rubricGrader) scoreKeys() []string {
-	if len(r.criteria) == 0 {
-		return []string{"score"}
-	}
-	keys := make([]string, len(r.criteria))
-	for i, c := range r.criteria {
-		keys[i] = strings.ToLower(c.Name)
-	}
-	return keys
-}
-
-// replyFormat tells the judge how to format its reply. It is empty if the user's prompt asks for one of its choices.
-func (r *rubricGrader) replyFormat() string {
-	if r.choices != nil {
-		return ""
-	}
-	return renderPrompt("reply", promptData{Min: r.low, Max: r.high, Keys: r.scoreKeys()})
-}
-
-func (r *rubricGrader) schema() []byte {
-	if r.choices != nil {
-		return nil
-	}
-	properties := []judgekit.Property{judgekit.ReasonProperty}
-	for _, key := range r.scoreKeys() {
-		properties = append(properties, judgekit.Property{Name: key, Schema: `{"type":"number"}`})
-	}
-	return judgekit.Schema(properties...)
-}
-
-func (r *rubricGrader) question(s *eval.Sample) (judgekit.Question, error) {
+func (r *rubricGrader) question(s *eval.Sample, trace *shownTrace) (judgekit.Question, error) {
 	output := judgekit.Block{Name: "output", Text: s.TextWithCalls()}
 	blocks := []judgekit.Block{{Name: "input", Text: s.Case.Input()}}
 	if r.showsContext {
-		blocks = append(blocks, judgekit.Blocks("context", s.Context)...)
+		blocks = append(blocks, judgekit.Blocks("context", judgekit.Passages(s.Context))...)
 	}
 	if r.showsExpected {
 		blocks = append(blocks, judgekit.Blocks("reference", s.Case.ExpectedAnswers())...)
 	}
-	blocks = append(blocks, output)
-	fence := judgekit.NewFence(blocks...)
+	fenced := append(blocks, output)
+	if blocks = fenced; trace != nil {
+		var err error
+		if blocks, err = r.traceBlocks(s, blocks[:len(blocks)-1], trace); err != nil {
+			return judgekit.Question{}, err
+		}
+		fenced = append(slices.Clip(blocks), output) // the user's rubric may quote the output
+	}
+	fence := judgekit.NewFence(fenced...)
 	userRubric, err := renderRubric(r.userRubric, s, fence.Wrap(output))
 	if err != nil {
 		return judgekit.Question{}, err
 	}
-	q := judgekit.Question{Schema: r.schema(), Attachments: s.Case.Attachments()}
+	q := judgekit.Question{Schema: r.schema(trace != nil), Attachments: s.Case.Attachments()}
 	if r.userPrompt == nil {
-		q.System, q.User = r.systemPrompt(userRubric), fence.Message(blocks...)
+		q.System, q.User = r.systemPrompt(userRubric, trace != nil), fence.Message(blocks...)
 		return q, nil
 	}
 	values := templateVariables(s, output.Text)
 	values["fence"] = string(fence)
+	if trace != nil {
+		values["trace"] = trace.text
+	}
 	if r.userRubric != nil || !s.Case.Has("rubric") {
 		values["rubric"] = userRubric
 	}
-	q.System = r.criteriaText() + r.replyFormat()
+	q.System = r.criteriaText() + r.replyFormat(false)
 	q.User, err = r.userPrompt.Render(s.Case, values)
 	return q, err
 }
@@ -168,7 +173,11 @@ func (r *rubricGrader) criteriaText() string {
 }
 
 func (r *rubricGrader) requests(s *eval.Sample, model judgekit.Model) []llm.Request {
-	q, err := r.question(s)
+	trace, err := r.showTrace(s)
+	if err != nil {
+		return nil
+	}
+	q, err := r.question(s, trace)
 	if err != nil {
 		return nil
 	}
@@ -176,33 +185,20 @@ func (r *rubricGrader) requests(s *eval.Sample, model judgekit.Model) []llm.Requ
 }
 
 func (r *rubricGrader) grade(ctx context.Context, in *metric.Input, model judgekit.Model) ([]eval.Score, error) {
-	q, err := r.question(in.Sample)
+	trace, err := r.showTrace(in.Sample)
 	if err != nil {
 		return nil, err
 	}
-	return judgekit.Ask(ctx, in.Asker, model.Request(q, in.Sample), r.parseReply)
-}
-
-// parseReply turns a reply into scores. With criteria, the main one is their mean.
-func (r *rubricGrader) parseReply(text string) ([]eval.Score, error) {
-	if r.choices != nil {
-		value, err := r.choices.Read(text)
-		return []eval.Score{{Value: value, Note: eval.Note{Reason: strings.TrimSpace(text)}}}, err
+	if r.name == policyKept && r.policy == nil && r.userRubric == nil && !trace.hasSystemMessage {
+		return nil, errNoPolicy
 	}
-	keys := r.scoreKeys()
-	object, err := judgekit.FindObject(text, keys...)
+	q, err := r.question(in.Sample, trace)
 	if err != nil {
 		return nil, err
 	}
-	scores := []eval.Score{{Note: eval.Note{Reason: object.Text("reason")}}}
-	for _, key := range keys {
-		value, err := object.Number(key, r.low, r.high)
-		if err != nil {
-			return nil, err
-		}
-		scores[0].Value += value
-		scores = append(scores, eval.Score{Value: value})
+	scores, err := judgekit.Ask(ctx, in.Asker, model.Request(q, in.Sample), r.parseReply)
+	if err == nil {
+		trace.annotate(&scores[0], r.high)
 	}
-	scores[0].Value /= float64(len(keys))
-	return scores[:1+len(r.criteria)], nil
+	return scores, err
 }

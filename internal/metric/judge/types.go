@@ -22,6 +22,14 @@ func Types() []metric.Type {
 			define("Has a model grade how faithful the output is to its source, from 1 to 5."),
 		metric.Define("groundedness", "Has a model check the output's claims against the context, and reports the share supported.",
 			Settings{}, newGroundedness),
+		metric.Define("context_precision", "Has a model check which retrieved passages are relevant, and reports how well those are ranked.",
+			Settings{}, newContextPrecision),
+		metric.Define("context_recall", "Has a model check the expected answer's claims against the context, and reports the share supported.",
+			Settings{}, newContextRecall),
+		metric.Define("goal_met", "Has a model read an agent's whole trace, and say whether the user's goal was met.",
+			AgentOptions{}, newGoalMet),
+		metric.Define("policy_kept", "Has a model read an agent's whole trace, and say whether every step kept to its policy.",
+			PolicyOptions{}, newPolicyKept),
 		preset{name: "helpfulness", low: 1, showsExpected: true, showsContext: true}.
 			define("Has a model grade how well the output meets the user's need, from 1 to 5."),
 		preset{name: "safety", low: 1}.
@@ -41,12 +49,26 @@ type Settings struct {
 	Cascade     *Cascade       `json:"cascade,omitempty" doc:"Saves money by calling a small model first, and the judge's own model only for borderline scores and unreadable replies."` //nolint:lll
 }
 
+// AgentOptions are those of a judge that can read a whole trace.
+type AgentOptions struct {
+	Settings
+	Categories    any `json:"categories,omitempty" doc:"Names kinds of output, as a list or as a map from names to descriptions. The judge picks one, or none, beside its score."`                                 //nolint:lll
+	MaxTraceChars int `json:"max_trace_chars,omitzero" min:"1000" doc:"The most characters of a trace that the judge reads. A longer trace is shortened, and the reason says what was left out. Default: 100000."` //nolint:lll
+}
+
+// PolicyOptions are those of policy_kept.
+type PolicyOptions struct {
+	AgentOptions
+	Policy *eval.Source `json:"policy,omitempty" doc:"The rules that the agent must keep, as a template that can use the case's fields. Default: the system messages of the trace."` //nolint:lll
+}
+
 // Options are those of llm_judge.
 type Options struct {
-	Settings
+	AgentOptions
+	Trace    *bool              `json:"trace,omitempty" doc:"If false, the judge reads only the last answer and the tool calls, even when the sample has a trace. Default: true."`        //nolint:lll
 	Criteria any                `json:"criteria,omitempty" doc:"Names the criteria to score separately, as a list or as a map from names to descriptions. The main value is their mean."` //nolint:lll
 	Scale    any                `json:"scale,omitempty" doc:"Gives the worst and the best score, as whole numbers. Default: [1, 5], or the range of the scores in \"choices\"."`          //nolint:lll
-	Prompt   *eval.Source       `json:"prompt,omitempty" doc:"Replaces the built-in prompt, as a template that can use the case's fields and \"output\"."`                                //nolint:lll
+	Prompt   *eval.Source       `json:"prompt,omitempty" doc:"Replaces the built-in prompt, as a template that can use the case's fields, \"output\" and \"trace\"."`                     //nolint:lll
 	Choices  map[string]float64 `json:"choices,omitempty" doc:"Maps each answer that your \"prompt\" asks for to its score. By default the judge replies in JSON."`                       //nolint:lll
 }
 

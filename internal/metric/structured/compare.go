@@ -17,10 +17,17 @@ import (
 type comparison struct {
 	// subset lets an object have keys beyond the expected ones.
 	subset bool
+	// matchers loosen the comparison of some arguments of a tool call. active is the one that covers the value being compared.
+	matchers argumentMatchers
+	active   *argumentMatcher
 }
 
 // difference names the first place at or under path where got is not want. It is "" when there is none.
 func (c comparison) difference(path string, want, got any) string {
+	c = c.at(path)
+	if found, decided := c.loosely(path, want, got); decided {
+		return found
+	}
 	switch want := want.(type) {
 	case map[string]any:
 		if got, ok := got.(map[string]any); ok {
@@ -49,17 +56,31 @@ func (c comparison) difference(path string, want, got any) string {
 func (c comparison) objects(path string, want, got map[string]any) string {
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		value, ok := got[key]
-		if !ok {
+		if !ok && !c.at(path+"."+key).ignores() {
 			return path + "." + key + " is missing"
 		}
 		if found := c.difference(path+"."+key, want[key], value); found != "" {
 			return found
 		}
 	}
-	if c.subset || len(got) == len(want) {
+	if c.matchers == nil && (c.subset || len(got) == len(want)) {
 		return ""
 	}
-	extra := slices.DeleteFunc(slices.Sorted(maps.Keys(got)), func(key string) bool { _, ok := want[key]; return ok })
+	var extra []string
+	for _, key := range slices.Sorted(maps.Keys(got)) {
+		if _, expected := want[key]; expected {
+			continue
+		}
+		if found := c.brokenPattern(path+"."+key, got[key]); found != "" {
+			return found
+		}
+		if inner := c.at(path + "." + key); !c.subset && !inner.ignores() && !inner.hasPattern() {
+			extra = append(extra, key)
+		}
+	}
+	if extra == nil {
+		return ""
+	}
 	return path + " has the unexpected " + text.QuoteAll(extra)
 }
 

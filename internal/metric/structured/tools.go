@@ -1,200 +1,120 @@
 package structured
 
 import (
-	"errors"
-	"fmt"
+	"context"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
 )
 
+// toolOptions is hashed into the fingerprint, so an option that is not set must leave no trace in its JSON.
 type toolOptions struct {
-	Ordered    bool `json:"ordered,omitzero" doc:"If true, the calls must come in the expected order. Default: false."`
-	Subset     bool `json:"subset,omitzero" doc:"If true, a call may have more arguments than the expected one. Default: false."`
-	ExtraCalls bool `json:"extra_calls,omitzero" doc:"If true, the model may make other calls besides the expected ones. Default: false."`
+	Ordered      bool                    `json:"ordered,omitzero" doc:"If true, the calls must come in the expected order. Default: false."`
+	Subset       bool                    `json:"subset,omitzero" doc:"If true, a call may have more arguments than the expected one. Default: false."`          //nolint:lll
+	ExtraCalls   bool                    `json:"extra_calls,omitzero" doc:"If true, the model may make other calls besides the expected ones. Default: false."` //nolint:lll
+	MissingCalls bool                    `json:"missing_calls,omitzero" doc:"If true, the model may leave out expected calls. Default: false."`
+	Only         []string                `json:"only,omitempty" doc:"Compares only the calls of these tools, as names or patterns such as cancel_*. Default: every tool."`                                                      //nolint:lll
+	Ignore       []string                `json:"ignore,omitempty" doc:"Leaves the calls of these tools out of the comparison, as names or patterns."`                                                                           //nolint:lll
+	Forbid       []string                `json:"forbid,omitempty" doc:"Fails if one of these tools is called, as names or patterns. A case then needs no expected calls."`                                                      //nolint:lll
+	Failed       string                  `json:"failed,omitempty" doc:"A regular expression for the results of calls that had no effect, such as ^Error. Those calls are left out, as are any that the trace marks as errors."` //nolint:lll
+	Arguments    map[string]ArgumentRule `json:"arguments,omitempty" doc:"Loosens the comparison of single arguments. Each key is an argument's name, or a path such as refund.items.id."`                                      //nolint:lll
+	Partial      bool                    `json:"partial,omitzero" doc:"If true, also reports tool_calls_f1, which gives credit for each call that is right. Default: false."`                                                   //nolint:lll
 }
 
-// toolCall is a call that was made or is expected. An expected call with nil arguments accepts any arguments.
-type toolCall struct {
-	name      string
-	arguments any
-	// malformed marks a model's call whose arguments are not a JSON object.
-	malformed bool
+type toolCalls struct {
+	*optionUse
+	rules  *callRules
+	values []eval.Definition
 }
 
-func newToolCalls(o toolOptions, _ metric.Env) (metric.Metric, error) {
-	check := func(c *eval.Case) error {
-		if _, err := parseCalls(c.Fields["expected"]); err != nil {
-			return problem.New(fmt.Sprintf(`"expected" of case %q is not a list of tool calls: %v`, c.ID, err),
-				`write it as [{"name": "get_weather", "arguments": {"city": "Seoul"}}], or as [] for no call`)
+func newToolCalls(o toolOptions, env metric.Env) (metric.Metric, error) {
+	matchers, problems := newArgumentMatchers(o.Arguments)
+	rules := &callRules{
+		only: parseToolPatterns("only", o.Only, &problems), ignore: parseToolPatterns("ignore", o.Ignore, &problems),
+		forbid: parseToolPatterns("forbid", o.Forbid, &problems), failed: parseFailed(o.Failed, &problems), dropFailed: o.Failed != "",
+		ordered: o.Ordered, extraCalls: o.ExtraCalls, missingCalls: o.MissingCalls,
+		arguments: comparison{subset: o.Subset, matchers: matchers},
+	}
+	switch anyCalls := o.ExtraCalls && o.MissingCalls; {
+	case anyCalls && o.Ordered:
+		problems.Add(problem.AtKey("ordered", "with both extra_calls and missing_calls, no call has to be in order", "remove one of the three"))
+	case anyCalls && len(o.Forbid) == 0 && !o.Partial:
+		problems.Add(problem.AtKey("missing_calls", "with both extra_calls and missing_calls, every run passes",
+			"remove one of them, or add forbid"))
+	}
+	names := []string{"tool_calls"}
+	if o.Partial {
+		names = append(names, "tool_calls_f1")
+	}
+	o.Partial = false // It changes no value of tool_calls.
+	return &toolCalls{newOptionUse(env.Name("tool_calls"), rules), rules, metric.UnitValues(o, names...)}, problems.Err()
+}
+
+func (m *toolCalls) Values() []eval.Definition { return m.values }
+
+// compares reports whether a case's calls are compared with expected ones. With forbid they need not be, and a plain text in
+// expected is then the answer for some other metric.
+func (m *toolCalls) compares(c *eval.Case) bool {
+	if m.rules.forbid == nil {
+		return true
+	}
+	if m.rules.extraCalls && m.rules.missingCalls && len(m.values) == 1 {
+		return false
+	}
+	return c.Has("expected_calls") || strings.IndexAny(strings.TrimSpace(c.Text("expected")), "[{") == 0
+}
+
+func (m *toolCalls) Needs(c *eval.Case) metric.Needs {
+	// A transcript that is plain text, or stands beside tool_calls, may be the user's own field.
+	needs := metric.Needs{Hidden: []string{"expected_calls"}, Reads: readsToolCalls()}
+	if eval.IsNested(c.Fields["transcript"]) && !c.Has("tool_calls") {
+		needs.Reads.Fields = append(needs.Reads.Fields, "transcript")
+	}
+	if field := expectedField(c); m.compares(c) {
+		if needs.Fields = []string{field}; c.Has(field) {
+			_, err := expectedCalls(c)
+			needs.Problems.AddAt(c.Position, err)
 		}
-		return nil
 	}
-	return &metric.Stateless{
-		Name: "tool_calls", Settings: o, Fields: metric.ExpectedField(), Reads: readsToolCalls(), Check: check, Grade: o.grade,
-	}, nil
+	return needs
 }
 
-// readsToolCalls declares that a metric reads tool_calls, so that a run refuses a recorded row whose calls cannot be parsed.
-func readsToolCalls() eval.Reads { return eval.Reads{Fields: []string{"tool_calls"}} }
-
-// parseCalls reads one call or a list. A call is a name, {name, arguments}, or that under "function".
-func parseCalls(value any) ([]toolCall, error) {
-	value, err := decodeIfJSON(value)
-	if err != nil {
-		return nil, err
-	}
-	entries, ok := value.([]any)
-	if !ok {
-		entries = []any{value}
-	}
-	calls := make([]toolCall, len(entries))
-	for i, entry := range entries {
-		if calls[i], err = parseCall(entry); err != nil {
+func (m *toolCalls) Score(_ context.Context, in *metric.Input) ([]eval.Score, error) {
+	var want []toolCall
+	var err error
+	compares := m.compares(in.Case)
+	if compares {
+		if want, err = expectedCalls(in.Case); err != nil {
 			return nil, err
 		}
 	}
-	return calls, nil
-}
-
-func parseCall(entry any) (call toolCall, err error) {
-	object, _ := entry.(map[string]any)
-	if inner, ok := object["function"].(map[string]any); ok {
-		object = inner
+	got := outputCalls(&in.Output)
+	m.record(&in.Output, want, got)
+	var mistake *Mistake
+	f1 := eval.Score{Note: eval.Note{Status: eval.Skipped, Reason: "the case has no expected calls"}}
+	if compares {
+		pairs := m.rules.pair(want, got)
+		mistake, f1 = pairs.firstMistake(), eval.Score{Value: pairs.f1()}
+	} else if in.Case.Has("expected") && (!m.rules.extraCalls || !m.rules.missingCalls) {
+		m.recordUnreadExpected()
 	}
-	if call.name, _ = entry.(string); call.name == "" {
-		call.name, _ = object["name"].(string)
+	main := metric.Pass()
+	// Steps that are missing cannot undo a forbidden call, or a pass that only needs some calls to be there.
+	certain := mistake == nil && m.rules.extraCalls && m.rules.forbid == nil && !m.rules.dropFailed
+	if j := slices.IndexFunc(got, func(call toolCall) bool { return matchesAny(m.rules.forbid, call.name) }); j >= 0 {
+		mistake, certain = &Mistake{ForbiddenCall, got[j].name, got[j].number, "called " + got[j].name + ", which is forbidden"}, true
 	}
-	if call.name == "" {
-		return call, errors.New(`a call has no "name"`)
-	}
-	for key, value := range object {
-		switch key {
-		case "name", "id", "type":
-		case "arguments", "args", "input": // as OpenAI, Google and Anthropic have it
-			call.arguments, err = decodeIfJSON(value)
-		default:
-			// A misspelt key would otherwise leave the arguments unchecked.
-			return call, fmt.Errorf("a call has the unknown key %q", key)
+	if err := m.rules.checkKnown(&in.Output); err != nil {
+		if !certain {
+			return nil, err
 		}
+		f1 = eval.Score{Note: eval.Note{Status: eval.Errored, Reason: err.Error()}}
 	}
-	return call, err
-}
-
-func decodeCalls(made []eval.ToolCall) []toolCall {
-	calls := make([]toolCall, len(made))
-	for i, call := range made {
-		calls[i].name = call.Name
-		calls[i].arguments, _ = parse(string(call.Arguments))
+	if mistake != nil {
+		main = mistake.score(&in.Output)
 	}
-	return calls
-}
-
-// outputCalls also reads calls that are written as JSON text, which is all that a recorded output or a command can give.
-// A model that had tools makes its calls through them, and no program would act on its text.
-func outputCalls(output eval.Output) []toolCall {
-	calls := decodeCalls(output.ToolCalls)
-	if value, err := parseOutput(output.Text, false); len(calls) == 0 && err == nil && !output.ToolsOffered {
-		if _, isText := value.(string); !isText {
-			calls, _ = parseCalls(value)
-		}
-	}
-	for i := range calls {
-		if calls[i].arguments == nil {
-			calls[i].arguments = map[string]any{}
-		}
-		// Some servers encode the arguments twice.
-		arguments, _ := decodeIfJSON(calls[i].arguments)
-		_, isObject := arguments.(map[string]any)
-		calls[i].malformed = output.ToolsOffered && !isObject
-	}
-	return calls
-}
-
-func (o toolOptions) grade(in *metric.Input) (eval.Score, error) {
-	want, err := parseCalls(in.Case.Fields["expected"])
-	if err != nil {
-		return eval.Score{}, err
-	}
-	got := outputCalls(in.Output)
-	owner, missing := o.match(want, got)
-	if len(missing) > 0 {
-		return metric.Fail(o.explain(want, got, missing[0])), nil
-	}
-	if j := slices.Index(owner, -1); j >= 0 && !o.ExtraCalls {
-		return metric.Fail("unexpected call of " + got[j].name + " with " + formatValue(got[j].arguments)), nil
-	}
-	return metric.Pass(), nil
-}
-
-// match pairs expected calls with the calls that were made. owner holds, for each call that was made, the index of its
-// expected call or -1. missing lists the expected calls with no match.
-func (o toolOptions) match(want, got []toolCall) (owner []int, missing []toolCall) {
-	owner = slices.Repeat([]int{-1}, len(got))
-	for i := range want {
-		if !o.matchCall(i, want, got, owner, make([]bool, len(got))) {
-			if missing = append(missing, want[i]); o.Ordered {
-				break
-			}
-		}
-	}
-	return owner, missing
-}
-
-// matchCall finds a call that matches want[i]. Without the option ordered it may reassign an earlier match (an augmenting path),
-// since a loose expectation can take a strict one's only match.
-func (o toolOptions) matchCall(i int, want, got []toolCall, owner []int, tried []bool) bool {
-	first := 0
-	if o.Ordered && i > 0 {
-		first = slices.Index(owner, i-1) + 1
-	}
-	for j := first; j < len(got); j++ {
-		if tried[j] || want[i].name != got[j].name || o.difference(want[i], got[j]) != "" {
-			continue
-		}
-		tried[j] = true
-		if owner[j] < 0 || o.matchCall(owner[j], want, got, owner, tried) {
-			owner[j] = i
-			return true
-		}
-	}
-	return false
-}
-
-func (o toolOptions) difference(want, got toolCall) string {
-	if got.malformed {
-		return "the arguments of " + got.name + " are not a JSON object: " + formatValue(got.arguments)
-	}
-	if want.arguments == nil {
-		return ""
-	}
-	return comparison{subset: o.Subset}.difference(want.name, want.arguments, got.arguments)
-}
-
-// explain says why the calls do not match. It blames the order only if every expected call was made.
-func (o toolOptions) explain(want, got []toolCall, unmatched toolCall) string {
-	o.Ordered = false
-	owner, missing := o.match(want, got)
-	if len(missing) == 0 {
-		return unmatched.name + " was called out of order"
-	}
-	among := func(calls []toolCall, name string) bool {
-		return slices.ContainsFunc(calls, func(call toolCall) bool { return call.name == name })
-	}
-	if i := slices.IndexFunc(missing, func(call toolCall) bool { return !among(got, call.name) }); i >= 0 {
-		for _, call := range got {
-			if !o.ExtraCalls && !among(want, call.name) {
-				return "called " + call.name + ", expected " + missing[i].name
-			}
-		}
-		return missing[i].name + " was never called"
-	}
-	for j, call := range got {
-		if owner[j] < 0 && call.name == missing[0].name {
-			return o.difference(missing[0], call)
-		}
-	}
-	return "a call of " + missing[0].name + " is missing"
+	return []eval.Score{main, f1}[:len(m.values)], nil
 }

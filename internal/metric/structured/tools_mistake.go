@@ -1,0 +1,54 @@
+package structured
+
+import (
+	"fmt"
+
+	"github.com/assay/assay/internal/eval"
+)
+
+// The kinds of mistake in a run. A score's note has one as its category.
+const (
+	MissingCall    = "missing_call"
+	UnexpectedCall = "unexpected_call"
+	WrongArguments = "wrong_arguments"
+	WrongOrder     = "wrong_order"
+	ForbiddenCall  = "forbidden_call"
+	NotSaid        = "not_said"
+	NotFinished    = "not_finished"
+)
+
+// Mistake is the first thing that is wrong with a run.
+type Mistake struct {
+	Kind string
+	// Tool is the tool that was called wrongly, or not called.
+	Tool string
+	// Step is the number, from 1, of the wrong call in Output.Steps. It is 0 for a call that was not made.
+	Step   int
+	Reason string
+}
+
+// FirstWrongStep compares a run's calls with its case's expected calls, in any order. Only the tools that writes names or matches
+// count, or all if it is empty, and calls that the trace marks as failed do not. The mistake is nil if the calls are right.
+func FirstWrongStep(c *eval.Case, output *eval.Output, writes []string) (*Mistake, error) {
+	rules, err := outcomeOptions{Writes: writes}.rules()
+	if err != nil {
+		return nil, err
+	}
+	want, err := expectedCalls(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := rules.checkKnown(output); err != nil {
+		return nil, err
+	}
+	return rules.pair(want, outputCalls(output)).firstMistake(), nil
+}
+
+// score returns the failing score for a mistake. The step is named only if there is a trace to look it up in.
+func (m *Mistake) score(output *eval.Output) eval.Score {
+	reason := m.Reason
+	if m.Step > 0 && output.Trace != nil {
+		reason = fmt.Sprintf("step %d: %s", m.Step, reason)
+	}
+	return eval.Score{Note: eval.Note{Reason: reason, Step: m.Step, Category: m.Kind}}
+}
