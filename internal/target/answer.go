@@ -45,10 +45,8 @@ func hasTranscript(answer gjson.Result) bool {
 }
 
 func readDocumentsAndTranscript(answer gjson.Result, output *eval.Output) error {
-	documents, err := eval.ParseDocuments(asValue(answer.Get("documents")))
-	if err != nil {
-		return err
-	}
+	// Documents in another form may be for another reader, so they only get the warning of application.checkDocuments.
+	documents, _ := eval.ParseDocuments(asValue(answer.Get("documents")))
 	if output.SetDocuments(documents); !hasTranscript(answer) {
 		return nil
 	}
@@ -57,6 +55,16 @@ func readDocumentsAndTranscript(answer gjson.Result, output *eval.Output) error 
 		output.SetTrace(trace)
 	}
 	return err
+}
+
+// checkDocuments remembers why an answer's documents could not be read, if they could not.
+func (a *application) checkDocuments(answer gjson.Result, output eval.Output) {
+	if output.Documents != nil || !answer.Get("output").Exists() {
+		return
+	}
+	if _, err := eval.ParseDocuments(asValue(answer.Get("documents"))); err != nil {
+		a.unreadDocuments.CompareAndSwap(nil, new(a.secrets.MaskMessage(err.Error())))
+	}
 }
 
 // asValue returns a value as a case would hold it, and nil for one that is absent.

@@ -40,3 +40,12 @@ func TestSecretsAreHiddenInATrace(t *testing.T) {
 	checkContains(t, got.Trace, `"result":"paid with [hidden]"`)
 	checkContains(t, got.Documents, `[{"text":"[hidden]"}]`)
 }
+
+func TestDocumentsInAnotherFormGetAWarning(t *testing.T) {
+	target := build(t, ".", "target: {command: [cat]}")
+	got := answer(t, target, `input: '{"output": "a", "documents": [{"rank": 1}]}'`)
+	if got.Text != "a" || got.Documents != nil {
+		t.Errorf("got %+v", got)
+	}
+	checkContains(t, target.(*application).runWarnings(), "of some answers were not used: document 1")
+}

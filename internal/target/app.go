@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/assay/assay/internal/eval"
@@ -63,6 +64,8 @@ type application struct {
 	// tracer is nil without trace: true. prices gives the cost of the model calls in a trace.
 	tracer *tracing.Tracer
 	prices otlp.Prices
+	// unreadDocuments says what was wrong with the first documents that could not be read.
+	unreadDocuments atomic.Pointer[string]
 	// missingVariables has a problem for each unset environment variable. They are reported only at
 	// Preflight, since a suite that is only checked or scored again never calls its target.
 	missingVariables problem.List
@@ -189,6 +192,15 @@ func (a *application) sanitize(o *eval.Output) {
 		call.ID, call.Name, call.Arguments = clean(call.ID), clean(call.Name), toolArguments(clean(string(call.Arguments)))
 	}
 	o.MapTraceTexts(clean)
+}
+
+// runWarnings returns what the application's answers have shown to be wrong.
+func (a *application) runWarnings() []string {
+	warnings := a.tracer.Warnings()
+	if why := a.unreadDocuments.Load(); why != nil {
+		warnings = append(warnings, `the "documents" of some answers were not used: `+*why)
+	}
+	return warnings
 }
 
 func (*application) Plan(Call) []llm.PlannedCall { return nil }

@@ -70,6 +70,7 @@ func (c commandCaller) call(ctx context.Context, call Call, q renderedPrompt) (e
 	c.log(ctx, "stdout", string(stdout))
 	traced.Exported(nil) // An SDK exports what it holds when its process exits.
 	output, err := readPrinted(string(stdout))
+	c.checkDocuments(gjson.ParseBytes(stdout), output)
 	output.LatencyMS = milliseconds(latency)
 	return output, err
 }

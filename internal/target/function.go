@@ -139,6 +139,7 @@ func (f *functionCaller) read(ctx context.Context, reply subprocess.Reply) (outp
 		f.log(ctx, "returned", string(reply.Value))
 	}
 	output, err = readAnswer(gjson.ParseBytes(reply.Value))
+	f.checkDocuments(gjson.ParseBytes(reply.Value), output)
 	output.LatencyMS, output.FirstTokenMS = milliseconds(reply.Latency), reply.FirstPieceMS
 	return output, err
 }
