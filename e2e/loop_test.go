@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -134,6 +135,18 @@ func TestARunShowsWhatMovedSinceTheLastOne(t *testing.T) {
 	p.assay(0, "test", "qa").says("Better: c1.").omits("Worse")
 }
 
+func TestAnotherCheckoutsRunOfANestedProjectIsNotResumed(t *testing.T) {
+	t.Parallel()
+	store := "ASSAY_STORE=" + filepath.Join(t.TempDir(), "shared.db")
+	elsewhere, _ := newLoop(t, 2, "", ".", "billing")
+	here, _ := newLoop(t, 2, "", ".", "billing")
+	elsewhere.env, here.env = append(elsewhere.env, store), append(here.env, store)
+	elsewhere.assay(0, "run", "billing")
+	testkit.Check(os.RemoveAll(elsewhere.path("billing")))
+	here.assay(2, "run", "qa", "--resume").says("nothing to resume")
+	here.assay(0, "run", "billing", "--resume")
+}
+
 func TestSuitesShareOneBudgetAndResumeTogether(t *testing.T) {
 	t.Parallel()
 	p, fake := newLoop(t, 4, "max_concurrency: 1\nparams: {max_tokens: 50000}\n", "a", "b", "c")
@@ -141,6 +154,7 @@ func TestSuitesShareOneBudgetAndResumeTogether(t *testing.T) {
 	fake.Handle(func(fakellm.Call) fakellm.Reply {
 		return fakellm.Reply{Text: "yes", Tokens: llm.Tokens{Input: 1, Output: 50000}}
 	})
+	p.assay(0, "test", "--dry-run").says("Dry run of b/qa: 4 cases", "these 3 suites: <$0.0001 to $1.20").omits("PASS")
 	p.assay(0, "test", "c") // from another day
 	before := fake.Count()
 	p.assay(3, "test", "a", "b", "--max-cost", "0.65").says("PASS: a/qa", "INCOMPLETE: b/qa", "raise --max-cost")

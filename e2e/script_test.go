@@ -23,6 +23,7 @@ import (
 //	json FILE PATH WANT  require a value in a JSON file, by its gjson path
 //	prints LINE          require this line on the last command's stdout or stderr
 //	model ANSWER         send every provider to a model that gives this answer, and good verdicts as a judge
+//	model ANSWER IF ALT  the same, but the answer is ALT if the request has the text IF
 //	examples             copy the project's examples folder here
 //	postgres             set ASSAY_STORE to a new PostgreSQL database
 //	events N             send N events to the server on $ADDRESS, and wait until they are scored
@@ -71,7 +72,12 @@ func scriptJSON(ts *testscript.TestScript, negated bool, args []string) {
 }
 
 func scriptModel(ts *testscript.TestScript, _ bool, args []string) {
-	fake := fakellm.Start(approvingJudge(fakellm.Say(args[0])))
+	fake := fakellm.Start(approvingJudge(func(c fakellm.Call) fakellm.Reply {
+		if len(args) == 3 && strings.Contains(c.Body.Raw, args[1]) {
+			return fakellm.Reply{Text: args[2]}
+		}
+		return fakellm.Reply{Text: args[0]}
+	}))
 	ts.Defer(fake.Close)
 	for _, pair := range fake.Env() {
 		name, value, _ := strings.Cut(pair, "=")

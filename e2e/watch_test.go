@@ -93,12 +93,14 @@ func TestWatchRunsAgainOnEachSave(t *testing.T) {
 
 	p.saveByRename(path, suite+"system_prompt: {file: ")
 	w.nextRun().says("qa.yaml:")
+	p.write(path, suite+"system_prompt: {file: cases.jsonl/not/a/folder}\n")
+	w.nextRun().says("not/a/folder")
 	p.write(path, suite+"system_prompt: {file: ../prompts/new/system.txt}\n")
 	w.nextRun().says("system.txt")
 	p.write("evals/prompts/new/system.txt", "Stall.")
 	waitUntil(t, "the model is asked", stalled.Load)
 	p.write("evals/prompts/new/system.txt", "Be right.")
-	w.nextRun().says("Better: c0.").omits("interrupted")
+	w.nextRun().says("stopped for a newer save. Cost", "Better: c0.").omits("interrupted")
 
 	p.saveByRename("evals/configs/cases.jsonl", quizCases(4))
 	w.nextRun().says("4 cases")
@@ -123,9 +125,9 @@ func TestWatchFollowsTheCodeOfEachSuitesTarget(t *testing.T) {
 	w := p.startWatch("test")
 	w.nextRun().says("2 suites: 2 passed")
 	p.saveByRename("b/lib/words.py", "WORD = 'no'\n")
-	w.nextRun().says("b/lib/words.py changed", "Worse: c0, c1.").omits("a/qa")
+	w.nextRun().says("b/lib/words.py changed", "Worse: c0, c1.", "2 suites", "PASS: a/qa").omits("running a/")
 	p.write("a/lib/words.py", "WORD = 'never'\n")
-	w.nextRun().says("a/lib/words.py changed").omits("b/qa")
+	w.nextRun().says("a/lib/words.py changed").omits("running b/")
 	testkit.Equal(t, "calls of b, whose own log must start no run", p.read("b/log.txt"), "....")
 }
 

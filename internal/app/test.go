@@ -32,6 +32,8 @@ type TestRequest struct {
 	Suites, Paths []string
 	// Record asks for Baseline in place of Run.
 	Record bool
+	// Unchanged holds, by file, the results of an earlier request that still stand. Those suites are not run again.
+	Unchanged map[string]report.SuiteResult
 	// Done is given each suite's result as soon as it has one. The result is nil if the run did not start.
 	Done func(*RunResult, error)
 }
@@ -64,6 +66,10 @@ func (a *App) Test(ctx context.Context, request TestRequest) (*TestResult, error
 	}
 	result.request = request
 	for _, one := range plan {
+		if earlier, stands := request.Unchanged[one.Config]; stands {
+			result.Suites, result.exports = append(result.Suites, earlier), append(result.exports, suite.Export{})
+			continue
+		}
 		var run *RunResult
 		if one.err == nil && ctx.Err() != nil {
 			one.err = fmt.Errorf("not run: %w", ctx.Err())
@@ -74,7 +80,10 @@ func (a *App) Test(ctx context.Context, request TestRequest) (*TestResult, error
 			run, one.err = use(ctx, one.RunRequest)
 		}
 		line, export := report.SuiteResult{Name: one.name, File: one.Config}, suite.Export{}
-		if run != nil && run.Run != nil {
+		if run != nil && run.Estimate != nil {
+			subject := run.Estimate.Subject
+			run.Estimate.Subject = one.name + subject[strings.LastIndex(subject, ": "):]
+		} else if run != nil {
 			run.rename(one.name)
 			one.err = errors.Join(one.err, a.writeReports(ctx, run))
 			line.View, export = run.View, run.export

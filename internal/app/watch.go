@@ -36,7 +36,7 @@ func (a *App) FilesToWatch(config string, options runner.Options) watch.Set {
 		}
 	}
 	target := s.TargetSettings(options.Variant, options.Model).App
-	if target == nil || target.HTTP != nil {
+	if err != nil || target == nil || target.HTTP != nil {
 		return set
 	}
 	// What a function imports is not known, so all the code around it counts. The nearest comes first, in case there is too much.

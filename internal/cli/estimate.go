@@ -13,32 +13,15 @@ import (
 func estimatePage(estimate *app.Estimate) *report.Page {
 	page := &report.Page{}
 	page.Title(report.Plain, "Dry run of "+estimate.Subject+", no call made")
-	span := func(low, high string) string {
-		if low == high {
-			return low
-		}
-		return low + " to " + high
-	}
 	counts := func(r pipeline.Range[int]) string { return span(eval.Thousands(r.Low), eval.Thousands(r.High)) }
-	cost := func(r *pipeline.Range[float64]) string {
-		if r == nil {
-			return report.USD(nil)
-		}
-		return span(report.USD(&r.Low), report.USD(&r.High))
-	}
 	var rows [][]report.Cell
-	total := &pipeline.Range[float64]{}
 	for _, e := range estimate.Models {
 		rows = append(rows, report.Row(string(e.Role), e.Model, counts(e.Calls), eval.Thousands(e.Cached),
-			counts(e.InputTokens), counts(e.OutputTokens), cost(e.CostUSD)))
-		if total != nil && e.CostUSD != nil {
-			total.Low, total.High = total.Low+e.CostUSD.Low, total.High+e.CostUSD.High
-		} else {
-			total = nil
-		}
+			counts(e.InputTokens), counts(e.OutputTokens), costRange(e.CostUSD)))
 	}
+	total := totalCost(estimate)
 	page.Table([]string{"role", "model", "calls", "cached", "input tokens", "output tokens", "cost"}, rows)
-	page.Line(report.Plain, "Estimated cost of model calls: %s.", cost(total))
+	page.Line(report.Plain, "Estimated cost of model calls: %s.", costRange(total))
 	if total == nil {
 		page.Line(report.Faint, "Give the missing price under prices in the suite.")
 	}
@@ -52,4 +35,32 @@ func estimatePage(estimate *app.Estimate) *report.Page {
 		page.Line(report.Faint, "The gate's own calls are not included: they depend on the scores.")
 	}
 	return page
+}
+
+// totalCost is nil if the cost of any model is unknown.
+func totalCost(estimates ...*app.Estimate) *pipeline.Range[float64] {
+	total := &pipeline.Range[float64]{}
+	for _, estimate := range estimates {
+		for _, e := range estimate.Models {
+			if e.CostUSD == nil {
+				return nil
+			}
+			total.Low, total.High = total.Low+e.CostUSD.Low, total.High+e.CostUSD.High
+		}
+	}
+	return total
+}
+
+func costRange(r *pipeline.Range[float64]) string {
+	if r == nil {
+		return report.USD(nil)
+	}
+	return span(report.USD(&r.Low), report.USD(&r.High))
+}
+
+func span(low, high string) string {
+	if low == high {
+		return low
+	}
+	return low + " to " + high
 }

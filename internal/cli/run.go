@@ -76,7 +76,7 @@ func (c *console) run(
 		c.say("nothing to run: %s", nothing)
 		return nil
 	}
-	if result == nil || errors.Is(context.Cause(ctx), errSuperseded) {
+	if result == nil || c.superseded(ctx, result) {
 		return failure
 	}
 	if result.Estimate != nil {

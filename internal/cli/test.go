@@ -39,8 +39,13 @@ request comment and one report file cover all the suites. The exit code is the f
 			if !flags.watch {
 				return c.test(cmd.Context(), test)
 			}
-			return c.watch(cmd.Context(), test.RunRequest, test.Suites, func(ctx context.Context, request app.RunRequest, suites []string) error {
-				return c.test(ctx, app.TestRequest{RunRequest: request, Suites: suites, Paths: test.Paths})
+			test.Unchanged = map[string]report.SuiteResult{}
+			return c.watch(cmd.Context(), test.RunRequest, test.Suites, func(ctx context.Context, request app.RunRequest, changed []string) error {
+				for _, file := range changed {
+					delete(test.Unchanged, file)
+				}
+				test.RunRequest = request
+				return c.test(ctx, test)
 			})
 		},
 	}
@@ -67,9 +72,13 @@ func testRequest(request app.RunRequest, paths []string) (test app.TestRequest, 
 // test runs several suites. It prints each one's result as it comes, and a summary last.
 func (c *console) test(ctx context.Context, request app.TestRequest) error {
 	var printErr error
+	var estimates []*app.Estimate
 	request.Done = func(result *app.RunResult, failure error) {
-		if errors.Is(context.Cause(ctx), errSuperseded) {
+		if c.superseded(ctx, result) {
 			return
+		}
+		if result != nil && result.Estimate != nil {
+			estimates = append(estimates, result.Estimate)
 		}
 		if result != nil && (result.Estimate != nil || result.Run.Samples > 0) {
 			defer fmt.Fprintln(c.stdout)
@@ -83,10 +92,17 @@ func (c *console) test(ctx context.Context, request app.TestRequest) error {
 		}
 	}
 	result, err := c.app.Test(ctx, request)
-	if err != nil || errors.Is(context.Cause(ctx), errSuperseded) {
+	if err != nil || c.superseded(ctx, nil) {
 		return err
 	}
-	if !request.DryRun {
+	for _, one := range result.Suites {
+		if request.Unchanged != nil && !request.DryRun {
+			request.Unchanged[one.File] = one
+		}
+	}
+	if len(estimates) > 1 {
+		fmt.Fprintf(c.stdout, "Estimated cost of these %d suites: %s.\n", len(estimates), costRange(totalCost(estimates...)))
+	} else if !request.DryRun {
 		printErr = errors.Join(printErr, c.app.PublishTest(ctx, result), result.Suites.Terminal().Print(c.stdout))
 	}
 	if err := errors.Join(printErr, ctx.Err()); err != nil {

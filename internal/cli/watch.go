@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/app"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/verbose"
 	"github.com/assay/assay/internal/watch"
@@ -15,6 +16,17 @@ import (
 
 // errSuperseded is why a run is cancelled when a file is saved during it. Its result is out of date, and is not shown.
 var errSuperseded = errors.New("a file changed")
+
+// superseded reports whether a save has cut a run short. If so, it says only what the run cost. result may be nil.
+func (c *console) superseded(ctx context.Context, result *app.RunResult) bool {
+	if !errors.Is(context.Cause(ctx), errSuperseded) {
+		return false
+	}
+	if result != nil && result.Run != nil {
+		c.say("stopped for a newer save. %s", report.CostLine(result.Run))
+	}
+	return true
+}
 
 // watch calls run, and calls it again for the suites that each saved file affects, until Ctrl-C. One cost cap covers all the runs.
 func (c *console) watch(

@@ -216,6 +216,10 @@ func (all Suites) JSON(w io.Writer) error {
 	var entries []entry
 	for _, s := range all {
 		e := entry{s.Name, s.File, s.Outcome(), s.Skipped, s.Gate}
+		if s.Gate != nil {
+			e.Report = new(*s.Gate)
+			e.Report.Summary = s.Markdown()
+		}
 		if s.Err != nil {
 			e.Reason = s.Err.Error()
 		}

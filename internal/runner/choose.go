@@ -73,6 +73,7 @@ func RecentRunsOf(ctx context.Context, st *store.Store, s *suite.Suite) ([]store
 func ownRuns(s *suite.Suite, runs []store.RunRecord) []store.RunRecord {
 	file := suiteFile(s)
 	inProject := pathInProject(file)
+	root := strings.TrimSuffix(file, inProject)
 	return slices.DeleteFunc(runs, func(r store.RunRecord) bool {
 		if r.SuiteFile == file {
 			return false
@@ -82,8 +83,23 @@ func ownRuns(s *suite.Suite, runs []store.RunRecord) []store.RunRecord {
 		}
 		// The project may have moved, or the run be from another machine's checkout.
 		_, err := os.Stat(r.SuiteFile)
-		return !errors.Is(err, fs.ErrNotExist) || !strings.HasSuffix(r.SuiteFile, "/"+inProject)
+		return !errors.Is(err, fs.ErrNotExist) || !strings.HasSuffix(r.SuiteFile, "/"+inProject) ||
+			ofNestedProject(r.SuiteFile, root, inProject)
 	})
+}
+
+// ofNestedProject reports whether a path from another checkout, though it ends in inProject, names
+// a suite that lies deeper under root: …/billing/evals/configs/qa.yaml, where inProject is evals/configs/qa.yaml.
+func ofNestedProject(stored, root, inProject string) bool {
+	for i := range len(stored) - len(inProject) - 1 {
+		if stored[i] != '/' {
+			continue
+		}
+		if _, err := os.Stat(root + stored[i+1:]); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // suiteFile is the suite's absolute path, with no links and with forward slashes.

@@ -4,7 +4,9 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,9 +53,7 @@ func (l *Loop) Start(ctx context.Context) (err error) {
 	for jobs, changed := l.Jobs, ""; ctx.Err() == nil; {
 		for _, job := range jobs {
 			l.sets[job] = newIndex(l.Files(job), l.sets[job])
-			if err := l.add(l.sets[job].folders()); err != nil {
-				return err
-			}
+			l.add(l.sets[job].folders())
 		}
 		jobs, changed = l.runUntilChange(ctx, jobs, changed)
 	}
@@ -61,18 +61,21 @@ func (l *Loop) Start(ctx context.Context) (err error) {
 }
 
 // add watches folders, or the nearest parent of one that does not exist yet.
-func (l *Loop) add(folders []string) error {
+func (l *Loop) add(folders []string) {
+	var failures []string
 	for _, dir := range folders {
 		err := l.events.Add(dir)
-		for os.IsNotExist(err) && dir != filepath.Dir(dir) {
+		for errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
 			dir = filepath.Dir(dir)
 			err = l.events.Add(dir)
 		}
-		if err != nil && !os.IsPermission(err) {
-			return fmt.Errorf("cannot watch %s: %w", dir, err)
+		if err != nil && !errors.Is(err, fs.ErrPermission) {
+			failures = append(failures, fmt.Sprintf("%s (%s)", dir, err))
 		}
 	}
-	return nil
+	if len(failures) > 0 { // The path may be half typed, so the loop goes on.
+		l.Warn(fmt.Sprintf("changes will be missed in %d of the folders, such as %s", len(failures), failures[0]))
+	}
 }
 
 // runUntilChange runs jobs, and returns those to run next: the ones that a change affects, and all of these if it cut them short.
