@@ -35,10 +35,11 @@ type AnsweredSample struct {
 	Expected string
 }
 
-// AddResult holds the new cases. Of the samples Found on the server, the dataset already had the Duplicates.
+// AddResult holds the new cases. Of the samples Found on the server, the dataset already had the Duplicates,
+// and NoInput are traces whose input did not arrive.
 type AddResult struct {
-	Added             []*eval.Case
-	Found, Duplicates int
+	Added                      []*eval.Case
+	Found, Duplicates, NoInput int
 }
 
 // AddCases fetches samples from a server, and appends to the dataset those whose input it does not have yet.
@@ -59,7 +60,9 @@ func AddCases(ctx context.Context, request AddRequest) (result AddResult, _ erro
 			return result, err
 		}
 		for _, s := range page.Samples {
-			if result.Found++; known.AddSample(&s, page.HasSystemPrompt) {
+			if result.Found++; s.Error != "" && s.Input == "" {
+				result.NoInput++
+			} else if known.AddSample(&s, page.HasSystemPrompt) {
 				fresh = append(fresh, s)
 			}
 		}
@@ -69,7 +72,7 @@ func AddCases(ctx context.Context, request AddRequest) (result AddResult, _ erro
 		rows = append(rows, s.DatasetRow(s.Expected, request.AddedBy, time.Now()))
 	}
 	result.Added, err = dataset.Append(request.Path, request.Encoding, rows)
-	result.Duplicates = result.Found - len(fresh) + len(rows) - len(result.Added)
+	result.Duplicates = result.Found - result.NoInput - len(fresh) + len(rows) - len(result.Added)
 	return result, err
 }
 

@@ -29,7 +29,8 @@ func newDatasetAdd(c *console) *cobra.Command {
 		Long: `Turn production samples into cases. What production answered is never kept as the
 right answer: give that with --expected, or type it when asked at a terminal.
 A sample whose input the dataset already has is left out. If the monitored suite
-has a system_prompt, a case does not keep the system turn that production sent.`,
+has a system_prompt, a case does not keep the system turn that production sent.
+A whole trace becomes a case with its tools' results as mocks, for you to review.`,
 		Example: `  assay dataset add evals/datasets/qa.jsonl --from http://127.0.0.1:8470 --worst 5
   assay dataset add evals/datasets/qa.jsonl --from http://127.0.0.1:8470 --request-id r-17 --expected "Within 30 days."`,
 		Args: cobra.ExactArgs(1),
@@ -71,11 +72,23 @@ func addedPage(path string, result app.AddResult) *report.Page {
 	if result.Duplicates > 0 {
 		page.Line(report.Faint, "Left out %s that the dataset already has.", eval.Count(result.Duplicates, "sample"))
 	}
-	var unanswered []string
+	if result.NoInput > 0 {
+		page.Line(report.Warning, "Left out %s whose input did not arrive.", eval.Count(result.NoInput, "trace"))
+	}
+	var unanswered, mocked []string
 	for _, c := range result.Added {
+		if c.Has("mocks") {
+			mocked = append(mocked, c.ID)
+		}
+		if c.Has("notes") {
+			page.Line(report.Warning, "%s: %s", c.ID, excerpt(c.Text("notes")))
+		}
 		if !c.Has("expected") {
 			unanswered = append(unanswered, c.ID)
 		}
+	}
+	if mocked != nil {
+		page.Line(report.Warning, `Review the "mocks", which hold what production's tools returned, in: %s`, strings.Join(mocked, ", "))
 	}
 	if unanswered != nil {
 		page.Line(report.Warning, `Write the right answer as "expected" in: %s`, strings.Join(unanswered, ", "))
@@ -101,6 +114,11 @@ func (c *console) askAnswers(ctx context.Context, samples []production.Sample) (
 	for i, s := range samples {
 		c.say("\n%d of %d: request %s", i+1, len(samples), s.RequestID)
 		c.say("  input:  %s\n  output: %s", shownInput(s.Input), excerpt(s.Output))
+		for _, step := range s.Trace {
+			if step.Kind == eval.ToolCallStep {
+				c.say("  tool:   %s", excerpt(step.Name+" "+string(step.Arguments)+" → "+step.ResultText()))
+			}
+		}
 		for _, name := range slices.Sorted(maps.Keys(s.Scores)) {
 			c.say("  %s: %.3g  %s", name, s.Scores[name], excerpt(s.Notes[name].Reason))
 		}
