@@ -64,6 +64,9 @@ type application struct {
 	// tracer is nil without trace: true. prices gives the cost of the model calls in a trace.
 	tracer *tracing.Tracer
 	prices otlp.Prices
+	// everTraced is set once an answer has had a usable trace, and untraced counts those that had none.
+	everTraced atomic.Bool
+	untraced   atomic.Int64
 	// unreadDocuments says what was wrong with the first documents that could not be read.
 	unreadDocuments atomic.Pointer[string]
 	// missingVariables has a problem for each unset environment variable. They are reported only at

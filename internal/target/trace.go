@@ -64,11 +64,21 @@ func (a *application) callAndTrace(ctx context.Context, call Call, q renderedPro
 		return output, err
 	}
 	trace, err := traced.Wait(ctx)
-	if err != nil {
-		return output, err
+	if err == nil {
+		err = a.addTrace(&output, trace, q)
 	}
-	return output, a.addTrace(&output, trace, q)
+	switch {
+	case err == nil:
+		a.everTraced.Store(true)
+	case ctx.Err() == nil && a.untraced.Add(1) >= maxUntraced && !a.everTraced.Load():
+		err = &llm.StopError{Err: fmt.Errorf("none of the first %d answers had a trace that could be scored: %w", maxUntraced, err)}
+	}
+	return output, err
 }
+
+// maxUntraced is how many answers may fail for their trace, with none that succeeded, before the run stops.
+// Each costs money that no cap sees, and the set-up is plainly wrong.
+const maxUntraced = 20
 
 // addTrace sets the output's trace, and its usage unless the application reported that itself.
 func (a *application) addTrace(output *eval.Output, trace *otlp.Trace, q renderedPrompt) error {

@@ -16,7 +16,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/testkit/metrictest"
 )
 
 // tracedService answers "Done.", and exports the spans that its input lists, each in an export of its own:
@@ -111,6 +113,16 @@ func TestAStepThatComesTooLateIsReported(t *testing.T) {
 	close(s.held)
 	s.exports.Wait()
 	checkContains(t, RunWarnings(target), `1 sample got more steps after being scored, starting with case \"slow\"`)
+}
+
+func TestARunStopsIfNoTraceEverArrives(t *testing.T) {
+	t.Parallel()
+	target := build(t, ".", "target: {command: [cat], trace: true, trace_wait: 1ms}")
+	for i := 1; i <= maxUntraced; i++ {
+		_, _, err := target.Answer(t.Context(), Call{Case: metrictest.Case(t, "input: a")})
+		checkContains(t, err, "no trace arrived; give the application an OTLP exporter")
+		testkit.Equal(t, fmt.Sprint("stopped at answer ", i), llm.MustPropagate(t.Context(), err), i == maxUntraced)
+	}
 }
 
 func TestAPortInUseIsFoundBeforeAnyCall(t *testing.T) {

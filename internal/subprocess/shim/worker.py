@@ -210,7 +210,7 @@ def traced(traceparent: str | None, reply: dict[str, Any]) -> Any:
     if not traceparent or not (importlib.util.find_spec("opentelemetry") and importlib.util.find_spec("opentelemetry.trace")):
         yield
         return
-    from opentelemetry import _logs, context, trace
+    from opentelemetry import context, trace
     from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
     provider = trace.get_tracer_provider()
@@ -223,9 +223,10 @@ def traced(traceparent: str | None, reply: dict[str, Any]) -> Any:
     began = time.perf_counter()
     trace_id = int(traceparent.split("-")[1], 16)
     reply["open_spans"] = [f"{span:016x}" for span, owner in list(spans.items()) if owner == trace_id]
-    logs, provider = _logs.get_logger_provider(), trace.get_tracer_provider()  # The call may have set them up.
-    if hasattr(logs, "force_flush"):
-        logs.force_flush(FLUSH_MS)
+    logs = sys.modules.get("opentelemetry.logs") or sys.modules.get("opentelemetry._logs")  # renamed in 1.46
+    if logs and hasattr(logs.get_logger_provider(), "force_flush"):
+        logs.get_logger_provider().force_flush(FLUSH_MS)
+    provider = trace.get_tracer_provider()  # The call may have set it up.
     reply["flushed"] = hasattr(provider, "force_flush") and provider.force_flush(FLUSH_MS) is not False
     reply["flush_ms"] = (time.perf_counter() - began) * 1000
 
