@@ -49,6 +49,9 @@ func newLLMJudge(o Options, env metric.Env) (metric.Metric, error) {
 	if len(problems) > 0 {
 		return nil, problems
 	}
+	if env.Common.Extract != nil && o.Trace == nil && r.userPrompt == nil { // The suite asks for a verdict on one part of the answer.
+		r.traceUse = traceTurnedOff
+	}
 	return newJudge(r, o.Settings, env)
 }
 
