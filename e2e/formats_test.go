@@ -61,10 +61,10 @@ func TestWhatANewerVersionStoredIsRefusedByName(t *testing.T) {
 	t.Parallel()
 	p, _ := withFormat1(t)
 	for _, name := range []string{"run.json", "report.json"} {
-		p.write("newer-"+name, strings.Replace(p.read(name), `"format": 1`, `"format": 2`, 1))
+		p.write("newer-"+name, strings.Replace(p.read(name), `"format": 1`, `"format": 3`, 1))
 	}
-	p.assay(2, "check", "--baseline", "baseline.json", "--current", "newer-run.json").says("newer-run.json", "format 2", "upgrade assay")
-	p.assay(2, "report", "run.json", "--report", "newer-report.json").says("newer-report.json", "format 2", "upgrade assay")
+	p.assay(2, "check", "--baseline", "baseline.json", "--current", "newer-run.json").says("newer-run.json", "format 3", "upgrade assay")
+	p.assay(2, "report", "run.json", "--report", "newer-report.json").says("newer-report.json", "format 3", "upgrade assay")
 
 	db, err := sql.Open("sqlite", p.path("assay.db"))
 	if err != nil {

@@ -40,14 +40,14 @@ func TestABaselineThatSharesNoCaseIsFoundBeforeAnyCall(t *testing.T) {
 	t.Parallel()
 	p, fake := newQuiz(t, 3, exactQuiz)
 	p.assay(0, baselineArgs...)
-	p.write("cases.jsonl", strings.ReplaceAll(quizCases(3), "}", `, "region": "north"}`))
+	p.write("cases.jsonl", strings.ReplaceAll(quizCases(3), `", "expected"`, `?", "expected"`))
 	before := fake.Count()
 	p.assay(2, gateArgs...).says("shares no case", "assay baseline --accept")
 	p.assay(2, baselineArgs...).says("shares no case")
 	if calls := fake.Count() - before; calls != 0 {
 		t.Errorf("%d calls were made", calls)
 	}
-	p.assay(0, with(baselineArgs, "--accept", "a new column")...).says("starting afresh")
+	p.assay(0, with(baselineArgs, "--accept", "reworded")...).says("starting afresh")
 	p.assay(0, gateArgs...)
 }
 

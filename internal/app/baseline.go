@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
@@ -41,7 +42,7 @@ func (r *runState) ignoresUnreadableBaseline(err error) bool {
 // With --accept the run goes on with no baseline, and otherwise it is refused.
 func (r *runState) chooseBaseline(ctx context.Context) error {
 	was, now := r.baseline.Setup, r.job.Header().Setup
-	if now.Repeats < min(was.Repeats, BaselineRepeats) {
+	if now.Repeats < min(was.Repeats, BaselineRepeats) && now.Kind != eval.RecordedTarget {
 		r.warn("the old baseline has %d repeats of each case and this one %d, so the gate cannot tell as well which cases are flaky",
 			was.Repeats, now.Repeats)
 	}
@@ -65,7 +66,7 @@ func (r *runState) reloadBaseline(ctx context.Context) error {
 	if err != nil || r.baselineFile != nil && os.SameFile(info, r.baselineFile) && info.ModTime().Equal(r.baselineFile.ModTime()) {
 		return nil
 	}
-	if r.baseline, err = runfile.Read(r.Output); err != nil {
+	if r.baseline, err = runfile.Open(r.Output); err != nil {
 		return err
 	}
 	return r.precheck(ctx)
@@ -81,10 +82,14 @@ func (r *runState) writeBaseline(ctx context.Context, x *runner.Execution, verdi
 		return nil
 	}
 	x.Calls.AllowExit() // Ctrl-C from here on leaves the old baseline.
-	x.Run.Best = gate.BestValues(r.baseline, x.Run, r.Gate.Accept != "")
-	if err := runfile.WriteBaseline(r.Output, x.Run); err != nil {
+	next, err := gate.NextBaseline(context.WithoutCancel(ctx), r.baseline, x.Run)
+	if err == nil {
+		err = runfile.WriteBaseline(r.Output, next)
+	}
+	if err != nil {
 		return err
 	}
+	x.Run.Best = next.Best
 	r.note("wrote %s", r.Output)
 	return x.Save(ctx) // The pages take a stored run that has Best for a baseline.
 }

@@ -31,7 +31,7 @@ func (a *App) Check(ctx context.Context, request CheckRequest) (*RunResult, erro
 	problems = slices.Concat(problems, request.Problems, g.validate())
 	baseline, err := g.readBaseline()
 	problems.Add(err)
-	run, err := runfile.Read(request.Current)
+	run, err := runfile.Open(request.Current)
 	if problems.Add(err); len(problems) > 0 {
 		return nil, problems
 	}

@@ -51,7 +51,7 @@ func (g GateOptions) validate() (problems problem.List) {
 func (g GateOptions) readBaseline() (*eval.Run, error) {
 	switch _, err := os.Stat(g.Baseline); {
 	case !errors.Is(err, fs.ErrNotExist):
-		return runfile.Read(g.Baseline)
+		return runfile.Open(g.Baseline)
 	case g.Baseline == "" || g.AllowMissing:
 		return nil, nil
 	}
@@ -110,9 +110,7 @@ func (r *runState) precheckCases(ctx context.Context) error {
 
 // decide gates a finished run. The gate may retry cases, score outputs again and use the pairwise judge.
 func (r *runState) decide(ctx context.Context, x *runner.Execution) (*gate.Report, error) {
-	if err := x.Load(ctx); err != nil {
-		return nil, err
-	}
+	x.Run.Stream = runfile.StreamOf(x.Run, func() runfile.Lines { return x.Lines(ctx) })
 	defer r.Events.Progress(x.Progress)()
 	in := gate.Input{Baseline: r.baseline, Current: x.Run, Gate: r.job.Suite.Gate, Accept: r.Gate.Accept, Rescore: x.Rescore}
 	in.Progress = func(doing string) { r.note("gate: %s", doing) }

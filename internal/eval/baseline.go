@@ -31,7 +31,7 @@ type ResultStream func(wanted func(caseID string) bool) iter.Seq2[*Result, error
 // thoughts and no trace, and of its tokens only the total. Call ids and retrieval scores go too, since they vary from run to run.
 func (o *Output) ForBaseline() Output {
 	lean := *o
-	lean.Thoughts, lean.Trace = "", nil
+	lean.Thoughts, lean.Trace, lean.TraceDropped = "", nil, o.TraceDropped || o.Trace != nil
 	if total, _, _ := o.TokenCounts(); total != nil && !o.ZeroTokens {
 		lean.InputTokens, lean.OutputTokens = 0, 0
 	}

@@ -25,8 +25,6 @@ type Result struct {
 
 	// Only a baseline's results have the fields below. History is in a case's first result.
 	History History `json:"history,omitempty"`
-	// TraceLeftOut means that the output had a trace, which the baseline does not keep.
-	TraceLeftOut bool `json:"trace_left_out,omitzero"`
 	// SameAs is the repeat whose output this one shares. Reading the file fills in that output, and clears SameAs.
 	SameAs *int `json:"same_as,omitempty"`
 }

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -15,8 +17,8 @@ func summaryOf(run *eval.Run, tag string) eval.Summary {
 }
 
 // runValue returns a run's overall value for a rule, with its interval. It covers all the run's cases, shared or not.
-func (d *decision) runValue(run *eval.Run, c *check) (*float64, *[2]float64) {
-	summary := summaryOf(run, c.Tag)
+func (d *decision) runValue(run *side, c *check) (*float64, *[2]float64) {
+	summary := summaryOf(run.run, c.Tag)
 	if value, ok := summary.Metrics[c.Metric]; ok {
 		if s := summary.Statistics[c.Metric]; s.Low != nil && s.High != nil {
 			return &value, &[2]float64{*s.Low, *s.High}
@@ -27,11 +29,10 @@ func (d *decision) runValue(run *eval.Run, c *check) (*float64, *[2]float64) {
 	percentile, timed := eval.FindPercentile(c.Metric)
 	var scores stats.Mean
 	var times []float64
-	cases, _ := eval.GroupByCase(run.Results)
-	for _, samples := range cases {
-		if (&pair{current: samples}).hasTag(c.Tag) {
-			scores.Add(d.scores(nil, samples, c.Metric, 1)...)
-			times = percentile.Timing.Append(times, samples)
+	for _, one := range run.cases {
+		if c.Tag == "" || slices.Contains(one.tags, c.Tag) {
+			scores.Add(d.scores(nil, one.samples, c.Metric, 1)...)
+			times = appendValues(times, one.samples, timeOf(percentile.Timing))
 		}
 	}
 	if timed {
@@ -45,9 +46,9 @@ func (d *decision) runValue(run *eval.Run, c *check) (*float64, *[2]float64) {
 
 // fillRunValues gives the outcome both runs' overall values. It leaves out the baseline's if that is not comparable.
 func (d *decision) fillRunValues(c *check) {
-	c.CurrentValue, c.CurrentInterval = d.runValue(d.Current, c)
+	c.CurrentValue, c.CurrentInterval = d.runValue(d.now, c)
 	if d.Baseline != nil && !definitionChanged(d.Baseline, c.def) && !skippedByNoJudge(c.def, d.Current) {
-		c.BaselineValue, c.BaselineInterval = d.runValue(d.Baseline, c)
+		c.BaselineValue, c.BaselineInterval = d.runValue(d.was, c)
 	}
 }
 
@@ -77,11 +78,11 @@ func (d *decision) checkBounds(c *check) {
 	if c.method == notCompared || c.method == byWinRate || c.Rule.Min == nil && c.Rule.Max == nil {
 		return
 	}
-	value, _ := d.runValue(d.Current, c)
+	value, _ := d.runValue(d.now, c)
 	if value == nil {
 		why := "this run has no value for it"
 		if eval.IsPercentile(c.Metric) {
-			why = c.whyNoTiming(d.Current, "this run")
+			why = c.whyNoTiming(d.now, "this run")
 		}
 		switch {
 		case c.undecided() || c.NeedsBaseline:
@@ -92,6 +93,9 @@ func (d *decision) checkBounds(c *check) {
 		return
 	}
 	verdict, description := c.compareWithBounds(*value)
+	if verdict == Fail {
+		d.listOutOfBounds(c, *value)
+	}
 	sentence := "This run's value of " + c.withUnit(*value) + " is " + description + "."
 	switch {
 	case c.undecided() || c.Verdict == Skipped:
@@ -99,6 +103,41 @@ func (d *decision) checkBounds(c *check) {
 		c.setVerdict(verdict, "%s", sentence)
 	case verdict == Fail:
 		c.setVerdict(Fail, "%s %s", sentence, c.Reason)
+	}
+}
+
+// listOutOfBounds names the cases that are themselves on the wrong side of the bound that a value broke, the furthest first.
+func (d *decision) listOutOfBounds(c *check, value float64) {
+	bound, direction := c.Rule.Max, -1.0
+	if c.Rule.Min != nil && value < *c.Rule.Min {
+		bound, direction = c.Rule.Min, 1
+	}
+	read := valueFunc(func(s *sample) (float64, bool) { return d.score(s, c.Metric) })
+	if eval.IsPercentile(c.Metric) {
+		read = timeOf(c.percentile().Timing)
+	}
+	short := map[*pair]float64{}
+	pairs := slices.DeleteFunc(withTag(d.cases, c.Tag), func(p *pair) bool {
+		if values := appendValues(nil, p.current, read); values != nil {
+			short[p] = direction * (*bound - stats.Average(values))
+		}
+		return short[p] <= tolerance
+	})
+	slices.SortStableFunc(pairs, func(a, b *pair) int { return cmp.Compare(short[b], short[a]) })
+	if c.CasesOutOfBounds = caseIDs(pairs); len(c.Cases) == 0 {
+		c.Cases = c.CasesOutOfBounds
+	}
+	if eval.IsPercentile(c.Metric) {
+		return
+	}
+	listed := map[string]bool{}
+	for _, change := range d.report.OutOfBounds {
+		listed[change.CaseID] = true
+	}
+	for _, p := range pairs {
+		if !listed[p.id] {
+			d.listCase(&d.report.OutOfBounds, p, c.def, direction)
+		}
 	}
 }
 

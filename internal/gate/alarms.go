@@ -24,7 +24,7 @@ func (d *decision) flagCaseChanges() {
 	}
 	var unmarked []string
 	for _, p := range d.shared {
-		if p.baseline[0].MustPass && !p.current[0].MustPass {
+		if p.was.mustPass && !p.now.mustPass {
 			unmarked = append(unmarked, p.id)
 		}
 	}

@@ -7,18 +7,18 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// BestValues returns Run.Best for next, which is about to replace previous as the baseline: the best that each value has
-// been since a change was last accepted. previous may be nil. A value whose definition changed starts again.
+// bestValues returns Run.Best for the current run, which is about to replace the baseline: the best that each value has
+// been since a change was last accepted. A value whose definition changed starts again.
 //
 // It carries over the gap to the best, measured on shared cases, so that adding hard
 // cases or removing easy ones neither causes nor hides a warning of a gradual drop.
-func BestValues(previous, next *eval.Run, accepted bool) map[string]float64 {
+func (d *decision) bestValues() map[string]float64 {
+	previous, next := d.Baseline, d.Current
 	best := make(map[string]float64, len(next.Metrics))
-	_, shared, _ := pairCases(previous, next)
 	for name, value := range next.Metrics {
 		best[name] = value
 		def, known := definition(next, name)
-		if previous == nil || accepted || !known || definitionChanged(previous, def) {
+		if previous == nil || next.Accepted != "" || !known || definitionChanged(previous, def) {
 			continue
 		}
 		before, had := previous.Metrics[name]
@@ -26,7 +26,7 @@ func BestValues(previous, next *eval.Run, accepted bool) map[string]float64 {
 			continue
 		}
 		sign := betterSign(def)
-		gap := gapToBest(previous, def) + sign*sharedDrop(shared, def, before-value)
+		gap := gapToBest(previous, def) + sign*d.sharedDrop(def, before-value)
 		best[name] = math.Round((value+sign*max(gap, 0))*1e12) / 1e12
 	}
 	return best
@@ -50,18 +50,10 @@ func gapToBest(baseline *eval.Run, def eval.Definition) float64 {
 }
 
 // sharedDrop returns how far a value fell on the shared cases. If their scores cannot tell, it returns overall.
-func sharedDrop(shared []*pair, def eval.Definition, overall float64) float64 {
-	scores := func(samples []eval.Result) (all []float64) {
-		for i := range samples {
-			if v, ok := samples[i].Scores[def.Name]; ok {
-				all = append(all, v)
-			}
-		}
-		return all
-	}
+func (d *decision) sharedDrop(def eval.Definition, overall float64) float64 {
 	var drops []float64
-	for _, p := range shared {
-		if before, after := scores(p.baseline), scores(p.current); len(before) > 0 && len(after) > 0 {
+	for _, p := range d.shared {
+		if before, after := d.scores(nil, p.baseline, def.Name, 1), d.scores(nil, p.current, def.Name, 1); before != nil && after != nil {
 			drops = append(drops, stats.Average(before)-stats.Average(after))
 		}
 	}
@@ -71,16 +63,39 @@ func sharedDrop(shared []*pair, def eval.Definition, overall float64) float64 {
 	return stats.Average(drops)
 }
 
-// warnAboutGradualDrop warns when small drops, each within the limit, have added up to more than it.
+// luckyGap is how many standard errors of a recording's mean may lie between the luckiest of many recordings and an unlucky one.
+const luckyGap = 4
+
+// warnAboutGradualDrop warns when small drops, each within the limit, have added up to more than it, and more than chance explains.
 func (d *decision) warnAboutGradualDrop(c *check) {
 	if c.Verdict != Pass || c.Delta == nil || c.Tag != "" || !c.needsComparison() || d.Accept != "" ||
 		c.sign != betterSign(c.def) || definitionChanged(d.Baseline, c.def) {
 		return
 	}
-	earlier := gapToBest(d.Baseline, c.def)
-	if gap := earlier - c.sign**c.Delta; earlier > tolerance && c.exceedsLimit(gap) {
+	earlier, drop := gapToBest(d.Baseline, c.def), -c.sign**c.Delta
+	if c.EstimatedDelta != nil {
+		drop = -c.sign * *c.EstimatedDelta
+	}
+	if gap := earlier + drop; earlier > tolerance && c.exceedsLimit(gap) && gap > luckyGap*d.baselineError(c) {
 		d.warn("%s is getting worse in small steps: it is %s worse than its best of %s since the last --accept. "+
 			"The limit for a single change is %s.",
 			c.name(), c.withUnit(gap), c.withUnit(d.Baseline.Best[c.Metric]), c.withUnit(c.limit))
 	}
+}
+
+// baselineError returns how much the baseline's value would vary if the same system were recorded again, as a standard error.
+func (d *decision) baselineError(c *check) float64 {
+	if c.method != byCase {
+		if in := c.BaselineInterval; c.method == byTiming && in != nil {
+			return (in[1] - in[0]) / 4
+		}
+		return 0
+	}
+	variance := 0.0
+	for _, r := range c.rows {
+		if v, ok := stats.MeanOf(r.before).Variance(); ok {
+			variance += r.weight * r.weight * v / float64(len(r.before))
+		}
+	}
+	return math.Sqrt(variance) / c.totalWeight
 }

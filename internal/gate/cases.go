@@ -2,10 +2,10 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/stats"
 )
 
@@ -27,30 +27,54 @@ type classifiedCase struct {
 	row   *row
 }
 
-// classify uses all of a case's samples, including the retries that only suspects get.
+// classify uses all of a case's samples: its history since it last changed, and its retries.
 func (d *decision) classify(c *check, r *row) classifiedCase {
-	after := d.scores(slices.Clip(r.after[:r.ownSamples]), r.retries, c.Metric, c.sign)
-	drop := stats.Average(r.before) - stats.Average(after)
+	before, after := r.before, d.newScores(c, r)
+	if r.was.history != nil && !d.deterministic(c.def) {
+		before, after = settled(d.recordings(r.pair, c.Metric, c.sign)), rounded(after)
+	}
+	drop := stats.Average(before) - stats.Average(after)
 	f := classifiedCase{kind: unchanged, size: math.Abs(drop) / c.span(), check: c, row: r}
 	// A noisy score must move by half the scale to count, unless the rule's mean moved the same way.
 	half := c.span()/2 - tolerance
 	threshold := half
-	if d.deterministic(c.def) || c.steady() || drop > 0 && c.Verdict != Pass || drop < 0 && c.improved {
+	if d.deterministic(c.def) || c.steady || drop > 0 && c.Verdict != Pass || drop < 0 && c.improved {
 		threshold = min(half, c.limit+tolerance)
 	}
-	switch noise := max(spread(r.before), spread(after)); {
-	case drop > threshold && slices.Max(after) < slices.Min(r.before)-tolerance:
+	// Under a rule that failed, a case is broken too if it was long steady and now fails at times.
+	unsettled := c.Verdict == Fail && len(before) > minBaselineRepeats && spread(before) <= tolerance
+	switch noise := max(spread(before), spread(after)); {
+	case drop > threshold && (unsettled || slices.Max(after) < slices.Min(before)-tolerance):
 		f.kind = broken
-	case -drop > threshold && slices.Min(after) > slices.Max(r.before)+tolerance:
+	case -drop > threshold && slices.Min(after) > slices.Max(before)+tolerance:
 		f.kind = fixed
-	case noise > half:
+	case noise > max(half, tolerance):
 		f.kind, f.size = flaky, noise/c.span()
 	}
 	return f
 }
 
+// worseCases names the cases behind a rule that did not pass, the worst first. If
+// its broken cases are enough to exceed the limit, it leaves out those that fell by chance.
+func (d *decision) worseCases(c *check) []string {
+	drops, fromBroken := map[*row]float64{}, 0.0
+	worse := c.filter(func(r *row) bool {
+		drops[r] = stats.Average(r.before) - stats.Average(d.newScores(c, r))
+		return drops[r] > tolerance
+	})
+	slices.SortStableFunc(worse, func(a, b *row) int { return cmp.Compare(drops[b], drops[a]) })
+	brokenRows := slices.DeleteFunc(slices.Clone(worse), func(r *row) bool { return d.classify(c, r).kind != broken })
+	for _, r := range brokenRows {
+		fromBroken += r.weight * drops[r] / c.totalWeight
+	}
+	if c.exceedsLimit(fromBroken) {
+		worse = brokenRows
+	}
+	return caseIDs(pairsOf(worse))
+}
+
 // listCases lists each case once, under its most serious change. Failed must_pass cases stay first.
-func (d *decision) listCases() {
+func (d *decision) listCases(ctx context.Context) error {
 	var findings []classifiedCase
 	for _, c := range d.checks {
 		if c.method != byCase {
@@ -79,37 +103,8 @@ func (d *decision) listCases() {
 		if f.kind == fixed {
 			direction = -direction
 		}
-		change := d.caseChange(f.row.pair, f.check.def, direction)
+		change := d.listCase(lists[f.kind], f.row.pair, f.check.def, direction)
 		change.Confirmed = change.Confirmed && f.kind != flaky
-		*lists[f.kind] = append(*lists[f.kind], change)
 	}
-}
-
-// caseChange picks the two outputs that differ most in a direction. For 1, those are
-// the baseline's highest-scoring sample and the current run's lowest-scoring one.
-func (d *decision) caseChange(p *pair, def eval.Definition, direction float64) CaseChange {
-	first, after := &p.current[0], slices.Concat(p.current, p.retries)
-	change := CaseChange{
-		CaseID: p.id, Metric: def.Name, Input: eval.LastTurn(first.Input), Expected: eval.Text(first.Expected), MustPass: first.MustPass,
-		OldScores: d.scores([]float64{}, p.baseline, def.Name, 1), NewScores: d.scores([]float64{}, after, def.Name, 1),
-	}
-	change.Confirmed = d.deterministic(def) || len(change.NewScores) > steadyRetries
-	if old := d.highestScoring(p.baseline, def.Name, direction); old != nil {
-		change.OldOutput = old.ReportText()
-	}
-	if now := d.highestScoring(after, def.Name, -direction); now != nil {
-		change.NewOutput, change.Reason = now.ReportText(), now.Notes[def.Name].Reason
-	}
-	return change
-}
-
-// highestScoring returns the first sample whose score, multiplied by sign, is highest.
-func (d *decision) highestScoring(samples []eval.Result, value string, sign float64) *eval.Result {
-	var found *eval.Result
-	for i := range samples {
-		if v, ok := d.score(&samples[i], value); ok && (found == nil || sign*v > sign*found.Scores[value]) {
-			found = &samples[i]
-		}
-	}
-	return found
+	return d.fillOutputs(ctx)
 }

@@ -76,7 +76,7 @@ func (d *decision) noteDataset() {
 	}
 	rewritten := 0
 	for _, p := range d.shared {
-		if p.baseline[0].ReportText() != p.current[0].ReportText() {
+		if !p.sameOutputs() {
 			rewritten++
 		}
 	}

@@ -30,6 +30,8 @@ type check struct {
 	// sign is 1 for a max_drop rule and -1 for a max_rise rule. limit is the rule's max_drop or max_rise.
 	sign, limit float64
 	improved    bool
+	// rivals counts the rules that share this one's risk of failing by chance, itself among them.
+	rivals float64
 	// whySkipped says why the rule was not fully checked. skippedPart names the unchecked part, unless that is the whole rule.
 	whySkipped, skippedPart string
 	// comparison holds the scores of a check made byCase.
@@ -161,7 +163,7 @@ func (d *decision) planUnscored(c *check) error {
 
 func (d *decision) countNoJudgeSkips(value string) (n int) {
 	for _, p := range d.cases {
-		if p.current[0].Notes[value].NoJudge {
+		if p.current[0].mark(value).note.NoJudge {
 			n++
 		}
 	}

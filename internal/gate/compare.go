@@ -30,7 +30,6 @@ func Compare(ctx context.Context, before, after *eval.Run, values []eval.Definit
 	if err := d.checkRules(ctx); err != nil {
 		return nil, err
 	}
-	d.listCases()
 	d.noteChanges()
-	return d.report, nil
+	return d.report, d.listCases(ctx)
 }

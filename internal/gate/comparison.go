@@ -14,10 +14,8 @@ const minBaselineRepeats = 3
 // so that lower is always worse.
 type row struct {
 	*pair
-	// before holds the baseline's scores. after holds the current run's, followed by those of
-	// each retry of all the rule's cases. ownSamples counts the current run's.
+	// before holds the scores of the baseline's own recording, and after those of the current run, with no retry.
 	before, after []float64
-	ownSamples    int
 	// weight is how many cases this one represents. It is over 1 only for a case that a prefilter audited.
 	weight float64
 }
@@ -26,17 +24,8 @@ func spread(values []float64) float64 { return slices.Max(values) - slices.Min(v
 
 func (r *row) drop() float64 { return stats.Average(r.before) - stats.Average(r.after) }
 
-// outsideBaseline reports whether a score is outside the range of the baseline's scores, on the side to which the case moved.
-func (r *row) outsideBaseline(score float64) bool {
-	if r.drop() > 0 {
-		return score < slices.Min(r.before)-tolerance
-	}
-	return score > slices.Max(r.before)+tolerance
-}
-
-func (r *row) allOutsideBaseline(scores []float64) bool {
-	return !slices.ContainsFunc(scores, func(v float64) bool { return !r.outsideBaseline(v) })
-}
+// fell reports whether any of the case's scores in the current run is below one in the baseline.
+func (r *row) fell() bool { return slices.Min(r.after) < slices.Max(r.before)-tolerance }
 
 // comparison is the two runs' scores under one rule.
 type comparison struct {
@@ -44,33 +33,29 @@ type comparison struct {
 	totalWeight float64 // the rows' weights, summed
 	// scale is the value's own, not multiplied by the sign.
 	scale stats.Scale
-	// enoughRepeats is set if most cases have minBaselineRepeats scores in the baseline, which finding suspects needs.
+	// enoughRepeats is set if most cases have minBaselineRepeats scores in the baseline and its history.
 	enoughRepeats bool
-	// flakyShare is the share of all shared cases, whatever the rule's tag, whose baseline scores differ between repeats.
-	flakyShare float64
-	// fullRetries counts the retries of all cases that each row's after includes.
-	fullRetries int
+	// hasHistory is set if most have twice as many, as they do from the second recording on.
+	hasHistory bool
+	// steady is set if there are enough repeats, and no shared case, whatever the rule's tag, has varied between them.
+	steady bool
+	// beliefs is nil until a rule needs an estimate.
+	beliefs *caseBeliefs
 	// unjudged holds the cases that fell below a prefilter's threshold, and whose baseline outputs were never judged.
 	unjudged []*pair
 	// errored holds cases that an error left with no score in the current run.
 	errored []*pair
 }
 
-func (c *comparison) span() float64 { return c.scale.Max - c.scale.Min }
+func (c *comparison) span() float64 { return max(c.scale.Max-c.scale.Min, tolerance) }
 
-// steady reports whether the baseline shows that no case is flaky.
-func (c *comparison) steady() bool { return c.enoughRepeats && c.flakyShare == 0 }
-
-// dropFrom returns how much these rows contribute to the drop in the mean.
-func (c *comparison) dropFrom(rows []*row) float64 {
+func (c *comparison) meanDrop() float64 {
 	sum := 0.0
-	for _, r := range rows {
+	for _, r := range c.rows {
 		sum += r.weight * r.drop()
 	}
 	return sum / c.totalWeight
 }
-
-func (c *comparison) meanDrop() float64 { return c.dropFrom(c.rows) }
 
 func (c *comparison) filter(keep func(*row) bool) []*row {
 	return slices.DeleteFunc(slices.Clone(c.rows), func(r *row) bool { return !keep(r) })
@@ -114,21 +99,28 @@ func (d *decision) collectScores(ctx context.Context, c *check) error {
 		return err
 	}
 	c.scale = stats.Scale{Min: c.def.Min, Max: c.def.Max}
-	repeated := 0
+	repeated, remembered := 0, 0
 	for i, p := range pairs {
 		r := &row{pair: p, weight: weights[i]}
 		scores := d.scores(make([]float64, 0, len(p.baseline)+len(p.current)), p.baseline, c.Metric, c.sign)
 		r.before = slices.Clip(scores)
 		r.after = d.scores(scores[len(scores):], p.current, c.Metric, c.sign)
-		if r.ownSamples = len(r.after); r.weight == 0 || len(r.before) == 0 || r.ownSamples == 0 {
+		if r.weight == 0 || len(r.before) == 0 || len(r.after) == 0 {
 			continue
 		}
 		c.rows, c.totalWeight = append(c.rows, r), c.totalWeight+r.weight
-		if len(r.before) >= minBaselineRepeats {
+		known := 0
+		for _, scores := range d.recordings(p, c.Metric, 1) {
+			known += len(scores)
+		}
+		if known >= minBaselineRepeats {
 			repeated++
 		}
-		// A user's own scorer may stray outside the scale that it declares.
-		for _, v := range scores[:len(r.before)+r.ownSamples] {
+		if known >= 2*minBaselineRepeats {
+			remembered++
+		}
+		// A count has no scale but what was seen, and a user's own scorer may stray outside the scale that it declares.
+		for _, v := range scores[:len(r.before)+len(r.after)] {
 			c.scale = stats.Scale{Min: min(c.scale.Min, c.sign*v), Max: max(c.scale.Max, c.sign*v)}
 		}
 	}
@@ -137,17 +129,18 @@ func (d *decision) collectScores(ctx context.Context, c *check) error {
 		d.skip(c, "no case has a score for it in both runs")
 		return nil
 	}
-	c.enoughRepeats, c.flakyShare = 2*repeated > len(c.rows), d.flakyShare(c.Metric)
+	c.enoughRepeats, c.hasHistory = 2*repeated > len(c.rows), 2*remembered > len(c.rows)
+	c.steady = c.enoughRepeats && !slices.ContainsFunc(d.shared, func(p *pair) bool { return d.hasVaried(p, c.Metric) })
 	return nil
 }
 
-func (d *decision) flakyShare(value string) float64 {
-	var scores []float64
-	flaky := 0
-	for _, p := range d.shared {
-		if scores = d.scores(scores[:0], p.baseline, value, 1); len(scores) > 0 && spread(scores) > tolerance {
-			flaky++
-		}
+// hasVaried reports whether a case's scores differ within the current run or any recording, or from one short recording to the next.
+func (d *decision) hasVaried(p *pair, value string) bool {
+	recordings := d.recordings(p, value, 1)
+	if len(recordings[len(recordings)-1]) < minBaselineRepeats {
+		recordings = [][]float64{slices.Concat(recordings...)}
 	}
-	return float64(flaky) / float64(len(d.shared))
+	return slices.ContainsFunc(append(recordings, d.scores(nil, p.current, value, 1)), func(scores []float64) bool {
+		return len(scores) > 0 && spread(scores) > tolerance
+	})
 }

@@ -197,7 +197,8 @@ func TestSmallDropsThatAddUpGiveAWarning(t *testing.T) {
 	var previous *eval.Run
 	for merge := range 6 {
 		in := fakeSuite{cases: 200, before: passing(3*merge, 200), after: passing(3*merge+3, 200)}.input()
-		in.Baseline.Best = gate.BestValues(previous, in.Baseline, merge == 5)
+		in.Baseline.Accepted = map[bool]string{true: "worth it"}[merge == 5]
+		in.Baseline = record(previous, in.Baseline)
 		warned := strings.Contains(strings.Join(expect(t, in, gate.Pass).Warnings, ""), "worse than its best of 1 ")
 		testkit.Equal(t, "warned", warned, merge > 0 && merge < 5)
 		previous = in.Baseline
@@ -209,8 +210,8 @@ func TestHardNewCasesAreNotADrop(t *testing.T) {
 	previous := w.run(passing(1, 10), 3)
 	previous.Best = map[string]float64{"score": 0.95}
 	w.cases = 20
-	testkit.Equal(t, "best", gate.BestValues(previous, w.run(passing(1, 10), 3), false), map[string]float64{"score": 0.5})
-	testkit.Equal(t, "a new best", gate.BestValues(previous, w.run(passing(0, 10), 3), false), map[string]float64{"score": 0.5})
+	testkit.Equal(t, "best", record(previous, w.run(passing(1, 10), 3)).Best, map[string]float64{"score": 0.5})
+	testkit.Equal(t, "a new best", record(previous, w.run(passing(0, 10), 3)).Best, map[string]float64{"score": 0.5})
 }
 
 // filtered judges cases below fallen as low, and of the others audits 10 and 11.

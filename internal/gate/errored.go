@@ -7,8 +7,8 @@ import (
 
 // warnAboutErrors names the cases that errors kept out of a comparison.
 func (d *decision) warnAboutErrors(c *check, pairs []*pair) {
-	hasError := func(r *eval.Result) bool { return errored(r, c.Metric) }
-	unscored := func(samples []eval.Result) bool { return len(d.scores(nil, samples, c.Metric, 1)) == 0 }
+	hasError := func(s *sample) bool { return s.errored(c.Metric) }
+	unscored := func(samples []sample) bool { return len(d.scores(nil, samples, c.Metric, 1)) == 0 }
 	var before, blank []string
 	partlyErrored := 0
 	for _, p := range pairs {
@@ -17,7 +17,7 @@ func (d *decision) warnAboutErrors(c *check, pairs []*pair) {
 			c.errored = append(c.errored, p)
 		case anySample(p.baseline, hasError) && unscored(p.baseline):
 			before = append(before, p.id)
-		case len(p.baseline) > 0 && p.baseline[0].Score(c.Metric).Status == "" && unscored(p.baseline) && !unscored(p.current):
+		case len(p.baseline) > 0 && p.baseline[0].mark(c.Metric).note.Status == "" && unscored(p.baseline) && !unscored(p.current):
 			blank = append(blank, p.id)
 		case erroredNow:
 			partlyErrored++

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -34,17 +33,40 @@ func (d *decision) fillFigures(c *check) {
 func (d *decision) fillScoreFigures(c *check) {
 	cases := c.caseScores(c.sign)
 	c.Compared = len(cases)
-	c.BaselineValue, c.BaselineInterval = weightedMean(cases, c.scale, func(d stats.CaseScores) []float64 { return d.Baseline })
-	c.CurrentValue, c.CurrentInterval = weightedMean(cases, c.scale, func(d stats.CaseScores) []float64 { return d.Current })
-	c.improved = (d.deterministic(c.def) || c.steady()) && c.exceedsLimit(-c.meanDrop())
-	if in, ok := stats.DifferenceInterval(cases, c.scale); ok {
+	scale := c.scale
+	if c.def.Max <= c.def.Min { // A count's intervals are not clipped to what was seen.
+		scale = stats.Scale{}
+	}
+	c.BaselineValue, c.BaselineInterval = weightedMean(cases, scale, func(d stats.CaseScores) []float64 { return d.Baseline })
+	c.CurrentValue, c.CurrentInterval = weightedMean(cases, scale, func(d stats.CaseScores) []float64 { return d.Current })
+	c.improved = (d.deterministic(c.def) || c.steady) && c.exceedsLimit(-c.meanDrop())
+	if in, ok := stats.DifferenceInterval(cases, scale); ok {
 		c.Low, c.High = &in.Low, &in.High
 		c.improved = c.improved || min(c.sign*in.Low, c.sign*in.High) > 0
 	}
 	d.fillDetectableDrop(c, cases)
 	if c.Verdict != Pass && len(c.Cases) == 0 {
-		c.Cases = idsByLargestDrop(c.filter(func(r *row) bool { return r.drop() > tolerance }))
+		c.Cases = d.worseCases(c)
 	}
+	if c.Verdict == Fail && c.Low != nil && *c.Low < 0 && *c.High > 0 {
+		c.WhyIntervalSpansZero = d.explainInterval(c)
+	}
+}
+
+// explainInterval says why a rule failed although the interval of its change includes zero.
+func (d *decision) explainInterval(c *check) string {
+	const interval = "The interval includes zero because it asks how other cases like these would fare. The verdict is about these cases, "
+	switch {
+	case !d.confirmEnabled():
+		return "The interval includes zero, but " + confirmOff + "."
+	case d.deterministic(c.def):
+		return interval + "and chance plays no part in their recorded outputs."
+	case c.P != nil:
+		return interval + "and too many of them got worse for chance to explain."
+	case slices.ContainsFunc(c.rows, func(r *row) bool { return len(r.retries) > 0 }):
+		return interval + "and those that got worse did so again when they were retried."
+	}
+	return interval + "and those that got worse had not varied like this in the baseline."
 }
 
 // weightedMean returns one run's mean and interval. Under a prefilter, the cases of
@@ -79,7 +101,7 @@ func (d *decision) fillDetectableDrop(c *check, cases []stats.CaseScores) {
 	}
 	direct := d.deterministic(c.def) || !d.confirmEnabled()
 	callsToRepeat := steadyRetries * math.Ceil(smallest*c.totalWeight/c.span()-tolerance)
-	steady := !direct && c.steady() && d.whyNoRetries() == "" && callsToRepeat <= float64(d.retryBudget)
+	steady := !direct && c.steady && d.whyNoRetries() == "" && callsToRepeat <= float64(d.retryBudget)
 	drop, ok := smallest, true
 	if !direct && !steady {
 		drop, ok = c.detectableByTest(cases, noRetryAlpha/d.testedRules)
@@ -90,9 +112,8 @@ func (d *decision) fillDetectableDrop(c *check, cases []stats.CaseScores) {
 }
 
 func (c *comparison) allIntegerScores() bool {
-	fractional := func(v float64) bool { return v != math.Trunc(v) }
 	return !slices.ContainsFunc(c.rows, func(r *row) bool {
-		return slices.ContainsFunc(r.before, fractional) || slices.ContainsFunc(r.after, fractional)
+		return slices.ContainsFunc(r.before, isFractional) || slices.ContainsFunc(r.after, isFractional)
 	})
 }
 
@@ -101,7 +122,7 @@ func (c *check) detectableByTest(cases []stats.CaseScores, alpha float64) (float
 	var differences, scores, noise stats.Mean
 	worse, better, n := 0.0, 0.0, float64(len(cases))
 	for i, r := range c.rows {
-		d := stats.Average(r.before) - stats.Average(r.after[:r.ownSamples])
+		d := stats.Average(r.before) - stats.Average(r.after)
 		differences.Add(d * r.weight * n / c.totalWeight)
 		worse, better = worse+max(d, 0), better+max(-d, 0)
 		scores.Add(cases[i].Baseline...)
@@ -123,10 +144,4 @@ func (c *check) detectableByTest(cases []stats.CaseScores, alpha float64) (float
 	drop, ok := stats.DetectableDrop(math.Sqrt(variance), len(cases), alpha)
 	// If all differences are equal, they give no estimate of the noise.
 	return drop, ok && drop > tolerance
-}
-
-func idsByLargestDrop(rows []*row) []string {
-	sorted := slices.Clone(rows)
-	slices.SortStableFunc(sorted, func(a, b *row) int { return cmp.Compare(b.drop(), a.drop()) })
-	return caseIDs(pairsOf(sorted))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 )
 
-// Input holds the two runs with their results, and the callbacks through which the gate makes further calls.
+// Input holds the two runs, which may stream their results, and the callbacks through which the gate makes further calls.
 type Input struct {
 	// Baseline is nil on a first run, when only min and max are checked.
 	Baseline *eval.Run
@@ -55,14 +55,25 @@ const tolerance = 1e-9
 // decision is the state of one call to Decide.
 type decision struct {
 	Input
-	report *Report
+	report  *Report
+	sampler *sampler
+	// was is the baseline, and now the current run.
+	was, now *side
+	// legacy marks a baseline that may have hashed its recorded tool calls and not scored them. restoredToolCalls means that they are known.
+	legacy, restoredToolCalls bool
+	// recordedTrials means that the outputs are recorded, but are samples: some case has several that differ.
+	recordedTrials bool
+	// listed holds the cases whose texts the report shows, and keptWhole counts the results kept for it.
+	listed    []listedCase
+	keptWhole int
 	// cases holds every case of the current run, and shared holds those that the baseline has too.
 	cases, shared []*pair
 	checks        []*check
 	// rescored names the values for which the baseline's outputs were scored again.
 	rescored []string
-	// testedRules counts the rules that are compared case by case. Each significance level is
-	// divided by it, so that more rules do not cause more false failures.
+	// remembered names the values whose history counts.
+	remembered []string
+	// testedRules counts the rules that are compared case by case.
 	testedRules float64
 	retryBudget int
 	// allowMissing skips a rule whose tag or scores the current run lacks. Otherwise that is an error.
@@ -85,7 +96,9 @@ func Decide(ctx context.Context, in Input) (*Report, error) {
 	if err := d.requireAQualityRule(); err != nil {
 		return nil, err
 	}
-	d.listCases()
+	if err := d.listCases(ctx); err != nil {
+		return nil, err
+	}
 	d.noteChanges()
 	if d.Baseline != nil {
 		d.flagCaseChanges()
@@ -111,6 +124,8 @@ func (d *decision) checkRules(ctx context.Context) error {
 // compareWithoutRetries decides every rule that needs no retry. It runs before any
 // retry, so that retries are scored only for the rules that are still undecided.
 func (d *decision) compareWithoutRetries(ctx context.Context) error {
+	d.remembered = d.valuesWithHistory()
+	untagged := 0.0
 	for _, c := range d.checks {
 		if c.method == byCase {
 			if err := d.collectScores(ctx, c); err != nil {
@@ -118,12 +133,18 @@ func (d *decision) compareWithoutRetries(ctx context.Context) error {
 			}
 		}
 		if c.method == byCase { // collectScores skips a rule that has nothing to compare
-			d.testedRules++
+			if d.testedRules++; c.Tag == "" {
+				untagged++
+			}
 		}
 	}
 	for _, c := range d.checks {
 		switch c.method {
 		case byCase:
+			// More rules must not cause more false failures, but rules on tags must not blunt those on the whole suite.
+			if c.rivals = d.testedRules; c.Tag == "" {
+				c.rivals = untagged
+			}
 			d.compareScores(c)
 		case byTiming:
 			d.compareTimes(c)
@@ -169,6 +190,7 @@ func (d *decision) addOutcomes() {
 	for _, c := range d.checks {
 		d.checkUnjudgedCases(c)
 		d.checkErroredCases(c)
+		d.checkEditedCases(c)
 		d.fillFigures(c)
 		d.checkBounds(c)
 		d.warnAboutGradualDrop(c)
@@ -209,13 +231,14 @@ func newDecision(in Input) *decision {
 	}
 	if in.Baseline != nil {
 		r.Baseline = new(runInfo(in.Baseline))
+		r.Baseline.Recordings = len(in.Baseline.Recordings) + 1
 	}
-	return &decision{Input: in, report: r, allowMissing: in.Accept != "" || isPartial(in.Current)}
+	return &decision{Input: in, report: r, allowMissing: in.Accept != "" || in.Current.Setup.Partial()}
 }
 
 func runInfo(run *eval.Run) RunInfo {
 	s := RunInfo{RunID: run.ID, Model: run.Model, Samples: max(run.Samples, len(run.Results)), CostUSD: run.EstimatedCostUSD}
-	s.Resumed = run.Setup.Resumed
+	s.Resumed, s.SystemPrompt, s.Prompt, s.Params = run.Setup.Resumed, run.Setup.SystemPrompt, run.Setup.Prompt, run.Setup.Params
 	if p95, ok := run.Metrics[eval.P95Latency]; ok {
 		s.P95LatencyMS = &p95
 	}

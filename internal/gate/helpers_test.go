@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/stats"
+	"github.com/assay/assay/internal/testkit"
 )
 
 // fakeTarget answers case i.
@@ -26,8 +27,12 @@ type fakeSuite struct {
 	definitions     []eval.Definition
 	before, after   fakeTarget
 	baselineRepeats int // 0 means 3
-	tag             func(i int) string
-	gate            eval.Gate
+	// recordings counts those of the baseline; 0 means 1. If earlier is set, it made all but the last, which was accepted.
+	recordings int
+	earlier    fakeTarget
+	unaccepted bool
+	tag        func(i int) string
+	gate       eval.Gate
 }
 
 var (
@@ -75,7 +80,7 @@ func (w fakeSuite) input() gate.Input {
 		w.definitions = []eval.Definition{passFail}
 	}
 	return gate.Input{
-		Baseline: w.run(w.before, w.baselineRepeats), Current: w.run(w.after, 1), Gate: w.gate,
+		Baseline: w.baseline(), Current: w.run(w.after, 1), Gate: w.gate,
 		Retry: func(_ context.Context, ids, _ []string) ([]eval.Result, error) {
 			results := make([]eval.Result, len(ids))
 			for n, id := range ids {
@@ -84,6 +89,32 @@ func (w fakeSuite) input() gate.Input {
 			return results, nil
 		},
 	}
+}
+
+// baseline records the suite as assay baseline would, as often as it has recordings.
+func (w fakeSuite) baseline() (baseline *eval.Run) {
+	if w.recordings <= 1 {
+		return w.run(w.before, w.baselineRepeats)
+	}
+	for n := range w.recordings {
+		target, isLast := w.before, n == w.recordings-1
+		if w.earlier != nil && !isLast {
+			target = w.earlier
+		}
+		run := w.run(target, w.baselineRepeats)
+		if w.earlier != nil && isLast && !w.unaccepted {
+			run.Accepted = "worth it"
+		}
+		baseline = record(baseline, run)
+	}
+	return baseline
+}
+
+func record(previous, run *eval.Run) *eval.Run {
+	run.Setup.Batch = run.Results[0].LatencyMS == nil // Untimed outputs would otherwise be taken for cached ones.
+	next := testkit.Must(gate.NextBaseline(context.Background(), previous, run))
+	next.Results, next.Setup.Batch = testkit.Must(next.AllResults()), false
+	return next
 }
 
 func index(id string) int {

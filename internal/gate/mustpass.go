@@ -27,14 +27,14 @@ func (d *decision) mustPassValues() []eval.Definition {
 }
 
 // failsValue reports whether a sample's score for one value is too low to pass.
-func (d *decision) failsValue(p *pair, r *eval.Result, def eval.Definition) bool {
-	value, ok := d.score(r, def.Name)
+func (d *decision) failsValue(p *pair, s *sample, def eval.Definition) bool {
+	value, ok := d.score(s, def.Name)
 	if !ok {
 		return false
 	}
 	goodness, threshold := def.Normalize(value), 0.0
 	switch {
-	case r.Notes[def.Name].Judge != "" || alwaysJudged(def):
+	case s.mark(def.Name).note.Judge != "" || alwaysJudged(def):
 		threshold = passThreshold
 	case def.Type == "by_type":
 		threshold = 1
@@ -50,17 +50,17 @@ func (d *decision) failsValue(p *pair, r *eval.Result, def eval.Definition) bool
 // passFailValue returns a function that reads a sample as 1 for a pass and 0 for a failure.
 // A sample with an error and no failing score has no value.
 func (d *decision) passFailValue(p *pair, values []eval.Definition) valueFunc {
-	return func(r *eval.Result) (float64, bool) {
-		if slices.ContainsFunc(values, func(def eval.Definition) bool { return d.failsValue(p, r, def) }) {
+	return func(s *sample) (float64, bool) {
+		if slices.ContainsFunc(values, func(def eval.Definition) bool { return d.failsValue(p, s, def) }) {
 			return 0, true
 		}
-		return 1, !slices.ContainsFunc(values, func(def eval.Definition) bool { return errored(r, def.Name) })
+		return 1, !slices.ContainsFunc(values, func(def eval.Definition) bool { return s.errored(def.Name) })
 	}
 }
 
 // checkMustPass adds one outcome for all the must_pass cases, new ones included.
 func (d *decision) checkMustPass(ctx context.Context) error {
-	marked := slices.DeleteFunc(slices.Clone(d.cases), func(p *pair) bool { return !p.current[0].MustPass })
+	marked := slices.DeleteFunc(slices.Clone(d.cases), func(p *pair) bool { return !p.now.mustPass })
 	if len(marked) == 0 {
 		return nil
 	}
@@ -111,7 +111,7 @@ func describeMustPassFailures(ids []string) string {
 func (d *decision) alwaysFails(p *pair, values []eval.Definition) bool {
 	read := d.passFailValue(p, values)
 	has := func(want float64) bool {
-		return anySample(p.current, func(r *eval.Result) bool { v, ok := read(r); return ok && v == want })
+		return anySample(p.current, func(s *sample) bool { v, ok := read(s); return ok && v == want })
 	}
 	return has(0) && !has(1)
 }
@@ -123,7 +123,7 @@ func (d *decision) noteUnchecked(c *check, marked []*pair, unscored []string, va
 		why = append(why, eval.Count(len(unscored), "must_pass case")+" had no score in this run, and went unchecked: "+listNames(unscored))
 	}
 	for _, def := range values {
-		if slices.ContainsFunc(marked, func(p *pair) bool { return p.current[0].Notes[def.Name].NoJudge }) {
+		if slices.ContainsFunc(marked, func(p *pair) bool { return p.current[0].mark(def.Name).note.NoJudge }) {
 			unjudged = append(unjudged, def.Name)
 		}
 	}
@@ -193,8 +193,8 @@ func (d *decision) retryMustPass(ctx context.Context, p *pair, read valueFunc) (
 // listMustPass shows a failed case among the broken ones, under the first value that it failed.
 func (d *decision) listMustPass(p *pair, values []eval.Definition) {
 	for _, def := range values {
-		if anySample(slices.Concat(p.current, p.retries), func(r *eval.Result) bool { return d.failsValue(p, r, def) }) {
-			d.report.Broken = append(d.report.Broken, d.caseChange(p, def, betterSign(def)))
+		if anySample(slices.Concat(p.current, p.retries), func(s *sample) bool { return d.failsValue(p, s, def) }) {
+			d.listCase(&d.report.Broken, p, def, betterSign(def))
 			return
 		}
 	}

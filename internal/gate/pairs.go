@@ -10,77 +10,135 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// pair is one case's samples in the two runs, and its retries.
+// pair is one case in the two runs, and its retries.
 type pair struct {
 	id string
-	// baseline is nil for a case that was added or edited. Both slices may
-	// belong to the caller, so replace them and never write to them.
-	baseline, current []eval.Result
+	// was is nil for a case that was added or edited. former is what such a case was before its edit, if that is known.
+	was, now, former *storedCase
+	// baseline and current are the samples of was and now.
+	baseline, current []sample
 	// retries are in the order made. All rules share them.
-	retries []eval.Result
+	retries []sample
 }
 
 // hasTag reports whether either run tags the case, so that dropping a tag does not
 // take a case out of its rule. Every case has the empty tag.
 func (p *pair) hasTag(tag string) bool {
-	return tag == "" || slices.Contains(p.current[0].Tags, tag) || p.baseline != nil && slices.Contains(p.baseline[0].Tags, tag)
+	return tag == "" || slices.Contains(p.now.tags, tag) || p.was != nil && slices.Contains(p.was.tags, tag)
+}
+
+// sameOutputs reports whether each repeat that both runs have gave the same output.
+func (p *pair) sameOutputs() bool {
+	n := min(len(p.baseline), len(p.current))
+	return slices.EqualFunc(p.baseline[:n], p.current[:n], sameOutput)
 }
 
 func withTag(pairs []*pair, tag string) []*pair {
 	return slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool { return !p.hasTag(tag) })
 }
 
-// isPartial reports whether a run was asked to cover only some of its dataset.
-func isPartial(run *eval.Run) bool { return run.Setup.Partial() }
+// storedCases returns the pairs' cases in one of the runs, leaving out those that it lacks.
+func (d *decision) storedCases(of *side, pairs []*pair) (cases []*storedCase) {
+	for _, p := range pairs {
+		if of == d.now {
+			cases = append(cases, p.now)
+		} else if p.was != nil {
+			cases = append(cases, p.was)
+		}
+	}
+	return cases
+}
 
-// pairCases pairs the cases of two runs. The baseline may be nil.
-func pairCases(baseline, current *eval.Run) (cases, shared []*pair, overlap Overlap) {
-	var stored []eval.Result
-	if baseline != nil {
-		stored = baseline.Results
+// readRuns reads both runs, and pairs their cases.
+func (d *decision) readRuns(ctx context.Context) (err error) {
+	d.sampler = newSampler(d.Current, d.Gate)
+	if d.now, err = readSide(ctx, d.Current, d.sampler); err != nil {
+		return err
 	}
-	currentCases, inCurrent := eval.GroupByCase(current.Results)
-	if hasLegacyHashes(baseline, current) {
-		stored = upgradeLegacyHashes(stored, currentCases)
+	if d.was, err = readSide(ctx, d.Baseline, d.sampler); err != nil {
+		return err
 	}
-	baselineCases, inBaseline := eval.GroupByCase(stored)
-	for _, samples := range currentCases {
-		p := &pair{id: samples[0].CaseID, current: samples}
-		cases = append(cases, p)
-		switch i, known := inBaseline[p.id]; {
-		case len(stored) == 0:
-		case !known:
-			overlap.Added = append(overlap.Added, p.id)
-		case !baselineCases[i][0].SameCase(&samples[0]):
+	if err := d.upgradeLegacyBaseline(ctx); err != nil {
+		return err
+	}
+	d.pairCases()
+	d.was.correctAnswerCost(d.report.Baseline)
+	d.now.correctAnswerCost(&d.report.Current)
+	d.recordedTrials = d.now.hasTrials() || d.was.hasTrials()
+	return nil
+}
+
+func (d *decision) pairCases() {
+	overlap, unmatched := &d.report.Dataset, make(map[string]*storedCase, len(d.was.cases))
+	for _, c := range d.was.cases {
+		unmatched[c.id] = c
+	}
+	for _, c := range d.now.cases {
+		d.cases = append(d.cases, &pair{id: c.id, now: c, current: c.samples, former: unmatched[c.id]})
+		delete(unmatched, c.id)
+	}
+	d.matchDerivedIDs(unmatched)
+	for _, p := range d.cases {
+		switch {
+		case len(d.was.cases) == 0:
+		case p.former != nil && p.former.sameAs(p.now):
+			p.was, p.baseline, p.former = p.former, p.former.samples, nil
+			d.shared = append(d.shared, p)
+			delete(unmatched, p.was.id)
+		case p.former != nil && p.former.id == p.id:
 			overlap.Edited = append(overlap.Edited, p.id)
 		default:
-			p.baseline = baselineCases[i]
-			shared = append(shared, p)
+			overlap.Added = append(overlap.Added, p.id)
 		}
 	}
-	for _, samples := range baselineCases {
-		if _, kept := inCurrent[samples[0].CaseID]; kept || len(currentCases) == 0 {
-			continue
-		}
-		if selects(current.Setup, &samples[0]) {
-			overlap.Removed = append(overlap.Removed, samples[0].CaseID)
-		} else {
+	for _, c := range d.was.cases {
+		switch {
+		case unmatched[c.id] == nil || len(d.cases) == 0:
+		case selects(d.Current.Setup, c):
+			overlap.Removed = append(overlap.Removed, c.id)
+		default:
 			overlap.NotRun++
 		}
 	}
-	overlap.Shared = len(shared)
-	return cases, shared, overlap
+	overlap.Shared = len(d.shared)
+}
+
+// matchDerivedIDs finds what a case with no id of its own used to be, since an edit to any of its fields
+// gives it a new id. It looks first for the same read fields, and then for the same input and expected answer.
+func (d *decision) matchDerivedIDs(unmatched map[string]*storedCase) {
+	taken := map[*storedCase]bool{}
+	for _, key := range []func(*storedCase) any{
+		func(c *storedCase) any { return c.readHash() }, func(c *storedCase) any { return c.question },
+	} {
+		free := map[any][]*storedCase{}
+		for _, c := range d.was.cases {
+			if unmatched[c.id] != nil && !taken[c] && explicitID(c.id, c.hash) == "" {
+				free[key(c)] = append(free[key(c)], c)
+			}
+		}
+		for _, p := range d.cases {
+			if p.former != nil || explicitID(p.id, p.now.hash) != "" {
+				continue
+			}
+			if k := key(p.now); len(free[k]) > 0 {
+				p.former, free[k] = free[k][0], free[k][1:]
+				taken[p.former] = true
+			}
+		}
+	}
 }
 
 // selects reports whether a run's flags would certainly have selected the case.
-func selects(setup eval.Setup, r *eval.Result) bool {
+func selects(setup eval.Setup, c *storedCase) bool {
 	chosen := func(tag string) bool { return slices.Contains(setup.Tags, tag) }
-	picked := setup.Pick.Sample == 0 && (len(setup.Pick.Cases) == 0 || slices.Contains(setup.Pick.Cases, r.CaseID))
-	return picked && setup.Limit == 0 && (len(setup.Tags) == 0 || slices.ContainsFunc(r.Tags, chosen))
+	picked := setup.Pick.Sample == 0 && (len(setup.Pick.Cases) == 0 || slices.Contains(setup.Pick.Cases, c.id))
+	return picked && setup.Limit == 0 && (len(setup.Tags) == 0 || slices.ContainsFunc(c.tags, chosen))
 }
 
-func (d *decision) matchCases(context.Context) error {
-	d.cases, d.shared, d.report.Dataset = pairCases(d.Baseline, d.Current)
+func (d *decision) matchCases(ctx context.Context) error {
+	if err := d.readRuns(ctx); err != nil {
+		return err
+	}
 	d.retryBudget = max(defaultExtraRuns*len(d.cases), minDefaultBudget)
 	if runs := d.Gate.MaxExtraRuns; runs != nil {
 		d.retryBudget = int(min(*runs*float64(len(d.cases))+tolerance, math.MaxInt32))
@@ -88,7 +146,7 @@ func (d *decision) matchCases(context.Context) error {
 	switch overlap := d.report.Dataset; {
 	case d.Baseline == nil:
 		d.warn("There is no baseline yet, so only min and max were checked.")
-	case len(d.cases) == 0 || len(d.Baseline.Results) == 0:
+	case len(d.cases) == 0 || len(d.was.cases) == 0:
 		d.warn("One of the runs has no per_case_results, so only the runs' overall values were compared.")
 	case len(d.shared) == 0:
 		return problem.New(fmt.Sprintf("the run shares no case with the baseline (%d added, %d edited, %d removed)",
@@ -96,7 +154,7 @@ func (d *decision) matchCases(context.Context) error {
 			"check that the baseline is from this suite; if you changed every case, "+
 				"record a new one with `assay baseline --accept REASON`")
 	}
-	if hasLegacyHashes(d.Baseline, d.Current) {
+	if d.legacy {
 		d.warn("The baseline holds no recorded tool calls, so its scores may assume that none were made. Record it again.")
 	}
 	d.warnAboutMetadataEdits()
@@ -108,7 +166,7 @@ func (d *decision) matchCases(context.Context) error {
 func (d *decision) warnAboutMetadataEdits() {
 	var ids []string
 	for _, p := range d.shared {
-		if !p.baseline[0].SameBookkeeping(&p.current[0]) {
+		if !p.was.identity().SameBookkeeping(p.now.identity()) {
 			ids = append(ids, p.id)
 		}
 	}
@@ -116,41 +174,4 @@ func (d *decision) warnAboutMetadataEdits() {
 		d.warn("The tags, notes or other metadata of %s changed: %s. The gate compared these cases as usual, "+
 			"but your code receives those fields, so the edit may have changed its results.", eval.Count(len(ids), "case"), listNames(ids))
 	}
-}
-
-// score returns a sample's value, if it has one that may be compared.
-func (d *decision) score(r *eval.Result, value string) (float64, bool) {
-	v, ok := r.Scores[value]
-	// Under --no-judge, a judged value has scores only for samples that failed
-	// a required metric. Those are not representative.
-	if ok && d.Current.Setup.NoJudge && r.Notes[value].Status == eval.FailedRequired {
-		return 0, false
-	}
-	return v, ok
-}
-
-// scores appends the values that the samples have, multiplied by sign.
-func (d *decision) scores(to []float64, samples []eval.Result, value string, sign float64) []float64 {
-	for i := range samples {
-		if v, ok := d.score(&samples[i], value); ok {
-			to = append(to, sign*v)
-		}
-	}
-	return to
-}
-
-// errored reports whether an error kept a sample from having the value.
-func errored(r *eval.Result, value string) bool {
-	return r.Error != "" || r.Notes[value].Status == eval.Errored
-}
-
-type sampleTest = func(*eval.Result) bool
-
-func anySample(samples []eval.Result, test sampleTest) bool {
-	for i := range samples {
-		if test(&samples[i]) {
-			return true
-		}
-	}
-	return false
 }

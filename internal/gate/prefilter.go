@@ -15,15 +15,15 @@ const minAuditedCases = 2
 // prefilterValue is the name of a value. Its methods read what a prefilter recorded about that value in a sample.
 type prefilterValue string
 
-func (v prefilterValue) low(r *eval.Result) bool {
-	note := r.Notes[string(v)]
+func (v prefilterValue) low(s *sample) bool {
+	note := s.mark(string(v)).note
 	return note.Stratum == eval.StratumLow || note.Status == eval.FailedRequired
 }
 
-func (v prefilterValue) audited(r *eval.Result) bool { return r.Notes[string(v)].Audited }
+func (v prefilterValue) audited(s *sample) bool { return s.mark(string(v)).note.Audited }
 
-func (v prefilterValue) unjudged(r *eval.Result) bool {
-	note := r.Notes[string(v)]
+func (v prefilterValue) unjudged(s *sample) bool {
+	note := s.mark(string(v)).note
 	return note.Stratum != "" && note.Status == eval.Skipped && !note.NoJudge
 }
 
@@ -33,7 +33,7 @@ func (v prefilterValue) fullyJudged(p *pair) bool {
 
 // caseWeights returns each case's weight in a rule's mean. That is 1, unless a prefilter left cases unjudged.
 // Then a case in the low stratum of either run has weight 1, and the audited cases represent the rest.
-// This treats the two runs alike, so the permutation test stays exact. It also has the judge score
+// This treats the two runs alike, so it favours neither. It also has the judge score
 // any unjudged samples of the cases that get a weight.
 func (d *decision) caseWeights(ctx context.Context, c *check, pairs []*pair) ([]float64, error) {
 	weights := slices.Repeat([]float64{1}, len(pairs))
@@ -72,13 +72,16 @@ func (d *decision) caseWeights(ctx context.Context, c *check, pairs []*pair) ([]
 	if d.Rescore == nil {
 		return weights, nil
 	}
-	var groups []*[]eval.Result
+	var weighed []*pair
 	for i, p := range pairs {
 		if weights[i] > 0 {
-			groups = append(groups, &p.baseline, &p.current)
+			weighed = append(weighed, p)
 		}
 	}
-	return weights, d.rescore(ctx, groups, []string{c.Metric}, true, v.unjudged)
+	if err := d.rescore(ctx, d.was, weighed, []string{c.Metric}, true, v.unjudged); err != nil {
+		return nil, err
+	}
+	return weights, d.rescore(ctx, d.now, weighed, []string{c.Metric}, true, v.unjudged)
 }
 
 // alwaysCompared reports whether a case is compared whether or not the audit picks it.
@@ -87,7 +90,7 @@ func (d *decision) alwaysCompared(p *pair, v prefilterValue, inBothRuns bool) bo
 		// Where only one run has strata, choosing by them would favour the other run.
 		return !inBothRuns || anySample(p.baseline, v.low) || anySample(p.current, v.low)
 	}
-	high := func(r *eval.Result) bool { return r.Notes[string(v)].Stratum == eval.StratumHigh }
+	high := func(s *sample) bool { return s.mark(string(v)).note.Stratum == eval.StratumHigh }
 	return !anySample(p.baseline, high) && !anySample(p.current, high)
 }
 

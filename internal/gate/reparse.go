@@ -15,8 +15,7 @@ func (d *decision) reparseBaseline(ctx context.Context) error {
 		return nil
 	}
 	before, now := d.Baseline.Setup, d.Current.Setup
-	if before.Thoughts == "" && before.Fingerprint == now.Fingerprint &&
-		anySample(d.Current.Results, func(r *eval.Result) bool { return r.ToolsOffered }) {
+	if before.Thoughts == "" && before.Fingerprint == now.Fingerprint && d.now.anyTools {
 		if err := d.reparseToolCalls(ctx); err != nil {
 			return err
 		}
@@ -68,24 +67,21 @@ func (d *decision) comparedValues(kind string) (values []string) {
 	return values
 }
 
-// reparse corrects copies of the baseline's misparsed samples, scores them again if it can, and returns their number.
-func (d *decision) reparse(ctx context.Context, values []string, misparsed sampleTest, correct func(*eval.Result)) (int, error) {
-	type sampleID struct {
-		id     string
-		repeat int
-	}
-	corrected := map[sampleID]bool{}
-	for _, p := range d.shared {
-		p.baseline = slices.Clone(p.baseline)
-		for j := range p.baseline {
-			if r := &p.baseline[j]; r.Error == "" && misparsed(r) {
-				correct(r)
-				corrected[sampleID{r.CaseID, r.Repeat}] = true
-			}
+// reparse corrects the baseline's misparsed outputs, scores them again if it can, and returns their number.
+func (d *decision) reparse(ctx context.Context, values []string, misparsed func(*eval.Result) bool, correct func(*eval.Result)) (int, error) {
+	corrected := map[*sample]bool{}
+	err := d.was.fetch(ctx, d.storedCases(d.was, d.shared), func(_ *storedCase, s *sample, r *eval.Result) {
+		if r.Error == "" && misparsed(r) {
+			corrected[s] = true
 		}
+	})
+	d.was.corrections = append(d.was.corrections, func(r *eval.Result) {
+		if r.Error == "" && misparsed(r) {
+			correct(r)
+		}
+	})
+	if err != nil || d.Rescore == nil || len(values) == 0 {
+		return len(corrected), err
 	}
-	if d.Rescore == nil || len(values) == 0 {
-		return len(corrected), nil
-	}
-	return len(corrected), d.rescoreShared(ctx, values, func(r *eval.Result) bool { return corrected[sampleID{r.CaseID, r.Repeat}] })
+	return len(corrected), d.rescoreShared(ctx, values, func(s *sample) bool { return corrected[s] })
 }

@@ -53,10 +53,12 @@ type Report struct {
 	Regressions  []Outcome `json:"regressions"`
 	Improvements []Outcome `json:"improvements"`
 	// Broken, Fixed and Flaky list cases, the largest change first.
-	Broken  []CaseChange `json:"broken"`
-	Fixed   []CaseChange `json:"fixed"`
-	Flaky   []CaseChange `json:"flaky"`
-	Dataset Overlap      `json:"dataset"`
+	Broken []CaseChange `json:"broken"`
+	Fixed  []CaseChange `json:"fixed"`
+	Flaky  []CaseChange `json:"flaky"`
+	// OutOfBounds lists the cases behind the min and max rules that failed, the furthest from the bound first.
+	OutOfBounds []CaseChange `json:"out_of_bounds,omitempty"`
+	Dataset     Overlap      `json:"dataset"`
 }
 
 // ChangedFiles lists the files of the working tree that differ from the baseline's commit.
@@ -75,11 +77,17 @@ type RunInfo struct {
 	// Resumed is the run's count of resumes when it was gated. If it is resumed again, this report is out of date.
 	Resumed int      `json:"resumed,omitzero"`
 	CostUSD *float64 `json:"cost_usd"`
-	// AnswerCostUSD is what one call to the target cost on average, with no judge.
+	// AnswerCostUSD is what one answer of the target cost on average, with no judge.
 	// It is nil where that is unknown, or was a batch's reduced price.
 	AnswerCostUSD   *float64 `json:"answer_cost_usd,omitempty"`
 	P95LatencyMS    *float64 `json:"p95_latency_ms,omitempty"`
 	P95FirstTokenMS *float64 `json:"p95_first_token_ms,omitempty"`
+	// Recordings counts a baseline's recordings: its own, and those of its history.
+	Recordings int `json:"recordings,omitzero"`
+	// SystemPrompt, Prompt and Params are those of the run's setup.
+	SystemPrompt string         `json:"system_prompt,omitempty"`
+	Prompt       string         `json:"prompt,omitempty"`
+	Params       map[string]any `json:"params,omitempty"`
 }
 
 // Outcome is one rule's result. Values are over the cases that both runs
@@ -105,6 +113,12 @@ type Outcome struct {
 	// BaselineInterval and CurrentInterval are each value's own 95% interval.
 	BaselineInterval *[2]float64 `json:"baseline_interval,omitempty"`
 	CurrentInterval  *[2]float64 `json:"current_interval,omitempty"`
+	// WhyIntervalSpansZero is a plain reason, for a rule that failed although Low and High enclose zero.
+	WhyIntervalSpansZero string `json:"why_interval_spans_zero,omitempty"`
+	// EstimatedDelta is the real change, as the cases' history and retries suggest it. ChanceBeyondLimit is
+	// the chance that the real change is beyond the limit. Both are nil unless they gave the verdict.
+	EstimatedDelta    *float64 `json:"estimated_delta,omitempty"`
+	ChanceBeyondLimit *float64 `json:"chance_beyond_limit,omitempty"`
 	// P is the one-sided p of the test that gave the verdict, if one did.
 	P *float64 `json:"p,omitempty"`
 	// Detectable is the smallest drop that one run of this suite finds with 80% power, without retries.
@@ -115,9 +129,12 @@ type Outcome struct {
 	Compared int  `json:"compared"`
 	// Cases names the cases that got worse, the worst first.
 	Cases []string `json:"cases"`
+	// CasesOutOfBounds names the cases behind a failed min or max, the furthest first. If no case got worse, Cases names them too.
+	CasesOutOfBounds []string `json:"cases_out_of_bounds,omitempty"`
 }
 
-// CaseChange is one case before and after.
+// CaseChange is one case before and after. A broken case shows its best output in the baseline and its worst new one.
+// Past the first maxCasesWithText of a list, a case has its scores but no texts.
 type CaseChange struct {
 	CaseID    string    `json:"case_id"`
 	Metric    string    `json:"metric"`
@@ -127,8 +144,15 @@ type CaseChange struct {
 	NewOutput string    `json:"new_output"`
 	OldScores []float64 `json:"old_scores"`
 	NewScores []float64 `json:"new_scores"` // the run's own samples, then any retries
-	Reason    string    `json:"reason,omitempty"`
-	MustPass  bool      `json:"must_pass,omitzero"`
+	// EarlierScores holds the scores of each recording before the baseline's own, the oldest first.
+	EarlierScores [][]float64 `json:"earlier_scores,omitempty"`
+	// History compares the scores in words: "passed 15 of 15 before, failed 3 of 3 now".
+	History string `json:"history,omitempty"`
+	// Old and New are the two outputs in parts, if they have tool calls, documents or a trace. Only New may have the trace.
+	Old      *eval.Output `json:"old,omitempty"`
+	New      *eval.Output `json:"new,omitempty"`
+	Reason   string       `json:"reason,omitempty"`
+	MustPass bool         `json:"must_pass,omitzero"`
 	// Confirmed marks a broken or fixed case whose change is not the luck of one sample:
 	// it held over at least four samples, or chance plays no part.
 	Confirmed bool `json:"confirmed,omitzero"`

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,7 +22,7 @@ func definitionChanged(baseline *eval.Run, now eval.Definition) bool {
 func (d *decision) rescoreBaseline(ctx context.Context) error {
 	var problems problem.List
 	var stale []string
-	outdated := d.Rescore != nil && d.restoredToolCalls()
+	outdated := d.Rescore != nil && d.restoredToolCalls
 	for _, c := range d.checks {
 		if c.method != byCase || slices.Contains(stale, c.Metric) {
 			continue
@@ -46,65 +47,97 @@ func (d *decision) rescoreBaseline(ctx context.Context) error {
 	}
 	d.rescored = stale
 	d.warn("The baseline's outputs were scored again for %s, because its scores were missing or out of date.", listNames(stale))
-	return d.rescoreShared(ctx, stale, func(*eval.Result) bool { return true })
+	err := d.rescoreShared(ctx, stale, func(*sample) bool { return true })
+	if errors.Is(err, ErrIncomplete) && d.was.tracesDropped {
+		d.skipValuesThatNeedTraces()
+		return nil
+	}
+	return err
+}
+
+// skipValuesThatNeedTraces skips the rules whose values could not be scored again, as happens to one that reads whole traces.
+func (d *decision) skipValuesThatNeedTraces() {
+	for _, c := range d.checks {
+		if c.method != byCase || !slices.Contains(d.rescored, c.Metric) {
+			continue
+		}
+		unscored := slices.DeleteFunc(slices.Clone(d.shared), func(p *pair) bool { return d.scores(nil, p.baseline, c.Metric, 1) != nil })
+		if 10*len(unscored) > len(d.shared) {
+			d.skip(c, "it is new or has changed, and could not score the baseline's outputs, which keep no traces; "+
+				"`assay baseline` records its scores")
+		}
+	}
 }
 
 // rescoreShared is rescore for the baseline's samples of all shared cases.
-func (d *decision) rescoreShared(ctx context.Context, values []string, chosen sampleTest) error {
-	groups := make([]*[]eval.Result, len(d.shared))
-	for i, p := range d.shared {
-		groups[i] = &p.baseline
-	}
-	return d.rescore(ctx, groups, values, false, chosen)
+func (d *decision) rescoreShared(ctx context.Context, values []string, chosen func(*sample) bool) error {
+	return d.rescore(ctx, d.was, d.shared, values, false, chosen)
 }
 
-// rescore scores the chosen samples of each group again, and replaces the named values. It changes copies, not the runs.
-func (d *decision) rescore(ctx context.Context, groups []*[]eval.Result, values []string, unfiltered bool, chosen sampleTest) error {
-	selected := func(r *eval.Result) bool { return r.Error == "" && chosen(r) }
-	var targets []*eval.Result
-	var stored []eval.Result
-	for _, samples := range groups {
-		if !anySample(*samples, selected) {
-			continue
+// rescoreChunk is how many cases are scored again at a time, which bounds the outputs in memory.
+const rescoreChunk = 5000
+
+// rescore scores one run's chosen samples of some cases again, and replaces the named values. It does not change the run.
+func (d *decision) rescore(ctx context.Context, run *side, pairs []*pair, values []string, unfiltered bool, chosen func(*sample) bool) error {
+	selected := func(s *sample) bool { return !s.failed && chosen(s) }
+	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool {
+		return !anySample(d.storedCases(run, []*pair{p})[0].samples, selected)
+	})
+	scored, failures := 0, 0
+	for chunk := range slices.Chunk(pairs, rescoreChunk) {
+		cases, currentID := d.storedCases(run, chunk), map[*storedCase]string{}
+		for i, c := range cases {
+			currentID[c] = chunk[i].id
 		}
-		*samples = slices.Clone(*samples)
-		for i := range *samples {
-			if r := &(*samples)[i]; selected(r) {
-				r.Scores, r.Notes = maps.Clone(r.Scores), maps.Clone(r.Notes)
-				targets, stored = append(targets, r), append(stored, *r)
+		var targets []*sample
+		var stored []eval.Result
+		err := run.fetch(ctx, cases, func(c *storedCase, s *sample, r *eval.Result) {
+			if selected(s) {
+				r.CaseID, r.Scores, r.Notes = currentID[c], maps.Clone(r.Scores), maps.Clone(r.Notes)
+				targets, stored = append(targets, s), append(stored, *r)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		d.progress("%s: scoring %s", listNames(values), eval.Count(len(stored), "stored output"))
+		results, err := d.Rescore(ctx, stored, values, unfiltered)
+		if err != nil {
+			return err
+		}
+		if len(results) != len(stored) {
+			return fmt.Errorf("asked for the scores of %s and got %d", eval.Count(len(stored), "stored output"), len(results))
+		}
+		for i, s := range targets {
+			if d.replaceScores(s, &stored[i], &results[i], values, unfiltered); run == d.now {
+				d.keepWhole(s, stored[i])
+			}
+			if slices.ContainsFunc(values, s.errored) {
+				failures++
 			}
 		}
-	}
-	if len(stored) == 0 {
-		return nil
-	}
-	d.progress("%s: scoring %s", listNames(values), eval.Count(len(stored), "stored output"))
-	results, err := d.Rescore(ctx, stored, values, unfiltered)
-	if err != nil {
-		return err
-	}
-	if len(results) != len(stored) {
-		return fmt.Errorf("asked for the scores of %s and got %d", eval.Count(len(stored), "stored output"), len(results))
-	}
-	d.report.Rescored += len(stored)
-	failures := 0
-	for i, r := range targets {
-		for _, value := range values {
-			score := results[i].Score(value)
-			if unfiltered {
-				// Keep the prefilter stratum that the sample got in its own run.
-				score.Stratum, score.Audited = r.Notes[value].Stratum, r.Notes[value].Audited
-			}
-			r.Set(score)
-		}
-		if slices.ContainsFunc(values, func(v string) bool { return errored(r, v) }) {
-			failures++
-		}
+		scored, d.report.Rescored = scored+len(stored), d.report.Rescored+len(stored)
 	}
 	// Allow errors in 10% of the outputs, and always allow one.
-	if failures > 1 && 10*failures > len(stored) {
+	if failures > 1 && 10*failures > scored {
 		return fmt.Errorf("%w: %d of %s could not be scored for %s",
-			ErrIncomplete, failures, eval.Count(len(stored), "stored output"), listNames(values))
+			ErrIncomplete, failures, eval.Count(scored, "stored output"), listNames(values))
 	}
 	return nil
+}
+
+// replaceScores gives a sample, and the copy of its stored result, the new scores for some values.
+func (d *decision) replaceScores(s *sample, stored, scored *eval.Result, values []string, unfiltered bool) {
+	for i, old := range s.marks {
+		if !slices.Contains(values, old.name) {
+			continue
+		}
+		score := scored.Score(old.name)
+		if unfiltered {
+			// Keep the prefilter stratum that the sample got in its own run.
+			score.Stratum, score.Audited = old.note.Stratum, old.note.Audited
+		}
+		stored.Set(score)
+		s.marks[i] = d.sampler.mark(d.sampler.plain[i], stored)
+	}
 }

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// The default budget, in runs of the whole dataset, covers three retries of every case plus those of
-	// the suspects. Suspects need as many retries in a small suite, so the budget has a minimum, in calls.
+	// The default budget, in runs of the whole dataset, covers all that one rule may use and leaves some for
+	// others. A doubtful case needs as many retries in a small suite, so the budget has a minimum, in calls.
 	defaultExtraRuns = 5
 	minDefaultBudget = 200
 	// After maxRetryErrors errors in a row, a case is not retried again.
@@ -38,9 +38,6 @@ func (d *decision) whyNoRetries() cannotRetryError {
 	return ""
 }
 
-// valueFunc reads one number from a sample, and reports whether the sample has it.
-type valueFunc func(*eval.Result) (float64, bool)
-
 // nthRetry returns the value of the case's nth retry, counting from 0 and skipping retries that have no value.
 // If there is no such retry yet, it returns NaN and says whether another call is worth making.
 func (p *pair) nthRetry(n int, read valueFunc) (value float64, shouldRetry bool) {
@@ -57,6 +54,12 @@ func (p *pair) nthRetry(n int, read valueFunc) (value float64, shouldRetry bool)
 		}
 	}
 	return math.NaN(), failures < maxRetryErrors
+}
+
+// keepsErroring reports whether the case's last retries had no value, so that another is not worth making.
+func (p *pair) keepsErroring(read valueFunc) bool {
+	_, shouldRetry := p.nthRetry(len(p.retries), read)
+	return !shouldRetry
 }
 
 // retryValues returns the value of each case's nth retry. It calls the target only for the cases
@@ -98,12 +101,26 @@ func (d *decision) retry(ctx context.Context, pairs []*pair, why string) error {
 	}
 	d.report.ExtraCalls += len(pairs)
 	for i, p := range pairs {
-		p.retries = append(p.retries, results[i])
-		if r := &results[i]; r.Error != "" || slices.ContainsFunc(values, func(v string) bool { return errored(r, v) }) {
+		s := d.sampler.sample(&results[i])
+		if s.failed || slices.ContainsFunc(values, s.errored) {
 			d.report.ExtraErrors++
 		}
+		// Of retries with the same scores, a report would show only the first.
+		sameScores := func(other *sample) bool { return slices.EqualFunc(other.marks, s.marks, mark.sameValue) }
+		if !anySample(p.retries, sameScores) {
+			d.keepWhole(&s, results[i])
+		}
+		p.retries = append(p.retries, s)
 	}
 	return nil
+}
+
+// keepWhole keeps a result for the report to show, unless so many are kept that they would strain memory.
+func (d *decision) keepWhole(s *sample, r eval.Result) {
+	const most = 20_000
+	if d.keptWhole++; d.keptWhole <= most {
+		s.whole = &r
+	}
 }
 
 // undecidedValues names the values that undecided rules may read from the retries of these cases.

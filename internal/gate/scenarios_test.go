@@ -10,9 +10,17 @@ import (
 	"github.com/assay/assay/internal/gate"
 )
 
-func changed(after func(int) float64, adjust ...func(*fakeSuite)) func(*rand.Rand) gate.Input {
-	return func(random *rand.Rand) gate.Input {
-		w := fakeSuite{cases: 100, before: flakyTarget(random, usualChance), after: flakyTarget(random, after)}
+// world makes the gate's input for one simulated change, against a baseline with this many recordings.
+type world func(random *rand.Rand, recordings int) gate.Input
+
+// changed is the usual suite, whose cases now pass with other chances.
+func changed(after func(int) float64, adjust ...func(*fakeSuite)) world {
+	return passRates(100, usualChance, after, adjust...)
+}
+
+func passRates(cases int, before, after func(int) float64, adjust ...func(*fakeSuite)) world {
+	return func(random *rand.Rand, recordings int) gate.Input {
+		w := fakeSuite{cases: cases, recordings: recordings, before: flakyTarget(random, before), after: flakyTarget(random, after)}
 		for _, f := range adjust {
 			f(&w)
 		}
@@ -20,12 +28,110 @@ func changed(after func(int) float64, adjust ...func(*fakeSuite)) func(*rand.Ran
 	}
 }
 
-func withoutRetries(input func(*rand.Rand) gate.Input) func(*rand.Rand) gate.Input {
-	return func(random *rand.Rand) gate.Input {
-		in := input(random)
+// mix is an unchanged suite. Each case's chance of passing is drawn afresh for each trial.
+func mix(cases int, draw func(random *rand.Rand, i int) float64) world {
+	return func(random *rand.Rand, recordings int) gate.Input {
+		chances := make([]float64, cases)
+		for i := range chances {
+			chances[i] = draw(random, i)
+		}
+		chance := func(i int) float64 { return chances[i] }
+		return passRates(cases, chance, chance)(random, recordings)
+	}
+}
+
+// usualOf is the usual suite's mix in a suite of any size.
+func usualOf(cases int) world {
+	return mix(cases, func(_ *rand.Rand, i int) float64 { return usualChance(i % 10 * 10) })
+}
+
+func allPass(chance float64) world { return mix(100, func(*rand.Rand, int) float64 { return chance }) }
+
+// merged is the usual suite, whose last recording followed a change.
+func merged(last, after func(int) float64, accepted bool) world {
+	return func(random *rand.Rand, recordings int) gate.Input {
+		return fakeSuite{cases: 100, recordings: recordings, earlier: flakyTarget(random, usualChance), unaccepted: !accepted,
+			before: flakyTarget(random, last), after: flakyTarget(random, after)}.input()
+	}
+}
+
+// usualWith returns usualChance, but with another chance for the cases from first up to, but not including, end.
+func usualWith(first, end int, chance float64) func(int) float64 {
+	return func(i int) float64 {
+		if first <= i && i < end {
+			return chance
+		}
+		return usualChance(i)
+	}
+}
+
+func oneRepeat(w *fakeSuite) { w.baselineRepeats, w.gate.OnInconclusive = 1, "warn" }
+
+func withoutRetries(input world) world {
+	return func(random *rand.Rand, recordings int) gate.Input {
+		in := input(random, recordings)
 		in.Retry, in.Gate.OnInconclusive = nil, "warn"
 		return in
 	}
+}
+
+// graded is a suite of 100 cases with one value. newCase draws a case, as a function that scores it before or after the change.
+func graded(def eval.Definition, section eval.Gate, newCase func(random *rand.Rand, i int) func(after bool) float64) world {
+	return func(random *rand.Rand, recordings int) gate.Input {
+		cases := make([]func(bool) float64, 100)
+		for i := range cases {
+			cases[i] = newCase(random, i)
+		}
+		return fakeSuite{cases: 100, recordings: recordings, definitions: []eval.Definition{def}, gate: section,
+			before: scoring(def.Name, func(i int) float64 { return cases[i](false) }),
+			after:  scoring(def.Name, func(i int) float64 { return cases[i](true) })}.input()
+	}
+}
+
+// noisyJudge gives whole scores around each case's own mean, afresh for every sample.
+func noisyJudge(drop, noise float64) world {
+	return graded(judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+		mean := 2.5 + 2*random.Float64()
+		return func(after bool) float64 {
+			return min(max(math.Round(mean-drop*oneIf(after)+noise*random.NormFloat64()), 1), 5)
+		}
+	})
+}
+
+// overlap is like ROUGE: each case has a mean from 0.3 to 0.7, and noise from 0.02 to 0.14. The first cases fall by drop.
+func overlap(fallen int, drop float64) world {
+	return graded(passFail, eval.Gate{}, func(random *rand.Rand, i int) func(bool) float64 {
+		mean, noise := 0.3+0.4*random.Float64(), 0.02+0.12*random.Float64()
+		return func(after bool) float64 {
+			return math.Round(1000*min(max(mean-drop*oneIf(after && i < fallen)+noise*random.NormFloat64(), 0), 1)) / 1000
+		}
+	})
+}
+
+// twoAnswers is like F1 at a low temperature: a third of the cases switch between two answers, and the others never vary.
+func twoAnswers() world {
+	return graded(passFail, eval.Gate{}, func(random *rand.Rand, i int) func(bool) float64 {
+		usual, other, chance := random.Float64(), random.Float64(), oneIf(i%3 == 0)*random.Float64()/2
+		return func(bool) float64 { return usual + (other-usual)*oneIf(random.Float64() < chance) }
+	})
+}
+
+// rareLapses is a judge that nearly always gives 5, now and then 4, and seldom 1.
+func rareLapses() world {
+	return graded(judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+		return func(bool) float64 { u := random.Float64(); return 5 - oneIf(u < 0.2) - 3*oneIf(u < 0.04) }
+	})
+}
+
+// steps is a count with a long tail and no scale, which may rise by 0.5. Its mean is about 6 before it is multiplied.
+func steps(factor float64) world {
+	def := eval.Definition{Name: "steps", LowerIsBetter: true, Fingerprint: "a"}
+	return graded(def, rules(eval.Rule{Metric: "steps", MaxRise: new(0.5)}), func(random *rand.Rand, _ int) func(bool) float64 {
+		usual := 2 + 7*random.Float64()
+		return func(after bool) float64 {
+			return math.Round(usual * math.Pow(factor, oneIf(after)) * math.Exp(0.4*random.NormFloat64()))
+		}
+	})
 }
 
 func fourBrokenFourFixed(i int) float64 {
@@ -64,33 +170,11 @@ func tags(size int) func(*fakeSuite) {
 	}
 }
 
-// noisyJudge gives whole scores around each case's own mean, afresh for every sample.
-func noisyJudge(drop, noise float64) func(*rand.Rand) gate.Input {
-	return func(random *rand.Rand) gate.Input {
-		means := make([]float64, 100)
-		for i := range means {
-			means[i] = 2.5 + 2*random.Float64()
-		}
-		judge := func(drop float64, wording string) fakeTarget {
-			s := scoring("judge_score", func(i int) float64 {
-				return min(max(math.Round(means[i]-drop+noise*random.NormFloat64()), 1), 5)
-			})
-			return func(i int) eval.Result {
-				r := s(i)
-				r.Text = wording
-				return r
-			}
-		}
-		return fakeSuite{cases: 100, definitions: []eval.Definition{judged}, before: judge(0, "one wording"),
-			after: judge(drop, "another")}.input()
-	}
-}
-
 // prefilter judges the answers that a cheap metric scores low, which are the
 // wrong ones and a fifth of the right ones, and a tenth of the other cases.
-func prefilter(after func(int) float64) func(*rand.Rand) gate.Input {
+func prefilter(after func(int) float64) world {
 	verdicts := [2]map[string]float64{{"score": 0}, {"score": 1}}
-	return func(random *rand.Rand) gate.Input {
+	return func(random *rand.Rand, recordings int) gate.Input {
 		audited, oddlyWorded := make([]bool, 100), make([]bool, 100)
 		for i := range audited {
 			audited[i], oddlyWorded[i] = random.Float64() < 0.1, random.Float64() < 0.2
@@ -116,7 +200,8 @@ func prefilter(after func(int) float64) func(*rand.Rand) gate.Input {
 		}
 		def := passFail
 		def.Judge, def.Audit = "big", 0.1
-		in := fakeSuite{cases: 100, definitions: []eval.Definition{def}, before: answer(usualChance), after: answer(after)}.input()
+		in := fakeSuite{cases: 100, recordings: recordings, definitions: []eval.Definition{def},
+			before: answer(usualChance), after: answer(after)}.input()
 		unfiltered = true
 		in.Rescore = func(_ context.Context, stored []eval.Result, _ []string, _ bool) ([]eval.Result, error) {
 			results := make([]eval.Result, len(stored))
@@ -130,9 +215,9 @@ func prefilter(after func(int) float64) func(*rand.Rand) gate.Input {
 }
 
 // slower gives log-normal latencies with a median of 2 s and a p95 of 4.6 s, then multiplies them.
-func slower(cases int, factor float64) func(*rand.Rand) gate.Input {
+func slower(cases int, factor float64) world {
 	steady := passing(0, cases)
-	return func(random *rand.Rand) gate.Input {
+	return func(random *rand.Rand, recordings int) gate.Input {
 		taking := func(median float64) fakeTarget {
 			return func(i int) eval.Result {
 				r := steady(i)
@@ -140,6 +225,6 @@ func slower(cases int, factor float64) func(*rand.Rand) gate.Input {
 				return r
 			}
 		}
-		return fakeSuite{cases: cases, before: taking(2000), after: taking(2000 * factor)}.input()
+		return fakeSuite{cases: cases, recordings: recordings, before: taking(2000), after: taking(2000 * factor)}.input()
 	}
 }

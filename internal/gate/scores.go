@@ -3,50 +3,50 @@ package gate
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/gate/belief"
 )
 
-// The significance level of each step, before it is divided by the number of rules.
+// How sure the gate must be, as the chance that a rule's real drop is beyond its limit.
 const (
-	clearDropAlpha = 0.005
-	suspectAlpha   = 0.01
-	fullRetryAlpha = 0.02
-	noRetryAlpha   = 0.05
+	// A rule passes below passBar and fails above failBar. As it uses up its retries, the two close in on lastBar.
+	passBar, failBar, lastBar = 0.01, 0.98, 0.5
+	// noRetryBar is where a rule fails that cannot be retried.
+	noRetryBar = 0.7
+)
+
+const (
+	// A rule's retries come in at most maxRounds rounds, and add up to at most maxRuns times its cases, or minCalls.
+	maxRounds, maxRuns, minCalls = 30, 3, 100
+	// steadyRetries is how often a changed case must repeat its score in a suite where no case has ever varied.
+	steadyRetries = 3
+	// noRetryAlpha is the significance level of the tests that decide without a belief.
+	noRetryAlpha = 0.05
 )
 
 const confirmOff = "gate.confirm is off, so the limit alone decides"
 
-// How many times each step retries a case.
-const (
-	steadyRetries     = 3
-	minSuspectRetries = 6
-	maxSuspectRetries = 30
-	maxFullRetries    = 3
-)
-
-// deterministic reports whether a value would be the same in every repeat: the outputs are recorded, and no judge scores them.
+// deterministic reports whether a value would be the same in every repeat: each case has one recorded output, and no judge scores it.
 func (d *decision) deterministic(def eval.Definition) bool {
-	return d.Current.Setup.Kind == eval.RecordedTarget && (def.Judge == "" || d.Current.Setup.NoJudge)
+	return d.Current.Setup.Kind == eval.RecordedTarget && (def.Judge == "" || d.Current.Setup.NoJudge) && !d.recordedTrials
 }
 
 // compareScores decides a check if the samples at hand are enough, and otherwise leaves it for confirmScores.
 func (d *decision) compareScores(c *check) {
-	drop := c.meanDrop()
-	dropIgnoringGains := c.dropFrom(c.filter(func(r *row) bool { return r.drop() > 0 }))
-	switch {
+	switch drop := c.meanDrop(); {
 	case !d.confirmEnabled():
 		c.applyThreshold(drop, confirmOff)
 	case d.deterministic(c.def):
 		c.applyThreshold(drop, "the outputs are recorded, so a retry would not change them")
+	case c.steady && !c.exceedsLimit(drop), !slices.ContainsFunc(c.rows, (*row).fell):
+		c.setVerdict(Pass, "%s.", c.describeChange(drop))
 	case d.whyNoRetries() != "":
 		d.decideScoresWithoutRetries(c, d.whyNoRetries())
-	case !c.exceedsLimit(dropIgnoringGains), c.steady() && !c.exceedsLimit(drop):
-		c.setVerdict(Pass, "%s.", c.describeChange(drop))
-	case c.exceedsLimit(drop):
-		if p := c.pValue(); p < clearDropAlpha/d.testedRules {
-			c.P = &p
-			c.setVerdict(Fail, "%s. That is too much to be chance (%s).", c.describeChange(drop), formatP(p))
+	default:
+		if e := d.estimate(c); !c.steady || e.Beyond > passBar {
+			d.decideIfSure(c, e, 0)
 		}
 	}
 	if !c.enoughRepeats && d.confirmEnabled() && d.whyNoRetries() == "" {
@@ -55,14 +55,70 @@ func (d *decision) compareScores(c *check) {
 	}
 }
 
-// decideScoresWithoutRetries decides a check by one test on the samples at hand.
+// decideIfSure gives a verdict if the estimate clears a bar. spent is the share of the rule's retries that is used up.
+func (d *decision) decideIfSure(c *check, e *belief.Estimate, spent float64) {
+	closing := func(bar float64) float64 { return bar + (lastBar-bar)*spent*spent }
+	switch {
+	case e.Beyond > failBar, e.Beyond >= closing(failBar) && c.enoughRepeats:
+		d.concludeScores(c, e, Fail)
+	case e.Beyond < closing(passBar):
+		d.concludeScores(c, e, Pass)
+	case spent == 1:
+		d.concludeScores(c, e, Inconclusive)
+		c.Reason += " The baseline has too few repeats to tell."
+	}
+}
+
+// confirmScores retries the cases that would tell most, a few at a time, until the gate is sure.
+func (d *decision) confirmScores(ctx context.Context, c *check) error {
+	if c.steady {
+		if err := d.retryChangedCases(ctx, c); err != nil || !c.undecided() {
+			return err
+		}
+	}
+	allowed, calls := max(maxRuns*len(c.rows), minCalls), 0
+	for round := 0; ; round++ {
+		e := d.estimate(c)
+		if d.decideIfSure(c, e, min(max(float64(calls)/float64(allowed), float64(round)/maxRounds), 1)); !c.undecided() {
+			return nil
+		}
+		var chosen []*pair
+		size := min(max(len(c.rows)/10, 5), max(d.retryBudget-d.report.ExtraCalls, 1))
+		for _, i := range e.WorthRetrying() {
+			if p := c.rows[i].pair; len(chosen) < size && !p.keepsErroring(d.scoreOf(c)) {
+				chosen = append(chosen, p)
+			}
+		}
+		if len(chosen) == 0 {
+			return errRetriesFailed
+		}
+		if err := d.retry(ctx, chosen, c.name()); err != nil {
+			return err
+		}
+		calls += len(chosen)
+	}
+}
+
+// decideScoresWithoutRetries decides a check on the samples at hand.
 func (d *decision) decideScoresWithoutRetries(c *check, why cannotRetryError) {
 	drop := c.meanDrop()
-	if !c.exceedsLimit(drop) {
-		c.setVerdict(Pass, "%s.", c.describeChange(drop))
+	if !c.hasHistory { // With so little to learn from, an exact test does better than a belief.
+		if c.exceedsLimit(drop) {
+			c.applyPValue(drop, c.pValue(), noRetryAlpha/d.testedRules, why)
+		} else {
+			c.setVerdict(Pass, "%s.", c.describeChange(drop))
+		}
 		return
 	}
-	c.applyPValue(drop, c.pValue(), noRetryAlpha/d.testedRules, why)
+	switch e := d.estimate(c); {
+	case e.Beyond > noRetryBar:
+		d.concludeScores(c, e, Fail)
+	case e.Beyond > lastBar, c.exceedsLimit(drop) && (c.steady || e.Beyond > passBar):
+		d.concludeScores(c, e, Inconclusive)
+		c.Reason += " The gate could not confirm it, because " + why.Error() + "."
+	default:
+		d.concludeScores(c, e, Pass)
+	}
 }
 
 func (c *check) applyPValue(drop, p, alpha float64, why cannotRetryError) {
@@ -74,39 +130,19 @@ func (c *check) applyPValue(drop, p, alpha float64, why cannotRetryError) {
 	}
 }
 
-// confirmScores runs the steps that need retries, the cheapest first, until one decides the check.
-func (d *decision) confirmScores(ctx context.Context, c *check) error {
-	var steps []func(context.Context, *check) error
-	if c.steady() {
-		steps = append(steps, d.retryChangedCases)
-	}
-	if c.enoughRepeats {
-		steps = append(steps, d.retrySuspects)
-	}
-	for _, step := range append(steps, d.retryAllCases) {
-		if err := step(ctx, c); err != nil || !c.undecided() {
-			return err
-		}
-	}
-	return nil
-}
-
-// retryScores returns each row's score in its nth retry, multiplied by the check's sign.
-func (d *decision) retryScores(ctx context.Context, c *check, rows []*row, n int) ([]float64, error) {
-	return d.retryValues(ctx, pairsOf(rows), n, func(r *eval.Result) (float64, bool) {
-		v, ok := d.score(r, c.Metric)
+// scoreOf returns a function that reads the check's value, multiplied by its sign.
+func (d *decision) scoreOf(c *check) valueFunc {
+	return func(s *sample) (float64, bool) {
+		v, ok := d.score(s, c.Metric)
 		return c.sign * v, ok
-	}, c.name())
+	}
 }
 
-// retryChangedCases fails a suite with no flaky case if every case that changed gets the same new score in each retry.
+// retryChangedCases fails a suite in which no case has ever varied, if every case that changed keeps its new score in each retry.
 func (d *decision) retryChangedCases(ctx context.Context, c *check) error {
-	if len(c.filter(func(r *row) bool { return spread(r.after) > tolerance })) > 0 {
-		return nil
-	}
 	changed := c.filter(func(r *row) bool { return math.Abs(r.drop()) > tolerance })
 	for n := range steadyRetries {
-		scores, err := d.retryScores(ctx, c, changed, n)
+		scores, err := d.retryValues(ctx, pairsOf(changed), n, d.scoreOf(c), c.name())
 		if err != nil {
 			return err
 		}
@@ -119,53 +155,4 @@ func (d *decision) retryChangedCases(ctx context.Context, c *check) error {
 	c.setVerdict(Fail, "%s. No case varies in the baseline, and %s that changed kept the new score in all %d retries.",
 		c.describeChange(c.meanDrop()), eval.Count(len(changed), "case"), steadyRetries)
 	return nil
-}
-
-// retryAllCases decides a drop that is spread over many cases, by retrying all of them.
-func (d *decision) retryAllCases(ctx context.Context, c *check) error {
-	p := 1.0
-	for c.fullRetries < maxFullRetries && c.exceedsLimit(c.meanDrop()) {
-		scores, err := d.retryScores(ctx, c, c.rows, c.fullRetries)
-		if err != nil {
-			return err
-		}
-		if !mostlyScored(scores) {
-			return errRetriesFailed
-		}
-		for i, r := range c.rows {
-			if !math.IsNaN(scores[i]) {
-				r.after = append(r.after, scores[i])
-			}
-		}
-		c.fullRetries++
-		if c.exceedsLimit(c.meanDrop()) {
-			if p = c.pValue(); p < fullRetryAlpha/d.testedRules {
-				break
-			}
-		}
-	}
-	d.decideAfterFullRetries(c, p)
-	return nil
-}
-
-func (d *decision) decideAfterFullRetries(c *check, p float64) {
-	changed, after := c.describeChange(c.meanDrop()), "after "+eval.Count(c.fullRetries, "retry")+" of every case"
-	alpha := fullRetryAlpha / d.testedRules
-	switch {
-	case c.fullRetries == 0:
-		c.setVerdict(Pass, "%s.", changed)
-		return
-	case !c.exceedsLimit(c.meanDrop()):
-		c.setVerdict(Pass, "%s, %s.", changed, after)
-		return
-	case p < alpha:
-		c.setVerdict(Fail, "%s, %s. That is too much to be chance (%s).", changed, after, formatP(p))
-	case !c.enoughRepeats:
-		c.setVerdict(Inconclusive, "%s, but %s that could still be chance (%s). The baseline has too few repeats to tell.",
-			changed, after, formatPAboveAlpha(p, alpha))
-	default:
-		c.setVerdict(Pass, "%s, but %s that could still be chance (%s).", changed, after, formatPAboveAlpha(p, alpha))
-		d.warn("%s: %s", c.name(), c.Reason)
-	}
-	c.P = &p
 }

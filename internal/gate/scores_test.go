@@ -56,18 +56,20 @@ func TestASteadyTargetRetriesOnlyTheChangedCases(t *testing.T) {
 	testkit.Equal(t, "first broken case", report.Broken[0], gate.CaseChange{
 		CaseID: "0", Metric: "score", OldOutput: "worth 1", NewOutput: "worth 0",
 		OldScores: []float64{1, 1, 1}, NewScores: []float64{0, 0, 0, 0}, Confirmed: true,
+		History: "passed 3 of 3 before, failed 4 of 4 now",
 	})
 }
 
-func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
-	// Case 9 falls once and recovers, and the flaky cases happen to pass.
-	after := flakyCurrent(sameScript(0, 4, 0), sameScript(9, 10, 0, 1), sameScript(80, 100, 1))
-	report := expect(t, fakeSuite{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail,
-		"4 cases broke and stayed broken in 6 retries")
-	testkit.Equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3"})
-	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3"})
-	testkit.Equal(t, "retries", report.ExtraCalls, 5+5*4)
-	testkit.Near(t, "current", report.Regressions[0].CurrentValue, 0.95)
+func TestCasesThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
+	// Case 9 falls once and recovers, and enough flaky cases happen to pass to hide the drop.
+	after := flakyCurrent(sameScript(0, 5, 0), sameScript(9, 10, 0, 1), sameScript(80, 85, 1, 0, 1, 0, 1))
+	report := expect(t, fakeSuite{cases: 100, before: flakyBaseline(), after: after}.input(), gate.Fail, "luck hid a real drop")
+	testkit.Equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3", "4"})
+	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3", "4"})
+	testkit.Near(t, "current", report.Regressions[0].CurrentValue, 0.92)
+	if why := report.Regressions[0].WhyIntervalSpansZero; !strings.Contains(why, "did so again when they were retried") {
+		t.Errorf("why the interval spans zero: %q", why)
+	}
 	if flaky := caseIDs(report.Flaky); len(flaky) != 21 || !slices.Contains(flaky, "9") {
 		t.Errorf("flaky = %v", flaky)
 	}
@@ -76,19 +78,18 @@ func TestSuspectsThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
 func TestFixedCasesMakeUpForBrokenOnes(t *testing.T) {
 	stored := sameScript(80, 100, 1, 0, 1)
 	maps.Copy(stored, sameScript(10, 14, 0))
-	report := expect(t, fakeSuite{cases: 100, before: scripted(stored), after: flakyCurrent(sameScript(0, 4, 0))}.input(), gate.Pass,
-		"4 cases broke (0, 1, 2, 3), but the 4 cases")
+	report := expect(t, fakeSuite{cases: 100, before: scripted(stored), after: flakyCurrent(sameScript(0, 4, 0))}.input(), gate.Pass)
+	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3"})
 	testkit.Equal(t, "fixed", caseIDs(report.Fixed), []string{"10", "11", "12", "13"})
 	testkit.Equal(t, "its outputs", []string{report.Fixed[0].OldOutput, report.Fixed[0].NewOutput}, []string{"worth 0", "worth 1"})
 	// Cases that rose by luck make up for nothing.
 	expect(t, fakeSuite{cases: 100, before: scripted(stored),
-		after: flakyCurrent(sameScript(0, 4, 0), sameScript(10, 14, 1, 0))}.input(), gate.Fail, "4 cases broke")
+		after: flakyCurrent(sameScript(0, 4, 0), sameScript(10, 14, 1, 0))}.input(), gate.Fail)
 }
 
 func TestADropThatRetriesDoNotConfirm(t *testing.T) {
-	w := fakeSuite{cases: 10, before: scripted(sameScript(0, 2, 1, 0, 1)), after: scripted(sameScript(0, 2, 0, 1, 0, 0))}
-	testkit.Equal(t, "retries", expect(t, w.input(), gate.Pass,
-		"after 3 retries of every case that could still be chance").ExtraCalls, 30)
+	w := fakeSuite{cases: 10, before: scripted(sameScript(0, 2, 1, 0, 1)), after: scripted(sameScript(0, 2, 0, 1, 0, 1))}
+	expect(t, w.input(), gate.Pass, "beyond the limit of 0.02, but that could be chance")
 	w = fakeSuite{cases: 10, baselineRepeats: 1, before: passing(0, 10), after: passing(1, 10)}
 	testkit.Equal(t, "passed", expect(t, w.input(), gate.Inconclusive, "fewer than three repeats").Passed, false)
 	w.gate.OnInconclusive = "warn"

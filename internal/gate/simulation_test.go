@@ -1,11 +1,11 @@
 package gate_test
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
@@ -19,24 +19,31 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-// Each bound below is about three standard errors or more from the long-run rate, so it does not depend on a lucky seed.
-// The gate's promises have tight bounds and need 1,000 simulated runs for that. Its other figures need only 200.
-const promiseTrials, figureTrials = 1000, 200
+var (
+	trialsFlag = flag.Int("trials", quickTrials, "simulated runs of every kind of change; the docs' figures use 1000")
+	seedFlag   = flag.Uint64("seed", 0, "changes the seeds of the simulations")
+)
 
-var trialsFlag = flag.Int("trials", 0, "simulated runs of every kind of change; the docs' figures use 1000")
+// quickTrials is enough to show a gate that is badly wrong, in a few seconds.
+const quickTrials = 20
 
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(1000) // A simulation makes much garbage and keeps little.
 	m.Run()
 }
 
-// scenario is a kind of change, and the share of its runs that the gate may block.
+// scenario is a kind of change, and the share of its runs that the gate should block, with one recording and with five.
 type scenario struct {
-	name                   string
-	input                  func(random *rand.Rand) gate.Input
-	minBlocked, maxBlocked float64
-	maxExtra               float64 // as a share of one run; 0 for no bound
+	name      string
+	input     world
+	one, five target
 }
+
+// target bounds the share of runs that are blocked. The zero target is not simulated.
+type target struct{ least, most float64 }
+
+func atMost(share float64) target  { return target{0, share} }
+func atLeast(share float64) target { return target{share, 1} }
 
 // plainThreshold reports whether any rule's mean fell beyond its limit between
 // one repeat of the baseline and the current run.
@@ -72,96 +79,127 @@ func skipIfShort(t *testing.T) {
 	}
 }
 
-func simulate(t *testing.T, trials int, scenarios []scenario) {
+func simulate(t *testing.T, scenarios []scenario) {
 	skipIfShort(t)
 	t.Parallel()
 	for _, s := range scenarios {
-		t.Run(s.name, func(t *testing.T) { s.simulate(t, cmp.Or(*trialsFlag, trials)) })
+		for recordings, want := range map[int]target{1: s.one, 5: s.five} {
+			if want != (target{}) {
+				t.Run(fmt.Sprint(s.name, "/", recordings), func(t *testing.T) { s.simulate(t, recordings, want) })
+			}
+		}
 	}
 }
 
-func (s scenario) simulate(t *testing.T, trials int) {
+func (s scenario) simulate(t *testing.T, recordings int, want target) {
 	t.Parallel()
 	seed := fnv.New64a()
 	seed.Write([]byte(s.name))
-	random := seeded(seed.Sum64())
-	var blocked, plain, extra, rescored float64
-	n := float64(trials)
-	for range trials {
-		in := s.input(random)
+	random := seeded(seed.Sum64() + *seedFlag)
+	var blocked, trials int
+	var plain, extra, rescored float64
+	for cases := 0; trials < *trialsFlag && (*trialsFlag != quickTrials || cases < 100*quickTrials); trials++ {
+		in := s.input(random, recordings)
 		report := decide(t, in)
-		blocked += oneIf(!report.Passed)
+		blocked, cases = blocked+int(oneIf(!report.Passed)), cases+len(in.Current.Results)
 		plain += oneIf(plainThreshold(in))
-		extra += float64(report.ExtraCalls) / float64(len(in.Current.Results)) / n
-		rescored += float64(report.Rescored) / n
+		extra += float64(report.ExtraCalls) / float64(len(in.Current.Results))
+		rescored += float64(report.Rescored)
 	}
-	blocked, plain = blocked/n, plain/n
-	if rescored > 0 {
-		t.Logf("%s: gate %.1f%%, retries %+.0f%%, %.0f stored outputs judged", s.name, 100*blocked, 100*extra, rescored)
-	} else {
-		t.Logf("%s: plain threshold %.1f%%, gate %.1f%%, retries %+.0f%%", s.name, 100*plain, 100*blocked, 100*extra)
-	}
-	if blocked < s.minBlocked || blocked > s.maxBlocked {
-		t.Errorf("blocked %.3f of runs, want %v to %v", blocked, s.minBlocked, s.maxBlocked)
-	}
-	if s.maxExtra > 0 && extra > s.maxExtra {
-		t.Errorf("retries are %.2f of a run, want at most %v", extra, s.maxExtra)
+	n := float64(trials)
+	t.Logf("%s, %s: gate %.1f%%, retries %+.0f%%, plain threshold %.1f%%, %.0f stored outputs judged",
+		s.name, eval.Count(recordings, "recording"), 100*float64(blocked)/n, 100*extra/n, 100*plain/n, rescored/n)
+	// A miss counts only if chance cannot explain it, so that the test does not depend on a lucky seed.
+	if min(stats.BinomialAtMost(blocked, trials, want.least), stats.BinomialAtLeast(blocked, trials, want.most)) < 0.002 {
+		t.Errorf("blocked %d of %d runs, want a share from %v to %v", blocked, trials, want.least, want.most)
 	}
 }
 
-func TestSimulatedPromises(t *testing.T) {
+func TestSimulatedHarmlessChanges(t *testing.T) {
 	strict := func(w *fakeSuite) { w.cases, w.gate = 1000, rules(maxDrop("score", 0)) }
-	simulate(t, promiseTrials, []scenario{
-		{"max_drop 0 on 1,000 cases, no change", changed(usualChance, strict), 0, 0.05, 0},
-		{"no change", changed(usualChance), 0, 0.05, 0.5},
-		{"4 broken and 4 fixed", changed(fourBrokenFourFixed), 0, 0.05, 0},
-		{"6 broken", changed(usualExcept(6, 0)), 0.99, 1, 0.5},
-		{"24 fail one time in four", changed(usualExcept(24, 0.75)), 0.70, 1, 0},
-		{"judged, no change but the wording", noisyJudge(0, 0.8), 0, 0.05, 0.5},
-		{"judged, 0.3 lower", noisyJudge(0.3, 0.8), 0.88, 1, 0},
-		{"three metrics, no change", changed(usualChance, threeMetrics), 0, 0.05, 0},
-		{"five tags of 20, no change", changed(usualChance, tags(20)), 0, 0.05, 0},
-		{"five tags of 5, no change", changed(usualChance, tags(5)), 0, 0.05, 0},
-		{"without retries, no change", withoutRetries(changed(usualChance)), 0, 0.05, 0},
-		{"prefilter, no change", prefilter(usualChance), 0, 0.05, 0},
-		{"prefilter, 6 broken", prefilter(usualExcept(6, 0)), 0.95, 1, 0},
+	halfSeldom := mix(100, func(_ *rand.Rand, i int) float64 { return max(oneIf(i < 50), 0.15) })
+	thin := usualExcept(24, 0.75)
+	simulate(t, []scenario{
+		{"no change", changed(usualChance), atMost(0.021), atMost(0.01)},
+		{"half pass 15%", halfSeldom, atMost(0.06), atMost(0.03)},
+		{"4 broken and 4 fixed", changed(fourBrokenFourFixed), atMost(0.01), atMost(0.01)},
+		{"6 broken and accepted earlier", merged(usualExcept(6, 0), usualExcept(6, 0), true), target{}, atMost(0.015)},
+		{"thin regression accepted earlier", merged(thin, thin, true), target{}, atMost(0.03)},
+		{"2 broken and merged earlier", merged(usualExcept(2, 0), usualExcept(2, 0), false), target{}, atMost(0.015)},
+		{"three metrics", changed(usualChance, threeMetrics), atMost(0.027), atMost(0.02)},
+		{"five tags of 20", changed(usualChance, tags(20)), atMost(0.02), atMost(0.02)},
+		{"five tags of 5", changed(usualChance, tags(5)), atMost(0.02), atMost(0.02)},
+		{"max_drop 0 on 1,000 cases", changed(usualChance, strict), atMost(0.032), atMost(0.02)},
+		{"without retries", withoutRetries(changed(usualChance)), atMost(0.031), atMost(0.02)},
+		{"baseline with one repeat", changed(usualChance, oneRepeat), atMost(0.03), target{}},
+		{"prefilter", prefilter(usualChance), atMost(0.02), target{}},
+		{"judged", noisyJudge(0, 0.8), atMost(0.021), atMost(0.01)},
+		{"overlap", overlap(0, 0), atMost(0.02), atMost(0.01)},
+		{"latency", slower(100, 1), atMost(0.01), atMost(0.01)},
+		{"latency of 20 cases", slower(20, 1), atMost(0.02), atMost(0.02)},
 	})
 }
 
-func TestSimulatedFigures(t *testing.T) {
-	oneRepeat := func(w *fakeSuite) { w.baselineRepeats, w.gate.OnInconclusive = 1, "warn" }
-	simulate(t, figureTrials, []scenario{
-		{"judged by a quieter judge, no change but the wording", noisyJudge(0, 0.3), 0, 0.05, 0.5},
-		{"five tags of 20, 24 fail one time in four", changed(usualExcept(24, 0.75), tags(20)), 0.45, 1, 0},
-		{"latency, no change", slower(100, 1), 0, 0.05, 0},
-		{"latency of 20 cases, no change", slower(20, 1), 0, 0.05, 0},
-		{"latency, half as slow again", slower(100, 1.5), 0.9, 1, 0},
-		{"without retries, 6 broken", withoutRetries(changed(usualExcept(6, 0))), 0.4, 1, 0},
-		{"baseline with one repeat, 6 broken", changed(usualExcept(6, 0), oneRepeat), 0.3, 1, 0},
+func TestSimulatedRegressions(t *testing.T) {
+	six, thin := usualExcept(6, 0), usualExcept(24, 0.75)
+	simulate(t, []scenario{
+		{"6 broken", changed(six), atLeast(0.995), atLeast(0.998)},
+		{"3 broken", changed(usualExcept(3, 0)), atLeast(0.8), atLeast(0.9)},
+		{"6 just fixed, broken again", merged(usualWith(70, 76, 1), usualChance, false), target{}, atLeast(0.99)},
+		{"6 broken, with a prefilter", prefilter(six), atLeast(0.99), target{}},
+		{"6 broken, without retries", withoutRetries(changed(six)), atLeast(0.567), atLeast(0.95)},
+		{"6 broken, baseline with one repeat", changed(six, oneRepeat), atLeast(0.473), target{}},
+		{"24 fail one time in four", changed(thin), atLeast(0.745), atLeast(0.95)},
+		{"the same with five tags of 20", changed(thin, tags(20)), atLeast(0.565), atLeast(0.85)},
+		{"20 flaky fall to 20%", changed(usualWith(80, 100, 0.2)), atLeast(0.6), atLeast(0.9)},
+		{"judged, 0.3 lower", noisyJudge(0.3, 0.8), atLeast(0.917), atLeast(0.95)},
+		{"overlap, 0.04 lower", overlap(100, 0.04), atLeast(0.9), atLeast(0.95)},
+		{"overlap, 12 fall by 0.3", overlap(12, 0.3), atLeast(0.9), atLeast(0.95)},
+		{"latency half as long again", slower(100, 1.5), atLeast(0.98), atLeast(0.98)},
 	})
 }
 
-// Each case of CRUXEval has ten real samples from each model, which stand in for the model itself.
+// No constant of the gate was chosen with these suites in view.
+func TestSimulatedHeldOutSuites(t *testing.T) {
+	few := atMost(0.02)
+	simulate(t, []scenario{
+		{"20 cases", usualOf(20), atMost(0.05), few},
+		{"50 cases", usualOf(50), atMost(0.05), few},
+		{"1,000 cases", usualOf(1000), atMost(0.05), few},
+		{"all pass 30%", allPass(0.3), atMost(0.1), few},
+		{"all pass 95%", allPass(0.95), atMost(0.1), few},
+		{"any chance", mix(100, func(random *rand.Rand, _ int) float64 { return random.Float64() }), atMost(0.1), few},
+		{"30 cases, mostly passing", mix(30, func(random *rand.Rand, _ int) float64 { return 1 - math.Pow(random.Float64(), 4) }), atMost(0.1), few},
+		{"two answers", twoAnswers(), atMost(0.05), few},
+		{"rare lapses", rareLapses(), atMost(0.05), few},
+		{"steps", steps(1), atMost(0.05), few},
+		{"steps, a fifth more", steps(1.2), atLeast(0.8), atLeast(0.9)},
+	})
+}
+
+// Each case of CRUXEval has ten real samples from each model, which stand in for the model itself. These are held out too.
 func TestSimulatedRealModelsAgainstThemselves(t *testing.T) {
 	rows := testkit.Rows[struct{ Scores map[string][]float64 }](t, "paired/cruxeval.jsonl")
 	var scenarios []scenario
 	for _, model := range slices.Sorted(maps.Keys(rows[0].Scores)) {
-		scenarios = append(scenarios, scenario{name: model, maxBlocked: 0.05, input: func(random *rand.Rand) gate.Input {
+		scenarios = append(scenarios, scenario{model, func(random *rand.Rand, recordings int) gate.Input {
 			suite := random.Perm(len(rows))[:100]
 			itself := scoring("score", func(i int) float64 { return rows[suite[i]].Scores[model][random.IntN(10)] })
-			return fakeSuite{cases: 100, before: itself, after: itself}.input()
-		}})
+			return fakeSuite{cases: 100, recordings: recordings, before: itself, after: itself}.input()
+		}, atMost(0.026), atMost(0.01)})
 	}
-	simulate(t, promiseTrials, scenarios)
+	simulate(t, scenarios)
 }
 
 // A team keeps one baseline for many changes, so the average over baselines is not the whole story.
 func TestSimulatedUnluckyBaselines(t *testing.T) {
-	skipIfShort(t)
+	if *trialsFlag == quickTrials {
+		t.Skip("this needs -trials 1000")
+	}
 	t.Parallel()
 	const baselines = 200
-	random, n := seeded(1), cmp.Or(*trialsFlag, figureTrials)/5
-	w := fakeSuite{cases: 100, definitions: []eval.Definition{passFail}, before: flakyTarget(random, usualChance),
+	random, n := seeded(1+*seedFlag), *trialsFlag/10
+	w := fakeSuite{cases: 100, recordings: 5, definitions: []eval.Definition{passFail}, before: flakyTarget(random, usualChance),
 		after: flakyTarget(random, usualChance)}
 	unlucky := 0
 	for range baselines {
@@ -175,9 +213,8 @@ func TestSimulatedUnluckyBaselines(t *testing.T) {
 			unlucky++
 		}
 	}
-	t.Logf("%d of %d baselines blocked over a tenth of %d harmless changes", unlucky, baselines, n)
-	if 8*unlucky > baselines {
-		t.Error("that is over one baseline in eight")
+	if t.Logf("%d of %d baselines blocked over a tenth of %d harmless changes", unlucky, baselines, n); unlucky > 2 {
+		t.Error("that is over one baseline in a hundred")
 	}
 }
 

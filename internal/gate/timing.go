@@ -14,6 +14,8 @@ const (
 	minTimedCases = 50
 	// At most maxTimedRetries cases are retried to confirm a rise, which is enough to bound p99.
 	maxTimedRetries = 400
+	// timedRounds is how often they are retried at most.
+	timedRounds = 3
 )
 
 // percentile returns what a rule on a time measures.
@@ -33,27 +35,20 @@ func quantile(times []float64, p eval.Percentile) (*float64, *[2]float64) {
 }
 
 // whyNoTiming says why a run lacks the rule's time.
-func (c *check) whyNoTiming(run *eval.Run, name string) string {
+func (c *check) whyNoTiming(run *side, name string) string {
 	timing := "latency"
 	if eval.IsFirstToken(c.Metric) {
 		timing = "time to first token"
 	}
 	switch {
-	case run.Setup.Batch:
+	case run.run.Setup.Batch:
 		return name + " was batched, and batched calls have no " + timing
-	case run.Setup.Kind == eval.RecordedTarget:
+	case run.run.Setup.Kind == eval.RecordedTarget:
 		return name + " scored recorded outputs, which have no " + timing
-	case eval.IsFirstToken(c.Metric) && hasTimes(run, eval.Latency):
+	case eval.IsFirstToken(c.Metric) && run.hasTimes(eval.Latency):
 		return name + " has no " + timing + ", because its answers were not streamed"
 	}
 	return name + " has no timed calls; cached answers have no " + timing
-}
-
-func hasTimes(run *eval.Run, timing eval.Timing) bool {
-	return anySample(run.Results, func(r *eval.Result) bool {
-		_, ok := timing.Of(r)
-		return ok
-	})
 }
 
 // timesOf returns all the baseline's times and all the current times of some rows.
@@ -80,9 +75,9 @@ func (c *check) testRise(rows []*row) (ms, p float64) {
 // compareTimes decides a rule on a time, unless it shows a rise that retries could confirm.
 // Its rows hold milliseconds, which are not multiplied by the sign.
 func (d *decision) compareTimes(c *check) {
-	timing := c.percentile().Timing
+	read := timeOf(c.percentile().Timing)
 	for _, p := range withTag(d.shared, c.Tag) {
-		r := &row{pair: p, before: timing.Append(nil, p.baseline), after: timing.Append(nil, p.current)}
+		r := &row{pair: p, before: appendValues(nil, p.baseline, read), after: appendValues(nil, p.current, read)}
 		if len(r.before) > 0 && len(r.after) > 0 {
 			c.rows = append(c.rows, r)
 		}
@@ -98,12 +93,33 @@ func (d *decision) compareTimes(c *check) {
 	rise := *c.CurrentValue - *c.BaselineValue
 	c.improved = c.exceedsLimit(-rise) && c.BaselineInterval != nil && c.CurrentInterval != nil &&
 		c.CurrentInterval[1] < c.BaselineInterval[0]
-	switch {
+	switch usual, recordings := d.usualTime(c); {
 	case !d.confirmEnabled() || !c.exceedsLimit(rise):
 		c.applyThreshold(rise, confirmOff)
+	case !c.exceedsLimit(*c.CurrentValue - usual):
+		c.setVerdict(Pass, "%s, but the baseline was fast by chance. The rise from %s, the mean of its last %d recordings, is within the limit.",
+			c.describeChange(rise), c.withUnit(usual), recordings)
 	case d.whyNoRetries() != "":
 		d.decideTimesWithoutRetries(c, d.whyNoRetries())
 	}
+}
+
+// usualTime returns the mean of a percentile over the baseline's last recordings, and their number. It
+// goes back only while they lie within the baseline's own interval, since one outside it shows a real change.
+func (d *decision) usualTime(c *check) (ms float64, recordings int) {
+	times, in := []float64{*c.BaselineValue}, c.BaselineInterval
+	if c.Tag == "" && d.report.Dataset.NotRun == 0 && in != nil && d.Baseline.Accepted == "" {
+		for _, earlier := range slices.Backward(d.Baseline.Recordings) {
+			ms, timed := earlier.Times[c.Metric]
+			if !timed || ms < in[0] || ms > in[1] {
+				break
+			}
+			if times = append(times, ms); earlier.Accepted != "" {
+				break
+			}
+		}
+	}
+	return stats.Average(times), len(times)
 }
 
 // handleMissingTimes deals with a rule for which no case was timed in both runs.
@@ -111,19 +127,19 @@ func (d *decision) handleMissingTimes(c *check) {
 	_, before := summaryOf(d.Baseline, c.Tag).Metrics[c.Metric]
 	_, now := summaryOf(d.Current, c.Tag).Metrics[c.Metric]
 	switch {
-	case before && now && !hasTimes(d.Current, c.percentile().Timing):
+	case before && now && !d.now.hasTimes(c.percentile().Timing):
 		c.method = byAggregate
 		d.compareAggregates(c)
 	case before && now:
 		d.skip(c, "no case was timed in both runs")
 	case now:
-		d.skip(c, c.whyNoTiming(d.Baseline, "the baseline"))
+		d.skip(c, c.whyNoTiming(d.was, "the baseline"))
 	case !before && len(d.Gate.Rules) == 0 && !d.Current.Setup.Batch:
 		// This is a default rule that never applied, so it needs no warning.
 		c.method = notCompared
-		c.setVerdict(Skipped, "Skipped: %s.", c.whyNoTiming(d.Current, "this run"))
+		c.setVerdict(Skipped, "Skipped: %s.", c.whyNoTiming(d.now, "this run"))
 	default:
-		d.skip(c, c.whyNoTiming(d.Current, "this run"))
+		d.skip(c, c.whyNoTiming(d.now, "this run"))
 	}
 }
 
@@ -145,8 +161,8 @@ func (d *decision) confirmTimes(ctx context.Context, c *check) error {
 		chosen[i] = c.rows[i*len(c.rows)/len(chosen)]
 	}
 	first := c.describeChange(*c.CurrentValue - *c.BaselineValue)
-	for n := range maxFullRetries {
-		times, err := d.retryValues(ctx, pairsOf(chosen), n, c.percentile().Timing.Of, c.name())
+	for n := range timedRounds {
+		times, err := d.retryValues(ctx, pairsOf(chosen), n, timeOf(c.percentile().Timing), c.name())
 		if err != nil {
 			return err
 		}
@@ -171,6 +187,6 @@ func (d *decision) confirmTimes(ctx context.Context, c *check) error {
 			return nil
 		}
 	}
-	c.setVerdict(Fail, "%s, and was beyond it again in all %d retries.", first, maxFullRetries)
+	c.setVerdict(Fail, "%s, and was beyond it again in all %d retries.", first, timedRounds)
 	return nil
 }

@@ -65,7 +65,7 @@ func BrokenRules(run *eval.Run, results iter.Seq[eval.Result]) (warnings []strin
 }
 
 func (d *decision) failingMustPass(results iter.Seq[eval.Result]) (failing []string) {
-	values, p := d.mustPassValues(), &pair{}
+	values, p, s := d.mustPassValues(), &pair{}, newSampler(d.Current, eval.Gate{})
 	endCase := func() {
 		if d.alwaysFails(p, values) {
 			failing = append(failing, p.id)
@@ -77,7 +77,7 @@ func (d *decision) failingMustPass(results iter.Seq[eval.Result]) (failing []str
 			p = &pair{id: r.CaseID}
 		}
 		if r.MustPass {
-			p.current = append(p.current, r)
+			p.current = append(p.current, s.sample(&r))
 		}
 	}
 	endCase()

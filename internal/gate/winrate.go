@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,29 +18,54 @@ type winRateResults struct {
 	flips   int
 }
 
-func firstWithOutput(samples []eval.Result) *eval.Result {
-	if i := slices.IndexFunc(samples, func(r eval.Result) bool { return r.Error == "" }); i >= 0 {
+func firstWithOutput(samples []sample) *sample {
+	if i := slices.IndexFunc(samples, func(s sample) bool { return !s.failed }); i >= 0 {
 		return &samples[i]
 	}
 	return nil
 }
 
 // judgePairs has the judge compare each case's first output in the two runs. Equal outputs tie with no call.
-func (d *decision) judgePairs(ctx context.Context, pairs []*pair) (winRateResults, error) {
-	var found winRateResults
-	var before, after []eval.Result
+func (d *decision) judgePairs(ctx context.Context, pairs []*pair) (found winRateResults, err error) {
+	var changed []*pair
 	for _, p := range pairs {
 		switch old, now := firstWithOutput(p.baseline), firstWithOutput(p.current); {
 		case old == nil || now == nil:
 			found.errored = append(found.errored, p.id)
-		case old.Text == now.Text && len(old.ToolCalls)+len(now.ToolCalls) == 0:
+		case sameOutput(*old, *now):
 			found.scores = append(found.scores, 0.5)
 		default:
-			before, after = append(before, *old), append(after, *now)
+			changed = append(changed, p)
 		}
 	}
-	if len(after) == 0 {
-		return found, nil
+	for chunk := range slices.Chunk(changed, rescoreChunk) {
+		if found, err = d.judgeChanged(ctx, chunk, found); err != nil {
+			break
+		}
+	}
+	return found, err
+}
+
+// firstOutputs returns the first result that has an output, for each of the cases in one run.
+func (d *decision) firstOutputs(ctx context.Context, run *side, pairs []*pair) ([]eval.Result, error) {
+	cases, results, index := d.storedCases(run, pairs), make([]eval.Result, len(pairs)), map[*sample]int{}
+	for i, c := range cases {
+		index[firstWithOutput(c.samples)] = i
+	}
+	err := run.fetch(ctx, cases, func(_ *storedCase, s *sample, r *eval.Result) {
+		if i, first := index[s]; first {
+			results[i] = *r
+		}
+	})
+	return results, err
+}
+
+// judgeChanged adds to found the verdicts on some cases whose outputs differ.
+func (d *decision) judgeChanged(ctx context.Context, pairs []*pair, found winRateResults) (winRateResults, error) {
+	before, errBefore := d.firstOutputs(ctx, d.was, pairs)
+	after, err := d.firstOutputs(ctx, d.now, pairs)
+	if err = cmp.Or(errBefore, err); err != nil {
+		return found, err
 	}
 	d.progress("%s: comparing %s with the baseline's", eval.WinRate, eval.Count(len(after), "output"))
 	verdicts, err := d.JudgePairs(ctx, before, after)

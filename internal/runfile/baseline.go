@@ -1,31 +1,49 @@
 package runfile
 
 import (
+	"bufio"
+	"bytes"
+	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
 )
 
-// WriteBaseline writes a run, with its Results, in the smaller form of a baseline. A case's own fields are written only
-// with its first sample. The reasons for ordinary scores, which change from run to run, are left out.
+// baselineRow is a result as a baseline stores it. Its own fields hide those of the result, so that they can be left out.
+type baselineRow struct {
+	*eval.Result
+	Text   *string `json:"output,omitempty"`
+	Tokens *int    `json:"tokens,omitempty"`
+}
+
+// WriteBaseline writes a run, which may stream its results, in the smaller form of a baseline. A case's own fields, and
+// equal outputs, are written once. What changes from run to run even in a steady case is kept apart (times, tokens and
+// cost) or left out (the reasons for ordinary scores).
 func WriteBaseline(path string, run *eval.Run) error {
-	return Write(path, run, func(yield func([]byte, error) bool) {
+	header, measured := *run, new(measurements)
+	header.Format = eval.BaselineFormat
+	lines := func(yield func([]byte, error) bool) {
 		var encoder Encoder
-		var first *eval.Result
-		for i := range run.Results {
-			r := forBaseline(run.Results[i])
-			if first == nil || first.CaseID != r.CaseID {
-				first = &run.Results[i]
-			} else if slices.Equal(r.Context, first.Context) && (r.Context == nil) == (first.Context == nil) {
-				r.Input, r.Expected, r.Tags, r.Difficulty, r.Context = nil, nil, nil, "", nil
-				r.CaseHash, r.Hashes = "", eval.Hashes{}
-			}
-			if !yield(encoder.Encode(&r)) {
+		var earlier []eval.Result
+		for result, err := range run.EachResult(nil) {
+			if err != nil {
+				yield(nil, err)
 				return
 			}
+			r := forBaseline(*result)
+			measured.take(&r.Output)
+			if len(earlier) > 0 && earlier[0].CaseID != r.CaseID {
+				earlier = earlier[:0]
+			}
+			if !yield(encoder.Encode(shortened(r, earlier))) {
+				return
+			}
+			earlier = append(earlier, r)
 		}
-	})
+	}
+	return write(path, &header, lines, func(w *bufio.Writer) error { return measured.write(w) })
 }
 
 func forBaseline(r eval.Result) eval.Result {
@@ -40,19 +58,61 @@ func forBaseline(r eval.Result) eval.Result {
 	return r
 }
 
-// restoreCaseFields copies the fields that WriteBaseline wrote only once to the case's other samples.
-func restoreCaseFields(results []eval.Result) {
-	var first *eval.Result
-	for i := range results {
-		r := &results[i]
-		if first == nil || first.CaseID != r.CaseID {
-			first = r
-		} else if r.Input == nil {
-			r.Input, r.Expected, r.Tags, r.Difficulty = first.Input, first.Expected, first.Tags, first.Difficulty
-			r.CaseHash, r.Hashes = first.CaseHash, first.Hashes
-			if r.Context == nil {
-				r.Context = first.Context
-			}
+// shortened leaves out of a result what the earlier results of its case already say.
+func shortened(r eval.Result, earlier []eval.Result) baselineRow {
+	row := baselineRow{Result: &r, Text: &r.Text}
+	if len(earlier) == 0 {
+		return row
+	}
+	sameContext := func(other *eval.Result) bool {
+		return slices.Equal(r.Context, other.Context) && (r.Context == nil) == (other.Context == nil)
+	}
+	same := slices.IndexFunc(earlier, func(other eval.Result) bool {
+		return r.Text == other.Text && sameContext(&other) && reflect.DeepEqual(r.Documents, other.Documents) &&
+			slices.EqualFunc(r.ToolCalls, other.ToolCalls, func(a, b eval.ToolCall) bool {
+				return a.Name == b.Name && bytes.Equal(a.Arguments, b.Arguments)
+			})
+	})
+	if same >= 0 && r.Error == "" && earlier[same].Repeat != r.Repeat {
+		r.SameAs, row.Text, r.ToolCalls, r.Documents, r.Context = &earlier[same].Repeat, nil, nil, nil, nil
+	} else if sameContext(&earlier[0]) {
+		r.Context = nil
+	} else if r.Context == nil {
+		return row // Only a row that has its case's fields can say that it has no context.
+	}
+	r.Input, r.Expected, r.Tags, r.Difficulty, r.CaseHash, r.Hashes = nil, nil, nil, "", "", eval.Hashes{}
+	return row
+}
+
+// restorer gives each result of a baseline what WriteBaseline left out of its row. It takes the rows in order.
+type restorer struct {
+	measured measurements
+	earlier  []*eval.Result
+}
+
+// restore completes the result in the given row, counted from 0. Its error is a rowError.
+func (s *restorer) restore(r *eval.Result, row int) error {
+	if len(s.earlier) > 0 && s.earlier[0].CaseID != r.CaseID {
+		s.earlier = s.earlier[:0]
+	}
+	if len(s.earlier) > 0 && r.Input == nil && r.CaseHash == "" {
+		first := s.earlier[0]
+		r.Input, r.Expected, r.Tags, r.Difficulty = first.Input, first.Expected, first.Tags, first.Difficulty
+		r.CaseHash, r.Hashes = first.CaseHash, first.Hashes
+		if r.Context == nil {
+			r.Context = first.Context
 		}
 	}
+	if r.SameAs != nil {
+		i := slices.IndexFunc(s.earlier, func(other *eval.Result) bool { return other.Repeat == *r.SameAs })
+		if i < 0 {
+			return rowError{fmt.Sprintf(`the row for case %s with "draw": %d is missing, or comes after a row that shares its output`,
+				eval.Quote(r.CaseID), *r.SameAs), row}
+		}
+		same := s.earlier[i]
+		r.Text, r.ToolCalls, r.Documents, r.Context, r.SameAs = same.Text, same.ToolCalls, same.Documents, same.Context, nil
+	}
+	s.measured.give(&r.Output, row)
+	s.earlier = append(s.earlier, r)
+	return nil
 }

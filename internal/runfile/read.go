@@ -2,6 +2,7 @@ package runfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,28 +44,37 @@ func Read(path string) (*eval.Run, error) {
 	err = decode(data, &run)
 	switch {
 	// A newer format may give a known key another type, so the format is checked before the decoding error.
-	case run.Format > eval.Format:
+	case run.Format > eval.BaselineFormat:
 		return nil, problem.At(at,
-			fmt.Sprintf("this file has format %d, from a newer assay; this one reads up to format %d", run.Format, eval.Format),
+			fmt.Sprintf("this file has format %d, from a newer assay; this one reads up to format %d", run.Format, eval.BaselineFormat),
 			"upgrade assay")
 	case err != nil:
 		return nil, decodeProblem(path, data, err)
 	case run.Format < 1 || run.Results == nil:
 		return nil, decodeProblem(path, data, errors.New(`it lacks "format" or "per_case_results"`))
 	}
-	restoreCaseFields(run.Results)
+	restoreErr := restoreAll(run.Results, data)
 	if len(run.Definitions) == 0 {
 		completeHeader(&run)
 	}
 	// Another program's file may state no count, or give means with no rows at all.
-	if run.Setup.Kind == "" && (run.Samples == 0 || len(run.Results) == 0) {
-		return &run, nil
+	if run.Setup.Kind != "" || run.Samples > 0 && len(run.Results) > 0 {
+		err = Check(&run)
 	}
-	if damage, ok := errors.AsType[rowError](Check(&run)); ok {
+	if damage, ok := errors.AsType[rowError](cmp.Or(err, restoreErr)); ok {
 		at.Line = lineOfRow(data, damage.row)
 		return nil, damagedFile{problem.At(at, "the file is damaged: "+damage.cause, fixRestoreFile)}
 	}
 	return &run, nil
+}
+
+func restoreAll(results []eval.Result, file []byte) error {
+	measured, err := readMeasurements(file, len(results))
+	s := restorer{measured: measured}
+	for i := 0; i < len(results) && err == nil; i++ {
+		err = s.restore(&results[i], i)
+	}
+	return err
 }
 
 // lineOfRow returns the line on which a result starts, or 0.

@@ -15,7 +15,7 @@ import (
 )
 
 func sampleRun() *eval.Run {
-	run := &eval.Run{Format: 1, ID: "r", Suite: "s", Status: eval.Complete, Samples: 3, Usage: []eval.Usage{}}
+	run := &eval.Run{Format: eval.BaselineFormat, ID: "r", Suite: "s", Status: eval.Complete, Samples: 3, Usage: []eval.Usage{}}
 	run.Definitions = []eval.Definition{{Name: "score", Main: true, Max: 1}}
 	run.Metrics = map[string]float64{"score": 0.5}
 	for repeat := range 3 {
@@ -55,7 +55,7 @@ func TestBaselineReadsBackWhole(t *testing.T) {
 
 func TestReadNamesTheCause(t *testing.T) {
 	for name, tc := range map[string]struct{ text, want string }{
-		"newer format": {`{"format": 2, "metrics": [], "per_case_results": []}`, "format 2, from a newer assay"},
+		"newer format": {`{"format": 3, "metrics": [], "per_case_results": []}`, "format 3, from a newer assay"},
 		"empty":        {"", "the file is empty"},
 		"cut short":    {`{"format": 1, "per_case_results": [`, "cut short"},
 		"a report":     {`{"format": 1, "passed": true}`, "not a run file"},

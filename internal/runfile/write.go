@@ -43,6 +43,11 @@ func (e *Encoder) Encode(value any) ([]byte, error) {
 // result, statistic and setting has a line of its own, so the file diffs well.
 // If the lines fail Check, nothing is replaced.
 func Write(path string, run *eval.Run, lines Lines) error {
+	return write(path, run, lines, func(*bufio.Writer) error { return nil })
+}
+
+// write is Write with a function that may add keys after the results.
+func write(path string, run *eval.Run, lines Lines, more func(*bufio.Writer) error) error {
 	header := *run
 	header.Results = nil
 	encoded, err := new(Encoder).Encode(&header)
@@ -71,7 +76,11 @@ func Write(path string, run *eval.Run, lines Lines) error {
 		if err := rows.finish(); err != nil {
 			return err
 		}
-		_, _ = w.WriteString("\n  ]\n}\n")
+		_, _ = w.WriteString("\n  ]")
+		if err := more(w); err != nil {
+			return err
+		}
+		_, _ = w.WriteString("\n}\n")
 		return w.Flush() // reports the first failed write
 	})
 }

@@ -1,8 +1,12 @@
 package runner
 
-import "github.com/assay/assay/internal/eval"
+import (
+	"iter"
 
-// Placeholders returns the job's header with a dummy result for each case, so that the gate can check its rules
+	"github.com/assay/assay/internal/eval"
+)
+
+// Placeholders returns the job's header with a stream of a dummy result for each case, so that the gate can check its rules
 // before any call. Every score that the run could give is there, with no meaningful value.
 func (j *Job) Placeholders() (*eval.Run, error) {
 	run := j.Header()
@@ -10,24 +14,36 @@ func (j *Job) Placeholders() (*eval.Run, error) {
 	for _, d := range run.Definitions {
 		run.Metrics[d.Name] = d.Max
 	}
-	for c, err := range j.Selected() {
-		if err != nil {
-			return nil, err
-		}
-		result := eval.NewResult(&eval.Sample{Case: c})
-		for _, m := range j.Suite.Metrics {
-			note := eval.Note{Status: eval.Scored}
-			if j.Options.NoJudge && m.Metric.Needs(c).Judge {
-				note = eval.Note{Status: eval.Skipped, NoJudge: true}
-			}
-			for _, score := range m.ScoresWithNote(note) {
-				result.Set(score)
+	run.Stream = func(wanted func(string) bool) iter.Seq2[*eval.Result, error] {
+		return func(yield func(*eval.Result, error) bool) {
+			for c, err := range j.Selected() {
+				if err != nil {
+					yield(nil, err)
+					return
+				}
+				if (wanted == nil || wanted(c.ID)) && !yield(j.placeholder(c, run), nil) {
+					return
+				}
 			}
 		}
-		for _, tag := range c.Tags {
-			run.ByTag[tag] = run.Summary
-		}
-		run.Results = append(run.Results, result)
 	}
 	return run, nil
+}
+
+// placeholder returns a case's dummy result, and gives the run a summary for each of its tags.
+func (j *Job) placeholder(c *eval.Case, run *eval.Run) *eval.Result {
+	result := eval.NewResult(&eval.Sample{Case: c})
+	for _, m := range j.Suite.Metrics {
+		note := eval.Note{Status: eval.Scored}
+		if j.Options.NoJudge && m.Metric.Needs(c).Judge {
+			note = eval.Note{Status: eval.Skipped, NoJudge: true}
+		}
+		for _, score := range m.ScoresWithNote(note) {
+			result.Set(score)
+		}
+	}
+	for _, tag := range c.Tags {
+		run.ByTag[tag] = run.Summary
+	}
+	return &result
 }
