@@ -36,8 +36,9 @@ func (c *calibration) labelledSamples(subject calibrate.Subject, labels calibrat
 		t := &samples[i]
 		t.sample = recordedSample(row.Case)
 		if c.session.suite.ScoresRecordedOutputs() {
-			t.sample.ToolCalls, _ = row.Case.RecordedCalls()
+			t.sample.Output, _ = row.Case.RecordedOutput()
 		}
+		t.sample.TraceDropped = t.sample.Trace == nil && calibrate.HasTraceCell(row.Case)
 		t.CaseID, t.Input, t.Label = row.Case.ID, row.Case.Input(), row.Label
 		if results != nil {
 			r := results[i]
@@ -50,8 +51,8 @@ func (c *calibration) labelledSamples(subject calibrate.Subject, labels calibrat
 	}
 	// A spreadsheet cannot tell an empty output from none, so only a missing column is a problem.
 	if results == nil && !slices.ContainsFunc(labels.Rows, func(row calibrate.Labelled) bool {
-		calls, _ := row.Case.RecordedCalls()
-		return row.Case.Has("output") || calls != nil
+		output, _ := row.Case.RecordedOutput()
+		return row.Case.Has("output") || output.ToolCalls != nil || output.Trace != nil || output.Documents != nil
 	}) {
 		problems = append(problems, problem.InFile(c.Labels, `no row has an "output"`,
 			"add the output that each label is about, or give --run"))

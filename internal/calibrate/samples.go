@@ -30,6 +30,9 @@ func PickSamples(run *eval.Run, n int, seed uint64) []*eval.Result {
 // input, since a sheet leaves out those that only templates use.
 func WithCaseFields(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	c := cases[row.ID]
+	if whole := withRecordedTrace(row, c); whole != nil {
+		return whole
+	}
 	if c == nil || !sameText(c.Input(), row.Input()) {
 		return withAttachments(row, cases)
 	}
@@ -38,7 +41,11 @@ func WithCaseFields(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 	delete(fields, "output")
 	delete(fields, "label")
 	if c.Hashes.WithCalls != "" {
-		maps.DeleteFunc(fields, func(name string, _ any) bool { return eval.Fold(name) == "tool_calls" })
+		_, unread := c.RecordedOutput()
+		maps.DeleteFunc(fields, func(name string, _ any) bool {
+			name = eval.Fold(name)
+			return name == "tool_calls" || slices.Contains(c.RecordedFields(), name) && unread[name] == nil
+		})
 	}
 	for name, value := range row.Fields {
 		// A sheet's rubric and input are laid out for the reader, and are not the case's own fields.
@@ -50,6 +57,22 @@ func WithCaseFields(row *eval.Case, cases map[string]*eval.Case) *eval.Case {
 		return whole
 	}
 	return row
+}
+
+// withRecordedTrace returns the suite's recorded row whose trace a sheet's row shows, with the label. It is nil if there is none.
+func withRecordedTrace(row, c *eval.Case) *eval.Case {
+	if c == nil || !HasTraceCell(row) {
+		return nil
+	}
+	for _, trial := range append([]*eval.Case{c}, c.Trials...) {
+		if output, _ := trial.RecordedOutput(); output.Trace != nil && sameText(traceCell(&output), row.Text("trace")) {
+			whole := *trial
+			whole.Fields, whole.Position, whole.Trials = maps.Clone(trial.Fields), row.Position, nil
+			whole.Fields["label"], whole.Fields["notes"] = row.Fields["label"], row.Fields["notes"]
+			return &whole
+		}
+	}
+	return nil
 }
 
 // withAttachments gives a row that only names its attachments the input of a case that has
@@ -92,8 +115,21 @@ func sameText(a, b string) bool { return normalizeText(a) == normalizeText(b) }
 func findLabelled(samples []eval.Result, row *eval.Case) *eval.Result {
 	text := row.Text("output")
 	calls, _ := row.RecordedCalls()
+	// Trials of an agent often end with the same words, and only their traces tell them apart.
+	trace := ""
+	if output, _ := row.RecordedOutput(); HasTraceCell(row) {
+		trace = row.Text("trace")
+	} else if output.Trace != nil {
+		trace = traceCell(&output)
+	}
 	for i := range samples {
 		r := &samples[i]
+		if trace != "" && r.Trace != nil {
+			if sameText(trace, traceCell(&r.Output)) {
+				return r
+			}
+			continue
+		}
 		shown := r.TextWithCalls()
 		if !row.Has("output") || sameText(text, shown) || sameText((&eval.Output{Text: text, ToolCalls: calls}).TextWithCalls(), shown) {
 			return r

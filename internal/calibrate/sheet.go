@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
@@ -39,10 +40,13 @@ func (s Subject) RubricFor(c *eval.Case) string {
 
 // Sheet lays results out for labelling. It shows no score, reason or model, so as not to bias the labels.
 func Sheet(results []*eval.Result, rubric func(*eval.Result) string) dataset.Sheet {
-	sheet := dataset.Sheet{Columns: []string{"id", "input", "context", "expected", "output", "label", "notes", "rubric"}}
+	sheet := dataset.Sheet{Columns: []string{"id", "input", "context", "expected", "trace", "output", "label", "notes", "rubric"}}
 	for _, r := range results {
 		row := map[string]any{
 			"id": r.CaseID, "input": eval.InputText(r.Input), "expected": r.Expected, "output": r.TextWithCalls(), "rubric": rubric(r),
+		}
+		if r.Trace != nil {
+			row["trace"] = traceCell(&r.Output)
 		}
 		if len(r.Context) == 1 {
 			row["context"] = r.Context[0]
@@ -54,5 +58,18 @@ func Sheet(results []*eval.Result, rubric func(*eval.Result) string) dataset.She
 	if !slices.ContainsFunc(results, func(r *eval.Result) bool { return r.Expected != nil }) {
 		sheet.Columns = slices.DeleteFunc(sheet.Columns, func(column string) bool { return column == "expected" })
 	}
+	if !slices.ContainsFunc(results, func(r *eval.Result) bool { return r.Trace != nil }) {
+		sheet.Columns = slices.DeleteFunc(sheet.Columns, func(column string) bool { return column == "trace" })
+	}
 	return sheet
 }
+
+// traceCell returns an output's steps as text that fits a spreadsheet's cell, which holds 32,767 UTF-16 units.
+func traceCell(output *eval.Output) string {
+	const limit = 30_000
+	text, _ := output.Steps().Excerpt(limit)
+	return text
+}
+
+// HasTraceCell reports whether a labelled row shows a trace as Sheet writes it.
+func HasTraceCell(row *eval.Case) bool { return strings.HasPrefix(row.Text("trace"), "1. ") }

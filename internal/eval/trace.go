@@ -2,6 +2,7 @@ package eval
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -61,6 +62,9 @@ const (
 	MaxTraceSteps = 10_000
 	MaxTraceBytes = 16 << 20
 )
+
+// ErrTraceDropped is the error of a metric that needs the trace of an output with TraceDropped.
+var ErrTraceDropped = errors.New("the output's trace is needed, and a baseline or a labelling sheet does not keep it; use the run file")
 
 // CheckSize returns an error if the trace is over a limit.
 func (t Trace) CheckSize() error {

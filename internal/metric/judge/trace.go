@@ -81,7 +81,7 @@ func (r *rubricGrader) showTrace(s *eval.Sample) (*shownTrace, error) {
 		return nil, nil
 	}
 	if s.TraceDropped {
-		return nil, errors.New("this output is from a baseline, which does not keep the trace that the judge reads")
+		return nil, eval.ErrTraceDropped
 	}
 	if why, partial := s.Trace.Partial(); partial {
 		return nil, fmt.Errorf("the trace is partial, so it was not judged: %s", why)

@@ -86,7 +86,7 @@ func TestAJudgeIsNotCalledWithoutWhatItNeeds(t *testing.T) {
 		want   string
 	}{
 		{"policy_kept", partial, "errored the trace is partial, so it was not judged: 2 spans"},
-		{"llm_judge", fromBaseline, "errored this output is from a baseline"},
+		{"llm_judge", fromBaseline, "errored the output's trace is needed"},
 		{"policy_kept", recorded(t, `"input": "q", "output": "a"`), "errored there is no policy"},
 		{"context_precision", recorded(t, `"input": "q", "documents": ["d1"]`), `errored the documents have no "text"`},
 		{"context_recall", recorded(t, `"input": "q", "expected": "a"`), "errored the output does not say what was retrieved"},

@@ -53,7 +53,7 @@ func (m *counts) Needs(*eval.Case) metric.Needs { return metric.Needs{Reads: rea
 
 func (m *counts) Score(_ context.Context, in *metric.Input) ([]eval.Score, error) {
 	if in.TraceDropped {
-		return nil, errTraceDropped
+		return nil, eval.ErrTraceDropped
 	}
 	if err := checkWhole(&in.Output); err != nil {
 		return nil, err

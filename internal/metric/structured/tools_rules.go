@@ -1,7 +1,6 @@
 package structured
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -27,8 +26,6 @@ func (r *callRules) counts(tool string) bool {
 	return (r.only == nil || matchesAny(r.only, tool)) && !matchesAny(r.ignore, tool)
 }
 
-var errTraceDropped = errors.New("this output is from a baseline, which keeps a run's calls and last answer but not its trace")
-
 // checkWhole returns an error if steps of the output's trace are missing.
 func checkWhole(output *eval.Output) error {
 	if why, partial := output.Trace.Partial(); partial {
@@ -40,7 +37,7 @@ func checkWhole(output *eval.Output) error {
 // checkKnown returns an error unless the output shows every call, and the results too if the rules need them.
 func (r *callRules) checkKnown(output *eval.Output) error {
 	if r.dropFailed && output.TraceDropped {
-		return errTraceDropped
+		return eval.ErrTraceDropped
 	}
 	return checkWhole(output)
 }
