@@ -33,7 +33,9 @@ type Options struct {
 	Limit   int
 	Pick    eval.Pick
 	Repeats int
-	NoJudge bool
+	// RepeatsIfLive stands in for a Repeats of 0, unless the outputs are recorded and so would only be the same again.
+	RepeatsIfLive int
+	NoJudge       bool
 	// Outputs is an earlier run, with its results. Its outputs are scored again, and the target is not called.
 	Outputs *eval.Run
 	// Failed asks for the cases that failed in the last run. The caller puts them in Pick, or a resumed run has them.
@@ -91,6 +93,9 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 		var err error
 		j.target, err = s.Target(options.Variant, options.Model)
 		problems.AddAt(problem.Position{File: s.Path}, err)
+		if err == nil && options.Repeats == 0 && j.targetKind() != eval.RecordedTarget {
+			j.Options.Repeats = max(1, options.RepeatsIfLive)
+		}
 	}
 	problems = slices.Concat(problems, j.validateCases(), j.validateRepeats())
 	if len(problems) > 0 {
