@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/metric/judge/judgekit"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 )
 
@@ -68,7 +69,11 @@ func (c *calibration) fileRows() (rows []*eval.Case, _ error) {
 	}
 	var problems problem.List
 	cases := suiteCases(c.session.suite)
-	for row, err := range dataset.ReadWithDuplicateIDs(c.Labels, c.Encoding) {
+	source := dataset.Source{Path: c.Labels, Encoding: c.Encoding, DuplicateIDs: true}
+	if s := c.session.suite; s.Dataset != "" && runfile.RealPath(s.Dataset) == runfile.RealPath(c.Labels) {
+		source.Fields = s.Fields
+	}
+	for row, err := range source.Cases() {
 		if problems.AddAt(problem.Position{File: c.Labels}, err); err == nil {
 			rows = append(rows, calibrate.WithCaseFields(row, cases))
 		}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/dataset"
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
@@ -62,16 +61,6 @@ func (d openedDataset) source() (source dataset.Source) {
 	return source
 }
 
-// eachCase passes every valid case to add, and returns the problems of the others.
-func eachCase(source dataset.Source, add func(*eval.Case)) (problems problem.List) {
-	for c, err := range source.Cases() {
-		if problems.Add(err); err == nil {
-			add(c)
-		}
-	}
-	return problems
-}
-
 // writeFindings writes the request's Output, if it has one. otherInputs are the files that were read beside the dataset.
 func (a *App) writeFindings(d openedDataset, findings any, otherInputs ...string) error {
 	err := a.overwriteGuard(d.Force).check(d.suite, append(otherInputs, d.Path), outputFile{path: d.Output})
@@ -98,7 +87,7 @@ func (a *App) CheckDataset(request DatasetRequest, maxAge time.Duration) (*Datas
 		return nil, err
 	}
 	findings := &dataset.Findings{Since: time.Now().Add(-maxAge)}
-	problems := eachCase(d.source(), findings.Add)
+	problems := d.source().Each(findings.Add)
 	if d.suite != nil {
 		// Preparing a run finds the invalid rows again, and what the suite needs of the others.
 		problems = nil

@@ -15,7 +15,8 @@ import (
 
 // AddRequest asks for production samples to be added to a dataset as cases.
 type AddRequest struct {
-	Path, Encoding string
+	// The dataset is the one at Path, or that of the suite in Config, whose fields are then respected.
+	Path, Config, Encoding string
 	// Server is the URL of a running assay serve, and Token its token. Suite is the monitored suite, if not the server's own.
 	Server, Token, Suite string
 	// The samples are those of RequestIDs, or else the Worst few by Metric, or else a Random few.
@@ -38,18 +39,24 @@ type AnsweredSample struct {
 // AddResult holds the new cases. Of the samples Found on the server, the dataset already had the Duplicates,
 // and NoInput are traces whose input did not arrive.
 type AddResult struct {
-	Added                      []*eval.Case
+	Path string
+	Added []*eval.Case
 	Found, Duplicates, NoInput int
 }
 
 // AddCases fetches samples from a server, and appends to the dataset those whose input it does not have yet.
-func AddCases(ctx context.Context, request AddRequest) (result AddResult, _ error) {
+func (a *App) AddCases(ctx context.Context, request AddRequest) (result AddResult, _ error) {
 	queries, err := request.queries()
 	if err != nil {
 		return result, err
 	}
+	d, err := a.openDataset(DatasetRequest{Path: request.Path, Config: request.Config, Encoding: request.Encoding})
+	defer d.close()
+	if result.Path = d.Path; err != nil {
+		return result, err
+	}
 	// The dataset's problems come first, before anyone has typed an answer.
-	known, err := production.KnownInputs(request.Path, request.Encoding)
+	known, err := KnownInputs(d.source())
 	if err != nil {
 		return result, err
 	}
@@ -71,9 +78,19 @@ func AddCases(ctx context.Context, request AddRequest) (result AddResult, _ erro
 	for _, s := range request.Answer(fresh) {
 		rows = append(rows, s.DatasetRow(s.Expected, request.AddedBy, time.Now()))
 	}
-	result.Added, err = dataset.Append(request.Path, request.Encoding, rows)
+	result.Added, err = d.source().Append(rows)
 	result.Duplicates = result.Found - result.NoInput - len(fresh) + len(rows) - len(result.Added)
 	return result, err
+}
+
+// KnownInputs returns the inputs of a dataset that cases can be added to. It may be absent, or have no cases yet.
+func KnownInputs(source dataset.Source) (production.InputSet, error) {
+	if err := source.CheckAppend(); err != nil {
+		return nil, err
+	}
+	known := production.InputSet{}
+	source.Each(func(c *eval.Case) { known.Add(c.Fields["input"]) }) // its only problem can be that there is no case
+	return known, nil
 }
 
 func (r AddRequest) queries() ([]url.Values, error) {

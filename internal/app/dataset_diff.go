@@ -24,16 +24,20 @@ func (a *App) DiffDataset(ctx context.Context, request DatasetRequest, oldPath, 
 	if err != nil {
 		return diff, err
 	}
+	source := d.source()
+	if d.suite == nil {
+		source.Recorded = source.LooksRecorded()
+	}
 	var old, current []*eval.Case
 	var problems problem.List
 	if addOld := func(c *eval.Case) { old = append(old, c) }; revision == "" {
-		source := d.source()
-		source.Path = oldPath
-		problems = eachCase(source, addOld)
+		older := source
+		older.Path = oldPath
+		problems = older.Each(addOld)
 	} else {
-		problems = d.eachAt(ctx, revision, addOld)
+		problems = d.eachAt(ctx, source, revision, addOld)
 	}
-	problems = append(problems, eachCase(d.source(), func(c *eval.Case) { current = append(current, c) })...)
+	problems = append(problems, source.Each(func(c *eval.Case) { current = append(current, c) })...)
 	if len(problems) > 0 {
 		return diff, problems
 	}
@@ -41,8 +45,8 @@ func (a *App) DiffDataset(ctx context.Context, request DatasetRequest, oldPath, 
 	return diff, a.writeFindings(d, diff, oldPath)
 }
 
-// eachAt is eachCase for the dataset as a git revision has it.
-func (d openedDataset) eachAt(ctx context.Context, revision string, add func(*eval.Case)) problem.List {
+// eachAt is Source.Each for the dataset as a git revision has it.
+func (d openedDataset) eachAt(ctx context.Context, source dataset.Source, revision string, add func(*eval.Case)) problem.List {
 	// catFile prints a file of the revision. Its path starts from the dataset's folder.
 	catFile := func(path string) *exec.Cmd {
 		git := exec.CommandContext(ctx, "git", "cat-file", "--filters", "--", revision+":./"+path)
@@ -72,9 +76,8 @@ func (d openedDataset) eachAt(ctx context.Context, revision string, add func(*ev
 		}
 		return findOnDisk(a) // One that git does not track is taken as it is now.
 	}
-	source := d.source()
 	source.Path, source.Find = copied.Name(), findAttachment
-	problems := eachCase(source, add)
+	problems := source.Each(add)
 	for i := range problems {
 		problems[i].File = revision + ":" + d.Path
 	}

@@ -25,7 +25,7 @@ func (a *App) DatasetStats(
 		return nil, "", err
 	}
 	stats := dataset.NewStats()
-	if err := eachCase(d.source(), stats.Add).Err(); err != nil {
+	if err := d.source().Each(stats.Add).Err(); err != nil {
 		return nil, "", err
 	}
 	if err := a.addHistory(ctx, d, stats, maxRuns, passAt); err != nil {

@@ -24,7 +24,7 @@ func newDatasetAdd(c *console) *cobra.Command {
 	var request app.AddRequest
 	var expected string
 	cmd := &cobra.Command{
-		Use:   "add DATASET --from URL (--request-id ID | --worst N | --random N)",
+		Use:   "add (DATASET | --config SUITE) --from URL (--request-id ID | --worst N | --random N)",
 		Short: "Turn production samples into cases",
 		Long: `Turn production samples into cases. What production answered is never kept as the
 right answer: give that with --expected, or type it when asked at a terminal.
@@ -33,20 +33,21 @@ has a system_prompt, a case does not keep the system turn that production sent.
 A whole trace becomes a case with its tools' results as mocks, for you to review.`,
 		Example: `  assay dataset add evals/datasets/qa.jsonl --from http://127.0.0.1:8470 --worst 5
   assay dataset add evals/datasets/qa.jsonl --from http://127.0.0.1:8470 --request-id r-17 --expected "Within 30 days."`,
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			request.Path, request.Token = args[0], serverToken()
+			request.Path, request.Token = cmp.Or(args...), serverToken()
 			request.AddedBy = cmp.Or(request.AddedBy, os.Getenv("GITHUB_ACTOR"), os.Getenv("USER"), os.Getenv("USERNAME"), "assay")
 			request.Answer = func(samples []production.Sample) []app.AnsweredSample { return c.answers(ctx, samples, expected) }
-			result, err := app.AddCases(ctx, request)
+			result, err := c.app.AddCases(ctx, request)
 			if err != nil {
 				return err
 			}
-			return cmp.Or(addedPage(request.Path, result).Print(c.stdout), ctx.Err())
+			return cmp.Or(addedPage(result.Path, result).Print(c.stdout), ctx.Err())
 		},
 	}
 	flags := cmd.Flags()
+	flags.StringVarP(&request.Config, "config", "c", "", "add to the dataset of this `SUITE`, under the names that its fields gives")
 	flags.StringVar(&request.Server, "from", "", "the `URL` of a running assay serve; its token comes from ASSAY_TOKEN")
 	flags.StringArrayVar(&request.RequestIDs, "request-id", nil, "add the request with this `ID`; may be repeated")
 	flags.IntVar(&request.Worst, "worst", 0, "add the `N` samples that scored worst")

@@ -26,9 +26,13 @@ import (
 //
 // Either every row is added or the file is untouched, even if other processes append at the same time. No attachment is opened. A
 // mistake in the file or in a row is returned as a problem.List.
-func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) {
-	if formatOf(path) == formatUnknown {
+func (s Source) Append(rows []map[string]any) ([]*eval.Case, error) {
+	path := s.Path
+	switch formatOf(path) {
+	case formatUnknown:
 		return nil, problem.List{unknownFormatProblem(path)}
+	case formatParquet:
+		return nil, problem.List{problem.InFile(path, "cases cannot be added to a Parquet file", "keep a dataset that grows as JSONL")}
 	}
 	file := path
 	if target, err := filepath.EvalSymlinks(path); err == nil {
@@ -43,20 +47,23 @@ func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) 
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	r := Source{Path: path, Encoding: encoding}.newReader(nil)
+	r := s.newReader(nil)
 	before, err := r.readKeys(old)
 	if err != nil {
+		return nil, err
+	}
+	if _, err := r.asStored([]*eval.Case{{Fields: map[string]any{"input": ""}}}); err != nil { // every case has an input
 		return nil, err
 	}
 	added, err := r.newCases(rows, before)
 	if err != nil || len(added) == 0 {
 		return nil, err
 	}
-	updated, err := r.appendCases(old, added)
+	updated, err := r.appendToFile(old, added)
 	if err != nil {
 		return nil, err
 	}
-	after, err := r.readKeys(updated)
+	after, err := s.newReader(nil).readKeys(updated)
 	if err != nil || len(after) != len(before)+len(added) || !slices.Equal(after[:len(before)], before) {
 		return nil, r.problem(0, "put the list of cases last in the file, with each case on its own lines, and end it with a line break",
 			"cases cannot be added to this file without changing what it holds")
@@ -71,6 +78,40 @@ func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) 
 	return added, writeAtomically(file, updated)
 }
 
+// CheckAppend returns the problem that would keep any case from being added. The file may be absent, or have no cases yet.
+func (s Source) CheckAppend() error {
+	if _, err := os.Stat(s.Path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	_, err := s.Append(nil)
+	return err
+}
+
+// Append is Source.Append for a dataset that no suite describes.
+func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) {
+	return Source{Path: path, Encoding: encoding}.Append(rows)
+}
+
+// appendToFile is appendCases for a file that may be gzipped, or have its own names for the fields.
+func (r *reader) appendToFile(old []byte, cases []*eval.Case) ([]byte, error) {
+	stored, err := r.asStored(cases)
+	if err != nil {
+		return nil, err
+	}
+	if !isGzipped(r.Path) {
+		return r.appendCases(old, stored)
+	}
+	content, err := r.unzip(bytes.NewReader(old))
+	if err == nil {
+		old, err = io.ReadAll(content)
+	}
+	if err != nil {
+		return nil, err
+	}
+	updated, err := r.appendCases(old, stored)
+	return compress(updated), err
+}
+
 // caseKey holds what Append compares to find duplicates, and to check that the file reads back as intended.
 type caseKey struct {
 	id, hash    string
@@ -83,15 +124,17 @@ func (r *reader) readKeys(data []byte) ([]caseKey, error) {
 		return nil, nil
 	}
 	var found []caseKey
-	var problems problem.List
-	r.seen, r.trials, r.yield = map[uint64]firstUse{}, nil, func(c *eval.Case, err error) bool {
-		if problems.AddAt(r.at(0), err); err == nil {
+	var problems Problems
+	r.yield = func(c *eval.Case, err error) bool {
+		if problems.AddRow(r.Path, err); err == nil {
 			found = append(found, caseKey{c.ID, c.Hash, len(c.Attachments())})
 		}
 		return true
 	}
-	problems.AddAt(r.at(0), r.read(bytes.NewReader(data)))
-	return found, problems.Err()
+	if err := r.read(bytes.NewReader(data)); err != nil {
+		problems.AddRow(r.Path, err)
+	}
+	return found, problems.List().Err()
 }
 
 // newCases converts rows to cases, leaving out those whose id or content is already known.

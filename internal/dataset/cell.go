@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -14,6 +15,24 @@ import (
 
 // emptyStringCell is how a cell holds the empty string, since an empty cell means that the field is absent.
 const emptyStringCell = `""`
+
+// parseColumn converts a cell to the value of the field that its column holds. A mapped column, or one that only some suites use, may
+// hold any Python literal. Other columns are read as they always were, since their values are in stored hashes.
+func (t *table) parseColumn(column int, cell string, line int) (any, error) {
+	field := cmp.Or(t.mapped[column], t.columns[column])
+	if folded := eval.Fold(field); t.uses(folded) {
+		return t.parseUsedCell(folded, unescapeFormula(cell), line)
+	}
+	if t.mapped[column] == "" {
+		return t.parseCell(field, cell, line)
+	}
+	if slices.Contains([]string{"input", "expected", "context", "tags", "must_include"}, field) {
+		if value := parseLiteral(cell); value != nil && (field != "input" || lastTurn(value) != nil) {
+			return value, nil
+		}
+	}
+	return t.parseCell(field, cell, line)
+}
 
 // parseCell converts a cell to the value of its column's field. nil means that the field is absent.
 func (t *table) parseCell(field, cell string, line int) (any, error) {
@@ -71,12 +90,12 @@ func parseScalar(cell string) any {
 }
 
 // parseStructured reads a cell that holds a JSON list or map, or a list as Python prints one.
-func (r *reader) parseStructured(cell string) (any, error) {
+func (t *table) parseStructured(cell string) (any, error) {
 	cell = strings.TrimSpace(cell)
 	if !strings.HasPrefix(cell, "[") && !strings.HasPrefix(cell, "{") {
 		return nil, nil
 	}
-	value, err := r.parser.parse([]byte(cell))
+	value, err := t.parser.parse([]byte(cell))
 	if err == nil {
 		return value, nil
 	}

@@ -32,8 +32,26 @@ func (d dialect) newReader(text io.Reader) *csv.Reader {
 	return records
 }
 
-// findHeader searches the start of a file for the header, trying each separator on each line.
-func findHeader(head []byte, name string) (dialect, bool) {
+// findHeader searches the start of a file for the header.
+func (r *reader) findHeader(head []byte) (d dialect, found bool) {
+	for _, isHeader := range r.headerTests() {
+		if d, found = findHeader(head, r.Path, isHeader); found {
+			break
+		}
+	}
+	if found && r.Fields.byPosition() { // The first row is a case, whose cells may hold any separator and several lines.
+		text := bytes.TrimLeft(head, "\r\n")
+		start := len(head) - len(text)
+		d = dialect{separator: separatorOf(r.Path), line: 1 + bytes.Count(head[:start], []byte("\n")), start: start}
+		if first, _ := d.newReader(bytes.NewReader(text)).Read(); len(first) == 1 {
+			d.separator = ';'
+		}
+	}
+	return d, found
+}
+
+// findHeader returns the first row that isHeader accepts, trying each separator on each line.
+func findHeader(head []byte, name string, isHeader headerTest) (dialect, bool) {
 	var d dialect
 	var singleColumn *dialect
 	for text := range bytes.Lines(head) {
@@ -44,8 +62,9 @@ func findHeader(head []byte, name string) (dialect, bool) {
 			trimmed := bytes.TrimSpace(text)
 			separators := bytes.Count(trimmed, []byte{byte(d.separator)})
 			d.padded = d.separator != '\t' && separators > 0 && separators == bytes.Count(trimmed, []byte{byte(d.separator), ' '})
-			d.quotesAll = bytes.Contains(bytes.ToLower(text), []byte(`"input"`))
 			d.header, _ = d.newReader(bytes.NewReader(text)).Read()
+			d.quotesAll = bytes.Contains(bytes.ToLower(text), []byte(`"input"`)) ||
+				len(d.header) > 0 && bytes.Count(text, []byte(`"`)) == 2*len(d.header)
 			if isHeader(d.header) && len(d.header) > 1 {
 				return d, true
 			}
@@ -68,7 +87,7 @@ func (r *reader) readCSV(text *bufio.Reader) error {
 		text = bufio.NewReaderSize(crToLFReader{text}, bufferSize)
 		head, _ = text.Peek(bufferSize)
 	}
-	d, found := findHeader(head, r.Path)
+	d, found := r.findHeader(head)
 	if !found {
 		return r.missingCSVHeader(head)
 	}
@@ -95,8 +114,11 @@ func (r *reader) readCSV(text *bufio.Reader) error {
 			return err
 		}
 		if t == nil {
-			t, err = r.newTable(cells, line)
-		} else {
+			if t, err = r.newTable(cells, line); err == nil && !r.Fields.byPosition() {
+				continue
+			}
+		}
+		if err == nil {
 			err = t.addCSVRecord(d, cells, raw, line)
 		}
 		if err != nil {
@@ -117,7 +139,13 @@ func (r *reader) missingCSVHeader(head []byte) error {
 	if err := r.checkEncoding(first, line); err != nil {
 		return err
 	}
-	return r.noHeaderProblem(string(bytes.TrimSpace(first)), line)
+	var widest []string
+	for _, separator := range ",;\t|" {
+		if cells, _ := (dialect{separator: separator}).newReader(bytes.NewReader(text)).Read(); len(cells) > len(widest) {
+			widest = cells
+		}
+	}
+	return r.noHeaderProblem(widest, line)
 }
 
 // crToLFReader reads CR as LF.

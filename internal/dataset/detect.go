@@ -22,6 +22,8 @@ func Detect(path string) (cases, labels bool) {
 	switch formatOf(path) {
 	case formatUnknown:
 		return false, false
+	case formatParquet:
+		return bytes.HasPrefix(readHead(path), []byte("PAR1")), false
 	case formatCSV:
 		columns := readColumnNames(path)
 		labels = slices.Contains(columns, "label") && !slices.Contains(columns, "label_note") // an export has both for a metric "label"
@@ -47,7 +49,7 @@ func Detect(path string) (cases, labels bool) {
 // readColumnNames returns the names in a delimited file's header, or else in its first line.
 func readColumnNames(path string) (columns []string) {
 	head := bytes.ReplaceAll(bytes.ReplaceAll(readHead(path), []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	d, found := findHeader(head, path)
+	d, found := findHeader(head, path, isHeader)
 	// A .txt file may be a report, some line of which happens to look like a header.
 	if prose := strings.EqualFold(filepath.Ext(path), ".txt") && (d.separator != '\t' || len(d.header) < 2); !found || prose {
 		first, _, _ := strings.Cut(string(head), "\n")
@@ -65,7 +67,11 @@ func readHead(path string) []byte {
 		return nil
 	}
 	defer file.Close()
-	text, err := newTextReader(file, anyEncoding)
+	content, err := Source{Path: path}.newReader(nil).unzip(file)
+	if err != nil {
+		return nil
+	}
+	text, err := newTextReader(content, anyEncoding)
 	if err != nil {
 		return nil
 	}

@@ -13,7 +13,7 @@ type DiffResult struct {
 	Removed []CaseChange `json:"removed"`
 	// Edited cases changed their content or id, so they can no longer be compared with a baseline.
 	Edited []CaseChange `json:"edited"`
-	// Annotated cases changed only in output, recorded calls, label or fields such as notes, which are not hashed.
+	// Annotated cases changed only in recorded outputs, label or fields such as notes, which are not hashed.
 	Annotated []CaseChange `json:"annotated"`
 	Unchanged int          `json:"unchanged"`
 }
@@ -75,12 +75,8 @@ func (d *DiffResult) add(old, c *eval.Case) {
 		d.Added = append(d.Added, change)
 		return
 	}
-	names := slices.AppendSeq(slices.Collect(maps.Keys(old.Fields)), maps.Keys(c.Fields))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if fieldDiffers(old, c, name) {
-			change.Fields = append(change.Fields, fieldChange(old, c, name))
-		}
+	if change.Fields = fieldChanges(old, c); old.Trials != nil || c.Trials != nil {
+		change.Fields = trialChanges(old, c)
 	}
 	switch {
 	case old.Hash != c.Hash || old.ID != c.ID:
@@ -90,6 +86,54 @@ func (d *DiffResult) add(old, c *eval.Case) {
 	default:
 		d.Unchanged++
 	}
+}
+
+func fieldChanges(old, c *eval.Case) (changes []FieldChange) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(old.Fields)), maps.Keys(c.Fields))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if fieldDiffers(old, c, name) {
+			changes = append(changes, fieldChange(old, c, name))
+		}
+	}
+	return changes
+}
+
+// trialChanges pairs the trials of two versions of a case by their draw. A change to what all trials share is listed once.
+func trialChanges(old, c *eval.Case) (changes []FieldChange) {
+	isShared := func(change FieldChange) bool {
+		return slices.Contains(sharedFields, change.Name) || change.Name == "tags"
+	}
+	changes = slices.DeleteFunc(fieldChanges(old, c), func(change FieldChange) bool { return !isShared(change) })
+	before := map[string]*eval.Case{}
+	for i := range max(1, len(old.Trials)) {
+		before[textOf(old.Trial(i).Fields, "draw")] = old.Trial(i)
+	}
+	for i := range max(1, len(c.Trials)) {
+		draw := textOf(c.Trial(i).Fields, "draw")
+		if before[draw] == nil {
+			changes = append(changes, FieldChange{Name: "draw", New: draw})
+			continue
+		}
+		for _, change := range slices.DeleteFunc(fieldChanges(before[draw], c.Trial(i)), isShared) {
+			change.Name += " (draw " + draw + ")"
+			changes = append(changes, change)
+		}
+		delete(before, draw)
+	}
+	for _, draw := range slices.Sorted(maps.Keys(before)) {
+		changes = append(changes, FieldChange{Name: "draw", Old: draw})
+	}
+	return changes
+}
+
+// LooksRecorded reports whether a dataset's first case holds what a system answered. It stands in for Recorded where no suite says.
+func (s Source) LooksRecorded() bool {
+	for c, err := range s.Cases() {
+		return err == nil && (c.Has("output") || c.InputFromTranscript() || eval.IsChat(c.Fields["transcript"]) ||
+			c.Has("tool_calls") || c.Has("documents") && c.Has("relevant"))
+	}
+	return false
 }
 
 // fieldChange shows an input with attachments as its transcript, whose placeholders change with the files.
@@ -106,8 +150,9 @@ func fieldChange(old, c *eval.Case, name string) FieldChange {
 // fieldDiffers reports whether a field changed, ignoring differences that come only from the file's format.
 func fieldDiffers(old, c *eval.Case, name string) bool {
 	switch {
-	case eval.Fold(name) == "tool_calls": // always compared, since the suite decides whether it is in the hash
-	case old.Hash == c.Hash && !eval.IsBookkeeping(name):
+	case name == "input" && old.InputFromTranscript() && c.InputFromTranscript():
+		return false
+	case old.Hash == c.Hash && old.Hashes.WithCalls == c.Hashes.WithCalls && !eval.IsBookkeeping(name):
 		return false
 	case name == "input":
 		return old.InputIdentity() != c.InputIdentity()

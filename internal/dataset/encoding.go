@@ -71,6 +71,12 @@ func (r *reader) checkEncoding(text []byte, line int) error {
 	if bytes.HasPrefix(text, []byte("PK\x03\x04")) {
 		return r.problem(0, "if it is a workbook, rename it to .xlsx", "this is a zip archive, not text")
 	}
+	if bytes.HasPrefix(text, []byte("\x1f\x8b")) {
+		return r.problem(0, "add .gz to its name", "this file is gzipped")
+	}
+	if bytes.HasPrefix(text, []byte("PAR1")) {
+		return r.problem(0, "rename it to .parquet", "this is a Parquet file, not text")
+	}
 	for each := range bytes.Lines(text) {
 		if bad(each) {
 			break

@@ -1,4 +1,4 @@
-// Package dataset reads, extends and inspects files of cases: JSONL, JSON, CSV, TSV, YAML and xlsx.
+// Package dataset reads, extends and inspects files of cases: JSONL, JSON, CSV, TSV, YAML, xlsx and Parquet.
 //
 // Source.Cases streams the cases. It accepts files as people and spreadsheets really save them, and reports an ambiguous row with its
 // line instead of guessing. Append adds cases and WriteSheet writes a table for labelling. Three tools inspect the cases that
@@ -10,9 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
@@ -29,9 +30,15 @@ type reader struct {
 	yield   func(*eval.Case, error) bool
 	yielded bool
 	// seen has the hash of each id so far. It is nil where ids may repeat.
-	seen   map[uint64]firstUse
-	trials *trialIndex // nil until a row has a draw
-	parser jsonParser  // for JSON within a cell or a text
+	seen    map[uint64]firstUse
+	mapping []*mappedField
+	// firstRow is a mapped file's first row, as it is written. header has the columns of a table or a Parquet file, in order.
+	firstRow     map[string]any
+	header       []string
+	hasInput     bool        // whether any row so far has
+	missingInput []string    // the fix and the cause for rows that lack an input, if the first does
+	trials       *trialIndex // nil until a row has a draw
+	parser       jsonParser  // for JSON within a cell or a text
 }
 
 type format int
@@ -43,19 +50,20 @@ const (
 	formatCSV
 	formatYAML
 	formatXLSX
+	formatParquet
 )
 
 // formats maps a file's extension to its format. Excel saves tab-separated and Unicode text as .txt.
 var formats = map[string]format{
 	".jsonl": formatJSONL, ".ndjson": formatJSONL, ".json": formatJSON, ".yaml": formatYAML, ".yml": formatYAML,
-	".csv": formatCSV, ".tsv": formatCSV, ".txt": formatCSV, ".xlsx": formatXLSX, ".xlsm": formatXLSX,
+	".csv": formatCSV, ".tsv": formatCSV, ".txt": formatCSV, ".xlsx": formatXLSX, ".xlsm": formatXLSX, ".parquet": formatParquet,
 }
 
-func formatOf(path string) format { return formats[strings.ToLower(filepath.Ext(path))] }
+func formatOf(path string) format { return formats[extensionOf(path)] }
 
 func unknownFormatProblem(path string) problem.Problem {
 	return problem.InFile(path, fmt.Sprintf("a dataset cannot be a %q file", filepath.Ext(path)),
-		"save it as .jsonl, .json, .csv, .tsv, .yaml or .xlsx")
+		"save it as .jsonl, .json, .csv, .tsv, .yaml, .xlsx or .parquet; a text file may be gzipped, as in .jsonl.gz")
 }
 
 func (r *reader) openAndRead() error {
@@ -70,6 +78,9 @@ func (r *reader) openAndRead() error {
 // read emits the cases of the file's content.
 func (r *reader) read(file io.Reader) error {
 	err := r.readRows(file)
+	if err == nil && r.firstRow != nil {
+		err = r.unmatchedFields(slices.Sorted(maps.Keys(r.firstRow)), 0).Err()
+	}
 	if r.trials == nil {
 		return err
 	}
@@ -81,6 +92,13 @@ func (r *reader) read(file io.Reader) error {
 }
 
 func (r *reader) readRows(file io.Reader) error {
+	if onDisk, ok := file.(*os.File); ok && formatOf(r.Path) == formatParquet {
+		return r.readParquet(onDisk)
+	}
+	file, err := r.unzip(file)
+	if err != nil {
+		return err
+	}
 	if formatOf(r.Path) == formatXLSX {
 		return r.readWorkbook(file)
 	}
@@ -111,6 +129,9 @@ func (r *reader) problem(line int, fix, format string, args ...any) error {
 }
 
 func (r *reader) readProblem(err error) error {
+	if _, explained := problem.As(err); explained {
+		return err
+	}
 	return yamltree.ReadProblem(r.Path, err, "check the path; in a suite, dataset_path is relative to the suite's folder")
 }
 

@@ -206,7 +206,7 @@ func TestInvalidFilesAreReportedWithTheirLine(t *testing.T) {
 		{"a.csv", cleanCSV, "cp949", 0, []string{"a.csv:2: this line is not cp949"}},
 		{"a.csv", cleanCSV, "cp494", 0, []string{`did you mean "cp949"?`}},
 		{"a.csv", encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), cleanCSV), "", 0, []string{"encoding: utf-16le"}},
-		{"a.csv", "\nquestion,answer\nq,a\n", "", 0, []string{`a.csv:2: no row names an "input" column`}},
+		{"a.csv", "\nquestion,answer\nq,a\n", "", 0, []string{`a.csv:3: this row has no "input"; its columns are "question", "answer"`}},
 		{"a.csv", "input,Input\nq,q\n", "", 0, []string{`two columns are named "input"`}},
 		{"a.csv", "input,\nq,stray\n", "", 0, []string{`a.csv:2: column 2 holds "stray" but has no name`}},
 		{"a.csv", "id,input\nr1,\n", "", 0, []string{`a.csv:2: case "r1" has no "input"`}},

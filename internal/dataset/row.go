@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -17,9 +18,18 @@ type firstUse struct {
 // addRow takes a row of any format to a case.
 func (r *reader) addRow(value any, line int) error {
 	fields, ok := value.(map[string]any)
+	if cells, isList := value.([]any); isList && r.Fields.byPosition() {
+		fields, ok = make(map[string]any, len(cells)), true
+		for i, cell := range cells {
+			fields[strconv.Itoa(i)] = cell
+		}
+	}
 	if !ok {
 		return r.rejectRow(r.problem(line, `write it as {"input": "…", "expected": "…"}`,
 			"a case must be a map of fields, but this is %s", eval.Quote(eval.Text(value))))
+	}
+	if r.mapping != nil {
+		return r.addMappedRow(fields, line)
 	}
 	return r.addFields(fields, line)
 }
@@ -27,6 +37,10 @@ func (r *reader) addRow(value any, line int) error {
 func (r *reader) addFields(fields map[string]any, line int) error {
 	if err := r.decodeUsedFields(fields, line); err != nil {
 		return r.rejectRow(err)
+	}
+	// Among rows that have an input, one that lacks it is only a mistake in that row.
+	if r.hasInput = r.hasInput || !lacksInput(fields) || r.hasInputColumn(); !r.hasInput {
+		return r.rejectRow(r.missingInputProblem(fields, line))
 	}
 	if r.trials == nil && r.mayBeTrial(fields) {
 		r.trials = newTrialIndex()

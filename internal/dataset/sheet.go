@@ -24,14 +24,15 @@ type Sheet struct {
 // WriteSheet atomically writes an xlsx workbook, or a CSV or TSV file that Excel opens as UTF-8. No cell becomes a formula.
 func WriteSheet(path string, sheet Sheet) error {
 	r := &reader{Source: Source{Path: path}}
-	switch formatOf(path) {
-	case formatXLSX:
+	switch format := formatOf(path); {
+	case isGzipped(path):
+	case format == formatXLSX:
 		data, err := r.newWorkbook(sheet)
 		if err != nil {
 			return err
 		}
 		return writeAtomically(path, data)
-	case formatCSV:
+	case format == formatCSV:
 		var records [][]string
 		for _, paragraph := range sheet.Title {
 			records = append(records, []string{strings.Join(strings.Fields(paragraph), " ")})
@@ -47,7 +48,7 @@ func WriteSheet(path string, sheet Sheet) error {
 
 // separatorOf is the separator that a file's name implies.
 func separatorOf(name string) rune {
-	if strings.EqualFold(filepath.Ext(name), ".csv") {
+	if extensionOf(name) == ".csv" {
 		return ','
 	}
 	return '\t'
@@ -108,7 +109,7 @@ func (r *reader) appendCSV(text string, cases []*eval.Case) string {
 	if lineEnding(text) == "\r" {
 		parsed = strings.ReplaceAll(text, "\r", "\n")
 	}
-	d, found := findHeader([]byte(parsed), r.Path)
+	d, found := r.findHeader([]byte(parsed))
 	if !found {
 		d = dialect{separator: separatorOf(r.Path)}
 	}

@@ -13,6 +13,7 @@ type Source struct {
 	Path string
 	// Encoding is "" for UTF-8. A byte-order mark overrides it.
 	Encoding string
+	Fields   Fields
 	// Recorded means that the rows' own outputs are scored, so that they are no part of a case's content.
 	Recorded bool
 	// Uses names the fields, such as relevant, that the suite gives a meaning. In any other suite they are the user's own.
@@ -28,11 +29,6 @@ type Source struct {
 // Read streams the cases of a dataset that no suite describes.
 func Read(path, encoding string) iter.Seq2[*eval.Case, error] {
 	return Source{Path: path, Encoding: encoding}.Cases()
-}
-
-// ReadWithDuplicateIDs is like Read, but allows duplicate ids.
-func ReadWithDuplicateIDs(path, encoding string) iter.Seq2[*eval.Case, error] {
-	return Source{Path: path, Encoding: encoding, DuplicateIDs: true}.Cases()
 }
 
 // Cases streams the cases in order. Rows with one id and different draws come as one case with Trials, in the place of the first.
@@ -58,7 +54,7 @@ func (s Source) Cases() iter.Seq2[*eval.Case, error] {
 }
 
 func (s Source) newReader(yield func(*eval.Case, error) bool) *reader {
-	r := &reader{Source: s, yield: yield, parser: jsonParser{depth: 1}}
+	r := &reader{Source: s, yield: yield, mapping: s.Fields.compile(), parser: jsonParser{depth: 1}}
 	if !s.DuplicateIDs {
 		r.seen = map[uint64]firstUse{}
 	}

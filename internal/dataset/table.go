@@ -14,22 +14,10 @@ const maxHeaderLine = 50
 type table struct {
 	*reader
 	// columns holds the field of each column, or "" for one with no name.
-	columns    []string
+	columns []string
+	// mapped holds the field that Fields reads from each whole column, or "".
+	mapped     []string
 	headerLine int
-}
-
-func columnName(cell string) string {
-	if eval.Fold(cell) == "messages" {
-		return "messages"
-	}
-	return eval.FieldName(strings.Trim(strings.TrimSpace(cell), "\ufeff\u200b"))
-}
-
-// isHeader reports whether a row names a column that can hold a case's input.
-func isHeader(cells []string) bool {
-	return slices.ContainsFunc(cells, func(cell string) bool {
-		return len(cell) < 100 && slices.Contains([]string{"input", "messages", "transcript", "scenario"}, eval.Fold(columnName(cell)))
-	})
 }
 
 func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
@@ -38,26 +26,47 @@ func allBlank(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return !isBlank(cell) })
 }
 
-func (r *reader) noHeaderProblem(first string, line int) error {
-	return r.problem(line, `start the table with a row of column names, and name the column that is sent to the model "input"`,
-		`no row names an "input" column; the first is %s`, eval.Quote(first))
-}
-
 func (r *reader) newTable(header []string, line int) (*table, error) {
+	if r.Fields.byPosition() {
+		header = positionalHeader(len(header))
+	}
 	t := &table{reader: r, headerLine: line}
 	for _, cell := range header {
 		name := columnName(cell)
 		if name != "" && slices.Contains(t.columns, name) {
 			return nil, r.problem(line, "rename or remove one of them", "two columns are named %s", eval.Quote(name))
 		}
-		t.columns = append(t.columns, name)
+		t.columns, t.mapped = append(t.columns, name), append(t.mapped, "")
 	}
-	return t, nil
+	r.header = slices.DeleteFunc(slices.Clone(header), isBlank)
+	return t, t.mapColumns()
+}
+
+// mapColumns finds the column of each entry of Fields. Unlike other formats, a table shows at once that it lacks one.
+func (t *table) mapColumns() error {
+	if t.mapping == nil {
+		return nil
+	}
+	positions := map[string]any{}
+	for i, name := range t.columns {
+		positions[name] = i
+	}
+	for _, m := range slices.Backward(t.mapping) { // the input decides how a column with two fields is read
+		column, rest := m.locate(positions)
+		if m.found = column != ""; m.found && len(rest) == 0 {
+			t.mapped[positions[column].(int)] = m.field
+		}
+	}
+	problems := t.unmatchedFields(t.header, t.headerLine)
+	for _, m := range t.mapping {
+		m.found = len(m.path) == 1 // a path has yet to lead to a value
+	}
+	return problems.Err()
 }
 
 // addCells converts a row below the header to a case. overrides gives, by column, values to use instead of parsing the cell.
 func (t *table) addCells(cells []string, line int, overrides map[int]any) error {
-	if allBlank(cells) || t.repeatsHeader(cells) {
+	if allBlank(cells) || t.repeatsHeader(cells) && !t.Fields.byPosition() {
 		return nil
 	}
 	fields := make(map[string]any, len(t.columns))
@@ -76,11 +85,11 @@ func (t *table) addCells(cells []string, line int, overrides map[int]any) error 
 		value, overridden := overrides[i]
 		if !overridden {
 			var err error
-			if value, err = t.parseCell(t.columns[i], cell, line); err != nil {
+			if value, err = t.parseColumn(i, cell, line); err != nil {
 				return t.rejectRow(err)
 			}
 		}
-		if value != nil {
+		if value != nil || t.mapped[i] != "" {
 			fields[t.columns[i]] = value
 		}
 	}

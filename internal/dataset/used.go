@@ -50,13 +50,40 @@ func (r *reader) decodeField(field string, value any, line int) (any, error) {
 	case !isText || field == "scenario":
 		return value, nil
 	}
-	decoded, err := r.parseStructured(text)
-	switch trimmed := strings.TrimSpace(text); {
-	case decoded != nil:
+	if decoded := parseLiteral(text); decoded != nil {
 		return decoded, nil
-	case err != nil && strings.ContainsAny(trimmed, `"'“”‘`):
+	}
+	if strings.HasPrefix(strings.TrimSpace(text), "{") || startsNested(text) && strings.ContainsAny(text, `"'“”‘`) {
 		return nil, r.problem(line, "write it with straight double quotes, and close each quote and bracket",
 			"%s starts as a JSON list or map, but is not valid JSON", field)
 	}
 	return value, nil
+}
+
+// parseUsedCell reads the cell of an optional field. Ids, names and phrases may also be typed with separators between them.
+func (t *table) parseUsedCell(field, cell string, line int) (any, error) {
+	value, err := t.decodeField(field, cell, line)
+	if _, isText := value.(string); !isText || field == "scenario" || field == "mocks" {
+		return value, err
+	}
+	switch cell = strings.TrimSpace(cell); field {
+	case "turns":
+		return []any{cell}, nil
+	case "must_say":
+		return t.parseList(field, cell, line)
+	}
+	if strings.HasPrefix(cell, "[") && strings.HasSuffix(cell, "]") {
+		cell = cell[1 : len(cell)-1]
+	}
+	separator := ","
+	if i := strings.IndexAny(cell, "\n;|"); i >= 0 { // then a comma is part of an id, such as a title
+		separator = cell[i : i+1]
+	}
+	entries := []any{}
+	for entry := range strings.SplitSeq(cell, separator) {
+		if !isBlank(entry) {
+			entries = append(entries, strings.TrimSpace(entry))
+		}
+	}
+	return entries, nil
 }

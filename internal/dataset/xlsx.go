@@ -57,7 +57,7 @@ func (r *reader) readWorkbook(file io.Reader) error {
 	}
 	fill := newMergedCells(merged)
 	return r.eachRow(book, sheet.name, func(cells []string, line int) error {
-		if line <= sheet.headerLine || allBlank(cells) {
+		if line < sheet.headerLine || line == sheet.headerLine && !r.Fields.byPosition() || allBlank(cells) {
 			return nil
 		}
 		return t.addSheetRow(sheet, fill.fillRow(cells, line), line)
@@ -83,7 +83,18 @@ func (r *reader) eachRow(book *excelize.File, sheet string, each func(cells []st
 }
 
 // findSheet returns the one visible sheet that has a header, or nil for an empty workbook.
-func (r *reader) findSheet(book *excelize.File) (found *worksheet, noHeader error) {
+func (r *reader) findSheet(book *excelize.File) (found *worksheet, err error) {
+	for _, isHeader := range r.headerTests() {
+		var noHeader error
+		if found, noHeader, err = r.findSheetWith(book, isHeader); found != nil || err != nil {
+			break
+		}
+		err = noHeader
+	}
+	return found, err
+}
+
+func (r *reader) findSheetWith(book *excelize.File, isHeader headerTest) (found *worksheet, noHeader, failure error) {
 	for _, name := range book.GetSheetList() {
 		if visible, _ := book.GetSheetVisible(name); !visible {
 			continue
@@ -97,26 +108,23 @@ func (r *reader) findSheet(book *excelize.File) (found *worksheet, noHeader erro
 				sheet.header, sheet.headerLine = cells, line
 				return errStopped
 			case noHeader == nil && !allBlank(cells):
-				noHeader = r.noHeaderProblem(strings.Join(cells, ", "), line)
+				noHeader = r.noHeaderProblem(cells, line)
 			}
 			return nil
 		})
 		if _, broken := problem.As(err); broken {
-			return nil, err
+			return nil, nil, err
 		}
 		if sheet.header == nil {
 			continue
 		}
 		if found != nil {
-			return nil, r.problem(0, "put all cases on one sheet, or hide the others",
+			return nil, nil, r.problem(0, "put all cases on one sheet, or hide the others",
 				"the sheets %q and %q both hold cases", found.name, name)
 		}
 		found = sheet
 	}
-	if found != nil {
-		return found, nil
-	}
-	return nil, noHeader
+	return found, noHeader, nil
 }
 
 func (t *table) addSheetRow(sheet *worksheet, cells []string, line int) error {

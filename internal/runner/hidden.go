@@ -45,11 +45,11 @@ func (j *Job) checkWithTarget(c *eval.Case) problem.List {
 }
 
 // unknownHiddenFields warns of each name in the suite's hidden that no case has, since a misspelt one hides nothing.
-func (j *Job) unknownHiddenFields(fields map[string]bool) (warnings []string) {
+func (j *Job) unknownHiddenFields(fields map[string]any) (warnings []string) {
 	names := slices.Sorted(maps.Keys(fields))
 	for _, name := range j.Suite.Hidden {
 		matches := func(field string) bool { return eval.Fold(field) == eval.Fold(name) }
-		if !slices.ContainsFunc(names, matches) && (!fields["expected"] || !matches("expected_output")) {
+		if !slices.ContainsFunc(names, matches) && (fields["expected"] == nil || !matches("expected_output")) {
 			warnings = append(warnings, fmt.Sprintf("%s: no case has the field %q, so nothing is hidden by it; %s",
 				j.Suite.At("hidden"), name, eval.Suggest(name, names)))
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/pipeline"
-	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/target"
 )
 
@@ -67,12 +66,6 @@ func (s *sampler) Sample(ctx context.Context, stack *pipeline.Stack, call target
 	}
 	result.Prompt = answer.Prompt
 	return result, err
-}
-
-func newSampler(t target.Target, scorer *Scorer, journal pipeline.Journal, concurrency int) *sampler {
-	s := &suite.Suite{Metrics: nil}
-	s.MaxConcurrency = concurrency
-	return (&Job{Suite: s, target: t, scorer: scorer}).newSampler(journal)
 }
 
 type answer struct {

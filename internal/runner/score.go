@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
@@ -23,7 +24,7 @@ func (x *Execution) Score(ctx context.Context) error {
 	err := x.scoreAndStore(ctx, t, x.runBatches(ctx))
 	run := x.Run
 	t.writeTo(run)
-	run.Warnings = append(x.job.runWarnings(run, t), x.resumeWarnings()...)
+	run.Warnings = slices.Concat(x.job.runWarnings(run, t), t.listWarnings(), x.resumeWarnings())
 	x.Worst = t.worst.Results()
 	if excess := t.excessErrors(x.job.Suite.MaxErrorRate); err == nil && excess != "" {
 		err = cmp.Or(t.allDeniedProblem(), fmt.Errorf("%w: %s", ErrTooManyErrors, excess))

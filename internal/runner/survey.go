@@ -9,19 +9,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/target"
 )
-
-// maxFieldNames limits the names that a survey keeps, in case each row has names of its own.
-const maxFieldNames = 1000
 
 // caseSurvey is what the first pass learns of the selected cases as a whole.
 type caseSurvey struct {
 	job             *Job
 	suppliesContext bool
 	digest          datasetDigest
-	tags, fields    map[string]bool
+	tags            map[string]bool
+	fields          dataset.Survey
 	read            eval.Reads // by any metric, of any case
 	rows, trials    int        // in all, and the most that one case has
 	warned          caseWarnings
@@ -29,7 +29,8 @@ type caseSurvey struct {
 
 func newCaseSurvey(j *Job) *caseSurvey {
 	return &caseSurvey{
-		job: j, digest: newDatasetDigest(), tags: map[string]bool{}, fields: map[string]bool{},
+		job: j, digest: newDatasetDigest(), tags: map[string]bool{},
+		fields:          dataset.Survey{Fields: j.Suite.Fields, PlaysTurns: slices.Contains(j.Suite.DatasetSource().Uses, "turns")},
 		suppliesContext: j.outputs != nil || j.target == nil || target.MayRetrieve(j.target),
 	}
 }
@@ -41,11 +42,7 @@ func (v *caseSurvey) add(c *eval.Case) {
 	for _, tag := range c.Tags {
 		v.tags[tag] = true
 	}
-	for name := range c.Fields {
-		if !v.fields[name] && len(v.fields) < maxFieldNames {
-			v.fields[strings.Clone(name)] = true
-		}
-	}
+	v.fields.Add(c)
 	if j.reads.recordedOutputs && c.Hashes.WithCalls != "" {
 		j.recordedFields = appendNew(j.recordedFields, c.RecordedFields()...)
 	}
@@ -81,11 +78,37 @@ func (v *caseSurvey) warnings() (warnings []string) {
 	if j.target != nil {
 		warnings = target.Warnings(j.target, j.Suite.TargetSettings(j.Options.Variant, j.Options.Model))
 	}
-	warnings = slices.Concat(warnings, v.warned.lines(), j.unknownHiddenFields(v.fields))
+	warnings = slices.Concat(warnings, v.warned.lines(), j.unknownHiddenFields(v.fields.Examples), v.unreadFields())
 	if missing := len(j.outputs) - j.Cases; missing > 0 && !j.Options.selectsCases() {
 		warnings = append(warnings, fmt.Sprintf("%d cases of the earlier run are no longer in the dataset, and were not scored", missing))
 	}
 	return warnings
+}
+
+// unreadFields warns of fields that are plainly the question or the answer, and that nothing reads.
+func (v *caseSurvey) unreadFields() []string {
+	j := v.job
+	if j.target == nil { // the earlier run had the warnings
+		return nil
+	}
+	metrics := v.read
+	metrics.Add(j.reads.pairwise)
+	metrics.Add(eval.Reads{Fields: j.Suite.Hidden}) // the user knows of these
+	return v.fields.Warnings(j.reads.target, metrics, j.reads.recordedOutputs)
+}
+
+// suggestFields gives a problem about a missing field the mapping that supplies it, if another column plainly holds the field.
+func (v *caseSurvey) suggestFields(problems problem.List) problem.List {
+	for i, p := range problems {
+		for _, field := range []string{"expected", "output", "context"} {
+			missing := strings.Contains(p.Cause, fmt.Sprintf("has no %q", field)) ||
+				strings.Contains(p.Cause, fmt.Sprintf("has no recorded %q", field))
+			if mapping := v.fields.Mapping(field); missing && mapping != nil {
+				problems[i].Fix = strings.TrimPrefix(p.Fix+"; or ", "; or ") + mapping.PasteFix()
+			}
+		}
+	}
+	return problems
 }
 
 // caseWarnings gives each warning once, with the first case that it is about.

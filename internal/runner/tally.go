@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -24,6 +26,8 @@ type tally struct {
 	samples, errors, cutOff, refused int
 	masked, withThoughts, unanswered int
 	callsAsText                      int
+	// listAnswers counts the outputs that are a JSON list, where expected is read as a list of acceptable answers.
+	listAnswers int
 	// forbidden counts the samples that failed with HTTP 403. forbiddenScores counts such scores, by value.
 	forbidden       int
 	forbiddenScores map[string]int
@@ -76,6 +80,9 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 	if r.HasCallAsText() {
 		t.callsAsText++
 	}
+	if answersWithList(r) {
+		t.listAnswers++
+	}
 	if r.Masked {
 		t.masked++
 	}
@@ -88,6 +95,29 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 		}
 	}
 }
+
+func answersWithList(r *eval.Result) bool {
+	answers, _ := r.Expected.([]any)
+	isList := func(text string) bool {
+		return strings.HasPrefix(strings.TrimSpace(text), "[") && json.Valid([]byte(text))
+	}
+	return len(answers) > 0 && isList(r.Text) &&
+		!slices.ContainsFunc(answers, func(answer any) bool { return eval.IsNested(answer) || isList(eval.Text(answer)) })
+}
+
+// listWarnings warns if a metric that compares texts was given such lists, since it compares the output with each entry.
+func (t *tally) listWarnings() []string {
+	for _, m := range t.metrics {
+		if t.listAnswers > 0 && slices.Contains(comparesEachAnswer, m.Definitions[0].Type) {
+			return []string{fmt.Sprintf(`%d of %d outputs are a JSON list, but %s reads a list in "expected" as several acceptable answers; `+
+				`to expect the whole list, write it as one answer, such as ["[1, 2]"]`, t.listAnswers, t.samples, m.Name())}
+		}
+	}
+	return nil
+}
+
+// comparesEachAnswer has the metric types that take the best match among a case's expected answers.
+var comparesEachAnswer = []string{"exact_match", "f1", "classify", "contains", "by_type"}
 
 func (t *tally) finishCase() {
 	c := t.current

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/target"
 )
 
-// maxProblems is where validation gives up on a dataset that is wrong throughout.
+// maxProblems is the number of different problems at which validation gives up on a dataset that is wrong throughout.
 const maxProblems = 1000
 
 // validateCases makes the first pass over the dataset. It counts the cases, shows them to the metrics,
@@ -23,25 +24,24 @@ func (j *Job) validateCases() problem.List {
 		return problem.List{problem.InFile(j.Suite.Path, `the suite has no "dataset_path"`,
 			"add dataset_path: the file of cases, relative to this file")}
 	}
-	var problems problem.List
+	var found dataset.Problems
 	j.initReads()
 	v := newCaseSurvey(j)
 	for c, err := range j.Selected() {
-		if len(problems) >= maxProblems {
-			return problems
+		if found.Kinds() >= maxProblems {
+			break
 		}
-		if err != nil {
-			problems.AddAt(problem.Position{File: j.Suite.Dataset}, err)
+		if found.AddRow(j.Suite.Dataset, err); err != nil {
 			continue
 		}
 		j.Cases, j.AnyMustPass = j.Cases+1, j.AnyMustPass || c.MustPass
 		v.add(c)
-		problems = append(problems, j.validateCase(c, v)...)
+		found.Add(j.validateCase(c, v))
 	}
 	j.datasetHash = v.digest.String()
 	v.countSamples()
-	if len(problems) > 0 {
-		return problems
+	if found.Kinds() > 0 {
+		return v.suggestFields(found.List())
 	}
 	j.warnings = append(j.warnings, v.warnings()...)
 	return j.validateTags(v.tags)

@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/assay/assay/internal/dataset"
@@ -11,7 +10,8 @@ import (
 
 // DatasetSource says how to read the suite's dataset, so that its cases have the ids and hashes of a run of the suite's own target.
 func (s *Suite) DatasetSource() dataset.Source {
-	source := dataset.Source{Path: s.Dataset, Encoding: s.Encoding, Recorded: s.ScoresRecordedOutputs(), Uses: s.conversationFields()}
+	source := dataset.Source{Path: s.Dataset, Encoding: s.Encoding, Fields: s.Fields, Recorded: s.ScoresRecordedOutputs()}
+	source.Uses = s.conversationFields()
 	source.NeedsInput = !slices.ContainsFunc(s.targetKeys("conversation"), func(key *yamltree.Node) bool { return key.Get("user") != nil })
 	if len(s.targetKeys("tools")) > 0 {
 		source.Uses = append(source.Uses, "mocks")
@@ -26,7 +26,7 @@ func (s *Suite) DatasetSource() dataset.Source {
 // HiddenFields names the fields of a case that the suite or its metrics keep from the target.
 func (s *Suite) HiddenFields(c *eval.Case) (hidden []string) {
 	for _, name := range s.Hidden {
-		hidden = append(hidden, fieldName(name))
+		hidden = append(hidden, dataset.CaseField(name))
 	}
 	for _, m := range s.Metrics {
 		hidden = append(hidden, m.Metric.Needs(c).Hidden...)
@@ -37,19 +37,6 @@ func (s *Suite) HiddenFields(c *eval.Case) (hidden []string) {
 	// A conversation plays these, and keeps them from the target that it wraps.
 	played := s.conversationFields()
 	return slices.DeleteFunc(hidden, func(name string) bool { return slices.Contains(played, eval.Fold(name)) })
-}
-
-// AssignCaseIDs is replaced by DatasetSource.
-func (s *Suite) AssignCaseIDs(iter.Seq2[*eval.Case, error]) iter.Seq2[*eval.Case, error] {
-	return s.DatasetSource().Cases()
-}
-
-// fieldName returns the name under which a case keeps a field.
-func fieldName(name string) string {
-	if name = eval.FieldName(name); name == "expected_output" {
-		return "expected"
-	}
-	return name
 }
 
 // conversationFields names the fields that the user of the suite's conversation plays, if it has one.
@@ -71,8 +58,11 @@ func (s *Suite) targetKeys(name string) []*yamltree.Node {
 
 func (c *checker) checkDataset() {
 	c.problems.AddAt(c.At("encoding"), dataset.CheckEncoding(c.Encoding))
+	for _, p := range c.Fields.Check() {
+		c.fail(c.At(p.Key), p.Fix, "%s", p.Cause)
+	}
 	for _, name := range c.Hidden {
-		if name = fieldName(name); name == "input" || name == "id" {
+		if name = dataset.CaseField(name); name == "input" || name == "id" {
 			c.fail(c.At("hidden"), "remove it from hidden", "%q cannot be hidden, since the target needs it", name)
 		}
 	}

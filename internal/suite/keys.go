@@ -5,6 +5,7 @@ package suite
 import (
 	"time"
 
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/target"
@@ -12,12 +13,13 @@ import (
 
 // File is a suite as written, with defaults filled in.
 type File struct {
-	Name        string   `json:"name,omitempty" doc:"The name under which the suite's runs are grouped in the store. Default: the suite file's name without its extension."` //nolint:lll
-	Description string   `json:"description,omitempty" doc:"A note for people who read the suite. assay does not use it."`
-	DatasetPath string   `json:"dataset_path,omitempty" doc:"The file that holds the cases, relative to the suite's folder. assay serve does not need it."` //nolint:lll
-	Encoding    string   `json:"encoding,omitempty" doc:"The dataset's text encoding, such as cp949. Default: UTF-8."`
-	Hidden      []string `json:"hidden,omitempty" doc:"Fields of a case that the target and its prompts never see. Metrics and judges still do."`                            //nolint:lll
-	Baseline    string   `json:"baseline,omitempty" doc:"The suite's baseline file, relative to the suite's folder. Default: ../baselines/FILE.json for a suite FILE.yaml."` //nolint:lll
+	Name        string         `json:"name,omitempty" doc:"The name under which the suite's runs are grouped in the store. Default: the suite file's name without its extension."` //nolint:lll
+	Description string         `json:"description,omitempty" doc:"A note for people who read the suite. assay does not use it."`
+	DatasetPath string         `json:"dataset_path,omitempty" doc:"The file that holds the cases, relative to the suite's folder. assay serve does not need it."` //nolint:lll
+	Encoding    string         `json:"encoding,omitempty" doc:"The dataset's text encoding, such as cp949. Default: UTF-8."`
+	Fields      dataset.Fields `json:"fields,omitempty" doc:"Maps a case's fields to the dataset's own columns, or to paths such as answers.0.text. For example, {input: question, expected: answer}."` //nolint:lll
+	Hidden      []string       `json:"hidden,omitempty" doc:"Fields of a case that the target and its prompts never see. Metrics and judges still do."`                                                 //nolint:lll
+	Baseline    string         `json:"baseline,omitempty" doc:"The suite's baseline file, relative to the suite's folder. Default: ../baselines/FILE.json for a suite FILE.yaml."`                      //nolint:lll
 	target.Settings
 	MaxConcurrency int                        `json:"max_concurrency,omitzero" min:"1" doc:"The most calls that may be in progress at once. Default: 10."`                                                                                                      //nolint:lll
 	JudgeModel     string                     `json:"judge_model,omitempty" doc:"The model that judges use unless they name their own. It is best chosen from another family than the model under test. Default: claude-opus-4-6."`                             //nolint:lll

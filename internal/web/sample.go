@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/store"
@@ -87,13 +87,13 @@ func (s *site) handleAddSample(r *http.Request) (*page, error) {
 }
 
 func (s *site) addToDataset(sample production.Sample, expected string) error {
-	known, err := production.KnownInputs(s.Suite.Dataset, s.Suite.Encoding)
+	known, err := app.KnownInputs(s.Suite.DatasetSource())
 	if err != nil {
 		return err
 	}
 	var added []*eval.Case
 	if known.AddSample(&sample, s.Suite.SystemPrompt != nil) {
-		added, err = dataset.Append(s.Suite.Dataset, s.Suite.Encoding, []map[string]any{sample.DatasetRow(expected, "web", time.Now())})
+		added, err = s.Suite.DatasetSource().Append([]map[string]any{sample.DatasetRow(expected, "web", time.Now())})
 	}
 	if err == nil && len(added) == 0 {
 		return fmt.Errorf("%s already has a case with this input", s.Suite.Dataset)
