@@ -77,6 +77,7 @@ func (m *checks) Needs(c *eval.Case) (needs metric.Needs) {
 		}
 		needs.Reads.Add(eval.Reads{Fields: one.needs.Fields})
 		needs.Context, needs.Judge = needs.Context || one.needs.Context, needs.Judge || one.needs.Judge
+		needs.Hidden = append(needs.Hidden, one.needs.Hidden...)
 		needs.Models = append(needs.Models, one.needs.Models...)
 		needs.Problems = append(needs.Problems, one.needs.Problems...)
 	}
