@@ -97,6 +97,17 @@ func TestATraceJudgeIsEstimatedCachedCappedAndCalibrated(t *testing.T) {
 	}
 }
 
+func TestEachTrialKeepsItsOwnPassagesWhenScoredAgain(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("suite.yaml", "dataset_path: runs.jsonl\nmetrics: [exact_match]\n")
+	p.write("runs.jsonl", `{"id": "a", "draw": 0, "input": "q", "expected": "x", "output": "x", "documents": [{"text": "one"}]}
+{"id": "a", "draw": 1, "input": "q", "expected": "x", "output": "x", "documents": [{"text": "two"}]}`)
+	p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json")
+	p.assay(0, "run", "-c", "suite.yaml", "--outputs", "run.json", "-o", "again.json")
+	p.want("again.json", "per_case_results.#.context", `[["one"],["two"]]`)
+}
+
 // BenchmarkRecordedConversations scores τ-bench's real airline runs, repeated under new ids.
 func BenchmarkRecordedConversations(b *testing.B) {
 	file := testkit.Must(os.Open(testkit.Shared(b, "agents/airline.jsonl.gz")))
@@ -114,13 +125,13 @@ metrics:
   - {type: trace_counts, failed: ^Error}
 `)
 	score := func(n int) resourceUsage {
-		p.writeRows("runs.jsonl", n, func(i int) map[string]any {
+		rows := testkit.Must(os.Create(p.path("runs.jsonl"))) // too large to build in memory
+		for i := range n {
 			run := runs[i%len(runs)]
-			return map[string]any{
-				"id": fmt.Sprint("run-", i), "transcript": run["messages"], "expected_calls": run["expected"], "must_say": run["must_say"],
-				"finished": string(run["ended"]) != `"step_limit"`,
-			}
-		})
+			testkit.Must(fmt.Fprintf(rows, `{"id":"run-%d","transcript":%s,"expected_calls":%s,"must_say":%s,"finished":%t}`+"\n",
+				i, run["messages"], run["expected"], run["must_say"], string(run["ended"]) != `"step_limit"`))
+		}
+		testkit.Check(rows.Close())
 		used := p.measure(assay, "run", "-c", "suite.yaml", "-o", "run.json")
 		if !strings.Contains(used.stdout, eval.Count(n, "case")) || !strings.Contains(used.stdout, "0.44") {
 			b.Fatalf("not every run was scored as the reference has it:\n%s", used.stdout)

@@ -50,7 +50,9 @@ func (j *Job) validateStoredOutputs(c *eval.Case) problem.List {
 		}
 		// A context that went into the prompt stays, since the answer was made from it.
 		if kind == eval.RecordedTarget || kind == eval.ModelTarget && !slices.Contains(prompts, "context") {
-			results[i].Context = c.Context
+			if results[i].Context = c.Context; kind == eval.RecordedTarget {
+				results[i].Context = c.Trial(results[i].Repeat).Context
+			}
 			results[i].SetDocuments(results[i].Documents)
 		}
 		// An earlier version did not keep a row's calls with its output.

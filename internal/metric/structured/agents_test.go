@@ -66,6 +66,8 @@ func TestAgentMetrics(t *testing.T) {
 			"step 2: c was called out of order"},
 		{"the closest call is blamed", calls("extra_calls: true"), "expected: [{name: a, arguments: {x: 1, y: 1}}]",
 			`a {"x": 2, "y": 2} → 1 | a {"x": 1, "y": 3} → 1`, 0, "step 2: a.y is 3, expected 1"},
+		{"long arguments", "tool_calls", "expected: []", `a {"flights": ["` + strings.Repeat("x", 200) + `"], "id": 7} → 1`, 0,
+			`unexpected call of a with {"flights":"…","id":7}`},
 		{"an agent's JSON answer is no call", "tool_calls", "expected: []", `assistant: {"name": "Mia"}`, 1, ""},
 
 		{"partial: not called", calls("forbid: cancel"), "", "a {} → 1 | gap: 2 spans", errored, "partial"},

@@ -107,7 +107,8 @@ func (p pairing) firstMistake() *Mistake {
 	if meant, ok := closest(extra, unmade); ok {
 		return &Mistake{WrongArguments, extra.name, extra.number, p.difference(meant, extra)}
 	}
-	mistake := &Mistake{UnexpectedCall, extra.name, extra.number, "unexpected call of " + extra.name + " with " + formatValue(extra.arguments)}
+	mistake := &Mistake{Kind: UnexpectedCall, Tool: extra.name, Step: extra.number}
+	mistake.Reason = "unexpected call of " + extra.name + " with " + formatArguments(extra.arguments)
 	switch {
 	case missing == nil:
 	case !hasTool(p.want, extra.name) && !hasTool(p.got, missing.Tool):
@@ -138,7 +139,7 @@ func (p pairing) explainMissing(want toolCall) *Mistake {
 	case !hasTool(p.got, want.name):
 		mistake.Reason = want.name + " was never called"
 	case want.arguments != nil:
-		mistake.Reason = "a call of " + want.name + " with " + formatValue(want.arguments) + " is missing"
+		mistake.Reason = "a call of " + want.name + " with " + formatArguments(want.arguments) + " is missing"
 	}
 	return mistake
 }

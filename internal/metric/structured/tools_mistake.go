@@ -2,6 +2,7 @@ package structured
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -42,6 +43,24 @@ func FirstWrongStep(c *eval.Case, output *eval.Output, writes []string) (*Mistak
 		return nil, err
 	}
 	return rules.pair(want, outputCalls(output)).firstMistake(), nil
+}
+
+// formatArguments shortens long arguments by folding their lists and objects, since the ids that tell calls apart are plain values.
+func formatArguments(value any) string {
+	const limit = 160
+	arguments, isObject := value.(map[string]any)
+	if !isObject {
+		return formatValue(value)
+	}
+	if len(eval.Text(arguments)) > limit {
+		arguments = maps.Clone(arguments)
+		for key, inner := range arguments {
+			if eval.IsNested(inner) {
+				arguments[key] = "…"
+			}
+		}
+	}
+	return eval.Clip(eval.Text(arguments), limit)
 }
 
 // score returns the failing score for a mistake. The step is named only if there is a trace to look it up in.
