@@ -52,7 +52,7 @@ func (s *httpCaller) readPaths(output *eval.Output, find func(path string) (gjso
 // RunWarnings returns what the target's answers have shown to be wrong with its settings.
 func RunWarnings(t Target) (warnings []string) {
 	if a, isApp := unwrap(t).(*application); isApp {
-		warnings = a.tracer.Warnings()
+		warnings = a.runWarnings()
 		if s, isHTTP := a.caller.(*httpCaller); isHTTP && s.repliesRead.Load() > 0 && !s.foundCalls.Load() {
 			return append(warnings, fmt.Sprintf("target.http.tool_calls: no reply had anything at %q, so each was scored as having made no call; "+
 				"check the path", s.HTTP.ToolCalls))
