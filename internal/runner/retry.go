@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/target"
@@ -71,16 +72,24 @@ func (x *Execution) forEachCase(ctx context.Context, ids []string, do func(*task
 	return results, err
 }
 
+// maxCasesKept is how many cases Cases keeps in memory beside those last asked for. A larger dataset is read again as needed.
+const maxCasesKept = 10_000
+
 // Cases returns the run's cases with these ids.
 func (x *Execution) Cases(ids []string) ([]*eval.Case, error) {
-	if x.cases == nil {
-		x.cases = make(map[string]*eval.Case, x.job.Cases)
+	if slices.ContainsFunc(ids, func(id string) bool { return x.cases[id] == nil }) {
+		x.cases = make(map[string]*eval.Case, len(ids))
+		for _, id := range ids {
+			x.cases[id] = nil
+		}
 		for c, err := range x.job.Selected() {
 			if err != nil {
 				return nil, err
 			}
-			c.LoadAttachmentsFrom(context.Background(), x.env.Store.Attachment) // so that inline attachments do not stay in memory
-			x.cases[c.ID] = c
+			if _, wanted := x.cases[c.ID]; wanted || len(x.cases) < len(ids)+maxCasesKept {
+				c.LoadAttachmentsFrom(context.Background(), x.env.Store.Attachment) // so that inline attachments do not stay in memory
+				x.cases[c.ID] = c
+			}
 		}
 	}
 	cases := make([]*eval.Case, len(ids))
