@@ -27,12 +27,14 @@ type seededCase struct {
 
 // seededAnswer is a function's result.
 type seededAnswer struct {
-	Output       string          `json:"output"`
-	Context      []string        `json:"context,omitzero"`
-	ToolCalls    []eval.ToolCall `json:"tool_calls,omitzero"`
-	InputTokens  int             `json:"input_tokens,omitzero"`
-	OutputTokens int             `json:"output_tokens,omitzero"`
-	CostUSD      *float64        `json:"cost_usd,omitzero"`
+	Output       string           `json:"output"`
+	Context      []string         `json:"context,omitzero"`
+	ToolCalls    []eval.ToolCall  `json:"tool_calls,omitzero"`
+	Documents    []string         `json:"documents,omitzero"`
+	Transcript   []map[string]any `json:"transcript,omitzero"`
+	InputTokens  int              `json:"input_tokens,omitzero"`
+	OutputTokens int              `json:"output_tokens,omitzero"`
+	CostUSD      *float64         `json:"cost_usd,omitzero"`
 }
 
 func seededWords(r *rand.Rand, vocabulary string, n int) string {
@@ -122,6 +124,29 @@ func seededCases(r *rand.Rand, n int) []seededCase {
 	return cases
 }
 
+// withFieldsAndDocuments makes a case one of extraction, retrieval and tool use. The first is right throughout, the second has a wrong
+// field and a transcript, and the third misses its document.
+func withFieldsAndDocuments(n int, c *seededCase) {
+	c.row["total"], c.row["expected"] = n, map[string]any{"total": n, "city": "Oslo"}
+	c.row["relevant"], c.row["expected_calls"], c.row["must_say"] = map[string]int{"a": 2, "b": 1}, []string{}, []string{"Oslo"}
+	c.row["context"] = []string{c.id, "second passage", "third passage"}
+	c.answer.Context, c.answer.Documents = nil, [][]string{{"a", "b"}, {"b", "x", "a"}, {"x", "a"}, {}}[n]
+	c.answer.Output = []string{`{"total": 0, "city": "Oslo"}`, `{"total": "$7", "city": "Oslo"}`, `{"total": 2, "city": "Bergen"}`, "?"}[n]
+	if n == 0 {
+		c.answer.ToolCalls = nil
+	}
+	if n == 1 {
+		c.answer.ToolCalls = []eval.ToolCall{
+			{ID: "a", Name: "lookup", Arguments: []byte(`{"order":7}`)}, {ID: "b", Name: "now", Arguments: []byte("{}")},
+		}
+		c.answer.Transcript = []map[string]any{
+			{"role": "user", "content": c.row["input"]}, {"role": "assistant", "tool_calls": c.answer.ToolCalls},
+			{"role": "tool", "tool_call_id": "a", "content": "shipped"}, {"role": "tool", "tool_call_id": "b", "content": "noon"},
+			{"role": "assistant", "content": c.answer.Output},
+		}
+	}
+}
+
 // seededJudge's verdict depends on every byte that it is shown, so a path that shows it anything else gets another score.
 func seededJudge(seed uint64, c fakellm.Call) fakellm.Reply {
 	shown := fnv.New64a()
@@ -139,13 +164,22 @@ func seededJudge(seed uint64, c fakellm.Call) fakellm.Reply {
 			reply[key] = []string{fmt.Sprint("first ", r.Uint32()), "second", "third"}
 		case "verdicts":
 			var verdicts []any
-			for claim := range 3 {
-				verdicts = append(verdicts, map[string]any{"claim": claim + 1, "reason": "so it is", "supported": r.IntN(2) == 0})
+			question := "supported"
+			if strings.Contains(c.Schema, `"passage"`) {
+				question = "relevant"
+			}
+			for range 3 {
+				verdicts = append(verdicts, map[string]any{"reason": "so it is", question: r.IntN(2) == 0})
 			}
 			reply[key] = verdicts
+		case "step":
+			reply[key] = 1
 		default:
 			reply[key] = 1 + r.IntN(5)
 		}
+	}
+	if reply["step"] != nil { // A judge of a trace scores from 0 to 1.
+		reply["score"] = r.Float64()
 	}
 	return fakellm.Reply{Text: eval.Text(reply)}
 }

@@ -76,6 +76,12 @@ var seededTargets = []seededTarget{
 			if c.answer.ToolCalls != nil {
 				c.row["tool_calls"] = c.answer.ToolCalls
 			}
+			if c.answer.Documents != nil {
+				c.row["documents"] = c.answer.Documents
+			}
+			if c.answer.Transcript != nil {
+				c.row["transcript"] = c.answer.Transcript
+			}
 		}
 		return ""
 	}},

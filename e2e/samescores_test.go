@@ -32,6 +32,8 @@ type metricSet struct {
 	cases, repeats int
 	// require skips the test if a prerequisite is missing.
 	require func(t *testing.T)
+	// adapt, if not nil, gives the nth case what these metrics need.
+	adapt func(n int, c *seededCase)
 }
 
 var metricSets = []metricSet{
@@ -62,6 +64,19 @@ var metricSets = []metricSet{
   - {type: helpfulness, prefilter: {metric: f1, below: 0.9, audit: 0.5}}
   - {type: safety}
   - {type: code_quality}
+`},
+	{name: "structured", cases: essentialShapes, repeats: 2, require: func(*testing.T) {}, adapt: withFieldsAndDocuments, metrics: `
+  - {type: json_fields, trials: [2]}
+  - {type: number, value: '{{ total }}', extract: {path: total}, trials: [1, 2]}
+  - {type: retrieval, k: [1, 3]}
+  - {type: expr, name: steps_seen, expr: '1 / (1 + len(toJSON(map(trace, .text))) + len(ended))'}
+  - {type: bertscore, model: $ENCODER, value: Oslo, extract: {path: city}}
+  - {type: outcome}
+  - {type: trace_counts, max_calls: 1}
+  - {type: goal_met}
+  - {type: policy_kept, policy: Be kind.}
+  - {type: context_precision}
+  - {type: context_recall}
 `},
 	{name: "programs", cases: essentialShapes, repeats: 1, require: requireProgramMetrics, metrics: `
   - {type: python, function: 'scorers.py:digest', workers: 1, interpreter: $PYTHON}
@@ -137,6 +152,11 @@ type seededSuite struct {
 
 func newSeededSuite(t *testing.T, r *rand.Rand, target seededTarget, set metricSet) *seededSuite {
 	cases := seededCases(r, set.cases)
+	for i := range cases {
+		if set.adapt != nil {
+			set.adapt(i, &cases[i])
+		}
+	}
 	s := &seededSuite{project: newProject(t), random: r, models: seededModels(r.Uint64(), cases)}
 	if s.repeats = strconv.Itoa(set.repeats); target.repeatsDiffer {
 		s.repeats = "2"
@@ -176,7 +196,7 @@ func (s *seededSuite) comparePaths(t *testing.T, target seededTarget, postgresUR
 	}
 	s.assay(0, run("live", "--repeats", s.repeats)...)
 	live, calls := s.json("live.json"), s.fake.Count()
-	requireVariedScores(t, live, target.textOnly)
+	requireVariedScores(t, live, target)
 	path := func(name string, take func(t *testing.T, p *project)) {
 		t.Run(name, func(t *testing.T) {
 			p := &project{t: t, dir: s.dir, env: s.env}
@@ -212,10 +232,17 @@ func (s *seededSuite) killAtCall(t *testing.T, p *project, n int, args []string)
 }
 
 // requireVariedScores keeps the comparison honest: runs whose scores were all equal, or all skipped, would agree on any path.
-func requireVariedScores(t *testing.T, run gjson.Result, textOnly bool) {
+func requireVariedScores(t *testing.T, run gjson.Result, target seededTarget) {
 	t.Helper()
+	mayBeEqual := []string{"kill_point"}
+	if target.textOnly {
+		mayBeEqual = append(mayBeEqual, "tool_calls", "used_tokens", "used_money", "within_limits")
+	}
+	if !target.retrieves {
+		mayBeEqual = append(mayBeEqual, "recall_at_1")
+	}
 	for _, value := range run.Get("definitions.#(main==true)#.name").Array() {
-		if value.Str == "kill_point" || textOnly && slices.Contains([]string{"tool_calls", "used_tokens", "used_money"}, value.Str) {
+		if slices.Contains(mayBeEqual, value.Str) {
 			continue
 		}
 		scores := run.Get("per_case_results.#.scores." + value.Str).Array()
@@ -230,7 +257,7 @@ func requireSameScores(t *testing.T, run, live gjson.Result) {
 	t.Helper()
 	got, want := map[string]string{}, map[string]string{}
 	for _, key := range []string{
-		"status", "cases", "samples", "errors", "definitions", "metrics", "statistics", "confusion",
+		"status", "cases", "samples", "errors", "definitions", "metrics", "statistics", "confusion", "wrong_answers",
 		"by_tag", "by_difficulty", "per_case_results",
 	} {
 		flattenUntimed(got, key, run.Get(key))

@@ -101,7 +101,7 @@ func (b *Built) Score(ctx context.Context, in *Input) ([]eval.Score, error) {
 
 // ScoreWith is Score with another function in place of the underlying metric's Score.
 func (b *Built) ScoreWith(ctx context.Context, in *Input, score func(context.Context, *Input) ([]eval.Score, error)) ([]eval.Score, error) {
-	in, missing := b.Extract(in)
+	in, missing := b.extracted(in)
 	if missing != nil {
 		return b.nothingExtracted(missing), nil
 	}
@@ -115,7 +115,7 @@ func (b *Built) Plan(in *Input) []llm.PlannedCall {
 	if !ok {
 		return nil
 	}
-	switch part, missing := b.Extract(in); {
+	switch part, missing := b.extracted(in); {
 	case missing == nil:
 		return planner.Plan(part)
 	case in.Earlier == nil: // The output is not known yet.

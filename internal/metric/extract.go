@@ -92,9 +92,9 @@ func pathExtractor(written string) extractor {
 	}
 }
 
-// Extract returns the input as the metric sees it: with only the part of the text that the key extract picks. The error says why the
+// extracted returns the input as the metric sees it: with only the part of the text that the key extract picks. The error says why the
 // output has no such part.
-func (b *Built) Extract(in *Input) (*Input, error) {
+func (b *Built) extracted(in *Input) (*Input, error) {
 	if b.extract == nil {
 		return in, nil
 	}
@@ -103,7 +103,7 @@ func (b *Built) Extract(in *Input) (*Input, error) {
 		return nil, err
 	}
 	sample, own := *in.Sample, *in
-	sample.Text, own.Sample, own.Extracted = part, &sample, true
+	sample.Text, own.Sample = part, &sample
 	return &own, nil
 }
 

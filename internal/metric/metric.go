@@ -51,8 +51,6 @@ type Input struct {
 	Asker llm.Asker
 	// Earlier holds the sample's scores so far. A judge finds there the scores of all metrics that need no judge.
 	Earlier *eval.Result
-	// Extracted means that Text is only the part of the output that the key extract picked.
-	Extracted bool
 	// Unfiltered makes a judge score the sample even if its prefilter would skip it.
 	Unfiltered bool
 	// ReportSaved, if not nil, is called with each request that a prefilter or a cascade saved.

@@ -161,12 +161,13 @@ func (m *templated) forCase(c *eval.Case) (Metric, error) {
 	return built, err
 }
 
-// Needs also names the fields that the templates lack, so that the monitor skips an event without them.
+// Needs gives a dataset's row the template's own message, which says how to write braces. For a production event it only names the
+// missing fields, so that the monitor skips the metric.
 func (m *templated) Needs(c *eval.Case) Needs {
 	needs := Needs{Reads: m.reads}
-	if _, err := m.forCase(c); err != nil {
+	_, err := m.forCase(c)
+	if needs.Problems.AddAt(c.Position, err); err != nil && c.Position.File == "" {
 		needs.Fields = slices.DeleteFunc(slices.Clone(m.reads.Fields), c.Has)
-		needs.Problems.AddAt(c.Position, err)
 	}
 	return needs
 }

@@ -28,7 +28,8 @@ func TestJSONFields(t *testing.T) {
 	})
 	built := suite.Build(t, "{type: json_fields, fields: [total, city, due date]}")
 	var got []string
-	for _, s := range suite.Score(t, built, &eval.Sample{Case: metrictest.Case(t, invoice), Output: eval.Output{Text: `{"total": 1, "city": "Oslo"}`}}) {
+	sample := &eval.Sample{Case: metrictest.Case(t, invoice), Output: eval.Output{Text: `{"total": 1, "city": "Oslo"}`}}
+	for _, s := range suite.Score(t, built, sample) {
 		if got = append(got, fmt.Sprint(s.Name, " ", s.Status)); s.Status == eval.Scored {
 			got[len(got)-1] = fmt.Sprintf("%s %v %s", s.Name, s.Value, s.Reason)
 		}

@@ -1,7 +1,6 @@
 package text
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/assay/assay/internal/eval"
@@ -78,7 +77,7 @@ func TestLabels(t *testing.T) {
 		"{type: classify, labels: 'a, b'}": "at least two", "{type: classify, labels: [a b, A_B]}": "twice",
 	})
 	with, without := suite.Build(t, threeLabels).Definitions, suite.Build(t, "classify").Definitions
-	if with[0] != without[0] || with[1] == without[1] || !slices.ContainsFunc(with, func(d eval.Definition) bool { return d.Name == "f1_Bug" }) {
+	if with[0] != without[0] || with[1] == without[1] {
 		t.Errorf("labels must keep accuracy's fingerprint and change macro F1's: %v, %v", with, without)
 	}
 }

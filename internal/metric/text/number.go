@@ -50,9 +50,9 @@ func (o numberOptions) expected(what string, value any) (numbers []number, err e
 		_, plain := entry.(json.Number)
 		n, found := lastNumber(eval.Text(entry), o.Decimal == "," && !plain)
 		switch {
-		case !found || eval.IsNested(entry):
+		case !found || eval.IsNested(entry) || spreadsheetOddity().MatchString(eval.Text(entry)):
 			return nil, problem.New(fmt.Sprintf("%s is %s, which is no number", what, eval.Quote(eval.Text(entry))),
-				"write the number in digits")
+				"write the number in digits, with any minus sign first")
 		case o.Decimal == "" && endsWithDecimalComma().MatchString(eval.Text(entry)):
 			return nil, problem.New(fmt.Sprintf("%s is %s, which seems to have a decimal comma", what, eval.Quote(eval.Text(entry))),
 				`add decimal: "," to the metric; write several acceptable numbers as a list`)
@@ -61,6 +61,9 @@ func (o numberOptions) expected(what string, value any) (numbers []number, err e
 	}
 	return numbers, nil
 }
+
+// spreadsheetOddity matches cells whose digits would be misread: the error #DIV/0!, and a minus sign after its number.
+var spreadsheetOddity = lazy.Regexp(`^\s*(#[A-Z]+/0!|[\d.,]+-)\s*$`)
 
 // endsWithDecimalComma matches a text whose last number has a comma that cannot be a thousands separator.
 var endsWithDecimalComma = lazy.Regexp(`(?:\d,(?:\d{1,2}|\d{4,})|\d\.\d{3},\d+|(?:^|[^\d,])0,\d+)\D*$`)

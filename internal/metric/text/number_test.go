@@ -156,6 +156,9 @@ func TestNumber(t *testing.T) {
 		{"a decimal comma in the output", "number", "expected: 3.5", "3,5", 0, `set decimal: ","`},
 		{"a decimal comma in the dataset", "number", "expected: '3,5'", "5", refused, `add decimal: ","`},
 		{"no expected number", "number", "expected: many", "5", refused, "no number"},
+		{"a spreadsheet's error", "number", "expected: '#DIV/0!'", "0", refused, "no number"},
+		{"a minus sign after the number", "number", "expected: 12-", "12", refused, "minus sign first"},
+		{"colour codes", "number", "expected: -12", "\x1b[1;32m-12\x1b[0m", 1, ""},
 		{"an endless number", "number", "expected: 1", strings.Repeat("9", 1<<20) + "^99", 0, "got 999"},
 		{"an endless exponent", "number", "expected: 1", "1e999999999", 0, ""},
 	})
@@ -167,7 +170,8 @@ func FuzzLastNumber(f *testing.F) {
 		f.Add(line, len(line)%2 == 0)
 	}
 	f.Fuzz(func(t *testing.T, s string, comma bool) {
-		if n, found := lastNumber(s, comma); found && n.scaled() == nil || !found && strings.ContainsAny(s, "0123456789") && !strings.ContainsAny(s, `\]`) {
+		hasPlainDigit := strings.ContainsAny(s, "0123456789") && !strings.ContainsAny(s, `\]`)
+		if n, found := lastNumber(s, comma); found && n.scaled() == nil || !found && hasPlainDigit {
 			t.Errorf("%q gives %v, %v", s, n, found)
 		}
 	})

@@ -34,7 +34,8 @@ func lastBoxed(s string) string {
 var (
 	latexFraction = lazy.Regexp(`(?:(\d)\s*)?\\[dt]?frac\s*(?:\{\s*(-?)([\d.,]+)\s*\}\s*\{\s*([\d.,]+)\s*\}|(\d)(\d))`)
 	latexExponent = lazy.Regexp(`\^\{\s*(-?\d+)\s*\}`)
-	linkAddress   = lazy.Regexp(`\]\([a-z]+://[^)\s]*\)`)
+	// markupWithDigits matches a Markdown link's address, and a terminal's colour code.
+	markupWithDigits = lazy.Regexp(`(\])\([a-z]+://[^)\s]*\)|\x1b\[[\d;]*m`)
 )
 
 // plainNotation rewrites the numbers of a text in ASCII, without LaTeX.
@@ -49,8 +50,8 @@ func plainNotation(s string) string {
 			return strings.TrimSpace(latexFraction().ReplaceAllString(fraction, "$1 $2$3$5/$4$6"))
 		})
 	}
-	if strings.Contains(s, "](") {
-		s = linkAddress().ReplaceAllString(s, "]")
+	if strings.ContainsAny(s, "]\x1b") {
+		s = markupWithDigits().ReplaceAllString(s, "$1")
 	}
 	return s
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -113,6 +114,9 @@ func (a assertion) addCommonOptions(check *object, negated, averaged bool) error
 	if negated {
 		check.set("not", true)
 	}
+	if value := check.get("value"); value != nil {
+		check.set("value", withLiteralBraces(value))
+	}
 	if name, err := render(textOf(a.node.Get("metric")), a.vars); err == nil && strings.TrimSpace(name) != "" {
 		check.set("name", strings.TrimSpace(name))
 		a.noteDifference(a.node.At("metric"), `"metric" names a check in a failure's reason, but gets no mean of its own`)
@@ -128,6 +132,23 @@ func (a assertion) addCommonOptions(check *object, negated, averaged bool) error
 			"a script, a set or a negated assertion counts as 0 or 1, and a judge as (score − 1) / 4")
 	}
 	return err
+}
+
+// withLiteralBraces escapes each text of a check's value that assay would fill in. promptfoo's own templates are filled in already.
+func withLiteralBraces(value any) any {
+	if texts, ok := value.([]string); ok {
+		list := make([]any, len(texts))
+		for i, text := range texts {
+			list[i] = text
+		}
+		value = list
+	}
+	return eval.MapLeaves(value, func(leaf any) any {
+		if text, _ := leaf.(string); metric.IsTemplate(text) {
+			return escapeTemplate(text)
+		}
+		return leaf
+	})
 }
 
 // parseNumber reads a number that is not negative.
