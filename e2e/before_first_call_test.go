@@ -60,8 +60,8 @@ func TestAMistakeIsFoundBeforeTheFirstCall(t *testing.T) {
 			suite: "metrics: [code_tests]", every: `"test": "assert f()"`, last: `"test": "assert f("`,
 			says: `cases.jsonl:3: the test of case "c2" is not valid Python`, require: requireProgramMetrics,
 		},
-		"a command and no context": {
-			suite: "metrics: [groundedness]\nvariants: {app: {target: {command: [echo, hi]}}}", command: run + " --variant app",
+		"a model and no context": {
+			suite: "metrics: [groundedness]",
 			every: `"context": ["a"]`, last: `"n": 0`, says: `"c2" has no "context"`,
 		},
 		"a baseline of other cases": {

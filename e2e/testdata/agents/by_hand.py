@@ -16,7 +16,9 @@ leaked = []
 
 
 def tool(name: str) -> trace.Span:
-    return tracer.start_span(name, attributes={"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name})
+    return tracer.start_span(
+        name, attributes={"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}
+    )
 
 
 def answer(input: str) -> str:

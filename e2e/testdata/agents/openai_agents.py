@@ -26,7 +26,9 @@ def refund(order_id: int) -> str:
     return f"order {order_id} was refunded"
 
 
-agent = Agent(name="support", instructions="Help with orders.", model="gpt-4o-mini", tools=[get_order, refund])
+agent = Agent(
+    name="support", instructions="Help with orders.", model="gpt-4o-mini", tools=[get_order, refund]
+)
 
 
 async def answer(input: str) -> str:

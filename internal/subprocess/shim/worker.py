@@ -78,7 +78,11 @@ def inline(code: str, params: str) -> Any:
 def find(request: dict[str, Any]) -> Any:
     if "code" in request:
         return inline(request["code"], ", ".join(request["params"]))
-    owner = named_module(request["module"], request.get("root")) if "module" in request else module(request["file"])
+    owner = (
+        named_module(request["module"], request.get("root"))
+        if "module" in request
+        else module(request["file"])
+    )
     found = functools.reduce(getattr, request["name"].split("."), owner)
     if not callable(found):
         raise TypeError(f"{request['name']} is not a function")
@@ -102,7 +106,12 @@ def signature(function: Any) -> dict[str, Any]:
     P = inspect.Parameter
     try:
         found = inspect.signature(function, follow_wrapped=False).parameters.values()
-        wrapped = all(p.kind in (P.VAR_POSITIONAL, P.VAR_KEYWORD) or p.kind == P.KEYWORD_ONLY and p.default is not P.empty for p in found)
+        wrapped = all(
+            p.kind in (P.VAR_POSITIONAL, P.VAR_KEYWORD)
+            or p.kind == P.KEYWORD_ONLY
+            and p.default is not P.empty
+            for p in found
+        )
     except (TypeError, ValueError):
         wrapped = True  # as under functools.lru_cache
     try:
@@ -154,8 +163,14 @@ def describe(error: BaseException) -> str:
     if len(message) > MESSAGE:
         message = message[:MESSAGE].rpartition(" ")[0] + " ..."
     library = os.path.dirname(os.__file__)
-    ours = ("<string>", "<frozen", *(os.path.join(library, name, "") for name in ("asyncio", "importlib", "json")))
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
+    ours = (
+        "<string>",
+        "<frozen",
+        *(os.path.join(library, name, "") for name in ("asyncio", "importlib", "json")),
+    )
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)
+    ]
     return "\n".join([message, "".join(traceback.format_list(frames[-FRAMES:]))]).strip()
 
 
@@ -172,7 +187,9 @@ def collect(stream: Any, began: float) -> dict[str, Any]:
         size += len(text)
         if size > MAX_OUTPUT:
             raise ValueError("the output is larger than 16 MiB")
-        reply["pieces"].append(json.loads(text))  # a copy, since a generator may yield one object again and again
+        reply["pieces"].append(
+            json.loads(text)
+        )  # a copy, since a generator may yield one object again and again
 
     async def drain() -> None:
         async for piece in stream:
@@ -207,7 +224,9 @@ def open_spans(provider: Any) -> dict[int, int]:
 @contextlib.contextmanager
 def traced(traceparent: str | None, reply: dict[str, Any]) -> Any:
     """Makes traceparent OpenTelemetry's active context, and then has the application's SDK export what it holds."""
-    if not traceparent or not (importlib.util.find_spec("opentelemetry") and importlib.util.find_spec("opentelemetry.trace")):
+    if not traceparent or not (
+        importlib.util.find_spec("opentelemetry") and importlib.util.find_spec("opentelemetry.trace")
+    ):
         yield
         return
     from opentelemetry import context, trace
@@ -234,14 +253,18 @@ def traced(traceparent: str | None, reply: dict[str, Any]) -> Any:
 def call(function: Any, request: dict[str, Any]) -> dict[str, Any]:
     args, keywords = request["args"], request.get("keywords", {})
     for name in request.get("positional", []):
-        args.append(keywords.pop(name) if name in keywords else inspect.signature(function).parameters[name].default)
+        args.append(
+            keywords.pop(name) if name in keywords else inspect.signature(function).parameters[name].default
+        )
     reply: dict[str, Any] = {}
     with traced(request.get("traceparent"), reply):
         began = time.perf_counter()
         value = function(*args, **keywords)
         if inspect.isawaitable(value):
             value = loop().run_until_complete(value)
-        streams = request.get("stream") and isinstance(value, (collections.abc.Iterator, collections.abc.AsyncIterable))
+        streams = request.get("stream") and isinstance(
+            value, (collections.abc.Iterator, collections.abc.AsyncIterable)
+        )
         reply.update(collect(value, began) if streams else {"value": value})
     return reply
 
