@@ -21,9 +21,7 @@ const BaselineRepeats = 3
 func (a *App) Baseline(ctx context.Context, request RunRequest) (*RunResult, error) {
 	request.Options.Command = runner.BaselineCommand
 	request.Gate.Baseline, request.Gate.AllowMissing = request.Output, true
-	if request.Options.Repeats == 0 && !request.Resume {
-		request.Options.Repeats = BaselineRepeats
-	}
+	request.Options.RepeatsIfLive = BaselineRepeats
 	return (&runState{App: a, RunRequest: request}).run(ctx)
 }
 
@@ -62,11 +60,11 @@ func (r *runState) chooseBaseline(ctx context.Context) error {
 
 // reloadBaseline reads the old baseline again if another command has written it since the run began.
 func (r *runState) reloadBaseline(ctx context.Context) error {
-	info, err := os.Stat(r.Output)
+	info, err := os.Stat(r.Gate.Baseline)
 	if err != nil || r.baselineFile != nil && os.SameFile(info, r.baselineFile) && info.ModTime().Equal(r.baselineFile.ModTime()) {
 		return nil
 	}
-	if r.baseline, err = runfile.Open(r.Output); err != nil {
+	if r.baseline, err = runfile.Open(r.Gate.Baseline); err != nil {
 		return err
 	}
 	return r.precheck(ctx)

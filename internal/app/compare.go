@@ -45,6 +45,8 @@ type comparison struct {
 	// toRun are those of candidates that have a job, and runsBill is what their runs cost.
 	toRun    []*candidate
 	runsBill Bill
+	// fixedTournament holds the matches of a comparison of run files alone.
+	fixedTournament *pairwise.Tournament
 }
 
 // Compare runs the candidates that have not run, judges each pair on every case, and writes the comparison's file.

@@ -91,23 +91,15 @@ func orDefault(names []string) []string {
 }
 
 func (c *comparison) addRun(path string) error {
-	run, err := runfile.Read(path)
+	run, err := runfile.Open(path)
 	if err != nil {
 		return err
 	}
 	if run.Status != eval.Complete {
 		return problem.InFile(path, fmt.Sprintf("this run is %s", run.Status), "finish it with assay run --resume")
 	}
-	options, taken := c.Options, map[string]bool{}
-	run.Results = slices.DeleteFunc(run.Results, func(r eval.Result) bool {
-		tagged := len(options.Tags) == 0 || slices.ContainsFunc(r.Tags, func(tag string) bool { return slices.Contains(options.Tags, tag) })
-		if tagged && (options.Limit == 0 || len(taken) < options.Limit) {
-			taken[r.CaseID] = true
-		}
-		return !taken[r.CaseID] || options.Repeats > 0 && r.Repeat >= options.Repeats
-	})
-	if len(taken) == 0 && len(options.Tags) > 0 {
-		return problem.InFile(path, "no case of this run has the tag "+strings.Join(options.Tags, " or "), "check --tag")
+	if run, err = selectCases(run, path, c.Options); err != nil {
+		return err
 	}
 	name := run.Variant
 	if name == "" && run.Setup.Kind == eval.ModelTarget {
@@ -163,12 +155,20 @@ func (c *comparison) makeNamesUnique() {
 	}
 }
 
+// newTournament lists the matches, or returns those listed before if no candidate can have changed since.
 func (c *comparison) newTournament() (*pairwise.Tournament, error) {
+	if c.fixedTournament != nil {
+		return c.fixedTournament, nil
+	}
 	runs := make([]pairwise.NamedRun, len(c.candidates))
 	for i, one := range c.candidates {
 		runs[i] = one.NamedRun
 	}
-	return pairwise.NewTournament(c.judge, runs, suiteCases(c.session.suite))
+	t, err := pairwise.NewTournament(c.judge, runs, c.casesWithIDs)
+	if err == nil && len(c.toRun) == 0 {
+		c.fixedTournament = t
+	}
+	return t, err
 }
 
 // preflight finds what would stop a later candidate or the judge, before the first is paid for.
@@ -208,9 +208,7 @@ func (c *comparison) runCandidate(ctx context.Context, one *candidate) error {
 		return err
 	}
 	one.Run, c.runsBill = x.Run, c.runsBill.plus(Bill{x.Run.Usage, x.Run.Savings})
-	if err == nil {
-		err = x.Load(ctx)
-	}
+	x.Run.Stream = storedResults(ctx, x)
 	for _, warning := range x.Run.Warnings {
 		if !slices.Contains(one.job.Retirements, warning) { // The comparison gives those, once each.
 			c.warn("%s: %s", one.Name, warning)

@@ -108,9 +108,19 @@ func (r *runState) precheckCases(ctx context.Context) error {
 	return gate.PrecheckCases(ctx, gate.Input{Baseline: r.baseline, Current: planned, Gate: planned.Gate, Accept: r.Gate.Accept})
 }
 
+// storedResults streams a run's results from the store, for as long as that is open.
+func storedResults(ctx context.Context, x *runner.Execution) eval.ResultStream {
+	return runfile.StreamOf(x.Run, func() runfile.Lines { return x.Lines(ctx) })
+}
+
 // decide gates a finished run. The gate may retry cases, score outputs again and use the pairwise judge.
 func (r *runState) decide(ctx context.Context, x *runner.Execution) (*gate.Report, error) {
-	x.Run.Stream = runfile.StreamOf(x.Run, func() runfile.Lines { return x.Lines(ctx) })
+	if r.baseline != nil && r.baseline.Stream != nil && !r.recordsBaseline() { // Its results are still on disk.
+		if err := r.reloadBaseline(ctx); err != nil {
+			return nil, err
+		}
+	}
+	x.Run.Stream = storedResults(ctx, x)
 	defer r.Events.Progress(x.Progress)()
 	in := gate.Input{Baseline: r.baseline, Current: x.Run, Gate: r.job.Suite.Gate, Accept: r.Gate.Accept, Rescore: x.Rescore}
 	in.Progress = func(doing string) { r.note("gate: %s", doing) }

@@ -15,18 +15,16 @@ type caseBeliefs struct {
 	index map[*pair]int
 }
 
-// beliefsFor returns the model that a check uses. The rules on a value share one, since a small tag says little about what its cases are like.
+// beliefsFor returns the model that a check uses. The rules on a value share one, since a small tag says
+// little about what its cases are like. Under a prefilter, each rule has other cases judged, and so its own model.
 func (d *decision) beliefsFor(c *check) *caseBeliefs {
-	filtered := slices.ContainsFunc(c.rows, func(r *row) bool { return r.weight != 1 }) || c.def.Audit > 0
-	for _, other := range d.checks {
-		if other.beliefs != nil && (other == c || other.Metric == c.Metric && other.sign == c.sign && !filtered && other.def.Audit == 0 &&
-			!slices.ContainsFunc(c.rows, func(r *row) bool { _, known := other.beliefs.index[r.pair]; return !known })) {
-			return other.beliefs
-		}
-	}
 	pairs := d.shared
-	if filtered {
+	if before, _ := definition(d.Baseline, c.Metric); c.def.Audit > 0 || before.Audit > 0 {
 		pairs = pairsOf(c.rows)
+	} else if i := slices.IndexFunc(d.checks, func(other *check) bool {
+		return other.beliefs != nil && other.Metric == c.Metric && other.sign == c.sign
+	}); i >= 0 {
+		return d.checks[i].beliefs
 	}
 	b := &caseBeliefs{index: make(map[*pair]int, len(pairs))}
 	cases := make([]belief.Case, 0, len(pairs))

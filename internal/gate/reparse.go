@@ -68,7 +68,9 @@ func (d *decision) comparedValues(kind string) (values []string) {
 }
 
 // reparse corrects the baseline's misparsed outputs, scores them again if it can, and returns their number.
-func (d *decision) reparse(ctx context.Context, values []string, misparsed func(*eval.Result) bool, correct func(*eval.Result)) (int, error) {
+func (d *decision) reparse(
+	ctx context.Context, values []string, misparsed func(*eval.Result) bool, correct func(*eval.Result),
+) (int, error) {
 	corrected := map[*sample]bool{}
 	err := d.was.fetch(ctx, d.storedCases(d.was, d.shared), func(_ *storedCase, s *sample, r *eval.Result) {
 		if r.Error == "" && misparsed(r) {

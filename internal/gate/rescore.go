@@ -78,7 +78,9 @@ func (d *decision) rescoreShared(ctx context.Context, values []string, chosen fu
 const rescoreChunk = 5000
 
 // rescore scores one run's chosen samples of some cases again, and replaces the named values. It does not change the run.
-func (d *decision) rescore(ctx context.Context, run *side, pairs []*pair, values []string, unfiltered bool, chosen func(*sample) bool) error {
+func (d *decision) rescore(
+	ctx context.Context, run *side, pairs []*pair, values []string, unfiltered bool, chosen func(*sample) bool,
+) error {
 	selected := func(s *sample) bool { return !s.failed && chosen(s) }
 	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p *pair) bool {
 		return !anySample(d.storedCases(run, []*pair{p})[0].samples, selected)

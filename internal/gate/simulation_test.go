@@ -162,6 +162,7 @@ func TestSimulatedRegressions(t *testing.T) {
 // No constant of the gate was chosen with these suites in view.
 func TestSimulatedHeldOutSuites(t *testing.T) {
 	few := atMost(0.02)
+	mostlyPassing := func(random *rand.Rand, _ int) float64 { return 1 - math.Pow(random.Float64(), 4) }
 	simulate(t, []scenario{
 		{"20 cases", usualOf(20), atMost(0.05), few},
 		{"50 cases", usualOf(50), atMost(0.05), few},
@@ -169,7 +170,7 @@ func TestSimulatedHeldOutSuites(t *testing.T) {
 		{"all pass 30%", allPass(0.3), atMost(0.1), few},
 		{"all pass 95%", allPass(0.95), atMost(0.1), few},
 		{"any chance", mix(100, func(random *rand.Rand, _ int) float64 { return random.Float64() }), atMost(0.1), few},
-		{"30 cases, mostly passing", mix(30, func(random *rand.Rand, _ int) float64 { return 1 - math.Pow(random.Float64(), 4) }), atMost(0.1), few},
+		{"30 cases, mostly passing", mix(30, mostlyPassing), atMost(0.1), few},
 		{"two answers", twoAnswers(), atMost(0.05), few},
 		{"rare lapses", rareLapses(), atMost(0.05), few},
 		{"steps", steps(1), atMost(0.05), few},

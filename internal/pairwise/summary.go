@@ -76,17 +76,7 @@ func (t *Tournament) summarizeCandidate(index int, verdicts []Verdict) Candidate
 	}
 	c.Overall = winRate(scores)
 	c.WonOrLostAll = c.Overall.WinRate != nil && (*c.Overall.WinRate == 0 || *c.Overall.WinRate == 1)
-	var length, cost stats.Mean
-	for i := range run.Results {
-		r := &run.Results[i]
-		if r.Error != "" {
-			continue
-		}
-		length.Add(float64(utf8.RuneCountInString(r.Text)))
-		if r.CostUSD != nil {
-			cost.Add(1000 * *r.CostUSD)
-		}
-	}
+	length, cost := t.runs[index].length, t.runs[index].cost
 	c.MeanLength, _ = length.Value()
 	if cost.N() == length.N() {
 		c.CostPerThousandUSD = stats.OrNil(cost.Value())

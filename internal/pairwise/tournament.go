@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// NamedRun is a run, with its results, and the name that the comparison shows for it.
+// NamedRun is a run, and the name that the comparison shows for it.
 type NamedRun struct {
 	Name string
 	Run  *eval.Run
@@ -23,7 +23,7 @@ type Tournament struct {
 	Matches []Match
 
 	judge   *Judge
-	runs    []NamedRun
+	runs    []*entrant
 	indexes []matchIndex // one for each match
 	cases   int
 }
@@ -31,38 +31,50 @@ type Tournament struct {
 // matchIndex holds the indexes of a match's case and of its two runs.
 type matchIndex struct{ caseIndex, a, b int }
 
-// NewTournament lists the matches of two or more runs. cases holds the suite's cases by id, which supply the fields
-// that a run does not store. A case that is missing or has changed is rebuilt from the run. The error is a problem.List.
-func NewTournament(j *Judge, runs []NamedRun, cases map[string]*eval.Case) (*Tournament, error) {
-	t := &Tournament{judge: j, runs: runs}
+// NewTournament lists the matches of two or more runs, which may stream their results. suiteCases returns the suite's cases with
+// some ids, which supply the fields that a run does not store. It may be nil. A case that is missing or has changed is rebuilt from the run.
+func NewTournament(j *Judge, runs []NamedRun, suiteCases func(ids map[string]bool) map[string]*eval.Case) (*Tournament, error) {
+	t := &Tournament{judge: j}
+	for _, named := range runs {
+		e, err := readEntrant(named)
+		if err != nil {
+			return nil, err
+		}
+		t.runs = append(t.runs, e)
+	}
+	shared, differing := sharedCases(t.runs), map[string]bool{}
+	if len(shared) == 0 {
+		return nil, problem.List{problem.New("the runs share no case, so there is nothing to compare",
+			"make every run from the same dataset and selection")}
+	}
+	for _, byRun := range shared {
+		if !allIdentical(byRun) {
+			differing[byRun[0].id] = true
+		}
+	}
+	for _, e := range t.runs {
+		if err := e.load(differing); err != nil {
+			return nil, err
+		}
+		e.cases, e.byID = nil, nil
+	}
+	var cases map[string]*eval.Case
+	if suiteCases != nil && len(differing) > 0 {
+		cases = suiteCases(differing)
+	}
 	var problems problem.List
-	for _, byRun := range sharedCases(runs) {
-		c, err := CaseOf(&byRun[0][0], cases)
+	for _, byRun := range shared {
+		if !differing[byRun[0].id] {
+			t.addMatches(nil, byRun)
+			continue
+		}
+		c, err := CaseOf(byRun[0].results[0], cases)
 		if problems.AddAt(problem.Position{File: runs[0].Name}, err); err == nil {
 			problems.AddAt(problem.Position{File: runs[0].Name}, j.Check(c).Err())
 			t.addMatches(c, byRun)
 		}
 	}
-	if t.cases == 0 && len(problems) == 0 {
-		problems = problem.List{problem.New("the runs share no case, so there is nothing to compare",
-			"make every run from the same dataset and selection")}
-	}
 	return t, problems.Err()
-}
-
-// sharedCases returns the cases that are the same in every run, in the first run's order. Each has its samples by run.
-func sharedCases(runs []NamedRun) [][][]eval.Result {
-	first, index := eval.GroupByCase(runs[0].Run.Results)
-	shared := make([][][]eval.Result, len(first))
-	for _, named := range runs {
-		cases, _ := eval.GroupByCase(named.Run.Results)
-		for _, samples := range cases {
-			if i, ok := index[samples[0].CaseID]; ok && samples[0].SameCase(&first[i][0]) {
-				shared[i] = append(shared[i], samples)
-			}
-		}
-	}
-	return slices.DeleteFunc(shared, func(byRun [][]eval.Result) bool { return len(byRun) < len(runs) })
 }
 
 // CaseOf returns the case that a result answered: the one in cases if it is
@@ -82,12 +94,19 @@ func CaseOf(r *eval.Result, cases map[string]*eval.Case) (*eval.Case, error) {
 	return eval.NewCaseWith(fields, problem.Position{}, find)
 }
 
-func (t *Tournament) addMatches(c *eval.Case, byRun [][]eval.Result) {
-	for a, as := range byRun {
+// identical stands for any match on a case whose outputs are all equal. It is a tie that takes no call.
+var identical = Match{A: &eval.Result{}, B: &eval.Result{}}
+
+// addMatches adds the matches on one case. c is nil if all of them are identical.
+func (t *Tournament) addMatches(c *eval.Case, byRun []*entry) {
+	for a, first := range byRun {
 		for b := a + 1; b < len(byRun); b++ {
-			for repeat := range min(len(as), len(byRun[b])) {
-				t.Matches = append(t.Matches, Match{c, &as[repeat], &byRun[b][repeat]})
-				t.indexes = append(t.indexes, matchIndex{t.cases, a, b})
+			for repeat := range min(len(first.outputs), len(byRun[b].outputs)) {
+				m := identical
+				if c != nil {
+					m = Match{c, first.results[repeat], byRun[b].results[repeat]}
+				}
+				t.Matches, t.indexes = append(t.Matches, m), append(t.indexes, matchIndex{t.cases, a, b})
 			}
 		}
 	}
@@ -142,7 +161,7 @@ func (t *Tournament) newComparison(verdicts []Verdict) *Comparison {
 	}
 	for e, named := range t.runs {
 		c.Candidates = append(c.Candidates, t.summarizeCandidate(e, verdicts))
-		c.warn(metricMismatchWarning(t.runs[0], named))
+		c.warn(metricMismatchWarning(t.runs[0].NamedRun, named.NamedRun))
 		if cases := named.Run.Cases; cases > t.cases {
 			c.warn(fmt.Sprintf("only the %d cases that every run has were compared; the metrics of %s cover all %d of its cases",
 				t.cases, named.Name, cases))

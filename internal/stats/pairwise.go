@@ -57,25 +57,39 @@ func BootstrapRatings(candidates int, matches []Match, lengthControl bool, resam
 	if err != nil {
 		return nil, err
 	}
-	numbers, renumbered := map[int]int{}, slices.Clone(matches)
+	// Equal matches are fitted as one, with their weights summed. Case then numbers these distinct matches.
+	type place struct{ caseNumber, distinct int }
+	var distinct, drawn []Match
+	numbers, known, places := map[int]int{}, map[Match]int{}, make([]place, len(matches))
 	for i, m := range matches {
 		if _, seen := numbers[m.Case]; !seen {
 			numbers[m.Case] = len(numbers)
 		}
-		renumbered[i].Case = numbers[m.Case]
+		key := Match{A: m.A, B: m.B, Outcome: m.Outcome}
+		if lengthControl {
+			key.Gap = m.Gap
+		}
+		if _, seen := known[key]; !seen {
+			known[key] = len(distinct)
+			distinct = append(distinct, Match{len(distinct), key.A, key.B, key.Outcome, key.Gap})
+		}
+		places[i] = place{numbers[m.Case], known[key]}
 	}
-	random, times := newRand(seed), make([]float64, len(numbers))
+	random, times, weights := newRand(seed), make([]float64, len(numbers)), make([]float64, len(distinct))
 	var fits RatingSamples
-	var drawn []Match
 	for range resamples {
 		clear(times)
+		clear(weights)
 		for range times {
 			times[random.IntN(len(times))]++
 		}
-		drawn = slices.DeleteFunc(append(drawn[:0], renumbered...), func(m Match) bool { return times[m.Case] == 0 })
+		for _, p := range places {
+			weights[p.distinct] += times[p.caseNumber]
+		}
+		drawn = slices.DeleteFunc(append(drawn[:0], distinct...), func(m Match) bool { return weights[m.Case] == 0 })
 		if connected(candidates, drawn) {
 			start := append(slices.Clone(whole.Theta), whole.Beta)
-			fit := newtonFit(start, drawn, func(m Match) float64 { return times[m.Case] }, lengthControl)
+			fit := newtonFit(start, drawn, func(m Match) float64 { return weights[m.Case] }, lengthControl)
 			fits = append(fits, Ratings{fit[:candidates], fit[candidates]})
 		}
 	}
