@@ -144,6 +144,7 @@ func TestSimulatedRegressions(t *testing.T) {
 	six, thin := usualExcept(6, 0), usualExcept(24, 0.75)
 	simulate(t, []scenario{
 		{"6 broken", changed(six), atLeast(0.995), atLeast(0.998)},
+		{"2 broken, which equals the limit", changed(usualExcept(2, 0)), atMost(0.6), atMost(0.6)},
 		{"3 broken", changed(usualExcept(3, 0)), atLeast(0.8), atLeast(0.9)},
 		{"6 just fixed, broken again", merged(usualWith(70, 76, 1), usualChance, false), target{}, atLeast(0.99)},
 		{"6 broken, with a prefilter", prefilter(six), atLeast(0.99), target{}},

@@ -31,8 +31,8 @@ type Tournament struct {
 // matchIndex holds the indexes of a match's case and of its two runs.
 type matchIndex struct{ caseIndex, a, b int }
 
-// NewTournament lists the matches of two or more runs, which may stream their results. suiteCases returns the suite's cases with
-// some ids, which supply the fields that a run does not store. It may be nil. A case that is missing or has changed is rebuilt from the run.
+// NewTournament lists the matches of two or more runs, which may stream their results. suiteCases, if not nil, returns the suite's cases
+// with some ids, which supply the fields that a run does not store. A case that is missing or has changed is rebuilt from the run.
 func NewTournament(j *Judge, runs []NamedRun, suiteCases func(ids map[string]bool) map[string]*eval.Case) (*Tournament, error) {
 	t := &Tournament{judge: j}
 	for _, named := range runs {

@@ -3,6 +3,7 @@ package runfile
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -18,7 +19,7 @@ func agentRun() *eval.Run {
 		r := &run.Results[i]
 		r.CaseHash, r.LatencyMS, r.Tokens, r.Ended = "h", new(float64(i)+0.5), 10*i, eval.EndDone
 		r.SetTrace(eval.Trace{
-			{Kind: eval.ToolCallStep, CallID: r.CaseID + string(rune('a'+i)), Name: "find", Arguments: json.RawMessage(`{"n":1}`), Result: new("secret")},
+			{Kind: eval.ToolCallStep, CallID: fmt.Sprint(i), Name: "find", Arguments: json.RawMessage(`{"n":1}`), Result: new("secret")},
 			{Kind: eval.RetrievalStep, Documents: []eval.Document{{ID: "d1", Text: "passage", Score: new(float64(i))}}},
 			{Kind: eval.MessageStep, Role: "assistant", Text: "answer " + r.CaseID + map[bool]string{true: "!"}[i == 3]},
 		})
@@ -30,7 +31,7 @@ func agentRun() *eval.Run {
 func TestABaselineKeepsCallsAndEqualOutputsOnce(t *testing.T) {
 	run := agentRun()
 	path, text := writeTempBaseline(t, run)
-	for phrase, want := range map[string]int{"answer c0": 1, "answer c1": 2, "passage": 4, "secret": 0, "latency_ms": 1, `"same_as":0`: 2} {
+	for phrase, want := range map[string]int{"answer c0": 1, "answer c1": 2, "passage": 3, "secret": 0, "latency_ms": 1, `"same_as":0`: 2} {
 		testkit.Equal(t, phrase, strings.Count(text, phrase), want)
 	}
 	for i, got := range testkit.Must(Read(path)).Results {
@@ -68,7 +69,9 @@ func TestALargeFileStreamsWhatReadReturns(t *testing.T) {
 			t.Errorf("%s, once replaced: %v", name, err)
 		}
 	}
-	for name, text := range map[string]string{"cut": text[:len(text)-200], "doubled": text + text, "a row lost": strings.Replace(text, `"c2"`, `"c3"`, 1)} {
+	for name, text := range map[string]string{
+		"cut": text[:len(text)-200], "doubled": text + text, "a row lost": strings.Replace(text, `"c2"`, `"c3"`, 1),
+	} {
 		if _, err := Open(testkit.Write(t, t.TempDir(), "large.json", text+padding)); !errors.Is(err, ErrDamaged) {
 			t.Errorf("%s: %v", name, err)
 		}
