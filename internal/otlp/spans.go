@@ -184,7 +184,9 @@ func (r record) toolCall(spanName string) *eval.Step {
 		"gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "gen_ai.output", "ai.toolCall.result", "ai.toolCall.output",
 		"tool_response", "output.value", "traceloop.entity.output", "langfuse.observation.output",
 	} {
-		if result := r.attributes[key]; result != nil && result != redactedText {
+		result := r.attributes[key]
+		hidden := result == redactedText || key == "gcp.vertex.agent.tool_response" && result == "{}"
+		if result != nil && !hidden {
 			step.Result = new(eval.Text(result))
 			break
 		}
