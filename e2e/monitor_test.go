@@ -88,7 +88,7 @@ OpenAI().chat.completions.create(model="gpt-4o", messages=[
 `
 
 func TestAPythonProgramIsScoredWithOnlyVariablesSet(t *testing.T) {
-	skipIfShort(t, "starts three instrumented Python programs")
+	skipIfShort(t, "starts four instrumented Python programs")
 	t.Parallel()
 	environments := testkit.Env(t, "ASSAY_TEST_OTEL", "the Python environments of .ci/setup.d/opentelemetry.sh")
 	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
@@ -98,19 +98,23 @@ func TestAPythonProgramIsScoredWithOnlyVariablesSet(t *testing.T) {
 		return keywordJudge(c)
 	})
 	p := newProject(t, append(fake.Env(), "ASSAY_TOKEN=s3cret")...)
-	p.write("live.yaml", monitoredSuite)
+	p.write("live.yaml", monitoredSuite+"  trace_wait: 100ms")
 	p.write("app.py", uninstrumentedApp)
 	server := p.startServer("--config", "live.yaml")
-	for i, name := range []string{"genai", "openinference", "openllmetry"} {
+	for i, name := range []string{"genai", "openinference", "openllmetry", "genai"} {
+		capture, inLogs := "span_only", i == 3
+		if inLogs {
+			capture = "event_only"
+		}
 		bin := filepath.Join(environments, name, "bin")
 		app := exec.Command(filepath.Join(bin, "opentelemetry-instrument"), filepath.Join(bin, "python"), "app.py")
 		app.Dir, app.Env = p.dir, append(p.env,
 			"OTEL_EXPORTER_OTLP_ENDPOINT="+server.url, "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf",
-			"OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20s3cret", "OTEL_METRICS_EXPORTER=none", "OTEL_LOGS_EXPORTER=none",
-			"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only")
+			"OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20s3cret", "OTEL_METRICS_EXPORTER=none",
+			"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT="+capture)
 		printed := p.finish(0, app)
 		_, metrics := server.call(http.MethodGet, "/metrics", "")
-		if !strings.Contains(metrics, fmt.Sprintf(`{outcome="sampled",suite="live"} %d`, i+1)) {
+		if !inLogs && !strings.Contains(metrics, fmt.Sprintf(`{outcome="sampled",suite="live"} %d`, i+1)) {
 			t.Fatalf("%s sent no event:\n%s", name, printed.stderr)
 		}
 		sample := server.awaitSamples(i + 1)[i]

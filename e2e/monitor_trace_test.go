@@ -49,7 +49,8 @@ func TestAProductionTraceSurvivesAKillAndIsReplayedFromItsMocks(t *testing.T) {
 	for _, dataset := range []string{"golden.csv", "golden.jsonl"} {
 		p.assay(0, "dataset", "add", dataset, "--from", server.url, "--worst", "1", "--expected", "Refunded.").says(`Review the "mocks"`)
 	}
-	p.write("suite.yaml", "dataset_path: golden.csv\nmodel: gpt-4o\ntools: [{name: refund, parameters: {type: object}}]\nmetrics: [exact_match]")
+	p.write("suite.yaml", "dataset_path: golden.csv\nmodel: gpt-4o\n"+
+		"tools: [{name: refund, parameters: {type: object}}]\nmetrics: [exact_match]")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	if run := p.read("run.json"); !strings.Contains(run, `{\"refunded\":12.50}`) {
 		t.Errorf("the mock did not answer the call:\n%s", run)

@@ -90,13 +90,13 @@ func (r Redactor) Step(s *eval.Step) {
 // Result masks a tool's result. That is often JSON, in which an escape such as \u0040 would hide a match.
 func (r Redactor) Result(text string) string {
 	var value any
-	if strings.Contains(text, `\`) && eval.DecodeJSON([]byte(text), &value) == nil {
+	if text = r.Text(text); strings.Contains(text, `\`) && eval.DecodeJSON([]byte(text), &value) == nil {
 		before := eval.Text(value)
 		if masked := eval.Text(r.redactValue(value)); masked != before {
 			return masked
 		}
 	}
-	return r.Text(text)
+	return text
 }
 
 // Text masks a text. It finds every pattern's matches in the original, so that masking one

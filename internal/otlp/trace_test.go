@@ -114,20 +114,23 @@ func TestWhatMakesATracePartial(t *testing.T) {
 	root, entry := at(1, 0, 0, 100), at(1, 7, 0, 100)
 	entry.Entry = true
 	call := at(2, 1, 0, 10, replying(yes)...)
-	later := at(3, 1, 50, 60, replying(yes, "gen_ai.input.messages", `[{"role": "user", "content": "q"},
+	later := at(3, 1, 500, 600, replying(yes, "gen_ai.input.messages", `[{"role": "user", "content": "q"},
 		{"role": "assistant", "parts": [`+asking("refund", "c", 1)+`]}]`)...)
+	atOnce := later
+	atOnce.Start = call.End
 	for name, row := range map[string]struct {
 		spans   []Span
 		callers []string
 		says    string
 	}{
-		"whole":               {spans: []Span{root, call}},
-		"called by a service": {spans: []Span{entry, call}},
-		"called by assay":     {spans: []Span{call}, callers: []string{call.Parent}},
-		"nothing":             {says: "no span"},
-		"no root":             {spans: []Span{call}, says: "root span"},
-		"no agent's span":     {spans: []Span{root, at(2, 5, 0, 10, replying(yes)...), at(3, 5, 10, 20, replying(yes)...)}, says: "parent of"},
-		"a call in between":   {spans: []Span{root, call, later}, says: `"refund"`},
+		"whole":                  {spans: []Span{root, call}},
+		"called by a service":    {spans: []Span{entry, call}},
+		"called by assay":        {spans: []Span{call}, callers: []string{call.Parent}},
+		"nothing":                {says: "no span"},
+		"no root":                {spans: []Span{call}, says: "root span"},
+		"no agent's span":        {spans: []Span{root, at(2, 5, 0, 10, replying(yes)...), at(3, 5, 10, 20, replying(yes)...)}, says: "parent of"},
+		"a framework's own call": {spans: []Span{root, call, atOnce}},
+		"a call in between":      {spans: []Span{root, call, later}, says: `"refund"`},
 	} {
 		trace := Join(row.spans, row.callers...)
 		if why, partial := trace.Steps(nil).Partial(); partial != (row.says != "") || !strings.Contains(why, row.says) {

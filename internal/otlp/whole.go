@@ -3,7 +3,9 @@ package otlp
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -50,8 +52,12 @@ func (t *Trace) exportsOnlySteps(root *Span) bool {
 	return len(t.Calls) > 1 && root.End > root.Start && float64(covered) >= minCoverage*float64(root.End-root.Start)
 }
 
+// shortestCall is less than a model takes to answer.
+const shortestCall = int64(150 * time.Millisecond)
+
 // missingCall looks for a lost export in the middle of a trace, which leaves no span without its parent. It shows when a
 // prompt has more calls to a tool since the user last spoke than the first prompt and the trace's steps account for.
+// Frameworks also write tool calls into prompts themselves, so there must have been time for a model to make the call.
 func (t *Trace) missingCall() string {
 	if len(t.Calls) == 0 || t.Calls[0].Input == nil || t.Unread() != nil {
 		return ""
@@ -60,15 +66,20 @@ func (t *Trace) missingCall() string {
 	for _, s := range t.steps {
 		known[s.Name]++
 	}
+	var busyUntil int64
+	steps := t.steps
 	for _, c := range t.Calls[1:] {
-		latest := c.Input[lastUserMessage(c.Input)+1:]
-		counts := countCalls(latest)
-		for _, m := range latest {
-			for _, call := range m.ToolCalls {
-				if counts[call.Name] > known[call.Name] {
-					return fmt.Sprintf("a prompt shows a call to the tool %s that no span records", eval.Quote(call.Name))
-				}
+		for ; len(steps) > 0 && steps[0].start <= c.Start && steps[0].call != c; steps = steps[1:] {
+			if steps[0].end < c.End { // A tool that lasts longer is the one that made the call.
+				busyUntil = max(busyUntil, steps[0].start, steps[0].end)
 			}
+		}
+		counts := countCalls(c.Input[lastUserMessage(c.Input)+1:])
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			if counts[name] > known[name] && c.Start-busyUntil >= shortestCall {
+				return fmt.Sprintf("a prompt shows a call to the tool %s that no span records", eval.Quote(name))
+			}
+			known[name] = max(known[name], counts[name])
 		}
 	}
 	return ""

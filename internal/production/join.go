@@ -76,7 +76,7 @@ func (s *Server) joinTraces(ctx context.Context, traces []store.Trace, now time.
 		case all.Partial != "" && mayGrow && earlier.IsEmpty() && !all.IsEmpty():
 			stored.Due = deadline
 			continue
-		case all.IsEmpty() && limits.Exceeded(*stored) && stored.Joined == 0: // Its first export was already too large.
+		case all.IsEmpty() && limits.Exceeded(*stored): // The spans that were not stored may have held its model calls.
 			err = out.add(ctx, &event.Event{RequestID: stored.ID, TraceID: stored.ID, Input: "", Error: otlp.NotWhole + all.Partial}, 0)
 		default:
 			err = out.addTrace(ctx, all, earlier, stored.Bytes)

@@ -255,3 +255,20 @@ func TestATraceOverTheLimitKeepsItsCallsButIsNotScoredWhole(t *testing.T) {
 		testkit.Equal(t, online, got, want)
 	}
 }
+
+// BenchmarkStoreAndJoinTraces reports the time for one trace of five spans, sent a hundred traces to an export.
+func BenchmarkStoreAndJoinTraces(b *testing.B) {
+	const perExport = 100
+	n, spans := newHarness(b, "").listen(judgedSuite+wholeTraces), strings.Trim(eval.Text(agentSpans()), "[]")
+	sent := 0
+	for b.Loop() {
+		traces := make([]string, perExport)
+		for i := range traces {
+			sent++
+			traces[i] = strings.ReplaceAll(spans, traceID, fmt.Sprintf("%032x", sent))
+		}
+		n.post("/v1/traces", `{"resourceSpans": [{"scopeSpans": [{"spans": [`+strings.Join(traces, ",")+`]}]}]}`)
+		testkit.Check(n.joinDueTraces(b.Context(), time.Now().Add(afterWait)))
+	}
+	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(sent), "µs/trace")
+}
