@@ -15,8 +15,8 @@ import (
 // finishedSessionKey is the journal's key for the id of a session whose conversation reached its end.
 const finishedSessionKey = "session"
 
-// chat is one conversation in progress.
-type chat struct {
+// dialogue is one conversation in progress.
+type dialogue struct {
 	*conversation
 	script
 	call Call
@@ -53,8 +53,8 @@ func (t *conversation) Answer(ctx context.Context, call Call) (eval.Output, stri
 	return c.totals.output(c.last, c.trace.steps), c.prompt, call.journal().Flush(ctx)
 }
 
-func (t *conversation) start(ctx context.Context, call Call) (_ *chat, err error) {
-	c := &chat{conversation: t, call: call}
+func (t *conversation) start(ctx context.Context, call Call) (_ *dialogue, err error) {
+	c := &dialogue{conversation: t, call: call}
 	if c.script, err = t.script(call.Case); err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func wordsOf(messages []eval.Message) []eval.Message {
 }
 
 // play takes turns until the conversation ends, and says why it did.
-func (c *chat) play(ctx context.Context) (eval.TraceEnd, error) {
+func (c *dialogue) play(ctx context.Context) (eval.TraceEnd, error) {
 	for turn := 1; ; turn++ {
 		if turn > 1 || !c.asks {
 			// The user is asked even after the last turn allowed, since only the user knows whether that turn was enough.
@@ -119,7 +119,7 @@ func (c *chat) play(ctx context.Context) (eval.TraceEnd, error) {
 }
 
 // nextMessage returns what the user says next, or "" if the user has no more to say.
-func (c *chat) nextMessage(ctx context.Context) (text string, err error) {
+func (c *dialogue) nextMessage(ctx context.Context) (text string, err error) {
 	if len(c.turns) == 0 && (c.scenario == "" || c.userIsDone) {
 		return "", nil
 	}
@@ -136,7 +136,7 @@ func (c *chat) nextMessage(ctx context.Context) (text string, err error) {
 }
 
 // takeTurn has the target answer the conversation so far.
-func (c *chat) takeTurn(ctx context.Context, turn int) error {
+func (c *dialogue) takeTurn(ctx context.Context, turn int) error {
 	user, start := lastUserTurn(c.history), c.totals.elapsedMS()
 	written := user.TextWithPlaceholders()
 	output, prompt, err := c.ask(ctx)
@@ -162,7 +162,7 @@ func (c *chat) takeTurn(ctx context.Context, turn int) error {
 }
 
 // ask gets one turn's answer. A model's replies reach the journal through the Asker, and an application's here.
-func (c *chat) ask(ctx context.Context) (eval.Output, string, error) {
+func (c *dialogue) ask(ctx context.Context) (eval.Output, string, error) {
 	call := c.call
 	if c.app == nil {
 		call.Case = turnCase(call.Case, c.history, "")

@@ -76,8 +76,8 @@ func (b *toolbox) addFunction(tool Tool, env Env) error {
 	if tool.Node != "" {
 		language = subprocess.Node
 	}
-	file, name, err := language.ParseReference(tool.Python + tool.Node)
 	dir, dirErr := filepath.Abs(env.Dir)
+	function, err := language.Resolve(tool.Python+tool.Node, dir)
 	variables, envErr := b.secrets.Environment(nil)
 	key := [2]string{string(language), tool.Interpreter}
 	if b.pools[key] == nil {
@@ -85,7 +85,7 @@ func (b *toolbox) addFunction(tool Tool, env Env) error {
 			Language: language, Interpreter: tool.Interpreter, Dir: dir, Env: variables, Size: env.Concurrency,
 		})
 	}
-	b.functions[tool.Name] = toolFunction{subprocess.Function{File: subprocess.ResolvePath(file, dir), Name: name}, b.pools[key]}
+	b.functions[tool.Name] = toolFunction{function, b.pools[key]}
 	return errors.Join(err, dirErr, envErr)
 }
 
@@ -107,7 +107,7 @@ func (b *toolbox) preflight(ctx context.Context) error {
 		if !ok {
 			continue
 		}
-		if _, err := os.Stat(f.File); err != nil {
+		if _, err := os.Stat(f.File); err != nil && f.Module == "" {
 			problems.Add(problem.AtKey("tools", fmt.Sprintf("the file of the tool %q, %s, does not exist", tool.Name, f.File),
 				"give a path relative to the suite's folder"))
 			continue

@@ -168,6 +168,9 @@ func TestTheProvidersOwnSDKsAgree(t *testing.T) {
 					sdks.checkSignature(r, call)
 				}
 			}
+			if p.host != "vertex" && p.host != "azure" {
+				sdks.checkFollowUp(r)
+			}
 			sdks.checkEmbeddings(r)
 			if p.host == "openai" && p.api == llm.OpenAI || p.host == "anthropic" {
 				sdks.checkBatch(r)
@@ -181,6 +184,16 @@ func TestTheProvidersOwnSDKsAgree(t *testing.T) {
 			}
 		})
 	}
+}
+
+// checkFollowUp requires that a reply with signed reasoning goes back in the next request as the SDK sends it back.
+func (f *sdkProcess) checkFollowUp(r fixture) {
+	r.Handle(fakellm.Script(signedReply))
+	defer r.Handle(fakellm.Script(fullReply))
+	ours := r.sendBack()
+	f.do(r, "follow_up", nil)
+	theirs := modelsTurn(r.Calls()[r.Count()-1])
+	r.equal("the model's turn", decodeObject(r.T, `{"turn":`+ours+`}`), decodeObject(r.T, `{"turn":`+theirs+`}`))
 }
 
 func (f *sdkProcess) checkSignature(r fixture, call fakellm.Call) {

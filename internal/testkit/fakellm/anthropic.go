@@ -3,6 +3,7 @@ package fakellm
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -58,7 +59,7 @@ func anthropicBody(call Call, r Reply) object {
 	}
 	content := []object{}
 	if r.Thinking != "" {
-		content = append(content, object{"type": "thinking", "thinking": r.Thinking, "signature": "c2ln"})
+		content = append(content, object{"type": "thinking", "thinking": r.Thinking, "signature": cmp.Or(r.Signature, "c2ln")})
 	}
 	if r.Text != "" {
 		content = append(content, object{"type": "text", "text": r.Text})
@@ -96,7 +97,9 @@ func anthropicEvents(call Call, r Reply) []event {
 		}
 		switch block["type"] {
 		case "thinking":
-			add(object{"thinking": ""}, "thinking_delta", "thinking", r.Thinking)
+			add(object{"thinking": "", "signature": ""}, "thinking_delta", "thinking", r.Thinking)
+			signature := object{"index": i, "delta": object{"type": "signature_delta", "signature": block["signature"]}}
+			events = slices.Insert(events, len(events)-1, typedEvent("content_block_delta", signature))
 		case "text":
 			add(object{"text": ""}, "text_delta", "text", r.Text)
 		default:

@@ -70,7 +70,9 @@ type Reply struct {
 	ToolCalls []eval.ToolCall
 	// Thinking is reasoning that precedes the answer and is not part of it.
 	Thinking string
-	Finish   llm.Finish // default: finished
+	// Signature signs or encrypts the thinking, as each protocol does.
+	Signature string
+	Finish    llm.Finish // default: finished
 	// Ending replaces the protocol's own word for Finish.
 	Ending string
 	// Vectors answers an embedding call. The default counts each text's letters.

@@ -80,8 +80,16 @@ func chatBody(call Call, r Reply) object {
 		calls = append(calls, object{"id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": string(c.Arguments)}})
 		message["tool_calls"] = calls
 	}
+	if r.Signature != "" {
+		message["reasoning_details"] = []object{reasoningDetail(object{"text": r.Thinking, "signature": r.Signature})}
+	}
 	body["choices"] = []object{{"index": 0, "message": message, "finish_reason": chatEnding(r)}}
 	return body
+}
+
+// reasoningDetail is an entry of OpenRouter's reasoning_details.
+func reasoningDetail(members object) object {
+	return merged(members, object{"type": "reasoning.text", "index": 0})
 }
 
 func chatEvents(call Call, r Reply) (events []event) {
@@ -94,7 +102,14 @@ func chatEvents(call Call, r Reply) (events []event) {
 	delta := func(d object) { chunk(object{"index": 0, "delta": d, "finish_reason": nil}) }
 	delta(object{"role": "assistant", "content": ""})
 	for _, piece := range splitChunks(r.Thinking) {
-		delta(object{"reasoning_content": piece})
+		if r.Signature == "" {
+			delta(object{"reasoning_content": piece})
+		} else {
+			delta(object{"reasoning_content": piece, "reasoning_details": []object{reasoningDetail(object{"text": piece})}})
+		}
+	}
+	if r.Signature != "" {
+		delta(object{"reasoning_details": []object{reasoningDetail(object{"signature": r.Signature})}})
 	}
 	for _, piece := range splitChunks(r.Text) {
 		delta(object{"content": piece})

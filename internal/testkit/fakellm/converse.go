@@ -3,6 +3,7 @@ package fakellm
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -56,7 +57,11 @@ func converseBody(call Call, r Reply) object {
 	}
 	content := []object{}
 	if r.Thinking != "" {
-		content = append(content, object{"reasoningContent": object{"reasoningText": object{"text": r.Thinking}}})
+		thinking := object{"text": r.Thinking}
+		if r.Signature != "" {
+			thinking["signature"] = r.Signature
+		}
+		content = append(content, object{"reasoningContent": object{"reasoningText": thinking}})
 	}
 	if r.Text != "" {
 		content = append(content, object{"text": r.Text})
@@ -96,6 +101,10 @@ func converseEvents(call Call, r Reply) []event {
 			deltas(r.Text, func(piece string) object { return object{"text": piece} })
 		default:
 			deltas(r.Thinking, func(piece string) object { return object{"reasoningContent": object{"text": piece}} })
+			if r.Signature != "" {
+				signature := object{"contentBlockIndex": i, "delta": object{"reasoningContent": object{"signature": r.Signature}}}
+				events = slices.Insert(events, len(events)-1, event{"contentBlockDelta", signature})
+			}
 		}
 	}
 	return append(events,

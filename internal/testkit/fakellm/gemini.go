@@ -63,6 +63,12 @@ func geminiBody(call Call, r Reply) object {
 	for _, c := range r.ToolCalls {
 		parts = append(parts, object{"functionCall": object{"id": c.ID, "name": c.Name, "args": c.Arguments}})
 	}
+	if r.Signature != "" { // It is on the first call, or else on a last part with no text.
+		if len(r.ToolCalls) == 0 {
+			parts = append(parts, object{"text": ""})
+		}
+		parts[len(parts)-max(1, len(r.ToolCalls))]["thoughtSignature"] = r.Signature
+	}
 	reason := r.ending("STOP", "MAX_TOKENS", "SAFETY", "STOP")
 	body := object{"candidates": []object{{"content": object{"role": "model", "parts": parts}, "finishReason": reason}}}
 	if !r.NoUsage {
@@ -102,6 +108,8 @@ func geminiEvents(call Call, r Reply) (events []event) {
 	// Calls come whole, here with the ending and the counts.
 	last := geminiBody(call, r)
 	content := last["candidates"].([]object)[0]["content"].(object)
-	content["parts"] = slices.DeleteFunc(content["parts"].([]object), func(part object) bool { return part["text"] != nil })
+	content["parts"] = slices.DeleteFunc(content["parts"].([]object), func(part object) bool {
+		return part["text"] != nil && part["thoughtSignature"] == nil
+	})
 	return append(events, event{data: last})
 }

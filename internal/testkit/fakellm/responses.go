@@ -30,6 +30,7 @@ func responsesCall(body gjson.Result) Call {
 	}
 	for _, item := range body.Get("input").Array() {
 		switch item.Get("type").Str {
+		case "reasoning":
 		case "function_call":
 			if n := len(call.Messages); n == 0 || call.Messages[n-1].Role != "assistant" {
 				call.Messages = append(call.Messages, eval.Message{Role: "assistant"})
@@ -59,6 +60,9 @@ func responsesBody(call Call, r Reply) object {
 	if r.Thinking != "" {
 		summary := []object{{"type": "summary_text", "text": r.Thinking}}
 		output = append(output, object{"type": "reasoning", "id": "rs_1", "summary": summary})
+		if r.Signature != "" {
+			output[0]["encrypted_content"] = r.Signature
+		}
 	}
 	if r.Text != "" {
 		output = append(output, object{

@@ -320,6 +320,33 @@ def ask(c):
     return protocols[c["api"]](c)
 
 
+def follow_up(c):
+    """Asks, and then asks again with the reply added as each SDK's own documents add it."""
+    model, question = c["model"], {"role": "user", "content": QUESTION}
+    if c["api"] == "anthropic":
+        api, request = anthropic_client(c).messages, {"model": model, "max_tokens": 77}
+        with api.stream(messages=[question], **request) as stream:
+            content = [b.to_dict(exclude_none=True) for b in stream.get_final_message().content]
+        api.create(messages=[question, {"role": "assistant", "content": content}], **request)
+    elif c["api"] == "responses":
+        api = openai_client(c).responses
+        api.create(model=model, input=[question, *api.create(model=model, input=[question]).output])
+    elif c["api"] == "google":
+        with google_client(c) as client:
+            session = client.chats.create(model=model)
+            session.send_message(QUESTION)
+            session.send_message(RESULT)
+    elif c["api"] == "converse":
+        client = bedrock_client(c["url"], c["key"])
+        question["content"] = [{"text": QUESTION}]
+        reply = client.converse(modelId=model, messages=[question])
+        client.converse(modelId=model, messages=[question, reply["output"]["message"]])
+    else:
+        api = openai_client(c).chat.completions
+        reply = api.create(model=model, messages=[question])
+        api.create(model=model, messages=[question, reply.choices[0].message])
+
+
 def fail(c):
     """Returns the message of the error that the SDK raises."""
     try:
@@ -381,7 +408,8 @@ def sign(c):
 for line in sys.stdin:
     call = json.loads(line)
     try:
-        outcome = {"result": {f.__name__: f for f in (ask, fail, embed, batch, sign)}[call["do"]](call)}
+        actions = {f.__name__: f for f in (ask, follow_up, fail, embed, batch, sign)}
+        outcome = {"result": actions[call["do"]](call)}
     except Exception as error:  # the test reports it, and goes on to the next call
         outcome = {"error": repr(error) + " from " + repr(error.__cause__)}
     print(json.dumps(outcome), flush=True)
