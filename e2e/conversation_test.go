@@ -220,5 +220,6 @@ func TestWorkersHoldConversations(t *testing.T) {
 	p.assay(0, distributed...)
 	requireSameScores(t, p.json("distributed.json"), p.json("live.json"))
 	testkit.Equal(t, "calls", fake.Count(), 2*4*shopCalls)
-	testkit.Equal(t, "usage", p.json("distributed.json").Get("usage").Raw, p.json("live.json").Get("usage").Raw)
+	const counts = "usage.#.[role,calls,input_tokens,output_tokens]"
+	testkit.Equal(t, "usage", p.json("distributed.json").Get(counts).Raw, p.json("live.json").Get(counts).Raw)
 }

@@ -71,19 +71,22 @@ func (s *Suite) NamedFiles() []string {
 			}
 		}
 	}
+	functions := func(dir, python, node, interpreter string) {
+		pythonFile, _, _ := subprocess.Python.ParseReference(python)
+		if f, _ := subprocess.Python.Resolve(python, dir); f.Module != "" {
+			pythonFile = f.File
+		}
+		nodeFile, _, _ := subprocess.Node.ParseReference(node)
+		existing(dir, pythonFile, nodeFile, interpreter)
+	}
 	for _, settings := range append(slices.Collect(maps.Values(s.Variants)), s.Settings) {
 		for _, tool := range settings.Tools {
-			python, _, _ := subprocess.Python.ParseReference(tool.Python)
-			node, _, _ := subprocess.Node.ParseReference(tool.Node)
-			existing(s.Dir, python, node, tool.Interpreter)
+			functions(s.Dir, tool.Python, tool.Node, tool.Interpreter)
 		}
 		if app := settings.App; app != nil {
-			python, _, _ := subprocess.Python.ParseReference(app.Python)
-			if f, _ := subprocess.Python.Resolve(app.Python, subprocess.ResolvePath(app.Dir, s.Dir)); f.Module != "" {
-				python = f.File
-			}
-			node, _, _ := subprocess.Node.ParseReference(app.Node)
-			existing(subprocess.ResolvePath(app.Dir, s.Dir), append([]string{python, node, app.Interpreter}, app.Command...)...)
+			dir := subprocess.ResolvePath(app.Dir, s.Dir)
+			functions(dir, app.Python, app.Node, app.Interpreter)
+			existing(dir, app.Command...)
 		}
 	}
 	for _, provider := range s.Providers {

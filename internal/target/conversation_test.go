@@ -193,7 +193,8 @@ func TestAConversationOverHTTP(t *testing.T) {
 
 func TestATurnsStepsLeaveOutRepeatedHistory(t *testing.T) {
 	t.Parallel()
-	user, assistant := func(s string) eval.Step { return messageStep("user", s) }, func(s string) eval.Step { return messageStep("assistant", s) }
+	user := func(s string) eval.Step { return messageStep("user", s) }
+	assistant := func(s string) eval.Step { return messageStep("assistant", s) }
 	find := eval.Step{Kind: eval.ToolCallStep, Name: "find", Result: new("x")}
 	timed, retrieval := find, eval.Step{Kind: eval.RetrievalStep}
 	timed.DurationMS = new(1.0)

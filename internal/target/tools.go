@@ -24,7 +24,7 @@ type Tool struct {
 	Result      any    `json:"result,omitempty" doc:"What every call of the tool returns, unless one of the case's mocks answers it."`
 	Python      string `json:"python,omitempty" doc:"A Python function that answers the calls, written as file:function. It gets the arguments by name."`        //nolint:lll
 	Node        string `json:"node,omitempty" doc:"A JavaScript function that answers the calls, written as file:function. It gets the arguments as an object."` //nolint:lll
-	Interpreter string `json:"interpreter,omitempty" doc:"The program that runs the function. Default: python3 or node from PATH."`
+	Interpreter string `json:"interpreter,omitempty" doc:"The program that runs the function. Default: as for a target."`
 }
 
 // RunsCode reports whether a function answers the tool's calls.
@@ -41,8 +41,8 @@ type toolbox struct {
 	// offered is the tools as the model is told of them.
 	offered   []llm.Tool
 	functions map[string]toolFunction
-	// pools has one pool for each language and interpreter.
-	pools   map[[2]string]*subprocess.Pool
+	// pools has one pool for each language, interpreter and folder of code.
+	pools   map[[3]string]*subprocess.Pool
 	secrets subprocess.Secrets
 }
 
@@ -52,7 +52,7 @@ type toolFunction struct {
 }
 
 func newToolbox(tools []Tool, env Env, problems *problem.List) *toolbox {
-	b := &toolbox{tools: tools, functions: map[string]toolFunction{}, pools: map[[2]string]*subprocess.Pool{}}
+	b := &toolbox{tools: tools, functions: map[string]toolFunction{}, pools: map[[3]string]*subprocess.Pool{}}
 	for _, tool := range tools {
 		switch {
 		case slices.ContainsFunc(b.offered, func(earlier llm.Tool) bool { return earlier.Name == tool.Name }):
@@ -79,10 +79,14 @@ func (b *toolbox) addFunction(tool Tool, env Env) error {
 	dir, dirErr := filepath.Abs(env.Dir)
 	function, err := language.Resolve(tool.Python+tool.Node, dir)
 	variables, envErr := b.secrets.Environment(nil)
-	key := [2]string{string(language), tool.Interpreter}
+	codeDir := dir
+	if function.Module == "" {
+		codeDir = filepath.Dir(function.File)
+	}
+	key := [3]string{string(language), tool.Interpreter, codeDir}
 	if b.pools[key] == nil {
 		b.pools[key] = subprocess.NewPool(subprocess.Config{
-			Language: language, Interpreter: tool.Interpreter, Dir: dir, Env: variables, Size: env.Concurrency,
+			Language: language, Interpreter: tool.Interpreter, Dir: dir, CodeDir: codeDir, Env: variables, Size: env.Concurrency,
 		})
 	}
 	b.functions[tool.Name] = toolFunction{function, b.pools[key]}

@@ -35,6 +35,8 @@ type Estimate struct {
 	Cached int `json:"cached"`
 	// MayBeCached is true if some calls could not be looked up in the cache, because they contain an output that is not known yet.
 	MayBeCached bool `json:"may_be_cached"`
+	// MultiStep is true if some calls are later steps of conversations or tool loops, which are counted up to their limits.
+	MultiStep bool `json:"multi_step,omitzero"`
 }
 
 // dryRun gathers the estimates of a dry run.
@@ -64,6 +66,7 @@ func (s *Stack) Estimate(ctx context.Context, planned llm.PlannedCall, unknownOu
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	line := p.estimateFor(c)
+	line.MultiStep = line.MultiStep || planned.UnknownOutputs > 0
 	if p.err == nil && s.usesBatch(c) && !c.route.endpoint.HasBatches() {
 		p.err = c.route.noBatchAPIError()
 	}
