@@ -111,6 +111,37 @@ func TestWatchRunsAgainOnEachSave(t *testing.T) {
 	testkit.Equal(t, "the exit code", w.cmd.ProcessState.ExitCode(), 130)
 }
 
+func TestASaveDuringAJudgesCallDoesNotPayForItAgain(t *testing.T) {
+	t.Parallel()
+	const suite = quizSuite + "judge_model: openai/judge\nmetrics: [{type: llm_judge, rubric: Be right.}]\n"
+	var judged, answered atomic.Int64
+	release := make(chan struct{})
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+		if c.Schema == "" {
+			answered.Add(1)
+		} else {
+			judged.Add(1)
+			select {
+			case <-release:
+			case <-t.Context().Done():
+			}
+		}
+		return approvingJudge(wrongBelow(0))(c)
+	})
+	p := newProject(t, fake.Env()...)
+	p.write("suite.yaml", suite)
+	p.write("cases.jsonl", quizCases(3))
+	w := p.startWatch("run", "suite.yaml")
+	waitUntil(t, "the judge has every output", func() bool { return judged.Load() == 3 })
+	p.saveByRename("suite.yaml", suite+"system_prompt: Be brief.\n")
+	waitUntil(t, "the second run has its answers", func() bool { return answered.Load() == 6 })
+	close(release)
+	w.nextRun().says("stopped for a newer save", "3 cases").omits("incomplete")
+	p.saveByRename("suite.yaml", suite)
+	w.nextRun().says("Saved by cache")
+	testkit.Equal(t, "the judge's calls", judged.Load(), 3)
+}
+
 func TestWatchFollowsTheCodeOfEachSuitesTarget(t *testing.T) {
 	t.Parallel()
 	testkit.Program(t, "python3")

@@ -36,6 +36,7 @@ func (c *console) watch(
 		return err
 	}
 	request.WatchedSince, request.Cost.SharedCap = time.Now(), &runner.SharedCap{}
+	c.app.HandOverJudgeCalls(errSuperseded)
 	loop := watch.Loop{Jobs: suites, Superseded: errSuperseded, Warn: c.Warn}
 	loop.Files = func(suite string) watch.Set {
 		set := c.app.FilesToWatch(suite, request.Options)

@@ -61,7 +61,7 @@ func TestWorkersAreNotifiedOfRunsAndOtherwiseWait(t *testing.T) {
 	defer s.Close()
 	for range 2 { // The second run is announced on a new connection.
 		c := testkit.Must(NewCoordinator(ctx, env, &runner.Job{Suite: s}, CoordinatorOptions{}))
-		testkit.Check(c.publish(ctx, &eval.Run{ID: "r"}))
+		testkit.Check(c.publish(ctx, &eval.Run{ID: "r"}, ""))
 		awaitWake("a run opened")
 		testkit.Check(c.Close())
 		awaitWake("a run closed")
