@@ -164,13 +164,14 @@ func TestWatchFollowsTheCodeOfEachSuitesTarget(t *testing.T) {
 
 // BenchmarkWatch measures the time from a save to the model's first request.
 func BenchmarkWatch(b *testing.B) {
+	const suite = quizSuite + "metrics: [exact_match]\n"
 	asked := make(chan time.Time, 1)
 	fake := fakellm.New(b, func(fakellm.Call) fakellm.Reply {
 		asked <- time.Now()
 		return fakellm.Reply{Text: "yes"}
 	})
 	p := newProject(b, fake.Env()...)
-	p.write("suite.yaml", quizSuite)
+	p.write("suite.yaml", suite)
 	p.write("cases.jsonl", quizCases(1))
 	w := p.startWatch("run", "suite.yaml")
 	<-asked
@@ -178,7 +179,7 @@ func BenchmarkWatch(b *testing.B) {
 	for b.Loop() {
 		w.nextRun()
 		saved := time.Now()
-		p.saveByRename("suite.yaml", quizSuite)
+		p.saveByRename("suite.yaml", suite)
 		delay := (<-asked).Sub(saved)
 		total, longest = total+delay, max(longest, delay)
 	}
