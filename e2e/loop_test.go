@@ -165,6 +165,24 @@ func TestSuitesShareOneBudgetAndResumeTogether(t *testing.T) {
 	testkit.Equal(t, "calls in all", fake.Count()-before, 12)
 }
 
+func TestAnInterruptedTestNamesTheSuitesThatItDidNotRun(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("there is no signal to send")
+	}
+	p, fake := newLoop(t, 1, "", "a", "b")
+	p.assay(0, "test", "--report", "report.json")
+	fake.Handle(func(fakellm.Call) fakellm.Reply { return fakellm.Reply{Stall: true} })
+	d := p.startDaemon(p.command("test", "--report", "report.json"))
+	waitUntil(t, "the model is asked", func() bool { return fake.Count() == 3 })
+	d.stop(os.Interrupt, 130)
+	output{t: t, stdout: d.output()}.says("INTERRUPTED: a/qa", "INTERRUPTED: b/qa", "add --resume")
+	testkit.Equal(t, "an earlier command's report is left", p.exists("report.json"), false)
+	fake.Handle(wrongBelow(0))
+	p.assay(0, "test", "--resume").says("resuming run", "2 suites: 2 passed")
+	testkit.Equal(t, "calls, since b's earlier run must not stand in", fake.Count(), 5)
+}
+
 func TestWorkersKeepToTheBudgetOfSeveralSuites(t *testing.T) {
 	t.Parallel()
 	p, fake := newLoop(t, 4, "max_concurrency: 1\nparams: {max_tokens: 50000}\n", "a", "b")
@@ -214,7 +232,7 @@ func TestAMissingKeyIsLookedForInTheEnvFile(t *testing.T) {
 	p.write("ci.env", "QUIZ_KEY=from-named-file\n")
 	p.assay(0, "run")
 	testkit.Equal(t, "the key", sentKey(), "Bearer from-file")
-	p.assay(0, "run", "--env-file", "ci.env")
+	p.assay(0, "test", "--env-file", "ci.env").says("To record a baseline: assay baseline --env-file ci.env")
 	testkit.Equal(t, "the key", sentKey(), "Bearer from-named-file")
 	p.env = append(p.env, "QUIZ_KEY=")
 	p.assay(2, "run").says("unset QUIZ_KEY: it is empty in the environment")

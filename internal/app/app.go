@@ -26,6 +26,8 @@ type App struct {
 	// CodeOutput receives what the user's own functions and commands print.
 	CodeOutput io.Writer
 	Events     Events
+	// GlobalFlags end each command that a result suggests, so that it finds the same store and keys.
+	GlobalFlags []string
 }
 
 // Events receives what happens while a use case runs. Its methods may be called from any goroutine.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
@@ -46,6 +47,11 @@ func (r *runState) pickFailed(ctx context.Context, s *suite.Suite) error {
 	if verdict != nil {
 		for _, change := range verdict.Broken {
 			failed[change.CaseID] = true
+		}
+		for _, rule := range verdict.Regressions {
+			for _, id := range slices.Concat(rule.Cases, rule.CasesOutOfBounds) {
+				failed[id] = true
+			}
 		}
 	}
 	var ids []string
@@ -114,26 +120,19 @@ func covers(earlier, later eval.Setup) bool {
 		len(later.Pick.Cases) > 0 && !slices.ContainsFunc(later.Pick.Cases, missing)
 }
 
-// checkPickedCases warns of a baseline that has only picked cases. It also lets assay test run picked cases
-// that are all new or edited, which the gate would refuse to compare.
-func (r *runState) checkPickedCases() error {
+// precheckPicked is precheck, but lets assay test run picked cases that are all new or edited, which the gate
+// would refuse to compare. It also warns of a baseline that has only picked cases.
+func (r *runState) precheckPicked(ctx context.Context) error {
 	if r.baseline != nil && !r.baseline.Setup.Pick.IsZero() {
 		r.warnings = append(r.warnings, "the baseline is a partial run ("+r.baseline.Setup.Selection()+"), so it guards no other case")
 	}
-	if r.Options.Command != runner.TestCommand || r.Options.Pick.IsZero() || r.baseline == nil {
-		return nil
-	}
-	planned, err := r.job.Placeholders()
-	if err != nil {
+	err := r.precheck(ctx)
+	problems, _ := problem.As(err)
+	sharesNoCase := len(problems) == 1 && strings.HasPrefix(problems[0].Cause, "the run shares no case with the baseline")
+	if !sharesNoCase || r.Options.Command != runner.TestCommand || r.Options.Pick.IsZero() {
 		return err
 	}
-	cases, index := eval.GroupByCase(r.baseline.Results)
-	if !slices.ContainsFunc(planned.Results, func(now eval.Result) bool {
-		i, known := index[now.CaseID]
-		return known && cases[i][0].SameCase(&now)
-	}) {
-		r.baseline = nil
-		r.warnings = append(r.warnings, "the cases that ran were added or edited since the baseline, so there is nothing to compare them with")
-	}
-	return nil
+	r.baseline, r.winRate = nil, nil
+	r.warnings = append(r.warnings, "the cases that ran were added or edited since the baseline, so there is nothing to compare them with")
+	return r.precheck(ctx)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
@@ -37,7 +38,8 @@ func (r *runState) nextSteps(v report.View) (steps []report.NextStep) {
 		if broken := v.Gate.Broken; len(broken) > 0 && len(r.Options.Pick.Cases) != 1 {
 			add("To see a broken case in full", "run", "--case", broken[0].CaseID, "--verbose")
 		}
-		if r.Options.Command == runner.TestCommand {
+		failed := func(worst eval.Result) bool { return worst.Failed(v.Run.Definitions) }
+		if r.Options.Command == runner.TestCommand && (len(v.Gate.Broken)+len(v.Gate.OutOfBounds) > 0 || slices.ContainsFunc(v.Worst, failed)) {
 			add("To run only the cases that failed", "test", append(readsBaseline, "--failed")...)
 		}
 		if v.Gate.Baseline != nil {
@@ -70,7 +72,7 @@ func (r *runState) commandLine(command string, flags ...string) string {
 	if model := r.Options.Model; model != "" {
 		words = append(words, "--model", model)
 	}
-	words = slices.Concat(words, flags)
+	words = slices.Concat(words, flags, r.GlobalFlags)
 	for i, word := range words {
 		if !plainWord().MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

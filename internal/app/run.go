@@ -117,10 +117,7 @@ func (r *runState) run(ctx context.Context) (*RunResult, error) {
 		return nil, err
 	}
 	defer r.job.Close()
-	if err := r.checkPickedCases(); err != nil {
-		return nil, err
-	}
-	if err := r.precheck(ctx); err != nil {
+	if err := r.precheckPicked(ctx); err != nil {
 		return nil, err
 	}
 	r.checkDestinations(r.Gate.Notify, s.Export)
@@ -228,6 +225,11 @@ func (r *runState) finish(ctx context.Context, x *runner.Execution, failure erro
 	if failure = errors.Join(failure, x.Save(ctx)); result.Gate != nil {
 		result.Gate.ChangedFiles = r.filesChangedSince(ctx, r.baseline)
 		failure = errors.Join(failure, saveDocument(ctx, r.env.Store, gate.DocumentKind, x.Run.ID, x.Run.Suite, result.Gate))
+	}
+	if len(r.Reports) > 0 && r.baseline != nil && r.baseline.Results == nil { // A large one is on disk, and may be replaced next.
+		var err error
+		r.baseline.Results, err = r.baseline.AllResults()
+		failure = errors.Join(failure, err)
 	}
 	write := r.writeRun
 	if r.recordsBaseline() {

@@ -166,10 +166,10 @@ func (t *TestRequest) validate(shared []ReportFile) error {
 
 // PublishTest is Publish for several suites: it writes the files that cover them all, and sends one comment and one message.
 func (a *App) PublishTest(ctx context.Context, result *TestResult) (err error) {
-	for _, file := range result.shared {
-		err = errors.Join(err, atomicfile.Write(file.Path, func(w io.Writer) error { return file.RenderAll(w, result.Suites) }))
-	}
 	if ctx.Err() == nil {
+		for _, file := range result.shared {
+			err = errors.Join(err, atomicfile.Write(file.Path, func(w io.Writer) error { return file.RenderAll(w, result.Suites) }))
+		}
 		a.announceSuites(ctx, result.Suites, result.request)
 	}
 	for i, one := range result.Suites {

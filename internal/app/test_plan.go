@@ -172,7 +172,12 @@ func planResume(ctx context.Context, st *store.Store, plan []*plannedRun) error 
 			one.ResumeRun = runs[i].ID
 			continue
 		}
+		repeats, was := one.Options.Repeats, chosen.Setup
 		one.Resume, one.ResumeRun, one.Options = false, "", one.Options.Inherit(chosen.Run)
+		if was.Kind == eval.RecordedTarget || was.Repeats == 1 && one.Options.Command != runner.BaselineCommand ||
+			was.Repeats == BaselineRepeats && one.Options.Command == runner.BaselineCommand {
+			one.Options.Repeats = repeats // That run's repeats came from its suite or the default, and not from --repeats.
+		}
 		if one.Cost.Batch = one.Cost.Batch || chosen.Setup.Batch; one.Options.Pick.FailedIn != "" {
 			one.Options.Failed, one.Options.Pick.FailedIn, one.Options.Pick.Cases = true, "", nil
 		}

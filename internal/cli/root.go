@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -43,6 +44,11 @@ func (c *console) execute(ctx context.Context, args []string) int {
 		}
 		if on, _ := cmd.Flags().GetBool("verbose"); on { // after the .env file, whose keys it must hide too
 			cmd.SetContext(verbose.To(cmd.Context(), c.Note))
+		}
+		for _, name := range []string{"env-file", "store"} {
+			if flag := cmd.Flag(name); flag.Changed && !strings.Contains(flag.Value.String(), "://") { // A URL may hold a password.
+				c.app.GlobalFlags = append(c.app.GlobalFlags, "--"+name, flag.Value.String())
+			}
 		}
 		c.app.StoreLocation = cmp.Or(c.app.StoreLocation, os.Getenv("ASSAY_STORE"), store.DefaultLocation)
 		return c.checkRepeatedFlags(cmd, args)
