@@ -26,6 +26,7 @@ type tally struct {
 	samples, errors, cutOff, refused int
 	masked, withThoughts, unanswered int
 	callsAsText                      int
+	atMaxTurns, atMaxSteps           int
 	// listAnswers counts the outputs that are a JSON list, where expected is read as a list of acceptable answers.
 	listAnswers int
 	// forbidden counts the samples that failed with HTTP 403. forbiddenScores counts such scores, by value.
@@ -70,6 +71,12 @@ func (t *tally) add(c *eval.Case, r *eval.Result) {
 	}
 	if r.UnknownEnding != "" {
 		t.endings.Add(eval.UnknownEndings{Count: 1, Words: []string{r.UnknownEnding}})
+	}
+	switch r.Ended {
+	case eval.EndMaxTurns:
+		t.atMaxTurns++
+	case eval.EndMaxSteps:
+		t.atMaxSteps++
 	}
 	if r.CutOff {
 		t.cutOff++
