@@ -75,6 +75,18 @@ func TestPublishedShapesRunWithTheLineThatAssayGives(t *testing.T) {
 	}
 }
 
+func TestAMappedColumnInAPrompt(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, fakellm.New(t, fakellm.Echo).Env()...)
+	const suite = "dataset_path: cases.jsonl\nfields: {input: question, expected: answer}\nmodel: openai/m\nmetrics: [exact_match]\n"
+	p.write("cases.jsonl", `{"question": "q", "answer": "Q: q"}`)
+	p.write("suite.yaml", suite+"hidden: [answer]\nprompt: 'Q: {{ question }}{{ expected | default(\"\") }}'")
+	p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json").omits("Warning")
+	p.want("run.json", "metrics.exact_match", "1")
+	p.write("suite.yaml", suite+"prompt: '{{ answer }}'")
+	p.assay(2, "run", "-c", "suite.yaml").says(`write "expected" in its place`)
+}
+
 func TestAProblemOfEveryRowIsSaidOnce(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)

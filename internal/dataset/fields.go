@@ -61,6 +61,26 @@ func (f Fields) String() string {
 	return "fields: {" + strings.Join(entries, ", ") + "}"
 }
 
+// FieldOf returns the case's field that holds the whole of a column, or "" if the column is not mapped that way.
+func (f Fields) FieldOf(column string) string {
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if eval.Fold(f[name]) == eval.Fold(column) {
+			return CaseField(name)
+		}
+	}
+	return ""
+}
+
+// InputColumn returns the name of the column that holds the input, or "" if the input is not mapped from a whole, named column.
+func (f Fields) InputColumn() string {
+	for name, text := range f {
+		if CaseField(name) == "input" && !strings.ContainsAny(text, ".[") && !f.byPosition() {
+			return strings.TrimSpace(text)
+		}
+	}
+	return ""
+}
+
 // byPosition reports whether every column is named by its number, as those of a table with no header are.
 func (f Fields) byPosition() bool {
 	for _, text := range f {

@@ -127,7 +127,7 @@ func TestParquetValuesKeepTheirMeaning(t *testing.T) {
 	}
 	type row struct {
 		Input  []turn           `parquet:"input,list"`
-		Price  int64            `parquet:"price,decimal(2:10)"`
+		Price  int32            `parquet:"price,decimal(2:9)"`
 		Day    int32            `parquet:"day,date"`
 		At     time.Time        `parquet:"at,timestamp(millisecond)"`
 		Share  float32          `parquet:"share"`
@@ -135,10 +135,31 @@ func TestParquetValuesKeepTheirMeaning(t *testing.T) {
 		Grades map[string]int32 `parquet:"grades"`
 		Note   *string          `parquet:"note,optional"`
 	}
-	file := asParquet(row{[]turn{{"user", "q"}}, -1250, 19783, time.Unix(86400, 0), 0.1, math.NaN(), map[string]int32{"d1": 2}, nil})
+	file := asParquet(row{[]turn{{"user", "q"}}, -123456790, 19783, time.Unix(86400, 0), 0.1, math.NaN(), map[string]int32{"d1": 2}, nil})
 	const want = `{"absent":null,"at":"1970-01-02T00:00:00Z","day":"2024-03-01","grades":{"d1":2},` +
-		`"input":[{"content":"q","role":"user"}],"note":null,"price":-12.50,"share":0.1}`
+		`"input":[{"content":"q","role":"user"}],"note":null,"price":-1234567.90,"share":0.1}`
 	if got := readSource(t, Source{Path: "a.parquet"}, file); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestParquetsPaddingIsNoArgumentOfACall(t *testing.T) {
+	t.Parallel()
+	type arguments struct {
+		ID   *string `parquet:"id,optional"`
+		City *string `parquet:"city,optional"`
+	}
+	type call struct {
+		Name      string    `parquet:"name"`
+		Arguments arguments `parquet:"arguments"`
+	}
+	type row struct {
+		Input string `parquet:"input"`
+		Calls []call `parquet:"expected_calls,list"`
+	}
+	file := asParquet(row{"q", []call{{"f", arguments{ID: new("7")}}}})
+	got := readSource(t, Source{Path: "a.parquet", Uses: []string{"expected_calls"}}, file)
+	if want := `{"expected_calls":[{"arguments":{"id":"7"},"name":"f"}],"input":"q"}`; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -28,6 +28,7 @@ func (r *reader) readParquet(file *os.File) error {
 	for _, column := range table.Schema().Fields() {
 		r.header = append(r.header, column.Name())
 	}
+	r.padsWithNulls = true
 	line := 0
 	for i, group := range table.RowGroups() {
 		for _, column := range table.Metadata().RowGroups[i].Columns {
@@ -92,4 +93,3 @@ func (r *reader) callParquet(call func() error) (err error) {
 	}()
 	return call()
 }
-

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	pqformat "github.com/parquet-go/parquet-go/format"
 
 	"github.com/assay/assay/internal/eval"
@@ -22,7 +23,9 @@ import (
 // exactNode is a schema whose decimals are read as they are stored. The library would turn them into floats, which drops digits.
 type exactNode struct{ parquet.Field }
 
-func exactSchema(schema *parquet.Schema) *parquet.Schema { return parquet.NewSchema(schema.Name(), exactRoot{schema}) }
+func exactSchema(schema *parquet.Schema) *parquet.Schema {
+	return parquet.NewSchema(schema.Name(), exactRoot{schema})
+}
 
 type exactRoot struct{ parquet.Node }
 
@@ -50,6 +53,10 @@ func (n exactNode) Type() parquet.Type {
 func fromParquet(value any, node parquet.Node) any {
 	if value == nil {
 		return nil
+	}
+	if stamp, ok := value.(deprecated.Int96); ok { // Spark's timestamp: nanoseconds, and then a Julian day
+		const unixEpoch = 2_440_588
+		return time.Unix((int64(stamp[2])-unixEpoch)*24*60*60, int64(stamp[1])<<32|int64(stamp[0])).UTC().Format(time.RFC3339Nano)
 	}
 	switch v := reflect.ValueOf(value); {
 	case v.Kind() == reflect.Map:
@@ -104,10 +111,12 @@ func withLogicalType(value any, logical pqformat.LogicalTypeValue) any {
 	v, whole := reflect.ValueOf(value), new(big.Int)
 	raw, isBytes := value.([]byte)
 	if text, isText := value.(string); isText {
-		if _, decimal := logical.(*pqformat.DecimalType); !decimal {
+		switch logical.(type) {
+		case *pqformat.DecimalType, *pqformat.Float16Type, *pqformat.UUIDType:
+			raw, isBytes = []byte(text), true
+		default:
 			return value
 		}
-		raw, isBytes = []byte(text), true
 	}
 	switch {
 	case v.CanInt():
@@ -138,6 +147,12 @@ func withLogicalType(value any, logical pqformat.LogicalTypeValue) any {
 		if !t.IsSigned && whole.Sign() < 0 {
 			return json.Number(whole.Add(whole, new(big.Int).Lsh(big.NewInt(1), uint(t.BitWidth))).String())
 		}
+	case *pqformat.Float16Type:
+		sign, exponent, fraction := 1-2*float64(raw[1]>>7), int(raw[1]>>2&0x1f), float64(int(raw[1]&3)<<8|int(raw[0]))
+		if exponent == 0x1f {
+			return nil
+		}
+		return float32(sign * math.Ldexp(fraction+float64(min(exponent, 1)<<10), max(exponent, 1)-25))
 	case *pqformat.UUIDType:
 		return fmt.Sprintf("%x-%x-%x-%x-%x", raw[:4], raw[4:6], raw[6:8], raw[8:10], raw[10:])
 	}

@@ -33,12 +33,13 @@ type reader struct {
 	seen    map[uint64]firstUse
 	mapping []*mappedField
 	// firstRow is a mapped file's first row, as it is written. header has the columns of a table or a Parquet file, in order.
-	firstRow     map[string]any
-	header       []string
-	hasInput     bool        // whether any row so far has
-	missingInput []string    // the fix and the cause for rows that lack an input, if the first does
-	trials       *trialIndex // nil until a row has a draw
-	parser       jsonParser  // for JSON within a cell or a text
+	firstRow      map[string]any
+	header        []string
+	padsWithNulls bool        // as Parquet does
+	hasInput      bool        // whether any row so far has
+	missingInput  []string    // the fix and the cause for rows that lack an input, if the first does
+	trials        *trialIndex // nil until a row has a draw
+	parser        jsonParser  // for JSON within a cell or a text
 }
 
 type format int

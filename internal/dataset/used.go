@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,11 @@ func (s *Source) uses(field string) bool {
 // decodeUsedFields gives the optional fields that the suite uses their usual names, and reads those that hold JSON as text, as
 // cells and Parquet columns do.
 func (r *reader) decodeUsedFields(fields map[string]any, line int) error {
+	if r.padsWithNulls {
+		for _, field := range []string{"tool_calls", "transcript", "checks"} {
+			dropNulls(fields[field])
+		}
+	}
 	if len(r.Uses) == 0 {
 		return nil
 	}
@@ -27,6 +33,9 @@ func (r *reader) decodeUsedFields(fields map[string]any, line int) error {
 		field := eval.Fold(name)
 		if !r.uses(field) {
 			continue
+		}
+		if r.padsWithNulls {
+			dropNulls(value)
 		}
 		value, err := r.decodeField(field, value, line)
 		if err != nil {
@@ -40,6 +49,19 @@ func (r *reader) decodeUsedFields(fields map[string]any, line int) error {
 		}
 	}
 	return nil
+}
+
+// dropNulls removes the null keys of maps. Parquet gives every entry of a column the keys of all the others, such as the arguments
+// of another tool.
+func dropNulls(value any) {
+	list, _ := value.([]any)
+	if fields, isMap := value.(map[string]any); isMap {
+		maps.DeleteFunc(fields, func(_ string, entry any) bool { return entry == nil })
+		list = slices.Collect(maps.Values(fields))
+	}
+	for _, entry := range list {
+		dropNulls(entry)
+	}
 }
 
 func (r *reader) decodeField(field string, value any, line int) (any, error) {

@@ -90,6 +90,17 @@ func (c *Case) Trial(repeat int) *Case {
 	return c
 }
 
+// WithInputAs returns the case with its input under a second name too, unless that name is taken or is one of assay's own.
+func (c *Case) WithInputAs(name string) *Case {
+	if name == "" || c.Messages != nil || FieldNamed(c.Fields, Fold(name)) != "" || slices.Contains(KnownFields(), FieldName(name)) {
+		return c
+	}
+	both := *c
+	both.Fields = maps.Clone(c.Fields)
+	both.Fields[name] = c.Fields["input"]
+	return &both
+}
+
 // Without returns the case as a target may see it: with none of these fields, however they are spelled.
 func (c *Case) Without(hidden []string) *Case {
 	isHidden := func(name string, _ any) bool {

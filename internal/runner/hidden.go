@@ -9,12 +9,12 @@ import (
 	"github.com/assay/assay/internal/problem"
 )
 
-// forTarget returns a case as the job's target may see it.
+// forTarget returns a case as the job's target may see it. A prompt or a function may still call the input by its column's name.
 func (j *Job) forTarget(c *eval.Case) *eval.Case {
 	if j.targetKind() == eval.RecordedTarget {
 		return c
 	}
-	return c.Without(j.Suite.HiddenFields(c))
+	return c.WithInputAs(j.Suite.Fields.InputColumn()).Without(j.Suite.HiddenFields(c))
 }
 
 // describeTarget is Target.Describe, with the suite's hidden fields in the fingerprint. So no answer that saw one is ever reused.
@@ -35,7 +35,7 @@ func (j *Job) checkWithTarget(c *eval.Case) problem.List {
 	hidden := j.Suite.HiddenFields(c)
 	for _, name := range hidden {
 		others := slices.DeleteFunc(slices.Clone(hidden), func(other string) bool { return other == name })
-		if len(j.target.Check(c.Without(others))) < len(problems) {
+		if len(j.target.Check(c.WithInputAs(j.Suite.Fields.InputColumn()).Without(others))) < len(problems) {
 			return problem.List{problem.At(c.Position,
 				fmt.Sprintf("case %q keeps %q from the target, but a prompt or the request uses it", c.ID, name),
 				fmt.Sprintf(`take %q out of the template; the suite's "hidden" or a metric hides it`, name))}
@@ -49,7 +49,8 @@ func (j *Job) unknownHiddenFields(fields map[string]any) (warnings []string) {
 	names := slices.Sorted(maps.Keys(fields))
 	for _, name := range j.Suite.Hidden {
 		matches := func(field string) bool { return eval.Fold(field) == eval.Fold(name) }
-		if !slices.ContainsFunc(names, matches) && (fields["expected"] == nil || !matches("expected_output")) {
+		if !slices.ContainsFunc(names, matches) && j.Suite.Fields.FieldOf(name) == "" &&
+			(fields["expected"] == nil || !matches("expected_output")) {
 			warnings = append(warnings, fmt.Sprintf("%s: no case has the field %q, so nothing is hidden by it; %s",
 				j.Suite.At("hidden"), name, eval.Suggest(name, names)))
 		}

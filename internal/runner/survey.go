@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -100,6 +101,11 @@ func (v *caseSurvey) unreadFields() []string {
 // suggestFields gives a problem about a missing field the mapping that supplies it, if another column plainly holds the field.
 func (v *caseSurvey) suggestFields(problems problem.List) problem.List {
 	for i, p := range problems {
+		for _, column := range slices.Sorted(maps.Values(v.fields.Fields)) {
+			if strings.Contains(p.Cause, fmt.Sprintf("has no %q", column)) && v.fields.Examples[column] == nil && v.fields.Fields[column] == "" {
+				problems[i].Fix = fmt.Sprintf("write %q in its place, since fields gives the column that name", v.fields.Fields.FieldOf(column))
+			}
+		}
 		for _, field := range []string{"expected", "output", "context"} {
 			missing := strings.Contains(p.Cause, fmt.Sprintf("has no %q", field)) ||
 				strings.Contains(p.Cause, fmt.Sprintf("has no recorded %q", field))

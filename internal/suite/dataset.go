@@ -27,6 +27,9 @@ func (s *Suite) DatasetSource() dataset.Source {
 func (s *Suite) HiddenFields(c *eval.Case) (hidden []string) {
 	for _, name := range s.Hidden {
 		hidden = append(hidden, dataset.CaseField(name))
+		if field := s.Fields.FieldOf(name); field != "" && field != "input" { // named by its column
+			hidden = append(hidden, field)
+		}
 	}
 	for _, m := range s.Metrics {
 		hidden = append(hidden, m.Metric.Needs(c).Hidden...)

@@ -6,6 +6,7 @@ package headroom
 import (
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
 const (
@@ -29,5 +30,17 @@ func reserve() {
 	runtime.AddCleanup(new(*byte), func(percent int) {
 		Ballast = make([]byte, ballastSize)
 		debug.SetGCPercent(percent)
+		releaseWhenLarge(struct{}{})
 	}, percent)
+}
+
+// releaseWhenLarge looks at the heap after each collection, and drops the ballast once the rest is as large. Collections are
+// then as far apart without it.
+func releaseWhenLarge(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	if metrics.Read(live); live[0].Value.Uint64() > 2*ballastSize {
+		Ballast = nil
+		return
+	}
+	runtime.AddCleanup(new(*byte), releaseWhenLarge, struct{}{})
 }

@@ -36,4 +36,13 @@ func TestHeadroomLastsAndGOGCComesBack(t *testing.T) {
 	if read(percent) != 150 || read(goal) < 2*ballastSize {
 		t.Errorf("after a collection: GOGC is %d, and the goal %d bytes", read(percent), read(goal))
 	}
+	const live = "/gc/heap/live:bytes"
+	large := make([]byte, 2*ballastSize)
+	for i := 0; i < 1000 && (i == 0 || read(live) > 3*ballastSize); i++ {
+		runtime.GC()
+	}
+	if read(live) > 3*ballastSize {
+		t.Errorf("beside a large heap the ballast stays: %d bytes are live", read(live))
+	}
+	runtime.KeepAlive(large)
 }
