@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -95,6 +97,28 @@ func TestRelevantDocumentsInASpreadsheet(t *testing.T) {
 	p.write("suite.yaml", "dataset_path: cases.csv\nmetrics: [retrieval]\n")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	p.want("run.json", "per_case_results.#.scores.recall_at_10", "[0.5,1,0]", "statistics.recall_at_10.skipped", "1")
+}
+
+func TestTheMonitorScoresFieldsNumbersAndRetrievals(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("live.yaml", `dataset_path: not-deployed.jsonl
+metrics:
+  - json_fields
+  - {type: number, value: '{{ total }}', extract: {path: total}, trials: [2]}
+  - {type: retrieval, k: 2}
+online: {sample_rate: 1, alerts: [{metric: field_total, below: 0.5}, {metric: mrr, below: 0.2}]}
+`)
+	server := p.startServer("--config", "live.yaml")
+	server.call(http.MethodPost, "/v1/events", `{"request_id": "known", "input": "q", "output": "{\"total\": 3}", `+
+		`"total": 3, "expected": {"total": 3}, "relevant": ["a"], "documents": ["b", "a"]}`)
+	server.sendEvents(0, 1, "An event with none of those fields.")
+	for _, sample := range server.awaitSamples(2) {
+		want := map[bool]string{true: "[1,1,0.5]", false: "[]"}[sample.Get("request_id").Str == "known"]
+		if got := sample.Get("scores.[field_total,number,mrr]").Raw; cmp.Or(got, "[]") != want || strings.Contains(sample.Raw, "errored") {
+			t.Errorf("scores %s, want %s: %s", got, want, sample.Raw)
+		}
+	}
 }
 
 func TestAnImportedValueKeepsItsBraces(t *testing.T) {
