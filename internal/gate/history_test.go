@@ -83,7 +83,8 @@ func TestAChangedAgentCaseShowsWhereItLeftThePassingRun(t *testing.T) {
 	edit(in.Baseline, calls("find", "refund"))
 	edit(in.Current, calls("find", "cancel"))
 	c := expect(t, in, gate.Fail).Broken[0]
-	if where := eval.Text(eval.FirstDivergence(c.New, c.Old)); !strings.Contains(where, "cancel") || !strings.Contains(where, "refund") {
+	divergence, _ := eval.FirstDivergence(c.New, c.Old)
+	if where := divergence.String(); !strings.Contains(where, "cancel") || !strings.Contains(where, "refund") {
 		t.Errorf("the first divergence is %s", where)
 	}
 }
