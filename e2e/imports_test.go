@@ -23,7 +23,10 @@ var layers = [][]string{
 	{"suite"},
 	{"metric", "target", "dataset"},
 	{"llm", "store", "runfile", "otlp", "event"},
-	{"subprocess", "yamltree", "sandbox", "encoder", "template", "secret", "atomicfile", "git", "interrupt", "lockfile", "retryafter"},
+	{
+		"subprocess", "yamltree", "sandbox", "encoder", "template", "secret", "verbose", "watch",
+		"atomicfile", "git", "interrupt", "lockfile", "retryafter", "spool",
+	},
 	{"eval", "stats", "problem", "lazy"},
 }
 
@@ -37,10 +40,11 @@ var sideways = []string{
 	"encoder → retryafter",
 	"eval → lazy", "eval → problem",
 	"notify → report",
-	"otlp → event",
+	"otlp → event", "otlp → llm",
 	"production → cluster",
 	"sandbox → subprocess",
 	"subprocess → secret",
+	"verbose → secret",
 }
 
 // confined gives the only packages that may import each of these, or anything under it.
