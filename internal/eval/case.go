@@ -58,7 +58,7 @@ func (c *Case) Has(field string) bool { return c.Fields[field] != nil }
 // an absent field as "".
 func (c *Case) Text(field string) string { return Text(c.Fields[field]) }
 
-// Input returns the input as text; a conversation becomes its transcript. A case with no input gives its scenario.
+// Input returns the input as text; a conversation becomes its transcript. A case with no input gives its scenario or first turn.
 func (c *Case) Input() string {
 	if c.Messages == nil {
 		return Text(c.StoredInput())

@@ -12,9 +12,12 @@ import (
 func (c *Case) Attachments() []*Attachment { return c.attachments }
 
 // StoredInput returns the input as a run keeps it: with each attachment's name and hash, and without its bytes.
-// A case with no input is known by its scenario.
+// A case with no input is known by its scenario, or else by its first turn.
 func (c *Case) StoredInput() any {
 	if !c.Has("input") {
+		if first := FirstTurn(c.Fields); first != "" && !c.Has("scenario") {
+			return first
+		}
 		return c.Fields["scenario"]
 	}
 	return c.inputWithAttachmentsAs((*Attachment).storedPart)

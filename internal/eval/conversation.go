@@ -55,6 +55,17 @@ func (c *Case) Turns() ([]Turn, error) {
 	return turns, nil
 }
 
+// FirstTurn returns what the user says in the first of a row's turns, if that is written as {user, checks}, or else "".
+// Such a row needs no input, which is how the first answer of a conversation gets checks.
+func FirstTurn(fields map[string]any) string {
+	turns := (&Case{Fields: fields}).listField("turns")
+	if len(turns) == 0 {
+		return ""
+	}
+	first, _ := turns[0].(map[string]any)
+	return strings.TrimSpace(Text(first["user"]))
+}
+
 // HasTurnChecks reports whether one of the case's turns has checks.
 func (c *Case) HasTurnChecks() bool {
 	turns, _ := c.Turns()

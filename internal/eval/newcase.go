@@ -183,7 +183,7 @@ func (p *caseParser) parseInput() {
 	switch {
 	case chat:
 		p.Messages = p.parseMessages(turns)
-	case p.Has("input"), p.takeInputFromTranscript():
+	case p.Has("input"), p.takeInputFromTranscript(), FirstTurn(p.Fields) != "":
 	case strings.TrimSpace(p.Text("scenario")) == "":
 		fix := `add "input", which is text or a list of chat messages`
 		names := slices.Sorted(maps.Keys(p.Fields))
