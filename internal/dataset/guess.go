@@ -147,7 +147,7 @@ func (f Fields) PasteFix() string { return "put this line in the suite:\n    " +
 
 // lacksInput reports whether a row has nothing that a case's input could be made of.
 func lacksInput(fields map[string]any) bool {
-	if fields["input"] != nil || eval.FieldNamed(fields, "input") != "" || fields["scenario"] != nil {
+	if fields["input"] != nil || eval.FieldNamed(fields, "input") != "" || fields["scenario"] != nil || eval.FirstTurn(fields) != "" {
 		return false
 	}
 	_, chat := fields["messages"].([]any)

@@ -60,7 +60,14 @@ func (r *reader) addFields(fields map[string]any, line int) error {
 
 func (r *reader) newCase(fields map[string]any, line int) (*eval.Case, error) {
 	c, err := eval.NewCaseWith(fields, r.at(line), r.Find)
-	if err == nil && r.NeedsInput && !c.Has("input") {
+	switch {
+	case err != nil || !r.NeedsInput || c.Has("input"):
+	case eval.FirstTurn(c.Fields) != "":
+		if !r.uses("turns") {
+			return nil, r.problem(line, `add an "input", or add "conversation: {}" to the suite`,
+				`case %s has "turns" and no "input"`, eval.Quote(c.ID))
+		}
+	default:
 		return nil, r.problem(line, `add an "input", or give the suite a simulated user: conversation: {user: {model: MODEL}}`,
 			`case %s has a "scenario" and no "input"`, eval.Quote(c.ID))
 	}

@@ -19,6 +19,7 @@ type Source struct {
 	// Uses names the fields, such as relevant, that the suite gives a meaning. In any other suite they are the user's own.
 	Uses []string
 	// NeedsInput refuses a row that has only a scenario, since the suite has no simulated user to open the conversation.
+	// It also refuses a row that has only turns, unless the suite uses them.
 	NeedsInput bool
 	// DuplicateIDs allows an id to repeat, as in a file with several people's labels for one case.
 	DuplicateIDs bool
