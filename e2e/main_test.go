@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/cli"
+	"github.com/assay/assay/internal/llm/catalog"
 	"github.com/assay/assay/internal/llm/provider"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/pgtest"
@@ -54,7 +55,8 @@ type project struct {
 // developer's own keys, stores or CI variables.
 func newProject(t testing.TB, env ...string) *project {
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		return slices.ContainsFunc([]string{
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(catalog.KeyVariables(), name) || slices.ContainsFunc([]string{
 			"ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AZURE_", "AWS_", "OLLAMA_", "GITHUB_", "GH_",
 			"SLACK_", "ASSAY_STORE", "ASSAY_TOKEN",
 		}, func(prefix string) bool { return strings.HasPrefix(pair, prefix) })

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -15,122 +14,6 @@ import (
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
-
-type workflowStep struct {
-	ID, Name, Run, If, Uses string
-	Dir                     string `yaml:"working-directory"`
-	Env, With               map[string]string
-}
-
-type workflowFile struct {
-	On struct {
-		Push struct{ Branches, Paths []string }
-	}
-	Env  map[string]string
-	Jobs map[string]struct {
-		Env   map[string]string
-		Steps []workflowStep
-	}
-}
-
-// repository is a team's clone, its origin, and a stand-in for the runner that runs the workflow's shell steps.
-type repository struct {
-	*project
-	github   *fakeGitHub
-	branch   string // the default one
-	workflow workflowFile
-	// queued is the branch of the merge queue that a merge_group event is for.
-	queued string
-	// before, if set, is called ahead of each step.
-	before func(step workflowStep)
-}
-
-func newRepository(t *testing.T, branch string, env ...string) *repository {
-	for _, program := range []string{"git", "bash", "jq", "curl"} {
-		testkit.Program(t, program)
-	}
-	r := &repository{project: newProject(t, env...), github: newFakeGitHub(t, 0), branch: branch}
-	origin := t.TempDir()
-	r.git("init", "--quiet", "--bare", origin)
-	r.git("init", "--quiet", "--initial-branch", branch)
-	r.git("remote", "add", "origin", origin)
-	return r
-}
-
-func (r *repository) use(name string) {
-	r.t.Helper()
-	r.workflow = workflowFile{}
-	if err := yaml.Unmarshal([]byte(r.read(".github/workflows/"+name)), &r.workflow); err != nil {
-		r.t.Fatal(err)
-	}
-}
-
-func (r *repository) stored(name string) string {
-	return r.git("--git-dir", r.git("remote", "get-url", "origin"), "show", "assay-baselines:"+name)
-}
-
-func (r *repository) git(args ...string) string {
-	r.t.Helper()
-	cmd := exec.Command("git",
-		append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"}, args...)...)
-	cmd.Dir, cmd.Env = r.dir, r.env
-	return strings.TrimSpace(r.finish(0, cmd).stdout)
-}
-
-// merge lands a commit on the default branch, from a pull request with these labels.
-func (r *repository) merge(title, labels string) {
-	r.git("add", "--all")
-	r.git("commit", "--quiet", "--allow-empty", "--message", title)
-	r.git("push", "--quiet", "origin", "HEAD:refs/heads/"+r.branch)
-	r.github.pulls[r.git("rev-parse", "HEAD")] = fmt.Sprintf(`{"title": %q, "merged_at": "2026-01-01T00:00:00Z", "labels": [%s]}`,
-		title, labels)
-}
-
-// job runs a job's shell steps in a fresh clone, and requires the exit code of the first that fails.
-func (r *repository) job(code int, name, event, labels string) output {
-	r.t.Helper()
-	runner := &project{t: r.t, dir: r.t.TempDir(), env: r.env}
-	depth := map[string]string{"gate": "--depth=1", "baseline": "--no-tags"}[name]
-	r.git("clone", "--quiet", depth, "--branch", r.branch, "file://"+r.git("remote", "get-url", "origin"), runner.path("work"))
-	runner.write("temp/event.json", fmt.Sprintf(`{"repository": {"default_branch": %q}, "merge_group": {"head_ref": %q},
-		"pull_request": {"number": 7, "title": "Shorter $(touch pwned) answers", "labels": [%s]}}`, r.branch, r.queued, labels))
-	env := slices.Concat(r.env, r.github.env(), []string{
-		"RUNNER_TEMP=" + runner.path("temp"), "GITHUB_EVENT_NAME=" + event, "GITHUB_EVENT_PATH=" + runner.path("temp/event.json"),
-		"GITHUB_SHA=" + r.git("rev-parse", "HEAD"), "GITHUB_WORKSPACE=" + runner.path("work"),
-	})
-	for _, variables := range []map[string]string{r.workflow.Env, r.workflow.Jobs[name].Env} {
-		for key, value := range variables {
-			env = append(env, key+"="+value)
-		}
-	}
-	got, said := 0, ""
-	for _, step := range r.workflow.Jobs[name].Steps {
-		if step.Run == "" || got != 0 && step.If == "" {
-			continue
-		}
-		cmd := exec.Command("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
-		cmd.Dir = runner.path("work")
-		for key := range step.Env {
-			cmd.Env = append(cmd.Env, key+"=") // as GitHub passes a secret that does not exist
-		}
-		cmd.Env = append(cmd.Env, env...)
-		if r.before != nil {
-			r.before(step)
-		}
-		if step.Dir != "" {
-			cmd.Dir = strings.Replace(step.Dir, "${{ runner.temp }}", runner.path("temp"), 1)
-		}
-		printed, _ := cmd.CombinedOutput()
-		said += string(printed)
-		if got == 0 {
-			got = cmd.ProcessState.ExitCode()
-		}
-	}
-	if got != code || runner.exists("work/pwned") {
-		r.t.Fatalf("job %s on %s: exit %d, want %d\n%s", name, event, got, code, said)
-	}
-	return output{t: r.t, stdout: said}
-}
 
 func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 	skipIfShort(t, "runs a workflow's jobs many times")
@@ -158,7 +41,7 @@ func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 	if fake.Count("claude-opus-4-6") == 0 || len(r.github.comments) != 1 {
 		t.Errorf("the first pull request made %d judge calls and %d comments", fake.Count("claude-opus-4-6"), len(r.github.comments))
 	}
-	r.job(2, "gate", "schedule", "").says("::error title=assay::qa has no baseline")
+	r.job(2, "gate", "schedule", "").says("there is no such baseline", "run this workflow by hand")
 	r.job(0, "baseline", "push", "")
 	good := stored()
 	r.job(0, "gate", "schedule", "").says("judge_score", "PASS").omits("--no-judge")
@@ -168,6 +51,14 @@ func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 	r.assay(0, "baseline", "--config", "evals/configs/qa.yaml", "--output", "evals/baselines/qa.json")
 	r.merge("Break half", "")
 	r.job(1, "gate", "pull_request", `{"name": "other"}`).says("FAIL")
+	for _, name := range []string{"qa.json", "qa.report.json", "junit.xml"} {
+		if !r.runner.exists("work/results/" + name) {
+			t.Errorf("there is no results/%s to upload", name)
+		}
+	}
+	if outputs := r.runner.read("outputs"); !strings.Contains(outputs, "verdict=fail") {
+		t.Errorf("the action's outputs are:\n%s", outputs)
+	}
 	r.job(0, "gate", "pull_request", accept).says("ACCEPTED", "Shorter $(touch pwned) answers")
 	r.job(1, "baseline", "push", "").says("FAIL")
 	if stored() != good {
@@ -189,6 +80,8 @@ func TestTheWorkflowFromTheFirstPullRequest(t *testing.T) {
 	r.branch = "production"
 	r.merge("Rename the default branch", "")
 	r.job(1, "gate", "pull_request", "").says("Merges record no baseline. Add production")
+	r.reason = "Start `touch pwned` again"
+	r.job(0, "baseline", "workflow_dispatch", "").says("ACCEPTED", r.reason)
 }
 
 func TestANewProjectsJudgesBlockAPullRequest(t *testing.T) {
@@ -221,10 +114,61 @@ func TestANewProjectsJudgesBlockAPullRequest(t *testing.T) {
 	r.github.pulls["8"] = `{"title": "Be blunt", "labels": [{"name": "assay-accept"}]}`
 	r.job(0, "gate", "merge_group", "").says("ACCEPTED", "Be blunt")
 
-	r.workflow.Env["PR_FLAGS"] = "--no-judge"
+	r.inputs("gate")["pull-request-flags"] = "--max-cost 5\n--no-judge\n"
 	r.job(0, "gate", "pull_request", "").says("PASS: chat, but 2 rules were not enforced: helpfulness, safety")
-	r.workflow.Env["PR_MAX_COST"] = "0.0001"
+	r.inputs("gate")["pull-request-flags"] = "--max-cost 0.0001"
 	r.job(3, "gate", "pull_request", "").says("--max-cost")
+	r.job(1, "gate", "schedule", "").says("FAIL: chat regressed on helpfulness")
+	r.inputs("gate")["command"] = "assay run"
+	r.job(2, "gate", "pull_request", "").says(`command must start with "assay test"`)
+}
+
+// Earlier versions wrote a workflow that holds its own scripts, and uses the action only to install assay.
+func TestAnEarlierWorkflowWorksAndHandsOverItsBaselines(t *testing.T) {
+	skipIfShort(t, "runs a workflow's jobs many times")
+	t.Parallel()
+	fake := fakellm.New(t, wrongBelow(0))
+	r := newRepository(t, "main", fake.Env()...)
+	const earlier = "e2e/testdata/earlier-workflow.yml"
+	r.write(".github/workflows/assay.yml", projectFiles(t, earlier)[earlier])
+	r.write("evals/configs/qa.yaml", quizSuite+exactRule)
+	r.write("evals/configs/cases.jsonl", quizCases(10))
+	r.assay(0, "init").says("kept  .github/workflows/assay.yml")
+	r.use("assay.yml")
+	r.merge("Add the evaluation", "")
+	r.job(0, "baseline", "push", "")
+	r.job(0, "gate", "schedule", "").says("PASS")
+	fake.Handle(wrongBelow(5))
+	r.job(1, "gate", "pull_request", "").says("FAIL")
+	r.job(0, "gate", "pull_request", `{"name": "assay-accept"}`).says("ACCEPTED")
+
+	r.git("rm", "--quiet", r.file)
+	r.assay(0, "init").says("wrote .github/workflows/assay.yml")
+	r.use("assay.yml")
+	r.merge("Write the workflow again", "")
+	r.job(1, "gate", "pull_request", "").says("FAIL")
+	r.job(1, "baseline", "push", "").says("FAIL")
+}
+
+func TestALabelAcceptsNoLaterMergeWhileASuiteCannotRun(t *testing.T) {
+	skipIfShort(t, "runs a workflow's jobs many times")
+	t.Parallel()
+	r := newRepository(t, "main")
+	r.assay(0, "init", "--task", "classify")
+	r.use("assay.yml")
+	r.merge("Add the evaluation", "")
+	r.job(0, "baseline", "push", "")
+	const cases = "evals/datasets/classify.jsonl"
+	r.write("evals/configs/broken.yaml", "model: [")
+	r.write(cases, strings.ReplaceAll(r.read(cases), `"output": "billing"`, `"output": "defect"`))
+	r.merge("Give up on billing", `{"name": "assay-accept"}`)
+	r.job(2, "baseline", "push", "").says("ACCEPTED")
+	accepted := r.stored("classify.json")
+	r.write(cases, strings.ReplaceAll(r.read(cases), `"output": "delivery"`, `"output": "defect"`))
+	r.merge("Break delivery", "")
+	if r.job(2, "baseline", "push", "").says("FAIL: classify"); r.stored("classify.json") != accepted {
+		t.Error("the earlier label accepted this merge too")
+	}
 }
 
 func TestEachProjectOfARepositoryIsGated(t *testing.T) {
@@ -234,24 +178,22 @@ func TestEachProjectOfARepositoryIsGated(t *testing.T) {
 	for _, folder := range []string{"apps/my bot", "apps/search"} {
 		r.write(folder+"/evals/configs/qa.yaml", "dataset_path: cases.jsonl\ntarget: {command: [sh, app.sh]}\n"+exactRule)
 		r.write(folder+"/evals/configs/cases.jsonl", quizCases(2))
-		r.write(folder+"/evals/configs/app.sh", `cat "../../answer${GROQ_API_KEY+ with an empty key}"`)
+		r.write(folder+"/evals/configs/app.sh", `eval "$MEANWHILE"; cat "../../answer${GROQ_API_KEY+ with an empty key}"`)
 		r.write(folder+"/answer", "yes")
 		inFolder := &project{t: t, dir: r.path(folder), env: r.env}
 		inFolder.assay(0, "init").says("wrote ../../.github/workflows/assay")
 		inFolder.assay(0, "init").says("kept  ../../.github/workflows/assay")
 	}
 	r.merge("Add both", "")
-	// The second project pushes its baseline while the first is about to.
+	// The second project's baseline arrives while the first project's suite runs.
 	other := *r
 	other.use("assay-apps-search.yml")
+	other.job(0, "baseline", "push", "")
+	origin := r.git("remote", "get-url", "origin")
+	r.git("--git-dir", origin, "branch", "--move", "assay-baselines", "pending")
 	r.use("assay.yml")
-	r.before = func(step workflowStep) {
-		if step.Name == "Push the baselines" {
-			other.job(0, "baseline", "push", "")
-		}
-	}
-	r.job(0, "baseline", "push", "")
-	r.before = nil
+	r.workflow.Env = map[string]string{"MEANWHILE": "git --git-dir '" + origin + "' branch assay-baselines pending 2>/dev/null"}
+	r.job(0, "baseline", "push", "").says("[rejected]")
 	paths := r.workflow.On.Push.Paths
 	if r.stored("apps/my bot/qa.json") == r.stored("apps/search/qa.json") || !slices.Contains(paths, "apps/my bot/evals/**") {
 		t.Errorf("the projects share a baseline, or the paths are wrong: %v", paths)
@@ -263,6 +205,21 @@ func TestEachProjectOfARepositoryIsGated(t *testing.T) {
 	if len(r.github.comments) != 2 {
 		t.Errorf("two projects made %d comments", len(r.github.comments))
 	}
+}
+
+func TestGitSeesOnlyTheProjectAfterARun(t *testing.T) {
+	t.Parallel()
+	testkit.Program(t, "python3")
+	r := newRepository(t, "main", fakellm.New(t, approvingJudge(nil)).Env()...)
+	r.write(".env", "OTHER_KEY=k")
+	r.assay(0, "init", "--task", "rag")
+	r.merge("Add the evaluation", "")
+	r.assay(0, "test")
+	if changed, tracked := r.git("status", "--short"), r.git("ls-files", ".env"); changed+tracked != "" {
+		t.Errorf("git sees:\n%s\n%s", changed, tracked)
+	}
+	r.git("add", "--force", ".env")
+	r.assay(0, "init").says("git already tracks .env")
 }
 
 func TestInitFindsTheDefaultBranch(t *testing.T) {
@@ -305,17 +262,10 @@ export: {influxdb: {token_env: INFLUX_TOKEN}}
 		}
 	}
 	for job, definition := range r.workflow.Jobs {
-		gate := definition.Steps[slices.IndexFunc(definition.Steps, func(s workflowStep) bool { return strings.HasPrefix(s.Name, "Gate") })]
+		gate := definition.Steps[len(definition.Steps)-1]
 		for name := range strings.FieldsSeq(needed) {
 			if !strings.Contains(gate.Env[name], "secrets."+name) {
 				t.Errorf("job %s is not given %s", job, name)
-			}
-		}
-		for _, step := range definition.Steps {
-			everyRun := strings.Contains(step.With["key"], "run_id")
-			public := strings.Contains(step.Uses, "cache/save") && !strings.Contains(step.If, "private")
-			if everyRun && step.With["path"] != ".assay" || public {
-				t.Errorf("job %s caches more than the store on every run, or does so in public: %+v", job, step)
 			}
 		}
 	}
@@ -323,21 +273,22 @@ export: {influxdb: {token_env: INFLUX_TOKEN}}
 	r.assay(0, "init").says("a suite reads LATER_DB, which this workflow does not pass").omits("OWN_KEY")
 }
 
-func actionSteps(t *testing.T) map[string]workflowStep {
-	var action struct {
-		Runs struct{ Steps []workflowStep }
-	}
-	text, _ := os.ReadFile(testkit.Root("action.yml"))
-	if err := yaml.Unmarshal(text, &action); err != nil {
-		t.Fatal(err)
-	}
-	steps := map[string]workflowStep{}
-	for _, step := range action.Runs.Steps {
-		if steps[step.ID] = step; strings.Contains(step.Uses, "setup-go") {
+func TestTheActionKeepsToItself(t *testing.T) {
+	t.Parallel()
+	stores := 0
+	for _, step := range readAction(t).Runs.Steps {
+		if strings.Contains(step.Uses, "setup-go") {
 			t.Error("setup-go changes the Go of the user's own steps")
 		}
+		if strings.HasSuffix(step.With["path"], ".assay") && !strings.Contains(step.Uses, "cache/restore") {
+			if stores++; !strings.Contains(step.If, "repository.private") {
+				t.Errorf("a fork could read the store that this step saves: %+v", step)
+			}
+		}
 	}
-	return steps
+	if stores != 1 {
+		t.Errorf("%d steps save the store", stores)
+	}
 }
 
 // Shell functions stand in for Go and for its download.
@@ -351,7 +302,7 @@ func TestTheActionBuildsWithAGoOfItsOwn(t *testing.T) {
 	} {
 		p := newProject(t, "GITHUB_ACTION_PATH="+testkit.Root("."), "RUNNER_TEMP="+t.TempDir(), "RUNNER_OS=macOS", "RUNNER_ARCH=X64")
 		p.write("go/bin/go", "#!/bin/sh\necho its own go: $1\n")
-		cmd := exec.Command("bash", "-eo", "pipefail", "-c", standIns+"\n"+actionSteps(t)["build"].Run)
+		cmd := exec.Command("bash", "-eo", "pipefail", "-c", standIns+"\n"+readAction(t).step("build").Run)
 		cmd.Dir, cmd.Env = p.dir, append(p.env, "GOTOOLCHAIN=local")
 		p.finish(0, cmd).says(want)
 	}
@@ -364,7 +315,7 @@ func TestTheActionsGateStep(t *testing.T) {
 	p.recordBaseline()
 	github := newFakeGitHub(t, 0)
 	p.inPullRequest(github)
-	cmd := exec.Command("bash", "-eo", "pipefail", "-c", actionSteps(t)["gate"].Run)
+	cmd := exec.Command("bash", "-eo", "pipefail", "-c", readAction(t).step("gate").Run)
 	cmd.Dir = p.dir
 	cmd.Env = append(p.env, "RUNNER_TEMP="+t.TempDir(), "CONFIG=suite.yaml", "BASELINE=baseline.json",
 		"NO_JUDGE=false", "NOTIFY=github", "MAX_COST=1")
@@ -392,6 +343,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - {id: assay, uses: ./action, with: {config: a.yaml, baseline: a.json, no-judge: "true"}}
+      - uses: ./action
+        with: {command: assay test, pull-request-flags: --no-judge, working-directory: app}
       - run: echo "$VERDICT"
         env: {VERDICT: "${{ steps.assay.outputs.verdict }}"}
 `)

@@ -74,9 +74,15 @@ func (r *runState) commandLine(command string, flags ...string) string {
 	}
 	words = slices.Concat(words, flags, r.GlobalFlags)
 	for i, word := range words {
-		if !plainWord().MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		words[i] = ShellWord(word)
 	}
 	return strings.Join(words, " ")
+}
+
+// ShellWord quotes a word for a POSIX shell, if it needs that.
+func ShellWord(word string) string {
+	if plainWord().MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -2,7 +2,6 @@
 package scaffold
 
 import (
-	"bytes"
 	"context"
 	"embed"
 	"errors"
@@ -20,39 +19,48 @@ import (
 var files embed.FS
 
 // Tasks lists the kinds of suite that Write can start.
-var Tasks = []string{"summary", "qa", "rag", "classify", "extract", "code", "chat"}
+var Tasks = []string{"summary", "qa", "rag", "classify", "extract", "code", "chat", "agent"}
 
 // File is one file of a new project.
 type File struct {
 	// Path is relative to the project's folder, with forward slashes. The workflow may be outside that folder.
 	Path string
-	// Existed marks a file that was already there, and was left alone.
-	Existed bool
+	// Existed marks a file that was already there. It was left alone, unless it is Extended by lines at its end.
+	Existed, Extended bool
 	// Notes say what the user should check or change in it.
-	Notes   []string
-	content []byte
+	Notes      []string
+	notesIfNew []string
+	content    []byte
 }
 
 // Write adds a task's suite to the project in dir, with schema as the JSON
-// Schema that editors check it against. It never overwrites a file.
-func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error) {
+// Schema that editors check it against. It never overwrites a file, and adds only to .gitignore. The suite is the first file.
+func Write(ctx context.Context, dir, task string, models Models, schema []byte) ([]File, error) {
 	if !slices.Contains(Tasks, task) {
 		return nil, problem.New(fmt.Sprintf("there is no task %q", task), "use one of "+strings.Join(Tasks, ", "))
 	}
-	suite := append(bytes.ReplaceAll(embedded("head.yaml"), []byte("TASK"), []byte(task)), embedded(task+"/suite.yaml")...)
-	planned := []File{
-		{Path: "evals/configs/" + task + ".yaml", content: suite},
-		{Path: "evals/datasets/" + task + ".jsonl", content: embedded(task + "/cases.jsonl")},
-		{Path: "evals/baselines/README.md", content: embedded("baselines.md")},
-		{Path: "evals/suite.schema.json", content: schema},
+	planned, err := planSuite(task, models)
+	if err != nil {
+		return nil, err
 	}
+	planned = append(planned,
+		File{Path: "evals/baselines/README.md", content: embedded("baselines.md")},
+		File{Path: "evals/suite.schema.json", content: schema})
 	for i := range planned {
 		if err := planned[i].write(dir); err != nil {
 			return nil, err
 		}
 	}
-	// The workflow comes last: git can only be asked about a folder that exists.
-	dir, err := filepath.Abs(dir)
+	if planned[0].Existed && !models.Recorded && stillRecorded(filepath.Join(dir, planned[0].Path)) {
+		planned[0].Notes = append(planned[0].Notes, planned[0].Path+" still scores recorded outputs; "+
+			"to call a model, uncomment its settings, or delete it and run assay init again")
+	}
+	// These come last: git can only be asked about a folder that exists.
+	ignore, err := ignoreLocalFiles(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	dir, err = filepath.Abs(dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
@@ -63,13 +71,16 @@ func Write(ctx context.Context, dir, task string, schema []byte) ([]File, error)
 	if err == nil {
 		err = workflow.write(dir)
 	}
-	return append(planned, workflow), err
+	return append(planned, ignore, workflow), err
 }
 
 func (f *File) write(dir string) (err error) {
 	target := filepath.Join(dir, filepath.FromSlash(f.Path))
 	if f.Existed, err = createIfAbsent(target, f.content); err != nil {
 		return problem.InFile(target, err.Error(), "name a folder that you can write to")
+	}
+	if !f.Existed {
+		f.Notes = append(f.Notes, f.notesIfNew...)
 	}
 	return nil
 }

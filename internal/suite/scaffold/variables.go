@@ -54,7 +54,7 @@ func suiteVariables(dir string) (names []string) {
 		names = append(names, variablesIn("", suite)...)
 	}
 	slices.Sort(names)
-	setByTheRunner := regexp.MustCompile(`^(GITHUB_\w*|RUNNER_\w*|HOME|PATH|PWD|USER|SHELL|TMPDIR|LANG|CI|ACCEPT|PROJECT_DIR)$`)
+	setByTheRunner := regexp.MustCompile(`^(GITHUB_\w*|RUNNER_\w*|HOME|PATH|PWD|USER|SHELL|TMPDIR|LANG|CI|INPUT_\w*)$`)
 	return slices.DeleteFunc(slices.Compact(names), setByTheRunner.MatchString)
 }
 

@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -29,14 +28,11 @@ type workflow struct {
 	Variables    []variable
 }
 
-// Name returns the workflow's name. Its caches and concurrency groups use it too, so that two projects in one repository do not clash.
+// Name returns the workflow's name. Its concurrency groups use it too, so that two projects in one repository do not clash.
 func (w workflow) Name() string { return strings.TrimSuffix(path.Base(w.File), path.Ext(w.File)) }
 
-// ProjectPath returns the path of one of the project's files.
-func (w workflow) ProjectPath(name string) string { return path.Join(w.Folder, name) }
-
 // Configs returns the folder of the project's suites.
-func (w workflow) Configs() string { return w.ProjectPath("evals/configs") }
+func (w workflow) Configs() string { return path.Join(w.Folder, "evals/configs") }
 
 // Paths returns the patterns of the files whose change starts the workflow.
 func (w workflow) Paths() (patterns []string) {
@@ -86,7 +82,7 @@ func planWorkflow(ctx context.Context, dir string) (File, error) {
 	if len(named) > 0 {
 		file.Notes = append(file.Notes, "your suites read "+strings.Join(named, ", ")+"; add each to the repository's secrets")
 	}
-	file.content, err = w.render()
+	file.content, err = render("workflow.yml", w)
 	return file, err
 }
 
@@ -99,12 +95,7 @@ func findWorkflow(root, folder string) (name string, content []byte) {
 		name := path.Join(workflowFolder, entry.Name())
 		taken = append(taken, name)
 		content, _ := os.ReadFile(filepath.Join(root, name))
-		var parsed struct{ Env map[string]any }
-		_ = yaml.Unmarshal(content, &parsed)
-		project, stated := parsed.Env["PROJECT_DIR"].(string)
-		ours := parsed.Env["BASELINE_BRANCH"] != nil || entry.Name() == "assay.yml"
-		// A workflow without PROJECT_DIR runs at the root.
-		if ours && (stated && path.Clean(project) == folder || !stated && folder == ".") {
+		if project, ours := projectOf(entry.Name(), content); ours && project == folder {
 			return name, content
 		}
 	}
@@ -116,6 +107,28 @@ func findWorkflow(root, folder string) (name string, content []byte) {
 		}
 	}
 	return name, nil
+}
+
+// projectOf returns the folder whose suites a workflow gates. ours is false for a workflow that assay init did not write.
+func projectOf(name string, content []byte) (folder string, ours bool) {
+	var parsed struct {
+		Env  map[string]any
+		Jobs map[string]struct {
+			Steps []struct{ With map[string]any }
+		}
+	}
+	_ = yaml.Unmarshal(content, &parsed)
+	for _, job := range parsed.Jobs {
+		for _, step := range job.Steps {
+			if command, _ := step.With["command"].(string); strings.HasPrefix(command, "assay test") {
+				folder, _ = step.With["working-directory"].(string)
+				return path.Clean(folder), true
+			}
+		}
+	}
+	// Earlier versions wrote a workflow that holds its own scripts, and its settings under env.
+	folder, _ = parsed.Env["PROJECT_DIR"].(string)
+	return path.Clean(folder), parsed.Env["BASELINE_BRANCH"] != nil || name == "assay.yml"
 }
 
 // notesForExisting tells the user what an existing workflow lacks: the default branch, or a variable that a suite reads.
@@ -142,17 +155,13 @@ func notesForExisting(content []byte, branch string, named []string) (notes []st
 	return notes
 }
 
-func (w workflow) render() ([]byte, error) {
-	list := func(items []string) string {
+var workflowFunctions = template.FuncMap{
+	"quote": strconv.Quote,
+	"list": func(items []string) string {
 		quoted := make([]string, len(items))
 		for i, item := range items {
 			quoted[i] = strconv.Quote(item)
 		}
 		return "[" + strings.Join(quoted, ", ") + "]"
-	}
-	// GitHub's own expressions use {{ and }}.
-	t := template.New("workflow.yml").Delims("{%", "%}").Funcs(template.FuncMap{"quote": strconv.Quote, "list": list})
-	var out bytes.Buffer
-	err := template.Must(t.ParseFS(files, "files/workflow.yml")).Execute(&out, w)
-	return out.Bytes(), err
+	},
 }

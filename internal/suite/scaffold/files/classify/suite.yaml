@@ -1,4 +1,4 @@
-system_prompt: "Label the support ticket. Reply with one word: billing, delivery, account or defect."
+#? system_prompt: "Label the support ticket. Reply with one word: billing, delivery, account or defect."
 
 metrics:
   # If a sample fails a required metric, judges are skipped and it gets their lowest score.

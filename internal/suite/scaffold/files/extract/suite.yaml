@@ -1,6 +1,6 @@
-system_prompt: >-
-  Extract the order as JSON with the keys "order_id" (text) and "quantity" (a whole number).
-  Reply with the JSON alone, and no code fence.
+#? system_prompt: >-
+#?   Extract the order as JSON with the keys "order_id" (text) and "quantity" (a whole number).
+#?   Reply with the JSON alone, and no code fence.
 
 metrics:
   # If a sample fails a required metric, judges are skipped and it gets their lowest score.
