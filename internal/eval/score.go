@@ -41,6 +41,8 @@ type Note struct {
 	// the audit picks, whichever stratum it is in.
 	Stratum Stratum `json:"stratum,omitempty"`
 	Audited bool    `json:"audited,omitzero"`
+	// Details is nil for most scores.
+	Details *Details `json:"details,omitempty"`
 }
 
 // Score is one value of one metric for one sample.

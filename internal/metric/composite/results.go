@@ -20,6 +20,7 @@ type checkResults struct {
 	failed, errored, skipped []string
 	judge, raw               string
 	sum, weights             float64
+	ofTurns                  []eval.TurnCheck
 }
 
 // runChecks runs either the checks that need a judge or those that do not. It continues after a pending reply, so that all the
@@ -56,6 +57,13 @@ func (r *checkResults) add(c check, score eval.Score) {
 			reason = strings.TrimSuffix(fmt.Sprintf("%.3g is below %g: %s", score.Value, c.Threshold(), reason), ": ")
 		}
 	}
+	if c.turn > 0 {
+		checked := eval.TurnCheck{Turn: c.turn, Name: c.Name(), Status: score.Status, Passed: score.Status.HasValue() && c.Passes(score)}
+		if !checked.Passed {
+			checked.Reason = reason
+		}
+		r.ofTurns = append(r.ofTurns, checked)
+	}
 	if reason = c.Name() + ": " + reason; c.turn > 0 {
 		reason = fmt.Sprintf("turn %d: %s", c.turn, reason)
 	}
@@ -83,7 +91,9 @@ func (r *checkResults) score(atLeast *float64) eval.Score {
 	case atLeast != nil && mean < *atLeast-1e-9:
 		score = metric.Fail(joinReasons(append([]string{fmt.Sprintf("the checks average %.3g, below %g", mean, *atLeast)}, r.failed...)))
 	}
-	score.Judge = r.judge
+	if score.Judge = r.judge; r.ofTurns != nil {
+		score.Details = &eval.Details{TurnChecks: r.ofTurns}
+	}
 	return score
 }
 
