@@ -132,3 +132,46 @@ tests:
 	p.assay(0, "import", "promptfoo", "promptfooconfig.yaml", "--output", "imported/suite.yaml")
 	p.assay(0, "run", "imported/suite.yaml", "--dry-run")
 }
+
+func TestRetrievalDataRunsWithTheLineThatAssayGives(t *testing.T) {
+	t.Parallel()
+	for name, row := range map[string]string{
+		"trec":      `{"topic": "301", "expected": {"a": 2, "b": 1}, "output": ["a"]}`,
+		"ragas":     `{"user_input": "q", "reference_context_ids": ["a", "b"], "retrieved_context_ids": ["a"], "response": "x"}`,
+		"expected":  `{"input": "q", "expected": ["a", "b"], "documents": ["a"]}`,
+		"qrels":     `{"input": "q", "qrels": ["a", "b"], "documents": ["a"]}`,
+		"retrieved": `{"input": "q", "relevant": ["a", "b"], "output": "x", "retrieved_ids": ["a"]}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t)
+			const suite = "dataset_path: cases.jsonl\nmetrics: [retrieval]\n"
+			p.write("cases.jsonl", row)
+			p.write("suite.yaml", suite)
+			p.write("suite.yaml", suite+fieldsLine.FindString(p.assay(2, "run", "-c", "suite.yaml").stderr))
+			p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json").omits("Warning")
+			p.want("run.json", "metrics.recall_at_10", "0.5")
+		})
+	}
+}
+
+func TestRetrievalWithNoRelevantDocumentsIsRefusedBeforeAnyCall(t *testing.T) {
+	t.Parallel()
+	fake := fakellm.New(t, fakellm.Echo)
+	p := newProject(t, fake.Env()...)
+	p.write("cases.jsonl", `{"id": "a", "question": "q", "page": "faq.md"}`)
+	p.write("suite.yaml", "dataset_path: cases.jsonl\nfields: {input: question}\nmodel: openai/m\nmetrics: [retrieval]\n")
+	p.assay(2, "run", "-c", "suite.yaml").says(`no case has "relevant"`, `("page")`, "fields: {input: question, relevant: COLUMN}")
+	if fake.Count() != 0 {
+		t.Errorf("the model was called %d times", fake.Count())
+	}
+}
+
+func TestAnExpectedNumberInBracketsIsPositiveWithAWarning(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("suite.yaml", "dataset_path: cases.csv\nmetrics: [number]\n")
+	p.write("cases.csv", "id,input,expected,output\na,q,the second (2),2\nb,r,\"($1,200)\",1200\n")
+	p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json").says(`"expected" of case "b" is "($1,200)"`)
+	p.want("run.json", "metrics.number", "1")
+}

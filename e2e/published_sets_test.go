@@ -50,6 +50,8 @@ func TestPublishedShapesRunWithTheLineThatAssayGives(t *testing.T) {
 		{"tuning-unscored.jsonl", tuning, "model: openai/m\nmetrics: [{type: contains, value: x}]\n", 0, chat, "Oslo", ""},
 		{"ideal.jsonl", `{"input": "Capital of Norway?", "ideal": "Oslo"}`, "model: openai/m\nmetrics: [{type: contains, value: x}]\n",
 			0, question, "Oslo", ""},
+		{"classes.csv", "text,label,pred\nCapital of Norway?,Oslo,Oslo\n", recorded, 2, question, "Oslo", ""},
+		{"labelled.csv", "input,label,output\nCapital of Norway?,Oslo,Oslo\n", recorded, 2, question, "Oslo", ""},
 		{"deepeval.json", `[{"input": "Capital of Norway?", "actual_output": "Oslo", "expected_output": "Oslo", "retrieval_context": ["x"]}]`,
 			recorded, 2, question, "Oslo", ""},
 	} {
@@ -93,7 +95,7 @@ func TestAProblemOfEveryRowIsSaidOnce(t *testing.T) {
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [exact_match]\n")
 	for field, cause := range map[string]string{"question": `no "input"`, "input": `no "expected"`} {
 		p.writeRows("cases.jsonl", 1200, func(i int) map[string]any { return map[string]any{field: i, "output": "x"} })
-		if run := p.assay(2, "run", "-c", "suite.yaml").says("all 1200 rows"); strings.Count(run.stderr, cause) != 1 {
+		if run := p.assay(2, "run", "-c", "suite.yaml").says("all 1,200 rows"); strings.Count(run.stderr, cause) != 1 {
 			t.Errorf("want %s once in:\n%s", cause, run.stderr)
 		}
 	}

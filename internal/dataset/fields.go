@@ -180,9 +180,7 @@ func (r *reader) mapRow(row map[string]any, input path, positions []int, line in
 		m.found = m.found || len(rest) == 0 || values[i] != nil
 	}
 	for i, m := range r.mapping {
-		if values[i] != nil {
-			setMapped(fields, m.field, values[i])
-		}
+		setMapped(fields, m.field, values[i])
 	}
 	return fields, nil
 }
@@ -221,7 +219,8 @@ func mappedValue(field string, value any, fromPath bool) any {
 // originalInput holds a row's own input where fields reads the input from another column, since it may be part of the question.
 const originalInput = "original_input"
 
-// setMapped sets a field, in place of any that the row has under the same name.
+// setMapped sets a field, in place of any that the row has under the same name. A nil value leaves the field absent, so that a gap in
+// the mapped column is never filled from another.
 func setMapped(fields map[string]any, field string, value any) {
 	for name, own := range fields {
 		if CaseField(name) != field {
@@ -231,7 +230,9 @@ func setMapped(fields map[string]any, field string, value any) {
 			fields[originalInput] = own
 		}
 	}
-	fields[field] = value
+	if value != nil {
+		fields[field] = value
+	}
 }
 
 // unmatchedFields returns a problem for each entry of Fields that no row had a value for.

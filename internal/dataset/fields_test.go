@@ -79,6 +79,9 @@ func TestPaths(t *testing.T) {
 		{"", `{"task": "t", "input": "more"}`, Fields{"input": "task"}, `{"input":"t","original_input":"more"}`},
 		{"", `{"input": "q", "as": [{"ok": false, "t": "a"}, {"ok": true, "t": 1.50}]}`, Fields{"expected": "as.#(ok==true).t"},
 			`{"expected":1.50,"input":"q"}`},
+		{"a.csv", "input,output,new\nq,old,", Fields{"output": "new"}, `{"input":"q"}`},
+		{"", `{"input": "q", "output": "old"}` + "\n" + `{"input": "r", "output": "old", "new": "x"}`, Fields{"output": "new"},
+			`{"input":"q"}` + "\n" + `{"input":"r","output":"x"}`},
 		{"", chat, split, `{"expected":"a","input":[{"content":"q","role":"user"}]}`},
 		{"", `{"messages": [{"role": "system", "content": "s"}, {"role": "user", "content": "q"}]}`, split, `whose role is "user"`},
 		{"a.json", nested, Fields{"input": "ps.#.qs.#.q", "expected": "ps.#.qs.#.a.#.t", "context": "ps.#.text"}, cases},
@@ -105,6 +108,9 @@ func TestCellsOfTheFieldsThatASuiteUses(t *testing.T) {
 		{"relevant", `{"d1": 2}`, `{"d1":2}`}, {"relevant", `{'d1': 2, 7: 0}`, `{"7":0,"d1":2}`}, {"relevant", `{d1: 2}`, `{"d1":2}`},
 		{"relevant", `[1 2]`, `[1,2]`}, {"documents", "d2\nd1", `["d2","d1"]`}, {"must_say", `1,250, refund`, `["1,250","refund"]`},
 		{"Expected Calls", `[{'name': 'f', 'arguments': {'ok': True, 'to': None}}]`, `[{"arguments":{"ok":true,"to":null},"name":"f"}]`},
+		{"relevant", `"d1", "d, 2"`, `["d1","d, 2"]`}, {"relevant", `('d1',)`, `["d1"]`}, {"relevant", `d1，d2、d3`, `["d1","d2","d3"]`},
+		{"relevant", "- d1\n- d2", `["d1","d2"]`}, {"documents", "1. d2\n2. d1", `["d2","d1"]`}, {"relevant", `1. Intro`, `["1. Intro"]`},
+		{"relevant", `-1；-2`, `["-1","-2"]`}, {"relevant", `N/A`, `"N/A", which seems to stand for no value`},
 		{"turns", `Yes, please.`, `["Yes, please."]`}, {"relevant", `["d1", "d2`, "not valid JSON"}, {"relevant", `[“d1”]`, "not valid JSON"},
 	} {
 		table := formatRecords(',', [][]string{{"input", c[0]}, {"q", c[1]}})

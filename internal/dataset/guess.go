@@ -15,15 +15,34 @@ var usualNames = map[string][]string{
 	"id": {"question_id", "task_id", "query_id", "qid", "uid", "uuid"},
 	"input": {
 		"question", "user_input", "instruction", "query", "prompt", "problem", "conversations", "conversation", "turns", "user_query",
-		"user_message", "question_text", "inputs", "q", "text", "sentence",
+		"user_message", "question_text", "inputs", "q", "text", "sentence", "topic",
 	},
 	"expected": {
 		"ideal", "expected_answer", "expected_response", "ground_truth", "ground_truths", "reference", "reference_answer", "references",
 		"best_answer", "correct_answer", "gold_answer", "golden_answer", "gold", "final_answer", "answer_key", "answer", "answers", "target",
 		"canonical_solution", "solution", "completion",
 	},
-	"output":  {"actual_output", "response", "prediction", "model_output", "model_answer", "generated_answer", "generation"},
+	"output":  {"actual_output", "response", "prediction", "model_output", "model_answer", "generated_answer", "generation", "pred", "predicted"},
 	"context": {"retrieval_context", "retrieved_contexts", "contexts", "reference_contexts", "passages", "passage"},
+	"relevant": {
+		"qrels", "relevant_ids", "relevant_docs", "relevant_doc_ids", "relevant_documents", "gold_docs", "gold_ids", "gold_doc_ids",
+		"expected_ids", "expected_docs", "expected_doc_ids", "reference_context_ids",
+	},
+	"documents": {"retrieved_ids", "retrieved_docs", "retrieved_doc_ids", "retrieved_documents", "retrieved_context_ids", "retrieved"},
+}
+
+// neededColumn returns the column of a row that most likely holds a field that the suite needs, or "". uses names all such fields.
+// Unlike columnFor, it also tries the names that have another meaning in other suites.
+func neededColumn(field string, row map[string]any, uses []string) string {
+	column := columnFor(field, row)
+	switch expected := eval.FieldNamed(row, "expected"); {
+	case column != "" || !slices.Contains(uses, field):
+	case field == "expected":
+		return eval.FieldNamed(row, "label")
+	case field == "relevant" && !slices.Contains(uses, "expected") && eval.IsNested(structured(row[expected])):
+		return expected
+	}
+	return column
 }
 
 // columnFor returns the column of a row that most likely holds a field, or "".
@@ -39,7 +58,7 @@ func columnFor(field string, row map[string]any) string {
 // guessFields returns the mapping that a row with no input most likely needs. It has no input if the row gives no clue to it.
 func guessFields(row map[string]any) Fields {
 	guess := Fields{}
-	for field := range usualNames {
+	for _, field := range []string{"id", "input", "expected", "output", "context"} {
 		if column := columnFor(field, row); column != "" && eval.FieldNamed(row, field) == "" {
 			guess[field] = escapeDots(column)
 		}
@@ -173,6 +192,13 @@ func (r *reader) missingInputProblem(fields map[string]any, line int) error {
 		columns, guess := slices.Sorted(maps.Keys(row)), guessFields(row)
 		if r.header != nil {
 			columns = r.header
+		}
+		for _, field := range []string{"expected", "relevant", "documents"} {
+			needed := slices.Contains(r.Uses, field) || r.uses(field)
+			has := guess[field] != "" || slices.ContainsFunc(columns, func(name string) bool { return CaseField(eval.Fold(name)) == field })
+			if column := neededColumn(field, row, r.Uses); needed && !has && column != "" {
+				guess[field] = escapeDots(column)
+			}
 		}
 		for _, m := range r.mapping {
 			if m.found && m.field != "input" && m.text != guess["input"] {

@@ -67,9 +67,9 @@ func (ps *Problems) List() (list problem.List) {
 		case said[p.kind]:
 			continue
 		case count > 1 && count == ps.Rows:
-			p.Cause, said[p.kind] = p.Cause+fmt.Sprintf(" (all %d rows have this problem)", count), true
+			p.Cause, said[p.kind] = p.Cause+fmt.Sprintf(" (all %s have this problem)", eval.Count(count, "row")), true
 		case count > maxAlike && lines == nil:
-			p.Cause, said[p.kind] = p.Cause+fmt.Sprintf(" (and %d more like it)", count-1), true
+			p.Cause, said[p.kind] = p.Cause+fmt.Sprintf(" (and %s more like it)", eval.Thousands(count-1)), true
 		case count > maxAlike:
 			others := eval.Count(count-1, "more row")
 			p.Cause, said[p.kind] = p.Cause+fmt.Sprintf(" (and %s like it, on lines %s, …)", others, strings.Join(lines, ", ")), true

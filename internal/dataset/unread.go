@@ -17,8 +17,8 @@ const maxSurveyedFields = 1000
 type Survey struct {
 	// Fields is the suite's mapping, which each suggestion extends.
 	Fields Fields
-	// PlaysTurns means that the suite has a conversation, which asks a case's later turns.
-	PlaysTurns bool
+	// Uses is that of the suite's Source.
+	Uses []string
 	// Examples has each field's first value that is not empty.
 	Examples map[string]any
 
@@ -49,12 +49,14 @@ func (s *Survey) Add(c *eval.Case) {
 // Mapping returns the suite's mapping with what it most likely needs for the cases to have a field. It is nil if there is no clue.
 func (s *Survey) Mapping(field string) Fields {
 	more := Fields{}
-	switch column := columnFor(field, s.Examples); {
+	switch column := neededColumn(field, s.Examples, s.Uses); {
 	case s.Examples[field] != nil:
 	case column != "" && field == "expected" && isList(s.Examples[column]) && isList(s.Examples["turns"]): // an answer for each turn
-		if more[field] = column + ".0"; s.PlaysTurns {
+		if more[field] = column + ".0"; slices.Contains(s.Uses, "turns") {
 			more[field] = column + ".-1"
 		}
+	case column != "" && (field == "relevant" || field == "documents"):
+		more[field] = cmp.Or(s.Fields[column], escapeDots(column))
 	case column != "":
 		more[field] = escapeDots(column) + textWithin(s.Examples[column])
 	case field == "expected" && eval.FieldNamed(s.Examples, "instruction") != "" && s.Examples["output"] != nil:
@@ -73,10 +75,30 @@ func (s *Survey) Mapping(field string) Fields {
 	if column := columnFor("context", s.Examples); field == "output" && strings.HasPrefix(eval.Fold(column), "retriev") {
 		more["context"] = column // what the recorded answer was made from
 	}
+	return s.extended(more)
+}
+
+func (s *Survey) extended(more Fields) Fields {
 	whole := Fields{}
 	maps.Copy(whole, s.Fields)
 	maps.Copy(whole, more)
 	return whole
+}
+
+// MappingFix says how to read a field that no case has from another column. It is "" if some case has the field, or if there is no
+// column that could hold it.
+func (s *Survey) MappingFix(field string) string {
+	if mapping := s.Mapping(field); mapping != nil {
+		return mapping.PasteFix()
+	}
+	own := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Examples)), func(name string) bool {
+		return slices.Contains(eval.KnownFields(), name) || slices.Contains(s.Uses, name) || s.Fields[name] != ""
+	})
+	if s.Examples[field] != nil || s.Fields[field] != "" || len(own) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("read it from another column (%s), with a line like this in the suite:\n    %s",
+		listColumns(own), s.extended(Fields{field: "COLUMN"}))
 }
 
 // Warnings names those fields. target and metrics are what the suite reads, and recorded means that it calls no target.
@@ -91,7 +113,8 @@ func (s *Survey) Warnings(target, metrics eval.Reads, recorded bool) (warnings [
 		add("%s: the input of %s ends with the assistant's turn, so the target is shown the answer; to make that turn the expected "+
 			"answer, put this in the suite: %s", s.answered.Position, eval.Count(s.answeredCases, "case"), s.chatMapping())
 	} else if mapping := s.Mapping("expected"); mapping != nil && s.answered == nil {
-		if column := parsePath(mapping["expected"])[0]; unread(column, target, metrics) && (column != "output" || !recorded) {
+		if column := parsePath(mapping["expected"])[0]; unread(column, target, metrics) && column != "label" &&
+			(column != "output" || !recorded) {
 			add(`nothing reads the field %q, and no case has "expected"; if it holds the right answer, put this in the suite: %s`, column, mapping)
 		}
 	}
@@ -103,7 +126,7 @@ func (s *Survey) Warnings(target, metrics eval.Reads, recorded bool) (warnings [
 	if target.WholeCase {
 		return warnings
 	}
-	if isList(s.Examples["turns"]) && !recorded && !s.PlaysTurns && unread("turns", target) {
+	if isList(s.Examples["turns"]) && !recorded && !slices.Contains(s.Uses, "turns") && unread("turns", target) {
 		add(`the cases have "turns", but only their input is asked; to play every turn and score the last answer, ` +
 			`add "conversation: {}" to the suite`)
 	}

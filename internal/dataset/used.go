@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/lazy"
 )
 
 // optionalFields are those that mean something only in a suite that uses them. Each holds a list or a map, but for scenario.
@@ -94,18 +95,40 @@ func (t *table) parseUsedCell(field, cell string, line int) (any, error) {
 	case "must_say":
 		return t.parseList(field, cell, line)
 	}
-	if strings.HasPrefix(cell, "[") && strings.HasSuffix(cell, "]") {
+	if notAvailable().MatchString(cell) {
+		return nil, t.problem(line, `leave the cell empty, or write [] for an empty list; write an id of that name as ["`+cell+`"]`,
+			"%s is %s, which seems to stand for no value", field, eval.Quote(cell))
+	}
+	return splitIDs(cell), nil
+}
+
+var (
+	notAvailable = lazy.Regexp(`^(?i:#?n/a|none|null|nan|[-–—])$`)
+	listMarker   = lazy.Regexp(`(?m)^[ \t]*(?:[-*•]|\d+[.)])[ \t]+`)
+)
+
+// splitIDs reads ids or names as people type them: with separators, in quotes, as a bulleted or numbered list, or as a Python tuple.
+func splitIDs(cell string) any {
+	if strings.HasPrefix(cell, "[") && strings.HasSuffix(cell, "]") || strings.HasPrefix(cell, "('") && strings.HasSuffix(cell, ")") {
 		cell = cell[1 : len(cell)-1]
 	}
-	separator := ","
-	if i := strings.IndexAny(cell, "\n;|"); i >= 0 { // then a comma is part of an id, such as a title
-		separator = cell[i : i+1]
+	if strings.IndexAny(cell, `"'`) == 0 {
+		if quoted := parseLiteral("[" + strings.TrimSuffix(cell, ",") + "]"); quoted != nil {
+			return quoted
+		}
+	}
+	if markers := len(listMarker().FindAllString(cell, -1)); markers > 1 || strings.IndexAny(cell, "-*•") == 0 {
+		cell = listMarker().ReplaceAllString(cell, "") // a lone "1. Introduction" is a title
+	}
+	separators := ",，、"
+	if i := strings.IndexAny(cell, "\n;；|"); i >= 0 { // then a comma is part of an id, such as a title
+		separators = string([]rune(cell[i:])[0])
 	}
 	entries := []any{}
-	for entry := range strings.SplitSeq(cell, separator) {
+	for entry := range strings.FieldsFuncSeq(cell, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 		if !isBlank(entry) {
 			entries = append(entries, strings.TrimSpace(entry))
 		}
 	}
-	return entries, nil
+	return entries
 }

@@ -103,7 +103,11 @@ func DocumentID(value any) string {
 	case json.Number:
 		return strings.TrimSuffix(string(v), ".0")
 	}
-	return norm.NFC.String(strings.TrimSpace(Text(value)))
+	id := strings.TrimSpace(Text(value))
+	if whole, _ := strings.CutSuffix(id, ".0"); whole != "" && strings.Trim(whole, "0123456789") == "" {
+		return whole // pandas saves a column of numbers this way if it has a gap
+	}
+	return norm.NFC.String(id)
 }
 
 // parseDocument's error completes a sentence about the document.

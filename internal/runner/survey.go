@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/target"
 )
@@ -26,12 +27,13 @@ type caseSurvey struct {
 	read            eval.Reads // by any metric, of any case
 	rows, trials    int        // in all, and the most that one case has
 	warned          caseWarnings
+	anyRanking      bool // whether any row records what was retrieved, in a suite that scores that
 }
 
 func newCaseSurvey(j *Job) *caseSurvey {
 	return &caseSurvey{
 		job: j, digest: newDatasetDigest(), tags: map[string]bool{},
-		fields:          dataset.Survey{Fields: j.Suite.Fields, PlaysTurns: slices.Contains(j.Suite.DatasetSource().Uses, "turns")},
+		fields:          dataset.Survey{Fields: j.Suite.Fields, Uses: j.Suite.DatasetSource().Uses},
 		suppliesContext: j.outputs != nil || j.target == nil || target.MayRetrieve(j.target),
 	}
 }
@@ -44,6 +46,10 @@ func (v *caseSurvey) add(c *eval.Case) {
 		v.tags[tag] = true
 	}
 	v.fields.Add(c)
+	if !v.anyRanking && j.reads.recordedOutputs && slices.Contains(v.fields.Uses, "relevant") {
+		output, _ := c.RecordedOutput()
+		v.anyRanking = output.Ranking() != nil
+	}
 	if j.reads.recordedOutputs && c.Hashes.WithCalls != "" {
 		j.recordedFields = appendNew(j.recordedFields, c.RecordedFields()...)
 	}
@@ -109,10 +115,36 @@ func (v *caseSurvey) suggestFields(problems problem.List) problem.List {
 		for _, field := range []string{"expected", "output", "context"} {
 			missing := strings.Contains(p.Cause, fmt.Sprintf("has no %q", field)) ||
 				strings.Contains(p.Cause, fmt.Sprintf("has no recorded %q", field))
-			if mapping := v.fields.Mapping(field); missing && mapping != nil {
-				problems[i].Fix = strings.TrimPrefix(p.Fix+"; or ", "; or ") + mapping.PasteFix()
+			if fix := v.fields.MappingFix(field); missing && fix != "" {
+				problems[i].Fix = strings.TrimPrefix(p.Fix+"; or ", "; or ") + fix
 			}
 		}
+		if mapping := v.fields.Mapping("relevant"); mapping != nil && strings.Contains(p.Cause, `but no "relevant"`) {
+			problems[i].Fix = mapping.PasteFix()
+		}
+	}
+	return problems
+}
+
+// checkRetrieval refuses a dataset in which a retrieval metric could score no case at all.
+func (v *caseSurvey) checkRetrieval() (problems problem.List) {
+	j := v.job
+	at := slices.IndexFunc(j.Suite.Metrics, func(m *metric.Built) bool { return m.Definitions[0].TopK > 0 })
+	if at < 0 || j.Options.selectsCases() || j.Cases == 0 {
+		return nil
+	}
+	refuse := func(field, fix string) {
+		if other := v.fields.MappingFix(field); other != "" {
+			fix += "; or " + other
+		}
+		cause := fmt.Sprintf("no case has %q, which metric %q needs", field, j.Suite.Metrics[at].Name())
+		problems = append(problems, problem.InFile(j.Suite.Dataset, cause, fix))
+	}
+	if v.fields.Examples["relevant"] == nil {
+		refuse("relevant", "give each case the ids of the documents that answer it")
+	}
+	if j.target != nil && j.reads.recordedOutputs && !v.anyRanking {
+		refuse("documents", "give each case the ids that were retrieved, best first")
 	}
 	return problems
 }

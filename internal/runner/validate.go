@@ -44,7 +44,7 @@ func (j *Job) validateCases() problem.List {
 		return v.suggestFields(found.List())
 	}
 	j.warnings = append(j.warnings, v.warnings()...)
-	return j.validateTags(v.tags)
+	return append(v.checkRetrieval(), j.validateTags(v.tags)...)
 }
 
 // validateCase checks a case, and each of its trials that will be scored, against the target and the metrics.

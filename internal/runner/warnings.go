@@ -23,7 +23,7 @@ func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 	if run.Refused > 0 {
 		add("the provider refused %d of %d samples; what it returned was scored", run.Refused, run.Samples)
 	}
-	if t.unanswered > 0 {
+	if t.unanswered > 0 && slices.ContainsFunc(j.Suite.Metrics, scoresTheAnswer) {
 		add("%d of %d outputs had no answer (empty, or only thoughts); each was scored as empty", t.unanswered, run.Samples)
 	}
 	if t.endings.Count > 0 {
@@ -83,4 +83,9 @@ func (j *Job) sameFamily(a, b string) bool {
 	first, errA := j.Suite.Models.Resolve(a)
 	second, errB := j.Suite.Models.Resolve(b)
 	return errA == nil && errB == nil && first.Family != "" && first.Family == second.Family
+}
+
+// scoresTheAnswer is false for a metric that scores only what was retrieved.
+func scoresTheAnswer(m *metric.Built) bool {
+	return !slices.Contains([]string{"retrieval", "context_precision", "context_recall"}, m.Definitions[0].Type)
 }

@@ -59,7 +59,16 @@ func readDocumentsAndTranscript(answer gjson.Result, output *eval.Output) error 
 
 // checkDocuments remembers why an answer's documents could not be read, if they could not.
 func (a *application) checkDocuments(answer gjson.Result, output eval.Output) {
-	if output.Documents != nil || !answer.Get("output").Exists() {
+	if output.Documents != nil {
+		return
+	}
+	if !answer.Get("output").Exists() {
+		for _, key := range []string{"answer", "response", "result", "text"} {
+			if answer.Get(key).Type == gjson.String && answer.Get("documents").IsArray() {
+				why := fmt.Sprintf(`they have no "output", so the whole object was scored as the output; rename %q to "output"`, key)
+				a.unreadDocuments.CompareAndSwap(nil, &why)
+			}
+		}
 		return
 	}
 	if _, err := eval.ParseDocuments(asValue(answer.Get("documents"))); err != nil {

@@ -49,3 +49,13 @@ func TestDocumentsInAnotherFormGetAWarning(t *testing.T) {
 	}
 	checkContains(t, target.(*application).runWarnings(), "of some answers were not used: document 1")
 }
+
+func TestAnAnswerUnderAnotherKeyBesideDocumentsGetsAWarning(t *testing.T) {
+	target := build(t, ".", "target: {command: [cat]}")
+	answer(t, target, `input: '{"documents": ["passport"]}'`)
+	if warnings := target.(*application).runWarnings(); len(warnings) > 0 {
+		t.Errorf("an output that only has a key of that name warns %q", warnings)
+	}
+	answer(t, target, `input: '{"answer": "a", "documents": ["d1"]}'`)
+	checkContains(t, target.(*application).runWarnings(), "the whole object was scored as the output")
+}

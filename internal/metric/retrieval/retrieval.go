@@ -39,6 +39,8 @@ type retrieval struct {
 	// anyMatch means that some retrieved id was in its case's relevant field. Until then, mismatch holds an example.
 	anyMatch bool
 	mismatch string
+	// nearMiss is the first pair of ids that may be one id written in two ways.
+	nearMiss string
 }
 
 func newRetrieval(o options, env metric.Env) (metric.Metric, error) {
@@ -87,7 +89,7 @@ func (m *retrieval) Score(_ context.Context, in *metric.Input) ([]eval.Score, er
 	if err != nil {
 		return nil, err
 	}
-	m.noteMatches(ids, grades, relevant[0])
+	m.noteMatches(in.Case, ids, grades, relevant)
 	r := newRanking(ids, grades, m.MinGrade)
 	var scores []eval.Score
 	for _, k := range m.K {
@@ -95,6 +97,7 @@ func (m *retrieval) Score(_ context.Context, in *metric.Input) ([]eval.Score, er
 		scores = append(scores, metric.Partial(found/float64(len(relevant)), describeMisses(ids, relevant, k)),
 			eval.Score{Value: found / float64(k)}, eval.Score{Value: r.ndcg(k)}, eval.Score{Value: min(found, 1)})
 	}
+	scores[0].Details = &eval.Details{Relevant: relevant}
 	return append(scores, eval.Score{Value: r.reciprocalRank()}, eval.Score{Value: r.precisionSum() / float64(len(relevant))}), nil
 }
 
@@ -132,26 +135,33 @@ func describeMisses(ids, relevant []string, k int) string {
 	}), eval.ListFirst(ids[:min(k, len(ids))], 3, eval.Quote))
 }
 
-func (m *retrieval) noteMatches(ids []string, known grades, wanted string) {
+func (m *retrieval) noteMatches(c *eval.Case, ids []string, known grades, relevant []string) {
+	retrieved, wanted := nearMiss(ids, known, relevant)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.scored++
+	if m.nearMiss == "" && retrieved != "" {
+		m.nearMiss = fmt.Sprintf("in case %q, the retrieved id %s does not match the relevant id %s",
+			c.ID, eval.Quote(retrieved), eval.Quote(wanted))
+	}
 	m.anyMatch = m.anyMatch || slices.ContainsFunc(ids, func(id string) bool { _, ok := known[id]; return ok })
 	if !m.anyMatch && m.mismatch == "" && len(ids) > 0 {
-		m.mismatch = fmt.Sprintf("%s was retrieved where %s is relevant", eval.Quote(ids[0]), eval.Quote(wanted))
+		m.mismatch = fmt.Sprintf("%s was retrieved where %s is relevant", eval.Quote(ids[0]), eval.Quote(relevant[0]))
 	}
 }
 
 // fewestToWarn keeps a run of one or two cases, which may well be all misses, from blaming the dataset.
 const fewestToWarn = 3
 
-// Warnings points out a dataset that cannot score the target at all.
+// Warnings points out a dataset that cannot score the target at all, and ids that nearly match.
 func (m *retrieval) Warnings() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch {
 	case m.scored == 0 && m.skipped > 0:
 		return []string{fmt.Sprintf("%s scored nothing: no case has a document of grade %g or more under %q", m.name, m.MinGrade, relevantField)}
+	case m.nearMiss != "":
+		return []string{fmt.Sprintf(`%s: %s; ids must be equal, so write several as ["a", "b"] and grades as {"a": 2}`, m.name, m.nearMiss)}
 	case m.scored >= fewestToWarn && !m.anyMatch && m.mismatch != "":
 		return []string{fmt.Sprintf("%s: no retrieved id is in any case's %q, so the two may be ids of different kinds: %s",
 			m.name, relevantField, m.mismatch)}

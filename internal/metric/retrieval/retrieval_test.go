@@ -47,6 +47,7 @@ func TestRetrieval(t *testing.T) {
 		{"scores never reorder", "{type: retrieval, k: 1}", "relevant: a", `[["a", 0.1], ["b", 0.9]]`, 1, ""},
 		{"nothing retrieved", top2, "relevant: [a]", `[]`, 0, "nothing was retrieved"},
 		{"numbers and texts are the same ids", top2, `relevant: [7.0, " 8"]`, `["7", 8]`, 1, ""},
+		{"a whole number as pandas saves it", top2, `relevant: ["7.0", v1.0]`, `[7, "v1"]`, 0.5, `lacks "v1.0"`},
 		{"composed and decomposed ids", top2, `relevant: ["caf\u00e9"]`, `["cafe\u0301"]`, 1, ""},
 		{"grades", "{type: retrieval, min_grade: 2}", "relevant: {a: 2, b: 1, c: false}", `["a"]`, 1, ""},
 		{"grades in a cell", top2, `relevant: '{"a": 2, "b": 0}'`, `["b"]`, 0, `lacks "a"`},
@@ -76,6 +77,13 @@ func TestWarnsOfADatasetThatCannotScore(t *testing.T) {
 		{"relevant: [faq.md]", `["9f2c"] ["77b1"] ["03aa"]`, `"9f2c" was retrieved where "faq.md" is relevant`},
 		{"relevant: [faq.md]", `["9f2c"] ["77b1"] ["faq.md"]`, ""},
 		{"", `["9f2c"]`, "scored nothing"},
+		{"relevant: [FAQ.md]", `["faq.md"]`, `the retrieved id "faq.md" does not match the relevant id "FAQ.md"`},
+		{"relevant: [d1 d2]", `["d2"]`, `the relevant id "d1 d2"`},
+		{`relevant: ["d1:2"]`, `["d1"]`, `grades as {"a": 2}`},
+		{"relevant: [d2]", `["d1,d2"]`, `the retrieved id "d1,d2"`},
+		{`relevant: ["d1:2"]`, `["d1:3"]`, ""},
+		{"relevant: [Oslo Airport]", `["Oslo"]`, ""},
+		{"relevant: {A: 1, a: 0}", `["a"]`, ""},
 	} {
 		built := suite.Build(t, "retrieval")
 		for output := range strings.FieldsSeq(test.outputs) {

@@ -57,10 +57,15 @@ func (s labelSet) valueNames() (names []string) {
 
 func (s labelSet) checkExpected(c *eval.Case) error {
 	for _, answer := range c.ExpectedAnswers() {
-		if !s.has(NormalizeLabel(answer)) {
-			return problem.New(fmt.Sprintf(`"expected" of case %q is %s, which is not among the labels`, c.ID, eval.Quote(answer)),
-				`add it to "labels"; otherwise, `+eval.Suggest(NormalizeLabel(answer), s.normalized()))
+		name := NormalizeLabel(answer)
+		if s.has(name) {
+			continue
 		}
+		fix := `add it to "labels"; otherwise, ` + eval.Suggest(name, s.normalized())
+		if s.has(strings.TrimSuffix(name, ".0")) {
+			fix = "labels are compared as text, so save the column as whole numbers"
+		}
+		return problem.New(fmt.Sprintf(`"expected" of case %q is %s, which is not among the labels`, c.ID, eval.Quote(answer)), fix)
 	}
 	return nil
 }

@@ -55,8 +55,17 @@ func IsSpace(r rune) bool { return unicode.IsSpace(r) || r >= 0x1C && r <= 0x1F 
 // maxQuoted is how many texts a reason shows.
 const maxQuoted = 4
 
-// QuoteAll shows the first few of some texts in a reason.
-func QuoteAll(texts []string) string { return eval.ListFirst(texts, maxQuoted, eval.Quote) }
+// QuoteAll shows the first few of some texts in a reason, each once.
+func QuoteAll(texts []string) string {
+	var distinct []string
+	seen := map[string]bool{}
+	for _, text := range texts {
+		if !seen[text] {
+			distinct, seen[text] = append(distinct, text), true
+		}
+	}
+	return eval.ListFirst(distinct, maxQuoted, eval.Quote)
+}
 
 // JoinFirst joins the first limit reasons, and counts the rest.
 func JoinFirst(reasons []string, limit int) string {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/big"
 	"strconv"
+	"strings"
+	"sync/atomic"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/lazy"
@@ -19,6 +21,30 @@ type numberOptions struct {
 	Decimal           string  `json:"decimal,omitempty" doc:"The decimal mark. With \",\", 1.234,5 is read as 1234.5. Default: \".\"."`
 }
 
+type numberMetric struct {
+	metric.Stateless
+	// bracketed is the first case whose expected number is in brackets.
+	bracketed atomic.Pointer[eval.Case]
+}
+
+// inBrackets matches a cell as accountants write a negative amount.
+var inBrackets = lazy.Regexp(`^\s*\p{Sc}?\s*\(\s*\p{Sc}?\d[\d.,]*\s*[%\p{Sc}]?\)\s*$`)
+
+func (m *numberMetric) noteBrackets(c *eval.Case) {
+	if text, _ := c.Fields["expected"].(string); strings.Contains(text, "(") && inBrackets().MatchString(text) {
+		m.bracketed.CompareAndSwap(nil, c)
+	}
+}
+
+func (m *numberMetric) Warnings() []string {
+	c := m.bracketed.Load()
+	if c == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf(`"expected" of case %q is %s, and a number in brackets is read as positive; `+
+		"write a negative one with a minus sign", c.ID, eval.Quote(c.Text("expected")))}
+}
+
 func newNumber(o numberOptions, _ metric.Env) (metric.Metric, error) {
 	switch o.Decimal {
 	case ".":
@@ -27,12 +53,13 @@ func newNumber(o numberOptions, _ metric.Env) (metric.Metric, error) {
 	default:
 		return nil, problem.AtKey("decimal", "the decimal mark cannot be "+eval.Quote(o.Decimal), `write "." or ",", in quotes`)
 	}
-	m := &metric.Stateless{Name: "number", Settings: o, Grade: o.grade}
+	m := &numberMetric{Stateless: metric.Stateless{Name: "number", Settings: o, Grade: o.grade}}
 	if o.Value != nil {
 		_, err := o.expected("value", o.Value)
 		return m, metric.WithKey("value", err)
 	}
 	m.Fields, m.Check = metric.ExpectedField(), func(c *eval.Case) error {
+		m.noteBrackets(c)
 		_, err := o.expected(fmt.Sprintf(`"expected" of case %q`, c.ID), c.Fields["expected"])
 		return err
 	}
