@@ -40,11 +40,29 @@ func (d *decision) listCase(list *[]CaseChange, p *pair, def eval.Definition, di
 		}
 		before, entry.old = settled(recordings), d.highestScoring(pointers(p.baseline), def.Name, direction)
 	}
+	change.OldValues, change.NewValues = d.ragScores(entry.old, d.Baseline), d.ragScores(entry.new, d.Current)
 	change.History = describeHistory(before, change.NewScores, def)
 	if *list = append(*list, change); entry.at < maxCasesWithText {
 		d.listed = append(d.listed, entry)
 	}
 	return &(*list)[entry.at]
+}
+
+// ragScores returns the scores for retrieval and for the answer of one of a run's samples, which may be nil.
+// It leaves out a score that was made under another definition.
+func (d *decision) ragScores(s *sample, run *eval.Run) map[string]float64 {
+	split := eval.NewWrongAnswers(d.Current.Definitions)
+	if s == nil || split == nil {
+		return nil
+	}
+	scores := map[string]float64{}
+	for _, name := range []string{split.Recall, split.Answer} {
+		def, _ := definition(d.Current, name)
+		if value, ok := d.score(s, name); ok && (!definitionChanged(run, def) || slices.Contains(d.rescored, name)) {
+			scores[name] = value
+		}
+	}
+	return scores
 }
 
 func pointers(samples []sample) []*sample {

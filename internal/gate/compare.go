@@ -30,6 +30,14 @@ func Compare(ctx context.Context, before, after *eval.Run, values []eval.Definit
 	if err := d.checkRules(ctx); err != nil {
 		return nil, err
 	}
+	// A case that one run left out, or did not reach, says nothing about the dataset.
+	overlap, sameSelection := &d.report.Dataset, before.Setup.Pick.IsZero() && before.Setup.Selection() == after.Setup.Selection()
+	if before.Status != eval.Complete || before.Setup.Partial() && !sameSelection {
+		overlap.Added = nil
+	}
+	if after.Status != eval.Complete {
+		overlap.NotRun, overlap.Removed = overlap.NotRun+len(overlap.Removed), nil
+	}
 	d.noteChanges()
 	return d.report, d.listCases(ctx)
 }

@@ -59,6 +59,8 @@ type Report struct {
 	// OutOfBounds lists the cases behind the min and max rules that failed, the furthest from the bound first.
 	OutOfBounds []CaseChange `json:"out_of_bounds,omitempty"`
 	Dataset     Overlap      `json:"dataset"`
+	// Histories is only in the store's copy of a report. The caller fills it in.
+	Histories *Histories `json:"histories,omitempty"`
 }
 
 // ChangedFiles lists the files of the working tree that differ from the baseline's commit.
@@ -148,6 +150,9 @@ type CaseChange struct {
 	EarlierScores [][]float64 `json:"earlier_scores,omitempty"`
 	// History compares the scores in words: "passed 15 of 15 before, failed 3 of 3 now".
 	History string `json:"history,omitempty"`
+	// OldValues and NewValues hold the two outputs' scores for retrieval and for the answer, if the suite has both.
+	OldValues map[string]float64 `json:"old_values,omitempty"`
+	NewValues map[string]float64 `json:"new_values,omitempty"`
 	// Old and New are the two outputs in parts, if they have tool calls, documents or a trace. Only New may have the trace.
 	Old      *eval.Output `json:"old,omitempty"`
 	New      *eval.Output `json:"new,omitempty"`

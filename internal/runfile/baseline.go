@@ -49,10 +49,10 @@ func WriteBaseline(path string, run *eval.Run) error {
 func forBaseline(r eval.Result) eval.Result {
 	r.Prompt, r.Output, r.Notes = "", r.ForBaseline(), maps.Clone(r.Notes)
 	for name, note := range r.Notes {
-		if note.Status == eval.Scored {
+		if note.Details = nil; note.Status == eval.Scored {
 			note.Reason = ""
-			r.Notes[name] = note
 		}
+		r.Notes[name] = note
 	}
 	maps.DeleteFunc(r.Notes, func(_ string, note eval.Note) bool { return note == eval.Note{Status: eval.Scored} })
 	return r
