@@ -75,10 +75,8 @@ func (b *checkBuilder) buildCheck(entry any, c *eval.Case) (one check, err error
 	if options["expected"] != nil || options["weight"] != nil {
 		options = maps.Clone(options)
 		if expected := options["expected"]; expected != nil {
-			subject := *c
-			subject.Fields = map[string]any{}
-			maps.Copy(subject.Fields, c.Fields)
-			subject.Fields["expected"], one.testCase = expected, &subject
+			one.testCase = withoutFields(c, "expected_calls") // which would be read in place of expected
+			one.testCase.Fields["expected"] = expected
 		}
 		if weight := options["weight"]; weight != nil {
 			if json.Unmarshal([]byte(eval.Text(weight)), &one.weight) != nil || one.weight < 0 {
@@ -97,6 +95,17 @@ func (b *checkBuilder) buildCheck(entry any, c *eval.Case) (one check, err error
 	}
 	one.needs = one.Metric.Needs(one.testCase)
 	return one, nil
+}
+
+// withoutFields returns a copy of a case that lacks these fields. The caller may edit the rest.
+func withoutFields(c *eval.Case, names ...string) *eval.Case {
+	copied := *c
+	copied.Fields = map[string]any{}
+	maps.Copy(copied.Fields, c.Fields)
+	for _, name := range names {
+		delete(copied.Fields, name)
+	}
+	return &copied
 }
 
 func (b *checkBuilder) cachedMetric(entry any, pos problem.Position) (*metric.Built, error) {

@@ -18,6 +18,8 @@ func TestATurnsChecksSeeOnlyThatTurn(t *testing.T) {
 		say(2, "user", "B"), say(2, "assistant", "Sure?"),
 		say(3, "user", "C"), {Kind: eval.ToolCallStep, Turn: 3, Name: "refund"}, say(3, "assistant", "Done."),
 	})
+	finished := played
+	finished.Ended = eval.EndDone
 	const sure, noRefund = "{type: contains, value: Sure}", "{type: tool_calls, forbid: [refund]}"
 	for _, row := range []struct {
 		fields string
@@ -32,6 +34,12 @@ func TestATurnsChecksSeeOnlyThatTurn(t *testing.T) {
 		{"input: [{role: assistant, content: Hello}], turns: [Hi, {user: B, checks: " + sure + "}]", played, 1, ""},
 		{"turns: [B, C, {user: D, checks: " + sure + "}]", played, 0, "turn 4: contains: the conversation ended (max_steps) before"},
 		{"turns: [{user: B, checks: " + sure + "}]", eval.Output{Text: "Sure"}, errored, "no conversation was played"},
+		{"turns: [{user: B, checks: " + noRefund + "}, C], expected_calls: [find, refund]", played, 1, ""},
+		{"turns: [{user: B, checks: " + noRefund + "}, C], expected: [find, refund]", played, 1, ""},
+		{"turns: [B, {user: C, checks: {type: outcome, expected: [refund]}}], must_say: [Sure]", finished, 1, ""},
+		{"turns: [{user: B, checks: tool_calls}], expected_calls: [refund]", played, refused, "tool_calls has nothing to compare this turn with"},
+		{"turns: [{user: B, checks: contains}], expected: Done", played, refused, `give the check its own "expected"`},
+		{"checks: {type: tool_calls, only: [find], expected: []}, expected_calls: [find]", played, 0, "unexpected call of find"},
 		{"turns: [{user: B, checks: nonsense}]", played, refused, `entry 1 of "turns": check 1`},
 	} {
 		s := suite()
