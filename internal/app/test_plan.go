@@ -147,11 +147,16 @@ func (a *App) planFromStore(ctx context.Context, plan []*plannedRun) error {
 func planResume(ctx context.Context, st *store.Store, plan []*plannedRun) error {
 	var found []store.RunRecord
 	var firstErr error
+	defaultRepeats := map[string]int{} // by run
 	for _, one := range plan {
 		if one.suite != nil {
 			choice, err := runner.ChooseRunToResume(ctx, st, one.suite, one.Options, one.ResumeRun)
 			if firstErr = cmp.Or(firstErr, err); err == nil {
 				found = append(found, choice.RunRecord)
+				defaultRepeats[choice.ID] = runner.DefaultRepeats(one.suite)
+				if one.Options.Command == runner.BaselineCommand {
+					defaultRepeats[choice.ID] = max(defaultRepeats[choice.ID], BaselineRepeats)
+				}
 			}
 		}
 	}
@@ -174,8 +179,7 @@ func planResume(ctx context.Context, st *store.Store, plan []*plannedRun) error 
 		}
 		repeats, was := one.Options.Repeats, chosen.Setup
 		one.Resume, one.ResumeRun, one.Options = false, "", one.Options.Inherit(chosen.Run)
-		if was.Kind == eval.RecordedTarget || was.Repeats == 1 && one.Options.Command != runner.BaselineCommand ||
-			was.Repeats == BaselineRepeats && one.Options.Command == runner.BaselineCommand {
+		if was.Kind == eval.RecordedTarget || was.Repeats == defaultRepeats[chosen.ID] {
 			one.Options.Repeats = repeats // That run's repeats came from its suite or the default, and not from --repeats.
 		}
 		if one.Cost.Batch = one.Cost.Batch || chosen.Setup.Batch; one.Options.Pick.FailedIn != "" {

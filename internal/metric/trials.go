@@ -54,12 +54,20 @@ func (b *Built) RepeatsNeeded(value string) int {
 	return 0
 }
 
+// MostTrials returns the largest number that the key trials lists, or 0.
+func (b *Built) MostTrials() int {
+	if len(b.trials) == 0 {
+		return 0
+	}
+	return b.trials[len(b.trials)-1].K
+}
+
 // CheckTrials refuses a run that has fewer repeats of each case than the key trials asks for.
 func (b *Built) CheckTrials(repeats int) error {
-	if len(b.trials) == 0 || b.trials[len(b.trials)-1].K <= max(repeats, 1) {
+	k := b.MostTrials()
+	if k <= max(repeats, 1) {
 		return nil
 	}
-	k := b.trials[len(b.trials)-1].K
 	return problem.At(b.Position, fmt.Sprintf("trials of %s needs %d repeats of each case, and this run has %d", b.Name(), k, max(repeats, 1)),
 		fmt.Sprintf(`pass --repeats %d, or lower trials; for recorded outputs, give each id %d rows, each with its own "draw"`, k, k))
 }

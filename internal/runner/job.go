@@ -75,6 +75,15 @@ type Job struct {
 	warnings       []string
 }
 
+// DefaultRepeats returns how often a live run repeats each case unless it is told: once, or as often as a metric's trials need.
+func DefaultRepeats(s *suite.Suite) int {
+	repeats := 1
+	for _, m := range s.Metrics {
+		repeats = max(repeats, m.MostTrials())
+	}
+	return repeats
+}
+
 // Prepare reads the dataset once and checks every case against the target and
 // the metrics. It makes no call. The error lists every problem found.
 func Prepare(s *suite.Suite, options Options) (*Job, error) {
@@ -94,7 +103,7 @@ func Prepare(s *suite.Suite, options Options) (*Job, error) {
 		j.target, err = s.Target(options.Variant, options.Model)
 		problems.AddAt(problem.Position{File: s.Path}, err)
 		if err == nil && options.Repeats == 0 && j.targetKind() != eval.RecordedTarget {
-			j.Options.Repeats = max(1, options.RepeatsIfLive)
+			j.Options.Repeats = max(DefaultRepeats(s), options.RepeatsIfLive)
 		}
 	}
 	problems = slices.Concat(problems, j.validateCases(), j.validateRepeats())
