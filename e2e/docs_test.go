@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -56,7 +57,9 @@ func TestEveryCommandInTheDocsIsInAScript(t *testing.T) {
 			run[args] = true
 		}
 	}
-	for _, page := range guides(t) {
+	pages := guides(t)
+	maps.Copy(pages, exampleGuides(t))
+	for _, page := range pages {
 		for _, args := range arguments(scripted, scriptOf(page)) {
 			run[args] = true
 		}
