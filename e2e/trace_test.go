@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -83,5 +84,22 @@ func TestEverySpanOfAProcessJoinsItsSample(t *testing.T) {
 			"target: {trace: true, trace_wait: 2s, "+row.target+"}")
 		p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json").says(row.failure)
 		testkit.Equal(t, row.target, p.json("run.json").Get(`per_case_results.#(output=="Done.")#.tool_calls.#.name`).Raw, row.calls)
+	}
+}
+
+func TestAConversationIsTracedFromLogs(t *testing.T) {
+	python := filepath.Join(testkit.Env(t, "ASSAY_TEST_OTEL", "the Python environments of .ci/setup.d/opentelemetry.sh"), "genai/bin/python")
+	p, _ := tracedProject(t)
+	p.write("cases.jsonl", `{"input": "Where is order 7?", "turns": ["Refund it."], "expected_calls": ["refund"]}`)
+	p.write("suite.yaml", "dataset_path: cases.jsonl\nconversation: {}\nmetrics: [{type: outcome, writes: [refund]}]\n"+
+		"target: {python: 'logged.py:answer', trace: true, workers: 1, interpreter: "+python+
+		", env: {OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: event_only}}")
+	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
+	result := p.json("run.json").Get("per_case_results.0")
+	for path, want := range map[string]string{
+		"scores.outcome": "1", "tokens": "440", "trace.#.turn": "[1,1,1,2,2,2]",
+		"trace.#.result": `["order 7 has shipped","order 7 was refunded"]`,
+	} {
+		testkit.Equal(t, path, result.Get(path).Raw, want)
 	}
 }

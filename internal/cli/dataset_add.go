@@ -71,7 +71,7 @@ func addedPage(path string, result app.AddResult) *report.Page {
 		page.Line(report.Warning, "The server has no scored sample to choose from.")
 	}
 	if result.Duplicates > 0 {
-		page.Line(report.Faint, "Left out %s that the dataset already has.", eval.Count(result.Duplicates, "sample"))
+		page.Line(report.Faint, "Left out %s with the same input as another case.", eval.Count(result.Duplicates, "sample"))
 	}
 	if result.NoInput > 0 {
 		page.Line(report.Warning, "Left out %s whose input did not arrive.", eval.Count(result.NoInput, "trace"))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -59,6 +60,8 @@ func (r *transcriptReader) readEntry(entry any) error {
 	switch {
 	case role == "" && written != "function":
 		return errors.New("has the role " + describeValue(fields["role"]))
+	case role == "assistant" && unreadCallsKey(fields) != "":
+		return fmt.Errorf(`has tool calls under %s, and they are read only from "tool_calls"`, Quote(unreadCallsKey(fields)))
 	case !hasContent && fields["tool_calls"] == nil && fields["function_call"] == nil && fields["refusal"] == nil:
 		return errors.New(`has no "content"`)
 	case role == "tool" || role == "":
@@ -67,6 +70,35 @@ func (r *transcriptReader) readEntry(entry any) error {
 	}
 	return r.readMessage(role, fields)
 }
+
+// writtenCalls returns the calls that a message lists beside its content. A table may hold them as JSON text, and LangChain sets apart
+// those whose arguments are not JSON.
+func writtenCalls(message map[string]any) (calls []any) {
+	for _, key := range []string{"tool_calls", "function_call", "invalid_tool_calls"} {
+		calls = append(calls, asList(decodeCell(message[key]))...)
+	}
+	return calls
+}
+
+// unreadCallsKey names a key under which a framework keeps a message's calls in a form of its own, or returns "".
+// To pass over it would make the run seem to have called nothing.
+func unreadCallsKey(message map[string]any) (found string) {
+	if len(writtenCalls(message)) > 0 { // Any other key repeats these.
+		return ""
+	}
+	for key, value := range message {
+		if IsNested(value) && callsKey().MatchString(key) && len(asList(value)) > 0 {
+			found = max(found, key)
+		}
+	}
+	extra, _ := message["additional_kwargs"].(map[string]any) // where LangChain keeps the provider's own keys
+	if len(writtenCalls(extra)) > 0 {
+		return "additional_kwargs"
+	}
+	return found
+}
+
+var callsKey = lazy.Regexp(`(?i)^(tool|function)[_ -]?(call|invocation|use|request)s?$`)
 
 func (r *transcriptReader) readMessage(role string, fields map[string]any) error {
 	var texts []string
@@ -85,7 +117,7 @@ func (r *transcriptReader) readMessage(role string, fields map[string]any) error
 	if refusal := Text(fields["refusal"]); refusal != "" {
 		texts = append(texts, refusal)
 	}
-	written := slices.Concat(asList(fields["tool_calls"]), asList(fields["function_call"]))
+	written := writtenCalls(fields)
 	onlyText := true
 	for _, part := range parts {
 		block, _ := part.(map[string]any)

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -40,6 +41,15 @@ func (enc Encoding) decode(body []byte, what string, data proto.Message) error {
 	}
 	if err := unmarshal(body, data); err != nil {
 		return fmt.Errorf("the body is not an OTLP %s export in %s: %w", what, enc, err)
+	}
+	// Unknown keys are dropped, so a file in another format, such as Jaeger's, would pass for an empty export.
+	if enc == JSON && proto.Size(data) == 0 {
+		list := data.ProtoReflect().Descriptor().Fields().ByNumber(1)
+		for key := range gjson.ParseBytes(body).Map() {
+			if key != list.JSONName() && key != list.TextName() {
+				return fmt.Errorf("the body is not an OTLP %s export: it has nothing under %q", what, list.JSONName())
+			}
+		}
 	}
 	return nil
 }

@@ -62,6 +62,9 @@ func TestRefusals(t *testing.T) {
 		{"/v1/events", "", []string{"Content-Encoding", "br"}, 415, "gzip"},
 		{"/v1/traces", "{}", []string{"Content-Type", "text/plain"}, 415, "application/x-protobuf"},
 		{"/v1/traces", "[", []string{"Content-Type", "application/json"}, 400, `"message":"the body is not an OTLP`},
+		{"/v1/traces", `{"data": [{"spans": []}]}`, []string{"Content-Type", "application/json"}, 400, `nothing under \"resourceSpans`},
+		{"/v1/logs", `{"resourceSpans": [{}]}`, []string{"Content-Type", "application/json"}, 400, `nothing under \"resourceLogs`},
+		{"/v1/traces", `{"resourceSpans": []}`, []string{"Content-Type", "application/json"}, 200, "{}"},
 		{"/v1/events", gzipped(eventLines(1, 3, "a")), []string{"Content-Encoding", "gzip"}, 202, `"sampled":2`},
 		{"/v1/events", eventLines(3, 4, "a"), nil, 429, "the queue is full"},
 	} {

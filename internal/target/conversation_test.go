@@ -245,6 +245,7 @@ func TestUnusedPartsOfAConversationAreNamed(t *testing.T) {
 		{"model: m, conversation: {max_turns: 1}", "input: Hi, turns: [B]", "only the first 1 are played"},
 		{"model: m, conversation: {}", "input: Hi, scenario: x", "that nobody plays"},
 		{"model: m, conversation: {user: {model: u}}", "input: Hi", "ends after one answer"},
+		{"model: m", "input: Hi, mocks: [{name: f, result: 1}]", "which answer nothing"},
 		{"model: m, tools: [{name: find}]", "input: Hi, mocks: [{name: fnid, result: 1}]", "not one of the suite's tools"},
 	} {
 		s := settingsFromYAML(t, "{"+row[0]+"}")

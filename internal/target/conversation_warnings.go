@@ -44,8 +44,11 @@ func conversationCaseWarnings(t Target, c *eval.Case) (warnings []string) {
 	mocks, _ := c.Mocks()
 	switch t := unwrap(t).(type) {
 	case *modelTarget:
+		if len(mocks) > 0 && len(t.tools.tools) == 0 {
+			return append(warnings, `has "mocks", which answer nothing, since the suite gives the model no "tools"`)
+		}
 		for _, mock := range mocks {
-			if _, known := t.tools.find(mock.Name); !known && len(t.tools.tools) > 0 {
+			if _, known := t.tools.find(mock.Name); !known {
 				return append(warnings, fmt.Sprintf("has a mock of %q, which is not one of the suite's tools", mock.Name))
 			}
 		}

@@ -41,11 +41,36 @@ func recordedOutput(c *eval.Case) (_ eval.Output, problems problem.List) {
 		problems.AddAt(c.Position, unread[name])
 	}
 	if problems == nil && output.ToolCalls == nil && output.Trace == nil && output.Documents == nil {
-		problems = problem.List{problem.At(c.Position,
-			fmt.Sprintf(`case %q has no recorded "output", and the suite has no model or target to call`, c.ID),
-			`add "output", "tool_calls", "transcript" or "documents" to this row, or "model" or "target" to the suite`)}
+		cause := fmt.Sprintf(`case %q has no recorded "output", and the suite has no model or target to call`, c.ID)
+		fix := `add "output", "tool_calls", "transcript" or "documents" to this row, or "model" or "target" to the suite`
+		if name := fieldWithCalls(c); name != "" {
+			cause = fmt.Sprintf(`case %q has no "transcript" or "output" to score, and the suite has no model or target to call`, c.ID)
+			fix = transcriptMapping(name)
+		}
+		problems = problem.List{problem.At(c.Position, cause, fix)}
 	}
 	return output, problems
+}
+
+// fieldWithCalls names a field that holds chat messages with tool calls, or returns "". It prefers any other field to input.
+func fieldWithCalls(c *eval.Case) (found string) {
+	for _, name := range slices.Sorted(maps.Keys(c.Fields)) {
+		if !eval.IsChat(c.Fields[name]) || found != "" && found != "input" {
+			continue
+		}
+		trace, _ := eval.ParseTranscript(c.Fields[name])
+		if slices.ContainsFunc(trace, func(s eval.Step) bool { return s.Kind == eval.ToolCallStep }) {
+			found = name
+		}
+	}
+	return found
+}
+
+func transcriptMapping(field string) string {
+	if field == "input" { // A row with no input has its "messages" under that name.
+		return `if its messages are the run to score, add "transcript: messages" to the suite's fields, or name them "transcript"`
+	}
+	return fmt.Sprintf(`if %q is the run to score, add "transcript: %s" to the suite's fields`, field, field)
 }
 
 // recordedWarnings names the recorded fields of a row that are not used, since they cannot be read.
@@ -63,6 +88,17 @@ func recordedWarnings(c *eval.Case) (warnings []string) {
 	}
 	if _, partial := output.Trace.Partial(); partial {
 		warnings = append(warnings, `has a "transcript" with a tool's result that answers no call, so its trace counts as partial`)
+	}
+	if n := len(output.Trace); n > 0 && output.Trace[n-1].Kind == eval.ToolCallStep && output.Trace[n-1].Result != nil &&
+		!c.Has("output") && eval.FieldNamed(c.Fields, "finished") == "" {
+		warnings = append(warnings, `has a "transcript" that stops at a tool's result, which counts as finished; `+
+			`give the row "finished": false if the run was cut off, or else true`)
+	}
+	// Calls in an input that still asks something are only its history.
+	if output.Trace == nil && output.ToolCalls == nil && len(unread) == 0 {
+		if name := fieldWithCalls(c); name != "" && (c.Messages == nil || !c.InputAsks()) {
+			warnings = append(warnings, "was scored as having made no tool call; "+transcriptMapping(name))
+		}
 	}
 	return warnings
 }

@@ -89,3 +89,21 @@ func TestToolsWithNothingNewKeepTheFingerprint(t *testing.T) {
 	tools := []llm.Tool{{Name: "get", Description: "Gets.", Parameters: map[string]any{"type": "object"}}}
 	testkit.Equal(t, "fingerprint", setup.Fingerprint, eval.Fingerprint("", "", llm.Endpoint{Model: "m"}.ModelID(), tools))
 }
+
+func TestAToolsFunctionMayBeInAModule(t *testing.T) {
+	t.Parallel()
+	testkit.Program(t, "python3")
+	dir := t.TempDir()
+	testkit.Write(t, dir, "shop/__init__.py", "STEP = 1\n")
+	testkit.Write(t, dir, "shop/tools.py", "from . import STEP\nasync def add(a):\n    return a + STEP\n")
+	target := build(t, dir, "{model: m, tools: [{name: add, python: 'shop.tools:add'}, {name: mean, python: 'statistics:mean'}]}")
+	testkit.Equal(t, "preflight", target.Preflight(t.Context()), nil)
+	_, got := play(t, target, "input: Hi", &actors{target: replies(`add({"a":2})`, `mean({"data":[2,6]})`, "Done.")})
+	checkContains(t, got, "add=3 | mean=4")
+	_, before := target.Describe()
+	testkit.Write(t, dir, "shop/tools.py", "")
+	if _, after := target.Describe(); before.Fingerprint == after.Fingerprint {
+		t.Error("editing the module left the fingerprint as it was")
+	}
+	checkContains(t, build(t, dir, "{model: m, tools: [{name: f, python: 'shop.gone:f'}]}").Preflight(t.Context()), "shop.gone")
+}
