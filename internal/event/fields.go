@@ -28,6 +28,7 @@ func FromFields(fields map[string]any) (*Event, error) {
 		LatencyMS: r.number("latency_ms"), CostUSD: r.number("cost_usd"),
 		InputTokens: r.count("input_tokens"), OutputTokens: r.count("output_tokens"),
 	}
+	e.Trace = traceOf(fields["transcript"])
 	e.Tokens = cmp.Or(e.InputTokens+e.OutputTokens, r.count("tokens"))
 	// Checks and tests are code, which only a suite's own dataset may supply, however
 	// they are spelled. The others mean something else in a case than they would to a sender.
@@ -38,6 +39,17 @@ func FromFields(fields map[string]any) (*Event, error) {
 		e.Fields = fields
 	}
 	return e, r.err
+}
+
+// traceOf returns the steps of a transcript of chat messages, or nil for any other value, which is the sender's own field.
+// Messages that cannot be read make a partial trace, so that only the metrics that need the steps are errored.
+func traceOf(transcript any) eval.Trace {
+	trace, err := eval.ParseTranscript(transcript)
+	if err != nil && eval.IsChat(transcript) {
+		cause, _, _ := strings.Cut(err.Error(), "\n") // without the fix
+		return eval.Trace{{Kind: eval.GapStep, Text: cause}}
+	}
+	return trace
 }
 
 // fieldReader removes the known keys from an object, and keeps the first error.

@@ -13,6 +13,9 @@ import (
 func (s *Sample) addMocks(row map[string]any) {
 	var mocks []any
 	var notes []string
+	if s.Trace != nil {
+		delete(row, "transcript") // It is production's output.
+	}
 	if s.Error != "" {
 		notes = append(notes, "Not scored in production: "+s.Error+".")
 	}
