@@ -80,7 +80,8 @@ func (c *console) test(ctx context.Context, request app.TestRequest) error {
 		if result != nil && result.Estimate != nil {
 			estimates = append(estimates, result.Estimate)
 		}
-		if result != nil && (result.Estimate != nil || result.Run.Samples > 0) {
+		summaryFollows := len(request.Suites) > 1 || failure != nil
+		if summaryFollows && result != nil && (result.Estimate != nil || result.Run.Samples > 0) {
 			defer fmt.Fprintln(c.stdout)
 		}
 		if result != nil {
@@ -103,7 +104,9 @@ func (c *console) test(ctx context.Context, request app.TestRequest) error {
 	if len(estimates) > 1 {
 		fmt.Fprintf(c.stdout, "Estimated cost of these %d suites: %s.\n", len(estimates), costRange(totalCost(estimates...)))
 	} else if !request.DryRun {
-		printErr = errors.Join(printErr, c.app.PublishTest(ctx, result), result.Suites.Terminal().Print(c.stdout))
+		if printErr = errors.Join(printErr, c.app.PublishTest(ctx, result)); !result.Suites.Single() {
+			printErr = errors.Join(printErr, result.Suites.Terminal().Print(c.stdout))
+		}
 	}
 	if err := errors.Join(printErr, ctx.Err()); err != nil {
 		return err

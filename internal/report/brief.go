@@ -38,12 +38,29 @@ func (v View) Brief() (title string, lines []string) {
 	for _, o := range v.Gate.Rules {
 		lines = append(lines, fmt.Sprintf("%s · %s", o.Verdict, describeOutcome(o)))
 	}
+	for _, o := range deciding(v.Gate) {
+		lines = append(lines, RuleName(o)+": "+explain(o, terminalLimits))
+	}
 	if broken := v.Gate.Broken; len(broken) > 0 {
-		lines = append(lines, "Broke: "+listNames(caseIDs(broken), 10))
+		lines = append(lines, strings.TrimSpace("Broke: "+listNames(caseIDs(broken), 10)+". "+BlameSentence(run, broken)))
 		for _, c := range broken[:min(len(broken), 3)] {
-			before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), 200)
-			lines = append(lines, fmt.Sprintf("%s\nbefore: %s\nafter: %s", eval.Clip(c.CaseID, 60), OneLine(before), OneLine(after)))
+			lines = append(lines, briefCase(run, c))
 		}
 	}
+	if flaky := v.Gate.Flaky; len(flaky) > 0 {
+		lines = append(lines, "Flaky, to fix: "+listNames(caseIDs(flaky), 10)+".")
+	}
 	return title, append(lines, CostLine(run))
+}
+
+func briefCase(run *eval.Run, c gate.CaseChange) string {
+	text := OneLine(caption(c))
+	for _, cause := range Causes(run, c) {
+		text += "\n" + cause.Label + ": " + OneLine(cause.Text)
+	}
+	before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), 200)
+	if len(c.OldScores) == 0 {
+		return text + "\noutput: " + OneLine(after)
+	}
+	return text + "\nbefore: " + OneLine(before) + "\nafter: " + OneLine(after)
 }

@@ -44,15 +44,18 @@ func CostSummary(usage []eval.Usage, savings []eval.Saving) string {
 	}
 	text += fmt.Sprintf(": %s, %s.", eval.Count(calls, "call"), spent) + describeLostCalls(usage)
 	var saved []string
+	lost := ""
 	for _, s := range savings {
-		if s.Calls > 0 || s.CostUSD != nil && *s.CostUSD != 0 {
+		if s.CostUSD != nil && *s.CostUSD < 0 { // A cascade's small model can cost more than the calls that it spares.
+			lost += fmt.Sprintf(" The %s cost about %s more than it saved (%s spared).", s.By, USD(new(-*s.CostUSD)), eval.Count(s.Calls, "call"))
+		} else if s.Calls > 0 || s.CostUSD != nil && *s.CostUSD != 0 {
 			saved = append(saved, describeSaving(s))
 		}
 	}
-	if len(saved) == 0 {
-		return text
+	if len(saved) > 0 {
+		text += " Saved by " + strings.Join(saved, ", by ") + "."
 	}
-	return text + " Saved by " + strings.Join(saved, ", by ") + "."
+	return text + lost
 }
 
 // whyUnknown names the parts of a bill that have no cost.

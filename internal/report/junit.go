@@ -37,8 +37,8 @@ type junitMessage struct {
 }
 
 // JUnit writes a test for each rule and each case. In a gated run, tests fail
-// only if the gate did: its failed rules and the cases that broke. With no
-// gate, a case fails when a main value is at the bottom of its scale.
+// only if the gate did: its failed rules, and the cases that broke or are out of bounds.
+// With no gate, a case fails when a main value is at the bottom of its scale.
 func (v View) JUnit(w io.Writer) error { return writeJUnit(w, v.junitSuite()) }
 
 func (v View) junitSuite() junitSuite {
@@ -48,7 +48,7 @@ func (v View) junitSuite() junitSuite {
 		for _, o := range v.Gate.Rules {
 			s.add(ruleTest(v.Gate, o), "rules")
 		}
-		for _, c := range v.Gate.Broken {
+		for _, c := range slices.Concat(v.Gate.OutOfBounds, v.Gate.Broken) {
 			broken[c.CaseID] = c
 		}
 	}
@@ -101,7 +101,7 @@ func (s *junitSuite) add(c junitCase, class string) {
 
 func ruleTest(report *gate.Report, o gate.Outcome) junitCase {
 	test := junitCase{Name: RuleName(o), Out: OneLine(strings.TrimSpace(describeOutcome(o) + " " + o.NotEnforced))}
-	message := &junitMessage{Message: OneLine(o.Reason), Detail: OneLine(listNames(o.Cases, 100))}
+	message := &junitMessage{Message: OneLine(explain(o, markdownLimits)), Detail: OneLine(listNames(o.Cases, 100))}
 	switch {
 	case o.Verdict == gate.Pass:
 	case o.Verdict == gate.Skipped || report.Passed:
@@ -120,9 +120,9 @@ func (v View) caseTest(result eval.Result, broken map[string]gate.CaseChange) ju
 	change, broke := broken[result.CaseID]
 	switch {
 	case broke && !v.Gate.Passed:
-		test.Failure = message(changeBlock(change, limits))
+		test.Failure = message(changeBlock(v.Run, change, limits))
 	case broke:
-		test.Out = message(changeBlock(change, limits)).Detail
+		test.Out = message(changeBlock(v.Run, change, limits)).Detail
 	case result.Errored():
 		test.Error = message(resultBlock(v.Run, &result, limits))
 	case v.Gate == nil && hasWorstScore(v.Run, &result):

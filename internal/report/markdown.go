@@ -10,16 +10,31 @@ import (
 // Markdown returns the page as GitHub-flavoured Markdown of at most limit
 // bytes. If blocks must be left out, it says so.
 func (p *Page) Markdown(limit int) string {
-	const cut = "_The rest is left out to fit the size limit; the report file has it all._\n"
+	const cut = "_The rest is left out to fit the size limit; the report file has it all._\n\n"
 	var out strings.Builder
+	ending := markdownBlocks(p.ending)
+	if len(ending) > limit/2 {
+		ending = ""
+	}
 	for _, block := range p.blocks {
-		text := markdownBlock(block) + "\n\n"
-		if out.Len()+len(text)+len(cut) > limit {
-			return out.String() + cut
+		text := markdownBlocks([]any{block})
+		if out.Len()+len(text)+len(cut)+len(ending) > limit {
+			out.WriteString(cut)
+			break
 		}
 		out.WriteString(text)
 	}
-	return strings.TrimSuffix(out.String(), "\n")
+	return strings.TrimSuffix(out.String()+ending, "\n")
+}
+
+func markdownBlocks(blocks []any) string {
+	var out strings.Builder
+	for _, block := range blocks {
+		if text := markdownBlock(block); text != "" {
+			out.WriteString(text + "\n\n")
+		}
+	}
+	return out.String()
 }
 
 func markdownBlock(block any) string {
@@ -37,8 +52,29 @@ func markdownBlock(block any) string {
 		return b.markdown()
 	case caseBlock:
 		return b.markdown()
+	case conclusion:
+		return emoji(b.Tone) + "**" + escape(b.Text) + "**"
+	case commands:
+		items := make([]string, len(b))
+		for i, step := range b {
+			items[i] = escape(step.Purpose) + ":\n\n" + fenced("sh", OneLine(step.Command))
+		}
+		return strings.Join(items, "\n\n")
+	case diffBlock:
+		return fenced("diff", "@@ "+b.name+" @@\n"+strings.Join(b.lines, "\n"))
+	case folded:
+		return "<details><summary>" + code(OneLine(b.summary)) + "</summary>\n\n" + markdownBlocks(b.blocks) + "</details>"
 	}
 	return ""
+}
+
+// fenced shows lines verbatim, in a fence that nothing in them can close.
+func fenced(language, text string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + language + "\n" + EscapeCICommands(EscapeControls(text)) + "\n" + fence
 }
 
 func emoji(tone Tone) string {

@@ -17,6 +17,7 @@ func (p *Page) addMoved(moved *gate.Report, limits displayLimits) {
 	if len(moved.Changes) > 0 {
 		p.Line(Plain, "Changed: %s.", strings.TrimSuffix(strings.Join(moved.Changes, "; "), "."))
 	}
+	p.addPromptDiffs(moved, limits)
 	var shown []string
 	for _, o := range moved.Rules {
 		if o.Delta == nil || *o.Delta == 0 || eval.IsPercentile(o.Metric) || slices.Contains(shown, o.Metric) {

@@ -28,7 +28,11 @@ type Cell struct {
 }
 
 // Page is a report's content, before it has a format.
-type Page struct{ blocks []any }
+type Page struct {
+	blocks []any
+	// ending follows the blocks, and is kept when they are cut to fit a limit.
+	ending []any
+}
 
 type (
 	title   Cell
@@ -45,6 +49,21 @@ type (
 		columns []field
 	}
 	field struct{ label, text string }
+	// diffBlock shows how a text changed. Each line starts with "- ", "+ " or two spaces.
+	diffBlock struct {
+		name  string
+		lines []string
+	}
+	// conclusion is the sentence that ends a report.
+	conclusion Cell
+	commands   []NextStep
+	// folded holds blocks that Markdown hides behind a summary until it is clicked.
+	folded struct {
+		summary string
+		blocks  []any
+	}
+	// gap separates two groups of lines.
+	gap struct{}
 )
 
 // Title adds the line that a reader sees first.
@@ -66,6 +85,19 @@ func (p *Page) Table(header []string, rows [][]Cell) {
 		p.blocks = append(p.blocks, table{header, rows})
 	}
 }
+
+// endWith gives the page its last words: a verdict, unless that is empty, and what to type next.
+func (p *Page) endWith(tone Tone, verdict string, next []NextStep) {
+	if verdict != "" {
+		p.ending = append(p.ending, conclusion{verdict, tone})
+	}
+	if len(next) > 0 {
+		p.ending = append(p.ending, commands(next))
+	}
+}
+
+// newGroup sets the lines that follow apart from those before.
+func (p *Page) newGroup() { p.blocks = append(p.blocks, gap{}) }
 
 // Row makes a row of plain cells.
 func Row(texts ...string) []Cell {

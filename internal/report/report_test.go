@@ -49,14 +49,14 @@ func regressed(id, text string) View {
 	return View{Run: run, Gate: &gate.Report{
 		Verdict: gate.Fail, Suite: "support", Changes: []string{"system prompt"}, ExtraCalls: 6,
 		Alarms:   []string{"a rule was loosened"},
-		Baseline: &gate.RunInfo{AnswerCostUSD: new(0.03), P95LatencyMS: new(700.0)},
-		Current:  gate.RunInfo{AnswerCostUSD: new(0.04), P95LatencyMS: new(812.4)},
+		Baseline: &gate.RunInfo{AnswerCostUSD: new(0.03), P95LatencyMS: new(700.0), SystemPrompt: "Route it.\nUse one word."},
+		Current:  gate.RunInfo{AnswerCostUSD: new(0.04), P95LatencyMS: new(812.4), SystemPrompt: "Route it.\nThink aloud."},
 		Rules:    []gate.Outcome{outcome}, Regressions: []gate.Outcome{outcome}, Dataset: gate.Overlap{Shared: 3, Added: []string{id}},
 		Broken: []gate.CaseChange{{
 			CaseID: id, Metric: "score", Input: "환불은 언제 되나요?", Expected: "refund", OldOutput: "refund", NewOutput: text,
 			OldScores: []float64{1, 1, 1}, NewScores: []float64{0, 0}, Reason: text,
 		}},
-		Flaky: []gate.CaseChange{{CaseID: "fine"}},
+		Flaky: []gate.CaseChange{{CaseID: "fine", Metric: "score", History: "passed 11 of 15 before, failed 1 of 2 now"}},
 	}}
 }
 
@@ -144,7 +144,8 @@ func TestMarkdownFitsACommentAndSaysWhatItLeftOut(t *testing.T) {
 		view.Gate.Broken = append(view.Gate.Broken, broken)
 	}
 	markdown := view.Markdown()
-	if len(markdown) > maxMarkdownBytes || !strings.Contains(markdown, "left out") || !strings.Contains(markdown, "Broke: 901 cases") {
+	if len(markdown) > maxMarkdownBytes || !strings.Contains(markdown, "left out") || !strings.Contains(markdown, "Broke: 901 cases") ||
+		!strings.HasSuffix(markdown, " broke.**\n") {
 		t.Errorf("%d bytes, ending in %q", len(markdown), markdown[len(markdown)-200:])
 	}
 }

@@ -55,7 +55,15 @@ func (p *Page) addMetrics(run *eval.Run) {
 		}
 		rows = append(rows, row)
 	}
-	p.Table([]string{"metric", "value", "95% interval", "scored", "failed required", "skipped", "errored"}, rows)
+	header := []string{"metric", "value", "95% interval", "scored", "failed required", "skipped", "errored"}
+	column := slices.Index(header, "failed required")
+	if !slices.ContainsFunc(rows, func(row []Cell) bool { return row[column].Text != "0" }) {
+		header = slices.Delete(header, column, column+1)
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], column, column+1)
+		}
+	}
+	p.Table(header, rows)
 	for _, d := range run.Definitions {
 		if correlation := run.Statistics[d.Name].LengthCorrelation; d.Main && correlation != nil {
 			p.Line(Faint, "%s has a rank correlation of %+.2f with output length (judge: %s, %s)", d.Name, *correlation, d.Judge, d.Trust)
@@ -64,7 +72,7 @@ func (p *Page) addMetrics(run *eval.Run) {
 }
 
 func (p *Page) addBreakdowns(run *eval.Run, limits displayLimits) {
-	p.addWrongAnswers(run.WrongAnswers)
+	p.addWrongAnswers(run)
 	tags := slices.SortedFunc(maps.Keys(run.ByTag), func(a, b string) int {
 		return cmp.Or(run.ByTag[b].Cases-run.ByTag[a].Cases, cmp.Compare(a, b))
 	})

@@ -131,6 +131,9 @@ func (all Suites) costLine() string {
 	return CostSummary(usage, nil)
 }
 
+// Single reports whether there is one suite and its own report says everything, so that no summary is needed.
+func (all Suites) Single() bool { return len(all) == 1 && all[0].Run != nil && all[0].Err == nil }
+
 // Terminal is the summary that follows the suites' own pages. It ends with a line a suite.
 func (all Suites) Terminal() *Page {
 	p := &Page{}
@@ -147,7 +150,7 @@ func (all Suites) Terminal() *Page {
 // Markdown is one pull request comment: a line a suite, and then each suite's report, the worst first. The reports
 // share the size limit, and one that needs less than its part leaves the rest to those after it.
 func (all Suites) Markdown() string {
-	if len(all) == 1 && all[0].Run != nil && all[0].Err == nil {
+	if all.Single() {
 		return all[0].Markdown()
 	}
 	summary := all.worstFirst().Terminal()
@@ -171,7 +174,7 @@ func (all Suites) Markdown() string {
 
 // Brief gives a title and a line a suite, and then the details of those that did not pass, for a chat message.
 func (all Suites) Brief() (title string, lines []string) {
-	if len(all) == 1 && all[0].Run != nil && all[0].Err == nil {
+	if all.Single() {
 		return all[0].Brief()
 	}
 	var details []string

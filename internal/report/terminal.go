@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/colorprofile"
@@ -36,15 +37,20 @@ func (p *Page) Print(w io.Writer) error {
 func (p *Page) Text() string { return ansi.Strip(p.terminal(defaultWidth)) }
 
 func (p *Page) terminal(width int) string {
-	var out []string
+	return EscapeCICommands(strings.Join(terminalLines(slices.Concat(p.blocks, p.ending), width), "\n")) + "\n"
+}
+
+func terminalLines(blocks []any, width int) (out []string) {
 	var previous any
-	for _, block := range p.blocks {
-		if previous != nil && !followsDirectly(previous, block) {
+	for _, block := range blocks {
+		if _, empty := block.(gap); !empty && out != nil && !followsDirectly(previous, block) {
 			out = append(out, "")
 		}
 		switch b := block.(type) {
 		case title:
 			out = append(out, styleLines(b.Tone, true, ansi.Wrap(OneLine(b.Text), width, ""))...)
+		case conclusion: // It stays one line, for grep and tail.
+			out = append(out, styleLines(b.Tone, true, OneLine(b.Text))...)
 		case heading:
 			out = append(out, styleLines(Plain, true, OneLine(string(b)))...)
 		case line:
@@ -53,22 +59,46 @@ func (p *Page) terminal(width int) string {
 			out = append(out, b.terminal()...)
 		case caseBlock:
 			out = append(out, b.terminal(width)...)
+		case diffBlock:
+			out = append(out, b.terminal(width)...)
+		case commands:
+			for _, step := range b {
+				out = append(out, styleLines(Faint, false, step.Purpose+": ")[0]+OneLine(step.Command))
+			}
+		case folded:
+			out = append(out, terminalLines(append([]any{heading(b.summary)}, b.blocks...), width)...)
 		}
 		previous = block
 	}
-	return EscapeCICommands(strings.Join(out, "\n")) + "\n"
+	return out
 }
 
 // followsDirectly reports whether a block follows the last with no blank line.
 func followsDirectly(previous, block any) bool {
-	_, isLine := block.(line)
 	switch previous.(type) {
-	case heading:
+	case heading, conclusion:
 		return true
 	case title, line:
-		return isLine
+		switch block.(type) {
+		case line, diffBlock, conclusion, commands:
+			return true
+		}
+	case diffBlock:
+		_, another := block.(diffBlock)
+		return another
 	}
 	return false
+}
+
+func (d diffBlock) terminal(width int) []string {
+	lines := styleLines(Faint, false, columnGap+"@@ "+d.name+" @@")
+	for _, text := range d.lines {
+		mark, tone := text[:2], map[byte]Tone{'-': Bad, '+': Good, ' ': Faint}[text[0]]
+		for part := range strings.SplitSeq(ansi.Wrap(OneLine(text[2:]), width-len(columnGap+mark), ""), "\n") {
+			lines, mark = append(lines, styleLines(tone, false, strings.TrimRight(columnGap+mark+part, " "))...), "  "
+		}
+	}
+	return lines
 }
 
 // styleLines styles each line of text. It calls EscapeCICommands first, because that
@@ -124,6 +154,12 @@ func (t table) terminal() []string {
 
 func (e caseBlock) terminal(width int) []string {
 	const labelWidth = 10
+	// Texts that fit on a line each are easier to compare one above the other.
+	if !slices.ContainsFunc(e.columns, func(side field) bool {
+		return strings.Contains(side.text, "\n") || ansi.StringWidth(side.text) > width-labelWidth-len(columnGap)
+	}) {
+		e.fields, e.columns = slices.Concat(e.fields, e.columns), nil
+	}
 	lines := styleLines(Plain, false, "▸ "+OneLine(e.caption))
 	for _, fact := range e.fields {
 		label := styleLines(Faint, false, fact.label)[0] + strings.Repeat(" ", max(1, labelWidth-len(fact.label)))

@@ -12,12 +12,15 @@ import (
 // Headline gives a report's verdict and its main cause in one line.
 func Headline(report *gate.Report) (Tone, string) {
 	var names []string
-	for _, o := range report.Regressions {
-		if name := RuleName(o); o.Verdict == report.Verdict && !slices.Contains(names, name) {
+	for _, o := range deciding(report) {
+		if name := RuleName(o); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
-	on := ""
+	on, failed := "", "regressed"
+	if all := deciding(report); len(all) > 0 && !slices.ContainsFunc(all, func(o gate.Outcome) bool { return !onlyBoundFailed(o) }) {
+		failed = "is out of bounds"
+	}
 	if len(names) > 0 {
 		on = " on " + listNames(names, 3)
 	}
@@ -32,11 +35,95 @@ func Headline(report *gate.Report) (Tone, string) {
 		}
 		return Good, "PASS: " + report.Suite
 	case report.Accepted != "":
-		return Warning, fmt.Sprintf("ACCEPTED: %s regressed%s", report.Suite, on)
+		return Warning, fmt.Sprintf("ACCEPTED: %s %s%s", report.Suite, failed, on)
+	case report.Verdict == gate.Inconclusive && !slices.ContainsFunc(deciding(report), beyondLimit):
+		return Warning, fmt.Sprintf("INCONCLUSIVE: %s may have regressed%s", report.Suite, on)
 	case report.Verdict == gate.Inconclusive:
 		return Warning, fmt.Sprintf("INCONCLUSIVE: %s dropped%s, but that could be chance", report.Suite, on)
 	}
-	return Bad, fmt.Sprintf("FAIL: %s regressed%s", report.Suite, on)
+	return Bad, fmt.Sprintf("FAIL: %s %s%s", report.Suite, failed, on)
+}
+
+// deciding returns the rules that gave a report its verdict, unless that is a pass.
+func deciding(report *gate.Report) []gate.Outcome {
+	return slices.DeleteFunc(slices.Clone(report.Regressions), func(o gate.Outcome) bool { return o.Verdict != report.Verdict })
+}
+
+// beyondLimit reports whether a value moved by more than its rule allows. Errors or edited cases can leave a rule
+// inconclusive when it did not.
+func beyondLimit(o gate.Outcome) bool {
+	drop, rise := o.Rule.MaxDrop, o.Rule.MaxRise
+	return o.Delta != nil && (drop != nil && -*o.Delta > *drop || rise != nil && *o.Delta > *rise)
+}
+
+// brokenBound describes the min or max that a rule failed, as in "below the minimum of 0.9". It is empty if there is none.
+func brokenBound(o gate.Outcome) string {
+	switch r, value := o.Rule, o.CurrentValue; {
+	case o.Verdict != gate.Fail || value == nil || o.Metric == eval.WinRate:
+	case r.Min != nil && *value < *r.Min:
+		return fmt.Sprintf("below the minimum of %g", *r.Min)
+	case r.Max != nil && *value > *r.Max:
+		return fmt.Sprintf("above the maximum of %g", *r.Max)
+	}
+	return ""
+}
+
+// onlyBoundFailed reports whether a value is out of bounds although it is not known to have got worse.
+func onlyBoundFailed(o gate.Outcome) bool {
+	if brokenBound(o) == "" {
+		return false
+	}
+	tooLow := o.Rule.Min != nil && *o.CurrentValue < *o.Rule.Min
+	return o.Delta == nil || *o.Delta == 0 || *o.Delta > 0 == tooLow
+}
+
+// Sentence gives the verdict with the figures and cases behind it. It starts with the Headline.
+func (v View) Sentence() (Tone, string) {
+	tone, text := v.Headline()
+	if v.Gate == nil || v.Recorded != "" || len(deciding(v.Gate)) == 0 {
+		return tone, text
+	}
+	var facts []string
+	if figures := describeFigures(deciding(v.Gate)); figures != "" {
+		facts = append(facts, figures)
+	}
+	cases, did := v.Gate.Broken, "broke"
+	if len(cases) == 0 {
+		cases, did = v.Gate.OutOfBounds, "fell short"
+	} else if v.Gate.Verdict == gate.Inconclusive {
+		did = "got worse"
+	}
+	if len(cases) > 0 {
+		facts = append(facts, fmt.Sprintf("%s of %s %s", eval.Thousands(len(cases)), eval.Count(v.Run.Cases, "case"), did))
+	}
+	if facts != nil {
+		text += ": " + strings.Join(facts, ", and ")
+	}
+	return tone, strings.TrimSpace(text + ". " + BlameSentence(v.Run, cases))
+}
+
+// describeFigures says how the value of the first of some rules moved.
+func describeFigures(rules []gate.Outcome) string {
+	i := slices.IndexFunc(rules, func(o gate.Outcome) bool { return o.CurrentValue != nil })
+	if i < 0 {
+		return ""
+	}
+	o, subject := rules[i], "it"
+	if len(rules) > 1 {
+		subject = RuleName(o)
+	}
+	before, after := Value(o.Metric, o.BaselineValue), Value(o.Metric, o.CurrentValue)
+	switch {
+	case brokenBound(o) != "":
+		return fmt.Sprintf("%s is %s, %s", subject, after, brokenBound(o))
+	case o.Verdict == gate.Inconclusive && !beyondLimit(o):
+		return ""
+	case o.BaselineValue == nil || before == after:
+		return fmt.Sprintf("%s is %s", subject, after)
+	case *o.CurrentValue > *o.BaselineValue:
+		return fmt.Sprintf("%s rose from %s to %s", subject, before, after)
+	}
+	return fmt.Sprintf("%s fell from %s to %s", subject, before, after)
 }
 
 // UnenforcedSummary says which rules a verdict does not cover. It is empty if every rule was enforced.
@@ -63,34 +150,6 @@ func UnenforcedSummary(report *gate.Report) string {
 	return ""
 }
 
-// SinceBaseline says in a few sentences what may have caused a drop.
-func SinceBaseline(report *gate.Report) (sentences []string) {
-	const filesShown = 12
-	if len(report.Changes) > 0 {
-		sentences = append(sentences, "Changed since the baseline: "+strings.TrimSuffix(strings.Join(report.Changes, "; "), ".")+".")
-	}
-	if !report.Application {
-		if report.Baseline != nil && len(sentences) == 0 {
-			return []string{"Nothing that assay can see changed since the baseline, so any drop is chance or drift."}
-		}
-		return sentences
-	}
-	sentences = append(sentences, "assay cannot see inside your application, so any drop may come from a change to it.")
-	diff := report.ChangedFiles
-	if diff == nil {
-		return sentences
-	}
-	if len(diff.Files) == 0 {
-		return append(sentences, fmt.Sprintf("No file in this repository differs from the baseline's commit, %.7s.", diff.Commit))
-	}
-	shown := diff.Files[:min(len(diff.Files), filesShown)]
-	files := strings.Join(shown, ", ")
-	if more := len(diff.Files) - len(shown) + diff.More; more > 0 {
-		files += " and " + eval.Thousands(more) + " more"
-	}
-	return append(sentences, fmt.Sprintf("Files that differ from the baseline's commit, %.7s: %s.", diff.Commit, files))
-}
-
 // notEnforced returns a sentence for each rule that went unchecked, in whole or in part.
 func notEnforced(report *gate.Report) (sentences []string) {
 	for _, o := range report.Rules {
@@ -104,121 +163,35 @@ func notEnforced(report *gate.Report) (sentences []string) {
 	return sentences
 }
 
-// RuleName names a rule by its metric and tag.
-func RuleName(o gate.Outcome) string { return gate.RuleName(o.Metric, o.Tag) }
-
-// describeOutcome says in a line how a rule's value moved.
-func describeOutcome(o gate.Outcome) string {
-	if o.BaselineValue == nil {
-		return fmt.Sprintf("%s: %s", RuleName(o), Value(o.Metric, o.CurrentValue))
-	}
-	return fmt.Sprintf("%s: %s → %s, change %s",
-		RuleName(o), Value(o.Metric, o.BaselineValue), Value(o.Metric, o.CurrentValue), formatChange(o))
-}
-
-func (p *Page) addVerdict(report *gate.Report, limits displayLimits) {
-	p.Title(Headline(report))
+// caveats returns what a reader must know whatever the verdict, the gravest first.
+func (v View) caveats() (lines []line) {
+	report := v.Gate
 	if report.Accepted != "" {
-		p.Line(Warning, "Accepted as a deliberate trade-off: %s", report.Accepted)
+		lines = append(lines, line{"Accepted as a deliberate trade-off: " + report.Accepted, Warning})
 	}
 	for _, alarm := range report.Alarms {
-		p.Line(Bad, "Review this: %s", alarm)
+		lines = append(lines, line{"Review this: " + alarm, Bad})
 	}
-	skipped := notEnforced(report)
-	for _, sentence := range skipped {
-		p.Line(Warning, "Not enforced: %s", sentence)
+	for _, sentence := range notEnforced(report) {
+		lines = append(lines, line{"Not enforced: " + sentence, Warning})
 	}
-	for _, sentence := range SinceBaseline(report) {
-		p.Line(Plain, "%s", sentence)
+	return lines
+}
+
+func (p *Page) addCaveats(v View) {
+	for _, caveat := range v.caveats() {
+		p.blocks = append(p.blocks, caveat)
 	}
-	p.addRules(report)
-	for _, o := range report.Rules {
-		if o.Verdict != gate.Pass && o.Reason != "" && (o.Verdict != gate.Skipped || o.NotEnforced == "") {
-			p.Line(map[bool]Tone{true: Faint, false: Plain}[o.Verdict == gate.Skipped], "%s: %s", RuleName(o), o.Reason)
-		}
-	}
-	for _, warning := range report.Warnings {
-		if !slices.Contains(skipped, warning) {
+}
+
+// addWarnings adds the run's warnings, and those of the gate that the page does not say in another way.
+func (p *Page) addWarnings(v View) {
+	p.addRunWarnings(v)
+	for _, warning := range v.Gate.Warnings {
+		said := slices.Contains(notEnforced(v.Gate), warning) || strings.HasPrefix(warning, "Compared on the ") ||
+			v.FirstBaseline() && warning == noBaselineWarning
+		if !said {
 			p.Line(Warning, "Warning: %s", warning)
 		}
-	}
-	p.addComparisonDetails(report, limits)
-}
-
-func (p *Page) addRules(report *gate.Report) {
-	var rows [][]Cell
-	for _, o := range report.Rules {
-		row := Row(string(o.Verdict), RuleName(o), valueWithInterval(o.Metric, o.BaselineValue, o.BaselineInterval),
-			valueWithInterval(o.Metric, o.CurrentValue, o.CurrentInterval), formatChange(o), Limits(o))
-		row[0].Tone = map[gate.Verdict]Tone{gate.Pass: Good, gate.Fail: Bad, gate.Inconclusive: Warning, gate.Skipped: Faint}[o.Verdict]
-		rows = append(rows, row)
-	}
-	p.Table([]string{"verdict", "rule", "before (95%)", "after (95%)", "change (95%)", "limit"}, rows)
-}
-
-func valueWithInterval(metric string, value *float64, interval *[2]float64) string {
-	if interval == nil {
-		return Value(metric, value)
-	}
-	return withInterval(Value(metric, value), Interval(metric, &interval[0], &interval[1]))
-}
-
-func formatChange(o gate.Outcome) string {
-	if o.Low == nil || o.High == nil || o.Delta == nil {
-		return Signed(o.Metric, o.Delta)
-	}
-	return withInterval(Signed(o.Metric, o.Delta), Signed(o.Metric, o.Low)+" to "+Signed(o.Metric, o.High))
-}
-
-// Limits formats the limits of a rule, such as "drop ≤ 0.02".
-func Limits(o gate.Outcome) string {
-	var parts []string
-	for _, limit := range []struct {
-		word  string
-		value *float64
-	}{{"drop ≤", o.Rule.MaxDrop}, {"rise ≤", o.Rule.MaxRise}, {"≥", o.Rule.Min}, {"≤", o.Rule.Max}} {
-		if limit.value != nil {
-			parts = append(parts, fmt.Sprintf("%s %g", limit.word, *limit.value))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-// addComparisonDetails adds which cases were compared, the smallest detectable drop, and each run's cost and speed.
-func (p *Page) addComparisonDetails(report *gate.Report, limits displayLimits) {
-	before, after, overlap := report.Baseline, report.Current, report.Dataset
-	if before == nil {
-		return
-	}
-	p.Line(Faint, "Compared on %s, with %s.", eval.Count(overlap.Shared, "shared case"), eval.Count(report.ExtraCalls, "retry"))
-	for _, left := range []struct {
-		how string
-		ids []string
-	}{{"added", overlap.Added}, {"edited", overlap.Edited}, {"removed", overlap.Removed}} {
-		if len(left.ids) > 0 {
-			p.Line(Faint, "Cases not compared because they were %s: %s.", left.how, listNames(left.ids, limits.names))
-		}
-	}
-	var detectable []string
-	for _, o := range report.Rules {
-		if o.Detectable != nil {
-			detectable = append(detectable, RuleName(o)+" "+Value(o.Metric, o.Detectable))
-		}
-	}
-	if len(detectable) > 0 {
-		note := ""
-		if slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Steady }) {
-			note = " A drop that shows in only some repeats may be missed."
-		}
-		p.Line(Faint, "Smallest drop that one run of this suite can detect: %s.%s", listNames(detectable, limits.names), note)
-	}
-	if a, b := before.AnswerCostUSD, after.AnswerCostUSD; a != nil && b != nil && *a+*b > 0 {
-		p.Line(Faint, "Cost of 1,000 answers: %s before, %s after.", USD(new(1000**a)), USD(new(1000**b)))
-	}
-	if before.P95LatencyMS != nil && after.P95LatencyMS != nil {
-		p.Line(Faint, "p95 latency: %.0f ms before, %.0f ms after.", *before.P95LatencyMS, *after.P95LatencyMS)
-	}
-	if before.P95FirstTokenMS != nil && after.P95FirstTokenMS != nil {
-		p.Line(Faint, "p95 time to first token: %.0f ms before, %.0f ms after.", *before.P95FirstTokenMS, *after.P95FirstTokenMS)
 	}
 }

@@ -33,6 +33,10 @@ func QuantileInterval(sorted []float64, q float64) (in Interval, bounded bool) {
 	if high <= n {
 		in.High = sorted[high-1]
 	}
+	// With very few values, the rank that bounds a high quantile from below lies above the interpolated estimate.
+	if estimate, ok := Quantile(sorted, q); ok {
+		in = Interval{min(in.Low, estimate), max(in.High, estimate)}
+	}
 	return in, low >= 1 && high <= n
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -118,8 +119,17 @@ func (s *Stack) fitsCap(balance eval.Balance, usd float64) bool {
 }
 
 func (s *Stack) capError(balance eval.Balance, usd float64) error {
-	return stopError(fmt.Errorf("%w: up to $%.4f of $%s is spent, and the next call could cost $%.4f",
-		ErrCostCap, max(0, balance.SpentUSD+balance.ReservedUSD), strconv.FormatFloat(*s.config.MaxCostUSD, 'f', -1, 64), usd))
+	spent, limit := max(0, balance.SpentUSD+balance.ReservedUSD), strconv.FormatFloat(*s.config.MaxCostUSD, 'f', -1, 64)
+	return stopError(fmt.Errorf("%w: up to %s of $%s is spent, and the next call could cost %s",
+		ErrCostCap, formatUSD(spent), limit, formatUSD(usd)))
+}
+
+// formatUSD has four decimals, or as many more as show two digits of a tiny amount.
+func formatUSD(usd float64) string {
+	if usd == 0 {
+		return "$0"
+	}
+	return fmt.Sprintf("$%.*f", max(4, 1-int(math.Floor(math.Log10(usd)))), usd)
 }
 
 // finalize replaces a live call's reservation with its cost. If the store fails, the reservation stays and the cap still holds.
