@@ -35,6 +35,10 @@ for assay in "$scratch/package/assay" "$scratch/installed/assay"; do
   "$assay" --version | grep -E '^assay version v?[0-9]'
   "$assay" run --config "$scratch/package/examples/support/suite.yaml" --output run.json >/dev/null
   jq --exit-status '.statistics.score.scored == 60' run.json
+  for example in rag agent; do
+    "$assay" run --config "$scratch/package/examples/$example/suite.yaml" --limit 2 --output run.json >/dev/null
+    jq --exit-status '.cases == 2 and .errors == 0' run.json
+  done
   "$assay" init --task classify
   "$assay" run --config evals/configs/classify.yaml --dry-run
 done
