@@ -212,6 +212,12 @@ func (a *App) score(
 	return x, x.Score(ctx)
 }
 
+// storeVerdict stores a report for the pages, with each case's history, which the report's own file does without.
+func (r *runState) storeVerdict(ctx context.Context, run *eval.Run, verdict gate.Report) (err error) {
+	verdict.Histories, err = gate.ReadHistories(r.baseline, run.Definitions)
+	return errors.Join(err, saveDocument(ctx, r.env.Store, gate.DocumentKind, run.ID, run.Suite, &verdict))
+}
+
 // finish gates a scored run, then stores and writes whatever there is. failure is why the run stopped short, if it did.
 func (r *runState) finish(ctx context.Context, x *runner.Execution, failure error) (*RunResult, error) {
 	result := &RunResult{View: report.View{Run: x.Run, Worst: x.Worst}, gate: r.Gate, export: r.job.Suite.Export}
@@ -224,7 +230,7 @@ func (r *runState) finish(ctx context.Context, x *runner.Execution, failure erro
 	}
 	if failure = errors.Join(failure, x.Save(ctx)); result.Gate != nil {
 		result.Gate.ChangedFiles = r.filesChangedSince(ctx, r.baseline)
-		failure = errors.Join(failure, saveDocument(ctx, r.env.Store, gate.DocumentKind, x.Run.ID, x.Run.Suite, result.Gate))
+		failure = errors.Join(failure, r.storeVerdict(ctx, x.Run, *result.Gate))
 	}
 	if len(r.Reports) > 0 && r.baseline != nil && r.baseline.Results == nil { // A large one is on disk, and may be replaced next.
 		var err error

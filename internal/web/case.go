@@ -1,8 +1,8 @@
 package web
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"net/http"
 	"slices"
 
@@ -38,76 +38,16 @@ func expectedAnswers(expected any) (distinct []string) {
 	return distinct
 }
 
-// sampleView shows one sample with its scores.
-type sampleView struct {
-	*eval.Result
-	RepeatNumber int
-	OutputText   string
-	// ExplainedScores come with a reason or an unreadable reply, and OtherScores with neither.
-	ExplainedScores, OtherScores []scoreView
-	// OwnContext is the context that this sample retrieved, if it differs from the first sample's.
-	OwnContext []string
-}
-
-// KnownTokens returns the sample's token count, or 0 if some tokens were not counted. Pages leave out a 0.
-func (a sampleView) KnownTokens() int {
-	if total, _, _ := a.TokenCounts(); total != nil {
-		return *total
-	}
-	return 0
-}
-
-// scoreView shows one score of a sample.
-type scoreView struct {
-	eval.Score
-	// Max is the top of the scale, or 0 where that is unknown.
-	Max float64
-}
-
-// scoreViews returns a sample's scores: those of definitions in their order, and then the others by name.
-func scoreViews(r *eval.Result, definitions []eval.Definition) (all []scoreView) {
-	others := maps.Clone(r.Scores)
-	for _, d := range definitions {
-		if s := r.Score(d.Name); s.Status != "" {
-			all = append(all, scoreView{s, d.Max})
-		}
-		delete(others, d.Name)
-	}
-	for _, name := range slices.Sorted(maps.Keys(others)) {
-		all = append(all, scoreView{Score: r.Score(name)})
-	}
-	return all
-}
-
-func (d caseSamples) views(definitions []eval.Definition) (all []sampleView) {
-	for i := range d.results {
-		r := &d.results[i]
-		a := sampleView{Result: r, OutputText: r.TextWithCalls()}
-		for _, score := range scoreViews(r, definitions) {
-			if score.Reason == "" && score.Raw == "" {
-				a.OtherScores = append(a.OtherScores, score)
-			} else {
-				a.ExplainedScores = append(a.ExplainedScores, score)
-			}
-		}
-		if len(d.results) > 1 {
-			a.RepeatNumber = r.Repeat + 1
-		}
-		if !slices.Equal(r.Context, d.results[0].Context) {
-			a.OwnContext = r.Context
-		}
-		all = append(all, a)
-	}
-	return all
-}
-
 // casePage is the data of a case's page.
 type casePage struct {
-	ID     string
-	Badges []badge
-	Tags   []string
-	Inputs inputsView
-	Change *gate.CaseChange
+	ID        string
+	Badges    []badge
+	Tags      []string
+	Inputs    inputsView
+	Change    *gate.CaseChange
+	Causes    []causeView
+	TopK      *topKView
+	Histories []metricHistory
 	// Diffs are of the output, and of whatever else differs from the earlier run.
 	Diffs       []*wordDiff
 	Now, Before []sampleView
@@ -116,30 +56,56 @@ type casePage struct {
 	BackText string
 }
 
-// newPage builds the case's page. before is the earlier run, or nil.
-func (c caseData) newPage(before, run *eval.Run, states []string) *casePage {
+// newPage builds the case's page. before is the earlier run, or nil. recordings are those of the case's history.
+func (c caseData) newPage(before, run *eval.Run, recordings []eval.Recording, states []string) *casePage {
 	first := c.firstSample()
 	p := &casePage{
-		ID: first.CaseID, Badges: badges(states), Tags: first.Tags, Change: c.change,
-		Inputs: newInputsView(first.Input, first.Expected, first.Context), Now: c.now.views(run.Definitions),
+		ID: first.CaseID, Badges: badges(states), Tags: first.Tags, Change: c.change, Histories: c.histories(run, recordings),
+		Inputs: newInputsView(first.Input, first.Expected, contextBesideDocuments(&first.Output)),
 	}
 	p.Inputs.System, p.Inputs.Prompt = run.Setup.SystemPrompt, first.Prompt
 	if first.Difficulty != "" {
 		p.Tags = append(slices.Clip(p.Tags), first.Difficulty)
 	}
-	if c.change != nil && len(c.change.OldScores) > 0 {
-		p.Diffs = []*wordDiff{diffWords("Output", c.change.OldOutput, c.change.NewOutput)}
+	now := newSampleSet("now", c.now.results, run.Definitions)
+	earlier := newSampleSet("before", c.before.results, cmp.Or(before, run).Definitions)
+	if c.change != nil && c.state != stateFixed && c.state != stateFlaky {
+		p.Causes = causeViews(run, *c.change, "#"+divergenceAnchor)
+		p.Causes = slices.DeleteFunc(p.Causes, func(v causeView) bool { return v.Label == documentsCause }) // TopK has them all.
 	}
-	if len(c.before.results) == 0 {
-		return p
+	if slices.ContainsFunc(p.Causes, func(v causeView) bool { return v.Label == divergesCause }) {
+		c.markDivergence(run, now, earlier)
 	}
-	old := &c.before.results[0]
-	if p.Before = c.before.views(before.Definitions); len(c.now.results) == 0 {
-		return p
+	relevant, onPage := now.relevant(), len(now.results)+len(earlier.results)
+	p.Now, p.Before = now.views(relevant, onPage), earlier.views(relevant, onPage)
+	p.compareOutputs(c, relevant, eval.TopK(run.Definitions))
+	if len(c.before.results) > 0 && len(c.now.results) > 0 {
+		p.compareInputs(before, run, &c.before.results[0], first)
 	}
-	if p.Diffs == nil {
-		p.Diffs = []*wordDiff{diffWords("Output", old.TextWithCalls(), first.TextWithCalls())}
+	return p
+}
+
+// hasTexts reports whether a report kept a case's texts, which it does only for the start of a long list.
+func hasTexts(c *gate.CaseChange) bool { return c.Input+c.OldOutput+c.NewOutput != "" }
+
+// compareOutputs shows how the two outputs that the report chose differ, or else the first of each run.
+func (p *casePage) compareOutputs(c caseData, relevant []string, k int) {
+	var old, now *eval.Output
+	switch {
+	case c.change != nil && len(c.change.OldScores) > 0 && hasTexts(c.change):
+		old, now = changedOutputs(c.change)
+	case len(c.before.results) > 0 && len(c.now.results) > 0:
+		old, now = &c.before.results[0].Output, &c.now.results[0].Output
+	default:
+		return
 	}
+	// A retriever's own output is a list of ids, whose diff would say less than TopK does.
+	if p.TopK = newTopKView(old, now, relevant, k); p.TopK == nil || now.Documents != nil {
+		p.Diffs = []*wordDiff{diffWords("Output", old.ReportText(), now.ReportText())}
+	}
+}
+
+func (p *casePage) compareInputs(before, run *eval.Run, old, first *eval.Result) {
 	texts := [][3]string{
 		{"Input", eval.InputText(old.Input), eval.InputText(first.Input)},
 		{"Expected", eval.Text(old.Expected), eval.Text(first.Expected)},
@@ -151,7 +117,6 @@ func (c caseData) newPage(before, run *eval.Run, states []string) *casePage {
 		texts[3] = [3]string{"Prompt", old.Prompt, first.Prompt}
 	}
 	p.Diffs = append(p.Diffs, changedTexts(texts)...)
-	return p
 }
 
 // changedTexts compares texts, each given as a name, a before and an after, and keeps those that differ.
@@ -170,7 +135,7 @@ func (s *site) handleRunCase(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	at := pageURL{runURL(run.ID).path, r.URL.Query()}
-	return s.buildCasePage(r.Context(), caseListing(at, run.Run), run.cases, nil, run.Run, "Run "+run.ID)
+	return s.buildCasePage(r.Context(), caseListing(at, run.Run), caseSource{run.cases, nil, run.Run, run.meta.Verdict}, "Run "+run.ID)
 }
 
 func (s *site) handleDiffCase(r *http.Request) (*page, error) {
@@ -179,10 +144,18 @@ func (s *site) handleDiffCase(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	at := pageURL{diffURL("", "").path, r.URL.Query()}
-	return s.buildCasePage(r.Context(), caseListing(at, diff.After), diff.cases, diff.Before, diff.After, "Two runs")
+	return s.buildCasePage(r.Context(), caseListing(at, diff.After), caseSource{diff.cases, diff.Before, diff.After, diff.Verdict}, "Two runs")
 }
 
-func (s *site) buildCasePage(ctx context.Context, list *listing, cases *index.Index, before, run *eval.Run, back string) (*page, error) {
+// caseSource is where a case's page comes from. before and verdict may be nil.
+type caseSource struct {
+	cases       *index.Index
+	before, run *eval.Run
+	verdict     *verdict
+}
+
+func (s *site) buildCasePage(ctx context.Context, list *listing, from caseSource, back string) (*page, error) {
+	cases, before, run := from.cases, from.before, from.run
 	position, err := cases.Position(ctx, list.url.query.Get("id"))
 	if err != nil {
 		return nil, err
@@ -195,7 +168,7 @@ func (s *site) buildCasePage(ctx context.Context, list *listing, cases *index.In
 	if err != nil {
 		return nil, err
 	}
-	p := c.newPage(before, run, rows[0].States)
+	p := c.newPage(before, run, from.verdict.recordings(), rows[0].States)
 	p.BackText = back
 	p.Neighbours, err = list.neighbours(ctx, cases)
 	return &page{template: "case", data: p, Title: p.ID + " · " + run.Suite, Section: "history"}, err
@@ -206,7 +179,7 @@ func (s *site) readCase(ctx context.Context, cases *index.Index, position int, b
 	if err != nil {
 		return c, err
 	}
-	c.change = detail.Change
+	c.state, c.change, c.history = detail.State, detail.Change, detail.History
 	if c.now, err = s.readSamples(ctx, run, detail.Now); err == nil {
 		c.before, err = s.readSamples(ctx, before, detail.Before)
 	}

@@ -25,17 +25,21 @@ const (
 	stateAdded    = "added"
 	stateEdited   = "edited"
 	stateRemoved  = "removed"
+	// stateOutOfBounds is that of the cases behind a failed min or max.
+	stateOutOfBounds       = "out of bounds"
+	stateNotRetrieved      = "not retrieved"
+	stateRetrievedButWrong = "retrieved but wrong"
 	// stateOutputChanged has no badge, because too many cases would show it.
 	stateOutputChanged = "output changed"
 )
 
 var (
 	caseStates = []string{
-		stateBroken, stateFixed, stateFlaky, stateOutputChanged, stateAdded, stateEdited, stateRemoved,
-		stateErrored, stateCutOff, stateRefused, stateMustPass,
+		stateBroken, stateOutOfBounds, stateFixed, stateFlaky, stateNotRetrieved, stateRetrievedButWrong,
+		stateOutputChanged, stateAdded, stateEdited, stateRemoved, stateErrored, stateCutOff, stateRefused, stateMustPass,
 	}
 	stateTones = map[string]string{
-		stateBroken: toneBad, stateFixed: toneGood,
+		stateBroken: toneBad, stateOutOfBounds: toneBad, stateFixed: toneGood,
 		stateFlaky: toneUnsure, stateErrored: toneUnsure, stateCutOff: toneUnsure, stateRefused: toneUnsure,
 	}
 )
@@ -72,7 +76,9 @@ type resultRange struct {
 // caseDetail is what an index stores for a case's page.
 type caseDetail struct {
 	Now, Before resultRange
+	State       string           `json:",omitempty"`
 	Change      *gate.CaseChange `json:",omitempty"`
+	History     eval.History     `json:",omitempty"`
 }
 
 // caseSamples holds a case's samples in one run. The zero value means that the run lacks the case.
@@ -87,6 +93,9 @@ type caseData struct {
 	// state and change come from a gate report. They are empty if no report mentions the case.
 	state  string
 	change *gate.CaseChange
+	// A case that is out of bounds may be in another state too. Its state is stateOutOfBounds only if it is in none.
+	outOfBounds bool
+	history     eval.History
 }
 
 // loadedCases returns the cases of a run whose results are in memory.
@@ -101,23 +110,35 @@ func loadedCases(run *eval.Run) (cases []caseSamples) {
 	return cases
 }
 
-// changesByCase returns the state and change of each case that a report mentions, by case id. r may be nil.
-func changesByCase(r *gate.Report) map[string]caseData {
-	found := map[string]caseData{}
+// changesByCase returns a function that gives what a report says about a case. r may be nil.
+func changesByCase(r *gate.Report) func(caseID string) caseData {
 	if r == nil {
-		return found
+		return func(string) caseData { return caseData{} }
 	}
+	found, outOfBounds := map[string]caseData{}, map[string]bool{}
+	for i, changes := range [][]gate.CaseChange{r.OutOfBounds, r.Flaky, r.Fixed, r.Broken} {
+		for j, c := range changes {
+			found[c.CaseID] = caseData{state: []string{stateOutOfBounds, stateFlaky, stateFixed, stateBroken}[i], change: &changes[j]}
+		}
+	}
+	for _, c := range r.OutOfBounds {
+		outOfBounds[c.CaseID] = true
+	}
+	unshared := map[string]string{}
 	for state, ids := range map[string][]string{stateAdded: r.Dataset.Added, stateEdited: r.Dataset.Edited} {
 		for _, id := range ids {
-			found[id] = caseData{state: state}
+			unshared[id] = state
 		}
 	}
-	for i, changes := range [][]gate.CaseChange{r.Flaky, r.Fixed, r.Broken} {
-		for j, c := range changes {
-			found[c.CaseID] = caseData{state: []string{stateFlaky, stateFixed, stateBroken}[i], change: &changes[j]}
+	return func(id string) caseData {
+		c := found[id]
+		if c.outOfBounds = outOfBounds[id]; unshared[id] == "" {
+			c.history = r.Histories.Of(id)
+		} else if c.state != stateBroken {
+			c.state = unshared[id]
 		}
+		return c
 	}
-	return found
 }
 
 // firstSample returns the case's first sample in this run, or in the earlier run if the case was removed.
@@ -128,15 +149,19 @@ func (c caseData) firstSample() *eval.Result {
 	return &c.now.results[0]
 }
 
-func (c caseData) states() (states []string) {
+func (c caseData) states(split *eval.WrongAnswers) (states []string) {
 	some := func(is func(eval.Result) bool) bool { return slices.ContainsFunc(c.now.results, is) }
 	holds := map[string]bool{
-		stateErrored:  some(func(r eval.Result) bool { return r.Errored() }),
-		stateCutOff:   some(func(r eval.Result) bool { return r.CutOff }),
-		stateRefused:  some(func(r eval.Result) bool { return r.Refused }),
-		stateMustPass: c.firstSample().MustPass,
+		stateErrored:     some(func(r eval.Result) bool { return r.Errored() }),
+		stateCutOff:      some(func(r eval.Result) bool { return r.CutOff }),
+		stateRefused:     some(func(r eval.Result) bool { return r.Refused }),
+		stateOutOfBounds: c.outOfBounds,
+		stateMustPass:    c.firstSample().MustPass,
 		stateOutputChanged: len(c.before.results) > 0 && len(c.now.results) > 0 &&
 			c.before.results[0].TextWithCalls() != c.firstSample().TextWithCalls(),
+	}
+	for i := range c.now.results {
+		holds[blameStates[split.Blame(&c.now.results[i])]] = true
 	}
 	for _, state := range caseStates {
 		if holds[state] || state == c.state {
@@ -184,14 +209,16 @@ func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 	worst = cmp.Or(worst, first)
 	r := listRow{
 		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, worst.TextWithCalls())),
-		States: c.states(), Scores: c.now.means(), Before: c.before.means(),
+		States: c.states(eval.NewWrongAnswers(run.Definitions)), Scores: c.now.means(), Before: c.before.means(),
 		LabelKey: eval.Fingerprint(first.CaseID, first.CaseHash, first.TextWithCalls()),
 		Expected: snippet(strings.Join(expectedAnswers(first.Expected), " / ")),
 	}
 	item := index.Item{
 		ID: r.ID, Row: r, Groups: slices.Clone(r.States), Keys: map[string]float64{},
-		Detail: caseDetail{resultRange{c.now.first, len(c.now.results)}, resultRange{c.before.first, len(c.before.results)}, c.change},
-		Text:   slices.Concat([]string{r.ID, eval.InputText(first.Input), eval.Text(first.Expected)}, first.Tags),
+		Detail: caseDetail{
+			resultRange{c.now.first, len(c.now.results)}, resultRange{c.before.first, len(c.before.results)}, c.state, c.change, c.history,
+		},
+		Text: slices.Concat([]string{r.ID, eval.InputText(first.Input), eval.Text(first.Expected)}, first.Tags),
 	}
 	for _, result := range slices.Concat(c.now.results, c.before.results) {
 		item.Text = append(item.Text, result.TextWithCalls(), result.Error)

@@ -45,10 +45,20 @@ func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Rep
 	order := report.ValueNames(after)
 	slices.SortStableFunc(d.Changes, func(a, b changeRow) int { return slices.Index(order, a.Metric) - slices.Index(order, b.Metric) })
 	if gateReport != nil && gateReport.Baseline != nil && gateReport.Baseline.RunID == before.ID {
-		found.Broken, found.Fixed, found.Flaky = gateReport.Broken, gateReport.Fixed, gateReport.Flaky
+		found.OutOfBounds, found.Histories = gateReport.OutOfBounds, gateReport.Histories
+		if comparesCases(gateReport) {
+			found.Broken, found.Fixed, found.Flaky = gateReport.Broken, gateReport.Fixed, gateReport.Flaky
+		}
 	}
-	d.Verdict = newVerdict(found)
+	d.Verdict = newVerdict(found, after)
 	return d, found, nil
+}
+
+// comparesCases reports whether a gate looked for broken cases. One with only min and max rules may not have.
+func comparesCases(r *gate.Report) bool {
+	return len(r.Broken)+len(r.Fixed)+len(r.Flaky) > 0 || slices.ContainsFunc(r.Rules, func(o gate.Outcome) bool {
+		return (o.Rule.MaxDrop != nil || o.Rule.MaxRise != nil) && !eval.IsPercentile(o.Metric)
+	})
 }
 
 // comparableMetrics returns the metrics that are defined alike and have scores in both runs, split into the main
@@ -70,6 +80,8 @@ func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 	for _, run := range []*eval.Run{d.Before, d.After} {
 		if run.Status != eval.Complete {
 			d.Notes = append(d.Notes, fmt.Sprintf("Run %s is %s, so only the cases that it reached are compared", run.ID, run.Status))
+		} else if run.Setup.Partial() {
+			d.Notes = append(d.Notes, fmt.Sprintf("Run %s is partial (%s), so only its cases are compared", run.ID, run.Setup.Selection()))
 		}
 	}
 	return main, others
@@ -126,7 +138,7 @@ func pairCases(before, after *eval.Run, found *gate.Report) (all []caseData) {
 		}
 	}
 	for _, d := range loadedCases(after) {
-		c := known[d.results[0].CaseID]
+		c := known(d.results[0].CaseID)
 		c.now, c.before = d, earlier[d.results[0].CaseID]
 		all = append(all, c)
 	}
@@ -146,7 +158,7 @@ type diffPage struct {
 	*difference
 	cases  *index.Index
 	Swap   string
-	Broken *brokenSection
+	Listed caseSections
 	List   *listing
 }
 
@@ -202,6 +214,6 @@ func (s *site) handleDiff(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	p.List = caseListing(requestURL(r), p.After)
-	p.Broken = p.Verdict.brokenSection(p.List)
+	p.Listed = p.Verdict.caseSections(p.After, p.List)
 	return &page{template: "diff", data: p, Title: p.After.Suite + " · two runs", Section: "history"}, p.List.load(r.Context(), p.cases)
 }

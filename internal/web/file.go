@@ -42,7 +42,10 @@ type fileCase struct {
 
 // WriteFile writes a run, with its results, as one HTML file that needs no network. baseline and gateReport may be nil.
 func WriteFile(w io.Writer, run, baseline *eval.Run, gateReport *gate.Report, embed Embedder) (err error) {
-	p, found := &runPage{Run: run, Verdict: newVerdict(gateReport), List: caseListing(pageURL{}, run)}, gateReport
+	if gateReport, err = withHistories(gateReport, baseline, run); err != nil {
+		return err
+	}
+	p, found := &runPage{Run: run, Verdict: newVerdict(gateReport, run), List: caseListing(pageURL{}, run)}, gateReport
 	if baseline != nil {
 		if p.Difference, found, err = diffRuns(context.Background(), baseline, run, gateReport); err != nil {
 			return err
@@ -50,8 +53,8 @@ func WriteFile(w io.Writer, run, baseline *eval.Run, gateReport *gate.Report, em
 	}
 	counts := newScoreCounts(run.Definitions)
 	counts.add(run.Definitions, run.Results)
-	p.Summary, p.Broken = newRunSummary(run, counts, p.List), p.Verdict.brokenSection(p.List)
-	cases, err := packCases(p.List, baseline, run, pairCases(baseline, run, cmp.Or(found, gateReport)))
+	p.Summary, p.Listed = newRunSummary(run, counts, p.List), p.Verdict.caseSections(run, p.List)
+	cases, err := packCases(p, baseline, pairCases(baseline, run, cmp.Or(found, gateReport)))
 	if err == nil {
 		err = cases.embedAttachments(embed)
 	}
@@ -66,13 +69,24 @@ func WriteFile(w io.Writer, run, baseline *eval.Run, gateReport *gate.Report, em
 	return err
 }
 
-func packCases(list *listing, baseline, run *eval.Run, all []caseData) (*fileCases, error) {
+// withHistories returns the report with each case's history. Only a report from the store has that already.
+func withHistories(r *gate.Report, baseline, run *eval.Run) (_ *gate.Report, err error) {
+	if r == nil || r.Histories != nil || r.Baseline == nil || baseline == nil || r.Baseline.RunID != baseline.ID {
+		return r, nil
+	}
+	r = new(*r)
+	r.Histories, err = gate.ReadHistories(baseline, run.Definitions)
+	return r, err
+}
+
+func packCases(p *runPage, baseline *eval.Run, all []caseData) (*fileCases, error) {
+	list, run := p.List, p.Run
 	cases := &fileCases{PageSize: pageSize, WorstKey: worstKey, Items: []fileCase{}}
 	markup := [][2]template.HTML{}
 	for _, c := range all {
 		item := c.indexItem(run, false)
 		r := item.Row.(listRow)
-		view := c.newPage(baseline, run, r.States)
+		view := c.newPage(baseline, run, p.Verdict.recordings(), r.States)
 		view.BackText, view.Neighbours.List, view.Inputs.InFile = "Run "+run.ID, list.href(), true
 		listed, err := renderTemplate("row", list.viewRow(r, -1))
 		detail, detailErr := renderTemplate("case", view)

@@ -73,6 +73,7 @@ func (f *fixture) saveDocument(kind, id string, body any) {
 
 func (f *fixture) saveGateReport(baseline, run *eval.Run) *gate.Report {
 	report := testkit.Must(gate.Decide(f.Context(), gate.Input{Baseline: baseline, Current: run, Gate: run.Gate}))
+	report.Histories = testkit.Must(gate.ReadHistories(baseline, run.Definitions))
 	f.saveDocument(gate.DocumentKind, run.ID, report)
 	return report
 }

@@ -15,9 +15,11 @@ func templateFuncs() template.FuncMap {
 	return template.FuncMap{
 		"value": report.Value, "signed": report.Signed, "usd": report.USD,
 		"count": eval.Count, "thousands": eval.Thousands, "clip": eval.Clip, "text": eval.Text,
-		"ruleName": report.RuleName, "limits": report.Limits,
-		"score": report.Score, "scores": formatScores, "percent": formatPercent, "time": formatTime, "sentence": withFullStop,
+		"ruleName": report.RuleName, "limits": report.Limits, "caseHistory": report.CaseHistory,
+		"firstNamed": func(ids []string) string { return eval.ListFirst(ids, maxNamed, nil) },
+		"score":      report.Score, "scores": formatScores, "percent": formatPercent, "time": formatTime, "sentence": withFullStop,
 		"attachmentDetails": attachmentDetails,
+		"deref":             func(text *string) string { return *text },
 		"blank":             func(text string) bool { return strings.TrimSpace(text) == "" },
 		"runLink":           runURL, "cardsPerRow": cardsPerRow, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
 	}

@@ -20,9 +20,12 @@ type historyPage struct {
 	Suites []link
 	// Trends are of the main metrics, latency and cost. OtherTrends are of the remaining metrics.
 	Trends, OtherTrends []trend
-	Metrics             []eval.Definition
-	Runs                []historyRun // newest first
-	Newer, Older        string
+	// Charted is the selection of the runs in the charts, or "" for full runs. Uncharted counts the other complete runs.
+	Charted      string
+	Uncharted    int
+	Metrics      []eval.Definition
+	Runs         []historyRun // newest first
+	Newer, Older string
 	// Before and After are the runs that the form compares unless others are chosen.
 	Before, After string
 }
@@ -84,7 +87,7 @@ func (s *site) fillHistory(ctx context.Context, h *historyPage, runs []*eval.Run
 	usedAsBaseline := map[string]bool{}
 	for i, run := range runs[:min(len(runs), runsPerPage)] {
 		past := historyRun{Run: run, Baseline: run.Best != nil || usedAsBaseline[run.ID]}
-		if past.Verdict, err = s.loadVerdict(ctx, reports[run.ID]); err != nil {
+		if past.Verdict, err = s.loadVerdict(ctx, run, reports[run.ID]); err != nil {
 			return err
 		}
 		if past.Killed, err = s.wasKilled(ctx, run); err != nil {
@@ -93,20 +96,40 @@ func (s *site) fillHistory(ctx context.Context, h *historyPage, runs []*eval.Run
 		if past.Verdict != nil && past.Verdict.Baseline != nil {
 			usedAsBaseline[past.Verdict.Baseline.RunID] = true
 		}
-		if earlier := slices.IndexFunc(runs[i+1:], isComplete); earlier >= 0 {
+		fits := func(other *eval.Run) bool {
+			return isComplete(other) && (!other.Setup.Partial() || sameSelection(other, run))
+		}
+		if earlier := slices.IndexFunc(runs[i+1:], fits); earlier >= 0 {
 			past.Changed = setupChanges(runs[i+1+earlier], run)
 		}
 		for _, d := range h.Metrics {
 			past.Estimates = append(past.Estimates, summaryEstimate(run.Summary, d.Name))
 		}
-		if i == 1 || i > 1 && past.Baseline && !slices.ContainsFunc(h.Runs[1:], func(p historyRun) bool { return p.Baseline }) {
-			h.Before = run.ID
-		}
 		h.Runs = append(h.Runs, past)
 	}
-	h.After = runs[0].ID
+	h.chooseRunsToCompare()
 	h.addTrends()
 	return nil
+}
+
+// chooseRunsToCompare preselects the newest run, and the newest baseline or else the newest full run before it.
+func (h *historyPage) chooseRunsToCompare() {
+	h.After = h.Runs[0].ID
+	for _, fits := range []func(historyRun) bool{
+		func(p historyRun) bool { return p.Baseline },
+		func(p historyRun) bool { return !p.Setup.Partial() },
+		func(historyRun) bool { return true },
+	} {
+		if i := slices.IndexFunc(h.Runs[1:], fits); i >= 0 {
+			h.Before = h.Runs[1+i].ID
+			return
+		}
+	}
+}
+
+// sameSelection reports whether two runs chose their cases alike. Two uses of --failed or --sample may choose different ones.
+func sameSelection(a, b *eval.Run) bool {
+	return a.Setup.Selection() == b.Setup.Selection() && (a.Setup.Pick.IsZero() || a.Setup.DatasetHash == b.Setup.DatasetHash)
 }
 
 func isComplete(run *eval.Run) bool { return run.Status == eval.Complete }
@@ -122,7 +145,7 @@ func setupChanges(before, after *eval.Run) (names []string) {
 	for i, changed := range []bool{
 		before.Model != after.Model || a.Fingerprint != b.Fingerprint || paramsChanged,
 		a.SystemPrompt != b.SystemPrompt || a.Prompt != b.Prompt,
-		a.DatasetHash != b.DatasetHash,
+		a.DatasetHash != b.DatasetHash && sameSelection(before, after),
 		redefined,
 	} {
 		if changed {

@@ -33,7 +33,9 @@ type labelChoice struct{ Key, Value, Text string }
 type labelTask struct {
 	Inputs  inputsView
 	Outputs []string
-	Rubric  string
+	// Timeline is nil unless the output has a trace.
+	Timeline *timeline
+	Rubric   string
 	// Key identifies the label in the store, and Action is the URL that the form posts to.
 	Key, Action string
 	// row is the dataset row that is stored once the label is added to it.

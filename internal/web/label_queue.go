@@ -76,7 +76,9 @@ func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
 			Rubric: calibrate.Instructions(run.Definitions, metricIndex, subject.RubricFor(judgedCase)), score: result.Score(name),
 			row: calibrate.Sheet([]*eval.Result{result}, func(*eval.Result) string { return "" }).Rows[0],
 		}
-		delete(t.row, "rubric")
+		if delete(t.row, "rubric"); result.Trace != nil {
+			t.Timeline, t.Outputs[0] = newTimeline(&result.Output, timelineOptions{}), result.Text
+		}
 		return t, nil
 	}
 	return q, nil

@@ -92,6 +92,17 @@ func (l *listing) itemHref(ref string, rank int) string {
 	return to.child(l.itemPath).String()
 }
 
+// showHref returns the URL of the list of all cases in a state.
+func (l *listing) showHref(state string) string { return l.href("q", "", "tag", "", "show", state) }
+
+// anchorHref returns the URL of an element of an item's page.
+func (l *listing) anchorHref(ref, anchor string) string {
+	if l.url.path == "" {
+		return l.itemHref(ref, -1) + "&to=" + anchor
+	}
+	return l.itemHref(ref, -1) + "#" + anchor
+}
+
 // Search is the text in the search box.
 func (l *listing) Search() string { return l.url.query.Get("q") }
 

@@ -227,7 +227,7 @@ func (s *site) addWorstSamples(ctx context.Context, p *productionPage, at pageUR
 	for _, sample := range samples {
 		p.Worst = append(p.Worst, sampleRow{
 			Sample: sample, InputSnippet: snippet(eval.LastTurn(sample.Input)), OutputSnippet: snippet(sample.Output),
-			MetricScore: scoreView{sample.Score(by.Name), by.Max},
+			MetricScore: scoreView{Score: sample.Score(by.Name), Max: by.Max},
 			Href:        pageURL{path: "/production/sample"}.with("suite", p.Suite, "id", sample.RequestID).String(),
 		})
 	}

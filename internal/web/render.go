@@ -22,6 +22,8 @@ var (
 	partsStyle string
 	//go:embed assets/charts.css
 	chartsStyle string
+	//go:embed assets/case.css
+	caseStyle string
 	//go:embed assets/keys.js
 	keysScript string
 	//go:embed assets/file.js
@@ -38,7 +40,7 @@ type assets struct {
 
 func newAssets(script, imageSources string) assets {
 	// A checkout on Windows may have CRLF, and browsers turn that into LF before they compute the hash.
-	style := strings.ReplaceAll(baseStyle+partsStyle+chartsStyle, "\r", "")
+	style := strings.ReplaceAll(baseStyle+partsStyle+chartsStyle+caseStyle, "\r", "")
 	script = strings.ReplaceAll(script, "\r", "")
 	hash := func(text string) string {
 		sum := sha256.Sum256([]byte(text))

@@ -89,12 +89,12 @@ func (s *site) indexRun(ctx context.Context, run *eval.Run, listed store.Documen
 	if err != nil {
 		return runMeta{}, err
 	}
-	meta, found := runMeta{newVerdict(full), newScoreCounts(run.Definitions)}, changesByCase(full)
+	meta, found := runMeta{newVerdict(full, run), newScoreCounts(run.Definitions)}, changesByCase(full)
 	for d, err := range s.storedCases(ctx, run.ID) {
 		if err != nil {
 			return meta, err
 		}
-		c := found[d.results[0].CaseID]
+		c := found(d.results[0].CaseID)
 		c.now = d
 		item := c.indexItem(run, false)
 		item.Keys[randomKey] = shuffleKey(run.ID, item.ID)
@@ -143,7 +143,7 @@ type runPage struct {
 	Run     *eval.Run
 	Killed  bool
 	Verdict *verdict
-	Broken  *brokenSection
+	Listed  caseSections
 	Summary *runSummary
 	List    *listing
 	// Difference is set only in an HTML file that was given a baseline.
@@ -170,7 +170,7 @@ func (s *site) handleRun(r *http.Request) (*page, error) {
 	if p.Killed, err = s.wasKilled(r.Context(), run.Run); err != nil {
 		return nil, err
 	}
-	p.Summary, p.Broken = newRunSummary(run.Run, run.meta.ScoreCounts, p.List), p.Verdict.brokenSection(p.List)
+	p.Summary, p.Listed = newRunSummary(run.Run, run.meta.ScoreCounts, p.List), p.Verdict.caseSections(run.Run, p.List)
 	if v := p.Verdict; v != nil && v.Baseline != nil {
 		// A baseline often comes from a file recorded on another machine, so its run may not be in the store.
 		if _, err := s.Store.Run(r.Context(), v.Baseline.RunID); err == nil {

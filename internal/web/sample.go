@@ -43,7 +43,7 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 	}
 	sample, err := production.DecodeSample(stored)
 	result := eval.Result{Scores: sample.Scores, Notes: sample.Notes, Output: eval.Output{
-		Text: sample.Output, ToolCalls: sample.ToolCalls, LatencyMS: sample.LatencyMS, CostUSD: sample.CostUSD,
+		Text: sample.Output, ToolCalls: sample.ToolCalls, Trace: sample.Trace, LatencyMS: sample.LatencyMS, CostUSD: sample.CostUSD,
 		Tokens: sample.Tokens, InputTokens: sample.InputTokens, OutputTokens: sample.OutputTokens,
 	}}
 	ownSuite := s.suiteNamed(m.Suite)
@@ -53,7 +53,7 @@ func (s *site) openSample(r *http.Request) (*page, *samplePage, error) {
 	p := &samplePage{
 		Sample: sample, Suite: m.Suite, Back: pageURL{path: "/production"}.with("suite", m.Suite).String(), Added: query.Has("added"),
 		Inputs: newInputsView(sample.Input, sample.Fields["expected"], sample.Context),
-		Output: caseSamples{results: []eval.Result{result}}.views(m.Definitions)[0],
+		Output: newSampleSet("", []eval.Result{result}, m.Definitions).views(detailsOf(&result, m.Definitions).Relevant, 1)[0],
 	}
 	if p.Inputs.attachments() != nil { // The store lacks these attachments, so show the transcript that the judges saw.
 		p.Inputs = newInputsView(sample.CaseFields()["input"], sample.Fields["expected"], sample.Context)

@@ -13,11 +13,12 @@ import (
 
 // runSummary holds a run's aggregates, ready for the templates.
 type runSummary struct {
-	Metrics    []metricCard
-	Timings    []timingCard
-	CostLine   string
-	Breakdowns []breakdown
-	Matrices   []matrix
+	Metrics      []metricCard
+	Timings      []timingCard
+	CostLine     string
+	Breakdowns   []breakdown
+	Matrices     []matrix
+	WrongAnswers *wrongAnswersView
 }
 
 // CardCount counts the metric cards and the timing cards.
@@ -71,7 +72,7 @@ type matrixCell struct {
 }
 
 func newRunSummary(run *eval.Run, exactCounts scoreCounts, list *listing) *runSummary {
-	f := &runSummary{CostLine: report.CostLine(run)}
+	f := &runSummary{CostLine: report.CostLine(run), WrongAnswers: newWrongAnswersView(run, list)}
 	for _, d := range run.Definitions {
 		f.Metrics = append(f.Metrics, newMetricCard(run, d, exactCounts[d.Name]))
 		if counts, ok := run.Confusion[d.Name]; ok {

@@ -20,12 +20,17 @@ type trend struct {
 	Plot   *chart.Plot
 }
 
-// addTrends charts the complete runs. It spaces them evenly, because on a time axis ten runs in one day would overlap.
+// addTrends charts the complete runs over the whole dataset or, if there is none, those with the newest one's selection.
+// It spaces them evenly, because on a time axis ten runs in one day would overlap.
 func (h *historyPage) addTrends() {
 	runs := slices.DeleteFunc(slices.Clone(h.Runs), func(p historyRun) bool { return !isComplete(p.Run) })
 	if len(runs) == 0 {
 		return
 	}
+	model := runs[max(slices.IndexFunc(runs, func(p historyRun) bool { return !p.Setup.Partial() }), 0)].Run
+	complete := len(runs)
+	runs = slices.DeleteFunc(runs, func(p historyRun) bool { return !sameSelection(p.Run, model) })
+	h.Charted, h.Uncharted = model.Setup.Selection(), complete-len(runs)
 	slices.Reverse(runs)
 	newest := runs[len(runs)-1]
 	for _, d := range newest.Definitions {

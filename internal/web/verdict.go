@@ -17,7 +17,7 @@ import (
 
 const (
 	// indexVersion is part of every index's version. Raise it when the content or the JSON of an index changes.
-	indexVersion = 1
+	indexVersion = 2
 	// maxBrokenShown is how many broken cases a page shows in full, above its list.
 	maxBrokenShown = 3
 )
@@ -25,24 +25,50 @@ const (
 // verdict is a gate report without its long lists. Indexes store it as JSON.
 type verdict struct {
 	gate.Report
-	// BrokenCases counts all broken cases. Report.Broken keeps only the first few.
-	BrokenCases int
+	// These count the cases of the report's lists, which keep only their first few. OutOfBounds leaves out the broken ones.
+	BrokenCases, FlakyCases, OutOfBoundsCases int
+	// RuleCases counts the CasesOutOfBounds of each rule.
+	RuleCases []int
+	// BrokenBlame and OutOfBoundsBlame say which half of a RAG application is to blame.
+	BrokenBlame, OutOfBoundsBlame string
 }
 
-func newVerdict(r *gate.Report) *verdict {
+func newVerdict(r *gate.Report, run *eval.Run) *verdict {
 	if r == nil {
 		return nil
 	}
-	v := &verdict{Report: *r, BrokenCases: len(r.Broken)}
-	v.Summary, v.Fixed, v.Flaky, v.Improvements, v.Dataset = "", nil, nil, nil, gate.Overlap{Shared: r.Dataset.Shared}
-	v.Broken = r.Broken[:min(len(r.Broken), maxBrokenShown)]
+	outOfBounds := report.OnlyOutOfBounds(r)
+	v := &verdict{Report: *r, BrokenCases: len(r.Broken), FlakyCases: len(r.Flaky), OutOfBoundsCases: len(outOfBounds)}
+	v.BrokenBlame, v.OutOfBoundsBlame = report.BlameSentence(run, r.Broken), report.BlameSentence(run, outOfBounds)
+	v.Summary, v.Fixed, v.Improvements, v.Dataset = "", nil, nil, gate.Overlap{Shared: r.Dataset.Shared, NotRun: r.Dataset.NotRun}
+	v.Broken, v.OutOfBounds, v.Flaky = head(r.Broken, maxBrokenShown), head(outOfBounds, maxBrokenShown), head(r.Flaky, maxNamed)
+	for i := range v.Flaky {
+		v.Flaky[i].Old, v.Flaky[i].New, v.Flaky[i].OldOutput, v.Flaky[i].NewOutput = nil, nil, "", ""
+	}
+	if r.Histories != nil {
+		v.Histories = &gate.Histories{Recordings: r.Histories.Recordings}
+	}
+	for _, o := range r.Rules {
+		v.RuleCases = append(v.RuleCases, len(o.CasesOutOfBounds))
+	}
 	for _, outcomes := range []*[]gate.Outcome{&v.Rules, &v.Regressions} {
 		*outcomes = slices.Clone(*outcomes)
-		for i := range *outcomes {
-			(*outcomes)[i].Cases = nil
+		for i, o := range *outcomes {
+			(*outcomes)[i].Cases, (*outcomes)[i].CasesOutOfBounds = nil, head(o.CasesOutOfBounds, maxNamed)
 		}
 	}
 	return v
+}
+
+// head returns a copy of the first n items.
+func head[T any](items []T, n int) []T { return slices.Clone(items[:min(len(items), n)]) }
+
+// recordings returns those of the baseline, or nil if they are not known. v may be nil.
+func (v *verdict) recordings() []eval.Recording {
+	if v == nil || v.Histories == nil {
+		return nil
+	}
+	return v.Histories.Recordings
 }
 
 // listReports lists a suite's gate reports by run id, without their bodies.
@@ -72,14 +98,14 @@ func readDocument[T any](ctx context.Context, st *store.Store, listed store.Docu
 }
 
 // loadVerdict returns the short form of a listed report, or nil for the zero Document.
-func (s *site) loadVerdict(ctx context.Context, listed store.Document) (*verdict, error) {
+func (s *site) loadVerdict(ctx context.Context, run *eval.Run, listed store.Document) (*verdict, error) {
 	if listed.ID == "" {
 		return nil, nil
 	}
 	key, version := store.IndexKey{Owner: listed.ID, Name: "verdict"}, eval.Fingerprint(indexVersion, listed.CreatedAt)
 	_, v, err := index.Open(ctx, s.indexes, key, version, func(ctx context.Context, _ *index.Builder) (*verdict, error) {
 		full, err := readDocument[gate.Report](ctx, s.Store, listed)
-		return newVerdict(full), err
+		return newVerdict(full, run), err
 	})
 	return v, err
 }
@@ -92,9 +118,11 @@ func (v *verdict) Badge() badge {
 }
 
 // Headline gives the verdict's main cause.
-func (v *verdict) Headline() string {
+func (v *verdict) Headline(run *eval.Run) string {
 	tone, line := report.Headline(&v.Report)
-	if tone == report.Good {
+	if tone == report.Good && run.Setup.Partial() {
+		return v.Suite + " passed on the " + eval.Count(run.Cases, "case") + " of this partial run"
+	} else if tone == report.Good {
 		return v.Suite + " passed its gate"
 	}
 	_, cause, _ := strings.Cut(line, ": ")
@@ -103,6 +131,43 @@ func (v *verdict) Headline() string {
 
 // SinceBaseline says what may have caused a drop.
 func (v *verdict) SinceBaseline() []string { return report.SinceBaseline(&v.Report) }
+
+// Prompts returns the prompts that differ from the baseline's.
+func (v *verdict) Prompts() []*wordDiff {
+	diffs := changedTexts(report.ChangedPrompts(&v.Report))
+	for _, d := range diffs {
+		d.Name = strings.ToUpper(d.Name[:1]) + d.Name[1:]
+	}
+	return diffs
+}
+
+// ruleReason says why a rule did not pass, and links to the cases behind a failed min or max.
+type ruleReason struct {
+	gate.Outcome
+	Links []link
+	// More counts the cases that Links leave out, and Href lists them all.
+	More int
+	Href string
+}
+
+// Reasons explains each rule that did not pass.
+func (v *verdict) Reasons(l *listing) (all []ruleReason) {
+	said := map[string]bool{}
+	for i, o := range v.Rules {
+		if o.Verdict == gate.Pass {
+			continue
+		}
+		r := ruleReason{Outcome: o, More: v.RuleCases[i] - len(o.CasesOutOfBounds), Href: l.showHref(stateOutOfBounds)}
+		for _, id := range o.CasesOutOfBounds {
+			r.Links = append(r.Links, link{Text: id, Href: l.itemHref(id, -1)})
+		}
+		if said[o.WhyIntervalSpansZero] {
+			r.WhyIntervalSpansZero = ""
+		}
+		all, said[o.WhyIntervalSpansZero] = append(all, r), true
+	}
+	return all
+}
 
 // changeRow is a row in a table of how metrics changed.
 type changeRow struct {
@@ -123,29 +188,4 @@ func (v *verdict) Outcomes() (rows []changeRow) {
 		rows = append(rows, changeRow{o, badge{string(o.Verdict), tones[o.Verdict]}, change})
 	}
 	return rows
-}
-
-// brokenCase is a case that broke, with a diff of its two outputs.
-type brokenCase struct {
-	gate.CaseChange
-	Href string
-	Diff *wordDiff
-}
-
-// brokenSection is the first few of the cases that broke.
-type brokenSection struct {
-	Cases []brokenCase
-	Total int
-	Href  string
-}
-
-func (v *verdict) brokenSection(l *listing) *brokenSection {
-	if v == nil || len(v.Broken) == 0 {
-		return nil
-	}
-	b := &brokenSection{Total: v.BrokenCases, Href: l.href("q", "", "tag", "", "show", stateBroken)}
-	for _, c := range v.Broken {
-		b.Cases = append(b.Cases, brokenCase{c, l.itemHref(c.CaseID, -1), diffWords("", c.OldOutput, c.NewOutput).abridged()})
-	}
-	return b
 }

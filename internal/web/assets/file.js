@@ -15,7 +15,7 @@ function markup() {
 
 function fragmentWith(changes) {
   const next = currentParams();
-  for (const [name, value] of Object.entries({ view: "list", id: "", page: "", ...changes })) {
+  for (const [name, value] of Object.entries({ view: "list", id: "", page: "", to: "", ...changes })) {
     if (value) next.set(name, value);
     else next.delete(name);
   }
@@ -75,6 +75,22 @@ function showAttachments() {
   }
 }
 
+function goTo(anchor) {
+  const target = document.getElementById(anchor);
+  if (!target) return;
+  target.closest("details")?.setAttribute("open", "");
+  target.scrollIntoView();
+}
+
+// The fragment holds the file's state, so a link within a case's page names its target in the parameter "to".
+function linkToSteps(params) {
+  for (const link of casePage.querySelectorAll("a.jump")) {
+    const to = link.hash.slice(1);
+    link.href = fragmentWith({ id: params.get("id"), page: params.get("page"), to });
+    link.addEventListener("click", () => goTo(to)); // A second click changes no fragment.
+  }
+}
+
 async function show() {
   const html = await markup();
   const params = currentParams();
@@ -87,6 +103,8 @@ async function show() {
     casePage.querySelector(".back").href = fragmentWith({ page: params.get("page") });
     casePage.querySelector("h1").focus();
     scrollTo(0, 0);
+    linkToSteps(params);
+    goTo(params.get("to"));
     return;
   }
   showList(params, html);
