@@ -82,6 +82,10 @@ func (e *Event) Sample() (*eval.Sample, error) {
 		Text: e.Output, ToolCalls: e.ToolCalls, Context: e.Context, LatencyMS: e.LatencyMS, CostUSD: e.CostUSD,
 		InputTokens: e.InputTokens, OutputTokens: e.OutputTokens, Tokens: e.Tokens,
 	}}
+	if e.Fields["documents"] != nil {
+		documents, _ := eval.ParseDocuments(e.Fields["documents"]) // In another form they are the sender's own field.
+		sample.SetDocuments(documents)
+	}
 	if e.Trace != nil {
 		sample.SetTrace(e.Trace)
 		sample.Text = e.Output // The trace's last text may be an answer from an earlier turn.
