@@ -223,6 +223,9 @@ func runFileError(file gjson.Result, cases, repeats int, prompt string) string {
 	for _, row := range rows {
 		seen[row.Get("case_id").Str+"/"+row.Get("draw").Raw] = true
 		sum += row.Get("scores.contains").Num
+		if same := row.Get("same_as"); same.Exists() && seen[row.Get("case_id").Str+"/"+same.Raw] {
+			continue // A baseline holds equal outputs once.
+		}
 		if output := row.Get("output").Str; !strings.HasPrefix(output, prompt+" ") {
 			return fmt.Sprintf("holds the answer %q, which is not to the prompt %q", output, prompt)
 		}
