@@ -39,8 +39,8 @@ type comparison struct {
 	hasHistory bool
 	// steady is set if there are enough repeats, and no shared case, whatever the rule's tag, has varied between them.
 	steady bool
-	// beliefs is nil until a rule needs an estimate.
-	beliefs *caseBeliefs
+	// model is nil until a rule needs an estimate.
+	model *caseModel
 	// unjudged holds the cases that fell below a prefilter's threshold, and whose baseline outputs were never judged.
 	unjudged []*pair
 	// errored holds cases that an error left with no score in the current run.

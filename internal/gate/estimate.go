@@ -9,24 +9,24 @@ import (
 	"github.com/assay/assay/internal/gate/belief"
 )
 
-// caseBeliefs is a model of one value, with each case's index in it.
-type caseBeliefs struct {
+// caseModel is a model of one value, with each case's index in it.
+type caseModel struct {
 	*belief.Model
 	index map[*pair]int
 }
 
-// beliefsFor returns the model that a check uses. The rules on a value share one, since a small tag says
+// modelFor returns the model that a check uses. The rules on a value share one, since a small tag says
 // little about what its cases are like. Under a prefilter, each rule has other cases judged, and so its own model.
-func (d *decision) beliefsFor(c *check) *caseBeliefs {
+func (d *decision) modelFor(c *check) *caseModel {
 	pairs := d.shared
 	if before, _ := definition(d.Baseline, c.Metric); c.def.Audit > 0 || before.Audit > 0 {
 		pairs = pairsOf(c.rows)
 	} else if i := slices.IndexFunc(d.checks, func(other *check) bool {
-		return other.beliefs != nil && other.Metric == c.Metric && other.sign == c.sign
+		return other.model != nil && other.Metric == c.Metric && other.sign == c.sign
 	}); i >= 0 {
-		return d.checks[i].beliefs
+		return d.checks[i].model
 	}
-	b := &caseBeliefs{index: make(map[*pair]int, len(pairs))}
+	b := &caseModel{index: make(map[*pair]int, len(pairs))}
 	cases := make([]belief.Case, 0, len(pairs))
 	for _, p := range pairs {
 		if recordings := d.recordings(p, c.Metric, c.sign); len(recordings[len(recordings)-1]) > 0 {
@@ -38,20 +38,30 @@ func (d *decision) beliefsFor(c *check) *caseBeliefs {
 	for _, recording := range d.Baseline.Recordings {
 		accepted = append(accepted, recording.Accepted != "")
 	}
-	b.Model = belief.Learn(cases, append(accepted, d.Baseline.Accepted != ""))
+	b.Model = belief.Fit(cases, append(accepted, d.Baseline.Accepted != ""))
 	return b
 }
 
 // estimate weighs a check's scores so far, including the retries made for any rule.
 func (d *decision) estimate(c *check) *belief.Estimate {
-	if c.beliefs == nil {
-		c.beliefs = d.beliefsFor(c)
+	if c.model == nil {
+		c.model = d.modelFor(c)
 	}
 	members := make([]belief.Member, len(c.rows))
 	for i, r := range c.rows {
-		members[i] = belief.Member{Case: c.beliefs.index[r.pair], Weight: r.weight, Now: rounded(d.newScores(c, r))}
+		members[i] = belief.Member{Case: c.model.index[r.pair], Weight: r.weight, Now: rounded(d.newScores(c, r))}
 	}
-	return c.beliefs.Estimate(members, c.limit, 1/c.rivals)
+	return c.model.Estimate(members, c.correctedLimit(), 1/c.rivals)
+}
+
+// correctedLimit is the limit with a continuity correction. Cases that break for good lower a pass rate in whole steps, and
+// a drop that equals the limit passes. So the limit moves towards the next step, by at most a quarter of itself.
+func (c *check) correctedLimit() float64 {
+	if c.span() != 1 || !c.allIntegerScores() {
+		return c.limit
+	}
+	halfway := (math.Floor((c.limit+tolerance)*c.totalWeight) + 0.5) / c.totalWeight
+	return min(max(halfway, c.limit), 1.25*c.limit)
 }
 
 // newScores returns a row's scores in the current run, and then in its retries.
@@ -80,7 +90,7 @@ func (d *decision) concludeScores(c *check, e *belief.Estimate, verdict Verdict)
 	}
 	chance := fmt.Sprintf("Given %s, the chance of %s beyond the limit is %s.", evidence, worse, formatChance(e.Beyond))
 	switch {
-	case verdict == Fail && c.exceedsLimit(drop) && e.Beyond > failBar:
+	case verdict == Fail && c.exceedsLimit(drop) && e.Beyond > strict.fail:
 		c.setVerdict(verdict, "%s. That is too much to be chance. %s", change, chance)
 	case verdict == Fail && c.exceedsLimit(drop):
 		c.setVerdict(verdict, "%s. %s", change, chance)

@@ -45,7 +45,9 @@ func usualOf(cases int) world {
 	return mix(cases, func(_ *rand.Rand, i int) float64 { return usualChance(i % 10 * 10) })
 }
 
-func allPass(chance float64) world { return mix(100, func(*rand.Rand, int) float64 { return chance }) }
+func allPass(cases int, chance float64) world {
+	return mix(cases, func(*rand.Rand, int) float64 { return chance })
+}
 
 // merged is the usual suite, whose last recording followed a change.
 func merged(last, after func(int) float64, accepted bool) world {
@@ -75,14 +77,14 @@ func withoutRetries(input world) world {
 	}
 }
 
-// graded is a suite of 100 cases with one value. newCase draws a case, as a function that scores it before or after the change.
-func graded(def eval.Definition, section eval.Gate, newCase func(random *rand.Rand, i int) func(after bool) float64) world {
+// graded is a suite of n cases with one value. newCase draws a case, as a function that scores it before or after the change.
+func graded(n int, def eval.Definition, section eval.Gate, newCase func(random *rand.Rand, i int) func(after bool) float64) world {
 	return func(random *rand.Rand, recordings int) gate.Input {
-		cases := make([]func(bool) float64, 100)
+		cases := make([]func(bool) float64, n)
 		for i := range cases {
 			cases[i] = newCase(random, i)
 		}
-		return fakeSuite{cases: 100, recordings: recordings, definitions: []eval.Definition{def}, gate: section,
+		return fakeSuite{cases: n, recordings: recordings, definitions: []eval.Definition{def}, gate: section,
 			before: scoring(def.Name, func(i int) float64 { return cases[i](false) }),
 			after:  scoring(def.Name, func(i int) float64 { return cases[i](true) })}.input()
 	}
@@ -90,7 +92,7 @@ func graded(def eval.Definition, section eval.Gate, newCase func(random *rand.Ra
 
 // noisyJudge gives whole scores around each case's own mean, afresh for every sample.
 func noisyJudge(drop, noise float64) world {
-	return graded(judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+	return graded(100, judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
 		mean := 2.5 + 2*random.Float64()
 		return func(after bool) float64 {
 			return min(max(math.Round(mean-drop*oneIf(after)+noise*random.NormFloat64()), 1), 5)
@@ -100,7 +102,7 @@ func noisyJudge(drop, noise float64) world {
 
 // overlap is like ROUGE: each case has a mean from 0.3 to 0.7, and noise from 0.02 to 0.14. The first cases fall by drop.
 func overlap(fallen int, drop float64) world {
-	return graded(passFail, eval.Gate{}, func(random *rand.Rand, i int) func(bool) float64 {
+	return graded(100, passFail, eval.Gate{}, func(random *rand.Rand, i int) func(bool) float64 {
 		mean, noise := 0.3+0.4*random.Float64(), 0.02+0.12*random.Float64()
 		return func(after bool) float64 {
 			return math.Round(1000*min(max(mean-drop*oneIf(after && i < fallen)+noise*random.NormFloat64(), 0), 1)) / 1000
@@ -110,7 +112,7 @@ func overlap(fallen int, drop float64) world {
 
 // twoAnswers is like F1 at a low temperature: a third of the cases switch between two answers, and the others never vary.
 func twoAnswers() world {
-	return graded(passFail, eval.Gate{}, func(random *rand.Rand, i int) func(bool) float64 {
+	return graded(100, passFail, eval.Gate{}, func(random *rand.Rand, i int) func(bool) float64 {
 		usual, other, chance := random.Float64(), random.Float64(), oneIf(i%3 == 0)*random.Float64()/2
 		return func(bool) float64 { return usual + (other-usual)*oneIf(random.Float64() < chance) }
 	})
@@ -118,15 +120,49 @@ func twoAnswers() world {
 
 // rareLapses is a judge that nearly always gives 5, now and then 4, and seldom 1.
 func rareLapses() world {
-	return graded(judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+	return graded(100, judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
 		return func(bool) float64 { u := random.Float64(); return 5 - oneIf(u < 0.2) - 3*oneIf(u < 0.04) }
+	})
+}
+
+// partialCredit is the share of four checks that pass, each with the case's own chance.
+func partialCredit(cases int) world {
+	return graded(cases, passFail, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+		chance := min(0.4+0.8*random.Float64(), 1)
+		return func(bool) (score float64) {
+			for range 4 {
+				score += oneIf(random.Float64() < chance) / 4
+			}
+			return score
+		}
+	})
+}
+
+// erraticJudge gives each case a score of its own, but any score at all one time in six.
+func erraticJudge(cases int) world {
+	return graded(cases, judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+		usual := 3 + random.IntN(3)
+		return func(bool) float64 {
+			if random.IntN(6) == 0 {
+				return float64(1 + random.IntN(5))
+			}
+			return float64(usual)
+		}
+	})
+}
+
+// skewedSimilarity is close to each case's best score, with an exponential tail below it.
+func skewedSimilarity(cases int) world {
+	return graded(cases, passFail, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+		best, tail := 0.8+0.2*random.Float64(), 0.15*random.Float64()
+		return func(bool) float64 { return math.Round(1000*max(best-tail*random.ExpFloat64(), 0)) / 1000 }
 	})
 }
 
 // steps is a count with a long tail and no scale, which may rise by 0.5. Its mean is about 6 before it is multiplied.
 func steps(factor float64) world {
 	def := eval.Definition{Name: "steps", LowerIsBetter: true, Fingerprint: "a"}
-	return graded(def, rules(eval.Rule{Metric: "steps", MaxRise: new(0.5)}), func(random *rand.Rand, _ int) func(bool) float64 {
+	return graded(100, def, rules(eval.Rule{Metric: "steps", MaxRise: new(0.5)}), func(random *rand.Rand, _ int) func(bool) float64 {
 		usual := 2 + 7*random.Float64()
 		return func(after bool) float64 {
 			return math.Round(usual * math.Pow(factor, oneIf(after)) * math.Exp(0.4*random.NormFloat64()))

@@ -9,20 +9,27 @@ import (
 	"github.com/assay/assay/internal/gate/belief"
 )
 
-// How sure the gate must be, as the chance that a rule's real drop is beyond its limit.
-const (
-	// A rule passes below passBar and fails above failBar. As it uses up its retries, the two close in on lastBar.
-	passBar, failBar, lastBar = 0.01, 0.98, 0.5
-	// noRetryBar is where a rule fails that cannot be retried.
-	noRetryBar = 0.7
+// thresholds say how sure the gate must be. They apply to the probability that a rule's real drop is beyond its limit.
+// As a rule uses up its retries, pass and fail both move to last.
+type thresholds struct{ pass, fail, last float64 }
+
+var (
+	strict = thresholds{pass: 0.01, fail: 0.98, last: 0.6}
+	// With no history, the baseline's own error limits what retries can show, so the gate stops sooner.
+	// That holds most for graded scores, whose noise is spread over every case.
+	firstBinomial = thresholds{pass: 0.02, fail: 0.95, last: 0.5}
+	firstNormal   = thresholds{pass: 0.12, fail: 0.7, last: 0.5}
 )
+
+// noRetryThreshold is where a rule fails that cannot be retried.
+const noRetryThreshold = 0.7
 
 const (
 	// A rule's retries come in at most maxRounds rounds, and add up to at most maxRuns times its cases, or minCalls.
 	maxRounds, maxRuns, minCalls = 30, 3, 100
 	// steadyRetries is how often a changed case must repeat its score in a suite where no case has ever varied.
 	steadyRetries = 3
-	// noRetryAlpha is the significance level of the tests that decide without a belief.
+	// noRetryAlpha is the significance level of the tests that decide without a posterior.
 	noRetryAlpha = 0.05
 )
 
@@ -45,7 +52,7 @@ func (d *decision) compareScores(c *check) {
 	case d.whyNoRetries() != "":
 		d.decideScoresWithoutRetries(c, d.whyNoRetries())
 	default:
-		if e := d.estimate(c); !c.steady || e.Beyond > passBar {
+		if e := d.estimate(c); !c.steady || e.Beyond > strict.pass {
 			d.decideIfSure(c, e, 0)
 		}
 	}
@@ -55,13 +62,24 @@ func (d *decision) compareScores(c *check) {
 	}
 }
 
-// decideIfSure gives a verdict if the estimate clears a bar. spent is the share of the rule's retries that is used up.
-func (d *decision) decideIfSure(c *check, e *belief.Estimate, spent float64) {
-	closing := func(bar float64) float64 { return bar + (lastBar-bar)*spent*spent }
+func (c *check) thresholds() thresholds {
 	switch {
-	case e.Beyond > failBar, e.Beyond >= closing(failBar) && c.enoughRepeats:
+	case c.hasHistory || c.steady || !c.enoughRepeats:
+		return strict
+	case c.model.Binomial():
+		return firstBinomial
+	}
+	return firstNormal
+}
+
+// decideIfSure gives a verdict if the estimate is past a threshold. spent is the share of the rule's retries that is used up.
+func (d *decision) decideIfSure(c *check, e *belief.Estimate, spent float64) {
+	t := c.thresholds()
+	relaxed := func(threshold float64) float64 { return threshold + (t.last-threshold)*spent*spent }
+	switch {
+	case e.Beyond > t.fail, e.Beyond >= relaxed(t.fail) && c.enoughRepeats:
 		d.concludeScores(c, e, Fail)
-	case e.Beyond < closing(passBar):
+	case e.Beyond < relaxed(t.pass):
 		d.concludeScores(c, e, Pass)
 	case spent == 1:
 		d.concludeScores(c, e, Inconclusive)
@@ -102,7 +120,7 @@ func (d *decision) confirmScores(ctx context.Context, c *check) error {
 // decideScoresWithoutRetries decides a check on the samples at hand.
 func (d *decision) decideScoresWithoutRetries(c *check, why cannotRetryError) {
 	drop := c.meanDrop()
-	if !c.hasHistory { // With so little to learn from, an exact test does better than a belief.
+	if !c.hasHistory { // With so little to learn from, an exact test does better than the model.
 		if c.exceedsLimit(drop) {
 			c.applyPValue(drop, c.pValue(), noRetryAlpha/d.testedRules, why)
 		} else {
@@ -111,9 +129,9 @@ func (d *decision) decideScoresWithoutRetries(c *check, why cannotRetryError) {
 		return
 	}
 	switch e := d.estimate(c); {
-	case e.Beyond > noRetryBar:
+	case e.Beyond > noRetryThreshold:
 		d.concludeScores(c, e, Fail)
-	case e.Beyond > lastBar, c.exceedsLimit(drop) && (c.steady || e.Beyond > passBar):
+	case e.Beyond > 0.5, c.exceedsLimit(drop) && (c.steady || e.Beyond > strict.pass):
 		d.concludeScores(c, e, Inconclusive)
 		c.Reason += " The gate could not confirm it, because " + why.Error() + "."
 	default:

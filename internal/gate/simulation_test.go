@@ -40,10 +40,14 @@ type scenario struct {
 }
 
 // target bounds the share of runs that are blocked. The zero target is not simulated.
-type target struct{ least, most float64 }
+type target struct {
+	least, most float64
+	// retries, unless it is 0, bounds the mean number of retries for each case.
+	retries float64
+}
 
-func atMost(share float64) target  { return target{0, share} }
-func atLeast(share float64) target { return target{share, 1} }
+func atMost(share float64) target  { return target{most: share} }
+func atLeast(share float64) target { return target{least: share, most: 1} }
 
 // plainThreshold reports whether any rule's mean fell beyond its limit between
 // one repeat of the baseline and the current run.
@@ -59,7 +63,7 @@ func plainThreshold(in gate.Input) bool {
 				drop, n = drop+in.Baseline.Results[i*repeats].Scores[rule.Metric]-now.Scores[rule.Metric], n+1
 			}
 		}
-		return rule.MaxDrop != nil && drop/n > *rule.MaxDrop+1e-9
+		return rule.MaxDrop != nil && drop/n > *rule.MaxDrop+1e-9 || rule.MaxRise != nil && -drop/n > *rule.MaxRise+1e-9
 	})
 }
 
@@ -113,6 +117,9 @@ func (s scenario) simulate(t *testing.T, recordings int, want target) {
 	if min(stats.BinomialAtMost(blocked, trials, want.least), stats.BinomialAtLeast(blocked, trials, want.most)) < 0.002 {
 		t.Errorf("blocked %d of %d runs, want a share from %v to %v", blocked, trials, want.least, want.most)
 	}
+	if want.retries > 0 && extra/n > want.retries {
+		t.Errorf("%.2f retries for each case, want at most %v", extra/n, want.retries)
+	}
 }
 
 func TestSimulatedHarmlessChanges(t *testing.T) {
@@ -120,7 +127,7 @@ func TestSimulatedHarmlessChanges(t *testing.T) {
 	halfSeldom := mix(100, func(_ *rand.Rand, i int) float64 { return max(oneIf(i < 50), 0.15) })
 	thin := usualExcept(24, 0.75)
 	simulate(t, []scenario{
-		{"no change", changed(usualChance), atMost(0.021), atMost(0.01)},
+		{"no change", changed(usualChance), target{most: 0.021, retries: 0.36}, target{most: 0.01, retries: 0.2}},
 		{"half pass 15%", halfSeldom, atMost(0.06), atMost(0.03)},
 		{"4 broken and 4 fixed", changed(fourBrokenFourFixed), atMost(0.01), atMost(0.01)},
 		{"6 broken and accepted earlier", merged(usualExcept(6, 0), usualExcept(6, 0), true), target{}, atMost(0.015)},
@@ -144,7 +151,8 @@ func TestSimulatedRegressions(t *testing.T) {
 	six, thin := usualExcept(6, 0), usualExcept(24, 0.75)
 	simulate(t, []scenario{
 		{"6 broken", changed(six), atLeast(0.995), atLeast(0.998)},
-		{"2 broken, which equals the limit", changed(usualExcept(2, 0)), atMost(0.6), atMost(0.6)},
+		{"2 broken, which equals the limit", changed(usualExcept(2, 0)), atMost(0.08), atMost(0.08)},
+		{"judged, 0.08 lower, which is within the limit", noisyJudge(0.08, 0.8), atMost(0.25), atMost(0.2)},
 		{"3 broken", changed(usualExcept(3, 0)), atLeast(0.8), atLeast(0.9)},
 		{"6 just fixed, broken again", merged(usualWith(70, 76, 1), usualChance, false), target{}, atLeast(0.99)},
 		{"6 broken, with a prefilter", prefilter(six), atLeast(0.99), target{}},
@@ -160,16 +168,17 @@ func TestSimulatedRegressions(t *testing.T) {
 	})
 }
 
-// No constant of the gate was chosen with these suites in view.
-func TestSimulatedHeldOutSuites(t *testing.T) {
+func TestSimulatedOtherSuites(t *testing.T) {
 	few := atMost(0.02)
 	mostlyPassing := func(random *rand.Rand, _ int) float64 { return 1 - math.Pow(random.Float64(), 4) }
 	simulate(t, []scenario{
 		{"20 cases", usualOf(20), atMost(0.05), few},
 		{"50 cases", usualOf(50), atMost(0.05), few},
-		{"1,000 cases", usualOf(1000), atMost(0.05), few},
-		{"all pass 30%", allPass(0.3), atMost(0.1), few},
-		{"all pass 95%", allPass(0.95), atMost(0.1), few},
+		{"all pass 30%", allPass(100, 0.3), atMost(0.1), few},
+		{"all pass 50%", allPass(100, 0.5), atMost(0.1), few},
+		{"20 cases, all pass 50%", allPass(20, 0.5), atMost(0.1), few},
+		{"50 cases, all pass 70%", allPass(50, 0.7), atMost(0.1), few},
+		{"all pass 95%", allPass(100, 0.95), atMost(0.1), few},
 		{"any chance", mix(100, func(random *rand.Rand, _ int) float64 { return random.Float64() }), atMost(0.1), few},
 		{"30 cases, mostly passing", mix(30, mostlyPassing), atMost(0.1), few},
 		{"two answers", twoAnswers(), atMost(0.05), few},
@@ -179,7 +188,40 @@ func TestSimulatedHeldOutSuites(t *testing.T) {
 	})
 }
 
-// Each case of CRUXEval has ten real samples from each model, which stand in for the model itself. These are held out too.
+// No constant of the gate was chosen with these unchanged suites in view. Whoever tunes on one must replace it.
+func TestSimulatedHeldOutSuites(t *testing.T) {
+	skipUnlessMeasuring(t)
+	oneOf := func(chances ...float64) func(*rand.Rand, int) float64 {
+		return func(random *rand.Rand, _ int) float64 { return chances[random.IntN(len(chances))] }
+	}
+	uShaped := func(random *rand.Rand, _ int) float64 { return math.Pow(math.Sin(random.Float64()*math.Pi/2), 2) }
+	var scenarios []scenario
+	for name, input := range map[string]world{
+		"1,000 cases":                     usualOf(1000),
+		"20 cases, U-shaped rates":        mix(20, uShaped),
+		"50 cases, U-shaped rates":        mix(50, uShaped),
+		"1,000 cases, U-shaped rates":     mix(1000, uShaped),
+		"20 cases, rates of 85% and 100%": mix(20, oneOf(0.85, 1, 1)),
+		"50 cases, rates of 5% and 60%":   mix(50, oneOf(0.05, 0.6)),
+		"rates of 0, 40% and 99%":         mix(100, oneOf(0, 0.4, 0.99, 0.99)),
+		"all pass 80%":                    allPass(100, 0.8),
+		"20 cases, partial credit":        partialCredit(20),
+		"partial credit":                  partialCredit(100),
+		"50 cases, an erratic judge":      erraticJudge(50),
+		"50 cases, skewed similarity":     skewedSimilarity(50),
+	} {
+		scenarios = append(scenarios, scenario{name, input, atMost(0.1), atMost(0.02)})
+	}
+	simulate(t, scenarios)
+}
+
+func skipUnlessMeasuring(t *testing.T) {
+	if *trialsFlag == quickTrials {
+		t.Skip("this needs -trials 1000")
+	}
+}
+
+// Each case of CRUXEval has ten real samples from each model, which stand in for the model itself.
 func TestSimulatedRealModelsAgainstThemselves(t *testing.T) {
 	rows := testkit.Rows[struct{ Scores map[string][]float64 }](t, "paired/cruxeval.jsonl")
 	var scenarios []scenario
@@ -195,12 +237,10 @@ func TestSimulatedRealModelsAgainstThemselves(t *testing.T) {
 
 // A team keeps one baseline for many changes, so the average over baselines is not the whole story.
 func TestSimulatedUnluckyBaselines(t *testing.T) {
-	if *trialsFlag == quickTrials {
-		t.Skip("this needs -trials 1000")
-	}
+	skipUnlessMeasuring(t)
 	t.Parallel()
 	const baselines = 200
-	random, n := seeded(1+*seedFlag), *trialsFlag/10
+	random, n := seeded(1+*seedFlag), *trialsFlag/5
 	w := fakeSuite{cases: 100, recordings: 5, definitions: []eval.Definition{passFail}, before: flakyTarget(random, usualChance),
 		after: flakyTarget(random, usualChance)}
 	unlucky := 0

@@ -1,9 +1,9 @@
 // Package belief estimates how far a suite's true mean has dropped, from each case's earlier scores and its new ones.
 //
-// A case's history gives a belief about what it truly scores, and how much it varies. A change to the system is one of
-// many stories, such as "nothing changed" or "a tenth of the cases broke". The new scores weigh the stories by Bayes' rule,
-// and each story implies a drop. The same stories are weighed between one recording and the next, so a case that
-// changed at an earlier merge is judged by what it has done since. Lower scores are worse throughout.
+// A case's history gives a posterior for its true score and its noise. What a change did to the cases is one of many
+// hypotheses, such as "nothing changed" or "a tenth of the cases broke". Bayes' rule gives each hypothesis a probability
+// from the new scores, and each implies a drop. The same hypotheses are weighed between one recording and the next, so a
+// case that changed at an earlier merge is judged by what it has done since. Lower scores are worse throughout.
 package belief
 
 import (
@@ -19,40 +19,40 @@ type Case struct {
 	Now []float64
 }
 
-// Model holds a belief about each case of a suite, as of its last recording.
+// Model holds a posterior for each case of a suite, as of its last recording.
 type Model struct {
-	family  family
-	stories []story
+	family     family
+	hypotheses []hypothesis
 	// low and span map the scores that were seen to the range from 0 to 1, in which the model works.
-	low, span float64
-	states    []*state
+	low, span  float64
+	posteriors []*posterior
 }
 
-// tally sums up some scores of one case.
-type tally struct{ n, mean, squares float64 }
+// summary holds the sufficient statistics of some scores of one case: their number, mean and sum of squared deviations.
+type summary struct{ n, mean, squares float64 }
 
-// state is the belief about a case. Cases with the same scores share one.
-type state struct {
-	last tally // the case's last recording
-	// chances is what coins keeps: how likely each pass rate is.
+// posterior is what is known of a case's true score. Cases with the same scores share one.
+type posterior struct {
+	last summary // the case's last recording
+	// The binomial family keeps the probability of each pass rate.
 	chances *[rates]float64
-	// bells keeps the mean, the number of samples that it is worth, and their scatter with its degrees of freedom.
-	mean, worth, squares, freedom float64
+	// The normal family keeps the mean, its effective sample size, and a sum of squared deviations with its degrees of freedom.
+	mean, effectiveN, squares, df float64
 }
 
 // family is a way in which the scores of a case may be distributed.
 type family interface {
-	// first returns the belief after a case's first recording.
-	first(t tally) *state
-	// effects says what new scores mean under each move.
-	effects(s *state, t tally, out *[moves]effect)
-	// next returns the belief after a recording, given the chance of each move.
-	next(s *state, t tally, chances *[moves]float64) *state
+	// first returns the posterior after a case's first recording.
+	first(t summary) *posterior
+	// moments fills in the likelihood of new scores, and the posterior moments, under each change.
+	moments(s *posterior, t summary, out *[changes]moments)
+	// next returns the posterior after a recording, given the chance of each change.
+	next(s *posterior, t summary, chances *[changes]float64) *posterior
 }
 
-// Learn builds the model. accepted says, for each of the last recordings, whether it is known to follow a change.
-func Learn(cases []Case, accepted []bool) *Model {
-	m := &Model{states: make([]*state, len(cases))}
+// Fit builds the model. accepted says, for each of the last recordings, whether it is known to follow a change.
+func Fit(cases []Case, accepted []bool) *Model {
+	m := &Model{posteriors: make([]*posterior, len(cases))}
 	low, high, depth := math.Inf(1), math.Inf(-1), 0
 	for _, c := range cases {
 		depth = max(depth, len(c.Recordings))
@@ -65,14 +65,20 @@ func Learn(cases []Case, accepted []bool) *Model {
 	if m.low, m.span = low, high-low; m.span <= 0 {
 		m.span = 1
 	}
-	m.family, m.stories = m.chooseFamily(cases)
+	m.family, m.hypotheses = m.chooseFamily(cases)
 	for ago := depth; ago > 0; ago-- {
 		m.record(cases, ago, ago <= len(accepted) && accepted[len(accepted)-ago])
 	}
 	return m
 }
 
-func (m *Model) tally(scores []float64) (t tally) {
+// Binomial reports whether the scores are modelled as passes and failures. Otherwise they are modelled as normal.
+func (m *Model) Binomial() bool {
+	_, is := m.family.(binomial)
+	return is
+}
+
+func (m *Model) summarize(scores []float64) (t summary) {
 	if len(scores) == 0 {
 		return t
 	}
@@ -88,100 +94,100 @@ func (m *Model) tally(scores []float64) (t tally) {
 	return t
 }
 
-// chooseFamily takes scores for coin flips if they scatter nearly as much as passes and failures do. Either family
-// learns what the suite's cases are like from all their scores, as if nothing had changed, which favours that story.
-func (m *Model) chooseFamily(cases []Case) (family, []story) {
-	var pooled []counted
-	index := map[tally]int{}
-	scatter, most := 0.0, 0.0
+// chooseFamily picks the binomial if the scores vary at least half as much as passes and failures would. Either
+// family fits its prior to all the suite's scores, as if nothing had changed, which favours that hypothesis.
+func (m *Model) chooseFamily(cases []Case) (family, []hypothesis) {
+	var pooled []summaryCount
+	index := map[summary]int{}
+	squares, most := 0.0, 0.0
 	var all []float64
 	for _, c := range cases {
 		all = append(all[:0], c.Now...)
 		for _, scores := range c.Recordings {
 			all = append(all, scores...)
 		}
-		t := m.tally(all)
-		scatter, most = scatter+t.squares, most+t.n*t.mean*(1-t.mean)
+		t := m.summarize(all)
+		squares, most = squares+t.squares, most+t.n*t.mean*(1-t.mean)
 		i, seen := index[t]
 		if !seen {
-			i, index[t], pooled = len(pooled), len(pooled), append(pooled, counted{tally: t})
+			i, index[t], pooled = len(pooled), len(pooled), append(pooled, summaryCount{summary: t})
 		}
 		pooled[i].cases++
 	}
-	if scatter >= most/2 {
-		return newCoins(pooled), coinStories
+	if squares >= most/2 {
+		return newBinomial(pooled), binomialHypotheses
 	}
-	return newBells(pooled), bellStories
+	return newNormal(pooled), normalHypotheses
 }
 
 // record takes in one recording, counted back from the last, which is 1.
 func (m *Model) record(cases []Case, ago int, changed bool) {
 	var all groups
-	firsts, members := map[tally]*state{}, make([]*group, len(cases))
+	firsts, members := map[summary]*posterior{}, make([]*group, len(cases))
 	for i, c := range cases {
 		if ago > len(c.Recordings) {
 			continue
 		}
-		switch t := m.tally(c.Recordings[len(c.Recordings)-ago]); {
+		switch t := m.summarize(c.Recordings[len(c.Recordings)-ago]); {
 		case t.n == 0:
-		case m.states[i] != nil:
-			members[i] = all.add(m.family, m.states[i], t, 1)
+		case m.posteriors[i] != nil:
+			members[i] = all.add(m.family, m.posteriors[i], t, 1)
 		default:
 			if firsts[t] == nil {
 				firsts[t] = m.family.first(t)
 			}
-			m.states[i] = firsts[t]
+			m.posteriors[i] = firsts[t]
 		}
 	}
-	odds := 1.0
+	priorOdds := 1.0
 	if changed {
-		odds = 1000
+		priorOdds = 1000
 	}
-	likely := all.weigh(m.stories, odds)
+	likely := all.likelyHypotheses(m.hypotheses, priorOdds)
 	for i, g := range members {
 		if g == nil {
 			continue
 		}
 		if g.next == nil {
-			g.next = m.family.next(g.state, g.tally, g.moveChances(likely))
+			g.next = m.family.next(g.posterior, g.summary, g.changeChances(likely))
 		}
-		m.states[i] = g.next
+		m.posteriors[i] = g.next
 	}
 }
 
-// counted is a tally, and how many cases have it.
-type counted struct {
-	tally
+// summaryCount is a summary, and how many cases have it.
+type summaryCount struct {
+	summary
 	cases float64
 }
 
-// fitShares finds the share of cases in each of some classes, by expectation maximization. likelihood fills in how likely a
-// tally is in each class. A few imagined cases, spread as in usual, keep a small suite from ruling any class out.
-func fitShares(pooled []counted, usual []float64, likelihood func(t tally, out []float64)) []float64 {
-	const rounds, imagined = 20, 2
-	k := len(usual)
+// fitPrior finds the share of cases in each of some classes, by expectation maximization. likelihood fills in how likely a
+// summary is in each class. A pseudocount, spread as in defaultPrior, keeps a small suite from ruling any class out.
+func fitPrior(pooled []summaryCount, defaultPrior []float64, likelihood func(t summary, out []float64)) []float64 {
+	const rounds, pseudocount = 20, 2
+	k := len(defaultPrior)
 	likely := make([]float64, k*len(pooled))
 	for i, c := range pooled {
-		likelihood(c.tally, likely[i*k:][:k])
+		likelihood(c.summary, likely[i*k:][:k])
 	}
-	shares := slices.Clone(usual)
+	prior := slices.Clone(defaultPrior)
 	for range rounds {
 		next := make([]float64, k)
 		for j := range next {
-			next[j] = imagined * usual[j]
+			next[j] = pseudocount * defaultPrior[j]
 		}
 		for i, c := range pooled {
 			row, total := likely[i*k:][:k], 0.0
 			for j, l := range row {
-				total += l * shares[j]
+				total += l * prior[j]
 			}
 			for j, l := range row {
-				next[j] += c.cases / total * l * shares[j]
+				next[j] += c.cases / total * l * prior[j]
 			}
 		}
-		shares = normalize(next)
+		prior = normalize(next)
 	}
-	return shares
+	return prior
 }
 
 func normalize(weights []float64) []float64 {

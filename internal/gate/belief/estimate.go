@@ -8,7 +8,7 @@ import (
 
 // Member is a case that counts in a mean.
 type Member struct {
-	// Case is its index in what Learn was given.
+	// Case is its index in what Fit was given.
 	Case   int
 	Weight float64
 	// Now has all its new scores, of which there is at least one. It does not matter how the cases to retry were chosen.
@@ -18,41 +18,41 @@ type Member struct {
 // Estimate says how far the true mean of some cases has dropped since their last recording.
 type Estimate struct {
 	Drop float64
-	// Beyond is the chance that the drop is beyond the limit.
+	// Beyond is the posterior probability that the drop is beyond the limit.
 	Beyond float64
 
-	likely  []likelyStory
+	likely  []weightedHypothesis
 	all     groups
 	members []*group
 	weight  float64
 }
 
-// Estimate weighs the stories on the members' new scores. odds multiplies the chance, before those, that anything changed.
-func (m *Model) Estimate(members []Member, limit, odds float64) *Estimate {
+// Estimate weighs the hypotheses on the members' new scores. priorOdds multiplies the prior odds that anything changed.
+func (m *Model) Estimate(members []Member, limit, priorOdds float64) *Estimate {
 	e := &Estimate{members: make([]*group, len(members))}
 	for i, c := range members {
-		e.members[i] = e.all.add(m.family, m.states[c.Case], m.tally(c.Now), c.Weight)
+		e.members[i] = e.all.add(m.family, m.posteriors[c.Case], m.summarize(c.Now), c.Weight)
 		e.weight += c.Weight
 	}
-	e.likely = e.all.weigh(m.stories, odds)
+	e.likely = e.all.likelyHypotheses(m.hypotheses, priorOdds)
 	measured, measuredError := e.measuredDrop()
 	for i := range e.likely {
 		s := &e.likely[i]
-		if s.story == &m.stories[0] {
+		if s.hypothesis == &m.hypotheses[0] {
 			continue
 		}
 		variance := 0.0
 		for _, g := range e.all.list {
-			one, share := g.under(s.story), g.weight/e.weight
+			one, share := g.under(s.hypothesis), g.weight/e.weight
 			s.drop += g.cases * share * one.drop
 			variance += g.cases * share * share * max(one.dropSquared-one.drop*one.drop, 0)
 		}
-		// A story only approximates the change, which matters in a large suite. So its drop
+		// A hypothesis only approximates the change, which matters in a large suite. So its drop
 		// is uncertain by a part of its size, and may not stray far from the measured one.
 		drop := min(max(s.drop, measured-2*measuredError), measured+2*measuredError)
 		deviation := math.Sqrt(variance+math.Pow(min(measuredError, math.Abs(drop)/5), 2)) + 1e-9
-		e.Drop += s.chance * drop * m.span
-		e.Beyond += s.chance * math.Erfc((limit/m.span-drop)/deviation/math.Sqrt2) / 2
+		e.Drop += s.probability * drop * m.span
+		e.Beyond += s.probability * math.Erfc((limit/m.span-drop)/deviation/math.Sqrt2) / 2
 	}
 	return e
 }
@@ -61,9 +61,9 @@ func (m *Model) Estimate(members []Member, limit, odds float64) *Estimate {
 func (e *Estimate) measuredDrop() (drop, standardError float64) {
 	variance := 0.0
 	for _, g := range e.all.list {
-		last, share, same := g.state.last, g.weight/e.weight, g.effects[stay]
-		drop += g.cases * share * (last.mean - g.tally.mean)
-		variance += g.cases * share * share * max(float64(same.scoreSquared-same.score*same.score), 0) * (1/last.n + 1/g.tally.n)
+		last, share, same := g.posterior.last, g.weight/e.weight, g.moments[noChange]
+		drop += g.cases * share * (last.mean - g.summary.mean)
+		variance += g.cases * share * share * max(float64(same.scoreSquared-same.score*same.score), 0) * (1/last.n + 1/g.summary.n)
 	}
 	return drop, math.Sqrt(variance)
 }
@@ -74,25 +74,25 @@ func (e *Estimate) WorthRetrying() []int {
 	const leastShare = 0.1
 	drop, best := 0.0, 0.0
 	for _, s := range e.likely {
-		drop += s.chance * s.drop
+		drop += s.probability * s.drop
 	}
 	for _, g := range e.all.list {
 		var score, squared, covariance float64
 		for _, s := range e.likely {
-			one := g.under(s.story)
-			score, squared = score+s.chance*one.score, squared+s.chance*one.scoreSquared
-			covariance += s.chance * (g.weight/e.weight*(one.product-one.drop*one.score) + (s.drop-drop)*one.score)
+			one := g.under(s.hypothesis)
+			score, squared = score+s.probability*one.score, squared+s.probability*one.scoreSquared
+			covariance += s.probability * (g.weight/e.weight*(one.product-one.drop*one.score) + (s.drop-drop)*one.score)
 		}
 		// This is how much the score would lower the variance of the drop.
-		g.worth = covariance * covariance / max(squared-score*score, 1e-6)
-		best = max(best, g.worth)
+		g.information = covariance * covariance / max(squared-score*score, 1e-6)
+		best = max(best, g.information)
 	}
 	var chosen []int
 	for i, g := range e.members {
-		if g.worth >= leastShare*best {
+		if g.information >= leastShare*best {
 			chosen = append(chosen, i)
 		}
 	}
-	slices.SortStableFunc(chosen, func(a, b int) int { return cmp.Compare(e.members[b].worth, e.members[a].worth) })
+	slices.SortStableFunc(chosen, func(a, b int) int { return cmp.Compare(e.members[b].information, e.members[a].information) })
 	return chosen
 }
