@@ -79,7 +79,7 @@ func (c caseData) histories(run *eval.Run, recordings []eval.Recording) (all []m
 	if own := c.firstSample().History; recordings == nil && own != nil && len(c.now.results) > 0 { // The run is itself a baseline.
 		c.history, recordings = own, run.Recordings
 	}
-	if recordings == nil && (c.change == nil || c.change.EarlierScores == nil) {
+	if recordings == nil && c.change == nil {
 		return nil
 	}
 	for _, d := range run.Definitions {

@@ -72,7 +72,7 @@ func TestEveryCaseShowsItsHistoryFromABaselineFile(t *testing.T) {
 		}
 	}
 	// The file stores the case's fields, and equal outputs, once.
-	cases["steady"].contains("passed 15 of 15 before", "Before Repeat 1 5 ms y", "Repeat 3 5 ms y").lacks("(empty)")
+	cases["steady"].contains("passed 15 of 15 before", "Before Repeat 1 5.0 ms y", "Repeat 3 5.0 ms y").lacks("(empty)")
 	_, own := f.htmlFile(baseline, nil, nil)
 	own["wavers"].contains("passed 8 of 12 before")
 }
