@@ -207,7 +207,8 @@ func TestSuitesShareOneComment(t *testing.T) {
 	testkit.Equal(t, "the step's outputs", p.read("outputs"), "passed=false\nverdict=fail\n")
 	testkit.Equal(t, "comments", len(github.comments), 1)
 	for _, name := range []string{"a", "b", "c"} {
-		testkit.Equal(t, "mentions of "+name, strings.Count(github.comments[0], fmt.Sprintf("FAIL: %s/qa", name)), 2)
+		mentions := strings.Count(github.comments[0], fmt.Sprintf("FAIL: %s/qa", name))
+		testkit.Equal(t, "the summary's line, the title and the last sentence of "+name, mentions, 3)
 	}
 	fake.Handle(wrongBelow(0))
 	p.assay(0, "test", "--notify", "github")

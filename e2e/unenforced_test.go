@@ -35,8 +35,8 @@ func TestAPassNamesTheRulesThatItDoesNotCover(t *testing.T) {
 	p.env = append(p.env, "GITHUB_ACTIONS=true")
 	p.assay(0, append(gatedRun, "--allow-missing-baseline")...).says("PASS: suite, but nothing was checked", "::warning")
 	p.recordBaseline()
-	p.assay(0, gatedRun...).says("PASS: suite\n", "exact_match 0.250", "shows in only some repeats", "any drop is chance or drift").
-		omits("enforced", "::warning")
+	p.assay(0, gatedRun...).says("PASS: suite\n", "exact_match 0.250", "shows in only some repeats").
+		omits("enforced", "::warning", "any drop")
 	p.assay(0, append(gatedRun, "--no-judge")...).
 		says("PASS: suite, but 1 rule was not enforced: judge_score", "Not enforced: judge_score was skipped: it needs a judge").
 		says("::warning")
@@ -59,13 +59,13 @@ func TestTheGateListsTheFilesThatChangedInAnApplication(t *testing.T) {
 	r := newShellApp(t, "lib/words.sh")
 	const cannotSee = "assay cannot see inside your application"
 	r.recordBaseline()
-	r.assay(0, gatedRun...).says(cannotSee).omits("drift", "commit")
+	r.assay(0, gatedRun...).omits(cannotSee, "drift", "commit")
 
 	r.git("init", "--quiet")
 	r.git("add", "--all")
 	r.git("commit", "--quiet", "--message", "Start")
 	r.recordBaseline()
-	r.assay(0, gatedRun...).says(cannotSee, "No file in this repository differs")
+	r.assay(0, gatedRun...).omits(cannotSee, "commit")
 	r.write("lib/words.sh", "echo no\n")
 	r.git("commit", "--quiet", "--all", "--message", "Change a module")
 	r.write("lib/새 파일.sh", "")

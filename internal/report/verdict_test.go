@@ -153,3 +153,15 @@ func TestAnInconclusiveVerdictWithNoDropClaimsNone(t *testing.T) {
 	_, sentence := v.Sentence()
 	testkit.Equal(t, "the verdict", sentence, "INCONCLUSIVE: qa may have regressed on score.")
 }
+
+func TestADropWithNoKnownChangeIsExplained(t *testing.T) {
+	report := decide(t, scoring(1), scoring(0)).Gate
+	report.Changes = nil
+	testkit.Equal(t, "a model", SinceBaseline(report),
+		[]string{"Nothing that assay can see changed since the baseline, so any drop is chance or drift."})
+	report.Application, report.ChangedFiles = true, &gate.ChangedFiles{Commit: "0123456789"}
+	testkit.Equal(t, "an application", SinceBaseline(report), []string{
+		"assay cannot see inside your application, so any drop may come from a change to it.",
+		"No file in this repository differs from the baseline's commit, 0123456.",
+	})
+}
