@@ -149,3 +149,20 @@ func TestADiffTellsRecordedOutputsFromEdits(t *testing.T) {
 			"annotated.1.fields.#.name", `["documents"]`, "edited.0.fields.#.name", `["expected"]`)
 	}
 }
+
+func TestRecordedConversationsUnderMessagesGetTheirLine(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	const (
+		suite = "dataset_path: runs.jsonl\nmetrics: [{type: contains, value: A, trials: [2]}]\n"
+		row   = `{"task": 1, "trial": "N", "instruction": "Ask.", "messages": [{"role": "user", "content": "q"}, ` +
+			`{"role": "assistant", "content": "N"}]}` + "\n"
+	)
+	p.write("runs.jsonl", strings.ReplaceAll(row, "N", "A")+strings.ReplaceAll(row, "N", "B"))
+	p.write("suite.yaml", suite+"fields: {id: task, draw: trial}")
+	refused := p.assay(2, "run", "-c", "suite.yaml")
+	refused.omits("repeats")
+	p.write("suite.yaml", suite+fieldsLine.FindString(refused.stderr))
+	p.assay(0, "run", "-c", "suite.yaml", "-o", "run.json").omits("Warning")
+	p.want("run.json", "metrics.contains", "0.5")
+}

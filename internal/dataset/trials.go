@@ -195,10 +195,18 @@ func (r *reader) mergeTrial(c, trial *eval.Case) error {
 		if field == "input" {
 			differs = c.InputIdentity() != trial.InputIdentity() && (!c.InputFromTranscript() || !trial.InputFromTranscript())
 		}
-		if differs {
-			return r.problem(trial.Position.Line, "make them the same, or give these rows different ids",
-				"the trials of case %s on lines %d and %d differ in %q", eval.Quote(c.ID), c.Position.Line, trial.Position.Line, field)
+		if !differs {
+			continue
 		}
+		fix := "make them the same, or give these rows different ids"
+		answered := slices.ContainsFunc(c.Messages, func(m eval.Message) bool { return m.Role == "assistant" })
+		if field == "input" && answered && r.Fields["input"] == "" && !c.Has("transcript") {
+			mapping := Fields{"transcript": "messages"}
+			maps.Copy(mapping, r.Fields)
+			fix += `; if "messages" is the recorded conversation, ` + mapping.PasteFix()
+		}
+		return r.problem(trial.Position.Line, fix,
+			"the trials of case %s on lines %d and %d differ in %q", eval.Quote(c.ID), c.Position.Line, trial.Position.Line, field)
 	}
 	for _, tag := range trial.Tags {
 		if !slices.Contains(c.Tags, tag) {

@@ -123,7 +123,7 @@ func (s *Survey) Warnings(target, metrics eval.Reads, recorded bool) (warnings [
 		maps.Copy(mapping, s.Fields)
 		add("nothing reads the field %q; if it holds the passages that were retrieved, put this in the suite: %s", column, mapping)
 	}
-	if target.WholeCase {
+	if target.WholeCase || recorded && isList(s.Examples["transcript"]) { // a transcript holds its own question
 		return warnings
 	}
 	if isList(s.Examples["turns"]) && !recorded && !slices.Contains(s.Uses, "turns") && unread("turns", target) {

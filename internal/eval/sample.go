@@ -12,6 +12,8 @@ type ToolCall struct {
 	// Arguments is always valid JSON: what a model garbled is kept as a JSON string.
 	// With omitempty, the journal's encoder would drop {}.
 	Arguments json.RawMessage `json:"arguments,omitzero"`
+	// Turn is the conversation's turn in which the call was made. It is set only in a baseline, which has no trace to tell that.
+	Turn int `json:"turn,omitzero"`
 }
 
 // Output is what a target answered, with the tokens, cost and time that it took.

@@ -164,6 +164,9 @@ func (j *Job) validateTags(selected map[string]bool) problem.List {
 
 // validateRepeats refuses trials, or else a rule on a value, that needs more repeats than the job has.
 func (j *Job) validateRepeats() problem.List {
+	if j.Cases == 0 { // No row could be read, so recorded trials are yet to be counted.
+		return nil
+	}
 	var problems problem.List
 	for _, m := range j.Suite.Metrics {
 		problems.Add(m.CheckTrials(j.Options.Repeats))
