@@ -21,9 +21,7 @@ def turns(prompt: str) -> list[dict[str, str]]:
 
 @torch.inference_mode()
 def answer(case: dict[str, Any]) -> dict[str, Any]:
-    asked = tokenizer.apply_chat_template(
-        turns(case["prompt"]), add_generation_prompt=True, return_tensors="pt"
-    )
+    asked = tokenizer.apply_chat_template(turns(case["prompt"]), add_generation_prompt=True, return_tensors="pt")
     length = asked["input_ids"].shape[1]
     if case["type"] == "classify":
         # A model this small rarely keeps to a list, so it may only choose how one of the labels begins.
