@@ -42,7 +42,7 @@ func (r *checkResults) runChecks(ctx context.Context, all []check, judged bool, 
 		case err != nil:
 			return err
 		default:
-			r.add(c, scores[0])
+			r.add(c, c.withTraceStep(scores[0], in.Trace))
 		}
 	}
 	return pending
