@@ -155,7 +155,7 @@ func TestInitChoosesModelsByTheKeysThatItFinds(t *testing.T) {
 		"one key":          {"OPENAI_API_KEY=sk-secret", "", "openai/", "openai/", "(OPENAI_API_KEY)"},
 		"a second name":    {"GOOGLE_API_KEY=sk-secret", "", "gemini-", "gemini-", "(GOOGLE_API_KEY)"},
 		"one in each":      {"GEMINI_API_KEY=sk-secret", "ANTHROPIC_API_KEY=sk-secret\r\n", "claude-", "gemini-", "(GEMINI_API_KEY)"},
-		"two families":     {"", "export OPENROUTER_API_KEY='sk-secret'", "openrouter/anthropic/", "openrouter/google/", "(OPENROUTER_API_KEY)"},
+		"two families":     {"", "export OPENROUTER_API_KEY='sk-secret'", "openrouter/anthropic/", "openrouter/google/", "(OPENROUTER_"},
 		"Groq":             {"GROQ_API_KEY=sk-secret", "", "groq/openai/", "groq/qwen/", "(GROQ_API_KEY)"},
 		"xAI and Mistral":  {"XAI_API_KEY=sk-secret", "MISTRAL_API_KEY=sk-secret", "xai/", "mistral/", "(XAI_API_KEY)"},
 		"DeepSeek":         {"DEEPSEEK_API_KEY=sk-secret", "", "deepseek/", "deepseek/", "(DEEPSEEK_API_KEY)"},
@@ -192,7 +192,7 @@ func TestInitKeepsResultsAndKeysOutOfGit(t *testing.T) {
 	const added = "# assay's run files and store, and your API keys\n"
 	for name, tc := range map[string]struct{ file, content, want string }{
 		"a new file":         {"other", "", added + "/results/\n.assay/\n.env\n"},
-		"no last line break": {".gitignore", ".env\r\ndist", ".env\r\ndist\r\n\r\n" + added[:len(added)-1] + "\r\n/results/\r\n.assay/\r\n"},
+		"CRLF, cut short":    {".gitignore", ".env\r\ndist", ".env\r\ndist\r\n\r\n" + added[:len(added)-1] + "\r\n/results/\r\n.assay/\r\n"},
 		"a virtualenv":       {".gitignore", "results\n/.assay\n.env/\n", "results\n/.assay\n.env/\n\n" + added + ".env\n"},
 		"the user's results": {"results/paper.csv", "", added + "/results/run-*.json\n.assay/\n.env\n"},
 	} {

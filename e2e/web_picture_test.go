@@ -10,12 +10,12 @@ import (
 	"github.com/assay/assay/internal/testkit"
 )
 
-var redraw = flag.Bool("redraw", false, "write docs/images/run.png again")
+var redraw = flag.Bool("redraw", false, "draw the pictures in docs/images again")
 
-// TestThePictureInTheReadme opens the report of the project's example. To make the picture again:
+// TestThePictureOfTheReport opens the report of the project's example. To make the picture again:
 //
-//	go test ./e2e -run TestThePictureInTheReadme -redraw
-func TestThePictureInTheReadme(t *testing.T) {
+//	go test ./e2e -run Picture -redraw
+func TestThePictureOfTheReport(t *testing.T) {
 	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	p, example := newProject(t), testkit.Root("examples", "support")
@@ -31,11 +31,16 @@ func TestThePictureInTheReadme(t *testing.T) {
 	b.do(chromedp.EmulateViewport(1000, 900))
 	height := evaluate[float64](b, `document.querySelector("#broken article").getBoundingClientRect().bottom`)
 	b.do(chromedp.EmulateViewport(1000, int64(height)+11, chromedp.EmulateScale(1.25)))
+	b.savePicture("run.png")
+}
+
+// savePicture writes what the tab shows to docs/images.
+func (b *browser) savePicture(name string) {
 	picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 	if err == nil {
-		err = os.WriteFile(testkit.Root("docs", "images", "run.png"), picture, 0o644)
+		err = os.WriteFile(testkit.Root("docs", "images", name), picture, 0o644)
 	}
 	if err != nil {
-		t.Fatal(err)
+		b.t.Fatal(err)
 	}
 }
