@@ -23,7 +23,8 @@ _, trace, parent, _ = os.environ["TRACEPARENT"].split("-")
 def send(path, resources, scopes, key, record, attributes):
     record.update(traceId=trace, spanId="1" * 16, attributes=[{"key": k, "value": {"stringValue": v}} for k, v in attributes.items()])
     body = json.dumps({resources: [{scopes: [{key: [record]}]}]}).encode()
-    urllib.request.urlopen(urllib.request.Request(os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] + path, body, {"Content-Type": "application/json"}))
+    url = os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] + path
+    urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"}))
 if tool != "refund" or not os.path.exists("mute"):
     send("/v1/traces", "resourceSpans", "scopeSpans", "spans", {"parentSpanId": parent}, {"gen_ai.operation.name": "chat",
         "gen_ai.request.model": "gpt-4o-mini", "gen_ai.usage.input_tokens": "1000000", "gen_ai.usage.output_tokens": "0"})
@@ -64,7 +65,7 @@ func TestATracedRunIsResumedAndScoredAgain(t *testing.T) {
 	p.assay(0, shopRun("rescored", "--outputs", "run.json")...)
 	requireSameScores(t, p.json("rescored.json"), p.json("run.json"))
 	asked := p.read("asked")
-	testkit.Equal(t, "calls for the cases that finished", []int{strings.Count(asked, "get_order"), strings.Count(asked, "search")}, []int{1, 1})
+	testkit.Equal(t, "calls of finished cases", []int{strings.Count(asked, "get_order"), strings.Count(asked, "search")}, []int{1, 1})
 }
 
 func TestEachWorkerTracesItsOwnCalls(t *testing.T) {
