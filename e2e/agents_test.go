@@ -51,7 +51,8 @@ gate: {rules: [{metric: outcome, max_drop: 0.5}, {metric: repeated_calls, max_ri
 		says("repeated_calls", "step 6: refund.id is 1, expected 0").omits("NaN", "Inf")
 	p.want("report.json", "dataset.shared", "12")
 	p.want("run.json", "metrics.repeated_calls", "3", "metrics.steps", "7", "per_case_results.0.ended", "done",
-		"per_case_results.0.output", "It is refunded.", "per_case_results.0.tool_calls.#", "5", "per_case_results.0.notes.outcome.step", "6")
+		"per_case_results.0.output", "It is refunded.", "per_case_results.0.tool_calls.#", "5",
+		"per_case_results.0.notes.outcome.step", "6")
 	p.assay(0, "run", "-c", "suite.yaml", "--outputs", "run.json", "-o", "again.json")
 	testkit.Equal(t, "a re-score", p.json("again.json").Get("metrics").Raw, p.json("run.json").Get("metrics").Raw)
 
@@ -68,7 +69,8 @@ func TestATraceJudgeIsEstimatedCachedCappedAndCalibrated(t *testing.T) {
 		return fakellm.Reply{Text: `{"reason": "Done.", "step": 0, "category": "none", "score": 1}`}
 	})
 	p := newProject(t, fake.Env()...)
-	p.write("suite.yaml", "dataset_path: runs.jsonl\njudge_model: claude-opus-4-6\nmetrics: [{type: goal_met, categories: [wrong_order]}]\n")
+	p.write("suite.yaml",
+		"dataset_path: runs.jsonl\njudge_model: claude-opus-4-6\nmetrics: [{type: goal_met, categories: [wrong_order]}]\n")
 	p.writeRows("runs.jsonl", 16, func(i int) map[string]any { return recordedRefund(i/2, i%2, 1, []int{i / 2, 99}[i%2]) })
 	p.assay(0, "run", "-c", "suite.yaml", "--dry-run").says("16")
 	p.assay(3, "run", "-c", "suite.yaml", "--max-cost", "0.000001")

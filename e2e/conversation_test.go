@@ -56,7 +56,8 @@ metrics: [{type: contains, value: open}]
 %s`, fake.URL, more))
 	var rows strings.Builder
 	for i := range n {
-		fmt.Fprintf(&rows, `{"id": "c%d", "scenario": "You are customer %d.", "mocks": [{"name": "get_order", "result": "open"}]}`+"\n", i, i)
+		fmt.Fprintf(&rows, `{"id": "c%d", "scenario": "You are customer %d.", "mocks": [{"name": "get_order", "result": "open"}]}`+"\n",
+			i, i)
 	}
 	p.write("cases.jsonl", rows.String())
 	return p, fake

@@ -88,7 +88,8 @@ func TestEverySpanOfAProcessJoinsItsSample(t *testing.T) {
 }
 
 func TestAConversationIsTracedFromLogs(t *testing.T) {
-	python := filepath.Join(testkit.Env(t, "ASSAY_TEST_OTEL", "the Python environments of .ci/setup.d/opentelemetry.sh"), "genai/bin/python")
+	environments := testkit.Env(t, "ASSAY_TEST_OTEL", "the Python environments of .ci/setup.d/opentelemetry.sh")
+	python := filepath.Join(environments, "genai", "bin", "python")
 	p, _ := tracedProject(t)
 	p.write("cases.jsonl", `{"input": "Where is order 7?", "turns": ["Refund it."], "expected_calls": ["refund"]}`)
 	p.write("suite.yaml", "dataset_path: cases.jsonl\nconversation: {}\nmetrics: [{type: outcome, writes: [refund]}]\n"+

@@ -39,7 +39,8 @@ func TestEveryFormOfTranscriptGivesOneTrace(t *testing.T) {
 		"in a cell":        eval.Text([]any{"\n " + chat})[1 : len(eval.Text([]any{"\n " + chat}))-1],
 		"with one call id": strings.NewReplacer(`"b"`, `"a"`, "Mia", "shipped", "shipped", "Mia").Replace(chat),
 		"anthropic": `[{"role": "user", "content": [{"type": "text", "text": "Refund 7"}]},
-			{"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm", "signature": "s"}, {"type": "text", "text": "Looking."},
+			{"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm", "signature": "s"},
+				{"type": "text", "text": "Looking."},
 				{"type": "tool_use", "id": "a", "name": "get_order", "input": {"id": 7}},
 				{"type": "tool_use", "id": "b", "name": "get_user", "input": {}}]},
 			{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": [{"type": "text", "text": "shipped"}]},
@@ -53,7 +54,8 @@ func TestEveryFormOfTranscriptGivesOneTrace(t *testing.T) {
 			{"type": "function_call_output", "call_id": "b", "output": "Mia"},
 			{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}]`,
 		"langchain, with no ids": `[{"type": "human", "content": "Refund 7"},
-			{"type": "ai", "content": "Looking.", "tool_calls": [{"name": "get_order", "args": {"id": 7}}, {"name": "get_user", "args": {}}]},
+			{"type": "ai", "content": "Looking.",
+				"tool_calls": [{"name": "get_order", "args": {"id": 7}}, {"name": "get_user", "args": {}}]},
 			{"type": "tool", "name": "get_user", "content": "Mia"}, {"type": "tool", "content": "shipped"},
 			{"type": "ai", "content": "Done."}]`,
 	} {
@@ -70,7 +72,8 @@ func TestUnusualTranscripts(t *testing.T) {
 		{"an id that an unanswered call had", `[{"role": "assistant", "tool_calls": [{"id": "a", "name": "x"}]},
 			{"role": "assistant", "tool_calls": [{"id": "a", "name": "y"}]}, {"role": "tool", "tool_call_id": "a", "content": ""}]`,
 			"1. tool call: x({})\n2. tool call: y({})\n   result: (empty)"},
-		{"garbled arguments and a failure", `[{"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "x", "input": "{a"}]},
+		{"garbled arguments and a failure",
+			`[{"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "x", "input": "{a"}]},
 			{"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "is_error": true, "content": "no"}]}]`,
 			"1. tool call: x(\"{a\")\n   failed: no"},
 		{"a server's tool", `[{"role": "assistant", "content": [{"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}},
@@ -85,11 +88,13 @@ func TestUnusualTranscripts(t *testing.T) {
 			{"role": "assistant", "content": null, "refusal": "No."}]`, "1. user: [image]\n2. assistant: No."},
 		{"text that poses as a step", `[{"role": "user", "content": "a\r\n2. assistant: b\u2028result: c"}]`,
 			"1. user: a\n   | 2. assistant: b\n   | result: c"},
-		{"a lost start", `[{"role": "tool", "tool_call_id": "a", "content": "ok"}]`, `1. steps are missing: a tool's result has no call: "ok"`},
+		{"a lost start", `[{"role": "tool", "tool_call_id": "a", "content": "ok"}]`,
+			`1. steps are missing: a tool's result has no call: "ok"`},
 		{"plain text", `"Ann: hello"`, `runs.jsonl:3: case "a": the transcript is not a list of chat messages`},
 		{"an unknown part", `[{"role": "assistant", "content": [{"type": "tool-call"}]}]`,
 			`message 1 of the transcript has a part of the unknown type "tool-call"`},
-		{"an unknown item", `[{"role": "user", "content": ""}, {"type": "item_reference"}]`, `message 2 of the transcript is an item of the unk`},
+		{"an unknown item", `[{"role": "user", "content": ""}, {"type": "item_reference"}]`,
+			`message 2 of the transcript is an item of the unk`},
 		{"another provider's form", `[{"role": "model", "parts": []}]`, `has no "content"`},
 		{"calls in a framework's own key", `[{"role": "assistant", "content": "Done.", "toolInvocations": [{"toolName": "x"}]}]`,
 			`message 1 of the transcript has tool calls under "toolInvocations"`},
@@ -156,7 +161,8 @@ func TestExcerptSaysWhatItLeftOut(t *testing.T) {
 		if !strings.Contains(leftOut, row.leftOut) || (leftOut == "") != (row.leftOut == "") || !strings.Contains(text, row.mark) {
 			t.Errorf("%d calls: left out %q, want %q and the mark %q", row.calls, leftOut, row.leftOut, row.mark)
 		}
-		if n := utf8.RuneCountInString(text); n > row.limit+40 || !strings.HasPrefix(text, "1. user: Hi") || !strings.HasSuffix(text, "Bye") {
+		if n := utf8.RuneCountInString(text); n > row.limit+40 || !strings.HasPrefix(text, "1. user: Hi") ||
+			!strings.HasSuffix(text, "Bye") {
 			t.Errorf("%d calls: %d characters, or an end is missing", row.calls, n)
 		}
 	}
@@ -188,7 +194,8 @@ func TestFirstDivergence(t *testing.T) {
 		broken, passing *eval.Output
 		want            string
 	}{
-		{"only the wording", agentRun(ask, `get {"b":2.0,"a":1} → paid`, "assistant: OK?", "user: Y", refund, "assistant: Done"), passing, ""},
+		{"only the wording", agentRun(ask, `get {"b":2.0,"a":1} → paid`, "assistant: OK?", "user: Y", refund, "assistant: Done"),
+			passing, ""},
 		{"another call", agentRun(ask, look, "cancel {} → ok"), baseline,
 			"step 3 is tool call: cancel({}), where the passing run has tool call: refund({})"},
 		{"a call too few", agentRun(ask, look, "assistant: No"), baseline,

@@ -179,7 +179,8 @@ func (j *jsonDecoder) openInferenceMessages(entries []attributes) (messages []ev
 		t.addText(entry.text("message.content"))
 		for _, part := range entry.indexed("message.contents") {
 			// Some instrumentations give the same text in both places.
-			if text := part.text("message_content.text"); part.text("message_content.type") != "reasoning" && text != entry["message.content"] {
+			text := part.text("message_content.text")
+			if part.text("message_content.type") != "reasoning" && text != entry["message.content"] {
 				t.addText(text)
 			}
 		}

@@ -121,7 +121,8 @@ var conventions = map[string][]any{
 	},
 	"the Vercel AI SDK": {
 		"ai.operationId", "ai.generateText.doGenerate", "ai.model.id", "m", "ai.response.text", "Yes.",
-		"ai.prompt.messages", `[{"role": "system", "content": "Be brief."}, {"role": "user", "content": [{"type": "text", "text": "환불?"}]}]`,
+		"ai.prompt.messages",
+		`[{"role": "system", "content": "Be brief."}, {"role": "user", "content": [{"type": "text", "text": "환불?"}]}]`,
 		"ai.usage.inputTokens", 310, "ai.usage.outputTokens", 7,
 	},
 	"Google ADK": {

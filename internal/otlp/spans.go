@@ -73,14 +73,17 @@ func readSpan(raw *trace.Span, scope string, decoder *jsonDecoder) Span {
 func nanoseconds(unix uint64) int64 { return max(int64(unix), 0) }
 
 var (
-	modelKeys = []string{"gen_ai.request.model", "llm.model_name", "ai.model.id", "gen_ai.response.model", "langfuse.observation.model.name"}
+	modelKeys = []string{
+		"gen_ai.request.model", "llm.model_name", "ai.model.id", "gen_ai.response.model", "langfuse.observation.model.name",
+	}
 	replyKeys = []string{
 		"gen_ai.output.messages", "gen_ai.completion", "gen_ai.completion.0.content", "gen_ai.completion.0.role",
 		"llm.output_messages.0.message.content", "llm.output_messages.0.message.role", "gcp.vertex.agent.llm_response",
 		"ai.response.text", "ai.response.toolCalls", "ai.response.object",
 	}
 	inputTokenKeys = []string{
-		"gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt", "ai.usage.inputTokens", "ai.usage.promptTokens",
+		"gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt",
+		"ai.usage.inputTokens", "ai.usage.promptTokens",
 	}
 	outputTokenKeys = []string{
 		"gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion",

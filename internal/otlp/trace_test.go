@@ -45,7 +45,8 @@ func failing(s Span) Span { s.Failed, s.Reply, s.Tokens = true, nil, llm.Tokens{
 func outline(steps eval.Trace) string {
 	var lines []string
 	for _, s := range steps {
-		lines = append(lines, strings.Join(strings.Fields(fmt.Sprint(s.Text, " ", s.Name, " ", string(s.Arguments), " ", s.ResultText())), " "))
+		words := strings.Fields(fmt.Sprint(s.Text, " ", s.Name, " ", string(s.Arguments), " ", s.ResultText()))
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return strings.Join(lines, "; ")
 }
@@ -88,7 +89,8 @@ func TestEachToolCallGetsItsOwnResult(t *testing.T) {
 	for want, spans := range map[string][]Span{
 		`f {"n":2} second; f {"n":1} first`: { // The tools run in another order, and their spans have no ids.
 			at(1, 9, 0, 10, replying(asking("f", "a", 1)+","+asking("f", "b", 2))...),
-			at(2, 9, 11, 12, running("f", "second", "gen_ai.tool.call.arguments", `{"n": 2}`)...), at(3, 9, 13, 14, running("f", "first")...),
+			at(2, 9, 11, 12, running("f", "second", "gen_ai.tool.call.arguments", `{"n": 2}`)...),
+			at(3, 9, 13, 14, running("f", "first")...),
 		},
 		`f {"n":1}; f {"n":2} ran`: { // The id repeats, and the first request was never run.
 			at(1, 9, 0, 10, replying(asking("f", "c", 1))...), at(2, 9, 11, 20, replying(asking("f", "c", 2))...),
@@ -123,12 +125,13 @@ func TestWhatMakesATracePartial(t *testing.T) {
 		callers []string
 		says    string
 	}{
-		"whole":                  {spans: []Span{root, call}},
-		"called by a service":    {spans: []Span{entry, call}},
-		"called by assay":        {spans: []Span{call}, callers: []string{call.Parent}},
-		"nothing":                {says: "no span"},
-		"no root":                {spans: []Span{call}, says: "root span"},
-		"no agent's span":        {spans: []Span{root, at(2, 5, 0, 10, replying(yes)...), at(3, 5, 10, 20, replying(yes)...)}, says: "parent of"},
+		"whole":               {spans: []Span{root, call}},
+		"called by a service": {spans: []Span{entry, call}},
+		"called by assay":     {spans: []Span{call}, callers: []string{call.Parent}},
+		"nothing":             {says: "no span"},
+		"no root":             {spans: []Span{call}, says: "root span"},
+		"no agent's span": {spans: []Span{root, at(2, 5, 0, 10, replying(yes)...), at(3, 5, 10, 20, replying(yes)...)},
+			says: "parent of"},
 		"a framework's own call": {spans: []Span{root, call, atOnce}},
 		"a call in between":      {spans: []Span{root, call, later}, says: `"refund"`},
 	} {

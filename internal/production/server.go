@@ -80,7 +80,8 @@ func (s *Server) prepare(ctx context.Context) (err error) {
 	}
 	if wait := s.traceLimits().Wait; wait > s.traceTimeout() {
 		problems.AddAt(s.suite.At("online.trace_wait"),
-			problem.New(fmt.Sprintf("a trace_wait of %s is longer than the trace_timeout of %s", wait, s.traceTimeout()), "raise trace_timeout"))
+			problem.New(fmt.Sprintf("a trace_wait of %s is longer than the trace_timeout of %s", wait, s.traceTimeout()),
+				"raise trace_timeout"))
 	}
 	if !s.NoScore {
 		s.scorer, err = newEventScorer(ctx, s.Options, s.suite)

@@ -46,7 +46,8 @@ func (a *actors) lastRequest(role eval.Role) string {
 // replies makes a reply of each text. One written as name(arguments) is a tool call.
 func replies(texts ...string) (all []llm.Reply) {
 	for _, text := range texts {
-		reply := llm.Reply{Text: text, Finish: llm.Finished, Tokens: llm.Tokens{Input: 10, Output: 2}, CostUSD: new(0.25), Latency: time.Second}
+		reply := llm.Reply{Text: text, Finish: llm.Finished, Tokens: llm.Tokens{Input: 10, Output: 2}, CostUSD: new(0.25),
+			Latency: time.Second}
 		if name, arguments, isCall := strings.Cut(strings.TrimSuffix(text, ")"), "("); isCall {
 			reply.Text, reply.ToolCalls = "", []eval.ToolCall{{ID: "c", Name: name, Arguments: []byte(arguments)}}
 		}
@@ -109,14 +110,16 @@ func TestHowAConversationEnds(t *testing.T) {
 		"done at the limit":     {user + ", max_turns: 2", scenario, replies("B", "[DONE]"), "u:Hi | a:1 | u:B | a:2 | done"},
 		"the user's call fails": {user, scenario, nil, "u:Hi | a:1 | error: the simulated user failed: the server is down"},
 		"the user is silent":    {user, scenario, replies(" "), "error: the simulated user failed: its message is empty"},
-		"the user is cut off":   {user, scenario, []llm.Reply{{Text: "I", Finish: llm.CutOff}}, "user failed: its message hit the token limit"},
-		"the user refuses":      {user, scenario, []llm.Reply{{Text: "No", Finish: llm.Refused}}, "user failed: its provider refused"},
-		"done before a word":    {user, "scenario: Cancel.", replies("[DONE]"), "error: the simulated user failed: it ended the conversation"},
-		"nobody plays":          {"", "scenario: Cancel.", nil, "the suite has no simulated user"},
-		"a misspelt key":        {"", "input: Hi, turns: [{user: B, check: []}]", nil, `has the unknown key "check"`},
-		"an empty turn":         {"", "input: Hi, turns: [B, ' ']", nil, `entry 2 of the "turns"`},
-		"checks never reached":  {"max_turns: 1", "input: Hi, turns: [{user: B, checks: [regex]}]", nil, "a turn that is never played"},
-		"too many turns":        {"", "input: Hi, turns: [" + strings.Repeat("B, ", 100) + "]", nil, "has 101 turns, and the limit is 100"},
+		"the user is cut off": {user, scenario, []llm.Reply{{Text: "I", Finish: llm.CutOff}},
+			"user failed: its message hit the token limit"},
+		"the user refuses": {user, scenario, []llm.Reply{{Text: "No", Finish: llm.Refused}}, "user failed: its provider refused"},
+		"done before a word": {user, "scenario: Cancel.", replies("[DONE]"),
+			"error: the simulated user failed: it ended the conversation"},
+		"nobody plays":         {"", "scenario: Cancel.", nil, "the suite has no simulated user"},
+		"a misspelt key":       {"", "input: Hi, turns: [{user: B, check: []}]", nil, `has the unknown key "check"`},
+		"an empty turn":        {"", "input: Hi, turns: [B, ' ']", nil, `entry 2 of the "turns"`},
+		"checks never reached": {"max_turns: 1", "input: Hi, turns: [{user: B, checks: [regex]}]", nil, "a turn that is never played"},
+		"too many turns":       {"", "input: Hi, turns: [" + strings.Repeat("B, ", 100) + "]", nil, "has 101 turns, and the limit is 100"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			target := build(t, ".", "{model: m, conversation: {"+row.conversation+"}}")
@@ -137,7 +140,8 @@ func TestWhatEachSideOfAConversationSees(t *testing.T) {
 	output, got := play(t, target, "input: Hi, scenario: Cancel 7.", a)
 	testkit.Equal(t, "trace", got, "s:Be brief. | u:Hi | find=secret | a:Which? | u:No. 7 | a:Gone. | done")
 	testkit.Equal(t, "the model's request", a.lastRequest(eval.TargetRole),
-		"user: Q: Hi | assistant: [calls the tool find with {}, id c] | tool: [result for id c] secret | assistant: Which? | user: Q: No. 7")
+		"user: Q: Hi | assistant: [calls the tool find with {}, id c] | tool: [result for id c] secret | "+
+			"assistant: Which? | user: Q: No. 7")
 	testkit.Equal(t, "reasoning", a.requests[eval.TargetRole][2].Messages[1].Reasoning.JSON, "signed")
 	testkit.Equal(t, "the user's request", a.lastRequest(eval.UserRole),
 		"user: "+userOpening+" | assistant: Hi | user: Which? | assistant: No. 7 | user: Gone.")
@@ -186,7 +190,8 @@ func TestAConversationOverHTTP(t *testing.T) {
 		t.Errorf("the sessions are %q, %q and %q", id(0), id(1), id(2))
 	}
 	echo := serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
-	target = build(t, ".", "{target: {http: {url: '"+echo+"', body: {output: 'got {{ input }}', s: '{{ session_id }}'}}}, conversation: {}}")
+	target = build(t, ".",
+		"{target: {http: {url: '"+echo+"', body: {output: 'got {{ input }}', s: '{{ session_id }}'}}}, conversation: {}}")
 	_, got := play(t, target, "input: A, turns: [B]", nil)
 	testkit.Equal(t, "trace", got, "u:A | a:got A | u:B | a:got B | done")
 }
@@ -200,7 +205,8 @@ func TestATurnsStepsLeaveOutRepeatedHistory(t *testing.T) {
 	timed.DurationMS = new(1.0)
 	history := []eval.Message{{Role: "user", Content: "A"}, {Role: "assistant", Content: "1"}, {Role: "user", Content: "B"}}
 	for want, output := range map[string]eval.Output{
-		"a:2":                             {Text: "2", Trace: eval.Trace{messageStep("system", "S"), user("A"), find, assistant("1"), user("B")}},
+		"a:2": {Text: "2", Trace: eval.Trace{messageStep("system", "S"), user("A"), find, assistant("1"),
+			user("B")}},
 		"find=x | a:2":                    {Text: "2", Trace: eval.Trace{find, assistant("2")}},
 		"find=x | a:3":                    {Text: "3", Trace: eval.Trace{user("Q: A"), find, assistant("1"), user("Q: B"), find}},
 		"found 0 | find=x | a:2":          {Text: "2", Trace: eval.Trace{retrieval, timed, user("A"), user("B"), assistant("2")}},

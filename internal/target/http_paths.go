@@ -54,8 +54,9 @@ func RunWarnings(t Target) (warnings []string) {
 	if a, isApp := unwrap(t).(*application); isApp {
 		warnings = a.runWarnings()
 		if s, isHTTP := a.caller.(*httpCaller); isHTTP && s.repliesRead.Load() > 0 && !s.foundCalls.Load() {
-			return append(warnings, fmt.Sprintf("target.http.tool_calls: no reply had anything at %q, so each was scored as having made no call; "+
-				"check the path", s.HTTP.ToolCalls))
+			return append(warnings,
+				fmt.Sprintf("target.http.tool_calls: no reply had anything at %q, so each was scored as having made no call; "+
+					"check the path", s.HTTP.ToolCalls))
 		}
 	}
 	return warnings

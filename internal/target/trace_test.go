@@ -52,7 +52,8 @@ func newTracedService(t *testing.T) *tracedService {
 func (s *tracedService) export(t *testing.T, traceID, caller, names string) {
 	const rootID = "00000000000000aa"
 	for name := range strings.FieldsSeq(names) {
-		span := fmt.Sprintf(`"spanId": "%016x", "parentSpanId": %q, "attributes": [{"key": "gen_ai.tool.name", "value": {"stringValue": %q}},
+		span := fmt.Sprintf(`"spanId": "%016x", "parentSpanId": %q,
+			"attributes": [{"key": "gen_ai.tool.name", "value": {"stringValue": %q}},
 			{"key": "gen_ai.operation.name", "value": {"stringValue": "execute_tool"}}]`, name[0], rootID, name)
 		switch name {
 		case "hold":
@@ -69,7 +70,8 @@ func (s *tracedService) export(t *testing.T, traceID, caller, names string) {
 		testkit.Check(zip.Close())
 		request := testkit.Must(http.NewRequest(http.MethodPost, fmt.Sprintf("http://127.0.0.1:%d/v1/traces", s.port), &body))
 		request.Header = http.Header{"Content-Type": {"application/json"}, "Content-Encoding": {"gzip"}}
-		if response, err := http.DefaultClient.Do(request); err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusOK {
+		response, err := http.DefaultClient.Do(request)
+		if err != nil || response.Body.Close() != nil || response.StatusCode != http.StatusOK {
 			t.Errorf("the export of %s got %v, error %v", name, response, err)
 		}
 	}

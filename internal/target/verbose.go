@@ -47,7 +47,8 @@ func (t observedTransport) RoundTrip(request *http.Request) (*http.Response, err
 	t.caller.log(ctx, "request: "+request.Method+" "+address+t.query(request.URL), t.describe(request))
 	response, err := t.Transport.RoundTrip(request)
 	if err == nil {
-		response.Body = &loggedBody{ReadCloser: response.Body, log: func(body string) { t.caller.log(ctx, "reply: "+response.Status, body) }}
+		logReply := func(body string) { t.caller.log(ctx, "reply: "+response.Status, body) }
+		response.Body = &loggedBody{ReadCloser: response.Body, log: logReply}
 	}
 	return response, err
 }

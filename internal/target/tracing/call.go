@@ -51,7 +51,8 @@ func (t *Tracer) Begin(caseID string) *Call {
 	var id [24]byte
 	_, _ = rand.Read(id[:]) // It never fails.
 	c := &Call{
-		tracer: t, caseID: caseID, traceID: hex.EncodeToString(id[:16]), spanID: hex.EncodeToString(id[16:]), arrived: make(chan struct{}, 1),
+		tracer: t, caseID: caseID, traceID: hex.EncodeToString(id[:16]), spanID: hex.EncodeToString(id[16:]),
+		arrived: make(chan struct{}, 1),
 	}
 	c.locked(func(r *receiver) { r.byTrace[c.traceID] = c })
 	return c

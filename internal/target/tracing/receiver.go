@@ -54,7 +54,9 @@ func openReceiver(port int) (*receiver, error) {
 			return nil, err
 		}
 		r = &receiver{port: listener.Addr().(*net.TCPAddr).Port, byTrace: map[string]*Call{}, byProcess: map[string]*Call{}}
-		r.server = &http.Server{Handler: r, Protocols: new(http.Protocols), ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+		r.server = &http.Server{
+			Handler: r, Protocols: new(http.Protocols), ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0),
+		}
 		r.server.Protocols.SetHTTP1(true)
 		r.server.Protocols.SetUnencryptedHTTP2(true) // for gRPC
 		go func() { _ = r.server.Serve(listener) }()
