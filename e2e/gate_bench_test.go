@@ -89,3 +89,25 @@ func BenchmarkLargeRuns(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkLargeBaselines reports the same for the commands that run a suite against a baseline. The outputs are recorded.
+func BenchmarkLargeBaselines(b *testing.B) {
+	assay := builtAssay(b)
+	for _, cases := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(cases), func(b *testing.B) {
+			p := newProject(b)
+			var rows strings.Builder
+			for i := range cases {
+				fmt.Fprintf(&rows, `{"id": "c%d", "input": "q", "expected": "yes", "output": "%s%d"}`+"\n", i, strings.Repeat("some words ", 90), i)
+			}
+			p.write("cases.jsonl", rows.String())
+			p.write("suite.yaml", "dataset_path: cases.jsonl\n"+exactRule)
+			record := []string{"baseline", "--config", "suite.yaml", "--output", "baseline.json"}
+			p.measure(assay, record...)
+			for b.Loop() {
+				b.ReportMetric(p.measure(assay, record...).peakMB, "baseline-peak-MB")
+				b.ReportMetric(p.measure(assay, gatedRun...).peakMB, "run-peak-MB")
+			}
+		})
+	}
+}

@@ -67,7 +67,7 @@ func recordingOf(run *eval.Run) eval.Recording {
 // valuesWithHistory names the values whose scores in the baseline are evidence about the current run. Under a prefilter
 // they are not, since its low scores are more likely to be judged.
 func (d *decision) valuesWithHistory() (values []string) {
-	if len(d.shared) == 0 || d.legacy || d.Baseline.Setup.Thoughts != d.Current.Setup.Thoughts {
+	if len(d.shared) == 0 || d.legacy || !d.parsedAlike() {
 		return nil
 	}
 	for _, value := range d.sampler.plain {

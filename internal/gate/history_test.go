@@ -38,6 +38,16 @@ func TestAHistoryKeepsFiveRecordingsAndStartsAfreshAfterAnEdit(t *testing.T) {
 	testkit.Equal(t, "lengths under a changed metric", []int{len(next.Results[1].History), len(next.Recordings)}, []int{0, 0})
 }
 
+func TestAnOldBaselineStartsAHistoryUnlessItScoredThoughts(t *testing.T) {
+	w := fakeSuite{cases: 2, definitions: []eval.Definition{passFail}}
+	for text, recordings := range map[string]int{"yes": 1, "<think>hm</think>yes": 0} {
+		old, next := w.run(passing(0, 2), 3), w.run(passing(0, 2), 3)
+		edit(old, func(r *eval.Result) { r.Text = text })
+		next.Setup.Thoughts = eval.ThoughtsSeparated
+		testkit.Equal(t, text, len(record(old, next).Recordings), recordings)
+	}
+}
+
 func TestHistoryDecidesWithNoRetryAndExplainsEachCase(t *testing.T) {
 	report := expect(t, remembered(flakyCurrent(sameScript(0, 7, 0))).input(), gate.Fail, "how these cases varied in 5 recordings")
 	testkit.Equal(t, "retries and lists", []int{report.ExtraCalls, len(report.Broken), len(report.Flaky)}, []int{0, 7, 20})

@@ -35,6 +35,12 @@ func (d *decision) reparseBaseline(ctx context.Context) error {
 	return err
 }
 
+// parsedAlike reports whether the baseline's replies would give the same outputs if they were parsed as this run's were.
+func (d *decision) parsedAlike() bool {
+	before := d.Baseline.Setup.Thoughts
+	return before == d.Current.Setup.Thoughts || before == "" && !d.was.scoredThoughts && !d.now.anyTools
+}
+
 // reparseToolCalls handles a baseline from a version of assay that read a model's text as a tool call even when tools were offered.
 func (d *decision) reparseToolCalls(ctx context.Context) error {
 	values := d.comparedValues("tool_calls")

@@ -23,6 +23,8 @@ type side struct {
 	hashedCalls bool
 	// anyTrace says whether any output has or had a trace, and tracesDropped whether a baseline left any out.
 	anyTrace, tracesDropped bool
+	// scoredThoughts means that the run is from a version of assay that left thoughts in its outputs, and that some output has them.
+	scoredThoughts bool
 	// costs holds the answers' prices, where they are known.
 	costs stats.Mean
 	// corrections are applied to each result that fetch reads.
@@ -70,6 +72,7 @@ func readSide(ctx context.Context, run *eval.Run, s *sampler) (*side, error) {
 
 func (s *side) note(r *eval.Result) {
 	s.anyCalls, s.hashedCalls = s.anyCalls || len(r.ToolCalls) > 0, s.hashedCalls || r.Hashes.WithCalls != ""
+	s.scoredThoughts = s.scoredThoughts || s.run.Setup.Thoughts == "" && eval.HasThoughts(r.Text)
 	s.anyTools, s.tracesDropped = s.anyTools || r.ToolsOffered, s.tracesDropped || r.TraceDropped
 	if s.anyTrace = s.anyTrace || r.Trace != nil || r.TraceDropped; r.CostUSD != nil && r.Error == "" {
 		s.costs.Add(*r.CostUSD)

@@ -14,13 +14,15 @@ import (
 // baselineRow is a result as a baseline stores it. Its own fields hide those of the result, so that they can be left out.
 type baselineRow struct {
 	*eval.Result
-	Text   *string `json:"output,omitempty"`
-	Tokens *int    `json:"tokens,omitempty"`
+	Text   *string              `json:"output,omitempty"`
+	Tokens *int                 `json:"tokens,omitempty"`
+	Scores map[string]float64   `json:"scores,omitzero"`
+	Notes  map[string]eval.Note `json:"notes,omitzero"`
 }
 
 // WriteBaseline writes a run, which may stream its results, in the smaller form of a baseline. A case's own fields, and
-// equal outputs, are written once. What changes from run to run even in a steady case is kept apart (times, tokens and
-// cost) or left out (the reasons for ordinary scores).
+// equal outputs and scores, are written once. What changes from run to run even in a steady case is kept apart (times,
+// tokens and cost) or left out (the reasons for ordinary scores).
 func WriteBaseline(path string, run *eval.Run) error {
 	header, measured := *run, new(measurements)
 	header.Format = eval.BaselineFormat
@@ -62,8 +64,10 @@ func forBaseline(r eval.Result) eval.Result {
 func shortened(r eval.Result, earlier []eval.Result) baselineRow {
 	row := baselineRow{Result: &r, Text: &r.Text}
 	if len(earlier) == 0 {
+		row.Scores, row.Notes = unlessEqual(r.Scores, nil), unlessEqual(r.Notes, nil)
 		return row
 	}
+	row.Scores, row.Notes = unlessEqual(r.Scores, earlier[0].Scores), unlessEqual(r.Notes, earlier[0].Notes)
 	sameContext := func(other *eval.Result) bool {
 		return slices.Equal(r.Context, other.Context) && (r.Context == nil) == (other.Context == nil)
 	}
@@ -84,8 +88,31 @@ func shortened(r eval.Result, earlier []eval.Result) baselineRow {
 	return row
 }
 
+// unlessEqual returns nil if own equals first. Otherwise it returns own, which is then written even if it is empty.
+func unlessEqual[V comparable](own, first map[string]V) map[string]V {
+	switch {
+	case maps.Equal(own, first):
+		return nil
+	case own == nil:
+		return map[string]V{}
+	}
+	return own
+}
+
+// orFirst undoes unlessEqual.
+func orFirst[V any](own, first map[string]V) map[string]V {
+	switch {
+	case own == nil:
+		return maps.Clone(first)
+	case len(own) == 0:
+		return nil
+	}
+	return own
+}
+
 // restorer gives each result of a baseline what WriteBaseline left out of its row. It takes the rows in order.
 type restorer struct {
+	format   int
 	measured measurements
 	earlier  []*eval.Result
 }
@@ -102,6 +129,9 @@ func (s *restorer) restore(r *eval.Result, row int) error {
 		if r.Context == nil {
 			r.Context = first.Context
 		}
+	}
+	if len(s.earlier) > 0 && s.format > 1 {
+		r.Scores, r.Notes = orFirst(r.Scores, s.earlier[0].Scores), orFirst(r.Notes, s.earlier[0].Notes)
 	}
 	if r.SameAs != nil {
 		i := slices.IndexFunc(s.earlier, func(other *eval.Result) bool { return other.Repeat == *r.SameAs })

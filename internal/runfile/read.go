@@ -53,7 +53,7 @@ func Read(path string) (*eval.Run, error) {
 	case run.Format < 1 || run.Results == nil:
 		return nil, decodeProblem(path, data, errors.New(`it lacks "format" or "per_case_results"`))
 	}
-	restoreErr := restoreAll(run.Results, data)
+	restoreErr := restoreAll(&run, data)
 	if len(run.Definitions) == 0 {
 		completeHeader(&run)
 	}
@@ -68,11 +68,11 @@ func Read(path string) (*eval.Run, error) {
 	return &run, nil
 }
 
-func restoreAll(results []eval.Result, file []byte) error {
-	measured, err := readMeasurements(file, len(results))
-	s := restorer{measured: measured}
-	for i := 0; i < len(results) && err == nil; i++ {
-		err = s.restore(&results[i], i)
+func restoreAll(run *eval.Run, file []byte) error {
+	measured, err := readMeasurements(file, len(run.Results))
+	s := restorer{format: run.Format, measured: measured}
+	for i := 0; i < len(run.Results) && err == nil; i++ {
+		err = s.restore(&run.Results[i], i)
 	}
 	return err
 }

@@ -49,7 +49,7 @@ func openLarge(path string, info fs.FileInfo) (*eval.Run, error) {
 	measured, err := readMeasurements(header, rows.count)
 	run.Stream = func(wanted func(string) bool) iter.Seq2[*eval.Result, error] {
 		return func(yield func(*eval.Result, error) bool) {
-			s, row := restorer{measured: measured}, -1
+			s, row := restorer{format: run.Format, measured: measured}, -1
 			_, err := scan(path, info, func(line []byte) error {
 				if row++; wanted != nil && !wanted(gjson.GetBytes(line, "case_id").Str) {
 					return nil

@@ -47,6 +47,24 @@ func TestABaselineKeepsCallsAndEqualOutputsOnce(t *testing.T) {
 	}
 }
 
+func TestARepeatHasScoresAndNotesOnlyWhereTheyDifferFromTheFirst(t *testing.T) {
+	run := runWithRepeats()
+	for i := range run.Results {
+		r := &run.Results[i]
+		r.Scores, r.Notes = map[string]float64{"score": 0.25}, map[string]eval.Note{"score": {Status: eval.Scored, Judge: "big"}}
+	}
+	failed := &run.Results[3]
+	failed.Error, failed.Scores, failed.Notes = "down", nil, nil
+	run.Results[5].Scores["score"] = 0.75
+	path, text := writeTempBaseline(t, run)
+	for phrase, want := range map[string]int{`{"score":0.25}`: 3, `{"score":0.75}`: 1, `"big"`: 3, `"scores":{},"notes":{}`: 1} {
+		testkit.Equal(t, phrase, strings.Count(text, phrase), want)
+	}
+	for i, got := range testkit.Must(Read(path)).Results {
+		testkit.Equal(t, "scores and notes", []any{got.Scores, got.Notes}, []any{run.Results[i].Scores, run.Results[i].Notes})
+	}
+}
+
 func TestALargeFileStreamsWhatReadReturns(t *testing.T) {
 	path, text := writeTempBaseline(t, agentRun())
 	whole := testkit.Must(Read(path))
