@@ -220,9 +220,16 @@ func (s *sequence) check(run *expectedRun, file string, code int, printed string
 // runFileError says how a file claims more than it holds, or holds answers to another prompt. It is empty if it does neither.
 func runFileError(file gjson.Result, cases, repeats int, prompt string) string {
 	rows, seen, sum := file.Get("per_case_results").Array(), map[string]bool{}, 0.0
+	var first gjson.Result
 	for _, row := range rows {
 		seen[row.Get("case_id").Str+"/"+row.Get("draw").Raw] = true
-		sum += row.Get("scores.contains").Num
+		scores := row.Get("scores")
+		if row.Get("draw").Int() == 0 {
+			first = scores
+		} else if !scores.Exists() && file.Get("format").Int() > 1 {
+			scores = first // A baseline holds equal scores once.
+		}
+		sum += scores.Get("contains").Num
 		if same := row.Get("same_as"); same.Exists() && seen[row.Get("case_id").Str+"/"+same.Raw] {
 			continue // A baseline holds equal outputs once.
 		}
