@@ -27,8 +27,9 @@ type Recording struct {
 // that wanted accepts. The caller may keep a result, but must not change it.
 type ResultStream func(wanted func(caseID string) bool) iter.Seq2[*Result, error]
 
-// ForBaseline returns the output as a baseline keeps it: its answer, its calls and the ids of its documents. It has no
-// thoughts and no trace, and of its tokens only the total. Call ids and retrieval scores go too, since they vary from run to run.
+// ForBaseline returns the output as a baseline keeps it: its answer, its calls with their turns, and the ids of its documents.
+// It has no thoughts and no trace, and of its tokens only the total.
+// Call ids and retrieval scores go too, since they vary from run to run.
 func (o *Output) ForBaseline() Output {
 	lean := *o
 	lean.Thoughts, lean.Trace, lean.TraceDropped = "", nil, o.TraceDropped || o.Trace != nil
@@ -38,6 +39,11 @@ func (o *Output) ForBaseline() Output {
 	lean.ToolCalls, lean.Documents = slices.Clone(o.ToolCalls), slices.Clone(o.Documents)
 	for i := range lean.ToolCalls {
 		lean.ToolCalls[i].ID = ""
+	}
+	if calls := o.Trace.actions(false); len(calls) == len(lean.ToolCalls) {
+		for i, call := range calls {
+			lean.ToolCalls[i].Turn = o.Trace[call.index].Turn
+		}
 	}
 	for i, d := range lean.Documents {
 		if lean.Documents[i].Score = nil; d.ID != "" && slices.Contains(o.Context, d.Text) {

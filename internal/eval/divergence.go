@@ -31,6 +31,7 @@ func (d Divergence) String() string {
 //
 // Wording differs between any two runs, so what the agent did counts first. It looks, in this order, for the first different tool
 // call, the first place where only one run stopped to talk to the user, the first different tool result, and a different last answer.
+// A baseline has no earlier replies, so there the second is the first call that is made in another turn.
 // ok is false if none of those differ.
 func FirstDivergence(broken, passing *Output) (d Divergence, ok bool) {
 	got, want := broken.Steps(), passing.Steps()
@@ -47,7 +48,21 @@ func FirstDivergence(broken, passing *Output) (d Divergence, ok bool) {
 	}
 	gotCalls, wantCalls := got.actions(false), want.actions(false)
 	if n, differ := firstDifferent(gotCalls, wantCalls); differ {
-		return at(got.actionOrNextReply(gotCalls, n), want.actionOrNextReply(wantCalls, n))
+		d, _ = at(got.actionOrNextReply(gotCalls, n), want.actionOrNextReply(wantCalls, n))
+		// Of a conversation, a baseline has only the last answer, which need not be the one that came in place of the call.
+		if passing.Trace == nil && n == len(wantCalls) && d.PassingStep > 0 && got[len(got)-1].Turn > 1 {
+			d.Want = "no more tool calls"
+		}
+		return d, true
+	}
+	if passing.Trace == nil {
+		for n, call := range passing.ToolCalls {
+			if turn := got[gotCalls[n].index].Turn; turn > 0 && call.Turn > 0 && turn != call.Turn {
+				d, _ = at(gotCalls[n].index, wantCalls[n].index)
+				d.Want = fmt.Sprintf("that call in turn %d, not in turn %d", call.Turn, turn)
+				return d, true
+			}
+		}
 	}
 	if traced {
 		gotAll, wantAll := got.actions(true), want.actions(true)

@@ -29,7 +29,7 @@ func TestATurnsChecksSeeOnlyThatTurn(t *testing.T) {
 	}{
 		{"turns: [{user: B, checks: [" + sure + ", " + noRefund + ", llm_judge]}, C]", played, 1, ""},
 		{"turns: [B, {user: C, checks: " + sure + "}]", played, 0, "turn 3: contains"},
-		{"turns: [B, {user: C, checks: " + noRefund + "}]", played, 0, "turn 3: tool_calls"},
+		{"turns: [B, {user: C, checks: " + noRefund + "}]", played, 0, "turn 3: tool_calls: step 7: called refund"},
 		{"turns: [{user: B, checks: " + sure + "}], checks: " + sure, played, 0, "does not contain"},
 		{"input: [{role: assistant, content: Hello}], turns: [Hi, {user: B, checks: " + sure + "}]", played, 1, ""},
 		{"turns: [B, C, {user: D, checks: " + sure + "}]", played, 0, "turn 4: contains: the conversation ended (max_steps) before"},
