@@ -142,7 +142,8 @@ func TestAPromptAndACommandStayText(t *testing.T) {
 
 func TestACascadeThatCostsMoreIsNoSaving(t *testing.T) {
 	got := CostSummary([]eval.Usage{{Calls: 1, CostUSD: new(1.0)}}, []eval.Saving{{By: eval.ByCascade, Calls: 2, CostUSD: new(-0.25)}})
-	testkit.Equal(t, "the bill", got, "Cost $1.00: 1 call, tokens unknown. The cascade cost about $0.2500 more than it saved (2 calls spared).")
+	testkit.Equal(t, "the bill", got,
+		"Cost $1.00: 1 call, tokens unknown. The cascade cost about $0.2500 more than it saved (2 calls spared).")
 }
 
 func TestAnInconclusiveVerdictWithNoDropClaimsNone(t *testing.T) {
