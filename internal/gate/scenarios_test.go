@@ -138,6 +138,14 @@ func partialCredit(cases int) world {
 	})
 }
 
+// anyScore is as noisy as a graded score can well be: uniform from 0 to the case's own best.
+func anyScore(cases int) world {
+	return graded(cases, passFail, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+		best := 0.3 + 0.7*random.Float64()
+		return func(bool) float64 { return math.Round(100*best*random.Float64()) / 100 }
+	})
+}
+
 // erraticJudge gives each case a score of its own, but any score at all one time in six.
 func erraticJudge(cases int) world {
 	return graded(cases, judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {

@@ -11,14 +11,18 @@ import (
 
 // thresholds say how sure the gate must be. They apply to the probability that a rule's real drop is beyond its limit.
 // As a rule uses up its retries, pass and fail both move to last.
-type thresholds struct{ pass, fail, last float64 }
+type thresholds struct {
+	pass, fail, last float64
+	// anyDrop is how probable a drop of any size must be for the rule to fail. It protects a suite that is too noisy for its limit.
+	anyDrop float64
+}
 
 var (
-	strict = thresholds{pass: 0.01, fail: 0.98, last: 0.6}
+	strict = thresholds{pass: 0.01, fail: 0.98, last: 0.6, anyDrop: 0.95}
 	// With no history, the baseline's own error limits what retries can show, so the gate stops sooner.
 	// That holds most for graded scores, whose noise is spread over every case.
 	firstBinomial = thresholds{pass: 0.02, fail: 0.95, last: 0.5}
-	firstNormal   = thresholds{pass: 0.12, fail: 0.7, last: 0.5}
+	firstNormal   = thresholds{pass: 0.12, fail: 0.7, last: 0.5, anyDrop: 0.8}
 )
 
 // noRetryThreshold is where a rule fails that cannot be retried.
@@ -77,9 +81,9 @@ func (d *decision) decideIfSure(c *check, e *belief.Estimate, spent float64) {
 	t := c.thresholds()
 	relaxed := func(threshold float64) float64 { return threshold + (t.last-threshold)*spent*spent }
 	switch {
-	case e.Beyond > t.fail, e.Beyond >= relaxed(t.fail) && c.enoughRepeats:
+	case e.Beyond > strict.fail, c.enoughRepeats && e.Beyond >= relaxed(t.fail) && e.AnyDrop >= t.anyDrop:
 		d.concludeScores(c, e, Fail)
-	case e.Beyond < relaxed(t.pass):
+	case e.Beyond < relaxed(t.pass), spent == 1 && c.enoughRepeats:
 		d.concludeScores(c, e, Pass)
 	case spent == 1:
 		d.concludeScores(c, e, Inconclusive)
@@ -129,7 +133,7 @@ func (d *decision) decideScoresWithoutRetries(c *check, why cannotRetryError) {
 		return
 	}
 	switch e := d.estimate(c); {
-	case e.Beyond > noRetryThreshold:
+	case e.Beyond > noRetryThreshold && e.AnyDrop >= strict.anyDrop:
 		d.concludeScores(c, e, Fail)
 	case e.Beyond > 0.5, c.exceedsLimit(drop) && (c.steady || e.Beyond > strict.pass):
 		d.concludeScores(c, e, Inconclusive)

@@ -20,6 +20,8 @@ type Estimate struct {
 	Drop float64
 	// Beyond is the posterior probability that the drop is beyond the limit.
 	Beyond float64
+	// AnyDrop is the posterior probability that there is a drop at all.
+	AnyDrop float64
 
 	likely  []weightedHypothesis
 	all     groups
@@ -53,6 +55,7 @@ func (m *Model) Estimate(members []Member, limit, priorOdds float64) *Estimate {
 		deviation := math.Sqrt(variance+math.Pow(min(measuredError, math.Abs(drop)/5), 2)) + 1e-9
 		e.Drop += s.probability * drop * m.span
 		e.Beyond += s.probability * math.Erfc((limit/m.span-drop)/deviation/math.Sqrt2) / 2
+		e.AnyDrop += s.probability * math.Erfc(-drop/deviation/math.Sqrt2) / 2
 	}
 	return e
 }
