@@ -91,17 +91,20 @@ func hasTexts(c *gate.CaseChange) bool { return c.Input+c.OldOutput+c.NewOutput 
 // compareOutputs shows how the two outputs that the report chose differ, or else the first of each run.
 func (p *casePage) compareOutputs(c caseData, relevant []string, k int) {
 	var old, now *eval.Output
+	var oldText, newText string
 	switch {
 	case c.change != nil && len(c.change.OldScores) > 0 && hasTexts(c.change):
 		old, now = changedOutputs(c.change)
+		oldText, newText = c.change.OldOutput, c.change.NewOutput
 	case len(c.before.results) > 0 && len(c.now.results) > 0:
 		old, now = &c.before.results[0].Output, &c.now.results[0].Output
+		oldText, newText = old.ReportText(), now.ReportText()
 	default:
 		return
 	}
 	// A retriever's own output is a list of ids, whose diff would say less than TopK does.
 	if p.TopK = newTopKView(old, now, relevant, k); p.TopK == nil || now.Documents != nil {
-		p.Diffs = []*wordDiff{diffWords("Output", old.ReportText(), now.ReportText())}
+		p.Diffs = []*wordDiff{diffWords("Output", oldText, newText)}
 	}
 }
 
@@ -144,7 +147,8 @@ func (s *site) handleDiffCase(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	at := pageURL{diffURL("", "").path, r.URL.Query()}
-	return s.buildCasePage(r.Context(), caseListing(at, diff.After), caseSource{diff.cases, diff.Before, diff.After, diff.Verdict}, "Two runs")
+	from := caseSource{diff.cases, diff.Before, diff.After, diff.Verdict}
+	return s.buildCasePage(r.Context(), caseListing(at, diff.After), from, "Two runs")
 }
 
 // caseSource is where a case's page comes from. before and verdict may be nil.

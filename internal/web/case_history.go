@@ -124,7 +124,8 @@ func (v *verdict) flakySection(run *eval.Run, l *listing) *flakySection {
 	s := &flakySection{Total: v.FlakyCases, Href: l.showHref(stateFlaky), Advice: report.FlakyAdvice}
 	for _, c := range v.Flaky {
 		d, _ := run.Definition(c.Metric)
-		s.Cases = append(s.Cases, flakyCase{c, l.itemHref(c.CaseID, -1), newMetricHistory(d, pastScores(&c), nil, c.NewScores, nil)})
+		scores := newMetricHistory(d, pastScores(&c), v.recordings(), c.NewScores, nil)
+		s.Cases = append(s.Cases, flakyCase{c, l.itemHref(c.CaseID, -1), scores})
 	}
 	return s
 }

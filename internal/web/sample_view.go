@@ -124,7 +124,8 @@ func (s *sampleSet) views(relevant []string, onPage int) (all []sampleView) {
 			}
 		}
 		if hasSteps {
-			a.Timeline = newTimeline(&r.Output, timelineOptions{anchor, s.marks[i], detailsOf(r, s.definitions).TurnChecks, relevant, onPage})
+			checks := detailsOf(r, s.definitions).TurnChecks
+			a.Timeline = newTimeline(&r.Output, timelineOptions{anchor, s.marks[i], checks, relevant, onPage})
 			a.Timeline.Open = marked || i == 0 && unmarked
 			if a.OutputText = &r.Text; r.Text == "" && len(r.ToolCalls) > 0 {
 				a.OutputText = nil

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -148,7 +150,9 @@ func newStepView(s *eval.Step, number, limit int, o timelineOptions) *stepView {
 	v := &stepView{Step: s, Number: number, Anchor: stepAnchor(o.anchor, number), Marks: o.marks[number], Nested: s.Parent > 0}
 	switch s.Kind {
 	case eval.ToolCallStep:
-		v.Label, v.Class, v.Args = "tool call", "call", newExcerpt(string(s.Arguments), limit, true)
+		var arguments bytes.Buffer
+		_ = json.Compact(&arguments, s.Arguments) // A report's file indents them. They are valid JSON, or absent.
+		v.Label, v.Class, v.Args = "tool call", "call", newExcerpt(arguments.String(), limit, true)
 		if s.Result != nil {
 			v.Reply = newExcerpt(*s.Result, limit, true)
 		}

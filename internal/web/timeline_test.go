@@ -1,6 +1,7 @@
 package web
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,7 +71,13 @@ func TestABrokenCaseMarksWhereItLeavesThePassingRun(t *testing.T) {
 	testkit.Equal(t, "the card's link", links, []string{caseURL(run, "order").String() + "#divergence"})
 	one := f.get(links[0]).contains(where, "The passing run").markedSteps(toneBad, "now1-step-3")
 	testkit.Equal(t, "the anchors", len(one.findAll(`id="(divergence)"`)), 1)
-	f.get(diffURL(old.ID, run.ID).child("case").with("id", "order")).markedSteps(toneBad, "now1-step-3").markedSteps(toneGood, "before1-step-3")
+	f.get(diffURL(old.ID, run.ID).child("case").with("id", "order")).
+		markedSteps(toneBad, "now1-step-3").markedSteps(toneGood, "before1-step-3")
+
+	var fromFile gate.Report
+	testkit.Check(json.Unmarshal(testkit.Must(json.MarshalIndent(report, "", "  ")), &fromFile))
+	_, cases := f.htmlFile(run, nil, &fromFile)
+	cases["order"].markedSteps(toneBad, "now1-step-3").contains(`refund arguments {"id":7}`).lacks(`"id": 7`)
 
 	// The worst sample may be a retry, which the run does not have.
 	retry := f.scoreRun(agentSuite, agentCase(0, "delete"))
@@ -98,7 +105,8 @@ func TestATimelineShowsTurnsChecksFailuresGapsAndTimes(t *testing.T) {
 		{Turn: 3, Name: "regex", Status: eval.Scored, Reason: "it ended"}, {Turn: 1, Name: "contains", Status: eval.Scored, Passed: true},
 	}
 	testkit.Equal(t, "the timeline", timelineText(output, timelineOptions{checks: checks, relevant: []string{"d1", "d2"}}),
-		"Trace 5 steps 2 turns 1 tool call 1 failure partial stopped at max_turns Turn 1 1 user Hi 2 tool call find failed error timeout 1.5 s "+
+		"Trace 5 steps 2 turns 1 tool call 1 failure partial stopped at max_turns "+
+			"Turn 1 1 user Hi 2 tool call find failed error timeout 1.5 s "+
 			"passed Turn 1, check contains Turn 2 3 user Well? 4 gap Steps are missing here: a span was lost "+
 			"5 retrieval orders 1 d1 relevant Policy failed Turn 3, check regex : it ended")
 }
@@ -138,4 +146,15 @@ func TestALabellerSeesTheTraceAndNoFinding(t *testing.T) {
 	run := f.scoreRun(agentSuite, agentCase(0, "find", "cancel"))
 	f.get(runURL(run.ID).child("label")).contains("result <i>cancel</i> worked").lacks("expected refund").markedSteps(toneUnsure)
 	f.get(caseURL(run, "order")).contains("expected refund")
+}
+
+func TestEachTurnsChecksComeFromTheMetric(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	says := func(text string) []fields { return []fields{{"type": "contains", "value": text}} }
+	run := f.scoreRun("target: {command: [echo, Which order?]}\nconversation: {}\nmetrics: [checks]\n", fields{
+		"id": "c", "turns": []fields{{"user": "Refund it.", "checks": says("Which")}, {"user": "Order 7.", "checks": says("Shall I")}},
+	})
+	f.get(caseURL(run, "c")).contains("passed Turn 1, check contains Turn 2 3 user Order 7.",
+		`failed Turn 2, check contains : does not contain "Shall I"`)
 }

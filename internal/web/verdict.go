@@ -110,6 +110,12 @@ func (s *site) loadVerdict(ctx context.Context, run *eval.Run, listed store.Docu
 	return v, err
 }
 
+// OnlyRecorded reports whether the run is a first baseline that no rule could be checked on, and so neither passed nor failed.
+func (v *verdict) OnlyRecorded(run *eval.Run) bool {
+	checked := func(o gate.Outcome) bool { return o.Verdict != gate.Skipped }
+	return run.Best != nil && v.Baseline == nil && !slices.ContainsFunc(v.Rules, checked)
+}
+
 // Badge gives the verdict in a word.
 func (v *verdict) Badge() badge {
 	tone, line := report.Headline(&v.Report)

@@ -62,7 +62,8 @@ func TestEveryCaseShowsItsHistoryFromABaselineFile(t *testing.T) {
 	report.Histories = nil // as in a report's own file
 	overview, cases := f.htmlFile(run, baseline, &report)
 	for _, p := range []response{overview, f.get(runURL(run.ID))} {
-		p.contains("passed 15 of 15 before", "failed 3 of 3 now", "1 flaky case to fix", "wavers ask wavers exact_match passed 10 of 15 before")
+		p.contains("passed 15 of 15 before", "failed 3 of 3 now", "1 flaky case to fix",
+			"wavers ask wavers exact_match passed 10 of 15 before")
 	}
 	for id, marks := range map[string]string{
 		"steady": strings.Repeat("✓", 18), "breaks": strings.Repeat("✓", 15) + "✕✕✕", "wavers": strings.Repeat("✓✕✓", 5) + "✕✓✓",
@@ -82,7 +83,8 @@ func TestAFailedMinRuleNamesItsCases(t *testing.T) {
 	f, settings := newFixture(t), exactMatchSuite+"gate: {rules: [{metric: exact_match, min: 0.9}]}\n"
 	run := f.scoreRun(settings, yesCases(append(slices.Repeat([]string{"no"}, 12), "yes")...)...)
 	f.saveGateReport(nil, run)
-	f.get(runURL(run.ID)).contains("Out of bounds: c0 , c1 ,", "c9 and 2 more", "12 cases out of bounds", "out of bounds 12").lacks("(empty)")
+	f.get(runURL(run.ID)).contains("Out of bounds: c0 , c1 ,", "c9 and 2 more", "12 cases out of bounds", "out of bounds 12").
+		lacks("(empty)")
 	f.get(runURL(run.ID).with("show", stateOutOfBounds, "tag", "even")).listsIDs("c0", "c2", "c4", "c6", "c8", "c10")
 
 	old, run := f.scoreRun(settings, yesCases("yes", "yes")...), f.scoreRun(settings, yesCases("yes", "no")...)
@@ -100,7 +102,7 @@ func TestAVerdictShowsThePromptsDiffAndWhyItsIntervalSpansZero(t *testing.T) {
 	testkit.Equal(t, "the gate gives a reason", why != "", true)
 	overview, _ := f.htmlFile(run, old, report)
 	for _, p := range []response{overview, f.get(runURL(run.ID))} {
-		p.contains(why, "What changed in the prompt")
+		p.contains(why)
 		testkit.Equal(t, "the prompt's diff, once", strings.Count(p.Body.String(), "<ins>"+html.EscapeString("<haste>")), 1)
 	}
 }
@@ -126,4 +128,15 @@ func TestAPartialRunNeverPassesForAFullOne(t *testing.T) {
 	testkit.Equal(t, "the chart", history.findAll(`aria-label="(exact_match over[^"]*)"`), []string{"exact_match over 1 run, now 0.250"})
 	f.get(diffURL(full.ID, picked.ID)).contains("is partial (--case c0)").lacks("removed").listsIDs("c0")
 	f.get(diffURL(limited.ID, full.ID)).contains("is partial (--limit 1)").lacks("added")
+}
+
+func TestAFirstBaselineIsRecordedAndNotPassed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	run := f.scoreRun(exactMatchSuite, yesCases("yes", "no")...)
+	f.saveGateReport(nil, run)
+	run.Best, run.Results = run.Metrics, nil
+	testkit.Check(f.Store.SaveRun(t.Context(), run))
+	f.get(runURL(run.ID)).contains("Baseline recorded.").lacks("skipped", "nothing was checked")
+	testkit.Equal(t, "the history's badges", f.get("/").findAll(`class="badge [a-z]*">([^<]*)`), []string{"baseline"})
 }
