@@ -17,7 +17,8 @@ archives:
   - formats: [tar.gz]
     format_overrides:
       - {goos: windows, formats: [zip]}
-    files: [LICENSE, licenses, README.md, docs, examples]
+    # The examples' patterns leave out the results and the store that running them makes.
+    files: [LICENSE, licenses, README.md, docs, "examples/*/*.{md,py,yaml,json,jsonl}", "examples/*/*/*.md"]
 
 checksum:
   name_template: checksums.txt

@@ -21,7 +21,7 @@ while tool == "refund" and os.path.exists("stall"):
     time.sleep(0.05)
 _, trace, parent, _ = os.environ["TRACEPARENT"].split("-")
 def send(path, resources, scopes, key, record, attributes):
-    record.update(traceId=trace, spanId="1" * 16, attributes=[{"key": k, "value": {"stringValue": v}} for k, v in attributes.items()])
+    record.update(traceId=trace, spanId=record.get("spanId", "1" * 16), attributes=[{"key": k, "value": {"stringValue": v}} for k, v in attributes.items()])
     body = json.dumps({resources: [{scopes: [{key: [record]}]}]}).encode()
     url = os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] + path
     urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"}))
@@ -66,6 +66,19 @@ func TestATracedRunIsResumedAndScoredAgain(t *testing.T) {
 	requireSameScores(t, p.json("rescored.json"), p.json("run.json"))
 	asked := p.read("asked")
 	testkit.Equal(t, "calls of finished cases", []int{strings.Count(asked, "get_order"), strings.Count(asked, "search")}, []int{1, 1})
+}
+
+func TestAResumedRunStillWarnsOfLateSpans(t *testing.T) {
+	p := newTracedCommand(t)
+	p.write("agent.py", tracedCommand+`if tool == "get_order":
+    open("first", "w").write(trace)
+if tool == "refund":
+    trace = open("first").read()
+    send("/v1/traces", "resourceSpans", "scopeSpans", "spans", {"spanId": "2" * 16}, {"gen_ai.tool.name": "refund"})
+`)
+	const warning = `1 sample got more steps after being scored, starting with case "a"`
+	p.assay(0, shopRun("run")...).says(warning)
+	p.assay(0, shopRun("run", "--resume")...).says(warning)
 }
 
 func TestEachWorkerTracesItsOwnCalls(t *testing.T) {

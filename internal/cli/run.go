@@ -95,9 +95,9 @@ func (c *console) noteHowToResume(ctx context.Context, result *app.RunResult, fa
 	switch {
 	case failure == nil || result.Run == nil:
 	case errors.Is(failure, pipeline.ErrCostCap):
-		c.Note("what was paid for is kept: to continue, add --resume and raise --max-cost")
+		c.Note("the answers so far are kept: to continue, add --resume and raise --max-cost")
 	case ctx.Err() != nil || result.Run.Status == eval.Incomplete && result.Run.Samples > 0:
-		c.Note("what was paid for is kept: to continue, add --resume")
+		c.Note("the answers so far are kept: to continue, add --resume")
 	}
 }
 

@@ -20,6 +20,9 @@ func runTitle(run *eval.Run) string {
 	if run.Setup.Repeats > 1 {
 		size += fmt.Sprintf(" × %d repeats", run.Setup.Repeats)
 	}
+	if run.Status != eval.Complete {
+		size += " so far"
+	}
 	parts = append(parts, run.Model, size)
 	if run.Setup.Partial() {
 		parts = append(parts, "partial run: "+run.Setup.Selection())
@@ -160,7 +163,11 @@ func resultBlock(run *eval.Run, result *eval.Result, limits displayLimits) caseB
 		e.addField("error", result.Error, limits)
 		return e
 	}
-	e.addField("output", markEmpty(result.ReportText()), limits)
+	output := result.ReportText()
+	if result.Text != "" && len(result.Trace) > 0 { // Calls listed under an agent's last answer read as if they came after it.
+		output = result.Text
+	}
+	e.addField("output", markEmpty(output), limits)
 	for _, d := range run.Definitions {
 		score := result.Score(d.Name)
 		switch {

@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/spool"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/target/tracing"
 )
 
 // resume restores what the run has spent and scored so far. Its results are reused only if the target and the metrics are
@@ -26,6 +27,11 @@ func (x *Execution) resume(ctx context.Context) (_ store.EarlierResults, err err
 	if x.sampler != nil {
 		if err := x.sampler.restoreUsage(ctx); err != nil {
 			return 0, err
+		}
+	}
+	for _, warning := range previous.Warnings {
+		if tracing.IsLateSpansWarning(warning) {
+			x.job.warnings = append(x.job.warnings, warning)
 		}
 	}
 	if scoringFingerprint(previous.Run) != scoringFingerprint(x.Run) {

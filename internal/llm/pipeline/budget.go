@@ -120,7 +120,7 @@ func (s *Stack) fitsCap(balance eval.Balance, usd float64) bool {
 
 func (s *Stack) capError(balance eval.Balance, usd float64) error {
 	spent, limit := max(0, balance.SpentUSD+balance.ReservedUSD), strconv.FormatFloat(*s.config.MaxCostUSD, 'f', -1, 64)
-	return stopError(fmt.Errorf("%w: up to %s of $%s is spent, and the next call could cost %s",
+	return stopError(fmt.Errorf("%w: %s of $%s is spent or reserved, and the next call could cost %s",
 		ErrCostCap, formatUSD(spent), limit, formatUSD(usd)))
 }
 

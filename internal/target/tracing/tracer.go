@@ -92,6 +92,11 @@ func (t *Tracer) Warnings() []string {
 	if t.tooLate == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("target.trace: %s got more steps after being scored, starting with case %q, so those scores may be wrong; "+
-		"have the application end and flush its spans before it answers", eval.Count(t.tooLate, "sample"), t.firstTooLate)}
+	return []string{fmt.Sprintf("target.trace: %s got more steps after being scored, starting with case %q, so those scores may be wrong; %s",
+		eval.Count(t.tooLate, "sample"), t.firstTooLate, lateSpansFix)}
 }
+
+const lateSpansFix = "have the application end and flush its spans before it answers"
+
+// IsLateSpansWarning reports whether a run's warning is the one that Warnings gives. It holds for as long as those answers are used.
+func IsLateSpansWarning(warning string) bool { return strings.HasSuffix(warning, lateSpansFix) }
