@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
 
 	"github.com/assay/assay/internal/gate"
@@ -22,6 +23,9 @@ type CheckRequest struct {
 	Force    bool
 	Problems problem.List
 }
+
+// largeRunGCPercent applies while a large run is checked. Its scores fill the heap, which the default would double.
+const largeRunGCPercent = 35
 
 // Check gates a finished run against a baseline. It makes no call, so it cannot retry. Give the result to Publish next.
 func (a *App) Check(ctx context.Context, request CheckRequest) (*RunResult, error) {
@@ -48,6 +52,9 @@ func (a *App) Check(ctx context.Context, request CheckRequest) (*RunResult, erro
 	guard.needForce = datasetOf(request.Current, run)
 	if err := guard.check(s, []string{request.Current, g.Baseline}, outputFile{path: g.Report}); err != nil {
 		return nil, err
+	}
+	if run.Stream != nil {
+		defer debug.SetGCPercent(debug.SetGCPercent(largeRunGCPercent))
 	}
 	verdict, err := gate.Decide(ctx, gate.Input{Baseline: baseline, Current: run, Gate: rules, Accept: g.Accept})
 	if err != nil {

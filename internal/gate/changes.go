@@ -33,7 +33,11 @@ func (d *decision) noteTarget() {
 	before, now := d.Baseline.Setup, d.Current.Setup
 	d.report.Application = now.Kind == eval.AppTarget
 	if d.Baseline.Model != d.Current.Model {
-		d.addChange("model: %s → %s", d.Baseline.Model, d.Current.Model)
+		what := "model"
+		if d.report.Application || before.Kind == eval.AppTarget {
+			what = "target"
+		}
+		d.addChange(what+": %s → %s", d.Baseline.Model, d.Current.Model)
 	}
 	if d.Baseline.Variant != d.Current.Variant {
 		d.addChange("variant: %s → %s", cmp.Or(d.Baseline.Variant, "none"), cmp.Or(d.Current.Variant, "none"))

@@ -148,17 +148,17 @@ func (d *decision) recordings(p *pair, value string, sign float64) (all [][]floa
 	return append(all, rounded(d.scores([]float64{}, p.baseline, value, sign)))
 }
 
-// settled joins a case's recordings since it last plainly changed, which is where the earlier and the later scores do not overlap.
+// settled joins a case's recordings since it last plainly changed, which is where the next few scores do not overlap those before.
 func settled(recordings [][]float64) []float64 {
-	all, start := slices.Concat(recordings...), 0
-	cut := 0
+	all, start, cut := slices.Concat(recordings...), 0, 0
 	for _, scores := range recordings {
-		if cut += len(scores); cut-start < minBaselineRepeats || len(all)-cut < minBaselineRepeats {
-			continue
+		end := cut + max(len(scores), minBaselineRepeats)
+		if cut-start >= minBaselineRepeats && end <= len(all) {
+			if before, next := all[start:cut], all[cut:end]; slices.Max(before) < slices.Min(next) || slices.Min(before) > slices.Max(next) {
+				start = cut
+			}
 		}
-		if before, after := all[start:cut], all[cut:]; slices.Max(before) < slices.Min(after) || slices.Min(before) > slices.Max(after) {
-			start = cut
-		}
+		cut += len(scores)
 	}
 	return all[start:]
 }

@@ -65,6 +65,18 @@ func TestACaseIsJudgedByWhatItHasDoneSinceItChanged(t *testing.T) {
 	testkit.Equal(t, "retries and lists", []int{report.ExtraCalls, len(report.Broken), len(report.Flaky)}, []int{0, 0, 0})
 }
 
+func TestAChangeThatWasRevertedMakesNoCaseFlaky(t *testing.T) {
+	w := fakeSuite{cases: 20, definitions: []eval.Definition{passFail}, before: passing(0, 20), after: passing(5, 20)}
+	in, accepted := w.input(), w.run(w.after, 3)
+	accepted.Accepted = "worth it"
+	in.Baseline = record(record(in.Baseline, accepted), w.run(w.before, 3))
+	report := expect(t, in, gate.Fail)
+	testkit.Equal(t, "broken and flaky", []int{len(report.Broken), len(report.Flaky)}, []int{5, 0})
+	if history := report.Broken[0].History; !strings.HasPrefix(history, "passed 3 of 3 before") {
+		t.Error(history)
+	}
+}
+
 func TestTheHistoryOfARescoredValueIsIgnored(t *testing.T) {
 	in := remembered(passing(0, 0)).input()
 	in.Current.Definitions = []eval.Definition{{Name: "score", Main: true, Max: 1, Fingerprint: "harsh"}}

@@ -146,6 +146,24 @@ func anyScore(cases int) world {
 	})
 }
 
+// veryNoisyJudge has half as much noise again as the usual one, and cases all over the scale.
+func veryNoisyJudge(cases int) world {
+	return graded(cases, judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+		mean := 1 + 4*random.Float64()
+		return func(bool) float64 { return min(max(math.Round(mean+1.2*random.NormFloat64()), 1), 5) }
+	})
+}
+
+// bimodalOverlap is about 0.7 for a good answer, and about 0.3 for a poor one, of which each case has its own share.
+func bimodalOverlap(cases int) world {
+	return graded(cases, passFail, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {
+		poor := math.Pow(random.Float64(), 2)
+		return func(bool) float64 {
+			return math.Round(600+200*random.Float64()-400*oneIf(random.Float64() < poor)) / 1000
+		}
+	})
+}
+
 // erraticJudge gives each case a score of its own, but any score at all one time in six.
 func erraticJudge(cases int) world {
 	return graded(cases, judged, eval.Gate{}, func(random *rand.Rand, _ int) func(bool) float64 {

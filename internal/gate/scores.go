@@ -18,15 +18,15 @@ type thresholds struct {
 }
 
 var (
-	strict = thresholds{pass: 0.01, fail: 0.98, last: 0.6, anyDrop: 0.95}
+	strict = thresholds{pass: 0.01, fail: 0.98, last: 0.6, anyDrop: 0.98}
 	// With no history, the baseline's own error limits what retries can show, so the gate stops sooner.
 	// That holds most for graded scores, whose noise is spread over every case.
 	firstBinomial = thresholds{pass: 0.02, fail: 0.95, last: 0.5}
 	firstNormal   = thresholds{pass: 0.12, fail: 0.7, last: 0.5, anyDrop: 0.8}
 )
 
-// noRetryThreshold is where a rule fails that cannot be retried.
-const noRetryThreshold = 0.7
+// A rule that cannot be retried has these in place of fail and anyDrop.
+const noRetryFail, noRetryAnyDrop = 0.7, 0.95
 
 const (
 	// A rule's retries come in at most maxRounds rounds, and add up to at most maxRuns times its cases, or minCalls.
@@ -133,7 +133,7 @@ func (d *decision) decideScoresWithoutRetries(c *check, why cannotRetryError) {
 		return
 	}
 	switch e := d.estimate(c); {
-	case e.Beyond > noRetryThreshold && e.AnyDrop >= strict.anyDrop:
+	case e.Beyond > noRetryFail && e.AnyDrop >= noRetryAnyDrop:
 		d.concludeScores(c, e, Fail)
 	case e.Beyond > 0.5, c.exceedsLimit(drop) && (c.steady || e.Beyond > strict.pass):
 		d.concludeScores(c, e, Inconclusive)

@@ -112,6 +112,7 @@ func (c *storedCase) earlier(value string, sign float64) (recordings [][]float64
 	if i < 0 || c.history == nil {
 		return nil
 	}
+	recordings = make([][]float64, 0, maxRecordings)
 	for rest := signed(c.history[i], sign); len(rest) > 0; {
 		end := slices.IndexFunc(rest, math.IsNaN)
 		recordings, rest = append(recordings, rest[:end:end]), rest[end+1:]

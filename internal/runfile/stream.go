@@ -35,7 +35,7 @@ var errNeedsRead = errors.New("the file must be read whole")
 
 func openLarge(path string, info fs.FileInfo) (*eval.Run, error) {
 	var run eval.Run
-	rows := rowChecker{run: &eval.Run{Setup: eval.Setup{Kind: eval.ModelTarget}}, rows: map[sampleKey]int{}}
+	rows := rowChecker{run: &eval.Run{Setup: eval.Setup{Kind: eval.ModelTarget}}}
 	header, err := scan(path, info, func(row []byte) error {
 		return rows.add(gjson.GetBytes(row, "case_id").Str, int(gjson.GetBytes(row, "draw").Int()))
 	})
@@ -136,7 +136,7 @@ func scanRows(d *jsontext.Decoder, each func(row []byte) error) error {
 func StreamOf(run *eval.Run, lines func() Lines) eval.ResultStream {
 	return func(wanted func(string) bool) iter.Seq2[*eval.Result, error] {
 		return func(yield func(*eval.Result, error) bool) {
-			rows := rowChecker{run: run, rows: map[sampleKey]int{}}
+			rows := rowChecker{run: run}
 			for line, err := range lines() {
 				if err == nil && wanted != nil && !wanted(gjson.GetBytes(line, "case_id").Str) {
 					continue

@@ -60,7 +60,7 @@ func write(path string, run *eval.Run, lines Lines, more func(*bufio.Writer) err
 	}
 	return atomicfile.Write(path, func(file io.Writer) error {
 		w := bufio.NewWriterSize(file, 1<<16)
-		separator, rows := "\n    ", rowChecker{run: run, rows: map[sampleKey]int{}}
+		separator, rows := "\n    ", rowChecker{run: run}
 		_, _ = w.WriteString(strings.TrimSuffix(head, "\n}") + ",\n  " + resultsKey + ": [")
 		for line, err := range lines {
 			if err == nil {
