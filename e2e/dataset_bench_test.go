@@ -37,7 +37,8 @@ func BenchmarkAMillionRows(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			p := newProject(b)
-			p.write("suite.yaml", "dataset_path: "+name+"\nfields: {input: question, expected: answer, output: response}\nmetrics: [exact_match]\n")
+			p.write("suite.yaml", "dataset_path: "+name+"\nfields: {input: question, expected: answer, "+
+				"output: response}\nmetrics: [exact_match]\n")
 			file := testkit.Must(os.Create(p.path(name)))
 			defer file.Close()
 			write, closer := newWriter(file)

@@ -191,8 +191,9 @@ func TestInitKeepsResultsAndKeysOutOfGit(t *testing.T) {
 	t.Parallel()
 	const added = "# assay's run files and store, and your API keys\n"
 	for name, tc := range map[string]struct{ file, content, want string }{
-		"a new file":         {"other", "", added + "/results/\n.assay/\n.env\n"},
-		"CRLF, cut short":    {".gitignore", ".env\r\ndist", ".env\r\ndist\r\n\r\n" + added[:len(added)-1] + "\r\n/results/\r\n.assay/\r\n"},
+		"a new file": {"other", "", added + "/results/\n.assay/\n.env\n"},
+		"CRLF, cut short": {".gitignore", ".env\r\ndist", ".env\r\ndist\r\n\r\n" + added[:len(added)-1] +
+			"\r\n/results/\r\n.assay/\r\n"},
 		"a virtualenv":       {".gitignore", "results\n/.assay\n.env/\n", "results\n/.assay\n.env/\n\n" + added + ".env\n"},
 		"the user's results": {"results/paper.csv", "", added + "/results/run-*.json\n.assay/\n.env\n"},
 	} {

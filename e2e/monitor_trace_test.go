@@ -23,7 +23,8 @@ func exportSpan(t *testing.T, url string, id int, attributes map[string]string) 
 		"startTimeUnixNano": id * 1e9, "endTimeUnixNano": id*1e9 + 1e6, "attributes": list,
 	})
 	body := strings.NewReader(`{"resourceSpans": [{"scopeSpans": [{"spans": [` + span + `]}]}]}`)
-	response := testkit.Must(http.Post(url+"/v1/traces", "application/json", body))
+	response, err := http.Post(url+"/v1/traces", "application/json", body)
+	testkit.Check(err)
 	defer response.Body.Close()
 	testkit.Equal(t, "the export's status", response.StatusCode, http.StatusOK)
 }
@@ -42,7 +43,8 @@ func TestAProductionTraceSurvivesAKillAndIsReplayedFromItsMocks(t *testing.T) {
 	})
 	crashed.kill()
 	server := p.startServer("--config", "live.yaml")
-	exportSpan(t, server.url, 3, map[string]string{"gen_ai.prompt.0.content": "Order 7 is late.", "gen_ai.completion.0.content": "Refunded."})
+	exportSpan(t, server.url, 3, map[string]string{"gen_ai.prompt.0.content": "Order 7 is late.",
+		"gen_ai.completion.0.content": "Refunded."})
 	exportSpan(t, server.url, 1, nil)
 	testkit.Equal(t, "scores", server.awaitSamples(1)[0].Get("scores").Raw, `{"tool_calls":0}`)
 

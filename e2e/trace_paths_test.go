@@ -21,7 +21,8 @@ while tool == "refund" and os.path.exists("stall"):
     time.sleep(0.05)
 _, trace, parent, _ = os.environ["TRACEPARENT"].split("-")
 def send(path, resources, scopes, key, record, attributes):
-    record.update(traceId=trace, spanId=record.get("spanId", "1" * 16), attributes=[{"key": k, "value": {"stringValue": v}} for k, v in attributes.items()])
+    record.setdefault("spanId", "1" * 16)
+    record.update(traceId=trace, attributes=[{"key": k, "value": {"stringValue": v}} for k, v in attributes.items()])
     body = json.dumps({resources: [{scopes: [{key: [record]}]}]}).encode()
     url = os.environ["OTEL_EXPORTER_OTLP_ENDPOINT"] + path
     urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"}))

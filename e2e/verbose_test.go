@@ -38,20 +38,25 @@ func TestVerboseShowsEverySampleWholeAndNoKey(t *testing.T) {
 		"python": {"target: {python: 'app.py:answer'}", []string{
 			"--- call to python app.py:answer\n    {\"input\":\"QQ\"}\n--- printed\n    saw QQ [hidden]\n--- returned\n    \"re QQ\"\n",
 		}},
-		"node":    {"target: {node: 'app.mjs:answer', workers: 2}", []string{"--- printed\n    saw QQ [hidden]\n--- returned\n    \"re QQ\"\n"}},
-		"command": {"target: {command: [sh, app.sh]}", []string{"--- stdin\n    QQ\n--- printed\n    saw QQ [hidden]\n--- stdout\n    re QQ\n"}},
+		"node": {"target: {node: 'app.mjs:answer', workers: 2}",
+			[]string{"--- printed\n    saw QQ [hidden]\n--- returned\n    \"re QQ\"\n"}},
+		"command": {"target: {command: [sh, app.sh]}", []string{"--- stdin\n    QQ\n--- printed\n    saw QQ " +
+			"[hidden]\n--- stdout\n    re QQ\n"}},
 		"http": {
 			"target: {http: {url: '" + service.URL + "/?pin=z1z', query: {q: '{{ input }}'}, " +
 				"headers: {Authorization: 'Bearer ${APP_API_KEY}', X-Pin: z1z}}}",
-			[]string{"/?pin=[hidden]&q=QQ\n    Authorization: [hidden]\n", `{"input":"QQ"}`, "--- reply: 200 OK\n    {\"output\": \"re QQ\""},
+			[]string{"/?pin=[hidden]&q=QQ\n    Authorization: [hidden]\n", `{"input":"QQ"}`,
+				"--- reply: 200 OK\n    {\"output\": \"re QQ\""},
 		},
 		"recorded": {"", nil},
 	} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, append(fake.Env(), "APP_API_KEY="+key)...)
-			p.write("app.py", "import os\ndef answer(input: str):\n  print('saw', input, os.environ['APP_API_KEY'])\n  return 're ' + input")
-			p.write("app.mjs", "export function answer({input}) { console.log('saw', input, process.env.APP_API_KEY); return 're ' + input }")
+			p.write("app.py", "import os\ndef answer(input: str):\n  print('saw', input, "+
+				"os.environ['APP_API_KEY'])\n  return 're ' + input")
+			p.write("app.mjs", "export function answer({input}) { console.log('saw', input, "+
+				"process.env.APP_API_KEY); return 're ' + input }")
 			p.write("app.sh", `q=$(cat); echo saw $q $APP_API_KEY >&2; echo re $q`)
 			var cases strings.Builder
 			for i := range 4 {
@@ -73,7 +78,8 @@ func TestVerboseShowsEverySampleWholeAndNoKey(t *testing.T) {
 				}
 			}
 			if kind == "model" {
-				p.assay(0, "run", "--config", "suite.yaml", "--case", "c2", "--verbose").says("=== case c2", "(stored earlier").omits("=== case c1")
+				p.assay(0, "run", "--config", "suite.yaml", "--case", "c2", "--verbose").says("=== case c2",
+					"(stored earlier").omits("=== case c1")
 			}
 		})
 	}

@@ -39,8 +39,8 @@ type AnsweredSample struct {
 // AddResult holds the new cases. Of the samples Found on the server, the dataset already had the Duplicates,
 // and NoInput are traces whose input did not arrive.
 type AddResult struct {
-	Path string
-	Added []*eval.Case
+	Path                       string
+	Added                      []*eval.Case
 	Found, Duplicates, NoInput int
 }
 
@@ -89,7 +89,7 @@ func KnownInputs(source dataset.Source) (production.InputSet, error) {
 		return nil, err
 	}
 	known := production.InputSet{}
-	source.Each(func(c *eval.Case) { known.Add(c.Fields["input"]) }) // its only problem can be that there is no case
+	_ = source.Each(func(c *eval.Case) { known.Add(c.Fields["input"]) }) // its only problem can be that there is no case
 	return known, nil
 }
 

@@ -28,8 +28,8 @@ func FindSuites(paths []string) (files []string, err error) {
 		found, err := suitesAt(name)
 		problems.Add(err)
 		for _, file := range found {
-			if real := runfile.RealPath(file); !seen[real] {
-				seen[real], files = true, append(files, file)
+			if resolved := runfile.RealPath(file); !seen[resolved] {
+				seen[resolved], files = true, append(files, file)
 			}
 		}
 	}

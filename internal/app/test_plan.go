@@ -87,7 +87,8 @@ func checkFilesApart(plan []*plannedRun) error {
 			file, named := baselineOf(one.suite, one.BaselineDir), one.suite.Baseline != "" || other.suite.Baseline != ""
 			if sameFile(file, baselineOf(other.suite, other.BaselineDir)) && (records || !named) {
 				problems = append(problems, problem.InFile(one.Config,
-					fmt.Sprintf("this suite and %s have the same baseline, %s", other.Config, file), "give each its own under the key baseline"))
+					fmt.Sprintf("this suite and %s have the same baseline, %s", other.Config, file),
+					"give each its own under the key baseline"))
 			}
 		}
 	}
@@ -173,7 +174,8 @@ func planResume(ctx context.Context, st *store.Store, plan []*plannedRun) error 
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(runs, func(r store.RunRecord) bool { return r.ID == chosen.ID || r.Setup.Group == one.Options.Group }); i >= 0 {
+		related := func(r store.RunRecord) bool { return r.ID == chosen.ID || r.Setup.Group == one.Options.Group }
+		if i := slices.IndexFunc(runs, related); i >= 0 {
 			one.ResumeRun = runs[i].ID
 			continue
 		}

@@ -29,7 +29,8 @@ func estimatePage(estimate *app.Estimate) *report.Page {
 		page.Line(report.Faint, "This assumes that every output is new. An output that was judged before costs nothing to judge again.")
 	}
 	if slices.ContainsFunc(estimate.Models, func(e pipeline.Estimate) bool { return e.MultiStep }) {
-		page.Line(report.Faint, "The high end has every sample reach max_turns and max_steps. To learn the likely cost, run with --sample 5.")
+		page.Line(report.Faint, "The high end has every sample reach max_turns and max_steps. "+
+			"To learn the likely cost, run with --sample 5.")
 	}
 	for _, warning := range estimate.Warnings {
 		page.Line(report.Warning, "Warning: %s", warning)

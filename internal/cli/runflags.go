@@ -82,7 +82,8 @@ func (f *runFlagValues) request(cmd *cobra.Command) app.RunRequest {
 			}
 			request.Gate.Report = path
 		} else if !slices.ContainsFunc(request.Reports, func(file app.ReportFile) bool { return file.Path == path }) {
-			request.Reports = append(request.Reports, app.ReportFile{Path: path, Render: reportFormats[name].render, RenderAll: sharedFormats[name]})
+			request.Reports = append(request.Reports, app.ReportFile{Path: path, Render: reportFormats[name].render,
+				RenderAll: sharedFormats[name]})
 		}
 	}
 	return request

@@ -40,13 +40,14 @@ request comment and one report file cover all the suites. The exit code is the f
 				return c.test(cmd.Context(), test)
 			}
 			test.Unchanged = map[string]report.SuiteResult{}
-			return c.watch(cmd.Context(), test.RunRequest, test.Suites, func(ctx context.Context, request app.RunRequest, changed []string) error {
+			rerun := func(ctx context.Context, request app.RunRequest, changed []string) error {
 				for _, file := range changed {
 					delete(test.Unchanged, file)
 				}
 				test.RunRequest = request
 				return c.test(ctx, test)
-			})
+			}
+			return c.watch(cmd.Context(), test.RunRequest, test.Suites, rerun)
 		},
 	}
 	flags.add(cmd)

@@ -68,7 +68,8 @@ func (b *Built) CheckTrials(repeats int) error {
 	if k <= max(repeats, 1) {
 		return nil
 	}
-	return problem.At(b.Position, fmt.Sprintf("trials of %s needs %d repeats of each case, and this run has %d", b.Name(), k, max(repeats, 1)),
+	return problem.At(b.Position,
+		fmt.Sprintf("trials of %s needs %d repeats of each case, and this run has %d", b.Name(), k, max(repeats, 1)),
 		fmt.Sprintf(`pass --repeats %d, or lower trials; for recorded outputs, give each id %d rows, each with its own "draw"`, k, k))
 }
 

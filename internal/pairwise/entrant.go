@@ -39,7 +39,8 @@ func readEntrant(named NamedRun) (*entrant, error) {
 		}
 		c := e.byID[r.CaseID]
 		if c == nil {
-			c = &entry{id: r.CaseID, hash: r.CaseHash, hashes: r.Hashes, question: eval.Fingerprint(eval.Text(r.Input), eval.Text(r.Expected))}
+			c = &entry{id: r.CaseID, hash: r.CaseHash, hashes: r.Hashes,
+				question: eval.Fingerprint(eval.Text(r.Input), eval.Text(r.Expected))}
 			e.byID[c.id], e.cases = c, append(e.cases, c)
 		}
 		c.outputs = append(c.outputs, xxhash.Sum64String(r.TextWithCalls()))

@@ -47,7 +47,8 @@ func CostSummary(usage []eval.Usage, savings []eval.Saving) string {
 	lost := ""
 	for _, s := range savings {
 		if s.CostUSD != nil && *s.CostUSD < 0 { // A cascade's small model can cost more than the calls that it spares.
-			lost += fmt.Sprintf(" The %s cost about %s more than it saved (%s spared).", s.By, USD(new(-*s.CostUSD)), eval.Count(s.Calls, "call"))
+			lost += fmt.Sprintf(" The %s cost about %s more than it saved (%s spared).", s.By, USD(new(-*s.CostUSD)),
+				eval.Count(s.Calls, "call"))
 		} else if s.Calls > 0 || s.CostUSD != nil && *s.CostUSD != 0 {
 			saved = append(saved, describeSaving(s))
 		}

@@ -198,7 +198,8 @@ func (all Suites) JUnit(w io.Writer) error {
 			one = s.junitSuite()
 		}
 		if _, headline := s.Headline(); s.Err != nil {
-			one.add(junitCase{Name: "run", Error: &junitMessage{Message: OneLine(headline), Detail: EscapeControls(s.Err.Error())}}, "suite")
+			one.add(junitCase{Name: "run", Error: &junitMessage{Message: OneLine(headline), Detail: EscapeControls(s.Err.Error())}},
+				"suite")
 		} else if s.Skipped != "" {
 			one.add(junitCase{Name: "run", Skipped: &junitMessage{Message: OneLine(s.Skipped)}}, "suite")
 		}

@@ -20,7 +20,8 @@ func suiteWithVerdict(name string, verdict gate.Verdict) SuiteResult {
 
 func TestTheMostSeriousOutcomeOfAnySuiteCounts(t *testing.T) {
 	all := Suites{
-		{Skipped: "no case failed"}, suiteWithVerdict("a", gate.Pass), suiteWithVerdict("b", gate.Inconclusive), suiteWithVerdict("c", gate.Fail),
+		{Skipped: "no case failed"}, suiteWithVerdict("a", gate.Pass), suiteWithVerdict("b", gate.Inconclusive),
+		suiteWithVerdict("c", gate.Fail),
 		{Err: errors.New("the disk is full")}, {Err: problem.New("no such key", "")},
 	}
 	for i, want := range []SuiteOutcome{SuiteSkipped, SuitePassed, SuiteInconclusive, SuiteFailed, SuiteIncomplete, SuiteInvalid} {

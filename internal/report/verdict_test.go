@@ -60,7 +60,8 @@ func TestAFailureEndsWithItsVerdictAndTheNextCommand(t *testing.T) {
 	if !strings.HasSuffix(text, verdict+"\nTo accept the change: assay baseline --accept REASON\n") || strings.Count(text, "\n") > 22 {
 		t.Errorf("want at most 22 lines that end with the verdict:\n%s", text)
 	}
-	if text := v.Markdown(); !strings.HasSuffix(text, verdict+"**\n\nTo accept the change:\n\n```sh\nassay baseline --accept REASON\n```\n") {
+	if text := v.Markdown(); !strings.HasSuffix(text, verdict+"**\n\nTo accept the change:\n\n```sh\nassay baseline "+
+		"--accept REASON\n```\n") {
 		t.Errorf("the comment does not end with the verdict:\n%s", text)
 	}
 	everyFormatSays(t, v, "d · score passed 1 of 1 before, failed 1 of 1 now", "The interval includes zero because")

@@ -129,7 +129,8 @@ func (s *Store) FinishTraces(ctx context.Context, suite string, traces []Trace) 
 	steps := make([]step, len(traces))
 	for i, t := range traces {
 		steps[i] = newStep(`UPDATE traces SET joined = $3, due_at = CASE WHEN parts = $4 THEN $5 ELSE due_at END
-			WHERE suite = $1 AND trace_id = $2`, suite, t.ID, t.Joined, t.Parts, sql.NullInt64{Int64: t.Due.UnixMicro(), Valid: !t.Due.IsZero()})
+			WHERE suite = $1 AND trace_id = $2`,
+			suite, t.ID, t.Joined, t.Parts, sql.NullInt64{Int64: t.Due.UnixMicro(), Valid: !t.Due.IsZero()})
 	}
 	return wrapError("finishing traces", s.writer.execAll(ctx, steps...))
 }
@@ -152,7 +153,8 @@ func (s *Store) PruneTraces(ctx context.Context, suite string, before time.Time)
 		var steps []step
 		for _, id := range ids { // A part may arrive meanwhile, and then the trace stays.
 			steps = append(steps,
-				newStep(`DELETE FROM traces WHERE suite = $1 AND trace_id = $2 AND due_at IS NULL AND heard_at < $3`, suite, id, before.UnixMicro()),
+				newStep(`DELETE FROM traces WHERE suite = $1 AND trace_id = $2 AND due_at IS NULL AND heard_at < $3`, suite, id,
+					before.UnixMicro()),
 				newStep(`DELETE FROM trace_parts WHERE suite = $1 AND trace_id = $2
 					AND NOT EXISTS (SELECT 1 FROM traces WHERE suite = $1 AND trace_id = $2)`, suite, id))
 		}

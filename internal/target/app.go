@@ -26,8 +26,8 @@ import (
 type App struct {
 	Command []string `json:"command,omitempty" doc:"A command that reads the prompt on stdin and prints the output. It runs once for each sample, without a shell."` //nolint:lll
 
-	Python      string            `json:"python,omitempty" doc:"A Python function to call for each sample, written as file:function or package.module:function."`
-	Node        string            `json:"node,omitempty" doc:"A JavaScript or TypeScript function to call for each sample, written as file:function."`
+	Python      string            `json:"python,omitempty" doc:"A Python function to call for each sample, written as file:function or package.module:function."` //nolint:lll
+	Node        string            `json:"node,omitempty" doc:"A JavaScript or TypeScript function to call for each sample, written as file:function."`            //nolint:lll
 	HTTP        *HTTP             `json:"http,omitempty" doc:"An application that assay calls over HTTP, with one request for each sample."`
 	Dir         string            `json:"dir,omitempty" doc:"The folder in which the command or function runs. Default: the suite's folder."`                                                                          //nolint:lll
 	Interpreter string            `json:"interpreter,omitempty" doc:"The program that runs the function, with any arguments, such as uv run python. Default: the project's .venv, or else python3 or node from PATH."` //nolint:lll

@@ -102,9 +102,9 @@ func TestAMissingFieldIsFoundBeforeAnyCall(t *testing.T) {
 	dir := t.TempDir()
 	testkit.Write(t, dir, "app.py", "def answer(question: str, session_id: str): return question")
 	target := build(t, dir, "target: {python: 'app.py:answer'}")
-	target.Check(metrictest.Case(t, questionCase))
+	testkit.Check(target.Check(metrictest.Case(t, questionCase)).Err())
 	testkit.Check(target.Preflight(t.Context()))
-	target.Check(metrictest.Case(t, "id: q2, input: Hi"))
+	testkit.Check(target.Check(metrictest.Case(t, "id: q2, input: Hi")).Err())
 	checkContains(t, target.Preflight(t.Context()), `case "q2" cannot be answered: the function has the parameter "question"`)
 }
 

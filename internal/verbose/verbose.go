@@ -22,9 +22,9 @@ type printer struct {
 	secrets secret.Set
 }
 
-// To returns a context under which each sample's log goes to print, in one call. The environment's credentials are hidden in it.
-func To(ctx context.Context, print func(text string)) context.Context {
-	p := &printer{print: print}
+// To returns a context under which each sample's log goes to write, in one call. The environment's credentials are hidden in it.
+func To(ctx context.Context, write func(text string)) context.Context {
+	p := &printer{print: write}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
 		p.secrets.AddVariable(name, value)

@@ -30,8 +30,8 @@ const (
 )
 
 var (
-	sourceExtensions = strings.Fields(".py .js .mjs .cjs .jsx .ts .mts .cts .tsx .go .rs .rb .java .kt .cs .php .swift .c .cc .cpp .h .sh " +
-		".j2 .jinja .jinja2 .hbs .mustache .tmpl .prompt .prompty")
+	sourceExtensions = strings.Fields(".py .js .mjs .cjs .jsx .ts .mts .cts .tsx .go .rs .rb .java .kt .cs .php .swift .c .cc .cpp " +
+		".h .sh .j2 .jinja .jinja2 .hbs .mustache .tmpl .prompt .prompty") //nolint:misspell // Prompty is a file format.
 	textExtensions = strings.Fields(".txt .md .yaml .yml .toml")
 )
 
@@ -76,8 +76,8 @@ func exists(path string) bool {
 // resolve gives a file one name, since a folder that is watched under two reports its events under only one.
 func resolve(path string) string {
 	absolute, _ := filepath.Abs(path)
-	if real, err := filepath.EvalSymlinks(absolute); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(absolute); err == nil {
+		return resolved
 	}
 	if parent := filepath.Dir(absolute); parent != absolute {
 		return filepath.Join(resolve(parent), filepath.Base(absolute))

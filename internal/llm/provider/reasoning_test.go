@@ -49,7 +49,8 @@ func TestReasoningGoesBackAsItCame(t *testing.T) {
 		want := map[llm.API]string{
 			llm.Anthropic: `{"role":"assistant","content":[{"type":"thinking","thinking":` + thought + `,"signature":"c2lnbmVk"},
 				{"type":"text","text":"Ok."},{"type":"tool_use","id":"c1","name":"find","input":{"order":8},"caller":{"type":"direct"}}]}`,
-			llm.Converse: `{"role":"assistant","content":[{"reasoningContent":{"reasoningText":{"text":` + thought + `,"signature":"c2lnbmVk"}}},
+			llm.Converse: `{"role":"assistant","content":[{"reasoningContent":{"reasoningText":{"text":` + thought +
+				`,"signature":"c2lnbmVk"}}},
 				{"text":"Ok."},{"toolUse":{"toolUseId":"c1","name":"find","input":{"order":8}}}]}`,
 			llm.Google: `{"role":"model","parts":[{"text":` + thought + `,"thought":true},{"text":"Ok."},
 				{"functionCall":{"id":"c1","name":"find","args":{"order":8}},"thoughtSignature":"c2lnbmVk"}]}`,
@@ -86,7 +87,8 @@ func TestReasoningInItsRarerForms(t *testing.T) {
 		},
 		"encrypted on Bedrock": {
 			api: llm.Converse, path: "messages.1.content.0.reasoningContent.redactedContent", want: `"eA=="`,
-			reply: `{"stopReason":"end_turn","output":{"message":{"content":[{"reasoningContent":{"redactedContent":"eA=="}},{"text":"Ok."}]}}}`,
+			reply: `{"stopReason":"end_turn","output":{"message":{"content":[` +
+				`{"reasoningContent":{"redactedContent":"eA=="}},{"text":"Ok."}]}}}`,
 		},
 		"unsigned on Bedrock": {
 			api: llm.Converse, path: "messages.1.content", want: `[{"text":"Ok."}]`,
@@ -104,7 +106,8 @@ func TestReasoningInItsRarerForms(t *testing.T) {
 				{"id":"a","function":{"name":"find"},"extra_content":{"google":{"thought_signature":"eA=="}}}]}}]}`,
 		},
 		"reasoning that only an id stands for, and a phase": {
-			api: llm.Responses, model: "gpt-6-luna", path: "[include,input.1.phase]", want: `[["reasoning.encrypted_content"],"commentary"]`,
+			api: llm.Responses, model: "gpt-6-luna", path: "[include,input.1.phase]",
+			want:  `[["reasoning.encrypted_content"],"commentary"]`,
 			lacks: `"id"`, reply: `{"status":"completed","output":[{"type":"reasoning","id":"rs_1","summary":[]},
 				{"type":"message","id":"m","role":"assistant","phase":"commentary","content":[{"type":"output_text","text":"Ok."}]}]}`,
 		},

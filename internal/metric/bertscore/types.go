@@ -16,9 +16,11 @@ const (
 // Types lists the metrics of this family.
 func Types() []metric.Type {
 	return []metric.Type{
-		metric.Graded(metric.Define("bertscore", "Measures how close the output's tokens are in meaning to the expected answer's, from 0 to 1.",
+		metric.Graded(metric.Define("bertscore", "Measures how close the output's tokens are in meaning to the "+
+			"expected answer's, from 0 to 1.",
 			bertScoreOptions{Model: defaultTokenModel, PrefixSpace: true}, newBERTScore)),
-		metric.Graded(metric.Define("similarity", "Measures the cosine of the embeddings of the output and the expected answer, from -1 to 1.",
+		metric.Graded(metric.Define("similarity", "Measures the cosine of the embeddings of the output and the "+
+			"expected answer, from -1 to 1.",
 			similarityOptions{Model: defaultSentenceModel}, newSimilarity)),
 	}
 }

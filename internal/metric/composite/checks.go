@@ -14,7 +14,7 @@ import (
 const checksType = "checks"
 
 type checksOptions struct {
-	Of      []any    `json:"of,omitempty" doc:"Lists checks to run on every case. Default: the list in each case's own \"checks\" field, and those of its \"turns\"."`
+	Of      []any    `json:"of,omitempty" doc:"Lists checks to run on every case. Default: the list in each case's own \"checks\" field, and those of its \"turns\"."`                                                          //nolint:lll
 	AtLeast *float64 `json:"at_least,omitempty" min:"0" max:"1" doc:"A sample passes if the weighted mean of its checks' scores reaches this number, from 0 to 1, even if some checks fail. By default every check must pass."` //nolint:lll
 }
 

@@ -22,9 +22,11 @@ func Types() []metric.Type {
 			define("Has a model grade how faithful the output is to its source, from 1 to 5."),
 		metric.Define("groundedness", "Has a model check the output's claims against the context, and reports the share supported.",
 			Settings{}, newGroundedness),
-		metric.Define("context_precision", "Has a model check which retrieved passages are relevant, and reports how well those are ranked.",
+		metric.Define("context_precision", "Has a model check which retrieved passages are relevant, "+
+			"and reports how well those are ranked.",
 			Settings{}, newContextPrecision),
-		metric.Define("context_recall", "Has a model check the expected answer's claims against the context, and reports the share supported.",
+		metric.Define("context_recall", "Has a model check the expected answer's claims against the context, "+
+			"and reports the share supported.",
 			Settings{}, newContextRecall),
 		metric.Define("goal_met", "Has a model read an agent's whole trace, and say whether the user's goal was met.",
 			AgentOptions{}, newGoalMet),

@@ -34,7 +34,8 @@ func TestAScorerWithSeveralValues(t *testing.T) {
 					t.Errorf("%s gives %q, want %q", returned, got, want)
 				}
 			}
-			if warnings := built.Metric.(metric.Warner).Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0], `returned "kind";`) {
+			if warnings := built.Metric.(metric.Warner).Warnings(); len(warnings) != 1 ||
+				!strings.Contains(warnings[0], `returned "kind";`) {
 				t.Errorf("warnings: %q", warnings)
 			}
 			s.Run(t, []metrictest.Row{{"values is not set", "{" + echo + "}", "", `{"a": 1, "b": 0}`, errored, "add values: [a, b]"}})

@@ -98,7 +98,8 @@ func TestAgentMetrics(t *testing.T) {
 		}
 	}
 	agentSuite.Refuses(t, map[string]string{
-		calls("forbid: 'a('"): "is not a pattern", calls("forbid: 'a, b'"): "not the name of a tool", calls("only: []"): "no call would count",
+		calls("forbid: 'a('"): "is not a pattern", calls("forbid: 'a, b'"): "not the name of a tool",
+		calls("only: []"):    "no call would count",
 		calls("failed: '('"): "failed: error parsing", calls("extra_calls: true, missing_calls: true"): "every run passes",
 		calls("arguments: {a: {}}"): "sets nothing", calls("arguments: {'a[0]': {ignore: true}}"): "one entry of a list",
 		"{type: outcome, arguments: {a: {pattern: '('}}}": "bad pattern",
@@ -164,7 +165,8 @@ func TestOptionsThatNeverApplyAreNamed(t *testing.T) {
 		want   string
 	}{
 		{"{type: outcome, writes: [refund, cancel], failed: x, arguments: {sum: {ignore: true}}}", traced, ""},
-		{"{type: outcome, writes: [refnud]}", traced, `"refnud" in writes matches no tool that was called or expected; did you mean "refund"?`},
+		{"{type: outcome, writes: [refnud]}", traced,
+			`"refnud" in writes matches no tool that was called or expected; did you mean "refund"?`},
 		{"{type: outcome, writes: [cancel]}", traced, "writes matches none of the tools that were called or expected (get_order, refund)"},
 		{"{type: outcome, arguments: {total: {ignore: true}}}", traced, `no call has the argument "total"`},
 		{"{type: outcome, failed: x}", flat, "failed was not used for 1 sample"},
@@ -207,7 +209,8 @@ func TestAgentMetricsEqualTheReference(t *testing.T) {
 				metrics[set+"_"+mode] = agentSuite.Build(t, "{type: tool_calls"+filter+options+"}")
 			}
 		}
-		anyWrites, counts := agentSuite.Build(t, "{type: outcome, writes: none}"), agentSuite.Build(t, "{type: trace_counts, failed: ^Error}")
+		anyWrites, counts := agentSuite.Build(t, "{type: outcome, writes: none}"),
+			agentSuite.Build(t, "{type: trace_counts, failed: ^Error}")
 		for _, sample := range recordedRuns(t, d.ID) {
 			fields, got := sample.Case.Fields, map[string]float64{}
 			for name, built := range metrics {

@@ -14,7 +14,7 @@ import (
 type countOptions struct {
 	Failed           string `json:"failed,omitempty" doc:"A regular expression for the results of calls that failed, such as ^Error. Calls that the trace marks as errors always count."` //nolint:lll
 	MaxSteps         *int   `json:"max_steps,omitempty" min:"0" doc:"The most steps that one run may have. Default: no limit."`
-	MaxTurns         *int   `json:"max_turns,omitempty" min:"0" doc:"The most messages from the user that one run may have. Default: no limit."`
+	MaxTurns         *int   `json:"max_turns,omitempty" min:"0" doc:"The most messages from the user that one run may have. Default: no limit."` //nolint:lll
 	MaxCalls         *int   `json:"max_calls,omitempty" min:"0" doc:"The most tool calls that one run may make. Default: no limit."`
 	MaxFailedCalls   *int   `json:"max_failed_calls,omitempty" min:"0" doc:"The most calls that may fail in one run. Default: no limit."`
 	MaxRepeatedCalls *int   `json:"max_repeated_calls,omitempty" min:"0" doc:"The most calls in one run that may repeat an earlier call with the same arguments. Default: no limit."` //nolint:lll

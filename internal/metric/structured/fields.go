@@ -17,7 +17,7 @@ import (
 const maxFieldValues = 50
 
 type fieldsOptions struct {
-	Fields     []string `json:"fields,omitempty" doc:"Lists the top-level keys to score. Default: every key of each case's expected object."`
+	Fields     []string `json:"fields,omitempty" doc:"Lists the top-level keys to score. Default: every key of each case's expected object."` //nolint:lll
 	Unfence    bool     `json:"unfence,omitzero" doc:"If true, JSON inside a Markdown code fence is accepted too. Default: false."`
 	IgnoreCase bool     `json:"ignore_case,omitzero" doc:"If true, letter case and surrounding space are ignored in texts. Default: false."`
 }

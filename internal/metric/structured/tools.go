@@ -13,9 +13,9 @@ import (
 // toolOptions is hashed into the fingerprint, so an option that is not set must leave no trace in its JSON.
 type toolOptions struct {
 	Ordered      bool                    `json:"ordered,omitzero" doc:"If true, the calls must come in the expected order. Default: false."`
-	Subset       bool                    `json:"subset,omitzero" doc:"If true, a call may have more arguments than the expected one. Default: false."`          //nolint:lll
-	ExtraCalls   bool                    `json:"extra_calls,omitzero" doc:"If true, the model may make other calls besides the expected ones. Default: false."` //nolint:lll
-	MissingCalls bool                    `json:"missing_calls,omitzero" doc:"If true, the model may leave out expected calls. Default: false."`
+	Subset       bool                    `json:"subset,omitzero" doc:"If true, a call may have more arguments than the expected one. Default: false."`                                                                          //nolint:lll
+	ExtraCalls   bool                    `json:"extra_calls,omitzero" doc:"If true, the model may make other calls besides the expected ones. Default: false."`                                                                 //nolint:lll
+	MissingCalls bool                    `json:"missing_calls,omitzero" doc:"If true, the model may leave out expected calls. Default: false."`                                                                                 //nolint:lll
 	Only         []string                `json:"only,omitempty" doc:"Compares only the calls of these tools, as names or patterns such as cancel_*. Default: every tool."`                                                      //nolint:lll
 	Ignore       []string                `json:"ignore,omitempty" doc:"Leaves the calls of these tools out of the comparison, as names or patterns."`                                                                           //nolint:lll
 	Forbid       []string                `json:"forbid,omitempty" doc:"Fails if one of these tools is called, as names or patterns. A case then needs no expected calls."`                                                      //nolint:lll
@@ -40,7 +40,8 @@ func newToolCalls(o toolOptions, env metric.Env) (metric.Metric, error) {
 	}
 	switch anyCalls := o.ExtraCalls && o.MissingCalls; {
 	case anyCalls && o.Ordered:
-		problems.Add(problem.AtKey("ordered", "with both extra_calls and missing_calls, no call has to be in order", "remove one of the three"))
+		problems.Add(problem.AtKey("ordered", "with both extra_calls and missing_calls, no call has to be in order",
+			"remove one of the three"))
 	case anyCalls && len(o.Forbid) == 0 && !o.Partial:
 		problems.Add(problem.AtKey("missing_calls", "with both extra_calls and missing_calls, every run passes",
 			"remove one of them, or add forbid"))

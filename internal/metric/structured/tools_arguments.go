@@ -22,7 +22,7 @@ type ArgumentRule struct {
 	AnyOrder   bool     `json:"any_order,omitzero" doc:"If true, a list's entries may come in any order. Default: false."`
 	IgnoreCase bool     `json:"ignore_case,omitzero" doc:"If true, letter case does not count. Default: false."`
 	Tolerance  *float64 `json:"tolerance,omitempty" min:"0" doc:"How far a number may be from the expected one. Default: 0."`
-	Pattern    string   `json:"pattern,omitempty" doc:"A regular expression that the value must match, in place of equalling the expected one."`
+	Pattern    string   `json:"pattern,omitempty" doc:"A regular expression that the value must match, in place of equalling the expected one."` //nolint:lll
 }
 
 type argumentMatcher struct {

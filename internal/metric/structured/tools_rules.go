@@ -67,7 +67,8 @@ func parseToolPatterns(option string, entries []string, problems *problem.List) 
 		pattern, err := regexp.Compile(source)
 		switch {
 		case entry == "" || strings.Contains(entry, ", "):
-			problems.Add(problem.AtKey(option, fmt.Sprintf("%q is not the name of a tool", entry), "write a list, such as [refund, cancel_*]"))
+			problems.Add(problem.AtKey(option, fmt.Sprintf("%q is not the name of a tool", entry),
+				"write a list, such as [refund, cancel_*]"))
 			continue
 		case err != nil:
 			problems.Add(problem.AtKey(option, fmt.Sprintf("%q is not a pattern: %v", entry, err), regexpFix))

@@ -15,9 +15,11 @@ func Types() []metric.Type {
 			exprOptions{}, newExpr),
 		metric.Define("tool_calls", "Passes if the model called the expected tools with the expected arguments.",
 			toolOptions{}, newToolCalls),
-		metric.Define("outcome", "Passes if an agent's writes that took effect are the expected ones, it said what it must, and it finished.",
+		metric.Define("outcome", "Passes if an agent's writes that took effect are the expected ones, "+
+			"it said what it must, and it finished.",
 			outcomeOptions{}, newOutcome),
-		metric.Define("trace_counts", "Counts an agent's steps, turns, calls, failed calls and repeated calls, and checks them against limits.",
+		metric.Define("trace_counts", "Counts an agent's steps, turns, calls, failed calls and repeated calls, "+
+			"and checks them against limits.",
 			countOptions{}, newCounts),
 	}
 }

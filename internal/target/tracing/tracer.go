@@ -92,8 +92,8 @@ func (t *Tracer) Warnings() []string {
 	if t.tooLate == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("target.trace: %s got more steps after being scored, starting with case %q, so those scores may be wrong; %s",
-		eval.Count(t.tooLate, "sample"), t.firstTooLate, lateSpansFix)}
+	return []string{fmt.Sprintf("target.trace: %s got more steps after being scored, starting with case %q, so those scores "+
+		"may be wrong; %s", eval.Count(t.tooLate, "sample"), t.firstTooLate, lateSpansFix)}
 }
 
 const lateSpansFix = "have the application end and flush its spans before it answers"
