@@ -47,7 +47,23 @@ func FirstDivergence(broken, passing *Output) (d Divergence, ok bool) {
 		return d, true
 	}
 	gotCalls, wantCalls := got.actions(false), want.actions(false)
+	// inOtherTurn compares the turns of a call that both runs made, where the passing one is a baseline's.
+	inOtherTurn := func(n int) (Divergence, bool) {
+		turn := got[gotCalls[n].index].Turn
+		if passing.Trace != nil || turn == 0 || passing.ToolCalls[n].Turn == 0 || turn == passing.ToolCalls[n].Turn {
+			return Divergence{}, false
+		}
+		d, _ := at(gotCalls[n].index, wantCalls[n].index)
+		d.Want = fmt.Sprintf("that call in turn %d, not in turn %d", passing.ToolCalls[n].Turn, turn)
+		return d, true
+	}
 	if n, differ := firstDifferent(gotCalls, wantCalls); differ {
+		// A call that came too early and was made again went wrong the first time.
+		for earlier := 0; earlier < n && n < len(gotCalls); earlier++ {
+			if d, ok = inOtherTurn(earlier); ok && gotCalls[earlier].key == gotCalls[n].key {
+				return d, true
+			}
+		}
 		d, _ = at(got.actionOrNextReply(gotCalls, n), want.actionOrNextReply(wantCalls, n))
 		// Of a conversation, a baseline has only the last answer, which need not be the one that came in place of the call.
 		if passing.Trace == nil && n == len(wantCalls) && d.PassingStep > 0 && got[len(got)-1].Turn > 1 {
@@ -55,13 +71,9 @@ func FirstDivergence(broken, passing *Output) (d Divergence, ok bool) {
 		}
 		return d, true
 	}
-	if passing.Trace == nil {
-		for n, call := range passing.ToolCalls {
-			if turn := got[gotCalls[n].index].Turn; turn > 0 && call.Turn > 0 && turn != call.Turn {
-				d, _ = at(gotCalls[n].index, wantCalls[n].index)
-				d.Want = fmt.Sprintf("that call in turn %d, not in turn %d", call.Turn, turn)
-				return d, true
-			}
+	for n := range gotCalls {
+		if d, ok = inOtherTurn(n); ok {
+			return d, true
 		}
 	}
 	if traced {
