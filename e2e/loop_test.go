@@ -58,6 +58,39 @@ func TestCaseAndFailedRunOnlyThoseCases(t *testing.T) {
 	p.assay(2, "run", "--failed").says("--failed selects no case")
 }
 
+func TestFailedRemembersTheCasesThatAPartialRunLeftOut(t *testing.T) {
+	t.Parallel()
+	p, fake := newLoop(t, 6, "", ".")
+	p.assay(0, "baseline")
+	fake.Handle(wrongBelow(3))
+	p.assay(1, "test")
+	p.assay(0, "run", "--case", "c1", "--verbose")
+	testkit.Equal(t, "after a look at one case", p.ran(1, "test", "--failed"), []string{"c0", "c1", "c2"})
+
+	fake.Handle(wrongBelow(0))
+	p.assay(0, "run", "--case", "c1")
+	p.assay(0, "test", "--case", "c5")
+	p.assay(0, "test", "--failed").says("running 2 cases that failed when last run", "on 2 of the baseline's 6 cases")
+	p.assay(0, "test", "--failed").says("no case failed")
+}
+
+func TestOnlyAGateClearsACaseThatOnlyTheGateFailed(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.write("evals/configs/qa.yaml", "dataset_path: cases.jsonl\nmetrics: [f1]\n")
+	record := func(output string) {
+		p.write("evals/configs/cases.jsonl", `{"id": "a", "input": "q", "expected": "v w x y z", "output": "`+output+`"}`)
+	}
+	record("v w x y z")
+	p.assay(0, "baseline")
+	record("v w x y") // An f1 of 0.89 is a drop, but no low score.
+	p.assay(1, "test")
+	p.assay(0, "run", "--case", "a")
+	record("v w x y z")
+	testkit.Equal(t, "--failed", p.ran(0, "test", "--failed"), []string{"a"})
+	p.assay(0, "test", "--failed").says("no case failed")
+}
+
 func TestASampleIsSeededAndPartOfEveryLargerOne(t *testing.T) {
 	t.Parallel()
 	p, fake := newLoop(t, 40, "", ".")

@@ -51,11 +51,19 @@ func (r *runState) chooseBaseline(ctx context.Context) error {
 		}
 		return nil
 	}
-	if now.NoJudge && !was.NoJudge || now.Limit != 0 && now.Limit != was.Limit || len(now.Tags) > 0 && !slices.Equal(now.Tags, was.Tags) {
-		return problem.InFile(r.Output, "--no-judge, --tag or --limit would replace this baseline with one that guards less",
-			"leave the flag out, write to another file, or pass --accept REASON")
+	var flag string
+	switch {
+	case now.NoJudge && !was.NoJudge:
+		flag = "--no-judge"
+	case now.Limit != 0 && now.Limit != was.Limit:
+		flag = "--limit"
+	case len(now.Tags) > 0 && !slices.Equal(now.Tags, was.Tags):
+		flag = "--tag"
+	default:
+		return nil
 	}
-	return nil
+	return problem.InFile(r.Output, flag+" would replace this baseline with one that guards less",
+		"leave the flag out, write to another file, or pass --accept REASON")
 }
 
 // reloadBaseline reads the old baseline again if another command has written it since the run began.

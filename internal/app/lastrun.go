@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/internal/suite"
 )
 
 // maxMovedSamples bounds the runs that are compared with the last one, since that takes both into memory.
@@ -29,56 +27,6 @@ func (r *runState) lastRuns() []store.RunRecord {
 		return run.Samples == 0 || run.Variant != r.Options.Variant || run.Command == string(runner.CompareCommand) ||
 			r.previous != nil && !run.StartedAt.Before(r.previous.StartedAt)
 	})
-}
-
-// pickFailed selects the cases that failed, errored or broke in the suite's last run.
-func (r *runState) pickFailed(ctx context.Context, s *suite.Suite) error {
-	runs := slices.DeleteFunc(r.lastRuns(), func(run store.RunRecord) bool {
-		return !r.WatchedSince.IsZero() && run.StartedAt.After(r.WatchedSince)
-	})
-	if len(runs) == 0 {
-		return problem.InFile(s.Path, "--failed needs an earlier run of this suite, and the store has none", "run it once without --failed")
-	}
-	last, failed := runs[0], map[string]bool{}
-	verdict, err := storedVerdict(ctx, r.env.Store, last.ID)
-	if err != nil {
-		return err
-	}
-	if verdict != nil {
-		for _, change := range verdict.Broken {
-			failed[change.CaseID] = true
-		}
-		for _, rule := range verdict.Regressions {
-			for _, id := range slices.Concat(rule.Cases, rule.CasesOutOfBounds) {
-				failed[id] = true
-			}
-		}
-	}
-	var ids []string
-	for line, err := range r.env.Store.ResultLines(ctx, last.ID) {
-		var result eval.Result
-		if err == nil {
-			result, err = runfile.Decode(line)
-		}
-		if err != nil {
-			return err
-		}
-		if failed[result.CaseID] || result.Failed(last.Definitions) {
-			ids = append(ids, result.CaseID)
-		}
-	}
-	which := "the last run, " + last.ID
-	if last.Status != eval.Complete {
-		which += fmt.Sprintf(" (%s)", stateOf(last, false))
-	} else if last.Setup.Partial() {
-		which += fmt.Sprintf(" (%s)", last.Setup.Selection())
-	}
-	if ids = slices.Compact(ids); len(ids) == 0 {
-		return NothingToRun("no case failed in " + which)
-	}
-	r.note("running %s that failed in %s", eval.Count(len(ids), "case"), which)
-	r.Options.Pick.Cases, r.Options.Pick.FailedIn = ids, last.ID
-	return nil
 }
 
 // whatMoved compares a complete run with the suite's last one. It is nil if there is none, or if the two have nothing in common.

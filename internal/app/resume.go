@@ -32,7 +32,8 @@ func (r *runState) prepare(ctx context.Context, s *suite.Suite) (err error) {
 	switch {
 	case err != nil:
 	case r.recordsBaseline() && (r.Options.Failed || !r.Options.Pick.IsZero()):
-		err = problem.New("a baseline needs the whole suite, and --case, --failed or --sample leaves cases out",
+		flags := cmp.Or(eval.Setup{Pick: r.Options.Pick}.Selection(), "--failed")
+		err = problem.New("a baseline needs the whole suite, and "+flags+" leaves cases out",
 			"leave the flag out, or use assay test or assay run to look at some cases")
 	case r.Options.Failed:
 		err = r.pickFailed(ctx, s)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -65,7 +66,16 @@ func (c *console) loadEnvFile() error {
 var (
 	// godotenv takes a comment that follows an empty value for the value.
 	commentOnly = lazy.Regexp(`(?m)^([\w. \t]+=)[ \t]+#.*$`)
-	reference   = lazy.Regexp(`\$\{?([A-Z0-9_]+)`)
+	// reference matches ${NAME}, ${NAME:-default} and $NAME, with dollarMark for the $.
+	reference = lazy.Regexp(`\x00(?:\{(\w+)(?::-([^}]*))?\}|([A-Za-z_]\w*))`)
+)
+
+// godotenv's own expansion does not see the environment, and drops part of a key such as pa$5word. So it is
+// given every $ as dollarVariable, which it turns into dollarMark wherever the quoting allows a reference.
+const (
+	dollarName     = "ASSAY_DOLLAR"
+	dollarVariable = "${" + dollarName + "}"
+	dollarMark     = "\x00"
 )
 
 func readEnvFile(path string) (map[string]string, error) {
@@ -82,41 +92,46 @@ func readEnvFile(path string) (map[string]string, error) {
 		return nil, problem.InFile(path, fmt.Sprintf("the file is larger than %d KiB", maxEnvFileBytes>>10), "check that this is the right file")
 	}
 	text := commentOnly().ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "$1") + "\n"
-	// godotenv expands only the file's own variables. Those of the environment are given to it as marks, which need no quoting.
-	var known strings.Builder
-	var marks []string
-	for _, match := range reference().FindAllStringSubmatch(text, -1) {
-		if value, set := os.LookupEnv(match[1]); set {
-			mark := "\x00" + match[1] + "\x00"
-			fmt.Fprintf(&known, "%s='%s'\n", match[1], mark)
-			marks = append(marks, mark, value)
+	values := map[string]string{}
+	entry, start, number := "", 1, 0 // An entry in quotes may span lines.
+	for line := range strings.Lines(text) {
+		number++
+		entry += strings.ReplaceAll(line, "$", dollarVariable)
+		parsed, err := godotenv.Unmarshal(dollarName + "='" + dollarMark + "'\n" + entry)
+		if err != nil && strings.HasPrefix(err.Error(), "unterminated") {
+			continue
 		}
+		if err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(parsed)), func(name string) bool { return strings.Contains(name, " ") }) {
+			break // The error's text quotes the entry, key and all.
+		}
+		delete(parsed, dollarName)
+		for name, value := range parsed {
+			values[name] = expand(value, values)
+		}
+		entry, start = "", number+1
 	}
-	values, err := godotenv.Unmarshal(known.String() + text)
-	if err != nil { // Its text quotes the rest of the file, keys and all.
-		return nil, problem.At(problem.Position{File: path, Line: firstBadLine(text)},
+	if entry != "" {
+		return nil, problem.At(problem.Position{File: path, Line: start},
 			"this line is not NAME=value, or its quote is never closed", "correct it, or start it with #")
-	}
-	fill := strings.NewReplacer(marks...)
-	for name, value := range values {
-		values[name] = fill.Replace(value)
 	}
 	return values, nil
 }
 
-// firstBadLine returns the line that starts the first entry which does not parse. An entry in quotes may span lines.
-func firstBadLine(text string) int {
-	entry, start, number := "", 1, 0
-	for line := range strings.Lines(text) {
-		number++
-		entry += line
-		if _, err := godotenv.Unmarshal(entry); err == nil {
-			entry, start = "", number+1
-		} else if !strings.HasPrefix(err.Error(), "unterminated") {
-			break
+// expand replaces the references in a value, from the earlier lines or else the environment. A $NAME that is not set stays as typed.
+func expand(value string, earlier map[string]string) string {
+	value = reference().ReplaceAllStringFunc(strings.ReplaceAll(value, dollarVariable, "$"), func(typed string) string {
+		match := reference().FindStringSubmatch(typed)
+		braced, fallback, bare := match[1], match[2], match[3]
+		found, set := earlier[braced+bare]
+		if !set {
+			found, set = os.LookupEnv(braced + bare)
 		}
-	}
-	return start
+		if !set && bare != "" {
+			return typed
+		}
+		return cmp.Or(found, expand(fallback, earlier))
+	})
+	return strings.ReplaceAll(value, dollarMark, "$")
 }
 
 // unsetVariable matches how every package words the problem of a variable that it needs.

@@ -28,10 +28,24 @@ func TestAnEnvFileIsReadAsPeopleSaveIt(t *testing.T) {
 	testkit.Equal(t, "references", []string{got["B"], got["C"], got["D"]}, []string{`1/it's "$5"`, "${A}", ""})
 }
 
+func TestADollarInAnEnvFileLosesNoText(t *testing.T) {
+	t.Setenv("FROM_SHELL", "shell")
+	for typed, want := range map[string]string{
+		`pa$SWORD1x`: "pa$SWORD1x", `"pa$5x"`: "pa$5x", `$2b$12$KIX`: "$2b$12$KIX", `p$$w$`: "p$$w$", `$(date)`: "$(date)",
+		`\$FROM_SHELL`: "$FROM_SHELL", `"\$FROM_SHELL"`: "$FROM_SHELL", `'$FROM_SHELL'`: "$FROM_SHELL", `'C:\new\$dir'`: `C:\new\$dir`,
+		`$FROM_SHELL/a`: "shell/a", `$FROM_SHELLx`: "$FROM_SHELLx", `${lower}`: "earlier", `a${NO_SUCH}b`: "ab", `"a\n$lower"`: "a\nearlier",
+		`${NO_SUCH:-http://h}/v1`: "http://h/v1", `${FROM_SHELL:-b}`: "shell", `${lower:-b}`: "earlier", `${NO_SUCH:-$lower}`: "earlier",
+	} {
+		got, err := readEnvFile(testkit.Write(t, t.TempDir(), ".env", "lower=earlier\nKEY="+typed))
+		testkit.Equal(t, typed, []any{got, err}, []any{map[string]string{"lower": "earlier", "KEY": want}, nil})
+	}
+}
+
 func TestABadEnvFileGivesItsLineAndNoKey(t *testing.T) {
 	for text, want := range map[string]string{
 		"A=1\nPEM=\"x\ny\"\nwhat?\nKEY=canary\n": ".env:4:",
 		"A=1\nKEY=\"canary\nB=2\n":               ".env:2:",
+		"A=1\nset KEY=canary\n":                  ".env:2:",
 		"A=1\nsk-canary":                         ".env:2:",
 		strings.Repeat("A=canary\n", 30_000):     "larger than 256 KiB",
 	} {

@@ -32,7 +32,7 @@ is printed. $BROWSER, if set, is the command that opens it.`,
 			}
 			fmt.Fprintln(c.stdout, path)
 			if err := c.openInBrowser(path); err != nil {
-				c.Warn("no browser could be started, so open the file yourself: " + err.Error())
+				c.Warn(fmt.Sprintf("no browser could be started (%s), so open the file yourself, or set $BROWSER", err))
 			}
 			return nil
 		},
@@ -51,6 +51,6 @@ func (c *console) openInBrowser(path string) error {
 		open.Stdin, open.Stdout, open.Stderr = c.stdin, c.stderr, c.stderr
 		return open.Run()
 	}
-	browser.Stdout, browser.Stderr = c.stderr, c.stderr
+	browser.Stdout, browser.Stderr = nil, nil // xdg-open prints a line for each browser that it does not find.
 	return browser.OpenURL(address)
 }

@@ -19,6 +19,19 @@ var answerFields = []string{"expected", "output", "label", "must_include", "test
 // wholeCase is the name of a parameter that gets the whole case, wherever it stands.
 const wholeCase = "case"
 
+// inputNames are what people call the parameter that takes the input.
+var inputNames = []string{"question", "query", "text", "message", "user_input", "user_message"}
+
+// inputParameter returns the name of a first parameter that stands for the input, unless the cases have a field of that name, or "".
+func inputParameter(s subprocess.Signature) string {
+	takesInput := func(p subprocess.Parameter) bool { return p.Name == "input" || p.Name == "prompt" }
+	if len(s.Parameters) == 0 || s.Parameters[0].Optional || slices.ContainsFunc(s.Parameters, takesInput) ||
+		!slices.Contains(inputNames, s.Parameters[0].Name) {
+		return ""
+	}
+	return s.Parameters[0].Name
+}
+
 // visibleFields returns the case as a function sees it: its id and fields, without those that give the answer away.
 func visibleFields(c *eval.Case) map[string]any {
 	fields := map[string]any{}
@@ -49,6 +62,18 @@ func (f *functionCaller) fields(call Call, q renderedPrompt, traceparent string)
 // onRequest returns the values that a function gets, even where the case has no such field, if it has a parameter for them.
 func onRequest(q renderedPrompt) map[string]any {
 	return map[string]any{"input": q.prompt, "prompt": q.prompt, "messages": openAIMessages(q.messages), "session_id": rand.Text()}
+}
+
+// request returns the call of the function for a case. Its error is a problem.Problem.
+func (f *functionCaller) request(s subprocess.Signature, call Call, q renderedPrompt, traceparent string) (subprocess.Request, error) {
+	fields, extra := f.fields(call, q, traceparent), onRequest(q)
+	// Where only some cases have the field, the others lack it by mistake, and their input is no stand-in.
+	if name := inputParameter(s); name != "" && !f.anyCaseHas(name) {
+		if extra[name] = fields["input"]; extra[name] == nil {
+			extra[name] = q.prompt
+		}
+	}
+	return bind(f.function, s, fields, extra)
 }
 
 // takesWholeCase reports whether a function is called with the case as its one argument, and not with fields by name.
@@ -112,7 +137,8 @@ func missingField(name string, fields map[string]any) error {
 	}
 	return problem.New(fmt.Sprintf("the function has the parameter %q, but the case shows it only %s",
 		name, strings.Join(slices.Sorted(maps.Keys(fields)), ", ")),
-		`name the parameter after a field or give it a default, or map the field under "fields"; a hidden field is never passed`)
+		"name the parameter after one of these or give it a default; a hidden field is never passed\n"+
+			fmt.Sprintf("  to pass it the input, add this to the suite: fields: {input: input, %s: input}", name))
 }
 
 // reads returns the fields that the function's source shows it to read.
@@ -128,7 +154,7 @@ func (f *functionCaller) reads() eval.Reads {
 			reads = eval.Reads{}
 		}
 		reads.Add(eval.Reads{Fields: names})
-		if slices.Contains(names, "prompt") || slices.Contains(names, "messages") {
+		if slices.Contains(names, "prompt") || slices.Contains(names, "messages") || inputParameter(s) != "" {
 			reads.Add(eval.Reads{Fields: []string{"input"}})
 		}
 	}

@@ -64,6 +64,12 @@ func (f *functionCaller) addExample(c *eval.Case) {
 	}
 }
 
+func (f *functionCaller) anyCaseHas(field string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.ContainsFunc(f.examples, func(c *eval.Case) bool { _, has := c.Fields[field]; return has })
+}
+
 func (f *functionCaller) preflight(ctx context.Context) error {
 	if _, err := os.Stat(f.function.File); err != nil && f.function.Module == "" {
 		return problem.AtKey(f.key, "the target's file "+f.function.File+" does not exist",
@@ -83,10 +89,11 @@ func (f *functionCaller) preflight(ctx context.Context) error {
 // checkParameters returns the problem of the first case that cannot fill the function's parameters.
 func (f *functionCaller) checkParameters(signature subprocess.Signature) error {
 	f.mu.Lock()
-	defer f.mu.Unlock()
+	examples := f.examples
+	f.mu.Unlock()
 	traceparent := map[bool]string{true: "to come"}[f.Trace]
-	for _, c := range f.examples {
-		_, err := bind(f.function, signature, f.fields(Call{Case: c}, renderedPrompt{}, traceparent), onRequest(renderedPrompt{}))
+	for _, c := range examples {
+		_, err := f.request(signature, Call{Case: c}, renderedPrompt{}, traceparent)
 		if problems, found := problem.As(err); found {
 			problems[0].Cause = fmt.Sprintf("case %q cannot be answered: %s", c.ID, problems[0].Cause)
 			return problems[0]
@@ -106,7 +113,7 @@ func (f *functionCaller) call(ctx context.Context, call Call, q renderedPrompt) 
 		return eval.Output{}, err
 	}
 	traced := tracedCallOf(ctx)
-	request, err := bind(f.function, signature, f.fields(call, q, traced.Traceparent()), onRequest(q))
+	request, err := f.request(signature, call, q, traced.Traceparent())
 	if err != nil {
 		return eval.Output{}, err
 	}
