@@ -22,7 +22,9 @@ var usualNames = map[string][]string{
 		"best_answer", "correct_answer", "gold_answer", "golden_answer", "gold", "final_answer", "answer_key", "answer", "answers", "target",
 		"canonical_solution", "solution", "completion",
 	},
-	"output":  {"actual_output", "response", "prediction", "model_output", "model_answer", "generated_answer", "generation", "pred", "predicted"},
+	"output": {
+		"actual_output", "response", "prediction", "model_output", "model_answer", "generated_answer", "generation", "pred", "predicted",
+	},
 	"context": {"retrieval_context", "retrieved_contexts", "contexts", "reference_contexts", "passages", "passage"},
 	"relevant": {
 		"qrels", "relevant_ids", "relevant_docs", "relevant_doc_ids", "relevant_documents", "gold_docs", "gold_ids", "gold_doc_ids",
