@@ -89,7 +89,8 @@ func TestPaths(t *testing.T) {
 		{"a.csv", "q,as\nq,\"{'text': array(['a', 'b'], dtype=object), 'x': None}\"", Fields{"input": "q", "expected": "as.text"},
 			`{"expected":["a","b"],"input":"q"}`},
 		{"a.csv", "\"a; b\nc\",007\nd,8", Fields{"input": "0", "id": "1"}, `{"id":"007","input":"a; b\nc"}` + "\n" + `{"id":"8","input":"d"}`},
-		{"a.csv", "q,answer\nq,a", Fields{"input": "q", "expected": "anwser"}, "a.csv:1: fields reads expected from \"anwser\", which no row has"},
+		{"a.csv", "q,answer\nq,a", Fields{"input": "q", "expected": "anwser"},
+			"a.csv:1: fields reads expected from \"anwser\", which no row has"},
 		{"", `{"q": "q", "as": {"text": "a"}}`, Fields{"input": "q", "expected": "as.0"}, `"as" holds {"text":"a"}`},
 		{"", `{"question": "q", "answer": "a"}`, Fields{"question": "input"}, "fields: {input: question, expected: answer}"},
 	} {
