@@ -31,7 +31,7 @@ func (f *runFlagValues) add(cmd *cobra.Command) {
 	flags.StringVar(&f.Options.Model, "model", "", "run this `MODEL` in place of the suite's")
 	flags.StringVar(&f.Options.Variant, "variant", "", "run this `VARIANT` of the suite")
 	flags.StringArrayVar(&f.Options.Pick.Cases, "case", nil, "run only the case with this `ID`; may be repeated")
-	flags.BoolVar(&f.Options.Failed, "failed", false, "run only the cases that failed or errored in the suite's last run")
+	flags.BoolVar(&f.Options.Failed, "failed", false, "run only the cases that failed or errored the last time that they ran")
 	flags.IntVar(&f.Options.Pick.Sample, "sample", 0, "run only a random sample of `N` cases, the same each time")
 	flags.Uint64Var(&f.Options.Pick.Seed, "seed", 0, "with --sample, another `SEED` draws other cases")
 	flags.BoolP("verbose", "v", false, "print each sample's requests, replies, prints and scores")
