@@ -25,7 +25,7 @@ type CheckRequest struct {
 }
 
 // largeRunGCPercent applies while a large run is checked. Its scores fill the heap, which the default would double.
-const largeRunGCPercent = 35
+const largeRunGCPercent = 25
 
 // Check gates a finished run against a baseline. It makes no call, so it cannot retry. Give the result to Publish next.
 func (a *App) Check(ctx context.Context, request CheckRequest) (*RunResult, error) {

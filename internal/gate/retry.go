@@ -90,7 +90,9 @@ func (d *decision) retry(ctx context.Context, pairs []*pair, why string) error {
 	if d.report.ExtraCalls+len(pairs) > d.retryBudget {
 		return cannotRetryError("more retries would exceed the budget of " + eval.Count(d.retryBudget, "call") + " (gate.max_extra_runs)")
 	}
-	d.progress("%s: retrying %s (%s so far)", why, eval.Count(len(pairs), "case"), eval.Count(d.report.ExtraCalls, "retry"))
+	if d.report.ExtraCalls == 0 { // The report counts the retries of all the rounds.
+		d.progress("%s: retrying cases, to rule out chance", why)
+	}
 	values := d.undecidedValues(pairs)
 	results, err := d.Retry(ctx, caseIDs(pairs), values)
 	if err != nil {

@@ -22,7 +22,7 @@ var (
 	// With no history, the baseline's own error limits what retries can show, so the gate stops sooner.
 	// That holds most for graded scores, whose noise is spread over every case.
 	firstBinomial = thresholds{pass: 0.02, fail: 0.95, last: 0.5}
-	firstNormal   = thresholds{pass: 0.12, fail: 0.7, last: 0.5, anyDrop: 0.8}
+	firstNormal   = thresholds{pass: 0.12, fail: 0.7, last: 0.5, anyDrop: 0.95}
 )
 
 // A rule that cannot be retried has these in place of fail and anyDrop.

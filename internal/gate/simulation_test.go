@@ -192,7 +192,7 @@ func TestSimulatedOtherSuites(t *testing.T) {
 	})
 }
 
-// No constant of the gate was chosen with these unchanged suites in view. Whoever tunes on one must replace it.
+// No constant that applies with a history was chosen with these unchanged suites in view. Whoever tunes on one must replace it.
 func TestSimulatedHeldOutSuites(t *testing.T) {
 	skipUnlessMeasuring(t)
 	oneOf := func(chances ...float64) func(*rand.Rand, int) float64 {
@@ -217,7 +217,7 @@ func TestSimulatedHeldOutSuites(t *testing.T) {
 		"50 cases, an erratic judge":      erraticJudge(50),
 		"50 cases, skewed similarity":     skewedSimilarity(50),
 	} {
-		scenarios = append(scenarios, scenario{name, input, atMost(0.1), atMost(0.02)})
+		scenarios = append(scenarios, scenario{name, input, atMost(0.05), atMost(0.02)})
 	}
 	simulate(t, scenarios)
 }

@@ -31,11 +31,12 @@ type Estimate struct {
 
 // Estimate weighs the hypotheses on the members' new scores. priorOdds multiplies the prior odds that anything changed.
 func (m *Model) Estimate(members []Member, limit, priorOdds float64) *Estimate {
-	e := &Estimate{members: make([]*group, len(members))}
+	e := &Estimate{all: groups{keepMoments: true}, members: make([]*group, len(members))}
 	for i, c := range members {
 		e.members[i] = e.all.add(m.family, m.posteriors[c.Case], m.summarize(c.Now), c.Weight)
 		e.weight += c.Weight
 	}
+	e.all.byKey = nil
 	e.likely = e.all.likelyHypotheses(m.hypotheses, priorOdds)
 	measured, measuredError := e.measuredDrop()
 	for i := range e.likely {

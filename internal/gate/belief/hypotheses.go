@@ -79,8 +79,10 @@ func setMoments(out *[changes]moments, all *[changes]sums) {
 // group is the cases that have the same posterior, the same new scores and the same weight.
 type group struct {
 	groupKey
-	cases   float64
-	moments [changes]moments
+	cases       float64
+	likelihoods [changes]float32
+	// moments is nil in a group of an earlier recording, which needs only the likelihoods.
+	moments *[changes]moments
 	next    *posterior
 	// information is how much another score of one of its cases would tell.
 	information float64
@@ -93,8 +95,10 @@ type groupKey struct {
 }
 
 type groups struct {
-	list  []*group
-	byKey map[groupKey]*group
+	list        []*group
+	byKey       map[groupKey]*group
+	keepMoments bool
+	scratch     [changes]moments
 }
 
 func (all *groups) add(f family, s *posterior, t summary, weight float64) *group {
@@ -105,7 +109,13 @@ func (all *groups) add(f family, s *posterior, t summary, weight float64) *group
 			all.byKey = map[groupKey]*group{}
 		}
 		g = &group{groupKey: key}
-		f.moments(s, t, &g.moments)
+		f.moments(s, t, &all.scratch)
+		for i, m := range all.scratch {
+			g.likelihoods[i] = m.likelihood
+		}
+		if all.keepMoments {
+			g.moments = new(all.scratch)
+		}
 		all.list, all.byKey[key] = append(all.list, g), g
 	}
 	g.cases++
@@ -114,8 +124,8 @@ func (all *groups) add(f family, s *posterior, t summary, weight float64) *group
 
 // joint returns the joint probability, under a hypothesis, of the group's scores and of no change, a fall and a rise.
 func (g *group) joint(s *hypothesis) (unchanged, down, up float64) {
-	return (1 - s.down - s.up) * float64(g.moments[noChange].likelihood),
-		s.down * float64(g.moments[s.change].likelihood), s.up * float64(g.moments[s.change+1].likelihood)
+	return (1 - s.down - s.up) * float64(g.likelihoods[noChange]),
+		s.down * float64(g.likelihoods[s.change]), s.up * float64(g.likelihoods[s.change+1])
 }
 
 // under returns the expected values of one of the group's cases, if a hypothesis is true.
