@@ -25,7 +25,7 @@ var (
 	firstNormal   = thresholds{pass: 0.12, fail: 0.7, last: 0.5, anyDrop: 0.95}
 )
 
-// A rule that cannot be retried has these in place of fail and anyDrop.
+// A rule that cannot be retried has these in place of fail and, for graded scores, anyDrop.
 const noRetryFail, noRetryAnyDrop = 0.7, 0.95
 
 const (
@@ -133,7 +133,7 @@ func (d *decision) decideScoresWithoutRetries(c *check, why cannotRetryError) {
 		return
 	}
 	switch e := d.estimate(c); {
-	case e.Beyond > noRetryFail && e.AnyDrop >= noRetryAnyDrop:
+	case e.Beyond > noRetryFail && (c.model.Binomial() || e.AnyDrop >= noRetryAnyDrop):
 		d.concludeScores(c, e, Fail)
 	case e.Beyond > 0.5, c.exceedsLimit(drop) && (c.steady || e.Beyond > strict.pass):
 		d.concludeScores(c, e, Inconclusive)

@@ -173,6 +173,7 @@ func TestSimulatedOtherSuites(t *testing.T) {
 	mostlyPassing := func(random *rand.Rand, _ int) float64 { return 1 - math.Pow(random.Float64(), 4) }
 	simulate(t, []scenario{
 		{"20 cases", usualOf(20), atMost(0.05), few},
+		{"20 cases without retries", withoutRetries(usualOf(20)), atMost(0.05), few},
 		{"50 cases", usualOf(50), atMost(0.05), few},
 		{"all pass 30%", allPass(100, 0.3), atMost(0.1), few},
 		{"all pass 50%", allPass(100, 0.5), atMost(0.1), few},
@@ -184,7 +185,7 @@ func TestSimulatedOtherSuites(t *testing.T) {
 		{"20 cases, partial credit", partialCredit(20), atMost(0.05), few},
 		{"the same without retries", withoutRetries(partialCredit(20)), atMost(0.06), few},
 		{"20 cases, an erratic judge", erraticJudge(20), atMost(0.05), few},
-		{"20 cases, any score at all", anyScore(20), atMost(0.06), few},
+		{"20 cases, any score at all", anyScore(20), atMost(0.05), few},
 		{"two answers", twoAnswers(), atMost(0.05), few},
 		{"rare lapses", rareLapses(), atMost(0.05), few},
 		{"steps", steps(1), atMost(0.05), few},
