@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -48,10 +49,10 @@ func pythonToJSON(text string) (converted []byte) {
 		case i+1 < len(tokens) && tokens[i+1] == ":": // a key that is a number, or that was typed without quotes
 			token = yamltree.ToJSON(token)
 		}
-		if afterValue && !strings.Contains(",:]}", token) { // NumPy leaves out the commas
+		if afterValue && !slices.Contains([]string{",", ":", "]", "}"}, token) { // NumPy leaves out the commas
 			converted = append(converted, ',')
 		}
-		converted, afterValue = append(converted, token...), !strings.Contains(",:[{", token)
+		converted, afterValue = append(converted, token...), !slices.Contains([]string{",", ":", "[", "{"}, token)
 	}
 	return converted
 }

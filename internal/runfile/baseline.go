@@ -77,11 +77,12 @@ func shortened(r eval.Result, earlier []eval.Result) baselineRow {
 				return a.Name == b.Name && bytes.Equal(a.Arguments, b.Arguments)
 			})
 	})
-	if same >= 0 && r.Error == "" && earlier[same].Repeat != r.Repeat {
+	switch {
+	case same >= 0 && r.Error == "" && earlier[same].Repeat != r.Repeat:
 		r.SameAs, row.Text, r.ToolCalls, r.Documents, r.Context = &earlier[same].Repeat, nil, nil, nil, nil
-	} else if sameContext(&earlier[0]) {
+	case sameContext(&earlier[0]):
 		r.Context = nil
-	} else if r.Context == nil {
+	case r.Context == nil:
 		return row // Only a row that has its case's fields can say that it has no context.
 	}
 	r.Input, r.Expected, r.Tags, r.Difficulty, r.CaseHash, r.Hashes = nil, nil, nil, "", "", eval.Hashes{}
